@@ -1,0 +1,120 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// The verbs in this file record what people ask for. One that returns an error, always a
+// *grain.Refusal, has changed nothing.
+
+// End asks for teardown, or resumes it. Ending what has ended is no error.
+func (e *Environment) End(mode EndMode) {
+	if e.Status != Ended {
+		e.beginEnd(mode)
+	}
+}
+
+// Cancel interrupts what runs and starts nothing more.
+func (e *Environment) Cancel() error {
+	if e.Status != Launching && e.Status != AwaitingApproval && e.Status != Ending {
+		return grain.Refuse("there is nothing to cancel: the environment is %s", e.Status)
+	}
+	e.Cancelled = true
+	for i := range e.Instances {
+		if run := &e.Instances[i].Run; run.Claimed() {
+			run.Cancel = true
+		}
+	}
+	return nil
+}
+
+// Extend moves the expiry later, though never past latest.
+func (e *Environment) Extend(by time.Duration, latest, now time.Time) error {
+	switch until := e.ExpiresAt.Add(by); {
+	case e.EndMode != "":
+		return grain.Refuse("it is too late to extend: the environment is %s", e.Status)
+	case e.expired(now):
+		return grain.Refuse("it is too late to extend: the environment has expired")
+	case e.ExpiresAt.IsZero():
+		return grain.Refuse("there is nothing to extend: the environment never expires")
+	case until.After(latest):
+		return grain.Refuse("that is past the longest duration: the environment may last until %s at most",
+			latest.UTC().Format(time.RFC3339))
+	default:
+		e.ExpiresAt = until
+		return nil
+	}
+}
+
+// Retry resumes a launch or a teardown from what failed: from every such grain, or the one named.
+func (e *Environment) Retry(name string) error {
+	named := e.Instance(name)
+	switch {
+	case e.Status == Ended || e.Status == Active:
+		return grain.Refuse("there is nothing to retry: the environment is %s", e.Status)
+	case named != nil && named.Status == GrainLost:
+		return grain.Refuse("%s is lost, and its apply may still be running; "+
+			"if its agent is gone for good, retry with --agent-is-dead", name)
+	case named != nil && named.Status != GrainFailed:
+		return grain.Refuse("there is nothing to retry: %s is %s", name, named.Status)
+	case e.EndMode != "":
+		e.beginEnd(e.EndMode)
+		return nil
+	}
+	failed := e.names(func(in *Instance) bool { return in.Status == GrainFailed && (name == "" || in == named) })
+	if len(failed) == 0 && e.Status != Failed {
+		return grain.Refuse("there is nothing to retry: no grain has failed")
+	}
+	e.Cancelled, e.OutputsError = false, ""
+	for _, name := range failed {
+		in := e.Instance(name)
+		in.Restarts = 0
+		in.set(GrainPending, "")
+	}
+	return nil
+}
+
+// DeclareAgentDead stops waiting for a lost instance's agent, so that the grain is planned afresh.
+func (in *Instance) DeclareAgentDead() error {
+	if in.Status != GrainLost {
+		return grain.Refuse("%s is %s, not lost, so torq is not waiting for its agent", in.Name, in.Status)
+	}
+	in.abandon()
+	return nil
+}
+
+// Approve lets the waiting plan be applied. An empty digest means whichever plan waits.
+func (in *Instance) Approve(digest string) error {
+	if err := in.checkGate(digest); err != nil {
+		return err
+	}
+	if digest == "" && in.Gate.Replaced {
+		return grain.Refuse("the plan of %s replaced one that went stale; read it, and approve it by its digest, %s",
+			in.Name, in.Gate.Digest)
+	}
+	in.Gate.Approved = true
+	in.set(GrainPending, "")
+	return nil
+}
+
+// Reject discards the waiting plan and fails the grain.
+func (in *Instance) Reject(digest, by string) error {
+	if err := in.checkGate(digest); err != nil {
+		return err
+	}
+	in.fail("its plan was rejected by " + by + ", and not applied")
+	return nil
+}
+
+func (in *Instance) checkGate(digest string) error {
+	if in.Status != GrainAtGate {
+		return grain.Refuse("%s is %s, not awaiting approval", in.Name, in.Status)
+	}
+	if digest != "" && digest != in.Gate.Digest {
+		return grain.Refuse("the plan that waits for %s has the digest %s, not %q; read it again",
+			in.Name, in.Gate.Digest, digest)
+	}
+	return nil
+}

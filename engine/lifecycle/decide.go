@@ -1,0 +1,152 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+const (
+	// maxRestarts keeps a grain that kills its agent from doing so for ever.
+	maxRestarts = 3
+	// renderPatience is when the sweep takes over a rendering that a crash left undone.
+	renderPatience = time.Second
+)
+
+// Decision is what follows from an environment's facts at one moment.
+type Decision struct {
+	// Next is the environment to store. A run in it that has no ID is to be queued.
+	Next Environment
+	// Render names the instances that are ready but have no values yet.
+	Render []string
+	// RenderOutputs asks for the blueprint's outputs.
+	RenderOutputs bool
+	// Expired is true if this decision began the teardown.
+	Expired bool
+	// WakeAt is the next time to decide even if nothing happens. Zero: nothing is due.
+	WakeAt time.Time
+}
+
+// Decide does no I/O; equal arguments give equal results, and deciding again changes nothing.
+func Decide(env Environment, now time.Time) Decision {
+	d := &decider{Decision: Decision{Next: env.Clone()}, now: now}
+	if env.Status == Ended {
+		return d.Decision
+	}
+	d.env = &d.Next
+	d.byName = make(map[string]*Instance, len(env.Instances))
+	for i := range d.env.Instances {
+		d.byName[d.env.Instances[i].Name] = &d.env.Instances[i]
+	}
+
+	if d.env.EndMode == "" && d.env.expired(now) {
+		d.env.beginEnd(EndDestroy)
+		d.Expired = true
+	}
+	d.each(d.watchRun)
+	if d.env.EndMode == "" {
+		d.launch()
+	} else {
+		d.teardown()
+	}
+	return d.Decision
+}
+
+type decider struct {
+	Decision
+	env    *Environment
+	byName map[string]*Instance
+	now    time.Time
+}
+
+func (d *decider) each(visit func(*Instance)) {
+	for i := range d.env.Instances {
+		visit(&d.env.Instances[i])
+	}
+}
+
+func (d *decider) wake(at time.Time) {
+	if !at.IsZero() && (d.WakeAt.IsZero() || at.Before(d.WakeAt)) {
+		d.WakeAt = at
+	}
+}
+
+// watchRun keeps an instance in step with its open run, and gives up on a run whose agent is silent.
+func (d *decider) watchRun(in *Instance) {
+	switch run := in.Run; {
+	case !run.Open():
+	case !run.Claimed():
+		if d.env.Cancelled {
+			in.fail("cancelled")
+		}
+	case d.now.Before(run.LeaseUntil):
+		in.showRun()
+		d.wake(run.LeaseUntil)
+	case !run.Applying:
+		// It changed nothing, and without a lease it never will.
+		in.restart("its agent stopped answering")
+	case d.now.Before(run.Deadline) && d.env.EndMode != EndForce:
+		in.set(GrainLost, fmt.Sprintf(
+			"its agent stopped answering while changing resources; torq waits for its report until %s. "+
+				"If the agent is gone for good, retry the grain with --agent-is-dead",
+			run.Deadline.UTC().Format(time.RFC3339)))
+		d.wake(run.Deadline)
+	default:
+		in.abandon()
+	}
+}
+
+func (in *Instance) queue(action grain.Action) {
+	in.Run = Run{Action: action}
+	in.showRun()
+}
+
+func (in *Instance) showRun() {
+	status, reason := GrainRunning, ""
+	switch {
+	case !in.Run.Claimed():
+		status, reason = GrainQueued, "waits for an agent"
+	case in.Run.Cancel:
+		reason = "stopping"
+	}
+	if in.Run.Action == grain.Destroy {
+		status = GrainDestroying
+	}
+	in.set(status, reason)
+}
+
+// restart closes a run that was cut off, so that the next decision asks for another.
+func (in *Instance) restart(cause string) {
+	in.Restarts++
+	switch {
+	case in.Restarts > maxRestarts:
+		in.fail(fmt.Sprintf("%s, %d times in a row", cause, in.Restarts))
+	case in.Run.Cancel:
+		in.fail("cancelled; then " + cause)
+	default:
+		in.Run = Run{}
+		in.set(GrainPending, cause)
+	}
+}
+
+// abandon gives up on hearing from a lost run.
+func (in *Instance) abandon() {
+	// A destroy makes nothing, so the state before it still covers all that may exist.
+	in.Unaccounted = in.Unaccounted || in.Run.Action != grain.Destroy
+	in.restart("its agent never reported")
+}
+
+func (e *Environment) expired(now time.Time) bool {
+	return !e.ExpiresAt.IsZero() && !now.Before(e.ExpiresAt)
+}
+
+// list joins names for a reason, which stays one readable line however many there are.
+func list(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,103 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// The verbs in this file record what the engine and agents report. The caller has made sure that
+// the report is about the instance's open run.
+
+// SetRendered records that the instance's values are stored.
+func (in *Instance) SetRendered(gated, keep bool) {
+	in.Rendered, in.Gated, in.Keep = true, gated, keep
+}
+
+// FailRendering records that a template could not be rendered.
+func (in *Instance) FailRendering(reason string) { in.fail(reason) }
+
+// Claim hands the open run to an agent.
+func (in *Instance) Claim(leaseUntil, deadline time.Time) {
+	in.Run.LeaseUntil, in.Run.Deadline = leaseUntil, deadline
+}
+
+// BeginApply lets the open run change resources, if it may. From here on the grain owns its state.
+func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Time) error {
+	destroy := in.Run.Action == grain.Destroy
+	approved := in.Gate.Approved && in.Gate.Digest == intent.PlanDigest
+	switch {
+	case in.Run.Applying:
+		return nil
+	case in.Run.Cancel:
+		return grain.Refuse("cancelled")
+	case !destroy && (e.EndMode != "" || e.expired(now)):
+		return grain.Refuse("not applied: the environment is ending")
+	case in.Run.Action == grain.Apply && !approved,
+		in.Run.Action == grain.Deploy && in.Gated && !intent.NoChanges:
+		return grain.Refuse("not applied: nobody approved the plan %s", intent.PlanDigest)
+	}
+	in.Run.Applying, in.Owned = true, true
+	in.DestroyBegun = in.DestroyBegun || destroy
+	// An approval is good for one apply, however that ends.
+	in.Gate = Gate{}
+	return nil
+}
+
+// Finish closes the open run. planDigest names the plan that the run saved, if any.
+func (in *Instance) Finish(result grain.Result, planDigest string) {
+	run := in.Run
+	if result.Killed && run.Applying && run.Action != grain.Destroy {
+		in.Unaccounted = true
+	}
+	switch outcome := result.Outcome; {
+	case outcome == grain.Interrupted:
+		in.restart("its agent was stopped during the run")
+		return
+	case outcome == grain.Succeeded && run.Applying && run.Action == grain.Destroy:
+		in.set(GrainDestroyed, "")
+	case outcome == grain.Succeeded && run.Applying:
+		in.set(GrainDeployed, "")
+	case outcome == grain.Planned && run.Action == grain.Deploy && planDigest != "":
+		in.Gate = Gate{Digest: planDigest, Replaced: in.Gate.Replaced}
+		in.set(GrainAtGate, "its plan waits for approval")
+		if in.Gate.Replaced {
+			in.Reason = "the approved plan went stale and was not applied; a new one waits for approval"
+		}
+	case outcome == grain.Stale && run.Action == grain.Apply:
+		in.Gate = Gate{Replaced: true}
+		in.set(GrainPending, "")
+	case outcome == grain.Failed:
+		in.fail(result.Reason)
+	default:
+		in.fail("its agent reported " + string(outcome) + ", which does not fit what the run had done")
+	}
+	in.Run, in.Restarts = Run{}, 0
+}
+
+// Move is a change of status, for the history.
+type Move struct {
+	// Instance is empty for the environment itself.
+	Instance string
+	Status   string
+	Reason   string
+}
+
+// Moves lists the changes of status between two versions of one environment.
+func Moves(before, after Environment) []Move {
+	var moves []Move
+	for i, in := range after.Instances {
+		if in.Status != before.Instances[i].Status {
+			moves = append(moves, Move{Instance: in.Name, Status: string(in.Status), Reason: in.Reason})
+		}
+	}
+	if after.Status == before.Status {
+		return moves
+	}
+	own := Move{Status: string(after.Status), Reason: after.Reason}
+	// Work that begins is the cause of its grains' moves; any other status is their effect.
+	if after.Status == Launching || after.Status == Ending {
+		return append([]Move{own}, moves...)
+	}
+	return append(moves, own)
+}

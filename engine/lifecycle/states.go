@@ -1,0 +1,173 @@
+// Package lifecycle holds the states of an environment and the rules that move it between them.
+//
+// Whatever happens is first recorded by a verb on Environment (Approve, Finish, End and so on).
+// Decide then works out all that follows from the new facts and the time. Neither does I/O, and all
+// that they know is in the Environment, so any server can carry on from the stored rows.
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Status is the state of an environment.
+type Status string
+
+// The states of an environment. Only Ended is final.
+const (
+	Launching        Status = "launching"
+	AwaitingApproval Status = "awaiting_approval"
+	Active           Status = "active"
+	Failed           Status = "failed"
+	Ending           Status = "ending"
+	EndFailed        Status = "end_failed"
+	Ended            Status = "ended"
+)
+
+// GrainStatus is the state of an instance.
+type GrainStatus string
+
+// The states of an instance.
+const (
+	GrainPending    GrainStatus = "pending"
+	GrainQueued     GrainStatus = "queued"
+	GrainRunning    GrainStatus = "running"
+	GrainAtGate     GrainStatus = "awaiting_approval"
+	GrainDeployed   GrainStatus = "deployed"
+	GrainSkipped    GrainStatus = "skipped"
+	GrainFailed     GrainStatus = "failed"
+	GrainLost       GrainStatus = "lost"
+	GrainDestroying GrainStatus = "destroying"
+	GrainDestroyed  GrainStatus = "destroyed"
+)
+
+// EndMode says what ending does with the resources.
+type EndMode string
+
+const (
+	// EndDestroy tears the resources down.
+	EndDestroy EndMode = "destroy"
+	// EndRelease lets running applies finish, and leaves the resources standing.
+	EndRelease EndMode = "release"
+	// EndForce interrupts whatever runs, and leaves the resources standing.
+	EndForce EndMode = "force"
+)
+
+// Environment is all that the rules know of one environment.
+type Environment struct {
+	Status Status
+	Reason string
+	// ExpiresAt is zero for an environment that never expires.
+	ExpiresAt time.Time
+	// EndMode is empty until the environment is told to end, or expires.
+	EndMode EndMode
+	// Cancelled holds back new runs until a retry or an end.
+	Cancelled bool
+	// HasOutputs is true once the blueprint's outputs are stored.
+	HasOutputs bool
+	// OutputsError says why they could not be rendered.
+	OutputsError string
+	// EndFailures counts the teardowns that failed, and RetryAt is when the next is due.
+	EndFailures int
+	RetryAt     time.Time
+	Instances   []Instance
+}
+
+// Instance is the unit of state, runs and teardown.
+type Instance struct {
+	// Name is unique in the environment, and DependsOn holds such names.
+	Name      string
+	DependsOn []string
+	Status    GrainStatus
+	Reason    string
+	// Rendered is true once its values are stored. Gated and Keep come with them.
+	Rendered bool
+	Gated    bool
+	// Keep makes teardown leave it standing.
+	Keep bool
+	// Owned is true from the moment its first apply is about to start.
+	Owned bool
+	// DestroyBegun is true once a destroy plan was about to be applied.
+	DestroyBegun bool
+	// DestroyFailed holds back another destroy until teardown is retried.
+	DestroyFailed bool
+	// Unaccounted is true if an apply ended without its last state, so more may exist than is known.
+	Unaccounted bool
+	// Restarts counts the runs in a row that were cut off.
+	Restarts int
+	Gate     Gate
+	Run      Run
+}
+
+// Gate is a saved plan's wait for approval.
+type Gate struct {
+	// Digest is empty where no plan waits.
+	Digest   string
+	Approved bool
+	// Replaced is true if an approved plan went stale, so that the next must be named by its digest.
+	Replaced bool
+}
+
+// Run is an instance's one open run. The zero value is none.
+type Run struct {
+	// ID is empty in a run that Decide has just asked for; the store mints it.
+	ID     string
+	Action grain.Action
+	// Applying is true once the agent may change resources.
+	Applying bool
+	// Cancel is the order to interrupt.
+	Cancel bool
+	// LeaseUntil is zero until an agent claims the run.
+	LeaseUntil time.Time
+	// Deadline is when the agent will have killed the tools, whether or not it reaches a server.
+	Deadline time.Time
+}
+
+// Open tells a run from none.
+func (r Run) Open() bool { return r.Action != "" }
+
+// Claimed is true once an agent holds the run.
+func (r Run) Claimed() bool { return !r.LeaseUntil.IsZero() }
+
+// Clone returns a copy that may be changed freely. Edges are shared, since nothing changes them.
+func (e Environment) Clone() Environment {
+	e.Instances = slices.Clone(e.Instances)
+	return e
+}
+
+// Instance finds an instance by name, or returns nil.
+func (e *Environment) Instance(name string) *Instance {
+	for i := range e.Instances {
+		if e.Instances[i].Name == name {
+			return &e.Instances[i]
+		}
+	}
+	return nil
+}
+
+// names lists the instances that match.
+func (e *Environment) names(match func(*Instance) bool) []string {
+	var names []string
+	for i := range e.Instances {
+		if match(&e.Instances[i]) {
+			names = append(names, e.Instances[i].Name)
+		}
+	}
+	return names
+}
+
+func (e *Environment) set(status Status, reason string) { e.Status, e.Reason = status, reason }
+
+func (in *Instance) set(status GrainStatus, reason string) { in.Status, in.Reason = status, reason }
+
+// holdsResources is true while anything that the instance made may stand.
+func (in *Instance) holdsResources() bool { return in.Owned && in.Status != GrainDestroyed }
+
+// fail closes the instance's run and gate.
+func (in *Instance) fail(reason string) {
+	in.DestroyFailed = in.Run.Action == grain.Destroy
+	in.Run, in.Gate = Run{}, Gate{}
+	in.set(GrainFailed, reason)
+}

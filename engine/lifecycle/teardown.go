@@ -1,0 +1,146 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+const (
+	firstBackoff = 5 * time.Second
+	maxBackoff   = 15 * time.Minute
+)
+
+// teardown destroys every instance that nothing standing depends on any more.
+func (d *decider) teardown() {
+	if due := d.retryDue(); !due.IsZero() && !d.now.Before(due) {
+		d.env.beginEnd(d.env.EndMode)
+	}
+	d.each(d.stopLaunching)
+
+	dependents := map[string][]*Instance{}
+	d.each(func(in *Instance) {
+		for _, name := range in.DependsOn {
+			dependents[name] = append(dependents[name], in)
+		}
+	})
+	kept := d.kept()
+	d.each(func(in *Instance) {
+		switch {
+		case in.Run.Open() || in.Status == GrainDestroyed:
+		case !in.Owned:
+			in.set(GrainSkipped, "nothing to destroy: it never applied")
+		case kept[in.Name] != "":
+			in.Reason = "left standing: " + kept[in.Name]
+		case in.DestroyFailed:
+		case d.env.Cancelled:
+			in.Reason = "not destroyed: the teardown was cancelled"
+		default:
+			destroyAfter(in, dependents[in.Name])
+		}
+	})
+	d.sumUpTeardown(kept)
+}
+
+// stopLaunching closes gates and withdraws runs. Only a run that changes resources may finish.
+func (d *decider) stopLaunching(in *Instance) {
+	mode, run := d.env.EndMode, in.Run
+	wanted := run.Action == grain.Destroy && mode == EndDestroy
+	switch {
+	case in.Status == GrainAtGate, run.Open() && !run.Claimed() && !wanted:
+		in.Run, in.Gate = Run{}, Gate{}
+		in.set(GrainPending, "")
+	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce):
+		in.Run.Cancel = true
+		in.showRun()
+	}
+}
+
+func destroyAfter(in *Instance, dependents []*Instance) {
+	var inTheWay []string
+	for _, dependent := range dependents {
+		if dependent.Run.Open() || dependent.holdsResources() {
+			inTheWay = append(inTheWay, dependent.Name)
+		}
+	}
+	if len(inTheWay) > 0 {
+		in.Reason = "kept until " + list(inTheWay) + " is gone"
+		return
+	}
+	in.queue(grain.Destroy)
+}
+
+// kept says, for each instance that teardown leaves standing, why it does.
+func (d *decider) kept() map[string]string {
+	kept := map[string]string{}
+	var keepNeeds func(*Instance)
+	keepNeeds = func(in *Instance) {
+		for _, name := range in.DependsOn {
+			if kept[name] == "" {
+				kept[name] = in.Name + " depends on it"
+				keepNeeds(d.byName[name])
+			}
+		}
+	}
+	d.each(func(in *Instance) {
+		switch {
+		case !in.holdsResources():
+		case d.env.EndMode != EndDestroy:
+			kept[in.Name] = "ended with --" + string(d.env.EndMode)
+		case in.Keep:
+			kept[in.Name] = "it has `mode: no-termination`, or `state: adopt` without `mode: managed`"
+			keepNeeds(in)
+		}
+	})
+	return kept
+}
+
+func (d *decider) sumUpTeardown(kept map[string]string) {
+	env := d.env
+	busy := env.names(func(in *Instance) bool { return in.Run.Open() })
+	remaining := env.names(func(in *Instance) bool { return in.holdsResources() && kept[in.Name] == "" })
+	standing := env.names(func(in *Instance) bool { return in.holdsResources() && kept[in.Name] != "" })
+	unaccounted := env.names(func(in *Instance) bool { return in.Unaccounted && kept[in.Name] == "" })
+	switch {
+	case len(busy) > 0:
+		env.set(Ending, "")
+	case len(remaining) > 0:
+		if env.RetryAt.IsZero() {
+			env.EndFailures++
+			env.RetryAt = d.now.Add(backoff(env.EndFailures))
+		}
+		env.set(EndFailed, "not destroyed: "+list(remaining))
+		d.wake(d.retryDue())
+	case len(unaccounted) > 0 && env.EndMode == EndDestroy:
+		env.set(EndFailed, "the last state of "+list(unaccounted)+" never arrived, so resources that torq "+
+			"does not know may remain; look for them, then end the environment with --force")
+	case len(standing) > 0:
+		env.set(Ended, "left standing: "+list(standing))
+	default:
+		env.set(Ended, "")
+	}
+}
+
+// retryDue is when a failed teardown is tried again unasked. That starts with expiry: until then,
+// whoever ended the environment may be mending the cause.
+func (d *decider) retryDue() time.Time {
+	env := d.env
+	if env.RetryAt.IsZero() || env.ExpiresAt.IsZero() {
+		return time.Time{}
+	}
+	if env.RetryAt.After(env.ExpiresAt) {
+		return env.RetryAt
+	}
+	return env.ExpiresAt
+}
+
+func backoff(failures int) time.Duration {
+	return min(firstBackoff<<min(failures-1, 16), maxBackoff)
+}
+
+func (e *Environment) beginEnd(mode EndMode) {
+	e.EndMode, e.Cancelled, e.RetryAt = mode, false, time.Time{}
+	for i := range e.Instances {
+		e.Instances[i].DestroyFailed, e.Instances[i].Restarts = false, 0
+	}
+}

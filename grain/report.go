@@ -1,0 +1,86 @@
+package grain
+
+import "encoding/json"
+
+// Outcome is how a run ended.
+type Outcome string
+
+const (
+	// Succeeded means that the grain was applied, or destroyed.
+	Succeeded Outcome = "succeeded"
+	// Planned means that a saved plan waits at the gate.
+	Planned Outcome = "planned"
+	// Stale means that the state changed after the approved plan was made. Nothing was applied.
+	Stale Outcome = "stale"
+	// Failed covers errors, refusals, timeouts and cancels.
+	Failed Outcome = "failed"
+	// Interrupted means that the agent died during the run, and has since delivered its state.
+	Interrupted Outcome = "interrupted"
+)
+
+// Result is a run's last report. Its texts hold no secrets.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason,omitempty"`
+	// Killed is true if Terraform had no chance to save its state while it was changing things.
+	Killed   bool              `json:"killed,omitempty"`
+	Outputs  map[string]Output `json:"outputs,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// Progress says what a run is doing now.
+type Progress struct {
+	Step string `json:"step"`
+	// Tools has the versions chosen so far.
+	Tools Tools `json:"tools"`
+}
+
+// Stream tells a log's voices apart.
+type Stream string
+
+const (
+	// Stdout and Stderr are those of tools and hooks.
+	Stdout Stream = "stdout"
+	Stderr Stream = "stderr"
+	// Note is torq's own word.
+	Note Stream = "note"
+)
+
+// LogChunk is a piece of a run's log. Chunks count from 0, so a repeated one is stored once.
+type LogChunk struct {
+	Seq    int    `json:"seq"`
+	Stream Stream `json:"stream"`
+	Text   string `json:"text"`
+}
+
+// Plan is a saved plan.
+type Plan struct {
+	// Digest is the SHA-256 of Terraform's plan file.
+	Digest  string  `json:"digest"`
+	Changes Changes `json:"changes"`
+	// Text is Terraform's own account of the plan, with secrets masked.
+	Text string `json:"text"`
+	// JSON is Terraform's JSON plan, with secrets masked and the parts that hold them removed.
+	JSON json.RawMessage `json:"json"`
+	// Bundle is all that another agent needs to apply the plan. Only a plan at a gate has one.
+	Bundle []byte `json:"bundle,omitempty"`
+}
+
+// Changes lists what a plan does, the most harmful first.
+type Changes []Change
+
+// Change is one line of a plan's summary.
+type Change struct {
+	// Action is destroy, replace, forget, import, update, create, move or output.
+	Action string `json:"action"`
+	// Address is a resource's address, or an output's name.
+	Address string `json:"address"`
+}
+
+// Intent announces an apply or destroy. The agent goes on only when the server has recorded it.
+type Intent struct {
+	PlanDigest string `json:"plan_digest"`
+	// NoChanges lets the plan past a gate.
+	NoChanges bool  `json:"no_changes,omitempty"`
+	Tools     Tools `json:"tools"`
+}

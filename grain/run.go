@@ -1,0 +1,81 @@
+package grain
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Action is what a run does.
+type Action string
+
+const (
+	// Deploy plans, and applies the plan unless it has to wait at a gate.
+	Deploy Action = "deploy"
+	// Apply applies the saved plan that was approved.
+	Apply Action = "apply"
+	// Destroy plans and applies the removal of all that the state holds.
+	Destroy Action = "destroy"
+)
+
+// Grace is how long an interrupted tool has to save its state before it is killed.
+const Grace = 10 * time.Minute
+
+// Run is all that an agent needs to know, apart from the files that it fetches under its lease.
+type Run struct {
+	ID    string `json:"id"`
+	EnvID string `json:"env_id"`
+	Grain string `json:"grain"`
+	// Instance is the same for every run of one grain, and fit for a folder's name.
+	Instance string `json:"instance"`
+	Action   Action `json:"action"`
+	Spec     Spec   `json:"spec"`
+	Tools    Tools  `json:"tools"`
+	// Owned is true once an apply of this grain has begun.
+	Owned bool `json:"owned,omitempty"`
+	// PlanDigest names the approved plan, for Apply.
+	PlanDigest string `json:"plan_digest,omitempty"`
+	// Shell holds the settings of the shell that launched the environment.
+	Shell map[string]string `json:"shell,omitempty"`
+	// Secrets are the environment's sensitive values beyond those in Spec and Shell.
+	Secrets []json.RawMessage `json:"secrets,omitempty"`
+	// Upstream lists the grains that this one depends on, directly or not, in the same snapshot.
+	Upstream []Unit `json:"upstream,omitempty"`
+}
+
+// Unit is a deployed folder whose outputs may answer a Terragrunt dependency.
+type Unit struct {
+	Grain string `json:"grain"`
+	Path  string `json:"path"`
+	// Distance is 1 for a direct dependency.
+	Distance int               `json:"distance"`
+	Outputs  map[string]Output `json:"outputs"`
+}
+
+// Lease is an agent's hold on a run. It lasts for Duration after each renewal.
+type Lease struct {
+	Token    string        `json:"token"`
+	Duration time.Duration `json:"duration"`
+	Run      Run           `json:"run"`
+}
+
+// Orders answer a renewal.
+type Orders struct {
+	Cancel bool `json:"cancel,omitempty"`
+}
+
+// ErrLeaseGone answers a call about a run that the server has given up on.
+var ErrLeaseGone = errors.New("the server no longer expects this run")
+
+// Refusal is the server's final no. Any other failed call is worth repeating.
+type Refusal struct {
+	Reason string `json:"reason"`
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// Refuse formats a Refusal.
+func Refuse(format string, args ...any) error {
+	return &Refusal{Reason: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,112 @@
+package grain
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// MaxFileSize bounds a state and a plan.
+const MaxFileSize = 256 << 20
+
+// Output is one output of a module, spelled as in a state and in `terraform output -json`.
+type Output struct {
+	Value     json.RawMessage `json:"value"`
+	Type      json.RawMessage `json:"type"`
+	Sensitive bool            `json:"sensitive"`
+}
+
+// Backend says where a state lives. Two equal values are the same state.
+type Backend struct {
+	// Type is Terraform's name for a remote backend, or ManagedBackend.
+	Type string `json:"type"`
+	// Address holds no credentials.
+	Address   string `json:"address,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+}
+
+// ManagedBackend is the type of a state that torq keeps itself.
+const ManagedBackend = "managed"
+
+func (b Backend) String() string {
+	switch {
+	case b.Type == ManagedBackend:
+		return "torq's managed state"
+	case b.Workspace == "" || b.Workspace == "default":
+		return fmt.Sprintf("the %s state at %s", b.Type, b.Address)
+	default:
+		return fmt.Sprintf("the %s state at %s (workspace %s)", b.Type, b.Address, b.Workspace)
+	}
+}
+
+// StateClaim asks to use the state that a run found after init.
+type StateClaim struct {
+	Backend   Backend `json:"backend"`
+	Lineage   string  `json:"lineage,omitempty"`
+	Serial    int64   `json:"serial"`
+	Resources int     `json:"resources"`
+}
+
+// State is what torq reads from a state file.
+type State struct {
+	Lineage string
+	Serial  int64
+	// Resources has the address of every managed resource instance, sorted.
+	Resources []string
+	Outputs   map[string]Output
+	// Encrypted is true where OpenTofu has hidden the resources and outputs.
+	Encrypted bool
+}
+
+// ErrTornState reports a file that is empty, cut short or no state at all.
+var ErrTornState = errors.New("not a whole Terraform state")
+
+// ReadState parses a state file.
+func ReadState(data []byte) (State, error) {
+	var file struct {
+		Serial    *int64            `json:"serial"`
+		Lineage   string            `json:"lineage"`
+		Outputs   map[string]Output `json:"outputs"`
+		Resources []stateResource   `json:"resources"`
+		Cipher    string            `json:"encryption_version"`
+	}
+	if err := json.Unmarshal(data, &file); err != nil || file.Serial == nil {
+		// The decoder's error may quote the file, which holds secrets.
+		return State{}, ErrTornState
+	}
+	state := State{Lineage: file.Lineage, Serial: *file.Serial, Outputs: file.Outputs, Encrypted: file.Cipher != ""}
+	for _, resource := range file.Resources {
+		if resource.Mode == "managed" {
+			state.Resources = append(state.Resources, resource.addresses()...)
+		}
+	}
+	slices.Sort(state.Resources)
+	state.Resources = slices.Compact(state.Resources)
+	return state, nil
+}
+
+type stateResource struct {
+	Module    string `json:"module"`
+	Mode      string `json:"mode"`
+	Type      string `json:"type"`
+	Name      string `json:"name"`
+	Instances []struct {
+		Key json.RawMessage `json:"index_key"`
+	} `json:"instances"`
+}
+
+func (r stateResource) addresses() []string {
+	base := r.Type + "." + r.Name
+	if r.Module != "" {
+		base = r.Module + "." + base
+	}
+	addresses := make([]string, len(r.Instances))
+	for i, instance := range r.Instances {
+		addresses[i] = base
+		if instance.Key != nil {
+			addresses[i] += "[" + string(instance.Key) + "]"
+		}
+	}
+	return addresses
+}
