@@ -1,0 +1,67 @@
+// Package mask hides known secrets in text, JSON and streams.
+//
+// Tools seldom print a secret as it was given, so each one is expanded into its forms: quoted,
+// escaped, base64, and line by line. Long forms are cut into short pieces, which bounds both the
+// cost of a match and how much a stream must hold back. The pieces are kept sorted. At each offset
+// of a text a binary search finds the longest piece that starts there, and every run of matches
+// that overlap or touch becomes one [Hidden].
+package mask
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+// Hidden stands in for a secret.
+const Hidden = "***"
+
+// Set is a growing set of secrets. The zero value is empty and ready to use. It is safe for
+// concurrent use, and secrets may be added while its writers are live.
+type Set struct {
+	mu     sync.Mutex
+	pieces map[string]struct{}
+	built  *matcher // nil when pieces has changed
+}
+
+// Add hides secrets from now on, in each of their forms: raw, JSON-escaped, as Terraform quotes
+// them, URL-escaped, base64 at any alignment, and line by line. Anything shorter than four bytes
+// is left visible, as is a line with no letter or digit in a secret of several lines: hiding those
+// would wreck the text around them.
+func (s *Set) Add(secrets ...string) {
+	var found []string
+	for _, secret := range secrets {
+		for _, form := range forms(secret) {
+			found = appendPieces(found, form)
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pieces == nil {
+		s.pieces = map[string]struct{}{}
+	}
+	before := len(s.pieces)
+	for _, piece := range found {
+		s.pieces[piece] = struct{}{}
+	}
+	if len(s.pieces) != before {
+		s.built = nil
+	}
+}
+
+// Hide returns text with every secret replaced by [Hidden]. Secrets that overlap or touch are
+// covered together.
+func (s *Set) Hide(text string) string {
+	return s.matcher().hide(text)
+}
+
+// matcher returns an immutable view of the secrets added so far.
+func (s *Set) matcher() *matcher {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.built == nil {
+		s.built = newMatcher(slices.Sorted(maps.Keys(s.pieces)))
+	}
+	return s.built
+}

@@ -1,0 +1,112 @@
+package mask_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/grain/mask"
+	"pgregory.net/rapid"
+)
+
+func setOf(secrets ...string) *mask.Set {
+	var s mask.Set
+	s.Add(secrets...)
+	return &s
+}
+
+func TestHide(t *testing.T) {
+	const awkward = `p<a>"s s/${x}%{y}&é`
+	tests := []struct {
+		name       string
+		secrets    []string
+		text, want string
+	}{
+		{"no secrets", nil, "plain", "plain"},
+		{"every occurrence", []string{"hunter2"}, "hunter2 and hunter2.", "*** and ***."},
+		{"overlapping", []string{"abcdef", "defghi"}, "<abcdefghi>", "<***>"},
+		{"overlapping itself", []string{"abab"}, "<ababab>", "<***>"},
+		{"one inside another", []string{"token", "token-and-more"}, "token-and-more token-and", "*** ***-and"},
+		{"too short", []string{"abc", "", "      "}, "abc YWJj       x", "abc YWJj       x"},
+		{"only punctuation", []string{"!@#$%"}, "is !@#$%", "is ***"},
+		{"last newline stays", []string{"hunter2\n"}, "hunter2\nnext", "***\nnext"},
+		{"JSON", []string{awkward}, `"p<a>\"s s/${x}%{y}&é"`, `"***"`},
+		{"JSON for HTML", []string{awkward}, `"p\u003ca\u003e\"s s/${x}%{y}\u0026é"`, `"***"`},
+		{"Terraform", []string{awkward}, `x = "p<a>\"s s/$${x}%%{y}&é"`, `x = "***"`},
+		{"query", []string{awkward}, "?k=" + url.QueryEscape(awkward), "?k=***"},
+		{"path", []string{awkward}, "/" + url.PathEscape(awkward), "/***"},
+		{"password in a URL", []string{awkward}, url.UserPassword("me", awkward).String(), "me:***"},
+		{"base64", []string{"hunter2"}, "aHVudGVyMg==", "***"},
+		{
+			"line by line", []string{"first line\r\n  ----\r\n  ab\r\n  last line"},
+			"+ first line\n+ ----\n+ ab\n+ last line\n", "+ ***\n+ ----\n+ ab\n+ ***\n",
+		},
+		{"short lines together", []string{"ab\ncd"}, "ab\ncd ab", "*** ab"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			if got := setOf(tt.secrets...).Hide(tt.text); got != tt.want {
+				t.Errorf("Hide(%q) = %q, want %q", tt.text, got, tt.want)
+			}
+		})
+	}
+}
+
+func TestHideBase64AtEveryAlignment(t *testing.T) {
+	const secret = "to?ken>>>???~~~value"
+	s := setOf(secret)
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
+		for _, before := range []string{"", "u", "u:", "us:"} {
+			for _, after := range []string{"", "\n", "@host"} {
+				got := s.Hide(encoding.EncodeToString([]byte(before + secret + after)))
+				// Only characters that hold bits of the neighbours, and padding, may remain.
+				allowed := (len(before)*8+5)/6 + (len(after)*8+5)/6 + 3 + len(mask.Hidden)
+				if !strings.Contains(got, mask.Hidden) || len(got) > allowed {
+					t.Errorf("between %q and %q: got %q", before, after, got)
+				}
+			}
+		}
+	}
+}
+
+func TestHideLongSecrets(t *testing.T) {
+	var varied strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&varied, "é%d", i)
+	}
+	for _, secret := range []string{varied.String(), strings.Repeat("x", 300_000)} {
+		if got := setOf(secret).Hide("<" + secret + ">"); got != "<***>" {
+			t.Errorf("got %.80q", got)
+		}
+	}
+}
+
+func TestHideAgreesWithAPlainSearch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{4,8}`), 1, 6).Draw(t, "secrets")
+		text := rapid.StringMatching(`[ab]{20,60}`).Draw(t, "text")
+		covered := make([]bool, len(text))
+		for _, secret := range secrets {
+			for i := range len(text) {
+				if strings.HasPrefix(text[i:], secret) {
+					for j := range len(secret) {
+						covered[i+j] = true
+					}
+				}
+			}
+		}
+		var want strings.Builder
+		for i, hidden := range covered {
+			if !hidden {
+				want.WriteByte(text[i])
+			} else if i == 0 || !covered[i-1] {
+				want.WriteString(mask.Hidden)
+			}
+		}
+		if got := setOf(secrets...).Hide(text); got != want.String() {
+			t.Fatalf("got %q, want %q", got, want.String())
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+)
+
+// matcher finds pieces of secrets in text. It never changes once built.
+type matcher struct {
+	pieces  []string // sorted, each at least minLength long
+	longest int
+	// starts has a bit for the hash of each piece's first bytes, so that most offsets need no search.
+	starts [1 << 10]uint64
+}
+
+func newMatcher(sorted []string) *matcher {
+	m := &matcher{pieces: sorted}
+	for _, piece := range sorted {
+		m.longest = max(m.longest, len(piece))
+		h := hashStart(piece)
+		m.starts[h/64] |= 1 << (h % 64)
+	}
+	return m
+}
+
+func hashStart(s string) uint32 {
+	word := uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
+	return word * 2654435761 >> 16
+}
+
+func (m *matcher) mayStart(text string) bool {
+	h := hashStart(text)
+	return m.starts[h/64]&(1<<(h%64)) != 0
+}
+
+// match returns the length of the longest piece that text starts with, or 0.
+func (m *matcher) match(text string) int {
+	for len(text) >= minLength && m.mayStart(text) {
+		i, found := slices.BinarySearch(m.pieces, text)
+		if found {
+			return len(text)
+		}
+		if i == 0 {
+			break
+		}
+		// Any piece that starts text also starts the piece sorted just before text.
+		before, shared := m.pieces[i-1], 0
+		if strings.HasPrefix(text, before) {
+			return len(before)
+		}
+		for before[shared] == text[shared] {
+			shared++
+		}
+		text = text[:shared]
+	}
+	return 0
+}
+
+func (m *matcher) contains(text string) bool {
+	for i := range len(text) {
+		if m.match(text[i:]) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// undecided returns the first offset from which more text could complete a piece, or len(text).
+func (m *matcher) undecided(text string) int {
+	for i := max(0, len(text)-m.longest); i < len(text); i++ {
+		tail := text[i:]
+		if len(tail) >= minLength && !m.mayStart(tail) {
+			continue
+		}
+		next, found := slices.BinarySearch(m.pieces, tail)
+		if found {
+			next++
+		}
+		if next < len(m.pieces) && strings.HasPrefix(m.pieces[next], tail) {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func (m *matcher) hide(text string) string {
+	if !m.contains(text) {
+		return text
+	}
+	out, _ := m.appendHidden(nil, text, len(text), noRun)
+	return string(out)
+}
+
+// noRun says that no run of secrets reaches the start of a text.
+const noRun = -1
+
+// appendHidden appends text[:cut] to out with secrets hidden. run is where an already hidden run
+// ends in text; the second result is the same for text[cut:].
+func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, int) {
+	for i := range cut {
+		if n := m.match(text[i:]); n > 0 {
+			if i > run {
+				out = append(out, Hidden...)
+			}
+			run = max(run, i+n)
+		} else if i >= run {
+			out = append(out, text[i])
+		}
+	}
+	return out, max(run-cut, noRun)
+}
