@@ -1,0 +1,151 @@
+package source
+
+import (
+	"archive/tar"
+	"bufio"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Linux's limits on a path and on each name in it.
+const (
+	maxPath = 4095
+	maxName = 255
+)
+
+// Scan reads a snapshot to its end and returns its index. It fails with [ErrTooLarge] past
+// [MaxSize], and with [ErrInvalid] unless the digest is right and every entry is safe to unpack.
+func Scan(r io.Reader, digest string) (Index, error) {
+	index, err := read(r, digest, func(*tar.Header, io.Reader) error { return nil })
+	if err != nil {
+		return Index{}, fmt.Errorf("read snapshot %.12s: %w", digest, err)
+	}
+	return index, nil
+}
+
+// read checks a snapshot, and calls visit for each entry whose name is safe. Link targets and the
+// digest are known to be good only once it has returned.
+func read(r io.Reader, digest string, visit func(*tar.Header, io.Reader) error) (Index, error) {
+	// What does not compress grows a little.
+	input := &meter{r: r, left: MaxSize + MaxSize>>6}
+	unzipped, err := gzip.NewReader(bufio.NewReaderSize(input, 64<<10))
+	if err != nil {
+		return Index{}, blame(err, input)
+	}
+	sum := sha256.New()
+	stream := &meter{r: io.TeeReader(unzipped, sum), left: MaxSize}
+	archive := tar.NewReader(stream)
+	c := checker{index: Index{root: newFolder()}}
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return Index{}, blame(err, input)
+		}
+		if err := c.add(header); err != nil {
+			return Index{}, err
+		}
+		content := &meter{r: archive, left: MaxSize}
+		if err := visit(header, content); content.err != nil {
+			return Index{}, blame(content.err, input)
+		} else if err != nil {
+			return Index{}, err
+		}
+	}
+	if _, err := io.Copy(io.Discard, stream); err != nil {
+		return Index{}, blame(err, input)
+	}
+	if got := hex.EncodeToString(sum.Sum(nil)); got != digest {
+		return Index{}, fmt.Errorf("%w: its digest is %s, not %.64q", ErrInvalid, got, digest)
+	}
+	for _, name := range c.links {
+		if c.index.Outside(name) {
+			return Index{}, fmt.Errorf("%w: the link %q leaves the tree or never ends", ErrInvalid, name)
+		}
+	}
+	return c.index, nil
+}
+
+// blame tells a bad snapshot from a failure to fetch it, which may be worth another try.
+func blame(err error, input *meter) error {
+	switch {
+	case input.err != nil:
+		return input.err
+	case errors.Is(err, ErrTooLarge):
+		return err
+	default:
+		return fmt.Errorf("%w: it is not a whole gzipped tar: %w", ErrInvalid, err)
+	}
+}
+
+// meter limits a reader and remembers why it failed.
+type meter struct {
+	r    io.Reader
+	left int64
+	err  error
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	if m.left -= int64(n); m.left < 0 {
+		n, err = 0, ErrTooLarge
+	}
+	if err != nil && err != io.EOF {
+		m.err = err
+	}
+	return n, err
+}
+
+// checker builds an index from the entries that it finds safe.
+type checker struct {
+	index Index
+	links []string
+	size  int64 // as declared, which for a sparse file is more than the stream holds
+}
+
+func (c *checker) add(header *tar.Header) error {
+	name, k := header.Name, missing
+	switch header.Typeflag {
+	case tar.TypeDir:
+		name, k = strings.TrimSuffix(name, "/"), folder
+	case tar.TypeReg:
+		k = file
+	case tar.TypeSymlink:
+		k = link
+		c.links = append(c.links, name)
+	case tar.TypeXGlobalHeader:
+		name, k = header.PAXRecords[outsideRecord], outside
+	}
+	if header.Size > MaxSize-c.size {
+		return ErrTooLarge
+	}
+	c.size += max(header.Size, 0)
+
+	var fault string
+	switch {
+	case k == missing:
+		fault = "is not a file, a folder or a symbolic link"
+	case len(name) > maxPath || slices.ContainsFunc(strings.Split(name, "/"), unsafeName):
+		fault = "is not a plain path in the tree"
+	case k == link && (header.Linkname == "" || len(header.Linkname) > maxPath):
+		fault = "has no usable target"
+	case !c.index.add(name, k, header.Linkname):
+		fault = "comes twice, or is not in a folder that came before it"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: %.200q %s", ErrInvalid, name, fault)
+}
+
+// unsafeName refuses .git too, because git runs commands that a repository's configuration names.
+func unsafeName(name string) bool {
+	return name == "" || name == "." || name == ".." || len(name) > maxName || isGitName(name)
+}

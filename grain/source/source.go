@@ -1,0 +1,66 @@
+// Package source turns a working tree into a snapshot, and a snapshot back into a tree.
+//
+// A snapshot is a gzipped tar that holds only names, contents, run bits and link targets, in a
+// fixed order with each folder before what it holds. Its digest is the SHA-256 of the uncompressed
+// tar, so equal trees have equal digests on any machine. [Pack] lists the tree first, by git's
+// ignore rules, and so can refuse a large one before it reads any file. [Scan] and [Unpack] trust
+// nothing: they share one reader, which checks each entry as it arrives, and the digest and every
+// link at the end. Unpack makes links only after that, so nothing is ever written through one.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// MaxSize is the most bytes that a snapshot may hold, uncompressed and with its tar headers.
+const MaxSize = 512 << 20
+
+var (
+	// ErrInvalid marks a snapshot that is damaged, unsafe, or not the one that its digest names.
+	ErrInvalid = errors.New("invalid snapshot")
+	// ErrTooLarge marks a tree or snapshot that is over [MaxSize].
+	ErrTooLarge = fmt.Errorf("over the limit of %d MiB for a snapshot", MaxSize>>20)
+)
+
+// outsideRecord is the PAX record that names a link which Pack left out.
+const outsideRecord = "TORQ.outside"
+
+// Root returns the absolute path of a blueprint's own repository: the nearest folder above the
+// file that holds blueprints/, else its git root, else its own folder.
+func Root(blueprintFile string) (string, error) {
+	file, err := filepath.Abs(blueprintFile)
+	if err == nil {
+		_, err = os.Stat(file)
+	}
+	if err != nil {
+		return "", fmt.Errorf("find the blueprint's repository: %w", err)
+	}
+	dir := filepath.Dir(file)
+	if root, ok := nearest(dir, holdsBlueprints); ok {
+		return root, nil
+	}
+	if root, ok := nearest(dir, isGitRoot); ok {
+		return root, nil
+	}
+	return dir, nil
+}
+
+func holdsBlueprints(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, "blueprints"))
+	return err == nil && info.IsDir()
+}
+
+// nearest returns the first of dir and the folders above it that is wanted.
+func nearest(dir string, wanted func(string) bool) (string, bool) {
+	for !wanted(dir) {
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", false
+		}
+		dir = parent
+	}
+	return dir, true
+}

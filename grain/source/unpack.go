@@ -1,0 +1,96 @@
+package source
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Unpack writes a snapshot's tree into dir, which must be empty or not yet exist, and makes dir
+// the root of an empty git repository, as Terragrunt's get_repo_root() needs. It checks what
+// [Scan] checks and never writes outside dir. A failure leaves dir empty.
+func Unpack(r io.Reader, digest, dir string) error {
+	err := claim(dir)
+	if err == nil {
+		if err = extract(r, digest, dir); err != nil {
+			err = errors.Join(err, empty(dir))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("unpack snapshot %.12s into %s: %w", digest, dir, err)
+	}
+	return nil
+}
+
+// claim makes sure that dir is an empty folder, and so holds no link to be written through.
+func claim(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	present, err := os.ReadDir(dir)
+	if len(present) > 0 {
+		return errors.New("the folder is not empty; use a new one")
+	}
+	return err
+}
+
+func extract(r io.Reader, digest, dir string) error {
+	var links []*tar.Header
+	buffer := make([]byte, 64<<10)
+	_, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
+		switch header.Typeflag {
+		case tar.TypeDir:
+			return os.Mkdir(filepath.Join(dir, header.Name), 0o755)
+		case tar.TypeReg:
+			return extractFile(filepath.Join(dir, header.Name), header, content, buffer)
+		case tar.TypeSymlink:
+			links = append(links, header)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, header := range links {
+		if err := os.Symlink(header.Linkname, filepath.Join(dir, header.Name)); err != nil {
+			return err
+		}
+	}
+	return initGit(filepath.Join(dir, ".git"))
+}
+
+func extractFile(name string, header *tar.Header, content io.Reader, buffer []byte) error {
+	mode := os.FileMode(0o644)
+	if header.Mode&0o100 != 0 {
+		mode = 0o755
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	// With its ReadFrom in view, the file would allocate a buffer of its own.
+	_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, buffer)
+	return errors.Join(err, f.Close())
+}
+
+// initGit writes the least that git accepts as a repository.
+func initGit(gitDir string) error {
+	const config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n"
+	return errors.Join(
+		os.MkdirAll(filepath.Join(gitDir, "objects"), 0o755),
+		os.Mkdir(filepath.Join(gitDir, "refs"), 0o755),
+		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o644),
+		os.WriteFile(filepath.Join(gitDir, "config"), []byte(config), 0o644),
+	)
+}
+
+func empty(dir string) error {
+	present, err := os.ReadDir(dir)
+	for _, e := range present {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, e.Name())))
+	}
+	return err
+}

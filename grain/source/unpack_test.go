@@ -1,0 +1,132 @@
+package source_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/torq-env/torq/grain/source"
+)
+
+func TestUnpackMakesAGitRoot(t *testing.T) {
+	snapshot, digest := pack(t, newTree(t, "live/app/terragrunt.hcl"))
+	outer := newTree(t)
+	git(t, outer, "init", "-q")
+	to := filepath.Join(outer, "runs/1")
+	must(t, source.Unpack(bytes.NewReader(snapshot), digest, to))
+	if got := git(t, filepath.Join(to, "live/app"), "rev-parse", "--show-toplevel"); got != to {
+		t.Errorf("the git root is %s, want %s", got, to)
+	}
+	if _, again := pack(t, to); again != digest {
+		t.Error("the unpacked tree packs to another digest")
+	}
+	if err := source.Unpack(bytes.NewReader(snapshot), digest, to); err == nil || !strings.Contains(err.Error(), "not empty") {
+		t.Errorf("unpacking over a tree: %v", err)
+	}
+	expectFiles(t, to, "live/app/terragrunt.hcl")
+}
+
+// expectRefusal checks that Scan and Unpack both refuse a snapshot, and that nothing is left of it.
+func expectRefusal(t *testing.T, snapshot []byte, digest string, want error) {
+	t.Helper()
+	if _, err := source.Scan(bytes.NewReader(snapshot), digest); !errors.Is(err, want) {
+		t.Errorf("Scan: %v, want %v", err, want)
+	}
+	parent := t.TempDir()
+	if err := source.Unpack(bytes.NewReader(snapshot), digest, filepath.Join(parent, "tree")); !errors.Is(err, want) {
+		t.Errorf("Unpack: %v, want %v", err, want)
+	}
+	beside, _ := os.ReadDir(parent)
+	within, _ := os.ReadDir(filepath.Join(parent, "tree"))
+	if len(beside) != 1 || len(within) != 0 {
+		t.Errorf("Unpack left %v and %v", beside, within)
+	}
+}
+
+func compress(t *testing.T, plain []byte) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, err := w.Write(plain)
+	must(t, errors.Join(err, w.Close()))
+	return out.Bytes()
+}
+
+func TestUnsafeEntriesAreRefused(t *testing.T) {
+	file := func(name string) tar.Header { return tar.Header{Typeflag: tar.TypeReg, Name: name} }
+	dir := func(name string) tar.Header { return tar.Header{Typeflag: tar.TypeDir, Name: name} }
+	link := func(name, to string) tar.Header {
+		return tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: to}
+	}
+	for name, headers := range map[string][]tar.Header{
+		"parent":              {file("../x")},
+		"parent in the way":   {dir("a/"), file("a/../../x")},
+		"absolute":            {file(filepath.Join(t.TempDir(), "x"))},
+		"git's own folder":    {dir("a/"), dir("a/.Git/")},
+		"twice":               {file("a"), link("a", "b")},
+		"no folder":           {file("a/b")},
+		"under a file":        {file("a"), file("a/b")},
+		"through a link":      {link("a", ".."), file("a/x")},
+		"absolute link":       {link("a", t.TempDir())},
+		"link to the parent":  {dir("a/"), link("a/b", "../..")},
+		"link by other links": {link("early", "a/top/.."), dir("a/"), link("a/top", "..")},
+		"link past a gap":     {link("a", "later/../..")},
+		"loop":                {link("a", "b"), link("b", "a")},
+		"empty link":          {link("a", "")},
+		"hard link":           {file("a"), {Typeflag: tar.TypeLink, Name: "b", Linkname: "a"}},
+		"pipe":                {{Typeflag: tar.TypeFifo, Name: "a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var plain bytes.Buffer
+			archive := tar.NewWriter(&plain)
+			for _, header := range headers {
+				must(t, archive.WriteHeader(&header))
+			}
+			must(t, archive.Close())
+			expectRefusal(t, compress(t, plain.Bytes()), fmt.Sprintf("%x", sha256.Sum256(plain.Bytes())), source.ErrInvalid)
+		})
+	}
+}
+
+func TestDamagedSnapshotsAreRefused(t *testing.T) {
+	noise := make([]byte, 200_000)
+	_, _ = rand.Read(noise)
+	dir := newTree(t)
+	must(t, os.WriteFile(filepath.Join(dir, "noise"), noise, 0o644))
+	snapshot, digest := pack(t, dir)
+
+	expectRefusal(t, snapshot, strings.Repeat("0", 64), source.ErrInvalid)
+	expectRefusal(t, snapshot, "", source.ErrInvalid)
+	expectRefusal(t, []byte("not a snapshot"), digest, source.ErrInvalid)
+	for _, length := range []int{0, len(snapshot) / 2, len(snapshot) - 1} {
+		expectRefusal(t, snapshot[:length], digest, source.ErrInvalid)
+	}
+
+	lost := errors.New("connection lost")
+	cut := io.MultiReader(bytes.NewReader(snapshot[:len(snapshot)/2]), iotest.ErrReader(lost))
+	if err := source.Unpack(cut, digest, t.TempDir()); !errors.Is(err, lost) || errors.Is(err, source.ErrInvalid) {
+		t.Errorf("a failed read was blamed on the snapshot: %v", err)
+	}
+}
+
+func TestLargeSnapshotsAreRefused(t *testing.T) {
+	var plain bytes.Buffer
+	must(t, tar.NewWriter(&plain).WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: "big", Size: source.MaxSize + 1}))
+	expectRefusal(t, compress(t, plain.Bytes()), "", source.ErrTooLarge)
+
+	// Zeros read as an empty tar, so the size is hidden after its end.
+	padding := bytes.Repeat(compress(t, make([]byte, 1<<20)), source.MaxSize>>20+1)
+	if _, err := source.Scan(bytes.NewReader(padding), ""); !errors.Is(err, source.ErrTooLarge) {
+		t.Errorf("Scan: %v", err)
+	}
+}
