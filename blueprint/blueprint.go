@@ -1,0 +1,106 @@
+// Package blueprint reads torq's blueprints: YAML files that declare inputs, the grains to deploy,
+// and outputs.
+//
+// [Parse] checks every key against a table, compiles each scalar that may hold a << >> template,
+// checks what the templates refer to, and orders the grains by depends-on and those references. It
+// carries on past a mistake, so that one call reports them all, each with its position.
+//
+// [Blueprint.ResolveInputs] turns a user's answers into values. [Grain.Render] then turns a grain
+// into a [Spec], once the grains it depends on have outputs, and [Blueprint.RenderOutputs] gives
+// the results. Templates are rendered one scalar at a time, after the YAML is parsed, and what they
+// produce is never parsed again. Values are JSON throughout, and are sensitive when their template
+// read something sensitive.
+//
+// The package does no I/O. A parsed Blueprint may be used from several goroutines.
+package blueprint
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Blueprint is a parsed blueprint file. Its inputs, outputs and grains are in file order.
+type Blueprint struct {
+	Description string
+	// DefaultDuration is an environment's lifetime when none is asked for, and MaxDuration is the
+	// longest that may be asked for. Zero means not set.
+	DefaultDuration, MaxDuration time.Duration
+
+	Inputs  []Input
+	Outputs []Output
+	Grains  []Grain
+}
+
+// Value is an input, a parameter, an output or a rendered template.
+type Value struct {
+	JSON json.RawMessage `json:"value"`
+	// Sensitive says that the value must not be shown or stored in clear.
+	Sensitive bool `json:"sensitive,omitempty"`
+}
+
+// Output is a result that an environment shows. [Blueprint.RenderOutputs] gives its value.
+type Output struct {
+	Name string
+	Kind string // regular, link or string
+
+	value *value
+}
+
+// Grain is one thing to deploy.
+type Grain struct {
+	Name string
+	Kind string // terragrunt, terraform or opentofu
+	// DependsOn names the grains in depends-on, then those that templates refer to, each once.
+	DependsOn []string
+	Position  Position // of its name
+
+	spec *grainSpec // nil when the blueprint has errors
+}
+
+// Scope is what templates can read.
+type Scope struct {
+	Inputs, Params map[string]Value
+	Grains         map[string]GrainScope
+
+	EnvID, EnvironmentName, BlueprintName, SpaceName, OwnerEmail, AccountName string
+}
+
+// GrainScope is what templates can read of one grain.
+type GrainScope struct {
+	// Outputs holds all of the module's outputs, whether or not the grain lists them.
+	Outputs map[string]Value
+	Active  bool // read as .grains.NAME.is_active
+}
+
+// Spec is a grain with its templates rendered.
+type Spec struct {
+	Source Source
+	// Engine is terraform or opentofu: the grain's kind, or under Terragrunt its spec.engine.
+	Engine string
+	// TFVersion and TGVersion are exact versions or constraints. They and Agent are empty when not set.
+	TFVersion, TGVersion, Agent string
+	AutoApprove                 bool          // true when not set
+	State                       string        // auto, managed or adopt
+	Mode                        string        // empty, managed or no-termination
+	Timeout                     time.Duration // zero when not set
+	// Inputs may be of any JSON type. EnvVars are always JSON strings.
+	Inputs, EnvVars map[string]Value
+	Outputs         []string        // those that the grain lists
+	Hooks           map[string]Hook // by name: pre-tf-init, post-tf-plan, pre-tf-destroy
+}
+
+// Source is a folder or file in a repository.
+type Source struct {
+	// Store is empty for the blueprint's own repository. Path is clean, has forward slashes and stays
+	// inside the repository; "." is its root.
+	Store, Path string
+	Position    Position // of the path
+}
+
+// Hook is a script to run around a step of a grain.
+type Hook struct {
+	Source Source
+	// Arguments are JSON strings. They are split into words first and rendered second, so one value
+	// is one argument.
+	Arguments []Value
+}

@@ -1,0 +1,86 @@
+package blueprint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+)
+
+// edge is a dependency on a grain. Finding its place takes a search, so that waits for an error.
+type edge struct {
+	to    string
+	place func() document.Place
+}
+
+// link checks every reference, fills in DependsOn, and looks for cycles.
+func (p *parser) link(b *Blueprint) {
+	l := newLinker(p, b)
+	for _, t := range p.texts {
+		for _, ref := range t.References {
+			l.checkReference(t, ref)
+		}
+	}
+	graph := make(map[string][]edge, len(b.Grains))
+	for i := range b.Grains {
+		g := &b.Grains[i]
+		seen := map[string]bool{}
+		for _, e := range g.spec.dependsOn {
+			if l.grains[e.to] == nil {
+				l.unknown(e.place, "grain", e.to, l.grainNames)
+			}
+		}
+		for _, e := range slices.Concat(g.spec.dependsOn, referenceEdges(g.spec.texts)) {
+			if l.grains[e.to] != nil && !seen[e.to] {
+				seen[e.to] = true
+				graph[g.Name], g.DependsOn = append(graph[g.Name], e), append(g.DependsOn, e.to)
+			}
+		}
+		g.spec.dependsOn, g.spec.texts = nil, nil // they would keep the parser alive
+	}
+	p.checkCycles(l.grainNames, graph)
+}
+
+// referenceEdges lists the grains that texts refer to, in file order.
+func referenceEdges(texts []*text) []edge {
+	texts = slices.Clone(texts)
+	slices.SortStableFunc(texts, func(a, b *text) int { return comparePositions(a.position(), b.position()) })
+	var edges []edge
+	for _, t := range texts {
+		for _, ref := range t.References {
+			if len(ref.Path) > 1 && ref.Path[0] == "grains" {
+				edges = append(edges, edge{ref.Path[1], func() document.Place { return t.placeName(ref, 1) }})
+			}
+		}
+	}
+	return edges
+}
+
+// checkCycles walks depth first, and reports each edge that leads back into the current path.
+func (p *parser) checkCycles(names []string, graph map[string][]edge) {
+	var path []edge // path[i] leaves from[i]
+	var from []string
+	onPath, done := map[string]int{}, map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if done[name] || p.full() {
+			return
+		}
+		if start, ok := onPath[name]; ok {
+			p.errorf(path[start].place(), "dependency cycle: %s -> %s", strings.Join(from[start:], " -> "), name)
+			return
+		}
+		depth := len(path)
+		onPath[name] = depth
+		for _, e := range graph[name] {
+			path, from = append(path[:depth], e), append(from[:depth], name)
+			visit(e.to)
+		}
+		path, from = path[:depth], from[:depth]
+		delete(onPath, name)
+		done[name] = true
+	}
+	for _, name := range names {
+		visit(name)
+	}
+}

@@ -1,0 +1,88 @@
+// Package document reads a YAML file, as people save it, into a tree with positions.
+//
+// The bytes are first brought to UTF-8 with LF line ends. yaml.v3 parses them, and its nodes are
+// copied with aliases and merge keys expanded, counting as it goes so that an alias bomb stops at
+// the limit. Scalars stay the text that was typed: what they mean is the caller's to decide.
+// No message holds a value from the file, since values may be secret.
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Place is a line and a column in characters, both from 1.
+type Place struct{ Line, Column int }
+
+// Problem is a mistake in the file.
+type Problem struct {
+	Place
+	Message string
+}
+
+// Document is a file's text and its tree.
+type Document struct {
+	Root   *Node // nil when the file could not be read
+	text   string
+	starts []int // the offset of each line
+}
+
+// Read parses source, refusing more than maxBytes, a whole number of MiB.
+// It returns a Document even when there are problems.
+func Read(source []byte, maxBytes int) (*Document, []Problem) {
+	if len(source) > maxBytes {
+		return index(""), []Problem{{Place{1, 1}, fmt.Sprintf("the file is larger than the limit of %d MiB", maxBytes>>20)}}
+	}
+	text, err := Decode(source)
+	d := index(text)
+	if err != nil {
+		return d, []Problem{{Place{1, 1}, err.Error()}}
+	}
+	if problem, found := d.badCharacter(); found {
+		return d, []Problem{problem}
+	}
+
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var root *yaml.Node
+	for {
+		var next yaml.Node
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return d, []Problem{d.syntaxProblem(decoder, err)}
+		}
+		content := next.Content[0]
+		if content.Kind == yaml.ScalarNode && content.Value == "" {
+			continue // a stray ---
+		}
+		if root != nil {
+			return d, []Problem{{Place{next.Line, next.Column}, "a second YAML document starts here; the file must hold only one"}}
+		}
+		root = content
+	}
+	if root == nil {
+		d.Root = &Node{Place: Place{1, 1}, Plain: true}
+		return d, nil
+	}
+	var e expander
+	if tree := e.expand(root, 1); !e.stopped {
+		d.Root = tree
+	}
+	return d, e.problems
+}
+
+// index finds the lines as yaml.v3 counts them.
+func index(text string) *Document {
+	d := &Document{text: text, starts: []int{0}}
+	for i, r := range text {
+		if strings.ContainsRune(lineBreaks, r) {
+			d.starts = append(d.starts, i+utf8.RuneLen(r))
+		}
+	}
+	return d
+}

@@ -1,0 +1,154 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// readOnlyNames are the functions that look at a map's names and at none of its values.
+var readOnlyNames = []string{"hasKey", "keys", "len", "empty", "not", "pick", "omit", "dig", "pluck"}
+
+// call runs a function. Those that only look something up cost nothing for the size of their argument.
+func (r *run) call(name string, args []any) any {
+	switch name {
+	case "and", "or":
+		return args[len(args)-1] // command has returned any earlier one that decides
+	case "not":
+		return !truth(args[0])
+	case "index":
+		return r.index(args[0], args[1:])
+	case "get":
+		if v, ok := args[0].(*view); ok && v.whole == nil {
+			key := r.textOf(args[1])
+			if _, ok := v.table.Entries[key]; !ok {
+				return ""
+			}
+			return r.entry(v, key)
+		}
+	}
+	for i, arg := range args {
+		if v, ok := arg.(*view); ok && slices.Contains(readOnlyNames, name) {
+			args[i] = r.partly(v, valuesRead(name, args))
+		} else {
+			args[i] = r.plain(arg)
+		}
+	}
+	if !slices.Contains([]string{"get", "set", "unset", "hasKey", "len"}, name) {
+		r.weigh(args...)
+	}
+	r.checkGrowth(name, args)
+	if err := adaptArguments(name, args); err != nil {
+		r.failOn(name, err)
+	}
+	return r.invoke(name, functions()[name], args)
+}
+
+// valuesRead says which values of a map a function sees, so that a sensitive sibling is left unread.
+func valuesRead(function string, args []any) func(name string) bool {
+	named := func(name string) bool {
+		return slices.ContainsFunc(args, func(arg any) bool { return isScalar(arg) && text(arg) == name })
+	}
+	switch function {
+	case "pick", "dig", "pluck":
+		return named
+	case "omit":
+		return func(name string) bool { return !named(name) }
+	}
+	return func(string) bool { return false }
+}
+
+func checkArity(function reflect.Type, given int) error {
+	switch want := function.NumIn(); {
+	case function.IsVariadic() && given < want-1:
+		return fmt.Errorf("takes at least %s, not %d", arguments(want-1), given)
+	case !function.IsVariadic() && given != want:
+		return fmt.Errorf("takes %s, not %d", arguments(want), given)
+	}
+	return nil
+}
+
+func arguments(n int) string {
+	if n == 1 {
+		return "1 argument"
+	}
+	return fmt.Sprintf("%d arguments", n)
+}
+
+func (r *run) invoke(name string, function reflect.Value, args []any) any {
+	signature := function.Type()
+	if err := checkArity(signature, len(args)); err != nil {
+		r.fail("%s %v", name, err)
+	}
+	in := make([]reflect.Value, len(args))
+	for i, arg := range args {
+		want := signature.In(min(i, signature.NumIn()-1))
+		if signature.IsVariadic() && i >= signature.NumIn()-1 {
+			want = want.Elem()
+		}
+		if in[i] = r.convert(r.plain(arg), want); !in[i].IsValid() {
+			r.fail("argument %d of %s must be %s, not %s", i+1, name, describe(normalize(reflect.Zero(want).Interface())), describe(arg))
+		}
+	}
+	result, err := callSafely(function, in)
+	if errors.Is(err, errTooLarge) {
+		r.checkSize(MaxValue + 1)
+	} else if err != nil {
+		r.failOn(name, err)
+	}
+	switch v := result.(type) {
+	case string:
+		r.checkSize(len(v))
+		r.spend(len(v) / bytesPerUnit)
+	case []any:
+		r.spend(len(v))
+	}
+	return result
+}
+
+// callSafely turns a panic into an error: sprig panics on bad arguments.
+func callSafely(function reflect.Value, in []reflect.Value) (result any, err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = fmt.Errorf("%v", recovered)
+		}
+	}()
+	out := function.Call(in)
+	if len(out) == 0 {
+		return nil, nil
+	}
+	if err, failed := out[len(out)-1].Interface().(error); failed {
+		return nil, err
+	}
+	return normalize(out[0].Interface()), nil
+}
+
+// convert fits a value to a parameter. Inputs are text, so text may stand for a number or a bool.
+// The result is invalid where it cannot.
+func (r *run) convert(value any, want reflect.Type) reflect.Value {
+	switch want.Kind() {
+	case reflect.String:
+		return reflect.ValueOf(r.textOf(value)).Convert(want)
+	case reflect.Int, reflect.Int64, reflect.Uint32:
+		if n, ok := asInteger(value); ok {
+			return reflect.ValueOf(n).Convert(want)
+		}
+	case reflect.Float64:
+		if n, ok := asFloat(value); ok {
+			return reflect.ValueOf(n)
+		}
+	case reflect.Bool:
+		if s, ok := value.(string); ok && (s == "true" || s == "false") {
+			return reflect.ValueOf(s == "true")
+		}
+	case reflect.Interface, reflect.Slice, reflect.Map:
+		if value == nil {
+			return reflect.Zero(want)
+		}
+	}
+	if v := reflect.ValueOf(value); v.IsValid() && v.Type().AssignableTo(want) {
+		return v
+	}
+	return reflect.Value{}
+}

@@ -1,0 +1,186 @@
+package template
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"regexp"
+	"strings"
+)
+
+// MaxValue is the size in bytes of the largest rendered value.
+const MaxValue = 8 << 20
+
+const (
+	maxSteps   = 1_000_000
+	maxNesting = 1000
+	// Work bounds the time and memory of templates that stay inside the other limits. A unit is one
+	// operation, one member of a list or object, or bytesPerUnit bytes of text.
+	maxWork      = 20_000_000
+	bytesPerUnit = 8
+)
+
+var errTooLarge = errors.New("the rendered value is larger than the limit of 8 MiB")
+
+// Budget counts what the templates of one rendering have used. The zero value is a full budget.
+type Budget struct{ steps, work int }
+
+// Spent reports whether a limit was passed, after which every template fails.
+func (b *Budget) Spent() bool { return b.steps > maxSteps || b.work > maxWork }
+
+func (r *run) step() {
+	r.budget.steps++
+	r.checkCount(float64(r.budget.steps))
+}
+
+func (r *run) checkCount(count float64) {
+	if count > maxSteps {
+		r.fail("the template is past the limit of 1,000,000 loop steps")
+	}
+}
+
+func (r *run) spend(units int) {
+	if r.budget.work += units; r.budget.work > maxWork {
+		r.fail("the template is past the limit on the work of one rendering")
+	}
+}
+
+func (r *run) checkSize(bytes int) { r.checkProduct(float64(bytes), 1) }
+
+func (r *run) checkProduct(count, size float64) {
+	if count*size > MaxValue {
+		r.fail("%v", errTooLarge)
+	}
+}
+
+// weigh refuses a value that is too large once shared parts are written out, or that holds itself.
+func (r *run) weigh(values ...any) {
+	for _, value := range values {
+		size := 0
+		r.addWeight(value, 0, &size)
+	}
+}
+
+func (r *run) addWeight(value any, depth int, size *int) {
+	if depth > maxNesting {
+		r.fail("a value holds itself, or is nested deeper than the limit of 1,000 levels")
+	}
+	bytes := 1
+	switch v := value.(type) {
+	case string:
+		bytes = len(v)
+	case json.Number:
+		bytes = len(v)
+	case []any:
+		for _, item := range v {
+			r.addWeight(item, depth+1, size)
+		}
+	case map[string]any:
+		for key, item := range v {
+			bytes += len(key)
+			r.addWeight(item, depth+1, size)
+		}
+	}
+	*size += bytes
+	r.checkSize(*size)
+	r.spend(1 + bytes/bytesPerUnit)
+}
+
+// checkGrowth refuses, before it is made, a call whose result or effort far outgrows its arguments.
+func (r *run) checkGrowth(function string, args []any) {
+	num := func(i int) float64 { n, _ := asFloat(args[i]); return n }
+	size := func(i int) float64 { return float64(len(text(args[i]))) }
+	items := func(i int) float64 { list, _ := args[i].([]any); return float64(len(list)) }
+	count := func(in, of int) float64 { return float64(strings.Count(text(args[in]), text(args[of]))) }
+	spend := func(units float64) { r.spend(int(min(units, maxWork+1))) }
+
+	if strings.HasPrefix(function, "regex") || strings.HasPrefix(function, "mustRegex") {
+		if len(args) > 1 {
+			spend(size(0) * (size(1) + 64) / 64)
+		}
+	}
+	switch function {
+	case "repeat":
+		r.checkProduct(num(0), size(1))
+	case "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes":
+		r.checkProduct(num(0), 1)
+		spend(max(num(0), 0) * 16)
+	case "indent", "nindent":
+		r.checkProduct(num(0), float64(strings.Count(text(args[1]), "\n")+1))
+	case "replace":
+		r.checkProduct(count(2, 0), size(1))
+	case "join":
+		r.checkProduct(items(1), size(0))
+	case "wrapWith":
+		r.checkProduct(size(2)/max(num(0)/2, 1), size(1))
+	case "split", "splitList", "splitn":
+		r.checkCount(count(len(args)-1, 0))
+		spend(count(len(args)-1, 0) * 4)
+	case "regexReplaceAll", "mustRegexReplaceAll", "regexReplaceAllLiteral", "mustRegexReplaceAllLiteral":
+		if pattern, err := regexp.Compile(text(args[0])); err == nil {
+			matches, matched := 0.0, 0.0
+			pattern.ReplaceAllStringFunc(text(args[1]), func(match string) string {
+				matches, matched = matches+1, matched+float64(len(match))
+				return ""
+			})
+			r.checkProduct(matches, size(2))
+			r.checkProduct(float64(strings.Count(text(args[2]), "$")), matched)
+		}
+	case "regexFindAll", "mustRegexFindAll", "regexSplit", "mustRegexSplit":
+		spend(size(1) * 8)
+	case "toPrettyJson", "mustToPrettyJson":
+		r.checkSize(indentation(args[0], 0))
+	case "until", "untilStep", "seq":
+		r.checkSequence(function, args)
+	case "chunk", "mustChunk":
+		r.checkCount(num(0))
+	case "uniq", "mustUniq":
+		spend(items(0) * (items(0) + size(0)/64) / 4)
+	case "without", "mustWithout":
+		spend(items(0) * float64(len(args)))
+	case "deepCopy", "mustDeepCopy":
+		spend(size(0))
+	case "bcrypt", "htpasswd", "derivePassword":
+		spend(maxWork / 32)
+	case "genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey":
+		spend(maxWork / 16)
+	}
+}
+
+func (r *run) checkSequence(function string, args []any) {
+	n := make([]float64, len(args))
+	for i, arg := range args {
+		if n[i], _ = asFloat(arg); math.Abs(n[i]) > 1<<53 {
+			r.checkCount(math.Inf(1)) // sprig's counter would overflow and never end
+		}
+	}
+	var count float64
+	switch {
+	case len(n) == 1:
+		count = math.Abs(n[0])
+	case len(n) == 2:
+		count = math.Abs(n[1] - n[0])
+	case len(n) == 3 && function == "seq":
+		count = math.Abs(n[2]-n[0]) / max(math.Abs(n[1]), 1)
+	case len(n) == 3:
+		count = math.Abs(n[1]-n[0]) / max(math.Abs(n[2]), 1)
+	}
+	r.checkCount(count)
+	r.spend(int(count))
+}
+
+// indentation counts the spaces that pretty JSON would add.
+func indentation(value any, depth int) int {
+	spaces := 2 * depth
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			spaces += indentation(item, depth+1)
+		}
+	case map[string]any:
+		for _, item := range v {
+			spaces += indentation(item, depth+1)
+		}
+	}
+	return spaces
+}

@@ -1,0 +1,196 @@
+package template
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// piece is literal text, or what stands between << and >>.
+type piece struct {
+	text   string
+	offset int
+	action bool
+}
+
+// nesting is 1 for an action that opens a block and -1 for one that ends it.
+func (p piece) nesting() int {
+	switch leadingWord(p.text) {
+	case "if", "range", "with":
+		return 1
+	case "end":
+		return -1
+	}
+	return 0
+}
+
+const (
+	blanks     = " \t\r\n"
+	rootNames  = `(?:inputs|grains|params|matrix|self|envId|environmentName|blueprintName|spaceName|ownerEmail|accountName)`
+	stringText = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
+)
+
+var (
+	keywords = []string{"if", "else", "end", "range", "with", "break", "continue", "define", "template", "block"}
+
+	opening       = regexp.MustCompile(`^(?:[.(]|\$[\pL_.]|\$\s*$|(?:` + stringText + `|[-+]?\d[\w.]*|true|false)\s*\|)`)
+	missingDot    = regexp.MustCompile(`^(?:(?:inputs|grains|params|matrix|self)[.\[]|(?:envId|environmentName|blueprintName|spaceName|ownerEmail|accountName)\b)`)
+	readsScope    = regexp.MustCompile(`(?:^|[\s($])\.` + rootNames + `\b`)
+	leadingString = regexp.MustCompile(`^(?:` + stringText + `|'(?:[^'\\]|\\.)')`)
+)
+
+// scan cuts source into text and actions, and applies the trim marks <<- and ->>.
+func scan(source string) (pieces []piece, problems []Problem) {
+	start, trimNext := 0, false
+	addText := func(end int, trimEnd bool) {
+		text, offset := source[start:end], start
+		if trimNext {
+			text = strings.TrimLeft(text, blanks)
+			offset = end - len(text)
+		}
+		if trimEnd {
+			text = strings.TrimRight(text, blanks)
+		}
+		if text != "" {
+			pieces = append(pieces, piece{text: text, offset: offset})
+		}
+	}
+	lineStart := 0
+	for line := range strings.Lines(source) {
+		lastClose := strings.LastIndex(line, ">>")
+		for at := 0; at < lastClose; {
+			i := strings.Index(line[at:lastClose], "<<")
+			if i < 0 {
+				break
+			}
+			open := at + i
+			at = open + 1
+			rest := line[open+2:]
+			head := beginning(rest)
+			hereString := open > 0 && line[open-1] == '<' && strings.HasPrefix(head, "$")
+			switch {
+			case hereString:
+			case missingDot.MatchString(head):
+				problems = append(problems, Problem{lineStart + open, fmt.Sprintf("a reference starts with a dot: write << .%s >>", strings.TrimSpace(head))})
+			case beginsAction(head):
+				length := actionLength(rest)
+				body, trimBefore, trimAfter := cutTrimMarks(rest[:length])
+				addText(lineStart+open, trimBefore)
+				if !strings.HasPrefix(body, "/*") || !strings.HasSuffix(body, "*/") {
+					pieces = append(pieces, piece{body, lineStart + open, true})
+				}
+				at = open + length + 4
+				start, trimNext = lineStart+at, trimAfter
+			}
+		}
+		lineStart += len(line)
+	}
+	addText(len(source), false)
+	return pieces, problems
+}
+
+// beginning returns enough of what follows a << to tell whether it is an action. It stops at the
+// next << outside quotes, which keeps a line full of them linear.
+func beginning(rest string) string {
+	rest, _, _ = cutTrimMarks(rest[:min(len(rest), 4096)])
+	if strings.HasPrefix(rest, "<") {
+		return ""
+	}
+	skip := len(leadingString.FindString(rest))
+	tail, _, _ := strings.Cut(rest[skip:], "<<")
+	tail, _, _ = strings.Cut(tail, ">>")
+	return rest[:skip+len(tail)]
+}
+
+// beginsAction also takes an unknown word that goes on to read the scope: that is a misspelt
+// function, which must not pass as text.
+func beginsAction(head string) bool {
+	word := leadingWord(head)
+	if after := head[len(word):]; after == "" || strings.ContainsAny(after[:1], " \t|.(") {
+		if slices.Contains(keywords, word) || isFunction(word) || slices.Contains(withheld, word) {
+			return true
+		}
+	}
+	return opening.MatchString(head) || readsScope.MatchString(head) ||
+		strings.HasPrefix(head, "/*") && strings.Contains(head[2:], "*/")
+}
+
+func leadingWord(text string) string {
+	if end := strings.IndexFunc(text, func(r rune) bool { return !isWordCharacter(r) }); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// actionLength finds the >> that is outside any string, or else the first.
+func actionLength(rest string) int {
+	for i := 0; i < len(rest); i++ {
+		switch rest[i] {
+		case '>':
+			if strings.HasPrefix(rest[i:], ">>") {
+				return i
+			}
+		case '"', '`', '\'':
+			quoted := leadingString.FindString(rest[i:])
+			if quoted == "" {
+				return strings.Index(rest, ">>")
+			}
+			i += len(quoted) - 1
+		}
+	}
+	return strings.Index(rest, ">>")
+}
+
+func cutTrimMarks(body string) (inner string, before, after bool) {
+	body, before = strings.CutPrefix(body, "- ")
+	body, after = strings.CutSuffix(body, " -")
+	return strings.Trim(body, blanks), before, after
+}
+
+// HasAction reports whether source holds an action, sound or not.
+func HasAction(source string) bool {
+	pieces, problems := scan(source)
+	return len(problems) > 0 || slices.ContainsFunc(pieces, func(p piece) bool { return p.action })
+}
+
+// Unclosed returns the offset of a << that begins like an action but has no >> on its line, or -1.
+func (t *Template) Unclosed() int {
+	for _, p := range t.pieces {
+		if p.action {
+			continue
+		}
+		offset := p.offset
+		for line := range strings.Lines(p.text) {
+			if i := strings.LastIndex(line, "<<"); i >= 0 && !strings.Contains(line[i:], ">>") {
+				if head := beginning(line[i+2:]); beginsAction(head) || strings.HasPrefix(head, `"`) && strings.Count(head, `"`) == 1 {
+					return offset + i
+				}
+			}
+			offset += len(line)
+		}
+	}
+	return -1
+}
+
+// Braces is a {{ }} or {% %} in a template's literal text.
+type Braces struct {
+	Offset int
+	Inner  string
+}
+
+var braces = regexp.MustCompile(`(?s)\{\{-?(.*?)-?\}\}|\{%-?(.*?)-?%\}`)
+
+// Braces lists what Liquid would take for its own.
+func (t *Template) Braces() []Braces {
+	var found []Braces
+	for _, p := range t.pieces {
+		if p.action || !strings.Contains(p.text, "{") {
+			continue
+		}
+		for _, m := range braces.FindAllStringSubmatchIndex(p.text, 100) {
+			found = append(found, Braces{p.offset + m[0], strings.TrimSpace(p.text[max(m[2], m[4]):max(m[3], m[5])])})
+		}
+	}
+	return found
+}

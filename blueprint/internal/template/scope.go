@@ -1,0 +1,141 @@
+package template
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint/internal/suggest"
+)
+
+// Table is a level of the scope. Rendering never changes it.
+type Table struct {
+	Noun    string // what an entry is called in errors: "input"
+	Owner   string // follows an entry's name in errors: ` of grain "vpc"`
+	Entries map[string]Entry
+}
+
+// Entry is a value, or a further Table.
+type Entry struct {
+	JSON      json.RawMessage
+	Sensitive bool
+	Table     *Table
+}
+
+// Unknown says that the table has no such entry, and what it does have.
+func (t *Table) Unknown(name string) string {
+	names := slices.Sorted(maps.Keys(t.Entries))
+	return fmt.Sprintf("unknown %s %q%s (%s)%s", t.Noun, name, t.Owner, suggest.Existing(names), suggest.Hint(name, names))
+}
+
+// view is a Table as one rendering sees it. Entries are decoded when first read, which marks what
+// is sensitive and gives set and merge a private copy to change.
+type view struct {
+	table *Table
+	read  map[string]any
+	whole map[string]any // once the table has been used as an ordinary map
+}
+
+func (r *run) entry(v *view, name string) any {
+	if value, ok := v.read[name]; ok {
+		return value
+	}
+	entry := v.table.Entries[name]
+	var value any
+	if entry.Table != nil {
+		value = &view{table: entry.Table}
+	} else {
+		r.sensitive = r.sensitive || entry.Sensitive
+		r.spend(len(entry.JSON) / bytesPerUnit)
+		var err error
+		if value, err = decode(entry.JSON); err != nil {
+			r.fail("%s %q%s is not valid JSON", v.table.Noun, name, v.table.Owner)
+		}
+	}
+	if v.read == nil {
+		v.read = map[string]any{}
+	}
+	v.read[name] = value
+	return value
+}
+
+// plain turns a part of the scope into an ordinary map, reading all of it.
+func (r *run) plain(value any) any {
+	v, ok := value.(*view)
+	if !ok {
+		return value
+	}
+	if v.whole == nil {
+		v.whole = r.partly(v, func(string) bool { return true })
+	}
+	return v.whole
+}
+
+// partly is plain for a function that is known to look only at some values. The others are nil.
+func (r *run) partly(v *view, wanted func(name string) bool) map[string]any {
+	if v.whole != nil {
+		return v.whole
+	}
+	r.spend(len(v.table.Entries))
+	members := make(map[string]any, len(v.table.Entries))
+	for name := range v.table.Entries {
+		members[name] = nil
+		if wanted(name) {
+			members[name] = r.plain(r.entry(v, name))
+		}
+	}
+	return members
+}
+
+// member reads a named part of a value. A computed name may itself be a secret.
+func (r *run) member(from any, name string, computed bool) any {
+	hideName := computed && r.sensitive
+	switch v := from.(type) {
+	case *view:
+		if v.whole != nil {
+			return r.member(v.whole, name, computed)
+		}
+		if _, ok := v.table.Entries[name]; ok {
+			return r.entry(v, name)
+		}
+		if !hideName {
+			r.fail("%s", v.table.Unknown(name))
+		}
+	case map[string]any:
+		if value, ok := v[name]; ok {
+			return value
+		}
+		if !r.sensitive {
+			r.fail("the object has no key %q%s", name, suggest.HintOrList(name, slices.Sorted(maps.Keys(v))))
+		}
+	default:
+		if s := reflect.Indirect(reflect.ValueOf(from)); s.Kind() == reflect.Struct {
+			if field := s.FieldByName(name); field.IsValid() && field.CanInterface() {
+				return normalize(field.Interface())
+			}
+		}
+	}
+	if hideName {
+		r.fail("%s has no such key%s", describe(from), detailsHidden)
+	}
+	r.fail("%s has no key %q", describe(from), name)
+	return nil
+}
+
+func (r *run) index(from any, keys []any) any {
+	for _, key := range keys {
+		list, ok := from.([]any)
+		if !ok {
+			from = r.member(from, r.textOf(key), true)
+			continue
+		}
+		i, ok := asInteger(key)
+		if !ok || i < 0 || i >= int64(len(list)) {
+			r.failOn("index", fmt.Errorf("a list of %d has no item %s", len(list), r.textOf(key)))
+		}
+		from = list[i]
+	}
+	return from
+}

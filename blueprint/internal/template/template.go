@@ -1,0 +1,125 @@
+// Package template compiles and runs Go templates written between << and >>.
+//
+// A scanner decides which << open an action, and spells awkward names (web-app, ["A B"]) so that
+// text/template/parse accepts them. One walk over the tree lists the references, following dot and
+// variables, so that dependencies are known before anything runs. Rendering is a second walk and
+// not text/template's, because it must see every read to know what is sensitive, count every step
+// and byte against the limits, keep numbers exact, and word errors without quoting a secret.
+//
+// Template data is untyped by nature, so values are held as any: nil, bool, string, int64, float64,
+// json.Number (where the other two would lose digits), []any, map[string]any, a part of the scope,
+// or a struct that a sprig function returned.
+package template
+
+import (
+	"fmt"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+	"text/template/parse"
+)
+
+// Problem is a mistake at a byte offset of a template's source.
+type Problem struct {
+	Offset  int
+	Message string
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// Template is a compiled text. It may be rendered from several goroutines.
+type Template struct {
+	// References lists what the template reads from the scope, in order.
+	References []Reference
+
+	pieces []piece
+	root   *parse.ListNode // nil when there is no action
+	starts []int           // where each piece begins in the text that was parsed
+	sole   *parse.PipeNode // set when the template is exactly one reference
+}
+
+// Compile reads one template. With problems it still lists what references it can, but must not be rendered.
+func Compile(source string) (*Template, []Problem) {
+	pieces, problems := scan(source)
+	t, more := compile(pieces)
+	return t, append(problems, more...)
+}
+
+// Literal returns the text of a template that has no action.
+func (t *Template) Literal() (string, bool) {
+	var text strings.Builder
+	for _, p := range t.pieces {
+		if p.action {
+			return "", false
+		}
+		text.WriteString(p.text)
+	}
+	return text.String(), true
+}
+
+var parseError = regexp.MustCompile(`(?s)^template: t:(\d+): (.*?)(?: started at t:\d+)?$`)
+
+// compile gives the parser one line for each piece, so that a line number names a piece and
+// literal text never meets the lexer.
+func compile(pieces []piece) (*Template, []Problem) {
+	t := &Template{pieces: pieces}
+	if _, ok := t.Literal(); ok {
+		return t, nil
+	}
+	var source strings.Builder
+	var open []piece
+	for i, p := range pieces {
+		t.starts = append(t.starts, source.Len())
+		if !p.action {
+			fmt.Fprintf(&source, "%d\n", i)
+			continue
+		}
+		switch word := leadingWord(p.text); {
+		case word == "define" || word == "template" || word == "block":
+			return t, []Problem{{p.offset, fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
+		case p.nesting() > 0:
+			open = append(open, p)
+		case p.nesting() < 0 && len(open) > 0:
+			open = open[:len(open)-1]
+		}
+		if len(open) > maxNesting || strings.Count(p.text, "(") > maxNesting {
+			return t, []Problem{{p.offset, "the template is past the limit of 1,000 nested blocks or parentheses"}}
+		}
+		fmt.Fprintf(&source, "<< %s >>\n", encodeNames(p.text))
+	}
+	if len(open) > 0 {
+		last := open[len(open)-1]
+		return t, []Problem{{last.offset, fmt.Sprintf("bad template: this %q has no << end >>", leadingWord(last.text))}}
+	}
+
+	tree := parse.New("t")
+	tree.Mode = parse.SkipFuncCheck
+	if _, err := tree.Parse(source.String(), "<<", ">>", map[string]*parse.Tree{}); err != nil {
+		problem := Problem{Message: err.Error()}
+		if parts := parseError.FindStringSubmatch(err.Error()); parts != nil {
+			line, _ := strconv.Atoi(parts[1])
+			problem = Problem{pieces[min(max(line, 1), len(pieces))-1].offset, parts[2]}
+		}
+		problem.Message = "bad template: " + strings.NewReplacer("{{", "<< ", "}}", " >>").Replace(decodeNames(problem.Message))
+		return t, []Problem{problem}
+	}
+	t.root = tree.Root
+	return t, t.analyze()
+}
+
+// offset returns where in the source the action that holds n begins.
+func (t *Template) offset(n parse.Node) int {
+	return t.pieces[sort.SearchInts(t.starts, int(n.Position())+1)-1].offset
+}
+
+// text returns the literal text that a text node stands for.
+func (t *Template) text(n *parse.TextNode) string {
+	var text strings.Builder
+	for number := range strings.FieldsSeq(string(n.Text)) {
+		if i, err := strconv.Atoi(number); err == nil && i < len(t.pieces) {
+			text.WriteString(t.pieces[i].text)
+		}
+	}
+	return text.String()
+}

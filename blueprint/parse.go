@@ -1,0 +1,155 @@
+package blueprint
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+const (
+	maxBlueprint = 1 << 20
+	maxGrains    = 1000
+	maxName      = 200
+)
+
+// Option changes how [Parse] checks a blueprint.
+type Option func(*options)
+
+type options struct{ checkVariable func(name string) error }
+
+// CheckVariables has check called for every name in env-vars: by [Parse] for a literal name, where
+// an error becomes a diagnostic, and by [Grain.Render] and [Grain.Preview] for a templated one.
+// Its error should name the variable, and it must be safe to call from several goroutines.
+func CheckVariables(check func(name string) error) Option {
+	return func(o *options) { o.checkVariable = check }
+}
+
+// Parse reads a blueprint and reports all its mistakes. The file's name is used only in positions.
+//
+// The Blueprint is never nil. When there are errors it is partial: it lists the inputs, outputs and
+// grains that could be read, and refuses to be rendered.
+func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnostics) {
+	p := newParser(file, source, options)
+	b := &Blueprint{}
+	if p.Root != nil {
+		p.blueprint(b)
+	}
+	diagnostics := p.finish()
+	if diagnostics.HasErrors() {
+		for i := range b.Grains {
+			b.Grains[i].spec = nil
+		}
+		for i := range b.Outputs {
+			b.Outputs[i].value = nil
+		}
+	}
+	return b, diagnostics
+}
+
+func newParser(name string, source []byte, given []Option) *parser {
+	var o options
+	for _, option := range given {
+		option(&o)
+	}
+	doc, problems := document.Read(source, maxBlueprint)
+	p := &parser{
+		file:          &file{name, doc},
+		checkVariable: o.checkVariable,
+		counts:        map[Severity]int{},
+		reported:      map[Diagnostic]bool{},
+		secretLines:   map[int]bool{},
+	}
+	for _, problem := range problems {
+		p.report(SeverityError, problem.Place, problem.Message)
+	}
+	return p
+}
+
+func (p *parser) blueprint(b *Blueprint) {
+	if p.Root.IsNull() {
+		p.errorf(p.Root.Place, "the file is empty; a blueprint needs spec_version: 2 and grains")
+		return
+	}
+	f := p.fields(p.Root, topSection)
+	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
+	b.Description = p.prose(f["description"], "description")
+	p.lifetime(b, f["duration"])
+	for _, pair := range p.named(f["inputs"], "input") {
+		b.Inputs = append(b.Inputs, p.input(pair))
+	}
+	for _, pair := range p.named(f["outputs"], "output") {
+		b.Outputs = append(b.Outputs, p.output(pair))
+	}
+
+	grains := p.require(f, "grains", p.Root, "a blueprint")
+	pairs := p.named(grains, "grain")
+	if len(pairs) > maxGrains {
+		p.errorf(pairs[maxGrains].Key.Place, "the blueprint has %d grains, past the limit of 1,000", len(pairs))
+		return
+	}
+	if grains != nil && len(pairs) == 0 && (grains.Kind == document.Map || grains.IsNull()) {
+		p.errorf(grains.Place, "a blueprint needs at least one grain")
+	}
+	for _, pair := range pairs {
+		b.Grains = append(b.Grains, p.grain(pair))
+	}
+	p.checkDialect()
+	p.link(b)
+}
+
+func (p *parser) specVersion(n *document.Node) {
+	if p.is(n, document.Scalar, "spec_version") && n.Text != "2" {
+		p.errorf(n.Place, "%s spec_version %q; write spec_version: 2", notSupported, n.Text)
+	}
+}
+
+func (p *parser) lifetime(b *Blueprint, n *document.Node) {
+	if n != nil && n.Kind == document.Scalar {
+		b.DefaultDuration = p.duration(n, "duration")
+		return
+	}
+	f := p.fields(n, durationSection)
+	b.DefaultDuration, b.MaxDuration = p.duration(f["default"], "duration.default"), p.duration(f["max"], "duration.max")
+	if b.MaxDuration != 0 && b.DefaultDuration > b.MaxDuration {
+		p.errorf(f["default"].Place, "the default duration, %s, is longer than the max, %s",
+			FormatDuration(b.DefaultDuration), FormatDuration(b.MaxDuration))
+	}
+}
+
+// named reads a map whose keys the author chose.
+func (p *parser) named(n *document.Node, noun string) []document.Pair {
+	pairs := p.pairs(n, noun+"s")
+	for _, pair := range pairs {
+		p.checkName(pair.Key, noun)
+	}
+	return pairs
+}
+
+func (p *parser) checkName(n *document.Node, noun string) {
+	switch {
+	case strings.TrimSpace(n.Text) == "":
+		p.errorf(n.Place, "this %s's name is empty", noun)
+	case len(n.Text) > maxName:
+		p.errorf(n.Place, "this %s's name is longer than the limit of %d bytes", noun, maxName)
+	case strings.ContainsFunc(n.Text, unicode.IsControl):
+		p.errorf(n.Place, "this %s's name holds a control character", noun)
+	case template.HasAction(n.Text):
+		p.errorf(n.Place, "this %s's name cannot be a template", noun)
+	}
+}
+
+func (p *parser) output(pair document.Pair) Output {
+	out := Output{Name: pair.Key.Text, Kind: "regular"}
+	f := p.fields(pair.Value, outputSection)
+	if kind := literal(p, f["kind"], "kind", oneOf("regular", "link", "string")); kind != "" {
+		out.Kind = kind
+	}
+	literal(p, f["quick"], "quick", parseBool)
+	if n := p.require(f, "value", pair.Key, fmt.Sprintf("output %q", out.Name)); n != nil {
+		out.value = p.value(n)
+	}
+	return out
+}

@@ -1,0 +1,97 @@
+package blueprint
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// linker checks references against what the blueprint declares.
+type linker struct {
+	*parser
+	inputs                            map[string]*Input
+	grains                            map[string]*Grain
+	rootNames, inputNames, grainNames []string
+	listed                            map[[2]string]bool // by grain and output
+}
+
+func newLinker(p *parser, b *Blueprint) *linker {
+	l := &linker{
+		parser: p, inputs: map[string]*Input{}, grains: map[string]*Grain{}, listed: map[[2]string]bool{},
+		rootNames: slices.Sorted(maps.Keys(Scope{}.table(nil).Entries)),
+	}
+	for i, in := range b.Inputs {
+		l.inputs[in.Name], l.inputNames = &b.Inputs[i], append(l.inputNames, in.Name)
+	}
+	for i, g := range b.Grains {
+		l.grains[g.Name], l.grainNames = &b.Grains[i], append(l.grainNames, g.Name)
+		for _, output := range g.spec.outputs {
+			l.listed[[2]string{g.Name, output}] = true
+		}
+	}
+	return l
+}
+
+func (l *linker) unknown(place func() document.Place, noun, name string, known []string) {
+	if !l.full() {
+		l.errorf(place(), "unknown %s %q%s", noun, name, suggest.HintOrList(name, known))
+	}
+}
+
+func (l *linker) checkReference(t *text, ref template.Reference) {
+	if l.full() {
+		return
+	}
+	path := ref.Path
+	at := func(index int) func() document.Place {
+		return func() document.Place { return t.placeName(ref, index) }
+	}
+	if len(path) == 0 || len(path) == 1 && path[0] == "grains" {
+		if ref.Whole {
+			l.errorf(t.place(ref.Offset), `cannot tell which grains this template depends on; name each one, as in .grains.NAME or index .grains "NAME"`)
+		}
+		return
+	}
+	switch root := path[0]; {
+	case root == "matrix" || root == "self":
+		l.errorf(at(0)(), "%s .%s", notSupported, root)
+	case !slices.Contains(l.rootNames, root) && l.inputs[root] != nil:
+		l.errorf(at(0)(), "unknown name %q; did you mean .inputs.%s?", root, root)
+	case !slices.Contains(l.rootNames, root):
+		l.unknown(at(0), "name", root, l.rootNames)
+	case len(path) == 1 || root == "params":
+	case root == "inputs" && l.inputs[path[1]] == nil:
+		l.unknown(at(1), "input", path[1], l.inputNames)
+	case root == "inputs":
+		if t.shownAs != "" && l.inputs[path[1]].Sensitive {
+			l.errorf(at(1)(), "%s", shownInClear(t.shownAs))
+		}
+	case root != "grains":
+		l.errorf(at(1)(), ".%s is text, and has no key %q", root, path[1])
+	case l.grains[path[1]] == nil:
+		l.unknown(at(1), "grain", path[1], l.grainNames)
+	case len(path) == 2 || slices.Contains(unsupportedKinds, l.grains[path[1]].Kind):
+	case path[2] != "outputs" && path[2] != "is_active":
+		l.unknown(at(2), "part of a grain", path[2], []string{"outputs", "is_active"})
+	case len(path) > 3 && path[2] == "is_active":
+		l.errorf(at(3)(), "is_active is true or false, and has no key %q", path[3])
+	case len(path) > 3:
+		l.checkOutput(at(3), l.grains[path[1]], path[3])
+	}
+}
+
+// checkOutput cannot be sure: a module may have outputs that its grain does not list.
+func (l *linker) checkOutput(place func() document.Place, g *Grain, name string) {
+	listed := g.spec.outputs
+	if len(listed) == 0 || l.listed[[2]string{g.Name, name}] || l.counts[SeverityWarning] > maxDiagnostics {
+		return
+	}
+	if hint := suggest.Hint(name, listed); hint != "" {
+		l.errorf(place(), "unknown output %q of grain %q%s", name, g.Name, hint)
+	} else {
+		l.warnf(place(), "grain %q does not list the output %q (it lists %s)", g.Name, name, suggest.List(listed))
+	}
+}

@@ -1,0 +1,203 @@
+package blueprint
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// Render renders all of the grain's templates. The scope must hold the grains in DependsOn.
+//
+// The error joins all the mistakes, with [errors.Join]. Each starts with file:line:column, and none
+// holds a sensitive value.
+func (g Grain) Render(scope Scope) (Spec, error) {
+	return g.render(&rendering{scope: scope.table(g.DependsOn)})
+}
+
+// Preview is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
+// out whatever reads another grain: such a setting is zero (so AutoApprove is false), such an input,
+// variable or hook is not in its map, and a Source is zero if either of its parts is unknown.
+func (g Grain) Preview(scope Scope) (Spec, error) {
+	return g.render(&rendering{scope: scope.table(nil), preview: true})
+}
+
+// RenderOutputs renders the blueprint's outputs. If some fail, it returns the others along with an
+// error like that of [Grain.Render].
+func (b *Blueprint) RenderOutputs(scope Scope) (map[string]Value, error) {
+	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains)))}
+	outputs := make(map[string]Value, len(b.Outputs))
+	for _, output := range b.Outputs {
+		if output.value == nil {
+			return nil, fmt.Errorf("render output %q: %w", output.Name, errNotParsed)
+		}
+		if value, ok := r.value(output.value); ok {
+			outputs[output.Name] = value
+		}
+	}
+	return outputs, errors.Join(r.mistakes...)
+}
+
+var errNotParsed = errors.New("it is not from a blueprint that parsed without errors")
+
+// rendering is one call's state. Its methods report false for what failed or is not known yet.
+type rendering struct {
+	scope    *template.Table
+	preview  bool
+	budget   template.Budget
+	mistakes []error
+}
+
+func (r *rendering) failf(at Position, format string, args ...any) {
+	r.mistakes = append(r.mistakes, errors.New(harmless(at.String()+": "+clip(fmt.Sprintf(format, args...)))))
+}
+
+func (g Grain) render(r *rendering) (Spec, error) {
+	s := g.spec
+	if s == nil {
+		return Spec{}, fmt.Errorf("render grain %q: %w", g.Name, errNotParsed)
+	}
+	engine := "terraform"
+	if g.Kind == "opentofu" {
+		engine = g.Kind
+	}
+	spec := Spec{Inputs: map[string]Value{}, Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}}
+	spec.Source, _ = r.source(s.source)
+	spec.Engine, _ = s.engine.render(r, engine)
+	spec.TFVersion, _ = s.tfVersion.render(r, "")
+	spec.TGVersion, _ = s.tgVersion.render(r, "")
+	spec.Agent, _ = s.agent.render(r, "")
+	spec.AutoApprove, _ = s.autoApprove.render(r, true)
+	spec.State, _ = s.state.render(r, "auto")
+	spec.Mode, _ = s.mode.render(r, "")
+	spec.Timeout, _ = s.timeout.render(r, 0)
+	for _, input := range s.inputs {
+		if value, ok := r.value(input.value); ok {
+			spec.Inputs[input.name] = value
+		}
+	}
+	spec.EnvVars = r.variables(s.variables)
+	for _, h := range s.hooks {
+		if rendered, ok := r.hook(h); ok {
+			spec.Hooks[h.name] = rendered
+		}
+	}
+	if err := errors.Join(r.mistakes...); err != nil {
+		return Spec{}, err
+	}
+	return spec, nil
+}
+
+func (r *rendering) source(s *source) (Source, bool) {
+	store, storeKnown := s.store.render(r, "")
+	path, pathKnown := s.path.render(r, "")
+	if !storeKnown || !pathKnown {
+		return Source{}, false
+	}
+	return Source{Store: store, Path: path, Position: s.path.text.position()}, true
+}
+
+func (r *rendering) variables(variables []variable) map[string]Value {
+	rendered, lines := map[string]Value{}, map[string]int{}
+	for _, v := range variables {
+		name, nameKnown := v.name.render(r, "")
+		value, known := r.value(v.value)
+		if !nameKnown {
+			continue
+		}
+		at := v.name.text.position()
+		if first, twice := lines[name]; twice {
+			r.failf(at, "%s", duplicate("variable", name, at.Line, first))
+		}
+		lines[name] = at.Line
+		if known {
+			rendered[name] = r.forProcess(value, v.value.at)
+		}
+	}
+	return rendered
+}
+
+func (r *rendering) hook(h hook) (Hook, bool) {
+	source, known := r.source(h.source)
+	rendered := Hook{Source: source}
+	for _, word := range h.arguments {
+		argument, ok := r.text(word)
+		if known = known && ok; ok {
+			rendered.Arguments = append(rendered.Arguments, r.forProcess(argument, word.position()))
+		}
+	}
+	return rendered, known
+}
+
+// forProcess turns a value into the text of an argument or an environment variable.
+func (r *rendering) forProcess(value Value, at Position) Value {
+	text := textOf(value.JSON)
+	if strings.ContainsRune(text, 0) {
+		r.failf(at, "an argument or environment variable cannot hold a NUL character")
+	}
+	return Value{JSON: template.Quote(text), Sensitive: value.Sensitive}
+}
+
+func (r *rendering) text(t *text) (Value, bool) {
+	if r.budget.Spent() || len(r.mistakes) >= maxDiagnostics {
+		return Value{}, false // already reported
+	}
+	if r.preview && t.readsGrains() {
+		r.checkParameters(t)
+		return Value{}, false
+	}
+	result, problem := t.Render(r.scope, &r.budget)
+	if problem != nil {
+		r.failf(t.file.position(t.place(problem.Offset)), "%s", problem.Message)
+		return Value{}, false
+	}
+	return Value(result), true
+}
+
+// checkParameters finds a missing parameter in a template that cannot be rendered yet.
+func (r *rendering) checkParameters(t *text) {
+	params := r.scope.Entries["params"].Table
+	for _, ref := range t.References {
+		if len(ref.Path) < 2 || ref.Path[0] != "params" || ref.Optional {
+			continue
+		}
+		if _, ok := params.Entries[ref.Path[1]]; !ok {
+			r.failf(t.file.position(t.place(ref.Offset)), "%s", params.Unknown(ref.Path[1]))
+			return
+		}
+	}
+}
+
+func (r *rendering) value(v *value) (Value, bool) {
+	switch {
+	case v.constant != nil:
+		return Value{JSON: slices.Clone(v.constant)}, true
+	case v.text != nil:
+		return r.text(v.text)
+	}
+	var members [][]byte
+	known, sensitive, size := true, false, 0
+	keys := map[string]bool{}
+	for i, item := range v.items {
+		rendered, ok := r.value(item)
+		if v.kind == document.Map {
+			key, keyKnown := r.text(v.keys[i])
+			name := textOf(key.JSON)
+			if keyKnown && keys[name] {
+				r.failf(v.keys[i].position(), "once rendered, this key is the same as another in its map")
+			}
+			keys[name] = keys[name] || keyKnown
+			ok, rendered = ok && keyKnown, Value{member(name, rendered.JSON), rendered.Sensitive || key.Sensitive}
+		}
+		if size += len(rendered.JSON); size > template.MaxValue {
+			r.failf(v.at, "the rendered value is larger than the limit of 8 MiB")
+			return Value{}, false
+		}
+		known, sensitive, members = known && ok, sensitive || rendered.Sensitive, append(members, rendered.JSON)
+	}
+	return Value{enclose(v.kind, members), sensitive}, known
+}

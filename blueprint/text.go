@@ -1,0 +1,139 @@
+package blueprint
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// text is a scalar, or one word of it, compiled as a template.
+type text struct {
+	*template.Template
+	file *file
+	node *document.Node
+	// shownAs names the setting that the text is for, when that is shown in clear.
+	shownAs string
+	broken  bool // already reported, so not checked further
+}
+
+func (p *parser) text(n *document.Node) *text {
+	compiled, problems := template.Compile(n.Text)
+	t := p.adopt(n, compiled, problems)
+	p.checkCutShort(t)
+	return t
+}
+
+// words reads a hook's arguments.
+func (p *parser) words(n *document.Node) []*text {
+	whole, _ := template.Compile(n.Text)
+	p.checkCutShort(&text{Template: whole, file: p.file, node: n})
+	words, problems := template.CompileWords(n.Text)
+	texts := make([]*text, len(words))
+	for i, word := range words {
+		texts[i], problems = p.adopt(n, word, problems), nil
+	}
+	return texts
+}
+
+func (p *parser) adopt(n *document.Node, compiled *template.Template, problems []template.Problem) *text {
+	t := &text{Template: compiled, file: p.file, node: n, broken: len(problems) > 0}
+	for _, problem := range problems {
+		if !p.full() {
+			p.errorf(t.place(problem.Offset), "%s", problem.Message)
+		}
+	}
+	p.texts = append(p.texts, t)
+	return t
+}
+
+// place finds the delimiter at an offset of the scalar.
+func (t *text) place(offset int) document.Place {
+	source := t.node.Text
+	offset = min(offset, len(source))
+	return t.file.Locate(t.node, offset, source[offset:min(offset+2, len(source))])
+}
+
+// placeName finds one name of a reference, or else its action.
+func (t *text) placeName(ref template.Reference, index int) document.Place {
+	at := ref.Offset
+	action, _, _ := strings.Cut(t.node.Text[at:], ">>")
+	for i, name := range ref.Path[:index+1] {
+		found := strings.Index(action[at-ref.Offset:], name)
+		if found >= 0 && i == index {
+			return t.file.Locate(t.node, at+found, name)
+		}
+		if found >= 0 {
+			at += found + len(name)
+		}
+	}
+	return t.place(ref.Offset)
+}
+
+func (t *text) position() Position { return t.file.position(t.node.Place) }
+
+// fixed returns the text if it is sound and holds no template of either dialect.
+func (t *text) fixed() (string, bool) {
+	s, ok := t.Literal()
+	return s, ok && !t.broken
+}
+
+func (t *text) readsGrains() bool {
+	return slices.ContainsFunc(t.References, func(ref template.Reference) bool {
+		return len(ref.Path) > 0 && ref.Path[0] == "grains"
+	})
+}
+
+// checkCutShort finds a template that YAML ended early, at a ": ", a " #" or a comma.
+func (p *parser) checkCutShort(t *text) {
+	if p.full() || p.counts[SeverityWarning] > maxDiagnostics && !t.node.Plain {
+		return
+	}
+	if offset := t.Unclosed(); offset >= 0 {
+		if strings.Contains(p.After(t.node), ">>") {
+			t.broken = true
+			p.errorf(t.place(offset), `YAML cuts this template short at ": ", " #" or a comma; put the whole value in single quotes`)
+		} else {
+			p.warnf(t.place(offset), "this << has no >> on its line, so it stays text")
+		}
+	} else if t.node.Comment {
+		comment := strings.TrimSpace(p.After(t.node))
+		if !strings.HasPrefix(comment, "# ") && template.HasAction(comment) {
+			p.errorf(t.node.Place, `YAML reads the template after " #" as a comment; put the whole value in single quotes, or a space after the #`)
+		}
+	}
+}
+
+var liquidReference = regexp.MustCompile(`(?:^|[\s(])(\.?)(?:inputs|grains|params)[.\[]`)
+
+// checkDialect looks at {{ }} and {% %}, which are Liquid in a file with no << >> and text in others.
+func (p *parser) checkDialect() {
+	ours := slices.ContainsFunc(p.texts, func(t *text) bool {
+		_, fixed := t.fixed()
+		return !fixed
+	})
+	for _, t := range p.texts {
+		for _, braces := range t.Braces() {
+			reference := liquidReference.FindStringSubmatch(braces.Inner)
+			switch {
+			case p.full():
+				return
+			case !ours && reference != nil:
+				p.errorf(t.place(braces.Offset), "%s Liquid templates; write %s", notSupported, respell(braces.Inner))
+			case !ours:
+				p.errorf(t.place(braces.Offset), "%s Liquid templates, and a file with no << >> template is read as Liquid", notSupported)
+			case reference != nil && reference[1] == ".":
+				p.errorf(t.place(braces.Offset), "{{ }} is plain text in a file that uses << >>; write %s", respell(braces.Inner))
+			}
+		}
+	}
+}
+
+func respell(liquid string) string {
+	if at := liquidReference.FindStringSubmatchIndex(liquid); at[2] == at[3] {
+		liquid = liquid[:at[2]] + "." + liquid[at[2]:]
+	}
+	return "<< " + liquid + " >>"
+}
