@@ -20,10 +20,8 @@ const (
 
 // Result is a run's last report. Its texts hold no secrets.
 type Result struct {
-	Outcome Outcome `json:"outcome"`
-	Reason  string  `json:"reason,omitempty"`
-	// Killed is true if Terraform had no chance to save its state while it was changing things.
-	Killed   bool              `json:"killed,omitempty"`
+	Outcome  Outcome           `json:"outcome"`
+	Reason   string            `json:"reason,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
 }

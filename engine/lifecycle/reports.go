@@ -47,9 +47,6 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 // Finish closes the open run. planDigest names the plan that the run saved, if any.
 func (in *Instance) Finish(result grain.Result, planDigest string) {
 	run := in.Run
-	if result.Killed && run.Applying && run.Action != grain.Destroy {
-		in.Unaccounted = true
-	}
 	switch outcome := result.Outcome; {
 	case outcome == grain.Interrupted:
 		in.restart("its agent was stopped during the run")

@@ -1,0 +1,49 @@
+package store
+
+import "github.com/torq-env/torq/grain"
+
+// Holder is the instance that has claimed a state.
+type Holder struct {
+	Space, Environment, Grain string
+}
+
+// OtherHolder returns another instance that holds the state at backend, or one with this lineage.
+func (t *Tx) OtherHolder(instanceID string, backend grain.Backend, lineage string) (Holder, error) {
+	return get[Holder](t, `SELECT e.space, e.name AS environment, i.name AS grain FROM state_claims c
+		JOIN instances i ON i.id = c.instance_id JOIN environments e ON e.id = i.environment_id
+		WHERE c.instance_id <> ? AND (c.identity = ? OR (c.lineage = ? AND c.lineage <> '')) LIMIT 1`,
+		instanceID, identity(backend), lineage)
+}
+
+// Backend returns the state that the instance has claimed, or the zero value.
+func (t *Tx) Backend(instanceID string) (grain.Backend, error) {
+	return getSealed[grain.Backend](t, "instances", "backend", instanceID)
+}
+
+// ClaimState records which state the instance uses, in place of any earlier claim.
+func (t *Tx) ClaimState(instanceID string, backend grain.Backend, lineage string) error {
+	if err := setSealed(t, "instances", "backend", instanceID, backend); err != nil {
+		return err
+	}
+	if err := t.exec(`DELETE FROM state_claims WHERE instance_id = ?`, instanceID); err != nil {
+		return err
+	}
+	if backend.Type == grain.ManagedBackend {
+		return nil
+	}
+	return t.exec(`INSERT INTO state_claims (identity, lineage, instance_id) VALUES (?, ?, ?)`,
+		identity(backend), lineage, instanceID)
+}
+
+// SetClaimedLineage adds the lineage to the instance's claim, once its state has been written.
+func (t *Tx) SetClaimedLineage(instanceID, lineage string) error {
+	return t.exec(`UPDATE state_claims SET lineage = ? WHERE instance_id = ?`, lineage, instanceID)
+}
+
+func (t *Tx) releaseClaims(envID string) error {
+	return t.exec(`DELETE FROM state_claims WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`, envID)
+}
+
+func identity(backend grain.Backend) string {
+	return hash(backend.Type + "\x00" + backend.Address + "\x00" + backend.Workspace)
+}

@@ -1,0 +1,174 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
+
+// ErrNameTaken reports that a live environment of the space has the name.
+var ErrNameTaken = errors.New("name taken")
+
+// Environment is an environment's record.
+type Environment struct {
+	ID, Space, Name, Blueprint, Owner string
+	Revision                          int
+	CreatedAt, EndedAt                time.Time
+	// LatestExpiry bounds extensions.
+	LatestExpiry time.Time
+	// Sequence grows with every visible change.
+	Sequence int64
+	// State may be changed, and then passed through Decide to Save.
+	State lifecycle.Environment
+
+	// saved is State as the rows have it, and instanceIDs runs parallel to its instances.
+	saved       lifecycle.Environment
+	instanceIDs []string
+}
+
+// InstanceID returns the id of the named instance, or "".
+func (e *Environment) InstanceID(name string) string {
+	for i, in := range e.saved.Instances {
+		if in.Name == name {
+			return e.instanceIDs[i]
+		}
+	}
+	return ""
+}
+
+// NewGrain is a grain as the blueprint declares it.
+type NewGrain struct {
+	Name, Kind string
+	DependsOn  []string
+}
+
+// CreateEnvironment stores env, its first revision and an instance for each grain. Of env.State it
+// takes the expiry alone.
+func (t *Tx) CreateEnvironment(env Environment, revision Revision, grains []NewGrain, shell map[string]string) error {
+	_, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ? AND status <> 'ended'`,
+		env.Space, env.Name)
+	if err == nil {
+		return ErrNameTaken
+	} else if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	sealedShell, err := sealJSON(t, place{"environments.shell", env.ID}, shell)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO environments
+		(id, space, name, blueprint, owner, revision, created_at, latest_expiry, shell, status, expires_at)
+		VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)`,
+		env.ID, env.Space, env.Name, env.Blueprint, env.Owner, toMillis(env.CreatedAt),
+		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt))
+	if err != nil {
+		return fmt.Errorf("create environment: %w", err)
+	}
+	if err := t.addRevision(env, 1, revision); err != nil {
+		return err
+	}
+	for position, g := range grains {
+		err := t.exec(`INSERT INTO instances
+			(id, environment_id, name, grain_path, revision, position, kind, depends_on, status)
+			VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?)`,
+			NewID(), env.ID, g.Name, g.Name, position, g.Kind, names(g.DependsOn), lifecycle.GrainPending)
+		if err != nil {
+			return fmt.Errorf("create instance %s: %w", g.Name, err)
+		}
+	}
+	return nil
+}
+
+// HasSpace reports whether the space exists.
+func (t *Tx) HasSpace(name string) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM spaces WHERE name = ?)`, name)
+}
+
+// FindEnvironment resolves an id or a name to an id. Of those with one name, the live one wins, then the newest.
+func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
+	id, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND id = ?`, space, idOrName)
+	if !errors.Is(err, ErrNotFound) {
+		return id, err
+	}
+	return get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ?
+		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
+}
+
+// ListEnvironments returns ids, newest first, starting after the environment with the id after, if any.
+func (t *Tx) ListEnvironments(space string, withEnded bool, after string, limit int) ([]string, error) {
+	query, args := `SELECT id FROM environments WHERE space = ?`, []any{space}
+	if !withEnded {
+		query += ` AND status <> 'ended'`
+	}
+	if after != "" {
+		query += ` AND (created_at, id) < (SELECT created_at, id FROM environments WHERE id = ?)`
+		args = append(args, after)
+	}
+	return all[string](t, query+` ORDER BY created_at DESC, id DESC LIMIT ?`, append(args, limit)...)
+}
+
+// LiveEnvironment is the least that says which environment it is and when it expires.
+type LiveEnvironment struct {
+	ID, Name  string
+	ExpiresAt time.Time
+}
+
+// LiveEnvironments lists all that have not ended, in every space, oldest first.
+func (t *Tx) LiveEnvironments() ([]LiveEnvironment, error) {
+	rows, err := all[struct {
+		ID, Name  string
+		ExpiresAt millis `db:"expires_at"`
+	}](t, `SELECT id, name, expires_at FROM environments WHERE status <> 'ended' ORDER BY created_at`)
+	live := make([]LiveEnvironment, len(rows))
+	for i, row := range rows {
+		live[i] = LiveEnvironment{row.ID, row.Name, row.ExpiresAt.time()}
+	}
+	return live, err
+}
+
+// DueEnvironments lists the ids of those whose time to be looked at has come.
+func (t *Tx) DueEnvironments(now time.Time) ([]string, error) {
+	return all[string](t, `SELECT id FROM environments WHERE wake_at > 0 AND wake_at <= ? ORDER BY wake_at`, toMillis(now))
+}
+
+// Shell returns the settings of the shell that launched the environment.
+func (t *Tx) Shell(envID string) (map[string]string, error) {
+	return getSealed[map[string]string](t, "environments", "shell", envID)
+}
+
+// SetShell replaces them.
+func (t *Tx) SetShell(envID string, shell map[string]string) error {
+	return setSealed(t, "environments", "shell", envID, shell)
+}
+
+// Outputs returns the blueprint's rendered outputs, or nil before there are any.
+func (t *Tx) Outputs(envID string) (map[string]grain.Value, error) {
+	return getSealed[map[string]grain.Value](t, "environments", "outputs", envID)
+}
+
+// SetOutputs stores them.
+func (t *Tx) SetOutputs(envID string, outputs map[string]grain.Value) error {
+	return setSealed(t, "environments", "outputs", envID, outputs)
+}
+
+// getSealed and setSealed take the names of a table and a column, which must be constants.
+func getSealed[T any](t *Tx, table, column, id string) (T, error) {
+	var value T
+	sealed, err := get[[]byte](t, `SELECT `+column+` FROM `+table+` WHERE id = ?`, id)
+	if err != nil {
+		return value, err
+	}
+	err = unsealJSON(t, place{table + "." + column, id}, sealed, &value)
+	return value, err
+}
+
+func setSealed[T any](t *Tx, table, column, id string, value T) error {
+	sealed, err := sealJSON(t, place{table + "." + column, id}, value)
+	if err != nil {
+		return err
+	}
+	return t.exec(`UPDATE `+table+` SET `+column+` = ? WHERE id = ?`, sealed, id)
+}

@@ -1,0 +1,185 @@
+package store
+
+import (
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
+
+type environmentRow struct {
+	ID, Space, Name, Blueprint, Owner, Reason string
+	Revision                                  int
+	Sequence                                  int64
+	Status                                    lifecycle.Status
+	Cancelled                                 bool
+	CreatedAt                                 millis            `db:"created_at"`
+	EndedAt                                   millis            `db:"ended_at"`
+	LatestExpiry                              millis            `db:"latest_expiry"`
+	ExpiresAt                                 millis            `db:"expires_at"`
+	EndMode                                   lifecycle.EndMode `db:"end_mode"`
+	HasOutputs                                bool              `db:"has_outputs"`
+	OutputsError                              string            `db:"outputs_error"`
+	EndFailures                               int               `db:"end_failures"`
+	RetryAt                                   millis            `db:"retry_at"`
+}
+
+type instanceRow struct {
+	ID, Name, Reason                          string
+	Status                                    lifecycle.GrainStatus
+	Rendered, Gated, Keep, Owned, Unaccounted bool
+	Restarts                                  int
+	DependsOn                                 names  `db:"depends_on"`
+	DestroyBegun                              bool   `db:"destroy_begun"`
+	DestroyFailed                             bool   `db:"destroy_failed"`
+	GateDigest                                string `db:"gate_digest"`
+	GateApproved                              bool   `db:"gate_approved"`
+	GateReplaced                              bool   `db:"gate_replaced"`
+
+	RunID            string `db:"run_id"`
+	Action           grain.Action
+	Applying, Cancel bool
+	LeaseUntil       millis `db:"lease_until"`
+	Deadline         millis
+}
+
+// Environment loads an environment with its instances and their open runs. In Write, nothing else
+// can change it until the transaction ends.
+func (t *Tx) Environment(id string) (*Environment, error) {
+	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, owner, reason, revision, sequence,
+		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
+		outputs IS NOT NULL AS has_outputs, outputs_error, end_failures, retry_at
+		FROM environments WHERE id = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	instances, err := all[instanceRow](t, `SELECT i.id, i.name, i.reason, i.status, i.rendered_id <> '' AS rendered,
+		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
+		i.gate_digest, i.gate_approved, i.gate_replaced,
+		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
+		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
+		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
+		FROM instances i LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
+		WHERE i.environment_id = ? ORDER BY i.position`, id)
+	if err != nil {
+		return nil, err
+	}
+	env := &Environment{
+		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Owner: row.Owner,
+		Revision: row.Revision, Sequence: row.Sequence,
+		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
+		State: lifecycle.Environment{
+			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,
+			Cancelled: row.Cancelled, HasOutputs: row.HasOutputs, OutputsError: row.OutputsError,
+			EndFailures: row.EndFailures, RetryAt: row.RetryAt.time(),
+		},
+	}
+	for _, in := range instances {
+		env.instanceIDs = append(env.instanceIDs, in.ID)
+		env.State.Instances = append(env.State.Instances, in.instance())
+	}
+	env.saved = env.State.Clone()
+	return env, nil
+}
+
+func (row instanceRow) instance() lifecycle.Instance {
+	return lifecycle.Instance{
+		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
+		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
+		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
+		Unaccounted: row.Unaccounted, Restarts: row.Restarts,
+		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
+		Run: lifecycle.Run{
+			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,
+			LeaseUntil: row.LeaseUntil.time(), Deadline: row.Deadline.time(),
+		},
+	}
+}
+
+// Save writes a decision about env: its states, the runs that it opens and closes, and its history.
+func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) error {
+	next := decision.Next.Clone()
+	for i := range next.Instances {
+		if err := t.saveInstance(env.instanceIDs[i], env.saved.Instances[i], &next.Instances[i], now); err != nil {
+			return fmt.Errorf("save instance %s: %w", next.Instances[i].Name, err)
+		}
+	}
+	for _, move := range lifecycle.Moves(env.saved, next) {
+		event := Event{At: now, Kind: move.Status, Grain: move.Instance, Message: move.Reason}
+		if err := t.AddEvent(env.ID, event); err != nil {
+			return err
+		}
+	}
+	if next.Status == lifecycle.Ended && env.EndedAt.IsZero() {
+		env.EndedAt = now
+		if err := t.releaseClaims(env.ID); err != nil {
+			return err
+		}
+	}
+	env.Sequence++
+	env.State, env.saved = next, next.Clone()
+	return t.exec(`UPDATE environments SET sequence = ?, status = ?, reason = ?, expires_at = ?, end_mode = ?,
+		cancelled = ?, outputs_error = ?, end_failures = ?, retry_at = ?, ended_at = ?, wake_at = ? WHERE id = ?`,
+		env.Sequence, next.Status, next.Reason, toMillis(next.ExpiresAt), next.EndMode, next.Cancelled,
+		next.OutputsError, next.EndFailures, toMillis(next.RetryAt), toMillis(env.EndedAt),
+		toMillis(decision.WakeAt), env.ID)
+}
+
+func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, now time.Time) error {
+	if reflect.DeepEqual(before, *in) {
+		return nil
+	}
+	if err := t.saveRun(id, before.Run, &in.Run, now); err != nil {
+		return err
+	}
+	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
+		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?
+		WHERE id = ?`,
+		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
+		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, id)
+}
+
+func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run, now time.Time) error {
+	if before.Open() && before.ID != run.ID {
+		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, toMillis(now), before.ID); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !run.Open():
+		return nil
+	case run.ID != "":
+		return t.exec(`UPDATE runs SET applying = ?, cancel = ?, lease_until = ?, deadline = ? WHERE id = ?`,
+			run.Applying, run.Cancel, toMillis(run.LeaseUntil), toMillis(run.Deadline), run.ID)
+	}
+	configuration := "rendered_id"
+	if run.Action == grain.Destroy {
+		configuration = "attempted_id"
+	}
+	run.ID = NewID()
+	// The outer join makes a missing configuration an error, rather than a run that is never queued.
+	return t.exec(`INSERT INTO runs (id, environment_id, instance_id, configuration_id, action, agent, queued_at)
+		SELECT ?, i.environment_id, i.id, c.id, ?, c.agent, ?
+		FROM instances i LEFT JOIN configurations c ON c.id = i.`+configuration+` WHERE i.id = ?`,
+		run.ID, run.Action, toMillis(now), instanceID)
+}
+
+// names is a list that is stored as JSON text.
+type names []string
+
+func (n names) Value() (driver.Value, error) {
+	text, err := json.Marshal(append([]string{}, n...))
+	return string(text), err
+}
+
+func (n *names) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return fmt.Errorf("read a list of names from %T", value)
+	}
+	return json.Unmarshal([]byte(text), (*[]string)(n))
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// LogEntry is a chunk of a run's log.
+type LogEntry struct {
+	// Position orders the entries of one environment.
+	Position int64
+	At       time.Time
+	Grain    string
+	Stream   grain.Stream
+	Text     string
+}
+
+// AppendLog stores the chunks that it does not have yet.
+func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
+	position, err := get[int64](t, `SELECT COALESCE(MAX(position), 0) FROM logs WHERE environment_id = ?`, run.EnvironmentID)
+	if err != nil {
+		return err
+	}
+	for _, chunk := range chunks {
+		position++
+		err := t.exec(`INSERT INTO logs (environment_id, position, run_id, seq, at, stream, data)
+			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, seq) DO NOTHING`,
+			run.EnvironmentID, position, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
+			t.seal(logPlace(run.ID, chunk.Seq), []byte(chunk.Text)))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Logs returns up to limit entries after a position: those of one instance, or of all where instanceID is "".
+func (t *Tx) Logs(envID, instanceID string, after int64, limit int) ([]LogEntry, error) {
+	rows, err := all[struct {
+		Position int64
+		At       millis
+		Grain    string
+		Stream   grain.Stream
+		RunID    string `db:"run_id"`
+		Seq      int
+		Data     []byte
+	}](t, `SELECT l.position, l.at, i.name AS grain, l.stream, l.run_id, l.seq, l.data FROM logs l
+		JOIN runs r ON r.id = l.run_id JOIN instances i ON i.id = r.instance_id
+		WHERE l.environment_id = ? AND l.position > ? AND ? IN ('', i.id) ORDER BY l.position LIMIT ?`,
+		envID, after, instanceID, limit)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]LogEntry, len(rows))
+	for i, row := range rows {
+		text, err := t.unseal(logPlace(row.RunID, row.Seq), row.Data)
+		if err != nil {
+			return nil, err
+		}
+		entries[i] = LogEntry{row.Position, row.At.time(), row.Grain, row.Stream, string(text)}
+	}
+	return entries, nil
+}
+
+func logPlace(runID string, seq int) place {
+	return place{"logs.data", fmt.Sprintf("%s/%d", runID, seq)}
+}

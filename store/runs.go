@@ -1,0 +1,80 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Run is a run's record. Its lease is part of the environment's State.
+type Run struct {
+	ID              string
+	EnvironmentID   string `db:"environment_id"`
+	InstanceID      string `db:"instance_id"`
+	ConfigurationID string `db:"configuration_id"`
+	// Grain is the instance's name.
+	Grain  string
+	Action grain.Action
+	Agent  string
+	Cancel bool
+	Closed bool
+	// Outcome is empty until the agent's result is taken.
+	Outcome grain.Outcome
+	// PlanDigest names the plan that the run saved.
+	PlanDigest string `db:"plan_digest"`
+}
+
+const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration_id, i.name AS grain, r.action,
+	r.agent, r.cancel, r.closed_at > 0 AS closed, r.outcome, r.plan_digest
+	FROM runs r JOIN instances i ON i.id = r.instance_id `
+
+// NextRun returns the run that has waited longest for the agent.
+func (t *Tx) NextRun(agent string) (Run, error) {
+	return get[Run](t, selectRun+`WHERE r.agent = ? AND r.closed_at = 0 AND r.claimed_at = 0
+		ORDER BY r.queued_at, i.position LIMIT 1`, agent)
+}
+
+// RunByRequest returns the open run that an earlier claim with this request id was given.
+func (t *Tx) RunByRequest(agent, requestID string) (Run, error) {
+	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
+		requestID, agent)
+}
+
+// RunByToken returns the run, open or closed, that was leased under the token.
+func (t *Tx) RunByToken(token string) (Run, error) {
+	return get[Run](t, selectRun+`WHERE r.token_hash = ?`, hash(token))
+}
+
+// SetClaimed records who holds the run. Only the token's hash is kept.
+func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
+	return t.exec(`UPDATE runs SET request_id = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
+		requestID, hash(token), toMillis(now), run.ID)
+}
+
+// SetStep records what the run is doing.
+func (t *Tx) SetStep(run Run, step string) error {
+	return t.exec(`UPDATE runs SET step = ? WHERE id = ?`, step, run.ID)
+}
+
+// SetOutcome records that the run's result was taken.
+func (t *Tx) SetOutcome(run Run, outcome grain.Outcome) error {
+	return t.exec(`UPDATE runs SET outcome = ? WHERE id = ?`, outcome, run.ID)
+}
+
+// ExtendLeases makes every lease last until then at least.
+func (t *Tx) ExtendLeases(until time.Time) error {
+	return t.exec(`UPDATE runs SET lease_until = ? WHERE closed_at = 0 AND claimed_at > 0 AND lease_until < ?`,
+		toMillis(until), toMillis(until))
+}
+
+// CountOpenRuns counts the runs that are queued, and those held under a lease that has not run out.
+func (t *Tx) CountOpenRuns(now time.Time) (int, error) {
+	return get[int](t, `SELECT COUNT(*) FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, toMillis(now))
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// chunkSize keeps a large upload from holding the writer, or memory, for long.
+const chunkSize = 1 << 20
+
+// HasSnapshot reports whether the snapshot is stored whole.
+func (t *Tx) HasSnapshot(digest string) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM snapshots WHERE digest = ?)`, digest)
+}
+
+// AddSnapshot stores an archive under its digest if check, which reads it, finds it good.
+// Nothing of a bad or broken upload is kept.
+func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reader, check func(io.Reader) error, now time.Time) error {
+	// Chunks are written under a name of their own, so that two uploads of one digest never mix.
+	upload := &chunkWriter{ctx: ctx, store: s, digest: digest, name: "upload-" + NewID()}
+	copied := io.TeeReader(archive, upload)
+	err := check(copied)
+	if err == nil {
+		_, err = io.Copy(io.Discard, copied)
+	}
+	if err == nil {
+		err = upload.flush()
+	}
+	return errors.Join(err, s.Write(context.WithoutCancel(ctx), func(t *Tx) error {
+		stored, lookErr := t.HasSnapshot(digest)
+		if err != nil || lookErr != nil || stored {
+			return errors.Join(lookErr, t.exec(`DELETE FROM snapshot_chunks WHERE digest = ?`, upload.name))
+		}
+		if err := t.exec(`UPDATE snapshot_chunks SET digest = ? WHERE digest = ?`, digest, upload.name); err != nil {
+			return err
+		}
+		return t.exec(`INSERT INTO snapshots (digest, chunks, created_at) VALUES (?, ?, ?)`, digest, upload.chunks, toMillis(now))
+	}))
+}
+
+type chunkWriter struct {
+	ctx          context.Context
+	store        *Store
+	digest, name string
+	pending      []byte
+	chunks       int
+}
+
+func (w *chunkWriter) Write(p []byte) (int, error) {
+	w.pending = append(w.pending, p...)
+	if len(w.pending) < chunkSize {
+		return len(p), nil
+	}
+	return len(p), w.flush()
+}
+
+func (w *chunkWriter) flush() error {
+	err := w.store.Write(w.ctx, func(t *Tx) error {
+		return t.exec(`INSERT INTO snapshot_chunks (digest, seq, data) VALUES (?, ?, ?)`,
+			w.name, w.chunks, t.seal(chunkPlace(w.digest, w.chunks), w.pending))
+	})
+	if err == nil {
+		w.pending, w.chunks = w.pending[:0], w.chunks+1
+	}
+	return err
+}
+
+// Snapshot opens a stored archive.
+func (s *Store) Snapshot(ctx context.Context, digest string) (io.Reader, error) {
+	reader := &chunkReader{ctx: ctx, store: s, digest: digest}
+	err := s.Read(ctx, func(t *Tx) (err error) {
+		reader.chunks, err = get[int](t, `SELECT chunks FROM snapshots WHERE digest = ?`, digest)
+		return err
+	})
+	return reader, err
+}
+
+type chunkReader struct {
+	ctx          context.Context
+	store        *Store
+	digest       string
+	current      bytes.Reader
+	next, chunks int
+}
+
+func (r *chunkReader) Read(p []byte) (int, error) {
+	for r.current.Len() == 0 && r.next < r.chunks {
+		if err := r.store.Read(r.ctx, r.load); err != nil {
+			return 0, fmt.Errorf("read snapshot %s: %w", r.digest, err)
+		}
+	}
+	return r.current.Read(p)
+}
+
+func (r *chunkReader) load(t *Tx) error {
+	sealed, err := get[[]byte](t, `SELECT data FROM snapshot_chunks WHERE digest = ? AND seq = ?`, r.digest, r.next)
+	if err != nil {
+		return err
+	}
+	data, err := t.unseal(chunkPlace(r.digest, r.next), sealed)
+	if err != nil {
+		return err
+	}
+	r.current.Reset(data)
+	r.next++
+	return nil
+}
+
+func chunkPlace(digest string, seq int) place {
+	return place{"snapshot_chunks.data", fmt.Sprintf("%s/%d", digest, seq)}
+}
