@@ -1,0 +1,223 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	goversion "github.com/hashicorp/go-version"
+)
+
+// sourceFile, beside a cached binary, holds the name of its source.
+const sourceFile = "source"
+
+// Cache is a folder of installed tools, with the sources that fill it. Goroutines may share a
+// Cache, and processes its folder.
+type Cache struct {
+	dir     string
+	sources []string
+	sites   sites
+	probes  probes
+	misses  map[Name]*atomic.Pointer[miss] // each tool's latest
+}
+
+// Open returns the cache in dir, by default torq/tools in the user's cache directory. sources
+// lists where tools come from, in order, by default "path,conda,vendor". It creates nothing.
+func Open(dir, sources string) (*Cache, error) {
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("find the tool cache: %w; set TORQ_TOOLS_DIR", err)
+		}
+		dir = filepath.Join(base, "torq", "tools")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("find the tool cache: %w", err)
+	}
+	c := &Cache{dir: dir, sites: vendorSites, misses: map[Name]*atomic.Pointer[miss]{}}
+	for _, name := range names {
+		c.misses[name] = new(atomic.Pointer[miss])
+	}
+	known := []string{fromPath, fromConda, fromVendor}
+	if strings.TrimSpace(sources) == "" {
+		c.sources = known
+		return c, nil
+	}
+	for source := range strings.SplitSeq(sources, ",") {
+		source = strings.TrimSpace(source)
+		if !slices.Contains(known, source) {
+			return nil, fmt.Errorf("unknown tool source %q in TORQ_TOOL_SOURCES; use path, conda and vendor, separated by commas", source)
+		}
+		if !slices.Contains(c.sources, source) {
+			c.sources = append(c.sources, source)
+		}
+	}
+	return c, nil
+}
+
+// Dir returns the cache's folder, as an absolute path. It may not exist yet.
+func (c *Cache) Dir() string { return c.dir }
+
+// Installed lists the tools in the cache and, if path is a source, on environ's PATH (nil means
+// the process's own). Each tool's versions come together, newest first.
+func (c *Cache) Installed(environ []string) ([]Tool, error) {
+	var tools []Tool
+	for _, name := range names {
+		found, err := c.look(context.Background(), name, newEnvironment(environ))
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range found.usable {
+			tools = append(tools, i.Tool)
+		}
+	}
+	return tools, nil
+}
+
+// Remove deletes a version from the cache, after any install of that tool has finished. It never
+// touches a binary on PATH. If the version is not in the cache, the error is [fs.ErrNotExist].
+func (c *Cache) Remove(name Name, version string) error {
+	name, err := ParseName(string(name))
+	if err != nil {
+		return err
+	}
+	v, err := parseVersion(version)
+	if err != nil {
+		return err
+	}
+	if _, err = os.Stat(c.folder(name, v)); err == nil {
+		err = c.withStage(context.Background(), Request{Name: name}, func(stage string) error {
+			// Moved first, so that nobody sees half of it.
+			return os.Rename(c.folder(name, v), filepath.Join(stage, "removed"))
+		})
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("remove %s %s: it is not in the cache, %s (%w); `torq tool list` shows what is", name, v, c.dir, fs.ErrNotExist)
+	}
+	if err != nil {
+		return fmt.Errorf("remove %s %s: %w", name, v, err)
+	}
+	return nil
+}
+
+// installed is a tool with its version parsed.
+type installed struct {
+	Tool
+	version *goversion.Version
+}
+
+// inventory is what this machine has of one tool.
+type inventory struct {
+	usable  []installed // newest first; among equals the cache's, then in PATH's order
+	skipped []string    // why binaries on PATH are not usable
+}
+
+func (c *Cache) look(ctx context.Context, name Name, env environment) (inventory, error) {
+	var found inventory
+	folders, err := os.ReadDir(filepath.Join(c.dir, string(name)))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return found, fmt.Errorf("read the tool cache: %w; set TORQ_TOOLS_DIR to a folder of your own", err)
+	}
+	for _, folder := range folders {
+		if v, err := goversion.NewVersion(folder.Name()); err == nil && v.String() == folder.Name() {
+			if t, ok := c.cached(name, v); ok {
+				found.usable = append(found.usable, installed{t, v})
+			}
+		}
+	}
+	if slices.Contains(c.sources, fromPath) {
+		for _, binary := range env.find(name.binary()) {
+			if v, err := c.probes.version(ctx, name, binary, env); err != nil {
+				found.skipped = append(found.skipped, fmt.Sprintf("skipped %s: %v", binary.path, err))
+			} else {
+				found.usable = append(found.usable, installed{Tool{name, v.String(), binary.path, fromPath}, v})
+			}
+		}
+	}
+	slices.SortStableFunc(found.usable, func(a, b installed) int { return b.version.Compare(a.version) })
+	return found, ctx.Err()
+}
+
+func (found inventory) best(w want) (Tool, bool) {
+	for _, i := range found.usable {
+		if w.allows(i.version) {
+			return i.Tool, true
+		}
+	}
+	return Tool{}, false
+}
+
+func (c *Cache) folder(name Name, v *goversion.Version) string {
+	return filepath.Join(c.dir, string(name), v.String())
+}
+
+func (c *Cache) cached(name Name, v *goversion.Version) (Tool, bool) {
+	path := filepath.Join(c.folder(name, v), name.binary())
+	if info, err := os.Stat(path); err != nil || !runnable(info) {
+		return Tool{}, false
+	}
+	source := "cache" // someone put it there
+	if text, err := os.ReadFile(filepath.Join(filepath.Dir(path), sourceFile)); err == nil {
+		source = strings.TrimSpace(string(text))
+	}
+	return Tool{name, v.String(), path, source}, true
+}
+
+// withStage runs work while it holds a tool's lock, and gives it an empty folder on the cache's
+// file system. The folder goes afterwards, or, after a crash, when the lock is next taken.
+func (c *Cache) withStage(ctx context.Context, r Request, work func(stage string) error) error {
+	unwritable := func(err error) error {
+		return fmt.Errorf("write to the tool cache: %w; set TORQ_TOOLS_DIR to a folder that you can write to", err)
+	}
+	if err := os.MkdirAll(c.dir, 0o755); err != nil {
+		return unwritable(err)
+	}
+	// The lock file is never deleted: two processes could then each lock a file of that name.
+	lock := flock.New(filepath.Join(c.dir, "."+string(r.Name)+".lock"), flock.SetPermissions(0o644))
+	defer lock.Close()
+	held, err := lock.TryLock()
+	if err != nil {
+		return unwritable(err)
+	}
+	if !held {
+		r.report(Progress{Name: r.Name})
+		if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+			return fmt.Errorf("wait for another install of %s: %w", r.Name, err)
+		}
+	}
+	stage := filepath.Join(c.dir, "."+string(r.Name)+".stage")
+	defer os.RemoveAll(stage)
+	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
+		return unwritable(err)
+	}
+	return work(stage)
+}
+
+// publish moves a folder that holds a verified binary into the cache. The caller holds the lock.
+func (c *Cache) publish(name Name, v *goversion.Version, source, staged string) (Tool, error) {
+	binary, err := os.Open(filepath.Join(staged, name.binary()))
+	if err != nil {
+		return Tool{}, err
+	}
+	folder := c.folder(name, v)
+	err = errors.Join(
+		// Without the sync, a power cut could leave a whole folder with an empty binary.
+		binary.Chmod(0o755), binary.Sync(), binary.Close(),
+		os.WriteFile(filepath.Join(staged, sourceFile), []byte(source+"\n"), 0o644),
+		os.MkdirAll(filepath.Dir(folder), 0o755),
+		os.RemoveAll(folder), // if it is there, it has lost its binary
+	)
+	if err == nil {
+		err = os.Rename(staged, folder)
+	}
+	return Tool{name, v.String(), filepath.Join(folder, name.binary()), source}, err
+}

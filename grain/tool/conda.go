@@ -1,0 +1,131 @@
+package tool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	goversion "github.com/hashicorp/go-version"
+)
+
+// condaSettings are the files in a home folder that give micromamba its mirrors and their passwords.
+var condaSettings = []string{
+	".condarc", ".mambarc", ".netrc", ".conda/.condarc", ".conda/condarc", ".conda/condarc.d",
+	".mamba/.mambarc", ".mamba/mambarc", ".mamba/mambarc.d", ".mamba/auth", ".config/conda", ".config/mamba",
+}
+
+// conda installs from conda-forge with micromamba, which checks each package's SHA-256.
+//
+// micromamba gets a home folder and a package cache of its own in the stage. So it shares nothing
+// with other micromamba processes, works when HOME is read-only, and leaves nothing behind.
+type conda struct {
+	name       Name
+	micromamba string
+	env        environment
+	home       string
+}
+
+func newConda(name Name, env environment, stage string) (supplier, error) {
+	found := env.find("micromamba")
+	if len(found) == 0 {
+		return nil, errors.New("micromamba is not on PATH")
+	}
+	home, err := os.MkdirTemp(stage, "home")
+	if err != nil {
+		return nil, err
+	}
+	if err := linkSettings(env.get("HOME"), home); err != nil {
+		return nil, err
+	}
+	env = append(env.without("XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_"), "HOME="+home,
+		"MAMBA_ROOT_PREFIX="+filepath.Join(home, "root"), "CONDA_PKGS_DIRS="+filepath.Join(home, "packages"))
+	return &conda{name: name, micromamba: found[0].path, env: env, home: home}, nil
+}
+
+func linkSettings(userHome, home string) error {
+	for _, name := range condaSettings {
+		from, to := filepath.Join(userHome, name), filepath.Join(home, name)
+		if _, err := os.Stat(from); err == nil && filepath.IsAbs(from) {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Symlink(from, to)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *conda) where() string { return "conda-forge" }
+
+func (c *conda) list(ctx context.Context) ([]string, error) {
+	out, err := c.run(ctx, "search", "--json", string(c.name))
+	var reply struct {
+		Result struct {
+			Pkgs []struct{ Version string }
+		}
+		Log []struct{ Message string } `json:"log_history"`
+	}
+	parseErr := json.Unmarshal(out, &reply)
+	if err != nil && len(reply.Log) > 0 {
+		// With --json, the reason is in the reply.
+		return nil, fmt.Errorf("%w: %s", err, oneLine(reply.Log[len(reply.Log)-1].Message))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if parseErr != nil {
+		return nil, fmt.Errorf("read what micromamba search printed: %w", parseErr)
+	}
+	var versions []string
+	for _, p := range reply.Result.Pkgs {
+		versions = append(versions, p.Version)
+	}
+	return versions, nil
+}
+
+func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ func(done, total int64)) error {
+	version := strings.TrimPrefix(v.Original(), "v")
+	prefix := filepath.Join(c.home, "env-"+version)
+	// The binaries are static, so they need no dependencies and can be moved. -q would hide errors.
+	if _, err := c.run(ctx, "create", "-y", "--no-deps", "-p", prefix, string(c.name)+"=="+version); err != nil {
+		if text := strings.ToLower(err.Error()); strings.Contains(text, "sha256") || strings.Contains(text, "checksum") {
+			return err
+		}
+		return fmt.Errorf("%w: %w", errNotServed, err)
+	}
+	// The user's settings may ask for links into the package cache.
+	binary, err := filepath.EvalSymlinks(filepath.Join(prefix, "bin", c.name.binary()))
+	if err != nil {
+		return fmt.Errorf("find the binary in its package: %w", err)
+	}
+	return os.Rename(binary, filepath.Join(dir, c.name.binary()))
+}
+
+func (c *conda) run(ctx context.Context, args ...string) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd := c.env.command(ctx, c.micromamba, slices.Concat(args, []string{"--override-channels", "-c", "conda-forge"})...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err == nil {
+		return out, nil
+	}
+	var complaints []string
+	for line := range strings.Lines(stderr.String()) {
+		if !strings.HasPrefix(line, "warning") {
+			complaints = append(complaints, line)
+		}
+	}
+	if text := oneLine(strings.Join(complaints, " ")); text != "" {
+		return out, fmt.Errorf("micromamba %s: %w: %s", args[0], err, text)
+	}
+	return out, fmt.Errorf("micromamba %s: %w", args[0], err)
+}
+
+func oneLine(text string) string {
+	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " "))
+}

@@ -1,0 +1,71 @@
+// Package tool finds or installs a version of Terraform, OpenTofu or Terragrunt.
+//
+// [Cache.Ensure] first looks at what is installed, in the cache and on PATH, which takes no lock
+// and no network. Failing that it takes the tool's file lock, looks again in case it waited for
+// someone else's install, and asks each source in turn for its newest matching release. A release
+// is fetched and verified in a staging folder, then renamed to DIR/NAME/VERSION, so a version's
+// folder is either whole or absent.
+package tool
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Name is a tool that torq can run.
+type Name string
+
+// The tools.
+const (
+	Terraform  Name = "terraform"
+	OpenTofu   Name = "opentofu"
+	Terragrunt Name = "terragrunt"
+)
+
+var names = []Name{Terraform, OpenTofu, Terragrunt}
+
+// ParseName reads a tool's name, in any case. It also takes "tofu".
+func ParseName(s string) (Name, error) {
+	for _, name := range names {
+		if strings.EqualFold(s, string(name)) || strings.EqualFold(s, name.binary()) {
+			return name, nil
+		}
+	}
+	return "", fmt.Errorf("unknown tool %q; use terraform, opentofu or terragrunt", s)
+}
+
+func (n Name) binary() string {
+	if n == OpenTofu {
+		return "tofu"
+	}
+	return string(n)
+}
+
+// The sources, as TORQ_TOOL_SOURCES spells them.
+const (
+	fromPath   = "path"
+	fromConda  = "conda"
+	fromVendor = "vendor"
+)
+
+// Tool is an installed version of a tool.
+type Tool struct {
+	Name    Name
+	Version string // with no "v"
+	Path    string // absolute; its base name is terraform, tofu or terragrunt
+	Source  string // where it came from: path, conda or vendor
+}
+
+// Request asks for a tool.
+type Request struct {
+	Name Name
+	// Constraints must all hold. Each is exact ("1.9.8", "v1.9.8") or a range as Terraform writes
+	// it (">= 1.5, < 2"). Blank ones are ignored; with none, any version will do.
+	Constraints []string
+	// Environ gives the PATH, proxies, HOME and certificates for searching and downloading. Nil
+	// means the process's own.
+	Environ []string
+	// Progress, if set, is called on Ensure's goroutine, a few times a second at most, and only
+	// while something is being installed or waited for.
+	Progress func(Progress)
+}
