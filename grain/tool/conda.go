@@ -126,6 +126,8 @@ func (c *conda) run(ctx context.Context, args ...string) ([]byte, error) {
 	return out, fmt.Errorf("micromamba %s: %w", args[0], err)
 }
 
+// oneLine shortens a complaint of micromamba's, and drops its advice to clean a cache that is new.
 func oneLine(text string) string {
+	text, _, _ = strings.Cut(text, "If you run into")
 	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " "))
 }

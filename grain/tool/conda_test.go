@@ -1,6 +1,11 @@
 package tool
 
 import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +15,7 @@ import (
 	"testing"
 )
 
-// These tests run the real micromamba against conda-forge.
+// These tests run the real micromamba against conda-forge, or against a mirror on loopback.
 
 func TestCondaInstallsEachToolAtOnce(t *testing.T) {
 	c, home := open(t, "conda"), t.TempDir()
@@ -54,4 +59,66 @@ func TestCondaLacksTheVersion(t *testing.T) {
 	_, err := c.Ensure(t.Context(), Request{Name: Terraform, Constraints: []string{"1.5.99"}})
 	expectError(t, err, "cannot get terraform 1.5.99", "conda (conda-forge): nothing matches; the nearest are", "1.5.7")
 	expectContents(t, c.Dir())
+}
+
+// mirror publishes Terraform versions as conda packages. It returns an environment whose .condarc
+// names the site as conda-forge's mirror, and the path of the last package.
+func (s *site) mirror(versions ...string) (environ []string, last string) {
+	var records []string
+	for _, v := range versions {
+		about := fmt.Sprintf(`"name": "terraform", "version": %q, "build": "0", "build_number": 0, "depends": []`, v)
+		var content bytes.Buffer
+		archive := tar.NewWriter(&content)
+		for name, text := range map[string]string{
+			"bin/terraform":   binaryOf(Terraform, v),
+			"info/index.json": "{" + about + "}",
+			"info/files":      "bin/terraform\n",
+		} {
+			must(s.t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(text))}))
+			_, _ = archive.Write([]byte(text))
+		}
+		must(s.t, archive.Close())
+		name := "terraform-" + v + "-0.tar.bz2" // micromamba goes by the content, so a plain tar will do
+		last = "/conda-forge/noarch/" + name
+		s.put(last, content.Bytes())
+		records = append(records, fmt.Sprintf(`%q: {%s, "subdir": "noarch", "size": %d, "sha256": "%x"}`,
+			name, about, content.Len(), sha256.Sum256(content.Bytes())))
+	}
+	s.put("/conda-forge/noarch/repodata.json",
+		[]byte(`{"info": {"subdir": "noarch"}, "packages": {`+strings.Join(records, ",")+"}}"))
+	home := s.t.TempDir()
+	settings := fmt.Sprintf("channel_alias: %s\nmirrored_channels:\n  conda-forge: [%[1]s/conda-forge]\n", s.URL)
+	must(s.t, os.WriteFile(filepath.Join(home, ".condarc"), []byte(settings), 0o600))
+	return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, last
+}
+
+func TestCondaFallsBackOnlyFromAMissingPackage(t *testing.T) {
+	s := newSite(t)
+	environ, newest := s.mirror("7.0.1", "7.0.2")
+	c, r := open(t, "conda"), Request{Name: Terraform, Constraints: []string{"~> 7.0"}, Environ: environ}
+
+	s.put(newest, bytes.ReplaceAll(s.file(newest), []byte("echo"), []byte("exit")))
+	_, err := c.Ensure(t.Context(), r)
+	expectError(t, err, "install 7.0.2", "SHA256")
+	expectContents(t, c.Dir())
+
+	s.put(newest, nil)
+	got := expectVersion(t, c, r, "7.0.1")
+	if content, _ := os.ReadFile(got.Path); string(content) != binaryOf(Terraform, "7.0.1") {
+		t.Errorf("%s holds %.40q", got.Path, content)
+	}
+}
+
+func TestNextSourceWhenCondaIsOutOfReach(t *testing.T) {
+	s := newSite(t)
+	environ, _ := s.mirror("7.0.1")
+	s.handle("/conda-forge/noarch/repodata.json", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	c, r := s.cache("conda,vendor"), Request{Name: Terraform, Environ: environ}
+	_, err := c.Ensure(t.Context(), r)
+	expectError(t, err, "conda (conda-forge): list versions: micromamba search", "403")
+
+	s.publish(Terraform, "1.9.8")
+	if got := expectVersion(t, c, r, "1.9.8"); got.Source != "vendor" {
+		t.Errorf("got %v", got)
+	}
 }

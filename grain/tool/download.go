@@ -21,11 +21,9 @@ const maxDownload = 1 << 30
 
 // downloader is an HTTP transport that turns a refusal, a stall or an endless body into an error.
 type downloader struct {
-	base  http.RoundTripper
-	stall time.Duration
-	// progress, if set, follows each body for which watched is true of the URL first asked for.
-	progress func(done, total int64)
-	watched  func(path string) bool
+	base     http.RoundTripper
+	stall    time.Duration
+	progress func(done, total int64) // may be nil
 }
 
 func newDownloader(env environment, stall time.Duration) (downloader, error) {
@@ -73,11 +71,6 @@ func certificates(env environment) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-func (d downloader) watching(watched func(path string) bool, progress func(done, total int64)) downloader {
-	d.watched, d.progress = watched, progress
-	return d
-}
-
 func (d downloader) client() *http.Client { return &http.Client{Transport: d} }
 
 // copy writes the body at address to w.
@@ -96,6 +89,7 @@ func (d downloader) copy(ctx context.Context, w io.Writer, address string) error
 }
 
 func (d downloader) RoundTrip(request *http.Request) (*http.Response, error) {
+	// Errors name the address asked for: the one redirected to is long, and holds a token.
 	first := request
 	for first.Response != nil {
 		first = first.Response.Request
@@ -115,12 +109,9 @@ func (d downloader) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, errors.Join(fmt.Errorf("%w (%s)", errNotServed, response.Status), b.Close())
 	case code >= http.StatusBadRequest:
 		return nil, errors.Join(fmt.Errorf("the server answered %s", response.Status), b.Close())
-	case code == http.StatusOK && d.progress != nil && d.watched(first.URL.Path):
-		b.progress = d.progress
+	case code == http.StatusOK:
+		b.progress, b.total = d.progress, max(response.ContentLength, 0)
 	}
-	// hc-install takes an unknown length, -1, for a wrong one, and lets 0 pass.
-	response.ContentLength = max(response.ContentLength, 0)
-	b.total = response.ContentLength
 	return response, nil
 }
 
@@ -147,7 +138,7 @@ func (b *body) Read(p []byte) (int, error) {
 	if n > 0 && b.progress != nil {
 		b.progress(b.done, b.total)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("download %s: cut off after %d bytes: %w", b.address, b.done, b.explain(err))
 	}
 	return n, err

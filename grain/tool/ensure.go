@@ -210,7 +210,7 @@ func (s *search) failure() error {
 		mend += ", or put a matching " + s.Name.binary() + " on PATH"
 	}
 	if slices.Contains(s.cache.sources, fromVendor) {
-		mend += ". Behind a proxy, set HTTPS_PROXY"
+		mend += ". If a download failed, try again; behind a proxy, set HTTPS_PROXY"
 	} else {
 		mend += ", or add vendor to TORQ_TOOL_SOURCES"
 	}

@@ -1,16 +1,10 @@
 package tool
 
 import (
-	"archive/zip"
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -30,36 +24,14 @@ type github struct {
 
 func (g github) where() string { return g.repo + "/releases" }
 
-// download saves a release's asset as to, and checks it against the release's file of checksums.
+// download saves the binary in a release's asset as to, checked against the release's checksums.
 func (g github) download(ctx context.Context, v *goversion.Version, sums, asset, to string, progress func(done, total int64)) error {
 	release := fmt.Sprintf("%s/releases/download/v%s/", g.repo, v)
 	var list strings.Builder
 	if err := g.web.copy(ctx, &list, release+sums); err != nil {
 		return err
 	}
-	want := ""
-	for line := range strings.Lines(list.String()) {
-		if fields := strings.Fields(line); len(fields) == 2 && strings.TrimPrefix(fields[1], "*") == asset {
-			want = fields[0]
-		}
-	}
-	if want == "" {
-		return fmt.Errorf("%s does not list %s", release+sums, asset)
-	}
-
-	f, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	sum := sha256.New()
-	web := g.web.watching(func(string) bool { return true }, progress)
-	if err := errors.Join(web.copy(ctx, io.MultiWriter(f, sum), release+asset), f.Close()); err != nil {
-		return err
-	}
-	if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, want) {
-		return fmt.Errorf("checksum mismatch: %s has SHA-256 %s, but %s says %s", asset, got, sums, want)
-	}
-	return nil
+	return g.web.save(ctx, release+asset, list.String(), to, progress)
 }
 
 type tofuReleases struct {
@@ -87,35 +59,7 @@ func (t tofuReleases) list(ctx context.Context) ([]string, error) {
 
 func (t tofuReleases) fetch(ctx context.Context, v *goversion.Version, dir string, progress func(done, total int64)) error {
 	sums, asset := fmt.Sprintf("tofu_%s_SHA256SUMS", v), fmt.Sprintf("tofu_%s_%s.zip", v, platform)
-	archive := filepath.Join(dir, asset)
-	defer os.Remove(archive)
-	if err := t.download(ctx, v, sums, asset, archive, progress); err != nil {
-		return err
-	}
-	if err := unzip(archive, OpenTofu.binary(), dir); err != nil {
-		return fmt.Errorf("unpack %s: %w", asset, err)
-	}
-	return nil
-}
-
-// unzip copies one named file from an archive into dir.
-func unzip(archive, name, dir string) error {
-	zipped, err := zip.OpenReader(archive)
-	if err != nil {
-		return err
-	}
-	defer zipped.Close()
-	from, err := zipped.Open(name)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.Create(filepath.Join(dir, name))
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	return t.download(ctx, v, sums, asset, filepath.Join(dir, OpenTofu.binary()), progress)
 }
 
 type terragruntReleases struct {

@@ -1,8 +1,13 @@
 package tool
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"strings"
+	"errors"
+	"io"
+	"net/http"
+	"path/filepath"
 	"time"
 
 	goversion "github.com/hashicorp/go-version"
@@ -41,7 +46,7 @@ func newVendor(name Name, env environment, s sites) (supplier, error) {
 	}
 }
 
-// terraformReleases installs through hc-install, which checks HashiCorp's signature on the checksums.
+// terraformReleases has hc-install find a release and verify HashiCorp's signature on its checksums.
 type terraformReleases struct {
 	web       downloader
 	site, key string
@@ -62,7 +67,7 @@ func (t terraformReleases) list(ctx context.Context) ([]string, error) {
 }
 
 func (t terraformReleases) fetch(ctx context.Context, v *goversion.Version, dir string, progress func(done, total int64)) error {
-	isArchive := func(path string) bool { return strings.HasSuffix(path, ".zip") }
+	seen := &signedRelease{web: t.web}
 	release := releases.ExactVersion{
 		Product:          product.Terraform,
 		Version:          v,
@@ -70,8 +75,44 @@ func (t terraformReleases) fetch(ctx context.Context, v *goversion.Version, dir 
 		Timeout:          installTimeout,
 		ApiBaseURL:       t.site,
 		ArmoredPublicKey: t.key,
-		HTTPClient:       t.web.watching(isArchive, progress).client(),
+		HTTPClient:       &http.Client{Transport: seen},
 	}
-	_, err := release.Install(ctx)
-	return err
+	if _, err := release.Install(ctx); !errors.Is(err, errSigned) {
+		return cmp.Or(err, errors.New("hc-install asked for no archive"))
+	}
+	return t.web.save(ctx, seen.archive, seen.last.String(), filepath.Join(dir, Terraform.binary()), progress)
+}
+
+// archiveRequest is the archive's turn, after the index, the signature and the checksums.
+const archiveRequest = 4
+
+var errSigned = errors.New("the checksums are signed")
+
+// signedRelease is a transport that stops hc-install when it asks for the archive, which it does
+// only after it has verified the signature, and keeps the checksums that it verified. From there on
+// hc-install 0.10 loses its errors, and would report a binary cut short by a full disk as installed.
+type signedRelease struct {
+	web      downloader
+	last     *bytes.Buffer // the latest body: in the end, the checksums
+	requests int
+	archive  string
+}
+
+func (s *signedRelease) RoundTrip(request *http.Request) (*http.Response, error) {
+	// Files are told apart by their turn, since their names come from an index that is not signed.
+	if request.Response == nil { // not a redirect
+		if s.requests++; s.requests == archiveRequest {
+			s.archive = request.URL.String()
+			return nil, errSigned
+		}
+	}
+	response, err := s.web.RoundTrip(request)
+	if err == nil {
+		s.last = new(bytes.Buffer)
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(response.Body, s.last), response.Body}
+	}
+	return response, err
 }
