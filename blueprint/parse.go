@@ -58,6 +58,7 @@ func newParser(name string, source []byte, given []Option) *parser {
 	p := &parser{
 		file:          &file{name, doc},
 		checkVariable: o.checkVariable,
+		attempts:      map[Severity]int{},
 		counts:        map[Severity]int{},
 		reported:      map[Diagnostic]bool{},
 		secretLines:   map[int]bool{},

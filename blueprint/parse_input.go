@@ -132,19 +132,19 @@ func (p *parser) maybeSecret(line int) bool {
 	if publicInputLine.MatchString(text) && !strings.Contains(text, "default") {
 		return false
 	}
-	if p.secretLines[line] {
+	if p.secretLines[line] || strings.Contains(text, "default") && strings.Contains(text, "sensitive") {
 		return true
 	}
-	// The inputs were not read: go by the top-level key above the line.
-	if len(p.secretLines) > 0 || !p.Contains("sensitive") {
+	if p.Root != nil || !p.Contains("sensitive") {
 		return false
 	}
+	// The YAML could not be read, so only a line that is plainly under grains or outputs is safe.
 	for ; line > 0; line-- {
 		if above := p.Line(line); strings.HasPrefix(above, "grains:") || strings.HasPrefix(above, "outputs:") {
 			return false
-		} else if strings.HasPrefix(above, "inputs:") && p.Root == nil {
-			return true
+		} else if strings.HasPrefix(above, "inputs:") {
+			break
 		}
 	}
-	return strings.Contains(text, "default") && (p.Root == nil || strings.Contains(text, "sensitive"))
+	return true
 }

@@ -30,6 +30,7 @@ type parser struct {
 
 	diagnostics Diagnostics
 	counts      map[Severity]int
+	attempts    map[Severity]int    // counts, with repeats
 	reported    map[Diagnostic]bool // an alias repeats its anchor's mistakes
 	secretLines map[int]bool
 
@@ -47,6 +48,7 @@ func (p *parser) warnf(at document.Place, format string, args ...any) {
 
 func (p *parser) report(severity Severity, at document.Place, message string) {
 	d := Diagnostic{Severity: severity, Position: p.position(at), Message: clip(message)}
+	p.attempts[severity]++
 	if p.reported[d] || p.counts[severity] > maxDiagnostics {
 		return
 	}
@@ -57,8 +59,12 @@ func (p *parser) report(severity Severity, at document.Place, message string) {
 	p.diagnostics = append(p.diagnostics, d)
 }
 
-// full reports that further errors are dropped, so costly suggestions need not be worked out.
-func (p *parser) full() bool { return p.counts[SeverityError] > maxDiagnostics }
+// enough reports that places and suggestions, which take a search, are no longer worth working out.
+func (p *parser) enough(severity Severity) bool {
+	return p.counts[severity] > maxDiagnostics || p.attempts[severity] > 3*maxDiagnostics
+}
+
+func (p *parser) full() bool { return p.enough(SeverityError) }
 
 func (p *parser) finish() Diagnostics {
 	for i, d := range p.diagnostics {

@@ -86,7 +86,7 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 // checkOutput cannot be sure: a module may have outputs that its grain does not list.
 func (l *linker) checkOutput(place func() document.Place, g *Grain, name string) {
 	listed := g.spec.outputs
-	if len(listed) == 0 || l.listed[[2]string{g.Name, name}] || l.counts[SeverityWarning] > maxDiagnostics {
+	if len(listed) == 0 || l.listed[[2]string{g.Name, name}] || l.enough(SeverityWarning) {
 		return
 	}
 	if hint := suggest.Hint(name, listed); hint != "" {

@@ -74,7 +74,7 @@ func (t *text) placeName(ref template.Reference, index int) document.Place {
 
 func (t *text) position() Position { return t.file.position(t.node.Place) }
 
-// fixed returns the text if it is sound and holds no template of either dialect.
+// fixed returns the text if it is sound and holds no action.
 func (t *text) fixed() (string, bool) {
 	s, ok := t.Literal()
 	return s, ok && !t.broken
@@ -88,14 +88,14 @@ func (t *text) readsGrains() bool {
 
 // checkCutShort finds a template that YAML ended early, at a ": ", a " #" or a comma.
 func (p *parser) checkCutShort(t *text) {
-	if p.full() || p.counts[SeverityWarning] > maxDiagnostics && !t.node.Plain {
+	if p.full() {
 		return
 	}
 	if offset := t.Unclosed(); offset >= 0 {
 		if strings.Contains(p.After(t.node), ">>") {
 			t.broken = true
 			p.errorf(t.place(offset), `YAML cuts this template short at ": ", " #" or a comma; put the whole value in single quotes`)
-		} else {
+		} else if !p.enough(SeverityWarning) {
 			p.warnf(t.place(offset), "this << has no >> on its line, so it stays text")
 		}
 	} else if t.node.Comment {

@@ -10,7 +10,7 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// value is a YAML value whose scalars may be templates. One of its forms is set.
+// value is a YAML value whose scalars may be templates. It is a constant, a text, or a list or map.
 type value struct {
 	at       Position
 	constant json.RawMessage

@@ -47,7 +47,6 @@ func (d *Document) Locate(n *Node, offset int, needle string) Place {
 		return n.Place
 	}
 	at := d.offset(n.Place)
-	// Indentation and escapes make the source longer than the text, but not without bound.
 	end := d.offset(Place{d.BlockEnd(n.Line) + 1, 1})
 	for skip := strings.Count(n.Text[:offset], needle); ; skip-- {
 		i := strings.Index(d.text[at:end], needle)

@@ -60,7 +60,7 @@ func (e *expander) report(n *yaml.Node, format string, args ...any) {
 // admit counts a node against the limits. The depth limit also ends an alias that holds itself.
 func (e *expander) admit(n *yaml.Node, depth int) bool {
 	e.nodes++
-	e.text += len(n.Value)
+	e.text += len(n.Value) + len(n.LineComment)
 	var message string
 	switch {
 	case e.stopped:

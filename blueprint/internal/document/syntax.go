@@ -31,10 +31,8 @@ func (d *Document) syntaxProblem(decoder *yaml.Decoder, err error) Problem {
 	unclosedQuote := strings.Contains(reason, "unexpected end of stream") || strings.Contains(reason, "unexpected document indicator")
 	unclosedBracket := strings.Contains(reason, "expected ',' or")
 	at, found := mark(decoder, "problem_mark")
-	if start, ok := mark(decoder, "context_mark"); ok && start.Line != at.Line &&
-		(unclosedQuote || unclosedBracket || strings.Contains(reason, "expected ':'")) {
-		at = start
-	} else if ok && unclosedQuote {
+	if start, ok := mark(decoder, "context_mark"); ok &&
+		(unclosedQuote || start.Line != at.Line && (unclosedBracket || strings.Contains(reason, "expected ':'"))) {
 		at = start
 	}
 	if !found {

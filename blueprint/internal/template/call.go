@@ -3,12 +3,13 @@ package template
 import (
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 )
 
-// readOnlyNames are the functions that look at a map's names and at none of its values.
-var readOnlyNames = []string{"hasKey", "keys", "len", "empty", "not", "pick", "omit", "dig", "pluck"}
+// selective lists the functions that look at a map's names, and at only some of its values or none.
+var selective = []string{"hasKey", "keys", "len", "empty", "not", "pick", "omit", "dig", "pluck"}
 
 // call runs a function. Those that only look something up cost nothing for the size of their argument.
 func (r *run) call(name string, args []any) any {
@@ -29,7 +30,7 @@ func (r *run) call(name string, args []any) any {
 		}
 	}
 	for i, arg := range args {
-		if v, ok := arg.(*view); ok && slices.Contains(readOnlyNames, name) {
+		if v, ok := arg.(*view); ok && slices.Contains(selective, name) && (name != "dig" || i == len(args)-1) {
 			args[i] = r.partly(v, valuesRead(name, args))
 		} else {
 			args[i] = r.plain(arg)
@@ -103,6 +104,10 @@ func (r *run) invoke(name string, function reflect.Value, args []any) any {
 		r.spend(len(v) / bytesPerUnit)
 	case []any:
 		r.spend(len(v))
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			r.fail("the result of %s is not a finite number", name)
+		}
 	}
 	return result
 }

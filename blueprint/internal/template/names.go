@@ -15,7 +15,7 @@ var (
 	encodedName = regexp.MustCompile(nameMark + `[0-9a-f]*`)
 	// Strings and numbers are matched so that the dots inside them are left alone.
 	token = regexp.MustCompile(stringText + `|'(?:[^'\\]|\\.)'` +
-		`|(?:^|[\s(|])[-+]?\d*\.?\d[\w.]*` +
+		`|(?:^|[\s(|=])[-+]?\d*\.?\d[\w.]*` +
 		`|\.?\[\s*(?:` + stringText + `|'[^']*')\s*\]` +
 		`|\.[\pL\p{Nd}_][\pL\p{Nd}_-]*`)
 )

@@ -182,7 +182,7 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 		return a.index(name, args[0], args[1:])
 	}
 	for _, arg := range args {
-		a.record(arg, !slices.Contains(readOnlyNames, name) || len(arg.path) == 0 || arg.path[0] == "grains")
+		a.record(arg, !slices.Contains(selective, name) || len(arg.path) == 0 || arg.path[0] == "grains")
 	}
 	result := a.operand(dot, head)
 	if len(args) > 0 && result.inScope {

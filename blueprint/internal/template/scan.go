@@ -58,7 +58,7 @@ func scan(source string) (pieces []piece, problems []Problem) {
 	}
 	lineStart := 0
 	for line := range strings.Lines(source) {
-		lastClose := strings.LastIndex(line, ">>")
+		lastClose, balanced := strings.LastIndex(line, ">>"), true
 		for at := 0; at < lastClose; {
 			i := strings.Index(line[at:lastClose], "<<")
 			if i < 0 {
@@ -74,7 +74,11 @@ func scan(source string) (pieces []piece, problems []Problem) {
 			case missingDot.MatchString(head):
 				problems = append(problems, Problem{lineStart + open, fmt.Sprintf("a reference starts with a dot: write << .%s >>", strings.TrimSpace(head))})
 			case beginsAction(head):
-				length := actionLength(rest)
+				// Once quotes fail to pair up, trying again for each action would be quadratic.
+				length := strings.Index(rest, ">>")
+				if balanced {
+					length, balanced = actionLength(rest)
+				}
 				body, trimBefore, trimAfter := cutTrimMarks(rest[:length])
 				addText(lineStart+open, trimBefore)
 				if !strings.HasPrefix(body, "/*") || !strings.HasSuffix(body, "*/") {
@@ -124,22 +128,22 @@ func leadingWord(text string) string {
 }
 
 // actionLength finds the >> that is outside any string, or else the first.
-func actionLength(rest string) int {
+func actionLength(rest string) (length int, balanced bool) {
 	for i := 0; i < len(rest); i++ {
 		switch rest[i] {
 		case '>':
 			if strings.HasPrefix(rest[i:], ">>") {
-				return i
+				return i, true
 			}
 		case '"', '`', '\'':
 			quoted := leadingString.FindString(rest[i:])
 			if quoted == "" {
-				return strings.Index(rest, ">>")
+				return strings.Index(rest, ">>"), false
 			}
 			i += len(quoted) - 1
 		}
 	}
-	return strings.Index(rest, ">>")
+	return strings.Index(rest, ">>"), false
 }
 
 func cutTrimMarks(body string) (inner string, before, after bool) {

@@ -126,7 +126,7 @@ func text(value any) string {
 	case fmt.Stringer:
 		return v.String()
 	}
-	encoded, _ := Encode(value) // only NaN fails, and no function here is given the means to make one
+	encoded, _ := Encode(value) // only NaN fails, and invoke refuses it
 	return string(encoded)
 }
 

@@ -1,0 +1,118 @@
+package blueprint_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/torq-env/torq/blueprint"
+)
+
+type answers = map[string]json.RawMessage
+
+func TestResolveInputs(t *testing.T) {
+	for _, c := range []struct{ declared, given, want, wantError string }{
+		{declared: "{default: 1.10}", want: `"1.10"`},
+		{declared: "{default: ''}", want: `""`},
+		{declared: "{default: [80, 007]}", want: `[80,"007"]`},
+		{declared: "{default: x}", given: `null`, want: `"x"`},
+		{declared: "{default: x}", given: `""`, want: `""`},
+		{declared: "{default: true}", given: `false`, want: `"false"`},
+		{declared: "{type: boolean, default: true}", given: `"False"`, want: `false`},
+		{declared: "{type: number, default: 3}", want: `3`},
+		{declared: "{type: number, default: 3}", given: `0`, want: `0`},
+		{declared: "{type: number}", given: `"123456789012345678901"`, want: `123456789012345678901`},
+		{declared: "{type: agent}", want: `"local"`},
+		{declared: "{allowed-values: [1, 2]}", given: `2`, want: `"2"`},
+		{declared: `{pattern: '^(?=.*\d)\w+$'}`, given: `"a1"`, want: `"a1"`},
+		{given: `{"a": [1.10]}`, want: `{"a":[1.10]}`},
+
+		{wantError: `input "a" is required`},
+		{given: `{`, wantError: "not valid JSON"},
+		{given: `"` + strings.Repeat("x", 4<<20+1) + `"`, wantError: "limit of 4 MiB"},
+		{declared: "{type: number}", given: `"0x10"`, wantError: `"0x10" is not a number`},
+		{declared: "{type: bool}", given: `"no"`, wantError: `"no" is not true or false`},
+		{declared: "{type: agent}", given: `"locl"`, wantError: `unknown agent "locl"; did you mean "local"?`},
+		{declared: "{allowed-values: [small, large]}", given: `"smal"`, wantError: `(allowed values: small, large); did you mean "small"?`},
+		{declared: "{pattern: '^a$', validation-description: Only a}", given: `"a\n"`, wantError: "does not match the pattern: Only a"},
+		{declared: "{pattern: '^a$', default: ''}", wantError: "does not match the pattern ^a$"},
+		{declared: "{sensitive: true, type: number}", given: `"hunter2"`, wantError: "the value is not a number"},
+		{declared: "{sensitive: true, type: agent}", given: `"hunter2"`, wantError: "unknown agent"},
+		{declared: "{sensitive: true, allowed-values: [hunter22]}", given: `"hunter2"`, wantError: "not one of those allowed"},
+		{declared: `{sensitive: true, pattern: '^(\w+\w+)+\1!$'}`, given: `"` + strings.Repeat("hunter2", 20) + `!?"`, wantError: "took too long"},
+	} {
+		t.Run(c.declared, func(t *testing.T) {
+			given := answers{}
+			if c.given != "" {
+				given["a"] = json.RawMessage(c.given)
+			}
+			got, err := mustParse(t, withInputs("a: "+c.declared)).ResolveInputs(given, []string{"local"})
+			if c.wantError != "" {
+				wantError(t, err, c.wantError)
+			} else if err != nil || string(got["a"].JSON) != c.want {
+				t.Errorf("got %s, %v; want %s", got["a"].JSON, err, c.want)
+			}
+		})
+	}
+}
+
+func TestResolveInputsReportsEverything(t *testing.T) {
+	_, err := mustParse(t, full).ResolveInputs(answers{"regoin": json.RawMessage(`"x"`)}, []string{"a", "b"})
+	wantError(t, err, `unknown input "regoin"; did you mean "region"?
+input "agent" is required: name an agent (known: a, b)
+input "note" is required`)
+}
+
+func TestSensitiveInputsStaySensitive(t *testing.T) {
+	b := mustParse(t, withInputs("a: {sensitive: true, default: x}"))
+	got, err := b.ResolveInputs(nil, nil)
+	if err != nil || !got["a"].Sensitive || !b.Inputs[0].Default.Sensitive {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestParseInputs(t *testing.T) {
+	const dotenv = "# note\nexport version=1.10\n\nflag = false # note\ntext=\"a/b #=\n\\\"c\\\"\"\n"
+	scalars := map[string]string{"version": `"1.10"`, "flag": `"false"`, "text": `"a/b #=\n\"c\""`}
+	for _, c := range []struct {
+		file, source string
+		want         map[string]string
+	}{
+		{"a.yml", "\uFEFFversion: 1.10\r\nflag: false\r\ntext: |-\r\n  a/b #=\r\n  \"c\"\r\n", scalars},
+		{"a.json", `{"version": 1.10,	"flag": false, "text": "a\/b #=\n\"c\""}`, scalars},
+		{".env", dotenv, scalars},
+		{"answers", dotenv, scalars},
+		{"a.env", "a=\nb='$x\\n'\nc=x#y", map[string]string{"a": `""`, "b": `"$x\\n"`, "c": `"x#y"`}},
+		{"answers", "a: [80, 007]\nb:\nc: x=y", map[string]string{"a": `[80,"007"]`, "b": `null`, "c": `"x=y"`}},
+		{"answers", `{"a": {"n": 1.10}}`, map[string]string{"a": `{"n":1.10}`}},
+		{"a.yaml", "# nothing\n", map[string]string{}},
+	} {
+		inputs, err := blueprint.ParseInputs(c.file, []byte(c.source))
+		got := map[string]string{}
+		for name, value := range inputs {
+			got[name] = string(value)
+		}
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+			t.Errorf("%q: %v %s", c.source, err, diff)
+		}
+	}
+}
+
+func TestParseInputsErrors(t *testing.T) {
+	for _, c := range []struct{ file, source, want string }{
+		{"a.yaml", "a: hunter2\na: b", `a.yaml:2:1: duplicate key "a" on line 2; it is first set on line 1`},
+		{"a.yaml", "a: hunter2: b", "a.yaml:1:11: invalid YAML"},
+		{"a.yaml", "hunter2", "must be a map"},
+		{"a.json", "{\"a\": 1,\n\"a\": 2}", `a.json:2: duplicate key "a" on line 2; it is first set on line 1`},
+		{"a.json", "{\n\"a\": hunter2}", "a.json:2: invalid JSON"},
+		{"a.json", "[]", "must be an object"},
+		{"a.env", "a='1\n2'\nhunter2", "a.env:3: expected NAME=value"},
+		{"a.env", "a=\"hunter2", "a.env:1: the quote is never closed"},
+		{"a.env", "a=1\na=2", "a.env:2: duplicate key"},
+	} {
+		_, err := blueprint.ParseInputs(c.file, []byte(c.source))
+		wantError(t, err, c.want)
+	}
+}
