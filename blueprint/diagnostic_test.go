@@ -35,7 +35,7 @@ func TestDiagnosticsDoNotEchoASensitiveDefault(t *testing.T) {
 		"a: {sensitive: true, default: hunter2, allowed-values: [hunter22]}",
 		"a: {sensitve: true, default: hunter2, type: bool}",
 		"a: {sensitive: yes, default: hunter2, type: bool}",
-		"a:\n    defualt: hunter2\n    sensitive: true",
+		"a:\n    deflt: hunter2\n    sensitive: true",
 		"a:\n    sensitive: true\n    default: hunter2\n    default: hunter2",
 		"a:\n    default: hunter2: x\n    sensitive: true",
 		"a:\n    default: *hunter2\n    sensitive: true",

@@ -221,6 +221,7 @@ var mistakes = []struct{ source, want string }{
 	{withValue(`<< .envId "a" >>`), "15:13: bad template: a value takes no arguments"},
 	{withValue("a << if .envId >>b"), `15:15: bad template: this "if" has no << end >>`},
 	{withValue("<< .envId >><< end >>"), "15:25: bad template: unexpected << end >>"},
+	{withSpec("inputs:", "  x: |", "    << print `a >>", "    << print b` >>"), "16:11: bad template: a backquote is not closed"},
 	{withValue("<< .matrix.zone >>"), "15:17: this version of torq does not support .matrix"},
 	{withValue("<< .envId >"), "15:13: warning: this << has no >> on its line"},
 	{withValue("{{ inputs.region }}"), "15:13: this version of torq does not support Liquid templates; write << .inputs.region >>"},

@@ -88,7 +88,7 @@ func (r *run) addWeight(value any, depth int, size *int) {
 
 // checkGrowth refuses, before it is made, a call whose result or effort far outgrows its arguments.
 func (r *run) checkGrowth(function string, args []any) {
-	num := func(i int) float64 { n, _ := asFloat(args[i]); return n }
+	amount := func() float64 { n, _ := asFloat(args[0]); return n }
 	size := func(i int) float64 { return float64(len(text(args[i]))) }
 	items := func(i int) float64 { list, _ := args[i].([]any); return float64(len(list)) }
 	count := func(in, of int) float64 { return float64(strings.Count(text(args[in]), text(args[of]))) }
@@ -101,18 +101,18 @@ func (r *run) checkGrowth(function string, args []any) {
 	}
 	switch function {
 	case "repeat":
-		r.checkProduct(num(0), size(1))
+		r.checkProduct(amount(), size(1))
 	case "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes":
-		r.checkProduct(num(0), 1)
-		spend(max(num(0), 0) * 16)
+		r.checkProduct(amount(), 1)
+		spend(max(amount(), 0) * 16)
 	case "indent", "nindent":
-		r.checkProduct(num(0), float64(strings.Count(text(args[1]), "\n")+1))
+		r.checkProduct(amount(), float64(strings.Count(text(args[1]), "\n")+1))
 	case "replace":
 		r.checkProduct(count(2, 0), size(1))
 	case "join":
 		r.checkProduct(items(1), size(0))
 	case "wrapWith":
-		r.checkProduct(size(2)/max(num(0)/2, 1), size(1))
+		r.checkProduct(size(2)/max(amount()/2, 1), size(1))
 	case "split", "splitList", "splitn":
 		r.checkCount(count(len(args)-1, 0))
 		spend(count(len(args)-1, 0) * 4)
@@ -133,7 +133,7 @@ func (r *run) checkGrowth(function string, args []any) {
 	case "until", "untilStep", "seq":
 		r.checkSequence(function, args)
 	case "chunk", "mustChunk":
-		r.checkCount(num(0))
+		r.checkCount(amount())
 	case "uniq", "mustUniq":
 		spend(items(0) * (items(0) + size(0)/64) / 4)
 	case "without", "mustWithout":

@@ -83,6 +83,10 @@ func compile(pieces []piece) (*Template, []Problem) {
 		case p.nesting() < 0 && len(open) > 0:
 			open = open[:len(open)-1]
 		}
+		// The lexer would read on, through the following pieces, to the next backquote.
+		if strings.Contains(p.text, "`") && strings.Contains(token.ReplaceAllString(p.text, ""), "`") {
+			return t, []Problem{{p.offset, "bad template: a backquote is not closed on its line"}}
+		}
 		if len(open) > maxNesting || strings.Count(p.text, "(") > maxNesting {
 			return t, []Problem{{p.offset, "the template is past the limit of 1,000 nested blocks or parentheses"}}
 		}
