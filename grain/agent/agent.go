@@ -1,0 +1,135 @@
+// Package agent pulls runs from a server and carries them out.
+//
+// An agent claims a run, holds it under a lease that it renews, and ships its log, progress and state
+// as they appear. Every call may be repeated, so each is tried until the server answers. A run's
+// folder stays until the server has its last state and its result; an agent that finds such a folder
+// at its start delivers them for the agent that died.
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner"
+)
+
+// Server is all that an agent needs. A call fails for good with a *grain.Refusal or
+// grain.ErrLeaseGone; any other error is worth another try.
+type Server interface {
+	// Claim waits for a run. Repeated with one request id, it gives the same run.
+	Claim(ctx context.Context, requestID string) (grain.Lease, error)
+	// Renew extends the lease. It answers at once if there is a cancel, so a missed reply loses
+	// nothing, and otherwise when the next renewal is due.
+	Renew(ctx context.Context, token string) (grain.Orders, error)
+
+	Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error)
+	// State returns nil, and no error, only where there is no state.
+	State(ctx context.Context, token string) ([]byte, error)
+	PlanBundle(ctx context.Context, token string) ([]byte, error)
+
+	Progress(ctx context.Context, token string, progress grain.Progress) error
+	AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error
+	ClaimState(ctx context.Context, token string, claim grain.StateClaim) error
+	SavePlan(ctx context.Context, token string, plan grain.Plan) error
+	// BeginApply returns only once the server has durably recorded the intent.
+	BeginApply(ctx context.Context, token string, intent grain.Intent) error
+	// PutState keeps every state that it is given. It fails for good where that is only as a recovery version.
+	PutState(ctx context.Context, token string, state []byte) error
+	Finish(ctx context.Context, token string, result grain.Result) error
+}
+
+// Agent carries out a server's runs.
+type Agent struct {
+	Server Server
+	Runner *runner.Runner
+	// Dir holds a folder for each run. No other live agent may use it.
+	Dir     string
+	MaxRuns int
+	Log     *slog.Logger
+
+	folders folderLocks
+}
+
+var errStopped = errors.New("the agent was stopped")
+
+// Run claims runs until claiming ends, and then waits for those it has. When running ends too, they
+// are interrupted, and what cannot be delivered at once stays on disk for the next start.
+func (a *Agent) Run(claiming, running context.Context) error {
+	if err := os.MkdirAll(a.Dir, 0o700); err != nil {
+		return fmt.Errorf("make the agent's folder: %w", err)
+	}
+	leftovers, err := os.ReadDir(a.Dir)
+	if err != nil {
+		return err
+	}
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	for _, leftover := range leftovers {
+		unlock := a.folders.lock(leftover.Name())
+		jobs.Go(func() {
+			defer unlock()
+			a.recover(running, filepath.Join(a.Dir, leftover.Name()))
+		})
+	}
+
+	slots := make(chan struct{}, a.MaxRuns)
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-claiming.Done():
+			return nil
+		}
+		var lease grain.Lease
+		requestID := rand.Text()
+		err := a.persist(claiming, "claim a run", func(ctx context.Context) (err error) {
+			lease, err = a.Server.Claim(ctx, requestID)
+			return err
+		})
+		if err != nil && claiming.Err() == nil {
+			return err
+		} else if err != nil {
+			return nil //nolint:nilerr // told to stop
+		}
+		jobs.Go(func() {
+			defer func() { <-slots }()
+			a.work(running, lease)
+		})
+	}
+}
+
+// folderLocks make the runs of one instance take turns: the next may be claimed while the last is
+// still clearing their folder.
+type folderLocks struct {
+	mu   sync.Mutex
+	held map[string]chan struct{}
+}
+
+func (f *folderLocks) lock(name string) (unlock func()) {
+	mine := make(chan struct{})
+	f.mu.Lock()
+	if f.held == nil {
+		f.held = map[string]chan struct{}{}
+	}
+	ahead := f.held[name]
+	f.held[name] = mine
+	f.mu.Unlock()
+	if ahead != nil {
+		<-ahead
+	}
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.held[name] == mine {
+			delete(f.held, name)
+		}
+		close(mine)
+	}
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"io"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// A job is the runner's Host: the server's calls, with the job's token, repeated until answered.
+
+func (j *job) Snapshot(ctx context.Context, digest string) (archive io.ReadCloser, err error) {
+	err = j.agent.persist(ctx, "fetch a snapshot", func(ctx context.Context) (err error) {
+		archive, err = j.agent.Server.Snapshot(ctx, j.token, digest)
+		return err
+	})
+	return archive, err
+}
+
+func (j *job) State(ctx context.Context) ([]byte, error) {
+	return j.fetch(ctx, "fetch a state", j.agent.Server.State)
+}
+
+func (j *job) PlanBundle(ctx context.Context) ([]byte, error) {
+	return j.fetch(ctx, "fetch a plan", j.agent.Server.PlanBundle)
+}
+
+func (j *job) ClaimState(ctx context.Context, claim grain.StateClaim) error {
+	return send(ctx, j, "claim a state", j.agent.Server.ClaimState, claim)
+}
+
+func (j *job) SavePlan(ctx context.Context, plan grain.Plan) error {
+	return send(ctx, j, "save a plan", j.agent.Server.SavePlan, plan)
+}
+
+func (j *job) BeginApply(ctx context.Context, intent grain.Intent) error {
+	return send(ctx, j, "begin an apply", j.agent.Server.BeginApply, intent)
+}
+
+func (j *job) WatchState(files ...string) error {
+	return j.folder.update(func(r *record) { r.StateFiles = files })
+}
+
+func (j *job) Progress(progress grain.Progress) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.progress = &progress
+}
+
+func (j *job) Log(stream grain.Stream, text string) { j.logs.add(stream, text) }
+
+func (j *job) shipProgress(ctx context.Context) error {
+	j.mu.Lock()
+	progress := j.progress
+	j.mu.Unlock()
+	if progress == nil {
+		return nil
+	}
+	err := j.agent.Server.Progress(ctx, j.token, *progress)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err == nil && j.progress == progress {
+		j.progress = nil
+	}
+	return err
+}
+
+func (j *job) fetch(ctx context.Context, action string, call func(context.Context, string) ([]byte, error)) (data []byte, err error) {
+	err = j.agent.persist(ctx, action, func(ctx context.Context) (err error) {
+		data, err = call(ctx, j.token)
+		return err
+	})
+	return data, err
+}
+
+func send[T any](ctx context.Context, j *job, action string, call func(context.Context, string, T) error, message T) error {
+	return j.agent.persist(ctx, action, func(ctx context.Context) error { return call(ctx, j.token, message) })
+}

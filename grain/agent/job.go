@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner"
+)
+
+const (
+	// shipEvery is how soon a log line or a new state is on its way.
+	shipEvery = 200 * time.Millisecond
+	// lastDelivery is how long an agent that was told to stop goes on trying to deliver.
+	lastDelivery = 10 * time.Second
+)
+
+var errCancelled = errors.New("cancelled")
+
+// job is a run that the agent holds.
+type job struct {
+	agent  *Agent
+	token  string
+	folder *folder
+	states stateFiles
+	logs   logBuffer
+
+	mu sync.Mutex
+	// progress is nil once it has been shipped.
+	progress *grain.Progress
+}
+
+// work carries out a claimed run, and delivers what came of it.
+func (a *Agent) work(running context.Context, lease grain.Lease) {
+	j := &job{agent: a, token: lease.Token}
+	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
+	defer interrupt(nil)
+	defer context.AfterFunc(running, func() { interrupt(errStopped) })()
+	defer background(running, func(ctx context.Context) { j.keepLease(ctx, interrupt) })()
+	defer a.folders.lock(lease.Run.Instance)()
+
+	var result grain.Result
+	var err error
+	if j.folder, err = createFolder(filepath.Join(a.Dir, lease.Run.Instance), lease.Token); err != nil {
+		result = grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("make the run's folder: %v", err)}
+		_ = a.persist(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
+		return
+	}
+	stopShipping := background(running, j.keepShipping)
+	result = a.Runner.Run(ctx, j.folder.dir, lease.Run, j)
+	stopShipping()
+	if result.Outcome == grain.Failed && errors.Is(context.Cause(ctx), errStopped) {
+		// Nobody cancelled the grain, so it is to be planned afresh.
+		result.Outcome = grain.Interrupted
+	}
+	j.deliver(running, result)
+}
+
+// recover delivers for a run whose agent died.
+func (a *Agent) recover(running context.Context, dir string) {
+	folder, err := openFolder(dir)
+	if err != nil {
+		a.Log.Error("cannot read a run's folder, which may hold a state; it is left as it is", "folder", dir, "error", err)
+		return
+	}
+	j := &job{agent: a, token: folder.Token, folder: folder}
+	if j.token == "" {
+		j.clear()
+		return
+	}
+	defer background(running, func(ctx context.Context) { j.keepLease(ctx, func(error) {}) })()
+	result, err := runner.Abandoned(running, dir)
+	if err != nil {
+		a.Log.Warn("a run's tools are still stopping; the next start delivers its state", "folder", dir, "error", err)
+		return
+	}
+	if folder.Result != nil {
+		result = *folder.Result
+	}
+	j.deliver(running, result)
+}
+
+// background runs do until the returned function is called, which waits for it. Only that ends it.
+func background(parent context.Context, do func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	var task sync.WaitGroup
+	task.Go(func() { do(ctx) })
+	return func() {
+		cancel()
+		task.Wait()
+	}
+}
+
+// keepLease renews the lease. An outage does not stop the run: its own timeout bounds it.
+func (j *job) keepLease(ctx context.Context, interrupt context.CancelCauseFunc) {
+	for ctx.Err() == nil {
+		var orders grain.Orders
+		err := j.agent.persist(ctx, "renew a lease", func(ctx context.Context) (err error) {
+			orders, err = j.agent.Server.Renew(ctx, j.token)
+			return err
+		})
+		if isFinal(err) {
+			interrupt(err)
+			return
+		}
+		if orders.Cancel {
+			interrupt(errCancelled)
+			// From now on the server answers at once.
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// keepShipping leaves what fails for the next turn, and in the end for deliver.
+func (j *job) keepShipping(ctx context.Context) {
+	ticker := time.NewTicker(shipEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_, _, _ = j.shipStates(ctx), j.shipLog(ctx), j.shipProgress(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// deliver hands over the last state, the log and the result, in that order, and only then clears the folder.
+func (j *job) deliver(running context.Context, result grain.Result) {
+	a := j.agent
+	if err := j.folder.update(func(r *record) { r.Result = &result }); err != nil {
+		a.Log.Warn("cannot keep a run's result on disk", "error", err)
+	}
+	ctx, giveUp := context.WithCancel(context.WithoutCancel(running))
+	defer giveUp()
+	defer context.AfterFunc(running, func() { time.AfterFunc(lastDelivery, giveUp) })()
+
+	if err := a.persist(ctx, "upload a state", j.shipStates); err != nil {
+		a.Log.Warn("a state is not delivered; the next start delivers it", "folder", j.folder.dir)
+		return
+	}
+	if refused := j.states.refused; refused != nil && result.Outcome != grain.Failed {
+		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
+	}
+	j.logs.close()
+	_ = a.persist(ctx, "ship a log", j.shipLog)
+	_ = j.shipProgress(ctx)
+	err := a.persist(ctx, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
+	if err == nil || isFinal(err) {
+		j.clear()
+	}
+}
+
+func (j *job) clear() {
+	if err := j.folder.remove(); err != nil {
+		j.agent.Log.Warn("cannot remove a run's folder", "error", err)
+	}
+}

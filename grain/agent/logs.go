@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/torq-env/torq/grain"
+)
+
+const (
+	// A log keeps its first logHead and its last logTail bytes.
+	logHead = 60 << 20
+	logTail = 4 << 20
+	// chunkSize is what small writes are joined up to, and batchSize what one call carries.
+	chunkSize = 64 << 10
+	batchSize = 1 << 20
+)
+
+// logBuffer holds a run's log until the server has it. Adding never waits for the server, which
+// would stall the tool that writes.
+type logBuffer struct {
+	mu sync.Mutex
+	// pending is to be shipped. Its first numbered chunks have been offered, and so may not change.
+	pending  []grain.LogChunk
+	numbered int
+	nextSeq  int
+	written  int
+	// tail is the end of a log that has passed logHead.
+	tail              []grain.LogChunk
+	tailSize, dropped int
+}
+
+func (b *logBuffer) add(stream grain.Stream, text string) {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.written += len(text); b.written <= logHead {
+		b.pending = appendText(b.pending, b.numbered, stream, text)
+		return
+	}
+	b.tail, b.tailSize = appendText(b.tail, 0, stream, text), b.tailSize+len(text)
+	for b.tailSize > logTail && len(b.tail) > 1 {
+		size := len(b.tail[0].Text)
+		b.tail, b.tailSize, b.dropped = b.tail[1:], b.tailSize-size, b.dropped+size
+	}
+}
+
+// appendText joins text to the last chunk if it can, leaving the first frozen chunks alone.
+func appendText(chunks []grain.LogChunk, frozen int, stream grain.Stream, text string) []grain.LogChunk {
+	if last := len(chunks) - 1; last >= frozen && chunks[last].Stream == stream && len(chunks[last].Text)+len(text) <= chunkSize {
+		chunks[last].Text += text
+		return chunks
+	}
+	return append(chunks, grain.LogChunk{Stream: stream, Text: text})
+}
+
+// close releases the end of the log.
+func (b *logBuffer) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.dropped > 0 {
+		b.pending = append(b.pending, grain.LogChunk{Stream: grain.Note, Text: fmt.Sprintf(
+			"%d bytes are left out here: a run's log keeps %d MiB\n", b.dropped, (logHead+logTail)>>20)})
+	}
+	b.pending, b.tail, b.dropped = append(b.pending, b.tail...), nil, 0
+}
+
+// batch returns the next chunks to ship. They stay until they are acknowledged.
+func (b *logBuffer) batch() []grain.LogChunk {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	count := 0
+	for size := 0; count < len(b.pending) && size < batchSize; count++ {
+		b.pending[count].Seq = b.nextSeq + count
+		size += len(b.pending[count].Text)
+	}
+	b.numbered = max(b.numbered, count)
+	return b.pending[:count:count]
+}
+
+func (b *logBuffer) acknowledge(count int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pending, b.numbered, b.nextSeq = b.pending[count:], b.numbered-count, b.nextSeq+count
+}
+
+func (j *job) shipLog(ctx context.Context) error {
+	for {
+		chunks := j.logs.batch()
+		if len(chunks) == 0 {
+			return nil
+		}
+		if err := j.agent.Server.AppendLog(ctx, j.token, chunks); err != nil {
+			return err
+		}
+		j.logs.acknowledge(len(chunks))
+	}
+}

@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// onApply applies the saved plan, whatever else the caller asked for.
+func (r *run) onApply(ctx context.Context, call *standin.Call) error {
+	if err := r.readyApply(call); err != nil {
+		return err
+	}
+	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
+	if err := r.host.BeginApply(ctx, intent); err != nil {
+		return err
+	}
+	r.Owned, r.applyCalled = true, true
+	if r.Action == grain.Destroy {
+		r.step("destroy")
+	} else {
+		r.step("apply")
+	}
+	flags := call.Flags().Only("parallelism", "lock", "lock-timeout", "compact-warnings")
+	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
+	program.Guarded = true
+	applyErr := call.Run(ctx, program)
+	state, err := r.refreshState(ctx, call)
+	switch {
+	case applyErr != nil && r.Action == grain.Apply && strings.HasPrefix(applyErr.Error(), "Error: Saved plan is stale"):
+		return errStale
+	case applyErr != nil:
+		return applyErr
+	case err != nil:
+		return err
+	case r.Action == grain.Destroy && len(state.Resources) > 0:
+		return fmt.Errorf("the destroy left %s in the state; remove any -target from the unit's extra_arguments", listOrNone(state.Resources))
+	}
+	r.applied = true
+	if r.Action != grain.Destroy {
+		r.keepOutputs(state)
+	}
+	return nil
+}
+
+func (r *run) readyApply(call *standin.Call) error {
+	if err := r.checkWorkspace(call); err != nil {
+		return err
+	}
+	if onDisk, err := os.ReadFile(r.planFile()); err != nil || digestOf(onDisk) != r.planned.digest {
+		return errors.New("a hook changed the saved plan, so it was not applied; hooks may only read it")
+	}
+	return errors.Join(r.saved.Restore(r.tree()), r.writePlannedValues())
+}
+
+func (r *run) keepOutputs(state grain.State) {
+	r.outputs = map[string]grain.Output{}
+	for _, name := range r.planned.review.Outputs {
+		output, stored := state.Outputs[name]
+		if !stored {
+			// Terraform leaves a null output out of the state.
+			output = grain.Output{Value: json.RawMessage("null"), Type: json.RawMessage(`"string"`)}
+		}
+		r.outputs[name] = output
+	}
+}

@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// answer handles one call of the stand-in. Calls take turns, though Terragrunt makes several at once.
+func (r *run) answer(ctx context.Context, call *standin.Call) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if slices.Contains([]string{"version", "-version", "--version", "-v"}, call.Command()) {
+		call.Answer = r.versionAnswer(slices.Contains(call.Args, "-json"))
+		return nil
+	}
+	if r.refusal != nil {
+		return r.refusal
+	}
+	unit, err := r.kind.Locate(call)
+	if err == nil {
+		r.dropReserved(call)
+		if unit == r.unit {
+			return r.answerOwn(ctx, call)
+		}
+		err = r.answerDependency(ctx, call, unit)
+	}
+	r.refusal = err
+	return err
+}
+
+// answerOwn handles a call for the grain's own unit, and keeps what went wrong.
+func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
+	var err error
+	switch command := call.Command(); {
+	case command == "init":
+		err = r.onInit(ctx, call)
+	case command == "plan" && r.expect == "plan":
+		err = r.onPlan(ctx, call)
+	case command != "apply" && command != "destroy":
+		// A hook of the unit's own wants something of Terraform, and Terragrunt will judge the outcome.
+		return call.Run(ctx, r.program(call.Args...))
+	case r.expect != "apply":
+		err = fmt.Errorf("the unit called Terraform's %s by itself; torq applies only its own saved plan", command)
+	case r.applyCalled:
+		// Terragrunt retries some errors, but a saved plan is good for one apply.
+		return cmp.Or(r.failure, errors.New("the plan has been applied already"))
+	default:
+		err = r.onApply(ctx, call)
+	}
+	if failure := (*standin.Failure)(nil); err == nil || errors.As(err, &failure) {
+		if !r.applyCalled || call.Command() != "init" {
+			r.failure = err
+		}
+	} else {
+		r.refusal = err
+	}
+	return err
+}
+
+// dropReserved removes what a unit's extra_arguments may have set behind torq's back.
+// A workspace that the unit chooses is honoured, and is part of the state's identity.
+func (r *run) dropReserved(call *standin.Call) {
+	for name := range call.Environ {
+		if err := grain.CheckVariable(name); err != nil && strings.HasPrefix(name, "TF_") && name != "TF_WORKSPACE" {
+			r.warn(fmt.Sprintf("the unit sets %s, which is ignored; %v", name, err))
+			delete(call.Environ, name)
+		}
+	}
+}
+
+// program is the real Terraform with these arguments.
+func (r *run) program(args ...string) standin.Program {
+	return standin.Program{Path: r.terraform.Path, Args: args, Environ: process.Environ{"TF_INPUT": "0"}}
+}
+
+// fromJSON skips the warnings about its CLI configuration that Terraform may print before an answer.
+// Where the answer is nothing at all, so is the result.
+func fromJSON(printed []byte) []byte {
+	if bytes.HasPrefix(printed, []byte("{")) {
+		return printed
+	}
+	if start := bytes.Index(printed, []byte("\n{")); start >= 0 {
+		return printed[start+1:]
+	}
+	if bytes.Contains(printed, []byte("Warning: ")) {
+		return nil
+	}
+	return printed
+}

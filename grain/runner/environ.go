@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+// maxVariable is Linux's limit on one NAME=value.
+const maxVariable = 128<<10 - 1
+
+var (
+	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|_KEY$|CONN_STR`)
+	// placeName marks a variable that only says where a secret is.
+	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|NAME|ID)$|APPLICATION_CREDENTIALS$`)
+)
+
+// gatherEnviron lays the launching shell's settings over the agent's, and the grain's over both.
+func (r *run) gatherEnviron() error {
+	r.environ = process.Environ{"CHECKPOINT_DISABLE": "1", "GIT_TERMINAL_PROMPT": "0"}.
+		With(process.ParseEnviron(r.runner.Environ)).With(r.Shell)
+	maps.DeleteFunc(r.environ, func(name, _ string) bool { return grain.CheckVariable(name) != nil })
+	r.maskSecretVariables(r.environ)
+
+	own := process.Environ{}
+	for name, value := range r.Spec.EnvVars {
+		own[name] = value.Text()
+	}
+	if err := r.setVariables(own); err != nil {
+		return fmt.Errorf("env-vars: %w", err)
+	}
+	return nil
+}
+
+// setVariables takes what a blueprint or a hook sets.
+func (r *run) setVariables(variables process.Environ) error {
+	for name, value := range variables {
+		if err := grain.CheckVariable(name); err != nil {
+			return err
+		}
+		if len(name)+1+len(value) > maxVariable || strings.ContainsRune(value, 0) {
+			return fmt.Errorf("%s is over 128 KiB or has a NUL, which no environment variable may; pass it as an input", name)
+		}
+	}
+	maps.Copy(r.environ, variables)
+	return nil
+}
+
+// maskSecretVariables goes by their names, since a shell does not say which values are sensitive.
+func (r *run) maskSecretVariables(variables process.Environ) {
+	for name, value := range variables {
+		if secretName.MatchString(name) && !placeName.MatchString(name) && value != "true" && value != "false" {
+			r.secrets.Add(value)
+		}
+	}
+}
+
+// childEnviron is for every child of the run. A script that says `terraform` gets the pinned one.
+func (r *run) childEnviron() process.Environ {
+	path := r.toolsDir()
+	if r.environ["PATH"] != "" {
+		path += string(filepath.ListSeparator) + r.environ["PATH"]
+	}
+	return r.environ.With(process.Environ{"PATH": path, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"})
+}

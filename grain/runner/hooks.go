@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/hook"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+var phases = map[grain.Action]string{grain.Deploy: "plan", grain.Apply: "apply", grain.Destroy: "destroy"}
+
+// runHook runs the named hook, if the grain has it, and keeps its exports for the rest of the run.
+func (r *run) runHook(ctx context.Context, name string) error {
+	declared, ok := r.Spec.Hooks[name]
+	if !ok {
+		return nil
+	}
+	r.step(name)
+	if err := r.runScript(ctx, declared); err != nil {
+		return fmt.Errorf("the %s hook %s failed: %w", name, declared.Script.Path, err)
+	}
+	return nil
+}
+
+func (r *run) runScript(ctx context.Context, declared grain.Hook) error {
+	path, err := r.locate(ctx, declared.Script)
+	if err != nil {
+		return err
+	}
+	script := hook.Hook{Script: path, Dir: r.unit, Scratch: r.dir, Environ: r.hookEnviron(), Stdout: r.stdout, Stderr: r.stderr}
+	for _, argument := range declared.Arguments {
+		script.Args = append(script.Args, argument.Text())
+	}
+	changes, err := script.Run(ctx)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range changes.Unset {
+		delete(r.environ, name)
+	}
+	r.maskSecretVariables(changes.Set)
+	return r.setVariables(changes.Set)
+}
+
+func (r *run) hookEnviron() process.Environ {
+	environ := r.childEnviron().With(process.Environ{
+		"TORQ_PHASE": phases[r.Action], "TORQ_ENV_ID": r.EnvID, "TORQ_GRAIN": r.Grain,
+	})
+	modulePath := r.unit
+	if r.work != nil {
+		modulePath = r.work.dir
+	}
+	for name, value := range map[string]string{
+		"TF_EXECUTABLE": r.terraform.Path, "TF_MODULE_PATH": modulePath,
+		"TF_PLAN_PATH": r.planFile(), "TF_PLAN_JSON_PATH": r.planJSONFile(),
+	} {
+		environ["TORQ_"+name], environ["TORQUE_"+name] = value, value
+	}
+	return environ
+}

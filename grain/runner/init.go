@@ -1,0 +1,155 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/backend"
+	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/runner/internal/plan"
+	"github.com/torq-env/torq/grain/runner/internal/providers"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+const lockFile = ".terraform.lock.hcl"
+
+// workspace is the initialised module of the grain's own unit.
+type workspace struct {
+	dir    string
+	module module.Module
+	// flags are those of the last init.
+	flags []string
+	// state is as init found it, and resources counts what it holds as last seen.
+	state     grain.StateClaim
+	resources int
+	// listing is of the tree before planning, where the plan may have to wait at a gate.
+	listing plan.Listing
+}
+
+// onInit initialises the unit. Terragrunt may ask any number of times, but the stored state is put
+// in place once: doing so again would undo an apply, or a hook's `state rm`.
+func (r *run) onInit(ctx context.Context, call *standin.Call) error {
+	first := r.work == nil
+	root, flags, err := r.settleBackend(call)
+	if err != nil {
+		return err
+	}
+	args := flags.Args("init", "-no-color")
+	if !first && call.Dir == r.work.dir && root.Fingerprint == r.work.module.Fingerprint && slices.Equal(args, r.work.flags) {
+		return nil
+	}
+	if first {
+		if err := r.beforeFirstInit(ctx, call.Dir, root); err != nil {
+			return err
+		}
+	}
+	r.step("init")
+	if err := r.install(ctx, call, root, flags); err != nil {
+		return err
+	}
+	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	r.tools.Providers = string(locked)
+	if !first {
+		r.work.module, r.work.flags = root, args
+		return r.checkWorkspace(call)
+	}
+
+	work := &workspace{dir: call.Dir, module: root, flags: args}
+	if err := r.openState(ctx, call, work); err != nil {
+		return err
+	}
+	r.work = work
+	if r.Action == grain.Deploy && r.Spec.Gated {
+		work.listing, err = r.tree().List()
+	}
+	return err
+}
+
+// settleBackend overrides the backend of a module whose state torq manages, and returns the module
+// with the flags to init it by.
+func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, error) {
+	root := module.Read(call.Dir, r.usesTofu())
+	// Nothing is ever migrated: the folder is fresh, and the state is where it belongs.
+	flags := call.Flags().Without("no-color", "migrate-state", "force-copy")
+	if r.tools.Providers != "" {
+		flags = flags.Without("upgrade")
+	}
+	if root.HasRemoteBackend() && r.Spec.State != grain.StateManaged {
+		return root, flags, nil
+	}
+	if err := backend.Override(call.Dir, root.Files); err != nil {
+		return root, nil, fmt.Errorf("override the backend: %w", err)
+	}
+	return module.Read(call.Dir, r.usesTofu()), flags.Without("backend-config", "backend"), nil
+}
+
+func (r *run) beforeFirstInit(ctx context.Context, dir string, root module.Module) error {
+	if err := r.chooseTerraform(ctx, root.RequiredVersions); err != nil {
+		return err
+	}
+	if err := r.writeInputs(dir, root); err != nil {
+		return err
+	}
+	if r.tools.Providers != "" {
+		if err := os.WriteFile(filepath.Join(dir, lockFile), []byte(r.tools.Providers), 0o644); err != nil {
+			return err
+		}
+	}
+	return backend.RemoveStray(dir)
+}
+
+// install runs init. Only its providers are installed under the shared cache's lock: modules and a
+// remote backend may be slow, and would hold up every other grain.
+func (r *run) install(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+	whole := r.program(flags.Args("init", "-no-color")...)
+	whole.Environ = whole.Environ.With(providers.Bypass())
+	if !root.UsesProviders {
+		return call.Run(ctx, whole)
+	}
+	if root.HasRemoteModules {
+		if err := call.Run(ctx, r.program("get", "-no-color")); err != nil {
+			return err
+		}
+	}
+	cache := providers.For(filepath.Join(r.runner.Tools.Dir(), "providers"), r.environ)
+	shared := r.program(whole.Args...)
+	if root.HasRemoteBackend() {
+		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile").Args("init", "-no-color", "-backend=false")...)
+	}
+	shared.Environ = shared.Environ.With(cache.Environ)
+	switch err := cache.Use(ctx, func() error { return call.Run(ctx, shared) }); {
+	case providers.Unverifiable(err):
+		r.note("the lock file has no checksum for a shared provider, so this grain fetches its own")
+	case err != nil || !root.HasRemoteBackend():
+		return err
+	default:
+		whole.Args = flags.Without("upgrade").Args("init", "-no-color")
+	}
+	return call.Run(ctx, whole)
+}
+
+// tree is the run's copy of the source, once init has shown where the module lies in it.
+func (r *run) tree() plan.Tree {
+	tree := plan.Tree{Root: r.root}
+	if copied := r.kind.Copy(r.work.dir); copied != "" {
+		tree.Copy = r.inRepository(copied)
+	}
+	return tree
+}
+
+// inRepository spells a path in the run's tree as its repository would.
+func (r *run) inRepository(path string) string {
+	if relative, err := filepath.Rel(r.root, path); err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}

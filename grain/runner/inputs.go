@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain/runner/internal/module"
+)
+
+// autoVariablesFile is read by every command, after the module's own such files.
+const autoVariablesFile = "zzz_torq.auto.tfvars.json"
+
+// inputsFile is plan's last -var-file, so that the grain's inputs beat all others.
+func (r *run) inputsFile() string { return filepath.Join(r.dir, "inputs.tfvars.json") }
+
+func (r *run) writeInputs(dir string, root module.Module) error {
+	values, undeclared, err := root.Values(r.Spec.Inputs)
+	if err != nil {
+		return err
+	}
+	for _, name := range undeclared {
+		r.warn(fmt.Sprintf("the input %q is not used: the module has no such variable (it has %s)",
+			name, listOrNone(slices.Sorted(maps.Keys(root.Variables)))))
+	}
+	for name, value := range values {
+		if root.Variables[name].Sensitive {
+			r.secrets.AddJSON(value)
+		}
+	}
+	if r.usesTofu() {
+		// OpenTofu may need variables as early as init, for a backend or a module's source.
+		if err := writeJSON(filepath.Join(dir, autoVariablesFile), values); err != nil {
+			return err
+		}
+	}
+	return writeJSON(r.inputsFile(), values)
+}
+
+// writePlannedValues gives an apply the plan's own values again. OpenTofu refuses any that differ, as
+// Terragrunt's inputs may, and an ephemeral variable is not in the plan at all.
+func (r *run) writePlannedValues() error {
+	inputs, _, err := r.work.module.Values(r.Spec.Inputs)
+	if err != nil {
+		return err
+	}
+	values := map[string]json.RawMessage{}
+	for name, variable := range r.work.module.Variables {
+		value := r.planned.review.Variables[name]
+		if variable.Ephemeral {
+			value = inputs[name]
+		}
+		if value != nil {
+			values[name] = value
+		}
+	}
+	return writeJSON(filepath.Join(r.work.dir, autoVariablesFile), values)
+}
+
+func writeJSON(file string, values map[string]json.RawMessage) error {
+	text, err := json.Marshal(values)
+	if err != nil {
+		return fmt.Errorf("encode variables: %w", err)
+	}
+	return os.WriteFile(file, text, 0o600)
+}
+
+func listOrNone(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,119 @@
+package backend
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+// credential matches the names of settings that may change while the state stays the same.
+var credential = regexp.MustCompile(`(?i)pass|secret|token|credential|access_key|private|cert|sig|auth|role|profile`)
+
+type settings map[string]json.RawMessage
+
+// text reads a setting, or one inside a nested block, as in "endpoints.s3".
+func (s settings) text(name string) string {
+	if outer, inner, nested := strings.Cut(name, "."); nested {
+		var block settings
+		_ = json.Unmarshal(s[outer], &block)
+		return block.text(inner)
+	}
+	var text string
+	_ = json.Unmarshal(s[name], &text)
+	return text
+}
+
+// lookup finds a setting wherever its backend would: one given by a variable is null in the record.
+type lookup struct {
+	config  settings
+	environ process.Environ
+}
+
+// first returns the first of these settings that is set. A name that begins with $ is a variable.
+func (l lookup) first(names ...string) string {
+	for _, name := range names {
+		value := l.config.text(name)
+		if variable, ok := strings.CutPrefix(name, "$"); ok {
+			value = l.environ[variable]
+		}
+		if value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// address spells where a remote state lives, without credentials or anything else that may rotate.
+// Claims are stored by it, so a spelling must never change.
+func address(found grain.Backend, l lookup) string {
+	switch found.Type {
+	case "http":
+		return cleanURL(l.first("address", "$TF_HTTP_ADDRESS"))
+	case "s3":
+		prefix := ""
+		if found.Workspace != defaultWorkspace {
+			prefix = cmp.Or(l.first("workspace_key_prefix"), "env:")
+		}
+		endpoint := cleanURL(l.first("endpoints.s3", "endpoint", "$AWS_ENDPOINT_URL_S3", "$AWS_S3_ENDPOINT", "$AWS_ENDPOINT_URL"))
+		return cmp.Or(endpoint, "s3:/") + "/" + path.Join(l.first("bucket"), prefix, l.first("key"))
+	case "gcs":
+		return "gs://" + path.Join(l.first("bucket"), l.first("prefix"))
+	case "azurerm":
+		return path.Join(l.first("storage_account_name"), l.first("container_name"), l.first("key"))
+	case "cos", "oss", "oci":
+		return path.Join(l.first("namespace"), l.first("bucket"), l.first("prefix"), l.first("key"))
+	case "consul":
+		return cleanURL(l.first("address", "$CONSUL_HTTP_ADDR")) + "/" + path.Join(l.first("datacenter"), l.first("path"))
+	case "pg":
+		return cmp.Or(cleanConnection(l.first("conn_str", "$PG_CONN_STR")), path.Join(l.first("$PGHOST"), l.first("$PGDATABASE"))) +
+			"#" + path.Join(cmp.Or(l.first("schema_name", "$PG_SCHEMA_NAME"), "terraform_remote_state"), l.first("table_name"))
+	case "kubernetes":
+		return cleanURL(l.first("host", "$KUBE_HOST", "config_context", "$KUBE_CTX")) + "/" +
+			path.Join(cmp.Or(l.first("namespace", "$KUBE_NAMESPACE"), "default"), l.first("secret_suffix"))
+	case "remote", "cloud":
+		return path.Join(cmp.Or(l.first("hostname", "$TF_CLOUD_HOSTNAME"), "app.terraform.io"),
+			l.first("organization", "$TF_CLOUD_ORGANIZATION"), l.first("workspaces.name", "workspaces.prefix"))
+	}
+	digest := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(l.config)) {
+		if !credential.MatchString(name) {
+			fmt.Fprintf(digest, "%s=%s\n", name, l.config[name])
+		}
+	}
+	return fmt.Sprintf("settings %x", digest.Sum(nil)[:8])
+}
+
+// cleanURL drops credentials, and spells host and port one way.
+func cleanURL(text string) string {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" {
+		return text[strings.LastIndex(text, "@")+1:]
+	}
+	u.User, u.Fragment, u.Host = nil, "", strings.ToLower(u.Host)
+	u.Host = strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	u.Path, u.RawPath = strings.TrimSuffix(u.Path, "/"), ""
+	query := u.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return credential.MatchString(name) })
+	u.RawQuery = query.Encode()
+	return u.String()
+}
+
+var connectionPlace = regexp.MustCompile(`\b(host|port|dbname)=\S+`)
+
+// cleanConnection keeps the server and database of a PostgreSQL connection string, in either form.
+func cleanConnection(text string) string {
+	if strings.Contains(text, "://") {
+		return cleanURL(text)
+	}
+	return strings.Join(connectionPlace.FindAllString(text, -1), " ")
+}

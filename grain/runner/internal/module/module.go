@@ -1,0 +1,206 @@
+// Package module reads what torq needs to know of a Terraform or OpenTofu module from its files,
+// and gives a grain's inputs the types that the module declares.
+//
+// Reading is forgiving: Terraform explains a broken module better than torq could.
+package module
+
+import (
+	"crypto/sha256"
+	"hash"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Module describes a root module and the local modules that it calls.
+type Module struct {
+	// Files are the root's configuration files, in the order in which Terraform reads them.
+	Files []string
+	// Backend is the declared backend's type, "cloud" for a cloud block, or "".
+	Backend   string
+	Variables map[string]Variable
+	// RequiredVersions are constraints on Terraform's version.
+	RequiredVersions []string
+	// UsesProviders is false only if init certainly installs none.
+	UsesProviders    bool
+	HasRemoteModules bool
+	// Fingerprint changes with the text of any file that was read.
+	Fingerprint string
+}
+
+// Variable is a root module's variable.
+type Variable struct {
+	// Type is the first word of its type, such as string or list. It is "" where none is declared.
+	Type                 string
+	Sensitive, Ephemeral bool
+}
+
+// HasRemoteBackend is false for a module whose state would be a local file.
+func (m Module) HasRemoteBackend() bool { return m.Backend != "" && m.Backend != "local" }
+
+var (
+	fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
+		{Type: "terraform"},
+		{Type: "variable", LabelNames: []string{"name"}},
+		{Type: "module", LabelNames: []string{"name"}},
+		{Type: "provider", LabelNames: []string{"name"}},
+		{Type: "resource", LabelNames: []string{"type", "name"}},
+		{Type: "data", LabelNames: []string{"type", "name"}},
+		{Type: "ephemeral", LabelNames: []string{"type", "name"}},
+		{Type: "check", LabelNames: []string{"name"}},
+	}}
+	settingsSchema = &hcl.BodySchema{
+		Attributes: []hcl.AttributeSchema{{Name: "required_version"}},
+		Blocks: []hcl.BlockHeaderSchema{
+			{Type: "backend", LabelNames: []string{"type"}}, {Type: "cloud"}, {Type: "required_providers"},
+		},
+	}
+)
+
+// Read reads the module in dir. With tofu it reads .tofu files too, as OpenTofu does.
+func Read(dir string, tofu bool) Module {
+	r := &reader{tofu: tofu, seen: map[string]bool{}, texts: sha256.New()}
+	r.Variables = map[string]Variable{}
+	r.Files = configurationFiles(dir, tofu)
+	r.readModule(dir, true)
+	r.Fingerprint = string(r.texts.Sum(nil))
+	return r.Module
+}
+
+type reader struct {
+	Module
+	tofu  bool
+	seen  map[string]bool
+	texts hash.Hash
+}
+
+func (r *reader) readModule(dir string, root bool) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil || r.seen[resolved] {
+		return
+	}
+	r.seen[resolved] = true
+	for _, name := range configurationFiles(dir, r.tofu) {
+		for _, block := range r.blocks(filepath.Join(dir, name)) {
+			switch block.Type {
+			case "terraform":
+				r.readSettings(block.Body, root)
+			case "variable":
+				if root {
+					r.readVariable(block.Labels[0], block.Body)
+				}
+			case "module":
+				r.readCall(dir, block.Body)
+			default:
+				r.UsesProviders = r.UsesProviders || !strings.HasPrefix(block.Labels[0], "terraform_")
+			}
+		}
+	}
+}
+
+func (r *reader) blocks(path string) hcl.Blocks {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	r.texts.Write(text)
+	var file *hcl.File
+	if strings.HasSuffix(path, ".json") {
+		file, _ = hcljson.Parse(text, path)
+	} else {
+		file, _ = hclsyntax.ParseConfig(text, path, hcl.InitialPos)
+	}
+	content, _, _ := file.Body.PartialContent(fileSchema)
+	return content.Blocks
+}
+
+func (r *reader) readSettings(body hcl.Body, root bool) {
+	content, _, _ := body.PartialContent(settingsSchema)
+	if version := literal(content.Attributes["required_version"]); version.Type() == cty.String {
+		r.RequiredVersions = append(r.RequiredVersions, version.AsString())
+	}
+	for _, block := range content.Blocks {
+		switch {
+		case block.Type == "required_providers":
+			r.UsesProviders = true
+		case root && block.Type == "backend":
+			r.Backend = block.Labels[0]
+		case root:
+			r.Backend = block.Type
+		}
+	}
+}
+
+// readVariable builds on an earlier block of that name, as an override file does.
+func (r *reader) readVariable(name string, body hcl.Body) {
+	variable := r.Variables[name]
+	attributes := attributes(body, "type", "sensitive", "ephemeral")
+	if declared := attributes["type"]; declared != nil {
+		variable.Type = hcl.ExprAsKeyword(declared.Expr)
+		if call, diagnostics := hcl.ExprCall(declared.Expr); !diagnostics.HasErrors() {
+			variable.Type = call.Name
+		}
+	}
+	variable.Sensitive = variable.Sensitive || literal(attributes["sensitive"]).RawEquals(cty.True)
+	variable.Ephemeral = variable.Ephemeral || literal(attributes["ephemeral"]).RawEquals(cty.True)
+	r.Variables[name] = variable
+}
+
+func (r *reader) readCall(dir string, body hcl.Body) {
+	source := literal(attributes(body, "source")["source"])
+	if source.Type() == cty.String && (strings.HasPrefix(source.AsString(), "./") || strings.HasPrefix(source.AsString(), "../")) {
+		r.readModule(filepath.Join(dir, source.AsString()), false)
+		return
+	}
+	r.HasRemoteModules, r.UsesProviders = true, true
+}
+
+func attributes(body hcl.Body, names ...string) hcl.Attributes {
+	schema := &hcl.BodySchema{}
+	for _, name := range names {
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name})
+	}
+	content, _, _ := body.PartialContent(schema)
+	return content.Attributes
+}
+
+// literal returns an unknown value for an attribute that is missing or needs evaluating.
+func literal(attribute *hcl.Attribute) cty.Value {
+	if attribute == nil {
+		return cty.DynamicVal
+	}
+	value, diagnostics := attribute.Expr.Value(nil)
+	if diagnostics.HasErrors() || !value.IsKnown() || value.IsNull() {
+		return cty.DynamicVal
+	}
+	return value
+}
+
+// configurationFiles lists ordinary files by name, then override files by name.
+func configurationFiles(dir string, tofu bool) []string {
+	entries, _ := os.ReadDir(dir)
+	var ordinary, overrides []string
+	for _, entry := range entries {
+		name := entry.Name()
+		bare := strings.TrimSuffix(name, ".json")
+		extension := filepath.Ext(bare)
+		stem := strings.TrimSuffix(bare, extension)
+		twin := stem + ".tofu" + name[len(bare):]
+		shadowed := tofu && slices.ContainsFunc(entries, func(other os.DirEntry) bool { return other.Name() == twin })
+		switch {
+		case entry.IsDir() || strings.HasPrefix(name, "."):
+		case (extension != ".tf" || shadowed) && (extension != ".tofu" || !tofu):
+		case stem == "override" || strings.HasSuffix(stem, "_override"):
+			overrides = append(overrides, name)
+		default:
+			ordinary = append(ordinary, name)
+		}
+	}
+	return append(ordinary, overrides...)
+}

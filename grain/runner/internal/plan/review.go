@@ -1,0 +1,125 @@
+// Package plan reads Terraform's JSON plans, makes them fit to show, and packs a saved plan for its
+// wait at a gate.
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// byHarm is the order of a summary.
+var byHarm = []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
+
+// Review is what a plan would do.
+type Review struct {
+	Changes grain.Changes
+	// Imports are the addresses that it would import, and Existing those that the state already has.
+	Imports, Existing []string
+	// Outputs names all that the module declares.
+	Outputs []string
+	// Variables holds the value of each variable, in clear.
+	Variables map[string]json.RawMessage
+	// Secrets are the values of sensitive variables and outputs.
+	Secrets []json.RawMessage
+}
+
+type sensitivity struct {
+	Sensitive bool `json:"sensitive"`
+}
+
+// document has its own types for values, since terraform-json's would round large numbers.
+type document struct {
+	FormatVersion string `json:"format_version"`
+	Variables     map[string]struct {
+		Value json.RawMessage `json:"value"`
+	} `json:"variables"`
+	ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
+	OutputChanges   map[string]struct {
+		Actions tfjson.Actions  `json:"actions"`
+		After   json.RawMessage `json:"after"`
+	} `json:"output_changes"`
+	Configuration struct {
+		Root struct {
+			Outputs   map[string]sensitivity `json:"outputs"`
+			Variables map[string]sensitivity `json:"variables"`
+		} `json:"root_module"`
+	} `json:"configuration"`
+}
+
+// Read parses the output of `terraform show -json`.
+func Read(text []byte) (Review, error) {
+	var doc document
+	if err := json.Unmarshal(text, &doc); err != nil || doc.FormatVersion == "" {
+		// The decoder's error may quote a secret.
+		return Review{}, errors.New("what `show -json` printed is not a plan")
+	}
+	declared := doc.Configuration.Root
+	review := Review{Outputs: slices.Sorted(maps.Keys(declared.Outputs)), Variables: map[string]json.RawMessage{}}
+	for name, variable := range doc.Variables {
+		review.Variables[name] = variable.Value
+		if declared.Variables[name].Sensitive {
+			review.Secrets = append(review.Secrets, variable.Value)
+		}
+	}
+	for name, output := range doc.OutputChanges {
+		if !output.Actions.NoOp() {
+			review.Changes = append(review.Changes, grain.Change{Action: "output", Address: name})
+		}
+		if declared.Outputs[name].Sensitive && output.After != nil {
+			review.Secrets = append(review.Secrets, output.After)
+		}
+	}
+	for _, resource := range doc.ResourceChanges {
+		if resource.Mode == tfjson.ManagedResourceMode && resource.Change != nil {
+			review.addResource(resource)
+		}
+	}
+	slices.SortFunc(review.Changes, func(a, b grain.Change) int {
+		return cmp.Or(slices.Index(byHarm, a.Action)-slices.Index(byHarm, b.Action), strings.Compare(a.Address, b.Address))
+	})
+	return review, nil
+}
+
+func (r *Review) addResource(resource *tfjson.ResourceChange) {
+	add := func(action string) {
+		r.Changes = append(r.Changes, grain.Change{Action: action, Address: resource.Address})
+	}
+	if resource.Change.Importing != nil {
+		r.Imports = append(r.Imports, resource.Address)
+		add("import")
+	} else if resource.Change.Before != nil {
+		r.Existing = append(r.Existing, resource.Address)
+	}
+	switch actions := resource.Change.Actions; {
+	case len(actions) > 1:
+		add("replace")
+	case actions.Delete():
+		add("destroy")
+	case actions.NoOp() && resource.PreviousAddress != "":
+		add("move")
+	case len(actions) == 1 && !actions.NoOp():
+		add(string(actions[0]))
+	}
+}
+
+// Text cuts what `terraform plan` printed down to the plan: no refresh before it, no advice after it.
+func Text(printed string) string {
+	for _, opening := range []string{"Note: Objects have changed", "used the selected providers", "will perform the following", "Changes to Outputs:", "No changes."} {
+		if at := strings.Index(printed, opening); at >= 0 {
+			printed = printed[strings.LastIndex(printed[:at], "\n")+1:]
+			break
+		}
+	}
+	if at := strings.LastIndex(printed, "\nSaved the plan to:"); at >= 0 {
+		printed = printed[:at]
+	}
+	return strings.TrimRight(printed, "─\n ") + "\n"
+}

@@ -1,0 +1,15 @@
+package process
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// OwnGroup starts a child in its own process group, to be sent orphaned if this process dies.
+func OwnGroup(orphaned syscall.Signal) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: orphaned}
+}
+
+// OutliveParent undoes a parent's wish that this process die with it. Call it on the main thread.
+func OutliveParent() { _ = unix.Prctl(unix.PR_SET_PDEATHSIG, 0, 0, 0, 0) }

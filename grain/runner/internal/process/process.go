@@ -1,0 +1,77 @@
+// Package process runs the children of a run: each in a process group of its own, with its output
+// drained at any line length, and with a bound on every wait.
+package process
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Linger bounds the wait for a child that was told to stop, and for the output of one that has
+// exited but left a background process holding its streams.
+const Linger = 2 * time.Second
+
+// Environ is a set of environment variables.
+type Environ map[string]string
+
+// ParseEnviron reads NAME=value pairs.
+func ParseEnviron(pairs []string) Environ {
+	environ := Environ{}
+	for _, pair := range pairs {
+		if name, value, ok := strings.Cut(pair, "="); ok && name != "" {
+			environ[name] = value
+		}
+	}
+	return environ
+}
+
+// With returns a copy with more variables set.
+func (e Environ) With(more Environ) Environ {
+	merged := make(Environ, len(e)+len(more))
+	maps.Copy(merged, e)
+	maps.Copy(merged, more)
+	return merged
+}
+
+// List returns sorted NAME=value pairs.
+func (e Environ) List() []string {
+	pairs := make([]string, 0, len(e))
+	for name, value := range e {
+		pairs = append(pairs, name+"="+value)
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
+// Command is a child that holds no state, and so may be stopped at any time.
+type Command struct {
+	Path           string
+	Args           []string
+	Dir            string
+	Environ        Environ
+	Stdout, Stderr io.Writer
+}
+
+// Run waits for the command. When ctx ends, it stops the command and all that it started.
+func (c Command) Run(ctx context.Context) error {
+	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.Environ.List(), c.Stdout, c.Stderr
+	cmd.SysProcAttr = OwnGroup(syscall.SIGTERM)
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = Linger
+	err := cmd.Run()
+	if ctx.Err() != nil && cmd.Process != nil {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	return err
+}

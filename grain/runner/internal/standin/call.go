@@ -1,0 +1,110 @@
+package standin
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+// Call is one invocation of the stand-in, which waits for orders.
+type Call struct {
+	Args    []string
+	Dir     string
+	Environ process.Environ
+	// Answer is printed on the stand-in's stdout when the handler returns.
+	Answer string
+
+	orders  *gob.Encoder
+	replies *gob.Decoder
+}
+
+// Command is Terraform's subcommand, or a flag in its place.
+func (c *Call) Command() string {
+	if len(c.Args) == 0 {
+		return ""
+	}
+	return c.Args[0]
+}
+
+// Program is something for the stand-in to run, in the call's folder.
+type Program struct {
+	Path string
+	Args []string
+	// Environ adds to the call's variables.
+	Environ process.Environ
+	// StdoutFile, if set, gets the program's stdout.
+	StdoutFile string
+	// Quiet keeps all output from the caller, and so from the log.
+	Quiet bool
+	// Guarded is for a program that changes resources: Killed tells whether it exited by itself.
+	Guarded bool
+}
+
+// Failure is a program's exit with a status other than 0.
+type Failure struct {
+	Code int
+	// Stderr is the end of what it wrote there.
+	Stderr string
+	shown  bool
+}
+
+// Error is in the tool's own words, from its first error on.
+func (f *Failure) Error() string {
+	text := "\n" + f.Stderr
+	if first := strings.Index(text, "\nError: "); first >= 0 {
+		text = text[first:]
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return fmt.Sprintf("exit status %d", f.Code)
+	}
+	return text
+}
+
+// Run runs a program to its end. When ctx ends, the program is interrupted once and waited for.
+func (c *Call) Run(ctx context.Context, program Program) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err := c.orders.Encode(order{Start: &start{
+		Path: program.Path, Args: program.Args, Environ: c.Environ.With(program.Environ).List(),
+		StdoutFile: program.StdoutFile, Quiet: program.Quiet, Guarded: program.Guarded,
+	}})
+	if err != nil {
+		return fmt.Errorf("the stand-in for Terraform died: %w", err)
+	}
+	var result done
+	replied := make(chan error, 1)
+	go func() { replied <- c.replies.Decode(&result) }()
+	select {
+	case err = <-replied:
+	case <-ctx.Done():
+		_ = c.orders.Encode(order{Interrupt: true})
+		err = <-replied
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("the stand-in for Terraform died: %w", err)
+	case result.Code != 0:
+		return &Failure{Code: result.Code, Stderr: result.Stderr, shown: !program.Quiet}
+	}
+	return nil
+}
+
+// Output runs a program quietly and returns its stdout, by way of a file in the private folder dir.
+func (c *Call) Output(ctx context.Context, dir string, program Program) ([]byte, error) {
+	file, err := os.CreateTemp(dir, "stdout-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	program.StdoutFile, program.Quiet = file.Name(), true
+	if err := errors.Join(file.Close(), c.Run(ctx, program)); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(file.Name())
+}

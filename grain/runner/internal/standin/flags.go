@@ -1,0 +1,61 @@
+package standin
+
+import (
+	"slices"
+	"strings"
+)
+
+// takesValue lists the flags of init, plan and apply whose value may be the next argument.
+var takesValue = []string{
+	"backend-config", "backup", "exclude", "exclude-file", "from-module", "generate-config-out", "lock-timeout",
+	"lockfile", "out", "parallelism", "plugin-dir", "replace", "state", "state-out", "target", "target-file",
+	"var", "var-file",
+}
+
+// Flag is one of Terraform's options.
+type Flag struct {
+	// Name has no dashes.
+	Name, Value string
+	words       []string
+}
+
+// Flags are the options of a command, in their order.
+type Flags []Flag
+
+// Flags returns the options after the call's subcommand, and leaves out plain arguments.
+func (c *Call) Flags() Flags {
+	var flags Flags
+	for i := 1; i < len(c.Args); i++ {
+		word := c.Args[i]
+		if !strings.HasPrefix(word, "-") {
+			continue
+		}
+		name, value, joined := strings.Cut(strings.TrimLeft(word, "-"), "=")
+		flag := Flag{Name: name, Value: value, words: []string{word}}
+		if !joined && slices.Contains(takesValue, name) && i+1 < len(c.Args) {
+			i++
+			flag.Value, flag.words = c.Args[i], append(flag.words, c.Args[i])
+		}
+		flags = append(flags, flag)
+	}
+	return flags
+}
+
+// Only keeps the named flags.
+func (f Flags) Only(names ...string) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return !slices.Contains(names, flag.Name) })
+}
+
+// Without drops the named flags.
+func (f Flags) Without(names ...string) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return slices.Contains(names, flag.Name) })
+}
+
+// Args spells a command with these flags, followed by more arguments.
+func (f Flags) Args(command string, more ...string) []string {
+	args := []string{command}
+	for _, flag := range f {
+		args = append(args, flag.words...)
+	}
+	return append(args, more...)
+}

@@ -1,0 +1,118 @@
+package standin
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+// maxTempDir leaves room in the 104 bytes that a socket's path may have.
+const maxTempDir = 70
+
+// Handler answers one call. Its error makes the stand-in fail.
+type Handler func(*Call) error
+
+// Listener is the run's end of the socket.
+type Listener struct {
+	// Path is the link to call in place of terraform.
+	Path string
+
+	dir    string
+	socket net.Listener
+	done   chan struct{}
+	calls  sync.WaitGroup
+}
+
+// Listen links the torq executable into dir, and hands every call of that link to handle.
+func Listen(dir, executable string, handle Handler) (*Listener, error) {
+	temp := os.TempDir()
+	if len(temp) > maxTempDir {
+		temp = "/tmp"
+	}
+	private, err := os.MkdirTemp(temp, "torq-")
+	if err != nil {
+		return nil, fmt.Errorf("make the stand-in's socket: %w", err)
+	}
+	l := &Listener{Path: filepath.Join(dir, Name), dir: dir, done: make(chan struct{})}
+	address := filepath.Join(private, "socket")
+	if err = errors.Join(os.Symlink(address, filepath.Join(dir, socketLink)), os.Symlink(executable, l.Path)); err == nil {
+		l.socket, err = net.Listen("unix", address)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("set up the stand-in: %w", err), os.Remove(private))
+	}
+	go l.accept(handle)
+	return l, nil
+}
+
+func (l *Listener) accept(handle Handler) {
+	defer close(l.done)
+	for {
+		conn, err := l.socket.Accept()
+		if err != nil {
+			// Callers that would otherwise wait for ever are turned away.
+			_ = l.socket.Close()
+			return
+		}
+		l.calls.Go(func() { answer(conn, handle) })
+	}
+}
+
+// Close turns new calls away, and waits for those under way. It may be called more than once.
+func (l *Listener) Close() {
+	_ = l.socket.Close()
+	<-l.done
+	l.calls.Wait()
+	removeSocket(l.dir)
+}
+
+func removeSocket(dir string) {
+	if address, err := os.Readlink(filepath.Join(dir, socketLink)); err == nil {
+		_ = os.Remove(address)
+		_ = os.Remove(filepath.Dir(address))
+	}
+}
+
+// WaitIdle waits until no stand-in of the run in dir is alive, whichever process began that run.
+func WaitIdle(ctx context.Context, dir string) error {
+	removeSocket(dir)
+	busy := flock.New(filepath.Join(dir, busyFile))
+	defer busy.Close()
+	_, err := busy.TryLockContext(ctx, 50*time.Millisecond)
+	return err
+}
+
+// Killed reports whether a guarded Terraform of the idle run in dir died rather than exited.
+func Killed(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, runningFile))
+	return err == nil
+}
+
+func answer(conn net.Conn, handle Handler) {
+	defer conn.Close()
+	call := &Call{orders: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}
+	var opening hello
+	if call.replies.Decode(&opening) != nil {
+		return
+	}
+	call.Args, call.Dir, call.Environ = opening.Args, opening.Dir, process.ParseEnviron(opening.Environ)
+	if resolved, err := filepath.EvalSymlinks(call.Dir); err == nil {
+		call.Dir = resolved
+	}
+	err := handle(call)
+	last := exit{Failed: err != nil, Stdout: call.Answer}
+	if failure := (*Failure)(nil); err != nil && (!errors.As(err, &failure) || !failure.shown) {
+		last.Stderr = "torq: " + err.Error() + "\n"
+	}
+	_ = call.orders.Encode(order{Exit: &last})
+}

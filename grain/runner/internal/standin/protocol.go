@@ -1,0 +1,58 @@
+// Package standin lets torq stand in for the terraform binary.
+//
+// Terragrunt and terraform-exec call a link to torq. That process, the stand-in, decides nothing: it
+// tells the run what it was asked, over a private socket, and starts the real Terraform as the run
+// orders. It is Terraform's parent, so it can interrupt Terraform alone, and once. It outlives the
+// run's process: when the socket closes, it interrupts Terraform and waits for it to save its state.
+package standin
+
+// Name is the base name of the link under which torq acts as the stand-in.
+const Name = "torq-stand-in"
+
+// Files beside the link.
+const (
+	// socketLink points at the socket, whose own path must be short.
+	socketLink = "stand-in.socket"
+	// busyFile is share-locked by every live stand-in.
+	busyFile = "stand-in.busy"
+	// runningFile exists from just before a guarded Terraform starts until it has exited by itself.
+	runningFile = "stand-in.running"
+)
+
+// hello opens a connection. Messages are gob, which keeps bytes that are not UTF-8.
+type hello struct {
+	Args    []string
+	Dir     string
+	Environ []string
+}
+
+// order is one of: start a program, interrupt it, or exit.
+type order struct {
+	Start     *start
+	Interrupt bool
+	Exit      *exit
+}
+
+type start struct {
+	Path    string
+	Args    []string
+	Environ []string
+	// StdoutFile, if set, gets the program's stdout.
+	StdoutFile string
+	// Quiet keeps the program's output from the stand-in's caller.
+	Quiet bool
+	// Guarded keeps a record of whether the program was killed.
+	Guarded bool
+}
+
+type exit struct {
+	Failed         bool
+	Stdout, Stderr string
+}
+
+// done answers a start.
+type done struct {
+	Code int
+	// Stderr is the end of the program's stderr.
+	Stderr string
+}

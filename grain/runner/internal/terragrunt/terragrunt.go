@@ -1,0 +1,128 @@
+// Package terragrunt drives grains of the kind terragrunt. Terragrunt runs for real, with its
+// includes, hooks and generated files, and calls torq's stand-in wherever it would call Terraform.
+//
+// One command line and one set of variables serve every version, so no version is ever parsed.
+package terragrunt
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+const cacheDir = ".terragrunt-cache"
+
+// Unit is a folder with a terragrunt.hcl.
+type Unit struct {
+	// Root is the run's tree, and Dir the unit in it. Neither has a link in its path.
+	Root, Dir       string
+	Binary, StandIn string
+	// Environ returns the run's variables as they are now.
+	Environ        func() process.Environ
+	Stdout, Stderr io.Writer
+}
+
+// Init initialises the unit. Plan and Apply do that by themselves.
+func (u *Unit) Init(ctx context.Context) error { return u.run(ctx, "init", "-input=false") }
+
+// Plan saves a plan in file.
+func (u *Unit) Plan(ctx context.Context, file string, destroy bool) error {
+	if destroy {
+		return u.run(ctx, "plan", "-destroy", "-input=false", "-out="+file)
+	}
+	return u.run(ctx, "plan", "-input=false", "-out="+file)
+}
+
+// Apply applies the plan in file. A destroy goes by that name, so that the unit's hooks for destroy
+// run and not those for apply; the stand-in turns it into an apply of the saved plan.
+func (u *Unit) Apply(ctx context.Context, file string, destroy bool) error {
+	if destroy {
+		return u.run(ctx, "destroy", "-auto-approve", "-input=false")
+	}
+	return u.run(ctx, "apply", "-input=false", file)
+}
+
+// Locate returns the folder of the unit that a call is for: this one, or a dependency. Terragrunt
+// works in a unit's own folder or somewhere below its cache.
+func (u *Unit) Locate(call *standin.Call) (string, error) {
+	// A Terragrunt that a provisioner starts is none of this run's business.
+	delete(call.Environ, "TG_TF_PATH")
+	delete(call.Environ, "TERRAGRUNT_TFPATH")
+	dir, _, _ := strings.Cut(call.Dir, string(filepath.Separator)+cacheDir+string(filepath.Separator))
+	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !IsUnit(dir)) {
+		return "", fmt.Errorf("Terragrunt called Terraform in %s, and torq cannot tell for which unit; "+ //nolint:staticcheck // a name
+			"remove download_dir from the configuration, since each run has a download folder of its own", call.Dir)
+	}
+	return dir, nil
+}
+
+// Copy returns the folder that Terragrunt copied the module's source to, given its working folder.
+func (u *Unit) Copy(workingDir string) string {
+	cache := filepath.Join(u.Dir, cacheDir) + string(filepath.Separator)
+	below, cached := strings.CutPrefix(workingDir, cache)
+	if !cached {
+		return ""
+	}
+	// Two hashes, then the module's path in its source.
+	parts := strings.Split(below, string(filepath.Separator))
+	return cache + filepath.Join(parts[:min(2, len(parts))]...)
+}
+
+// IsUnit reports whether dir has a Terragrunt configuration.
+func IsUnit(dir string) bool { return exists(dir, configFile) || exists(dir, configFile+".json") }
+
+// isCopy knows a working folder by the list of files that Terragrunt copied there.
+func isCopy(dir string) bool { return exists(dir, ".terragrunt-module-manifest") }
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+func (u *Unit) run(ctx context.Context, args ...string) error {
+	environ := u.Environ().With(process.Environ{
+		"TG_TF_PATH": u.StandIn, "TERRAGRUNT_TFPATH": u.StandIn,
+		"TG_TF_FORWARD_STDOUT": "true", "TERRAGRUNT_FORWARD_TF_STDOUT": "true",
+		// torq shares providers itself.
+		"TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
+	})
+	// Older versions read only the long names, and newer ones warn of a long name that stands alone.
+	for _, setting := range []string{"NON_INTERACTIVE", "NO_COLOR"} {
+		environ["TG_"+setting], environ["TERRAGRUNT_"+setting] = "true", "true"
+	}
+	var stderr process.Tail
+	command := process.Command{
+		Path: u.Binary, Args: args, Dir: u.Dir, Environ: environ,
+		Stdout: u.Stdout, Stderr: io.MultiWriter(u.Stderr, &stderr),
+	}
+	if err := command.Run(ctx); err != nil {
+		return fmt.Errorf("terragrunt %s: %s", args[0], explain(stderr.String(), err, u.Root))
+	}
+	return nil
+}
+
+var (
+	colour     = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	errorStart = regexp.MustCompile(`(?m)^[0-9:.]* *ERROR +`)
+	noise      = regexp.MustCompile(`(?m)^(Unable to determine underlying exit code.*|error occurred:|\s*)\n`)
+)
+
+// explain is Terragrunt's log from its first error on, with paths as the repository has them.
+func explain(log string, err error, root string) string {
+	log = strings.ReplaceAll(colour.ReplaceAllString(log, ""), root+string(filepath.Separator), "")
+	if first := errorStart.FindStringIndex(log); first != nil {
+		log = log[first[0]:]
+	}
+	log = strings.TrimSpace(noise.ReplaceAllString(errorStart.ReplaceAllString(log, "")+"\n", ""))
+	if log == "" {
+		return err.Error()
+	}
+	return log
+}

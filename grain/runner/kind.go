@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/terraform"
+	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// kind drives the tool that a grain names, with the stand-in in Terraform's place.
+type kind interface {
+	// Init is needed only to have something happen between init and plan.
+	Init(ctx context.Context) error
+	Plan(ctx context.Context, file string, destroy bool) error
+	Apply(ctx context.Context, file string, destroy bool) error
+	// Locate returns the folder of the unit that a call is for, and sets the call's variables right.
+	Locate(call *standin.Call) (string, error)
+	// Copy returns the folder that the module's source was copied to, or "" if it runs in place.
+	Copy(workingDir string) string
+}
+
+// newKind also chooses the tools.
+func (r *run) newKind(ctx context.Context, standIn string) (kind, error) {
+	switch r.Spec.Kind {
+	case grain.Terragrunt:
+		return r.newTerragrunt(ctx, standIn)
+	case grain.Terraform, grain.OpenTofu:
+		root := module.Read(r.unit, r.usesTofu())
+		if len(root.Files) == 0 {
+			return nil, fmt.Errorf("%s has no .tf files; correct the grain's source.path, or its kind", r.Spec.Source.Path)
+		}
+		bare := &terraform.Module{Dir: r.unit, StandIn: standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
+		return bare, r.chooseTerraform(ctx, root.RequiredVersions)
+	}
+	return nil, fmt.Errorf("this agent does not know the kind %q; upgrade it", r.Spec.Kind)
+}
+
+func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
+	if !terragrunt.IsUnit(r.unit) {
+		return nil, fmt.Errorf("%s has no terragrunt.hcl; correct the grain's source.path, or its kind", r.Spec.Source.Path)
+	}
+	if err := terragrunt.RemoveMocks(r.root); err != nil {
+		return nil, fmt.Errorf("remove mock outputs: %w", err)
+	}
+	needs := terragrunt.ReadNeeds(r.root, r.unit)
+	binary, err := r.ensure(ctx, tool.Terragrunt, versionConstraints(r.Tools.Terragrunt, r.Spec.TGVersion, needs.Terragrunt))
+	if err != nil {
+		return nil, err
+	}
+	r.tools.Terragrunt = binary.Version
+	unit := &terragrunt.Unit{
+		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: standIn,
+		Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
+	}
+	return unit, r.chooseTerraform(ctx, append(needs.Terraform, module.Read(needs.Module, r.usesTofu()).RequiredVersions...))
+}

@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+)
+
+type logWriter struct {
+	host   Host
+	stream grain.Stream
+}
+
+func (w logWriter) Write(p []byte) (int, error) {
+	w.host.Log(w.stream, string(p))
+	return len(p), nil
+}
+
+// note adds a line of torq's own to the log.
+func (r *run) note(format string, args ...any) {
+	r.host.Log(grain.Note, r.secrets.Hide(fmt.Sprintf(format, args...))+"\n")
+}
+
+// warn is a note that stays with the grain.
+func (r *run) warn(text string) {
+	if text = r.secrets.Hide(text); !slices.Contains(r.warnings, text) {
+		r.warnings = append(r.warnings, text)
+		r.note("warning: %s", text)
+	}
+}
+
+// step announces what the run does next.
+func (r *run) step(name string) {
+	r.note("%s", name)
+	r.progress(name)
+}
+
+func (r *run) progress(step string) {
+	progress := grain.Progress{Step: step}
+	// Until init has seen the module, the choice of Terraform is a guess that must not be recorded.
+	if r.work != nil {
+		progress.Tools = r.tools
+	}
+	r.host.Progress(progress)
+}

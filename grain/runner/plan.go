@@ -1,0 +1,163 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/plan"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// hasChanges is the exit status of a plan that has any, under -detailed-exitcode.
+const hasChanges = 2
+
+// planned is the run's saved plan.
+type planned struct {
+	digest    string
+	noChanges bool
+	text      string
+	review    plan.Review
+}
+
+func digestOf(planFile []byte) string { return fmt.Sprintf("%x", sha256.Sum256(planFile)) }
+
+// onPlan plans to the run's file, with the grain's inputs, and checks the plan.
+func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
+	r.planned = nil
+	if err := r.checkWorkspace(call); err != nil {
+		return err
+	}
+	flags := call.Flags()
+	if moved := flags.Only("state", "state-out"); len(moved) > 0 {
+		return fmt.Errorf("the unit passes -%s, which would use a state that torq does not know; remove it from extra_arguments", moved[0].Name)
+	}
+	if _, hooked := r.Spec.Hooks[grain.PreDestroy]; hooked && r.Action == grain.Destroy {
+		// The hook may have taken resources out of the state.
+		if _, err := r.refreshState(ctx, call); err != nil {
+			return err
+		}
+	}
+	r.step("plan")
+	printed := filepath.Join(r.dir, "plan.txt")
+	program := r.program(flags.Without("out", "detailed-exitcode", "no-color").
+		Args("plan", "-no-color", "-detailed-exitcode", "-var-file="+r.inputsFile(), "-out="+r.planFile())...)
+	program.StdoutFile = printed
+	planErr := call.Run(ctx, program)
+	if failure := (*standin.Failure)(nil); planErr != nil && (!errors.As(planErr, &failure) || failure.Code != hasChanges) {
+		return planErr
+	}
+	if err := r.readPlan(ctx, call); err != nil {
+		return err
+	}
+	text, err := os.ReadFile(printed)
+	if err != nil {
+		return err
+	}
+	r.planned.noChanges, r.planned.text = planErr == nil, plan.Text(string(text))
+	return errors.Join(r.checkPlan(), r.copyPlanFor(call))
+}
+
+func (r *run) readPlan(ctx context.Context, call *standin.Call) (err error) {
+	if r.saved.Plan, err = os.ReadFile(r.planFile()); err != nil {
+		return fmt.Errorf("read the saved plan: %w", err)
+	}
+	shown, err := call.Output(ctx, r.dir, r.program("show", "-no-color", "-json", r.planFile()))
+	if err != nil {
+		return fmt.Errorf("show the saved plan: %w", err)
+	}
+	r.saved.JSON = fromJSON(shown)
+	return r.adoptPlan()
+}
+
+// loadPlan puts the approved plan in place, to be applied with the tools that made it.
+func (r *run) loadPlan(ctx context.Context) error {
+	packed, err := r.host.PlanBundle(ctx)
+	if err != nil {
+		return fmt.Errorf("fetch the approved plan: %w", err)
+	}
+	if r.saved, err = plan.OpenBundle(packed); err != nil {
+		return err
+	}
+	if digestOf(r.saved.Plan) != r.PlanDigest {
+		return fmt.Errorf("the saved plan is not the approved one, %s", r.PlanDigest)
+	}
+	r.Tools, r.tools = r.saved.Tools, r.saved.Tools
+	return errors.Join(os.WriteFile(r.planFile(), r.saved.Plan, 0o600), r.adoptPlan())
+}
+
+// adoptPlan makes the plan in r.saved the one to apply.
+func (r *run) adoptPlan() error {
+	review, err := plan.Read(r.saved.JSON)
+	if err != nil {
+		return err
+	}
+	for _, secret := range review.Secrets {
+		r.secrets.AddJSON(secret)
+	}
+	r.planned = &planned{digest: digestOf(r.saved.Plan), review: review}
+	return os.WriteFile(r.planJSONFile(), r.saved.JSON, 0o600)
+}
+
+// checkPlan refuses, before anything is made, a plan that teardown or a later grain would regret.
+func (r *run) checkPlan() error {
+	review := r.planned.review
+	if r.Action == grain.Destroy {
+		return nil
+	}
+	const mend = "torq did not create that, and would destroy it at teardown; if the grain should take it over, set `state: adopt`"
+	switch {
+	case r.Spec.State == grain.StateAdopt:
+	case len(review.Imports) > 0:
+		return fmt.Errorf("the plan imports %s. %s", listOrNone(review.Imports), mend)
+	case len(review.Existing) > 0 && !r.Owned:
+		return fmt.Errorf("the state already has %s. %s", listOrNone(review.Existing), mend)
+	}
+	for _, name := range r.Spec.Outputs {
+		if !slices.Contains(review.Outputs, name) {
+			return fmt.Errorf("the grain declares the output %q, which its module lacks; the module has: %s", name, listOrNone(review.Outputs))
+		}
+	}
+	return nil
+}
+
+// copyPlanFor leaves the plan where the unit's own -out asks for it, since its hooks will look there.
+func (r *run) copyPlanFor(call *standin.Call) error {
+	var err error
+	for _, flag := range call.Flags().Only("out") {
+		if file := flag.Value; !filepath.IsAbs(file) {
+			err = errors.Join(err, os.WriteFile(filepath.Join(call.Dir, file), r.saved.Plan, 0o600))
+		} else if file != r.planFile() {
+			err = errors.Join(err, os.WriteFile(file, r.saved.Plan, 0o600))
+		}
+	}
+	return err
+}
+
+// savePlan sends the plan to the server, with its bundle if it is to wait at a gate.
+func (r *run) savePlan(ctx context.Context, waits bool) error {
+	redacted, err := plan.Redact(r.saved.JSON, &r.secrets)
+	if err != nil {
+		return err
+	}
+	saved := grain.Plan{Digest: r.planned.digest, Text: r.secrets.Hide(r.planned.text), JSON: redacted}
+	for _, change := range r.planned.review.Changes {
+		saved.Changes = append(saved.Changes, grain.Change{Action: change.Action, Address: r.secrets.Hide(change.Address)})
+	}
+	if waits {
+		made, err := r.tree().Made(r.work.listing)
+		if err != nil {
+			return fmt.Errorf("find the files made while planning: %w", err)
+		}
+		r.saved.State, r.saved.Tools = r.work.state, r.tools
+		if saved.Bundle, err = r.saved.Pack(r.tree(), made); err != nil {
+			return err
+		}
+	}
+	return r.host.SavePlan(ctx, saved)
+}

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
+)
+
+// prepare gathers the run's variables, its source and, for an apply, the approved plan.
+func (r *run) prepare(ctx context.Context) error {
+	var err error
+	// Terragrunt and git report real paths, which the stand-in's calls are told apart by.
+	if r.dir, err = filepath.EvalSymlinks(r.dir); err != nil {
+		return err
+	}
+	r.note("run %s: %s %s", r.ID, r.Action, r.Grain)
+	if err := r.gatherEnviron(); err != nil {
+		return err
+	}
+	r.progress("preparing")
+	if r.unit, err = r.locate(ctx, r.Spec.Source); err != nil {
+		return err
+	}
+	r.root = r.stores[r.Spec.Source.Snapshot]
+	if info, err := os.Stat(r.unit); err != nil || !info.IsDir() {
+		return fmt.Errorf("the source %s is not a folder; correct the grain's source.path", r.Spec.Source.Path)
+	}
+	if r.Action == grain.Apply {
+		return r.loadPlan(ctx)
+	}
+	return nil
+}
+
+// locate returns the real path of a file or folder, unpacking its snapshot if that is not there yet.
+func (r *run) locate(ctx context.Context, at grain.Source) (string, error) {
+	root, unpacked := r.stores[at.Snapshot]
+	if !unpacked {
+		// The grain's own tree has one name in every run, so that absolute paths in its state hold still.
+		root = filepath.Join(r.dir, "source")
+		if len(r.stores) > 0 {
+			root += fmt.Sprint("-", len(r.stores))
+		}
+		archive, err := r.host.Snapshot(ctx, at.Snapshot)
+		if err != nil {
+			return "", fmt.Errorf("fetch the source: %w", err)
+		}
+		defer archive.Close()
+		if err := source.Unpack(archive, at.Snapshot, root); err != nil {
+			return "", fmt.Errorf("unpack the source: %w", err)
+		}
+		r.stores[at.Snapshot] = root
+	}
+	path, err := filepath.EvalSymlinks(filepath.Join(root, at.Path))
+	if err != nil || !filepath.IsLocal(at.Path) {
+		return "", fmt.Errorf("%s is not in its repository; check the path, and that git does not ignore it", at.Path)
+	}
+	return path, nil
+}

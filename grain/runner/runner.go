@@ -1,0 +1,67 @@
+// Package runner carries out one run of a grain, in a private folder.
+//
+// It unpacks the source, chooses the tools, and has the grain's kind init, plan and apply. Every
+// call of Terraform, whether from Terragrunt or terraform-exec, comes back to the run through the
+// stand-in. There the run has the last word on backend, state and variables, and there alone it
+// learns that a plan or an apply really happened.
+package runner
+
+import (
+	"context"
+	"io"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// Runner carries out runs, any number at once.
+type Runner struct {
+	Tools *tool.Cache
+	// Executable is a torq binary that stays in place while runs last. It is the stand-in.
+	Executable string
+	// Environ is what runs inherit, as NAME=value pairs.
+	Environ []string
+}
+
+// Host is a run's way to the server. Its calls wait out an outage, so an error is final.
+type Host interface {
+	Snapshot(ctx context.Context, digest string) (io.ReadCloser, error)
+	// State returns the stored state, or nil if there is none.
+	State(ctx context.Context) ([]byte, error)
+	// PlanBundle returns the bundle of the approved plan.
+	PlanBundle(ctx context.Context) ([]byte, error)
+	ClaimState(ctx context.Context, claim grain.StateClaim) error
+	SavePlan(ctx context.Context, plan grain.Plan) error
+	BeginApply(ctx context.Context, intent grain.Intent) error
+	// WatchState has every whole, new version of these files uploaded, even after a crash.
+	WatchState(files ...string) error
+	// Progress and Log do not wait for the server.
+	Progress(progress grain.Progress)
+	Log(stream grain.Stream, text string)
+}
+
+// Run carries out a run in dir, which only its owner may read. When ctx ends, the tools are
+// interrupted and waited for, and the result gives the context's cause.
+func (r *Runner) Run(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
+	return newRun(r, dir, order, host).carryOut(ctx)
+}
+
+// Abandoned waits for the tools of a run whose agent died, and returns the result to report for it.
+func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
+	if err := standin.WaitIdle(ctx, dir); err != nil {
+		return grain.Result{}, err
+	}
+	result := grain.Result{Outcome: grain.Interrupted}
+	if standin.Killed(dir) {
+		result.Warnings = []string{killedWarning}
+	}
+	return result, nil
+}
+
+// IsStandIn reports whether this process was started in Terraform's place. If so, main must do
+// nothing but exit with the status of StandIn.
+func IsStandIn() bool { return standin.Invoked() }
+
+// StandIn acts in Terraform's place, and returns the exit status.
+func StandIn() int { return standin.Main() }

@@ -1,0 +1,155 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/backend"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// lastPull bounds the reading of a remote state after an apply, which a cancel does not stop.
+const lastPull = 2 * time.Minute
+
+// openState finds which state init chose, puts a managed one in place, and claims it.
+func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace) error {
+	found, err := backend.Identify(call.Dir, call.Environ)
+	if err != nil {
+		return err
+	}
+	managed := found.Type == grain.ManagedBackend
+	if managed == work.module.HasRemoteBackend() {
+		return fmt.Errorf("init chose %s, which is not what the module's files declare", found)
+	}
+	work.state.Backend = found
+	if managed {
+		if err := r.placeState(ctx, backend.ManagedFile(call.Dir, found)); err != nil {
+			return err
+		}
+	}
+	state, data, err := r.readState(ctx, call, work)
+	if err != nil {
+		return err
+	}
+	work.state.Lineage, work.state.Serial, work.state.Resources = state.Lineage, state.Serial, len(state.Resources)
+	r.note("using %s", found)
+	if err := r.host.ClaimState(ctx, work.state); err != nil {
+		return err
+	}
+	if r.Action == grain.Apply && work.state != r.saved.State {
+		return errStale
+	}
+	if managed {
+		return r.host.WatchState(backend.ManagedFile(call.Dir, found))
+	}
+	// Where Terraform cannot write to a remote backend, it leaves the state in errored.tfstate.
+	if err := r.host.WatchState(r.remoteCopy(), filepath.Join(call.Dir, "errored.tfstate")); err != nil {
+		return err
+	}
+	return r.copyRemote(data)
+}
+
+func (r *run) placeState(ctx context.Context, file string) error {
+	stored, err := r.host.State(ctx)
+	if err != nil {
+		return fmt.Errorf("fetch the state: %w", err)
+	}
+	if stored == nil {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, stored, 0o600))
+}
+
+// readState returns the state as it is now. data is set for a remote state that has been written.
+func (r *run) readState(ctx context.Context, call *standin.Call, work *workspace) (state grain.State, data []byte, err error) {
+	managed := work.state.Backend.Type == grain.ManagedBackend
+	if managed {
+		text, readErr := os.ReadFile(backend.ManagedFile(work.dir, work.state.Backend))
+		if readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
+			return state, nil, readErr
+		}
+		state, err = parseState(text)
+	}
+	if !managed || state.Encrypted {
+		if data, err = call.Output(ctx, r.dir, r.program("state", "pull", "-no-color")); err == nil {
+			data = fromJSON(data)
+			state, err = parseState(data)
+		}
+	}
+	if err != nil {
+		return state, nil, fmt.Errorf("read %s: %w", work.state.Backend, err)
+	}
+	if managed || state.Serial == 0 && len(state.Resources) == 0 {
+		data = nil
+	}
+	if !managed && data == nil {
+		// Terraform makes up a lineage for a state that does not exist yet.
+		state.Lineage = ""
+	}
+	for _, output := range state.Outputs {
+		if output.Sensitive {
+			r.secrets.AddJSON(output.Value)
+		}
+	}
+	work.resources = len(state.Resources)
+	return state, data, nil
+}
+
+func parseState(text []byte) (grain.State, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return grain.State{}, nil
+	}
+	return grain.ReadState(text)
+}
+
+// refreshState reads the state again, even in a run that was cancelled, and has a remote one recorded.
+func (r *run) refreshState(ctx context.Context, call *standin.Call) (grain.State, error) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lastPull)
+	defer stop()
+	state, data, err := r.readState(ctx, call, r.work)
+	if err != nil {
+		return state, err
+	}
+	return state, r.copyRemote(data)
+}
+
+func (r *run) remoteCopy() string { return filepath.Join(r.dir, "remote.tfstate") }
+
+// copyRemote lets the server know what a remote state holds, unless that is still somebody else's.
+func (r *run) copyRemote(data []byte) error {
+	if data == nil || !r.Owned {
+		return nil
+	}
+	return os.WriteFile(r.remoteCopy(), data, 0o600)
+}
+
+// checkWorkspace makes sure that a call would use the state that was claimed.
+func (r *run) checkWorkspace(call *standin.Call) error {
+	if r.work == nil {
+		return fmt.Errorf("the unit called Terraform's %s without init", call.Command())
+	}
+	if call.Dir != r.work.dir {
+		return errors.New("the unit's working folder changed during the run; its source must not depend on a hook after init")
+	}
+	now, err := backend.Identify(call.Dir, call.Environ)
+	if err == nil && now != r.work.state.Backend {
+		err = fmt.Errorf("init chose %s (workspace %s), but %s would use %s (workspace %s); "+
+			"choose the backend and workspace before init, and the same for every command",
+			r.work.state.Backend.Type, r.work.state.Backend.Workspace, call.Command(), now, now.Workspace)
+	}
+	return err
+}
+
+// holdsNothing is true if the run has seen its state, and that has no resources.
+func (r *run) holdsNothing() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.work != nil && r.work.resources == 0 && r.refusal == nil
+}

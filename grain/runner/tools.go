@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// chooseTerraform picks the engine's version: the recorded one, or the best that the blueprint and
+// the module both allow.
+func (r *run) chooseTerraform(ctx context.Context, required []string) error {
+	constraints := versionConstraints(r.Tools.Terraform, r.Spec.TFVersion, required)
+	if r.terraform.Path != "" {
+		// A constraint that torq cannot read is Terraform's to explain.
+		if fits, err := tool.Satisfies(r.terraform.Version, constraints...); fits || err != nil {
+			return nil //nolint:nilerr // see above
+		}
+	}
+	chosen, err := r.ensure(ctx, tool.Name(r.Spec.Engine), constraints)
+	if err != nil && len(required) > 0 && r.Tools.Terraform == "" {
+		return fmt.Errorf("the module requires %s %s: %w", r.Spec.Engine, strings.Join(required, ", "), err)
+	} else if err != nil {
+		return err
+	}
+	r.terraform, r.tools.Terraform = chosen, chosen.Version
+	return nil
+}
+
+func versionConstraints(recorded, asked string, required []string) []string {
+	switch {
+	case recorded != "":
+		return []string{recorded}
+	case asked != "":
+		return append([]string{asked}, required...)
+	}
+	return required
+}
+
+// ensure finds or installs a tool, and puts it on the PATH of the run's children.
+func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) (tool.Tool, error) {
+	chosen, err := r.runner.Tools.Ensure(ctx, tool.Request{
+		Name: name, Constraints: slices.Compact(constraints), Environ: r.environ.List(),
+		Progress: func(progress tool.Progress) { r.progress(progress.String()) },
+	})
+	if err != nil {
+		return chosen, err
+	}
+	r.note("using %s %s", name, chosen.Version)
+	link := filepath.Join(r.toolsDir(), filepath.Base(chosen.Path))
+	return chosen, errors.Join(os.MkdirAll(r.toolsDir(), 0o700), os.RemoveAll(link), os.Symlink(chosen.Path, link))
+}
+
+func (r *run) toolsDir() string { return filepath.Join(r.dir, "bin") }
+
+func (r *run) usesTofu() bool { return r.Spec.Engine == grain.OpenTofu }
+
+// versionAnswer is what the chosen binary would print, without the cost of starting it.
+func (r *run) versionAnswer(asJSON bool) string {
+	platform := runtime.GOOS + "_" + runtime.GOARCH
+	switch {
+	case asJSON:
+		return fmt.Sprintf(`{"terraform_version":%q,"platform":%q,"provider_selections":{}}`+"\n", r.terraform.Version, platform)
+	case r.usesTofu():
+		return fmt.Sprintf("OpenTofu v%s\non %s\n", r.terraform.Version, platform)
+	default:
+		return fmt.Sprintf("Terraform v%s\non %s\n", r.terraform.Version, platform)
+	}
+}
