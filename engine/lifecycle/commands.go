@@ -18,7 +18,7 @@ func (e *Environment) End(mode EndMode) {
 
 // Cancel interrupts what runs and starts nothing more.
 func (e *Environment) Cancel() error {
-	if e.Status != Launching && e.Status != AwaitingApproval && e.Status != Ending {
+	if !e.Status.Busy() {
 		return grain.Refuse("there is nothing to cancel: the environment is %s", e.Status)
 	}
 	e.Cancelled = true

@@ -26,6 +26,9 @@ const (
 	Ended            Status = "ended"
 )
 
+// Busy is true while a launch or a teardown is under way.
+func (s Status) Busy() bool { return s == Launching || s == AwaitingApproval || s == Ending }
+
 // GrainStatus is the state of an instance.
 type GrainStatus string
 

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/store"
+)
+
+// Commands take an environment's id or name, and return it as they leave it. Where one takes shell
+// variables, any but nil replace those that the environment was launched with.
+
+// End says how to end an environment. The zero value destroys what it made.
+type End struct {
+	Force, Release bool
+	Shell          map[string]string
+}
+
+// End begins a teardown, or resumes one that failed.
+func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (Environment, error) {
+	mode, how := lifecycle.EndDestroy, ""
+	switch {
+	case end.Force && end.Release:
+		return Environment{}, failure(ErrInvalid, "end with force or with release, not both")
+	case end.Force:
+		mode, how = lifecycle.EndForce, "with --force"
+	case end.Release:
+		mode, how = lifecycle.EndRelease, "with --release"
+	}
+	return e.command(ctx, caller, ref, end.Shell, func(ev event) error {
+		if ev.env.State.Status == lifecycle.Ended {
+			return nil
+		}
+		ev.env.State.End(mode)
+		return ev.record(caller.Name, "end_requested", "", how)
+	})
+}
+
+// Cancel interrupts the environment's runs and starts no more. What they made stays on record.
+func (e *Engine) Cancel(ctx context.Context, caller Caller, ref string) (Environment, error) {
+	return e.command(ctx, caller, ref, nil, func(ev event) error {
+		return errors.Join(ev.env.State.Cancel(), ev.record(caller.Name, "cancelled", "", ""))
+	})
+}
+
+// Extend moves the expiry later by a duration.
+func (e *Engine) Extend(ctx context.Context, caller Caller, ref, duration string) (Environment, error) {
+	by, err := blueprint.ParseDuration(duration)
+	if err != nil {
+		return Environment{}, failure(ErrInvalid, "%v", err)
+	}
+	return e.command(ctx, caller, ref, nil, func(ev event) error {
+		if err := ev.env.State.Extend(by, ev.env.LatestExpiry, ev.now); err != nil {
+			return err
+		}
+		return ev.record(caller.Name, "extended", "",
+			"by "+blueprint.FormatDuration(by)+", until "+ev.env.State.ExpiresAt.Format(time.RFC3339))
+	})
+}
+
+// Retry says what to retry. The zero value is all that failed.
+type Retry struct {
+	Grain string
+	// AgentIsDead stops the wait for a lost grain's agent.
+	AgentIsDead bool
+	Shell       map[string]string
+}
+
+// Retry resumes a launch or a teardown from what failed.
+func (e *Engine) Retry(ctx context.Context, caller Caller, ref string, retry Retry) (Environment, error) {
+	if retry.AgentIsDead && retry.Grain == "" {
+		return Environment{}, failure(ErrInvalid, "name the grain whose agent is dead")
+	}
+	return e.command(ctx, caller, ref, retry.Shell, func(ev event) error {
+		if retry.Grain != "" {
+			in, err := findInstance(ev.env, retry.Grain)
+			if err != nil {
+				return err
+			}
+			if retry.AgentIsDead {
+				return errors.Join(in.DeclareAgentDead(), ev.record(caller.Name, "retried", in.Name, "its agent was declared dead"))
+			}
+		}
+		return errors.Join(ev.env.State.Retry(retry.Grain), ev.record(caller.Name, "retried", retry.Grain, ""))
+	})
+}
+
+// Verdict is about the plan that waits at a grain's gate. An empty digest means whichever waits.
+type Verdict struct {
+	Grain, Digest string
+	Shell         map[string]string
+}
+
+// Approve has exactly the waiting plan applied.
+func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
+	return e.judge(ctx, caller, ref, verdict, "approved", func(in *lifecycle.Instance) error { return in.Approve(verdict.Digest) })
+}
+
+// Reject fails the grain, and applies nothing.
+func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
+	return e.judge(ctx, caller, ref, verdict, "rejected", func(in *lifecycle.Instance) error { return in.Reject(verdict.Digest, caller.Name) })
+}
+
+func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict Verdict, kind string, pass func(*lifecycle.Instance) error) (Environment, error) {
+	return e.command(ctx, caller, ref, verdict.Shell, func(ev event) error {
+		in, err := findInstance(ev.env, verdict.Grain)
+		if err != nil {
+			return err
+		}
+		digest := in.Gate.Digest
+		return errors.Join(pass(in), ev.record(caller.Name, kind, in.Name, "plan "+digest))
+	})
+}
+
+func (e *Engine) command(ctx context.Context, caller Caller, ref string, shell map[string]string, apply func(event) error) (Environment, error) {
+	if err := checkShell(shell); err != nil {
+		return Environment{}, failure(ErrInvalid, "%v", err)
+	}
+	id, err := e.change(ctx, byRef(caller, ref), func(ev event) error {
+		if err := apply(ev); err != nil || shell == nil {
+			return err
+		}
+		return refreshShell(ev, caller, shell)
+	})
+	if err != nil {
+		return Environment{}, forCaller(err)
+	}
+	return e.Environment(context.WithoutCancel(ctx), caller, id)
+}
+
+func refreshShell(ev event, caller Caller, shell map[string]string) error {
+	old, err := ev.tx.Shell(ev.env.ID)
+	if err != nil || maps.Equal(old, shell) {
+		return err
+	}
+	return errors.Join(ev.tx.SetShell(ev.env.ID, shell), ev.record(caller.Name, "shell_refreshed", "", ""))
+}
+
+func byRef(caller Caller, ref string) finder {
+	return func(tx *store.Tx) (string, error) {
+		id, err := tx.FindEnvironment(caller.Space, ref)
+		if !errors.Is(err, store.ErrNotFound) {
+			return id, err
+		}
+		if err := checkSpace(tx, caller.Space); err != nil {
+			return "", err
+		}
+		return "", failure(ErrNotFound, "there is no environment %q; `torq env list --all` shows those there are", ref)
+	}
+}
+
+func findInstance(env *store.Environment, name string) (*lifecycle.Instance, error) {
+	if in := env.State.Instance(name); in != nil {
+		return in, nil
+	}
+	var names []string
+	for _, in := range env.State.Instances {
+		names = append(names, in.Name)
+	}
+	return nil, failure(ErrNotFound, "%s has no grain %q; its grains are: %s", env.Name, name, strings.Join(names, ", "))
+}

@@ -1,0 +1,147 @@
+// Package engine carries out what people and agents ask of environments, and what their deadlines demand.
+//
+// Every event takes one path, change: load the environment in a transaction, record the event, have
+// lifecycle.Decide work out what follows, and save it all with its history. Templates are rendered
+// between transactions. No progress lives in a goroutine, so the sweep can finish whatever a crash left.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/store"
+)
+
+// LocalAgent is the name of the agent that is built into a server.
+const LocalAgent = "local"
+
+// DefaultLease is how long an agent may stay silent before its run is in doubt.
+const DefaultLease = time.Minute
+
+// Config is an engine's settings. The zero value is good.
+type Config struct {
+	Lease time.Duration
+	// Agents names those that grains may run on. Nil means the built-in one.
+	Agents []string
+	Now    func() time.Time
+	Log    *slog.Logger
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	store      *store.Store
+	config     Config
+	adminToken string
+	blueprints blueprintCache
+	// changes has a topic for each environment's id, and queueTopic.
+	changes broadcast
+}
+
+// New readies an engine. Nothing happens by itself until Run.
+func New(ctx context.Context, records *store.Store, config Config) (*Engine, error) {
+	config.Lease = cmp.Or(config.Lease, DefaultLease)
+	config.Log = cmp.Or(config.Log, slog.Default())
+	if config.Agents == nil {
+		config.Agents = []string{LocalAgent}
+	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	e := &Engine{store: records, config: config}
+	err := records.Write(ctx, func(tx *store.Tx) (err error) {
+		e.adminToken, err = tx.Setting("admin token", "torq_"+rand.Text())
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the admin token: %w", err)
+	}
+	return e, e.forgiveDowntime(ctx)
+}
+
+// AdminToken is the same on every start.
+func (e *Engine) AdminToken() string { return e.adminToken }
+
+// Caller is who asks, and in which space.
+type Caller struct {
+	Name, Space string
+}
+
+// Authenticate returns the name of a token's holder.
+func (e *Engine) Authenticate(token string) (name string, ok bool) {
+	return "admin", subtle.ConstantTimeCompare([]byte(token), []byte(e.adminToken)) == 1
+}
+
+// now is as exact as a stored time.
+func (e *Engine) now() time.Time { return e.config.Now().UTC().Truncate(time.Millisecond) }
+
+// event is one transaction on one environment.
+type event struct {
+	tx  *store.Tx
+	env *store.Environment
+	now time.Time
+}
+
+// record adds an entry to the history.
+func (ev event) record(actor, kind, grain, message string) error {
+	return ev.tx.AddEvent(ev.env.ID, store.Event{At: ev.now, Actor: actor, Kind: kind, Grain: grain, Message: message})
+}
+
+// finder names the environment that a transaction is about.
+type finder func(*store.Tx) (id string, err error)
+
+func byID(id string) finder { return func(*store.Tx) (string, error) { return id, nil } }
+
+// change records an event and all that follows from it, renderings included.
+func (e *Engine) change(ctx context.Context, find finder, apply func(event) error) (id string, err error) {
+	id, decision, err := e.commit(ctx, find, apply)
+	if err != nil {
+		return id, err
+	}
+	// The event is stored, so what follows neither fails it nor stops when its caller leaves.
+	ctx = context.WithoutCancel(ctx)
+	for len(decision.Render) > 0 || decision.RenderOutputs {
+		if decision, err = e.render(ctx, id, decision); err != nil {
+			e.config.Log.Error("cannot render; the sweep will try again", "environment", id, "error", err)
+			break
+		}
+	}
+	return id, nil
+}
+
+func (e *Engine) commit(ctx context.Context, find finder, apply func(event) error) (id string, decision lifecycle.Decision, err error) {
+	err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if id, err = find(tx); err != nil {
+			return err
+		}
+		ev := event{tx: tx, now: e.now()}
+		if ev.env, err = tx.Environment(id); err != nil {
+			return err
+		}
+		if err := apply(ev); err != nil {
+			return err
+		}
+		if decision = lifecycle.Decide(ev.env.State, ev.now); decision.Expired {
+			if err := ev.record("", "expired", "", ""); err != nil {
+				return err
+			}
+		}
+		return tx.Save(ev.env, decision, ev.now)
+	})
+	if err != nil {
+		return id, lifecycle.Decision{}, err
+	}
+	e.changes.publish(id)
+	for _, in := range decision.Next.Instances {
+		if in.Run.Open() && in.Run.ID == "" {
+			e.changes.publish(queueTopic)
+			break
+		}
+	}
+	return id, decision, nil
+}

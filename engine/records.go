@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// logPage bounds the entries in one reply.
+const logPage = 200
+
+// inspect runs look on an environment, in a transaction that begin opens.
+func (e *Engine) inspect(ctx context.Context, begin func(context.Context, func(*store.Tx) error) error,
+	caller Caller, ref string, look func(event) error,
+) error {
+	return begin(ctx, func(tx *store.Tx) error {
+		id, err := byRef(caller, ref)(tx)
+		if err != nil {
+			return err
+		}
+		env, err := tx.Environment(id)
+		if err != nil {
+			return err
+		}
+		return look(event{tx, env, e.now()})
+	})
+}
+
+// Outputs returns the blueprint's outputs. The history records who revealed the sensitive ones.
+func (e *Engine) Outputs(ctx context.Context, caller Caller, ref string, reveal bool) (outputs map[string]json.RawMessage, err error) {
+	begin := e.store.Read
+	if reveal {
+		begin = e.store.Write
+	}
+	err = e.inspect(ctx, begin, caller, ref, func(ev event) error {
+		values, err := ev.tx.Outputs(ev.env.ID)
+		if outputs = shown(values, reveal); err != nil || !reveal {
+			return err
+		}
+		return ev.record(caller.Name, "revealed", "", "the sensitive outputs")
+	})
+	return outputs, err
+}
+
+// State returns the last state that torq has of a grain, secrets and all. The history records who read it.
+func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) (state []byte, err error) {
+	err = e.inspect(ctx, e.store.Write, caller, ref, func(ev event) error {
+		if _, err := findInstance(ev.env, name); err != nil {
+			return err
+		}
+		if state, err = currentState(ev.tx, ev.env.InstanceID(name)); err != nil {
+			return err
+		} else if state == nil {
+			return failure(ErrNotFound, "%s has no state: it has not applied anything", name)
+		}
+		return ev.record(caller.Name, "revealed", name, "its state")
+	})
+	return state, err
+}
+
+// Plan is a grain's newest plan, with its secrets masked.
+type Plan struct {
+	Digest  string
+	Changes []Change
+	Text    string
+	JSON    json.RawMessage
+	// Waiting is true at a gate, and ReplacesStale if it took the place of an approved plan that went stale.
+	Waiting, ReplacesStale bool
+}
+
+// Change is one line of a plan's summary.
+type Change = grain.Change
+
+// Plan returns a grain's newest plan.
+func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (plan Plan, err error) {
+	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) error {
+		in, err := findInstance(ev.env, name)
+		if err != nil {
+			return err
+		}
+		saved, err := ev.tx.NewestPlan(ev.env.InstanceID(name))
+		if errors.Is(err, store.ErrNotFound) {
+			return failure(ErrNotFound, "%s has no plan yet: it is %s", name, in.Status)
+		}
+		plan = Plan{Digest: saved.Digest, Changes: saved.Changes, Text: saved.Text, JSON: saved.JSON}
+		plan.Waiting = in.Status == lifecycle.GrainAtGate && in.Gate.Digest == saved.Digest
+		plan.ReplacesStale = plan.Waiting && in.Gate.Replaced
+		return err
+	})
+	return plan, err
+}
+
+// Event is an entry of an environment's history.
+type Event = store.Event
+
+// History returns what has happened to an environment, oldest first.
+func (e *Engine) History(ctx context.Context, caller Caller, ref string) (events []Event, err error) {
+	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+		events, err = ev.tx.Events(ev.env.ID)
+		return err
+	})
+	return events, err
+}
+
+// Log is a part of an environment's log.
+type Log struct {
+	Entries []store.LogEntry
+	// Next is the position to read on from.
+	Next int64
+	// Busy is true while work is under way that may add more.
+	Busy bool
+}
+
+// Log returns the entries after a position, of one grain or of all. With none yet, it waits for
+// some while the environment is busy, as long as its patience lasts.
+func (e *Engine) Log(ctx context.Context, caller Caller, ref, name string, after int64, patience time.Duration) (Log, error) {
+	log := Log{Next: after}
+	look := func() (done bool, err error) {
+		err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+			if ref = ev.env.ID; name != "" {
+				if _, err := findInstance(ev.env, name); err != nil {
+					return err
+				}
+			}
+			log.Busy = ev.env.State.Status.Busy()
+			log.Entries, err = ev.tx.Logs(ev.env.ID, ev.env.InstanceID(name), after, logPage)
+			return err
+		})
+		if len(log.Entries) > 0 {
+			log.Next = log.Entries[len(log.Entries)-1].Position
+		}
+		return len(log.Entries) > 0 || !log.Busy, err
+	}
+	done, err := look()
+	if !done && err == nil {
+		err = e.changes.await(ctx, ref, patience, look)
+	}
+	return log, err
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Snapshot opens one of the snapshots that the run's spec names.
+func (s *AgentSession) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
+	err := s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+		configuration, err := tx.Configuration(run.ConfigurationID)
+		named := configuration.Spec.Source.Snapshot == digest
+		for _, hook := range configuration.Spec.Hooks {
+			named = named || hook.Script.Snapshot == digest
+		}
+		if err == nil && !named {
+			return grain.Refuse("the run has no source in the snapshot %s", digest)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	archive, err := s.engine.store.Snapshot(ctx, digest)
+	return io.NopCloser(archive), err
+}
+
+// PlanBundle returns the plan that was approved for the run.
+func (s *AgentSession) PlanBundle(ctx context.Context, token string) (bundle []byte, err error) {
+	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+		env, err := tx.Environment(run.EnvironmentID)
+		if err != nil {
+			return err
+		}
+		gate := env.State.Instance(run.Grain).Gate
+		if !gate.Approved {
+			return grain.Refuse("no plan is approved for this run")
+		}
+		bundle, err = tx.PlanBundle(run.InstanceID, gate.Digest)
+		return err
+	})
+	return bundle, err
+}
+
+// Progress records what the run is doing, and the tools that it has chosen.
+func (s *AgentSession) Progress(ctx context.Context, token string, progress grain.Progress) error {
+	_, err := s.report(ctx, token, func(r report) error {
+		// The intent to apply has the last word on tools, and a progress report may be older than that.
+		if progress.Tools.Terraform != "" && !r.in.Owned {
+			if err := r.tx.SetTools(r.run, progress.Tools); err != nil {
+				return err
+			}
+		}
+		return r.tx.SetStep(r.run, progress.Step)
+	})
+	return err
+}
+
+// AppendLog takes a log's chunks, even from a run that was given up on.
+func (s *AgentSession) AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error {
+	var run store.Run
+	err := s.engine.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if run, err = s.anyRun(tx, token); err != nil {
+			return err
+		}
+		return tx.AppendLog(run, chunks, s.engine.now())
+	})
+	s.engine.changes.publish(run.EnvironmentID)
+	return err
+}
+
+// SavePlan stores the run's plan.
+func (s *AgentSession) SavePlan(ctx context.Context, token string, plan grain.Plan) error {
+	if max(len(plan.Bundle), len(plan.JSON)) > grain.MaxFileSize {
+		return grain.Refuse("the plan is over the limit of %d MiB", grain.MaxFileSize>>20)
+	}
+	_, err := s.report(ctx, token, func(r report) error { return r.tx.SavePlan(r.run, plan) })
+	return err
+}
+
+// BeginApply records that the run is about to change resources, unless it may not.
+func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
+	_, err := s.report(ctx, token, func(r report) error {
+		backend, err := r.tx.Backend(r.run.InstanceID)
+		if err != nil {
+			return err
+		}
+		if backend.Type == "" {
+			return grain.Refuse("not applied: the run has claimed no state")
+		}
+		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil || r.run.Action == grain.Destroy {
+			return err
+		}
+		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run))
+	})
+	return err
+}
+
+// Finish takes the run's result.
+func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Result) error {
+	_, err := s.report(ctx, token, func(r report) error {
+		if result.Outcome == grain.Succeeded && r.in.Run.Applying && r.run.Action != grain.Destroy {
+			if err := r.tx.SetApplied(r.run, result.Outputs); err != nil {
+				return err
+			}
+		}
+		r.in.Finish(result, r.run.PlanDigest)
+		return errors.Join(r.tx.SetOutcome(r.run, result.Outcome), r.addWarnings(result.Warnings))
+	})
+	if !errors.Is(err, grain.ErrLeaseGone) {
+		return err
+	}
+	// The reply to an earlier call may have been lost.
+	return s.engine.store.Read(ctx, func(tx *store.Tx) error {
+		run, err := s.anyRun(tx, token)
+		if err == nil && run.Outcome == "" {
+			return grain.ErrLeaseGone
+		}
+		return err
+	})
+}
+
+func (r report) addWarnings(warnings []string) error {
+	known, err := r.tx.Warnings(r.run.InstanceID)
+	if err != nil || len(warnings) == 0 {
+		return err
+	}
+	for _, warning := range warnings {
+		if !slices.Contains(known, warning) {
+			known, err = append(known, warning), errors.Join(err, r.record("", "warning", r.run.Grain, warning))
+		}
+	}
+	return errors.Join(err, r.tx.SetWarnings(r.run.InstanceID, known))
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"encoding/json"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/mask"
+)
+
+// value is a value on either side of the engine: a blueprint's, or an agent's.
+type value interface{ blueprint.Value | grain.Value }
+
+func convertValues[To, From value](from map[string]From) map[string]To {
+	to := make(map[string]To, len(from))
+	for name, v := range from {
+		to[name] = To(v)
+	}
+	return to
+}
+
+func outputValues(outputs map[string]grain.Output) map[string]grain.Value {
+	values := make(map[string]grain.Value, len(outputs))
+	for name, output := range outputs {
+		values[name] = grain.Value{JSON: output.Value, Sensitive: output.Sensitive}
+	}
+	return values
+}
+
+func sensitiveValues(values map[string]grain.Value) []json.RawMessage {
+	var secrets []json.RawMessage
+	for _, v := range values {
+		if v.Sensitive {
+			secrets = append(secrets, v.JSON)
+		}
+	}
+	return secrets
+}
+
+// secrets lists the environment's sensitive inputs and its grains' sensitive outputs.
+func (f facts) secrets() []json.RawMessage {
+	secrets := sensitiveValues(f.revision.Inputs)
+	for _, in := range f.instances {
+		secrets = append(secrets, sensitiveValues(outputValues(in.Outputs))...)
+	}
+	return secrets
+}
+
+func newMask(secrets []json.RawMessage) *mask.Set {
+	set := &mask.Set{}
+	for _, secret := range secrets {
+		set.AddJSON(secret)
+	}
+	return set
+}
+
+// markSecrets makes each value that contains a secret sensitive.
+func markSecrets(values map[string]grain.Value, secrets *mask.Set) map[string]grain.Value {
+	for name, v := range values {
+		v.Sensitive = v.Sensitive || secrets.Contains(v.JSON)
+		values[name] = v
+	}
+	return values
+}
+
+// shown is the values as callers may see them.
+func shown(values map[string]grain.Value, reveal bool) map[string]json.RawMessage {
+	visible := make(map[string]json.RawMessage, len(values))
+	for name, v := range values {
+		visible[name] = v.JSON
+		if v.Sensitive && !reveal {
+			visible[name] = json.RawMessage(`"` + mask.Hidden + `"`)
+		}
+	}
+	return visible
+}
