@@ -1,0 +1,281 @@
+package engine_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+// lease is short because a renewal answers after a third of it. Only the test's clock ends a lease.
+const lease = 30 * time.Millisecond
+
+var (
+	epoch = time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)
+	alice = engine.Caller{Name: "alice", Space: "default"}
+)
+
+// server is an engine on a database of its own, with a clock that only the test moves.
+type server struct {
+	*engine.Engine
+	t        *testing.T
+	dir      string
+	records  *store.Store
+	config   engine.Config
+	elapsed  atomic.Int64
+	snapshot string
+}
+
+func newServer(t *testing.T, adjust ...func(*engine.Config)) *server {
+	t.Helper()
+	s := &server{t: t, dir: t.TempDir()}
+	s.config = engine.Config{Lease: lease, Now: s.now, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	for _, change := range adjust {
+		change(&s.config)
+	}
+	s.open()
+	t.Cleanup(func() { check(t, s.records.Close()) })
+	s.snapshot = s.upload("module/main.tf", "unit/terragrunt.hcl", "other/terragrunt.hcl", "hook.sh")
+	return s
+}
+
+func (s *server) open() {
+	s.t.Helper()
+	var err error
+	s.records, err = store.Open(s.t.Context(), filepath.Join(s.dir, "torq.db"), bytes.Repeat([]byte{7}, store.KeySize))
+	check(s.t, err)
+	s.Engine, err = engine.New(s.t.Context(), s.records, s.config)
+	check(s.t, err)
+}
+
+// restart keeps nothing but the database.
+func (s *server) restart(downtime time.Duration) {
+	s.t.Helper()
+	check(s.t, s.records.Close())
+	s.jump(downtime)
+	s.open()
+}
+
+func (s *server) now() time.Time { return epoch.Add(time.Duration(s.elapsed.Load())) }
+
+// jump moves the clock, which the engine has yet to notice.
+func (s *server) jump(by time.Duration) { s.elapsed.Add(int64(by)) }
+
+// pass moves the clock and sweeps.
+func (s *server) pass(by time.Duration) {
+	s.t.Helper()
+	s.jump(by)
+	check(s.t, s.Sweep(s.t.Context()))
+}
+
+// pack makes a snapshot of empty files.
+func pack(t *testing.T, files ...string) (digest string, archive []byte) {
+	t.Helper()
+	dir := t.TempDir()
+	for _, file := range files {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o700))
+		check(t, os.WriteFile(filepath.Join(dir, file), nil, 0o600))
+	}
+	var packed bytes.Buffer
+	digest, err := source.Pack(t.Context(), dir, &packed)
+	check(t, err)
+	return digest, packed.Bytes()
+}
+
+func (s *server) upload(files ...string) (digest string) {
+	s.t.Helper()
+	digest, archive := pack(s.t, files...)
+	check(s.t, s.AddSnapshot(s.t.Context(), digest, bytes.NewReader(archive)))
+	return digest
+}
+
+// blueprintOf puts grains under the top-level keys in head.
+func blueprintOf(head string, grains ...string) string {
+	return "spec_version: 2\n" + head + "\ngrains:\n" + strings.Join(grains, "")
+}
+
+// module declares a Terraform grain. Each of spec is a line of its spec.
+func module(name, dependsOn string, spec ...string) string {
+	return declare(name, "terraform", dependsOn, append(spec, "source: {path: module}")...)
+}
+
+func declare(name, kind, dependsOn string, spec ...string) string {
+	return "  " + name + ":\n    kind: " + kind + "\n    depends-on: [" + dependsOn + "]\n    spec:\n      " +
+		strings.Join(spec, "\n      ") + "\n"
+}
+
+var (
+	single = blueprintOf("", module("app", ""))
+	gated  = blueprintOf("", module("app", "", "auto-approve: false"))
+	chain  = blueprintOf("", module("net", ""), module("db", "net"), module("app", "db"))
+)
+
+func (s *server) request(blueprint string) engine.Launch {
+	return engine.Launch{Blueprint: "web", File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
+}
+
+// environment is a launched environment, and the commands that must succeed on it.
+type environment struct {
+	s  *server
+	t  *testing.T
+	id string
+}
+
+func (s *server) launch(blueprint string, adjust ...func(*engine.Launch)) environment {
+	s.t.Helper()
+	launch := s.request(blueprint)
+	for _, change := range adjust {
+		change(&launch)
+	}
+	view, err := s.Launch(s.t.Context(), alice, launch)
+	check(s.t, err)
+	return environment{s, s.t, view.ID}
+}
+
+func named(name string) func(*engine.Launch) { return func(l *engine.Launch) { l.Name = name } }
+
+func withInput(name, text string) func(*engine.Launch) {
+	return func(l *engine.Launch) { l.Inputs = map[string]json.RawMessage{name: json.RawMessage(text)} }
+}
+
+func (e environment) view() engine.Environment {
+	e.t.Helper()
+	view, err := e.s.Environment(e.t.Context(), alice, e.id)
+	check(e.t, err)
+	return view
+}
+
+func (e environment) grain(name string) engine.Grain {
+	e.t.Helper()
+	for _, g := range e.view().Grains {
+		if g.Name == name {
+			return g
+		}
+	}
+	e.t.Fatalf("there is no grain %s", name)
+	return engine.Grain{}
+}
+
+// is checks every status, written as "launching: net=deployed app=queued".
+func (e environment) is(want string) {
+	e.t.Helper()
+	view := e.view()
+	got, reasons := view.Status+":", []string{view.Reason}
+	for _, g := range view.Grains {
+		got, reasons = got+" "+g.Name+"="+g.Status, append(reasons, g.Reason)
+	}
+	if got != want {
+		e.t.Fatalf("got  %s\nwant %s\nreasons: %q", got, want, reasons)
+	}
+}
+
+func (e environment) end(how engine.End) {
+	e.t.Helper()
+	check(e.t, errOf(e.s.End(e.t.Context(), alice, e.id, how)))
+}
+
+func (e environment) cancel() {
+	e.t.Helper()
+	check(e.t, errOf(e.s.Cancel(e.t.Context(), alice, e.id)))
+}
+
+func (e environment) retry(what engine.Retry) {
+	e.t.Helper()
+	check(e.t, errOf(e.s.Retry(e.t.Context(), alice, e.id, what)))
+}
+
+func (e environment) approve(name, digest string) error {
+	return errOf(e.s.Approve(e.t.Context(), alice, e.id, engine.Verdict{Grain: name, Digest: digest}))
+}
+
+func (e environment) extend(by string) error {
+	return errOf(e.s.Extend(e.t.Context(), alice, e.id, by))
+}
+
+func (e environment) state(name string) string {
+	e.t.Helper()
+	state, err := e.s.State(e.t.Context(), alice, e.id, name)
+	check(e.t, err)
+	return string(state)
+}
+
+// history gives each event as its actor, grain, kind and message, less those that are empty.
+func (e environment) history() []string {
+	e.t.Helper()
+	events, err := e.s.History(e.t.Context(), alice, e.id)
+	check(e.t, err)
+	var lines []string
+	for _, event := range events {
+		line := strings.Join(strings.Fields(event.Actor+" "+event.Grain+" "+event.Kind), " ")
+		if event.Message != "" {
+			line += ": " + event.Message
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// count is the number of events that start with prefix.
+func (e environment) count(prefix string) (n int) {
+	e.t.Helper()
+	for _, line := range e.history() {
+		if strings.HasPrefix(line, prefix) {
+			n++
+		}
+	}
+	return n
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("(-want +got)\n%s", diff)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q lacks %q", text, part)
+		}
+	}
+}
+
+func failsWith(t *testing.T, err, kind error, parts ...string) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Fatalf("got the error %v, want one that is %q", err, kind)
+	}
+	contains(t, err.Error(), parts...)
+}
+
+func texts(values map[string]json.RawMessage) map[string]string {
+	out := map[string]string{}
+	for name, value := range values {
+		out[name] = string(value)
+	}
+	return out
+}
