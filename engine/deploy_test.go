@@ -12,6 +12,7 @@ import (
 )
 
 func TestAChainGoesUpAndComesDown(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	env := s.launch(chain)
 	env.is("launching: net=queued db=pending app=pending")
@@ -38,6 +39,7 @@ func TestAChainGoesUpAndComesDown(t *testing.T) {
 }
 
 func TestIndependentGrainsRunAtOnce(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
 	leases := make([]grain.Lease, 3)
@@ -70,6 +72,7 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 }
 
 func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("net", ""), module("dns", ""), module("db", "net"), module("app", "db")))
 	s.claim(grain.Deploy, "net").apply("half").fail("Error: quota")
@@ -93,6 +96,7 @@ func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
 }
 
 func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("applying", ""), module("planning", ""), module("queued", ""), module("later", "applying")))
 	applying, planning := s.claim(grain.Deploy, "applying").apply("half"), s.claim(grain.Deploy, "planning")
@@ -117,6 +121,7 @@ func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
 }
 
 func TestSuccessWithoutAnApplyIsNotBelieved(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").succeed(map[string]grain.Output{"url": output(`"x"`)})
@@ -125,6 +130,7 @@ func TestSuccessWithoutAnApplyIsNotBelieved(t *testing.T) {
 }
 
 func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	scripts, unrelated := s.upload("auth.sh"), s.upload("private.txt")
 	s.launch(blueprintOf("", module("app", "", "scripts: {pre-tf-init: {source: {store: ops, path: auth.sh}}}")),
@@ -141,6 +147,7 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 }
 
 func TestARunBelongsToOneAgent(t *testing.T) {
+	t.Parallel()
 	s := newServer(t, func(c *engine.Config) { c.Agents = []string{"local", "edge"} })
 	s.launch(blueprintOf("", module("app", "", "agent: {name: edge}")))
 	s.idle()
@@ -157,6 +164,7 @@ func TestARunBelongsToOneAgent(t *testing.T) {
 }
 
 func TestLateProgressDoesNotChangeTheToolsOfAnApply(t *testing.T) {
+	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")

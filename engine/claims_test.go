@@ -1,0 +1,124 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+// deployToBucket leaves one resource in the bucket's state, with the lineage "ours" and the serial 3.
+func (s *server) deployToBucket() environment {
+	s.t.Helper()
+	env := s.launch(single, named("holder"))
+	run := s.claim(grain.Deploy, "app")
+	check(s.t, run.claimState(bucket, "", 0, 0))
+	check(s.t, run.begin("p"))
+	check(s.t, run.put(stateOf("ours", 3, "thing")))
+	run.succeed(nil)
+	return env
+}
+
+func TestEachEnvironmentHasItsOwnManagedState(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	first := s.launch(single)
+	s.claim(grain.Deploy, "app").apply("first").succeed(nil)
+	second := s.launch(single)
+	failsWith(t, errOf(s.State(t.Context(), alice, second.id, "app")), engine.ErrNotFound, "no state")
+	run := s.claim(grain.Deploy, "app")
+	equal(t, run.init(), grain.State{})
+	run.apply("second").succeed(nil)
+
+	first.end(engine.End{})
+	equal(t, s.claim(grain.Destroy, "app").init().Resources, []string{"terraform_data.first"})
+	contains(t, second.state("app"), "second")
+}
+
+func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	for range 2 {
+		run := s.claim(grain.Deploy, "app")
+		equal(t, run.Owned, false)
+		refused(t, run.claimState(bucket, "production", 40, 12), "already has resources (12)", "state: adopt")
+		refused(t, run.begin("p"), "claimed no state")
+		run.fail("refused")
+		env.retry(engine.Retry{})
+	}
+	env.end(engine.End{})
+	env.is("ended: app=skipped")
+	s.idle()
+}
+
+func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.deployToBucket()
+	s.launch(blueprintOf("", module("app", "", "state: adopt")))
+	run := s.claim(grain.Deploy, "app")
+	refused(t, run.claimState(bucket, "", 0, 0), "held by the grain app of the environment holder")
+
+	alias, staging := bucket, bucket
+	alias.Address, staging.Workspace = "alias/app.tfstate", "staging"
+	refused(t, run.claimState(alias, "ours", 3, 1), "held by")
+	check(t, run.claimState(staging, "", 0, 0))
+}
+
+func TestTwoGrainsCannotShareAStateThatIsStillEmpty(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(blueprintOf("", module("a", ""), module("b", "")))
+	a, b := s.claim(grain.Deploy, "a"), s.claim(grain.Deploy, "b")
+	check(t, a.claimState(bucket, "", 0, 0))
+	check(t, a.claimState(bucket, "", 0, 0))
+	refused(t, b.claimState(bucket, "", 0, 0), "held by the grain a")
+}
+
+func TestAClaimEndsWithItsEnvironment(t *testing.T) {
+	t.Parallel()
+	for _, how := range []engine.End{{Release: true}, {Force: true}} {
+		s := newServer(t)
+		s.deployToBucket().end(how)
+		s.launch(blueprintOf("", module("fresh", ""), module("heir", "", "state: adopt")))
+		refused(t, s.claim(grain.Deploy, "fresh").claimState(bucket, "ours", 3, 1), "already has resources")
+		check(t, s.claim(grain.Deploy, "heir").claimState(bucket, "ours", 3, 1))
+	}
+}
+
+func TestEveryLaterRunMustFindTheSameState(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.deployToBucket().end(engine.End{})
+	run := s.claim(grain.Destroy, "app")
+	moved, staging := bucket, bucket
+	moved.Address, staging.Workspace = "production/app.tfstate", "staging"
+	for _, backend := range []grain.Backend{moved, staging, managed} {
+		refused(t, run.claimState(backend, "ours", 3, 1), "settings now lead to")
+	}
+	refused(t, run.claimState(bucket, "", 0, 0), "is empty")
+	refused(t, run.claimState(bucket, "ours", 4, 0), "is empty")
+	refused(t, run.claimState(bucket, "theirs", 9, 5), "replaced by another")
+	refused(t, run.claimState(bucket, "ours", 2, 1), "older")
+	check(t, run.claimState(bucket, "ours", 4, 2))
+}
+
+func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.deployToBucket()
+	env.end(engine.End{})
+	lost := s.claim(grain.Destroy, "app")
+	check(t, lost.claimState(bucket, "ours", 3, 1))
+	check(t, lost.begin("d"))
+	s.pass(lease)
+	env.retry(engine.Retry{Grain: "app", AgentIsDead: true})
+
+	again := s.claim(grain.Destroy, "app")
+	refused(t, again.claimState(bucket, "", 0, 0), "is empty")
+	check(t, again.claimState(bucket, "ours", 4, 0))
+	check(t, again.begin("d"))
+	again.succeed(nil)
+	env.is("ended: app=destroyed")
+}

@@ -1,0 +1,133 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func (e environment) plan(name string) engine.Plan {
+	e.t.Helper()
+	plan, err := e.s.Plan(e.t.Context(), alice, e.id, name)
+	check(e.t, err)
+	return plan
+}
+
+func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated, func(l *engine.Launch) { l.NoExpiry = true })
+	failsWith(t, env.approve("app", ""), engine.ErrRefused, "not awaiting approval")
+	failsWith(t, errOf(s.Plan(t.Context(), alice, env.id, "app")), engine.ErrNotFound, "no plan yet")
+	planning := s.claim(grain.Deploy, "app")
+	planning.init()
+	planning.save("p1")
+	refused(t, planning.begin("p1"), "nobody approved")
+	refused(t, errOf(planning.session().PlanBundle(t.Context(), planning.token)), "no plan is approved")
+	planning.finish(grain.Planned)
+
+	s.restart(30 * 24 * time.Hour)
+	s.pass(0)
+	s.idle()
+	env.is("awaiting_approval: app=awaiting_approval")
+	equal(t, env.grain("app").PlanDigest, "p1")
+	equal(t, env.plan("app"), engine.Plan{
+		Digest: "p1", Text: "text of p1", JSON: []byte(`{}`), Waiting: true,
+		Changes: []engine.Change{{Action: "create", Address: "terraform_data.thing"}},
+	})
+	failsWith(t, env.approve("app", "p0"), engine.ErrRefused, "has the digest p1")
+	check(t, env.approve("app", "p1"))
+	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
+	equal(t, env.count("alice app approved: plan p1"), 1)
+	equal(t, env.count("alice app approved"), 1)
+
+	s.restart(time.Hour)
+	applying := s.claim(grain.Apply, "app")
+	equal(t, applying.PlanDigest, "p1")
+	equal(t, applying.Spec, planning.Spec)
+	bundle, err := applying.session().PlanBundle(t.Context(), applying.token)
+	check(t, err)
+	equal(t, string(bundle), "bundle of p1")
+	applying.init()
+	refused(t, applying.begin("p2"), "nobody approved")
+	applying.apply("thing").succeed(nil)
+	env.is("active: app=deployed")
+	equal(t, env.plan("app").Waiting, false)
+}
+
+func TestAStalePlanAsksAgainByDigest(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	s.claim(grain.Deploy, "app").stopAtGate("p1")
+	check(t, env.approve("app", ""))
+	s.claim(grain.Apply, "app").finish(grain.Stale)
+
+	s.claim(grain.Deploy, "app").stopAtGate("p2")
+	equal(t, env.plan("app").ReplacesStale, true)
+	failsWith(t, env.approve("app", ""), engine.ErrRefused, "went stale", "p2")
+	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
+	s.idle()
+	check(t, env.approve("app", "p2"))
+	equal(t, s.claim(grain.Apply, "app").PlanDigest, "p2")
+}
+
+func TestARejectionAppliesNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	s.claim(grain.Deploy, "app").stopAtGate("p1")
+	failsWith(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Verdict{Grain: "app", Digest: "p0"})), engine.ErrRefused)
+	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Verdict{Grain: "app"})))
+	env.is("failed: app=failed")
+	contains(t, env.grain("app").Reason, "rejected by alice")
+	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
+	s.idle()
+
+	env.retry(engine.Retry{})
+	s.claim(grain.Deploy, "app").stopAtGate("p2")
+	env.end(engine.End{})
+	env.is("ended: app=skipped")
+	s.idle()
+}
+
+func TestAPlanWithNoChangesDoesNotAsk(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	run := s.claim(grain.Deploy, "app")
+	run.init()
+	check(t, run.session().BeginApply(t.Context(), run.token, grain.Intent{PlanDigest: "p1", NoChanges: true}))
+	run.succeed(nil)
+	env.is("active: app=deployed")
+}
+
+func TestAnApprovalIsGoodForOneApply(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	s.claim(grain.Deploy, "app").stopAtGate("p1")
+	check(t, env.approve("app", "p1"))
+
+	// This one never began, so the approval stands.
+	s.claim(grain.Apply, "app")
+	s.pass(lease)
+	s.claim(grain.Apply, "app").apply("half").finish(grain.Interrupted)
+
+	afresh := s.claim(grain.Deploy, "app")
+	afresh.init()
+	refused(t, afresh.begin("p1"), "nobody approved")
+}
+
+func TestCancelWithdrawsAnApproval(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	s.claim(grain.Deploy, "app").stopAtGate("p1")
+	check(t, env.approve("app", "p1"))
+	env.cancel()
+	env.retry(engine.Retry{})
+	equal(t, s.claim(grain.Deploy, "app").PlanDigest, "")
+}

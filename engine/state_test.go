@@ -1,0 +1,42 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func TestOnlyAWholeNewerStateBecomesTheCurrentOne(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app").apply("a")
+	newest := stateOf(run.Instance, 5, "a", "b")
+	check(t, run.put(newest))
+	check(t, run.put(newest))
+
+	for _, torn := range []string{"", "{}", newest[:len(newest)/2]} {
+		refused(t, run.put(torn), "not a whole")
+	}
+	equal(t, env.count("app warning"), 0)
+	refused(t, run.put(stateOf(run.Instance, 4, "a")), "recovery version")
+	refused(t, run.put(stateOf("another", 6)), "recovery version")
+	equal(t, env.count("app warning: a state was kept as a recovery version"), 2)
+	equal(t, env.state("app"), newest)
+	equal(t, env.grain("app").Resources, []string{"terraform_data.a", "terraform_data.b"})
+}
+
+func TestAReplacedRunsStateIsOnlyARecoveryVersion(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	replaced := s.claim(grain.Deploy, "app").apply("a")
+	s.pass(lease)
+	env.retry(engine.Retry{Grain: "app", AgentIsDead: true})
+	s.claim(grain.Deploy, "app").apply("a", "b").succeed(nil)
+
+	failsWith(t, replaced.put(stateOf(replaced.Instance, 9, "late")), grain.ErrLeaseGone)
+	equal(t, env.state("app"), stateOf(replaced.Instance, 2, "a", "b"))
+	equal(t, env.count("app warning: a state was kept as a recovery version"), 1)
+}

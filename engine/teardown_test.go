@@ -1,0 +1,137 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func TestAFailedDestroyKeepsWhatItNeedsAndResumes(t *testing.T) {
+	t.Parallel()
+	for _, resume := range []func(environment){
+		func(env environment) { env.end(engine.End{}) },
+		func(env environment) { env.retry(engine.Retry{}) },
+	} {
+		s := newServer(t)
+		env := s.launch(chain)
+		s.deploy("net", "db", "app")
+		env.end(engine.End{})
+		s.destroy("app")
+		s.claim(grain.Destroy, "db").apply("disk").fail("Error: protected")
+		env.is("end_failed: net=deployed db=failed app=destroyed")
+		equal(t, env.view().Reason, "not destroyed: net, db")
+		equal(t, env.grain("net").Reason, "kept until db is gone")
+		equal(t, env.grain("db").Resources, []string{"terraform_data.disk"})
+		s.idle()
+
+		resume(env)
+		s.destroy("db", "net")
+		env.is("ended: net=destroyed db=destroyed app=destroyed")
+	}
+}
+
+func TestTeardownCoversAHalfMadeGrainAndSkipsTheUnmade(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(chain)
+	s.deploy("net")
+	s.claim(grain.Deploy, "db").apply("half").fail("Error: quota")
+	env.end(engine.End{})
+	s.destroy("db", "net")
+	env.is("ended: net=destroyed db=destroyed app=skipped")
+}
+
+func TestTeardownWaitsOutALostGrain(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(chain)
+	s.deploy("net")
+	s.claim(grain.Deploy, "db").apply("half")
+	env.end(engine.End{})
+	s.pass(deadline - time.Millisecond)
+	env.is("ending: net=deployed db=lost app=skipped")
+	s.idle()
+	s.pass(time.Millisecond)
+	s.destroy("db", "net")
+	env.is("end_failed: net=destroyed db=destroyed app=skipped")
+	contains(t, env.view().Reason, "db never arrived", "--force")
+}
+
+func TestTeardownLeavesKeptGrainsAndWhatTheyNeed(t *testing.T) {
+	t.Parallel()
+	for _, spec := range []string{"mode: no-termination", "state: adopt"} {
+		s := newServer(t)
+		env := s.launch(blueprintOf("", module("net", ""), module("db", "net", spec), module("app", "db", "state: adopt", "mode: managed")))
+		s.deploy("net", "db", "app")
+		env.end(engine.End{})
+		s.destroy("app")
+		s.idle()
+		env.is("ended: net=deployed db=deployed app=destroyed")
+		equal(t, env.view().Reason, "left standing: net, db")
+		equal(t, env.grain("net").Reason, "left standing: db depends on it")
+	}
+}
+
+func TestAKeptGrainThatNeverAppliedKeepsNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(blueprintOf("", module("net", ""), module("db", "net", "mode: no-termination")))
+	s.deploy("net")
+	env.end(engine.End{})
+	s.destroy("net")
+	env.is("ended: net=destroyed db=skipped")
+}
+
+func TestReleaseAndForceDestroyNothing(t *testing.T) {
+	t.Parallel()
+	for _, how := range []engine.End{{Release: true}, {Force: true}} {
+		s := newServer(t)
+		env := s.launch(chain)
+		s.deploy("net")
+		db := s.claim(grain.Deploy, "db").apply("disk")
+		failsWith(t, errOf(s.End(t.Context(), alice, env.id, engine.End{Force: true, Release: true})), engine.ErrInvalid)
+		env.end(how)
+		equal(t, db.renew(), how.Force)
+		db.succeed(nil)
+
+		env.end(engine.End{})
+		s.pass(lifetime)
+		s.idle()
+		env.is("ended: net=deployed db=deployed app=skipped")
+		equal(t, env.view().Reason, "left standing: net, db")
+		equal(t, env.grain("db").Resources, []string{"terraform_data.disk"})
+		contains(t, env.state("db"), "disk")
+		equal(t, env.count("alice end_requested"), 1)
+	}
+}
+
+func TestForceDoesNotWaitForALostGrain(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	s.claim(grain.Deploy, "app").apply("half")
+	s.pass(lease)
+	env.end(engine.End{Force: true})
+	equal(t, env.view().Status, "ended")
+	contains(t, env.view().Reason, "left standing: app")
+}
+
+func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	old, fresh := map[string]string{"AWS_SESSION_TOKEN": "old"}, map[string]string{"AWS_PROFILE": "fresh"}
+	env := s.launch(single, func(l *engine.Launch) { l.Shell = old })
+	s.deploy("app")
+	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Shell: fresh})), engine.ErrRefused)
+	failsWith(t, errOf(s.End(t.Context(), alice, env.id, engine.End{Shell: map[string]string{"TF_DATA_DIR": "x"}})), engine.ErrInvalid)
+	env.end(engine.End{})
+	run := s.claim(grain.Destroy, "app")
+	equal(t, run.Shell, old)
+	run.fail("Error: token expired")
+
+	env.end(engine.End{Shell: fresh})
+	equal(t, s.claim(grain.Destroy, "app").Shell, fresh)
+	equal(t, env.count("alice shell_refreshed"), 1)
+}
