@@ -25,6 +25,9 @@ func (e *Engine) Agent(name string) *AgentSession { return &AgentSession{e, name
 
 // Claim waits for a run, and leases it.
 func (s *AgentSession) Claim(ctx context.Context, requestID string) (lease grain.Lease, err error) {
+	if requestID == "" {
+		return lease, grain.Refuse("a claim needs a request id")
+	}
 	for lease.Token == "" && err == nil {
 		err = s.engine.changes.await(ctx, queueTopic, time.Minute, func() (done bool, err error) {
 			if lease, err = s.claim(ctx, requestID); errors.Is(err, errNoRun) {
@@ -39,7 +42,7 @@ func (s *AgentSession) Claim(ctx context.Context, requestID string) (lease grain
 var errNoRun = errors.New("no run waits")
 
 func (s *AgentSession) claim(ctx context.Context, requestID string) (grain.Lease, error) {
-	lease := grain.Lease{Token: rand.Text(), Duration: s.engine.config.Lease}
+	lease := grain.Lease{Duration: s.engine.config.Lease}
 	var run store.Run
 	next := func(tx *store.Tx) (id string, err error) {
 		if run, err = tx.RunByRequest(s.name, requestID); errors.Is(err, store.ErrNotFound) {
@@ -53,6 +56,12 @@ func (s *AgentSession) claim(ctx context.Context, requestID string) (grain.Lease
 	_, _, err := s.engine.commit(ctx, next, func(ev event) (err error) {
 		if lease.Run, err = describeRun(ev.tx, run); err != nil {
 			return err
+		}
+		// A repeated claim may be a late one, whose run is under way with the token that it has.
+		if lease.Token, err = ev.tx.LeaseToken(run); err != nil {
+			return err
+		} else if lease.Token == "" {
+			lease.Token = rand.Text()
 		}
 		deadline := ev.now.Add(lease.Run.Spec.Timeout + grain.Grace + windDown)
 		ev.env.State.Instance(run.Grain).Claim(ev.now.Add(lease.Duration), deadline)

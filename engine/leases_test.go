@@ -125,3 +125,25 @@ func TestDowntimeCostsNoAgentItsLease(t *testing.T) {
 	s.pass(time.Millisecond)
 	env.is("launching: applying=deployed planning=running dead=queued")
 }
+
+// A claim that its agent gave up waiting for may reach the engine after the one that replaced it.
+func TestADelayedClaimDoesNotTakeTheLeaseAway(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claimAs("request").apply("a")
+	s.restart(0)
+	equal(t, s.claimAs("request").token, run.token)
+	check(t, run.put(stateOf(run.Instance, 2, "a", "b")))
+	run.succeed(nil)
+	env.is("active: app=deployed")
+}
+
+// Claims without one would all pass for repeats of the first, and be given its run.
+func TestAClaimNeedsARequestID(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	refused(t, errOf(s.Agent(engine.LocalAgent).Claim(t.Context(), "")), "request id")
+	env.is("launching: app=queued")
+}

@@ -47,10 +47,18 @@ func (t *Tx) RunByToken(token string) (Run, error) {
 	return get[Run](t, selectRun+`WHERE r.token_hash = ?`, hash(token))
 }
 
-// SetClaimed records who holds the run. Only the token's hash is kept.
+// SetClaimed records who holds the run. The token is sealed, and found by its hash.
 func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
+	if err := setSealed(t, "runs", "token", run.ID, token); err != nil {
+		return err
+	}
 	return t.exec(`UPDATE runs SET request_id = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
 		requestID, hash(token), toMillis(now), run.ID)
+}
+
+// LeaseToken returns the token that the run is leased under, or "" before it is claimed.
+func (t *Tx) LeaseToken(run Run) (string, error) {
+	return getSealed[string](t, "runs", "token", run.ID)
 }
 
 // SetStep records what the run is doing.

@@ -129,6 +129,7 @@ CREATE TABLE runs (
     agent            TEXT NOT NULL,
     queued_at        BIGINT NOT NULL,
     request_id       TEXT NOT NULL DEFAULT '',
+    token            BYTEA,
     token_hash       TEXT NOT NULL DEFAULT '',
     claimed_at       BIGINT NOT NULL DEFAULT 0,
     lease_until      BIGINT NOT NULL DEFAULT 0,
