@@ -122,3 +122,17 @@ func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
 	again.succeed(nil)
 	env.is("ended: app=destroyed")
 }
+
+func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	first := s.claim(grain.Deploy, "app")
+	check(t, first.claimState(bucket, "", 0, 0))
+	first.fail("Error: bad plan")
+	env.retry(engine.Retry{})
+
+	second := s.claim(grain.Deploy, "app")
+	refused(t, second.claimState(bucket, "production", 7, 3), "already has resources")
+	refused(t, second.begin("p"), "claimed no state")
+}

@@ -86,11 +86,7 @@ func (s *AgentSession) SavePlan(ctx context.Context, token string, plan grain.Pl
 // BeginApply records that the run is about to change resources, unless it may not.
 func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
 	_, err := s.report(ctx, token, func(r report) error {
-		backend, err := r.tx.Backend(r.run.InstanceID)
-		if err != nil {
-			return err
-		}
-		if backend.Type == "" {
+		if !r.run.HasState {
 			return grain.Refuse("not applied: the run has claimed no state")
 		}
 		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil || r.run.Action == grain.Destroy {

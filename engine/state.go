@@ -36,7 +36,7 @@ func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain
 		if err := check(claim); err != nil {
 			return err
 		}
-		return r.tx.ClaimState(r.run.InstanceID, claim.Backend, claim.Lineage)
+		return errors.Join(r.tx.ClaimState(r.run.InstanceID, claim.Backend, claim.Lineage), r.tx.SetHasState(r.run))
 	})
 	return err
 }

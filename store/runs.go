@@ -20,6 +20,8 @@ type Run struct {
 	Agent  string
 	Cancel bool
 	Closed bool
+	// HasState is true once the run has been allowed the state that it found.
+	HasState bool `db:"has_state"`
 	// Outcome is empty until the agent's result is taken.
 	Outcome grain.Outcome
 	// PlanDigest names the plan that the run saved.
@@ -27,7 +29,7 @@ type Run struct {
 }
 
 const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration_id, i.name AS grain, r.action,
-	r.agent, r.cancel, r.closed_at > 0 AS closed, r.outcome, r.plan_digest
+	r.agent, r.cancel, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
 	FROM runs r JOIN instances i ON i.id = r.instance_id `
 
 // NextRun returns the run that has waited longest for the agent.
@@ -59,6 +61,11 @@ func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
 // LeaseToken returns the token that the run is leased under, or "" before it is claimed.
 func (t *Tx) LeaseToken(run Run) (string, error) {
 	return getSealed[string](t, "runs", "token", run.ID)
+}
+
+// SetHasState records that the run may use the state that it found.
+func (t *Tx) SetHasState(run Run) error {
+	return t.exec(`UPDATE runs SET has_state = TRUE WHERE id = ?`, run.ID)
 }
 
 // SetStep records what the run is doing.

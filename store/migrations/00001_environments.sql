@@ -134,6 +134,7 @@ CREATE TABLE runs (
     claimed_at       BIGINT NOT NULL DEFAULT 0,
     lease_until      BIGINT NOT NULL DEFAULT 0,
     deadline         BIGINT NOT NULL DEFAULT 0,
+    has_state        BOOLEAN NOT NULL DEFAULT FALSE,
     applying         BOOLEAN NOT NULL DEFAULT FALSE,
     cancel           BOOLEAN NOT NULL DEFAULT FALSE,
     step             TEXT NOT NULL DEFAULT '',
