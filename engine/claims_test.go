@@ -136,3 +136,20 @@ func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
 	refused(t, second.claimState(bucket, "production", 7, 3), "already has resources")
 	refused(t, second.begin("p"), "claimed no state")
 }
+
+func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app")
+	check(t, run.claimState(bucket, "ours", 1, 0))
+	check(t, run.begin("p"))
+	run.fail("Error: the state cannot be read")
+
+	env.end(engine.End{})
+	destroy := s.claim(grain.Destroy, "app")
+	refused(t, destroy.claimState(bucket, "production", 40, 12), "replaced by another")
+	check(t, destroy.claimState(bucket, "", 0, 0))
+	refused(t, destroy.claimState(bucket, "production", 40, 12), "replaced by another")
+	check(t, destroy.claimState(bucket, "ours", 2, 1))
+}

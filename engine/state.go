@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,10 @@ func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain
 		}
 		if err := check(claim); err != nil {
 			return err
+		}
+		if r.in.Owned && claim.Lineage == "" {
+			// The claim that stands may know the lineage.
+			return r.tx.SetHasState(r.run)
 		}
 		return errors.Join(r.tx.ClaimState(r.run.InstanceID, claim.Backend, claim.Lineage), r.tx.SetHasState(r.run))
 	})
@@ -76,12 +81,15 @@ func (r report) checkSameState(claim grain.StateClaim) error {
 	backend, backendErr := r.tx.Backend(id)
 	last, lastErr := r.tx.CurrentState(id)
 	recorded, recordedErr := r.tx.Resources(id)
-	if err := errors.Join(backendErr, lastErr, recordedErr); err != nil {
+	claimed, claimedErr := r.tx.ClaimedLineage(id)
+	if err := errors.Join(backendErr, lastErr, recordedErr, claimedErr); err != nil {
 		return err
 	}
+	// Until a state arrives, the first claim is all that says which one is the grain's.
+	lineage := cmp.Or(last.Lineage, claimed)
 	const mend = "`torq env state` prints the last state that torq saw: put it back with `terraform state push` and retry, " +
 		"or end the environment with --force"
-	sameLineage := claim.Lineage == last.Lineage
+	sameLineage := claim.Lineage == lineage
 	// A destroy whose report was lost has emptied the state itself.
 	emptiedByUs := r.in.DestroyBegun && (sameLineage || last.Version == 0)
 	switch {
@@ -90,8 +98,8 @@ func (r report) checkSameState(claim grain.StateClaim) error {
 			"restore those settings (--refresh-env sends the shell's again) and retry", backend, claim.Backend)
 	case claim.Resources == 0 && len(recorded) > 0 && !emptiedByUs:
 		return grain.Refuse("%s is empty, but torq recorded resources in it (%d). %s", backend, len(recorded), mend)
-	case last.Version > 0 && claim.Lineage != "" && !sameLineage:
-		return grain.Refuse("%s has been replaced by another (lineage %s, not %s). %s", backend, claim.Lineage, last.Lineage, mend)
+	case lineage != "" && claim.Lineage != "" && !sameLineage:
+		return grain.Refuse("%s has been replaced by another (lineage %s, not %s). %s", backend, claim.Lineage, lineage, mend)
 	case last.Version > 0 && sameLineage && claim.Serial < last.Serial:
 		return grain.Refuse("%s is older than the last that torq saw (serial %d, not %d). %s", backend, claim.Serial, last.Serial, mend)
 	}

@@ -35,6 +35,11 @@ func (t *Tx) ClaimState(instanceID string, backend grain.Backend, lineage string
 		identity(backend), lineage, instanceID)
 }
 
+// ClaimedLineage returns the lineage in the instance's claim of a remote state, or "".
+func (t *Tx) ClaimedLineage(instanceID string) (string, error) {
+	return get[string](t, `SELECT COALESCE((SELECT lineage FROM state_claims WHERE instance_id = ?), '')`, instanceID)
+}
+
 // SetClaimedLineage adds the lineage to the instance's claim, once its state has been written.
 func (t *Tx) SetClaimedLineage(instanceID, lineage string) error {
 	return t.exec(`UPDATE state_claims SET lineage = ? WHERE instance_id = ?`, lineage, instanceID)
