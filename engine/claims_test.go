@@ -153,3 +153,22 @@ func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
 	refused(t, destroy.claimState(bucket, "production", 40, 12), "replaced by another")
 	check(t, destroy.claimState(bucket, "ours", 2, 1))
 }
+
+// An apply would begin a new lineage, whose states the engine would then refuse.
+func TestAStateThatHasGoneMayBeDestroyedButNotAppliedTo(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app")
+	check(t, run.claimState(bucket, "", 0, 0))
+	check(t, run.begin("p"))
+	check(t, run.put(stateOf("ours", 1)))
+	run.fail("Error: quota")
+
+	env.retry(engine.Retry{})
+	again := s.claim(grain.Deploy, "app")
+	refused(t, again.claimState(bucket, "", 0, 0), "is gone")
+	again.fail("refused")
+	env.end(engine.End{})
+	check(t, s.claim(grain.Destroy, "app").claimState(bucket, "", 0, 0))
+}

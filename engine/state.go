@@ -100,6 +100,9 @@ func (r report) checkSameState(claim grain.StateClaim) error {
 		return grain.Refuse("%s is empty, but torq recorded resources in it (%d). %s", backend, len(recorded), mend)
 	case lineage != "" && claim.Lineage != "" && !sameLineage:
 		return grain.Refuse("%s has been replaced by another (lineage %s, not %s). %s", backend, claim.Lineage, lineage, mend)
+	case last.Version > 0 && !sameLineage && r.run.Action != grain.Destroy:
+		// An apply would begin a new lineage, and what it made would be in recovery versions only.
+		return grain.Refuse("%s is gone. %s", backend, mend)
 	case last.Version > 0 && sameLineage && claim.Serial < last.Serial:
 		return grain.Refuse("%s is older than the last that torq saw (serial %d, not %d). %s", backend, claim.Serial, last.Serial, mend)
 	}
