@@ -140,6 +140,10 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 			return err
 		}
 		if refusal != nil {
+			superseded := state.Lineage == current.Lineage && state.Serial < current.Serial
+			if !run.Closed && !superseded && (len(state.Resources) > 0 || state.Encrypted) {
+				ev.env.State.Instance(run.Grain).LoseTrack()
+			}
 			return ev.record("", "warning", run.Grain, "a state was kept as a recovery version only: "+refusal.Error())
 		}
 		return errors.Join(ev.tx.SetClaimedLineage(run.InstanceID, state.Lineage), recordResources(ev, run, state))

@@ -40,3 +40,28 @@ func TestAReplacedRunsStateIsOnlyARecoveryVersion(t *testing.T) {
 	equal(t, env.state("app"), stateOf(replaced.Instance, 2, "a", "b"))
 	equal(t, env.count("app warning: a state was kept as a recovery version"), 1)
 }
+
+func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
+	t.Parallel()
+	for upload, want := range map[string]string{
+		stateOf("another", 1, "stray"): "end_failed: app=destroyed",
+		stateOf("another", 1):          "ended: app=destroyed",
+		stateOf("ours", 1, "a"):        "ended: app=destroyed",
+	} {
+		s := newServer(t)
+		env := s.launch(single)
+		run := s.claim(grain.Deploy, "app")
+		run.init()
+		check(t, run.begin("p"))
+		check(t, run.put(stateOf("ours", 2, "a", "b")))
+		refused(t, run.put(upload), "recovery version")
+		run.fail("its state was refused")
+
+		env.end(engine.End{})
+		destroy := s.claim(grain.Destroy, "app")
+		destroy.init()
+		check(t, destroy.begin("d"))
+		destroy.succeed(nil)
+		env.is(want)
+	}
+}

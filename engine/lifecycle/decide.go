@@ -133,8 +133,7 @@ func (in *Instance) restart(cause string) {
 
 // abandon gives up on hearing from a lost run.
 func (in *Instance) abandon() {
-	// A destroy makes nothing, so the state before it still covers all that may exist.
-	in.Unaccounted = in.Unaccounted || in.Run.Action != grain.Destroy
+	in.LoseTrack()
 	in.restart("its agent never reported")
 }
 

@@ -44,6 +44,12 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	return nil
 }
 
+// LoseTrack records that the open run left resources in a state that no later run will be given.
+func (in *Instance) LoseTrack() {
+	// A destroy makes nothing, so the state before it still covers all that may exist.
+	in.Unaccounted = in.Unaccounted || in.Run.Applying && in.Run.Action != grain.Destroy
+}
+
 // Finish closes the open run. planDigest names the plan that the run saved, if any.
 func (in *Instance) Finish(result grain.Result, planDigest string) {
 	run := in.Run
