@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -129,6 +130,11 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 		}
 		switch {
 		case run.Closed:
+			stored, err := currentState(ev.tx, run.InstanceID)
+			if err != nil || bytes.Equal(stored, data) {
+				// There is nothing to recover from a repeated upload.
+				return cmp.Or(err, grain.ErrLeaseGone)
+			}
 			refusal = grain.ErrLeaseGone
 		case len(data) > grain.MaxFileSize:
 			refusal = grain.Refuse("the state is over the limit of %d MiB, and is kept as a recovery version only", grain.MaxFileSize>>20)

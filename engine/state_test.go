@@ -65,3 +65,14 @@ func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
 		env.is(want)
 	}
 }
+
+// An agent that died before it cleared a run's folder delivers the run again.
+func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app").apply("a")
+	run.succeed(nil)
+	failsWith(t, run.put(stateOf(run.Instance, 1, "a")), grain.ErrLeaseGone)
+	equal(t, env.count("app warning"), 0)
+}
