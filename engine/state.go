@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
@@ -162,7 +163,7 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 
 // recordResources masks the addresses, since a secret may have become an instance's key.
 func recordResources(ev event, run store.Run, state grain.State) error {
-	revision, err := ev.tx.Revision(ev.env)
+	f, err := readFacts(ev.tx, ev.env.ID)
 	if err != nil {
 		return err
 	}
@@ -170,7 +171,7 @@ func recordResources(ev event, run store.Run, state grain.State) error {
 	if err != nil {
 		return err
 	}
-	secrets := newMask(append(sensitiveValues(revision.Inputs), configuration.Spec.Secrets()...))
+	secrets := newMask(slices.Concat(f.secrets(), configuration.Spec.Secrets(), sensitiveValues(outputValues(state.Outputs))))
 	addresses := make([]string, len(state.Resources))
 	for i, address := range state.Resources {
 		addresses[i] = secrets.Hide(address)

@@ -200,3 +200,18 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	env.is("failed: vault=deployed a=failed b=failed")
 	env.showsNoSecret()
 }
+
+func TestASecretOutputIsMaskedInAResourcesAddress(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(blueprintOf("", module("vault", ""), module("app", "vault")))
+	vault := s.claim(grain.Deploy, "vault").apply()
+	withOutput := `{"outputs":{"key":{"value":"` + marker + `","type":"string","sensitive":true}},`
+	check(t, vault.put(withOutput+stateOf(vault.Instance, 2, "own/"+marker)[1:]))
+	env.showsNoSecret()
+	vault.succeed(map[string]grain.Output{"key": secretOutput(`"` + marker + `"`)})
+
+	// A Terragrunt dependency hands an output on without a template.
+	s.claim(grain.Deploy, "app").apply("user/" + marker)
+	equal(t, env.grain("app").Resources, []string{`terraform_data.user["***"]`})
+}
