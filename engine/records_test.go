@@ -141,3 +141,11 @@ func TestLoadCountsLiveEnvironmentsAndRuns(t *testing.T) {
 	check(t, err)
 	equal(t, load, engine.Load{Live: []engine.LiveEnvironment{{ID: env.id, Name: "demo", ExpiresAt: epoch.Add(lifetime)}}, Runs: 2})
 }
+
+func TestABadPageIsAnError(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(single)
+	failsWith(t, errOf(s.Environments(t.Context(), alice, true, "unknown", 10)), engine.ErrInvalid, "cursor")
+	failsWith(t, errOf(s.Environments(t.Context(), alice, true, "", 0)), engine.ErrInvalid, "limit")
+}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -78,6 +79,9 @@ func (e *Engine) Environments(ctx context.Context, caller Caller, withEnded bool
 		if err := checkSpace(tx, caller.Space); err != nil {
 			return err
 		}
+		if err := checkPage(tx, caller.Space, cursor, limit); err != nil {
+			return err
+		}
 		ids, err := tx.ListEnvironments(caller.Space, withEnded, cursor, limit+1)
 		if err != nil {
 			return err
@@ -94,6 +98,21 @@ func (e *Engine) Environments(ctx context.Context, caller Caller, withEnded bool
 		return nil
 	})
 	return page, err
+}
+
+func checkPage(tx *store.Tx, space, cursor string, limit int) error {
+	if limit < 1 {
+		return failure(ErrInvalid, "a page's limit must be 1 or more, not %d", limit)
+	}
+	// No name is empty, so an empty cursor finds nothing, and passes.
+	id, err := tx.FindEnvironment(space, cursor)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if id != cursor {
+		return failure(ErrInvalid, "the cursor %q is not from an earlier page", cursor)
+	}
+	return nil
 }
 
 func readView(tx *store.Tx, id string) (Environment, error) {
