@@ -131,3 +131,16 @@ func TestCancelWithdrawsAnApproval(t *testing.T) {
 	env.retry(engine.Retry{})
 	equal(t, s.claim(grain.Deploy, "app").PlanDigest, "")
 }
+
+// An agent would repeat any other error until the run timed out.
+func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	planning := s.claim(grain.Deploy, "app")
+	check(t, planning.session().SavePlan(t.Context(), planning.token, grain.Plan{Digest: "p1"}))
+	planning.finish(grain.Planned)
+	check(t, env.approve("app", "p1"))
+	run := s.claim(grain.Apply, "app")
+	refused(t, errOf(run.session().PlanBundle(t.Context(), run.token)), "p1")
+}

@@ -41,7 +41,9 @@ func (s *AgentSession) PlanBundle(ctx context.Context, token string) (bundle []b
 		if !gate.Approved {
 			return grain.Refuse("no plan is approved for this run")
 		}
-		bundle, err = tx.PlanBundle(run.InstanceID, gate.Digest)
+		if bundle, err = tx.PlanBundle(run.InstanceID, gate.Digest); errors.Is(err, store.ErrNotFound) {
+			return grain.Refuse("the plan %s was saved without the files to apply it; retry the grain", gate.Digest)
+		}
 		return err
 	})
 	return bundle, err

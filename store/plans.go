@@ -46,7 +46,7 @@ func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) {
 // PlanBundle returns what it takes to apply the instance's plan with this digest.
 func (t *Tx) PlanBundle(instanceID, digest string) ([]byte, error) {
 	row, err := get[planRow](t, `SELECT run_id, bundle AS data FROM plans WHERE instance_id = ? AND digest = ?
-		ORDER BY seq DESC LIMIT 1`, instanceID, digest)
+		AND bundle IS NOT NULL ORDER BY seq DESC LIMIT 1`, instanceID, digest)
 	if err != nil {
 		return nil, err
 	}
