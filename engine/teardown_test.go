@@ -135,3 +135,16 @@ func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
 	equal(t, s.claim(grain.Destroy, "app").Shell, fresh)
 	equal(t, env.count("alice shell_refreshed"), 1)
 }
+
+func TestForceStillSaysWhatMayRemainUnknown(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	s.claim(grain.Deploy, "app").apply("half")
+	env.end(engine.End{})
+	s.pass(deadline)
+	s.destroy("app")
+	env.end(engine.End{Force: true})
+	env.is("ended: app=destroyed")
+	contains(t, env.view().Reason, "the last state of app never arrived")
+}

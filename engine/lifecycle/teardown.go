@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -99,7 +100,6 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 	env := d.env
 	busy := env.names(func(in *Instance) bool { return in.Run.Open() })
 	remaining := env.names(func(in *Instance) bool { return in.holdsResources() && kept[in.Name] == "" })
-	standing := env.names(func(in *Instance) bool { return in.holdsResources() && kept[in.Name] != "" })
 	unaccounted := env.names(func(in *Instance) bool { return in.Unaccounted && kept[in.Name] == "" })
 	switch {
 	case len(busy) > 0:
@@ -112,13 +112,26 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 		env.set(EndFailed, "not destroyed: "+list(remaining))
 		d.wake(d.retryDue())
 	case len(unaccounted) > 0 && env.EndMode == EndDestroy:
-		env.set(EndFailed, "the last state of "+list(unaccounted)+" never arrived, so resources that torq "+
-			"does not know may remain; look for them, then end the environment with --force")
-	case len(standing) > 0:
-		env.set(Ended, "left standing: "+list(standing))
+		env.set(EndFailed, mayRemain(unaccounted)+"; look for them, then end the environment with --force")
 	default:
-		env.set(Ended, "")
+		env.set(Ended, env.leftBehind())
 	}
+}
+
+// leftBehind is an ended environment's last word on what may still exist.
+func (e *Environment) leftBehind() string {
+	var parts []string
+	if standing := e.names((*Instance).holdsResources); len(standing) > 0 {
+		parts = append(parts, "left standing: "+list(standing))
+	}
+	if unaccounted := e.names(func(in *Instance) bool { return in.Unaccounted }); len(unaccounted) > 0 {
+		parts = append(parts, mayRemain(unaccounted))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func mayRemain(unaccounted []string) string {
+	return "the last state of " + list(unaccounted) + " never arrived, so resources that torq does not know may remain"
 }
 
 // retryDue is when a failed teardown is tried again unasked. That starts with expiry: until then,
