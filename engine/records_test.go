@@ -149,3 +149,17 @@ func TestABadPageIsAnError(t *testing.T) {
 	failsWith(t, errOf(s.Environments(t.Context(), alice, true, "unknown", 10)), engine.ErrInvalid, "cursor")
 	failsWith(t, errOf(s.Environments(t.Context(), alice, true, "", 0)), engine.ErrInvalid, "limit")
 }
+
+func TestTheHistoryKeepsResultsThatTeardownOvertakes(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(blueprintOf("", module("good", ""), module("bad", "")))
+	good, bad := s.claim(grain.Deploy, "good").apply("a"), s.claim(grain.Deploy, "bad").apply("b")
+	env.end(engine.End{})
+	before := len(env.history())
+	good.succeed(nil)
+	bad.fail("Error: quota")
+	equal(t, env.history()[before:], []string{
+		"good deployed", "good destroying: waits for an agent", "bad failed: Error: quota", "bad destroying: waits for an agent",
+	})
+}

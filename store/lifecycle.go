@@ -108,7 +108,7 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 			return fmt.Errorf("save instance %s: %w", next.Instances[i].Name, err)
 		}
 	}
-	for _, move := range lifecycle.Moves(env.saved, next) {
+	for _, move := range lifecycle.Moves(env.saved, env.State, next) {
 		event := Event{At: now, Kind: move.Status, Grain: move.Instance, Message: move.Reason}
 		if err := t.AddEvent(env.ID, event); err != nil {
 			return err

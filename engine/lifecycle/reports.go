@@ -86,11 +86,17 @@ type Move struct {
 	Reason   string
 }
 
-// Moves lists the changes of status between two versions of one environment.
-func Moves(before, after Environment) []Move {
+// Moves lists the changes of status in one event: from before it, through what its verb recorded,
+// to what Decide made of that.
+func Moves(before, recorded, after Environment) []Move {
 	var moves []Move
 	for i, in := range after.Instances {
-		if in.Status != before.Instances[i].Status {
+		last := before.Instances[i].Status
+		// Teardown takes a grain on in the very event that brings its result.
+		if result := recorded.Instances[i]; result.Status != last && (result.Status == GrainDeployed || result.Status == GrainFailed) {
+			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
+		}
+		if in.Status != last {
 			moves = append(moves, Move{Instance: in.Name, Status: string(in.Status), Reason: in.Reason})
 		}
 	}
