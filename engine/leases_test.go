@@ -147,3 +147,13 @@ func TestAClaimNeedsARequestID(t *testing.T) {
 	refused(t, errOf(s.Agent(engine.LocalAgent).Claim(t.Context(), "")), "request id")
 	env.is("launching: app=queued")
 }
+
+func TestARestartedRunSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	s.claim(grain.Deploy, "app")
+	s.pass(lease)
+	contains(t, env.grain("app").Reason, "cut off")
+	equal(t, env.count("app queued: "+env.grain("app").Reason), 1)
+}

@@ -106,6 +106,8 @@ func (in *Instance) queue(action grain.Action) {
 func (in *Instance) showRun() {
 	status, reason := GrainRunning, ""
 	switch {
+	case !in.Run.Claimed() && in.Restarts > 0:
+		status, reason = GrainQueued, "waits for an agent again: its last run was cut off"
 	case !in.Run.Claimed():
 		status, reason = GrainQueued, "waits for an agent"
 	case in.Run.Cancel:
