@@ -68,9 +68,10 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	r.work = work
-	if r.Action == grain.Deploy && r.Spec.Gated {
-		work.listing, err = r.tree().List()
+	if r.Action != grain.Deploy || !r.Spec.Gated {
+		return nil
 	}
+	work.listing, err = r.tree().List()
 	return err
 }
 

@@ -1,0 +1,9 @@
+package: raw
+output: raw.gen.go
+generate: {client: true}
+additional-imports:
+  - {alias: ., package: github.com/torq-env/torq/api/wire}
+output-options:
+  name-normalizer: ToCamelCaseWithInitialisms
+  additional-initialisms: [PID, TF, TG]
+  prefer-skip-optional-pointer: true

@@ -1,0 +1,98 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) StartEnvironment(c echo.Context, space string) error {
+	request, err := readBody[wire.LaunchRequest](c)
+	switch {
+	case err != nil:
+		return err
+	case request.Blueprint == "":
+		return badRequest(`the field "blueprint" is required`)
+	case request.File == nil:
+		return echo.NewHTTPError(http.StatusNotFound,
+			fmt.Sprintf(`the server has no blueprint %q; send it in the field "file"`, request.Blueprint))
+	}
+	snapshots := map[string]string{}
+	maps.Copy(snapshots, request.Stores)
+	snapshots[""] = request.File.Snapshot
+	env, err := h.engine.Launch(c.Request().Context(), caller(c, space), engine.Launch{
+		Blueprint: request.Blueprint, File: request.File.Path, Source: request.File.Content, Snapshots: snapshots,
+		Name: request.Name, Duration: request.Duration, NoExpiry: request.NoExpiry, Inputs: request.Inputs,
+		Agent: request.Agent, Shell: request.Shell,
+	})
+	return reply(c, http.StatusAccepted, env, err)
+}
+
+// DeleteEnvironment reads a body too, rather than destroy what one asks it to release.
+func (h *handlers) DeleteEnvironment(c echo.Context, space, id string) error {
+	if len(c.QueryParams()) > 0 {
+		return badRequest("this route takes no query; to keep the resources, POST to the environment's /end")
+	}
+	return h.EndEnvironment(c, space, id)
+}
+
+func (h *handlers) EndEnvironment(c echo.Context, space, id string) error {
+	return command(c, http.StatusAccepted, func(request wire.EndRequest) (engine.Environment, error) {
+		end := engine.End{Force: request.Force, Release: request.Release, Shell: request.Shell}
+		return h.engine.End(c.Request().Context(), caller(c, space), id, end)
+	})
+}
+
+func (h *handlers) CancelEnvironment(c echo.Context, space, id string) error {
+	env, err := h.engine.Cancel(c.Request().Context(), caller(c, space), id)
+	return reply(c, http.StatusAccepted, env, err)
+}
+
+func (h *handlers) RetryEnvironment(c echo.Context, space, id string) error {
+	return command(c, http.StatusAccepted, func(request wire.RetryRequest) (engine.Environment, error) {
+		retry := engine.Retry{Grain: request.Grain, AgentIsDead: request.AgentIsDead, Shell: request.Shell}
+		return h.engine.Retry(c.Request().Context(), caller(c, space), id, retry)
+	})
+}
+
+func (h *handlers) ExtendEnvironment(c echo.Context, space, id string) error {
+	return command(c, http.StatusOK, func(request wire.ExtendRequest) (engine.Environment, error) {
+		return h.engine.Extend(c.Request().Context(), caller(c, space), id, request.Duration)
+	})
+}
+
+func (h *handlers) ApprovePlan(c echo.Context, space, id, grain string) error {
+	return command(c, http.StatusAccepted, func(request wire.Verdict) (engine.Environment, error) {
+		verdict := engine.Verdict{Grain: grain, Digest: request.Digest, Shell: request.Shell}
+		return h.engine.Approve(c.Request().Context(), caller(c, space), id, verdict)
+	})
+}
+
+func (h *handlers) RejectPlan(c echo.Context, space, id, grain string) error {
+	return command(c, http.StatusAccepted, func(request wire.Verdict) (engine.Environment, error) {
+		verdict := engine.Verdict{Grain: grain, Digest: request.Digest, Shell: request.Shell}
+		return h.engine.Reject(c.Request().Context(), caller(c, space), id, verdict)
+	})
+}
+
+// command answers a request that has a body with the environment as it leaves it.
+func command[T any](c echo.Context, status int, do func(T) (engine.Environment, error)) error {
+	request, err := readBody[T](c)
+	if err != nil {
+		return err
+	}
+	env, err := do(request)
+	return reply(c, status, env, err)
+}
+
+func reply(c echo.Context, status int, env engine.Environment, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.JSON(status, wireEnvironment(env))
+}

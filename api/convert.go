@@ -1,0 +1,41 @@
+package api
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func wireEnvironment(env engine.Environment) wire.Environment {
+	grains := make(map[string]wire.Grain, len(env.Grains))
+	for position, g := range env.Grains {
+		grains[g.Name] = wire.Grain{
+			Kind: g.Kind, Status: wire.GrainStatus(g.Status), Reason: g.Reason, Step: g.Step, Position: position,
+			Agent: g.Agent, DependsOn: append([]string{}, g.DependsOn...), TFVersion: g.TFVersion, TGVersion: g.TGVersion,
+			PlanDigest: g.PlanDigest, State: g.State, Resources: g.Resources, Warnings: g.Warnings, Outputs: g.Outputs,
+		}
+	}
+	return wire.Environment{
+		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner,
+		Status: wire.EnvironmentStatus(env.Status), Reason: env.Reason, Revision: env.Revision, Sequence: env.Sequence,
+		CreatedAt: env.CreatedAt, ExpiresAt: timeOrNull(env.ExpiresAt), EndedAt: env.EndedAt,
+		ShellVariables: env.ShellVariables, Inputs: env.Inputs, Outputs: env.Outputs, Grains: grains,
+	}
+}
+
+func timeOrNull(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}
+
+// convertAll never returns nil, so that an empty list is [] and not null.
+func convertAll[From, To any](from []From, convert func(From) To) []To {
+	to := make([]To, len(from))
+	for i, item := range from {
+		to[i] = convert(item)
+	}
+	return to
+}

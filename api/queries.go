@@ -1,0 +1,82 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+const (
+	defaultPage = 100
+	maxPage     = 500
+)
+
+func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.ListEnvironmentsParams) error {
+	limit := cmp.Or(params.Limit, defaultPage)
+	if limit < 1 || limit > maxPage {
+		return badRequest("limit must be from 1 to %d", maxPage)
+	}
+	page, err := h.engine.Environments(c.Request().Context(), caller(c, space), params.All, params.Cursor, limit)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, wire.EnvironmentPage{Items: convertAll(page.Items, wireEnvironment), Next: page.Next})
+}
+
+func (h *handlers) GetEnvironment(c echo.Context, space, id string, params wire.GetEnvironmentParams) error {
+	env, err := h.engine.WatchEnvironment(c.Request().Context(), caller(c, space), id, params.After, patience(params.Wait))
+	return reply(c, http.StatusOK, env, err)
+}
+
+func (h *handlers) GetOutputs(c echo.Context, space, id string, params wire.GetOutputsParams) error {
+	outputs, err := h.engine.Outputs(c.Request().Context(), caller(c, space), id, params.Reveal)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, outputs)
+}
+
+func (h *handlers) GetLog(c echo.Context, space, id string, params wire.GetLogParams) error {
+	log, err := h.engine.Log(c.Request().Context(), caller(c, space), id, params.Grain, params.After, patience(params.Wait))
+	if err != nil {
+		return err
+	}
+	entries := make([]wire.LogEntry, len(log.Entries))
+	for i, entry := range log.Entries {
+		entries[i] = wire.LogEntry{At: entry.At, Grain: entry.Grain, Stream: string(entry.Stream), Text: entry.Text}
+	}
+	return c.JSON(http.StatusOK, wire.Log{Entries: entries, Next: log.Next, Busy: log.Busy})
+}
+
+func (h *handlers) GetHistory(c echo.Context, space, id string) error {
+	events, err := h.engine.History(c.Request().Context(), caller(c, space), id)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, wire.History{Items: convertAll(events, func(event engine.Event) wire.Event {
+		return wire.Event{At: event.At, Actor: event.Actor, Kind: event.Kind, Grain: event.Grain, Message: event.Message}
+	})})
+}
+
+func (h *handlers) GetPlan(c echo.Context, space, id, grain string) error {
+	plan, err := h.engine.Plan(c.Request().Context(), caller(c, space), id, grain)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, wire.Plan{
+		Digest: plan.Digest, Waiting: plan.Waiting, ReplacesStale: plan.ReplacesStale, Text: plan.Text, JSON: plan.JSON,
+		Changes: convertAll(plan.Changes, func(change engine.Change) wire.Change { return wire.Change(change) }),
+	})
+}
+
+func (h *handlers) GetState(c echo.Context, space, id, grain string) error {
+	state, err := h.engine.State(c.Request().Context(), caller(c, space), id, grain)
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, state)
+}

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+const (
+	maxRequest = 16 << 20
+	maxWait    = time.Minute
+)
+
+// readBody decodes a JSON request. No body is the zero value. An unknown field is refused, since a
+// misspelt "digest" or "release" would otherwise approve or destroy.
+func readBody[T any](c echo.Context) (T, error) {
+	var body T
+	decoder := json.NewDecoder(http.MaxBytesReader(c.Response(), c.Request().Body, maxRequest))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&body)
+	if err == nil && decoder.More() {
+		err = errors.New("there is more after its first value")
+	}
+	var tooLarge *http.MaxBytesError
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case err == nil || errors.Is(err, io.EOF):
+		return body, nil
+	case errors.As(err, &tooLarge):
+		return body, echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d MiB", maxRequest>>20))
+	case errors.As(err, &mismatch) && mismatch.Field != "":
+		return body, badRequest("the field %q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	}
+	return body, badRequest("the request is not the JSON that this route takes: %s", strings.TrimPrefix(err.Error(), "json: "))
+}
+
+func badRequest(format string, args ...any) error {
+	return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf(format, args...))
+}
+
+func patience(seconds int) time.Duration {
+	return time.Duration(max(0, min(seconds, int(maxWait.Seconds())))) * time.Second
+}

@@ -1,0 +1,47 @@
+package api
+
+import (
+	"net/http"
+	"os"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) GetServer(c echo.Context) error {
+	load, err := h.engine.Load(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, h.describeServer(load))
+}
+
+func (h *handlers) StopServer(c echo.Context) error {
+	request, err := readBody[wire.StopRequest](c)
+	if err != nil {
+		return err
+	}
+	load, err := h.engine.Load(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	if request.IfIdle && load.Runs > 0 {
+		return echo.NewHTTPError(http.StatusConflict, "the server has runs in flight")
+	}
+	h.process.Stop()
+	return c.JSON(http.StatusAccepted, h.describeServer(load))
+}
+
+func (h *handlers) describeServer(load engine.Load) wire.Server {
+	return wire.Server{
+		Version: h.process.Version, PID: os.Getpid(), Local: h.process.Local, Stopping: h.process.Stopping(),
+		StartedAt: h.process.StartedAt, Runs: load.Runs,
+		Environments: convertAll(load.Live, wireLive), Overdue: convertAll(h.process.Overdue, wireLive),
+	}
+}
+
+func wireLive(env engine.LiveEnvironment) wire.LiveEnvironment {
+	return wire.LiveEnvironment{ID: env.ID, Name: env.Name, ExpiresAt: timeOrNull(env.ExpiresAt)}
+}

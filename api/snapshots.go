@@ -1,0 +1,25 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+)
+
+func (h *handlers) FindSnapshot(c echo.Context, _, digest string) error {
+	stored, err := h.engine.HasSnapshot(c.Request().Context(), digest)
+	switch {
+	case err != nil:
+		return err
+	case stored:
+		return c.NoContent(http.StatusNoContent)
+	}
+	return c.NoContent(http.StatusNotFound)
+}
+
+func (h *handlers) PutSnapshot(c echo.Context, _, digest string) error {
+	if err := h.engine.AddSnapshot(c.Request().Context(), digest, c.Request().Body); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}

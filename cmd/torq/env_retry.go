@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+)
+
+func (a *app) retryCommand() *cobra.Command {
+	var request wire.RetryRequest
+	var shell shellFlags
+	var options following
+	cmd := a.connected("retry ENV [GRAIN]", "Resume a launch or a teardown from what failed", `
+  torq env retry demo
+  torq env retry demo database --refresh-env`,
+		func(ctx context.Context, api *client.Client, args []string) (err error) {
+			request.Grain = optional(args, 1)
+			if request.Shell, err = shell.refreshed(ctx, a, api, args[0]); err != nil {
+				return err
+			}
+			env, err := api.Retry(ctx, args[0], request)
+			if err != nil {
+				return err
+			}
+			goal := wire.Active
+			if env.Status == wire.Ending || env.Status == wire.Ended {
+				goal = wire.Ended
+			}
+			return a.followWork(ctx, api, env, options, goal)
+		})
+	cmd.Long = cmd.Short + ".\nThe grain is planned afresh, from the source and inputs that it was launched with."
+	cmd.Flags().BoolVar(&request.AgentIsDead, "agent-is-dead", false, "stop waiting for a lost GRAIN's agent; be sure that its apply has stopped")
+	shell.addRefreshFlags(cmd.Flags())
+	options.addFlags(cmd.Flags())
+	return cmd
+}

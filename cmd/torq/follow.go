@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+const (
+	frameEvery = 100 * time.Millisecond
+	// outage is how long a follower goes on trying to reach a server.
+	outage = 5 * time.Minute
+)
+
+// durationFlag takes a duration in any of torq's forms.
+type durationFlag struct {
+	text  string
+	value time.Duration
+}
+
+func (d *durationFlag) String() string { return d.text }
+func (d *durationFlag) Type() string   { return "DURATION" }
+
+func (d *durationFlag) Set(text string) (err error) {
+	d.text = text
+	d.value, err = blueprint.ParseDuration(text)
+	return err
+}
+
+// following holds the flags of a command that follows its work.
+type following struct {
+	detach  bool
+	timeout durationFlag
+}
+
+func (f *following) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.detach, "detach", false, "return at once, and leave the work to go on")
+	flags.Var(&f.timeout, "timeout", "stop following after this long, and exit with 3")
+}
+
+func isBusy(env wire.Environment) bool {
+	return env.Status == wire.Launching || env.Status == wire.AwaitingApproval || env.Status == wire.Updating || env.Status == wire.Ending
+}
+
+// followWork follows the work that a command began to its end, and prints the environment however that goes.
+func (a *app) followWork(ctx context.Context, api *client.Client, env wire.Environment, options following, goal wire.EnvironmentStatus) error {
+	if options.detach {
+		return a.showOutcome(env, nil)
+	}
+	f := &follower{app: a, api: api, env: env, asks: canAsk()}
+	err := f.follow(ctx, options.timeout.value, func(env wire.Environment) bool { return !isBusy(env) })
+	if err == nil && f.env.Status != goal {
+		err = &exitError{status: exitFailed}
+	}
+	return a.showOutcome(f.env, err)
+}
+
+// showOutcome prints where the environment stands and what to try next, and passes on how the wait ended.
+func (a *app) showOutcome(env wire.Environment, err error) error {
+	expiresHere := a.isLocal() && env.ExpiresAt != nil && env.Status != wire.Ended && env.Status != wire.Ending
+	text := a.stdout
+	if a.output == formatJSON {
+		text = a.stderr
+		err = errors.Join(err, printJSON(a, env))
+	}
+	view.Summary(text, env, time.Now())
+	if expiresHere {
+		fmt.Fprintln(text, "Expiry needs this machine to be running; if it is off then, the next torq command catches up.")
+	}
+	view.Next(text, program(), env)
+	return err
+}
+
+// follower watches one environment.
+type follower struct {
+	*app
+	api *client.Client
+	env wire.Environment
+	// asks is true if it asks at gates. seen has the digests of the plans that it has dealt with.
+	asks     bool
+	seen     map[string]bool
+	progress view.Progress
+}
+
+var errTimedOut = errors.New("timed out")
+
+// follow shows progress until done. Whatever stops it earlier leaves the work going on.
+func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(wire.Environment) bool) error {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
+		defer cancel()
+	}
+	f.seen, f.progress = map[string]bool{}, f.newProgress()
+	var err error
+	for err == nil && !done(f.env) {
+		f.progress.Show(f.env, time.Now())
+		if err = f.attendGates(ctx); err == nil {
+			err = f.awaitChange(ctx)
+		}
+	}
+	f.progress.Show(f.env, time.Now())
+	fmt.Fprintln(f.stderr)
+	again := fmt.Sprintf("The work goes on; `%s env wait %s` follows it again", program(), view.Word(f.env.Name))
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(context.Cause(ctx), errTimedOut):
+		return &exitError{exitTimeout, fmt.Errorf("timed out after %s, while %s is %s. %s", view.Span(timeout), f.env.Name, f.env.Status, again)}
+	case ctx.Err() != nil:
+		fmt.Fprintf(f.stderr, "Stopped following. %s, and `%s env cancel %s` stops it.\n\n", again, program(), view.Word(f.env.Name))
+		return &exitError{status: exitInterrupted}
+	}
+	return err
+}
+
+func (f *follower) newProgress() view.Progress {
+	if !isTerminal(os.Stderr) {
+		return &view.Lines{Out: f.stderr}
+	}
+	return &view.Live{Out: f.stderr, Terminal: os.Stderr, Size: func() (int, int) {
+		if width, height, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
+			return width, height
+		}
+		return 80, 24
+	}}
+}
+
+// awaitChange keeps drawing until the server has news, and rides out its restart.
+func (f *follower) awaitChange(ctx context.Context) error {
+	return f.persist(ctx, &f.api, f.progress.Break, func() error {
+		var next wire.Environment
+		watched := make(chan error, 1)
+		go func() {
+			var err error
+			next, err = f.api.Watch(ctx, f.env)
+			watched <- err
+		}()
+		frames := time.NewTicker(frameEvery)
+		defer frames.Stop()
+		for {
+			select {
+			case now := <-frames.C:
+				f.progress.Show(f.env, now)
+			case err := <-watched:
+				if err == nil {
+					f.env = next
+				}
+				return err
+			}
+		}
+	})
+}
+
+// persist repeats a call that only reads while the server is away, connecting anew each time.
+func (a *app) persist(ctx context.Context, api **client.Client, beforeWarning func(), call func() error) error {
+	var since time.Time
+	for {
+		err := call()
+		var refusal *client.Error
+		if err == nil || ctx.Err() != nil || errors.As(err, &refusal) && refusal.Status <= http.StatusInternalServerError {
+			return err
+		}
+		if since.IsZero() {
+			since = time.Now()
+			beforeWarning()
+			view.Warning(a.stderr, "lost the server; trying again")
+		} else if time.Since(since) > outage {
+			return explainUnreachable(err)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		next, err := a.connect(ctx)
+		if err != nil {
+			return err
+		}
+		*api = next
+	}
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// attendGates shows each plan that has begun to wait, once, and asks about it where it may.
+func (f *follower) attendGates(ctx context.Context) error {
+	for _, name := range view.GrainNames(f.env) {
+		digest := f.env.Grains[name].PlanDigest
+		if digest == "" || f.seen[digest] {
+			continue
+		}
+		plan, err := f.api.Plan(ctx, f.env.ID, name)
+		if err != nil || !plan.Waiting {
+			// The next change brings it up again, if it still waits.
+			continue
+		}
+		f.seen[plan.Digest] = true
+		f.progress.Break()
+		fmt.Fprintln(f.stderr)
+		if f.asks {
+			view.Plan(f.stderr, name, plan)
+			if err := f.askVerdict(ctx, name, plan.Digest); err != nil {
+				return err
+			}
+		} else {
+			view.PlanSummary(f.stderr, name, plan)
+			f.sayHowToApprove(name, plan.Digest)
+		}
+		fmt.Fprintln(f.stderr)
+	}
+	return nil
+}
+
+func (f *follower) sayHowToApprove(name, digest string) {
+	fmt.Fprintf(f.stderr, "Waiting. To apply it: %s env approve %s %s --digest %s\n",
+		program(), view.Word(f.env.Name), view.Word(name), view.Word(digest))
+}
+
+// askVerdict gives up on its question if the plan stops waiting: somebody else may have answered.
+func (f *follower) askVerdict(ctx context.Context, name, digest string) error {
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func(api *client.Client, env wire.Environment) {
+		for err := error(nil); err == nil; env, err = api.Watch(waiting, env) {
+			if env.Grains[name].PlanDigest != digest {
+				stop()
+			}
+		}
+	}(f.api, f.env)
+
+	judge := map[string]func(context.Context, string, string, wire.Verdict) (wire.Environment, error){
+		"y": f.api.Approve, "yes": f.api.Approve, "n": f.api.Reject, "no": f.api.Reject,
+	}
+	discardTyped()
+	for {
+		fmt.Fprint(f.stderr, "\nApply this plan? [y]es, [n]o, or decide [l]ater: ")
+		answer, ok := readLine(waiting)
+		switch {
+		case ctx.Err() != nil:
+			fmt.Fprintln(f.stderr)
+			return ctx.Err()
+		case waiting.Err() != nil:
+			fmt.Fprintln(f.stderr, "\nThe plan no longer waits.")
+			return nil
+		case !ok || answer == "l" || answer == "later":
+			f.sayHowToApprove(name, digest)
+			return nil
+		case judge[answer] == nil:
+			continue
+		}
+		env, err := judge[answer](ctx, f.env.ID, name, wire.Verdict{Digest: digest})
+		if err != nil {
+			view.Warning(f.stderr, "your answer was not taken: "+explainUnreachable(err).Error())
+			delete(f.seen, digest)
+			return nil
+		}
+		f.env = env
+		return nil
+	}
+}
+
+// discardTyped drops the lines that were typed before the plan could be read.
+func discardTyped() {
+	for buffer := make([]byte, 1024); lineIsTyped(0); {
+		if n, _ := os.Stdin.Read(buffer); n == 0 {
+			return
+		}
+	}
+}
+
+// readLine polls, since a blocked read would go on to swallow the answer to a later question.
+func readLine(ctx context.Context) (line string, ok bool) {
+	for !lineIsTyped(int(frameEvery.Milliseconds())) {
+		if ctx.Err() != nil {
+			return "", false
+		}
+	}
+	buffer := make([]byte, 4096)
+	n, _ := os.Stdin.Read(buffer)
+	return strings.ToLower(strings.TrimSpace(string(buffer[:n]))), n > 0
+}
+
+func lineIsTyped(waitMillis int) bool {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, waitMillis)
+	return err == nil && ready > 0
+}

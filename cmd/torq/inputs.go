@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"charm.land/huh/v2"
+	"github.com/spf13/pflag"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// maxInputsFile is the limit on a request, which the inputs must fit into.
+const maxInputsFile = 16 << 20
+
+type inputFlags struct {
+	pairs []string
+	file  string
+}
+
+func (f *inputFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.pairs, "input", "i", nil, "an input, as `NAME=VALUE`; beats the inputs file")
+	flags.StringVar(&f.file, "inputs-file", "", "a YAML, JSON or .env `FILE` of inputs")
+}
+
+// gather reads the inputs that were given, and on a terminal asks for those that are missing.
+func (f *inputFlags) gather(ctx context.Context, parsed *blueprint.Blueprint) (wire.Values, error) {
+	inputs := wire.Values{}
+	if f.file != "" {
+		text, err := readFile(f.file, maxInputsFile)
+		if err != nil {
+			return nil, usage(fmt.Errorf("--inputs-file %s: %w", f.file, err))
+		}
+		fromFile, err := blueprint.ParseInputs(f.file, text)
+		if err != nil {
+			return nil, usage(err)
+		}
+		for name, value := range fromFile {
+			inputs[name] = value
+		}
+	}
+	for i, pair := range f.pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		// The text is not echoed, since it may be a secret that lost its name.
+		if !ok || name == "" {
+			return nil, usage(fmt.Errorf("--input number %d is not NAME=VALUE", i+1))
+		} else if !utf8.ValidString(value) {
+			return nil, usage(fmt.Errorf("the input %q is not UTF-8 text; encode it, for instance in base64", name))
+		}
+		inputs[name] = textValue(value)
+	}
+	if !canAsk() {
+		return inputs, nil
+	}
+	return inputs, askMissing(ctx, parsed, inputs)
+}
+
+func textValue(text string) json.RawMessage {
+	value, _ := json.Marshal(text)
+	return value
+}
+
+func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Values) error {
+	var fields []huh.Field
+	answers := map[string]*string{}
+	for _, input := range parsed.Inputs {
+		// The server knows the agents, and picks the only one.
+		if inputs[input.Name] == nil && input.Default == nil && input.Type != blueprint.InputAgent {
+			answers[input.Name] = new(string)
+			fields = append(fields, question(input, answers[input.Name]))
+		}
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	err := huh.NewForm(huh.NewGroup(fields...)).WithOutput(os.Stderr).RunWithContext(ctx)
+	if errors.Is(err, huh.ErrUserAborted) {
+		return &exitError{exitInterrupted, errors.New("interrupted; nothing was created")}
+	}
+	for name, answer := range answers {
+		inputs[name] = textValue(*answer)
+	}
+	return err
+}
+
+func question(input blueprint.Input, answer *string) huh.Field {
+	title, description := view.Plain(input.Name), view.Plain(input.Description)
+	choices := input.AllowedValues
+	if len(choices) == 0 && input.Type == blueprint.InputBool {
+		choices = []string{"false", "true"}
+	}
+	if len(choices) > 0 && !input.Sensitive {
+		var options []huh.Option[string]
+		for _, choice := range choices {
+			options = append(options, huh.NewOption(view.Plain(choice), choice))
+		}
+		return huh.NewSelect[string]().Title(title).Description(description).Options(options...).Value(answer)
+	}
+	field := huh.NewInput().Title(title).Description(description).Value(answer).Validate(func(text string) error {
+		_, err := input.Check(textValue(text))
+		return err
+	})
+	if input.Sensitive {
+		field.EchoMode(huh.EchoModePassword)
+	}
+	return field
+}
+
+// readFile refuses a file past the limit without reading it whole. Its errors leave the name to the caller.
+func readFile(name string, limit int64) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+	}
+	return text, nil
+}

@@ -1,0 +1,151 @@
+// Package server wires a store, an engine, the API and the built-in agent into one process, and
+// takes them down in the order that loses nothing.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/torq-env/torq/api"
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain/agent"
+	"github.com/torq-env/torq/grain/runner"
+	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/store"
+)
+
+// DefaultMaxRuns is how many runs the built-in agent carries out at once.
+const DefaultMaxRuns = 32
+
+// Config is a server's settings.
+type Config struct {
+	Home   home.Home
+	Binary home.Binary
+	Tools  *tool.Cache
+	Listen string
+	Lease  time.Duration
+	// MaxRuns is 0 for no built-in agent.
+	MaxRuns int
+	// IdleExit, if set, makes this a local server, which stops after so long with nothing to do.
+	IdleExit time.Duration
+	Log      *slog.Logger
+	// Ready is called once requests are answered.
+	Ready func(home.Address)
+}
+
+// Run serves until serving ends or a client asks it to stop, and then waits for the runs under way.
+// When running ends too, those are interrupted.
+func Run(serving, running context.Context, config Config) error {
+	if os.Getenv("TORQ_DATABASE_URL") != "" {
+		return errors.New("this version of torq keeps its records in SQLite only; unset TORQ_DATABASE_URL")
+	}
+	if err := config.Home.Create(); err != nil {
+		return err
+	}
+	release, err := config.Home.Occupy(serving)
+	if err != nil {
+		return err
+	}
+	defer release() //nolint:errcheck // exiting releases it too
+	key, err := config.Home.Key()
+	if err != nil {
+		return err
+	}
+	records, err := store.Open(serving, config.Home.Database(), key)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
+	settings := engine.Config{Lease: config.Lease, Log: config.Log}
+	if config.MaxRuns == 0 {
+		settings.Agents = []string{}
+	}
+	environments, err := engine.New(serving, records, settings)
+	if err != nil {
+		return err
+	}
+	return serve(serving, running, config, environments)
+}
+
+func serve(serving, running context.Context, config Config, environments *engine.Engine) error {
+	executable, build, err := config.Home.Keep(config.Binary)
+	if err != nil {
+		return err
+	}
+	started := time.Now().UTC()
+	load, err := environments.Load(serving)
+	if err != nil {
+		return err
+	}
+	overdue := slices.DeleteFunc(load.Live, func(env engine.LiveEnvironment) bool {
+		return env.ExpiresAt.IsZero() || env.ExpiresAt.After(started)
+	})
+	listener, err := net.Listen("tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	serving, stop := context.WithCancel(serving)
+	defer stop()
+	// The API and the sweep last until the agent has delivered its last run.
+	alive, die := context.WithCancel(context.WithoutCancel(serving))
+	requests := &activity{next: api.New(environments, api.Process{
+		Version: config.Binary.Version, Local: config.IdleExit > 0, StartedAt: started, Overdue: overdue, Log: config.Log,
+		Stop: stop, Stopping: func() bool { return serving.Err() != nil },
+	})}
+	web := &http.Server{
+		Handler: requests, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return alive },
+	}
+	var tasks sync.WaitGroup
+	defer func() {
+		_ = config.Home.Unpublish()
+		die()
+		closing, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_, _ = web.Shutdown(closing), web.Close()
+		tasks.Wait()
+	}()
+	tasks.Go(func() {
+		defer stop()
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			config.Log.Error("cannot serve", "error", err)
+		}
+	})
+
+	address := home.Address{URL: reachableURL(listener), PID: os.Getpid(), Token: environments.AdminToken(), Build: build}
+	if err := config.Home.Publish(address); err != nil {
+		return err
+	}
+	config.Ready(address)
+	tasks.Go(func() { environments.Run(alive) })
+	if config.IdleExit > 0 {
+		tasks.Go(func() { stopWhenIdle(serving, config, requests, environments, stop) })
+	}
+	if config.MaxRuns == 0 {
+		<-serving.Done()
+		return nil
+	}
+	builtIn := &agent.Agent{
+		Server: environments.Agent(engine.LocalAgent), Dir: config.Home.Runs(), MaxRuns: config.MaxRuns, Log: config.Log,
+		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
+	}
+	return builtIn.Run(serving, running)
+}
+
+// reachableURL is how this machine reaches the listener.
+func reachableURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}

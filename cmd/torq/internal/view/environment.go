@@ -1,0 +1,177 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+// GrainNames are in the blueprint's order.
+func GrainNames(env wire.Environment) []string {
+	return slices.SortedFunc(maps.Keys(env.Grains), func(a, b string) int { return env.Grains[a].Position - env.Grains[b].Position })
+}
+
+// styleOf colours the status of an environment or a grain.
+func styleOf[S wire.EnvironmentStatus | wire.GrainStatus](status S) lipgloss.Style {
+	switch status {
+	case "active", "deployed", "destroyed":
+		return green
+	case "failed", "end_failed", "lost":
+		return red
+	case "awaiting_approval":
+		return yellow
+	case "ended", "pending", "skipped":
+		return faint
+	}
+	return cyan
+}
+
+func styled[S wire.EnvironmentStatus | wire.GrainStatus](status S) string {
+	return styleOf(status).Render(Plain(string(status)))
+}
+
+// Status writes one line on where the environment stands.
+func Status(w io.Writer, env wire.Environment) {
+	line := fmt.Sprintf("%s %s is %s", bold.Render(Plain(env.Name)), faint.Render("("+Plain(env.ID)+")"), styled(env.Status))
+	if env.Reason != "" {
+		line += ": " + Plain(env.Reason)
+	}
+	fmt.Fprintln(w, line)
+}
+
+// Summary writes what came of a launch or a teardown.
+func Summary(w io.Writer, env wire.Environment, now time.Time) {
+	Status(w, env)
+	troubles(w, env)
+	if env.Status == wire.Active {
+		section(w, "Outputs", env.Outputs)
+	}
+	if env.Status != wire.Ended && env.Status != wire.Ending {
+		fmt.Fprintf(w, "\n%s\n", Expiry(env, now))
+	}
+}
+
+// Expiry says when the environment is torn down unasked.
+func Expiry(env wire.Environment, now time.Time) string {
+	switch {
+	case env.ExpiresAt == nil:
+		return "It never expires: it stands until you end it."
+	case env.ExpiresAt.After(now):
+		return "It expires at " + Moment(*env.ExpiresAt, now) + "."
+	}
+	return "It expired at " + Moment(*env.ExpiresAt, now) + "."
+}
+
+// Details writes all that is known of the environment.
+func Details(w io.Writer, env wire.Environment, now time.Time) {
+	Status(w, env)
+	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Moment(env.CreatedAt, now) + " by " + Plain(env.Owner)}}
+	switch {
+	case env.Status == wire.Ended:
+		facts = append(facts, []string{"Ended", Moment(env.EndedAt, now)})
+	case env.ExpiresAt == nil:
+		facts = append(facts, []string{"Expires", "never"})
+	default:
+		facts = append(facts, []string{"Expires", Moment(*env.ExpiresAt, now)})
+	}
+	Table(w, "  ", facts)
+	section(w, "Inputs", env.Inputs)
+
+	heading(w, "Grains")
+	rows := [][]string{Header("NAME", "STATUS", "TOOLS", "RESOURCES", "")}
+	for _, name := range GrainNames(env) {
+		g := env.Grains[name]
+		rows = append(rows, []string{Plain(name), styled(g.Status), tools(g), fmt.Sprint(len(g.Resources)), detail(g)})
+	}
+	Table(w, "  ", rows)
+	troubles(w, env)
+	if env.Status != wire.Ended {
+		section(w, "Outputs", env.Outputs)
+	}
+}
+
+func tools(g wire.Grain) string {
+	if g.TGVersion != "" {
+		return Plain(fmt.Sprintf("%s %s, tf %s", g.Kind, g.TGVersion, g.TFVersion))
+	}
+	return Plain(strings.TrimSpace(g.Kind + " " + g.TFVersion))
+}
+
+// detail is a few words on what a grain is doing, or waiting for.
+func detail(g wire.Grain) string { return firstLine(cmp.Or(g.Reason, g.Step)) }
+
+// troubles writes failures in the tools' own words, warnings, and what a teardown has left.
+func troubles(w io.Writer, env wire.Environment) {
+	over := env.Status == wire.Ended || env.Status == wire.EndFailed
+	for _, name := range GrainNames(env) {
+		g := env.Grains[name]
+		if g.Status == wire.GrainFailed && env.Status != wire.Ended || g.Status == wire.GrainLost {
+			fmt.Fprintf(w, "\n%s\n%s\n", red.Bold(true).Render(Plain(name)+" "+string(g.Status)), indented(g.Reason, "  "))
+		}
+		for _, warning := range g.Warnings {
+			fmt.Fprintln(w)
+			Warning(w, name+": "+warning)
+		}
+		if over && len(g.Resources) > 0 && g.Status != wire.GrainDestroyed {
+			heading(w, "Still standing in "+Plain(name))
+			if env.Status == wire.Ended || g.Status != wire.GrainFailed {
+				fmt.Fprintln(w, faint.Render(indented(g.Reason, "  ")))
+			}
+			fmt.Fprintln(w, indented(strings.Join(g.Resources, "\n"), "  "))
+		}
+	}
+}
+
+func section(w io.Writer, title string, values wire.Values) {
+	if len(values) > 0 {
+		heading(w, title)
+		Values(w, "  ", values)
+	}
+}
+
+// Values writes inputs or outputs, by name.
+func Values(w io.Writer, indent string, values wire.Values) {
+	var rows [][]string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		rows = append(rows, []string{Plain(name), Plain(Value(values[name]))})
+	}
+	Table(w, indent, rows)
+}
+
+// List writes a line for each environment.
+func List(w io.Writer, environments []wire.Environment, now time.Time) {
+	rows := [][]string{Header("NAME", "ID", "BLUEPRINT", "STATUS", "AGE", "EXPIRES")}
+	for _, env := range environments {
+		expires := "never"
+		switch {
+		case env.Status == wire.Ended:
+			expires = "-"
+		case env.ExpiresAt != nil && env.ExpiresAt.After(now):
+			expires = "in " + Span(env.ExpiresAt.Sub(now))
+		case env.ExpiresAt != nil:
+			expires = red.Render("overdue")
+		}
+		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), styled(env.Status), Span(now.Sub(env.CreatedAt)), expires})
+	}
+	Table(w, "", rows)
+}
+
+// History writes a line for each event.
+func History(w io.Writer, events []wire.Event) {
+	rows := [][]string{Header("TIME", "BY", "GRAIN", "EVENT", "")}
+	for _, event := range events {
+		rows = append(rows, []string{
+			event.At.Local().Format(time.DateTime), Plain(cmp.Or(event.Actor, "torq")), Plain(cmp.Or(event.Grain, "-")),
+			Plain(event.Kind), firstLine(event.Message),
+		})
+	}
+	Table(w, "", rows)
+}

@@ -1,0 +1,58 @@
+package view
+
+import (
+	"io"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+// Next writes the commands that are worth trying now. program is how the user calls torq.
+func Next(w io.Writer, program string, env wire.Environment) {
+	var rows [][]string
+	suggest := func(command, rest, why string) {
+		rows = append(rows, []string{cyan.Render(program + " env " + command + " " + Word(env.Name) + rest), faint.Render("# " + why)})
+	}
+	first := func(match func(wire.Grain) bool) string {
+		for _, name := range GrainNames(env) {
+			if match(env.Grains[name]) {
+				return " " + Word(name)
+			}
+		}
+		return ""
+	}
+	failed := first(func(g wire.Grain) bool { return g.Status == wire.GrainFailed })
+	switch env.Status {
+	case wire.Active:
+		suggest("get", "", "see its grains")
+		suggest("logs", "", "read what the tools said")
+		if env.ExpiresAt != nil {
+			suggest("extend", " -d 1h", "keep it for longer")
+		}
+		suggest("end", "", "tear it down now")
+	case wire.AwaitingApproval:
+		gated := first(func(g wire.Grain) bool { return g.Status == wire.GrainAwaitingApproval })
+		suggest("plan", gated, "read the plan")
+		suggest("approve", gated, "apply it")
+		suggest("reject", gated, "discard it")
+	case wire.Failed:
+		suggest("logs", failed, "read the whole log")
+		suggest("retry", "", "resume from what failed")
+		suggest("end", "", "destroy what it made")
+	case wire.EndFailed:
+		suggest("logs", failed, "read the whole log")
+		suggest("end", "", "resume the teardown")
+		suggest("end", " --force", "give up on what is left")
+	case wire.Ended:
+		if left := first(func(g wire.Grain) bool { return len(g.Resources) > 0 && g.Status != wire.GrainDestroyed }); left != "" {
+			suggest("state", left, "take over its state")
+		}
+	default:
+		suggest("wait", "", "follow it")
+		suggest("logs", " -f", "read what the tools say")
+		suggest("cancel", "", "stop it")
+	}
+	if len(rows) > 0 {
+		heading(w, "Next")
+		Table(w, "  ", rows)
+	}
+}

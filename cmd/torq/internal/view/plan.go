@@ -1,0 +1,48 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+var actionStyles = map[string]lipgloss.Style{
+	"destroy": red, "replace": red, "forget": yellow, "import": yellow, "update": yellow, "create": green,
+}
+
+// PlanSummary writes what a plan does, a line for each resource and the most harmful first.
+func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
+	var actions []string
+	counts := map[string]int{}
+	var rows [][]string
+	for _, change := range plan.Changes {
+		action := Plain(change.Action)
+		if counts[action]++; counts[action] == 1 && action != "output" {
+			actions = append(actions, action)
+		}
+		rows = append(rows, []string{actionStyles[action].Render(action), firstLine(change.Address)})
+	}
+	for i, action := range actions {
+		actions[i] = fmt.Sprintf("%d to %s", counts[action], action)
+	}
+	total := strings.Join(actions, ", ")
+	if total == "" {
+		total = "no changes to resources"
+	}
+	fmt.Fprintf(w, "%s %s\n", bold.Render("Plan for "+Plain(grain)+":"), total)
+	Table(w, "  ", rows)
+	fmt.Fprintln(w, faint.Render("Digest: "+Plain(plan.Digest)))
+	if plan.ReplacesStale {
+		Warning(w, "this plan replaces one that was approved, but went stale before it was applied")
+	}
+}
+
+// Plan writes Terraform's own account of a plan, and then its summary.
+func Plan(w io.Writer, grain string, plan wire.Plan) {
+	fmt.Fprintln(w, Plain(plan.Text))
+	PlanSummary(w, grain, plan)
+}

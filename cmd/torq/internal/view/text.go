@@ -1,0 +1,137 @@
+// Package view writes environments, plans and logs for people to read.
+//
+// Whatever a blueprint, a module or a tool wrote passes through Plain, so that it cannot steer the terminal.
+package view
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/torq-env/torq/blueprint"
+)
+
+// Styles are written in full; the writer drops what its terminal, or its lack of one, cannot show.
+var (
+	bold   = lipgloss.NewStyle().Bold(true)
+	faint  = lipgloss.NewStyle().Faint(true)
+	green  = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	yellow = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
+	red    = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	cyan   = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
+)
+
+// Plain removes escape sequences, and every control character but newline and tab.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(text))
+}
+
+// Error writes a command's failure.
+func Error(w io.Writer, err error) {
+	fmt.Fprintln(w, red.Bold(true).Render("Error:"), Plain(err.Error()))
+}
+
+// Warning writes something that the user should know of.
+func Warning(w io.Writer, text string) { fmt.Fprintln(w, yellow.Render("Warning:"), Plain(text)) }
+
+// Value is a string's content, or any other value's JSON on one line.
+func Value(value json.RawMessage) string {
+	var text string
+	if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, value) != nil {
+		return string(value)
+	}
+	return compact.String()
+}
+
+// Table writes rows in columns. Further lines of a row's last cell are indented under its first.
+func Table(w io.Writer, indent string, rows [][]string) {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row[:len(row)-1] {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	for _, row := range rows {
+		line := indent
+		for i, cell := range row[:len(row)-1] {
+			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+		}
+		last := strings.ReplaceAll(row[len(row)-1], "\n", "\n"+strings.Repeat(" ", ansi.StringWidth(line)))
+		fmt.Fprintln(w, strings.TrimRight(line+last, " "))
+	}
+}
+
+// Header is a table's first row.
+func Header(names ...string) []string {
+	for i, name := range names {
+		names[i] = faint.Render(name)
+	}
+	return names
+}
+
+func heading(w io.Writer, title string) { fmt.Fprintf(w, "\n%s\n", bold.Render(title)) }
+
+func indented(text, indent string) string {
+	lines := strings.Split(strings.TrimRight(Plain(text), "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(indent+line, " ")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(Plain(text)), "\n")
+	return line
+}
+
+// Span is a length of time, as exact as its size calls for.
+func Span(d time.Duration) string {
+	switch {
+	case d >= 48*time.Hour:
+		d = d.Round(time.Hour)
+	case d >= 10*time.Minute:
+		d = d.Round(time.Minute)
+	default:
+		d = max(d.Round(time.Second), time.Second)
+	}
+	return blueprint.FormatDuration(d)
+}
+
+// Moment is a time on this machine's clock, and how far off it is.
+func Moment(t, now time.Time) string {
+	clock := t.Local().Format("2006-01-02 15:04:05 MST")
+	if t.After(now) {
+		return fmt.Sprintf("%s (in %s)", clock, Span(t.Sub(now)))
+	}
+	return fmt.Sprintf("%s (%s ago)", clock, Span(now.Sub(t)))
+}
+
+var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Word quotes a name for a command that the user may paste.
+func Word(name string) string {
+	if bareWord.MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(Plain(name), "'", `'\''`) + "'"
+}

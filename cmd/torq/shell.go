@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/shell"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// shellFlags say which of this shell's variables go to an environment's runs.
+type shellFlags struct {
+	pass    []string
+	refresh bool
+}
+
+func (f *shellFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&f.pass, "pass-env", nil, "also give the runs this shell's variable `NAME`")
+}
+
+func (f *shellFlags) addRefreshFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.refresh, "refresh-env", false, "replace the cloud settings that it was launched with by this shell's")
+	f.addFlags(flags)
+}
+
+// capture takes the cloud settings only for the local server: a team's has its own.
+func (f *shellFlags) capture(a *app, earlier []string) (wire.Shell, error) {
+	for _, name := range f.pass {
+		if _, set := os.LookupEnv(name); !set {
+			return nil, usage(fmt.Errorf("--pass-env takes the name of a variable that this shell exports, and %q is none", name))
+		}
+	}
+	variables, warnings := shell.Capture(os.Environ(), a.isLocal(), slices.Concat(f.pass, earlier))
+	for _, name := range earlier {
+		if _, kept := variables[name]; !kept {
+			warnings = append(warnings, fmt.Sprintf("this shell has no %s, so the environment's runs no longer get it", name))
+		}
+	}
+	for _, warning := range warnings {
+		view.Warning(a.stderr, warning)
+	}
+	return variables, nil
+}
+
+// refreshed returns the variables to replace an environment's with, or nil to keep those.
+func (f *shellFlags) refreshed(ctx context.Context, a *app, api *client.Client, ref string) (wire.Shell, error) {
+	if !f.refresh && len(f.pass) > 0 {
+		return nil, usage(errors.New("--pass-env needs --refresh-env here"))
+	} else if !f.refresh {
+		return nil, nil
+	}
+	env, err := api.Environment(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return f.capture(a, env.ShellVariables)
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/grain/source"
+)
+
+// storeFolders reads the values of --store.
+func storeFolders(flags []string) (map[string]string, error) {
+	folders := map[string]string{}
+	for _, flag := range flags {
+		name, dir, _ := strings.Cut(flag, "=")
+		if name == "" || dir == "" {
+			return nil, fmt.Errorf("--store %q is not NAME=DIR", flag)
+		}
+		// A shell leaves a tilde alone in the middle of a word.
+		if user, err := os.UserHomeDir(); err == nil && strings.HasPrefix(dir, "~/") {
+			dir = user + dir[1:]
+		}
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("--store %s: %s is not a folder", name, dir)
+		}
+		folders[name] = dir
+	}
+	return folders, nil
+}
+
+// uploadFolders makes a snapshot of each folder, and returns their digests under the same names.
+func uploadFolders(ctx context.Context, api *client.Client, folders map[string]string) (map[string]string, error) {
+	digests := map[string]string{}
+	for name, dir := range folders {
+		digest, err := uploadFolder(ctx, api, dir)
+		if errors.Is(err, source.ErrTooLarge) {
+			return nil, usage(err)
+		} else if err != nil {
+			return nil, err
+		}
+		digests[name] = digest
+	}
+	return digests, nil
+}
+
+func uploadFolder(ctx context.Context, api *client.Client, dir string) (string, error) {
+	archive, err := os.CreateTemp("", "torq-snapshot-")
+	if err != nil {
+		return "", err
+	}
+	defer archive.Close()
+	if err := os.Remove(archive.Name()); err != nil {
+		return "", err
+	}
+	digest, err := source.Pack(ctx, dir, archive, ownFolders()...)
+	if err != nil {
+		return "", err
+	}
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+		return "", err
+	}
+	return digest, api.UploadSnapshot(ctx, digest, archive)
+}
+
+// ownFolders may lie inside a working tree, and hold the key, the token and large binaries.
+func ownFolders() []string {
+	var folders []string
+	if h, err := home.Find(); err == nil {
+		folders = append(folders, string(h))
+	}
+	if cache, err := openTools(); err == nil {
+		folders = append(folders, cache.Dir())
+	}
+	return folders
+}
