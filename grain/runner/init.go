@@ -13,7 +13,6 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
-	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
 
@@ -106,36 +105,6 @@ func (r *run) beforeFirstInit(ctx context.Context, dir string, root module.Modul
 		}
 	}
 	return backend.RemoveStray(dir)
-}
-
-// install runs init. Only its providers are installed under the shared cache's lock: modules and a
-// remote backend may be slow, and would hold up every other grain.
-func (r *run) install(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
-	whole := r.program(flags.Args("init", "-no-color")...)
-	whole.Environ = whole.Environ.With(providers.Bypass())
-	if !root.UsesProviders {
-		return call.Run(ctx, whole)
-	}
-	if root.HasRemoteModules {
-		if err := call.Run(ctx, r.program("get", "-no-color")); err != nil {
-			return err
-		}
-	}
-	cache := providers.For(filepath.Join(r.runner.Tools.Dir(), "providers"), r.environ)
-	shared := r.program(whole.Args...)
-	if root.HasRemoteBackend() {
-		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile").Args("init", "-no-color", "-backend=false")...)
-	}
-	shared.Environ = shared.Environ.With(cache.Environ)
-	switch err := cache.Use(ctx, func() error { return call.Run(ctx, shared) }); {
-	case providers.Unverifiable(err):
-		r.note("the lock file has no checksum for a shared provider, so this grain fetches its own")
-	case err != nil || !root.HasRemoteBackend():
-		return err
-	default:
-		whole.Args = flags.Without("upgrade").Args("init", "-no-color")
-	}
-	return call.Run(ctx, whole)
 }
 
 // tree is the run's copy of the source, once init has shown where the module lies in it.

@@ -1,0 +1,36 @@
+# Needs Go, a C compiler for SQLite, git, and micromamba, through which the tests and the linter get their tools.
+
+LINT_VERSION := 2.12.2
+LINT := .tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+GENERATED := $(shell find api -name '*.gen.go')
+TESTFLAGS ?=
+
+export TORQ_TOOL_SOURCES := path,conda
+export CHECKPOINT_DISABLE := 1
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: build test lint generate micromamba
+
+build:
+	go build -o torq ./cmd/torq
+
+test: micromamba
+	go test -race -timeout 40m $(TESTFLAGS) ./...
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
+	$(LINT) run ./...
+	go mod tidy -diff
+	@before=$$(cat $(GENERATED) | cksum); go generate ./... && test "$$before" = "$$(cat $(GENERATED) | cksum)" || \
+		{ echo "the generated code was not current; commit it as it is now"; exit 1; }
+
+generate:
+	go generate ./...
+
+$(LINT): | micromamba
+	micromamba create --yes --quiet --no-deps --override-channels --channel conda-forge \
+		--prefix "$(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)" golangci-lint==$(LINT_VERSION)
+
+micromamba:
+	@command -v micromamba >/dev/null || { echo "install micromamba, which brings Terraform, Terragrunt and the linter from conda-forge"; exit 1; }
