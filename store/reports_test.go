@@ -1,0 +1,86 @@
+package store
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/torq-env/torq/grain"
+)
+
+func TestRepeatedLogChunksAreStoredOnce(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	first, other := db.create("e1"), db.create("e2")
+	ship := func(run Run, seqs ...int) {
+		var chunks []grain.LogChunk
+		for _, seq := range seqs {
+			chunks = append(chunks, grain.LogChunk{Seq: seq, Stream: grain.Stderr, Text: fmt.Sprint(run.ID, seq)})
+		}
+		db.write(func(tx *Tx) error { return tx.AppendLog(run, chunks, now) })
+	}
+	ship(first, 0, 1)
+	ship(other, 0)
+	ship(first, 0, 1, 2)
+	second := db.queue("e1")
+	ship(second, 0)
+	ship(first, 2)
+
+	var texts []string
+	for after := int64(0); ; {
+		page := read(db, func(tx *Tx) ([]LogEntry, error) { return tx.Logs("e1", "", after, 3) })
+		if len(page) == 0 {
+			break
+		}
+		for _, entry := range page {
+			texts, after = append(texts, entry.Text), entry.Position
+			equal(t, entry, LogEntry{entry.Position, now, "app", grain.Stderr, entry.Text})
+		}
+	}
+	equal(t, texts, []string{first.ID + "0", first.ID + "1", first.ID + "2", second.ID + "0"})
+}
+
+func TestEachRunKeepsOneStateAndItsRecoveryVersions(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	first := db.create("e1")
+	current := func(tx *Tx) (StateVersion, error) { return tx.CurrentState(first.InstanceID) }
+	add := func(run Run, lineage string, serial int64, recovery bool) {
+		db.write(func(tx *Tx) error {
+			return tx.AddState(run, grain.State{Lineage: lineage, Serial: serial}, fmt.Append(nil, lineage, serial), recovery, now)
+		})
+	}
+	equal(t, read(db, current), StateVersion{})
+	add(first, "ours", 1, false)
+	add(first, "ours", 2, false)
+	second := db.queue("e1")
+	add(second, "ours", 3, false)
+	add(first, "ours", 9, true)
+	add(first, "ours", 8, true)
+	add(second, "stray", 4, true)
+	equal(t, read(db, current), StateVersion{Version: 3, Lineage: "ours", Serial: 3})
+
+	equal(t, db.rows("states"), 5)
+	for version, want := range map[int]string{2: "ours2", 3: "ours3", 4: "ours9", 5: "ours8", 6: "stray4"} {
+		equal(t, string(read(db, func(tx *Tx) ([]byte, error) { return tx.StateData(first.InstanceID, version) })), want)
+	}
+}
+
+func TestARunsPlanCannotBeSwapped(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	run := db.create("e1")
+	save := func(run Run, digest string) {
+		db.write(func(tx *Tx) error {
+			return tx.SavePlan(run, grain.Plan{Digest: digest, JSON: []byte(`{}`), Bundle: []byte("bundle " + digest)})
+		})
+	}
+	save(run, "first")
+	save(run, "second")
+	teardown := db.queue("e1")
+	teardown.Action = grain.Destroy
+	save(teardown, "destroy")
+
+	equal(t, read(db, func(tx *Tx) (grain.Plan, error) { return tx.NewestPlan(run.InstanceID) }), grain.Plan{Digest: "first", JSON: []byte(`{}`)})
+	equal(t, string(read(db, func(tx *Tx) ([]byte, error) { return tx.PlanBundle(run.InstanceID, "first") })), "bundle first")
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.PlanBundle(run.InstanceID, "second")) }), ErrNotFound)
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/grain"
+)
+
+func TestNoSecretReachesTheDiskInClear(t *testing.T) {
+	t.Parallel()
+	const secret = "hunter2-marker-secret"
+	text := json.RawMessage(`"` + secret + `"`)
+	values := map[string]grain.Value{"password": {JSON: text, Sensitive: true}}
+	revision := Revision{Source: []byte(secret), Inputs: values}
+	db := newDatabase(t)
+	run := db.create("e1")
+	db.write(func(tx *Tx) error {
+		return errors.Join(
+			errOf(tx.Setting("token", secret)),
+			tx.CreateEnvironment(newEnvironment("e2", "in-clear"), revision, nil, map[string]string{"KEY": secret}),
+			tx.SetShell("e1", map[string]string{"KEY": secret}),
+			tx.SetOutputs("e1", values),
+			tx.Configure(run.InstanceID, "local", grain.Spec{Inputs: values}),
+			tx.SetClaimed(run, "request", secret, now),
+			tx.ClaimState(run.InstanceID, grain.Backend{Type: "http", Address: secret}, ""),
+			tx.SavePlan(run, grain.Plan{Digest: "p", Text: secret, JSON: text, Bundle: []byte(secret)}),
+			tx.AddState(run, grain.State{}, []byte(secret), false, now),
+			tx.AppendLog(run, []grain.LogChunk{{Text: secret}}, now),
+			tx.SetApplied(run, map[string]grain.Output{"password": {Value: text}}),
+			tx.SetResources(run.InstanceID, []string{secret}),
+			tx.SetWarnings(run.InstanceID, []string{secret}),
+		)
+	})
+	check(t, db.AddSnapshot(t.Context(), "digest", strings.NewReader(secret), readAll, now))
+	equal(t, read(db, func(tx *Tx) (Revision, error) { return tx.Revision(db.load("e2")) }), revision)
+
+	search := func(wantFiles int) {
+		t.Helper()
+		files, err := filepath.Glob(db.path + "*")
+		check(t, err)
+		equal(t, len(files), wantFiles)
+		var disk []byte
+		for _, file := range files {
+			content, err := os.ReadFile(file)
+			check(t, err)
+			disk = append(disk, content...)
+		}
+		for needle, want := range map[string]bool{"in-clear": true, secret: false, base64.RawStdEncoding.EncodeToString([]byte(secret)): false} {
+			if bytes.Contains(disk, []byte(needle)) != want {
+				t.Errorf("%q on disk: want %t", needle, want)
+			}
+		}
+	}
+	search(3)
+	check(t, db.Close())
+	search(1)
+}
+
+func TestASealedValueOpensOnlyInItsOwnPlace(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.create("e1")
+	db.create("e2")
+	shell := map[string]string{"KEY": "secret"}
+	db.write(func(tx *Tx) error { return tx.SetShell("e1", shell) })
+	equal(t, read(db, func(tx *Tx) (map[string]string, error) { return tx.Shell("e1") }), shell)
+
+	db.write(func(tx *Tx) error {
+		return tx.exec(`UPDATE environments SET outputs = shell, shell = (SELECT shell FROM environments WHERE id = 'e1')`)
+	})
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.Shell("e2")) }), errUnseal)
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.Outputs("e1")) }), errUnseal)
+}
+
+func TestADamagedStateIsAnErrorAndNotAnEmptyOne(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	run := db.create("e1")
+	db.write(func(tx *Tx) error { return tx.AddState(run, grain.State{}, []byte("state"), false, now) })
+	for _, length := range []int{30, 5, 1, 0} {
+		db.write(func(tx *Tx) error { return tx.exec(`UPDATE states SET data = SUBSTR(data, 1, ?)`, length) })
+		failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.StateData(run.InstanceID, 1)) }), errUnseal)
+	}
+}
