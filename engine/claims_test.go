@@ -1,6 +1,9 @@
 package engine_test
 
 import (
+	"database/sql"
+	"errors"
+	"path/filepath"
 	"testing"
 
 	"github.com/torq-env/torq/engine"
@@ -64,6 +67,21 @@ func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
 	alias.Address, staging.Workspace = "alias/app.tfstate", "staging"
 	refused(t, run.claimState(alias, "ours", 3, 1), "held by")
 	check(t, run.claimState(staging, "", 0, 0))
+}
+
+func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	// No command makes a space yet.
+	db, err := sql.Open("sqlite3", filepath.Join(s.dir, "torq.db"))
+	check(t, err)
+	check(t, errors.Join(errOf(db.ExecContext(t.Context(), `INSERT INTO spaces (name) VALUES ('team')`)), db.Close()))
+	holder, bob := s.deployToBucket(), engine.Caller{Name: "bob", Space: "team"}
+
+	check(t, errOf(s.Launch(t.Context(), bob, s.request(single))))
+	refused(t, s.claim(grain.Deploy, "app").claimState(bucket, "", 0, 0), "held by an environment of another space.")
+	failsWith(t, errOf(s.End(t.Context(), bob, holder.id, engine.End{})), engine.ErrNotFound)
+	failsWith(t, errOf(s.State(t.Context(), bob, "holder", "app")), engine.ErrNotFound)
 }
 
 func TestTwoGrainsCannotShareAStateThatIsStillEmpty(t *testing.T) {

@@ -6,9 +6,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
 )
 
 func TestOutputsReachDependentsUnchanged(t *testing.T) {
@@ -71,6 +74,24 @@ func TestTheFirstRenderingWins(t *testing.T) {
 	second.apply("thing").succeed(nil)
 	env.end(engine.End{})
 	equal(t, s.claim(grain.Destroy, "app").Spec, first.Spec)
+}
+
+func TestTheSweepFinishesARenderingThatACrashLeft(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(chain)
+	s.claim(grain.Deploy, "net").apply()
+	// The result's transaction, without the one that follows it.
+	check(t, s.records.Write(t.Context(), func(tx *store.Tx) error {
+		stored, err := tx.Environment(env.id)
+		check(t, err)
+		stored.State.Instance("net").Finish(grain.Result{Outcome: grain.Succeeded}, "")
+		return tx.Save(stored, lifecycle.Decide(stored.State, s.now()), s.now())
+	}))
+	s.restart(0)
+	env.is("launching: net=deployed db=pending app=pending")
+	s.pass(time.Second)
+	s.claim(grain.Deploy, "db")
 }
 
 func TestARenderingErrorFailsOnlyItsGrain(t *testing.T) {
