@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func init() { scriptCommands["state-backend"] = stateBackendCommand }
+
+// stateBackendCommand is `state-backend`. It serves Terraform's http backend on loopback until the
+// script ends, and sets $BACKEND and $TF_VAR_backend to its URL.
+//
+// The state at $BACKEND/NAME is the file $STATES/NAME, which a script may read, replace or remove.
+// Every request but a read adds a line such as "POST NAME" or "LOCK NAME" to $STATES/journal.
+// A write is refused while $STATES/refuse-NAME exists.
+func stateBackendCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) == 0, "state-backend")
+	backend := &stateBackend{dir: ts.MkAbs(".states")}
+	ts.Check(os.Mkdir(backend.dir, 0o755))
+	ts.Check(os.WriteFile(filepath.Join(backend.dir, "journal"), nil, 0o644))
+	server := httptest.NewServer(backend)
+	ts.Defer(server.Close)
+	ts.Setenv("STATES", backend.dir)
+	ts.Setenv("BACKEND", server.URL)
+	ts.Setenv("TF_VAR_backend", server.URL)
+}
+
+type stateBackend struct {
+	mu  sync.Mutex
+	dir string
+}
+
+func (b *stateBackend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	name := path.Base(r.URL.Path)
+	var err error
+	if r.Method == http.MethodGet {
+		var state []byte
+		if state, err = os.ReadFile(filepath.Join(b.dir, name)); err == nil {
+			_, _ = w.Write(state)
+		}
+	} else {
+		err = b.change(r, name)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		http.NotFound(w, r)
+	case err != nil:
+		// Terraform would wait and try again after a 5xx.
+		http.Error(w, err.Error(), http.StatusForbidden)
+	}
+}
+
+func (b *stateBackend) change(r *http.Request, name string) error {
+	journal, err := os.OpenFile(filepath.Join(b.dir, "journal"), os.O_APPEND|os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer journal.Close()
+	if _, err := fmt.Fprintln(journal, r.Method, name); err != nil || r.Method != http.MethodPost {
+		return err
+	}
+	if _, missing := os.Stat(filepath.Join(b.dir, "refuse-"+name)); missing == nil {
+		return errors.New("the backend refuses the write")
+	}
+	state, err := io.ReadAll(r.Body)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(b.dir, name), state, 0o644)
+}
