@@ -14,7 +14,7 @@ import (
 
 // onApply applies the saved plan, whatever else the caller asked for.
 func (r *run) onApply(ctx context.Context, call *standin.Call) error {
-	if err := r.readyApply(call); err != nil {
+	if err := r.readyApply(ctx, call); err != nil {
 		return err
 	}
 	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
@@ -49,12 +49,22 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	return nil
 }
 
-func (r *run) readyApply(call *standin.Call) error {
+func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 	if err := r.checkWorkspace(call); err != nil {
 		return err
 	}
 	if onDisk, err := os.ReadFile(r.planFile()); err != nil || digestOf(onDisk) != r.planned.digest {
 		return errors.New("a hook changed the saved plan, so it was not applied; hooks may only read it")
+	}
+	if !r.Owned && r.Spec.State != grain.StateAdopt {
+		// The grain is about to own the state, even if Terraform then finds the plan stale.
+		state, _, err := r.readState(ctx, call, r.work)
+		if err != nil {
+			return err
+		}
+		if len(state.Resources) > 0 {
+			return foreign("the state already has", state.Resources)
+		}
 	}
 	return errors.Join(r.saved.Restore(r.tree()), r.writePlannedValues())
 }

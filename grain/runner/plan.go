@@ -110,13 +110,12 @@ func (r *run) checkPlan() error {
 	if r.Action == grain.Destroy {
 		return nil
 	}
-	const mend = "torq did not create that, and would destroy it at teardown; if the grain should take it over, set `state: adopt`"
 	switch {
 	case r.Spec.State == grain.StateAdopt:
 	case len(review.Imports) > 0:
-		return fmt.Errorf("the plan imports %s. %s", listOrNone(review.Imports), mend)
+		return foreign("the plan imports", review.Imports)
 	case len(review.Existing) > 0 && !r.Owned:
-		return fmt.Errorf("the state already has %s. %s", listOrNone(review.Existing), mend)
+		return foreign("the state already has", review.Existing)
 	}
 	for _, name := range r.Spec.Outputs {
 		if !slices.Contains(review.Outputs, name) {
@@ -124,6 +123,12 @@ func (r *run) checkPlan() error {
 		}
 	}
 	return nil
+}
+
+// foreign refuses resources that are somebody else's.
+func foreign(how string, addresses []string) error {
+	return fmt.Errorf("%s %s. torq did not create that, and would destroy it at teardown; "+
+		"if the grain should take it over, set `state: adopt`", how, listOrNone(addresses))
 }
 
 // copyPlanFor leaves the plan where the unit's own -out asks for it, since its hooks will look there.
