@@ -31,6 +31,10 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
 	program.Guarded = true
 	applyErr := call.Run(ctx, program)
+	if applyErr != nil && r.leftUnwritten() {
+		return fmt.Errorf("%s was not written, so torq kept what it should hold. No run can go on until you "+
+			"save that with `torq env state` and put it there with `terraform state push`.\n%w", r.work.state.Backend, applyErr)
+	}
 	state, err := r.refreshState(ctx, call)
 	switch {
 	case applyErr != nil && r.Action == grain.Apply && strings.HasPrefix(applyErr.Error(), "Error: Saved plan is stale"):

@@ -49,8 +49,7 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace
 	if managed {
 		return r.host.WatchState(backend.ManagedFile(call.Dir, found))
 	}
-	// Where Terraform cannot write to a remote backend, it leaves the state in errored.tfstate.
-	if err := r.host.WatchState(r.remoteCopy(), filepath.Join(call.Dir, "errored.tfstate")); err != nil {
+	if err := r.host.WatchState(r.remoteCopy(), backend.ErroredFile(call.Dir)); err != nil {
 		return err
 	}
 	return r.copyRemote(data)
@@ -118,6 +117,12 @@ func (r *run) refreshState(ctx context.Context, call *standin.Call) (grain.State
 		return state, err
 	}
 	return state, r.copyRemote(data)
+}
+
+// leftUnwritten is true if the newest state is not the remote one, but the file that Terraform left.
+func (r *run) leftUnwritten() bool {
+	_, err := os.Stat(backend.ErroredFile(r.work.dir))
+	return err == nil && r.work.state.Backend.Type != grain.ManagedBackend
 }
 
 func (r *run) remoteCopy() string { return filepath.Join(r.dir, "remote.tfstate") }

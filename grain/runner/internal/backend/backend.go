@@ -44,7 +44,8 @@ func Override(dir string, files []string) error {
 // RemoveStray deletes state files that came with the module. Terraform would take them for the
 // grain's own, or copy them to its backend.
 func RemoveStray(dir string) error {
-	return errors.Join(os.RemoveAll(filepath.Join(dir, stateFile)), os.RemoveAll(filepath.Join(dir, workspacesDir)))
+	return errors.Join(os.RemoveAll(filepath.Join(dir, stateFile)), os.RemoveAll(filepath.Join(dir, workspacesDir)),
+		os.RemoveAll(ErroredFile(dir)))
 }
 
 // ManagedFile is where Terraform keeps a managed state.
@@ -54,6 +55,9 @@ func ManagedFile(dir string, managed grain.Backend) string {
 	}
 	return filepath.Join(dir, workspacesDir, managed.Workspace, stateFile)
 }
+
+// ErroredFile is where Terraform leaves a state that its backend would not take.
+func ErroredFile(dir string) string { return filepath.Join(dir, "errored.tfstate") }
 
 // Identify says which state Terraform would use in dir, given these variables.
 func Identify(dir string, environ process.Environ) (grain.Backend, error) {
