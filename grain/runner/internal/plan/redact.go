@@ -50,6 +50,11 @@ func (r *redactor) walk(node any) {
 		for key, value := range node {
 			if marks, paired := marksOf[key]; paired {
 				node[key] = r.hide(value, node[marks])
+			} else if outputs, named := value.(map[string]any); named && (key == "outputs" || key == "output_changes") {
+				// These keys are the author's, who may call an output "value".
+				for _, output := range outputs {
+					r.walk(output)
+				}
 			} else {
 				r.walk(value)
 			}
