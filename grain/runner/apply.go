@@ -70,6 +70,7 @@ func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 			return foreign("the state already has", state.Resources)
 		}
 	}
+	// A hook may have made the plan's files anew, but the approved ones count.
 	return errors.Join(r.saved.Restore(r.tree()), r.writePlannedValues())
 }
 

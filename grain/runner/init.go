@@ -67,10 +67,13 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	r.work = work
-	if r.Action != grain.Deploy || !r.Spec.Gated {
-		return nil
+	switch {
+	case r.Action == grain.Apply:
+		// The unit's hooks for apply may read these files.
+		err = r.saved.Restore(r.tree())
+	case r.Action == grain.Deploy && r.Spec.Gated:
+		work.listing, err = r.tree().List()
 	}
-	work.listing, err = r.tree().List()
 	return err
 }
 

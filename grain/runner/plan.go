@@ -88,7 +88,9 @@ func (r *run) loadPlan(ctx context.Context) error {
 		return fmt.Errorf("the saved plan is not the approved one, %s", r.PlanDigest)
 	}
 	r.Tools, r.tools = r.saved.Tools, r.saved.Tools
-	return errors.Join(os.WriteFile(r.planFile(), r.saved.Plan, 0o600), r.adoptPlan())
+	// Terragrunt has yet to copy the unit's files to where Terraform works.
+	restoreErr := r.saved.Restore(plan.Tree{Root: r.root})
+	return errors.Join(restoreErr, os.WriteFile(r.planFile(), r.saved.Plan, 0o600), r.adoptPlan())
 }
 
 // adoptPlan makes the plan in r.saved the one to apply.

@@ -92,7 +92,8 @@ func OpenBundle(packed []byte) (Bundle, error) {
 	return b, nil
 }
 
-// Restore puts the files that were made while planning back into a fresh tree.
+// Restore puts the files that were made while planning back into a fresh tree. Those of Terragrunt's
+// copy of the module are left out while the tree has no such copy.
 func (b Bundle) Restore(tree Tree) error {
 	root, err := os.OpenRoot(tree.Root)
 	if err != nil {
@@ -101,7 +102,7 @@ func (b Bundle) Restore(tree Tree) error {
 	defer root.Close()
 	for _, entry := range b.files {
 		file, inTree := strings.CutPrefix(entry.Name, treePrefix)
-		if inCopy, ok := strings.CutPrefix(entry.Name, copyPrefix); ok {
+		if inCopy, ok := strings.CutPrefix(entry.Name, copyPrefix); ok && tree.Copy != "" {
 			file = path.Join(tree.Copy, inCopy)
 		} else if !inTree {
 			continue
