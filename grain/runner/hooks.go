@@ -29,7 +29,10 @@ func (r *run) runScript(ctx context.Context, declared grain.Hook) error {
 	if err != nil {
 		return err
 	}
-	script := hook.Hook{Script: path, Dir: r.unit, Scratch: r.dir, Environ: r.hookEnviron(), Stdout: r.stdout, Stderr: r.stderr}
+	script := hook.Hook{
+		Script: path, Dir: r.unit, Scratch: r.dir, Environ: r.hookEnviron(),
+		Stdout: r.stdout, Stderr: r.stderr, Group: &r.hookProcesses,
+	}
 	for _, argument := range declared.Arguments {
 		script.Args = append(script.Args, argument.Text())
 	}

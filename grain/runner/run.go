@@ -41,6 +41,9 @@ type run struct {
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
 
+	// hookProcesses are those that hooks left running. They serve the run until Terraform has stopped.
+	hookProcesses process.Group
+
 	kind kind
 	// kindCtx outlasts the run's own context until Terraform has stopped.
 	kindCtx context.Context
@@ -78,8 +81,10 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 		fmt.Errorf("timed out after %s; the grain's `timeout` key allows more", r.Spec.Timeout))
 	defer stop()
 	outcome, err := r.withStandIn(ctx)
+	idleErr := standin.WaitIdle(context.WithoutCancel(ctx), r.dir)
+	r.hookProcesses.Close()
 	_, _ = r.stdout.Close(), r.stderr.Close()
-	if idleErr := standin.WaitIdle(context.WithoutCancel(ctx), r.dir); idleErr != nil || standin.Killed(r.dir) {
+	if idleErr != nil || standin.Killed(r.dir) {
 		r.warn(killedWarning)
 	}
 

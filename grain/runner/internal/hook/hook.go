@@ -41,6 +41,8 @@ type Hook struct {
 	Dir, Scratch   string
 	Environ        process.Environ
 	Stdout, Stderr io.Writer
+	// Group keeps what the script leaves running.
+	Group *process.Group
 }
 
 // Run runs the script, and returns how it changed the environment.
@@ -65,7 +67,7 @@ func (h Hook) Run(ctx context.Context) (Changes, error) {
 		Path: words[0], Args: words[1:], Dir: h.Dir, Environ: environ,
 		Stdout: io.MultiWriter(h.Stdout, &stdout), Stderr: io.MultiWriter(h.Stderr, &stderr),
 	}
-	if err := command.Run(ctx); err != nil {
+	if err := h.Group.Run(ctx, command); err != nil {
 		return Changes{}, withLastWords(err, stderr.String(), stdout.String())
 	}
 	return readChanges(environ, exports, lines)
