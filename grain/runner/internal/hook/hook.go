@@ -20,15 +20,20 @@ import (
 )
 
 // wrapper dumps the environment on every way out but exec. The alias covers a script that calls
-// exit after setting an EXIT trap of its own.
-const wrapper = `torq_dump() { { set +x; } 2>/dev/null; /usr/bin/env -0 >|"$torq_exports"; }
-torq_exit() { set -- "${1:-$?}"; torq_dump; exit "$1"; }
+// exit after setting an EXIT trap of its own. A subshell's exit must not dump, since it may come last.
+// The redirections keep the wrapper out of the trace of set -x.
+const wrapper = `torq_dump() {
+	set +x
+	[ "$(exec /bin/sh -c 'echo $PPID')" != $$ ] || /usr/bin/env -0 >|"$torq_exports"
+} 2>/dev/null
+torq_exit() { { set -- "${1:-$?}"; torq_dump; } 2>/dev/null; exit "$1"; }
 torq_exports=$1; shift
 [ -z "${BASH_VERSION-}" ] || shopt -s expand_aliases
-trap torq_dump EXIT
+trap '{ torq_dump; } 2>/dev/null' EXIT
 alias exit=torq_exit
 . "$0"
-torq_exit
+{ set -- $?; set +x; } 2>/dev/null
+torq_exit "$1"
 `
 
 var shells = []string{"sh", "bash", "dash", "ash"}
