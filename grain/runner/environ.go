@@ -11,8 +11,8 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// maxVariable is Linux's limit on one NAME=value.
-const maxVariable = 128<<10 - 1
+// maxWord is Linux's limit on one argument, or one NAME=value.
+const maxWord = 128<<10 - 1
 
 var (
 	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|_KEY$|CONN_STR`)
@@ -43,13 +43,15 @@ func (r *run) setVariables(variables process.Environ) error {
 		if err := grain.CheckVariable(name); err != nil {
 			return err
 		}
-		if len(name)+1+len(value) > maxVariable || strings.ContainsRune(value, 0) {
+		if !fitsProcess(name + "=" + value) {
 			return fmt.Errorf("%s is over 128 KiB or has a NUL, which no environment variable may; pass it as an input", name)
 		}
 	}
 	maps.Copy(r.environ, variables)
 	return nil
 }
+
+func fitsProcess(word string) bool { return len(word) <= maxWord && !strings.ContainsRune(word, 0) }
 
 // maskSecretVariables goes by their names, since a shell does not say which values are sensitive.
 func (r *run) maskSecretVariables(variables process.Environ) {

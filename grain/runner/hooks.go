@@ -33,8 +33,12 @@ func (r *run) runScript(ctx context.Context, declared grain.Hook) error {
 		Script: path, Dir: r.unit, Scratch: r.dir, Environ: r.hookEnviron(),
 		Stdout: r.stdout, Stderr: r.stderr, Group: &r.hookProcesses,
 	}
-	for _, argument := range declared.Arguments {
-		script.Args = append(script.Args, argument.Text())
+	for i, argument := range declared.Arguments {
+		text := argument.Text()
+		if !fitsProcess(text) {
+			return fmt.Errorf("argument %d is over 128 KiB or has a NUL, which no argument may; have the hook read it from a file", i+1)
+		}
+		script.Args = append(script.Args, text)
 	}
 	changes, err := script.Run(ctx)
 	if err != nil {
