@@ -18,6 +18,8 @@ var (
 	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|_KEY$|CONN_STR`)
 	// placeName marks a variable that only says where a secret is.
 	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|NAME|ID)$|APPLICATION_CREDENTIALS$`)
+	// urlPassword finds the password in a proxy's or a database's address.
+	urlPassword = regexp.MustCompile(`^[\w+.-]+://[^/@:\s]*:([^/\s]+)@`)
 )
 
 // gatherEnviron lays the launching shell's settings over the agent's, and the grain's over both.
@@ -58,6 +60,9 @@ func (r *run) maskSecretVariables(variables process.Environ) {
 	for name, value := range variables {
 		if secretName.MatchString(name) && !placeName.MatchString(name) && value != "true" && value != "false" {
 			r.secrets.Add(value)
+		}
+		if match := urlPassword.FindStringSubmatch(value); match != nil {
+			r.secrets.Add(match[1])
 		}
 	}
 }
