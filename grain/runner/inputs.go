@@ -12,8 +12,8 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/module"
 )
 
-// autoVariablesFile is read by every command, after the module's own such files.
-const autoVariablesFile = "zzz_torq.auto.tfvars.json"
+// autoVariablesFile is read by every command, after the module's own such files: ~ sorts after every letter.
+const autoVariablesFile = "~torq.auto.tfvars.json"
 
 // inputsFile is plan's last -var-file, so that the grain's inputs beat all others.
 func (r *run) inputsFile() string { return filepath.Join(r.dir, "inputs.tfvars.json") }
