@@ -51,7 +51,8 @@ func (r *run) writePlannedValues() error {
 	values := map[string]json.RawMessage{}
 	for name, variable := range r.work.module.Variables {
 		value := r.planned.review.Variables[name]
-		if variable.Ephemeral {
+		// Terraform would call a variable undeclared that the plan left at its default.
+		if variable.Ephemeral || variable.HasDefault && inputs[name] == nil && !r.usesTofu() {
 			value = inputs[name]
 		}
 		if value != nil {

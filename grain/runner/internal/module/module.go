@@ -37,8 +37,8 @@ type Module struct {
 // Variable is a root module's variable.
 type Variable struct {
 	// Type is the first word of its type, such as string or list. It is "" where none is declared.
-	Type                 string
-	Sensitive, Ephemeral bool
+	Type                             string
+	Sensitive, Ephemeral, HasDefault bool
 }
 
 // HasRemoteBackend is false for a module whose state would be a local file.
@@ -140,7 +140,7 @@ func (r *reader) readSettings(body hcl.Body, root bool) {
 // readVariable builds on an earlier block of that name, as an override file does.
 func (r *reader) readVariable(name string, body hcl.Body) {
 	variable := r.Variables[name]
-	attributes := attributes(body, "type", "sensitive", "ephemeral")
+	attributes := attributes(body, "type", "sensitive", "ephemeral", "default")
 	if declared := attributes["type"]; declared != nil {
 		variable.Type = hcl.ExprAsKeyword(declared.Expr)
 		if call, diagnostics := hcl.ExprCall(declared.Expr); !diagnostics.HasErrors() {
@@ -149,6 +149,7 @@ func (r *reader) readVariable(name string, body hcl.Body) {
 	}
 	variable.Sensitive = variable.Sensitive || literal(attributes["sensitive"]).RawEquals(cty.True)
 	variable.Ephemeral = variable.Ephemeral || literal(attributes["ephemeral"]).RawEquals(cty.True)
+	variable.HasDefault = variable.HasDefault || attributes["default"] != nil
 	r.Variables[name] = variable
 }
 
