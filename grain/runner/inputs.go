@@ -62,8 +62,9 @@ func (r *run) writePlannedValues() error {
 	return writeJSON(filepath.Join(r.work.dir, autoVariablesFile), values)
 }
 
+// writeJSON gives each value lines of its own, since Terraform's error about one quotes its lines.
 func writeJSON(file string, values map[string]json.RawMessage) error {
-	text, err := json.Marshal(values)
+	text, err := json.MarshalIndent(values, "", "")
 	if err != nil {
 		return fmt.Errorf("encode variables: %w", err)
 	}
