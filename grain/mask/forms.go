@@ -69,15 +69,30 @@ func encoded(s string) []string {
 			all = append(all, text[first:end], text[first:], strings.TrimRight(text[first:], "="))
 		}
 	}
-	return all
+	return append(all, wrapped(s)...)
 }
 
-// appendPieces cuts form into pieces of one to two times pieceLength. None starts inside a
-// character, nor at a newline, which would make a stream hold back the end of every line.
+// wrapped returns the lines that openssl and base64 print for a message that starts with s.
+func wrapped(s string) []string {
+	var lines []string
+	text := base64.StdEncoding.EncodeToString([]byte(s))
+	for _, width := range []int{64, 76} {
+		// The last line has two forms, as more may follow s.
+		for _, whole := range []string{text, text[:len(s)*8/6]} {
+			for start := 0; start < len(whole); start += width {
+				lines = append(lines, whole[start:min(start+width, len(whole))])
+			}
+		}
+	}
+	return lines
+}
+
+// appendPieces cuts a flat form into pieces of one to two times pieceLength. None starts inside a
+// character, nor at a space, which would make a stream hold back the end of every line.
 func appendPieces(pieces []string, form string) []string {
 	for len(form) >= 2*pieceLength {
 		end := pieceLength
-		for end < len(form) && (form[end] == '\n' || !utf8.RuneStart(form[end])) {
+		for end < len(form) && (form[end] == ' ' || !utf8.RuneStart(form[end])) {
 			end++
 		}
 		if len(form)-end < pieceLength {

@@ -25,14 +25,14 @@ type Set struct {
 }
 
 // Add hides secrets from now on, in each of their forms: raw, JSON-escaped, as Terraform quotes
-// them, URL-escaped, base64 at any alignment, and line by line. Anything shorter than four bytes
+// them, URL-escaped, base64 at any alignment, line by line, and wrapped. Anything under four bytes
 // is left visible, as is a line with no letter or digit in a secret of several lines: hiding those
 // would wreck the text around them.
 func (s *Set) Add(secrets ...string) {
 	var found []string
 	for _, secret := range secrets {
 		for _, form := range forms(secret) {
-			found = appendPieces(found, form)
+			found = appendPieces(found, flatten(form))
 		}
 	}
 

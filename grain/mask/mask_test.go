@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,8 @@ func TestHide(t *testing.T) {
 			"line by line", []string{"first line\r\n  ----\r\n  ab\r\n  last line"},
 			"+ first line\n+ ----\n+ ab\n+ last line\n", "+ ***\n+ ----\n+ ab\n+ ***\n",
 		},
+		{"broken at a space", []string{"correct horse battery"}, "is correct horse\nbattery, a horse", "is ***, a horse"},
+		{"lines joined", []string{"ab\ncd"}, "ab cd", "***"},
 		{"short lines together", []string{"ab\ncd"}, "ab\ncd ab", "*** ab"},
 	}
 	for _, tt := range tests {
@@ -65,6 +68,20 @@ func TestHideBase64AtEveryAlignment(t *testing.T) {
 				allowed := (len(before)*8+5)/6 + (len(after)*8+5)/6 + 3 + len(mask.Hidden)
 				if !strings.Contains(got, mask.Hidden) || len(got) > allowed {
 					t.Errorf("between %q and %q: got %q", before, after, got)
+				}
+			}
+		}
+	}
+}
+
+func TestHideWrappedBase64(t *testing.T) {
+	secret := strings.Repeat("a key of some length/", 7)
+	for _, width := range []int{64, 76} {
+		for _, after := range []string{"", "\n"} {
+			text := base64.StdEncoding.EncodeToString([]byte(secret + after))
+			for line := range slices.Chunk([]byte(text), width) {
+				if got := setOf(secret).Hide("| " + string(line)); strings.TrimSuffix(got, "Cg==") != "| ***" {
+					t.Errorf("at width %d: got %q", width, got)
 				}
 			}
 		}

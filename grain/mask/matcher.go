@@ -23,6 +23,10 @@ func newMatcher(sorted []string) *matcher {
 	return m
 }
 
+// flatten makes line ends and spaces alike, since Terraform breaks an error's lines at spaces and a
+// shell joins lines with them. Pieces are flat, and offsets stay what they are.
+func flatten(text string) string { return strings.ReplaceAll(text, "\n", " ") }
+
 func hashStart(s string) uint32 {
 	word := uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
 	return word * 2654435761 >> 16
@@ -33,7 +37,7 @@ func (m *matcher) mayStart(text string) bool {
 	return m.starts[h/64]&(1<<(h%64)) != 0
 }
 
-// match returns the length of the longest piece that text starts with, or 0.
+// match returns the length of the longest piece that a flat text starts with, or 0.
 func (m *matcher) match(text string) int {
 	for len(text) >= minLength && m.mayStart(text) {
 		i, found := slices.BinarySearch(m.pieces, text)
@@ -57,6 +61,7 @@ func (m *matcher) match(text string) int {
 }
 
 func (m *matcher) contains(text string) bool {
+	text = flatten(text)
 	for i := range len(text) {
 		if m.match(text[i:]) > 0 {
 			return true
@@ -67,8 +72,9 @@ func (m *matcher) contains(text string) bool {
 
 // undecided returns the first offset from which more text could complete a piece, or len(text).
 func (m *matcher) undecided(text string) int {
+	flat := flatten(text)
 	for i := max(0, len(text)-m.longest); i < len(text); i++ {
-		tail := text[i:]
+		tail := flat[i:]
 		if len(tail) >= minLength && !m.mayStart(tail) {
 			continue
 		}
@@ -97,8 +103,9 @@ const noRun = -1
 // appendHidden appends text[:cut] to out with secrets hidden. run is where an already hidden run
 // ends in text; the second result is the same for text[cut:].
 func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, int) {
+	flat := flatten(text)
 	for i := range cut {
-		if n := m.match(text[i:]); n > 0 {
+		if n := m.match(flat[i:]); n > 0 {
 			if i > run {
 				out = append(out, Hidden...)
 			}

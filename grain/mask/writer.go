@@ -17,8 +17,8 @@ var errClosed = errors.New("write to a masked stream: it is closed")
 
 // Writer returns a writer that passes its input on to w as [Set.Hide] would give it, however the
 // input is split. Each line goes on whole as soon as it ends, unless its end may be the start of a
-// secret of several lines. A line over 64 KiB goes on in parts, cut between characters and never
-// so as to expose a secret. Close flushes the rest and leaves w open.
+// secret of several lines or words. A line over 64 KiB goes on in parts, cut between characters and
+// never so as to expose a secret. Close flushes the rest and leaves w open.
 //
 // The writer is safe for concurrent use, but give each stream its own: a secret with another
 // stream's bytes in the middle cannot be recognised.
