@@ -70,11 +70,12 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	switch {
 	case r.Action == grain.Apply:
 		// The unit's hooks for apply may read these files.
-		err = r.saved.Restore(r.tree())
+		return r.saved.Restore(r.tree())
 	case r.Action == grain.Deploy && r.Spec.Gated:
 		work.listing, err = r.tree().List()
+		return err
 	}
-	return err
+	return nil
 }
 
 // settleBackend overrides the backend of a module whose state torq manages, and returns the module
