@@ -1,0 +1,72 @@
+package terragrunt
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+)
+
+// removeAttributes takes the attributes that choose returns out of every configuration file below
+// root, which is the run's own copy. Only files that mention one of the words are parsed.
+func removeAttributes(root string, words []string, choose func(hcl.Body) []*hcl.Attribute) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		name, isJSON := strings.CutSuffix(path, ".json")
+		if err != nil || !entry.Type().IsRegular() || filepath.Ext(name) != ".hcl" {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		if err != nil || !slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
+			return err
+		}
+		var file *hcl.File
+		if isJSON {
+			file, _ = hcljson.Parse(text, path)
+		} else {
+			file, _ = hclsyntax.ParseConfig(text, path, hcl.InitialPos)
+		}
+		chosen := choose(file.Body)
+		for _, attribute := range chosen {
+			if isJSON {
+				// In HCL's JSON, a member of this name is a comment.
+				copy(blank(text, attribute.NameRange), `"//"`)
+			} else {
+				blank(text, attribute.Range)
+			}
+		}
+		if len(chosen) == 0 {
+			return nil
+		}
+		return errors.Join(os.Chmod(path, 0o644), os.WriteFile(path, text, 0o644))
+	})
+}
+
+// blank keeps the line ends, so that Terragrunt's errors still name the right lines.
+func blank(text []byte, where hcl.Range) []byte {
+	part := where.SliceBytes(text)
+	for i := range part {
+		if part[i] != '\n' {
+			part[i] = ' '
+		}
+	}
+	return part
+}
+
+// attributes returns those of the named attributes that body has.
+func attributes(body hcl.Body, names ...string) []*hcl.Attribute {
+	var found []*hcl.Attribute
+	for _, name := range names {
+		content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
+		if attribute := content.Attributes[name]; attribute != nil {
+			found = append(found, attribute)
+		}
+	}
+	return found
+}
