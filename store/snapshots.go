@@ -12,6 +12,14 @@ import (
 // chunkSize keeps a large upload from holding the writer, or memory, for long.
 const chunkSize = 1 << 20
 
+// uploadPrefix begins the name of the chunks of an upload that is not whole yet.
+const uploadPrefix = "upload-"
+
+// dropBrokenUploads removes what a server that died was in the middle of receiving.
+func (t *Tx) dropBrokenUploads() error {
+	return t.exec(`DELETE FROM snapshot_chunks WHERE digest LIKE ?`, uploadPrefix+"%")
+}
+
 // HasSnapshot reports whether the snapshot is stored whole.
 func (t *Tx) HasSnapshot(digest string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM snapshots WHERE digest = ?)`, digest)
@@ -21,7 +29,7 @@ func (t *Tx) HasSnapshot(digest string) (bool, error) {
 // Nothing of a bad or broken upload is kept.
 func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reader, check func(io.Reader) error, now time.Time) error {
 	// Chunks are written under a name of their own, so that two uploads of one digest never mix.
-	upload := &chunkWriter{ctx: ctx, store: s, digest: digest, name: "upload-" + NewID()}
+	upload := &chunkWriter{ctx: ctx, store: s, digest: digest, name: uploadPrefix + NewID()}
 	copied := io.TeeReader(archive, upload)
 	err := check(copied)
 	if err == nil {

@@ -85,7 +85,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
-	return s.Write(ctx, (*Tx).checkKey)
+	return s.Write(ctx, func(t *Tx) error { return errors.Join(t.checkKey(), t.dropBrokenUploads()) })
 }
 
 // Close closes the database.

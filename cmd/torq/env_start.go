@@ -87,7 +87,9 @@ func (a *app) start(ctx context.Context, file string, options startOptions) erro
 	delete(request.Stores, "")
 	// An interrupt must not hide whether the environment was created.
 	env, err := api.Start(context.WithoutCancel(ctx), request)
-	if err != nil {
+	if missing := missingInputs(parsed, request.Inputs); err != nil && len(missing) > 0 {
+		return fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
+	} else if err != nil {
 		return err
 	}
 	if !options.detach {

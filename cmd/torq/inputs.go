@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -43,9 +45,7 @@ func (f *inputFlags) gather(ctx context.Context, parsed *blueprint.Blueprint) (w
 		if err != nil {
 			return nil, usage(err)
 		}
-		for name, value := range fromFile {
-			inputs[name] = value
-		}
+		maps.Copy(inputs, fromFile)
 	}
 	for i, pair := range f.pairs {
 		name, value, ok := strings.Cut(pair, "=")
@@ -68,15 +68,19 @@ func textValue(text string) json.RawMessage {
 	return value
 }
 
+// missingInputs leaves out agents: the server knows those, and picks the only one.
+func missingInputs(parsed *blueprint.Blueprint, given wire.Values) []blueprint.Input {
+	return slices.DeleteFunc(slices.Clone(parsed.Inputs), func(input blueprint.Input) bool {
+		return given[input.Name] != nil || input.Default != nil || input.Type == blueprint.InputAgent
+	})
+}
+
 func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Values) error {
 	var fields []huh.Field
 	answers := map[string]*string{}
-	for _, input := range parsed.Inputs {
-		// The server knows the agents, and picks the only one.
-		if inputs[input.Name] == nil && input.Default == nil && input.Type != blueprint.InputAgent {
-			answers[input.Name] = new(string)
-			fields = append(fields, question(input, answers[input.Name]))
-		}
+	for _, input := range missingInputs(parsed, inputs) {
+		answers[input.Name] = new(string)
+		fields = append(fields, question(input, answers[input.Name]))
 	}
 	if len(fields) == 0 {
 		return nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -24,6 +26,7 @@ func init() {
 	scriptCommands["json"] = jsonCommand
 	scriptCommands["capture"] = captureCommand
 	scriptCommands["await"] = awaitCommand
+	scriptCommands["expire"] = expireCommand
 	scriptCommands["touch"] = touchCommand
 	scriptCommands["nowhere"] = nowhereCommand
 	scriptCommands["signal-server"] = signalServerCommand
@@ -104,6 +107,21 @@ func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
 		return (err == nil && pattern.Match(content)) != negated
 	}) {
 		ts.Fatalf("gave up waiting")
+	}
+}
+
+// expireCommand plays the clock, so that no script races a real expiry: it moves one to this moment.
+func expireCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) > 0, "expire NAME...")
+	db, err := sql.Open("sqlite3", home.Home(ts.Getenv("TORQ_HOME")).Database()+"?_busy_timeout=60000")
+	ts.Check(err)
+	defer db.Close()
+	for _, name := range args {
+		result, err := db.Exec(`UPDATE environments SET expires_at = ?1, wake_at = ?1 WHERE name = ?2`, time.Now().UnixMilli(), name)
+		ts.Check(err)
+		if rows, _ := result.RowsAffected(); rows != 1 {
+			ts.Fatalf("%d environments are named %s", rows, name)
+		}
 	}
 }
 

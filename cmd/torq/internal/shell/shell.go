@@ -60,7 +60,7 @@ func Capture(environ []string, cloud bool, pass []string) (variables map[string]
 
 // anchor makes the relative paths in a setting absolute, since runs work in other folders.
 func anchor(name, value string) string {
-	if !namesPaths.MatchString(name) {
+	if !namesPaths.MatchString(name) || strings.HasPrefix(name, "TF_VAR_") {
 		return value
 	}
 	paths := filepath.SplitList(value)

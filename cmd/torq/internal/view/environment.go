@@ -42,7 +42,7 @@ func styled[S wire.EnvironmentStatus | wire.GrainStatus](status S) string {
 func Status(w io.Writer, env wire.Environment) {
 	line := fmt.Sprintf("%s %s is %s", bold.Render(Plain(env.Name)), faint.Render("("+Plain(env.ID)+")"), styled(env.Status))
 	if env.Reason != "" {
-		line += ": " + Plain(env.Reason)
+		line += "; " + Plain(env.Reason)
 	}
 	fmt.Fprintln(w, line)
 }

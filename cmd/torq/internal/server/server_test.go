@@ -1,0 +1,107 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func testConfig(t *testing.T) Config {
+	binary := filepath.Join(t.TempDir(), "torq")
+	if err := os.WriteFile(binary, []byte("no run starts it"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return Config{
+		Home: home.Home(t.TempDir()), Binary: home.Binary{Path: binary}, Listen: "127.0.0.1:0", Log: quiet,
+		Ready: func(home.Address) {},
+	}
+}
+
+func TestLocalServerExitsByItself(t *testing.T) {
+	config := testConfig(t)
+	config.IdleExit = 100 * time.Millisecond
+	var published home.Address
+	config.Ready = func(home.Address) { published, _ = config.Home.Address() }
+	if err := Run(t.Context(), t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	if published.PID != os.Getpid() || published.Token == "" || !strings.HasPrefix(published.URL, "http://127.0.0.1:") {
+		t.Errorf("server.json said %+v", published)
+	}
+	if _, err := config.Home.Address(); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("server.json is left: %v", err)
+	}
+}
+
+func TestOtherDatabaseIsRefusedRatherThanIgnored(t *testing.T) {
+	t.Setenv("TORQ_DATABASE_URL", "postgres://127.0.0.1/torq")
+	if err := Run(t.Context(), t.Context(), testConfig(t)); err == nil || !strings.Contains(err.Error(), "TORQ_DATABASE_URL") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestIdleMeansNoRequestAndNoLiveEnvironment(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const idle = 10 * time.Minute
+		environments := engineWithOneEnvironment(t)
+		requests := &activity{next: http.NotFoundHandler()}
+		serving, stop := context.WithCancel(t.Context())
+		go stopWhenIdle(serving, Config{IdleExit: idle, Log: quiet}, requests, environments, stop)
+		after := func(d time.Duration, wantStopped bool, why string) {
+			t.Helper()
+			time.Sleep(d)
+			if synctest.Wait(); (serving.Err() != nil) != wantStopped {
+				t.Fatalf("stopped is %t %s", !wantStopped, why)
+			}
+		}
+
+		after(3*idle, false, "with a live environment")
+		if _, err := environments.End(t.Context(), engine.Caller{Space: "default"}, "demo", engine.End{}); err != nil {
+			t.Fatal(err)
+		}
+		after(idle-time.Minute, false, "before the time was up")
+		requests.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil))
+		after(idle-time.Minute, false, "soon after a request")
+		after(2*time.Minute, true, "with nothing to do")
+	})
+}
+
+func engineWithOneEnvironment(t *testing.T) *engine.Engine {
+	ctx, tree := t.Context(), t.TempDir()
+	records, err := store.Open(ctx, filepath.Join(t.TempDir(), "torq.db"), make([]byte, store.KeySize))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { records.Close() })
+	environments, err := engine.New(ctx, records, engine.Config{Log: quiet})
+	if err = errors.Join(err, os.WriteFile(filepath.Join(tree, "main.tf"), nil, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	var archive bytes.Buffer
+	digest, packErr := source.Pack(ctx, tree, &archive)
+	addErr := environments.AddSnapshot(ctx, digest, &archive)
+	_, err = environments.Launch(ctx, engine.Caller{Space: "default"}, engine.Launch{
+		Name: "demo", Snapshots: map[string]string{"": digest},
+		Source: []byte("{spec_version: 2, grains: {a: {kind: terraform, spec: {source: {path: .}}}}}"),
+	})
+	if err = errors.Join(packErr, addErr, err); err != nil {
+		t.Fatal(err)
+	}
+	return environments
+}

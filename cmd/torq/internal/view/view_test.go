@@ -1,0 +1,74 @@
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+var noon = time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC)
+
+func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
+	const hostile = "a\x1b[2J\x1b]0;title\x07\r\x9b\u202eb"
+	value, _ := json.Marshal(hostile)
+	env := wire.Environment{
+		Name: hostile, Blueprint: hostile, Owner: hostile, Reason: hostile, Status: wire.EndFailed,
+		Inputs: wire.Values{hostile: value}, Outputs: wire.Values{hostile: value},
+		Grains: map[string]wire.Grain{hostile: {
+			Status: wire.GrainFailed, Reason: hostile, Resources: []string{hostile}, Warnings: []string{hostile},
+		}},
+	}
+	var out strings.Builder
+	Details(&out, env, noon)
+	Next(&out, "torq", env)
+	List(&out, []wire.Environment{env}, noon)
+	History(&out, []wire.Event{{Actor: hostile, Grain: hostile, Message: hostile}})
+	Plan(&out, hostile, wire.Plan{Text: hostile, Changes: []wire.Change{{Action: "create", Address: hostile}}})
+	LogEntry(&out, wire.LogEntry{Grain: hostile, Text: hostile}, 3)
+	(&Lines{Out: &out}).Show(env, noon)
+	for _, sequence := range []string{"[2J", "]0;", "\a", "\r", "\x9b", "\u202e"} {
+		if strings.Contains(out.String(), sequence) {
+			t.Errorf("%q reached the terminal", sequence)
+		}
+	}
+}
+
+func TestSuggestedWordsSurviveAShell(t *testing.T) {
+	for _, name := range []string{"demo", "my demo", "it's", "$(id)", "a*", `"`, "~"} {
+		if words, err := shell.Fields(Word(name), nil); err != nil || len(words) != 1 || words[0] != name {
+			t.Errorf("%q came back as %q, %v", name, words, err)
+		}
+	}
+}
+
+func TestLiveFitsTheTerminalAndKeepsTroubleInSight(t *testing.T) {
+	env := wire.Environment{Grains: map[string]wire.Grain{}}
+	for i := range 60 {
+		env.Grains[fmt.Sprint("grain-", i)] = wire.Grain{Position: i, Status: wire.GrainDeployed}
+	}
+	env.Grains["last"] = wire.Grain{Position: 60, Status: wire.GrainFailed, Reason: strings.Repeat("long ", 50) + "\nmore"}
+	var out strings.Builder
+	live := &Live{Out: &out, Terminal: &out, Size: func() (int, int) { return 50, 12 }}
+	live.Show(env, noon)
+
+	frame := ansi.Strip(out.String())
+	if strings.Count(frame, "\n") != 10 || !strings.Contains(frame, "✗ last") || !strings.Contains(frame, "and 52 more") {
+		t.Errorf("drew:\n%s", frame)
+	}
+	for line := range strings.Lines(frame) {
+		if ansi.StringWidth(line) >= 50 {
+			t.Errorf("this would wrap: %q", line)
+		}
+	}
+	out.Reset()
+	if live.Show(env, noon); out.Len() > 0 {
+		t.Errorf("an unchanged frame was drawn again: %q", out.String())
+	}
+}
