@@ -18,6 +18,9 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      # Every reply passes through decode, which closes it.
+      - {path: ^api/client/, linters: [bodyclose]}
   settings:
     # The arrows between torq's packages. Tests may reach further, to wire real parts together.
     depguard:

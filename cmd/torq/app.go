@@ -45,7 +45,7 @@ func (a *app) root() *cobra.Command {
 	root.SetVersionTemplate("torq {{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.VarP(&a.output, "output", "o", "text or json")
-	a.settings.addFlags(flags)
+	a.addServerFlags(flags)
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -23,7 +23,7 @@ type settings struct {
 	urlFlag, tokenFlag, spaceFlag string
 }
 
-func (s *settings) addFlags(flags *pflag.FlagSet) {
+func (s *settings) addServerFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.urlFlag, "url", "", "the server's `URL` (default $TORQ_URL, or a local server)")
 	flags.StringVar(&s.tokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN)")
 	flags.StringVar(&s.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, or \"default\")")

@@ -36,6 +36,6 @@ Run again, it resumes a teardown that failed. The state is kept however the envi
 	cmd.Flags().BoolVar(&request.Release, "release", false, "destroy nothing, and leave the resources to you")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "interrupt what runs, destroy nothing more, and give up on the resources")
 	shell.addRefreshFlags(cmd.Flags())
-	options.addFlags(cmd.Flags())
+	options.addFollowFlags(cmd.Flags())
 	return cmd
 }

@@ -34,6 +34,6 @@ func (a *app) retryCommand() *cobra.Command {
 	cmd.Long = cmd.Short + ".\nThe grain is planned afresh, from the source and inputs that it was launched with."
 	cmd.Flags().BoolVar(&request.AgentIsDead, "agent-is-dead", false, "stop waiting for a lost GRAIN's agent; be sure that its apply has stopped")
 	shell.addRefreshFlags(cmd.Flags())
-	options.addFlags(cmd.Flags())
+	options.addFollowFlags(cmd.Flags())
 	return cmd
 }

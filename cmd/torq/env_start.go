@@ -44,7 +44,7 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 	flags.StringVar(&options.agent, "agent", "", "run every grain on the agent with this `NAME`")
 	options.inputs.addFlags(flags)
 	options.shell.addFlags(flags)
-	options.following.addFlags(flags)
+	options.addFollowFlags(flags)
 	return cmd
 }
 

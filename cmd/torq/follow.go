@@ -44,7 +44,7 @@ type following struct {
 	timeout durationFlag
 }
 
-func (f *following) addFlags(flags *pflag.FlagSet) {
+func (f *following) addFollowFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.detach, "detach", false, "return at once, and leave the work to go on")
 	flags.Var(&f.timeout, "timeout", "stop following after this long, and exit with 3")
 }
