@@ -106,7 +106,7 @@ func TestParseInputsErrors(t *testing.T) {
 		{"a.yaml", "a: hunter2: b", "a.yaml:1:11: invalid YAML"},
 		{"a.yaml", "hunter2", "must be a map"},
 		{"a.json", "{\"a\": 1,\n\"a\": 2}", `a.json:2: duplicate key "a" on line 2; it is first set on line 1`},
-		{"a.json", "{\n\"a\": hunter2}", "a.json:2: invalid JSON"},
+		{"a.json", "{\n\"a\": hunter2}", "a.json:2: invalid JSON; it needs double quotes around text, and allows no comments and no comma after a last item"},
 		{"a.json", "[]", "must be an object"},
 		{"a.env", "a='1\n2'\nhunter2", "a.env:3: expected NAME=value"},
 		{"a.env", "a=\"hunter2", "a.env:1: the quote is never closed"},

@@ -71,7 +71,8 @@ func jsonInputs(file, text string) (map[string]json.RawMessage, error) {
 	line := func(offset int64) int { return strings.Count(text[:min(int(offset), len(text))], "\n") + 1 }
 	var whole json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &whole)); ok {
-		return nil, fmt.Errorf("%s:%d: invalid JSON", file, line(max(syntax.Offset-1, 0)))
+		return nil, fmt.Errorf("%s:%d: invalid JSON; it needs double quotes around text, and allows no comments and no comma after a last item",
+			file, line(max(syntax.Offset-1, 0)))
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {

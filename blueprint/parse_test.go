@@ -151,6 +151,8 @@ var mistakes = []struct{ source, want string }{
 	{preamble + "---\na: b", "14:1: a second YAML document"},
 
 	// Unreadable YAML.
+	{"a:\u00a01\nb: c", "2:2: invalid YAML: mapping values are not allowed in this context; a colon on this line or the one before is followed by a no-break space, so type a plain one"},
+	{"```yaml\na: 1\n```", "1:1: invalid YAML: found character that cannot start any token; remove the Markdown fence"},
 	{"a:\n\tb: c", "2:1: invalid YAML: found character that cannot start any token; indent with spaces, not tabs"},
 	{"a: b\nc: 'd\ne: f\n", "2:4: invalid YAML: found unexpected end of stream; this quote is never closed"},
 	{"a:\n  b: c\n  d: e\n f: g", "4:2: invalid YAML: did not find expected key; check the indentation"},

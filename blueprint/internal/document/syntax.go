@@ -45,6 +45,10 @@ func (d *Document) syntaxProblem(decoder *yaml.Decoder, err error) Problem {
 	switch {
 	case strings.Contains(line[:indent(line)], "\t"):
 		message += "; indent with spaces, not tabs"
+	case strings.Contains(d.Line(max(at.Line-1, 1))+line, ":\u00a0"):
+		message += "; a colon on this line or the one before is followed by a no-break space, so type a plain one"
+	case strings.HasPrefix(line, "```"):
+		message += "; remove the Markdown fence"
 	case unclosedQuote:
 		message += "; this quote is never closed"
 	case strings.Contains(reason, "escape"):
