@@ -55,6 +55,31 @@ func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
 	s.idle()
 }
 
+func TestAFirstApplyThatNeverBeganGivesItsStateUp(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app")
+	check(t, errors.Join(run.claimState(bucket, "", 0, 0), run.begin("p")))
+	check(t, run.report(grain.Result{Outcome: grain.Failed, Reason: "locked", Disown: true}))
+
+	env.retry(engine.Retry{})
+	run = s.claim(grain.Deploy, "app")
+	refused(t, run.claimState(bucket, "theirs", 1, 2), "already has resources")
+	run.fail("refused")
+	env.end(engine.End{})
+	env.is("ended: app=skipped")
+}
+
+func TestAStateThatWasWrittenIsNeverGivenUp(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	check(t, s.claim(grain.Deploy, "app").apply("thing").report(grain.Result{Outcome: grain.Failed, Disown: true}))
+	env.end(engine.End{})
+	s.destroy("app")
+}
+
 func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)

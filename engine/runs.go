@@ -107,6 +107,12 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 				return err
 			}
 		}
+		stored, err := r.tx.CurrentState(r.run.InstanceID)
+		if err != nil {
+			return err
+		}
+		// A stored state is proof that some apply did begin.
+		result.Disown = result.Disown && stored.Version == 0
 		r.in.Finish(result, r.run.PlanDigest)
 		return errors.Join(r.tx.SetOutcome(r.run, result.Outcome), r.addWarnings(result.Warnings))
 	})

@@ -24,6 +24,9 @@ type Result struct {
 	Reason   string            `json:"reason,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
+	// Disown is true if the grain's first apply found its state locked or changed, and so never
+	// began. What that state holds by now is somebody else's.
+	Disown bool `json:"disown,omitempty"`
 }
 
 // Progress says what a run is doing now.

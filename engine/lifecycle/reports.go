@@ -53,6 +53,9 @@ func (in *Instance) LoseTrack() {
 // Finish closes the open run. planDigest names the plan that the run saved, if any.
 func (in *Instance) Finish(result grain.Result, planDigest string) {
 	run := in.Run
+	if result.Disown && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
+		in.Owned = false
+	}
 	switch outcome := result.Outcome; {
 	case outcome == grain.Interrupted:
 		in.restart("its agent was stopped during the run")
