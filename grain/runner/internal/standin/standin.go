@@ -146,16 +146,20 @@ func (s *standIn) supervise(program start) done {
 
 // wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.
 func (s *standIn) wait(cmd *exec.Cmd) {
+	group := -cmd.Process.Pid
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	select {
 	case <-exited:
+		if !cmd.ProcessState.Exited() {
+			// Its providers and provisioners would go on changing things, with nobody to record it.
+			_ = syscall.Kill(group, syscall.SIGTERM)
+		}
 		return
 	case <-s.orders:
 	case <-s.signals:
 	}
 	_ = cmd.Process.Signal(os.Interrupt)
-	group := -cmd.Process.Pid
 	select {
 	case <-exited:
 		// Terraform leaves behind what an interrupted local-exec had started.
