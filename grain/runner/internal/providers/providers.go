@@ -6,7 +6,6 @@
 package providers
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -15,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +25,9 @@ import (
 )
 
 const cacheVariable = "TF_PLUGIN_CACHE_DIR"
+
+// cacheSetting finds a cache in a CLI configuration, in HCL or JSON, unless it is commented out.
+var cacheSetting = regexp.MustCompile(`(?m)^[\s{]*"?plugin_cache_dir"?\s*[=:]`)
 
 // Cache is the plugin cache of one CLI configuration.
 type Cache struct {
@@ -44,7 +47,7 @@ func For(root string, environ process.Environ) Cache {
 		filepath.Join(environ["HOME"], ".tofurc"),
 	} {
 		text, _ := os.ReadFile(file)
-		config = append(config, text...)
+		config = append(append(config, text...), '\n')
 	}
 	theirs := environ[cacheVariable]
 	key := sha256.Sum256([]byte(cmp.Or(theirs, string(config))))
@@ -55,7 +58,7 @@ func For(root string, environ process.Environ) Cache {
 	}
 	if theirs != "" {
 		c.Environ[cacheVariable] = theirs
-	} else if !bytes.Contains(config, []byte("plugin_cache_dir")) {
+	} else if !cacheSetting.Match(config) {
 		c.Environ[cacheVariable] = c.packages()
 	}
 	return c
