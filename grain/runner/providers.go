@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/torq-env/torq/grain/runner/internal/module"
@@ -31,6 +32,10 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 	switch err := cache.Use(ctx, func() error { return call.Run(ctx, shared) }); {
 	case providers.Unverifiable(err):
 		r.note("the lock file has no checksum for a shared provider, so this grain fetches its own")
+		// The failed init left links to packages that the next one will clear from the cache.
+		if err := os.RemoveAll(filepath.Join(call.Dir, ".terraform", "providers")); err != nil {
+			return err
+		}
 	case err != nil || !root.HasRemoteBackend():
 		return err
 	default:
