@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -21,6 +22,8 @@ type Needs struct {
 	Terraform, Terragrunt []string
 	// Module is the folder of the unit's module, if that is local.
 	Module string
+
+	binary string
 }
 
 // ReadNeeds reads the unit in dir, and the files that it includes.
@@ -42,9 +45,10 @@ func (n *Needs) read(body *hclsyntax.Body, root, dir, parent string) {
 	if constraint := evaluate(body, "terraform_version_constraint", root, dir, parent); constraint != "" {
 		n.Terraform = []string{constraint}
 	}
-	if constraint := evaluate(body, "terragrunt_version_constraint", root, dir, parent); constraint != "" {
+	if constraint := evaluate(body, constraintSetting, root, dir, parent); constraint != "" {
 		n.Terragrunt = []string{constraint}
 	}
+	n.binary = cmp.Or(evaluate(body, binarySetting, root, dir, parent), n.binary)
 	for _, block := range body.Blocks {
 		if source := evaluate(block.Body, "source", root, dir, parent); block.Type == "terraform" && source != "" {
 			n.Module = absolute(dir, source)

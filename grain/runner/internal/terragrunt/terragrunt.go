@@ -27,6 +27,8 @@ type Unit struct {
 	// Environ returns the run's variables as they are now.
 	Environ        func() process.Environ
 	Stdout, Stderr io.Writer
+
+	prepared bool
 }
 
 // Init initialises the unit. Plan and Apply do that by themselves.
@@ -58,7 +60,7 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	dir, _, _ := strings.Cut(call.Dir, string(filepath.Separator)+cacheDir+string(filepath.Separator))
 	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !IsUnit(dir)) {
 		return "", fmt.Errorf("Terragrunt called Terraform in %s, and torq cannot tell for which unit; "+ //nolint:staticcheck // a name
-			"remove download_dir from the configuration, since each run has a download folder of its own", call.Dir)
+			"a unit and each of its dependencies must be a folder with a terragrunt.hcl", call.Dir)
 	}
 	return dir, nil
 }
@@ -86,7 +88,23 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
+// prepare readies the tree for the first command.
+func (u *Unit) prepare() error {
+	if u.prepared {
+		return nil
+	}
+	u.prepared = true
+	needs := ReadNeeds(u.Root, u.Dir)
+	if needs.binary != "" {
+		fmt.Fprintf(u.Stderr, "torq: %s = %q is ignored; the grain's `engine` and `tf-version` choose the tool\n", binarySetting, needs.binary)
+	}
+	return removeOwnedSettings(u.Root, needs.Terragrunt)
+}
+
 func (u *Unit) run(ctx context.Context, args ...string) error {
+	if err := u.prepare(); err != nil {
+		return fmt.Errorf("prepare the unit: %w", err)
+	}
 	environ := u.Environ().With(process.Environ{
 		"TG_TF_PATH": u.StandIn, "TERRAGRUNT_TFPATH": u.StandIn,
 		"TG_TF_FORWARD_STDOUT": "true", "TERRAGRUNT_FORWARD_TF_STDOUT": "true",
