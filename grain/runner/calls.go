@@ -43,12 +43,12 @@ func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 	switch command := call.Command(); {
 	case command == "init":
 		err = r.onInit(ctx, call)
-	case command == "plan" && r.expect == "plan":
+	case command == "plan" && r.expect == "plan" && slices.Contains(call.Args, "-out="+r.planFile()):
 		err = r.onPlan(ctx, call)
 	case command != "apply" && command != "destroy":
 		// A hook of the unit's own wants something of Terraform, and Terragrunt will judge the outcome.
 		return call.Run(ctx, r.program(call.Args...))
-	case r.expect != "apply":
+	case r.expect != "apply" || !r.isOrderedApply(call):
 		err = fmt.Errorf("the unit called Terraform's %s by itself; torq applies only its own saved plan", command)
 	case r.applyCalled:
 		// Terragrunt retries some errors, but a saved plan is good for one apply.
@@ -64,6 +64,14 @@ func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 		r.refusal = err
 	}
 	return err
+}
+
+// isOrderedApply tells the apply that torq asked for from one that a hook of the unit's makes meanwhile.
+func (r *run) isOrderedApply(call *standin.Call) bool {
+	if call.Command() == "destroy" {
+		return r.Action == grain.Destroy
+	}
+	return slices.Contains(call.Args, r.planFile())
 }
 
 // dropReserved removes what a unit's extra_arguments may have set behind torq's back.
