@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
@@ -124,23 +123,4 @@ func (u *Unit) run(ctx context.Context, args ...string) error {
 		return fmt.Errorf("terragrunt %s: %s", args[0], explain(stderr.String(), err, u.Root))
 	}
 	return nil
-}
-
-var (
-	colour     = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	errorStart = regexp.MustCompile(`(?m)^[0-9:.]* *ERROR +`)
-	noise      = regexp.MustCompile(`(?m)^(Unable to determine underlying exit code.*|error occurred:|\s*)\n`)
-)
-
-// explain is Terragrunt's log from its first error on, with paths as the repository has them.
-func explain(log string, err error, root string) string {
-	log = strings.ReplaceAll(colour.ReplaceAllString(log, ""), root+string(filepath.Separator), "")
-	if first := errorStart.FindStringIndex(log); first != nil {
-		log = log[first[0]:]
-	}
-	log = strings.TrimSpace(noise.ReplaceAllString(errorStart.ReplaceAllString(log, "")+"\n", ""))
-	if log == "" {
-		return err.Error()
-	}
-	return log
 }

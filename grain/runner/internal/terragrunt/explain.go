@@ -1,0 +1,37 @@
+package terragrunt
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const (
+	unknownVersion = "Terragrunt (0.0.0)"
+	versionHint    = "\nThis build of Terragrunt does not know its own version, as conda's do not. " +
+		"Give the grain a `tg-version`, and make " + constraintSetting + " plain text, the same in every unit, or remove it"
+)
+
+var (
+	colour     = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	errorStart = regexp.MustCompile(`(?m)^[0-9:.]* *ERROR +`)
+	noise      = regexp.MustCompile(`(?m)^(Unable to determine underlying exit code.*|error occurred:|[0-9:.]+ INFO .*|\s*)\n`)
+	inCache    = regexp.MustCompile(` in \S*\.terragrunt-cache/\S+`)
+)
+
+// explain is Terragrunt's log from its first error on, with paths as the repository has them.
+func explain(log string, err error, root string) string {
+	log = strings.ReplaceAll(colour.ReplaceAllString(log, ""), root+string(filepath.Separator), "")
+	if first := errorStart.FindStringIndex(log); first != nil {
+		log = log[first[0]:]
+	}
+	log = noise.ReplaceAllString(errorStart.ReplaceAllString(log, "")+"\n", "")
+	log = strings.TrimPrefix(strings.TrimSpace(inCache.ReplaceAllString(log, "")), "* ")
+	switch {
+	case log == "":
+		return err.Error()
+	case strings.Contains(log, unknownVersion):
+		return log + versionHint
+	}
+	return log
+}
