@@ -13,8 +13,12 @@ import (
 // install runs init. Only its providers are installed under the shared cache's lock: modules and a
 // remote backend may be slow, and would hold up every other grain.
 func (r *run) install(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+	private, err := providers.Private(filepath.Join(r.dir, "providers"))
+	if err != nil {
+		return err
+	}
 	whole := r.program(flags.Args("init", "-no-color")...)
-	whole.Environ = whole.Environ.With(providers.Bypass())
+	whole.Environ = whole.Environ.With(private)
 	if !root.UsesProviders {
 		return call.Run(ctx, whole)
 	}
@@ -23,7 +27,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 			return err
 		}
 	}
-	cache := providers.For(filepath.Join(r.runner.Tools.Dir(), "providers"), r.environ)
+	cache := providers.For(filepath.Join(r.runner.Tools.Dir(), "providers"), call.Environ)
 	shared := r.program(whole.Args...)
 	if root.HasRemoteBackend() {
 		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile").Args("init", "-no-color", "-backend=false")...)

@@ -64,11 +64,14 @@ func For(root string, environ process.Environ) Cache {
 	return c
 }
 
-// Bypass is the variables of an init that leaves the cache alone.
-func Bypass() process.Environ { return process.Environ{cacheVariable: ""} }
+// Private returns the variables of an init that leaves the shared cache alone, and has dir in its place.
+// An empty variable would not override a cache that the CLI configuration names.
+func Private(dir string) (process.Environ, error) {
+	return process.Environ{cacheVariable: dir}, os.MkdirAll(dir, 0o700)
+}
 
 // Unverifiable reports whether init failed because the module's lock file has no checksum for the
-// cached package, as when it was made on another platform. An init that bypasses the cache can check it.
+// cached package, as when it was made on another platform. An init with a private cache can check it.
 func Unverifiable(err error) bool {
 	return err != nil && strings.Contains(strings.Join(strings.Fields(err.Error()), " "), "the provider cache at")
 }
