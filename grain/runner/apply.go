@@ -44,7 +44,8 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	case err != nil:
 		return err
 	case r.Action == grain.Destroy && len(state.Resources) > 0:
-		return fmt.Errorf("the destroy left %s in the state; remove any -target from the unit's extra_arguments", listOrNone(state.Resources))
+		return fmt.Errorf("the destroy left %s in the state, as a -target in the unit's extra_arguments would; "+
+			"to leave that standing, end the environment with --release", listOrNone(state.Resources))
 	}
 	r.applied = true
 	if r.Action != grain.Destroy {

@@ -37,6 +37,9 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	if moved := flags.Only("state", "state-out"); len(moved) > 0 {
 		return fmt.Errorf("the unit passes -%s, which would use a state that torq does not know; remove it from extra_arguments", moved[0].Name)
 	}
+	if r.Action == grain.Destroy {
+		flags = r.destroyFlags(flags)
+	}
 	if _, hooked := r.Spec.Hooks[grain.PreDestroy]; hooked && r.Action == grain.Destroy {
 		// The hook may have taken resources out of the state.
 		if _, err := r.refreshState(ctx, call); err != nil {
@@ -61,6 +64,15 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	}
 	r.planned.noChanges, r.planned.text = planErr == nil, plan.Text(string(text))
 	return errors.Join(r.checkPlan(), r.copyPlanFor(call))
+}
+
+// destroyFlags drops what the unit meant for plans that make things. In an adopted state, though,
+// what lies outside the unit's targets was never the grain's.
+func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
+	if r.Spec.State == grain.StateAdopt {
+		return flags.Without("replace")
+	}
+	return flags.Without("replace", "target", "target-file", "exclude", "exclude-file")
 }
 
 func (r *run) readPlan(ctx context.Context, call *standin.Call) (err error) {
