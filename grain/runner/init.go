@@ -31,6 +31,12 @@ type workspace struct {
 	listing plan.Listing
 }
 
+// isInitialised is true if another init would change nothing.
+func (w *workspace) isInitialised(call *standin.Call, root module.Module, args []string) bool {
+	_, undone := backend.Identify(call.Dir, call.Environ)
+	return undone == nil && call.Dir == w.dir && root.Fingerprint == w.module.Fingerprint && slices.Equal(args, w.flags)
+}
+
 // onInit initialises the unit. Terragrunt may ask any number of times, but the stored state is put
 // in place once: doing so again would undo an apply, or a hook's `state rm`.
 func (r *run) onInit(ctx context.Context, call *standin.Call) error {
@@ -40,7 +46,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	args := flags.Args("init", "-no-color")
-	if !first && call.Dir == r.work.dir && root.Fingerprint == r.work.module.Fingerprint && slices.Equal(args, r.work.flags) {
+	if !first && r.work.isInitialised(call, root, args) {
 		return nil
 	}
 	if first {

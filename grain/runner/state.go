@@ -143,13 +143,24 @@ func (r *run) checkWorkspace(call *standin.Call) error {
 	if call.Dir != r.work.dir {
 		return errors.New("the unit's working folder changed during the run; its source must not depend on a hook after init")
 	}
+	claimed := r.work.state
 	now, err := backend.Identify(call.Dir, call.Environ)
-	if err == nil && now != r.work.state.Backend {
-		err = fmt.Errorf("init chose %s (workspace %s), but %s would use %s (workspace %s); "+
-			"choose the backend and workspace before init, and the same for every command",
-			r.work.state.Backend.Type, r.work.state.Backend.Workspace, call.Command(), now, now.Workspace)
+	if err != nil {
+		return err
 	}
-	return err
+	if now != claimed.Backend {
+		return fmt.Errorf("init chose %s (workspace %s), but %s would use %s (workspace %s); "+
+			"choose the backend and workspace before init, and the same for every command",
+			claimed.Backend.Type, claimed.Backend.Workspace, call.Command(), now, now.Workspace)
+	}
+	if now.Type == grain.ManagedBackend && claimed.Resources > 0 {
+		// Terraform would take a missing file for a state with nothing in it.
+		if info, err := os.Stat(backend.ManagedFile(call.Dir, now)); err != nil || info.Size() == 0 {
+			return errors.New("a hook removed the state file from the working folder; torq still has the state. " +
+				"Hooks must leave terraform.tfstate and .terragrunt-cache in place")
+		}
+	}
+	return nil
 }
 
 // holdsNothing is true if the run has seen its state, and that has no resources.
