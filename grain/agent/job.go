@@ -118,14 +118,23 @@ func (j *job) keepLease(ctx context.Context, interrupt context.CancelCauseFunc) 
 	}
 }
 
-// keepShipping leaves what fails for the next turn, and in the end for deliver.
+// keepShipping gives each kind of report its own turns, so that no state waits behind a long log.
 func (j *job) keepShipping(ctx context.Context) {
+	var shipping sync.WaitGroup
+	for _, ship := range []func(context.Context) error{j.shipStates, j.shipLog, j.shipProgress} {
+		shipping.Go(func() { shipOften(ctx, ship) })
+	}
+	shipping.Wait()
+}
+
+// shipOften leaves what fails for the next turn, and in the end for deliver.
+func shipOften(ctx context.Context, ship func(context.Context) error) {
 	ticker := time.NewTicker(shipEvery)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			_, _, _ = j.shipStates(ctx), j.shipLog(ctx), j.shipProgress(ctx)
+			_ = ship(ctx)
 		case <-ctx.Done():
 			return
 		}
