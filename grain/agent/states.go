@@ -33,7 +33,7 @@ func (j *job) shipStates(ctx context.Context) error {
 		j.states.shipped = map[string]shippedState{}
 	}
 	for _, file := range j.folder.stateFiles() {
-		if err := j.shipState(ctx, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := j.shipState(ctx, file); err != nil {
 			return err
 		}
 	}
@@ -44,7 +44,7 @@ func (j *job) shipState(ctx context.Context, file string) error {
 	last := j.states.shipped[file]
 	info, err := os.Stat(file)
 	if err != nil || info.ModTime().Equal(last.modified) {
-		return err
+		return unlessMissing(err)
 	}
 	var now shippedState
 	if time.Since(info.ModTime()) > settled {
@@ -52,7 +52,7 @@ func (j *job) shipState(ctx context.Context, file string) error {
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
-		return err
+		return unlessMissing(err)
 	}
 	if now.sum = sha256.Sum256(data); now.sum != last.sum && isWhole(data) {
 		err := j.agent.Server.PutState(ctx, j.token, data)
@@ -63,6 +63,13 @@ func (j *job) shipState(ctx context.Context, file string) error {
 	}
 	j.states.shipped[file] = now
 	return nil
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 func isWhole(state []byte) bool {
