@@ -68,7 +68,7 @@ func parseLiteral(text []byte) (json.RawMessage, bool) {
 		return nil, false
 	}
 	value, diagnostics := expression.Value(nil)
-	if diagnostics.HasErrors() || value.Type().IsPrimitiveType() {
+	if diagnostics.HasErrors() || value.IsNull() || value.Type().IsPrimitiveType() {
 		return nil, false
 	}
 	encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
