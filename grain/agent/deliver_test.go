@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+const wholeState = `{"serial": 1, "lineage": "l", "resources": [{"mode": "managed", "type": "t", "name": "n", "instances": [{}]}]}`
+
+func write(t *testing.T, file, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// leaveRun makes the folder that a dead agent would have left, and returns its job and state file.
+func leaveRun(t *testing.T, a *Agent, state string) (*job, string) {
+	t.Helper()
+	folder, err := createFolder(filepath.Join(a.Dir, "instance"), "token")
+	if err != nil {
+		t.Fatal(err)
+	}
+	j, file := &job{agent: a, token: "token", folder: folder}, filepath.Join(folder.dir, "terraform.tfstate")
+	write(t, file, state)
+	if err := j.WatchState(file, filepath.Join(folder.dir, "never-written.tfstate")); err != nil {
+		t.Fatal(err)
+	}
+	return j, file
+}
+
+func TestOnlyWholeNewStatesAreUploaded(t *testing.T) {
+	server := newFakeServer()
+	j, file := leaveRun(t, newAgent(t, server), "")
+	const next = `{"serial": 2, "lineage": "l"}`
+	for _, text := range []string{"", wholeState[:40], "{}", wholeState, wholeState, "", next} {
+		write(t, file, text)
+		if err := j.shipStates(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := fmt.Sprintf("%s", server.states); got != fmt.Sprint([]string{wholeState, next}) {
+		t.Errorf("uploaded %s", got)
+	}
+}
+
+func TestAFolderStaysUntilItsStateIsAcknowledged(t *testing.T) {
+	for name, outage := range map[string]error{"an outage": errOutage, "a missing socket": fmt.Errorf("dial: %w", fs.ErrNotExist)} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				down := newFakeServer()
+				down.before = func(_ context.Context, call string, _ int) error {
+					return map[string]error{"PutState": outage}[call]
+				}
+				a := newAgent(t, down)
+				j, file := leaveRun(t, a, wholeState)
+				stopped, stop := context.WithTimeout(t.Context(), time.Hour)
+				defer stop()
+				j.deliver(stopped, grain.Result{Outcome: grain.Succeeded})
+				if down.result != nil || !exists(file) {
+					t.Fatalf("with the state undelivered, the result is %v and the file exists: %t", down.result, exists(file))
+				}
+
+				// The next start delivers the state, and then the run's own result.
+				up := newFakeServer()
+				a.Server = up
+				start(t, a)
+				if result := up.awaitResult(t); result.Outcome != grain.Succeeded || !up.holds("t.n") {
+					t.Errorf("got %+v, with the states %s", result, up.states)
+				}
+				await(t, "the folder to go", func() bool { return !exists(j.folder.dir) })
+			})
+		})
+	}
+}
+
+func TestRecoveryAtStart(t *testing.T) {
+	for name, tt := range map[string]struct {
+		state    string
+		refusal  error
+		want     grain.Outcome
+		uploaded bool
+	}{
+		"a whole state":   {state: wholeState, want: grain.Interrupted, uploaded: true},
+		"a torn state":    {state: wholeState[:40], want: grain.Interrupted},
+		"a refused state": {state: wholeState, refusal: grain.Refuse("kept for recovery only"), want: grain.Failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := newFakeServer()
+			server.before = func(_ context.Context, call string, _ int) error {
+				return map[string]error{"PutState": tt.refusal}[call]
+			}
+			a := newAgent(t, server)
+			j, _ := leaveRun(t, a, tt.state)
+			start(t, a)
+			if result := server.awaitResult(t); result.Outcome != tt.want || server.holds("t.n") != tt.uploaded {
+				t.Errorf("got %+v, with the states %s", result, server.states)
+			}
+			await(t, "the folder to go", func() bool { return !exists(j.folder.dir) })
+		})
+	}
+}
+
+func TestAFolderThatMayHoldAStateIsNeverCleared(t *testing.T) {
+	server := newFakeServer()
+	a := newAgent(t, server)
+	damaged, halfRemoved := filepath.Join(a.Dir, "damaged", recordFile), filepath.Join(a.Dir, "half-removed")
+	write(t, damaged, `{"tok`)
+	write(t, filepath.Join(halfRemoved, "source", "main.tf"), "")
+	server.queue <- grain.Lease{Token: "token", Run: grain.Run{Instance: "damaged"}}
+	stop := start(t, a)
+	result := server.awaitResult(t)
+	stop()
+	if result.Outcome != grain.Failed || slices.Contains(server.handled, "Snapshot") || !exists(damaged) || exists(halfRemoved) {
+		t.Errorf("got %+v after %v; damaged exists: %t; half-removed exists: %t", result, server.handled, exists(damaged), exists(halfRemoved))
+	}
+}
+
+func TestAStateDoesNotWaitForTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := newFakeServer()
+		j, file := leaveRun(t, newAgent(t, server), "")
+		// There is always more to ship, as with a chatty apply and a distant server.
+		server.after = func(ctx context.Context, call string, _ int) error {
+			if call == "AppendLog" {
+				j.Log(grain.Stdout, "Still creating...\n")
+				time.Sleep(time.Second)
+			}
+			return ctx.Err()
+		}
+		j.Log(grain.Stdout, "Creating...\n")
+		defer background(t.Context(), j.keepShipping)()
+		await(t, "the log", func() bool { return server.log() != "" })
+		write(t, file, wholeState)
+		await(t, "the state", func() bool { return server.holds("t.n") })
+	})
+}

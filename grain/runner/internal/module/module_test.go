@@ -1,0 +1,91 @@
+package module_test
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/module"
+)
+
+type files = map[string]string
+
+func read(t *testing.T, tree files, tofu bool) module.Module {
+	t.Helper()
+	dir, all := t.TempDir(), fstest.MapFS{}
+	for name, text := range tree {
+		all[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	if err := os.CopyFS(dir, all); err != nil {
+		t.Fatal(err)
+	}
+	return module.Read(dir, tofu)
+}
+
+func TestRead(t *testing.T) {
+	twins := files{"a.tf": `terraform { required_version = "1" }`, "a.tofu": `terraform { required_version = "2" }`}
+	for name, tt := range map[string]struct {
+		tree files
+		tofu bool
+		want module.Module
+	}{
+		"a broken file":       {tree: files{"a.tf": "variable {", "b.tf.json": "{"}},
+		"a built-in resource": {tree: files{"a.tf": `resource "terraform_data" "a" {}`}},
+		"a provider":          {tree: files{"a.tf": `data "local_file" "a" {}`}, want: module.Module{UsesProviders: true}},
+		"a remote module": {
+			tree: files{"a.tf": `module "m" { source = "a/b/c" }`},
+			want: module.Module{UsesProviders: true, HasRemoteModules: true},
+		},
+		"a local module, with a cycle": {
+			tree: files{
+				"a.tf":   `module "m" { source = "./m" }`,
+				"m/a.tf": "terraform {\nrequired_version = \"< 2\"\nbackend \"s3\" {}\n}\nvariable \"v\" {}\nmodule \"up\" { source = \"../\" }",
+			},
+			want: module.Module{RequiredVersions: []string{"< 2"}},
+		},
+		"an override comes last": {
+			tree: files{
+				"a_override.tf": "terraform {\nbackend \"http\" {}\n}\nvariable \"v\" { sensitive = true }",
+				"z.tf.json":     `{"terraform": {"backend": {"s3": {}}}, "variable": {"v": {"type": "list(string)", "default": null}}}`,
+			},
+			want: module.Module{Backend: "http", Variables: map[string]module.Variable{"v": {Type: "list", Sensitive: true, HasDefault: true}}},
+		},
+		"Terraform ignores .tofu": {tree: twins, want: module.Module{RequiredVersions: []string{"1"}}},
+		"OpenTofu prefers .tofu":  {tree: twins, tofu: true, want: module.Module{RequiredVersions: []string{"2"}}},
+	} {
+		got := read(t, tt.tree, tt.tofu)
+		if diff := cmp.Diff(tt.want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(module.Module{}, "Files", "Fingerprint")); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	for _, tt := range []struct{ declared, input, want string }{
+		{"string", `1.10`, `"1.10"`},
+		{"string", `[1,"a"]`, `"[1,\"a\"]"`},
+		{"string", `null`, `null`},
+		{"number", `"007"`, `"007"`},
+		{"", `"007"`, `"007"`},
+		{"", `"null"`, `"null"`},
+		{"", `"[not JSON]"`, `"[not JSON]"`},
+		{"any", `"{\"id\":123456789012345678}"`, `{"id":123456789012345678}`},
+		{"map", `"{ id = 123456789012345678 }"`, `{"id":123456789012345678}`},
+		{"list", `"[\"${x}\"]"`, `["${x}"]`},
+		{"list", `"a"`, ``},
+		{"list", `"null"`, ``},
+		{"list", `"[file(\"x\")]"`, ``},
+	} {
+		m := module.Module{Variables: map[string]module.Variable{"v": {Type: tt.declared}}}
+		values, undeclared, err := m.Values(map[string]grain.Value{"v": {JSON: json.RawMessage(tt.input)}, "other": {}})
+		if string(values["v"]) != tt.want || (err != nil) != (tt.want == "") || err == nil && !slices.Equal(undeclared, []string{"other"}) {
+			t.Errorf("%s as %q: got %s, %v, %v; want %s", tt.input, tt.declared, values["v"], undeclared, err, tt.want)
+		}
+	}
+}
