@@ -40,7 +40,9 @@ func (e *Engine) preview(ctx context.Context, parsed *blueprint.Blueprint, env *
 		for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
 			script := spec.Hooks[name].Source
 			mistakes = errors.Join(mistakes, checkSource(indexes, script, func(index source.Index) error {
-				if !index.IsFile(script.Path) {
+				if index.IsDir(script.Path) {
+					return fmt.Errorf("the %s script %s is a folder; name a file in it: %s", name, script.Path, listing(index, script.Path))
+				} else if !index.IsFile(script.Path) {
 					return missing(index, "the "+name+" script", script.Path)
 				}
 				return nil

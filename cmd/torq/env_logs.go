@@ -36,30 +36,31 @@ func (a *app) printLog(ctx context.Context, api *client.Client, env wire.Environ
 	if follow {
 		params.Wait = logWait
 	}
-	width := 0
+	log := &view.Log{Out: a.stdout}
+	defer log.Close()
 	for name := range env.Grains {
 		if grain == "" {
-			width = max(width, len([]rune(name)))
+			log.Width = max(log.Width, len([]rune(name)))
 		}
 	}
 	entries := []wire.LogEntry{}
 	for {
-		var log wire.Log
+		var page wire.Log
 		err := a.persist(ctx, &api, func() {}, func() (err error) {
-			log, err = api.Log(ctx, env.ID, params)
+			page, err = api.Log(ctx, env.ID, params)
 			return err
 		})
 		if err != nil && !errors.Is(err, context.Canceled) {
 			return err
 		}
-		for _, entry := range log.Entries {
+		for _, entry := range page.Entries {
 			if a.output == formatJSON {
 				entries = append(entries, entry)
 			} else {
-				view.LogEntry(a.stdout, entry, width)
+				log.Write(entry)
 			}
 		}
-		if params.After = log.Next; len(log.Entries) == 0 && (!follow || !log.Busy) {
+		if params.After = page.Next; len(page.Entries) == 0 && (!follow || !page.Busy) {
 			return errors.Join(err, show(a, entries, func(io.Writer) {}))
 		}
 	}

@@ -22,7 +22,8 @@ func init() { scriptCommands["state-backend"] = stateBackendCommand }
 //
 // The state at $BACKEND/NAME is the file $STATES/NAME, which a script may read, replace or remove.
 // Every request but a read adds a line such as "POST NAME" or "LOCK NAME" to $STATES/journal.
-// A write is refused while $STATES/refuse-NAME exists.
+// A write is refused while $STATES/refuse-NAME exists. Somebody else wins the next lock if
+// $STATES/rival-NAME exists, and that file becomes the state.
 func stateBackendCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) == 0, "state-backend")
 	backend := &stateBackend{dir: ts.MkAbs(".states")}
@@ -68,6 +69,9 @@ func (b *stateBackend) change(r *http.Request, name string) error {
 		return err
 	}
 	defer journal.Close()
+	if r.Method == "LOCK" && os.Rename(filepath.Join(b.dir, "rival-"+name), filepath.Join(b.dir, name)) == nil {
+		return errors.New("somebody else holds the lock")
+	}
 	if _, err := fmt.Fprintln(journal, r.Method, name); err != nil || r.Method != http.MethodPost {
 		return err
 	}

@@ -21,6 +21,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	if err := r.host.BeginApply(ctx, intent); err != nil {
 		return err
 	}
+	first := !r.Owned
 	r.Owned, r.applyCalled = true, true
 	if r.Action == grain.Destroy {
 		r.step("destroy")
@@ -35,10 +36,16 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		return fmt.Errorf("%s was not written, so torq kept what it should hold. No run can go on until you "+
 			"save that with `torq env state` and put it there with `terraform state push`.\n%w", r.work.state.Backend, applyErr)
 	}
+	if stale := failedWith(applyErr, "Saved plan is stale"); stale || failedWith(applyErr, "Error acquiring the state lock") {
+		// Terraform never began, and whoever got in first is not to have their state taken for the grain's.
+		r.work.disowned = first
+		if stale && r.Action == grain.Apply {
+			return errStale
+		}
+		return applyErr
+	}
 	state, err := r.refreshState(ctx, call)
 	switch {
-	case applyErr != nil && r.Action == grain.Apply && strings.HasPrefix(applyErr.Error(), "Error: Saved plan is stale"):
-		return errStale
 	case applyErr != nil:
 		return applyErr
 	case err != nil:
@@ -52,6 +59,10 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		r.keepOutputs(state)
 	}
 	return nil
+}
+
+func failedWith(err error, summary string) bool {
+	return err != nil && strings.HasPrefix(err.Error(), "Error: "+summary)
 }
 
 func (r *run) readyApply(ctx context.Context, call *standin.Call) error {

@@ -27,6 +27,8 @@ type workspace struct {
 	// state is as init found it, and resources counts what it holds as last seen.
 	state     grain.StateClaim
 	resources int
+	// disowned is true if the grain's first apply found the state in somebody else's hands.
+	disowned bool
 	// listing is of the tree before planning, where the plan may have to wait at a gate.
 	listing plan.Listing
 }

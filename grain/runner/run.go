@@ -88,7 +88,7 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 		r.warn(killedWarning)
 	}
 
-	result := grain.Result{Outcome: outcome, Warnings: r.warnings}
+	result := grain.Result{Outcome: outcome, Warnings: r.warnings, Disown: r.work != nil && r.work.disowned}
 	switch {
 	case err == nil:
 		result.Outputs = r.markedOutputs()
@@ -216,8 +216,8 @@ func (r *run) drive(command string, step func(context.Context) error) error {
 	case err != nil:
 		return err
 	case !reached[command]:
-		return fmt.Errorf("%s succeeded without running Terraform's %s through torq; remove `skip`, `exclude` or "+
-			"`terraform_binary` from the unit, and use the grain's `engine` key to choose OpenTofu", r.Spec.Kind, command)
+		return fmt.Errorf("%s succeeded without running Terraform's %s through torq; remove `skip` or `exclude` from the unit",
+			r.Spec.Kind, command)
 	}
 	return nil
 }

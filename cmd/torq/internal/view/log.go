@@ -8,18 +8,43 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// LogEntry writes a piece of a log. With a width, each line begins with its grain's name, padded to that.
-func LogEntry(w io.Writer, entry wire.LogEntry, width int) {
-	prefix := ""
-	if width > 0 {
-		prefix = faint.Render(fmt.Sprintf("%-*s |", width, Plain(entry.Grain))) + " "
+// Log writes an environment's log, entry by entry.
+type Log struct {
+	Out io.Writer
+	// Width, if set, has each line begin with its grain's name, padded to that.
+	Width int
+	// unfinished is whose line has no end yet: a long one comes in several entries.
+	unfinished voice
+}
+
+type voice struct{ grain, stream string }
+
+// Write adds an entry.
+func (l *Log) Write(entry wire.LogEntry) {
+	speaker := voice{entry.Grain, entry.Stream}
+	if l.unfinished != speaker {
+		l.Close()
 	}
 	var text strings.Builder
 	for line := range strings.Lines(Plain(entry.Text)) {
-		if line = strings.TrimSuffix(line, "\n"); entry.Stream == "note" {
-			line = cyan.Render("==> " + line)
+		if l.Width > 0 && l.unfinished != speaker {
+			text.WriteString(faint.Render(fmt.Sprintf("%-*s |", l.Width, Plain(entry.Grain))) + " ")
 		}
-		text.WriteString(prefix + line + "\n")
+		if entry.Stream == "note" {
+			line = cyan.Render("==> "+strings.TrimSuffix(line, "\n")) + "\n"
+		}
+		text.WriteString(line)
+		if l.unfinished = (voice{}); !strings.HasSuffix(line, "\n") {
+			l.unfinished = speaker
+		}
 	}
-	fmt.Fprint(w, text.String())
+	fmt.Fprint(l.Out, text.String())
+}
+
+// Close ends an unfinished line.
+func (l *Log) Close() {
+	if l.unfinished != (voice{}) {
+		l.unfinished = voice{}
+		fmt.Fprintln(l.Out)
+	}
 }

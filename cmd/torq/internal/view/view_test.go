@@ -31,12 +31,24 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 	List(&out, []wire.Environment{env}, noon)
 	History(&out, []wire.Event{{Actor: hostile, Grain: hostile, Message: hostile}})
 	Plan(&out, hostile, wire.Plan{Text: hostile, Changes: []wire.Change{{Action: "create", Address: hostile}}})
-	LogEntry(&out, wire.LogEntry{Grain: hostile, Text: hostile}, 3)
+	(&Log{Out: &out, Width: 3}).Write(wire.LogEntry{Grain: hostile, Text: hostile})
 	(&Lines{Out: &out}).Show(env, noon)
 	for _, sequence := range []string{"[2J", "]0;", "\a", "\r", "\x9b", "\u202e"} {
 		if strings.Contains(out.String(), sequence) {
 			t.Errorf("%q reached the terminal", sequence)
 		}
+	}
+}
+
+func TestLogJoinsALineThatComesInPieces(t *testing.T) {
+	var out strings.Builder
+	log := &Log{Out: &out, Width: 2}
+	for _, entry := range [][2]string{{"a", "one "}, {"a", "line\nand a "}, {"b", "word"}} {
+		log.Write(wire.LogEntry{Grain: entry[0], Stream: "stdout", Text: entry[1]})
+	}
+	log.Close()
+	if got := ansi.Strip(out.String()); got != "a  | one line\na  | and a \nb  | word\n" {
+		t.Errorf("got %q", got)
 	}
 }
 
