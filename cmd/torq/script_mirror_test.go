@@ -33,7 +33,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-const providerPlatform = runtime.GOOS + "_" + runtime.GOARCH
+const (
+	// providerHost is in the providers' source addresses. It cannot exist, so only a mirror can serve them.
+	providerHost     = "providers.test"
+	providerPlatform = runtime.GOOS + "_" + runtime.GOARCH
+)
 
 // providerArchives are made once. One build of a provider plays every version of it.
 var providerArchives = map[string]func() (string, error){
@@ -85,14 +89,12 @@ func publishProviderCommand(ts *testscript.TestScript, negated bool, args []stri
 	name, version := args[0], args[1]
 	archive, err := providerArchives[name]()
 	ts.Check(err)
-	for _, host := range []string{"registry.terraform.io", "registry.opentofu.org"} {
-		dir := filepath.Join(ts.MkAbs(".mirror"), host, "hashicorp", name)
-		file := filepath.Join(dir, archiveName(name, version))
-		ts.Check(os.MkdirAll(dir, 0o755))
-		// Terraform passes over a symbolic link in a filesystem mirror.
-		if os.Link(archive, file) != nil {
-			ts.Check(os.WriteFile(file, []byte(ts.ReadFile(archive)), 0o644))
-		}
+	dir := filepath.Join(ts.MkAbs(".mirror"), providerHost, "hashicorp", name)
+	file := filepath.Join(dir, archiveName(name, version))
+	ts.Check(os.MkdirAll(dir, 0o755))
+	// Terraform passes over a symbolic link in a filesystem mirror.
+	if os.Link(archive, file) != nil {
+		ts.Check(os.WriteFile(file, []byte(ts.ReadFile(archive)), 0o644))
 	}
 	ts.Setenv("ZH_"+name, fmt.Sprintf("zh:%x", sha256.Sum256([]byte(ts.ReadFile(archive)))))
 }
