@@ -1,6 +1,6 @@
 // Package hook runs a grain's scripts, and learns which variables they leave for later commands.
 //
-// A shell script is sourced by a small wrapper that writes out the environment when the script ends.
+// A shell script runs between a few lines that write out the environment when it ends.
 // Any script may also append NAME=value lines to the file that $TORQ_ENV names.
 package hook
 
@@ -18,25 +18,6 @@ import (
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
-
-// wrapper dumps the environment on every way out but exec. The alias covers a script that calls
-// exit after setting an EXIT trap of its own. A subshell's exit must not dump, since it may come last.
-// The redirections keep the wrapper out of the trace of set -x.
-const wrapper = `torq_dump() {
-	set +x
-	[ "$(exec /bin/sh -c 'echo $PPID')" != $$ ] || /usr/bin/env -0 >|"$torq_exports"
-} 2>/dev/null
-torq_exit() { { set -- "${1:-$?}"; torq_dump; } 2>/dev/null; exit "$1"; }
-torq_exports=$1; shift
-[ -z "${BASH_VERSION-}" ] || shopt -s expand_aliases
-trap '{ torq_dump; } 2>/dev/null' EXIT
-alias exit=torq_exit
-. "$0"
-{ set -- $?; set +x; } 2>/dev/null
-torq_exit "$1"
-`
-
-var shells = []string{"sh", "bash", "dash", "ash"}
 
 // Hook is a script to run.
 type Hook struct {
@@ -57,59 +38,64 @@ func (h Hook) Run(ctx context.Context) (Changes, error) {
 		return Changes{}, err
 	}
 	defer os.RemoveAll(scratch)
-	exports, lines := filepath.Join(scratch, "exports"), filepath.Join(scratch, "env")
+	lines := filepath.Join(scratch, "env")
 	if err := os.WriteFile(lines, nil, 0o600); err != nil {
 		return Changes{}, err
 	}
-	words, err := h.commandLine(exports)
-	if err != nil {
-		return Changes{}, err
-	}
-
 	var stdout, stderr process.Tail
 	environ := h.Environ.With(process.Environ{"TORQ_ENV": lines})
 	command := process.Command{
-		Path: words[0], Args: words[1:], Dir: h.Dir, Environ: environ,
+		Dir: h.Dir, Environ: environ,
 		Stdout: io.MultiWriter(h.Stdout, &stdout), Stderr: io.MultiWriter(h.Stderr, &stderr),
 	}
-	if err := h.Group.Run(ctx, command); err != nil {
+	restore, err := h.prepare(&command)
+	if err != nil {
+		return Changes{}, err
+	}
+	if err := errors.Join(h.Group.Run(ctx, command), restore()); err != nil {
 		return Changes{}, withLastWords(err, stderr.String(), stdout.String())
 	}
-	return readChanges(environ, exports, lines)
+	return readChanges(environ, lines+exportsSuffix, lines)
 }
 
-// commandLine names the interpreter itself, so that the script needs no run bit.
-func (h Hook) commandLine(exports string) ([]string, error) {
+// prepare names the interpreter itself, so that the script needs no run bit.
+func (h Hook) prepare(command *process.Command) (restore func() error, err error) {
+	restore = func() error { return nil }
 	text, err := os.ReadFile(h.Script)
 	if err != nil {
 		return nil, err
 	}
 	if !bytes.HasPrefix(text, []byte("#!")) && bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0 {
-		return append([]string{h.Script}, h.Args...), os.Chmod(h.Script, 0o700)
+		command.Path, command.Args = h.Script, h.Args
+		return restore, os.Chmod(h.Script, 0o700)
 	}
-	// The script is the run's own copy, and no interpreter reads a Windows editor's marks.
+	// No interpreter reads a Windows editor's marks.
 	clean := bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
 	if len(clean) != len(text) {
-		if err := errors.Join(os.Chmod(h.Script, 0o700), os.WriteFile(h.Script, clean, 0o700)); err != nil {
+		if err := h.rewrite(clean); err != nil {
 			return nil, err
 		}
 	}
 	interpreter := shebang(clean)
-	if len(interpreter) == 0 {
+	declared := len(interpreter) > 0
+	if !declared {
 		interpreter = []string{"sh"}
 		if _, err := h.lookPath("bash"); err == nil {
 			interpreter = []string{"bash"}
 		}
 	}
-	isShell := slices.Contains(shells, filepath.Base(interpreter[0]))
+	name := filepath.Base(interpreter[0])
 	if interpreter[0], err = h.lookPath(interpreter[0]); err != nil {
 		return nil, err
 	}
-	if isShell {
-		options := slices.DeleteFunc(interpreter, func(word string) bool { return word == "-" || word == "--" })
-		return slices.Concat(options, []string{"-c", wrapper, h.Script, exports}, h.Args), nil
+	words := slices.Concat(interpreter, []string{h.Script}, h.Args)
+	if declared && name == "bash" {
+		restore, err = h.prepareBash(command, clean)
+	} else if slices.Contains(shells, name) {
+		words = h.sourced(interpreter)
 	}
-	return slices.Concat(interpreter, []string{h.Script}, h.Args), nil
+	command.Path, command.Args = words[0], words[1:]
+	return restore, err
 }
 
 // shebang returns the interpreter and its options, seeing through env.

@@ -73,10 +73,12 @@ func TestValuesArriveAsTheyAre(t *testing.T) {
 
 func TestInterpreters(t *testing.T) {
 	for name, script := range map[string]string{
-		"bash without a shebang": `words=(0 1); export A=${words[1]}`,
-		"a script run as main":   `if [[ ${BASH_SOURCE[0]} == "$0" ]]; then export A=1; fi`,
-		"a byte order mark":      "\ufeff#!/bin/sh\nexport A=1",
-		"awk, with an option":    "#!/usr/bin/env -S awk -f\nBEGIN { print \"A=1\" >> ENVIRON[\"TORQ_ENV\"] }",
+		"bash without a shebang":        `words=(0 1); export A=${words[1]}`,
+		"a script run as main":          `if [[ ${BASH_SOURCE[0]} == "$0" ]]; then export A=1; fi`,
+		"a guard against being sourced": "#!/usr/bin/env bash\n(return 0 2>/dev/null) || export A=1",
+		"a return without a shebang":    "export A=1; return; export A=2",
+		"a byte order mark":             "\ufeff#!/bin/sh\nexport A=1",
+		"awk, with an option":           "#!/usr/bin/env -S awk -f\nBEGIN { print \"A=1\" >> ENVIRON[\"TORQ_ENV\"] }",
 	} {
 		if got, err := run(t, script); err != nil || got.Set["A"] != "1" {
 			t.Errorf("%s: got %v, %v", name, got, err)
@@ -91,6 +93,8 @@ func TestFailures(t *testing.T) {
 		{"set -e; false; echo unreached", "exit status 1"},
 		{"trap 'echo tidied' EXIT\nfalse || exit", "exit status 1\ntidied"},
 		{"trap 'exit 4' EXIT", "exit status 4"},
+		{"#!/bin/bash\ntrap 'echo tidied' EXIT\nfalse", "exit status 1\ntidied"},
+		{"#!/bin/bash\nset -x\nfalse", "exit status 1\n+ false"},
 		{"#!/bin/sh\nset -ex\nfalse", "exit status 1\n+ false"},
 		{"#!/bin/sh\nset -x\nfalse", "exit status 1\n+ false"},
 		{`echo secret >> "$TORQ_ENV"`, "line 1 of $TORQ_ENV is not NAME=value"},
