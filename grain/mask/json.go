@@ -9,20 +9,28 @@ import (
 )
 
 // AddJSON adds a sensitive value: a string, a top-level number, or every string leaf of a list or
-// object. Keys and nested numbers are left out, being mostly names and ports. Text that is not
+// object, also of one that is JSON text. Keys and nested numbers are left out, being mostly names and ports. Text that is not
 // JSON is added as it is.
 func (s *Set) AddJSON(value json.RawMessage) {
 	if !json.Valid(value) {
 		s.Add(string(value))
 		return
 	}
+	s.Add(secretLeaves(value)...)
+}
+
+func secretLeaves(value json.RawMessage) []string {
 	var secrets []string
 	for leaf := range scalars(value) {
 		if leaf.kind == stringValue || leaf.kind == number && len(bytes.TrimSpace(value)) == len(leaf.text) {
 			secrets = append(secrets, leaf.text)
 		}
+		// Terraform prints JSON text in a layout of its own, and a module may take it apart.
+		if inner := []byte(strings.TrimSpace(leaf.text)); leaf.kind == stringValue && json.Valid(inner) && (inner[0] == '{' || inner[0] == '[') {
+			secrets = append(secrets, secretLeaves(inner)...)
+		}
 	}
-	s.Add(secrets...)
+	return secrets
 }
 
 // Contains reports whether some string, key or number in value holds a secret. Text that is not

@@ -13,6 +13,7 @@ func TestAddJSON(t *testing.T) {
 		{`"hun\u0074er2"`, "hunter2", "***"},
 		{` 123456789012345678 `, "pin 123456789012345678", "pin ***"},
 		{`{"user" : "admin", "port": 5432, "keys": [{"k": "deep\""}]}`, `user admin port 5432 deep"`, "user *** port 5432 ***"},
+		{`"{\"key\": \"hunter2\", \"more\": \"[\\\"deeper\\\"]\"}"`, `key = "hunter2" deeper`, `key = "***" ***`},
 		{`[5432]`, "5432", "5432"},
 		{`true`, "true", "true"},
 		{`null`, "null", "null"},

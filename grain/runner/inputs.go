@@ -28,7 +28,7 @@ func (r *run) writeInputs(dir string, root module.Module) error {
 			name, listOrNone(slices.Sorted(maps.Keys(root.Variables)))))
 	}
 	for name, value := range values {
-		if root.Variables[name].Sensitive {
+		if root.Variables[name].Sensitive || r.Spec.Inputs[name].Sensitive {
 			r.secrets.AddJSON(value)
 		}
 	}
