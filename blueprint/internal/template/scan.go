@@ -35,7 +35,7 @@ var (
 	keywords = []string{"if", "else", "end", "range", "with", "break", "continue", "define", "template", "block"}
 
 	opening       = regexp.MustCompile(`^(?:[.(]|\$[\pL_.]|\$\s*$|(?:` + stringText + `|[-+]?\d[\w.]*|true|false)\s*\|)`)
-	missingDot    = regexp.MustCompile(`^(?:(?:inputs|grains|params|matrix|self)[.\[]|(?:envId|environmentName|blueprintName|spaceName|ownerEmail|accountName)\b)`)
+	missingDot    = regexp.MustCompile(`^(?:(?i:inputs|grains|params|matrix|self)[.\[]|(?:envId|environmentName|blueprintName|spaceName|ownerEmail|accountName)\b)`)
 	readsScope    = regexp.MustCompile(`(?:^|[\s($])\.` + rootNames + `\b`)
 	leadingString = regexp.MustCompile(`^(?:` + stringText + `|'(?:[^'\\]|\\.)')`)
 )
