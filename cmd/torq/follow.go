@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
@@ -175,7 +177,7 @@ func (a *app) persist(ctx context.Context, api **client.Client, beforeWarning fu
 		if since.IsZero() {
 			since = time.Now()
 			beforeWarning()
-			view.Warning(a.stderr, "lost the server; trying again")
+			view.Warning(a.stderr, "lost the server; waiting for it to come back")
 		} else if time.Since(since) > outage {
 			return explainUnreachable(err)
 		}
@@ -184,10 +186,23 @@ func (a *app) persist(ctx context.Context, api **client.Client, beforeWarning fu
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		if a.isLocal() && wasStopped() {
+			continue
+		}
 		next, err := a.connect(ctx)
 		if err != nil {
 			return err
 		}
 		*api = next
 	}
+}
+
+// wasStopped tells a local server that somebody stopped, which a follower must not start again, from
+// one that died: only that leaves its address behind.
+func wasStopped() bool {
+	h, err := home.Find()
+	if err == nil {
+		_, err = h.Address()
+	}
+	return errors.Is(err, fs.ErrNotExist)
 }
