@@ -168,6 +168,8 @@ func TestMistakesAreProblemsThatChangeNothing(t *testing.T) {
 		{"POST", demo + "/retry", "", 409, "nothing to retry"},
 		{"POST", app + "/approve", `{"digets": "d2"}`, 400, "digets"},
 		{"POST", app + "/approve", `{"digest": "d2"}`, 409, "d1"},
+		{"POST", app + "/approve", `{"digest": ""}`, 409, "names no plan"},
+		{"POST", app + "/approve", `{"digest": null}`, 409, "names no plan"},
 		{"POST", demo + "/grains/other/approve", "", 404, "my app"},
 		{"GET", app + "/state", "", 404, "no state"},
 	} {

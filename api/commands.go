@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -67,16 +68,30 @@ func (h *handlers) ExtendEnvironment(c echo.Context, space, id string) error {
 }
 
 func (h *handlers) ApprovePlan(c echo.Context, space, id, grain string) error {
-	return command(c, http.StatusAccepted, func(request wire.Verdict) (engine.Environment, error) {
-		verdict := engine.Verdict{Grain: grain, Digest: request.Digest, Shell: request.Shell}
+	return judge(c, grain, func(verdict engine.Verdict) (engine.Environment, error) {
 		return h.engine.Approve(c.Request().Context(), caller(c, space), id, verdict)
 	})
 }
 
 func (h *handlers) RejectPlan(c echo.Context, space, id, grain string) error {
-	return command(c, http.StatusAccepted, func(request wire.Verdict) (engine.Environment, error) {
-		verdict := engine.Verdict{Grain: grain, Digest: request.Digest, Shell: request.Shell}
+	return judge(c, grain, func(verdict engine.Verdict) (engine.Environment, error) {
 		return h.engine.Reject(c.Request().Context(), caller(c, space), id, verdict)
+	})
+}
+
+// verdictBody tells a digest that was left out from an empty one, which is a script's unset variable.
+type verdictBody struct {
+	wire.Verdict
+	Digest json.RawMessage `json:"digest"`
+}
+
+func judge(c echo.Context, grain string, do func(engine.Verdict) (engine.Environment, error)) error {
+	return command(c, http.StatusAccepted, func(request verdictBody) (engine.Environment, error) {
+		verdict := engine.Verdict{Grain: grain, Shell: request.Shell}
+		if request.Digest != nil && (json.Unmarshal(request.Digest, &verdict.Digest) != nil || verdict.Digest == "") {
+			return engine.Environment{}, echo.NewHTTPError(http.StatusConflict, `"digest" names no plan; send the grain's plan_digest`)
+		}
+		return do(verdict)
 	})
 }
 

@@ -308,10 +308,11 @@ components:
     LiveEnvironment:
       description: is an environment that has not ended.
       type: object
-      required: [id, name, expires_at]
+      required: [id, name, status, expires_at]
       properties:
         id: {type: string}
         name: {type: string}
+        status: {$ref: "#/components/schemas/EnvironmentStatus"}
         expires_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
     StopRequest:
       description: says when to stop.

@@ -43,5 +43,5 @@ func (h *handlers) describeServer(load engine.Load) wire.Server {
 }
 
 func wireLive(env engine.LiveEnvironment) wire.LiveEnvironment {
-	return wire.LiveEnvironment{ID: env.ID, Name: env.Name, ExpiresAt: timeOrNull(env.ExpiresAt)}
+	return wire.LiveEnvironment{ID: env.ID, Name: env.Name, Status: wire.EnvironmentStatus(env.Status), ExpiresAt: timeOrNull(env.ExpiresAt)}
 }

@@ -36,8 +36,7 @@ func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (E
 		if ev.env.State.Status == lifecycle.Ended {
 			return nil
 		}
-		ev.env.State.End(mode)
-		return ev.record(caller.Name, "end_requested", "", how)
+		return errors.Join(ev.env.State.End(mode), ev.record(caller.Name, "end_requested", "", how))
 	})
 }
 

@@ -87,7 +87,7 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 	order := grain.Run{
 		ID: run.ID, EnvID: f.env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
-		Secrets: f.secrets(),
+		StateComplete: in.StateComplete, Secrets: f.secrets(),
 	}
 	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt {
 		return order, err

@@ -78,6 +78,11 @@ func checkModule(index source.Index, kind, dir string) error {
 	if !index.IsDir(dir) {
 		return missing(index, "the source folder", dir)
 	}
+	for _, file := range index.LostConfiguration() {
+		if path.Dir(file) == dir {
+			return fmt.Errorf("%s is a link that leaves the repository, so the grain would run without it; put the file in the repository", file)
+		}
+	}
 	isUnit := index.IsFile(path.Join(dir, "terragrunt.hcl")) || index.IsFile(path.Join(dir, "terragrunt.hcl.json"))
 	isModule := slices.ContainsFunc(index.List(dir), func(name string) bool {
 		extension := path.Ext(strings.TrimSuffix(name, ".json"))

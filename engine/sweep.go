@@ -66,8 +66,8 @@ type Load struct {
 
 // LiveEnvironment names an environment and its expiry, which is zero for never.
 type LiveEnvironment struct {
-	ID, Name  string
-	ExpiresAt time.Time
+	ID, Name, Status string
+	ExpiresAt        time.Time
 }
 
 // Load reports the server's load.

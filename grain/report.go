@@ -24,6 +24,10 @@ type Result struct {
 	Reason   string            `json:"reason,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
+	// Killed is true if Terraform had no chance to save its state while it changed resources.
+	Killed bool `json:"killed,omitempty"`
+	// StateComplete is true if the run has uploaded the state as its apply or destroy left it.
+	StateComplete bool `json:"state_complete,omitempty"`
 	// Disown is true if the grain's first apply found its state locked or changed, and so never
 	// began. What that state holds by now is somebody else's.
 	Disown bool `json:"disown,omitempty"`

@@ -34,6 +34,8 @@ type Run struct {
 	Tools    Tools  `json:"tools"`
 	// Owned is true once an apply of this grain has begun.
 	Owned bool `json:"owned,omitempty"`
+	// StateComplete is true if the stored state has all that the grain has made.
+	StateComplete bool `json:"state_complete,omitempty"`
 	// PlanDigest names the approved plan, for Apply.
 	PlanDigest string `json:"plan_digest,omitempty"`
 	// Shell holds the settings of the shell that launched the environment.

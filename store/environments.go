@@ -112,19 +112,19 @@ func (t *Tx) ListEnvironments(space string, withEnded bool, after string, limit 
 
 // LiveEnvironment is the least that says which environment it is and when it expires.
 type LiveEnvironment struct {
-	ID, Name  string
-	ExpiresAt time.Time
+	ID, Name, Status string
+	ExpiresAt        time.Time
 }
 
 // LiveEnvironments lists all that have not ended, in every space, oldest first.
 func (t *Tx) LiveEnvironments() ([]LiveEnvironment, error) {
 	rows, err := all[struct {
-		ID, Name  string
-		ExpiresAt millis `db:"expires_at"`
-	}](t, `SELECT id, name, expires_at FROM environments WHERE status <> 'ended' ORDER BY created_at`)
+		ID, Name, Status string
+		ExpiresAt        millis `db:"expires_at"`
+	}](t, `SELECT id, name, status, expires_at FROM environments WHERE status <> 'ended' ORDER BY created_at`)
 	live := make([]LiveEnvironment, len(rows))
 	for i, row := range rows {
-		live[i] = LiveEnvironment{row.ID, row.Name, row.ExpiresAt.time()}
+		live[i] = LiveEnvironment{row.ID, row.Name, row.Status, row.ExpiresAt.time()}
 	}
 	return live, err
 }

@@ -33,9 +33,11 @@ type instanceRow struct {
 	Status                                    lifecycle.GrainStatus
 	Rendered, Gated, Keep, Owned, Unaccounted bool
 	Restarts                                  int
-	DependsOn                                 names  `db:"depends_on"`
-	DestroyBegun                              bool   `db:"destroy_begun"`
-	DestroyFailed                             bool   `db:"destroy_failed"`
+	DependsOn                                 names `db:"depends_on"`
+	DestroyBegun                              bool  `db:"destroy_begun"`
+	DestroyFailed                             bool  `db:"destroy_failed"`
+	Killed                                    bool
+	StateComplete                             bool   `db:"state_complete"`
 	GateDigest                                string `db:"gate_digest"`
 	GateApproved                              bool   `db:"gate_approved"`
 	GateReplaced                              bool   `db:"gate_replaced"`
@@ -59,7 +61,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	}
 	instances, err := all[instanceRow](t, `SELECT i.id, i.name, i.reason, i.status, i.rendered_id <> '' AS rendered,
 		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
-		i.gate_digest, i.gate_approved, i.gate_replaced,
+		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
 		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
 		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
 		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
@@ -91,7 +93,7 @@ func (row instanceRow) instance() lifecycle.Instance {
 		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
 		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
 		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
-		Unaccounted: row.Unaccounted, Restarts: row.Restarts,
+		Unaccounted: row.Unaccounted, Killed: row.Killed, StateComplete: row.StateComplete, Restarts: row.Restarts,
 		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
 		Run: lifecycle.Run{
 			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,
@@ -137,10 +139,10 @@ func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.In
 		return err
 	}
 	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
-		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?
-		WHERE id = ?`,
+		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?,
+		killed = ?, state_complete = ? WHERE id = ?`,
 		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
-		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, id)
+		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete, id)
 }
 
 func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run, now time.Time) error {

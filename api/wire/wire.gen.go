@@ -239,6 +239,9 @@ type LiveEnvironment struct {
 	ExpiresAt *time.Time `json:"expires_at"`
 	ID        string     `json:"id"`
 	Name      string     `json:"name"`
+
+	// Status is the state of an environment.
+	Status EnvironmentStatus `json:"status"`
 }
 
 // Log is a part of an environment's log.

@@ -80,7 +80,7 @@ func (a *app) start(ctx context.Context, file string, options startOptions) erro
 	if err != nil {
 		return err
 	}
-	if request.Stores, err = uploadFolders(ctx, api, folders); err != nil {
+	if request.Stores, err = a.uploadFolders(ctx, api, folders); err != nil {
 		return err
 	}
 	request.File = &wire.BlueprintFile{Path: file, Content: text, Snapshot: request.Stores[""]}

@@ -56,10 +56,13 @@ func describeStop(w io.Writer, status wire.Server) {
 		if env.ExpiresAt != nil {
 			due = "due at " + view.Moment(*env.ExpiresAt, time.Now())
 		}
-		rows = append(rows, []string{view.Plain(env.Name), due})
+		if env.Status == wire.Launching || env.Status == wire.Ending {
+			due += "; what it had not begun is paused"
+		}
+		rows = append(rows, []string{view.Plain(env.Name), view.Plain(string(env.Status)), due})
 	}
 	if len(rows) > 0 {
-		fmt.Fprintln(w, "These environments still stand, and will not expire until a torq command starts it again:")
+		fmt.Fprintln(w, "These environments had not ended, and will not expire until a torq command starts it again:")
 		view.Table(w, "  ", rows)
 	}
 }

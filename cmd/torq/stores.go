@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -34,10 +37,10 @@ func storeFolders(flags []string) (map[string]string, error) {
 }
 
 // uploadFolders makes a snapshot of each folder, and returns their digests under the same names.
-func uploadFolders(ctx context.Context, api *client.Client, folders map[string]string) (map[string]string, error) {
+func (a *app) uploadFolders(ctx context.Context, api *client.Client, folders map[string]string) (map[string]string, error) {
 	digests := map[string]string{}
 	for name, dir := range folders {
-		digest, err := uploadFolder(ctx, api, dir)
+		digest, err := a.uploadFolder(ctx, api, dir)
 		if errors.Is(err, source.ErrTooLarge) {
 			return nil, usage(err)
 		} else if err != nil {
@@ -48,7 +51,7 @@ func uploadFolders(ctx context.Context, api *client.Client, folders map[string]s
 	return digests, nil
 }
 
-func uploadFolder(ctx context.Context, api *client.Client, dir string) (string, error) {
+func (a *app) uploadFolder(ctx context.Context, api *client.Client, dir string) (string, error) {
 	archive, err := os.CreateTemp("", "torq-snapshot-")
 	if err != nil {
 		return "", err
@@ -61,10 +64,15 @@ func uploadFolder(ctx context.Context, api *client.Client, dir string) (string, 
 	if err != nil {
 		return "", err
 	}
-	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+	packed := func() io.Reader { return io.NewSectionReader(archive, 0, math.MaxInt64) }
+	index, err := source.Scan(packed(), digest)
+	if err != nil {
 		return "", err
 	}
-	return digest, api.UploadSnapshot(ctx, digest, archive)
+	for _, file := range index.LostConfiguration() {
+		view.Warning(a.stderr, filepath.Join(dir, file)+" is a link that leaves the repository, and is left out")
+	}
+	return digest, api.UploadSnapshot(ctx, digest, packed())
 }
 
 // ownFolders may lie inside a working tree, and hold the key, the token and large binaries.

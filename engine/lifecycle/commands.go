@@ -10,10 +10,15 @@ import (
 // *grain.Refusal, has changed nothing.
 
 // End asks for teardown, or resumes it. Ending what has ended is no error.
-func (e *Environment) End(mode EndMode) {
-	if e.Status != Ended {
+func (e *Environment) End(mode EndMode) error {
+	switch {
+	case e.Status == Ended:
+	case mode == EndDestroy && e.EndMode != "" && e.EndMode != EndDestroy:
+		return grain.Refuse("the environment is being ended with --%s, which keeps its resources; it cannot be destroyed now", e.EndMode)
+	default:
 		e.beginEnd(mode)
 	}
+	return nil
 }
 
 // Cancel interrupts what runs and starts nothing more.

@@ -38,6 +38,8 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 		return grain.Refuse("not applied: nobody approved the plan %s", intent.PlanDigest)
 	}
 	in.Run.Applying, in.Owned = true, true
+	// A destroy makes nothing, so the state before it still covers all that may exist.
+	in.StateComplete = in.StateComplete && destroy
 	in.DestroyBegun = in.DestroyBegun || destroy
 	// An approval is good for one apply, however that ends.
 	in.Gate = Gate{}
@@ -53,6 +55,9 @@ func (in *Instance) LoseTrack() {
 // Finish closes the open run. planDigest names the plan that the run saved, if any.
 func (in *Instance) Finish(result grain.Result, planDigest string) {
 	run := in.Run
+	if run.Applying && run.Action != grain.Destroy {
+		in.Killed, in.StateComplete = in.Killed || result.Killed, result.StateComplete
+	}
 	if result.Disown && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
 		in.Owned = false
 	}

@@ -98,6 +98,10 @@ type Instance struct {
 	DestroyFailed bool
 	// Unaccounted is true if an apply ended without its last state, so more may exist than is known.
 	Unaccounted bool
+	// Killed is true if an apply was killed, so that what it was just making may be in no state.
+	Killed bool
+	// StateComplete is true while the stored state has all that the instance's applies have made.
+	StateComplete bool
 	// Restarts counts the runs in a row that were cut off.
 	Restarts int
 	Gate     Gate

@@ -127,6 +127,9 @@ func (e *Environment) leftBehind() string {
 	if unaccounted := e.names(func(in *Instance) bool { return in.Unaccounted }); len(unaccounted) > 0 {
 		parts = append(parts, mayRemain(unaccounted))
 	}
+	if killed := e.names(func(in *Instance) bool { return in.Killed }); len(killed) > 0 {
+		parts = append(parts, "an apply of "+list(killed)+" was killed, so what it was just making may remain")
+	}
 	return strings.Join(parts, "; ")
 }
 

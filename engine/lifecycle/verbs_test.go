@@ -46,15 +46,19 @@ func TestVerbs(t *testing.T) {
 		// Either the summary of the next decision, or a part of the refusal.
 		want, refusal string
 	}{
-		"approve":                    {env: atGate, verb: approve("p"), want: "launching: a=queued/apply"},
-		"approve whichever waits":    {env: atGate, verb: approve(""), want: "launching: a=queued/apply"},
-		"approve another plan":       {env: atGate, verb: approve("q"), refusal: "has the digest p"},
-		"approve a replacement":      {env: replaced, verb: approve("p"), want: "launching: a=queued/apply"},
-		"approve it unread":          {env: replaced, verb: approve(""), refusal: "went stale"},
-		"approve before the gate":    {env: gatedRun, verb: approve(""), refusal: "not awaiting"},
-		"reject":                     {env: replaced, verb: reject(""), want: "failed: a=failed"},
-		"reject another plan":        {env: atGate, verb: reject("q"), refusal: "has the digest p"},
-		"cancel a run":               {env: applying, verb: (*Environment).Cancel, want: "launching: a=running/deploy!"},
+		"approve":                 {env: atGate, verb: approve("p"), want: "launching: a=queued/apply"},
+		"approve whichever waits": {env: atGate, verb: approve(""), want: "launching: a=queued/apply"},
+		"approve another plan":    {env: atGate, verb: approve("q"), refusal: "has the digest p"},
+		"approve a replacement":   {env: replaced, verb: approve("p"), want: "launching: a=queued/apply"},
+		"approve it unread":       {env: replaced, verb: approve(""), refusal: "went stale"},
+		"approve before the gate": {env: gatedRun, verb: approve(""), refusal: "not awaiting"},
+		"reject":                  {env: replaced, verb: reject(""), want: "failed: a=failed"},
+		"reject another plan":     {env: atGate, verb: reject("q"), refusal: "has the digest p"},
+		"cancel a run":            {env: applying, verb: (*Environment).Cancel, want: "launching: a=running/deploy!"},
+		"destroy what is being released": {
+			env: ending(EndRelease, at(GrainRunning, "a").in(applyingRun)), refusal: "keeps its resources",
+			verb: func(e *Environment) error { return e.End(EndDestroy) },
+		},
 		"cancel nothing":             {env: active, verb: (*Environment).Cancel, refusal: "nothing to cancel"},
 		"retry all":                  {env: failed, verb: retry(""), want: "launching: a=queued/deploy b=queued/deploy"},
 		"retry one":                  {env: failed, verb: retry("b"), want: "launching: a=failed b=queued/deploy"},

@@ -109,10 +109,7 @@ func (w *world) pass(by time.Duration) {
 }
 
 func (w *world) end(mode EndMode) {
-	w.event(func(e *Environment) error {
-		e.End(mode)
-		return nil
-	})
+	w.event(func(e *Environment) error { return e.End(mode) })
 }
 
 func (w *world) approve(name, digest string) {

@@ -53,7 +53,7 @@ func (a *Agent) work(running context.Context, lease grain.Lease) {
 	stopShipping := background(running, j.keepShipping)
 	result = a.Runner.Run(ctx, j.folder.dir, lease.Run, j)
 	stopShipping()
-	if result.Outcome == grain.Failed && errors.Is(context.Cause(ctx), errStopped) {
+	if result.Outcome == grain.Failed && !result.Killed && errors.Is(context.Cause(ctx), errStopped) {
 		// Nobody cancelled the grain, so it is to be planned afresh.
 		result.Outcome = grain.Interrupted
 	}

@@ -45,6 +45,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		return applyErr
 	}
 	state, err := r.refreshState(ctx, call)
+	r.work.complete = err == nil
 	switch {
 	case applyErr != nil:
 		return applyErr

@@ -29,6 +29,8 @@ type workspace struct {
 	resources int
 	// disowned is true if the grain's first apply found the state in somebody else's hands.
 	disowned bool
+	// complete is true once the state has been read as the apply left it.
+	complete bool
 	// listing is of the tree before planning, where the plan may have to wait at a gate.
 	listing plan.Listing
 }

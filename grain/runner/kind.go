@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/module"
@@ -41,6 +42,9 @@ func (r *run) newKind(ctx context.Context, standIn string) (kind, error) {
 }
 
 func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
+	if strings.ContainsAny(r.root, `[\`) {
+		return nil, fmt.Errorf("a [ or \\ in %s would be read as a pattern by Terragrunt; choose a TORQ_HOME without one", r.root)
+	}
 	if !terragrunt.IsUnit(r.unit) {
 		return nil, fmt.Errorf("%s has no terragrunt.hcl; correct the grain's source.path, or its kind", r.Spec.Source.Path)
 	}

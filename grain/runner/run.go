@@ -84,11 +84,15 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	idleErr := standin.WaitIdle(context.WithoutCancel(ctx), r.dir)
 	r.hookProcesses.Close()
 	_, _ = r.stdout.Close(), r.stderr.Close()
-	if idleErr != nil || standin.Killed(r.dir) {
+	killed := idleErr != nil || standin.Killed(r.dir)
+	if killed {
 		r.warn(killedWarning)
 	}
 
-	result := grain.Result{Outcome: outcome, Warnings: r.warnings, Disown: r.work != nil && r.work.disowned}
+	result := grain.Result{Outcome: outcome, Warnings: r.warnings, Killed: killed}
+	if r.work != nil {
+		result.Disown, result.StateComplete = r.work.disowned, r.work.complete
+	}
 	switch {
 	case err == nil:
 		result.Outputs = r.markedOutputs()

@@ -52,11 +52,11 @@ func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
 	if err := standin.WaitIdle(ctx, dir); err != nil {
 		return grain.Result{}, err
 	}
-	result := grain.Result{Outcome: grain.Interrupted}
-	if standin.Killed(dir) {
-		result.Warnings = []string{killedWarning}
+	if !standin.Killed(dir) {
+		return grain.Result{Outcome: grain.Interrupted}, nil
 	}
-	return result, nil
+	const reason = "Terraform was killed along with its agent, and could not save its last state; see the warning, and then retry"
+	return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{killedWarning}}, nil
 }
 
 // IsStandIn reports whether this process was started in Terraform's place. If so, main must do

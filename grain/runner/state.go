@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -49,10 +50,38 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace
 	if managed {
 		return r.host.WatchState(backend.ManagedFile(call.Dir, found))
 	}
+	if err := r.checkNothingAdded(ctx, state); err != nil {
+		return err
+	}
 	if err := r.host.WatchState(r.remoteCopy(), backend.ErroredFile(call.Dir)); err != nil {
 		return err
 	}
 	return r.copyRemote(data)
+}
+
+// checkNothingAdded refuses a remote state to which somebody has added resources since the grain's
+// last apply. After a crash torq cannot tell theirs from its own, and takes all for its own.
+func (r *run) checkNothingAdded(ctx context.Context, state grain.State) error {
+	if !r.StateComplete || r.Spec.State == grain.StateAdopt {
+		return nil
+	}
+	stored, err := r.host.State(ctx)
+	if err != nil {
+		return fmt.Errorf("fetch the state: %w", err)
+	}
+	known, err := parseState(stored)
+	if err != nil || known.Encrypted {
+		return err
+	}
+	added := slices.DeleteFunc(slices.Clone(state.Resources), func(address string) bool {
+		_, found := slices.BinarySearch(known.Resources, address)
+		return found
+	})
+	if len(added) > 0 {
+		return fmt.Errorf("somebody has added %s to the grain's state, and torq destroys only what it created. "+
+			"Destroy that, or take it out with `terraform state rm`, and retry; or end the environment with --force", listOrNone(added))
+	}
+	return nil
 }
 
 func (r *run) placeState(ctx context.Context, file string) error {

@@ -54,8 +54,27 @@ func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) 
 		return chosen, err
 	}
 	r.note("using %s %s", name, chosen.Version)
-	link := filepath.Join(r.toolsDir(), filepath.Base(chosen.Path))
-	return chosen, errors.Join(os.MkdirAll(r.toolsDir(), 0o700), os.RemoveAll(link), os.Symlink(chosen.Path, link))
+	return chosen, r.putOnPath(chosen)
+}
+
+// guard stands on PATH for the pinned Terraform. Called from a unit's own hook, which is where
+// $TG_TF_PATH is set, it leaves an apply to the stand-in, so that none gets past a gate.
+const guard = `#!/bin/sh
+case "${TG_TF_PATH:+$1}" in apply | destroy) exec "$TG_TF_PATH" "$@" ;; esac
+exec "${0%/*}/pinned/${0##*/}" "$@"
+`
+
+func (r *run) putOnPath(chosen tool.Tool) error {
+	name := filepath.Base(chosen.Path)
+	onPath, link := filepath.Join(r.toolsDir(), name), filepath.Join(r.toolsDir(), "pinned", name)
+	if chosen.Name == tool.Terragrunt {
+		link = onPath
+	}
+	err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link), os.Symlink(chosen.Path, link))
+	if err != nil || link == onPath {
+		return err
+	}
+	return os.WriteFile(onPath, []byte(guard), 0o700)
 }
 
 func (r *run) toolsDir() string { return filepath.Join(r.dir, "bin") }

@@ -3,6 +3,7 @@ package source
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -50,6 +51,29 @@ func (x Index) List(dir string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(children)), func(name string) bool {
 		return children[name].kind == outside
 	})
+}
+
+var configuration = regexp.MustCompile(`\.(tf|tofu|tfvars|hcl)(\.json)?$`)
+
+// LostConfiguration lists the files that Terraform or Terragrunt would have read, but that [Pack]
+// left out as links that leave the tree. The tools would go on without them, and without a word.
+func (x Index) LostConfiguration() []string {
+	var lost []string
+	var visit func(dir string, at *node)
+	visit = func(dir string, at *node) {
+		for name, child := range at.children {
+			if file := path.Join(dir, name); child.kind == folder {
+				visit(file, child)
+			} else if configuration.MatchString(name) && x.Outside(file) {
+				lost = append(lost, file)
+			}
+		}
+	}
+	if x.root != nil {
+		visit(".", x.root)
+	}
+	slices.Sort(lost)
+	return lost
 }
 
 // resolve follows name as the kernel would, where ".." after a link starts from the link's target.

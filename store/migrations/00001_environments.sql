@@ -99,6 +99,8 @@ CREATE TABLE instances (
     destroy_begun  BOOLEAN NOT NULL DEFAULT FALSE,
     destroy_failed BOOLEAN NOT NULL DEFAULT FALSE,
     unaccounted    BOOLEAN NOT NULL DEFAULT FALSE,
+    killed         BOOLEAN NOT NULL DEFAULT FALSE,
+    state_complete BOOLEAN NOT NULL DEFAULT FALSE,
     restarts       INTEGER NOT NULL DEFAULT 0,
     gate_digest    TEXT NOT NULL DEFAULT '',
     gate_approved  BOOLEAN NOT NULL DEFAULT FALSE,

@@ -1,6 +1,8 @@
 package terragrunt
 
 import (
+	"errors"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -24,6 +26,9 @@ func explain(log string, err error, root string) string {
 	log = strings.ReplaceAll(colour.ReplaceAllString(log, ""), root+string(filepath.Separator), "")
 	if first := errorStart.FindStringIndex(log); first != nil {
 		log = log[first[0]:]
+	} else if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && !exit.Exited() {
+		// What it last logged has nothing to do with its death.
+		return err.Error()
 	}
 	log = noise.ReplaceAllString(errorStart.ReplaceAllString(log, "")+"\n", "")
 	log = strings.TrimPrefix(strings.TrimSpace(inCache.ReplaceAllString(log, "")), "* ")
