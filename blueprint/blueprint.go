@@ -29,6 +29,10 @@ type Blueprint struct {
 	Inputs  []Input
 	Outputs []Output
 	Grains  []Grain
+
+	// Unsupported holds the warnings about features that torq does not run, each naming its feature.
+	// A blueprint that has any is valid, but must not be launched.
+	Unsupported Diagnostics
 }
 
 // Value is an input, a parameter, an output or a rendered template.
@@ -49,7 +53,7 @@ type Output struct {
 // Grain is one thing to deploy.
 type Grain struct {
 	Name string
-	Kind string // terragrunt, terraform or opentofu
+	Kind string // terragrunt, terraform, opentofu, shell, blueprint, or one of Torque's that torq does not run
 	// DependsOn names the grains in depends-on, then those that templates refer to, each once.
 	DependsOn []string
 	Position  Position // of its name
@@ -57,10 +61,13 @@ type Grain struct {
 	spec *grainSpec // nil when the blueprint has errors
 }
 
-// Scope is what templates can read.
+// Scope is what templates can read. Before launch, Grains is nil, and an input that is not known yet
+// has no JSON.
 type Scope struct {
 	Inputs, Params map[string]Value
 	Grains         map[string]GrainScope
+	// Matrix holds the values of one [Instance].
+	Matrix map[string]Value
 
 	EnvID, EnvironmentName, BlueprintName, SpaceName, OwnerEmail, AccountName string
 }
@@ -69,7 +76,12 @@ type Scope struct {
 type GrainScope struct {
 	// Outputs holds all of the module's outputs, whether or not the grain lists them.
 	Outputs map[string]Value
-	Active  bool // read as .grains.NAME.is_active
+	// Commands holds a shell grain's outputs again, by the command that gave them.
+	Commands map[string]map[string]Value
+	// Instances is not nil for a grain with a matrix, and holds the outputs of each deployed instance by its key.
+	Instances map[string]GrainScope
+	// Active is read as .grains.NAME.is_active. A grain that was skipped has nil Outputs, which are an error to read.
+	Active bool
 }
 
 // Spec is a grain with its templates rendered.
@@ -87,6 +99,40 @@ type Spec struct {
 	Inputs, EnvVars map[string]Value
 	Outputs         []string        // those that the grain lists
 	Hooks           map[string]Hook // by name: pre-tf-init, post-tf-plan, pre-tf-destroy
+	// Directories are the workspace-directories, by the variable that holds each one's path.
+	Directories map[string]Source
+	Approvals   []Approval
+
+	// Files, Deploy and Destroy are a shell grain's. It has no Source.
+	Files           []File
+	Deploy, Destroy Activity
+}
+
+// Approval is a question to people, before a grain starts.
+type Approval struct {
+	Name, Message string
+	Users, Groups []string // who is asked; nobody in particular if both are empty
+}
+
+// File is a file or folder, and its name in a shell grain's working folder.
+type File struct {
+	Source Source
+	Name   string
+}
+
+// Activity is what a shell grain does to deploy, or to destroy.
+type Activity struct {
+	Commands        []Command
+	ContinueOnError bool
+}
+
+// Command is a shell command with its rendered values kept apart, so that they stay data.
+type Command struct {
+	Name string // may be empty
+	// Script reads Values[0] from the shell variable torq_value_1, and so on. They are JSON strings.
+	Script  string
+	Values  []Value
+	Outputs []string // the shell variables to keep
 }
 
 // Source is a folder or file in a repository.
@@ -94,7 +140,11 @@ type Source struct {
 	// Store is empty for the blueprint's own repository. Path is clean, has forward slashes and stays
 	// inside the repository; "." is its root.
 	Store, Path string
-	Position    Position // of the path
+	// URL is the repository's address, where the path began with one. It has no Store then.
+	URL string
+	// At most one of Branch, Tag and Commit is set.
+	Branch, Tag, Commit string
+	Position            Position // of the path
 }
 
 // Hook is a script to run around a step of a grain.

@@ -32,15 +32,15 @@ var (
 	outputSection = &section{name: "an output", keys: strings.Fields("value kind quick")}
 	grainSection  = &section{
 		name:        "a grain",
-		keys:        strings.Fields("kind depends-on tf-version tg-version timeout spec"),
-		unsupported: strings.Fields("when matrix max-parallel on-failure approvals condition env-labels"),
+		keys:        strings.Fields("kind depends-on tf-version tg-version timeout when matrix max-parallel approvals condition spec"),
+		unsupported: strings.Fields("on-failure env-labels"),
 	}
 	specSection = &section{
 		name: "spec",
-		keys: strings.Fields("source engine agent auto-approve inputs env-vars outputs scripts state mode version tf-version"),
+		keys: strings.Fields("source engine agent auto-approve inputs env-vars outputs scripts state mode version tf-version workspace-directories activities files"),
 		unsupported: strings.Fields(`modules workspace tfvars-files backend-config provisioner-id target-resource
-			command-options connection provisioners host target sources authentication workspace-directories tags
-			provider-overrides binary backend auto-retry env_references activities files commands namespace
+			command-options connection provisioners host target sources authentication tags
+			provider-overrides binary backend auto-retry env_references commands namespace
 			target-namespace release command-arguments values-files built-in inventory-file on-destroy region
 			template-storage application application-namespace deployment-engine`),
 	}
@@ -62,6 +62,17 @@ var (
 			pre-aws-cdk-deploy post-aws-cdk-deploy`),
 	}
 	hookSection = &section{name: "a hook", keys: strings.Fields("source arguments"), unsupported: strings.Fields("outputs")}
+
+	activitiesSection = &section{name: "activities", keys: strings.Fields("deploy destroy")}
+	activitySection   = &section{name: "an activity", keys: strings.Fields("commands continue-on-error")}
+	commandSection    = &section{name: "a command", keys: strings.Fields("command name outputs")}
+	fileSection       = &section{name: "a file", keys: strings.Fields("path source name"), unsupported: strings.Fields("branch tag commit")}
+	directorySection  = &section{name: "a workspace directory", keys: strings.Fields("source")}
+	checkoutSection   = &section{
+		name: "a workspace directory's source", keys: strings.Fields("name store path"), unsupported: strings.Fields("branch tag commit"),
+	}
+	approvalSection = &section{name: "an approval", keys: strings.Fields("name message channels type")}
+	channelSection  = &section{name: "a channel", keys: strings.Fields("type users groups")}
 )
 
 // misplacements say where a key goes when it was indented one level wrong.

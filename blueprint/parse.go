@@ -11,7 +11,6 @@ import (
 
 const (
 	maxBlueprint = 1 << 20
-	maxGrains    = 1000
 	maxName      = 200
 )
 
@@ -87,8 +86,8 @@ func (p *parser) blueprint(b *Blueprint) {
 
 	grains := p.require(f, "grains", p.Root, "a blueprint")
 	pairs := p.named(grains, "grain")
-	if len(pairs) > maxGrains {
-		p.errorf(pairs[maxGrains].Key.Place, "the blueprint has %d grains, past the limit of 1,000", len(pairs))
+	if len(pairs) > MaxGrains {
+		p.errorf(pairs[MaxGrains].Key.Place, "the blueprint has %d grains, past the limit of 1,000", len(pairs))
 		return
 	}
 	if grains != nil && len(pairs) == 0 && (grains.Kind == document.Map || grains.IsNull()) {
@@ -97,6 +96,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	for _, pair := range pairs {
 		b.Grains = append(b.Grains, p.grain(pair))
 	}
+	p.checkExpandedSize(b)
 	p.checkDialect()
 	p.link(b)
 }

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 )
 
 var (
-	grainKinds       = []string{"terragrunt", "terraform", "opentofu"}
-	unsupportedKinds = strings.Fields("shell blueprint helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell")
+	grainKinds       = []string{"terragrunt", "terraform", "opentofu", "shell", "blueprint"}
+	unsupportedKinds = strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell")
 )
 
 // grainSpec is a grain before rendering.
@@ -28,6 +29,12 @@ type grainSpec struct {
 	variables                                        []variable
 	outputs                                          []string
 	hooks                                            []hook
+	directories                                      []namedSource
+
+	when      *setting[bool]
+	matrix    *matrix
+	approvals []approval
+	shell     *shellSpec
 }
 
 type source struct{ store, path *setting[string] }
@@ -57,6 +64,10 @@ func (p *parser) grain(pair document.Pair) Grain {
 	what := fmt.Sprintf("grain %q", g.Name)
 	first := len(p.texts)
 	f := p.fields(pair.Value, grainSection)
+	s.matrix = p.matrix(f)
+	afterMatrix := len(p.texts)
+	s.when = readSetting(p, f["when"], "when", parseBool)
+	s.approvals = slices.Concat(p.approvals(f["approvals"], "approvals"), p.approvals(f["condition"], "condition"))
 	s.dependsOn = p.dependsOn(f["depends-on"])
 	s.timeout = readSetting(p, f["timeout"], "timeout", ParseDuration)
 	s.tgVersion = readSetting(p, f["tg-version"], "tg-version", parseVersion)
@@ -72,7 +83,10 @@ func (p *parser) grain(pair document.Pair) Grain {
 		}
 	}
 	spec := p.fields(f["spec"], specSection)
-	if f["spec"] != nil && !f.mentions("source") {
+	if g.Kind == "shell" {
+		p.require(f, "spec", pair.Key, what)
+		s.shell = p.shell(spec, pair.Key)
+	} else if f["spec"] != nil && !f.mentions("source") {
 		p.require(spec, "source", pair.Key, "the spec of "+what)
 	} else if !f.mentions("source") {
 		p.require(f, "spec", pair.Key, what)
@@ -87,12 +101,16 @@ func (p *parser) grain(pair document.Pair) Grain {
 			p.errorf(n.Place, "engine is only for grains of kind terragrunt; this one runs %s", g.Kind)
 		}
 	}
+	for _, t := range p.texts[afterMatrix:] {
+		t.matrix = s.matrix
+	}
 	s.texts = slices.Clip(p.texts[first:])
 	return g
 }
 
 func (p *parser) spec(s *grainSpec, f fields) {
 	s.source = p.source(f["source"])
+	s.directories = p.directories(f["workspace-directories"])
 	s.engine = readSetting(p, f["engine"], "engine", oneOf("terraform", "opentofu"))
 	s.autoApprove = readSetting(p, f["auto-approve"], "auto-approve", parseBool)
 	s.state = readSetting(p, f["state"], "state", oneOf("auto", "managed", "adopt"))
@@ -225,4 +243,30 @@ func distinct(names []string) []string {
 		seen[name] = true
 		return twice
 	})
+}
+
+// namedSource is a shell grain's file, or a workspace directory.
+type namedSource struct {
+	name   *setting[string]
+	source *source
+}
+
+func (p *parser) directories(n *document.Node) []namedSource {
+	var directories []namedSource
+	for _, item := range p.items(n, "workspace-directories") {
+		at := p.require(p.fields(item, directorySection), "source", item, "a workspace directory")
+		if at == nil {
+			continue
+		}
+		f := p.fields(at, checkoutSection)
+		path := cmp.Or(f["path"], &document.Node{Place: at.Place, Text: "."})
+		directories = append(directories, namedSource{
+			name: readSetting(p, p.require(f, "name", at, "a workspace directory"), "name", variableName(p.checkVariable)),
+			source: &source{
+				store: readSetting(p, f["store"], "source.store", parseName),
+				path:  readSetting(p, path, "source.path", parsePath),
+			},
+		})
+	}
+	return directories
 }

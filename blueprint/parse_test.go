@@ -179,7 +179,6 @@ var mistakes = []struct{ source, want string }{
 	{withGrain("{kind: terafrom, spec: {source: {path: .}}}"), `3:13: unknown kind "terafrom"`},
 	{withGrain("{kind: helm, spec: {commands: []}}"), `3:13: this version of torq does not support grains of kind "helm"`},
 	{withGrain("{kind: terraform, spec: {source: {path: ., branch: b}}}"), `3:49: this version of torq does not support the key "branch" in source`},
-	{preamble + "    when: true", `14:5: this version of torq does not support the key "when"`},
 	{withSpec("inputs: [{_: x}]"), "14:17: this version of torq does not support spreading"},
 	{withSpec("inputs: [a=b]"), `14:16: inputs takes "name: value" pairs, not text`},
 
@@ -224,7 +223,7 @@ var mistakes = []struct{ source, want string }{
 	{withValue("a << if .envId >>b"), `15:15: bad template: this "if" has no << end >>`},
 	{withValue("<< .envId >><< end >>"), "15:25: bad template: unexpected << end >>"},
 	{withSpec("inputs:", "  x: |", "    << print `a >>", "    << print b` >>"), "16:11: bad template: a backquote is not closed"},
-	{withValue("<< .matrix.zone >>"), "15:17: this version of torq does not support .matrix"},
+	{withValue("<< .matrix.zone >>"), "15:17: .matrix is in reach only in a grain that has a matrix, outside its matrix and max-parallel keys"},
 	{withValue("<< .envId >"), "15:13: warning: this << has no >> on its line"},
 	{withValue("{{ inputs.region }}"), "15:13: this version of torq does not support Liquid templates; write << .inputs.region >>"},
 	{withValue("<< .envId >>{{ .inputs.region }}"), "15:25: {{ }} is plain text in a file that uses << >>; write << .inputs.region >>"},

@@ -98,6 +98,13 @@ func (p *parser) pairs(n *document.Node, what string) []document.Pair {
 	return n.Pairs
 }
 
+func (p *parser) items(n *document.Node, what string) []*document.Node {
+	if !p.is(n, document.List, what) {
+		return nil
+	}
+	return n.Items
+}
+
 // scalars reads a list of texts.
 func (p *parser) scalars(n *document.Node, what string) []*document.Node {
 	if !p.is(n, document.List, what) {

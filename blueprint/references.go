@@ -56,7 +56,13 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 		return
 	}
 	switch root := path[0]; {
-	case root == "matrix" || root == "self":
+	case root == "matrix" && t.matrix == nil:
+		l.errorf(at(0)(), ".matrix is in reach only in a grain that has a matrix, outside its matrix and max-parallel keys")
+	case root == "matrix":
+		if len(path) > 1 && !slices.Contains(t.matrix.names(), path[1]) {
+			l.unknown(at(1), "matrix name", path[1], t.matrix.names())
+		}
+	case root == "self":
 		l.errorf(at(0)(), "%s .%s", notSupported, root)
 	case !slices.Contains(l.rootNames, root) && l.inputs[root] != nil:
 		l.errorf(at(0)(), "unknown name %q; did you mean .inputs.%s?", root, root)
@@ -74,6 +80,8 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 	case l.grains[path[1]] == nil:
 		l.unknown(at(1), "grain", path[1], l.grainNames)
 	case len(path) == 2 || slices.Contains(unsupportedKinds, l.grains[path[1]].Kind):
+	case path[2] == "activities" && l.grains[path[1]].spec.shell != nil:
+	case path[2] == "outputs" && l.grains[path[1]].spec.matrix != nil:
 	case path[2] != "outputs" && path[2] != "is_active":
 		l.unknown(at(2), "part of a grain", path[2], []string{"outputs", "is_active"})
 	case len(path) > 3 && path[2] == "is_active":

@@ -20,16 +20,17 @@ func (g Grain) Render(scope Scope) (Spec, error) {
 }
 
 // Preview is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
-// out whatever reads another grain: such a setting is zero (so AutoApprove is false), such an input,
-// variable or hook is not in its map, and a Source is zero if either of its parts is unknown.
+// out whatever reads another grain, or a value that is not known yet: such a setting is zero (so AutoApprove is false), such an input,
+// variable or hook is not in its map, and a Source is zero if any of its parts is unknown. A nested
+// blueprint's input stays, with no JSON, as [Blueprint.NestedInputs] takes it.
 func (g Grain) Preview(scope Scope) (Spec, error) {
 	return g.render(&rendering{scope: scope.table(nil), preview: true})
 }
 
-// RenderOutputs renders the blueprint's outputs. If some fail, it returns the others along with an
-// error like that of [Grain.Render].
+// RenderOutputs renders the blueprint's outputs, less those that read an output of a skipped grain.
+// If some fail, it returns the others along with an error like that of [Grain.Render].
 func (b *Blueprint) RenderOutputs(scope Scope) (map[string]Value, error) {
-	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains)))}
+	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains))), omitsAbsent: true}
 	outputs := make(map[string]Value, len(b.Outputs))
 	for _, output := range b.Outputs {
 		if output.value == nil {
@@ -46,10 +47,12 @@ var errNotParsed = errors.New("it is not from a blueprint that parsed without er
 
 // rendering is one call's state. Its methods report false for what failed or is not known yet.
 type rendering struct {
-	scope    *template.Table
-	preview  bool
-	budget   template.Budget
-	mistakes []error
+	scope   *template.Table
+	preview bool
+	// omitsAbsent makes it no mistake to read what a skipped grain would have given.
+	omitsAbsent bool
+	budget      template.Budget
+	mistakes    []error
 }
 
 func (r *rendering) failf(at Position, format string, args ...any) {
@@ -66,7 +69,12 @@ func (g Grain) render(r *rendering) (Spec, error) {
 		engine = g.Kind
 	}
 	spec := Spec{Inputs: map[string]Value{}, Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}}
-	spec.Source, _ = r.source(s.source)
+	if s.shell != nil {
+		r.shell(s.shell, &spec)
+	} else {
+		spec.Source, _ = r.source(s.source)
+	}
+	spec.Directories, spec.Approvals = r.directories(s.directories), r.approvals(s.approvals)
 	spec.Engine, _ = s.engine.render(r, engine)
 	spec.TFVersion, _ = s.tfVersion.render(r, "")
 	spec.TGVersion, _ = s.tgVersion.render(r, "")
@@ -78,6 +86,8 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	for _, input := range s.inputs {
 		if value, ok := r.value(input.value); ok {
 			spec.Inputs[input.name] = value
+		} else if g.Kind == "blueprint" {
+			spec.Inputs[input.name] = Value{}
 		}
 	}
 	spec.EnvVars = r.variables(s.variables)
@@ -99,6 +109,24 @@ func (r *rendering) source(s *source) (Source, bool) {
 		return Source{}, false
 	}
 	return Source{Store: store, Path: path, Position: s.path.text.position()}, true
+}
+
+func (r *rendering) directories(directories []namedSource) map[string]Source {
+	var rendered map[string]Source
+	for _, d := range directories {
+		name, nameKnown := d.name.render(r, "")
+		source, known := r.source(d.source)
+		if _, twice := rendered[name]; twice {
+			r.failf(d.name.text.position(), "two workspace directories are named %q", name)
+		}
+		if nameKnown && known {
+			if rendered == nil {
+				rendered = map[string]Source{}
+			}
+			rendered[name] = source
+		}
+	}
+	return rendered
 }
 
 func (r *rendering) variables(variables []variable) map[string]Value {
@@ -143,19 +171,54 @@ func (r *rendering) forProcess(value Value, at Position) Value {
 }
 
 func (r *rendering) text(t *text) (Value, bool) {
-	if r.budget.Spent() || len(r.mistakes) >= maxDiagnostics {
-		return Value{}, false // already reported
-	}
-	if r.preview && t.readsGrains() {
-		r.checkParameters(t)
+	if !r.canRender(t) {
 		return Value{}, false
 	}
 	result, problem := t.Render(r.scope, &r.budget)
-	if problem != nil {
-		r.failf(t.file.position(t.place(problem.Offset)), "%s", problem.Message)
-		return Value{}, false
+	return Value(result), r.sound(t, problem)
+}
+
+func (r *rendering) canRender(t *text) bool {
+	if r.budget.Spent() || len(r.mistakes) >= maxDiagnostics {
+		return false // already reported
 	}
-	return Value(result), true
+	if r.preview && slices.ContainsFunc(t.References, r.notKnownYet) {
+		r.checkParameters(t)
+		return false
+	}
+	return true
+}
+
+// sound reports a template's problem, if it had one.
+func (r *rendering) sound(t *text, problem *template.Problem) bool {
+	if problem != nil && (!problem.Absent || !r.omitsAbsent) {
+		r.failf(t.file.position(t.place(problem.Offset)), "%s", problem.Message)
+	}
+	return problem == nil
+}
+
+// notKnownYet reports whether a reference needs a grain to have run, or a matrix to be expanded.
+func (r *rendering) notKnownYet(ref template.Reference) bool {
+	if len(ref.Path) == 0 {
+		return false
+	}
+	switch inputs := r.scope.Entries["inputs"].Table.Entries; ref.Path[0] {
+	case "grains":
+		return true
+	case "matrix":
+		return r.scope.Entries["matrix"].Table == nil
+	case "inputs":
+		if len(ref.Path) > 1 {
+			input, declared := inputs[ref.Path[1]]
+			return declared && input.JSON == nil
+		}
+		for _, input := range inputs {
+			if ref.Whole && input.JSON == nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkParameters finds a missing parameter in a template that cannot be rendered yet.

@@ -12,17 +12,11 @@ import (
 func (s Scope) table(grainNames []string) *template.Table {
 	grains := &template.Table{Noun: "deployed grain", Entries: map[string]template.Entry{}}
 	for _, name := range grainNames {
-		g, ok := s.Grains[name]
-		if !ok {
-			continue
+		if g, ok := s.Grains[name]; ok {
+			grains.Entries[name] = g.entry(name)
 		}
-		owner := fmt.Sprintf(" of grain %q", name)
-		grains.Entries[name] = template.Entry{Table: &template.Table{Noun: "part", Owner: owner, Entries: map[string]template.Entry{
-			"outputs":   valueTable("output", owner, g.Outputs),
-			"is_active": {JSON: json.RawMessage(strconv.FormatBool(g.Active))},
-		}}}
 	}
-	return &template.Table{Noun: "name", Entries: map[string]template.Entry{
+	root := &template.Table{Noun: "name", Entries: map[string]template.Entry{
 		"inputs":          valueTable("input", "", s.Inputs),
 		"params":          valueTable("parameter", "", s.Params),
 		"grains":          {Table: grains},
@@ -33,6 +27,60 @@ func (s Scope) table(grainNames []string) *template.Table {
 		"ownerEmail":      {JSON: template.Quote(s.OwnerEmail)},
 		"accountName":     {JSON: template.Quote(s.AccountName)},
 	}}
+	if s.Matrix != nil {
+		root.Entries["matrix"] = valueTable("matrix name", "", s.Matrix)
+	}
+	return root
+}
+
+func (g GrainScope) entry(name string) template.Entry {
+	owner := fmt.Sprintf(" of grain %q", name)
+	outputs := valueTable("output", owner, g.Outputs)
+	commands := map[string]template.Entry{}
+	for command, values := range g.Commands {
+		commands[command] = table("part", owner, map[string]template.Entry{"outputs": valueTable("output", owner, values)})
+	}
+	deploy := table("part", owner, map[string]template.Entry{"commands": table("command with outputs", owner, commands)})
+	activities := table("activity", owner, map[string]template.Entry{"deploy": deploy})
+	switch {
+	case g.Instances != nil:
+		outputs = byInstance(name, g.Instances)
+	case !g.Active && g.Outputs == nil:
+		outputs = template.Entry{Absent: fmt.Sprintf("grain %q was skipped, so it has no outputs; test its is_active first", name)}
+		activities = outputs
+	}
+	entry := table("part", owner, map[string]template.Entry{
+		"outputs":   outputs,
+		"is_active": {JSON: json.RawMessage(strconv.FormatBool(g.Active))},
+	})
+	entry.Table.Aside = func(name string) (template.Entry, bool) { return activities, name == "activities" }
+	return entry
+}
+
+// byInstance is a matrix's outputs. An output's name, in place of a key, gives that output of every instance.
+func byInstance(name string, instances map[string]GrainScope) template.Entry {
+	entries := map[string]template.Entry{}
+	for key, instance := range instances {
+		entries[key] = valueTable("output", fmt.Sprintf(" of %s[%s]", name, key), instance.Outputs)
+	}
+	owner := fmt.Sprintf(" of grain %q", name)
+	entry := table("instance or output", owner, entries)
+	entry.Table.Aside = func(output string) (template.Entry, bool) {
+		values := map[string]Value{}
+		for key, instance := range instances {
+			value, ok := instance.Outputs[output]
+			if !ok {
+				return template.Entry{}, false
+			}
+			values[key] = value
+		}
+		return valueTable("instance", owner, values), true
+	}
+	return entry
+}
+
+func table(noun, owner string, entries map[string]template.Entry) template.Entry {
+	return template.Entry{Table: &template.Table{Noun: noun, Owner: owner, Entries: entries}}
 }
 
 func valueTable(noun, owner string, values map[string]Value) template.Entry {
@@ -40,5 +88,5 @@ func valueTable(noun, owner string, values map[string]Value) template.Entry {
 	for name, value := range values {
 		entries[name] = template.Entry{JSON: value.JSON, Sensitive: value.Sensitive}
 	}
-	return template.Entry{Table: &template.Table{Noun: noun, Owner: owner, Entries: entries}}
+	return table(noun, owner, entries)
 }

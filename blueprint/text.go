@@ -16,7 +16,8 @@ type text struct {
 	node *document.Node
 	// shownAs names the setting that the text is for, when that is shown in clear.
 	shownAs string
-	broken  bool // already reported, so not checked further
+	matrix  *matrix // in reach as .matrix
+	broken  bool    // already reported, so not checked further
 }
 
 func (p *parser) text(n *document.Node) *text {
@@ -78,12 +79,6 @@ func (t *text) position() Position { return t.file.position(t.node.Place) }
 func (t *text) fixed() (string, bool) {
 	s, ok := t.Literal()
 	return s, ok && !t.broken
-}
-
-func (t *text) readsGrains() bool {
-	return slices.ContainsFunc(t.References, func(ref template.Reference) bool {
-		return len(ref.Path) > 0 && ref.Path[0] == "grains"
-	})
 }
 
 // checkCutShort finds a template that YAML ended early, at a ": ", a " #" or a comma.

@@ -42,6 +42,8 @@ type Run struct {
 	Shell map[string]string `json:"shell,omitempty"`
 	// Secrets are the environment's sensitive values beyond those in Spec and Shell.
 	Secrets []json.RawMessage `json:"secrets,omitempty"`
+	// Outputs are what a shell grain's deploy commands gave, for its destroy commands.
+	Outputs map[string]Output `json:"outputs,omitempty"`
 	// Upstream lists the grains that this one depends on, directly or not, in the same snapshot.
 	Upstream []Unit `json:"upstream,omitempty"`
 }

@@ -6,6 +6,8 @@ package grain
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -14,6 +16,9 @@ const (
 	Terragrunt = "terragrunt"
 	Terraform  = "terraform"
 	OpenTofu   = "opentofu"
+	Shell      = "shell"
+	// Blueprint is a nested blueprint. It has no runs: its grains do.
+	Blueprint = "blueprint"
 )
 
 // The hooks of a grain, in the order in which they can run.
@@ -49,6 +54,61 @@ type Spec struct {
 	EnvVars   map[string]Value `json:"env_vars,omitempty"`
 	Outputs   []string         `json:"outputs,omitempty"`
 	Hooks     map[string]Hook  `json:"hooks,omitempty"`
+	// Directories are further checkouts, by the variable that holds each one's path.
+	Directories map[string]Source `json:"directories,omitempty"`
+	// Approvals are asked for, one after another, before the grain starts.
+	Approvals []Approval `json:"approvals,omitempty"`
+
+	// A shell grain has no Source. Its Files land in its working folder.
+	Files   []File   `json:"files,omitempty"`
+	Deploy  Activity `json:"deploy,omitzero"`
+	Destroy Activity `json:"destroy,omitzero"`
+}
+
+// Sources lists every file and folder that the spec names.
+func (s Spec) Sources() []Source {
+	sources := slices.Collect(maps.Values(s.Directories))
+	if s.Kind != Shell {
+		sources = append(sources, s.Source)
+	}
+	for _, hook := range s.Hooks {
+		sources = append(sources, hook.Script)
+	}
+	for _, file := range s.Files {
+		sources = append(sources, file.Source)
+	}
+	return sources
+}
+
+// Approval is a question to people.
+type Approval struct {
+	Name    string `json:"name,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Users and Groups say who is asked.
+	Users  []string `json:"users,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+}
+
+// File is a file or folder, and its name in a shell grain's working folder.
+type File struct {
+	Source Source `json:"source"`
+	Name   string `json:"name"`
+}
+
+// Activity is what a shell grain does to deploy, or to destroy.
+type Activity struct {
+	Commands        []Command `json:"commands,omitempty"`
+	ContinueOnError bool      `json:"continue_on_error,omitempty"`
+}
+
+// Command is a script that holds no rendered value: it reads Values[0] from the shell variable
+// torq_value_1, and so on.
+type Command struct {
+	Name   string  `json:"name,omitempty"`
+	Script string  `json:"script"`
+	Values []Value `json:"values,omitempty"`
+	// Outputs name the shell variables to keep.
+	Outputs []string `json:"outputs,omitempty"`
 }
 
 // Source is a file or folder in a snapshot. Its path has slashes, and is "." for the root.
@@ -94,6 +154,11 @@ func (s Spec) Secrets() []json.RawMessage {
 	}
 	for _, hook := range s.Hooks {
 		for _, value := range hook.Arguments {
+			add(value)
+		}
+	}
+	for _, command := range slices.Concat(s.Deploy.Commands, s.Destroy.Commands) {
+		for _, value := range command.Values {
 			add(value)
 		}
 	}

@@ -15,6 +15,9 @@ type Output struct {
 	Value     json.RawMessage `json:"value"`
 	Type      json.RawMessage `json:"type"`
 	Sensitive bool            `json:"sensitive"`
+	// Command names the shell command that gave it. Where a later command has an output of the same
+	// name, this one goes by COMMAND.NAME.
+	Command string `json:"command,omitempty"`
 }
 
 // Backend says where a state lives. Two equal values are the same state.

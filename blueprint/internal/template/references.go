@@ -70,7 +70,7 @@ func isIndex(pipe *parse.PipeNode) bool {
 }
 
 func (a *analyzer) report(format string, args ...any) {
-	a.problems = append(a.problems, Problem{a.at, fmt.Sprintf(format, args...)})
+	a.problems = append(a.problems, Problem{Offset: a.at, Message: fmt.Sprintf(format, args...)})
 }
 
 func (a *analyzer) record(o origin, whole bool) {

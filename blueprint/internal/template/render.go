@@ -61,12 +61,14 @@ func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem 
 	return Result{Quote(r.out.String()), r.sensitive}, nil
 }
 
-func (r *run) fail(format string, args ...any) {
-	problem := &Problem{Message: fmt.Sprintf(format, args...)}
+func (r *run) fail(format string, args ...any) { panic(r.problem(fmt.Sprintf(format, args...))) }
+
+func (r *run) problem(message string) *Problem {
+	problem := &Problem{Message: message}
 	if r.node != nil {
 		problem.Offset = r.offset(r.node)
 	}
-	panic(problem)
+	return problem
 }
 
 // failOn reports an error whose text may quote data.

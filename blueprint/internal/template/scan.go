@@ -72,7 +72,7 @@ func scan(source string) (pieces []piece, problems []Problem) {
 			switch {
 			case hereString:
 			case missingDot.MatchString(head):
-				problems = append(problems, Problem{lineStart + open, fmt.Sprintf("a reference starts with a dot: write << .%s >>", strings.TrimSpace(head))})
+				problems = append(problems, Problem{Offset: lineStart + open, Message: fmt.Sprintf("a reference starts with a dot: write << .%s >>", strings.TrimSpace(head))})
 			case beginsAction(head):
 				// Once quotes fail to pair up, trying again for each action would be quadratic.
 				length := strings.Index(rest, ">>")

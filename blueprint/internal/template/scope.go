@@ -15,6 +15,16 @@ type Table struct {
 	Noun    string // what an entry is called in errors: "input"
 	Owner   string // follows an entry's name in errors: ` of grain "vpc"`
 	Entries map[string]Entry
+	// Aside, if set, finds further entries, which can be named but are no part of the whole.
+	Aside func(name string) (Entry, bool)
+}
+
+func (t *Table) find(name string) (Entry, bool) {
+	entry, ok := t.Entries[name]
+	if !ok && t.Aside != nil {
+		return t.Aside(name)
+	}
+	return entry, ok
 }
 
 // Entry is a value, or a further Table.
@@ -22,6 +32,8 @@ type Entry struct {
 	JSON      json.RawMessage
 	Sensitive bool
 	Table     *Table
+	// Absent, if set, says why reading the entry is an error.
+	Absent string
 }
 
 // Unknown says that the table has no such entry, and what it does have.
@@ -42,7 +54,12 @@ func (r *run) entry(v *view, name string) any {
 	if value, ok := v.read[name]; ok {
 		return value
 	}
-	entry := v.table.Entries[name]
+	entry, _ := v.table.find(name)
+	if entry.Absent != "" {
+		problem := r.problem(entry.Absent)
+		problem.Absent = true
+		panic(problem)
+	}
 	var value any
 	if entry.Table != nil {
 		value = &view{table: entry.Table}
@@ -94,10 +111,10 @@ func (r *run) member(from any, name string, computed bool) any {
 	hideName := computed && r.sensitive
 	switch v := from.(type) {
 	case *view:
-		if v.whole != nil {
-			return r.member(v.whole, name, computed)
+		if value, ok := v.whole[name]; ok {
+			return value
 		}
-		if _, ok := v.table.Entries[name]; ok {
+		if _, ok := v.table.find(name); ok {
 			return r.entry(v, name)
 		}
 		if !hideName {

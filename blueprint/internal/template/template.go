@@ -24,6 +24,8 @@ import (
 type Problem struct {
 	Offset  int
 	Message string
+	// Absent says that the template read an entry that is.
+	Absent bool
 }
 
 func (p *Problem) Error() string { return p.Message }
@@ -77,7 +79,7 @@ func compile(pieces []piece) (*Template, []Problem) {
 		}
 		switch word := leadingWord(p.text); {
 		case word == "define" || word == "template" || word == "block":
-			return t, []Problem{{p.offset, fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
+			return t, []Problem{{Offset: p.offset, Message: fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
 		case p.nesting() > 0:
 			open = append(open, p)
 		case p.nesting() < 0 && len(open) > 0:
@@ -85,16 +87,16 @@ func compile(pieces []piece) (*Template, []Problem) {
 		}
 		// The lexer would read on, through the following pieces, to the next backquote.
 		if strings.Contains(p.text, "`") && strings.Contains(token.ReplaceAllString(p.text, ""), "`") {
-			return t, []Problem{{p.offset, "bad template: a backquote is not closed on its line"}}
+			return t, []Problem{{Offset: p.offset, Message: "bad template: a backquote is not closed on its line"}}
 		}
 		if len(open) > maxNesting || strings.Count(p.text, "(") > maxNesting {
-			return t, []Problem{{p.offset, "the template is past the limit of 1,000 nested blocks or parentheses"}}
+			return t, []Problem{{Offset: p.offset, Message: "the template is past the limit of 1,000 nested blocks or parentheses"}}
 		}
 		fmt.Fprintf(&source, "<< %s >>\n", encodeNames(p.text))
 	}
 	if len(open) > 0 {
 		last := open[len(open)-1]
-		return t, []Problem{{last.offset, fmt.Sprintf("bad template: this %q has no << end >>", leadingWord(last.text))}}
+		return t, []Problem{{Offset: last.offset, Message: fmt.Sprintf("bad template: this %q has no << end >>", leadingWord(last.text))}}
 	}
 
 	tree := parse.New("t")
@@ -103,7 +105,7 @@ func compile(pieces []piece) (*Template, []Problem) {
 		problem := Problem{Message: err.Error()}
 		if parts := parseError.FindStringSubmatch(err.Error()); parts != nil {
 			line, _ := strconv.Atoi(parts[1])
-			problem = Problem{pieces[min(max(line, 1), len(pieces))-1].offset, parts[2]}
+			problem = Problem{Offset: pieces[min(max(line, 1), len(pieces))-1].offset, Message: parts[2]}
 		}
 		problem.Message = "bad template: " + strings.NewReplacer("{{", "<< ", "}}", " >>").Replace(decodeNames(problem.Message))
 		return t, []Problem{problem}

@@ -19,7 +19,7 @@ func CompileWords(source string) ([]*Template, []Problem) {
 		}
 	}
 	if s.quote != 0 {
-		problems = append(problems, Problem{s.quoteOffset, "this quote is never closed"})
+		problems = append(problems, Problem{Offset: s.quoteOffset, Message: "this quote is never closed"})
 	}
 	s.endWord()
 

@@ -1,0 +1,32 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// NestedInputs is [Blueprint.ResolveInputs] for a blueprint that is another's grain, given that
+// grain's inputs. A sensitive value stays so. One with no JSON is not known yet, and passes unchecked.
+func (b *Blueprint) NestedInputs(given map[string]Value, agents []string) (map[string]Value, error) {
+	known := Blueprint{Inputs: slices.Clone(b.Inputs)}
+	answers := map[string]json.RawMessage{}
+	for name, value := range given {
+		answers[name] = value.JSON
+	}
+	later := map[string]Value{}
+	for i, in := range known.Inputs {
+		value, ok := given[in.Name]
+		known.Inputs[i].Sensitive = in.Sensitive || value.Sensitive
+		if ok && value.JSON == nil {
+			known.Inputs[i] = Input{Name: in.Name, Default: &Value{JSON: json.RawMessage(`""`)}}
+			later[in.Name] = Value{}
+		}
+	}
+	values, err := known.ResolveInputs(answers, agents)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(values, later)
+	return values, nil
+}
