@@ -11,6 +11,9 @@ import (
 // selective lists the functions that look at a map's names, and at only some of its values or none.
 var selective = []string{"hasKey", "keys", "len", "empty", "not", "pick", "omit", "dig", "pluck"}
 
+// editing lists the functions that change a map in place.
+var editing = []string{"set", "unset", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"}
+
 // call runs a function. Those that only look something up cost nothing for the size of their argument.
 func (r *run) call(name string, args []any) any {
 	switch name {
@@ -21,7 +24,7 @@ func (r *run) call(name string, args []any) any {
 	case "index":
 		return r.index(args[0], args[1:])
 	case "get":
-		if v, ok := args[0].(*view); ok && v.whole == nil {
+		if v, ok := args[0].(*view); ok && !r.changed(v) {
 			key := r.textOf(args[1])
 			if _, ok := v.table.Entries[key]; !ok {
 				return ""
@@ -38,6 +41,9 @@ func (r *run) call(name string, args []any) any {
 	}
 	if !slices.Contains([]string{"get", "set", "unset", "hasKey", "len"}, name) {
 		r.weigh(args...)
+	}
+	if slices.Contains(editing, name) {
+		r.edit()
 	}
 	r.checkGrowth(name, args)
 	if err := adaptArguments(name, args); err != nil {

@@ -26,6 +26,7 @@ var functions = sync.OnceValue(func() map[string]reflect.Value {
 		"not":   func(any) {},
 		"index": func(any, ...any) {},
 
+		"raw":      func(value any) any { return value },
 		"len":      length,
 		"print":    fmt.Sprint,
 		"println":  fmt.Sprintln,

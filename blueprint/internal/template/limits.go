@@ -18,6 +18,7 @@ const (
 	// operation, one member of a list or object, or bytesPerUnit bytes of text.
 	maxWork      = 20_000_000
 	bytesPerUnit = 8
+	unitsPerPart = 64
 )
 
 var errTooLarge = errors.New("the rendered value is larger than the limit of 8 MiB")

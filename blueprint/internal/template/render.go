@@ -1,106 +1,24 @@
 package template
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"text/template/parse"
-	"unicode/utf8"
 )
 
-const detailsHidden = " (details are hidden because the template read a sensitive value)"
-
-// Result is a rendered template.
-type Result struct {
-	JSON      json.RawMessage // a string, unless the template is exactly one reference
-	Sensitive bool
+// begin binds $, and returns the first dot.
+func (r *run) begin(root *view) held {
+	r.variables = []variable[held]{{"$", held{value: root}}}
+	return held{value: root}
 }
 
-// run is one rendering of one template. A failure unwinds it by panicking with a *Problem.
-type run struct {
-	*Template
-	budget    *Budget
-	variables []variable[any]
-	out       strings.Builder
-	node      parse.Node // the action being run
-	sensitive bool
+func (r *run) soleValue(root *view) any {
+	r.at = r.offset(r.sole)
+	return r.pipeline(r.begin(root), r.sole)
 }
 
-// Render runs the template on scope, at the budget's expense.
-func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem *Problem) {
-	root := &view{table: scope}
-	r := &run{Template: t, budget: budget, variables: []variable[any]{{"$", root}}}
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			var ok bool
-			if problem, ok = recovered.(*Problem); !ok {
-				panic(recovered)
-			}
-		}
-	}()
-	if t.sole != nil {
-		r.node = t.sole
-		value := r.plain(r.pipeline(root, t.sole))
-		r.weigh(value)
-		encoded, err := Encode(value)
-		if err != nil {
-			r.failOn("writing JSON", err)
-		}
-		return Result{encoded, r.sensitive}, nil
-	}
-	if text, ok := t.Literal(); ok {
-		r.write(text)
-	}
-	r.list(root, t.root)
-	if !utf8.ValidString(r.out.String()) {
-		r.fail("the rendered value is not valid UTF-8; was a character cut in half, or binary data decoded?")
-	}
-	return Result{Quote(r.out.String()), r.sensitive}, nil
-}
-
-func (r *run) fail(format string, args ...any) { panic(r.problem(fmt.Sprintf(format, args...))) }
-
-func (r *run) problem(message string) *Problem {
-	problem := &Problem{Message: message}
-	if r.node != nil {
-		problem.Offset = r.offset(r.node)
-	}
-	return problem
-}
-
-// failOn reports an error whose text may quote data.
-func (r *run) failOn(what string, err error) {
-	if r.sensitive {
-		r.fail("%s failed%s", what, detailsHidden)
-	}
-	r.fail("%s: %v", what, err)
-}
-
-func (r *run) write(text string) {
-	r.checkSize(r.out.Len() + len(text))
-	r.spend(len(text) / bytesPerUnit)
-	r.out.WriteString(text)
-}
-
-func (r *run) textOf(value any) string {
-	value = r.plain(value)
-	r.weigh(value)
-	return text(value)
-}
-
-// flow says how a list of nodes ended.
-type flow int
-
-const (
-	flowOn flow = iota
-	flowBreak
-	flowContinue
-)
-
-func (r *run) list(dot any, list *parse.ListNode) flow {
+func (r *run) list(dot held, list *parse.ListNode) flow {
 	if list == nil {
 		return flowOn
 	}
@@ -110,7 +28,7 @@ func (r *run) list(dot any, list *parse.ListNode) flow {
 			r.write(r.text(n))
 			continue
 		}
-		r.node = node
+		r.at, r.tainted = r.offset(node), false
 		if ended := r.action(dot, node); ended != flowOn {
 			return ended
 		}
@@ -118,11 +36,11 @@ func (r *run) list(dot any, list *parse.ListNode) flow {
 	return flowOn
 }
 
-func (r *run) action(dot any, node parse.Node) flow {
+func (r *run) action(dot held, node parse.Node) flow {
 	switch n := node.(type) {
 	case *parse.ActionNode:
 		if value := r.declare(dot, n.Pipe); len(n.Pipe.Decl) == 0 {
-			r.write(r.textOf(value))
+			r.print(value, endsInRaw(n.Pipe))
 		}
 	case *parse.IfNode:
 		return r.branch(dot, &n.BranchNode)
@@ -138,34 +56,45 @@ func (r *run) action(dot any, node parse.Node) flow {
 	return flowOn
 }
 
+func endsInRaw(pipe *parse.PipeNode) bool {
+	name, ok := pipe.Cmds[len(pipe.Cmds)-1].Args[0].(*parse.IdentifierNode)
+	return ok && name.Ident == "raw"
+}
+
 func (r *run) dropVariables(keep int) { r.variables = r.variables[:keep] }
 
-func (r *run) branch(dot any, n *parse.BranchNode) flow {
+func (r *run) branch(dot held, n *parse.BranchNode) flow {
 	defer r.dropVariables(len(r.variables))
 	value := r.declare(dot, n.Pipe)
+	defer r.unguard(r.guard())
 	if !truth(value) {
 		return r.list(dot, n.ElseList)
 	}
 	if n.NodeType == parse.NodeWith {
-		dot = value
+		dot = r.hold(value)
 	}
 	return r.list(dot, n.List)
 }
 
-func (r *run) loop(dot any, n *parse.RangeNode) flow {
+func (r *run) loop(dot held, n *parse.RangeNode) flow {
 	outer := len(r.variables)
 	defer r.dropVariables(outer)
-	count, item := r.items(r.plain(r.pipeline(dot, n.Pipe)))
+	over := r.plain(r.pipeline(dot, n.Pipe))
+	count, item := r.items(over)
+	defer r.unguard(r.guard())
+	at, tainted := r.at, r.tainted
 	for i := range count {
-		r.node = n
+		r.at, r.tainted = at, tainted
 		r.step()
 		key, value := item(i)
+		r.take(held{value: over}) // the loop's body may have changed it
+		inner := r.hold(value)
 		if len(n.Pipe.Decl) == 2 {
 			r.bind(n.Pipe, key, value)
 		} else {
 			r.bind(n.Pipe, value)
 		}
-		if r.list(value, n.List) == flowBreak {
+		if r.list(inner, n.List) == flowBreak {
 			break
 		}
 		r.dropVariables(outer)
@@ -194,7 +123,7 @@ func (r *run) items(over any) (count int64, item func(int64) (key, value any)) {
 	return 0, nil
 }
 
-func (r *run) declare(dot any, pipe *parse.PipeNode) any {
+func (r *run) declare(dot held, pipe *parse.PipeNode) any {
 	value := r.pipeline(dot, pipe)
 	r.bind(pipe, value, value)
 	return value
@@ -203,14 +132,14 @@ func (r *run) declare(dot any, pipe *parse.PipeNode) any {
 func (r *run) bind(pipe *parse.PipeNode, values ...any) {
 	for i, name := range pipe.Decl {
 		if pipe.IsAssign {
-			*r.variable(name.Ident[0]) = values[i]
+			*r.variable(name.Ident[0]) = held{values[i], r.tainted || r.guarded}
 		} else {
-			r.variables = append(r.variables, variable[any]{name.Ident[0], values[i]})
+			r.variables = append(r.variables, variable[held]{name.Ident[0], r.hold(values[i])})
 		}
 	}
 }
 
-func (r *run) variable(name string) *any {
+func (r *run) variable(name string) *held {
 	r.spend(len(r.variables) / 16)
 	value := findVariable(r.variables, name)
 	if value == nil {
@@ -219,7 +148,7 @@ func (r *run) variable(name string) *any {
 	return value
 }
 
-func (r *run) pipeline(dot any, pipe *parse.PipeNode) any {
+func (r *run) pipeline(dot held, pipe *parse.PipeNode) any {
 	var piped []any
 	for _, command := range pipe.Cmds {
 		piped = []any{r.command(dot, command.Args[0], command.Args[1:], piped)}
@@ -227,7 +156,7 @@ func (r *run) pipeline(dot any, pipe *parse.PipeNode) any {
 	return piped[0]
 }
 
-func (r *run) command(dot any, head parse.Node, operands []parse.Node, piped []any) any {
+func (r *run) command(dot held, head parse.Node, operands []parse.Node, piped []any) any {
 	r.spend(1)
 	identifier, isCall := head.(*parse.IdentifierNode)
 	args := make([]any, 0, len(operands)+len(piped))
@@ -244,19 +173,19 @@ func (r *run) command(dot any, head parse.Node, operands []parse.Node, piped []a
 	case *parse.IdentifierNode:
 		return r.call(n.Ident, args)
 	case *parse.FieldNode:
-		return r.fields(dot, n.Ident, args)
+		return r.fields(r.take(dot), n.Ident, args)
 	case *parse.VariableNode:
-		return r.fields(*r.variable(n.Ident[0]), n.Ident[1:], args)
+		return r.fields(r.take(*r.variable(n.Ident[0])), n.Ident[1:], args)
 	case *parse.ChainNode:
 		return r.fields(r.command(dot, n.Node, nil, nil), n.Field, args)
 	}
 	return r.fields(r.operand(dot, head), nil, args)
 }
 
-func (r *run) operand(dot any, node parse.Node) any {
+func (r *run) operand(dot held, node parse.Node) any {
 	switch n := node.(type) {
 	case *parse.DotNode:
-		return dot
+		return r.take(dot)
 	case *parse.PipeNode:
 		return r.declare(dot, n)
 	case *parse.StringNode:

@@ -45,20 +45,19 @@ func (t *Table) Unknown(name string) string {
 // view is a Table as one rendering sees it. Entries are decoded when first read, which marks what
 // is sensitive and gives set and merge a private copy to change.
 type view struct {
-	table *Table
-	read  map[string]any
-	whole map[string]any // once the table has been used as an ordinary map
+	table        *Table
+	read         map[string]held
+	wholeTainted bool
+	whole        map[string]any // once the table has been used as an ordinary map
 }
 
 func (r *run) entry(v *view, name string) any {
 	if value, ok := v.read[name]; ok {
-		return value
+		return r.take(value)
 	}
 	entry, _ := v.table.find(name)
 	if entry.Absent != "" {
-		problem := r.problem(entry.Absent)
-		problem.Absent = true
-		panic(problem)
+		panic(&Problem{Offset: r.at, Message: entry.Absent, Absent: true})
 	}
 	var value any
 	if entry.Table != nil {
@@ -72,10 +71,10 @@ func (r *run) entry(v *view, name string) any {
 		}
 	}
 	if v.read == nil {
-		v.read = map[string]any{}
+		v.read = map[string]held{}
 	}
-	v.read[name] = value
-	return value
+	v.read[name] = held{value, entry.Sensitive}
+	return r.take(v.read[name])
 }
 
 // plain turns a part of the scope into an ordinary map, reading all of it.
@@ -85,14 +84,21 @@ func (r *run) plain(value any) any {
 		return value
 	}
 	if v.whole == nil {
+		before := r.tainted
+		r.tainted = false
 		v.whole = r.partly(v, func(string) bool { return true })
+		v.wholeTainted, r.tainted = r.tainted, before
 	}
-	return v.whole
+	return r.take(held{v.whole, v.wholeTainted})
 }
+
+// changed reports whether a view's whole may differ from its table.
+func (r *run) changed(v *view) bool { return v.whole != nil && r.edited }
 
 // partly is plain for a function that is known to look only at some values. The others are nil.
 func (r *run) partly(v *view, wanted func(name string) bool) map[string]any {
-	if v.whole != nil {
+	if r.changed(v) {
+		r.plain(v)
 		return v.whole
 	}
 	r.spend(len(v.table.Entries))
@@ -111,7 +117,8 @@ func (r *run) member(from any, name string, computed bool) any {
 	hideName := computed && r.sensitive
 	switch v := from.(type) {
 	case *view:
-		if value, ok := v.whole[name]; ok {
+		if value, ok := v.whole[name]; ok && r.changed(v) {
+			r.plain(v)
 			return value
 		}
 		if _, ok := v.table.find(name); ok {

@@ -1,0 +1,155 @@
+package template
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+const detailsHidden = " (details are hidden because the template read a sensitive value)"
+
+// Result is a rendered template.
+type Result struct {
+	JSON      json.RawMessage // a string, unless the template is exactly one reference
+	Sensitive bool
+}
+
+// Part is a stretch of a template's output.
+type Part struct {
+	Text string
+	// Rendered tells a printed value, which may be empty, from the author's literal text.
+	Rendered bool
+	// Raw says that the value's pipeline ends in raw.
+	Raw bool
+	// Sensitive says that the value may derive from a sensitive one.
+	Sensitive bool
+}
+
+// run is one rendering of one template. A failure unwinds it by panicking with a *Problem.
+type run struct {
+	*Template
+	secrecy
+	budget    *Budget
+	variables []variable[held]
+	at        int // offset of the action being run
+	out       *output
+}
+
+// output is the text so far. If it is kept in parts, they hold all but the literal text at its end.
+type output struct {
+	strings.Builder
+	inParts bool
+	parts   []Part
+	cut     int
+}
+
+func (o *output) endPart(part Part) {
+	if part.Text = o.String()[o.cut:]; part.Text != "" || part.Rendered {
+		o.parts, o.cut = append(o.parts, part), o.Len()
+	}
+}
+
+// Render runs the template on scope, at the budget's expense.
+func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem *Problem) {
+	defer catch(&problem)
+	r := &run{Template: t, budget: budget, out: &output{}}
+	root := &view{table: scope}
+	if t.sole == nil {
+		r.writeAll(root)
+		r.checkText(r.out.String())
+		return Result{Quote(r.out.String()), r.sensitive}, nil
+	}
+	value := r.plain(r.soleValue(root))
+	r.weigh(value)
+	encoded, err := Encode(value)
+	if err != nil {
+		r.failOn("writing JSON", err)
+	}
+	return Result{encoded, r.sensitive}, nil
+}
+
+// RenderParts is Render for a caller that must tell the author's text from values. Two literal
+// parts never follow each other.
+func (t *Template) RenderParts(scope *Table, budget *Budget) (parts []Part, problem *Problem) {
+	defer catch(&problem)
+	r := &run{Template: t, budget: budget, out: &output{inParts: true}}
+	r.writeAll(&view{table: scope})
+	r.out.endPart(Part{})
+	whole := r.out.String()
+	for i, part := range r.out.parts {
+		r.checkText(part.Text)
+		// This lets go of the buffers that the output has outgrown.
+		r.out.parts[i].Text, whole = whole[:len(part.Text)], whole[len(part.Text):]
+	}
+	return r.out.parts, nil
+}
+
+func catch(problem **Problem) {
+	if recovered := recover(); recovered != nil {
+		var ok bool
+		if *problem, ok = recovered.(*Problem); !ok {
+			panic(recovered)
+		}
+	}
+}
+
+func (r *run) writeAll(root *view) {
+	if text, ok := r.Literal(); ok {
+		r.write(text)
+		return
+	}
+	r.list(r.begin(root), r.root)
+}
+
+func (r *run) checkText(text string) {
+	if !utf8.ValidString(text) {
+		r.fail("the rendered value is not valid UTF-8; was a character cut in half, or binary data decoded?")
+	}
+}
+
+func (r *run) fail(format string, args ...any) {
+	panic(&Problem{Offset: r.at, Message: fmt.Sprintf(format, args...)})
+}
+
+// failOn reports an error whose text may quote data.
+func (r *run) failOn(what string, err error) {
+	if r.sensitive {
+		r.fail("%s failed%s", what, detailsHidden)
+	}
+	r.fail("%s: %v", what, err)
+}
+
+func (r *run) write(text string) {
+	r.checkSize(r.out.Len() + len(text))
+	r.spend(len(text) / bytesPerUnit)
+	r.out.WriteString(text)
+}
+
+// print writes the value of the current action.
+func (r *run) print(value any, raw bool) {
+	text := r.textOf(value)
+	if !r.out.inParts {
+		r.write(text)
+		return
+	}
+	r.spend(unitsPerPart)
+	r.out.endPart(Part{})
+	r.write(text)
+	r.out.endPart(Part{Rendered: true, Raw: raw, Sensitive: r.tainted})
+}
+
+func (r *run) textOf(value any) string {
+	value = r.plain(value)
+	r.weigh(value)
+	return text(value)
+}
+
+// flow says how a list of nodes ended.
+type flow int
+
+const (
+	flowOn flow = iota
+	flowBreak
+	flowContinue
+)
