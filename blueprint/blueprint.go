@@ -22,6 +22,7 @@ import (
 // Blueprint is a parsed blueprint file. Its inputs, outputs and grains are in file order.
 type Blueprint struct {
 	Description string
+	Metadata    Metadata
 	// DefaultDuration is an environment's lifetime when none is asked for, and MaxDuration is the
 	// longest that may be asked for. Zero means not set.
 	DefaultDuration, MaxDuration time.Duration
@@ -33,6 +34,10 @@ type Blueprint struct {
 	// Unsupported holds the warnings about features that torq does not run, each naming its feature.
 	// A blueprint that has any is valid, but must not be launched.
 	Unsupported Diagnostics
+
+	labels       []label
+	instructions instructions
+	invalid      bool
 }
 
 // Value is an input, a parameter, an output or a rendered template.
@@ -133,18 +138,6 @@ type Command struct {
 	Script  string
 	Values  []Value
 	Outputs []string // the shell variables to keep
-}
-
-// Source is a folder or file in a repository.
-type Source struct {
-	// Store is empty for the blueprint's own repository. Path is clean, has forward slashes and stays
-	// inside the repository; "." is its root.
-	Store, Path string
-	// URL is the repository's address, where the path began with one. It has no Store then.
-	URL string
-	// At most one of Branch, Tag and Commit is set.
-	Branch, Tag, Commit string
-	Position            Position // of the path
 }
 
 // Hook is a script to run around a step of a grain.

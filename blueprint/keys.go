@@ -18,8 +18,8 @@ type section struct {
 var (
 	topSection = &section{
 		name: "a blueprint",
-		keys: strings.Fields("spec_version description duration inputs outputs grains"),
-		unsupported: strings.Fields(`metadata instructions labels workflow resources env_references environment
+		keys: strings.Fields("spec_version description duration inputs outputs grains metadata instructions labels"),
+		unsupported: strings.Fields(`workflow resources env_references environment
 			customization layout`),
 	}
 	durationSection = &section{name: "duration", keys: strings.Fields("default max")}
@@ -46,8 +46,8 @@ var (
 	}
 	sourceSection = &section{
 		name:        "source",
-		keys:        strings.Fields("store path"),
-		unsupported: strings.Fields("branch tag commit resource-type"),
+		keys:        strings.Fields("store path branch tag commit"),
+		unsupported: strings.Fields("resource-type"),
 	}
 	agentSection = &section{
 		name: "agent",
@@ -66,13 +66,17 @@ var (
 	activitiesSection = &section{name: "activities", keys: strings.Fields("deploy destroy")}
 	activitySection   = &section{name: "an activity", keys: strings.Fields("commands continue-on-error")}
 	commandSection    = &section{name: "a command", keys: strings.Fields("command name outputs")}
-	fileSection       = &section{name: "a file", keys: strings.Fields("path source name"), unsupported: strings.Fields("branch tag commit")}
+	fileSection       = &section{name: "a file", keys: strings.Fields("path source name branch tag commit")}
 	directorySection  = &section{name: "a workspace directory", keys: strings.Fields("source")}
 	checkoutSection   = &section{
-		name: "a workspace directory's source", keys: strings.Fields("name store path"), unsupported: strings.Fields("branch tag commit"),
+		name: "a workspace directory's source", keys: strings.Fields("name store path branch tag commit"),
 	}
-	approvalSection = &section{name: "an approval", keys: strings.Fields("name message channels type")}
-	channelSection  = &section{name: "a channel", keys: strings.Fields("type users groups")}
+	metadataSection     = &section{name: "metadata", keys: strings.Fields("display-name icon self-service blueprint-labels")}
+	iconSection         = &section{name: "icon", keys: strings.Fields("path store")}
+	labelSection        = &section{name: "a label", keys: strings.Fields("key value")}
+	instructionsSection = &section{name: "instructions", keys: strings.Fields("text source")}
+	approvalSection     = &section{name: "an approval", keys: strings.Fields("name message channels type")}
+	channelSection      = &section{name: "a channel", keys: strings.Fields("type users groups")}
 )
 
 // misplacements say where a key goes when it was indented one level wrong.

@@ -37,7 +37,7 @@ func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnosti
 		p.blueprint(b)
 	}
 	diagnostics := p.finish()
-	if diagnostics.HasErrors() {
+	if b.invalid = diagnostics.HasErrors(); b.invalid {
 		for i := range b.Grains {
 			b.Grains[i].spec = nil
 		}
@@ -48,9 +48,9 @@ func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnosti
 	return b, diagnostics
 }
 
-func newParser(name string, source []byte, given []Option) *parser {
+func newParser(name string, source []byte, chosen []Option) *parser {
 	var o options
-	for _, option := range given {
+	for _, option := range chosen {
 		option(&o)
 	}
 	doc, problems := document.Read(source, maxBlueprint)
@@ -77,6 +77,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
 	b.Description = p.prose(f["description"], "description")
 	p.lifetime(b, f["duration"])
+	b.Metadata, b.labels, b.instructions = p.metadata(f["metadata"]), p.labels(f["labels"]), p.instructions(f["instructions"])
 	for _, pair := range p.named(f["inputs"], "input") {
 		b.Inputs = append(b.Inputs, p.input(pair))
 	}

@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,8 +35,6 @@ type grainSpec struct {
 	approvals []approval
 	shell     *shellSpec
 }
-
-type source struct{ store, path *setting[string] }
 
 type grainInput struct {
 	name  string
@@ -156,17 +153,6 @@ func (p *parser) tfVersion(places ...*document.Node) *setting[string] {
 	return readSetting(p, chosen, "tf-version", parseVersion)
 }
 
-func (p *parser) source(n *document.Node) *source {
-	if n == nil {
-		return nil
-	}
-	f := p.fields(n, sourceSection)
-	return &source{
-		store: readSetting(p, f["store"], "source.store", parseName),
-		path:  readSetting(p, p.require(f, "path", n, "source"), "source.path", parsePath),
-	}
-}
-
 func (p *parser) hook(name string, n *document.Node) hook {
 	f := p.fields(n, hookSection)
 	h := hook{name: name, source: p.source(p.require(f, "source", n, name))}
@@ -243,30 +229,4 @@ func distinct(names []string) []string {
 		seen[name] = true
 		return twice
 	})
-}
-
-// namedSource is a shell grain's file, or a workspace directory.
-type namedSource struct {
-	name   *setting[string]
-	source *source
-}
-
-func (p *parser) directories(n *document.Node) []namedSource {
-	var directories []namedSource
-	for _, item := range p.items(n, "workspace-directories") {
-		at := p.require(p.fields(item, directorySection), "source", item, "a workspace directory")
-		if at == nil {
-			continue
-		}
-		f := p.fields(at, checkoutSection)
-		path := cmp.Or(f["path"], &document.Node{Place: at.Place, Text: "."})
-		directories = append(directories, namedSource{
-			name: readSetting(p, p.require(f, "name", at, "a workspace directory"), "name", variableName(p.checkVariable)),
-			source: &source{
-				store: readSetting(p, f["store"], "source.store", parseName),
-				path:  readSetting(p, path, "source.path", parsePath),
-			},
-		})
-	}
-	return directories
 }

@@ -130,7 +130,7 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 				t.Fatal(diagnostics)
 			}
 			if diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(blueprint.Position{}),
-				cmpopts.IgnoreUnexported(blueprint.Input{}, blueprint.Output{}, blueprint.Grain{})); diff != "" {
+				cmpopts.IgnoreUnexported(blueprint.Blueprint{}, blueprint.Input{}, blueprint.Output{}, blueprint.Grain{})); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -178,7 +178,6 @@ var mistakes = []struct{ source, want string }{
 	{withGrain("{kind: terraform, spec: {source: {store: s}}}"), `3:39: source needs the key "path"`},
 	{withGrain("{kind: terafrom, spec: {source: {path: .}}}"), `3:13: unknown kind "terafrom"`},
 	{withGrain("{kind: helm, spec: {commands: []}}"), `3:13: this version of torq does not support grains of kind "helm"`},
-	{withGrain("{kind: terraform, spec: {source: {path: ., branch: b}}}"), `3:49: this version of torq does not support the key "branch" in source`},
 	{withSpec("inputs: [{_: x}]"), "14:17: this version of torq does not support spreading"},
 	{withSpec("inputs: [a=b]"), `14:16: inputs takes "name: value" pairs, not text`},
 
@@ -194,7 +193,7 @@ var mistakes = []struct{ source, want string }{
 	{withGrain("{kind: terraform, tg-version: 1.0.6, spec: {source: {path: .}}}"), "3:36: tg-version is only for grains of kind terragrunt"},
 	{withGrain("{kind: terraform, spec: {source: {path: a/../../b}}}"), `3:46: source.path: "a/../../b" leaves its repository`},
 	{withGrain(`{kind: terraform, spec: {source: {path: C:\b}}}`), `3:46: source.path: "C:\\b" is absolute`},
-	{withGrain("{kind: terraform, spec: {source: {path: github.com/a/b.git//c}}}"), "3:46: source.path: this version of torq does not support a URL"},
+	{withGrain("{kind: terraform, spec: {source: {path: github.com/a/b.git//../c}}}"), "3:46: source.path: the folder after the address leaves its repository"},
 
 	// Inputs.
 	{withInputs("a: {type: strng}"), `3:13: type: "strng" is not one of`},

@@ -47,7 +47,7 @@ func (p *parser) warnf(at document.Place, format string, args ...any) {
 }
 
 func (p *parser) report(severity Severity, at document.Place, message string) {
-	d := Diagnostic{Severity: severity, Position: p.position(at), Message: clip(message)}
+	d := Diagnostic{Severity: severity, Position: p.position(at), Message: clip(withoutCredentials(message))}
 	p.attempts[severity]++
 	if p.reported[d] || p.counts[severity] > maxDiagnostics {
 		return
@@ -68,8 +68,8 @@ func (p *parser) full() bool { return p.enough(SeverityError) }
 
 func (p *parser) finish() Diagnostics {
 	for i, d := range p.diagnostics {
-		if !p.maybeSecret(d.Line) {
-			p.diagnostics[i].SourceLine = p.Line(d.Line)
+		if line := p.Line(d.Line); !p.maybeSecret(d.Line) && !(strings.ContainsAny(line, "@?") && credentials.MatchString(line)) {
+			p.diagnostics[i].SourceLine = line
 		}
 	}
 	slices.SortStableFunc(p.diagnostics, func(a, b Diagnostic) int { return comparePositions(a.Position, b.Position) })
@@ -89,6 +89,14 @@ func (p *parser) is(n *document.Node, kind document.Kind, what string) bool {
 		p.errorf(n.Place, "%s must be %s, not %s", what, kind, n.Kind)
 	}
 	return n.Kind == kind
+}
+
+// given takes a key with no value as one that is not set.
+func given(n *document.Node) *document.Node {
+	if n == nil || n.IsNull() {
+		return nil
+	}
+	return n
 }
 
 func (p *parser) pairs(n *document.Node, what string) []document.Pair {

@@ -56,7 +56,7 @@ type rendering struct {
 }
 
 func (r *rendering) failf(at Position, format string, args ...any) {
-	r.mistakes = append(r.mistakes, errors.New(harmless(at.String()+": "+clip(fmt.Sprintf(format, args...)))))
+	r.mistakes = append(r.mistakes, errors.New(harmless(at.String()+": "+clip(withoutCredentials(fmt.Sprintf(format, args...))))))
 }
 
 func (g Grain) render(r *rendering) (Spec, error) {
@@ -100,33 +100,6 @@ func (g Grain) render(r *rendering) (Spec, error) {
 		return Spec{}, err
 	}
 	return spec, nil
-}
-
-func (r *rendering) source(s *source) (Source, bool) {
-	store, storeKnown := s.store.render(r, "")
-	path, pathKnown := s.path.render(r, "")
-	if !storeKnown || !pathKnown {
-		return Source{}, false
-	}
-	return Source{Store: store, Path: path, Position: s.path.text.position()}, true
-}
-
-func (r *rendering) directories(directories []namedSource) map[string]Source {
-	var rendered map[string]Source
-	for _, d := range directories {
-		name, nameKnown := d.name.render(r, "")
-		source, known := r.source(d.source)
-		if _, twice := rendered[name]; twice {
-			r.failf(d.name.text.position(), "two workspace directories are named %q", name)
-		}
-		if nameKnown && known {
-			if rendered == nil {
-				rendered = map[string]Source{}
-			}
-			rendered[name] = source
-		}
-	}
-	return rendered
 }
 
 func (r *rendering) variables(variables []variable) map[string]Value {

@@ -3,8 +3,6 @@ package blueprint
 import (
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,6 +36,19 @@ func readSetting[T any](p *parser, n *document.Node, name string, parse func(str
 		}
 	}
 	return s
+}
+
+// literal returns the value of a setting that is set, sound and no template.
+func (s *setting[T]) literal() (result T, ok bool) {
+	if s == nil {
+		return result, false
+	}
+	fixed, ok := s.text.fixed()
+	if !ok {
+		return result, false
+	}
+	result, err := s.parse(strings.TrimSpace(fixed))
+	return result, err == nil
 }
 
 // render returns unset for a nil setting, and zero and false for one that failed or is not known yet.
@@ -99,28 +110,6 @@ func parseName(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a name", text)
 	}
 	return text, nil
-}
-
-var (
-	addressPath  = regexp.MustCompile(`^(?:[a-z0-9+]+://|[a-z0-9]+::|git@|(?:github\.com|gitlab\.com|bitbucket\.org)/)|\.git//`)
-	absolutePath = regexp.MustCompile(`^(?:/|[A-Za-z]:(?:/|$))`)
-)
-
-func parsePath(text string) (string, error) {
-	cleaned := path.Clean(strings.ReplaceAll(text, `\`, "/"))
-	switch {
-	case text == "":
-		return "", errors.New(`it is empty; write "." for the repository's root`)
-	case strings.ContainsFunc(text, unicode.IsControl):
-		return "", fmt.Errorf("%q holds a control character", text)
-	case addressPath.MatchString(text):
-		return "", fmt.Errorf("%s a URL here; give a store and a path inside it", notSupported)
-	case absolutePath.MatchString(cleaned):
-		return "", fmt.Errorf("%q is absolute; give a path from the repository's root", text)
-	case cleaned == ".." || strings.HasPrefix(cleaned, "../"):
-		return "", fmt.Errorf("%q leaves its repository; give a path from the repository's root", text)
-	}
-	return cleaned, nil
 }
 
 // variableName checks a name in env-vars, and then asks the caller's check if there is one.

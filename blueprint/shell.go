@@ -26,11 +26,8 @@ func (p *parser) shell(spec fields, owner *document.Node) *shellSpec {
 	for _, item := range p.items(spec["files"], "files") {
 		f := p.fields(item, fileSection)
 		s.files = append(s.files, namedSource{
-			name: readSetting(p, f["name"], "name", parseName),
-			source: &source{
-				store: readSetting(p, f["source"], "source", parseName),
-				path:  readSetting(p, p.require(f, "path", item, "a file"), "path", parsePath),
-			},
+			name:   readSetting(p, f["name"], "name", parseName),
+			source: p.sourceAt(f, f["source"], p.require(f, "path", item, "a file")),
 		})
 	}
 	activities := p.fields(spec["activities"], activitiesSection)

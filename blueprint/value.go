@@ -98,3 +98,7 @@ func textOf(value json.RawMessage) string {
 	}
 	return text
 }
+
+func asText(v Value) Value {
+	return Value{JSON: template.Quote(textOf(v.JSON)), Sensitive: v.Sensitive}
+}

@@ -45,6 +45,19 @@ func (n *Node) IsNull() bool {
 	return n.Kind == Scalar && n.Plain && slices.Contains([]string{"", "~", "null", "Null", "NULL"}, n.Text)
 }
 
+// Get returns the value of a map's key, or nil.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	for _, pair := range n.Pairs {
+		if pair.Key.Text == key {
+			return pair.Value
+		}
+	}
+	return nil
+}
+
 type expander struct {
 	nodes, text int
 	stopped     bool
