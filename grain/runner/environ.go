@@ -75,3 +75,8 @@ func (r *run) childEnviron() process.Environ {
 	}
 	return r.environ.With(process.Environ{"PATH": path, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"})
 }
+
+// identity tells a script which run it is part of.
+func (r *run) identity(phase string) process.Environ {
+	return process.Environ{"TORQ_PHASE": phase, "TORQ_ENV_ID": r.EnvID, "TORQ_GRAIN": r.Grain}
+}

@@ -31,7 +31,7 @@ func (r *run) runScript(ctx context.Context, declared grain.Hook) error {
 	}
 	script := hook.Hook{
 		Script: path, Dir: r.unit, Scratch: r.dir, Environ: r.hookEnviron(),
-		Stdout: r.stdout, Stderr: r.stderr, Group: &r.hookProcesses,
+		Stdout: r.stdout, Stderr: r.stderr, Group: &r.scripts,
 	}
 	for i, argument := range declared.Arguments {
 		text := argument.Text()
@@ -54,9 +54,7 @@ func (r *run) runScript(ctx context.Context, declared grain.Hook) error {
 }
 
 func (r *run) hookEnviron() process.Environ {
-	environ := r.childEnviron().With(process.Environ{
-		"TORQ_PHASE": phases[r.Action], "TORQ_ENV_ID": r.EnvID, "TORQ_GRAIN": r.Grain,
-	})
+	environ := r.childEnviron().With(r.identity(phases[r.Action]))
 	modulePath := r.unit
 	if r.work != nil {
 		modulePath = r.work.dir

@@ -3,14 +3,17 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/source"
 )
 
-// prepare gathers the run's variables, its source and, for an apply, the approved plan.
+// prepare gathers the run's variables, its sources and, for an apply, the approved plan.
 func (r *run) prepare(ctx context.Context) error {
 	var err error
 	// Terragrunt and git report real paths, which the stand-in's calls are told apart by.
@@ -22,6 +25,21 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	r.progress("preparing")
+	if r.Spec.Kind != grain.Shell {
+		if err := r.unpackUnit(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.unpackDirectories(ctx); err != nil {
+		return err
+	}
+	if r.Action == grain.Apply {
+		return r.loadPlan(ctx)
+	}
+	return nil
+}
+
+func (r *run) unpackUnit(ctx context.Context) (err error) {
 	if r.unit, err = r.locate(ctx, r.Spec.Source); err != nil {
 		return err
 	}
@@ -29,8 +47,19 @@ func (r *run) prepare(ctx context.Context) error {
 	if info, err := os.Stat(r.unit); err != nil || !info.IsDir() {
 		return fmt.Errorf("the source %s is not a folder; correct the grain's source.path", r.Spec.Source.Path)
 	}
-	if r.Action == grain.Apply {
-		return r.loadPlan(ctx)
+	return nil
+}
+
+// unpackDirectories goes by name, so that each has the same path in every run.
+func (r *run) unpackDirectories(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Spec.Directories)) {
+		path, err := r.locate(ctx, r.Spec.Directories[name])
+		if err == nil {
+			err = r.setVariables(process.Environ{name: path})
+		}
+		if err != nil {
+			return fmt.Errorf("the workspace directory %s: %w", name, err)
+		}
 	}
 	return nil
 }

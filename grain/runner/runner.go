@@ -4,6 +4,8 @@
 // call of Terraform, whether from Terragrunt or terraform-exec, comes back to the run through the
 // stand-in. There the run has the last word on backend, state and variables, and there alone it
 // learns that a plan or an apply really happened.
+//
+// A shell grain has no tools, state or stand-in: its commands run one after another.
 package runner
 
 import (
@@ -53,7 +55,7 @@ func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
 		return grain.Result{}, err
 	}
 	if !standin.Killed(dir) {
-		return grain.Result{Outcome: grain.Interrupted}, nil
+		return grain.Result{Outcome: grain.Interrupted, Outputs: savedOutputs(dir)}, nil
 	}
 	const reason = "Terraform was killed along with its agent, and could not save its last state; see the warning, and then retry"
 	return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{killedWarning}}, nil

@@ -12,6 +12,9 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
+// maxVariables bounds what one script hands back in one file.
+const maxVariables = 8 << 20
+
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// shellsOwn change in every shell, whatever the script does.
@@ -33,20 +36,32 @@ func readChanges(before process.Environ, exportsFile, linesFile string) (Changes
 	if len(dump) > 0 {
 		changes.diff(before, process.ParseEnviron(strings.Split(string(dump), "\x00")))
 	}
-	lines, err := os.ReadFile(linesFile)
+	return changes, readLines(linesFile, changes.Set)
+}
+
+// readLines adds the variables in the file that $TORQ_ENV names.
+func readLines(file string, variables process.Environ) error {
+	lines, err := readBounded(file)
 	if err != nil {
-		return changes, fmt.Errorf("read $TORQ_ENV: %w", err)
+		return fmt.Errorf("read $TORQ_ENV: %w", err)
 	}
 	for i, line := range strings.Split(string(lines), "\n") {
 		name, value, ok := strings.Cut(strings.TrimSuffix(line, "\r"), "=")
 		switch {
 		case ok && identifier.MatchString(name):
-			changes.Set[name] = value
+			variables[name] = value
 		case strings.TrimSpace(line) != "":
-			return changes, fmt.Errorf("line %d of $TORQ_ENV is not NAME=value", i+1)
+			return fmt.Errorf("line %d of $TORQ_ENV is not NAME=value", i+1)
 		}
 	}
-	return changes, nil
+	return nil
+}
+
+func readBounded(file string) ([]byte, error) {
+	if info, err := os.Stat(file); err == nil && info.Size() > maxVariables {
+		return nil, fmt.Errorf("over the limit of %d MiB", maxVariables>>20)
+	}
+	return os.ReadFile(file)
 }
 
 func (c *Changes) diff(before, after process.Environ) {

@@ -1,6 +1,6 @@
-// Package hook runs a grain's scripts, and learns which variables they leave for later commands.
+// Package hook runs a grain's hooks and shell commands, and learns which variables they leave for later commands.
 //
-// A shell script runs between a few lines that write out the environment when it ends.
+// A shell script runs between a few lines that write out its variables when it ends.
 // Any script may also append NAME=value lines to the file that $TORQ_ENV names.
 package hook
 
@@ -18,6 +18,8 @@ import (
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
+
+const byteOrderMark = "\ufeff"
 
 // Hook is a script to run.
 type Hook struct {
@@ -42,18 +44,14 @@ func (h Hook) Run(ctx context.Context) (Changes, error) {
 	if err := os.WriteFile(lines, nil, 0o600); err != nil {
 		return Changes{}, err
 	}
-	var stdout, stderr process.Tail
 	environ := h.Environ.With(process.Environ{"TORQ_ENV": lines})
-	command := process.Command{
-		Dir: h.Dir, Environ: environ,
-		Stdout: io.MultiWriter(h.Stdout, &stdout), Stderr: io.MultiWriter(h.Stderr, &stderr),
-	}
+	command := process.Command{Dir: h.Dir, Environ: environ, Stdout: h.Stdout, Stderr: h.Stderr}
 	restore, err := h.prepare(&command)
 	if err != nil {
 		return Changes{}, err
 	}
-	if err := errors.Join(h.Group.Run(ctx, command), restore()); err != nil {
-		return Changes{}, withLastWords(err, stderr.String(), stdout.String())
+	if err := errors.Join(run(ctx, h.Group, command), restore()); err != nil {
+		return Changes{}, err
 	}
 	return readChanges(environ, lines+exportsSuffix, lines)
 }
@@ -69,8 +67,7 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 		command.Path, command.Args = h.Script, h.Args
 		return restore, os.Chmod(h.Script, 0o700)
 	}
-	// No interpreter reads a Windows editor's marks.
-	clean := bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
+	clean := withoutWindowsMarks(text)
 	if len(clean) != len(text) {
 		if err := h.rewrite(clean); err != nil {
 			return nil, err
@@ -79,13 +76,10 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 	interpreter := shebang(clean)
 	declared := len(interpreter) > 0
 	if !declared {
-		interpreter = []string{"sh"}
-		if _, err := h.lookPath("bash"); err == nil {
-			interpreter = []string{"bash"}
-		}
+		interpreter = []string{defaultShell(h.Environ)}
 	}
 	name := filepath.Base(interpreter[0])
-	if interpreter[0], err = h.lookPath(interpreter[0]); err != nil {
+	if interpreter[0], err = lookPath(h.Environ, interpreter[0]); err != nil {
 		return nil, err
 	}
 	words := slices.Concat(interpreter, []string{h.Script}, h.Args)
@@ -96,6 +90,18 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 	}
 	command.Path, command.Args = words[0], words[1:]
 	return restore, err
+}
+
+// withoutWindowsMarks drops what an editor adds, and no interpreter reads.
+func withoutWindowsMarks(text []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(text, []byte(byteOrderMark)), []byte("\r\n"), []byte("\n"))
+}
+
+func defaultShell(environ process.Environ) string {
+	if _, err := lookPath(environ, "bash"); err == nil {
+		return "bash"
+	}
+	return "sh"
 }
 
 // shebang returns the interpreter and its options, seeing through env.
@@ -116,9 +122,9 @@ func shebang(text []byte) []string {
 }
 
 // lookPath searches the run's PATH, then the agent's.
-func (h Hook) lookPath(program string) (string, error) {
+func lookPath(environ process.Environ, program string) (string, error) {
 	if !strings.Contains(program, "/") {
-		for _, dir := range filepath.SplitList(h.Environ["PATH"]) {
+		for _, dir := range filepath.SplitList(environ["PATH"]) {
 			if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(dir) {
 				return path, nil
 			}
@@ -131,9 +137,15 @@ func (h Hook) lookPath(program string) (string, error) {
 	return path, nil
 }
 
-// withLastWords adds the end of the first stream that has any.
-func withLastWords(err error, streams ...string) error {
-	for _, text := range streams {
+// run adds to a failure the end of the first stream that has any.
+func run(ctx context.Context, group *process.Group, command process.Command) error {
+	var stdout, stderr process.Tail
+	command.Stdout, command.Stderr = io.MultiWriter(command.Stdout, &stdout), io.MultiWriter(command.Stderr, &stderr)
+	err := group.Run(ctx, command)
+	if err == nil {
+		return nil
+	}
+	for _, text := range []string{stderr.String(), stdout.String()} {
 		if text = strings.TrimSpace(text); text != "" {
 			lines := strings.Split(text, "\n")
 			return fmt.Errorf("%w\n%s", err, strings.Join(lines[max(0, len(lines)-10):], "\n"))

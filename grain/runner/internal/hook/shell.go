@@ -14,12 +14,16 @@ const (
 	startupSuffix = ".startup"
 )
 
-// prologue has a shell dump its environment on every way out but exec. The alias covers a script that
-// calls exit after setting an EXIT trap of its own. A subshell's exit must not dump, since it may come
-// last. The redirections keep all this out of the trace of set -x.
-const prologue = `torq_dump() {
+// prologue has a shell dump its environment on every way out but exec.
+const prologue = `torq_write() { /usr/bin/env -0; }
+` + dumpOnExit
+
+// dumpOnExit keeps what torq_write prints. The alias covers a script that calls exit after setting an
+// EXIT trap of its own. A subshell's exit must not dump, since it may come last. The redirections
+// keep all this out of the trace of set -x.
+const dumpOnExit = `torq_dump() {
 	set +x
-	[ "$(exec /bin/sh -c 'echo $PPID')" != $$ ] || /usr/bin/env -0 >|"$torq_exports"
+	[ "${BASHPID:-$(exec /bin/sh -c 'echo $PPID')}" != $$ ] || torq_write >|"$torq_exports"
 } 2>/dev/null
 torq_exit() { { set -- "${1:-$?}"; torq_dump; } 2>/dev/null; exit "$1"; }
 torq_exports=$TORQ_ENV` + exportsSuffix + `

@@ -12,16 +12,23 @@ import (
 	"time"
 )
 
-// keeperScript stops its process group when its stdin closes, which the death of this process does too.
-const keeperScript = `read -r _; kill -TERM 0`
+// keeperScript stops its process group when its stdin closes, as it does when this process dies.
+const keeperScript = `trap '' TERM; read -r _; kill -TERM 0; sleep 2; kill -KILL 0`
 
 // Group runs commands that may leave processes behind, such as a tunnel for later commands. Those
-// live, and their output is passed on, until Close. The zero value is ready to use.
+// live, and their output is passed on, until Close or Release. The zero value is ready to use.
 type Group struct {
 	// keeper leads the process group, so that the group's id cannot pass to a stranger.
 	keeper  *exec.Cmd
-	pipes   []io.Closer
+	pipes   []*pipe
 	copying sync.WaitGroup
+}
+
+// pipe is the reading end of a command's stdout or stderr.
+type pipe struct {
+	*os.File
+	// ended says that no process holds the other end. It may be read once copying is done.
+	ended bool
 }
 
 // Run waits for the command, but not for what it leaves behind. When ctx ends, it stops the whole group.
@@ -51,8 +58,10 @@ func (g *Group) Close() {
 	if g.keeper == nil {
 		return
 	}
+	deadline := time.Now().Add(Linger)
 	_ = g.signal(syscall.SIGTERM)
-	if !linger(&g.copying) {
+	linger(&g.copying)
+	if !g.emptiesBy(deadline) {
 		_ = g.signal(syscall.SIGKILL)
 	}
 	// A process that has left the group may still hold them.
@@ -60,8 +69,51 @@ func (g *Group) Close() {
 		_ = pipe.Close()
 	}
 	g.copying.Wait()
-	_ = g.keeper.Wait()
 	g.keeper, g.pipes = nil, nil
+}
+
+// Release lets what the commands left behind live on, and reports whether there is any. It first has a
+// moment to open its files, which may be about to go.
+func (g *Group) Release() (left bool) {
+	if g.keeper == nil {
+		return false
+	}
+	left = !g.emptiesBy(time.Now().Add(Linger))
+	for _, pipe := range g.pipes {
+		_ = pipe.SetReadDeadline(time.Now())
+	}
+	g.copying.Wait()
+	for _, pipe := range g.pipes {
+		if !pipe.ended {
+			left = true
+			discard(pipe.File)
+		}
+		_ = pipe.Close()
+	}
+	g.keeper, g.pipes = nil, nil
+	return left
+}
+
+// emptiesBy dismisses the keeper, and waits for the rest of the group to exit.
+func (g *Group) emptiesBy(deadline time.Time) bool {
+	_ = g.keeper.Process.Kill()
+	_ = g.keeper.Wait()
+	for g.signal(0) == nil {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return true
+}
+
+// discard gives a pipe a reader that outlives this process, since writing to one with none is fatal.
+func discard(pipe *os.File) {
+	reader := exec.Command("/bin/sh", "-c", "exec cat")
+	reader.Stdin, reader.Env, reader.Dir, reader.SysProcAttr = pipe, []string{}, "/", &syscall.SysProcAttr{Setsid: true}
+	if reader.Start() == nil {
+		go func() { _ = reader.Wait() }()
+	}
 }
 
 func (g *Group) startKeeper() error {
@@ -70,14 +122,14 @@ func (g *Group) startKeeper() error {
 	}
 	keeper := exec.Command("/bin/sh", "-c", keeperScript)
 	keeper.Env, keeper.Dir, keeper.SysProcAttr = []string{}, "/", &syscall.SysProcAttr{Setpgid: true}
-	stdin, err := keeper.StdinPipe()
-	if err != nil {
+	// The command holds this pipe open until it is waited for.
+	if _, err := keeper.StdinPipe(); err != nil {
 		return err
 	}
 	if err := keeper.Start(); err != nil {
 		return err
 	}
-	g.keeper, g.pipes = keeper, append(g.pipes, stdin)
+	g.keeper = keeper
 	return nil
 }
 
@@ -91,17 +143,19 @@ func (g *Group) pipeTo(w io.Writer, drained *sync.WaitGroup) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.pipes = append(g.pipes, from)
+	reading := &pipe{File: from}
+	g.pipes = append(g.pipes, reading)
 	drained.Add(1)
 	g.copying.Go(func() {
 		defer drained.Done()
-		_, _ = io.Copy(w, from)
+		_, err := io.Copy(w, from)
+		reading.ended = err == nil
 	})
 	return to, nil
 }
 
-// linger waits for tasks, and reports whether they ended in time.
-func linger(tasks *sync.WaitGroup) bool {
+// linger waits for tasks, but no longer than Linger.
+func linger(tasks *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
 		tasks.Wait()
@@ -109,8 +163,6 @@ func linger(tasks *sync.WaitGroup) bool {
 	}()
 	select {
 	case <-done:
-		return true
 	case <-time.After(Linger):
-		return false
 	}
 }

@@ -1,0 +1,99 @@
+package hook
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"syscall"
+)
+
+// invocation finds the file that a command sources or runs.
+var invocation = regexp.MustCompile(`(?m)(?:^|[;&|({]|\b(?:if|then|else|do)\s)\s*(?:(?:source|\.|bash|sh)\s+["']?(?:\./)?|["']?\./)([^\s;&|()<>"']+)`)
+
+// Folder is where a shell grain's commands run.
+type Folder struct {
+	Dir string
+	// Commands tell a script from data, where it has neither a shebang nor a shell's extension.
+	Commands []string
+}
+
+// Add copies a file or folder in, under a name. Every file may be run, and scripts lose their Windows marks.
+func (f Folder) Add(from, name string) error {
+	root, err := os.OpenRoot(f.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	invoked := f.invoked()
+	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		below, _ := filepath.Rel(from, path)
+		to := filepath.Join(name, below)
+		switch {
+		case below == ".git" && entry.IsDir():
+			return filepath.SkipDir
+		case entry.IsDir():
+			err = root.MkdirAll(to, 0o755)
+		case entry.Type() == fs.ModeSymlink:
+			err = copyLink(root, path, below, to)
+		default:
+			err = copyFile(root, path, to, slices.Contains(invoked, to))
+		}
+		if errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("another of the files is at %s; give one of them a different `name`", to)
+		}
+		return err
+	})
+}
+
+func (f Folder) invoked() (names []string) {
+	for _, command := range f.Commands {
+		for _, match := range invocation.FindAllStringSubmatch(command, -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
+// copyLink has a link that leaves the copied folder lead back into its repository.
+func copyLink(root *os.Root, path, below, to string) error {
+	target, err := os.Readlink(path)
+	if err != nil {
+		return err
+	}
+	if !filepath.IsLocal(filepath.Join(filepath.Dir(below), target)) {
+		target = path
+	}
+	return root.Symlink(target, to)
+}
+
+func copyFile(root *os.Root, path, to string, invoked bool) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	isScript := invoked || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(to)) ||
+		bytes.HasPrefix(bytes.TrimPrefix(content, []byte(byteOrderMark)), []byte("#!"))
+	if isScript && bytes.IndexByte(content, 0) < 0 {
+		content = withoutWindowsMarks(content)
+	}
+	// Another run's child, forked now, would hold the file open and make it "busy" to run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	file, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}

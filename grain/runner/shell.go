@@ -1,0 +1,153 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/hook"
+)
+
+// shellRun is a run of a shell grain: the commands of one activity, in one working folder.
+type shellRun struct {
+	*run
+	activity grain.Activity
+	phase    string
+	folder   string
+	// unexported are the inputs and outputs that cannot be environment variables.
+	unexported map[string]string
+}
+
+func (r *run) runShell(ctx context.Context) (grain.Result, error) {
+	defer r.scripts.Close()
+	s := &shellRun{run: r, unexported: map[string]string{}}
+	switch r.Action {
+	case grain.Deploy:
+		s.activity, s.phase = r.Spec.Deploy, "apply"
+	case grain.Destroy:
+		s.activity, s.phase = r.Spec.Destroy, "destroy"
+	default:
+		return grain.Result{}, fmt.Errorf("this agent does not know the action %q for a shell grain; upgrade it", r.Action)
+	}
+	if err := s.ready(ctx); err != nil {
+		return grain.Result{}, err
+	}
+	if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+		return grain.Result{}, err
+	}
+	if err := s.runCommands(ctx); err != nil {
+		return grain.Result{}, err
+	}
+	if r.Action == grain.Deploy && r.scripts.Release() {
+		r.note("a process that the commands started lives on; what it prints is no longer logged")
+	}
+	return grain.Result{Outcome: grain.Succeeded}, nil
+}
+
+// ready does all that can fail before a command has run.
+func (s *shellRun) ready(ctx context.Context) error {
+	if len(s.activity.Commands) == 0 {
+		s.note("run %s: %s has no %s commands", s.ID, s.Grain, s.Action)
+		return nil
+	}
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	if err := s.passInputs(); err != nil {
+		return err
+	}
+	if s.Action == grain.Destroy {
+		s.passDeployOutputs()
+	}
+	s.folder = filepath.Join(s.dir, "work")
+	if err := os.Mkdir(s.folder, 0o700); err != nil {
+		return err
+	}
+	return s.addFiles(ctx)
+}
+
+func (s *shellRun) addFiles(ctx context.Context) error {
+	folder := hook.Folder{Dir: s.folder}
+	for _, command := range s.activity.Commands {
+		folder.Commands = append(folder.Commands, command.Script)
+	}
+	for _, file := range s.Spec.Files {
+		path, err := s.locate(ctx, file.Source)
+		if err == nil {
+			err = folder.Add(path, file.Name)
+		}
+		if err != nil {
+			return fmt.Errorf("the file %s: %w", file.Name, err)
+		}
+	}
+	// Last on the PATH, a script can be called by its name and yet hides no program.
+	if len(s.Spec.Files) > 0 && s.environ["PATH"] != "" {
+		s.environ["PATH"] += string(filepath.ListSeparator) + s.folder
+	}
+	return nil
+}
+
+func (s *shellRun) runCommands(ctx context.Context) error {
+	for i, command := range s.activity.Commands {
+		label := fmt.Sprintf("%s command %d (%s)", s.Action, i+1, s.title(command))
+		s.step(label)
+		err := s.runCommand(ctx, i+1, command)
+		switch {
+		case err == nil:
+		case s.activity.ContinueOnError && ctx.Err() == nil:
+			s.warn(shorten(s.secrets.Hide(fmt.Sprintf("%s failed: %v", label, err))))
+		default:
+			return fmt.Errorf("%s failed: %w", label, err)
+		}
+	}
+	// A command that is told to stop may well exit with 0.
+	return context.Cause(ctx)
+}
+
+func (s *shellRun) runCommand(ctx context.Context, number int, command grain.Command) error {
+	variables := maps.Clone(s.unexported)
+	for i, value := range command.Values {
+		variables[fmt.Sprint("torq_value_", i+1)] = value.Text()
+	}
+	left, err := hook.Command{
+		Script: command.Script, Variables: variables, Outputs: command.Outputs,
+		Dir: s.folder, File: fmt.Sprint("command-", number), Environ: s.environ.With(s.identity(s.phase)),
+		Stdout: s.stdout, Stderr: s.stderr, Group: &s.scripts,
+	}.Run(ctx)
+
+	// What a failed command made needs destroying too.
+	keepErr := errors.Join(s.takeOutputs(command, left), s.takeLines(command, left))
+	unset := slices.DeleteFunc(slices.Clone(command.Outputs), func(name string) bool {
+		_, set := left[name]
+		return set
+	})
+	if err == nil && len(unset) > 0 {
+		err = fmt.Errorf("it did not set its output %s; set a shell variable of that name, outside any subshell, "+
+			"pipeline or script that is not sourced, or append NAME=value to $TORQ_ENV", strings.Join(unset, ", "))
+	}
+	return errors.Join(err, keepErr)
+}
+
+// valueReference is where a script reads a value, with the quotes that take it out of single ones.
+var valueReference = regexp.MustCompile(`'"\$\{torq_value_\d+\}"\$?'|\$\{torq_value_\d+\}`)
+
+// title is a command's name, or else how it begins.
+func (s *shellRun) title(command grain.Command) string {
+	const width = 60
+	if command.Name != "" {
+		return command.Name
+	}
+	line, _, more := strings.Cut(strings.TrimSpace(s.secrets.Hide(command.Script)), "\n")
+	start := []rune(valueReference.ReplaceAllString(line, "…"))
+	if more || len(start) > width {
+		return string(start[:min(len(start), width)]) + " …"
+	}
+	return string(start)
+}

@@ -1,0 +1,132 @@
+package runner
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+// outputsFile holds a deploy's outputs so far, in case the agent dies.
+const outputsFile = "outputs.json"
+
+// passInputs gives the commands those inputs whose names env-vars and workspace-directories leave free.
+func (s *shellRun) passInputs() error {
+	for name, value := range s.Spec.Inputs {
+		_, isVariable := s.Spec.EnvVars[name]
+		if _, isDirectory := s.Spec.Directories[name]; isVariable || isDirectory {
+			continue
+		}
+		if err := grain.CheckVariable(name); err != nil {
+			return fmt.Errorf("inputs: %w", err)
+		}
+		text := value.Text()
+		if strings.ContainsRune(text, 0) {
+			return fmt.Errorf("inputs: %s has a NUL, which no variable may", name)
+		}
+		s.pass(name, text)
+	}
+	return nil
+}
+
+func (s *shellRun) passDeployOutputs() {
+	for name, output := range s.Outputs {
+		if output.Sensitive {
+			s.addSecret(output.Value)
+		}
+		if shadowed := strings.Contains(name, "."); !shadowed {
+			s.pass(name, grain.Value{JSON: output.Value}.Text())
+		}
+	}
+}
+
+// pass sets a variable for the commands to come, and exports it if it can.
+func (s *shellRun) pass(name, value string) {
+	if fitsProcess(name+"="+value) && grain.CheckVariable(name) == nil {
+		s.environ[name] = value
+		delete(s.unexported, name)
+		return
+	}
+	s.note("%s is reserved or over 128 KiB, so it is a shell variable and not exported", name)
+	s.unexported[name] = value
+	delete(s.environ, name)
+}
+
+// takeOutputs keeps the outputs that a command set. Those of a destroy serve only its later commands.
+func (s *shellRun) takeOutputs(command grain.Command, left process.Environ) (err error) {
+	for _, name := range command.Outputs {
+		value, set := left[name]
+		if !set {
+			continue
+		}
+		if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+			err = errors.Join(err, fmt.Errorf("its output %s is not UTF-8 text; encode it, as with base64", name))
+			continue
+		}
+		s.pass(name, value)
+		if s.Action == grain.Deploy {
+			s.keepOutput(name, grain.Output{
+				Value: jsonString(value), Type: jsonString("string"), Command: command.Name, Sensitive: holdsSecretOf(command, value),
+			})
+		}
+	}
+	if len(command.Outputs) == 0 || s.outputs == nil {
+		return err
+	}
+	saved, saveErr := json.Marshal(s.markedOutputs())
+	file := filepath.Join(s.dir, outputsFile)
+	return errors.Join(err, saveErr, os.WriteFile(file+".new", saved, 0o600), os.Rename(file+".new", file))
+}
+
+func (s *shellRun) keepOutput(name string, output grain.Output) {
+	if s.outputs == nil {
+		s.outputs = map[string]grain.Output{}
+	}
+	if earlier, shadowed := s.outputs[name]; shadowed && earlier.Command != output.Command && earlier.Command != "" {
+		s.outputs[earlier.Command+"."+name] = earlier
+	}
+	s.outputs[name] = output
+}
+
+// takeLines passes on what else a command wrote to $TORQ_ENV, as for a hook.
+func (s *shellRun) takeLines(command grain.Command, left process.Environ) error {
+	lines := maps.Clone(left)
+	maps.DeleteFunc(lines, func(name, _ string) bool { return slices.Contains(command.Outputs, name) })
+	for name := range lines {
+		delete(s.unexported, name)
+	}
+	s.maskSecretVariables(lines)
+	return s.setVariables(lines)
+}
+
+// holdsSecretOf finds even a secret that is too short to be masked.
+func holdsSecretOf(command grain.Command, text string) bool {
+	return slices.ContainsFunc(command.Values, func(value grain.Value) bool {
+		return value.Sensitive && value.Text() != "" && strings.Contains(text, value.Text())
+	})
+}
+
+// savedOutputs returns what the commands of the run in dir had given when its agent died.
+func savedOutputs(dir string) (outputs map[string]grain.Output) {
+	if saved, err := os.ReadFile(filepath.Join(dir, outputsFile)); err == nil {
+		_ = json.Unmarshal(saved, &outputs)
+	}
+	return outputs
+}
+
+func jsonString(text string) json.RawMessage {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return bytes.TrimSpace(encoded.Bytes())
+}
