@@ -7,22 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
-	"github.com/torq-env/torq/grain"
 )
-
-// maxBlueprint is the limit on a blueprint file.
-const maxBlueprint = 1 << 20
-
-func (a *app) blueprintCommand() *cobra.Command {
-	return group("bp", "Work with blueprints", `
-  torq bp validate blueprints/*.yaml`, a.validateCommand())
-}
 
 // verdict is what `bp validate -o json` prints for a file.
 type verdict struct {
@@ -69,7 +59,8 @@ func (a *app) validateCommand() *cobra.Command {
 			var failure error
 			verdicts := make([]verdict, len(files))
 			for i, file := range files {
-				if verdicts[i] = validate(file, strict); !verdicts[i].Valid {
+				_, parsed, found := readBlueprint(file)
+				if verdicts[i] = judge(file, parsed, found, strict); !verdicts[i].Valid {
 					failure = &exitError{status: exitUsage}
 				}
 			}
@@ -83,8 +74,7 @@ func (a *app) validateCommand() *cobra.Command {
 	return cmd
 }
 
-func validate(file string, strict bool) verdict {
-	_, parsed, found := readBlueprint(file)
+func judge(file string, parsed *blueprint.Blueprint, found blueprint.Diagnostics, strict bool) verdict {
 	v := verdict{File: file, Diagnostics: []diagnostic{}, Inputs: []string{}, Outputs: []string{}, Grains: parsed.Grains, found: found}
 	for i, d := range found {
 		if strict {
@@ -100,19 +90,4 @@ func validate(file string, strict bool) verdict {
 		v.Outputs = append(v.Outputs, output.Name)
 	}
 	return v
-}
-
-// readBlueprint reports a file that it cannot read as it does any other mistake.
-func readBlueprint(file string) ([]byte, *blueprint.Blueprint, blueprint.Diagnostics) {
-	text, err := readFile(file, maxBlueprint)
-	if err == nil {
-		parsed, found := blueprint.Parse(file, text, blueprint.CheckVariables(grain.CheckVariable))
-		return text, parsed, found
-	}
-	message := fmt.Sprintf("cannot read the blueprint: %v", err)
-	if errors.Is(err, fs.ErrNotExist) {
-		message = "there is no such file; give the path of a blueprint, such as blueprints/web.yaml"
-	}
-	at := blueprint.Position{File: file, Line: 1, Column: 1}
-	return nil, &blueprint.Blueprint{}, blueprint.Diagnostics{{Severity: blueprint.SeverityError, Position: at, Message: message}}
 }
