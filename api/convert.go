@@ -20,6 +20,7 @@ func wireEnvironment(env engine.Environment) wire.Environment {
 		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner,
 		Status: wire.EnvironmentStatus(env.Status), Reason: env.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: timeOrNull(env.ExpiresAt), EndedAt: env.EndedAt,
+		Labels: env.Labels, Warnings: env.Warnings, Instructions: env.Instructions,
 		ShellVariables: env.ShellVariables, Inputs: env.Inputs, Outputs: env.Outputs, Grains: grains,
 	}
 }

@@ -407,12 +407,16 @@ components:
           type: array
           items: {type: string}
           x-order: 13
-        inputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 14}
-        outputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 15}
+        labels: {type: object, additionalProperties: {type: string}, x-order: 14}
+        warnings: {type: array, items: {type: string}, description: are what its launch found., x-order: 15}
+        instructions: {type: string, description: "are Markdown, and there once it has been active.", x-order: 16}
+        inputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 17}
+        outputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 18}
         grains:
+          description: has the grains of matrices and nested blueprints too, as web[a] and infra/db.
           type: object
           additionalProperties: {$ref: "#/components/schemas/Grain"}
-          x-order: 16
+          x-order: 19
     Grain:
       description: is one of an environment's grains.
       type: object
@@ -427,7 +431,7 @@ components:
         depends_on: {type: array, items: {type: string}, x-order: 7}
         tf_version: {type: string, x-order: 8}
         tg_version: {type: string, x-order: 9}
-        plan_digest: {type: string, description: names the plan that waits at its gate., x-order: 10}
+        plan_digest: {type: string, description: "names the plan, or the approval, that waits at its gate.", x-order: 10}
         state: {type: string, description: says where its state lives., x-order: 11}
         resources: {type: array, items: {type: string}, description: lists what its state holds., x-order: 12}
         warnings: {type: array, items: {type: string}, x-order: 13}
@@ -448,6 +452,9 @@ components:
         digest: {type: string}
         waiting: {type: boolean, description: is true at a gate.}
         replaces_stale: {type: boolean, description: is true if an approved plan went stale before this one.}
+        before_start:
+          type: boolean
+          description: is true where the question is whether the grain may start. There are no changes then, and the text says what it would be given.
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: has the most harmful first.}
         text: {type: string, description: is Terraform's own account.}
         json: {$ref: "#/components/schemas/Value"}

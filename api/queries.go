@@ -68,7 +68,7 @@ func (h *handlers) GetPlan(c echo.Context, space, id, grain string) error {
 		return err
 	}
 	return c.JSON(http.StatusOK, wire.Plan{
-		Digest: plan.Digest, Waiting: plan.Waiting, ReplacesStale: plan.ReplacesStale, Text: plan.Text, JSON: plan.JSON,
+		Digest: plan.Digest, Waiting: plan.Waiting, BeforeStart: plan.BeforeStart, ReplacesStale: plan.ReplacesStale, Text: plan.Text, JSON: plan.JSON,
 		Changes: convertAll(plan.Changes, func(change engine.Change) wire.Change { return wire.Change(change) }),
 	})
 }

@@ -14,11 +14,14 @@ func (b *Blueprint) NestedInputs(given map[string]Value, agents []string) (map[s
 	for name, value := range given {
 		answers[name] = value.JSON
 	}
+	// An object that is spread may yet give any input.
+	_, open := answers["_"]
+	delete(answers, "_")
 	later := map[string]Value{}
 	for i, in := range known.Inputs {
 		value, ok := given[in.Name]
 		known.Inputs[i].Sensitive = in.Sensitive || value.Sensitive
-		if ok && value.JSON == nil {
+		if (ok || open) && value.JSON == nil {
 			known.Inputs[i] = Input{Name: in.Name, Default: &Value{JSON: json.RawMessage(`""`)}}
 			later[in.Name] = Value{}
 		}

@@ -1,55 +1,63 @@
 package engine
 
 import (
+	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/store"
 )
 
-func parseBlueprint(file string, source []byte) (*blueprint.Blueprint, error) {
-	parsed, diagnostics := blueprint.Parse(file, source, blueprint.CheckVariables(grain.CheckVariable))
-	if diagnostics.HasErrors() {
-		return nil, errors.New(slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {
-			return d.Severity != blueprint.SeverityError
-		}).String())
-	}
-	return parsed, nil
+// maxText bounds a blueprint, or its instructions.
+const maxText = 1 << 20
+
+// blueprintFile is a blueprint that can be launched.
+type blueprintFile struct {
+	*blueprint.Blueprint
+	blueprintKey
+	warnings blueprint.Diagnostics
 }
 
-// blueprintCache spares a launch the parsing of its blueprint for every grain.
-type blueprintCache struct {
-	mu     sync.Mutex
-	parsed map[revisionKey]*blueprint.Blueprint
+type blueprintKey struct {
+	name string
+	sum  [sha256.Size]byte
 }
 
-type revisionKey struct {
-	envID  string
-	number int
+func (e *Engine) parse(name string, text []byte) (*blueprintFile, error) {
+	key := blueprintKey{name, sha256.Sum256(text)}
+	return e.blueprints.get(key, func() (*blueprintFile, error) {
+		parsed, diagnostics := blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
+		switch {
+		case diagnostics.HasErrors():
+			return nil, errors.New(slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {
+				return d.Severity != blueprint.SeverityError
+			}).String())
+		case len(parsed.Unsupported) > 0:
+			return nil, fmt.Errorf("%s needs what torq does not run:\n%s", name, parsed.Unsupported)
+		}
+		return &blueprintFile{parsed, key, diagnostics}, nil
+	})
 }
 
-const cachedBlueprints = 64
-
-func (c *blueprintCache) get(env *store.Environment, revision store.Revision) (*blueprint.Blueprint, error) {
-	key := revisionKey{env.ID, env.Revision}
-	c.mu.Lock()
-	parsed := c.parsed[key]
-	c.mu.Unlock()
-	if parsed != nil {
-		return parsed, nil
-	}
-	parsed, err := parseBlueprint(revision.File, revision.Source)
-	if err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.parsed == nil || len(c.parsed) >= cachedBlueprints {
-		c.parsed = map[revisionKey]*blueprint.Blueprint{}
-	}
-	c.parsed[key] = parsed
-	return parsed, nil
+// nestedBlueprint reads the file that a grain of kind blueprint names, with or without its extension.
+func (e *Engine) nestedBlueprint(ctx context.Context, at grain.Source) (*blueprintFile, error) {
+	return e.nested.get(at, func() (*blueprintFile, error) {
+		index, err := e.snapshotIndex(ctx, at.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		for _, extension := range []string{"", ".yaml", ".yml"} {
+			if name := at.Path + extension; index.IsFile(name) {
+				text, err := e.readFile(ctx, grain.Source{Snapshot: at.Snapshot, Path: name})
+				if err != nil {
+					return nil, err
+				}
+				return e.parse(name, text)
+			}
+		}
+		return nil, missing(index, "the blueprint", at.Path)
+	})
 }

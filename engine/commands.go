@@ -111,8 +111,11 @@ func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict V
 		if err != nil {
 			return err
 		}
-		digest := in.Gate.Digest
-		return errors.Join(pass(in), ev.record(caller.Name, kind, in.Name, "plan "+digest))
+		what := "plan " + in.Gate.Digest
+		if len(in.Approvals) > 0 {
+			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")
+		}
+		return errors.Join(pass(in), ev.record(caller.Name, kind, in.Name, what))
 	})
 }
 
@@ -158,8 +161,11 @@ func findInstance(env *store.Environment, name string) (*lifecycle.Instance, err
 		return in, nil
 	}
 	var names []string
-	for _, in := range env.State.Instances {
-		names = append(names, in.Name)
+	graph := env.State.Graph()
+	for _, in := range graph.Within("") {
+		if graph.Shown(in) {
+			names = append(names, in.Name)
+		}
 	}
 	return nil, failure(ErrNotFound, "%s has no grain %q; its grains are: %s", env.Name, name, strings.Join(names, ", "))
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
 
@@ -38,7 +40,9 @@ type Engine struct {
 	store      *store.Store
 	config     Config
 	adminToken string
-	blueprints blueprintCache
+	blueprints cache[blueprintKey, *blueprintFile]
+	nested     cache[grain.Source, *blueprintFile]
+	indexes    cache[string, source.Index]
 	// changes has a topic for each environment's id, and queueTopic.
 	changes broadcast
 }
@@ -105,7 +109,7 @@ func (e *Engine) change(ctx context.Context, find finder, apply func(event) erro
 	}
 	// The event is stored, so what follows neither fails it nor stops when its caller leaves.
 	ctx = context.WithoutCancel(ctx)
-	for len(decision.Render) > 0 || decision.RenderOutputs {
+	for decision.Renders() {
 		if decision, err = e.render(ctx, id, decision); err != nil {
 			e.config.Log.Error("cannot render; the sweep will try again", "environment", id, "error", err)
 			break

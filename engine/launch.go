@@ -46,9 +46,13 @@ type Launch struct {
 
 // Launch checks all that can be checked, and only then creates the environment.
 func (e *Engine) Launch(ctx context.Context, caller Caller, launch Launch) (Environment, error) {
-	parsed, err := parseBlueprint(launch.File, launch.Source)
+	file, err := e.parse(launch.File, launch.Source)
 	if err != nil {
 		return Environment{}, failure(ErrInvalid, "%v", err)
+	}
+	parsed := file.Blueprint
+	if parsed.Metadata.Blocked() {
+		return Environment{}, failure(ErrRefused, "%s has the label \"blocked\" in its metadata, which forbids launching it", launch.File)
 	}
 	env := store.Environment{
 		ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint,
@@ -65,14 +69,11 @@ func (e *Engine) Launch(ctx context.Context, caller Caller, launch Launch) (Envi
 	if env.Name == "" {
 		env.Name = defaultName(launch.Blueprint, env.ID)
 	}
-	if err := e.preview(ctx, parsed, &env, revision); err != nil {
+	instances, err := e.preview(ctx, &env, &revision)
+	if err != nil {
 		return Environment{}, err
 	}
 
-	var grains []store.NewGrain
-	for _, g := range parsed.Grains {
-		grains = append(grains, store.NewGrain{Name: g.Name, Kind: g.Kind, DependsOn: g.DependsOn})
-	}
 	create := func(tx *store.Tx) (string, error) {
 		if err := checkSpace(tx, caller.Space); err != nil {
 			return "", err
@@ -80,7 +81,7 @@ func (e *Engine) Launch(ctx context.Context, caller Caller, launch Launch) (Envi
 		if id, _ := tx.FindEnvironment(env.Space, env.Name); id == env.Name {
 			return "", failure(ErrRefused, "%q is the id of another environment; choose another name", env.Name)
 		}
-		return env.ID, tx.CreateEnvironment(env, revision, grains, launch.Shell)
+		return env.ID, tx.CreateEnvironment(env, revision, instances, launch.Shell)
 	}
 	_, err = e.change(ctx, create, func(ev event) error {
 		return ev.record(caller.Name, string(lifecycle.Launching), "", "from "+launch.File)
@@ -94,6 +95,27 @@ func (e *Engine) Launch(ctx context.Context, caller Caller, launch Launch) (Envi
 		return Environment{}, err
 	}
 	return e.Environment(context.WithoutCancel(ctx), caller, env.ID)
+}
+
+// preview lays out the instances and finds the mistakes that need no grain to have run. It gives
+// the revision its labels and warnings.
+func (e *Engine) preview(ctx context.Context, env *store.Environment, revision *store.Revision) ([]store.NewInstance, error) {
+	for _, digest := range revision.Snapshots {
+		if _, err := e.snapshotIndex(ctx, digest); err != nil {
+			return nil, err
+		}
+	}
+	top, err := e.topLevel(env, *revision)
+	if err != nil {
+		return nil, err
+	}
+	laidOut, layoutErr := layOut(ctx, top)
+	revision.Warnings = laidOut.warnings
+	revision.Labels, err = top.file.RenderLabels(top.scope)
+	if err := errors.Join(layoutErr, err); err != nil {
+		return nil, failure(ErrInvalid, "%s", newMask(sensitiveValues(revision.Inputs)).Hide(err.Error()))
+	}
+	return laidOut.instances, nil
 }
 
 func (e *Engine) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[string]grain.Value, error) {

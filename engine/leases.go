@@ -89,6 +89,9 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
 		StateComplete: in.StateComplete, Secrets: f.secrets(),
 	}
+	if in.Scripted && run.Action == grain.Destroy {
+		order.Outputs = f.instances[in.Name].Outputs
+	}
 	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt {
 		return order, err
 	}
@@ -98,21 +101,18 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 
 // upstreamUnits lists the grains that an instance depends on, directly or not, in its own snapshot.
 func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, snapshot string) ([]grain.Unit, error) {
-	edges := map[string][]string{}
-	for _, other := range f.env.State.Instances {
-		edges[other.Name] = other.DependsOn
-	}
 	distance := map[string]int{in.Name: 0}
 	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
-		for _, name := range edges[queue[0]] {
+		for _, name := range f.graph.Upstream(f.graph.Instance(queue[0])) {
 			if _, seen := distance[name]; !seen {
 				distance[name], queue = distance[queue[0]]+1, append(queue, name)
 			}
 		}
 	}
 	var units []grain.Unit
-	for _, other := range f.instances {
-		if distance[other.Name] == 0 {
+	for _, state := range f.env.State.Instances {
+		other := f.instances[state.Name]
+		if distance[other.Name] == 0 || !state.Owned {
 			continue
 		}
 		configuration, err := tx.Configuration(other.ConfigurationID)

@@ -50,8 +50,10 @@ func (e *Engine) Outputs(ctx context.Context, caller Caller, ref string, reveal 
 // State returns the last state that torq has of a grain, secrets and all. The history records who read it.
 func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) (state []byte, err error) {
 	err = e.inspect(ctx, e.store.Write, caller, ref, func(ev event) error {
-		if _, err := findInstance(ev.env, name); err != nil {
+		if in, err := findInstance(ev.env, name); err != nil {
 			return err
+		} else if in.Scripted {
+			return failure(ErrNotFound, "%s is a shell grain, which has no state", name)
 		}
 		if state, err = currentState(ev.tx, ev.env.InstanceID(name)); err != nil {
 			return err
@@ -71,6 +73,8 @@ type Plan struct {
 	JSON    json.RawMessage
 	// Waiting is true at a gate, and ReplacesStale if it took the place of an approved plan that went stale.
 	Waiting, ReplacesStale bool
+	// BeforeStart is true where the question is whether the grain may start. Text then says what it would be given.
+	BeforeStart bool
 }
 
 // Change is one line of a plan's summary.
@@ -83,8 +87,14 @@ func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (pla
 		if err != nil {
 			return err
 		}
+		if in.Status == lifecycle.GrainAtGate && len(in.Approvals) > 0 {
+			plan, err = startPlan(ev.tx, ev.env.ID, name)
+			return err
+		}
 		saved, err := ev.tx.NewestPlan(ev.env.InstanceID(name))
-		if errors.Is(err, store.ErrNotFound) {
+		if in.Scripted {
+			return failure(ErrNotFound, "%s is a shell grain, which has no plan", name)
+		} else if errors.Is(err, store.ErrNotFound) {
 			return failure(ErrNotFound, "%s has no plan yet: it is %s", name, in.Status)
 		}
 		plan = Plan{Digest: saved.Digest, Changes: saved.Changes, Text: saved.Text, JSON: saved.JSON}
@@ -116,19 +126,23 @@ type Log struct {
 	Busy bool
 }
 
-// Log returns the entries after a position, of one grain or of all. With none yet, it waits for
+// Log returns the entries after a position, of all grains or of those within one. With none yet, it waits for
 // some while the environment is busy, as long as its patience lasts.
 func (e *Engine) Log(ctx context.Context, caller Caller, ref, name string, after int64, patience time.Duration) (Log, error) {
 	log := Log{Next: after}
 	look := func() (done bool, err error) {
 		err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+			var instances []string
 			if ref = ev.env.ID; name != "" {
 				if _, err := findInstance(ev.env, name); err != nil {
 					return err
 				}
+				for _, in := range ev.env.State.Graph().Within(name) {
+					instances = append(instances, ev.env.InstanceID(in.Name))
+				}
 			}
 			log.Busy = ev.env.State.Status.Busy()
-			log.Entries, err = ev.tx.Logs(ev.env.ID, ev.env.InstanceID(name), after, logPage)
+			log.Entries, err = ev.tx.Logs(ev.env.ID, instances, after, logPage)
 			return err
 		})
 		if len(log.Entries) > 0 {

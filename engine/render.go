@@ -1,154 +1,192 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/mask"
 	"github.com/torq-env/torq/store"
 )
 
-// defaultTimeout bounds a run whose grain sets no timeout.
-const defaultTimeout = time.Hour
-
-// facts is all that is stored of an environment's current revision.
-type facts struct {
-	env       *store.Environment
-	revision  store.Revision
-	instances []store.Instance
+// renderer works outside any transaction, from the facts of one moment.
+type renderer struct {
+	facts
+	engine  *Engine
+	secrets *mask.Set
+	levels  map[string]*level
 }
 
-func readFacts(tx *store.Tx, id string) (f facts, err error) {
-	if f.env, err = tx.Environment(id); err != nil {
-		return f, err
-	}
-	if f.revision, err = tx.Revision(f.env); err != nil {
-		return f, err
-	}
-	f.instances, err = tx.Instances(id)
-	return f, err
-}
+// outcome stores what was rendered. A rendering's own error is stored too, as a failure.
+type outcome func(event) error
 
-// rendering is one grain's values, or why there are none.
-type rendering struct {
-	agent string
-	spec  grain.Spec
-	keep  bool
-	err   error
-}
-
-// render does the renderings that a decision asks for, outside any transaction, and stores those
-// that are still wanted. So the first stored rendering wins.
+// render does the renderings that a decision asks for, and stores those that are still wanted. So
+// the first stored rendering wins.
 func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
-	var f facts
+	r := &renderer{engine: e, levels: map[string]*level{}}
 	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		f, err = readFacts(tx, id)
+		r.facts, err = readFacts(tx, id)
 		return err
 	})
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
-	scope, secrets := newScope(f.env, f.revision, f.instances), newMask(f.secrets())
-	parsed, parseErr := e.blueprints.get(f.env, f.revision)
+	r.secrets = newMask(r.facts.secrets())
 
-	renderings := map[string]rendering{}
-	for _, name := range asked.Render {
-		renderings[name] = rendering{err: parseErr}
-		if parseErr == nil {
-			at := slices.IndexFunc(parsed.Grains, func(g blueprint.Grain) bool { return g.Name == name })
-			renderings[name] = e.renderGrain(parsed.Grains[at], scope, f.revision)
-		}
+	starts, conclusions := r.each(ctx, asked.Render, r.start), r.each(ctx, asked.Conclude, r.conclude)
+	var results outcome
+	if asked.RenderOutputs {
+		results = r.results(ctx)
 	}
-	var outputs map[string]blueprint.Value
-	outputsErr := parseErr
-	if asked.RenderOutputs && parseErr == nil {
-		outputs, outputsErr = parsed.RenderOutputs(scope)
-	}
-
 	_, next, err := e.commit(ctx, byID(id), func(ev event) error {
-		if ev.env.Revision != f.env.Revision {
+		if ev.env.Revision != r.env.Revision {
 			return nil
 		}
 		wanted := lifecycle.Decide(ev.env.State, ev.now)
-		for _, name := range wanted.Render {
-			switch made, ok := renderings[name]; {
-			case !ok:
-			case made.err != nil:
-				ev.env.State.Instance(name).FailRendering(secrets.Hide(made.err.Error()))
-			default:
-				ev.env.State.Instance(name).SetRendered(made.spec.Gated, made.keep)
-				if err := ev.tx.Configure(ev.env.InstanceID(name), made.agent, made.spec); err != nil {
-					return err
-				}
-			}
+		if wanted.RenderOutputs && results != nil {
+			return results(ev)
 		}
-		switch {
-		case !asked.RenderOutputs || !wanted.RenderOutputs:
-		case outputsErr != nil:
-			ev.env.State.OutputsError = secrets.Hide(outputsErr.Error())
-		default:
-			ev.env.State.HasOutputs = true
-			return ev.tx.SetOutputs(id, markSecrets(convertValues[grain.Value](outputs), secrets))
-		}
-		return nil
+		return errors.Join(keep(ev, starts, wanted.Render), keep(ev, conclusions, wanted.Conclude))
 	})
 	return next, err
 }
 
-func newScope(env *store.Environment, revision store.Revision, instances []store.Instance) blueprint.Scope {
-	scope := blueprint.Scope{
-		Inputs: convertValues[blueprint.Value](revision.Inputs), Grains: map[string]blueprint.GrainScope{},
-		EnvID: env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space,
-	}
-	for i, in := range instances {
-		if env.State.Instances[i].Status == lifecycle.GrainDeployed {
-			scope.Grains[in.Name] = blueprint.GrainScope{Outputs: convertValues[blueprint.Value](outputValues(in.Outputs)), Active: true}
+func (r *renderer) each(ctx context.Context, names []string, render func(context.Context, string) (outcome, error)) map[string]outcome {
+	outcomes := map[string]outcome{}
+	for _, name := range names {
+		var err error
+		if outcomes[name], err = render(ctx, name); err != nil {
+			outcomes[name] = r.failure(name, err)
 		}
 	}
-	return scope
+	return outcomes
 }
 
-func (e *Engine) renderGrain(g blueprint.Grain, scope blueprint.Scope, revision store.Revision) rendering {
-	spec, err := g.Render(scope)
+func (r *renderer) failure(name string, cause error) outcome {
+	return func(ev event) error {
+		ev.env.State.Instance(name).FailRendering(r.secrets.Hide(cause.Error()))
+		return nil
+	}
+}
+
+func keep(ev event, outcomes map[string]outcome, wanted []string) error {
+	for _, name := range wanted {
+		if store := outcomes[name]; store != nil {
+			if err := store(ev); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// level returns the blueprint that a group nests, or for "" the environment's own, with all that its templates can read.
+func (r *renderer) level(ctx context.Context, group string) (at *level, err error) {
+	if at = r.levels[group]; at != nil {
+		return at, nil
+	}
+	if group == "" {
+		at, err = r.engine.topLevel(r.env, r.revision)
+	} else if at, err = r.levelOf(ctx, group); err == nil {
+		at, err = at.inner(ctx, group, r.nestings[group])
+	}
 	if err != nil {
-		return rendering{err: err}
+		return nil, err
 	}
-	var made rendering
-	made.agent, made.err = e.chooseAgent(g, spec, revision)
-	pin := func(at blueprint.Source) grain.Source {
-		digest, known := revision.Snapshots[at.Store]
-		if !known {
-			made.err = errors.Join(made.err, unknownStore(at))
-		}
-		return grain.Source{Snapshot: digest, Path: at.Path}
-	}
-	made.spec = grain.Spec{
-		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
-		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
-		Inputs: convertValues[grain.Value](spec.Inputs), EnvVars: convertValues[grain.Value](spec.EnvVars),
-		Outputs: spec.Outputs, Hooks: map[string]grain.Hook{},
-	}
-	for name, declared := range spec.Hooks {
-		hook := grain.Hook{Script: pin(declared.Source)}
-		for _, argument := range declared.Arguments {
-			hook.Arguments = append(hook.Arguments, grain.Value(argument))
-		}
-		made.spec.Hooks[name] = hook
-	}
-	made.keep = spec.Mode == "no-termination" || made.spec.State == grain.StateAdopt && spec.Mode != "managed"
-	return made
+	at.scope.Grains, r.levels[group] = r.grainScopes(group), at
+	return at, nil
 }
 
-func (e *Engine) chooseAgent(g blueprint.Grain, spec blueprint.Spec, revision store.Revision) (string, error) {
-	agent := cmp.Or(revision.Agent, spec.Agent, LocalAgent)
-	if err := e.checkAgent(agent); err != nil {
-		return "", fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err)
+// levelOf returns the blueprint that has an instance's grain.
+func (r *renderer) levelOf(ctx context.Context, name string) (*level, error) {
+	if r.instances[name].MatrixKey != "" {
+		name = r.graph.Instance(name).Parent
 	}
-	return agent, nil
+	return r.level(ctx, r.graph.Instance(name).Parent)
+}
+
+// start renders an instance whose dependencies are done. It may turn out to be skipped, or a group.
+func (r *renderer) start(ctx context.Context, name string) (outcome, error) {
+	in := r.instances[name]
+	at, err := r.levelOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	g, err := at.grain(in.Grain)
+	if err != nil {
+		return nil, err
+	}
+	laidOut := len(r.graph.Members(name)) > 0
+	if r.isMatrix(name) {
+		return r.open(name, configuration{}, nil), nil
+	}
+	if in.MatrixKey == "" && !laidOut {
+		if expansion, err := g.Expand(at.scope); err != nil {
+			return nil, err
+		} else if expansion.Skipped || expansion.Instances != nil {
+			return r.expand(name, g, expansion), nil
+		}
+	}
+	spec, err := g.Render(at.scopeOf(in.Origin))
+	if err != nil {
+		return nil, err
+	}
+	made, err := at.configure(g, spec)
+	if err != nil || g.Kind != grain.Blueprint {
+		return r.open(name, made, nil), err
+	}
+	inner, err := at.enter(ctx, name, g, made)
+	if err != nil {
+		return nil, err
+	} else if laidOut {
+		return r.open(name, inner.inherited, nil), nil
+	}
+	members, err := layOut(ctx, inner)
+	return r.open(name, inner.inherited, members.instances), err
+}
+
+// expand skips an instance, or makes it a matrix.
+func (r *renderer) expand(name string, g blueprint.Grain, expansion blueprint.Expansion) outcome {
+	return func(ev event) (err error) {
+		ev.env.State.Instance(name).MaxParallel = expansion.MaxParallel
+		if expansion.Skipped {
+			ev.env.State.Instance(name).Skip(whenIsFalse)
+			return nil
+		}
+		if len(expansion.Instances) == 0 {
+			ev.env.State.Instance(name).Skip("its matrix is empty")
+		}
+		return r.open(name, configuration{}, matrixMembers(name, g, expansion))(ev)
+	}
+}
+
+// open stores an instance's configuration, and any members that it brings.
+func (r *renderer) open(name string, made configuration, members []store.NewInstance) outcome {
+	return func(ev event) error {
+		if err := checkRoom(&ev.env.State, members); err != nil {
+			return r.failure(name, err)(ev)
+		}
+		ev.env.State.Instance(name).SetRendered(made.spec.Gated, made.keep, questions(made.spec.Approvals)...)
+		return errors.Join(ev.tx.Configure(ev.env.InstanceID(name), made.agent, made.spec), ev.tx.AddInstances(ev.env, members))
+	}
+}
+
+// checkRoom says whether an environment can take more instances.
+func checkRoom(env *lifecycle.Environment, more []store.NewInstance) error {
+	if len(more) == 0 {
+		return nil
+	}
+	taken, groups := map[string]bool{}, map[string]bool{}
+	for _, in := range env.Instances {
+		taken[in.Name], groups[in.Parent] = true, true
+	}
+	for _, in := range more {
+		groups[in.Parent] = true
+	}
+	if delete(groups, ""); len(taken)+len(more)-len(groups) > blueprint.MaxGrains {
+		return errTooManyGrains
+	}
+	return checkNames(taken, more)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/torq-env/torq/grain"
@@ -14,10 +15,7 @@ import (
 func (s *AgentSession) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
 	err := s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		configuration, err := tx.Configuration(run.ConfigurationID)
-		named := configuration.Spec.Source.Snapshot == digest
-		for _, hook := range configuration.Spec.Hooks {
-			named = named || hook.Script.Snapshot == digest
-		}
+		named := slices.ContainsFunc(configuration.Spec.Sources(), func(at grain.Source) bool { return at.Snapshot == digest })
 		if err == nil && !named {
 			return grain.Refuse("the run has no source in the snapshot %s", digest)
 		}
@@ -88,7 +86,7 @@ func (s *AgentSession) SavePlan(ctx context.Context, token string, plan grain.Pl
 // BeginApply records that the run is about to change resources, unless it may not.
 func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
 	_, err := s.report(ctx, token, func(r report) error {
-		if !r.run.HasState {
+		if !r.run.HasState && !r.in.Scripted {
 			return grain.Refuse("not applied: the run has claimed no state")
 		}
 		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil || r.run.Action == grain.Destroy {
@@ -102,10 +100,8 @@ func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grai
 // Finish takes the run's result.
 func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Result) error {
 	_, err := s.report(ctx, token, func(r report) error {
-		if result.Outcome == grain.Succeeded && r.in.Run.Applying && r.run.Action != grain.Destroy {
-			if err := r.tx.SetApplied(r.run, result.Outputs); err != nil {
-				return err
-			}
+		if err := r.keepOutputs(result); err != nil {
+			return err
 		}
 		stored, err := r.tx.CurrentState(r.run.InstanceID)
 		if err != nil {
@@ -127,6 +123,23 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 		}
 		return err
 	})
+}
+
+func (r report) keepOutputs(result grain.Result) error {
+	switch {
+	case !r.in.Run.Applying || r.run.Action == grain.Destroy:
+		return nil
+	case result.Outcome == grain.Succeeded:
+		return r.tx.SetApplied(r.run, result.Outputs)
+	case !r.in.Scripted || len(result.Outputs) == 0:
+		return nil
+	}
+	// They are all that its destroy commands will know of what it made, in this attempt or an earlier one.
+	earlier, err := r.tx.InstanceOutputs(r.run.InstanceID)
+	outputs := map[string]grain.Output{}
+	maps.Copy(outputs, earlier)
+	maps.Copy(outputs, result.Outputs)
+	return errors.Join(err, r.tx.SetInstanceOutputs(r.run.InstanceID, outputs))
 }
 
 func (r report) addWarnings(warnings []string) error {

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
@@ -37,11 +39,32 @@ func (e *Engine) AddSnapshot(ctx context.Context, digest string, archive io.Read
 }
 
 func (e *Engine) snapshotIndex(ctx context.Context, digest string) (source.Index, error) {
-	archive, err := e.store.Snapshot(ctx, digest)
-	if errors.Is(err, store.ErrNotFound) {
-		return source.Index{}, failure(ErrInvalid, "the snapshot %q is not on the server; upload it first", digest)
-	} else if err != nil {
-		return source.Index{}, err
+	return e.indexes.get(digest, func() (source.Index, error) {
+		archive, err := e.store.Snapshot(ctx, digest)
+		if errors.Is(err, store.ErrNotFound) {
+			return source.Index{}, failure(ErrInvalid, "the snapshot %q is not on the server; upload it first", digest)
+		} else if err != nil {
+			return source.Index{}, err
+		}
+		return source.Scan(archive, digest)
+	})
+}
+
+// readFile reads a blueprint, or its instructions.
+func (e *Engine) readFile(ctx context.Context, at grain.Source) ([]byte, error) {
+	index, err := e.snapshotIndex(ctx, at.Snapshot)
+	if err != nil {
+		return nil, err
+	} else if !index.IsFile(at.Path) {
+		return nil, missing(index, "the file", at.Path)
 	}
-	return source.Scan(archive, digest)
+	archive, err := e.store.Snapshot(ctx, at.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	text, err := index.ReadFile(archive, at.Path, maxText+1)
+	if len(text) > maxText {
+		return nil, fmt.Errorf("%s is over the limit of 1 MiB", at.Path)
+	}
+	return text, err
 }

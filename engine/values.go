@@ -19,6 +19,14 @@ func convertValues[To, From value](from map[string]From) map[string]To {
 	return to
 }
 
+func convertList(from []blueprint.Value) []grain.Value {
+	var to []grain.Value
+	for _, v := range from {
+		to = append(to, grain.Value(v))
+	}
+	return to
+}
+
 func outputValues(outputs map[string]grain.Output) map[string]grain.Value {
 	values := make(map[string]grain.Value, len(outputs))
 	for name, output := range outputs {
@@ -33,15 +41,6 @@ func sensitiveValues(values map[string]grain.Value) []json.RawMessage {
 		if v.Sensitive {
 			secrets = append(secrets, v.JSON)
 		}
-	}
-	return secrets
-}
-
-// secrets lists the environment's sensitive inputs and its grains' sensitive outputs.
-func (f facts) secrets() []json.RawMessage {
-	secrets := sensitiveValues(f.revision.Inputs)
-	for _, in := range f.instances {
-		secrets = append(secrets, sensitiveValues(outputValues(in.Outputs))...)
 	}
 	return secrets
 }

@@ -23,7 +23,12 @@ type Environment struct {
 	Inputs, Outputs               map[string]json.RawMessage
 	// ShellVariables names the variables that its runs take from the launching shell.
 	ShellVariables []string
-	// Grains are in the blueprint's order.
+	Labels         map[string]string
+	// Instructions are Markdown, and there once it has been active.
+	Instructions string
+	Warnings     []string
+	// Grains are in the blueprint's order. A matrix or a nested blueprint is among them only while it
+	// has no grains to stand for it, or needs attention itself.
 	Grains []Grain
 }
 
@@ -128,6 +133,10 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 	if err != nil {
 		return Environment{}, err
 	}
+	instructions, err := tx.Instructions(id)
+	if err != nil {
+		return Environment{}, err
+	}
 	env := f.env
 	view := Environment{
 		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner,
@@ -135,17 +144,21 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
 		Inputs: shown(f.revision.Inputs, false), Outputs: shown(outputs, false),
 		ShellVariables: slices.Sorted(maps.Keys(shell)),
+		Labels:         f.revision.Labels, Instructions: instructions, Warnings: f.revision.Warnings,
 	}
-	for i, in := range f.instances {
-		view.Grains = append(view.Grains, grainView(env.State.Instances[i], in))
+	for _, state := range f.graph.Within("") {
+		if f.graph.Shown(state) {
+			view.Grains = append(view.Grains, f.grainView(state))
+		}
 	}
 	return view, nil
 }
 
-func grainView(state lifecycle.Instance, in store.Instance) Grain {
+func (f facts) grainView(state *lifecycle.Instance) Grain {
+	in := f.instances[state.Name]
 	view := Grain{
 		Name: in.Name, Kind: in.Kind, Status: string(state.Status), Reason: state.Reason, Step: in.Step, Agent: in.Agent,
-		DependsOn: state.DependsOn, TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
+		DependsOn: f.graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
 		Resources: in.Resources, Outputs: shown(outputValues(in.Outputs), false), Warnings: in.Warnings,
 	}
 	if state.Status == lifecycle.GrainAtGate {

@@ -39,15 +39,9 @@ func (e *Environment) InstanceID(name string) string {
 	return ""
 }
 
-// NewGrain is a grain as the blueprint declares it.
-type NewGrain struct {
-	Name, Kind string
-	DependsOn  []string
-}
-
-// CreateEnvironment stores env, its first revision and an instance for each grain. Of env.State it
+// CreateEnvironment stores env, its first revision and its instances. Of env.State it
 // takes the expiry alone.
-func (t *Tx) CreateEnvironment(env Environment, revision Revision, grains []NewGrain, shell map[string]string) error {
+func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []NewInstance, shell map[string]string) error {
 	_, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ? AND status <> 'ended'`,
 		env.Space, env.Name)
 	if err == nil {
@@ -70,16 +64,8 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, grains []NewG
 	if err := t.addRevision(env, 1, revision); err != nil {
 		return err
 	}
-	for position, g := range grains {
-		err := t.exec(`INSERT INTO instances
-			(id, environment_id, name, grain_path, revision, position, kind, depends_on, status)
-			VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?)`,
-			NewID(), env.ID, g.Name, g.Name, position, g.Kind, names(g.DependsOn), lifecycle.GrainPending)
-		if err != nil {
-			return fmt.Errorf("create instance %s: %w", g.Name, err)
-		}
-	}
-	return nil
+	env.Revision = 1
+	return t.AddInstances(&env, instances)
 }
 
 // HasSpace reports whether the space exists.
@@ -152,6 +138,16 @@ func (t *Tx) Outputs(envID string) (map[string]grain.Value, error) {
 // SetOutputs stores them.
 func (t *Tx) SetOutputs(envID string, outputs map[string]grain.Value) error {
 	return setSealed(t, "environments", "outputs", envID, outputs)
+}
+
+// Instructions returns the blueprint's rendered instructions, if any.
+func (t *Tx) Instructions(envID string) (string, error) {
+	return getSealed[string](t, "environments", "instructions", envID)
+}
+
+// SetInstructions stores them.
+func (t *Tx) SetInstructions(envID, text string) error {
+	return setSealed(t, "environments", "instructions", envID, text)
 }
 
 // getSealed and setSealed take the names of a table and a column, which must be constants.

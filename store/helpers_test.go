@@ -70,7 +70,10 @@ func newEnvironment(id, name string) Environment {
 // create makes an environment with the grains app and db, of which app has a queued run.
 func (db database) create(id string) Run {
 	db.t.Helper()
-	grains := []NewGrain{{Name: "app", Kind: grain.Terraform}, {Name: "db", Kind: grain.Terragrunt, DependsOn: []string{"app"}}}
+	grains := []NewInstance{
+		{Name: "app", Origin: Origin{Grain: "app", Kind: grain.Terraform}},
+		{Name: "db", Origin: Origin{Grain: "db", Kind: grain.Terragrunt}, DependsOn: []string{"app"}},
+	}
 	db.write(func(tx *Tx) error {
 		return tx.CreateEnvironment(newEnvironment(id, "name-"+id), Revision{}, grains, nil)
 	})

@@ -3,13 +3,62 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 
+	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 )
 
+// Origin says what in a blueprint an instance stands for.
+type Origin struct {
+	// Grain is the name that its own blueprint has for it.
+	Grain, Kind string
+	// MatrixKey is empty, and MatrixValues nil, unless it is a member of a matrix.
+	MatrixKey    string
+	MatrixValues map[string]grain.Value
+}
+
+// NewInstance is an instance to add.
+type NewInstance struct {
+	Origin
+	Name, Parent string
+	DependsOn    []string
+	MaxParallel  int
+	// Skipped, if set, says why it never runs.
+	Skipped string
+}
+
+// AddInstances stores instances, and adds them to env.State.
+func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
+	for _, in := range instances {
+		row := instanceRow{
+			ID: NewID(), Name: in.Name, Parent: in.Parent, Kind: in.Kind, DependsOn: in.DependsOn,
+			MaxParallel: in.MaxParallel, Status: lifecycle.GrainPending, Reason: in.Skipped,
+		}
+		if in.Skipped != "" {
+			row.Status = lifecycle.GrainSkipped
+		}
+		values, err := json.Marshal(in.MatrixValues)
+		if err != nil {
+			return err
+		}
+		err = t.exec(`INSERT INTO instances (id, environment_id, name, parent, grain, matrix_key, matrix_values,
+			max_parallel, revision, position, kind, depends_on, status, reason) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			row.ID, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, string(values),
+			in.MaxParallel, env.Revision, len(env.instanceIDs), in.Kind, row.DependsOn, row.Status, row.Reason)
+		if err != nil {
+			return fmt.Errorf("create instance %s: %w", in.Name, err)
+		}
+		env.instanceIDs = append(env.instanceIDs, row.ID)
+		env.State.Instances, env.saved.Instances = append(env.State.Instances, row.instance()), append(env.saved.Instances, row.instance())
+	}
+	return nil
+}
+
 // Instance is what is known of an instance beyond its place in the lifecycle.
 type Instance struct {
-	ID, Name, Kind string
+	Origin
+	ID, Name string
 	// Agent, Tools and ConfigurationID are empty until it is rendered.
 	Agent, ConfigurationID string
 	Tools                  grain.Tools
@@ -26,9 +75,13 @@ type Instance struct {
 func (t *Tx) Instances(envID string) ([]Instance, error) {
 	rows, err := all[struct {
 		ID, Name, Kind, Agent, Tools, Step    string
+		Grain                                 string
+		MatrixKey                             string `db:"matrix_key"`
+		MatrixValues                          string `db:"matrix_values"`
 		RenderedID                            string `db:"rendered_id"`
 		Outputs, Resources, Warnings, Backend []byte
 	}](t, `SELECT i.id, i.name, i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
+		i.grain, i.matrix_key, i.matrix_values,
 		COALESCE(c.agent, '') AS agent, COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
 		FROM instances i LEFT JOIN configurations c ON c.id = i.rendered_id
 		LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
@@ -39,8 +92,10 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 	instances := make([]Instance, len(rows))
 	for i, row := range rows {
 		in := &instances[i]
-		*in = Instance{ID: row.ID, Name: row.Name, Kind: row.Kind, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
+		*in = Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
+		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey}
 		err := errors.Join(
+			json.Unmarshal([]byte(row.MatrixValues), &in.MatrixValues),
 			json.Unmarshal([]byte(row.Tools), &in.Tools),
 			unsealJSON(t, place{"instances.outputs", row.ID}, row.Outputs, &in.Outputs),
 			unsealJSON(t, place{"instances.resources", row.ID}, row.Resources, &in.Resources),
@@ -132,5 +187,16 @@ func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output) error {
 	if err := t.exec(`UPDATE instances SET applied_id = ? WHERE id = ?`, run.ConfigurationID, run.InstanceID); err != nil {
 		return err
 	}
-	return setSealed(t, "instances", "outputs", run.InstanceID, outputs)
+	return t.SetInstanceOutputs(run.InstanceID, outputs)
+}
+
+// SetInstanceOutputs records outputs that come from no successful apply: a nested blueprint's, or
+// those that a shell grain gave before it failed.
+func (t *Tx) SetInstanceOutputs(instanceID string, outputs map[string]grain.Output) error {
+	return setSealed(t, "instances", "outputs", instanceID, outputs)
+}
+
+// InstanceOutputs returns an instance's outputs.
+func (t *Tx) InstanceOutputs(instanceID string) (map[string]grain.Output, error) {
+	return getSealed[map[string]grain.Output](t, "instances", "outputs", instanceID)
 }

@@ -29,13 +29,15 @@ type environmentRow struct {
 }
 
 type instanceRow struct {
-	ID, Name, Reason                          string
+	ID, Name, Parent, Kind, Reason            string
 	Status                                    lifecycle.GrainStatus
+	MaxParallel                               int `db:"max_parallel"`
+	Approvals                                 list[lifecycle.Approval]
 	Rendered, Gated, Keep, Owned, Unaccounted bool
 	Restarts                                  int
-	DependsOn                                 names `db:"depends_on"`
-	DestroyBegun                              bool  `db:"destroy_begun"`
-	DestroyFailed                             bool  `db:"destroy_failed"`
+	DependsOn                                 list[string] `db:"depends_on"`
+	DestroyBegun                              bool         `db:"destroy_begun"`
+	DestroyFailed                             bool         `db:"destroy_failed"`
 	Killed                                    bool
 	StateComplete                             bool   `db:"state_complete"`
 	GateDigest                                string `db:"gate_digest"`
@@ -62,6 +64,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	instances, err := all[instanceRow](t, `SELECT i.id, i.name, i.reason, i.status, i.rendered_id <> '' AS rendered,
 		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
 		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
+		i.parent, i.kind, i.max_parallel, i.approvals,
 		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
 		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
 		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
@@ -91,6 +94,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 func (row instanceRow) instance() lifecycle.Instance {
 	return lifecycle.Instance{
 		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
+		Parent: row.Parent, MaxParallel: row.MaxParallel, Scripted: row.Kind == grain.Shell, Approvals: row.Approvals,
 		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
 		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
 		Unaccounted: row.Unaccounted, Killed: row.Killed, StateComplete: row.StateComplete, Restarts: row.Restarts,
@@ -140,9 +144,10 @@ func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.In
 	}
 	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
 		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?,
-		killed = ?, state_complete = ? WHERE id = ?`,
+		killed = ?, state_complete = ?, max_parallel = ?, approvals = ? WHERE id = ?`,
 		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
-		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete, id)
+		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete,
+		in.MaxParallel, list[lifecycle.Approval](in.Approvals), id)
 }
 
 func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run, now time.Time) error {
@@ -170,18 +175,21 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run
 		run.ID, run.Action, toMillis(now), instanceID)
 }
 
-// names is a list that is stored as JSON text.
-type names []string
+// list is stored as JSON text. An empty one reads as nil.
+type list[T any] []T
 
-func (n names) Value() (driver.Value, error) {
-	text, err := json.Marshal(append([]string{}, n...))
+func (l list[T]) Value() (driver.Value, error) {
+	text, err := json.Marshal(append([]T{}, l...))
 	return string(text), err
 }
 
-func (n *names) Scan(value any) error {
+func (l *list[T]) Scan(value any) error {
 	text, ok := value.(string)
 	if !ok {
-		return fmt.Errorf("read a list of names from %T", value)
+		return fmt.Errorf("read a list from %T", value)
+	} else if text == "[]" {
+		*l = nil
+		return nil
 	}
-	return json.Unmarshal([]byte(text), (*[]string)(n))
+	return json.Unmarshal([]byte(text), (*[]T)(l))
 }

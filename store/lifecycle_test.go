@@ -35,6 +35,8 @@ func alter(field reflect.Value) {
 		field.SetInt(field.Int() + 3)
 	case reflect.String:
 		field.SetString(field.String() + "é'")
+	case reflect.Slice:
+		field.Set(reflect.ValueOf([]lifecycle.Approval{{Digest: "d", Question: "é'?"}}))
 	default:
 		field.Set(reflect.ValueOf(now.Add(time.Hour)))
 	}
@@ -55,7 +57,7 @@ func TestEveryLifecycleFieldIsStored(t *testing.T) {
 	for _, path := range fields(reflect.TypeFor[lifecycle.Environment](), "Instances", "HasOutputs") {
 		roundTrip(func(e *lifecycle.Environment) { alter(reflect.ValueOf(e).Elem().FieldByIndex(path)) })
 	}
-	for _, path := range fields(reflect.TypeFor[lifecycle.Instance](), "Name", "DependsOn", "Rendered", "ID", "Action") {
+	for _, path := range fields(reflect.TypeFor[lifecycle.Instance](), "Name", "DependsOn", "Parent", "Scripted", "Rendered", "ID", "Action") {
 		roundTrip(func(e *lifecycle.Environment) { alter(reflect.ValueOf(e.Instance("app")).Elem().FieldByIndex(path)) })
 	}
 

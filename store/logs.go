@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -36,8 +37,15 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 	return nil
 }
 
-// Logs returns up to limit entries after a position: those of one instance, or of all where instanceID is "".
-func (t *Tx) Logs(envID, instanceID string, after int64, limit int) ([]LogEntry, error) {
+// Logs returns up to limit entries after a position: those of the given instances, or with none of all.
+func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([]LogEntry, error) {
+	filter, args := "", []any{envID, after}
+	if len(instanceIDs) > 0 {
+		filter = `AND i.id IN (?` + strings.Repeat(", ?", len(instanceIDs)-1) + `)`
+	}
+	for _, id := range instanceIDs {
+		args = append(args, id)
+	}
 	rows, err := all[struct {
 		Position int64
 		At       millis
@@ -48,8 +56,7 @@ func (t *Tx) Logs(envID, instanceID string, after int64, limit int) ([]LogEntry,
 		Data     []byte
 	}](t, `SELECT l.position, l.at, i.name AS grain, l.stream, l.run_id, l.seq, l.data FROM logs l
 		JOIN runs r ON r.id = l.run_id JOIN instances i ON i.id = r.instance_id
-		WHERE l.environment_id = ? AND l.position > ? AND ? IN ('', i.id) ORDER BY l.position LIMIT ?`,
-		envID, after, instanceID, limit)
+		WHERE l.environment_id = ? AND l.position > ? `+filter+` ORDER BY l.position LIMIT ?`, append(args, limit)...)
 	if err != nil {
 		return nil, err
 	}

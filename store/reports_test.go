@@ -27,7 +27,7 @@ func TestRepeatedLogChunksAreStoredOnce(t *testing.T) {
 
 	var texts []string
 	for after := int64(0); ; {
-		page := read(db, func(tx *Tx) ([]LogEntry, error) { return tx.Logs("e1", "", after, 3) })
+		page := read(db, func(tx *Tx) ([]LogEntry, error) { return tx.Logs("e1", nil, after, 3) })
 		if len(page) == 0 {
 			break
 		}

@@ -16,6 +16,9 @@ type Revision struct {
 	Agent string `json:"agent,omitempty"`
 	// Snapshots maps a store's name to its digest. The blueprint's own repository is "".
 	Snapshots map[string]string `json:"snapshots"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	// Warnings are what its launch found beyond the blueprint's own diagnostics.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 func revisionPlace(envID string, number int) place {

@@ -136,10 +136,19 @@ type Environment struct {
 	EndedAt   time.Time  `json:"ended_at,omitempty,omitzero"`
 
 	// ShellVariables names the variables that its runs take from the launching shell.
-	ShellVariables []string         `json:"shell_variables,omitempty,omitzero"`
-	Inputs         Values           `json:"inputs"`
-	Outputs        Values           `json:"outputs"`
-	Grains         map[string]Grain `json:"grains"`
+	ShellVariables []string          `json:"shell_variables,omitempty,omitzero"`
+	Labels         map[string]string `json:"labels,omitempty,omitzero"`
+
+	// Warnings are what its launch found.
+	Warnings []string `json:"warnings,omitempty,omitzero"`
+
+	// Instructions are Markdown, and there once it has been active.
+	Instructions string `json:"instructions,omitempty,omitzero"`
+	Inputs       Values `json:"inputs"`
+	Outputs      Values `json:"outputs"`
+
+	// Grains has the grains of matrices and nested blueprints too, as web[a] and infra/db.
+	Grains map[string]Grain `json:"grains"`
 }
 
 // EnvironmentPage is a part of a list.
@@ -188,7 +197,7 @@ type Grain struct {
 	TFVersion string   `json:"tf_version"`
 	TGVersion string   `json:"tg_version,omitempty,omitzero"`
 
-	// PlanDigest names the plan that waits at its gate.
+	// PlanDigest names the plan, or the approval, that waits at its gate.
 	PlanDigest string `json:"plan_digest,omitempty,omitzero"`
 
 	// State says where its state lives.
@@ -264,6 +273,9 @@ type LogEntry struct {
 
 // Plan is a saved plan.
 type Plan struct {
+	// BeforeStart is true where the question is whether the grain may start. There are no changes then, and the text says what it would be given.
+	BeforeStart bool `json:"before_start,omitempty,omitzero"`
+
 	// Changes has the most harmful first.
 	Changes []Change `json:"changes"`
 	Digest  string   `json:"digest"`

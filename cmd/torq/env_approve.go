@@ -16,7 +16,7 @@ func (a *app) approveCommand() *cobra.Command {
 	var verdict wire.Verdict
 	var shell shellFlags
 	var cmd *cobra.Command
-	cmd = a.connected("approve ENV GRAIN", "Have the plan that waits at a grain's gate applied", `
+	cmd = a.connected("approve ENV GRAIN", "Approve what waits at a grain's gate: its plan, or its start", `
   torq env plan demo database
   torq env approve demo database --digest DIGEST   # exactly the plan that you read`,
 		func(ctx context.Context, api *client.Client, args []string) (err error) {
@@ -52,7 +52,7 @@ func (a *app) approve(ctx context.Context, api *client.Client, ref, grain string
 	}
 	describe := func(w io.Writer) {
 		view.PlanSummary(w, grain, plan)
-		fmt.Fprintf(w, "\nApproved. `%s env wait %s` follows the apply.\n", program(), view.Word(env.Name))
+		fmt.Fprintf(w, "\nApproved. `%s env wait %s` follows the work.\n", program(), view.Word(env.Name))
 	}
 	if a.output == formatJSON {
 		describe(a.stderr)

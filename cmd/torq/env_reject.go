@@ -14,7 +14,7 @@ import (
 
 func (a *app) rejectCommand() *cobra.Command {
 	var verdict wire.Verdict
-	cmd := a.connected("reject ENV GRAIN", "Discard the plan that waits at a grain's gate, and fail the grain", `
+	cmd := a.connected("reject ENV GRAIN", "Refuse what waits at a grain's gate, and fail the grain", `
   torq env reject demo database`,
 		func(ctx context.Context, api *client.Client, args []string) error {
 			env, err := api.Reject(ctx, args[0], args[1], verdict)
@@ -22,7 +22,7 @@ func (a *app) rejectCommand() *cobra.Command {
 				return err
 			}
 			return show(a, env, func(w io.Writer) {
-				fmt.Fprintf(w, "Rejected the plan for %s; none of it is applied.\n", view.Plain(args[1]))
+				fmt.Fprintf(w, "Rejected; %s applies nothing.\n", view.Plain(args[1]))
 				view.Next(w, program(), env)
 			})
 		})

@@ -55,6 +55,8 @@ func (a *app) start(ctx context.Context, file string, options startOptions) erro
 	text, parsed, diagnostics := readBlueprint(file)
 	if diagnostics.HasErrors() {
 		return usage(fmt.Errorf("%s cannot be launched, and nothing was created\n%s", file, diagnostics))
+	} else if len(parsed.Unsupported) > 0 {
+		return usage(fmt.Errorf("%s needs what torq does not run, and nothing was created\n%s", file, parsed.Unsupported))
 	} else if len(diagnostics) > 0 {
 		fmt.Fprintln(a.stderr, view.Plain(diagnostics.String()))
 	}
@@ -91,6 +93,9 @@ func (a *app) start(ctx context.Context, file string, options startOptions) erro
 		return fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
 	} else if err != nil {
 		return err
+	}
+	for _, warning := range env.Warnings {
+		view.Warning(a.stderr, warning)
 	}
 	if !options.detach {
 		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(file))

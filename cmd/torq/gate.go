@@ -30,25 +30,33 @@ func (f *follower) attendGates(ctx context.Context) error {
 		fmt.Fprintln(f.stderr)
 		if f.asks {
 			view.Plan(f.stderr, name, plan)
-			if err := f.askVerdict(ctx, name, plan.Digest); err != nil {
+			if err := f.askVerdict(ctx, name, plan); err != nil {
 				return err
 			}
 		} else {
 			view.PlanSummary(f.stderr, name, plan)
-			f.sayHowToApprove(name, plan.Digest)
+			f.sayHowToApprove(name, plan)
 		}
 		fmt.Fprintln(f.stderr)
 	}
 	return nil
 }
 
-func (f *follower) sayHowToApprove(name, digest string) {
-	fmt.Fprintf(f.stderr, "Waiting. To apply it: %s env approve %s %s --digest %s\n",
-		program(), view.Word(f.env.Name), view.Word(name), view.Word(digest))
+func (f *follower) sayHowToApprove(name string, plan wire.Plan) {
+	verb := "apply"
+	if plan.BeforeStart {
+		verb = "start"
+	}
+	fmt.Fprintf(f.stderr, "Waiting. To %s it: %s env approve %s %s --digest %s\n",
+		verb, program(), view.Word(f.env.Name), view.Word(name), view.Word(plan.Digest))
 }
 
 // askVerdict gives up on its question if the plan stops waiting: somebody else may have answered.
-func (f *follower) askVerdict(ctx context.Context, name, digest string) error {
+func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) error {
+	digest, question := plan.Digest, "Apply this plan?"
+	if plan.BeforeStart {
+		question = "Start " + view.Plain(name) + "?"
+	}
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	go func(api *client.Client, env wire.Environment) {
@@ -64,7 +72,7 @@ func (f *follower) askVerdict(ctx context.Context, name, digest string) error {
 	}
 	discardTyped()
 	for {
-		fmt.Fprint(f.stderr, "\nApply this plan? [y]es, [n]o, or decide [l]ater: ")
+		fmt.Fprintf(f.stderr, "\n%s [y]es, [n]o, or decide [l]ater: ", question)
 		answer, ok := readLine(waiting)
 		switch {
 		case ctx.Err() != nil:
@@ -74,7 +82,7 @@ func (f *follower) askVerdict(ctx context.Context, name, digest string) error {
 			fmt.Fprintln(f.stderr, "\nThe plan no longer waits.")
 			return nil
 		case !ok || answer == "l" || answer == "later":
-			f.sayHowToApprove(name, digest)
+			f.sayHowToApprove(name, plan)
 			return nil
 		case judge[answer] == nil:
 			continue

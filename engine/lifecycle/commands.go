@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -53,28 +54,27 @@ func (e *Environment) Extend(by time.Duration, latest, now time.Time) error {
 	}
 }
 
-// Retry resumes a launch or a teardown from what failed: from every such grain, or the one named.
+// Retry resumes a launch or a teardown from what failed: from every such grain, or those within the one named.
 func (e *Environment) Retry(name string) error {
 	named := e.Instance(name)
+	failed := slices.DeleteFunc(e.Graph().Within(name), func(in *Instance) bool { return in.Status != GrainFailed })
 	switch {
 	case e.Status == Ended || e.Status == Active:
 		return grain.Refuse("there is nothing to retry: the environment is %s", e.Status)
 	case named != nil && named.Status == GrainLost:
 		return grain.Refuse("%s is lost, and its apply may still be running; "+
 			"if its agent is gone for good, retry with --agent-is-dead", name)
-	case named != nil && named.Status != GrainFailed:
+	case named != nil && len(failed) == 0:
 		return grain.Refuse("there is nothing to retry: %s is %s", name, named.Status)
 	case e.EndMode != "":
 		e.beginEnd(e.EndMode)
 		return nil
 	}
-	failed := e.names(func(in *Instance) bool { return in.Status == GrainFailed && (name == "" || in == named) })
 	if len(failed) == 0 && e.Status != Failed {
 		return grain.Refuse("there is nothing to retry: no grain has failed")
 	}
 	e.Cancelled, e.OutputsError = false, ""
-	for _, name := range failed {
-		in := e.Instance(name)
+	for _, in := range failed {
 		in.Restarts = 0
 		in.set(GrainPending, "")
 	}
@@ -90,7 +90,7 @@ func (in *Instance) DeclareAgentDead() error {
 	return nil
 }
 
-// Approve lets the waiting plan be applied. An empty digest means whichever plan waits.
+// Approve lets the waiting plan be applied, or the instance start. An empty digest means whichever waits.
 func (in *Instance) Approve(digest string) error {
 	if err := in.checkGate(digest); err != nil {
 		return err
@@ -99,7 +99,9 @@ func (in *Instance) Approve(digest string) error {
 		return grain.Refuse("the plan of %s replaced one that went stale; read it, and approve it by its digest, %s",
 			in.Name, in.Gate.Digest)
 	}
-	in.Gate.Approved = true
+	if in.Gate.Approved = true; len(in.Approvals) > 0 {
+		in.Gate, in.Approvals = Gate{}, in.Approvals[1:]
+	}
 	in.set(GrainPending, "")
 	return nil
 }
@@ -109,7 +111,11 @@ func (in *Instance) Reject(digest, by string) error {
 	if err := in.checkGate(digest); err != nil {
 		return err
 	}
-	in.fail("its plan was rejected by " + by + ", and not applied")
+	if len(in.Approvals) > 0 {
+		in.fail("its start was rejected by " + by)
+	} else {
+		in.fail("its plan was rejected by " + by + ", and not applied")
+	}
 	return nil
 }
 

@@ -21,6 +21,8 @@ type Decision struct {
 	Next Environment
 	// Render names the instances that are ready but have no values yet.
 	Render []string
+	// Conclude names the groups whose members are all done, and whose outputs are due.
+	Conclude []string
 	// RenderOutputs asks for the blueprint's outputs.
 	RenderOutputs bool
 	// Expired is true if this decision began the teardown.
@@ -29,6 +31,9 @@ type Decision struct {
 	WakeAt time.Time
 }
 
+// Renders is true if the decision asks for any rendering.
+func (d Decision) Renders() bool { return len(d.Render) > 0 || len(d.Conclude) > 0 || d.RenderOutputs }
+
 // Decide does no I/O; equal arguments give equal results, and deciding again changes nothing.
 func Decide(env Environment, now time.Time) Decision {
 	d := &decider{Decision: Decision{Next: env.Clone()}, now: now}
@@ -36,10 +41,7 @@ func Decide(env Environment, now time.Time) Decision {
 		return d.Decision
 	}
 	d.env = &d.Next
-	d.byName = make(map[string]*Instance, len(env.Instances))
-	for i := range d.env.Instances {
-		d.byName[d.env.Instances[i].Name] = &d.env.Instances[i]
-	}
+	d.Graph = d.env.Graph()
 
 	if d.env.EndMode == "" && d.env.expired(now) {
 		d.env.beginEnd(EndDestroy)
@@ -56,9 +58,11 @@ func Decide(env Environment, now time.Time) Decision {
 
 type decider struct {
 	Decision
-	env    *Environment
-	byName map[string]*Instance
-	now    time.Time
+	Graph
+	env *Environment
+	now time.Time
+	// running holds, for each group, the members that have a run open or one inside them.
+	running map[string]map[string]bool
 }
 
 func (d *decider) each(visit func(*Instance)) {
@@ -127,6 +131,8 @@ func (in *Instance) restart(cause string) {
 		in.fail(fmt.Sprintf("%s, %d times in a row", cause, in.Restarts))
 	case in.Run.Cancel:
 		in.fail("cancelled; then " + cause)
+	case in.Scripted && in.Run.Applying && in.Run.Action != grain.Destroy:
+		in.fail(cause + ". Some of its commands may have run, so they are not run again until you retry")
 	default:
 		in.Run = Run{}
 		in.set(GrainPending, cause)

@@ -1,13 +1,18 @@
 package lifecycle
 
-import "github.com/torq-env/torq/grain"
+import (
+	"slices"
+	"strings"
 
-// launch starts every instance whose dependencies are deployed.
+	"github.com/torq-env/torq/grain"
+)
+
+// launch starts every instance whose dependencies are deployed or skipped.
 func (d *decider) launch() {
 	d.wake(d.env.ExpiresAt)
 	d.each(func(in *Instance) {
 		if in.Status == GrainAtGate && d.env.Cancelled {
-			in.fail("cancelled at its gate; nothing of the plan was applied")
+			in.fail("cancelled at its gate; nothing was applied")
 		}
 	})
 	failures := map[string]string{}
@@ -17,19 +22,19 @@ func (d *decider) launch() {
 		}
 	})
 	d.sumUpLaunch()
-	if len(d.Render) > 0 || d.RenderOutputs {
+	if d.Renders() {
 		d.wake(d.now.Add(renderPatience))
 	}
 }
 
 func (d *decider) advance(in *Instance, failures map[string]string) {
 	var unmet []string
-	for _, name := range in.DependsOn {
-		if d.byName[name].Status != GrainDeployed {
-			unmet = append(unmet, name)
+	for _, dependency := range d.dependencies(in) {
+		if !dependency.settled() {
+			unmet = append(unmet, dependency.Name)
 		}
 	}
-	switch culprit := d.failedUpstream(in, failures); {
+	switch culprit, closed := d.failedUpstream(in, failures), d.closedAround(in); {
 	case d.env.Cancelled:
 		in.Gate = Gate{}
 		in.Reason = "not started: the launch was cancelled"
@@ -37,13 +42,24 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 		in.Reason = "not started: " + culprit + " failed"
 	case len(unmet) > 0:
 		in.Reason = "waits for " + list(unmet)
+	case closed != nil:
+		in.Reason = "waits for " + closed.Name + " to start"
 	case !in.Rendered:
 		in.Reason = "ready"
 		d.Render = append(d.Render, in.Name)
+	case len(in.Approvals) > 0:
+		next := in.Approvals[0]
+		in.Gate = Gate{Digest: next.Digest}
+		in.set(GrainAtGate, strings.TrimSuffix("waits for approval to start: "+next.Question, ": "))
+	case d.isGroup(in):
+		in.Reason = "waits for its grains"
+		if !slices.ContainsFunc(d.members[in.Name], func(member *Instance) bool { return !member.settled() }) {
+			d.Conclude = append(d.Conclude, in.Name)
+		}
 	case in.Gate.Approved:
-		in.queue(grain.Apply)
+		d.start(in, grain.Apply)
 	default:
-		in.queue(grain.Deploy)
+		d.start(in, grain.Deploy)
 	}
 }
 
@@ -53,15 +69,16 @@ func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
 	if seen {
 		return culprit
 	}
-	for _, name := range in.DependsOn {
-		switch dependency := d.byName[name]; dependency.Status {
-		case GrainFailed:
-			culprit = name
-		case GrainPending:
-			culprit = d.failedUpstream(dependency, known)
-		}
-		if culprit != "" {
-			break
+	if closed := d.closedAround(in); closed != nil && closed.Status == GrainFailed {
+		culprit = closed.Name
+	}
+	for _, needed := range d.needs(in) {
+		switch {
+		case culprit != "":
+		case needed.Status == GrainFailed:
+			culprit = needed.Name
+		case needed.Status == GrainPending:
+			culprit = d.failedUpstream(needed, known)
 		}
 	}
 	known[in.Name] = culprit
@@ -73,11 +90,11 @@ func (d *decider) sumUpLaunch() {
 	atGate := env.names(func(in *Instance) bool { return in.Status == GrainAtGate })
 	busy := env.names(func(in *Instance) bool { return in.Run.Open() })
 	failed := env.names(func(in *Instance) bool { return in.Status == GrainFailed })
-	undeployed := env.names(func(in *Instance) bool { return in.Status != GrainDeployed })
+	undeployed := env.names(func(in *Instance) bool { return !in.settled() })
 	switch {
 	case len(atGate) > 0:
 		env.set(AwaitingApproval, "waits for approval of "+list(atGate))
-	case len(busy) > 0 || len(d.Render) > 0:
+	case len(busy) > 0 || d.Renders():
 		env.set(Launching, "")
 	case len(undeployed) > 0 && env.Cancelled:
 		env.set(Failed, "the launch was cancelled")

@@ -10,9 +10,15 @@ import (
 // the report is about the instance's open run.
 
 // SetRendered records that the instance's values are stored.
-func (in *Instance) SetRendered(gated, keep bool) {
-	in.Rendered, in.Gated, in.Keep = true, gated, keep
+func (in *Instance) SetRendered(gated, keep bool, approvals ...Approval) {
+	in.Rendered, in.Gated, in.Keep, in.Approvals = true, gated, keep, approvals
 }
+
+// Skip records that the instance is not to run. It has no members.
+func (in *Instance) Skip(reason string) { in.set(GrainSkipped, reason) }
+
+// Conclude records that a group's outputs are stored.
+func (in *Instance) Conclude() { in.set(GrainDeployed, "") }
 
 // FailRendering records that a template could not be rendered.
 func (in *Instance) FailRendering(reason string) { in.fail(reason) }
@@ -49,7 +55,13 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 // LoseTrack records that the open run left resources in a state that no later run will be given.
 func (in *Instance) LoseTrack() {
 	// A destroy makes nothing, so the state before it still covers all that may exist.
-	in.Unaccounted = in.Unaccounted || in.Run.Applying && in.Run.Action != grain.Destroy
+	switch {
+	case !in.Run.Applying || in.Run.Action == grain.Destroy:
+	case in.Scripted:
+		in.Killed = true
+	default:
+		in.Unaccounted = true
+	}
 }
 
 // Finish closes the open run. planDigest names the plan that the run saved, if any.
@@ -98,7 +110,11 @@ type Move struct {
 // to what Decide made of that.
 func Moves(before, recorded, after Environment) []Move {
 	var moves []Move
+	graph := after.Graph()
 	for i, in := range after.Instances {
+		if !graph.Shown(&in) {
+			continue
+		}
 		last := before.Instances[i].Status
 		// Teardown takes a grain on in the very event that brings its result.
 		if result := recorded.Instances[i]; result.Status != last && (result.Status == GrainDeployed || result.Status == GrainFailed) {

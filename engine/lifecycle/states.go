@@ -83,11 +83,19 @@ type Instance struct {
 	// Name is unique in the environment, and DependsOn holds such names.
 	Name      string
 	DependsOn []string
-	Status    GrainStatus
-	Reason    string
-	// Rendered is true once its values are stored. Gated and Keep come with them.
+	// Parent names the group that it is a member of, if any. See Graph.
+	Parent string
+	// MaxParallel is how many of a group's members may have runs at once. Zero is no limit.
+	MaxParallel int
+	// Scripted is true for a shell grain. It has no state to say what a run has done already.
+	Scripted bool
+	Status   GrainStatus
+	Reason   string
+	// Rendered is true once its values are stored. Approvals, Gated and Keep come with them.
 	Rendered bool
-	Gated    bool
+	// Approvals are those that it still needs before it starts, in the order of asking.
+	Approvals []Approval
+	Gated     bool
 	// Keep makes teardown leave it standing.
 	Keep bool
 	// Owned is true from the moment its first apply is about to start.
@@ -108,9 +116,15 @@ type Instance struct {
 	Run      Run
 }
 
-// Gate is a saved plan's wait for approval.
+// Approval is a question that is asked before an instance starts.
+type Approval struct {
+	Digest   string `json:"digest"`
+	Question string `json:"question,omitempty"`
+}
+
+// Gate is the wait for approval of a saved plan, or of the instance's start.
 type Gate struct {
-	// Digest is empty where no plan waits.
+	// Digest is empty where nothing waits.
 	Digest   string
 	Approved bool
 	// Replaced is true if an approved plan went stale, so that the next must be named by its digest.
@@ -138,7 +152,7 @@ func (r Run) Open() bool { return r.Action != "" }
 // Claimed is true once an agent holds the run.
 func (r Run) Claimed() bool { return !r.LeaseUntil.IsZero() }
 
-// Clone returns a copy that may be changed freely. Edges are shared, since nothing changes them.
+// Clone returns a copy that may be changed freely. Edges and approvals are shared, since nothing writes into them.
 func (e Environment) Clone() Environment {
 	e.Instances = slices.Clone(e.Instances)
 	return e
@@ -168,6 +182,9 @@ func (e *Environment) names(match func(*Instance) bool) []string {
 func (e *Environment) set(status Status, reason string) { e.Status, e.Reason = status, reason }
 
 func (in *Instance) set(status GrainStatus, reason string) { in.Status, in.Reason = status, reason }
+
+// settled is true once a launch is done with the instance, and its dependents may go on.
+func (in *Instance) settled() bool { return in.Status == GrainDeployed || in.Status == GrainSkipped }
 
 // holdsResources is true while anything that the instance made may stand.
 func (in *Instance) holdsResources() bool { return in.Owned && in.Status != GrainDestroyed }

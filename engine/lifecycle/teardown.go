@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -21,14 +22,14 @@ func (d *decider) teardown() {
 
 	dependents := map[string][]*Instance{}
 	d.each(func(in *Instance) {
-		for _, name := range in.DependsOn {
-			dependents[name] = append(dependents[name], in)
+		for _, needed := range d.needs(in) {
+			dependents[needed.Name] = append(dependents[needed.Name], in)
 		}
 	})
-	kept := d.kept()
+	kept, blockers := d.kept(), map[string][]string{}
 	d.each(func(in *Instance) {
 		switch {
-		case in.Run.Open() || in.Status == GrainDestroyed:
+		case in.Run.Open() || in.Status == GrainDestroyed || in.Status == GrainSkipped:
 		case !in.Owned:
 			in.set(GrainSkipped, "nothing to destroy: it never applied")
 		case kept[in.Name] != "":
@@ -37,7 +38,11 @@ func (d *decider) teardown() {
 		case d.env.Cancelled:
 			in.Reason = "not destroyed: the teardown was cancelled"
 		default:
-			destroyAfter(in, dependents[in.Name])
+			if names := inTheWay(in, dependents, blockers); len(names) > 0 {
+				in.Reason = "kept until " + list(names) + " is gone"
+			} else {
+				d.start(in, grain.Destroy)
+			}
 		}
 	})
 	d.sumUpTeardown(kept)
@@ -57,29 +62,36 @@ func (d *decider) stopLaunching(in *Instance) {
 	}
 }
 
-func destroyAfter(in *Instance, dependents []*Instance) {
-	var inTheWay []string
-	for _, dependent := range dependents {
+// inTheWay lists what still stands on an instance. It looks through groups and skipped grains.
+func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
+	names, seen := known[in.Name]
+	if seen {
+		return names
+	}
+	for _, dependent := range dependents[in.Name] {
 		if dependent.Run.Open() || dependent.holdsResources() {
-			inTheWay = append(inTheWay, dependent.Name)
+			names = append(names, dependent.Name)
+		} else {
+			names = append(names, inTheWay(dependent, dependents, known)...)
 		}
 	}
-	if len(inTheWay) > 0 {
-		in.Reason = "kept until " + list(inTheWay) + " is gone"
-		return
-	}
-	in.queue(grain.Destroy)
+	slices.Sort(names)
+	known[in.Name] = slices.Compact(names)
+	return known[in.Name]
 }
 
 // kept says, for each instance that teardown leaves standing, why it does.
 func (d *decider) kept() map[string]string {
 	kept := map[string]string{}
-	var keepNeeds func(*Instance)
-	keepNeeds = func(in *Instance) {
-		for _, name := range in.DependsOn {
-			if kept[name] == "" {
-				kept[name] = in.Name + " depends on it"
-				keepNeeds(d.byName[name])
+	var keepNeeds func(in *Instance, standing string)
+	keepNeeds = func(in *Instance, standing string) {
+		if in.holdsResources() {
+			standing = in.Name
+		}
+		for _, needed := range d.needs(in) {
+			if kept[needed.Name] == "" {
+				kept[needed.Name] = standing + " depends on it"
+				keepNeeds(needed, standing)
 			}
 		}
 	}
@@ -90,7 +102,7 @@ func (d *decider) kept() map[string]string {
 			kept[in.Name] = "ended with --" + string(d.env.EndMode)
 		case in.Keep:
 			kept[in.Name] = "it has `mode: no-termination`, or `state: adopt` without `mode: managed`"
-			keepNeeds(in)
+			keepNeeds(in, in.Name)
 		}
 	})
 	return kept

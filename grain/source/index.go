@@ -23,6 +23,7 @@ const (
 
 type node struct {
 	kind     kind
+	path     string           // of a file, through no link
 	target   string           // of a link
 	children map[string]*node // of a folder
 }
@@ -133,7 +134,7 @@ func (x Index) add(name string, k kind, target string) bool {
 	if k == folder {
 		parent.children[base] = newFolder()
 	} else {
-		parent.children[base] = &node{kind: k, target: target}
+		parent.children[base] = &node{kind: k, path: name, target: target}
 	}
 	return true
 }

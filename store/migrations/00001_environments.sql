@@ -37,6 +37,7 @@ CREATE TABLE environments (
     latest_expiry BIGINT NOT NULL,
     shell         BYTEA,
     outputs       BYTEA,
+    instructions  BYTEA,
     -- Counts every visible change, for those who wait for one.
     sequence      BIGINT NOT NULL DEFAULT 0,
     status        TEXT NOT NULL,
@@ -78,10 +79,14 @@ CREATE TABLE revision_snapshots (
 CREATE TABLE instances (
     id             TEXT PRIMARY KEY,
     environment_id TEXT NOT NULL REFERENCES environments,
-    -- The name spells out the grain's path, the matrix key and the Terragrunt unit.
+    -- The name spells out the groups around it, its grain, the matrix key and the Terragrunt unit.
     name           TEXT NOT NULL,
-    grain_path     TEXT NOT NULL,
-    matrix_key     TEXT NOT NULL DEFAULT '',
+    -- The name of the matrix or nested blueprint that it is a member of.
+    parent         TEXT NOT NULL,
+    grain          TEXT NOT NULL,
+    matrix_key     TEXT NOT NULL,
+    matrix_values  TEXT NOT NULL,
+    max_parallel   INTEGER NOT NULL,
     unit           TEXT NOT NULL DEFAULT '',
     revision       INTEGER NOT NULL,
     position       INTEGER NOT NULL,
@@ -93,6 +98,7 @@ CREATE TABLE instances (
     applied_id     TEXT NOT NULL DEFAULT '',
     status         TEXT NOT NULL,
     reason         TEXT NOT NULL DEFAULT '',
+    approvals      TEXT NOT NULL DEFAULT '[]',
     gated          BOOLEAN NOT NULL DEFAULT FALSE,
     keep           BOOLEAN NOT NULL DEFAULT FALSE,
     owned          BOOLEAN NOT NULL DEFAULT FALSE,

@@ -52,7 +52,7 @@ func Summary(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
 	troubles(w, env)
 	if env.Status == wire.Active {
-		section(w, "Outputs", env.Outputs)
+		results(w, env)
 	}
 	if env.Status != wire.Ended && env.Status != wire.Ending {
 		fmt.Fprintf(w, "\n%s\n", Expiry(env, now))
@@ -82,7 +82,17 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 	default:
 		facts = append(facts, []string{"Expires", Moment(*env.ExpiresAt, now)})
 	}
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(env.Labels)) {
+		labels = append(labels, strings.TrimSuffix(key+"="+env.Labels[key], "="))
+	}
+	if len(labels) > 0 {
+		facts = append(facts, []string{"Labels", Plain(strings.Join(labels, ", "))})
+	}
 	Table(w, "  ", facts)
+	for _, warning := range env.Warnings {
+		Warning(w, warning)
+	}
 	section(w, "Inputs", env.Inputs)
 
 	heading(w, "Grains")
@@ -94,7 +104,15 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 	Table(w, "  ", rows)
 	troubles(w, env)
 	if env.Status != wire.Ended {
-		section(w, "Outputs", env.Outputs)
+		results(w, env)
+	}
+}
+
+func results(w io.Writer, env wire.Environment) {
+	section(w, "Outputs", env.Outputs)
+	if text := strings.TrimSpace(env.Instructions); text != "" {
+		heading(w, "Instructions")
+		fmt.Fprintln(w, indented(text, "  "))
 	}
 }
 

@@ -31,9 +31,9 @@ func Next(w io.Writer, program string, env wire.Environment) {
 		suggest("end", "", "tear it down now")
 	case wire.AwaitingApproval:
 		gated := first(func(g wire.Grain) bool { return g.Status == wire.GrainAwaitingApproval })
-		suggest("plan", gated, "read the plan")
-		suggest("approve", gated, "apply it")
-		suggest("reject", gated, "discard it")
+		suggest("plan", gated, "read what it would do")
+		suggest("approve", gated, "let it go ahead")
+		suggest("reject", gated, "refuse it")
 	case wire.Failed:
 		suggest("logs", failed, "read the whole log")
 		suggest("retry", "", "resume from what failed")

@@ -16,6 +16,11 @@ var actionStyles = map[string]lipgloss.Style{
 
 // PlanSummary writes what a plan does, a line for each resource and the most harmful first.
 func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
+	if plan.BeforeStart {
+		fmt.Fprintf(w, "%s\n%s\n", bold.Render("Approval to start "+Plain(grain)), indented(strings.TrimSpace(plan.Text), "  "))
+		fmt.Fprintln(w, faint.Render("Digest: "+Plain(plan.Digest)))
+		return
+	}
 	var actions []string
 	counts := map[string]int{}
 	var rows [][]string
@@ -43,6 +48,8 @@ func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
 
 // Plan writes Terraform's own account of a plan, and then its summary.
 func Plan(w io.Writer, grain string, plan wire.Plan) {
-	fmt.Fprintln(w, Plain(plan.Text))
+	if !plan.BeforeStart {
+		fmt.Fprintln(w, Plain(plan.Text))
+	}
 	PlanSummary(w, grain, plan)
 }

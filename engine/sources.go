@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -12,70 +12,59 @@ import (
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/store"
 )
 
-// preview finds the mistakes that need no grain to have run: in templates, agents, stores and paths.
-func (e *Engine) preview(ctx context.Context, parsed *blueprint.Blueprint, env *store.Environment, revision store.Revision) error {
-	indexes := map[string]source.Index{}
-	for name, digest := range revision.Snapshots {
-		index, err := e.snapshotIndex(ctx, digest)
+// checkSources looks in the snapshots for all that a grain names.
+func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec blueprint.Spec) {
+	check := func(named blueprint.Source, look func(index source.Index, path string) error) {
+		// What cannot be pinned has been reported, or is not known yet.
+		pinned, _ := at.pin(named)
+		if pinned.Path == "" {
+			return
+		}
+		if ref := cmp.Or(named.Branch, named.Tag, named.Commit); ref != "" {
+			l.warn(fmt.Sprintf("%s: the folder is used as it is, and not at %q", named.Position, ref))
+		}
+		index, err := at.engine.snapshotIndex(ctx, pinned.Snapshot)
+		if err == nil {
+			err = look(index, pinned.Path)
+		}
 		if err != nil {
-			return err
-		}
-		indexes[name] = index
-	}
-	scope := newScope(env, revision, nil)
-	var mistakes error
-	for _, g := range parsed.Grains {
-		spec, err := g.Preview(scope)
-		if err != nil {
-			mistakes = errors.Join(mistakes, err)
-			continue
-		}
-		_, err = e.chooseAgent(g, spec, revision)
-		mistakes = errors.Join(mistakes, err, checkSource(indexes, spec.Source, func(index source.Index) error {
-			return checkModule(index, g.Kind, spec.Source.Path)
-		}))
-		for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
-			script := spec.Hooks[name].Source
-			mistakes = errors.Join(mistakes, checkSource(indexes, script, func(index source.Index) error {
-				if index.IsDir(script.Path) {
-					return fmt.Errorf("the %s script %s is a folder; name a file in it: %s", name, script.Path, listing(index, script.Path))
-				} else if !index.IsFile(script.Path) {
-					return missing(index, "the "+name+" script", script.Path)
-				}
-				return nil
-			}))
+			l.note(fmt.Errorf("%s: %w", named.Position, err))
 		}
 	}
-	if mistakes != nil {
-		return failure(ErrInvalid, "%s", newMask(sensitiveValues(revision.Inputs)).Hide(mistakes.Error()))
+	check(spec.Source, func(index source.Index, dir string) error { return checkModule(index, kind, dir) })
+	for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
+		check(spec.Hooks[name].Source, func(index source.Index, file string) error { return checkScript(index, name, file) })
 	}
-	return nil
+	for _, name := range slices.Sorted(maps.Keys(spec.Directories)) {
+		check(spec.Directories[name], checkExists)
+	}
+	for _, file := range spec.Files {
+		check(file.Source, checkExists)
+	}
 }
 
-// checkSource passes a source whose path depends on a grain's outputs, and so is not known yet.
-func checkSource(indexes map[string]source.Index, at blueprint.Source, check func(source.Index) error) error {
-	if at.Path == "" {
+func checkExists(index source.Index, file string) error {
+	if index.IsFile(file) || index.IsDir(file) {
 		return nil
 	}
-	index, known := indexes[at.Store]
-	if !known {
-		return unknownStore(at)
-	}
-	if err := check(index); err != nil {
-		return fmt.Errorf("%s: %w", at.Position, err)
-	}
-	return nil
+	return missing(index, "the path", file)
 }
 
-func unknownStore(at blueprint.Source) error {
-	return fmt.Errorf("%s: the store %q is not known; say where it is with --store %s=DIR", at.Position, at.Store, at.Store)
+func checkScript(index source.Index, hook, file string) error {
+	if index.IsDir(file) {
+		return fmt.Errorf("the %s script %s is a folder; name a file in it: %s", hook, file, listing(index, file))
+	} else if !index.IsFile(file) {
+		return missing(index, "the "+hook+" script", file)
+	}
+	return nil
 }
 
 func checkModule(index source.Index, kind, dir string) error {
-	if !index.IsDir(dir) {
+	if kind == grain.Blueprint {
+		return nil // nestedBlueprint finds its file
+	} else if !index.IsDir(dir) {
 		return missing(index, "the source folder", dir)
 	}
 	for _, file := range index.LostConfiguration() {

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// facts is all that is stored of an environment's current revision.
+type facts struct {
+	env       *store.Environment
+	graph     lifecycle.Graph
+	revision  store.Revision
+	instances map[string]store.Instance
+	// nestings holds the configuration of each nested blueprint that has been rendered.
+	nestings map[string]configuration
+}
+
+func readFacts(tx *store.Tx, id string) (f facts, err error) {
+	if f.env, err = tx.Environment(id); err != nil {
+		return f, err
+	}
+	if f.revision, err = tx.Revision(f.env); err != nil {
+		return f, err
+	}
+	instances, err := tx.Instances(id)
+	if err != nil {
+		return f, err
+	}
+	f.graph, f.instances, f.nestings = f.env.State.Graph(), make(map[string]store.Instance, len(instances)), map[string]configuration{}
+	for _, in := range instances {
+		if f.instances[in.Name] = in; in.Kind != grain.Blueprint || in.ConfigurationID == "" {
+			continue
+		}
+		stored, err := tx.Configuration(in.ConfigurationID)
+		if err != nil {
+			return f, err
+		}
+		f.nestings[in.Name] = configuration{stored.Agent, stored.Spec, f.graph.Instance(in.Name).Keep}
+	}
+	return f, nil
+}
+
+// secrets lists the sensitive inputs of the environment and its nested blueprints, and its grains' sensitive outputs.
+func (f facts) secrets() []json.RawMessage {
+	secrets := sensitiveValues(f.revision.Inputs)
+	for _, in := range f.env.State.Instances {
+		secrets = append(secrets, sensitiveValues(f.nestings[in.Name].spec.Inputs)...)
+		secrets = append(secrets, sensitiveValues(outputValues(f.instances[in.Name].Outputs))...)
+	}
+	return secrets
+}
+
+// isMatrix is true for an instance whose members are its own grain, once for each combination of values.
+func (f facts) isMatrix(name string) bool {
+	members := f.graph.Members(name)
+	return len(members) > 0 && f.instances[members[0].Name].MatrixKey != ""
+}
+
+// grainScopes is what templates can read of the grains of one blueprint: those that a launch is done with.
+func (f facts) grainScopes(group string) map[string]blueprint.GrainScope {
+	scopes := map[string]blueprint.GrainScope{}
+	for _, in := range f.graph.Members(group) {
+		if in.Status == lifecycle.GrainDeployed || in.Status == lifecycle.GrainSkipped {
+			scopes[f.instances[in.Name].Grain] = f.grainScope(in)
+		}
+	}
+	return scopes
+}
+
+func (f facts) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
+	switch {
+	case !in.Rendered:
+		return blueprint.GrainScope{}
+	// Only a matrix with no values is skipped after it has been rendered.
+	case f.isMatrix(in.Name) || in.Status == lifecycle.GrainSkipped:
+		scope := blueprint.GrainScope{Instances: map[string]blueprint.GrainScope{}}
+		for _, member := range f.graph.Members(in.Name) {
+			if member.Status == lifecycle.GrainDeployed {
+				scope.Instances[f.instances[member.Name].MatrixKey], scope.Active = f.grainScope(member), true
+			}
+		}
+		return scope
+	}
+	outputs := f.instances[in.Name].Outputs
+	scope := blueprint.GrainScope{Active: true, Outputs: map[string]blueprint.Value{}, Commands: map[string]map[string]blueprint.Value{}}
+	for key, output := range outputs {
+		value := blueprint.Value{JSON: output.Value, Sensitive: output.Sensitive}
+		if scope.Outputs[key] = value; output.Command == "" {
+			continue
+		}
+		if scope.Commands[output.Command] == nil {
+			scope.Commands[output.Command] = map[string]blueprint.Value{}
+		}
+		scope.Commands[output.Command][strings.TrimPrefix(key, output.Command+".")] = value
+	}
+	return scope
+}

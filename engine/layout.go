@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+const (
+	maxMistakes = 100
+	// mistakePatience is how long a layout goes on looking for more, once it has found a mistake.
+	mistakePatience = 300 * time.Millisecond
+)
+
+var errTooManyGrains = errors.New("with matrices and nested blueprints expanded, the environment is past the limit of 1,000 grains")
+
+// layout flattens a blueprint into instances, as far as that needs no grain to have run, and finds
+// every mistake that can be found by then. What it cannot expand is expanded when it is rendered.
+type layout struct {
+	instances []store.NewInstance
+	// groups names the instances that have members, and grains counts the others.
+	groups   map[string]bool
+	grains   int
+	mistakes []error
+	warnings []string
+	began    time.Time
+}
+
+func layOut(ctx context.Context, at *level) (*layout, error) {
+	l := &layout{groups: map[string]bool{at.group: true}, began: time.Now()}
+	l.addGrains(ctx, at, true)
+	if l.grains > blueprint.MaxGrains {
+		l.mistakes = append(l.mistakes, errTooManyGrains)
+	}
+	return l, errors.Join(append(l.mistakes, checkNames(nil, l.instances))...)
+}
+
+func (l *layout) done() bool {
+	return l.grains > blueprint.MaxGrains || len(l.mistakes) >= maxMistakes ||
+		len(l.mistakes) > 0 && time.Since(l.began) > mistakePatience
+}
+
+// addGrains takes a blueprint's grains. If they are not certain to be there, it only checks them.
+func (l *layout) addGrains(ctx context.Context, at *level, certain bool) {
+	for _, g := range at.file.Grains {
+		if l.done() {
+			return
+		}
+		in := store.NewInstance{Origin: store.Origin{Grain: g.Name, Kind: g.Kind}, Name: at.qualify(g.Name), Parent: at.group}
+		for _, name := range g.DependsOn {
+			in.DependsOn = append(in.DependsOn, at.qualify(name))
+		}
+		expansion, err := g.Expand(at.scope)
+		in.MaxParallel = expansion.MaxParallel
+		l.add(in, certain)
+		switch {
+		case errors.Is(err, blueprint.ErrNotKnownYet):
+			l.preview(ctx, at, g, in, false)
+		case err != nil:
+			l.note(err)
+		case expansion.Instances != nil:
+			for _, member := range matrixMembers(in.Name, g, expansion) {
+				if l.add(member, certain); member.Skipped == "" && !l.done() {
+					l.preview(ctx, at, g, member, certain)
+				}
+			}
+		case !expansion.Skipped:
+			l.preview(ctx, at, g, in, certain)
+		}
+	}
+}
+
+func (l *layout) add(in store.NewInstance, certain bool) {
+	// A group's first member takes its place in the count.
+	if l.groups[in.Parent] {
+		l.grains++
+	}
+	if l.groups[in.Parent] = true; certain {
+		l.instances = append(l.instances, in)
+	}
+}
+
+// preview checks one instance, and lays out its blueprint if it nests one.
+func (l *layout) preview(ctx context.Context, at *level, g blueprint.Grain, in store.NewInstance, certain bool) {
+	spec, err := g.Preview(at.scopeOf(in.Origin))
+	if err != nil {
+		l.note(err)
+		return
+	}
+	made, err := at.configure(g, spec)
+	l.note(err)
+	l.checkSources(ctx, at, g.Kind, spec)
+	if err != nil || g.Kind != grain.Blueprint || made.spec.Source.Path == "" {
+		return
+	}
+	inner, err := at.enter(ctx, in.Name, g, made)
+	if err != nil {
+		l.note(err)
+		return
+	}
+	for _, d := range inner.file.warnings {
+		l.warn(fmt.Sprintf("%s: %s", d.Position, d.Message))
+	}
+	l.addGrains(ctx, inner, certain)
+}
+
+// note keeps a mistake once, however many instances have it.
+func (l *layout) note(mistake error) {
+	if mistake != nil && !slices.ContainsFunc(l.mistakes, func(known error) bool { return known.Error() == mistake.Error() }) {
+		l.mistakes = append(l.mistakes, mistake)
+	}
+}
+
+func (l *layout) warn(warning string) {
+	if len(l.warnings) < maxMistakes && !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
+	}
+}
+
+const whenIsFalse = "its `when` is false"
+
+func matrixMembers(group string, g blueprint.Grain, expansion blueprint.Expansion) []store.NewInstance {
+	members := make([]store.NewInstance, len(expansion.Instances))
+	for i, instance := range expansion.Instances {
+		members[i] = store.NewInstance{Name: group + "[" + instance.Key + "]", Parent: group, Origin: store.Origin{
+			Grain: g.Name, Kind: g.Kind, MatrixKey: instance.Key, MatrixValues: convertValues[grain.Value](instance.Values),
+		}}
+		if instance.Skipped {
+			members[i].Skipped = whenIsFalse
+		}
+	}
+	return members
+}
+
+// checkNames finds two instances of one name, which brackets and slashes in matrix keys can make.
+func checkNames(taken map[string]bool, instances []store.NewInstance) error {
+	added := map[string]bool{}
+	for _, in := range instances {
+		if taken[in.Name] || added[in.Name] {
+			return fmt.Errorf("two grains would both be named %s; leave brackets out of matrix values", in.Name)
+		}
+		added[in.Name] = true
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package lifecycle
+
+import "slices"
+
+// Graph indexes an environment's instances, and points into it.
+//
+// An instance that has members is a group: a matrix, or a nested blueprint. It has no runs. It opens
+// once it is rendered and approved, which lets its members start, and is deployed once they all are.
+type Graph struct {
+	byName  map[string]*Instance
+	members map[string][]*Instance
+}
+
+// Graph is good until an instance is added.
+func (e *Environment) Graph() Graph {
+	g := Graph{byName: make(map[string]*Instance, len(e.Instances)), members: map[string][]*Instance{}}
+	for i := range e.Instances {
+		in := &e.Instances[i]
+		g.byName[in.Name], g.members[in.Parent] = in, append(g.members[in.Parent], in)
+	}
+	return g
+}
+
+// Instance finds an instance by name, or returns nil.
+func (g Graph) Instance(name string) *Instance { return g.byName[name] }
+
+// Members lists a group's members, or for "" the grains of the environment's own blueprint.
+func (g Graph) Members(name string) []*Instance { return g.members[name] }
+
+// Within lists the named instance and all that is inside it, each group before its members.
+func (g Graph) Within(name string) []*Instance {
+	var all []*Instance
+	if in := g.byName[name]; in != nil {
+		all = append(all, in)
+	}
+	for _, member := range g.members[name] {
+		all = append(all, g.Within(member.Name)...)
+	}
+	return all
+}
+
+// Shown is false for a group, whose members speak for it, unless it needs somebody's attention.
+func (g Graph) Shown(in *Instance) bool {
+	return !g.isGroup(in) || in.Status == GrainAtGate || in.Status == GrainFailed
+}
+
+// Upstream lists what an instance comes directly after, with each group's grains in its place.
+func (g Graph) Upstream(in *Instance) []string {
+	var names []string
+	for _, dependency := range g.dependencies(in) {
+		for _, inside := range g.Within(dependency.Name) {
+			if !g.isGroup(inside) {
+				names = append(names, inside.Name)
+			}
+		}
+	}
+	return names
+}
+
+func (g Graph) isGroup(in *Instance) bool { return len(g.members[in.Name]) > 0 }
+
+// dependencies are an instance's own, and those of the groups around it.
+func (g Graph) dependencies(in *Instance) []*Instance {
+	var all []*Instance
+	for ; in != nil; in = g.byName[in.Parent] {
+		for _, name := range in.DependsOn {
+			all = append(all, g.byName[name])
+		}
+	}
+	return all
+}
+
+// needs is all that must stand for an instance to be deployed.
+func (g Graph) needs(in *Instance) []*Instance {
+	return slices.Concat(g.dependencies(in), g.members[in.Name])
+}
+
+// closedAround returns the outermost group that holds the instance back, or nil.
+func (g Graph) closedAround(in *Instance) (closed *Instance) {
+	for group := g.byName[in.Parent]; group != nil; group = g.byName[group.Parent] {
+		if !group.Rendered || len(group.Approvals) > 0 {
+			closed = group
+		}
+	}
+	return closed
+}

@@ -1,0 +1,33 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// start queues a run, unless a matrix around the instance has as many members running as it allows.
+func (d *decider) start(in *Instance, action grain.Action) {
+	if d.running == nil {
+		d.running = map[string]map[string]bool{}
+		d.each(d.countRun)
+	}
+	for member := in; member.Parent != ""; member = d.byName[member.Parent] {
+		limit, running := d.byName[member.Parent].MaxParallel, d.running[member.Parent]
+		if limit > 0 && len(running) >= limit && !running[member.Name] {
+			in.Reason = fmt.Sprintf("waits for its turn: %s has max-parallel %d", member.Parent, limit)
+			return
+		}
+	}
+	in.queue(action)
+	d.countRun(in)
+}
+
+func (d *decider) countRun(in *Instance) {
+	for member := in; in.Run.Open() && member.Parent != ""; member = d.byName[member.Parent] {
+		if d.running[member.Parent] == nil {
+			d.running[member.Parent] = map[string]bool{}
+		}
+		d.running[member.Parent][member.Name] = true
+	}
+}

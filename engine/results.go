@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/mask"
+)
+
+// conclude finishes a group whose members are all done. A nested blueprint's outputs are rendered now, once.
+func (r *renderer) conclude(ctx context.Context, name string) (outcome, error) {
+	outputs := map[string]grain.Output{}
+	if !r.isMatrix(name) {
+		at, err := r.level(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		values, err := r.outputs(at)
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range values {
+			outputs[name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive}
+		}
+	}
+	return func(ev event) error {
+		ev.env.State.Instance(name).Conclude()
+		return ev.tx.SetInstanceOutputs(ev.env.InstanceID(name), outputs)
+	}, nil
+}
+
+func (r *renderer) outputs(at *level) (map[string]grain.Value, error) {
+	outputs, err := at.file.RenderOutputs(at.scope)
+	return markSecrets(convertValues[grain.Value](outputs), r.secrets), err
+}
+
+// results renders what an active environment shows: its outputs and its instructions.
+func (r *renderer) results(ctx context.Context) outcome {
+	var outputs map[string]grain.Value
+	top, err := r.level(ctx, "")
+	if err == nil {
+		outputs, err = r.outputs(top)
+	}
+	if err != nil {
+		return func(ev event) error {
+			ev.env.State.OutputsError = r.secrets.Hide(err.Error())
+			return nil
+		}
+	}
+	for _, output := range top.file.Outputs {
+		// It reads a skipped grain.
+		if _, ok := outputs[output.Name]; !ok {
+			outputs[output.Name] = grain.Value{JSON: json.RawMessage("null")}
+		}
+	}
+	instructions, err := top.instructions(ctx)
+	if err != nil {
+		// They only decorate, and so fail nothing.
+		instructions = fmt.Sprintf("The instructions cannot be shown: %v", err)
+	}
+	return func(ev event) error {
+		ev.env.State.HasOutputs = true
+		return errors.Join(ev.tx.SetOutputs(ev.env.ID, outputs), ev.tx.SetInstructions(ev.env.ID, r.secrets.Hide(instructions)))
+	}
+}
+
+func (l *level) instructions(ctx context.Context) (string, error) {
+	rendered, err := l.file.RenderInstructions(l.scope)
+	switch {
+	case err != nil:
+		return "", err
+	case rendered.Source.Path != "":
+		return l.readText(ctx, rendered.Source)
+	case rendered.Text.Sensitive:
+		return mask.Hidden, nil
+	}
+	return grain.Value(rendered.Text).Text(), nil
+}
+
+func (l *level) readText(ctx context.Context, at blueprint.Source) (string, error) {
+	pinned, err := l.pin(at)
+	if err != nil {
+		return "", err
+	}
+	text, err := l.engine.readFile(ctx, pinned)
+	return strings.ToValidUTF8(strings.TrimPrefix(string(text), "\ufeff"), "\ufffd"), err
+}
