@@ -3,27 +3,73 @@ package blueprint
 import (
 	"cmp"
 	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint/internal/script"
+	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
 func (r *rendering) shell(s *shellSpec, spec *Spec) {
-	for _, file := range s.files {
-		name, nameKnown := file.name.render(r, "")
-		if source, known := r.source(file.source); known && nameKnown {
-			spec.Files = append(spec.Files, File{Source: source, Name: cmp.Or(name, path.Base(source.Path))})
-		}
-	}
+	spec.Files = r.files(s.files)
 	spec.Deploy, spec.Destroy = r.activity(s.deploy), r.activity(s.destroy)
+}
+
+func (r *rendering) files(files []namedSource) []File {
+	var rendered []File
+	taken := map[string]bool{}
+	for _, file := range files {
+		name, nameKnown := file.name.render(r, "")
+		source, known := r.source(file.source)
+		if !known || !nameKnown {
+			continue
+		}
+		name = path.Clean(cmp.Or(strings.ReplaceAll(name, `\`, "/"), path.Base(source.Path)))
+		switch {
+		case !filepath.IsLocal(name):
+			r.failf(source.Position, "the name %q is outside the working folder; give this file a relative one, with no ..", name)
+		case taken[name]:
+			r.failf(source.Position, "two files are named %q; give one of them a different `name`", name)
+		}
+		taken[name], rendered = true, append(rendered, File{Source: source, Name: name})
+	}
+	return rendered
 }
 
 func (r *rendering) activity(a activity) Activity {
 	var rendered Activity
 	rendered.ContinueOnError, _ = a.continueOnError.render(r, false)
 	for _, c := range a.commands {
-		script, fixed := c.text.fixed()
-		if !fixed {
-			r.failf(c.text.position(), "%s a template in a command", notSupported)
+		if bound, ok := r.shellText(c.text); ok {
+			bound.Name, bound.Outputs = c.name, slices.Clone(c.outputs)
+			rendered.Commands = append(rendered.Commands, bound)
 		}
-		rendered.Commands = append(rendered.Commands, Command{Name: c.name, Script: script, Outputs: c.outputs})
 	}
 	return rendered
+}
+
+// shellText renders a script, and keeps its values apart from it.
+func (r *rendering) shellText(t *text) (Command, bool) {
+	if !r.canRender(t) {
+		return Command{}, false
+	}
+	rendered, problem := t.RenderParts(r.scope, &r.budget)
+	if !r.sound(t, problem) {
+		return Command{}, false
+	}
+	parts := make([]script.Part, len(rendered))
+	for i, part := range rendered {
+		parts[i] = script.Part{Text: part.Text, Data: part.Rendered && !part.Raw, Sensitive: part.Sensitive}
+	}
+	text, values, err := script.Bind(parts)
+	if err != nil {
+		r.failf(t.position(), "%v", err)
+		return Command{}, false
+	}
+	bound := Command{Script: text}
+	for _, value := range values {
+		bound.Values = append(bound.Values, Value{JSON: template.Quote(value.Text), Sensitive: value.Sensitive})
+	}
+	return bound, true
 }

@@ -1,0 +1,171 @@
+package script
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// need is what a value must be where bash would evaluate it, and so run a $( ) in a subscript.
+type need struct {
+	fits     *regexp.Regexp
+	as, must string
+}
+
+var (
+	integer    = &need{regexp.MustCompile(`^[-+]?[0-9]+$`), "arithmetic", "a whole number"}
+	descriptor = &need{regexp.MustCompile(`^[0-9]+$`), "a file descriptor", "a number"}
+	name       = &need{regexp.MustCompile(`^\w+$`), "a variable's name", "letters, digits and _"}
+	key        = &need{regexp.MustCompile(`^[\pL\pN_.:/-]+$`), "an array's key", "letters, digits and _ . : / -"}
+	noList     = &need{regexp.MustCompile(`^[^()]*$`), "an array's items", "free of parentheses"}
+)
+
+func (n *need) explain(value Part) string {
+	subject := "this sensitive value"
+	if !value.Sensitive {
+		subject = fmt.Sprintf("the value %.40q", value.Text)
+	}
+	return fmt.Sprintf("the shell would evaluate %s as %s, so it must be %s", subject, n.as, n.must)
+}
+
+// nameIn is the need of a word that names a variable, or an item of one.
+func (b *binding) nameIn(word syntax.Node) *need {
+	array, _, subscripted := strings.Cut(strings.Trim(b.source(word), `"'`), "[")
+	switch {
+	case !subscripted:
+		return name
+	case b.declared.associative(array):
+		return key
+	}
+	return integer
+}
+
+var (
+	declarers = []string{"declare", "typeset", "local", "export", "readonly"}
+	// nameOptions lists the builtins that take names: the options that take a name, those that take
+	// some other word, and whether the operands are names.
+	nameOptions = map[string]struct {
+		naming, other string
+		operands      bool
+	}{
+		"printf": {naming: "v"}, "wait": {naming: "p"}, "unset": {operands: true},
+		"read":    {"a", "dinNptu", true},
+		"mapfile": {"C", "dnOsuc", true}, "readarray": {"C", "dnOsuc", true},
+	}
+)
+
+// callNeeds finds the arguments that a builtin evaluates. It reads them with their values in place,
+// since a value may be an option.
+func (b *binding) callNeeds(call *syntax.CallExpr) map[syntax.Node]*need {
+	words := call.Args
+	for len(words) > 1 && slices.Contains([]string{"builtin", "command", "-p", "--"}, b.plain(words[0])) {
+		words = words[1:]
+	}
+	if len(words) < 2 || len(b.within(int(words[1].Pos().Offset()), int(call.End().Offset()))) == 0 {
+		return nil
+	}
+	needs := map[syntax.Node]*need{}
+	switch command := b.plain(words[0]); {
+	case command == "let" || slices.Contains(declarers, command):
+		for _, word := range words[1:] {
+			needs[word] = integer
+		}
+	case command == "test" || command == "[":
+		for i, word := range words[2:] {
+			if b.plain(words[i+1]) == "-v" && len(b.in(word)) > 0 {
+				needs[word] = b.nameIn(word)
+			}
+		}
+	default:
+		b.optionNeeds(command, words[1:], needs)
+	}
+	return needs
+}
+
+func (b *binding) optionNeeds(command string, words []*syntax.Word, needs map[syntax.Node]*need) {
+	options, known := nameOptions[command]
+	for known && len(words) > 0 && strings.HasPrefix(b.plain(words[0]), "-") {
+		word, text := words[0], b.plain(words[0])
+		if words = words[1:]; text == "--" {
+			break
+		}
+		at := strings.IndexAny(text, options.naming+options.other)
+		if at < 0 || strings.HasPrefix(text, "--") {
+			continue
+		}
+		if at == len(text)-1 && len(words) > 0 {
+			word, words = words[0], words[1:]
+		}
+		if strings.Contains(options.naming, text[at:at+1]) {
+			needs[word] = b.nameIn(word)
+		}
+	}
+	if options.operands {
+		for _, word := range words {
+			needs[word] = b.nameIn(word)
+		}
+	}
+}
+
+// plain is roughly the start of what a word comes to: enough to know a builtin or an option by.
+func (b *binding) plain(word *syntax.Word) string {
+	const enough = 32
+	var text strings.Builder
+	rest, slots := b.source(word), b.in(word)
+	for rest != "" && text.Len() < enough {
+		if after, isMark := strings.CutPrefix(rest, mark); isMark && len(slots) > 0 {
+			text.WriteString(slots[0].Text[:min(len(slots[0].Text), enough)])
+			rest, slots = after, slots[1:]
+			continue
+		}
+		if !strings.ContainsAny(rest[:1], `"'\`) {
+			text.WriteString(rest[:1])
+		}
+		rest = rest[1:]
+	}
+	return text.String()
+}
+
+// declarationNeeds covers declare and its kin, which take apart their arguments after expanding them.
+func (b *binding) declarationNeeds(clause *syntax.DeclClause) map[syntax.Node]*need {
+	needs, options := map[syntax.Node]*need{}, declarationOptions(clause)
+	for _, argument := range clause.Args {
+		if argument.Value == nil {
+			continue
+		}
+		var variable string
+		if argument.Name != nil {
+			variable = argument.Name.Value
+		} else {
+			variable = b.checkDeclaredName(argument.Value)
+		}
+		switch {
+		case strings.Contains(options, "i") || b.declared.assigned(variable) == integer:
+			needs[argument] = integer
+		case strings.Contains(options, "n") && clause.Variant.Value != "export" || b.declared.assigned(variable) == name:
+			needs[argument] = b.nameIn(argument.Value)
+		case strings.ContainsAny(options+b.declared[variable], "aA") && argument.Index == nil:
+			needs[argument] = noList
+		}
+	}
+	return needs
+}
+
+// checkDeclaredName checks the values before the = of an argument such as "NAME=value", and returns NAME.
+func (b *binding) checkDeclaredName(word *syntax.Word) string {
+	variable, _, _ := strings.Cut(b.source(word), "=")
+	from, _ := span(word)
+	needed := name
+	if strings.Contains(variable, "[") {
+		needed = b.nameIn(word)
+	}
+	for _, s := range b.within(from, from+len(variable)) {
+		if !needed.fits.MatchString(s.Text) {
+			b.refuse(s, needed.explain(s.Part))
+		}
+	}
+	return strings.Trim(variable, `"'+`)
+}
