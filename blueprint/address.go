@@ -143,5 +143,8 @@ var credentials = regexp.MustCompile(`(?i)(://)(?:[^\s/:@]*:\S*|[^\s/@]{16,})(@)
 
 // withoutCredentials masks the passwords of any addresses in text.
 func withoutCredentials(text string) string {
+	if !strings.ContainsAny(text, "@=") {
+		return text
+	}
 	return credentials.ReplaceAllString(text, "${1}${3}${5}***${2}${4}")
 }

@@ -1,7 +1,7 @@
 // Package blueprint reads torq's blueprints: YAML files that declare inputs, the grains to deploy,
 // and outputs.
 //
-// [Parse] checks every key against a table, compiles each scalar that may hold a << >> template,
+// [Parse] checks every key against a table, compiles each scalar that may hold a template,
 // checks what the templates refer to, and orders the grains by depends-on and those references. It
 // carries on past a mistake, so that one call reports them all, each with its position.
 //
@@ -52,7 +52,8 @@ type Output struct {
 	Name string
 	Kind string // regular, link or string
 
-	value *value
+	value     *value
+	sensitive bool
 }
 
 // Grain is one thing to deploy.

@@ -46,7 +46,7 @@ func TestDiagnosticsDoNotEchoASensitiveDefault(t *testing.T) {
 		"b: {sensitive: true}\n  a: {}\n  a: {sensitive: true, default: hunter2}",
 	} {
 		_, diagnostics := blueprint.Parse("b.yaml", []byte(withInputs(inputs)))
-		if !diagnostics.HasErrors() || strings.Contains(diagnostics.String(), "hunter2") {
+		if len(diagnostics) == 0 || strings.Contains(diagnostics.String(), "hunter2") {
 			t.Errorf("%s\ngave:\n%s", inputs, diagnostics)
 		}
 	}

@@ -9,19 +9,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"github.com/dlclark/regexp2/v2"
 
 	"github.com/torq-env/torq/blueprint/internal/suggest"
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-const (
-	maxInput       = 4 << 20
-	patternTimeout = time.Second
-)
+const maxInput = 4 << 20
 
 // InputType says what an input holds.
 type InputType string
@@ -38,6 +32,7 @@ const (
 type Input struct {
 	Name, Description string
 	Type              InputType
+	Style             InputStyle
 	Default           *Value // nil when there is none
 	AllowedValues     []string
 	// Pattern is a regular expression, with look-ahead, that must match somewhere in the value.
@@ -50,14 +45,18 @@ type Input struct {
 // Check takes one answer, as JSON, and returns it as the input's type. Text may stand for a number
 // or a bool, and the other way round. The error names the input, and never holds a sensitive value.
 func (in Input) Check(given json.RawMessage) (Value, error) {
-	value, err := in.check(given)
+	return in.checkTimed(given, &patternClock{})
+}
+
+func (in Input) checkTimed(given json.RawMessage, clock *patternClock) (Value, error) {
+	value, err := in.check(given, clock)
 	if err != nil {
 		return Value{}, fmt.Errorf("input %q: %w", in.Name, err)
 	}
 	return Value{JSON: value, Sensitive: in.Sensitive}, nil
 }
 
-func (in Input) check(given json.RawMessage) (json.RawMessage, error) {
+func (in Input) check(given json.RawMessage, clock *patternClock) (json.RawMessage, error) {
 	var compact bytes.Buffer
 	if json.Compact(&compact, given) != nil || !utf8.Valid(given) {
 		return nil, errors.New("the value is not valid JSON")
@@ -69,6 +68,14 @@ func (in Input) check(given json.RawMessage) (json.RawMessage, error) {
 		return nil, errors.New("a value is required, and null is not one")
 	case len(text) > maxInput:
 		return nil, errors.New("the value is larger than the limit of 4 MiB")
+	case in.Style == StyleMultiSelect:
+		return in.checkChoices(text, clock)
+	case in.Style == StyleDuration:
+		iso, ok := inISO(text)
+		if !ok {
+			return nil, fmt.Errorf("%s is not a duration; write one like 90m, 2h, 1d12h or PT2H", in.show(text))
+		}
+		text, value = iso, template.Quote(iso)
 	}
 
 	structured := value[0] == '[' || value[0] == '{'
@@ -96,7 +103,7 @@ func (in Input) check(given json.RawMessage) (json.RawMessage, error) {
 	if err := in.checkAllowed(text); err != nil {
 		return nil, err
 	}
-	return value, in.checkPattern(text)
+	return value, in.checkPattern(text, clock)
 }
 
 // show quotes a value for a message, if it may be shown.
@@ -113,6 +120,9 @@ func (in Input) show(text string) string {
 
 func (in Input) checkAllowed(text string) error {
 	matches := func(allowed string) bool {
+		if in.Style == StyleDuration {
+			allowed, _ = inISO(allowed)
+		}
 		return allowed == text || in.Type == InputBool && strings.EqualFold(allowed, text)
 	}
 	switch {
@@ -123,36 +133,6 @@ func (in Input) checkAllowed(text string) error {
 	}
 	return fmt.Errorf("%s is not allowed (allowed values: %s)%s",
 		in.show(text), suggest.List(in.AllowedValues), suggest.Hint(text, in.AllowedValues))
-}
-
-var errSlowPattern = errors.New("the pattern took too long to match")
-
-// compilePattern uses RE2's meaning of $ and \d, so that a final newline does not slip past.
-func compilePattern(pattern string) (*regexp2.Regexp, error) {
-	compiled, err := regexp2.Compile(pattern, regexp2.RE2)
-	if err == nil {
-		compiled.MatchTimeout = patternTimeout
-	}
-	return compiled, err
-}
-
-func (in Input) checkPattern(text string) error {
-	if in.Pattern == "" {
-		return nil
-	}
-	pattern, err := compilePattern(in.Pattern)
-	if err != nil {
-		return fmt.Errorf("bad pattern: %w", err)
-	}
-	switch matched, err := pattern.MatchString(text); {
-	case err != nil:
-		return errSlowPattern // the library's error quotes the value
-	case matched:
-		return nil
-	case in.patternHelp != "":
-		return fmt.Errorf("%s does not match the pattern: %s", in.show(text), in.patternHelp)
-	}
-	return fmt.Errorf("%s does not match the pattern %s", in.show(text), in.Pattern)
 }
 
 // ResolveInputs checks the given answers and fills in defaults, giving a value for every input.
@@ -176,8 +156,9 @@ func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, agents []str
 		mistakes = append(mistakes, errors.New(clip(fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names)))))
 	}
 	values := make(map[string]Value, len(b.Inputs))
+	var clock patternClock
 	for _, in := range b.Inputs {
-		value, err := in.resolve(given[in.Name], agents)
+		value, err := in.resolve(given[in.Name], agents, &clock)
 		values[in.Name], mistakes = value, append(mistakes, err)
 	}
 	if err := errors.Join(mistakes...); err != nil {
@@ -186,7 +167,7 @@ func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, agents []str
 	return values, nil
 }
 
-func (in Input) resolve(given json.RawMessage, agents []string) (Value, error) {
+func (in Input) resolve(given json.RawMessage, agents []string, clock *patternClock) (Value, error) {
 	switch {
 	case len(given) > 0 && !isNull(given):
 	case in.Default != nil:
@@ -200,7 +181,7 @@ func (in Input) resolve(given json.RawMessage, agents []string) (Value, error) {
 	default:
 		return Value{}, fmt.Errorf("input %q is required", in.Name)
 	}
-	value, err := in.Check(given)
+	value, err := in.checkTimed(given, clock)
 	if err != nil || in.Type != InputAgent {
 		return value, err
 	}

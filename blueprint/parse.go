@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -12,6 +13,11 @@ import (
 const (
 	maxBlueprint = 1 << 20
 	maxName      = 200
+)
+
+var (
+	specVersions = []string{"2", "2.0", "2-preview"}
+	outputKinds  = []string{"regular", "link", "string"}
 )
 
 // Option changes how [Parse] checks a blueprint.
@@ -36,7 +42,8 @@ func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnosti
 	if p.Root != nil {
 		p.blueprint(b)
 	}
-	diagnostics := p.finish()
+	diagnostics := p.finish(p.diagnostics)
+	b.Unsupported = p.finish(p.unsupported)
 	if b.invalid = diagnostics.HasErrors(); b.invalid {
 		for i := range b.Grains {
 			b.Grains[i].spec = nil
@@ -60,6 +67,9 @@ func newParser(name string, source []byte, chosen []Option) *parser {
 		attempts:      map[Severity]int{},
 		counts:        map[Severity]int{},
 		reported:      map[Diagnostic]bool{},
+		refused:       map[string]bool{},
+		guesses:       map[strayKey]guess{},
+		unused:        map[*text]bool{},
 		secretLines:   map[int]bool{},
 	}
 	for _, problem := range problems {
@@ -103,7 +113,7 @@ func (p *parser) blueprint(b *Blueprint) {
 }
 
 func (p *parser) specVersion(n *document.Node) {
-	if p.is(n, document.Scalar, "spec_version") && n.Text != "2" {
+	if p.is(n, document.Scalar, "spec_version") && !slices.Contains(specVersions, n.Text) {
 		p.errorf(n.Place, "%s spec_version %q; write spec_version: 2", notSupported, n.Text)
 	}
 }
@@ -130,7 +140,8 @@ func (p *parser) named(n *document.Node, noun string) []document.Pair {
 	return pairs
 }
 
-func (p *parser) checkName(n *document.Node, noun string) {
+// checkName reports whether a name is sound.
+func (p *parser) checkName(n *document.Node, noun string) bool {
 	switch {
 	case strings.TrimSpace(n.Text) == "":
 		p.errorf(n.Place, "this %s's name is empty", noun)
@@ -140,16 +151,20 @@ func (p *parser) checkName(n *document.Node, noun string) {
 		p.errorf(n.Place, "this %s's name holds a control character", noun)
 	case template.HasAction(n.Text):
 		p.errorf(n.Place, "this %s's name cannot be a template", noun)
+	default:
+		return true
 	}
+	return false
 }
 
 func (p *parser) output(pair document.Pair) Output {
 	out := Output{Name: pair.Key.Text, Kind: "regular"}
 	f := p.fields(pair.Value, outputSection)
-	if kind := literal(p, f["kind"], "kind", oneOf("regular", "link", "string")); kind != "" {
+	if kind := literal(p, given(f["kind"]), "kind", oneOf(outputKinds...)); kind != "" {
 		out.Kind = kind
 	}
-	literal(p, f["quick"], "quick", parseBool)
+	literal(p, given(f["quick"]), "quick", parseBool)
+	out.sensitive = literal(p, f["sensitive"], "sensitive", parseBool)
 	if n := p.require(f, "value", pair.Key, fmt.Sprintf("output %q", out.Name)); n != nil {
 		out.value = p.value(n)
 	}

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,9 +12,13 @@ import (
 )
 
 var (
-	grainKinds       = []string{"terragrunt", "terraform", "opentofu", "shell", "blueprint"}
-	unsupportedKinds = strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell")
+	engines = []string{"terraform", "opentofu"}
+	states  = []string{"auto", "managed", "adopt"}
+	modes   = []string{"managed", "no-termination"}
 )
+
+// dataMode is Torque's mode for a grain that only reads what exists.
+const dataMode = "data"
 
 // grainSpec is a grain before rendering.
 type grainSpec struct {
@@ -26,6 +31,7 @@ type grainSpec struct {
 	timeout                                          *setting[time.Duration]
 	inputs                                           []grainInput
 	variables                                        []variable
+	inputSpreads, variableSpreads                    []spread
 	outputs                                          []string
 	hooks                                            []hook
 	directories                                      []namedSource
@@ -60,6 +66,7 @@ func (p *parser) grain(pair document.Pair) Grain {
 	}
 	what := fmt.Sprintf("grain %q", g.Name)
 	first := len(p.texts)
+	defer p.enter("grains of kind", knownKind(pair.Value))()
 	f := p.fields(pair.Value, grainSection)
 	s.matrix = p.matrix(f)
 	afterMatrix := len(p.texts)
@@ -67,26 +74,25 @@ func (p *parser) grain(pair document.Pair) Grain {
 	s.approvals = slices.Concat(p.approvals(f["approvals"], "approvals"), p.approvals(f["condition"], "condition"))
 	s.dependsOn = p.dependsOn(f["depends-on"])
 	s.timeout = readSetting(p, f["timeout"], "timeout", ParseDuration)
-	s.tgVersion = readSetting(p, f["tg-version"], "tg-version", parseVersion)
+	s.tgVersion = readSetting(p, given(f["tg-version"]), "tg-version", parseVersion)
 
 	if kind := p.require(f, "kind", pair.Key, what); p.is(kind, document.Scalar, "kind") {
 		g.Kind = kind.Text
 		if slices.Contains(unsupportedKinds, g.Kind) {
-			p.errorf(kind.Place, "%s grains of kind %q", notSupported, g.Kind)
-			return g // its spec has other keys
-		}
-		if !slices.Contains(grainKinds, g.Kind) {
+			p.refuse(kind.Place, fmt.Sprintf("grains of kind %q", g.Kind))
+		} else if !slices.Contains(grainKinds, g.Kind) {
 			p.errorf(kind.Place, "unknown kind %q%s", g.Kind, suggest.HintOrList(g.Kind, grainKinds))
 		}
 	}
 	spec := p.fields(f["spec"], specSection)
-	if g.Kind == "shell" {
+	switch {
+	case f.mentions("source") || f.mentions("activities"): // reported as misplaced
+	case f["spec"] == nil:
 		p.require(f, "spec", pair.Key, what)
+	case g.Kind == "shell":
 		s.shell = p.shell(spec, pair.Key)
-	} else if f["spec"] != nil && !f.mentions("source") {
+	case slices.Contains(grainKinds, g.Kind):
 		p.require(spec, "source", pair.Key, "the spec of "+what)
-	} else if !f.mentions("source") {
-		p.require(f, "spec", pair.Key, what)
 	}
 	p.spec(s, spec)
 	s.tfVersion = p.tfVersion(f["tf-version"], spec["version"], spec["tf-version"])
@@ -101,42 +107,78 @@ func (p *parser) grain(pair document.Pair) Grain {
 	for _, t := range p.texts[afterMatrix:] {
 		t.matrix = s.matrix
 	}
-	s.texts = slices.Clip(p.texts[first:])
+	s.texts = slices.DeleteFunc(slices.Clone(p.texts[first:]), func(t *text) bool { return p.unused[t] })
 	return g
+}
+
+func knownKind(grain *document.Node) string {
+	if n := grain.Get("kind"); n != nil && (slices.Contains(grainKinds, n.Text) || slices.Contains(unsupportedKinds, n.Text)) {
+		return n.Text
+	}
+	return ""
 }
 
 func (p *parser) spec(s *grainSpec, f fields) {
 	s.source = p.source(f["source"])
 	s.directories = p.directories(f["workspace-directories"])
-	s.engine = readSetting(p, f["engine"], "engine", oneOf("terraform", "opentofu"))
+	s.engine = readSetting(p, f["engine"], "engine", oneOf(engines...))
 	s.autoApprove = readSetting(p, f["auto-approve"], "auto-approve", parseBool)
-	s.state = readSetting(p, f["state"], "state", oneOf("auto", "managed", "adopt"))
-	s.mode = readSetting(p, f["mode"], "mode", oneOf("managed", "no-termination"))
-	if n := f["agent"]; n != nil {
-		agent := p.fields(n, agentSection)
-		if len(n.Pairs) == 0 {
-			p.require(agent, "name", n, "agent")
-		}
-		s.agent = readSetting(p, agent["name"], "agent.name", parseName)
+	s.state = readSetting(p, f["state"], "state", oneOf(states...))
+	if n := f["mode"]; n != nil && n.Text == dataMode {
+		p.refuse(n.Place, "mode: "+dataMode)
+	} else {
+		s.mode = readSetting(p, n, "mode", oneOf(modes...))
 	}
-	for _, pair := range p.assignments(f["inputs"], "inputs") {
-		p.checkName(pair.Key, "input")
-		s.inputs = append(s.inputs, grainInput{pair.Key.Text, p.value(pair.Value)})
-	}
-	for _, pair := range p.assignments(f["env-vars"], "env-vars") {
-		name := readSetting(p, pair.Key, "a name in env-vars", variableName(p.checkVariable))
-		s.variables = append(s.variables, variable{name, p.value(pair.Value)})
-	}
+	s.agent = p.agent(f["agent"])
+	p.grainInputs(s, f["inputs"])
+	p.variables(s, f["env-vars"])
 	for _, item := range p.scalars(f["outputs"], "outputs") {
 		p.checkName(item, "output")
 		s.outputs = append(s.outputs, item.Text)
 	}
 	s.outputs = distinct(s.outputs)
 	scripts := p.fields(f["scripts"], scriptsSection)
-	for _, name := range scriptsSection.keys {
-		if n := scripts[name]; n != nil {
-			s.hooks = append(s.hooks, p.hook(name, n))
+	for _, k := range scriptsSection.keys {
+		if n := scripts[k.name]; n != nil {
+			s.hooks = append(s.hooks, p.hook(k.name, n))
 		}
+	}
+}
+
+func (p *parser) agent(n *document.Node) *setting[string] {
+	f := p.fields(n, agentSection)
+	name, old := given(f["name"]), given(f["compute-service"])
+	if name != nil && old != nil {
+		p.warnf(old.Place, "compute-service is the old form of name, so it has no effect beside one")
+	}
+	return readSetting(p, cmp.Or(name, old), "agent.name", parseName)
+}
+
+func (p *parser) grainInputs(s *grainSpec, n *document.Node) {
+	checkName := parseName
+	if s.shell != nil {
+		checkName = variableName(p.checkVariable) // they become environment variables
+	}
+	for _, pair := range p.assignments(n, "inputs") {
+		if pair.Key.Text == spreadName {
+			s.inputSpreads = append(s.inputSpreads, p.spread(pair.Value, checkName))
+			continue
+		}
+		if p.checkName(pair.Key, "input") && s.shell != nil {
+			literal(p, pair.Key, "a shell grain's input", checkName)
+		}
+		s.inputs = append(s.inputs, grainInput{pair.Key.Text, p.value(pair.Value)})
+	}
+}
+
+func (p *parser) variables(s *grainSpec, n *document.Node) {
+	checkName := variableName(p.checkVariable)
+	for _, pair := range p.assignments(n, "env-vars") {
+		if pair.Key.Text == spreadName {
+			s.variableSpreads = append(s.variableSpreads, p.spread(pair.Value, checkName))
+			continue
+		}
+		s.variables = append(s.variables, variable{readSetting(p, pair.Key, "a name in env-vars", checkName), p.value(pair.Value)})
 	}
 }
 
@@ -144,7 +186,7 @@ func (p *parser) spec(s *grainSpec, f fields) {
 func (p *parser) tfVersion(places ...*document.Node) *setting[string] {
 	var chosen *document.Node
 	for _, n := range places {
-		if chosen == nil {
+		if n = given(n); chosen == nil {
 			chosen = n
 		} else if n != nil && (n.Text != chosen.Text || n.Kind != chosen.Kind) {
 			p.errorf(n.Place, "the Terraform version is also set on line %d; keep one of them", chosen.Line)
@@ -182,15 +224,13 @@ func (p *parser) assignments(n *document.Node, what string) []document.Pair {
 	var pairs []document.Pair
 	lines := map[string]int{}
 	for _, item := range items {
-		if item.Kind != document.Map {
+		if item.Kind != document.Map && !item.IsNull() {
 			p.errorf(item.Place, `%s takes "name: value" pairs, not %s`, what, item.Kind)
 		}
 		for _, pair := range item.Pairs {
 			key := pair.Key
-			if first, twice := lines[key.Text]; twice {
+			if first, twice := lines[key.Text]; twice && key.Text != spreadName {
 				p.errorf(key.Place, "%s", duplicate("key", key.Text, key.Line, first))
-			} else if key.Text == "_" {
-				p.errorf(key.Place, `%s spreading an object with "_"`, notSupported)
 			} else {
 				lines[key.Text] = key.Line
 				pairs = append(pairs, pair)
@@ -201,15 +241,8 @@ func (p *parser) assignments(n *document.Node, what string) []document.Pair {
 }
 
 func (p *parser) dependsOn(n *document.Node) []edge {
-	if n == nil || n.IsNull() {
-		return nil
-	}
-	items := []*document.Node{n}
-	if n.Kind != document.Scalar {
-		items = p.scalars(n, "depends-on")
-	}
 	var edges []edge
-	for _, item := range items {
+	for _, item := range p.oneOrMore(n, "depends-on") {
 		offset := 0
 		for part := range strings.SplitSeq(item.Text, ",") {
 			if name := strings.TrimSpace(part); name != "" {

@@ -3,41 +3,47 @@ package blueprint
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-var unsupportedInputTypes = []string{"execution-host", "parameter", "credentials", "input-source", "file", "dictionary", "resource", "target"}
-
 func (p *parser) input(pair document.Pair) Input {
 	p.noteSecretLines(pair)
+	defer p.enter("inputs of type", inputTypeName(pair.Value))()
 	f := p.fields(pair.Value, inputSection)
 	in := Input{
 		Name:        pair.Key.Text,
 		Description: p.prose(f["description"], "description"),
-		Type:        p.inputType(f["type"]),
+		Type:        p.inputType(given(f["type"])),
 		Pattern:     p.prose(f["pattern"], "pattern"),
 		Sensitive:   literal(p, f["sensitive"], "sensitive", parseBool),
 		patternHelp: p.prose(f["validation-description"], "validation-description"),
 	}
+	in.Style = p.inputStyle(given(f["style"]), in.Type)
+	if literal(p, given(f["display-style"]), "display-style", oneOf("normal", "masked")) == "masked" {
+		in.Sensitive = true
+	}
 	// Messages must keep the secret even when "sensitive" is what was mistyped.
 	probe := Input{Name: in.Name, Type: in.Type, Sensitive: in.Sensitive || looksSensitive(pair.Value)}
+	if in.Style == StyleDuration {
+		probe.Style = in.Style
+	}
 	for _, item := range p.scalars(f["allowed-values"], "allowed-values") {
 		if _, err := probe.Check(template.Quote(item.Text)); err != nil {
 			p.errorf(item.Place, "an allowed value of %v", err)
 		}
 		in.AllowedValues = append(in.AllowedValues, item.Text)
 	}
-	probe.AllowedValues = in.AllowedValues
+	probe.AllowedValues, probe.Style = in.AllowedValues, in.Style
 	if in.Pattern != "" {
-		if _, err := compilePattern(in.Pattern); err != nil {
+		if _, err := p.patterns.compile(in.Pattern); err != nil {
 			p.errorf(f["pattern"].Place, "bad pattern: %v", err)
-		} else if !p.slowPattern {
+		} else {
 			probe.Pattern, probe.patternHelp = in.Pattern, in.patternHelp
 		}
 	}
@@ -47,57 +53,82 @@ func (p *parser) input(pair document.Pair) Input {
 	return in
 }
 
+// inputTypeName is empty for a type that is not known.
+func inputTypeName(input *document.Node) string {
+	switch n := given(input.Get("type")); {
+	case n == nil:
+		return string(InputString)
+	case slices.Contains(inputTypes, n.Text), slices.Contains(unsupportedInputTypes, n.Text):
+		return n.Text
+	}
+	return ""
+}
+
 func (p *parser) inputType(n *document.Node) InputType {
 	if n != nil && slices.Contains(unsupportedInputTypes, n.Text) {
-		p.errorf(n.Place, "%s inputs of type %q", notSupported, n.Text)
+		p.refuse(n.Place, fmt.Sprintf("inputs of type %q", n.Text))
 		return InputString
 	}
-	switch name := literal(p, n, "type", oneOf("string", "agent", "number", "bool", "boolean")); name {
+	switch name := literal(p, n, "type", oneOf(inputTypes...)); name {
 	case "":
 		return InputString
 	case "boolean":
 		return InputBool
+	case "execution-host":
+		return InputAgent
 	default:
 		return InputType(name)
 	}
 }
 
+func (p *parser) inputStyle(n *document.Node, of InputType) InputStyle {
+	style := InputStyle(literal(p, n, "style", oneOf(inputStyles...)))
+	switch {
+	case style == "text":
+		return ""
+	case (style == StyleDuration || style == StyleMultiSelect) && of != InputString:
+		p.errorf(n.Place, "the style %s is only for inputs of type string", style)
+		return ""
+	}
+	return style
+}
+
 func (p *parser) defaultValue(in Input, n *document.Node) json.RawMessage {
-	given := template.Quote(n.Text)
+	written := template.Quote(n.Text)
 	switch {
 	case n.Kind != document.Scalar:
-		given = nestedJSON(n)
+		written = nestedJSON(n)
 	case n.IsNull() && n.Text != "" && !in.Sensitive:
 		p.warnf(n.Place, "this default is the text %q, not null; put it in quotes, or remove it to make the input required", n.Text)
 	}
-	if template.HasAction(n.Text) || n.Kind != document.Scalar && template.HasAction(string(given)) {
+	if template.HasAction(n.Text) || n.Kind != document.Scalar && template.HasAction(string(written)) {
 		p.warnf(n.Place, "a default is not rendered, so this template stays text")
 	}
-
-	pattern := in.Pattern
-	in.Pattern = ""
-	value, err := in.Check(given)
-	if err != nil {
+	value, err := in.checkTimed(written, &p.patterns)
+	switch {
+	case err == nil:
+		return value.JSON
+	case n.Kind == document.Scalar && n.Text == "" && !errors.Is(err, errSlowPattern):
+		// Authors pair an empty default with a check to make people answer.
+		p.warnf(n.Place, "the default of %v", err)
+	default:
 		p.errorf(n.Place, "the default of %v", err)
-		return given
 	}
-	// Authors pair an empty default with a pattern to make people answer.
-	in.Pattern = pattern
-	if _, err := in.Check(given); err != nil {
-		p.slowPattern = errors.Is(err, errSlowPattern)
-		if n.Kind == document.Scalar && n.Text == "" {
-			p.warnf(n.Place, "the default of %v", err)
-		} else {
-			p.errorf(n.Place, "the default of %v", err)
-		}
-	}
-	return value.JSON
+	return written
 }
 
+var secrecy = inputSection.with("sensitive", "display-style")
+
+// looksSensitive holds also where the key that says so has a slip in it.
 func looksSensitive(input *document.Node) bool {
 	return slices.ContainsFunc(input.Pairs, func(pair document.Pair) bool {
-		_, near := suggest.Nearest(pair.Key.Text, []string{"sensitive"})
-		return (near || pair.Key.Text == "sensitive") && pair.Value.Text != "false" || pair.Value.Text == "masked"
+		switch secrecy.nearest(pair.Key.Text) {
+		case &secrecy.keys[0]:
+			return pair.Value.Text != "false"
+		case &secrecy.keys[1]:
+			return pair.Value.Text != "normal"
+		}
+		return pair.Value.Text == "masked"
 	})
 }
 
@@ -132,10 +163,10 @@ func (p *parser) maybeSecret(line int) bool {
 	if publicInputLine.MatchString(text) && !strings.Contains(text, "default") {
 		return false
 	}
-	if p.secretLines[line] || strings.Contains(text, "default") && strings.Contains(text, "sensitive") {
+	if p.secretLines[line] || strings.Contains(text, "default") && (strings.Contains(text, "sensitive") || strings.Contains(text, "masked")) {
 		return true
 	}
-	if p.Root != nil || !p.Contains("sensitive") {
+	if p.Root != nil || !p.Contains("sensitive") && !p.Contains("masked") {
 		return false
 	}
 	// The YAML could not be read, so only a line that is plainly under grains or outputs is safe.

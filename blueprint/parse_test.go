@@ -177,8 +177,8 @@ var mistakes = []struct{ source, want string }{
 	{withGrain("{kind: terraform}"), `3:3: grain "a" needs the key "spec"`},
 	{withGrain("{kind: terraform, spec: {source: {store: s}}}"), `3:39: source needs the key "path"`},
 	{withGrain("{kind: terafrom, spec: {source: {path: .}}}"), `3:13: unknown kind "terafrom"`},
-	{withGrain("{kind: helm, spec: {commands: []}}"), `3:13: this version of torq does not support grains of kind "helm"`},
-	{withSpec("inputs: [{_: x}]"), "14:17: this version of torq does not support spreading"},
+	{withGrain("{kind: helm, spec: {commands: []}}"), `3:13: warning: this version of torq does not support grains of kind "helm"`},
+	{withSpec("inputs: [{_: x}]"), "14:20: _: only an object can be spread"},
 	{withSpec("inputs: [a=b]"), `14:16: inputs takes "name: value" pairs, not text`},
 
 	// Settings.
@@ -197,7 +197,7 @@ var mistakes = []struct{ source, want string }{
 
 	// Inputs.
 	{withInputs("a: {type: strng}"), `3:13: type: "strng" is not one of`},
-	{withInputs("a: {type: file}"), `3:13: this version of torq does not support inputs of type "file"`},
+	{withInputs("a: {type: file}"), `3:13: warning: this version of torq does not support inputs of type "file"`},
 	{withInputs("a: {type: number, default: x}"), `3:30: the default of input "a": "x" is not a number`},
 	{withInputs("a: {allowed-values: [s, m], default: l}"), `3:40: the default of input "a": "l" is not allowed`},
 	{withInputs("a: {pattern: '('}"), "3:16: bad pattern"},
@@ -207,7 +207,7 @@ var mistakes = []struct{ source, want string }{
 	// Templates.
 	{withValue("a << .inputs.regoin >>"), `15:26: unknown input "regoin"; did you mean "region"?`},
 	{withValue("<< .grains.vcp.outputs.id >>"), `15:24: unknown grain "vcp"; did you mean "vpc"?`},
-	{withValue("<< .grains.vpc.outputs.vpcid >>"), `15:36: unknown output "vpcid" of grain "vpc"; did you mean "vpc_id"?`},
+	{withValue("<< .grains.vpc.outputs.vpcid >>"), `15:36: warning: grain "vpc" does not list the output "vpcid"; did you mean "vpc_id"?`},
 	{withValue("<< .grains.vpc.outputs.cidr >>"), `15:36: warning: grain "vpc" does not list the output "cidr"`},
 	{withValue("<< .grains.vpc.output.id >>"), `15:28: unknown part of a grain "output"; did you mean "outputs"?`},
 	{withValue("<< .envid >>"), `15:17: unknown name "envid"; did you mean "envId"?`},

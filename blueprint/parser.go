@@ -34,8 +34,14 @@ type parser struct {
 	reported    map[Diagnostic]bool // an alias repeats its anchor's mistakes
 	secretLines map[int]bool
 
-	texts       []*text // every template, in the order read
-	slowPattern bool    // one has timed out, so no more are tried
+	unsupported Diagnostics
+	refused     map[string]bool // the features in unsupported
+	guesses     map[strayKey]guess
+	subject     subject
+
+	texts    []*text        // every template, in the order read
+	unused   map[*text]bool // those that are never rendered, and so make no dependency
+	patterns patternClock
 }
 
 func (p *parser) errorf(at document.Place, format string, args ...any) {
@@ -44,6 +50,16 @@ func (p *parser) errorf(at document.Place, format string, args ...any) {
 
 func (p *parser) warnf(at document.Place, format string, args ...any) {
 	p.report(SeverityWarning, at, fmt.Sprintf(format, args...))
+}
+
+// refuse warns of a feature that torq does not run, and keeps the blueprint from being launched.
+// Past the cap on warnings it still keeps one mention of each feature.
+func (p *parser) refuse(at document.Place, feature string) {
+	d := Diagnostic{Severity: SeverityWarning, Position: p.position(at), Message: clip(notSupported + " " + feature)}
+	if !p.reported[d] && (len(p.unsupported) < maxDiagnostics || !p.refused[feature]) {
+		p.unsupported, p.refused[feature] = append(p.unsupported, d), true
+	}
+	p.report(d.Severity, at, d.Message)
 }
 
 func (p *parser) report(severity Severity, at document.Place, message string) {
@@ -66,16 +82,27 @@ func (p *parser) enough(severity Severity) bool {
 
 func (p *parser) full() bool { return p.enough(SeverityError) }
 
-func (p *parser) finish() Diagnostics {
-	for i, d := range p.diagnostics {
-		if line := p.Line(d.Line); !p.maybeSecret(d.Line) && !(strings.ContainsAny(line, "@?") && credentials.MatchString(line)) {
-			p.diagnostics[i].SourceLine = line
+// finish sorts diagnostics, and gives them their source lines.
+func (p *parser) finish(diagnostics Diagnostics) Diagnostics {
+	shown := map[int]string{} // one long line may have hundreds of mistakes
+	for i, d := range diagnostics {
+		if _, seen := shown[d.Line]; !seen {
+			shown[d.Line] = p.publicLine(d.Line)
 		}
+		diagnostics[i].SourceLine = shown[d.Line]
 	}
-	slices.SortStableFunc(p.diagnostics, func(a, b Diagnostic) int { return comparePositions(a.Position, b.Position) })
-	return p.diagnostics
+	slices.SortStableFunc(diagnostics, func(a, b Diagnostic) int { return comparePositions(a.Position, b.Position) })
+	return diagnostics
 }
 
+// publicLine is empty for a line that may hold a secret.
+func (p *parser) publicLine(number int) string {
+	line := p.Line(number)
+	if p.maybeSecret(number) || withoutCredentials(line) != line {
+		return ""
+	}
+	return line
+}
 func comparePositions(a, b Position) int {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 }
@@ -121,6 +148,14 @@ func (p *parser) scalars(n *document.Node, what string) []*document.Node {
 	return slices.DeleteFunc(slices.Clone(n.Items), func(item *document.Node) bool {
 		return !p.is(item, document.Scalar, "each item of "+what)
 	})
+}
+
+// oneOrMore reads a list of texts, or one alone.
+func (p *parser) oneOrMore(n *document.Node, what string) []*document.Node {
+	if n = given(n); n != nil && n.Kind == document.Scalar {
+		return []*document.Node{n}
+	}
+	return p.scalars(n, what)
 }
 
 // prose reads text that may be left empty.

@@ -15,12 +15,12 @@ type linker struct {
 	inputs                            map[string]*Input
 	grains                            map[string]*Grain
 	rootNames, inputNames, grainNames []string
-	listed                            map[[2]string]bool // by grain and output
+	offers                            map[string]offers // by grain
 }
 
 func newLinker(p *parser, b *Blueprint) *linker {
 	l := &linker{
-		parser: p, inputs: map[string]*Input{}, grains: map[string]*Grain{}, listed: map[[2]string]bool{},
+		parser: p, inputs: map[string]*Input{}, grains: map[string]*Grain{}, offers: map[string]offers{},
 		rootNames: slices.Sorted(maps.Keys(Scope{}.table(nil).Entries)),
 	}
 	for i, in := range b.Inputs {
@@ -28,9 +28,7 @@ func newLinker(p *parser, b *Blueprint) *linker {
 	}
 	for i, g := range b.Grains {
 		l.grains[g.Name], l.grainNames = &b.Grains[i], append(l.grainNames, g.Name)
-		for _, output := range g.spec.outputs {
-			l.listed[[2]string{g.Name, output}] = true
-		}
+		l.offers[g.Name] = offersOf(g.spec)
 	}
 	return l
 }
@@ -62,8 +60,8 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 		if len(path) > 1 && !slices.Contains(t.matrix.names(), path[1]) {
 			l.unknown(at(1), "matrix name", path[1], t.matrix.names())
 		}
-	case root == "self":
-		l.errorf(at(0)(), "%s .%s", notSupported, root)
+	case slices.Contains(unsupportedNames, root):
+		l.refuseReference(t, at(0), "."+root+" in a template")
 	case !slices.Contains(l.rootNames, root) && l.inputs[root] != nil:
 		l.errorf(at(0)(), "unknown name %q; did you mean .inputs.%s?", root, root)
 	case !slices.Contains(l.rootNames, root):
@@ -79,27 +77,18 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 		l.errorf(at(1)(), ".%s is text, and has no key %q", root, path[1])
 	case l.grains[path[1]] == nil:
 		l.unknown(at(1), "grain", path[1], l.grainNames)
-	case len(path) == 2 || slices.Contains(unsupportedKinds, l.grains[path[1]].Kind):
-	case path[2] == "activities" && l.grains[path[1]].spec.shell != nil:
-	case path[2] == "outputs" && l.grains[path[1]].spec.matrix != nil:
-	case path[2] != "outputs" && path[2] != "is_active":
-		l.unknown(at(2), "part of a grain", path[2], []string{"outputs", "is_active"})
-	case len(path) > 3 && path[2] == "is_active":
-		l.errorf(at(3)(), "is_active is true or false, and has no key %q", path[3])
-	case len(path) > 3:
-		l.checkOutput(at(3), l.grains[path[1]], path[3])
+	default:
+		l.checkGrainPart(l.grains[path[1]], &reference{ref, t, 2})
 	}
 }
 
-// checkOutput cannot be sure: a module may have outputs that its grain does not list.
-func (l *linker) checkOutput(place func() document.Place, g *Grain, name string) {
-	listed := g.spec.outputs
-	if len(listed) == 0 || l.listed[[2]string{g.Name, name}] || l.enough(SeverityWarning) {
-		return
-	}
-	if hint := suggest.Hint(name, listed); hint != "" {
-		l.errorf(place(), "unknown output %q of grain %q%s", name, g.Name, hint)
-	} else {
-		l.warnf(place(), "grain %q does not list the output %q (it lists %s)", g.Name, name, suggest.List(listed))
+// refuseReference lets a template that is never rendered read what torq lacks.
+func (l *linker) refuseReference(t *text, place func() document.Place, feature string) {
+	switch {
+	case l.unused[t]:
+	case l.enough(SeverityWarning):
+		l.refuse(t.node.Place, feature)
+	default:
+		l.refuse(place(), feature)
 	}
 }

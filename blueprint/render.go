@@ -22,7 +22,8 @@ func (g Grain) Render(scope Scope) (Spec, error) {
 // Preview is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
 // out whatever reads another grain, or a value that is not known yet: such a setting is zero (so AutoApprove is false), such an input,
 // variable or hook is not in its map, and a Source is zero if any of its parts is unknown. A nested
-// blueprint's input stays, with no JSON, as [Blueprint.NestedInputs] takes it.
+// blueprint's input stays, with no JSON, as [Blueprint.NestedInputs] takes it; an object to spread
+// that is not known yet is such an input, named "_".
 func (g Grain) Preview(scope Scope) (Spec, error) {
 	return g.render(&rendering{scope: scope.table(nil), preview: true})
 }
@@ -37,7 +38,7 @@ func (b *Blueprint) RenderOutputs(scope Scope) (map[string]Value, error) {
 			return nil, fmt.Errorf("render output %q: %w", output.Name, errNotParsed)
 		}
 		if value, ok := r.value(output.value); ok {
-			outputs[output.Name] = value
+			outputs[output.Name] = Value{JSON: value.JSON, Sensitive: value.Sensitive || output.sensitive}
 		}
 	}
 	return outputs, errors.Join(r.mistakes...)
@@ -68,7 +69,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	if g.Kind == "opentofu" {
 		engine = g.Kind
 	}
-	spec := Spec{Inputs: map[string]Value{}, Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}}
+	spec := Spec{Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}}
 	if s.shell != nil {
 		r.shell(s.shell, &spec)
 	} else {
@@ -83,14 +84,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	spec.State, _ = s.state.render(r, "auto")
 	spec.Mode, _ = s.mode.render(r, "")
 	spec.Timeout, _ = s.timeout.render(r, 0)
-	for _, input := range s.inputs {
-		if value, ok := r.value(input.value); ok {
-			spec.Inputs[input.name] = value
-		} else if g.Kind == "blueprint" {
-			spec.Inputs[input.name] = Value{}
-		}
-	}
-	spec.EnvVars = r.variables(s.variables)
+	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == "blueprint"), r.variables(s)
 	for _, h := range s.hooks {
 		if rendered, ok := r.hook(h); ok {
 			spec.Hooks[h.name] = rendered
@@ -102,9 +96,30 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	return spec, nil
 }
 
-func (r *rendering) variables(variables []variable) map[string]Value {
-	rendered, lines := map[string]Value{}, map[string]int{}
-	for _, v := range variables {
+// inputs can keep what is not known yet, with no JSON.
+func (r *rendering) inputs(s *grainSpec, keepsUnknown bool) map[string]Value {
+	rendered, known := r.spreads(s.inputSpreads)
+	if !known && keepsUnknown {
+		rendered[spreadName] = Value{}
+	}
+	for _, input := range s.inputs {
+		delete(rendered, input.name)
+		if value, ok := r.value(input.value); ok {
+			rendered[input.name] = value
+		} else if keepsUnknown {
+			rendered[input.name] = Value{}
+		}
+	}
+	return rendered
+}
+
+func (r *rendering) variables(s *grainSpec) map[string]Value {
+	rendered, _ := r.spreads(s.variableSpreads)
+	for name, value := range rendered {
+		rendered[name] = r.forProcess(value, s.variableSpreads[0].value.at)
+	}
+	lines := map[string]int{}
+	for _, v := range s.variables {
 		name, nameKnown := v.name.render(r, "")
 		value, known := r.value(v.value)
 		if !nameKnown {
@@ -115,6 +130,7 @@ func (r *rendering) variables(variables []variable) map[string]Value {
 			r.failf(at, "%s", duplicate("variable", name, at.Line, first))
 		}
 		lines[name] = at.Line
+		delete(rendered, name)
 		if known {
 			rendered[name] = r.forProcess(value, v.value.at)
 		}

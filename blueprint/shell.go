@@ -1,6 +1,10 @@
 package blueprint
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
 	"github.com/torq-env/torq/blueprint/internal/document"
 )
 
@@ -26,14 +30,24 @@ func (p *parser) shell(spec fields, owner *document.Node) *shellSpec {
 	for _, item := range p.items(spec["files"], "files") {
 		f := p.fields(item, fileSection)
 		s.files = append(s.files, namedSource{
-			name:   readSetting(p, f["name"], "name", parseName),
+			name:   readSetting(p, given(f["name"]), "name", parseName),
 			source: p.sourceAt(f, f["source"], p.require(f, "path", item, "a file")),
 		})
 	}
+	errors := p.attempts[SeverityError]
 	activities := p.fields(spec["activities"], activitiesSection)
 	s.deploy, s.destroy = p.activity(activities["deploy"]), p.activity(activities["destroy"])
-	if len(s.deploy.commands) == 0 {
-		p.warnf(owner.Place, "this shell grain has no deploy commands; they go under spec.activities.deploy.commands")
+	slipped := errors < p.attempts[SeverityError] || spec.mentions("activities") && spec["activities"] == nil
+	if len(s.deploy.commands) == 0 && !slipped {
+		p.warnf(owner.Place, "shell grain %q has no deploy commands; they go under spec.activities.deploy.commands", owner.Text)
+	}
+	if listed := spec["outputs"]; listed != nil && !slipped {
+		outputs := s.deploy.outputs()
+		for _, item := range listed.Items {
+			if item.Kind == document.Scalar && !p.enough(SeverityWarning) && !slices.Contains(outputs, item.Text) {
+				p.warnf(item.Place, "no deploy command has the output %q; list it under the outputs of the command that sets it", item.Text)
+			}
+		}
 	}
 	return s
 }
@@ -41,20 +55,70 @@ func (p *parser) shell(spec fields, owner *document.Node) *shellSpec {
 func (p *parser) activity(n *document.Node) activity {
 	f := p.fields(n, activitySection)
 	a := activity{continueOnError: readSetting(p, f["continue-on-error"], "continue-on-error", parseBool)}
+	type namesake struct {
+		line       int
+		hasOutputs bool
+	}
+	named := map[string]namesake{}
 	for _, item := range p.items(f["commands"], "commands") {
-		if item.Kind == document.Scalar {
-			a.commands = append(a.commands, command{text: p.text(item)})
-			continue
-		}
-		f := p.fields(item, commandSection)
-		c := command{name: p.prose(f["name"], "name")}
-		if script := p.require(f, "command", item, "a command"); p.is(script, document.Scalar, "command") {
-			c.text = p.text(script)
-		}
-		for _, output := range p.scalars(f["outputs"], "outputs") {
-			c.outputs = append(c.outputs, output.Text)
-		}
+		c := p.command(item)
 		a.commands = append(a.commands, c)
+		switch first, twice := named[c.name]; {
+		case c.name == "":
+		case !twice:
+			named[c.name] = namesake{item.Line, c.outputs != nil}
+		case first.hasOutputs && c.outputs != nil:
+			p.errorf(item.Get("name").Place, "%s", duplicate("command", c.name, item.Line, first.line))
+		default: // no reference can mean the wrong one
+			p.warnf(item.Get("name").Place, "%s", duplicate("command", c.name, item.Line, first.line))
+			named[c.name] = namesake{first.line, first.hasOutputs || c.outputs != nil}
+		}
 	}
 	return a
+}
+
+var shellVariable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (p *parser) command(n *document.Node) command {
+	switch {
+	case n.Kind == document.Scalar:
+		return command{text: p.commandText(n)}
+	case n.Kind == document.List:
+		p.errorf(n.Place, "YAML reads this command as a list, since it starts with [; put the whole command in quotes, or after |")
+		return command{}
+	case len(n.Pairs) == 1 && strings.ContainsAny(n.Pairs[0].Key.Text, ` ="'`):
+		p.errorf(n.Place, `YAML reads this command as a map, since it holds ": "; put the whole command in quotes, or after |`)
+		return command{}
+	}
+	f := p.fields(n, commandSection)
+	c := command{name: literal(p, given(f["name"]), "name", parseName)}
+	if script := p.require(f, "command", n, "a command"); p.is(script, document.Scalar, "command") {
+		c.text = p.commandText(script)
+	}
+	for _, output := range p.scalars(f["outputs"], "outputs") {
+		if !shellVariable.MatchString(output.Text) {
+			p.errorf(output.Place, "%q cannot be an output, which is a shell variable: letters, digits and _, with no digit first", output.Text)
+		}
+		c.outputs = append(c.outputs, output.Text)
+	}
+	if c.outputs = distinct(c.outputs); c.outputs != nil && given(f["name"]) == nil {
+		p.errorf(n.Place, `a command with outputs needs the key "name", by which they are read`)
+	}
+	return c
+}
+
+func (p *parser) commandText(n *document.Node) *text {
+	if n.IsNull() {
+		p.warnf(n.Place, "this command is empty")
+		n = &document.Node{Place: n.Place}
+	}
+	return p.text(n)
+}
+
+func (a activity) outputs() []string {
+	var outputs []string
+	for _, c := range a.commands {
+		outputs = append(outputs, c.outputs...)
+	}
+	return distinct(outputs)
 }

@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
@@ -40,6 +41,15 @@ func (p *parser) source(n *document.Node) *source {
 		return nil
 	}
 	f := p.fields(n, sourceSection)
+	if slices.Contains(unsupportedKinds, p.subject.kind) {
+		// Theirs may be a chart's address or a resource's name, so only its references are checked.
+		for _, pair := range n.Pairs {
+			if f[pair.Key.Text] != nil {
+				p.value(pair.Value)
+			}
+		}
+		return nil
+	}
 	return p.sourceAt(f, f["store"], p.require(f, "path", n, "source"))
 }
 

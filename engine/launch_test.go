@@ -23,7 +23,7 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 		adjust    func(*engine.Launch)
 		says      string
 	}{
-		"unknown key":       {blueprintOf("", module("app", "", "inptus: []")), nil, "web.yaml:"},
+		"unknown key":       {blueprintOf("", module("app", "", "auto-aprove: false")), nil, "web.yaml:"},
 		"cycle":             {blueprintOf("", module("a", "b"), module("b", "a")), nil, "cycle"},
 		"failing template":  {blueprintOf("", module("app", "", `inputs: [{x: '<< fail "boom" >>'}]`)), nil, "boom"},
 		"reserved variable": {blueprintOf("", module("app", "", "env-vars: [{TF_WORKSPACE: x}]")), nil, "torq owns TF_WORKSPACE"},

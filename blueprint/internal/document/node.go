@@ -33,8 +33,10 @@ type Node struct {
 	Text    string
 	Plain   bool // a scalar with no quotes, block style or !!str
 	Comment bool // a comment follows the scalar on its line
-	Items   []*Node
-	Pairs   []Pair // in file order, with no key twice
+	// Anchored says that the node, or one inside it, has an anchor.
+	Anchored bool
+	Items    []*Node
+	Pairs    []Pair // in file order, with no key twice
 }
 
 // Pair is one entry of a map. Its key is a scalar.
@@ -59,9 +61,9 @@ func (n *Node) Get(key string) *Node {
 }
 
 type expander struct {
-	nodes, text int
-	stopped     bool
-	problems    []Problem
+	nodes, text, anchors int
+	stopped              bool
+	problems             []Problem
 }
 
 func (e *expander) report(n *yaml.Node, format string, args ...any) {
@@ -105,6 +107,10 @@ func (e *expander) expand(from *yaml.Node, depth int) *Node {
 	if !e.admit(from, depth) {
 		return n
 	}
+	anchors := e.anchors
+	if from.Anchor != "" {
+		e.anchors++
+	}
 	tagged := from.Style&yaml.TaggedStyle != 0
 	if tagged && !slices.Contains(standardTags, from.Tag) {
 		e.report(from, "this YAML tag is not supported; put a value that starts with ! in quotes")
@@ -121,6 +127,7 @@ func (e *expander) expand(from *yaml.Node, depth int) *Node {
 		n.Text, n.Comment = from.Value, from.LineComment != ""
 		n.Plain = from.Style&^yaml.TaggedStyle == 0 && (!tagged || from.Tag != "!!str")
 	}
+	n.Anchored = e.anchors > anchors
 	return n
 }
 

@@ -1,0 +1,178 @@
+package blueprint
+
+import "slices"
+
+var (
+	// toolKinds may have hooks, and sourcedKinds a source.
+	toolKinds    = slices.Concat(moduleKinds, unsupportedKinds)
+	sourcedKinds = append(slices.Clone(toolKinds), "blueprint")
+)
+
+var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
+	read("kind", choice(slices.Concat(grainKinds, unsupportedKinds)...), "What deploys the grain.").needed(),
+	read("spec", specSection.shape(), "What to deploy, and how.").needed(),
+	read("depends-on", either(textShape, listOf(textShape)), "Grains to deploy first: a, b or a list. A reference to a grain is a dependency too.").
+		guards("depends", "dependencies", "needs"),
+	read("tf-version", optional(textShape), "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").only(moduleKinds...),
+	read("tg-version", optional(textShape), "The Terragrunt version: exact, or a constraint.").only(moduleKinds...),
+	read("timeout", textShape, "The longest that one run may take, such as 10m. A wait at a gate does not count."),
+	read("when", templated(boolShape), "The grain is skipped unless this is true.").guards("if"),
+	read("matrix", mapOf(anyShape), "Lists by name. The grain runs once for each combination, and reads it as .matrix.NAME.").guards(),
+	read("max-parallel", textShape, "How many instances of the matrix may run at once.").guards(),
+	read("approvals", listOf(approvalSection.shape()), "Questions that people must approve before the grain starts.").guards("approvers"),
+	read("condition", listOf(approvalSection.shape()), "The old form of approvals.").guards(),
+
+	refused("on-failure", anyShape, "Retries, and what follows when they fail.").guards(),
+	ignored("env-labels", anyShape, "Labels to put on the environment when the grain succeeds or fails."),
+}}
+
+var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: []key{
+	read("source", sourceSection.shape(), "Where the module or the nested blueprint is.").only(sourcedKinds...).guards(),
+	read("engine", templated(choice(engines...)), "What Terragrunt runs. The default is terraform.").only(moduleKinds...),
+	read("agent", agentSection.shape(), "Where the grain runs.").once("host").guards(),
+	read("auto-approve", templated(boolShape), "With false, the grain waits for approval of its plan, or to start if it has none.").
+		guards("approve", "auto-apply"),
+	read("inputs", pairsShape, "A module's variables, a nested blueprint's inputs or a shell grain's variables. The name _ spreads an object."),
+	read("env-vars", pairsShape, "Environment variables. Names may be templates, and the name _ spreads an object."),
+	read("outputs", listOf(textShape), "Outputs that the grain must have."),
+	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(toolKinds...).guards(),
+	read("state", templated(choice(states...)), "Who keeps the state, and whether one that exists may be adopted. The default is auto.").
+		only(moduleKinds...).guards(),
+	read("mode", templated(choice(append(slices.Clone(modes), dataMode)...)), "With no-termination, teardown leaves the grain standing.").guards(),
+	read("version", optional(textShape), "Another place for the grain's tf-version.").only(moduleKinds...),
+	read("tf-version", optional(textShape), "Another place for the grain's tf-version.").only(moduleKinds...),
+	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").
+		only(append(slices.Clone(toolKinds), "shell")...),
+	read("activities", activitiesSection.shape(), "A shell grain's commands.").only("shell").guards(),
+	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").only("shell"),
+
+	refused("modules", anyShape, "With all, every Terragrunt unit below the path.").only(moduleKinds...).unless("one"),
+	refused("workspace", anyShape, "The Terraform workspace.").only(moduleKinds...).guards(),
+	refused("tfvars-files", anyShape, "Files of values for the module's variables.").only(moduleKinds...).guards(),
+	refused("backend", anyShape, "A remote backend to generate for the module.").only(moduleKinds...).guards(),
+	refused("backend-config", anyShape, "Settings for the module's own backend.").only(moduleKinds...).guards(),
+	refused("provisioner-id", anyShape, "The name of a state that outlives its environments.").only(moduleKinds...).guards(),
+	refused("target-resource", anyShape, "The only resources to plan and apply.").only(moduleKinds...).guards(),
+	refused("command-options", anyShape, "More options for init, plan, apply and destroy.").only(moduleKinds...),
+	refused("binary", anyShape, "The address of an archive that holds the executable.").only(moduleKinds...),
+	refused("provider-overrides", anyShape, "Provider blocks to generate.").only(moduleKinds...).guards(),
+	refused("connection", anyShape, "How provisioners reach their host."),
+	refused("provisioners", anyShape, "Commands to run, and files to copy, on a host."),
+	refused("authentication", anyShape, "Credentials that become environment variables.").guards(),
+	refused("target", anyShape, "A deployment target, in place of an agent.").guards(),
+	refused("container", anyShape, "A container for the commands to run in."),
+	refused("env_references", anyShape, "Environments to pass to a nested blueprint."),
+	refused("hooks", anyShape, "An early form of scripts.").guards(),
+	ignored("tags", anyShape, "Which resources Torque tags."),
+	ignored("auto-retry", anyShape, "Whether Torque retries errors that it knows to be transient.").unless("false"),
+
+	foreign("sources", anyShape, "The manifests of a Kubernetes grain.", unsupportedKinds...),
+	foreign("commands", anyShape, "Helm commands to run before the install.", unsupportedKinds...),
+	foreign("command-arguments", anyShape, "More arguments for Helm or Ansible.", unsupportedKinds...),
+	foreign("namespace", anyShape, "The old form of target-namespace.", unsupportedKinds...),
+	foreign("target-namespace", anyShape, "The Kubernetes namespace to deploy to.", unsupportedKinds...),
+	foreign("release", anyShape, "The name of a Helm release.", unsupportedKinds...),
+	foreign("values-files", anyShape, "Files of Helm values.", unsupportedKinds...),
+	foreign("built-in", anyShape, "Marks one of Torque's own playbooks.", unsupportedKinds...),
+	foreign("inventory-file", anyShape, "An Ansible inventory.", unsupportedKinds...),
+	foreign("on-destroy", anyShape, "The playbook to run at teardown.", unsupportedKinds...),
+	foreign("region", anyShape, "The region of a CloudFormation, CDK or ARM stack.", unsupportedKinds...),
+	foreign("stack-name-prefix", anyShape, "The start of a CloudFormation stack's name.", unsupportedKinds...),
+	foreign("template-storage", anyShape, "The bucket for a large CloudFormation template.", unsupportedKinds...),
+	foreign("application", anyShape, "The name of an Argo CD application.", unsupportedKinds...),
+	foreign("application-namespace", anyShape, "The namespace of an Argo CD application.", unsupportedKinds...),
+	foreign("deployment-engine", anyShape, "The Argo CD server to use.", unsupportedKinds...),
+}}
+
+var (
+	storeKey = read("store", optional(textShape), "The repository's name. The default is the blueprint's own.").guards("repository", "repo")
+	pathKey  = read("path", textShape, "A path from the repository's root, or an address such as github.com/team/repo.git//folder.")
+	refKeys  = []key{
+		read("branch", optional(textShape), "The branch to use.").guards("ref"),
+		read("tag", optional(textShape), "The tag to use. It beats branch.").guards(),
+		read("commit", optional(textShape), "The commit to use. It beats tag and branch.").guards(),
+	}
+)
+
+var sourceSection = &section{id: "source", name: "source", home: "under source", keys: append([]key{
+	storeKey, pathKey.guards(),
+	foreign("resource-type", anyShape, "The type of a CloudShell resource.", unsupportedKinds...),
+	refused("path-in-archive", anyShape, "A folder inside the archive that path names."),
+}, refKeys...)}
+
+var agentSection = &section{id: "agent", name: "agent", home: "under agent", keys: []key{
+	read("name", optional(textShape), "The agent's name.").guards(),
+	read("compute-service", optional(textShape), "The old form of name."),
+	refused("selectors", anyShape, "Labels that the agent must have.").guards(),
+	ignored("cloud-account", anyShape, "The cloud account that an old compute-service was in."),
+	ignored("region", anyShape, "The region of the agent's runner."),
+	ignored("image", anyShape, "The image of the runner's pod."),
+	ignored("service-account", anyShape, "The Kubernetes service account of the runner's pod."),
+	ignored("runner-namespace", anyShape, "The namespace of the runner's pod."),
+	ignored("isolated", anyShape, "Gives the grain a pod of its own."),
+	ignored("use-storage", anyShape, "Gives the runner's pod a volume."),
+	ignored("storage-size", anyShape, "The size of that volume."),
+	ignored("kubernetes", anyShape, "The labels, annotations, tolerations and permissions of the runner's pod."),
+	ignored("node-selector", anyShape, "The nodes that the runner's pod may run on."),
+}}
+
+var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scripts", closed: true, keys: []key{
+	read("pre-tf-init", hookSection.shape(), "Runs before each init.").once("pre-tofu-init").only(moduleKinds...).guards(),
+	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").once("post-tofu-plan").only(moduleKinds...).guards(),
+	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").once("pre-tofu-destroy").only(moduleKinds...).guards(),
+	foreign("post-helm-install", anyShape, "Runs after a Helm install.", unsupportedKinds...).guards(),
+	foreign("post-kubernetes-install", anyShape, "Runs after manifests are applied.", unsupportedKinds...).guards(),
+	foreign("pre-ansible-run", anyShape, "Runs before a playbook.", unsupportedKinds...).guards(),
+	foreign("pre-aws-cdk-deploy", anyShape, "Runs before a CDK deploy.", unsupportedKinds...).guards(),
+	foreign("post-aws-cdk-deploy", anyShape, "Runs after a CDK deploy.", unsupportedKinds...).guards(),
+}}
+
+var hookSection = &section{id: "hook", name: "a hook", home: "under a hook's name, beside source", keys: []key{
+	read("source", sourceSection.shape(), "Where the script is.").needed(),
+	read("arguments", either(textShape, listOf(textShape)), "The script's arguments. They are split first and rendered second, so one value is one argument."),
+	refused("outputs", anyShape, "Shell variables to keep as the hook's outputs."),
+}}
+
+var activitiesSection = &section{id: "activities", name: "activities", home: "under activities", closed: true, keys: []key{
+	read("deploy", activitySection.shape(), "What runs at launch.").guards(),
+	read("destroy", activitySection.shape(), "What runs at teardown.").guards(),
+}}
+
+var activitySection = &section{id: "activity", name: "an activity", home: "under deploy or destroy", keys: []key{
+	read("commands", listOf(either(textShape, commandSection.shape())), "Commands to run in order, each in a shell of its own.").guards(),
+	read("continue-on-error", templated(boolShape), "With true, a command that fails does not stop those after it."),
+}}
+
+var commandSection = &section{id: "command", name: "a command", home: "in an item of commands", keys: []key{
+	read("command", textShape, "The shell text. A rendered value in it is data, never code.").needed(),
+	read("name", optional(textShape), "The command's name, by which its outputs are read."),
+	read("outputs", listOf(textShape), "Shell variables to keep as outputs. The command needs a name."),
+}}
+
+var fileSection = &section{id: "file", name: "a file", home: "in an item of files", keys: append([]key{
+	pathKey.needed(),
+	read("source", optional(textShape), "The repository's name. The default is the blueprint's own.").once("store").guards(),
+	read("name", optional(textShape), "The file's name in the working folder. The default is the last part of its path."),
+}, refKeys...)}
+
+var directorySection = &section{id: "directory", name: "a workspace directory", home: "in an item of workspace-directories", keys: []key{
+	read("source", checkoutSection.shape(), "What to check out.").needed(),
+}}
+
+var checkoutSection = &section{id: "checkout", name: "a workspace directory's source", home: "under source", keys: append([]key{
+	read("name", textShape, "The environment variable that holds the directory's path.").needed(), storeKey, pathKey,
+}, refKeys...)}
+
+var approvalSection = &section{id: "approval", name: "an approval", home: "in an item of approvals", keys: []key{
+	read("name", optional(textShape), "The approval's name."),
+	read("message", optional(textShape), "What the approvers are asked."),
+	read("channels", listOf(channelSection.shape()), "Who is asked. With none, anybody who may approve.").guards("approvers"),
+	read("type", choice("approval"), "In the old condition key, always approval."),
+}}
+
+var channelSection = &section{id: "channel", name: "a channel", home: "in an item of channels", keys: []key{
+	read("type", choice(channelTypes...), "Whether users or groups are asked."),
+	read("users", either(textShape, listOf(textShape)), "The users who are asked.").guards(),
+	read("groups", either(textShape, listOf(textShape)), "The groups that are asked.").guards(),
+	refused("names", anyShape, "The account's approval channels that are asked.").guards(),
+}}
