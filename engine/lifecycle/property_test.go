@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -17,7 +18,7 @@ func TestTheRulesHoldWhateverHappens(t *testing.T) {
 		t.Repeat(w.actions())
 		w.settle()
 		if w.env.Status == Failed {
-			w.must(w.event(func(e *Environment) error { return e.Retry("") }), "a failed launch cannot be retried")
+			w.must(w.retry(""), "a failed launch cannot be retried")
 			w.settle()
 			w.must(w.env.Status == Active || w.env.EndMode != "", "a retry did not finish the launch")
 		}
@@ -56,14 +57,16 @@ func (w *world) actions() map[string]func(*rapid.T) {
 	progress := func(t *rapid.T) {
 		for range rapid.IntRange(1, 6).Draw(t, "steps") {
 			onAny(func(in *Instance) bool {
-				return in.Run.Open() || in.Status == GrainAtGate || w.awaitsRendering(in.Name) || w.decision.RenderOutputs
+				return in.Run.Open() || in.Status == GrainAtGate || w.decision.Renders()
 			}, func(name string) { w.behave(name) })(t)
 		}
 	}
 	return map[string]func(*rapid.T){
 		// Rapid favours the first names. Launches must get far enough for their teardown to matter.
 		"advance": progress, "advance again": progress,
-		"fail a rendering": onAny(func(in *Instance) bool { return w.awaitsRendering(in.Name) }, func(name string) {
+		"fail a rendering": onAny(func(in *Instance) bool {
+			return w.awaitsRendering(in.Name) || slices.Contains(w.decision.Conclude, in.Name)
+		}, func(name string) {
 			w.about(name, func(in *Instance) { in.FailRendering("bad template") })
 		}),
 		"fail the outputs": func(*rapid.T) {
@@ -104,8 +107,8 @@ func (w *world) actions() map[string]func(*rapid.T) {
 			w.event(func(e *Environment) error { return e.Instance(name).Reject(digest(name), "bob") })
 		}),
 		"cancel":    func(*rapid.T) { w.event((*Environment).Cancel) },
-		"retry all": func(*rapid.T) { w.event(func(e *Environment) error { return e.Retry("") }) },
-		"retry one": onAny(every, func(name string) { w.event(func(e *Environment) error { return e.Retry(name) }) }),
+		"retry all": func(*rapid.T) { w.retry("") },
+		"retry one": onAny(every, func(name string) { w.retry(name) }),
 		"declare dead": onAny(claimed, func(name string) {
 			w.event(func(e *Environment) error {
 				err := e.Instance(name).DeclareAgentDead()

@@ -81,7 +81,7 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		in.set(GrainDestroyed, "")
 	case outcome == grain.Succeeded && run.Applying:
 		in.set(GrainDeployed, "")
-	case outcome == grain.Planned && run.Action == grain.Deploy && planDigest != "":
+	case outcome == grain.Planned && run.Action == grain.Deploy && planDigest != "" && !in.Scripted:
 		in.Gate = Gate{Digest: planDigest, Replaced: in.Gate.Replaced}
 		in.set(GrainAtGate, "its plan waits for approval")
 		if in.Gate.Replaced {

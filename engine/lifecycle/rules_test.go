@@ -38,7 +38,7 @@ func (w *world) decidePurely(env Environment) Decision {
 func (w *world) checkWakeAt() {
 	wake := w.decision.WakeAt
 	w.must(wake.IsZero() || wake.After(w.now), "the sweep would spin: it is to wake at %v", wake)
-	w.must(!wake.IsZero() || len(w.decision.Render) == 0 && !w.decision.RenderOutputs, "a crash would leave a rendering undone")
+	w.must(!wake.IsZero() || !w.decision.Renders(), "a crash would leave a rendering undone")
 	if wake.IsZero() {
 		wake = w.now.AddDate(100, 0, 0)
 	}
@@ -56,7 +56,7 @@ func (w *world) noticeAbandonedRun(in *Instance) {
 }
 
 func (g *truth) abandon() {
-	g.busyUntil, g.untracked = time.Time{}, g.untracked || g.busyRun.Action != grain.Destroy
+	g.busyUntil, g.untracked = time.Time{}, g.untracked || g.busyRun.Action != grain.Destroy && !g.unrepeatable
 }
 
 func (w *world) awaitsRendering(name string) bool { return slices.Contains(w.decision.Render, name) }
@@ -67,8 +67,46 @@ func (w *world) expired() bool { return !w.env.ExpiresAt.IsZero() && !w.now.Befo
 func (w *world) kept(name string) bool {
 	g := w.grains[name]
 	return g.keep && g.standing || slices.ContainsFunc(w.env.Instances, func(other Instance) bool {
-		return slices.Contains(other.DependsOn, name) && w.kept(other.Name)
+		return w.grains[other.Name].keep && w.grains[other.Name].standing && w.comesAfter(other.Name, name)
 	})
+}
+
+// comesAfter goes by names alone: a member's name begins with its group's.
+func (w *world) comesAfter(late, early string) bool {
+	for _, around := range w.env.Instances {
+		for _, dependency := range around.DependsOn {
+			if strings.HasPrefix(late, around.Name) && (strings.HasPrefix(early, dependency) || w.comesAfter(dependency, early)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// done is true once a launch has nothing more to do for the grain itself.
+func (w *world) done(name string) bool {
+	g := w.grains[name]
+	isGroup := slices.ContainsFunc(w.env.Instances, func(in Instance) bool { return in.Parent == name })
+	return g.deployed || g.skips && w.env.Instance(name).Status == GrainSkipped || isGroup && g.opened && g.asks == 0
+}
+
+// checkOrder holds when an instance is rendered, and when it runs.
+func (w *world) checkOrder(in *Instance) {
+	for _, other := range w.env.Instances {
+		w.must(!w.comesAfter(in.Name, other.Name) || w.done(other.Name), "%s starts before %s is done", in.Name, other.Name)
+		around := other.Name != in.Name && strings.HasPrefix(in.Name, other.Name)
+		w.must(!around || w.done(other.Name), "%s starts before its group %s has opened", in.Name, other.Name)
+	}
+}
+
+func (w *world) checkParallel(group Instance) {
+	running := map[string]bool{}
+	for _, in := range w.env.Instances {
+		if in.Run.Open() && strings.HasPrefix(in.Name, group.Name) {
+			running[in.Name[:len(group.Name)+1]] = true
+		}
+	}
+	w.must(len(running) <= group.MaxParallel, "%s runs %d members at once", group.Name, len(running))
 }
 
 func (w *world) checkNewRun(in *Instance) {
@@ -83,16 +121,16 @@ func (w *world) checkTurn(in *Instance) {
 	if in.Run.Action != grain.Destroy {
 		w.must(w.env.EndMode == "" && !w.expired(), "%s deploys after the end", in.Name)
 		w.must(in.Rendered, "%s deploys with no values", in.Name)
-		for _, name := range in.DependsOn {
-			w.must(w.grains[name].deployed, "%s starts before %s is deployed", in.Name, name)
-		}
+		w.must(g.asks == 0 && !g.skips, "%s starts unapproved, or though it is skipped", in.Name)
+		w.must(!g.unrepeatable, "the commands of %s run again unasked", in.Name)
+		w.checkOrder(in)
 		return
 	}
 	w.must(w.env.EndMode == EndDestroy, "%s is destroyed in the mode %q", in.Name, w.env.EndMode)
 	w.must(g.standing, "%s is destroyed, but owns nothing", in.Name)
 	w.must(!w.kept(in.Name), "%s is destroyed, but was to be kept", in.Name)
 	for _, other := range w.env.Instances {
-		if slices.Contains(other.DependsOn, in.Name) {
+		if w.comesAfter(other.Name, in.Name) {
 			w.must(!w.grains[other.Name].standing && !other.Run.Open(), "%s is destroyed before %s", in.Name, other.Name)
 		}
 	}
@@ -116,7 +154,10 @@ func (w *world) checkStatus() {
 	for _, in := range env.Instances {
 		g := w.grains[in.Name]
 		w.must(env.Status.Busy() || !in.Run.Open(), "%s has a run in an environment at rest", in.Name)
-		w.must(env.Status != Active || g.deployed, "it is active without %s", in.Name)
+		if in.MaxParallel > 0 && w.grains[in.Name].hidden == nil {
+			w.checkParallel(in)
+		}
+		w.must(env.Status != Active || w.done(in.Name), "it is active without %s", in.Name)
 		w.must(env.EndMode == "" || in.Status != GrainAtGate, "teardown waits at the gate of %s", in.Name)
 		w.must(!g.standing || in.Status != GrainDestroyed && in.Status != GrainSkipped, "%s stands, but is %s", in.Name, in.Status)
 		w.must(in.Reason != "" || !slices.Contains([]GrainStatus{GrainPending, GrainQueued, GrainAtGate, GrainFailed, GrainLost}, in.Status),
@@ -127,7 +168,7 @@ func (w *world) checkStatus() {
 		if g.standing || g.untracked {
 			w.must(env.EndMode != EndDestroy || w.kept(in.Name), "teardown ended with %s still there", in.Name)
 		}
-		w.must(!g.standing || strings.HasPrefix(left, "left standing: ") && mentions(left, in.Name), "it does not say that %s is left", in.Name)
+		w.must(!g.standing || strings.HasPrefix(left, "left standing: ") && (mentions(left, in.Name) || mentions(left, "more")), "it does not say that %s is left", in.Name)
 		w.must(!g.untracked || strings.Contains(env.Reason, "never arrived"), "it does not say that more of %s may remain", in.Name)
 	}
 }

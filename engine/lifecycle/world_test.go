@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
@@ -28,13 +30,21 @@ type world struct {
 
 // truth is what is really so of one grain.
 type truth struct {
-	gated, keep bool
+	gated, keep, skips bool
+	// asks counts the approvals that it still needs before it starts.
+	asks int
+	// opened is true once it is rendered, and not skipped.
+	opened bool
+	// hidden are members that appear only when it is rendered.
+	hidden []Instance
 	// standing is true from the start of an apply until a destroy has succeeded.
 	standing bool
 	deployed bool
 	// untracked is true once an apply was given up on.
 	untracked bool
-	approved  string
+	// unrepeatable is true from the start of a shell grain's commands until somebody asks for a retry.
+	unrepeatable bool
+	approved     string
 	// busyUntil is set while tools may be changing resources, by the run busyRun.
 	busyUntil time.Time
 	busyRun   Run
@@ -42,23 +52,61 @@ type truth struct {
 
 func newWorld(t *rapid.T) *world {
 	w := &world{t: t, now: now, env: Environment{Status: Launching}, grains: map[string]*truth{}}
-	var instances []Instance
-	for i := range rapid.IntRange(1, 6).Draw(t, "grains") {
-		in := Instance{Name: string(rune('a' + i)), Status: GrainPending}
-		for _, other := range instances {
-			if w.chance(3, "edge") {
-				in.DependsOn = append(in.DependsOn, other.Name)
-			}
-		}
-		w.grains[in.Name] = &truth{gated: w.chance(3, "gated"), keep: w.chance(6, "keep")}
-		instances = append(instances, in)
-	}
-	w.env.Instances = rapid.Permutation(instances).Draw(t, "order")
+	w.env.Instances = rapid.Permutation(w.drawGrains("", 6)).Draw(t, "order")
 	if !w.chance(4, "no expiry") {
 		w.env.ExpiresAt = now.Add(6 * time.Hour)
 	}
 	w.event(func(*Environment) error { return nil })
 	return w
+}
+
+// drawGrains makes the members of a group, with all inside them that is known from the start.
+func (w *world) drawGrains(group string, most int) (all []Instance) {
+	var siblings []string
+	for i := range rapid.IntRange(1, most).Draw(w.t, "grains") {
+		in := Instance{Name: group + string(rune('a'+i)), Parent: group, Status: GrainPending}
+		for _, other := range siblings {
+			if w.chance(3, "edge") {
+				in.DependsOn = append(in.DependsOn, other)
+			}
+		}
+		g := &truth{}
+		if w.grains[in.Name], siblings = g, append(siblings, in.Name); w.chance(5, "asks") {
+			g.asks = rapid.IntRange(1, 2).Draw(w.t, "approvals")
+		}
+		switch {
+		case len(group) < 2 && w.chance(5, "group"):
+			in.MaxParallel = rapid.IntRange(0, 2).Draw(w.t, "max-parallel")
+			if g.hidden = w.drawGrains(in.Name, 3); w.chance(2, "laid out") {
+				all, g.hidden = append(all, g.hidden...), nil
+			}
+		case w.chance(5, "skips"):
+			g.skips = true
+		default:
+			in.Scripted = w.chance(4, "shell")
+			g.gated, g.keep = !in.Scripted && w.chance(3, "gated"), w.chance(6, "keep")
+		}
+		all = append(all, in)
+	}
+	return all
+}
+
+func (w *world) render(name string) {
+	g := w.grains[name]
+	w.event(func(e *Environment) error {
+		w.checkOrder(e.Instance(name))
+		if g.skips {
+			e.Instance(name).Skip("its `when` is false")
+			return nil
+		}
+		approvals := make([]Approval, g.asks)
+		for i := range approvals {
+			approvals[i].Digest = w.unique("approval")
+		}
+		e.Instance(name).SetRendered(g.gated, g.keep, approvals...)
+		e.Instances, g.hidden, g.opened = append(e.Instances, g.hidden...), nil, true
+		return nil
+	})
 }
 
 // chance is true about once in n times, and shrinks to false.
@@ -112,13 +160,28 @@ func (w *world) end(mode EndMode) {
 	w.event(func(e *Environment) error { return e.End(mode) })
 }
 
+func (w *world) retry(name string) (accepted bool) {
+	return w.event(func(e *Environment) error {
+		failed := e.names(func(in *Instance) bool { return in.Status == GrainFailed && strings.HasPrefix(in.Name, name) })
+		err := e.Retry(name)
+		for _, name := range failed {
+			w.grains[name].unrepeatable = w.grains[name].unrepeatable && err != nil
+		}
+		return err
+	})
+}
+
 func (w *world) approve(name, digest string) {
 	w.event(func(e *Environment) error {
 		waiting := e.Instance(name).Gate.Digest
 		err := e.Instance(name).Approve(digest)
 		if err == nil {
 			w.must(digest == "" || digest == waiting, "approving %s let %s pass", digest, waiting)
-			w.grains[name].approved = waiting
+			if g := w.grains[name]; g.asks > 0 {
+				g.asks--
+			} else {
+				g.approved = waiting
+			}
 		}
 		return err
 	})
@@ -136,6 +199,7 @@ func (w *world) begin(name string, intent grain.Intent) (accepted bool) {
 		if err == nil && !repeated {
 			w.checkBegin(in, intent)
 			g.standing, g.deployed, g.approved = true, false, ""
+			g.unrepeatable = in.Scripted && in.Run.Action != grain.Destroy
 			g.busyUntil, g.busyRun = in.Run.Deadline, in.Run
 		}
 		return err
@@ -164,7 +228,9 @@ func (w *world) behave(name string) (acted bool) {
 			return nil
 		})
 	case w.awaitsRendering(name):
-		w.about(name, func(in *Instance) { in.SetRendered(g.gated, g.keep) })
+		w.render(name)
+	case slices.Contains(w.decision.Conclude, name):
+		w.about(name, (*Instance).Conclude)
 	case in.Status == GrainAtGate:
 		w.approve(name, in.Gate.Digest)
 	case !in.Run.Open():
