@@ -83,6 +83,7 @@ func (p *parser) blueprint(b *Blueprint) {
 		p.errorf(p.Root.Place, "the file is empty; a blueprint needs spec_version: 2 and grains")
 		return
 	}
+	p.dialect = detectDialect(p.Root)
 	f := p.fields(p.Root, topSection)
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
 	b.Description = p.prose(f["description"], "description")

@@ -224,7 +224,7 @@ var mistakes = []struct{ source, want string }{
 	{withSpec("inputs:", "  x: |", "    << print `a >>", "    << print b` >>"), "16:11: bad template: a backquote is not closed"},
 	{withValue("<< .matrix.zone >>"), "15:17: .matrix is in reach only in a grain that has a matrix, outside its matrix and max-parallel keys"},
 	{withValue("<< .envId >"), "15:13: warning: this << has no >> on its line"},
-	{withValue("{{ inputs.region }}"), "15:13: this version of torq does not support Liquid templates; write << .inputs.region >>"},
+	{withValue("{{ inputs.regoin }}"), `15:23: unknown input "regoin"; did you mean "region"?`},
 	{withValue("<< .envId >>{{ .inputs.region }}"), "15:25: {{ }} is plain text in a file that uses << >>; write << .inputs.region >>"},
 	{withSpec("inputs:", "  x: |", "    << .envId >>", "    é << .inputs.nope >>"), `17:24: unknown input "nope"`},
 

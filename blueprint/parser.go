@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
 const (
@@ -34,6 +35,7 @@ type parser struct {
 	reported    map[Diagnostic]bool // an alias repeats its anchor's mistakes
 	secretLines map[int]bool
 
+	dialect     template.Dialect
 	unsupported Diagnostics
 	refused     map[string]bool // the features in unsupported
 	guesses     map[strayKey]guess

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type text struct {
 }
 
 func (p *parser) text(n *document.Node) *text {
-	compiled, problems := template.Compile(n.Text)
+	compiled, problems := p.dialect.Compile(n.Text)
 	t := p.adopt(n, compiled, problems)
 	p.checkCutShort(t)
 	return t
@@ -29,9 +30,9 @@ func (p *parser) text(n *document.Node) *text {
 
 // words reads a hook's arguments.
 func (p *parser) words(n *document.Node) []*text {
-	whole, _ := template.Compile(n.Text)
+	whole, _ := p.dialect.Compile(n.Text)
 	p.checkCutShort(&text{Template: whole, file: p.file, node: n})
-	words, problems := template.CompileWords(n.Text)
+	words, problems := p.dialect.CompileWords(n.Text)
 	texts := make([]*text, len(words))
 	for i, word := range words {
 		texts[i], problems = p.adopt(n, word, problems), nil
@@ -57,10 +58,15 @@ func (t *text) place(offset int) document.Place {
 	return t.file.Locate(t.node, offset, source[offset:min(offset+2, len(source))])
 }
 
+var actionEnd = regexp.MustCompile(`>>|[}%]}`)
+
 // placeName finds one name of a reference, or else its action.
 func (t *text) placeName(ref template.Reference, index int) document.Place {
 	at := ref.Offset
-	action, _, _ := strings.Cut(t.node.Text[at:], ">>")
+	action := t.node.Text[at:]
+	if end := actionEnd.FindStringIndex(action); end != nil {
+		action = action[:end[0]]
+	}
 	for i, name := range ref.Path[:index+1] {
 		found := strings.Index(action[at-ref.Offset:], name)
 		if found >= 0 && i == index {
@@ -95,40 +101,53 @@ func (p *parser) checkCutShort(t *text) {
 		}
 	} else if t.node.Comment {
 		comment := strings.TrimSpace(p.After(t.node))
-		if !strings.HasPrefix(comment, "# ") && template.HasAction(comment) {
-			p.errorf(t.node.Place, `YAML reads the template after " #" as a comment; put the whole value in single quotes, or a space after the #`)
+		const message = `YAML reads the template after " #" as a comment; put the whole value in single quotes, or a space after the #`
+		switch {
+		case strings.HasPrefix(comment, "# "):
+		case template.HasAction(comment):
+			p.errorf(t.node.Place, message)
+		case p.dialect == template.Liquid && strings.HasPrefix(comment, "#{{"):
+			p.warnf(t.node.Place, message) // Torque takes such a file
 		}
 	}
 }
 
-var liquidReference = regexp.MustCompile(`(?:^|[\s(])(\.?)(?:inputs|grains|params)[.\[]`)
+var liquidReference = regexp.MustCompile(`(?:^|[\s(])\.(?:inputs|grains|params)[.\[]`)
 
-// checkDialect looks at {{ }} and {% %}, which are Liquid in a file with no << >> and text in others.
-func (p *parser) checkDialect() {
-	ours := slices.ContainsFunc(p.texts, func(t *text) bool {
-		_, fixed := t.fixed()
-		return !fixed
-	})
-	for _, t := range p.texts {
-		for _, braces := range t.Braces() {
-			reference := liquidReference.FindStringSubmatch(braces.Inner)
-			switch {
-			case p.full():
+// detectDialect must run before any scalar is compiled.
+func detectDialect(root *document.Node) template.Dialect {
+	return template.Detect(renderedScalars(root))
+}
+
+// renderedScalars leaves out the parts of a blueprint that are prose or plain data.
+func renderedScalars(root *document.Node) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, pair := range root.Pairs {
+			if !slices.Contains([]string{"description", "inputs", "metadata"}, pair.Key.Text) && !eachScalar(pair.Value, yield) {
 				return
-			case !ours && reference != nil:
-				p.errorf(t.place(braces.Offset), "%s Liquid templates; write %s", notSupported, respell(braces.Inner))
-			case !ours:
-				p.errorf(t.place(braces.Offset), "%s Liquid templates, and a file with no << >> template is read as Liquid", notSupported)
-			case reference != nil && reference[1] == ".":
-				p.errorf(t.place(braces.Offset), "{{ }} is plain text in a file that uses << >>; write %s", respell(braces.Inner))
 			}
 		}
 	}
 }
 
-func respell(liquid string) string {
-	if at := liquidReference.FindStringSubmatchIndex(liquid); at[2] == at[3] {
-		liquid = liquid[:at[2]] + "." + liquid[at[2]:]
+func eachScalar(n *document.Node, yield func(string) bool) bool {
+	if n.Kind == document.Scalar {
+		return yield(n.Text)
 	}
-	return "<< " + liquid + " >>"
+	return !slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !eachScalar(item, yield) }) &&
+		!slices.ContainsFunc(n.Pairs, func(pair document.Pair) bool { return !yield(pair.Key.Text) || !eachScalar(pair.Value, yield) })
+}
+
+// checkDialect finds a Liquid reference in a file that uses << >>, where it would stay text.
+func (p *parser) checkDialect() {
+	for _, t := range p.texts {
+		for _, braces := range t.Braces() {
+			if p.full() {
+				return
+			}
+			if liquidReference.MatchString(braces.Inner) {
+				p.errorf(t.place(braces.Offset), "{{ }} is plain text in a file that uses << >>; write << %s >>", braces.Inner)
+			}
+		}
+	}
 }

@@ -95,6 +95,9 @@ func (r *run) invoke(name string, function reflect.Value, args []any) any {
 			want = want.Elem()
 		}
 		if in[i] = r.convert(r.plain(arg), want); !in[i].IsValid() {
+			if r.dialect == Liquid {
+				i-- // what is piped in comes first, and always fits
+			}
 			r.fail("argument %d of %s must be %s, not %s", i+1, name, describe(normalize(reflect.Zero(want).Interface())), describe(arg))
 		}
 	}

@@ -12,13 +12,21 @@ import (
 const MaxValue = 8 << 20
 
 const (
-	maxSteps   = 1_000_000
-	maxNesting = 1000
+	maxSteps    = 1_000_000
+	maxNesting  = 1000
+	maxDigits   = 400
+	maxProblems = 501 // of one template; more than a file shows
 	// Work bounds the time and memory of templates that stay inside the other limits. A unit is one
 	// operation, one member of a list or object, or bytesPerUnit bytes of text.
 	maxWork      = 20_000_000
 	bytesPerUnit = 8
 	unitsPerPart = 64
+	bytesPerItem = 32
+)
+
+const (
+	tooDeep          = "the template is past the limit of 1,000 nested blocks or parentheses"
+	tooManyVariables = "the template is past the limit of 1,000 variables"
 )
 
 var errTooLarge = errors.New("the rendered value is larger than the limit of 8 MiB")
@@ -32,6 +40,39 @@ func (b *Budget) Spent() bool { return b.steps > maxSteps || b.work > maxWork }
 func (r *run) step() {
 	r.budget.steps++
 	r.checkCount(float64(r.budget.steps))
+}
+
+// foresee refuses at its start a loop that is bound to pass the limit.
+func (r *run) foresee(steps int64) {
+	if steps > int64(maxSteps-r.budget.steps) {
+		r.budget.steps = maxSteps
+		r.step()
+	}
+}
+
+func (r *run) allocate(bytes int) { r.spend(bytes / bytesPerUnit) }
+
+func (r *run) decode(data []byte) (any, error) {
+	r.allocate(len(data))
+	return decode(data)
+}
+
+// numberCost is the work of reading a value as a number.
+func numberCost(value any) int {
+	if _, ok := value.(int64); ok {
+		return 0
+	}
+	return 30
+}
+
+// checkFilter is checkGrowth for Liquid.
+func (r *run) checkFilter(name string, args []any) {
+	switch name {
+	case "replace":
+		r.checkGrowth(name, []any{args[1], args[2], args[0]})
+	case "join", "split":
+		r.checkGrowth(name, []any{args[1], args[0]})
+	}
 }
 
 func (r *run) checkCount(count float64) {

@@ -47,7 +47,7 @@ func TestRenderParts(t *testing.T) {
 		`<< $d := dict >><< $l := list $d >><< $_ := set $d "k" .inputs.secret >><< $l >><< .inputs.a >>`:  `([{"k":"S"}])!(A)`,
 		`<< $d := dict "a" 1 "b" 2 >><< range $d >><< . >><< $_ := set $d "b" $.inputs.secret >><< end >>`: `(1)(S)!`,
 	} {
-		compiled, problems := Compile(source)
+		compiled, problems := Go.Compile(source)
 		if len(problems) > 0 {
 			t.Fatal(source, problems)
 		}

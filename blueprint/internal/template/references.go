@@ -19,6 +19,9 @@ type Reference struct {
 	Optional bool
 }
 
+// longestPath reaches one key past grains.G.activities.deploy.commands.C.outputs.NAME.
+const longestPath = 9
+
 // origin is what is known of a value before rendering.
 type origin struct {
 	inScope  bool
@@ -55,7 +58,7 @@ func (t *Template) analyze() []Problem {
 		a.at = t.offset(only)
 		result := a.pipeline(root, only.Pipe)
 		if a.use(result); result.inScope || isIndex(only.Pipe) {
-			t.sole = only.Pipe
+			t.sole = true
 		}
 	} else {
 		a.list(root, t.root)
@@ -70,7 +73,17 @@ func isIndex(pipe *parse.PipeNode) bool {
 }
 
 func (a *analyzer) report(format string, args ...any) {
-	a.problems = append(a.problems, Problem{Offset: a.at, Message: fmt.Sprintf(format, args...)})
+	if len(a.problems) < maxProblems {
+		a.problems = append(a.problems, Problem{Offset: a.at, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// hint takes a search, so it is given only for the first few mistakes.
+func (a *analyzer) hint(name string, known []string) string {
+	if len(a.problems) >= 20 {
+		return ""
+	}
+	return suggest.Hint(name, known)
 }
 
 func (a *analyzer) record(o origin, whole bool) {
@@ -81,6 +94,9 @@ func (a *analyzer) record(o origin, whole bool) {
 
 // use notes that a value goes where the analysis cannot follow it.
 func (a *analyzer) use(o origin) { a.record(o, true) }
+
+// useNames is use by something that looks at a table's names, and at few of its values or none.
+func (a *analyzer) useNames(o origin) { a.record(o, len(o.path) == 0 || o.path[0] == "grains") }
 
 func (a *analyzer) list(dot origin, list *parse.ListNode) {
 	if list == nil {
@@ -148,7 +164,7 @@ func (a *analyzer) bind(pipe *parse.PipeNode, value origin) {
 		}
 	}
 	if len(a.variables) > maxNesting {
-		a.report("the template is past the limit of 1,000 variables")
+		a.report("%s", tooManyVariables)
 		a.variables = a.variables[:maxNesting]
 	}
 }
@@ -182,7 +198,11 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 		return a.index(name, args[0], args[1:])
 	}
 	for _, arg := range args {
-		a.record(arg, !slices.Contains(selective, name) || len(arg.path) == 0 || arg.path[0] == "grains")
+		if slices.Contains(selective, name) {
+			a.useNames(arg)
+		} else {
+			a.use(arg)
+		}
 	}
 	result := a.operand(dot, head)
 	if len(args) > 0 && result.inScope {
@@ -239,11 +259,7 @@ func (a *analyzer) checkFunction(name string, arguments int) {
 	case missingDot.MatchString(name) || missingDot.MatchString(name+"."):
 		a.report("a reference starts with a dot: write .%s", name)
 	case !isFunction(name):
-		hint := ""
-		if len(a.problems) < 20 {
-			hint = suggest.Hint(name, functionNames())
-		}
-		a.report("unknown function %q%s", name, hint)
+		a.report("unknown function %q%s", name, a.hint(name, functionNames()))
 	default:
 		if err := checkArity(functions()[name].Type(), arguments); err != nil {
 			a.report("%s %v", name, err)
@@ -255,7 +271,7 @@ func (o origin) member(name string) origin {
 	if !o.inScope {
 		return origin{}
 	}
-	if len(o.path) > 4 {
+	if len(o.path) >= longestPath {
 		return o // inside a value, where nothing more is checked
 	}
 	return origin{inScope: true, path: append(slices.Clip(o.path), name)}

@@ -14,8 +14,12 @@ func (r *run) begin(root *view) held {
 }
 
 func (r *run) soleValue(root *view) any {
-	r.at = r.offset(r.sole)
-	return r.pipeline(r.begin(root), r.sole)
+	if r.dialect == Liquid {
+		return r.liquid(root).soleValue()
+	}
+	only := r.root.Nodes[0].(*parse.ActionNode)
+	r.at = r.offset(only)
+	return r.pipeline(r.begin(root), only.Pipe)
 }
 
 func (r *run) list(dot held, list *parse.ListNode) flow {

@@ -39,6 +39,7 @@ type run struct {
 // output is the text so far. If it is kept in parts, they hold all but the literal text at its end.
 type output struct {
 	strings.Builder
+	tainted bool // it may derive from a secret
 	inParts bool
 	parts   []Part
 	cut     int
@@ -55,7 +56,7 @@ func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem 
 	defer catch(&problem)
 	r := &run{Template: t, budget: budget, out: &output{}}
 	root := &view{table: scope}
-	if t.sole == nil {
+	if !t.sole {
 		r.writeAll(root)
 		r.checkText(r.out.String())
 		return Result{Quote(r.out.String()), r.sensitive}, nil
@@ -97,9 +98,11 @@ func catch(problem **Problem) {
 func (r *run) writeAll(root *view) {
 	if text, ok := r.Literal(); ok {
 		r.write(text)
-		return
+	} else if r.dialect == Liquid {
+		r.liquid(root).block(r.statements)
+	} else {
+		r.list(r.begin(root), r.root)
 	}
-	r.list(r.begin(root), r.root)
 }
 
 func (r *run) checkText(text string) {
@@ -129,6 +132,7 @@ func (r *run) write(text string) {
 // print writes the value of the current action.
 func (r *run) print(value any, raw bool) {
 	text := r.textOf(value)
+	r.out.tainted = r.out.tainted || r.tainted
 	if !r.out.inParts {
 		r.write(text)
 		return

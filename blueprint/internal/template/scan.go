@@ -7,22 +7,12 @@ import (
 	"strings"
 )
 
-// piece is literal text, or what stands between << and >>.
+// piece is literal text, or what stands inside an action.
 type piece struct {
 	text   string
 	offset int
 	action bool
-}
-
-// nesting is 1 for an action that opens a block and -1 for one that ends it.
-func (p piece) nesting() int {
-	switch leadingWord(p.text) {
-	case "if", "range", "with":
-		return 1
-	case "end":
-		return -1
-	}
-	return 0
+	tag    bool // the action is a {% %}
 }
 
 const (
@@ -44,17 +34,7 @@ var (
 func scan(source string) (pieces []piece, problems []Problem) {
 	start, trimNext := 0, false
 	addText := func(end int, trimEnd bool) {
-		text, offset := source[start:end], start
-		if trimNext {
-			text = strings.TrimLeft(text, blanks)
-			offset = end - len(text)
-		}
-		if trimEnd {
-			text = strings.TrimRight(text, blanks)
-		}
-		if text != "" {
-			pieces = append(pieces, piece{text: text, offset: offset})
-		}
+		pieces = appendText(pieces, source, start, end, trimNext, trimEnd)
 	}
 	lineStart := 0
 	for line := range strings.Lines(source) {
@@ -82,7 +62,7 @@ func scan(source string) (pieces []piece, problems []Problem) {
 				body, trimBefore, trimAfter := cutTrimMarks(rest[:length])
 				addText(lineStart+open, trimBefore)
 				if !strings.HasPrefix(body, "/*") || !strings.HasSuffix(body, "*/") {
-					pieces = append(pieces, piece{body, lineStart + open, true})
+					pieces = append(pieces, piece{text: body, offset: lineStart + open, action: true})
 				}
 				at = open + length + 4
 				start, trimNext = lineStart+at, trimAfter
@@ -92,6 +72,21 @@ func scan(source string) (pieces []piece, problems []Problem) {
 	}
 	addText(len(source), false)
 	return pieces, problems
+}
+
+func appendText(pieces []piece, source string, start, end int, trimStart, trimEnd bool) []piece {
+	text := source[start:end]
+	if trimStart {
+		text = strings.TrimLeft(text, blanks)
+	}
+	start = end - len(text)
+	if trimEnd {
+		text = strings.TrimRight(text, blanks)
+	}
+	if text == "" {
+		return pieces
+	}
+	return append(pieces, piece{text: text, offset: start})
 }
 
 // beginning returns enough of what follows a << to tell whether it is an action. It stops at the
@@ -185,11 +180,11 @@ type Braces struct {
 
 var braces = regexp.MustCompile(`(?s)\{\{-?(.*?)-?\}\}|\{%-?(.*?)-?%\}`)
 
-// Braces lists what Liquid would take for its own.
+// Braces lists what Liquid would take for its own, in a template that is not Liquid.
 func (t *Template) Braces() []Braces {
 	var found []Braces
 	for _, p := range t.pieces {
-		if p.action || !strings.Contains(p.text, "{") {
+		if p.action || t.dialect == Liquid || !strings.Contains(p.text, "{") {
 			continue
 		}
 		for _, m := range braces.FindAllStringSubmatchIndex(p.text, 100) {

@@ -1,10 +1,13 @@
-// Package template compiles and runs Go templates written between << and >>.
+// Package template compiles and runs templates in two dialects: Go's, between << and >>, and Liquid.
 //
 // A scanner decides which << open an action, and spells awkward names (web-app, ["A B"]) so that
 // text/template/parse accepts them. One walk over the tree lists the references, following dot and
 // variables, so that dependencies are known before anything runs. Rendering is a second walk and
 // not text/template's, because it must see every read to know what is sensitive, count every step
 // and byte against the limits, keep numbers exact, and word errors without quoting a secret.
+//
+// Liquid has a scanner, parser and two walks of its own, in the liquid_ files, over the same scope,
+// limits and values. No library reads Torque's spellings, or can be held to those limits.
 //
 // Template data is untyped by nature, so values are held as any: nil, bool, string, int64, float64,
 // json.Number (where the other two would lose digits), []any, map[string]any, a part of the scope,
@@ -35,17 +38,15 @@ type Template struct {
 	// References lists what the template reads from the scope, in order.
 	References []Reference
 
-	pieces []piece
+	dialect Dialect
+	pieces  []piece
+	sole    bool // the template is exactly one reference
+
 	root   *parse.ListNode // nil when there is no action
 	starts []int           // where each piece begins in the text that was parsed
-	sole   *parse.PipeNode // set when the template is exactly one reference
-}
 
-// Compile reads one template. With problems it still lists what references it can, but must not be rendered.
-func Compile(source string) (*Template, []Problem) {
-	pieces, problems := scan(source)
-	t, more := compile(pieces)
-	return t, append(problems, more...)
+	statements []statement // Liquid's
+	slots      int         // how many variables they have
 }
 
 // Literal returns the text of a template that has no action.
@@ -62,9 +63,9 @@ func (t *Template) Literal() (string, bool) {
 
 var parseError = regexp.MustCompile(`(?s)^template: t:(\d+): (.*?)(?: started at t:\d+)?$`)
 
-// compile gives the parser one line for each piece, so that a line number names a piece and
+// compileGo gives the parser one line for each piece, so that a line number names a piece and
 // literal text never meets the lexer.
-func compile(pieces []piece) (*Template, []Problem) {
+func compileGo(pieces []piece) (*Template, []Problem) {
 	t := &Template{pieces: pieces}
 	if _, ok := t.Literal(); ok {
 		return t, nil
@@ -80,9 +81,9 @@ func compile(pieces []piece) (*Template, []Problem) {
 		switch word := leadingWord(p.text); {
 		case word == "define" || word == "template" || word == "block":
 			return t, []Problem{{Offset: p.offset, Message: fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
-		case p.nesting() > 0:
+		case Go.nesting(p) > 0:
 			open = append(open, p)
-		case p.nesting() < 0 && len(open) > 0:
+		case Go.nesting(p) < 0 && len(open) > 0:
 			open = open[:len(open)-1]
 		}
 		// The lexer would read on, through the following pieces, to the next backquote.
@@ -90,7 +91,7 @@ func compile(pieces []piece) (*Template, []Problem) {
 			return t, []Problem{{Offset: p.offset, Message: "bad template: a backquote is not closed on its line"}}
 		}
 		if len(open) > maxNesting || strings.Count(p.text, "(") > maxNesting {
-			return t, []Problem{{Offset: p.offset, Message: "the template is past the limit of 1,000 nested blocks or parentheses"}}
+			return t, []Problem{{Offset: p.offset, Message: tooDeep}}
 		}
 		fmt.Fprintf(&source, "<< %s >>\n", encodeNames(p.text))
 	}

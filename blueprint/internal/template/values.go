@@ -182,13 +182,15 @@ func truth(value any) bool {
 	return err != nil || n > 0
 }
 
+func isDecimal(text string) bool { return len(text) <= maxDigits && decimalNumber.MatchString(text) }
+
 // asDecimal reads a number, or text that spells one, closely enough to tell 150 digits apart.
 func asDecimal(value any) (*big.Float, bool) {
 	if !isScalar(value) {
 		return nil, false
 	}
 	digits := text(value)
-	if len(digits) > 400 || !decimalNumber.MatchString(digits) {
+	if !isDecimal(digits) {
 		return nil, false
 	}
 	f, _, err := big.ParseFloat(digits, 10, 512, big.ToNearestEven)
@@ -247,16 +249,21 @@ func equal(a, b any) bool {
 	return reflect.DeepEqual(a, b)
 }
 
+func order(a, b any) (int, error) {
+	if order, ok := compareNumbers(a, b); ok {
+		return order, nil
+	}
+	x, okX := a.(string)
+	y, okY := b.(string)
+	if !okX || !okY {
+		return 0, fmt.Errorf("cannot compare %s with %s", describe(a), describe(b))
+	}
+	return strings.Compare(x, y), nil
+}
+
 func ordering(holds func(order int) bool) func(a, b any) (bool, error) {
 	return func(a, b any) (bool, error) {
-		if order, ok := compareNumbers(a, b); ok {
-			return holds(order), nil
-		}
-		x, okX := a.(string)
-		y, okY := b.(string)
-		if !okX || !okY {
-			return false, fmt.Errorf("cannot compare %s with %s", describe(a), describe(b))
-		}
-		return holds(strings.Compare(x, y)), nil
+		order, err := order(a, b)
+		return holds(order), err
 	}
 }

@@ -3,9 +3,9 @@ package template
 import "strings"
 
 // CompileWords splits source into words as a shell would, and compiles each. An action belongs to
-// the word it stands in, and so does everything from an if, range or with to its end.
-func CompileWords(source string) ([]*Template, []Problem) {
-	pieces, problems := scan(source)
+// the word it stands in, and so does everything from the start of a block to its end.
+func (d Dialect) CompileWords(source string) ([]*Template, []Problem) {
+	pieces, problems := d.scan(source)
 	var s splitter
 	depth := 0
 	for _, p := range pieces {
@@ -15,7 +15,7 @@ func CompileWords(source string) ([]*Template, []Problem) {
 			s.split(p)
 		}
 		if p.action {
-			depth += p.nesting()
+			depth += d.nesting(p)
 		}
 	}
 	if s.quote != 0 {
@@ -26,7 +26,7 @@ func CompileWords(source string) ([]*Template, []Problem) {
 	words := make([]*Template, len(s.words))
 	for i, word := range s.words {
 		var more []Problem
-		words[i], more = compile(word)
+		words[i], more = d.compile(word)
 		problems = append(problems, more...)
 	}
 	return words, problems
