@@ -39,20 +39,28 @@ func Read(source []byte, maxBytes int) (*Document, []Problem) {
 		return index(""), []Problem{{Place{1, 1}, fmt.Sprintf("the file is larger than the limit of %d MiB", maxBytes>>20)}}
 	}
 	text, err := Decode(source)
-	d := index(text)
 	if err != nil {
-		return d, []Problem{{Place{1, 1}, err.Error()}}
+		return index(""), []Problem{{Place{1, 1}, err.Error()}}
 	}
+	if strings.Count(text, "\n") > maxLines {
+		return index(""), []Problem{{Place{1, 1}, "the file is longer than the limit of 1,000,000 lines"}}
+	}
+	d := index(text)
 	if problem, found := d.badCharacter(); found {
 		return d, []Problem{problem}
 	}
 
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	meter := &meter{text: strings.NewReader(text)}
+	decoder := yaml.NewDecoder(meter)
+	meter.decoder = decoder
 	var root *yaml.Node
 	for {
 		var next yaml.Node
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
 			break
+		} else if meter.exceeded != "" {
+			at, _ := mark(decoder, "mark")
+			return d, []Problem{{Place{max(at.Line, 1), 1}, meter.exceeded}}
 		} else if err != nil {
 			return d, []Problem{d.syntaxProblem(decoder, err)}
 		}

@@ -12,6 +12,9 @@ const (
 	maxNodes        = 100_000
 	maxExpandedText = 16 << 20
 	maxProblems     = 1000
+
+	tooDeep      = "the YAML is nested deeper than the limit of 64 levels"
+	tooManyNodes = "the YAML is past the limit of 100,000 nodes, with aliases expanded"
 )
 
 // Kind is the shape of a Node.
@@ -81,9 +84,9 @@ func (e *expander) admit(n *yaml.Node, depth int) bool {
 	case e.stopped:
 		return false
 	case depth > maxDepth:
-		message = "the YAML is nested deeper than the limit of 64 levels"
+		message = tooDeep
 	case e.nodes > maxNodes:
-		message = "the YAML is past the limit of 100,000 nodes, with aliases expanded"
+		message = tooManyNodes
 	case e.text > maxExpandedText:
 		message = "the YAML is past the limit of 16 MiB of text, with aliases expanded"
 	default:

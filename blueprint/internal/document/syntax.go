@@ -74,6 +74,7 @@ func mark(decoder *yaml.Decoder, name string) (Place, bool) {
 	return Place{line + 1, column + 1}, line >= 0 && column >= 0
 }
 
+// intField gives a number, or a slice's length, from the decoder's state, and -1 if it is not there.
 func intField(decoder *yaml.Decoder, path ...string) int {
 	v := reflect.ValueOf(decoder)
 	for _, name := range path {
@@ -81,6 +82,9 @@ func intField(decoder *yaml.Decoder, path ...string) int {
 			return -1
 		}
 		v = v.FieldByName(name)
+	}
+	if v.Kind() == reflect.Slice {
+		return v.Len()
 	}
 	if !v.CanInt() {
 		return -1
