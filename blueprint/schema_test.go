@@ -1,0 +1,148 @@
+package blueprint_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"gopkg.in/yaml.v3"
+
+	"github.com/torq-env/torq/blueprint"
+)
+
+func compileSchema(t *testing.T) *jsonschema.Schema {
+	t.Helper()
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(blueprint.Schema()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("blueprint.json", document); err != nil {
+		t.Fatal(err)
+	}
+	return compiler.MustCompile("blueprint.json")
+}
+
+// validate reads YAML as an editor does, without the parser's help.
+func validate(t *testing.T, schema *jsonschema.Schema, source []byte) error {
+	t.Helper()
+	var value any
+	if err := yaml.Unmarshal(source, &value); err != nil {
+		t.Fatal(err)
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if value, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded)); err != nil {
+		t.Fatal(err)
+	}
+	return schema.Validate(value)
+}
+
+func hasStrayKey(diagnostics blueprint.Diagnostics) bool {
+	return slices.ContainsFunc(diagnostics, func(d blueprint.Diagnostic) bool {
+		return strings.HasPrefix(d.Message, "unknown key") || strings.Contains(d.Message, `" belongs `)
+	})
+}
+
+func TestSchemaAgreesWithTheParserOnWholeFiles(t *testing.T) {
+	schema := compileSchema(t)
+	samples, _ := filepath.Glob("../samples/blueprints/*.yaml")
+	if len(samples) == 0 {
+		t.Fatal("there are no samples")
+	}
+	specimens := append(corpus(t), specimen{name: "full", source: []byte(full)})
+	for _, sample := range samples {
+		specimens = append(specimens, specimen{name: sample, source: mustRead(t, sample)})
+	}
+	for _, s := range specimens {
+		if _, diagnostics := blueprint.Parse(s.name, s.source); !diagnostics.HasErrors() {
+			if err := validate(t, schema, s.source); (err != nil) != hasStrayKey(diagnostics) {
+				t.Errorf("%s: the schema says %v\nand the parser says:\n%s", s.name, err, diagnostics)
+			}
+		}
+	}
+}
+
+// place is a map in a blueprint, as the schema describes it.
+type place struct {
+	around string // a file with %s where the map goes
+	schema *jsonschema.Schema
+}
+
+// places finds every map with fixed keys that the schema allows at or below s.
+func places(s *jsonschema.Schema, around string) []place {
+	if s == nil {
+		return nil
+	}
+	var found []place
+	if len(s.Properties) > 0 {
+		found = append(found, place{around, s})
+	}
+	for name, below := range s.Properties {
+		found = append(found, places(below, fmt.Sprintf(around, "{"+name+": %s}"))...)
+	}
+	for _, same := range slices.Concat(s.AllOf, s.AnyOf, []*jsonschema.Schema{s.Ref}) {
+		found = append(found, places(same, around)...)
+	}
+	item, _ := s.Items.(*jsonschema.Schema)
+	member, _ := s.AdditionalProperties.(*jsonschema.Schema)
+	return slices.Concat(found, places(item, fmt.Sprintf(around, "[%s]")), places(member, fmt.Sprintf(around, "{a: %s}")))
+}
+
+// Every key is tried in every place, so that neither side knows one where the other does not.
+func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
+	all := places(compileSchema(t), "%s")
+	names := map[string]bool{"no-such-key": true}
+	for _, p := range all {
+		for name, property := range p.schema.Properties {
+			if names[name] = true; property.Description == "" {
+				t.Errorf("%s has no description", name)
+			}
+		}
+	}
+	for _, p := range all {
+		if p.schema.AdditionalProperties != false {
+			t.Errorf("the schema allows any key in %s", p.around)
+		}
+		for name := range names {
+			source := fmt.Sprintf(p.around, "{"+name+": null}")
+			if strings.Contains(p.around, "{activities:") || strings.Contains(p.around, "{files:") {
+				source = strings.Replace(source, "{spec:", "{kind: shell, spec:", 1)
+			}
+			_, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+			if inSchema := p.schema.Properties[name] != nil; inSchema == hasStrayKey(diagnostics) {
+				t.Errorf("%s: in the schema: %t, but the parser says:\n%s", source, inSchema, diagnostics)
+			}
+		}
+	}
+}
+
+func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
+	schema := compileSchema(t)
+	for _, source := range []string{
+		"spec_version: 2",
+		strings.Replace(preamble, ": 2", ": 1", 1),
+		preamble + "outputs: {a: {kind: link}}",
+		withGrain("{kind: terafrom, spec: {source: {path: .}}}"),
+		withGrain("{kind: terraform}"),
+		withInputs("a: {type: strng}"),
+		withInputs("a: {allowed-values: {a: b}}"),
+		withSpec("auto-approve: no"),
+		withSpec("auto-approve:"),
+		withSpec("agent: local"),
+		withSpec("inputs: [a=b]"),
+		withSpec("scripts: {pre-tf-init: {arguments: a}}"),
+	} {
+		_, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+		if err := validate(t, schema, []byte(source)); err == nil || !diagnostics.HasErrors() {
+			t.Errorf("%s\nthe schema says %v, and the parser says:\n%s", source, err, diagnostics)
+		}
+	}
+}
