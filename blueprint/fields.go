@@ -179,6 +179,11 @@ func (s *section) nearest(name string) *key {
 
 // unknownKey reports a key of owner. If that is an error, it returns the key that was probably meant.
 func (p *parser) unknownKey(n *document.Node, s *section, owner *document.Node) string {
+	// In { }, YAML reads key:value as a key alone. What follows the colon is not shown: it may be a secret.
+	if name, _, joined := strings.Cut(n.Text, ":"); joined && s.find(name) != nil {
+		p.errorf(n.Place, "put a space after the colon of %q", name)
+		return s.find(name).name
+	}
 	stray := strayKey{n.Text, s}
 	g, seen := p.guesses[stray]
 	if !seen {

@@ -121,7 +121,7 @@ func (in Input) show(text string) string {
 func (in Input) checkAllowed(text string) error {
 	matches := func(allowed string) bool {
 		if in.Style == StyleDuration {
-			allowed, _ = inISO(allowed)
+			return sameDuration(allowed, text)
 		}
 		return allowed == text || in.Type == InputBool && strings.EqualFold(allowed, text)
 	}

@@ -72,6 +72,12 @@ func textList(text string) ([]string, bool) {
 	return texts, true
 }
 
+func sameDuration(a, b string) bool {
+	first, firstOK := readDuration(strings.TrimSpace(a))
+	second, secondOK := readDuration(b)
+	return firstOK && secondOK && first == second
+}
+
 // inISO leaves ISO 8601 as it was typed, and writes any other duration in it.
 func inISO(text string) (string, bool) {
 	text = strings.TrimSpace(text)

@@ -1,9 +1,11 @@
 package blueprint_test
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -28,11 +30,28 @@ func TestResolveInputs(t *testing.T) {
 		{declared: "{allowed-values: [1, 2]}", given: `2`, want: `"2"`},
 		{declared: `{pattern: '^(?=.*\d)\w+$'}`, given: `"a1"`, want: `"a1"`},
 		{given: `{"a": [1.10]}`, want: `{"a":[1.10]}`},
+		{declared: `{pattern: '^(?!admin)(?=.*[A-Z]).{4,}$'}`, given: `"Root"`, want: `"Root"`},
+		{declared: "{style: radio, allowed-values: [a, b]}", given: `"b"`, want: `"b"`},
+		{declared: "{style: duration}", given: `"1d90m"`, want: `"P1DT1H30M"`},
+		{declared: "{style: duration, default: PT90M}", want: `"PT90M"`},
+		{declared: "{style: duration, allowed-values: [2h]}", given: `"PT2H"`, want: `"PT2H"`},
+		{declared: "{style: duration, allowed-values: [PT90M]}", given: `"1h30m"`, want: `"PT1H30M"`},
+		{declared: "{style: multi-select, allowed-values: [a, b], default: [b]}", want: `["b"]`},
+		{declared: "{style: multi-select, allowed-values: [a, b], default: ''}", want: `[]`},
+		{declared: "{style: multi-select, allowed-values: [a, b]}", given: `"b, a, b"`, want: `["b","a"]`},
+		{declared: "{style: multi-select, allowed-values: ['a,b']}", given: `"a,b"`, want: `["a,b"]`},
+		{declared: "{style: multi-select}", given: `"[\"a\", 2]"`, want: `["a","2"]`},
 
 		{wantError: `input "a" is required`},
 		{given: `{`, wantError: "not valid JSON"},
 		{given: `"` + strings.Repeat("x", 4<<20+1) + `"`, wantError: "limit of 4 MiB"},
 		{declared: "{type: number}", given: `"0x10"`, wantError: `"0x10" is not a number`},
+		{declared: `{pattern: '^(?!admin)'}`, given: `"admin2"`, wantError: "does not match the pattern"},
+		{declared: "{style: radio, allowed-values: [a, b]}", given: `"c"`, wantError: `"c" is not allowed`},
+		{declared: "{style: duration}", given: `"soon"`, wantError: `"soon" is not a duration`},
+		{declared: "{style: duration, allowed-values: [2h]}", given: `"3h"`, wantError: "is not allowed"},
+		{declared: "{style: multi-select, allowed-values: [a, b]}", given: `["a", "c"]`, wantError: `"c" is not allowed`},
+		{declared: "{style: multi-select}", given: `[["a"]]`, wantError: "must be a list of texts"},
 		{declared: "{type: bool}", given: `"no"`, wantError: `"no" is not true or false`},
 		{declared: "{type: agent}", given: `"locl"`, wantError: `unknown agent "locl"; did you mean "local"?`},
 		{declared: "{allowed-values: [small, large]}", given: `"smal"`, wantError: `(allowed values: small, large); did you mean "small"?`},
@@ -87,6 +106,10 @@ func TestParseInputs(t *testing.T) {
 		{"a.env", "a=\nb='$x\\n'\nc=x#y", map[string]string{"a": `""`, "b": `"$x\\n"`, "c": `"x#y"`}},
 		{"answers", "a: [80, 007]\nb:\nc: x=y", map[string]string{"a": `[80,"007"]`, "b": `null`, "c": `"x=y"`}},
 		{"answers", `{"a": {"n": 1.10}}`, map[string]string{"a": `{"n":1.10}`}},
+		{"a.env", inUTF16("\uFEFF"+strings.ReplaceAll(dotenv, "\n", "\r\n"), binary.LittleEndian), scalars},
+		{"a.json", inUTF16("\uFEFF{\"Région A\": \"é\"}", binary.BigEndian), map[string]string{"Région A": `"é"`}},
+		{"a.yaml", "---\n<<: {a: &v 1.10}\nb: *v\n...\n", map[string]string{"a": `"1.10"`, "b": `"1.10"`}},
+		{"a.yaml", "- a: 1.10\n- b: x\n", map[string]string{"a": `"1.10"`, "b": `"x"`}},
 		{"a.yaml", "# nothing\n", map[string]string{}},
 	} {
 		inputs, err := blueprint.ParseInputs(c.file, []byte(c.source))
@@ -107,6 +130,9 @@ func TestParseInputsErrors(t *testing.T) {
 		{"a.yaml", "hunter2", "must be a map"},
 		{"a.json", "{\"a\": 1,\n\"a\": 2}", `a.json:2: duplicate key "a" on line 2; it is first set on line 1`},
 		{"a.json", "{\n\"a\": hunter2}", "a.json:2: invalid JSON; it needs double quotes around text, and allows no comments and no comma after a last item"},
+		{"a.yaml", "- a: 1\n- a: 2", `a.yaml:2:3: duplicate key "a" on line 2; it is first set on line 1`},
+		{"a.yaml", "- hunter2", "must be a map"},
+		{"a.env", strings.Repeat("\n", 1_000_001), "limit of 1,000,000 lines"},
 		{"a.json", "[]", "must be an object"},
 		{"a.env", "a='1\n2'\nhunter2", "a.env:3: expected NAME=value"},
 		{"a.env", "a=\"hunter2", "a.env:1: the quote is never closed"},
@@ -115,4 +141,28 @@ func TestParseInputsErrors(t *testing.T) {
 		_, err := blueprint.ParseInputs(c.file, []byte(c.source))
 		wantError(t, err, c.want)
 	}
+}
+
+func FuzzParseInputs(f *testing.F) {
+	for _, source := range []string{"a: &x [1, {b: c}]\nd: *x", "- a: 1", `{"a": 1.10, "b": [null]}`, "export a=\"b\\n\"\nc='d' # e"} {
+		f.Add(source)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		for _, file := range []string{"a.yaml", "a.json", "a.env", "a"} {
+			inputs, err := blueprint.ParseInputs(file, []byte(source))
+			if err != nil && (!strings.HasPrefix(err.Error(), file+":") || strings.ContainsAny(err.Error(), "\x1b\r\x00")) {
+				t.Errorf("bad error %q", err)
+			}
+			for name, value := range inputs {
+				wantJSON(t, name, blueprint.Value{JSON: value})
+			}
+			if err != nil || strings.ContainsAny(source, "\r\x00\uFEFF") || len(source) < 2 || !utf8.ValidString(source) {
+				continue
+			}
+			fromWindows, err := blueprint.ParseInputs(file, []byte("\uFEFF"+strings.ReplaceAll(source, "\n", "\r\n")))
+			if diff := cmp.Diff(inputs, fromWindows); err != nil || diff != "" {
+				t.Errorf("%s with a BOM and CRLF: %v %s", file, err, diff)
+			}
+		}
+	})
 }

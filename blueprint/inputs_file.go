@@ -14,7 +14,12 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-const maxInputsFile = 16 << 20
+const (
+	maxInputsFile = 16 << 20
+	// maxAnswers is more than any blueprint has room to ask for.
+	maxAnswers     = 50_000
+	tooManyAnswers = "the file is past the limit of 50,000 names"
+)
 
 // ParseInputs reads a file of answers for [Blueprint.ResolveInputs]: a YAML map, a JSON object, or
 // NAME=value lines as in a .env file. The file's extension picks the format, and failing that its
@@ -52,15 +57,25 @@ func yamlInputs(name string, source []byte) (map[string]json.RawMessage, error) 
 	if mistakes != nil {
 		return nil, errors.Join(mistakes...)
 	}
-	if doc.Root.Kind != document.Map && !doc.Root.IsNull() {
-		return nil, fmt.Errorf("%s: an inputs file must be a map of names to values, not %s", f.position(doc.Root.Place), doc.Root.Kind)
+	maps := []*document.Node{doc.Root}
+	if doc.Root.Kind == document.List {
+		maps = doc.Root.Items // pairs, as a grain's inputs are written
 	}
-	inputs := map[string]json.RawMessage{}
-	for _, pair := range doc.Root.Pairs {
-		if n := pair.Value; n.Kind == document.Scalar && !n.IsNull() {
-			inputs[pair.Key.Text] = template.Quote(n.Text)
-		} else {
-			inputs[pair.Key.Text] = nestedJSON(n)
+	inputs, lines := map[string]json.RawMessage{}, map[string]int{}
+	for _, m := range maps {
+		if m.Kind != document.Map && !m.IsNull() {
+			return nil, fmt.Errorf(`%s: an inputs file must be a map of "name: value" pairs, not %s`, f.position(m.Place), m.Kind)
+		}
+		for _, pair := range m.Pairs {
+			key, n := pair.Key, pair.Value
+			if first, twice := lines[key.Text]; twice {
+				return nil, fmt.Errorf("%s: %s", f.position(key.Place), duplicate("key", key.Text, key.Line, first))
+			}
+			if lines[key.Text] = key.Line; n.Kind == document.Scalar && !n.IsNull() {
+				inputs[key.Text] = template.Quote(n.Text)
+			} else {
+				inputs[key.Text] = nestedJSON(n)
+			}
 		}
 	}
 	return inputs, nil
@@ -94,7 +109,9 @@ func jsonInputs(file, text string) (map[string]json.RawMessage, error) {
 		if value = compact.Bytes(); value[0] != '[' && value[0] != '{' && !isNull(value) {
 			value = template.Quote(textOf(value))
 		}
-		inputs[name], offsets[name] = value, offset
+		if inputs[name], offsets[name] = value, offset; len(inputs) > maxAnswers {
+			return nil, fmt.Errorf("%s:%d: %s", file, line(offset), tooManyAnswers)
+		}
 	}
 	return inputs, nil
 }
@@ -127,7 +144,9 @@ func dotenvInputs(file, text string) (map[string]json.RawMessage, error) {
 			if first, twice := lines[name]; twice {
 				return nil, fmt.Errorf("%s:%d: %s", file, line, duplicate("key", name, line, first))
 			}
-			inputs[name], lines[name] = template.Quote(value), line
+			if inputs[name], lines[name] = template.Quote(value), line; len(inputs) > maxAnswers {
+				return nil, fmt.Errorf("%s:%d: %s", file, line, tooManyAnswers)
+			}
 		}
 		line += strings.Count(text[:len(text)-len(rest)], "\n")
 		text = rest
@@ -136,5 +155,5 @@ func dotenvInputs(file, text string) (map[string]json.RawMessage, error) {
 }
 
 func duplicate(noun, name string, line, first int) string {
-	return fmt.Sprintf("duplicate %s %q on line %d; it is first set on line %d", noun, name, line, first)
+	return clip(fmt.Sprintf("duplicate %s %q on line %d; it is first set on line %d", noun, name, line, first))
 }

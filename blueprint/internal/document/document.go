@@ -42,9 +42,6 @@ func Read(source []byte, maxBytes int) (*Document, []Problem) {
 	if err != nil {
 		return index(""), []Problem{{Place{1, 1}, err.Error()}}
 	}
-	if strings.Count(text, "\n") > maxLines {
-		return index(""), []Problem{{Place{1, 1}, "the file is longer than the limit of 1,000,000 lines"}}
-	}
 	d := index(text)
 	if problem, found := d.badCharacter(); found {
 		return d, []Problem{problem}

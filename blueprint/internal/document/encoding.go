@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 )
 
+const maxLines = 1_000_000
+
 // Decode returns UTF-8 or UTF-16 source as UTF-8, with no byte order mark and with LF line ends.
 func Decode(source []byte) (string, error) {
 	var order binary.ByteOrder
@@ -32,7 +34,15 @@ func Decode(source []byte) (string, error) {
 		text = string(utf16.Decode(units))
 	}
 	text = strings.TrimPrefix(text, "\uFEFF")
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	lines := 0
+	for _, lineBreak := range lineBreaks {
+		lines += strings.Count(text, string(lineBreak))
+	}
+	if lines > maxLines {
+		return "", errors.New("the file is longer than the limit of 1,000,000 lines")
+	}
+	return text, nil
 }
 
 // badCharacter finds what yaml.v3 would refuse without saying where.

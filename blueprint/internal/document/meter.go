@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	maxLines = 1_000_000
 	// A node takes at most five tokens: one that introduces it, an anchor, a tag, a start and an end.
 	maxTokens     = 5 * maxNodes
 	maxComments   = 200_000

@@ -5,6 +5,8 @@ package suggest
 import (
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
 )
@@ -20,12 +22,13 @@ func Nearest(name string, known []string) (string, bool) {
 		return "", false
 	}
 	typed := fold(name)
+	length := utf8.RuneCountInString(typed)
 	best, bestDistance := "", min(len(typed)/4, 2)+1
 	if len(typed) == 3 {
 		bestDistance = 2
 	}
 	for _, candidate := range known {
-		if candidate == name || abs(len(candidate)-len(name)) >= bestDistance {
+		if candidate == name || abs(utf8.RuneCountInString(candidate)-length) >= bestDistance {
 			continue
 		}
 		if d := distance(typed, fold(candidate)); d < bestDistance {
@@ -67,7 +70,18 @@ func List(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func fold(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "-") }
+// fold hides case, the kind of dash, and the invisible characters that come with pasted text.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '_', r > unicode.MaxASCII && unicode.Is(unicode.Dash, r):
+			return '-'
+		case r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zs):
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
 
 func abs(n int) int { return max(n, -n) }
 

@@ -1,0 +1,135 @@
+package blueprint_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/torq-env/torq/blueprint"
+)
+
+func module(beside, under string) string {
+	return withGrain("{kind: terraform, " + beside + " spec: {source: {path: .}, " + under + "}}")
+}
+
+func TestOldSpellingsMeanTheSameAsNewOnes(t *testing.T) {
+	type meaning struct {
+		Inputs []blueprint.Input
+		Spec   blueprint.Spec
+	}
+	read := func(source string) meaning {
+		b, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+		if len(diagnostics) > 0 {
+			t.Fatal(diagnostics)
+		}
+		spec, err := b.Grains[0].Render(testScope())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return meaning{b.Inputs, spec}
+	}
+	const hook = ": {source: {path: a}}}"
+	for old, current := range map[string]string{
+		module("", "host: {name: a}"):                            module("", "agent: {name: a}"),
+		module("", "host: {compute-service: a}"):                 module("", "agent: {name: a}"),
+		module("", "version: 1.5.7"):                             module("tf-version: 1.5.7,", ""),
+		module("", "tf-version: 1.5.7"):                          module("tf-version: 1.5.7,", ""),
+		module("tf-version: 1.5.7,", "version: 1.5.7"):           module("tf-version: 1.5.7,", ""),
+		module("", "scripts: {pre-tofu-init"+hook):               module("", "scripts: {pre-tf-init"+hook),
+		module("", "inputs: [{a: 1}, {b: 2}]"):                   module("", "inputs: {a: 1, b: 2}"),
+		module("", "env-vars: [{A: 1}, {B: 2}]"):                 module("", "env-vars: {A: 1, B: 2}"),
+		module("condition: [{type: approval, message: m}],", ""): module("approvals: [{message: m}],", ""),
+		withInputs("a: {type: execution-host}"):                  withInputs("a: {type: agent}"),
+		withInputs("a: {display-style: masked}"):                 withInputs("a: {sensitive: true}"),
+		withInputs("a: {display-style: normal}"):                 withInputs("a:"),
+		withInputs("a: {allowed_values: [x]}"):                   withInputs("a: {allowed-values: [x]}"),
+		strings.Replace(module("", ""), "2", "2-preview", 1):     module("", ""),
+	} {
+		if diff := cmp.Diff(read(current), read(old), ignorePositions, cmpopts.IgnoreUnexported(blueprint.Input{})); diff != "" {
+			t.Errorf("%s%s", old, diff)
+		}
+	}
+}
+
+func TestNothingIsIgnoredInSilence(t *testing.T) {
+	const invalid, refused, launches = "invalid", "refused at launch", "launches"
+	for _, c := range []struct{ source, outcome, message string }{
+		{module("", "ouputs: [a]"), launches, `unknown key "ouputs" in spec; did you mean "outputs"?`},
+		{module("", "") + "descripton: a", launches, `did you mean "description"?`},
+		{module("colour: red,", ""), launches, `unknown key "colour" in a grain (known: kind, spec,`},
+		{withInputs("a: {defualt: x}"), launches, `did you mean "default"?`},
+
+		{module("", "auto-aprove: false"), invalid, `did you mean "auto-approve"?`},
+		{module("", "auto_approve: false"), invalid, `did you mean "auto-approve"?`},
+		{module("", "autoApprove: false"), invalid, `did you mean "auto-approve"?`},
+		{module("", "AUTO-APPROVE: false"), invalid, `did you mean "auto-approve"?`},
+		{module("", "auto‑approve: false"), invalid, `did you mean "auto-approve"?`},
+		{module("", "auto–approve: false"), invalid, `did you mean "auto-approve"?`},
+		{module("", "auto-approve:false"), invalid, `put a space after the colon`},
+		{module("auto-aprove: false,", ""), invalid, `did you mean "auto-approve", which belongs under spec?`},
+		{module("", "") + "auto-approve: false", invalid, `belongs under spec`},
+		{module("depend-on: a,", ""), invalid, `did you mean "depends-on"?`},
+		{module("dependsOn: a,", ""), invalid, `did you mean "depends-on"?`},
+		{module("approval: [],", ""), invalid, `did you mean "approvals"?`},
+		{module("wehn: false,", ""), invalid, `did you mean "when"?`},
+		{module("", "script: {}"), invalid, `did you mean "scripts"?`},
+		{module("", "scripts: {post-tf-plans: {}}"), invalid, `did you mean "post-tf-plan"?`},
+		{module("", "scripts: {before-anything: {}}"), invalid, `unknown key "before-anything" in scripts`},
+		{module("", "pre-tf-destroy: {}"), invalid, `belongs under scripts`},
+		{module("", "agent: {name: a}, host: {name: b}"), invalid, `"host" is an old spelling of "agent"`},
+		{withInputs("a: {sensitve: true}"), invalid, `did you mean "sensitive"?`},
+
+		{withGrain("{kind: helm, spec: {source: {path: a}}}"), refused, `"helm"`},
+		{withGrain("{kind: kubernetes, spec: {sources: [{path: a}]}}"), refused, `"kubernetes"`},
+		{withGrain("{kind: ansible, spec: {inventory-file: {all: {}}}}"), refused, `"ansible"`},
+		{withGrain("{kind: cloudformation, spec: {region: a}}"), refused, `"cloudformation"`},
+		{module("", "") + "workflow: {scope: env}", refused, `"workflow"`},
+		{module("", "") + "env_references: {a: null}", refused, `"env_references"`},
+		{module("", "binary: https://example.test/a.zip"), refused, `"binary"`},
+		{module("", "provider-overrides: [{name: aws}]"), refused, `"provider-overrides"`},
+		{withInputs("a: {type: file, max-files: 1}"), refused, `"file"`},
+		{withInputs("a: {type: input-source, source-name: b}"), refused, `"input-source"`},
+
+		{module("", "") + "layout: {source: {path: a}}", launches, `"layout", so it has no effect`},
+		{module("", "tags: {auto-tag: true}"), launches, `"tags", so it has no effect`},
+		{module("", "agent: {kubernetes: {pod-labels: [{a: b}]}}"), launches, `"kubernetes", so it has no effect`},
+		{module("", "files: [{path: a}]"), launches, `"files" means nothing for grains of kind "terraform"`},
+	} {
+		b, diagnostics := blueprint.Parse("b.yaml", []byte(c.source))
+		outcome := launches
+		if diagnostics.HasErrors() {
+			outcome = invalid
+		} else if len(b.Unsupported) > 0 && cmp.Equal(b.Unsupported, diagnostics) {
+			outcome = refused
+		} else if _, err := b.Grains[0].Render(testScope()); err != nil || len(b.Unsupported) > 0 {
+			outcome = fmt.Sprint(err, b.Unsupported)
+		}
+		if outcome != c.outcome || len(diagnostics) != 1 || !strings.Contains(diagnostics[0].Message, c.message) {
+			t.Errorf("%s\nwant %s (%s), got %s:\n%s", c.source, c.outcome, c.message, outcome, diagnostics)
+		}
+	}
+}
+
+func TestAnUnderscoreSpreadsAnObject(t *testing.T) {
+	for _, c := range []struct {
+		written           string
+		inputs, variables values
+	}{
+		{written: `inputs: [{a: own}, {_: '{"a": 1, "b": [2]}'}]`, inputs: values{"a": plain(`"own"`), "b": plain(`[2]`)}},
+		{written: `inputs: [{_: {a: 1, b: 1}}, {_: {b: 2}}, {_: ''}]`, inputs: values{"a": plain(`1`), "b": plain(`2`)}},
+		{written: `inputs: [{_: '{{ .grains.db.outputs.object }}'}]`, inputs: values{"k": plain(`{"n":900719925474099312}`)}},
+		{written: `inputs: [{_: << .grains.db.outputs.login >>}]`, inputs: values{"hunter2": sensitive(`"hunter2"`)}},
+		{written: `env-vars: [{_: '{"A": 1, "B": "x"}'}, {B: own}]`, variables: values{"A": plain(`"1"`), "B": plain(`"own"`)}},
+	} {
+		spec, err := mustParse(t, withSpec(c.written)).Grains[2].Render(testScope())
+		diff := cmp.Diff([]values{c.inputs, c.variables}, []values{spec.Inputs, spec.EnvVars}, cmpopts.EquateEmpty())
+		if err != nil || diff != "" {
+			t.Errorf("%s: %v %s", c.written, err, diff)
+		}
+	}
+	_, err := mustParse(t, withSpec("inputs: [{_: << .inputs.secret >>}]")).Grains[2].Render(testScope())
+	wantError(t, err, "only an object can be spread")
+}
