@@ -31,6 +31,12 @@ func (n *need) explain(value Part) string {
 	return fmt.Sprintf("the shell would evaluate %s as %s, so it must be %s", subject, n.as, n.must)
 }
 
+func (b *binding) check(s slot, needed *need) {
+	if needed != nil && !needed.fits.MatchString(s.Text) {
+		b.refuse(s, needed.explain(s.Part))
+	}
+}
+
 // nameIn is the need of a word that names a variable, or an item of one.
 func (b *binding) nameIn(word syntax.Node) *need {
 	array, _, subscripted := strings.Cut(strings.Trim(b.source(word), `"'`), "[")
@@ -68,6 +74,9 @@ func (b *binding) callNeeds(call *syntax.CallExpr) map[syntax.Node]*need {
 		return nil
 	}
 	needs := map[syntax.Node]*need{}
+	for _, word := range b.scriptWords(words) {
+		needs[word] = inert
+	}
 	switch command := b.plain(words[0]); {
 	case command == "let" || slices.Contains(declarers, command):
 		for _, word := range words[1:] {
@@ -163,9 +172,7 @@ func (b *binding) checkDeclaredName(word *syntax.Word) string {
 		needed = b.nameIn(word)
 	}
 	for _, s := range b.within(from, from+len(variable)) {
-		if !needed.fits.MatchString(s.Text) {
-			b.refuse(s, needed.explain(s.Part))
-		}
+		b.check(s, needed)
 	}
 	return strings.Trim(variable, `"'+`)
 }

@@ -3,7 +3,7 @@
 // Each value gives way to a mark, and the text is parsed as bash. The syntax around a mark says how
 // to spell the variable that takes its place, so that its content arrives whole. No value is ever
 // read as script, so a wrong spelling could split one but not run it. The exception is where bash
-// evaluates a variable's content, as in arithmetic: there the value itself is checked.
+// evaluates a variable's content, as in arithmetic or eval: there the value itself is checked.
 package script
 
 import (

@@ -89,6 +89,8 @@ var posixContexts = []context{
 	{"p \"$(cat <<'EOF'\n$a§.\nEOF\n)\"", `[$a§.]`},
 	{"x=`cat <<'EOF'\n$a§.\nEOF`; p \"$x\"", `[$a§.]`},
 	{`p $(( $(p § | wc -c) > 0 ))`, `[1]`},
+	{`sh -c 'printf "[%s]" "$1"' - §; x=§; eval 'p "$x"'; p sh §`, `[§][§][sh][§]`},
+	{"sh -c cat <<EOF\n§\nEOF\necho cat > s; sh s <<'EOF'\n§\nEOF", "§\n§\n"},
 	{`printf '[%s]' §; printf -- '[%s]' §`, `[§][§]`},
 }
 
@@ -138,7 +140,7 @@ func FuzzAValueIsDataInEveryContext(f *testing.F) {
 }
 
 func TestWhereBashEvaluatesAValue(t *testing.T) {
-	const number, name, key = "whole number", "variable's name", "array's key"
+	const number, name, key, reread = "whole number", "variable's name", "array's key", "as script"
 	for _, tt := range []struct{ command, value, prints, refusal string }{
 		{`p $((§ + 1)) "$((2*§))" $[§] $(( ${u:-§} )) $((10#§))`, "2", "[3][4][2][2][2]", number},
 		{`p $((§))`, "-2", "[-2]", number},
@@ -174,6 +176,13 @@ func TestWhereBashEvaluatesAValue(t *testing.T) {
 		{`declare "§=a"; p $x`, "x", "[a]", name},
 		{`x=a; declare -n r=§; p $r`, "x", "[a]", name},
 		{`declare -A m=([§]=a); m[§]+=b; p ${m[§]} "${m["§"]}" ${!m[@]}`, "eu-west-1", "[ab][ab][eu-west-1]", key},
+		{`eval "p §" '§'; command eval p §`, "a/b", "[a/b][a/b][a/b]", reread},
+		{`trap 'p §' EXIT`, "a", "[a]", reread},
+		{`sh -c 'printf %s §'`, "v1.2", "v1.2", reread},
+		{`env A=1 /bin/bash --norc -eo pipefail -c -- "printf %s §"`, "a", "a", reread},
+		{"bash <<EOF\nprintf %s §\nEOF", "a", "a", reread},
+		{"sh -s a <<'EOF'\nprintf %s $1§\nEOF", "b", "ab", reread},
+		{`bash - <<< "printf %s §"`, "a", "a", reread},
 		{`declare -a a=§; p "$a"`, "b c", "[b c]", "array's items"},
 		{`a=(); declare a=§; p "$a"`, "b c", "[b c]", "array's items"},
 	} {
@@ -201,6 +210,7 @@ func TestRefusals(t *testing.T) {
 		{"echo {§..9}", "3", "write $(seq 1 N)"},
 		{"[[ a == @($((§))) ]]", "3", "set a variable to it first"},
 		{`echo "${u:-'$((§))'}"`, "x", "this command"},
+		{"bash -c §", "-a; touch ran", "as script"},
 		{"printf § a", "-va[$(touch ran)]", "variable's name"},
 		{"echo\necho $((§))", "1+1", `line 2 of this command: the shell would evaluate the value "1+1" as arithmetic, so it must be a whole number`},
 		{"echo $((§))", "", "whole number"},

@@ -21,9 +21,7 @@ func (b *binding) fill(node syntax.Node, at place) {
 	slots := b.within(from, to)
 	for i := range slots {
 		s := &slots[i]
-		if at.need != nil && !at.need.fits.MatchString(s.Text) {
-			b.refuse(*s, at.need.explain(s.Part))
-		}
+		b.check(*s, at.need)
 		if at.quoting == bare && b.inBraceRange(s.offset) {
 			b.refuse(*s, "bash expands {1..N} before it reads any value; write $(seq 1 N)")
 		}
@@ -104,7 +102,7 @@ func (b *binding) unbackquote(node *syntax.CmdSubst, inDoubleQuotes bool) edit {
 
 // visitHeredoc reports whether it has dealt with the whole redirection. A heredoc with a quoted
 // delimiter expands nothing, so one that holds values becomes an unquoted one with its text escaped.
-func (b *binding) visitHeredoc(node *syntax.Redirect) (done bool) {
+func (b *binding) visitHeredoc(node *syntax.Redirect, needed *need) (done bool) {
 	if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc {
 		return false
 	}
@@ -130,6 +128,7 @@ func (b *binding) visitHeredoc(node *syntax.Redirect) (done bool) {
 	var body strings.Builder
 	copied := from
 	for i := range slots {
+		b.check(slots[i], needed)
 		body.WriteString(escape(b.text[copied:slots[i].offset]) + fmt.Sprintf(spellings[double], slots[i].number))
 		slots[i].filled, copied = true, slots[i].offset+len(mark)
 	}

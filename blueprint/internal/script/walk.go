@@ -67,6 +67,10 @@ func (w *walker) enter(parent place, node syntax.Node) place {
 		here.need = integer
 	case *syntax.ParamExp:
 		w.enterExpansion(p, &here)
+	case *syntax.Stmt:
+		if input, ok := node.(*syntax.Redirect); ok && slices.Contains(inlineInputs, input.Op) && w.readsScript(p) {
+			here.need = inert
+		}
 	case *syntax.Redirect:
 		if node == p.Hdoc {
 			here.quoting = double
@@ -123,6 +127,7 @@ func (w *walker) subscript(array *syntax.Lit) (quoting, *need) {
 }
 
 var (
+	inlineInputs    = []syntax.RedirOperator{syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc}
 	arithmeticTests = []syntax.BinTestOperator{syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr}
 	defaults        = []syntax.ParExpOperator{
 		syntax.AlternateUnset, syntax.AlternateUnsetOrNull, syntax.DefaultUnset, syntax.DefaultUnsetOrNull,
@@ -153,7 +158,7 @@ func (w *walker) visit(here *place) (descend bool) {
 			return false
 		}
 	case *syntax.Redirect:
-		return !w.visitHeredoc(node)
+		return !w.visitHeredoc(node, here.need)
 	case *syntax.Word:
 		if coprocess, ok := parent.(*syntax.CoprocClause); ok && coprocess.Name == node {
 			return false
