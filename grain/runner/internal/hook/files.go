@@ -82,10 +82,10 @@ func copyFile(root *os.Root, path, to string, invoked bool) error {
 	if err != nil {
 		return err
 	}
-	isScript := invoked || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(to)) ||
-		bytes.HasPrefix(bytes.TrimPrefix(content, []byte(byteOrderMark)), []byte("#!"))
-	if isScript && bytes.IndexByte(content, 0) < 0 {
-		content = withoutWindowsMarks(content)
+	const enoughForShebang = 6 // in UTF-16, after its mark
+	hasShebang := bytes.HasPrefix(portable(content[:min(len(content), enoughForShebang)]), []byte("#!"))
+	if invoked || hasShebang || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(to)) {
+		content = portable(content)
 	}
 	// Another run's child, forked now, would hold the file open and make it "busy" to run.
 	syscall.ForkLock.RLock()

@@ -19,8 +19,6 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-const byteOrderMark = "\ufeff"
-
 // Hook is a script to run.
 type Hook struct {
 	Script string
@@ -63,12 +61,12 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 	if err != nil {
 		return nil, err
 	}
-	if !bytes.HasPrefix(text, []byte("#!")) && bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0 {
+	clean := portable(text)
+	if !bytes.HasPrefix(clean, []byte("#!")) && bytes.IndexByte(clean[:min(len(clean), 512)], 0) >= 0 {
 		command.Path, command.Args = h.Script, h.Args
 		return restore, os.Chmod(h.Script, 0o700)
 	}
-	clean := withoutWindowsMarks(text)
-	if len(clean) != len(text) {
+	if !bytes.Equal(clean, text) {
 		if err := h.rewrite(clean); err != nil {
 			return nil, err
 		}
@@ -90,11 +88,6 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 	}
 	command.Path, command.Args = words[0], words[1:]
 	return restore, err
-}
-
-// withoutWindowsMarks drops what an editor adds, and no interpreter reads.
-func withoutWindowsMarks(text []byte) []byte {
-	return bytes.ReplaceAll(bytes.TrimPrefix(text, []byte(byteOrderMark)), []byte("\r\n"), []byte("\n"))
 }
 
 func defaultShell(environ process.Environ) string {
@@ -144,6 +137,9 @@ func run(ctx context.Context, group *process.Group, command process.Command) err
 	err := group.Run(ctx, command)
 	if err == nil {
 		return nil
+	}
+	if windowsSymptom.MatchString(stderr.String()) {
+		err = fmt.Errorf("%w; %s", err, windowsHint)
 	}
 	for _, text := range []string{stderr.String(), stdout.String()} {
 		if text = strings.TrimSpace(text); text != "" {

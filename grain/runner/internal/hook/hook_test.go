@@ -78,6 +78,8 @@ func TestInterpreters(t *testing.T) {
 		"a guard against being sourced": "#!/usr/bin/env bash\n(return 0 2>/dev/null) || export A=1",
 		"a return without a shebang":    "export A=1; return; export A=2",
 		"a byte order mark":             "\ufeff#!/bin/sh\nexport A=1",
+		"UTF-16":                        "\xff\xfe" + strings.Join(strings.Split("#!/bin/sh\r\nexport A=1\r\n", ""), "\x00") + "\x00",
+		"bytes that are not UTF-8":      "export A=$(($(printf '\xe9' | wc -c)))\r\n",
 		"awk, with an option":           "#!/usr/bin/env -S awk -f\nBEGIN { print \"A=1\" >> ENVIRON[\"TORQ_ENV\"] }",
 	} {
 		if got, err := run(t, script); err != nil || got.Set["A"] != "1" {
@@ -102,6 +104,23 @@ func TestFailures(t *testing.T) {
 	} {
 		if _, err := run(t, tt.script+"\n"); err == nil || err.Error() != tt.want {
 			t.Errorf("%q: got %q, want %q", tt.script, err, tt.want)
+		}
+	}
+}
+
+func TestAFailureNamesWindowsMarksInAScriptThatItRuns(t *testing.T) {
+	for _, script := range []string{
+		`printf 'true\r\n' > s; bash s`,
+		`printf 'true\r\n' > s; sh s`,
+		`printf 'set -e\r\n' > s; bash s`,
+		`printf 'for x in a; do\r\n:\r\ndone\r\n' > s; . ./s`,
+		`printf '#!/bin/sh\r\n' > s; chmod +x s; ./s`,
+		`printf '#!/usr/bin/env bash\r\n' > s; chmod +x s; ./s`,
+		`printf '\357\273\277true\n' > s; bash s`,
+		`printf '\357\273\277true\n' > s; LC_ALL=C.UTF-8 bash s`,
+	} {
+		if _, err := run(t, script); err == nil || !strings.Contains(err.Error(), "Windows line ends (CRLF) or a byte order mark") {
+			t.Errorf("%s: got %q", script, err)
 		}
 	}
 }
