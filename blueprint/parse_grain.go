@@ -22,6 +22,7 @@ const dataMode = "data"
 
 // grainSpec is a grain before rendering.
 type grainSpec struct {
+	node      *document.Node
 	dependsOn []edge
 	texts     []*text // all its templates
 
@@ -59,7 +60,7 @@ type hook struct {
 }
 
 func (p *parser) grain(pair document.Pair) Grain {
-	s := &grainSpec{}
+	s := &grainSpec{node: pair.Value}
 	g := Grain{Name: pair.Key.Text, Position: p.position(pair.Key.Place), spec: s}
 	if strings.ContainsAny(g.Name, `/\[],`) || g.Name == "." || g.Name == ".." {
 		p.errorf(pair.Key.Place, `a grain's name cannot be "." or "..", or hold a slash, a square bracket or a comma`)

@@ -50,6 +50,8 @@ var errNotParsed = errors.New("it is not from a blueprint that parsed without er
 type rendering struct {
 	scope   *template.Table
 	preview bool
+	// sketch is a preview that knows nothing of an environment.
+	sketch bool
 	// omitsAbsent makes it no mistake to read what a skipped grain would have given.
 	omitsAbsent bool
 	budget      template.Budget
@@ -170,6 +172,9 @@ func (r *rendering) text(t *text) (Value, bool) {
 func (r *rendering) canRender(t *text) bool {
 	if r.budget.Spent() || len(r.mistakes) >= maxDiagnostics {
 		return false // already reported
+	}
+	if r.sketch && slices.ContainsFunc(t.References, needsEnvironment) {
+		return false
 	}
 	if r.preview && slices.ContainsFunc(t.References, r.notKnownYet) {
 		r.checkParameters(t)
