@@ -17,7 +17,7 @@ const maxBlueprint = 1 << 20
 func (a *app) blueprintCommand() *cobra.Command {
 	return group("bp", "Work with blueprints", `
   torq bp validate blueprints/*.yaml
-  torq bp graph blueprints/web.yaml`, a.validateCommand(), a.graphCommand())
+  torq bp graph blueprints/web.yaml`, a.validateCommand(), a.graphCommand(), a.generateCommand(), a.schemaCommand())
 }
 
 // readBlueprint reports a file that it cannot read as it does any other mistake.

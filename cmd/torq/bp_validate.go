@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/check"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/grain/source"
 )
 
 // verdict is what `bp validate -o json` prints for a file.
@@ -52,15 +55,22 @@ func (grains orderedGrains) MarshalJSON() ([]byte, error) {
 
 func (a *app) validateCommand() *cobra.Command {
 	var strict bool
+	var stores []string
 	cmd := command("validate FILE...", "Report every mistake in blueprints; no server is needed", `
   torq bp validate samples/blueprints/hello.yaml
-  torq bp validate --strict blueprints/*.yaml -o json`,
-		func(_ context.Context, files []string) error {
+  torq bp validate --strict blueprints/*.yaml --store infra=../infra -o json`,
+		func(ctx context.Context, files []string) error {
+			folders, err := storeFolders(stores)
+			if err != nil {
+				return usage(err)
+			}
+			checker := newChecker(ctx, folders)
 			var failure error
 			verdicts := make([]verdict, len(files))
 			for i, file := range files {
-				_, parsed, found := readBlueprint(file)
-				if verdicts[i] = judge(file, parsed, found, strict); !verdicts[i].Valid {
+				if verdicts[i] = validate(checker, file, strict); ctx.Err() != nil {
+					return ctx.Err()
+				} else if !verdicts[i].Valid {
 					failure = &exitError{status: exitUsage}
 				}
 			}
@@ -70,8 +80,29 @@ func (a *app) validateCommand() *cobra.Command {
 				}
 			}))
 		})
+	cmd.Long = cmd.Short + `.
+
+Where it can see a source, it also checks that paths and hooks exist, that required variables are
+given, and that inputs, outputs and nested blueprints match. It sees the blueprint's own repository,
+and the stores that --store names.`
 	cmd.Flags().BoolVar(&strict, "strict", false, "count warnings as errors")
+	cmd.Flags().StringArrayVar(&stores, "store", nil, "where a store that a blueprint names is, as `NAME=DIR`")
 	return cmd
+}
+
+func newChecker(ctx context.Context, stores map[string]string) *check.Checker {
+	return check.New(ctx, check.Setting{Stores: stores, Exclude: ownFolders(), LookupEnv: os.LookupEnv, Read: readBlueprint})
+}
+
+// validate looks at the sources only once the file itself has no errors.
+func validate(checker *check.Checker, file string, strict bool) verdict {
+	text, parsed, found := readBlueprint(file)
+	if root, err := source.Root(file); err == nil && !found.HasErrors() {
+		if more := checker.Blueprint(file, root, parsed); len(more) > 0 {
+			found = blueprint.Annotate(file, text, append(found, more...))
+		}
+	}
+	return judge(file, parsed, found, strict)
 }
 
 func judge(file string, parsed *blueprint.Blueprint, found blueprint.Diagnostics, strict bool) verdict {

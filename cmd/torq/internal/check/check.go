@@ -1,0 +1,210 @@
+// Package check compares a blueprint with the repositories that it names: their paths, their
+// modules' variables and outputs, and the blueprints that it nests.
+//
+// A finding is an error only where a launch would surely fail. It is a warning where an input, a
+// hook or a when may yet set things right, and what cannot be seen is passed over.
+package check
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/module"
+	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+)
+
+// Setting is what a launch from this shell would have.
+type Setting struct {
+	// Stores are folders by name. Exclude are the absolute paths of those that no snapshot holds.
+	Stores  map[string]string
+	Exclude []string
+	// LookupEnv reads the shell's variables.
+	LookupEnv func(name string) (string, bool)
+	// Read reads a nested blueprint.
+	Read func(file string) ([]byte, *blueprint.Blueprint, blueprint.Diagnostics)
+}
+
+// Checker reads each repository and module once, for any number of blueprints.
+type Checker struct {
+	Setting
+	ctx          context.Context
+	repositories map[string]*repository
+}
+
+type repository struct {
+	*worktree.Tree
+	reader  *module.Reader
+	modules map[moduleKey]moduleResult
+}
+
+// New returns a Checker that has read nothing yet.
+func New(ctx context.Context, setting Setting) *Checker {
+	return &Checker{setting, ctx, map[string]*repository{}}
+}
+
+func (c *Checker) repository(dir string) *repository {
+	if c.repositories[dir] == nil {
+		root, _ := filepath.Abs(dir)
+		tree := worktree.Open(c.ctx, root, c.Exclude)
+		c.repositories[dir] = &repository{tree, module.NewReader(tree.Holds), map[moduleKey]moduleResult{}}
+	}
+	return c.repositories[dir]
+}
+
+// Blueprint takes one that has no errors, and the root of its own repository. The diagnostics are
+// ready for [blueprint.Annotate].
+func (c *Checker) Blueprint(file, root string, b *blueprint.Blueprint) blueprint.Diagnostics {
+	home := c.repository(root)
+	path, _ := filepath.Abs(file)
+	top := &level{Checker: c, home: home, alone: home.Bare(), path: path, nested: map[nestedKey]*level{}}
+	top.check(b)
+	var found blueprint.Diagnostics
+	for _, f := range top.findings {
+		if f.origin != (blueprint.Position{}) {
+			f.Message = fmt.Sprintf("in a nested blueprint, %s: %s", f.origin, f.Message)
+		}
+		// The instances of a matrix may find the same thing.
+		if !slices.Contains(found, f.Diagnostic) {
+			found = append(found, f.Diagnostic)
+		}
+	}
+	return found
+}
+
+// level is the check of one file: the one that was named, or one that it nests.
+type level struct {
+	*Checker
+	home *repository
+	// alone is true if the file seems to have been copied away from its repository.
+	alone bool
+	path  string
+	outer *level
+	// nested holds the files checked so far, for all the levels below one top.
+	nested map[nestedKey]*level
+
+	blueprint *blueprint.Blueprint // nil if it has errors
+	findings  []finding
+	// deepest names the longest chain of blueprints below this one.
+	deepest []string
+}
+
+type finding struct {
+	blueprint.Diagnostic
+	// origin is the place in a nested blueprint that it is about.
+	origin blueprint.Position
+	// variable is a missing one, which an outer grain's env-vars may yet give.
+	variable string
+}
+
+// maxFindings bounds the work on suggestions, and the report.
+const maxFindings = 1000
+
+func (l *level) full() bool { return len(l.findings) >= maxFindings }
+
+func (l *level) check(b *blueprint.Blueprint) {
+	l.blueprint = b
+	blind := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
+	defaults := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
+	for _, in := range b.Inputs {
+		blind.Inputs[in.Name], defaults.Inputs[in.Name] = blueprint.Value{}, blueprint.Value{}
+		if in.Default != nil {
+			defaults.Inputs[in.Name] = *in.Default
+		}
+	}
+	if l.outer == nil {
+		l.checkInstructions()
+	}
+	for _, g := range b.Grains {
+		if l.full() || l.ctx.Err() != nil {
+			return
+		}
+		if slices.Contains([]string{"terragrunt", "terraform", "opentofu", "shell", "blueprint"}, g.Kind) {
+			s := &subject{level: l, grain: g, doubtful: g.Controls().When, seen: map[blueprint.Source]bool{}}
+			s.checkInstances(blind)
+			s.guessed = true
+			s.checkInstances(defaults)
+		}
+	}
+}
+
+// subject is the check of one grain.
+type subject struct {
+	*level
+	grain blueprint.Grain
+	// doubtful is true if the grain may be skipped, and guessed while inputs have their defaults.
+	doubtful, guessed bool
+	seen              map[blueprint.Source]bool
+}
+
+func (s *subject) checkInstances(scope blueprint.Scope) {
+	instances := []blueprint.Instance{{}}
+	if s.grain.Controls().Matrix != nil {
+		if expansion, err := s.grain.Expand(scope); err == nil && expansion.Instances != nil {
+			instances = expansion.Instances
+		}
+	}
+	for _, instance := range instances {
+		if scope.Matrix = instance.Values; !instance.Skipped {
+			s.checkSketch(s.grain.Sketch(scope))
+		}
+	}
+}
+
+func (s *subject) checkSketch(spec blueprint.Spec) {
+	if source, ok := s.place(spec.Source); ok && s.grain.Kind == "blueprint" {
+		s.checkNested(source, spec)
+	} else if ok {
+		s.checkModule(source, spec)
+	}
+	for name, hook := range spec.Hooks {
+		if script, ok := s.place(hook.Source); ok {
+			s.requireFile(script, "the "+name+" script")
+		}
+	}
+	for _, file := range spec.Files {
+		if at, ok := s.place(file.Source); ok {
+			s.require(at, "the file")
+		}
+	}
+	for _, directory := range spec.Directories {
+		if at, ok := s.place(directory); ok {
+			s.require(at, "the workspace directory")
+		}
+	}
+}
+
+// checkInstructions only warns, since a launch does without them.
+func (l *level) checkInstructions() {
+	s := &subject{level: l, doubtful: true, seen: map[blueprint.Source]bool{}}
+	// A path that reads an input fails to render, and is passed over.
+	instructions, _ := l.blueprint.RenderInstructions(blueprint.Scope{})
+	if at, ok := s.place(instructions.Source); ok {
+		s.requireFile(at, "the instructions' file")
+	}
+}
+
+// report takes whether the launch would fail, were the grain sure to run as it is seen here.
+func (s *subject) report(fails bool, at blueprint.Position, format string, args ...any) {
+	s.add(fails, finding{Diagnostic: blueprint.Diagnostic{Position: at, Message: fmt.Sprintf(format, args...)}})
+}
+
+func (s *subject) add(fails bool, f finding) {
+	if f.Severity = blueprint.SeverityWarning; fails && !s.doubtful && !s.guessed {
+		f.Severity = blueprint.SeverityError
+	}
+	if s.guessed {
+		f.Message = "with the inputs' defaults, " + f.Message
+	}
+	if !s.full() {
+		s.findings = append(s.findings, f)
+	}
+}
+
+// at is where a part of the grain's spec is written.
+func (s *subject) at(keys ...string) blueprint.Position {
+	position, _ := s.grain.Locate(append([]string{"spec"}, keys...)...)
+	return position
+}

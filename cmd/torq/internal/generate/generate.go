@@ -1,0 +1,101 @@
+// Package generate writes a blueprint for a Terraform module, an OpenTofu module or a Terragrunt unit.
+//
+// A grain's inputs beat every other source of a value, so the blueprint has an input only for a
+// variable that nothing else sets. A default is copied only if the parser reads it back unchanged.
+package generate
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/module"
+	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+)
+
+// Result is a blueprint, and what its user should know.
+type Result struct {
+	Blueprint string `json:"blueprint"`
+	// Root is the repository that the blueprint's path starts from, and File is the place for it there.
+	Root  string   `json:"root"`
+	File  string   `json:"file"`
+	Notes []string `json:"notes"`
+}
+
+// subject is what a blueprint is written for.
+type subject struct {
+	*module.Module
+	tree      *worktree.Tree
+	dir, kind string
+}
+
+// Blueprint takes absolute paths: the module or unit, the current folder, and those that no snapshot holds.
+func Blueprint(ctx context.Context, dir, current string, exclude []string) (Result, error) {
+	root, err := findRoot(dir, current)
+	if err != nil {
+		return Result{}, err
+	}
+	s := subject{tree: worktree.Open(ctx, root, exclude), dir: dir}
+	if kind := s.tree.Kind(dir); kind == worktree.Ignored {
+		return Result{}, fmt.Errorf("git ignores %s, so a launch would leave it out; add it to git, or mend .gitignore", dir)
+	} else if kind == worktree.Outside {
+		return Result{}, fmt.Errorf("%s is behind a link that leaves the repository %s; name the folder that it leads to", dir, root)
+	}
+	if s.Module, s.kind, err = read(module.NewReader(s.tree.Holds), root, dir); err != nil {
+		return Result{}, err
+	}
+	text := s.write()
+	if _, found := blueprint.Parse("the blueprint", []byte(text)); found.HasErrors() {
+		return Result{}, fmt.Errorf("a blueprint cannot describe %s: %s", dir, found[0].Message)
+	}
+	return Result{text, root, s.tree.Path("blueprints/" + s.name() + ".yaml"), s.notes()}, nil
+}
+
+func read(reader *module.Reader, root, dir string) (*module.Module, string, error) {
+	if reader.IsUnit(dir) {
+		m, err := reader.Unit(root, dir, true)
+		return m, "terragrunt", err
+	}
+	if !reader.IsModule(dir, true) {
+		return nil, "", fmt.Errorf("%s has no .tf or .tofu files and no terragrunt.hcl; name the folder of a module or of a unit", dir)
+	}
+	m, err := reader.Module(dir, true)
+	if err == nil && m.Tofu {
+		return m, "opentofu", nil
+	}
+	return m, "terraform", err
+}
+
+// name is the folder's, as a word that a template can follow with plain dots.
+func (s subject) name() string {
+	name := strings.Trim(notInName.ReplaceAllString(filepath.Base(s.dir), "-"), "-")
+	if !plainName.MatchString(name) {
+		name = strings.TrimSuffix("module-"+name, "-")
+	}
+	return name
+}
+
+func (s subject) notes() []string {
+	notes := []string{}
+	switch {
+	case s.Dir == "":
+		notes = append(notes, "the unit's module is remote, or only Terragrunt can tell where it is, so its variables and outputs are not listed; "+
+			"add those that you need")
+	case !s.tree.Holds(s.Dir):
+		notes = append(notes, fmt.Sprintf("the unit's module, %s, is not in the repository, or git ignores it", s.tree.Name(s.Dir)))
+	case s.MayGiveMore && len(s.Variables) > 0:
+		notes = append(notes, "only Terragrunt can tell which variables the unit sets, so none became an input; add those that you need")
+	}
+	for _, path := range s.Needs {
+		if !s.tree.Holds(path) {
+			notes = append(notes, fmt.Sprintf("the module calls %s, which is not in the repository, or git ignores it", s.tree.Name(path)))
+		}
+	}
+	if len(s.Dependencies) > 0 {
+		notes = append(notes, fmt.Sprintf("the unit depends on %s; unless they keep their state in a remote backend, "+
+			"add a grain for each and name it in depends-on", strings.Join(s.Dependencies, ", ")))
+	}
+	return notes
+}
