@@ -39,6 +39,7 @@ grains:
         - folder: << .grains.folder.outputs.path >>
         - name: << .matrix.greeting | lower >>.txt
         - template: << .matrix.greeting >> from torq
+        - values: {}
       outputs: [path]
 
   index:
