@@ -26,7 +26,7 @@ func text(value string) *yaml.Node {
 // plain is a number, a bool or null.
 func plain(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
 
-func list(items ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
+func list() *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode} }
 
 func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 
