@@ -46,6 +46,7 @@ func (r *run) call(name string, args []any) any {
 		r.edit()
 	}
 	r.checkGrowth(name, args)
+	r.charge(name, args)
 	if err := adaptArguments(name, args); err != nil {
 		r.failOn(name, err)
 	}
@@ -112,7 +113,7 @@ func (r *run) invoke(name string, function reflect.Value, args []any) any {
 		r.checkSize(len(v))
 		r.spend(len(v) / bytesPerUnit)
 	case []any:
-		r.spend(len(v))
+		r.spend(2 * len(v))
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			r.fail("the result of %s is not a finite number", name)
@@ -145,6 +146,7 @@ func (r *run) convert(value any, want reflect.Type) reflect.Value {
 	case reflect.String:
 		return reflect.ValueOf(r.textOf(value)).Convert(want)
 	case reflect.Int, reflect.Int64, reflect.Uint32:
+		r.spend(numberCost(value))
 		if n, ok := asInteger(value); ok {
 			return reflect.ValueOf(n).Convert(want)
 		}

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math"
@@ -18,10 +19,12 @@ const (
 	maxProblems = 501 // of one template; more than a file shows
 	// Work bounds the time and memory of templates that stay inside the other limits. A unit is one
 	// operation, one member of a list or object, or bytesPerUnit bytes of text.
-	maxWork      = 20_000_000
-	bytesPerUnit = 8
-	unitsPerPart = 64
-	bytesPerItem = 32
+	maxWork        = 20_000_000
+	bytesPerUnit   = 8
+	unitsPerPart   = 64
+	bytesPerItem   = 32
+	unitsPerCall   = 26
+	unitsPerObject = 48
 )
 
 const (
@@ -50,26 +53,32 @@ func (r *run) foresee(steps int64) {
 	}
 }
 
-func (r *run) allocate(bytes int) { r.spend(bytes / bytesPerUnit) }
+func (r *run) allocate(size int) { r.spend(size / bytesPerUnit) }
 
 func (r *run) decode(data []byte) (any, error) {
-	r.allocate(len(data))
+	r.foreseeJSON(data)
 	return decode(data)
 }
 
-// numberCost is the work of reading a value as a number.
-func numberCost(value any) int {
-	if _, ok := value.(int64); ok {
-		return 0
+// foreseeJSON pays for what JSON may become, which is many times its size.
+func (r *run) foreseeJSON(data []byte) {
+	r.spend(16 + len(data)/4)
+	if !bytes.HasPrefix(data, []byte(`"`)) {
+		count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
+		r.spend(12*(count(",")+count("[")) + unitsPerObject*count("{"))
 	}
-	return 30
 }
 
 // checkFilter is checkGrowth for Liquid.
 func (r *run) checkFilter(name string, args []any) {
+	r.charge(name, args)
 	switch name {
 	case "replace":
 		r.checkGrowth(name, []any{args[1], args[2], args[0]})
+	case "where", "reject":
+		if list, _ := args[0].([]any); isNumeric(args[2]) {
+			r.spend(len(list) * numberCost(args[2]))
+		}
 	case "join", "split":
 		r.checkGrowth(name, []any{args[1], args[0]})
 	}
@@ -118,6 +127,7 @@ func (r *run) addWeight(value any, depth int, size *int) {
 			r.addWeight(item, depth+1, size)
 		}
 	case map[string]any:
+		r.spend(2 + len(v))
 		for key, item := range v {
 			bytes += len(key)
 			r.addWeight(item, depth+1, size)
@@ -138,10 +148,16 @@ func (r *run) checkGrowth(function string, args []any) {
 
 	if strings.HasPrefix(function, "regex") || strings.HasPrefix(function, "mustRegex") {
 		if len(args) > 1 {
-			spend(size(0) * (size(1) + 64) / 64)
+			r.chargePattern(text(args[0]), text(args[1]), strings.Contains(function, "All") || strings.HasSuffix(function, "Split"))
 		}
 	}
 	switch function {
+	case "cat", "quote", "squote", "print", "println", "html", "js", "urlquery":
+		r.weigh(args) // all together
+	case "fromJson", "mustFromJson":
+		r.foreseeJSON([]byte(text(args[0])))
+	case "set":
+		r.spend(16)
 	case "repeat":
 		r.checkProduct(amount(), size(1))
 	case "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes":
@@ -158,6 +174,9 @@ func (r *run) checkGrowth(function string, args []any) {
 	case "split", "splitList", "splitn":
 		r.checkCount(count(len(args)-1, 0))
 		spend(count(len(args)-1, 0) * 4)
+		if function != "splitList" {
+			spend(count(len(args)-1, 0) * 24) // they make an object
+		}
 	case "regexReplaceAll", "mustRegexReplaceAll", "regexReplaceAllLiteral", "mustRegexReplaceAllLiteral":
 		if pattern, err := regexp.Compile(text(args[0])); err == nil {
 			matches, matched := 0.0, 0.0
@@ -168,8 +187,6 @@ func (r *run) checkGrowth(function string, args []any) {
 			r.checkProduct(matches, size(2))
 			r.checkProduct(float64(strings.Count(text(args[2]), "$")), matched)
 		}
-	case "regexFindAll", "mustRegexFindAll", "regexSplit", "mustRegexSplit":
-		spend(size(1) * 8)
 	case "toPrettyJson", "mustToPrettyJson":
 		r.checkSize(indentation(args[0], 0))
 	case "until", "untilStep", "seq":
@@ -177,15 +194,17 @@ func (r *run) checkGrowth(function string, args []any) {
 	case "chunk", "mustChunk":
 		r.checkCount(amount())
 	case "uniq", "mustUniq":
-		spend(items(0) * (items(0) + size(0)/64) / 4)
+		spend(items(0) * (items(0) + size(0)/64))
 	case "without", "mustWithout":
 		spend(items(0) * float64(len(args)))
 	case "deepCopy", "mustDeepCopy":
-		spend(size(0))
-	case "bcrypt", "htpasswd", "derivePassword":
-		spend(maxWork / 32)
-	case "genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey":
-		spend(maxWork / 16)
+		spend(size(0) * 16)
+	case "genPrivateKey":
+		if kind := text(args[0]); kind == "ecdsa" || kind == "ed25519" {
+			spend(maxWork / 1000)
+		} else {
+			spend(maxWork * 0.6) // about a second
+		}
 	}
 }
 
@@ -208,7 +227,7 @@ func (r *run) checkSequence(function string, args []any) {
 		count = math.Abs(n[1]-n[0]) / max(math.Abs(n[2]), 1)
 	}
 	r.checkCount(count)
-	r.spend(int(count))
+	r.allocate(int(count) * bytesPerItem)
 }
 
 // indentation counts the spaces that pretty JSON would add.

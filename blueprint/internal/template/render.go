@@ -118,7 +118,7 @@ func (r *run) items(over any) (count int64, item func(int64) (key, value any)) {
 	case []any:
 		return int64(len(v)), func(i int64) (any, any) { return i, v[i] }
 	case map[string]any:
-		r.spend(len(v))
+		r.spend(24 * len(v))
 		keys := slices.Sorted(maps.Keys(v))
 		return int64(len(keys)), func(i int64) (any, any) { return keys[i], v[keys[i]] }
 	default:
@@ -197,6 +197,10 @@ func (r *run) operand(dot held, node parse.Node) any {
 	case *parse.BoolNode:
 		return n.True
 	case *parse.NumberNode:
+		if n.IsInt && n.Text == text(n.Int64) {
+			return n.Int64
+		}
+		r.spend(numberCost(n.Text) + len(n.Text))
 		switch {
 		case IsNumber(n.Text):
 			return number(n.Text)
@@ -217,7 +221,11 @@ func (r *run) fields(value any, names []string, args []any) any {
 		name = decodeName(name)
 		var method reflect.Value
 		if _, inScope := value.(*view); !inScope && value != nil {
+			r.spend(2)
 			method = reflect.ValueOf(value).MethodByName(name)
+		}
+		if method.IsValid() {
+			r.spend(unitsPerObject)
 		}
 		switch {
 		case !method.IsValid():

@@ -64,9 +64,8 @@ func (r *run) entry(v *view, name string) any {
 		value = &view{table: entry.Table}
 	} else {
 		r.sensitive = r.sensitive || entry.Sensitive
-		r.spend(len(entry.JSON) / bytesPerUnit)
 		var err error
-		if value, err = decode(entry.JSON); err != nil {
+		if value, err = r.decode(entry.JSON); err != nil {
 			r.fail("%s %q%s is not valid JSON", v.table.Noun, name, v.table.Owner)
 		}
 	}
@@ -101,7 +100,7 @@ func (r *run) partly(v *view, wanted func(name string) bool) map[string]any {
 		r.plain(v)
 		return v.whole
 	}
-	r.spend(len(v.table.Entries))
+	r.spend(unitsPerObject + 8*len(v.table.Entries))
 	members := make(map[string]any, len(v.table.Entries))
 	for name := range v.table.Entries {
 		members[name] = nil
@@ -155,6 +154,7 @@ func (r *run) index(from any, keys []any) any {
 			from = r.member(from, r.textOf(key), true)
 			continue
 		}
+		r.spend(numberCost(key))
 		i, ok := asInteger(key)
 		if !ok || i < 0 || i >= int64(len(list)) {
 			r.failOn("index", fmt.Errorf("a list of %d has no item %s", len(list), r.textOf(key)))

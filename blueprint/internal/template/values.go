@@ -44,14 +44,28 @@ func decode(data []byte) (any, error) {
 	decoder.UseNumber()
 	var value any
 	err := decoder.Decode(&value)
-	return clone(value), err
+	return simplify(value), err
 }
 
-// clone copies lists and objects, and gives each number its simplest exact type.
-func clone(value any) any {
+// simplify gives each number its simplest exact type, in place.
+func simplify(value any) any {
 	switch v := value.(type) {
 	case json.Number:
 		return number(string(v))
+	case []any:
+		for i, item := range v {
+			v[i] = simplify(item)
+		}
+	case map[string]any:
+		for key, item := range v {
+			v[key] = simplify(item)
+		}
+	}
+	return value
+}
+
+func clone(value any) any {
+	switch v := value.(type) {
 	case []any:
 		out := make([]any, len(v))
 		for i, item := range v {
@@ -174,8 +188,12 @@ func truth(value any) bool {
 		return v
 	case *view:
 		return len(v.table.Entries) > 0
-	case int64, float64, json.Number:
-		f, _ := asFloat(v)
+	case int64:
+		return v != 0
+	case float64:
+		return v != 0
+	case json.Number:
+		f, _ := v.Float64() // infinite if it is too large
 		return f != 0
 	}
 	n, err := length(value)
