@@ -71,16 +71,25 @@ func textValue(text string) json.RawMessage {
 // missingInputs leaves out agents: the server knows those, and picks the only one.
 func missingInputs(parsed *blueprint.Blueprint, given wire.Values) []blueprint.Input {
 	return slices.DeleteFunc(slices.Clone(parsed.Inputs), func(input blueprint.Input) bool {
-		return given[input.Name] != nil || input.Default != nil || input.Type == blueprint.InputAgent
+		answer := given[input.Name]
+		return answer != nil && string(answer) != "null" || hasUsableDefault(input) || input.Type == blueprint.InputAgent
 	})
+}
+
+// hasUsableDefault is false for an empty default that fails the input's checks, which is there to make people answer.
+func hasUsableDefault(input blueprint.Input) bool {
+	if input.Default == nil {
+		return false
+	}
+	_, err := input.Check(input.Default.JSON)
+	return err == nil
 }
 
 func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Values) error {
 	var fields []huh.Field
-	answers := map[string]*string{}
-	for _, input := range missingInputs(parsed, inputs) {
-		answers[input.Name] = new(string)
-		fields = append(fields, question(input, answers[input.Name]))
+	missing := missingInputs(parsed, inputs)
+	for _, input := range missing {
+		fields = append(fields, question(input))
 	}
 	if len(fields) == 0 {
 		return nil
@@ -89,13 +98,23 @@ func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Va
 	if errors.Is(err, huh.ErrUserAborted) {
 		return &exitError{exitInterrupted, errors.New("interrupted; nothing was created")}
 	}
-	for name, answer := range answers {
-		inputs[name] = textValue(*answer)
+	for i, input := range missing {
+		switch answer := fields[i].GetValue().(type) {
+		case string:
+			inputs[input.Name] = textValue(answer)
+		case []string:
+			inputs[input.Name], _ = json.Marshal(append([]string{}, answer...)) // none chosen is [], not null
+		}
 	}
 	return err
 }
 
-func question(input blueprint.Input, answer *string) huh.Field {
+var placeholders = map[blueprint.InputStyle]string{
+	blueprint.StyleDuration:    "a duration, such as 2h or 1d12h",
+	blueprint.StyleMultiSelect: "values with commas between them",
+}
+
+func question(input blueprint.Input) huh.Field {
 	title, description := view.Plain(input.Name), view.Plain(input.Description)
 	choices := input.AllowedValues
 	if len(choices) == 0 && input.Type == blueprint.InputBool {
@@ -106,11 +125,18 @@ func question(input blueprint.Input, answer *string) huh.Field {
 		for _, choice := range choices {
 			options = append(options, huh.NewOption(view.Plain(choice), choice))
 		}
-		return huh.NewSelect[string]().Title(title).Description(description).Options(options...).Value(answer)
+		if input.Style == blueprint.StyleMultiSelect {
+			// Left to find its own height, it takes its heading out of the room for the options.
+			heading := 1 + (len(description)+59)/60 // a description wraps
+			return huh.NewMultiSelect[string]().Title(title).Description(description).Options(options...).Height(heading + len(options))
+		}
+		return huh.NewSelect[string]().Title(title).Description(description).Options(options...)
 	}
-	field := huh.NewInput().Title(title).Description(description).Value(answer).Validate(func(text string) error {
-		_, err := input.Check(textValue(text))
-		return err
+	field := huh.NewInput().Title(title).Description(description).Placeholder(placeholders[input.Style]).Validate(func(text string) error {
+		if _, err := input.Check(textValue(text)); err != nil {
+			return errors.New(view.Plain(err.Error())) // it may quote the blueprint
+		}
+		return nil
 	})
 	if input.Sensitive {
 		field.EchoMode(huh.EchoModePassword)
