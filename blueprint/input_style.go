@@ -35,10 +35,14 @@ func (in Input) checkChoices(text string, clock *patternClock) (json.RawMessage,
 	} else if !ok {
 		return nil, errors.New(`the value must be a list of texts, such as ["a", "b"] or a,b`)
 	}
+	allowed := make(map[string]bool, len(in.AllowedValues)) // both lists may be long
+	for _, value := range in.AllowedValues {
+		allowed[value] = true
+	}
 	var members [][]byte
 	for _, item := range distinct(items) {
-		if err := in.checkAllowed(item); err != nil {
-			return nil, err
+		if len(allowed) > 0 && !allowed[item] {
+			return nil, in.checkAllowed(item)
 		}
 		if err := in.checkPattern(item, clock); err != nil {
 			return nil, err

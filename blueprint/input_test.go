@@ -3,6 +3,7 @@ package blueprint_test
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -110,6 +111,7 @@ func TestParseInputs(t *testing.T) {
 		{"a.json", inUTF16("\uFEFF{\"Région A\": \"é\"}", binary.BigEndian), map[string]string{"Région A": `"é"`}},
 		{"a.yaml", "---\n<<: {a: &v 1.10}\nb: *v\n...\n", map[string]string{"a": `"1.10"`, "b": `"1.10"`}},
 		{"a.yaml", "- a: 1.10\n- b: x\n", map[string]string{"a": `"1.10"`, "b": `"x"`}},
+		{"a.env", "exported=1\nexport=2\nexport\tA B = # note", map[string]string{"exported": `"1"`, "export": `"2"`, "A B": `""`}},
 		{"a.yaml", "# nothing\n", map[string]string{}},
 	} {
 		inputs, err := blueprint.ParseInputs(c.file, []byte(c.source))
@@ -124,15 +126,30 @@ func TestParseInputs(t *testing.T) {
 }
 
 func TestParseInputsErrors(t *testing.T) {
+	huge := strings.Repeat("x", 4<<20)
+	var many strings.Builder
+	for i := range 50_001 {
+		fmt.Fprintf(&many, "a%d=\n", i)
+	}
 	for _, c := range []struct{ file, source, want string }{
 		{"a.yaml", "a: hunter2\na: b", `a.yaml:2:1: duplicate key "a" on line 2; it is first set on line 1`},
 		{"a.yaml", "a: hunter2: b", "a.yaml:1:11: invalid YAML"},
 		{"a.yaml", "hunter2", "must be a map"},
 		{"a.json", "{\"a\": 1,\n\"a\": 2}", `a.json:2: duplicate key "a" on line 2; it is first set on line 1`},
 		{"a.json", "{\n\"a\": hunter2}", "a.json:2: invalid JSON; it needs double quotes around text, and allows no comments and no comma after a last item"},
-		{"a.yaml", "- a: 1\n- a: 2", `a.yaml:2:3: duplicate key "a" on line 2; it is first set on line 1`},
+		{"a.yaml", "- a: 1\n- a: 2", `a.yaml:2: duplicate key "a" on line 2; it is first set on line 1`},
 		{"a.yaml", "- hunter2", "must be a map"},
 		{"a.env", strings.Repeat("\n", 1_000_001), "limit of 1,000,000 lines"},
+		{"a.json", " ", "the file is empty"},
+		{"a.json", "```json\n{}\n```", "remove the Markdown fence"},
+		{"a.json", `{"a": "hunter2`, "it ends too early"},
+		{"a.json", `{"a": ` + strings.Repeat("[", 20_000), "nested too deep"},
+		{"a.json", `{"a": ["` + huge + `"]}`, "a.json:1: this value is larger than the limit of 4 MiB"},
+		{"a.yaml", "a: x" + huge, "a.yaml:1: this value is larger than the limit of 4 MiB"},
+		{"a.env", "\na=x" + huge, "a.env:2: this value is larger than the limit of 4 MiB"},
+		{"a.env", many.String(), "a.env:50001: the file is past the limit of 50,000 names"},
+		{"a.env", `a="hunter2"x`, "or text follows it"},
+		{"a.env", `a="hunter2\`, "the quote is never closed"},
 		{"a.json", "[]", "must be an object"},
 		{"a.env", "a='1\n2'\nhunter2", "a.env:3: expected NAME=value"},
 		{"a.env", "a=\"hunter2", "a.env:1: the quote is never closed"},

@@ -17,8 +17,7 @@ import (
 const (
 	maxInputsFile = 16 << 20
 	// maxAnswers is more than any blueprint has room to ask for.
-	maxAnswers     = 50_000
-	tooManyAnswers = "the file is past the limit of 50,000 names"
+	maxAnswers = 50_000
 )
 
 // ParseInputs reads a file of answers for [Blueprint.ResolveInputs]: a YAML map, a JSON object, or
@@ -39,7 +38,7 @@ func ParseInputs(file string, source []byte) (map[string]json.RawMessage, error)
 	switch extension := strings.ToLower(filepath.Ext(file)); {
 	case extension == ".json", strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)):
 		return jsonInputs(file, text)
-	case extension == ".env", extension != ".yaml" && extension != ".yml" && looksLikeDotenv.MatchString(text):
+	case extension == ".env", extension != ".yaml" && extension != ".yml" && looksLikeDotenv.MatchString(text[:min(len(text), 1<<20)]):
 		return dotenvInputs(file, text)
 	}
 	return yamlInputs(file, source)
@@ -61,97 +60,174 @@ func yamlInputs(name string, source []byte) (map[string]json.RawMessage, error) 
 	if doc.Root.Kind == document.List {
 		maps = doc.Root.Items // pairs, as a grain's inputs are written
 	}
-	inputs, lines := map[string]json.RawMessage{}, map[string]int{}
+	inputs := newAnswers(name)
 	for _, m := range maps {
 		if m.Kind != document.Map && !m.IsNull() {
 			return nil, fmt.Errorf(`%s: an inputs file must be a map of "name: value" pairs, not %s`, f.position(m.Place), m.Kind)
 		}
 		for _, pair := range m.Pairs {
-			key, n := pair.Key, pair.Value
-			if first, twice := lines[key.Text]; twice {
-				return nil, fmt.Errorf("%s: %s", f.position(key.Place), duplicate("key", key.Text, key.Line, first))
-			}
-			if lines[key.Text] = key.Line; n.Kind == document.Scalar && !n.IsNull() {
-				inputs[key.Text] = template.Quote(n.Text)
+			var err error
+			if key, n := pair.Key, pair.Value; n.Kind == document.Scalar && !n.IsNull() {
+				err = inputs.addText(key.Line, key.Text, n.Text)
 			} else {
-				inputs[key.Text] = nestedJSON(n)
+				err = inputs.addJSON(key.Line, key.Text, nestedJSON(n))
+			}
+			if err != nil {
+				return nil, err
 			}
 		}
 	}
-	return inputs, nil
+	return inputs.values, nil
 }
 
 // jsonInputs does not go through YAML, which refuses some of JSON's escapes.
 func jsonInputs(file, text string) (map[string]json.RawMessage, error) {
-	line := func(offset int64) int { return strings.Count(text[:min(int(offset), len(text))], "\n") + 1 }
+	line, counted := 1, 0
+	lineAt := func(offset int64) int { // offsets only grow
+		end := min(int(offset), len(text))
+		line, counted = line+strings.Count(text[counted:end], "\n"), end
+		return line
+	}
 	var whole json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &whole)); ok {
-		return nil, fmt.Errorf("%s:%d: invalid JSON; it needs double quotes around text, and allows no comments and no comma after a last item",
-			file, line(max(syntax.Offset-1, 0)))
+		return nil, fmt.Errorf("%s:%d: invalid JSON; %s", file, lineAt(max(syntax.Offset-1, 0)), jsonAdvice(text, syntax))
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
 		return nil, fmt.Errorf("%s:1: an inputs file must be an object of names and values", file)
 	}
-	inputs, offsets := map[string]json.RawMessage{}, map[string]int64{}
+	inputs := newAnswers(file)
 	for decoder.More() {
 		token, keyErr := decoder.Token()
 		name, _ := token.(string)
-		offset := decoder.InputOffset()
+		at := lineAt(decoder.InputOffset())
 		var value json.RawMessage
 		var compact bytes.Buffer
-		if errors.Join(keyErr, decoder.Decode(&value), json.Compact(&compact, value)) != nil {
-			return nil, fmt.Errorf("%s:%d: invalid JSON", file, line(offset))
+		err := errors.Join(keyErr, decoder.Decode(&value), json.Compact(&compact, value))
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: invalid JSON", file, at)
 		}
-		if first, twice := offsets[name]; twice {
-			return nil, fmt.Errorf("%s:%d: %s", file, line(offset), duplicate("key", name, line(offset), line(first)))
+		if value = compact.Bytes(); value[0] == '[' || value[0] == '{' || isNull(value) {
+			err = inputs.addJSON(at, name, value)
+		} else {
+			err = inputs.addText(at, name, textOf(value))
 		}
-		if value = compact.Bytes(); value[0] != '[' && value[0] != '{' && !isNull(value) {
-			value = template.Quote(textOf(value))
-		}
-		if inputs[name], offsets[name] = value, offset; len(inputs) > maxAnswers {
-			return nil, fmt.Errorf("%s:%d: %s", file, line(offset), tooManyAnswers)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return inputs, nil
+	return inputs.values, nil
 }
 
-var (
-	dotenvName    = regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([^=\n]*[^=\s])[ \t]*=`)
-	dotenvValue   = regexp.MustCompile(`^[ \t]*(?:"((?s:[^"\\]|\\.)*)"|'([^']*)')[ \t]*(?:#.*)?(?:\n|$)`)
-	dotenvComment = regexp.MustCompile(`[ \t]#.*`)
-	dotenvEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\\`, `\`, `\$`, `$`)
-)
+// jsonAdvice stands in for the library's message, which quotes a character of what may be a secret.
+func jsonAdvice(text string, err *json.SyntaxError) string {
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+		return "the file is empty"
+	case strings.HasPrefix(text, "```"):
+		return "remove the Markdown fence"
+	case strings.Contains(err.Error(), "max depth"):
+		return "it is nested too deep"
+	case strings.Contains(err.Error(), "unexpected end"):
+		return "it ends too early, so check its quotes and brackets"
+	}
+	return "it needs double quotes around text, and allows no comments and no comma after a last item"
+}
+
+var dotenvEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\\`, `\`, `\$`, `$`)
 
 // dotenvInputs reads NAME=value lines. Quoted values may span lines, and nothing is expanded.
 func dotenvInputs(file, text string) (map[string]json.RawMessage, error) {
-	inputs, lines := map[string]json.RawMessage{}, map[string]int{}
+	inputs := newAnswers(file)
 	for line := 1; text != ""; {
 		current, rest, _ := strings.Cut(text, "\n")
 		if trimmed := strings.TrimSpace(current); trimmed != "" && trimmed[0] != '#' {
-			head := dotenvName.FindStringSubmatch(current)
-			if head == nil {
+			head, _, ok := strings.Cut(current, "=")
+			name := strings.TrimSpace(head)
+			if exported := strings.TrimPrefix(name, "export"); exported != strings.TrimSpace(exported) {
+				name = strings.TrimSpace(exported)
+			}
+			if !ok || name == "" {
 				return nil, fmt.Errorf("%s:%d: expected NAME=value", file, line)
 			}
-			name, value := head[1], strings.TrimSpace(dotenvComment.ReplaceAllString(current[len(head[0]):], ""))
-			if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
-				quoted := dotenvValue.FindStringSubmatch(text[len(head[0]):])
-				if quoted == nil {
-					return nil, fmt.Errorf("%s:%d: the quote is never closed, or text follows it", file, line)
-				}
-				value, rest = dotenvEscapes.Replace(quoted[1])+quoted[2], text[len(head[0])+len(quoted[0]):]
+			var value string
+			if value, rest, ok = dotenvValue(text[len(head)+1:]); !ok {
+				return nil, fmt.Errorf("%s:%d: the quote is never closed, or text follows it", file, line)
 			}
-			if first, twice := lines[name]; twice {
-				return nil, fmt.Errorf("%s:%d: %s", file, line, duplicate("key", name, line, first))
-			}
-			if inputs[name], lines[name] = template.Quote(value), line; len(inputs) > maxAnswers {
-				return nil, fmt.Errorf("%s:%d: %s", file, line, tooManyAnswers)
+			if err := inputs.addText(line, name, value); err != nil {
+				return nil, err
 			}
 		}
 		line += strings.Count(text[:len(text)-len(rest)], "\n")
 		text = rest
 	}
-	return inputs, nil
+	return inputs.values, nil
+}
+
+// dotenvValue reads what follows an =, and returns the lines after it.
+func dotenvValue(text string) (value, rest string, ok bool) {
+	quoted := strings.TrimLeft(text, " \t")
+	if quoted == "" || quoted[0] != '"' && quoted[0] != '\'' {
+		value, rest, _ = strings.Cut(text, "\n")
+		value, _, _ = strings.Cut(value, " #")
+		value, _, _ = strings.Cut(value, "\t#")
+		return strings.TrimSpace(value), rest, true
+	}
+	quote, end := quoted[0], 1
+	for ; end < len(quoted) && quoted[end] != quote; end++ {
+		if quote == '"' && quoted[end] == '\\' {
+			end++
+		}
+	}
+	if end >= len(quoted) {
+		return "", "", false
+	}
+	if value = quoted[1:end]; quote == '"' {
+		value = dotenvEscapes.Replace(value)
+	}
+	after, rest, _ := strings.Cut(quoted[end+1:], "\n")
+	after = strings.TrimSpace(after)
+	return value, rest, after == "" || after[0] == '#'
+}
+
+// answers gathers the values of an inputs file, and holds them to its limits.
+type answers struct {
+	file   string
+	values map[string]json.RawMessage
+	lines  map[string]int
+}
+
+func newAnswers(file string) answers {
+	return answers{file, map[string]json.RawMessage{}, map[string]int{}}
+}
+
+func (a answers) addText(line int, name, text string) error {
+	err := a.admit(line, name, len(text))
+	if err == nil {
+		a.values[name] = template.Quote(text)
+	}
+	return err
+}
+
+func (a answers) addJSON(line int, name string, value json.RawMessage) error {
+	a.values[name] = value
+	return a.admit(line, name, len(value))
+}
+
+func (a answers) admit(line int, name string, size int) error {
+	var problem string
+	switch first, twice := a.lines[name]; {
+	case twice:
+		problem = duplicate("key", name, line, first)
+	case len(a.lines) == maxAnswers:
+		problem = "the file is past the limit of 50,000 names"
+	case size > maxInput:
+		problem = "this value is larger than the limit of 4 MiB"
+	default:
+		a.lines[name] = line
+		return nil
+	}
+	return fmt.Errorf("%s:%d: %s", a.file, line, problem)
 }
 
 func duplicate(noun, name string, line, first int) string {

@@ -97,6 +97,7 @@ var (
 var sourceSection = &section{id: "source", name: "source", home: "under source", keys: append([]key{
 	storeKey, pathKey.guards(),
 	foreign("resource-type", anyShape, "The type of a CloudShell resource.", unsupportedKinds...),
+	foreign("chart-version", anyShape, "The version of a chart in a Helm repository.", unsupportedKinds...),
 	refused("path-in-archive", anyShape, "A folder inside the archive that path names."),
 }, refKeys...)}
 

@@ -13,6 +13,8 @@ import (
 const (
 	maxBlueprint = 1 << 20
 	maxName      = 200
+	// maxTemplates is in bytes. Only aliases can reach it, and each use of one is compiled anew.
+	maxTemplates = 2 << 20
 )
 
 var (
@@ -83,6 +85,10 @@ func (p *parser) blueprint(b *Blueprint) {
 		p.errorf(p.Root.Place, "the file is empty; a blueprint needs spec_version: 2 and grains")
 		return
 	}
+	if templateBytes(p.Root) > maxTemplates {
+		p.errorf(p.Root.Place, "the blueprint is past the limit of 2 MiB of templates, with aliases expanded")
+		return
+	}
 	p.dialect = detectDialect(p.Root)
 	f := p.fields(p.Root, topSection)
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
@@ -111,6 +117,16 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.checkExpandedSize(b)
 	p.checkDialect()
 	p.link(b)
+}
+
+// templateBytes adds up the scalars that may be templates.
+func templateBytes(root *document.Node) (size int) {
+	for text := range renderedScalars(root) {
+		if strings.Contains(text, "<<") || strings.Contains(text, "{{") || strings.Contains(text, "{%") {
+			size += len(text)
+		}
+	}
+	return size
 }
 
 func (p *parser) specVersion(n *document.Node) {

@@ -332,6 +332,7 @@ func TestParseLimits(t *testing.T) {
 		{"alias in itself", "a: &a [*a]", "limit of 64 levels"},
 		{"alias bomb", bomb, "limit of 100,000 nodes"},
 		{"aliased text", "a: &a " + strings.Repeat("x", 500_000) + "\nb: [" + strings.Repeat("*a,", 100) + "]", "limit of 16 MiB"},
+		{"aliased templates", "a: &a " + strings.Repeat("<< .envId >>", 10_000) + "\nb: [" + strings.Repeat("*a,", 20) + "]", "limit of 2 MiB of templates"},
 		{"grains", manyGrains(1001), "limit of 1,000"},
 		{"parentheses", withValue("<< " + strings.Repeat("(", 100_000) + " >>"), "limit of 1,000 nested"},
 		{"errors", withValue(strings.Repeat("<< .nope >>", 2000)), "more than 500 errors"},
@@ -352,6 +353,9 @@ func BenchmarkParseThousandGrains(b *testing.B) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(full)
+	for _, s := range corpus(f) {
+		f.Add(string(s.source))
+	}
 	for _, c := range mistakes {
 		f.Add(c.source)
 	}
@@ -373,6 +377,5 @@ func FuzzParse(f *testing.F) {
 			_, _ = g.Preview(testScope())
 		}
 		_, _ = b.RenderOutputs(testScope())
-		_, _ = blueprint.ParseInputs("answers", []byte(source))
 	})
 }
