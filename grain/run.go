@@ -46,6 +46,18 @@ type Run struct {
 	Outputs map[string]Output `json:"outputs,omitempty"`
 	// Upstream lists the grains that this one depends on, directly or not, in the same snapshot.
 	Upstream []Unit `json:"upstream,omitempty"`
+	// GitAccess is set where the grain's source says use-store-credentials.
+	GitAccess *GitAccess `json:"git_access,omitempty"`
+}
+
+// GitAccess holds a repository's credentials, for the module sources on that repository's host.
+type GitAccess struct {
+	URL        string `json:"url"`
+	Username   string `json:"username,omitempty"`
+	Token      string `json:"token,omitempty"`
+	SSHKey     string `json:"ssh_key,omitempty"`
+	KnownHosts string `json:"known_hosts,omitempty"`
+	CACert     string `json:"ca_cert,omitempty"`
 }
 
 // Unit is a deployed folder whose outputs may answer a Terragrunt dependency.

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -18,13 +19,14 @@ const (
 	folder
 	file
 	link
-	outside // a link that leaves the tree or never ends
+	outside // a link that leaves the tree or never ends, or a file that is withheld
 )
 
 type node struct {
 	kind     kind
 	path     string           // of a file, through no link
 	target   string           // of a link
+	withheld string           // why a file is outside
 	children map[string]*node // of a folder
 }
 
@@ -77,6 +79,29 @@ func (x Index) LostConfiguration() []string {
 	return lost
 }
 
+// Withheld returns an error if name is, or is a folder that holds, a file which [Mirror.Pack] left
+// out because it could not give what git would: one in Git LFS, for instance. Ask it before
+// [Index.Outside], which is true of such a file too.
+func (x Index) Withheld(name string) error {
+	var found []string
+	var visit func(name string, at *node)
+	visit = func(name string, at *node) {
+		if at.withheld != "" {
+			found = append(found, name+" "+at.withheld)
+		}
+		for base, child := range at.children {
+			visit(path.Join(name, base), child)
+		}
+	}
+	at := x.resolve(name)
+	if visit(path.Clean(name), &at); len(found) == 0 {
+		return nil
+	}
+	slices.Sort(found)
+	return fmt.Errorf("%s, which torq does not check out; commit it as plain content or, if no grain needs it, "+
+		"move it or mark it export-ignore in .gitattributes", someOf(found))
+}
+
 // resolve follows name as the kernel would, where ".." after a link starts from the link's target.
 // It goes on past a missing name, because a run may yet create a folder there.
 func (x Index) resolve(name string) node {
@@ -119,8 +144,8 @@ func (x Index) resolve(name string) node {
 }
 
 // add records a new name in a folder that is already there, following no link, and reports
-// whether it could.
-func (x Index) add(name string, k kind, target string) bool {
+// whether it could. detail is a link's target, or why a file is withheld.
+func (x Index) add(name string, k kind, detail string) bool {
 	parts := strings.Split(name, "/")
 	parent, base := x.root, parts[len(parts)-1]
 	for _, part := range parts[:len(parts)-1] {
@@ -131,10 +156,13 @@ func (x Index) add(name string, k kind, target string) bool {
 	if parent.kind != folder || parent.children[base] != nil {
 		return false
 	}
-	if k == folder {
+	switch k {
+	case folder:
 		parent.children[base] = newFolder()
-	} else {
-		parent.children[base] = &node{kind: k, path: name, target: target}
+	case outside:
+		parent.children[base] = &node{kind: k, withheld: detail}
+	default:
+		parent.children[base] = &node{kind: k, path: name, target: detail}
 	}
 	return true
 }

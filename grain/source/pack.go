@@ -67,7 +67,13 @@ func (t *tree) writeEntry(archive *tar.Writer, e entry, buffer []byte) error {
 		header.Typeflag, header.Linkname = tar.TypeSymlink, e.target
 	case outside:
 		header = &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{outsideRecord: e.name}}
+		if e.withheld != "" {
+			header.PAXRecords[withheldRecord] = e.withheld
+		}
 	default:
+		if t.spool != nil {
+			return t.writeSpooled(archive, header, e, buffer)
+		}
 		return t.writeFile(archive, header, buffer)
 	}
 	return archive.WriteHeader(header)
@@ -99,6 +105,18 @@ func (t *tree) writeFile(archive *tar.Writer, header *tar.Header, buffer []byte)
 	if err == nil && n < header.Size {
 		return changed
 	}
+	return err
+}
+
+func (t *tree) writeSpooled(archive *tar.Writer, header *tar.Header, e entry, buffer []byte) error {
+	header.Typeflag, header.Size = tar.TypeReg, e.length
+	if !e.runs {
+		header.Mode = 0o644
+	}
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := io.CopyBuffer(archive, io.NewSectionReader(t.spool, e.offset, e.length), buffer)
 	return err
 }
 

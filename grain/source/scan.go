@@ -112,7 +112,7 @@ type checker struct {
 }
 
 func (c *checker) add(header *tar.Header) error {
-	name, k := header.Name, missing
+	name, k, detail := header.Name, missing, header.Linkname
 	switch header.Typeflag {
 	case tar.TypeDir:
 		name, k = strings.TrimSuffix(name, "/"), folder
@@ -122,7 +122,7 @@ func (c *checker) add(header *tar.Header) error {
 		k = link
 		c.links = append(c.links, name)
 	case tar.TypeXGlobalHeader:
-		name, k = header.PAXRecords[outsideRecord], outside
+		name, k, detail = header.PAXRecords[outsideRecord], outside, header.PAXRecords[withheldRecord]
 	}
 	if header.Size > MaxSize-c.size {
 		return ErrTooLarge
@@ -137,7 +137,7 @@ func (c *checker) add(header *tar.Header) error {
 		fault = "is not a plain path in the tree"
 	case k == link && (header.Linkname == "" || len(header.Linkname) > maxPath):
 		fault = "has no usable target"
-	case !c.index.add(name, k, header.Linkname):
+	case !c.index.add(name, k, detail):
 		fault = "comes twice, or is not in a folder that came before it"
 	default:
 		return nil

@@ -1,4 +1,4 @@
-// Package source turns a working tree into a snapshot, and a snapshot back into a tree.
+// Package source turns a working tree or a git commit into a snapshot, and a snapshot back into a tree.
 //
 // A snapshot is a gzipped tar that holds only names, contents, run bits and link targets, in a
 // fixed order with each folder before what it holds. Its digest is the SHA-256 of the uncompressed
@@ -6,6 +6,9 @@
 // ignore rules, and so can refuse a large one before it reads any file. [Scan] and [Unpack] trust
 // nothing: they share one reader, which checks each entry as it arrives, and the digest and every
 // link at the end. Unpack makes links only after that, so nothing is ever written through one.
+//
+// A [Mirror] keeps a repository's objects, and packs a commit straight from them. There is no
+// working tree to go stale, no configuration to hold a credential, and no need for git.
 package source
 
 import (
@@ -25,8 +28,12 @@ var (
 	ErrTooLarge = fmt.Errorf("over the limit of %d MiB for a snapshot", MaxSize>>20)
 )
 
-// outsideRecord is the PAX record that names a link which Pack left out.
-const outsideRecord = "TORQ.outside"
+const (
+	// outsideRecord is the PAX record that names a link or file which was left out.
+	outsideRecord = "TORQ.outside"
+	// withheldRecord says why, unless it is a link that leaves the tree.
+	withheldRecord = "TORQ.withheld"
+)
 
 // Root returns the absolute path of a blueprint's own repository: the nearest folder above the
 // file that holds blueprints/, else its git root, else its own folder.

@@ -26,11 +26,17 @@ type entry struct {
 	kind   kind
 	size   int64 // in the tar, with its header
 	target string
+	// withheld says why a file of a commit is left out.
+	withheld string
+	// A commit's file lies in the tree's spool.
+	offset, length int64
+	runs           bool
 }
 
 // tree is the list of what a snapshot will hold, in order.
 type tree struct {
-	root     string // absolute, through no link
+	root     string   // absolute, through no link
+	spool    *os.File // in root's place, for a commit
 	excluded []fs.FileInfo
 	entries  []entry
 	size     int64
@@ -172,11 +178,14 @@ func (t *tree) readLink(name string) (string, error) {
 func (t *tree) markEscapes() {
 	index := Index{root: newFolder()}
 	for _, e := range t.entries {
-		index.add(e.name, e.kind, e.target)
+		index.add(e.name, e.kind, cmp.Or(e.withheld, e.target))
 	}
 	for i, e := range t.entries {
-		if e.kind == link && index.Outside(e.name) {
-			t.entries[i].kind = outside
+		if e.kind != link {
+			continue
+		}
+		if end := index.resolve(e.name); end.kind == outside {
+			t.entries[i].kind, t.entries[i].withheld = outside, end.withheld
 		}
 	}
 }
