@@ -148,10 +148,27 @@ func (g *Group) pipeTo(w io.Writer, drained *sync.WaitGroup) (*os.File, error) {
 	drained.Add(1)
 	g.copying.Go(func() {
 		defer drained.Done()
-		_, err := io.Copy(w, from)
-		reading.ended = err == nil
+		lines := &lineWriter{to: w}
+		_, err := io.Copy(lines, from)
+		// An unfinished line would be held back, and joined to the next command's first.
+		if reading.ended = err == nil; reading.ended && lines.unfinished {
+			_, _ = io.WriteString(w, "\n")
+		}
 	})
 	return to, nil
+}
+
+// lineWriter knows whether what went through it ended in the middle of a line.
+type lineWriter struct {
+	to         io.Writer
+	unfinished bool
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		w.unfinished = p[len(p)-1] != '\n'
+	}
+	return w.to.Write(p)
 }
 
 // linger waits for tasks, but no longer than Linger.
