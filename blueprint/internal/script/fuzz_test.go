@@ -47,6 +47,14 @@ func FuzzNestedContexts(f *testing.F) {
 				{"\"$(cat <<" + end + "\n.§$(p " + word + ")\n" + end + "\n)\"", ".§[" + prints + "]"},
 				{"\"$(cat <<'" + end + "'; p " + word + "\n$u\\§\n" + end + "\n)\"", "$u\\§\n[" + prints + "]"},
 				{"\"$(case a in (a) p " + word + ";; esac # §\n)\"", "[" + prints + "]"},
+				{`"${u:-` + word + `}"`, prints},
+				{`"${PATH:+$(p ` + word + `)}"`, "[" + prints + "]"},
+				{`"$(x=` + word + `.; p "${x#` + word + `}")"`, "[.]"},
+				{`"$(for x in ` + word + `; do p "$x"; done)"`, "[" + prints + "]"},
+				{`"$(x=a; p "${x/a/` + word + `}")"`, "[" + prints + "]"},
+				{`"$(a=(` + word + `); cat <<< "${a[@]}."§.)"`, prints + ".§."},
+				{`$'\t§\''` + word, "\t§'" + prints},
+				{"\"$(cat <<-" + end + "\n\t.${u:-" + word + "}.\n\t" + end + "\n)\"", "." + prints + "."},
 			}
 			choice := choices[int(step)%len(choices)]
 			word, prints = choice.command, choice.prints

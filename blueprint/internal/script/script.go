@@ -96,23 +96,32 @@ func (b *binding) bind() (string, error) {
 	}
 	// Each turn but the last rewrites one level of backquotes.
 	for again := true; again; {
-		file, err := parse(b.text)
-		if err != nil {
-			return "", b.explain(err)
+		file, mistake := parse(b.text)
+		if mistake != nil {
+			// The parser miscounts backslashes in nested backquotes, but can still find the outermost.
+			var err error
+			if file, err = parse(blankBackquotes(b.text)); err != nil {
+				return "", b.explain(mistake)
+			}
 		}
 		b.findMarks()
 		b.declared = findDeclarations(file)
 		w := walker{binding: b}
-		if again = w.walk(file); b.err != nil && !again {
-			return "", b.err
-		}
-		if again {
-			b.edits, b.err = w.backquotes, nil
-		} else if i := slices.IndexFunc(b.slots, func(s slot) bool { return !s.filled }); i >= 0 {
+		again = w.walk(file)
+		if i := slices.IndexFunc(b.slots, func(s slot) bool { return !s.filled }); i >= 0 {
 			b.refuse(b.slots[i], notData)
+		}
+		switch {
+		case again:
+			b.edits, b.err = w.backquotes, nil
+		case mistake != nil:
+			return "", b.explain(mistake)
+		case b.err != nil:
 			return "", b.err
 		}
-		b.applyEdits()
+		if err := b.applyEdits(); err != nil {
+			return "", err
+		}
 	}
 	return b.text, nil
 }
@@ -172,13 +181,18 @@ func (b *binding) refuse(s slot, why string) {
 	}
 }
 
-func (b *binding) applyEdits() {
+func (b *binding) applyEdits() error {
 	slices.SortStableFunc(b.edits, func(x, y edit) int { return x.from - y.from })
 	var text strings.Builder
 	copied := 0
 	for _, e := range b.edits {
+		if e.from < copied { // as when a backquote cuts a heredoc short
+			b.refuse(slot{offset: e.from}, unparsed)
+			return b.err
+		}
 		text.WriteString(b.text[copied:e.from] + e.text)
 		copied = e.to
 	}
 	b.text, b.edits = text.String()+b.text[copied:], nil
+	return nil
 }

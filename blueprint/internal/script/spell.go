@@ -100,6 +100,23 @@ func (b *binding) unbackquote(node *syntax.CmdSubst, inDoubleQuotes bool) edit {
 	return edit{from, to, "$( " + inner + ")"}
 }
 
+// blankBackquotes makes one plain word, of the same length, of what each pair of backquotes holds.
+func blankBackquotes(text string) string {
+	blanked, opened := []byte(text), -1
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] == '\\':
+			i++
+		case text[i] == '`' && opened < 0:
+			opened = i
+		case text[i] == '`':
+			copy(blanked[opened+1:], strings.Repeat("x", i-opened-1))
+			opened = -1
+		}
+	}
+	return string(blanked)
+}
+
 // visitHeredoc reports whether it has dealt with the whole redirection. A heredoc with a quoted
 // delimiter expands nothing, so one that holds values becomes an unquoted one with its text escaped.
 func (b *binding) visitHeredoc(node *syntax.Redirect, needed *need) (done bool) {
