@@ -226,3 +226,21 @@ func TestOnlyRenderedScalarsChooseTheDialect(t *testing.T) {
 		}
 	}
 }
+
+func FuzzLiquidBlueprint(f *testing.F) {
+	for _, c := range liquidRenderings {
+		f.Add(c.template)
+	}
+	for template := range liquidMistakes {
+		f.Add(template)
+	}
+	f.Fuzz(func(t *testing.T, template string) {
+		b, _ := blueprint.Parse("b.yaml", []byte(withValue(strings.ReplaceAll(template, "@", ".grains.db.outputs"))))
+		for _, g := range b.Grains {
+			spec, _ := g.Render(testScope())
+			for name, value := range spec.Inputs {
+				wantJSON(t, name, value)
+			}
+		}
+	})
+}
