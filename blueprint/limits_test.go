@@ -26,12 +26,21 @@ func eachPastLimit(tb testing.TB, refuse func(name string, g blueprint.Grain)) {
 	}
 }
 
+// The templates that take all the work there is are left to BenchmarkRefusal.
 func TestTemplatesPastALimitAreRefused(t *testing.T) {
+	const steps, size, work = "limit of 1,000,000 loop steps", "limit of 8 MiB", "limit on the work"
+	limits := map[string]string{
+		"go-range": steps, "go-nested": steps, "go-until": steps, "go-repeat": size, "go-doubling": size, "go-escapes": size,
+		"go-regex-text": work, "go-regex-all": work, "go-json-list": work, "go-json-objects": work,
+		"liquid-range": steps, "liquid-list": steps, "liquid-nested": steps, "liquid-doubling": size, "liquid-json": work,
+	}
 	eachPastLimit(t, func(name string, g blueprint.Grain) {
-		t.Run(name, func(t *testing.T) {
-			_, err := g.Render(testScope())
-			wantError(t, err, "the limit")
-		})
+		if want, ok := limits[name]; ok {
+			t.Run(name, func(t *testing.T) {
+				_, err := g.Render(testScope())
+				wantError(t, err, want)
+			})
+		}
 	})
 }
 
@@ -40,6 +49,7 @@ func TestTheLimitsCanBeReached(t *testing.T) {
 		`<< $n := 0 >><< range 1000000 >><< $n = . >><< end >><< $n >>`:     `"999999"`,
 		`<< range until 1000000 >><< end >>a`:                               `"a"`,
 		`<< range 2000000000 >><< if . >><< break >><< end >>a<< end >>`:    `"a"`,
+		`<< regexReplaceAll "\\s+" (repeat 20000 "a  ") "" | len >>`:        `"20000"`,
 		`<< repeat 8388608 "a" | len >>`:                                    `"8388608"`,
 		`<< (genSignedCert "a" nil nil 1 (genCA "b" 1)).Cert | trunc 10 >>`: `"-----BEGIN"`,
 		`{% for i in (1..1000000) %}{% assign n = i %}{% endfor %}{{ n }}`:  `"1000000"`,

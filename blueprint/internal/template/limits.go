@@ -143,7 +143,7 @@ func (r *run) checkGrowth(function string, args []any) {
 	amount := func() float64 { n, _ := asFloat(args[0]); return n }
 	size := func(i int) float64 { return float64(len(text(args[i]))) }
 	items := func(i int) float64 { list, _ := args[i].([]any); return float64(len(list)) }
-	count := func(in, of int) float64 { return float64(strings.Count(text(args[in]), text(args[of]))) }
+	count := func(in int) float64 { return float64(strings.Count(text(args[in]), text(args[0]))) }
 	spend := func(units float64) { r.spend(int(min(units, maxWork+1))) }
 
 	if strings.HasPrefix(function, "regex") || strings.HasPrefix(function, "mustRegex") {
@@ -166,16 +166,16 @@ func (r *run) checkGrowth(function string, args []any) {
 	case "indent", "nindent":
 		r.checkProduct(amount(), float64(strings.Count(text(args[1]), "\n")+1))
 	case "replace":
-		r.checkProduct(count(2, 0), size(1))
+		r.checkProduct(count(2), size(1))
 	case "join":
 		r.checkProduct(items(1), size(0))
 	case "wrapWith":
 		r.checkProduct(size(2)/max(amount()/2, 1), size(1))
 	case "split", "splitList", "splitn":
-		r.checkCount(count(len(args)-1, 0))
-		spend(count(len(args)-1, 0) * 4)
+		r.checkCount(count(len(args) - 1))
+		spend(count(len(args)-1) * 4)
 		if function != "splitList" {
-			spend(count(len(args)-1, 0) * 24) // they make an object
+			spend(count(len(args)-1) * 24) // they make an object
 		}
 	case "regexReplaceAll", "mustRegexReplaceAll", "regexReplaceAllLiteral", "mustRegexReplaceAllLiteral":
 		if pattern, err := regexp.Compile(text(args[0])); err == nil {

@@ -167,9 +167,10 @@ func (r *liquidRun) apply(name string, args []any) any {
 			return endOf(name, r.listOrCharacters(v))
 		}
 	case []any:
-		if name == "first" || name == "last" {
+		switch name {
+		case "first", "last":
 			return endOf(name, v)
-		} else if name == "size" {
+		case "size":
 			return int64(len(v))
 		}
 	}

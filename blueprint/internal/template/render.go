@@ -27,7 +27,7 @@ func (r *run) list(dot held, list *parse.ListNode) flow {
 		return flowOn
 	}
 	for _, node := range list.Nodes {
-		r.spend(1)
+		r.spend(3)
 		if n, ok := node.(*parse.TextNode); ok {
 			r.write(r.text(n))
 			continue
@@ -161,7 +161,7 @@ func (r *run) pipeline(dot held, pipe *parse.PipeNode) any {
 }
 
 func (r *run) command(dot held, head parse.Node, operands []parse.Node, piped []any) any {
-	r.spend(1)
+	r.spend(2)
 	identifier, isCall := head.(*parse.IdentifierNode)
 	args := make([]any, 0, len(operands)+len(piped))
 	for _, operand := range operands {
