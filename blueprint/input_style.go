@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,7 +80,7 @@ func textList(text string) ([]string, bool) {
 func sameDuration(a, b string) bool {
 	first, firstOK := readDuration(strings.TrimSpace(a))
 	second, secondOK := readDuration(b)
-	return firstOK && secondOK && first == second
+	return firstOK && secondOK && math.Abs(first-second) < float64(time.Microsecond)
 }
 
 // inISO leaves ISO 8601 as it was typed, and writes any other duration in it.

@@ -37,6 +37,7 @@ func TestResolveInputs(t *testing.T) {
 		{declared: "{style: duration, default: PT90M}", want: `"PT90M"`},
 		{declared: "{style: duration, allowed-values: [2h]}", given: `"PT2H"`, want: `"PT2H"`},
 		{declared: "{style: duration, allowed-values: [PT90M]}", given: `"1h30m"`, want: `"PT1H30M"`},
+		{declared: "{style: duration, allowed-values: [1.1h]}", given: `"1.1h"`, want: `"PT1H6M"`},
 		{declared: "{style: multi-select, allowed-values: [a, b], default: [b]}", want: `["b"]`},
 		{declared: "{style: multi-select, allowed-values: [a, b], default: ''}", want: `[]`},
 		{declared: "{style: multi-select, allowed-values: [a, b]}", given: `"b, a, b"`, want: `["b","a"]`},
