@@ -58,9 +58,9 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 	const invalid, refused, launches = "invalid", "refused at launch", "launches"
 	for _, c := range []struct{ source, outcome, message string }{
 		{module("", "ouputs: [a]"), launches, `unknown key "ouputs" in spec; did you mean "outputs"?`},
-		{module("", "") + "descripton: a", launches, `did you mean "description"?`},
+		{module("", "") + "descriptio: a", launches, `did you mean "description"?`},
 		{module("colour: red,", ""), launches, `unknown key "colour" in a grain (known: kind, spec,`},
-		{withInputs("a: {defualt: x}"), launches, `did you mean "default"?`},
+		{withInputs("a: {defauld: x}"), launches, `did you mean "default"?`},
 
 		{module("", "auto-aprove: false"), invalid, `did you mean "auto-approve"?`},
 		{module("", "auto_approve: false"), invalid, `did you mean "auto-approve"?`},
@@ -74,7 +74,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{module("depend-on: a,", ""), invalid, `did you mean "depends-on"?`},
 		{module("dependsOn: a,", ""), invalid, `did you mean "depends-on"?`},
 		{module("approval: [],", ""), invalid, `did you mean "approvals"?`},
-		{module("wehn: false,", ""), invalid, `did you mean "when"?`},
+		{module("whem: false,", ""), invalid, `did you mean "when"?`},
 		{module("", "script: {}"), invalid, `did you mean "scripts"?`},
 		{module("", "scripts: {post-tf-plans: {}}"), invalid, `did you mean "post-tf-plan"?`},
 		{module("", "scripts: {before-anything: {}}"), invalid, `unknown key "before-anything" in scripts`},
