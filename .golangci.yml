@@ -43,6 +43,7 @@ linters:
             - ${base-path}/samples/**
             - "!$test"
           allow:
+            - github.com/torq-env/torq/grain/source$
             - github.com/torq-env/torq/grain/source/internal
             - github.com/torq-env/torq/grain/tool/internal
           deny: *others

@@ -93,7 +93,7 @@ func (r attributeRules) fill(set attributeSet, settings []string) {
 
 var (
 	lfsPointer = regexp.MustCompile(`\Aversion https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n(.*\n)*oid sha256:[0-9a-f]{64}\r?\n`)
-	identMark  = regexp.MustCompile(`\$Id(: ?[^$\n ]* ?)?\$`)
+	identMark  = regexp.MustCompile(`\$Id(:[^$\n]?[^$\n ]* ?)?\$`)
 )
 
 // withholds says why the stored content is not what a checkout would give, if torq cannot make that.

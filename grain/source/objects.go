@@ -172,7 +172,7 @@ func (s *objectStore) addPack(fill func(io.Writer) error) error {
 	}
 	err = fill(w)
 	if closeErr := w.Close(); err == nil && closeErr != nil {
-		return fmt.Errorf("store what was fetched: %w", closeErr)
+		return fmt.Errorf("the download could not be stored (%w); try again", closeErr)
 	}
 	return err
 }

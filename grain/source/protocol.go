@@ -145,7 +145,7 @@ func (d *download) get(ctx context.Context, hashes ...plumbing.Hash) error {
 	}
 	err = d.into.addPack(func(w io.Writer) error {
 		if err := copyPack(w, answer); err != nil {
-			return d.explain(err)
+			return fmt.Errorf("the download failed; try again: %w", d.explain(err))
 		}
 		return nil
 	})

@@ -1,0 +1,74 @@
+// Package gittest gives tests real git repositories, and real servers for them on loopback: git's
+// own http-backend, and OpenSSH's sshd. It needs git, and for SSH micromamba.
+package gittest
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Repo is a repository with a working tree, on the branch main.
+type Repo struct {
+	Dir string
+	t   testing.TB
+}
+
+// New makes a repository without commits.
+func New(t testing.TB) *Repo {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	r := &Repo{Dir: dir, t: t}
+	r.Git("init", "--quiet", "--initial-branch=main")
+	// http-backend serves no repository without it.
+	must(t, os.WriteFile(filepath.Join(dir, ".git", "git-daemon-export-ok"), nil, 0o644))
+	return r
+}
+
+// Commit writes files, by their slash paths, commits the whole working tree, and returns the hash.
+// A file that starts with "#!" may be run.
+func (r *Repo) Commit(files map[string]string) string {
+	r.t.Helper()
+	for name, content := range files {
+		mode := os.FileMode(0o644)
+		if strings.HasPrefix(content, "#!") {
+			mode = 0o755
+		}
+		name = filepath.Join(r.Dir, name)
+		must(r.t, os.MkdirAll(filepath.Dir(name), 0o755))
+		must(r.t, os.WriteFile(name, []byte(content), mode))
+	}
+	r.Git("add", "--all")
+	r.Git("commit", "--quiet", "--allow-empty", "--message=Change")
+	return r.Git("rev-parse", "HEAD")
+}
+
+// Git runs git in the repository, free of the user's settings, and returns what it printed.
+func (r *Repo) Git(args ...string) string {
+	r.t.Helper()
+	cmd := exec.Command("git", append([]string{
+		"-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "protocol.file.allow=always", "-c", "gc.auto=0",
+	}, args...)...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, gitEnviron(), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		r.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return strings.TrimSuffix(string(out), "\n")
+}
+
+func gitEnviron() []string {
+	return []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,88 @@
+package gittest
+
+import (
+	"crypto/rand"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os/exec"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/torq-env/torq/grain/source"
+)
+
+// Server serves every [Repo] until its test ends, with credentials of its own.
+type Server struct {
+	root source.Remote
+
+	mu   sync.Mutex
+	seen []string
+}
+
+// Remote returns a repository's address on this server, and all that it takes to read it. The
+// address's path is the repository's Dir.
+func (s *Server) Remote(r *Repo) source.Remote {
+	remote := s.root
+	remote.URL += r.Dir
+	return remote
+}
+
+// Tokens returns each token that an HTTP server has been sent, right or wrong.
+func (s *Server) Tokens() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.seen)
+}
+
+// ServeHTTP starts a server that requires a token, with any user name.
+func ServeHTTP(t testing.TB) *Server {
+	t.Helper()
+	s, web := newWebServer(t)
+	web.Start()
+	s.root.URL = web.URL
+	return s
+}
+
+// ServeHTTPS is [ServeHTTP] with a certificate that only the Remote's CACert vouches for.
+func ServeHTTPS(t testing.TB) *Server {
+	t.Helper()
+	s, web := newWebServer(t)
+	web.StartTLS()
+	s.root.URL = web.URL
+	s.root.CACert = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}))
+	return s
+}
+
+func newWebServer(t testing.TB) (*Server, *httptest.Server) {
+	t.Helper()
+	git, err := exec.LookPath("git")
+	must(t, err)
+	quiet := log.New(io.Discard, "", 0)
+	backend := &cgi.Handler{
+		Path: git, Args: []string{"http-backend"}, Env: append(gitEnviron(), "GIT_PROJECT_ROOT=/"), Stderr: io.Discard, Logger: quiet,
+	}
+	required := "token-" + rand.Text()
+	s := &Server{root: source.Remote{Token: required}}
+	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, token, sent := r.BasicAuth()
+		s.mu.Lock()
+		if sent && !slices.Contains(s.seen, token) {
+			s.seen = append(s.seen, token)
+		}
+		s.mu.Unlock()
+		if token != required {
+			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+			http.Error(w, "a token is required", http.StatusUnauthorized)
+			return
+		}
+		backend.ServeHTTP(w, r)
+	}))
+	web.Config.ErrorLog = quiet
+	t.Cleanup(web.Close)
+	return s, web
+}
