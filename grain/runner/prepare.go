@@ -24,6 +24,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.gatherEnviron(); err != nil {
 		return err
 	}
+	if err := r.lendGitAccess(); err != nil {
+		return fmt.Errorf("use-store-credentials: %w", err)
+	}
 	r.progress("preparing")
 	if r.Spec.Kind != grain.Shell {
 		if err := r.unpackUnit(ctx); err != nil {

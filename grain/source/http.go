@@ -41,7 +41,7 @@ func newHTTPTransport(remote Remote, address *url.URL) *httpTransport {
 }
 
 func (r Remote) basicAuth() string {
-	return base64.StdEncoding.EncodeToString([]byte(cmp.Or(r.Username, "x-access-token") + ":" + r.Token))
+	return base64.StdEncoding.EncodeToString([]byte(cmp.Or(r.Username, DefaultUsername) + ":" + r.Token))
 }
 
 func sameOrigin(a, b *url.URL) bool {

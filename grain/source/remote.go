@@ -25,6 +25,9 @@ type Remote struct {
 	CACert string
 }
 
+// DefaultUsername goes with a token that has no user name.
+const DefaultUsername = "x-access-token"
+
 var (
 	scpLike      = regexp.MustCompile(`^(?:([^@/:]+)@)?(\[[0-9a-fA-F:.]+\]|[^@/:\[\]]+):([^:].*)$`)
 	hostName     = regexp.MustCompile(`^[\w:][\w.:-]*$`)

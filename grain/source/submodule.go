@@ -52,11 +52,10 @@ func (c *checkout) addSubmodule(ctx context.Context, parent Mirror, from origin,
 	}
 	sum := sha256.Sum256([]byte(sub.url))
 	m := Mirror{Dir: filepath.Join(parent.Dir, "modules", fmt.Sprintf("%x", sum[:16]))}
-	if from.address.Scheme == "file" {
+	if dir := filepath.Join(from.address.Path, sub.path); from.address.Scheme == "file" && isGitRoot(dir) {
 		// A working tree has its submodules at hand, perhaps with commits that were never pushed.
-		at := Remote{URL: filepath.Join(from.address.Path, sub.path)}
-		if _, err := m.Fetch(ctx, at, Ref{Commit: sub.commit}); err == nil {
-			sub.url = at.URL
+		if _, err := m.Fetch(ctx, Remote{URL: dir}, Ref{Commit: sub.commit}); err == nil {
+			sub.url = dir
 		}
 	}
 	own, err := from.submodule(sub.url)

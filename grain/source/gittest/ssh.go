@@ -88,6 +88,14 @@ func ServeSSH(t testing.TB) *Server {
 	}}
 }
 
+// PathWithSSH returns a PATH that has an ssh client, which the machine itself may lack.
+func PathWithSSH(t testing.TB) string {
+	t.Helper()
+	prefix, err := installOpenSSH()
+	must(t, err)
+	return os.Getenv("PATH") + string(filepath.ListSeparator) + filepath.Join(prefix, "bin")
+}
+
 // serveEach hands over connections as inetd would, so that no other test can take the port first.
 func serveEach(t testing.TB, serve func(socket *os.File)) (address string) {
 	t.Helper()

@@ -1,0 +1,112 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/torq-env/torq/grain/source"
+)
+
+// sshScript stands in for ssh. Git gives options first, and the host and the command last.
+const sshScript = `port=22 host= last=
+for word; do
+	[ "$last" = -p ] && port=$word
+	host=$last last=$word
+done
+if [ "$(printf %%s "${host##*@}" | tr A-Z a-z)" = %[1]s ] && [ "$port" = %[2]s ]; then
+	cd %[3]s && exec ssh -i key -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes -o ControlPath=none %[4]s "$@"
+	exit 255
+fi
+own=%[5]s
+[ -n "$own" ] || own=$(git config core.sshCommand)
+[ -z "$own" ] || exec sh -c "$own"' "$@"' ssh "$@"
+exec "${GIT_SSH:-ssh}" "$@"
+`
+
+// lendGitAccess has git use the repository's credentials for its host and port, and for no other.
+// They lie in files in the run's folder, and the run's variables hold only those files' names.
+func (r *run) lendGitAccess() error {
+	if r.GitAccess == nil {
+		return nil
+	}
+	r.secrets.Add(r.GitAccess.Token, r.GitAccess.SSHKey)
+	address, err := source.ParseAddress(r.GitAccess.URL)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(r.dir, "git-access")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	switch address.Scheme {
+	case "http", "https":
+		origin := address.Scheme + "://" + address.Host
+		return errors.Join(r.lendToken(dir, origin), r.lendCACert(dir, origin))
+	case "ssh":
+		return r.lendKey(dir, address)
+	}
+	return nil
+}
+
+func (r *run) lendToken(dir, origin string) error {
+	token, user := r.GitAccess.Token, cmp.Or(r.GitAccess.Username, source.DefaultUsername)
+	if token == "" {
+		return nil
+	}
+	r.secrets.Add(base64.StdEncoding.EncodeToString([]byte(user + ":" + token)))
+	file := filepath.Join(dir, "credential")
+	// The empty value drops the agent's own helpers for this host, which would store the token.
+	r.setGitConfig("credential."+origin+".helper", "")
+	r.setGitConfig("credential."+origin+".helper", `!answer() { [ "$1" != get ] || cat `+quoteWord(file)+`; }; answer`)
+	return os.WriteFile(file, []byte("username="+user+"\npassword="+token+"\n"), 0o600)
+}
+
+func (r *run) lendCACert(dir, origin string) error {
+	if r.GitAccess.CACert == "" {
+		return nil
+	}
+	// The variable would outrank the setting for one host, so it becomes the setting for the rest.
+	if general := r.environ["GIT_SSL_CAINFO"]; general != "" {
+		delete(r.environ, "GIT_SSL_CAINFO")
+		r.setGitConfig("http.sslCAInfo", general)
+	}
+	file := filepath.Join(dir, "ca.pem")
+	r.setGitConfig("http."+origin+".sslCAInfo", file)
+	return os.WriteFile(file, []byte(r.GitAccess.CACert), 0o600)
+}
+
+func (r *run) lendKey(dir string, address *url.URL) error {
+	options := "-o StrictHostKeyChecking=yes -o UpdateHostKeys=no -o CheckHostIP=no"
+	if r.GitAccess.KnownHosts != "" {
+		options += " -o UserKnownHostsFile=known_hosts -o GlobalKnownHostsFile=/dev/null"
+	}
+	program := filepath.Join(dir, "ssh")
+	script := fmt.Sprintf(sshScript, quoteWord(address.Hostname()), quoteWord(cmp.Or(address.Port(), "22")),
+		quoteWord(dir), options, quoteWord(r.environ["GIT_SSH_COMMAND"]))
+	// Through sh, since a file just written may still be open in a child that another run forked.
+	r.environ["GIT_SSH_COMMAND"], r.environ["GIT_SSH_VARIANT"] = "sh "+quoteWord(program), "ssh"
+	// OpenSSH reads no key with CRs, or without a last line end.
+	key := strings.ReplaceAll(strings.TrimSpace(r.GitAccess.SSHKey), "\r", "") + "\n"
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "key"), []byte(key), 0o600),
+		os.WriteFile(filepath.Join(dir, "known_hosts"), []byte(r.GitAccess.KnownHosts+"\n"), 0o600),
+		os.WriteFile(program, []byte(script), 0o600),
+	)
+}
+
+// setGitConfig adds a setting after those that the run's variables already give git.
+func (r *run) setGitConfig(key, value string) {
+	count, _ := strconv.Atoi(r.environ["GIT_CONFIG_COUNT"])
+	r.environ[fmt.Sprint("GIT_CONFIG_KEY_", count)] = key
+	r.environ[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = value
+	r.environ["GIT_CONFIG_COUNT"] = strconv.Itoa(count + 1)
+}
+
+func quoteWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
