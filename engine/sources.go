@@ -27,10 +27,12 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 		}
 		index, err := at.engine.snapshotIndex(ctx, pinned.Snapshot)
 		if err == nil {
-			err = look(index, pinned.Path)
+			err = cmp.Or(index.Withheld(pinned.Path), look(index, pinned.Path))
 		}
 		if err != nil {
 			l.note(fmt.Errorf("%s: %w", named.Position, err))
+		} else if elsewhere := index.Withheld("."); elsewhere != nil {
+			l.warn(elsewhere.Error())
 		}
 	}
 	check(spec.Source, func(index source.Index, dir string) error { return checkModule(index, kind, dir) })

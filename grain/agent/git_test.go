@@ -13,6 +13,7 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/tool"
 )
 
 // showAll prints what a careless hook might, and then each place that holds the secret.
@@ -29,22 +30,27 @@ func privateModule(t *testing.T) *gittest.Repo {
 	return repo
 }
 
-// deployModules runs a module that calls others, on an agent whose git stores every password.
 func deployModules(t *testing.T, access source.Remote, environ []string, modules ...string) (grain.Result, string) {
 	t.Helper()
-	server := newFakeServer()
-	a, _ := newRun(t, server)
-	tree, home, needle := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "needle")
 	var main strings.Builder
 	for i, module := range modules {
 		fmt.Fprintf(&main, "module \"m%d\" { source = %q }\noutput \"o%[1]d\" { value = module.m%[1]d.name }\n", i, "git::"+module)
 	}
+	return deployFile(t, access, environ, "main.tf", main.String())
+}
+
+// deployFile runs a module or a unit on an agent whose git stores every password.
+func deployFile(t *testing.T, access source.Remote, environ []string, name, content string) (grain.Result, string) {
+	t.Helper()
+	server := newFakeServer()
+	a, _ := newRun(t, server)
+	tree, home, needle := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "needle")
 	secret := access.Token
 	if access.SSHKey != "" {
 		secret = strings.Split(access.SSHKey, "\n")[3]
 	}
 	write(t, needle, secret)
-	write(t, filepath.Join(tree, "main.tf"), main.String())
+	write(t, filepath.Join(tree, name), content)
 	write(t, filepath.Join(tree, "hook.sh"), showAll)
 	write(t, filepath.Join(home, ".gitconfig"), "[credential]\nhelper = store\n")
 	var snapshot bytes.Buffer
@@ -56,6 +62,12 @@ func deployModules(t *testing.T, access source.Remote, environ []string, modules
 	lease.Run.GitAccess = (*grain.GitAccess)(&access)
 	lease.Run.Spec.Source.Snapshot, lease.Run.Spec.Inputs = digest, nil
 	lease.Run.Spec.Hooks[grain.PostPlan] = grain.Hook{Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}
+	if name == "terragrunt.hcl" {
+		lease.Run.Spec.Kind, lease.Run.Spec.TGVersion = grain.Terragrunt, "1.0.6"
+		if _, err := a.Runner.Tools.Ensure(t.Context(), tool.Request{Name: tool.Terragrunt, Constraints: []string{"1.0.6"}}); err != nil {
+			t.Fatal(err)
+		}
+	}
 	server.snapshot = snapshot.Bytes()
 	server.queue <- lease
 	a.Runner.Environ = slices.Concat([]string{"PATH=" + gittest.PathWithSSH(t), "HOME=" + home, "NEEDLE=" + needle, "GIT_TRACE=1"}, environ)
@@ -120,6 +132,17 @@ func TestAStoresKeyServesItsHostsModules(t *testing.T) {
 	result, log := deployModules(t, store, []string{agents}, store.URL+"?ref=main", elsewhere.URL)
 	if result.Outcome != grain.Succeeded || len(result.Outputs) != 2 {
 		t.Errorf("got %+v\n%s", result, log)
+	}
+}
+
+func TestAStoresCredentialsServeATerragruntSource(t *testing.T) {
+	t.Parallel()
+	module := privateModule(t)
+	for _, store := range []source.Remote{gittest.ServeHTTPS(t).Remote(module), gittest.ServeSSH(t).Remote(module)} {
+		result, log := deployFile(t, store, nil, "terragrunt.hcl", fmt.Sprintf("terraform { source = %q }", "git::"+store.URL+"//.?ref=main"))
+		if result.Outcome != grain.Succeeded || len(result.Outputs) != 1 {
+			t.Errorf("got %+v\n%s", result, log)
+		}
 	}
 }
 

@@ -1,0 +1,30 @@
+package engine_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/source/gittest"
+)
+
+func TestAFileInLFSStopsOnlyTheGrainsThatHoldIt(t *testing.T) {
+	s, repo := newServer(t), gittest.New(t)
+	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 5\n"
+	commit := repo.Commit(map[string]string{"module/main.tf": "", "lambda/main.tf": "", "lambda/code.zip": pointer})
+	var packed bytes.Buffer
+	var err error
+	s.snapshot, err = source.Mirror{Dir: t.TempDir()}.Pack(t.Context(), source.Remote{URL: repo.Dir}, commit, &packed)
+	check(t, err)
+	check(t, s.AddSnapshot(t.Context(), s.snapshot, &packed))
+
+	const reason = "lambda/code.zip is in Git LFS"
+	s.refuses(blueprintOf("", declare("app", "terraform", "", "source: {path: lambda}")), engine.ErrInvalid, reason)
+	launched, err := s.Launch(t.Context(), alice, s.request(single))
+	check(t, err)
+	if len(launched.Warnings) != 1 || !strings.Contains(launched.Warnings[0], reason) {
+		t.Errorf("got the warnings %q", launched.Warnings)
+	}
+}
