@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -18,11 +17,7 @@ import (
 //go:embed openapi.yaml
 var description []byte
 
-const (
-	prefix = "/api/v1"
-	// callerKey holds the name of the token's holder in a request's context.
-	callerKey = "caller"
-)
+const prefix = "/api/v1"
 
 // Process is the server that the API is part of.
 type Process struct {
@@ -38,8 +33,9 @@ type Process struct {
 }
 
 type handlers struct {
-	engine  *engine.Engine
-	process Process
+	routes.ServerInterface // TODO: remove once every route has its handler
+	engine                 *engine.Engine
+	process                Process
 }
 
 // New returns the handler of every route.
@@ -47,30 +43,16 @@ func New(environments *engine.Engine, process Process) http.Handler {
 	h := &handlers{engine: environments, process: process}
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
-	router.Use(h.authenticate)
+	router.Use(privateHeaders, h.authorize)
 	router.GET(prefix+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", description) })
 	routes.RegisterHandlersWithBaseURL(router, h, prefix)
 	return router
 }
 
-func (h *handlers) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
+func privateHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		header := c.Response().Header()
-		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
-		header.Set(echo.HeaderCacheControl, "no-store")
-		scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
-		name, ok := h.engine.Authenticate(strings.TrimSpace(token))
-		if !ok || !strings.EqualFold(scheme, "Bearer") {
-			header.Set(echo.HeaderWWWAuthenticate, "Bearer")
-			return echo.NewHTTPError(http.StatusUnauthorized,
-				"the token is missing or wrong; set TORQ_TOKEN, or send `Authorization: Bearer`, with the one in the server's server.json")
-		}
-		c.Set(callerKey, name)
+		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 		return next(c)
 	}
-}
-
-func caller(c echo.Context, space string) engine.Caller {
-	name, _ := c.Get(callerKey).(string)
-	return engine.Caller{Name: name, Space: space}
 }

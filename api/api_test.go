@@ -55,7 +55,7 @@ func newFixture(t *testing.T) *fixture {
 	records, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "torq.db"), make([]byte, store.KeySize))
 	check(t, err)
 	t.Cleanup(func() { records.Close() })
-	f.engine, err = engine.New(t.Context(), records, engine.Config{Log: log})
+	f.engine, err = engine.New(t.Context(), records, engine.Config{Mirrors: t.TempDir(), Log: log})
 	check(t, err)
 	server := httptest.NewServer(api.New(f.engine, api.Process{
 		Log: log, Stop: func() { close(f.stopped) }, Stopping: func() bool { return false },
@@ -127,7 +127,13 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	token := f.engine.AdminToken()
 	for path, operations := range description.Paths {
 		delete(operations, "parameters")
-		for method := range operations {
+		for method, node := range operations {
+			var operation struct {
+				Role string `yaml:"x-role"`
+			}
+			if check(t, node.Decode(&operation)); operation.Role == "anyone" {
+				continue
+			}
 			for _, authorization := range []string{"", "Bearer", "Bearer wrong", "Basic " + token, "Bearer " + token + "x"} {
 				got := f.call(authorization, strings.ToUpper(method), regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "x"), "")
 				if got.status != http.StatusUnauthorized {
@@ -181,7 +187,7 @@ func TestMistakesAreProblemsThatChangeNothing(t *testing.T) {
 			t.Errorf("%s %s: %+v", test.method, test.path, got)
 		}
 	}
-	live, err := f.client.Environments(t.Context(), true)
+	live, err := f.client.Environments(t.Context(), wire.ListEnvironmentsParams{All: true})
 	if err != nil || len(live) != 1 || live[0].Status != wire.AwaitingApproval {
 		t.Errorf("afterwards: %+v, %v", live, err)
 	}
@@ -232,7 +238,7 @@ func TestListsArePaged(t *testing.T) {
 	if len(page.Items) != 2 || page.Next == "" {
 		t.Errorf("a page has %d items, and next %q", len(page.Items), page.Next)
 	}
-	all, err := f.client.Environments(t.Context(), false)
+	all, err := f.client.Environments(t.Context(), wire.ListEnvironmentsParams{})
 	ids := map[string]bool{}
 	for _, env := range all {
 		ids[env.ID] = true

@@ -1,8 +1,8 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"net/http"
 
@@ -12,25 +12,28 @@ import (
 	"github.com/torq-env/torq/engine"
 )
 
-func (h *handlers) StartEnvironment(c echo.Context, space string) error {
+const maxIdempotencyKey = 255
+
+func (h *handlers) StartEnvironment(c echo.Context, space string, params wire.StartEnvironmentParams) error {
 	request, err := readBody[wire.LaunchRequest](c)
 	switch {
 	case err != nil:
 		return err
 	case request.Blueprint == "":
-		return badRequest(`the field "blueprint" is required`)
-	case request.File == nil:
-		return echo.NewHTTPError(http.StatusNotFound,
-			fmt.Sprintf(`the server has no blueprint %q; send it in the field "file"`, request.Blueprint))
+		return badField("blueprint", `the field "blueprint" is required`)
+	case len(params.IdempotencyKey) > maxIdempotencyKey:
+		return badField("Idempotency-Key", "an Idempotency-Key may have %d bytes at most", maxIdempotencyKey)
 	}
-	snapshots := map[string]string{}
-	maps.Copy(snapshots, request.Stores)
-	snapshots[""] = request.File.Snapshot
-	env, err := h.engine.Launch(c.Request().Context(), caller(c, space), engine.Launch{
-		Blueprint: request.Blueprint, File: request.File.Path, Source: request.File.Content, Snapshots: snapshots,
+	launch := engine.Launch{
+		Blueprint: request.Blueprint, Repository: request.Repository, Branch: request.Branch, Commit: request.Commit,
 		Name: request.Name, Duration: request.Duration, NoExpiry: request.NoExpiry, Inputs: request.Inputs,
-		Agent: request.Agent, Shell: request.Shell,
-	})
+		Agent: request.Agent, Shell: request.Shell, Snapshots: map[string]string{}, IdempotencyKey: params.IdempotencyKey,
+	}
+	maps.Copy(launch.Snapshots, request.Stores)
+	if file := request.File; file != nil {
+		launch.File, launch.Source, launch.Snapshots[""] = cmp.Or(file.Path, request.Blueprint), file.Content, file.Snapshot
+	}
+	env, err := h.engine.Launch(c.Request().Context(), caller(c, space), launch)
 	return reply(c, http.StatusAccepted, env, err)
 }
 
@@ -87,7 +90,7 @@ type verdictBody struct {
 
 func judge(c echo.Context, grain string, do func(engine.Verdict) (engine.Environment, error)) error {
 	return command(c, http.StatusAccepted, func(request verdictBody) (engine.Environment, error) {
-		verdict := engine.Verdict{Grain: grain, Shell: request.Shell}
+		verdict := engine.Verdict{Grain: grain, Comment: request.Comment, Shell: request.Shell}
 		if request.Digest != nil && (json.Unmarshal(request.Digest, &verdict.Digest) != nil || verdict.Digest == "") {
 			return engine.Environment{}, echo.NewHTTPError(http.StatusConflict, `"digest" names no plan; send the grain's plan_digest`)
 		}

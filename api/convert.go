@@ -1,7 +1,10 @@
 package api
 
 import (
+	"net/http"
 	"time"
+
+	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
@@ -13,11 +16,12 @@ func wireEnvironment(env engine.Environment) wire.Environment {
 		grains[g.Name] = wire.Grain{
 			Kind: g.Kind, Status: wire.GrainStatus(g.Status), Reason: g.Reason, Step: g.Step, Position: position,
 			Agent: g.Agent, DependsOn: append([]string{}, g.DependsOn...), TFVersion: g.TFVersion, TGVersion: g.TGVersion,
+			Repository: g.Repository, Commit: g.Commit,
 			PlanDigest: g.PlanDigest, State: g.State, Resources: g.Resources, Warnings: g.Warnings, Outputs: g.Outputs,
 		}
 	}
 	return wire.Environment{
-		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner,
+		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner, Repository: env.Repository, Commit: env.Commit,
 		Status: wire.EnvironmentStatus(env.Status), Reason: env.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: timeOrNull(env.ExpiresAt), EndedAt: env.EndedAt,
 		Labels: env.Labels, Warnings: env.Warnings, Instructions: env.Instructions,
@@ -39,4 +43,22 @@ func convertAll[From, To any](from []From, convert func(From) To) []To {
 		to[i] = convert(item)
 	}
 	return to
+}
+
+// answer sends a result as the wire has it, unless there is an error.
+func answer[From, To any](c echo.Context, status int, convert func(From) To) func(From, error) error {
+	return func(result From, err error) error {
+		if err != nil {
+			return err
+		}
+		return c.JSON(status, convert(result))
+	}
+}
+
+// done answers a request that has no result.
+func done(c echo.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
 }

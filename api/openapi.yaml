@@ -3,8 +3,13 @@ info:
   title: torq
   version: "1"
   description: >
-    Launch, follow and end environments. Every route needs a bearer token, and every error is an
-    RFC 9457 problem. Replies may gain fields and statuses, so ignore those that you do not know.
+    Launch, follow and end environments. Every error is an RFC 9457 problem. Replies may gain fields
+    and statuses, so ignore those that you do not know.
+
+
+    `x-role` is the least role that a route needs: viewer, member, developer or admin. It is needed in
+    the route's space, or in all spaces where the route has none. `signed-in` takes any valid token,
+    and `anyone` needs none.
   license: {name: Apache-2.0}
 servers:
   - url: /api/v1
@@ -15,6 +20,7 @@ paths:
   /server:
     get:
       operationId: getServer
+      x-role: admin
       summary: Say what the server is and what it has in hand
       responses:
         "200": {$ref: "#/components/responses/Server"}
@@ -22,6 +28,7 @@ paths:
   /server/stop:
     post:
       operationId: stopServer
+      x-role: admin
       summary: Have the server exit once its runs have finished
       requestBody:
         content:
@@ -37,12 +44,14 @@ paths:
       - {name: digest, in: path, required: true, description: The SHA-256 of the tar before compression., schema: {type: string}}
     head:
       operationId: findSnapshot
+      x-role: developer
       summary: Ask whether a snapshot needs uploading
       responses:
         "204": {description: It is stored.}
         "404": {description: It is not.}
     put:
       operationId: putSnapshot
+      x-role: developer
       summary: Upload a working tree
       requestBody:
         required: true
@@ -58,11 +67,16 @@ paths:
       - $ref: "#/components/parameters/SpaceName"
     get:
       operationId: listEnvironments
+      x-role: viewer
       summary: List environments, newest first
       parameters:
         - {name: all, in: query, description: Include those that have ended., schema: {type: boolean}}
-        - {name: cursor, in: query, description: An earlier page's `next`., schema: {type: string}}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 100}}
+        - {name: status, in: query, description: Only those with one of these statuses., schema: {type: array, items: {type: string}}}
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: blueprint, in: query, schema: {type: string}}
+        - {name: label, in: query, description: "Only those with all of these labels, each KEY or KEY=VALUE.", schema: {type: array, items: {type: string}}}
+        - $ref: "#/components/parameters/PageCursor"
+        - $ref: "#/components/parameters/PageLimit"
       responses:
         "200":
           description: A page.
@@ -72,8 +86,16 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     post:
       operationId: startEnvironment
+      x-role: member
       summary: Launch an environment
-      description: Nothing is created if the blueprint or an input is wrong.
+      description: >
+        Nothing is created if the blueprint or an input is wrong. A member launches published blueprints;
+        any other, and the fields file, stores, branch, commit, agent and shell, need a developer.
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: Sent again by the same caller with the same request, it gives the first launch's environment.
+          schema: {type: string, maxLength: 255}
       requestBody:
         required: true
         content:
@@ -89,6 +111,7 @@ paths:
       - $ref: "#/components/parameters/EnvironmentRef"
     get:
       operationId: getEnvironment
+      x-role: viewer
       summary: Get an environment, or wait for it to change
       parameters:
         - {name: after, in: query, description: Wait until `sequence` has passed this., schema: {type: integer, format: int64}}
@@ -98,6 +121,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteEnvironment
+      x-role: member
       summary: Tear an environment down
       responses: &accepted
         "202": {$ref: "#/components/responses/Environment"}
@@ -106,6 +130,7 @@ paths:
     parameters: *environment
     post:
       operationId: endEnvironment
+      x-role: member
       summary: End an environment, with options
       requestBody:
         content:
@@ -116,12 +141,14 @@ paths:
     parameters: *environment
     post:
       operationId: cancelEnvironment
+      x-role: member
       summary: Interrupt an environment's runs, and start no more
       responses: *accepted
   /spaces/{space}/environments/{id}/retry:
     parameters: *environment
     post:
       operationId: retryEnvironment
+      x-role: member
       summary: Resume a launch or a teardown from what failed
       requestBody:
         content:
@@ -132,6 +159,7 @@ paths:
     parameters: *environment
     post:
       operationId: extendEnvironment
+      x-role: member
       summary: Move the expiry later
       requestBody:
         required: true
@@ -145,6 +173,7 @@ paths:
     parameters: *environment
     get:
       operationId: getOutputs
+      x-role: viewer
       summary: Get the blueprint's outputs
       parameters:
         - {name: reveal, in: query, description: Show sensitive values. The history records it., schema: {type: boolean}}
@@ -159,6 +188,7 @@ paths:
     parameters: *environment
     get:
       operationId: getLog
+      x-role: viewer
       summary: Read the log, or wait for more of it
       parameters:
         - {name: grain, in: query, description: Only this grain's entries., schema: {type: string}}
@@ -171,10 +201,40 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Log"}
         default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/logs/stream:
+    parameters: *environment
+    get:
+      operationId: streamLog
+      x-role: viewer
+      summary: Follow the log, as server-sent events
+      description: >
+        Each `log` event is a LogEntry, and its id is the position to resume from. A `done` event ends the
+        stream once no work is under way.
+      parameters:
+        - {name: grain, in: query, description: Only this grain's entries., schema: {type: string}}
+        - {name: after, in: query, description: The id of the last event that was seen., schema: {type: integer, format: int64}}
+        - $ref: "#/components/parameters/ResumeAfter"
+      responses: &stream
+        "200": {description: The events., content: {text/event-stream: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/events:
+    parameters: *environment
+    get:
+      operationId: streamEnvironment
+      x-role: viewer
+      summary: Follow an environment, as server-sent events
+      description: >
+        Each `environment` event is the Environment, and its id is the `sequence` to resume from. A `done` event
+        ends the stream once it has ended.
+      parameters:
+        - {name: after, in: query, description: The id of the last event that was seen., schema: {type: integer, format: int64}}
+        - $ref: "#/components/parameters/ResumeAfter"
+      responses: *stream
   /spaces/{space}/environments/{id}/history:
     parameters: *environment
     get:
       operationId: getHistory
+      x-role: viewer
       summary: List what has happened, oldest first
       responses:
         "200":
@@ -191,6 +251,7 @@ paths:
       - $ref: "#/components/parameters/GrainName"
     get:
       operationId: getPlan
+      x-role: viewer
       summary: Get a grain's newest plan
       responses:
         "200":
@@ -203,6 +264,7 @@ paths:
     parameters: *grain
     post:
       operationId: approvePlan
+      x-role: developer
       summary: Have the waiting plan applied
       description: An approval with another digest than the waiting plan's is refused with 409.
       requestBody: &verdict
@@ -214,6 +276,7 @@ paths:
     parameters: *grain
     post:
       operationId: rejectPlan
+      x-role: developer
       summary: Discard the waiting plan, and fail the grain
       requestBody: *verdict
       responses: *accepted
@@ -221,6 +284,7 @@ paths:
     parameters: *grain
     get:
       operationId: getState
+      x-role: developer
       summary: Get the last state that torq has of a grain
       description: A state holds secrets in clear, so the history records who read it.
       responses:
@@ -231,6 +295,467 @@ paths:
               schema: {$ref: "#/components/schemas/Value"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /spaces/{space}/blueprints:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listBlueprints
+      x-role: viewer
+      summary: List the catalog, with its unpublished and broken blueprints
+      parameters:
+        - $ref: "#/components/parameters/RepositoryName"
+        - $ref: "#/components/parameters/PageCursor"
+        - $ref: "#/components/parameters/PageLimit"
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/BlueprintPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/blueprints/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getBlueprint
+      x-role: viewer
+      summary: Get a blueprint, with its inputs, grains and text
+      parameters:
+        - $ref: "#/components/parameters/RepositoryName"
+        - {name: branch, in: query, description: Read it from this branch. That needs a developer., schema: {type: string}}
+        - {name: commit, in: query, description: Read it from this commit. That needs a developer., schema: {type: string}}
+      responses:
+        "200": {description: The blueprint., content: {application/json: {schema: {$ref: "#/components/schemas/Blueprint"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeBlueprint
+      x-role: admin
+      summary: Publish a blueprint, or set its limits
+      parameters:
+        - $ref: "#/components/parameters/RepositoryName"
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/BlueprintChange"}}}}
+      responses:
+        "200": {description: The blueprint., content: {application/json: {schema: {$ref: "#/components/schemas/Blueprint"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/repositories:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listRepositories
+      x-role: viewer
+      summary: List the repositories
+      responses:
+        "200": {description: The repositories., content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: addRepository
+      x-role: admin
+      summary: Connect a repository
+      description: It has synced when this returns. One that cannot be read is not added.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryRequest"}}}}
+      responses:
+        "201": {description: The repository., content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/repositories/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    put:
+      operationId: changeRepository
+      x-role: admin
+      summary: Replace a repository's credentials, or change its address, branch or webhook secret
+      description: What is left out stays. Credentials stay only while the host does.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryRequest"}}}}
+      responses:
+        "200": {description: The repository., content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeRepository
+      x-role: admin
+      summary: Disconnect a repository
+      description: Environments that were launched from it live on, and can be torn down.
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/repositories/{name}/sync:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    post:
+      operationId: syncRepository
+      x-role: developer
+      summary: Sync a repository now
+      responses:
+        "200": {description: The repository., content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/repositories/{name}/push:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    post:
+      operationId: receivePush
+      x-role: anyone
+      summary: Take GitHub's or GitLab's push webhook
+      description: It must carry X-Hub-Signature-256 or X-Gitlab-Token, from the repository's webhook secret.
+      security: []
+      responses:
+        "202": {description: A sync is queued.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /spaces/{space}/agents:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listAgents
+      x-role: viewer
+      summary: List the agents, with their health and load
+      responses:
+        "200": {description: The agents., content: {application/json: {schema: {$ref: "#/components/schemas/AgentList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createAgent
+      x-role: admin
+      summary: Make an agent, and its token
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/AgentRequest"}}}}
+      responses:
+        "201": {description: The agent. Its token is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewAgent"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/agents/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    delete:
+      operationId: removeAgent
+      x-role: admin
+      summary: Remove an agent, and revoke its token
+      parameters:
+        - {name: force, in: query, description: Do so although live environments need it., schema: {type: boolean}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /spaces/{space}/parameters:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listParameters
+      x-role: viewer
+      summary: List the parameters that the space sees, the account's among them
+      responses:
+        "200": {description: The parameters., content: {application/json: {schema: {$ref: "#/components/schemas/ParameterList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/parameters/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    put:
+      operationId: setParameter
+      x-role: admin
+      summary: Set a parameter of the space
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ParameterRequest"}}}}
+      responses:
+        "200": {description: The parameter., content: {application/json: {schema: {$ref: "#/components/schemas/Parameter"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeParameter
+      x-role: admin
+      summary: Remove a parameter of the space
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /parameters:
+    get:
+      operationId: listAccountParameters
+      x-role: admin
+      summary: List the account's parameters
+      responses:
+        "200": {description: The parameters., content: {application/json: {schema: {$ref: "#/components/schemas/ParameterList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /parameters/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ItemName"
+    put:
+      operationId: setAccountParameter
+      x-role: admin
+      summary: Set a parameter of the account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ParameterRequest"}}}}
+      responses:
+        "200": {description: The parameter., content: {application/json: {schema: {$ref: "#/components/schemas/Parameter"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeAccountParameter
+      x-role: admin
+      summary: Remove a parameter of the account
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/credentials:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listCredentials
+      x-role: viewer
+      summary: List the credentials, without their values
+      responses:
+        "200": {description: The credentials., content: {application/json: {schema: {$ref: "#/components/schemas/CredentialList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/credentials/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    put:
+      operationId: setCredential
+      x-role: admin
+      summary: Set a credential
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/CredentialRequest"}}}}
+      responses:
+        "200": {description: The credential., content: {application/json: {schema: {$ref: "#/components/schemas/Credential"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeCredential
+      x-role: admin
+      summary: Remove a credential
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /spaces/{space}/webhooks:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listWebhooks
+      x-role: admin
+      summary: List the webhooks
+      responses:
+        "200": {description: The webhooks., content: {application/json: {schema: {$ref: "#/components/schemas/WebhookList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: addWebhook
+      x-role: admin
+      summary: Add a webhook
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/WebhookRequest"}}}}
+      responses:
+        "201": {description: The webhook. Its secret is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewWebhook"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/webhooks/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    delete:
+      operationId: removeWebhook
+      x-role: admin
+      summary: Remove a webhook
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/webhooks/{name}/test:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    post:
+      operationId: testWebhook
+      x-role: admin
+      summary: Send a test message now
+      responses:
+        "200": {description: The webhook., content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /login:
+    post:
+      operationId: signIn
+      x-role: anyone
+      summary: Trade a user's password for a token
+      description: Too many failures give 429, with Retry-After.
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SignInRequest"}}}}
+      responses:
+        "200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /logout:
+    post:
+      operationId: signOut
+      x-role: signed-in
+      summary: Revoke the token of a sign-in
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /me:
+    get:
+      operationId: getIdentity
+      x-role: signed-in
+      summary: Say whom the token stands for
+      responses:
+        "200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /me/password:
+    put:
+      operationId: changePassword
+      x-role: signed-in
+      summary: Change the caller's password, and end their other sign-ins
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PasswordChange"}}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /users:
+    get:
+      operationId: listUsers
+      x-role: admin
+      summary: List the users
+      responses:
+        "200": {description: The users., content: {application/json: {schema: {$ref: "#/components/schemas/UserList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createUser
+      x-role: admin
+      summary: Make a user
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UserRequest"}}}}
+      responses:
+        "201": {description: The user., content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /users/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ItemName"
+    patch:
+      operationId: changeUser
+      x-role: admin
+      summary: Change a user
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UserChange"}}}}
+      responses:
+        "200": {description: The user., content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeUser
+      x-role: admin
+      summary: Remove a user, with their roles and sign-ins
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces:
+    get:
+      operationId: listSpaces
+      x-role: signed-in
+      summary: List the spaces where the caller has a role
+      responses:
+        "200": {description: The spaces., content: {application/json: {schema: {$ref: "#/components/schemas/SpaceList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createSpace
+      x-role: admin
+      summary: Make a space
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SpaceRequest"}}}}
+      responses:
+        "201": {description: The space., content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    delete:
+      operationId: removeSpace
+      x-role: admin
+      summary: Remove a space that has no live environment
+      description: It needs an admin of all spaces.
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/grants:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listGrants
+      x-role: admin
+      summary: List the users and groups that have a role here
+      responses:
+        "200": {description: The grants., content: {application/json: {schema: {$ref: "#/components/schemas/GrantList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: setGrant
+      x-role: admin
+      summary: Give a user or a group a role, or take it away
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listTokens
+      x-role: admin
+      summary: List the tokens for the space
+      responses:
+        "200": {description: The tokens., content: {application/json: {schema: {$ref: "#/components/schemas/TokenList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      x-role: admin
+      summary: Make a token with a role in the space
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
+      responses:
+        "201": {description: The token. Its secret is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/ItemName"
+    delete:
+      operationId: revokeToken
+      x-role: admin
+      summary: Revoke a token for the space
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/audit:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: listAudit
+      x-role: admin
+      summary: List who did what in the space, newest first
+      parameters:
+        - {name: actor, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/PageCursor"
+        - $ref: "#/components/parameters/PageLimit"
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/AuditPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /tokens:
+    get:
+      operationId: listAccountTokens
+      x-role: admin
+      summary: List the tokens for all spaces
+      responses:
+        "200": {description: The tokens., content: {application/json: {schema: {$ref: "#/components/schemas/TokenList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createAccountToken
+      x-role: admin
+      summary: Make a token with a role in all spaces
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
+      responses:
+        "201": {description: The token. Its secret is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ItemName"
+    delete:
+      operationId: revokeAccountToken
+      x-role: admin
+      summary: Revoke a token for all spaces
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /audit:
+    get:
+      operationId: listAccountAudit
+      x-role: admin
+      summary: List who did what in all spaces, newest first
+      parameters:
+        - {name: actor, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/PageCursor"
+        - $ref: "#/components/parameters/PageLimit"
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/AuditPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -239,6 +764,11 @@ components:
     SpaceName: {name: space, in: path, required: true, schema: {type: string}}
     EnvironmentRef: {name: id, in: path, required: true, description: An id or a name., schema: {type: string}}
     GrainName: {name: grain, in: path, required: true, schema: {type: string}}
+    ItemName: {name: name, in: path, required: true, schema: {type: string}}
+    RepositoryName: {name: repository, in: query, description: Needed where several repositories have a blueprint of one name., schema: {type: string}}
+    PageCursor: {name: cursor, in: query, description: An earlier page's `next`., schema: {type: string}}
+    PageLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 100}}
+    ResumeAfter: {name: Last-Event-ID, in: header, description: It beats `after`., schema: {type: integer, format: int64}}
     WaitSeconds: {name: wait, in: query, description: How many seconds to wait for news., schema: {type: integer, minimum: 0, maximum: 60}}
 
   responses:
@@ -257,8 +787,8 @@ components:
     Problem:
       x-go-name: ProblemReply
       description: >
-        400 for a bad request, blueprint or input; 401 with no valid token; 404; 409 where the request
-        does not fit the environment's state; 413 past a limit.
+        400 for a bad request, blueprint or input; 401 with no valid token; 403 with too low a role; 404; 409
+        where the request does not fit the present state; 413 past a limit; 429 after too many failed sign-ins.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -285,6 +815,14 @@ components:
         title: {type: string}
         status: {type: integer}
         detail: {type: string, description: names the cause and the mend.}
+        errors: {type: array, items: {$ref: "#/components/schemas/FieldError"}}
+    FieldError:
+      description: is a mistake in one field of a request.
+      type: object
+      required: [field, detail]
+      properties:
+        field: {type: string, description: "is its name, such as duration or inputs.size."}
+        detail: {type: string}
 
     Server:
       description: is a running server.
@@ -325,7 +863,10 @@ components:
       type: object
       required: [blueprint]
       properties:
-        blueprint: {type: string, description: is the blueprint's name.}
+        blueprint: {type: string, description: "is the blueprint's name in the catalog, unless a file is sent."}
+        repository: {type: string, description: is needed where several have a blueprint of that name.}
+        branch: {type: string, description: launches it from there.}
+        commit: {type: string, description: "launches it from there, and beats branch."}
         file: {$ref: "#/components/schemas/BlueprintFile"}
         stores:
           description: maps a store's name to the digest of an uploaded snapshot.
@@ -371,6 +912,7 @@ components:
       type: object
       properties:
         digest: {type: string, description: "names the plan. Left out, it is whichever waits, unless that replaced a stale one."}
+        comment: {type: string, description: goes into the history.}
         shell: {$ref: "#/components/schemas/Shell"}
 
     EnvironmentStatus:
@@ -402,6 +944,8 @@ components:
         created_at: {type: string, format: date-time, x-order: 10}
         expires_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time", description: is null for never., x-order: 11}
         ended_at: {type: string, format: date-time, x-order: 12}
+        repository: {type: string, description: "is where its blueprint came from, unless that was a file.", x-order: 13}
+        commit: {type: string, x-order: 13}
         shell_variables:
           description: names the variables that its runs take from the launching shell.
           type: array
@@ -432,6 +976,8 @@ components:
         tf_version: {type: string, x-order: 8}
         tg_version: {type: string, x-order: 9}
         plan_digest: {type: string, description: "names the plan, or the approval, that waits at its gate.", x-order: 10}
+        repository: {type: string, description: is where its source came from., x-order: 11}
+        commit: {type: string, description: is what its source is pinned to., x-order: 11}
         state: {type: string, description: says where its state lives., x-order: 11}
         resources: {type: array, items: {type: string}, description: lists what its state holds., x-order: 12}
         warnings: {type: array, items: {type: string}, x-order: 13}
@@ -499,3 +1045,381 @@ components:
         kind: {type: string, description: "is a new status, or what the actor did."}
         grain: {type: string}
         message: {type: string}
+
+    Blueprint:
+      description: is an entry of the catalog.
+      type: object
+      required: [name, repository, path, commit, display_name, description, published, valid, diagnostics, labels, kinds, default_duration, max_duration, max_environments, live_environments, inputs, outputs, grains]
+      properties:
+        name: {type: string}
+        repository: {type: string}
+        path: {type: string, description: is its file in the repository.}
+        commit: {type: string}
+        display_name: {type: string}
+        description: {type: string}
+        published: {type: boolean}
+        valid: {type: boolean, description: is false if it cannot be launched. The diagnostics say why.}
+        diagnostics: {type: array, items: {$ref: "#/components/schemas/Diagnostic"}}
+        labels: {type: object, additionalProperties: {type: string}}
+        kinds: {type: array, items: {type: string}, description: are the kinds of its grains.}
+        default_duration: {type: string}
+        max_duration: {type: string, description: is empty for no limit.}
+        max_environments: {type: integer, description: "is how many may be live at once, and 0 for no limit."}
+        live_environments: {type: integer}
+        inputs: {type: array, items: {$ref: "#/components/schemas/BlueprintInput"}}
+        outputs: {type: array, items: {type: string}}
+        grains: {type: object, additionalProperties: {$ref: "#/components/schemas/BlueprintGrain"}}
+        instructions: {type: string, description: "are Markdown, with templates as written. A list leaves them out."}
+        text: {type: string, description: "is the YAML, with sensitive defaults masked. A list leaves it out."}
+    BlueprintInput:
+      description: is a value that is asked for at launch.
+      type: object
+      required: [name, type, required, sensitive]
+      properties:
+        name: {type: string}
+        type: {type: string}
+        style: {type: string}
+        description: {type: string}
+        default: {$ref: "#/components/schemas/Value"}
+        required: {type: boolean}
+        sensitive: {type: boolean}
+        allowed_values: {type: array, items: {type: string}, description: "are its own, or the agents, credentials or values of a parameter that it may name."}
+        pattern: {type: string}
+    BlueprintGrain:
+      description: is a grain as it is written.
+      type: object
+      required: [kind, position, depends_on]
+      properties:
+        kind: {type: string}
+        position: {type: integer}
+        depends_on: {type: array, items: {type: string}}
+    Diagnostic:
+      description: is a mistake in a blueprint.
+      type: object
+      required: [severity, line, column, message]
+      properties:
+        severity: {type: string, description: is error or warning.}
+        line: {type: integer}
+        column: {type: integer}
+        message: {type: string}
+    BlueprintPage:
+      description: is a part of a list.
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Blueprint"}}
+        next: {type: string, description: "is the next page's cursor, and empty on the last."}
+    BlueprintChange:
+      description: says what to change. What is left out stays.
+      type: object
+      properties:
+        published: {type: boolean, x-go-type-skip-optional-pointer: false, description: beats metadata.self-service.}
+        default_duration: {type: string, x-go-type-skip-optional-pointer: false, description: beats the blueprint's own. Empty goes back to that.}
+        max_duration: {type: string, x-go-type-skip-optional-pointer: false, description: beats the blueprint's own. Empty goes back to that.}
+        max_environments: {type: integer, x-go-type-skip-optional-pointer: false, description: is 0 for no limit.}
+    Repository:
+      description: is a connected git repository.
+      type: object
+      required: [name, url, branch, commit, credentials, synced_at, sync_error, blueprints, webhook_path]
+      properties:
+        name: {type: string}
+        url: {type: string}
+        branch: {type: string}
+        commit: {type: string, description: is that of its last good sync.}
+        credentials: {type: string, description: "is token, ssh-key or none."}
+        synced_at: {type: string, format: date-time}
+        sync_error: {type: string, description: is empty unless the last sync failed.}
+        blueprints: {type: integer}
+        webhook_path: {type: string, description: is where its host should send pushes.}
+        webhook_secret: {type: string, description: "is shown once, where torq made it."}
+    RepositoryList:
+      description: is a list of repositories.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Repository"}}
+    RepositoryRequest:
+      description: "says where a repository is, and how to sign in."
+      type: object
+      properties:
+        name: {type: string}
+        url: {type: string, description: "is an HTTPS, SSH or file:// address."}
+        branch: {type: string, description: is the catalog's. The default is the repository's own.}
+        username: {type: string, description: "goes with the token, for hosts that check it."}
+        token: {type: string}
+        ssh_key: {type: string, description: is a private key in PEM.}
+        known_hosts: {type: string, description: "holds the SSH host's keys. Without it, the first that is seen is kept."}
+        ca_cert: {type: string, description: "holds further roots to trust, in PEM."}
+        webhook_secret: {type: string, description: is made if it is left out.}
+
+    Agent:
+      description: is a pool of processes with one name.
+      type: object
+      required: [name, status, built_in, labels, fixed_labels, processes, runs, max_runs, queued, version, seen_at]
+      properties:
+        name: {type: string}
+        status: {type: string, description: "is online, busy, draining or offline."}
+        built_in: {type: boolean}
+        labels: {type: array, items: {type: string}, description: are those that its processes have.}
+        fixed_labels: {type: array, items: {type: string}, description: "are those that its token may claim. With none, it may claim any."}
+        processes: {type: integer}
+        runs: {type: integer, description: counts those under way.}
+        max_runs: {type: integer}
+        queued: {type: integer}
+        version: {type: string}
+        seen_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+    AgentList:
+      description: is a list of agents.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+    AgentRequest:
+      description: asks for an agent.
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        labels: {type: array, items: {type: string}, description: fixes those that its token may claim.}
+    NewAgent:
+      description: is an agent with its token.
+      type: object
+      required: [name, labels, token]
+      properties:
+        name: {type: string}
+        labels: {type: array, items: {type: string}}
+        token: {type: string}
+
+    Parameter:
+      description: is a value that templates read as .params.NAME.
+      type: object
+      required: [name, value, sensitive, description, scope, updated_at]
+      properties:
+        name: {type: string}
+        value: {type: string, description: "reads *** if it is sensitive."}
+        sensitive: {type: boolean}
+        description: {type: string}
+        scope: {type: string, description: is space or account.}
+        updated_at: {type: string, format: date-time}
+    ParameterList:
+      description: is a list of parameters.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Parameter"}}
+    ParameterRequest:
+      description: sets a parameter.
+      type: object
+      required: [value]
+      properties:
+        value: {type: string}
+        sensitive: {type: boolean, x-go-type-skip-optional-pointer: false, description: "stays as it was, if it is left out."}
+        description: {type: string, x-go-type-skip-optional-pointer: false}
+    Credential:
+      description: is a named set of environment variables.
+      type: object
+      required: [name, type, description, variables, updated_at]
+      properties:
+        name: {type: string}
+        type: {type: string}
+        description: {type: string}
+        variables: {type: array, items: {type: string}, description: names those that a run gets.}
+        updated_at: {type: string, format: date-time}
+    CredentialList:
+      description: is a list of credentials.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Credential"}}
+    CredentialRequest:
+      description: sets a credential.
+      type: object
+      required: [type, values]
+      properties:
+        type: {type: string, description: "is generic, aws, azure or gcp."}
+        description: {type: string}
+        values: {type: object, additionalProperties: {type: string}, description: "holds the type's fields, or for a generic one the variables."}
+
+    Webhook:
+      description: is where notifications go.
+      type: object
+      required: [name, host, format, events, delivered_at, last_error]
+      properties:
+        name: {type: string}
+        host: {type: string, description: "is all that is shown of its address, whose path may be a secret."}
+        format: {type: string}
+        events: {type: array, items: {type: string}}
+        delivered_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+        last_error: {type: string, description: is empty unless the last try failed.}
+    WebhookList:
+      description: is a list of webhooks.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
+    WebhookRequest:
+      description: asks for notifications.
+      type: object
+      required: [name, url]
+      properties:
+        name: {type: string}
+        url: {type: string}
+        format: {type: string, description: "is json, the default, or slack."}
+        events: {type: array, items: {type: string}, description: "are all, if there is none."}
+        secret: {type: string, description: signs each message. It is made if it is left out.}
+    NewWebhook:
+      description: is a webhook with its secret.
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        secret: {type: string, description: is there if torq made it.}
+
+    Role:
+      description: says what somebody may do. Each includes the one before.
+      type: string
+      enum: [viewer, member, developer, admin]
+      x-enum-varnames: [Viewer, Member, Developer, Admin]
+    Identity:
+      description: is whom a token stands for.
+      type: object
+      required: [name, email, groups, roles]
+      properties:
+        name: {type: string}
+        email: {type: string}
+        groups: {type: array, items: {type: string}}
+        roles: {type: object, additionalProperties: {$ref: "#/components/schemas/Role"}, description: "are by space. The key * is all spaces."}
+    SignInRequest:
+      description: is a user's name and password.
+      type: object
+      required: [user, password]
+      properties:
+        user: {type: string}
+        password: {type: string}
+    PasswordChange:
+      description: replaces a password.
+      type: object
+      required: [old_password, new_password]
+      properties:
+        old_password: {type: string}
+        new_password: {type: string}
+    User:
+      description: is somebody who signs in with a password.
+      type: object
+      required: [name, email, groups, roles, created_at]
+      properties:
+        name: {type: string}
+        email: {type: string}
+        groups: {type: array, items: {type: string}}
+        roles: {type: object, additionalProperties: {$ref: "#/components/schemas/Role"}, description: "are by space, with those of their groups. The key * is all spaces."}
+        created_at: {type: string, format: date-time}
+    UserList:
+      description: is a list of users.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/User"}}
+    UserRequest:
+      description: asks for a user.
+      type: object
+      required: [name, password]
+      properties:
+        name: {type: string}
+        password: {type: string}
+        email: {type: string}
+        groups: {type: array, items: {type: string}}
+        role: {type: string, description: "is their role in all spaces, if any."}
+    UserChange:
+      description: says what to change. What is left out stays.
+      type: object
+      properties:
+        password: {type: string, x-go-type-skip-optional-pointer: false, description: ends their sign-ins.}
+        email: {type: string, x-go-type-skip-optional-pointer: false}
+        groups: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: false}
+        role: {type: string, x-go-type-skip-optional-pointer: false, description: is their role in all spaces. Empty takes it away.}
+    Space:
+      description: is a team's area.
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+    SpaceList:
+      description: is a list of spaces.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Space"}}
+    SpaceRequest:
+      description: asks for a space.
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+    Grant:
+      description: "is the role of a user, or of a group, in a space."
+      type: object
+      required: [role]
+      properties:
+        user: {type: string}
+        group: {type: string}
+        role: {type: string, description: takes the role away if it is empty.}
+    GrantList:
+      description: is a list of grants.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+    Token:
+      description: "is a token, without its secret."
+      type: object
+      required: [name, role, space, created_by, created_at, expires_at]
+      properties:
+        name: {type: string, description: is also the name under which it acts.}
+        role: {$ref: "#/components/schemas/Role"}
+        space: {type: string, description: "is * for all spaces."}
+        created_by: {type: string}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+    TokenList:
+      description: is a list of tokens.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
+    TokenRequest:
+      description: asks for a token.
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        duration: {type: string, description: is how long it lasts. The default is 90d.}
+        no_expiry: {type: boolean}
+    NewToken:
+      description: is a token with its secret.
+      type: object
+      required: [name, token, expires_at]
+      properties:
+        name: {type: string}
+        token: {type: string}
+        expires_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+    AuditEntry:
+      description: says who did what.
+      type: object
+      required: [at, space, actor, action, target, environment, detail]
+      properties:
+        at: {type: string, format: date-time}
+        space: {type: string, description: is empty for what concerns the account.}
+        actor: {type: string, description: is empty for what torq did by itself.}
+        action: {type: string}
+        target: {type: string, description: is the name of what it was done to.}
+        environment: {type: string, description: "is the id of the environment, if it was done to one."}
+        detail: {type: string}
+    AuditPage:
+      description: is a part of a list.
+      type: object
+      required: [items, next]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
+        next: {type: string, description: "is the next page's cursor, and empty on the last."}

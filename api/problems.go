@@ -14,10 +14,12 @@ import (
 )
 
 var statusOf = map[error]int{
-	engine.ErrInvalid:  http.StatusBadRequest,
-	engine.ErrNotFound: http.StatusNotFound,
-	engine.ErrRefused:  http.StatusConflict,
-	engine.ErrTooLarge: http.StatusRequestEntityTooLarge,
+	engine.ErrInvalid:       http.StatusBadRequest,
+	engine.ErrNotFound:      http.StatusNotFound,
+	engine.ErrRefused:       http.StatusConflict,
+	engine.ErrTooLarge:      http.StatusRequestEntityTooLarge,
+	engine.ErrUnknownCaller: http.StatusUnauthorized,
+	engine.ErrForbidden:     http.StatusForbidden,
 }
 
 func (h *handlers) writeProblem(err error, c echo.Context) {
@@ -43,7 +45,30 @@ func (h *handlers) writeProblem(err error, c echo.Context) {
 		h.process.Log.Error("a request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 		problem.Detail = "the server failed; its log says why"
 	}
+	if problem.Status == http.StatusUnauthorized {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	}
+	for _, mistake := range fieldErrors(err) {
+		problem.Errors = append(problem.Errors, wire.FieldError{Field: mistake.Field, Detail: mistake.Detail})
+	}
 	problem.Title = http.StatusText(problem.Status)
 	body, _ := json.Marshal(problem)
 	_ = c.Blob(problem.Status, "application/problem+json", body)
+}
+
+// fieldError is a mistake in a request's shape, which the engine never sees.
+type fieldError struct{ field, detail string }
+
+func (e *fieldError) Error() string { return e.detail }
+func (e *fieldError) Unwrap() error { return engine.ErrInvalid }
+
+func badField(field, format string, args ...any) error {
+	return &fieldError{field, fmt.Sprintf(format, args...)}
+}
+
+func fieldErrors(err error) []engine.FieldError {
+	if own := (*fieldError)(nil); errors.As(err, &own) {
+		return []engine.FieldError{{Field: own.field, Detail: own.detail}}
+	}
+	return engine.FieldErrors(err)
 }

@@ -1,8 +1,8 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -10,17 +10,16 @@ import (
 	"github.com/torq-env/torq/engine"
 )
 
-const (
-	defaultPage = 100
-	maxPage     = 500
-)
-
 func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.ListEnvironmentsParams) error {
-	limit := cmp.Or(params.Limit, defaultPage)
-	if limit < 1 || limit > maxPage {
-		return badRequest("limit must be from 1 to %d", maxPage)
+	limit, err := pageLimit(params.Limit)
+	if err != nil {
+		return err
 	}
-	page, err := h.engine.Environments(c.Request().Context(), caller(c, space), params.All, params.Cursor, limit)
+	filter := engine.Filter{WithEnded: params.All, Owner: params.Owner, Blueprint: params.Blueprint, Labels: params.Label}
+	for _, statuses := range params.Status {
+		filter.Statuses = append(filter.Statuses, strings.Split(statuses, ",")...)
+	}
+	page, err := h.engine.Environments(c.Request().Context(), caller(c, space), filter, params.Cursor, limit)
 	if err != nil {
 		return err
 	}

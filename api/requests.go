@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,10 @@ func readBody[T any](c echo.Context) (T, error) {
 	case errors.As(err, &tooLarge):
 		return body, echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d MiB", maxRequest>>20))
 	case errors.As(err, &mismatch) && mismatch.Field != "":
-		return body, badRequest("the field %q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+		return body, badField(mismatch.Field, "the field %q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	}
+	if quoted, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return body, badField(strings.Trim(quoted, `"`), "this route takes no field %s", quoted)
 	}
 	return body, badRequest("the request is not the JSON that this route takes: %s", strings.TrimPrefix(err.Error(), "json: "))
 }
@@ -46,4 +50,17 @@ func badRequest(format string, args ...any) error {
 
 func patience(seconds int) time.Duration {
 	return time.Duration(max(0, min(seconds, int(maxWait.Seconds())))) * time.Second
+}
+
+const (
+	defaultPage = 100
+	maxPage     = 500
+)
+
+// pageLimit gives the default for a limit that was left out.
+func pageLimit(limit int) (int, error) {
+	if limit < 0 || limit > maxPage {
+		return 0, badField("limit", "limit must be from 1 to %d", maxPage)
+	}
+	return cmp.Or(limit, defaultPage), nil
 }

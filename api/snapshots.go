@@ -6,8 +6,8 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
-func (h *handlers) FindSnapshot(c echo.Context, _, digest string) error {
-	stored, err := h.engine.HasSnapshot(c.Request().Context(), digest)
+func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
+	stored, err := h.engine.HasSnapshot(c.Request().Context(), caller(c, space), digest)
 	switch {
 	case err != nil:
 		return err
@@ -17,8 +17,8 @@ func (h *handlers) FindSnapshot(c echo.Context, _, digest string) error {
 	return c.NoContent(http.StatusNotFound)
 }
 
-func (h *handlers) PutSnapshot(c echo.Context, _, digest string) error {
-	if err := h.engine.AddSnapshot(c.Request().Context(), digest, c.Request().Body); err != nil {
+func (h *handlers) PutSnapshot(c echo.Context, space, digest string) error {
+	if err := h.engine.AddSnapshot(c.Request().Context(), caller(c, space), digest, c.Request().Body); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)

@@ -34,12 +34,22 @@ func (p *parser) approvals(n *document.Node, what string) []approval {
 	return approvals
 }
 
+func (p *parser) selfApproval(n *document.Node) *setting[bool] {
+	if n == nil {
+		return nil
+	} else if n.Kind == document.List {
+		p.errorf(n.Place, `approval is a map such as {self: false}; did you mean "approvals"?`)
+		return nil
+	}
+	return readSetting(p, p.require(p.fields(n, gateSection), "self", n, "approval"), "approval.self", parseBool)
+}
+
 // channel refuses one that names nobody, since that would let anybody approve.
 func (p *parser) channel(a *approval, n *document.Node) {
 	errors := p.attempts[SeverityError]
 	f := p.fields(n, channelSection)
 	literal(p, f["type"], "type", oneOf(channelTypes...))
-	users, groups := p.approvers(f["users"], "users"), p.approvers(f["groups"], "groups")
+	users, groups := p.nameLists(f["users"], "users"), p.nameLists(f["groups"], "groups")
 	a.users, a.groups = append(a.users, users...), append(a.groups, groups...)
 	names := n.Get("names")
 	if len(users)+len(groups) == 0 && (names == nil || isEmpty(names)) && errors == p.attempts[SeverityError] {
@@ -47,12 +57,12 @@ func (p *parser) channel(a *approval, n *document.Node) {
 	}
 }
 
-func (p *parser) approvers(n *document.Node, what string) []*setting[[]string] {
-	var approvers []*setting[[]string]
+func (p *parser) nameLists(n *document.Node, what string) []*setting[[]string] {
+	var lists []*setting[[]string]
 	for _, item := range p.oneOrMore(n, what) {
-		approvers = append(approvers, readSetting(p, item, what, parseNames))
+		lists = append(lists, readSetting(p, item, what, parseNames))
 	}
-	return approvers
+	return lists
 }
 
 // parseNames reads one name or more, so that one input can name several people.

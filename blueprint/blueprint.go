@@ -108,6 +108,12 @@ type Spec struct {
 	// Directories are the workspace-directories, by the variable that holds each one's path.
 	Directories map[string]Source
 	Approvals   []Approval
+	// BarsLauncher is true if whoever launched the environment may not approve.
+	BarsLauncher bool
+	// Selectors are the labels that its agent must have.
+	Selectors []string
+	// Pathless lists, in a preview, the sources of which only the path is not known yet.
+	Pathless []Source
 
 	// Files, Deploy and Destroy are a shell grain's. It has no Source.
 	Files           []File

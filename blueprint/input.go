@@ -135,11 +135,19 @@ func (in Input) checkAllowed(text string) error {
 		in.show(text), suggest.List(in.AllowedValues), suggest.Hint(text, in.AllowedValues))
 }
 
+// InputError is a mistake in the answer to one input.
+type InputError struct {
+	Name string
+	err  error
+}
+
+func (e *InputError) Error() string { return e.err.Error() }
+
 // ResolveInputs checks the given answers and fills in defaults, giving a value for every input.
 // False, 0 and "" are answers; null is the same as none. An input of type agent must name one of
 // agents, and with no answer and no default it takes the only one.
 //
-// The error joins all the mistakes, with [errors.Join], and never holds a sensitive value.
+// The error joins an [InputError] for each mistake, with [errors.Join], and never holds a sensitive value.
 func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, agents []string) (map[string]Value, error) {
 	var mistakes []error
 	names := make([]string, len(b.Inputs))
@@ -153,13 +161,15 @@ func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, agents []str
 		if len(mistakes) == maxDiagnostics {
 			break
 		}
-		mistakes = append(mistakes, errors.New(clip(fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names)))))
+		mistakes = append(mistakes, &InputError{name, errors.New(clip(fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names))))})
 	}
 	values := make(map[string]Value, len(b.Inputs))
 	var clock patternClock
 	for _, in := range b.Inputs {
 		value, err := in.resolve(given[in.Name], agents, &clock)
-		values[in.Name], mistakes = value, append(mistakes, err)
+		if values[in.Name] = value; err != nil {
+			mistakes = append(mistakes, &InputError{in.Name, err})
+		}
 	}
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 	read("matrix", mapOf(anyShape), "Lists by name. The grain runs once for each combination, and reads it as .matrix.NAME.").guards(),
 	read("max-parallel", textShape, "How many instances of the matrix may run at once.").guards(),
 	read("approvals", listOf(approvalSection.shape()), "Questions that people must approve before the grain starts.").guards("approvers"),
+	read("approval", gateSection.shape(), "Who may not approve the grain's start or plan.").guards(),
 	read("condition", listOf(approvalSection.shape()), "The old form of approvals.").guards(),
 
 	refused("on-failure", anyShape, "Retries, and what follows when they fail.").guards(),
@@ -96,6 +97,7 @@ var (
 
 var sourceSection = &section{id: "source", name: "source", home: "under source", keys: append([]key{
 	storeKey, pathKey.guards(),
+	read("use-store-credentials", templated(boolShape), "With true, the repository's credentials also fetch private modules from its host."),
 	foreign("resource-type", anyShape, "The type of a CloudShell resource.", unsupportedKinds...),
 	foreign("chart-version", anyShape, "The version of a chart in a Helm repository.", unsupportedKinds...),
 	refused("path-in-archive", anyShape, "A folder inside the archive that path names."),
@@ -104,7 +106,7 @@ var sourceSection = &section{id: "source", name: "source", home: "under source",
 var agentSection = &section{id: "agent", name: "agent", home: "under agent", keys: []key{
 	read("name", optional(textShape), "The agent's name.").guards(),
 	read("compute-service", optional(textShape), "The old form of name."),
-	refused("selectors", anyShape, "Labels that the agent must have.").guards(),
+	read("selectors", either(textShape, listOf(textShape)), "Labels that the agent must have, all of them.").guards("labels", "tags"),
 	ignored("cloud-account", anyShape, "The cloud account that an old compute-service was in."),
 	ignored("region", anyShape, "The region of the agent's runner."),
 	ignored("image", anyShape, "The image of the runner's pod."),
@@ -176,4 +178,8 @@ var channelSection = &section{id: "channel", name: "a channel", home: "in an ite
 	read("users", either(textShape, listOf(textShape)), "The users who are asked.").guards(),
 	read("groups", either(textShape, listOf(textShape)), "The groups that are asked.").guards(),
 	refused("names", anyShape, "The account's approval channels that are asked.").guards(),
+}}
+
+var gateSection = &section{id: "gate", name: "approval", home: "under approval", closed: true, keys: []key{
+	read("self", templated(boolShape), "With false, whoever launched the environment may not approve.").needed().guards(),
 }}

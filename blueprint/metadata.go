@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
 // Metadata is how a catalog presents a blueprint. None of it is a template.
@@ -165,4 +166,18 @@ func (b *Blueprint) RenderInstructions(scope Scope) (Instructions, error) {
 		}
 	}
 	return rendered, errors.Join(r.mistakes...)
+}
+
+// InstructionsAsWritten is the instructions before any launch: their text with its templates left as
+// they are, or their file unless a template chooses it.
+func (b *Blueprint) InstructionsAsWritten() (written Instructions) {
+	if b.invalid {
+		return written
+	}
+	r := &rendering{scope: Scope{}.table(nil), preview: true, sketch: true}
+	written.Source, _ = r.source(b.instructions.source)
+	if t := b.instructions.text; t != nil {
+		written.Text.JSON = template.Quote(t.node.Text)
+	}
+	return written
 }

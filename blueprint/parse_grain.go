@@ -28,7 +28,8 @@ type grainSpec struct {
 
 	source                                           *source
 	engine, tfVersion, tgVersion, agent, state, mode *setting[string]
-	autoApprove                                      *setting[bool]
+	autoApprove, selfApprove                         *setting[bool]
+	selectors                                        []*setting[[]string]
 	timeout                                          *setting[time.Duration]
 	inputs                                           []grainInput
 	variables                                        []variable
@@ -73,6 +74,7 @@ func (p *parser) grain(pair document.Pair) Grain {
 	afterMatrix := len(p.texts)
 	s.when = readSetting(p, f["when"], "when", parseBool)
 	s.approvals = slices.Concat(p.approvals(f["approvals"], "approvals"), p.approvals(f["condition"], "condition"))
+	s.selfApprove = p.selfApproval(f["approval"])
 	s.dependsOn = p.dependsOn(f["depends-on"])
 	s.timeout = readSetting(p, f["timeout"], "timeout", ParseDuration)
 	s.tgVersion = readSetting(p, given(f["tg-version"]), "tg-version", parseVersion)
@@ -130,7 +132,7 @@ func (p *parser) spec(s *grainSpec, f fields) {
 	} else {
 		s.mode = readSetting(p, n, "mode", oneOf(modes...))
 	}
-	s.agent = p.agent(f["agent"])
+	p.agent(s, f["agent"])
 	p.grainInputs(s, f["inputs"])
 	p.variables(s, f["env-vars"])
 	for _, item := range p.scalars(f["outputs"], "outputs") {
@@ -146,13 +148,14 @@ func (p *parser) spec(s *grainSpec, f fields) {
 	}
 }
 
-func (p *parser) agent(n *document.Node) *setting[string] {
+func (p *parser) agent(s *grainSpec, n *document.Node) {
 	f := p.fields(n, agentSection)
 	name, old := given(f["name"]), given(f["compute-service"])
 	if name != nil && old != nil {
 		p.warnf(old.Place, "compute-service is the old form of name, so it has no effect beside one")
 	}
-	return readSetting(p, cmp.Or(name, old), "agent.name", parseName)
+	s.agent = readSetting(p, cmp.Or(name, old), "agent.name", parseName)
+	s.selectors = p.nameLists(f["selectors"], "agent.selectors")
 }
 
 func (p *parser) grainInputs(s *grainSpec, n *document.Node) {

@@ -56,6 +56,7 @@ type rendering struct {
 	omitsAbsent bool
 	budget      template.Budget
 	mistakes    []error
+	pathless    []Source
 }
 
 func (r *rendering) failf(at Position, format string, args ...any) {
@@ -82,6 +83,9 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	spec.TFVersion, _ = s.tfVersion.render(r, "")
 	spec.TGVersion, _ = s.tgVersion.render(r, "")
 	spec.Agent, _ = s.agent.render(r, "")
+	spec.Selectors = r.names(s.selectors)
+	selfApprove, _ := s.selfApprove.render(r, true)
+	spec.BarsLauncher = !selfApprove
 	spec.AutoApprove, _ = s.autoApprove.render(r, true)
 	spec.State, _ = s.state.render(r, "auto")
 	spec.Mode, _ = s.mode.render(r, "")
@@ -95,6 +99,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	if err := errors.Join(r.mistakes...); err != nil {
 		return Spec{}, err
 	}
+	spec.Pathless = r.pathless
 	return spec, nil
 }
 

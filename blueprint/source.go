@@ -2,10 +2,13 @@ package blueprint
 
 import (
 	"cmp"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
 // Source is a folder or file in a repository.
@@ -19,7 +22,9 @@ type Source struct {
 	// At most one of Branch, Tag and Commit is set. An address does not say whether its ref is a
 	// branch or a tag, so Branch may name either when there is a URL.
 	Branch, Tag, Commit string
-	Position            Position // of the path
+	// UseCredentials lends the repository's credentials to the private modules on its host.
+	UseCredentials bool
+	Position       Position // of the path
 }
 
 // PublicURL is URL with any password or token masked.
@@ -28,6 +33,9 @@ func (s Source) PublicURL() string { return withoutCredentials(s.URL) }
 type source struct {
 	store, branch, tag, commit *setting[string]
 	path                       *setting[location]
+	useCredentials             *setting[bool]
+	// start is what the path says before its first template.
+	start location
 }
 
 // namedSource is a shell grain's file, or a workspace directory.
@@ -62,6 +70,11 @@ func (p *parser) sourceAt(f fields, store, path *document.Node) *source {
 		tag:    readSetting(p, given(f["tag"]), "source.tag", parseRef),
 		commit: readSetting(p, given(f["commit"]), "source.commit", parseCommit),
 	}
+	s.useCredentials = readSetting(p, f["use-store-credentials"], "source.use-store-credentials", parseBool)
+	if s.path != nil && slices.ContainsFunc(s.path.text.References, readsLauncher) {
+		s.start, _ = parseLocation(path.Text[:templateStart.FindStringIndex(path.Text)[0]])
+		s.path.parse = confinedTo(s.start, strings.Count(path.Text, "?"))
+	}
 	at, _ := s.path.literal()
 	if at.url != "" && s.store != nil {
 		p.warnf(store.Place, "the path is an address, so the store is not used")
@@ -78,6 +91,24 @@ func (p *parser) sourceAt(f fields, store, path *document.Node) *source {
 		p.warnf(path.Place, "%q is used, and not the address's %q; keep one of them", chosen, at.ref)
 	}
 	return s
+}
+
+var templateStart = regexp.MustCompile(`<<|\{[{%]|$`)
+
+// readsLauncher is true of whatever a launcher's answers can reach.
+func readsLauncher(ref template.Reference) bool {
+	return len(ref.Path) == 0 || !slices.Contains([]string{"params", "envId", "spaceName", "accountName"}, ref.Path[0])
+}
+
+// confinedTo lets a value choose a folder, but no repository or ref that the author did not write.
+func confinedTo(start location, queries int) func(string) (location, error) {
+	return func(text string) (location, error) {
+		at, err := parseLocation(text)
+		if err == nil && at.url != "" && (at.url != start.url || strings.Count(text, "?") > queries || queries == 0 && at.ref != start.ref) {
+			return location{}, errors.New("a value may choose a folder, but not a repository's address; to offer a choice, make store or branch a template")
+		}
+		return at, err
+	}
 }
 
 func (p *parser) directories(n *document.Node) []namedSource {
@@ -109,10 +140,13 @@ func (r *rendering) source(s *source) (Source, bool) {
 	}
 	store, branch, tag, commit := part(s.store), part(s.branch), part(s.tag), part(s.commit)
 	at, pathKnown := s.path.render(r, location{})
-	if !known || !pathKnown {
+	if !known {
 		return Source{}, false
+	} else if !pathKnown {
+		at = location{url: s.start.url, ref: s.start.ref}
 	}
 	rendered := Source{Path: at.path, URL: at.url, Position: s.path.text.position()}
+	rendered.UseCredentials, _ = s.useCredentials.render(r, false)
 	if at.url == "" {
 		rendered.Store = store
 	}
@@ -129,6 +163,10 @@ func (r *rendering) source(s *source) (Source, bool) {
 		rendered.Commit = at.ref // digits alone are more often a date
 	default:
 		rendered.Branch = strings.TrimPrefix(at.ref, "refs/heads/")
+	}
+	if !pathKnown {
+		r.pathless = append(r.pathless, rendered)
+		return Source{}, false
 	}
 	return rendered, true
 }

@@ -26,10 +26,14 @@ type blueprintKey struct {
 	sum  [sha256.Size]byte
 }
 
+func parseBlueprint(name string, text []byte) (*blueprint.Blueprint, blueprint.Diagnostics) {
+	return blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
+}
+
 func (e *Engine) parse(name string, text []byte) (*blueprintFile, error) {
 	key := blueprintKey{name, sha256.Sum256(text)}
 	return e.blueprints.get(key, func() (*blueprintFile, error) {
-		parsed, diagnostics := blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
+		parsed, diagnostics := parseBlueprint(name, text)
 		switch {
 		case diagnostics.HasErrors():
 			return nil, errors.New(slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {

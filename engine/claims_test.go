@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"database/sql"
 	"errors"
 	"path/filepath"
@@ -101,7 +102,10 @@ func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
 	db, err := sql.Open("sqlite3", filepath.Join(s.dir, "torq.db"))
 	check(t, err)
 	check(t, errors.Join(errOf(db.ExecContext(t.Context(), `INSERT INTO spaces (name) VALUES ('team')`)), db.Close()))
-	holder, bob := s.deployToBucket(), engine.Caller{Name: "bob", Space: "team"}
+	holder, bob := s.deployToBucket(), as("bob", engine.Admin).In("team")
+	digest, archive := pack(t, "module/main.tf")
+	check(t, s.AddSnapshot(t.Context(), bob, digest, bytes.NewReader(archive)))
+	s.snapshot = digest
 
 	check(t, errOf(s.Launch(t.Context(), bob, s.request(single))))
 	refused(t, s.claim(grain.Deploy, "app").claimState(bucket, "", 0, 0), "held by an environment of another space.")

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -24,6 +25,9 @@ type End struct {
 // End begins a teardown, or resumes one that failed.
 func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (Environment, error) {
 	mode, how := lifecycle.EndDestroy, ""
+	if err := caller.needTo("ending without destroying", Developer); err != nil && (end.Force || end.Release) {
+		return Environment{}, err
+	}
 	switch {
 	case end.Force && end.Release:
 		return Environment{}, failure(ErrInvalid, "end with force or with release, not both")
@@ -32,7 +36,7 @@ func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (E
 	case end.Release:
 		mode, how = lifecycle.EndRelease, "with --release"
 	}
-	return e.command(ctx, caller, ref, end.Shell, func(ev event) error {
+	return e.manage(ctx, caller, ref, end.Shell, func(ev event) error {
 		if ev.env.State.Status == lifecycle.Ended {
 			return nil
 		}
@@ -42,18 +46,18 @@ func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (E
 
 // Cancel interrupts the environment's runs and starts no more. What they made stays on record.
 func (e *Engine) Cancel(ctx context.Context, caller Caller, ref string) (Environment, error) {
-	return e.command(ctx, caller, ref, nil, func(ev event) error {
+	return e.manage(ctx, caller, ref, nil, func(ev event) error {
 		return errors.Join(ev.env.State.Cancel(), ev.record(caller.Name, "cancelled", "", ""))
 	})
 }
 
 // Extend moves the expiry later by a duration.
 func (e *Engine) Extend(ctx context.Context, caller Caller, ref, duration string) (Environment, error) {
-	by, err := blueprint.ParseDuration(duration)
-	if err != nil {
-		return Environment{}, failure(ErrInvalid, "%v", err)
-	}
-	return e.command(ctx, caller, ref, nil, func(ev event) error {
+	return e.manage(ctx, caller, ref, nil, func(ev event) error {
+		by, err := blueprint.ParseDuration(duration)
+		if err != nil {
+			return inField("duration", err)
+		}
 		if err := ev.env.State.Extend(by, ev.env.LatestExpiry, ev.now); err != nil {
 			return err
 		}
@@ -72,10 +76,12 @@ type Retry struct {
 
 // Retry resumes a launch or a teardown from what failed.
 func (e *Engine) Retry(ctx context.Context, caller Caller, ref string, retry Retry) (Environment, error) {
-	if retry.AgentIsDead && retry.Grain == "" {
-		return Environment{}, failure(ErrInvalid, "name the grain whose agent is dead")
+	if err := caller.needTo("declaring an agent dead", Developer); err != nil && retry.AgentIsDead {
+		return Environment{}, err
+	} else if retry.AgentIsDead && retry.Grain == "" {
+		return Environment{}, badField("grain", "name the grain whose agent is dead")
 	}
-	return e.command(ctx, caller, ref, retry.Shell, func(ev event) error {
+	return e.manage(ctx, caller, ref, retry.Shell, func(ev event) error {
 		if retry.Grain != "" {
 			in, err := findInstance(ev.env, retry.Grain)
 			if err != nil {
@@ -89,39 +95,19 @@ func (e *Engine) Retry(ctx context.Context, caller Caller, ref string, retry Ret
 	})
 }
 
-// Verdict is about the plan that waits at a grain's gate. An empty digest means whichever waits.
-type Verdict struct {
-	Grain, Digest string
-	Shell         map[string]string
-}
-
-// Approve has exactly the waiting plan applied.
-func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
-	return e.judge(ctx, caller, ref, verdict, "approved", func(in *lifecycle.Instance) error { return in.Approve(verdict.Digest) })
-}
-
-// Reject fails the grain, and applies nothing.
-func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
-	return e.judge(ctx, caller, ref, verdict, "rejected", func(in *lifecycle.Instance) error { return in.Reject(verdict.Digest, caller.Name) })
-}
-
-func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict Verdict, kind string, pass func(*lifecycle.Instance) error) (Environment, error) {
-	return e.command(ctx, caller, ref, verdict.Shell, func(ev event) error {
-		in, err := findInstance(ev.env, verdict.Grain)
-		if err != nil {
+// manage is a command for the environment's owner, or an admin.
+func (e *Engine) manage(ctx context.Context, caller Caller, ref string, shell map[string]string, apply func(event) error) (Environment, error) {
+	return e.command(ctx, caller, Member, ref, shell, func(ev event) error {
+		if err := caller.needOwnerOr(Admin, ev.env); err != nil {
 			return err
 		}
-		what := "plan " + in.Gate.Digest
-		if len(in.Approvals) > 0 {
-			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")
-		}
-		return errors.Join(pass(in), ev.record(caller.Name, kind, in.Name, what))
+		return apply(ev)
 	})
 }
 
-func (e *Engine) command(ctx context.Context, caller Caller, ref string, shell map[string]string, apply func(event) error) (Environment, error) {
-	if err := checkShell(shell); err != nil {
-		return Environment{}, failure(ErrInvalid, "%v", err)
+func (e *Engine) command(ctx context.Context, caller Caller, role Role, ref string, shell map[string]string, apply func(event) error) (Environment, error) {
+	if err := cmp.Or(caller.Need(role), inField("shell", checkShell(shell))); err != nil {
+		return Environment{}, err
 	}
 	id, err := e.change(ctx, byRef(caller, ref), func(ev event) error {
 		if err := apply(ev); err != nil || shell == nil {
@@ -140,11 +126,18 @@ func refreshShell(ev event, caller Caller, shell map[string]string) error {
 	if err != nil || maps.Equal(old, shell) {
 		return err
 	}
+	// They decide what runs, and in whose cloud.
+	if err := cmp.Or(caller.needTo("passing variables to the runs", Developer), caller.needOwnerOr(Admin, ev.env)); err != nil {
+		return err
+	}
 	return errors.Join(ev.tx.SetShell(ev.env.ID, shell), ev.record(caller.Name, "shell_refreshed", "", ""))
 }
 
 func byRef(caller Caller, ref string) finder {
 	return func(tx *store.Tx) (string, error) {
+		if err := caller.Need(Viewer); err != nil {
+			return "", err
+		}
 		id, err := tx.FindEnvironment(caller.Space, ref)
 		if !errors.Is(err, store.ErrNotFound) {
 			return id, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
 )
 
 // defaultTimeout bounds a run whose grain sets no timeout.
@@ -16,9 +17,9 @@ const defaultTimeout = time.Hour
 
 // configuration is a rendered grain, as it is stored.
 type configuration struct {
-	agent string
-	spec  grain.Spec
-	keep  bool
+	on   store.Placement
+	spec grain.Spec
+	keep bool
 }
 
 // configure chooses a rendered grain's agent and pins its sources. In a preview, those that are not
@@ -30,12 +31,12 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		mistakes = errors.Join(mistakes, err)
 		return pinned
 	}
-	made := configuration{agent: cmp.Or(l.revision.Agent, spec.Agent, l.inherited.agent, LocalAgent), spec: grain.Spec{
+	made := configuration{on: l.placement(spec), spec: grain.Spec{
 		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
 		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
 		Inputs: convertValues[grain.Value](spec.Inputs), EnvVars: map[string]grain.Value{}, Outputs: spec.Outputs,
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
-		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy),
+		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy), BarsLauncher: spec.BarsLauncher || l.inherited.spec.BarsLauncher,
 	}}
 	maps.Copy(made.spec.EnvVars, l.inherited.spec.EnvVars)
 	maps.Copy(made.spec.EnvVars, convertValues[grain.Value](spec.EnvVars))
@@ -58,27 +59,24 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		}
 	}
 	made.keep = l.inherited.keep || spec.Mode == "no-termination" || made.spec.State == grain.StateAdopt && spec.Mode != "managed"
-	if err := l.engine.checkAgent(made.agent); err != nil && g.Kind != grain.Blueprint {
-		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+	if g.Kind != grain.Blueprint {
+		var err error
+		if made.on, err = l.space.fleet.place(made.on); err != nil {
+			mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+		}
 	}
 	return made, mistakes
 }
 
-// pin finds the snapshot that holds a source.
-func (l *level) pin(at blueprint.Source) (grain.Source, error) {
-	digest, known := l.revision.Snapshots[at.Store]
+// placement is the launch's word, or the grain's, or that of the blueprint grain around it.
+func (l *level) placement(spec blueprint.Spec) store.Placement {
 	switch {
-	case at.Path == "":
-		return grain.Source{}, nil
-	case at.URL != "":
-		return grain.Source{}, fmt.Errorf("%s: this version of torq does not fetch a source by its URL; "+
-			"give the source a store, and say where that is with --store NAME=DIR", at.Position)
-	case at.Store == "":
-		digest = l.home
-	case !known:
-		return grain.Source{}, fmt.Errorf("%s: the store %q is not known; say where it is with --store %s=DIR", at.Position, at.Store, at.Store)
+	case l.revision.Agent != "":
+		return store.Placement{Agent: l.revision.Agent}
+	case spec.Agent != "" || len(spec.Selectors) > 0:
+		return store.Placement{Agent: spec.Agent, Selectors: spec.Selectors}
 	}
-	return grain.Source{Snapshot: digest, Path: at.Path}, nil
+	return l.inherited.on
 }
 
 func activity(from blueprint.Activity) grain.Activity {

@@ -8,10 +8,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/subtle"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/engine/lifecycle"
@@ -26,9 +27,11 @@ const LocalAgent = "local"
 // DefaultLease is how long an agent may stay silent before its run is in doubt.
 const DefaultLease = time.Minute
 
-// Config is an engine's settings. The zero value is good.
+// Config is an engine's settings. Only Mirrors is required.
 type Config struct {
-	Lease time.Duration
+	// Mirrors is a folder for copies of git repositories. Losing it loses nothing.
+	Mirrors          string
+	Lease, SyncEvery time.Duration
 	// Agents names those that grains may run on. Nil means the built-in one.
 	Agents []string
 	Now    func() time.Time
@@ -40,6 +43,8 @@ type Engine struct {
 	store      *store.Store
 	config     Config
 	adminToken string
+	jobs       *store.Jobs
+	syncing    turns
 	blueprints cache[blueprintKey, *blueprintFile]
 	nested     cache[grain.Source, *blueprintFile]
 	indexes    cache[string, source.Index]
@@ -50,6 +55,7 @@ type Engine struct {
 // New readies an engine. Nothing happens by itself until Run.
 func New(ctx context.Context, records *store.Store, config Config) (*Engine, error) {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
+	config.SyncEvery = cmp.Or(config.SyncEvery, DefaultSyncEvery)
 	config.Log = cmp.Or(config.Log, slog.Default())
 	if config.Agents == nil {
 		config.Agents = []string{LocalAgent}
@@ -58,27 +64,13 @@ func New(ctx context.Context, records *store.Store, config Config) (*Engine, err
 		config.Now = time.Now
 	}
 	e := &Engine{store: records, config: config}
-	err := records.Write(ctx, func(tx *store.Tx) (err error) {
-		e.adminToken, err = tx.Setting("admin token", "torq_"+rand.Text())
-		return err
-	})
-	if err != nil {
+	if err := os.MkdirAll(config.Mirrors, 0o700); err != nil {
+		return nil, fmt.Errorf("make the folder for mirrors: %w", err)
+	}
+	if err := records.Write(ctx, e.ensureAdminToken); err != nil {
 		return nil, fmt.Errorf("read the admin token: %w", err)
 	}
-	return e, e.forgiveDowntime(ctx)
-}
-
-// AdminToken is the same on every start.
-func (e *Engine) AdminToken() string { return e.adminToken }
-
-// Caller is who asks, and in which space.
-type Caller struct {
-	Name, Space string
-}
-
-// Authenticate returns the name of a token's holder.
-func (e *Engine) Authenticate(token string) (name string, ok bool) {
-	return "admin", subtle.ConstantTimeCompare([]byte(token), []byte(e.adminToken)) == 1
+	return e, errors.Join(e.prepareJobs(), e.forgiveDowntime(ctx))
 }
 
 // now is as exact as a stored time.
@@ -91,9 +83,22 @@ type event struct {
 	now time.Time
 }
 
-// record adds an entry to the history.
+// auditActions are the audit log's words, where they are not the history's.
+var auditActions = map[string]string{"launching": "launched", "end_requested": "ended", "expired": "expired"}
+
+// record adds an entry to the history, and to the audit log if somebody did it, or expiry.
 func (ev event) record(actor, kind, grain, message string) error {
-	return ev.tx.AddEvent(ev.env.ID, store.Event{At: ev.now, Actor: actor, Kind: kind, Grain: grain, Message: message})
+	err := ev.tx.AddEvent(ev.env.ID, store.Event{At: ev.now, Actor: actor, Kind: kind, Grain: grain, Message: message})
+	if err != nil || actor == "" && auditActions[kind] == "" {
+		return err
+	}
+	if grain != "" {
+		message = strings.TrimSuffix(grain+": "+message, ": ")
+	}
+	return ev.tx.Audit(store.AuditEntry{
+		At: ev.now, Space: ev.env.Space, Actor: actor, Action: cmp.Or(auditActions[kind], kind),
+		Target: ev.env.Name, EnvironmentID: ev.env.ID, Detail: message,
+	})
 }
 
 // finder names the environment that a transaction is about.

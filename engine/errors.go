@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -12,21 +13,80 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrInvalid is a bad blueprint, input or request.
 	ErrInvalid = errors.New("invalid")
-	// ErrRefused is a request that does not fit the environment's state.
+	// ErrRefused is a request that does not fit the present state.
 	ErrRefused  = errors.New("refused")
 	ErrTooLarge = errors.New("too large")
+	// ErrUnknownCaller is a token or a password that is no good, and ErrForbidden too low a role.
+	ErrUnknownCaller = errors.New("unknown caller")
+	ErrForbidden     = errors.New("forbidden")
 )
 
 type callerError struct {
 	kind error
 	text string
+	// field names the part of the request that is to blame, if one is.
+	field string
 }
 
 func (e *callerError) Error() string { return e.text }
 func (e *callerError) Unwrap() error { return e.kind }
 
 func failure(kind error, format string, args ...any) error {
-	return &callerError{kind, fmt.Sprintf(format, args...)}
+	return &callerError{kind: kind, text: fmt.Sprintf(format, args...)}
+}
+
+func badField(field, format string, args ...any) error {
+	return &callerError{ErrInvalid, fmt.Sprintf(format, args...), field}
+}
+
+// inField makes an error, if there is one, a mistake in a field.
+func inField(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return badField(field, "%v", err)
+}
+
+// inInputs makes each of the errors that ResolveInputs joined a mistake in its input's field.
+func inInputs(err error) error {
+	var mistakes []error
+	for _, mistake := range leaves(err) {
+		field := "inputs"
+		if input := (*blueprint.InputError)(nil); errors.As(mistake, &input) {
+			field += "." + input.Name
+		}
+		mistakes = append(mistakes, inField(field, mistake))
+	}
+	return errors.Join(mistakes...)
+}
+
+// FieldError is a mistake in one field of a request, such as duration or inputs.size.
+type FieldError struct{ Field, Detail string }
+
+// FieldErrors lists those that an error holds.
+func FieldErrors(err error) []FieldError {
+	var fields []FieldError
+	for _, leaf := range leaves(err) {
+		if mistake := (*callerError)(nil); errors.As(leaf, &mistake) && mistake.field != "" {
+			fields = append(fields, FieldError{mistake.field, mistake.text})
+		}
+	}
+	return fields
+}
+
+// leaves undoes errors.Join.
+func leaves(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if err == nil {
+		return nil
+	} else if !ok {
+		return []error{err}
+	}
+	var all []error
+	for _, part := range joined.Unwrap() {
+		all = append(all, leaves(part)...)
+	}
+	return all
 }
 
 // forCaller gives the lifecycle's refusals their kind.

@@ -40,7 +40,7 @@ func readFacts(tx *store.Tx, id string) (f facts, err error) {
 		if err != nil {
 			return f, err
 		}
-		f.nestings[in.Name] = configuration{stored.Agent, stored.Spec, f.graph.Instance(in.Name).Keep}
+		f.nestings[in.Name] = configuration{stored.Placement, stored.Spec, f.graph.Instance(in.Name).Keep}
 	}
 	return f, nil
 }

@@ -25,8 +25,12 @@ const lease = 30 * time.Millisecond
 
 var (
 	epoch = time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)
-	alice = engine.Caller{Name: "alice", Space: "default"}
+	alice = as("alice", engine.Admin)
 )
+
+func as(name string, role engine.Role) engine.Caller {
+	return engine.Caller{Name: name, Space: "default", Roles: map[string]engine.Role{engine.AllSpaces: role}}
+}
 
 // server is an engine on a database of its own, with a clock that only the test moves.
 type server struct {
@@ -42,7 +46,7 @@ type server struct {
 func newServer(t *testing.T, adjust ...func(*engine.Config)) *server {
 	t.Helper()
 	s := &server{t: t, dir: t.TempDir()}
-	s.config = engine.Config{Lease: lease, Now: s.now, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	s.config = engine.Config{Mirrors: t.TempDir(), Lease: lease, Now: s.now, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	for _, change := range adjust {
 		change(&s.config)
 	}
@@ -98,7 +102,7 @@ func pack(t *testing.T, files ...string) (digest string, archive []byte) {
 func (s *server) upload(files ...string) (digest string) {
 	s.t.Helper()
 	digest, archive := pack(s.t, files...)
-	check(s.t, s.AddSnapshot(s.t.Context(), digest, bytes.NewReader(archive)))
+	check(s.t, s.AddSnapshot(s.t.Context(), alice, digest, bytes.NewReader(archive)))
 	return digest
 }
 

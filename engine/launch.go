@@ -10,28 +10,24 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
 
-const (
-	defaultDuration = 2 * time.Hour
-	longestDuration = 53 * 7 * 24 * time.Hour
-	maxNameLength   = 100
-)
+const maxNameLength = 100
 
 // Launch asks for a new environment.
 type Launch struct {
-	// Blueprint is the blueprint's name, File what messages call it, and Source its text.
-	Blueprint, File string
-	Source          []byte
-	// Snapshots maps a store's name to an uploaded snapshot. The blueprint's own repository is "".
+	// Blueprint is the blueprint's name. Repository, Branch and Commit are as in a BlueprintRef.
+	Blueprint, Repository, Branch, Commit string
+	// File, if set, is what messages call a blueprint that is not from the catalog, and Source is its text.
+	File   string
+	Source []byte
+	// Snapshots maps a store's name to an uploaded snapshot. A File's own repository is "".
 	Snapshots map[string]string
 	// Name and Duration may be empty.
 	Name     string
@@ -42,128 +38,162 @@ type Launch struct {
 	Agent string
 	// Shell holds variables for all of the environment's runs.
 	Shell map[string]string
+	// IdempotencyKey, if set, makes a repeat of the launch give the first one's environment.
+	IdempotencyKey string
+}
+
+// draft is an environment that has not been created yet.
+type draft struct {
+	env       store.Environment
+	revision  store.Revision
+	file      *blueprintFile
+	limits    limits
+	instances []store.NewInstance
 }
 
 // Launch checks all that can be checked, and only then creates the environment.
 func (e *Engine) Launch(ctx context.Context, caller Caller, launch Launch) (Environment, error) {
-	file, err := e.parse(launch.File, launch.Source)
-	if err != nil {
-		return Environment{}, failure(ErrInvalid, "%v", err)
+	if err := launch.checkCaller(caller); err != nil {
+		return Environment{}, err
 	}
-	parsed := file.Blueprint
-	if parsed.Metadata.Blocked() {
-		return Environment{}, failure(ErrRefused, "%s has the label \"blocked\" in its metadata, which forbids launching it", launch.File)
+	id, err := look(ctx, e, caller, Member, func(tx *store.Tx) (string, error) { return launch.findEarlier(tx, caller) })
+	if id == "" && err == nil {
+		id, err = e.launch(ctx, caller, launch)
 	}
-	env := store.Environment{
-		ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint,
-		Owner: caller.Name, CreatedAt: e.now(),
-	}
-	env.LatestExpiry = env.CreatedAt.Add(cmp.Or(parsed.MaxDuration, longestDuration))
-	revision := store.Revision{File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots}
-	var inputsErr, expiryErr error
-	revision.Inputs, inputsErr = e.resolveInputs(parsed, launch)
-	env.State.ExpiresAt, expiryErr = expiry(parsed, launch, env.CreatedAt)
-	if err := errors.Join(inputsErr, expiryErr, checkName(launch.Name), checkShell(launch.Shell)); err != nil {
-		return Environment{}, failure(ErrInvalid, "%v", err)
-	}
-	if env.Name == "" {
-		env.Name = defaultName(launch.Blueprint, env.ID)
-	}
-	instances, err := e.preview(ctx, &env, &revision)
 	if err != nil {
 		return Environment{}, err
 	}
+	return e.Environment(context.WithoutCancel(ctx), caller, id)
+}
 
+// checkCaller leaves to developers all that would let the launcher choose what runs, or where.
+func (l Launch) checkCaller(caller Caller) error {
+	switch {
+	case l.File != "" || len(l.Snapshots) > 0:
+		return caller.needTo("a launch from a file or a folder", Developer)
+	case l.Agent != "":
+		return caller.needTo("choosing the agent of every grain", Developer)
+	case len(l.Shell) > 0:
+		return caller.needTo("passing variables to the runs", Developer)
+	}
+	return caller.Need(Member)
+}
+
+var errLaunchedMeanwhile = errors.New("a launch with the same key came first")
+
+func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (string, error) {
+	d, err := e.begin(ctx, caller, launch)
+	if err == nil {
+		err = e.complete(ctx, caller, launch, d)
+	}
+	if err != nil {
+		return "", err
+	}
 	create := func(tx *store.Tx) (string, error) {
-		if err := checkSpace(tx, caller.Space); err != nil {
+		if id, err := launch.findEarlier(tx, caller); id != "" || err != nil {
+			return id, cmp.Or(err, errLaunchedMeanwhile)
+		}
+		if err := cmp.Or(checkSpace(tx, caller.Space), d.limits.checkRoom(tx, d.env)); err != nil {
 			return "", err
 		}
-		if id, _ := tx.FindEnvironment(env.Space, env.Name); id == env.Name {
-			return "", failure(ErrRefused, "%q is the id of another environment; choose another name", env.Name)
+		if id, _ := tx.FindEnvironment(d.env.Space, d.env.Name); id == d.env.Name {
+			return "", &callerError{ErrRefused, fmt.Sprintf("%q is the id of another environment; choose another name", id), "name"}
 		}
-		return env.ID, tx.CreateEnvironment(env, revision, instances, launch.Shell)
+		return d.env.ID, tx.CreateEnvironment(d.env, d.revision, d.instances, launch.Shell)
 	}
-	_, err = e.change(ctx, create, func(ev event) error {
-		return ev.record(caller.Name, string(lifecycle.Launching), "", "from "+launch.File)
+	id, err := e.change(ctx, create, func(ev event) error {
+		return ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.origin())
 	})
 	switch {
+	case errors.Is(err, errLaunchedMeanwhile):
+		return id, nil
 	case errors.Is(err, store.ErrNameTaken) && launch.Name == "":
-		return e.Launch(ctx, caller, launch)
+		return e.launch(ctx, caller, launch)
 	case errors.Is(err, store.ErrNameTaken):
-		return Environment{}, failure(ErrRefused, "an environment named %q already exists; end it, or choose another name", env.Name)
-	case err != nil:
-		return Environment{}, err
+		return "", &callerError{ErrRefused, fmt.Sprintf("an environment named %q already exists; end it, or choose another name", d.env.Name), "name"}
 	}
-	return e.Environment(context.WithoutCancel(ctx), caller, env.ID)
+	return id, err
 }
 
-// preview lays out the instances and finds the mistakes that need no grain to have run. It gives
-// the revision its labels and warnings.
-func (e *Engine) preview(ctx context.Context, env *store.Environment, revision *store.Revision) ([]store.NewInstance, error) {
-	for _, digest := range revision.Snapshots {
-		if _, err := e.snapshotIndex(ctx, digest); err != nil {
+// begin finds the blueprint, and says whether the caller may launch it.
+func (e *Engine) begin(ctx context.Context, caller Caller, launch Launch) (d *draft, err error) {
+	d = &draft{
+		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name},
+		revision: store.Revision{
+			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
+			Pins: map[string]store.Pin{}, Lent: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
+		},
+	}
+	d.env.LaunchKey, d.revision.Request = launch.fingerprint(caller)
+	var found entry
+	if launch.File == "" {
+		if found, err = e.findEntry(ctx, caller, BlueprintRef{launch.Blueprint, launch.Repository, launch.Branch, launch.Commit}); err != nil {
 			return nil, err
 		}
+		d.env.Repository, d.revision.File, d.revision.Source = found.repository.Name, found.Path, found.Text
+		// As a store too, its repository is at the commit that it was read from.
+		d.revision.Home, d.revision.Branch, d.revision.Pins[wanted{repository: d.env.Repository}.key()] = found.at, launch.Branch, found.at
+	} else if d.revision.Home.Snapshot = launch.Snapshots[""]; launch.Repository+launch.Branch+launch.Commit != "" {
+		return nil, badField("repository", "a file is used as it is, so leave out the repository, the branch and the commit")
 	}
-	top, err := e.topLevel(env, *revision)
+	if d.file, err = e.parse(d.revision.File, d.revision.Source); err != nil {
+		return nil, failure(ErrInvalid, "%v", err)
+	}
+	if d.limits = limitsOf(d.file.Blueprint, found.policy); !d.limits.published {
+		err = caller.needTo(launch.Blueprint+" is not published, so launching it", Developer)
+	}
+	if err == nil && d.file.Metadata.Blocked() {
+		err = failure(ErrRefused, "%s has the label \"blocked\" in its metadata, which forbids launching it", d.revision.File)
+	}
+	return d, err
+}
+
+// complete checks the request, pins the sources, lays out the instances, and finds the mistakes that
+// need no grain to have run.
+func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *draft) error {
+	in, err := look(ctx, e, caller, Member, func(tx *store.Tx) (space, error) {
+		if err := cmp.Or(checkUploads(tx, caller.Space, launch.Snapshots), d.limits.checkRoom(tx, d.env)); err != nil {
+			return space{}, err
+		}
+		return e.readSpace(tx, caller.Space)
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
+	var inputsErr, expiryErr error
+	d.env.CreatedAt = e.now()
+	d.env.LatestExpiry = d.env.CreatedAt.Add(d.limits.bound())
+	d.revision.Inputs, inputsErr = in.resolveInputs(d.file.Blueprint, launch)
+	d.env.State.ExpiresAt, expiryErr = d.limits.expiry(launch, d.env.CreatedAt)
+	err = errors.Join(inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)))
+	if err != nil {
+		return err
+	}
+	d.env.Name = cmp.Or(d.env.Name, defaultName(launch.Blueprint, d.env.ID))
+
+	top, err := e.topLevel(&d.env, d.revision, in)
+	if err != nil {
+		return err
+	}
+	top.fetch = e.fetcher(ctx, caller.Space, in.repositories)
 	laidOut, layoutErr := layOut(ctx, top)
-	revision.Warnings = laidOut.warnings
-	revision.Labels, err = top.file.RenderLabels(top.scope)
+	d.instances, d.revision.Warnings = laidOut.instances, laidOut.warnings
+	if written := top.file.InstructionsAsWritten(); written.Source.Path != "" {
+		// If they cannot be had, they will say so.
+		_, _ = top.pin(written.Source)
+	}
+	d.revision.Labels, err = top.file.RenderLabels(top.scope)
 	if err := errors.Join(layoutErr, err); err != nil {
-		return nil, failure(ErrInvalid, "%s", newMask(sensitiveValues(revision.Inputs)).Hide(err.Error()))
+		return failure(ErrInvalid, "%s", newMask(sensitiveValues(d.revision.Inputs)).Hide(err.Error()))
 	}
-	return laidOut.instances, nil
+	return nil
 }
 
-func (e *Engine) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[string]grain.Value, error) {
-	given := map[string]json.RawMessage{}
-	if launch.Agent != "" {
-		if err := e.checkAgent(launch.Agent); err != nil {
-			return nil, err
-		}
-		for _, input := range parsed.Inputs {
-			if input.Type == blueprint.InputAgent {
-				given[input.Name], _ = json.Marshal(launch.Agent)
-			}
-		}
+func (d *draft) origin() string {
+	if home := d.revision.Home; home.Commit != "" {
+		return fmt.Sprintf("%s of %s at %.12s", d.revision.File, home.Repository, home.Commit)
 	}
-	maps.Copy(given, launch.Inputs)
-	resolved, err := parsed.ResolveInputs(given, e.config.Agents)
-	if err != nil {
-		return nil, err
-	}
-	inputs := convertValues[grain.Value](resolved)
-	return markSecrets(inputs, newMask(sensitiveValues(inputs))), nil
-}
-
-func (e *Engine) checkAgent(name string) error {
-	if slices.Contains(e.config.Agents, name) {
-		return nil
-	}
-	return fmt.Errorf("unknown agent %q; this server has: %s (--agent runs every grain on one of them)",
-		name, cmp.Or(strings.Join(e.config.Agents, ", "), "none"))
-}
-
-func expiry(parsed *blueprint.Blueprint, launch Launch, now time.Time) (time.Time, error) {
-	longest := cmp.Or(parsed.MaxDuration, longestDuration)
-	switch {
-	case launch.NoExpiry && launch.Duration != "":
-		return time.Time{}, errors.New("give a duration or no expiry, not both")
-	case launch.NoExpiry && parsed.MaxDuration > 0:
-		return time.Time{}, fmt.Errorf("the blueprint allows %s at most, so the environment must expire", blueprint.FormatDuration(longest))
-	case launch.NoExpiry:
-		return time.Time{}, nil
-	case launch.Duration == "":
-		return now.Add(min(cmp.Or(parsed.DefaultDuration, defaultDuration), longest)), nil
-	}
-	duration, err := blueprint.ParseDuration(launch.Duration)
-	if err == nil && duration > longest {
-		err = fmt.Errorf("the blueprint allows %s at most; ask for less than %s", blueprint.FormatDuration(longest), launch.Duration)
-	}
-	return now.Add(duration), err
+	return d.revision.File
 }
 
 func checkName(name string) error {
@@ -187,14 +217,6 @@ func checkShell(shell map[string]string) error {
 	var err error
 	for _, name := range slices.Sorted(maps.Keys(shell)) {
 		err = errors.Join(err, grain.CheckVariable(name))
-	}
-	return err
-}
-
-func checkSpace(tx *store.Tx, space string) error {
-	exists, err := tx.HasSpace(space)
-	if err == nil && !exists {
-		return failure(ErrNotFound, "there is no space %q; check --space and TORQ_SPACE", space)
 	}
 	return err
 }

@@ -60,10 +60,10 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 			failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrInvalid, c.says)
 		})
 	}
-	stranger := engine.Caller{Name: "alice", Space: "nowhere"}
+	stranger := alice.In("nowhere")
 	failsWith(t, errOf(s.Launch(t.Context(), stranger, s.request(single))), engine.ErrNotFound, `no space "nowhere"`)
 
-	page, err := s.Environments(t.Context(), alice, true, "", 10)
+	page, err := s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "", 10)
 	check(t, err)
 	equal(t, page.Items, nil)
 	s.idle()
@@ -109,8 +109,8 @@ func TestADamagedSnapshotIsNotKept(t *testing.T) {
 	digest, archive := pack(t, "main.tf")
 	_, another := pack(t, "other.tf")
 	for _, upload := range [][]byte{archive[:len(archive)/2], another, nil} {
-		failsWith(t, s.AddSnapshot(t.Context(), digest, bytes.NewReader(upload)), engine.ErrInvalid)
-		stored, err := s.HasSnapshot(t.Context(), digest)
+		failsWith(t, s.AddSnapshot(t.Context(), alice, digest, bytes.NewReader(upload)), engine.ErrInvalid)
+		stored, err := s.HasSnapshot(t.Context(), alice, digest)
 		check(t, err)
 		equal(t, stored, false)
 	}
@@ -122,7 +122,7 @@ func TestTheAdminTokenOutlivesARestart(t *testing.T) {
 	token := s.AdminToken()
 	s.restart(0)
 	for given, want := range map[string]bool{token: true, "": false, token + "x": false, newServer(t).AdminToken(): false} {
-		_, ok := s.Authenticate(given)
-		equal(t, ok, want)
+		_, err := s.Authenticate(t.Context(), given)
+		equal(t, err == nil, want)
 	}
 }

@@ -22,8 +22,11 @@ type level struct {
 	engine   *Engine
 	revision store.Revision
 	file     *blueprintFile
-	// home is the snapshot of the blueprint's own repository.
-	home  string
+	space    space
+	// home is the blueprint's own repository.
+	home store.Pin
+	// fetch adds to the revision's pins. Only a launch has it.
+	fetch func(wanted) (store.Pin, error)
 	scope blueprint.Scope
 	outer *level
 	// group is the instance that nests it, and inherited is what that hands down to its grains.
@@ -31,11 +34,11 @@ type level struct {
 	inherited configuration
 }
 
-func (e *Engine) topLevel(env *store.Environment, revision store.Revision) (*level, error) {
+func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in space) (*level, error) {
 	file, err := e.parse(revision.File, revision.Source)
-	return &level{engine: e, revision: revision, file: file, home: revision.Snapshots[""], scope: blueprint.Scope{
+	return &level{engine: e, revision: revision, file: file, space: in, home: revision.Home, scope: blueprint.Scope{
 		Inputs: convertValues[blueprint.Value](revision.Inputs),
-		EnvID:  env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space,
+		EnvID:  env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
 	}}, err
 }
 
@@ -45,8 +48,9 @@ func (l *level) inner(ctx context.Context, group string, nesting configuration) 
 	if err != nil {
 		return nil, err
 	}
-	inner := *l
-	inner.file, inner.home, inner.outer, inner.group, inner.inherited = file, nesting.spec.Source.Snapshot, l, group, nesting
+	inner, from := *l, nesting.spec.Source
+	inner.file, inner.outer, inner.group, inner.inherited = file, l, group, nesting
+	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot}
 	inner.scope.Inputs, inner.scope.Grains = convertValues[blueprint.Value](nesting.spec.Inputs), nil
 	return &inner, inner.checkNesting()
 }
@@ -70,7 +74,7 @@ func (l *level) checkNesting() error {
 	chain := []string{l.file.name}
 	for outer := l.outer; outer != nil; outer = outer.outer {
 		chain = slices.Insert(chain, 0, outer.file.name)
-		if outer.file.sum == l.file.sum && outer.home == l.home {
+		if outer.file.sum == l.file.sum && outer.home.Snapshot == l.home.Snapshot {
 			return fmt.Errorf("the nesting is recursive, in a cycle: %s", strings.Join(chain, " -> "))
 		}
 	}
@@ -88,7 +92,7 @@ func (l *level) resolveInputs() (err error) {
 			given[input.Name] = blueprint.Value{JSON: name}
 		}
 	}
-	if l.scope.Inputs, err = l.file.NestedInputs(given, l.engine.config.Agents); err != nil {
+	if l.scope.Inputs, err = l.file.NestedInputs(given, l.space.fleet.names()); err != nil {
 		return fmt.Errorf("%s: %w", l.file.name, err)
 	}
 	l.inherited.spec.Inputs = convertValues[grain.Value](l.scope.Inputs)

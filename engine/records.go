@@ -39,9 +39,13 @@ func (e *Engine) Outputs(ctx context.Context, caller Caller, ref string, reveal 
 	}
 	err = e.inspect(ctx, begin, caller, ref, func(ev event) error {
 		values, err := ev.tx.Outputs(ev.env.ID)
-		if outputs = shown(values, reveal); err != nil || !reveal {
+		if outputs = shown(values, false); err != nil || !reveal {
 			return err
 		}
+		if err := caller.needOwnerOr(Developer, ev.env); err != nil {
+			return err
+		}
+		outputs = shown(values, true)
 		return ev.record(caller.Name, "revealed", "", "the sensitive outputs")
 	})
 	return outputs, err
@@ -49,6 +53,9 @@ func (e *Engine) Outputs(ctx context.Context, caller Caller, ref string, reveal 
 
 // State returns the last state that torq has of a grain, secrets and all. The history records who read it.
 func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) (state []byte, err error) {
+	if err := caller.needTo("reading a state", Developer); err != nil {
+		return nil, err
+	}
 	err = e.inspect(ctx, e.store.Write, caller, ref, func(ev event) error {
 		if in, err := findInstance(ev.env, name); err != nil {
 			return err

@@ -39,7 +39,7 @@ func TestPagesHoldEveryEnvironmentOnceNewestFirst(t *testing.T) {
 	slices.Reverse(ids)
 	list := func(withEnded bool, betweenPages func()) (listed []string) {
 		for cursor := ""; ; betweenPages() {
-			page, err := s.Environments(t.Context(), alice, withEnded, cursor, 2)
+			page, err := s.Environments(t.Context(), alice, engine.Filter{WithEnded: withEnded}, cursor, 2)
 			check(t, err)
 			for _, item := range page.Items {
 				listed = append(listed, item.ID)
@@ -146,8 +146,8 @@ func TestABadPageIsAnError(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	s.launch(single)
-	failsWith(t, errOf(s.Environments(t.Context(), alice, true, "unknown", 10)), engine.ErrInvalid, "cursor")
-	failsWith(t, errOf(s.Environments(t.Context(), alice, true, "", 0)), engine.ErrInvalid, "limit")
+	failsWith(t, errOf(s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "unknown", 10)), engine.ErrInvalid, "cursor")
+	failsWith(t, errOf(s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "", 0)), engine.ErrInvalid, "limit")
 }
 
 func TestTheHistoryKeepsResultsThatTeardownOvertakes(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 type renderer struct {
 	facts
 	engine  *Engine
+	space   space
 	secrets *mask.Set
 	levels  map[string]*level
 }
@@ -27,7 +28,9 @@ type outcome func(event) error
 func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
 	r := &renderer{engine: e, levels: map[string]*level{}}
 	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		r.facts, err = readFacts(tx, id)
+		if r.facts, err = readFacts(tx, id); err == nil {
+			r.space, err = e.readSpace(tx, r.env.Space)
+		}
 		return err
 	})
 	if err != nil {
@@ -88,7 +91,7 @@ func (r *renderer) level(ctx context.Context, group string) (at *level, err erro
 		return at, nil
 	}
 	if group == "" {
-		at, err = r.engine.topLevel(r.env, r.revision)
+		at, err = r.engine.topLevel(r.env, r.revision, r.space)
 	} else if at, err = r.levelOf(ctx, group); err == nil {
 		at, err = at.inner(ctx, group, r.nestings[group])
 	}
@@ -169,7 +172,7 @@ func (r *renderer) open(name string, made configuration, members []store.NewInst
 			return r.failure(name, err)(ev)
 		}
 		ev.env.State.Instance(name).SetRendered(made.spec.Gated, made.keep, questions(made.spec.Approvals)...)
-		return errors.Join(ev.tx.Configure(ev.env.InstanceID(name), made.agent, made.spec), ev.tx.AddInstances(ev.env, members))
+		return errors.Join(ev.tx.Configure(ev.env.InstanceID(name), made.on, made.spec), ev.tx.AddInstances(ev.env, members))
 	}
 }
 

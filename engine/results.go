@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
@@ -88,5 +87,5 @@ func (l *level) readText(ctx context.Context, at blueprint.Source) (string, erro
 		return "", err
 	}
 	text, err := l.engine.readFile(ctx, pinned)
-	return strings.ToValidUTF8(strings.TrimPrefix(string(text), "\ufeff"), "\ufffd"), err
+	return validText(text), err
 }

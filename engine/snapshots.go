@@ -1,27 +1,45 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
 
-// HasSnapshot spares a client the upload of what is already stored.
-func (e *Engine) HasSnapshot(ctx context.Context, digest string) (stored bool, err error) {
-	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		stored, err = tx.HasSnapshot(digest)
-		return err
-	})
-	return stored, err
+// HasSnapshot spares a client the upload of what its space has uploaded before.
+func (e *Engine) HasSnapshot(ctx context.Context, caller Caller, digest string) (bool, error) {
+	return look(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return tx.HasUpload(caller.Space, digest) })
 }
 
-// AddSnapshot stores an archive made by source.Pack.
-func (e *Engine) AddSnapshot(ctx context.Context, digest string, archive io.Reader) error {
+// AddSnapshot stores an archive made by source.Pack, for the caller's space.
+func (e *Engine) AddSnapshot(ctx context.Context, caller Caller, digest string, archive io.Reader) error {
+	if _, err := e.HasSnapshot(ctx, caller, digest); err != nil {
+		return err
+	}
+	if err := e.storeSnapshot(ctx, digest, archive); err != nil {
+		return err
+	}
+	return e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(caller.Space, digest) })
+}
+
+// checkUploads keeps a space from launching another's files by their digest.
+func checkUploads(tx *store.Tx, space string, snapshots map[string]string) error {
+	for _, digest := range snapshots {
+		if uploaded, err := tx.HasUpload(space, digest); err != nil || !uploaded {
+			return cmp.Or(err, failure(ErrInvalid, "the snapshot %q is not on the server; upload it first", digest))
+		}
+	}
+	return nil
+}
+
+func (e *Engine) storeSnapshot(ctx context.Context, digest string, archive io.Reader) error {
 	check := func(r io.Reader) error {
 		_, err := source.Scan(r, digest)
 		return err
@@ -41,9 +59,7 @@ func (e *Engine) AddSnapshot(ctx context.Context, digest string, archive io.Read
 func (e *Engine) snapshotIndex(ctx context.Context, digest string) (source.Index, error) {
 	return e.indexes.get(digest, func() (source.Index, error) {
 		archive, err := e.store.Snapshot(ctx, digest)
-		if errors.Is(err, store.ErrNotFound) {
-			return source.Index{}, failure(ErrInvalid, "the snapshot %q is not on the server; upload it first", digest)
-		} else if err != nil {
+		if err != nil {
 			return source.Index{}, err
 		}
 		return source.Scan(archive, digest)
@@ -52,6 +68,15 @@ func (e *Engine) snapshotIndex(ctx context.Context, digest string) (source.Index
 
 // readFile reads a blueprint, or its instructions.
 func (e *Engine) readFile(ctx context.Context, at grain.Source) ([]byte, error) {
+	text, err := e.readStart(ctx, at)
+	if len(text) > maxText {
+		return nil, fmt.Errorf("%s is over the limit of 1 MiB", at.Path)
+	}
+	return text, err
+}
+
+// readStart reads enough of a file to show that it is over maxText.
+func (e *Engine) readStart(ctx context.Context, at grain.Source) ([]byte, error) {
 	index, err := e.snapshotIndex(ctx, at.Snapshot)
 	if err != nil {
 		return nil, err
@@ -62,9 +87,9 @@ func (e *Engine) readFile(ctx context.Context, at grain.Source) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	text, err := index.ReadFile(archive, at.Path, maxText+1)
-	if len(text) > maxText {
-		return nil, fmt.Errorf("%s is over the limit of 1 MiB", at.Path)
-	}
-	return text, err
+	return index.ReadFile(archive, at.Path, maxText+1)
+}
+
+func validText(text []byte) string {
+	return strings.ToValidUTF8(strings.TrimPrefix(string(text), "\ufeff"), "\ufffd")
 }

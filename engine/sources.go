@@ -22,7 +22,7 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 		if pinned.Path == "" {
 			return
 		}
-		if ref := cmp.Or(named.Branch, named.Tag, named.Commit); ref != "" {
+		if ref := cmp.Or(named.Branch, named.Tag, named.Commit); ref != "" && pinned.Commit == "" {
 			l.warn(fmt.Sprintf("%s: the folder is used as it is, and not at %q", named.Position, ref))
 		}
 		index, err := at.engine.snapshotIndex(ctx, pinned.Snapshot)
@@ -34,6 +34,11 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 		} else if elsewhere := index.Withheld("."); elsewhere != nil {
 			l.warn(elsewhere.Error())
 		}
+	}
+	for _, pathless := range spec.Pathless {
+		pathless.Path = "."
+		_, err := at.pin(pathless)
+		l.note(err)
 	}
 	check(spec.Source, func(index source.Index, dir string) error { return checkModule(index, kind, dir) })
 	for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {

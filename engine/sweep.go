@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/torq-env/torq/store"
@@ -15,8 +16,11 @@ const (
 	asleep = 10 * time.Second
 )
 
-// Run sweeps until ctx ends.
+// Run sweeps, and does the background work, until ctx ends.
 func (e *Engine) Run(ctx context.Context) {
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { e.workJobs(ctx) })
 	ticker := time.NewTicker(sweepEvery)
 	defer ticker.Stop()
 	for last := time.Now().UnixMilli(); ; {

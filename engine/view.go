@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -15,8 +14,10 @@ import (
 // Environment is an environment as callers see it. Sensitive values read "***", and a zero time is none.
 type Environment struct {
 	ID, Name, Space, Blueprint, Owner string
-	Status, Reason                    string
-	Revision                          int
+	// Repository and Commit are empty for a launch from a file.
+	Repository, Commit string
+	Status, Reason     string
+	Revision           int
 	// Sequence grows with every change.
 	Sequence                      int64
 	CreatedAt, ExpiresAt, EndedAt time.Time
@@ -37,6 +38,8 @@ type Grain struct {
 	Name, Kind, Status, Reason, Step, Agent string
 	DependsOn                               []string
 	TFVersion, TGVersion                    string
+	// Repository and Commit are what its source is pinned to, unless that is a folder.
+	Repository, Commit string
 	// PlanDigest is set at a gate.
 	PlanDigest string
 	// State says where the grain's state lives, and Resources what it holds.
@@ -72,54 +75,6 @@ func (e *Engine) WatchEnvironment(ctx context.Context, caller Caller, ref string
 	return view, err
 }
 
-// Page is a part of a list of environments, newest first. Next is empty on the last.
-type Page struct {
-	Items []Environment
-	Next  string
-}
-
-// Environments lists up to limit environments, from where an earlier page's Next points.
-func (e *Engine) Environments(ctx context.Context, caller Caller, withEnded bool, cursor string, limit int) (page Page, err error) {
-	err = e.store.Read(ctx, func(tx *store.Tx) error {
-		if err := checkSpace(tx, caller.Space); err != nil {
-			return err
-		}
-		if err := checkPage(tx, caller.Space, cursor, limit); err != nil {
-			return err
-		}
-		ids, err := tx.ListEnvironments(caller.Space, withEnded, cursor, limit+1)
-		if err != nil {
-			return err
-		}
-		if len(ids) > limit {
-			ids, page.Next = ids[:limit], ids[limit-1]
-		}
-		page.Items = make([]Environment, len(ids))
-		for i, id := range ids {
-			if page.Items[i], err = readView(tx, id); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return page, err
-}
-
-func checkPage(tx *store.Tx, space, cursor string, limit int) error {
-	if limit < 1 {
-		return failure(ErrInvalid, "a page's limit must be 1 or more, not %d", limit)
-	}
-	// No name is empty, so an empty cursor finds nothing, and passes.
-	id, err := tx.FindEnvironment(space, cursor)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	if id != cursor {
-		return failure(ErrInvalid, "the cursor %q is not from an earlier page", cursor)
-	}
-	return nil
-}
-
 func readView(tx *store.Tx, id string) (Environment, error) {
 	f, err := readFacts(tx, id)
 	if err != nil {
@@ -140,6 +95,7 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 	env := f.env
 	view := Environment{
 		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner,
+		Repository: env.Repository, Commit: f.revision.Home.Commit,
 		Status: string(env.State.Status), Reason: env.State.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
 		Inputs: shown(f.revision.Inputs, false), Outputs: shown(outputs, false),
@@ -159,6 +115,7 @@ func (f facts) grainView(state *lifecycle.Instance) Grain {
 	view := Grain{
 		Name: in.Name, Kind: in.Kind, Status: string(state.Status), Reason: state.Reason, Step: in.Step, Agent: in.Agent,
 		DependsOn: f.graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
+		Repository: in.Repository, Commit: in.Commit,
 		Resources: in.Resources, Outputs: shown(outputValues(in.Outputs), false), Warnings: in.Warnings,
 	}
 	if state.Status == lifecycle.GrainAtGate {

@@ -18,7 +18,7 @@ func TestAFileInLFSStopsOnlyTheGrainsThatHoldIt(t *testing.T) {
 	var err error
 	s.snapshot, err = source.Mirror{Dir: t.TempDir()}.Pack(t.Context(), source.Remote{URL: repo.Dir}, commit, &packed)
 	check(t, err)
-	check(t, s.AddSnapshot(t.Context(), s.snapshot, &packed))
+	check(t, s.AddSnapshot(t.Context(), alice, s.snapshot, &packed))
 
 	const reason = "lambda/code.zip is in Git LFS"
 	s.refuses(blueprintOf("", declare("app", "terraform", "", "source: {path: lambda}")), engine.ErrInvalid, reason)

@@ -58,6 +58,8 @@ type Spec struct {
 	Directories map[string]Source `json:"directories,omitempty"`
 	// Approvals are asked for, one after another, before the grain starts.
 	Approvals []Approval `json:"approvals,omitempty"`
+	// BarsLauncher is true if the environment's owner may not approve its start or its plan.
+	BarsLauncher bool `json:"bars_launcher,omitempty"`
 
 	// A shell grain has no Source. Its Files land in its working folder.
 	Files   []File   `json:"files,omitempty"`
@@ -84,7 +86,7 @@ func (s Spec) Sources() []Source {
 type Approval struct {
 	Name    string `json:"name,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Users and Groups say who is asked.
+	// Users and Groups say who may answer. With neither, any developer may.
 	Users  []string `json:"users,omitempty"`
 	Groups []string `json:"groups,omitempty"`
 }
@@ -115,6 +117,11 @@ type Command struct {
 type Source struct {
 	Snapshot string `json:"snapshot"`
 	Path     string `json:"path"`
+	// Repository and Commit say where the snapshot came from, unless it was a folder.
+	Repository string `json:"repository,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	// UseCredentials lends the repository's credentials to the private modules on its host.
+	UseCredentials bool `json:"use_credentials,omitempty"`
 }
 
 // Hook is a script with its arguments.

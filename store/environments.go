@@ -15,8 +15,10 @@ var ErrNameTaken = errors.New("name taken")
 // Environment is an environment's record.
 type Environment struct {
 	ID, Space, Name, Blueprint, Owner string
-	Revision                          int
-	CreatedAt, EndedAt                time.Time
+	// Repository is empty for a launch from a file. LaunchKey is only written.
+	Repository, LaunchKey string
+	Revision              int
+	CreatedAt, EndedAt    time.Time
 	// LatestExpiry bounds extensions.
 	LatestExpiry time.Time
 	// Sequence grows with every visible change.
@@ -54,9 +56,9 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 		return err
 	}
 	err = t.exec(`INSERT INTO environments
-		(id, space, name, blueprint, owner, revision, created_at, latest_expiry, shell, status, expires_at)
-		VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)`,
-		env.ID, env.Space, env.Name, env.Blueprint, env.Owner, toMillis(env.CreatedAt),
+		(id, space, name, blueprint, repository, launch_key, owner, revision, created_at, latest_expiry, shell, status, expires_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)`,
+		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, toMillis(env.CreatedAt),
 		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt))
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)
@@ -64,8 +66,23 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 	if err := t.addRevision(env, 1, revision); err != nil {
 		return err
 	}
+	for name, value := range revision.Labels {
+		if err := t.exec(`INSERT INTO environment_labels (environment_id, name, value) VALUES (?, ?, ?)`, env.ID, name, value); err != nil {
+			return err
+		}
+	}
 	env.Revision = 1
 	return t.AddInstances(&env, instances)
+}
+
+// LaunchedWith returns the environment that has a launch key, and its first revision.
+func (t *Tx) LaunchedWith(space, key string) (string, Revision, error) {
+	id, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND launch_key = ? AND launch_key <> ''`, space, key)
+	if err != nil {
+		return "", Revision{}, err
+	}
+	revision, err := t.Revision(&Environment{ID: id, Revision: 1})
+	return id, revision, err
 }
 
 // HasSpace reports whether the space exists.
@@ -81,19 +98,6 @@ func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
 	}
 	return get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ?
 		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
-}
-
-// ListEnvironments returns ids, newest first, starting after the environment with the id after, if any.
-func (t *Tx) ListEnvironments(space string, withEnded bool, after string, limit int) ([]string, error) {
-	query, args := `SELECT id FROM environments WHERE space = ?`, []any{space}
-	if !withEnded {
-		query += ` AND status <> 'ended'`
-	}
-	if after != "" {
-		query += ` AND (created_at, id) < (SELECT created_at, id FROM environments WHERE id = ?)`
-		args = append(args, after)
-	}
-	return all[string](t, query+` ORDER BY created_at DESC, id DESC LIMIT ?`, append(args, limit)...)
 }
 
 // LiveEnvironment is the least that says which environment it is and when it expires.

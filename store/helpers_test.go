@@ -78,7 +78,7 @@ func (db database) create(id string) Run {
 		return tx.CreateEnvironment(newEnvironment(id, "name-"+id), Revision{}, grains, nil)
 	})
 	instanceID := db.load(id).InstanceID("app")
-	db.write(func(tx *Tx) error { return tx.Configure(instanceID, "local", grain.Spec{}) })
+	db.write(func(tx *Tx) error { return tx.Configure(instanceID, Placement{Agent: "local"}, grain.Spec{}) })
 	return db.queue(id)
 }
 

@@ -59,8 +59,9 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 type Instance struct {
 	Origin
 	ID, Name string
-	// Agent, Tools and ConfigurationID are empty until it is rendered.
+	// These are empty until it is rendered.
 	Agent, ConfigurationID string
+	Repository, Commit     string
 	Tools                  grain.Tools
 	// Step is what its open run is doing.
 	Step      string
@@ -75,13 +76,14 @@ type Instance struct {
 func (t *Tx) Instances(envID string) ([]Instance, error) {
 	rows, err := all[struct {
 		ID, Name, Kind, Agent, Tools, Step    string
-		Grain                                 string
+		Grain, Repository                     string
+		Commit                                string `db:"commit_hash"`
 		MatrixKey                             string `db:"matrix_key"`
 		MatrixValues                          string `db:"matrix_values"`
 		RenderedID                            string `db:"rendered_id"`
 		Outputs, Resources, Warnings, Backend []byte
 	}](t, `SELECT i.id, i.name, i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
-		i.grain, i.matrix_key, i.matrix_values,
+		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
 		COALESCE(c.agent, '') AS agent, COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
 		FROM instances i LEFT JOIN configurations c ON c.id = i.rendered_id
 		LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
@@ -93,6 +95,7 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 	for i, row := range rows {
 		in := &instances[i]
 		*in = Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
+		in.Repository, in.Commit = row.Repository, row.Commit
 		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey}
 		err := errors.Join(
 			json.Unmarshal([]byte(row.MatrixValues), &in.MatrixValues),
@@ -129,22 +132,30 @@ func (t *Tx) SetWarnings(instanceID string, warnings []string) error {
 	return setSealed(t, "instances", "warnings", instanceID, warnings)
 }
 
+// Placement says which agents may take a grain's runs.
+type Placement struct {
+	// Agent is empty for any that has all the Selectors as its labels.
+	Agent     string
+	Selectors []string
+}
+
 // Configuration is one rendering of an instance, with the tools that its runs chose.
 type Configuration struct {
-	Agent string
+	Placement
 	Spec  grain.Spec
 	Tools grain.Tools
 }
 
 // Configure stores what the instance is to deploy, with its present edges.
-func (t *Tx) Configure(instanceID, agent string, spec grain.Spec) error {
+func (t *Tx) Configure(instanceID string, on Placement, spec grain.Spec) error {
 	id := NewID()
 	sealed, err := sealJSON(t, place{"configurations.spec", id}, spec)
 	if err != nil {
 		return err
 	}
-	err = t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, depends_on, tools, spec)
-		SELECT ?, id, revision, ?, depends_on, '{}', ? FROM instances WHERE id = ?`, id, agent, sealed, instanceID)
+	err = t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, depends_on, tools, spec)
+		SELECT ?, id, revision, ?, ?, ?, ?, depends_on, '{}', ? FROM instances WHERE id = ?`,
+		id, on.Agent, list[string](on.Selectors), spec.Source.Repository, spec.Source.Commit, sealed, instanceID)
 	if err != nil {
 		return err
 	}
@@ -155,17 +166,28 @@ func (t *Tx) Configure(instanceID, agent string, spec grain.Spec) error {
 func (t *Tx) Configuration(id string) (Configuration, error) {
 	row, err := get[struct {
 		Agent, Tools string
+		Selectors    list[string]
 		Spec         []byte
-	}](t, `SELECT agent, tools, spec FROM configurations WHERE id = ?`, id)
+	}](t, `SELECT agent, selectors, tools, spec FROM configurations WHERE id = ?`, id)
 	if err != nil {
 		return Configuration{}, err
 	}
-	configuration := Configuration{Agent: row.Agent}
+	configuration := Configuration{Placement: Placement{row.Agent, row.Selectors}}
 	err = errors.Join(
 		json.Unmarshal([]byte(row.Tools), &configuration.Tools),
 		unsealJSON(t, place{"configurations.spec", id}, row.Spec, &configuration.Spec),
 	)
 	return configuration, err
+}
+
+// RenderedSpec returns what an instance is to deploy.
+func (t *Tx) RenderedSpec(instanceID string) (grain.Spec, error) {
+	id, err := get[string](t, `SELECT rendered_id FROM instances WHERE id = ?`, instanceID)
+	if err != nil {
+		return grain.Spec{}, err
+	}
+	configuration, err := t.Configuration(id)
+	return configuration.Spec, err
 }
 
 // SetTools records the tools that a run chose for its configuration.

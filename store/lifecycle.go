@@ -13,6 +13,7 @@ import (
 
 type environmentRow struct {
 	ID, Space, Name, Blueprint, Owner, Reason string
+	Repository                                string
 	Revision                                  int
 	Sequence                                  int64
 	Status                                    lifecycle.Status
@@ -54,7 +55,7 @@ type instanceRow struct {
 // Environment loads an environment with its instances and their open runs. In Write, nothing else
 // can change it until the transaction ends.
 func (t *Tx) Environment(id string) (*Environment, error) {
-	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, owner, reason, revision, sequence,
+	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
 		outputs IS NOT NULL AS has_outputs, outputs_error, end_failures, retry_at
 		FROM environments WHERE id = ?`, id)
@@ -74,7 +75,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 		return nil, err
 	}
 	env := &Environment{
-		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Owner: row.Owner,
+		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner,
 		Revision: row.Revision, Sequence: row.Sequence,
 		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
 		State: lifecycle.Environment{

@@ -105,7 +105,7 @@ func TestADestroyRunsFromTheLastAttemptedApply(t *testing.T) {
 		t.Fatal("a destroy was queued for an instance that never applied")
 	}
 	db.write(func(tx *Tx) error { return tx.SetAttempted(run) })
-	db.write(func(tx *Tx) error { return tx.Configure(run.InstanceID, "edge", grain.Spec{}) })
+	db.write(func(tx *Tx) error { return tx.Configure(run.InstanceID, Placement{Agent: "edge"}, grain.Spec{}) })
 	db.write(destroy)
 	equal(t, read(db, func(tx *Tx) (Run, error) { return tx.NextRun("local") }).ConfigurationID, run.ConfigurationID)
 }
@@ -145,6 +145,6 @@ func TestPagingPassesEnvironmentsOfOneMillisecond(t *testing.T) {
 	for _, id := range []string{"b", "c", "a"} {
 		db.create(id)
 	}
-	equal(t, read(db, func(tx *Tx) ([]string, error) { return tx.ListEnvironments("default", false, "", 2) }), []string{"c", "b"})
-	equal(t, read(db, func(tx *Tx) ([]string, error) { return tx.ListEnvironments("default", false, "b", 2) }), []string{"a"})
+	equal(t, read(db, func(tx *Tx) ([]string, error) { return tx.ListEnvironments("default", Filter{}, "", 2) }), []string{"c", "b"})
+	equal(t, read(db, func(tx *Tx) ([]string, error) { return tx.ListEnvironments("default", Filter{}, "b", 2) }), []string{"a"})
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -14,11 +16,28 @@ type Revision struct {
 	Inputs map[string]grain.Value `json:"inputs"`
 	// Agent, if set, runs every grain.
 	Agent string `json:"agent,omitempty"`
-	// Snapshots maps a store's name to its digest. The blueprint's own repository is "".
+	// Home is the blueprint's own repository, and Branch the one that the launch asked for, if any.
+	Home   Pin    `json:"home"`
+	Branch string `json:"branch,omitempty"`
+	// Snapshots are the folders that came with the launch, by store, and Pins the commits that it chose.
 	Snapshots map[string]string `json:"snapshots"`
-	Labels    map[string]string `json:"labels,omitempty"`
+	Pins      map[string]Pin    `json:"pins,omitempty"`
+	// Lent are the credentials that sources lend to their modules, by repository, for when that is gone.
+	Lent       map[string]grain.GitAccess `json:"lent,omitempty"`
+	OwnerEmail string                     `json:"owner_email,omitempty"`
+	// Request is a digest of a launch that had an idempotency key.
+	Request string            `json:"request,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
 	// Warnings are what its launch found beyond the blueprint's own diagnostics.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Pin is a repository at a commit, or a folder, which has only a Snapshot.
+type Pin struct {
+	// Repository is a connected one's name, or else an address.
+	Repository string `json:"repository,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	Snapshot   string `json:"snapshot"`
 }
 
 func revisionPlace(envID string, number int) place {
@@ -35,9 +54,13 @@ func (t *Tx) addRevision(env Environment, number int, revision Revision) error {
 	if err != nil {
 		return fmt.Errorf("add revision: %w", err)
 	}
-	for store, digest := range revision.Snapshots {
-		err := t.exec(`INSERT INTO revision_snapshots (environment_id, revision, store, digest) VALUES (?, ?, ?, ?)`,
-			env.ID, number, store, digest)
+	digests := slices.Collect(maps.Values(revision.Snapshots))
+	for _, pin := range revision.Pins {
+		digests = append(digests, pin.Snapshot)
+	}
+	for _, digest := range digests {
+		err := t.exec(`INSERT INTO revision_snapshots (environment_id, revision, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
+			env.ID, number, digest)
 		if err != nil {
 			return fmt.Errorf("keep snapshot %s: %w", digest, err)
 		}

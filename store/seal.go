@@ -87,6 +87,11 @@ func (t *Tx) Setting(name, initial string) (string, error) {
 	return string(value), err
 }
 
+// SetSetting replaces a setting that exists.
+func (t *Tx) SetSetting(name, value string) error {
+	return t.exec(`UPDATE settings SET value = ? WHERE name = ?`, t.seal(place{"settings.value", name}, []byte(value)), name)
+}
+
 // checkKey refuses a wrong key before anything is sealed with it.
 func (t *Tx) checkKey() error {
 	_, err := t.Setting("key check", "")

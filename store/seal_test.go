@@ -27,7 +27,7 @@ func TestNoSecretReachesTheDiskInClear(t *testing.T) {
 			tx.CreateEnvironment(newEnvironment("e2", "in-clear"), revision, nil, map[string]string{"KEY": secret}),
 			tx.SetShell("e1", map[string]string{"KEY": secret}),
 			tx.SetOutputs("e1", values),
-			tx.Configure(run.InstanceID, "local", grain.Spec{Inputs: values}),
+			tx.Configure(run.InstanceID, Placement{Agent: "local"}, grain.Spec{Inputs: values}),
 			tx.SetClaimed(run, "request", secret, now),
 			tx.ClaimState(run.InstanceID, grain.Backend{Type: "http", Address: secret}, ""),
 			tx.SavePlan(run, grain.Plan{Digest: "p", Text: secret, JSON: text, Bundle: []byte(secret)}),

@@ -25,6 +25,16 @@ func (t *Tx) HasSnapshot(digest string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM snapshots WHERE digest = ?)`, digest)
 }
 
+// HasUpload reports whether the space has uploaded the snapshot.
+func (t *Tx) HasUpload(space, digest string) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM uploads WHERE space = ? AND digest = ?)`, space, digest)
+}
+
+// AddUpload records that it has.
+func (t *Tx) AddUpload(space, digest string) error {
+	return t.exec(`INSERT INTO uploads (space, digest) VALUES (?, ?) ON CONFLICT DO NOTHING`, space, digest)
+}
+
 // AddSnapshot stores an archive under its digest if check, which reads it, finds it good.
 // Nothing of a bad or broken upload is kept.
 func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reader, check func(io.Reader) error, now time.Time) error {

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -85,6 +86,9 @@ func (s *Store) prepare(ctx context.Context) error {
 	if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
+	if err := s.migrateJobs(ctx); err != nil {
+		return err
+	}
 	return s.Write(ctx, func(t *Tx) error { return errors.Join(t.checkKey(), t.dropBrokenUploads()) })
 }
 
@@ -143,6 +147,14 @@ func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 	var rows []T
 	err := t.tx.SelectContext(t.ctx, &rows, t.tx.Rebind(query), args...)
 	return rows, err
+}
+
+// first takes the one row of a list.
+func first[T any](rows []T, err error) (row T, _ error) {
+	if err != nil || len(rows) == 0 {
+		return row, cmp.Or(err, ErrNotFound)
+	}
+	return rows[0], nil
 }
 
 // NewID returns twelve lower-case letters and digits, the first a letter, fit for host and bucket names.

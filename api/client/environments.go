@@ -15,13 +15,18 @@ const (
 
 // Start launches an environment. Like every command here, it returns before the work is done.
 func (c *Client) Start(ctx context.Context, request wire.LaunchRequest) (wire.Environment, error) {
-	return decode[wire.Environment](c.raw.StartEnvironment(ctx, c.space, request))
+	return decode[wire.Environment](c.raw.StartEnvironment(ctx, c.space, nil, request))
 }
 
-// Environments lists the live environments, or all, newest first.
-func (c *Client) Environments(ctx context.Context, withEnded bool) ([]wire.Environment, error) {
+// StartOnce is Start that may be repeated: with the same key, it gives the first call's environment.
+func (c *Client) StartOnce(ctx context.Context, key string, request wire.LaunchRequest) (wire.Environment, error) {
+	return decode[wire.Environment](c.raw.StartEnvironment(ctx, c.space, &wire.StartEnvironmentParams{IdempotencyKey: key}, request))
+}
+
+// Environments lists all that pass the filters, newest first, through every page.
+func (c *Client) Environments(ctx context.Context, params wire.ListEnvironmentsParams) ([]wire.Environment, error) {
 	environments := []wire.Environment{}
-	for params := (wire.ListEnvironmentsParams{All: withEnded, Limit: pageSize}); ; {
+	for params.Limit = pageSize; ; {
 		page, err := decode[wire.EnvironmentPage](c.raw.ListEnvironments(ctx, c.space, &params))
 		environments = append(environments, page.Items...)
 		if params.Cursor = page.Next; err != nil || page.Next == "" {

@@ -86,6 +86,145 @@ func (e GrainStatus) Valid() bool {
 	}
 }
 
+// Defines values for Role.
+const (
+	Admin     Role = "admin"
+	Developer Role = "developer"
+	Member    Role = "member"
+	Viewer    Role = "viewer"
+)
+
+// Valid indicates whether the value is a known member of the Role enum.
+func (e Role) Valid() bool {
+	switch e {
+	case Admin:
+		return true
+	case Developer:
+		return true
+	case Member:
+		return true
+	case Viewer:
+		return true
+	default:
+		return false
+	}
+}
+
+// Agent is a pool of processes with one name.
+type Agent struct {
+	BuiltIn bool `json:"built_in"`
+
+	// FixedLabels are those that its token may claim. With none, it may claim any.
+	FixedLabels []string `json:"fixed_labels"`
+
+	// Labels are those that its processes have.
+	Labels    []string `json:"labels"`
+	MaxRuns   int      `json:"max_runs"`
+	Name      string   `json:"name"`
+	Processes int      `json:"processes"`
+	Queued    int      `json:"queued"`
+
+	// Runs counts those under way.
+	Runs   int        `json:"runs"`
+	SeenAt *time.Time `json:"seen_at"`
+
+	// Status is online, busy, draining or offline.
+	Status  string `json:"status"`
+	Version string `json:"version"`
+}
+
+// AgentList is a list of agents.
+type AgentList struct {
+	Items []Agent `json:"items"`
+}
+
+// AgentRequest asks for an agent.
+type AgentRequest struct {
+	// Labels fixes those that its token may claim.
+	Labels []string `json:"labels,omitempty,omitzero"`
+	Name   string   `json:"name"`
+}
+
+// AuditEntry says who did what.
+type AuditEntry struct {
+	Action string `json:"action"`
+
+	// Actor is empty for what torq did by itself.
+	Actor  string    `json:"actor"`
+	At     time.Time `json:"at"`
+	Detail string    `json:"detail"`
+
+	// Environment is the id of the environment, if it was done to one.
+	Environment string `json:"environment"`
+
+	// Space is empty for what concerns the account.
+	Space string `json:"space"`
+
+	// Target is the name of what it was done to.
+	Target string `json:"target"`
+}
+
+// AuditPage is a part of a list.
+type AuditPage struct {
+	Items []AuditEntry `json:"items"`
+
+	// Next is the next page's cursor, and empty on the last.
+	Next string `json:"next"`
+}
+
+// Blueprint is an entry of the catalog.
+type Blueprint struct {
+	Commit          string                    `json:"commit"`
+	DefaultDuration string                    `json:"default_duration"`
+	Description     string                    `json:"description"`
+	Diagnostics     []Diagnostic              `json:"diagnostics"`
+	DisplayName     string                    `json:"display_name"`
+	Grains          map[string]BlueprintGrain `json:"grains"`
+	Inputs          []BlueprintInput          `json:"inputs"`
+
+	// Instructions are Markdown, with templates as written. A list leaves them out.
+	Instructions string `json:"instructions,omitempty,omitzero"`
+
+	// Kinds are the kinds of its grains.
+	Kinds            []string          `json:"kinds"`
+	Labels           map[string]string `json:"labels"`
+	LiveEnvironments int               `json:"live_environments"`
+
+	// MaxDuration is empty for no limit.
+	MaxDuration string `json:"max_duration"`
+
+	// MaxEnvironments is how many may be live at once, and 0 for no limit.
+	MaxEnvironments int      `json:"max_environments"`
+	Name            string   `json:"name"`
+	Outputs         []string `json:"outputs"`
+
+	// Path is its file in the repository.
+	Path       string `json:"path"`
+	Published  bool   `json:"published"`
+	Repository string `json:"repository"`
+
+	// Text is the YAML, with sensitive defaults masked. A list leaves it out.
+	Text string `json:"text,omitempty,omitzero"`
+
+	// Valid is false if it cannot be launched. The diagnostics say why.
+	Valid bool `json:"valid"`
+}
+
+// BlueprintChange says what to change. What is left out stays.
+type BlueprintChange struct {
+	// DefaultDuration beats the blueprint's own. Empty goes back to that.
+	DefaultDuration *string `json:"default_duration,omitempty"`
+
+	// MaxDuration beats the blueprint's own. Empty goes back to that.
+	MaxDuration *string `json:"max_duration,omitempty"`
+
+	// MaxEnvironments is 0 for no limit.
+	MaxEnvironments *int `json:"max_environments,omitempty"`
+
+	// Published beats metadata.self-service.
+	Published *bool `json:"published,omitempty"`
+}
+
 // BlueprintFile is a blueprint that is sent with the launch.
 type BlueprintFile struct {
 	Content []byte `json:"content"`
@@ -97,11 +236,79 @@ type BlueprintFile struct {
 	Snapshot string `json:"snapshot"`
 }
 
+// BlueprintGrain is a grain as it is written.
+type BlueprintGrain struct {
+	DependsOn []string `json:"depends_on"`
+	Kind      string   `json:"kind"`
+	Position  int      `json:"position"`
+}
+
+// BlueprintInput is a value that is asked for at launch.
+type BlueprintInput struct {
+	// AllowedValues are its own, or the agents, credentials or values of a parameter that it may name.
+	AllowedValues []string `json:"allowed_values,omitempty,omitzero"`
+
+	// Default is any JSON value, with its digits kept.
+	Default     Value  `json:"default,omitempty,omitzero"`
+	Description string `json:"description,omitempty,omitzero"`
+	Name        string `json:"name"`
+	Pattern     string `json:"pattern,omitempty,omitzero"`
+	Required    bool   `json:"required"`
+	Sensitive   bool   `json:"sensitive"`
+	Style       string `json:"style,omitempty,omitzero"`
+	Type        string `json:"type"`
+}
+
+// BlueprintPage is a part of a list.
+type BlueprintPage struct {
+	Items []Blueprint `json:"items"`
+
+	// Next is the next page's cursor, and empty on the last.
+	Next string `json:"next"`
+}
+
 // Change is one line of a plan's summary.
 type Change struct {
 	// Action is destroy, replace, forget, import, update, create, move or output.
 	Action  string `json:"action"`
 	Address string `json:"address"`
+}
+
+// Credential is a named set of environment variables.
+type Credential struct {
+	Description string    `json:"description"`
+	Name        string    `json:"name"`
+	Type        string    `json:"type"`
+	UpdatedAt   time.Time `json:"updated_at"`
+
+	// Variables names those that a run gets.
+	Variables []string `json:"variables"`
+}
+
+// CredentialList is a list of credentials.
+type CredentialList struct {
+	Items []Credential `json:"items"`
+}
+
+// CredentialRequest sets a credential.
+type CredentialRequest struct {
+	Description string `json:"description,omitempty,omitzero"`
+
+	// Type is generic, aws, azure or gcp.
+	Type string `json:"type"`
+
+	// Values holds the type's fields, or for a generic one the variables.
+	Values map[string]string `json:"values"`
+}
+
+// Diagnostic is a mistake in a blueprint.
+type Diagnostic struct {
+	Column  int    `json:"column"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+
+	// Severity is error or warning.
+	Severity string `json:"severity"`
 }
 
 // EndRequest says how to end. With neither flag, the resources are destroyed.
@@ -134,6 +341,10 @@ type Environment struct {
 	// ExpiresAt is null for never.
 	ExpiresAt *time.Time `json:"expires_at"`
 	EndedAt   time.Time  `json:"ended_at,omitempty,omitzero"`
+	Commit    string     `json:"commit,omitempty,omitzero"`
+
+	// Repository is where its blueprint came from, unless that was a file.
+	Repository string `json:"repository,omitempty,omitzero"`
 
 	// ShellVariables names the variables that its runs take from the launching shell.
 	ShellVariables []string          `json:"shell_variables,omitempty,omitzero"`
@@ -179,6 +390,14 @@ type ExtendRequest struct {
 	Duration string `json:"duration"`
 }
 
+// FieldError is a mistake in one field of a request.
+type FieldError struct {
+	Detail string `json:"detail"`
+
+	// Field is its name, such as duration or inputs.size.
+	Field string `json:"field"`
+}
+
 // Grain is one of an environment's grains.
 type Grain struct {
 	Kind   string      `json:"kind"`
@@ -200,6 +419,12 @@ type Grain struct {
 	// PlanDigest names the plan, or the approval, that waits at its gate.
 	PlanDigest string `json:"plan_digest,omitempty,omitzero"`
 
+	// Commit is what its source is pinned to.
+	Commit string `json:"commit,omitempty,omitzero"`
+
+	// Repository is where its source came from.
+	Repository string `json:"repository,omitempty,omitzero"`
+
 	// State says where its state lives.
 	State string `json:"state,omitempty,omitzero"`
 
@@ -212,9 +437,33 @@ type Grain struct {
 // GrainStatus is the state of a grain.
 type GrainStatus string
 
+// Grant is the role of a user, or of a group, in a space.
+type Grant struct {
+	Group string `json:"group,omitempty,omitzero"`
+
+	// Role takes the role away if it is empty.
+	Role string `json:"role"`
+	User string `json:"user,omitempty,omitzero"`
+}
+
+// GrantList is a list of grants.
+type GrantList struct {
+	Items []Grant `json:"items"`
+}
+
 // History is what has happened to an environment.
 type History struct {
 	Items []Event `json:"items"`
+}
+
+// Identity is whom a token stands for.
+type Identity struct {
+	Email  string   `json:"email"`
+	Groups []string `json:"groups"`
+	Name   string   `json:"name"`
+
+	// Roles are by space. The key * is all spaces.
+	Roles map[string]Role `json:"roles"`
 }
 
 // LaunchRequest asks for an environment.
@@ -222,8 +471,14 @@ type LaunchRequest struct {
 	// Agent runs every grain, whatever the blueprint names.
 	Agent string `json:"agent,omitempty,omitzero"`
 
-	// Blueprint is the blueprint's name.
+	// Blueprint is the blueprint's name in the catalog, unless a file is sent.
 	Blueprint string `json:"blueprint"`
+
+	// Branch launches it from there.
+	Branch string `json:"branch,omitempty,omitzero"`
+
+	// Commit launches it from there, and beats branch.
+	Commit string `json:"commit,omitempty,omitzero"`
 
 	// Duration is written as 90s, 2h, 1d12h, 1w, in ISO 8601, or as a number of minutes.
 	Duration string `json:"duration,omitempty,omitzero"`
@@ -235,6 +490,9 @@ type LaunchRequest struct {
 	Inputs   Values `json:"inputs,omitempty,omitzero"`
 	Name     string `json:"name,omitempty,omitzero"`
 	NoExpiry bool   `json:"no_expiry,omitempty,omitzero"`
+
+	// Repository is needed where several have a blueprint of that name.
+	Repository string `json:"repository,omitempty,omitzero"`
 
 	// Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
 	Shell Shell `json:"shell,omitempty,omitzero"`
@@ -271,6 +529,62 @@ type LogEntry struct {
 	Text   string `json:"text"`
 }
 
+// NewAgent is an agent with its token.
+type NewAgent struct {
+	Labels []string `json:"labels"`
+	Name   string   `json:"name"`
+	Token  string   `json:"token"`
+}
+
+// NewToken is a token with its secret.
+type NewToken struct {
+	ExpiresAt *time.Time `json:"expires_at"`
+	Name      string     `json:"name"`
+	Token     string     `json:"token"`
+}
+
+// NewWebhook is a webhook with its secret.
+type NewWebhook struct {
+	Name string `json:"name"`
+
+	// Secret is there if torq made it.
+	Secret string `json:"secret,omitempty,omitzero"`
+}
+
+// Parameter is a value that templates read as .params.NAME.
+type Parameter struct {
+	Description string `json:"description"`
+	Name        string `json:"name"`
+
+	// Scope is space or account.
+	Scope     string    `json:"scope"`
+	Sensitive bool      `json:"sensitive"`
+	UpdatedAt time.Time `json:"updated_at"`
+
+	// Value reads *** if it is sensitive.
+	Value string `json:"value"`
+}
+
+// ParameterList is a list of parameters.
+type ParameterList struct {
+	Items []Parameter `json:"items"`
+}
+
+// ParameterRequest sets a parameter.
+type ParameterRequest struct {
+	Description *string `json:"description,omitempty"`
+
+	// Sensitive stays as it was, if it is left out.
+	Sensitive *bool  `json:"sensitive,omitempty"`
+	Value     string `json:"value"`
+}
+
+// PasswordChange replaces a password.
+type PasswordChange struct {
+	NewPassword string `json:"new_password"`
+	OldPassword string `json:"old_password"`
+}
+
 // Plan is a saved plan.
 type Plan struct {
 	// BeforeStart is true where the question is whether the grain may start. There are no changes then, and the text says what it would be given.
@@ -296,10 +610,66 @@ type Plan struct {
 // Problem is an error, after RFC 9457.
 type Problem struct {
 	// Detail names the cause and the mend.
-	Detail string `json:"detail"`
-	Status int    `json:"status"`
-	Title  string `json:"title"`
-	Type   string `json:"type"`
+	Detail string       `json:"detail"`
+	Errors []FieldError `json:"errors,omitempty,omitzero"`
+	Status int          `json:"status"`
+	Title  string       `json:"title"`
+	Type   string       `json:"type"`
+}
+
+// Repository is a connected git repository.
+type Repository struct {
+	Blueprints int    `json:"blueprints"`
+	Branch     string `json:"branch"`
+
+	// Commit is that of its last good sync.
+	Commit string `json:"commit"`
+
+	// Credentials is token, ssh-key or none.
+	Credentials string `json:"credentials"`
+	Name        string `json:"name"`
+
+	// SyncError is empty unless the last sync failed.
+	SyncError string    `json:"sync_error"`
+	SyncedAt  time.Time `json:"synced_at"`
+	URL       string    `json:"url"`
+
+	// WebhookPath is where its host should send pushes.
+	WebhookPath string `json:"webhook_path"`
+
+	// WebhookSecret is shown once, where torq made it.
+	WebhookSecret string `json:"webhook_secret,omitempty,omitzero"`
+}
+
+// RepositoryList is a list of repositories.
+type RepositoryList struct {
+	Items []Repository `json:"items"`
+}
+
+// RepositoryRequest says where a repository is, and how to sign in.
+type RepositoryRequest struct {
+	// Branch is the catalog's. The default is the repository's own.
+	Branch string `json:"branch,omitempty,omitzero"`
+
+	// CaCert holds further roots to trust, in PEM.
+	CaCert string `json:"ca_cert,omitempty,omitzero"`
+
+	// KnownHosts holds the SSH host's keys. Without it, the first that is seen is kept.
+	KnownHosts string `json:"known_hosts,omitempty,omitzero"`
+	Name       string `json:"name,omitempty,omitzero"`
+
+	// SSHKey is a private key in PEM.
+	SSHKey string `json:"ssh_key,omitempty,omitzero"`
+	Token  string `json:"token,omitempty,omitzero"`
+
+	// URL is an HTTPS, SSH or file:// address.
+	URL string `json:"url,omitempty,omitzero"`
+
+	// Username goes with the token, for hosts that check it.
+	Username string `json:"username,omitempty,omitzero"`
+
+	// WebhookSecret is made if it is left out.
+	WebhookSecret string `json:"webhook_secret,omitempty,omitzero"`
 }
 
 // RetryRequest says what to retry. With no grain, that is all that failed.
@@ -311,6 +681,9 @@ type RetryRequest struct {
 	// Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
 	Shell Shell `json:"shell,omitempty,omitzero"`
 }
+
+// Role says what somebody may do. Each includes the one before.
+type Role string
 
 // Server is a running server.
 type Server struct {
@@ -334,10 +707,105 @@ type Server struct {
 // Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
 type Shell map[string]string
 
+// SignInRequest is a user's name and password.
+type SignInRequest struct {
+	Password string `json:"password"`
+	User     string `json:"user"`
+}
+
+// Space is a team's area.
+type Space struct {
+	Name string `json:"name"`
+
+	// Role says what somebody may do. Each includes the one before.
+	Role Role `json:"role"`
+}
+
+// SpaceList is a list of spaces.
+type SpaceList struct {
+	Items []Space `json:"items"`
+}
+
+// SpaceRequest asks for a space.
+type SpaceRequest struct {
+	Name string `json:"name"`
+}
+
 // StopRequest says when to stop.
 type StopRequest struct {
 	// IfIdle makes it a 409 to have a run in flight.
 	IfIdle bool `json:"if_idle,omitempty,omitzero"`
+}
+
+// Token is a token, without its secret.
+type Token struct {
+	CreatedAt time.Time  `json:"created_at"`
+	CreatedBy string     `json:"created_by"`
+	ExpiresAt *time.Time `json:"expires_at"`
+
+	// Name is also the name under which it acts.
+	Name string `json:"name"`
+
+	// Role says what somebody may do. Each includes the one before.
+	Role Role `json:"role"`
+
+	// Space is * for all spaces.
+	Space string `json:"space"`
+}
+
+// TokenList is a list of tokens.
+type TokenList struct {
+	Items []Token `json:"items"`
+}
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	// Duration is how long it lasts. The default is 90d.
+	Duration string `json:"duration,omitempty,omitzero"`
+	Name     string `json:"name"`
+	NoExpiry bool   `json:"no_expiry,omitempty,omitzero"`
+
+	// Role says what somebody may do. Each includes the one before.
+	Role Role `json:"role"`
+}
+
+// User is somebody who signs in with a password.
+type User struct {
+	CreatedAt time.Time `json:"created_at"`
+	Email     string    `json:"email"`
+	Groups    []string  `json:"groups"`
+	Name      string    `json:"name"`
+
+	// Roles are by space, with those of their groups. The key * is all spaces.
+	Roles map[string]Role `json:"roles"`
+}
+
+// UserChange says what to change. What is left out stays.
+type UserChange struct {
+	Email  *string   `json:"email,omitempty"`
+	Groups *[]string `json:"groups,omitempty"`
+
+	// Password ends their sign-ins.
+	Password *string `json:"password,omitempty"`
+
+	// Role is their role in all spaces. Empty takes it away.
+	Role *string `json:"role,omitempty"`
+}
+
+// UserList is a list of users.
+type UserList struct {
+	Items []User `json:"items"`
+}
+
+// UserRequest asks for a user.
+type UserRequest struct {
+	Email    string   `json:"email,omitempty,omitzero"`
+	Groups   []string `json:"groups,omitempty,omitzero"`
+	Name     string   `json:"name"`
+	Password string   `json:"password"`
+
+	// Role is their role in all spaces, if any.
+	Role string `json:"role,omitempty,omitzero"`
 }
 
 // Value is any JSON value, with its digits kept.
@@ -348,6 +816,9 @@ type Values map[string]Value
 
 // Verdict is about the plan that waits at a gate.
 type Verdict struct {
+	// Comment goes into the history.
+	Comment string `json:"comment,omitempty,omitzero"`
+
 	// Digest names the plan. Left out, it is whichever waits, unless that replaced a stale one.
 	Digest string `json:"digest,omitempty,omitzero"`
 
@@ -355,11 +826,59 @@ type Verdict struct {
 	Shell Shell `json:"shell,omitempty,omitzero"`
 }
 
+// Webhook is where notifications go.
+type Webhook struct {
+	DeliveredAt *time.Time `json:"delivered_at"`
+	Events      []string   `json:"events"`
+	Format      string     `json:"format"`
+
+	// Host is all that is shown of its address, whose path may be a secret.
+	Host string `json:"host"`
+
+	// LastError is empty unless the last try failed.
+	LastError string `json:"last_error"`
+	Name      string `json:"name"`
+}
+
+// WebhookList is a list of webhooks.
+type WebhookList struct {
+	Items []Webhook `json:"items"`
+}
+
+// WebhookRequest asks for notifications.
+type WebhookRequest struct {
+	// Events are all, if there is none.
+	Events []string `json:"events,omitempty,omitzero"`
+
+	// Format is json, the default, or slack.
+	Format string `json:"format,omitempty,omitzero"`
+	Name   string `json:"name"`
+
+	// Secret signs each message. It is made if it is left out.
+	Secret string `json:"secret,omitempty,omitzero"`
+	URL    string `json:"url"`
+}
+
 // EnvironmentRef defines model for EnvironmentRef.
 type EnvironmentRef = string
 
 // GrainName defines model for GrainName.
 type GrainName = string
+
+// ItemName defines model for ItemName.
+type ItemName = string
+
+// PageCursor defines model for PageCursor.
+type PageCursor = string
+
+// PageLimit defines model for PageLimit.
+type PageLimit = int
+
+// RepositoryName defines model for RepositoryName.
+type RepositoryName = string
+
+// ResumeAfter defines model for ResumeAfter.
+type ResumeAfter = int64
 
 // SpaceName defines model for SpaceName.
 type SpaceName = string
@@ -376,14 +895,82 @@ type ProblemReply = Problem
 // ServerReply is a running server.
 type ServerReply = Server
 
+// ListAccountAuditParams defines parameters for ListAccountAudit.
+type ListAccountAuditParams struct {
+	Actor  string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
+	Action string `form:"action,omitempty" json:"action,omitempty,omitzero"`
+
+	// Cursor An earlier page's `next`.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Limit  PageLimit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
+// RemoveAgentParams defines parameters for RemoveAgent.
+type RemoveAgentParams struct {
+	// Force Do so although live environments need it.
+	Force bool `form:"force,omitempty" json:"force,omitempty,omitzero"`
+}
+
+// ListAuditParams defines parameters for ListAudit.
+type ListAuditParams struct {
+	Actor  string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
+	Action string `form:"action,omitempty" json:"action,omitempty,omitzero"`
+
+	// Cursor An earlier page's `next`.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Limit  PageLimit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
+// ListBlueprintsParams defines parameters for ListBlueprints.
+type ListBlueprintsParams struct {
+	// Repository Needed where several repositories have a blueprint of one name.
+	Repository RepositoryName `form:"repository,omitempty" json:"repository,omitempty,omitzero"`
+
+	// Cursor An earlier page's `next`.
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Limit  PageLimit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
+// GetBlueprintParams defines parameters for GetBlueprint.
+type GetBlueprintParams struct {
+	// Repository Needed where several repositories have a blueprint of one name.
+	Repository RepositoryName `form:"repository,omitempty" json:"repository,omitempty,omitzero"`
+
+	// Branch Read it from this branch. That needs a developer.
+	Branch string `form:"branch,omitempty" json:"branch,omitempty,omitzero"`
+
+	// Commit Read it from this commit. That needs a developer.
+	Commit string `form:"commit,omitempty" json:"commit,omitempty,omitzero"`
+}
+
+// ChangeBlueprintParams defines parameters for ChangeBlueprint.
+type ChangeBlueprintParams struct {
+	// Repository Needed where several repositories have a blueprint of one name.
+	Repository RepositoryName `form:"repository,omitempty" json:"repository,omitempty,omitzero"`
+}
+
 // ListEnvironmentsParams defines parameters for ListEnvironments.
 type ListEnvironmentsParams struct {
 	// All Include those that have ended.
 	All bool `form:"all,omitempty" json:"all,omitempty,omitzero"`
 
+	// Status Only those with one of these statuses.
+	Status    []string `form:"status,omitempty" json:"status,omitempty,omitzero"`
+	Owner     string   `form:"owner,omitempty" json:"owner,omitempty,omitzero"`
+	Blueprint string   `form:"blueprint,omitempty" json:"blueprint,omitempty,omitzero"`
+
+	// Label Only those with all of these labels, each KEY or KEY=VALUE.
+	Label []string `form:"label,omitempty" json:"label,omitempty,omitzero"`
+
 	// Cursor An earlier page's `next`.
-	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
-	Limit  int    `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+	Limit  PageLimit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
+// StartEnvironmentParams defines parameters for StartEnvironment.
+type StartEnvironmentParams struct {
+	// IdempotencyKey Sent again by the same caller with the same request, it gives the first launch's environment.
+	IdempotencyKey string `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
 // GetEnvironmentParams defines parameters for GetEnvironment.
@@ -393,6 +980,15 @@ type GetEnvironmentParams struct {
 
 	// Wait How many seconds to wait for news.
 	Wait WaitSeconds `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
+}
+
+// StreamEnvironmentParams defines parameters for StreamEnvironment.
+type StreamEnvironmentParams struct {
+	// After The id of the last event that was seen.
+	After int64 `form:"after,omitempty" json:"after,omitempty,omitzero"`
+
+	// LastEventID It beats `after`.
+	LastEventID ResumeAfter `json:"Last-Event-ID,omitempty,omitzero"`
 }
 
 // GetLogParams defines parameters for GetLog.
@@ -407,14 +1003,47 @@ type GetLogParams struct {
 	Wait WaitSeconds `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 }
 
+// StreamLogParams defines parameters for StreamLog.
+type StreamLogParams struct {
+	// Grain Only this grain's entries.
+	Grain string `form:"grain,omitempty" json:"grain,omitempty,omitzero"`
+
+	// After The id of the last event that was seen.
+	After int64 `form:"after,omitempty" json:"after,omitempty,omitzero"`
+
+	// LastEventID It beats `after`.
+	LastEventID ResumeAfter `json:"Last-Event-ID,omitempty,omitzero"`
+}
+
 // GetOutputsParams defines parameters for GetOutputs.
 type GetOutputsParams struct {
 	// Reveal Show sensitive values. The history records it.
 	Reveal bool `form:"reveal,omitempty" json:"reveal,omitempty,omitzero"`
 }
 
+// SignInJSONRequestBody defines body for SignIn for application/json ContentType.
+type SignInJSONRequestBody = SignInRequest
+
+// ChangePasswordJSONRequestBody defines body for ChangePassword for application/json ContentType.
+type ChangePasswordJSONRequestBody = PasswordChange
+
+// SetAccountParameterJSONRequestBody defines body for SetAccountParameter for application/json ContentType.
+type SetAccountParameterJSONRequestBody = ParameterRequest
+
 // StopServerJSONRequestBody defines body for StopServer for application/json ContentType.
 type StopServerJSONRequestBody = StopRequest
+
+// CreateSpaceJSONRequestBody defines body for CreateSpace for application/json ContentType.
+type CreateSpaceJSONRequestBody = SpaceRequest
+
+// CreateAgentJSONRequestBody defines body for CreateAgent for application/json ContentType.
+type CreateAgentJSONRequestBody = AgentRequest
+
+// ChangeBlueprintJSONRequestBody defines body for ChangeBlueprint for application/json ContentType.
+type ChangeBlueprintJSONRequestBody = BlueprintChange
+
+// SetCredentialJSONRequestBody defines body for SetCredential for application/json ContentType.
+type SetCredentialJSONRequestBody = CredentialRequest
 
 // StartEnvironmentJSONRequestBody defines body for StartEnvironment for application/json ContentType.
 type StartEnvironmentJSONRequestBody = LaunchRequest
@@ -433,3 +1062,30 @@ type RejectPlanJSONRequestBody = Verdict
 
 // RetryEnvironmentJSONRequestBody defines body for RetryEnvironment for application/json ContentType.
 type RetryEnvironmentJSONRequestBody = RetryRequest
+
+// SetGrantJSONRequestBody defines body for SetGrant for application/json ContentType.
+type SetGrantJSONRequestBody = Grant
+
+// SetParameterJSONRequestBody defines body for SetParameter for application/json ContentType.
+type SetParameterJSONRequestBody = ParameterRequest
+
+// AddRepositoryJSONRequestBody defines body for AddRepository for application/json ContentType.
+type AddRepositoryJSONRequestBody = RepositoryRequest
+
+// ChangeRepositoryJSONRequestBody defines body for ChangeRepository for application/json ContentType.
+type ChangeRepositoryJSONRequestBody = RepositoryRequest
+
+// CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
+type CreateTokenJSONRequestBody = TokenRequest
+
+// AddWebhookJSONRequestBody defines body for AddWebhook for application/json ContentType.
+type AddWebhookJSONRequestBody = WebhookRequest
+
+// CreateAccountTokenJSONRequestBody defines body for CreateAccountToken for application/json ContentType.
+type CreateAccountTokenJSONRequestBody = TokenRequest
+
+// CreateUserJSONRequestBody defines body for CreateUser for application/json ContentType.
+type CreateUserJSONRequestBody = UserRequest
+
+// ChangeUserJSONRequestBody defines body for ChangeUser for application/json ContentType.
+type ChangeUserJSONRequestBody = UserChange

@@ -31,6 +31,10 @@ CREATE TABLE environments (
     space         TEXT NOT NULL REFERENCES spaces,
     name          TEXT NOT NULL,
     blueprint     TEXT NOT NULL,
+    -- Empty for a launch from a file.
+    repository    TEXT NOT NULL,
+    -- A hash of the launch's idempotency key, if it had one.
+    launch_key    TEXT NOT NULL,
     owner         TEXT NOT NULL,
     revision      INTEGER NOT NULL,
     created_at    BIGINT NOT NULL,
@@ -56,6 +60,15 @@ CREATE INDEX environments_live ON environments (space, created_at, id) WHERE sta
 CREATE INDEX environments_name ON environments (space, name, created_at);
 CREATE INDEX environments_age ON environments (space, created_at, id);
 CREATE INDEX environments_wake ON environments (wake_at) WHERE wake_at > 0;
+CREATE INDEX environments_blueprint ON environments (space, blueprint, repository) WHERE status <> 'ended';
+CREATE UNIQUE INDEX environments_launch_key ON environments (space, launch_key) WHERE launch_key <> '';
+
+CREATE TABLE environment_labels (
+    environment_id TEXT NOT NULL REFERENCES environments,
+    name           TEXT NOT NULL,
+    value          TEXT NOT NULL,
+    PRIMARY KEY (environment_id, name)
+);
 
 CREATE TABLE revisions (
     environment_id TEXT NOT NULL REFERENCES environments,
@@ -69,10 +82,8 @@ CREATE TABLE revisions (
 CREATE TABLE revision_snapshots (
     environment_id TEXT NOT NULL,
     revision       INTEGER NOT NULL,
-    -- Empty for the blueprint's own repository.
-    store          TEXT NOT NULL,
     digest         TEXT NOT NULL REFERENCES snapshots,
-    PRIMARY KEY (environment_id, revision, store),
+    PRIMARY KEY (environment_id, revision, digest),
     FOREIGN KEY (environment_id, revision) REFERENCES revisions
 );
 
@@ -123,6 +134,10 @@ CREATE TABLE configurations (
     instance_id TEXT NOT NULL REFERENCES instances,
     revision    INTEGER NOT NULL,
     agent       TEXT NOT NULL,
+    selectors   TEXT NOT NULL,
+    -- Where its source came from, if that was git.
+    repository  TEXT NOT NULL,
+    commit_hash TEXT NOT NULL,
     depends_on  TEXT NOT NULL,
     tools       TEXT NOT NULL,
     spec        BYTEA NOT NULL

@@ -14,18 +14,81 @@ import (
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
+	// ListAccountAudit List who did what in all spaces, newest first
+	// (GET /audit)
+	ListAccountAudit(ctx echo.Context, params ListAccountAuditParams) error
+	// SignIn Trade a user's password for a token
+	// (POST /login)
+	SignIn(ctx echo.Context) error
+	// SignOut Revoke the token of a sign-in
+	// (POST /logout)
+	SignOut(ctx echo.Context) error
+	// GetIdentity Say whom the token stands for
+	// (GET /me)
+	GetIdentity(ctx echo.Context) error
+	// ChangePassword Change the caller's password, and end their other sign-ins
+	// (PUT /me/password)
+	ChangePassword(ctx echo.Context) error
+	// ListAccountParameters List the account's parameters
+	// (GET /parameters)
+	ListAccountParameters(ctx echo.Context) error
+	// RemoveAccountParameter Remove a parameter of the account
+	// (DELETE /parameters/{name})
+	RemoveAccountParameter(ctx echo.Context, name ItemName) error
+	// SetAccountParameter Set a parameter of the account
+	// (PUT /parameters/{name})
+	SetAccountParameter(ctx echo.Context, name ItemName) error
 	// GetServer Say what the server is and what it has in hand
 	// (GET /server)
 	GetServer(ctx echo.Context) error
 	// StopServer Have the server exit once its runs have finished
 	// (POST /server/stop)
 	StopServer(ctx echo.Context) error
+	// ListSpaces List the spaces where the caller has a role
+	// (GET /spaces)
+	ListSpaces(ctx echo.Context) error
+	// CreateSpace Make a space
+	// (POST /spaces)
+	CreateSpace(ctx echo.Context) error
+	// RemoveSpace Remove a space that has no live environment
+	// (DELETE /spaces/{space})
+	RemoveSpace(ctx echo.Context, space SpaceName) error
+	// ListAgents List the agents, with their health and load
+	// (GET /spaces/{space}/agents)
+	ListAgents(ctx echo.Context, space SpaceName) error
+	// CreateAgent Make an agent, and its token
+	// (POST /spaces/{space}/agents)
+	CreateAgent(ctx echo.Context, space SpaceName) error
+	// RemoveAgent Remove an agent, and revoke its token
+	// (DELETE /spaces/{space}/agents/{name})
+	RemoveAgent(ctx echo.Context, space SpaceName, name ItemName, params RemoveAgentParams) error
+	// ListAudit List who did what in the space, newest first
+	// (GET /spaces/{space}/audit)
+	ListAudit(ctx echo.Context, space SpaceName, params ListAuditParams) error
+	// ListBlueprints List the catalog, with its unpublished and broken blueprints
+	// (GET /spaces/{space}/blueprints)
+	ListBlueprints(ctx echo.Context, space SpaceName, params ListBlueprintsParams) error
+	// GetBlueprint Get a blueprint, with its inputs, grains and text
+	// (GET /spaces/{space}/blueprints/{name})
+	GetBlueprint(ctx echo.Context, space SpaceName, name ItemName, params GetBlueprintParams) error
+	// ChangeBlueprint Publish a blueprint, or set its limits
+	// (PATCH /spaces/{space}/blueprints/{name})
+	ChangeBlueprint(ctx echo.Context, space SpaceName, name ItemName, params ChangeBlueprintParams) error
+	// ListCredentials List the credentials, without their values
+	// (GET /spaces/{space}/credentials)
+	ListCredentials(ctx echo.Context, space SpaceName) error
+	// RemoveCredential Remove a credential
+	// (DELETE /spaces/{space}/credentials/{name})
+	RemoveCredential(ctx echo.Context, space SpaceName, name ItemName) error
+	// SetCredential Set a credential
+	// (PUT /spaces/{space}/credentials/{name})
+	SetCredential(ctx echo.Context, space SpaceName, name ItemName) error
 	// ListEnvironments List environments, newest first
 	// (GET /spaces/{space}/environments)
 	ListEnvironments(ctx echo.Context, space SpaceName, params ListEnvironmentsParams) error
 	// StartEnvironment Launch an environment
 	// (POST /spaces/{space}/environments)
-	StartEnvironment(ctx echo.Context, space SpaceName) error
+	StartEnvironment(ctx echo.Context, space SpaceName, params StartEnvironmentParams) error
 	// DeleteEnvironment Tear an environment down
 	// (DELETE /spaces/{space}/environments/{id})
 	DeleteEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
@@ -38,6 +101,9 @@ type ServerInterface interface {
 	// EndEnvironment End an environment, with options
 	// (POST /spaces/{space}/environments/{id}/end)
 	EndEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// StreamEnvironment Follow an environment, as server-sent events
+	// (GET /spaces/{space}/environments/{id}/events)
+	StreamEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef, params StreamEnvironmentParams) error
 	// ExtendEnvironment Move the expiry later
 	// (POST /spaces/{space}/environments/{id}/extend)
 	ExtendEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
@@ -59,23 +125,217 @@ type ServerInterface interface {
 	// GetLog Read the log, or wait for more of it
 	// (GET /spaces/{space}/environments/{id}/logs)
 	GetLog(ctx echo.Context, space SpaceName, id EnvironmentRef, params GetLogParams) error
+	// StreamLog Follow the log, as server-sent events
+	// (GET /spaces/{space}/environments/{id}/logs/stream)
+	StreamLog(ctx echo.Context, space SpaceName, id EnvironmentRef, params StreamLogParams) error
 	// GetOutputs Get the blueprint's outputs
 	// (GET /spaces/{space}/environments/{id}/outputs)
 	GetOutputs(ctx echo.Context, space SpaceName, id EnvironmentRef, params GetOutputsParams) error
 	// RetryEnvironment Resume a launch or a teardown from what failed
 	// (POST /spaces/{space}/environments/{id}/retry)
 	RetryEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// ListGrants List the users and groups that have a role here
+	// (GET /spaces/{space}/grants)
+	ListGrants(ctx echo.Context, space SpaceName) error
+	// SetGrant Give a user or a group a role, or take it away
+	// (PUT /spaces/{space}/grants)
+	SetGrant(ctx echo.Context, space SpaceName) error
+	// ListParameters List the parameters that the space sees, the account's among them
+	// (GET /spaces/{space}/parameters)
+	ListParameters(ctx echo.Context, space SpaceName) error
+	// RemoveParameter Remove a parameter of the space
+	// (DELETE /spaces/{space}/parameters/{name})
+	RemoveParameter(ctx echo.Context, space SpaceName, name ItemName) error
+	// SetParameter Set a parameter of the space
+	// (PUT /spaces/{space}/parameters/{name})
+	SetParameter(ctx echo.Context, space SpaceName, name ItemName) error
+	// ListRepositories List the repositories
+	// (GET /spaces/{space}/repositories)
+	ListRepositories(ctx echo.Context, space SpaceName) error
+	// AddRepository Connect a repository
+	// (POST /spaces/{space}/repositories)
+	AddRepository(ctx echo.Context, space SpaceName) error
+	// RemoveRepository Disconnect a repository
+	// (DELETE /spaces/{space}/repositories/{name})
+	RemoveRepository(ctx echo.Context, space SpaceName, name ItemName) error
+	// ChangeRepository Replace a repository's credentials, or change its address, branch or webhook secret
+	// (PUT /spaces/{space}/repositories/{name})
+	ChangeRepository(ctx echo.Context, space SpaceName, name ItemName) error
+	// ReceivePush Take GitHub's or GitLab's push webhook
+	// (POST /spaces/{space}/repositories/{name}/push)
+	ReceivePush(ctx echo.Context, space SpaceName, name ItemName) error
+	// SyncRepository Sync a repository now
+	// (POST /spaces/{space}/repositories/{name}/sync)
+	SyncRepository(ctx echo.Context, space SpaceName, name ItemName) error
 	// FindSnapshot Ask whether a snapshot needs uploading
 	// (HEAD /spaces/{space}/snapshots/{digest})
 	FindSnapshot(ctx echo.Context, space SpaceName, digest string) error
 	// PutSnapshot Upload a working tree
 	// (PUT /spaces/{space}/snapshots/{digest})
 	PutSnapshot(ctx echo.Context, space SpaceName, digest string) error
+	// ListTokens List the tokens for the space
+	// (GET /spaces/{space}/tokens)
+	ListTokens(ctx echo.Context, space SpaceName) error
+	// CreateToken Make a token with a role in the space
+	// (POST /spaces/{space}/tokens)
+	CreateToken(ctx echo.Context, space SpaceName) error
+	// RevokeToken Revoke a token for the space
+	// (DELETE /spaces/{space}/tokens/{name})
+	RevokeToken(ctx echo.Context, space SpaceName, name ItemName) error
+	// ListWebhooks List the webhooks
+	// (GET /spaces/{space}/webhooks)
+	ListWebhooks(ctx echo.Context, space SpaceName) error
+	// AddWebhook Add a webhook
+	// (POST /spaces/{space}/webhooks)
+	AddWebhook(ctx echo.Context, space SpaceName) error
+	// RemoveWebhook Remove a webhook
+	// (DELETE /spaces/{space}/webhooks/{name})
+	RemoveWebhook(ctx echo.Context, space SpaceName, name ItemName) error
+	// TestWebhook Send a test message now
+	// (POST /spaces/{space}/webhooks/{name}/test)
+	TestWebhook(ctx echo.Context, space SpaceName, name ItemName) error
+	// ListAccountTokens List the tokens for all spaces
+	// (GET /tokens)
+	ListAccountTokens(ctx echo.Context) error
+	// CreateAccountToken Make a token with a role in all spaces
+	// (POST /tokens)
+	CreateAccountToken(ctx echo.Context) error
+	// RevokeAccountToken Revoke a token for all spaces
+	// (DELETE /tokens/{name})
+	RevokeAccountToken(ctx echo.Context, name ItemName) error
+	// ListUsers List the users
+	// (GET /users)
+	ListUsers(ctx echo.Context) error
+	// CreateUser Make a user
+	// (POST /users)
+	CreateUser(ctx echo.Context) error
+	// RemoveUser Remove a user, with their roles and sign-ins
+	// (DELETE /users/{name})
+	RemoveUser(ctx echo.Context, name ItemName) error
+	// ChangeUser Change a user
+	// (PATCH /users/{name})
+	ChangeUser(ctx echo.Context, name ItemName) error
 }
 
 // ServerInterfaceWrapper converts echo contexts to parameters.
 type ServerInterfaceWrapper struct {
 	Handler ServerInterface
+}
+
+// ListAccountAudit converts echo context to params.
+func (w *ServerInterfaceWrapper) ListAccountAudit(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAccountAuditParams
+	// ------------- Optional query parameter "actor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "actor", ctx.QueryParams(), &params.Actor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter actor: %s", err))
+	}
+
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", ctx.QueryParams(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter action: %s", err))
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListAccountAudit(ctx, params)
+	return err
+}
+
+// SignIn converts echo context to params.
+func (w *ServerInterfaceWrapper) SignIn(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SignIn(ctx)
+	return err
+}
+
+// SignOut converts echo context to params.
+func (w *ServerInterfaceWrapper) SignOut(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SignOut(ctx)
+	return err
+}
+
+// GetIdentity converts echo context to params.
+func (w *ServerInterfaceWrapper) GetIdentity(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetIdentity(ctx)
+	return err
+}
+
+// ChangePassword converts echo context to params.
+func (w *ServerInterfaceWrapper) ChangePassword(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ChangePassword(ctx)
+	return err
+}
+
+// ListAccountParameters converts echo context to params.
+func (w *ServerInterfaceWrapper) ListAccountParameters(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListAccountParameters(ctx)
+	return err
+}
+
+// RemoveAccountParameter converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveAccountParameter(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveAccountParameter(ctx, name)
+	return err
+}
+
+// SetAccountParameter converts echo context to params.
+func (w *ServerInterfaceWrapper) SetAccountParameter(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SetAccountParameter(ctx, name)
+	return err
 }
 
 // GetServer converts echo context to params.
@@ -93,6 +353,334 @@ func (w *ServerInterfaceWrapper) StopServer(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.StopServer(ctx)
+	return err
+}
+
+// ListSpaces converts echo context to params.
+func (w *ServerInterfaceWrapper) ListSpaces(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListSpaces(ctx)
+	return err
+}
+
+// CreateSpace converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateSpace(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateSpace(ctx)
+	return err
+}
+
+// RemoveSpace converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveSpace(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveSpace(ctx, space)
+	return err
+}
+
+// ListAgents converts echo context to params.
+func (w *ServerInterfaceWrapper) ListAgents(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListAgents(ctx, space)
+	return err
+}
+
+// CreateAgent converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateAgent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateAgent(ctx, space)
+	return err
+}
+
+// RemoveAgent converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveAgent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RemoveAgentParams
+	// ------------- Optional query parameter "force" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "force", ctx.QueryParams(), &params.Force, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter force: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveAgent(ctx, space, name, params)
+	return err
+}
+
+// ListAudit converts echo context to params.
+func (w *ServerInterfaceWrapper) ListAudit(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAuditParams
+	// ------------- Optional query parameter "actor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "actor", ctx.QueryParams(), &params.Actor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter actor: %s", err))
+	}
+
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", ctx.QueryParams(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter action: %s", err))
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListAudit(ctx, space, params)
+	return err
+}
+
+// ListBlueprints converts echo context to params.
+func (w *ServerInterfaceWrapper) ListBlueprints(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListBlueprintsParams
+	// ------------- Optional query parameter "repository" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "repository", ctx.QueryParams(), &params.Repository, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter repository: %s", err))
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListBlueprints(ctx, space, params)
+	return err
+}
+
+// GetBlueprint converts echo context to params.
+func (w *ServerInterfaceWrapper) GetBlueprint(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetBlueprintParams
+	// ------------- Optional query parameter "repository" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "repository", ctx.QueryParams(), &params.Repository, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter repository: %s", err))
+	}
+
+	// ------------- Optional query parameter "branch" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "branch", ctx.QueryParams(), &params.Branch, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter branch: %s", err))
+	}
+
+	// ------------- Optional query parameter "commit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "commit", ctx.QueryParams(), &params.Commit, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter commit: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetBlueprint(ctx, space, name, params)
+	return err
+}
+
+// ChangeBlueprint converts echo context to params.
+func (w *ServerInterfaceWrapper) ChangeBlueprint(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ChangeBlueprintParams
+	// ------------- Optional query parameter "repository" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "repository", ctx.QueryParams(), &params.Repository, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter repository: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ChangeBlueprint(ctx, space, name, params)
+	return err
+}
+
+// ListCredentials converts echo context to params.
+func (w *ServerInterfaceWrapper) ListCredentials(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListCredentials(ctx, space)
+	return err
+}
+
+// RemoveCredential converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveCredential(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveCredential(ctx, space, name)
+	return err
+}
+
+// SetCredential converts echo context to params.
+func (w *ServerInterfaceWrapper) SetCredential(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SetCredential(ctx, space, name)
 	return err
 }
 
@@ -114,6 +702,34 @@ func (w *ServerInterfaceWrapper) ListEnvironments(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "all", ctx.QueryParams(), &params.All, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter all: %s", err))
+	}
+
+	// ------------- Optional query parameter "status" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", ctx.QueryParams(), &params.Status, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter status: %s", err))
+	}
+
+	// ------------- Optional query parameter "owner" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "owner", ctx.QueryParams(), &params.Owner, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter owner: %s", err))
+	}
+
+	// ------------- Optional query parameter "blueprint" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "blueprint", ctx.QueryParams(), &params.Blueprint, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter blueprint: %s", err))
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", ctx.QueryParams(), &params.Label, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter label: %s", err))
 	}
 
 	// ------------- Optional query parameter "cursor" -------------
@@ -146,8 +762,28 @@ func (w *ServerInterfaceWrapper) StartEnvironment(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StartEnvironmentParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey string
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Idempotency-Key, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Idempotency-Key: %s", err))
+		}
+
+		params.IdempotencyKey = IdempotencyKey
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.StartEnvironment(ctx, space)
+	err = w.Handler.StartEnvironment(ctx, space, params)
 	return err
 }
 
@@ -260,6 +896,56 @@ func (w *ServerInterfaceWrapper) EndEnvironment(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.EndEnvironment(ctx, space, id)
+	return err
+}
+
+// StreamEnvironment converts echo context to params.
+func (w *ServerInterfaceWrapper) StreamEnvironment(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamEnvironmentParams
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Last-Event-ID" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Last-Event-ID")]; found {
+		var LastEventID ResumeAfter
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Last-Event-ID, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Last-Event-ID", valueList[0], &LastEventID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: "int64"})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Last-Event-ID: %s", err))
+		}
+
+		params.LastEventID = LastEventID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.StreamEnvironment(ctx, space, id, params)
 	return err
 }
 
@@ -486,6 +1172,63 @@ func (w *ServerInterfaceWrapper) GetLog(ctx echo.Context) error {
 	return err
 }
 
+// StreamLog converts echo context to params.
+func (w *ServerInterfaceWrapper) StreamLog(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamLogParams
+	// ------------- Optional query parameter "grain" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "grain", ctx.QueryParams(), &params.Grain, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter grain: %s", err))
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "Last-Event-ID" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Last-Event-ID")]; found {
+		var LastEventID ResumeAfter
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for Last-Event-ID, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Last-Event-ID", valueList[0], &LastEventID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: "int64"})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter Last-Event-ID: %s", err))
+		}
+
+		params.LastEventID = LastEventID
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.StreamLog(ctx, space, id, params)
+	return err
+}
+
 // GetOutputs converts echo context to params.
 func (w *ServerInterfaceWrapper) GetOutputs(ctx echo.Context) error {
 	var err error
@@ -543,6 +1286,230 @@ func (w *ServerInterfaceWrapper) RetryEnvironment(ctx echo.Context) error {
 	return err
 }
 
+// ListGrants converts echo context to params.
+func (w *ServerInterfaceWrapper) ListGrants(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListGrants(ctx, space)
+	return err
+}
+
+// SetGrant converts echo context to params.
+func (w *ServerInterfaceWrapper) SetGrant(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SetGrant(ctx, space)
+	return err
+}
+
+// ListParameters converts echo context to params.
+func (w *ServerInterfaceWrapper) ListParameters(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListParameters(ctx, space)
+	return err
+}
+
+// RemoveParameter converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveParameter(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveParameter(ctx, space, name)
+	return err
+}
+
+// SetParameter converts echo context to params.
+func (w *ServerInterfaceWrapper) SetParameter(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SetParameter(ctx, space, name)
+	return err
+}
+
+// ListRepositories converts echo context to params.
+func (w *ServerInterfaceWrapper) ListRepositories(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListRepositories(ctx, space)
+	return err
+}
+
+// AddRepository converts echo context to params.
+func (w *ServerInterfaceWrapper) AddRepository(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.AddRepository(ctx, space)
+	return err
+}
+
+// RemoveRepository converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveRepository(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveRepository(ctx, space, name)
+	return err
+}
+
+// ChangeRepository converts echo context to params.
+func (w *ServerInterfaceWrapper) ChangeRepository(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ChangeRepository(ctx, space, name)
+	return err
+}
+
+// ReceivePush converts echo context to params.
+func (w *ServerInterfaceWrapper) ReceivePush(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ReceivePush(ctx, space, name)
+	return err
+}
+
+// SyncRepository converts echo context to params.
+func (w *ServerInterfaceWrapper) SyncRepository(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.SyncRepository(ctx, space, name)
+	return err
+}
+
 // FindSnapshot converts echo context to params.
 func (w *ServerInterfaceWrapper) FindSnapshot(ctx echo.Context) error {
 	var err error
@@ -588,6 +1555,226 @@ func (w *ServerInterfaceWrapper) PutSnapshot(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.PutSnapshot(ctx, space, digest)
+	return err
+}
+
+// ListTokens converts echo context to params.
+func (w *ServerInterfaceWrapper) ListTokens(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListTokens(ctx, space)
+	return err
+}
+
+// CreateToken converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateToken(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateToken(ctx, space)
+	return err
+}
+
+// RevokeToken converts echo context to params.
+func (w *ServerInterfaceWrapper) RevokeToken(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RevokeToken(ctx, space, name)
+	return err
+}
+
+// ListWebhooks converts echo context to params.
+func (w *ServerInterfaceWrapper) ListWebhooks(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListWebhooks(ctx, space)
+	return err
+}
+
+// AddWebhook converts echo context to params.
+func (w *ServerInterfaceWrapper) AddWebhook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.AddWebhook(ctx, space)
+	return err
+}
+
+// RemoveWebhook converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveWebhook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveWebhook(ctx, space, name)
+	return err
+}
+
+// TestWebhook converts echo context to params.
+func (w *ServerInterfaceWrapper) TestWebhook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.TestWebhook(ctx, space, name)
+	return err
+}
+
+// ListAccountTokens converts echo context to params.
+func (w *ServerInterfaceWrapper) ListAccountTokens(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListAccountTokens(ctx)
+	return err
+}
+
+// CreateAccountToken converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateAccountToken(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateAccountToken(ctx)
+	return err
+}
+
+// RevokeAccountToken converts echo context to params.
+func (w *ServerInterfaceWrapper) RevokeAccountToken(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RevokeAccountToken(ctx, name)
+	return err
+}
+
+// ListUsers converts echo context to params.
+func (w *ServerInterfaceWrapper) ListUsers(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListUsers(ctx)
+	return err
+}
+
+// CreateUser converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateUser(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateUser(ctx)
+	return err
+}
+
+// RemoveUser converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveUser(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveUser(ctx, name)
+	return err
+}
+
+// ChangeUser converts echo context to params.
+func (w *ServerInterfaceWrapper) ChangeUser(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ChangeUser(ctx, name)
 	return err
 }
 
@@ -652,10 +1839,58 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/extend", wrapper.ExtendEnvironment, options.OperationMiddlewares["extendEnvironment"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/outputs", wrapper.GetOutputs, options.OperationMiddlewares["getOutputs"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/logs", wrapper.GetLog, options.OperationMiddlewares["getLog"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/logs/stream", wrapper.StreamLog, options.OperationMiddlewares["streamLog"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/events", wrapper.StreamEnvironment, options.OperationMiddlewares["streamEnvironment"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/history", wrapper.GetHistory, options.OperationMiddlewares["getHistory"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/plan", wrapper.GetPlan, options.OperationMiddlewares["getPlan"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/approve", wrapper.ApprovePlan, options.OperationMiddlewares["approvePlan"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/reject", wrapper.RejectPlan, options.OperationMiddlewares["rejectPlan"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/state", wrapper.GetState, options.OperationMiddlewares["getState"]...)
+	router.GET(options.BaseURL+"/spaces/:space/blueprints", wrapper.ListBlueprints, options.OperationMiddlewares["listBlueprints"]...)
+	router.GET(options.BaseURL+"/spaces/:space/blueprints/:name", wrapper.GetBlueprint, options.OperationMiddlewares["getBlueprint"]...)
+	router.PATCH(options.BaseURL+"/spaces/:space/blueprints/:name", wrapper.ChangeBlueprint, options.OperationMiddlewares["changeBlueprint"]...)
+	router.GET(options.BaseURL+"/spaces/:space/repositories", wrapper.ListRepositories, options.OperationMiddlewares["listRepositories"]...)
+	router.POST(options.BaseURL+"/spaces/:space/repositories", wrapper.AddRepository, options.OperationMiddlewares["addRepository"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.RemoveRepository, options.OperationMiddlewares["removeRepository"]...)
+	router.PUT(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.ChangeRepository, options.OperationMiddlewares["changeRepository"]...)
+	router.POST(options.BaseURL+"/spaces/:space/repositories/:name/sync", wrapper.SyncRepository, options.OperationMiddlewares["syncRepository"]...)
+	router.POST(options.BaseURL+"/spaces/:space/repositories/:name/push", wrapper.ReceivePush, options.OperationMiddlewares["receivePush"]...)
+	router.GET(options.BaseURL+"/spaces/:space/agents", wrapper.ListAgents, options.OperationMiddlewares["listAgents"]...)
+	router.POST(options.BaseURL+"/spaces/:space/agents", wrapper.CreateAgent, options.OperationMiddlewares["createAgent"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space/agents/:name", wrapper.RemoveAgent, options.OperationMiddlewares["removeAgent"]...)
+	router.GET(options.BaseURL+"/spaces/:space/parameters", wrapper.ListParameters, options.OperationMiddlewares["listParameters"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space/parameters/:name", wrapper.RemoveParameter, options.OperationMiddlewares["removeParameter"]...)
+	router.PUT(options.BaseURL+"/spaces/:space/parameters/:name", wrapper.SetParameter, options.OperationMiddlewares["setParameter"]...)
+	router.GET(options.BaseURL+"/parameters", wrapper.ListAccountParameters, options.OperationMiddlewares["listAccountParameters"]...)
+	router.DELETE(options.BaseURL+"/parameters/:name", wrapper.RemoveAccountParameter, options.OperationMiddlewares["removeAccountParameter"]...)
+	router.PUT(options.BaseURL+"/parameters/:name", wrapper.SetAccountParameter, options.OperationMiddlewares["setAccountParameter"]...)
+	router.GET(options.BaseURL+"/spaces/:space/credentials", wrapper.ListCredentials, options.OperationMiddlewares["listCredentials"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space/credentials/:name", wrapper.RemoveCredential, options.OperationMiddlewares["removeCredential"]...)
+	router.PUT(options.BaseURL+"/spaces/:space/credentials/:name", wrapper.SetCredential, options.OperationMiddlewares["setCredential"]...)
+	router.GET(options.BaseURL+"/spaces/:space/webhooks", wrapper.ListWebhooks, options.OperationMiddlewares["listWebhooks"]...)
+	router.POST(options.BaseURL+"/spaces/:space/webhooks", wrapper.AddWebhook, options.OperationMiddlewares["addWebhook"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space/webhooks/:name", wrapper.RemoveWebhook, options.OperationMiddlewares["removeWebhook"]...)
+	router.POST(options.BaseURL+"/spaces/:space/webhooks/:name/test", wrapper.TestWebhook, options.OperationMiddlewares["testWebhook"]...)
+	router.POST(options.BaseURL+"/login", wrapper.SignIn, options.OperationMiddlewares["signIn"]...)
+	router.POST(options.BaseURL+"/logout", wrapper.SignOut, options.OperationMiddlewares["signOut"]...)
+	router.GET(options.BaseURL+"/me", wrapper.GetIdentity, options.OperationMiddlewares["getIdentity"]...)
+	router.PUT(options.BaseURL+"/me/password", wrapper.ChangePassword, options.OperationMiddlewares["changePassword"]...)
+	router.GET(options.BaseURL+"/users", wrapper.ListUsers, options.OperationMiddlewares["listUsers"]...)
+	router.POST(options.BaseURL+"/users", wrapper.CreateUser, options.OperationMiddlewares["createUser"]...)
+	router.DELETE(options.BaseURL+"/users/:name", wrapper.RemoveUser, options.OperationMiddlewares["removeUser"]...)
+	router.PATCH(options.BaseURL+"/users/:name", wrapper.ChangeUser, options.OperationMiddlewares["changeUser"]...)
+	router.GET(options.BaseURL+"/spaces", wrapper.ListSpaces, options.OperationMiddlewares["listSpaces"]...)
+	router.POST(options.BaseURL+"/spaces", wrapper.CreateSpace, options.OperationMiddlewares["createSpace"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space", wrapper.RemoveSpace, options.OperationMiddlewares["removeSpace"]...)
+	router.GET(options.BaseURL+"/spaces/:space/grants", wrapper.ListGrants, options.OperationMiddlewares["listGrants"]...)
+	router.PUT(options.BaseURL+"/spaces/:space/grants", wrapper.SetGrant, options.OperationMiddlewares["setGrant"]...)
+	router.GET(options.BaseURL+"/spaces/:space/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)
+	router.POST(options.BaseURL+"/spaces/:space/tokens", wrapper.CreateToken, options.OperationMiddlewares["createToken"]...)
+	router.DELETE(options.BaseURL+"/spaces/:space/tokens/:name", wrapper.RevokeToken, options.OperationMiddlewares["revokeToken"]...)
+	router.GET(options.BaseURL+"/spaces/:space/audit", wrapper.ListAudit, options.OperationMiddlewares["listAudit"]...)
+	router.GET(options.BaseURL+"/tokens", wrapper.ListAccountTokens, options.OperationMiddlewares["listAccountTokens"]...)
+	router.POST(options.BaseURL+"/tokens", wrapper.CreateAccountToken, options.OperationMiddlewares["createAccountToken"]...)
+	router.DELETE(options.BaseURL+"/tokens/:name", wrapper.RevokeAccountToken, options.OperationMiddlewares["revokeAccountToken"]...)
+	router.GET(options.BaseURL+"/audit", wrapper.ListAccountAudit, options.OperationMiddlewares["listAccountAudit"]...)
 
 }

@@ -58,6 +58,9 @@ func (h Home) Database() string { return h.path("torq.db") }
 // Runs holds the built-in agent's work folders.
 func (h Home) Runs() string { return h.path("runs") }
 
+// Mirrors holds the copies of git repositories.
+func (h Home) Mirrors() string { return h.path("mirrors") }
+
 // Log is where a local server writes.
 func (h Home) Log() string { return h.path("server.log") }
 

@@ -65,7 +65,7 @@ func Run(serving, running context.Context, config Config) error {
 		return err
 	}
 	defer records.Close()
-	settings := engine.Config{Lease: config.Lease, Log: config.Log}
+	settings := engine.Config{Mirrors: config.Home.Mirrors(), Lease: config.Lease, Log: config.Log}
 	if config.MaxRuns == 0 {
 		settings.Agents = []string{}
 	}

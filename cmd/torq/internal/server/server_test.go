@@ -20,6 +20,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
+var admin = engine.Caller{Name: "admin", Space: "default", Roles: map[string]engine.Role{"default": engine.Admin}}
+
 var quiet = slog.New(slog.DiscardHandler)
 
 func testConfig(t *testing.T) Config {
@@ -72,7 +74,7 @@ func TestIdleMeansNoRequestAndNoLiveEnvironment(t *testing.T) {
 		}
 
 		after(3*idle, false, "with a live environment")
-		if _, err := environments.End(t.Context(), engine.Caller{Space: "default"}, "demo", engine.End{}); err != nil {
+		if _, err := environments.End(t.Context(), admin, "demo", engine.End{}); err != nil {
 			t.Fatal(err)
 		}
 		after(idle-time.Minute, false, "before the time was up")
@@ -89,14 +91,15 @@ func engineWithOneEnvironment(t *testing.T) *engine.Engine {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { records.Close() })
-	environments, err := engine.New(ctx, records, engine.Config{Log: quiet})
+	environments, err := engine.New(ctx, records, engine.Config{Mirrors: t.TempDir(), Log: quiet})
 	if err = errors.Join(err, os.WriteFile(filepath.Join(tree, "main.tf"), nil, 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	var archive bytes.Buffer
 	digest, packErr := source.Pack(ctx, tree, &archive)
-	addErr := environments.AddSnapshot(ctx, digest, &archive)
-	_, err = environments.Launch(ctx, engine.Caller{Space: "default"}, engine.Launch{
+	addErr := environments.AddSnapshot(ctx, admin, digest, &archive)
+	_, err = environments.Launch(ctx, admin, engine.Launch{
+		File: "demo.yaml",
 		Name: "demo", Snapshots: map[string]string{"": digest},
 		Source: []byte("{spec_version: 2, grains: {a: {kind: terraform, spec: {source: {path: .}}}}}"),
 	})

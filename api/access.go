@@ -1,0 +1,95 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+	"gopkg.in/yaml.v3"
+
+	"github.com/torq-env/torq/engine"
+)
+
+// Beside the roles, a route may be open to these.
+const (
+	anyone   engine.Role = "anyone"
+	signedIn engine.Role = "signed-in"
+)
+
+// callerKey holds the token's holder in a request's context.
+const callerKey = "caller"
+
+// routeRoles maps "METHOD /path" to its x-role, so that the description is the rule.
+var routeRoles = sync.OnceValue(func() map[string]engine.Role {
+	var described struct {
+		Paths map[string]map[string]yaml.Node
+	}
+	if err := yaml.Unmarshal(description, &described); err != nil {
+		panic(fmt.Errorf("read openapi.yaml: %w", err))
+	}
+	roles, parameter := map[string]engine.Role{"GET " + prefix + "/openapi.yaml": anyone}, regexp.MustCompile(`\{(\w+)\}`)
+	for path, operations := range described.Paths {
+		for method, node := range operations {
+			var operation struct {
+				Role engine.Role `yaml:"x-role"`
+			}
+			if node.Decode(&operation) == nil {
+				roles[strings.ToUpper(method)+" "+prefix+parameter.ReplaceAllString(path, ":$1")] = operation.Role
+			}
+		}
+	}
+	return roles
+})
+
+// authorize denies by default, before any body is read. The engine checks again, and more finely.
+func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		role := routeRoles()[c.Request().Method+" "+c.Path()]
+		// A route outside the API, such as the agents', has a guard of its own.
+		if role == anyone || !strings.HasPrefix(c.Path(), prefix) {
+			return next(c)
+		}
+		holder, err := h.engine.Authenticate(c.Request().Context(), bearerToken(c.Request()))
+		if err != nil {
+			return err
+		}
+		space := pathParameter(c, "space")
+		if space == engine.AllSpaces {
+			return echo.NewHTTPError(http.StatusNotFound, `there is no space "*"; what concerns all spaces has routes of its own`)
+		} else if space == "" {
+			space = engine.AllSpaces
+		}
+		if role == "" {
+			return echo.ErrMethodNotAllowed
+		} else if err := holder.In(space).Need(role); err != nil && role != signedIn {
+			return err
+		}
+		c.Set(callerKey, holder)
+		return next(c)
+	}
+}
+
+// pathParameter decodes as the generated routes do.
+func pathParameter(c echo.Context, name string) string {
+	if decoded, err := url.PathUnescape(c.Param(name)); err == nil && c.Request().URL.RawPath != "" {
+		return decoded
+	}
+	return c.Param(name)
+}
+
+func bearerToken(request *http.Request) string {
+	scheme, token, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func caller(c echo.Context, space string) engine.Caller {
+	holder, _ := c.Get(callerKey).(engine.Caller)
+	return holder.In(space)
+}

@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/store"
+)
+
+// Role says what a caller may do. The zero value allows nothing.
+type Role string
+
+// The roles. Each includes the one before.
+const (
+	Viewer    Role = "viewer"
+	Member    Role = "member"
+	Developer Role = "developer"
+	Admin     Role = "admin"
+)
+
+var roles = []Role{Viewer, Member, Developer, Admin}
+
+// Includes is false where either is no role.
+func (r Role) Includes(other Role) bool {
+	needed := slices.Index(roles, other)
+	return needed >= 0 && slices.Index(roles, r) >= needed
+}
+
+// AllSpaces is the space of what concerns the whole account. A role there holds in every space.
+const AllSpaces = "*"
+
+// Caller is who asks, and in which space.
+type Caller struct {
+	Name, Email string
+	Groups      []string
+	// Roles are by space.
+	Roles map[string]Role
+	Space string
+}
+
+// In returns the caller as asking in a space.
+func (c Caller) In(space string) Caller {
+	c.Space = space
+	return c
+}
+
+// Role is the caller's role in their space.
+func (c Caller) Role() Role {
+	if own := c.Roles[c.Space]; own.Includes(c.Roles[AllSpaces]) || c.Roles[AllSpaces] == "" {
+		return own
+	}
+	return c.Roles[AllSpaces]
+}
+
+// Need fails with ErrForbidden unless the caller has the role in their space.
+func (c Caller) Need(role Role) error { return c.needTo("this", role) }
+
+func (c Caller) needTo(what string, role Role) error {
+	has, where := c.Role(), fmt.Sprintf("the space %q", c.Space)
+	if c.Space == AllSpaces {
+		where = "all spaces"
+	}
+	switch {
+	case has.Includes(role):
+		return nil
+	case has == "":
+		return failure(ErrForbidden, "%s needs the role %s in %s, where %s has none; check --space, or ask an admin", what, role, where, c.Name)
+	}
+	return failure(ErrForbidden, "%s needs the role %s in %s, where %s has the role %s; ask an admin", what, role, where, c.Name, has)
+}
+
+// needOwnerOr passes the environment's owner if they are a member, and anybody who has the role.
+func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
+	if env.Owner == c.Name {
+		return c.Need(Member)
+	}
+	return c.needTo(fmt.Sprintf("%s belongs to %s, so this", env.Name, env.Owner), role)
+}
+
+// Authenticate returns whom a token stands for, asking in no space yet.
+func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller, err error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) error {
+		token, err := tx.TokenBySecret(secret)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return failure(ErrUnknownCaller, "the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
+		case err != nil:
+			return err
+		case !token.ExpiresAt.IsZero() && !e.now().Before(token.ExpiresAt):
+			return failure(ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one", token.ExpiresAt.Format(time.RFC3339))
+		case token.Role != "":
+			caller = Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}
+			return nil
+		}
+		user, err := tx.User(token.Name)
+		caller = Caller{Name: user.Name, Email: user.Email, Groups: user.Groups, Roles: highestRoles(user.Grants)}
+		return err
+	})
+	return caller, err
+}
+
+func highestRoles(grants []store.Grant) map[string]Role {
+	highest := map[string]Role{}
+	for _, grant := range grants {
+		if !highest[grant.Space].Includes(Role(grant.Role)) {
+			highest[grant.Space] = Role(grant.Role)
+		}
+	}
+	return highest
+}
+
+// newSecret makes a token. Its prefix lets scanners of leaked secrets find it.
+func newSecret() string { return "torq_" + rand.Text() }
+
+// adminName is who acts with the token in server.json.
+const adminName = "admin"
+
+// AdminToken is an admin of all spaces. It is the same on every start, until it is revoked.
+func (e *Engine) AdminToken() string { return e.adminToken }
+
+func (e *Engine) ensureAdminToken(tx *store.Tx) (err error) {
+	const setting = "admin token"
+	if e.adminToken, err = tx.Setting(setting, ""); err != nil {
+		return err
+	}
+	if _, err := tx.TokenBySecret(e.adminToken); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	e.adminToken = newSecret()
+	token := store.Token{Name: adminName, Space: AllSpaces, Role: string(Admin), CreatedAt: e.now()}
+	return errors.Join(tx.SetSetting(setting, e.adminToken), tx.AddToken(token, e.adminToken))
+}

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Blueprint is an entry of the catalog as callers see it.
+type Blueprint struct {
+	Name, Repository, Path, Commit string
+	DisplayName, Description       string
+	Labels                         map[string]string
+	// Valid is false if it cannot be launched, and Diagnostics then say why.
+	Published, Valid bool
+	Diagnostics      blueprint.Diagnostics
+	// MaxDuration and MaxEnvironments are zero for no limit.
+	DefaultDuration, MaxDuration      time.Duration
+	MaxEnvironments, LiveEnvironments int
+	// Inputs have the choices that the space offers as their allowed values, and no sensitive default.
+	Inputs  []Input
+	Outputs []string
+	Grains  []blueprint.Grain
+	// Text and Instructions are left out of lists.
+	Text, Instructions string
+}
+
+// Input is a value that is asked for at launch.
+type Input struct {
+	blueprint.Input
+	Required bool
+}
+
+// Kinds lists the kinds of its grains, each once.
+func (b Blueprint) Kinds() []string {
+	kinds := []string{}
+	for _, g := range b.Grains {
+		if g.Kind != "" && !slices.Contains(kinds, g.Kind) {
+			kinds = append(kinds, g.Kind)
+		}
+	}
+	return kinds
+}
+
+// Blueprints lists up to limit blueprints by name: those of one repository, or with "" of all.
+func (e *Engine) Blueprints(ctx context.Context, caller Caller, repository, cursor string, limit int) (Page[Blueprint], error) {
+	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Blueprint], err error) {
+		if repository != "" {
+			_, err = findRepository(tx, caller.Space, repository)
+		}
+		catalog, catalogErr := tx.Catalog(caller.Space)
+		in, spaceErr := e.readSpace(tx, caller.Space)
+		if err := cmp.Or(err, catalogErr, spaceErr, checkLimit(limit)); err != nil {
+			return page, err
+		}
+		// No file's name has a slash, so the key is a place in the list even once its blueprint is gone.
+		key := func(listed store.CatalogEntry) string { return listed.Name + "/" + listed.Repository }
+		slices.SortFunc(catalog, func(a, b store.CatalogEntry) int { return cmp.Compare(key(a), key(b)) })
+		catalog = slices.DeleteFunc(catalog, func(listed store.CatalogEntry) bool {
+			return key(listed) <= cursor || repository != "" && listed.Repository != repository
+		})
+		if len(catalog) > limit {
+			catalog, page.Next = catalog[:limit], key(catalog[limit-1])
+		}
+		for _, listed := range catalog {
+			found, err := locate(tx, caller.Space, BlueprintRef{Name: listed.Name, Repository: listed.Repository})
+			live, liveErr := tx.CountLive(caller.Space, listed)
+			if err := errors.Join(err, liveErr); err != nil {
+				return page, err
+			}
+			view, _ := in.describe(found, live)
+			page.Items = append(page.Items, view)
+		}
+		return page, nil
+	})
+}
+
+// Blueprint returns one blueprint, with its text and instructions.
+func (e *Engine) Blueprint(ctx context.Context, caller Caller, ref BlueprintRef) (Blueprint, error) {
+	found, err := e.findEntry(ctx, caller, ref)
+	if err != nil {
+		return Blueprint{}, err
+	}
+	var live int
+	in, err := look(ctx, e, caller, Viewer, func(tx *store.Tx) (_ space, err error) {
+		if live, err = tx.CountLive(caller.Space, store.CatalogEntry{Name: found.Name, Repository: found.repository.Name}); err != nil {
+			return space{}, err
+		}
+		return e.readSpace(tx, caller.Space)
+	})
+	if err != nil {
+		return Blueprint{}, err
+	}
+	view, parsed := in.describe(found, live)
+	// In a broken file, there is no telling what is sensitive.
+	if !view.Diagnostics.HasErrors() || caller.Role().Includes(Developer) {
+		view.Text = newMask(sensitiveDefaults(parsed)).Hide(validText(found.Text))
+	}
+	written := parsed.InstructionsAsWritten()
+	if view.Instructions = grain.Value(written.Text).Text(); written.Source.Path != "" && written.Source.URL == "" {
+		view.Instructions = e.readInstructions(ctx, in, found, written.Source)
+	}
+	return view, nil
+}
+
+// readInstructions gives none where they cannot be read without a fetch. They only decorate.
+func (e *Engine) readInstructions(ctx context.Context, in space, found entry, at blueprint.Source) string {
+	snapshot := found.at.Snapshot
+	if at.Store != "" && at.Store != found.repository.Name {
+		other, _ := in.repository(at.Store)
+		snapshot = other.Head.Snapshot
+	}
+	text, _ := e.readFile(ctx, grain.Source{Snapshot: snapshot, Path: at.Path})
+	return validText(text)
+}
+
+func (s space) describe(found entry, live int) (Blueprint, *blueprint.Blueprint) {
+	parsed, diagnostics := parseBlueprint(found.Path, found.Text)
+	limits := limitsOf(parsed, found.policy)
+	view := Blueprint{
+		Name: found.Name, Repository: found.repository.Name, Path: found.Path, Commit: found.at.Commit,
+		DisplayName: cmp.Or(parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
+		Published: limits.published, Valid: !diagnostics.HasErrors() && len(parsed.Unsupported) == 0, Diagnostics: diagnostics,
+		DefaultDuration: limits.usual, MaxDuration: limits.longest, MaxEnvironments: limits.environments, LiveEnvironments: live,
+		Grains: parsed.Grains,
+	}
+	for _, label := range parsed.Metadata.Labels {
+		view.Labels[label.Key] = label.Value
+	}
+	for _, input := range parsed.Inputs {
+		view.Inputs = append(view.Inputs, s.offer(input))
+	}
+	for _, output := range parsed.Outputs {
+		view.Outputs = append(view.Outputs, output.Name)
+	}
+	return view, parsed
+}
+
+func sensitiveDefaults(parsed *blueprint.Blueprint) []json.RawMessage {
+	var secrets []json.RawMessage
+	for _, input := range parsed.Inputs {
+		if !input.Sensitive {
+			continue
+		}
+		if input.Default != nil {
+			secrets = append(secrets, input.Default.JSON)
+		}
+		for _, allowed := range input.AllowedValues {
+			text, _ := json.Marshal(allowed)
+			secrets = append(secrets, text)
+		}
+	}
+	return secrets
+}

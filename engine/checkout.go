@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+// fetchTimeout bounds one fetch, with its packing.
+const fetchTimeout = 5 * time.Minute
+
+// checkout is a commit whose tree is stored as a snapshot.
+type checkout struct {
+	source.Commit
+	snapshot string
+}
+
+// gitError is the repository's fault, or its host's, and not the server's. Its text is for people.
+type gitError struct{ error }
+
+// checkOut resolves a ref through the named mirror. Each commit is packed once.
+func (e *Engine) checkOut(ctx context.Context, mirrorName string, remote source.Remote, ref source.Ref) (checkout, error) {
+	made := checkout{Commit: source.Commit{Hash: ref.Commit}}
+	stored := func(tx *store.Tx) (err error) {
+		made.snapshot, err = tx.UseCommit(mirrorName, made.Hash, e.now())
+		return err
+	}
+	err := e.store.Write(ctx, stored)
+	if !errors.Is(err, store.ErrNotFound) {
+		return made, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	mirror := source.Mirror{Dir: filepath.Join(e.config.Mirrors, mirrorName)}
+	if made.Commit, err = mirror.Fetch(ctx, remote, ref); err != nil {
+		return made, gitError{err}
+	}
+	// Its time says when it was last used.
+	_ = os.Chtimes(mirror.Dir, time.Time{}, e.now())
+	if err := e.store.Write(ctx, stored); !errors.Is(err, store.ErrNotFound) {
+		return made, err
+	}
+	if made.snapshot, err = e.pack(ctx, mirror, remote, made.Hash); err != nil {
+		return made, err
+	}
+	return made, e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, made.Hash, made.snapshot, e.now()) })
+}
+
+// pack goes through a file, because a snapshot is sealed under its digest, which is known last.
+func (e *Engine) pack(ctx context.Context, mirror source.Mirror, remote source.Remote, commit string) (string, error) {
+	archive, err := os.CreateTemp(e.config.Mirrors, ".pack-")
+	if err != nil {
+		return "", fmt.Errorf("pack a commit: %w", err)
+	}
+	defer archive.Close()
+	if err := os.Remove(archive.Name()); err != nil {
+		return "", err
+	}
+	digest, err := mirror.Pack(ctx, remote, commit, archive)
+	if err != nil {
+		return "", gitError{err}
+	}
+	return digest, e.storeSnapshot(ctx, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
+}
+
+func remoteOf(repository store.Repository) source.Remote {
+	s := repository.Secrets
+	return source.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
+}
+
+// blameGit gives a gitError a kind and a subject. Any other error is left as it is.
+func blameGit(err, kind error, subject string) error {
+	if fault := (gitError{}); errors.As(err, &fault) {
+		return failure(kind, "%s: %v", subject, fault.error)
+	}
+	return err
+}

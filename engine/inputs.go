@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"encoding/json"
+	"maps"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// resolveInputs checks a launch's answers, and fills in the defaults.
+func (s space) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[string]grain.Value, error) {
+	given := map[string]json.RawMessage{}
+	if launch.Agent != "" {
+		if _, err := s.fleet.place(store.Placement{Agent: launch.Agent}); err != nil {
+			return nil, inField("agent", err)
+		}
+		for _, input := range parsed.Inputs {
+			if input.Type == blueprint.InputAgent {
+				given[input.Name], _ = json.Marshal(launch.Agent)
+			}
+		}
+	}
+	maps.Copy(given, launch.Inputs)
+	resolved, err := parsed.ResolveInputs(given, s.fleet.names())
+	if err != nil {
+		return nil, inInputs(err)
+	}
+	inputs := convertValues[grain.Value](resolved)
+	return markSecrets(inputs, newMask(sensitiveValues(inputs))), nil
+}
+
+// offer is an input as the catalog shows it.
+func (s space) offer(input blueprint.Input) Input {
+	if agents := s.fleet.names(); input.Type == blueprint.InputAgent && len(input.AllowedValues) == 0 {
+		if input.AllowedValues = agents; input.Default == nil && len(agents) == 1 {
+			only, _ := json.Marshal(agents[0])
+			input.Default = &blueprint.Value{JSON: only}
+		}
+	}
+	offered := Input{input, input.Default == nil}
+	if input.Sensitive {
+		offered.Default, offered.AllowedValues = nil, nil
+	}
+	return offered
+}

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+)
+
+const (
+	// jobTimeout is also how long a job that a dead server held waits to be run again.
+	jobTimeout = 10 * time.Minute
+	// jobWorkers is how many jobs of one queue run at once. Slow repositories hold up no message.
+	jobWorkers = 8
+)
+
+// prepareJobs says which background work there is. None is on a launch's path, and none is a deadline.
+func (e *Engine) prepareJobs() (err error) {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(e.workSync))
+	river.AddWorker(workers, river.WorkFunc(e.workRound))
+	e.jobs, err = e.store.NewJobs(&river.Config{
+		Workers: workers,
+		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: jobWorkers}, syncQueue: {MaxWorkers: jobWorkers}},
+		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(e.config.SyncEvery),
+			func() (river.JobArgs, *river.InsertOpts) { return roundJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true})},
+		FetchCooldown: time.Millisecond, FetchPollInterval: 250 * time.Millisecond,
+		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout,
+		Logger: slog.New(warnings{e.config.Log.Handler()}),
+	})
+	return err
+}
+
+// workJobs works until ctx ends, and then waits for the jobs that it interrupted.
+func (e *Engine) workJobs(ctx context.Context) {
+	if err := e.jobs.Start(ctx); err == nil {
+		<-e.jobs.Stopped()
+	} else if ctx.Err() == nil {
+		e.config.Log.Error("cannot start the background work", "error", err)
+	}
+}
+
+// warnings leaves out River's account of its ordinary day.
+type warnings struct{ slog.Handler }
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }

@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/store"
+)
+
+// Page is a part of a list. Next is the cursor of the page after it, and empty on the last.
+type Page[T any] struct {
+	Items []T
+	Next  string
+}
+
+// Filter chooses environments. The zero value is those that have not ended.
+type Filter = store.Filter
+
+var statuses = []lifecycle.Status{
+	lifecycle.Launching, lifecycle.AwaitingApproval, lifecycle.Active, "updating", lifecycle.Failed, lifecycle.Ending, lifecycle.EndFailed, lifecycle.Ended,
+}
+
+// Environments lists up to limit environments, newest first, from where an earlier page's Next points.
+func (e *Engine) Environments(ctx context.Context, caller Caller, filter Filter, cursor string, limit int) (Page[Environment], error) {
+	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Environment], err error) {
+		if err := cmp.Or(checkLimit(limit), checkCursor(tx, caller.Space, cursor), checkStatuses(filter.Statuses)); err != nil {
+			return page, err
+		}
+		ids, err := tx.ListEnvironments(caller.Space, filter, cursor, limit+1)
+		if len(ids) > limit {
+			ids, page.Next = ids[:limit], ids[limit-1]
+		}
+		page.Items = make([]Environment, len(ids))
+		for i := 0; i < len(ids) && err == nil; i++ {
+			page.Items[i], err = readView(tx, ids[i])
+		}
+		return page, err
+	})
+}
+
+func checkLimit(limit int) error {
+	if limit < 1 {
+		return badField("limit", "a page's limit must be 1 or more, not %d", limit)
+	}
+	return nil
+}
+
+func checkCursor(tx *store.Tx, space, cursor string) error {
+	// No name is empty, so an empty cursor finds nothing, and passes.
+	id, err := tx.FindEnvironment(space, cursor)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if id != cursor {
+		return badField("cursor", "the cursor %q is not from an earlier page", cursor)
+	}
+	return nil
+}
+
+func checkStatuses(given []string) error {
+	known := make([]string, len(statuses))
+	for i, status := range statuses {
+		known[i] = string(status)
+	}
+	for _, status := range given {
+		if !slices.Contains(known, status) {
+			return badField("status", "%q is no status; there are: %s", status, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// describeRun joins the run's stored configuration with the secrets and outputs of this moment.
+func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
+	f, err := readFacts(tx, run.EnvironmentID)
+	if err != nil {
+		return grain.Run{}, err
+	}
+	configuration, err := tx.Configuration(run.ConfigurationID)
+	if err != nil {
+		return grain.Run{}, err
+	}
+	in := f.env.State.Instance(run.Grain)
+	order := grain.Run{
+		ID: run.ID, EnvID: f.env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
+		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
+		StateComplete: in.StateComplete, Secrets: f.secrets(),
+	}
+	if in.Scripted && run.Action == grain.Destroy {
+		order.Outputs = f.instances[in.Name].Outputs
+	}
+	if order.GitAccess, err = gitAccess(tx, f, order.Spec.Source); err != nil {
+		return order, err
+	}
+	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt {
+		return order, err
+	}
+	order.Upstream, err = upstreamUnits(tx, f, in, order.Spec.Source.Snapshot)
+	return order, err
+}
+
+// upstreamUnits lists the grains that an instance depends on, directly or not, in its own snapshot.
+func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, snapshot string) ([]grain.Unit, error) {
+	distance := map[string]int{in.Name: 0}
+	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
+		for _, name := range f.graph.Upstream(f.graph.Instance(queue[0])) {
+			if _, seen := distance[name]; !seen {
+				distance[name], queue = distance[queue[0]]+1, append(queue, name)
+			}
+		}
+	}
+	var units []grain.Unit
+	for _, state := range f.env.State.Instances {
+		other := f.instances[state.Name]
+		if distance[other.Name] == 0 || !state.Owned {
+			continue
+		}
+		configuration, err := tx.Configuration(other.ConfigurationID)
+		if err != nil {
+			return nil, err
+		}
+		if at := configuration.Spec.Source; at.Snapshot == snapshot {
+			units = append(units, grain.Unit{Grain: other.Name, Path: at.Path, Distance: distance[other.Name], Outputs: other.Outputs})
+		}
+	}
+	return units, nil
+}

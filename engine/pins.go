@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+// wanted is a ref of a repository, which is named as a store or by its address.
+type wanted struct {
+	repository string
+	ref        source.Ref
+}
+
+// key is under what a revision stores the pin, and so never changes.
+func (w wanted) key() string {
+	return strings.Join([]string{w.repository, w.ref.Branch, w.ref.Tag, w.ref.Commit}, "\n")
+}
+
+func (w wanted) isAddress() bool { return strings.ContainsAny(w.repository, ":/") }
+
+// pin finds the snapshot that holds a source. One that is not known yet stays zero.
+func (l *level) pin(at blueprint.Source) (grain.Source, error) {
+	if at.Path == "" {
+		return grain.Source{}, nil
+	}
+	pinned, err := l.repositoryOf(at)
+	if err != nil {
+		return grain.Source{}, fmt.Errorf("%s: %w", at.Position, err)
+	}
+	if repository, ok := l.space.repository(pinned.Repository); ok && at.UseCredentials && l.fetch != nil {
+		l.revision.Lent[repository.Name] = grain.GitAccess(remoteOf(repository))
+	}
+	return grain.Source{
+		Snapshot: pinned.Snapshot, Path: at.Path, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
+	}, nil
+}
+
+// repositoryOf prefers a folder that came with the launch, which is used as it is, whatever the ref.
+func (l *level) repositoryOf(at blueprint.Source) (store.Pin, error) {
+	want := wanted{cmp.Or(at.URL, at.Store, l.home.Repository), source.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
+	if at.URL == "" && at.Store == "" && (want.ref == source.Ref{} || l.home.Commit == "") {
+		return l.home, nil
+	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
+		return store.Pin{Snapshot: digest}, nil
+	} else if pinned, ok := l.revision.Pins[want.key()]; ok {
+		return pinned, nil
+	} else if l.fetch == nil {
+		return store.Pin{}, fmt.Errorf("%s was not pinned to a commit at launch, when it was not known; "+
+			"a store or a ref cannot depend on a grain's outputs, nor lie in a nested blueprint whose path does", cmp.Or(at.PublicURL(), want.repository))
+	}
+	pinned, err := l.fetch(want)
+	if err == nil {
+		l.revision.Pins[want.key()] = pinned
+	}
+	return pinned, err
+}
+
+// fetcher pins the sources of one launch. It asks for each once, whatever the answer.
+func (e *Engine) fetcher(ctx context.Context, space string, connected []store.Repository) func(wanted) (store.Pin, error) {
+	failures := map[wanted]error{}
+	return func(want wanted) (pinned store.Pin, err error) {
+		if failures[want] == nil {
+			pinned, failures[want] = e.fetch(ctx, space, connected, want)
+		}
+		return pinned, failures[want]
+	}
+}
+
+func (e *Engine) fetch(ctx context.Context, space string, connected []store.Repository, want wanted) (store.Pin, error) {
+	if at := slices.IndexFunc(connected, func(r store.Repository) bool {
+		return r.Name == want.repository || want.isAddress() && source.SameRepository(r.URL, want.repository)
+	}); at >= 0 {
+		return e.pinRef(ctx, connected[at], want.ref)
+	}
+	remote := source.Remote{URL: want.repository}
+	if !want.isAddress() {
+		return store.Pin{}, fmt.Errorf("the store %q is not known; say where it is with --store %[1]s=DIR, or connect it with `torq repo add`", want.repository)
+	} else if _, local := source.IsLocal(remote.URL); local {
+		return store.Pin{}, fmt.Errorf("%s is on the server's own disk, so an admin must connect it first, with `torq repo add`", remote.URL)
+	} else if err := source.CheckRemote(remote); err != nil {
+		return store.Pin{}, fmt.Errorf("%w; a repository that is connected with `torq repo add` lends its credentials to its address", err)
+	}
+	made, err := e.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.ref)
+	return store.Pin{Repository: remote.URL, Commit: made.Hash, Snapshot: made.snapshot}, blameGit(err, ErrInvalid, "cannot read "+remote.URL)
+}
+
+// pinRef asks the repository for a ref. With none it takes the last sync, so that a launch outlives the host's outage.
+func (e *Engine) pinRef(ctx context.Context, repository store.Repository, ref source.Ref) (store.Pin, error) {
+	if ref == (source.Ref{}) {
+		return store.Pin{Repository: repository.Name, Commit: repository.Head.Commit, Snapshot: repository.Head.Snapshot}, nil
+	}
+	made, err := e.checkOut(ctx, repository.ID, remoteOf(repository), ref)
+	return store.Pin{Repository: repository.Name, Commit: made.Hash, Snapshot: made.snapshot}, blameGit(err, ErrInvalid, "cannot read the repository "+repository.Name)
+}
+
+// gitAccess is what a source lends to its private modules: its repository's credentials of this
+// moment, or those of the launch if it has gone, or moved to another host.
+func gitAccess(tx *store.Tx, f facts, from grain.Source) (*grain.GitAccess, error) {
+	lent, ok := f.revision.Lent[from.Repository]
+	if !ok || !from.UseCredentials {
+		return nil, nil
+	}
+	repository, err := tx.Repository(f.env.Space, from.Repository)
+	if err == nil && sameHost(repository.URL, lent.URL) {
+		lent = grain.GitAccess(remoteOf(repository))
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if lent.Token == "" && lent.SSHKey == "" {
+		return nil, nil
+	}
+	return &lent, nil
+}

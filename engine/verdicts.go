@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
+
+// Verdict is about the plan that waits at a grain's gate. An empty digest means whichever waits.
+type Verdict struct {
+	Grain, Digest string
+	// Comment goes into the history.
+	Comment string
+	Shell   map[string]string
+}
+
+const maxComment = 2000
+
+// Approve has exactly the waiting plan applied.
+func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
+	return e.judge(ctx, caller, ref, verdict, "approved", func(ev event, in *lifecycle.Instance) error {
+		if err := mayApprove(ev, caller, in); err != nil {
+			return err
+		}
+		return in.Approve(verdict.Digest)
+	})
+}
+
+// Reject fails the grain, and applies nothing. Its launcher may, even if they may not approve.
+func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
+	return e.judge(ctx, caller, ref, verdict, "rejected", func(ev event, in *lifecycle.Instance) error {
+		if err := mayApprove(ev, caller, in); err != nil && caller.Name != ev.env.Owner {
+			return err
+		}
+		return in.Reject(verdict.Digest, caller.Name)
+	})
+}
+
+func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict Verdict, kind string, pass func(event, *lifecycle.Instance) error) (Environment, error) {
+	return e.command(ctx, caller, Developer, ref, verdict.Shell, func(ev event) error {
+		in, err := findInstance(ev.env, verdict.Grain)
+		if err != nil {
+			return err
+		} else if len(verdict.Comment) > maxComment {
+			return badField("comment", "a comment may have %d bytes at most", maxComment)
+		}
+		what := "plan " + in.Gate.Digest
+		if len(in.Approvals) > 0 {
+			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")
+		}
+		if comment := strings.TrimSpace(verdict.Comment); comment != "" {
+			what += " (" + comment + ")"
+		}
+		return errors.Join(pass(ev, in), ev.record(caller.Name, kind, in.Name, what))
+	})
+}
+
+// mayApprove says whether a developer may answer what waits at a gate. An admin may answer for those
+// who are named, but nobody for themselves where the grain bars its launcher.
+func mayApprove(ev event, caller Caller, in *lifecycle.Instance) error {
+	if in.Status != lifecycle.GrainAtGate {
+		return nil // there is no question, as the lifecycle will say
+	}
+	spec, err := ev.tx.RenderedSpec(ev.env.InstanceID(in.Name))
+	if err != nil {
+		return err
+	}
+	if spec.BarsLauncher && caller.Name == ev.env.Owner {
+		return failure(ErrForbidden, "%s has `approval: {self: false}`, and %s launched it; ask somebody else to approve", in.Name, caller.Name)
+	}
+	if len(in.Approvals) == 0 || caller.Role() == Admin {
+		return nil
+	}
+	asked := spec.Approvals[len(spec.Approvals)-len(in.Approvals)]
+	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !caller.isAmong(asked) {
+		return failure(ErrForbidden, "the start of %s is for %s to approve, or an admin, and not for %s", in.Name, strings.Join(named, ", "), caller.Name)
+	}
+	return nil
+}
+
+func (c Caller) isAmong(asked grain.Approval) bool {
+	return slices.ContainsFunc(asked.Users, func(user string) bool { return user == c.Name || c.Email != "" && strings.EqualFold(user, c.Email) }) ||
+		slices.ContainsFunc(asked.Groups, func(group string) bool { return slices.Contains(c.Groups, group) })
+}

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// BlueprintFile is a blueprint of a repository's catalog.
+type BlueprintFile struct {
+	Name, Path string
+	Text       []byte
+}
+
+// CatalogEntry names a blueprint.
+type CatalogEntry struct{ Name, Repository string }
+
+// Policy is what admins have set for a blueprint. Zero values leave it to the blueprint.
+type Policy struct {
+	Published       *bool
+	DefaultDuration time.Duration `db:"default_duration"`
+	MaxDuration     time.Duration `db:"max_duration"`
+	MaxEnvironments int           `db:"max_environments"`
+}
+
+func blueprintPlace(repositoryID, name string) place {
+	return place{"blueprints.text", repositoryID + "/" + name}
+}
+
+// SetBlueprints replaces a repository's part of the catalog.
+func (t *Tx) SetBlueprints(repositoryID string, files []BlueprintFile) error {
+	if err := t.exec(`DELETE FROM blueprints WHERE repository_id = ?`, repositoryID); err != nil {
+		return err
+	}
+	for _, file := range files {
+		err := t.exec(`INSERT INTO blueprints (repository_id, name, path, text) VALUES (?, ?, ?, ?)`,
+			repositoryID, file.Name, file.Path, t.seal(blueprintPlace(repositoryID, file.Name), file.Text))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Catalog lists a space's blueprints, by name and then by repository.
+func (t *Tx) Catalog(space string) ([]CatalogEntry, error) {
+	return all[CatalogEntry](t, `SELECT b.name, r.name AS repository FROM blueprints b
+		JOIN repositories r ON r.id = b.repository_id WHERE r.space = ? ORDER BY b.name, r.name`, space)
+}
+
+// Blueprint returns a blueprint as its repository's last good sync found it.
+func (t *Tx) Blueprint(repositoryID, name string) (BlueprintFile, error) {
+	file, err := get[BlueprintFile](t, `SELECT name, path, text FROM blueprints WHERE repository_id = ? AND name = ?`, repositoryID, name)
+	if err == nil {
+		file.Text, err = t.unseal(blueprintPlace(repositoryID, name), file.Text)
+	}
+	return file, err
+}
+
+// Policy returns a blueprint's policy, which is zero until one is set.
+func (t *Tx) Policy(repositoryID, name string) (Policy, error) {
+	policy, err := get[Policy](t, `SELECT published, default_duration, max_duration, max_environments
+		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name)
+	if errors.Is(err, ErrNotFound) {
+		return Policy{}, nil
+	}
+	return policy, err
+}
+
+// SetPolicy replaces it.
+func (t *Tx) SetPolicy(repositoryID, name string, policy Policy) error {
+	return t.exec(`INSERT INTO blueprint_policies (repository_id, name, published, default_duration, max_duration, max_environments)
+		VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (repository_id, name) DO UPDATE SET published = excluded.published,
+		default_duration = excluded.default_duration, max_duration = excluded.max_duration, max_environments = excluded.max_environments`,
+		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments)
+}
+
+// CountLive counts a blueprint's environments that have not ended.
+func (t *Tx) CountLive(space string, entry CatalogEntry) (int, error) {
+	return get[int](t, `SELECT COUNT(*) FROM environments WHERE space = ? AND blueprint = ? AND repository = ? AND status <> 'ended'`,
+		space, entry.Name, entry.Repository)
+}
