@@ -32,6 +32,8 @@ type Config struct {
 	// Mirrors is a folder for copies of git repositories. Losing it loses nothing.
 	Mirrors          string
 	Lease, SyncEvery time.Duration
+	// PublicURL is where people and other services reach the server, with no last slash.
+	PublicURL string
 	// Agents names those that grains may run on. Nil means the built-in one.
 	Agents []string
 	Now    func() time.Time

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,13 +24,14 @@ const (
 	// localIdleExit is how long the local server stays with nothing to do.
 	localIdleExit = 10 * time.Minute
 	minLease      = time.Second
+	minSyncEvery  = time.Second
 )
 
 type serverOptions struct {
-	listen         string
-	lease          durationFlag
-	maxRuns        int
-	noAgent, local bool
+	listen, publicURL string
+	lease, syncEvery  durationFlag
+	maxRuns           int
+	noAgent, local    bool
 }
 
 func (a *app) serverCommand() *cobra.Command {
@@ -45,6 +48,8 @@ An interrupt stops it once its runs have finished. A second interrupts those too
 	flags := cmd.Flags()
 	flags.StringVar(&options.listen, "listen", defaultListen, "the `ADDRESS` to listen on")
 	flags.Var(&options.lease, "lease", "how long an agent may stay silent before its run is in doubt (default "+engine.DefaultLease.String()+")")
+	flags.StringVar(&options.publicURL, "public-url", "", "the `URL` at which others reach the server (default: the one it listens on)")
+	flags.Var(&options.syncEvery, "sync-every", "how often repositories are synced (default "+engine.DefaultSyncEvery.String()+")")
 	flags.IntVar(&options.maxRuns, "max-runs", server.DefaultMaxRuns, "how many runs the built-in agent carries out at once")
 	flags.BoolVar(&options.noAgent, "no-agent", false, "run no built-in agent")
 	flags.BoolVar(&options.local, "local", false, "be the server that commands start on demand")
@@ -57,8 +62,18 @@ func (a *app) serve(ctx context.Context, options serverOptions) error {
 	if options.maxRuns < 1 || options.lease.text != "" && options.lease.value < minLease {
 		return usage(fmt.Errorf("--max-runs must be at least 1, and --lease at least %s", minLease))
 	}
+	if options.syncEvery.text != "" && options.syncEvery.value < minSyncEvery {
+		return usage(fmt.Errorf("--sync-every must be at least %s", minSyncEvery))
+	}
+	publicURL, err := parsePublicURL(options.publicURL)
+	if err != nil {
+		return usage(err)
+	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	config := server.Config{Listen: options.listen, Lease: options.lease.value, MaxRuns: options.maxRuns, Log: log}
+	config := server.Config{
+		Listen: options.listen, PublicURL: publicURL, Lease: options.lease.value, SyncEvery: options.syncEvery.value,
+		MaxRuns: options.maxRuns, Log: log,
+	}
 	if options.noAgent {
 		config.MaxRuns = 0
 	}
@@ -93,6 +108,15 @@ func (a *app) serve(ctx context.Context, options serverOptions) error {
 		interruptRuns()
 	})()
 	return server.Run(ctx, running, config)
+}
+
+func parsePublicURL(text string) (string, error) {
+	parsed, err := url.Parse(text)
+	if text != "" && (err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" ||
+		parsed.User != nil || strings.ContainsAny(text, "?#")) {
+		return "", errors.New("--public-url must be like https://torq.example.com, with no user, query or fragment")
+	}
+	return strings.TrimRight(text, "/"), nil
 }
 
 // hangUps leaves a hang-up ignored under nohup. The list is never empty, which would mean every signal.

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,9 @@ type Config struct {
 	Binary home.Binary
 	Tools  *tool.Cache
 	Listen string
-	Lease  time.Duration
+	// PublicURL is empty for the URL that the server listens on.
+	PublicURL        string
+	Lease, SyncEvery time.Duration
 	// MaxRuns is 0 for no built-in agent.
 	MaxRuns int
 	// IdleExit, if set, makes this a local server, which stops after so long with nothing to do.
@@ -65,7 +68,15 @@ func Run(serving, running context.Context, config Config) error {
 		return err
 	}
 	defer records.Close()
-	settings := engine.Config{Mirrors: config.Home.Mirrors(), Lease: config.Lease, Log: config.Log}
+	listener, err := net.Listen("tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	settings := engine.Config{
+		Mirrors: config.Home.Mirrors(), Lease: config.Lease, SyncEvery: config.SyncEvery, Log: config.Log,
+		PublicURL: cmp.Or(config.PublicURL, reachableURL(listener)),
+	}
 	if config.MaxRuns == 0 {
 		settings.Agents = []string{}
 	}
@@ -73,10 +84,10 @@ func Run(serving, running context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	return serve(serving, running, config, environments)
+	return serve(serving, running, config, listener, environments)
 }
 
-func serve(serving, running context.Context, config Config, environments *engine.Engine) error {
+func serve(serving, running context.Context, config Config, listener net.Listener, environments *engine.Engine) error {
 	executable, build, err := config.Home.Keep(config.Binary)
 	if err != nil {
 		return err
@@ -89,10 +100,6 @@ func serve(serving, running context.Context, config Config, environments *engine
 	overdue := slices.DeleteFunc(load.Live, func(env engine.LiveEnvironment) bool {
 		return env.ExpiresAt.IsZero() || env.ExpiresAt.After(started)
 	})
-	listener, err := net.Listen("tcp", config.Listen)
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
-	}
 	serving, stop := context.WithCancel(serving)
 	defer stop()
 	// The API and the sweep last until the agent has delivered its last run.
