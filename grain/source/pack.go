@@ -35,6 +35,15 @@ func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (dige
 	return digest, nil
 }
 
+// Survey returns the index of what [Pack] would write, without reading the files.
+func Survey(ctx context.Context, dir string, exclude ...string) (Index, error) {
+	t, err := listTree(ctx, dir, exclude)
+	if err != nil {
+		return Index{}, fmt.Errorf("list %s: %w", dir, err)
+	}
+	return t.index(), nil
+}
+
 func (t *tree) write(ctx context.Context, w io.Writer) (string, error) {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	// A snapshot is packed on the way to every launch, so speed counts for more than size.

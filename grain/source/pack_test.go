@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -85,6 +86,9 @@ func TestLinks(t *testing.T) {
 	snapshot, digest := pack(t, dir)
 	index, err := source.Scan(bytes.NewReader(snapshot), digest)
 	must(t, err)
+	if surveyed, err := source.Survey(t.Context(), dir); err != nil || !reflect.DeepEqual(surveyed, index) {
+		t.Errorf("a survey differs from the snapshot's index: %v", err)
+	}
 	for want, names := range map[string][]string{
 		"dir":     {".", "live/vpc", "live/vpc/", "./live/top/live", "live/vpc/../vpc"},
 		"file":    {"modules/vpc/main.tf", "live/absolute/vpc/main.tf"},

@@ -174,12 +174,21 @@ func (t *tree) readLink(name string) (string, error) {
 	return target, nil
 }
 
-// markEscapes finds the links that leave the tree, alone or by way of other links.
-func (t *tree) markEscapes() {
+func (t *tree) index() Index {
 	index := Index{root: newFolder()}
 	for _, e := range t.entries {
-		index.add(e.name, e.kind, cmp.Or(e.withheld, e.target))
+		detail := e.target
+		if e.kind == outside {
+			detail = e.withheld
+		}
+		index.add(e.name, e.kind, detail)
 	}
+	return index
+}
+
+// markEscapes finds the links that leave the tree, alone or by way of other links.
+func (t *tree) markEscapes() {
+	index := t.index()
 	for i, e := range t.entries {
 		if e.kind != link {
 			continue

@@ -1,13 +1,12 @@
 // Package worktree shows a folder as a launch would see it: without what git ignores, and without
 // the links that leave it.
 //
-// It asks the disk first, and makes a snapshot only once something is found there, so that a
+// It asks the disk first, and lists the tree only once something is found there, so that a
 // blueprint lying in some large, unrelated folder costs nothing.
 package worktree
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,23 +36,7 @@ type Tree struct {
 
 // Open takes an absolute path, and the folders that a launch would leave out.
 func Open(ctx context.Context, root string, exclude []string) *Tree {
-	return &Tree{root, sync.OnceValues(func() (source.Index, error) { return scan(ctx, root, exclude) })}
-}
-
-func scan(ctx context.Context, root string, exclude []string) (source.Index, error) {
-	archive, err := os.CreateTemp("", "torq-snapshot-")
-	if err != nil {
-		return source.Index{}, err
-	}
-	defer archive.Close()
-	if err := os.Remove(archive.Name()); err != nil {
-		return source.Index{}, err
-	}
-	digest, err := source.Pack(ctx, root, archive, exclude...)
-	if err != nil {
-		return source.Index{}, err
-	}
-	return source.Scan(io.NewSectionReader(archive, 0, 2*source.MaxSize), digest)
+	return &Tree{root, sync.OnceValues(func() (source.Index, error) { return source.Survey(ctx, root, exclude...) })}
 }
 
 // Err says why the tree has no snapshot. Kind then goes by the disk alone.
