@@ -57,8 +57,12 @@ func Value(value json.RawMessage) string {
 	if json.Compact(&compact, value) != nil {
 		return string(value)
 	}
-	return compact.String()
+	return htmlEscapes.Replace(compact.String())
 }
+
+// htmlEscapes undoes what Go's encoder does for the sake of web pages. A backslash that is itself
+// escaped begins no escape.
+var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 // Table writes rows in columns. Further lines of a row's last cell are indented under its first.
 func Table(w io.Writer, indent string, rows [][]string) {

@@ -52,6 +52,13 @@ func TestLogJoinsALineThatComesInPieces(t *testing.T) {
 	}
 }
 
+func TestAValueShowsMarkupAsTyped(t *testing.T) {
+	const value, want = `{"\u003ca\u003e": ["b \u0026 c", "\\u003c", "\u001b", 1.10]}`, `{"<a>":["b & c","\\u003c","\u001b",1.10]}`
+	if got := Value([]byte(value)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestSuggestedWordsSurviveAShell(t *testing.T) {
 	for _, name := range []string{"demo", "my demo", "it's", "$(id)", "a*", `"`, "~"} {
 		if words, err := shell.Fields(Word(name), nil); err != nil || len(words) != 1 || words[0] != name {
