@@ -70,8 +70,12 @@ func (c Command) startup() string {
 			fmt.Fprintf(&text, `[ -z "${%s+set}" ] || command printf '%%s=%%s\0' %[1]s "$%[1]s"`+"\n", name)
 		}
 	}
-	return text.String() + "}\n" + dumpOnExit
+	return text.String() + "}\n" + dumpOnExit + dumpOnError
 }
+
+// dumpOnError covers a command that set -e ends after it has set an EXIT trap of its own.
+const dumpOnError = `[ -z "${BASH_VERSION-}" ] || trap '{ [[ $- != *e* ]] || torq_dump; } 2>/dev/null' ERR
+`
 
 func readOutputs(file string) (process.Environ, error) {
 	dump, err := readBounded(file)
