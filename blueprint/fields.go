@@ -116,6 +116,7 @@ var gates = []*section{
 	grainSection.with("depends-on", "when", "approvals", "max-parallel"),
 	specSection.with("auto-approve", "scripts"),
 	scriptsSection.with("pre-tf-init", "post-tf-plan", "pre-tf-destroy"),
+	activitiesSection.with("destroy"),
 }
 
 func (s *section) with(names ...string) *section {

@@ -6,6 +6,8 @@ var (
 	// toolKinds may have hooks, and sourcedKinds a source.
 	toolKinds    = slices.Concat(moduleKinds, unsupportedKinds)
 	sourcedKinds = append(slices.Clone(toolKinds), "blueprint")
+	// runKinds have runs of their own, which a nested blueprint has not.
+	runKinds = append(slices.Clone(toolKinds), "shell")
 )
 
 var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
@@ -15,11 +17,13 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 		guards("depends", "dependencies", "needs"),
 	read("tf-version", optional(textShape), "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").only(moduleKinds...),
 	read("tg-version", optional(textShape), "The Terragrunt version: exact, or a constraint.").only(moduleKinds...),
-	read("timeout", textShape, "The longest that one run may take, such as 10m. A wait at a gate does not count."),
-	read("when", templated(boolShape), "The grain is skipped unless this is true.").guards("if"),
-	read("matrix", mapOf(anyShape), "Lists by name. The grain runs once for each combination, and reads it as .matrix.NAME.").guards(),
+	read("timeout", textShape, "The longest that one run may take, such as 10m. A wait at a gate does not count.").only(runKinds...),
+	read("when", templated(boolShape), "The grain is skipped unless this is true.").guards("if", "enabled"),
+	read("matrix", mapOf(anyShape), "Lists by name. The grain runs once for each combination, and reads it as .matrix.NAME.").
+		guards("for-each", "for_each"),
 	read("max-parallel", textShape, "How many instances of the matrix may run at once.").guards(),
-	read("approvals", listOf(approvalSection.shape()), "Questions that people must approve before the grain starts.").guards("approvers"),
+	read("approvals", listOf(approvalSection.shape()), "Questions that people must approve before the grain starts.").
+		guards("approvers", "require-approval", "requires-approval"),
 	read("approval", gateSection.shape(), "Who may not approve the grain's start or plan.").guards(),
 	read("condition", listOf(approvalSection.shape()), "The old form of approvals.").guards(),
 
@@ -39,11 +43,11 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(toolKinds...).guards(),
 	read("state", templated(choice(states...)), "Who keeps the state, and whether one that exists may be adopted. The default is auto.").
 		only(moduleKinds...).guards(),
-	read("mode", templated(choice(append(slices.Clone(modes), dataMode)...)), "With no-termination, teardown leaves the grain standing.").guards(),
+	read("mode", templated(choice(append(slices.Clone(modes), dataMode)...)), "With no-termination, teardown leaves the grain standing.").
+		guards("no-termination", "prevent-destroy", "prevent_destroy"),
 	read("version", optional(textShape), "Another place for the grain's tf-version.").only(moduleKinds...),
 	read("tf-version", optional(textShape), "Another place for the grain's tf-version.").only(moduleKinds...),
-	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").
-		only(append(slices.Clone(toolKinds), "shell")...),
+	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").only(runKinds...),
 	read("activities", activitiesSection.shape(), "A shell grain's commands.").only("shell").guards(),
 	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").only("shell"),
 
@@ -76,7 +80,7 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	foreign("values-files", anyShape, "Files of Helm values.", unsupportedKinds...),
 	foreign("built-in", anyShape, "Marks one of Torque's own playbooks.", unsupportedKinds...),
 	foreign("inventory-file", anyShape, "An Ansible inventory.", unsupportedKinds...),
-	foreign("on-destroy", anyShape, "The playbook to run at teardown.", unsupportedKinds...),
+	foreign("on-destroy", anyShape, "The playbook to run at teardown.", unsupportedKinds...).guards(),
 	foreign("region", anyShape, "The region of a CloudFormation, CDK or ARM stack.", unsupportedKinds...),
 	foreign("stack-name-prefix", anyShape, "The start of a CloudFormation stack's name.", unsupportedKinds...),
 	foreign("template-storage", anyShape, "The bucket for a large CloudFormation template.", unsupportedKinds...),
@@ -141,7 +145,7 @@ var activitiesSection = &section{id: "activities", name: "activities", home: "un
 	read("destroy", activitySection.shape(), "What runs at teardown.").guards(),
 }}
 
-var activitySection = &section{id: "activity", name: "an activity", home: "under deploy or destroy", keys: []key{
+var activitySection = &section{id: "activity", name: "an activity", home: "under deploy or destroy", closed: true, keys: []key{
 	read("commands", listOf(either(textShape, commandSection.shape())), "Commands to run in order, each in a shell of its own.").guards(),
 	read("continue-on-error", templated(boolShape), "With true, a command that fails does not stop those after it."),
 }}

@@ -81,7 +81,14 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{module("", "pre-tf-destroy: {}"), invalid, `belongs under scripts`},
 		{module("", "agent: {name: a}, host: {name: b}"), invalid, `"host" is an old spelling of "agent"`},
 		{withInputs("a: {sensitve: true}"), invalid, `did you mean "sensitive"?`},
+		{module("enabled: false,", ""), invalid, `did you mean "when"?`},
+		{module("for_each: [a],", ""), invalid, `did you mean "matrix"?`},
+		{module("", "requires-approval: true"), invalid, `did you mean "approvals", which belongs beside kind`},
+		{module("", "no-termination: true"), invalid, `did you mean "mode"?`},
+		{withGrain("{kind: shell, spec: {activities: {deploy: {commands: [a]}, destroy: {command: b}}}}"), invalid, `"command" belongs in an item of commands`},
+		{withGrain("{kind: shell, destroy: {commands: [b]}, spec: {activities: {deploy: {commands: [a]}}}}"), invalid, `"destroy" belongs under activities`},
 
+		{withGrain("{kind: shell, spec: {activities: {deploy: {commands: [a]}}, on-destroy: {commands: [b]}}}"), refused, `"on-destroy"`},
 		{withGrain("{kind: helm, spec: {source: {path: a}}}"), refused, `"helm"`},
 		{withGrain("{kind: kubernetes, spec: {sources: [{path: a}]}}"), refused, `"kubernetes"`},
 		{withGrain("{kind: ansible, spec: {inventory-file: {all: {}}}}"), refused, `"ansible"`},
@@ -97,6 +104,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{module("", "tags: {auto-tag: true}"), launches, `"tags", so it has no effect`},
 		{module("", "agent: {kubernetes: {pod-labels: [{a: b}]}}"), launches, `"kubernetes", so it has no effect`},
 		{module("", "files: [{path: a}]"), launches, `"files" means nothing for grains of kind "terraform"`},
+		{withGrain("{kind: blueprint, timeout: 1m, spec: {source: {path: a}}}"), launches, `"timeout" means nothing for grains of kind "blueprint"`},
 	} {
 		b, diagnostics := blueprint.Parse("b.yaml", []byte(c.source))
 		outcome := launches
