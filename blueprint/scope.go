@@ -3,6 +3,7 @@ package blueprint
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/torq-env/torq/blueprint/internal/template"
@@ -66,13 +67,18 @@ func byInstance(name string, instances map[string]GrainScope) template.Entry {
 	owner := fmt.Sprintf(" of grain %q", name)
 	entry := table("instance or output", owner, entries)
 	entry.Table.Aside = func(output string) (template.Entry, bool) {
-		values := map[string]Value{}
+		values, lacking := map[string]Value{}, []string{}
 		for key, instance := range instances {
-			value, ok := instance.Outputs[output]
-			if !ok {
-				return template.Entry{}, false
+			if value, ok := instance.Outputs[output]; ok {
+				values[key] = value
+			} else {
+				lacking = append(lacking, key)
 			}
-			values[key] = value
+		}
+		if len(lacking) > 0 {
+			// Where only some lack it, the name is no slip: they skipped the grain that gives it.
+			return template.Entry{Absent: fmt.Sprintf("%s[%s] has no output %q, which other instances have; read those by their keys",
+				name, slices.Min(lacking), output)}, len(values) > 0
 		}
 		return valueTable("instance", owner, values), true
 	}
