@@ -38,7 +38,7 @@ func (p *parser) link(b *Blueprint) {
 		}
 		g.spec.dependsOn, g.spec.texts = nil, nil // they would keep the parser alive
 	}
-	p.checkCycles(l.grainNames, graph)
+	l.checkCycles(graph)
 }
 
 // referenceEdges lists the grains that texts refer to, in file order.
@@ -57,17 +57,17 @@ func referenceEdges(texts []*text) []edge {
 }
 
 // checkCycles walks depth first, and reports each edge that leads back into the current path.
-func (p *parser) checkCycles(names []string, graph map[string][]edge) {
+func (l *linker) checkCycles(graph map[string][]edge) {
 	var path []edge // path[i] leaves from[i]
 	var from []string
 	onPath, done := map[string]int{}, map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
-		if done[name] || p.full() {
+		if done[name] || l.full() {
 			return
 		}
 		if start, ok := onPath[name]; ok {
-			p.errorf(path[start].place(), "dependency cycle: %s -> %s", strings.Join(from[start:], " -> "), name)
+			l.errorf(path[start].place(), "dependency cycle: %s -> %s%s", strings.Join(from[start:], " -> "), name, l.cycleHint(from[start:]))
 			return
 		}
 		depth := len(path)
@@ -80,7 +80,14 @@ func (p *parser) checkCycles(names []string, graph map[string][]edge) {
 		delete(onPath, name)
 		done[name] = true
 	}
-	for _, name := range names {
+	for _, name := range l.grainNames {
 		visit(name)
 	}
+}
+
+func (l *linker) cycleHint(cycle []string) string {
+	if len(cycle) == 1 && l.grains[cycle[0]].spec.shell != nil {
+		return "; a shell grain reads its own outputs as shell variables, as in $NAME, in its destroy commands too"
+	}
+	return ""
 }

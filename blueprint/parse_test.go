@@ -234,6 +234,8 @@ var mistakes = []struct{ source, want string }{
 	{withValue("<< toJson $ >>"), "15:13: cannot tell which grains"},
 	{withValue("<< $g := .inputs >><< $g = .grains >><< $g.db >>"), "15:32: cannot tell which grains"},
 	{withValue("<< .grains.app.outputs.x >>"), "15:24: dependency cycle: app -> app"},
+	{withGrain("{kind: shell, spec: {activities: {deploy: {commands: [{name: a, command: b, outputs: [c]}, 'echo << .grains.a.outputs.c >>']}}}}"),
+		"3:114: dependency cycle: a -> a; a shell grain reads its own outputs as shell variables"},
 	{strings.Replace(withValue("<< .grains.db.outputs.x >>"), "db: {", "db: {depends-on: [vpc, app], ", 1), "9:26: dependency cycle: db -> app -> db"},
 }
 
