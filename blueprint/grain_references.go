@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
@@ -118,14 +117,10 @@ func (l *linker) checkOutput(g *Grain, ref *reference) {
 	switch listed := g.spec.outputs; {
 	case at == nil || offers.listed[name] || ref.Optional && g.spec.shell != nil:
 	case g.spec.shell != nil:
-		l.errorf(at(), "unknown output %q of grain %q%s", name, g.Name, suggest.HintOrList(name, offers.outputs))
+		l.errorf(at(), "unknown output %q of grain %q%s", name, g.Name, l.hint(name, offers.outputs, "known:"))
 	case l.enough(SeverityWarning):
 	case len(listed) > 0:
-		hint := suggest.Hint(name, listed)
-		if hint == "" {
-			hint = " (it lists " + suggest.List(listed) + ")"
-		}
-		l.warnf(at(), "grain %q does not list the output %q%s", g.Name, name, hint)
+		l.warnf(at(), "grain %q does not list the output %q%s", g.Name, name, l.hint(name, listed, "it lists"))
 	case strings.HasPrefix(ref.text.node.Text[ref.Offset:], "{"):
 		// Torque reads listed outputs alone, so in its dialect a missing list is a mistake.
 		l.warnf(at(), "grain %q does not list the output %q, or any other, under spec.outputs", g.Name, name)

@@ -1,6 +1,7 @@
 package blueprint_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -57,6 +58,34 @@ func TestTheLimitsCanBeReached(t *testing.T) {
 		if got, err := renderValue(t, template); err != nil || string(got.JSON) != want {
 			t.Errorf("%s gave %s, %v; want %s", template, got.JSON, err, want)
 		}
+	}
+}
+
+// manySlips has 25,000 inputs, and 8,000 references that each miss one by a letter.
+func manySlips() []byte {
+	text := []byte("spec_version: 2\ninputs:\n")
+	for i := range 25_000 {
+		text = fmt.Appendf(text, "  input%05d:\n", i)
+	}
+	text = append(text, "grains:\n  a:\n    kind: terraform\n    spec:\n      source: {path: a}\n      inputs:\n"...)
+	for i := range 8000 {
+		text = fmt.Appendf(text, "        - v%d: << .inputs.inpux%05[1]d >>\n", i)
+	}
+	return text
+}
+
+func TestTheSearchForSuggestionsIsBounded(t *testing.T) {
+	_, diagnostics := blueprint.Parse("b.yaml", manySlips())
+	first, late := diagnostics[0].Message, diagnostics[100].Message
+	if !strings.Contains(first, `did you mean "input00000"?`) || !strings.Contains(late, `"inpux00100" (known: input00000,`) {
+		t.Errorf("got %q and %q", first, late)
+	}
+}
+
+func BenchmarkManySlips(b *testing.B) {
+	text := manySlips()
+	for b.Loop() {
+		blueprint.Parse("b.yaml", text)
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
+// maxComparisons bounds the search for suggestions in one file, which grows as mistakes times names.
+const maxComparisons = 250_000
+
 // linker checks references against what the blueprint declares.
 type linker struct {
 	*parser
@@ -16,6 +19,7 @@ type linker struct {
 	grains                            map[string]*Grain
 	rootNames, inputNames, grainNames []string
 	offers                            map[string]offers // by grain
+	comparisons                       int
 }
 
 func newLinker(p *parser, b *Blueprint) *linker {
@@ -35,8 +39,21 @@ func newLinker(p *parser, b *Blueprint) *linker {
 
 func (l *linker) unknown(place func() document.Place, noun, name string, known []string) {
 	if !l.full() {
-		l.errorf(place(), "unknown %s %q%s", noun, name, suggest.HintOrList(name, known))
+		l.errorf(place(), "unknown %s %q%s", noun, name, l.hint(name, known, "known:"))
 	}
+}
+
+// hint ends a message with the nearest known name, or else with those there are.
+func (l *linker) hint(name string, known []string, lead string) string {
+	if len(known) == 0 {
+		return " (" + suggest.Existing(nil) + ")"
+	}
+	if l.comparisons += len(known); l.comparisons <= maxComparisons {
+		if hint := suggest.Hint(name, known); hint != "" {
+			return hint
+		}
+	}
+	return " (" + lead + " " + suggest.List(known) + ")"
 }
 
 func (l *linker) checkReference(t *text, ref template.Reference) {
