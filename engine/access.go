@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,10 +59,7 @@ func (c Caller) Role() Role {
 func (c Caller) Need(role Role) error { return c.needTo("this", role) }
 
 func (c Caller) needTo(what string, role Role) error {
-	has, where := c.Role(), fmt.Sprintf("the space %q", c.Space)
-	if c.Space == AllSpaces {
-		where = "all spaces"
-	}
+	has, where := c.Role(), describeSpace(c.Space)
 	switch {
 	case has.Includes(role):
 		return nil
@@ -71,6 +67,13 @@ func (c Caller) needTo(what string, role Role) error {
 		return failure(ErrForbidden, "%s needs the role %s in %s, where %s has none; check --space, or ask an admin", what, role, where, c.Name)
 	}
 	return failure(ErrForbidden, "%s needs the role %s in %s, where %s has the role %s; ask an admin", what, role, where, c.Name, has)
+}
+
+func describeSpace(space string) string {
+	if space == AllSpaces {
+		return "all spaces"
+	}
+	return fmt.Sprintf("the space %q", space)
 }
 
 // needOwnerOr passes the environment's owner if they are a member, and anybody who has the role.
@@ -90,7 +93,7 @@ func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller
 			return failure(ErrUnknownCaller, "the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
 		case err != nil:
 			return err
-		case !token.ExpiresAt.IsZero() && !e.now().Before(token.ExpiresAt):
+		case e.hasExpired(token):
 			return failure(ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one", token.ExpiresAt.Format(time.RFC3339))
 		case token.Role != "":
 			caller = Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}
@@ -113,24 +116,9 @@ func highestRoles(grants []store.Grant) map[string]Role {
 	return highest
 }
 
-// newSecret makes a token. Its prefix lets scanners of leaked secrets find it.
-func newSecret() string { return "torq_" + rand.Text() }
-
-// adminName is who acts with the token in server.json.
-const adminName = "admin"
-
-// AdminToken is an admin of all spaces. It is the same on every start, until it is revoked.
-func (e *Engine) AdminToken() string { return e.adminToken }
-
-func (e *Engine) ensureAdminToken(tx *store.Tx) (err error) {
-	const setting = "admin token"
-	if e.adminToken, err = tx.Setting(setting, ""); err != nil {
-		return err
+func checkRole(role Role) error {
+	if slices.Contains(roles, role) {
+		return nil
 	}
-	if _, err := tx.TokenBySecret(e.adminToken); !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	e.adminToken = newSecret()
-	token := store.Token{Name: adminName, Space: AllSpaces, Role: string(Admin), CreatedAt: e.now()}
-	return errors.Join(tx.SetSetting(setting, e.adminToken), tx.AddToken(token, e.adminToken))
+	return badField("role", "%q is no role; there are viewer, member, developer and admin", role)
 }

@@ -2,9 +2,6 @@ package engine_test
 
 import (
 	"bytes"
-	"database/sql"
-	"errors"
-	"path/filepath"
 	"testing"
 
 	"github.com/torq-env/torq/engine"
@@ -98,10 +95,7 @@ func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
 func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	// No command makes a space yet.
-	db, err := sql.Open("sqlite3", filepath.Join(s.dir, "torq.db"))
-	check(t, err)
-	check(t, errors.Join(errOf(db.ExecContext(t.Context(), `INSERT INTO spaces (name) VALUES ('team')`)), db.Close()))
+	check(t, s.CreateSpace(t.Context(), alice, "team"))
 	holder, bob := s.deployToBucket(), as("bob", engine.Admin).In("team")
 	digest, archive := pack(t, "module/main.tf")
 	check(t, s.AddSnapshot(t.Context(), bob, digest, bytes.NewReader(archive)))

@@ -33,3 +33,18 @@ func (t *Tx) TokenBySecret(secret string) (Token, error) {
 	row, err := get[tokenRow](t, selectToken+`WHERE hash = ?`, hash(secret))
 	return row.token(), err
 }
+
+// Tokens lists the tokens that have a role, in every space.
+func (t *Tx) Tokens() ([]Token, error) {
+	rows, err := all[tokenRow](t, selectToken+`WHERE role <> '' ORDER BY space, name`)
+	tokens := make([]Token, len(rows))
+	for i, row := range rows {
+		tokens[i] = row.token()
+	}
+	return tokens, err
+}
+
+// RemoveToken removes a token that has a role, if it is there.
+func (t *Tx) RemoveToken(space, name string) error {
+	return t.exec(`DELETE FROM tokens WHERE role <> '' AND space = ? AND name = ?`, space, name)
+}

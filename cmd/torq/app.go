@@ -40,6 +40,7 @@ func (a *app) root() *cobra.Command {
   torq env start samples/blueprints/hello.yaml
   torq env list`,
 		a.envCommand(), a.blueprintCommand(), a.serverCommand(), a.toolCommand(), a.versionCommand(),
+		a.spaceCommand(), a.tokenCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.begun = true }

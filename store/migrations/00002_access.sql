@@ -36,6 +36,23 @@ CREATE TABLE tokens (
 );
 CREATE UNIQUE INDEX tokens_name ON tokens (space, name) WHERE role <> '';
 
+-- Recent sign-ins that failed, or are being checked. The name is hashed, as it may be a misplaced password.
+CREATE TABLE sign_in_attempts (
+    name_hash TEXT NOT NULL,
+    address   TEXT NOT NULL,
+    at        BIGINT NOT NULL
+);
+CREATE INDEX sign_in_attempts_name ON sign_in_attempts (name_hash, at);
+CREATE INDEX sign_in_attempts_address ON sign_in_attempts (address, at);
+CREATE INDEX sign_in_attempts_age ON sign_in_attempts (at);
+
+-- Where users have signed in from.
+CREATE TABLE known_addresses (
+    user_name TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    address   TEXT NOT NULL,
+    PRIMARY KEY (user_name, address)
+);
+
 CREATE TABLE audit (
     id             TEXT PRIMARY KEY,
     -- Orders the entries of one millisecond.
@@ -46,7 +63,9 @@ CREATE TABLE audit (
     action         TEXT NOT NULL,
     target         TEXT NOT NULL,
     environment_id TEXT NOT NULL,
-    detail         TEXT NOT NULL
+    detail         TEXT NOT NULL,
+    -- Hides it from a later space of the same name.
+    space_removed  BOOLEAN NOT NULL DEFAULT FALSE
 );
 CREATE INDEX audit_age ON audit (at, seq, id);
 CREATE INDEX audit_space ON audit (space, at, seq, id);

@@ -1,0 +1,73 @@
+package client
+
+import (
+	"context"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+// Space is the name of the space that the client works in.
+func (c *Client) Space() string { return c.space }
+
+// Spaces lists those where the caller has a role.
+func (c *Client) Spaces(ctx context.Context) ([]wire.Space, error) {
+	list, err := decode[wire.SpaceList](c.raw.ListSpaces(ctx))
+	return list.Items, err
+}
+
+// CreateSpace makes an empty space.
+func (c *Client) CreateSpace(ctx context.Context, name string) (wire.Space, error) {
+	return decode[wire.Space](c.raw.CreateSpace(ctx, wire.SpaceRequest{Name: name}))
+}
+
+// RemoveSpace removes a space that has no live environment, with all that it holds.
+func (c *Client) RemoveSpace(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RemoveSpace(ctx, name))
+	return err
+}
+
+// Grants lists the users and groups that were given a role in the space.
+func (c *Client) Grants(ctx context.Context) ([]wire.Grant, error) {
+	list, err := decode[wire.GrantList](c.raw.ListGrants(ctx, c.space))
+	return list.Items, err
+}
+
+// SetGrant gives a user or a group a role in the space, or with none takes it away.
+func (c *Client) SetGrant(ctx context.Context, grant wire.Grant) error {
+	_, err := decode[struct{}](c.raw.SetGrant(ctx, c.space, grant))
+	return err
+}
+
+// Tokens lists those that hold in the space, and that the caller may revoke.
+func (c *Client) Tokens(ctx context.Context) ([]wire.Token, error) {
+	list, err := decode[wire.TokenList](c.raw.ListTokens(ctx, c.space))
+	return list.Items, err
+}
+
+// AccountTokens lists the tokens of every space, and those for all spaces.
+func (c *Client) AccountTokens(ctx context.Context) ([]wire.Token, error) {
+	list, err := decode[wire.TokenList](c.raw.ListAccountTokens(ctx))
+	return list.Items, err
+}
+
+// CreateToken makes a token with a role in the space.
+func (c *Client) CreateToken(ctx context.Context, request wire.TokenRequest) (wire.NewToken, error) {
+	return decode[wire.NewToken](c.raw.CreateToken(ctx, c.space, request))
+}
+
+// CreateAccountToken makes a token with a role in all spaces.
+func (c *Client) CreateAccountToken(ctx context.Context, request wire.TokenRequest) (wire.NewToken, error) {
+	return decode[wire.NewToken](c.raw.CreateAccountToken(ctx, request))
+}
+
+// RevokeToken revokes one of those that Tokens lists.
+func (c *Client) RevokeToken(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RevokeToken(ctx, c.space, name))
+	return err
+}
+
+// RevokeAccountToken revokes a token for all spaces.
+func (c *Client) RevokeAccountToken(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RevokeAccountToken(ctx, name))
+	return err
+}

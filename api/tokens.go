@@ -1,0 +1,55 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListTokens(c echo.Context, space string) error {
+	return answer(c, http.StatusOK, wireTokens)(h.engine.Tokens(c.Request().Context(), caller(c, space)))
+}
+
+func (h *handlers) CreateToken(c echo.Context, space string) error {
+	request, err := readBody[wire.TokenRequest](c)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusCreated, wireNewToken)(h.engine.CreateToken(c.Request().Context(), caller(c, space), engine.TokenRequest{
+		Name: request.Name, Role: engine.Role(request.Role), Duration: request.Duration, NoExpiry: request.NoExpiry,
+	}))
+}
+
+func (h *handlers) RevokeToken(c echo.Context, space, name string) error {
+	err := h.engine.RevokeToken(c.Request().Context(), caller(c, space), name)
+	if err == nil && name == engine.AdminName && h.process.Local {
+		// No command could reach it any more. The next one starts it again, which makes a new token.
+		h.process.Stop()
+	}
+	return done(c, err)
+}
+
+func (h *handlers) ListAccountTokens(c echo.Context) error { return h.ListTokens(c, engine.AllSpaces) }
+
+func (h *handlers) CreateAccountToken(c echo.Context) error {
+	return h.CreateToken(c, engine.AllSpaces)
+}
+
+func (h *handlers) RevokeAccountToken(c echo.Context, name string) error {
+	return h.RevokeToken(c, engine.AllSpaces, name)
+}
+
+func wireTokens(tokens []engine.Token) wire.TokenList {
+	return wire.TokenList{Items: convertAll(tokens, func(t engine.Token) wire.Token {
+		return wire.Token{
+			Name: t.Name, Role: wire.Role(t.Role), Space: t.Space, CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: timeOrNull(t.ExpiresAt),
+		}
+	})}
+}
+
+func wireNewToken(token engine.NewToken) wire.NewToken {
+	return wire.NewToken{Name: token.Name, Token: token.Secret, ExpiresAt: timeOrNull(token.ExpiresAt)}
+}

@@ -1,0 +1,70 @@
+package view
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+const allSpaces = "*"
+
+// SpaceName is a space as a sentence has it.
+func SpaceName(space string) string {
+	if space == allSpaces {
+		return "all spaces"
+	}
+	return "the space " + Plain(space)
+}
+
+// TokenExpiry says when a token stops working.
+func TokenExpiry(at *time.Time, now time.Time) string {
+	switch {
+	case at == nil:
+		return "never"
+	case at.After(now):
+		return "in " + Span(at.Sub(now))
+	}
+	return red.Render(Span(now.Sub(*at)) + " ago")
+}
+
+// Tokens writes a table of them.
+func Tokens(w io.Writer, tokens []wire.Token, now time.Time) {
+	rows := [][]string{Header("NAME", "ROLE", "SPACE", "MADE BY", "EXPIRES")}
+	for _, token := range tokens {
+		if token.Space == allSpaces {
+			token.Space = "(all)"
+		}
+		rows = append(rows, []string{
+			Plain(token.Name), Plain(string(token.Role)), Plain(token.Space), cmp.Or(Plain(token.CreatedBy), "(server.json)"), TokenExpiry(token.ExpiresAt, now),
+		})
+	}
+	Table(w, "", rows)
+}
+
+// Spaces writes a table of them, and marks the current one.
+func Spaces(w io.Writer, spaces []wire.Space, current string) {
+	rows := [][]string{Header("NAME", "YOUR ROLE", "")}
+	for _, space := range spaces {
+		mark := ""
+		if space.Name == current {
+			mark = faint.Render("(current)")
+		}
+		rows = append(rows, []string{Plain(space.Name), Plain(string(space.Role)), mark})
+	}
+	Table(w, "", rows)
+}
+
+// Grants writes a table of them.
+func Grants(w io.Writer, grants []wire.Grant) {
+	rows := [][]string{Header("NAME", "KIND", "ROLE")}
+	for _, grant := range grants {
+		kind := "user"
+		if grant.Group != "" {
+			kind = "group"
+		}
+		rows = append(rows, []string{Plain(grant.User + grant.Group), kind, Plain(grant.Role)})
+	}
+	Table(w, "", rows)
+}

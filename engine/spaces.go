@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/store"
+)
+
+const defaultSpace = "default"
+
+var spaceName = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
+
+// Space is a space, and the caller's role there.
+type Space struct {
+	Name string
+	Role Role
+}
+
+// Spaces lists those where the caller has a role.
+func (e *Engine) Spaces(ctx context.Context, caller Caller) (spaces []Space, err error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) error {
+		names, err := tx.Spaces()
+		for _, name := range names {
+			if role := caller.In(name).Role(); role != "" {
+				spaces = append(spaces, Space{name, role})
+			}
+		}
+		return err
+	})
+	return spaces, err
+}
+
+// CreateSpace needs an admin of all spaces.
+func (e *Engine) CreateSpace(ctx context.Context, caller Caller, name string) error {
+	return e.administer(ctx, caller.In(AllSpaces), deed{action: "space_created", target: name}, func(tx *store.Tx) error {
+		if !spaceName.MatchString(name) {
+			return badField("name", "%q cannot be the name of a space; use up to 63 lower-case letters, digits, - and _, with a letter or digit at each end", name)
+		}
+		if exists, err := tx.HasSpace(name); exists || err != nil {
+			return cmp.Or(err, failure(ErrRefused, "there is a space %q already", name))
+		}
+		return tx.AddSpace(name)
+	})
+}
+
+// RemoveSpace removes a space and all that it holds. It needs an admin of all spaces.
+func (e *Engine) RemoveSpace(ctx context.Context, caller Caller, name string) error {
+	var repositories []store.Repository
+	err := e.administer(ctx, caller.In(AllSpaces), deed{action: "space_removed", target: name}, func(tx *store.Tx) (err error) {
+		if err := checkRemovable(tx, name); err != nil {
+			return err
+		}
+		if repositories, err = tx.Repositories(name); err != nil {
+			return err
+		}
+		return tx.RemoveSpace(name)
+	})
+	if err != nil {
+		return err
+	}
+	for _, repository := range repositories {
+		// What a sync under way leaves is pruned later.
+		_ = os.RemoveAll(filepath.Join(e.config.Mirrors, repository.ID))
+	}
+	return nil
+}
+
+func checkRemovable(tx *store.Tx, name string) error {
+	exists, existsErr := tx.HasSpace(name)
+	live, err := tx.LiveNames(name)
+	const named = 5
+	switch err = errors.Join(existsErr, err); {
+	case err != nil:
+		return err
+	case !exists:
+		return failure(ErrNotFound, "there is no space %q; `torq space list` shows those there are", name)
+	case name == defaultSpace:
+		return failure(ErrRefused, "the space %q cannot be removed: commands work in it unless they are told another", name)
+	case len(live) > named:
+		live = append(live[:named], "and more")
+	case len(live) == 0:
+		return nil
+	}
+	return failure(ErrRefused, "the space %q has live environments (%s); end them first", name, strings.Join(live, ", "))
+}
+
+// Grant is the role of a user, or of a group, in the caller's space.
+type Grant struct {
+	User, Group string
+	Role        Role
+}
+
+// Grants lists the users and groups that were given a role in the caller's space.
+func (e *Engine) Grants(ctx context.Context, caller Caller) ([]Grant, error) {
+	stored, err := look(ctx, e, caller, Admin, func(tx *store.Tx) ([]store.Grant, error) { return tx.Grants(caller.Space) })
+	grants := make([]Grant, len(stored))
+	for i, grant := range stored {
+		grants[i] = Grant{grant.User, grant.Group, Role(grant.Role)}
+	}
+	return grants, err
+}
+
+// SetGrant replaces a role, or with none takes it away.
+func (e *Engine) SetGrant(ctx context.Context, caller Caller, grant Grant) error {
+	did := deed{"role_granted", grant.User, string(grant.Role)}
+	if grant.Group != "" {
+		did.target = "group " + grant.Group
+	}
+	if grant.Role == "" {
+		did.action = "role_revoked"
+	}
+	return e.administer(ctx, caller, did, func(tx *store.Tx) error {
+		if err := checkGrant(tx, caller.Space, grant); err != nil {
+			return err
+		}
+		return tx.SetGrant(store.Grant{User: grant.User, Group: grant.Group, Space: caller.Space, Role: string(grant.Role)})
+	})
+}
+
+func checkGrant(tx *store.Tx, space string, grant Grant) error {
+	switch {
+	case (grant.User == "") == (grant.Group == ""):
+		return badField("user", "name a user or a group, and not both")
+	case grant.Role != "" && grant.Group != "":
+		return errors.Join(checkRole(grant.Role), inField("group", checkItemName("a group", grant.Group)))
+	case grant.Role != "":
+		_, err := findUser(tx, grant.User)
+		return cmp.Or(checkRole(grant.Role), err)
+	}
+	// To take away nothing would hide a misspelt name, or a role that comes from elsewhere.
+	given, err := tx.Grants(space)
+	if err == nil && !slices.ContainsFunc(given, func(g store.Grant) bool { return g.User == grant.User && g.Group == grant.Group }) {
+		return failure(ErrNotFound, "%q was given no role in %s; `torq space members` shows who was", grant.User+grant.Group, describeSpace(space))
+	}
+	return err
+}
+
+func findUser(tx *store.Tx, name string) (store.User, error) {
+	user, err := tx.User(name)
+	if errors.Is(err, store.ErrNotFound) {
+		err = failure(ErrNotFound, "there is no user %q; `torq user list` shows those there are", name)
+	}
+	return user, err
+}
