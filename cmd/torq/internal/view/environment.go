@@ -112,7 +112,7 @@ func results(w io.Writer, env wire.Environment) {
 	section(w, "Outputs", env.Outputs)
 	if text := strings.TrimSpace(env.Instructions); text != "" {
 		heading(w, "Instructions")
-		fmt.Fprintln(w, indented(text, "  "))
+		fmt.Fprintln(w, indented(text))
 	}
 }
 
@@ -132,7 +132,7 @@ func troubles(w io.Writer, env wire.Environment) {
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
 		if g.Status == wire.GrainFailed && env.Status != wire.Ended || g.Status == wire.GrainLost {
-			fmt.Fprintf(w, "\n%s\n%s\n", red.Bold(true).Render(Plain(name)+" "+string(g.Status)), indented(g.Reason, "  "))
+			fmt.Fprintf(w, "\n%s\n%s\n", red.Bold(true).Render(Plain(name)+" "+string(g.Status)), indented(g.Reason))
 		}
 		for _, warning := range g.Warnings {
 			fmt.Fprintln(w)
@@ -141,9 +141,9 @@ func troubles(w io.Writer, env wire.Environment) {
 		if over && len(g.Resources) > 0 && g.Status != wire.GrainDestroyed {
 			heading(w, "Still standing in "+Plain(name))
 			if env.Status == wire.Ended || g.Status != wire.GrainFailed {
-				fmt.Fprintln(w, faint.Render(indented(g.Reason, "  ")))
+				fmt.Fprintln(w, faint.Render(indented(g.Reason)))
 			}
-			fmt.Fprintln(w, indented(strings.Join(g.Resources, "\n"), "  "))
+			fmt.Fprintln(w, indented(strings.Join(g.Resources, "\n")))
 		}
 	}
 }

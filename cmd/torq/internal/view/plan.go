@@ -17,7 +17,7 @@ var actionStyles = map[string]lipgloss.Style{
 // PlanSummary writes what a plan does, a line for each resource and the most harmful first.
 func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
 	if plan.BeforeStart {
-		fmt.Fprintf(w, "%s\n%s\n", bold.Render("Approval to start "+Plain(grain)), indented(strings.TrimSpace(plan.Text), "  "))
+		fmt.Fprintf(w, "%s\n%s\n", bold.Render("Approval to start "+Plain(grain)), indented(strings.TrimSpace(plan.Text)))
 		fmt.Fprintln(w, faint.Render("Digest: "+Plain(plan.Digest)))
 		return
 	}

@@ -95,7 +95,8 @@ func Header(names ...string) []string {
 
 func heading(w io.Writer, title string) { fmt.Fprintf(w, "\n%s\n", bold.Render(title)) }
 
-func indented(text, indent string) string {
+func indented(text string) string {
+	const indent = "  "
 	lines := strings.Split(strings.TrimRight(Plain(text), "\n"), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimRight(indent+line, " ")
