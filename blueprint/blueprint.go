@@ -35,6 +35,7 @@ type Blueprint struct {
 	// A blueprint that has any is valid, but must not be launched.
 	Unsupported Diagnostics
 
+	parameters   []string
 	labels       []label
 	instructions instructions
 	invalid      bool
@@ -74,6 +75,8 @@ type Scope struct {
 	Grains         map[string]GrainScope
 	// Matrix holds the values of one [Instance].
 	Matrix map[string]Value
+	// OnParam, if set, is told of each parameter that a template reads.
+	OnParam func(name string) `json:"-"`
 
 	EnvID, EnvironmentName, BlueprintName, SpaceName, OwnerEmail, AccountName string
 }

@@ -117,6 +117,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.checkExpandedSize(b)
 	p.checkDialect()
 	p.link(b)
+	b.parameters = namedParameters(slices.DeleteFunc(slices.Clone(p.texts), func(t *text) bool { return p.unused[t] })...)
 }
 
 // templateBytes adds up the scalars that may be templates.

@@ -17,9 +17,11 @@ func (s Scope) table(grainNames []string) *template.Table {
 			grains.Entries[name] = g.entry(name)
 		}
 	}
+	params := valueTable("parameter", "", s.Params)
+	params.Table.OnRead, params.Table.Mend = s.OnParam, "; `torq param set` adds one"
 	root := &template.Table{Noun: "name", Entries: map[string]template.Entry{
 		"inputs":          valueTable("input", "", s.Inputs),
-		"params":          valueTable("parameter", "", s.Params),
+		"params":          params,
 		"grains":          {Table: grains},
 		"envId":           {JSON: template.Quote(s.EnvID)},
 		"environmentName": {JSON: template.Quote(s.EnvironmentName)},

@@ -18,6 +18,8 @@ type facts struct {
 	instances map[string]store.Instance
 	// nestings holds the configuration of each nested blueprint that has been rendered.
 	nestings map[string]configuration
+	// read has the last that the environment saw of each parameter and credential.
+	read store.Readings
 }
 
 func readFacts(tx *store.Tx, id string) (f facts, err error) {
@@ -27,6 +29,10 @@ func readFacts(tx *store.Tx, id string) (f facts, err error) {
 	if f.revision, err = tx.Revision(f.env); err != nil {
 		return f, err
 	}
+	if f.read, err = tx.Readings(id); err != nil {
+		return f, err
+	}
+	f.read = f.revision.Read.With(f.read)
 	instances, err := tx.Instances(id)
 	if err != nil {
 		return f, err
@@ -45,9 +51,13 @@ func readFacts(tx *store.Tx, id string) (f facts, err error) {
 	return f, nil
 }
 
-// secrets lists the sensitive inputs of the environment and its nested blueprints, and its grains' sensitive outputs.
+// secrets lists the sensitive inputs of the environment and its nested blueprints, its grains' sensitive
+// outputs, and every value that it has read of a sensitive parameter.
 func (f facts) secrets() []json.RawMessage {
 	secrets := sensitiveValues(f.revision.Inputs)
+	for _, secret := range f.read.Secrets {
+		secrets = append(secrets, textValue(secret, true).JSON)
+	}
 	for _, in := range f.env.State.Instances {
 		secrets = append(secrets, sensitiveValues(f.nestings[in.Name].spec.Inputs)...)
 		secrets = append(secrets, sensitiveValues(outputValues(f.instances[in.Name].Outputs))...)

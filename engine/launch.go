@@ -125,6 +125,7 @@ func (e *Engine) begin(ctx context.Context, caller Caller, launch Launch) (d *dr
 		},
 	}
 	d.env.LaunchKey, d.revision.Request = launch.fingerprint(caller)
+	d.revision.AsCatalogued = launch.File+launch.Branch+launch.Commit+launch.Agent == "" && len(launch.Snapshots)+len(launch.Shell) == 0
 	var found entry
 	if launch.File == "" {
 		if found, err = e.findEntry(ctx, caller, BlueprintRef{launch.Blueprint, launch.Repository, launch.Branch, launch.Commit}); err != nil {
@@ -171,7 +172,7 @@ func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *
 	}
 	d.env.Name = cmp.Or(d.env.Name, defaultName(launch.Blueprint, d.env.ID))
 
-	top, err := e.topLevel(&d.env, d.revision, in)
+	top, err := e.topLevel(&d.env, d.revision, newReader(in, store.Readings{}, sensitiveValues(d.revision.Inputs)))
 	if err != nil {
 		return err
 	}
@@ -184,8 +185,9 @@ func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *
 	}
 	d.revision.Labels, err = top.file.RenderLabels(top.scope)
 	if err := errors.Join(layoutErr, err); err != nil {
-		return failure(ErrInvalid, "%s", newMask(sensitiveValues(d.revision.Inputs)).Hide(err.Error()))
+		return failure(ErrInvalid, "%s", top.space.secrets.Hide(err.Error()))
 	}
+	d.revision.Read = top.space.read
 	return nil
 }
 

@@ -22,7 +22,7 @@ type level struct {
 	engine   *Engine
 	revision store.Revision
 	file     *blueprintFile
-	space    space
+	space    *reader
 	// home is the blueprint's own repository.
 	home store.Pin
 	// fetch adds to the revision's pins. Only a launch has it.
@@ -34,12 +34,16 @@ type level struct {
 	inherited configuration
 }
 
-func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in space) (*level, error) {
+func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *reader) (*level, error) {
 	file, err := e.parse(revision.File, revision.Source)
+	if err != nil {
+		return nil, err
+	}
+	in.noteBlueprint(file.Blueprint)
 	return &level{engine: e, revision: revision, file: file, space: in, home: revision.Home, scope: blueprint.Scope{
-		Inputs: convertValues[blueprint.Value](revision.Inputs),
-		EnvID:  env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
-	}}, err
+		Inputs: convertValues[blueprint.Value](revision.Inputs), Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter,
+		EnvID: env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
+	}}, nil
 }
 
 // inner returns the level of a nested blueprint, with the inputs that its configuration has.
@@ -48,6 +52,7 @@ func (l *level) inner(ctx context.Context, group string, nesting configuration) 
 	if err != nil {
 		return nil, err
 	}
+	l.space.noteBlueprint(file.Blueprint)
 	inner, from := *l, nesting.spec.Source
 	inner.file, inner.outer, inner.group, inner.inherited = file, l, group, nesting
 	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot}

@@ -15,7 +15,7 @@ import (
 type renderer struct {
 	facts
 	engine  *Engine
-	space   space
+	space   *reader
 	secrets *mask.Set
 	levels  map[string]*level
 }
@@ -27,16 +27,19 @@ type outcome func(event) error
 // the first stored rendering wins.
 func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
 	r := &renderer{engine: e, levels: map[string]*level{}}
+	var in space
 	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
 		if r.facts, err = readFacts(tx, id); err == nil {
-			r.space, err = e.readSpace(tx, r.env.Space)
+			in, err = e.readSpace(tx, r.env.Space)
 		}
 		return err
 	})
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
-	r.secrets = newMask(r.facts.secrets())
+	r.space = newReader(in, r.read, r.facts.secrets())
+	r.space.freeze(r.revision.Read)
+	r.secrets = r.space.secrets
 
 	starts, conclusions := r.each(ctx, asked.Render, r.start), r.each(ctx, asked.Conclude, r.conclude)
 	var results outcome
@@ -46,6 +49,9 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 	_, next, err := e.commit(ctx, byID(id), func(ev event) error {
 		if ev.env.Revision != r.env.Revision {
 			return nil
+		}
+		if err := r.space.keep(ev); err != nil {
+			return err
 		}
 		wanted := lifecycle.Decide(ev.env.State, ev.now)
 		if wanted.RenderOutputs && results != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
 
@@ -11,13 +12,28 @@ import (
 type space struct {
 	fleet        fleet
 	repositories []store.Repository
+	params       map[string]grain.Value
+	credentials  map[string]store.Credential
 }
 
 func (e *Engine) readSpace(tx *store.Tx, name string) (s space, err error) {
 	var fleetErr error
 	s.fleet, fleetErr = e.readFleet(tx, name)
 	s.repositories, err = tx.Repositories(name)
-	return s, errors.Join(fleetErr, err)
+	return s, errors.Join(fleetErr, err, s.readSecrets(tx, name))
+}
+
+func (s *space) readSecrets(tx *store.Tx, name string) error {
+	parameters, err := tx.Parameters(name)
+	if err != nil {
+		return err
+	}
+	s.params = make(map[string]grain.Value, len(parameters))
+	for _, parameter := range parameters {
+		s.params[parameter.Name] = textValue(parameter.Value, parameter.Sensitive)
+	}
+	s.credentials, err = tx.Credentials(name)
+	return err
 }
 
 func (s space) repository(name string) (store.Repository, bool) {

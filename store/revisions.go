@@ -25,6 +25,10 @@ type Revision struct {
 	// Lent are the credentials that sources lend to their modules, by repository, for when that is gone.
 	Lent       map[string]grain.GitAccess `json:"lent,omitempty"`
 	OwnerEmail string                     `json:"owner_email,omitempty"`
+	// Read is what the launch read of parameters and credentials.
+	Read Readings `json:"read,omitzero"`
+	// AsCatalogued is true if the launcher chose nothing of what runs, or where, beyond the inputs.
+	AsCatalogued bool `json:"as_catalogued,omitempty"`
 	// Request is a digest of a launch that had an idempotency key.
 	Request string            `json:"request,omitempty"`
 	Labels  map[string]string `json:"labels,omitempty"`

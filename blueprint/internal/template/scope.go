@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,6 +18,10 @@ type Table struct {
 	Entries map[string]Entry
 	// Aside, if set, finds further entries, which can be named but are no part of the whole.
 	Aside func(name string) (Entry, bool)
+	// OnRead, if set, is told of each entry whose value a rendering reads.
+	OnRead func(name string)
+	// Mend follows the error for an unknown entry.
+	Mend string
 }
 
 func (t *Table) find(name string) (Entry, bool) {
@@ -39,7 +44,7 @@ type Entry struct {
 // Unknown says that the table has no such entry, and what it does have.
 func (t *Table) Unknown(name string) string {
 	names := slices.Sorted(maps.Keys(t.Entries))
-	return fmt.Sprintf("unknown %s %q%s (%s)%s", t.Noun, name, t.Owner, suggest.Existing(names), suggest.Hint(name, names))
+	return fmt.Sprintf("unknown %s %q%s (%s)%s", t.Noun, name, t.Owner, suggest.Existing(names), cmp.Or(suggest.Hint(name, names), t.Mend))
 }
 
 // view is a Table as one rendering sees it. Entries are decoded when first read, which marks what
@@ -58,6 +63,9 @@ func (r *run) entry(v *view, name string) any {
 	entry, _ := v.table.find(name)
 	if entry.Absent != "" {
 		panic(&Problem{Offset: r.at, Message: entry.Absent, Absent: true})
+	}
+	if v.table.OnRead != nil {
+		v.table.OnRead(name)
 	}
 	var value any
 	if entry.Table != nil {

@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+// Parameters lists those that the space sees, the account's among them. Sensitive values are hidden.
+func (c *Client) Parameters(ctx context.Context) ([]wire.Parameter, error) {
+	list, err := decode[wire.ParameterList](c.raw.ListParameters(ctx, c.space))
+	return list.Items, err
+}
+
+// SetParameter adds or replaces a parameter of the space.
+func (c *Client) SetParameter(ctx context.Context, name string, request wire.ParameterRequest) (wire.Parameter, error) {
+	return decode[wire.Parameter](c.raw.SetParameter(ctx, c.space, name, request))
+}
+
+// RemoveParameter removes a parameter of the space.
+func (c *Client) RemoveParameter(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RemoveParameter(ctx, c.space, name))
+	return err
+}
+
+// AccountParameters lists those that all spaces see.
+func (c *Client) AccountParameters(ctx context.Context) ([]wire.Parameter, error) {
+	list, err := decode[wire.ParameterList](c.raw.ListAccountParameters(ctx))
+	return list.Items, err
+}
+
+// SetAccountParameter adds or replaces a parameter of the account.
+func (c *Client) SetAccountParameter(ctx context.Context, name string, request wire.ParameterRequest) (wire.Parameter, error) {
+	return decode[wire.Parameter](c.raw.SetAccountParameter(ctx, name, request))
+}
+
+// RemoveAccountParameter removes a parameter of the account.
+func (c *Client) RemoveAccountParameter(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RemoveAccountParameter(ctx, name))
+	return err
+}
+
+// Credentials lists the space's, without their values.
+func (c *Client) Credentials(ctx context.Context) ([]wire.Credential, error) {
+	list, err := decode[wire.CredentialList](c.raw.ListCredentials(ctx, c.space))
+	return list.Items, err
+}
+
+// SetCredential adds a credential, or replaces the whole of one.
+func (c *Client) SetCredential(ctx context.Context, name string, request wire.CredentialRequest) (wire.Credential, error) {
+	return decode[wire.Credential](c.raw.SetCredential(ctx, c.space, name, request))
+}
+
+// RemoveCredential removes a credential.
+func (c *Client) RemoveCredential(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RemoveCredential(ctx, c.space, name))
+	return err
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListParameters(c echo.Context, space string) error {
+	return answer(c, http.StatusOK, func(parameters []engine.Parameter) wire.ParameterList {
+		list := wire.ParameterList{Items: make([]wire.Parameter, len(parameters))}
+		for i, parameter := range parameters {
+			list.Items[i] = wireParameter(parameter)
+		}
+		return list
+	})(h.engine.Parameters(c.Request().Context(), caller(c, space)))
+}
+
+func (h *handlers) SetParameter(c echo.Context, space, name string) error {
+	// A request with no value must not blank a token.
+	body, err := readBody[struct {
+		wire.ParameterRequest
+		Value *string `json:"value"`
+	}](c)
+	if err != nil {
+		return err
+	} else if body.Value == nil {
+		return badField("value", `the field "value" is required`)
+	}
+	change := engine.ParameterChange{Name: name, Value: *body.Value, Sensitive: body.Sensitive, Description: body.Description}
+	return answer(c, http.StatusOK, wireParameter)(h.engine.SetParameter(c.Request().Context(), caller(c, space), change))
+}
+
+func (h *handlers) RemoveParameter(c echo.Context, space, name string) error {
+	return done(c, h.engine.RemoveParameter(c.Request().Context(), caller(c, space), name))
+}
+
+func (h *handlers) ListAccountParameters(c echo.Context) error {
+	return h.ListParameters(c, engine.AllSpaces)
+}
+
+func (h *handlers) SetAccountParameter(c echo.Context, name string) error {
+	return h.SetParameter(c, engine.AllSpaces, name)
+}
+
+func (h *handlers) RemoveAccountParameter(c echo.Context, name string) error {
+	return h.RemoveParameter(c, engine.AllSpaces, name)
+}
+
+func wireParameter(p engine.Parameter) wire.Parameter {
+	scope := "space"
+	if p.Scope == engine.AllSpaces {
+		scope = "account"
+	}
+	return wire.Parameter{Name: p.Name, Value: p.Value, Sensitive: p.Sensitive, Description: p.Description, Scope: scope, UpdatedAt: p.UpdatedAt}
+}

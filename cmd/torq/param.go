@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+func (a *app) paramCommand() *cobra.Command {
+	cmd := group("param", "Keep the values that blueprints read as .params.NAME", `
+  torq param set region eu-west-1
+  torq param set db-password - --sensitive < password.txt
+  torq param list`,
+		a.paramSetCommand(), a.paramListCommand(), a.paramRemoveCommand(),
+	)
+	cmd.Aliases = []string{"params", "parameter"}
+	return cmd
+}
+
+func (a *app) paramSetCommand() *cobra.Command {
+	var account, sensitive bool
+	var description string
+	var cmd *cobra.Command
+	cmd = a.connected("set NAME VALUE", "Set a parameter; a VALUE of - is read from stdin", `
+  torq param set region eu-west-1
+  torq param set db-password - --sensitive
+  torq param set domain example.com --account`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			value, err := valueOrStdin(ctx, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			request, set := wire.ParameterRequest{Value: value}, api.SetParameter
+			if cmd.Flags().Changed("sensitive") {
+				request.Sensitive = &sensitive
+			}
+			if cmd.Flags().Changed("description") {
+				request.Description = &description
+			}
+			if account {
+				set = api.SetAccountParameter
+			}
+			parameter, err := set(ctx, args[0], request)
+			if err != nil {
+				return err
+			}
+			return show(a, parameter, func(w io.Writer) {
+				fmt.Fprintf(w, "Set the %s's parameter %s to %s.\n", parameter.Scope, view.Word(parameter.Name), parameterValue(parameter))
+			})
+		})
+	flags := cmd.Flags()
+	flags.BoolVar(&sensitive, "sensitive", false, "never show it, and mask it in logs; it stays so until --sensitive=false")
+	flags.BoolVar(&account, "account", false, "for every space that has none of this name")
+	flags.StringVar(&description, "description", "", "`TEXT` that says what it is for")
+	return cmd
+}
+
+func (a *app) paramListCommand() *cobra.Command {
+	var account bool
+	cmd := a.connected("list", "List the parameters that the space sees", `
+  torq param list
+  torq param list --account -o json`,
+		func(ctx context.Context, api *client.Client, _ []string) error {
+			list := api.Parameters
+			if account {
+				list = api.AccountParameters
+			}
+			parameters, err := list(ctx)
+			if err != nil {
+				return err
+			}
+			return show(a, parameters, func(w io.Writer) {
+				if len(parameters) == 0 {
+					fmt.Fprintf(w, "No parameters. `%s param set NAME VALUE` adds one.\n", program())
+					return
+				}
+				rows := [][]string{view.Header("NAME", "VALUE", "SCOPE", "DESCRIPTION")}
+				for _, p := range parameters {
+					rows = append(rows, []string{view.Plain(p.Name), parameterValue(p), p.Scope, oneLine(p.Description)})
+				}
+				view.Table(w, "", rows)
+			})
+		})
+	cmd.Aliases = []string{"ls"}
+	cmd.Flags().BoolVar(&account, "account", false, "only the account's, with those that a space overrides")
+	return cmd
+}
+
+func (a *app) paramRemoveCommand() *cobra.Command {
+	var account bool
+	cmd := a.connected("remove NAME", "Remove a parameter", `
+  torq param remove region`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			remove := api.RemoveParameter
+			if account {
+				remove = api.RemoveAccountParameter
+			}
+			if err := remove(ctx, args[0]); err != nil {
+				return err
+			}
+			return show(a, map[string]string{"removed": args[0]}, func(w io.Writer) {
+				fmt.Fprintf(w, "Removed the parameter %s. Environments that have read it keep its last value.\n", view.Word(args[0]))
+			})
+		})
+	cmd.Aliases = []string{"rm"}
+	cmd.Flags().BoolVar(&account, "account", false, "the account's, and not the space's")
+	return cmd
+}
+
+func parameterValue(p wire.Parameter) string {
+	if p.Value == "" {
+		return `""`
+	}
+	return oneLine(p.Value)
+}
+
+// oneLine fits text into a table's cell.
+func oneLine(text string) string {
+	const longest = 60
+	line := []rune(view.Plain(strings.Join(strings.Fields(text), " ")))
+	if len(line) > longest {
+		return string(line[:longest-1]) + "…"
+	}
+	return string(line)
+}
