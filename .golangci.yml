@@ -96,6 +96,7 @@ linters:
           allow:
             - github.com/torq-env/torq/api/internal
             - github.com/torq-env/torq/api/wire
+            - github.com/torq-env/torq/blueprint$
             - github.com/torq-env/torq/engine$
           deny: *others
         client:

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"errors"
 	"testing"
 
 	"github.com/torq-env/torq/engine"

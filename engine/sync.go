@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -110,7 +111,7 @@ func (e *Engine) catalogFiles(ctx context.Context, digest string) ([]store.Bluep
 
 // Push is a host's word that a repository has changed. GitHub signs its Body, and GitLab sends a Token.
 type Push struct {
-	Body             []byte
+	Body             io.Reader
 	Signature, Token string
 }
 
@@ -131,7 +132,8 @@ func (e *Engine) ReceivePush(ctx context.Context, space, name string, push Push)
 
 func (p Push) knows(secret string) bool {
 	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(p.Body)
+	// A body that is cut short fails the comparison.
+	_, _ = io.Copy(mac, p.Body)
 	return hmac.Equal([]byte(p.Signature), []byte("sha256="+hex.EncodeToString(mac.Sum(nil)))) || hmac.Equal([]byte(p.Token), []byte(secret))
 }
 

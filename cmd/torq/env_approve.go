@@ -28,6 +28,7 @@ func (a *app) approveCommand() *cobra.Command {
 			}
 			return a.approve(ctx, api, args[0], args[1], verdict)
 		})
+	cmd.Flags().StringVarP(&verdict.Comment, "comment", "m", "", "a `COMMENT` for the history")
 	cmd.Flags().StringVar(&verdict.Digest, "digest", "", "approve only the plan with this `DIGEST` (default: whichever waits)")
 	shell.addRefreshFlags(cmd.Flags())
 	return cmd

@@ -26,6 +26,7 @@ func (a *app) rejectCommand() *cobra.Command {
 				view.Next(w, program(), env)
 			})
 		})
+	cmd.Flags().StringVarP(&verdict.Comment, "comment", "m", "", "a `COMMENT` for the history")
 	cmd.Flags().StringVar(&verdict.Digest, "digest", "", "reject only the plan with this `DIGEST` (default: whichever waits)")
 	return cmd
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 	"github.com/torq-env/torq/grain/source"
 )
@@ -19,6 +23,7 @@ type startOptions struct {
 	duration    durationFlag
 	noExpiry    bool
 	stores      []string
+	origin      wire.GetBlueprintParams
 	inputs      inputFlags
 	shell       shellFlags
 	following
@@ -26,15 +31,16 @@ type startOptions struct {
 
 func (a *app) startCommand() *cobra.Command {
 	var options startOptions
-	cmd := command("start FILE", "Launch an environment from a blueprint", `
+	cmd := command("start BLUEPRINT", "Launch an environment from a blueprint file, or by its name in the catalog", `
   torq env start samples/blueprints/hello.yaml
-  torq env start blueprints/web.yaml -n demo -i size=large -d 1d --store infra=../infra`,
+  torq env start blueprints/web.yaml -n demo -i size=large -d 1d --store infra=../infra
+  torq env start web --branch next`,
 		func(ctx context.Context, args []string) error {
 			return explainUnreachable(a.start(ctx, args[0], options))
 		})
 	cmd.Long = cmd.Short + `, and follow it until it is active.
 
-The working tree around the blueprint is used as it is now, less what git ignores. With the local
+The working tree around a file is used as it is now, less what git ignores. With the local
 server, this shell's PATH and cloud settings go with the environment, for its teardown too.`
 	flags := cmd.Flags()
 	flags.StringVarP(&options.name, "name", "n", "", "the environment's `NAME` (default: the blueprint's, made unique)")
@@ -42,54 +48,57 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 	flags.BoolVar(&options.noExpiry, "no-expiry", false, "keep it until it is ended")
 	flags.StringArrayVar(&options.stores, "store", nil, "where a store that the blueprint names is, as `NAME=DIR`")
 	flags.StringVar(&options.agent, "agent", "", "run every grain on the agent with this `NAME`")
+	addOriginFlags(flags, &options.origin)
 	options.inputs.addFlags(flags)
 	options.shell.addFlags(flags)
 	options.addFollowFlags(flags)
 	return cmd
 }
 
-func (a *app) start(ctx context.Context, file string, options startOptions) error {
+func (a *app) start(ctx context.Context, what string, options startOptions) error {
 	if options.noExpiry && options.duration.text != "" {
 		return usage(errors.New("give --duration or --no-expiry, not both"))
-	}
-	text, parsed, diagnostics := readBlueprint(file)
-	if diagnostics.HasErrors() {
-		return usage(fmt.Errorf("%s cannot be launched, and nothing was created\n%s", file, diagnostics))
-	} else if len(parsed.Unsupported) > 0 {
-		return usage(fmt.Errorf("%s needs what torq does not run, and nothing was created\n%s", file, parsed.Unsupported))
-	} else if len(diagnostics) > 0 {
-		fmt.Fprintln(a.stderr, view.Plain(diagnostics.String()))
 	}
 	folders, err := storeFolders(options.stores)
 	if err != nil {
 		return usage(err)
 	}
-	if folders[""], err = source.Root(file); err != nil {
-		return usage(err)
-	}
 	request := wire.LaunchRequest{
-		Blueprint: strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)),
-		Name:      options.name, Duration: options.duration.text, NoExpiry: options.noExpiry, Agent: options.agent,
+		Blueprint: what, Repository: options.origin.Repository, Branch: options.origin.Branch, Commit: options.origin.Commit,
+		Name: options.name, Duration: options.duration.text, NoExpiry: options.noExpiry, Agent: options.agent,
+	}
+	// A file's mistakes are found before any server is started.
+	connect := sync.OnceValues(func() (*client.Client, error) { return a.connect(ctx) })
+	var questions *blueprint.Blueprint
+	if options.origin == (wire.GetBlueprintParams{}) && isFile(what) {
+		questions, err = a.fromFile(what, &request, folders)
+	} else {
+		questions, err = fromCatalog(ctx, connect, &request, options.origin)
+	}
+	if err != nil {
+		return err
 	}
 	if request.Shell, err = options.shell.capture(a, nil); err != nil {
 		return err
 	}
-	if request.Inputs, err = options.inputs.gather(ctx, parsed); err != nil {
+	if request.Inputs, err = options.inputs.gather(ctx, questions); err != nil {
 		return err
 	}
 
-	api, err := a.connect(ctx)
+	api, err := connect()
 	if err != nil {
 		return err
 	}
 	if request.Stores, err = a.uploadFolders(ctx, api, folders); err != nil {
 		return err
 	}
-	request.File = &wire.BlueprintFile{Path: file, Content: text, Snapshot: request.Stores[""]}
-	delete(request.Stores, "")
+	if request.File != nil {
+		request.File.Snapshot = request.Stores[""]
+		delete(request.Stores, "")
+	}
 	// An interrupt must not hide whether the environment was created.
 	env, err := api.Start(context.WithoutCancel(ctx), request)
-	if missing := missingInputs(parsed, request.Inputs); err != nil && len(missing) > 0 {
+	if missing := missingInputs(questions, request.Inputs); exitStatus(err) == exitUsage && len(missing) > 0 {
 		return fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
 	} else if err != nil {
 		return err
@@ -98,7 +107,51 @@ func (a *app) start(ctx context.Context, file string, options startOptions) erro
 		view.Warning(a.stderr, warning)
 	}
 	if !options.detach {
-		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(file))
+		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(what))
 	}
 	return a.followWork(ctx, api, env, options.following, wire.Active)
+}
+
+// isFile tells a path, even a mistyped one, from a name in the catalog.
+func isFile(what string) bool {
+	info, err := os.Stat(what)
+	extension := strings.ToLower(filepath.Ext(what))
+	return err == nil && !info.IsDir() || strings.ContainsRune(what, filepath.Separator) || extension == ".yaml" || extension == ".yml"
+}
+
+// fromFile puts a blueprint file into the request, and its repository among the folders to send.
+func (a *app) fromFile(file string, request *wire.LaunchRequest, folders map[string]string) (_ *blueprint.Blueprint, err error) {
+	text, parsed, diagnostics := readBlueprint(file)
+	if diagnostics.HasErrors() {
+		return nil, usage(fmt.Errorf("%s cannot be launched, and nothing was created\n%s", file, diagnostics))
+	} else if len(parsed.Unsupported) > 0 {
+		return nil, usage(fmt.Errorf("%s needs what torq does not run, and nothing was created\n%s", file, parsed.Unsupported))
+	} else if len(diagnostics) > 0 {
+		fmt.Fprintln(a.stderr, view.Plain(diagnostics.String()))
+	}
+	request.Blueprint, request.File = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), &wire.BlueprintFile{Path: file, Content: text}
+	folders[""], err = source.Root(file)
+	return parsed, usage(err)
+}
+
+// fromCatalog returns a blueprint with only the inputs that the server says are required.
+func fromCatalog(ctx context.Context, connect func() (*client.Client, error), request *wire.LaunchRequest, origin wire.GetBlueprintParams) (*blueprint.Blueprint, error) {
+	api, err := connect()
+	if err != nil {
+		return nil, err
+	}
+	found, err := findBlueprint(ctx, api, request.Blueprint, origin)
+	required := &blueprint.Blueprint{}
+	for _, in := range found.Inputs {
+		if in.Type != string(blueprint.InputNumber) && in.Type != string(blueprint.InputBool) {
+			in.Type = string(blueprint.InputString) // what the space offers is among its allowed values
+		}
+		if in.Required && found.Valid {
+			required.Inputs = append(required.Inputs, blueprint.Input{
+				Name: in.Name, Description: in.Description, Type: blueprint.InputType(in.Type), Style: blueprint.InputStyle(in.Style),
+				AllowedValues: in.AllowedValues, Pattern: in.Pattern, Sensitive: in.Sensitive,
+			})
+		}
+	}
+	return required, err
 }

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 
@@ -90,7 +92,11 @@ func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) 
 		env, err := judge[answer](ctx, f.env.ID, name, wire.Verdict{Digest: digest})
 		if err != nil {
 			view.Warning(f.stderr, "your answer was not taken: "+explainUnreachable(err).Error())
-			delete(f.seen, digest)
+			if refusal := (*client.Error)(nil); !errors.As(err, &refusal) || refusal.Status != http.StatusForbidden {
+				delete(f.seen, digest)
+			} else {
+				f.sayHowToApprove(name, plan)
+			}
 			return nil
 		}
 		f.env = env

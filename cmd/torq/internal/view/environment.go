@@ -74,6 +74,9 @@ func Expiry(env wire.Environment, now time.Time) string {
 func Details(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
 	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Moment(env.CreatedAt, now) + " by " + Plain(env.Owner)}}
+	if env.Commit != "" {
+		facts[0][1] += ", from " + pinned(env.Repository, env.Commit)
+	}
 	switch {
 	case env.Status == wire.Ended:
 		facts = append(facts, []string{"Ended", Moment(env.EndedAt, now)})
@@ -96,10 +99,10 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 	section(w, "Inputs", env.Inputs)
 
 	heading(w, "Grains")
-	rows := [][]string{Header("NAME", "STATUS", "TOOLS", "RESOURCES", "")}
+	rows := [][]string{Header("NAME", "STATUS", "AGENT", "TOOLS", "RESOURCES", "")}
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
-		rows = append(rows, []string{Plain(name), styled(g.Status), tools(g), fmt.Sprint(len(g.Resources)), detail(g)})
+		rows = append(rows, []string{Plain(name), styled(g.Status), Plain(g.Agent), tools(g), fmt.Sprint(len(g.Resources)), detail(g)})
 	}
 	Table(w, "  ", rows)
 	troubles(w, env)
@@ -166,7 +169,7 @@ func Values(w io.Writer, indent string, values wire.Values) {
 
 // List writes a line for each environment.
 func List(w io.Writer, environments []wire.Environment, now time.Time) {
-	rows := [][]string{Header("NAME", "ID", "BLUEPRINT", "STATUS", "AGE", "EXPIRES")}
+	rows := [][]string{Header("NAME", "ID", "BLUEPRINT", "STATUS", "OWNER", "AGE", "EXPIRES")}
 	for _, env := range environments {
 		expires := "never"
 		switch {
@@ -177,7 +180,7 @@ func List(w io.Writer, environments []wire.Environment, now time.Time) {
 		case env.ExpiresAt != nil:
 			expires = red.Render("overdue")
 		}
-		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), styled(env.Status), Span(now.Sub(env.CreatedAt)), expires})
+		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), styled(env.Status), Plain(env.Owner), Span(now.Sub(env.CreatedAt)), expires})
 	}
 	Table(w, "", rows)
 }

@@ -1,0 +1,67 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListBlueprints(c echo.Context, space string, params wire.ListBlueprintsParams) error {
+	limit, err := pageLimit(params.Limit)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusOK, func(page engine.Page[engine.Blueprint]) wire.BlueprintPage {
+		return wire.BlueprintPage{Items: convertAll(page.Items, wireBlueprint), Next: page.Next}
+	})(h.engine.Blueprints(c.Request().Context(), caller(c, space), params.Repository, params.Cursor, limit))
+}
+
+func (h *handlers) GetBlueprint(c echo.Context, space, name string, params wire.GetBlueprintParams) error {
+	ref := engine.BlueprintRef{Name: name, Repository: params.Repository, Branch: params.Branch, Commit: params.Commit}
+	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Blueprint(c.Request().Context(), caller(c, space), ref))
+}
+
+func (h *handlers) ChangeBlueprint(c echo.Context, space, name string, params wire.ChangeBlueprintParams) error {
+	request, err := readBody[wire.BlueprintChange](c)
+	if err != nil {
+		return err
+	}
+	ref, change := engine.BlueprintRef{Name: name, Repository: params.Repository}, engine.PolicyChange{
+		Published: request.Published, DefaultDuration: request.DefaultDuration, MaxDuration: request.MaxDuration, MaxEnvironments: request.MaxEnvironments,
+	}
+	return answer(c, http.StatusOK, wireBlueprint)(h.engine.ChangePolicy(c.Request().Context(), caller(c, space), ref, change))
+}
+
+func wireBlueprint(b engine.Blueprint) wire.Blueprint {
+	view := wire.Blueprint{
+		Name: b.Name, Repository: b.Repository, Path: b.Path, Commit: b.Commit, DisplayName: b.DisplayName, Description: b.Description,
+		Published: b.Published, Valid: b.Valid, Labels: b.Labels, Kinds: b.Kinds(), Text: b.Text, Instructions: b.Instructions,
+		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxEnvironments: b.MaxEnvironments, LiveEnvironments: b.LiveEnvironments,
+		Inputs: convertAll(b.Inputs, wireInput), Outputs: append([]string{}, b.Outputs...), Grains: map[string]wire.BlueprintGrain{},
+		Diagnostics: convertAll(b.Diagnostics, func(d blueprint.Diagnostic) wire.Diagnostic {
+			return wire.Diagnostic{Severity: string(d.Severity), Line: d.Line, Column: d.Column, Message: d.Message}
+		}),
+	}
+	if b.MaxDuration > 0 {
+		view.MaxDuration = blueprint.FormatDuration(b.MaxDuration)
+	}
+	for position, g := range b.Grains {
+		view.Grains[g.Name] = wire.BlueprintGrain{Kind: g.Kind, Position: position, DependsOn: append([]string{}, g.DependsOn...)}
+	}
+	return view
+}
+
+func wireInput(in engine.Input) wire.BlueprintInput {
+	view := wire.BlueprintInput{
+		Name: in.Name, Type: string(in.Type), Style: string(in.Style), Description: in.Description,
+		Required: in.Required, Sensitive: in.Sensitive, AllowedValues: in.AllowedValues, Pattern: in.Pattern,
+	}
+	if in.Default != nil {
+		view.Default = in.Default.JSON
+	}
+	return view
+}

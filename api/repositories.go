@@ -1,0 +1,74 @@
+package api
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListRepositories(c echo.Context, space string) error {
+	return answer(c, http.StatusOK, func(repositories []engine.Repository) wire.RepositoryList {
+		return wire.RepositoryList{Items: convertAll(repositories, wireRepository(space))}
+	})(h.engine.Repositories(c.Request().Context(), caller(c, space)))
+}
+
+func (h *handlers) AddRepository(c echo.Context, space string) error {
+	request, err := readBody[wire.RepositoryRequest](c)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusCreated, wireRepository(space))(h.engine.AddRepository(c.Request().Context(), caller(c, space), connection(request)))
+}
+
+func (h *handlers) ChangeRepository(c echo.Context, space, name string) error {
+	request, err := readBody[wire.RepositoryRequest](c)
+	if err != nil {
+		return err
+	} else if request.Name != "" && request.Name != name {
+		return badField("name", "a repository cannot be renamed, since blueprints name it as their store; add it again")
+	}
+	request.Name = name
+	return answer(c, http.StatusOK, wireRepository(space))(h.engine.ChangeRepository(c.Request().Context(), caller(c, space), connection(request)))
+}
+
+func (h *handlers) RemoveRepository(c echo.Context, space, name string) error {
+	return done(c, h.engine.RemoveRepository(c.Request().Context(), caller(c, space), name))
+}
+
+func (h *handlers) SyncRepository(c echo.Context, space, name string) error {
+	return answer(c, http.StatusOK, wireRepository(space))(h.engine.SyncRepository(c.Request().Context(), caller(c, space), name))
+}
+
+func (h *handlers) ReceivePush(c echo.Context, space, name string) error {
+	request := c.Request()
+	push := engine.Push{
+		Body:      io.LimitReader(request.Body, maxRequest),
+		Signature: request.Header.Get("X-Hub-Signature-256"), Token: request.Header.Get("X-Gitlab-Token"),
+	}
+	if err := h.engine.ReceivePush(request.Context(), space, name, push); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusAccepted)
+}
+
+func connection(request wire.RepositoryRequest) engine.Connection {
+	return engine.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch, Secrets: engine.RepositorySecrets{
+		Username: request.Username, Token: request.Token, SSHKey: request.SSHKey,
+		KnownHosts: request.KnownHosts, CACert: request.CaCert, WebhookSecret: request.WebhookSecret,
+	}}
+}
+
+func wireRepository(space string) func(engine.Repository) wire.Repository {
+	return func(r engine.Repository) wire.Repository {
+		return wire.Repository{
+			Name: r.Name, URL: r.URL, Branch: r.Branch, Commit: r.Commit, Credentials: r.Credentials,
+			SyncedAt: r.SyncedAt, SyncError: r.SyncError, Blueprints: r.Blueprints, WebhookSecret: r.WebhookSecret,
+			WebhookPath: prefix + "/spaces/" + url.PathEscape(space) + "/repositories/" + url.PathEscape(r.Name) + "/push",
+		}
+	}
+}

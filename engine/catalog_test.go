@@ -1,0 +1,134 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+var mia = as("mia", engine.Member)
+
+func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, commit := s.newRepo("v1", map[string]string{
+		"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/web.yml": single,
+		"blueprints/broken.yaml": "spec_version: 2\ngrains: [", "blueprints/huge.yaml": strings.Repeat("#", 2<<20),
+		"blueprints/chart.yaml": blueprintOf("", declare("a", "helm", "", "source: {path: .}")),
+		"blueprints/notes.md":   "", "blueprints/.hidden.yaml": single, "blueprints/old/web.yaml": single, "other.yaml": single,
+	})
+	equal(t, s.connect("infra", repo).Blueprints, 5)
+	var got []string
+	for _, b := range s.catalog() {
+		equal(t, b.Commit, commit)
+		got = append(got, fmt.Sprint(b.Name, " ", b.Valid, " ", b.Published, " ", len(b.Diagnostics) > 0))
+	}
+	equal(t, got, []string{"broken false false true", "chart false false true", "huge false false true", "web.yml true false false", "web true true false"})
+	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "broken"})), engine.ErrInvalid, "blueprints/broken.yaml:")
+	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "wbe"})), engine.ErrNotFound, `no blueprint "wbe"`)
+	view := s.start(mia, engine.Launch{Blueprint: "web"}).view()
+	equal(t, []string{view.Repository, view.Commit, view.Owner, view.Grains[0].Commit}, []string{"infra", commit, "mia", commit})
+}
+
+func TestANameInTwoRepositoriesNeedsOneNamed(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	for _, name := range []string{"one", "two"} {
+		repo, _ := s.newRepo(name, map[string]string{"blueprints/web.yaml": single})
+		s.connect(name, repo)
+	}
+	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})), engine.ErrInvalid, "one, two")
+	s.start(alice, engine.Launch{Blueprint: "web", Repository: "two"})
+	equal(t, s.claim(grain.Deploy, "app").version(), "two")
+}
+
+func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/draft.yaml": single})
+	s.connect("infra", repo)
+	publish := func(name string, yes bool) {
+		check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: name}, engine.PolicyChange{Published: &yes})))
+	}
+	for _, launch := range []engine.Launch{
+		{Blueprint: "draft"}, {Blueprint: "web", Branch: "main"}, {Blueprint: "web", Commit: commit},
+		{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}},
+	} {
+		failsWith(t, errOf(s.Launch(t.Context(), mia, launch)), engine.ErrForbidden, "developer")
+		s.start(as("dev", engine.Developer), launch)
+	}
+	publish("draft", true)
+	publish("web", false)
+	repo.Commit(map[string]string{"module/main.tf": "v2"})
+	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
+	s.start(mia, engine.Launch{Blueprint: "draft"})
+	failsWith(t, errOf(s.Launch(t.Context(), mia, engine.Launch{Blueprint: "web"})), engine.ErrForbidden, "not published")
+}
+
+func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("duration: {default: 3h, max: 7d}", module("app", ""))})
+	s.connect("infra", repo)
+	change := func(c engine.PolicyChange) error {
+		return errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: "web"}, c))
+	}
+	failsWith(t, change(engine.PolicyChange{DefaultDuration: new("2d"), MaxDuration: new("1d")}), engine.ErrInvalid, "past the longest")
+	failsWith(t, change(engine.PolicyChange{MaxEnvironments: new(-1)}), engine.ErrInvalid, "below 0")
+	check(t, change(engine.PolicyChange{MaxDuration: new("1h"), MaxEnvironments: new(1)}))
+
+	for _, launch := range []engine.Launch{{Blueprint: "web", Duration: "2h"}, {Blueprint: "web", NoExpiry: true}, {Blueprint: "web", Duration: "2h", Branch: "main"}} {
+		failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrInvalid, "1h at most")
+	}
+	first := s.start(alice, engine.Launch{Blueprint: "web"})
+	equal(t, first.view().ExpiresAt, epoch.Add(time.Hour))
+	failsWith(t, first.extend("1m"), engine.ErrRefused, "longest duration")
+	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})), engine.ErrRefused, "limit of live environments (1)")
+
+	first.end(engine.End{})
+	check(t, change(engine.PolicyChange{MaxDuration: new("")}))
+	equal(t, s.start(alice, engine.Launch{Blueprint: "web"}).view().ExpiresAt, epoch.Add(3*time.Hour))
+}
+
+func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
+	s.connect("infra", repo)
+	check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: "web"}, engine.PolicyChange{MaxEnvironments: new(2)})))
+	results := make(chan error)
+	for range 10 {
+		go func() { results <- errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})) }()
+	}
+	for range 10 {
+		if err := <-results; err != nil {
+			failsWith(t, err, engine.ErrRefused, "limit")
+		}
+	}
+	equal(t, s.catalog()[0].LiveEnvironments, 2)
+}
+
+func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	const inputs = "inputs: {password: {sensitive: true, default: open-sesame}, on: {type: agent}, size: {}}\ninstructions: {source: {path: use.md}}"
+	repo, _ := s.newRepo("v1", map[string]string{
+		"blueprints/web.yaml": blueprintOf(inputs, module("app", "")), "blueprints/broken.yaml": inputs + "\n[", "use.md": "# Use it",
+	})
+	s.connect("infra", repo)
+	for _, name := range []string{"web", "broken"} {
+		b, err := s.Blueprint(t.Context(), mia, engine.BlueprintRef{Name: name})
+		check(t, err)
+		equal(t, strings.Contains(fmt.Sprintf("%s %+v %+v", b.Text, b.Inputs, b.Diagnostics), "open-sesame"), false)
+		if name == "web" {
+			contains(t, b.Text, "default: ***")
+			equal(t, b.Instructions, "# Use it")
+			equal(t, []bool{b.Inputs[0].Required, b.Inputs[0].Default == nil, b.Inputs[1].Required, b.Inputs[2].Required}, []bool{false, true, false, true})
+			equal(t, b.Inputs[1].AllowedValues, []string{engine.LocalAgent})
+		}
+	}
+}

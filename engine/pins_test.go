@@ -1,0 +1,147 @@
+package engine_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source/gittest"
+)
+
+func from(name, dependsOn, source string) string {
+	return declare(name, "terraform", dependsOn, "source: {"+source+"}")
+}
+
+func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, first := s.newRepo("v1", nil)
+	repo.Git("tag", "-a", "-m", "", "old")
+	repo.Commit(map[string]string{"module/main.tf": "v2"})
+	remote := gittest.ServeHTTPS(t).Remote(repo)
+	check(t, errOf(s.AddRepository(t.Context(), alice, connectionTo("infra", remote))))
+	repo.Commit(map[string]string{"module/main.tf": "v3"})
+
+	env := s.launch(blueprintOf("",
+		from("synced", "", "store: infra, path: module"),
+		from("branch", "synced", "store: infra, path: module, branch: main"),
+		from("tag", "branch", "store: infra, path: module, tag: old"),
+		from("commit", "tag", "store: infra, path: module, commit: "+first[:10]),
+		from("address", "commit", "path: '"+remote.URL+"//module?ref=old'"),
+		from("late", "address", "store: infra, branch: main, path: '<< .grains.synced.outputs.dir >>'"),
+	))
+	repo.Commit(map[string]string{"module/main.tf": "v4"})
+	check(t, s.RemoveRepository(t.Context(), alice, "infra"))
+	check(t, os.RemoveAll(repo.Dir))
+	s.restart(0)
+
+	pins := [][2]string{{"synced", "v2"}, {"branch", "v3"}, {"tag", "v1"}, {"commit", "v1"}, {"address", "v1"}, {"late", "v3"}}
+	for _, pin := range pins {
+		run := s.claim(grain.Deploy, pin[0])
+		equal(t, run.version(), pin[1])
+		run.apply("thing.a").succeed(map[string]grain.Output{"dir": output(`"module"`)})
+	}
+	equal(t, env.grain("address").Repository+env.grain("address").Commit, "infra"+first)
+	env.end(engine.End{})
+	equal(t, s.claim(grain.Destroy, "late").version(), "v3")
+}
+
+func TestALaunchFromABranchTakesItsWholeRepositoryFromThere(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("main", nil)
+	s.connect("infra", repo)
+	repo.Git("switch", "-c", "next")
+	repo.Commit(map[string]string{
+		"module/main.tf": "next", "blueprints/inner.yaml": blueprintOf("", module("own", ""), from("back", "own", "path: module, branch: main")),
+		"blueprints/new.yaml": blueprintOf("", from("store", "", "store: infra, path: module"), nest("inner", "store", "blueprints/inner")),
+	})
+	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "new", Branch: "nxet"})), engine.ErrInvalid, "nxet", "next")
+	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "new", Branch: "main"})), engine.ErrNotFound, "at main")
+	s.start(alice, engine.Launch{Blueprint: "new", Branch: "next"})
+	for _, pin := range [][2]string{{"store", "next"}, {"inner/own", "next"}, {"inner/back", "main"}} {
+		run := s.claim(grain.Deploy, pin[0])
+		equal(t, run.version(), pin[1])
+		run.apply().succeed(nil)
+	}
+}
+
+func TestASourceThatCannotBePinnedCreatesNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	other, _ := s.newRepo("v1", nil)
+	s.connect("infra", repo)
+	private := gittest.ServeHTTP(t)
+	for source, want := range map[string]string{
+		"store: ifnra, path: module":                             "torq repo add",
+		"store: infra, path: module, tag: v9":                    "v9",
+		"store: infra, path: nowhere":                            "is not in its repository",
+		"path: 'file://" + other.Dir + "//module'":               "an admin must connect it",
+		"path: '" + private.Remote(other).URL + "//module'":      "cannot read",
+		"path: 'http://me:hunter2@127.0.0.1:1/repo.git//module'": "lends its credentials",
+	} {
+		s.refuses(blueprintOf("", from("app", "", source)), engine.ErrInvalid, want)
+	}
+	// Another space has neither the store, nor its address.
+	check(t, s.CreateSpace(t.Context(), alice.In(engine.AllSpaces), "team"))
+	launch := s.request(single)
+	failsWith(t, errOf(s.Launch(t.Context(), alice.In("team"), launch)), engine.ErrInvalid, "upload it first")
+	launch.Snapshots, launch.Source = nil, []byte(blueprintOf("", from("app", "", "store: infra, path: module")))
+	failsWith(t, errOf(s.Launch(t.Context(), alice.In("team"), launch)), engine.ErrInvalid, `store "infra" is not known`)
+}
+
+func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	repo.Git("branch", "unreviewed")
+	s.connect("infra", repo)
+	address := "file://" + repo.Dir
+	for _, declared := range []string{
+		from("app", "", "path: '%s'"),
+		module("app", "", "scripts: {pre-tf-init: {source: {path: '%s'}}}"),
+		module("app", "", "workspace-directories: [{source: {name: D, path: '%s'}}]"),
+		declare("app", "shell", "", "files: [{path: '%s'}]", "activities: {deploy: {commands: [ls]}}"),
+		nest("app", "", "'%s'"),
+	} {
+		for _, test := range [][3]string{
+			{"", "../../etc", "leaves its repository"},
+			{"", "/etc", "is absolute"},
+			{"module/", "../..", "leaves its repository"},
+			{"", address + "//module", "not a repository's address"},
+			{address + "//", "../x", "leaves its repository"},
+			{address + "//", "module?ref=unreviewed", "not a repository's address"},
+			{address, "-other//module", "not a repository's address"},
+		} {
+			launch := s.request(blueprintOf("inputs: {p: {}}", fmt.Sprintf(declared, test[0]+"<< .inputs.p >>")))
+			withInput("p", fmt.Sprintf("%q", test[1]))(&launch)
+			failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrInvalid, test[2])
+		}
+	}
+	s.launch(blueprintOf("inputs: {p: {default: module}}", from("app", "", "path: '"+address+"//<< .inputs.p >>'")))
+	equal(t, s.claim(grain.Deploy, "app").version(), "v1")
+}
+
+func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	remote := gittest.ServeHTTP(t).Remote(repo)
+	check(t, errOf(s.AddRepository(t.Context(), alice, connectionTo("infra", remote))))
+	env := s.launch(blueprintOf("", from("plain", "", "store: infra, path: module"), from("app", "plain", "store: infra, path: module, use-store-credentials: true")))
+	plain := s.claim(grain.Deploy, "plain")
+	equal(t, plain.GitAccess, nil)
+	plain.apply().succeed(nil)
+
+	// A run has those of its own moment, and those of the launch once the repository has gone.
+	check(t, errOf(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", Secrets: engine.RepositorySecrets{Username: "rotated"}})))
+	app := s.claim(grain.Deploy, "app")
+	equal(t, app.GitAccess, &grain.GitAccess{URL: remote.URL, Username: "rotated", Token: remote.Token})
+	app.apply("thing.a").succeed(nil)
+	check(t, s.RemoveRepository(t.Context(), alice, "infra"))
+	env.end(engine.End{})
+	equal(t, s.claim(grain.Destroy, "app").GitAccess.Token, remote.Token)
+}

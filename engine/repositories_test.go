@@ -1,0 +1,150 @@
+package engine_test
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source/gittest"
+)
+
+func (s *server) repositories() []engine.Repository {
+	s.t.Helper()
+	repositories, err := s.Repositories(s.t.Context(), alice)
+	check(s.t, err)
+	return repositories
+}
+
+func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	s.connect("taken", repo)
+	mirrors, err := filepath.Glob(filepath.Join(s.config.Mirrors, "*"))
+	check(t, err)
+	remote := gittest.ServeHTTP(t).Remote(repo)
+	remote.Token = "wrong-token"
+	add := func(to engine.Connection) error { return errOf(s.AddRepository(t.Context(), alice, to)) }
+	failsWith(t, add(connectionTo("infra", remote)), engine.ErrRefused, "token")
+	failsWith(t, add(engine.Connection{Name: "infra", URL: repo.Dir, Branch: "nope"}), engine.ErrRefused, "nope")
+	failsWith(t, add(engine.Connection{Name: "taken", URL: repo.Dir}), engine.ErrRefused, "already")
+	failsWith(t, add(engine.Connection{Name: "a/b", URL: repo.Dir}), engine.ErrInvalid, "name")
+	failsWith(t, add(engine.Connection{Name: "infra", URL: "ftp://127.0.0.1/x"}), engine.ErrInvalid)
+	failsWith(t, add(engine.Connection{Name: "infra", URL: "file://" + mirrors[0]}), engine.ErrInvalid, "server's own copy")
+	equal(t, len(s.repositories()), 1)
+}
+
+func TestCredentialsDoNotFollowARepositoryToAnotherHost(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	remote, elsewhere := gittest.ServeHTTP(t).Remote(repo), gittest.ServeHTTP(t)
+	check(t, errOf(s.AddRepository(t.Context(), alice, connectionTo("infra", remote))))
+	failsWith(t, errOf(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", URL: elsewhere.Remote(repo).URL})), engine.ErrRefused)
+	equal(t, slices.Contains(elsewhere.Tokens(), remote.Token), false)
+	equal(t, s.repositories()[0].URL, remote.URL)
+}
+
+func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("", from("app", "", "path: module, use-store-credentials: true"))})
+	remote := gittest.ServeSSH(t).Remote(repo)
+	remote.KnownHosts = ""
+	added, err := s.AddRepository(t.Context(), alice, connectionTo("infra", remote))
+	check(t, err)
+	equal(t, added.Credentials, "ssh-key")
+	s.start(alice, engine.Launch{Blueprint: "web"})
+	contains(t, s.claim(grain.Deploy, "app").GitAccess.KnownHosts, "127.0.0.1")
+}
+
+func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
+	s.connect("infra", repo)
+	check(t, os.Rename(repo.Dir, repo.Dir+"-away"))
+	failsWith(t, errOf(s.SyncRepository(t.Context(), alice, "infra")), engine.ErrRefused, "stays as it was")
+	equal(t, s.repositories()[0].SyncError != "", true)
+	s.start(alice, engine.Launch{Blueprint: "web"})
+
+	check(t, os.Rename(repo.Dir+"-away", repo.Dir))
+	repo.Git("mv", "blueprints/web.yaml", "blueprints/site.yaml")
+	repo.Commit(nil)
+	check(t, os.RemoveAll(s.config.Mirrors))
+	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
+	equal(t, s.repositories()[0].SyncError, "")
+	catalog := s.catalog()
+	equal(t, fmt.Sprint(len(catalog), catalog[0].Name), "1site")
+}
+
+func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, func(c *engine.Config) { c.SyncEvery = 50 * time.Millisecond })
+	repo, _ := s.newRepo("launched", map[string]string{"blueprints/web.yaml": single})
+	s.connect("infra", repo)
+	launched := s.start(alice, engine.Launch{Blueprint: "web", NoExpiry: true})
+	for _, version := range []string{"passed over", "head"} {
+		commit := repo.Commit(map[string]string{"module/main.tf": version})
+		s.inBackground(func() bool { return s.repositories()[0].Commit == commit })
+	}
+	db, err := sql.Open("sqlite3", filepath.Join(s.dir, "torq.db"))
+	check(t, err)
+	defer db.Close()
+	count := func() (commits int) {
+		check(t, db.QueryRowContext(t.Context(), `SELECT COUNT(*) FROM snapshots WHERE digest NOT IN (SELECT digest FROM uploads)`).Scan(&commits))
+		return commits
+	}
+	equal(t, count(), 3)
+	s.jump(25 * time.Hour)
+	s.inBackground(func() bool { return count() == 2 })
+	equal(t, s.claim(grain.Deploy, "app").version(), "launched")
+	launched.is("launching: app=running")
+	s.start(alice, engine.Launch{Blueprint: "web"})
+	equal(t, s.claim(grain.Deploy, "app").version(), "head")
+}
+
+func TestOnlyASignedPushSyncs(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	secret := s.connect("infra", repo).WebhookSecret
+	equal(t, s.repositories()[0].WebhookSecret, "")
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte("{}"))
+	signature := fmt.Sprintf("sha256=%x", mac.Sum(nil))
+	push := func(name, body string, p engine.Push) error {
+		p.Body = strings.NewReader(body)
+		return s.ReceivePush(t.Context(), "default", name, p)
+	}
+	for _, err := range []error{
+		push("infra", "{}", engine.Push{}), push("infra", "{ }", engine.Push{Signature: signature}),
+		push("infra", "{}", engine.Push{Token: secret + "x"}), push("other", "{}", engine.Push{Token: secret}),
+	} {
+		failsWith(t, err, engine.ErrUnknownCaller, "webhook secret")
+	}
+
+	// The round at the start is over once it has moved the time of the last sync, and the next is minutes away.
+	s.jump(time.Second)
+	good, commit := []engine.Push{{Signature: signature}, {Token: secret}}, s.repositories()[0].Commit
+	s.inBackground(func() bool {
+		if now := s.repositories()[0]; now.SyncedAt.Equal(epoch) || now.Commit != commit {
+			return false
+		} else if len(good) == 0 {
+			return true
+		}
+		commit = repo.Commit(map[string]string{"module/main.tf": commit})
+		check(t, push("infra", "{}", good[0]))
+		good = good[1:]
+		return false
+	})
+}
