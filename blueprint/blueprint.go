@@ -85,6 +85,8 @@ type Scope struct {
 type GrainScope struct {
 	// Outputs holds all of the module's outputs, whether or not the grain lists them.
 	Outputs map[string]Value
+	// Absent names a nested blueprint's outputs that read a skipped grain, and so have no value.
+	Absent []string
 	// Commands holds a shell grain's outputs again, by the command that gave them.
 	Commands map[string]map[string]Value
 	// Instances is not nil for a grain with a matrix, and holds the outputs of each deployed instance by its key.

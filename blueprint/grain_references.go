@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -104,10 +105,25 @@ func (l *linker) checkCommand(g *Grain, ref *reference) {
 	}
 }
 
+// OutputsRead names those of the grain's outputs that the blueprint's templates need, sorted. It is
+// empty for a matrix, where a name may be an instance's key.
+func (g Grain) OutputsRead() []string {
+	if g.spec == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(g.spec.read))
+}
+
 // checkOutput is sure only of a shell grain. A module may have outputs that its grain does not list.
 func (l *linker) checkOutput(g *Grain, ref *reference) {
 	offers := l.offers[g.Name]
 	name, at := ref.next()
+	if at != nil && g.spec.matrix == nil && !ref.Optional {
+		if g.spec.read == nil {
+			g.spec.read = map[string]bool{}
+		}
+		g.spec.read[name] = true
+	}
 	if at != nil && g.spec.matrix != nil && !offers.listed[name] {
 		// It is an instance's key, or an output's name. A key is known only at launch.
 		if name, at = ref.next(); at == nil || g.spec.shell == nil {

@@ -24,7 +24,8 @@ const dataMode = "data"
 type grainSpec struct {
 	node      *document.Node
 	dependsOn []edge
-	texts     []*text // all its templates
+	texts     []*text         // all its templates
+	read      map[string]bool // the outputs that templates refer to
 
 	source                                           *source
 	engine, tfVersion, tgVersion, agent, state, mode *setting[string]

@@ -38,7 +38,7 @@ func (s Scope) table(grainNames []string) *template.Table {
 
 func (g GrainScope) entry(name string) template.Entry {
 	owner := fmt.Sprintf(" of grain %q", name)
-	outputs := valueTable("output", owner, g.Outputs)
+	outputs := g.outputs(owner)
 	commands := map[string]template.Entry{}
 	for command, values := range g.Commands {
 		commands[command] = table("part", owner, map[string]template.Entry{"outputs": valueTable("output", owner, values)})
@@ -60,11 +60,19 @@ func (g GrainScope) entry(name string) template.Entry {
 	return entry
 }
 
+func (g GrainScope) outputs(owner string) template.Entry {
+	outputs := valueTable("output", owner, g.Outputs)
+	outputs.Table.Aside = func(name string) (template.Entry, bool) {
+		return template.Entry{Absent: fmt.Sprintf("the output %q%s reads a grain that was skipped", name, owner)}, slices.Contains(g.Absent, name)
+	}
+	return outputs
+}
+
 // byInstance is a matrix's outputs. An output's name, in place of a key, gives that output of every instance.
 func byInstance(name string, instances map[string]GrainScope) template.Entry {
 	entries := map[string]template.Entry{}
 	for key, instance := range instances {
-		entries[key] = valueTable("output", fmt.Sprintf(" of %s[%s]", name, key), instance.Outputs)
+		entries[key] = instance.outputs(fmt.Sprintf(" of %s[%s]", name, key))
 	}
 	owner := fmt.Sprintf(" of grain %q", name)
 	entry := table("instance or output", owner, entries)
@@ -78,9 +86,9 @@ func byInstance(name string, instances map[string]GrainScope) template.Entry {
 			}
 		}
 		if len(lacking) > 0 {
-			// Where only some lack it, the name is no slip: they skipped the grain that gives it.
-			return template.Entry{Absent: fmt.Sprintf("%s[%s] has no output %q, which other instances have; read those by their keys",
-				name, slices.Min(lacking), output)}, len(values) > 0
+			first := slices.Min(lacking)
+			return template.Entry{Absent: fmt.Sprintf("%s[%s] has no output %q, which other instances have or skipped too; read those by their keys", name, first, output)},
+				len(values) > 0 || slices.Contains(instances[first].Absent, output)
 		}
 		return valueTable("instance", owner, values), true
 	}

@@ -50,19 +50,30 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	line("Asked of", strings.Join(slices.Concat(approval.Users, approval.Groups), ", "))
 	line("Kind", spec.Kind)
 	line("Source", spec.Source.Path)
-	inputs := shown(spec.Inputs, false)
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		line("Input "+name, string(inputs[name]))
+	for _, file := range spec.Files {
+		line("File", file.Source.Path)
 	}
-	for _, command := range spec.Deploy.Commands {
-		line("Command", command.Script)
-		for i, value := range command.Values {
-			if value.Sensitive {
-				value.JSON = json.RawMessage(mask.Hidden)
-			}
-			line(fmt.Sprint("  torq_value_", i+1), string(value.JSON))
+	values := func(label string, given map[string]grain.Value) {
+		visible := shown(given, false)
+		for _, name := range slices.Sorted(maps.Keys(visible)) {
+			line(label+" "+name, string(visible[name]))
 		}
 	}
+	values("Input", spec.Inputs)
+	values("Variable", spec.EnvVars)
+	commands := func(label string, activity grain.Activity) {
+		for _, command := range activity.Commands {
+			line(label, command.Script)
+			for i, value := range command.Values {
+				if value.Sensitive {
+					value.JSON = json.RawMessage(mask.Hidden)
+				}
+				line(fmt.Sprint("  torq_value_", i+1), string(value.JSON))
+			}
+		}
+	}
+	commands("Command", spec.Deploy)
+	commands("At teardown", spec.Destroy)
 	return Plan{
 		Digest: in.Gate.Digest, Text: newMask(f.secrets()).Hide(text.String()), JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,

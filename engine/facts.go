@@ -99,6 +99,10 @@ func (f facts) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
 	outputs := f.instances[in.Name].Outputs
 	scope := blueprint.GrainScope{Active: true, Outputs: map[string]blueprint.Value{}, Commands: map[string]map[string]blueprint.Value{}}
 	for key, output := range outputs {
+		if output.Absent {
+			scope.Absent = append(scope.Absent, key)
+			continue
+		}
 		value := blueprint.Value{JSON: output.Value, Sensitive: output.Sensitive}
 		if scope.Outputs[key] = value; output.Command == "" {
 			continue

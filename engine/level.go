@@ -67,7 +67,7 @@ func (l *level) enter(ctx context.Context, group string, g blueprint.Grain, nest
 		err = inner.resolveInputs()
 	}
 	if err == nil {
-		err = inner.checkOutputs(nesting.spec.Outputs)
+		err = inner.checkOutputs(slices.Concat(nesting.spec.Outputs, g.OutputsRead()))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err)

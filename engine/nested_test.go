@@ -131,3 +131,20 @@ func TestAnUpstreamUnitIsFoundThroughGroupsAndSkippedGrains(t *testing.T) {
 	s.deploy("net/vpc")
 	equal(t, s.claim(grain.Deploy, "app").Upstream, []grain.Unit{{Grain: "net/vpc", Path: "unit", Distance: 2}})
 }
+
+func TestANestedOutputOfASkippedGrainIsNullAndASlipInOneCreatesNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.snapshot = s.repository(map[string]string{
+		"inner.yaml": blueprintOf("outputs: {cache: {value: << .grains.cache.outputs.host >>}}", module("db", ""), with(module("cache", ""), "when: false")),
+	})
+	forwarding := func(name string) string {
+		return blueprintOf("outputs: {one: {value: << .grains.one.outputs."+name+" >>}, all: {value: << .grains.all.outputs.cache >>}}",
+			nest("one", "", "inner"), with(nest("all", "one", "inner"), "matrix: {zone: [a]}"))
+	}
+	s.refuses(forwarding("cahce"), engine.ErrInvalid, `inner.yaml has no output "cahce"`)
+	env := s.launch(forwarding("cache"))
+	s.deploy("one/db", "all[a]/db")
+	equal(t, env.view().Status, "active")
+	equal(t, texts(env.view().Outputs), map[string]string{"one": "null", "all": "null"})
+}

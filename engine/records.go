@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/engine/lifecycle"
@@ -98,6 +99,9 @@ func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (pla
 			plan, err = startPlan(ev.tx, ev.env.ID, name)
 			return err
 		}
+		if waiting := waitingWithin(ev.env, in); waiting != "" {
+			return failure(ErrNotFound, "%s has no plan of its own; name one of its grains that wait: %s", name, waiting)
+		}
 		saved, err := ev.tx.NewestPlan(ev.env.InstanceID(name))
 		if in.Scripted {
 			return failure(ErrNotFound, "%s is a shell grain, which has no plan", name)
@@ -110,6 +114,17 @@ func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (pla
 		return err
 	})
 	return plan, err
+}
+
+// waitingWithin lists the members of a matrix or nested blueprint that are at a gate.
+func waitingWithin(env *store.Environment, group *lifecycle.Instance) string {
+	var names []string
+	for _, in := range env.State.Graph().Within(group.Name) {
+		if in.Name != group.Name && in.Status == lifecycle.GrainAtGate {
+			names = append(names, in.Name)
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 // Event is an entry of an environment's history.

@@ -23,8 +23,9 @@ func (r *renderer) conclude(ctx context.Context, name string) (outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		for name, value := range values {
-			outputs[name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive}
+		for _, output := range at.file.Outputs {
+			value, given := values[output.Name]
+			outputs[output.Name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive, Absent: !given}
 		}
 	}
 	return func(ev event) error {

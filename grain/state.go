@@ -18,6 +18,8 @@ type Output struct {
 	// Command names the shell command that gave it. Where a later command has an output of the same
 	// name, this one goes by COMMAND.NAME.
 	Command string `json:"command,omitempty"`
+	// Absent is true of a nested blueprint's output that reads a skipped grain.
+	Absent bool `json:"absent,omitempty"`
 }
 
 // Backend says where a state lives. Two equal values are the same state.

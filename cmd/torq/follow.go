@@ -108,7 +108,9 @@ func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(
 	var err error
 	for err == nil && !done(f.env) {
 		f.progress.Show(f.env, time.Now())
-		if err = f.attendGates(ctx); err == nil {
+		// An answer at a gate is itself a change, and there may be no other.
+		shown := f.env.Sequence
+		if err = f.attendGates(ctx); err == nil && f.env.Sequence == shown {
 			err = f.awaitChange(ctx)
 		}
 	}

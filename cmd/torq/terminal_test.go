@@ -165,3 +165,17 @@ func TestTerminalInterruptStopsFollowingButNotTheWork(t *testing.T) {
 	term.expect("is active", "")
 	term.exits(0)
 }
+
+func TestTerminalAsksOneApprovalAfterAnother(t *testing.T) {
+	term := newTerminal(t)
+	const twice = `{spec_version: 2, grains: {a: {kind: shell, approvals: [{name: one}, {name: two}], spec: {activities: {deploy: {commands: [ls]}}}}}}`
+	if err := os.WriteFile(filepath.Join(term.work, "blueprints", "twice.yaml"), []byte(twice), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	term.start("env", "start", "blueprints/twice.yaml")
+	term.expect("Start a?", "y\n")
+	term.expect("Approval: two", "")
+	term.expect("Start a?", "n\n")
+	term.expect("rejected", "")
+	term.exits(exitFailed)
+}

@@ -106,7 +106,7 @@ func (s *subject) checkNestedInputs(at place, nested *blueprint.Blueprint, spec 
 
 func (s *subject) checkNestedOutputs(at place, nested *blueprint.Blueprint, spec blueprint.Spec) {
 	names := namesOf(nested.Outputs, func(out blueprint.Output) string { return out.Name })
-	for _, name := range spec.Outputs {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.Outputs, s.grain.OutputsRead())))) {
 		if !slices.Contains(names, name) && !s.full() {
 			s.report(true, s.at("outputs", name), "%s has no output %q%s", at.Path, name, suggest(name, names))
 		}
