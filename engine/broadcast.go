@@ -2,7 +2,10 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +16,20 @@ const queueTopic = "run queue"
 type broadcast struct {
 	mu      sync.Mutex
 	waiters map[string]map[chan struct{}]bool
+	ended   atomic.Bool
+}
+
+// EndWaits fails every wait for a change with context.Canceled, now and from now on, so that a server
+// that is stopping has only real work to wait for.
+func (e *Engine) EndWaits() {
+	b := &e.changes
+	b.ended.Store(true)
+	b.mu.Lock()
+	topics := slices.Collect(maps.Keys(b.waiters))
+	b.mu.Unlock()
+	for _, topic := range topics {
+		b.publish(topic)
+	}
 }
 
 func (b *broadcast) publish(topic string) {
@@ -55,6 +72,8 @@ func (b *broadcast) await(ctx context.Context, topic string, patience time.Durat
 	for {
 		if done, err := look(); done || err != nil {
 			return err
+		} else if b.ended.Load() {
+			return context.Canceled
 		}
 		select {
 		case <-changed:

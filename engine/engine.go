@@ -52,6 +52,7 @@ type Engine struct {
 	indexes    cache[string, source.Index]
 	// changes has a topic for each environment's id, and queueTopic.
 	changes broadcast
+	metrics metrics
 }
 
 // New readies an engine. Nothing happens by itself until Run.
@@ -65,7 +66,7 @@ func New(ctx context.Context, records *store.Store, config Config) (*Engine, err
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	e := &Engine{store: records, config: config}
+	e := &Engine{store: records, config: config, metrics: newMetrics()}
 	if err := os.MkdirAll(config.Mirrors, 0o700); err != nil {
 		return nil, fmt.Errorf("make the folder for mirrors: %w", err)
 	}
@@ -126,14 +127,18 @@ func (e *Engine) change(ctx context.Context, find finder, apply func(event) erro
 }
 
 func (e *Engine) commit(ctx context.Context, find finder, apply func(event) error) (id string, decision lifecycle.Decision, err error) {
+	var ev event
+	var was outline
+	var finished []store.FinishedRun
 	err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
 		if id, err = find(tx); err != nil {
 			return err
 		}
-		ev := event{tx: tx, now: e.now()}
+		ev = event{tx: tx, now: e.now()}
 		if ev.env, err = tx.Environment(id); err != nil {
 			return err
 		}
+		was = outlineOf(ev.env)
 		if err := apply(ev); err != nil {
 			return err
 		}
@@ -142,11 +147,16 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 				return err
 			}
 		}
-		return tx.Save(ev.env, decision, ev.now)
+		if err := tx.Save(ev.env, decision, ev.now); err != nil {
+			return err
+		}
+		finished, err = was.finishedRuns(ev)
+		return errors.Join(err, e.announce(ev, was))
 	})
 	if err != nil {
 		return id, lifecycle.Decision{}, err
 	}
+	e.observe(ev.env, was, finished)
 	e.changes.publish(id)
 	for _, in := range decision.Next.Instances {
 		if in.Run.Open() && in.Run.ID == "" {

@@ -20,6 +20,7 @@ func (e *Engine) prepareJobs() (err error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(e.workSync))
 	river.AddWorker(workers, river.WorkFunc(e.workRound))
+	river.AddWorker(workers, river.WorkFunc(e.workDelivery))
 	e.jobs, err = e.store.NewJobs(&river.Config{
 		Workers: workers,
 		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: jobWorkers}, syncQueue: {MaxWorkers: jobWorkers}},

@@ -12,8 +12,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// logPage bounds the entries in one reply.
-const logPage = 200
+// logPage bounds the entries in one reply, and followPage those that a stream holds at once.
+const logPage, followPage = 200, 16
 
 // inspect runs look on an environment, in a transaction that begin opens.
 func (e *Engine) inspect(ctx context.Context, begin func(context.Context, func(*store.Tx) error) error,
@@ -151,6 +151,15 @@ type Log struct {
 // Log returns the entries after a position, of all grains or of those within one. With none yet, it waits for
 // some while the environment is busy, as long as its patience lasts.
 func (e *Engine) Log(ctx context.Context, caller Caller, ref, name string, after int64, patience time.Duration) (Log, error) {
+	return e.readLog(ctx, caller, ref, name, after, logPage, patience)
+}
+
+// FollowLog is Log in small parts, for a reader who stays.
+func (e *Engine) FollowLog(ctx context.Context, caller Caller, ref, name string, after int64, patience time.Duration) (Log, error) {
+	return e.readLog(ctx, caller, ref, name, after, followPage, patience)
+}
+
+func (e *Engine) readLog(ctx context.Context, caller Caller, ref, name string, after int64, limit int, patience time.Duration) (Log, error) {
 	log := Log{Next: after}
 	look := func() (done bool, err error) {
 		err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
@@ -164,7 +173,7 @@ func (e *Engine) Log(ctx context.Context, caller Caller, ref, name string, after
 				}
 			}
 			log.Busy = ev.env.State.Status.Busy()
-			log.Entries, err = ev.tx.Logs(ev.env.ID, instances, after, logPage)
+			log.Entries, err = ev.tx.Logs(ev.env.ID, instances, after, limit)
 			return err
 		})
 		if len(log.Entries) > 0 {

@@ -40,7 +40,7 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 }
 
-// Sweep looks at every environment that has a deadline due: an expiry, a lease or a retry.
+// Sweep looks at every environment that has a deadline due: an expiry or its warning, a lease or a retry.
 func (e *Engine) Sweep(ctx context.Context) error {
 	var due []string
 	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
@@ -52,7 +52,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 			err = errors.Join(err, fmt.Errorf("environment %s: %w", id, failed))
 		}
 	}
-	return err
+	return errors.Join(err, e.warnOfExpiry(ctx))
 }
 
 // forgiveDowntime gives every agent a whole lease to renew in, since none could while the server was away.
@@ -66,6 +66,8 @@ type Load struct {
 	Live []LiveEnvironment
 	// Runs counts those that are queued or under way.
 	Runs int
+	// RunsHere counts those of them that the built-in agent holds, and RunsElsewhere those that other agents do.
+	RunsHere, RunsElsewhere int
 }
 
 // LiveEnvironment names an environment and its expiry, which is zero for never.
@@ -84,7 +86,8 @@ func (e *Engine) Load(ctx context.Context) (load Load, err error) {
 		for _, env := range live {
 			load.Live = append(load.Live, LiveEnvironment(env))
 		}
-		load.Runs, err = tx.CountOpenRuns(e.now())
+		runs, err := tx.CountRuns(LocalAgent, e.now())
+		load.Runs, load.RunsHere, load.RunsElsewhere = runs.Queued+runs.Here+runs.Elsewhere, runs.Here, runs.Elsewhere
 		return err
 	})
 	return load, err

@@ -63,6 +63,7 @@ func (e *Engine) sync(ctx context.Context, id string) (repository store.Reposito
 		if _, err := tx.RepositoryByID(id); err != nil {
 			return err
 		} else if failed != nil {
+			e.metrics.failedSyncs.Inc()
 			return tx.SetSyncError(id, failed.Error())
 		}
 		return save(tx)

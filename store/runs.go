@@ -84,11 +84,6 @@ func (t *Tx) ExtendLeases(until time.Time) error {
 		toMillis(until), toMillis(until))
 }
 
-// CountOpenRuns counts the runs that are queued, and those held under a lease that has not run out.
-func (t *Tx) CountOpenRuns(now time.Time) (int, error) {
-	return get[int](t, `SELECT COUNT(*) FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, toMillis(now))
-}
-
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:])

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/store"
+)
+
+// outline is as much of an environment as it takes to tell afterwards what a change did.
+// That of one which is just being launched is the zero value.
+type outline struct {
+	status    lifecycle.Status
+	expiresAt time.Time
+	// gates has the digests that wait, and runs the ids of those that agents hold, both by instance.
+	gates, runs map[string]string
+}
+
+func outlineOf(env *store.Environment) outline {
+	if env.Sequence == 0 {
+		return outline{}
+	}
+	o := outline{env.State.Status, env.State.ExpiresAt, map[string]string{}, map[string]string{}}
+	for _, in := range env.State.Instances {
+		if digest := waitingDigest(in); digest != "" {
+			o.gates[in.Name] = digest
+		}
+		if in.Run.Claimed() {
+			o.runs[in.Name] = in.Run.ID
+		}
+	}
+	return o
+}
+
+func waitingDigest(in lifecycle.Instance) string {
+	if in.Status != lifecycle.GrainAtGate {
+		return ""
+	}
+	return in.Gate.Digest
+}
+
+// finishedRuns reads the runs that agents held, and that a saved change has closed.
+func (o outline) finishedRuns(ev event) (finished []store.FinishedRun, err error) {
+	for _, in := range ev.env.State.Instances {
+		if id := o.runs[in.Name]; id != "" && id != in.Run.ID {
+			run, err := ev.tx.FinishedRun(id)
+			if err != nil {
+				return nil, err
+			}
+			finished = append(finished, run)
+		}
+	}
+	return finished, nil
+}

@@ -1,0 +1,45 @@
+package store
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// StatusCount is how many environments have a status.
+type StatusCount struct {
+	Status string
+	Count  int
+}
+
+// CountLiveEnvironments counts those of all spaces that have not ended.
+func (t *Tx) CountLiveEnvironments() ([]StatusCount, error) {
+	return all[StatusCount](t, `SELECT status, COUNT(*) AS count FROM environments WHERE status <> 'ended' GROUP BY status`)
+}
+
+// RunCounts sorts the open runs, less those whose lease has run out.
+type RunCounts struct {
+	Queued int
+	// Here counts those that one agent holds, and Elsewhere those that all others do.
+	Here, Elsewhere int
+}
+
+// CountRuns counts as seen from an agent.
+func (t *Tx) CountRuns(agent string, now time.Time) (RunCounts, error) {
+	return get[RunCounts](t, `SELECT COUNT(*) FILTER (WHERE claimed_at = 0) AS queued,
+		COUNT(*) FILTER (WHERE claimed_at > 0 AND agent = ?) AS here,
+		COUNT(*) FILTER (WHERE claimed_at > 0 AND agent <> ?) AS elsewhere
+		FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, agent, agent, toMillis(now))
+}
+
+// FinishedRun is how a run went. Its Outcome is empty if its agent never said.
+type FinishedRun struct {
+	Action  grain.Action
+	Outcome grain.Outcome
+	Millis  int64
+}
+
+// FinishedRun reads a run that was claimed, and is closed.
+func (t *Tx) FinishedRun(id string) (FinishedRun, error) {
+	return get[FinishedRun](t, `SELECT action, outcome, closed_at - claimed_at AS millis FROM runs WHERE id = ?`, id)
+}
