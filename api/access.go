@@ -57,6 +57,7 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
+		c.Set(callerKey, holder)
 		space := pathParameter(c, "space")
 		if space == engine.AllSpaces {
 			return echo.NewHTTPError(http.StatusNotFound, `there is no space "*"; what concerns all spaces has routes of its own`)
@@ -68,7 +69,6 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		} else if err := holder.In(space).Need(role); err != nil && role != signedIn {
 			return err
 		}
-		c.Set(callerKey, holder)
 		return next(c)
 	}
 }

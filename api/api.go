@@ -43,7 +43,9 @@ func New(environments *engine.Engine, process Process) http.Handler {
 	h := &handlers{engine: environments, process: process}
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
-	router.Use(privateHeaders, h.authorize)
+	requests := newRequestMetric()
+	router.Use(h.observe(requests), survivePanic, privateHeaders, h.authorize)
+	h.addProbes(router, requests)
 	router.GET(prefix+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", description) })
 	routes.RegisterHandlersWithBaseURL(router, h, prefix)
 	return router

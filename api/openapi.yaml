@@ -827,7 +827,7 @@ components:
     Server:
       description: is a running server.
       type: object
-      required: [version, pid, local, stopping, started_at, runs, environments, overdue]
+      required: [version, pid, local, stopping, started_at, runs, runs_here, runs_elsewhere, environments, overdue]
       properties:
         version: {type: string}
         pid: {type: integer}
@@ -835,6 +835,8 @@ components:
         stopping: {type: boolean}
         started_at: {type: string, format: date-time}
         runs: {type: integer, description: counts the runs that are queued or under way.}
+        runs_here: {type: integer, description: "counts those on the built-in agent, which a stop waits for."}
+        runs_elsewhere: {type: integer, description: "counts those on other agents, which outlive a stop."}
         environments:
           description: lists all that have not ended.
           type: array

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"regexp"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -26,6 +29,16 @@ func (h *handlers) writeProblem(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
 	}
+	problem := h.problemOf(err, c)
+	if problem.Status == http.StatusUnauthorized {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	}
+	body, _ := json.Marshal(problem)
+	_ = c.Blob(problem.Status, "application/problem+json", body)
+}
+
+func (h *handlers) problemOf(err error, c echo.Context) wire.Problem {
+	err = blameParameter(err)
 	problem := wire.Problem{Type: "about:blank", Status: http.StatusInternalServerError, Detail: err.Error()}
 	for kind, status := range statusOf {
 		if errors.Is(err, kind) {
@@ -39,21 +52,40 @@ func (h *handlers) writeProblem(err error, c echo.Context) {
 		problem.Status, problem.Detail = refusal.Code, "there is no such route; "+prefix+"/openapi.yaml lists those there are"
 	case errors.As(err, &refusal):
 		problem.Status, problem.Detail = refusal.Code, fmt.Sprint(refusal.Message)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		problem.Status, problem.Detail = http.StatusRequestTimeout, "the request's body came too slowly; try again"
 	case errors.Is(err, context.Canceled):
 		problem.Status, problem.Detail = http.StatusServiceUnavailable, "the server is stopping; try again"
 	case problem.Status == http.StatusInternalServerError:
 		h.process.Log.Error("a request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 		problem.Detail = "the server failed; its log says why"
 	}
-	if problem.Status == http.StatusUnauthorized {
-		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
-	}
 	for _, mistake := range fieldErrors(err) {
 		problem.Errors = append(problem.Errors, wire.FieldError{Field: mistake.Field, Detail: mistake.Detail})
 	}
 	problem.Title = http.StatusText(problem.Status)
-	body, _ := json.Marshal(problem)
-	_ = c.Blob(problem.Status, "application/problem+json", body)
+	return problem
+}
+
+// badParameter matches the words of the generated routes, whose errors have no field for the name.
+var badParameter = regexp.MustCompile(`^(?:Invalid format for parameter|Expected one value for) ([\w-]+)`)
+
+func blameParameter(err error) error {
+	var refusal *echo.HTTPError
+	if !errors.As(err, &refusal) {
+		return err
+	}
+	said := fmt.Sprint(refusal.Message)
+	match := badParameter.FindStringSubmatch(said)
+	switch {
+	case match == nil:
+		return err
+	case strings.Contains(said, "ParseInt"):
+		return badField(match[1], "%s must be a whole number", match[1])
+	case strings.Contains(said, "ParseBool"):
+		return badField(match[1], "%s must be true or false", match[1])
+	}
+	return badField(match[1], "%s must be given once, in the form that %s/openapi.yaml describes", match[1], prefix)
 }
 
 // fieldError is a mistake in a request's shape, which the engine never sees.

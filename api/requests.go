@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -33,6 +34,8 @@ func readBody[T any](c echo.Context) (T, error) {
 	switch {
 	case err == nil || errors.Is(err, io.EOF):
 		return body, nil
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return body, err
 	case errors.As(err, &tooLarge):
 		return body, echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d MiB", maxRequest>>20))
 	case errors.As(err, &mismatch) && mismatch.Field != "":

@@ -37,7 +37,7 @@ func (h *handlers) StopServer(c echo.Context) error {
 func (h *handlers) describeServer(load engine.Load) wire.Server {
 	return wire.Server{
 		Version: h.process.Version, PID: os.Getpid(), Local: h.process.Local, Stopping: h.process.Stopping(),
-		StartedAt: h.process.StartedAt, Runs: load.Runs,
+		StartedAt: h.process.StartedAt, Runs: load.Runs, RunsHere: load.RunsHere, RunsElsewhere: load.RunsElsewhere,
 		Environments: convertAll(load.Live, wireLive), Overdue: convertAll(h.process.Overdue, wireLive),
 	}
 }

@@ -698,7 +698,13 @@ type Server struct {
 	PID     int               `json:"pid"`
 
 	// Runs counts the runs that are queued or under way.
-	Runs      int       `json:"runs"`
+	Runs int `json:"runs"`
+
+	// RunsElsewhere counts those on other agents, which outlive a stop.
+	RunsElsewhere int `json:"runs_elsewhere"`
+
+	// RunsHere counts those on the built-in agent, which a stop waits for.
+	RunsHere  int       `json:"runs_here"`
 	StartedAt time.Time `json:"started_at"`
 	Stopping  bool      `json:"stopping"`
 	Version   string    `json:"version"`

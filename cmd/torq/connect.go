@@ -56,7 +56,7 @@ func (a *app) connect(ctx context.Context) (*client.Client, error) {
 			return nil, err
 		}
 		a.announce(server)
-		config.URL, config.Token = server.Address.URL, server.Address.Token
+		config.URL, config.Token, config.HTTP = server.Address.URL, server.Address.Token, server.Address.HTTP()
 	}
 	api, err := client.New(config)
 	return api, usage(err)

@@ -42,14 +42,17 @@ func (a *app) stopServer(ctx context.Context) (wire.Server, error) {
 		return wire.Server{}, err
 	}
 	return local.Stop(ctx, h, server, wire.StopRequest{}, func(status wire.Server) {
-		if status.Runs > 0 {
-			fmt.Fprintf(a.stderr, "Waiting for %s to finish.\n", view.Count(status.Runs, "run"))
+		if status.RunsHere > 0 {
+			fmt.Fprintf(a.stderr, "Waiting for %s to finish.\n", view.Count(status.RunsHere, "run"))
 		}
 	})
 }
 
 func describeStop(w io.Writer, status wire.Server) {
 	fmt.Fprintln(w, "The server has stopped.")
+	if status.RunsElsewhere > 0 {
+		fmt.Fprintf(w, "It did not wait for %s on other agents, which go on and report once it is back.\n", view.Count(status.RunsElsewhere, "run"))
+	}
 	var rows [][]string
 	for _, env := range status.Environments {
 		due := "no expiry"

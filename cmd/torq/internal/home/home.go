@@ -70,6 +70,8 @@ type Address struct {
 	PID   int    `json:"pid"`
 	Token string `json:"token"`
 	Build Build  `json:"build"`
+	// Certificate is the digest of the server's, if it speaks TLS.
+	Certificate string `json:"certificate_sha256,omitempty"`
 }
 
 // Publish tells clients that the server is ready.

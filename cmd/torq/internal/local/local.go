@@ -71,7 +71,7 @@ func ask(ctx context.Context, h home.Home) (server Server, err error) {
 }
 
 func (s Server) client() (*client.Client, error) {
-	return client.New(client.Config{URL: s.Address.URL, Token: s.Address.Token})
+	return client.New(client.Config{URL: s.Address.URL, Token: s.Address.Token, HTTP: s.Address.HTTP()})
 }
 
 // Ensure returns a server that is no older than this binary, unless an older one has runs in flight.

@@ -6,21 +6,24 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
 )
 
 // idleChecks is how many looks in a row must find nothing to do.
 const idleChecks = 20
 
-// activity counts requests as they begin and end.
+// activity counts requests as they begin and end, less those of monitors.
 type activity struct {
 	next         http.Handler
 	begun, ended atomic.Int64
 }
 
 func (a *activity) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	a.begun.Add(1)
-	defer a.ended.Add(1)
+	if !api.IsProbe(r) {
+		a.begun.Add(1)
+		defer a.ended.Add(1)
+	}
 	a.next.ServeHTTP(w, r)
 }
 

@@ -5,10 +5,9 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -27,6 +26,9 @@ import (
 // DefaultMaxRuns is how many runs the built-in agent carries out at once.
 const DefaultMaxRuns = 32
 
+// requestGrace is how long a stop waits for the requests in flight.
+const requestGrace = 30 * time.Second
+
 // Config is a server's settings.
 type Config struct {
 	Home   home.Home
@@ -36,6 +38,10 @@ type Config struct {
 	// PublicURL is empty for the URL that the server listens on.
 	PublicURL        string
 	Lease, SyncEvery time.Duration
+	// Certificate is nil for plain HTTP.
+	Certificate *tls.Certificate
+	// StopDelay is the least time between the start of a stop and the end of serving.
+	StopDelay time.Duration
 	// MaxRuns is 0 for no built-in agent.
 	MaxRuns int
 	// IdleExit, if set, makes this a local server, which stops after so long with nothing to do.
@@ -45,8 +51,8 @@ type Config struct {
 	Ready func(home.Address)
 }
 
-// Run serves until serving ends or a client asks it to stop, and then waits for the runs under way.
-// When running ends too, those are interrupted.
+// Run serves until serving ends or a client asks it to stop, and then waits for the built-in agent's runs and
+// the requests in flight. When running ends too, those are interrupted.
 func Run(serving, running context.Context, config Config) error {
 	if os.Getenv("TORQ_DATABASE_URL") != "" {
 		return errors.New("this version of torq keeps its records in SQLite only; unset TORQ_DATABASE_URL")
@@ -68,14 +74,14 @@ func Run(serving, running context.Context, config Config) error {
 		return err
 	}
 	defer records.Close()
-	listener, err := net.Listen("tcp", config.Listen)
+	listener, err := listen(config)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer listener.Close()
 	settings := engine.Config{
 		Mirrors: config.Home.Mirrors(), Lease: config.Lease, SyncEvery: config.SyncEvery, Log: config.Log,
-		PublicURL: cmp.Or(config.PublicURL, reachableURL(listener)),
+		PublicURL: cmp.Or(config.PublicURL, listener.url),
 	}
 	if config.MaxRuns == 0 {
 		settings.Agents = []string{}
@@ -87,7 +93,7 @@ func Run(serving, running context.Context, config Config) error {
 	return serve(serving, running, config, listener, environments)
 }
 
-func serve(serving, running context.Context, config Config, listener net.Listener, environments *engine.Engine) error {
+func serve(serving, running context.Context, config Config, listener endpoint, environments *engine.Engine) error {
 	executable, build, err := config.Home.Keep(config.Binary)
 	if err != nil {
 		return err
@@ -108,17 +114,23 @@ func serve(serving, running context.Context, config Config, listener net.Listene
 		Version: config.Binary.Version, Local: config.IdleExit > 0, StartedAt: started, Overdue: overdue, Log: config.Log,
 		Stop: stop, Stopping: func() bool { return serving.Err() != nil },
 	})}
-	web := &http.Server{
-		Handler: requests, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return alive },
-	}
+	web := newWebServer(alive, requests, config.Log)
+	noticed := make(chan struct{})
+	context.AfterFunc(serving, func() { time.AfterFunc(config.StopDelay, func() { close(noticed) }) })
 	var tasks sync.WaitGroup
 	defer func() {
+		stop()
+		select {
+		case <-noticed:
+		case <-running.Done():
+		}
 		_ = config.Home.Unpublish()
-		die()
-		closing, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		environments.EndWaits()
+		closing, cancel := context.WithTimeout(running, requestGrace)
 		defer cancel()
-		_, _ = web.Shutdown(closing), web.Close()
+		_ = web.Shutdown(closing)
+		die()
+		_ = web.Close()
 		tasks.Wait()
 	}()
 	tasks.Go(func() {
@@ -128,7 +140,7 @@ func serve(serving, running context.Context, config Config, listener net.Listene
 		}
 	})
 
-	address := home.Address{URL: reachableURL(listener), PID: os.Getpid(), Token: environments.AdminToken(), Build: build}
+	address := home.Address{URL: listener.url, Certificate: listener.certificate, PID: os.Getpid(), Token: environments.AdminToken(), Build: build}
 	if err := config.Home.Publish(address); err != nil {
 		return err
 	}
@@ -146,13 +158,4 @@ func serve(serving, running context.Context, config Config, listener net.Listene
 		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
 	}
 	return builtIn.Run(serving, running)
-}
-
-// reachableURL is how this machine reaches the listener.
-func reachableURL(listener net.Listener) string {
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + address.String()
 }

@@ -1,0 +1,42 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListWebhooks(c echo.Context, space string) error {
+	return answer(c, http.StatusOK, func(hooks []engine.Webhook) wire.WebhookList {
+		return wire.WebhookList{Items: convertAll(hooks, wireWebhook)}
+	})(h.engine.Webhooks(c.Request().Context(), caller(c, space)))
+}
+
+func (h *handlers) AddWebhook(c echo.Context, space string) error {
+	request, err := readBody[wire.WebhookRequest](c)
+	if err != nil {
+		return err
+	}
+	hook := engine.NewWebhook{Name: request.Name, URL: request.URL, Format: request.Format, Secret: request.Secret, Events: request.Events}
+	return answer(c, http.StatusCreated, func(secret string) wire.NewWebhook {
+		return wire.NewWebhook{Name: hook.Name, Secret: secret}
+	})(h.engine.AddWebhook(c.Request().Context(), caller(c, space), hook))
+}
+
+func (h *handlers) RemoveWebhook(c echo.Context, space, name string) error {
+	return done(c, h.engine.RemoveWebhook(c.Request().Context(), caller(c, space), name))
+}
+
+func (h *handlers) TestWebhook(c echo.Context, space, name string) error {
+	return answer(c, http.StatusOK, wireWebhook)(h.engine.TestWebhook(c.Request().Context(), caller(c, space), name))
+}
+
+func wireWebhook(hook engine.Webhook) wire.Webhook {
+	return wire.Webhook{
+		Name: hook.Name, Host: hook.Host, Format: hook.Format, Events: append([]string{}, hook.Events...),
+		DeliveredAt: timeOrNull(hook.DeliveredAt), LastError: hook.LastError,
+	}
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/server"
+	"github.com/torq-env/torq/engine"
+)
+
+const (
+	defaultListen = "127.0.0.1:7878"
+	// localIdleExit is how long the local server stays with nothing to do.
+	localIdleExit = 10 * time.Minute
+	minLease      = time.Second
+	minSyncEvery  = time.Second
+)
+
+type serverOptions struct {
+	listen, publicURL, tlsCert, tlsKey string
+	lease, syncEvery, stopDelay        durationFlag
+	maxRuns                            int
+	noAgent, local                     bool
+	logOptions
+}
+
+func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.listen, "listen", defaultListen, "the `ADDRESS` to listen on")
+	flags.StringVar(&o.publicURL, "public-url", "", "the `URL` at which others reach the server (default: the one it listens on)")
+	flags.StringVar(&o.tlsCert, "tls-cert", "", "speak HTTPS, with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `FILE` with that certificate's key")
+	flags.Var(&o.lease, "lease", "how long an agent may stay silent before its run is in doubt (default "+blueprint.FormatDuration(engine.DefaultLease)+")")
+	flags.Var(&o.syncEvery, "sync-every", "how often repositories are synced (default "+blueprint.FormatDuration(engine.DefaultSyncEvery)+")")
+	flags.Var(&o.stopDelay, "stop-delay", "on a stop, go on serving at least this long after /readyz has turned 503")
+	flags.IntVar(&o.maxRuns, "max-runs", server.DefaultMaxRuns, "how many runs the built-in agent carries out at once")
+	flags.BoolVar(&o.noAgent, "no-agent", false, "run no built-in agent")
+	flags.BoolVar(&o.local, "local", false, "be the server that commands start on demand")
+	flags.Lookup("local").Hidden = true
+	o.addLogFlags(flags)
+}
+
+func (o *serverOptions) config() (server.Config, error) {
+	config := server.Config{Listen: o.listen, Lease: o.lease.value, SyncEvery: o.syncEvery.value, StopDelay: o.stopDelay.value, MaxRuns: o.maxRuns}
+	if o.maxRuns < 1 || o.lease.text != "" && o.lease.value < minLease {
+		return config, fmt.Errorf("--max-runs must be at least 1, and --lease at least %s", minLease)
+	}
+	if o.syncEvery.text != "" && o.syncEvery.value < minSyncEvery {
+		return config, fmt.Errorf("--sync-every must be at least %s", minSyncEvery)
+	}
+	if o.noAgent {
+		config.MaxRuns = 0
+	}
+	if o.local {
+		config.Listen, config.IdleExit = "127.0.0.1:0", localIdleExit
+	}
+	var urlErr, certificateErr, logErr error
+	config.PublicURL, urlErr = parsePublicURL(o.publicURL)
+	config.Certificate, certificateErr = o.certificate()
+	config.Log, logErr = o.logger()
+	return config, errors.Join(urlErr, certificateErr, logErr)
+}
+
+func (o *serverOptions) certificate() (*tls.Certificate, error) {
+	if o.tlsCert == "" && o.tlsKey == "" {
+		return nil, nil
+	} else if o.tlsCert == "" || o.tlsKey == "" {
+		return nil, errors.New("--tls-cert and --tls-key go together; give both")
+	}
+	certificate, err := tls.LoadX509KeyPair(o.tlsCert, o.tlsKey)
+	if err != nil {
+		return nil, fmt.Errorf("read --tls-cert and --tls-key: %w", err)
+	}
+	return &certificate, nil
+}
+
+func parsePublicURL(text string) (string, error) {
+	parsed, err := url.Parse(text)
+	if text != "" && (err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" ||
+		parsed.User != nil || strings.ContainsAny(text, "?#")) {
+		return "", errors.New("--public-url must be like https://torq.example.com, with no user, query or fragment")
+	}
+	return strings.TrimRight(text, "/"), nil
+}
+
+// logOptions are the flags of a command that keeps running.
+type logOptions struct{ logFormat, logLevel string }
+
+func (o *logOptions) addLogFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.logFormat, "log-format", "text", "the `FORMAT` of the log: text or json")
+	flags.StringVar(&o.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+}
+
+func (o *logOptions) logger() (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(o.logLevel)) != nil {
+		return nil, fmt.Errorf("--log-level must be debug, info, warn or error, not %q", o.logLevel)
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); format(o.logFormat) {
+	case formatText:
+		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
+	case formatJSON:
+		return slog.New(slog.NewJSONHandler(os.Stderr, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format must be text or json, not %q", o.logFormat)
+}
