@@ -98,6 +98,7 @@ linters:
             - github.com/torq-env/torq/api/wire
             - github.com/torq-env/torq/blueprint$
             - github.com/torq-env/torq/engine$
+            - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/internal/sse
           deny: *others
         client:

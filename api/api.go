@@ -10,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/agentapi"
 	"github.com/torq-env/torq/api/internal/routes"
 	"github.com/torq-env/torq/engine"
 )
@@ -47,6 +48,7 @@ func New(environments *engine.Engine, process Process) http.Handler {
 	router.Use(h.observe(requests), survivePanic, privateHeaders, h.authorize)
 	h.addProbes(router, requests)
 	router.GET(prefix+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", description) })
+	router.POST(agentapi.Prefix+"*", echo.WrapHandler(agentapi.New(environments, process.Version, process.Log)))
 	routes.RegisterHandlersWithBaseURL(router, h, prefix)
 	return router
 }

@@ -1183,6 +1183,7 @@ components:
       properties:
         name: {type: string}
         labels: {type: array, items: {type: string}, description: fixes those that its token may claim.}
+        replace: {type: boolean, description: "gives an agent that exists a new token, and revokes its old one. Its labels stay, unless others are given."}
     NewAgent:
       description: is an agent with its token.
       type: object

@@ -146,17 +146,10 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 	refused(t, errOf(run.session().Snapshot(t.Context(), run.token, unrelated)), "no source")
 }
 
-func TestARunBelongsToOneAgent(t *testing.T) {
+func TestACancelledClaimTakesNothing(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, func(c *engine.Config) { c.Agents = []string{"local", "edge"} })
-	s.launch(blueprintOf("", module("app", "", "agent: {name: edge}")))
-	s.idle()
-	held, err := s.Agent("edge").Claim(t.Context(), "request")
-	check(t, err)
-	failsWith(t, errOf(s.Agent("local").State(t.Context(), held.Token)), grain.ErrLeaseGone)
-	failsWith(t, errOf(s.Agent("edge").State(t.Context(), "")), grain.ErrLeaseGone)
-
-	s.launch(blueprintOf("", module("app", "", "agent: {name: edge}")), func(l *engine.Launch) { l.Agent = "local" })
+	s := newServer(t)
+	s.launch(single)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	failsWith(t, errOf(s.Agent("local").Claim(stopped, "request")), context.Canceled)

@@ -34,10 +34,11 @@ type Config struct {
 	Lease, SyncEvery time.Duration
 	// PublicURL is where people and other services reach the server, with no last slash.
 	PublicURL string
-	// Agents names those that grains may run on. Nil means the built-in one.
-	Agents []string
-	Now    func() time.Time
-	Log    *slog.Logger
+	// NoAgent is true for a server without the built-in agent. MaxRuns is how many runs that takes at once, if known.
+	NoAgent bool
+	MaxRuns int
+	Now     func() time.Time
+	Log     *slog.Logger
 }
 
 // Engine is safe for concurrent use.
@@ -60,9 +61,6 @@ func New(ctx context.Context, records *store.Store, config Config) (*Engine, err
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
 	config.SyncEvery = cmp.Or(config.SyncEvery, DefaultSyncEvery)
 	config.Log = cmp.Or(config.Log, slog.Default())
-	if config.Agents == nil {
-		config.Agents = []string{LocalAgent}
-	}
 	if config.Now == nil {
 		config.Now = time.Now
 	}
@@ -147,7 +145,7 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 				return err
 			}
 		}
-		if err := tx.Save(ev.env, decision, ev.now); err != nil {
+		if err := e.save(ev, decision); err != nil {
 			return err
 		}
 		finished, err = was.finishedRuns(ev)
@@ -158,11 +156,8 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 	}
 	e.observe(ev.env, was, finished)
 	e.changes.publish(id)
-	for _, in := range decision.Next.Instances {
-		if in.Run.Open() && in.Run.ID == "" {
-			e.changes.publish(queueTopic)
-			break
-		}
+	if queuesRuns(decision) {
+		e.changes.publish(queueTopic)
 	}
 	return id, decision, nil
 }

@@ -32,7 +32,9 @@ type job struct {
 
 func (s *server) queued() bool {
 	s.t.Helper()
-	err := s.records.Read(s.t.Context(), func(tx *store.Tx) error { return errOf(tx.NextRun(engine.LocalAgent)) })
+	err := s.records.Read(s.t.Context(), func(tx *store.Tx) error {
+		return errOf(tx.NextRun("", engine.LocalAgent, func(store.Queue) (bool, error) { return true, nil }))
+	})
 	if !errors.Is(err, store.ErrNotFound) {
 		check(s.t, err)
 	}

@@ -14,46 +14,98 @@ import (
 // windDown is what an agent needs, beyond a run's timeout and grace, to have surely stopped its tools.
 const windDown = 5 * time.Minute
 
+// maxRenewalWait is short of the time after which proxies cut a silent request.
+const maxRenewalWait = 20 * time.Second
+
 // AgentSession is the engine as one agent sees it. Every call may be repeated.
 type AgentSession struct {
 	engine *Engine
-	name   string
+	// space and token are empty for the built-in agent, which serves every space.
+	space, name, token string
 }
 
-// Agent returns the session of the named agent.
-func (e *Engine) Agent(name string) *AgentSession { return &AgentSession{e, name} }
+// Agent returns the session of the agent that is built into the server, whose name is LocalAgent.
+func (e *Engine) Agent(name string) *AgentSession { return &AgentSession{engine: e, name: name} }
 
-// Claim waits for a run, and leases it.
+// Claim waits for a run for the built-in agent, and leases it.
 func (s *AgentSession) Claim(ctx context.Context, requestID string) (lease grain.Lease, err error) {
-	if requestID == "" {
-		return lease, grain.Refuse("a claim needs a request id")
-	}
 	for lease.Token == "" && err == nil {
-		err = s.engine.changes.await(ctx, queueTopic, time.Minute, func() (done bool, err error) {
-			if lease, err = s.claim(ctx, requestID); errors.Is(err, errNoRun) {
-				return false, nil
-			}
-			return true, err
-		})
+		lease, err = s.Poll(ctx, "", requestID, time.Minute)
 	}
+	return lease, err
+}
+
+// Poll leases a run to a process that has announced itself. The lease is zero if none came while its
+// patience lasted. A process that drains gets only what an earlier call with this request id was given.
+func (s *AgentSession) Poll(ctx context.Context, process, requestID string, patience time.Duration) (lease grain.Lease, err error) {
+	if requestID == "" || len(requestID) > maxID {
+		return lease, grain.Refuse("a claim needs a request id of up to %d bytes", maxID)
+	}
+	err = s.engine.changes.await(ctx, queueTopic, patience, func() (done bool, err error) {
+		// Most looks find nothing, and are not worth the write lock.
+		err = s.engine.store.Read(ctx, func(tx *store.Tx) error {
+			_, err := s.nextRun(tx, process, requestID)
+			return err
+		})
+		if err == nil {
+			lease, err = s.claim(ctx, process, requestID)
+		}
+		if errors.Is(err, errNoRun) {
+			return false, nil
+		}
+		return true, err
+	})
 	return lease, err
 }
 
 var errNoRun = errors.New("no run waits")
 
-func (s *AgentSession) claim(ctx context.Context, requestID string) (grain.Lease, error) {
+func (s *AgentSession) nextRun(tx *store.Tx, processID, requestID string) (run store.Run, err error) {
+	var process store.Process
+	if s.space != "" {
+		// Its record goes when its token does, which ends a claim that was waiting.
+		process, err = tx.Process(s.space, s.name, processID)
+	}
+	if err == nil {
+		run, err = tx.RunByRequest(s.name, processID, requestID)
+		if err == nil && !s.holds(run) {
+			return run, grain.Refuse("the request id is in use; choose a random one")
+		} else if errors.Is(err, store.ErrNotFound) && !process.Draining {
+			run, err = tx.NextRun(s.space, s.name, func(queue store.Queue) (bool, error) { return s.takes(tx, process, queue) })
+		}
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		err = errNoRun
+	}
+	return run, err
+}
+
+func (s *AgentSession) takes(tx *store.Tx, process store.Process, queue store.Queue) (bool, error) {
+	switch {
+	case s.space == "" && queue.Agent == "":
+		others, err := tx.Agents(queue.Space)
+		return len(others) == 0 && len(queue.Selectors) == 0, err
+	case hasAll(process.Labels, queue.Selectors):
+		return true, nil
+	case !queue.Pinned:
+		return false, nil
+	}
+	pools, err := s.engine.readPools(tx, queue.Space)
+	return len(pools.named(s.name).matching(queue.Selectors)) == 0, err
+}
+
+func (s *AgentSession) claim(ctx context.Context, process, requestID string) (grain.Lease, error) {
 	lease := grain.Lease{Duration: s.engine.config.Lease}
 	var run store.Run
 	next := func(tx *store.Tx) (id string, err error) {
-		if run, err = tx.RunByRequest(s.name, requestID); errors.Is(err, store.ErrNotFound) {
-			run, err = tx.NextRun(s.name)
-		}
-		if errors.Is(err, store.ErrNotFound) {
-			err = errNoRun
-		}
+		run, err = s.nextRun(tx, process, requestID)
 		return run.EnvironmentID, err
 	}
 	_, _, err := s.engine.commit(ctx, next, func(ev event) (err error) {
+		if err := ev.tx.SetTaker(run, s.name, process); err != nil {
+			return err
+		}
+		run.Agent = s.name
 		if lease.Run, err = describeRun(ev.tx, run); err != nil {
 			return err
 		}
@@ -83,7 +135,7 @@ func (s *AgentSession) Renew(ctx context.Context, token string) (orders grain.Or
 	if err != nil {
 		return orders, err
 	}
-	err = s.engine.changes.await(ctx, envID, lease/3, func() (bool, error) {
+	err = s.engine.changes.await(ctx, envID, min(lease/3, maxRenewalWait), func() (bool, error) {
 		err := s.read(ctx, token, func(_ *store.Tx, run store.Run) error {
 			orders.Cancel = run.Cancel
 			return nil
@@ -133,8 +185,12 @@ func (s *AgentSession) openRun(tx *store.Tx, token string) (store.Run, error) {
 
 func (s *AgentSession) anyRun(tx *store.Tx, token string) (store.Run, error) {
 	run, err := tx.RunByToken(token)
-	if errors.Is(err, store.ErrNotFound) || err == nil && run.Agent != s.name {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !s.holds(run) {
 		err = grain.ErrLeaseGone
 	}
 	return run, err
+}
+
+func (s *AgentSession) holds(run store.Run) bool {
+	return run.Agent == s.name && (s.space == "" || run.Space == s.space)
 }

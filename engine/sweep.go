@@ -41,6 +41,7 @@ func (e *Engine) Run(ctx context.Context) {
 }
 
 // Sweep looks at every environment that has a deadline due: an expiry or its warning, a lease or a retry.
+// It also keeps current what queued grains say of their agents.
 func (e *Engine) Sweep(ctx context.Context) error {
 	var due []string
 	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
@@ -52,7 +53,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 			err = errors.Join(err, fmt.Errorf("environment %s: %w", id, failed))
 		}
 	}
-	return errors.Join(err, e.warnOfExpiry(ctx))
+	return errors.Join(err, e.warnOfExpiry(ctx), e.explainWaits(ctx))
 }
 
 // forgiveDowntime gives every agent a whole lease to renew in, since none could while the server was away.

@@ -118,6 +118,9 @@ func (f facts) grainView(state *lifecycle.Instance) Grain {
 		Repository: in.Repository, Commit: in.Commit,
 		Resources: in.Resources, Outputs: shown(outputValues(in.Outputs), false), Warnings: in.Warnings,
 	}
+	if in.Obstacle != "" {
+		view.Reason += ": " + in.Obstacle
+	}
 	if state.Status == lifecycle.GrainAtGate {
 		view.PlanDigest = state.Gate.Digest
 	}

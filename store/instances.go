@@ -59,15 +59,17 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 type Instance struct {
 	Origin
 	ID, Name string
+	// Agent is the one that its open run waits for, or that took its last run, or that it names.
+	Agent string
 	// These are empty until it is rendered.
-	Agent, ConfigurationID string
-	Repository, Commit     string
-	Tools                  grain.Tools
-	// Step is what its open run is doing.
-	Step      string
-	Outputs   map[string]grain.Output
-	Resources []string
-	Warnings  []string
+	ConfigurationID    string
+	Repository, Commit string
+	Tools              grain.Tools
+	// Step is what its open run is doing, and Obstacle why no agent takes that run.
+	Step, Obstacle string
+	Outputs        map[string]grain.Output
+	Resources      []string
+	Warnings       []string
 	// Backend is zero until a run has claimed a state.
 	Backend grain.Backend
 }
@@ -76,7 +78,7 @@ type Instance struct {
 func (t *Tx) Instances(envID string) ([]Instance, error) {
 	rows, err := all[struct {
 		ID, Name, Kind, Agent, Tools, Step    string
-		Grain, Repository                     string
+		Grain, Repository, Obstacle           string
 		Commit                                string `db:"commit_hash"`
 		MatrixKey                             string `db:"matrix_key"`
 		MatrixValues                          string `db:"matrix_values"`
@@ -84,7 +86,8 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 		Outputs, Resources, Warnings, Backend []byte
 	}](t, `SELECT i.id, i.name, i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
 		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
-		COALESCE(c.agent, '') AS agent, COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
+		COALESCE(r.agent, NULLIF(i.agent, ''), c.agent, '') AS agent, COALESCE(r.obstacle, '') AS obstacle,
+		COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
 		FROM instances i LEFT JOIN configurations c ON c.id = i.rendered_id
 		LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
 		WHERE i.environment_id = ? ORDER BY i.position`, envID)
@@ -95,7 +98,7 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 	for i, row := range rows {
 		in := &instances[i]
 		*in = Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
-		in.Repository, in.Commit = row.Repository, row.Commit
+		in.Repository, in.Commit, in.Obstacle = row.Repository, row.Commit, row.Obstacle
 		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey}
 		err := errors.Join(
 			json.Unmarshal([]byte(row.MatrixValues), &in.MatrixValues),

@@ -140,7 +140,7 @@ func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.In
 	if reflect.DeepEqual(before, *in) {
 		return nil
 	}
-	if err := t.saveRun(id, before.Run, &in.Run, now); err != nil {
+	if err := t.saveRun(id, before.Run, &in.Run, in.Owned, now); err != nil {
 		return err
 	}
 	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
@@ -151,7 +151,7 @@ func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.In
 		in.MaxParallel, list[lifecycle.Approval](in.Approvals), id)
 }
 
-func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run, now time.Time) error {
+func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run, owned bool, now time.Time) error {
 	if before.Open() && before.ID != run.ID {
 		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, toMillis(now), before.ID); err != nil {
 			return err
@@ -169,11 +169,14 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run
 		configuration = "attempted_id"
 	}
 	run.ID = NewID()
+	// Another agent may have another cloud account, where neither the resources nor the approved plan belong.
+	pinned := owned || run.Action == grain.Apply
 	// The outer join makes a missing configuration an error, rather than a run that is never queued.
-	return t.exec(`INSERT INTO runs (id, environment_id, instance_id, configuration_id, action, agent, queued_at)
-		SELECT ?, i.environment_id, i.id, c.id, ?, c.agent, ?
-		FROM instances i LEFT JOIN configurations c ON c.id = i.`+configuration+` WHERE i.id = ?`,
-		run.ID, run.Action, toMillis(now), instanceID)
+	return t.exec(`INSERT INTO runs (id, environment_id, space, instance_id, position, configuration_id, action, agent, selectors, pinned, queued_at)
+		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?, CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?
+		FROM instances i JOIN environments e ON e.id = i.environment_id
+		LEFT JOIN configurations c ON c.id = i.`+configuration+` WHERE i.id = ?`,
+		run.ID, run.Action, pinned, pinned, toMillis(now), instanceID)
 }
 
 // list is stored as JSON text. An empty one reads as nil.

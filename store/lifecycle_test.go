@@ -80,7 +80,7 @@ func TestAnInstanceHasOneOpenRun(t *testing.T) {
 	second := db.queue("e1")
 	equal(t, db.load("e1").State.Instance("app").Run.ID, second.ID)
 	equal(t, read(db, func(tx *Tx) (Run, error) { return tx.RunByToken("token") }).Closed, true)
-	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.RunByRequest("local", "request")) }), ErrNotFound)
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.RunByRequest("local", "", "request")) }), ErrNotFound)
 
 	outdated.State.Instance("app").Run = lifecycle.Run{Action: grain.Deploy}
 	err := db.Write(t.Context(), func(tx *Tx) error { return tx.Save(outdated, lifecycle.Decision{Next: outdated.State}, now) })
@@ -107,7 +107,9 @@ func TestADestroyRunsFromTheLastAttemptedApply(t *testing.T) {
 	db.write(func(tx *Tx) error { return tx.SetAttempted(run) })
 	db.write(func(tx *Tx) error { return tx.Configure(run.InstanceID, Placement{Agent: "edge"}, grain.Spec{}) })
 	db.write(destroy)
-	equal(t, read(db, func(tx *Tx) (Run, error) { return tx.NextRun("local") }).ConfigurationID, run.ConfigurationID)
+	equal(t, read(db, func(tx *Tx) (Run, error) {
+		return tx.NextRun("", "local", func(Queue) (bool, error) { return true, nil })
+	}).ConfigurationID, run.ConfigurationID)
 }
 
 func TestAnEnvironmentIsDueAtItsWakeTime(t *testing.T) {

@@ -17,6 +17,8 @@ type Run struct {
 	// Grain is the instance's name.
 	Grain  string
 	Action grain.Action
+	Space  string
+	// Agent is empty while it waits for any.
 	Agent  string
 	Cancel bool
 	Closed bool
@@ -29,19 +31,13 @@ type Run struct {
 }
 
 const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration_id, i.name AS grain, r.action,
-	r.agent, r.cancel, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
+	r.space, r.agent, r.cancel, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
 	FROM runs r JOIN instances i ON i.id = r.instance_id `
 
-// NextRun returns the run that has waited longest for the agent.
-func (t *Tx) NextRun(agent string) (Run, error) {
-	return get[Run](t, selectRun+`WHERE r.agent = ? AND r.closed_at = 0 AND r.claimed_at = 0
-		ORDER BY r.queued_at, i.position LIMIT 1`, agent)
-}
-
 // RunByRequest returns the open run that an earlier claim with this request id was given.
-func (t *Tx) RunByRequest(agent, requestID string) (Run, error) {
-	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
-		requestID, agent)
+func (t *Tx) RunByRequest(agent, process, requestID string) (Run, error) {
+	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
+		requestID, agent, process)
 }
 
 // RunByToken returns the run, open or closed, that was leased under the token.
@@ -49,7 +45,15 @@ func (t *Tx) RunByToken(token string) (Run, error) {
 	return get[Run](t, selectRun+`WHERE r.token_hash = ?`, hash(token))
 }
 
-// SetClaimed records who holds the run. The token is sealed, and found by its hash.
+// SetTaker records the agent, and the process of it, that takes the run.
+func (t *Tx) SetTaker(run Run, agent, process string) error {
+	if err := t.exec(`UPDATE instances SET agent = ? WHERE id = ?`, agent, run.InstanceID); err != nil {
+		return err
+	}
+	return t.exec(`UPDATE runs SET agent = ?, process = ?, obstacle = '' WHERE id = ?`, agent, process, run.ID)
+}
+
+// SetClaimed records the claim that holds the run. The token is sealed, and found by its hash.
 func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
 	if err := setSealed(t, "runs", "token", run.ID, token); err != nil {
 		return err

@@ -143,6 +143,9 @@ type AgentRequest struct {
 	// Labels fixes those that its token may claim.
 	Labels []string `json:"labels,omitempty,omitzero"`
 	Name   string   `json:"name"`
+
+	// Replace gives an agent that exists a new token, and revokes its old one. Its labels stay, unless others are given.
+	Replace bool `json:"replace,omitempty,omitzero"`
 }
 
 // AuditEntry says who did what.

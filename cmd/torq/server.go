@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -51,26 +48,5 @@ func (a *app) serve(ctx context.Context, options serverOptions) error {
 		}
 	}
 
-	// A server whose terminal or log reader has gone must still stop with care.
-	ctx, stopOnHangUp := signal.NotifyContext(ctx, hangUps()...)
-	defer stopOnHangUp()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	running, interruptRuns := context.WithCancel(context.WithoutCancel(ctx))
-	defer interruptRuns()
-	defer context.AfterFunc(ctx, func() {
-		again, stop := signal.NotifyContext(running, os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		log.Info("stopping once the runs under way have finished; interrupt again to interrupt them")
-		<-again.Done()
-		interruptRuns()
-	})()
-	return server.Run(ctx, running, config)
-}
-
-// hangUps leaves a hang-up ignored under nohup. The list is never empty, which would mean every signal.
-func hangUps() []os.Signal {
-	if signal.Ignored(syscall.SIGHUP) {
-		return []os.Signal{syscall.SIGTERM}
-	}
-	return []os.Signal{syscall.SIGHUP}
+	return drainOnSignal(ctx, log, func(serving, running context.Context) error { return server.Run(serving, running, config) })
 }

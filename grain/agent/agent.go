@@ -54,6 +54,9 @@ type Agent struct {
 	Dir     string
 	MaxRuns int
 	Log     *slog.Logger
+	// Withdraw is for a Server whose replies can be lost. It ends a claim for good, and returns the
+	// lease that the claim was given, or a zero one.
+	Withdraw func(ctx context.Context, requestID string) (grain.Lease, error)
 
 	folders folderLocks
 }
@@ -63,23 +66,11 @@ var errStopped = errors.New("the agent was stopped")
 // Run claims runs until claiming ends, and then waits for those it has. When running ends too, they
 // are interrupted, and what cannot be delivered at once stays on disk for the next start.
 func (a *Agent) Run(claiming, running context.Context) error {
-	if err := os.MkdirAll(a.Dir, 0o700); err != nil {
-		return fmt.Errorf("make the agent's folder: %w", err)
-	}
-	leftovers, err := os.ReadDir(a.Dir)
-	if err != nil {
-		return err
-	}
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	for _, leftover := range leftovers {
-		unlock := a.folders.lock(leftover.Name())
-		jobs.Go(func() {
-			defer unlock()
-			a.recover(running, filepath.Join(a.Dir, leftover.Name()))
-		})
+	if err := a.recoverAll(running, &jobs); err != nil {
+		return err
 	}
-
 	slots := make(chan struct{}, a.MaxRuns)
 	for {
 		select {
@@ -96,13 +87,51 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		if err != nil && claiming.Err() == nil {
 			return err
 		} else if err != nil {
-			return nil //nolint:nilerr // told to stop
+			if lease = a.withdraw(running, requestID); lease.Token == "" {
+				return nil //nolint:nilerr // told to stop
+			}
 		}
 		jobs.Go(func() {
 			defer func() { <-slots }()
 			a.work(running, lease)
 		})
 	}
+}
+
+// withdraw returns the run, if any, that a claim was given just as it was cut.
+func (a *Agent) withdraw(running context.Context, requestID string) (lease grain.Lease) {
+	if a.Withdraw == nil {
+		return lease
+	}
+	ctx, cancel := context.WithTimeout(running, lastDelivery)
+	defer cancel()
+	lease, err := a.Withdraw(ctx, requestID)
+	if err != nil && running.Err() == nil {
+		a.Log.Warn("cannot withdraw a claim; any run that it was given is queued again after its lease", "error", err)
+	}
+	return lease
+}
+
+// Recover only delivers what a dead agent left in Dir.
+func (a *Agent) Recover(running context.Context) error {
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	return a.recoverAll(running, &jobs)
+}
+
+func (a *Agent) recoverAll(running context.Context, jobs *sync.WaitGroup) error {
+	if err := os.MkdirAll(a.Dir, 0o700); err != nil {
+		return fmt.Errorf("make the agent's folder: %w", err)
+	}
+	leftovers, err := os.ReadDir(a.Dir)
+	for _, leftover := range leftovers {
+		unlock := a.folders.lock(leftover.Name())
+		jobs.Go(func() {
+			defer unlock()
+			a.recover(running, filepath.Join(a.Dir, leftover.Name()))
+		})
+	}
+	return err
 }
 
 // folderLocks make the runs of one instance take turns: the next may be claimed while the last is

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -20,11 +21,13 @@ func (a *Agent) persist(ctx context.Context, action string, call func(context.Co
 		if err == nil || isFinal(err) {
 			return err
 		}
+		// Agents that lost their server together do not come back together.
+		wait := (pause/2 + rand.N(pause/2)).Round(time.Millisecond)
 		if ctx.Err() == nil {
-			a.Log.Warn("cannot "+action+"; trying again", "error", err, "in", pause)
+			a.Log.Warn("cannot "+action+"; trying again", "error", err, "in", wait)
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

@@ -83,9 +83,7 @@ func Run(serving, running context.Context, config Config) error {
 		Mirrors: config.Home.Mirrors(), Lease: config.Lease, SyncEvery: config.SyncEvery, Log: config.Log,
 		PublicURL: cmp.Or(config.PublicURL, listener.url),
 	}
-	if config.MaxRuns == 0 {
-		settings.Agents = []string{}
-	}
+	settings.NoAgent, settings.MaxRuns = config.MaxRuns == 0, config.MaxRuns
 	environments, err := engine.New(serving, records, settings)
 	if err != nil {
 		return err

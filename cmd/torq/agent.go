@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+func (a *app) agentCommand() *cobra.Command {
+	return group("agent", "Run grains on other machines, which hold the keys to the cloud", `
+  torq agent create eu-prod --label aws
+  TORQ_URL=https://torq.example.com TORQ_TOKEN=... torq agent run --name eu-prod`,
+		a.agentCreateCommand(), a.agentListCommand(), a.agentRemoveCommand(), a.agentRunCommand())
+}
+
+func (a *app) agentCreateCommand() *cobra.Command {
+	var request wire.AgentRequest
+	cmd := a.connected("create NAME", "Make an agent, and print its token", `
+  torq agent create eu-prod --label aws --label eu
+  torq agent create eu-prod --replace`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			request.Name = args[0]
+			made, err := api.CreateAgent(ctx, request)
+			if err != nil {
+				return err
+			}
+			if request.Replace {
+				fmt.Fprintln(a.stderr, "The old token is revoked, and the processes that have it will stop.")
+			}
+			fmt.Fprintf(a.stderr, "This token is shown only once. Set TORQ_URL, set TORQ_TOKEN to it, and run `%s agent run --name %s`.\n",
+				program(), view.Word(made.Name))
+			return show(a, made, func(w io.Writer) { fmt.Fprintln(w, made.Token) })
+		})
+	cmd.Flags().StringSliceVar(&request.Labels, "label", nil, "a `LABEL` that its token may claim (with none, it may claim any)")
+	cmd.Flags().BoolVar(&request.Replace, "replace", false, "give an agent that exists a new token, and revoke its old one")
+	return cmd
+}
+
+func (a *app) agentListCommand() *cobra.Command {
+	cmd := a.connected("list", "List the space's agents, with their health and load", `
+  torq agent list`,
+		func(ctx context.Context, api *client.Client, _ []string) error {
+			agents, err := api.Agents(ctx)
+			if err != nil {
+				return err
+			}
+			return show(a, agents, func(w io.Writer) {
+				if len(agents) == 0 {
+					fmt.Fprintf(w, "No agents. `%s agent create NAME` makes one.\n", program())
+					return
+				}
+				view.Agents(w, agents, time.Now())
+			})
+		})
+	cmd.Aliases = []string{"ls"}
+	return cmd
+}
+
+func (a *app) agentRemoveCommand() *cobra.Command {
+	var params wire.RemoveAgentParams
+	cmd := a.connected("remove NAME", "Remove an agent, and revoke its token", `
+  torq agent remove eu-prod`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			if err := api.RemoveAgent(ctx, args[0], params); err != nil {
+				return err
+			}
+			return show(a, map[string]string{"removed": args[0]}, func(w io.Writer) {
+				fmt.Fprintf(w, "Removed the agent %s.\n", view.Plain(args[0]))
+			})
+		})
+	cmd.Aliases = []string{"rm"}
+	cmd.Flags().BoolVar(&params.Force, "force", false, "do so although live environments need it; their teardown waits until the name is made again")
+	return cmd
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/cmd/torq/internal/link"
+	"github.com/torq-env/torq/cmd/torq/internal/remote"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/grain"
+)
+
+func (a *app) agentRunCommand() *cobra.Command {
+	self := grain.Presence{Process: rand.Text(), Version: version()}
+	cmd := command("run", "Run one process of an agent, in the foreground", `
+  export TORQ_URL=https://torq-1.example.com,https://torq-2.example.com TORQ_TOKEN=...
+  torq agent run --name eu-prod --label aws --max-runs 4`,
+		func(ctx context.Context, _ []string) error { return a.runAgent(ctx, self) })
+	cmd.Long = cmd.Short + `, with the token from ` + "`torq agent create`" + ` in TORQ_TOKEN.
+It only connects outbound. Its runs inherit its environment, less that token. Processes with one name form a pool.
+
+An interrupt stops it once its runs have finished. A second interrupts those too.`
+	flags := cmd.Flags()
+	flags.StringVar(&self.Agent, "name", "", "the agent's `NAME`")
+	flags.StringSliceVar(&self.Labels, "label", nil, "a `LABEL` for selectors to match (default: those fixed for its token)")
+	flags.IntVar(&self.MaxRuns, "max-runs", remote.DefaultMaxRuns, "how many runs it carries out at once")
+	return cmd
+}
+
+func (a *app) runAgent(ctx context.Context, self grain.Presence) error {
+	// A saved sign-in is a person's, and no agent's.
+	token := strings.TrimSpace(cmp.Or(a.tokenFlag, os.Getenv("TORQ_TOKEN")))
+	switch {
+	case self.Agent == "":
+		return usage(errors.New("--name is missing; give the name from `torq agent create`"))
+	case self.MaxRuns < 1:
+		return usage(errors.New("--max-runs must be at least 1"))
+	case token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return usage(fmt.Errorf("set TORQ_TOKEN to the token that `torq agent create %s` printed", view.Word(self.Agent)))
+	case a.tokenFlag != "":
+		view.Warning(a.stderr, "every process of this machine, runs among them, can read --token; set TORQ_TOKEN instead")
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	config := remote.Config{Log: log, Link: &link.Link{Token: token, Self: self}}
+	var homeErr, binaryErr, toolsErr error
+	config.Home, homeErr = home.Find()
+	config.Binary, binaryErr = ownBinary()
+	config.Tools, toolsErr = openTools()
+	if err := errors.Join(homeErr, binaryErr, toolsErr); err != nil {
+		return err
+	} else if err := a.aim(ctx, config.Link, config.Home); err != nil {
+		return err
+	}
+	config.Ready = func(welcome grain.Welcome) {
+		if a.output == formatJSON {
+			_ = printJSON(a, map[string]string{"name": self.Agent, "space": welcome.Space})
+		}
+	}
+	return drainOnSignal(ctx, log, func(claiming, running context.Context) error { return remote.Run(claiming, running, config) })
+}
+
+// aim points a link at the configured servers, or at the local one, whose port changes with each start.
+func (a *app) aim(ctx context.Context, server *link.Link, h home.Home) error {
+	config := a.config()
+	server.HTTP = cmp.Or(config.HTTP, http.DefaultClient)
+	if !a.isLocal() {
+		servers, err := link.ParseServers(config.URL)
+		server.Servers = func() []string { return servers }
+		return usage(err)
+	}
+	if _, err := a.connect(ctx); err != nil {
+		return err
+	}
+	first, err := h.Address()
+	server.Servers = func() []string {
+		now, _ := h.Address()
+		return []string{cmp.Or(now.URL, first.URL)}
+	}
+	return err
+}

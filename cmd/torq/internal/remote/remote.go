@@ -1,0 +1,144 @@
+// Package remote wires a link, a work folder and an agent into the process of `torq agent run`.
+//
+// The process first announces itself, and so learns whose agent it is. Its pool has a folder in
+// TORQ_HOME, in which each live process locks a numbered seat. Whoever finds a seat unlocked delivers
+// what was left in it.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/cmd/torq/internal/link"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/agent"
+	"github.com/torq-env/torq/grain/runner"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// DefaultMaxRuns is how many runs a process carries out at once.
+const DefaultMaxRuns = 8
+
+const (
+	firstPause = 200 * time.Millisecond
+	maxPause   = 10 * time.Second
+	// lastWord is how long a process that is done tries to say so.
+	lastWord = 2 * time.Second
+)
+
+// Config is a process's settings.
+type Config struct {
+	Home   home.Home
+	Binary home.Binary
+	Tools  *tool.Cache
+	Link   *link.Link
+	Log    *slog.Logger
+	// Ready is called once the server has welcomed the process.
+	Ready func(grain.Welcome)
+}
+
+// Run takes runs until claiming ends, and then waits for those it has. When running ends too, or the
+// server turns the agent away, they are interrupted.
+func Run(claiming, running context.Context, config Config) error {
+	if err := errors.Join(config.Home.Create(), hideEnvironment()); err != nil {
+		return err
+	}
+	server, log := config.Link, config.Log
+	welcome, err := announce(claiming, server, log)
+	if claiming.Err() != nil {
+		return nil //nolint:nilerr // told to stop
+	} else if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(running), lastWord)
+		defer cancel()
+		_ = server.Leave(ctx)
+	}()
+	pool := poolFolder(config.Home, welcome, server.Self.Agent)
+	seat, err := pool.takeSeat()
+	if err != nil {
+		return fmt.Errorf("make the agent's folder: %w", err)
+	}
+	defer seat.leave()
+	executable, _, err := home.Home(seat.dir).Keep(config.Binary)
+	if err != nil {
+		return err
+	}
+	log.Info("connected", "agent", server.Self.Agent, "space", welcome.Space, "labels", strings.Join(welcome.Labels, ","), "folder", seat.dir)
+	config.Ready(welcome)
+
+	running, interrupt := context.WithCancelCause(running)
+	claiming, stopClaiming := context.WithCancel(claiming)
+	var tasks, adoptions sync.WaitGroup
+	defer tasks.Wait()
+	defer interrupt(nil)
+	tasks.Go(func() {
+		if err := stayPresent(running, server, log); link.Unwelcome(err) {
+			interrupt(err)
+			stopClaiming()
+		}
+	})
+	tasks.Go(func() {
+		// With every slot taken there is no claim to withdraw, which would say so.
+		if <-claiming.Done(); running.Err() == nil {
+			_ = server.Drain(running)
+		}
+	})
+	cached := cachingServer{server, snapshotCache{pool.snapshots(), maxSnapshotBytes}}
+	adoptions.Go(func() { pool.adopt(claiming, running, cached, log) })
+	worker := &agent.Agent{
+		Server: cached, Withdraw: server.Withdraw, Dir: seat.runs(), MaxRuns: server.Self.MaxRuns, Log: log,
+		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
+	}
+	err = worker.Run(claiming, running)
+	stopClaiming()
+	adoptions.Wait()
+	if cause := context.Cause(running); link.Unwelcome(cause) {
+		return cause
+	}
+	return err
+}
+
+// announce tries until a server answers, or ctx ends.
+func announce(ctx context.Context, server *link.Link, log *slog.Logger) (grain.Welcome, error) {
+	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+		welcome, err := server.Announce(ctx)
+		if err == nil && pause > firstPause {
+			log.Info("reached the server")
+		}
+		if err == nil || link.Unwelcome(err) || ctx.Err() != nil {
+			return welcome, err
+		}
+		wait := (pause/2 + rand.N(pause/2)).Round(time.Millisecond)
+		log.Warn("cannot reach the server; trying again", "error", err, "in", wait)
+		if !sleep(ctx, wait) {
+			return welcome, ctx.Err()
+		}
+	}
+}
+
+func stayPresent(ctx context.Context, server *link.Link, log *slog.Logger) (err error) {
+	for err == nil && sleep(ctx, server.Beat()) {
+		_, err = announce(ctx, server, log)
+	}
+	return err
+}
+
+// sleep is false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,130 @@
+package store
+
+import "errors"
+
+// Queue is the runs that wait for the same agents.
+type Queue struct {
+	Space string
+	Placement
+	// Pinned is true where the agent is the one that the grains ran on before, whatever they name.
+	Pinned bool
+}
+
+type queueRow struct {
+	Space, Agent string
+	Selectors    list[string]
+	Pinned       bool
+}
+
+func (row queueRow) queue() Queue {
+	return Queue{row.Space, Placement{row.Agent, row.Selectors}, row.Pinned}
+}
+
+// queued is spelled as in the index runs_queue.
+const queued = ` closed_at = 0 AND claimed_at = 0 `
+
+// NextRun returns the run that has waited longest for the agent, or for any agent, among the queues
+// that it takes from. An empty space stands for all. Its cost grows with the queues, and not with their lengths.
+func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run, error) {
+	var oldest queueHead
+	for _, awaited := range []string{agent, ""} {
+		head, err := t.head(awaited, `space >= ?`, space)
+		for ; err == nil && (space == "" || head.Space == space); head, err = t.headAfter(head.queueRow) {
+			if oldest.ID != "" && !head.before(oldest) {
+				continue
+			}
+			if taken, err := takes(head.queue()); err != nil {
+				return Run{}, err
+			} else if taken {
+				oldest = head
+			}
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return Run{}, err
+		}
+	}
+	return get[Run](t, selectRun+`WHERE r.id = ?`, oldest.ID)
+}
+
+// queueHead is the first run of a queue.
+type queueHead struct {
+	queueRow
+	ID       string
+	QueuedAt millis `db:"queued_at"`
+	Position int
+}
+
+func (h queueHead) before(other queueHead) bool {
+	return h.QueuedAt < other.QueuedAt || h.QueuedAt == other.QueuedAt && h.Position < other.Position
+}
+
+func (t *Tx) head(agent, where string, args ...any) (queueHead, error) {
+	return get[queueHead](t, `SELECT id, space, agent, selectors, pinned, queued_at, position FROM runs
+		WHERE`+queued+`AND agent = ? AND `+where+` ORDER BY space, selectors, pinned, queued_at, position LIMIT 1`,
+		append([]any{agent}, args...)...)
+}
+
+// headAfter steps through the index to an agent's next queue. It asks column by column, since SQLite
+// would answer a comparison of rows by reading all of the queue before.
+func (t *Tx) headAfter(last queueRow) (queueHead, error) {
+	head, err := t.head(last.Agent, `space = ? AND selectors = ? AND pinned > ?`, last.Space, last.Selectors, last.Pinned)
+	if errors.Is(err, ErrNotFound) {
+		head, err = t.head(last.Agent, `space = ? AND selectors > ?`, last.Space, last.Selectors)
+	}
+	if errors.Is(err, ErrNotFound) {
+		head, err = t.head(last.Agent, `space > ?`, last.Space)
+	}
+	return head, err
+}
+
+// Wait is a queue, with what some of its runs say is in their way.
+type Wait struct {
+	Queue
+	Obstacle string
+}
+
+// Waits lists those of one environment, or with no id those of all.
+func (t *Tx) Waits(envID string) ([]Wait, error) {
+	where, args := inEnvironment(envID)
+	rows, err := all[struct {
+		queueRow
+		Obstacle string
+	}](t, `SELECT DISTINCT space, agent, selectors, pinned, obstacle FROM runs WHERE`+where, args...)
+	waits := make([]Wait, len(rows))
+	for i, row := range rows {
+		waits[i] = Wait{row.queue(), row.Obstacle}
+	}
+	return waits, err
+}
+
+// SetObstacle records what is in the way of a queue's runs, in one environment or with no id in all.
+// It returns the environments for which that is news.
+func (t *Tx) SetObstacle(envID string, wait Wait) ([]string, error) {
+	where, args := inEnvironment(envID)
+	return all[string](t, `UPDATE runs SET obstacle = ? WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ?
+		AND obstacle <> ? AND`+where+` RETURNING environment_id`,
+		append([]any{wait.Obstacle, wait.Agent, wait.Space, list[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)...)
+}
+
+func inEnvironment(envID string) (where string, args []any) {
+	if envID == "" {
+		return queued, nil
+	}
+	return ` id IN (SELECT r.id FROM instances i JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
+		WHERE i.environment_id = ? AND r.claimed_at = 0)`, []any{envID}
+}
+
+// Advance counts a change that shows in an environment, though its states are as they were.
+func (t *Tx) Advance(envID string) error {
+	return t.exec(`UPDATE environments SET sequence = sequence + 1 WHERE id = ?`, envID)
+}
+
+// CountQueued counts the runs of a space that wait for this agent and no other.
+func (t *Tx) CountQueued(space, agent string) (int, error) {
+	return get[int](t, `SELECT COUNT(*) FROM runs WHERE`+queued+`AND agent = ? AND space = ?`, agent, space)
+}
+
+// CountHeld counts the runs that the agents of this name hold, in all spaces.
+func (t *Tx) CountHeld(agent string) (int, error) {
+	return get[int](t, `SELECT COUNT(*) FROM runs WHERE closed_at = 0 AND claimed_at > 0 AND agent = ?`, agent)
+}
