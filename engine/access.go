@@ -87,15 +87,10 @@ func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
 // Authenticate returns whom a token stands for, asking in no space yet.
 func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller, err error) {
 	err = e.store.Read(ctx, func(tx *store.Tx) error {
-		token, err := tx.TokenBySecret(secret)
-		switch {
-		case errors.Is(err, store.ErrNotFound):
-			return failure(ErrUnknownCaller, "the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
-		case err != nil:
+		token, err := e.validToken(tx, secret)
+		if err != nil {
 			return err
-		case e.hasExpired(token):
-			return failure(ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one", token.ExpiresAt.Format(time.RFC3339))
-		case token.Role != "":
+		} else if token.Role != "" {
 			caller = Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}
 			return nil
 		}
@@ -104,6 +99,16 @@ func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller
 		return err
 	})
 	return caller, err
+}
+
+func (e *Engine) validToken(tx *store.Tx, secret string) (Token, error) {
+	token, err := tx.TokenBySecret(secret)
+	if errors.Is(err, store.ErrNotFound) {
+		err = failure(ErrUnknownCaller, "the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
+	} else if err == nil && e.hasExpired(token) {
+		err = failure(ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one", token.ExpiresAt.Format(time.RFC3339))
+	}
+	return token, err
 }
 
 func highestRoles(grants []store.Grant) map[string]Role {

@@ -36,8 +36,10 @@ type NewToken struct {
 	ExpiresAt time.Time
 }
 
-// newSecret makes a token. Its prefix lets scanners of leaked secrets find it.
-func newSecret() string { return "torq_" + rand.Text() }
+// TokenPrefix begins every token, which lets scanners of leaked secrets find it.
+const TokenPrefix = "torq_"
+
+func newSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.
 func (e *Engine) CreateToken(ctx context.Context, caller Caller, request TokenRequest) (NewToken, error) {

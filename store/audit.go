@@ -17,3 +17,38 @@ func (t *Tx) Audit(entry AuditEntry) error {
 		SELECT ?, COUNT(*), ?, ?, ?, ?, ?, ?, ? FROM audit WHERE at = ?`,
 		NewID(), toMillis(entry.At), entry.Space, entry.Actor, entry.Action, entry.Target, entry.EnvironmentID, entry.Detail, toMillis(entry.At))
 }
+
+// AuditFilter chooses entries. What is empty does not narrow the choice.
+type AuditFilter struct{ Space, Actor, Action string }
+
+// AuditLog returns up to limit entries, newest first, from where an earlier call's next points.
+// A cursor that no call for the space gave is ErrNotFound.
+func (t *Tx) AuditLog(filter AuditFilter, cursor string, limit int) (entries []AuditEntry, next string, err error) {
+	from, args := ` FROM audit WHERE TRUE`, []any{}
+	and := func(condition, value string) {
+		if value != "" {
+			from, args = from+` AND `+condition, append(args, value)
+		}
+	}
+	and(`space = ? AND NOT space_removed`, filter.Space)
+	if cursor != "" {
+		if _, err := get[string](t, `SELECT id`+from+` AND id = ?`, append(args, cursor)...); err != nil {
+			return nil, "", err
+		}
+	}
+	and(`actor = ?`, filter.Actor)
+	and(`action = ?`, filter.Action)
+	and(`(at, seq, id) < (SELECT at, seq, id FROM audit WHERE id = ?)`, cursor)
+	rows, err := all[struct {
+		ID, Space, Actor, Action, Target, Detail string
+		EnvironmentID                            string `db:"environment_id"`
+		At                                       millis
+	}](t, `SELECT id, at, space, actor, action, target, environment_id, detail`+from+` ORDER BY at DESC, seq DESC, id DESC LIMIT ?`, append(args, limit+1)...)
+	if len(rows) > limit {
+		rows, next = rows[:limit], rows[limit-1].ID
+	}
+	for _, row := range rows {
+		entries = append(entries, AuditEntry{row.At.time(), row.Space, row.Actor, row.Action, row.Target, row.EnvironmentID, row.Detail})
+	}
+	return entries, next, err
+}

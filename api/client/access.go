@@ -6,9 +6,6 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// Space is the name of the space that the client works in.
-func (c *Client) Space() string { return c.space }
-
 // Spaces lists those where the caller has a role.
 func (c *Client) Spaces(ctx context.Context) ([]wire.Space, error) {
 	list, err := decode[wire.SpaceList](c.raw.ListSpaces(ctx))
@@ -70,4 +67,14 @@ func (c *Client) RevokeToken(ctx context.Context, name string) error {
 func (c *Client) RevokeAccountToken(ctx context.Context, name string) error {
 	_, err := decode[struct{}](c.raw.RevokeAccountToken(ctx, name))
 	return err
+}
+
+// Audit returns a page of the space's audit log, newest first.
+func (c *Client) Audit(ctx context.Context, params wire.ListAuditParams) (wire.AuditPage, error) {
+	return decode[wire.AuditPage](c.raw.ListAudit(ctx, c.space, &params))
+}
+
+// AccountAudit is Audit for every space, and for what concerns the account.
+func (c *Client) AccountAudit(ctx context.Context, params wire.ListAuditParams) (wire.AuditPage, error) {
+	return decode[wire.AuditPage](c.raw.ListAccountAudit(ctx, (*wire.ListAccountAuditParams)(&params)))
 }

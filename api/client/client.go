@@ -28,8 +28,8 @@ type Config struct {
 
 // Client is safe for concurrent use.
 type Client struct {
-	raw   *raw.Client
-	space string
+	raw        *raw.Client
+	url, space string
 }
 
 // New makes a client. It does not call the server.
@@ -44,8 +44,14 @@ func New(config Config) (*Client, error) {
 	}
 	generated, err := raw.NewClient(strings.TrimRight(config.URL, "/")+"/api/v1",
 		raw.WithHTTPClient(cmp.Or(config.HTTP, http.DefaultClient)), raw.WithRequestEditorFn(authorize))
-	return &Client{raw: generated, space: cmp.Or(config.Space, "default")}, err
+	return &Client{raw: generated, url: config.URL, space: cmp.Or(config.Space, "default")}, err
 }
+
+// URL is the server's address.
+func (c *Client) URL() string { return c.url }
+
+// Space is the name of the space that the client works in.
+func (c *Client) Space() string { return c.space }
 
 // Error is a reply other than success. Any other error means that there was no whole reply.
 type Error struct {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,51 +16,84 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/local"
+	"github.com/torq-env/torq/cmd/torq/internal/profile"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/engine"
 )
 
-// settings are the flags that say which server to use. Each beats its variable.
+// settings are the flags that say which server to use. Each beats its variable, which beats the profile.
 type settings struct {
-	urlFlag, tokenFlag, spaceFlag string
+	urlFlag, tokenFlag, spaceFlag, caCertFlag string
 }
+
+// localURL names the local server, for when a profile names another.
+const localURL = "local"
 
 func (s *settings) addServerFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.urlFlag, "url", "", "the server's `URL` (default $TORQ_URL, or a local server)")
-	flags.StringVar(&s.tokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN)")
-	flags.StringVar(&s.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, or \"default\")")
+	flags.StringVar(&s.urlFlag, "url", "", "the server's `URL`, or \"local\" (default $TORQ_URL, the login's, or the local server)")
+	flags.StringVar(&s.tokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN, or the login's)")
+	flags.StringVar(&s.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, the login's, or \"default\")")
+	flags.StringVar(&s.caCertFlag, "ca-cert", "", "a PEM `FILE` of the server's private CA (default $TORQ_CA_CERT, or the login's)")
 }
 
+func (s *settings) namedURL() string { return cmp.Or(s.urlFlag, os.Getenv("TORQ_URL")) }
+
+// config is what the flags and the variables say, without the profile.
 func (s *settings) config() client.Config {
-	return client.Config{
-		URL:   cmp.Or(s.urlFlag, os.Getenv("TORQ_URL")),
+	config := client.Config{
 		Token: strings.TrimSpace(cmp.Or(s.tokenFlag, os.Getenv("TORQ_TOKEN"))),
 		Space: cmp.Or(s.spaceFlag, os.Getenv("TORQ_SPACE")),
 	}
+	if s.namedURL() != localURL {
+		config.URL = s.namedURL()
+	}
+	return config
 }
 
-func (s *settings) isLocal() bool { return s.config().URL == "" }
+// isLocal is false while a profile is damaged, so that work meant for a team's server never starts here.
+func (s *settings) isLocal() bool {
+	if named := s.namedURL(); named != "" {
+		return named == localURL
+	}
+	saved, err := profile.Load()
+	return err == nil && saved.URL == ""
+}
 
 // connect returns a client of the configured server, or of the local one, which it starts if need be.
 func (a *app) connect(ctx context.Context) (*client.Client, error) {
-	config := a.config()
+	find := a.remote
 	if a.isLocal() {
-		h, err := home.Find()
-		if err != nil {
-			return nil, err
-		}
-		binary, err := ownBinary()
-		if err != nil {
-			return nil, err
-		}
-		server, err := local.Ensure(ctx, h, binary)
-		if err != nil {
-			return nil, err
-		}
-		a.announce(server)
-		config.URL, config.Token, config.HTTP = server.Address.URL, server.Address.Token, server.Address.HTTP()
+		find = a.ensureLocal
 	}
-	api, err := client.New(config)
-	return api, usage(err)
+	config, err := find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(config)
+}
+
+func (a *app) ensureLocal(ctx context.Context) (client.Config, error) {
+	config := a.config()
+	h, err := home.Find()
+	if err != nil {
+		return config, err
+	}
+	binary, err := ownBinary()
+	if err != nil {
+		return config, err
+	}
+	server, err := local.Ensure(ctx, h, binary)
+	if err != nil {
+		return config, err
+	}
+	a.announce(server)
+	// Whoever gives a token means to have its role and no more. A TORQ_TOKEN that is not torq's, or that
+	// --url has parted from its server, is not meant so.
+	if a.tokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, engine.TokenPrefix)) {
+		config.Token = server.Address.Token
+	}
+	config.URL = server.Address.URL
+	return config, nil
 }
 
 func (a *app) announce(server local.Server) {
@@ -91,8 +125,11 @@ func (a *app) connected(use, short, example string, action serverAction) *cobra.
 }
 
 func explainUnreachable(err error) error {
+	if untrusted := (x509.UnknownAuthorityError{}); errors.As(err, &untrusted) {
+		return fmt.Errorf("cannot trust the server: %s; if its CA is a private one, give that with --ca-cert", untrusted.Error())
+	}
 	if call := (*url.Error)(nil); errors.As(err, &call) && !errors.Is(err, context.Canceled) {
-		return fmt.Errorf("cannot reach the server: %w; check that it is running, and TORQ_URL", call.Err)
+		return fmt.Errorf("cannot reach the server: %w; check that it is running, and TORQ_URL or your login", call.Err)
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/local"
@@ -43,12 +42,12 @@ func (a *app) serverStatusCommand() *cobra.Command {
 
 func (a *app) findServer(ctx context.Context) (serverReport, error) {
 	if !a.isLocal() {
-		api, err := client.New(a.config())
+		api, err := a.connect(ctx)
 		if err != nil {
-			return serverReport{}, usage(err)
+			return serverReport{}, err
 		}
 		status, err := api.Server(ctx)
-		return serverReport{true, a.config().URL, &status}, err
+		return serverReport{true, api.URL(), &status}, err
 	}
 	h, err := home.Find()
 	if err != nil {

@@ -70,6 +70,8 @@ type Address struct {
 	PID   int    `json:"pid"`
 	Token string `json:"token"`
 	Build Build  `json:"build"`
+	// Local is true for a server that commands start on demand.
+	Local bool `json:"local"`
 	// Certificate is the digest of the server's, if it speaks TLS.
 	Certificate string `json:"certificate_sha256,omitempty"`
 }

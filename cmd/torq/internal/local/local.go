@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -52,6 +53,11 @@ func Find(ctx context.Context, h home.Home) (Server, error) {
 		server, err := ask(ctx, h)
 		if err == nil {
 			return server, nil
+		}
+		// A local server stops by itself once its token is revoked, so it is waited for.
+		if refusal := (*client.Error)(nil); errors.As(err, &refusal) && refusal.Status == http.StatusUnauthorized && !server.Address.Local {
+			return server, fmt.Errorf("the token in the server.json of %s was revoked; use `torq login %s`, "+
+				"or restart the server (pid %d) to have it make another", h, server.Address.URL, server.Address.PID)
 		}
 		if pause(ctx) != nil {
 			return server, fmt.Errorf("the server of %s (pid %d) does not answer: %w", h, server.Address.PID, err)

@@ -3,6 +3,9 @@ package view
 import (
 	"cmp"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/api/wire"
@@ -65,6 +68,44 @@ func Grants(w io.Writer, grants []wire.Grant) {
 			kind = "group"
 		}
 		rows = append(rows, []string{Plain(grant.User + grant.Group), kind, Plain(grant.Role)})
+	}
+	Table(w, "", rows)
+}
+
+// Roles writes roles by space on one line.
+func Roles(roles map[string]wire.Role) string {
+	var parts []string
+	for _, space := range slices.Sorted(maps.Keys(roles)) {
+		where := space
+		if space == allSpaces {
+			where = SpaceName(space)
+		}
+		parts = append(parts, Plain(string(roles[space])+" in "+where))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no role")
+}
+
+// Users writes a table of them.
+func Users(w io.Writer, users []wire.User) {
+	rows := [][]string{Header("NAME", "EMAIL", "GROUPS", "ROLES")}
+	for _, user := range users {
+		rows = append(rows, []string{Plain(user.Name), Plain(user.Email), Plain(strings.Join(user.Groups, ", ")), Roles(user.Roles)})
+	}
+	Table(w, "", rows)
+}
+
+// Audit writes a table of entries, each on one line so that none can pass for another.
+func Audit(w io.Writer, entries []wire.AuditEntry, withSpace bool) {
+	rows := [][]string{Header("TIME", "SPACE", "WHO", "DID", "TO", "DETAIL")}
+	for _, entry := range entries {
+		row := []string{entry.At.Local().Format(time.DateTime), cmp.Or(entry.Space, "-"), cmp.Or(entry.Actor, "-"), entry.Action, entry.Target, entry.Detail}
+		for i, cell := range row {
+			row[i] = strings.Join(strings.Fields(Plain(cell)), " ")
+		}
+		rows = append(rows, row)
+	}
+	for i := 0; i < len(rows) && !withSpace; i++ {
+		rows[i] = slices.Delete(rows[i], 1, 2)
 	}
 	Table(w, "", rows)
 }

@@ -1,0 +1,35 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListAudit(c echo.Context, space string, params wire.ListAuditParams) error {
+	limit, err := pageLimit(params.Limit)
+	if err != nil {
+		return err
+	}
+	filter := engine.AuditFilter{Actor: params.Actor, Action: params.Action}
+	return answer(c, http.StatusOK, wireAudit)(h.engine.AuditLog(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
+}
+
+func (h *handlers) ListAccountAudit(c echo.Context, params wire.ListAccountAuditParams) error {
+	return h.ListAudit(c, engine.AllSpaces, wire.ListAuditParams(params))
+}
+
+func wireAudit(page engine.Page[engine.AuditEntry]) wire.AuditPage {
+	return wire.AuditPage{Next: page.Next, Items: convertAll(page.Items, func(entry engine.AuditEntry) wire.AuditEntry {
+		if entry.Space == engine.AllSpaces {
+			entry.Space = ""
+		}
+		return wire.AuditEntry{
+			At: entry.At, Space: entry.Space, Actor: entry.Actor, Action: entry.Action,
+			Target: entry.Target, Environment: entry.EnvironmentID, Detail: entry.Detail,
+		}
+	})}
+}

@@ -1,0 +1,51 @@
+package client
+
+import (
+	"context"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+// SignIn trades a user's password for a token. It needs none itself.
+func (c *Client) SignIn(ctx context.Context, user, password string) (wire.NewToken, error) {
+	return decode[wire.NewToken](c.raw.SignIn(ctx, wire.SignInRequest{User: user, Password: password}))
+}
+
+// SignOut revokes the client's token, which must be from SignIn.
+func (c *Client) SignOut(ctx context.Context) error {
+	_, err := decode[struct{}](c.raw.SignOut(ctx))
+	return err
+}
+
+// Identity says whom the client's token stands for.
+func (c *Client) Identity(ctx context.Context) (wire.Identity, error) {
+	return decode[wire.Identity](c.raw.GetIdentity(ctx))
+}
+
+// ChangePassword replaces the caller's password, and ends their other sign-ins.
+func (c *Client) ChangePassword(ctx context.Context, change wire.PasswordChange) error {
+	_, err := decode[struct{}](c.raw.ChangePassword(ctx, change))
+	return err
+}
+
+// Users lists the account's users.
+func (c *Client) Users(ctx context.Context) ([]wire.User, error) {
+	list, err := decode[wire.UserList](c.raw.ListUsers(ctx))
+	return list.Items, err
+}
+
+// CreateUser makes a user. The request's role is for all spaces; SetGrant gives one in a single space.
+func (c *Client) CreateUser(ctx context.Context, request wire.UserRequest) (wire.User, error) {
+	return decode[wire.User](c.raw.CreateUser(ctx, request))
+}
+
+// ChangeUser sets what the change has.
+func (c *Client) ChangeUser(ctx context.Context, name string, change wire.UserChange) (wire.User, error) {
+	return decode[wire.User](c.raw.ChangeUser(ctx, name, change))
+}
+
+// RemoveUser removes a user, with their roles and sign-ins.
+func (c *Client) RemoveUser(ctx context.Context, name string) error {
+	_, err := decode[struct{}](c.raw.RemoveUser(ctx, name))
+	return err
+}

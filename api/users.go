@@ -1,0 +1,90 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+// maxSignIn bounds what somebody without a token can have the server read.
+const maxSignIn = 16 << 10
+
+func (h *handlers) SignIn(c echo.Context) error {
+	c.Request().Body = io.NopCloser(io.LimitReader(c.Request().Body, maxSignIn))
+	request, err := readBody[wire.SignInRequest](c)
+	if err != nil {
+		return err
+	}
+	token, err := h.engine.SignIn(c.Request().Context(), request.User, request.Password, c.Request().RemoteAddr)
+	return answer(c, http.StatusOK, wireNewToken)(token, withRetryAfter(c, err))
+}
+
+func (h *handlers) SignOut(c echo.Context) error {
+	return done(c, h.engine.SignOut(c.Request().Context(), bearerToken(c.Request())))
+}
+
+func (h *handlers) ChangePassword(c echo.Context) error {
+	change, err := readBody[wire.PasswordChange](c)
+	if err == nil {
+		err = h.engine.ChangePassword(c.Request().Context(), bearerToken(c.Request()), change.OldPassword, change.NewPassword, c.Request().RemoteAddr)
+	}
+	return done(c, withRetryAfter(c, err))
+}
+
+func withRetryAfter(c echo.Context, err error) error {
+	if limited := (*engine.TooManyFailures)(nil); errors.As(err, &limited) {
+		c.Response().Header().Set(echo.HeaderRetryAfter, strconv.Itoa(int(limited.RetryAfter.Seconds())))
+		return echo.NewHTTPError(http.StatusTooManyRequests, limited.Error())
+	}
+	return err
+}
+
+func (h *handlers) GetIdentity(c echo.Context) error {
+	me := caller(c, engine.AllSpaces)
+	return c.JSON(http.StatusOK, wire.Identity{Name: me.Name, Email: me.Email, Groups: append([]string{}, me.Groups...), Roles: wireRoles(me.Roles)})
+}
+
+func (h *handlers) ListUsers(c echo.Context) error {
+	list := func(users []engine.User) wire.UserList { return wire.UserList{Items: convertAll(users, wireUser)} }
+	return answer(c, http.StatusOK, list)(h.engine.Users(c.Request().Context(), caller(c, engine.AllSpaces)))
+}
+
+func (h *handlers) CreateUser(c echo.Context) error {
+	request, err := readBody[wire.UserRequest](c)
+	if err != nil {
+		return err
+	}
+	details := engine.UserChange{Password: &request.Password, Email: &request.Email, Groups: &request.Groups, Role: (*engine.Role)(&request.Role)}
+	return answer(c, http.StatusCreated, wireUser)(h.engine.CreateUser(c.Request().Context(), caller(c, engine.AllSpaces), request.Name, details))
+}
+
+func (h *handlers) ChangeUser(c echo.Context, name string) error {
+	request, err := readBody[wire.UserChange](c)
+	if err != nil {
+		return err
+	}
+	change := engine.UserChange{Password: request.Password, Email: request.Email, Groups: request.Groups, Role: (*engine.Role)(request.Role)}
+	return answer(c, http.StatusOK, wireUser)(h.engine.ChangeUser(c.Request().Context(), caller(c, engine.AllSpaces), name, change))
+}
+
+func (h *handlers) RemoveUser(c echo.Context, name string) error {
+	return done(c, h.engine.RemoveUser(c.Request().Context(), caller(c, engine.AllSpaces), name))
+}
+
+func wireUser(user engine.User) wire.User {
+	return wire.User{Name: user.Name, Email: user.Email, Groups: append([]string{}, user.Groups...), Roles: wireRoles(user.Roles), CreatedAt: user.CreatedAt}
+}
+
+func wireRoles(roles map[string]engine.Role) map[string]wire.Role {
+	bySpace := make(map[string]wire.Role, len(roles))
+	for space, role := range roles {
+		bySpace[space] = wire.Role(role)
+	}
+	return bySpace
+}

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"charm.land/huh/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/profile"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// whereabouts is what `login` and `whoami` print as JSON.
+type whereabouts struct {
+	wire.Identity
+	URL   string `json:"url"`
+	Space string `json:"space"`
+}
+
+func (a *app) loginCommand() *cobra.Command {
+	var user string
+	cmd := command("login [URL]", "Sign in to a team's server, and use it from now on", `
+  torq login https://torq.example.com
+  torq login https://torq.example.com --user dana --space web --ca-cert ca.pem
+  torq login https://torq.example.com --token -`,
+		func(ctx context.Context, args []string) error {
+			return explainUnreachable(a.login(ctx, optional(args, 0), user))
+		})
+	cmd.Long = cmd.Short + `.
+It asks for a user and a password; without a terminal, give --user, and the password on stdin. With --token or
+TORQ_TOKEN it saves that token instead, and --token - reads it from stdin.
+Afterwards, --url local or TORQ_URL=local still reaches this machine's own server.`
+	cmd.Flags().StringVarP(&user, "user", "u", "", "sign in as the user `NAME`")
+	return cmd
+}
+
+func (a *app) login(ctx context.Context, list, user string) error {
+	old, _ := profile.Load() // one that is damaged is replaced
+	if list = cmp.Or(list, a.namedURL(), old.URL); list == "" || list == localURL {
+		return usage(errors.New("name the server, as in `torq login https://torq.example.com`; the local one needs no login"))
+	}
+	caCert, err := a.caCert()
+	if err != nil {
+		return err
+	}
+	config, err := firstToAnswer(ctx, list, func(url string) (client.Config, error) {
+		web, err := trusting(cmp.Or(caCert, old.For(url).CACert))
+		return client.Config{URL: url, HTTP: web}, err
+	})
+	if err != nil {
+		return err
+	}
+	if isInClear(config.URL) {
+		view.Warning(a.stderr, "this URL is not https, so passwords and tokens cross the network in clear")
+	}
+	if config.Token, err = a.obtainToken(ctx, config, user); err != nil {
+		return err
+	}
+	api, err := client.New(config)
+	if err != nil {
+		return err
+	}
+	old = old.For(config.URL)
+	here := whereabouts{URL: strings.Join(profile.URLs(list), ",")}
+	if here.Identity, err = api.Identity(ctx); err != nil {
+		return err
+	}
+	if here.Space, err = chooseSpace(ctx, api, a.config().Space, old.Space); err != nil {
+		return err
+	}
+	if err := (profile.Profile{URL: here.URL, Token: config.Token, Space: here.Space, CACert: cmp.Or(caCert, old.CACert)}).Save(); err != nil {
+		return err
+	}
+	for _, variable := range [][2]string{{"TORQ_URL", here.URL}, {"TORQ_TOKEN", config.Token}, {"TORQ_SPACE", here.Space}} {
+		if value := strings.TrimRight(os.Getenv(variable[0]), "/"); value != "" && value != variable[1] {
+			view.Warning(a.stderr, variable[0]+" is set, and beats what was saved; unset it")
+		}
+	}
+	return show(a, here, func(w io.Writer) {
+		describeCaller(w, here)
+		fmt.Fprintf(w, "Commands use this server until `%s logout`; --url local reaches this machine's own.\n", program())
+	})
+}
+
+func isInClear(server string) bool {
+	address, err := url.Parse(server)
+	return err == nil && address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
+}
+
+func (a *app) obtainToken(ctx context.Context, config client.Config, user string) (token string, err error) {
+	answers := newAnswerReader()
+	switch token = a.config().Token; {
+	case user != "" && a.tokenFlag != "":
+		return "", usage(errors.New("give --user or --token, not both"))
+	case user != "":
+	case token == "-":
+		token, err = answers.ask(ctx, "Token", huh.EchoModePassword)
+		return strings.TrimSpace(token), err
+	case token != "":
+		return token, nil
+	case !canAsk():
+		return "", usage(errors.New("give --user NAME and the password on stdin, or --token - and a token on stdin"))
+	}
+	// Nobody should type a password only to learn that the URL was wrong.
+	if err = reachable(ctx, config); err == nil && user == "" {
+		user, err = answers.ask(ctx, "User", huh.EchoModeNormal)
+	}
+	if err != nil {
+		return "", err
+	}
+	password, err := answers.ask(ctx, "Password", huh.EchoModePassword)
+	if err != nil {
+		return "", err
+	}
+	api, err := client.New(config)
+	if err != nil {
+		return "", err
+	}
+	signIn, err := api.SignIn(ctx, strings.TrimSpace(user), password)
+	return signIn.Token, err
+}
+
+// chooseSpace takes the space that was named, else the best of those where the caller has a role.
+func chooseSpace(ctx context.Context, api *client.Client, named, earlier string) (string, error) {
+	spaces, err := api.Spaces(ctx)
+	var names []string
+	for _, space := range spaces {
+		names = append(names, space.Name)
+	}
+	if err == nil && named != "" && !slices.Contains(names, named) {
+		err = fmt.Errorf("you have no role in a space %q; yours are: %s", named, cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	for _, name := range append([]string{named, earlier, api.Space()}, names...) {
+		if slices.Contains(names, name) {
+			return name, err
+		}
+	}
+	return api.Space(), err
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	return command("logout", "End the saved sign-in, and go back to the local server", `
+  torq logout`,
+		func(ctx context.Context, _ []string) error {
+			saved, _ := profile.Load() // one that is damaged is only removed
+			if err := profile.Remove(); err != nil {
+				return err
+			}
+			said := "There was no saved sign-in."
+			if saved.URL != "" {
+				said = "Signed out of " + view.Plain(saved.URL) + "."
+				if err := signOut(ctx, saved); refusedWith(err, http.StatusConflict) {
+					said += " The token works until an admin revokes it."
+				} else if err != nil && !refusedWith(err, http.StatusUnauthorized) {
+					view.Warning(a.stderr, "the sign-in is forgotten here, but holds on the server until it expires: "+explainUnreachable(err).Error())
+				}
+			}
+			return show(a, map[string]string{"signed_out": saved.URL}, func(w io.Writer) { fmt.Fprintln(w, said) })
+		})
+}
+
+func signOut(ctx context.Context, saved profile.Profile) error {
+	config, err := firstToAnswer(ctx, saved.URL, func(url string) (client.Config, error) {
+		web, err := trusting(saved.CACert)
+		return client.Config{URL: url, Token: saved.Token, HTTP: web}, err
+	})
+	if err != nil {
+		return err
+	}
+	api, err := client.New(config)
+	if err != nil {
+		return err
+	}
+	return api.SignOut(ctx)
+}
+
+func (a *app) whoamiCommand() *cobra.Command {
+	return a.connected("whoami", "Say who you are, on which server, and with which roles", `
+  torq whoami`,
+		func(ctx context.Context, api *client.Client, _ []string) error {
+			identity, err := api.Identity(ctx)
+			if err != nil {
+				return err
+			}
+			here := whereabouts{identity, api.URL(), api.Space()}
+			return show(a, here, func(w io.Writer) { describeCaller(w, here) })
+		})
+}
+
+func describeCaller(w io.Writer, here whereabouts) {
+	fmt.Fprintf(w, "You are %s at %s\n", view.Plain(here.Name), view.Plain(here.URL))
+	view.Table(w, "  ", slices.DeleteFunc([][]string{
+		{"Email", view.Plain(here.Email)},
+		{"Groups", view.Plain(strings.Join(here.Groups, ", "))},
+		{"Roles", view.Roles(here.Roles)},
+		{"Space", view.Plain(here.Space)},
+	}, func(row []string) bool { return row[1] == "" }))
+}
