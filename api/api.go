@@ -49,6 +49,7 @@ func New(environments *engine.Engine, process Process) http.Handler {
 	h.addProbes(router, requests)
 	router.GET(prefix+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", description) })
 	router.POST(agentapi.Prefix+"*", echo.WrapHandler(agentapi.New(environments, process.Version, process.Log)))
+	h.addIssuer(router)
 	routes.RegisterHandlersWithBaseURL(router, h, prefix)
 	return router
 }

@@ -117,6 +117,11 @@ type Spec struct {
 	BarsLauncher bool
 	// Selectors are the labels that its agent must have.
 	Selectors []string
+	// Credentials are the names in authentication.
+	Credentials []string
+	// Recipe is what [Renew] takes. It is nil unless EnvVars, a hook's arguments or Credentials read
+	// a parameter, and may hold sensitive values.
+	Recipe json.RawMessage
 	// Pathless lists, in a preview, the sources of which only the path is not known yet.
 	Pathless []Source
 

@@ -26,6 +26,9 @@ const (
 	InputAgent  InputType = "agent"  // the name of an agent
 	InputNumber InputType = "number"
 	InputBool   InputType = "bool"
+	// What these two allow is the caller's to know, who sets AllowedValues before resolving them.
+	InputCredentials InputType = "credentials" // the name of a credential
+	InputParameter   InputType = "parameter"   // one of a parameter's comma-separated values
 )
 
 // Input is a value that is asked for at launch.
@@ -38,6 +41,10 @@ type Input struct {
 	// Pattern is a regular expression, with look-ahead, that must match somewhere in the value.
 	Pattern   string
 	Sensitive bool
+	// Parameter names the parameter whose values an InputParameter offers.
+	Parameter string
+	// Providers are the types of credential that an InputCredentials offers; any, if it is empty.
+	Providers []string
 
 	patternHelp string
 }

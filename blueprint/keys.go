@@ -88,8 +88,8 @@ var (
 	grainKinds       = append(slices.Clone(moduleKinds), "shell", "blueprint")
 	unsupportedKinds = strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell provision")
 
-	inputTypes            = strings.Fields("string agent number bool boolean execution-host")
-	unsupportedInputTypes = strings.Fields("parameter credentials file input-source target resource env dictionary")
+	inputTypes            = strings.Fields("string agent number bool boolean execution-host parameter credentials")
+	unsupportedInputTypes = strings.Fields("file input-source target resource env dictionary")
 
 	// unsupportedNames are those at the root of a template's scope.
 	unsupportedNames = strings.Fields("self bindings resources env_references")

@@ -40,10 +40,11 @@ var inputSection = &section{id: "input", name: "an input", home: "under an input
 	read("sensitive", boolShape, "Hides the value, and every value made from it.").guards("secret", "masked"),
 	read("display-style", choice("normal", "masked"), "The old form of sensitive: masked hides the value.").guards(),
 	read("style", choice(inputStyles...), "How the input is asked for. A multi-select gives a list, and a duration gives ISO 8601."),
+	read("parameter-name", optional(textShape), "The parameter whose comma-separated values are offered.").only("parameter"),
+	read("allowed-credential-providers", listOf(textShape), "The types of credential that are offered: generic, aws, azure or gcp.").
+		only("credentials").guards(),
 
 	ignored("depends-on", unreadShape, "Inputs that a launch form asks for first."),
-	foreign("parameter-name", anyShape, "The parameter whose comma-separated values are offered.", "parameter"),
-	foreign("allowed-credential-providers", unreadShape, "The providers whose credentials are offered.", "credentials"),
 	foreign("source-name", anyShape, "The input source whose values are offered.", "input-source"),
 	foreign("overrides", unreadShape, "Settings that replace the input source's own.", "input-source"),
 	foreign("searchable", unreadShape, "Asks the input source only once something is typed.", "input-source"),

@@ -39,6 +39,7 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 		guards("approve", "auto-apply"),
 	read("inputs", pairsShape, "A module's variables, a nested blueprint's inputs or a shell grain's variables. The name _ spreads an object."),
 	read("env-vars", pairsShape, "Environment variables. Names may be templates, and the name _ spreads an object."),
+	read("authentication", anyShape, "A list of the space's credentials, by name, which become environment variables.").guards(),
 	read("outputs", listOf(textShape), "Outputs that the grain must have."),
 	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(toolKinds...).guards(),
 	read("state", templated(choice(states...)), "Who keeps the state, and whether one that exists may be adopted. The default is auto.").
@@ -63,7 +64,6 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	refused("provider-overrides", anyShape, "Provider blocks to generate.").only(moduleKinds...).guards(),
 	refused("connection", anyShape, "How provisioners reach their host."),
 	refused("provisioners", anyShape, "Commands to run, and files to copy, on a host."),
-	refused("authentication", anyShape, "Credentials that become environment variables.").guards(),
 	refused("target", anyShape, "A deployment target, in place of an agent.").guards(),
 	refused("container", anyShape, "A container for the commands to run in."),
 	refused("env_references", anyShape, "Environments to pass to a nested blueprint."),

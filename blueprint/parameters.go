@@ -7,7 +7,16 @@ import (
 
 // Parameters lists, sorted, the parameters that the blueprint names. A template may also read one
 // whose name it computes, which [Scope.OnParam] reports.
-func (b *Blueprint) Parameters() []string { return slices.Clone(b.parameters) }
+func (b *Blueprint) Parameters() []string {
+	names := slices.Clone(b.parameters)
+	for _, in := range b.Inputs {
+		if in.Parameter != "" {
+			names = append(names, in.Parameter)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // CheckOutputs finds, before launch, the parameters that the outputs need and the scope lacks.
 func (b *Blueprint) CheckOutputs(scope Scope) error {

@@ -27,6 +27,13 @@ type Option func(*options)
 
 type options struct{ checkVariable func(name string) error }
 
+func optionsOf(chosen []Option) (o options) {
+	for _, option := range chosen {
+		option(&o)
+	}
+	return o
+}
+
 // CheckVariables has check called for every name in env-vars: by [Parse] for a literal name, where
 // an error becomes a diagnostic, and by [Grain.Render] and [Grain.Preview] for a templated one.
 // Its error should name the variable, and it must be safe to call from several goroutines.
@@ -58,14 +65,10 @@ func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnosti
 }
 
 func newParser(name string, source []byte, chosen []Option) *parser {
-	var o options
-	for _, option := range chosen {
-		option(&o)
-	}
 	doc, problems := document.Read(source, maxBlueprint)
 	p := &parser{
 		file:          &file{name, doc},
-		checkVariable: o.checkVariable,
+		checkVariable: optionsOf(chosen).checkVariable,
 		attempts:      map[Severity]int{},
 		counts:        map[Severity]int{},
 		reported:      map[Diagnostic]bool{},

@@ -20,6 +20,12 @@ var (
 // dataMode is Torque's mode for a grain that only reads what exists.
 const dataMode = "data"
 
+// What messages call the settings that are read afresh for each run.
+const (
+	variableSetting    = "a name in env-vars"
+	credentialsSetting = "authentication"
+)
+
 // grainSpec is a grain before rendering.
 type grainSpec struct {
 	node      *document.Node
@@ -30,7 +36,7 @@ type grainSpec struct {
 	source                                           *source
 	engine, tfVersion, tgVersion, agent, state, mode *setting[string]
 	autoApprove, selfApprove                         *setting[bool]
-	selectors                                        []*setting[[]string]
+	selectors, credentials                           []*setting[[]string]
 	timeout                                          *setting[time.Duration]
 	inputs                                           []grainInput
 	variables                                        []variable
@@ -136,6 +142,7 @@ func (p *parser) spec(s *grainSpec, f fields) {
 	p.agent(s, f["agent"])
 	p.grainInputs(s, f["inputs"])
 	p.variables(s, f["env-vars"])
+	p.authentication(s, f["authentication"])
 	for _, item := range p.scalars(f["outputs"], "outputs") {
 		p.checkName(item, "output")
 		s.outputs = append(s.outputs, item.Text)
@@ -157,6 +164,18 @@ func (p *parser) agent(s *grainSpec, n *document.Node) {
 	}
 	s.agent = readSetting(p, cmp.Or(name, old), "agent.name", parseName)
 	s.selectors = p.nameLists(f["selectors"], "agent.selectors")
+}
+
+func (p *parser) authentication(s *grainSpec, n *document.Node) {
+	if n == nil || isEmpty(n) {
+		return
+	}
+	if n.Kind == document.Map || slices.ContainsFunc(n.Items, func(item *document.Node) bool { return item.Kind == document.Map }) {
+		p.refuse(n.Place, "authentication as a map; list the names of credentials, which `torq credential set` adds")
+		p.value(n) // for its references
+		return
+	}
+	s.credentials = p.nameLists(n, credentialsSetting)
 }
 
 func (p *parser) grainInputs(s *grainSpec, n *document.Node) {
@@ -183,7 +202,7 @@ func (p *parser) variables(s *grainSpec, n *document.Node) {
 			s.variableSpreads = append(s.variableSpreads, p.spread(pair.Value, checkName))
 			continue
 		}
-		s.variables = append(s.variables, variable{readSetting(p, pair.Key, "a name in env-vars", checkName), p.value(pair.Value)})
+		s.variables = append(s.variables, variable{readSetting(p, pair.Key, variableSetting, checkName), p.value(pair.Value)})
 	}
 }
 

@@ -25,6 +25,12 @@ func (p *parser) input(pair document.Pair) Input {
 		patternHelp: p.prose(f["validation-description"], "validation-description"),
 	}
 	in.Style = p.inputStyle(given(f["style"]), in.Type)
+	for _, item := range p.scalars(f["allowed-credential-providers"], "allowed-credential-providers") {
+		in.Providers = append(in.Providers, item.Text)
+	}
+	if in.Type == InputParameter {
+		in.Parameter = p.parameterName(pair.Key, given(f["parameter-name"]))
+	}
 	if literal(p, given(f["display-style"]), "display-style", oneOf("normal", "masked")) == "masked" {
 		in.Sensitive = true
 	}
@@ -51,6 +57,16 @@ func (p *parser) input(pair document.Pair) Input {
 		in.Default = &Value{JSON: p.defaultValue(probe, n), Sensitive: in.Sensitive}
 	}
 	return in
+}
+
+func (p *parser) parameterName(input, n *document.Node) string {
+	switch {
+	case n == nil:
+		p.refuse(input.Place, "an input of type parameter with no parameter-name")
+	case template.HasAction(n.Text) || strings.Contains(n.Text, "{{"):
+		p.refuse(n.Place, "a template in parameter-name")
+	}
+	return strings.TrimSpace(p.prose(n, "parameter-name"))
 }
 
 // inputTypeName is empty for a type that is not known.
@@ -86,6 +102,7 @@ func (p *parser) inputStyle(n *document.Node, of InputType) InputStyle {
 	switch {
 	case style == "text":
 		return ""
+	case style == StyleMultiSelect && of == InputParameter:
 	case (style == StyleDuration || style == StyleMultiSelect) && of != InputString:
 		p.errorf(n.Place, "the style %s is only for inputs of type string", style)
 		return ""

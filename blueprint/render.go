@@ -16,7 +16,12 @@ import (
 // The error joins all the mistakes, with [errors.Join]. Each starts with file:line:column, and none
 // holds a sensitive value.
 func (g Grain) Render(scope Scope) (Spec, error) {
-	return g.render(&rendering{scope: scope.table(g.DependsOn)})
+	traced := newTrace(scope)
+	spec, err := g.render(&rendering{scope: traced.scope.table(g.DependsOn), trace: traced})
+	if err == nil {
+		spec.Recipe, err = traced.recipe(g.spec)
+	}
+	return spec, err
 }
 
 // Preview is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
@@ -57,6 +62,7 @@ type rendering struct {
 	budget      template.Budget
 	mistakes    []error
 	pathless    []Source
+	trace       *trace // nil unless a recipe is wanted
 }
 
 func (r *rendering) failf(at Position, format string, args ...any) {
@@ -84,6 +90,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	spec.TGVersion, _ = s.tgVersion.render(r, "")
 	spec.Agent, _ = s.agent.render(r, "")
 	spec.Selectors = r.names(s.selectors)
+	spec.Credentials = r.names(s.credentials)
 	selfApprove, _ := s.selfApprove.render(r, true)
 	spec.BarsLauncher = !selfApprove
 	spec.AutoApprove, _ = s.autoApprove.render(r, true)
@@ -167,10 +174,16 @@ func (r *rendering) forProcess(value Value, at Position) Value {
 }
 
 func (r *rendering) text(t *text) (Value, bool) {
+	if t.settled != nil {
+		return *t.settled, true
+	}
 	if !r.canRender(t) {
 		return Value{}, false
 	}
 	result, problem := t.Render(r.scope, &r.budget)
+	if r.trace != nil {
+		r.trace.note(t, Value(result))
+	}
 	return Value(result), r.sound(t, problem)
 }
 

@@ -19,6 +19,10 @@ type text struct {
 	shownAs string
 	matrix  *matrix // in reach as .matrix
 	broken  bool    // already reported, so not checked further
+	dialect template.Dialect
+	word    int // its place among the scalar's words, from 1
+	// settled, if set, is its result, so that it is not rendered again.
+	settled *Value
 }
 
 func (p *parser) text(n *document.Node) *text {
@@ -36,12 +40,13 @@ func (p *parser) words(n *document.Node) []*text {
 	texts := make([]*text, len(words))
 	for i, word := range words {
 		texts[i], problems = p.adopt(n, word, problems), nil
+		texts[i].word = i + 1
 	}
 	return texts
 }
 
 func (p *parser) adopt(n *document.Node, compiled *template.Template, problems []template.Problem) *text {
-	t := &text{Template: compiled, file: p.file, node: n, broken: len(problems) > 0}
+	t := &text{Template: compiled, file: p.file, node: n, dialect: p.dialect, broken: len(problems) > 0}
 	for _, problem := range problems {
 		if !p.full() {
 			p.errorf(t.place(problem.Offset), "%s", problem.Message)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/torq-env/torq/blueprint"
@@ -34,12 +33,14 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 	made := configuration{on: l.placement(spec), spec: grain.Spec{
 		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
 		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
-		Inputs: convertValues[grain.Value](spec.Inputs), EnvVars: map[string]grain.Value{}, Outputs: spec.Outputs,
+		Inputs: convertValues[grain.Value](spec.Inputs), Outputs: spec.Outputs,
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
 		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy), BarsLauncher: spec.BarsLauncher || l.inherited.spec.BarsLauncher,
 	}}
-	maps.Copy(made.spec.EnvVars, l.inherited.spec.EnvVars)
-	maps.Copy(made.spec.EnvVars, convertValues[grain.Value](spec.EnvVars))
+	inherit(&made.spec, l.inherited.spec, layerOf(spec))
+	if err := l.space.noteCredentials(spec.Credentials...); err != nil {
+		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+	}
 	for name, hook := range spec.Hooks {
 		made.spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: convertList(hook.Arguments)}
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/engine/internal/identity"
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
@@ -50,6 +51,7 @@ type Engine struct {
 	syncing    turns
 	blueprints cache[blueprintKey, *blueprintFile]
 	nested     cache[grain.Source, *blueprintFile]
+	keys       cache[string, identity.Key]
 	indexes    cache[string, source.Index]
 	// changes has a topic for each environment's id, and queueTopic.
 	changes broadcast

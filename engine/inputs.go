@@ -23,6 +23,10 @@ func (s space) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[st
 		}
 	}
 	maps.Copy(given, launch.Inputs)
+	parsed, err := s.withChoices(parsed)
+	if err != nil {
+		return nil, err
+	}
 	resolved, err := parsed.ResolveInputs(given, s.fleet.names())
 	if err != nil {
 		return nil, inInputs(err)
@@ -39,6 +43,8 @@ func (s space) offer(input blueprint.Input) Input {
 			input.Default = &blueprint.Value{JSON: only}
 		}
 	}
+	// One with nothing to offer is explained at launch.
+	input.AllowedValues, _ = s.choices(input)
 	offered := Input{input, input.Default == nil}
 	if input.Sensitive {
 		offered.Default, offered.AllowedValues = nil, nil

@@ -122,7 +122,7 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 	if err != nil {
 		return grain.Lease{}, err
 	}
-	return lease, nil
+	return s.engine.supply(ctx, run, lease)
 }
 
 // Renew extends a lease, and then waits for a cancel until the next renewal is due.

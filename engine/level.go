@@ -39,9 +39,11 @@ func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *r
 	if err != nil {
 		return nil, err
 	}
+	inputs := convertValues[blueprint.Value](revision.Inputs)
 	in.noteBlueprint(file.Blueprint)
+	in.noteInputs(file.Blueprint, inputs)
 	return &level{engine: e, revision: revision, file: file, space: in, home: revision.Home, scope: blueprint.Scope{
-		Inputs: convertValues[blueprint.Value](revision.Inputs), Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter,
+		Inputs: inputs, Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter,
 		EnvID: env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
 	}}, nil
 }
@@ -89,7 +91,7 @@ func (l *level) checkNesting() error {
 	return nil
 }
 
-func (l *level) resolveInputs() (err error) {
+func (l *level) resolveInputs() error {
 	given := maps.Clone(l.scope.Inputs)
 	for _, input := range l.file.Inputs {
 		if input.Type == blueprint.InputAgent && l.revision.Agent != "" {
@@ -97,9 +99,14 @@ func (l *level) resolveInputs() (err error) {
 			given[input.Name] = blueprint.Value{JSON: name}
 		}
 	}
-	if l.scope.Inputs, err = l.file.NestedInputs(given, l.space.fleet.names()); err != nil {
+	narrowed, err := l.space.withChoices(l.file.Blueprint)
+	if err == nil {
+		l.scope.Inputs, err = narrowed.NestedInputs(given, l.space.fleet.names())
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", l.file.name, err)
 	}
+	l.space.noteInputs(narrowed, l.scope.Inputs)
 	l.inherited.spec.Inputs = convertValues[grain.Value](l.scope.Inputs)
 	return nil
 }

@@ -48,6 +48,21 @@ type Run struct {
 	Upstream []Unit `json:"upstream,omitempty"`
 	// GitAccess is set where the grain's source says use-store-credentials.
 	GitAccess *GitAccess `json:"git_access,omitempty"`
+	// Credentials are those that the spec names, in its order. Their secrets are in Secrets.
+	Credentials []Credential `json:"credentials,omitempty"`
+	// Failure, if set, is why the run fails before it does anything.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Credential is a set of variables for a run.
+type Credential struct {
+	Name      string            `json:"name"`
+	Variables map[string]string `json:"variables,omitempty"`
+	// File is written to the run's folder, and its path put in each of FileVariables.
+	File          string   `json:"file,omitempty"`
+	FileVariables []string `json:"file_variables,omitempty"`
+	// Displaces has patterns, as for path.Match, of the variables that must not stay beside it.
+	Displaces []string `json:"displaces,omitempty"`
 }
 
 // GitAccess holds a repository's credentials, for the module sources on that repository's host.

@@ -54,6 +54,10 @@ type Spec struct {
 	EnvVars   map[string]Value `json:"env_vars,omitempty"`
 	Outputs   []string         `json:"outputs,omitempty"`
 	Hooks     map[string]Hook  `json:"hooks,omitempty"`
+	// Credentials are names, of which a later one beats an earlier.
+	Credentials []string `json:"credentials,omitempty"`
+	// Layers make up EnvVars and Credentials, if one of them reads a parameter. They stay on the server.
+	Layers []Layer `json:"layers,omitempty"`
 	// Directories are further checkouts, by the variable that holds each one's path.
 	Directories map[string]Source `json:"directories,omitempty"`
 	// Approvals are asked for, one after another, before the grain starts.
@@ -65,6 +69,14 @@ type Spec struct {
 	Files   []File   `json:"files,omitempty"`
 	Deploy  Activity `json:"deploy,omitzero"`
 	Destroy Activity `json:"destroy,omitzero"`
+}
+
+// Layer is what one grain adds to a run: a blueprint grain around it, or its own.
+type Layer struct {
+	EnvVars     map[string]Value `json:"env_vars,omitempty"`
+	Credentials []string         `json:"credentials,omitempty"`
+	// Recipe, if set, renders the layer again, and the hooks' arguments, when a parameter has changed.
+	Recipe json.RawMessage `json:"recipe,omitempty"`
 }
 
 // Sources lists every file and folder that the spec names.

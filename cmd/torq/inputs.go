@@ -68,9 +68,13 @@ func textValue(text string) json.RawMessage {
 	return value
 }
 
-// missingInputs leaves out agents: the server knows those, and picks the only one.
+// missingInputs leaves out agents: the server knows those, and picks the only one. It also leaves
+// out credentials and parameters whose choices the server has not given.
 func missingInputs(parsed *blueprint.Blueprint, given wire.Values) []blueprint.Input {
 	return slices.DeleteFunc(slices.Clone(parsed.Inputs), func(input blueprint.Input) bool {
+		if len(input.AllowedValues) == 0 && (input.Type == blueprint.InputCredentials || input.Type == blueprint.InputParameter) {
+			return true
+		}
 		answer := given[input.Name]
 		return answer != nil && string(answer) != "null" || hasUsableDefault(input) || input.Type == blueprint.InputAgent
 	})

@@ -22,12 +22,15 @@ var (
 	urlPassword = regexp.MustCompile(`^[\w+.-]+://[^/@:\s]*:([^/\s]+)@`)
 )
 
-// gatherEnviron lays the launching shell's settings over the agent's, and the grain's over both.
+// gatherEnviron lays the launching shell's settings over the agent's, then the credentials, then env-vars.
 func (r *run) gatherEnviron() error {
 	r.environ = process.Environ{"CHECKPOINT_DISABLE": "1", "GIT_TERMINAL_PROMPT": "0"}.
 		With(process.ParseEnviron(r.runner.Environ)).With(r.Shell)
 	maps.DeleteFunc(r.environ, func(name, _ string) bool { return grain.CheckVariable(name) != nil })
 	r.maskSecretVariables(r.environ)
+	if err := r.signIn(); err != nil {
+		return err
+	}
 
 	own := process.Environ{}
 	for name, value := range r.Spec.EnvVars {

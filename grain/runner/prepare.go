@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -21,6 +22,9 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	r.note("run %s: %s %s", r.ID, r.Action, r.Grain)
+	if r.Failure != "" {
+		return errors.New(r.Failure)
+	}
 	if err := r.gatherEnviron(); err != nil {
 		return err
 	}

@@ -1,0 +1,37 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListCredentials(c echo.Context, space string) error {
+	return answer(c, http.StatusOK, func(credentials []engine.Credential) wire.CredentialList {
+		list := wire.CredentialList{Items: make([]wire.Credential, len(credentials))}
+		for i, credential := range credentials {
+			list.Items[i] = wireCredential(credential)
+		}
+		return list
+	})(h.engine.Credentials(c.Request().Context(), caller(c, space)))
+}
+
+func (h *handlers) SetCredential(c echo.Context, space, name string) error {
+	body, err := readBody[wire.CredentialRequest](c)
+	if err != nil {
+		return err
+	}
+	change := engine.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values}
+	return answer(c, http.StatusOK, wireCredential)(h.engine.SetCredential(c.Request().Context(), caller(c, space), change))
+}
+
+func (h *handlers) RemoveCredential(c echo.Context, space, name string) error {
+	return done(c, h.engine.RemoveCredential(c.Request().Context(), caller(c, space), name))
+}
+
+func wireCredential(c engine.Credential) wire.Credential {
+	return wire.Credential{Name: c.Name, Type: c.Type, Description: c.Description, Variables: c.Variables, UpdatedAt: c.UpdatedAt}
+}

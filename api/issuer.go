@@ -1,0 +1,37 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+)
+
+const keysPath = "/.well-known/jwks.json"
+
+// discovery is the part of OpenID Connect's metadata that a verifier of tokens needs.
+type discovery struct {
+	Issuer        string   `json:"issuer"`
+	Keys          string   `json:"jwks_uri"`
+	ResponseTypes []string `json:"response_types_supported"`
+	SubjectTypes  []string `json:"subject_types_supported"`
+	Algorithms    []string `json:"id_token_signing_alg_values_supported"`
+	Claims        []string `json:"claims_supported"`
+}
+
+// addIssuer serves what clouds verify a run's identity token by. It is public.
+func (h *handlers) addIssuer(router *echo.Echo) {
+	router.GET("/.well-known/openid-configuration", func(c echo.Context) error {
+		return c.JSON(http.StatusOK, discovery{
+			Issuer: h.engine.Issuer(), Keys: h.engine.Issuer() + keysPath,
+			ResponseTypes: []string{"id_token"}, SubjectTypes: []string{"public"}, Algorithms: []string{"RS256"},
+			Claims: []string{"iss", "sub", "aud", "exp", "iat", "nbf", "jti", "space", "environment_id", "grain", "action", "owner"},
+		})
+	})
+	router.GET(keysPath, func(c echo.Context) error {
+		keys, err := h.engine.IssuerKeys(c.Request().Context())
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, keys)
+	})
+}

@@ -1,0 +1,144 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// recipe holds the parts of a grain that read parameters afresh for each run, and all that their
+// templates need. Callers store it as JSON, so its field tags never change.
+type recipe struct {
+	Spreads     []*formula            `json:"spreads,omitempty"`
+	Variables   [][2]*formula         `json:"variables,omitempty"` // name and value
+	Arguments   map[string][]*formula `json:"arguments,omitempty"`
+	Credentials []*formula            `json:"credentials,omitempty"`
+	Scope       Scope                 `json:"scope"`
+}
+
+// formula is a rendered scalar, or else a list or map of formulas.
+type formula struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+
+	Value *Value `json:"value,omitempty"`
+	// Params are those that it refers to, as they were, with nil for one that did not exist.
+	Params map[string]*Value `json:"params,omitempty"`
+	// Source is kept if it has Params. Word counts from 1, and is 0 for the whole scalar.
+	Source string `json:"source,omitempty"`
+	Word   int    `json:"word,omitempty"`
+	Liquid bool   `json:"liquid,omitempty"`
+
+	IsMap bool       `json:"is_map,omitempty"`
+	Keys  []*formula `json:"keys,omitempty"`
+	Items []*formula `json:"items,omitempty"`
+}
+
+// trace remembers what each template of a rendering gave, and which parameters it read.
+type trace struct {
+	scope   Scope
+	read    []string
+	results map[*text]*formula
+}
+
+func newTrace(scope Scope) *trace {
+	t := &trace{scope: scope, results: map[*text]*formula{}}
+	t.scope.OnParam = func(name string) {
+		if t.read = append(t.read, name); scope.OnParam != nil {
+			scope.OnParam(name)
+		}
+	}
+	return t
+}
+
+// note takes a template that has just been rendered.
+func (t *trace) note(rendered *text, result Value) *formula {
+	f := formulaAt(rendered.position())
+	f.Value, f.Params = &result, map[string]*Value{}
+	for _, name := range append(namedParameters(rendered), t.read...) {
+		f.Params[name] = nil
+		if value, ok := t.scope.Params[name]; ok {
+			f.Params[name] = &value
+		}
+		f.Source, f.Word, f.Liquid = rendered.node.Text, rendered.word, rendered.dialect == template.Liquid
+	}
+	t.read, t.results[rendered] = nil, f
+	return f
+}
+
+func formulaAt(at Position) *formula {
+	return &formula{File: at.File, Line: at.Line, Column: at.Column}
+}
+
+// recipeWriter gathers the formulas of a rendered grain.
+type recipeWriter struct {
+	*trace
+	// references are those of the templates that read a parameter.
+	references []template.Reference
+}
+
+// recipe is nil if no part of it would read a parameter.
+func (t *trace) recipe(s *grainSpec) (json.RawMessage, error) {
+	w, made := recipeWriter{trace: t}, recipe{Arguments: map[string][]*formula{}}
+	for _, spread := range s.variableSpreads {
+		made.Spreads = append(made.Spreads, w.value(spread.value))
+	}
+	for _, v := range s.variables {
+		made.Variables = append(made.Variables, [2]*formula{w.text(v.name.text), w.value(v.value)})
+	}
+	for _, h := range s.hooks {
+		for _, word := range h.arguments {
+			made.Arguments[h.name] = append(made.Arguments[h.name], w.text(word))
+		}
+	}
+	for _, names := range s.credentials {
+		made.Credentials = append(made.Credentials, w.text(names.text))
+	}
+	if len(w.references) == 0 {
+		return nil, nil
+	}
+	made.Scope = t.scope
+	made.Scope.Params, made.Scope.Inputs, made.Scope.Grains = nil, reached(t.scope.Inputs, "inputs", w.references), reached(t.scope.Grains, "grains", w.references)
+	return json.Marshal(made)
+}
+
+func (w *recipeWriter) text(t *text) *formula {
+	f := w.results[t]
+	if len(f.Params) > 0 {
+		w.references = append(w.references, t.References...)
+	}
+	return f
+}
+
+func (w *recipeWriter) value(v *value) *formula {
+	if v.text != nil {
+		return w.text(v.text)
+	}
+	f := formulaAt(v.at)
+	if f.IsMap = v.kind == document.Map; v.constant != nil {
+		f.Value = &Value{JSON: v.constant}
+	}
+	for _, key := range v.keys {
+		f.Keys = append(f.Keys, w.text(key))
+	}
+	for _, item := range v.items {
+		f.Items = append(f.Items, w.value(item))
+	}
+	return f
+}
+
+// reached keeps the members of one part of the scope that the references may read.
+func reached[V any](members map[string]V, part string, references []template.Reference) map[string]V {
+	kept := maps.Clone(members)
+	maps.DeleteFunc(kept, func(name string, _ V) bool {
+		return !slices.ContainsFunc(references, func(ref template.Reference) bool {
+			// An inputs table that is only stepped through may still have its names looked at.
+			return len(ref.Path) > 0 && ref.Path[0] == part && (len(ref.Path) == 1 && part == "inputs" || len(ref.Path) > 1 && ref.Path[1] == name)
+		})
+	})
+	return kept
+}

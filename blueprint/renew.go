@@ -1,0 +1,121 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// Renew gives a [Spec]'s EnvVars, its hooks' Arguments, its Credentials and its next Recipe, for the
+// scope's Params. Only the templates that refer to a changed parameter are rendered again, so random
+// values hold still. The rest of the scope comes from the recipe, and no blueprint is needed.
+//
+// The scope's OnParam is told of every parameter that the result depends on. Errors are like those of [Grain.Render].
+func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
+	var last recipe
+	if err := json.Unmarshal(stored, &last); err != nil {
+		return Spec{}, fmt.Errorf("read a grain's recipe: %w", err)
+	}
+	scope := last.Scope
+	scope.Params, scope.OnParam = now.Params, now.OnParam
+	traced := newTrace(scope)
+	r := renewal{&rendering{scope: traced.scope.table(slices.Collect(maps.Keys(scope.Grains)))}, traced}
+
+	s, checkName := &grainSpec{}, variableName(optionsOf(chosen).checkVariable)
+	for _, f := range last.Spreads {
+		s.variableSpreads = append(s.variableSpreads, spread{r.settleValue(f), checkName})
+	}
+	for _, v := range last.Variables {
+		s.variables = append(s.variables, variable{&setting[string]{r.settle(v[0], variableSetting), checkName}, r.settleValue(v[1])})
+	}
+	for _, f := range last.Credentials {
+		s.credentials = append(s.credentials, &setting[[]string]{r.settle(f, credentialsSetting), parseNames})
+	}
+	spec := Spec{EnvVars: r.variables(s), Credentials: r.names(s.credentials), Hooks: map[string]Hook{}}
+	for name, words := range last.Arguments {
+		var hook Hook
+		for _, f := range words {
+			word := r.settle(f, "")
+			hook.Arguments = append(hook.Arguments, r.forProcess(*word.settled, word.position()))
+		}
+		spec.Hooks[name] = hook
+	}
+	err := errors.Join(r.mistakes...)
+	if err == nil {
+		spec.Recipe, err = json.Marshal(last)
+	}
+	return spec, err
+}
+
+// renewal brings formulas up to date, and turns them into templates whose results are settled.
+type renewal struct {
+	*rendering
+	traced *trace
+}
+
+func (r renewal) settle(f *formula, shownAs string) *text {
+	t := &text{file: &file{name: f.File}, node: &document.Node{Text: f.Source}, shownAs: shownAs, word: f.Word}
+	t.node.Line, t.node.Column = f.Line, f.Column
+	if f.isStale(r.traced.scope.Params) {
+		r.renderAgain(f, t)
+	}
+	for name := range f.Params {
+		r.traced.scope.OnParam(name)
+	}
+	t.settled = f.Value
+	return t
+}
+
+func (r renewal) renderAgain(f *formula, t *text) {
+	if t.dialect = template.Go; f.Liquid {
+		t.dialect = template.Liquid
+	}
+	var problems []template.Problem
+	if f.Word == 0 {
+		t.Template, problems = t.dialect.Compile(f.Source)
+	} else if words, wrong := t.dialect.CompileWords(f.Source); f.Word <= len(words) {
+		t.Template, problems = words[f.Word-1], wrong
+	}
+	if t.Template == nil || len(problems) > 0 {
+		r.failf(t.position(), "this version of torq cannot read the template; set its parameters back to what they were")
+		return
+	}
+	r.traced.read = nil
+	result, problem := t.Render(r.scope, &r.budget)
+	if problem != nil {
+		r.failf(t.position(), "%s", problem.Message)
+		return
+	}
+	*f = *r.traced.note(t, Value(result))
+}
+
+func (r renewal) settleValue(f *formula) *value {
+	v := &value{at: Position{f.File, f.Line, f.Column}, kind: document.List}
+	if f.IsMap {
+		v.kind = document.Map
+	} else if f.Value != nil {
+		v.text = r.settle(f, "")
+	}
+	for _, key := range f.Keys {
+		v.keys = append(v.keys, r.settle(key, ""))
+	}
+	for _, item := range f.Items {
+		v.items = append(v.items, r.settleValue(item))
+	}
+	return v
+}
+
+func (f *formula) isStale(params map[string]Value) bool {
+	for name, was := range f.Params {
+		is, exists := params[name]
+		if exists != (was != nil) || exists && (is.Sensitive != was.Sensitive || textOf(is.JSON) != textOf(was.JSON)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,135 @@
+package credential
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/store"
+)
+
+type cloud struct {
+	fields []field
+	// displaces matches the variables that choose another identity in this cloud.
+	displaces []string
+	// telltale is a variable that shows a generic credential to be for this cloud.
+	telltale string
+	// complete checks the fields together.
+	complete func(values map[string]string) error
+}
+
+type field struct {
+	name      string
+	variables []string
+	secret    bool
+	// isFile gives the variables the path of a file that holds the value.
+	isFile bool
+}
+
+const roleARN = "role-arn"
+
+var words = strings.Fields
+
+var clouds = map[string]cloud{
+	"aws": {
+		fields: []field{
+			{name: "access-key-id", variables: words("AWS_ACCESS_KEY_ID"), secret: true},
+			{name: "secret-access-key", variables: words("AWS_SECRET_ACCESS_KEY"), secret: true},
+			{name: "session-token", variables: words("AWS_SESSION_TOKEN"), secret: true},
+			{name: roleARN, variables: words("AWS_ROLE_ARN")},
+			{name: "region", variables: words("AWS_REGION AWS_DEFAULT_REGION")},
+		},
+		displaces: words(`AWS_ACCESS_KEY* AWS_SECRET_KEY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_SECURITY_TOKEN AWS_CREDENTIAL_EXPIRATION
+			AWS_PROFILE AWS_DEFAULT_PROFILE AWS_ROLE_* AWS_WEB_IDENTITY_* AWS_CONTAINER_* TG_IAM_* TERRAGRUNT_IAM_*
+			TG_AUTH_PROVIDER_CMD TERRAGRUNT_AUTH_PROVIDER_CMD`),
+		telltale: "AWS_ACCESS_KEY_ID",
+		complete: completeAWS,
+	},
+	"azure": {
+		fields: []field{
+			{name: "tenant-id", variables: words("ARM_TENANT_ID AZURE_TENANT_ID")},
+			{name: "client-id", variables: words("ARM_CLIENT_ID AZURE_CLIENT_ID")},
+			{name: "client-secret", variables: words("ARM_CLIENT_SECRET AZURE_CLIENT_SECRET"), secret: true},
+			{name: "subscription-id", variables: words("ARM_SUBSCRIPTION_ID AZURE_SUBSCRIPTION_ID")},
+		},
+		displaces: words(`ARM_CLIENT_* ARM_TENANT_ID ARM_AUXILIARY_TENANT_IDS ARM_SUBSCRIPTION_ID ARM_USE_MSI ARM_USE_OIDC ARM_USE_CLI
+			ARM_USE_AKS_WORKLOAD_IDENTITY ARM_OIDC_* ARM_MSI_* ARM_ACCESS_KEY ARM_SAS_TOKEN AZURE_CLIENT_* AZURE_TENANT_ID
+			AZURE_SUBSCRIPTION_ID AZURE_FEDERATED_TOKEN_FILE AZURE_USERNAME AZURE_PASSWORD`),
+		telltale: "ARM_CLIENT_SECRET",
+		complete: func(values map[string]string) error {
+			return need(values, "tenant-id", "client-id", "client-secret", "subscription-id")
+		},
+	},
+	"gcp": {
+		fields: []field{
+			{name: "key", variables: words("GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"), isFile: true},
+			{name: "project", variables: words("GOOGLE_PROJECT GOOGLE_CLOUD_PROJECT CLOUDSDK_CORE_PROJECT")},
+		},
+		displaces: words(`GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CREDENTIALS GOOGLE_CLOUD_KEYFILE_JSON GCLOUD_KEYFILE_JSON GOOGLE_OAUTH_ACCESS_TOKEN
+			GOOGLE_IMPERSONATE_* GOOGLE_BACKEND_* CLOUDSDK_AUTH_* CLOUDSDK_CORE_ACCOUNT`),
+		telltale: "GOOGLE_CREDENTIALS",
+		complete: completeGCP,
+	},
+}
+
+func (kind cloud) check(c store.Credential) error {
+	var names []string
+	for _, f := range kind.fields {
+		names = append(names, f.name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("a credential of type %s has no field %.40q; it has: %s", c.Type, name, strings.Join(names, ", "))
+		}
+	}
+	return kind.complete(c.Values)
+}
+
+func need(values map[string]string, names ...string) error {
+	if names = slices.DeleteFunc(names, func(name string) bool { return values[name] != "" }); len(names) > 0 {
+		return fmt.Errorf("the credential needs %s", strings.Join(names, ", "))
+	}
+	return nil
+}
+
+var arn = regexp.MustCompile(`^arn:aws[a-z-]*:iam::\d{12}:role/\S+$`)
+
+func completeAWS(values map[string]string) error {
+	role, hasKeys := values[roleARN], values["access-key-id"]+values["secret-access-key"]+values["session-token"] != ""
+	switch {
+	case hasKeys == (role != ""):
+		return errors.New("give either access-key-id and secret-access-key, or role-arn and no keys")
+	case hasKeys:
+		return need(values, "access-key-id", "secret-access-key")
+	case !arn.MatchString(role):
+		return errors.New("role-arn must look like arn:aws:iam::123456789012:role/NAME")
+	}
+	return nil
+}
+
+// googleKey is a service account's key file, or a user's.
+type googleKey struct {
+	Type         string `json:"type"`
+	PrivateKey   string `json:"private_key"`
+	PrivateKeyID string `json:"private_key_id"`
+	ClientSecret string `json:"client_secret"`
+	RefreshToken string `json:"refresh_token"`
+}
+
+func completeGCP(values map[string]string) error {
+	var key googleKey
+	if json.Unmarshal([]byte(values["key"]), &key) != nil || key.Type == "" {
+		return errors.New("key must be the JSON text of a key file, not its path; in the CLI, give key=- and the file on stdin")
+	}
+	return nil
+}
+
+func keySecrets(file string) []string {
+	var key googleKey
+	_ = json.Unmarshal([]byte(file), &key) // it was checked when it was set
+	return []string{key.PrivateKey, key.PrivateKeyID, key.ClientSecret, key.RefreshToken}
+}

@@ -1,0 +1,112 @@
+// Package credential knows each type of credential: which fields it has, which of them are secret,
+// and what a run is given for it.
+package credential
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// maxValue keeps NAME=value under Linux's limit for one variable.
+const maxValue = 100 << 10
+
+// ErrType is a type that does not exist.
+var ErrType = errors.New("the type must be generic, aws, azure or gcp")
+
+// Check says what is wrong with a credential. Its errors hold no value.
+func Check(c store.Credential) error {
+	kind, isCloud := clouds[c.Type]
+	if !isCloud && c.Type != "generic" {
+		return ErrType
+	}
+	var mistakes []error
+	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
+		if value := c.Values[name]; len(value) > maxValue || strings.ContainsRune(value, 0) {
+			mistakes = append(mistakes, fmt.Errorf("%q is over %d KiB or has a NUL character", name, maxValue>>10))
+		}
+	}
+	if isCloud {
+		return errors.Join(append(mistakes, kind.check(c))...)
+	}
+	return errors.Join(append(mistakes, checkGeneric(c.Values))...)
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+
+func checkGeneric(values map[string]string) (err error) {
+	if len(values) == 0 {
+		return errors.New("a generic credential needs at least one variable, as NAME=VALUE")
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !variableName.MatchString(name) || len(name) > 200 {
+			err = errors.Join(err, fmt.Errorf("%.40q cannot be the name of an environment variable", name))
+		} else {
+			err = errors.Join(err, grain.CheckVariable(name))
+		}
+	}
+	return err
+}
+
+// NeedsIdentity is true for a role, which has no stored keys: its run's File must be an identity token.
+func NeedsIdentity(c store.Credential) bool { return c.Type == "aws" && c.Values[roleARN] != "" }
+
+// ForRun is what a run is given. The session names the run in the cloud's own records.
+func ForRun(name string, c store.Credential, session string) grain.Credential {
+	kind, isCloud := clouds[c.Type]
+	if !isCloud {
+		given := grain.Credential{Name: name, Variables: maps.Clone(c.Values)}
+		// Keys under a cloud's own names must not be mixed with the agent's either.
+		for _, kind := range clouds {
+			if c.Values[kind.telltale] != "" {
+				given.Displaces = append(given.Displaces, kind.displaces...)
+			}
+		}
+		return given
+	}
+	given := grain.Credential{Name: name, Variables: map[string]string{}, Displaces: kind.displaces}
+	for _, f := range kind.fields {
+		value := c.Values[f.name]
+		if value != "" && f.isFile {
+			given.File, given.FileVariables = value, f.variables
+		} else if value != "" {
+			for _, variable := range f.variables {
+				given.Variables[variable] = value
+			}
+		}
+	}
+	if NeedsIdentity(c) {
+		given.Variables["AWS_ROLE_SESSION_NAME"], given.FileVariables = session, []string{"AWS_WEB_IDENTITY_TOKEN_FILE"}
+	}
+	return given
+}
+
+// Variables names, sorted, those that a run is given.
+func Variables(c store.Credential) []string {
+	given := ForRun("", c, "")
+	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(given.Variables)), given.FileVariables...)))
+}
+
+// Secrets lists what must be masked. A region, a project or a subscription is not among them: it is
+// part of most resources' ids, which would all become sensitive.
+func Secrets(c store.Credential) []string {
+	kind, isCloud := clouds[c.Type]
+	if !isCloud {
+		return slices.Collect(maps.Values(c.Values))
+	}
+	var secrets []string
+	for _, f := range kind.fields {
+		if f.isFile {
+			secrets = append(secrets, keySecrets(c.Values[f.name])...)
+		} else if f.secret {
+			secrets = append(secrets, c.Values[f.name])
+		}
+	}
+	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+}

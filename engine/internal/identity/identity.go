@@ -1,0 +1,90 @@
+// Package identity issues the OpenID Connect tokens by which a run proves to a cloud what it is part of.
+package identity
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+)
+
+// Audience is the one that AWS suggests for its token service.
+const Audience = "sts.amazonaws.com"
+
+// skew allows for a verifier whose clock is behind.
+const skew = time.Minute
+
+// Key signs tokens.
+type Key struct{ private jose.JSONWebKey }
+
+// NewKey makes a key, as text for ParseKey.
+func NewKey() (string, error) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return "", err
+	}
+	return base64.StdEncoding.EncodeToString(x509.MarshalPKCS1PrivateKey(key)), nil
+}
+
+// ParseKey reads what NewKey made.
+func ParseKey(text string) (Key, error) {
+	der, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return Key{}, err
+	}
+	private, err := x509.ParsePKCS1PrivateKey(der)
+	if err != nil {
+		return Key{}, err
+	}
+	key := jose.JSONWebKey{Key: private, Algorithm: string(jose.RS256), Use: "sig"}
+	id, err := key.Thumbprint(crypto.SHA256)
+	key.KeyID = base64.RawURLEncoding.EncodeToString(id)
+	return Key{key}, err
+}
+
+// Public is what verifiers need.
+func (k Key) Public() jose.JSONWebKeySet {
+	return jose.JSONWebKeySet{Keys: []jose.JSONWebKey{k.private.Public()}}
+}
+
+// Run is whom a token is for.
+type Run struct {
+	Space       string `json:"space"`
+	Environment string `json:"environment_id"`
+	Grain       string `json:"grain"`
+	Action      string `json:"action"`
+	Owner       string `json:"owner"`
+	// Repository and Blueprint are only in the subject, which also says how far they can be trusted.
+	Repository, Blueprint string `json:"-"`
+	// AsCatalogued is false if the launcher chose what runs, or where.
+	AsCatalogued bool `json:"-"`
+}
+
+// subject escapes each name, so that none can spell another subject or a part of one.
+func (r Run) subject() string {
+	space, blueprint := url.QueryEscape(r.Space), url.QueryEscape(r.Blueprint)
+	if !r.AsCatalogued {
+		// The launcher chose the name too, so it is left out: a pattern that ends in it must not match.
+		return fmt.Sprintf("space:%s:draft", space)
+	}
+	return fmt.Sprintf("space:%s:repository:%s:blueprint:%s", space, url.QueryEscape(r.Repository), blueprint)
+}
+
+// Sign issues a token.
+func (k Key) Sign(issuer string, run Run, now time.Time, life time.Duration) (string, error) {
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: k.private}, (&jose.SignerOptions{}).WithType("JWT"))
+	if err != nil {
+		return "", err
+	}
+	return jwt.Signed(signer).Claims(run).Claims(jwt.Claims{
+		ID: rand.Text(), Issuer: issuer, Subject: run.subject(), Audience: jwt.Audience{Audience},
+		IssuedAt: jwt.NewNumericDate(now), NotBefore: jwt.NewNumericDate(now.Add(-skew)), Expiry: jwt.NewNumericDate(now.Add(life)),
+	}).Serialize()
+}
