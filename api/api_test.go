@@ -36,6 +36,7 @@ grains: {my app: {kind: terraform, spec: {source: {path: .}, auto-approve: false
 type fixture struct {
 	t        *testing.T
 	engine   *engine.Engine
+	records  *store.Store
 	url      string
 	client   *client.Client
 	snapshot string
@@ -49,17 +50,21 @@ func check(t *testing.T, errs ...error) {
 	}
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t *testing.T, adjust ...func(*engine.Config, *api.Process)) *fixture {
 	t.Parallel()
 	f, log := &fixture{t: t, stopped: make(chan struct{})}, slog.New(slog.DiscardHandler)
 	records, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "torq.db"), make([]byte, store.KeySize))
 	check(t, err)
 	t.Cleanup(func() { records.Close() })
-	f.engine, err = engine.New(t.Context(), records, engine.Config{Mirrors: t.TempDir(), Log: log})
+	config := engine.Config{Mirrors: t.TempDir(), Log: log}
+	process := api.Process{Log: log, Stop: func() { close(f.stopped) }, Stopping: func() bool { return false }}
+	for _, change := range adjust {
+		change(&config, &process)
+	}
+	f.records = records
+	f.engine, err = engine.New(t.Context(), records, config)
 	check(t, err)
-	server := httptest.NewServer(api.New(f.engine, api.Process{
-		Log: log, Stop: func() { close(f.stopped) }, Stopping: func() bool { return false },
-	}))
+	server := httptest.NewServer(api.New(f.engine, process))
 	t.Cleanup(server.Close)
 	f.url = server.URL
 	f.client, err = client.New(client.Config{URL: server.URL + "/", Token: f.engine.AdminToken()})

@@ -39,7 +39,7 @@ func (a *app) root() *cobra.Command {
 	root := group("torq", "Launch environments from blueprints, and have them torn down when they expire", `
   torq env start samples/blueprints/hello.yaml
   torq env list`,
-		a.envCommand(), a.blueprintCommand(), a.repositoryCommand(), a.serverCommand(), a.agentCommand(), a.paramCommand(), a.credentialCommand(), a.toolCommand(), a.versionCommand(),
+		a.envCommand(), a.blueprintCommand(), a.repositoryCommand(), a.webhookCommand(), a.serverCommand(), a.agentCommand(), a.paramCommand(), a.credentialCommand(), a.toolCommand(), a.versionCommand(),
 		a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
