@@ -33,7 +33,11 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile").Args("init", "-no-color", "-backend=false")...)
 	}
 	shared.Environ = shared.Environ.With(cache.Environ)
-	switch err := cache.Use(ctx, func() error { return call.Run(ctx, shared) }); {
+	err = cache.Use(ctx, func() error {
+		defer cache.Trim(filepath.Join(call.Dir, ".terraform", "providers"), providers.MaxBytes)
+		return call.Run(ctx, shared)
+	})
+	switch {
 	case providers.Unverifiable(err):
 		r.note("the lock file has no checksum for a shared provider, so this grain fetches its own")
 		// The failed init left links to packages that the next one will clear from the cache.
