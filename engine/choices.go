@@ -17,6 +17,7 @@ func (s space) withChoices(parsed *blueprint.Blueprint) (*blueprint.Blueprint, e
 	narrowed.Inputs = slices.Clone(parsed.Inputs)
 	var mistakes error
 	for i, input := range parsed.Inputs {
+		narrowed.Inputs[i] = s.fleet.withDefault(input)
 		var err error
 		if narrowed.Inputs[i].AllowedValues, err = s.choices(input); err != nil {
 			mistakes = errors.Join(mistakes, badField("inputs."+input.Name, "input %q: %v", input.Name, err))

@@ -37,11 +37,8 @@ func (s space) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[st
 
 // offer is an input as the catalog shows it.
 func (s space) offer(input blueprint.Input) Input {
-	if agents := s.fleet.names(); input.Type == blueprint.InputAgent && len(input.AllowedValues) == 0 {
-		if input.AllowedValues = agents; input.Default == nil && len(agents) == 1 {
-			only, _ := json.Marshal(agents[0])
-			input.Default = &blueprint.Value{JSON: only}
-		}
+	if input = s.fleet.withDefault(input); input.Type == blueprint.InputAgent && len(input.AllowedValues) == 0 {
+		input.AllowedValues = s.fleet.names()
 	}
 	// One with nothing to offer is explained at launch.
 	input.AllowedValues, _ = s.choices(input)

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/store"
 )
 
@@ -38,6 +40,17 @@ func (f fleet) only() string {
 		return names[0]
 	}
 	return ""
+}
+
+// withDefault gives an input of type agent the only one, unless it has a default or may not be that.
+func (f fleet) withDefault(input blueprint.Input) blueprint.Input {
+	only := f.only()
+	allowed := len(input.AllowedValues) == 0 || slices.Contains(input.AllowedValues, only)
+	if input.Type == blueprint.InputAgent && input.Default == nil && only != "" && allowed {
+		name, _ := json.Marshal(only)
+		input.Default = &blueprint.Value{JSON: name}
+	}
+	return input
 }
 
 // place checks where a grain asks to run, and returns what to store. It refuses only what can never
