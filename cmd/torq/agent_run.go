@@ -15,6 +15,7 @@ import (
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/link"
+	"github.com/torq-env/torq/cmd/torq/internal/profile"
 	"github.com/torq-env/torq/cmd/torq/internal/remote"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 	"github.com/torq-env/torq/grain"
@@ -71,16 +72,23 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence) error {
 
 // aim points a link at the configured servers, or at the local one, whose port changes with each start.
 func (a *app) aim(ctx context.Context, server *link.Link, h home.Home) error {
-	config := a.config()
-	server.HTTP = cmp.Or(config.HTTP, http.DefaultClient)
 	if !a.isLocal() {
-		servers, err := link.ParseServers(config.URL)
-		server.Servers = func() []string { return servers }
-		return usage(err)
-	}
-	if _, err := a.connect(ctx); err != nil {
+		saved, _ := profile.Load()
+		servers, err := link.ParseServers(cmp.Or(a.namedURL(), saved.URL))
+		if err != nil {
+			return usage(err)
+		}
+		caCert, err := a.caCert()
+		if err == nil {
+			server.Servers = func() []string { return servers }
+			server.HTTP, err = trusting(cmp.Or(caCert, saved.For(servers[0]).CACert))
+		}
 		return err
 	}
+	if _, err := a.ensureLocal(ctx); err != nil {
+		return err
+	}
+	server.HTTP = http.DefaultClient
 	first, err := h.Address()
 	server.Servers = func() []string {
 		now, _ := h.Address()

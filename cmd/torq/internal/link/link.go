@@ -8,6 +8,7 @@ package link
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -97,7 +98,9 @@ func (l *Link) exchange(ctx context.Context, server string, r request, read func
 	client := *l.HTTP
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(post)
-	if err != nil {
+	if untrusted := (x509.UnknownAuthorityError{}); errors.As(err, &untrusted) {
+		return fmt.Errorf("%w; if the server's CA is a private one, give that with --ca-cert", err)
+	} else if err != nil {
 		return err
 	}
 	defer response.Body.Close()
