@@ -1,0 +1,284 @@
+package engine_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+// process is one member of a remote agent's pool.
+type process struct {
+	*engine.AgentSession
+	t    *testing.T
+	self grain.Presence
+}
+
+// remote is an agent that has been made.
+type remote struct {
+	s *server
+	engine.NewAgent
+}
+
+func (s *server) createAgent(name string, labels ...string) remote {
+	s.t.Helper()
+	made, err := s.CreateAgent(s.t.Context(), alice, engine.AgentRequest{Name: name, Labels: labels})
+	check(s.t, err)
+	return remote{s, made}
+}
+
+func (r remote) start(labels ...string) *process {
+	r.s.t.Helper()
+	session, err := r.s.AuthenticateAgent(r.s.t.Context(), r.Token)
+	check(r.s.t, err)
+	p := &process{session, r.s.t, grain.Presence{Process: rand.Text(), Agent: r.Name, Labels: labels, MaxRuns: 1, Version: "1.0"}}
+	check(r.s.t, p.announce())
+	return p
+}
+
+func (p *process) announce() error { return errOf(p.Announce(p.t.Context(), p.self)) }
+
+// takes claims a run, which must be of this grain. With no name, there must be none.
+func (p *process) takes(name string) grain.Lease {
+	p.t.Helper()
+	held, err := p.Poll(p.t.Context(), p.self.Process, rand.Text(), 0)
+	check(p.t, err)
+	equal(p.t, held.Run.Grain, name)
+	return held
+}
+
+func (p *process) applies(name string) {
+	p.t.Helper()
+	held, ctx := p.takes(name), p.t.Context()
+	check(p.t, p.ClaimState(ctx, held.Token, grain.StateClaim{Backend: managed}))
+	check(p.t, p.BeginApply(ctx, held.Token, grain.Intent{PlanDigest: held.Run.PlanDigest, Tools: tools}))
+	check(p.t, p.Finish(ctx, held.Token, grain.Result{Outcome: grain.Succeeded}))
+}
+
+func (s *server) builtIn() *process {
+	return &process{AgentSession: s.Agent(engine.LocalAgent), t: s.t}
+}
+
+func on(agent string) string { return blueprintOf("", module("app", "", "agent: "+agent)) }
+
+func TestGrainsGoWhereTheyAsk(t *testing.T) {
+	t.Parallel()
+	for agent, want := range map[string]string{
+		"{name: local}":                  "local",
+		"{name: east}":                   "east east-gpu",
+		"{selectors: [gpu]}":             "east-gpu west",
+		"{selectors: [gpu, us]}":         "west",
+		"{name: east, selectors: [gpu]}": "east-gpu",
+		"{selectors: [moon]}":            "",
+		"{}":                             "east east-gpu west",
+	} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t)
+			east := s.createAgent("east")
+			processes := map[string]*process{
+				"local": s.builtIn(), "east": east.start(), "east-gpu": east.start("gpu"), "west": s.createAgent("west", "us", "gpu").start(),
+			}
+			var takers []string
+			for _, name := range []string{"local", "east", "east-gpu", "west"} {
+				s.launch(on(agent))
+				p := processes[name]
+				held, err := p.Poll(t.Context(), p.self.Process, rand.Text(), 0)
+				if check(t, err); held.Token != "" {
+					takers = append(takers, name)
+				}
+			}
+			equal(t, strings.Join(takers, " "), want)
+		})
+	}
+}
+
+func TestTheOldestRunOfAnyQueueIsTakenFirst(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	p := s.createAgent("east").start("a", "b")
+	s.launch(blueprintOf("", module("never", "", "agent: {selectors: [c]}"), module("one", "", "agent: {selectors: [b]}"),
+		module("two", "", "agent: {name: east}"), module("three", ""), module("four", "", "agent: {selectors: [b, a]}")))
+	for _, name := range []string{"one", "two", "three", "four", ""} {
+		p.takes(name)
+	}
+}
+
+func TestALaunchThatNoAgentCouldTakeIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, func(c *engine.Config) { c.NoAgent = true })
+	refusedWith := func(agent, want string) {
+		t.Helper()
+		failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(on(agent)))), engine.ErrInvalid, want)
+	}
+	refusedWith("{}", "no agent to run on")
+	s.createAgent("east", "eu")
+	refusedWith("{name: local}", `unknown agent "local"; this space has: east`)
+	refusedWith("{selectors: [eu, gpu]}", "no agent of this space can have the labels eu, gpu")
+	s.createAgent("free")
+	refusedWith("{name: east, selectors: [gpu]}", `"east" cannot have the label gpu`)
+	equal(t, s.launch(on("{selectors: [gpu]}")).grain("app").Reason, "waits for an agent: any with the label gpu is offline")
+}
+
+func TestAQueuedGrainSaysWhatIsInItsWay(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	east := s.createAgent("east")
+	env := s.launch(blueprintOf("", module("first", ""), module("app", "")))
+	equal(t, env.grain("app").Reason, "waits for an agent: east is offline")
+	becomes := func(want string) {
+		t.Helper()
+		before := env.view().Sequence
+		s.pass(0)
+		equal(t, env.grain("app").Reason, "waits for an agent"+want)
+		s.pass(0)
+		equal(t, env.view().Sequence, before+1)
+	}
+	p := east.start()
+	becomes("")
+	p.takes("first")
+	becomes(": east is busy")
+	p.self.Draining = true
+	check(t, p.announce())
+	becomes(": east is draining")
+	p.takes("")
+	s.pass(lease)
+	equal(t, env.grain("app").Reason, "waits for an agent: east is offline")
+}
+
+func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	east := s.createAgent("east")
+	gpu, plain, west := east.start("gpu"), east.start(), s.createAgent("west").start("gpu")
+	env := s.launch(blueprintOf("", module("app", "", "auto-approve: false", "agent: {selectors: [gpu]}")))
+	held := gpu.takes("app")
+	check(t, gpu.SavePlan(t.Context(), held.Token, grain.Plan{Digest: "plan", JSON: []byte("{}"), Bundle: []byte("bundle")}))
+	check(t, gpu.Finish(t.Context(), held.Token, grain.Result{Outcome: grain.Planned}))
+	check(t, env.approve("app", "plan"))
+	west.takes("")
+	plain.takes("")
+	gpu.applies("app")
+	equal(t, env.grain("app").Agent, "east")
+
+	failsWith(t, s.RemoveAgent(t.Context(), alice, "east", false), engine.ErrRefused, env.view().Name, "--force")
+	check(t, s.RemoveAgent(t.Context(), alice, "east", true))
+	env.end(engine.End{})
+	contains(t, env.grain("app").Reason, "east was removed")
+	gpu.takes("")
+	west.takes("")
+	s.createAgent("east").start().applies("app")
+	env.is("ended: app=destroyed")
+	check(t, s.RemoveAgent(t.Context(), alice, "east", false))
+}
+
+func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	s.builtIn().applies("app")
+	east := s.createAgent("east").start()
+	env.end(engine.End{})
+	east.takes("")
+	s.builtIn().applies("app")
+}
+
+func TestAnAgentInputDefaultsToTheOnlyRemoteOne(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	asks := blueprintOf("inputs: {where: {type: agent}}", module("app", "", "agent: {name: << .inputs.where >>}"))
+	equal(t, s.launch(asks).grain("app").Agent, "local")
+	s.createAgent("east")
+	equal(t, s.launch(asks).grain("app").Agent, "east")
+	equal(t, s.launch(asks, withInput("where", `"local"`)).grain("app").Agent, "local")
+	s.createAgent("west")
+	failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(asks))), engine.ErrInvalid, "name an agent", "east", "west")
+}
+
+func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	east := s.createAgent("east", "eu")
+	old := east.start()
+	s.launch(blueprintOf("", module("first", ""), module("second", "")))
+	held := old.takes("first")
+	replaced, err := s.CreateAgent(t.Context(), alice, engine.AgentRequest{Name: "east", Replace: true})
+	check(t, err)
+	equal(t, replaced.Labels, []string{"eu"})
+	failsWith(t, errOf(s.AuthenticateAgent(t.Context(), east.Token)), engine.ErrUnknownCaller)
+	failsWith(t, old.announce(), engine.ErrUnknownCaller)
+	old.takes("")
+	check(t, remote{s, replaced}.start().Finish(t.Context(), held.Token, grain.Result{Outcome: grain.Interrupted}))
+}
+
+func TestBadAgentsAreRefused(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	create := func(caller engine.Caller, request engine.AgentRequest) error {
+		return errOf(s.CreateAgent(t.Context(), caller, request))
+	}
+	failsWith(t, create(alice, engine.AgentRequest{Name: "local"}), engine.ErrInvalid, "built into")
+	failsWith(t, create(alice, engine.AgentRequest{Name: "../x"}), engine.ErrInvalid, "cannot be the name")
+	failsWith(t, create(alice, engine.AgentRequest{Name: "x", Labels: []string{""}}), engine.ErrInvalid, "cannot be a label")
+	failsWith(t, create(alice, engine.AgentRequest{Name: "x", Replace: true}), engine.ErrNotFound)
+	failsWith(t, create(as("dev", engine.Developer), engine.AgentRequest{Name: "x"}), engine.ErrForbidden)
+	failsWith(t, s.RemoveAgent(t.Context(), alice, "local", true), engine.ErrRefused, "--no-agent")
+}
+
+func TestAnEmptyPollNeedsNoWriteLock(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	p := s.createAgent("east").start()
+	s.launch(on("{name: local}"))
+	check(t, s.records.Write(t.Context(), func(*store.Tx) error {
+		p.takes("")
+		return nil
+	}))
+}
+
+// BenchmarkPoll finds nothing for its agent, among runs that wait for others.
+func BenchmarkPoll(b *testing.B) {
+	for _, queued := range []int{10, 10_000} {
+		b.Run(fmt.Sprint(queued), func(b *testing.B) {
+			must := func(err error) {
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+			ctx := b.Context()
+			records, err := store.Open(ctx, b.TempDir()+"/torq.db", make([]byte, store.KeySize))
+			must(err)
+			defer records.Close()
+			e, err := engine.New(ctx, records, engine.Config{Mirrors: b.TempDir(), Log: slog.New(slog.DiscardHandler)})
+			must(err)
+			made, err := e.CreateAgent(ctx, alice, engine.AgentRequest{Name: "east"})
+			must(err)
+			session, err := e.AuthenticateAgent(ctx, made.Token)
+			must(err)
+			must(errOf(session.Announce(ctx, grain.Presence{Process: "one", Agent: "east", MaxRuns: 1})))
+			var archive bytes.Buffer
+			digest, err := source.Pack(ctx, b.TempDir(), &archive)
+			must(errors.Join(err, e.AddSnapshot(ctx, alice, digest, &archive)))
+			var grains []string
+			for i := range queued / 10 {
+				grains = append(grains, declare(fmt.Sprint("g", i), "shell", "", "agent: {selectors: [gpu]}", "activities: {deploy: {commands: [date]}}"))
+			}
+			for range 10 {
+				must(errOf(e.Launch(ctx, alice, engine.Launch{
+					Blueprint: "web", File: "web.yaml", Source: []byte(blueprintOf("", grains...)), Snapshots: map[string]string{"": digest},
+				})))
+			}
+			for b.Loop() {
+				must(errOf(session.Poll(ctx, "one", "request", 0)))
+			}
+		})
+	}
+}
