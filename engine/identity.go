@@ -45,8 +45,10 @@ func (e *Engine) identityToken(ctx context.Context, f facts, order grain.Run) (s
 	if err != nil {
 		return "", err
 	}
+	// Variables from a shell, which may have come after the launch, can choose what runs.
+	asCatalogued := f.revision.AsCatalogued && len(order.Shell) == 0
 	return key.Sign(e.Issuer(), identity.Run{
-		Space: f.env.Space, Repository: f.env.Repository, Blueprint: f.env.Blueprint, AsCatalogued: f.revision.AsCatalogued,
+		Space: f.env.Space, Repository: f.env.Repository, Blueprint: f.env.Blueprint, AsCatalogued: asCatalogued,
 		Environment: f.env.ID, Grain: order.Grain, Action: string(order.Action), Owner: f.env.Owner,
 	}, e.now(), order.Spec.Timeout+grain.Grace+windDown)
 }

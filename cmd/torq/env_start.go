@@ -143,7 +143,7 @@ func fromCatalog(ctx context.Context, connect func() (*client.Client, error), re
 	found, err := findBlueprint(ctx, api, request.Blueprint, origin)
 	required := &blueprint.Blueprint{}
 	for _, in := range found.Inputs {
-		if in.Type != string(blueprint.InputNumber) && in.Type != string(blueprint.InputBool) {
+		if in.Type == string(blueprint.InputAgent) {
 			in.Type = string(blueprint.InputString) // what the space offers is among its allowed values
 		}
 		if in.Required && found.Valid {

@@ -1,0 +1,206 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func (s *server) setParam(name, value string, sensitive bool) {
+	s.t.Helper()
+	check(s.t, errOf(s.SetParameter(s.t.Context(), alice, engine.ParameterChange{Name: name, Value: value, Sensitive: &sensitive})))
+}
+
+func (s *server) removeParam(name string) {
+	s.t.Helper()
+	check(s.t, s.RemoveParameter(s.t.Context(), alice, name))
+}
+
+func (j job) variables() map[string]string {
+	variables := map[string]string{}
+	for name, value := range j.Spec.EnvVars {
+		variables[name] = value.Text()
+	}
+	return variables
+}
+
+func (j job) secrets() string { return fmt.Sprintf("%s", j.Secrets) }
+
+func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	account := alice.In(engine.AllSpaces)
+	listed := func(caller engine.Caller) (all []string) {
+		parameters, err := s.Parameters(t.Context(), caller)
+		check(t, err)
+		for _, p := range parameters {
+			all = append(all, p.Scope+" "+p.Name+"="+p.Value)
+		}
+		return all
+	}
+	for _, name := range []string{"domain", "region"} {
+		check(t, errOf(s.SetParameter(t.Context(), account, engine.ParameterChange{Name: name, Value: "all"})))
+	}
+	s.setParam("region", "own", false)
+	s.setParam("token", "first", true)
+	check(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "token", Value: "still-sensitive"})))
+	equal(t, listed(as("vic", engine.Viewer)), []string{"* domain=all", "default region=own", "default token=***"})
+	equal(t, listed(account), []string{"* domain=all", "* region=all"})
+
+	s.launch(blueprintOf("", module("app", "", "inputs: [at: << .params.region >>.<< .params.domain >>]")))
+	equal(t, s.claim(grain.Deploy, "app").input("at"), `"own.all"`)
+
+	failsWith(t, s.RemoveParameter(t.Context(), alice, "domain"), engine.ErrNotFound, "--account")
+	s.removeParam("region")
+	equal(t, listed(alice)[1], "* region=all")
+
+	spaceAdmin := engine.Caller{Name: "sam", Space: engine.AllSpaces, Roles: map[string]engine.Role{"default": engine.Admin}}
+	for _, caller := range []engine.Caller{spaceAdmin, as("dev", engine.Developer)} {
+		failsWith(t, errOf(s.SetParameter(t.Context(), caller, engine.ParameterChange{Name: "region"})), engine.ErrForbidden)
+		failsWith(t, s.RemoveParameter(t.Context(), caller, "region"), engine.ErrForbidden)
+	}
+	failsWith(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "a/b", Value: "\x00"})), engine.ErrInvalid, "name", "NUL")
+}
+
+func TestAMissingParameterIsRefusedAtLaunch(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	for _, blueprint := range []string{
+		blueprintOf("", module("app", "", "inputs: [a: << .params.absent >>]")),
+		blueprintOf("", module("db", ""), module("app", "", "env-vars: [A: << .grains.db.outputs.a >><< .params.absent >>]")),
+		blueprintOf("outputs: {a: {value: [<< .params.absent >>]}}", module("app", "")),
+		blueprintOf("inputs: {a: {type: parameter, parameter-name: absent}}", module("app", "")),
+	} {
+		s.refuses(blueprint, engine.ErrInvalid, `unknown parameter "absent"`, "torq param set")
+	}
+}
+
+func TestEachRunReadsParametersAfresh(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setParam("token", "token-1", true)
+	s.setParam("name", "FIRST", false)
+	s.setParam("still", "x", false)
+	s.setParam("unread", "not-for-this-environment", true)
+	s.setParam("more", `{"SPREAD": "one"}`, false)
+	env := s.launch(blueprintOf("inputs: {which: {default: token}}", module("db", ""), module("app", "",
+		"inputs: [frozen: << .params.token >>]",
+		"scripts: {pre-tf-init: {source: {path: hook.sh}, arguments: << randAlphaNum 20 >> --token=<< .params.token >>}}",
+		"env-vars:",
+		"  - _: << .params.more >>",
+		"  - TOKEN: << index .params .inputs.which >>@<< .grains.db.outputs.host >>",
+		"  - STILL: << .params.still >><< randAlphaNum 20 >>",
+		"  - << .params.name >>: << randAlphaNum 20 >>",
+		"  - NESTED: {list: [1, << .params.token >>], none: []}",
+	)))
+	s.claim(grain.Deploy, "db").apply("thing").succeed(map[string]grain.Output{"host": output(`"db.test"`)})
+	first := s.claim(grain.Deploy, "app")
+	first.apply("thing").succeed(nil)
+	equal(t, first.variables()["TOKEN"], "token-1@db.test")
+
+	s.setParam("token", "token-2", true)
+	s.setParam("name", "SECOND", false)
+	s.setParam("more", `{"SPREAD": "two"}`, false)
+	s.restart(0)
+	env.end(engine.End{})
+	second := s.claim(grain.Destroy, "app")
+	equal(t, second.variables(), map[string]string{
+		"TOKEN": "token-2@db.test", "STILL": first.variables()["STILL"], "SECOND": first.variables()["FIRST"],
+		"SPREAD": "two", "NESTED": `{"list":[1,"token-2"],"none":[]}`,
+	})
+	equal(t, second.Spec.EnvVars["TOKEN"].Sensitive, true)
+	equal(t, second.input("frozen"), `"token-1"`)
+	arguments := second.Spec.Hooks[grain.PreInit].Arguments
+	equal(t, arguments[0], first.Spec.Hooks[grain.PreInit].Arguments[0])
+	equal(t, arguments[1].Text(), "--token=token-2")
+	equal(t, second.secrets(), `["token-1" "token-2"]`)
+	equal(t, second.Spec.Layers, nil)
+	second.fail("try again")
+
+	s.removeParam("token")
+	env.retry(engine.Retry{})
+	equal(t, s.claim(grain.Destroy, "app").variables(), second.variables())
+}
+
+func TestInheritedVariablesAreReadAfreshInLiquidToo(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.snapshot = s.repository(map[string]string{"inner.yaml": blueprintOf("", module("app", "", "env-vars: [OWN: mine]"))})
+	s.setParam("token", "one", false)
+	env := s.launch(blueprintOf("", nest("outer", "", "inner", `env-vars: [TOKEN: '{{ .params.token | upcase }}', OWN: '{{ .params.token }}']`)))
+	s.deploy("outer/app")
+	s.setParam("token", "two", false)
+	env.end(engine.End{})
+	equal(t, s.claim(grain.Destroy, "outer/app").variables(), map[string]string{"TOKEN": "TWO", "OWN": "mine"})
+}
+
+func TestALaunchOutlivesItsParameters(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setParam("token", "launch-token", true)
+	s.setParam("size", "small", false)
+	env := s.launch(blueprintOf("outputs: {size: {value: << .params.size >>}, url: {value: 'x:<< .params.token >>'}}",
+		module("db", ""), module("app", "db", "inputs: [size: << .params.size >>]", "env-vars: [TOKEN: << .params.token >>]")))
+	s.removeParam("token")
+	s.setParam("size", "large", false)
+	s.deploy("db")
+	app := s.claim(grain.Deploy, "app")
+	equal(t, app.input("size"), `"small"`)
+	equal(t, app.variables()["TOKEN"], "launch-token")
+	app.apply("thing").succeed(nil)
+	equal(t, texts(env.view().Outputs), map[string]string{"size": `"small"`, "url": `"***"`})
+}
+
+func TestAParameterThatNoLongerRendersFailsOnlyTheRun(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setParam("name", "FINE", false)
+	s.setParam("more", "{}", true)
+	env := s.launch(blueprintOf("", module("app", "", "env-vars:", "  - << .params.name >>: x", "  - _: << .params.more >>")))
+	s.setParam("name", "TF_WORKSPACE", false)
+	s.setParam("more", "marker-no-json", true)
+	run := s.claim(grain.Deploy, "app")
+	contains(t, run.Failure, "web.yaml:", "torq owns TF_WORKSPACE", "only an object can be spread")
+	equal(t, strings.Contains(run.Failure, "marker"), false)
+	run.fail(run.Failure)
+
+	s.setParam("name", "MENDED", false)
+	s.setParam("more", "{}", true)
+	env.retry(engine.Retry{})
+	run = s.claim(grain.Deploy, "app")
+	equal(t, run.Failure, "")
+	equal(t, run.variables(), map[string]string{"MENDED": "x"})
+}
+
+func TestARepeatedClaimIsGivenTheSameRendering(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setParam("salt", "a", false)
+	s.launch(blueprintOf("", module("app", "", "env-vars: [A: << .params.salt >><< randAlphaNum 20 >>]")))
+	s.setParam("salt", "b", false)
+	first := s.claimAs("request").variables()
+	equal(t, first["A"][:1], "b")
+	equal(t, s.claimAs("request").variables(), first)
+}
+
+func TestAnInputOffersAParametersValues(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setParam("regions", "north, south", false)
+	blueprint := blueprintOf("inputs: {region: {type: parameter, parameter-name: regions}}", module("app", "", "inputs: [at: << .inputs.region >>]"))
+	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint})
+	s.connect("infra", repo)
+	equal(t, s.catalog()[0].Inputs[0].AllowedValues, []string{"north", "south"})
+	s.refuses(blueprint, engine.ErrInvalid, "allowed values: north, south")
+	s.launch(blueprint, withInput("region", `"south"`))
+	equal(t, s.claim(grain.Deploy, "app").input("at"), `"south"`)
+
+	s.setParam("regions", "north, south", true)
+	equal(t, s.catalog()[0].Inputs[0].AllowedValues, nil)
+	err := errOf(s.Launch(t.Context(), alice, s.request(blueprint)))
+	failsWith(t, err, engine.ErrInvalid, "is sensitive")
+	equal(t, strings.Contains(err.Error(), "north"), false)
+}
