@@ -55,6 +55,13 @@ func (a *app) paramSetCommand() *cobra.Command {
 				fmt.Fprintf(w, "Set the %s's parameter %s to %s.\n", parameter.Scope, view.Word(parameter.Name), parameterValue(parameter))
 			})
 		})
+	filled := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 2 && args[0] != "" {
+			return nil // a value may be empty
+		}
+		return filled(cmd, args)
+	}
 	flags := cmd.Flags()
 	flags.BoolVar(&sensitive, "sensitive", false, "never show it, and mask it in logs; it stays so until --sensitive=false")
 	flags.BoolVar(&account, "account", false, "for every space that has none of this name")
