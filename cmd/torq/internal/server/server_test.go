@@ -80,7 +80,10 @@ func TestIdleMeansNoRequestAndNoLiveEnvironment(t *testing.T) {
 		after(idle-time.Minute, false, "before the time was up")
 		requests.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil))
 		after(idle-time.Minute, false, "soon after a request")
-		after(2*time.Minute, true, "with nothing to do")
+		for _, probe := range []string{"/healthz", "/readyz", "/metrics"} {
+			requests.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, probe, nil))
+		}
+		after(2*time.Minute, true, "with nothing to do but answer probes")
 	})
 }
 
