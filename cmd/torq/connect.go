@@ -92,7 +92,7 @@ func (a *app) ensureLocal(ctx context.Context) (client.Config, error) {
 	if a.tokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, engine.TokenPrefix)) {
 		config.Token = server.Address.Token
 	}
-	config.URL = server.Address.URL
+	config.URL, config.HTTP = server.Address.URL, server.Address.HTTP()
 	return config, nil
 }
 

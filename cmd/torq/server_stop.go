@@ -51,7 +51,7 @@ func (a *app) stopServer(ctx context.Context) (wire.Server, error) {
 func describeStop(w io.Writer, status wire.Server) {
 	fmt.Fprintln(w, "The server has stopped.")
 	if status.RunsElsewhere > 0 {
-		fmt.Fprintf(w, "It did not wait for %s on other agents, which go on and report once it is back.\n", view.Count(status.RunsElsewhere, "run"))
+		fmt.Fprintf(w, "It did not wait for %s on other agents. Those carry on, and report once it is back.\n", view.Count(status.RunsElsewhere, "run"))
 	}
 	var rows [][]string
 	for _, env := range status.Environments {
