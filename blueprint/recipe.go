@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -103,7 +104,16 @@ func (t *trace) recipe(s *grainSpec) (json.RawMessage, error) {
 	}
 	made.Scope = t.scope
 	made.Scope.Params, made.Scope.Inputs, made.Scope.Grains = nil, reached(t.scope.Inputs, "inputs", w.references), reached(t.scope.Grains, "grains", w.references)
-	return json.Marshal(made)
+	return made.encode()
+}
+
+// encode keeps the bytes of the values in it, since a list or an object reaches a run as its JSON text.
+func (r recipe) encode() (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(r)
+	return text.Bytes(), err
 }
 
 func (w *recipeWriter) text(t *text) *formula {

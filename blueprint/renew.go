@@ -47,7 +47,7 @@ func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
 	}
 	err := errors.Join(r.mistakes...)
 	if err == nil {
-		spec.Recipe, err = json.Marshal(last)
+		spec.Recipe, err = last.encode()
 	}
 	return spec, err
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 
@@ -61,7 +62,11 @@ func (r *reader) keep(ev event) error {
 	return ev.tx.SetReadings(ev.env.ID, r.read.With(stored))
 }
 
+// textValue leaves <, > and & as typed, for when the value is shown as part of a list.
 func textValue(text string, sensitive bool) grain.Value {
-	quoted, _ := json.Marshal(text)
-	return grain.Value{JSON: quoted, Sensitive: sensitive}
+	var quoted bytes.Buffer
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return grain.Value{JSON: bytes.TrimSpace(quoted.Bytes()), Sensitive: sensitive}
 }
