@@ -55,9 +55,9 @@ func (p *process) takes(name string) grain.Lease {
 	return held
 }
 
-func (p *process) applies(name string) {
+func (p *process) applies() {
 	p.t.Helper()
-	held, ctx := p.takes(name), p.t.Context()
+	held, ctx := p.takes("app"), p.t.Context()
 	check(p.t, p.ClaimState(ctx, held.Token, grain.StateClaim{Backend: managed}))
 	check(p.t, p.BeginApply(ctx, held.Token, grain.Intent{PlanDigest: held.Run.PlanDigest, Tools: tools}))
 	check(p.t, p.Finish(ctx, held.Token, grain.Result{Outcome: grain.Succeeded}))
@@ -166,7 +166,7 @@ func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
 	check(t, env.approve("app", "plan"))
 	west.takes("")
 	plain.takes("")
-	gpu.applies("app")
+	gpu.applies()
 	equal(t, env.grain("app").Agent, "east")
 
 	failsWith(t, s.RemoveAgent(t.Context(), alice, "east", false), engine.ErrRefused, env.view().Name, "--force")
@@ -175,7 +175,7 @@ func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
 	contains(t, env.grain("app").Reason, "east was removed")
 	gpu.takes("")
 	west.takes("")
-	s.createAgent("east").start().applies("app")
+	s.createAgent("east").start().applies()
 	env.is("ended: app=destroyed")
 	check(t, s.RemoveAgent(t.Context(), alice, "east", false))
 }
@@ -184,11 +184,11 @@ func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
-	s.builtIn().applies("app")
+	s.builtIn().applies()
 	east := s.createAgent("east").start()
 	env.end(engine.End{})
 	east.takes("")
-	s.builtIn().applies("app")
+	s.builtIn().applies()
 }
 
 func TestAnAgentInputDefaultsToTheOnlyRemoteOne(t *testing.T) {
