@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -113,16 +114,25 @@ func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
 // expireCommand plays the clock, so that no script races a real expiry: it moves one to this moment.
 func expireCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) > 0, "expire NAME...")
-	db, err := sql.Open("sqlite3", home.Home(ts.Getenv("TORQ_HOME")).Database()+"?_busy_timeout=60000")
-	ts.Check(err)
-	defer db.Close()
 	for _, name := range args {
-		result, err := db.Exec(`UPDATE environments SET expires_at = ?1, wake_at = ?1 WHERE name = ?2`, time.Now().UnixMilli(), name)
-		ts.Check(err)
-		if rows, _ := result.RowsAffected(); rows != 1 {
-			ts.Fatalf("%d environments are named %s", rows, name)
-		}
+		ts.Check(expireNow(home.Home(ts.Getenv("TORQ_HOME")), name))
 	}
+}
+
+func expireNow(h home.Home, name string) error {
+	db, err := sql.Open("sqlite3", h.Database()+"?_busy_timeout=60000")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	result, err := db.Exec(`UPDATE environments SET expires_at = ?1, wake_at = ?1 WHERE name = ?2`, time.Now().UnixMilli(), name)
+	if err != nil {
+		return err
+	}
+	if rows, _ := result.RowsAffected(); rows != 1 {
+		return fmt.Errorf("%d environments are named %s", rows, name)
+	}
+	return nil
 }
 
 func touchCommand(ts *testscript.TestScript, negated bool, args []string) {
