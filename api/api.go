@@ -34,7 +34,6 @@ type Process struct {
 }
 
 type handlers struct {
-	routes.ServerInterface // TODO: remove once every route has its handler
 	engine                 *engine.Engine
 	process                Process
 }
