@@ -48,7 +48,8 @@ func (h *handlers) observe(requests *prometheus.HistogramVec) echo.MiddlewareFun
 func logLevel(c echo.Context) slog.Level {
 	status := c.Response().Status
 	routine := !strings.HasPrefix(c.Path(), prefix) || c.Path() == prefix+"/server" || c.QueryParam("wait") != ""
-	if routine && (status < http.StatusBadRequest || status == http.StatusServiceUnavailable) {
+	// 410 is how an agent's last renewal of a lease ends.
+	if routine && (status < http.StatusBadRequest || status == http.StatusGone || status == http.StatusServiceUnavailable) {
 		return slog.LevelDebug
 	}
 	return slog.LevelInfo

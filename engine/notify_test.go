@@ -160,6 +160,7 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	hooks, err := s.Webhooks(t.Context(), alice)
 	check(t, err)
 	equal(t, hooks[0].LastError, "it answered 503 Service Unavailable")
+	equal(t, s.sample("torq_delivery_failures_total"), 1)
 	statuses <- http.StatusNoContent
 	equal(t, string(second.body), string(first.body))
 

@@ -65,7 +65,11 @@ func describeStop(w io.Writer, status wire.Server) {
 		rows = append(rows, []string{view.Plain(env.Name), view.Plain(string(env.Status)), due})
 	}
 	if len(rows) > 0 {
-		fmt.Fprintln(w, "These environments had not ended, and will not expire until a torq command starts it again:")
+		until := "it is started again"
+		if status.Local {
+			until = "a torq command starts it again"
+		}
+		fmt.Fprintf(w, "These environments had not ended, and will not expire until %s:\n", until)
 		view.Table(w, "  ", rows)
 	}
 }
