@@ -24,6 +24,10 @@ type Result struct {
 	Reason   string            `json:"reason,omitempty"`
 	Outputs  map[string]Output `json:"outputs,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
+	// Units are what a Discover run found.
+	Units []FoundUnit `json:"units,omitempty"`
+	// Transient is true of a failure that is known to pass by itself.
+	Transient bool `json:"transient,omitempty"`
 	// Killed is true if Terraform had no chance to save its state while it changed resources.
 	Killed bool `json:"killed,omitempty"`
 	// StateComplete is true if the run has uploaded the state as its apply or destroy left it.
@@ -31,6 +35,16 @@ type Result struct {
 	// Disown is true if the grain's first apply found its state locked or changed, and so never
 	// began. What that state holds by now is somebody else's.
 	Disown bool `json:"disown,omitempty"`
+}
+
+// FoundUnit is one unit of a grain with `modules: all`. Paths have slashes, start at the grain's
+// folder, and are "." for that itself.
+type FoundUnit struct {
+	// Name is how templates and people call it, and Path is where it is.
+	Name string `json:"name"`
+	Path string `json:"path"`
+	// DependsOn has the names of those of the grain's units that it comes after.
+	DependsOn []string `json:"depends_on,omitempty"`
 }
 
 // Progress says what a run is doing now.

@@ -17,7 +17,18 @@ const (
 	Apply Action = "apply"
 	// Destroy plans and applies the removal of all that the state holds.
 	Destroy Action = "destroy"
+	// Discover lists the units of a grain with `modules: all`.
+	Discover Action = "discover"
+
+	// Preview plans what an update would do, Drift plans the last apply again, and PreviewDestroy
+	// plans a teardown. Each saves its plan, without a bundle, and ends Planned.
+	Preview        Action = "preview"
+	Drift          Action = "drift"
+	PreviewDestroy Action = "preview-destroy"
 )
+
+// Inspects is true of the actions that only plan, and change neither resources nor state.
+func (a Action) Inspects() bool { return a == Preview || a == Drift || a == PreviewDestroy }
 
 // Grace is how long an interrupted tool has to save its state before it is killed.
 const Grace = 10 * time.Minute

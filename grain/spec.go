@@ -58,6 +58,12 @@ type Spec struct {
 	Credentials []string `json:"credentials,omitempty"`
 	// Layers make up EnvVars and Credentials, if one of them reads a parameter. They stay on the server.
 	Layers []Layer `json:"layers,omitempty"`
+	// AllUnits is true for `modules: all`. Unit is then the path of the one to run, and empty for the grain as a whole.
+	AllUnits bool   `json:"all_units,omitempty"`
+	Unit     string `json:"unit,omitempty"`
+	// OnFailure and NoAutoRetry are for the server.
+	OnFailure   OnFailure `json:"on_failure,omitzero"`
+	NoAutoRetry bool      `json:"no_auto_retry,omitempty"`
 	// Directories are further checkouts, by the variable that holds each one's path.
 	Directories map[string]Source `json:"directories,omitempty"`
 	// Approvals are asked for, one after another, before the grain starts.
@@ -94,6 +100,21 @@ func (s Spec) Sources() []Source {
 	return sources
 }
 
+// OnFailure says what follows a failed run.
+type OnFailure struct {
+	// Retry counts the further tries. The wait before each begins at Backoff, and doubles.
+	Retry   int           `json:"retry,omitempty"`
+	Backoff time.Duration `json:"backoff,omitempty"`
+	// Then is what follows the last try: ThenIgnore, ThenRollback, or anything else to fail.
+	Then string `json:"then,omitempty"`
+}
+
+// What may follow a grain's last failed try.
+const (
+	ThenIgnore   = "ignore"
+	ThenRollback = "rollback"
+)
+
 // Approval is a question to people.
 type Approval struct {
 	Name    string `json:"name,omitempty"`
@@ -129,6 +150,8 @@ type Command struct {
 type Source struct {
 	Snapshot string `json:"snapshot"`
 	Path     string `json:"path"`
+	// Store tells one tree from another, through all their versions. It is empty for a launch's own folder.
+	Store string `json:"store,omitempty"`
 	// Repository and Commit say where the snapshot came from, unless it was a folder.
 	Repository string `json:"repository,omitempty"`
 	Commit     string `json:"commit,omitempty"`
