@@ -59,9 +59,10 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		c.Set(callerKey, holder)
 		space := pathParameter(c, "space")
-		if space == engine.AllSpaces {
+		switch space {
+		case engine.AllSpaces:
 			return echo.NewHTTPError(http.StatusNotFound, `there is no space "*"; what concerns all spaces has routes of its own`)
-		} else if space == "" {
+		case "":
 			space = engine.AllSpaces
 		}
 		if role == "" {

@@ -12,9 +12,9 @@ import (
 
 const danasPassword, danasDesk = "open-sesame", "192.0.2.1:4000"
 
-func (s *server) addUser(name string, groups ...string) {
+func (s *server) addDana(groups ...string) {
 	s.t.Helper()
-	check(s.t, errOf(s.CreateUser(s.t.Context(), alice, name, engine.UserChange{Password: new(danasPassword), Email: new(name + "@example.com"), Groups: &groups})))
+	check(s.t, errOf(s.CreateUser(s.t.Context(), alice, "dana", engine.UserChange{Password: new(danasPassword), Email: new("dana@example.com"), Groups: &groups})))
 }
 
 func TestATokenExpiresAndANameStandsForOneCaller(t *testing.T) {
@@ -24,7 +24,7 @@ func TestATokenExpiresAndANameStandsForOneCaller(t *testing.T) {
 		return s.CreateToken(ctx, alice.In(space), engine.TokenRequest{Name: name, Role: engine.Member})
 	}
 	check(t, s.CreateSpace(ctx, alice, "team"))
-	s.addUser("dana")
+	s.addDana()
 	token := must(create("default", "ci"))(t)
 	equal(t, must(s.Authenticate(ctx, token.Secret))(t), engine.Caller{Name: "ci", Roles: map[string]engine.Role{"default": engine.Member}})
 	check(t, errors.Join(errOf(create("team", "ci")), errOf(create(engine.AllSpaces, "wide"))))
@@ -61,7 +61,7 @@ func TestTheAdminTokenLastsUntilItIsRevoked(t *testing.T) {
 func TestASignInHasItsUsersPresentRoles(t *testing.T) {
 	t.Parallel()
 	s, ctx := newServer(t), t.Context()
-	s.addUser("dana", "qa")
+	s.addDana("qa")
 	signIn := func(password string) string { return must(s.SignIn(ctx, "dana", password, danasDesk))(t).Secret }
 	ended := func(secret string) { failsWith(t, errOf(s.Authenticate(ctx, secret)), engine.ErrUnknownCaller) }
 	first, second := signIn(danasPassword), signIn(danasPassword)
@@ -86,7 +86,7 @@ func TestASignInHasItsUsersPresentRoles(t *testing.T) {
 
 	third := signIn("another one")
 	check(t, s.RemoveUser(ctx, alice, "dana"))
-	s.addUser("dana")
+	s.addDana()
 	ended(third)
 	first = signIn(danasPassword)
 	equal(t, role(), "")
@@ -98,7 +98,7 @@ func TestASignInHasItsUsersPresentRoles(t *testing.T) {
 func TestFailedSignInsAreLimitedWithoutLockingTheUserOut(t *testing.T) {
 	t.Parallel()
 	s, ctx := newServer(t), t.Context()
-	s.addUser("dana")
+	s.addDana()
 	check(t, errOf(s.SignIn(ctx, "dana", danasPassword, danasDesk)))
 	fail := func(name, from string) {
 		failsWith(t, errOf(s.SignIn(ctx, name, "guess", from)), engine.ErrUnknownCaller, "the user or the password is wrong")

@@ -131,8 +131,7 @@ func checkGrant(tx *store.Tx, space string, grant Grant) error {
 	case grant.Role != "" && grant.Group != "":
 		return errors.Join(checkRole(grant.Role), inField("group", checkItemName("a group", grant.Group)))
 	case grant.Role != "":
-		_, err := findUser(tx, grant.User)
-		return cmp.Or(checkRole(grant.Role), err)
+		return cmp.Or(checkRole(grant.Role), checkUser(tx, grant.User))
 	}
 	// To take away nothing would hide a misspelt name, or a role that comes from elsewhere.
 	given, err := tx.Grants(space)
@@ -142,10 +141,10 @@ func checkGrant(tx *store.Tx, space string, grant Grant) error {
 	return err
 }
 
-func findUser(tx *store.Tx, name string) (store.User, error) {
-	user, err := tx.User(name)
+func checkUser(tx *store.Tx, name string) error {
+	_, err := tx.User(name)
 	if errors.Is(err, store.ErrNotFound) {
 		err = failure(ErrNotFound, "there is no user %q; `torq user list` shows those there are", name)
 	}
-	return user, err
+	return err
 }

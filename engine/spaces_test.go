@@ -30,7 +30,7 @@ func (s *server) rowCounts() map[string]int {
 func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
 	t.Parallel()
 	s, ctx, team := newServer(t), t.Context(), alice.In("team")
-	s.addUser("dana")
+	s.addDana()
 	s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")))
 	before := s.rowCounts()
 

@@ -55,7 +55,7 @@ func (e *Engine) CreateUser(ctx context.Context, caller Caller, name string, det
 // ChangeUser takes effect at the user's next request. A new password ends their sign-ins.
 func (e *Engine) ChangeUser(ctx context.Context, caller Caller, name string, change UserChange) (User, error) {
 	return e.saveUser(ctx, caller, "user_changed", name, change, func(tx *store.Tx, password store.PasswordHash) error {
-		if _, err := findUser(tx, name); err != nil || change.Password == nil {
+		if err := checkUser(tx, name); err != nil || change.Password == nil {
 			return err
 		}
 		return tx.SetPassword(name, password, "")
@@ -155,7 +155,7 @@ func (c UserChange) describe() string {
 // RemoveUser removes a user with their roles and sign-ins. Their environments, and the tokens that they made, stay.
 func (e *Engine) RemoveUser(ctx context.Context, caller Caller, name string) error {
 	return e.administer(ctx, caller.In(AllSpaces), deed{action: "user_removed", target: name}, func(tx *store.Tx) error {
-		if _, err := findUser(tx, name); err != nil {
+		if err := checkUser(tx, name); err != nil {
 			return err
 		}
 		return tx.RemoveUser(name)
