@@ -26,6 +26,8 @@ type Blueprint struct {
 	// DefaultDuration is an environment's lifetime when none is asked for, and MaxDuration is the
 	// longest that may be asked for. Zero means not set.
 	DefaultDuration, MaxDuration time.Duration
+	// DriftEvery is the time between scheduled checks for drift. Zero means none.
+	DriftEvery time.Duration
 
 	Inputs  []Input
 	Outputs []Output
@@ -106,6 +108,10 @@ type Spec struct {
 	State                       string        // auto, managed or adopt
 	Mode                        string        // empty, managed or no-termination
 	Timeout                     time.Duration // zero when not set
+	OnFailure                   OnFailure
+	NoAutoRetry                 bool
+	// AllUnits is true for modules: all. Each of Outputs is then a unit's name, or UNIT.NAME.
+	AllUnits bool
 	// Inputs may be of any JSON type. EnvVars are always JSON strings.
 	Inputs, EnvVars map[string]Value
 	Outputs         []string        // those that the grain lists

@@ -132,6 +132,7 @@ func (l *linker) checkOutput(g *Grain, ref *reference) {
 	}
 	switch listed := g.spec.outputs; {
 	case at == nil || offers.listed[name] || ref.Optional && g.spec.shell != nil:
+	case g.spec.mayHaveUnits(): // the name is a unit's, which is known only once Terragrunt has run
 	case g.spec.shell != nil:
 		l.errorf(at(), "unknown output %q of grain %q%s", name, g.Name, l.hint(name, offers.outputs, "known:"))
 	case l.enough(SeverityWarning):

@@ -6,6 +6,7 @@ var topSection = &section{id: "blueprint", name: "a blueprint", home: "at the to
 	read("spec_version", specVersionShape, "The format's version: 2.").needed(),
 	read("description", optional(textShape), "What the blueprint is for."),
 	read("duration", either(textShape, durationSection.shape()), "An environment's lifetime: a default and a max, or the default alone.").guards(),
+	read("drift", driftSection.shape(), "A schedule for checking an active environment for drift."),
 	read("inputs", mapOf(inputSection.shape()), "What is asked for at launch, by name."),
 	read("outputs", mapOf(outputSection.shape()), "What an environment shows, by name."),
 	read("grains", mapOf(grainSection.shape()), "The things to deploy, by name.").needed(),
@@ -28,6 +29,10 @@ var topSection = &section{id: "blueprint", name: "a blueprint", home: "at the to
 var durationSection = &section{id: "duration", name: "duration", home: "under duration", keys: []key{
 	read("default", textShape, "The lifetime when none is asked for, such as 2h or 1d12h.").guards(),
 	read("max", textShape, "The longest lifetime that may be asked for.").guards("maximum"),
+}}
+
+var driftSection = &section{id: "drift", name: "drift", home: "under drift", closed: true, keys: []key{
+	read("every", textShape, "The time between checks, such as 1h. At least 1s.").needed(),
 }}
 
 var inputSection = &section{id: "input", name: "an input", home: "under an input's name", keys: []key{

@@ -26,8 +26,8 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 		guards("approvers", "require-approval", "requires-approval"),
 	read("approval", gateSection.shape(), "Who may not approve the grain's start or plan.").guards(),
 	read("condition", listOf(approvalSection.shape()), "The old form of approvals.").guards(),
+	read("on-failure", failureSection.shape(), "Retries, and what follows when they fail.").guards(),
 
-	refused("on-failure", anyShape, "Retries, and what follows when they fail.").guards(),
 	ignored("env-labels", anyShape, "Labels to put on the environment when the grain succeeds or fails."),
 }}
 
@@ -51,8 +51,9 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").only(runKinds...),
 	read("activities", activitiesSection.shape(), "A shell grain's commands.").only("shell").guards(),
 	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").only("shell"),
+	read("auto-retry", templated(boolShape), "With false, an error that is known to be transient is not retried."),
+	read("modules", templated(choice(moduleChoices...)), "With all, every Terragrunt unit below the path. The default is one.").only(moduleKinds...),
 
-	refused("modules", anyShape, "With all, every Terragrunt unit below the path.").only(moduleKinds...).unless("one"),
 	refused("workspace", anyShape, "The Terraform workspace.").only(moduleKinds...).guards(),
 	refused("tfvars-files", anyShape, "Files of values for the module's variables.").only(moduleKinds...).guards(),
 	refused("backend", anyShape, "A remote backend to generate for the module.").only(moduleKinds...).guards(),
@@ -69,7 +70,6 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	refused("env_references", anyShape, "Environments to pass to a nested blueprint."),
 	refused("hooks", anyShape, "An early form of scripts.").guards(),
 	ignored("tags", anyShape, "Which resources Torque tags."),
-	ignored("auto-retry", anyShape, "Whether Torque retries errors that it knows to be transient.").unless("false"),
 
 	foreign("sources", anyShape, "The manifests of a Kubernetes grain.", unsupportedKinds...),
 	foreign("commands", anyShape, "Helm commands to run before the install.", unsupportedKinds...),
@@ -182,6 +182,12 @@ var channelSection = &section{id: "channel", name: "a channel", home: "in an ite
 	read("users", either(textShape, listOf(textShape)), "The users who are asked.").guards(),
 	read("groups", either(textShape, listOf(textShape)), "The groups that are asked.").guards(),
 	refused("names", anyShape, "The account's approval channels that are asked.").guards(),
+}}
+
+var failureSection = &section{id: "failure", name: "on-failure", home: "under on-failure", closed: true, keys: []key{
+	read("retry", textShape, "How many more tries a failed run gets, from 0 to 10. Each plans afresh."),
+	read("backoff", textShape, "The wait before the first retry, which doubles for each after it. The default is 10s."),
+	read("then", templated(choice(afterFailure...)), "What follows the last failed try. The default is fail."),
 }}
 
 var gateSection = &section{id: "gate", name: "approval", home: "under approval", closed: true, keys: []key{

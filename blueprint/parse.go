@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
@@ -97,6 +98,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
 	b.Description = p.prose(f["description"], "description")
 	p.lifetime(b, f["duration"])
+	b.DriftEvery = p.drift(f["drift"])
 	b.Metadata, b.labels, b.instructions = p.metadata(f["metadata"]), p.labels(f["labels"]), p.instructions(f["instructions"])
 	for _, pair := range p.named(f["inputs"], "input") {
 		b.Inputs = append(b.Inputs, p.input(pair))
@@ -150,6 +152,18 @@ func (p *parser) lifetime(b *Blueprint, n *document.Node) {
 		p.errorf(f["default"].Place, "the default duration, %s, is longer than the max, %s",
 			FormatDuration(b.DefaultDuration), FormatDuration(b.MaxDuration))
 	}
+}
+
+func (p *parser) drift(n *document.Node) time.Duration {
+	if given(n) == nil {
+		return 0
+	}
+	n = p.require(p.fields(n, driftSection), "every", n, "drift")
+	every := p.duration(n, "drift.every")
+	if every != 0 && every < time.Second {
+		p.errorf(n.Place, "drift.every must be at least 1s")
+	}
+	return every
 }
 
 // named reads a map whose keys the author chose.

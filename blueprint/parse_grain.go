@@ -15,6 +15,8 @@ var (
 	engines = []string{"terraform", "opentofu"}
 	states  = []string{"auto", "managed", "adopt"}
 	modes   = []string{"managed", "no-termination"}
+
+	moduleChoices = []string{"one", "all"}
 )
 
 // dataMode is Torque's mode for a grain that only reads what exists.
@@ -44,6 +46,10 @@ type grainSpec struct {
 	outputs                                          []string
 	hooks                                            []hook
 	directories                                      []namedSource
+
+	modules   *setting[string]
+	onFailure *onFailure
+	autoRetry *setting[bool]
 
 	when      *setting[bool]
 	matrix    *matrix
@@ -84,6 +90,7 @@ func (p *parser) grain(pair document.Pair) Grain {
 	s.selfApprove = p.selfApproval(f["approval"])
 	s.dependsOn = p.dependsOn(f["depends-on"])
 	s.timeout = readSetting(p, f["timeout"], "timeout", ParseDuration)
+	s.onFailure = p.onFailure(f["on-failure"])
 	s.tgVersion = readSetting(p, given(f["tg-version"]), "tg-version", parseVersion)
 
 	if kind := p.require(f, "kind", pair.Key, what); p.is(kind, document.Scalar, "kind") {
@@ -110,6 +117,9 @@ func (p *parser) grain(pair document.Pair) Grain {
 		if n := f["tg-version"]; n != nil {
 			p.errorf(n.Place, "tg-version is only for grains of kind terragrunt")
 		}
+		if s.mayHaveUnits() {
+			p.errorf(spec["modules"].Place, "modules: all is only for grains of kind terragrunt")
+		}
 		if n := spec["engine"]; n != nil && n.Text != g.Kind {
 			p.errorf(n.Place, "engine is only for grains of kind terragrunt; this one runs %s", g.Kind)
 		}
@@ -119,6 +129,12 @@ func (p *parser) grain(pair document.Pair) Grain {
 	}
 	s.texts = slices.DeleteFunc(slices.Clone(p.texts[first:]), func(t *text) bool { return p.unused[t] })
 	return g
+}
+
+// mayHaveUnits is true unless the grain is sure to have modules: one.
+func (s *grainSpec) mayHaveUnits() bool {
+	modules, _ := s.modules.literal()
+	return s.modules != nil && modules != "one"
 }
 
 func knownKind(grain *document.Node) string {
@@ -133,6 +149,8 @@ func (p *parser) spec(s *grainSpec, f fields) {
 	s.directories = p.directories(f["workspace-directories"])
 	s.engine = readSetting(p, f["engine"], "engine", oneOf(engines...))
 	s.autoApprove = readSetting(p, f["auto-approve"], "auto-approve", parseBool)
+	s.autoRetry = readSetting(p, f["auto-retry"], "auto-retry", parseBool)
+	s.modules = readSetting(p, given(f["modules"]), "modules", oneOf(moduleChoices...))
 	s.state = readSetting(p, f["state"], "state", oneOf(states...))
 	if n := f["mode"]; n != nil && n.Text == dataMode {
 		p.refuse(n.Place, "mode: "+dataMode)

@@ -97,6 +97,8 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	spec.State, _ = s.state.render(r, "auto")
 	spec.Mode, _ = s.mode.render(r, "")
 	spec.Timeout, _ = s.timeout.render(r, 0)
+	autoRetry, _ := s.autoRetry.render(r, true)
+	spec.OnFailure, spec.NoAutoRetry, spec.AllUnits = r.onFailure(s.onFailure), !autoRetry, r.allUnits(s)
 	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == "blueprint"), r.variables(s)
 	for _, h := range s.hooks {
 		if rendered, ok := r.hook(h); ok {
@@ -108,6 +110,12 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	}
 	spec.Pathless = r.pathless
 	return spec, nil
+}
+
+// allUnits is also true while that is not known, since a folder of units is then no mistake.
+func (r *rendering) allUnits(s *grainSpec) bool {
+	modules, _ := s.modules.render(r, "one")
+	return modules != "one"
 }
 
 // inputs can keep what is not known yet, with no JSON.

@@ -18,6 +18,7 @@ func (g Grain) Sketch(scope Scope) Spec {
 	r := &rendering{scope: scope.table(nil), preview: true, sketch: true}
 	spec := Spec{Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}, Inputs: r.inputs(s, true), Directories: r.directories(s.directories)}
 	spec.Source, _ = r.source(s.source)
+	spec.AllUnits = r.allUnits(s)
 	if spec.Engine, _ = s.engine.render(r, "terraform"); g.Kind == "opentofu" {
 		spec.Engine = g.Kind
 	}

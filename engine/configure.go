@@ -36,6 +36,8 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		Inputs: convertValues[grain.Value](spec.Inputs), Outputs: spec.Outputs,
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
 		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy), BarsLauncher: spec.BarsLauncher || l.inherited.spec.BarsLauncher,
+		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.spec.NoAutoRetry,
+		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.spec.OnFailure),
 	}}
 	inherit(&made.spec, l.inherited.spec, layerOf(spec))
 	if err := l.space.noteCredentials(spec.Credentials...); err != nil {

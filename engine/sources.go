@@ -40,7 +40,12 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 		_, err := at.pin(pathless)
 		l.note(err)
 	}
-	check(spec.Source, func(index source.Index, dir string) error { return checkModule(index, kind, dir) })
+	check(spec.Source, func(index source.Index, dir string) error {
+		if spec.AllUnits && index.IsDir(dir) {
+			return nil // a run finds its units
+		}
+		return checkModule(index, kind, dir)
+	})
 	for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
 		check(spec.Hooks[name].Source, func(index source.Index, file string) error { return checkScript(index, name, file) })
 	}

@@ -61,6 +61,17 @@ type Spec struct {
 	// AllUnits is true for `modules: all`. Unit is then the path of the one to run, and empty for the grain as a whole.
 	AllUnits bool   `json:"all_units,omitempty"`
 	Unit     string `json:"unit,omitempty"`
+	// Workspace is empty for whichever the unit chooses.
+	Workspace string `json:"workspace,omitempty"`
+	// Of VarFiles, and of BackendConfig, a later one beats an earlier.
+	VarFiles      []Settings    `json:"var_files,omitempty"`
+	BackendConfig []Settings    `json:"backend_config,omitempty"`
+	Backend       RemoteBackend `json:"backend,omitzero"`
+	// ProvisionerID names a state of the space, which outlives the environment.
+	ProvisionerID string   `json:"provisioner_id,omitempty"`
+	Targets       []string `json:"targets,omitempty"`
+	// Options are more arguments for init, plan, apply and destroy, by those names.
+	Options map[string][]Value `json:"options,omitempty"`
 	// OnFailure and NoAutoRetry are for the server.
 	OnFailure   OnFailure `json:"on_failure,omitzero"`
 	NoAutoRetry bool      `json:"no_auto_retry,omitempty"`
@@ -97,7 +108,39 @@ func (s Spec) Sources() []Source {
 	for _, file := range s.Files {
 		sources = append(sources, file.Source)
 	}
+	for _, file := range slices.Concat(s.VarFiles, s.BackendConfig) {
+		if !file.Inline() {
+			sources = append(sources, file.Source)
+		}
+	}
 	return sources
+}
+
+// WithSources returns a copy of the spec in which change has replaced each of its Sources.
+func (s Spec) WithSources(change func(Source) Source) Spec {
+	if s.Kind != Shell {
+		s.Source = change(s.Source)
+	}
+	s.Directories, s.Hooks, s.Files = maps.Clone(s.Directories), maps.Clone(s.Hooks), slices.Clone(s.Files)
+	s.VarFiles, s.BackendConfig = slices.Clone(s.VarFiles), slices.Clone(s.BackendConfig)
+	for name, directory := range s.Directories {
+		s.Directories[name] = change(directory)
+	}
+	for name, hook := range s.Hooks {
+		hook.Script = change(hook.Script)
+		s.Hooks[name] = hook
+	}
+	for i, file := range s.Files {
+		s.Files[i].Source = change(file.Source)
+	}
+	for _, files := range [][]Settings{s.VarFiles, s.BackendConfig} {
+		for i, file := range files {
+			if !file.Inline() {
+				files[i].Source = change(file.Source)
+			}
+		}
+	}
+	return s
 }
 
 // OnFailure says what follows a failed run.
@@ -204,6 +247,15 @@ func (s Spec) Secrets() []json.RawMessage {
 			add(value)
 		}
 	}
+	for _, file := range slices.Concat(s.VarFiles, s.BackendConfig) {
+		add(file.Content)
+	}
+	for _, options := range s.Options {
+		for _, value := range options {
+			add(value)
+		}
+	}
+	add(s.Backend.Token)
 	return secrets
 }
 

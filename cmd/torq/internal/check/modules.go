@@ -64,6 +64,8 @@ func (s *subject) checkModule(at place, spec blueprint.Spec) {
 	} else if kind == worktree.File {
 		s.report(!at.alone, at.Position, "the source %q is a file; name its folder", at.Path)
 		return
+	} else if spec.AllUnits {
+		return // only Terragrunt can tell which units there are
 	}
 	m := at.repository.module(at, moduleKey{at.onDisk(), s.grain.Kind, spec.Engine != "terraform"})
 	_, hooked := spec.Hooks["pre-tf-init"]
