@@ -22,6 +22,7 @@ type fakeServer struct {
 	// before may fail or delay a call, and after may lose its reply. tries counts calls of that name.
 	before, after func(ctx context.Context, call string, tries int) error
 	snapshot      []byte
+	stored        []byte
 	queue         chan grain.Lease
 	cancel        chan struct{}
 
@@ -32,6 +33,7 @@ type fakeServer struct {
 	handled []string
 	states  [][]byte
 	chunks  map[int]grain.LogChunk
+	plan    grain.Plan
 	result  *grain.Result
 }
 
@@ -125,7 +127,7 @@ func (s *fakeServer) Snapshot(ctx context.Context, _, _ string) (io.ReadCloser, 
 }
 
 func (s *fakeServer) State(ctx context.Context, _ string) ([]byte, error) {
-	return nil, s.handle(ctx, "State", func() {})
+	return s.stored, s.handle(ctx, "State", func() {})
 }
 
 func (s *fakeServer) PlanBundle(context.Context, string) ([]byte, error) {
@@ -150,8 +152,8 @@ func (s *fakeServer) ClaimState(ctx context.Context, _ string, _ grain.StateClai
 	return s.handle(ctx, "ClaimState", func() {})
 }
 
-func (s *fakeServer) SavePlan(ctx context.Context, _ string, _ grain.Plan) error {
-	return s.handle(ctx, "SavePlan", func() {})
+func (s *fakeServer) SavePlan(ctx context.Context, _ string, plan grain.Plan) error {
+	return s.handle(ctx, "SavePlan", func() { s.plan = plan })
 }
 
 func (s *fakeServer) BeginApply(ctx context.Context, _ string, _ grain.Intent) error {

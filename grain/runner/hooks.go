@@ -9,7 +9,10 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-var phases = map[grain.Action]string{grain.Deploy: "plan", grain.Apply: "apply", grain.Destroy: "destroy"}
+var phases = map[grain.Action]string{
+	grain.Deploy: "plan", grain.Apply: "apply", grain.Destroy: "destroy",
+	grain.Discover: "plan", grain.Preview: "plan", grain.PreviewDestroy: "plan", grain.Drift: "drift",
+}
 
 // runHook runs the named hook, if the grain has it, and keeps its exports for the rest of the run.
 func (r *run) runHook(ctx context.Context, name string) error {

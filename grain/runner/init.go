@@ -45,6 +45,9 @@ func (w *workspace) isInitialised(call *standin.Call, root module.Module, args [
 // in place once: doing so again would undo an apply, or a hook's `state rm`.
 func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	first := r.work == nil
+	if first {
+		r.preferCommittedLock(call.Dir)
+	}
 	root, flags, err := r.settleBackend(call)
 	if err != nil {
 		return err
@@ -59,7 +62,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		}
 	}
 	r.step("init")
-	if err := r.install(ctx, call, root, flags); err != nil {
+	if err := r.installOwn(ctx, call, root, flags); err != nil {
 		return err
 	}
 	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))

@@ -52,7 +52,7 @@ func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
 		return nil, fmt.Errorf("remove mock outputs: %w", err)
 	}
 	needs := terragrunt.ReadNeeds(r.root, r.unit)
-	binary, err := r.ensure(ctx, tool.Terragrunt, versionConstraints(r.Tools.Terragrunt, r.Spec.TGVersion, needs.Terragrunt))
+	binary, err := r.ensure(ctx, tool.Terragrunt, versionConstraints(r.keptVersion(r.Tools.Terragrunt, needs.Terragrunt), r.Spec.TGVersion, needs.Terragrunt))
 	if err != nil {
 		return nil, err
 	}

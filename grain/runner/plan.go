@@ -37,7 +37,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	if moved := flags.Only("state", "state-out"); len(moved) > 0 {
 		return fmt.Errorf("the unit passes -%s, which would use a state that torq does not know; remove it from extra_arguments", moved[0].Name)
 	}
-	if r.Action == grain.Destroy {
+	if r.plansRemoval() {
 		flags = r.destroyFlags(flags)
 	}
 	if _, hooked := r.Spec.Hooks[grain.PreDestroy]; hooked && r.Action == grain.Destroy {
@@ -50,6 +50,10 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	printed := filepath.Join(r.dir, "plan.txt")
 	program := r.program(flags.Without("out", "detailed-exitcode", "no-color").
 		Args("plan", "-no-color", "-detailed-exitcode", "-var-file="+r.inputsFile(), "-out="+r.planFile())...)
+	if r.Action.Inspects() {
+		// A killed run would leave its lock behind.
+		program.Args = append(program.Args, "-lock=false")
+	}
 	program.StdoutFile = printed
 	planErr := call.Run(ctx, program)
 	if failure := (*standin.Failure)(nil); planErr != nil && (!errors.As(planErr, &failure) || failure.Code != hasChanges) {
@@ -63,6 +67,10 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	r.planned.noChanges, r.planned.text = planErr == nil, plan.Text(string(text))
+	if r.planned.noChanges {
+		// Terraform has the last word on whether anything would change.
+		r.planned.review.Changes = nil
+	}
 	return errors.Join(r.checkPlan(), r.copyPlanFor(call))
 }
 
@@ -121,7 +129,7 @@ func (r *run) adoptPlan() error {
 // checkPlan refuses, before anything is made, a plan that teardown or a later grain would regret.
 func (r *run) checkPlan() error {
 	review := r.planned.review
-	if r.Action == grain.Destroy {
+	if r.plansRemoval() {
 		return nil
 	}
 	switch {

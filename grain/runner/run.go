@@ -57,6 +57,9 @@ type run struct {
 }
 
 func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
+	if order.Action.Inspects() {
+		host = inspector{host}
+	}
 	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}}
 	r.stdout = r.secrets.Writer(logWriter{host, grain.Stdout})
 	r.stderr = r.secrets.Writer(logWriter{host, grain.Stderr})

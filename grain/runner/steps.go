@@ -69,6 +69,8 @@ func (r *run) withStandIn(ctx context.Context) (grain.Outcome, error) {
 		return grain.Succeeded, r.apply()
 	case grain.Destroy:
 		return grain.Succeeded, r.destroy(ctx)
+	case grain.Preview, grain.Drift, grain.PreviewDestroy:
+		return grain.Planned, r.inspect(ctx)
 	}
 	return "", fmt.Errorf("this agent does not know the action %q; upgrade it", r.Action)
 }
@@ -115,7 +117,7 @@ func (r *run) destroy(ctx context.Context) error {
 
 func (r *run) plan() error {
 	return r.drive("plan", func(ctx context.Context) error {
-		return r.kind.Plan(ctx, r.planFile(), r.Action == grain.Destroy)
+		return r.kind.Plan(ctx, r.planFile(), r.plansRemoval())
 	})
 }
 

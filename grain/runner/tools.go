@@ -17,7 +17,7 @@ import (
 // chooseTerraform picks the engine's version: the recorded one, or the best that the blueprint and
 // the module both allow.
 func (r *run) chooseTerraform(ctx context.Context, required []string) error {
-	constraints := versionConstraints(r.Tools.Terraform, r.Spec.TFVersion, required)
+	constraints := versionConstraints(r.keptVersion(r.Tools.Terraform, required), r.Spec.TFVersion, required)
 	if r.terraform.Path != "" {
 		// A constraint that torq cannot read is Terraform's to explain.
 		if fits, err := tool.Satisfies(r.terraform.Version, constraints...); fits || err != nil {

@@ -1,0 +1,41 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// inspector is the host of a run that only plans. No state leaves such a run, and no apply begins.
+type inspector struct{ Host }
+
+func (inspector) WatchState(...string) error { return nil }
+
+func (inspector) BeginApply(context.Context, grain.Intent) error {
+	return errors.New("this run only plans")
+}
+
+// inspect saves a plan that nobody will apply.
+func (r *run) inspect(ctx context.Context) error {
+	if err := r.plan(); err != nil {
+		if !r.plansRemoval() || ctx.Err() != nil || !r.holdsNothing() {
+			return err
+		}
+		// Teardown would succeed all the same.
+		r.note("the destroy plan failed, but the state holds nothing to destroy")
+		return r.host.SavePlan(ctx, grain.Plan{
+			Digest: digestOf(nil), Text: "No changes. The state holds nothing to destroy.\n", JSON: json.RawMessage("{}"),
+		})
+	}
+	var hookErr error
+	if r.Action == grain.Preview {
+		hookErr = r.runHook(ctx, grain.PostPlan)
+	}
+	return errors.Join(hookErr, r.savePlan(ctx, false))
+}
+
+func (r *run) plansRemoval() bool {
+	return r.Action == grain.Destroy || r.Action == grain.PreviewDestroy
+}
