@@ -79,6 +79,8 @@ type Scope struct {
 	Matrix map[string]Value
 	// OnParam, if set, is told of each parameter that a template reads.
 	OnParam func(name string) `json:"-"`
+	// Memory, if set, holds random values and the time still from one rendering to the next.
+	Memory Memory `json:"-"`
 
 	EnvID, EnvironmentName, BlueprintName, SpaceName, OwnerEmail, AccountName string
 }

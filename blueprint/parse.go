@@ -122,6 +122,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.checkExpandedSize(b)
 	p.checkDialect()
 	p.link(b)
+	p.nameSettings()
 	b.parameters = namedParameters(slices.DeleteFunc(slices.Clone(p.texts), func(t *text) bool { return p.unused[t] })...)
 }
 

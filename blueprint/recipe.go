@@ -33,6 +33,8 @@ type formula struct {
 	Source string `json:"source,omitempty"`
 	Word   int    `json:"word,omitempty"`
 	Liquid bool   `json:"liquid,omitempty"`
+	// Setting is its template's, for a [Memory].
+	Setting string `json:"setting,omitempty"`
 
 	IsMap bool       `json:"is_map,omitempty"`
 	Keys  []*formula `json:"keys,omitempty"`
@@ -66,6 +68,7 @@ func (t *trace) note(rendered *text, result Value) *formula {
 			f.Params[name] = &value
 		}
 		f.Source, f.Word, f.Liquid = rendered.node.Text, rendered.word, rendered.dialect == template.Liquid
+		f.Setting = rendered.Setting
 	}
 	t.read, t.results[rendered] = nil, f
 	return f

@@ -14,6 +14,7 @@ import (
 // Renew gives a [Spec]'s EnvVars, its hooks' Arguments, its Credentials and its next Recipe, for the
 // scope's Params. Only the templates that refer to a changed parameter are rendered again, so random
 // values hold still. The rest of the scope comes from the recipe, and no blueprint is needed.
+// With the Memory that the grain was rendered with, a later [Grain.Render] agrees with the result.
 //
 // The scope's OnParam is told of every parameter that the result depends on. Errors are like those of [Grain.Render].
 func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
@@ -22,7 +23,7 @@ func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
 		return Spec{}, fmt.Errorf("read a grain's recipe: %w", err)
 	}
 	scope := last.Scope
-	scope.Params, scope.OnParam = now.Params, now.OnParam
+	scope.Params, scope.OnParam, scope.Memory = now.Params, now.OnParam, now.Memory
 	traced := newTrace(scope)
 	r := renewal{&rendering{scope: traced.scope.table(slices.Collect(maps.Keys(scope.Grains)))}, traced}
 
@@ -85,7 +86,7 @@ func (r renewal) renderAgain(f *formula, t *text) {
 		r.failf(t.position(), "this version of torq cannot read the template; set its parameters back to what they were")
 		return
 	}
-	r.traced.read = nil
+	r.traced.read, t.Setting = nil, f.Setting
 	result, problem := t.Render(r.scope, &r.budget)
 	if problem != nil {
 		r.failf(t.position(), "%s", problem.Message)

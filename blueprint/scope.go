@@ -30,6 +30,9 @@ func (s Scope) table(grainNames []string) *template.Table {
 		"ownerEmail":      {JSON: template.Quote(s.OwnerEmail)},
 		"accountName":     {JSON: template.Quote(s.AccountName)},
 	}}
+	if s.Memory != nil {
+		root.Memory = templateMemory{s.Memory}
+	}
 	if s.Matrix != nil {
 		root.Entries["matrix"] = valueTable("matrix name", "", s.Matrix)
 	}

@@ -199,8 +199,12 @@ func formatDate(date, format string) (string, error) {
 	return tuesday.Strftime(format, moment)
 }
 
+func meansNow(date string) bool {
+	return strings.EqualFold(date, "now") || strings.EqualFold(date, "today")
+}
+
 func parseDate(date string) (time.Time, error) {
-	if strings.EqualFold(date, "now") || strings.EqualFold(date, "today") {
+	if meansNow(date) {
 		return time.Now().UTC(), nil
 	}
 	if seconds, ok := asInteger(date); ok {

@@ -150,12 +150,16 @@ func (a *liquidAnalyzer) expression(e expression) origin {
 		}
 		return value
 	case *comparison:
-		if left := a.expression(n.left); n.operator == "contains" {
+		left := a.expression(n.left)
+		if n.operator == "contains" {
 			a.useNames(left)
 		} else {
 			a.use(left)
 		}
-		a.use(a.expression(n.right))
+		right := a.expression(n.right)
+		if a.use(right); n.operator == "contains" {
+			a.glanceAt(left, "hasKey", []origin{right})
+		}
 	case *logic:
 		outer := a.branches
 		for _, term := range n.terms {
@@ -246,7 +250,10 @@ func (a *liquidAnalyzer) filter(input origin, call filterCall) origin {
 		return a.index("index", input, args)
 	case call.name == "size":
 		a.useNames(input)
+		a.glanceAt(input, "len", nil)
 		return origin{}
+	case call.name == "date":
+		a.varies = a.varies || input.constant == nil || meansNow(*input.constant)
 	}
 	a.use(input)
 	for _, arg := range args {

@@ -182,6 +182,7 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 	if identifier, ok := head.(*parse.IdentifierNode); ok {
 		name = identifier.Ident
 		a.checkFunction(name, len(operands)+len(piped))
+		a.varies = a.varies || slices.Contains(varying, name)
 	}
 	var args []origin
 	outer := a.branches
@@ -200,6 +201,7 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 	for _, arg := range args {
 		if slices.Contains(selective, name) {
 			a.useNames(arg)
+			a.glanceAt(arg, name, keysGiven(name, args))
 		} else {
 			a.use(arg)
 		}

@@ -17,13 +17,13 @@ type Result struct {
 
 // Part is a stretch of a template's output.
 type Part struct {
-	Text string
+	Text string `json:"text"`
 	// Rendered tells a printed value, which may be empty, from the author's literal text.
-	Rendered bool
+	Rendered bool `json:"rendered,omitempty"`
 	// Raw says that the value's pipeline ends in raw.
-	Raw bool
+	Raw bool `json:"raw,omitempty"`
 	// Sensitive says that the value may derive from a sensitive one.
-	Sensitive bool
+	Sensitive bool `json:"sensitive,omitempty"`
 }
 
 // run is one rendering of one template. A failure unwinds it by panicking with a *Problem.
@@ -34,6 +34,7 @@ type run struct {
 	variables []variable[held]
 	at        int // offset of the action being run
 	out       *output
+	reported  []string // the entries that an OnRead was told of
 }
 
 // output is the text so far. If it is kept in parts, they hold all but the literal text at its end.
@@ -55,11 +56,18 @@ func (o *output) endPart(part Part) {
 func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem *Problem) {
 	defer catch(&problem)
 	r := &run{Template: t, budget: budget, out: &output{}}
-	root := &view{table: scope}
-	if !t.sole {
+	m := r.once(scope, "value", func() memo {
+		value := r.value(&view{table: scope})
+		return memo{JSON: string(value), Sensitive: r.sensitive}
+	})
+	return Result{json.RawMessage(m.JSON), m.Sensitive}, nil
+}
+
+func (r *run) value(root *view) json.RawMessage {
+	if !r.sole {
 		r.writeAll(root)
 		r.checkText(r.out.String())
-		return Result{Quote(r.out.String()), r.sensitive}, nil
+		return Quote(r.out.String())
 	}
 	value := r.plain(r.soleValue(root))
 	r.weigh(value)
@@ -67,7 +75,7 @@ func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem 
 	if err != nil {
 		r.failOn("writing JSON", err)
 	}
-	return Result{encoded, r.sensitive}, nil
+	return encoded
 }
 
 // RenderParts is Render for a caller that must tell the author's text from values. Two literal
@@ -75,7 +83,11 @@ func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem 
 func (t *Template) RenderParts(scope *Table, budget *Budget) (parts []Part, problem *Problem) {
 	defer catch(&problem)
 	r := &run{Template: t, budget: budget, out: &output{inParts: true}}
-	r.writeAll(&view{table: scope})
+	return r.once(scope, "parts", func() memo { return memo{Parts: r.parts(&view{table: scope})} }).Parts, nil
+}
+
+func (r *run) parts(root *view) []Part {
+	r.writeAll(root)
 	r.out.endPart(Part{})
 	whole := r.out.String()
 	for i, part := range r.out.parts {
@@ -83,7 +95,7 @@ func (t *Template) RenderParts(scope *Table, budget *Budget) (parts []Part, prob
 		// This lets go of the buffers that the output has outgrown.
 		r.out.parts[i].Text, whole = whole[:len(part.Text)], whole[len(part.Text):]
 	}
-	return r.out.parts, nil
+	return r.out.parts
 }
 
 func catch(problem **Problem) {

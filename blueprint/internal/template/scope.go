@@ -22,6 +22,8 @@ type Table struct {
 	OnRead func(name string)
 	// Mend follows the error for an unknown entry.
 	Mend string
+	// Memory, if set on the root, holds still the templates that vary.
+	Memory Memory
 }
 
 func (t *Table) find(name string) (Entry, bool) {
@@ -66,6 +68,7 @@ func (r *run) entry(v *view, name string) any {
 	}
 	if v.table.OnRead != nil {
 		v.table.OnRead(name)
+		r.reported = append(r.reported, name)
 	}
 	var value any
 	if entry.Table != nil {

@@ -37,10 +37,14 @@ func (p *Problem) Error() string { return p.Message }
 type Template struct {
 	// References lists what the template reads from the scope, in order.
 	References []Reference
+	// Setting tells the template from an equal one elsewhere, in a [Memory]. It is set before any rendering.
+	Setting string
 
 	dialect Dialect
 	pieces  []piece
 	sole    bool // the template is exactly one reference
+	varies  bool
+	glances []glance
 
 	root   *parse.ListNode // nil when there is no action
 	starts []int           // where each piece begins in the text that was parsed

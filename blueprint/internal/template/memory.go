@@ -1,0 +1,176 @@
+package template
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Memory keeps the renderings of templates that vary. Callers store it, so the making of a key and
+// the tags of a memo never change.
+type Memory interface {
+	Recall(key string) (Result, bool)
+	Keep(key string, memo Result)
+}
+
+// varying lists the functions that read the clock or draw random numbers. Sprig's date functions
+// take what is not a date for now.
+var varying = []string{
+	"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "durationRound",
+	"randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt", "shuffle", "uuidv4",
+	"bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
+	"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+}
+
+// Varies reports whether the template can give another result from the same values.
+func (t *Template) Varies() bool { return t.varies }
+
+// Spelling is equal for templates that are written alike.
+func (t *Template) Spelling() string {
+	var text strings.Builder
+	for _, p := range t.pieces {
+		fmt.Fprintf(&text, "%t %t %q\n", p.action, p.tag, p.text)
+	}
+	return text.String()
+}
+
+// memo is one rendering, by Render or by RenderParts.
+type memo struct {
+	JSON      string   `json:"json,omitempty"` // as text, to keep its bytes
+	Sensitive bool     `json:"sensitive,omitempty"`
+	Parts     []Part   `json:"parts,omitempty"`
+	Params    []string `json:"params,omitempty"` // those that it read
+}
+
+// once calls render, unless the scope's memory holds what that gave before.
+func (r *run) once(scope *Table, form string, render func() memo) memo {
+	if !r.varies || scope.Memory == nil {
+		return render()
+	}
+	key := r.key(scope, form)
+	var m memo
+	if kept, ok := scope.Memory.Recall(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
+		r.spend(len(kept.JSON) / bytesPerUnit)
+		if params := scope.Entries["params"].Table; params != nil && params.OnRead != nil {
+			for _, name := range m.Params {
+				params.OnRead(name)
+			}
+		}
+		return m
+	}
+	m = render()
+	m.Sensitive, m.Params = r.sensitive, slices.Compact(slices.Sorted(slices.Values(r.reported)))
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		r.failOn("writing JSON", err)
+	}
+	scope.Memory.Keep(key, Result{encoded, m.Sensitive})
+	return m
+}
+
+// glance is a look at a part of the scope that is less than a Whole reference to it.
+type glance struct {
+	path      []string
+	namesOnly bool
+}
+
+// glanceAt notes what a selective function sees of a table. keys are the names that it is given.
+func (a *analyzer) glanceAt(table origin, function string, keys []origin) {
+	if !table.inScope {
+		return
+	}
+	switch function {
+	case "dig":
+		keys = keys[:min(1, len(keys))]
+	case "omit":
+		keys = []origin{{}}
+	case "keys", "len", "empty", "not":
+		a.glances = append(a.glances, glance{table.path, true})
+		return
+	}
+	for _, key := range keys {
+		if key.constant != nil {
+			a.glances = append(a.glances, glance{path: table.member(*key.constant).path})
+		} else {
+			a.glances = append(a.glances, glance{path: table.path})
+		}
+	}
+}
+
+// keysGiven picks, of a selective function's arguments, those that name members.
+func keysGiven(function string, args []origin) []origin {
+	if function == "hasKey" || function == "pick" {
+		return args[1:]
+	}
+	return args[:1]
+}
+
+func (r *run) key(scope *Table, form string) string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%s %q %d %q\n", form, r.Setting, r.dialect, r.Spelling())
+	glances := append([]glance{{path: []string{"matrix"}}}, r.glances...)
+	for _, ref := range r.References {
+		// A table that is only stepped through has further references, to what is read in it.
+		if entry, _ := follow(scope, ref.Path); ref.Whole || entry.Table == nil {
+			glances = append(glances, glance{path: ref.Path})
+		}
+	}
+	seen := map[string]bool{}
+	for _, g := range glances {
+		if heading := fmt.Sprintf("%q %t\n", g.path, g.namesOnly); !seen[heading] {
+			seen[heading] = true
+			fmt.Fprint(sum, heading)
+			entry, rest := follow(scope, g.path)
+			r.spend(len(entry.JSON) / bytesPerUnit)
+			entry.JSON = narrow(entry.JSON, rest)
+			r.digest(sum, entry, g.namesOnly)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// follow goes down a path as far as there are tables. A missing entry is zero.
+func follow(scope *Table, path []string) (entry Entry, rest []string) {
+	for entry.Table = scope; entry.Table != nil && len(path) > 0; path = path[1:] {
+		var found bool
+		if entry, found = entry.Table.find(path[0]); !found {
+			return Entry{}, nil
+		}
+	}
+	return entry, path
+}
+
+// narrow goes on down a path inside a value, as far as there are objects with those keys.
+func narrow(value json.RawMessage, path []string) json.RawMessage {
+	for _, name := range path {
+		var members map[string]json.RawMessage
+		if json.Unmarshal(value, &members) != nil || members[name] == nil {
+			break
+		}
+		value = members[name]
+	}
+	return value
+}
+
+func (r *run) digest(sum io.Writer, entry Entry, namesOnly bool) {
+	if entry.Table == nil {
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, entry.JSON) // what is missing or not JSON fails if it is read
+		fmt.Fprintf(sum, "%t %t %d %s\n", entry.Sensitive, entry.Absent != "", compact.Len(), compact.Bytes())
+		return
+	}
+	fmt.Fprintf(sum, "table of %d\n", len(entry.Table.Entries))
+	for _, name := range slices.Sorted(maps.Keys(entry.Table.Entries)) {
+		fmt.Fprintf(sum, "%q\n", name)
+		if member := entry.Table.Entries[name]; !namesOnly {
+			r.spend(1 + len(member.JSON)/bytesPerUnit)
+			r.digest(sum, member, false)
+		}
+	}
+}
