@@ -29,6 +29,21 @@ func Scan(r io.Reader, digest string) (Index, error) {
 	return index, nil
 }
 
+// Walk is [Scan], and calls visit for each folder, file and link in turn. What visit has seen can be
+// trusted only once Walk has returned no error.
+func Walk(r io.Reader, digest string, visit func(header *tar.Header, content io.Reader) error) error {
+	_, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
+		if header.Typeflag == tar.TypeXGlobalHeader {
+			return nil
+		}
+		return visit(header, content)
+	})
+	if err != nil {
+		return fmt.Errorf("read snapshot %.12s: %w", digest, err)
+	}
+	return nil
+}
+
 // read checks a snapshot, and calls visit for each entry whose name is safe. Link targets and the
 // digest are known to be good only once it has returned.
 func read(r io.Reader, digest string, visit func(*tar.Header, io.Reader) error) (Index, error) {

@@ -1,0 +1,271 @@
+package footprint
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+// Footprint is what a grain's run may read.
+type Footprint struct {
+	// Digest covers the paths, contents and run bits of the files, and the links that lead to them.
+	Digest string
+	// Reads has, by the folder (from the root) of each Terragrunt dependency, the outputs that the unit
+	// reads of it, sorted. They are nil for all of them, and empty for none.
+	Reads map[string][]string
+	// ReadsAny is true where a dependency's folder cannot be told without running Terragrunt.
+	ReadsAny bool
+}
+
+// Of digests all that a run of the folder or file may read. kind is a grain kind, or "" for a plain
+// file or folder. For a unit that a stack generates, name is where it is generated. For a folder of
+// units that is none itself, the result is their union.
+func (t *Tree) Of(kind, name string) Footprint {
+	w := t.walk(kind, name)
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(w.reached)) {
+		e := t.entries[name]
+		fmt.Fprintf(sum, "%s\x00%s\x00%t\x00%s", name, e.target, e.runs, e.sum[:])
+	}
+	w.Digest = hex.EncodeToString(sum.Sum(nil))
+	return w.Footprint
+}
+
+// walk gathers one footprint.
+type walk struct {
+	*Tree
+	Footprint
+	reached map[string]bool
+	taken   map[string]bool // folders that are in reached, with all below them
+	visited map[visit]bool
+}
+
+// visit is a look at what a module, a script or a unit refers to, from one working folder.
+type visit struct {
+	name string
+	as   role
+	from workplace
+}
+
+// workplace is where relative paths start. Terragrunt runs in a copy of a module's folder, with the
+// unit's files laid over it.
+type workplace struct{ unit, module string }
+
+func (t *Tree) walk(kind, name string) *walk {
+	w := &walk{Tree: t, reached: map[string]bool{}, taken: map[string]bool{}, visited: map[visit]bool{}}
+	name = path.Join(".", filepath.ToSlash(name))
+	switch kind {
+	case "terragrunt":
+		w.unitsAt(name)
+	case "terraform", "opentofu":
+		w.include(name, asModule, workplace{module: name})
+	default:
+		w.include(name, asData, workplace{module: path.Dir(name)})
+	}
+	return w
+}
+
+func (w *walk) unitsAt(dir string) {
+	if u := w.units[dir]; u != nil && !u.isStack {
+		w.unit(dir)
+		return
+	}
+	found := false
+	for name := range w.units {
+		if within(name, dir) {
+			found = true
+			w.unit(name)
+		}
+	}
+	actual, links := w.resolve(dir)
+	w.include(dir, asModule, workplace{module: dir})
+	if len(links) > 0 {
+		w.giveUp() // a unit is evaluated where it lies, and by another name it finds other parents
+	}
+	for above := dir; !found && actual == "" && above != path.Dir(above); {
+		above = path.Dir(above)
+		if u := w.units[above]; u != nil && u.isStack {
+			w.unitsAt(above)
+			return
+		}
+	}
+}
+
+func (w *walk) giveUp() {
+	w.ReadsAny = true
+	w.take(".")
+}
+
+func (w *walk) unit(dir string) {
+	if !w.first(visit{name: dir, as: asUnit}) {
+		return
+	}
+	u := w.units[dir]
+	w.ReadsAny = w.ReadsAny || u.readsAny
+	for dependency, outputs := range u.reads {
+		w.Reads = withOutputs(w.Reads, dependency, outputs)
+	}
+	if w.entries[dir] != nil {
+		w.takeUnit(dir)
+	}
+	for _, module := range append([]string{dir}, u.moduleFolders()...) {
+		from := workplace{dir, module}
+		w.module(u.home, from)
+		for _, ref := range u.references {
+			w.follow(ref, from)
+		}
+	}
+}
+
+// withOutputs adds to the outputs that are read of a dependency. nil is all of them.
+func withOutputs(reads map[string][]string, dependency string, outputs []string) map[string][]string {
+	if reads == nil {
+		reads = map[string][]string{}
+	}
+	if earlier, known := reads[dependency]; outputs == nil || known && earlier == nil {
+		reads[dependency] = nil
+	} else {
+		all := append(append([]string{}, earlier...), outputs...)
+		slices.Sort(all)
+		reads[dependency] = slices.Compact(all)
+	}
+	return reads
+}
+
+func (w *walk) first(v visit) bool {
+	seen := w.visited[v]
+	w.visited[v] = true
+	return !seen
+}
+
+func (w *walk) follow(ref reference, from workplace) {
+	starts := []string{"."}
+	if ref.relative {
+		starts = []string{from.unit, from.module}
+	}
+	for _, start := range starts {
+		name := path.Join(start, ref.path)
+		// A unit that speaks of its own folder does not mean the units below it.
+		if start != "" && (ref.as != asMention || name != from.unit) {
+			w.include(name, ref.as, from)
+		}
+	}
+}
+
+func (w *walk) include(name string, as role, from workplace) {
+	if as == asUnit {
+		w.unitsAt(name)
+		return
+	}
+	actual := w.arrive(name)
+	if actual == "" {
+		return
+	}
+	if as == asName {
+		w.reached[actual] = true
+		return
+	}
+	w.take(actual)
+	switch {
+	case !w.entries[actual].isFolder:
+		w.script(actual, from)
+	case as == asModule || as == asMention:
+		w.module(name, from)
+	case as == asModules && actual != ".":
+		for dir := range w.modules {
+			if within(dir, actual) {
+				w.module(dir, from)
+			}
+		}
+	}
+}
+
+// arrive resolves a path, and counts the links on the way.
+func (w *walk) arrive(name string) string {
+	actual, links := w.resolve(name)
+	for _, link := range links {
+		w.reached[link] = true
+	}
+	return actual
+}
+
+func (w *walk) script(name string, from workplace) {
+	if w.first(visit{name, asData, from}) {
+		for _, ref := range w.scripts[name] {
+			w.follow(ref, from)
+		}
+	}
+}
+
+func (w *walk) module(name string, from workplace) {
+	actual, _ := w.resolve(name)
+	if len(w.visited) > 100*len(w.entries) {
+		w.giveUp() // links give a module names without end
+	} else if w.first(visit{name, asModule, from}) {
+		for _, ref := range w.modules[actual] {
+			w.follow(ref, from)
+			// Through a link, .. is the parent of the link for some functions, and of its target for others.
+			if step, err := filepath.Rel(actual, ref.path); actual != name && !ref.relative && err == nil {
+				w.include(path.Join(name, step), ref.as, from)
+			}
+		}
+	}
+}
+
+// take adds a file, or all in a folder. Blueprints count only if they or their folder are named.
+func (w *walk) take(name string) {
+	if w.taken[name] {
+		return
+	}
+	e := w.entries[name]
+	if e.isFolder {
+		w.taken[name] = true
+		for _, child := range e.children {
+			if child == blueprintsFolder {
+				w.takeAllButBlueprints()
+			} else {
+				w.take(child)
+			}
+		}
+		return
+	}
+	w.reached[name] = true
+	if e.target != "" {
+		w.taken[name] = true
+		if actual := w.arrive(name); actual != "" {
+			w.take(actual)
+		}
+	}
+}
+
+const blueprintsFolder = "blueprints"
+
+func (w *walk) takeAllButBlueprints() {
+	e := w.entries[blueprintsFolder]
+	if !e.isFolder {
+		w.take(blueprintsFolder)
+	}
+	for _, child := range e.children {
+		if ext := path.Ext(child); ext != ".yaml" && ext != ".yml" {
+			w.take(child)
+		}
+	}
+}
+
+// takeUnit adds a unit's folder, less the units and stacks below it.
+func (w *walk) takeUnit(dir string) {
+	for _, child := range w.entries[dir].children {
+		switch {
+		case child == blueprintsFolder:
+			w.takeAllButBlueprints()
+		case !w.entries[child].isFolder:
+			w.take(child)
+		case w.units[child] == nil:
+			w.takeUnit(child)
+		}
+	}
+}

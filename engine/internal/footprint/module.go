@@ -1,0 +1,123 @@
+package footprint
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// fileReaders are the functions that read the file which their first argument names.
+var fileReaders = []string{
+	"file", "fileexists", "filebase64", "filebase64sha256", "filebase64sha512", "filemd5", "filesha1", "filesha256", "filesha512",
+	"templatefile", "read_tfvars_file", "sops_decrypt_file", "mark_as_read",
+}
+
+// prose lists the attributes that no tool takes a path from.
+var prose = []string{"description", "error_message"}
+
+// module lists what the Terraform files in a folder refer to.
+func (r *reader) module(folder *entry) []reference {
+	var s *scope
+	var bodies []*hclsyntax.Body
+	for _, name := range folder.children {
+		if !isModuleFile(name) || r.entries[name].isFolder || !r.holds(name) {
+			continue
+		}
+		if s == nil {
+			s = newScope(references{}, path.Dir(name))
+		}
+		if body := r.parse(name); body != nil {
+			s.declare(body)
+			bodies = append(bodies, body)
+		} else if !hasExtension(name, ".tfvars") {
+			return []reference{wholeTree}
+		}
+	}
+	if s == nil {
+		return nil
+	}
+	for _, body := range bodies {
+		s.noteCalls(body)
+		s.noteAttributes(body, false)
+		for _, block := range body.Blocks {
+			switch block.Type {
+			case "locals":
+			case "module":
+				s.noteModuleSource(attribute(block, "source"))
+				s.noteBody(block.Body, false, "source")
+			default:
+				s.noteBody(block.Body, false)
+			}
+		}
+	}
+	return s.found.list()
+}
+
+// noteModuleSource takes any expression, as OpenTofu does.
+func (s *scope) noteModuleSource(source hclsyntax.Expression) {
+	for _, pattern := range s.possible(source) {
+		pattern = strings.ReplaceAll(pattern, `\`, "/")
+		if ref, ok := referTo(pattern, asModule); ok && (!ref.relative || strings.HasPrefix(pattern, ".")) {
+			s.found[ref.from(s.dir)] = true
+		}
+	}
+}
+
+// noteCalls finds what functions read, even in a local that nothing uses.
+func (s *scope) noteCalls(body *hclsyntax.Body) {
+	eachCall(body, func(call *hclsyntax.FunctionCallExpr) {
+		switch {
+		case len(call.Args) == 0:
+		case slices.Contains(fileReaders, call.Name):
+			s.noteRead(s.possible(call.Args[0]))
+		case call.Name == "fileset" && len(call.Args) == 2:
+			for _, glob := range s.possible(call.Args[1]) {
+				s.noteRead(s.joined([]hclsyntax.Expression{call.Args[0], literal("/" + globbed(glob))}))
+			}
+		case call.Name == "mark_glob_as_read":
+			for _, glob := range s.possible(call.Args[len(call.Args)-1]) {
+				s.noteRead([]string{globbed(glob)})
+			}
+		case call.Name == "run_cmd":
+			for _, word := range s.anyOf(call.Args...) {
+				s.found.addMentions(word, true)
+			}
+		case call.Name == "read_terragrunt_config" && s.file != nil:
+			for _, pattern := range s.possible(call.Args[0]) {
+				s.file.readAll(pattern)
+			}
+		}
+	})
+}
+
+func (s *scope) noteRead(patterns []string) {
+	for _, pattern := range patterns {
+		ref, ok := referTo(pattern, asData)
+		if ok && s.file != nil {
+			// In an included file, some functions start at that file and some at the unit.
+			s.found[ref.from(s.dir)], s.found[ref.from(s.file.base)] = true, true
+		} else if ok {
+			s.found[ref] = true
+		}
+	}
+}
+
+// noteBody finds the paths in a block's values, any of which a provider or a command may read.
+func (s *scope) noteBody(body *hclsyntax.Body, anyWord bool, except ...string) {
+	s.noteAttributes(body, anyWord, except...)
+	for _, block := range body.Blocks {
+		s.noteBody(block.Body, anyWord || block.Type == "provisioner")
+	}
+}
+
+func (s *scope) noteAttributes(body *hclsyntax.Body, anyWord bool, except ...string) {
+	for name, a := range body.Attributes {
+		if !slices.Contains(except, name) && !slices.Contains(prose, name) {
+			for _, pattern := range s.possible(a.Expr) {
+				s.found.addMentions(pattern, anyWord || name == "program")
+			}
+		}
+	}
+}

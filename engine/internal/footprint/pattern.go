@@ -1,0 +1,194 @@
+package footprint
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+)
+
+// maxPatterns bounds the ways in which one text is spelled out.
+const maxPatterns = 64
+
+// possible lists patterns for all the texts that an expression may give, alone or inside a collection.
+func (s *scope) possible(expression hclsyntax.Expression) []string {
+	switch e := expression.(type) {
+	case nil:
+		return nil
+	case *hclsyntax.LiteralValueExpr:
+		return leaves(e.Val)
+	case *hclsyntax.ParenthesesExpr:
+		return s.possible(e.Expression)
+	case *hclsyntax.TemplateWrapExpr:
+		return s.possible(e.Wrapped)
+	case *hclsyntax.TemplateExpr:
+		return s.joined(e.Parts)
+	case *hclsyntax.TupleConsExpr:
+		return s.anyOf(e.Exprs...)
+	case *hclsyntax.ObjectConsExpr:
+		var members []hclsyntax.Expression
+		for _, item := range e.Items {
+			members = append(members, item.ValueExpr)
+		}
+		return s.anyOf(members...)
+	}
+	value := s.value(expression)
+	if value.IsWhollyKnown() {
+		return leaves(value)
+	}
+	switch e := expression.(type) {
+	case *hclsyntax.ConditionalExpr:
+		if condition := s.value(e.Condition); condition.RawEquals(cty.True) {
+			return s.possible(e.TrueResult)
+		} else if condition.RawEquals(cty.False) {
+			return s.possible(e.FalseResult)
+		}
+		return s.anyOf(e.TrueResult, e.FalseResult)
+	case *hclsyntax.ScopeTraversalExpr:
+		if patterns := s.named(names(e.Traversal)); patterns != nil {
+			return patterns
+		}
+	case *hclsyntax.FunctionCallExpr:
+		return s.result(e)
+	case *hclsyntax.IndexExpr:
+		return s.possible(e.Collection)
+	case *hclsyntax.RelativeTraversalExpr:
+		return s.possible(e.Source)
+	case *hclsyntax.SplatExpr:
+		return s.possible(e.Source)
+	case *hclsyntax.ForExpr:
+		return append(s.anyOf(e.CollExpr, e.ValExpr), wildcard)
+	case *hclsyntax.TemplateJoinExpr:
+		return s.possible(e.Tuple)
+	}
+	return leaves(value)
+}
+
+func leaves(value cty.Value) (patterns []string) {
+	_ = cty.Walk(value, func(_ cty.Path, v cty.Value) (bool, error) {
+		if !v.IsKnown() {
+			patterns = append(patterns, wildcard)
+		} else if spelled, err := convert.Convert(v, cty.String); err == nil && !v.IsNull() {
+			patterns = append(patterns, spelled.AsString())
+		}
+		return true, nil
+	})
+	return patterns
+}
+
+func (s *scope) anyOf(expressions ...hclsyntax.Expression) (patterns []string) {
+	for _, e := range expressions {
+		patterns = append(patterns, s.possible(e)...)
+	}
+	slices.Sort(patterns)
+	return slices.Compact(patterns)
+}
+
+// joined spells out a text that is made of parts.
+func (s *scope) joined(parts []hclsyntax.Expression) []string {
+	patterns, aside := []string{""}, []string(nil)
+	for _, part := range parts {
+		endings := s.possible(part)
+		if len(endings) == 0 || len(patterns)*len(endings) > maxPatterns || len(patterns[0]) > maxWeight {
+			// The part's own paths still count.
+			aside, endings = append(aside, endings...), []string{wildcard}
+		}
+		longer := make([]string, 0, len(patterns)*len(endings))
+		for _, start := range patterns {
+			for _, ending := range endings {
+				longer = append(longer, start+ending)
+			}
+		}
+		patterns = longer
+	}
+	all := append(patterns, aside...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// named is possible for a name whose value is not known. It is nil if no more can be told.
+func (s *scope) named(steps []string) []string {
+	switch {
+	case len(steps) < 2:
+	case s.file == nil && steps[0] == "path" && steps[1] == "module":
+		return []string{absolute(s.dir)}
+	case s.file == nil && steps[0] == "path":
+		return []string{"."}
+	case s.file != nil && steps[0] == "include" && len(steps) > 3 && steps[2] == "locals":
+		if included := s.file.includes[steps[1]]; included != nil {
+			return included.named(append([]string{"local"}, steps[3:]...))
+		}
+	case steps[0] == "local" && s.locals[steps[1]] != nil:
+		if call, ok := s.locals[steps[1]].(*hclsyntax.FunctionCallExpr); ok && len(steps) > 3 && steps[2] == "locals" {
+			if other := s.readBy(call); other != nil {
+				return other.named(append([]string{"local"}, steps[3:]...))
+			}
+		}
+		if _, begun := s.patterns[steps[1]]; !begun {
+			s.patterns[steps[1]] = []string{wildcard}
+			s.patterns[steps[1]] = s.possible(s.locals[steps[1]])
+		}
+		return slices.Clone(s.patterns[steps[1]])
+	}
+	return nil
+}
+
+var verb = regexp.MustCompile(`%[sv]`)
+
+// result is possible for a call whose value is not known.
+func (s *scope) result(call *hclsyntax.FunctionCallExpr) []string {
+	if len(call.Args) == 0 {
+		return []string{wildcard}
+	}
+	first, rest := call.Args[0], call.Args[1:]
+	switch call.Name {
+	case "abspath", "pathexpand", "tostring", "tolist", "toset", "tomap", "sensitive", "nonsensitive", "mark_as_read",
+		"try", "coalesce", "concat", "merge", "flatten", "compact", "distinct", "one":
+		return s.anyOf(call.Args...)
+	case "lookup", "element":
+		return s.anyOf(append([]hclsyntax.Expression{first}, call.Args[min(2, len(call.Args)):]...)...)
+	case "dirname":
+		patterns := s.possible(first)
+		for i, pattern := range patterns {
+			patterns[i] = path.Join(pattern, "..")
+			if strings.Contains(pattern, wildcard) {
+				patterns[i] = pattern + "/.."
+			}
+		}
+		return patterns
+	case "format":
+		if format, known := text(s.value(first)); known && strings.Count(format, "%") == len(rest) {
+			if between := verb.Split(format, -1); len(between) == len(rest)+1 {
+				parts := []hclsyntax.Expression{literal(between[0])}
+				for i, argument := range rest {
+					parts = append(parts, argument, literal(between[i+1]))
+				}
+				return s.joined(parts)
+			}
+		}
+	case "join":
+		if list, ok := call.Args[len(rest)].(*hclsyntax.TupleConsExpr); ok && len(list.Exprs) > 0 {
+			var parts []hclsyntax.Expression
+			for _, item := range list.Exprs {
+				parts = append(parts, first, item)
+			}
+			return s.joined(parts[1:])
+		}
+	case "basename", "fileset":
+		return []string{wildcard}
+	case "read_terragrunt_config":
+		return append(leaves(s.value(call)), s.anyOf(rest...)...)
+	}
+	if slices.Contains(fileReaders, call.Name) {
+		return append(s.anyOf(rest...), wildcard)
+	}
+	return append(s.anyOf(call.Args...), wildcard)
+}
+
+func literal(text string) hclsyntax.Expression {
+	return &hclsyntax.LiteralValueExpr{Val: cty.StringVal(text)}
+}

@@ -1,0 +1,116 @@
+package footprint
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// wildcard stands, in a pattern, for text that is not known.
+	wildcard = "\x00"
+	// root is where the tree lies while it is evaluated, so that a path into it shows in any text.
+	root = "/torq-snapshot-root"
+)
+
+// role is what a path is used as.
+type role uint8
+
+const (
+	asData    role = iota
+	asMention      // it stands in some text, and may be a script or a module
+	asName         // only whether it exists counts
+	asModule
+	asModules // any folder below it may be the module
+	asUnit
+)
+
+// reference is a file or folder that may be read. It need not exist.
+type reference struct {
+	path string
+	// relative is true if path starts in the working folder, and not at the root.
+	relative bool
+	as       role
+}
+
+var wholeTree = reference{path: "."}
+
+func absolute(name string) string { return path.Join(root, name) }
+
+// referTo turns a pattern into a reference, unless it is outside the tree.
+func referTo(pattern string, as role) (reference, bool) {
+	if known, rest, open := strings.Cut(pattern, wildcard); open {
+		if known == "" {
+			return wholeTree, true
+		}
+		if known != root && !strings.HasSuffix(known, "..") {
+			known = path.Dir(known + "x")
+		}
+		if pattern = known + strings.Repeat("/..", strings.Count(rest, "..")); as == asModule {
+			as = asModules
+		} else {
+			as = asData
+		}
+	}
+	if !path.IsAbs(pattern) {
+		return reference{strings.Clone(path.Clean(pattern)), true, as}, pattern != ""
+	}
+	pattern = path.Clean(pattern)
+	return reference{path: path.Join(".", strings.TrimPrefix(pattern, root)), as: as}, within(pattern, root)
+}
+
+// from fixes where a relative reference starts.
+func (r reference) from(dir string) reference {
+	if r.relative {
+		r.path, r.relative = path.Join(dir, r.path), false
+	}
+	return r
+}
+
+// references is a set.
+type references map[reference]bool
+
+func (s references) add(pattern string, as role) {
+	if ref, ok := referTo(pattern, as); ok {
+		s[ref] = true
+	}
+}
+
+// addMentions adds the paths that stand in a text, which may be a command. A word that starts with
+// neither the root nor a dot is taken for one only if anyWord is true.
+func (s references) addMentions(text string, anyWord bool) {
+	if !anyWord && !strings.Contains(text, root) && !strings.Contains(text, "./") && !strings.HasSuffix(text, "..") {
+		return
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`=,;:|&<>()", r) })
+	if len(words) > 1 && !strings.Contains(text, "\n") {
+		words = append(words, text) // a name may hold a space
+	}
+	for _, word := range words {
+		word = globbed(word)
+		if at := strings.Index(word, root); at >= 0 {
+			s.add(word[at:], asMention)
+		} else if word = strings.TrimPrefix(word, "@"); dotted.MatchString(word) || anyWord && !strings.HasPrefix(word, wildcard) {
+			s.add(word, asMention)
+		}
+	}
+}
+
+var (
+	dotted = regexp.MustCompile(`^\.(?:/|\./|\.$)`)
+	globs  = strings.NewReplacer("*", wildcard, "?", wildcard, "[", wildcard, "{", wildcard, "$", wildcard)
+)
+
+// globbed makes a pattern of a glob, or of a shell's word.
+func globbed(word string) string { return globs.Replace(word) }
+
+func (s references) list() []reference {
+	list := make([]reference, 0, len(s))
+	for ref := range s {
+		list = append(list, ref)
+	}
+	slices.SortFunc(list, func(a, b reference) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.as, b.as)) })
+	return list
+}
