@@ -56,7 +56,7 @@ func (s *AgentSession) Progress(ctx context.Context, token string, progress grai
 				return err
 			}
 		}
-		return r.tx.SetStep(r.run, progress.Step)
+		return errors.Join(r.tx.SetStep(r.run, progress.Step), r.tx.SetSteps(r.run, progress.Steps))
 	})
 	return err
 }

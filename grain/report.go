@@ -1,6 +1,9 @@
 package grain
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Outcome is how a run ended.
 type Outcome string
@@ -50,8 +53,19 @@ type FoundUnit struct {
 // Progress says what a run is doing now.
 type Progress struct {
 	Step string `json:"step"`
+	// Aside is true if Step only tells how the last step is getting on.
+	Aside bool `json:"-"`
+	// Steps are all so far, since only the newest report is sure to arrive. The agent fills them in.
+	Steps []Step `json:"steps,omitempty"`
 	// Tools has the versions chosen so far.
 	Tools Tools `json:"tools"`
+}
+
+// Step is a part of a run, which lasts until the next begins.
+type Step struct {
+	Name string `json:"name"`
+	// After counts from the claim, so the agent's clock need not agree with the server's.
+	After time.Duration `json:"after"`
 }
 
 // Stream tells a log's voices apart.

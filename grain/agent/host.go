@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -44,6 +45,10 @@ func (j *job) WatchState(files ...string) error {
 func (j *job) Progress(progress grain.Progress) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if !progress.Aside {
+		j.steps = append(j.steps, grain.Step{Name: progress.Step, After: time.Since(j.claimed)})
+	}
+	progress.Steps = j.steps
 	j.progress = &progress
 }
 

@@ -32,11 +32,13 @@ type job struct {
 	mu sync.Mutex
 	// progress is nil once it has been shipped.
 	progress *grain.Progress
+	claimed  time.Time
+	steps    []grain.Step
 }
 
 // work carries out a claimed run, and delivers what came of it.
 func (a *Agent) work(running context.Context, lease grain.Lease) {
-	j := &job{agent: a, token: lease.Token}
+	j := &job{agent: a, token: lease.Token, claimed: time.Now()}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)
 	defer context.AfterFunc(running, func() { interrupt(errStopped) })()

@@ -33,11 +33,10 @@ func (r *run) warn(text string) {
 // step announces what the run does next.
 func (r *run) step(name string) {
 	r.note("%s", name)
-	r.progress(name)
+	r.progress(grain.Progress{Step: name})
 }
 
-func (r *run) progress(step string) {
-	progress := grain.Progress{Step: step}
+func (r *run) progress(progress grain.Progress) {
 	// Until init has seen the module, the choice of Terraform is a guess that must not be recorded.
 	if r.work != nil {
 		progress.Tools = r.tools

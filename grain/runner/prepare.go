@@ -31,7 +31,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.lendGitAccess(); err != nil {
 		return fmt.Errorf("use-store-credentials: %w", err)
 	}
-	r.progress("preparing")
+	r.progress(grain.Progress{Step: "preparing"})
 	if r.Spec.Kind != grain.Shell {
 		if err := r.unpackUnit(ctx); err != nil {
 			return err

@@ -48,7 +48,7 @@ func versionConstraints(recorded, asked string, required []string) []string {
 func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) (tool.Tool, error) {
 	chosen, err := r.runner.Tools.Ensure(ctx, tool.Request{
 		Name: name, Constraints: slices.Compact(constraints), Environ: r.environ.List(),
-		Progress: func(progress tool.Progress) { r.progress(progress.String()) },
+		Progress: func(progress tool.Progress) { r.progress(grain.Progress{Step: progress.String(), Aside: true}) },
 	})
 	if err != nil {
 		return chosen, err

@@ -1,0 +1,62 @@
+package engine_test
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/store"
+)
+
+func TestSummariesComeInPagesNewestFirst(t *testing.T) {
+	s := newServer(t)
+	for _, name := range []string{"a", "b", "c"} {
+		s.launch(single, named(name))
+		s.jump(time.Second)
+	}
+	first, err := s.Summaries(t.Context(), alice, engine.Filter{Owner: "alice"}, "", 2)
+	check(t, err)
+	second, err := s.Summaries(t.Context(), alice, engine.Filter{Owner: "alice"}, first.Next, 2)
+	check(t, err)
+	equal(t, []string{first.Items[0].Name, first.Items[1].Name, second.Items[0].Name, second.Next}, []string{"c", "b", "a", ""})
+	failsWith(t, errOf(s.Summaries(t.Context(), alice, engine.Filter{}, "nowhere", 2)), engine.ErrInvalid, "cursor")
+}
+
+func BenchmarkSummariesOfTenThousand(b *testing.B) {
+	must := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	records, err := store.Open(b.Context(), filepath.Join(b.TempDir(), "torq.db"), bytes.Repeat([]byte{7}, store.KeySize))
+	must(err)
+	defer records.Close()
+	must(records.Write(b.Context(), func(tx *store.Tx) (err error) {
+		for i := 0; i < 10_000 && err == nil; i++ {
+			err = tx.CreateEnvironment(store.Environment{
+				ID: fmt.Sprint("id", i), Name: fmt.Sprint("env", i), Space: "default", Blueprint: "web",
+				Owner: fmt.Sprint("user", i%100), CreatedAt: epoch.Add(time.Duration(i) * time.Minute),
+			}, store.Revision{}, nil, nil)
+		}
+		return err
+	}))
+	e, err := engine.New(b.Context(), records, engine.Config{Mirrors: b.TempDir()})
+	must(err)
+	for _, page := range []struct {
+		name, cursor string
+		filter       engine.Filter
+	}{
+		{name: "first"}, {name: "last", cursor: "id50"},
+		{name: "mine", filter: engine.Filter{Owner: "user7", WithEnded: true}},
+		{name: "no match", filter: engine.Filter{Statuses: []string{"failed"}}},
+	} {
+		b.Run(page.name, func(b *testing.B) {
+			for b.Loop() {
+				must(errOf(e.Summaries(b.Context(), alice, page.filter, page.cursor, 50)))
+			}
+		})
+	}
+}
