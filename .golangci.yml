@@ -101,6 +101,17 @@ linters:
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/internal/sse
           deny: *others
+        web:
+          list-mode: lax
+          files: ["${base-path}/web/**", "!${base-path}/web/internal/webtest/**", "!$test"]
+          allow:
+            - github.com/torq-env/torq/blueprint$
+            - github.com/torq-env/torq/engine$
+            - github.com/torq-env/torq/grain$
+            - github.com/torq-env/torq/internal/sse
+            - github.com/torq-env/torq/samples
+            - github.com/torq-env/torq/web/internal
+          deny: *others
         client:
           list-mode: lax
           files: ["${base-path}/api/client/**", "!$test"]

@@ -2,7 +2,7 @@
 
 LINT_VERSION := 2.12.2
 LINT := .tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
-GENERATED := $(shell find api -name '*.gen.go')
+GENERATED := $(shell find api web -name '*.gen.go' -o -name '*_templ.go')
 TESTFLAGS ?=
 
 export TORQ_TOOL_SOURCES := path,conda

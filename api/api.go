@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -34,8 +35,8 @@ type Process struct {
 }
 
 type handlers struct {
-	engine                 *engine.Engine
-	process                Process
+	engine  *engine.Engine
+	process Process
 }
 
 // New returns the handler of every route.
@@ -51,6 +52,12 @@ func New(environments *engine.Engine, process Process) http.Handler {
 	h.addIssuer(router)
 	routes.RegisterHandlersWithBaseURL(router, h, prefix)
 	return router
+}
+
+// Serves tells the requests that are the API's from those for web pages.
+func Serves(request *http.Request) bool {
+	below := func(root string) bool { return strings.HasPrefix(request.URL.Path, root) }
+	return IsProbe(request) || below("/api/") || below(agentapi.Prefix) || below("/.well-known/")
 }
 
 func privateHeaders(next echo.HandlerFunc) echo.HandlerFunc {

@@ -88,17 +88,20 @@ func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
 func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller, err error) {
 	err = e.store.Read(ctx, func(tx *store.Tx) error {
 		token, err := e.validToken(tx, secret)
-		if err != nil {
-			return err
-		} else if token.Role != "" {
-			caller = Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}
-			return nil
+		if err == nil {
+			caller, err = holderOf(tx, token)
 		}
-		user, err := tx.User(token.Name)
-		caller = Caller{Name: user.Name, Email: user.Email, Groups: user.Groups, Roles: highestRoles(user.Grants)}
 		return err
 	})
 	return caller, err
+}
+
+func holderOf(tx *store.Tx, token Token) (Caller, error) {
+	if token.Role != "" {
+		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}, nil
+	}
+	user, err := tx.User(token.Name)
+	return Caller{Name: user.Name, Email: user.Email, Groups: user.Groups, Roles: highestRoles(user.Grants)}, err
 }
 
 func (e *Engine) validToken(tx *store.Tx, secret string) (Token, error) {

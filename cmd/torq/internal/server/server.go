@@ -1,5 +1,5 @@
-// Package server wires a store, an engine, the API and the built-in agent into one process, and
-// takes them down in the order that loses nothing.
+// Package server wires a store, an engine, the API, the web pages and the built-in agent into one
+// process, and takes them down in the order that loses nothing.
 package server
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/tool"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/web"
 )
 
 // DefaultMaxRuns is how many runs the built-in agent carries out at once.
@@ -108,11 +109,19 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 	defer stop()
 	// The API and the sweep last until the agent has delivered its last run.
 	alive, die := context.WithCancel(context.WithoutCancel(serving))
-	requests := &activity{next: api.New(environments, api.Process{
+	rest := api.New(environments, api.Process{
 		Version: config.Binary.Version, Local: config.IdleExit > 0, StartedAt: started, Overdue: overdue, Log: config.Log,
 		Stop: stop, Stopping: func() bool { return serving.Err() != nil },
+	})
+	pages := web.New(environments, web.Config{Local: config.IdleExit > 0, Log: config.Log})
+	requests := &activity{next: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if api.Serves(r) {
+			rest.ServeHTTP(w, r)
+		} else {
+			pages.ServeHTTP(w, r)
+		}
 	})}
-	web := newWebServer(alive, requests, config.Log)
+	front := newWebServer(alive, requests, config.Log)
 	noticed := make(chan struct{})
 	context.AfterFunc(serving, func() { time.AfterFunc(config.StopDelay, func() { close(noticed) }) })
 	var tasks sync.WaitGroup
@@ -126,14 +135,14 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		environments.EndWaits()
 		closing, cancel := context.WithTimeout(running, requestGrace)
 		defer cancel()
-		_ = web.Shutdown(closing)
+		_ = front.Shutdown(closing)
 		die()
-		_ = web.Close()
+		_ = front.Close()
 		tasks.Wait()
 	}()
 	tasks.Go(func() {
 		defer stop()
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := front.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			config.Log.Error("cannot serve", "error", err)
 		}
 	})

@@ -1,0 +1,113 @@
+package site
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// Request is a request for a page, and the means to answer it.
+type Request struct {
+	*http.Request
+	Writer http.ResponseWriter
+	Engine *engine.Engine
+	// Caller asks in the space that the address names, or else in the one that they were last in.
+	Caller engine.Caller
+
+	site    *Site
+	session string
+	spaces  []engine.Space
+}
+
+// Page answers with a page, inside the layout.
+func (r *Request) Page(status int, page ui.Page, body templ.Component) error {
+	return r.Fragment(status, ui.Layout(page, body))
+}
+
+// Fragment answers with a component alone.
+func (r *Request) Fragment(status int, component templ.Component) error {
+	html, err := r.HTML(component)
+	if err != nil {
+		return err
+	}
+	r.Writer.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.Writer.WriteHeader(status)
+	_, err = r.Writer.Write([]byte(html))
+	return err
+}
+
+// HTML renders a component for this visitor.
+func (r *Request) HTML(component templ.Component) (string, error) {
+	visit := ui.Visit{Caller: r.Caller, Spaces: r.spaces, CSRF: r.csrfToken(), Theme: r.cookie(themeCookie), Address: r.returnAddress()}
+	var html bytes.Buffer
+	err := component.Render(ui.WithVisit(r.Context(), visit), &html)
+	return html.String(), err
+}
+
+// Redirect sends the browser on to a page of this site, or home if the address leads anywhere else.
+func (r *Request) Redirect(address string) error {
+	if !isLocal(address) {
+		address = "/"
+	}
+	// http.Redirect would clean the path, after the check.
+	r.Writer.Header().Set("Location", address)
+	r.Writer.WriteHeader(http.StatusSeeOther)
+	return nil
+}
+
+// isLocal allows for browsers, which read \ as / and drop tabs and newlines.
+func isLocal(address string) bool {
+	return strings.HasPrefix(address, "/") && !strings.HasPrefix(address, "//") &&
+		!strings.ContainsFunc(address, func(c rune) bool { return c == '\\' || unicode.IsControl(c) })
+}
+
+// returnAddress is the page to come back to: this one, or the one whose form this is.
+func (r *Request) returnAddress() string {
+	if r.Method == http.MethodGet {
+		return r.URL.RequestURI()
+	} else if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host {
+		return from.RequestURI()
+	}
+	return "/"
+}
+
+// Path is an address within the caller's space.
+func (r *Request) Path(parts ...string) string { return ui.SpacePath(r.Caller.Space, parts...) }
+
+// Origin is the server's URL, as this visitor reaches it.
+func (r *Request) Origin() string {
+	if r.secure() {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
+// Typed returns the posted form with an error's mistakes, to be shown again.
+func (r *Request) Typed(err error) ui.Form { return ui.NewForm(r.PostForm, err) }
+
+func (r *Request) hasSpace(name string) bool {
+	return slices.ContainsFunc(r.spaces, func(space engine.Space) bool { return space.Name == name })
+}
+
+// enter moves the caller to a space, and remembers it for their next visit.
+func (r *Request) enter(space string) error {
+	if !r.hasSpace(space) {
+		if r.Caller.In(space).Role() == "" {
+			return Refuse(http.StatusForbidden, "you have no role in the space %q; ask an admin", space)
+		}
+		return Refuse(http.StatusNotFound, "there is no space %q", space)
+	}
+	if r.Caller.Space != space {
+		r.setCookie(spaceCookie, space, preferenceLife)
+	}
+	r.Caller = r.Caller.In(space)
+	return nil
+}

@@ -1,0 +1,123 @@
+package ui
+
+import (
+	"cmp"
+	"encoding/hex"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+)
+
+// Form is what was typed into a form, and what was wrong with it. The zero value is an untouched one.
+type Form struct {
+	// ID keeps apart the fields of several forms on one page.
+	ID     string
+	Values url.Values
+	// Errors are by field. Problem is whatever no field is to blame for.
+	Errors  map[string]string
+	Problem string
+}
+
+// NewForm sorts an error, which may be nil, by field.
+func NewForm(values url.Values, err error) Form {
+	form := Form{Values: values, Errors: map[string]string{}}
+	if err == nil {
+		return form
+	}
+	form.Problem = err.Error()
+	for _, mistake := range engine.FieldErrors(err) {
+		if values.Has(mistake.Field) {
+			form.Errors[mistake.Field] = strings.TrimSpace(form.Errors[mistake.Field] + "\n" + mistake.Detail)
+			form.Problem = strings.Replace(form.Problem, mistake.Detail, "", 1)
+		}
+	}
+	form.Problem = strings.TrimSpace(form.Problem)
+	return form
+}
+
+// Failed reports whether the form was refused.
+func (f Form) Failed() bool { return f.Problem != "" || len(f.Errors) > 0 }
+
+// Field describes a control.
+type Field struct {
+	Name, Label, Hint, Placeholder string
+	// Type is an input's, text by default. A password is never written back into a page.
+	Type     string
+	Required bool
+	// Default stands until something is typed.
+	Default []string
+	Options []Option
+	Attrs   templ.Attributes
+}
+
+// Option is a choice. Its Label is its Value by default.
+type Option struct{ Value, Label string }
+
+// Options makes choices that are their own labels.
+func Options(values ...string) []Option {
+	options := make([]Option, len(values))
+	for i, value := range values {
+		options[i].Value = value
+	}
+	return options
+}
+
+func (o Option) text() string { return cmp.Or(o.Label, o.Value) }
+
+func (f Form) values(field Field) []string {
+	if f.Values.Has(field.Name) {
+		return f.Values[field.Name]
+	}
+	return field.Default
+}
+
+func (f Form) value(field Field) string {
+	if values := f.values(field); len(values) > 0 && field.Type != "password" {
+		return values[0]
+	}
+	return ""
+}
+
+func (f Form) chosen(field Field, option Option) bool {
+	return slices.Contains(f.values(field), option.Value)
+}
+
+var unfitForID = regexp.MustCompile(`[^A-Za-z0-9_]`)
+
+func (f Form) id(field Field) string {
+	return cmp.Or(f.ID, "field") + "-" + unfitForID.ReplaceAllStringFunc(field.Name, func(c string) string { return "-" + hex.EncodeToString([]byte(c)) })
+}
+
+// described ties a control, or a group of them, to its hint and its error.
+func (f Form) described(field Field) templ.Attributes {
+	var notes []string
+	if f.Errors[field.Name] != "" {
+		notes = append(notes, f.id(field)+"-error")
+	}
+	if field.Hint != "" {
+		notes = append(notes, f.id(field)+"-hint")
+	}
+	if notes == nil {
+		return nil
+	}
+	return templ.Attributes{"aria-describedby": strings.Join(notes, " ")}
+}
+
+func (f Form) control(field Field) templ.Attributes {
+	attrs := templ.Attributes{"id": f.id(field), "name": field.Name, "required": field.Required}
+	if f.Errors[field.Name] != "" {
+		attrs["aria-invalid"] = "true"
+	}
+	if field.Placeholder != "" {
+		attrs["placeholder"] = field.Placeholder
+	}
+	maps.Copy(attrs, f.described(field))
+	maps.Copy(attrs, field.Attrs)
+	return attrs
+}

@@ -1,0 +1,52 @@
+// Package ui is the look of every page: the layout, the shared components, and the static files.
+package ui
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/torq-env/torq/engine"
+)
+
+// CSRFField names the token in every form that is posted.
+const CSRFField = "csrf"
+
+// Visit is who a component is rendered for.
+type Visit struct {
+	// Caller has no name for a stranger.
+	Caller               engine.Caller
+	Spaces               []engine.Space
+	CSRF, Theme, Address string
+}
+
+type visitKey struct{}
+
+// WithVisit returns the context to render in.
+func WithVisit(ctx context.Context, visit Visit) context.Context {
+	return context.WithValue(ctx, visitKey{}, visit)
+}
+
+// VisitOf takes a component's ctx.
+func VisitOf(ctx context.Context) Visit {
+	visit, _ := ctx.Value(visitKey{}).(Visit)
+	return visit
+}
+
+// Can reports whether the visitor has a role in their space. It only chooses what to show: the engine decides.
+func Can(ctx context.Context, role engine.Role) bool {
+	return VisitOf(ctx).Caller.Role().Includes(role)
+}
+
+// Path is an address within the visitor's space.
+func Path(ctx context.Context, parts ...string) string {
+	return SpacePath(VisitOf(ctx).Caller.Space, parts...)
+}
+
+// SpacePath is /spaces/SPACE and the parts, each escaped.
+func SpacePath(space string, parts ...string) string {
+	path := "/spaces/" + url.PathEscape(space)
+	for _, part := range parts {
+		path += "/" + url.PathEscape(part)
+	}
+	return path
+}

@@ -1,0 +1,28 @@
+// Package web serves torq's pages: the catalog, environments, approvals and settings. They call the engine
+// as the API does, so it alone decides who may do what.
+package web
+
+//go:generate go tool templ generate -log-level warn
+
+import (
+	"log/slog"
+	"net/http"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/signin"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+// Config is the pages' settings.
+type Config struct {
+	// Local is true on the server that the CLI starts for one person.
+	Local bool
+	Log   *slog.Logger
+}
+
+// New returns the handler of every page.
+func New(environments *engine.Engine, config Config) http.Handler {
+	pages := site.New(environments, config.Log)
+	signin.Mount(pages, config.Local)
+	return pages
+}
