@@ -17,7 +17,7 @@ import (
 
 const wholeState = `{"serial": 1, "lineage": "l", "resources": [{"mode": "managed", "type": "t", "name": "n", "instances": [{}]}]}`
 
-func write(t *testing.T, file, text string) {
+func write(t testing.TB, file, text string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)

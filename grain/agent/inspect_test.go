@@ -17,16 +17,16 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// bench carries out one run after another on one agent's folder, each with a server of its own.
-type bench struct {
-	t      *testing.T
+// rig carries out one run after another on one agent's folder, each with a server of its own.
+type rig struct {
+	t      testing.TB
 	dir    string
 	runner *runner.Runner
 	// state is what the next run's server has stored.
 	state []byte
 }
 
-func newBench(t *testing.T, environ ...string) *bench {
+func newRig(t testing.TB, environ ...string) *rig {
 	t.Helper()
 	cache, cacheErr := os.UserCacheDir()
 	tools, toolsErr := tool.Open(filepath.Join(cache, "torq-test", "tools"), "conda")
@@ -35,11 +35,11 @@ func newBench(t *testing.T, environ ...string) *bench {
 		t.Fatal(err)
 	}
 	environ = append(environ, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
-	return &bench{t: t, dir: t.TempDir(), runner: &runner.Runner{Tools: tools, Executable: executable, Environ: environ}}
+	return &rig{t: t, dir: t.TempDir(), runner: &runner.Runner{Tools: tools, Executable: executable, Environ: environ}}
 }
 
 // run carries out order on a snapshot of files.
-func (b *bench) run(order grain.Run, files map[string]string) (grain.Result, *fakeServer) {
+func (b *rig) run(order grain.Run, files map[string]string) (grain.Result, *fakeServer) {
 	b.t.Helper()
 	tree := b.t.TempDir()
 	for name, text := range files {
@@ -84,7 +84,7 @@ output "nothing" { value = null }`,
 			grain.PreInit: `echo "hook:init-$TORQ_PHASE"`, grain.PostPlan: "echo hook:planned", grain.PreDestroy: "echo hook:destroy",
 		}
 	}
-	b := newBench(t)
+	b := newRig(t)
 	spec := grain.Spec{Kind: grain.Terragrunt, TFVersion: "1.15.5", TGVersion: "1.0.6"}
 	result, server := b.run(grain.Run{Action: grain.Deploy, Spec: spec}, files("1"))
 	if result.Outcome != grain.Succeeded {
@@ -126,7 +126,7 @@ func TestARecordedVersionYieldsOnlyToAnUpdate(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{"main.tf": `terraform { required_version = "1.15.5" }`}
 	for action, want := range map[grain.Action]grain.Outcome{grain.Deploy: grain.Succeeded, grain.Drift: grain.Failed} {
-		result, _ := newBench(t).run(grain.Run{Action: action, Tools: grain.Tools{Terraform: "1.5.7"}}, files)
+		result, _ := newRig(t).run(grain.Run{Action: action, Tools: grain.Tools{Terraform: "1.5.7"}}, files)
 		if result.Outcome != want {
 			t.Errorf("%s: got %+v", action, result)
 		}

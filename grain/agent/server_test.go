@@ -45,12 +45,12 @@ func newFakeServer() *fakeServer {
 	}
 }
 
-func newAgent(t *testing.T, server *fakeServer) *Agent {
+func newAgent(t testing.TB, server *fakeServer) *Agent {
 	return &Agent{Server: server, Dir: t.TempDir(), MaxRuns: 2, Log: slog.New(slog.DiscardHandler)}
 }
 
 // start runs the agent. stop interrupts it, and waits for it.
-func start(t *testing.T, a *Agent) (stop func()) {
+func start(t testing.TB, a *Agent) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -67,7 +67,7 @@ func start(t *testing.T, a *Agent) (stop func()) {
 }
 
 // await polls. Its patience only ends a test that has failed anyway.
-func await(t *testing.T, what string, holds func() bool) {
+func await(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -168,7 +168,7 @@ func (s *fakeServer) Finish(ctx context.Context, _ string, result grain.Result) 
 	return s.handle(ctx, "Finish", func() { s.result = &result })
 }
 
-func (s *fakeServer) awaitResult(t *testing.T) (result grain.Result) {
+func (s *fakeServer) awaitResult(t testing.TB) (result grain.Result) {
 	t.Helper()
 	await(t, "a result", func() bool {
 		s.mu.Lock()

@@ -35,8 +35,7 @@ func (r *run) answerDependency(ctx context.Context, call *standin.Call, unit str
 // deployedUnit returns the nearest upstream grain that deployed the unit, or nil.
 func (r *run) deployedUnit(unit string) (*grain.Unit, error) {
 	matches := slices.DeleteFunc(slices.Clone(r.Upstream), func(upstream grain.Unit) bool {
-		path, err := filepath.EvalSymlinks(filepath.Join(r.root, upstream.Path))
-		return err != nil || path != unit
+		return r.folderOf(upstream) != unit
 	})
 	slices.SortStableFunc(matches, func(a, b grain.Unit) int { return a.Distance - b.Distance })
 	switch {
@@ -47,6 +46,25 @@ func (r *run) deployedUnit(unit string) (*grain.Unit, error) {
 			matches[0].Grain, matches[1].Grain)
 	}
 	return &matches[0], nil
+}
+
+// folderOf is a unit's real path in the run's tree. That of a stack's unit may not be there.
+func (r *run) folderOf(unit grain.Unit) string {
+	dir := filepath.Join(r.root, unit.Path)
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	return dir
+}
+
+// upstreamFolders lists the deployed units other than the run's own.
+func (r *run) upstreamFolders() (dirs []string) {
+	for _, upstream := range r.Upstream {
+		if dir := r.folderOf(upstream); dir != r.unit {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) error {

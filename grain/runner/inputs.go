@@ -23,6 +23,10 @@ func (r *run) writeInputs(dir string, root module.Module) error {
 	if err != nil {
 		return err
 	}
+	if r.Spec.AllUnits {
+		// Each unit takes what it declares of the whole grain's inputs.
+		undeclared = nil
+	}
 	for _, name := range undeclared {
 		r.warn(fmt.Sprintf("the input %q is not used: the module has no such variable (it has %s)",
 			name, listOrNone(slices.Sorted(maps.Keys(root.Variables)))))

@@ -61,5 +61,8 @@ func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
 		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: standIn,
 		Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
 	}
+	if err := unit.StubDeployed(r.upstreamFolders()); err != nil {
+		return nil, fmt.Errorf("prepare the dependencies: %w", err)
+	}
 	return unit, r.chooseTerraform(ctx, append(needs.Terraform, module.Read(needs.Module, r.usesTofu()).RequiredVersions...))
 }

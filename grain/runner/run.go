@@ -27,6 +27,8 @@ type run struct {
 	// dir is the run's folder, root its copy of the source, and unit the grain's folder in that.
 	dir, root, unit string
 	stores          map[string]string
+	// candidates are the folders that a Discover run takes for units.
+	candidates []string
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
@@ -80,8 +82,11 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 		fmt.Errorf("timed out after %s; the grain's `timeout` key allows more", r.Spec.Timeout))
 	defer stop()
 	carryOut := r.runTerraform
-	if r.Spec.Kind == grain.Shell {
+	switch {
+	case r.Spec.Kind == grain.Shell:
 		carryOut = r.runShell
+	case r.Action == grain.Discover:
+		carryOut = r.discover
 	}
 	result, err := carryOut(ctx)
 	_, _ = r.stdout.Close(), r.stderr.Close()

@@ -41,6 +41,11 @@ func (r *run) withStandIn(ctx context.Context) (grain.Outcome, error) {
 	if err := r.prepare(ctx); err != nil {
 		return "", err
 	}
+	if r.Spec.Unit != "" {
+		if err := r.enterUnit(ctx); err != nil {
+			return "", err
+		}
+	}
 	listener, err := standin.Listen(r.dir, r.runner.Executable, func(call *standin.Call) error { return r.answer(ctx, call) })
 	if err != nil {
 		return "", err

@@ -29,14 +29,11 @@ type Needs struct {
 // ReadNeeds reads the unit in dir, and the files that it includes.
 func ReadNeeds(root, dir string) Needs {
 	needs := Needs{Module: dir}
-	unit := parse(filepath.Join(dir, configFile))
-	for _, block := range unit.Blocks {
-		if path := evaluate(block.Body, "path", root, dir, dir); block.Type == "include" && path != "" {
-			path = absolute(dir, path)
-			needs.read(parse(path), root, dir, filepath.Dir(path))
-		}
+	files, _ := includes(root, dir)
+	for _, file := range files {
+		needs.read(parse(file), root, dir, filepath.Dir(file))
 	}
-	needs.read(unit, root, dir, dir)
+	needs.read(parse(filepath.Join(dir, configFile)), root, dir, dir)
 	return needs
 }
 
@@ -57,9 +54,14 @@ func (n *Needs) read(body *hclsyntax.Body, root, dir, parent string) {
 }
 
 func parse(path string) *hclsyntax.Body {
-	text, _ := os.ReadFile(path)
-	file, _ := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
-	return file.Body.(*hclsyntax.Body)
+	body, _ := parseStrictly(path)
+	return body
+}
+
+func parseStrictly(path string) (body *hclsyntax.Body, sound bool) {
+	text, err := os.ReadFile(path)
+	file, diagnostics := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
+	return file.Body.(*hclsyntax.Body), err == nil && !diagnostics.HasErrors()
 }
 
 func absolute(dir, path string) string {

@@ -1,7 +1,8 @@
 // Package terragrunt drives grains of the kind terragrunt. Terragrunt runs for real, with its
 // includes, hooks and generated files, and calls torq's stand-in wherever it would call Terraform.
 //
-// One command line and one set of variables serve every version, so no version is ever parsed.
+// No version is ever parsed: one set of variables serves them all, and where their commands differ,
+// the binary's help says which it has.
 package terragrunt
 
 import (
@@ -61,6 +62,9 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 		return "", fmt.Errorf("Terragrunt called Terraform in %s, and torq cannot tell for which unit; "+ //nolint:staticcheck // a name
 			"a unit and each of its dependencies must be a folder with a terragrunt.hcl", call.Dir)
 	}
+	if below, stubbed := strings.CutPrefix(dir, u.Root+stubsSuffix); stubbed {
+		return u.Root + below, nil
+	}
 	return dir, nil
 }
 
@@ -104,11 +108,27 @@ func (u *Unit) run(ctx context.Context, args ...string) error {
 	if err := u.prepare(); err != nil {
 		return fmt.Errorf("prepare the unit: %w", err)
 	}
+	return u.command(ctx, u.Stdout, args...)
+}
+
+// knows reports whether this version has a command.
+func (u *Unit) knows(ctx context.Context, command string) bool {
+	var help strings.Builder
+	return u.command(ctx, &help, "--help") == nil && strings.Contains(help.String(), "\n   "+command+" ")
+}
+
+func (u *Unit) inRepository(path string) string {
+	relative, _ := filepath.Rel(u.Root, path)
+	return filepath.ToSlash(relative)
+}
+
+func (u *Unit) command(ctx context.Context, stdout io.Writer, args ...string) error {
 	environ := u.Environ().With(process.Environ{
 		"TG_TF_PATH": u.StandIn, "TERRAGRUNT_TFPATH": u.StandIn,
 		"TG_TF_FORWARD_STDOUT": "true", "TERRAGRUNT_FORWARD_TF_STDOUT": "true",
 		// torq shares providers itself.
 		"TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
+		rootVariable:                    u.Root,
 	})
 	// Older versions read only the long names, and newer ones warn of a long name that stands alone.
 	for _, setting := range []string{"NON_INTERACTIVE", "NO_COLOR"} {
@@ -117,7 +137,7 @@ func (u *Unit) run(ctx context.Context, args ...string) error {
 	var stderr process.Tail
 	command := process.Command{
 		Path: u.Binary, Args: args, Dir: u.Dir, Environ: environ,
-		Stdout: u.Stdout, Stderr: io.MultiWriter(u.Stderr, &stderr),
+		Stdout: stdout, Stderr: io.MultiWriter(u.Stderr, &stderr),
 	}
 	if err := command.Run(ctx); err != nil {
 		return fmt.Errorf("terragrunt %s: %s", args[0], explain(stderr.String(), err, u.Root))

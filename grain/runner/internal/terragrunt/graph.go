@@ -1,0 +1,125 @@
+package terragrunt
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+var (
+	dotLine = regexp.MustCompile(`(?m)^\s*"(.+?)"(?: -> "(.+)")? ?(?:\[.*\])?;$`)
+	// suppressed finds an error's text, and in that its file and line, if it names them.
+	suppressed = regexp.MustCompile(`Suppress(?:ed parsing errors|ing parse error for) ((?:(.+?):(\d+),)?.*(?:\n\n\* .*)?)`)
+)
+
+// graph holds the folders that each folder depends on.
+type graph map[string][]string
+
+// readGraph asks Terragrunt for the edges of these units, in one call that fetches no outputs. It
+// leaves the tree unfit for any other. `find` would not do: some versions miss `dependencies` blocks.
+func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
+	// Starting from a unit that depends on them all keeps Terragrunt from judging other files as units.
+	start := *u
+	start.Dir = u.marker("all")
+	paths := make([]cty.Value, len(units))
+	for i, dir := range units {
+		paths[i] = cty.StringVal(dir)
+	}
+	config := fmt.Sprintf("dependencies {\n  paths = %s\n}\n", hclwrite.TokensForValue(cty.ListVal(paths)).Bytes())
+	if err := errors.Join(writeEmptyUnit(start.Dir, config), u.readyForGraph(units)); err != nil {
+		return nil, err
+	}
+	args := []string{"dag", "graph"}
+	if !u.knows(ctx, "dag") {
+		args = []string{"graph-dependencies"}
+	}
+	var printed, log bytes.Buffer
+	start.Stderr = &log
+	start.Environ = func() process.Environ {
+		return u.Environ().With(process.Environ{
+			"TG_QUEUE_INCLUDE_EXTERNAL": "true", "TERRAGRUNT_INCLUDE_EXTERNAL_DEPENDENCIES": "true",
+			"TG_LOG_LEVEL": "debug", "TG_LOG_FORMAT": "pretty",
+		})
+	}
+	if err := start.command(ctx, &printed, args...); err != nil {
+		back, _ := filepath.Rel(start.Dir, u.Root)
+		return nil, errors.New(strings.NewReplacer(". -> "+back+"/", "", back+"/", "").Replace(err.Error()))
+	}
+	if err := u.suppressedError(log.String()); err != nil {
+		return nil, err
+	}
+	edges := parseGraph(printed.String(), start.Dir)
+	if strings.Contains(log.String(), "Cycle detected") {
+		// Newer versions only warn, and leave out units until no cycle is left.
+		var left []string
+		for _, dir := range units {
+			if _, listed := edges[dir]; !listed {
+				left = append(left, u.inRepository(dir))
+			}
+		}
+		return nil, fmt.Errorf("the units depend on each other in a cycle; follow the dependencies of %s",
+			cmp.Or(strings.Join(left, ", "), "the units outside the grain"))
+	}
+	return edges, u.checkGraph(edges, units)
+}
+
+func parseGraph(dot, dir string) graph {
+	edges := graph{}
+	for _, line := range dotLine.FindAllStringSubmatch(dot, -1) {
+		from := absolute(dir, line[1])
+		if line[2] != "" {
+			edges[from] = append(edges[from], absolute(dir, strings.TrimSuffix(strings.TrimSuffix(line[2], "/"+configFile+".json"), "/"+configFile)))
+		} else if edges[from] == nil {
+			edges[from] = []string{}
+		}
+	}
+	return edges
+}
+
+// checkGraph finds the mistakes that some versions keep to themselves.
+func (u *Unit) checkGraph(edges graph, units []string) error {
+	for _, dir := range units {
+		if !slices.Contains(edges[dir], u.marker(witness)) {
+			return fmt.Errorf("this version of Terragrunt did not read the dependencies of %s; "+
+				"if that has a %s.json, write it as %[2]s", u.inRepository(dir), configFile)
+		}
+		for _, needed := range edges[dir] {
+			if !IsUnit(needed) {
+				return fmt.Errorf("the unit %s depends on %s, which has no %s", u.inRepository(dir), u.inRepository(needed), configFile)
+			}
+		}
+	}
+	return nil
+}
+
+// suppressedError returns the first error that bears on edges, of those that newer versions only
+// mention in their debug log before they print a graph without those edges.
+func (u *Unit) suppressedError(log string) error {
+	for _, found := range suppressed.FindAllStringSubmatch(log, -1) {
+		if line, _ := strconv.Atoi(found[3]); line == 0 || bearsOnEdges(found[2], line) {
+			return errors.New(strings.ReplaceAll(found[1], u.Root+string(filepath.Separator), ""))
+		}
+	}
+	return nil
+}
+
+func bearsOnEdges(file string, line int) bool {
+	for _, block := range parse(file).Blocks {
+		if where := block.Range(); where.Start.Line <= line && line <= where.End.Line {
+			return slices.Contains([]string{"include", "locals", "feature", "dependency", "dependencies"}, block.Type)
+		}
+	}
+	return true
+}
