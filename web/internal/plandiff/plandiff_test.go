@@ -1,0 +1,39 @@
+package plandiff
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/torq-env/torq/engine"
+)
+
+func TestRead(t *testing.T) {
+	got, err := Read(engine.Plan{
+		Changes: []engine.Change{{Action: "destroy", Address: "a.b"}, {Action: "replace", Address: "a.b"}, {Action: "output", Address: "url"}},
+		JSON: []byte(`{"resource_changes": [
+			{"address": "a.b", "action_reason": "replace_because_tainted", "change": {"actions": ["delete", "create"],
+				"before": {"id": "1", "key": "clear", "none": null, "ports": [80], "size": 12345678901234567890, "tags": {"a b": "<x>"}},
+				"after": {"key": "clear", "none": null, "ports": [80, 443], "size": 12345678901234567890, "tags": {"a b": "y"}},
+				"after_unknown": {"id": true, "ports": [false, false]}, "before_sensitive": {"key": true}, "after_sensitive": {"key": true},
+				"replace_paths": [["tags"], ["ports", 1]]}},
+			{"address": "a.b", "deposed": "0a", "change": {"actions": ["delete"], "before": {"id": "0"}, "after": null}}],
+			"output_changes": {"url": {"before": null, "after_unknown": true}}}`),
+	})
+	text := func(text string) Value { return Value{Text: text} }
+	want := []Resource{
+		{"destroy", "a.b", "it is left over from a replacement that failed", []Row{{"id", text(`"0"`), Value{}, true, false}}},
+		{"replace", "a.b", "it is tainted", []Row{
+			{"id", text(`"1"`), Value{Unknown: true}, true, false},
+			{"key", Value{Sensitive: true}, Value{Sensitive: true}, true, false},
+			{"ports[0]", text("80"), text("80"), false, false},
+			{"ports[1]", Value{}, text("443"), true, true},
+			{"size", text("12345678901234567890"), text("12345678901234567890"), false, false},
+			{`tags["a b"]`, text(`"<x>"`), text(`"y"`), true, true},
+		}},
+		{"output", "url", "", []Row{{"value", Value{}, Value{Unknown: true}, true, false}}},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
