@@ -24,8 +24,8 @@ func (s *server) newRepo(version string, files map[string]string) (repo *gittest
 	return repo, repo.Commit(files)
 }
 
-func connectionTo(name string, remote source.Remote) engine.Connection {
-	return engine.Connection{Name: name, URL: remote.URL, Secrets: engine.RepositorySecrets{
+func infraAt(remote source.Remote) engine.Connection {
+	return engine.Connection{Name: "infra", URL: remote.URL, Secrets: engine.RepositorySecrets{
 		Username: remote.Username, Token: remote.Token, SSHKey: remote.SSHKey, KnownHosts: remote.KnownHosts, CACert: remote.CACert,
 	}}
 }

@@ -52,6 +52,9 @@ func (l *level) repositoryOf(at blueprint.Source) (store.Pin, error) {
 		return l.home, nil
 	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
 		return store.Pin{Snapshot: digest}, nil
+	} else if at.URL == "" && at.Store != "" && want.isAddress() {
+		// An input may choose the store, and must not bring a repository of its own.
+		return store.Pin{}, errors.New("a store is the name of a connected repository, and not an address; `torq repo list` shows those there are")
 	} else if pinned, ok := l.revision.Pins[want.key()]; ok {
 		return pinned, nil
 	} else if l.fetch == nil {

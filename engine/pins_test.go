@@ -21,7 +21,7 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 	repo.Git("tag", "-a", "-m", "", "old")
 	repo.Commit(map[string]string{"module/main.tf": "v2"})
 	remote := gittest.ServeHTTPS(t).Remote(repo)
-	check(t, errOf(s.AddRepository(t.Context(), alice, connectionTo("infra", remote))))
+	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
 	repo.Commit(map[string]string{"module/main.tf": "v3"})
 
 	env := s.launch(blueprintOf("",
@@ -125,12 +125,31 @@ func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
 	equal(t, s.claim(grain.Deploy, "app").version(), "v1")
 }
 
+func TestAnInputChoosesAStoreOnlyAmongThoseConnected(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", map[string]string{
+		"blueprints/web.yaml": blueprintOf(published+"\ninputs: {store: {}}", from("app", "", "store: '<< .inputs.store >>', path: module")),
+	})
+	s.connect("infra", repo)
+	own, _ := s.newRepo("unreviewed", nil)
+	host := gittest.ServeHTTP(t)
+	launch := engine.Launch{Blueprint: "web"}
+	for _, address := range []string{host.Remote(own).URL, "file://" + own.Dir, own.Dir} {
+		withInput("store", fmt.Sprintf("%q", address))(&launch)
+		failsWith(t, errOf(s.Launch(t.Context(), as("mia", engine.Member), launch)), engine.ErrInvalid, "and not an address")
+	}
+	withInput("store", `"infra"`)(&launch)
+	s.start(as("mia", engine.Member), launch)
+	equal(t, s.claim(grain.Deploy, "app").version(), "v1")
+}
+
 func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	remote := gittest.ServeHTTP(t).Remote(repo)
-	check(t, errOf(s.AddRepository(t.Context(), alice, connectionTo("infra", remote))))
+	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
 	env := s.launch(blueprintOf("", from("plain", "", "store: infra, path: module"), from("app", "plain", "store: infra, path: module, use-store-credentials: true")))
 	plain := s.claim(grain.Deploy, "plain")
 	equal(t, plain.GitAccess, nil)

@@ -34,7 +34,7 @@ func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	remote.Token = "wrong-token"
 	add := func(to engine.Connection) error { return errOf(s.AddRepository(t.Context(), alice, to)) }
-	failsWith(t, add(connectionTo("infra", remote)), engine.ErrRefused, "token")
+	failsWith(t, add(infraAt(remote)), engine.ErrRefused, "token")
 	failsWith(t, add(engine.Connection{Name: "infra", URL: repo.Dir, Branch: "nope"}), engine.ErrRefused, "nope")
 	failsWith(t, add(engine.Connection{Name: "taken", URL: repo.Dir}), engine.ErrRefused, "already")
 	failsWith(t, add(engine.Connection{Name: "a/b", URL: repo.Dir}), engine.ErrInvalid, "name")
@@ -48,7 +48,7 @@ func TestCredentialsDoNotFollowARepositoryToAnotherHost(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	remote, elsewhere := gittest.ServeHTTP(t).Remote(repo), gittest.ServeHTTP(t)
-	check(t, errOf(s.AddRepository(t.Context(), alice, connectionTo("infra", remote))))
+	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
 	failsWith(t, errOf(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", URL: elsewhere.Remote(repo).URL})), engine.ErrRefused)
 	equal(t, slices.Contains(elsewhere.Tokens(), remote.Token), false)
 	equal(t, s.repositories()[0].URL, remote.URL)
@@ -60,7 +60,7 @@ func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("", from("app", "", "path: module, use-store-credentials: true"))})
 	remote := gittest.ServeSSH(t).Remote(repo)
 	remote.KnownHosts = ""
-	added, err := s.AddRepository(t.Context(), alice, connectionTo("infra", remote))
+	added, err := s.AddRepository(t.Context(), alice, infraAt(remote))
 	check(t, err)
 	equal(t, added.Credentials, "ssh-key")
 	s.start(alice, engine.Launch{Blueprint: "web"})
