@@ -59,6 +59,23 @@ func (s *settings) isLocal() bool {
 	return err == nil && saved.URL == ""
 }
 
+// startedByHand returns the address of a server that somebody runs in TORQ_HOME, if commands go to it.
+func (s *settings) startedByHand() (home.Address, bool) {
+	h, err := home.Find()
+	if err != nil || !s.isLocal() {
+		return home.Address{}, false
+	}
+	alive, _ := h.InUse()
+	address, _ := h.Address()
+	return address, alive && address.URL != "" && !address.Local
+}
+
+// isOnDemand is false for a team's server, on its own machine too.
+func (s *settings) isOnDemand() bool {
+	_, byHand := s.startedByHand()
+	return s.isLocal() && !byHand
+}
+
 // connect returns a client of the configured server, or of the local one, which it starts if need be.
 func (a *app) connect(ctx context.Context) (*client.Client, error) {
 	find := a.remote

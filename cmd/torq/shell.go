@@ -37,7 +37,7 @@ func (f *shellFlags) capture(a *app, earlier []string) (wire.Shell, error) {
 			return nil, usage(fmt.Errorf("--pass-env takes the name of a variable that this shell exports, and %q is none", name))
 		}
 	}
-	variables, warnings := shell.Capture(os.Environ(), a.isLocal(), slices.Concat(f.pass, earlier))
+	variables, warnings := shell.Capture(os.Environ(), a.isOnDemand(), slices.Concat(f.pass, earlier))
 	for _, name := range earlier {
 		if _, kept := variables[name]; !kept {
 			warnings = append(warnings, fmt.Sprintf("this shell has no %s, so the environment's runs no longer get it", name))

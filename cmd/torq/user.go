@@ -91,7 +91,11 @@ func (a *app) userCreateCommand() *cobra.Command {
 				if len(user.Roles) == 0 {
 					fmt.Fprintf(w, "`%s space grant %s --role ROLE` gives them one.\n", program(), view.Word(user.Name))
 				}
-				fmt.Fprintf(w, "They sign in with `torq login %s --user %s`.\n", view.Word(api.URL()), view.Word(user.Name))
+				server := api.URL()
+				if here, byHand := a.startedByHand(); byHand && here.PublicURL != "" {
+					server = here.PublicURL
+				}
+				fmt.Fprintf(w, "They sign in with `torq login %s --user %s`.\n", view.Word(server), view.Word(user.Name))
 			})
 		})
 	cmd.Long = cmd.Short + ".\nIt asks for their password; without a terminal, it reads a line from stdin."

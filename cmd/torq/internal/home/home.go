@@ -72,6 +72,8 @@ type Address struct {
 	Build Build  `json:"build"`
 	// Local is true for a server that commands start on demand.
 	Local bool `json:"local"`
+	// PublicURL is where others reach it, if it was told.
+	PublicURL string `json:"public_url,omitempty"`
 	// Certificate is the digest of the server's, if it speaks TLS.
 	Certificate string `json:"certificate_sha256,omitempty"`
 }

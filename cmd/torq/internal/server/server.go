@@ -147,7 +147,10 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		}
 	})
 
-	address := home.Address{URL: listener.url, Certificate: listener.certificate, PID: os.Getpid(), Token: environments.AdminToken(), Build: build, Local: config.IdleExit > 0}
+	address := home.Address{
+		URL: listener.url, PublicURL: config.PublicURL, Certificate: listener.certificate,
+		PID: os.Getpid(), Token: environments.AdminToken(), Build: build, Local: config.IdleExit > 0,
+	}
 	if err := config.Home.Publish(address); err != nil {
 		return err
 	}
