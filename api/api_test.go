@@ -168,6 +168,8 @@ func TestMistakesAreProblemsThatChangeNothing(t *testing.T) {
 		{"POST", environments, "", 400, `"blueprint" is required`},
 		{"POST", environments, "{", 400, "not the JSON"},
 		{"POST", environments, `{"blueprint": "web"} {}`, 400, "more after"},
+		{"POST", demo + "/end", `{}, "release": true}`, 400, "more after"},
+		{"POST", demo + "/end", `{}}, "release": true}`, 400, "more after"},
 		{"POST", environments, `{"blueprint": 3}`, 400, `"blueprint" cannot be a JSON number`},
 		{"POST", environments, `{"blueprint": "web"}`, 404, `no blueprint "web"`},
 		{"POST", environments, `{"blueprint": "` + strings.Repeat("x", 16<<20) + `"}`, 413, "16 MiB"},

@@ -26,8 +26,11 @@ func readBody[T any](c echo.Context) (T, error) {
 	decoder := json.NewDecoder(http.MaxBytesReader(c.Response(), c.Request().Body, maxRequest))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&body)
-	if err == nil && decoder.More() {
-		err = errors.New("there is more after its first value")
+	if err == nil {
+		// Only the body's end may follow.
+		if _, err = decoder.Token(); err == nil || errors.As(err, new(*json.SyntaxError)) {
+			err = errors.New("there is more after its first value")
+		}
 	}
 	var tooLarge *http.MaxBytesError
 	var mismatch *json.UnmarshalTypeError

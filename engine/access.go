@@ -63,6 +63,8 @@ func (c Caller) needTo(what string, role Role) error {
 	switch {
 	case has.Includes(role):
 		return nil
+	case has == "" && c.Space == AllSpaces:
+		return failure(ErrForbidden, "%s needs the role %s in %s, and %s has no such role; ask an admin", what, role, where, c.Name)
 	case has == "":
 		return failure(ErrForbidden, "%s needs the role %s in %s, where %s has none; check --space, or ask an admin", what, role, where, c.Name)
 	}

@@ -188,3 +188,10 @@ func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
 	equal(t, s.audited(engine.AllSpaces, engine.AuditFilter{Action: "ended"}), []string{"alice ended demo"})
 	failsWith(t, errOf(s.AuditLog(t.Context(), alice, engine.AuditFilter{}, "nope", 1)), engine.ErrInvalid, "cursor")
 }
+
+func TestARefusalForTheAccountDoesNotBlameTheSpace(t *testing.T) {
+	t.Parallel()
+	admin := engine.Caller{Name: "sam", Roles: map[string]engine.Role{"web": engine.Admin}}
+	failsWith(t, admin.In(engine.AllSpaces).Need(engine.Admin), engine.ErrForbidden, "in all spaces, and sam has no such role; ask an admin")
+	failsWith(t, admin.In("wbe").Need(engine.Viewer), engine.ErrForbidden, "check --space")
+}

@@ -51,7 +51,7 @@ func (l limits) expiry(launch Launch, now time.Time) (time.Time, error) {
 	}
 	duration, err := blueprint.ParseDuration(launch.Duration)
 	if err == nil && duration > l.bound() {
-		err = fmt.Errorf("the blueprint allows %s at most; ask for less than %s", blueprint.FormatDuration(l.bound()), launch.Duration)
+		err = fmt.Errorf("the blueprint allows %s at most, and not %s; ask for less", blueprint.FormatDuration(l.bound()), launch.Duration)
 	}
 	return now.Add(duration), err
 }
