@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -23,10 +22,11 @@ import (
 
 func (a *app) agentRunCommand() *cobra.Command {
 	self := grain.Presence{Process: rand.Text(), Version: version()}
+	var logs logOptions
 	cmd := command("run", "Run one process of an agent, in the foreground", `
   export TORQ_URL=https://torq-1.example.com,https://torq-2.example.com TORQ_TOKEN=...
   torq agent run --name eu-prod --label aws --max-runs 4`,
-		func(ctx context.Context, _ []string) error { return a.runAgent(ctx, self) })
+		func(ctx context.Context, _ []string) error { return a.runAgent(ctx, self, logs) })
 	cmd.Long = cmd.Short + `, with the token from ` + "`torq agent create`" + ` in TORQ_TOKEN.
 It only connects outbound. Its runs inherit its environment, less that token. Processes with one name form a pool.
 
@@ -35,10 +35,11 @@ An interrupt stops it once its runs have finished. A second interrupts those too
 	flags.StringVar(&self.Agent, "name", "", "the agent's `NAME`")
 	flags.StringSliceVar(&self.Labels, "label", nil, "a `LABEL` for selectors to match (default: those fixed for its token)")
 	flags.IntVar(&self.MaxRuns, "max-runs", remote.DefaultMaxRuns, "how many runs it carries out at once")
+	logs.addLogFlags(flags)
 	return cmd
 }
 
-func (a *app) runAgent(ctx context.Context, self grain.Presence) error {
+func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions) error {
 	// A saved sign-in is a person's, and no agent's.
 	token := strings.TrimSpace(cmp.Or(a.tokenFlag, os.Getenv("TORQ_TOKEN")))
 	switch {
@@ -51,7 +52,10 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence) error {
 	case a.tokenFlag != "":
 		view.Warning(a.stderr, "every process of this machine, runs among them, can read --token; set TORQ_TOKEN instead")
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	log, err := logs.logger()
+	if err != nil {
+		return usage(err)
+	}
 	config := remote.Config{Log: log, Link: &link.Link{Token: token, Self: self}}
 	var homeErr, binaryErr, toolsErr error
 	config.Home, homeErr = home.Find()

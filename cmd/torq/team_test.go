@@ -77,7 +77,9 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	hold := filepath.Join(team.work, ".cloud", "hold-create-app")
 	team.check(os.WriteFile(hold, nil, 0o644))
 	team.call(developer, http.MethodPost, "/environments/demo/grains/app/approve", verdict, http.StatusAccepted)
-	if !eventually(func() bool { return strings.Contains(team.arguments(), "step.sh") && strings.Contains(team.cloud("journal"), "creating app") }) {
+	if !eventually(func() bool {
+		return strings.Contains(team.arguments(), "step.sh") && strings.Contains(team.cloud("journal"), "creating app")
+	}) {
 		t.Fatal("the apply was never seen")
 	}
 	team.check(os.Remove(hold))
@@ -119,5 +121,58 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 				t.Errorf("%s holds the secret %.9s…", place, secret)
 			}
 		}
+	}
+}
+
+const privateBlueprint = `spec_version: 2
+metadata: {self-service: true}
+inputs:
+  lend: {}
+outputs:
+  name: {value: << .grains.app.outputs.name >>}
+grains:
+  app:
+    kind: terraform
+    tf-version: ` + newestTerraform + `
+    spec:
+      source: {path: app, use-store-credentials: << .inputs.lend >>}
+`
+
+func TestAStoresCredentialsFetchAPrivateModuleOnAnAgent(t *testing.T) {
+	team := newTeam(t)
+	host, repo, module := gittest.ServeHTTP(t), gittest.New(t), gittest.New(t)
+	module.Commit(map[string]string{"main.tf": `output "name" { value = "private" }`})
+	repo.Commit(map[string]string{
+		"blueprints/web.yaml": privateBlueprint,
+		"app/main.tf":         fmt.Sprintf("module \"m\" { source = %q }\noutput \"name\" { value = module.m.name }", "git::"+host.Remote(module).URL),
+	})
+	remote := host.Remote(repo)
+	team.torq(remote.Token, "repo", "add", "infra", remote.URL, "--git-token", "-")
+	team.startAgent("east")
+
+	for lend, want := range map[string]wire.EnvironmentStatus{"false": wire.Failed, "true": wire.Active} {
+		team.torq("", "env", "start", "web", "-n", lend, "-i", "lend="+lend, "--detach")
+		team.torq("", "env", "wait", lend, "--for", string(want))
+	}
+	if logs := team.torq("", "env", "logs", "false"); !strings.Contains(logs, "Failed to download module") {
+		t.Errorf("without the credentials, the log is:\n%s", logs)
+	}
+	if name := team.torq("", "env", "outputs", "true", "name"); name != "private\n" {
+		t.Errorf("the module's output is %q", name)
+	}
+
+	// The teardown fetches the module again, with the credentials of the launch.
+	team.torq("", "repo", "remove", "infra")
+	team.torq("", "env", "end", "true")
+	team.torq("", "env", "logs", "true")
+	team.stop()
+	traces := team.traces()
+	for place, content := range traces {
+		if bytes.Contains(content, []byte(remote.Token)) {
+			t.Errorf("%s holds the repository's token", place)
+		}
+	}
+	if log := traces[filepath.Join(team.work, "east.log")]; !bytes.Contains(log, []byte(`"msg":"connected"`)) {
+		t.Errorf("the agent's log is not JSON:\n%s", log)
 	}
 }

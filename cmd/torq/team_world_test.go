@@ -94,7 +94,7 @@ func (team *team) startAgent(name string, labels ...string) string {
 	}
 	token := team.newToken(args...)
 	team.start(name, []string{"TORQ_URL=" + team.url, "TORQ_TOKEN=" + token, "TORQ_HOME=" + filepath.Join(team.work, "."+name), "AGENT=" + name},
-		append([]string{"agent", "run", "--name", name}, args[3:]...)...)
+		append([]string{"agent", "run", "--name", name, "--log-format", "json", "--log-level", "debug"}, args[3:]...)...)
 	return token
 }
 

@@ -15,7 +15,9 @@ import (
 )
 
 // pinned names a repository at a commit.
-func pinned(repository, commit string) string { return Plain(fmt.Sprintf("%s at %.12s", repository, commit)) }
+func pinned(repository, commit string) string {
+	return Plain(fmt.Sprintf("%s at %.12s", repository, commit))
+}
 
 // Repositories writes a line for each, and then the errors of their last syncs.
 func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
