@@ -180,6 +180,8 @@ func (s *scope) result(call *hclsyntax.FunctionCallExpr) []string {
 		}
 	case "basename", "fileset":
 		return []string{wildcard}
+	case "get_env":
+		return append(s.anyOf(rest...), wildcard)
 	case "read_terragrunt_config":
 		return append(leaves(s.value(call)), s.anyOf(rest...)...)
 	}

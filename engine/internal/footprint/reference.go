@@ -99,7 +99,7 @@ func (s references) addMentions(text string, anyWord bool) {
 }
 
 var (
-	dotted = regexp.MustCompile(`^\.(?:/|\./|\.$)`)
+	dotted = regexp.MustCompile(`^\.(?:/|\./|\.$)|^[\w.-]+/(?:[\w.-]+/)*\.\./`)
 	globs  = strings.NewReplacer("*", wildcard, "?", wildcard, "[", wildcard, "{", wildcard, "$", wildcard)
 )
 

@@ -3,6 +3,7 @@ package footprint
 import (
 	"maps"
 	"path"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -36,7 +37,7 @@ func (c *configuration) generate(block *hclsyntax.Block, count *int) bool {
 		}
 	}
 	dir := path.Join(c.base, folder, name)
-	if *count++; *count > maxGenerated || !named || len(sources) != 1 || dir == c.base || !within(dir, c.base) {
+	if *count++; *count > maxGenerated || strings.Count(dir, "/") > maxDepth || !named || len(sources) != 1 || dir == c.base || !within(dir, c.base) {
 		return false
 	}
 	source, local := c.localSource(sources[0])

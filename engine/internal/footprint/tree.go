@@ -11,7 +11,6 @@ package footprint
 
 import (
 	"archive/tar"
-	"bytes"
 	"crypto/sha256"
 	"io"
 	"path"
@@ -47,13 +46,7 @@ type entry struct {
 
 // Read reads a snapshot to its end. It fails as [source.Scan] does, and never for what a file holds.
 func Read(archive io.Reader, digest string) (*Tree, error) {
-	r := &reader{
-		Tree: &Tree{
-			entries: map[string]*entry{".": {isFolder: true}},
-			modules: map[string][]reference{}, units: map[string]*unit{}, scripts: map[string][]reference{},
-		},
-		texts: map[string][]byte{}, buffer: make([]byte, 64<<10),
-	}
+	r := newReader()
 	if err := source.Walk(archive, digest, r.add); err != nil {
 		return nil, err
 	}
@@ -66,6 +59,16 @@ type reader struct {
 	*Tree
 	texts  map[string][]byte // of configuration files
 	buffer []byte
+}
+
+func newReader() *reader {
+	return &reader{
+		Tree: &Tree{
+			entries: map[string]*entry{".": {isFolder: true}},
+			modules: map[string][]reference{}, units: map[string]*unit{}, scripts: map[string][]reference{},
+		},
+		texts: map[string][]byte{}, buffer: make([]byte, 64<<10),
+	}
 }
 
 func (r *reader) add(header *tar.Header, content io.Reader) error {
@@ -89,7 +92,7 @@ func (r *reader) add(header *tar.Header, content io.Reader) error {
 		}
 		sum.Sum(e.sum[:0])
 		if isConfiguration(name) && header.Size <= maxText {
-			r.texts[name] = bytes.Clone(text)
+			r.texts[name] = text
 		} else if isScript(name, e.runs, text) {
 			r.scripts[name] = scriptReferences(name, string(text))
 		}

@@ -16,9 +16,10 @@ import (
 const (
 	unitFile        = "terragrunt.hcl"
 	stackFile       = "terragrunt.stack.hcl"
+	valuesFile      = "terragrunt.values.hcl"
 	generatedFolder = ".terragrunt-stack"
-	// maxGenerated ends stacks that generate each other.
-	maxGenerated = 2000
+	// These end stacks that generate each other.
+	maxGenerated, maxDepth = 2000, 64
 )
 
 // unit is what a Terragrunt unit or stack refers to.
@@ -90,6 +91,7 @@ func (l *library) unit(at place) *unit {
 	if c == nil {
 		return e.finish(u)
 	}
+	c.read(valuesFile)
 	// A unit's own source beats an include's.
 	if !c.noteSource() {
 		for _, included := range c.included {
@@ -147,7 +149,6 @@ func (c *configuration) noteSettings() {
 		case "locals", "include", "dependency", "dependencies", "catalog", "unit", "stack":
 		case "terraform":
 			c.noteBody(block.Body, true, "source", "include_in_copy", "exclude_from_copy")
-		case "remote_state": // its paths are written, not read
 		default:
 			c.noteBody(block.Body, false)
 		}
