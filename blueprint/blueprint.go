@@ -114,6 +114,13 @@ type Spec struct {
 	NoAutoRetry                 bool
 	// AllUnits is true for modules: all. Each of Outputs is then a unit's name, or UNIT.NAME.
 	AllUnits bool
+	// Workspace and ProvisionerID are empty when not set.
+	Workspace, ProvisionerID string
+	VarFiles, BackendConfig  []SettingsFile
+	Backend                  Backend
+	Targets                  []string
+	// Options are JSON strings, by command: init, plan, apply or destroy.
+	Options map[string][]Value
 	// Inputs may be of any JSON type. EnvVars are always JSON strings.
 	Inputs, EnvVars map[string]Value
 	Outputs         []string        // those that the grain lists

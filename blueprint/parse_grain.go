@@ -48,6 +48,7 @@ type grainSpec struct {
 	directories                                      []namedSource
 
 	modules   *setting[string]
+	module    moduleSpec
 	onFailure *onFailure
 	autoRetry *setting[bool]
 
@@ -151,6 +152,7 @@ func (p *parser) spec(s *grainSpec, f fields) {
 	s.autoApprove = readSetting(p, f["auto-approve"], "auto-approve", parseBool)
 	s.autoRetry = readSetting(p, f["auto-retry"], "auto-retry", parseBool)
 	s.modules = readSetting(p, given(f["modules"]), "modules", oneOf(moduleChoices...))
+	s.module = p.module(f)
 	s.state = readSetting(p, f["state"], "state", oneOf(states...))
 	if n := f["mode"]; n != nil && n.Text == dataMode {
 		p.refuse(n.Place, "mode: "+dataMode)
@@ -239,19 +241,23 @@ func (p *parser) tfVersion(places ...*document.Node) *setting[string] {
 
 func (p *parser) hook(name string, n *document.Node) hook {
 	f := p.fields(n, hookSection)
-	h := hook{name: name, source: p.source(p.require(f, "source", n, name))}
-	switch arguments := f["arguments"]; {
-	case arguments == nil || arguments.IsNull():
-	case arguments.Kind == document.Scalar:
-		h.arguments = p.words(arguments)
-	case arguments.Kind == document.List:
-		for _, item := range p.scalars(arguments, "arguments") {
-			h.arguments = append(h.arguments, p.text(item))
+	return hook{name, p.source(p.require(f, "source", n, name)), p.arguments(f["arguments"], "arguments")}
+}
+
+// arguments reads text to split into words, or a list of words.
+func (p *parser) arguments(n *document.Node, what string) (words []*text) {
+	switch {
+	case n == nil || n.IsNull():
+	case n.Kind == document.Scalar:
+		words = p.words(n)
+	case n.Kind == document.List:
+		for _, item := range p.scalars(n, what) {
+			words = append(words, p.text(item))
 		}
 	default:
-		p.errorf(arguments.Place, "arguments must be text or a list, not a map")
+		p.errorf(n.Place, "%s must be text or a list, not a map", what)
 	}
-	return h
+	return words
 }
 
 // assignments reads names and values, given as a map or as a list of pairs.

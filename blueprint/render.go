@@ -97,6 +97,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	spec.State, _ = s.state.render(r, "auto")
 	spec.Mode, _ = s.mode.render(r, "")
 	spec.Timeout, _ = s.timeout.render(r, 0)
+	r.module(s.module, &spec)
 	autoRetry, _ := s.autoRetry.render(r, true)
 	spec.OnFailure, spec.NoAutoRetry, spec.AllUnits = r.onFailure(s.onFailure), !autoRetry, r.allUnits(s)
 	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == "blueprint"), r.variables(s)

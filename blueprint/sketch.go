@@ -19,6 +19,7 @@ func (g Grain) Sketch(scope Scope) Spec {
 	spec := Spec{Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}, Inputs: r.inputs(s, true), Directories: r.directories(s.directories)}
 	spec.Source, _ = r.source(s.source)
 	spec.AllUnits = r.allUnits(s)
+	spec.VarFiles, spec.BackendConfig = r.settingsFiles(s.module.varFiles), r.settingsFiles(s.module.backendConfig)
 	if spec.Engine, _ = s.engine.render(r, "terraform"); g.Kind == "opentofu" {
 		spec.Engine = g.Kind
 	}

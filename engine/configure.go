@@ -39,6 +39,7 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.spec.NoAutoRetry,
 		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.spec.OnFailure),
 	}}
+	l.configureModule(&made.spec, spec, pin)
 	inherit(&made.spec, l.inherited.spec, layerOf(spec))
 	if err := l.space.noteCredentials(spec.Credentials...); err != nil {
 		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
@@ -61,7 +62,8 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 			made.spec.Approvals = []grain.Approval{{}}
 		}
 	}
-	made.keep = l.inherited.keep || spec.Mode == "no-termination" || made.spec.State == grain.StateAdopt && spec.Mode != "managed"
+	outlives := made.spec.State == grain.StateAdopt || spec.ProvisionerID != ""
+	made.keep = l.inherited.keep || spec.Mode == "no-termination" || outlives && spec.Mode != "managed"
 	if g.Kind != grain.Blueprint {
 		var err error
 		if made.on, err = l.space.fleet.place(made.on); err != nil {
@@ -69,6 +71,24 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		}
 	}
 	return made, mistakes
+}
+
+// configureModule adds the settings that steer Terraform itself.
+func (l *level) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
+	files := func(from []blueprint.SettingsFile) (to []grain.Settings) {
+		for _, file := range from {
+			to = append(to, grain.Settings{Source: pin(file.Source), Content: grain.Value(file.Content)})
+		}
+		return to
+	}
+	to.Workspace, to.ProvisionerID, to.Targets = from.Workspace, from.ProvisionerID, from.Targets
+	to.VarFiles, to.BackendConfig, to.Options = files(from.VarFiles), files(from.BackendConfig), map[string][]grain.Value{}
+	for command, options := range from.Options {
+		to.Options[command] = convertList(options)
+	}
+	if remote := from.Backend; remote.Type != "" {
+		to.Backend = grain.RemoteBackend{Type: remote.Type, Keys: remote.Keys, Token: grain.Value(remote.Token), Space: l.scope.SpaceName}
+	}
 }
 
 // placement is the launch's word, or the grain's, or that of the blueprint grain around it.

@@ -49,6 +49,7 @@ type draft struct {
 	file      *blueprintFile
 	limits    limits
 	instances []store.NewInstance
+	named     map[string]string
 }
 
 // Launch checks all that can be checked, and only then creates the environment.
@@ -99,7 +100,10 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 		if id, _ := tx.FindEnvironment(d.env.Space, d.env.Name); id == d.env.Name {
 			return "", &callerError{ErrRefused, fmt.Sprintf("%q is the id of another environment; choose another name", id), "name"}
 		}
-		return d.env.ID, tx.CreateEnvironment(d.env, d.revision, d.instances, launch.Shell)
+		if err := tx.CreateEnvironment(d.env, d.revision, d.instances, launch.Shell); err != nil {
+			return "", err
+		}
+		return d.env.ID, holdNames(tx, d.env, d.named)
 	}
 	id, err := e.change(ctx, create, func(ev event) error {
 		return ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.origin())
@@ -178,7 +182,7 @@ func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *
 	}
 	top.fetch = e.fetcher(ctx, caller.Space, in.repositories)
 	laidOut, layoutErr := layOut(ctx, top)
-	d.instances, d.revision.Warnings = laidOut.instances, laidOut.warnings
+	d.instances, d.named, d.revision.Warnings = laidOut.instances, laidOut.named, laidOut.warnings
 	if written := top.file.InstructionsAsWritten(); written.Source.Path != "" {
 		// If they cannot be had, they will say so.
 		_, _ = top.pin(written.Source)

@@ -30,10 +30,12 @@ type layout struct {
 	mistakes []error
 	warnings []string
 	began    time.Time
+	// named has, for each provisioner-id, the instance that is certain to use it.
+	named map[string]string
 }
 
 func layOut(ctx context.Context, at *level) (*layout, error) {
-	l := &layout{groups: map[string]bool{at.group: true}, began: time.Now()}
+	l := &layout{groups: map[string]bool{at.group: true}, began: time.Now(), named: map[string]string{}}
 	l.addGrains(ctx, at, true)
 	if l.grains > blueprint.MaxGrains {
 		l.mistakes = append(l.mistakes, errTooManyGrains)
@@ -97,6 +99,12 @@ func (l *layout) preview(ctx context.Context, at *level, g blueprint.Grain, in s
 	made, err := at.configure(g, spec)
 	l.note(err)
 	l.checkSources(ctx, at, g.Kind, spec)
+	if id := spec.ProvisionerID; id != "" && certain {
+		if other, taken := l.named[id]; taken {
+			l.note(fmt.Errorf("%s: the grains %s and %s both have the provisioner-id %s; give each its own", g.Position, other, in.Name, id))
+		}
+		l.named[id] = in.Name
+	}
 	if err != nil || g.Kind != grain.Blueprint || made.spec.Source.Path == "" {
 		return
 	}

@@ -47,10 +47,16 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 		return checkModule(index, kind, dir)
 	})
 	for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
-		check(spec.Hooks[name].Source, func(index source.Index, file string) error { return checkScript(index, name, file) })
+		check(spec.Hooks[name].Source, func(index source.Index, file string) error { return checkFile(index, "the "+name+" script", file) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Directories)) {
 		check(spec.Directories[name], checkExists)
+	}
+	for _, file := range spec.VarFiles {
+		check(file.Source, func(index source.Index, file string) error { return checkFile(index, "the tfvars file", file) })
+	}
+	for _, file := range spec.BackendConfig {
+		check(file.Source, func(index source.Index, file string) error { return checkFile(index, "the backend-config file", file) })
 	}
 	for _, file := range spec.Files {
 		check(file.Source, checkExists)
@@ -64,11 +70,11 @@ func checkExists(index source.Index, file string) error {
 	return missing(index, "the path", file)
 }
 
-func checkScript(index source.Index, hook, file string) error {
+func checkFile(index source.Index, what, file string) error {
 	if index.IsDir(file) {
-		return fmt.Errorf("the %s script %s is a folder; name a file in it: %s", hook, file, listing(index, file))
+		return fmt.Errorf("%s %s is a folder; name a file in it: %s", what, file, listing(index, file))
 	} else if !index.IsFile(file) {
-		return missing(index, "the "+hook+" script", file)
+		return missing(index, what, file)
 	}
 	return nil
 }

@@ -12,10 +12,19 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// State returns the grain's stored state, or nil if it has none.
+// State returns the grain's stored state, or else that of its provisioner-id, or nil.
 func (s *AgentSession) State(ctx context.Context, token string) (state []byte, err error) {
 	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) (err error) {
-		state, err = currentState(tx, run.InstanceID)
+		if state, err = currentState(tx, run.InstanceID); state != nil || err != nil {
+			return err
+		}
+		use, err := namedUseOf(tx, run)
+		if err != nil || use.Name == "" {
+			return err
+		} else if err := use.checkFree(tx); err != nil {
+			return err
+		}
+		state, err = tx.NamedStateData(use.StateName)
 		return err
 	})
 	return state, err
@@ -30,13 +39,17 @@ func currentState(tx *store.Tx, instanceID string) ([]byte, error) {
 }
 
 // ClaimState lets the run use the state that it found, unless that is, or may be, somebody else's.
+// A run that only inspects is checked like any other, but claims nothing.
 func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain.StateClaim) error {
 	_, err := s.report(ctx, token, func(r report) error {
+		if err := r.claimName(); err != nil {
+			return err
+		}
 		check := r.checkNewState
 		if r.in.Owned {
 			check = r.checkSameState
 		}
-		if err := check(claim); err != nil {
+		if err := check(claim); err != nil || r.run.Action.Inspects() {
 			return err
 		}
 		if r.in.Owned && claim.Lineage == "" {
@@ -46,6 +59,17 @@ func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain
 		return errors.Join(r.tx.ClaimState(r.run.InstanceID, claim.Backend, claim.Lineage), r.tx.SetHasState(r.run))
 	})
 	return err
+}
+
+func (r report) claimName() error {
+	use, err := namedUseOf(r.tx, r.run)
+	switch {
+	case err != nil || use.Name == "":
+		return err
+	case r.run.Action.Inspects():
+		return use.checkFree(r.tx)
+	}
+	return use.hold(r.tx)
 }
 
 func (r report) checkHolder(claim grain.StateClaim) error {
@@ -69,7 +93,15 @@ func (r report) checkNewState(claim grain.StateClaim) error {
 		return err
 	}
 	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
-	if err != nil || claim.Resources == 0 || configuration.Spec.State == grain.StateAdopt {
+	use, useErr := namedUseOf(r.tx, r.run)
+	if err := errors.Join(err, useErr); err != nil {
+		return err
+	}
+	adopts, inherits := configuration.Spec.State == grain.StateAdopt, false
+	if use.Name != "" {
+		inherits, err = use.checkTakeover(r.tx, claim, adopts)
+	}
+	if err != nil || claim.Resources == 0 || adopts || inherits {
 		return err
 	}
 	return grain.Refuse("%s already has resources (%d), which torq did not create and would destroy at teardown. "+
@@ -112,7 +144,8 @@ func (r report) checkSameState(claim grain.StateClaim) error {
 }
 
 // PutState keeps a state that the run wrote. One that does not follow from the current state, or
-// comes from a run that was given up on, is kept as a recovery version only, and refused.
+// comes from a run that was given up on, is kept as a recovery version only, and refused. One from a
+// run that only inspects is dropped.
 func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) error {
 	state, err := grain.ReadState(data)
 	if err != nil {
@@ -126,7 +159,7 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 	}
 	_, err = s.engine.change(ctx, find, func(ev event) error {
 		current, err := ev.tx.CurrentState(run.InstanceID)
-		if err != nil {
+		if err != nil || run.Action.Inspects() {
 			return err
 		}
 		switch {
@@ -153,7 +186,8 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 			}
 			return ev.record("", "warning", run.Grain, "a state was kept as a recovery version only: "+refusal.Error())
 		}
-		return errors.Join(ev.tx.SetClaimedLineage(run.InstanceID, state.Lineage), recordResources(ev, run, state))
+		return errors.Join(ev.tx.SetClaimedLineage(run.InstanceID, state.Lineage), recordResources(ev, run, state),
+			keepNamed(ev.tx, run, state, data))
 	})
 	if err != nil {
 		return err

@@ -21,6 +21,8 @@ type RemoteBackend struct {
 	// Keys are the others of the blueprint's block, by their names there.
 	Keys  map[string]string `json:"keys,omitempty"`
 	Token Value             `json:"token,omitzero"`
+	// Space keeps apart the named states of spaces that share a bucket.
+	Space string `json:"space,omitempty"`
 }
 
 // StateChange names the first setting by which next would use another state than s, or is empty.

@@ -46,7 +46,8 @@ func (t *Tx) SetClaimedLineage(instanceID, lineage string) error {
 }
 
 func (t *Tx) releaseClaims(envID string) error {
-	return t.exec(`DELETE FROM state_claims WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`, envID)
+	return t.execEach(envID, `DELETE FROM named_state_holders WHERE environment_id = ?`,
+		`DELETE FROM state_claims WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`)
 }
 
 func identity(backend grain.Backend) string {

@@ -101,7 +101,7 @@ func (d *decider) kept() map[string]string {
 		case d.env.EndMode != EndDestroy:
 			kept[in.Name] = "ended with --" + string(d.env.EndMode)
 		case in.Keep:
-			kept[in.Name] = "it has `mode: no-termination`, or `state: adopt` without `mode: managed`"
+			kept[in.Name] = "it has `mode: no-termination`, or `state: adopt` or a `provisioner-id` without `mode: managed`"
 			keepNeeds(in, in.Name)
 		}
 	})

@@ -28,7 +28,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	} else {
 		r.step("apply")
 	}
-	flags := call.Flags().Only("parallelism", "lock", "lock-timeout", "compact-warnings")
+	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
 	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
 	program.Guarded = true
 	applyErr := call.Run(ctx, program)
@@ -51,7 +51,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		return applyErr
 	case err != nil:
 		return err
-	case r.Action == grain.Destroy && len(state.Resources) > 0:
+	case r.Action == grain.Destroy && len(state.Resources) > 0 && !r.ownsTargetsAlone():
 		return fmt.Errorf("the destroy left %s in the state, as a -target in the unit's extra_arguments would; "+
 			"to leave that standing, end the environment with --release", listOrNone(state.Resources))
 	}
@@ -79,8 +79,8 @@ func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 		if err != nil {
 			return err
 		}
-		if len(state.Resources) > 0 {
-			return foreign("the state already has", state.Resources)
+		if added := beyond(r.work.inherited, state.Resources); len(added) > 0 {
+			return foreign("the state already has", added)
 		}
 	}
 	// A hook may have made the plan's files anew, but the approved ones count.

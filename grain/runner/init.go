@@ -27,6 +27,8 @@ type workspace struct {
 	// state is as init found it, and resources counts what it holds as last seen.
 	state     grain.StateClaim
 	resources int
+	// inherited are the sorted addresses that earlier environments left under the grain's provisioner-id.
+	inherited []string
 	// disowned is true if the grain's first apply found the state in somebody else's hands.
 	disowned bool
 	// complete is true once the state has been read as the apply left it.
@@ -75,6 +77,15 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return r.checkWorkspace(call)
 	}
 
+	if err := r.selectWorkspace(ctx, call, root); errors.Is(err, errNoWorkspace) && !r.Owned {
+		r.note("the workspace %s does not exist yet, so the plan starts from an empty state", r.Spec.Workspace)
+		if r.noWorkspace = true; backend.Forget(call.Dir) != nil {
+			return err
+		}
+		return r.onInit(ctx, call)
+	} else if err != nil {
+		return err
+	}
 	work := &workspace{dir: call.Dir, module: root, flags: args}
 	if err := r.openState(ctx, call, work); err != nil {
 		return err
@@ -91,22 +102,29 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	return nil
 }
 
-// settleBackend overrides the backend of a module whose state torq manages, and returns the module
-// with the flags to init it by.
+// settleBackend overrides the backend of a module whose state torq manages, or whose grain has a
+// backend of its own, and returns the module with the flags to init it by.
 func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, error) {
 	root := module.Read(call.Dir, r.usesTofu())
 	// Nothing is ever migrated: the folder is fresh, and the state is where it belongs.
-	flags := call.Flags().Without("no-color", "migrate-state", "force-copy")
+	flags := append(call.Flags(), r.options("init")...).Without("no-color", "migrate-state", "force-copy")
 	if r.tools.Providers != "" {
 		flags = flags.Without("upgrade")
 	}
-	if root.HasRemoteBackend() && r.Spec.State != grain.StateManaged {
-		return root, flags, nil
+	mayBeRemote := r.Spec.State != grain.StateManaged && !r.noWorkspace
+	override, own := backend.Managed, flags.Without("backend-config", "backend")
+	switch {
+	case mayBeRemote && r.Spec.Backend.Type != "":
+		override, own = backend.Generate(r.Spec.Backend, r.stateName()), append(own, r.settings.backendConfig...)
+	case mayBeRemote && root.HasRemoteBackend():
+		return root, append(flags, r.settings.backendConfig...), nil
+	case !r.noWorkspace && (len(r.Spec.BackendConfig) > 0 || r.Spec.Backend.Type != ""):
+		r.warn("torq manages the grain's state, so `backend` and `backend-config` are not used; they are for a remote backend")
 	}
-	if err := backend.Override(call.Dir, root.Files); err != nil {
+	if err := backend.Override(call.Dir, root.Files, override); err != nil {
 		return root, nil, fmt.Errorf("override the backend: %w", err)
 	}
-	return module.Read(call.Dir, r.usesTofu()), flags.Without("backend-config", "backend"), nil
+	return module.Read(call.Dir, r.usesTofu()), own, nil
 }
 
 func (r *run) beforeFirstInit(ctx context.Context, dir string, root module.Module) error {
@@ -118,6 +136,12 @@ func (r *run) beforeFirstInit(ctx context.Context, dir string, root module.Modul
 	}
 	if r.tools.Providers != "" {
 		if err := os.WriteFile(filepath.Join(dir, lockFile), []byte(r.tools.Providers), 0o644); err != nil {
+			return err
+		}
+	}
+	if r.Spec.Workspace != "" && (root.Backend == "remote" || root.Backend == "cloud") {
+		// These have no default workspace for init to begin in.
+		if err := backend.Select(dir, r.Spec.Workspace); err != nil {
 			return err
 		}
 	}

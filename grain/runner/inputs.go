@@ -18,8 +18,21 @@ const autoVariablesFile = "~torq.auto.tfvars.json"
 // inputsFile is plan's last -var-file, so that the grain's inputs beat all others.
 func (r *run) inputsFile() string { return filepath.Join(r.dir, "inputs.tfvars.json") }
 
+// values lays the grain's inputs over its tfvars-files, and lists the inputs that the module lacks.
+func (r *run) values(root module.Module) (values map[string]json.RawMessage, undeclared []string, err error) {
+	if values, undeclared, err = root.Values(r.Spec.Inputs); err != nil {
+		return nil, nil, err
+	}
+	for name, value := range r.settings.variables {
+		if _, declared := root.Variables[name]; declared && values[name] == nil {
+			values[name] = value
+		}
+	}
+	return values, undeclared, nil
+}
+
 func (r *run) writeInputs(dir string, root module.Module) error {
-	values, undeclared, err := root.Values(r.Spec.Inputs)
+	values, undeclared, err := r.values(root)
 	if err != nil {
 		return err
 	}
@@ -36,6 +49,12 @@ func (r *run) writeInputs(dir string, root module.Module) error {
 			r.secrets.AddJSON(value)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.settings.variables)) {
+		// The units of one grain share its files, so each has only some of the variables.
+		if _, declared := root.Variables[name]; !declared && !r.Spec.AllUnits {
+			r.warn(fmt.Sprintf("tfvars-files sets %q, which is not used: the module has no such variable", name))
+		}
+	}
 	if r.usesTofu() {
 		// OpenTofu may need variables as early as init, for a backend or a module's source.
 		if err := writeJSON(filepath.Join(dir, autoVariablesFile), values); err != nil {
@@ -48,7 +67,7 @@ func (r *run) writeInputs(dir string, root module.Module) error {
 // writePlannedValues gives an apply the plan's own values again. OpenTofu refuses any that differ, as
 // Terragrunt's inputs may, and an ephemeral variable is not in the plan at all.
 func (r *run) writePlannedValues() error {
-	inputs, _, err := r.work.module.Values(r.Spec.Inputs)
+	inputs, _, err := r.values(r.work.module)
 	if err != nil {
 		return err
 	}

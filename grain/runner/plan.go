@@ -33,7 +33,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	if err := r.checkWorkspace(call); err != nil {
 		return err
 	}
-	flags := call.Flags()
+	flags := append(call.Flags(), r.planOptions(r.plansRemoval())...)
 	if moved := flags.Only("state", "state-out"); len(moved) > 0 {
 		return fmt.Errorf("the unit passes -%s, which would use a state that torq does not know; remove it from extra_arguments", moved[0].Name)
 	}
@@ -136,7 +136,7 @@ func (r *run) checkPlan() error {
 	case r.Spec.State == grain.StateAdopt:
 	case len(review.Imports) > 0:
 		return foreign("the plan imports", review.Imports)
-	case len(review.Existing) > 0 && !r.Owned:
+	case len(review.Existing) > 0 && !r.Owned && len(r.work.inherited) == 0:
 		return foreign("the state already has", review.Existing)
 	}
 	for _, name := range r.Spec.Outputs {

@@ -40,6 +40,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.unpackDirectories(ctx); err != nil {
 		return err
 	}
+	if err := r.readSettings(ctx); err != nil {
+		return err
+	}
 	if r.Action == grain.Apply {
 		return r.loadPlan(ctx)
 	}

@@ -30,6 +30,8 @@ type run struct {
 	// candidates are the folders that a Discover run takes for units.
 	candidates []string
 
+	settings settings
+
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
 
@@ -46,6 +48,8 @@ type run struct {
 	terraform tool.Tool
 	tools     grain.Tools
 	work      *workspace
+	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.
+	noWorkspace bool
 	// expect is the one of plan and apply that the kind may call now.
 	expect string
 	// failure is why Terraform last failed. refusal is torq's own first no, which nothing clears.
@@ -106,6 +110,8 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 		result.Outcome, err = grain.Failed, context.Cause(ctx)
 	default:
 		result.Outcome = grain.Failed
+		// After a kill or an unwritten state, somebody has to look first.
+		result.Transient = r.Spec.Kind != grain.Shell && !result.Killed && (r.work == nil || !r.leftUnwritten()) && isTransient(err)
 	}
 	result.Reason = shorten(r.secrets.Hide(err.Error()))
 	r.note("%s: %s", result.Outcome, result.Reason)

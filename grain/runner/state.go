@@ -47,6 +47,9 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace
 	if r.Action == grain.Apply && work.state != r.saved.State {
 		return errStale
 	}
+	if err := r.takeOver(ctx, work, state); err != nil {
+		return err
+	}
 	if managed {
 		return r.host.WatchState(backend.ManagedFile(call.Dir, found))
 	}
@@ -73,15 +76,43 @@ func (r *run) checkNothingAdded(ctx context.Context, state grain.State) error {
 	if err != nil || known.Encrypted {
 		return err
 	}
-	added := slices.DeleteFunc(slices.Clone(state.Resources), func(address string) bool {
-		_, found := slices.BinarySearch(known.Resources, address)
-		return found
-	})
-	if len(added) > 0 {
+	if added := beyond(known.Resources, state.Resources); len(added) > 0 {
 		return fmt.Errorf("somebody has added %s to the grain's state, and torq destroys only what it created. "+
 			"Destroy that, or take it out with `terraform state rm`, and retry; or end the environment with --force", listOrNone(added))
 	}
 	return nil
+}
+
+// takeOver notes what earlier environments made under the grain's provisioner-id. Whatever else the
+// state holds is somebody else's.
+func (r *run) takeOver(ctx context.Context, work *workspace, state grain.State) error {
+	if r.Spec.ProvisionerID == "" || r.Owned || r.Spec.State == grain.StateAdopt || len(state.Resources) == 0 {
+		return nil
+	}
+	stored, err := r.host.State(ctx)
+	if err != nil {
+		return fmt.Errorf("fetch the state: %w", err)
+	}
+	left, err := parseState(stored)
+	if err != nil {
+		return err
+	}
+	if work.inherited = left.Resources; left.Encrypted {
+		work.inherited = state.Resources
+	}
+	if added := beyond(work.inherited, state.Resources); len(added) > 0 {
+		return foreign("beside what the provisioner-id was left with, the state has", added)
+	}
+	r.note("taking over the provisioner-id %s, with its resources (%d)", r.Spec.ProvisionerID, len(state.Resources))
+	return nil
+}
+
+// beyond returns the addresses that are not among the known ones, which are sorted.
+func beyond(known, addresses []string) []string {
+	return slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
+		_, found := slices.BinarySearch(known, address)
+		return found
+	})
 }
 
 func (r *run) placeState(ctx context.Context, file string) error {

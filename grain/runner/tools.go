@@ -51,7 +51,7 @@ func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) 
 		Progress: func(progress tool.Progress) { r.progress(grain.Progress{Step: progress.String(), Aside: true}) },
 	})
 	if err != nil {
-		return chosen, err
+		return chosen, installFailure{err}
 	}
 	r.note("using %s %s", name, chosen.Version)
 	return chosen, r.putOnPath(chosen)

@@ -164,6 +164,11 @@ func (s *subject) checkSketch(spec blueprint.Spec) {
 			s.requireFile(script, "the "+name+" script")
 		}
 	}
+	for _, file := range slices.Concat(spec.VarFiles, spec.BackendConfig) {
+		if at, ok := s.place(file.Source); ok {
+			s.requireFile(at, "the file of settings")
+		}
+	}
 	for _, file := range spec.Files {
 		if at, ok := s.place(file.Source); ok {
 			s.require(at, "the file")

@@ -113,7 +113,8 @@ func (s *subject) checkRequired(at place, m moduleResult, spec blueprint.Spec, c
 		if _, inShell := s.LookupEnv("TF_VAR_" + v.Name); inShell {
 			continue
 		}
-		if _, hasFiles := s.grain.Locate("spec", "tfvars-files"); hasFiles || s.full() {
+		_, hasFiles := s.grain.Locate("spec", "tfvars-files")
+		if _, hasOptions := s.grain.Locate("spec", "command-options", "plan"); hasFiles || hasOptions || s.full() {
 			return
 		}
 		mend := "; add it to the grain's inputs"

@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"charm.land/lipgloss/v2"
+
 	"github.com/torq-env/torq/api/wire"
 )
 
@@ -30,8 +32,11 @@ func (l *Log) Write(entry wire.LogEntry) {
 		if l.Width > 0 && l.unfinished != speaker {
 			text.WriteString(faint.Render(fmt.Sprintf("%-*s |", l.Width, Plain(entry.Grain))) + " ")
 		}
-		if entry.Stream == "note" {
-			line = cyan.Render("==> "+strings.TrimSuffix(line, "\n")) + "\n"
+		switch words := strings.TrimSuffix(line, "\n"); {
+		case entry.Stream == "note":
+			line = cyan.Render("==> "+words) + "\n"
+		case entry.Stream == "stderr" && words != "":
+			line = red.TabWidth(lipgloss.NoTabConversion).Render(words) + line[len(words):]
 		}
 		text.WriteString(line)
 		if l.unfinished = (voice{}); !strings.HasSuffix(line, "\n") {

@@ -21,16 +21,17 @@ import (
 
 const (
 	overrideSuffix = "_torq_override.tf"
-	// The path stays unset, and so relative, because a saved plan records it.
-	overrideText = "terraform {\n  backend \"local\" {}\n}\n"
 
 	stateFile        = "terraform.tfstate"
 	workspacesDir    = "terraform.tfstate.d"
 	defaultWorkspace = "default"
 )
 
-// Override makes the module in dir use a plain local backend. files are its configuration files.
-func Override(dir string, files []string) error {
+// Managed is the configuration of a managed state. The path stays unset, and so relative, because a saved plan records it.
+const Managed = "terraform {\n  backend \"local\" {}\n}\n"
+
+// Override makes the module in dir use the backend in configuration. files are its configuration files.
+func Override(dir string, files []string, configuration string) error {
 	// The last override file wins, so ours must sort after all others.
 	name := "zzz" + overrideSuffix
 	for _, file := range files {
@@ -38,7 +39,7 @@ func Override(dir string, files []string) error {
 			name = file + overrideSuffix
 		}
 	}
-	return os.WriteFile(filepath.Join(dir, name), []byte(overrideText), 0o600)
+	return os.WriteFile(filepath.Join(dir, name), []byte(configuration), 0o600)
 }
 
 // RemoveStray deletes state files that came with the module. Terraform would take them for the
@@ -55,6 +56,20 @@ func ManagedFile(dir string, managed grain.Backend) string {
 	}
 	return filepath.Join(dir, workspacesDir, managed.Workspace, stateFile)
 }
+
+// Select chooses the workspace of dir, without asking whether its backend has it.
+func Select(dir, workspace string) error {
+	data := filepath.Join(dir, ".terraform")
+	return errors.Join(os.MkdirAll(data, 0o700), os.WriteFile(filepath.Join(data, "environment"), []byte(workspace), 0o600))
+}
+
+// SelectManaged creates and chooses a workspace of a managed state.
+func SelectManaged(dir, workspace string) error {
+	return errors.Join(os.MkdirAll(filepath.Join(dir, workspacesDir, workspace), 0o700), Select(dir, workspace))
+}
+
+// Forget undoes init's choice of a backend.
+func Forget(dir string) error { return os.Remove(filepath.Join(dir, ".terraform", stateFile)) }
 
 // ErroredFile is where Terraform leaves a state that its backend would not take.
 func ErroredFile(dir string) string { return filepath.Join(dir, "errored.tfstate") }

@@ -116,7 +116,7 @@ func TestTheOverrideIsReadLastAndWrittenOnce(t *testing.T) {
 		write(t, dir, name, remote)
 	}
 	for range 2 {
-		if err := Override(dir, module.Read(dir, true).Files); err != nil {
+		if err := Override(dir, module.Read(dir, true).Files, Managed); err != nil {
 			t.Fatal(err)
 		}
 		if root := module.Read(dir, true); root.Backend != "local" || len(root.Files) != 5 {

@@ -23,18 +23,21 @@ type Flag struct {
 type Flags []Flag
 
 // Flags returns the options after the call's subcommand, and leaves out plain arguments.
-func (c *Call) Flags() Flags {
+func (c *Call) Flags() Flags { return ParseFlags(c.Args[min(1, len(c.Args)):]...) }
+
+// ParseFlags returns the options among args.
+func ParseFlags(args ...string) Flags {
 	var flags Flags
-	for i := 1; i < len(c.Args); i++ {
-		word := c.Args[i]
+	for i := 0; i < len(args); i++ {
+		word := args[i]
 		if !strings.HasPrefix(word, "-") {
 			continue
 		}
 		name, value, joined := strings.Cut(strings.TrimLeft(word, "-"), "=")
 		flag := Flag{Name: name, Value: value, words: []string{word}}
-		if !joined && slices.Contains(takesValue, name) && i+1 < len(c.Args) {
+		if !joined && slices.Contains(takesValue, name) && i+1 < len(args) {
 			i++
-			flag.Value, flag.words = c.Args[i], append(flag.words, c.Args[i])
+			flag.Value, flag.words = args[i], append(flag.words, args[i])
 		}
 		flags = append(flags, flag)
 	}

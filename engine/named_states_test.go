@@ -1,0 +1,64 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+var shared = blueprintOf("", module("app", "", "provisioner-id: shared"))
+
+func TestANamedStateHasOneHolder(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	twice := blueprintOf("", module("a", "", "provisioner-id: shared"), module("b", "", "provisioner-id: shared"))
+	failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(twice))), engine.ErrInvalid, "a and b both have the provisioner-id shared")
+
+	s.launch(shared, named("first"))
+	failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(shared))), engine.ErrRefused, "held by the grain app of the environment first")
+	s.claim(grain.Deploy, "app").apply("a").succeed(nil)
+
+	// A name that no launch can know is refused when its run asks.
+	s.launch(blueprintOf("", module("net", ""), module("app", "net", "provisioner-id: << .grains.net.outputs.id >>")))
+	s.claim(grain.Deploy, "net").apply().succeed(map[string]grain.Output{"id": {Value: []byte(`"shared"`)}})
+	late := s.claim(grain.Deploy, "app")
+	refused(t, errOf(late.session().State(t.Context(), late.token)), "held by the grain app")
+	refused(t, late.claimState(managed, "", 0, 0), "held by the grain app")
+}
+
+func TestANamedStateIsTakenOverOnlyAsItWasLeft(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	first := s.launch(shared)
+	run := s.claim(grain.Deploy, "app")
+	check(t, run.claimState(bucket, "", 0, 0))
+	check(t, run.begin("p"))
+	check(t, run.put(stateOf("ours", 3, "a")))
+	run.succeed(nil)
+	first.end(engine.End{})
+	first.is("ended: app=deployed")
+	check(t, s.records.Write(t.Context(), func(tx *store.Tx) error { return tx.RemoveEnvironment(first.id) }))
+
+	s.launch(shared)
+	heir := s.claim(grain.Deploy, "app")
+	left, err := heir.session().State(t.Context(), heir.token)
+	check(t, err)
+	equal(t, string(left), stateOf("ours", 3, "a"))
+	refused(t, heir.claimState(managed, "", 0, 0), "has resources in the s3 state at bucket/app.tfstate")
+	refused(t, heir.claimState(bucket, "", 0, 0), "is not the state that the provisioner-id shared was left with")
+	refused(t, heir.claimState(bucket, "another", 9, 1), "is not the state")
+	refused(t, heir.claimState(bucket, "ours", 2, 1), "is not the state")
+	check(t, heir.claimState(bucket, "ours", 3, 1))
+}
+
+func TestANewNameDoesNotAdopt(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(shared)
+	run := s.claim(grain.Deploy, "app")
+	equal(t, run.Spec.Timeout, time.Hour)
+	refused(t, run.claimState(bucket, "theirs", 1, 1), "already has resources")
+}
