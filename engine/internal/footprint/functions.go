@@ -98,11 +98,11 @@ func (c *configuration) pathFunction(name, first, second string) string {
 // parent is the folder of an include: in an included file its own, and otherwise the named or only one.
 func (c *configuration) parent(label string) string {
 	if len(c.includes) == 0 {
-		return absolute(c.scope.dir)
+		return absolute(c.folder)
 	}
 	for name, included := range c.includes {
 		if included != nil && (name == label || len(c.includes) == 1) {
-			return absolute(included.scope.dir)
+			return absolute(included.folder)
 		}
 	}
 	return ""

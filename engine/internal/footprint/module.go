@@ -60,7 +60,7 @@ func (s *scope) noteModuleSource(source hclsyntax.Expression) {
 	for _, pattern := range s.possible(source) {
 		pattern = strings.ReplaceAll(pattern, `\`, "/")
 		if ref, ok := referTo(pattern, asModule); ok && (!ref.relative || strings.HasPrefix(pattern, ".")) {
-			s.found[ref.from(s.dir)] = true
+			s.found[ref.from(s.folder)] = true
 		}
 	}
 }
@@ -97,7 +97,7 @@ func (s *scope) noteRead(patterns []string) {
 		ref, ok := referTo(pattern, asData)
 		if ok && s.file != nil {
 			// In an included file, some functions start at that file and some at the unit.
-			s.found[ref.from(s.dir)], s.found[ref.from(s.file.base)] = true, true
+			s.found[ref.from(s.folder)], s.found[ref.from(s.file.base)] = true, true
 		} else if ok {
 			s.found[ref] = true
 		}

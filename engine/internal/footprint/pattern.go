@@ -115,7 +115,7 @@ func (s *scope) named(steps []string) []string {
 	switch {
 	case len(steps) < 2:
 	case s.file == nil && steps[0] == "path" && steps[1] == "module":
-		return []string{absolute(s.dir)}
+		return []string{absolute(s.folder)}
 	case s.file == nil && steps[0] == "path":
 		return []string{"."}
 	case s.file != nil && steps[0] == "include" && len(steps) > 3 && steps[2] == "locals":

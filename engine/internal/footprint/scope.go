@@ -13,8 +13,8 @@ const maxWeight = 16 << 10
 // scope evaluates the expressions of one module, or of one Terragrunt file as one unit sees it.
 type scope struct {
 	found references
-	// dir is the folder of the module, or of the file.
-	dir string
+	// folder is that of the module, or of the file.
+	folder string
 	// file is nil for a module.
 	file *configuration
 
@@ -25,7 +25,7 @@ type scope struct {
 
 func newScope(found references, dir string) *scope {
 	return &scope{
-		found: found, dir: dir,
+		found: found, folder: dir,
 		locals: map[string]hclsyntax.Expression{}, settled: map[string]cty.Value{}, patterns: map[string][]string{},
 	}
 }
