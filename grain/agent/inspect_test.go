@@ -26,7 +26,7 @@ type rig struct {
 	state []byte
 }
 
-func newRig(t testing.TB, environ ...string) *rig {
+func newRig(t testing.TB) *rig {
 	t.Helper()
 	cache, cacheErr := os.UserCacheDir()
 	tools, toolsErr := tool.Open(filepath.Join(cache, "torq-test", "tools"), "conda")
@@ -34,7 +34,7 @@ func newRig(t testing.TB, environ ...string) *rig {
 	if err := errors.Join(cacheErr, toolsErr, executableErr); err != nil {
 		t.Fatal(err)
 	}
-	environ = append(environ, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
+	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 	return &rig{t: t, dir: t.TempDir(), runner: &runner.Runner{Tools: tools, Executable: executable, Environ: environ}}
 }
 

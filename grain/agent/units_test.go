@@ -60,6 +60,7 @@ inputs = { before = dependency.a.outputs.name }`,
   mock_outputs = { name = "mock" }
   mock_outputs_allowed_terraform_commands = ["validate"]
 }
+skip = false
 locals { next = "../../b" }`,
 			"live/group/c/terragrunt.hcl": sourced + `locals { read = read_terragrunt_config("../../../common/read.hcl") }
 dependencies { paths = [local.read.locals.next, "../../../outside"] }`,
@@ -72,6 +73,15 @@ remote_state {
   backend = "local"
   config  = { path = dependency.a.outputs.name }
 }`,
+			"common/exposed.hcl": `locals { source = "../../module" }
+dependency "a" { config_path = "../a" }
+inputs = { before = dependency.a.outputs.name }`,
+			"live/exposed/terragrunt.hcl": `include "it" {
+  path           = "../../common/exposed.hcl"
+  expose         = true
+  merge_strategy = "deep"
+}
+terraform { source = include.it.locals.source }`,
 			"live/empty/terragrunt.hcl":                   "inputs = {}",
 			"live/skipped/terragrunt.hcl":                 sourced + "locals { no = true }\nskip = local.no",
 			"common/exclude.hcl":                          "exclude {\n if = true\n actions = [\"all\"]\n exclude_dependencies = true\n}",
@@ -83,6 +93,7 @@ remote_state {
 		want := []grain.FoundUnit{
 			{Name: "a", Path: "a"},
 			{Name: "b", Path: "b", DependsOn: []string{"a"}},
+			{Name: "exposed", Path: "exposed", DependsOn: []string{"a"}},
 			{Name: "generated", Path: "generated"},
 			{Name: "group/c", Path: "group/c", DependsOn: []string{"b", "off"}},
 			{Name: "kept", Path: "kept"},
@@ -224,6 +235,36 @@ func TestAUnitDoesNotEvaluateItsDeployedDependencies(t *testing.T) {
 				strings.Contains(server.log(), "WARN") {
 				t.Errorf("%s: got %+v\n%s", action, result, server.log())
 			}
+		}
+	})
+}
+
+func TestStubsLeaveDependenciesTheirMeaning(t *testing.T) {
+	t.Parallel()
+	forEachTerragrunt(t, func(t *testing.T, version string) {
+		files, upstream := chain(2)
+		files["common/deep/it.hcl"] = `locals { source = "../../module" }
+dependency "it" { config_path = "../0" }
+dependency "off" {
+  config_path  = "../nowhere"
+  enabled      = false
+  mock_outputs = { name = "default" }
+}`
+		files["live/1/terragrunt.hcl"] = `include "it" {
+  path           = "../../common/deep/it.hcl"
+  expose         = true
+  merge_strategy = "deep"
+}
+terraform { source = include.it.locals.source }
+dependency "slashed" {
+  config_path = format(
+    "%s/", "${get_repo_root()}/live/0", # a comment
+  )
+}
+inputs = { before = "${dependency.it.outputs.name} ${dependency.slashed.outputs.name} ${dependency.off.outputs.name}" }`
+		result, _ := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: allUnits(version, "1"), Upstream: upstream}, files)
+		if string(result.Outputs["name"].Value) != `"0 0 default+"` {
+			t.Errorf("got %+v", result)
 		}
 	})
 }

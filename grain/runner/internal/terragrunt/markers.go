@@ -73,7 +73,10 @@ func (u *Unit) readyForGraph(units []string) error {
 func markOmissions(text []byte, body *hclsyntax.Body) (splices []splice) {
 	mark := func(where hcl.Range, name, condition, withNeeds string) {
 		splices = append(splices, splice{where, fmt.Sprintf(
-			`dependency "torq_%s" { config_path = format("%%s%s/%%s", get_env(%q), %s ? (%s ? %q : %q) : %q) }`,
+			`dependency "torq_%s" {
+  skip_outputs = true
+  config_path  = format("%%s%s/%%s", get_env(%q), %s ? (%s ? %q : %q) : %q)
+}`,
 			name, markersSuffix, rootVariable, condition, withNeeds, omittedWithNeeds, omitted, kept)})
 	}
 	if skip := body.Attributes["skip"]; skip != nil && !readsDependency(skip) {
