@@ -6,7 +6,7 @@
 // position, back and forth, and the order with the fewest crossings is kept.
 package dag
 
-// Graph is a picture, and a templ component. The classes that it uses begin with dag.
+// Graph is a picture, and a templ component. A page that has one needs dag.css.
 type Graph struct {
 	// Label names it for a screen reader.
 	Label string

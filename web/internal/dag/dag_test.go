@@ -94,7 +94,7 @@ func TestTextStaysText(t *testing.T) {
 	if err != nil || xml.Unmarshal([]byte(out.String()), new(struct{})) != nil || strings.Contains(out.String(), "<script") {
 		t.Fatalf("%v: %s", err, &out)
 	}
-	for _, want := range []string{">a-very-long-n…rix[eu-west-1]<", ">awaiting approval<", "matrix[eu-west-1]: awaiting approval; after &#34;"} {
+	for _, want := range []string{">a-very-long-n…rix[eu-west-1]<", ">Awaiting approval<", "matrix[eu-west-1]: Awaiting approval; after &#34;"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in %s", want, &out)
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/torq-env/torq/web/internal/ui"
 )
 
 // Names are set in a monospace font, since the server cannot measure any other.
@@ -20,21 +22,6 @@ const (
 	// maxSpoken bounds the dependencies that a node's title names.
 	maxSpoken = 5
 )
-
-const ring = "M8 1.5a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13z"
-
-// icons are strokes in a square of 16. A status that is not here gets the bare ring.
-var icons = map[string]string{
-	"queued":            ring + "M8 4.5V8l2.3 1.5",
-	"running":           "M8 1.5A6.5 6.5 0 1 1 1.5 8M8 7a1 1 0 1 0 0 2a1 1 0 0 0 0-2z",
-	"destroying":        "M8 1.5A6.5 6.5 0 1 1 1.5 8M5.5 8h5",
-	"awaiting_approval": ring + "M6.3 5.5v5M9.7 5.5v5",
-	"deployed":          ring + "M5 8.2l2.1 2.1L11 6.2",
-	"failed":            ring + "M5.7 5.7l4.6 4.6M10.3 5.7l-4.6 4.6",
-	"lost":              "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1",
-	"skipped":           ring + "M3.5 12.5l9-9",
-	"destroyed":         ring + "M5 8h6",
-}
 
 // Render writes the picture, in a frame that scrolls where it is too big.
 func (g Graph) Render(_ context.Context, w io.Writer) error {
@@ -96,14 +83,11 @@ func (n Node) draw(svg *bytes.Buffer, x, y, width int) {
 	if n.Current {
 		attributes += ` aria-current="true"`
 	}
-	fmt.Fprintf(svg, `<%s class="dag-node" data-status="%s"%s transform="translate(%d %d)"><title>%s</title><rect width="%d" height="%d" rx="8"/>`,
-		element, html.EscapeString(n.Status), attributes, x, y, html.EscapeString(n.title()), width, nodeHeight)
+	look := ui.LookOf(n.Status)
+	fmt.Fprintf(svg, `<%s class="dag-node %s" data-status="%s"%s transform="translate(%d %d)"><title>%s</title><rect width="%d" height="%d" rx="8"/>`,
+		element, look.Tone, html.EscapeString(n.Status), attributes, x, y, html.EscapeString(n.title()), width, nodeHeight)
 	if n.Status != "" {
-		icon, known := icons[n.Status]
-		if !known {
-			icon = ring
-		}
-		fmt.Fprintf(svg, `<g transform="translate(%d 16)"><path class="dag-icon" d="%s"/></g>`, textInset, icon)
+		fmt.Fprintf(svg, `<g transform="translate(%d 16)"><path class="dag-icon %s" d="%s"/></g>`, textInset, look.Icon, ui.IconPath(look.Icon))
 	}
 	baseline, letters := 21, (width-n.indent()-textInset)/letterWidth
 	if n.caption() == "" {
@@ -127,7 +111,7 @@ func (n Node) width() int {
 }
 
 func (n Node) caption() string {
-	status := strings.ReplaceAll(n.Status, "_", " ")
+	status := ui.LookOf(n.Status).Word
 	if status == "" || n.Detail == "" {
 		return status + n.Detail
 	}
