@@ -9,6 +9,8 @@ import (
 	"net/http"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/approvals"
+	"github.com/torq-env/torq/web/internal/environments"
 	"github.com/torq-env/torq/web/internal/signin"
 	"github.com/torq-env/torq/web/internal/site"
 )
@@ -21,8 +23,10 @@ type Config struct {
 }
 
 // New returns the handler of every page.
-func New(environments *engine.Engine, config Config) http.Handler {
-	pages := site.New(environments, config.Log)
+func New(e *engine.Engine, config Config) http.Handler {
+	pages := site.New(e, config.Log)
 	signin.Mount(pages, config.Local)
+	environments.Mount(pages)
+	approvals.Mount(pages)
 	return pages
 }

@@ -1,0 +1,63 @@
+// Package approvals is the inbox, and the page where a plan is reviewed.
+//
+// A review never changes while it is read. Its form carries the digest of what it shows, so the answer
+// holds for that alone.
+package approvals
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// Mount adds the pages.
+func Mount(s *site.Site) {
+	const plan = "/spaces/{space}/environments/{id}/plan"
+	s.Handle("GET /spaces/{space}/approvals", showInbox)
+	s.Handle("GET "+plan, showReview)
+	s.Handle("GET "+plan+".txt", showText)
+	s.Handle("POST "+plan, answer)
+}
+
+func frame(title string) ui.Page {
+	return ui.Page{Title: title, Section: "approvals", Styles: []string{"approvals.css"}}
+}
+
+func withGrain(path, grain string) string { return path + "?grain=" + url.QueryEscape(grain) }
+
+func showInbox(r *site.Request) error {
+	inbox, err := r.Engine.Inbox(r.Context(), r.Caller)
+	if err != nil {
+		return err
+	}
+	var mine, others []engine.Question
+	for _, question := range inbox.Questions {
+		if question.Refusal == "" {
+			mine = append(mine, question)
+		} else {
+			others = append(others, question)
+		}
+	}
+	return r.Page(http.StatusOK, frame("Approvals"), inboxPage(mine, others, inbox.More))
+}
+
+// action is how a kind of change is shown.
+type action struct{ name, sign, tone string }
+
+// actions has the most harmful first.
+var actions = []action{
+	{"destroy", "−", "danger"}, {"replace", "±", "danger"}, {"forget", "×", "warning"}, {"import", "←", "info"},
+	{"update", "~", "warning"}, {"create", "+", "success"}, {"move", "→", "info"}, {"output", "=", "neutral"},
+}
+
+func actionNamed(name string) action {
+	for _, known := range actions {
+		if known.name == name {
+			return known
+		}
+	}
+	return action{name, "·", "neutral"}
+}

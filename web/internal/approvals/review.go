@@ -1,0 +1,122 @@
+package approvals
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/logtext"
+	"github.com/torq-env/torq/web/internal/plandiff"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// Every change is named. The first maxOpen are unfolded, and those past maxDetailed have their values in the text alone.
+const maxOpen, maxDetailed = 20, 500
+
+type review struct {
+	env       engine.Overview
+	grain     string
+	plan      engine.Plan
+	resources []plandiff.Resource
+	question  engine.Question
+	form      ui.Form
+}
+
+func readReview(r *site.Request) (v review, err error) {
+	v.grain = r.URL.Query().Get("grain")
+	if v.env, err = r.Engine.Overview(r.Context(), r.Caller, r.PathValue("id")); err != nil {
+		return v, err
+	}
+	if v.plan, err = r.Engine.Plan(r.Context(), r.Caller, v.env.ID, v.grain); err != nil {
+		return v, err
+	}
+	if at := slices.IndexFunc(v.env.Questions, func(q engine.Question) bool { return q.Grain == v.grain }); at >= 0 {
+		v.question = v.env.Questions[at]
+	}
+	v.resources, err = plandiff.Read(v.plan)
+	return v, err
+}
+
+func (v review) title() string {
+	if v.plan.BeforeStart {
+		return "Start of " + v.grain
+	}
+	return "Plan of " + v.grain
+}
+
+func (v review) waiting() bool { return v.plan.Waiting && v.question.Grain != "" }
+
+func (v review) counts() map[string]int {
+	counts := map[string]int{}
+	for _, change := range v.plan.Changes {
+		counts[change.Action]++
+	}
+	return counts
+}
+
+func showReview(r *site.Request) error {
+	v, err := readReview(r)
+	if err != nil {
+		return err
+	}
+	return r.Page(http.StatusOK, frame(v.title()), reviewPage(v))
+}
+
+func showText(r *site.Request) error {
+	plan, err := r.Engine.Plan(r.Context(), r.Caller, r.PathValue("id"), r.URL.Query().Get("grain"))
+	if err != nil {
+		return err
+	} else if plan.Digest != r.URL.Query().Get("digest") {
+		return site.Refuse(http.StatusConflict, "the plan has changed since you opened it; go back and reload the review")
+	}
+	r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, err = io.WriteString(r.Writer, logtext.Plain(plan.Text))
+	return err
+}
+
+func answer(r *site.Request) error {
+	judge, known := map[string]func(context.Context, engine.Caller, string, engine.Verdict) (engine.Environment, error){
+		"approve": r.Engine.Approve, "reject": r.Engine.Reject,
+	}[r.PostForm.Get("verdict")]
+	verdict := engine.Verdict{
+		Grain: r.URL.Query().Get("grain"), Digest: r.PostForm.Get("digest"),
+		Comment: strings.ReplaceAll(r.PostForm.Get("comment"), "\r\n", "\n"),
+	}
+	// To the engine, no digest means whichever plan waits.
+	if !known || verdict.Digest == "" {
+		return site.Refuse(http.StatusBadRequest, "an answer needs the verdict approve or reject, and the plan's digest; reload the review")
+	}
+	env, refusal := judge(r.Context(), r.Caller, r.PathValue("id"), verdict)
+	if refusal == nil {
+		return r.Redirect(withGrain(r.Path("environments", env.ID), verdict.Grain))
+	} else if !site.Mendable(refusal) {
+		return refusal
+	}
+	v, err := readReview(r)
+	if errors.Is(err, engine.ErrNotFound) {
+		return refusal
+	} else if err != nil {
+		return err
+	}
+	if v.form = r.Typed(refusal); v.waiting() && v.plan.Digest != verdict.Digest {
+		v.form.Problem = "This has changed since you opened it, so your answer was not taken and nothing was applied. What waits now is below; read it again."
+	}
+	return r.Page(site.Status(refusal), frame(v.title()), reviewPage(v))
+}
+
+// split sorts rows into those that change and those that stay.
+func split(rows []plandiff.Row) (changed, same []plandiff.Row) {
+	for _, row := range rows {
+		if row.Changed {
+			changed = append(changed, row)
+		} else {
+			same = append(same, row)
+		}
+	}
+	return changed, same
+}

@@ -1,0 +1,49 @@
+package environments
+
+import (
+	"net/http"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// command carries out a posted form.
+type command func(r *site.Request, id string) (engine.Environment, error)
+
+// commands are by the last part of their address.
+var commands = map[string]command{
+	"extend": func(r *site.Request, id string) (engine.Environment, error) {
+		return r.Engine.Extend(r.Context(), r.Caller, id, r.PostForm.Get("duration"))
+	},
+	"cancel": func(r *site.Request, id string) (engine.Environment, error) {
+		return r.Engine.Cancel(r.Context(), r.Caller, id)
+	},
+	"retry": func(r *site.Request, id string) (engine.Environment, error) {
+		return r.Engine.Retry(r.Context(), r.Caller, id, engine.Retry{Grain: r.PostForm.Get("lost"), AgentIsDead: r.PostForm.Has("lost")})
+	},
+	"end": func(r *site.Request, id string) (engine.Environment, error) {
+		switch how := r.PostForm.Get("how"); how {
+		case "", "force", "release":
+			return r.Engine.End(r.Context(), r.Caller, id, engine.End{Force: how == "force", Release: how == "release"})
+		default:
+			return engine.Environment{}, site.Refuse(http.StatusBadRequest, "%q is no way to end; there are force and release", how)
+		}
+	},
+}
+
+func (run command) handle(r *site.Request) error {
+	env, refusal := run(r, r.PathValue("id"))
+	if refusal == nil {
+		return r.Redirect(placeOf(r, env.ID).link())
+	} else if !site.Mendable(refusal) {
+		return refusal
+	}
+	p, err := readPage(r, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	// The form's dialog is closed by now, so the refusal leads the page.
+	p.form = ui.Form{Values: r.PostForm, Problem: refusal.Error()}
+	return p.show(r, site.Status(refusal))
+}

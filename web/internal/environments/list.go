@@ -1,0 +1,62 @@
+package environments
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+const pageSize = 50
+
+var statusOptions = []ui.Option{
+	{Value: "", Label: "Not ended"}, {Value: "any", Label: "Any status"},
+	{Value: "active", Label: "Active"}, {Value: "launching,updating,ending", Label: "In progress"},
+	{Value: "awaiting_approval", Label: "Awaiting approval"}, {Value: "failed,end_failed", Label: "Failed"}, {Value: "ended", Label: "Ended"},
+}
+
+type list struct {
+	engine.Page[engine.Summary]
+	path  string
+	query url.Values
+}
+
+func showList(r *site.Request) (err error) {
+	l := list{path: r.Path("environments"), query: r.URL.Query()}
+	filter := engine.Filter{
+		Owner: strings.TrimSpace(l.query.Get("owner")), Blueprint: strings.TrimSpace(l.query.Get("blueprint")),
+		WithEnded: l.query.Get("status") == "any",
+	}
+	if l.mine() {
+		filter.Owner = r.Caller.Name
+	}
+	if status := l.query.Get("status"); status != "" && !filter.WithEnded {
+		filter.Statuses = strings.Split(status, ",")
+	}
+	if label := strings.TrimSpace(l.query.Get("label")); label != "" {
+		filter.Labels = []string{label}
+	}
+	if l.Page, err = r.Engine.Summaries(r.Context(), r.Caller, filter, l.query.Get("cursor"), pageSize); err != nil {
+		return err
+	}
+	return r.Page(http.StatusOK, frame("Environments"), listPage(l))
+}
+
+func (l list) mine() bool { return l.query.Get("mine") != "" }
+
+func (l list) filtered() bool {
+	return l.query.Get("status")+l.query.Get("owner")+l.query.Get("blueprint")+l.query.Get("label") != ""
+}
+
+// with is the address of the first page, with one parameter changed.
+func (l list) with(name, value string) string {
+	query := maps.Clone(l.query)
+	query.Del("cursor")
+	query.Set(name, value)
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return strings.TrimSuffix(l.path+"?"+query.Encode(), "?")
+}

@@ -1,0 +1,160 @@
+package environments
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/dag"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// What the page shows at most of each list. The rest is counted, or a link away.
+const maxEvents, maxNotices, maxDoomed, maxResources = 10, 3, 100, 200
+
+func frame(title string) ui.Page {
+	return ui.Page{Title: title, Section: "environments", Styles: []string{"dag.css", "log.css", "live.css"}, Scripts: []string{"live.js"}}
+}
+
+// place is an environment, and one of its grains or with "" all of them.
+type place struct{ space, id, grain string }
+
+func placeOf(r *site.Request, id string) place {
+	return place{r.Caller.Space, id, r.URL.Query().Get("grain")}
+}
+
+func (p place) at(grain string) place { return place{p.space, p.id, grain} }
+
+// link is the address of the page, or of something below it.
+func (p place) link(parts ...string) string {
+	path := ui.SpacePath(p.space, append([]string{"environments", p.id}, parts...)...)
+	if p.grain == "" {
+		return path
+	}
+	return path + "?grain=" + url.QueryEscape(p.grain)
+}
+
+type page struct {
+	engine.Overview
+	place
+	// chosen and runs are those of the place's grain.
+	chosen engine.Grain
+	runs   []engine.Run
+	// events are the newest, and eventCount is how many there are.
+	events     []engine.Event
+	eventCount int
+	// What follows is not in an update, which leaves it as the browser has it.
+	log      logView
+	revealed bool
+	form     ui.Form
+}
+
+func readPage(r *site.Request, ref string) (p page, err error) {
+	if p.Overview, err = r.Engine.Overview(r.Context(), r.Caller, ref); err != nil {
+		return p, err
+	}
+	if p.place = placeOf(r, p.ID); p.grain != "" {
+		if p.runs, err = r.Engine.Runs(r.Context(), r.Caller, p.ID, p.grain); err != nil {
+			return p, err
+		}
+		// A matrix leaves the list once it has grains to stand for it.
+		if p.chosen.Name = p.grain; slices.ContainsFunc(p.Grains, p.isChosen) {
+			p.chosen = p.Grains[slices.IndexFunc(p.Grains, p.isChosen)]
+		}
+	}
+	events, err := r.Engine.History(r.Context(), r.Caller, p.ID)
+	slices.Reverse(events)
+	p.events, p.eventCount = first(events, maxEvents), len(events)
+	return p, err
+}
+
+func (p page) isChosen(g engine.Grain) bool { return g.Name == p.grain }
+
+func showPage(r *site.Request) error {
+	p, err := readPage(r, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return p.show(r, http.StatusOK)
+}
+
+func (p page) show(r *site.Request, status int) error {
+	tail, err := r.Engine.LogTail(r.Context(), r.Caller, p.ID, p.grain, 0, 0)
+	if err != nil {
+		return err
+	}
+	p.log = painters{}.paint(p.place, tail)
+	return r.Page(status, frame(p.title()), livePage(p))
+}
+
+func (p page) title() string { return p.Name + " · " + ui.LookOf(p.Status).Word }
+
+func (p page) graph() dag.Graph {
+	graph := dag.Graph{Label: "Grains of " + p.Name}
+	for _, g := range p.Grains {
+		graph.Nodes = append(graph.Nodes, dag.Node{
+			Name: g.Name, Status: g.Status, Detail: g.Step, DependsOn: g.DependsOn, Href: p.at(g.Name).link(), Current: p.isChosen(g),
+		})
+	}
+	return graph
+}
+
+func (p page) grainsThatAre(status string) []engine.Grain {
+	return slices.DeleteFunc(slices.Clone(p.Grains), func(g engine.Grain) bool { return g.Status != status })
+}
+
+// tally counts the grains by status, in the order that they first come in.
+func (p page) tally() (counts []string) {
+	var statuses []string
+	count := map[string]int{}
+	for _, g := range p.Grains {
+		if count[g.Status]++; count[g.Status] == 1 {
+			statuses = append(statuses, g.Status)
+		}
+	}
+	for _, status := range statuses {
+		counts = append(counts, fmt.Sprint(count[status], " ", words(status)))
+	}
+	return counts
+}
+
+// fates sorts the grains that hold resources by what a teardown does with them.
+func (p page) fates() (destroyed, left []engine.Grain) {
+	for _, g := range p.Grains {
+		if why, holds := p.Standing[g.Name]; why != "" {
+			left = append(left, g)
+		} else if holds {
+			destroyed = append(destroyed, g)
+		}
+	}
+	return destroyed, left
+}
+
+func (p page) tearingDown() bool { return p.Status == "ending" || p.Status == "end_failed" }
+
+func (p page) nextStep() string {
+	switch {
+	case !p.May.Retry && !p.May.End:
+		return "Its owner, " + p.Owner + ", or an admin can retry it."
+	case p.tearingDown():
+		return "Mend the cause, then retry the teardown. Until that succeeds, what is left still stands."
+	}
+	return "Mend the cause, then retry: that resumes from what failed, with the same code and inputs. Or end the environment, to destroy what it made."
+}
+
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+func showHistory(r *site.Request) error {
+	env, err := r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	events, err := r.Engine.History(r.Context(), r.Caller, env.ID)
+	if err != nil {
+		return err
+	}
+	return r.Page(http.StatusOK, frame("History of "+env.Name), historyPage(env, events))
+}

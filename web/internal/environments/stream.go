@@ -1,0 +1,95 @@
+package environments
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/internal/sse"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+// A stream rests between updates for minRest, or for restFactor times as long as the last took to make.
+// So a huge environment is updated less often, and no reader takes more than a share of a processor.
+const minRest, restFactor = 200 * time.Millisecond, 5
+
+// follower is one reader of an environment's page.
+type follower struct {
+	*site.Request
+	place
+	seen     engine.Mark
+	painters painters
+	// sent is the last page that the reader got.
+	sent      string
+	ended     bool
+	restUntil time.Time
+}
+
+// stream sends "page" and "log" as they change, "tail" in place of a log that has run too far ahead, and "done".
+func stream(r *site.Request) error {
+	after, err := position(r, "after")
+	if err != nil {
+		return err
+	}
+	// A name may pass to another environment meanwhile.
+	env, err := r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	f := &follower{Request: r, place: placeOf(r, env.ID), seen: engine.Mark{Sequence: -1, Log: after}, painters: painters{}}
+	if err := sse.Serve(r.Writer, f.next); f.sent == "" {
+		return err
+	}
+	// The browser learns why a stream broke off when it asks again.
+	return nil
+}
+
+func (f *follower) next(patience time.Duration) (events []sse.Event, done bool, err error) {
+	select {
+	case <-time.After(time.Until(f.restUntil)):
+	case <-f.Context().Done():
+		return nil, false, f.Context().Err()
+	}
+	mark, err := f.Engine.Await(f.Context(), f.Caller, f.id, f.seen, patience)
+	if err == nil {
+		err = f.Recheck()
+	}
+	began := time.Now()
+	if err == nil && mark.Sequence != f.seen.Sequence {
+		events, err = f.pageEvents()
+	}
+	if err == nil && mark != f.seen {
+		events, err = f.addLog(events)
+	}
+	if f.ended {
+		events = append(events, sse.Event{Name: "done", Data: "{}"})
+	}
+	f.restUntil = time.Now().Add(max(minRest, restFactor*time.Since(began)))
+	return events, f.ended, err
+}
+
+func (f *follower) pageEvents() ([]sse.Event, error) {
+	p, err := readPage(f.Request, f.id)
+	if err != nil {
+		return nil, err
+	}
+	html, err := f.HTML(sections(p))
+	if f.seen.Sequence, f.ended = p.Sequence, p.Status == "ended"; err != nil || html == f.sent {
+		return nil, err
+	}
+	f.sent = html
+	return []sse.Event{{Name: "page", Data: html}}, nil
+}
+
+func (f *follower) addLog(events []sse.Event) ([]sse.Event, error) {
+	tail, err := f.Engine.LogTail(f.Context(), f.Caller, f.id, f.grain, f.seen.Log, 0)
+	if f.seen.Log = tail.End; err != nil || len(tail.Entries) == 0 {
+		return events, err
+	}
+	event := sse.Event{ID: tail.End, Name: "log"}
+	if tail.Cut {
+		event.Name = "tail"
+		clear(f.painters)
+	}
+	event.Data, err = f.HTML(logChunks(f.painters.paint(f.place, tail)))
+	return append(events, event), err
+}

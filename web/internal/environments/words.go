@@ -1,0 +1,60 @@
+package environments
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+)
+
+func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }
+
+// span words a duration in its two largest units, as live.js does.
+func span(d time.Duration) string {
+	s := int(max(d, 0) / time.Second)
+	switch {
+	case s >= 86400:
+		return fmt.Sprintf("%dd %dh", s/86400, s%86400/3600)
+	case s >= 3600:
+		return fmt.Sprintf("%dh %dm", s/3600, s%3600/60)
+	case s >= 60:
+		return fmt.Sprintf("%dm %ds", s/60, s%60)
+	}
+	return fmt.Sprintf("%ds", s)
+}
+
+// took is span for what is over, and may have been short.
+func took(d time.Duration) string {
+	if d < 10*time.Second {
+		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+	}
+	return span(d)
+}
+
+// runStatus gives a run a grain's status for its look, and words of its own.
+func runStatus(run engine.Run) (status, text string) {
+	switch {
+	case run.EndedAt.IsZero() && run.StartedAt.IsZero():
+		return "queued", "queued"
+	case run.EndedAt.IsZero():
+		return "running", "running"
+	case run.StartedAt.IsZero():
+		return "skipped", "withdrawn"
+	case run.Outcome == "":
+		return "lost", "no report"
+	case run.Outcome == "succeeded", run.Outcome == "planned":
+		return "deployed", run.Outcome
+	}
+	return "failed", run.Outcome
+}
+
+// stepStatus is the run's for its last step. The others were got past.
+func stepStatus(run engine.Run, index int) (status, text string) {
+	if status, text = runStatus(run); status == "deployed" || index < len(run.Steps)-1 {
+		return "deployed", "done"
+	}
+	return status, text
+}
