@@ -49,7 +49,8 @@ func TestABackendsFaultIsTransientButItsLockIsNot(t *testing.T) {
 			}
 		}))
 		t.Cleanup(backend.Close)
-		b := newRig(t, "TF_HTTP_ADDRESS="+backend.URL, "TF_HTTP_LOCK_ADDRESS="+backend.URL, "TF_HTTP_RETRY_MAX=0")
+		b := newRig(t)
+		b.runner.Environ = append(b.runner.Environ, "TF_HTTP_ADDRESS="+backend.URL, "TF_HTTP_LOCK_ADDRESS="+backend.URL, "TF_HTTP_RETRY_MAX=0")
 		result, _ := b.run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{TFVersion: "1.15.5"}},
 			map[string]string{"main.tf": "terraform {\n  backend \"http\" {}\n}"})
 		if reason := strings.Join(strings.Fields(result.Reason), " "); result.Transient != c.transient || !strings.Contains(reason, c.reason) {
