@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -13,17 +14,27 @@ import (
 func wireEnvironment(env engine.Environment) wire.Environment {
 	grains := make(map[string]wire.Grain, len(env.Grains))
 	for position, g := range env.Grains {
-		grains[g.Name] = wire.Grain{
+		view := wire.Grain{
 			Kind: g.Kind, Status: wire.GrainStatus(g.Status), Reason: g.Reason, Step: g.Step, Position: position,
 			Agent: g.Agent, DependsOn: append([]string{}, g.DependsOn...), TFVersion: g.TFVersion, TGVersion: g.TGVersion,
-			Repository: g.Repository, Commit: g.Commit,
+			Repository: g.Repository, Commit: g.Commit, Drifted: g.Drifted, Leaving: g.Leaving,
 			PlanDigest: g.PlanDigest, State: g.State, Resources: g.Resources, Warnings: g.Warnings, Outputs: g.Outputs,
+		}
+		if whole, isUnit := grains[g.UnitOf]; isUnit {
+			if whole.Units == nil {
+				whole.Units = map[string]wire.Grain{}
+			}
+			whole.Units[strings.TrimPrefix(g.Name, g.UnitOf+"/")], whole.Drifted = view, whole.Drifted || g.Drifted
+			grains[g.UnitOf] = whole
+		} else {
+			grains[g.Name] = view
 		}
 	}
 	return wire.Environment{
 		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner, Repository: env.Repository, Commit: env.Commit,
 		Status: wire.EnvironmentStatus(env.Status), Reason: env.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: timeOrNull(env.ExpiresAt), EndedAt: env.EndedAt,
+		Change: env.Change, NewerCommits: env.NewerCommits, DriftInspection: env.LastDrift, DriftCheckedAt: env.LookedAt,
 		Labels: env.Labels, Warnings: env.Warnings, Instructions: env.Instructions,
 		ShellVariables: env.ShellVariables, Inputs: env.Inputs, Outputs: env.Outputs, Grains: grains,
 	}

@@ -169,6 +169,89 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Environment"}
         default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/update:
+    parameters: *environment
+    post:
+      operationId: updateEnvironment
+      x-role: member
+      summary: Make a new revision, and run the grains that it changes
+      description: "A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer."
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UpdateRequest"}}}}
+      responses:
+        "202": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/dry-run:
+    parameters: *environment
+    post:
+      operationId: dryRunUpdate
+      x-role: member
+      summary: Plan what an update would do
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UpdateRequest"}}}}
+      responses:
+        "202": {description: The inspection., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/rollback:
+    parameters: *environment
+    post:
+      operationId: rollBackEnvironment
+      x-role: member
+      summary: Make a new revision from an earlier one
+      description: "A grain that would be destroyed needs consent, or the answer is 409 with `removals`."
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RollbackRequest"}}}}
+      responses:
+        "202": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/revisions:
+    parameters: *environment
+    get:
+      operationId: listRevisions
+      x-role: viewer
+      summary: List the revisions, oldest first
+      responses:
+        "200": {description: The revisions., content: {application/json: {schema: {$ref: "#/components/schemas/RevisionList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/drift:
+    parameters: *environment
+    post:
+      operationId: findDrift
+      x-role: member
+      summary: Plan every grain as it was last applied
+      responses:
+        "202": {description: The inspection., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/drift/fix:
+    parameters: *environment
+    post:
+      operationId: fixDrift
+      x-role: member
+      summary: Apply the grains in which the last look found drift
+      responses:
+        "202": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/teardown-plan:
+    parameters: *environment
+    post:
+      operationId: previewTeardown
+      x-role: member
+      summary: Plan what a teardown would remove
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TeardownPlanRequest"}}}}
+      responses:
+        "202": {description: The inspection., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/inspections/{number}:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/EnvironmentRef"
+      - {name: number, in: path, required: true, schema: {type: integer}}
+    get:
+      operationId: getInspection
+      x-role: viewer
+      summary: Get an inspection, or wait for its end
+      parameters:
+        - $ref: "#/components/parameters/WaitSeconds"
+      responses:
+        "200": {description: The inspection., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /spaces/{space}/environments/{id}/outputs:
     parameters: *environment
     get:
@@ -816,6 +899,7 @@ components:
         status: {type: integer}
         detail: {type: string, description: names the cause and the mend.}
         errors: {type: array, items: {$ref: "#/components/schemas/FieldError"}}
+        removals: {type: array, items: {type: string}, description: "are the grains that a change would destroy, and has no consent to."}
     FieldError:
       description: is a mistake in one field of a request.
       type: object
@@ -948,6 +1032,14 @@ components:
         ended_at: {type: string, format: date-time, x-order: 12}
         repository: {type: string, description: "is where its blueprint came from, unless that was a file.", x-order: 13}
         commit: {type: string, x-order: 13}
+        change: {type: string, description: "is what last changed it: update, rollback or fix.", x-order: 13}
+        newer_commits:
+          description: has, by repository, where a branch that it follows has moved to.
+          type: object
+          additionalProperties: {type: string}
+          x-order: 13
+        drift_inspection: {type: integer, description: is the number of the last look for drift., x-order: 13}
+        drift_checked_at: {type: string, format: date-time, x-order: 13}
         shell_variables:
           description: names the variables that its runs take from the launching shell.
           type: array
@@ -983,6 +1075,13 @@ components:
         state: {type: string, description: says where its state lives., x-order: 11}
         resources: {type: array, items: {type: string}, description: lists what its state holds., x-order: 12}
         warnings: {type: array, items: {type: string}, x-order: 13}
+        drifted: {type: boolean, description: is true if the last look found it to differ from its last apply., x-order: 13}
+        leaving: {type: boolean, description: is true if it holds resources that an update no longer wants., x-order: 13}
+        units:
+          description: are those of a grain with many modules. Each goes by GRAIN/UNIT wherever a grain is named.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Grain"}
+          x-order: 15
         outputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 14}
     EnvironmentPage:
       description: is a part of a list.
@@ -1047,6 +1146,7 @@ components:
         kind: {type: string, description: "is a new status, or what the actor did."}
         grain: {type: string}
         message: {type: string}
+        revision: {type: integer, description: is the one that the environment was at.}
 
     Blueprint:
       description: is an entry of the catalog.
@@ -1426,3 +1526,63 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}
         next: {type: string, description: "is the next page's cursor, and empty on the last."}
+
+    UpdateRequest:
+      description: says what to change. What is left out stays. An input of null goes back to its default.
+      type: object
+      properties:
+        file: {$ref: "#/components/schemas/BlueprintFile"}
+        stores: {type: object, additionalProperties: {type: string}, description: maps a store's name to the digest of an uploaded snapshot.}
+        inputs: {$ref: "#/components/schemas/Values"}
+        run: {type: array, items: {type: string}, description: names grains to run even if nothing seems to have changed.}
+        latest: {type: boolean, description: moves every source that follows a branch or a tag to where that is now.}
+        "yes": {type: boolean, description: consents to destroying whatever vanishes.}
+        remove: {type: array, items: {type: string}, description: consents to destroying these grains.}
+    RollbackRequest:
+      description: says where to go back to.
+      type: object
+      properties:
+        to: {type: integer, description: is a revision. The default is the newest earlier one that was active.}
+        "yes": {type: boolean, description: consents to destroying whatever vanishes.}
+        remove: {type: array, items: {type: string}, description: consents to destroying these grains.}
+    TeardownPlanRequest:
+      description: says what to plan the teardown of.
+      type: object
+      properties:
+        grain: {type: string, description: "is all, if it is left out."}
+    Revision:
+      description: "says who changed an environment, and what they changed."
+      type: object
+      required: [number, at, by, kind, summary, good]
+      properties:
+        number: {type: integer}
+        at: {type: string, format: date-time}
+        by: {type: string, description: is empty for a rollback that a failure asked for.}
+        kind: {type: string, description: "is launch, update or rollback."}
+        summary: {type: string}
+        good: {type: boolean, description: is true once the environment has been active at it.}
+    RevisionList:
+      description: is a list of revisions.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Revision"}}
+    Inspection:
+      description: is a set of plans that change nothing.
+      type: object
+      required: [number, kind, at, done, findings]
+      properties:
+        number: {type: integer}
+        kind: {type: string, description: "is preview, drift or preview-destroy."}
+        at: {type: string, format: date-time}
+        done: {type: boolean}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    Finding:
+      description: is an inspection's word on one grain.
+      type: object
+      required: [grain, verdict, reason]
+      properties:
+        grain: {type: string}
+        verdict: {type: string, description: "is planning, same, differs, removed, unknown or failed."}
+        reason: {type: string}
+        plan: {allOf: [$ref: "#/components/schemas/Plan"], x-go-type-skip-optional-pointer: false}

@@ -63,6 +63,9 @@ func (h *handlers) problemOf(err error, c echo.Context) wire.Problem {
 	for _, mistake := range fieldErrors(err) {
 		problem.Errors = append(problem.Errors, wire.FieldError{Field: mistake.Field, Detail: mistake.Detail})
 	}
+	if removal := (*engine.RemovalError)(nil); errors.As(err, &removal) {
+		problem.Removals = removal.Grains
+	}
 	problem.Title = http.StatusText(problem.Status)
 	return problem
 }

@@ -57,19 +57,12 @@ func (h *handlers) GetHistory(c echo.Context, space, id string) error {
 		return err
 	}
 	return c.JSON(http.StatusOK, wire.History{Items: convertAll(events, func(event engine.Event) wire.Event {
-		return wire.Event{At: event.At, Actor: event.Actor, Kind: event.Kind, Grain: event.Grain, Message: event.Message}
+		return wire.Event{At: event.At, Actor: event.Actor, Kind: event.Kind, Grain: event.Grain, Message: event.Message, Revision: event.Revision}
 	})})
 }
 
 func (h *handlers) GetPlan(c echo.Context, space, id, grain string) error {
-	plan, err := h.engine.Plan(c.Request().Context(), caller(c, space), id, grain)
-	if err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, wire.Plan{
-		Digest: plan.Digest, Waiting: plan.Waiting, BeforeStart: plan.BeforeStart, ReplacesStale: plan.ReplacesStale, Text: plan.Text, JSON: plan.JSON,
-		Changes: convertAll(plan.Changes, func(change engine.Change) wire.Change { return wire.Change(change) }),
-	})
+	return answer(c, http.StatusOK, wirePlan)(h.engine.Plan(c.Request().Context(), caller(c, space), id, grain))
 }
 
 func (h *handlers) GetState(c echo.Context, space, id, grain string) error {

@@ -75,7 +75,9 @@ func (g GrainScope) outputs(owner string) template.Entry {
 func byInstance(name string, instances map[string]GrainScope) template.Entry {
 	entries := map[string]template.Entry{}
 	for key, instance := range instances {
-		entries[key] = instance.outputs(fmt.Sprintf(" of %s[%s]", name, key))
+		if entries[key] = instance.outputs(fmt.Sprintf(" of %s[%s]", name, key)); instance.Instances != nil {
+			entries[key] = byInstance(name+"["+key+"]", instance.Instances)
+		}
 	}
 	owner := fmt.Sprintf(" of grain %q", name)
 	entry := table("instance or output", owner, entries)

@@ -126,6 +126,10 @@ func refreshShell(ev event, caller Caller, shell map[string]string) error {
 	if err != nil || maps.Equal(old, shell) {
 		return err
 	}
+	if len(shell) == 0 {
+		// Else a plan that was made with them could be applied as the catalog's own.
+		return failure(ErrRefused, "the variables of %s can be replaced, but not all removed; pass at least one", ev.env.Name)
+	}
 	// They decide what runs, and in whose cloud.
 	if err := cmp.Or(caller.needTo("passing variables to the runs", Developer), caller.needOwnerOr(Admin, ev.env)); err != nil {
 		return err
@@ -155,7 +159,7 @@ func findInstance(env *store.Environment, name string) (*lifecycle.Instance, err
 	}
 	var names []string
 	graph := env.State.Graph()
-	for _, in := range graph.Within("") {
+	for _, in := range graph.WithLeaving("") {
 		if graph.Shown(in) {
 			names = append(names, in.Name)
 		}

@@ -136,7 +136,7 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 	s.launch(blueprintOf("", module("app", "", "scripts: {pre-tf-init: {source: {store: ops, path: auth.sh}}}")),
 		func(l *engine.Launch) { l.Snapshots["ops"] = scripts })
 	run := s.claim(grain.Deploy, "app")
-	equal(t, run.Spec.Hooks[grain.PreInit].Script, grain.Source{Snapshot: scripts, Path: "auth.sh"})
+	equal(t, run.Spec.Hooks[grain.PreInit].Script, grain.Source{Snapshot: scripts, Path: "auth.sh", Store: "ops"})
 	for _, digest := range []string{s.snapshot, scripts} {
 		archive, err := run.session().Snapshot(t.Context(), run.token, digest)
 		check(t, err)

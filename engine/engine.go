@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/engine/internal/footprint"
 	"github.com/torq-env/torq/engine/internal/identity"
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
@@ -53,6 +54,7 @@ type Engine struct {
 	nested     cache[grain.Source, *blueprintFile]
 	keys       cache[string, identity.Key]
 	indexes    cache[string, source.Index]
+	trees      cache[string, *footprint.Tree]
 	// changes has a topic for each environment's id, and queueTopic.
 	changes broadcast
 	metrics metrics
@@ -87,7 +89,7 @@ type event struct {
 }
 
 // auditActions are the audit log's words, where they are not the history's.
-var auditActions = map[string]string{"launching": "launched", "end_requested": "ended", "expired": "expired"}
+var auditActions = map[string]string{"launching": "launched", "end_requested": "ended", "expired": "expired", "rolled_back": "rolled_back"}
 
 // record adds an entry to the history, and to the audit log if somebody did it, or expiry.
 func (ev event) record(actor, kind, grain, message string) error {
@@ -151,7 +153,7 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 			return err
 		}
 		finished, err = was.finishedRuns(ev)
-		return errors.Join(err, e.announce(ev, was))
+		return errors.Join(err, e.announce(ev, was), e.closeInspection(ev, decision.Inspected))
 	})
 	if err != nil {
 		return id, lifecycle.Decision{}, err

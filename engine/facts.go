@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -16,7 +17,7 @@ type facts struct {
 	graph     lifecycle.Graph
 	revision  store.Revision
 	instances map[string]store.Instance
-	// nestings holds the configuration of each nested blueprint that has been rendered.
+	// nestings holds the configuration of each nested blueprint, and each grain of many units, that has been rendered.
 	nestings map[string]configuration
 	// read has the last that the environment saw of each parameter and credential.
 	read store.Readings
@@ -39,7 +40,7 @@ func readFacts(tx *store.Tx, id string) (f facts, err error) {
 	}
 	f.graph, f.instances, f.nestings = f.env.State.Graph(), make(map[string]store.Instance, len(instances)), map[string]configuration{}
 	for _, in := range instances {
-		if f.instances[in.Name] = in; in.Kind != grain.Blueprint || in.ConfigurationID == "" {
+		if f.instances[in.Name] = in; in.Kind != grain.Blueprint && !f.graph.Instance(in.Name).Units || in.ConfigurationID == "" {
 			continue
 		}
 		stored, err := tx.Configuration(in.ConfigurationID)
@@ -75,7 +76,7 @@ func (f facts) isMatrix(name string) bool {
 func (f facts) grainScopes(group string) map[string]blueprint.GrainScope {
 	scopes := map[string]blueprint.GrainScope{}
 	for _, in := range f.graph.Members(group) {
-		if in.Status == lifecycle.GrainDeployed || in.Status == lifecycle.GrainSkipped {
+		if in.Settled() {
 			scopes[f.instances[in.Name].Grain] = f.grainScope(in)
 		}
 	}
@@ -84,14 +85,15 @@ func (f facts) grainScopes(group string) map[string]blueprint.GrainScope {
 
 func (f facts) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
 	switch {
-	case !in.Rendered:
+	case !in.Rendered || in.Status == lifecycle.GrainFailed:
 		return blueprint.GrainScope{}
 	// Only a matrix with no values is skipped after it has been rendered.
-	case f.isMatrix(in.Name) || in.Status == lifecycle.GrainSkipped:
+	case f.isMatrix(in.Name) || in.Units || in.Status == lifecycle.GrainSkipped || in.Leaving:
 		scope := blueprint.GrainScope{Instances: map[string]blueprint.GrainScope{}}
 		for _, member := range f.graph.Members(in.Name) {
 			if member.Status == lifecycle.GrainDeployed {
-				scope.Instances[f.instances[member.Name].MatrixKey], scope.Active = f.grainScope(member), true
+				origin := f.instances[member.Name].Origin
+				scope.Instances[cmp.Or(origin.MatrixKey, origin.Grain)], scope.Active = f.grainScope(member), true
 			}
 		}
 		return scope

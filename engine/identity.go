@@ -46,7 +46,7 @@ func (e *Engine) identityToken(ctx context.Context, f facts, order grain.Run) (s
 		return "", err
 	}
 	// Variables from a shell, which may have come after the launch, can choose what runs.
-	asCatalogued := f.revision.AsCatalogued && len(order.Shell) == 0
+	asCatalogued := f.revision.AsCatalogued && len(order.Shell) == 0 && (order.Action != grain.Preview || !f.env.State.Inspection.Draft)
 	return key.Sign(e.Issuer(), identity.Run{
 		Space: f.env.Space, Repository: f.env.Repository, Blueprint: f.env.Blueprint, AsCatalogued: asCatalogued,
 		Environment: f.env.ID, Grain: order.Grain, Action: string(order.Action), Owner: f.env.Owner,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -66,10 +65,7 @@ func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) 
 	if q.Since, err = tx.AtGateSince(env.ID, q.Grain); err != nil || q.BeforeStart {
 		return err
 	}
-	plan, err := tx.NewestPlan(env.InstanceID(q.Grain))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil // a group's gate may stand for its members' plans
-	}
+	plan, err := planOf(event{tx: tx, env: env}, env.State.Instance(q.Grain))
 	q.Changes = map[string]int{}
 	for _, change := range plan.Changes {
 		q.Changes[change.Action]++
@@ -79,13 +75,14 @@ func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) 
 
 func waitingQuestions(ev event, caller Caller) (questions []Question, err error) {
 	env := ev.env
-	for _, in := range env.State.Graph().Within("") {
-		if in.Status != lifecycle.GrainAtGate {
+	graph := env.State.Graph()
+	for _, in := range graph.WithLeaving("") {
+		if !graph.Asks(in) {
 			continue
 		}
 		question := Question{
 			EnvironmentID: env.ID, Environment: env.Name, Blueprint: env.Blueprint, Owner: env.Owner,
-			Grain: in.Name, Digest: in.Gate.Digest, BeforeStart: len(in.Approvals) > 0,
+			Grain: in.Name, Digest: graph.Appearance(in).Digest, BeforeStart: len(in.Approvals) > 0,
 		}
 		if question.BeforeStart {
 			question.Message = in.Approvals[0].Question

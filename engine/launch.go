@@ -44,12 +44,12 @@ type Launch struct {
 
 // draft is an environment that has not been created yet.
 type draft struct {
-	env       store.Environment
-	revision  store.Revision
-	file      *blueprintFile
-	limits    limits
-	instances []store.NewInstance
-	named     map[string]string
+	env      store.Environment
+	revision store.Revision
+	file     *blueprintFile
+	limits   limits
+	layout   *layout
+	read     *reader
 }
 
 // Launch checks all that can be checked, and only then creates the environment.
@@ -100,13 +100,14 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 		if id, _ := tx.FindEnvironment(d.env.Space, d.env.Name); id == d.env.Name {
 			return "", &callerError{ErrRefused, fmt.Sprintf("%q is the id of another environment; choose another name", id), "name"}
 		}
-		if err := tx.CreateEnvironment(d.env, d.revision, d.instances, launch.Shell); err != nil {
+		if err := tx.CreateEnvironment(d.env, d.revision, d.layout.instances, launch.Shell); err != nil {
 			return "", err
 		}
-		return d.env.ID, holdNames(tx, d.env, d.named)
+		return d.env.ID, holdNames(tx, d.env, d.layout.named)
 	}
 	id, err := e.change(ctx, create, func(ev event) error {
-		return ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.origin())
+		ev.scheduleDrift(d.layout.driftEvery)
+		return errors.Join(d.read.keepMemory(ev), ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.revision.Origin()))
 	})
 	switch {
 	case errors.Is(err, errLaunchedMeanwhile):
@@ -144,13 +145,17 @@ func (e *Engine) begin(ctx context.Context, caller Caller, launch Launch) (d *dr
 	if d.file, err = e.parse(d.revision.File, d.revision.Source); err != nil {
 		return nil, failure(ErrInvalid, "%v", err)
 	}
-	if d.limits = limitsOf(d.file.Blueprint, found.policy); !d.limits.published {
-		err = caller.needTo(launch.Blueprint+" is not published, so launching it", Developer)
+	d.limits = limitsOf(d.file.Blueprint, found.policy)
+	return d, checkOffered(caller, launch.Blueprint, d.file, d.limits)
+}
+
+func checkOffered(caller Caller, name string, file *blueprintFile, l limits) error {
+	if err := caller.needTo(name+" is not published, so launching it", Developer); err != nil && !l.published {
+		return err
+	} else if file.Metadata.Blocked() {
+		return failure(ErrRefused, "%s has the label \"blocked\" in its metadata, which forbids launching it", file.name)
 	}
-	if err == nil && d.file.Metadata.Blocked() {
-		err = failure(ErrRefused, "%s has the label \"blocked\" in its metadata, which forbids launching it", d.revision.File)
-	}
-	return d, err
+	return nil
 }
 
 // complete checks the request, pins the sources, lays out the instances, and finds the mistakes that
@@ -175,31 +180,9 @@ func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *
 		return err
 	}
 	d.env.Name = cmp.Or(d.env.Name, defaultName(launch.Blueprint, d.env.ID))
-
-	top, err := e.topLevel(&d.env, d.revision, newReader(in, store.Readings{}, sensitiveValues(d.revision.Inputs)))
-	if err != nil {
-		return err
-	}
-	top.fetch = e.fetcher(ctx, caller.Space, in.repositories)
-	laidOut, layoutErr := layOut(ctx, top)
-	d.instances, d.named, d.revision.Warnings = laidOut.instances, laidOut.named, laidOut.warnings
-	if written := top.file.InstructionsAsWritten(); written.Source.Path != "" {
-		// If they cannot be had, they will say so.
-		_, _ = top.pin(written.Source)
-	}
-	d.revision.Labels, err = top.file.RenderLabels(top.scope)
-	if err := errors.Join(layoutErr, err); err != nil {
-		return failure(ErrInvalid, "%s", top.space.secrets.Hide(err.Error()))
-	}
-	d.revision.Read = top.space.read
-	return nil
-}
-
-func (d *draft) origin() string {
-	if home := d.revision.Home; home.Commit != "" {
-		return fmt.Sprintf("%s of %s at %.12s", d.revision.File, home.Repository, home.Commit)
-	}
-	return d.revision.File
+	d.revision.Given, d.read = answered(launch.Inputs), newReader(in, store.Readings{}, sensitiveValues(d.revision.Inputs))
+	d.layout, err = e.layOutRevision(ctx, &d.env, &d.revision, d.read, e.fetcher(ctx, caller.Space, in.repositories))
+	return err
 }
 
 func checkName(name string) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
 )
 
 func TestAWrongLaunchCreatesNothing(t *testing.T) {
@@ -125,4 +126,11 @@ func TestTheAdminTokenOutlivesARestart(t *testing.T) {
 		_, err := s.Authenticate(t.Context(), given)
 		equal(t, err == nil, want)
 	}
+}
+
+func TestTheAccountHasAName(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(blueprintOf("", module("app", "", "inputs: {account: '<< .accountName >>'}")))
+	equal(t, s.claim(grain.Deploy, "app").Spec.Inputs["account"].Text(), "torq")
 }

@@ -32,6 +32,34 @@ type layout struct {
 	began    time.Time
 	// named has, for each provisioner-id, the instance that is certain to use it.
 	named map[string]string
+	// driftEvery is set for a whole revision.
+	driftEvery time.Duration
+}
+
+// layOutRevision finds a revision's instances, and the mistakes that need no grain to have run. With
+// fetch, it also gives the revision its pins, readings, labels and warnings.
+func (e *Engine) layOutRevision(ctx context.Context, env *store.Environment, revision *store.Revision, read *reader,
+	fetch func(wanted) (store.Pin, error),
+) (*layout, error) {
+	top, err := e.topLevel(env, *revision, read)
+	if err != nil {
+		return nil, failure(ErrInvalid, "%v", err)
+	}
+	top.fetch = fetch
+	laidOut, layoutErr := layOut(ctx, top)
+	if written := top.file.InstructionsAsWritten(); written.Source.Path != "" {
+		// If they cannot be had, they will say so.
+		_, _ = top.pin(written.Source)
+	}
+	labels, err := top.file.RenderLabels(top.scope)
+	if err := errors.Join(layoutErr, err); err != nil {
+		return nil, failure(ErrInvalid, "%s", read.secrets.Hide(err.Error()))
+	}
+	if fetch != nil {
+		revision.Labels, revision.Warnings, revision.Read, revision.PinnedAt = labels, laidOut.warnings, read.read, e.now()
+	}
+	laidOut.driftEvery = top.file.DriftEvery
+	return laidOut, nil
 }
 
 func layOut(ctx context.Context, at *level) (*layout, error) {

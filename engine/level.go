@@ -17,6 +17,9 @@ import (
 // maxNesting is how many blueprints may lie one inside another, below an environment's own.
 const maxNesting = 8
 
+// accountName never changes, since resources may be named after it.
+const accountName = "torq"
+
 // level is one blueprint of an environment: its own, or one use of a nested one.
 type level struct {
 	engine   *Engine
@@ -25,7 +28,7 @@ type level struct {
 	space    *reader
 	// home is the blueprint's own repository.
 	home store.Pin
-	// fetch adds to the revision's pins. Only a launch has it.
+	// fetch adds to the revision's pins. Only a launch or an update has it.
 	fetch func(wanted) (store.Pin, error)
 	scope blueprint.Scope
 	outer *level
@@ -43,8 +46,9 @@ func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *r
 	in.noteBlueprint(file.Blueprint)
 	in.noteInputs(file.Blueprint, inputs)
 	return &level{engine: e, revision: revision, file: file, space: in, home: revision.Home, scope: blueprint.Scope{
-		Inputs: inputs, Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter,
+		Inputs: inputs, Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter, Memory: memory{reader: in},
 		EnvID: env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
+		AccountName: accountName,
 	}}, nil
 }
 
@@ -57,7 +61,8 @@ func (l *level) inner(ctx context.Context, group string, nesting configuration) 
 	l.space.noteBlueprint(file.Blueprint)
 	inner, from := *l, nesting.spec.Source
 	inner.file, inner.outer, inner.group, inner.inherited = file, l, group, nesting
-	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot}
+	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot, Folder: from.Store}
+	inner.scope.Memory = memory{l.space, group}
 	inner.scope.Inputs, inner.scope.Grains = convertValues[blueprint.Value](nesting.spec.Inputs), nil
 	return &inner, inner.checkNesting()
 }

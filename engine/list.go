@@ -21,7 +21,7 @@ type Page[T any] struct {
 type Filter = store.Filter
 
 var statuses = []lifecycle.Status{
-	lifecycle.Launching, lifecycle.AwaitingApproval, lifecycle.Active, "updating", lifecycle.Failed, lifecycle.Ending, lifecycle.EndFailed, lifecycle.Ended,
+	lifecycle.Launching, lifecycle.AwaitingApproval, lifecycle.Active, lifecycle.Updating, lifecycle.Failed, lifecycle.Ending, lifecycle.EndFailed, lifecycle.Ended,
 }
 
 // Environments lists up to limit environments, newest first, from where an earlier page's Next points.

@@ -37,7 +37,7 @@ func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
 	s.deploy("infra/disk")
 	s.restart(0)
 	db := s.claim(grain.Deploy, "infra/db")
-	equal(t, db.Spec.Source, grain.Source{Snapshot: shared, Path: "module"})
+	equal(t, db.Spec.Source, grain.Source{Snapshot: shared, Path: "module", Store: "shared"})
 	equal(t, db.Spec.Inputs["vpc"].Sensitive, true)
 	equal(t, db.Spec.Inputs["vpc"].Text()+" "+db.input("size"), `123456789012345678 "small"`)
 	equal(t, db.Spec.EnvVars["OWN"].Text()+" "+db.Spec.EnvVars["HANDED"].Text(), "inner down")

@@ -26,9 +26,9 @@ var statusEvents = map[lifecycle.Status]webhook.Event{
 
 // announce queues the messages that a saved change calls for.
 func (e *Engine) announce(ev event, was outline) (err error) {
-	state := ev.env.State
+	state, gates := ev.env.State, waitingDigests(&ev.env.State)
 	for _, in := range state.Instances {
-		if digest := waitingDigest(in); digest != "" && digest != was.gates[in.Name] {
+		if digest := gates[in.Name]; digest != "" && digest != was.gates[in.Name] {
 			err = errors.Join(err, e.notify(ev, webhook.ApprovalNeeded, webhook.Grain{Name: in.Name, PlanDigest: digest}))
 		}
 	}
@@ -43,7 +43,6 @@ func (e *Engine) announce(ev event, was outline) (err error) {
 }
 
 // notify queues a message for each webhook that wants it, in the event's transaction.
-// Whatever finds drift calls it with webhook.Drift and the grains.
 func (e *Engine) notify(ev event, kind webhook.Event, grains ...webhook.Grain) error {
 	subscribers, err := ev.tx.Subscribers(ev.env.Space, string(kind))
 	for _, id := range subscribers {

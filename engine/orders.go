@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"path"
+
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
@@ -22,6 +24,13 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
 		StateComplete: in.StateComplete, Secrets: f.secrets(),
 	}
+	if attempted := f.instances[in.Name].AttemptedID; attempted != "" && attempted != run.ConfigurationID {
+		// A plan shows the values that it replaces.
+		last, err := tx.Configuration(attempted)
+		if order.Secrets = append(order.Secrets, last.Spec.Secrets()...); err != nil {
+			return order, err
+		}
+	}
 	if in.Scripted && run.Action == grain.Destroy {
 		order.Outputs = f.instances[in.Name].Outputs
 	}
@@ -31,15 +40,21 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt {
 		return order, err
 	}
-	order.Upstream, err = upstreamUnits(tx, f, in, order.Spec.Source.Snapshot)
+	order.Upstream, err = upstreamUnits(tx, f, in, order.Spec.Source, run.Action == grain.Destroy || run.Action.Inspects())
 	return order, err
 }
 
-// upstreamUnits lists the grains that an instance depends on, directly or not, in its own snapshot.
-func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, snapshot string) ([]grain.Unit, error) {
+// upstreamUnits lists the deployed grains that an instance depends on, directly or not, in its own
+// repository. For a run of what was applied earlier, the edges of that time count too.
+func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, own grain.Source, earlierEdges bool) ([]grain.Unit, error) {
 	distance := map[string]int{in.Name: 0}
 	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
-		for _, name := range f.graph.Upstream(f.graph.Instance(queue[0])) {
+		from := f.graph.Instance(queue[0])
+		names := f.graph.Upstream(from)
+		if earlierEdges {
+			names = append(names, from.StandsOn...)
+		}
+		for _, name := range names {
 			if _, seen := distance[name]; !seen {
 				distance[name], queue = distance[queue[0]]+1, append(queue, name)
 			}
@@ -48,15 +63,17 @@ func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, snapshot strin
 	var units []grain.Unit
 	for _, state := range f.env.State.Instances {
 		other := f.instances[state.Name]
-		if distance[other.Name] == 0 || !state.Owned {
+		if distance[other.Name] == 0 || !state.HoldsResources() || state.Scripted || state.Leaving && !earlierEdges {
 			continue
 		}
-		configuration, err := tx.Configuration(other.ConfigurationID)
+		configuration, err := tx.Configuration(other.AttemptedID)
 		if err != nil {
 			return nil, err
 		}
-		if at := configuration.Spec.Source; at.Snapshot == snapshot {
-			units = append(units, grain.Unit{Grain: other.Name, Path: at.Path, Distance: distance[other.Name], Outputs: other.Outputs})
+		if at := configuration.Spec.Source; at.Snapshot == own.Snapshot || at.Store == own.Store && at.Repository == own.Repository {
+			units = append(units, grain.Unit{
+				Grain: other.Name, Path: path.Join(at.Path, configuration.Spec.Unit), Distance: distance[other.Name], Outputs: other.Outputs,
+			})
 		}
 	}
 	return units, nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/torq-env/torq/engine/lifecycle"
@@ -20,11 +21,8 @@ func outlineOf(env *store.Environment) outline {
 	if env.Sequence == 0 {
 		return outline{}
 	}
-	o := outline{env.State.Status, env.State.ExpiresAt, map[string]string{}, map[string]string{}}
+	o := outline{env.State.Status, env.State.ExpiresAt, waitingDigests(&env.State), map[string]string{}}
 	for _, in := range env.State.Instances {
-		if digest := waitingDigest(in); digest != "" {
-			o.gates[in.Name] = digest
-		}
 		if in.Run.Claimed() {
 			o.runs[in.Name] = in.Run.ID
 		}
@@ -32,11 +30,18 @@ func outlineOf(env *store.Environment) outline {
 	return o
 }
 
-func waitingDigest(in lifecycle.Instance) string {
-	if in.Status != lifecycle.GrainAtGate {
-		return ""
+func waitingDigests(state *lifecycle.Environment) map[string]string {
+	digests := map[string]string{}
+	if !slices.ContainsFunc(state.Instances, func(in lifecycle.Instance) bool { return in.Status == lifecycle.GrainAtGate }) {
+		return digests
 	}
-	return in.Gate.Digest
+	graph := state.Graph()
+	for _, in := range graph.WithLeaving("") {
+		if graph.Asks(in) {
+			digests[in.Name] = graph.Appearance(in).Digest
+		}
+	}
+	return digests
 }
 
 // finishedRuns reads the runs that agents held, and that a saved change has closed.

@@ -26,6 +26,14 @@ func (w wanted) key() string {
 	return strings.Join([]string{w.repository, w.ref.Branch, w.ref.Tag, w.ref.Commit}, "\n")
 }
 
+func wantedOf(key string) wanted {
+	parts := strings.SplitN(key, "\n", 4)
+	return wanted{parts[0], source.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
+}
+
+// followsSync is true where a connected repository is taken as its last sync left it.
+func (w wanted) followsSync() bool { return w.ref == source.Ref{} }
+
 func (w wanted) isAddress() bool { return strings.ContainsAny(w.repository, ":/") }
 
 // pin finds the snapshot that holds a source. One that is not known yet stays zero.
@@ -41,7 +49,7 @@ func (l *level) pin(at blueprint.Source) (grain.Source, error) {
 		l.revision.Lent[repository.Name] = grain.GitAccess(remoteOf(repository))
 	}
 	return grain.Source{
-		Snapshot: pinned.Snapshot, Path: at.Path, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
+		Snapshot: pinned.Snapshot, Path: at.Path, Store: pinned.Folder, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
 	}, nil
 }
 
@@ -51,7 +59,7 @@ func (l *level) repositoryOf(at blueprint.Source) (store.Pin, error) {
 	if at.URL == "" && at.Store == "" && (want.ref == source.Ref{} || l.home.Commit == "") {
 		return l.home, nil
 	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
-		return store.Pin{Snapshot: digest}, nil
+		return store.Pin{Snapshot: digest, Folder: at.Store}, nil
 	} else if at.URL == "" && at.Store != "" && want.isAddress() {
 		// An input may choose the store, and must not bring a repository of its own.
 		return store.Pin{}, errors.New("a store is the name of a connected repository, and not an address; `torq repo list` shows those there are")
@@ -123,4 +131,25 @@ func gitAccess(tx *store.Tx, f facts, from grain.Source) (*grain.GitAccess, erro
 		return nil, nil
 	}
 	return &lent, nil
+}
+
+// newerCommits has, by repository, the commit that a sync has found beyond a revision's pin of that branch.
+func newerCommits(tx *store.Tx, space string, revision store.Revision) (map[string]string, error) {
+	if len(revision.Pins) == 0 {
+		return nil, nil
+	}
+	heads, err := tx.Heads(space)
+	newer := map[string]string{}
+	for key, pin := range revision.Pins {
+		want, head := wantedOf(key), heads[pin.Repository]
+		if pin == revision.Home && want.followsSync() {
+			want.ref.Branch = revision.Branch
+		}
+		// A branch that was fetched after the last sync may be ahead of that.
+		follows := want.followsSync() || want.ref == source.Ref{Branch: head.Branch} && head.SyncedAt.After(revision.PinnedAt)
+		if follows && head.Commit != "" && head.Commit != pin.Commit {
+			newer[pin.Repository] = head.Commit
+		}
+	}
+	return newer, err
 }

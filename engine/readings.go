@@ -16,6 +16,8 @@ import (
 type reader struct {
 	space
 	read store.Readings
+	// made has what templates have made at random, and memory lacks.
+	made map[string]grain.Value
 	// secrets grows as sensitive parameters are read.
 	secrets *mask.Set
 }
@@ -24,7 +26,7 @@ type reader struct {
 func newReader(in space, earlier store.Readings, secrets []json.RawMessage) *reader {
 	known := earlier.With(store.Readings{Params: in.params, Credentials: in.credentials})
 	in.params, in.credentials = known.Params, known.Credentials
-	return &reader{space: in, read: store.Readings{}.With(store.Readings{}), secrets: newMask(secrets)}
+	return &reader{space: in, read: store.Readings{}.With(store.Readings{}), secrets: newMask(secrets), made: map[string]grain.Value{}}
 }
 
 // freeze has parameters read as they did at launch.
@@ -52,8 +54,8 @@ func (r *reader) hasRead() bool { return len(r.read.Params)+len(r.read.Credentia
 
 // keep stores a rendering's readings. Those that runs were given are newer, and stay.
 func (r *reader) keep(ev event) error {
-	if !r.hasRead() {
-		return nil
+	if err := r.keepMemory(ev); err != nil || !r.hasRead() {
+		return err
 	}
 	stored, err := ev.tx.Readings(ev.env.ID)
 	if err != nil {

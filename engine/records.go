@@ -3,12 +3,8 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
 
@@ -71,60 +67,6 @@ func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) (st
 		return ev.record(caller.Name, "revealed", name, "its state")
 	})
 	return state, err
-}
-
-// Plan is a grain's newest plan, with its secrets masked.
-type Plan struct {
-	Digest  string
-	Changes []Change
-	Text    string
-	JSON    json.RawMessage
-	// Waiting is true at a gate, and ReplacesStale if it took the place of an approved plan that went stale.
-	Waiting, ReplacesStale bool
-	// BeforeStart is true where the question is whether the grain may start. Text then says what it would be given.
-	BeforeStart bool
-}
-
-// Change is one line of a plan's summary.
-type Change = grain.Change
-
-// Plan returns a grain's newest plan.
-func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (plan Plan, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) error {
-		in, err := findInstance(ev.env, name)
-		if err != nil {
-			return err
-		}
-		if in.Status == lifecycle.GrainAtGate && len(in.Approvals) > 0 {
-			plan, err = startPlan(ev.tx, ev.env.ID, name)
-			return err
-		}
-		if waiting := waitingWithin(ev.env, in); waiting != "" {
-			return failure(ErrNotFound, "%s has no plan of its own; name one of its grains that wait: %s", name, waiting)
-		}
-		saved, err := ev.tx.NewestPlan(ev.env.InstanceID(name))
-		if in.Scripted {
-			return failure(ErrNotFound, "%s is a shell grain, which has no plan", name)
-		} else if errors.Is(err, store.ErrNotFound) {
-			return failure(ErrNotFound, "%s has no plan yet: it is %s", name, in.Status)
-		}
-		plan = Plan{Digest: saved.Digest, Changes: saved.Changes, Text: saved.Text, JSON: saved.JSON}
-		plan.Waiting = in.Status == lifecycle.GrainAtGate && in.Gate.Digest == saved.Digest
-		plan.ReplacesStale = plan.Waiting && in.Gate.Replaced
-		return err
-	})
-	return plan, err
-}
-
-// waitingWithin lists the members of a matrix or nested blueprint that are at a gate.
-func waitingWithin(env *store.Environment, group *lifecycle.Instance) string {
-	var names []string
-	for _, in := range env.State.Graph().Within(group.Name) {
-		if in.Name != group.Name && in.Status == lifecycle.GrainAtGate {
-			names = append(names, in.Name)
-		}
-	}
-	return strings.Join(names, ", ")
 }
 
 // Event is an entry of an environment's history.

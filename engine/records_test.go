@@ -139,7 +139,7 @@ func TestLoadCountsLiveEnvironmentsAndRuns(t *testing.T) {
 	s.claim(grain.Deploy, "held")
 	load, err := s.Load(t.Context())
 	check(t, err)
-	equal(t, load, engine.Load{Live: []engine.LiveEnvironment{{ID: env.id, Name: "demo", Status: "launching", ExpiresAt: epoch.Add(lifetime)}}, Runs: 2})
+	equal(t, load, engine.Load{Live: []engine.LiveEnvironment{{ID: env.id, Name: "demo", Status: "launching", ExpiresAt: epoch.Add(lifetime)}}, Runs: 2, RunsHere: 1})
 }
 
 func TestABadPageIsAnError(t *testing.T) {

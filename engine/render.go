@@ -20,64 +20,91 @@ type renderer struct {
 	levels  map[string]*level
 }
 
+func (e *Engine) newRenderer(f facts, in space) *renderer {
+	r := &renderer{facts: f, engine: e, space: newReader(in, f.read, f.secrets()), levels: map[string]*level{}}
+	r.space.freeze(f.revision.Read)
+	r.secrets = r.space.secrets
+	return r
+}
+
+// readAll reads an environment, and what its space offers it.
+func (e *Engine) readAll(ctx context.Context, find finder) (f facts, in space, err error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) error {
+		id, err := find(tx)
+		if err == nil {
+			f, err = readFacts(tx, id)
+		}
+		if err == nil {
+			in, err = e.readSpace(tx, f.env.Space)
+		}
+		if err == nil {
+			in.memory, err = tx.Memory(id)
+		}
+		return err
+	})
+	return f, in, err
+}
+
 // outcome stores what was rendered. A rendering's own error is stored too, as a failure.
 type outcome func(event) error
 
 // render does the renderings that a decision asks for, and stores those that are still wanted. So
 // the first stored rendering wins.
 func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
-	r := &renderer{engine: e, levels: map[string]*level{}}
-	var in space
-	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		if r.facts, err = readFacts(tx, id); err == nil {
-			in, err = e.readSpace(tx, r.env.Space)
-		}
-		return err
-	})
+	f, in, err := e.readAll(ctx, byID(id))
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
-	r.space = newReader(in, r.read, r.facts.secrets())
-	r.space.freeze(r.revision.Read)
-	r.secrets = r.space.secrets
-
-	starts, conclusions := r.each(ctx, asked.Render, r.start), r.each(ctx, asked.Conclude, r.conclude)
-	var results outcome
+	r := e.newRenderer(f, in)
+	starts, conclusions := each(ctx, r, asked.Render, r.start), each(ctx, r, asked.Conclude, r.conclude)
+	var results, rollBack outcome
 	if asked.RenderOutputs {
 		results = r.results(ctx)
 	}
+	if asked.RollBack {
+		if rollBack, err = e.rollBackUnasked(ctx, f, in); err != nil {
+			return lifecycle.Decision{}, err
+		}
+	}
 	_, next, err := e.commit(ctx, byID(id), func(ev event) error {
-		if ev.env.Revision != r.env.Revision {
+		if ev.env.State.Round.Number != asked.Next.Round.Number || ev.env.State.Round.Number != f.env.State.Round.Number {
 			return nil
 		}
 		if err := r.space.keep(ev); err != nil {
 			return err
 		}
-		wanted := lifecycle.Decide(ev.env.State, ev.now)
-		if wanted.RenderOutputs && results != nil {
+		switch wanted := lifecycle.Decide(ev.env.State, ev.now); {
+		case wanted.RollBack && rollBack != nil:
+			return rollBack(ev)
+		case wanted.RenderOutputs && results != nil:
 			return results(ev)
+		default:
+			return errors.Join(keep(ev, starts, wanted.Render), keep(ev, conclusions, wanted.Conclude))
 		}
-		return errors.Join(keep(ev, starts, wanted.Render), keep(ev, conclusions, wanted.Conclude))
 	})
 	return next, err
 }
 
-func (r *renderer) each(ctx context.Context, names []string, render func(context.Context, string) (outcome, error)) map[string]outcome {
+// rendered is what became of an instance, which can be stored.
+type rendered interface {
+	store(ev event, name string) error
+}
+
+func each[T rendered](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]outcome {
 	outcomes := map[string]outcome{}
 	for _, name := range names {
-		var err error
-		if outcomes[name], err = render(ctx, name); err != nil {
-			outcomes[name] = r.failure(name, err)
+		made, err := render(ctx, name)
+		outcomes[name] = func(ev event) error {
+			if err == nil {
+				if err = made.store(ev, name); !errors.Is(err, ErrRefused) {
+					return err
+				}
+			}
+			ev.env.State.Instance(name).FailRendering(r.secrets.Hide(err.Error()))
+			return nil
 		}
 	}
 	return outcomes
-}
-
-func (r *renderer) failure(name string, cause error) outcome {
-	return func(ev event) error {
-		ev.env.State.Instance(name).FailRendering(r.secrets.Hide(cause.Error()))
-		return nil
-	}
 }
 
 func keep(ev event, outcomes map[string]outcome, wanted []string) error {
@@ -117,85 +144,59 @@ func (r *renderer) levelOf(ctx context.Context, name string) (*level, error) {
 }
 
 // start renders an instance whose dependencies are done. It may turn out to be skipped, or a group.
-func (r *renderer) start(ctx context.Context, name string) (outcome, error) {
+func (r *renderer) start(ctx context.Context, name string) (opening, error) {
 	in := r.instances[name]
+	if in.Unit != "" {
+		return r.compare(ctx, name, opening{made: unitOf(r.nestings[r.graph.Instance(name).Parent], in.Unit)})
+	} else if r.isMatrix(name) {
+		return opening{}, nil
+	}
 	at, err := r.levelOf(ctx, name)
 	if err != nil {
-		return nil, err
+		return opening{}, err
 	}
 	g, err := at.grain(in.Grain)
 	if err != nil {
-		return nil, err
+		return opening{}, err
 	}
 	laidOut := len(r.graph.Members(name)) > 0
-	if r.isMatrix(name) {
-		return r.open(name, configuration{}, nil), nil
-	}
 	if in.MatrixKey == "" && !laidOut {
-		if expansion, err := g.Expand(at.scope); err != nil {
-			return nil, err
-		} else if expansion.Skipped || expansion.Instances != nil {
-			return r.expand(name, g, expansion), nil
+		if expansion, err := g.Expand(at.scope); err != nil || expansion.Skipped || expansion.Instances != nil {
+			return expanded(name, g, expansion), err
 		}
 	}
 	spec, err := g.Render(at.scopeOf(in.Origin))
 	if err != nil {
-		return nil, err
+		return opening{}, err
 	}
-	made, err := at.configure(g, spec)
-	if err != nil || g.Kind != grain.Blueprint {
-		return r.open(name, made, nil), err
+	var o opening
+	if o.made, err = at.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
+		o, err = nesting(ctx, at, name, g, o.made, laidOut)
 	}
+	if err != nil {
+		return opening{}, err
+	}
+	return r.compare(ctx, name, o)
+}
+
+// expanded skips an instance, or makes it a matrix.
+func expanded(name string, g blueprint.Grain, expansion blueprint.Expansion) opening {
+	o := opening{maxParallel: expansion.MaxParallel, members: matrixMembers(name, g, expansion)}
+	if o.unwanted = expansion.Skipped; o.unwanted {
+		o.skipped = whenIsFalse
+	} else if len(o.members) == 0 {
+		o.skipped = "its matrix is empty"
+	}
+	return o
+}
+
+func nesting(ctx context.Context, at *level, name string, g blueprint.Grain, made configuration, laidOut bool) (opening, error) {
 	inner, err := at.enter(ctx, name, g, made)
 	if err != nil {
-		return nil, err
+		return opening{}, err
 	} else if laidOut {
-		return r.open(name, inner.inherited, nil), nil
+		return opening{made: inner.inherited}, nil
 	}
 	members, err := layOut(ctx, inner)
-	return r.open(name, inner.inherited, members.instances), err
-}
-
-// expand skips an instance, or makes it a matrix.
-func (r *renderer) expand(name string, g blueprint.Grain, expansion blueprint.Expansion) outcome {
-	return func(ev event) (err error) {
-		ev.env.State.Instance(name).MaxParallel = expansion.MaxParallel
-		if expansion.Skipped {
-			ev.env.State.Instance(name).Skip(whenIsFalse)
-			return nil
-		}
-		if len(expansion.Instances) == 0 {
-			ev.env.State.Instance(name).Skip("its matrix is empty")
-		}
-		return r.open(name, configuration{}, matrixMembers(name, g, expansion))(ev)
-	}
-}
-
-// open stores an instance's configuration, and any members that it brings.
-func (r *renderer) open(name string, made configuration, members []store.NewInstance) outcome {
-	return func(ev event) error {
-		if err := checkRoom(&ev.env.State, members); err != nil {
-			return r.failure(name, err)(ev)
-		}
-		ev.env.State.Instance(name).SetRendered(made.spec.Gated, made.keep, questions(made.spec.Approvals)...)
-		return errors.Join(ev.tx.Configure(ev.env.InstanceID(name), made.on, made.spec), ev.tx.AddInstances(ev.env, members))
-	}
-}
-
-// checkRoom says whether an environment can take more instances.
-func checkRoom(env *lifecycle.Environment, more []store.NewInstance) error {
-	if len(more) == 0 {
-		return nil
-	}
-	taken, groups := map[string]bool{}, map[string]bool{}
-	for _, in := range env.Instances {
-		taken[in.Name], groups[in.Parent] = true, true
-	}
-	for _, in := range more {
-		groups[in.Parent] = true
-	}
-	if delete(groups, ""); len(taken)+len(more)-len(groups) > blueprint.MaxGrains {
-		return errTooManyGrains
-	}
-	return checkNames(taken, more)
+	return opening{made: inner.inherited, members: members.instances}, err
 }

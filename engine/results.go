@@ -11,27 +11,32 @@ import (
 	"github.com/torq-env/torq/grain/mask"
 )
 
-// conclude finishes a group whose members are all done. A nested blueprint's outputs are rendered now, once.
-func (r *renderer) conclude(ctx context.Context, name string) (outcome, error) {
-	outputs := map[string]grain.Output{}
-	if !r.isMatrix(name) {
-		at, err := r.level(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		values, err := r.outputs(at)
-		if err != nil {
-			return nil, err
-		}
-		for _, output := range at.file.Outputs {
-			value, given := values[output.Name]
-			outputs[output.Name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive, Absent: !given}
-		}
+// conclusion is the outputs of a group whose members are all done.
+type conclusion map[string]grain.Output
+
+func (c conclusion) store(ev event, name string) error {
+	ev.env.State.Instance(name).Conclude()
+	return ev.tx.SetConcluded(ev.env.InstanceID(name), c)
+}
+
+// conclude renders a nested blueprint's outputs, once in each round.
+func (r *renderer) conclude(ctx context.Context, name string) (conclusion, error) {
+	outputs := conclusion{}
+	if r.graph.Instance(name).Units {
+		return outputs, r.checkUnitOutputs(name)
+	} else if r.isMatrix(name) {
+		return outputs, nil
 	}
-	return func(ev event) error {
-		ev.env.State.Instance(name).Conclude()
-		return ev.tx.SetInstanceOutputs(ev.env.InstanceID(name), outputs)
-	}, nil
+	at, err := r.level(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	values, err := r.outputs(at)
+	for _, output := range at.file.Outputs {
+		value, given := values[output.Name]
+		outputs[output.Name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive, Absent: !given}
+	}
+	return outputs, err
 }
 
 func (r *renderer) outputs(at *level) (map[string]grain.Value, error) {

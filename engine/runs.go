@@ -100,7 +100,13 @@ func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grai
 // Finish takes the run's result.
 func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Result) error {
 	_, err := s.report(ctx, token, func(r report) error {
-		if err := r.keepOutputs(result); err != nil {
+		var err error
+		if r.run.Action == grain.Discover && result.Outcome == grain.Succeeded {
+			// Placing instances moves them.
+			result, err = r.takeUnits(result)
+			r.in = r.env.State.Instance(r.run.Grain)
+		}
+		if err := errors.Join(err, r.keepOutputs(result), r.noteLook(result)); err != nil {
 			return err
 		}
 		stored, err := r.tx.CurrentState(r.run.InstanceID)
@@ -110,7 +116,7 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 		// A stored state is proof that some apply did begin.
 		result.Disown = result.Disown && stored.Version == 0
 		r.in.Finish(result, r.run.PlanDigest)
-		return errors.Join(r.tx.SetOutcome(r.run, result.Outcome), r.addWarnings(result.Warnings))
+		return errors.Join(r.tx.SetOutcome(r.run, result), r.addWarnings(result.Warnings))
 	})
 	if !errors.Is(err, grain.ErrLeaseGone) {
 		return err
@@ -130,7 +136,7 @@ func (r report) keepOutputs(result grain.Result) error {
 	case !r.in.Run.Applying || r.run.Action == grain.Destroy:
 		return nil
 	case result.Outcome == grain.Succeeded:
-		return r.tx.SetApplied(r.run, result.Outputs)
+		return r.tx.SetApplied(r.run, result.Outputs, r.env.Sequence)
 	case !r.in.Scripted || len(result.Outputs) == 0:
 		return nil
 	}

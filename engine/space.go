@@ -14,6 +14,8 @@ type space struct {
 	repositories []store.Repository
 	params       map[string]grain.Value
 	credentials  map[string]store.Credential
+	// memory is that of the environment that it was read for, if any.
+	memory map[string]grain.Value
 }
 
 func (e *Engine) readSpace(tx *store.Tx, name string) (s space, err error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,18 +27,26 @@ func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, verdict
 		if err := mayApprove(ev, caller, in); err != nil {
 			return err
 		}
-		return in.Approve(verdict.Digest)
+		return eachJudged(ev, verdict, (*lifecycle.Instance).Approve)
 	})
 }
 
-// Reject fails the grain, and applies nothing. Its launcher may, even if they may not approve.
+// Reject fails the grain, and applies nothing. A developer who launched it may, even if they may not approve.
 func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
 	return e.judge(ctx, caller, ref, verdict, "rejected", func(ev event, in *lifecycle.Instance) error {
 		if err := mayApprove(ev, caller, in); err != nil && caller.Name != ev.env.Owner {
 			return err
 		}
-		return in.Reject(verdict.Digest, caller.Name)
+		return eachJudged(ev, verdict, func(in *lifecycle.Instance, digest string) error { return in.Reject(digest, caller.Name) })
 	})
+}
+
+func eachJudged(ev event, verdict Verdict, pass func(in *lifecycle.Instance, digest string) error) error {
+	judged, err := ev.env.State.Judged(verdict.Grain, verdict.Digest)
+	for in, digest := range judged {
+		err = errors.Join(err, pass(in, digest))
+	}
+	return err
 }
 
 func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict Verdict, kind string, pass func(event, *lifecycle.Instance) error) (Environment, error) {
@@ -48,8 +57,10 @@ func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict V
 		} else if len(verdict.Comment) > maxComment {
 			return badField("comment", "a comment may have %d bytes at most", maxComment)
 		}
-		what := "plan " + in.Gate.Digest
-		if len(in.Approvals) > 0 {
+		what := "plan " + cmp.Or(in.Gate.Digest, ev.env.State.Graph().Appearance(in).Digest)
+		if in.Leaving {
+			what = "its removal"
+		} else if len(in.Approvals) > 0 {
 			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")
 		}
 		if comment := strings.TrimSpace(verdict.Comment); comment != "" {
@@ -62,15 +73,15 @@ func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict V
 // mayApprove says whether a developer may answer what waits at a gate. An admin may answer for those
 // who are named, but nobody for themselves where the grain bars its launcher.
 func mayApprove(ev event, caller Caller, in *lifecycle.Instance) error {
-	if in.Status != lifecycle.GrainAtGate {
+	if in.Status != lifecycle.GrainAtGate && len(ev.env.State.Graph().Wave(in)) == 0 {
 		return nil // there is no question, as the lifecycle will say
 	}
 	spec, err := ev.tx.RenderedSpec(ev.env.InstanceID(in.Name))
 	if err != nil {
 		return err
 	}
-	if spec.BarsLauncher && caller.Name == ev.env.Owner {
-		return failure(ErrForbidden, "%s has `approval: {self: false}`, and %s launched it; ask somebody else to approve", in.Name, caller.Name)
+	if spec.BarsLauncher && (caller.Name == ev.env.Owner || caller.Name == ev.env.State.Round.By) {
+		return failure(ErrForbidden, "%s has `approval: {self: false}`, and %s launched it, or changed it; ask somebody else to approve", in.Name, caller.Name)
 	}
 	if len(in.Approvals) == 0 || caller.Role() == Admin {
 		return nil

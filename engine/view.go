@@ -28,6 +28,13 @@ type Environment struct {
 	// Instructions are Markdown, and there once it has been active.
 	Instructions string
 	Warnings     []string
+	// Change is what made the present round: empty for the launch, or update, rollback or fix.
+	Change string
+	// NewerCommits has, by repository, where a branch that it follows has moved to.
+	NewerCommits map[string]string
+	// LastDrift is the number of the last inspection that looked for drift, at LookedAt.
+	LastDrift int
+	LookedAt  time.Time
 	// Grains are in the blueprint's order. A matrix or a nested blueprint is among them only while it
 	// has no grains to stand for it, or needs attention itself.
 	Grains []Grain
@@ -40,6 +47,10 @@ type Grain struct {
 	TFVersion, TGVersion                    string
 	// Repository and Commit are what its source is pinned to, unless that is a folder.
 	Repository, Commit string
+	// UnitOf names the grain with `modules: all` that it is a unit of, if any. That comes before it.
+	UnitOf string
+	// Drifted is true if the last look found it to differ, and Leaving if an update no longer wants it.
+	Drifted, Leaving bool
 	// PlanDigest is set at a gate.
 	PlanDigest string
 	// State says where the grain's state lives, and Resources what it holds.
@@ -102,27 +113,34 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 		ShellVariables: slices.Sorted(maps.Keys(shell)),
 		Labels:         f.revision.Labels, Instructions: instructions, Warnings: f.revision.Warnings,
 	}
-	for _, state := range f.graph.Within("") {
+	view.Change, view.LastDrift, view.LookedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.LookedAt
+	if env.State.EndMode == "" {
+		view.NewerCommits, err = newerCommits(tx, env.Space, f.revision)
+	}
+	for _, state := range f.graph.WithLeaving("") {
 		if f.graph.Shown(state) {
 			view.Grains = append(view.Grains, f.grainView(state))
 		}
 	}
-	return view, nil
+	return view, err
 }
 
 func (f facts) grainView(state *lifecycle.Instance) Grain {
-	in := f.instances[state.Name]
+	in, looks := f.instances[state.Name], f.graph.Appearance(state)
 	view := Grain{
-		Name: in.Name, Kind: in.Kind, Status: string(state.Status), Reason: state.Reason, Step: in.Step, Agent: in.Agent,
+		Name: in.Name, Kind: in.Kind, Status: string(looks.Status), Reason: looks.Reason, PlanDigest: looks.Digest, Step: in.Step, Agent: in.Agent,
 		DependsOn: f.graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
+		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,
 		Resources: in.Resources, Outputs: shown(outputValues(in.Outputs), false), Warnings: in.Warnings,
 	}
-	if in.Obstacle != "" {
+	if in.Obstacle != "" && !state.Run.Action.Inspects() {
 		view.Reason += ": " + in.Obstacle
 	}
-	if state.Status == lifecycle.GrainAtGate {
-		view.PlanDigest = state.Gate.Digest
+	if state.Units {
+		view.Outputs = f.unitOutputs(in.Name)
+	} else if f.graph.IsUnit(state) && !state.Absent {
+		view.UnitOf = state.Parent
 	}
 	if in.Backend.Type != "" {
 		view.State = in.Backend.String()

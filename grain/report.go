@@ -31,6 +31,8 @@ type Result struct {
 	Units []FoundUnit `json:"units,omitempty"`
 	// Transient is true of a failure that is known to pass by itself.
 	Transient bool `json:"transient,omitempty"`
+	// Vetoed is true if a teardown's own hook stopped it.
+	Vetoed bool `json:"vetoed,omitempty"`
 	// Killed is true if Terraform had no chance to save its state while it changed resources.
 	Killed bool `json:"killed,omitempty"`
 	// StateComplete is true if the run has uploaded the state as its apply or destroy left it.

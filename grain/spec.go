@@ -193,7 +193,7 @@ type Command struct {
 type Source struct {
 	Snapshot string `json:"snapshot"`
 	Path     string `json:"path"`
-	// Store tells one tree from another, through all their versions. It is empty for a launch's own folder.
+	// Store names the folder that the snapshot was made of. It is empty for a launch's own, and for a commit.
 	Store string `json:"store,omitempty"`
 	// Repository and Commit say where the snapshot came from, unless it was a folder.
 	Repository string `json:"repository,omitempty"`

@@ -63,15 +63,9 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)
 	}
-	if err := t.addRevision(env, 1, revision); err != nil {
+	if err := t.AddRevision(&env, RevisionEntry{Number: 1, At: env.CreatedAt, By: env.Owner, Kind: "launch", Summary: "from " + revision.Origin()}, revision); err != nil {
 		return err
 	}
-	for name, value := range revision.Labels {
-		if err := t.exec(`INSERT INTO environment_labels (environment_id, name, value) VALUES (?, ?, ?)`, env.ID, name, value); err != nil {
-			return err
-		}
-	}
-	env.Revision = 1
 	return t.AddInstances(&env, instances)
 }
 
@@ -81,7 +75,7 @@ func (t *Tx) LaunchedWith(space, key string) (string, Revision, error) {
 	if err != nil {
 		return "", Revision{}, err
 	}
-	revision, err := t.Revision(&Environment{ID: id, Revision: 1})
+	revision, err := t.RevisionAt(id, 1)
 	return id, revision, err
 }
 
@@ -152,6 +146,16 @@ func (t *Tx) Instructions(envID string) (string, error) {
 // SetInstructions stores them.
 func (t *Tx) SetInstructions(envID, text string) error {
 	return setSealed(t, "environments", "instructions", envID, text)
+}
+
+// Memory returns what the environment's templates have made at random, by their keys.
+func (t *Tx) Memory(envID string) (map[string]grain.Value, error) {
+	return getSealed[map[string]grain.Value](t, "environments", "memory", envID)
+}
+
+// SetMemory replaces it.
+func (t *Tx) SetMemory(envID string, memory map[string]grain.Value) error {
+	return setSealed(t, "environments", "memory", envID, memory)
 }
 
 // getSealed and setSealed take the names of a table and a column, which must be constants.

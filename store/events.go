@@ -12,13 +12,15 @@ type Event struct {
 	// Grain is empty for the environment itself.
 	Grain   string
 	Message string
+	// Revision is only read.
+	Revision int
 }
 
 // AddEvent appends to the history.
 func (t *Tx) AddEvent(envID string, event Event) error {
-	return t.exec(`INSERT INTO events (environment_id, seq, at, actor, kind, grain, message)
-		SELECT ?, COALESCE(MAX(seq), 0) + 1, ?, ?, ?, ?, ? FROM events WHERE environment_id = ?`,
-		envID, toMillis(event.At), event.Actor, event.Kind, event.Grain, event.Message, envID)
+	return t.exec(`INSERT INTO events (environment_id, seq, revision, at, actor, kind, grain, message)
+		SELECT ?, COALESCE(MAX(seq), 0) + 1, (SELECT revision FROM environments WHERE id = ?), ?, ?, ?, ?, ? FROM events WHERE environment_id = ?`,
+		envID, envID, toMillis(event.At), event.Actor, event.Kind, event.Grain, event.Message, envID)
 }
 
 // Events returns the history, oldest first.
@@ -26,10 +28,11 @@ func (t *Tx) Events(envID string) ([]Event, error) {
 	rows, err := all[struct {
 		At                          millis
 		Actor, Kind, Grain, Message string
-	}](t, `SELECT at, actor, kind, grain, message FROM events WHERE environment_id = ? ORDER BY seq`, envID)
+		Revision                    int
+	}](t, `SELECT at, actor, kind, grain, message, revision FROM events WHERE environment_id = ? ORDER BY seq`, envID)
 	events := make([]Event, len(rows))
 	for i, row := range rows {
-		events[i] = Event{row.At.time(), row.Actor, row.Kind, row.Grain, row.Message}
+		events[i] = Event{row.At.time(), row.Actor, row.Kind, row.Grain, row.Message, row.Revision}
 	}
 	return events, err
 }

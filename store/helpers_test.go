@@ -77,8 +77,10 @@ func (db database) create(id string) Run {
 	db.write(func(tx *Tx) error {
 		return tx.CreateEnvironment(newEnvironment(id, "name-"+id), Revision{}, grains, nil)
 	})
-	instanceID := db.load(id).InstanceID("app")
-	db.write(func(tx *Tx) error { return tx.Configure(instanceID, Placement{Agent: "local"}, grain.Spec{}) })
+	env := db.load(id)
+	db.write(func(tx *Tx) error {
+		return tx.Configure(env, "app", Configuration{Placement: Placement{Agent: "local"}})
+	})
 	return db.queue(id)
 }
 

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"database/sql/driver"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"time"
@@ -27,6 +25,8 @@ type environmentRow struct {
 	OutputsError                              string            `db:"outputs_error"`
 	EndFailures                               int               `db:"end_failures"`
 	RetryAt                                   millis            `db:"retry_at"`
+	Round                                     document[lifecycle.Round]
+	Inspection                                document[lifecycle.Inspection]
 }
 
 type instanceRow struct {
@@ -44,6 +44,10 @@ type instanceRow struct {
 	GateDigest                                string `db:"gate_digest"`
 	GateApproved                              bool   `db:"gate_approved"`
 	GateReplaced                              bool   `db:"gate_replaced"`
+	Units                                     bool   `db:"has_units"`
+	Inspect                                   bool
+	Past                                      document[lifecycle.Past]
+	Recovery                                  document[lifecycle.Recovery]
 
 	RunID            string `db:"run_id"`
 	Action           grain.Action
@@ -57,7 +61,7 @@ type instanceRow struct {
 func (t *Tx) Environment(id string) (*Environment, error) {
 	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
-		outputs IS NOT NULL AS has_outputs, outputs_error, end_failures, retry_at
+		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at
 		FROM environments WHERE id = ?`, id)
 	if err != nil {
 		return nil, err
@@ -65,7 +69,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	instances, err := all[instanceRow](t, `SELECT i.id, i.name, i.reason, i.status, i.rendered_id <> '' AS rendered,
 		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
 		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
-		i.parent, i.kind, i.max_parallel, i.approvals,
+		i.parent, i.kind, i.max_parallel, i.approvals, i.has_units, i.inspect, i.past, i.recovery,
 		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
 		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
 		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
@@ -81,7 +85,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 		State: lifecycle.Environment{
 			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,
 			Cancelled: row.Cancelled, HasOutputs: row.HasOutputs, OutputsError: row.OutputsError,
-			EndFailures: row.EndFailures, RetryAt: row.RetryAt.time(),
+			EndFailures: row.EndFailures, RetryAt: row.RetryAt.time(), Round: row.Round.value, Inspection: row.Inspection.value,
 		},
 	}
 	for _, in := range instances {
@@ -99,6 +103,7 @@ func (row instanceRow) instance() lifecycle.Instance {
 		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
 		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
 		Unaccounted: row.Unaccounted, Killed: row.Killed, StateComplete: row.StateComplete, Restarts: row.Restarts,
+		Units: row.Units, Inspect: row.Inspect, Past: row.Past.value, Recovery: row.Recovery.value,
 		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
 		Run: lifecycle.Run{
 			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,
@@ -111,7 +116,7 @@ func (row instanceRow) instance() lifecycle.Instance {
 func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) error {
 	next := decision.Next.Clone()
 	for i := range next.Instances {
-		if err := t.saveInstance(env.instanceIDs[i], env.saved.Instances[i], &next.Instances[i], now); err != nil {
+		if err := t.saveInstance(env.instanceIDs[i], env.saved.Instances[i], &next.Instances[i], next.Inspection, now); err != nil {
 			return fmt.Errorf("save instance %s: %w", next.Instances[i].Name, err)
 		}
 	}
@@ -127,31 +132,56 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 			return err
 		}
 	}
+	if next.Status == lifecycle.Active && env.saved.Status != lifecycle.Active {
+		if err := t.exec(`UPDATE revisions SET good = TRUE WHERE environment_id = ? AND number = ?`, env.ID, env.Revision); err != nil {
+			return err
+		}
+	}
 	env.Sequence++
 	env.State, env.saved = next, next.Clone()
 	return t.exec(`UPDATE environments SET sequence = ?, status = ?, reason = ?, expires_at = ?, end_mode = ?,
-		cancelled = ?, outputs_error = ?, end_failures = ?, retry_at = ?, ended_at = ?, wake_at = ? WHERE id = ?`,
+		cancelled = ?, outputs_error = ?, end_failures = ?, retry_at = ?, ended_at = ?, wake_at = ?,
+		outputs_stale = ?, round = ?, inspection = ? WHERE id = ?`,
 		env.Sequence, next.Status, next.Reason, toMillis(next.ExpiresAt), next.EndMode, next.Cancelled,
 		next.OutputsError, next.EndFailures, toMillis(next.RetryAt), toMillis(env.EndedAt),
-		toMillis(decision.WakeAt), env.ID)
+		toMillis(decision.WakeAt), !next.HasOutputs, document[lifecycle.Round]{next.Round}, document[lifecycle.Inspection]{next.Inspection}, env.ID)
 }
 
-func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, now time.Time) error {
+func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, look lifecycle.Inspection, now time.Time) error {
 	if reflect.DeepEqual(before, *in) {
 		return nil
 	}
-	if err := t.saveRun(id, before.Run, &in.Run, in.Owned, now); err != nil {
+	if err := t.saveRun(id, before.Run, in, look, now); err != nil {
 		return err
 	}
 	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
 		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?,
-		killed = ?, state_complete = ?, max_parallel = ?, approvals = ? WHERE id = ?`,
+		killed = ?, state_complete = ?, max_parallel = ?, approvals = ?, has_units = ?, inspect = ?, past = ?, recovery = ?,
+		rendered_id = CASE WHEN ? THEN rendered_id ELSE '' END WHERE id = ?`,
 		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
 		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete,
-		in.MaxParallel, list[lifecycle.Approval](in.Approvals), id)
+		in.MaxParallel, list[lifecycle.Approval](in.Approvals), in.Units, in.Inspect,
+		document[lifecycle.Past]{in.Past}, document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered, id)
 }
 
-func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run, owned bool, now time.Time) error {
+// courtesy is how far back in its queue a scheduled look for drift stands, so that other work goes first.
+const courtesy = time.Hour
+
+// configurationOf names the column of the configuration that an instance's run uses.
+func configurationOf(in *lifecycle.Instance) string {
+	switch action := in.Run.Action; {
+	case action == grain.Preview:
+		return "preview_id"
+	case action == grain.Destroy && in.Recovery.FellBack:
+		return "applied_id"
+	case action == grain.Destroy || action.Inspects():
+		return "attempted_id"
+	}
+	return "rendered_id"
+}
+
+func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Instance, look lifecycle.Inspection, now time.Time) error {
+	run := &in.Run
 	if before.Open() && before.ID != run.ID {
 		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, toMillis(now), before.ID); err != nil {
 			return err
@@ -164,36 +194,18 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, run *lifecycle.Run
 		return t.exec(`UPDATE runs SET applying = ?, cancel = ?, lease_until = ?, deadline = ? WHERE id = ?`,
 			run.Applying, run.Cancel, toMillis(run.LeaseUntil), toMillis(run.Deadline), run.ID)
 	}
-	configuration := "rendered_id"
-	if run.Action == grain.Destroy {
-		configuration = "attempted_id"
+	if !run.Action.Inspects() {
+		look = lifecycle.Inspection{}
+	} else if look.Scheduled {
+		now = now.Add(courtesy)
 	}
 	run.ID = NewID()
 	// Another agent may have another cloud account, where neither the resources nor the approved plan belong.
-	pinned := owned || run.Action == grain.Apply
+	pinned := in.Owned || run.Action == grain.Apply
 	// The outer join makes a missing configuration an error, rather than a run that is never queued.
-	return t.exec(`INSERT INTO runs (id, environment_id, space, instance_id, position, configuration_id, action, agent, selectors, pinned, queued_at)
-		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?, CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?
+	return t.exec(`INSERT INTO runs (id, environment_id, space, instance_id, position, configuration_id, action, agent, selectors, pinned, queued_at, inspection)
+		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?, CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?, ?
 		FROM instances i JOIN environments e ON e.id = i.environment_id
-		LEFT JOIN configurations c ON c.id = i.`+configuration+` WHERE i.id = ?`,
-		run.ID, run.Action, pinned, pinned, toMillis(now), instanceID)
-}
-
-// list is stored as JSON text. An empty one reads as nil.
-type list[T any] []T
-
-func (l list[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(append([]T{}, l...))
-	return string(text), err
-}
-
-func (l *list[T]) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("read a list from %T", value)
-	} else if text == "[]" {
-		*l = nil
-		return nil
-	}
-	return json.Unmarshal([]byte(text), (*[]T)(l))
+		LEFT JOIN configurations c ON c.id = i.`+configurationOf(in)+` WHERE i.id = ?`,
+		run.ID, run.Action, pinned, pinned, toMillis(now), look.Number, instanceID)
 }

@@ -31,12 +31,16 @@ func alter(field reflect.Value) {
 	switch field.Kind() {
 	case reflect.Bool:
 		field.SetBool(!field.Bool())
-	case reflect.Int:
+	case reflect.Int, reflect.Int64:
 		field.SetInt(field.Int() + 3)
 	case reflect.String:
 		field.SetString(field.String() + "é'")
 	case reflect.Slice:
-		field.Set(reflect.ValueOf([]lifecycle.Approval{{Digest: "d", Question: "é'?"}}))
+		if field.Type() == reflect.TypeFor[[]string]() {
+			field.Set(reflect.ValueOf([]string{"é'"}))
+		} else {
+			field.Set(reflect.ValueOf([]lifecycle.Approval{{Digest: "d", Question: "é'?"}}))
+		}
 	default:
 		field.Set(reflect.ValueOf(now.Add(time.Hour)))
 	}
@@ -68,7 +72,8 @@ func TestEveryLifecycleFieldIsStored(t *testing.T) {
 	equal(t, state.Instances[0].Run.Action, grain.Deploy)
 	equal(t, state.HasOutputs, false)
 	db.write(func(tx *Tx) error { return tx.SetOutputs("e1", nil) })
-	equal(t, db.load("e1").State.HasOutputs, true)
+	roundTrip(func(e *lifecycle.Environment) { e.HasOutputs = true })
+	roundTrip(func(e *lifecycle.Environment) { e.HasOutputs, e.Instance("app").Rendered = false, false })
 }
 
 func TestAnInstanceHasOneOpenRun(t *testing.T) {
@@ -105,7 +110,9 @@ func TestADestroyRunsFromTheLastAttemptedApply(t *testing.T) {
 		t.Fatal("a destroy was queued for an instance that never applied")
 	}
 	db.write(func(tx *Tx) error { return tx.SetAttempted(run) })
-	db.write(func(tx *Tx) error { return tx.Configure(run.InstanceID, Placement{Agent: "edge"}, grain.Spec{}) })
+	db.write(func(tx *Tx) error {
+		return tx.configure("rendered_id", run.InstanceID, 1, Configuration{Placement: Placement{Agent: "edge"}})
+	})
 	db.write(destroy)
 	equal(t, read(db, func(tx *Tx) (Run, error) {
 		return tx.NextRun("", "local", func(Queue) (bool, error) { return true, nil })

@@ -17,9 +17,9 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	if err != nil {
 		return err
 	}
-	err = t.exec(`INSERT INTO plans (run_id, instance_id, seq, digest, destroy, review, bundle)
+	err = t.exec(`INSERT INTO plans (run_id, instance_id, seq, digest, aside, review, bundle)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		run.ID, run.InstanceID, seq, plan.Digest, run.Action == grain.Destroy, review, bundle)
+		run.ID, run.InstanceID, seq, plan.Digest, run.Action == grain.Destroy || run.Action.Inspects(), review, bundle)
 	if err != nil {
 		return err
 	}
@@ -31,10 +31,10 @@ type planRow struct {
 	Data  []byte
 }
 
-// NewestPlan returns, without its bundle, the instance's newest plan that is not a teardown's.
+// NewestPlan returns, without its bundle, the instance's newest plan that is not a teardown's or an inspection's.
 func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) {
 	var plan grain.Plan
-	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND NOT destroy
+	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND NOT aside
 		ORDER BY seq DESC LIMIT 1`, instanceID)
 	if err != nil {
 		return plan, err

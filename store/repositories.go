@@ -101,3 +101,16 @@ func (t *Tx) SetSyncError(id, text string) error {
 func (t *Tx) RemoveRepository(id string) error {
 	return t.exec(`DELETE FROM repositories WHERE id = ?`, id)
 }
+
+// Heads returns where the last sync left each of a space's repositories.
+func (t *Tx) Heads(space string) (map[string]Head, error) {
+	rows, err := all[struct {
+		Name, Branch, Hash string
+		SyncedAt           millis `db:"synced_at"`
+	}](t, `SELECT name, head_branch AS branch, head_commit AS hash, synced_at FROM repositories WHERE space = ?`, space)
+	heads := make(map[string]Head, len(rows))
+	for _, row := range rows {
+		heads[row.Name] = Head{Branch: row.Branch, Commit: row.Hash, SyncedAt: row.SyncedAt.time()}
+	}
+	return heads, err
+}

@@ -78,8 +78,8 @@ func (t *Tx) SetStep(run Run, step string) error {
 }
 
 // SetOutcome records that the run's result was taken.
-func (t *Tx) SetOutcome(run Run, outcome grain.Outcome) error {
-	return t.exec(`UPDATE runs SET outcome = ? WHERE id = ?`, outcome, run.ID)
+func (t *Tx) SetOutcome(run Run, result grain.Result) error {
+	return t.exec(`UPDATE runs SET outcome = ?, reason = ? WHERE id = ?`, result.Outcome, result.Reason, run.ID)
 }
 
 // ExtendLeases makes every lease last until then at least.

@@ -344,7 +344,17 @@ type Environment struct {
 	// ExpiresAt is null for never.
 	ExpiresAt *time.Time `json:"expires_at"`
 	EndedAt   time.Time  `json:"ended_at,omitempty,omitzero"`
-	Commit    string     `json:"commit,omitempty,omitzero"`
+
+	// Change is what last changed it: update, rollback or fix.
+	Change         string    `json:"change,omitempty,omitzero"`
+	Commit         string    `json:"commit,omitempty,omitzero"`
+	DriftCheckedAt time.Time `json:"drift_checked_at,omitempty,omitzero"`
+
+	// DriftInspection is the number of the last look for drift.
+	DriftInspection int `json:"drift_inspection,omitempty,omitzero"`
+
+	// NewerCommits has, by repository, where a branch that it follows has moved to.
+	NewerCommits map[string]string `json:"newer_commits,omitempty,omitzero"`
 
 	// Repository is where its blueprint came from, unless that was a file.
 	Repository string `json:"repository,omitempty,omitzero"`
@@ -386,6 +396,9 @@ type Event struct {
 	// Kind is a new status, or what the actor did.
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
+
+	// Revision is the one that the environment was at.
+	Revision int `json:"revision,omitempty,omitzero"`
 }
 
 // ExtendRequest adds to an environment's time.
@@ -399,6 +412,16 @@ type FieldError struct {
 
 	// Field is its name, such as duration or inputs.size.
 	Field string `json:"field"`
+}
+
+// Finding is an inspection's word on one grain.
+type Finding struct {
+	Grain  string `json:"grain"`
+	Plan   *Plan  `json:"plan,omitempty"`
+	Reason string `json:"reason"`
+
+	// Verdict is planning, same, differs, removed, unknown or failed.
+	Verdict string `json:"verdict"`
 }
 
 // Grain is one of an environment's grains.
@@ -433,8 +456,17 @@ type Grain struct {
 
 	// Resources lists what its state holds.
 	Resources []string `json:"resources,omitempty,omitzero"`
-	Warnings  []string `json:"warnings,omitempty,omitzero"`
-	Outputs   Values   `json:"outputs"`
+
+	// Drifted is true if the last look found it to differ from its last apply.
+	Drifted bool `json:"drifted,omitempty,omitzero"`
+
+	// Leaving is true if it holds resources that an update no longer wants.
+	Leaving  bool     `json:"leaving,omitempty,omitzero"`
+	Warnings []string `json:"warnings,omitempty,omitzero"`
+	Outputs  Values   `json:"outputs"`
+
+	// Units are those of a grain with many modules. Each goes by GRAIN/UNIT wherever a grain is named.
+	Units map[string]Grain `json:"units,omitempty,omitzero"`
 }
 
 // GrainStatus is the state of a grain.
@@ -467,6 +499,17 @@ type Identity struct {
 
 	// Roles are by space. The key * is all spaces.
 	Roles map[string]Role `json:"roles"`
+}
+
+// Inspection is a set of plans that change nothing.
+type Inspection struct {
+	At       time.Time `json:"at"`
+	Done     bool      `json:"done"`
+	Findings []Finding `json:"findings"`
+
+	// Kind is preview, drift or preview-destroy.
+	Kind   string `json:"kind"`
+	Number int    `json:"number"`
 }
 
 // LaunchRequest asks for an environment.
@@ -615,9 +658,12 @@ type Problem struct {
 	// Detail names the cause and the mend.
 	Detail string       `json:"detail"`
 	Errors []FieldError `json:"errors,omitempty,omitzero"`
-	Status int          `json:"status"`
-	Title  string       `json:"title"`
-	Type   string       `json:"type"`
+
+	// Removals are the grains that a change would destroy, and has no consent to.
+	Removals []string `json:"removals,omitempty,omitzero"`
+	Status   int      `json:"status"`
+	Title    string   `json:"title"`
+	Type     string   `json:"type"`
 }
 
 // Repository is a connected git repository.
@@ -685,8 +731,41 @@ type RetryRequest struct {
 	Shell Shell `json:"shell,omitempty,omitzero"`
 }
 
+// Revision says who changed an environment, and what they changed.
+type Revision struct {
+	At time.Time `json:"at"`
+
+	// By is empty for a rollback that a failure asked for.
+	By string `json:"by"`
+
+	// Good is true once the environment has been active at it.
+	Good bool `json:"good"`
+
+	// Kind is launch, update or rollback.
+	Kind    string `json:"kind"`
+	Number  int    `json:"number"`
+	Summary string `json:"summary"`
+}
+
+// RevisionList is a list of revisions.
+type RevisionList struct {
+	Items []Revision `json:"items"`
+}
+
 // Role says what somebody may do. Each includes the one before.
 type Role string
+
+// RollbackRequest says where to go back to.
+type RollbackRequest struct {
+	// Remove consents to destroying these grains.
+	Remove []string `json:"remove,omitempty,omitzero"`
+
+	// To is a revision. The default is the newest earlier one that was active.
+	To int `json:"to,omitempty,omitzero"`
+
+	// Yes consents to destroying whatever vanishes.
+	Yes bool `json:"yes,omitempty,omitzero"`
+}
 
 // Server is a running server.
 type Server struct {
@@ -746,6 +825,12 @@ type StopRequest struct {
 	IfIdle bool `json:"if_idle,omitempty,omitzero"`
 }
 
+// TeardownPlanRequest says what to plan the teardown of.
+type TeardownPlanRequest struct {
+	// Grain is all, if it is left out.
+	Grain string `json:"grain,omitempty,omitzero"`
+}
+
 // Token is a token, without its secret.
 type Token struct {
 	CreatedAt time.Time  `json:"created_at"`
@@ -776,6 +861,30 @@ type TokenRequest struct {
 
 	// Role says what somebody may do. Each includes the one before.
 	Role Role `json:"role"`
+}
+
+// UpdateRequest says what to change. What is left out stays. An input of null goes back to its default.
+type UpdateRequest struct {
+	// File is a blueprint that is sent with the launch.
+	File *BlueprintFile `json:"file,omitempty"`
+
+	// Inputs are values by name. A sensitive one reads "***".
+	Inputs Values `json:"inputs,omitempty,omitzero"`
+
+	// Latest moves every source that follows a branch or a tag to where that is now.
+	Latest bool `json:"latest,omitempty,omitzero"`
+
+	// Remove consents to destroying these grains.
+	Remove []string `json:"remove,omitempty,omitzero"`
+
+	// Run names grains to run even if nothing seems to have changed.
+	Run []string `json:"run,omitempty,omitzero"`
+
+	// Stores maps a store's name to the digest of an uploaded snapshot.
+	Stores map[string]string `json:"stores,omitempty,omitzero"`
+
+	// Yes consents to destroying whatever vanishes.
+	Yes bool `json:"yes,omitempty,omitzero"`
 }
 
 // User is somebody who signs in with a password.
@@ -1000,6 +1109,12 @@ type StreamEnvironmentParams struct {
 	LastEventID ResumeAfter `json:"Last-Event-ID,omitempty,omitzero"`
 }
 
+// GetInspectionParams defines parameters for GetInspection.
+type GetInspectionParams struct {
+	// Wait How many seconds to wait for news.
+	Wait WaitSeconds `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
+}
+
 // GetLogParams defines parameters for GetLog.
 type GetLogParams struct {
 	// Grain Only this grain's entries.
@@ -1057,6 +1172,9 @@ type SetCredentialJSONRequestBody = CredentialRequest
 // StartEnvironmentJSONRequestBody defines body for StartEnvironment for application/json ContentType.
 type StartEnvironmentJSONRequestBody = LaunchRequest
 
+// DryRunUpdateJSONRequestBody defines body for DryRunUpdate for application/json ContentType.
+type DryRunUpdateJSONRequestBody = UpdateRequest
+
 // EndEnvironmentJSONRequestBody defines body for EndEnvironment for application/json ContentType.
 type EndEnvironmentJSONRequestBody = EndRequest
 
@@ -1071,6 +1189,15 @@ type RejectPlanJSONRequestBody = Verdict
 
 // RetryEnvironmentJSONRequestBody defines body for RetryEnvironment for application/json ContentType.
 type RetryEnvironmentJSONRequestBody = RetryRequest
+
+// RollBackEnvironmentJSONRequestBody defines body for RollBackEnvironment for application/json ContentType.
+type RollBackEnvironmentJSONRequestBody = RollbackRequest
+
+// PreviewTeardownJSONRequestBody defines body for PreviewTeardown for application/json ContentType.
+type PreviewTeardownJSONRequestBody = TeardownPlanRequest
+
+// UpdateEnvironmentJSONRequestBody defines body for UpdateEnvironment for application/json ContentType.
+type UpdateEnvironmentJSONRequestBody = UpdateRequest
 
 // SetGrantJSONRequestBody defines body for SetGrant for application/json ContentType.
 type SetGrantJSONRequestBody = Grant

@@ -3,7 +3,7 @@ package main
 import "github.com/spf13/cobra"
 
 func (a *app) envCommand() *cobra.Command {
-	env := group("env", "Launch, inspect and end environments", `
+	env := group("env", "Launch, change, inspect and end environments", `
   torq env start blueprints/web.yaml -n demo
   torq env outputs demo
   torq env end demo`)
@@ -13,6 +13,7 @@ func (a *app) envCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Launch and end:", []*cobra.Command{a.startCommand(), a.extendCommand(), a.cancelCommand(), a.retryCommand(), a.endCommand()}},
+		{"Change:", []*cobra.Command{a.updateCommand(), a.rollbackCommand(), a.driftCommand()}},
 		{"Approve:", []*cobra.Command{a.planCommand(), a.approveCommand(), a.rejectCommand()}},
 		{"Inspect:", []*cobra.Command{a.listCommand(), a.getCommand(), a.outputsCommand(), a.logsCommand(), a.historyCommand(), a.stateCommand(), a.waitCommand()}},
 	} {

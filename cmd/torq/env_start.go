@@ -71,7 +71,8 @@ func (a *app) start(ctx context.Context, what string, options startOptions) erro
 	connect := sync.OnceValues(func() (*client.Client, error) { return a.connect(ctx) })
 	var questions *blueprint.Blueprint
 	if options.origin == (wire.GetBlueprintParams{}) && isFile(what) {
-		questions, err = a.fromFile(what, &request, folders)
+		request.Blueprint = strings.TrimSuffix(filepath.Base(what), filepath.Ext(what))
+		request.File, questions, err = a.readLaunchable(what, folders)
 	} else {
 		questions, err = fromCatalog(ctx, connect, &request, options.origin)
 	}
@@ -89,12 +90,8 @@ func (a *app) start(ctx context.Context, what string, options startOptions) erro
 	if err != nil {
 		return err
 	}
-	if request.Stores, err = a.uploadFolders(ctx, api, folders); err != nil {
+	if request.Stores, err = a.uploadSources(ctx, api, folders, request.File); err != nil {
 		return err
-	}
-	if request.File != nil {
-		request.File.Snapshot = request.Stores[""]
-		delete(request.Stores, "")
 	}
 	// An interrupt must not hide whether the environment was created.
 	env, err := api.Start(context.WithoutCancel(ctx), request)
@@ -119,19 +116,18 @@ func isFile(what string) bool {
 	return err == nil && !info.IsDir() || strings.ContainsRune(what, filepath.Separator) || extension == ".yaml" || extension == ".yml"
 }
 
-// fromFile puts a blueprint file into the request, and its repository among the folders to send.
-func (a *app) fromFile(file string, request *wire.LaunchRequest, folders map[string]string) (_ *blueprint.Blueprint, err error) {
+// readLaunchable reads a blueprint file that is to be run, and puts its repository among the folders to send.
+func (a *app) readLaunchable(file string, folders map[string]string) (_ *wire.BlueprintFile, _ *blueprint.Blueprint, err error) {
 	text, parsed, diagnostics := readBlueprint(file)
 	if diagnostics.HasErrors() {
-		return nil, usage(fmt.Errorf("%s cannot be launched, and nothing was created\n%s", file, diagnostics))
+		return nil, nil, usage(fmt.Errorf("%s cannot be launched, and nothing was created\n%s", file, diagnostics))
 	} else if len(parsed.Unsupported) > 0 {
-		return nil, usage(fmt.Errorf("%s needs what torq does not run, and nothing was created\n%s", file, parsed.Unsupported))
+		return nil, nil, usage(fmt.Errorf("%s needs what torq does not run, and nothing was created\n%s", file, parsed.Unsupported))
 	} else if len(diagnostics) > 0 {
 		fmt.Fprintln(a.stderr, view.Plain(diagnostics.String()))
 	}
-	request.Blueprint, request.File = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), &wire.BlueprintFile{Path: file, Content: text}
 	folders[""], err = source.Root(file)
-	return parsed, usage(err)
+	return &wire.BlueprintFile{Path: file, Content: text}, parsed, usage(err)
 }
 
 // fromCatalog returns a blueprint with only the inputs that the server says are required.

@@ -12,6 +12,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitTimeout     = 3
+	exitDrift       = 4
 	exitInterrupted = 130
 )
 

@@ -64,13 +64,15 @@ func (a *app) followWork(ctx context.Context, api *client.Client, env wire.Envir
 	err := f.follow(ctx, options.timeout.value, func(env wire.Environment) bool { return !isBusy(env) })
 	if err == nil && f.env.Status != goal {
 		err = &exitError{status: exitFailed}
+	} else if err == nil && goal == wire.Active && f.env.Revision > env.Revision && f.env.Change == "rollback" {
+		err = fmt.Errorf("revision %d failed, and was rolled back; `%s env history %s` says why", env.Revision, program(), view.Word(env.Name))
 	}
 	return a.showOutcome(f.env, err)
 }
 
 // showOutcome prints where the environment stands and what to try next, and passes on how the wait ended.
 func (a *app) showOutcome(env wire.Environment, err error) error {
-	expiresHere := a.isLocal() && env.ExpiresAt != nil && env.Status != wire.Ended && env.Status != wire.Ending
+	expiresHere := a.isOnDemand() && env.ExpiresAt != nil && env.Status != wire.Ended && env.Status != wire.Ending
 	text := a.stdout
 	if a.output == formatJSON {
 		text = a.stderr

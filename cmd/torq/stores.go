@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 	"github.com/torq-env/torq/grain/source"
@@ -36,8 +37,8 @@ func storeFolders(flags []string) (map[string]string, error) {
 	return folders, nil
 }
 
-// uploadFolders makes a snapshot of each folder, and returns their digests under the same names.
-func (a *app) uploadFolders(ctx context.Context, api *client.Client, folders map[string]string) (map[string]string, error) {
+// uploadSources makes a snapshot of each folder. It gives a file that of its own, and returns the stores'.
+func (a *app) uploadSources(ctx context.Context, api *client.Client, folders map[string]string, file *wire.BlueprintFile) (map[string]string, error) {
 	digests := map[string]string{}
 	for name, dir := range folders {
 		digest, err := a.uploadFolder(ctx, api, dir)
@@ -46,7 +47,11 @@ func (a *app) uploadFolders(ctx context.Context, api *client.Client, folders map
 		} else if err != nil {
 			return nil, err
 		}
-		digests[name] = digest
+		if name == "" {
+			file.Snapshot = digest
+		} else {
+			digests[name] = digest
+		}
 	}
 	return digests, nil
 }

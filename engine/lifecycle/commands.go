@@ -24,7 +24,10 @@ func (e *Environment) End(mode EndMode) error {
 
 // Cancel interrupts what runs and starts nothing more.
 func (e *Environment) Cancel() error {
-	if !e.Status.Busy() {
+	if !e.Status.Busy() && e.Inspection.Action != "" {
+		e.stopInspecting()
+		return nil
+	} else if !e.Status.Busy() {
 		return grain.Refuse("there is nothing to cancel: the environment is %s", e.Status)
 	}
 	e.Cancelled = true
@@ -57,7 +60,7 @@ func (e *Environment) Extend(by time.Duration, latest, now time.Time) error {
 // Retry resumes a launch or a teardown from what failed: from every such grain, or those within the one named.
 func (e *Environment) Retry(name string) error {
 	named := e.Instance(name)
-	failed := slices.DeleteFunc(e.Graph().Within(name), func(in *Instance) bool { return in.Status != GrainFailed })
+	failed := slices.DeleteFunc(e.Graph().WithLeaving(name), func(in *Instance) bool { return in.Status != GrainFailed || in.ignored() })
 	switch {
 	case e.Status == Ended || e.Status == Active:
 		return grain.Refuse("there is nothing to retry: the environment is %s", e.Status)
@@ -73,9 +76,11 @@ func (e *Environment) Retry(name string) error {
 	if len(failed) == 0 && e.Status != Failed {
 		return grain.Refuse("there is nothing to retry: no grain has failed")
 	}
+	e.stopInspecting()
 	e.Cancelled, e.OutputsError = false, ""
 	for _, in := range failed {
-		in.Restarts = 0
+		in.Restarts, in.DestroyFailed = 0, false
+		in.Recovery.startOver()
 		in.set(GrainPending, "")
 	}
 	return nil
@@ -90,7 +95,7 @@ func (in *Instance) DeclareAgentDead() error {
 	return nil
 }
 
-// Approve lets the waiting plan be applied, or the instance start. An empty digest means whichever waits.
+// Approve lets the waiting plan be applied, or the instance start, or be removed. An empty digest means whichever waits.
 func (in *Instance) Approve(digest string) error {
 	if err := in.checkGate(digest); err != nil {
 		return err
@@ -99,7 +104,9 @@ func (in *Instance) Approve(digest string) error {
 		return grain.Refuse("the plan of %s replaced one that went stale; read it, and approve it by its digest, %s",
 			in.Name, in.Gate.Digest)
 	}
-	if in.Gate.Approved = true; len(in.Approvals) > 0 {
+	if in.Gate.Approved = true; in.Leaving {
+		in.Gate, in.Doomed = Gate{}, true
+	} else if len(in.Approvals) > 0 {
 		in.Gate, in.Approvals = Gate{}, in.Approvals[1:]
 	}
 	in.set(GrainPending, "")
@@ -111,7 +118,9 @@ func (in *Instance) Reject(digest, by string) error {
 	if err := in.checkGate(digest); err != nil {
 		return err
 	}
-	if len(in.Approvals) > 0 {
+	if in.Leaving {
+		in.fail("its removal was rejected by " + by)
+	} else if len(in.Approvals) > 0 {
 		in.fail("its start was rejected by " + by)
 	} else {
 		in.fail("its plan was rejected by " + by + ", and not applied")
@@ -128,4 +137,27 @@ func (in *Instance) checkGate(digest string) error {
 			in.Name, in.Gate.Digest, digest)
 	}
 	return nil
+}
+
+// Judged returns the instances that a verdict on the named one is about, and the digest that each is
+// to be given: for a grain of many units, all of its wave.
+func (e *Environment) Judged(name, digest string) (map[*Instance]string, error) {
+	graph := e.Graph()
+	in := graph.Instance(name)
+	wave, shown := graph.Wave(in), graph.Appearance(in)
+	switch {
+	case len(wave) == 0:
+		return map[*Instance]string{in: digest}, nil
+	case shown.Status != GrainAtGate:
+		return nil, grain.Refuse("%s is %s, and asks once its whole wave is planned", name, shown.Status)
+	case digest != "" && digest != shown.Digest:
+		return nil, grain.Refuse("the plans that wait for %s have the digest %s, not %q; read them again", name, shown.Digest, digest)
+	case digest == "" && slices.ContainsFunc(wave, func(unit *Instance) bool { return unit.Gate.Replaced }):
+		return nil, grain.Refuse("a plan of %s replaced one that went stale; read them, and name their digest, %s", name, shown.Digest)
+	}
+	judged := map[*Instance]string{}
+	for _, unit := range wave {
+		judged[unit] = unit.Gate.Digest
+	}
+	return judged, nil
 }

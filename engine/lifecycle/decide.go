@@ -25,6 +25,10 @@ type Decision struct {
 	Conclude []string
 	// RenderOutputs asks for the blueprint's outputs.
 	RenderOutputs bool
+	// RollBack asks for the revision before a failed update.
+	RollBack bool
+	// Inspected is the inspection that this decision found finished, if its Action is set.
+	Inspected Inspection
 	// Expired is true if this decision began the teardown.
 	Expired bool
 	// WakeAt is the next time to decide even if nothing happens. Zero: nothing is due.
@@ -32,7 +36,9 @@ type Decision struct {
 }
 
 // Renders is true if the decision asks for any rendering.
-func (d Decision) Renders() bool { return len(d.Render) > 0 || len(d.Conclude) > 0 || d.RenderOutputs }
+func (d Decision) Renders() bool {
+	return len(d.Render) > 0 || len(d.Conclude) > 0 || d.RenderOutputs || d.RollBack
+}
 
 // Decide does no I/O; equal arguments give equal results, and deciding again changes nothing.
 func Decide(env Environment, now time.Time) Decision {
@@ -48,11 +54,20 @@ func Decide(env Environment, now time.Time) Decision {
 		d.Expired = true
 	}
 	d.each(d.watchRun)
-	if d.env.EndMode == "" {
-		d.launch()
-	} else {
-		d.teardown()
+	d.each(d.recover)
+	if d.env.wantsRollback() && d.env.Round.Change == "" {
+		// There is nothing to go back to but nothing.
+		d.env.beginEnd(EndDestroy)
 	}
+	switch {
+	case d.env.EndMode != "":
+		d.teardown()
+	case d.env.wantsRollback():
+		d.awaitRollback()
+	default:
+		d.launch()
+	}
+	d.inspect()
 	return d.Decision
 }
 
@@ -63,6 +78,8 @@ type decider struct {
 	now time.Time
 	// running holds, for each group, the members that have a run open or one inside them.
 	running map[string]map[string]bool
+	// waiting is true if some instance has another try coming.
+	waiting bool
 }
 
 func (d *decider) each(visit func(*Instance)) {
@@ -81,6 +98,11 @@ func (d *decider) wake(at time.Time) {
 func (d *decider) watchRun(in *Instance) {
 	switch run := in.Run; {
 	case !run.Open():
+	case run.Action.Inspects():
+		if run.Claimed() && !d.now.Before(run.LeaseUntil) {
+			in.Run = Run{}
+		}
+		d.wake(in.Run.LeaseUntil)
 	case !run.Claimed():
 		if d.env.Cancelled {
 			in.fail("cancelled")

@@ -4,11 +4,13 @@ import "slices"
 
 // Graph indexes an environment's instances, and points into it.
 //
-// An instance that has members is a group: a matrix, or a nested blueprint. It has no runs. It opens
-// once it is rendered and approved, which lets its members start, and is deployed once they all are.
+// An instance that has members is a group: a matrix, a nested blueprint, or a grain of many units. It
+// holds no resources. It opens once it is rendered and approved, which lets its members start, and is
+// deployed once they all are. An absent instance is nobody's member.
 type Graph struct {
 	byName  map[string]*Instance
 	members map[string][]*Instance
+	absent  []*Instance
 }
 
 // Graph is good until an instance is added.
@@ -16,7 +18,11 @@ func (e *Environment) Graph() Graph {
 	g := Graph{byName: make(map[string]*Instance, len(e.Instances)), members: map[string][]*Instance{}}
 	for i := range e.Instances {
 		in := &e.Instances[i]
-		g.byName[in.Name], g.members[in.Parent] = in, append(g.members[in.Parent], in)
+		if g.byName[in.Name] = in; !in.Absent {
+			g.members[in.Parent] = append(g.members[in.Parent], in)
+		} else {
+			g.absent = append(g.absent, in)
+		}
 	}
 	return g
 }
@@ -39,9 +45,19 @@ func (g Graph) Within(name string) []*Instance {
 	return all
 }
 
-// Shown is false for a group, whose members speak for it, unless it needs somebody's attention.
-func (g Graph) Shown(in *Instance) bool {
-	return !g.isGroup(in) || in.Status == GrainAtGate || in.Status == GrainFailed
+// WithLeaving is Within, and after that the absent instances that were there.
+func (g Graph) WithLeaving(name string) []*Instance {
+	all := g.Within(name)
+	for _, in := range g.absent {
+		outer := in
+		for outer != nil && outer.Name != name {
+			outer = g.byName[outer.Parent]
+		}
+		if in.Name != name && (outer != nil || name == "") {
+			all = append(all, in)
+		}
+	}
+	return all
 }
 
 // Upstream lists what an instance comes directly after, with each group's grains in its place.

@@ -7,7 +7,10 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// launch starts every instance whose dependencies are deployed or skipped.
+// ready is the reason of an instance that is about to be rendered.
+const ready = "ready"
+
+// launch starts every instance whose dependencies are settled, and in the end destroys what is no longer wanted.
 func (d *decider) launch() {
 	d.wake(d.env.ExpiresAt)
 	d.each(func(in *Instance) {
@@ -17,11 +20,12 @@ func (d *decider) launch() {
 	})
 	failures := map[string]string{}
 	d.each(func(in *Instance) {
-		if in.Status == GrainPending {
+		if in.Status == GrainPending && !in.Leaving {
 			d.advance(in, failures)
 		}
 	})
-	d.sumUpLaunch()
+	unsettled := slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return !in.Settled() })
+	d.sumUpLaunch(d.prune(!unsettled) || unsettled)
 	if d.Renders() {
 		d.wake(d.now.Add(renderPatience))
 	}
@@ -30,14 +34,14 @@ func (d *decider) launch() {
 func (d *decider) advance(in *Instance, failures map[string]string) {
 	var unmet []string
 	for _, dependency := range d.dependencies(in) {
-		if !dependency.settled() {
+		if !dependency.Settled() {
 			unmet = append(unmet, dependency.Name)
 		}
 	}
 	switch culprit, closed := d.failedUpstream(in, failures), d.closedAround(in); {
 	case d.env.Cancelled:
 		in.Gate = Gate{}
-		in.Reason = "not started: the launch was cancelled"
+		in.Reason = "not started: the " + d.env.work() + " was cancelled"
 	case culprit != "":
 		in.Reason = "not started: " + culprit + " failed"
 	case len(unmet) > 0:
@@ -45,7 +49,7 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 	case closed != nil:
 		in.Reason = "waits for " + closed.Name + " to start"
 	case !in.Rendered:
-		in.Reason = "ready"
+		in.Reason = ready
 		d.Render = append(d.Render, in.Name)
 	case len(in.Approvals) > 0:
 		next := in.Approvals[0]
@@ -53,9 +57,12 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 		in.set(GrainAtGate, strings.TrimSuffix("waits for approval to start: "+next.Question, ": "))
 	case d.isGroup(in):
 		in.Reason = "waits for its grains"
-		if !slices.ContainsFunc(d.members[in.Name], func(member *Instance) bool { return !member.settled() }) {
+		if !slices.ContainsFunc(d.members[in.Name], func(member *Instance) bool { return !member.Settled() }) {
 			d.Conclude = append(d.Conclude, in.Name)
 		}
+	case d.backsOff(in):
+	case in.Units:
+		d.start(in, grain.Discover)
 	case in.Gate.Approved:
 		d.start(in, grain.Apply)
 	default:
@@ -74,7 +81,7 @@ func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
 	}
 	for _, needed := range d.needs(in) {
 		switch {
-		case culprit != "":
+		case culprit != "" || needed.Settled():
 		case needed.Status == GrainFailed:
 			culprit = needed.Name
 		case needed.Status == GrainPending:
@@ -85,29 +92,32 @@ func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
 	return culprit
 }
 
-func (d *decider) sumUpLaunch() {
-	env := d.env
-	atGate := env.names(func(in *Instance) bool { return in.Status == GrainAtGate })
-	busy := env.names(func(in *Instance) bool { return in.Run.Open() })
-	failed := env.names(func(in *Instance) bool { return in.Status == GrainFailed })
-	undeployed := env.names(func(in *Instance) bool { return !in.settled() })
+func (d *decider) sumUpLaunch(unfinished bool) {
+	env, underWay := d.env, Launching
+	if env.Round.Change != "" {
+		underWay = Updating
+	}
+	atGate := env.names(d.Asks)
+	failed := env.names(func(in *Instance) bool { return in.Status == GrainFailed && !in.ignored() })
 	switch {
 	case len(atGate) > 0:
 		env.set(AwaitingApproval, "waits for approval of "+list(atGate))
-	case len(busy) > 0 || d.Renders():
-		env.set(Launching, "")
-	case len(undeployed) > 0 && env.Cancelled:
-		env.set(Failed, "the launch was cancelled")
-	case len(undeployed) > 0:
-		env.set(Failed, list(failed)+" failed")
+	case env.hasRuns() || d.Renders() || d.waiting:
+		env.set(underWay, "")
+	case unfinished && env.Cancelled:
+		env.set(Failed, "the "+env.work()+" was cancelled")
+	case unfinished:
+		env.set(Failed, strings.TrimSuffix(list(failed)+" failed; "+env.Round.NoRollback, "; "))
 	case env.OutputsError != "":
 		env.set(Failed, env.OutputsError)
 	case !env.HasOutputs:
 		d.RenderOutputs = true
-		env.set(Launching, "")
+		env.set(underWay, "")
 	default:
 		// A cancel that came too late stopped nothing.
 		env.Cancelled = false
-		env.set(Active, "")
+		if env.set(Active, ""); slices.ContainsFunc(env.Instances, func(in Instance) bool { return in.ignored() }) {
+			env.Reason = list(env.names((*Instance).ignored)) + " failed, which the blueprint ignores"
+		}
 	}
 }

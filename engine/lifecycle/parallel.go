@@ -8,6 +8,10 @@ import (
 
 // start queues a run, unless a matrix around the instance has as many members running as it allows.
 func (d *decider) start(in *Instance, action grain.Action) {
+	if in.Run.Open() {
+		in.Reason, d.waiting = "waits for a plan to stop", true
+		return
+	}
 	if d.running == nil {
 		d.running = map[string]map[string]bool{}
 		d.each(d.countRun)
@@ -24,7 +28,7 @@ func (d *decider) start(in *Instance, action grain.Action) {
 }
 
 func (d *decider) countRun(in *Instance) {
-	for member := in; in.Run.Open() && member.Parent != ""; member = d.byName[member.Parent] {
+	for member := in; in.working() && member.Parent != ""; member = d.byName[member.Parent] {
 		if d.running[member.Parent] == nil {
 			d.running[member.Parent] = map[string]bool{}
 		}

@@ -14,8 +14,12 @@ func (in *Instance) SetRendered(gated, keep bool, approvals ...Approval) {
 	in.Rendered, in.Gated, in.Keep, in.Approvals = true, gated, keep, approvals
 }
 
-// Skip records that the instance is not to run. It has no members.
-func (in *Instance) Skip(reason string) { in.set(GrainSkipped, reason) }
+// Skip records that the instance is not to run. It has no members. What it made earlier is to go.
+func (in *Instance) Skip(reason string) {
+	if in.Leaving = in.HoldsResources(); !in.Leaving {
+		in.set(GrainSkipped, reason)
+	}
+}
 
 // Conclude records that a group's outputs are stored.
 func (in *Instance) Conclude() { in.set(GrainDeployed, "") }
@@ -37,6 +41,8 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 		return nil
 	case in.Run.Cancel:
 		return grain.Refuse("cancelled")
+	case in.Run.Action.Inspects() || in.Run.Action == grain.Discover:
+		return grain.Refuse("not applied: a %s run changes nothing", in.Run.Action)
 	case !destroy && (e.EndMode != "" || e.expired(now)):
 		return grain.Refuse("not applied: the environment is ending")
 	case in.Run.Action == grain.Apply && !approved,
@@ -46,7 +52,8 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	in.Run.Applying, in.Owned = true, true
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	in.StateComplete = in.StateComplete && destroy
-	in.DestroyBegun = in.DestroyBegun || destroy
+	in.DestroyBegun = destroy
+	in.Intact, in.Behind = false, in.Behind && destroy
 	// An approval is good for one apply, however that ends.
 	in.Gate = Gate{}
 	return nil
@@ -67,10 +74,14 @@ func (in *Instance) LoseTrack() {
 // Finish closes the open run. planDigest names the plan that the run saved, if any.
 func (in *Instance) Finish(result grain.Result, planDigest string) {
 	run := in.Run
+	if run.Action.Inspects() {
+		in.Run = Run{}
+		return
+	}
 	if run.Applying && run.Action != grain.Destroy {
 		in.Killed, in.StateComplete = in.Killed || result.Killed, result.StateComplete
 	}
-	if result.Disown && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
+	if result.Disown && !in.Applied && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
 		in.Owned = false
 	}
 	switch outcome := result.Outcome; {
@@ -80,7 +91,11 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 	case outcome == grain.Succeeded && run.Applying && run.Action == grain.Destroy:
 		in.set(GrainDestroyed, "")
 	case outcome == grain.Succeeded && run.Applying:
-		in.set(GrainDeployed, "")
+		in.Applied, in.Intact, in.Forced, in.Drifted = true, true, false, false
+		in.Recovery.startOver()
+		in.catchUp()
+	case outcome == grain.Succeeded && run.Action == grain.Discover:
+		in.set(GrainPending, "")
 	case outcome == grain.Planned && run.Action == grain.Deploy && planDigest != "" && !in.Scripted:
 		in.Gate = Gate{Digest: planDigest, Replaced: in.Gate.Replaced}
 		in.set(GrainAtGate, "its plan waits for approval")
@@ -90,47 +105,22 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 	case outcome == grain.Stale && run.Action == grain.Apply:
 		in.Gate = Gate{Replaced: true}
 		in.set(GrainPending, "")
+	case outcome == grain.Failed && in.mayFallBack(result):
+		in.Recovery.FellBack = true
+		in.set(GrainPending, "its last attempt cannot plan the teardown, so its last good apply is tried")
 	case outcome == grain.Failed:
 		in.fail(result.Reason)
+		// What a killed apply was just making is in no state, and another would make it again.
+		in.Recovery.Failed, in.Recovery.Transient = !run.Cancel && !result.Killed, result.Transient
 	default:
 		in.fail("its agent reported " + string(outcome) + ", which does not fit what the run had done")
 	}
 	in.Run, in.Restarts = Run{}, 0
 }
 
-// Move is a change of status, for the history.
-type Move struct {
-	// Instance is empty for the environment itself.
-	Instance string
-	Status   string
-	Reason   string
-}
-
-// Moves lists the changes of status in one event: from before it, through what its verb recorded,
-// to what Decide made of that.
-func Moves(before, recorded, after Environment) []Move {
-	var moves []Move
-	graph := after.Graph()
-	for i, in := range after.Instances {
-		if !graph.Shown(&in) {
-			continue
-		}
-		last := before.Instances[i].Status
-		// Teardown takes a grain on in the very event that brings its result.
-		if result := recorded.Instances[i]; result.Status != last && (result.Status == GrainDeployed || result.Status == GrainFailed) {
-			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
-		}
-		if in.Status != last {
-			moves = append(moves, Move{Instance: in.Name, Status: string(in.Status), Reason: in.Reason})
-		}
-	}
-	if after.Status == before.Status {
-		return moves
-	}
-	own := Move{Status: string(after.Status), Reason: after.Reason}
-	// Work that begins is the cause of its grains' moves; any other status is their effect.
-	if after.Status == Launching || after.Status == Ending {
-		return append([]Move{own}, moves...)
-	}
-	return append(moves, own)
+// mayFallBack never lets an older configuration get around a hook's refusal.
+func (in *Instance) mayFallBack(result grain.Result) bool {
+	run := in.Run
+	return run.Action == grain.Destroy && !run.Applying && !run.Cancel && !result.Vetoed && !result.Transient &&
+		in.Applied && !in.Intact && !in.DestroyBegun && !in.Recovery.FellBack
 }

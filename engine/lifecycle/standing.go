@@ -8,7 +8,7 @@ func (e Environment) Standing() map[string]string {
 	}
 	d := decider{Graph: e.Graph(), env: &e}
 	kept, standing := d.kept(), map[string]string{}
-	for _, name := range e.names((*Instance).holdsResources) {
+	for _, name := range e.names((*Instance).HoldsResources) {
 		standing[name] = kept[name]
 	}
 	return standing

@@ -20,14 +20,17 @@ const (
 	Launching        Status = "launching"
 	AwaitingApproval Status = "awaiting_approval"
 	Active           Status = "active"
+	Updating         Status = "updating"
 	Failed           Status = "failed"
 	Ending           Status = "ending"
 	EndFailed        Status = "end_failed"
 	Ended            Status = "ended"
 )
 
-// Busy is true while a launch or a teardown is under way.
-func (s Status) Busy() bool { return s == Launching || s == AwaitingApproval || s == Ending }
+// Busy is true while a launch, a change or a teardown is under way.
+func (s Status) Busy() bool {
+	return s == Launching || s == Updating || s == AwaitingApproval || s == Ending
+}
 
 // GrainStatus is the state of an instance.
 type GrainStatus string
@@ -75,6 +78,8 @@ type Environment struct {
 	// EndFailures counts the teardowns that failed, and RetryAt is when the next is due.
 	EndFailures int
 	RetryAt     time.Time
+	Round       Round
+	Inspection  Inspection
 	Instances   []Instance
 }
 
@@ -89,8 +94,10 @@ type Instance struct {
 	MaxParallel int
 	// Scripted is true for a shell grain. It has no state to say what a run has done already.
 	Scripted bool
-	Status   GrainStatus
-	Reason   string
+	// Units is true, once it is rendered, for a grain with `modules: all`. A run finds its members.
+	Units  bool
+	Status GrainStatus
+	Reason string
 	// Rendered is true once its values are stored. Approvals, Gated and Keep come with them.
 	Rendered bool
 	// Approvals are those that it still needs before it starts, in the order of asking.
@@ -112,8 +119,12 @@ type Instance struct {
 	StateComplete bool
 	// Restarts counts the runs in a row that were cut off.
 	Restarts int
+	// Inspect is true while the environment's inspection has yet to plan it.
+	Inspect  bool
 	Gate     Gate
 	Run      Run
+	Recovery Recovery
+	Past
 }
 
 // Approval is a question that is asked before an instance starts.
@@ -183,15 +194,22 @@ func (e *Environment) set(status Status, reason string) { e.Status, e.Reason = s
 
 func (in *Instance) set(status GrainStatus, reason string) { in.Status, in.Reason = status, reason }
 
-// settled is true once a launch is done with the instance, and its dependents may go on.
-func (in *Instance) settled() bool { return in.Status == GrainDeployed || in.Status == GrainSkipped }
+// Settled is true once a round is done with the instance, and its dependents may go on.
+func (in *Instance) Settled() bool {
+	return in.Status == GrainDeployed || in.Status == GrainSkipped || in.Leaving || in.ignored()
+}
 
-// holdsResources is true while anything that the instance made may stand.
-func (in *Instance) holdsResources() bool { return in.Owned && in.Status != GrainDestroyed }
+// working is true while it has a run, other than one that only plans.
+func (in *Instance) working() bool { return in.Run.Open() && !in.Run.Action.Inspects() }
+
+// HoldsResources is true while anything that the instance made may stand.
+func (in *Instance) HoldsResources() bool { return in.Owned && in.Status != GrainDestroyed }
 
 // fail closes the instance's run and gate.
 func (in *Instance) fail(reason string) {
-	in.DestroyFailed = in.Run.Action == grain.Destroy
-	in.Run, in.Gate = Run{}, Gate{}
+	in.DestroyFailed, in.Gate = in.Run.Action == grain.Destroy, Gate{}
+	if in.working() {
+		in.Run = Run{}
+	}
 	in.set(GrainFailed, reason)
 }

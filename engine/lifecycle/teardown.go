@@ -11,6 +11,8 @@ import (
 const (
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 15 * time.Minute
+
+	keptByItsMode = "it has `mode: no-termination`, or else `state: adopt` or a `provisioner-id` without `mode: managed`"
 )
 
 // teardown destroys every instance that nothing standing depends on any more.
@@ -23,12 +25,16 @@ func (d *decider) teardown() {
 	dependents := map[string][]*Instance{}
 	d.each(func(in *Instance) {
 		for _, needed := range d.needs(in) {
-			dependents[needed.Name] = append(dependents[needed.Name], in)
+			if !in.Absent {
+				dependents[needed.Name] = append(dependents[needed.Name], in)
+			}
 		}
 	})
-	kept, blockers := d.kept(), map[string][]string{}
+	kept, holders, blockers := d.kept(), d.holders(), map[string][]string{}
 	d.each(func(in *Instance) {
 		switch {
+		case in.Run.Action.Inspects() && in.Run.Cancel:
+			d.waiting = true
 		case in.Run.Open() || in.Status == GrainDestroyed || in.Status == GrainSkipped:
 		case !in.Owned:
 			in.set(GrainSkipped, "nothing to destroy: it never applied")
@@ -38,9 +44,13 @@ func (d *decider) teardown() {
 		case d.env.Cancelled:
 			in.Reason = "not destroyed: the teardown was cancelled"
 		default:
-			if names := inTheWay(in, dependents, blockers); len(names) > 0 {
+			names := holders[in.Name]
+			if !in.Behind {
+				names = slices.Concat(inTheWay(in, dependents, blockers), names)
+			}
+			if len(names) > 0 {
 				in.Reason = "kept until " + list(names) + " is gone"
-			} else {
+			} else if !d.backsOff(in) {
 				d.start(in, grain.Destroy)
 			}
 		}
@@ -53,6 +63,7 @@ func (d *decider) stopLaunching(in *Instance) {
 	mode, run := d.env.EndMode, in.Run
 	wanted := run.Action == grain.Destroy && mode == EndDestroy
 	switch {
+	case run.Action.Inspects():
 	case in.Status == GrainAtGate, run.Open() && !run.Claimed() && !wanted:
 		in.Run, in.Gate = Run{}, Gate{}
 		in.set(GrainPending, "")
@@ -62,14 +73,14 @@ func (d *decider) stopLaunching(in *Instance) {
 	}
 }
 
-// inTheWay lists what still stands on an instance. It looks through groups and skipped grains.
+// inTheWay lists what stands on an instance by the present round's edges. It looks through groups and skipped grains.
 func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
 	names, seen := known[in.Name]
 	if seen {
 		return names
 	}
 	for _, dependent := range dependents[in.Name] {
-		if dependent.Run.Open() || dependent.holdsResources() {
+		if (dependent.working() || dependent.HoldsResources()) && !dependent.Behind {
 			names = append(names, dependent.Name)
 		} else {
 			names = append(names, inTheWay(dependent, dependents, known)...)
@@ -83,26 +94,24 @@ func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string]
 // kept says, for each instance that teardown leaves standing, why it does.
 func (d *decider) kept() map[string]string {
 	kept := map[string]string{}
-	var keepNeeds func(in *Instance, standing string)
-	keepNeeds = func(in *Instance, standing string) {
-		if in.holdsResources() {
-			standing = in.Name
-		}
-		for _, needed := range d.needs(in) {
-			if kept[needed.Name] == "" {
-				kept[needed.Name] = standing + " depends on it"
-				keepNeeds(needed, standing)
+	known := map[string][]string{}
+	var keepSupports func(in *Instance)
+	keepSupports = func(in *Instance) {
+		for _, name := range d.supports(in, known) {
+			if kept[name] == "" {
+				kept[name] = in.Name + " depends on it"
+				keepSupports(d.byName[name])
 			}
 		}
 	}
 	d.each(func(in *Instance) {
 		switch {
-		case !in.holdsResources():
+		case !in.HoldsResources():
 		case d.env.EndMode != EndDestroy:
 			kept[in.Name] = "ended with --" + string(d.env.EndMode)
-		case in.Keep:
-			kept[in.Name] = "it has `mode: no-termination`, or `state: adopt` or a `provisioner-id` without `mode: managed`"
-			keepNeeds(in, in.Name)
+		case in.kept():
+			kept[in.Name] = keptByItsMode
+			keepSupports(in)
 		}
 	})
 	return kept
@@ -110,11 +119,10 @@ func (d *decider) kept() map[string]string {
 
 func (d *decider) sumUpTeardown(kept map[string]string) {
 	env := d.env
-	busy := env.names(func(in *Instance) bool { return in.Run.Open() })
-	remaining := env.names(func(in *Instance) bool { return in.holdsResources() && kept[in.Name] == "" })
+	remaining := env.names(func(in *Instance) bool { return in.HoldsResources() && kept[in.Name] == "" })
 	unaccounted := env.names(func(in *Instance) bool { return in.Unaccounted && kept[in.Name] == "" })
 	switch {
-	case len(busy) > 0:
+	case env.hasRuns() || d.waiting:
 		env.set(Ending, "")
 	case len(remaining) > 0:
 		if env.RetryAt.IsZero() {
@@ -133,7 +141,7 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 // leftBehind is an ended environment's last word on what may still exist.
 func (e *Environment) leftBehind() string {
 	var parts []string
-	if standing := e.names((*Instance).holdsResources); len(standing) > 0 {
+	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
 		parts = append(parts, "left standing: "+list(standing))
 	}
 	if unaccounted := e.names(func(in *Instance) bool { return in.Unaccounted }); len(unaccounted) > 0 {
@@ -170,5 +178,7 @@ func (e *Environment) beginEnd(mode EndMode) {
 	e.EndMode, e.Cancelled, e.RetryAt = mode, false, time.Time{}
 	for i := range e.Instances {
 		e.Instances[i].DestroyFailed, e.Instances[i].Restarts = false, 0
+		e.Instances[i].Recovery.startOver()
 	}
+	e.stopInspecting()
 }

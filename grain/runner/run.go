@@ -57,6 +57,7 @@ type run struct {
 	saved            plan.Bundle
 	planned          *planned
 	applied          bool
+	vetoed           bool
 	applyCalled      bool
 	outputs          map[string]grain.Output
 	warnings         []string
@@ -95,7 +96,7 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	result, err := carryOut(ctx)
 	_, _ = r.stdout.Close(), r.stderr.Close()
 
-	result.Warnings = r.warnings
+	result.Warnings, result.Vetoed = r.warnings, r.vetoed
 	if err == nil || r.Spec.Kind == grain.Shell {
 		result.Outputs = r.markedOutputs()
 	}

@@ -103,6 +103,7 @@ func (r *run) destroy(ctx context.Context) error {
 			return err
 		}
 		if err := r.runHook(ctx, grain.PreDestroy); err != nil {
+			r.vetoed = true
 			return err
 		}
 	}

@@ -42,6 +42,11 @@ CREATE TABLE environments (
     shell         BYTEA,
     outputs       BYTEA,
     instructions  BYTEA,
+    -- What its templates have made at random, so that it holds still.
+    memory        BYTEA,
+    outputs_stale BOOLEAN NOT NULL DEFAULT FALSE,
+    round         TEXT NOT NULL DEFAULT '{}',
+    inspection    TEXT NOT NULL DEFAULT '{}',
     -- Counts every visible change, for those who wait for one.
     sequence      BIGINT NOT NULL DEFAULT 0,
     status        TEXT NOT NULL,
@@ -75,6 +80,10 @@ CREATE TABLE revisions (
     number         INTEGER NOT NULL,
     created_at     BIGINT NOT NULL,
     created_by     TEXT NOT NULL,
+    kind           TEXT NOT NULL,
+    summary        TEXT NOT NULL,
+    -- True once the environment has been active at it.
+    good           BOOLEAN NOT NULL DEFAULT FALSE,
     content        BYTEA NOT NULL,
     PRIMARY KEY (environment_id, number)
 );
@@ -98,15 +107,24 @@ CREATE TABLE instances (
     matrix_key     TEXT NOT NULL,
     matrix_values  TEXT NOT NULL,
     max_parallel   INTEGER NOT NULL,
-    unit           TEXT NOT NULL DEFAULT '',
-    revision       INTEGER NOT NULL,
+    unit           TEXT NOT NULL,
+    -- A grain of many units has those that its last run found.
+    has_units      BOOLEAN NOT NULL DEFAULT FALSE,
+    found          TEXT NOT NULL DEFAULT '[]',
     position       INTEGER NOT NULL,
     kind           TEXT NOT NULL,
     depends_on     TEXT NOT NULL,
-    -- Configurations: the one to deploy, that of the last attempted apply, and of the last good one.
+    -- Configurations: the one to deploy, that of the last attempted apply, of the last good one, and of a dry run.
     rendered_id    TEXT NOT NULL DEFAULT '',
     attempted_id   TEXT NOT NULL DEFAULT '',
     applied_id     TEXT NOT NULL DEFAULT '',
+    preview_id     TEXT NOT NULL DEFAULT '',
+    -- The environment's sequence at its last good apply, and at the last change of each of its outputs.
+    applied_at     BIGINT NOT NULL DEFAULT 0,
+    output_changes TEXT NOT NULL DEFAULT '{}',
+    past           TEXT NOT NULL,
+    recovery       TEXT NOT NULL DEFAULT '{}',
+    inspect        BOOLEAN NOT NULL DEFAULT FALSE,
     status         TEXT NOT NULL,
     reason         TEXT NOT NULL DEFAULT '',
     approvals      TEXT NOT NULL DEFAULT '[]',
@@ -138,9 +156,16 @@ CREATE TABLE configurations (
     -- Where its source came from, if that was git.
     repository  TEXT NOT NULL,
     commit_hash TEXT NOT NULL,
-    depends_on  TEXT NOT NULL,
     tools       TEXT NOT NULL,
     spec        BYTEA NOT NULL
+);
+CREATE INDEX configurations_revision ON configurations (instance_id, revision);
+
+CREATE TABLE inspections (
+    environment_id TEXT NOT NULL REFERENCES environments ON DELETE CASCADE,
+    number         INTEGER NOT NULL,
+    content        BYTEA NOT NULL,
+    PRIMARY KEY (environment_id, number)
 );
 
 CREATE TABLE runs (
@@ -164,8 +189,12 @@ CREATE TABLE runs (
     plan_digest      TEXT NOT NULL DEFAULT '',
     -- Empty in a run that was closed without a report.
     outcome          TEXT NOT NULL DEFAULT '',
+    reason           TEXT NOT NULL DEFAULT '',
+    -- The number of the inspection that it only plans for, or 0.
+    inspection       INTEGER NOT NULL DEFAULT 0,
     closed_at        BIGINT NOT NULL DEFAULT 0
 );
+CREATE INDEX runs_inspection ON runs (environment_id, inspection) WHERE inspection > 0;
 CREATE UNIQUE INDEX runs_one_open ON runs (instance_id) WHERE closed_at = 0;
 CREATE INDEX runs_queue ON runs (agent, claimed_at, queued_at) WHERE closed_at = 0;
 CREATE INDEX runs_token ON runs (token_hash);
@@ -176,7 +205,8 @@ CREATE TABLE plans (
     instance_id TEXT NOT NULL REFERENCES instances,
     seq         INTEGER NOT NULL,
     digest      TEXT NOT NULL,
-    destroy     BOOLEAN NOT NULL,
+    -- True of a teardown's plan, and an inspection's.
+    aside       BOOLEAN NOT NULL,
     review      BYTEA NOT NULL,
     bundle      BYTEA,
     UNIQUE (instance_id, seq)
@@ -219,6 +249,7 @@ CREATE TABLE events (
     environment_id TEXT NOT NULL REFERENCES environments,
     seq            BIGINT NOT NULL,
     at             BIGINT NOT NULL,
+    revision       INTEGER NOT NULL,
     actor          TEXT NOT NULL,
     kind           TEXT NOT NULL,
     grain          TEXT NOT NULL,

@@ -98,6 +98,15 @@ type ServerInterface interface {
 	// CancelEnvironment Interrupt an environment's runs, and start no more
 	// (POST /spaces/{space}/environments/{id}/cancel)
 	CancelEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// FindDrift Plan every grain as it was last applied
+	// (POST /spaces/{space}/environments/{id}/drift)
+	FindDrift(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// FixDrift Apply the grains in which the last look found drift
+	// (POST /spaces/{space}/environments/{id}/drift/fix)
+	FixDrift(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// DryRunUpdate Plan what an update would do
+	// (POST /spaces/{space}/environments/{id}/dry-run)
+	DryRunUpdate(ctx echo.Context, space SpaceName, id EnvironmentRef) error
 	// EndEnvironment End an environment, with options
 	// (POST /spaces/{space}/environments/{id}/end)
 	EndEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
@@ -122,6 +131,9 @@ type ServerInterface interface {
 	// GetHistory List what has happened, oldest first
 	// (GET /spaces/{space}/environments/{id}/history)
 	GetHistory(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// GetInspection Get an inspection, or wait for its end
+	// (GET /spaces/{space}/environments/{id}/inspections/{number})
+	GetInspection(ctx echo.Context, space SpaceName, id EnvironmentRef, number int, params GetInspectionParams) error
 	// GetLog Read the log, or wait for more of it
 	// (GET /spaces/{space}/environments/{id}/logs)
 	GetLog(ctx echo.Context, space SpaceName, id EnvironmentRef, params GetLogParams) error
@@ -134,6 +146,18 @@ type ServerInterface interface {
 	// RetryEnvironment Resume a launch or a teardown from what failed
 	// (POST /spaces/{space}/environments/{id}/retry)
 	RetryEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// ListRevisions List the revisions, oldest first
+	// (GET /spaces/{space}/environments/{id}/revisions)
+	ListRevisions(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// RollBackEnvironment Make a new revision from an earlier one
+	// (POST /spaces/{space}/environments/{id}/rollback)
+	RollBackEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// PreviewTeardown Plan what a teardown would remove
+	// (POST /spaces/{space}/environments/{id}/teardown-plan)
+	PreviewTeardown(ctx echo.Context, space SpaceName, id EnvironmentRef) error
+	// UpdateEnvironment Make a new revision, and run the grains that it changes
+	// (POST /spaces/{space}/environments/{id}/update)
+	UpdateEnvironment(ctx echo.Context, space SpaceName, id EnvironmentRef) error
 	// ListGrants List the users and groups that have a role here
 	// (GET /spaces/{space}/grants)
 	ListGrants(ctx echo.Context, space SpaceName) error
@@ -875,6 +899,78 @@ func (w *ServerInterfaceWrapper) CancelEnvironment(ctx echo.Context) error {
 	return err
 }
 
+// FindDrift converts echo context to params.
+func (w *ServerInterfaceWrapper) FindDrift(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.FindDrift(ctx, space, id)
+	return err
+}
+
+// FixDrift converts echo context to params.
+func (w *ServerInterfaceWrapper) FixDrift(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.FixDrift(ctx, space, id)
+	return err
+}
+
+// DryRunUpdate converts echo context to params.
+func (w *ServerInterfaceWrapper) DryRunUpdate(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DryRunUpdate(ctx, space, id)
+	return err
+}
+
 // EndEnvironment converts echo context to params.
 func (w *ServerInterfaceWrapper) EndEnvironment(ctx echo.Context) error {
 	var err error
@@ -1125,6 +1221,47 @@ func (w *ServerInterfaceWrapper) GetHistory(ctx echo.Context) error {
 	return err
 }
 
+// GetInspection converts echo context to params.
+func (w *ServerInterfaceWrapper) GetInspection(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "number" -------------
+	var number int
+
+	err = runtime.BindStyledParameterWithOptions("simple", "number", ctx.Param("number"), &number, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter number: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetInspectionParams
+	// ------------- Optional query parameter "wait" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetInspection(ctx, space, id, number, params)
+	return err
+}
+
 // GetLog converts echo context to params.
 func (w *ServerInterfaceWrapper) GetLog(ctx echo.Context) error {
 	var err error
@@ -1283,6 +1420,102 @@ func (w *ServerInterfaceWrapper) RetryEnvironment(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RetryEnvironment(ctx, space, id)
+	return err
+}
+
+// ListRevisions converts echo context to params.
+func (w *ServerInterfaceWrapper) ListRevisions(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListRevisions(ctx, space, id)
+	return err
+}
+
+// RollBackEnvironment converts echo context to params.
+func (w *ServerInterfaceWrapper) RollBackEnvironment(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RollBackEnvironment(ctx, space, id)
+	return err
+}
+
+// PreviewTeardown converts echo context to params.
+func (w *ServerInterfaceWrapper) PreviewTeardown(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PreviewTeardown(ctx, space, id)
+	return err
+}
+
+// UpdateEnvironment converts echo context to params.
+func (w *ServerInterfaceWrapper) UpdateEnvironment(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.UpdateEnvironment(ctx, space, id)
 	return err
 }
 
@@ -1837,6 +2070,14 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/cancel", wrapper.CancelEnvironment, options.OperationMiddlewares["cancelEnvironment"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/retry", wrapper.RetryEnvironment, options.OperationMiddlewares["retryEnvironment"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/extend", wrapper.ExtendEnvironment, options.OperationMiddlewares["extendEnvironment"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/update", wrapper.UpdateEnvironment, options.OperationMiddlewares["updateEnvironment"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/dry-run", wrapper.DryRunUpdate, options.OperationMiddlewares["dryRunUpdate"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/rollback", wrapper.RollBackEnvironment, options.OperationMiddlewares["rollBackEnvironment"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/revisions", wrapper.ListRevisions, options.OperationMiddlewares["listRevisions"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/drift", wrapper.FindDrift, options.OperationMiddlewares["findDrift"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/drift/fix", wrapper.FixDrift, options.OperationMiddlewares["fixDrift"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/teardown-plan", wrapper.PreviewTeardown, options.OperationMiddlewares["previewTeardown"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/inspections/:number", wrapper.GetInspection, options.OperationMiddlewares["getInspection"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/outputs", wrapper.GetOutputs, options.OperationMiddlewares["getOutputs"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/logs", wrapper.GetLog, options.OperationMiddlewares["getLog"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/logs/stream", wrapper.StreamLog, options.OperationMiddlewares["streamLog"]...)

@@ -320,6 +320,30 @@ type ClientInterface interface {
 	// Corresponds with POST /spaces/{space}/environments/{id}/cancel (the `CancelEnvironment` operationId).
 	CancelEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// FindDrift Plan every grain as it was last applied
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
+	FindDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FixDrift Apply the grains in which the last look found drift
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
+	FixDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DryRunUpdateWithBody Plan what an update would do
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+	DryRunUpdateWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DryRunUpdate Plan what an update would do
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+	DryRunUpdate(ctx context.Context, space SpaceName, id EnvironmentRef, body DryRunUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// EndEnvironmentWithBody End an environment, with options
 	//
 	// Takes any type of body and a specified content type.
@@ -404,6 +428,11 @@ type ClientInterface interface {
 	// Corresponds with GET /spaces/{space}/environments/{id}/history (the `GetHistory` operationId).
 	GetHistory(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetInspection Get an inspection, or wait for its end
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/inspections/{number} (the `GetInspection` operationId).
+	GetInspection(ctx context.Context, space SpaceName, id EnvironmentRef, number int, params *GetInspectionParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetLog Read the log, or wait for more of it
 	//
 	// Corresponds with GET /spaces/{space}/environments/{id}/logs (the `GetLog` operationId).
@@ -434,6 +463,61 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /spaces/{space}/environments/{id}/retry (the `RetryEnvironment` operationId).
 	RetryEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, body RetryEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListRevisions List the revisions, oldest first
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/revisions (the `ListRevisions` operationId).
+	ListRevisions(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RollBackEnvironmentWithBody Make a new revision from an earlier one
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+	RollBackEnvironmentWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RollBackEnvironment Make a new revision from an earlier one
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+	RollBackEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, body RollBackEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewTeardownWithBody Plan what a teardown would remove
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+	PreviewTeardownWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewTeardown Plan what a teardown would remove
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+	PreviewTeardown(ctx context.Context, space SpaceName, id EnvironmentRef, body PreviewTeardownJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateEnvironmentWithBody Make a new revision, and run the grains that it changes
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+	UpdateEnvironmentWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateEnvironment Make a new revision, and run the grains that it changes
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+	UpdateEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, body UpdateEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListGrants List the users and groups that have a role here
 	//
@@ -1267,6 +1351,70 @@ func (c *Client) CancelEnvironment(ctx context.Context, space SpaceName, id Envi
 	return c.Client.Do(req)
 }
 
+// FindDrift Plan every grain as it was last applied
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
+func (c *Client) FindDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFindDriftRequest(c.Server, space, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FixDrift Apply the grains in which the last look found drift
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
+func (c *Client) FixDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFixDriftRequest(c.Server, space, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DryRunUpdateWithBody Plan what an update would do
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+func (c *Client) DryRunUpdateWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDryRunUpdateRequestWithBody(c.Server, space, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DryRunUpdate Plan what an update would do
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+func (c *Client) DryRunUpdate(ctx context.Context, space SpaceName, id EnvironmentRef, body DryRunUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDryRunUpdateRequest(c.Server, space, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // EndEnvironmentWithBody End an environment, with options
 //
 // Takes any type of body and a specified content type.
@@ -1471,6 +1619,21 @@ func (c *Client) GetHistory(ctx context.Context, space SpaceName, id Environment
 	return c.Client.Do(req)
 }
 
+// GetInspection Get an inspection, or wait for its end
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/inspections/{number} (the `GetInspection` operationId).
+func (c *Client) GetInspection(ctx context.Context, space SpaceName, id EnvironmentRef, number int, params *GetInspectionParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetInspectionRequest(c.Server, space, id, number, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetLog Read the log, or wait for more of it
 //
 // Corresponds with GET /spaces/{space}/environments/{id}/logs (the `GetLog` operationId).
@@ -1542,6 +1705,131 @@ func (c *Client) RetryEnvironmentWithBody(ctx context.Context, space SpaceName, 
 // Corresponds with POST /spaces/{space}/environments/{id}/retry (the `RetryEnvironment` operationId).
 func (c *Client) RetryEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, body RetryEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRetryEnvironmentRequest(c.Server, space, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListRevisions List the revisions, oldest first
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/revisions (the `ListRevisions` operationId).
+func (c *Client) ListRevisions(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListRevisionsRequest(c.Server, space, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RollBackEnvironmentWithBody Make a new revision from an earlier one
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+func (c *Client) RollBackEnvironmentWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRollBackEnvironmentRequestWithBody(c.Server, space, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RollBackEnvironment Make a new revision from an earlier one
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+func (c *Client) RollBackEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, body RollBackEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRollBackEnvironmentRequest(c.Server, space, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewTeardownWithBody Plan what a teardown would remove
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+func (c *Client) PreviewTeardownWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewTeardownRequestWithBody(c.Server, space, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewTeardown Plan what a teardown would remove
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+func (c *Client) PreviewTeardown(ctx context.Context, space SpaceName, id EnvironmentRef, body PreviewTeardownJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewTeardownRequest(c.Server, space, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateEnvironmentWithBody Make a new revision, and run the grains that it changes
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+func (c *Client) UpdateEnvironmentWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateEnvironmentRequestWithBody(c.Server, space, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateEnvironment Make a new revision, and run the grains that it changes
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+func (c *Client) UpdateEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, body UpdateEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateEnvironmentRequest(c.Server, space, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3538,6 +3826,142 @@ func NewCancelEnvironmentRequest(server string, space SpaceName, id EnvironmentR
 	return req, nil
 }
 
+// NewFindDriftRequest constructs an http.Request for the FindDrift method
+func NewFindDriftRequest(server string, space SpaceName, id EnvironmentRef) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/drift"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewFixDriftRequest constructs an http.Request for the FixDrift method
+func NewFixDriftRequest(server string, space SpaceName, id EnvironmentRef) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/drift/fix"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDryRunUpdateRequest calls the generic DryRunUpdate builder with application/json body
+func NewDryRunUpdateRequest(server string, space SpaceName, id EnvironmentRef, body DryRunUpdateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDryRunUpdateRequestWithBody(server, space, id, "application/json", bodyReader)
+}
+
+// NewDryRunUpdateRequestWithBody constructs an http.Request for the DryRunUpdate method, with any body, and a specified content type
+func NewDryRunUpdateRequestWithBody(server string, space SpaceName, id EnvironmentRef, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/dry-run"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewEndEnvironmentRequest calls the generic EndEnvironment builder with application/json body
 func NewEndEnvironmentRequest(server string, space SpaceName, id EnvironmentRef, body EndEnvironmentJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -3982,6 +4406,77 @@ func NewGetHistoryRequest(server string, space SpaceName, id EnvironmentRef) (*h
 	return req, nil
 }
 
+// NewGetInspectionRequest constructs an http.Request for the GetInspection method
+func NewGetInspectionRequest(server string, space SpaceName, id EnvironmentRef, number int, params *GetInspectionParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "number", number, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/inspections/" + pathParam2
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetLogRequest constructs an http.Request for the GetLog method
 func NewGetLogRequest(server string, space SpaceName, id EnvironmentRef, params *GetLogParams) (*http.Request, error) {
 	var err error
@@ -4246,6 +4741,209 @@ func NewRetryEnvironmentRequestWithBody(server string, space SpaceName, id Envir
 	}
 
 	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/retry"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListRevisionsRequest constructs an http.Request for the ListRevisions method
+func NewListRevisionsRequest(server string, space SpaceName, id EnvironmentRef) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/revisions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRollBackEnvironmentRequest calls the generic RollBackEnvironment builder with application/json body
+func NewRollBackEnvironmentRequest(server string, space SpaceName, id EnvironmentRef, body RollBackEnvironmentJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRollBackEnvironmentRequestWithBody(server, space, id, "application/json", bodyReader)
+}
+
+// NewRollBackEnvironmentRequestWithBody constructs an http.Request for the RollBackEnvironment method, with any body, and a specified content type
+func NewRollBackEnvironmentRequestWithBody(server string, space SpaceName, id EnvironmentRef, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/rollback"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewPreviewTeardownRequest calls the generic PreviewTeardown builder with application/json body
+func NewPreviewTeardownRequest(server string, space SpaceName, id EnvironmentRef, body PreviewTeardownJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPreviewTeardownRequestWithBody(server, space, id, "application/json", bodyReader)
+}
+
+// NewPreviewTeardownRequestWithBody constructs an http.Request for the PreviewTeardown method, with any body, and a specified content type
+func NewPreviewTeardownRequestWithBody(server string, space SpaceName, id EnvironmentRef, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/teardown-plan"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewUpdateEnvironmentRequest calls the generic UpdateEnvironment builder with application/json body
+func NewUpdateEnvironmentRequest(server string, space SpaceName, id EnvironmentRef, body UpdateEnvironmentJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateEnvironmentRequestWithBody(server, space, id, "application/json", bodyReader)
+}
+
+// NewUpdateEnvironmentRequestWithBody constructs an http.Request for the UpdateEnvironment method, with any body, and a specified content type
+func NewUpdateEnvironmentRequestWithBody(server string, space SpaceName, id EnvironmentRef, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/update"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -5664,6 +6362,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /spaces/{space}/environments/{id}/cancel (the `CancelEnvironment` operationId).
 	CancelEnvironmentWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*CancelEnvironmentResponse, error)
 
+	// FindDriftWithResponse Plan every grain as it was last applied
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
+	FindDriftWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*FindDriftResponse, error)
+
+	// FixDriftWithResponse Apply the grains in which the last look found drift
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
+	FixDriftWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*FixDriftResponse, error)
+
+	// DryRunUpdateWithBodyWithResponse Plan what an update would do
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+	DryRunUpdateWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DryRunUpdateResponse, error)
+
+	// DryRunUpdateWithResponse Plan what an update would do
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+	DryRunUpdateWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body DryRunUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*DryRunUpdateResponse, error)
+
 	// EndEnvironmentWithBodyWithResponse End an environment, with options
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -5756,6 +6482,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /spaces/{space}/environments/{id}/history (the `GetHistory` operationId).
 	GetHistoryWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*GetHistoryResponse, error)
 
+	// GetInspectionWithResponse Get an inspection, or wait for its end
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/inspections/{number} (the `GetInspection` operationId).
+	GetInspectionWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, number int, params *GetInspectionParams, reqEditors ...RequestEditorFn) (*GetInspectionResponse, error)
+
 	// GetLogWithResponse Read the log, or wait for more of it
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5792,6 +6525,63 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /spaces/{space}/environments/{id}/retry (the `RetryEnvironment` operationId).
 	RetryEnvironmentWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body RetryEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*RetryEnvironmentResponse, error)
+
+	// ListRevisionsWithResponse List the revisions, oldest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/revisions (the `ListRevisions` operationId).
+	ListRevisionsWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*ListRevisionsResponse, error)
+
+	// RollBackEnvironmentWithBodyWithResponse Make a new revision from an earlier one
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+	RollBackEnvironmentWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RollBackEnvironmentResponse, error)
+
+	// RollBackEnvironmentWithResponse Make a new revision from an earlier one
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+	RollBackEnvironmentWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body RollBackEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*RollBackEnvironmentResponse, error)
+
+	// PreviewTeardownWithBodyWithResponse Plan what a teardown would remove
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+	PreviewTeardownWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PreviewTeardownResponse, error)
+
+	// PreviewTeardownWithResponse Plan what a teardown would remove
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+	PreviewTeardownWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body PreviewTeardownJSONRequestBody, reqEditors ...RequestEditorFn) (*PreviewTeardownResponse, error)
+
+	// UpdateEnvironmentWithBodyWithResponse Make a new revision, and run the grains that it changes
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+	UpdateEnvironmentWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateEnvironmentResponse, error)
+
+	// UpdateEnvironmentWithResponse Make a new revision, and run the grains that it changes
+	//
+	// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+	UpdateEnvironmentWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body UpdateEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateEnvironmentResponse, error)
 
 	// ListGrantsWithResponse List the users and groups that have a role here
 	//
@@ -7360,6 +8150,150 @@ func (r CancelEnvironmentResponse) ContentType() string {
 	return ""
 }
 
+type FindDriftResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Inspection
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r FindDriftResponse) GetJSON202() *Inspection {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r FindDriftResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r FindDriftResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r FindDriftResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r FindDriftResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r FindDriftResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type FixDriftResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Environment
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r FixDriftResponse) GetJSON202() *Environment {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r FixDriftResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r FixDriftResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r FixDriftResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r FixDriftResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r FixDriftResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DryRunUpdateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Inspection
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r DryRunUpdateResponse) GetJSON202() *Inspection {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DryRunUpdateResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DryRunUpdateResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DryRunUpdateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DryRunUpdateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DryRunUpdateResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type EndEnvironmentResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7737,6 +8671,54 @@ func (r GetHistoryResponse) ContentType() string {
 	return ""
 }
 
+type GetInspectionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Inspection
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetInspectionResponse) GetJSON200() *Inspection {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetInspectionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetInspectionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetInspectionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetInspectionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetInspectionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetLogResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7916,6 +8898,198 @@ func (r RetryEnvironmentResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RetryEnvironmentResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListRevisionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RevisionList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListRevisionsResponse) GetJSON200() *RevisionList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListRevisionsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListRevisionsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListRevisionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListRevisionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListRevisionsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RollBackEnvironmentResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Environment
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r RollBackEnvironmentResponse) GetJSON202() *Environment {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RollBackEnvironmentResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RollBackEnvironmentResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RollBackEnvironmentResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RollBackEnvironmentResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RollBackEnvironmentResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PreviewTeardownResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Inspection
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r PreviewTeardownResponse) GetJSON202() *Inspection {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PreviewTeardownResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PreviewTeardownResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PreviewTeardownResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PreviewTeardownResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PreviewTeardownResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateEnvironmentResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Environment
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r UpdateEnvironmentResponse) GetJSON202() *Environment {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r UpdateEnvironmentResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UpdateEnvironmentResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateEnvironmentResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateEnvironmentResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateEnvironmentResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -9632,6 +10806,58 @@ func (c *ClientWithResponses) CancelEnvironmentWithResponse(ctx context.Context,
 	return ParseCancelEnvironmentResponse(rsp)
 }
 
+// FindDriftWithResponse Plan every grain as it was last applied
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
+func (c *ClientWithResponses) FindDriftWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*FindDriftResponse, error) {
+	rsp, err := c.FindDrift(ctx, space, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFindDriftResponse(rsp)
+}
+
+// FixDriftWithResponse Apply the grains in which the last look found drift
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
+func (c *ClientWithResponses) FixDriftWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*FixDriftResponse, error) {
+	rsp, err := c.FixDrift(ctx, space, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFixDriftResponse(rsp)
+}
+
+// DryRunUpdateWithBodyWithResponse Plan what an update would do
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+func (c *ClientWithResponses) DryRunUpdateWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DryRunUpdateResponse, error) {
+	rsp, err := c.DryRunUpdateWithBody(ctx, space, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDryRunUpdateResponse(rsp)
+}
+
+// DryRunUpdateWithResponse Plan what an update would do
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/dry-run (the `DryRunUpdate` operationId).
+func (c *ClientWithResponses) DryRunUpdateWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body DryRunUpdateJSONRequestBody, reqEditors ...RequestEditorFn) (*DryRunUpdateResponse, error) {
+	rsp, err := c.DryRunUpdate(ctx, space, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDryRunUpdateResponse(rsp)
+}
+
 // EndEnvironmentWithBodyWithResponse End an environment, with options
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -9796,6 +11022,19 @@ func (c *ClientWithResponses) GetHistoryWithResponse(ctx context.Context, space 
 	return ParseGetHistoryResponse(rsp)
 }
 
+// GetInspectionWithResponse Get an inspection, or wait for its end
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/inspections/{number} (the `GetInspection` operationId).
+func (c *ClientWithResponses) GetInspectionWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, number int, params *GetInspectionParams, reqEditors ...RequestEditorFn) (*GetInspectionResponse, error) {
+	rsp, err := c.GetInspection(ctx, space, id, number, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetInspectionResponse(rsp)
+}
+
 // GetLogWithResponse Read the log, or wait for more of it
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9861,6 +11100,105 @@ func (c *ClientWithResponses) RetryEnvironmentWithResponse(ctx context.Context, 
 		return nil, err
 	}
 	return ParseRetryEnvironmentResponse(rsp)
+}
+
+// ListRevisionsWithResponse List the revisions, oldest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/revisions (the `ListRevisions` operationId).
+func (c *ClientWithResponses) ListRevisionsWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*ListRevisionsResponse, error) {
+	rsp, err := c.ListRevisions(ctx, space, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListRevisionsResponse(rsp)
+}
+
+// RollBackEnvironmentWithBodyWithResponse Make a new revision from an earlier one
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+func (c *ClientWithResponses) RollBackEnvironmentWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RollBackEnvironmentResponse, error) {
+	rsp, err := c.RollBackEnvironmentWithBody(ctx, space, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRollBackEnvironmentResponse(rsp)
+}
+
+// RollBackEnvironmentWithResponse Make a new revision from an earlier one
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/rollback (the `RollBackEnvironment` operationId).
+func (c *ClientWithResponses) RollBackEnvironmentWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body RollBackEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*RollBackEnvironmentResponse, error) {
+	rsp, err := c.RollBackEnvironment(ctx, space, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRollBackEnvironmentResponse(rsp)
+}
+
+// PreviewTeardownWithBodyWithResponse Plan what a teardown would remove
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+func (c *ClientWithResponses) PreviewTeardownWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PreviewTeardownResponse, error) {
+	rsp, err := c.PreviewTeardownWithBody(ctx, space, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewTeardownResponse(rsp)
+}
+
+// PreviewTeardownWithResponse Plan what a teardown would remove
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/teardown-plan (the `PreviewTeardown` operationId).
+func (c *ClientWithResponses) PreviewTeardownWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body PreviewTeardownJSONRequestBody, reqEditors ...RequestEditorFn) (*PreviewTeardownResponse, error) {
+	rsp, err := c.PreviewTeardown(ctx, space, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewTeardownResponse(rsp)
+}
+
+// UpdateEnvironmentWithBodyWithResponse Make a new revision, and run the grains that it changes
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+func (c *ClientWithResponses) UpdateEnvironmentWithBodyWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateEnvironmentResponse, error) {
+	rsp, err := c.UpdateEnvironmentWithBody(ctx, space, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateEnvironmentResponse(rsp)
+}
+
+// UpdateEnvironmentWithResponse Make a new revision, and run the grains that it changes
+//
+// A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/update (the `UpdateEnvironment` operationId).
+func (c *ClientWithResponses) UpdateEnvironmentWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, body UpdateEnvironmentJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateEnvironmentResponse, error) {
+	rsp, err := c.UpdateEnvironment(ctx, space, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateEnvironmentResponse(rsp)
 }
 
 // ListGrantsWithResponse List the users and groups that have a role here
@@ -11243,6 +12581,105 @@ func ParseCancelEnvironmentResponse(rsp *http.Response) (*CancelEnvironmentRespo
 	return response, nil
 }
 
+// ParseFindDriftResponse parses an HTTP response from a FindDriftWithResponse call
+func ParseFindDriftResponse(rsp *http.Response) (*FindDriftResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &FindDriftResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Inspection
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseFixDriftResponse parses an HTTP response from a FixDriftWithResponse call
+func ParseFixDriftResponse(rsp *http.Response) (*FixDriftResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &FixDriftResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Environment
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDryRunUpdateResponse parses an HTTP response from a DryRunUpdateWithResponse call
+func ParseDryRunUpdateResponse(rsp *http.Response) (*DryRunUpdateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DryRunUpdateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Inspection
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseEndEnvironmentResponse parses an HTTP response from a EndEnvironmentWithResponse call
 func ParseEndEnvironmentResponse(rsp *http.Response) (*EndEnvironmentResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -11500,6 +12937,39 @@ func ParseGetHistoryResponse(rsp *http.Response) (*GetHistoryResponse, error) {
 	return response, nil
 }
 
+// ParseGetInspectionResponse parses an HTTP response from a GetInspectionWithResponse call
+func ParseGetInspectionResponse(rsp *http.Response) (*GetInspectionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetInspectionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Inspection
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetLogResponse parses an HTTP response from a GetLogWithResponse call
 func ParseGetLogResponse(rsp *http.Response) (*GetLogResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -11608,6 +13078,138 @@ func ParseRetryEnvironmentResponse(rsp *http.Response) (*RetryEnvironmentRespons
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
 		var dest EnvironmentReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListRevisionsResponse parses an HTTP response from a ListRevisionsWithResponse call
+func ParseListRevisionsResponse(rsp *http.Response) (*ListRevisionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListRevisionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RevisionList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRollBackEnvironmentResponse parses an HTTP response from a RollBackEnvironmentWithResponse call
+func ParseRollBackEnvironmentResponse(rsp *http.Response) (*RollBackEnvironmentResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RollBackEnvironmentResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Environment
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePreviewTeardownResponse parses an HTTP response from a PreviewTeardownWithResponse call
+func ParsePreviewTeardownResponse(rsp *http.Response) (*PreviewTeardownResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PreviewTeardownResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Inspection
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateEnvironmentResponse parses an HTTP response from a UpdateEnvironmentWithResponse call
+func ParseUpdateEnvironmentResponse(rsp *http.Response) (*UpdateEnvironmentResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateEnvironmentResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Environment
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

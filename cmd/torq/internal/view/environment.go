@@ -50,7 +50,7 @@ func Status(w io.Writer, env wire.Environment) {
 // Summary writes what came of a launch or a teardown.
 func Summary(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
-	troubles(w, env)
+	troubles(w, withUnits(env))
 	if env.Status == wire.Active {
 		results(w, env)
 	}
@@ -73,6 +73,7 @@ func Expiry(env wire.Environment, now time.Time) string {
 // Details writes all that is known of the environment.
 func Details(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
+	env = withUnits(env)
 	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Moment(env.CreatedAt, now) + " by " + Plain(env.Owner)}}
 	if env.Commit != "" {
 		facts[0][1] += ", from " + pinned(env.Repository, env.Commit)
@@ -85,6 +86,10 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 	default:
 		facts = append(facts, []string{"Expires", Moment(*env.ExpiresAt, now)})
 	}
+	if env.Revision > 1 {
+		facts = append(facts, []string{"Revision", fmt.Sprint(env.Revision)})
+	}
+	facts = append(facts, news(env, now)...)
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(env.Labels)) {
 		labels = append(labels, strings.TrimSuffix(key+"="+env.Labels[key], "="))
@@ -127,13 +132,21 @@ func tools(g wire.Grain) string {
 }
 
 // detail is a few words on what a grain is doing, or waiting for.
-func detail(g wire.Grain) string { return firstLine(cmp.Or(g.Reason, g.Step)) }
+func detail(g wire.Grain) string {
+	if g.Drifted && g.Status == wire.GrainDeployed {
+		return cmp.Or(firstLine(g.Reason), "drifted")
+	}
+	return firstLine(cmp.Or(g.Reason, g.Step))
+}
 
 // troubles writes failures in the tools' own words, warnings, and what a teardown has left.
 func troubles(w io.Writer, env wire.Environment) {
 	over := env.Status == wire.Ended || env.Status == wire.EndFailed
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
+		if len(g.Units) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(g.Units)), func(unit wire.Grain) bool { return unit.Status == g.Status }) {
+			continue // its units speak for it
+		}
 		if g.Status == wire.GrainFailed && env.Status != wire.Ended || g.Status == wire.GrainLost {
 			fmt.Fprintf(w, "\n%s\n%s\n", red.Bold(true).Render(Plain(name)+" "+string(g.Status)), indented(g.Reason))
 		}

@@ -37,6 +37,9 @@ func Next(w io.Writer, program string, env wire.Environment) {
 	case wire.Failed:
 		suggest("logs", failed, "read the whole log")
 		suggest("retry", "", "resume from what failed")
+		if env.Revision > 1 {
+			suggest("rollback", "", "go back to the last revision that worked")
+		}
 		suggest("end", "", "destroy what it made")
 	case wire.EndFailed:
 		suggest("logs", failed, "read the whole log")

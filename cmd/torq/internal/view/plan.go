@@ -40,7 +40,9 @@ func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
 	}
 	fmt.Fprintf(w, "%s %s\n", bold.Render("Plan for "+Plain(grain)+":"), total)
 	Table(w, "  ", rows)
-	fmt.Fprintln(w, faint.Render("Digest: "+Plain(plan.Digest)))
+	if plan.Digest != "" {
+		fmt.Fprintln(w, faint.Render("Digest: "+Plain(plan.Digest)))
+	}
 	if plan.ReplacesStale {
 		Warning(w, "this plan replaces one that was approved, but went stale before it was applied")
 	}

@@ -28,7 +28,7 @@ type Lines struct {
 
 // Show writes the grains that have changed.
 func (l *Lines) Show(env wire.Environment, _ time.Time) {
-	if l.said == nil {
+	if env = withUnits(env); l.said == nil {
 		l.said = map[string]string{}
 	}
 	for _, name := range GrainNames(env) {
@@ -69,6 +69,7 @@ type clock struct {
 
 // Show draws the grains.
 func (l *Live) Show(env wire.Environment, now time.Time) {
+	env = withUnits(env)
 	width, height := l.Size()
 	names, hidden := fit(env, height-2)
 	var rows [][]string

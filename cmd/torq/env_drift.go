@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+func (a *app) driftCommand() *cobra.Command {
+	var fix bool
+	var options following
+	cmd := a.connected("drift ENV", "Find what has changed behind torq's back", `
+  torq env drift demo
+  torq env drift demo --fix`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			inspection, err := api.FindDrift(ctx, args[0])
+			if err != nil {
+				return err
+			} else if !fix {
+				return a.reportInspection(ctx, api, args[0], inspection, options)
+			}
+			return a.fixDrift(ctx, api, args[0], inspection, options)
+		})
+	cmd.Long = cmd.Short + ". It plans every grain as it was last applied, changes nothing, and exits with 4 if any differs."
+	cmd.Flags().BoolVar(&fix, "fix", false, "then apply the grains that differ, through their gates")
+	options.addFollowFlags(cmd.Flags())
+	return cmd
+}
+
+func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options following) error {
+	inspection, err := a.awaitInspection(ctx, api, ref, inspection, options.timeout.value)
+	if err != nil {
+		return err
+	}
+	if !found(inspection, "differs") {
+		return a.reportInspection(ctx, api, ref, inspection, options)
+	}
+	view.Inspection(a.stderr, inspection)
+	fmt.Fprintln(a.stderr)
+	env, err := api.FixDrift(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if err = a.followWork(ctx, api, env, options, wire.Active); err == nil && found(inspection, "failed") {
+		err = errors.New("some grains could not be planned, and may still differ")
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+type updateOptions struct {
+	latest, dryRun, yes bool
+	stores, run         []string
+	inputs              inputFlags
+	following
+}
+
+func (a *app) updateCommand() *cobra.Command {
+	var options updateOptions
+	cmd := a.connected("update ENV [FILE]", "Change an environment's inputs, sources or blueprint", `
+  torq env update demo -i size=large
+  torq env update demo --latest --dry-run
+  torq env update demo blueprints/web.yaml --yes`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			return a.update(ctx, api, args[0], optional(args, 1), options)
+		})
+	cmd.Long = cmd.Short + `, as a new revision. Only the grains that this changes are run.
+Those that are no longer wanted are listed first, and destroyed last. With a FILE, the working tree around it is used as it is now.`
+	flags := cmd.Flags()
+	flags.BoolVar(&options.latest, "latest", false, "move every source that follows a branch or a tag to where that is now")
+	flags.BoolVar(&options.dryRun, "dry-run", false, "show the plans, and change nothing")
+	flags.BoolVarP(&options.yes, "yes", "y", false, "destroy the grains that are no longer wanted, without asking")
+	flags.StringArrayVar(&options.stores, "store", nil, "take a store from its folder as that is now, as `NAME=DIR`")
+	flags.StringArrayVar(&options.run, "run", nil, "run this `GRAIN` even if nothing seems to have changed")
+	options.inputs.addFlags(flags)
+	options.addFollowFlags(flags)
+	return cmd
+}
+
+func (a *app) update(ctx context.Context, api *client.Client, ref, file string, options updateOptions) error {
+	folders, err := storeFolders(options.stores)
+	if err != nil {
+		return usage(err)
+	}
+	request := wire.UpdateRequest{Latest: options.latest, Run: options.run, Yes: options.yes}
+	if file != "" {
+		if request.File, _, err = a.readLaunchable(file, folders); err != nil {
+			return err
+		}
+	}
+	// The inputs that it has stay, so none is asked for.
+	if request.Inputs, err = options.inputs.gather(ctx, &blueprint.Blueprint{}); err != nil {
+		return err
+	}
+	env, err := api.Environment(ctx, ref)
+	if err != nil {
+		return err
+	} else if options.latest && file == "" && env.Commit == "" {
+		view.Warning(a.stderr, env.Name+" came from a file, so --latest moves only its git sources; give the FILE to take its folder as it is now")
+	}
+	if request.Stores, err = a.uploadSources(ctx, api, folders, request.File); err != nil {
+		return err
+	}
+	if options.dryRun {
+		return a.dryRun(ctx, api, env, request, options.following)
+	}
+	return a.change(ctx, api, options.following, func(remove []string) (wire.Environment, error) {
+		request.Remove = remove
+		return api.Update(context.WithoutCancel(ctx), env.ID, request)
+	})
+}
+
+func (a *app) dryRun(ctx context.Context, api *client.Client, env wire.Environment, request wire.UpdateRequest, options following) error {
+	inspection, err := api.DryRun(ctx, env.ID, request)
+	if err != nil {
+		return err
+	}
+	return a.reportInspection(ctx, api, env.ID, inspection, options)
+}
+
+// change begins an update or a rollback, asks about what that would destroy, and follows it.
+func (a *app) change(ctx context.Context, api *client.Client, options following, begin func(remove []string) (wire.Environment, error)) error {
+	env, err := begin(nil)
+	if refusal := (*client.Error)(nil); errors.As(err, &refusal) && len(refusal.Removals) > 0 && canAsk() {
+		view.Removals(a.stderr, refusal.Removals)
+		discardTyped()
+		fmt.Fprint(a.stderr, "\nGo on? [y/N]: ")
+		if answer, _ := readLine(ctx); answer != "y" && answer != "yes" {
+			return errors.Join(ctx.Err(), errors.New("nothing was changed"))
+		}
+		env, err = begin(refusal.Removals)
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range env.Warnings {
+		view.Warning(a.stderr, warning)
+	}
+	if !options.detach {
+		fmt.Fprintf(a.stderr, "Taking %s to revision %d\n\n", view.Plain(env.Name), env.Revision)
+	}
+	return a.followWork(ctx, api, env, options, wire.Active)
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+func found(inspection wire.Inspection, verdict string) bool {
+	return slices.ContainsFunc(inspection.Findings, func(finding wire.Finding) bool { return finding.Verdict == verdict })
+}
+
+// awaitInspection cancels nothing when it is interrupted: the plans change nothing, and end by themselves.
+func (a *app) awaitInspection(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, timeout time.Duration) (wire.Inspection, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
+		defer cancel()
+	}
+	if !inspection.Done {
+		fmt.Fprintf(a.stderr, "Planning; `%s env logs %s` has what the tools say.\n", program(), view.Word(ref))
+	}
+	for !inspection.Done {
+		err := a.persist(ctx, &api, func() {}, func() error {
+			next, err := api.WatchInspection(ctx, ref, inspection.Number)
+			if err == nil {
+				inspection = next
+			}
+			return err
+		})
+		if errors.Is(context.Cause(ctx), errTimedOut) {
+			return inspection, &exitError{exitTimeout, fmt.Errorf("timed out after %s; `%s agent list` shows whether an agent is free", view.Span(timeout), program())}
+		} else if err != nil {
+			return inspection, err
+		}
+	}
+	return inspection, nil
+}
+
+// reportInspection waits for one and prints it. Drift has an exit status of its own.
+func (a *app) reportInspection(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options following) (err error) {
+	if !options.detach {
+		if inspection, err = a.awaitInspection(ctx, api, ref, inspection, options.timeout.value); err != nil {
+			return err
+		}
+	}
+	switch err := show(a, inspection, func(w io.Writer) { view.Inspection(w, inspection) }); {
+	case err != nil:
+		return err
+	case inspection.Kind == "drift" && found(inspection, "differs"):
+		fmt.Fprintf(a.stderr, "\n`%s env drift %s --fix` puts it back.\n", program(), view.Word(ref))
+		return &exitError{status: exitDrift}
+	case found(inspection, "failed"):
+		return &exitError{status: exitFailed}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine/internal/webhook"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// keptInspections is how many an environment keeps, with their plans and logs.
+const keptInspections = 5
+
+// FindDrift plans every grain again as it was last applied, and changes nothing.
+func (e *Engine) FindDrift(ctx context.Context, caller Caller, ref string) (Inspection, error) {
+	return e.beginInspection(ctx, caller, ref, grain.Drift, func(ev event) ([]store.Finding, error) { return driftFindings(&ev.env.State), nil })
+}
+
+func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
+	for _, in := range state.Graph().WithLeaving("") {
+		switch {
+		case in.CanDrift():
+			findings = append(findings, store.Finding{Grain: in.Name})
+		case in.HoldsResources() && in.Scripted:
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "a shell grain has no plan"})
+		case in.HoldsResources():
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "its last run failed"})
+		}
+	}
+	return findings
+}
+
+// FixDrift applies, through their gates, the grains in which the last look found drift, and then
+// those that read an output that this changes.
+func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string) (Environment, error) {
+	f, in, err := e.readToChange(ctx, caller, ref)
+	if err != nil {
+		return Environment{}, err
+	}
+	p := &proposal{change: lifecycle.Fix, number: f.env.Revision, revision: f.revision, forced: drifted(f.env.State)}
+	if len(p.forced) == 0 {
+		return Environment{}, failure(ErrRefused, "no drift is known in %s; `torq env drift` looks for it", f.env.Name)
+	} else if status := f.env.State.Status; status != lifecycle.Active {
+		return Environment{}, failure(ErrRefused, "%s is %s; retry, update or roll it back first", f.env.Name, status)
+	}
+	if err := e.prepare(ctx, f, in, p, nil); err != nil {
+		return Environment{}, err
+	}
+	return e.carryOut(ctx, caller, p, Consent{})
+}
+
+func drifted(state lifecycle.Environment) (names []string) {
+	for _, in := range state.Instances {
+		if in.Drifted && in.HoldsResources() && !in.Leaving {
+			names = append(names, in.Name)
+		}
+	}
+	return names
+}
+
+// scheduleDrift puts the first look a random part of the period further off, so that environments
+// that were launched together are not looked at together.
+func (ev event) scheduleDrift(every time.Duration) {
+	if look := &ev.env.State.Inspection; every != look.DriftEvery {
+		look.DriftEvery, look.DriftAt = every, ev.now.Add(every+rand.N(every/4+1)).Truncate(time.Millisecond)
+	}
+}
+
+// noteLook takes the result of a run that only planned.
+func (r report) noteLook(result grain.Result) error {
+	if r.run.Action != grain.Drift || result.Outcome != grain.Planned {
+		return nil
+	}
+	looks, err := r.tx.Looks(r.env.ID, r.env.State.Inspection.Number)
+	if look, current := looks[r.run.Grain]; current && !r.run.Cancel {
+		was := r.in.Drifted
+		r.in.Drifted = len(look.Plan.Changes) > 0
+		r.env.State.Inspection.News = r.env.State.Inspection.News || r.in.Drifted && !was
+	}
+	return err
+}
+
+// closeInspection follows a saved change that finished one. Drift is announced once, not at every look.
+func (e *Engine) closeInspection(ev event, done lifecycle.Inspection) error {
+	if done.Action == "" {
+		return nil
+	}
+	state := &ev.env.State
+	err := errors.Join(
+		ev.tx.AddInspection(ev.env.ID, done.Number, store.Inspection{Action: done.Action, At: ev.now, Findings: driftFindings(state)}),
+		ev.tx.DropInspections(ev.env.ID, done.Number-keptInspections))
+	names := drifted(*state)
+	if !done.News || len(names) == 0 {
+		return err
+	}
+	grains := make([]webhook.Grain, 0, len(names))
+	for _, name := range names {
+		grains = append(grains, webhook.Grain{Name: name})
+	}
+	return errors.Join(err, ev.record("", "drifted", "", strings.Join(names, ", ")), e.notify(ev, webhook.Drift, grains...))
+}

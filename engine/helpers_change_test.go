@@ -1,0 +1,70 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func giving(name, text string) engine.Update {
+	return engine.Update{Inputs: map[string]json.RawMessage{name: json.RawMessage(text)}}
+}
+
+func (s *server) edit(blueprint string) engine.Update {
+	return engine.Update{File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
+}
+
+func agreed(update engine.Update) engine.Update {
+	update.Yes = true
+	return update
+}
+
+func (e environment) tryUpdate(update engine.Update) error {
+	return errOf(e.s.Update(e.t.Context(), alice, e.id, update))
+}
+
+func (e environment) update(update engine.Update) {
+	e.t.Helper()
+	check(e.t, e.tryUpdate(update))
+}
+
+func (e environment) rollback(to int) error {
+	return errOf(e.s.Rollback(e.t.Context(), alice, e.id, to, engine.Consent{Yes: true}))
+}
+
+// make deploys a grain, whose output id is the given text.
+func (s *server) make(name, id string) job {
+	s.t.Helper()
+	run := s.claim(grain.Deploy, name)
+	run.apply("thing." + name).succeed(map[string]grain.Output{"id": output(`"` + id + `"`), "other": output(`"same"`)})
+	return run
+}
+
+// look plays a run that only plans, and finds changes to the given addresses.
+func (s *server) look(action grain.Action, name string, addresses ...string) job {
+	s.t.Helper()
+	run, plan := s.claim(action, name), grain.Plan{Digest: "look", JSON: json.RawMessage("{}")}
+	for _, address := range addresses {
+		plan.Changes = append(plan.Changes, grain.Change{Action: "update", Address: address})
+	}
+	check(s.t, run.session().SavePlan(s.t.Context(), run.token, plan))
+	run.finish(grain.Planned)
+	return run
+}
+
+// verdicts reads like "net=same app=differs", with "..." after it while there is more to come.
+func (e environment) verdicts(number int) string {
+	e.t.Helper()
+	inspection, err := e.s.Inspection(e.t.Context(), alice, e.id, number, 0)
+	check(e.t, err)
+	var words []string
+	for _, finding := range inspection.Findings {
+		words = append(words, finding.Grain+"="+finding.Verdict)
+	}
+	if !inspection.Done {
+		words = append(words, "...")
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Inspection is a set of plans that change nothing: a dry run, a look for drift, or a preview of a teardown.
+type Inspection struct {
+	Number int
+	// Kind is preview, drift or preview-destroy.
+	Kind     string
+	At       time.Time
+	Done     bool
+	Findings []Finding
+}
+
+// Finding is an inspection's word on one grain.
+type Finding struct {
+	Grain, Verdict, Reason string
+	// Plan is there if the grain was planned.
+	Plan *Plan
+}
+
+// The verdicts on a grain. Unknown is one that was not planned, and has a reason.
+const (
+	Planning   = "planning"
+	Same       = "same"
+	Differs    = "differs"
+	Removed    = "removed"
+	Unknown    = "unknown"
+	PlanFailed = "failed"
+)
+
+// beginInspection plans each grain that has no verdict yet.
+func (e *Engine) beginInspection(ctx context.Context, caller Caller, ref string, action grain.Action, find func(event) ([]store.Finding, error)) (Inspection, error) {
+	if err := caller.Need(Member); err != nil {
+		return Inspection{}, err
+	}
+	var number int
+	id, err := e.change(ctx, byRef(caller, ref), func(ev event) error {
+		if err := caller.needOwnerOr(Developer, ev.env); err != nil {
+			return err
+		}
+		findings, err := find(ev)
+		if err != nil {
+			return err
+		}
+		var names []string
+		for _, finding := range findings {
+			if finding.Verdict == "" {
+				names = append(names, finding.Grain)
+			}
+		}
+		if err := ev.env.State.Inspect(action, names); err != nil {
+			return err
+		}
+		number = ev.env.State.Inspection.Number
+		return errors.Join(ev.tx.AddInspection(ev.env.ID, number, store.Inspection{Action: action, At: ev.now, Findings: findings}),
+			ev.record(caller.Name, "inspected", "", string(action)))
+	})
+	if err != nil {
+		return Inspection{}, forCaller(err)
+	}
+	return e.Inspection(context.WithoutCancel(ctx), caller, id, number, 0)
+}
+
+// Inspection returns one by its number, once it is done or patience has run out.
+func (e *Engine) Inspection(ctx context.Context, caller Caller, ref string, number int, patience time.Duration) (view Inspection, err error) {
+	look := func() (bool, error) {
+		err := e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+			ref = ev.env.ID
+			view, err = readInspection(ev, number)
+			return err
+		})
+		return view.Done, err
+	}
+	if done, err := look(); done || err != nil || patience == 0 {
+		return view, err
+	}
+	err = e.changes.await(ctx, ref, patience, look)
+	return view, err
+}
+
+func readInspection(ev event, number int) (Inspection, error) {
+	stored, err := ev.tx.Inspection(ev.env.ID, number)
+	if errors.Is(err, store.ErrNotFound) {
+		return Inspection{}, failure(ErrNotFound, "%s has no inspection %d; only the last few are kept", ev.env.Name, number)
+	}
+	looks, looksErr := ev.tx.Looks(ev.env.ID, number)
+	current := ev.env.State.Inspection
+	view := Inspection{Number: number, Kind: string(stored.Action), At: stored.At, Done: current.Number != number || current.Action == ""}
+	for _, known := range stored.Findings {
+		finding, look := Finding{Grain: known.Grain, Verdict: known.Verdict, Reason: known.Reason}, looks[known.Grain]
+		switch {
+		case finding.Verdict != "":
+		case look.Outcome == grain.Planned:
+			if finding.Verdict, finding.Plan = Same, new(planView(look.Plan)); len(look.Plan.Changes) > 0 {
+				finding.Verdict = Differs
+			}
+		case look.Closed || view.Done:
+			finding.Verdict, finding.Reason = PlanFailed, cmp.Or(look.Reason, "it gave way to other work, or its agent stopped answering")
+		default:
+			finding.Verdict = Planning
+		}
+		view.Findings = append(view.Findings, finding)
+	}
+	return view, errors.Join(err, looksErr)
+}
+
+// PreviewTeardown plans the destruction of a grain, or with "" of all.
+func (e *Engine) PreviewTeardown(ctx context.Context, caller Caller, ref, name string) (Inspection, error) {
+	return e.beginInspection(ctx, caller, ref, grain.PreviewDestroy, func(ev event) (findings []store.Finding, err error) {
+		if _, err := findInstance(ev.env, name); err != nil && name != "" {
+			return nil, err
+		}
+		kept := ev.env.State.Standing()
+		for _, in := range ev.env.State.Graph().WithLeaving(name) {
+			finding := store.Finding{Grain: in.Name}
+			if kept[in.Name] != "" {
+				finding.Verdict, finding.Reason = Same, "left standing: "+kept[in.Name]
+			} else if in.Scripted {
+				finding.Verdict, finding.Reason = Unknown, "a shell grain has no plan; its destroy commands would run"
+			}
+			if in.HoldsResources() {
+				findings = append(findings, finding)
+			}
+		}
+		return findings, nil
+	})
+}
+
+// DryRun plans what an update would do, with every grain's outputs as they are now.
+func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update Update) (Inspection, error) {
+	p, err := e.proposeUpdate(ctx, caller, ref, update)
+	if err != nil {
+		return Inspection{}, err
+	}
+	findings := p.rehearsal.findings()
+	return e.beginInspection(ctx, caller, p.envID, grain.Preview, func(ev event) ([]store.Finding, error) {
+		err := cmp.Or(p.checkRound(ev), ev.tx.AddAbsent(ev.env, p.rehearsal.placed))
+		for _, finding := range findings {
+			if finding.Verdict == "" && err == nil {
+				err = ev.tx.ConfigurePreview(ev.env.InstanceID(finding.Grain), p.rehearsal.openings[finding.Grain].configuration())
+			}
+		}
+		ev.env.State.Inspection.Draft = !p.revision.AsCatalogued
+		return findings, err
+	})
+}
+
+func (r *rehearsal) findings() (findings []store.Finding) {
+	removals, moving := r.removals(), map[string]bool{}
+	for _, in := range r.graph.WithLeaving("") {
+		o, rendered := r.openings[in.Name]
+		moving[in.Name] = rendered && !o.unchanged && !o.isGroup()
+	}
+	for _, in := range r.graph.WithLeaving("") {
+		o, rendered := r.openings[in.Name]
+		finding := store.Finding{Grain: in.Name, Verdict: Unknown}
+		switch {
+		case slices.Contains(removals, in.Name):
+			finding.Verdict, finding.Reason = Removed, "it is no longer wanted, and would be destroyed last"
+		case in.Leaving || in.Status == lifecycle.GrainSkipped || rendered && o.isGroup() || !r.graph.Shown(in):
+			continue
+		case !rendered && in.Status == lifecycle.GrainFailed:
+			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
+		case !rendered:
+			finding.Reason = "it is not known until the grains before it have run"
+		case o.unchanged && slices.ContainsFunc(r.graph.Upstream(in), func(name string) bool { return moving[name] }):
+			finding.Verdict, finding.Reason = Same, "it would run only if an output that it reads changed"
+		case o.unchanged:
+			finding.Verdict = Same
+		case in.Scripted:
+			finding.Verdict, finding.Reason = Differs, "its commands would run"
+		case r.needsApproval(in):
+			finding.Reason = "it would run, and nothing of it does until its start is approved"
+		default:
+			finding.Verdict = ""
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (r *rehearsal) needsApproval(in *lifecycle.Instance) bool {
+	for ; in != nil; in = r.graph.Instance(in.Parent) {
+		if o := r.openings[in.Name]; len(o.made.spec.Approvals) > 0 && !o.unchanged {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,108 @@
+package engine_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launchWired()
+	before := env.view()
+	dry, err := s.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("",
+		module("net", "", "inputs: {name: << randAlphaNum 20 >>}"), module("db", "net", "inputs: {size: l}"),
+		module("app", "", "inputs: {db: << .grains.db.outputs.id >>}"), module("new", ""),
+		module("late", "", "inputs: {id: << .grains.new.outputs.id >>}"), with(module("guarded", ""), "approvals: [{name: go}]"))))
+	check(t, err)
+	failsWith(t, errOf(s.FindDrift(t.Context(), alice, env.id)), engine.ErrRefused, "being planned already")
+	db := s.claim(grain.Preview, "db")
+	refused(t, db.begin(""), "not applied")
+	equal(t, db.input("size"), `"l"`)
+	db.fail("bad module")
+	s.look(grain.Preview, "new", "thing.new")
+	equal(t, env.verdicts(dry.Number), "net=same db=failed app=same new=differs late=unknown guarded=unknown side=removed")
+	after := env.view()
+	after.Sequence = before.Sequence
+	equal(t, after, before)
+	env.end(engine.End{})
+	s.destroy("app", "side", "db", "net")
+	equal(t, env.view().Status, "ended")
+}
+
+func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launchWired()
+	failsWith(t, errOf(s.FixDrift(t.Context(), alice, env.id)), engine.ErrRefused, "no drift is known")
+	found, err := s.FindDrift(t.Context(), alice, env.id)
+	check(t, err)
+	s.look(grain.Drift, "net")
+	s.look(grain.Drift, "db", "thing.db")
+	env.is("active: net=deployed db=deployed app=deployed side=deployed")
+	equal(t, env.verdicts(found.Number), "net=same db=differs app=planning side=planning ...")
+	s.look(grain.Drift, "app")
+	s.look(grain.Drift, "side")
+	equal(t, fmt.Sprint(env.grain("db").Drifted, env.count("drifted: db"), env.view().LastDrift), "true 1 1")
+
+	check(t, errOf(s.FixDrift(t.Context(), alice, env.id)))
+	s.make("db", "new")
+	s.make("app", "1")
+	equal(t, fmt.Sprint(env.view().Status, env.view().Revision, env.grain("db").Drifted), "active1 false")
+}
+
+func TestScheduledDriftGivesWayToEverythingElse(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	text := blueprintOf("drift: {every: 1h}\nduration: {default: 7d}\ninputs: {n: {default: 1}}", module("a", "", "inputs: {n: << .inputs.n >>}"), module("b", ""))
+	env := s.launch(text)
+	s.deploy("a", "b")
+	s.pass(59 * time.Minute)
+	s.idle()
+	s.pass(17 * time.Minute)
+	s.launch(single, func(l *engine.Launch) { l.NoExpiry = true })
+	s.deploy("app")
+	for range 8 {
+		a := s.claim(grain.Drift, "a")
+		s.idle()
+		a.fail("no credentials")
+		s.look(grain.Drift, "b", "thing.b")
+		s.pass(time.Hour)
+	}
+	equal(t, env.count("drifted: b"), 1)
+	equal(t, env.verdicts(8), "a=failed b=differs")
+	failsWith(t, errOf(s.Inspection(t.Context(), alice, env.id, 1, 0)), engine.ErrNotFound)
+
+	looking := s.claim(grain.Drift, "a")
+	env.update(giving("n", "2"))
+	equal(t, looking.renew(), true)
+	s.idle()
+	looking.fail("cancelled")
+	s.deploy("a")
+	env.is("active: a=deployed b=deployed")
+}
+
+func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(blueprintOf("", module("db", "", "mode: no-termination"), module("app", "")))
+	s.deploy("db", "app")
+	preview, err := s.PreviewTeardown(t.Context(), alice, env.id, "")
+	check(t, err)
+	s.look(grain.PreviewDestroy, "app", "thing.app")
+	equal(t, env.verdicts(preview.Number), "db=same app=differs")
+	env.is("active: db=deployed app=deployed")
+
+	// A real one waits for such a plan to stop, and one whose agent is silent holds nothing up for long.
+	check(t, errOf(s.PreviewTeardown(t.Context(), alice, env.id, "app")))
+	s.claim(grain.PreviewDestroy, "app")
+	env.end(engine.End{})
+	s.idle()
+	s.pass(time.Minute)
+	s.destroy("app")
+	equal(t, env.view().Status, "ended")
+}

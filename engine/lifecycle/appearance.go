@@ -1,0 +1,132 @@
+package lifecycle
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Appearance is how an instance stands, as people see it.
+type Appearance struct {
+	Status GrainStatus
+	Reason string
+	// Digest is what an approval must name. A unit has none: its grain asks once for the whole wave.
+	Digest string
+}
+
+// Shown is false for a group whose members speak for it, unless it needs somebody's attention, and for
+// what an update has removed.
+func (g Graph) Shown(in *Instance) bool {
+	if in.Absent {
+		return in.HoldsResources()
+	}
+	return !g.isGroup(in) || in.Units || in.Status == GrainAtGate || in.Status == GrainFailed
+}
+
+// IsUnit is true of a member of a grain with `modules: all`.
+func (g Graph) IsUnit(in *Instance) bool { return in.Parent != "" && g.byName[in.Parent].Units }
+
+// Appearance keeps a deployed instance deployed until a round has found that it must change.
+func (g Graph) Appearance(in *Instance) Appearance {
+	switch {
+	case in.Units && g.isGroup(in) && in.Status != GrainAtGate:
+		return g.sumUpUnits(in)
+	case in.Status == GrainPending && in.Behind && in.Intact && !in.Rendered:
+		return Appearance{Status: GrainDeployed, Reason: in.Reason}
+	case in.Status == GrainDestroyed && in.Leaving && !in.Absent:
+		return Appearance{Status: GrainSkipped, Reason: "it is no longer wanted, and was destroyed"}
+	case in.Status == GrainAtGate && (in.Leaving || !g.IsUnit(in)):
+		return Appearance{in.Status, in.Reason, in.Gate.Digest}
+	}
+	return Appearance{Status: in.Status, Reason: in.Reason}
+}
+
+// Asks is true of an instance that waits for somebody's verdict.
+func (g Graph) Asks(in *Instance) bool {
+	return g.Appearance(in).Status == GrainAtGate && (in.Leaving || !g.IsUnit(in))
+}
+
+// loudest orders the statuses by which speaks for a grain's units. A gate comes after all that runs,
+// so that it asks once for the wave.
+var loudest = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
+
+func (g Graph) sumUpUnits(group *Instance) Appearance {
+	if group.Status == GrainFailed {
+		return Appearance{Status: group.Status, Reason: group.Reason}
+	}
+	var speaker Appearance
+	var names []string
+	for _, unit := range g.members[group.Name] {
+		own := g.Appearance(unit)
+		if unit.Status == GrainPending && unit.Reason == ready {
+			own = Appearance{Status: GrainRunning}
+		}
+		name := strings.TrimPrefix(unit.Name, group.Name+"/")
+		if rank := slices.Index(loudest, own.Status); names == nil || rank < slices.Index(loudest, speaker.Status) {
+			speaker, names = own, []string{name}
+		} else if own.Status == speaker.Status {
+			names = append(names, name)
+		}
+	}
+	switch {
+	case speaker.Status == GrainAtGate:
+		hash := sha256.New()
+		for _, unit := range g.Wave(group) {
+			fmt.Fprintf(hash, "%s\n%s\n", unit.Name, unit.Gate.Digest)
+		}
+		return Appearance{GrainAtGate, "the plans of " + list(names) + " wait for approval", fmt.Sprintf("%x", hash.Sum(nil))}
+	case speaker.Reason != "":
+		speaker.Reason = names[0] + ": " + speaker.Reason
+	case speaker.Status == GrainRunning || speaker.Status == GrainDestroying:
+		speaker.Reason = list(names)
+	}
+	return speaker
+}
+
+// Wave lists the units of a grain whose plans wait.
+func (g Graph) Wave(group *Instance) []*Instance {
+	if !group.Units {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.members[group.Name]), func(unit *Instance) bool { return unit.Status != GrainAtGate })
+}
+
+// Move is a change of status, for the history.
+type Move struct {
+	// Instance is empty for the environment itself.
+	Instance string
+	Status   string
+	Reason   string
+}
+
+// Moves lists the changes of status in one event: from before it, through what its verb recorded,
+// to what Decide made of that.
+func Moves(before, recorded, after Environment) []Move {
+	var moves []Move
+	was, graph := before.Graph(), after.Graph()
+	for i := range after.Instances {
+		in, old, result := &after.Instances[i], &before.Instances[i], &recorded.Instances[i]
+		if !graph.Shown(in) && !(in.Absent && old.HoldsResources()) {
+			continue
+		}
+		last := was.Appearance(old).Status
+		// Teardown, or another try, takes a grain on in the very event that brings its result.
+		if result.Status != last && result.Status != old.Status && slices.Contains([]GrainStatus{GrainDeployed, GrainFailed, GrainDestroyed}, result.Status) {
+			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
+		}
+		// Units speak for their grain, but for its gate.
+		if now := graph.Appearance(in); now.Status != last && (!in.Units || !graph.isGroup(in) || now.Status == GrainAtGate) {
+			moves = append(moves, Move{Instance: in.Name, Status: string(now.Status), Reason: now.Reason})
+		}
+	}
+	if after.Status == before.Status {
+		return moves
+	}
+	own := Move{Status: string(after.Status), Reason: after.Reason}
+	// Work that begins is the cause of its grains' moves; any other status is their effect.
+	if after.Status == Launching || after.Status == Updating || after.Status == Ending {
+		return append([]Move{own}, moves...)
+	}
+	return append(moves, own)
+}

@@ -1,0 +1,238 @@
+package lifecycle
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Change is why an environment that was launched is being deployed again.
+type Change string
+
+// The kinds of change. A Fix puts drifted resources back, and makes no revision.
+const (
+	Update   Change = "update"
+	Rollback Change = "rollback"
+	Fix      Change = "fix"
+)
+
+// Round is one pass over an environment's grains: its launch, or a change. It is stored as JSON.
+type Round struct {
+	// Number counts the changes, and Change is empty for the launch.
+	Number int    `json:"number,omitempty"`
+	Change Change `json:"change,omitempty"`
+	// By is who asked for the change.
+	By string `json:"by,omitempty"`
+	// RemovesAll is true if whatever vanishes may be destroyed, without a question.
+	RemovesAll bool `json:"removes_all,omitempty"`
+	// NoRollback says why a failure that asks for a rollback cannot have one.
+	NoRollback string `json:"no_rollback,omitempty"`
+}
+
+// Past is what an instance carries from one round to the next. It is stored as JSON.
+//
+// Edges change between rounds, and may even turn around. So an instance is held by the edges of its
+// last apply, in StandsOn, until it has been deployed in the new round. Those that have been depend
+// only on each other, so the two sets of edges never make a cycle.
+type Past struct {
+	// Applied is true once an apply has succeeded, and Intact while nothing else has begun since.
+	Applied bool `json:"applied,omitempty"`
+	Intact  bool `json:"intact,omitempty"`
+	// Behind is true while all that it has applied is from earlier rounds.
+	Behind   bool     `json:"behind,omitempty"`
+	StandsOn []string `json:"stands_on,omitempty"`
+	// WasKept is Keep of an earlier round, which holds until this one has deployed it.
+	WasKept bool `json:"was_kept,omitempty"`
+	// Forced has it planned even if nothing seems to have changed.
+	Forced bool `json:"forced,omitempty"`
+	// Drifted is true if the last look found that its resources differ from its last apply.
+	Drifted bool `json:"drifted,omitempty"`
+	// Leaving is true if the round does not want it, and Absent if the round has no place for it at all.
+	Leaving bool `json:"leaving,omitempty"`
+	Absent  bool `json:"absent,omitempty"`
+	// Doomed is true once somebody has agreed to its removal.
+	Doomed bool `json:"doomed,omitempty"`
+}
+
+// Reopen begins a round. Every instance is absent from it until it is placed.
+func (e *Environment) Reopen(change Change, removesAll bool) error {
+	if !e.wantsRollback() || change != Rollback || e.hasRuns() {
+		if err := e.CheckAtRest(); err != nil {
+			return err
+		}
+	}
+	graph, known := e.Graph(), map[string][]string{}
+	standsOn := make([][]string, len(e.Instances))
+	for i := range e.Instances {
+		if in := &e.Instances[i]; in.HoldsResources() {
+			standsOn[i] = graph.supports(in, known)
+		}
+	}
+	for i := range e.Instances {
+		in := &e.Instances[i]
+		in.StandsOn, in.Behind, in.WasKept = standsOn[i], in.HoldsResources(), in.kept()
+		in.Leaving, in.Absent, in.Doomed = true, true, false
+		in.Rendered, in.Units, in.DestroyFailed, in.Restarts = false, false, false, 0
+		in.Approvals, in.Gate, in.Recovery = nil, Gate{}, Recovery{}
+		if in.Status != GrainDestroyed {
+			in.set(GrainPending, "")
+		}
+	}
+	e.stopInspecting()
+	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll}
+	e.Cancelled, e.HasOutputs, e.OutputsError = false, false, ""
+	return nil
+}
+
+// CheckAtRest keeps two changes from ever running at once.
+func (e *Environment) CheckAtRest() error {
+	switch {
+	case e.EndMode != "":
+		return grain.Refuse("it is too late: the environment is %s", e.Status)
+	case e.Status.Busy():
+		return grain.Refuse("the environment is %s; wait until that is over, or cancel it", e.Status)
+	}
+	return nil
+}
+
+// Place gives an instance its place in the round. One that was destroyed begins anew, which fresh reports.
+func (e *Environment) Place(placed Instance) (fresh bool) {
+	in := e.Instance(placed.Name)
+	if in == nil {
+		e.Instances = append(e.Instances, Instance{Name: placed.Name})
+		in = &e.Instances[len(e.Instances)-1]
+	} else if fresh = in.Status == GrainDestroyed; fresh {
+		*in = Instance{Name: in.Name, Run: in.Run, Unaccounted: in.Unaccounted, Killed: in.Killed}
+	}
+	in.Parent, in.DependsOn, in.MaxParallel, in.Scripted = placed.Parent, placed.DependsOn, placed.MaxParallel, placed.Scripted
+	in.Leaving, in.Absent = false, false
+	if in.set(GrainPending, ""); placed.Status == GrainSkipped {
+		in.Skip(placed.Reason)
+	}
+	return fresh
+}
+
+// Confirm records that an instance, as it has just been rendered, is what was last applied.
+func (in *Instance) Confirm() {
+	in.Approvals = nil
+	in.catchUp()
+}
+
+func (in *Instance) catchUp() {
+	in.Behind, in.StandsOn, in.WasKept = false, nil, false
+	in.set(GrainDeployed, "")
+}
+
+// Vanishes is true if the round is to destroy it.
+func (in *Instance) Vanishes() bool { return in.Leaving && in.HoldsResources() && !in.kept() }
+
+func (in *Instance) kept() bool { return in.HoldsResources() && (in.Keep || in.WasKept) }
+
+// supports lists the instances whose resources an instance's own may need, nearest only.
+func (g Graph) supports(in *Instance, known map[string][]string) []string {
+	if in.Behind {
+		return in.StandsOn
+	}
+	return sortedSet(slices.Concat(in.StandsOn, g.below(in, known)))
+}
+
+// below follows the present round's edges, through all that holds nothing of that round.
+func (g Graph) below(in *Instance, known map[string][]string) []string {
+	names, seen := known[in.Name]
+	if seen {
+		return names
+	}
+	for _, needed := range g.needs(in) {
+		if needed.HoldsResources() && !needed.Behind {
+			names = append(names, needed.Name)
+		} else {
+			names = append(names, g.below(needed, known)...)
+		}
+	}
+	known[in.Name] = sortedSet(names)
+	return known[in.Name]
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// prune destroys what the round does not want, once all that it does want is deployed. It reports
+// whether any of that is still to do.
+func (d *decider) prune(ready bool) (remains bool) {
+	if !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Leaving && in.HoldsResources() }) {
+		return false
+	}
+	kept, holders := d.keptFromPruning(), d.holders()
+	d.each(func(in *Instance) {
+		if !in.Leaving || !in.HoldsResources() {
+			return
+		}
+		agreed := in.Doomed || d.env.Round.RemovesAll
+		switch remains = remains || kept[in.Name] == ""; {
+		case in.Status != GrainPending:
+		case !ready && in.Doomed:
+			in.Reason = "to be destroyed once the rest is deployed"
+		case !ready:
+		case kept[in.Name] != "":
+			in.Reason = "no longer wanted, but left standing: " + kept[in.Name]
+		case d.env.Cancelled:
+			in.Reason = "not destroyed: the " + d.env.work() + " was cancelled"
+		case !agreed:
+			in.Gate = Gate{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "remove %d %s", d.env.Round.Number, in.Name)))}
+			in.set(GrainAtGate, "is no longer wanted, and waits for approval to be destroyed")
+		case len(holders[in.Name]) > 0:
+			in.Reason = "kept until " + list(holders[in.Name]) + " is gone"
+		case !d.backsOff(in):
+			d.start(in, grain.Destroy)
+		}
+	})
+	return remains
+}
+
+// keptFromPruning says, for each instance that must stay, why it must.
+func (d *decider) keptFromPruning() map[string]string {
+	kept := map[string]string{}
+	var keepSupports func(in *Instance)
+	keepSupports = func(in *Instance) {
+		for _, name := range in.StandsOn {
+			if support := d.byName[name]; kept[name] == "" && support.Leaving {
+				kept[name] = in.Name + " depends on it"
+				keepSupports(support)
+			}
+		}
+	}
+	d.each(func(in *Instance) {
+		if in.Leaving && in.kept() {
+			kept[in.Name] = keptByItsMode
+		}
+		if in.Leaving && in.kept() || in.ignored() && in.HoldsResources() {
+			keepSupports(in)
+		}
+	})
+	return kept
+}
+
+// holders lists, for each instance, those that still stand on it by the edges of earlier rounds.
+func (d *decider) holders() map[string][]string {
+	holders := map[string][]string{}
+	d.each(func(in *Instance) {
+		for _, name := range in.StandsOn {
+			if in.HoldsResources() {
+				holders[name] = append(holders[name], in.Name)
+			}
+		}
+	})
+	return holders
+}
+
+// work is what people call the round.
+func (e *Environment) work() string {
+	if e.Round.Change == "" {
+		return "launch"
+	}
+	return string(e.Round.Change)
+}

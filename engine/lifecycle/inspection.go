@@ -1,0 +1,91 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Inspection is a set of runs that only plan. They change no status, and give way to any other work.
+// It is stored as JSON.
+type Inspection struct {
+	// Number counts the environment's inspections, and Action is empty while none is under way.
+	Number int          `json:"number,omitempty"`
+	Action grain.Action `json:"action,omitempty"`
+	// Scheduled is true of a look for drift that nobody waits for. It plans one instance at a time.
+	Scheduled bool `json:"scheduled,omitempty"`
+	// Draft is true of a preview of what is not in the catalog, and News once a look has found new drift.
+	Draft bool `json:"draft,omitempty"`
+	News  bool `json:"news,omitempty"`
+	// LastDrift is the number of the last look for drift that finished, at LookedAt.
+	LastDrift int       `json:"last_drift,omitempty"`
+	LookedAt  time.Time `json:"looked_at,omitzero"`
+	// DriftEvery is zero for no schedule, and DriftAt is when the next look is due.
+	DriftEvery time.Duration `json:"drift_every,omitempty"`
+	DriftAt    time.Time     `json:"drift_at,omitzero"`
+}
+
+// Inspect begins an inspection of the named instances, in place of any that was scheduled.
+func (e *Environment) Inspect(action grain.Action, names []string) error {
+	// What a teardown would remove is worth knowing after a failed one too.
+	if err := e.CheckAtRest(); err != nil && (action != grain.PreviewDestroy || e.Status != EndFailed) {
+		return err
+	} else if e.Inspection.Action != "" && !e.Inspection.Scheduled {
+		return grain.Refuse("the environment is being planned already, for a %s; try again when that is over", e.Inspection.Action)
+	}
+	e.stopInspecting()
+	e.Inspection.Number, e.Inspection.Action = e.Inspection.Number+1, action
+	for _, name := range names {
+		e.Instance(name).Inspect = true
+	}
+	return nil
+}
+
+// CanDrift is true of an instance whose resources can be compared with its last apply.
+func (in *Instance) CanDrift() bool {
+	return in.HoldsResources() && in.Intact && !in.Scripted
+}
+
+func (e *Environment) stopInspecting() {
+	e.Inspection.Action, e.Inspection.Scheduled = "", false
+	for i := range e.Instances {
+		in := &e.Instances[i]
+		if in.Inspect = false; in.Run.Action.Inspects() && in.Run.Claimed() {
+			in.Run.Cancel = true
+		} else if in.Run.Action.Inspects() {
+			in.Run = Run{}
+		}
+	}
+}
+
+// inspect follows the schedule, queues the inspection's runs, and sees its end.
+func (d *decider) inspect() {
+	look := &d.env.Inspection
+	if d.env.Status.Busy() || d.env.Status == Ended {
+		d.env.stopInspecting()
+		return
+	}
+	if look.Action == "" && look.DriftEvery > 0 && d.env.Status == Active && !d.now.Before(look.DriftAt) {
+		_ = d.env.Inspect(grain.Drift, d.env.names((*Instance).CanDrift))
+		look.Scheduled = true
+	}
+	d.each(func(in *Instance) {
+		if in.Inspect && !in.Run.Open() && !(look.Scheduled && d.env.inspecting()) {
+			in.Inspect, in.Run = false, Run{Action: look.Action}
+		}
+	})
+	if look.Action != "" && !d.env.inspecting() && !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Inspect }) {
+		if d.Inspected = *look; look.Action == grain.Drift {
+			look.LastDrift, look.LookedAt, look.DriftAt = look.Number, d.now, d.now.Add(look.DriftEvery)
+		}
+		look.Action, look.Scheduled, look.News = "", false, false
+	}
+	if look.Action == "" && look.DriftEvery > 0 && d.env.Status == Active {
+		d.wake(look.DriftAt)
+	}
+}
+
+func (e *Environment) inspecting() bool {
+	return slices.ContainsFunc(e.Instances, func(in Instance) bool { return in.Run.Action.Inspects() && !in.Run.Cancel })
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// opening is what an instance turns out to be, once it is rendered.
+type opening struct {
+	made  configuration
+	tools grain.Tools
+	// members are those that it brings.
+	members     []store.NewInstance
+	maxParallel int
+	// skipped, if set, says why it does not run. An unwanted one is not even rendered.
+	skipped  string
+	unwanted bool
+	// unchanged is true if it is what was last applied.
+	unchanged bool
+}
+
+// record tells the lifecycle, of all but the members.
+func (o opening) record(env *lifecycle.Environment, name string) error {
+	if err := checkPlaces(env, o.members); err != nil {
+		return err
+	}
+	in, spec := env.Instance(name), o.made.spec
+	if o.skipped != "" {
+		in.Skip(o.skipped)
+	}
+	if o.unwanted {
+		return nil
+	}
+	in.SetRendered(spec.Gated, o.made.keep, questions(spec.Approvals)...)
+	in.MaxParallel, in.Units = max(in.MaxParallel, o.maxParallel), spec.AllUnits && spec.Unit == ""
+	in.Recovery.Policy, in.Recovery.NoAutoRetry = spec.OnFailure, spec.NoAutoRetry
+	if o.unchanged && o.isGroup() {
+		in.Approvals = nil
+	} else if o.unchanged {
+		in.Confirm()
+	}
+	return nil
+}
+
+func (o opening) isGroup() bool {
+	spec := o.made.spec
+	return spec.Kind == "" || spec.Kind == grain.Blueprint || spec.AllUnits && spec.Unit == ""
+}
+
+func (o opening) store(ev event, name string) error {
+	if err := o.record(&ev.env.State, name); err != nil || o.unwanted {
+		return err
+	}
+	return errors.Join(ev.tx.Configure(ev.env, name, o.configuration()), ev.tx.AddInstances(ev.env, o.members))
+}
+
+func (o opening) configuration() store.Configuration {
+	return store.Configuration{Placement: o.made.on, Spec: o.made.spec, Tools: o.tools}
+}
+
+// checkPlaces says whether an environment can take these instances. Its errors are ErrRefused.
+func checkPlaces(env *lifecycle.Environment, more []store.NewInstance) error {
+	if len(more) == 0 {
+		return nil
+	}
+	taken, groups, graph := map[string]bool{}, map[string]bool{}, env.Graph()
+	for _, in := range env.Instances {
+		if !in.Absent {
+			taken[in.Name], groups[in.Parent] = true, true
+		}
+	}
+	for _, in := range more {
+		groups[in.Parent] = true
+		if old := graph.Instance(in.Parent); old != nil && old.HoldsResources() {
+			return cannotChange(in.Parent, "matrix, or its `modules`")
+		}
+		if old := graph.Instance(in.Name); old != nil && old.HoldsResources() && (old.Scripted != (in.Kind == grain.Shell) || in.Kind == grain.Blueprint) {
+			return cannotChange(in.Name, "kind")
+		}
+	}
+	if delete(groups, ""); len(taken)+len(more)-len(groups) > blueprint.MaxGrains {
+		return failure(ErrRefused, "%v", errTooManyGrains)
+	} else if err := checkNames(taken, more); err != nil {
+		return failure(ErrRefused, "%v", err)
+	}
+	return nil
+}
+
+func cannotChange(name, what string) error {
+	return failure(ErrRefused, "%s holds resources, so an update cannot change its %s: torq would lose track of them. "+
+		"Rename the grain to have it made anew and the old one destroyed, or launch another environment", name, what)
+}

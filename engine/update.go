@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/store"
+)
+
+// Update asks for a new revision. What it leaves out stays as it is.
+type Update struct {
+	// File, Source and Snapshots are as in a Launch.
+	File      string
+	Source    []byte
+	Snapshots map[string]string
+	// Inputs replace those of their names. Null goes back to the default.
+	Inputs map[string]json.RawMessage
+	// Latest moves every source that follows a branch or a tag to where that is now.
+	Latest bool
+	// Run names grains to run, with all inside them, even if nothing seems to have changed.
+	Run []string
+	Consent
+}
+
+// Update makes a new revision, and runs the grains that it changes.
+func (e *Engine) Update(ctx context.Context, caller Caller, ref string, update Update) (Environment, error) {
+	p, err := e.proposeUpdate(ctx, caller, ref, update)
+	if err != nil {
+		return Environment{}, err
+	}
+	return e.carryOut(ctx, caller, p, update.Consent)
+}
+
+// readToChange passes the owner, or an admin, of an environment that is at rest.
+func (e *Engine) readToChange(ctx context.Context, caller Caller, ref string) (f facts, in space, err error) {
+	if err := caller.Need(Member); err != nil {
+		return f, in, err
+	}
+	if f, in, err = e.readAll(ctx, byRef(caller, ref)); err != nil {
+		return f, in, err
+	}
+	return f, in, cmp.Or(caller.needOwnerOr(Admin, f.env), forCaller(f.env.State.CheckAtRest()))
+}
+
+func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, update Update) (*proposal, error) {
+	if update.File != "" || len(update.Snapshots) > 0 {
+		_, err := look(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return true, checkUploads(tx, caller.Space, update.Snapshots) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	f, in, err := e.readToChange(ctx, caller, ref)
+	if err == nil && update.Latest {
+		err = e.syncFollowed(ctx, f.revision, &in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	old := f.revision
+	next := store.Revision{
+		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
+		Snapshots: merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, Lent: merged(old.Lent, nil),
+		AsCatalogued: old.AsCatalogued && update.File == "" && len(update.Snapshots) == 0,
+	}
+	if update.File != "" {
+		next.File, next.Source, next.Branch, next.Home = update.File, update.Source, "", store.Pin{Snapshot: update.Snapshots[""]}
+	} else if update.Latest && old.Home.Commit != "" {
+		if err := e.takeLatest(ctx, caller, f.env, &next); err != nil {
+			return nil, err
+		}
+	}
+	if next.Home.Commit != "" {
+		next.Pins[wanted{repository: next.Home.Repository}.key()] = next.Home
+	}
+	file, err := e.parse(next.File, next.Source)
+	if err != nil {
+		return nil, failure(ErrInvalid, "%v", err)
+	}
+	if err := in.changeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
+		return nil, err
+	}
+	fetch := e.fetcher(ctx, f.env.Space, in.repositories)
+	p := &proposal{change: lifecycle.Update, number: f.env.Revision + 1, revision: next}
+	for _, name := range update.Run {
+		if _, err := findInstance(f.env, name); err != nil {
+			return nil, inField("run", err)
+		}
+		for _, in := range f.graph.Within(name) {
+			if in.HoldsResources() {
+				p.forced = append(p.forced, in.Name)
+			}
+		}
+	}
+	return p, e.prepare(ctx, f, in, p, func(want wanted) (store.Pin, error) {
+		if pinned, ok := old.Pins[want.key()]; ok && (!update.Latest || want.ref.Commit != "") {
+			return pinned, nil
+		}
+		return fetch(want)
+	})
+}
+
+func merged[V any](base, over map[string]V) map[string]V {
+	both := map[string]V{}
+	maps.Copy(both, base)
+	maps.Copy(both, over)
+	return both
+}
+
+// syncFollowed brings up to date the connected repositories that a revision takes from their last sync.
+func (e *Engine) syncFollowed(ctx context.Context, revision store.Revision, in *space) (err error) {
+	for i, repository := range in.repositories {
+		for key, pin := range revision.Pins {
+			if pin.Repository != repository.Name || !wantedOf(key).followsSync() {
+				continue
+			}
+			if in.repositories[i], err = e.sync(ctx, repository.ID); err != nil {
+				return blameGit(err, ErrRefused, "cannot sync "+repository.Name)
+			}
+			break
+		}
+	}
+	return nil
+}
+
+func (e *Engine) takeLatest(ctx context.Context, caller Caller, env *store.Environment, next *store.Revision) error {
+	found, err := e.findEntry(ctx, caller, BlueprintRef{Name: env.Blueprint, Repository: next.Home.Repository, Branch: next.Branch})
+	if err != nil {
+		return err
+	}
+	next.File, next.Source, next.Home = found.Path, found.Text, found.at
+	file, err := e.parse(next.File, next.Source)
+	if err != nil {
+		return failure(ErrInvalid, "%v", err)
+	}
+	return checkOffered(caller, env.Blueprint, file, limitsOf(file.Blueprint, found.policy))
+}
+
+// changeInputs keeps the answers that were given, and the agents that were chosen. Any other input follows its default.
+func (s space) changeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision, changes map[string]json.RawMessage) (err error) {
+	given := map[string]json.RawMessage{}
+	for _, input := range parsed.Inputs {
+		if value, had := old.Inputs[input.Name]; had && (slices.Contains(old.Given, input.Name) || input.Type == blueprint.InputAgent) {
+			given[input.Name] = value.JSON
+		}
+	}
+	maps.Copy(given, changes)
+	if next.Inputs, err = s.resolveInputs(parsed, Launch{Inputs: given, Agent: next.Agent}); err != nil {
+		return err
+	}
+	// An edit of the blueprint does not bring to light what was given as a secret.
+	next.Inputs, next.Given = markSecrets(next.Inputs, newMask(sensitiveValues(old.Inputs))), answered(given)
+	return nil
+}
+
+func answered(inputs map[string]json.RawMessage) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return string(inputs[name]) == "null" })
+}
+
+// summary says what a revision changes, and names no value.
+func summary(old, next store.Revision) string {
+	var parts, inputs []string
+	for _, name := range slices.Sorted(maps.Keys(next.Inputs)) {
+		if !sameJSON(old.Inputs[name].JSON, next.Inputs[name].JSON) {
+			inputs = append(inputs, name)
+		}
+	}
+	if len(inputs) > 0 {
+		parts = append(parts, "inputs "+strings.Join(inputs, ", "))
+	}
+	if !slices.Equal(old.Source, next.Source) || !maps.Equal(old.Snapshots, next.Snapshots) {
+		parts = append(parts, "files of "+next.File)
+	}
+	for _, key := range slices.Sorted(maps.Keys(next.Pins)) {
+		if pin := next.Pins[key]; pin.Commit != old.Pins[key].Commit {
+			parts = append(parts, fmt.Sprintf("%s at %.12s", pin.Repository, pin.Commit))
+		}
+	}
+	if !sameParams(old, next) {
+		parts = append(parts, "parameters")
+	}
+	return cmp.Or(strings.Join(slices.Compact(parts), "; "), "nothing new")
+}
+
+func sameParams(a, b store.Revision) bool {
+	return maps.EqualFunc(a.Read.Params, b.Read.Params, sameJSON)
+}
