@@ -59,6 +59,8 @@ var admitted = map[string][]string{
 	"GET /spaces/{space}/environments/{id}/logs/stream":             viewers,
 	"GET /spaces/{space}/environments/{id}/events":                  viewers,
 	"GET /spaces/{space}/environments/{id}/history":                 viewers,
+	"GET /spaces/{space}/environments/{id}/grains/{grain}/runs":     viewers,
+	"GET /spaces/{space}/approvals":                                 viewers,
 	"GET /spaces/{space}/environments/{id}/grains/{grain}/plan":     viewers,
 	"POST /spaces/{space}/environments/{id}/grains/{grain}/approve": developers,
 	"POST /spaces/{space}/environments/{id}/grains/{grain}/reject":  developers,

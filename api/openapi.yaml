@@ -343,6 +343,33 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Plan"}
         default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/grains/{grain}/runs:
+    parameters: *grain
+    get:
+      operationId: listRuns
+      x-role: viewer
+      summary: List a grain's last 20 runs with their steps, newest first
+      responses:
+        "200":
+          description: The runs.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RunList"}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/approvals:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: getInbox
+      x-role: viewer
+      summary: List what waits for approval
+      responses:
+        "200":
+          description: Up to 200 questions, from the oldest environment on.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Inbox"}
+        default: {$ref: "#/components/responses/Problem"}
   /spaces/{space}/environments/{id}/grains/{grain}/approve:
     parameters: *grain
     post:
@@ -1130,6 +1157,54 @@ components:
         grain: {type: string}
         stream: {type: string, description: "is stdout, stderr, or note for torq's own words."}
         text: {type: string}
+    RunList:
+      description: has a grain's runs.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Run"}}
+    Run:
+      description: is one turn of an agent at a grain.
+      type: object
+      required: [id, action, agent, outcome, queued_at, started_at, ended_at, steps]
+      properties:
+        id: {type: string}
+        action: {type: string}
+        agent: {type: string}
+        outcome: {type: string, description: "is empty while it is open, and if it was closed without a report."}
+        queued_at: {type: string, format: date-time}
+        started_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+        ended_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+    Step:
+      description: is a part of a run, such as a hook, a command or the plan.
+      type: object
+      required: [name, started_at, ended_at]
+      properties:
+        name: {type: string}
+        started_at: {type: string, format: date-time}
+        ended_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
+    Inbox:
+      description: is what waits for approval in a space.
+      type: object
+      required: [items, more]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Question"}}
+        more: {type: boolean, description: is true if there are too many to list them all.}
+    Question:
+      description: is what waits at a grain's gate.
+      type: object
+      required: [environment_id, environment, owner, grain, digest, since, before_start, message, refusal]
+      properties:
+        environment_id: {type: string}
+        environment: {type: string}
+        owner: {type: string}
+        grain: {type: string}
+        digest: {type: string}
+        since: {type: string, format: date-time}
+        before_start: {type: boolean, description: is true where it is whether the grain may start.}
+        message: {type: string}
+        refusal: {type: string, description: "says why the caller may not approve, and is empty if they may."}
     History:
       description: is what has happened to an environment.
       type: object

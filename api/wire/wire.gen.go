@@ -501,6 +501,14 @@ type Identity struct {
 	Roles map[string]Role `json:"roles"`
 }
 
+// Inbox is what waits for approval in a space.
+type Inbox struct {
+	Items []Question `json:"items"`
+
+	// More is true if there are too many to list them all.
+	More bool `json:"more"`
+}
+
 // Inspection is a set of plans that change nothing.
 type Inspection struct {
 	At       time.Time `json:"at"`
@@ -666,6 +674,22 @@ type Problem struct {
 	Type     string   `json:"type"`
 }
 
+// Question is what waits at a grain's gate.
+type Question struct {
+	// BeforeStart is true where it is whether the grain may start.
+	BeforeStart   bool   `json:"before_start"`
+	Digest        string `json:"digest"`
+	Environment   string `json:"environment"`
+	EnvironmentID string `json:"environment_id"`
+	Grain         string `json:"grain"`
+	Message       string `json:"message"`
+	Owner         string `json:"owner"`
+
+	// Refusal says why the caller may not approve, and is empty if they may.
+	Refusal string    `json:"refusal"`
+	Since   time.Time `json:"since"`
+}
+
 // Repository is a connected git repository.
 type Repository struct {
 	Blueprints int    `json:"blueprints"`
@@ -767,6 +791,25 @@ type RollbackRequest struct {
 	Yes bool `json:"yes,omitempty,omitzero"`
 }
 
+// Run is one turn of an agent at a grain.
+type Run struct {
+	Action  string     `json:"action"`
+	Agent   string     `json:"agent"`
+	EndedAt *time.Time `json:"ended_at"`
+	ID      string     `json:"id"`
+
+	// Outcome is empty while it is open, and if it was closed without a report.
+	Outcome   string     `json:"outcome"`
+	QueuedAt  time.Time  `json:"queued_at"`
+	StartedAt *time.Time `json:"started_at"`
+	Steps     []Step     `json:"steps"`
+}
+
+// RunList has a grain's runs.
+type RunList struct {
+	Items []Run `json:"items"`
+}
+
 // Server is a running server.
 type Server struct {
 	// Environments lists all that have not ended.
@@ -817,6 +860,13 @@ type SpaceList struct {
 // SpaceRequest asks for a space.
 type SpaceRequest struct {
 	Name string `json:"name"`
+}
+
+// Step is a part of a run, such as a hook, a command or the plan.
+type Step struct {
+	EndedAt   *time.Time `json:"ended_at"`
+	Name      string     `json:"name"`
+	StartedAt time.Time  `json:"started_at"`
 }
 
 // StopRequest says when to stop.

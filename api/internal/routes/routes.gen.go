@@ -62,6 +62,9 @@ type ServerInterface interface {
 	// RemoveAgent Remove an agent, and revoke its token
 	// (DELETE /spaces/{space}/agents/{name})
 	RemoveAgent(ctx echo.Context, space SpaceName, name ItemName, params RemoveAgentParams) error
+	// GetInbox List what waits for approval
+	// (GET /spaces/{space}/approvals)
+	GetInbox(ctx echo.Context, space SpaceName) error
 	// ListAudit List who did what in the space, newest first
 	// (GET /spaces/{space}/audit)
 	ListAudit(ctx echo.Context, space SpaceName, params ListAuditParams) error
@@ -125,6 +128,9 @@ type ServerInterface interface {
 	// RejectPlan Discard the waiting plan, and fail the grain
 	// (POST /spaces/{space}/environments/{id}/grains/{grain}/reject)
 	RejectPlan(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName) error
+	// ListRuns List a grain's last 20 runs with their steps, newest first
+	// (GET /spaces/{space}/environments/{id}/grains/{grain}/runs)
+	ListRuns(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName) error
 	// GetState Get the last state that torq has of a grain
 	// (GET /spaces/{space}/environments/{id}/grains/{grain}/state)
 	GetState(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName) error
@@ -476,6 +482,22 @@ func (w *ServerInterfaceWrapper) RemoveAgent(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RemoveAgent(ctx, space, name, params)
+	return err
+}
+
+// GetInbox converts echo context to params.
+func (w *ServerInterfaceWrapper) GetInbox(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetInbox(ctx, space)
 	return err
 }
 
@@ -1162,6 +1184,38 @@ func (w *ServerInterfaceWrapper) RejectPlan(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RejectPlan(ctx, space, id, grain)
+	return err
+}
+
+// ListRuns converts echo context to params.
+func (w *ServerInterfaceWrapper) ListRuns(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "grain" -------------
+	var grain GrainName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "grain", ctx.Param("grain"), &grain, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter grain: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListRuns(ctx, space, id, grain)
 	return err
 }
 
@@ -2084,6 +2138,8 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/events", wrapper.StreamEnvironment, options.OperationMiddlewares["streamEnvironment"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/history", wrapper.GetHistory, options.OperationMiddlewares["getHistory"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/plan", wrapper.GetPlan, options.OperationMiddlewares["getPlan"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/runs", wrapper.ListRuns, options.OperationMiddlewares["listRuns"]...)
+	router.GET(options.BaseURL+"/spaces/:space/approvals", wrapper.GetInbox, options.OperationMiddlewares["getInbox"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/approve", wrapper.ApprovePlan, options.OperationMiddlewares["approvePlan"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/reject", wrapper.RejectPlan, options.OperationMiddlewares["rejectPlan"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/state", wrapper.GetState, options.OperationMiddlewares["getState"]...)

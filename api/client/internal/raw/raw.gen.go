@@ -229,6 +229,11 @@ type ClientInterface interface {
 	// Corresponds with DELETE /spaces/{space}/agents/{name} (the `RemoveAgent` operationId).
 	RemoveAgent(ctx context.Context, space SpaceName, name ItemName, params *RemoveAgentParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetInbox List what waits for approval
+	//
+	// Corresponds with GET /spaces/{space}/approvals (the `GetInbox` operationId).
+	GetInbox(ctx context.Context, space SpaceName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListAudit List who did what in the space, newest first
 	//
 	// Corresponds with GET /spaces/{space}/audit (the `ListAudit` operationId).
@@ -415,6 +420,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/reject (the `RejectPlan` operationId).
 	RejectPlan(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, body RejectPlanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListRuns List a grain's last 20 runs with their steps, newest first
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/runs (the `ListRuns` operationId).
+	ListRuns(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetState Get the last state that torq has of a grain
 	//
@@ -1110,6 +1120,21 @@ func (c *Client) RemoveAgent(ctx context.Context, space SpaceName, name ItemName
 	return c.Client.Do(req)
 }
 
+// GetInbox List what waits for approval
+//
+// Corresponds with GET /spaces/{space}/approvals (the `GetInbox` operationId).
+func (c *Client) GetInbox(ctx context.Context, space SpaceName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetInboxRequest(c.Server, space)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListAudit List who did what in the space, newest first
 //
 // Corresponds with GET /spaces/{space}/audit (the `ListAudit` operationId).
@@ -1577,6 +1602,21 @@ func (c *Client) RejectPlanWithBody(ctx context.Context, space SpaceName, id Env
 // Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/reject (the `RejectPlan` operationId).
 func (c *Client) RejectPlan(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, body RejectPlanJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRejectPlanRequest(c.Server, space, id, grain, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListRuns List a grain's last 20 runs with their steps, newest first
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/runs (the `ListRuns` operationId).
+func (c *Client) ListRuns(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListRunsRequest(c.Server, space, id, grain)
 	if err != nil {
 		return nil, err
 	}
@@ -3059,6 +3099,40 @@ func NewRemoveAgentRequest(server string, space SpaceName, name ItemName, params
 	return req, nil
 }
 
+// NewGetInboxRequest constructs an http.Request for the GetInbox method
+func NewGetInboxRequest(server string, space SpaceName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/approvals"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListAuditRequest constructs an http.Request for the ListAudit method
 func NewListAuditRequest(server string, space SpaceName, params *ListAuditParams) (*http.Request, error) {
 	var err error
@@ -4313,6 +4387,54 @@ func NewRejectPlanRequestWithBody(server string, space SpaceName, id Environment
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListRunsRequest constructs an http.Request for the ListRuns method
+func NewListRunsRequest(server string, space SpaceName, id EnvironmentRef, grain GrainName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "grain", grain, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/grains/" + pathParam2 + "/runs"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -6253,6 +6375,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with DELETE /spaces/{space}/agents/{name} (the `RemoveAgent` operationId).
 	RemoveAgentWithResponse(ctx context.Context, space SpaceName, name ItemName, params *RemoveAgentParams, reqEditors ...RequestEditorFn) (*RemoveAgentResponse, error)
 
+	// GetInboxWithResponse List what waits for approval
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /spaces/{space}/approvals (the `GetInbox` operationId).
+	GetInboxWithResponse(ctx context.Context, space SpaceName, reqEditors ...RequestEditorFn) (*GetInboxResponse, error)
+
 	// ListAuditWithResponse List who did what in the space, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -6465,6 +6594,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/reject (the `RejectPlan` operationId).
 	RejectPlanWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, body RejectPlanJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectPlanResponse, error)
+
+	// ListRunsWithResponse List a grain's last 20 runs with their steps, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/runs (the `ListRuns` operationId).
+	ListRunsWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*ListRunsResponse, error)
 
 	// GetStateWithResponse Get the last state that torq has of a grain
 	//
@@ -7581,6 +7717,54 @@ func (r RemoveAgentResponse) ContentType() string {
 	return ""
 }
 
+type GetInboxResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Inbox
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetInboxResponse) GetJSON200() *Inbox {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetInboxResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetInboxResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetInboxResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetInboxResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetInboxResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListAuditResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -8569,6 +8753,54 @@ func (r RejectPlanResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RejectPlanResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListRunsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RunList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListRunsResponse) GetJSON200() *RunList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListRunsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListRunsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListRunsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListRunsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListRunsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10607,6 +10839,19 @@ func (c *ClientWithResponses) RemoveAgentWithResponse(ctx context.Context, space
 	return ParseRemoveAgentResponse(rsp)
 }
 
+// GetInboxWithResponse List what waits for approval
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /spaces/{space}/approvals (the `GetInbox` operationId).
+func (c *ClientWithResponses) GetInboxWithResponse(ctx context.Context, space SpaceName, reqEditors ...RequestEditorFn) (*GetInboxResponse, error) {
+	rsp, err := c.GetInbox(ctx, space, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetInboxResponse(rsp)
+}
+
 // ListAuditWithResponse List who did what in the space, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -10992,6 +11237,19 @@ func (c *ClientWithResponses) RejectPlanWithResponse(ctx context.Context, space 
 		return nil, err
 	}
 	return ParseRejectPlanResponse(rsp)
+}
+
+// ListRunsWithResponse List a grain's last 20 runs with their steps, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/runs (the `ListRuns` operationId).
+func (c *ClientWithResponses) ListRunsWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*ListRunsResponse, error) {
+	rsp, err := c.ListRuns(ctx, space, id, grain, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListRunsResponse(rsp)
 }
 
 // GetStateWithResponse Get the last state that torq has of a grain
@@ -12189,6 +12447,39 @@ func ParseRemoveAgentResponse(rsp *http.Response) (*RemoveAgentResponse, error) 
 	return response, nil
 }
 
+// ParseGetInboxResponse parses an HTTP response from a GetInboxWithResponse call
+func ParseGetInboxResponse(rsp *http.Response) (*GetInboxResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetInboxResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Inbox
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListAuditResponse parses an HTTP response from a ListAuditWithResponse call
 func ParseListAuditResponse(rsp *http.Response) (*ListAuditResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -12858,6 +13149,39 @@ func ParseRejectPlanResponse(rsp *http.Response) (*RejectPlanResponse, error) {
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListRunsResponse parses an HTTP response from a ListRunsWithResponse call
+func ParseListRunsResponse(rsp *http.Response) (*ListRunsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListRunsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RunList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply

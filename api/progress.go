@@ -1,0 +1,39 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListRuns(c echo.Context, space, id, grain string) error {
+	runs, err := h.engine.Runs(c.Request().Context(), caller(c, space), id, grain)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, wire.RunList{Items: convertAll(runs, func(run engine.Run) wire.Run {
+		return wire.Run{
+			ID: run.ID, Action: run.Action, Agent: run.Agent, Outcome: run.Outcome,
+			QueuedAt: run.QueuedAt, StartedAt: timeOrNull(run.StartedAt), EndedAt: timeOrNull(run.EndedAt),
+			Steps: convertAll(run.Steps, func(step engine.Step) wire.Step {
+				return wire.Step{Name: step.Name, StartedAt: step.StartedAt, EndedAt: timeOrNull(step.EndedAt)}
+			}),
+		}
+	})})
+}
+
+func (h *handlers) GetInbox(c echo.Context, space string) error {
+	inbox, err := h.engine.Inbox(c.Request().Context(), caller(c, space))
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, wire.Inbox{More: inbox.More, Items: convertAll(inbox.Questions, func(q engine.Question) wire.Question {
+		return wire.Question{
+			EnvironmentID: q.EnvironmentID, Environment: q.Environment, Owner: q.Owner, Grain: q.Grain, Digest: q.Digest,
+			Since: q.Since, BeforeStart: q.BeforeStart, Message: q.Message, Refusal: q.Refusal,
+		}
+	})})
+}
