@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -181,10 +182,14 @@ func TestAnAnswerHoldsForThePlanThatWasRead(t *testing.T) {
 
 func TestTheListFiltersAndPages(t *testing.T) {
 	l := launchBlueprint(t, "grains:\n"+shellGrain("app", "", "true"))
-	for range 50 {
-		_, err := l.Engine.Launch(t.Context(), l.Admin, engine.Launch{Blueprint: "it"})
-		webtest.Check(t, err)
-	}
+	webtest.Check(t, l.Records.Write(t.Context(), func(tx *store.Tx) (err error) {
+		for i := 0; i < 50 && err == nil; i++ {
+			name := fmt.Sprint("it-", i)
+			newer := store.Environment{ID: name, Name: name, Space: "default", Blueprint: "it", Owner: "other", CreatedAt: time.Now().Add(time.Minute)}
+			err = tx.CreateEnvironment(newer, store.Revision{}, nil, nil)
+		}
+		return err
+	}))
 	const list = "/spaces/default/environments"
 	v := l.As("owner", engine.Viewer)
 	older := v.Get(list + "?blueprint=it").Lacks(">demo<").Find(regexp.MustCompile(`rel="next" href="([^"]*blueprint=it[^"]*)"`))

@@ -45,6 +45,8 @@ func readReview(r *site.Request) (v review, err error) {
 func (v review) title() string {
 	if v.plan.BeforeStart {
 		return "Start of " + v.grain
+	} else if v.plan.Removal {
+		return "Removal of " + v.grain
 	}
 	return "Plan of " + v.grain
 }

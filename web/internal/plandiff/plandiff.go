@@ -68,6 +68,9 @@ var reasons = map[string]string{
 
 // Read gives each line of a plan's summary, whose most harmful come first, its values.
 func Read(plan engine.Plan) ([]Resource, error) {
+	if len(plan.Units) > 0 {
+		return readUnits(plan.Units)
+	}
 	var doc struct {
 		Resources []resourceChange  `json:"resource_changes"`
 		Outputs   map[string]change `json:"output_changes"`
@@ -100,6 +103,24 @@ func Read(plan engine.Plan) ([]Resource, error) {
 		}
 	}
 	return resources, nil
+}
+
+var byHarm = []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
+
+// readUnits makes one list of a wave's plans, so that no deletion hides behind another unit's additions.
+func readUnits(units []engine.UnitPlan) (all []Resource, err error) {
+	for _, unit := range units {
+		resources, err := Read(unit.Plan)
+		if err != nil {
+			return nil, fmt.Errorf("unit %s: %w", unit.Name, err)
+		}
+		for _, resource := range resources {
+			resource.Address = unit.Name + ": " + resource.Address
+			all = append(all, resource)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Resource) int { return slices.Index(byHarm, a.Action) - slices.Index(byHarm, b.Action) })
+	return all, nil
 }
 
 func (r resourceChange) destroys() bool { return slices.Equal(r.Change.Actions, []string{"delete"}) }

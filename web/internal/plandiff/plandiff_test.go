@@ -37,3 +37,14 @@ func TestRead(t *testing.T) {
 		t.Error(err, diff)
 	}
 }
+
+func TestAWavesDeletionsComeFirst(t *testing.T) {
+	unit := func(name, action string) engine.UnitPlan {
+		return engine.UnitPlan{Name: name, Plan: engine.Plan{JSON: []byte("{}"), Changes: []engine.Change{{Action: action, Address: "a.b"}}}}
+	}
+	got, err := Read(engine.Plan{Units: []engine.UnitPlan{unit("app", "create"), unit("db", "destroy")}})
+	want := []Resource{{Action: "destroy", Address: "db: a.b"}, {Action: "create", Address: "app: a.b"}}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
