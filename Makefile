@@ -1,4 +1,5 @@
 # Needs Go, a C compiler for SQLite, git, and micromamba, through which the tests and the linter get their tools.
+# The tests of the web pages also need chromium, npm (for axe-core), curl and jq.
 
 LINT_VERSION := 2.12.2
 LINT := .tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint

@@ -93,6 +93,7 @@ var admitted = map[string][]string{
 	"POST /login":                               everybody,
 	"POST /logout":                              anyToken,
 	"GET /me":                                   anyToken,
+	"POST /me/links":                            anyToken,
 	"PUT /me/password":                          anyToken,
 	"GET /users":                                accountAdmins,
 	"POST /users":                               accountAdmins,

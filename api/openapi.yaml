@@ -694,6 +694,14 @@ paths:
       responses:
         "200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /me/links:
+    post:
+      operationId: createSignInLink
+      x-role: signed-in
+      summary: Make a one-time link that signs a browser in as the token
+      responses:
+        "201": {description: The link., content: {application/json: {schema: {$ref: "#/components/schemas/SignInLink"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /me/password:
     put:
       operationId: changePassword
@@ -1574,6 +1582,13 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         duration: {type: string, description: is how long it lasts. The default is 90d.}
         no_expiry: {type: boolean}
+    SignInLink:
+      description: signs a browser in, once. The session has the token's rights, and ends with it.
+      type: object
+      required: [secret, expires_at]
+      properties:
+        secret: {type: string, description: "makes the link, as /login/SECRET on the server."}
+        expires_at: {type: string, format: date-time}
     NewToken:
       description: is a token with its secret.
       type: object

@@ -29,6 +29,13 @@ func (h *handlers) SignOut(c echo.Context) error {
 	return done(c, h.engine.SignOut(c.Request().Context(), bearerToken(c.Request())))
 }
 
+func (h *handlers) CreateSignInLink(c echo.Context) error {
+	wireLink := func(link engine.Session) wire.SignInLink {
+		return wire.SignInLink{Secret: link.Secret, ExpiresAt: link.ExpiresAt}
+	}
+	return answer(c, http.StatusCreated, wireLink)(h.engine.CreateSignInLink(c.Request().Context(), bearerToken(c.Request())))
+}
+
 func (h *handlers) ChangePassword(c echo.Context) error {
 	change, err := readBody[wire.PasswordChange](c)
 	if err == nil {

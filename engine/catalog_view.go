@@ -18,6 +18,7 @@ type Blueprint struct {
 	Name, Repository, Path, Commit string
 	DisplayName, Description       string
 	Labels                         map[string]string
+	HasIcon                        bool
 	// Valid is false if it cannot be launched, and Diagnostics then say why.
 	Published, Valid bool
 	Diagnostics      blueprint.Diagnostics
@@ -129,7 +130,7 @@ func (s space) describe(found entry, live int) (Blueprint, *blueprint.Blueprint)
 		DisplayName: cmp.Or(parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
 		Published: limits.published, Valid: !diagnostics.HasErrors() && len(parsed.Unsupported) == 0, Diagnostics: diagnostics,
 		DefaultDuration: limits.usual, MaxDuration: limits.longest, MaxEnvironments: limits.environments, LiveEnvironments: live,
-		Grains: parsed.Grains,
+		Grains: parsed.Grains, HasIcon: parsed.Metadata.Icon.Path != "",
 	}
 	for _, label := range parsed.Metadata.Labels {
 		view.Labels[label.Key] = label.Value

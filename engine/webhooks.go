@@ -56,14 +56,15 @@ func checkWebhook(hook store.Webhook) error {
 		mistakes = append(mistakes, badField("format", "%q is no format; use %s or %s", hook.Format, webhook.JSON, webhook.Slack))
 	}
 	for _, name := range hook.Events {
-		if known := eventNames(); !slices.Contains(known, name) {
+		if known := WebhookEvents(); !slices.Contains(known, name) {
 			mistakes = append(mistakes, badField("events", "%q is no event; there are: %s", name, strings.Join(known, ", ")))
 		}
 	}
 	return errors.Join(mistakes...)
 }
 
-func eventNames() []string {
+// WebhookEvents names those that a webhook may ask for.
+func WebhookEvents() []string {
 	names := make([]string, len(webhook.Events))
 	for i, name := range webhook.Events {
 		names[i] = string(name)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/web/internal/approvals"
+	"github.com/torq-env/torq/web/internal/catalog"
 	"github.com/torq-env/torq/web/internal/environments"
+	"github.com/torq-env/torq/web/internal/settings"
 	"github.com/torq-env/torq/web/internal/signin"
 	"github.com/torq-env/torq/web/internal/site"
 )
@@ -19,7 +21,9 @@ import (
 type Config struct {
 	// Local is true on the server that the CLI starts for one person.
 	Local bool
-	Log   *slog.Logger
+	// Samples is where a git repository of the samples is written, if an admin asks for them.
+	Samples string
+	Log     *slog.Logger
 }
 
 // New returns the handler of every page.
@@ -28,5 +32,7 @@ func New(e *engine.Engine, config Config) http.Handler {
 	signin.Mount(pages, config.Local)
 	environments.Mount(pages)
 	approvals.Mount(pages)
+	catalog.Mount(pages, config.Samples)
+	settings.Mount(pages, config.Local)
 	return pages
 }

@@ -49,3 +49,8 @@ func (c *Client) RemoveUser(ctx context.Context, name string) error {
 	_, err := decode[struct{}](c.raw.RemoveUser(ctx, name))
 	return err
 }
+
+// CreateSignInLink makes a one-time link that signs a browser in as the client's token.
+func (c *Client) CreateSignInLink(ctx context.Context) (wire.SignInLink, error) {
+	return decode[wire.SignInLink](c.raw.CreateSignInLink(ctx))
+}

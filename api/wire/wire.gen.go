@@ -838,6 +838,14 @@ type Server struct {
 // Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
 type Shell map[string]string
 
+// SignInLink signs a browser in, once. The session has the token's rights, and ends with it.
+type SignInLink struct {
+	ExpiresAt time.Time `json:"expires_at"`
+
+	// Secret makes the link, as /login/SECRET on the server.
+	Secret string `json:"secret"`
+}
+
 // SignInRequest is a user's name and password.
 type SignInRequest struct {
 	Password string `json:"password"`

@@ -1,6 +1,11 @@
 # A plan that waits for approval, a hook that checks it first, and a sensitive input.
 spec_version: 2
 description: A note on disk that is written only once its plan is approved
+metadata:
+  display-name: Plan approval
+  icon: icons/approval.svg
+  self-service: true
+  blueprint-labels: [sample, approval]
 
 inputs:
   passphrase:

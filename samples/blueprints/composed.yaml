@@ -1,6 +1,11 @@
 # A matrix, a shell grain that reads all of its instances, and a nested blueprint under a condition.
 spec_version: 2
 description: A note for each greeting, and an index of them
+metadata:
+  display-name: Matrix and nesting
+  icon: icons/composed.svg
+  self-service: true
+  blueprint-labels: [sample, matrix]
 
 inputs:
   greetings:

@@ -6,6 +6,20 @@
 #             └─ logo ──┘
 spec_version: 2
 description: A web page on disk, built by four Terragrunt grains
+metadata:
+  display-name: Hello, web page
+  icon: icons/hello.svg
+  self-service: true
+  blueprint-labels: [sample, start-here]
+instructions:
+  text: |
+    This builds a small web page on the disk of the machine that runs it, and needs no cloud account.
+
+    1. `folder` makes a place for the files.
+    2. `style` and `logo` then run side by side, in the colour that you choose.
+    3. `page` puts them together. Open the output **page** to see it.
+
+    When the environment ends, the files are removed.
 
 duration: {default: 2h, max: 1w}
 

@@ -26,6 +26,9 @@ type ServerInterface interface {
 	// GetIdentity Say whom the token stands for
 	// (GET /me)
 	GetIdentity(ctx echo.Context) error
+	// CreateSignInLink Make a one-time link that signs a browser in as the token
+	// (POST /me/links)
+	CreateSignInLink(ctx echo.Context) error
 	// ChangePassword Change the caller's password, and end their other sign-ins
 	// (PUT /me/password)
 	ChangePassword(ctx echo.Context) error
@@ -315,6 +318,15 @@ func (w *ServerInterfaceWrapper) GetIdentity(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetIdentity(ctx)
+	return err
+}
+
+// CreateSignInLink converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateSignInLink(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateSignInLink(ctx)
 	return err
 }
 
@@ -2171,6 +2183,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/login", wrapper.SignIn, options.OperationMiddlewares["signIn"]...)
 	router.POST(options.BaseURL+"/logout", wrapper.SignOut, options.OperationMiddlewares["signOut"]...)
 	router.GET(options.BaseURL+"/me", wrapper.GetIdentity, options.OperationMiddlewares["getIdentity"]...)
+	router.POST(options.BaseURL+"/me/links", wrapper.CreateSignInLink, options.OperationMiddlewares["createSignInLink"]...)
 	router.PUT(options.BaseURL+"/me/password", wrapper.ChangePassword, options.OperationMiddlewares["changePassword"]...)
 	router.GET(options.BaseURL+"/users", wrapper.ListUsers, options.OperationMiddlewares["listUsers"]...)
 	router.POST(options.BaseURL+"/users", wrapper.CreateUser, options.OperationMiddlewares["createUser"]...)

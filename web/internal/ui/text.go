@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -76,4 +77,14 @@ func codeSpans(message string) []string {
 		return []string{message}
 	}
 	return strings.Split(message, "`")
+}
+
+var plainWord = regexp.MustCompile(`^\w[\w@%+=:,./-]*$`)
+
+// ShellWord quotes a text, if it must, as one word of a POSIX shell.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -68,7 +68,7 @@ func New(t testing.TB, adjust ...func(*engine.Config)) *Server {
 	admin, err := s.Engine.Authenticate(t.Context(), s.Engine.AdminToken())
 	Check(t, err)
 	s.Admin = admin.In("default")
-	listener.Config.Handler = web.New(s.Engine, web.Config{Log: log})
+	listener.Config.Handler = web.New(s.Engine, web.Config{Samples: filepath.Join(t.TempDir(), "samples"), Log: log})
 	listener.Start()
 	t.Cleanup(func() {
 		s.Engine.EndWaits()

@@ -61,6 +61,9 @@ func (h Home) Runs() string { return h.path("runs") }
 // Mirrors holds the copies of git repositories.
 func (h Home) Mirrors() string { return h.path("mirrors") }
 
+// Samples is a git repository of the sample blueprints, once an admin has asked for them.
+func (h Home) Samples() string { return h.path("samples") }
+
 // Log is where a local server writes.
 func (h Home) Log() string { return h.path("server.log") }
 

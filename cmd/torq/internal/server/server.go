@@ -113,7 +113,7 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		Version: config.Binary.Version, Local: config.IdleExit > 0, StartedAt: started, Overdue: overdue, Log: config.Log,
 		Stop: stop, Stopping: func() bool { return serving.Err() != nil },
 	})
-	pages := web.New(environments, web.Config{Local: config.IdleExit > 0, Log: config.Log})
+	pages := web.New(environments, web.Config{Local: config.IdleExit > 0, Samples: config.Home.Samples(), Log: config.Log})
 	requests := &activity{next: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if api.Serves(r) {
 			rest.ServeHTTP(w, r)

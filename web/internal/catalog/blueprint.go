@@ -1,0 +1,146 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/dag"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+func refOf(r *site.Request) engine.BlueprintRef {
+	return engine.BlueprintRef{Name: r.PathValue("name"), Repository: r.URL.Query().Get("repository")}
+}
+
+// address is a blueprint's page, or something below it.
+func address(ctx context.Context, b engine.Blueprint, below ...string) string {
+	return addressIn(ui.VisitOf(ctx).Caller.Space, b, below...)
+}
+
+func addressIn(space string, b engine.Blueprint, below ...string) string {
+	return ui.SpacePath(space, append([]string{"blueprints", b.Name}, below...)...) + "?repository=" + url.QueryEscape(b.Repository)
+}
+
+func iconAddress(ctx context.Context, b engine.Blueprint) string {
+	if !b.HasIcon {
+		return ui.Static(plainIcon)
+	}
+	return address(ctx, b, "icon") + "&at=" + shortCommit(b)
+}
+
+func shortCommit(b engine.Blueprint) string { return b.Commit[:min(len(b.Commit), 7)] }
+
+func withBlueprint(handle func(*site.Request, engine.Blueprint) error) site.Handler {
+	return func(r *site.Request) error {
+		b, err := r.Engine.Blueprint(r.Context(), r.Caller, refOf(r))
+		if err != nil {
+			return err
+		}
+		return handle(r, b)
+	}
+}
+
+// details is a blueprint's page, with the state of its two forms.
+type details struct {
+	engine.Blueprint
+	launch, policy ui.Form
+	// key makes the form launch once. kept has the secrets that were typed into it, sealed, by field.
+	key      string
+	kept     map[string]string
+	commands commands
+}
+
+func show(r *site.Request, b engine.Blueprint) error {
+	return render(r, http.StatusOK, details{Blueprint: b})
+}
+
+func render(r *site.Request, status int, d details) error {
+	d.key, d.policy.ID = rand.Text(), "policy"
+	d.commands = commandsFor(r.Origin(), r.Caller.Space, d.Blueprint, requestOf(d.Blueprint, d.launch.Values))
+	page := ui.Page{Title: d.DisplayName, Section: "catalog", Styles: []string{"catalog.css", "dag.css"}, Scripts: []string{"catalog.js"}}
+	return r.Page(status, page, blueprintPage(d))
+}
+
+func graph(b engine.Blueprint) dag.Graph {
+	picture := dag.Graph{Label: "The order of the grains"}
+	for _, g := range b.Grains {
+		picture.Nodes = append(picture.Nodes, dag.Node{Name: g.Name, Detail: g.Kind, DependsOn: g.DependsOn})
+	}
+	return picture
+}
+
+// obstacle says why the visitor cannot launch a blueprint, if they cannot.
+func obstacle(ctx context.Context, b engine.Blueprint) string {
+	var metadata blueprint.Metadata
+	for key, value := range b.Labels {
+		metadata.Labels = append(metadata.Labels, blueprint.Label{Key: key, Value: value})
+	}
+	switch {
+	case !b.Valid:
+		return "This blueprint cannot be launched until it is mended."
+	case metadata.Blocked():
+		return "This blueprint has the label `blocked`, which forbids launching it."
+	case !b.Published && !ui.Can(ctx, engine.Developer):
+		return "This blueprint is not published, so launching it needs the role developer. An admin can publish it."
+	case !ui.Can(ctx, engine.Member):
+		return "Launching needs the role member in this space. Ask an admin."
+	}
+	return ""
+}
+
+// limitText is empty for no limit.
+func limitText(limit time.Duration) string {
+	if limit == 0 {
+		return ""
+	}
+	return blueprint.FormatDuration(limit)
+}
+
+// changePolicy sends only the limits that were changed, so that the others go on following the blueprint.
+func changePolicy(r *site.Request, b engine.Blueprint) error {
+	changed := func(field, present string) *string {
+		if typed := strings.TrimSpace(r.PostFormValue(field)); r.PostForm.Has(field) && typed != present {
+			return &typed
+		}
+		return nil
+	}
+	change := engine.PolicyChange{
+		DefaultDuration: changed("default_duration", limitText(b.DefaultDuration)), MaxDuration: changed("max_duration", limitText(b.MaxDuration)),
+	}
+	if published := changed("published", ""); published != nil {
+		change.Published = new(*published == "true")
+	}
+	if typed := changed("max_environments", strconv.Itoa(b.MaxEnvironments)); typed != nil {
+		most, err := strconv.Atoi(*typed)
+		if err != nil && *typed != "" {
+			form := ui.Form{Values: r.PostForm, Errors: map[string]string{"max_environments": "give a whole number, or 0 for no limit"}}
+			return render(r, http.StatusBadRequest, details{Blueprint: b, policy: form})
+		}
+		change.MaxEnvironments = &most
+	}
+	if _, err := r.Engine.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.Mendable(err) {
+		return render(r, site.Status(err), details{Blueprint: b, policy: r.Typed(err)})
+	} else if err != nil {
+		return err
+	}
+	return r.Redirect(addressIn(r.Caller.Space, b))
+}
+
+var yamlKey = regexp.MustCompile(`^([ -]*)([\w.-]+)(:(?:\s[^\n]*)?\n?)$`)
+
+// splitKey finds the key that a line of YAML begins with, to be coloured. The three parts make up the line.
+func splitKey(line string) (indent, key, rest string) {
+	if match := yamlKey.FindStringSubmatch(line); match != nil {
+		return match[1], match[2], match[3]
+	}
+	return "", "", line
+}

@@ -1,0 +1,146 @@
+// Package catalog has the pages that list a space's blueprints, show one, and launch it.
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/samples"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+const (
+	// batch is how many blueprints the engine is asked for at once.
+	batch             = 100
+	samplesRepository = "samples"
+)
+
+// Mount adds the pages. samplesDir is where the samples' repository is written.
+func Mount(s *site.Site, samplesDir string) {
+	const blueprint = "/spaces/{space}/blueprints/{name}"
+	s.Handle("GET /{$}", list)
+	s.Handle("GET /spaces/{space}", list)
+	s.Handle("GET /spaces/{space}/catalog", list)
+	s.Handle("POST /spaces/{space}/catalog/samples", func(r *site.Request) error { return addSamples(r, samplesDir) })
+	s.Handle("GET "+blueprint, withBlueprint(show))
+	s.Handle("POST "+blueprint, withBlueprint(launch))
+	s.Handle("POST "+blueprint+"/commands", withBlueprint(showCommands))
+	s.Handle("POST "+blueprint+"/policy", withBlueprint(changePolicy))
+	s.Handle("GET "+blueprint+"/icon", icon)
+}
+
+// listing is the catalog as one visitor has filtered it.
+type listing struct {
+	all, shown   []engine.Blueprint
+	repositories []engine.Repository
+	query        url.Values
+}
+
+func list(r *site.Request) (err error) {
+	if r.Caller.Space == "" {
+		return r.Page(http.StatusOK, ui.Page{Title: "No space"}, noSpace())
+	}
+	l := listing{query: r.URL.Query()}
+	if l.repositories, err = r.Engine.Repositories(r.Context(), r.Caller); err != nil {
+		return err
+	}
+	for cursor, more := "", true; more; more = cursor != "" {
+		page, err := r.Engine.Blueprints(r.Context(), r.Caller, "", cursor, batch)
+		if err != nil {
+			return err
+		}
+		l.all, cursor = append(l.all, page.Items...), page.Next
+	}
+	l.shown = slices.DeleteFunc(slices.Clone(l.all), func(b engine.Blueprint) bool { return !matches(b, l.query) })
+	slices.SortStableFunc(l.shown, func(a, b engine.Blueprint) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(strings.ToLower(a.DisplayName), strings.ToLower(b.DisplayName)))
+	})
+	page := ui.Page{Title: "Catalog", Section: "catalog", Styles: []string{"catalog.css"}, Scripts: []string{"catalog.js"}}
+	return r.Page(http.StatusOK, page, catalogPage(l))
+}
+
+// rank puts first what most people can launch.
+func rank(b engine.Blueprint) int {
+	switch {
+	case !b.Valid:
+		return 2
+	case !b.Published:
+		return 1
+	}
+	return 0
+}
+
+// facet is a drop-down that filters the catalog.
+type facet struct {
+	name, label, all string
+	of               func(engine.Blueprint) []string
+}
+
+var facets = []facet{
+	{"label", "Label", "All labels", labels},
+	{"kind", "Kind of grain", "All kinds", engine.Blueprint.Kinds},
+	{"repository", "Repository", "All repositories", func(b engine.Blueprint) []string { return []string{b.Repository} }},
+}
+
+func (l listing) choices(f facet) []string {
+	var values []string
+	if chosen := l.query.Get(f.name); chosen != "" {
+		values = append(values, chosen)
+	}
+	for _, b := range l.all {
+		values = append(values, f.of(b)...)
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+func matches(b engine.Blueprint, query url.Values) bool {
+	words := []string{b.Name, b.DisplayName, b.Description}
+	for _, f := range facets {
+		if chosen := query.Get(f.name); chosen != "" && !slices.Contains(f.of(b), chosen) {
+			return false
+		}
+		words = append(words, f.of(b)...)
+	}
+	text := strings.ToLower(strings.Join(words, " "))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(query.Get("q"))), func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func labels(b engine.Blueprint) (texts []string) {
+	for _, key := range slices.Sorted(maps.Keys(b.Labels)) {
+		if value := b.Labels[key]; value != "" {
+			key += ": " + value
+		}
+		texts = append(texts, key)
+	}
+	return texts
+}
+
+func addSamples(r *site.Request, dir string) error {
+	if err := r.Caller.Need(engine.Admin); err != nil {
+		return err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if err := samples.WriteRepository(dir); err != nil {
+		return err
+	}
+	address := (&url.URL{Scheme: "file", Path: dir}).String()
+	if _, err = r.Engine.AddRepository(r.Context(), r.Caller, engine.Connection{Name: samplesRepository, URL: address}); err != nil {
+		// A second click finds the first one's work.
+		connected, _ := r.Engine.Repositories(r.Context(), r.Caller)
+		if !slices.ContainsFunc(connected, func(repository engine.Repository) bool { return repository.URL == address }) {
+			return err
+		}
+	}
+	return r.Redirect(r.Path("catalog"))
+}

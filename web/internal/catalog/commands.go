@@ -1,0 +1,76 @@
+package catalog
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+const continued = " \\\n  "
+
+// commands do, in a POSIX shell, what the launch form would.
+type commands struct {
+	torq, curl string
+	// variables are where they read the sensitive inputs from.
+	variables []string
+}
+
+func commandsFor(origin, space string, b engine.Blueprint, request engine.Launch) (c commands) {
+	flags := []string{"--url " + ui.ShellWord(origin), "--space " + ui.ShellWord(space) + " --repo " + ui.ShellWord(b.Repository)}
+	body := []string{member("blueprint", string(asJSON(b.Name))), member("repository", string(asJSON(b.Repository)))}
+	for _, option := range [][2]string{{"name", request.Name}, {"duration", request.Duration}} {
+		if name, value := option[0], option[1]; value != "" {
+			flags, body = append(flags, "--"+name+" "+ui.ShellWord(value)), append(body, member(name, string(asJSON(value))))
+		}
+	}
+	if request.NoExpiry {
+		flags, body = append(flags, "--no-expiry"), append(body, member("no_expiry", "true"))
+	}
+	var inputs []string
+	for _, input := range b.Inputs {
+		switch answer := request.Inputs[input.Name]; {
+		case input.Sensitive && (answer != nil || input.Required):
+			variable := c.addVariable(input.Name)
+			flags, inputs = append(flags, "-i "+ui.ShellWord(input.Name+"=")+`"${`+variable+`:?}"`), append(inputs, member(input.Name, "env."+variable))
+		case answer != nil:
+			flags, inputs = append(flags, "-i "+ui.ShellWord(input.Name+"="+grain.Value{JSON: answer}.Text())), append(inputs, member(input.Name, string(answer)))
+		}
+	}
+	if inputs != nil {
+		body = append(body, member("inputs", object(inputs)))
+	}
+
+	c.torq = "torq env start " + ui.ShellWord(b.Name) + continued + strings.Join(flags, continued)
+	if strings.HasPrefix(b.Name, "-") {
+		c.torq = "torq env start " + strings.Join(flags, continued) + " -- " + ui.ShellWord(b.Name)
+	}
+	c.curl = "curl " + ui.ShellWord(origin+"/api/v1/spaces/"+url.PathEscape(space)+"/environments") + continued +
+		`-H "Authorization: Bearer $TORQ_TOKEN"` + continued + "-H 'Content-Type: application/json'" + continued
+	if c.variables == nil {
+		c.curl += "-d " + ui.ShellWord(object(body))
+	} else {
+		// A shell cannot quote a variable as JSON.
+		c.curl = "jq -n " + ui.ShellWord(object(body)) + " |\n" + c.curl + "-d @-"
+	}
+	return c
+}
+
+func member(name, value string) string { return string(asJSON(name)) + ": " + value }
+
+func object(members []string) string { return "{" + strings.Join(members, ", ") + "}" }
+
+var unfitForVariable = regexp.MustCompile(`\W`)
+
+func (c *commands) addVariable(input string) string {
+	variable := "INPUT_" + strings.ToUpper(unfitForVariable.ReplaceAllString(input, "_"))
+	for slices.Contains(c.variables, variable) {
+		variable += "_"
+	}
+	c.variables = append(c.variables, variable)
+	return variable
+}

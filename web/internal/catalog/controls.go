@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// control is how an input is asked for.
+type control struct {
+	ui.Field
+	draw func(ui.Form, ui.Field) templ.Component
+}
+
+// fieldName is also what the engine calls the input in its errors.
+func fieldName(input engine.Input) string { return "inputs." + input.Name }
+
+var (
+	pickerNouns = map[blueprint.InputType]string{
+		blueprint.InputAgent: "agent", blueprint.InputCredentials: "credential", blueprint.InputParameter: "value",
+	}
+	placeholders = map[blueprint.InputStyle]string{
+		blueprint.StyleDuration: "Such as 90m, 8h or 2d", blueprint.StyleMultiSelect: "Values, with commas between them",
+	}
+)
+
+func controlFor(input engine.Input) control {
+	c := control{ui.Field{Name: fieldName(input), Label: input.Name, Hint: input.Description, Required: input.Required}, ui.Input}
+	var preset string
+	if input.Default != nil {
+		preset = grain.Value(*input.Default).Text()
+		c.Default = []string{preset}
+	}
+	choices, noun := input.AllowedValues, pickerNouns[input.Type]
+	if input.Type == blueprint.InputBool && len(choices) == 0 {
+		choices = []string{"true", "false"}
+	}
+	c.Options = ui.Options(choices...)
+	switch {
+	case input.Sensitive:
+		c.Type, c.Attrs = "password", templ.Attributes{"autocomplete": "new-password"}
+		if !input.Required {
+			c.Placeholder = "Leave empty for the default"
+		}
+	case len(choices) > 0 && input.Style == blueprint.StyleMultiSelect:
+		c.Type, c.draw, c.Default = "checkbox", ui.Choices, tickedAtFirst(input)
+	case len(choices) > 0 && (input.Style == blueprint.StyleRadio || input.Type == blueprint.InputBool):
+		c.draw = ui.Choices
+	case len(choices) > 0 || noun != "":
+		c.draw = ui.Select
+		if len(choices) == 0 {
+			c.Options = []ui.Option{{Value: preset, Label: "This space has no " + noun + " to offer"}}
+		} else if !slices.Contains(choices, preset) && (preset != "" || len(choices) > 1) {
+			c.Options = slices.Insert(c.Options, 0, ui.Option{Value: preset, Label: cmp.Or(preset, "Choose…")})
+		}
+	case strings.ContainsAny(preset, "\r\n") || strings.HasPrefix(preset, "{"):
+		c.draw = ui.TextArea
+	default:
+		c.Placeholder = placeholders[input.Style]
+	}
+	return c
+}
+
+func tickedAtFirst(input engine.Input) (values []string) {
+	if input.Default != nil {
+		// A default that is not allowed ticks nothing.
+		checked, _ := input.Check(input.Default.JSON)
+		_ = json.Unmarshal(checked.JSON, &values)
+	}
+	return values
+}
+
+// keeping tells that a masked field's value has come back, though it is not shown.
+func (c control) keeping(kept bool) ui.Field {
+	if kept {
+		c.Placeholder, c.Required = "Kept as you typed it", false
+	}
+	return c.Field
+}

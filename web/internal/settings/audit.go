@@ -1,0 +1,32 @@
+package settings
+
+import (
+	"maps"
+	"net/url"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+const auditPageSize = 50
+
+func audit() section {
+	return section{
+		name: "audit", title: "Audit log", icon: "list", reader: engine.Admin, about: "Who did what, newest first.",
+		list: func(r *site.Request) (templ.Component, error) {
+			query := r.URL.Query()
+			filter := engine.AuditFilter{Actor: strings.TrimSpace(query.Get("actor")), Action: strings.TrimSpace(query.Get("action"))}
+			page, err := r.Engine.AuditLog(r.Context(), scoped(r), filter, query.Get("cursor"), auditPageSize)
+			return auditList(page, query), err
+		},
+	}
+}
+
+func atCursor(query url.Values, cursor string) string {
+	moved := maps.Clone(query)
+	moved.Set("cursor", cursor)
+	return "?" + moved.Encode()
+}

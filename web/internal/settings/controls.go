@@ -1,0 +1,58 @@
+package settings
+
+import (
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// control draws a part of an editor's form.
+type control func(ui.Form) templ.Component
+
+func drawn(draw func(ui.Form, ui.Field) templ.Component, field ui.Field) control {
+	return func(form ui.Form) templ.Component { return draw(form, field) }
+}
+
+func line(name, label, hint string, preset ...string) control {
+	return drawn(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
+}
+
+func required(name, label, hint string, preset ...string) control {
+	return drawn(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Default: preset, Required: true})
+}
+
+func masked(name, label, hint string) control {
+	return drawn(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Type: "password", Attrs: templ.Attributes{"autocomplete": "new-password"}})
+}
+
+func lines(name, label, hint string, preset ...string) control {
+	return drawn(ui.TextArea, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
+}
+
+// secretLines are not written back into a form that was refused.
+func secretLines(name, label, hint string) control {
+	return drawn(ui.TextArea, ui.Field{Name: name, Label: label, Hint: hint, Type: "password"})
+}
+
+func checkbox(name, label, hint string, preset ...string) control {
+	return drawn(ui.Checkbox, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
+}
+
+func radios(name, label, hint, preset string, values ...string) control {
+	return drawn(ui.Choices, ui.Field{Name: name, Label: label, Hint: hint, Default: []string{preset}, Options: ui.Options(values...)})
+}
+
+func roleChoice(label string, preset engine.Role) control {
+	const hint = "A viewer reads. A member launches what is published. A developer launches anything, and approves. An admin manages settings."
+	return radios("role", label, hint, string(preset), string(engine.Viewer), string(engine.Member), string(engine.Developer), string(engine.Admin))
+}
+
+// scopeChoice is for admins of all spaces only.
+func scopeChoice(r *site.Request) control {
+	if !runsAccount(r.Caller) {
+		return func(ui.Form) templ.Component { return templ.NopComponent }
+	}
+	return checkbox("all_spaces", "In all spaces, not only in "+r.Caller.Space, "")
+}

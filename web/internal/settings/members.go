@@ -1,0 +1,73 @@
+package settings
+
+import (
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+func members() section {
+	return section{
+		name: "members", title: "Members", icon: "layers", reader: engine.Admin, add: "Give a role",
+		about:   "The users and groups that have a role in this space.",
+		list:    listMembers,
+		editors: editors{"new": newMember, "edit": editMember},
+		actions: actions{"remove": func(r *site.Request, name string) error { return grant(r, name, "") }},
+	}
+}
+
+// member is a grant, in a space or in all of them.
+type member struct {
+	engine.Grant
+	space string
+}
+
+func (m member) row() row {
+	return row{section: "members", name: m.User + m.Group, allSpaces: m.space == engine.AllSpaces, group: m.Group != ""}
+}
+
+func listMembers(r *site.Request) (templ.Component, error) {
+	spaces := []string{r.Caller.Space}
+	if runsAccount(r.Caller) {
+		spaces = append(spaces, engine.AllSpaces)
+	}
+	var all []member
+	for _, space := range spaces {
+		grants, err := r.Engine.Grants(r.Context(), r.Caller.In(space))
+		if err != nil {
+			return nil, err
+		}
+		for _, given := range grants {
+			all = append(all, member{given, space})
+		}
+	}
+	return memberList(all), nil
+}
+
+func newMember(r *site.Request) (editor, error) {
+	fields := []control{radios("kind", "To a", "", "user", "user", "group"), required("name", "Name", ""), roleChoice("Role", engine.Member), scopeChoice(r)}
+	return editor{"Give a role", fields, func() (*secret, error) { return nil, grant(r, typed(r, "name"), typed(r, "role")) }}, nil
+}
+
+func editMember(r *site.Request) (editor, error) {
+	all, err := r.Engine.Grants(r.Context(), scoped(r))
+	nameOf := func(given engine.Grant) string {
+		if r.FormValue("kind") == "group" {
+			return given.Group
+		}
+		return given.User
+	}
+	present, err := subject(r, all, err, nameOf)
+	return editor{"The role of " + nameOf(present), []control{roleChoice("Role", present.Role)}, func() (*secret, error) {
+		return nil, grant(r, nameOf(present), typed(r, "role"))
+	}}, err
+}
+
+func grant(r *site.Request, name, role string) error {
+	given := engine.Grant{User: name, Role: engine.Role(role)}
+	if r.FormValue("kind") == "group" {
+		given.User, given.Group = "", name
+	}
+	return r.Engine.SetGrant(r.Context(), scoped(r), given)
+}

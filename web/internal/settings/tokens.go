@@ -1,0 +1,42 @@
+package settings
+
+import (
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+func tokens(local bool) section {
+	return section{
+		name: "tokens", title: "Tokens", icon: "key", reader: engine.Admin, add: "New token",
+		about: "How scripts and pipelines call torq.",
+		list: func(r *site.Request) (templ.Component, error) {
+			all, err := r.Engine.Tokens(r.Context(), r.Caller)
+			return tokenList(all), err
+		},
+		editors: editors{"new": newToken},
+		actions: actions{"remove": func(r *site.Request, name string) error {
+			// No command could reach the server any more. The API stops it for that reason.
+			if local && name == engine.AdminName && runsAccount(r.Caller) {
+				return site.Refuse(http.StatusConflict, "the local server must restart to replace this token; run `torq token revoke admin`")
+			}
+			return r.Engine.RevokeToken(r.Context(), scoped(r), name)
+		}},
+	}
+}
+
+func newToken(r *site.Request) (editor, error) {
+	fields := []control{
+		required("name", "Name", "It acts, and owns its environments, under this name."), roleChoice("Role", engine.Member),
+		line("duration", "Duration", "Such as 12h or 30d. Empty is 90 days."), checkbox("no_expiry", "Keep it until it is revoked", ""), scopeChoice(r),
+	}
+	return editor{"New token", fields, func() (*secret, error) {
+		made, err := r.Engine.CreateToken(r.Context(), scoped(r), engine.TokenRequest{
+			Name: typed(r, "name"), Role: engine.Role(typed(r, "role")), Duration: typed(r, "duration"), NoExpiry: typed(r, "no_expiry") == "true",
+		})
+		return &secret{title: "The token " + made.Name, value: made.Secret, advice: "Give it to torq as `TORQ_TOKEN`, or to the API as a bearer token."}, err
+	}}, nil
+}

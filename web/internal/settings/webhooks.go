@@ -1,0 +1,48 @@
+package settings
+
+import (
+	"slices"
+
+	"github.com/a-h/templ"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+func webhooks() section {
+	return section{
+		name: "webhooks", title: "Webhooks", icon: "send", reader: engine.Admin, add: "New webhook",
+		about: "Where torq sends word of this space's environments.",
+		list: func(r *site.Request) (templ.Component, error) {
+			all, err := r.Engine.Webhooks(r.Context(), r.Caller)
+			return webhookList(all), err
+		},
+		editors: editors{"new": newWebhook},
+		actions: actions{
+			"remove": func(r *site.Request, name string) error { return r.Engine.RemoveWebhook(r.Context(), r.Caller, name) },
+			"test": func(r *site.Request, name string) error {
+				_, err := r.Engine.TestWebhook(r.Context(), r.Caller, name)
+				return err
+			},
+		},
+	}
+}
+
+func newWebhook(r *site.Request) (editor, error) {
+	fields := []control{
+		required("name", "Name", ""), required("url", "Address", "Only its host is shown afterwards."), radios("format", "Format", "", "json", "json", "slack"),
+		drawn(ui.Choices, ui.Field{Name: "events", Label: "Events", Hint: "Tick none for all of them.", Type: "checkbox", Options: ui.Options(engine.WebhookEvents()...)}),
+	}
+	return editor{"New webhook", fields, func() (*secret, error) {
+		request := engine.NewWebhook{
+			Name: typed(r, "name"), URL: typed(r, "url"), Format: typed(r, "format"),
+			Events: slices.DeleteFunc(slices.Clone(r.PostForm["events"]), func(event string) bool { return event == "" }),
+		}
+		made, err := r.Engine.AddWebhook(r.Context(), r.Caller, request)
+		if request.Format == "slack" {
+			return nil, err // Slack checks no signature
+		}
+		return &secret{title: "The secret of " + request.Name, value: made, advice: "Every message is signed with it, so that the receiver can tell that it came from torq."}, err
+	}}, nil
+}
