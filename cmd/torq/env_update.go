@@ -80,7 +80,7 @@ func (a *app) dryRun(ctx context.Context, api *client.Client, env wire.Environme
 	if err != nil {
 		return err
 	}
-	return a.reportInspection(ctx, api, env.ID, inspection, options)
+	return a.reportInspection(ctx, api, env.Name, inspection, options)
 }
 
 // change begins an update or a rollback, asks about what that would destroy, and follows it.

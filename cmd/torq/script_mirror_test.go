@@ -4,7 +4,7 @@ package main
 //
 //	own-tools [NAME/VERSION...]         Gives the script a tool cache of its own, adds those tools, and installs no others.
 //	provider-mirror network|filesystem  Points $TF_CLI_CONFIG_FILE at an empty mirror. Use it before the first torq command.
-//	publish-provider NAME VERSION       Adds null or random to that mirror, and sets $ZH_NAME to its archive's checksum.
+//	publish-provider NAME VERSION       Adds local, null or random to that mirror, and sets $ZH_NAME to its archive's checksum.
 //	stalled-channel                     Points micromamba at a channel that never answers.
 //
 // The network mirror appends "NAME VERSION" to $CLOUD/downloads for each download. It stops halfway
@@ -41,6 +41,7 @@ const (
 
 // providerArchives are made once. One build of a provider plays every version of it.
 var providerArchives = map[string]func() (string, error){
+	"local":  sync.OnceValues(func() (string, error) { return archiveProvider("local", "2.9.0") }),
 	"null":   sync.OnceValues(func() (string, error) { return archiveProvider("null", "3.3.0") }),
 	"random": sync.OnceValues(func() (string, error) { return archiveProvider("random", "3.9.0") }),
 }

@@ -69,7 +69,7 @@ func Inspection(w io.Writer, inspection wire.Inspection) {
 			finding.Reason = ""
 		}
 		verdict := cmp.Or(verdictWords[inspection.Kind][finding.Verdict], Plain(finding.Verdict))
-		rows = append(rows, []string{Plain(finding.Grain), verdictStyles[finding.Verdict].Render(verdict), faint.Render(firstLine(finding.Reason))})
+		rows = append(rows, []string{Plain(finding.Grain), verdictStyles[finding.Verdict].Render(verdict), firstLine(finding.Reason)})
 	}
 	if len(rows) == 0 {
 		fmt.Fprintln(w, "No grain holds anything to plan.")
