@@ -1,0 +1,6 @@
+# Every unit includes this. torq replaces a local backend, and keeps a state for each unit and environment.
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = "${get_parent_terragrunt_dir()}/.state/${path_relative_to_include()}/terraform.tfstate" }
+}
