@@ -20,14 +20,14 @@ import (
 
 const attack = `"><img src=x onerror=alert(1)>`
 
-// launched is an environment that "owner", a developer, has launched.
-type launched struct {
+// demo is an environment that "owner", a developer, has launched.
+type demo struct {
 	*webtest.Server
 	t        *testing.T
 	id, path string
 }
 
-func launchBlueprint(t *testing.T, blueprint string) launched {
+func launchBlueprint(t *testing.T, blueprint string) demo {
 	t.Helper()
 	s := webtest.New(t)
 	s.Connect("infra", map[string]string{
@@ -39,7 +39,7 @@ func launchBlueprint(t *testing.T, blueprint string) launched {
 	owner := engine.Caller{Name: "owner", Space: "default", Roles: map[string]engine.Role{"default": engine.Developer}}
 	env, err := s.Engine.Launch(t.Context(), owner, engine.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"text": text}})
 	webtest.Check(t, err)
-	return launched{s, t, env.ID, "/spaces/default/environments/" + env.ID}
+	return demo{s, t, env.ID, "/spaces/default/environments/" + env.ID}
 }
 
 // shellGrain takes its command as a YAML scalar.
@@ -49,7 +49,7 @@ func shellGrain(name, keys, command string) string {
 
 const gatedModule = "grains: {app: {kind: terraform, spec: {source: {path: module}, auto-approve: false, inputs: [{text: << .inputs.text >>}]}}}"
 
-func (l launched) await(status string) engine.Environment {
+func (l demo) await(status string) engine.Environment {
 	l.t.Helper()
 	for env := (engine.Environment{}); ; {
 		var err error
@@ -63,7 +63,7 @@ func (l launched) await(status string) engine.Environment {
 }
 
 // follow reads a page's stream up to a line that has the text, and returns that much, and the rest.
-func (l launched) follow(v *webtest.Visitor, text string) (string, io.Reader) {
+func (l demo) follow(v *webtest.Visitor, text string) (string, io.Reader) {
 	l.t.Helper()
 	request, err := http.NewRequestWithContext(l.t.Context(), http.MethodGet, l.URL+l.path+"/events", nil)
 	webtest.Check(l.t, err)
