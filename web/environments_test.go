@@ -194,7 +194,7 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	v := l.As("owner", engine.Viewer)
 	older := v.Get(list + "?blueprint=it").Lacks(">demo<").Find(regexp.MustCompile(`rel="next" href="([^"]*blueprint=it[^"]*)"`))
 	v.Get(html.UnescapeString(older)).Has(">demo<", "Newest").Lacks("Older")
-	v.Get(list + "?mine=1").Has(">demo<", " left").Lacks(">it-")
+	v.Get(list+"?mine=1").Has(">demo<", " left").Lacks(">it-")
 	v.Get(list + "?status=failed,end_failed").Has("No environment matches")
 	v.Get(list + "?status=odd").Is(400)
 }
