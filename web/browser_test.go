@@ -50,7 +50,7 @@ func TestBrowserCatalog(t *testing.T) {
 	b.Inspect("blueprint-refused")
 	b.Click(`[name="inputs.tier"]`)
 	b.Follow("#launch button.primary")
-	if all := launched(t, s); len(all) != 1 {
+	if all := liveEnvironments(t, s); len(all) != 1 {
 		t.Errorf("the form launched %d environments", len(all))
 	}
 	b.Go("/spaces/default/blueprints/broken")

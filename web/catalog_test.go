@@ -73,7 +73,7 @@ func shopForm(changes url.Values) url.Values {
 	return form
 }
 
-func launched(t *testing.T, s *webtest.Server) []engine.Environment {
+func liveEnvironments(t *testing.T, s *webtest.Server) []engine.Environment {
 	t.Helper()
 	page, err := s.Engine.Environments(t.Context(), s.Admin, engine.Filter{}, "", 10)
 	webtest.Check(t, err)
@@ -157,7 +157,7 @@ func TestLaunchKeepsWhatWasTyped(t *testing.T) {
 	})
 	s.As("another", engine.Member).Post(shopPath, form).Is(400).Has("damaged")
 	first, second := v.Post(shopPath, form).Is(303), v.Post(shopPath, form).Is(303)
-	all := launched(t, s)
+	all := liveEnvironments(t, s)
 	if len(all) != 1 || first.Location() != "/spaces/default/environments/"+all[0].ID || second.Location() != first.Location() {
 		t.Fatalf("two clicks led to %s and %s, and launched %d", first.Location(), second.Location(), len(all))
 	}

@@ -182,7 +182,7 @@ func Problem(form Form) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Message(cmp.Or(form.Problem, "nothing was done; see the marked fields")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Message(cmp.Or(form.Problem, "Nothing was done. See the marked fields.")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

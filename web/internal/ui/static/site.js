@@ -77,4 +77,4 @@ setInterval(() => {
   }
 }, 15_000);
 
-document.querySelector("[aria-invalid=true]")?.focus();
+document.querySelector(".field:has(.field-error) :is(input:not([type=hidden]), select, textarea)")?.focus();
