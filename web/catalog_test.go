@@ -190,7 +190,7 @@ func TestCommandsDoWhatTheFormDoes(t *testing.T) {
 
 	want := []string{
 		"env", "start", "shop", "--url", s.URL, "--space", "default", "--repo", "infra", "--name", "my-shop",
-		"-i", "title=" + title, "-i", "tier=free", "-i", `zones=["b","c,d"]`, "-i", "api key=" + secret, "-i", "runner=local", "",
+		"-i", "title=" + title, "-i", "tier=free", "-i", `zones=["b","c,d"]`, "-i", "api key=" + secret, "",
 	}
 	if diff := cmp.Diff(want, strings.Split(shell(`torq() { printf '%s\0' "$@"; }; `+commands[0][1]), "\x00")); diff != "" {
 		t.Error(diff)

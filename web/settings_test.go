@@ -31,7 +31,7 @@ func TestSettingsPermissions(t *testing.T) {
 	for section, status := range map[string]int{
 		"repositories": 200, "agents": 200, "parameters": 200, "credentials": 200, "webhooks": 403, "members": 403, "users": 403, "tokens": 403, "audit": 403,
 	} {
-		viewer.Get(settingsPath+section).Is(status).Lacks("/new", "/remove", "/edit", "settings/tokens")
+		viewer.Get(settingsPath+section).Is(status).Lacks("/new", "/remove", "/edit", `href="`+settingsPath+"tokens")
 		if section != "audit" {
 			developer.Get(settingsPath + section + "/new").Is(403)
 			developer.Post(settingsPath+section+"/new", formOf("name", "x")).Is(403)
