@@ -17,7 +17,7 @@ import (
 
 // Files is the repository's tree.
 //
-//go:embed blueprints icons live modules scripts root.hcl
+//go:embed blueprints icons live modules scripts site root.hcl
 var Files embed.FS
 
 // WriteRepository makes dir a git repository of Files. One that is there already stays as it is, with any commits

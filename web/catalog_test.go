@@ -97,7 +97,7 @@ func TestSamplesInOneClick(t *testing.T) {
 	admin.Post(catalogPath+"/samples", nil).Is(303)
 	admin.Post(catalogPath+"/samples", nil).Is(303)
 	member.Get("/").Lacks("Unpublished", "Broken")
-	for _, name := range []string{"hello", "approval", "composed"} {
+	for _, name := range []string{"hello", "approval", "composed", "release", "site"} {
 		member.Get("/spaces/default/blueprints/" + name + "/icon").Is(200)
 		member.Post("/spaces/default/blueprints/"+name, nil).Is(303)
 	}

@@ -6,6 +6,11 @@
 #   torq env rollback site --to 1
 spec_version: 2
 description: A release that is rolled back if its check fails
+metadata:
+  display-name: Update and rollback
+  icon: icons/release.svg
+  self-service: true
+  blueprint-labels: [sample, update]
 
 inputs:
   version:

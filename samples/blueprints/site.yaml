@@ -4,6 +4,11 @@
 #                     └─ pages/about
 spec_version: 2
 description: A small site on disk, from a tree of Terragrunt units
+metadata:
+  display-name: Tree of units
+  icon: icons/site.svg
+  self-service: true
+  blueprint-labels: [sample, units]
 
 outputs:
   home:
