@@ -99,7 +99,7 @@ linters:
             - github.com/torq-env/torq/blueprint$
             - github.com/torq-env/torq/engine$
             - github.com/torq-env/torq/grain$
-            - github.com/torq-env/torq/internal/sse
+            - github.com/torq-env/torq/api/sse
           deny: *others
         web:
           list-mode: lax
@@ -108,7 +108,7 @@ linters:
             - github.com/torq-env/torq/blueprint$
             - github.com/torq-env/torq/engine$
             - github.com/torq-env/torq/grain$
-            - github.com/torq-env/torq/internal/sse
+            - github.com/torq-env/torq/api/sse
             - github.com/torq-env/torq/samples
             - github.com/torq-env/torq/web/internal
           deny: *others

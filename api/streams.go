@@ -7,9 +7,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/sse"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/internal/sse"
 )
 
 // doneEvent has data, since browsers drop an event without.

@@ -3,8 +3,8 @@ package environments
 import (
 	"time"
 
+	"github.com/torq-env/torq/api/sse"
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/internal/sse"
 	"github.com/torq-env/torq/web/internal/site"
 )
 

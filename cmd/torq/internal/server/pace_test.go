@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/torq-env/torq/internal/sse"
+	"github.com/torq-env/torq/api/sse"
 )
 
 // pipes is a listener in memory, which lets synctest play the clock.
