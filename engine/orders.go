@@ -24,10 +24,14 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
 		StateComplete: in.StateComplete, Secrets: f.secrets(),
 	}
-	if attempted := f.instances[in.Name].AttemptedID; attempted != "" && attempted != run.ConfigurationID {
-		// A plan shows the values that it replaces.
-		last, err := tx.Configuration(attempted)
-		if order.Secrets = append(order.Secrets, last.Spec.Secrets()...); err != nil {
+	// A plan shows the values that it replaces.
+	earlier, err := tx.MayBeInState(run)
+	if err != nil {
+		return order, err
+	}
+	for _, id := range earlier {
+		applied, err := tx.Configuration(id)
+		if order.Secrets = append(order.Secrets, applied.Spec.Secrets()...); err != nil {
 			return order, err
 		}
 	}

@@ -61,6 +61,15 @@ func (t *Tx) TouchedSince(envID string, revision int) ([]string, error) {
 		WHERE i.environment_id = ? AND i.owned AND c.revision > ? ORDER BY i.position`, envID, revision)
 }
 
+// MayBeInState lists the configurations, other than a run's own, whose values its state may hold: that of
+// the last good apply, and those of all that failed since.
+func (t *Tx) MayBeInState(run Run) ([]string, error) {
+	return all[string](t, `SELECT DISTINCT c.id FROM runs r JOIN configurations c ON c.id = r.configuration_id
+		JOIN instances i ON i.id = r.instance_id LEFT JOIN configurations good ON good.id = i.applied_id
+		WHERE r.environment_id = ? AND i.id = ? AND r.applying AND c.id <> ? AND c.revision >= COALESCE(good.revision, 0)`,
+		run.EnvironmentID, run.InstanceID, run.ConfigurationID)
+}
+
 // Configuration returns a configuration by its id.
 func (t *Tx) Configuration(id string) (Configuration, error) {
 	row, err := get[struct {
