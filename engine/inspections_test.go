@@ -106,3 +106,23 @@ func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
 	s.destroy("app")
 	equal(t, env.view().Status, "ended")
 }
+
+func TestAnInspectionClaimsAndStoresNoState(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	s.deploy("app")
+	before := env.state("app")
+	named := module("db", "", "provisioner-id: shared")
+	check(t, errOf(s.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("", module("app", "", "inputs: {n: 2}"), named)))))
+	app, db := s.claim(grain.Preview, "app"), s.claim(grain.Preview, "db")
+	refused(t, app.claimState(bucket, "", 0, 0), "its settings now lead to")
+	check(t, app.put(stateOf(app.Instance, 9, "other")))
+	equal(t, env.state("app"), before)
+	refused(t, db.claimState(bucket, "theirs", 1, 1), "already has resources")
+	check(t, db.claimState(bucket, "", 0, 0))
+
+	s.launch(blueprintOf("", named))
+	check(t, s.claim(grain.Deploy, "db").claimState(bucket, "", 0, 0))
+	refused(t, db.claimState(managed, "", 0, 0), "provisioner-id shared is held")
+}

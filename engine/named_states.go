@@ -52,7 +52,7 @@ func (u namedUse) hold(tx *store.Tx) error {
 	return u.checkFree(tx)
 }
 
-// holdNames gives a new environment the names that its grains are known to use, which grains maps to them.
+// holdNames gives an environment the names that its grains are known to use, which grains maps to them.
 func holdNames(tx *store.Tx, env store.Environment, grains map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(grains)) {
 		err := namedUse{store.StateName{Space: env.Space, Name: name}, env.ID, grains[name]}.hold(tx)

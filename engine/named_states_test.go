@@ -62,3 +62,42 @@ func TestANewNameDoesNotAdopt(t *testing.T) {
 	equal(t, run.Spec.Timeout, time.Hour)
 	refused(t, run.claimState(bucket, "theirs", 1, 1), "already has resources")
 }
+
+func TestAnUpdateHoldsAndFreesNames(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	declared := func(name string) string { return single + module(name, "", "provisioner-id: shared", "mode: managed") }
+	first := s.launch(declared("typo"), named("first"))
+	s.deploy("app")
+	s.claim(grain.Deploy, "typo").fail("cannot plan")
+	second := s.launch(single, named("second"))
+	s.deploy("app")
+	failsWith(t, second.tryUpdate(s.edit(declared("db"))), engine.ErrRefused, "held by the grain typo of the environment first")
+	equal(t, second.view().Revision, 1)
+
+	first.update(s.edit(declared("db")))
+	s.deploy("db")
+	// The old grain's removal would destroy what the new one had taken over.
+	failsWith(t, first.tryUpdate(agreed(s.edit(declared("renamed")))), engine.ErrRefused, "held by the grain db")
+	first.update(agreed(s.edit(single)))
+	s.destroy("db")
+	second.update(s.edit(declared("db")))
+	failsWith(t, first.rollback(0), engine.ErrRefused, "held by the grain db of the environment second")
+}
+
+func TestAGrainThatAnUpdateDestroysFreesItsState(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	for _, action := range []grain.Action{grain.Deploy, grain.Destroy} {
+		run := s.claim(action, "app")
+		check(t, run.claimState(bucket, "", 0, 0))
+		check(t, run.begin(""))
+		if run.succeed(nil); action == grain.Deploy {
+			env.update(agreed(s.edit(blueprintOf("", module("other", "")))))
+			s.deploy("other")
+		}
+	}
+	s.launch(single)
+	check(t, s.claim(grain.Deploy, "app").claimState(bucket, "", 0, 0))
+}

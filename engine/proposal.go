@@ -28,6 +28,7 @@ type proposal struct {
 	round      int
 	summary    string
 	instances  []store.NewInstance
+	named      map[string]string
 	driftEvery time.Duration
 	read       *reader
 	rehearsal  *rehearsal
@@ -44,7 +45,7 @@ func (e *Engine) prepare(ctx context.Context, f facts, in space, p *proposal, fe
 		return err
 	}
 	old, next := f.revision, &p.revision
-	p.instances, p.driftEvery, p.summary = laidOut.instances, laidOut.driftEvery, summary(old, *next)
+	p.instances, p.named, p.driftEvery, p.summary = laidOut.instances, laidOut.named, laidOut.driftEvery, summary(old, *next)
 	if next.Restores > 0 {
 		p.summary = fmt.Sprintf("back to revision %d", next.Restores)
 	}
@@ -87,7 +88,12 @@ func (e *Engine) carryOut(ctx context.Context, caller Caller, p *proposal, conse
 	if !consent.Yes && slices.ContainsFunc(removals, func(name string) bool { return !slices.Contains(consent.Remove, name) }) {
 		return Environment{}, &RemovalError{removals}
 	}
-	return e.manage(ctx, caller, p.envID, nil, func(ev event) error { return p.begin(ev, caller.Name, consent.Yes) })
+	return e.manage(ctx, caller, p.envID, nil, func(ev event) error {
+		if err := p.begin(ev, caller.Name, consent.Yes); err != nil {
+			return err
+		}
+		return holdNames(ev.tx, *ev.env, p.named)
+	})
 }
 
 func (p *proposal) checkRound(ev event) error {
@@ -103,6 +109,8 @@ func (p *proposal) begin(ev event, actor string, removesAll bool) error {
 	if err := p.checkRound(ev); err != nil {
 		return err
 	} else if err := p.reopen(&ev.env.State, removesAll); err != nil {
+		return err
+	} else if err := ev.tx.ReleaseUnused(ev.env.ID, ev.env.State.Graph()); err != nil {
 		return err
 	}
 	what := strings.Join(p.forced, ", ")

@@ -1,6 +1,12 @@
 package store
 
-import "github.com/torq-env/torq/grain"
+import (
+	"errors"
+	"slices"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
 
 // Holder is the instance that has claimed a state.
 type Holder struct {
@@ -43,6 +49,18 @@ func (t *Tx) ClaimedLineage(instanceID string) (string, error) {
 // SetClaimedLineage adds the lineage to the instance's claim, once its state has been written.
 func (t *Tx) SetClaimedLineage(instanceID, lineage string) error {
 	return t.exec(`UPDATE state_claims SET lineage = ? WHERE instance_id = ?`, lineage, instanceID)
+}
+
+// ReleaseUnused frees the states and provisioner-ids of the grains that hold no resources. No run of theirs may be open.
+func (t *Tx) ReleaseUnused(envID string, graph lifecycle.Graph) error {
+	holders, err := all[string](t, `SELECT grain FROM named_state_holders WHERE environment_id = ?`, envID)
+	for _, name := range holders {
+		if !slices.ContainsFunc(graph.WithLeaving(name), (*lifecycle.Instance).HoldsResources) {
+			err = errors.Join(err, t.exec(`DELETE FROM named_state_holders WHERE environment_id = ? AND grain = ?`, envID, name))
+		}
+	}
+	return errors.Join(err, t.exec(`DELETE FROM state_claims WHERE instance_id IN
+		(SELECT id FROM instances WHERE environment_id = ? AND (NOT owned OR status = ?))`, envID, lifecycle.GrainDestroyed))
 }
 
 func (t *Tx) releaseClaims(envID string) error {

@@ -135,6 +135,8 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 	if next.Status == lifecycle.Active && env.saved.Status != lifecycle.Active {
 		if err := t.exec(`UPDATE revisions SET good = TRUE WHERE environment_id = ? AND number = ?`, env.ID, env.Revision); err != nil {
 			return err
+		} else if err := t.ReleaseUnused(env.ID, next.Graph()); err != nil {
+			return err
 		}
 	}
 	env.Sequence++

@@ -72,7 +72,7 @@ func (t *Tx) OtherNameHolder(space, name, envID, grainName string) (Holder, erro
 		WHERE h.space = ? AND h.name = ? AND NOT (h.environment_id = ? AND h.grain = ?)`, space, name, envID, grainName)
 }
 
-// HoldName gives a name to a grain until its environment ends, unless the name is held already.
+// HoldName gives a name to a grain, unless the name is held already.
 func (t *Tx) HoldName(space, name, envID, grainName string) error {
 	return t.exec(`INSERT INTO named_state_holders (space, name, environment_id, grain) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 		space, name, envID, grainName)
