@@ -42,7 +42,9 @@ func (r *renderer) compare(ctx context.Context, name string, o opening) (opening
 		return o, err
 	}
 	within, spec := r.graph.WithLeaving(name), o.made.spec
-	if slices.ContainsFunc(within, (*lifecycle.Instance).HoldsResources) && last.Spec.Kind != grain.Blueprint && spec.Kind != grain.Blueprint {
+	// A matrix has no kind. Its members' states are their own, as a nested blueprint's are.
+	hadState := last.Spec.Kind != "" && last.Spec.Kind != grain.Blueprint
+	if slices.ContainsFunc(within, (*lifecycle.Instance).HoldsResources) && hadState && spec.Kind != grain.Blueprint {
 		if key := last.Spec.StateChange(spec); key != "" {
 			return o, cannotChange(name, "`"+key+"`")
 		} else if asked := o.made.on.Agent; asked != "" && asked != last.Agent && asked != in.Agent {
@@ -58,13 +60,23 @@ func (r *renderer) compare(ctx context.Context, name string, o opening) (opening
 		// Any file of any source may bear on its grains.
 		alike := last.Revision == r.env.Revision || last.Revision == r.env.Revision-1 && r.revision.Alike
 		o.unchanged = alike && sameJSON(last.Spec, spec)
-	case o.isGroup() || state.Intact && state.Keep == o.made.keep:
+	case r.standsAsApplied(name, o):
 		o.unchanged, err = r.engine.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream))
 	}
 	if o.unchanged && o.isGroup() && spec.Kind != grain.Blueprint {
 		o.members = unitMembers(name, in.Found)
 	}
 	return o, err
+}
+
+// standsAsApplied asks it of an instance, or of each unit that it had: one that must run needs its grain's start approved.
+func (r *renderer) standsAsApplied(name string, o opening) bool {
+	if !o.isGroup() {
+		return r.graph.Instance(name).StandsAsApplied(o.made.keep)
+	}
+	return !slices.ContainsFunc(unitMembers(name, r.instances[name].Found), func(unit store.NewInstance) bool {
+		return !r.graph.Instance(unit.Name).StandsAsApplied(o.made.keep)
+	})
 }
 
 // carriedTools keeps the versions that were chosen, for as long as the grain asks for the same.
@@ -102,6 +114,8 @@ func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOut
 		tree, err := e.tree(ctx, at.Snapshot)
 		if failed = errors.Join(failed, err); err != nil {
 			return footprint.Footprint{}
+		} else if at == spec.Source && spec.AllUnits && spec.Unit == "" {
+			return tree.Of(footprint.AllUnits, at.Path)
 		} else if at == spec.Source {
 			return tree.Of(spec.Kind, path.Join(at.Path, spec.Unit))
 		}

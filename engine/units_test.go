@@ -80,3 +80,53 @@ func TestAnUpdateAddsAndRemovesUnits(t *testing.T) {
 	s.deploy("all/new")
 	equal(t, s.claim(grain.Destroy, "all/old").Upstream[0].Grain, "all/net")
 }
+
+func TestAnIgnoredSearchForUnitsDestroysNone(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	text := blueprintOf("", with(declare("all", "terragrunt", "", "source: {path: live}", "modules: all"), "on-failure: {then: ignore}"))
+	s.liveTree("net")
+	env := s.launch(text)
+	s.discover("all", found("net"))
+	s.deploy("all/net")
+	s.liveTree("net", "typo")
+	env.update(agreed(s.edit(text)))
+	s.claim(grain.Discover, "all").fail("bad syntax")
+	s.idle()
+	equal(t, env.view().Status, "active")
+	env.end(engine.End{})
+	s.destroy("all/net")
+}
+
+func TestUnitsThatComeBackNeedTheirStartApproved(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.liveTree("net")
+	env := s.launch(blueprintOf("inputs: {wanted: {default: true}}",
+		with(declare("all", "terragrunt", "", "source: {path: live}", "modules: all"), "when: << .inputs.wanted >>", "approvals: [{name: go}]")))
+	check(t, env.approve("all", ""))
+	s.discover("all", found("net"))
+	s.deploy("all/net")
+	env.update(engine.Update{})
+	env.is("active: all=deployed all/net=deployed")
+	env.update(agreed(giving("wanted", "false")))
+	s.destroy("all/net")
+	env.update(giving("wanted", "true"))
+	env.is("awaiting_approval: all=awaiting_approval")
+}
+
+func TestAnUpdateFindsANewUnitBelowAnother(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	text := blueprintOf("", declare("all", "terragrunt", "", "source: {path: live/net}", "modules: all"))
+	s.liveTree("net")
+	env := s.launch(text)
+	own := grain.FoundUnit{Name: "net", Path: "."}
+	s.discover("all", own)
+	s.deploy("all/net")
+	s.liveTree("net", "net/peering")
+	env.update(s.edit(text))
+	s.discover("all", own, found("peering"))
+	s.deploy("all/peering")
+	equal(t, env.view().Status, "active")
+}

@@ -75,7 +75,9 @@ func (e *Environment) Reopen(change Change, removesAll bool) error {
 		in.StandsOn, in.Behind, in.WasKept = standsOn[i], in.HoldsResources(), in.kept()
 		in.Leaving, in.Absent, in.Doomed = true, true, false
 		in.Rendered, in.Units, in.DestroyFailed, in.Restarts = false, false, false, 0
-		in.Approvals, in.Gate, in.Recovery = nil, Gate{}, Recovery{}
+		in.Approvals, in.Gate = nil, Gate{}
+		// One that is not rendered again is destroyed under the policy that it had.
+		in.Recovery.startOver()
 		if in.Status != GrainDestroyed {
 			in.set(GrainPending, "")
 		}
@@ -118,6 +120,11 @@ func (e *Environment) Place(placed Instance) (fresh bool) {
 func (in *Instance) Confirm() {
 	in.Approvals = nil
 	in.catchUp()
+}
+
+// StandsAsApplied is true if its last apply succeeded, and left it with this setting of Keep.
+func (in *Instance) StandsAsApplied(keep bool) bool {
+	return in.Intact && in.Keep == keep && in.WasKept == keep
 }
 
 func (in *Instance) catchUp() {
@@ -206,12 +213,19 @@ func (d *decider) keptFromPruning() map[string]string {
 		}
 	}
 	d.each(func(in *Instance) {
-		if in.Leaving && in.kept() {
+		group := d.byName[in.Parent]
+		switch {
+		case !in.HoldsResources():
+			return
+		case in.Leaving && in.kept():
 			kept[in.Name] = keptByItsMode
+		case in.Absent && group != nil && group.ignored():
+			// A search for units that failed says nothing of which are gone.
+			kept[in.Name] = "the units of " + group.Name + " could not be found"
+		case !in.ignored():
+			return
 		}
-		if in.Leaving && in.kept() || in.ignored() && in.HoldsResources() {
-			keepSupports(in)
-		}
+		keepSupports(in)
 	})
 	return kept
 }

@@ -47,9 +47,9 @@ func (d *decider) recover(in *Instance) {
 	}
 	r.Failed, r.Transient = false, false
 	if r.Tries++; r.Tries > tries || d.env.Cancelled || d.env.EndMode != "" && !in.DestroyFailed {
-		if r.Exhausted = !in.DestroyFailed && !d.env.Cancelled; in.ignored() && !in.Behind {
+		if r.Exhausted = !in.DestroyFailed && !d.env.Cancelled; in.ignored() && (!in.Behind || d.keepsItsEdges(in)) {
 			// Its dependents go on, so only this round's edges can order them.
-			in.StandsOn = nil
+			in.StandsOn, in.Behind = nil, false
 		}
 		return
 	}
@@ -59,6 +59,12 @@ func (d *decider) recover(in *Instance) {
 	cause, _, _ := strings.Cut(strings.TrimSpace(in.Reason), "\n")
 	r.RetryAt, in.DestroyFailed = d.now.Add(pause), false
 	in.set(GrainPending, fmt.Sprintf("try %d of %d is due at %s, after: %s", r.Tries+1, tries+1, r.RetryAt.UTC().Format(time.RFC3339), cause))
+}
+
+// keepsItsEdges is true if the present round has an instance depend on all that it stood on.
+func (d *decider) keepsItsEdges(in *Instance) bool {
+	now := d.below(in, map[string][]string{})
+	return !slices.ContainsFunc(in.StandsOn, func(name string) bool { return !slices.Contains(now, name) })
 }
 
 // backsOff is true while an instance waits for its next try.

@@ -21,6 +21,9 @@ type Footprint struct {
 	ReadsAny bool
 }
 
+// AllUnits is the kind of a folder that stands for every unit in or below it, even if it is one itself.
+const AllUnits = "units"
+
 // Of digests all that a run of the folder or file may read. kind is a grain kind, or "" for a plain
 // file or folder. For a unit that a stack generates, name is where it is generated. For a folder of
 // units that is none itself, the result is their union.
@@ -61,6 +64,8 @@ func (t *Tree) walk(kind, name string) *walk {
 	switch kind {
 	case "terragrunt":
 		w.unitsAt(name)
+	case AllUnits:
+		w.unitsBelow(name)
 	case "terraform", "opentofu":
 		w.include(name, asModule, workplace{module: name})
 	default:
@@ -74,6 +79,10 @@ func (w *walk) unitsAt(dir string) {
 		w.unit(dir)
 		return
 	}
+	w.unitsBelow(dir)
+}
+
+func (w *walk) unitsBelow(dir string) {
 	found := false
 	for name := range w.units {
 		if within(name, dir) {
