@@ -11,22 +11,22 @@ module "registry" { source = "terraform-aws-modules/vpc/aws" }
 module "git"      { source = "git::https://example.com/modules.git//unused?ref=v1" }
 variable "size"   { description = "see ../README.md" }
 locals {
-  shared = "${path.module}/../shared"
+  shared = "${path.module}/../common"
   policy = templatefile("${local.shared}/policy.tftpl", {})
 }
 -- app/versions.tf --
--> ../shared/versions.tf
+-> ../common/versions.tf
 -- app/examples/one/main.tf --
 module "other" { source = "../../../modules/unused" }
--- shared/versions.tf --
-locals { owner = file("${path.module}/../shared/owner.txt") }
--- shared/owner.txt --
--- shared/policy.tftpl --
--- shared/region.txt --
--- shared/unused.txt --
+-- common/versions.tf --
+locals { owner = file("${path.module}/../common/owner.txt") }
+-- common/owner.txt --
+-- common/policy.tftpl --
+-- common/region.txt --
+-- common/unused.txt --
 -- modules/net/main.tf --
 module "tags" { source = "../tags" }
-locals { region = file("../shared/region.txt") }
+locals { region = file("../common/region.txt") }
 -- modules/tags/main.tf.json --
 {"locals": {"team": "${file(\"${path.module}/../../teams/a.txt\")}"}, "module": {"leaf": {"source": "../leaf"}}}
 -- modules/leaf/main.tf --
@@ -38,7 +38,7 @@ locals { team = file("${path.module}/../teams/${var.team}.txt") }
 -- by-format/main.tf --
 locals { team = file(format("%s/../teams/%s.txt", abspath(path.root), var.team)) }
 -- by-choice/main.tf --
-locals { text = file(var.a ? join("/", [dirname(path.module), "teams/a.txt"]) : "../shared/owner.txt") }
+locals { text = file(var.a ? join("/", [dirname(path.module), "teams/a.txt"]) : "../common/owner.txt") }
 -- by-set/main.tf --
 locals { teams = [for f in fileset(path.module, "../teams/*.txt") : f] }
 -- anything/main.tf --
@@ -146,9 +146,9 @@ locals { name = "stage" }
 -- modules/vpc/main.tf --
 -- modules/app/main.tf --
 module "tags" { source = "../tags" }
-locals { motd = file("../shared/motd.txt") }
+locals { motd = file("../common/motd.txt") }
 -- modules/tags/main.tf --
--- modules/shared/motd.txt --
+-- modules/common/motd.txt --
 -- pages/index.html --
 -- pages/other.html --
 -- scripts/check.sh --
