@@ -4,7 +4,8 @@
 // escaped, base64, and line by line. Long forms are cut into short pieces, which bounds both the
 // cost of a match and how much a stream must hold back. The pieces are kept sorted. At each offset
 // of a text a binary search finds the longest piece that starts there, and every run of matches
-// that overlap or touch becomes one [Hidden].
+// that overlap or touch becomes one [Hidden]. A text with escape sequences or control characters
+// is searched a second time, without them.
 package mask
 
 import (

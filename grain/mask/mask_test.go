@@ -46,6 +46,13 @@ func TestHide(t *testing.T) {
 		},
 		{"broken at a space", []string{"correct horse battery"}, "is correct horse\nbattery, a horse", "is ***, a horse"},
 		{"lines joined", []string{"ab\ncd"}, "ab cd", "***"},
+		{"coloured by grep", []string{"hunter2"}, "k=\x1b[01;31m\x1b[Khun\x1b[m\x1b[Kter2\n", "k=\x1b[01;31m\x1b[K***\x1b[m\n"},
+		{"coloured by tput", []string{"hunter2"}, "hu\x1b[1mnt\x1b(B\x1b[mer2!", "***\x1b[1m\x1b[m!"},
+		{"partly a link", []string{"hunter2"}, "hun\x1b]8;;file:x\x1b\\ter2", "***"},
+		{"control characters inside", []string{"hunter2"}, "<h\x00un\u202ete\ar2>", "<***>"},
+		{"broken by CR LF", []string{"correct horse"}, "correct\r\nhorse\r\n", "***\r\n"},
+		{"inside an escape sequence", []string{"hunter2"}, "\x1b]0;hunter2\a", "\x1b]0;***\a"},
+		{"colours and no secret", []string{"hunter2"}, "hun\x1b[31mted\x1b[0m", "hun\x1b[31mted\x1b[0m"},
 		{"short lines together", []string{"ab\ncd"}, "ab\ncd ab", "*** ab"},
 	}
 	for _, tt := range tests {

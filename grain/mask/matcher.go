@@ -61,6 +61,10 @@ func (m *matcher) match(text string) int {
 }
 
 func (m *matcher) contains(text string) bool {
+	return m.containsExactly(text) || m.containsExactly(shownOf(text).text)
+}
+
+func (m *matcher) containsExactly(text string) bool {
 	text = flatten(text)
 	for i := range len(text) {
 		if m.match(text[i:]) > 0 {
@@ -72,6 +76,15 @@ func (m *matcher) contains(text string) bool {
 
 // undecided returns the first offset from which more text could complete a piece, or len(text).
 func (m *matcher) undecided(text string) int {
+	first, seen := m.undecidedExactly(text), shownOf(text)
+	// An endless run of control characters must not be held for ever.
+	if i := m.undecidedExactly(seen.text); i < len(seen.text) && len(text)-seen.at[i] <= maxLine {
+		return min(first, seen.at[i])
+	}
+	return first
+}
+
+func (m *matcher) undecidedExactly(text string) int {
 	flat := flatten(text)
 	for i := max(0, len(text)-m.longest); i < len(text); i++ {
 		tail := flat[i:]
@@ -103,15 +116,26 @@ const noRun = -1
 // appendHidden appends text[:cut] to out with secrets hidden. run is where an already hidden run
 // ends in text; the second result is the same for text[cut:].
 func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, int) {
-	flat := flatten(text)
+	seen := shownOf(text)
+	flat, flatSeen, next := flatten(text), flatten(seen.text), 0
 	for i := range cut {
-		if n := m.match(flat[i:]); n > 0 {
+		n := m.match(flat[i:])
+		if next < len(seen.at) && seen.at[next] == i {
+			if length := m.match(flatSeen[next:]); length > 0 {
+				n = max(n, seen.at[next+length-1]+1-i)
+			}
+			next++
+		}
+		if n > 0 {
 			if i > run {
 				out = append(out, Hidden...)
 			}
 			run = max(run, i+n)
 		} else if i >= run {
 			out = append(out, text[i])
+		} else if text[i] == '\x1b' {
+			// A colour that ends within a secret would otherwise run on.
+			out = append(out, colour.FindString(text[i:])...)
 		}
 	}
 	return out, max(run-cut, noRun)

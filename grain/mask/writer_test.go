@@ -56,7 +56,7 @@ func TestWriterPassesWholeLinesAtOnce(t *testing.T) {
 func TestWriterAgreesWithHide(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab\n]{4,7}|[ab\né]{300,400}`), 1, 5).Draw(t, "secrets")
-		word := rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching(`[ab\n]{1,9}`))
+		word := rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching(`[ab\n]{1,9}`), rapid.StringMatching(`([ab\n\r]|\x1b\[1m){1,9}`))
 		text := strings.Join(rapid.SliceOf(word).Draw(t, "words"), "")
 		s := setOf(secrets...)
 		var got strings.Builder
@@ -86,6 +86,15 @@ func TestWriterOnAHugeLine(t *testing.T) {
 				t.Fatalf("writes of %d: a part of %d bytes is too long or cuts a character", size, len(part))
 			}
 		}
+	}
+}
+
+func TestWriterDoesNotHoldEndlessControlCharacters(t *testing.T) {
+	var got strings.Builder
+	text := "hun" + strings.Repeat("\x00", 1<<20)
+	writeInParts(setOf("hunter2").Writer(&got), text, 32<<10)
+	if held := len(text) - got.Len(); held > 128<<10 {
+		t.Errorf("%d bytes are held back", held)
 	}
 }
 
