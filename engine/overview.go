@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
 
@@ -21,6 +23,10 @@ type Overview struct {
 	Questions   []Question
 	// Standing has each grain that holds resources, with why a teardown would leave it, or "" if that would destroy it.
 	Standing map[string]string
+	// Inspecting is the number of the inspection under way, if there is one.
+	Inspecting int
+	// LastDriftKept is false once later inspections have pushed that one out.
+	LastDriftKept bool
 }
 
 // Permits are the commands that both the caller's role and the environment's state allow.
@@ -28,6 +34,8 @@ type Permits struct {
 	Extend, Cancel, Retry, End bool
 	// Abandon is ending with force or release.
 	Abandon, DeclareAgentDead, Reveal bool
+	// Update covers a dry run.
+	Update, Rollback, FindDrift, FixDrift, PreviewTeardown bool
 }
 
 // OutputKind says how to show an output.
@@ -41,6 +49,10 @@ type OutputKind struct {
 func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view Overview, err error) {
 	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 		view = Overview{May: permits(ev, caller), LatestExpiry: ev.env.LatestExpiry, Standing: ev.env.State.Standing()}
+		last := ev.env.State.Inspection
+		if view.LastDriftKept = last.LastDrift > max(last.Number-keptInspections, 0); last.Action != "" {
+			view.Inspecting = last.Number
+		}
 		if view.Environment, err = readView(ev.tx, ev.env.ID); err != nil {
 			return err
 		}
@@ -56,11 +68,18 @@ func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view 
 // permits tries each verb on a copy, so that the rules stay in one place.
 func permits(ev event, caller Caller) Permits {
 	may := Permits{Reveal: caller.needOwnerOr(Developer, ev.env) == nil}
+	trial := func() *lifecycle.Environment { return new(ev.env.State.Clone()) }
+	if caller.needOwnerOr(Developer, ev.env) == nil {
+		may.FindDrift = trial().Inspect(grain.Drift, nil) == nil
+		may.PreviewTeardown = trial().Inspect(grain.PreviewDestroy, nil) == nil
+	}
 	if caller.needOwnerOr(Admin, ev.env) != nil || ev.env.State.Status == lifecycle.Ended {
 		return may
 	}
-	trial := func() *lifecycle.Environment { return new(ev.env.State.Clone()) }
 	state := ev.env.State
+	may.Update = state.CheckAtRest() == nil
+	may.Rollback = may.Update && ev.env.Revision > 1
+	may.FixDrift = state.Status == lifecycle.Active && len(drifted(state)) > 0
 	may.Extend = trial().Extend(time.Minute, ev.env.LatestExpiry, ev.now) == nil
 	may.Cancel = !state.Cancelled && trial().Cancel() == nil
 	may.Retry = state.Status != lifecycle.Ending && trial().Retry("") == nil
@@ -92,4 +111,35 @@ func (e *Engine) outputKinds(tx *store.Tx, env *store.Environment) (kinds []Outp
 		kinds = append(kinds, OutputKind{name, "regular", values[name].Sensitive})
 	}
 	return kinds, nil
+}
+
+// Updatable is what an update can change without a file.
+type Updatable struct {
+	Revision int
+	// Inputs have their present values as defaults, but for the sensitive ones, which have none.
+	Inputs []Input
+	// Follows is true if a source follows a branch or a tag.
+	Follows bool
+}
+
+// Updatable describes the present revision to whoever may update it now.
+func (e *Engine) Updatable(ctx context.Context, caller Caller, ref string) (Updatable, error) {
+	f, in, err := e.readToChange(ctx, caller, ref)
+	if err != nil {
+		return Updatable{}, err
+	}
+	file, err := e.parse(f.revision.File, f.revision.Source)
+	if err != nil {
+		return Updatable{}, failure(ErrInvalid, "%v", err)
+	}
+	view := Updatable{Revision: f.env.Revision}
+	for _, input := range file.Inputs {
+		present := blueprint.Value(f.revision.Inputs[input.Name])
+		input.Default, input.Sensitive = &present, input.Sensitive || present.Sensitive
+		view.Inputs = append(view.Inputs, in.offer(input))
+	}
+	for key := range f.revision.Pins {
+		view.Follows = view.Follows || wantedOf(key).ref.Commit == ""
+	}
+	return view, nil
 }

@@ -46,7 +46,7 @@ func TestPermitsFollowRoleAndState(t *testing.T) {
 	equal(t, env.overview(as("alice", engine.Viewer)).May, engine.Permits{})
 	s.claim(grain.Deploy, "app").fail("no")
 	equal(t, env.overview(as("bob", engine.Admin)).May,
-		engine.Permits{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true})
+		engine.Permits{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true, Update: true, FindDrift: true, PreviewTeardown: true})
 	env.is("failed: app=failed")
 	env.end(engine.End{})
 	equal(t, env.overview(alice).May, engine.Permits{Reveal: true})

@@ -53,10 +53,10 @@ func (v review) title() string {
 
 func (v review) waiting() bool { return v.plan.Waiting && v.question.Grain != "" }
 
-func (v review) counts() map[string]int {
+func countActions(resources []plandiff.Resource) map[string]int {
 	counts := map[string]int{}
-	for _, change := range v.plan.Changes {
-		counts[change.Action]++
+	for _, resource := range resources {
+		counts[resource.Action]++
 	}
 	return counts
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/web/internal/inputs"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -22,27 +23,27 @@ type commands struct {
 
 func commandsFor(origin, space string, b engine.Blueprint, request engine.Launch) (c commands) {
 	flags := []string{"--url " + ui.ShellWord(origin), "--space " + ui.ShellWord(space) + " --repo " + ui.ShellWord(b.Repository)}
-	body := []string{member("blueprint", string(asJSON(b.Name))), member("repository", string(asJSON(b.Repository)))}
+	body := []string{member("blueprint", string(inputs.AsJSON(b.Name))), member("repository", string(inputs.AsJSON(b.Repository)))}
 	for _, option := range [][2]string{{"name", request.Name}, {"duration", request.Duration}} {
 		if name, value := option[0], option[1]; value != "" {
-			flags, body = append(flags, "--"+name+" "+ui.ShellWord(value)), append(body, member(name, string(asJSON(value))))
+			flags, body = append(flags, "--"+name+" "+ui.ShellWord(value)), append(body, member(name, string(inputs.AsJSON(value))))
 		}
 	}
 	if request.NoExpiry {
 		flags, body = append(flags, "--no-expiry"), append(body, member("no_expiry", "true"))
 	}
-	var inputs []string
+	var answers []string
 	for _, input := range b.Inputs {
 		switch answer := request.Inputs[input.Name]; {
 		case input.Sensitive && (answer != nil || input.Required):
 			variable := c.addVariable(input.Name)
-			flags, inputs = append(flags, "-i "+ui.ShellWord(input.Name+"=")+`"${`+variable+`:?}"`), append(inputs, member(input.Name, "env."+variable))
+			flags, answers = append(flags, "-i "+ui.ShellWord(input.Name+"=")+`"${`+variable+`:?}"`), append(answers, member(input.Name, "env."+variable))
 		case answer != nil:
-			flags, inputs = append(flags, "-i "+ui.ShellWord(input.Name+"="+grain.Value{JSON: answer}.Text())), append(inputs, member(input.Name, string(answer)))
+			flags, answers = append(flags, "-i "+ui.ShellWord(input.Name+"="+grain.Value{JSON: answer}.Text())), append(answers, member(input.Name, string(answer)))
 		}
 	}
-	if inputs != nil {
-		body = append(body, member("inputs", object(inputs)))
+	if answers != nil {
+		body = append(body, member("inputs", object(answers)))
 	}
 
 	c.torq = "torq env start " + ui.ShellWord(b.Name) + continued + strings.Join(flags, continued)
@@ -60,7 +61,7 @@ func commandsFor(origin, space string, b engine.Blueprint, request engine.Launch
 	return c
 }
 
-func member(name, value string) string { return string(asJSON(name)) + ": " + value }
+func member(name, value string) string { return string(inputs.AsJSON(name)) + ": " + value }
 
 func object(members []string) string { return "{" + strings.Join(members, ", ") + "}" }
 

@@ -16,7 +16,7 @@ import (
 // Names are set in a monospace font, since the server cannot measure any other.
 const (
 	letterWidth          = 8
-	minLetters           = 14
+	minLetters           = 15
 	maxLetters           = 28
 	textInset, iconWidth = 12, 24
 	// maxSpoken bounds the dependencies that a node's title names.

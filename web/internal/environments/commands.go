@@ -22,6 +22,9 @@ var commands = map[string]command{
 	"retry": func(r *site.Request, id string) (engine.Environment, error) {
 		return r.Engine.Retry(r.Context(), r.Caller, id, engine.Retry{Grain: r.PostForm.Get("lost"), AgentIsDead: r.PostForm.Has("lost")})
 	},
+	"fix-drift": func(r *site.Request, id string) (engine.Environment, error) {
+		return r.Engine.FixDrift(r.Context(), r.Caller, id)
+	},
 	"end": func(r *site.Request, id string) (engine.Environment, error) {
 		switch how := r.PostForm.Get("how"); how {
 		case "", "force", "release":
@@ -36,7 +39,12 @@ func (run command) handle(r *site.Request) error {
 	env, refusal := run(r, r.PathValue("id"))
 	if refusal == nil {
 		return r.Redirect(placeOf(r, env.ID).link())
-	} else if !site.Mendable(refusal) {
+	}
+	return showRefusal(r, refusal)
+}
+
+func showRefusal(r *site.Request, refusal error) error {
+	if !site.Mendable(refusal) {
 		return refusal
 	}
 	p, err := readPage(r, r.PathValue("id"))

@@ -18,6 +18,13 @@ func Mount(s *site.Site) {
 	s.Handle("GET "+one+"/log.txt", downloadLog)
 	s.Handle("GET "+one+"/outputs.json", downloadOutputs)
 	s.Handle("POST "+one+"/reveal", reveal)
+	s.Handle("GET "+one+"/update", showUpdate)
+	s.Handle("POST "+one+"/update", update)
+	s.Handle("GET "+one+"/revisions", showRevisions)
+	s.Handle("POST "+one+"/rollback", rollBack)
+	s.Handle("POST "+one+"/find-drift", findDrift)
+	s.Handle("POST "+one+"/preview-teardown", previewTeardown)
+	s.Handle("GET "+one+"/inspections/{number}", showInspection)
 	for name, command := range commands {
 		s.Handle("POST "+one+"/"+name, command.handle)
 	}

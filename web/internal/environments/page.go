@@ -1,13 +1,12 @@
 package environments
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/web/internal/dag"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -16,7 +15,7 @@ import (
 const maxEvents, maxNotices, maxDoomed, maxResources = 10, 3, 100, 200
 
 func frame(title string) ui.Page {
-	return ui.Page{Title: title, Section: "environments", Styles: []string{"dag.css", "log.css", "live.css"}, Scripts: []string{"live.js"}}
+	return ui.Page{Title: title, Section: "environments", Styles: []string{"dag.css", "log.css", "live.css", "changes.css"}, Scripts: []string{"live.js"}}
 }
 
 // place is an environment, and one of its grains or with "" all of them.
@@ -46,6 +45,8 @@ type page struct {
 	// events are the newest, and eventCount is how many there are.
 	events     []engine.Event
 	eventCount int
+	// revisions has the newest first.
+	revisions []engine.Revision
 	// What follows is not in an update, which leaves it as the browser has it.
 	log      logView
 	revealed bool
@@ -65,6 +66,10 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 			p.chosen = p.Grains[slices.IndexFunc(p.Grains, p.isChosen)]
 		}
 	}
+	if p.revisions, err = r.Engine.Revisions(r.Context(), r.Caller, p.ID); err != nil {
+		return p, err
+	}
+	slices.Reverse(p.revisions)
 	events, err := r.Engine.History(r.Context(), r.Caller, p.ID)
 	slices.Reverse(events)
 	p.events, p.eventCount = first(events, maxEvents), len(events)
@@ -92,35 +97,6 @@ func (p page) show(r *site.Request, status int) error {
 
 func (p page) title() string { return p.Name + " · " + ui.LookOf(p.Status).Word }
 
-func (p page) graph() dag.Graph {
-	graph := dag.Graph{Label: "Grains of " + p.Name}
-	for _, g := range p.Grains {
-		graph.Nodes = append(graph.Nodes, dag.Node{
-			Name: g.Name, Status: g.Status, Detail: g.Step, DependsOn: g.DependsOn, Href: p.at(g.Name).link(), Current: p.isChosen(g),
-		})
-	}
-	return graph
-}
-
-func (p page) grainsThatAre(status string) []engine.Grain {
-	return slices.DeleteFunc(slices.Clone(p.Grains), func(g engine.Grain) bool { return g.Status != status })
-}
-
-// tally counts the grains by status, in the order that they first come in.
-func (p page) tally() (counts []string) {
-	var statuses []string
-	count := map[string]int{}
-	for _, g := range p.Grains {
-		if count[g.Status]++; count[g.Status] == 1 {
-			statuses = append(statuses, g.Status)
-		}
-	}
-	for _, status := range statuses {
-		counts = append(counts, fmt.Sprint(count[status], " ", words(status)))
-	}
-	return counts
-}
-
 // fates sorts the grains that hold resources by what a teardown does with them.
 func (p page) fates() (destroyed, left []engine.Grain) {
 	for _, g := range p.Grains {
@@ -135,12 +111,27 @@ func (p page) fates() (destroyed, left []engine.Grain) {
 
 func (p page) tearingDown() bool { return p.Status == "ending" || p.Status == "end_failed" }
 
+// failureTone is milder for a failure that the blueprint ignores.
+func (p page) failureTone() string {
+	if p.Status == "active" {
+		return "warning"
+	}
+	return "danger"
+}
+
 func (p page) nextStep() string {
 	switch {
+	case p.Status == "active":
+		return "The blueprint ignores this failure, so the environment is active without what failed. An update runs that again."
+	case !p.May.Retry && !p.May.End && p.lastGood().Number > 0 && !p.tearingDown():
+		return "Its owner, " + p.Owner + ", or an admin can retry it or roll it back."
 	case !p.May.Retry && !p.May.End:
 		return "Its owner, " + p.Owner + ", or an admin can retry it."
 	case p.tearingDown():
 		return "Mend the cause, then retry the teardown. Until that succeeds, what is left still stands."
+	case p.Change != "fix" && p.lastGood().Number > 0:
+		return "Mend the cause and retry, or update with other inputs or commits. Or roll back to revision " +
+			strconv.Itoa(p.lastGood().Number) + ", the last that was active."
 	}
 	return "Mend the cause, then retry: that resumes from what failed, with the same code and inputs. Or end the environment, to destroy what it made."
 }

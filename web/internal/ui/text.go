@@ -24,6 +24,10 @@ func LookOf(status string) Look {
 		look.Icon, look.Tone = "x-circle", "danger"
 	case "lost":
 		look.Icon, look.Tone = "help", "danger"
+	case "drifted":
+		look.Icon, look.Tone = "alert", "warning"
+	case "leaving":
+		look.Icon, look.Tone = "trash", "warning"
 	case "queued":
 		look.Icon = "clock"
 	case "skipped":

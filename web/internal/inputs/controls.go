@@ -1,4 +1,5 @@
-package catalog
+// Package inputs asks for a blueprint's inputs, and reads the answers, at a launch and in an update.
+package inputs
 
 import (
 	"cmp"
@@ -47,9 +48,6 @@ func controlFor(input engine.Input) control {
 	switch {
 	case input.Sensitive:
 		c.Type, c.Attrs = "password", templ.Attributes{"autocomplete": "new-password"}
-		if !input.Required {
-			c.Placeholder = "Leave empty for the default"
-		}
 	case len(choices) > 0 && input.Style == blueprint.StyleMultiSelect:
 		c.Type, c.draw, c.Default = "checkbox", ui.Choices, tickedAtFirst(input)
 	case len(choices) > 0 && (input.Style == blueprint.StyleRadio || input.Type == blueprint.InputBool):
@@ -78,10 +76,12 @@ func tickedAtFirst(input engine.Input) (values []string) {
 	return values
 }
 
-// keeping tells that a masked field's value has come back, though it is not shown.
-func (c control) keeping(kept bool) ui.Field {
+// masked says what a masked field stands for while it is empty.
+func (c control) masked(kept bool, otherwise string) ui.Field {
 	if kept {
 		c.Placeholder, c.Required = "Kept as you typed it", false
+	} else if c.Type == "password" && !c.Required {
+		c.Placeholder = "Leave empty " + otherwise
 	}
 	return c.Field
 }

@@ -1,0 +1,94 @@
+package environments
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/dag"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// shownStatus tells apart the deployed grains that will not stay as they are.
+func shownStatus(g engine.Grain) string {
+	switch {
+	case g.Status == "deployed" && g.Leaving:
+		return "leaving"
+	case g.Status == "deployed" && g.Drifted:
+		return "drifted"
+	}
+	return g.Status
+}
+
+// graph puts a grain after its units, as their sum, and what depends on them after that.
+func (p page) graph() dag.Graph {
+	units, unitOf := map[string][]string{}, map[string]string{}
+	for _, g := range p.Grains {
+		if g.UnitOf != "" {
+			units[g.UnitOf], unitOf[g.Name] = append(units[g.UnitOf], g.Name), g.UnitOf
+		}
+	}
+	graph := dag.Graph{Label: "Grains of " + p.Name}
+	for _, g := range p.Grains {
+		node := dag.Node{Name: g.Name, Status: shownStatus(g), Detail: g.Step, DependsOn: units[g.Name], Href: p.at(g.Name).link(), Current: p.isChosen(g)}
+		if node.DependsOn != nil {
+			node.Detail = cmp.Or(g.Step, ui.Count(len(node.DependsOn), "unit"))
+		} else {
+			for _, name := range g.DependsOn {
+				if unitOf[name] != g.UnitOf {
+					name = cmp.Or(unitOf[name], name)
+				}
+				node.DependsOn = append(node.DependsOn, name)
+			}
+			node.DependsOn = slices.Compact(node.DependsOn)
+		}
+		graph.Nodes = append(graph.Nodes, node)
+	}
+	return graph
+}
+
+// distinct leaves out a grain whose status only repeats that of one of its units.
+func (p page) distinct() []engine.Grain {
+	repeated := map[[2]string]bool{}
+	for _, g := range p.Grains {
+		repeated[[2]string{g.UnitOf, g.Status}] = true
+	}
+	return slices.DeleteFunc(slices.Clone(p.Grains), func(g engine.Grain) bool { return repeated[[2]string{g.Name, g.Status}] })
+}
+
+func (p page) drifted() (names []string) {
+	for _, g := range p.Grains {
+		if g.Drifted && !g.Leaving {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+func (p page) grainsThatAre(status string) []engine.Grain {
+	return slices.DeleteFunc(p.distinct(), func(g engine.Grain) bool { return g.Status != status })
+}
+
+// tally counts the grains by status, in the order that they first come in.
+func (p page) tally() (counts []string) {
+	var statuses []string
+	count := map[string]int{}
+	for _, g := range p.distinct() {
+		status := shownStatus(g)
+		if count[status]++; count[status] == 1 {
+			statuses = append(statuses, status)
+		}
+	}
+	for _, status := range statuses {
+		counts = append(counts, fmt.Sprint(count[status], " ", words(status)))
+	}
+	return counts
+}
+
+func (p page) resourcesOf(name string) []string {
+	if at := slices.IndexFunc(p.Grains, func(g engine.Grain) bool { return g.Name == name }); at >= 0 {
+		return p.Grains[at].Resources
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package environments
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/plandiff"
+	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
+)
+
+// inspectionPatience is how long a script's request waits for the end, before it gets what there is.
+const inspectionPatience = 2 * time.Second
+
+// inspectionKind is how one kind of inspection is worded.
+type inspectionKind struct{ title, about, same, differs string }
+
+var inspectionKinds = map[string]inspectionKind{
+	"preview":         {"Dry run", "What the update would do. Nothing is changed.", "No changes", "Would change"},
+	"drift":           {"Drift check", "What a fix would do. Before is what stands now, and after is what was applied.", "In sync", "Drifted"},
+	"preview-destroy": {"Teardown plan", "What ending the environment would do. Nothing is destroyed.", "Nothing to destroy", ""},
+}
+
+type inspection struct {
+	engine.Inspection
+	inspectionKind
+	// resources are by grain.
+	resources map[string][]plandiff.Resource
+	// draft is the update that a dry run tried, if this visitor filled it in.
+	draft string
+}
+
+func (p place) inspection(number int) string {
+	return p.at("").link("inspections", strconv.Itoa(number))
+}
+
+func findDrift(r *site.Request) error {
+	begun, err := r.Engine.FindDrift(r.Context(), r.Caller, r.PathValue("id"))
+	return followInspection(r, begun, err)
+}
+
+func previewTeardown(r *site.Request) error {
+	begun, err := r.Engine.PreviewTeardown(r.Context(), r.Caller, r.PathValue("id"), "")
+	return followInspection(r, begun, err)
+}
+
+func followInspection(r *site.Request, begun engine.Inspection, refusal error) error {
+	if refusal != nil {
+		return showRefusal(r, refusal)
+	}
+	return r.Redirect(placeOf(r, r.PathValue("id")).inspection(begun.Number))
+}
+
+func showInspection(r *site.Request) error {
+	number, err := strconv.Atoi(r.PathValue("number"))
+	if err != nil {
+		return site.Refuse(http.StatusNotFound, "there is no inspection %q; they go by number", r.PathValue("number"))
+	}
+	var patience time.Duration
+	if r.URL.Query().Has("wait") {
+		patience = inspectionPatience
+	}
+	found, err := r.Engine.Inspection(r.Context(), r.Caller, r.PathValue("id"), number, patience)
+	if err != nil {
+		return err
+	}
+	p, err := readPage(r, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
+	if _, own := r.Unseal("draft "+p.ID, r.URL.Query().Get("draft")); own {
+		in.draft = r.URL.Query().Get("draft")
+	}
+	for _, finding := range in.Findings {
+		if finding.Plan == nil {
+			continue
+		}
+		if in.resources[finding.Grain], err = plandiff.Read(*finding.Plan); err != nil {
+			return err
+		}
+	}
+	page := frame(in.title + " of " + p.Name)
+	page.Styles, page.Scripts, page.Reloads = append(page.Styles, "approvals.css"), []string{"inspection.js"}, !in.Done
+	return r.Page(http.StatusOK, page, inspectionPage(p, in))
+}
+
+func (in inspection) lookOf(verdict string) ui.Look {
+	switch {
+	case verdict == engine.Planning:
+		return ui.Look{Word: "Planning", Icon: "spinner", Tone: "info"}
+	case verdict == engine.Same:
+		return ui.Look{Word: in.same, Icon: "check-circle", Tone: "success"}
+	case verdict == engine.Removed, verdict == engine.Differs && in.Kind == "preview-destroy":
+		return ui.Look{Word: "Would be destroyed", Icon: "trash", Tone: "danger"}
+	case verdict == engine.Differs:
+		return ui.Look{Word: in.differs, Icon: "alert", Tone: "warning"}
+	case verdict == engine.PlanFailed:
+		return ui.Look{Word: "Failed", Icon: "x-circle", Tone: "danger"}
+	}
+	return ui.Look{Word: "Not planned", Icon: "help", Tone: "neutral"}
+}
+
+// tally counts the grains by verdict, the gravest first.
+func (in inspection) tally() string {
+	count := map[string]int{}
+	for _, finding := range in.Findings {
+		count[finding.Verdict]++
+	}
+	var parts []string
+	for _, verdict := range []string{engine.PlanFailed, engine.Removed, engine.Differs, engine.Unknown, engine.Same, engine.Planning} {
+		if count[verdict] > 0 {
+			parts = append(parts, fmt.Sprintf("%s: %d", in.lookOf(verdict).Word, count[verdict]))
+		}
+	}
+	return strings.Join(parts, " · ")
+}

@@ -1,0 +1,59 @@
+package environments
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+const maxRevisions = 4
+
+func showRevisions(r *site.Request) error {
+	p, err := readPage(r, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return r.Page(http.StatusOK, frame("Revisions of "+p.Name), revisionsPage(p))
+}
+
+func rollBack(r *site.Request) error {
+	// To the engine, 0 means whichever was last active.
+	to, err := strconv.Atoi(r.PostForm.Get("to"))
+	if err != nil || to < 1 {
+		return site.Refuse(http.StatusBadRequest, "a rollback needs the number of a revision; choose one on the environment's page")
+	}
+	env, err := r.Engine.Rollback(r.Context(), r.Caller, r.PathValue("id"), to, consent(r))
+	if doomed := (*engine.RemovalError)(nil); errors.As(err, &doomed) {
+		return removal{grains: doomed.Grains, to: to}.ask(r)
+	} else if err != nil {
+		return showRefusal(r, err)
+	}
+	return r.Redirect(placeOf(r, env.ID).link())
+}
+
+// lastGood is the newest revision before the present that was active, or else zero.
+func (p page) lastGood() engine.Revision {
+	for _, revision := range p.revisions {
+		if revision.Good && revision.Number < p.Revision {
+			return revision
+		}
+	}
+	return engine.Revision{}
+}
+
+// changeUnderWay is empty at rest, and during a launch or a teardown.
+func (p page) changeUnderWay() string {
+	switch {
+	case p.Change == "" || p.Status != "updating" && p.Status != "awaiting_approval":
+		return ""
+	case p.Change == "fix":
+		return "Fixing drift: the grains that differ are applied again."
+	case p.Change == "rollback":
+		return fmt.Sprintf("Rolling %s, as revision %d.", p.revisions[0].Summary, p.revisions[0].Number)
+	}
+	return fmt.Sprintf("Updating to revision %d: %s.", p.revisions[0].Number, p.revisions[0].Summary)
+}

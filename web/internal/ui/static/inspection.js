@@ -1,0 +1,23 @@
+// Follows an inspection until it is done. A part is replaced only when its state changes, so reading is not disturbed.
+
+const rest = 500, restAfterFailure = 5000;
+const inspection = document.getElementById("inspection");
+const address = new URL(location.href);
+address.searchParams.set("wait", "");
+
+async function follow() {
+  const reply = await fetch(address).catch(() => null);
+  // The page itself says best why it is refused.
+  if (reply && reply.status >= 400 && reply.status < 500) return location.reload();
+  const html = reply?.ok ? await reply.text().catch(() => "") : "";
+  const next = Object.assign(document.createElement("template"), { innerHTML: html }).content.getElementById("inspection");
+  if (!next) return setTimeout(follow, restAfterFailure);
+  for (const part of [...next.children]) {
+    const old = document.getElementById(part.id);
+    if (old?.dataset.state !== part.dataset.state) old?.replaceWith(part);
+  }
+  if (!inspection.toggleAttribute("data-done", next.hasAttribute("data-done"))) return setTimeout(follow, rest);
+  document.getElementById("announcer").textContent = document.getElementById("inspection-tally").dataset.state;
+}
+
+if (!inspection.hasAttribute("data-done")) follow();
