@@ -57,9 +57,9 @@ func (r *renderer) compare(ctx context.Context, name string, o opening) (opening
 	switch {
 	case slices.ContainsFunc(within, func(in *lifecycle.Instance) bool { return in.Forced }):
 	case spec.Kind == grain.Blueprint:
-		// Any file of any source may bear on its grains.
+		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
 		alike := last.Revision == r.env.Revision || last.Revision == r.env.Revision-1 && r.revision.Alike
-		o.unchanged = alike && sameJSON(last.Spec, spec)
+		o.unchanged = alike && sameJSON(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
 	case r.standsAsApplied(name, o):
 		o.unchanged, err = r.engine.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream))
 	}
@@ -76,6 +76,18 @@ func (r *renderer) standsAsApplied(name string, o opening) bool {
 	}
 	return !slices.ContainsFunc(unitMembers(name, r.instances[name].Found), func(unit store.NewInstance) bool {
 		return !r.graph.Instance(unit.Name).StandsAsApplied(o.made.keep)
+	})
+}
+
+// followsChange is true if this round has changed an output of anything that an instance comes after.
+func (r *renderer) followsChange(in *lifecycle.Instance, seen map[string]bool) bool {
+	return slices.ContainsFunc(r.graph.Upstream(in), func(name string) bool {
+		if seen[name] {
+			return false
+		}
+		seen[name] = true
+		changes := slices.Collect(maps.Values(r.instances[name].OutputChanges))
+		return len(changes) > 0 && slices.Max(changes) > r.env.State.Round.Began || r.followsChange(r.graph.Instance(name), seen)
 	})
 }
 

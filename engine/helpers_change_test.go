@@ -43,7 +43,7 @@ func (s *server) make(name, id string) job {
 }
 
 // look plays a run that only plans, and finds changes to the given addresses.
-func (s *server) look(action grain.Action, name string, addresses ...string) job {
+func (s *server) look(action grain.Action, name string, addresses ...string) {
 	s.t.Helper()
 	run, plan := s.claim(action, name), grain.Plan{Digest: "look", JSON: json.RawMessage("{}")}
 	for _, address := range addresses {
@@ -51,7 +51,6 @@ func (s *server) look(action grain.Action, name string, addresses ...string) job
 	}
 	check(s.t, run.session().SavePlan(s.t.Context(), run.token, plan))
 	run.finish(grain.Planned)
-	return run
 }
 
 // verdicts reads like "net=same app=differs", with "..." after it while there is more to come.

@@ -128,7 +128,7 @@ func (p *proposal) begin(ev event, actor string, removesAll bool) error {
 	if len(removals) > 0 {
 		what += "; destroys " + strings.Join(removals, ", ")
 	}
-	ev.env.State.Round.By = actor
+	ev.env.State.Round.By, ev.env.State.Round.Began = actor, ev.env.Sequence
 	ev.scheduleDrift(p.driftEvery)
 	return errors.Join(ev.tx.AddInstances(ev.env, p.instances), p.read.keep(ev), ev.record(actor, changeEvents[p.change], "", what))
 }

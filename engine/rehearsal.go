@@ -34,7 +34,7 @@ func (e *Engine) rehearse(ctx context.Context, f facts, in space, p *proposal) (
 	if err := p.reopen(state, true); err != nil {
 		return nil, forCaller(err)
 	}
-	state.ExpiresAt, state.Inspection = time.Time{}, lifecycle.Inspection{}
+	state.ExpiresAt, state.Inspection, state.Round.Began = time.Time{}, lifecycle.Inspection{}, env.Sequence
 	r.place(p.instances)
 	for {
 		decision := lifecycle.Decide(*state, e.now())

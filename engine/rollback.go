@@ -37,16 +37,13 @@ func (e *Engine) Rollback(ctx context.Context, caller Caller, ref string, to int
 // rollBackUnasked is for `then: rollback`. Where there is no way back, the update is left failed, and says why.
 func (e *Engine) rollBackUnasked(ctx context.Context, f facts, in space) (outcome, error) {
 	p, err := e.proposeRollback(ctx, f, in, 0)
-	if err != nil && !errors.Is(err, ErrRefused) && !errors.Is(err, ErrInvalid) {
-		return nil, err
-	}
-	return func(ev event) error {
-		if err != nil {
+	if errors.Is(err, ErrRefused) || errors.Is(err, ErrInvalid) {
+		return func(ev event) error {
 			ev.env.State.Round.NoRollback = "it cannot be rolled back: " + err.Error()
 			return nil
-		}
-		return p.begin(ev, "", true)
-	}, nil
+		}, nil
+	}
+	return func(ev event) error { return p.begin(ev, "", true) }, err
 }
 
 func (e *Engine) proposeRollback(ctx context.Context, f facts, in space, to int) (*proposal, error) {

@@ -39,7 +39,7 @@ func (r report) takeUnits(result grain.Result) (grain.Result, error) {
 	found, err := inOrder(result.Units)
 	members := unitMembers(r.run.Grain, found)
 	if err = cmp.Or(err, checkPlaces(&r.env.State, members)); err != nil {
-		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}, nil
+		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}, nil //nolint:nilerr // it is the run that fails
 	}
 	return result, errors.Join(r.tx.AddInstances(r.env, members), r.tx.SetFound(r.run, found))
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-func (s *server) discover(name string, units ...grain.FoundUnit) {
+func (s *server) discover(units ...grain.FoundUnit) {
 	s.t.Helper()
-	check(s.t, s.claim(grain.Discover, name).report(grain.Result{Outcome: grain.Succeeded, Units: units}))
+	check(s.t, s.claim(grain.Discover, "all").report(grain.Result{Outcome: grain.Succeeded, Units: units}))
 }
 
 func found(name string, dependsOn ...string) grain.FoundUnit {
@@ -31,7 +31,7 @@ func TestAGateAsksOnceForEachWaveOfUnits(t *testing.T) {
 	s.liveTree("net", "db", "cache")
 	env := s.launch(blueprintOf("outputs: {db: {value: << .grains.all.outputs.db.id >>}}",
 		declare("all", "terragrunt", "", "source: {path: live}", "modules: all", "auto-approve: false")))
-	s.discover("all", found("db", "net"), found("cache", "net"), found("net"))
+	s.discover(found("db", "net"), found("cache", "net"), found("net"))
 	s.claim(grain.Deploy, "all/net").stopAtGate("n")
 	check(t, env.approve("all", env.grain("all").PlanDigest))
 	s.claim(grain.Apply, "all/net").apply("thing.net").succeed(nil)
@@ -64,10 +64,10 @@ func TestAnUpdateAddsAndRemovesUnits(t *testing.T) {
 	text := blueprintOf("", declare("all", "terragrunt", "", "source: {path: live}", "modules: all"))
 	s.liveTree("net", "old")
 	env := s.launch(text)
-	s.discover("all", found("net", "old"), found("old", "net"))
+	s.discover(found("net", "old"), found("old", "net"))
 	contains(t, env.grain("all").Reason, "cycle")
 	env.retry(engine.Retry{})
-	s.discover("all", found("net"), found("old", "net"))
+	s.discover(found("net"), found("old", "net"))
 	s.deploy("all/net", "all/old")
 	env.update(s.edit(text))
 	env.is("active: all=deployed all/net=deployed all/old=deployed")
@@ -76,7 +76,7 @@ func TestAnUpdateAddsAndRemovesUnits(t *testing.T) {
 	failsWith(t, env.tryUpdate(s.edit(text)), engine.ErrRefused, "would destroy all/old,")
 	failsWith(t, env.tryUpdate(agreed(s.edit(blueprintOf("", declare("all", "terragrunt", "", "source: {path: live/net}"))))), engine.ErrRefused, "`modules`")
 	env.update(agreed(s.edit(text)))
-	s.discover("all", found("net"), found("new", "net"))
+	s.discover(found("net"), found("new", "net"))
 	s.deploy("all/new")
 	equal(t, s.claim(grain.Destroy, "all/old").Upstream[0].Grain, "all/net")
 }
@@ -87,7 +87,7 @@ func TestAnIgnoredSearchForUnitsDestroysNone(t *testing.T) {
 	text := blueprintOf("", with(declare("all", "terragrunt", "", "source: {path: live}", "modules: all"), "on-failure: {then: ignore}"))
 	s.liveTree("net")
 	env := s.launch(text)
-	s.discover("all", found("net"))
+	s.discover(found("net"))
 	s.deploy("all/net")
 	s.liveTree("net", "typo")
 	env.update(agreed(s.edit(text)))
@@ -105,7 +105,7 @@ func TestUnitsThatComeBackNeedTheirStartApproved(t *testing.T) {
 	env := s.launch(blueprintOf("inputs: {wanted: {default: true}}",
 		with(declare("all", "terragrunt", "", "source: {path: live}", "modules: all"), "when: << .inputs.wanted >>", "approvals: [{name: go}]")))
 	check(t, env.approve("all", ""))
-	s.discover("all", found("net"))
+	s.discover(found("net"))
 	s.deploy("all/net")
 	env.update(engine.Update{})
 	env.is("active: all=deployed all/net=deployed")
@@ -122,11 +122,11 @@ func TestAnUpdateFindsANewUnitBelowAnother(t *testing.T) {
 	s.liveTree("net")
 	env := s.launch(text)
 	own := grain.FoundUnit{Name: "net", Path: "."}
-	s.discover("all", own)
+	s.discover(own)
 	s.deploy("all/net")
 	s.liveTree("net", "net/peering")
 	env.update(s.edit(text))
-	s.discover("all", own, found("peering"))
+	s.discover(own, found("peering"))
 	s.deploy("all/peering")
 	equal(t, env.view().Status, "active")
 }

@@ -335,3 +335,20 @@ func TestATeardownThatCannotPlanFallsBackUnlessAHookRefused(t *testing.T) {
 	good.apply().succeed(nil)
 	env.is("ended: app=destroyed")
 }
+
+func TestANestedBlueprintAsksAgainOnlyIfItsGrainsMayRun(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.snapshot = s.repository(map[string]string{"inner.yaml": single})
+	env := s.launch(blueprintOf("inputs: {n: {default: 1}}",
+		module("db", "", "inputs: {n: << .inputs.n >>}"), with(nest("inner", "db", "inner"), "approvals: [{name: go}]")))
+	s.make("db", "1")
+	check(t, env.approve("inner", ""))
+	s.deploy("inner/app")
+	env.update(giving("n", "2"))
+	s.make("db", "1")
+	equal(t, env.view().Status, "active")
+	env.update(giving("n", "3"))
+	s.make("db", "another")
+	equal(t, env.grain("inner").Status, "awaiting_approval")
+}

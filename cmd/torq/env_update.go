@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -81,6 +82,18 @@ func (a *app) dryRun(ctx context.Context, api *client.Client, env wire.Environme
 		return err
 	}
 	return a.reportInspection(ctx, api, env.Name, inspection, options)
+}
+
+// rolledBack says why a revision was, since the environment itself no longer does.
+func rolledBack(ctx context.Context, api *client.Client, env wire.Environment) error {
+	text := fmt.Sprintf("revision %d failed, and was rolled back", env.Revision)
+	events, _ := api.History(ctx, env.ID)
+	for _, event := range slices.Backward(events) {
+		if event.Revision == env.Revision && event.Kind == string(wire.GrainFailed) && event.Grain != "" {
+			return fmt.Errorf("%s\n%s: %s", text, event.Grain, event.Message)
+		}
+	}
+	return errors.New(text)
 }
 
 // change begins an update or a rollback, asks about what that would destroy, and follows it.

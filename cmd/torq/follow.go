@@ -65,7 +65,7 @@ func (a *app) followWork(ctx context.Context, api *client.Client, env wire.Envir
 	if err == nil && f.env.Status != goal {
 		err = &exitError{status: exitFailed}
 	} else if err == nil && goal == wire.Active && f.env.Revision > env.Revision && f.env.Change == "rollback" {
-		err = fmt.Errorf("revision %d failed, and was rolled back; `%s env history %s` says why", env.Revision, program(), view.Word(env.Name))
+		err = rolledBack(ctx, f.api, env)
 	}
 	return a.showOutcome(f.env, err)
 }

@@ -107,7 +107,7 @@ func Moves(before, recorded, after Environment) []Move {
 	was, graph := before.Graph(), after.Graph()
 	for i := range after.Instances {
 		in, old, result := &after.Instances[i], &before.Instances[i], &recorded.Instances[i]
-		if !graph.Shown(in) && !(in.Absent && old.HoldsResources()) {
+		if removed := in.Absent && old.HoldsResources(); !removed && !graph.Shown(in) {
 			continue
 		}
 		last := was.Appearance(old).Status

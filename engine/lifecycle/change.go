@@ -25,6 +25,8 @@ type Round struct {
 	Change Change `json:"change,omitempty"`
 	// By is who asked for the change.
 	By string `json:"by,omitempty"`
+	// Began is the environment's sequence when it did.
+	Began int64 `json:"began,omitempty"`
 	// RemovesAll is true if whatever vanishes may be destroyed, without a question.
 	RemovesAll bool `json:"removes_all,omitempty"`
 	// NoRollback says why a failure that asks for a rollback cannot have one.

@@ -71,7 +71,7 @@ func (d *decider) inspect() {
 		look.Scheduled = true
 	}
 	d.each(func(in *Instance) {
-		if in.Inspect && !in.Run.Open() && !(look.Scheduled && d.env.inspecting()) {
+		if in.Inspect && !in.Run.Open() && (!look.Scheduled || !d.env.inspecting()) {
 			in.Inspect, in.Run = false, Run{Action: look.Action}
 		}
 	})

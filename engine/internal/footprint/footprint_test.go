@@ -97,11 +97,11 @@ func check(t *testing.T, dir string, examples []example) {
 func TestWhatAModuleOrAScriptReads(t *testing.T) {
 	check(t, write(t, t.TempDir(), terraformLayout), []example{
 		{kind: "terraform", name: "app", files: `app/main.tf app/versions.tf app/examples/one/main.tf
-			shared/versions.tf shared/owner.txt shared/policy.tftpl shared/region.txt
+			common/versions.tf common/owner.txt common/policy.tftpl common/region.txt
 			modules/net/main.tf modules/tags/main.tf.json modules/leaf/main.tf teams/a.txt`},
 		{kind: "opentofu", name: "./by-variable/", files: "by-variable/main.tf teams/a.txt teams/b.txt"},
 		{kind: "terraform", name: "by-format", files: "by-format/main.tf teams/a.txt teams/b.txt"},
-		{kind: "terraform", name: "by-choice", files: "by-choice/main.tf teams/a.txt shared/owner.txt"},
+		{kind: "terraform", name: "by-choice", files: "by-choice/main.tf teams/a.txt common/owner.txt"},
 		{kind: "terraform", name: "by-set", files: "by-set/main.tf teams/a.txt teams/b.txt"},
 		{kind: "terraform", name: "lambda", files: "lambda/main.tf src/handler.py scripts/build.sh scripts/lib.sh"},
 		{kind: "terraform", name: "linked", files: "linked modules/leaf/main.tf"},
@@ -123,7 +123,7 @@ func TestWhatAUnitReads(t *testing.T) {
 		prod = " root.hcl tags.yaml prod/account.hcl prod/env.tfvars vars/prod.tfvars "
 		vpc  = " prod/vpc/terragrunt.hcl modules/vpc/main.tf "
 		app  = ` prod/app/terragrunt.hcl _envcommon/app.hcl modules/app/main.tf modules/tags/main.tf
-			modules/shared/motd.txt pages/index.html scripts/check.sh `
+			modules/common/motd.txt pages/index.html scripts/check.sh `
 		peering = " prod/vpc/peering/terragrunt.hcl "
 	)
 	check(t, write(t, t.TempDir(), liveLayout), []example{
@@ -133,7 +133,7 @@ func TestWhatAUnitReads(t *testing.T) {
 		{"terragrunt", "prod", prod + vpc + app + peering, map[string][]string{"prod/vpc": nil, "prod/app": {}}, false},
 		{"terragrunt", "stage/vpc", "stage/vpc/terragrunt.hcl.json root.hcl tags.yaml stage/account.hcl vars/stage.tfvars modules/vpc/main.tf", nil, false},
 		{"terragrunt", "odd/by-setting", "odd/by-setting/terragrunt.hcl settings/a.hcl pages/other.html", nil, true},
-		{"terragrunt", "odd/by-module", "odd/by-module/terragrunt.hcl modules/vpc/main.tf modules/app/main.tf modules/tags/main.tf modules/shared/motd.txt", nil, false},
+		{"terragrunt", "odd/by-module", "odd/by-module/terragrunt.hcl modules/vpc/main.tf modules/app/main.tf modules/tags/main.tf modules/common/motd.txt", nil, false},
 		{"terragrunt", "odd/lost", everything, nil, true},
 	})
 }

@@ -74,7 +74,7 @@ func (c *configuration) pathFunction(name, first, second string) string {
 	case "get_terragrunt_dir":
 		return here
 	case "get_original_terragrunt_dir":
-		return absolute(c.place.dir)
+		return absolute(c.dir)
 	case "get_repo_root":
 		return root
 	case "get_working_dir":
