@@ -1145,7 +1145,7 @@ components:
       type: object
       required: [action, address]
       properties:
-        action: {type: string, description: "is destroy, replace, forget, import, update, create, move or output."}
+        action: {type: string, description: "is destroy, replace, forget, import, update, create, move or output, or else run for a provisioner."}
         address: {type: string}
 
     Log:

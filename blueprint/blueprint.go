@@ -62,7 +62,7 @@ type Output struct {
 // Grain is one thing to deploy.
 type Grain struct {
 	Name string
-	Kind string // terragrunt, terraform, opentofu, shell, blueprint, or one of Torque's that torq does not run
+	Kind string // terragrunt, terraform, opentofu, shell, provision, blueprint, or one of Torque's that torq does not run
 	// DependsOn names the grains in depends-on, then those that templates refer to, each once.
 	DependsOn []string
 	Position  Position // of its name
@@ -77,6 +77,8 @@ type Scope struct {
 	Grains         map[string]GrainScope
 	// Matrix holds the values of one [Instance].
 	Matrix map[string]Value
+	// Self holds the grain's own outputs, for [RenderSteps].
+	Self map[string]Value `json:"-"`
 	// OnParam, if set, is told of each parameter that a template reads.
 	OnParam func(name string) `json:"-"`
 	// Memory, if set, holds random values and the time still from one rendering to the next.
@@ -136,7 +138,8 @@ type Spec struct {
 	Credentials []string
 	// Recipe is what [Renew] takes. It is nil unless EnvVars, a hook's arguments or Credentials read
 	// a parameter, and may hold sensitive values.
-	Recipe json.RawMessage
+	Recipe       json.RawMessage
+	Provisioning Provisioning
 	// Pathless lists, in a preview, the sources of which only the path is not known yet.
 	Pathless []Source
 

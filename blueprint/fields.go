@@ -96,19 +96,20 @@ func isEmpty(n *document.Node) bool {
 
 // neighbours are the sections whose keys land in each one when they are indented wrong.
 var neighbours = map[*section][]*section{
-	topSection:        {metadataSection},
-	metadataSection:   {topSection},
-	grainSection:      {specSection},
-	specSection:       {grainSection, sourceSection, agentSection, scriptsSection, activitiesSection},
-	sourceSection:     {hookSection, specSection},
-	agentSection:      {specSection},
-	scriptsSection:    {hookSection, specSection},
-	hookSection:       {sourceSection, scriptsSection, specSection},
-	activitiesSection: {activitySection, specSection},
-	activitySection:   {activitiesSection, commandSection},
-	commandSection:    {activitiesSection, activitySection},
-	directorySection:  {checkoutSection},
-	approvalSection:   {channelSection},
+	topSection:         {metadataSection},
+	metadataSection:    {topSection},
+	grainSection:       {specSection},
+	specSection:        {grainSection, sourceSection, agentSection, scriptsSection, activitiesSection},
+	sourceSection:      {hookSection, specSection},
+	agentSection:       {specSection},
+	scriptsSection:     {hookSection, specSection},
+	hookSection:        {sourceSection, scriptsSection, specSection},
+	activitiesSection:  {activitySection, specSection},
+	activitySection:    {activitiesSection, commandSection},
+	commandSection:     {activitiesSection, activitySection},
+	directorySection:   {checkoutSection},
+	provisionerSection: {connectionSection},
+	approvalSection:    {channelSection},
 }
 
 // gates are the guards that cannot mean anything else, and so are looked for everywhere.

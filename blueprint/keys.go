@@ -85,12 +85,12 @@ func (s *section) names() []string {
 
 var (
 	moduleKinds      = []string{"terragrunt", "terraform", "opentofu"}
-	grainKinds       = append(slices.Clone(moduleKinds), "shell", "blueprint")
-	unsupportedKinds = strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell provision")
+	grainKinds       = append(slices.Clone(moduleKinds), "shell", "provision", "blueprint")
+	unsupportedKinds = strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell")
 
 	inputTypes            = strings.Fields("string agent number bool boolean execution-host parameter credentials")
 	unsupportedInputTypes = strings.Fields("file input-source target resource env dictionary")
 
 	// unsupportedNames are those at the root of a template's scope.
-	unsupportedNames = strings.Fields("self bindings resources env_references")
+	unsupportedNames = strings.Fields("bindings resources env_references")
 )

@@ -7,7 +7,7 @@ var (
 	toolKinds    = slices.Concat(moduleKinds, unsupportedKinds)
 	sourcedKinds = append(slices.Clone(toolKinds), "blueprint")
 	// runKinds have runs of their own, which a nested blueprint has not.
-	runKinds = append(slices.Clone(toolKinds), "shell")
+	runKinds = append(slices.Clone(toolKinds), "shell", "provision")
 )
 
 var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
@@ -51,6 +51,9 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").only(runKinds...),
 	read("activities", activitiesSection.shape(), "A shell grain's commands.").only("shell").guards(),
 	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").only("shell"),
+	read("provisioners", listOf(provisionerSection.shape()), "Files to copy and commands to run, after the apply or before the destroy.").
+		only(runKinds...).guards(),
+	read("connection", connectionSection.shape(), "How provisioners reach their host.").only(runKinds...),
 	read("auto-retry", templated(boolShape), "With false, an error that is known to be transient is not retried."),
 	read("modules", templated(choice(moduleChoices...)), "With all, every Terragrunt unit below the path. The default is one.").only(moduleKinds...),
 	read("workspace", optional(textShape), "The Terraform workspace, which is created if need be.").only(moduleKinds...).guards(),
@@ -63,8 +66,6 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 
 	refused("binary", anyShape, "The address of an archive that holds the executable.").only(moduleKinds...),
 	refused("provider-overrides", anyShape, "Provider blocks to generate.").only(moduleKinds...).guards(),
-	refused("connection", anyShape, "How provisioners reach their host."),
-	refused("provisioners", anyShape, "Commands to run, and files to copy, on a host."),
 	refused("target", anyShape, "A deployment target, in place of an agent.").guards(),
 	refused("container", anyShape, "A container for the commands to run in."),
 	refused("env_references", anyShape, "Environments to pass to a nested blueprint."),

@@ -55,7 +55,10 @@ type grainSpec struct {
 	when      *setting[bool]
 	matrix    *matrix
 	approvals []approval
-	shell     *shellSpec
+	// shell is empty for a grain of kind provision, which is like a shell grain with no commands.
+	shell *shellSpec
+
+	provisioners []*provisioner
 }
 
 type grainInput struct {
@@ -109,10 +112,14 @@ func (p *parser) grain(pair document.Pair) Grain {
 		p.require(f, "spec", pair.Key, what)
 	case g.Kind == "shell":
 		s.shell = p.shell(spec, pair.Key)
+	case g.Kind == "provision":
+		s.shell = &shellSpec{}
+		p.provisionKind(spec, pair.Key, what)
 	case slices.Contains(grainKinds, g.Kind):
 		p.require(spec, "source", pair.Key, "the spec of "+what)
 	}
 	p.spec(s, spec)
+	s.provisioners = p.provisioners(g, spec)
 	s.tfVersion = p.tfVersion(f["tf-version"], spec["version"], spec["tf-version"])
 	if g.Kind == "terraform" || g.Kind == "opentofu" {
 		if n := f["tg-version"]; n != nil {

@@ -107,11 +107,11 @@ func (t *trace) recipe(s *grainSpec) (json.RawMessage, error) {
 	}
 	made.Scope = t.scope
 	made.Scope.Params, made.Scope.Inputs, made.Scope.Grains = nil, reached(t.scope.Inputs, "inputs", w.references), reached(t.scope.Grains, "grains", w.references)
-	return made.encode()
+	return encodeRecipe(made)
 }
 
-// encode keeps the bytes of the values in it, since a list or an object reaches a run as its JSON text.
-func (r recipe) encode() (json.RawMessage, error) {
+// encodeRecipe keeps the bytes of the values in it, since a list or an object reaches a run as its JSON text.
+func encodeRecipe[T recipe | provisionerRecipe](r T) (json.RawMessage, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -149,8 +149,8 @@ func reached[V any](members map[string]V, part string, references []template.Ref
 	kept := maps.Clone(members)
 	maps.DeleteFunc(kept, func(name string, _ V) bool {
 		return !slices.ContainsFunc(references, func(ref template.Reference) bool {
-			// An inputs table that is only stepped through may still have its names looked at.
-			return len(ref.Path) > 0 && ref.Path[0] == part && (len(ref.Path) == 1 && part == "inputs" || len(ref.Path) > 1 && ref.Path[1] == name)
+			// A table that is only stepped through may still have its names looked at.
+			return len(ref.Path) > 0 && ref.Path[0] == part && (len(ref.Path) == 1 && part != "grains" || len(ref.Path) > 1 && ref.Path[1] == name)
 		})
 	})
 	return kept

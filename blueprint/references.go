@@ -77,6 +77,8 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 		if len(path) > 1 && !slices.Contains(t.matrix.names(), path[1]) {
 			l.unknown(at(1), "matrix name", path[1], t.matrix.names())
 		}
+	case root == "self":
+		l.checkSelf(&reference{ref, t, 0})
 	case slices.Contains(unsupportedNames, root):
 		l.refuseReference(t, at(0), "."+root+" in a template")
 	case !slices.Contains(l.rootNames, root) && l.inputs[root] != nil:

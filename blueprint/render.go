@@ -53,7 +53,9 @@ var errNotParsed = errors.New("it is not from a blueprint that parsed without er
 
 // rendering is one call's state. Its methods report false for what failed or is not known yet.
 type rendering struct {
-	scope   *template.Table
+	scope *template.Table
+	// fresh, if set, is the scope with the parameters of this moment, for a connection.
+	fresh   *template.Table
 	preview bool
 	// sketch is a preview that knows nothing of an environment.
 	sketch bool
@@ -106,6 +108,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 			spec.Hooks[h.name] = rendered
 		}
 	}
+	spec.Provisioning = r.provisioning(s)
 	if err := errors.Join(r.mistakes...); err != nil {
 		return Spec{}, err
 	}
@@ -203,7 +206,7 @@ func (r *rendering) canRender(t *text) bool {
 	if r.sketch && slices.ContainsFunc(t.References, needsEnvironment) {
 		return false
 	}
-	if r.preview && slices.ContainsFunc(t.References, r.notKnownYet) {
+	if r.awaitsSelf(t) || r.preview && slices.ContainsFunc(t.References, r.notKnownYet) {
 		r.checkParameters(t)
 		return false
 	}

@@ -48,7 +48,7 @@ func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
 	}
 	err := errors.Join(r.mistakes...)
 	if err == nil {
-		spec.Recipe, err = last.encode()
+		spec.Recipe, err = encodeRecipe(last)
 	}
 	return spec, err
 }

@@ -33,6 +33,9 @@ func (s Scope) table(grainNames []string) *template.Table {
 	if s.Memory != nil {
 		root.Memory = templateMemory{s.Memory}
 	}
+	if s.Self != nil {
+		root.Entries["self"] = table("part of .self", "", map[string]template.Entry{"outputs": valueTable("output", " of this grain", s.Self)})
+	}
 	if s.Matrix != nil {
 		root.Entries["matrix"] = valueTable("matrix name", "", s.Matrix)
 	}

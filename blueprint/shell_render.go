@@ -51,18 +51,33 @@ func (r *rendering) activity(a activity) Activity {
 
 // shellText renders a script, and keeps its values apart from it.
 func (r *rendering) shellText(t *text) (Command, bool) {
-	if !r.canRender(t) {
+	parts, ok := r.parts(t)
+	if !ok {
 		return Command{}, false
+	}
+	return r.bind(t, parts, script.Bind)
+}
+
+func (r *rendering) parts(t *text) ([]script.Part, bool) {
+	if !r.canRender(t) {
+		return nil, false
 	}
 	rendered, problem := t.RenderParts(r.scope, &r.budget)
 	if !r.sound(t, problem) {
-		return Command{}, false
+		return nil, false
 	}
 	parts := make([]script.Part, len(rendered))
 	for i, part := range rendered {
 		parts[i] = script.Part{Text: part.Text, Data: part.Rendered && !part.Raw, Sensitive: part.Sensitive}
 	}
-	text, values, err := script.Bind(parts)
+	return parts, true
+}
+
+// binder turns a rendered command into a script of one language, and the values that it reads.
+type binder func([]script.Part) (string, []script.Part, error)
+
+func (r *rendering) bind(t *text, parts []script.Part, bind binder) (Command, bool) {
+	text, values, err := bind(parts)
 	if err != nil {
 		r.failf(t.position(), "%v", err)
 		return Command{}, false

@@ -26,6 +26,7 @@ func (g Grain) Sketch(scope Scope) Spec {
 	if s.shell != nil {
 		spec.Files = r.files(s.shell.files)
 	}
+	spec.Provisioning = r.provisioning(s)
 	for _, h := range s.hooks {
 		script, _ := r.source(h.source)
 		spec.Hooks[h.name] = Hook{Source: script}

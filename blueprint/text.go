@@ -18,6 +18,7 @@ type text struct {
 	// shownAs names the setting that the text is for, when that is shown in clear.
 	shownAs string
 	matrix  *matrix // in reach as .matrix
+	self    string  // the grain in reach as .self
 	broken  bool    // already reported, so not checked further
 	dialect template.Dialect
 	word    int // its place among the scalar's words, from 1
@@ -58,6 +59,9 @@ func (p *parser) adopt(n *document.Node, compiled *template.Template, problems [
 
 // place finds the delimiter at an offset of the scalar.
 func (t *text) place(offset int) document.Place {
+	if t.file.Document == nil {
+		return t.node.Place // it comes from a recipe
+	}
 	source := t.node.Text
 	offset = min(offset, len(source))
 	return t.file.Locate(t.node, offset, source[offset:min(offset+2, len(source))])

@@ -74,6 +74,8 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	}
 	commands("Command", spec.Deploy)
 	commands("At teardown", spec.Destroy)
+	provisioners, _ := describeProvisioners(spec.Provisioning)
+	text.WriteString(provisioners)
 	return Plan{
 		Digest: in.Gate.Digest, Text: newMask(f.secrets()).Hide(text.String()), JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,

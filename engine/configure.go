@@ -40,6 +40,7 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.spec.OnFailure),
 	}}
 	l.configureModule(&made.spec, spec, pin)
+	made.spec.Provisioning = l.provisioning(spec.Provisioning, made.spec.Source, pin)
 	inherit(&made.spec, l.inherited.spec, layerOf(spec))
 	if err := l.space.noteCredentials(spec.Credentials...); err != nil {
 		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
@@ -56,7 +57,7 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 	for _, approval := range spec.Approvals {
 		made.spec.Approvals = append(made.spec.Approvals, grain.Approval(approval))
 	}
-	if made.spec.Gated && (g.Kind == grain.Shell || g.Kind == grain.Blueprint) {
+	if made.spec.Gated && (grain.Scripted(g.Kind) || g.Kind == grain.Blueprint) {
 		// It has no plan to approve, so the question comes before it starts.
 		if made.spec.Gated = false; len(spec.Approvals) == 0 {
 			made.spec.Approvals = []grain.Approval{{}}

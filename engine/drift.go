@@ -27,7 +27,7 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 		case in.CanDrift():
 			findings = append(findings, store.Finding{Grain: in.Name})
 		case in.HoldsResources() && in.Scripted:
-			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "a shell grain has no plan"})
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "a shell or provision grain has no plan"})
 		case in.HoldsResources():
 			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "its last run failed"})
 		}

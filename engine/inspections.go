@@ -127,7 +127,7 @@ func (e *Engine) PreviewTeardown(ctx context.Context, caller Caller, ref, name s
 			if kept[in.Name] != "" {
 				finding.Verdict, finding.Reason = Same, "left standing: "+kept[in.Name]
 			} else if in.Scripted {
-				finding.Verdict, finding.Reason = Unknown, "a shell grain has no plan; its destroy commands would run"
+				finding.Verdict, finding.Reason = Unknown, "a shell or provision grain has no plan; its destroy-time commands would run"
 			}
 			if in.HoldsResources() {
 				findings = append(findings, finding)

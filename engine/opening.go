@@ -55,7 +55,8 @@ func (o opening) store(ev event, name string) error {
 	if err := o.record(&ev.env.State, name); err != nil || o.unwanted {
 		return err
 	}
-	return errors.Join(ev.tx.Configure(ev.env, name, o.configuration()), ev.tx.AddInstances(ev.env, o.members))
+	return errors.Join(ev.tx.Configure(ev.env, name, o.configuration()), guardProvisioners(ev, name, o.made.spec),
+		ev.tx.AddInstances(ev.env, o.members))
 }
 
 func (o opening) configuration() store.Configuration {
@@ -78,7 +79,7 @@ func checkPlaces(env *lifecycle.Environment, more []store.NewInstance) error {
 		if old := graph.Instance(in.Parent); old != nil && old.HoldsResources() {
 			return cannotChange(in.Parent, "matrix, or its `modules`")
 		}
-		if old := graph.Instance(in.Name); old != nil && old.HoldsResources() && (old.Scripted != (in.Kind == grain.Shell) || in.Kind == grain.Blueprint) {
+		if old := graph.Instance(in.Name); old != nil && old.HoldsResources() && (old.Scripted != grain.Scripted(in.Kind) || in.Kind == grain.Blueprint) {
 			return cannotChange(in.Name, "kind")
 		}
 	}

@@ -22,7 +22,7 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 	order := grain.Run{
 		ID: run.ID, EnvID: f.env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
-		StateComplete: in.StateComplete, Secrets: f.secrets(),
+		StateComplete: in.StateComplete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.secrets(),
 	}
 	// A plan shows the values that it replaces.
 	earlier, err := tx.MayBeInState(run)
@@ -41,7 +41,7 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 	if order.GitAccess, err = gitAccess(tx, f, order.Spec.Source); err != nil {
 		return order, err
 	}
-	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt {
+	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt || run.Action.Provisions() {
 		return order, err
 	}
 	order.Upstream, err = upstreamUnits(tx, f, in, order.Spec.Source, run.Action == grain.Destroy || run.Action.Inspects())

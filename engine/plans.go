@@ -60,7 +60,7 @@ func planOf(ev event, in *lifecycle.Instance) (Plan, error) {
 	case waiting != "":
 		return Plan{}, failure(ErrNotFound, "%s has no plan of its own; name one of its grains that wait: %s", in.Name, waiting)
 	case in.Scripted:
-		return Plan{}, failure(ErrNotFound, "%s is a shell grain, which has no plan", in.Name)
+		return Plan{}, failure(ErrNotFound, "%s is a shell or provision grain, which has no plan", in.Name)
 	}
 	return newestPlan(ev, in)
 }

@@ -57,7 +57,7 @@ func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) (st
 		if in, err := findInstance(ev.env, name); err != nil {
 			return err
 		} else if in.Scripted {
-			return failure(ErrNotFound, "%s is a shell grain, which has no state", name)
+			return failure(ErrNotFound, "%s is a shell or provision grain, which has no state", name)
 		}
 		if state, err = currentState(ev.tx, ev.env.InstanceID(name)); err != nil {
 			return err

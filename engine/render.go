@@ -172,6 +172,8 @@ func (r *renderer) start(ctx context.Context, name string) (opening, error) {
 	var o opening
 	if o.made, err = at.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
 		o, err = nesting(ctx, at, name, g, o.made, laidOut)
+	} else if err == nil {
+		err = r.engine.digestFiles(ctx, &o.made.spec.Provisioning)
 	}
 	if err != nil {
 		return opening{}, err

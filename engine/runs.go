@@ -79,20 +79,28 @@ func (s *AgentSession) SavePlan(ctx context.Context, token string, plan grain.Pl
 	if max(len(plan.Bundle), len(plan.JSON)) > grain.MaxFileSize {
 		return grain.Refuse("the plan is over the limit of %d MiB", grain.MaxFileSize>>20)
 	}
-	_, err := s.report(ctx, token, func(r report) error { return r.tx.SavePlan(r.run, plan) })
+	_, err := s.report(ctx, token, func(r report) error {
+		shown, err := r.withProvisioners(plan)
+		return errors.Join(err, r.tx.SavePlan(r.run, shown))
+	})
 	return err
 }
 
 // BeginApply records that the run is about to change resources, unless it may not.
 func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
 	_, err := s.report(ctx, token, func(r report) error {
-		if !r.run.HasState && !r.in.Scripted {
+		if r.run.Action.Provisions() {
+			if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil {
+				return err
+			}
+			return r.keepCheckpoint(intent.Checkpoint)
+		} else if !r.run.HasState && !r.in.Scripted {
 			return grain.Refuse("not applied: the run has claimed no state")
 		}
 		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil || r.run.Action == grain.Destroy {
 			return err
 		}
-		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run))
+		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run), r.beforeApply(intent))
 	})
 	return err
 }
@@ -115,7 +123,9 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 		}
 		// A stored state is proof that some apply did begin.
 		result.Disown = result.Disown && stored.Version == 0
-		r.in.Finish(result, r.run.PlanDigest)
+		if r.in.Finish(result, r.run.PlanDigest); r.run.Action == grain.Deprovision && r.in.Provisioning.Failure != "" {
+			result.Warnings = append(slices.Clone(result.Warnings), r.in.Provisioning.Failure)
+		}
 		return errors.Join(r.tx.SetOutcome(r.run, result), r.addWarnings(result.Warnings))
 	})
 	if !errors.Is(err, grain.ErrLeaseGone) {
@@ -133,7 +143,7 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 
 func (r report) keepOutputs(result grain.Result) error {
 	switch {
-	case !r.in.Run.Applying || r.run.Action == grain.Destroy:
+	case !r.in.Run.Applying || r.run.Action == grain.Destroy || r.run.Action.Provisions():
 		return nil
 	case result.Outcome == grain.Succeeded:
 		return r.tx.SetApplied(r.run, result.Outputs, r.env.Sequence)

@@ -61,6 +61,15 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 	for _, file := range spec.Files {
 		check(file.Source, checkExists)
 	}
+	for _, provisioner := range spec.Provisioning.Provisioners {
+		for _, named := range provisioner.Sources {
+			if provisioner.Type == grain.UploadFile {
+				check(named, checkExists)
+			} else {
+				check(named, func(index source.Index, file string) error { return checkFile(index, "the provisioner's script", file) })
+			}
+		}
+	}
 }
 
 func checkExists(index source.Index, file string) error {

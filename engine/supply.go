@@ -19,16 +19,25 @@ var errRenewedMeanwhile = errors.New("a repeat of the claim renewed the configur
 // supply gives a claimed run the parameters and credentials of this moment. It renders, so it is
 // called outside any transaction.
 func (e *Engine) supply(ctx context.Context, run store.Run, lease grain.Lease) (grain.Lease, error) {
-	if len(lease.Run.Spec.Layers)+len(lease.Run.Spec.Credentials) == 0 {
-		return lease, nil
+	order, err := e.supplyLayers(ctx, run, lease.Run)
+	if err == nil && run.Action.Provisions() && order.Failure == "" {
+		order, err = e.supplyProvisioners(ctx, run, order)
+	}
+	if err != nil {
+		return grain.Lease{}, err
+	}
+	order.Spec.Provisioning = grain.Provisioning{Folder: order.Spec.Provisioning.Folder}
+	lease.Run = order
+	return lease, nil
+}
+
+func (e *Engine) supplyLayers(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
+	if len(order.Spec.Layers)+len(order.Spec.Credentials) == 0 {
+		return order, nil
 	}
 	for {
-		order, err := e.supplyOnce(ctx, run, lease.Run)
-		if err == nil {
-			lease.Run = order
-			return lease, nil
-		} else if !errors.Is(err, errRenewedMeanwhile) {
-			return grain.Lease{}, err
+		if supplied, err := e.supplyOnce(ctx, run, order); !errors.Is(err, errRenewedMeanwhile) {
+			return supplied, err
 		}
 	}
 }

@@ -106,7 +106,7 @@ type Changes []Change
 
 // Change is one line of a plan's summary.
 type Change struct {
-	// Action is destroy, replace, forget, import, update, create, move or output.
+	// Action is destroy, replace, forget, import, update, create, move or output, or else run for a provisioner.
 	Action string `json:"action"`
 	// Address is a resource's address, or an output's name.
 	Address string `json:"address"`
@@ -116,6 +116,11 @@ type Change struct {
 type Intent struct {
 	PlanDigest string `json:"plan_digest"`
 	// NoChanges lets the plan past a gate.
-	NoChanges bool  `json:"no_changes,omitempty"`
-	Tools     Tools `json:"tools"`
+	NoChanges bool `json:"no_changes,omitempty"`
+	// SameResources and SameOutputs say what the apply will leave as it is.
+	SameResources bool `json:"same_resources,omitempty"`
+	SameOutputs   bool `json:"same_outputs,omitempty"`
+	// Checkpoint comes from a run of provisioners, which announces each step in this way.
+	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
+	Tools      Tools      `json:"tools"`
 }

@@ -17,6 +17,9 @@ const (
 	Apply Action = "apply"
 	// Destroy plans and applies the removal of all that the state holds.
 	Destroy Action = "destroy"
+	// Provision runs the create-time provisioners after an apply, and Deprovision the others before a destroy.
+	Provision   Action = "provision"
+	Deprovision Action = "deprovision"
 	// Discover lists the units of a grain with `modules: all`.
 	Discover Action = "discover"
 
@@ -29,6 +32,12 @@ const (
 
 // Inspects is true of the actions that only plan, and change neither resources nor state.
 func (a Action) Inspects() bool { return a == Preview || a == Drift || a == PreviewDestroy }
+
+// Provisions is true of the actions that run provisioners, and leave the state alone.
+func (a Action) Provisions() bool { return a == Provision || a == Deprovision }
+
+// Removes is true of the actions of a teardown.
+func (a Action) Removes() bool { return a == Destroy || a == Deprovision }
 
 // Grace is how long an interrupted tool has to save its state before it is killed.
 const Grace = 10 * time.Minute
@@ -61,6 +70,11 @@ type Run struct {
 	GitAccess *GitAccess `json:"git_access,omitempty"`
 	// Credentials are those that the spec names, in its order. Their secrets are in Secrets.
 	Credentials []Credential `json:"credentials,omitempty"`
+	// Provisioners are all those of the run's time, and Checkpoint says where to go on.
+	Provisioners []Provisioner `json:"provisioners,omitempty"`
+	Checkpoint   Checkpoint    `json:"checkpoint,omitzero"`
+	// AlwaysAsks keeps even a plan with no changes at the gate, since provisioners would follow it.
+	AlwaysAsks bool `json:"always_asks,omitempty"`
 	// Failure, if set, is why the run fails before it does anything.
 	Failure string `json:"failure,omitempty"`
 }

@@ -17,9 +17,14 @@ const (
 	Terraform  = "terraform"
 	OpenTofu   = "opentofu"
 	Shell      = "shell"
+	// ProvisionOnly has provisioners and nothing else.
+	ProvisionOnly = "provision"
 	// Blueprint is a nested blueprint. It has no runs: its grains do.
 	Blueprint = "blueprint"
 )
+
+// Scripted is true of the kinds that have no module, plan or state.
+func Scripted(kind string) bool { return kind == Shell || kind == ProvisionOnly }
 
 // The hooks of a grain, in the order in which they can run.
 const (
@@ -82,6 +87,8 @@ type Spec struct {
 	// BarsLauncher is true if the environment's owner may not approve its start or its plan.
 	BarsLauncher bool `json:"bars_launcher,omitempty"`
 
+	Provisioning Provisioning `json:"provisioning,omitzero"`
+
 	// A shell grain has no Source. Its Files land in its working folder.
 	Files   []File   `json:"files,omitempty"`
 	Deploy  Activity `json:"deploy,omitzero"`
@@ -99,7 +106,7 @@ type Layer struct {
 // Sources lists every file and folder that the spec names.
 func (s Spec) Sources() []Source {
 	sources := slices.Collect(maps.Values(s.Directories))
-	if s.Kind != Shell {
+	if !Scripted(s.Kind) {
 		sources = append(sources, s.Source)
 	}
 	for _, hook := range s.Hooks {
@@ -113,12 +120,18 @@ func (s Spec) Sources() []Source {
 			sources = append(sources, file.Source)
 		}
 	}
+	for _, outline := range s.Provisioning.Outlines {
+		sources = append(sources, outline.Sources...)
+	}
+	if s.Provisioning.Folder.Path != "" {
+		sources = append(sources, s.Provisioning.Folder)
+	}
 	return sources
 }
 
-// WithSources returns a copy of the spec in which change has replaced each of its Sources.
+// WithSources returns a copy of the spec in which change has replaced each of its Sources, but for those of provisioners.
 func (s Spec) WithSources(change func(Source) Source) Spec {
-	if s.Kind != Shell {
+	if !Scripted(s.Kind) {
 		s.Source = change(s.Source)
 	}
 	s.Directories, s.Hooks, s.Files = maps.Clone(s.Directories), maps.Clone(s.Hooks), slices.Clone(s.Files)

@@ -99,7 +99,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 func (row instanceRow) instance() lifecycle.Instance {
 	return lifecycle.Instance{
 		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
-		Parent: row.Parent, MaxParallel: row.MaxParallel, Scripted: row.Kind == grain.Shell, Approvals: row.Approvals,
+		Parent: row.Parent, MaxParallel: row.MaxParallel, Scripted: grain.Scripted(row.Kind), Approvals: row.Approvals,
 		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
 		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
 		Unaccounted: row.Unaccounted, Killed: row.Killed, StateComplete: row.StateComplete, Restarts: row.Restarts,
@@ -176,7 +176,7 @@ func configurationOf(in *lifecycle.Instance) string {
 		return "preview_id"
 	case action == grain.Destroy && in.Recovery.FellBack:
 		return "applied_id"
-	case action == grain.Destroy || action.Inspects():
+	case action == grain.Destroy || action.Provisions() || action.Inspects():
 		return "attempted_id"
 	}
 	return "rendered_id"

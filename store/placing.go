@@ -32,7 +32,7 @@ type NewInstance struct {
 
 // Placed is the instance as the lifecycle takes it.
 func (in NewInstance) Placed() lifecycle.Instance {
-	placed := lifecycle.Instance{Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Scripted: in.Kind == grain.Shell}
+	placed := lifecycle.Instance{Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Scripted: grain.Scripted(in.Kind)}
 	if in.Skipped != "" {
 		placed.Status, placed.Reason = lifecycle.GrainSkipped, in.Skipped
 	}
@@ -98,5 +98,6 @@ func (t *Tx) resetInstance(id string) error {
 	return t.execEach(id,
 		`DELETE FROM state_claims WHERE instance_id = ?`,
 		`UPDATE states SET recovery = TRUE WHERE instance_id = ?`,
-		`UPDATE instances SET attempted_id = '', applied_id = '', agent = '', outputs = NULL, resources = NULL, warnings = NULL, backend = NULL WHERE id = ?`)
+		`UPDATE instances SET attempted_id = '', applied_id = '', agent = '', outputs = NULL, resources = NULL, warnings = NULL, backend = NULL,
+			provisioned = NULL WHERE id = ?`)
 }

@@ -272,7 +272,7 @@ type BlueprintPage struct {
 
 // Change is one line of a plan's summary.
 type Change struct {
-	// Action is destroy, replace, forget, import, update, create, move or output.
+	// Action is destroy, replace, forget, import, update, create, move or output, or else run for a provisioner.
 	Action  string `json:"action"`
 	Address string `json:"address"`
 }

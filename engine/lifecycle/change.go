@@ -39,7 +39,8 @@ type Round struct {
 // last apply, in StandsOn, until it has been deployed in the new round. Those that have been depend
 // only on each other, so the two sets of edges never make a cycle.
 type Past struct {
-	// Applied is true once an apply has succeeded, and Intact while nothing else has begun since.
+	// Applied is true once an apply has succeeded, and Intact from when its provisioners have
+	// passed too, until anything else begins.
 	Applied bool `json:"applied,omitempty"`
 	Intact  bool `json:"intact,omitempty"`
 	// Behind is true while all that it has applied is from earlier rounds.
@@ -56,6 +57,8 @@ type Past struct {
 	Absent  bool `json:"absent,omitempty"`
 	// Doomed is true once somebody has agreed to its removal.
 	Doomed bool `json:"doomed,omitempty"`
+
+	Provisioning Provisioning `json:"provisioning,omitzero"`
 }
 
 // Reopen begins a round. Every instance is absent from it until it is placed.
@@ -80,6 +83,7 @@ func (e *Environment) Reopen(change Change, removesAll bool) error {
 		in.Approvals, in.Gate = nil, Gate{}
 		// One that is not rendered again is destroyed under the policy that it had.
 		in.Recovery.startOver()
+		in.Provisioning.Due = false
 		if in.Status != GrainDestroyed {
 			in.set(GrainPending, "")
 		}
@@ -127,6 +131,13 @@ func (in *Instance) Confirm() {
 // StandsAsApplied is true if its last apply succeeded, and left it with this setting of Keep.
 func (in *Instance) StandsAsApplied(keep bool) bool {
 	return in.Intact && in.Keep == keep && in.WasKept == keep
+}
+
+// complete records that an apply has succeeded, with all that follows it.
+func (in *Instance) complete() {
+	in.Intact = true
+	in.Recovery.startOver()
+	in.catchUp()
 }
 
 func (in *Instance) catchUp() {
@@ -196,7 +207,7 @@ func (d *decider) prune(ready bool) (remains bool) {
 		case len(holders[in.Name]) > 0:
 			in.Reason = "kept until " + list(holders[in.Name]) + " is gone"
 		case !d.backsOff(in):
-			d.start(in, grain.Destroy)
+			d.start(in, in.removal())
 		}
 	})
 	return remains

@@ -139,7 +139,7 @@ func (in *Instance) showRun() {
 	case in.Run.Cancel:
 		reason = "stopping"
 	}
-	if in.Run.Action == grain.Destroy {
+	if in.Run.Action.Removes() {
 		status = GrainDestroying
 	}
 	in.set(status, reason)
@@ -149,10 +149,14 @@ func (in *Instance) showRun() {
 func (in *Instance) restart(cause string) {
 	in.Restarts++
 	switch {
+	case in.Run.Action == grain.Deprovision && !in.Run.Cancel && (in.Run.Applying || in.Restarts > maxRestarts):
+		in.leaveProvisioners("its destroy-time provisioners were cut off: " + cause)
 	case in.Restarts > maxRestarts:
 		in.fail(fmt.Sprintf("%s, %d times in a row", cause, in.Restarts))
 	case in.Run.Cancel:
 		in.fail("cancelled; then " + cause)
+	case in.Run.Action == grain.Provision && in.Run.Applying:
+		in.fail(cause + ". A provisioner may have run in part, so it is not run again until you retry")
 	case in.Scripted && in.Run.Applying && in.Run.Action != grain.Destroy:
 		in.fail(cause + ". Some of its commands may have run, so they are not run again until you retry")
 	default:

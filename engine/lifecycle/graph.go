@@ -100,3 +100,16 @@ func (g Graph) closedAround(in *Instance) (closed *Instance) {
 	}
 	return closed
 }
+
+// Follows is true if an instance depends on another, directly or not.
+func (g Graph) Follows(name, other string) bool {
+	seen := map[string]bool{}
+	for queue := []string{name}; len(queue) > 0 && !seen[other]; queue = queue[1:] {
+		for _, needed := range g.needs(g.byName[queue[0]]) {
+			if !seen[needed.Name] {
+				seen[needed.Name], queue = true, append(queue, needed.Name)
+			}
+		}
+	}
+	return seen[other]
+}

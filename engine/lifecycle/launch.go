@@ -63,6 +63,8 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 	case d.backsOff(in):
 	case in.Units:
 		d.start(in, grain.Discover)
+	case in.Provisioning.Due:
+		d.start(in, grain.Provision)
 	case in.Gate.Approved:
 		d.start(in, grain.Apply)
 	default:

@@ -34,7 +34,7 @@ func (in *Instance) Claim(leaseUntil, deadline time.Time) {
 
 // BeginApply lets the open run change resources, if it may. From here on the grain owns its state.
 func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Time) error {
-	destroy := in.Run.Action == grain.Destroy
+	destroy := in.Run.Action.Removes()
 	approved := in.Gate.Approved && in.Gate.Digest == intent.PlanDigest
 	switch {
 	case in.Run.Applying:
@@ -46,8 +46,11 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	case !destroy && (e.EndMode != "" || e.expired(now)):
 		return grain.Refuse("not applied: the environment is ending")
 	case in.Run.Action == grain.Apply && !approved,
-		in.Run.Action == grain.Deploy && in.Gated && !intent.NoChanges:
+		in.Run.Action == grain.Deploy && in.Gated && (!intent.NoChanges || in.Provisioning.Unapproved):
 		return grain.Refuse("not applied: nobody approved the plan %s", intent.PlanDigest)
+	case in.Run.Action.Provisions():
+		in.Run.Applying, in.Intact = true, false
+		return nil
 	}
 	in.Run.Applying, in.Owned = true, true
 	// A destroy makes nothing, so the state before it still covers all that may exist.
@@ -63,7 +66,7 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 func (in *Instance) LoseTrack() {
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	switch {
-	case !in.Run.Applying || in.Run.Action == grain.Destroy:
+	case !in.Run.Applying || in.Run.Action == grain.Destroy || in.Run.Action.Provisions():
 	case in.Scripted:
 		in.Killed = true
 	default:
@@ -78,7 +81,12 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		in.Run = Run{}
 		return
 	}
-	if run.Applying && run.Action != grain.Destroy {
+	if run.Action.Provisions() && result.Outcome != grain.Interrupted {
+		in.finishProvisioning(result)
+		in.Run, in.Restarts = Run{}, 0
+		return
+	}
+	if run.Applying && run.Action != grain.Destroy && !run.Action.Provisions() {
 		in.Killed, in.StateComplete = in.Killed || result.Killed, result.StateComplete
 	}
 	if result.Disown && !in.Applied && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
@@ -89,11 +97,14 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		in.restart("its agent was stopped during the run")
 		return
 	case outcome == grain.Succeeded && run.Applying && run.Action == grain.Destroy:
-		in.set(GrainDestroyed, "")
+		in.set(GrainDestroyed, in.Provisioning.Failure)
 	case outcome == grain.Succeeded && run.Applying:
-		in.Applied, in.Intact, in.Forced, in.Drifted = true, true, false, false
-		in.Recovery.startOver()
-		in.catchUp()
+		in.Applied, in.Forced, in.Drifted = true, false, false
+		if in.Provisioning.Due = in.Provisioning.AtCreate; in.Provisioning.Due {
+			in.set(GrainPending, "")
+		} else {
+			in.complete()
+		}
 	case outcome == grain.Succeeded && run.Action == grain.Discover:
 		in.set(GrainPending, "")
 	case outcome == grain.Planned && run.Action == grain.Deploy && planDigest != "" && !in.Scripted:

@@ -56,7 +56,7 @@ func (w *world) noticeAbandonedRun(in *Instance) {
 }
 
 func (g *truth) abandon() {
-	g.busyUntil, g.untracked = time.Time{}, g.untracked || g.busyRun.Action != grain.Destroy && !g.unrepeatable
+	g.busyUntil, g.untracked = time.Time{}, g.untracked || !g.busyRun.Action.Removes() && !g.unrepeatable
 }
 
 func (w *world) awaitsRendering(name string) bool { return slices.Contains(w.decision.Render, name) }
@@ -118,7 +118,8 @@ func (w *world) checkNewRun(in *Instance) {
 func (w *world) checkTurn(in *Instance) {
 	g := w.grains[in.Name]
 	w.must(g.busyUntil.IsZero(), "%s has two runs at once", in.Name)
-	if in.Run.Action != grain.Destroy {
+	w.checkProvisioners(in)
+	if !in.Run.Action.Removes() {
 		w.must(w.env.EndMode == "" && !w.expired(), "%s deploys after the end", in.Name)
 		w.must(in.Rendered, "%s deploys with no values", in.Name)
 		w.must(g.asks == 0 && !g.skips, "%s starts unapproved, or though it is skipped", in.Name)
@@ -136,11 +137,25 @@ func (w *world) checkTurn(in *Instance) {
 	}
 }
 
+func (w *world) checkProvisioners(in *Instance) {
+	switch g := w.grains[in.Name]; in.Run.Action {
+	case grain.Provision:
+		w.must(g.provisions && g.applied && !g.deployed, "%s is provisioned out of turn", in.Name)
+	case grain.Deprovision:
+		w.must(g.provisions && !g.tooLate, "%s is deprovisioned out of turn", in.Name)
+		g.owed = false
+	case grain.Destroy:
+		w.must(!g.owed, "%s is destroyed without its provisioners", in.Name)
+	default:
+		w.must(!g.applied, "%s is applied again, when only its provisioners had failed", in.Name)
+	}
+}
+
 func (w *world) checkBegin(in *Instance, intent grain.Intent) {
 	w.checkTurn(in)
 	g := w.grains[in.Name]
 	w.must(!w.env.Cancelled, "%s begins to apply after a cancel", in.Name)
-	if g.gated && in.Run.Action != grain.Destroy && !intent.NoChanges {
+	if g.gated && !in.Run.Action.Removes() && in.Run.Action != grain.Provision && !intent.NoChanges {
 		w.must(g.approved != "" && g.approved == intent.PlanDigest, "%s applies %q, which nobody approved", in.Name, intent.PlanDigest)
 	}
 }

@@ -92,7 +92,7 @@ type Instance struct {
 	Parent string
 	// MaxParallel is how many of a group's members may have runs at once. Zero is no limit.
 	MaxParallel int
-	// Scripted is true for a shell grain. It has no state to say what a run has done already.
+	// Scripted is true for a grain of kind shell or provision. It has no state to say what a run has done already.
 	Scripted bool
 	// Units is true, once it is rendered, for a grain with `modules: all`. A run finds its members.
 	Units  bool
@@ -207,7 +207,7 @@ func (in *Instance) HoldsResources() bool { return in.Owned && in.Status != Grai
 
 // fail closes the instance's run and gate.
 func (in *Instance) fail(reason string) {
-	in.DestroyFailed, in.Gate = in.Run.Action == grain.Destroy, Gate{}
+	in.DestroyFailed, in.Gate = in.Run.Action.Removes(), Gate{}
 	if in.working() {
 		in.Run = Run{}
 	}

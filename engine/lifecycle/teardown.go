@@ -51,7 +51,7 @@ func (d *decider) teardown() {
 			if len(names) > 0 {
 				in.Reason = "kept until " + list(names) + " is gone"
 			} else if !d.backsOff(in) {
-				d.start(in, grain.Destroy)
+				d.start(in, in.removal())
 			}
 		}
 	})
@@ -61,13 +61,13 @@ func (d *decider) teardown() {
 // stopLaunching closes gates and withdraws runs. Only a run that changes resources may finish.
 func (d *decider) stopLaunching(in *Instance) {
 	mode, run := d.env.EndMode, in.Run
-	wanted := run.Action == grain.Destroy && mode == EndDestroy
+	wanted := run.Action.Removes() && mode == EndDestroy
 	switch {
 	case run.Action.Inspects():
 	case in.Status == GrainAtGate, run.Open() && !run.Claimed() && !wanted:
 		in.Run, in.Gate = Run{}, Gate{}
 		in.set(GrainPending, "")
-	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce):
+	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce || mode == EndDestroy && run.Action == grain.Provision):
 		in.Run.Cancel = true
 		in.showRun()
 	}
@@ -149,6 +149,9 @@ func (e *Environment) leftBehind() string {
 	}
 	if killed := e.names(func(in *Instance) bool { return in.Killed }); len(killed) > 0 {
 		parts = append(parts, "an apply of "+list(killed)+" was killed, so what it was just making may remain")
+	}
+	if unclean := e.names(func(in *Instance) bool { return in.Provisioning.Failure != "" }); len(unclean) > 0 {
+		parts = append(parts, "the destroy-time provisioners of "+list(unclean)+" failed, so what they undo may remain")
 	}
 	return strings.Join(parts, "; ")
 }

@@ -31,6 +31,9 @@ type world struct {
 // truth is what is really so of one grain.
 type truth struct {
 	gated, keep, skips bool
+	// provisions is true if it has provisioners of both times. They are due once it is applied,
+	// owed from the start of an apply until a run of the destroy-time ones, and tooLate once a destroy has begun.
+	provisions, applied, owed, tooLate bool
 	// asks counts the approvals that it still needs before it starts.
 	asks int
 	// opened is true once it is rendered, and not skipped.
@@ -42,7 +45,7 @@ type truth struct {
 	deployed bool
 	// untracked is true once an apply was given up on.
 	untracked bool
-	// unrepeatable is true from the start of a shell grain's commands until somebody asks for a retry.
+	// unrepeatable is true from the start of a shell grain's commands, or of provisioners, until somebody asks for a retry.
 	unrepeatable bool
 	approved     string
 	// busyUntil is set while tools may be changing resources, by the run busyRun.
@@ -85,6 +88,7 @@ func (w *world) drawGrains(group string, most int) (all []Instance) {
 		default:
 			in.Scripted = w.chance(4, "shell")
 			g.gated, g.keep = !in.Scripted && w.chance(3, "gated"), w.chance(6, "keep")
+			g.provisions = w.chance(3, "provisioners")
 		}
 		all = append(all, in)
 	}
@@ -198,8 +202,13 @@ func (w *world) begin(name string, intent grain.Intent) (accepted bool) {
 		err := e.BeginApply(in, intent, w.now)
 		if err == nil && !repeated {
 			w.checkBegin(in, intent)
-			g.standing, g.deployed, g.approved = true, false, ""
-			g.unrepeatable = in.Scripted && in.Run.Action != grain.Destroy
+			action := in.Run.Action
+			g.standing, g.deployed, g.approved, g.tooLate = true, false, "", action == grain.Destroy
+			g.unrepeatable = in.Scripted && !action.Removes() || action == grain.Provision
+			if action == grain.Deploy || action == grain.Apply {
+				in.ExpectProvisioners(g.provisions, g.provisions)
+				g.applied, g.owed = false, g.provisions
+			}
 			g.busyUntil, g.busyRun = in.Run.Deadline, in.Run
 		}
 		return err
@@ -210,8 +219,9 @@ func (w *world) finish(name string, outcome grain.Outcome) {
 	w.about(name, func(in *Instance) {
 		g := w.grains[name]
 		if outcome == grain.Succeeded && !g.busyUntil.IsZero() {
-			g.standing = in.Run.Action != grain.Destroy
-			g.deployed = g.standing
+			action := in.Run.Action
+			g.standing, g.applied, g.unrepeatable = action != grain.Destroy, !action.Removes(), false
+			g.deployed = g.applied && (!g.provisions || action == grain.Provision)
 		}
 		g.busyUntil = time.Time{}
 		in.Finish(grain.Result{Outcome: outcome, Reason: "the tool's words"}, w.unique("plan"))

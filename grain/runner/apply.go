@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/grain"
@@ -18,6 +19,9 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
+	changes := r.planned.review.Changes
+	intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
+	intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
 	if err := r.host.BeginApply(ctx, intent); err != nil {
 		return err
 	}

@@ -32,7 +32,9 @@ func (r *run) prepare(ctx context.Context) error {
 		return fmt.Errorf("use-store-credentials: %w", err)
 	}
 	r.progress(grain.Progress{Step: "preparing"})
-	if r.Spec.Kind != grain.Shell {
+	if r.Action.Provisions() {
+		return r.unpackDirectories(ctx)
+	} else if !grain.Scripted(r.Spec.Kind) {
 		if err := r.unpackUnit(ctx); err != nil {
 			return err
 		}

@@ -88,7 +88,9 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	defer stop()
 	carryOut := r.runTerraform
 	switch {
-	case r.Spec.Kind == grain.Shell:
+	case r.Action.Provisions():
+		carryOut = r.provision
+	case grain.Scripted(r.Spec.Kind):
 		carryOut = r.runShell
 	case r.Action == grain.Discover:
 		carryOut = r.discover
@@ -112,7 +114,7 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	default:
 		result.Outcome = grain.Failed
 		// After a kill or an unwritten state, somebody has to look first.
-		result.Transient = r.Spec.Kind != grain.Shell && !result.Killed && (r.work == nil || !r.leftUnwritten()) && isTransient(err)
+		result.Transient = !grain.Scripted(r.Spec.Kind) && !r.Action.Provisions() && !result.Killed && (r.work == nil || !r.leftUnwritten()) && isTransient(err)
 	}
 	result.Reason = shorten(r.secrets.Hide(err.Error()))
 	r.note("%s: %s", result.Outcome, result.Reason)

@@ -5,7 +5,8 @@
 // stand-in. There the run has the last word on backend, state and variables, and there alone it
 // learns that a plan or an apply really happened.
 //
-// A shell grain has no tools, state or stand-in: its commands run one after another.
+// A shell grain has no tools, state or stand-in: its commands run one after another. Provisioners
+// have runs of their own, which need none of those either.
 package runner
 
 import (

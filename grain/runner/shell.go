@@ -39,7 +39,8 @@ func (r *run) runShell(ctx context.Context) (grain.Result, error) {
 	if err := s.ready(ctx); err != nil {
 		return grain.Result{}, err
 	}
-	if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+	idle := len(s.activity.Commands) == 0
+	if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true, SameResources: idle, SameOutputs: idle}); err != nil {
 		return grain.Result{}, err
 	}
 	if err := s.runCommands(ctx); err != nil {
@@ -54,7 +55,9 @@ func (r *run) runShell(ctx context.Context) (grain.Result, error) {
 // ready does all that can fail before a command has run.
 func (s *shellRun) ready(ctx context.Context) error {
 	if len(s.activity.Commands) == 0 {
-		s.note("run %s: %s has no %s commands", s.ID, s.Grain, s.Action)
+		if s.Spec.Kind == grain.Shell {
+			s.note("run %s: %s has no %s commands", s.ID, s.Grain, s.Action)
+		}
 		return nil
 	}
 	if err := s.prepare(ctx); err != nil {

@@ -85,7 +85,7 @@ func (r *run) deploy(ctx context.Context) (grain.Outcome, error) {
 		return "", err
 	}
 	hookErr := r.runHook(ctx, grain.PostPlan)
-	waits := hookErr == nil && r.Spec.Gated && !r.planned.noChanges
+	waits := hookErr == nil && r.Spec.Gated && (!r.planned.noChanges || r.AlwaysAsks)
 	// A plan that its hook refused is worth reading too.
 	if err := errors.Join(hookErr, r.savePlan(ctx, waits)); err != nil {
 		return "", err

@@ -51,6 +51,7 @@ type action struct{ name, sign, tone string }
 var actions = []action{
 	{"destroy", "−", "danger"}, {"replace", "±", "danger"}, {"forget", "×", "warning"}, {"import", "←", "info"},
 	{"update", "~", "warning"}, {"create", "+", "success"}, {"move", "→", "info"}, {"output", "=", "neutral"},
+	{"run", "$", "warning"},
 }
 
 func actionNamed(name string) action {

@@ -121,7 +121,7 @@ func (l *level) check(b *blueprint.Blueprint) {
 		if l.full() || l.ctx.Err() != nil {
 			return
 		}
-		if slices.Contains([]string{"terragrunt", "terraform", "opentofu", "shell", "blueprint"}, g.Kind) {
+		if slices.Contains([]string{"terragrunt", "terraform", "opentofu", "shell", "provision", "blueprint"}, g.Kind) {
 			s := &subject{level: l, grain: g, doubtful: g.Controls().When, seen: map[blueprint.Source]bool{}}
 			s.checkInstances(blind)
 			s.guessed = true
@@ -172,6 +172,15 @@ func (s *subject) checkSketch(spec blueprint.Spec) {
 	for _, file := range spec.Files {
 		if at, ok := s.place(file.Source); ok {
 			s.require(at, "the file")
+		}
+	}
+	for _, provisioner := range spec.Provisioning.Provisioners {
+		for _, source := range provisioner.Sources {
+			if at, ok := s.place(source); ok && provisioner.Type == "file" {
+				s.require(at, "the provisioner's source")
+			} else if ok {
+				s.requireFile(at, "the provisioner's script")
+			}
 		}
 	}
 	for _, directory := range spec.Directories {

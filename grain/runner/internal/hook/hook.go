@@ -130,7 +130,7 @@ func lookPath(environ process.Environ, program string) (string, error) {
 	return path, nil
 }
 
-// run adds to a failure the end of the first stream that has any.
+// run explains a failure.
 func run(ctx context.Context, group *process.Group, command process.Command) error {
 	var stdout, stderr process.Tail
 	command.Stdout, command.Stderr = io.MultiWriter(command.Stdout, &stdout), io.MultiWriter(command.Stderr, &stderr)
@@ -141,6 +141,11 @@ func run(ctx context.Context, group *process.Group, command process.Command) err
 	if windowsSymptom.MatchString(stderr.String()) {
 		err = fmt.Errorf("%w; %s", err, windowsHint)
 	}
+	return Explain(err, &stdout, &stderr)
+}
+
+// Explain adds to a failure the end of the first stream that has any.
+func Explain(err error, stdout, stderr *process.Tail) error {
 	for _, text := range []string{stderr.String(), stdout.String()} {
 		if text = strings.TrimSpace(text); text != "" {
 			lines := strings.Split(text, "\n")

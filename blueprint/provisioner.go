@@ -1,0 +1,133 @@
+package blueprint
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// Provisioning is what is known of a grain's provisioners before its apply.
+type Provisioning struct {
+	// Provisioners leaves out those whose `if` is already known to be false.
+	Provisioners []Provisioner
+	// Recipe is what [RenderSteps] takes. It is nil in a preview, and may hold sensitive values.
+	Recipe json.RawMessage
+	// Digest changes with any of their keys, or a value that one reads, but not with their place in the file.
+	Digest string
+}
+
+// Provisioner is the outline of a [Step].
+type Provisioner struct {
+	// Number is its place in the grain's list, from 1.
+	Number    int
+	Type      string // file, local-exec or remote-exec
+	AtDestroy bool
+	// Sources are a file's source, or the scripts.
+	Sources []Source
+	// Contents is true if a source ends in a slash, which stands for what the folder holds.
+	Contents bool
+	// Summary tells an approver what it does, in lines that hold no sensitive value.
+	Summary string
+	// Digest covers what it does and where, but not how it signs in or is retried.
+	Digest string
+}
+
+// provisionerRecipe is stored as JSON, so its field tags never change.
+type provisionerRecipe struct {
+	Provisioners []*provisioner `json:"provisioners"`
+	Scope        Scope          `json:"scope"`
+}
+
+// provisioning also finds the mistakes in every template that can be rendered by now.
+func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
+	var recipe provisionerRecipe
+	var references []template.Reference
+	whole := sha256.New()
+	for i, p := range s.provisioners {
+		wanted, known := renderAs(r, p.Keys, "if", parseBool, true)
+		if known && !wanted {
+			continue
+		}
+		outline := Provisioner{Number: i + 1, Type: p.Type, AtDestroy: p.AtDestroy}
+		for _, at := range p.sources {
+			source, _ := r.source(at)
+			outline.Contents = source.Path != "" && strings.HasSuffix(phrase{at.path.text}.shown(r), "/")
+			outline.Sources = append(outline.Sources, source)
+		}
+		if known {
+			r.step(p)
+		}
+		if r.trace != nil {
+			work := sha256.New()
+			p.each(func(name string, value phrase) {
+				references = append(references, value.References...)
+				_, _ = fmt.Fprint(whole, i, p.AtDestroy, name)
+				if value.fingerprint(whole, r.scope); isWork(name) {
+					_, _ = fmt.Fprint(work, name)
+					value.fingerprint(work, r.scope)
+				}
+			})
+			outline.Summary, outline.Digest = r.summary(p, outline.Sources), fmt.Sprintf("%x", work.Sum(nil))
+		}
+		made.Provisioners, recipe.Provisioners = append(made.Provisioners, outline), append(recipe.Provisioners, p)
+	}
+	if len(made.Provisioners) == 0 || r.trace == nil {
+		return made
+	}
+	if r.allUnits(s) {
+		r.failf(s.provisioners[0].at, noUnitProvisioners)
+	}
+	from := r.trace.scope
+	recipe.Scope, made.Digest = from, fmt.Sprintf("%x", whole.Sum(nil))
+	recipe.Scope.Inputs, recipe.Scope.Grains = reached(from.Inputs, "inputs", references), reached(from.Grains, "grains", references)
+	recipe.Scope.Params = reached(from.Params, "params", references)
+	var err error
+	if made.Recipe, err = encodeRecipe(recipe); err != nil {
+		r.failf(s.provisioners[0].at, "%v", err)
+	}
+	return made
+}
+
+// each visits all its phrases, always in the same order.
+func (p *provisioner) each(visit func(name string, value phrase)) {
+	byName := func(prefix string, keys map[string]phrase) {
+		for _, name := range slices.Sorted(maps.Keys(keys)) {
+			visit(prefix+name, keys[name])
+		}
+	}
+	byName("connection.", p.Connection)
+	byName("", p.Keys)
+	byName("environment.", p.Environment)
+	for _, word := range p.Interpreter {
+		visit("interpreter", word)
+	}
+	for _, command := range p.Inline {
+		visit("inline", command)
+	}
+}
+
+// isWork is true of the keys that say what a provisioner does, and where.
+func isWork(name string) bool {
+	if key, ok := strings.CutPrefix(name, "connection."); ok {
+		return slices.Contains([]string{"type", "host", "port", "user", "bastion-host"}, key)
+	}
+	return !slices.Contains([]string{"on-failure", "retry", "timeout"}, name)
+}
+
+func (r *rendering) summary(p *provisioner, sources []Source) string {
+	var lines []string
+	p.each(func(name string, value phrase) {
+		if isWork(name) {
+			lines = append(lines, name+": "+strings.ReplaceAll(strings.TrimSpace(value.shown(r)), "\n", "\n  "))
+		}
+	})
+	for _, at := range sources {
+		lines = append(lines, strings.TrimSpace("source: "+at.Path+" "+at.Store+at.PublicURL()))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,116 @@
+package blueprint_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/blueprint"
+)
+
+func provisioned(spec string) string {
+	return "spec_version: 2\ninputs: {word: {}, secret: {sensitive: true}}\ngrains:\n  app:\n    kind: terragrunt\n    spec:\n      source: {path: app}\n      " + spec + "\n"
+}
+
+func jsonValues(pairs ...string) map[string]blueprint.Value {
+	values := map[string]blueprint.Value{}
+	for i := 0; i < len(pairs); i += 2 {
+		values[pairs[i]] = blueprint.Value{JSON: json.RawMessage(pairs[i+1]), Sensitive: pairs[i] == "secret"}
+	}
+	return values
+}
+
+func provisioningOf(t *testing.T, spec, word, param string) blueprint.Provisioning {
+	t.Helper()
+	scope := blueprint.Scope{Inputs: jsonValues("word", word, "secret", `"hunter2"`), Params: jsonValues("p", param)}
+	rendered, err := mustParse(t, provisioned(spec)).Grains[0].Render(scope)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rendered.Provisioning
+}
+
+func TestMistakesInProvisionersAreFoundByParsing(t *testing.T) {
+	for spec, want := range map[string]string{
+		`provisioners: [{type: ansible}]`:                                                             `"ansible" is not one of`,
+		`provisioners: [{type: local-exec}]`:                                                          `needs the key "command"`,
+		`provisioners: [{type: local-exec, command: x, inline: [y]}]`:                                 `does not take "inline"`,
+		`provisioners: [{type: local-exec, command: x, onfailure: continue}]`:                         `unknown key "onfailure"`,
+		`provisioners: [{type: local-exec, command: x, retry: 11}]`:                                   `from 0 to 10`,
+		`provisioners: [{type: local-exec, command: x, environment: {"A B": c}}]`:                     `not the name of an environment variable`,
+		`provisioners: [{type: remote-exec, inline: [x]}]`:                                            `needs a connection with a host`,
+		`provisioners: [{type: remote-exec, inline: [x], script: y, connection: {host: h}}]`:          `exactly one of inline, script, scripts`,
+		`provisioners: [{type: file, destination: d, connection: {host: h}}]`:                         `exactly one of source, content`,
+		`provisioners: [{type: remote-exec, inline: [x], connection: {host: h, port: ssh}}]`:          `from 1 to 65535`,
+		`provisioners: [{type: remote-exec, inline: [x], connection: {host: h, use_ntlm: true}}]`:     `type ssh does not take "use-ntlm"`,
+		`provisioners: [{type: remote-exec, script: "<< .self.outputs.x >>", connection: {host: h}}]`: `.self is in reach only`,
+		`provisioners: [{type: local-exec, command: "<< .self.output.x >>"}]`:                         `did you mean "outputs"`,
+		`inputs: {a: "<< .self.outputs.x >>"}`:                                                        `.self is in reach only`,
+		"modules: all\n      provisioners: [{type: local-exec, command: x}]":                          `a grain of kind provision`,
+		`connection: {host: h, password: hunter2, port: 0}`:                                           `from 1 to 65535`,
+	} {
+		_, diagnostics := blueprint.Parse("b.yaml", []byte(provisioned(spec)))
+		if got := fmt.Sprintf("%#v", diagnostics); !strings.Contains(got, strings.ReplaceAll(want, `"`, `\"`)) || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: got %s, want %s", spec, got, want)
+		}
+	}
+}
+
+func TestStepsReadTheGrainsOutputsAndFreshParametersOnlyToConnect(t *testing.T) {
+	made := provisioningOf(t, `connection: {host: "<< .self.outputs.host >>", port: "<< .self.outputs.port >>", privateKey: "<< .params.p >>", user: a}
+      provisioners:
+        - {type: local-exec, if: false, command: never}
+        - {type: local-exec, if: "<< gt .self.outputs.port 9000 >>", command: "<< .self.outputs.absent >>"}
+        - type: remote-exec
+          connection: {user: b}
+          inline: ["if true; then", "echo << .params.p >> << .inputs.secret >>", fi, "echo << .inputs.word >>"]
+        - {type: local-exec, on_failure: continue, command: "echo << .self.outputs.absent >>"}
+        - {type: local-exec, when: destroy, command: later}`, `"w"`, `"old"`)
+	now := blueprint.Scope{Self: jsonValues("host", `"h"`, "port", "2222"), Params: jsonValues("p", `"new"`)}
+	steps, err := blueprint.RenderSteps(made.Recipe, now, false)
+	if err != nil || len(steps) != 3 {
+		t.Fatalf("got %d steps, and the error %v", len(steps), err)
+	}
+	if !steps[0].Skipped || steps[0].Err != nil || !steps[2].ContinueOnError || !strings.Contains(fmt.Sprint(steps[2].Err), `unknown output "absent"`) {
+		t.Errorf("got %+v and %+v", steps[0], steps[2])
+	}
+	connection, _ := json.Marshal(steps[1].Connection)
+	const want = `{"host":{"value":"h"},"port":{"value":2222},"private-key":{"value":"new","sensitive":true},"type":{"value":"ssh"},"user":{"value":"b"}}`
+	if string(connection) != want {
+		t.Errorf("the connection is %s", connection)
+	}
+	commands := steps[1].Commands
+	if len(commands) != 2 || commands[1].Name != "inline command 4" || string(commands[0].Values[0].JSON) != `"old"` || strings.Contains(commands[0].Script, "hunter2") {
+		t.Errorf("the commands are %+v", commands)
+	}
+	if summary := made.Provisioners[1].Summary; strings.Contains(summary, "hunter2") || !strings.Contains(summary, "inline: echo w") {
+		t.Errorf("the summary is %s", summary)
+	}
+}
+
+func TestAProvisionersDigestFollowsItsWork(t *testing.T) {
+	const spec = `provisioners: [{type: remote-exec, inline: ["x << .inputs.word >> << .self.outputs.a >>"], connection: {host: h, password: "<< .params.p >>"}}]`
+	first := provisioningOf(t, spec, `"a"`, `"1"`)
+	for name, c := range map[string]struct {
+		made        blueprint.Provisioning
+		work, whole bool
+	}{
+		"moved":   {provisioningOf(t, "\n\n      "+spec, `"a"`, `"1"`), false, false},
+		"rotated": {provisioningOf(t, spec, `"a"`, `"2"`), false, true},
+		"input":   {provisioningOf(t, spec, `"b"`, `"1"`), true, true},
+		"host":    {provisioningOf(t, strings.Replace(spec, "host: h", "host: i", 1), `"a"`, `"1"`), true, true},
+	} {
+		if work, whole := c.made.Provisioners[0].Digest != first.Provisioners[0].Digest, c.made.Digest != first.Digest; work != c.work || whole != c.whole {
+			t.Errorf("%s: the work changed: %t; the whole changed: %t", name, work, whole)
+		}
+	}
+}
+
+func TestAnUnknownInterpreterGetsNoValue(t *testing.T) {
+	source := provisioned(`provisioners: [{type: local-exec, interpreter: [python3, -c], command: "print('<< .inputs.word >>')"}]`)
+	_, err := mustParse(t, source).Grains[0].Preview(blueprint.Scope{Inputs: jsonValues("word", `"a"`)})
+	if !strings.Contains(fmt.Sprint(err), "put the value in `environment`") {
+		t.Errorf("got the error %v", err)
+	}
+}

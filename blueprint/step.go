@@ -1,0 +1,221 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/blueprint/internal/powershell"
+	"github.com/torq-env/torq/blueprint/internal/script"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// The languages of a [Step]'s commands.
+const (
+	posixShell = "sh"
+	powerShell = "powershell"
+)
+
+// Step is a provisioner with its templates rendered. Its values are JSON strings.
+type Step struct {
+	// Skipped is true if its `if` is false, and Err is set if it cannot be rendered.
+	Skipped bool
+	Err     error
+
+	Retry           int
+	Timeout         time.Duration // zero when not set
+	ContinueOnError bool
+	// Connection is by the blueprint's keys. Ports are numbers, the timeout is in nanoseconds, and switches are booleans.
+	Connection map[string]Value
+
+	Content, Destination Value
+	// Commands are inline's, or the one of local-exec. Language is sh or powershell, or empty for that
+	// of another Interpreter, whose command has no Values.
+	Commands    []Command
+	Language    string
+	WorkingDir  Value
+	Interpreter []string
+	Environment map[string]Value
+}
+
+// RenderSteps renders a [Provisioning]'s provisioners of one time, in order. Of the scope it takes Self,
+// OnParam, Memory, and for connections Params. The rest is as it was when the grain was rendered.
+func RenderSteps(stored json.RawMessage, now Scope, atDestroy bool) ([]Step, error) {
+	var recipe provisionerRecipe
+	if err := json.Unmarshal(stored, &recipe); err != nil {
+		return nil, fmt.Errorf("read a grain's provisioners: %w", err)
+	}
+	frozen := recipe.Scope
+	frozen.Self, frozen.OnParam, frozen.Memory = map[string]Value{}, now.OnParam, now.Memory
+	maps.Copy(frozen.Self, now.Self)
+	fresh := frozen
+	fresh.Params = now.Params
+	grains := slices.Collect(maps.Keys(frozen.Grains))
+
+	var steps []Step
+	for _, p := range recipe.Provisioners {
+		if p.AtDestroy != atDestroy {
+			continue
+		}
+		r, step := &rendering{scope: frozen.table(grains), fresh: fresh.table(grains)}, Step{}
+		wanted, known := renderAs(r, p.Keys, "if", parseBool, true)
+		if step.Skipped = known && !wanted; !step.Skipped {
+			step = r.step(p)
+		}
+		step.Err = errors.Join(r.mistakes...)
+		steps = append(steps, step)
+	}
+	return steps, nil
+}
+
+func (r *rendering) step(p *provisioner) (step Step) {
+	then, _ := renderAs(r, p.Keys, "on-failure", oneOf(afterFailedStep...), "fail")
+	step.ContinueOnError = then == "continue"
+	step.Retry, _ = renderAs(r, p.Keys, "retry", parseRetries, 0)
+	step.Timeout, _ = renderAs(r, p.Keys, "timeout", ParseDuration, 0)
+	step.Destination, step.WorkingDir = r.filled(p.Keys, "destination"), r.filled(p.Keys, "working-dir")
+	if content, ok := p.Keys["content"]; ok {
+		rendered, _ := r.text(content.text)
+		step.Content = asText(rendered)
+	}
+	step.Environment = map[string]Value{}
+	for _, name := range slices.Sorted(maps.Keys(p.Environment)) {
+		value, _ := r.text(p.Environment[name].text)
+		step.Environment[name] = r.forProcess(value, p.Environment[name].position())
+	}
+	if p.Type == localExec {
+		r.localCommand(p, &step)
+		return step
+	}
+	var protocol string
+	switch step.Connection, protocol = r.connection(p.Connection); protocol {
+	case sshType:
+		step.Language, step.Commands = posixShell, r.inline(p.Inline, script.Complete, script.Bind)
+	case winRMType:
+		step.Language, step.Commands = powerShell, r.inline(p.Inline, powershell.Complete, powershell.Bind)
+	}
+	return step
+}
+
+// filled renders a key that may be left out, but not left empty.
+func (r *rendering) filled(keys map[string]phrase, name string) Value {
+	p, ok := keys[name]
+	if !ok {
+		return Value{JSON: template.Quote("")}
+	}
+	value, known := r.text(p.text)
+	if known && strings.TrimSpace(textOf(value.JSON)) == "" {
+		r.failf(p.position(), "%s is empty", name)
+	}
+	return r.forProcess(value, p.position())
+}
+
+// connection also returns the protocol, if that is known.
+func (r *rendering) connection(keys map[string]phrase) (rendered map[string]Value, protocol string) {
+	if r.fresh != nil {
+		defer func(frozen *template.Table) { r.scope = frozen }(r.scope)
+		r.scope = r.fresh
+	}
+	rendered = map[string]Value{"host": r.filled(keys, "host")}
+	kind, known := renderAs(r, keys, "type", connectionSettings["type"], nil)
+	if protocol = textOf(kind); known && protocol == "" {
+		protocol = sshType
+	}
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		switch parse := connectionSettings[name]; {
+		case name == "host" || name == "type" || !takes(protocol, name):
+		case parse != nil:
+			if value, _ := renderAs(r, keys, name, parse, nil); value != nil {
+				rendered[name] = Value{JSON: value}
+			}
+		default:
+			if value, _ := r.text(keys[name].text); textOf(value.JSON) != "" {
+				value.Sensitive = value.Sensitive || slices.Contains(secretKeys, name)
+				rendered[name] = asText(value)
+			}
+		}
+	}
+	rendered["type"] = Value{JSON: template.Quote(protocol)}
+	if protocol == sshType && rendered["agent"].JSON == nil && rendered["password"].JSON == nil && rendered["private-key"].JSON == nil {
+		rendered["agent"] = Value{JSON: json.RawMessage("true")}
+	}
+	return rendered, protocol
+}
+
+// inline makes one command of the items that are whole only together, such as an if and its fi.
+func (r *rendering) inline(items []phrase, complete func([]script.Part) bool, bind binder) (commands []Command) {
+	var open []script.Part
+	first := 0
+	for i, item := range items {
+		parts, ok := r.parts(item.text)
+		if !ok {
+			// The rest cannot be parsed without it, but may have mistakes of their own.
+			for _, later := range items[i+1:] {
+				r.parts(later.text)
+			}
+			return nil
+		}
+		if open = append(open, parts...); i < len(items)-1 && !complete(open) {
+			open = append(open, script.Part{Text: "\n"})
+			continue
+		}
+		command, _ := r.bind(items[first].text, open, bind)
+		command.Name = fmt.Sprint("inline command ", first+1)
+		commands, open, first = append(commands, command), nil, i+1
+	}
+	return commands
+}
+
+func (r *rendering) localCommand(p *provisioner, step *Step) {
+	known := true
+	for _, word := range p.Interpreter {
+		value, ok := r.text(word.text)
+		if known = known && ok; value.Sensitive {
+			r.failf(word.position(), "%s", shownInClear("interpreter"))
+		}
+		step.Interpreter = append(step.Interpreter, textOf(r.forProcess(value, word.position()).JSON))
+	}
+	t := p.Keys["command"].text
+	parts, ok := r.parts(t)
+	if !ok || !known {
+		return
+	}
+	step.Language = languageOf(step.Interpreter)
+	command, _ := r.bind(t, parts, map[string]binder{posixShell: script.Bind, powerShell: powershell.Bind, "": withoutValues}[step.Language])
+	step.Commands = []Command{command}
+}
+
+// languageOf sees through env.
+func languageOf(interpreter []string) string {
+	if len(interpreter) > 1 && path.Base(interpreter[0]) == "env" {
+		interpreter = interpreter[1:]
+	}
+	if len(interpreter) == 0 {
+		return posixShell
+	}
+	switch strings.TrimSuffix(strings.ToLower(path.Base(interpreter[0])), ".exe") {
+	case "sh", "bash", "dash", "ash", "ksh":
+		return posixShell
+	case "pwsh", "powershell":
+		return powerShell
+	}
+	return ""
+}
+
+// withoutValues binds a command of a language that torq cannot parse, which goes on a command line.
+func withoutValues(parts []script.Part) (string, []script.Part, error) {
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Data || part.Sensitive {
+			return "", nil, errors.New("torq can keep a value data only in sh, bash and PowerShell; " +
+				"for this interpreter, put the value in `environment` and have the command read it there")
+		}
+		text.WriteString(part.Text)
+	}
+	return text.String(), nil, nil
+}

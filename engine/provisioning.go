@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// provisioning pins the provisioners' sources. As in Terraform, local-exec runs in the module's folder, if there is one.
+func (l *level) provisioning(from blueprint.Provisioning, module grain.Source, pin func(blueprint.Source) grain.Source) grain.Provisioning {
+	to := grain.Provisioning{Recipe: from.Recipe, Digest: from.Digest}
+	for _, p := range from.Provisioners {
+		outline := grain.Outline{Number: p.Number, Type: p.Type, AtDestroy: p.AtDestroy, Contents: p.Contents, Digest: p.Digest}
+		outline.Summary = l.space.secrets.Hide(p.Summary)
+		for _, at := range p.Sources {
+			outline.Sources = append(outline.Sources, pin(at))
+		}
+		if to.Outlines = append(to.Outlines, outline); p.Type != grain.LocalExec {
+			continue
+		}
+		if to.Folder = module; module.Path == "" && l.home.Snapshot != "" {
+			to.Folder = pin(blueprint.Source{Path: "."})
+		}
+	}
+	return to
+}
+
+// digestFiles adds to the provisioners' digests what their sources hold.
+func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning) error {
+	add := func(digest *string, more string) {
+		*digest = fmt.Sprintf("%x", sha256.Sum256([]byte(*digest+"\n"+more)))
+	}
+	for i, outline := range p.Outlines {
+		for _, at := range outline.Sources {
+			tree, err := e.tree(ctx, at.Snapshot)
+			if err != nil {
+				return err
+			}
+			content := fmt.Sprintln(at.Path, outline.Contents, tree.Of("", at.Path).Digest)
+			add(&p.Outlines[i].Digest, content)
+			add(&p.Digest, content)
+		}
+	}
+	return nil
+}
+
+func createDigests(p grain.Provisioning) (digests []string) {
+	for _, outline := range p.At(false) {
+		digests = append(digests, outline.Digest)
+	}
+	return digests
+}
+
+// stillPassed is what need not run again after an apply that changes nothing. Steps build on each other,
+// and a last one may have cleaned up after the rest, so a change to any that has run starts them all over.
+func stillPassed(record store.Provisioned, digests []string) []string {
+	n := len(record.Created)
+	if n > len(digests) || record.Complete && n < len(digests) || !slices.Equal(record.Created, digests[:n]) {
+		return nil
+	}
+	return record.Created
+}
+
+// guardProvisioners keeps a gated instance at its gate if provisioners would run, now or at teardown, that nobody has approved.
+func guardProvisioners(ev event, name string, spec grain.Spec) error {
+	in := ev.env.State.Instance(name)
+	if in.Provisioning.Unapproved = false; !spec.Gated || len(spec.Provisioning.Outlines) == 0 {
+		return nil
+	}
+	record, err := ev.tx.Provisioned(ev.env.InstanceID(name))
+	digests := createDigests(spec.Provisioning)
+	in.Provisioning.Unapproved = record.Digest != spec.Provisioning.Digest || len(stillPassed(record, digests)) < len(digests)
+	return err
+}
+
+// beforeApply forgets what an apply is about to outdate.
+func (r report) beforeApply(intent grain.Intent) error {
+	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
+	record, recordErr := r.tx.Provisioned(r.run.InstanceID)
+	if err := errors.Join(err, recordErr); err != nil {
+		return err
+	}
+	p := configuration.Spec.Provisioning
+	digests, next := createDigests(p), store.Provisioned{Digest: p.Digest}
+	if intent.SameResources {
+		next.HostKeys = record.HostKeys
+	} else if err := r.unpinDependents(); err != nil {
+		return err
+	}
+	// To run a grain of kind provision on request is to run its provisioners.
+	if intent.SameResources && intent.SameOutputs && (!r.in.Scripted || !r.in.Forced) {
+		next.Created = stillPassed(record, digests)
+	}
+	next.Complete = len(next.Created) == len(digests)
+	r.in.ExpectProvisioners(!next.Complete, len(p.At(true)) > 0)
+	if p.Digest == "" && record.Digest == "" {
+		return nil
+	}
+	return r.tx.SetProvisioned(r.run.InstanceID, next)
+}
+
+// unpinDependents is for grains of kind provision and shell, whose hosts are the resources of other grains.
+func (r report) unpinDependents() error {
+	if r.env.State.Round.Change == "" {
+		return nil
+	}
+	graph := r.env.State.Graph()
+	for _, in := range r.env.State.Instances {
+		if !in.Scripted || !in.HoldsResources() || !graph.Follows(in.Name, r.in.Name) {
+			continue
+		}
+		id := r.env.InstanceID(in.Name)
+		record, err := r.tx.Provisioned(id)
+		if err == nil && len(record.HostKeys) > 0 {
+			record.HostKeys = nil
+			err = r.tx.SetProvisioned(id, record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepCheckpoint never goes back, since a repeated call may arrive late.
+func (r report) keepCheckpoint(at grain.Checkpoint) error {
+	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
+	record, recordErr := r.tx.Provisioned(r.run.InstanceID)
+	if err := errors.Join(err, recordErr); err != nil {
+		return err
+	}
+	if digests := createDigests(configuration.Spec.Provisioning); r.run.Action == grain.Deprovision {
+		// Should the grain be wanted again after all, its set-up has been undone.
+		record.Created, record.Complete, record.Destroyed = nil, false, max(record.Destroyed, at.Passed)
+	} else {
+		record.Created = digests[:min(max(len(record.Created), at.Passed), len(digests))]
+		record.Complete = len(record.Created) == len(digests)
+	}
+	keys := map[string]string{}
+	maps.Copy(keys, at.HostKeys)
+	maps.Copy(keys, record.HostKeys)
+	record.HostKeys = keys
+	return r.tx.SetProvisioned(r.run.InstanceID, record)
+}
+
+// describeProvisioners is their part of what is approved.
+func describeProvisioners(p grain.Provisioning) (text string, changes grain.Changes) {
+	for _, outline := range p.Outlines {
+		title := outline.String() + ", after the apply"
+		if outline.AtDestroy {
+			title = outline.String() + ", before the destroy"
+		}
+		text += "\n" + title + ":\n  " + strings.ReplaceAll(outline.Summary, "\n", "\n  ") + "\n"
+		changes = append(changes, grain.Change{Action: "run", Address: title})
+	}
+	return text, changes
+}
+
+// withProvisioners adds to a plan the provisioners that its approval would let run, or that a dry run finds changed.
+func (r report) withProvisioners(plan grain.Plan) (grain.Plan, error) {
+	dry := r.run.Action == grain.Preview
+	if !dry && plan.Bundle == nil {
+		return plan, nil
+	}
+	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
+	record, recordErr := r.tx.Provisioned(r.run.InstanceID)
+	if err := errors.Join(err, recordErr); err != nil {
+		return plan, err
+	} else if dry && len(plan.Changes) == 0 && record.Complete && record.Digest == configuration.Spec.Provisioning.Digest {
+		return plan, nil
+	}
+	text, changes := describeProvisioners(configuration.Spec.Provisioning)
+	plan.Text, plan.Changes = plan.Text+text, slices.Concat(plan.Changes, changes)
+	return plan, nil
+}

@@ -1,0 +1,63 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/remote"
+)
+
+const (
+	// inlineShell names the command that a failure ends it in.
+	inlineShell = `trap '{ torq_status=$?; set +x; } 2>/dev/null; [ "$torq_status" = 0 ] || echo "$torq_command failed" >&2' EXIT
+set -e
+`
+	// shellCheck catches what set -e lets pass, as in "a && b".
+	shellCheck = `
+{ torq_status=$?; [ "$torq_status" = 0 ] || exit "$torq_status"; } 2>/dev/null
+`
+
+	inlinePowerShell = "$ErrorActionPreference = 'Stop'\n"
+	// powerShellCheck is for programs, whose exit code is no error to PowerShell.
+	powerShellCheck = `
+if (-not $? -or $LASTEXITCODE) {
+  [Console]::Error.WriteLine('%s failed')
+  if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 }
+}
+`
+)
+
+// Inline joins commands into one script, which ends at the first that fails, with its exit code.
+func Inline(language string, commands []grain.Command) []byte {
+	if language == grain.PowerShell {
+		script := []byte(inlinePowerShell)
+		for _, command := range commands {
+			script = fmt.Appendf(script, "%s%s\n"+powerShellCheck, powerShellValues(command), command.Script, cmp.Or(command.Name, "the command"))
+		}
+		return script
+	}
+	script := []byte(inlineShell)
+	for _, command := range commands {
+		script = fmt.Appendf(script, "{ torq_command=%s; %s:; } 2>/dev/null\n%s\n%s", quote(command.Name), shellValues(command), command.Script, shellCheck)
+	}
+	return script
+}
+
+// shellValues sets the variables that a command reads, and exports none.
+func shellValues(command grain.Command) string {
+	var text strings.Builder
+	for i, value := range command.Values {
+		fmt.Fprintf(&text, "unset torq_value_%d; torq_value_%[1]d=%s; ", i+1, quote(value.Text()))
+	}
+	return text.String()
+}
+
+func powerShellValues(command grain.Command) string {
+	var values []string
+	for _, value := range command.Values {
+		values = append(values, value.Text())
+	}
+	return remote.PowerShellValues(values)
+}

@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE instances ADD COLUMN provisioned BYTEA;
