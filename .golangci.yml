@@ -46,6 +46,7 @@ linters:
             - github.com/torq-env/torq/grain/source$
             - github.com/torq-env/torq/grain/source/internal
             - github.com/torq-env/torq/grain/tool/internal
+            - github.com/torq-env/torq/internal/hosttest
           deny: *others
         runner:
           list-mode: lax

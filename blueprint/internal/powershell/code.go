@@ -181,6 +181,6 @@ func (s *scanner) argument(call string) {
 	case plain:
 		s.out = append(slices.Insert(s.out, written, []rune(call+`"`)...), '"')
 	case leading || call != "":
-		s.refuse("torq cannot tell how this value would be read beside the quotes in its word; put the whole word in double quotes")
+		s.refuse(mixedQuotes)
 	}
 }

@@ -2,6 +2,8 @@ package powershell
 
 import "slices"
 
+const mixedQuotes = "torq cannot tell how this value would be read beside the quotes in its word; put the whole word in double quotes"
+
 // quoted scans a string if one begins here.
 func (s *scanner) quoted() bool {
 	switch r := s.peek(0); {
@@ -67,6 +69,8 @@ func (s *scanner) verbatim(opening int, next step) {
 			s.write(`"`)
 			if s.filled == filled {
 				s.out = append(s.out[:written], s.text[from:s.at]...)
+			} else if isDoubleQuote(s.peek(0)) || isDoubleQuote(s.peek(from-s.at-1)) {
+				s.refuse(mixedQuotes) // two double quotes in a row would be an escape
 			}
 			return
 		}

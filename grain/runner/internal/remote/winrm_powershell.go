@@ -22,9 +22,9 @@ const receiver = `
 begin {
 	$ErrorActionPreference = 'Stop'; $ProgressPreference = 'SilentlyContinue'; $file = $null; $failure = $null
 }
-process { if (-not $failure) { try {
-	$order = $_[0]; $bytes = [Convert]::FromBase64String($_.Substring(1))
-	if ($order -eq 'B') { $file.Write($bytes, 0, $bytes.Length); return }
+process { foreach ($line in $input) { if ($failure) { break }; try {
+	$order = $line[0]; $bytes = [Convert]::FromBase64String($line.Substring(1))
+	if ($order -eq 'B') { $file.Write($bytes, 0, $bytes.Length); continue }
 	$path = [IO.Path]::GetFullPath([Text.Encoding]::UTF8.GetString($bytes))
 	switch ($order) {
 	'Q' { [Console]::Out.Write([IO.Directory]::Exists($path)) }

@@ -1,0 +1,83 @@
+package remote
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/internal/hosttest"
+)
+
+func serveWinRM(t *testing.T, https bool) (*hosttest.WinRM, grain.Connection) {
+	server := hosttest.ServeWinRM(t, https)
+	return server, grain.Connection{
+		Type: grain.WinRM, Host: "127.0.0.1", Port: server.Address.Port, Password: hosttest.WinRMPassword, HTTPS: https, CACert: server.CACert,
+	}
+}
+
+func TestWinRMLogins(t *testing.T) {
+	t.Parallel()
+	for _, https := range []bool{false, true} {
+		_, c := serveWinRM(t, https)
+		for _, c.UseNTLM = range []bool{false, true} {
+			dial(t, c, Options{})
+			wrong := c
+			wrong.Password = "wrong"
+			_, err := try(t, wrong, Options{})
+			wantError(t, err, "does not let Administrator in")
+		}
+	}
+	server, c := serveWinRM(t, true)
+	c.CACert = ""
+	_, err := try(t, c, Options{Waiting: func(what string) { t.Fatal(what) }})
+	wantError(t, err, "`cacert`")
+	c.Insecure, c.Password, c.Cert, c.Key = true, "", server.ClientCert, server.ClientKey
+	dial(t, c, Options{})
+	other, _ := serveWinRM(t, true)
+	c.Cert, c.Key = other.ClientCert, other.ClientKey
+	_, err = try(t, c, Options{})
+	wantError(t, err, "does not accept the client certificate")
+}
+
+func TestWinRMScripts(t *testing.T) {
+	t.Parallel()
+	server, c := serveWinRM(t, false)
+	c.UseNTLM = true
+	host := dial(t, c, Options{})
+	output, err := run(t, host, PowerShellValues([]string{"it's $é"})+"#"+strings.Repeat("x", 200<<10)+"\n$torq_value_1; exit 7")
+	if wantExit(t, err, 7); output != "it's $é\n" {
+		t.Errorf("got %q", output)
+	}
+	_, err = run(t, host, "throw 'no'")
+	wantExit(t, err, 1)
+	wantCancel(t, host, "Set-Content pid $PID; 'started'; Start-Sleep 600")
+	eventually(t, "the scripts were stopped and removed", func() bool {
+		left := tree(t, server.Home)
+		return len(left) == 1 && exec.Command("sh", "-c", "grep -q pwsh /proc/"+strings.TrimSpace(left["pid"])+"/maps").Run() != nil
+	})
+}
+
+func TestWinRMUploads(t *testing.T) {
+	t.Parallel()
+	server, c := serveWinRM(t, true)
+	checkUploads(t, dial(t, c, Options{}), server.Home)
+}
+
+func TestWinRMInterruptions(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"cut", "silence"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server, c := serveWinRM(t, false)
+			relay := hosttest.NewRelay(t, server.Address)
+			c.Port = relay.Port
+			options, interrupt := Options{pace: quick, Waiting: func(string) { relay.Open() }}, relay.Cut
+			if name == "silence" {
+				options.pace.silence, options.pace.tidy, interrupt = 4*time.Second, 10*time.Millisecond, relay.Mute
+			}
+			wantLost(t, dial(t, c, options), "'started'; Start-Sleep 600", interrupt)
+		})
+	}
+}
