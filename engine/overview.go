@@ -23,6 +23,8 @@ type Overview struct {
 	Questions   []Question
 	// Standing has each grain that holds resources, with why a teardown would leave it, or "" if that would destroy it.
 	Standing map[string]string
+	// Ignored names the grains that failed with `then: ignore`, until the teardown begins.
+	Ignored []string
 	// Inspecting is the number of the inspection under way, if there is one.
 	Inspecting int
 	// LastDriftKept is false once later inspections have pushed that one out.
@@ -49,6 +51,9 @@ type OutputKind struct {
 func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view Overview, err error) {
 	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 		view = Overview{May: permits(ev, caller), LatestExpiry: ev.env.LatestExpiry, Standing: ev.env.State.Standing()}
+		if ev.env.State.EndMode == "" {
+			view.Ignored = ev.env.State.Ignored()
+		}
 		last := ev.env.State.Inspection
 		if view.LastDriftKept = last.LastDrift > max(last.Number-keptInspections, 0); last.Action != "" {
 			view.Inspecting = last.Number

@@ -38,8 +38,9 @@ const changingModule = "  app: {kind: terraform, spec: {source: {path: module}, 
 // changing is an active demo whose module reads a file outside torq.
 type changing struct {
 	demo
-	repo    *gittest.Repo
-	outside string
+	repo      *gittest.Repo
+	outside   string
+	stopAgent func()
 }
 
 func launchChanging(t *testing.T, grains string) changing {
@@ -61,7 +62,7 @@ resource "terraform_data" "it" { input = { size = var.size, key = var.key, note 
 	env, err := s.Engine.Launch(t.Context(), owner, engine.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"key": []byte(`"first-secret"`)}})
 	webtest.Check(t, err)
 	c.demo = demo{s, t, env.ID, "/spaces/default/environments/" + env.ID}
-	s.RunAgent()
+	c.stopAgent = s.RunAgent()
 	c.await("active")
 	return c
 }
@@ -126,7 +127,7 @@ func TestTheUpdateFormChangesWhatWasTypedAndKeepsSecrets(t *testing.T) {
 	v.Post(c.path+"/rollback", formOf("to", "9")).Is(400).Has("no earlier revision 9")
 	v.Post(c.path+"/rollback", formOf("to", "3")).Is(303)
 	c.await("active")
-	v.Get(c.path + "/revisions").Has("Revision 1", "never active", "back to revision 3")
+	v.Get(c.path+"/revisions").Has("Revision 1", "never active", "back to revision 3")
 }
 
 func TestAChangeDestroysOnlyWhatWasConfirmed(t *testing.T) {
@@ -182,8 +183,10 @@ func TestChangesAreOfferedToThoseWhoMayMakeThem(t *testing.T) {
 func TestInspectionsShowPlansAndLeadOn(t *testing.T) {
 	c := launchChanging(t, changingModule)
 	v, viewer := c.As("owner", engine.Member), c.As("viewer", engine.Viewer)
+	c.stopAgent()
 	begun := v.Post(c.path+"/update", formOf("revision", "1", "step", "dry-run", "inputs.size", "large", "inputs.key", "typed-secret"))
 	v.Get(begun.Location()).Is(200).Has("Planning", `<noscript><meta http-equiv="refresh"`)
+	c.stopAgent = c.RunAgent()
 	draft := c.inspected(v, begun, 1).Has("Would change", "1 to update", "small", "large").Lacks("-secret").Find(draftField)
 	viewer.Get(begun.Location()).Is(200).Has("Would change").Lacks(`name="draft"`)
 	v.Post(c.path+"/update", formOf("draft", draft, "step", "edit")).Is(200).Has(`value="large" selected`, "revision 2")
@@ -191,9 +194,11 @@ func TestInspectionsShowPlansAndLeadOn(t *testing.T) {
 	webtest.Check(t, os.WriteFile(c.outside, []byte(attack), 0o600))
 	c.inspected(v, v.Post(c.path+"/find-drift", nil), 2).Has("Drifted", "onerror", "/fix-drift").Lacks("<img src=x", "-secret")
 	viewer.Get(c.path).Has("Drift in app", `data-status="drifted"`, "/inspections/2").Lacks("/fix-drift")
+	c.stopAgent()
 	v.Post(c.path+"/fix-drift", nil).Is(303)
 	v.Get(c.path).Has("Fixing drift").Lacks("/update")
 	v.Get(c.path + "/update").Is(409).Has("wait until that is over")
+	c.RunAgent()
 	c.await("active")
 	v.Get(c.path).Lacks("Drift in")
 	c.inspected(v, v.Post(c.path+"/preview-teardown", nil), 3).Has("Would be destroyed", "1 to destroy", "End and destroy")
@@ -233,11 +238,17 @@ func TestBrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 	b.Wait("#change", "Updating to revision 2")
 	b.Wait("#questions", "notice")
 	b.Wait(`.dag-node[data-status="leaving"]`, "web[north]")
+	b.Wait("#ignored", "monitor")
 	b.Inspect("environment-updating")
 	_, err := c.Engine.Reject(t.Context(), c.Admin, c.id, engine.Verdict{Grain: "notice"})
 	webtest.Check(t, err)
 	b.Wait("#undo", "Roll back")
 	b.Inspect("environment-update-failed")
+	b.Click("#end > button")
+	b.Follow("#preview-teardown button")
+	b.Wait("#inspection[data-done]", "1 to destroy")
+	b.Inspect("teardown-plan")
+	b.Go(c.path + "/revisions")
 	b.Click("#rollback-1 > button")
 	b.Inspect("rollback")
 	b.Follow(":popover-open button.primary")

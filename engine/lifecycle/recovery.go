@@ -84,6 +84,9 @@ func (in *Instance) failedWith(then string) bool {
 
 func (in *Instance) ignored() bool { return in.failedWith(grain.ThenIgnore) }
 
+// Ignored names the instances whose failure holds nothing up.
+func (e *Environment) Ignored() []string { return e.names((*Instance).ignored) }
+
 // wantsRollback is true of a launch or an update that a failure has doomed. A rollback is never rolled back.
 func (e *Environment) wantsRollback() bool {
 	return e.EndMode == "" && !e.Cancelled && e.Round.NoRollback == "" && (e.Round.Change == "" || e.Round.Change == Update) &&

@@ -57,6 +57,18 @@ func (p page) distinct() []engine.Grain {
 	return slices.DeleteFunc(slices.Clone(p.Grains), func(g engine.Grain) bool { return repeated[[2]string{g.Name, g.Status}] })
 }
 
+// failures sets apart those that the blueprint ignores.
+func (p page) failures() (failed []engine.Grain, ignored []string) {
+	for _, g := range p.grainsThatAre("failed") {
+		if slices.Contains(p.Ignored, g.Name) {
+			ignored = append(ignored, g.Name)
+		} else {
+			failed = append(failed, g)
+		}
+	}
+	return failed, ignored
+}
+
 func (p page) drifted() (names []string) {
 	for _, g := range p.Grains {
 		if g.Drifted && !g.Leaving {

@@ -3,6 +3,7 @@ package environments
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ type inspectionKind struct{ title, about, same, differs string }
 
 var inspectionKinds = map[string]inspectionKind{
 	"preview":         {"Dry run", "What the update would do. Nothing is changed.", "No changes", "Would change"},
-	"drift":           {"Drift check", "What a fix would do. Before is what stands now, and after is what was applied.", "In sync", "Drifted"},
+	"drift":           {"Drift check", "What a fix would do. Nothing is changed.", "In sync", "Drifted"},
 	"preview-destroy": {"Teardown plan", "What ending the environment would do. Nothing is destroyed.", "Nothing to destroy", ""},
 }
 
@@ -72,6 +73,9 @@ func showInspection(r *site.Request) error {
 	if err != nil {
 		return err
 	}
+	// Removals lead. They are known from the start, so nothing moves while the page is followed.
+	leads := map[string]int{engine.Removed: -1}
+	slices.SortStableFunc(found.Findings, func(a, b engine.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
 	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
 	if _, own := r.Unseal("draft "+p.ID, r.URL.Query().Get("draft")); own {
 		in.draft = r.URL.Query().Get("draft")

@@ -111,24 +111,16 @@ func (p page) fates() (destroyed, left []engine.Grain) {
 
 func (p page) tearingDown() bool { return p.Status == "ending" || p.Status == "end_failed" }
 
-// failureTone is milder for a failure that the blueprint ignores.
-func (p page) failureTone() string {
-	if p.Status == "active" {
-		return "warning"
-	}
-	return "danger"
-}
-
 func (p page) nextStep() string {
 	switch {
-	case p.Status == "active":
-		return "The blueprint ignores this failure, so the environment is active without what failed. An update runs that again."
 	case !p.May.Retry && !p.May.End && p.lastGood().Number > 0 && !p.tearingDown():
 		return "Its owner, " + p.Owner + ", or an admin can retry it or roll it back."
 	case !p.May.Retry && !p.May.End:
 		return "Its owner, " + p.Owner + ", or an admin can retry it."
 	case p.tearingDown():
 		return "Mend the cause, then retry the teardown. Until that succeeds, what is left still stands."
+	case p.changeUnderWay() != "":
+		return "Mend the cause, then retry. Once the rest has stopped, you can also update again or roll back."
 	case p.Change != "fix" && p.lastGood().Number > 0:
 		return "Mend the cause and retry, or update with other inputs or commits. Or roll back to revision " +
 			strconv.Itoa(p.lastGood().Number) + ", the last that was active."

@@ -78,8 +78,8 @@ func New(t testing.TB, adjust ...func(*engine.Config)) *Server {
 	return s
 }
 
-// RunAgent starts the sweep and the built-in agent, with the real tools.
-func (s *Server) RunAgent() {
+// RunAgent starts the sweep and the built-in agent, with the real tools, until the test ends or calls stop.
+func (s *Server) RunAgent() (stop func()) {
 	s.t.Helper()
 	tools, toolsErr := tool.Open(os.Getenv("TORQ_TOOLS_DIR"), "path,conda")
 	executable, err := os.Executable()
@@ -88,14 +88,16 @@ func (s *Server) RunAgent() {
 		Server: s.Engine.Agent(engine.LocalAgent), Dir: s.t.TempDir(), MaxRuns: 8, Log: slog.New(slog.DiscardHandler),
 		Runner: &runner.Runner{Tools: tools, Executable: executable, Environ: append(os.Environ(), "CHECKPOINT_DISABLE=1")},
 	}
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
 	var tasks sync.WaitGroup
 	tasks.Go(func() { s.Engine.Run(ctx) })
 	tasks.Go(func() { _ = builtIn.Run(ctx, ctx) })
-	s.t.Cleanup(func() {
-		stop()
+	stop = func() {
+		cancel()
 		tasks.Wait()
-	})
+	}
+	s.t.Cleanup(stop)
+	return stop
 }
 
 // Connect adds a git repository of these files to the default space.
