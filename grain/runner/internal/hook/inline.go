@@ -16,7 +16,7 @@ set -e
 `
 	// shellCheck catches what set -e lets pass, as in "a && b".
 	shellCheck = `
-{ torq_status=$?; [ "$torq_status" = 0 ] || exit "$torq_status"; } 2>/dev/null
+{ torq_status=$?; [ "$torq_status" = 0 ]; } 2>/dev/null || exit "$torq_status"
 `
 
 	inlinePowerShell = "$ErrorActionPreference = 'Stop'\n"
