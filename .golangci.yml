@@ -21,6 +21,8 @@ linters:
     rules:
       # Every reply passes through decode, which closes it.
       - {path: ^api/client/, linters: [bodyclose]}
+      # Every editor has the signature of its table.
+      - {path: ^web/internal/settings/, linters: [unparam], text: "^new.* is always nil"}
   settings:
     # The arrows between torq's packages. Tests may reach further, to wire real parts together.
     depguard:
@@ -46,7 +48,7 @@ linters:
             - github.com/torq-env/torq/grain/source$
             - github.com/torq-env/torq/grain/source/internal
             - github.com/torq-env/torq/grain/tool/internal
-            - github.com/torq-env/torq/internal/hosttest
+            - github.com/torq-env/torq/grain/hosttest
           deny: *others
         runner:
           list-mode: lax

@@ -13,8 +13,8 @@ import (
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
-func signInForm(user, password string) url.Values {
-	return url.Values{"user": {user}, "password": {password}}
+func signInForm(password string) url.Values {
+	return url.Values{"user": {"operator"}, "password": {password}}
 }
 
 func sessionCookie(t *testing.T, reply webtest.Reply) *http.Cookie {
@@ -34,8 +34,8 @@ func TestPasswordSession(t *testing.T) {
 	s.AddUser("operator", engine.Member)
 	v := s.Stranger()
 	login := v.Get("/spaces/default/catalog?q=a").Is(303).Location()
-	v.Post(login, signInForm("operator", "a-wrong-one")).Is(401).Has("the user or the password is wrong", `value="operator"`).Lacks("a-wrong-one")
-	in := v.Post(login, signInForm("operator", webtest.Password)).Is(303)
+	v.Post(login, signInForm("a-wrong-one")).Is(401).Has("the user or the password is wrong", `value="operator"`).Lacks("a-wrong-one")
+	in := v.Post(login, signInForm(webtest.Password)).Is(303)
 	cookie := sessionCookie(t, in)
 	if in.Location() != "/spaces/default/catalog?q=a" || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Secure {
 		t.Errorf("went to %s with %s", in.Location(), cookie)
@@ -53,9 +53,9 @@ func TestPasswordSession(t *testing.T) {
 	v.Send(http.MethodGet, "/", nil, http.Header{"Sec-Fetch-Mode": {"cors"}}).Is(401)
 
 	for range 5 {
-		v.Post("/login", signInForm("operator", "a-wrong-one")).Is(401)
+		v.Post("/login", signInForm("a-wrong-one")).Is(401)
 	}
-	if limited := v.Post("/login", signInForm("operator", webtest.Password)).Is(429); limited.Header.Get("Retry-After") == "" {
+	if limited := v.Post("/login", signInForm(webtest.Password)).Is(429); limited.Header.Get("Retry-After") == "" {
 		t.Error("there is no Retry-After")
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/torq-env/torq/internal/hosttest"
+	"github.com/torq-env/torq/grain/hosttest"
 )
 
 func init() {

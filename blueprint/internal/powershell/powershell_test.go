@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/blueprint/internal/script"
-	"github.com/torq-env/torq/internal/hosttest"
+	"github.com/torq-env/torq/grain/hosttest"
 )
 
 const awkward = "a  b'; exit 3; ’\"“ $(exit 4) $HOME `n #> é\n'@\n\"@\n*"

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/torq-env/torq/grain/hosttest"
 	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/internal/hosttest"
 )
 
 const gitOnly = `DisableForwarding yes

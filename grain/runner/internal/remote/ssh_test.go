@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/internal/hosttest"
+	"github.com/torq-env/torq/grain/hosttest"
 )
 
 func serveSSH(t *testing.T, settings string) (*hosttest.SSHD, grain.Connection) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/internal/hosttest"
+	"github.com/torq-env/torq/grain/hosttest"
 )
 
 func serveWinRM(t *testing.T, https bool) (*hosttest.WinRM, grain.Connection) {
