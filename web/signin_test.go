@@ -71,17 +71,18 @@ func TestLinkSession(t *testing.T) {
 	link, late, v := s.Link(brief.Secret), s.Link(brief.Secret), s.Stranger()
 
 	// Neither a preview nor another site uses it up.
-	v.Send(http.MethodHead, link, nil, nil).Is(200)
+	v.Send(http.MethodHead, link, nil, http.Header{"Sec-Fetch-Site": {"none"}}).Is(200)
+	v.Get(link).Is(200).Has("only if you made it yourself")
 	v.Send(http.MethodGet, link, nil, http.Header{"Sec-Fetch-Site": {"cross-site"}}).Is(200).Has("only if you made it yourself")
 	cookie := sessionCookie(t, v.Post(link, nil).Is(303))
 	v.Get("/").Is(200)
 	v.Get("/spaces/default/settings/tokens").Is(403)
-	s.Stranger().Get(link).Is(401).Has("has been used")
-	s.Stranger().Get("/login/" + cookie.Value).Is(401)
+	s.Stranger().Open(link).Is(401).Has("has been used")
+	s.Stranger().Open("/login/" + cookie.Value).Is(401)
 	s.Stranger().Send(http.MethodGet, "/", nil, http.Header{"Cookie": {cookie.Name + "=" + strings.TrimPrefix(late, "/login/")}}).Is(303)
 
 	ahead.Store(int64(3 * time.Minute))
-	s.Stranger().Get(late).Is(401)
+	s.Stranger().Open(late).Is(401)
 	v.Get("/").Is(200)
 	ahead.Store(int64(61 * time.Minute))
 	v.Get("/").Is(303)
@@ -100,12 +101,12 @@ func TestCookiesOfOtherServers(t *testing.T) {
 	v := first.As("one", engine.Viewer)
 	other := second.Stranger()
 	other.Client.Jar = v.Client.Jar
-	other.Get(second.Link(second.Engine.AdminToken())).Is(303)
+	other.Open(second.Link(second.Engine.AdminToken())).Is(303)
 	v.Get("/").Is(200)
 	other.Get("/").Is(200)
 
 	secure := webtest.New(t, func(c *engine.Config) { c.PublicURL = "https://torq.test" })
-	if cookie := sessionCookie(t, secure.Stranger().Get(secure.Link(secure.Engine.AdminToken()))); !cookie.Secure || !strings.HasPrefix(cookie.Name, "__Host-") {
+	if cookie := sessionCookie(t, secure.Stranger().Open(secure.Link(secure.Engine.AdminToken()))); !cookie.Secure || !strings.HasPrefix(cookie.Name, "__Host-") {
 		t.Errorf("under https, the cookie is %s", cookie)
 	}
 }

@@ -41,11 +41,10 @@ func (p pages) byPassword(r *site.Request) error {
 	return p.enter(r, session, err)
 }
 
-// followLink asks first where another site sent the browser here, and so may be signing it in as somebody else.
-// Nor does a HEAD or a prefetch use the link up.
+// followLink asks first unless the browser vouches that no site sent it here, since one could be signing it in as
+// somebody else. Over plain HTTP only loopback is told. So nor does a HEAD, a prefetch or a chat's preview use the link up.
 func (p pages) followLink(r *site.Request) error {
-	from := r.Header.Get("Sec-Fetch-Site")
-	if r.Method == http.MethodGet && (from == "none" || from == "" && r.Referer() == "") && r.Header.Get("Sec-Purpose") == "" {
+	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Site") == "none" && r.Header.Get("Sec-Purpose") == "" {
 		return p.byLink(r)
 	}
 	return r.Page(http.StatusOK, ui.Page{Title: "Sign in"}, linkPage("/login/"+url.PathEscape(r.PathValue("link")), r.FormValue("next")))

@@ -41,7 +41,7 @@ func (s *Server) As(name string, role engine.Role) *Visitor { return s.With(s.To
 func (s *Server) With(token string) *Visitor {
 	s.t.Helper()
 	v := s.Stranger()
-	v.Get(s.Link(token)).Is(http.StatusSeeOther)
+	v.Open(s.Link(token)).Is(http.StatusSeeOther)
 	return v
 }
 
@@ -49,6 +49,12 @@ func (s *Server) With(token string) *Visitor {
 func (v *Visitor) Get(path string) Reply {
 	v.server.t.Helper()
 	return v.Send(http.MethodGet, path, nil, nil)
+}
+
+// Open asks for a path as if it were typed into the address bar.
+func (v *Visitor) Open(path string) Reply {
+	v.server.t.Helper()
+	return v.Send(http.MethodGet, path, nil, http.Header{"Sec-Fetch-Site": {"none"}})
 }
 
 var csrfField = regexp.MustCompile(`name="csrf" value="(\w+)"`)
