@@ -64,7 +64,7 @@ func tame(parent ast.Node, source []byte) {
 // relink replaces a node by a link with the same words, or by those words alone.
 func relink(node ast.Node, destination []byte) {
 	parent := node.Parent()
-	if IsWebAddress(string(util.URLEscape(destination, true))) {
+	if IsWebAddress(string(util.URLEscape(destination, true))) && !withinLink(node) {
 		link := ast.NewLink()
 		link.Destination = destination
 		if !node.HasChildren() {
@@ -79,4 +79,10 @@ func relink(node ast.Node, destination []byte) {
 		parent.InsertBefore(parent, node, node.FirstChild())
 	}
 	parent.RemoveChild(parent, node)
+}
+
+// withinLink is true of a badge: an image that is a link's words.
+func withinLink(node ast.Node) bool {
+	parent := node.Parent()
+	return parent != nil && (parent.Kind() == ast.KindLink || withinLink(parent))
 }

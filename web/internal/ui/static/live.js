@@ -133,7 +133,8 @@ async function recover() {
   disconnect();
   const reply = await fetch($("#live").dataset.page, { method: "HEAD" }).catch(() => null);
   if (source !== failed) return;
-  if (reply?.status === 401) return say("Your session has ended, so this page is no longer live. Reload it to sign in.");
+  // Over plain HTTP the server cannot tell a script from a person, and sends both to sign in.
+  if (reply?.status === 401 || reply?.redirected) return say("Your session has ended, so this page is no longer live. Reload it to sign in.");
   if (reply?.status === 403 || reply?.status === 404) return say("This page is no longer live. Reload it to see why.");
   if (failures > 0) say("The server cannot be reached, so this page may be out of date. Trying again…");
   retry = setTimeout(connect, Math.min(500 * 2 ** failures++, maxRetryWait));
