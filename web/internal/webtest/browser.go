@@ -125,7 +125,10 @@ func (b *Browser) Wait(selector, text string) {
 	b.Do(chromedp.Poll[chromedp.Void](holds, chromedp.WithPollingInterval(50*time.Millisecond), chromedp.WithPollingTimeout(0)))
 }
 
-const axeFindings = `axe.run({preload: false, resultTypes: ["violations"]}).then(result => result.violations
+// colourRules are the only ones of axe-core that a theme can break.
+const colourRules = `runOnly: ["color-contrast", "link-in-text-block"]`
+
+const axeFindings = `axe.run({preload: false, resultTypes: ["violations"], %s}).then(result => result.violations
 	.filter(v => v.impact === "serious" || v.impact === "critical")
 	.flatMap(v => v.nodes.map(node => v.id + " at " + node.target + ": " + node.failureSummary)))`
 
@@ -139,15 +142,15 @@ func (b *Browser) Inspect(name string) {
 		b.Do(chromedp.Evaluate[chromedp.Void](axe))
 	}
 	for _, view := range []struct {
-		name, scheme string
-		width        int64
-	}{{"dark", "dark", 1280}, {"phone", "light", 390}, {"light", "light", 1280}} {
+		name, scheme, rules string
+		width               int64
+	}{{"dark", "dark", colourRules, 1280}, {"phone", "light", "", 390}, {"light", "light", "", 1280}} {
 		_, err := chromedp.Call(b.Context, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{
 			{Name: "prefers-color-scheme", Value: view.scheme}, {Name: "prefers-reduced-motion", Value: "reduce"},
 		}})
 		Check(b.t, err)
 		b.Do(chromedp.EmulateViewport(view.width, 800))
-		for _, finding := range Eval[[]string](b, axeFindings) {
+		for _, finding := range Eval[[]string](b, fmt.Sprintf(axeFindings, view.rules)) {
 			b.t.Errorf("%s, %s: %s", name, view.name, finding)
 		}
 		if over := Eval[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
