@@ -20,6 +20,8 @@ type Question struct {
 	// BeforeStart is true where it is whether the grain may start, and Message is then the blueprint's words, if any.
 	BeforeStart bool
 	Message     string
+	// Removal is true where it is whether an update may destroy the grain.
+	Removal bool
 	// Changes counts the plan's changes by action. Only the inbox has them, and Since.
 	Changes map[string]int
 	// Refusal says why the caller may not approve, and is empty if they may.
@@ -82,7 +84,7 @@ func waitingQuestions(ev event, caller Caller) (questions []Question, err error)
 		}
 		question := Question{
 			EnvironmentID: env.ID, Environment: env.Name, Blueprint: env.Blueprint, Owner: env.Owner,
-			Grain: in.Name, Digest: graph.Appearance(in).Digest, BeforeStart: len(in.Approvals) > 0,
+			Grain: in.Name, Digest: graph.Appearance(in).Digest, Removal: in.Leaving, BeforeStart: !in.Leaving && len(in.Approvals) > 0,
 		}
 		if question.BeforeStart {
 			question.Message = in.Approvals[0].Question

@@ -164,7 +164,7 @@ func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
 	env.is("awaiting_approval: zones=deployed web[a]=deployed web[b]=awaiting_approval")
 	plan, err := s.Plan(t.Context(), alice, env.id, "web[b]")
 	check(t, err)
-	equal(t, plan.Removal, true)
+	equal(t, []bool{plan.Removal, env.overview(alice).Questions[0].Removal}, []bool{true, true})
 	check(t, env.approve("web[b]", plan.Digest))
 	s.destroy("web[b]")
 	env.is("active: zones=deployed web[a]=deployed")

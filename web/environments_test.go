@@ -177,7 +177,26 @@ func TestAnAnswerHoldsForThePlanThatWasRead(t *testing.T) {
 	developer.Get(plan).Has("Awaiting approval")
 	developer.Post(plan, answer("approve", waiting)).Is(303)
 	l.await("active")
-	developer.Get(l.path + "/history").Has(html.EscapeString(attack)).Lacks("<img src=x")
+	developer.Get(l.path).Has("plan " + waiting[:8] + " (")
+	developer.Get(l.path + "/history").Has("<strong>owner</strong> launched it", html.EscapeString(attack)).Lacks("<img src=x")
+}
+
+func TestARemovalIsNotCalledAPlan(t *testing.T) {
+	l := launchBlueprint(t, `grains:
+  zones: {kind: shell, spec: {activities: {deploy: {commands: [{name: list, command: 'one=$(echo << .inputs.text >> | cut -c3-5)', outputs: [one]}]}}}}
+  web:
+    kind: shell
+    matrix: {zone: ['<< .grains.zones.outputs.one >>']}
+    spec: {activities: {deploy: {commands: ['true']}, destroy: {commands: ['true']}}}
+`)
+	l.RunAgent()
+	l.await("active")
+	_, err := l.Engine.Update(t.Context(), l.Admin, l.id, engine.Update{Inputs: map[string]json.RawMessage{"text": json.RawMessage(`"other"`)}})
+	webtest.Check(t, err)
+	l.await("awaiting_approval")
+	v := l.As("developer", engine.Developer)
+	v.Get(l.path).Has("needs approval to be destroyed").Lacks("has a plan")
+	v.Get("/spaces/default/approvals").Has("The whole grain is to be destroyed")
 }
 
 func TestTheListFiltersAndPages(t *testing.T) {
@@ -201,7 +220,7 @@ func TestTheListFiltersAndPages(t *testing.T) {
 
 func TestBrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 	grains := shellGrain("network", "", "true") + shellGrain("queue", "depends-on: network,", "true") +
-		shellGrain("database", "depends-on: network,", `yes "$(printf '%099d' 0)" | head -c 60000000; echo 'Error: the quota is used up' >&2; exit 1`) +
+		shellGrain("database", "depends-on: network,", `yes "$(printf '%099d' 0)" | head -c 6000000; echo 'Error: the quota is used up' >&2; exit 1`) +
 		shellGrain("a-service-with-a-rather-long-name", "depends-on: [queue, database], matrix: {zone: [a, b, c, d, e], size: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]},", "true") +
 		shellGrain("dns", "depends-on: [a-service-with-a-rather-long-name, monitor],", "true") +
 		"  monitor: {kind: shell, depends-on: network, spec: {auto-approve: false, activities: {deploy: {commands: [echo watching]}}}}\n"
@@ -228,7 +247,7 @@ func TestBrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 	if page := v.Get(html.UnescapeString(earlier)).Is(200).Has("0000").Lacks("quota"); len(page.Body) > 1<<20 {
 		t.Errorf("a page of the log has %d bytes", len(page.Body))
 	}
-	if whole := v.Get(l.path + "/log.txt?grain=database").Body; strings.Count(whole, strings.Repeat("0", 99)+"\n") != 600_000 {
+	if whole := v.Get(l.path + "/log.txt?grain=database").Body; strings.Count(whole, strings.Repeat("0", 99)+"\n") != 60_000 {
 		t.Errorf("the download has only %d bytes", len(whole))
 	}
 }

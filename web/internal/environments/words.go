@@ -1,7 +1,9 @@
 package environments
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -9,6 +11,16 @@ import (
 )
 
 func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+// deeds are the kinds of event whose names do not follow a person's.
+var deeds = map[string]string{"launching": "launched it", "end_requested": "asked to end it"}
+
+func deed(kind string) string { return cmp.Or(deeds[kind], words(kind)) }
+
+var longDigest = regexp.MustCompile(`\b([0-9a-f]{8})[0-9a-f]{56}\b`)
+
+// gist shortens a plan's digest, which would leave no room for the comment after it.
+func gist(message string) string { return longDigest.ReplaceAllString(firstLine(message), "$1") }
 
 func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }
 
