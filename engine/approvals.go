@@ -76,8 +76,10 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	commands("At teardown", spec.Destroy)
 	provisioners, _ := describeProvisioners(spec.Provisioning)
 	text.WriteString(provisioners)
+	// Readers drop an escape sequence, and with it whatever part of a command it encloses.
+	legible := strings.ReplaceAll(newMask(f.secrets()).Hide(text.String()), "\x1b", "␛")
 	return Plan{
-		Digest: in.Gate.Digest, Text: newMask(f.secrets()).Hide(text.String()), JSON: json.RawMessage("{}"),
+		Digest: in.Gate.Digest, Text: legible, JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,
 	}, nil
 }

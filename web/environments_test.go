@@ -178,7 +178,7 @@ func TestAnAnswerHoldsForThePlanThatWasRead(t *testing.T) {
 	developer.Post(plan, answer("approve", waiting)).Is(303)
 	l.await("active")
 	developer.Get(l.path).Has("plan " + waiting[:8] + " (")
-	developer.Get(l.path + "/history").Has("<strong>owner</strong> launched it", html.EscapeString(attack)).Lacks("<img src=x")
+	developer.Get(l.path+"/history").Has("<strong>owner</strong> launched it", html.EscapeString(attack)).Lacks("<img src=x")
 }
 
 func TestARemovalIsNotCalledAPlan(t *testing.T) {
@@ -197,6 +197,12 @@ func TestARemovalIsNotCalledAPlan(t *testing.T) {
 	v := l.As("developer", engine.Developer)
 	v.Get(l.path).Has("needs approval to be destroyed").Lacks("has a plan")
 	v.Get("/spaces/default/approvals").Has("The whole grain is to be destroyed")
+}
+
+func TestAnEscapeHidesNoCommandFromItsReviewer(t *testing.T) {
+	l := launchBlueprint(t, `grains: {app: {kind: shell, spec: {auto-approve: false, activities: {deploy: {commands: ["echo \e]; echo unseen"]}}}}}`)
+	l.await("awaiting_approval")
+	l.As("developer", engine.Developer).Get(l.path + "/plan?grain=app").Is(200).Has("echo ␛]; echo unseen")
 }
 
 func TestTheListFiltersAndPages(t *testing.T) {
