@@ -90,6 +90,9 @@ func (e *Engine) Inspection(ctx context.Context, caller Caller, ref string, numb
 }
 
 func readInspection(ev event, number int) (Inspection, error) {
+	if err := ev.checkKept(); err != nil {
+		return Inspection{}, err
+	}
 	stored, err := ev.tx.Inspection(ev.env.ID, number)
 	if errors.Is(err, store.ErrNotFound) {
 		return Inspection{}, failure(ErrNotFound, "%s has no inspection %d; only the last few are kept", ev.env.Name, number)

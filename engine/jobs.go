@@ -21,11 +21,12 @@ func (e *Engine) prepareJobs() (err error) {
 	river.AddWorker(workers, river.WorkFunc(e.workSync))
 	river.AddWorker(workers, river.WorkFunc(e.workRound))
 	river.AddWorker(workers, river.WorkFunc(e.workDelivery))
+	river.AddWorker(workers, river.WorkFunc(e.workPruning))
 	e.jobs, err = e.store.NewJobs(&river.Config{
 		Workers: workers,
 		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: jobWorkers}, syncQueue: {MaxWorkers: jobWorkers}},
 		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(e.config.SyncEvery),
-			func() (river.JobArgs, *river.InsertOpts) { return roundJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true})},
+			func() (river.JobArgs, *river.InsertOpts) { return roundJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true}), pruningSchedule()},
 		FetchCooldown: time.Millisecond, FetchPollInterval: 250 * time.Millisecond,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout,
 		Logger: slog.New(warnings{e.config.Log.Handler()}),

@@ -20,6 +20,8 @@ type Tail struct {
 	Cut bool
 	// End is where the stretch ends, and the position to read on from.
 	End int64
+	// Pruned, if set, says why there are no entries.
+	Pruned string
 }
 
 // LogTail returns the last entries after one position and up to another, or with 0 for that to the end.
@@ -34,6 +36,9 @@ func (e *Engine) LogTail(ctx context.Context, caller Caller, ref, name string, a
 			for _, in := range ev.env.State.Graph().Within(name) {
 				instances = append(instances, ev.env.InstanceID(in.Name))
 			}
+		}
+		if tail.Pruned, err = ev.pruned(); err != nil || tail.Pruned != "" {
+			return err
 		}
 		if tail.End, err = ev.tx.LogEnd(ev.env.ID); err != nil {
 			return err

@@ -39,6 +39,9 @@ type Change = grain.Change
 // Plan returns a grain's newest plan.
 func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (plan Plan, err error) {
 	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) error {
+		if err := ev.checkKept(); err != nil {
+			return err
+		}
 		in, err := findInstance(ev.env, name)
 		if err == nil {
 			plan, err = planOf(ev, in)

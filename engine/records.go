@@ -105,6 +105,9 @@ func (e *Engine) readLog(ctx context.Context, caller Caller, ref, name string, a
 	log := Log{Next: after}
 	look := func() (done bool, err error) {
 		err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+			if err := ev.checkKept(); err != nil {
+				return err
+			}
 			var instances []string
 			if ref = ev.env.ID; name != "" {
 				if _, err := findInstance(ev.env, name); err != nil {

@@ -15,7 +15,15 @@ import (
 
 // HasSnapshot spares a client the upload of what its space has uploaded before.
 func (e *Engine) HasSnapshot(ctx context.Context, caller Caller, digest string) (bool, error) {
-	return look(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return tx.HasUpload(caller.Space, digest) })
+	has, err := look(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return tx.HasUpload(caller.Space, digest) })
+	if has {
+		// The client is about to launch it.
+		err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
+			has, err = tx.UseUpload(caller.Space, digest, e.now())
+			return err
+		})
+	}
+	return has, err
 }
 
 // AddSnapshot stores an archive made by source.Pack, for the caller's space.
@@ -26,7 +34,7 @@ func (e *Engine) AddSnapshot(ctx context.Context, caller Caller, digest string, 
 	if err := e.storeSnapshot(ctx, digest, archive); err != nil {
 		return err
 	}
-	return e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(caller.Space, digest) })
+	return e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(caller.Space, digest, e.now()) })
 }
 
 // checkUploads keeps a space from launching another's files by their digest.

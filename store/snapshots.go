@@ -31,8 +31,15 @@ func (t *Tx) HasUpload(space, digest string) (bool, error) {
 }
 
 // AddUpload records that it has.
-func (t *Tx) AddUpload(space, digest string) error {
-	return t.exec(`INSERT INTO uploads (space, digest) VALUES (?, ?) ON CONFLICT DO NOTHING`, space, digest)
+func (t *Tx) AddUpload(space, digest string, now time.Time) error {
+	return t.exec(`INSERT INTO uploads (space, digest, used_at) VALUES (?, ?, ?)
+		ON CONFLICT (space, digest) DO UPDATE SET used_at = excluded.used_at`, space, digest, toMillis(now))
+}
+
+// UseUpload is HasUpload, and keeps the upload from being pruned for a while.
+func (t *Tx) UseUpload(space, digest string, now time.Time) (bool, error) {
+	used, err := all[string](t, `UPDATE uploads SET used_at = ? WHERE space = ? AND digest = ? RETURNING digest`, toMillis(now), space, digest)
+	return len(used) > 0, err
 }
 
 // AddSnapshot stores an archive under its digest if check, which reads it, finds it good.
@@ -52,6 +59,10 @@ func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reade
 		stored, lookErr := t.HasSnapshot(digest)
 		if err != nil || lookErr != nil || stored {
 			return errors.Join(lookErr, t.exec(`DELETE FROM snapshot_chunks WHERE digest = ?`, upload.name))
+		}
+		// Prune may not have finished with an earlier copy.
+		if err := t.exec(`DELETE FROM snapshot_chunks WHERE digest = ?`, digest); err != nil {
+			return err
 		}
 		if err := t.exec(`UPDATE snapshot_chunks SET digest = ? WHERE digest = ?`, digest, upload.name); err != nil {
 			return err

@@ -42,10 +42,13 @@ func (t *Tx) RemoveSpace(name string) error {
 	return err
 }
 
-func (t *Tx) dropUnusedSnapshot(digest string) error {
-	used, err := get[bool](t, `SELECT EXISTS (SELECT 1 FROM (SELECT digest FROM uploads UNION ALL SELECT digest FROM revision_snapshots
+func (t *Tx) snapshotIsUsed(digest string) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM (SELECT digest FROM uploads UNION ALL SELECT digest FROM revision_snapshots
 		UNION ALL SELECT digest FROM commit_snapshots UNION ALL SELECT snapshot FROM repositories) uses WHERE digest = ?)`, digest)
-	if used || err != nil {
+}
+
+func (t *Tx) dropUnusedSnapshot(digest string) error {
+	if used, err := t.snapshotIsUsed(digest); used || err != nil {
 		return err
 	}
 	return t.execEach(digest, `DELETE FROM snapshot_chunks WHERE digest = ?`, `DELETE FROM snapshots WHERE digest = ?`)

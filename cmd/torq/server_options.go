@@ -28,6 +28,7 @@ const (
 type serverOptions struct {
 	listen, publicURL, tlsCert, tlsKey string
 	lease, syncEvery, stopDelay        durationFlag
+	retention                          retentionFlag
 	maxRuns                            int
 	noAgent, local                     bool
 	logOptions
@@ -40,6 +41,8 @@ func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `FILE` with that certificate's key")
 	flags.Var(&o.lease, "lease", "how long an agent may stay silent before its run is in doubt (default "+blueprint.FormatDuration(engine.DefaultLease)+")")
 	flags.Var(&o.syncEvery, "sync-every", "how often repositories are synced (default "+blueprint.FormatDuration(engine.DefaultSyncEvery)+")")
+	flags.Var(&o.retention, "retention", "how long ended environments keep their logs, plans and sources, or forever (default: as last set, at first "+
+		blueprint.FormatDuration(engine.DefaultRetention)+")")
 	flags.Var(&o.stopDelay, "stop-delay", "on a stop, go on serving at least this long after /readyz has turned 503")
 	flags.IntVar(&o.maxRuns, "max-runs", server.DefaultMaxRuns, "how many runs the built-in agent carries out at once")
 	flags.BoolVar(&o.noAgent, "no-agent", false, "run no built-in agent")
@@ -56,6 +59,7 @@ func (o *serverOptions) config() (server.Config, error) {
 	if o.syncEvery.text != "" && o.syncEvery.value < minSyncEvery {
 		return config, fmt.Errorf("--sync-every must be at least %s", minSyncEvery)
 	}
+	config.Retention = o.retention.value
 	if o.noAgent {
 		config.MaxRuns = 0
 	}
@@ -89,6 +93,18 @@ func parsePublicURL(text string) (string, error) {
 		return "", errors.New("--public-url must be like https://torq.example.com, with no user, query or fragment")
 	}
 	return strings.TrimRight(text, "/"), nil
+}
+
+// retentionFlag is a duration, or forever.
+type retentionFlag struct{ durationFlag }
+
+func (r *retentionFlag) Set(text string) error {
+	if text == "forever" {
+		r.text, r.value = text, engine.Forever
+	} else if r.durationFlag.Set(text) != nil || r.value < engine.MinRetention {
+		return errors.New("use a duration from 1h to 53w, such as 90d, or forever")
+	}
+	return nil
 }
 
 // logOptions are the flags of a command that keeps running.

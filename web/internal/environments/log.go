@@ -20,6 +20,7 @@ type logView struct {
 	chunks []chunk
 	cut    bool
 	end    int64
+	pruned string
 }
 
 type chunk struct {
@@ -36,7 +37,7 @@ type voice struct {
 type painters map[voice]logtext.Painter
 
 func (p painters) paint(at place, tail engine.Tail) logView {
-	view := logView{place: at, cut: tail.Cut, end: tail.End}
+	view := logView{place: at, cut: tail.Cut, end: tail.End, pruned: tail.Pruned}
 	for _, entry := range tail.Entries {
 		speaker := voice{entry.Grain, entry.Stream}
 		painter := p[speaker]

@@ -39,6 +39,8 @@ type Config struct {
 	// PublicURL is empty for the URL that the server listens on.
 	PublicURL        string
 	Lease, SyncEvery time.Duration
+	// Retention is 0 to leave it as it was last set.
+	Retention time.Duration
 	// Certificate is nil for plain HTTP.
 	Certificate *tls.Certificate
 	// StopDelay is the least time between the start of a stop and the end of serving.
@@ -86,6 +88,9 @@ func Run(serving, running context.Context, config Config) error {
 	}
 	settings.NoAgent, settings.MaxRuns = config.MaxRuns == 0, config.MaxRuns
 	environments, err := engine.New(serving, records, settings)
+	if err == nil && config.Retention != 0 {
+		err = environments.SetRetention(serving, config.Retention)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,129 @@
+package engine_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// deployWithTraces deploys app, from a snapshot of its own, with a log and a plan.
+func (s *server) deployWithTraces(name, blueprint string) (env environment, snapshot string, run job) {
+	s.t.Helper()
+	snapshot = s.upload("module/main.tf", name)
+	env = s.launch(blueprint, func(l *engine.Launch) { l.Name, l.Snapshots = name, map[string]string{"": snapshot} })
+	run = s.claim(grain.Deploy, "app")
+	check(s.t, run.session().AppendLog(s.t.Context(), run.token, []grain.LogChunk{{Stream: grain.Stdout, Text: "applying\n"}}))
+	run.save("plan")
+	return env, snapshot, run.apply("thing")
+}
+
+func (s *server) stores(snapshot string) bool {
+	s.t.Helper()
+	_, err := s.records.Snapshot(s.t.Context(), snapshot)
+	if !errors.Is(err, store.ErrNotFound) {
+		check(s.t, err)
+	}
+	return err == nil
+}
+
+func (s *server) pruneAfter(wait time.Duration) {
+	s.t.Helper()
+	s.jump(wait)
+	check(s.t, s.Prune(s.t.Context()))
+}
+
+func (e environment) keeps(snapshot string) {
+	e.t.Helper()
+	log, err := e.s.Log(e.t.Context(), alice, e.id, "", 0, 0)
+	check(e.t, errors.Join(err, errOf(e.s.Plan(e.t.Context(), alice, e.id, "app"))))
+	equal(e.t, len(log.Entries), 1)
+	equal(e.t, e.s.stores(snapshot), true)
+}
+
+func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env, snapshot, run := s.deployWithTraces("old", single)
+	run.succeed(nil)
+	env.end(engine.End{})
+	s.destroy("app")
+	s.pruneAfter(engine.DefaultRetention)
+	env.keeps(snapshot)
+
+	s.jump(time.Minute)
+	s.inBackground(func() bool { return !s.stores(snapshot) })
+	const says = "the logs and plans of old are no longer kept: it ended on 2026-01-05, and the server's retention removed them on 2026-02-04"
+	failsWith(t, errOf(s.Log(t.Context(), alice, env.id, "", 0, 0)), engine.ErrNotFound, says)
+	failsWith(t, errOf(s.Plan(t.Context(), alice, env.id, "app")), engine.ErrNotFound, says)
+	tail, err := s.LogTail(t.Context(), alice, env.id, "", 0, 0)
+	check(t, err)
+	equal(t, tail, engine.Tail{Pruned: says})
+
+	s.pruneAfter(time.Hour)
+	equal(t, env.count("pruned"), 1)
+	env.is("ended: app=destroyed")
+	contains(t, env.state("app"), "lineage")
+}
+
+func TestWhatMayStillHoldResourcesIsNeverPruned(t *testing.T) {
+	t.Parallel()
+	endAs := func(how engine.End) func(environment, job) {
+		return func(env environment, run job) { run.succeed(nil); env.end(how) }
+	}
+	for name, c := range map[string]struct {
+		blueprint, want string
+		then            func(environment, job)
+	}{
+		"live":     {single, "active: app=deployed", func(_ environment, run job) { run.succeed(nil) }},
+		"released": {single, "ended: app=deployed", endAs(engine.End{Release: true})},
+		"forced":   {single, "ended: app=deployed", endAs(engine.End{Force: true})},
+		"standing": {blueprintOf("", module("app", "", "mode: no-termination")), "ended: app=deployed", endAs(engine.End{})},
+		"named":    {blueprintOf("", module("app", "", "provisioner-id: shared")), "ended: app=deployed", endAs(engine.End{})},
+		"undestroyed": {single, "end_failed: app=failed", func(env environment, run job) {
+			endAs(engine.End{})(env, run)
+			env.s.claim(grain.Destroy, "app").fail("in use")
+		}},
+		"lost": {single, "ended: app=pending", func(env environment, _ job) {
+			env.s.pass(lease)
+			env.end(engine.End{Force: true})
+		}},
+		"recovered": {single, "ended: app=destroyed", func(env environment, run job) {
+			refused(env.t, run.put(stateOf("another", 1)), "recovery version")
+			run.fail("its state was refused")
+			env.end(engine.End{})
+			env.s.destroy("app")
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t)
+			env, snapshot, run := s.deployWithTraces(name, c.blueprint)
+			c.then(env, run)
+			env.is(c.want)
+			s.pruneAfter(10 * engine.DefaultRetention)
+			env.keeps(snapshot)
+		})
+	}
+}
+
+func TestRetentionHoldsUntilItIsSetAgain(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	check(t, s.SetRetention(t.Context(), engine.Forever))
+	s.restart(0)
+	s.pruneAfter(100 * engine.DefaultRetention)
+	equal(t, s.stores(s.snapshot), true)
+
+	check(t, s.SetRetention(t.Context(), 2*time.Hour))
+	unused, asked := s.upload("unused"), s.upload("asked for")
+	s.pruneAfter(90 * time.Minute)
+	has, err := s.HasSnapshot(t.Context(), alice, asked)
+	check(t, err)
+	equal(t, []bool{has, s.stores(s.snapshot), s.stores(unused)}, []bool{true, false, true})
+	s.pruneAfter(90 * time.Minute)
+	equal(t, []bool{s.stores(unused), s.stores(asked)}, []bool{false, true})
+}

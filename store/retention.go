@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// What one transaction of Prune removes at most. A plan may be as large as hundreds of the others.
+const logsAtOnce, chunksAtOnce, plansAtOnce = 200, 8, 1
+
+// PrunedAt is when the environment's logs, plans and snapshots were given up, or zero.
+func (t *Tx) PrunedAt(envID string) (time.Time, error) {
+	at, err := get[millis](t, `SELECT pruned_at FROM environments WHERE id = ?`, envID)
+	return at.time(), err
+}
+
+// Prune removes the logs, plans and snapshots of the environments that ended before a time and left nothing behind,
+// and the uploads that nothing has used since then. Its transactions are small, and the next call finishes what
+// one left.
+func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
+	for _, step := range []struct {
+		find   func(*Tx) (string, error)
+		remove func(*Tx, string) error
+	}{
+		{
+			func(t *Tx) (string, error) {
+				return get[string](t, `SELECT id FROM environments e WHERE `+prunable+` LIMIT 1`, toMillis(before))
+			},
+			func(t *Tx, id string) error { return t.beginPruning(id, before, now) },
+		},
+		{
+			func(t *Tx) (string, error) { return get[string](t, `SELECT id FROM environments WHERE pruning LIMIT 1`) },
+			(*Tx).prunePiece,
+		},
+		{
+			func(t *Tx) (string, error) {
+				return get[string](t, `SELECT digest FROM uploads WHERE `+unusedUpload+` LIMIT 1`, toMillis(before))
+			},
+			func(t *Tx, digest string) error { return t.pruneUpload(digest, before) },
+		},
+		{
+			func(t *Tx) (string, error) {
+				return get[string](t, `SELECT digest FROM snapshot_chunks WHERE digest NOT LIKE ? AND `+looseChunk+` LIMIT 1`, uploadPrefix+"%")
+			},
+			(*Tx).pruneChunks,
+		},
+	} {
+		if err := s.whileFound(ctx, step.find, step.remove); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// whileFound searches without holding up the writers, so remove must check again what find did.
+func (s *Store) whileFound(ctx context.Context, find func(*Tx) (string, error), remove func(*Tx, string) error) error {
+	for {
+		var found string
+		err := s.Read(ctx, func(t *Tx) (err error) {
+			found, err = find(t)
+			return err
+		})
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := s.Write(ctx, func(t *Tx) error { return remove(t, found) }); err != nil {
+			return err
+		}
+	}
+}
+
+// An ended environment has a reason only to say what may remain.
+const prunable = `status = 'ended' AND pruned_at = 0 AND ended_at < ? AND end_mode = 'destroy' AND reason = ''
+	AND NOT EXISTS (SELECT 1 FROM instances i JOIN states s ON s.instance_id = i.id WHERE i.environment_id = e.id AND s.recovery)`
+
+func (t *Tx) beginPruning(envID string, before, now time.Time) error {
+	_, err := get[string](t, `UPDATE environments AS e SET pruned_at = ?, pruning = TRUE WHERE id = ? AND `+prunable+` RETURNING id`,
+		toMillis(now), envID, toMillis(before))
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return t.AddEvent(envID, Event{At: now, Kind: "pruned", Message: "its logs, plans and copies of sources"})
+}
+
+func (t *Tx) prunePiece(envID string) error {
+	logs, err := all[int64](t, `DELETE FROM logs WHERE environment_id = ? AND position IN
+		(SELECT position FROM logs WHERE environment_id = ? ORDER BY position LIMIT ?) RETURNING position`, envID, envID, logsAtOnce)
+	if err != nil || len(logs) == logsAtOnce {
+		return err
+	}
+	plans, err := all[string](t, `DELETE FROM plans WHERE run_id IN
+		(SELECT p.run_id FROM instances i JOIN plans p ON p.instance_id = i.id WHERE i.environment_id = ? LIMIT ?) RETURNING run_id`, envID, plansAtOnce)
+	if err != nil || len(plans) == plansAtOnce {
+		return err
+	}
+	return t.execEach(envID, `DELETE FROM revision_snapshots WHERE environment_id = ?`, `UPDATE environments SET pruning = FALSE WHERE id = ?`)
+}
+
+const unusedUpload = `used_at < ? AND NOT EXISTS (SELECT 1 FROM revision_snapshots r WHERE r.digest = uploads.digest)`
+
+// pruneUpload leaves the chunks loose.
+func (t *Tx) pruneUpload(digest string, before time.Time) error {
+	if err := t.exec(`DELETE FROM uploads WHERE digest = ? AND `+unusedUpload, digest, toMillis(before)); err != nil {
+		return err
+	}
+	if used, err := t.snapshotIsUsed(digest); used || err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM snapshots WHERE digest = ?`, digest)
+}
+
+const looseChunk = `NOT EXISTS (SELECT 1 FROM snapshots s WHERE s.digest = snapshot_chunks.digest)`
+
+func (t *Tx) pruneChunks(digest string) error {
+	return t.exec(`DELETE FROM snapshot_chunks WHERE digest = ? AND `+looseChunk+`
+		AND seq IN (SELECT seq FROM snapshot_chunks WHERE digest = ? LIMIT ?)`, digest, digest, chunksAtOnce)
+}
