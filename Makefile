@@ -10,13 +10,16 @@ export TORQ_TOOL_SOURCES := path,conda
 export CHECKPOINT_DISABLE := 1
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint generate micromamba
+.PHONY: build test soak lint generate micromamba
 
 build:
 	go build -o torq ./cmd/torq
 
 test: micromamba
 	go test -race -timeout 40m $(TESTFLAGS) ./...
+
+soak:
+	go test -timeout 4h ./engine/internal/simulation -run TestSimulation -seeds 10000 $(TESTFLAGS)
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -1,0 +1,235 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/lifecycle"
+)
+
+var admin = engine.Caller{Name: "admin", Space: "default", Roles: map[string]engine.Role{engine.AllSpaces: engine.Admin}}
+
+// people are what the users have seen, and what they have said, whether or not it arrived.
+type people struct {
+	envName          string
+	launched, newest design
+	view             engine.Environment
+	summary          string
+	// judged has the digests that were answered, approved those of the plans that may be applied, and
+	// starts what was shown of each grain that may start.
+	judged, approved map[string]bool
+	starts           map[string][]string
+	lastAsked        map[string]string
+	mayRemove        map[string]bool
+	mayDestroyAll    bool
+	// changed is true once an update may have begun, and abandoned once an end was to leave the resources.
+	changed, abandoned bool
+	calm, over         bool
+}
+
+// look reads the environment, and has somebody answer each new question.
+func (w *world) look() {
+	view, err := deliver(w, message[engine.Environment]{call: func(e *engine.Engine) (engine.Environment, error) {
+		return e.Environment(w.ctx, admin, w.envName)
+	}})
+	if err != nil {
+		return
+	}
+	summary := view.Status + ":"
+	for _, g := range view.Grains {
+		summary += " " + g.Name + "=" + g.Status
+	}
+	if summary = strings.TrimSuffix(summary+"; "+view.Reason, "; "); summary != w.summary {
+		w.log("== %s", summary)
+	}
+	if w.view, w.summary = view, summary; w.is(lifecycle.Active) {
+		w.checkActive(view)
+	}
+	for _, g := range view.Grains {
+		if g.PlanDigest != "" && !w.judged[g.PlanDigest] && w.engine != nil {
+			w.judge(g)
+		}
+	}
+}
+
+func (w *world) is(status lifecycle.Status) bool { return w.view.Status == string(status) }
+
+func (w *world) busy() bool { return lifecycle.Status(w.view.Status).Busy() }
+
+func (w *world) expired() bool { return !w.view.ExpiresAt.IsZero() && !w.now.Before(w.view.ExpiresAt) }
+
+func (w *world) awaitsAgent() bool {
+	load, _ := deliver(w, message[engine.Load]{call: func(e *engine.Engine) (engine.Load, error) { return e.Load(w.ctx) }})
+	return load.Runs > load.RunsHere+load.RunsElsewhere
+}
+
+// command is repeated for a lost reply, as people do.
+func (w *world) command(name string, call func(*engine.Engine) (engine.Environment, error)) error {
+	_, err := send(w, &link{}, never, message[engine.Environment]{"somebody " + name, call})
+	return err
+}
+
+func (w *world) judge(g engine.Grain) {
+	shown, err := w.engine.Plan(w.ctx, admin, w.envName, g.Name)
+	w.must(err == nil && shown.Digest == g.PlanDigest, "%s waits at a gate, and shows another plan or none: %v", g.Name, err)
+	verdict, what := engine.Verdict{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
+	if w.judged[g.PlanDigest] = true; shown.BeforeStart {
+		what = "the start"
+	} else if shown.Removal {
+		what = "the removal"
+	}
+	if old := w.lastAsked[g.Name]; old != "" && old != g.PlanDigest && w.chance(60) {
+		w.approveOutdated(engine.Verdict{Grain: g.Name, Digest: old})
+	}
+	w.lastAsked[g.Name] = g.PlanDigest
+	w.strays++
+	w.after(w.between(0, oneOf(w.dice, 3*time.Second, 10*time.Second, 2*time.Minute)), func() {
+		// The same question may be asked again, as after a retry.
+		defer func() { w.strays, w.judged[g.PlanDigest], w.stirred = w.strays-1, false, true }()
+		if !w.calm && w.chance(12) {
+			_ = w.command("rejects "+what+" of "+g.Name, func(e *engine.Engine) (engine.Environment, error) { return e.Reject(w.ctx, admin, w.envName, verdict) })
+			return
+		}
+		if w.approved[g.PlanDigest] = true; shown.BeforeStart {
+			w.starts[g.Name] = append(w.starts[g.Name], shown.Text)
+		} else if shown.Removal {
+			w.reach(removalGate)
+			w.mayRemove[g.Name] = true
+		}
+		_ = w.command("approves "+what+" of "+g.Name, func(e *engine.Engine) (engine.Environment, error) { return e.Approve(w.ctx, admin, w.envName, verdict) })
+	})
+}
+
+// approveOutdated answers from a page that was opened before the present question was asked.
+func (w *world) approveOutdated(verdict engine.Verdict) {
+	w.reach(staleApproval)
+	_, _ = deliver(w, message[engine.Environment]{"somebody approves what " + verdict.Grain + " asked before", func(e *engine.Engine) (engine.Environment, error) {
+		return e.Approve(w.ctx, admin, w.envName, verdict)
+	}})
+}
+
+func (w *world) launch() {
+	w.launched = drawDesign(w.dice)
+	launch := engine.Launch{
+		Blueprint: "world", File: "world.yaml", Source: w.publish(w.launched), Snapshots: w.snapshots,
+		Name: w.envName, IdempotencyKey: w.envName, Duration: oneOf(w.dice, "40s", "3m", "20m", "2h", "2h", "2h", "", ""),
+	}
+	launch.NoExpiry = launch.Duration == ""
+	err := w.command("launches it, to last: "+launch.Duration, func(e *engine.Engine) (engine.Environment, error) { return e.Launch(w.ctx, admin, launch) })
+	w.must(err == nil, "the launch was refused: %v", err)
+}
+
+// publish makes a design the newest. One with `then: rollback` agrees to whatever that destroys.
+func (w *world) publish(d design) []byte {
+	text := d.yaml(false)
+	w.trace = append(w.trace, text)
+	w.newest, w.mayDestroyAll = d, w.mayDestroyAll || d.rollsBack()
+	return []byte(text)
+}
+
+// meddle gives one command. Mostly that suits the environment as it was last seen.
+func (w *world) meddle() {
+	if lost := slices.IndexFunc(w.view.Grains, func(g engine.Grain) bool { return g.Status == "lost" }); lost >= 0 && w.chance(60) {
+		w.declareDead(w.view.Grains[lost].Name)
+		return
+	}
+	choices := []func(){w.cancel, w.cancel, w.retry, w.extend, w.endSomehow, w.update}
+	switch {
+	case w.chance(8):
+	case w.is(lifecycle.Active):
+		choices = []func(){w.update, w.update, w.update, w.update, w.update, w.rollBack, w.findDrift, w.endSomehow}
+	case w.is(lifecycle.Failed):
+		choices = []func(){w.retry, w.retry, w.retry, w.update, w.update, w.rollBack, w.endSomehow}
+	case w.is(lifecycle.EndFailed):
+		choices = []func(){w.retry, w.endSomehow}
+	}
+	oneOf(w.dice, choices...)()
+}
+
+func (w *world) cancel() {
+	_ = w.command("cancels", func(e *engine.Engine) (engine.Environment, error) { return e.Cancel(w.ctx, admin, w.envName) })
+}
+
+func (w *world) extend() {
+	_ = w.command("extends it", func(e *engine.Engine) (engine.Environment, error) { return e.Extend(w.ctx, admin, w.envName, "10m") })
+}
+
+func (w *world) retry() {
+	var retry engine.Retry
+	if len(w.view.Grains) > 0 && w.chance(30) {
+		retry.Grain = oneOf(w.dice, w.view.Grains...).Name
+	}
+	_ = w.command("retries "+retry.Grain, func(e *engine.Engine) (engine.Environment, error) { return e.Retry(w.ctx, admin, w.envName, retry) })
+}
+
+// declareDead is said only when it is true, and so takes no time to arrive.
+func (w *world) declareDead(name string) {
+	if slices.ContainsFunc(w.jobs, func(j *job) bool { return j.Grain == name && !j.done && !j.dead }) {
+		return
+	}
+	_, err := deliver(w, message[engine.Environment]{"somebody declares the agent of " + name + " dead", func(e *engine.Engine) (engine.Environment, error) {
+		return e.Retry(w.ctx, admin, w.envName, engine.Retry{Grain: name, AgentIsDead: true})
+	}})
+	if err == nil {
+		w.reach(declaredDead)
+	}
+}
+
+func (w *world) endSomehow() {
+	w.end(oneOf(w.dice, engine.End{}, engine.End{}, engine.End{}, engine.End{}, engine.End{Force: true}, engine.End{Release: true}))
+}
+
+func (w *world) end(how engine.End) {
+	leaves := how.Force || how.Release
+	w.abandoned, w.mayDestroyAll = w.abandoned || leaves, w.mayDestroyAll || !leaves
+	_ = w.command(fmt.Sprintf("ends it (force %t, release %t)", how.Force, how.Release), func(e *engine.Engine) (engine.Environment, error) {
+		return e.End(w.ctx, admin, w.envName, how)
+	})
+}
+
+func (w *world) update() {
+	source := w.publish(w.newest.edited(w.dice))
+	w.change("updates it", func(e *engine.Engine, consent engine.Consent) (engine.Environment, error) {
+		view, err := e.Update(w.ctx, admin, w.envName, engine.Update{File: "world.yaml", Source: source, Snapshots: w.snapshots, Consent: consent})
+		// An edit can be a mistake, as when a matrix reads a grain that is skipped.
+		if errors.Is(err, engine.ErrInvalid) {
+			err = fmt.Errorf("%w: %w", engine.ErrRefused, err)
+		}
+		return view, err
+	})
+}
+
+func (w *world) rollBack() {
+	to := w.IntN(max(w.view.Revision, 1))
+	w.change(fmt.Sprint("rolls it back to ", to), func(e *engine.Engine, consent engine.Consent) (engine.Environment, error) {
+		return e.Rollback(w.ctx, admin, w.envName, to, consent)
+	})
+}
+
+// change agrees to all removals, or else to those that the server lists.
+func (w *world) change(name string, call func(*engine.Engine, engine.Consent) (engine.Environment, error)) {
+	try := func(consent engine.Consent) error {
+		return w.command(fmt.Sprintf("%s, with %+v", name, consent), func(e *engine.Engine) (engine.Environment, error) { return call(e, consent) })
+	}
+	yes := w.chance(25)
+	w.changed, w.mayDestroyAll = true, w.mayDestroyAll || yes
+	if removal := (*engine.RemovalError)(nil); errors.As(try(engine.Consent{Yes: yes}), &removal) {
+		for _, name := range removal.Grains {
+			w.mayRemove[name] = true
+		}
+		_ = try(engine.Consent{Remove: removal.Grains})
+	}
+}
+
+func (w *world) findDrift() {
+	_, _ = send(w, &link{}, never, message[engine.Inspection]{"somebody looks for drift", func(e *engine.Engine) (engine.Inspection, error) {
+		return e.FindDrift(w.ctx, admin, w.envName)
+	}})
+	w.sleep(w.between(time.Second, 40*time.Second))
+	w.changed = true
+	_ = w.command("fixes drift", func(e *engine.Engine) (engine.Environment, error) { return e.FixDrift(w.ctx, admin, w.envName) })
+}

@@ -1,0 +1,103 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/lifecycle"
+)
+
+// patience is far longer than all the timeouts and backoffs of a blueprint, one after another.
+const patience = 6 * time.Hour
+
+// simulate plays one seed. Unless it breaks a rule, it leaves only an ended environment in the database.
+func simulate(ctx context.Context, in *installation, seed uint64) *world {
+	w := &world{ctx: ctx, seed: seed, dice: newDice(seed), now: epoch, reached: tally{}}
+	w.installation, w.standing = in, map[string][]string{}
+	w.people = people{
+		envName: fmt.Sprint("seed-", seed),
+		judged:  map[string]bool{}, approved: map[string]bool{}, mayRemove: map[string]bool{},
+		starts: map[string][]string{}, lastAsked: map[string]string{},
+	}
+	w.weather = weather{
+		network: oneOf(w.dice, 0, 4, 12), serverCrash: oneOf(w.dice, 0, 2, 6),
+		agentFault: oneOf(w.dice, 0, 10, 35), toolFailure: oneOf(w.dice, 0, 6, 24),
+	}
+	w.after(0, func() {
+		w.log("%+v", w.weather)
+		w.startServer()
+		w.launch()
+		w.after(0, w.tick)
+		w.storm()
+		w.log("the storm is over")
+		w.weather, w.calm = weather{}, true
+		w.windDown()
+		w.over = true
+	})
+	w.play()
+	return w
+}
+
+func (w *world) storm() {
+	for range 1 + w.IntN(6) {
+		w.sleep(w.between(5*time.Second, 30*time.Second))
+		if w.chance(75) {
+			w.await(5*time.Minute, func() bool { return !w.busy() })
+		}
+		if !w.is(lifecycle.Ended) {
+			w.meddle()
+		}
+	}
+	w.sleep(w.between(0, time.Minute))
+}
+
+func (w *world) await(limit time.Duration, holds func() bool) bool {
+	for until := w.now.Add(limit); !holds(); w.sleep(5 * time.Second) {
+		if w.now.After(until) {
+			return false
+		}
+	}
+	return true
+}
+
+// settle: every environment comes to rest, with no help but answers at its gates.
+func (w *world) settle() {
+	rested := w.await(patience, func() bool {
+		quiet := w.engine != nil && !w.stirred && w.strays == 0 && !slices.ContainsFunc(w.jobs, func(j *job) bool { return !j.done })
+		return quiet && !w.busy()
+	})
+	w.must(rested, "unsettled: after %v of calm it is still %s", patience, w.summary)
+}
+
+func (w *world) windDown() {
+	// Half are ended with whatever is still under way.
+	if w.chance(50) {
+		w.settle()
+	}
+	if expiry := w.view.ExpiresAt; !expiry.IsZero() && w.chance(25) {
+		w.sleep(expiry.Sub(w.now))
+		over := func() bool { return w.is(lifecycle.Ended) || w.is(lifecycle.EndFailed) }
+		w.must(w.await(patience, over), "unsettled: it expired at %v, and is still %s", w.view.ExpiresAt, w.summary)
+	} else {
+		w.end(engine.End{})
+	}
+	// What the storm had begun may yet fail the teardown.
+	if w.settle(); !w.is(lifecycle.Ended) {
+		w.end(engine.End{})
+		w.settle()
+	}
+	if !w.is(lifecycle.Ended) {
+		w.checkFailedEnd(w.view)
+		w.reach(forcedEnd)
+		_ = w.command("ends it by force", func(e *engine.Engine) (engine.Environment, error) {
+			return e.End(w.ctx, admin, w.envName, engine.End{Force: true})
+		})
+		w.settle()
+	}
+	w.must(w.is(lifecycle.Ended), "unsettled: even by force it is %s", w.summary)
+	w.checkLeftovers(w.view)
+	w.tallyHistory()
+}

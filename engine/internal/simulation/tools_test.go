@@ -1,0 +1,243 @@
+package simulation
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+// state is what Terraform knows of a grain. A resource is named by its role and a number, as in base_7.
+type state struct {
+	Lineage string
+	Serial  int64
+	// Applied is the note of the last apply, if that went through.
+	Applied note
+	Has     []string
+}
+
+func (s *state) String() string {
+	return fmt.Sprintf("serial %d of %s: %v", s.Serial, s.Lineage, s.Has)
+}
+
+func (s *state) file() []byte {
+	var blocks []string
+	for _, name := range s.Has {
+		blocks = append(blocks, fmt.Sprintf(`{"mode":"managed","type":"thing","name":%q,"instances":[{}]}`, name))
+	}
+	return fmt.Appendf(nil, `{"version":4,"lineage":%q,"serial":%d,"applied":%s,"has":%s,"resources":[%s]}`,
+		s.Lineage, s.Serial, encode(s.Applied), encode(s.Has), strings.Join(blocks, ","))
+}
+
+func encode[T any](value T) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// plan has the roles to create, and the resources to delete.
+type plan struct {
+	Digest         string
+	Note           note
+	Serial         int64
+	Create, Delete []string
+	NoChanges      bool
+}
+
+func (j *job) version() int {
+	version, _ := strconv.Atoi(j.note.all(versionOf)[0])
+	return version
+}
+
+func (j *job) plan(from state) plan {
+	p := plan{Digest: j.w.unique("plan-"), Note: j.note, Serial: from.Serial}
+	if j.Action != grain.Destroy {
+		p.Create = []string{"base", fmt.Sprint("v", j.version())}
+	}
+	for _, name := range from.Has {
+		role, _, _ := strings.Cut(name, "_")
+		if at := slices.Index(p.Create, role); at >= 0 {
+			p.Create = slices.Delete(p.Create, at, at+1)
+		} else {
+			p.Delete = append(p.Delete, name)
+		}
+	}
+	p.NoChanges = len(p.Create)+len(p.Delete) == 0 && from.Applied == j.note
+	return p
+}
+
+// carryOut does what grain/runner would, on the simulated cloud.
+func (j *job) carryOut() grain.Result {
+	w := j.w
+	w.must(j.Failure == "", "%s cannot start: %s", j.name, j.Failure)
+	if grain.Scripted(j.Spec.Kind) || j.Action.Provisions() {
+		return j.apply(plan{Note: j.note}, j.runCommands)
+	}
+	found, err := j.openState()
+	if err != nil {
+		return failure(err)
+	}
+	p := j.plan(found)
+	w.sleep(w.between(0, 4*time.Second))
+	switch waits := j.Action == grain.Deploy && j.Spec.Gated && (!p.NoChanges || j.AlwaysAsks); {
+	case w.chance(w.toolFailure / 2):
+		return grain.Result{Outcome: grain.Failed, Reason: "the plan failed", Transient: w.chance(40)}
+	case j.Action == grain.Apply:
+		bundle, err := j.fetch("its plan", func(s *engine.AgentSession) ([]byte, error) { return s.PlanBundle(w.ctx, j.token) })
+		if err != nil {
+			return failure(err)
+		}
+		p = plan{}
+		w.must(json.Unmarshal(bundle, &p) == nil, "%s got a broken plan", j.name)
+		if p.Serial != found.Serial || w.chance(w.toolFailure) {
+			w.reach(stalePlan)
+			return grain.Result{Outcome: grain.Stale}
+		}
+	case waits && w.chance(w.toolFailure/2):
+		w.reach(gateJumped)
+		w.log("%s overlooks its gate", j.name)
+	case waits || j.Action.Inspects():
+		return j.save(p)
+	}
+	return j.apply(p, func() grain.Result { return j.runTerraform(found, p) })
+}
+
+func (j *job) openState() (found state, _ error) {
+	data, err := j.fetch("its state", func(s *engine.AgentSession) ([]byte, error) { return s.State(j.w.ctx, j.token) })
+	if err != nil {
+		return found, err
+	}
+	j.w.must(data == nil || json.Unmarshal(data, &found) == nil, "%s got a broken state", j.name)
+	claim := grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}, Lineage: found.Lineage, Serial: found.Serial, Resources: len(found.Has)}
+	return found, j.tell(j.stopping, "claims its state", func(s *engine.AgentSession) error { return s.ClaimState(j.w.ctx, j.token, claim) })
+}
+
+func (j *job) save(p plan) grain.Result {
+	saved := grain.Plan{Digest: p.Digest, JSON: json.RawMessage("{}")}
+	if !j.Action.Inspects() {
+		saved.Bundle = encode(p)
+	}
+	if !p.NoChanges || j.Action == grain.Drift && j.w.chance(50) {
+		saved.Changes = grain.Changes{{Action: "update", Address: "thing.base"}}
+	}
+	if err := j.tell(j.stopping, "saves "+p.Digest, func(s *engine.AgentSession) error { return s.SavePlan(j.w.ctx, j.token, saved) }); err != nil {
+		return failure(err)
+	}
+	return grain.Result{Outcome: grain.Planned}
+}
+
+// apply changes resources, once the server has agreed.
+func (j *job) apply(p plan, change func() grain.Result) grain.Result {
+	err := j.tell(j.stopping, "asks to apply "+p.Digest, func(s *engine.AgentSession) error {
+		err := s.BeginApply(j.w.ctx, j.token, grain.Intent{PlanDigest: p.Digest, NoChanges: p.NoChanges, Tools: grain.Tools{Terraform: "1.9.8"}})
+		j.announced = j.announced || err == nil
+		return err
+	})
+	if err != nil {
+		return failure(err)
+	} else if j.stopping() {
+		return failure(j.interruption)
+	}
+	j.w.begin(j, p)
+	result := change()
+	if j.changing = false; result.Outcome == grain.Succeeded {
+		j.w.complete(j)
+		result.Outputs = j.outputs()
+	}
+	return result
+}
+
+var errHung = errors.New("the tool hung")
+
+// toil is the time that one change takes, and how that may go wrong. A tool that hangs lasts as long as an agent lets it.
+func (j *job) toil() error {
+	w := j.w
+	w.sleep(w.between(time.Second, 6*time.Second))
+	switch {
+	case j.cutUntil.Sub(w.now) > 3*time.Minute && w.chance(50):
+		w.log("%s hangs", j.name)
+		w.sleep(j.stopAt.Add(grain.Grace).Sub(w.now))
+		return errHung
+	case j.stopping():
+		return j.interruption
+	case w.chance(w.toolFailure/2) || j.note.says("wrong") && !j.Action.Removes():
+		return errors.New("the cloud said no")
+	}
+	return nil
+}
+
+// kill may leave what was just being made in no state.
+func (j *job) kill() grain.Result {
+	if j.w.reach(killedApply); !j.Action.Removes() && !j.Action.Provisions() {
+		j.w.create(j, "half")
+	}
+	return grain.Result{Outcome: grain.Failed, Reason: "it was killed", Killed: true}
+}
+
+func (j *job) runTerraform(from state, p plan) grain.Result {
+	write := func(change func(*state)) {
+		if from.Lineage == "" {
+			from.Lineage = j.w.unique("lineage-")
+		}
+		from.Serial, from.Applied, j.state = from.Serial+1, "", &from
+		change(&from)
+	}
+	for i, step := range slices.Concat(p.Create, p.Delete) {
+		if err := j.toil(); errors.Is(err, errHung) {
+			return j.kill()
+		} else if err != nil {
+			return grain.Result{Outcome: grain.Failed, Reason: err.Error(), StateComplete: true}
+		}
+		if i < len(p.Create) {
+			write(func(s *state) { s.Has = append(s.Has, j.w.create(j, step)) })
+		} else {
+			j.w.remove(j, step)
+			write(func(s *state) { s.Has = slices.DeleteFunc(s.Has, func(name string) bool { return name == step }) })
+		}
+		if j.w.chance(25) {
+			j.ship()
+		}
+	}
+	if !p.NoChanges && j.Action != grain.Destroy {
+		write(func(s *state) { s.Applied = j.note })
+	}
+	return grain.Result{Outcome: grain.Succeeded, StateComplete: true}
+}
+
+// runCommands plays a shell grain, whose destroy commands find all that it has made, or provisioners.
+func (j *job) runCommands() grain.Result {
+	if j.Action == grain.Deploy {
+		j.w.create(j, "script")
+	}
+	if err := j.toil(); errors.Is(err, errHung) {
+		return j.kill()
+	} else if err != nil {
+		return failure(err)
+	}
+	for _, made := range slices.Clone(j.w.resources) {
+		if j.Action == grain.Destroy && made.grain == j.Grain && made.scripted {
+			j.w.remove(j, made.name)
+		}
+	}
+	return grain.Result{Outcome: grain.Succeeded}
+}
+
+// outputs change with only some versions, so that an update leaves some dependents as they are.
+func (j *job) outputs() map[string]grain.Output {
+	version := j.version()
+	output := func(value []byte) grain.Output { return grain.Output{Value: value, Type: encode("dynamic")} }
+	id := output(encode(fmt.Sprintf("@%s@%d", j.Grain, version/3)))
+	if grain.Scripted(j.Spec.Kind) {
+		return map[string]grain.Output{"id": id}
+	}
+	zones := [][]string{{"x", "y"}, {"y"}, {}}[version/2%3]
+	return map[string]grain.Output{"id": id, "odd": output(encode(version/2%2 == 0)), "zones": output(encode(zones))}
+}
