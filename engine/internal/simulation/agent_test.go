@@ -30,7 +30,7 @@ type job struct {
 	changing bool
 	// announced is true once the server has taken its intent to apply, and reported once it has taken its result.
 	announced, reported bool
-	dead, done          bool
+	fated, dead, done   bool
 }
 
 func session(e *engine.Engine) *engine.AgentSession { return e.Agent(engine.LocalAgent) }
@@ -54,10 +54,16 @@ func (w *world) claim() (found bool) {
 	w.jobs = append(w.jobs, j)
 	w.log("%s starts with: %s", j.name, j.note)
 	j.start(j.carryOut)
-	if w.chance(w.agentFault) {
-		w.after(w.between(0, 12*time.Second), oneOf(w.dice, j.loseTouch, j.crash))
-	}
+	j.tempt(w.agentFault / 2)
 	return true
+}
+
+// tempt may have something befall the agent within the next seconds. A job has one such fault at most.
+func (j *job) tempt(percent int) {
+	if w := j.w; !j.fated && w.chance(percent) {
+		j.fated = true
+		w.after(w.between(0, 6*time.Second), oneOf(w.dice, j.loseTouch, j.crash))
+	}
 }
 
 func noteOf(run grain.Run) note { return note(run.Spec.Inputs["note"].Text()) }
@@ -139,7 +145,7 @@ func (j *job) deliver(result grain.Result) {
 func failure(err error) grain.Result { return grain.Result{Outcome: grain.Failed, Reason: err.Error()} }
 
 func (w *world) absence() time.Duration {
-	return w.between(10*time.Second, oneOf(w.dice, time.Minute, 5*time.Minute, 40*time.Minute))
+	return w.between(10*time.Second, oneOf(w.dice, time.Minute, 5*time.Minute, time.Hour))
 }
 
 // loseTouch cuts the agent off, while its tools carry on.

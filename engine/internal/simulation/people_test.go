@@ -60,6 +60,15 @@ func (w *world) is(status lifecycle.Status) bool { return w.view.Status == strin
 
 func (w *world) busy() bool { return lifecycle.Status(w.view.Status).Busy() }
 
+func (w *world) lostGrain() string {
+	for _, g := range w.view.Grains {
+		if g.Status == string(lifecycle.GrainLost) {
+			return g.Name
+		}
+	}
+	return ""
+}
+
 func (w *world) expired() bool { return !w.view.ExpiresAt.IsZero() && !w.now.Before(w.view.ExpiresAt) }
 
 func (w *world) awaitsAgent() bool {
@@ -133,8 +142,8 @@ func (w *world) publish(d design) []byte {
 
 // meddle gives one command. Mostly that suits the environment as it was last seen.
 func (w *world) meddle() {
-	if lost := slices.IndexFunc(w.view.Grains, func(g engine.Grain) bool { return g.Status == "lost" }); lost >= 0 && w.chance(60) {
-		w.declareDead(w.view.Grains[lost].Name)
+	if lost := w.lostGrain(); lost != "" && w.chance(70) {
+		w.declareDead(lost)
 		return
 	}
 	choices := []func(){w.cancel, w.cancel, w.retry, w.extend, w.endSomehow, w.update}

@@ -24,7 +24,7 @@ func simulate(ctx context.Context, in *installation, seed uint64) *world {
 	}
 	w.weather = weather{
 		network: oneOf(w.dice, 0, 4, 12), serverCrash: oneOf(w.dice, 0, 2, 6),
-		agentFault: oneOf(w.dice, 0, 10, 35), toolFailure: oneOf(w.dice, 0, 6, 24),
+		agentFault: oneOf(w.dice, 0, 10, 30), toolFailure: oneOf(w.dice, 0, 6, 24),
 	}
 	w.after(0, func() {
 		w.log("%+v", w.weather)
@@ -45,7 +45,7 @@ func (w *world) storm() {
 	for range 1 + w.IntN(6) {
 		w.sleep(w.between(5*time.Second, 30*time.Second))
 		if w.chance(75) {
-			w.await(5*time.Minute, func() bool { return !w.busy() })
+			w.await(5*time.Minute, func() bool { return !w.busy() || w.lostGrain() != "" })
 		}
 		if !w.is(lifecycle.Ended) {
 			w.meddle()

@@ -147,6 +147,7 @@ func (j *job) apply(p plan, change func() grain.Result) grain.Result {
 		return failure(j.interruption)
 	}
 	j.w.begin(j, p)
+	j.tempt(j.w.agentFault)
 	result := change()
 	if j.changing = false; result.Outcome == grain.Succeeded {
 		j.w.complete(j)
