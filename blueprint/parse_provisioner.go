@@ -134,6 +134,11 @@ func (p *parser) checkType(kind string, f fields, n *document.Node) {
 		p.require(f, "command", n, "a local-exec provisioner")
 	case remoteExec:
 		exactlyOne("inline", "script", "scripts")
+		for _, name := range []string{"inline", "scripts"} {
+			if list := f[name]; list != nil && isEmpty(list) {
+				p.errorf(list.Place, "%s is empty; give it something to run, or remove the provisioner", name)
+			}
+		}
 	}
 }
 

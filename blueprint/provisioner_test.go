@@ -41,6 +41,7 @@ func TestMistakesInProvisionersAreFoundByParsing(t *testing.T) {
 		`provisioners: [{type: local-exec, command: x, environment: {"A B": c}}]`:                     `not the name of an environment variable`,
 		`provisioners: [{type: remote-exec, inline: [x]}]`:                                            `needs a connection with a host`,
 		`provisioners: [{type: remote-exec, inline: [x], script: y, connection: {host: h}}]`:          `exactly one of inline, script, scripts`,
+		`provisioners: [{type: remote-exec, inline: [], connection: {host: h}}]`:                      `inline is empty`,
 		`provisioners: [{type: file, destination: d, connection: {host: h}}]`:                         `exactly one of source, content`,
 		`provisioners: [{type: remote-exec, inline: [x], connection: {host: h, port: ssh}}]`:          `from 1 to 65535`,
 		`provisioners: [{type: remote-exec, inline: [x], connection: {host: h, use_ntlm: true}}]`:     `type ssh does not take "use-ntlm"`,

@@ -76,10 +76,11 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	commands("At teardown", spec.Destroy)
 	provisioners, _ := describeProvisioners(spec.Provisioning)
 	text.WriteString(provisioners)
-	// Readers drop an escape sequence, and with it whatever part of a command it encloses.
-	legible := strings.ReplaceAll(newMask(f.secrets()).Hide(text.String()), "\x1b", "␛")
 	return Plan{
-		Digest: in.Gate.Digest, Text: legible, JSON: json.RawMessage("{}"),
+		Digest: in.Gate.Digest, Text: legible(newMask(f.secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,
 	}, nil
 }
+
+// legible spells out escape sequences, which readers drop with whatever part of a command they enclose.
+func legible(text string) string { return strings.ReplaceAll(text, "\x1b", "␛") }

@@ -33,8 +33,8 @@ func (l *level) provisioning(from blueprint.Provisioning, module grain.Source, p
 	return to
 }
 
-// digestFiles adds to the provisioners' digests what their sources hold.
-func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning) error {
+// digestFiles adds to the provisioners' digests what their sources hold, and the module's folder if local-exec runs there.
+func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning, module grain.Source) error {
 	add := func(digest *string, more string) {
 		*digest = fmt.Sprintf("%x", sha256.Sum256([]byte(*digest+"\n"+more)))
 	}
@@ -49,7 +49,14 @@ func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning) error {
 			add(&p.Digest, content)
 		}
 	}
-	return nil
+	if module.Path == "" || p.Folder != module {
+		return nil
+	}
+	tree, err := e.tree(ctx, module.Snapshot)
+	if err == nil {
+		add(&p.Digest, tree.Of("", module.Path).Digest)
+	}
+	return err
 }
 
 func createDigests(p grain.Provisioning) (digests []string) {
@@ -161,7 +168,7 @@ func describeProvisioners(p grain.Provisioning) (text string, changes grain.Chan
 		text += "\n" + title + ":\n  " + strings.ReplaceAll(outline.Summary, "\n", "\n  ") + "\n"
 		changes = append(changes, grain.Change{Action: "run", Address: title})
 	}
-	return text, changes
+	return legible(text), changes
 }
 
 // withProvisioners adds to a plan the provisioners that its approval would let run, or that a dry run finds changed.

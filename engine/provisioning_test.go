@@ -118,6 +118,22 @@ func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
 	env.is("active: vm=deployed app=deployed")
 }
 
+func TestAChangedScriptBesideTheModuleWaitsAtTheGate(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	gated := provisionedBlueprint("auto-approve: false")
+	env := s.launch(gated)
+	s.claim(grain.Deploy, "vm").stopAtGate("one")
+	check(t, env.approve("vm", "one"))
+	s.claim(grain.Apply, "vm").apply("thing").succeed(map[string]grain.Output{"id": output(`"1"`)})
+	s.claim(grain.Provision, "vm").reach(2, nil).succeed(nil)
+	s.deploy("app")
+
+	s.snapshot = s.upload("module/main.tf", "module/second")
+	env.update(s.edit(gated))
+	equal(t, s.claim(grain.Deploy, "vm").AlwaysAsks, true)
+}
+
 func TestDestroyTimeProvisionersRunOnceAndHoldNothingUp(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)

@@ -173,7 +173,7 @@ func (r *renderer) start(ctx context.Context, name string) (opening, error) {
 	if o.made, err = at.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
 		o, err = nesting(ctx, at, name, g, o.made, laidOut)
 	} else if err == nil {
-		err = r.engine.digestFiles(ctx, &o.made.spec.Provisioning)
+		err = r.engine.digestFiles(ctx, &o.made.spec.Provisioning, o.made.spec.Source)
 	}
 	if err != nil {
 		return opening{}, err

@@ -57,6 +57,6 @@ func (in *Instance) finishProvisioning(result grain.Result) {
 // leaveProvisioners goes on to the destroy, however the destroy-time provisioners ended, so that they cannot hold off expiry.
 func (in *Instance) leaveProvisioners(failure string) {
 	in.Provisioning.AtDestroy, in.Provisioning.Failure = false, failure
-	in.Run, in.Restarts = Run{}, 0
+	in.Run, in.Restarts, in.Intact = Run{}, 0, false
 	in.set(GrainPending, failure)
 }

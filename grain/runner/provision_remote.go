@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +22,11 @@ import (
 func (p *provisionRun) onHost(ctx context.Context, step grain.Provisioner) error {
 	var files []string
 	for _, at := range step.Sources {
-		file, err := p.locate(ctx, at)
-		if err != nil {
+		if _, err := p.locate(ctx, at); err != nil {
 			return err
 		}
-		files = append(files, file)
+		// A link is uploaded under its own name, and not its target's.
+		files = append(files, filepath.Join(p.stores[at.Snapshot], at.Path))
 	}
 	host, err := p.connect(ctx, step)
 	if err != nil {
@@ -97,7 +98,9 @@ func (p *provisionRun) uploadContent(ctx context.Context, host remote.Host, step
 	if err := errors.Join(os.WriteFile(file, []byte(step.Content), mode), os.Chmod(file, mode)); err != nil {
 		return err
 	}
-	return host.Upload(ctx, file, step.Destination)
+	// As a folder's content, it cannot slip inside a folder that has the destination's name.
+	folder, _ := path.Split(destination)
+	return host.Upload(ctx, dir+"/", cmp.Or(folder, "."))
 }
 
 func (p *provisionRun) runOn(ctx context.Context, host remote.Host, script []byte) error {

@@ -74,8 +74,9 @@ func (s slot) variable() string { return fmt.Sprintf("${torq_value_%d}", s.numbe
 var (
 	wholeNumber = regexp.MustCompile(`^(0|[1-9][0-9]{0,17})$`)
 	plainWord   = regexp.MustCompile(`^[\w./:\\=+-]*$`)
-	evaluates   = regexp.MustCompile(`(?i)(^|[\s|;({&=\\])(iex|invoke-expression|(cmd|powershell|pwsh)(\.exe)?)($|[\s(;)}])|scriptblock\]::create|\.(InvokeScript|ExpandString|NewScriptBlock)\(`)
-	runsFile    = regexp.MustCompile(`(?i)^\s*(&\s*)?(powershell|pwsh)(\.exe)?(\s+-(no\w+|ex\w* \w+))*\s+-file\s`)
+	evaluates   = regexp.MustCompile(`(?i)(^|[\s|;({&=\\/]|[&.]\s*['"])(iex|invoke-expression|(cmd|powershell|pwsh)(\.exe)?)['"]?($|[\s(;)}])` +
+		`|\$env:comspec|(^|[|&=])\s*(['"][^'"]*|\S*)\.(bat|cmd)\b|scriptblock\]::create|\.(InvokeScript|ExpandString|NewScriptBlock)\(`)
+	runsFile = regexp.MustCompile(`(?i)^\s*(&\s*)?(powershell|pwsh)(\.exe)?(\s+-(no\w+|ex\w* \w+))*\s+-file\s`)
 )
 
 // bare spells a value that is a word of its own. A number stays one, so that 5 + 1 is not "51".
@@ -93,8 +94,8 @@ func (s *scanner) checkEvaluated(from int, slots []slot) {
 			continue
 		}
 		if statement := string(s.text[from:s.at]); evaluates.MatchString(statement) && !runsFile.MatchString(statement) {
-			s.refuse("Invoke-Expression, cmd and powershell read their text as script, so a value beside them may hold only letters, " +
-				`digits and _./:\=+-; call the program directly, or set a variable to the value first`)
+			s.refuse("Invoke-Expression, powershell, cmd and batch files read their text as script, so a value beside them may hold " +
+				`only letters, digits and _./:\=+-; call the program directly, or set a variable to the value first`)
 		}
 		return
 	}

@@ -97,6 +97,10 @@ func TestRefusals(t *testing.T) {
 		`Invoke-Expression "echo §"`:    "read their text as script",
 		`"echo §" | iex`:                "read their text as script",
 		`cmd.exe /c echo §`:             "read their text as script",
+		`& 'cmd.exe' /c §`:              "read their text as script",
+		`& $env:ComSpec /c §`:           "read their text as script",
+		`C:\app\setup.cmd §`:            "read their text as script",
+		`& "C:\My App\setup.bat" §`:     "read their text as script",
 		`[ScriptBlock]::Create('§')`:    "read their text as script",
 		strings.Repeat("(", 1000) + "§": "too deep",
 	} {
