@@ -16,7 +16,8 @@ build:
 	go build -o torq ./cmd/torq
 
 test: micromamba
-	go test -race -timeout 40m $(TESTFLAGS) ./...
+	go test -race -timeout 60m $(TESTFLAGS) ./...
+	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./store/... ./engine ./api
 
 soak:
 	go test -timeout 4h ./engine/internal/simulation -run TestSimulation -seeds 10000 $(TESTFLAGS)

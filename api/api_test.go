@@ -23,6 +23,7 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 const (
@@ -43,6 +44,8 @@ type fixture struct {
 	stopped  chan struct{}
 }
 
+func TestMain(m *testing.M) { storetest.Main(m) }
+
 func check(t *testing.T, errs ...error) {
 	t.Helper()
 	if err := errors.Join(errs...); err != nil {
@@ -53,7 +56,7 @@ func check(t *testing.T, errs ...error) {
 func newFixture(t *testing.T, adjust ...func(*engine.Config, *api.Process)) *fixture {
 	t.Parallel()
 	f, log := &fixture{t: t, stopped: make(chan struct{})}, slog.New(slog.DiscardHandler)
-	records, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "torq.db"), make([]byte, store.KeySize))
+	records, err := store.Open(t.Context(), storetest.Address(t), make([]byte, store.KeySize))
 	check(t, err)
 	t.Cleanup(func() { records.Close() })
 	config := engine.Config{Mirrors: t.TempDir(), Log: log}

@@ -13,6 +13,7 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 // process is one member of a remote agent's pool.
@@ -254,7 +255,7 @@ func BenchmarkPoll(b *testing.B) {
 				}
 			}
 			ctx := b.Context()
-			records, err := store.Open(ctx, b.TempDir()+"/torq.db", make([]byte, store.KeySize))
+			records, err := store.Open(ctx, storetest.Address(b), make([]byte, store.KeySize))
 			must(err)
 			defer records.Close()
 			e, err := engine.New(ctx, records, engine.Config{Mirrors: b.TempDir(), Log: slog.New(slog.DiscardHandler)})

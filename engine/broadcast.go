@@ -7,13 +7,19 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/torq-env/torq/store"
 )
 
 // queueTopic is published when a run is queued. No environment's id has a space in it.
 const queueTopic = "run queue"
 
-// broadcast wakes those who wait on a topic. It carries no data: they look at the store again.
+// pollEvery is how long a wake-up that got lost between two servers can hold a waiter up.
+const pollEvery = 2 * time.Second
+
+// broadcast wakes those who wait on a topic, on every server. It carries no data: they look at the store again.
 type broadcast struct {
+	store   *store.Store
 	mu      sync.Mutex
 	waiters map[string]map[chan struct{}]bool
 	ended   atomic.Bool
@@ -28,11 +34,17 @@ func (e *Engine) EndWaits() {
 	topics := slices.Collect(maps.Keys(b.waiters))
 	b.mu.Unlock()
 	for _, topic := range topics {
-		b.publish(topic)
+		b.wake(topic)
 	}
 }
 
 func (b *broadcast) publish(topic string) {
+	b.wake(topic)
+	b.store.Tell(topic)
+}
+
+// wake is for this server's own waiters.
+func (b *broadcast) wake(topic string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for waiter := range b.waiters[topic] {
@@ -69,6 +81,10 @@ func (b *broadcast) await(ctx context.Context, topic string, patience time.Durat
 	defer cancel()
 	timeout := time.NewTimer(patience)
 	defer timeout.Stop()
+	var poll <-chan time.Time
+	if b.store.Shared() {
+		poll = time.Tick(pollEvery)
+	}
 	for {
 		if done, err := look(); done || err != nil {
 			return err
@@ -77,6 +93,7 @@ func (b *broadcast) await(ctx context.Context, topic string, patience time.Durat
 		}
 		select {
 		case <-changed:
+		case <-poll:
 		case <-timeout.C:
 			return nil
 		case <-ctx.Done():

@@ -39,8 +39,9 @@ type Config struct {
 	// NoAgent is true for a server without the built-in agent. MaxRuns is how many runs that takes at once, if known.
 	NoAgent bool
 	MaxRuns int
-	Now     func() time.Time
-	Log     *slog.Logger
+	// Now stands in for the database's clock.
+	Now func() time.Time
+	Log *slog.Logger
 }
 
 // Engine is safe for concurrent use.
@@ -56,8 +57,9 @@ type Engine struct {
 	indexes    cache[string, source.Index]
 	trees      cache[string, *footprint.Tree]
 	// changes has a topic for each environment's id, and queueTopic.
-	changes broadcast
-	metrics metrics
+	changes  broadcast
+	downtime downtime
+	metrics  metrics
 }
 
 // New readies an engine. Nothing happens by itself until Run.
@@ -66,16 +68,17 @@ func New(ctx context.Context, records *store.Store, config Config) (*Engine, err
 	config.SyncEvery = cmp.Or(config.SyncEvery, DefaultSyncEvery)
 	config.Log = cmp.Or(config.Log, slog.Default())
 	if config.Now == nil {
-		config.Now = time.Now
+		config.Now = records.Now
 	}
-	e := &Engine{store: records, config: config, metrics: newMetrics()}
+	e := &Engine{store: records, config: config, metrics: newMetrics(), changes: broadcast{store: records}}
 	if err := os.MkdirAll(config.Mirrors, 0o700); err != nil {
 		return nil, fmt.Errorf("make the folder for mirrors: %w", err)
 	}
 	if err := records.Write(ctx, e.ensureAdminToken); err != nil {
 		return nil, fmt.Errorf("read the admin token: %w", err)
 	}
-	return e, errors.Join(e.prepareJobs(), e.forgiveDowntime(ctx))
+	e.downtime.graceUntil = e.now().Add(config.Lease)
+	return e, e.prepareJobs()
 }
 
 // now is as exact as a stored time.
@@ -106,7 +109,7 @@ func (ev event) record(actor, kind, grain, message string) error {
 	})
 }
 
-// finder names the environment that a transaction is about.
+// finder names the environment that a transaction is about. It may be asked twice: see store.Change.
 type finder func(*store.Tx) (id string, err error)
 
 func byID(id string) finder { return func(*store.Tx) (string, error) { return id, nil } }
@@ -132,15 +135,17 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 	var ev event
 	var was outline
 	var finished []store.FinishedRun
-	err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if id, err = find(tx); err != nil {
-			return err
-		}
+	finding := func(tx *store.Tx) (_ string, err error) {
+		id, err = find(tx)
+		return id, err
+	}
+	err = e.store.Change(ctx, finding, func(tx *store.Tx, id string) (err error) {
 		ev = event{tx: tx, now: e.now()}
 		if ev.env, err = tx.Environment(id); err != nil {
 			return err
 		}
 		was = outlineOf(ev.env)
+		e.forgiveDowntime(ev)
 		if err := apply(ev); err != nil {
 			return err
 		}
@@ -155,7 +160,7 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 		finished, err = was.finishedRuns(ev)
 		return errors.Join(err, e.announce(ev, was), e.closeInspection(ev, decision.Inspected))
 	})
-	if err != nil {
+	if e.downtime.note(err); err != nil {
 		return id, lifecycle.Decision{}, err
 	}
 	e.observe(ev.env, was, finished)

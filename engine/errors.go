@@ -6,6 +6,7 @@ import (
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
 )
 
 // The errors that are the caller's to mend match one of these. Their text says how.
@@ -20,6 +21,12 @@ var (
 	ErrUnknownCaller = errors.New("unknown caller")
 	ErrForbidden     = errors.New("forbidden")
 )
+
+// ErrUnavailable is nobody's to mend but the server's operator, and may pass by itself.
+var ErrUnavailable = store.ErrUnavailable
+
+// Unavailable is what callers are told of it.
+const Unavailable = "the server's database is away or full; try again, and see the server's log if it lasts"
 
 type callerError struct {
 	kind error

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"path/filepath"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -31,7 +32,8 @@ func TestExpiryActsOnceAtItsTime(t *testing.T) {
 func TestARunningEngineExpiresWithinTwoSeconds(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := newServer(t, func(c *engine.Config) { c.Now = nil })
+		// PostgreSQL has a clock of its own, which no bubble moves.
+		s := newServerOn(t, filepath.Join(t.TempDir(), "torq.db"), func(c *engine.Config) { c.Now = nil })
 		env := s.launch(single, func(l *engine.Launch) { l.Duration = "3100ms" })
 		s.deploy("app")
 		running, stop := context.WithCancel(t.Context())

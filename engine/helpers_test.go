@@ -18,6 +18,7 @@ import (
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 // lease is short because a renewal answers after a third of it. Only the test's clock ends a lease.
@@ -28,6 +29,8 @@ var (
 	alice = as("alice", engine.Admin)
 )
 
+func TestMain(m *testing.M) { storetest.Main(m) }
+
 func as(name string, role engine.Role) engine.Caller {
 	return engine.Caller{Name: name, Space: "default", Roles: map[string]engine.Role{engine.AllSpaces: role}}
 }
@@ -36,7 +39,7 @@ func as(name string, role engine.Role) engine.Caller {
 type server struct {
 	*engine.Engine
 	t        *testing.T
-	dir      string
+	database string
 	records  *store.Store
 	config   engine.Config
 	elapsed  atomic.Int64
@@ -45,7 +48,12 @@ type server struct {
 
 func newServer(t *testing.T, adjust ...func(*engine.Config)) *server {
 	t.Helper()
-	s := &server{t: t, dir: t.TempDir()}
+	return newServerOn(t, storetest.Address(t), adjust...)
+}
+
+func newServerOn(t *testing.T, database string, adjust ...func(*engine.Config)) *server {
+	t.Helper()
+	s := &server{t: t, database: database}
 	s.config = engine.Config{Mirrors: t.TempDir(), Lease: lease, Now: s.now, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	for _, change := range adjust {
 		change(&s.config)
@@ -59,7 +67,7 @@ func newServer(t *testing.T, adjust ...func(*engine.Config)) *server {
 func (s *server) open() {
 	s.t.Helper()
 	var err error
-	s.records, err = store.Open(s.t.Context(), filepath.Join(s.dir, "torq.db"), bytes.Repeat([]byte{7}, store.KeySize))
+	s.records, err = store.Open(s.t.Context(), s.database, bytes.Repeat([]byte{7}, store.KeySize))
 	check(s.t, err)
 	s.Engine, err = engine.New(s.t.Context(), s.records, s.config)
 	check(s.t, err)

@@ -36,10 +36,17 @@ func (e *Engine) prepareJobs() (err error) {
 
 // workJobs works until ctx ends, and then waits for the jobs that it interrupted.
 func (e *Engine) workJobs(ctx context.Context) {
-	if err := e.jobs.Start(ctx); err == nil {
-		<-e.jobs.Stopped()
-	} else if ctx.Err() == nil {
-		e.config.Log.Error("cannot start the background work", "error", err)
+	for ctx.Err() == nil {
+		if err := e.jobs.Start(ctx); err == nil {
+			<-e.jobs.Stopped()
+			return
+		} else if ctx.Err() == nil {
+			e.config.Log.Error("cannot start the background work; trying again", "error", err)
+		}
+		select {
+		case <-time.After(5 * time.Second):
+		case <-ctx.Done():
+		}
 	}
 }
 

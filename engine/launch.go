@@ -91,6 +91,9 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 		return "", err
 	}
 	create := func(tx *store.Tx) (string, error) {
+		if err := tx.HoldLaunches(caller.Space); err != nil {
+			return "", err
+		}
 		if id, err := launch.findEarlier(tx, caller); id != "" || err != nil {
 			return id, cmp.Or(err, errLaunchedMeanwhile)
 		}

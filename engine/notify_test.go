@@ -5,14 +5,11 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/base64"
 	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +18,7 @@ import (
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/internal/webhook"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 // neverCalled is for tests that look at the queue, and do not work it.
@@ -34,8 +32,7 @@ func (s *server) addWebhook(hook engine.NewWebhook) {
 // announced lists the messages that were ever queued, as their event and their grains.
 func (s *server) announced() []string {
 	s.t.Helper()
-	db, err := sql.Open("sqlite3", filepath.Join(s.dir, "torq.db"))
-	check(s.t, err)
+	db := storetest.SQL(s.t, s.database)
 	defer db.Close()
 	rows, err := db.Query(`SELECT json(args) FROM river_job WHERE kind = 'delivery' ORDER BY id`)
 	check(s.t, err)
@@ -172,16 +169,9 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	mac.Write([]byte(message.ID + "." + second.header.Get("Webhook-Timestamp") + "." + string(second.body)))
 	equal(t, second.header.Get("Webhook-Signature"), "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
 
-	files, err := filepath.Glob(filepath.Join(s.dir, "*"))
-	check(t, err)
-	seen := second.body
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		check(t, err)
-		seen = append(seen, content...)
-	}
-	if len(files) == 0 || bytes.Contains(seen, []byte("marker-of-the")) {
-		t.Errorf("a secret is in the message, or in one of %q", files)
+	stored := storetest.Contents(t, s.database)
+	if !bytes.Contains(stored, []byte(env.id)) || bytes.Contains(append(stored, second.body...), []byte("marker-of-the")) {
+		t.Error("a secret is in the message, or in the database")
 	}
 }
 

@@ -51,7 +51,7 @@ func (e *Engine) supplyProvisioners(ctx context.Context, run store.Run, order gr
 	for _, secret := range r.read.Secrets {
 		order.Secrets = append(order.Secrets, textValue(secret, true).JSON)
 	}
-	return order, e.store.Write(ctx, func(tx *store.Tx) error {
+	return order, e.store.Change(ctx, byID(f.env.ID), func(tx *store.Tx, _ string) error {
 		// What this run is given is newer than what is stored.
 		stored, err := tx.Readings(f.env.ID)
 		if err != nil {

@@ -81,13 +81,18 @@ func (e *Engine) ChangeRepository(ctx context.Context, caller Caller, to Connect
 		return Repository{}, err
 	}
 	defer e.syncing.lock(repository.ID)()
-	if repository, err = look(ctx, e, caller, Admin, find); err != nil {
-		return Repository{}, err
+	for {
+		if repository, err = look(ctx, e, caller, Admin, find); err != nil {
+			return Repository{}, err
+		}
+		view, err := e.connect(ctx, caller, "repository_changed", changed(repository, to), func(tx *store.Tx) (bool, error) {
+			_, err := find(tx)
+			return true, cmp.Or(err, checkUnchanged(tx, repository))
+		})
+		if !errors.Is(err, errSyncedMeanwhile) {
+			return view, err
+		}
 	}
-	return e.connect(ctx, caller, "repository_changed", changed(repository, to), func(tx *store.Tx) (bool, error) {
-		_, err := find(tx)
-		return true, err
-	})
 }
 
 // changed never lets stored credentials follow a repository to another host.

@@ -3,7 +3,6 @@ package engine_test
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 func (s *server) repositories() []engine.Repository {
@@ -97,9 +97,7 @@ func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
 		commit := repo.Commit(map[string]string{"module/main.tf": version})
 		s.inBackground(func() bool { return s.repositories()[0].Commit == commit })
 	}
-	db, err := sql.Open("sqlite3", filepath.Join(s.dir, "torq.db"))
-	check(t, err)
-	defer db.Close()
+	db := storetest.SQL(t, s.database)
 	count := func() (commits int) {
 		check(t, db.QueryRowContext(t.Context(), `SELECT COUNT(*) FROM snapshots WHERE digest NOT IN (SELECT digest FROM uploads)`).Scan(&commits))
 		return commits

@@ -64,13 +64,14 @@ func (s *AgentSession) Progress(ctx context.Context, token string, progress grai
 // AppendLog takes a log's chunks, even from a run that was given up on.
 func (s *AgentSession) AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error {
 	var run store.Run
-	err := s.engine.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if run, err = s.anyRun(tx, token); err != nil {
-			return err
-		}
-		return tx.AppendLog(run, chunks, s.engine.now())
-	})
-	s.engine.changes.publish(run.EnvironmentID)
+	find := func(tx *store.Tx) (id string, err error) {
+		run, err = s.anyRun(tx, token)
+		return run.EnvironmentID, err
+	}
+	err := s.engine.store.Change(ctx, find, func(tx *store.Tx, _ string) error { return tx.AppendLog(run, chunks, s.engine.now()) })
+	if err == nil {
+		s.engine.changes.publish(run.EnvironmentID)
+	}
 	return err
 }
 

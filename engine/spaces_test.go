@@ -2,24 +2,22 @@ package engine_test
 
 import (
 	"bytes"
-	"database/sql"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 // rowCounts counts the rows of every table that holds torq's own records.
 func (s *server) rowCounts() map[string]int {
 	s.t.Helper()
-	db := must(sql.Open("sqlite3", filepath.Join(s.dir, "torq.db")))(s.t)
-	defer db.Close()
-	var tables string
-	check(s.t, db.QueryRow(`SELECT group_concat(name) FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'river%' AND name <> 'audit'`).Scan(&tables))
-	counts := map[string]int{}
-	for table := range strings.SplitSeq(tables, ",") {
+	db, counts := storetest.SQL(s.t, s.database), map[string]int{}
+	for _, table := range storetest.Tables(s.t, s.database) {
+		if strings.HasPrefix(table, "river") || table == "audit" {
+			continue
+		}
 		var count int
 		check(s.t, db.QueryRow(`SELECT COUNT(*) FROM `+table).Scan(&count))
 		counts[table] = count

@@ -3,12 +3,12 @@ package engine_test
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 func TestSummariesComeInPagesNewestFirst(t *testing.T) {
@@ -31,7 +31,7 @@ func BenchmarkSummariesOfTenThousand(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	records, err := store.Open(b.Context(), filepath.Join(b.TempDir(), "torq.db"), bytes.Repeat([]byte{7}, store.KeySize))
+	records, err := store.Open(b.Context(), storetest.Address(b), bytes.Repeat([]byte{7}, store.KeySize))
 	must(err)
 	defer records.Close()
 	must(records.Write(b.Context(), func(tx *store.Tx) (err error) {

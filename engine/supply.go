@@ -99,7 +99,7 @@ func (r *reader) renew(spec grain.Spec) (grain.Spec, error) {
 
 // keepRenewal stores what a run is given, and returns all that its environment has read since its launch.
 func (e *Engine) keepRenewal(ctx context.Context, run store.Run, was, is grain.Spec, given store.Readings) (read store.Readings, err error) {
-	err = e.store.Write(ctx, func(tx *store.Tx) error {
+	err = e.store.Change(ctx, byID(run.EnvironmentID), func(tx *store.Tx, _ string) error {
 		f, err := readFacts(tx, run.EnvironmentID)
 		stored, storedErr := tx.Configuration(run.ConfigurationID)
 		if err := errors.Join(err, storedErr); err != nil {

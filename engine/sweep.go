@@ -10,28 +10,26 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-const (
-	sweepEvery = 500 * time.Millisecond
-	// asleep is a gap between sweeps that only a suspended machine explains.
-	asleep = 10 * time.Second
-)
+const sweepEvery = 500 * time.Millisecond
 
-// Run sweeps, and does the background work, until ctx ends.
+// Run sweeps, does the background work, and keeps in touch with the database's other servers, until ctx ends.
 func (e *Engine) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	defer background.Wait()
 	background.Go(func() { e.workJobs(ctx) })
+	background.Go(func() { e.store.Relay(ctx, e.changes.wake) })
+	e.downtime.watch()
 	ticker := time.NewTicker(sweepEvery)
 	defer ticker.Stop()
-	for last := time.Now().UnixMilli(); ; {
-		var err error
-		if time.Now().UnixMilli()-last > asleep.Milliseconds() {
-			err = e.forgiveDowntime(ctx)
-		}
-		if err = errors.Join(err, e.Sweep(ctx)); err != nil && ctx.Err() == nil {
+	for wasAway := false; ; {
+		err := e.Sweep(ctx)
+		away := errors.Is(err, store.ErrUnavailable)
+		if err != nil && ctx.Err() == nil && (!away || !wasAway) {
 			e.config.Log.Error("the sweep failed", "error", err)
+		} else if err == nil && wasAway {
+			e.config.Log.Info("the database is back")
 		}
-		last = time.Now().UnixMilli()
+		wasAway = away
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
@@ -48,17 +46,14 @@ func (e *Engine) Sweep(ctx context.Context) error {
 		due, err = tx.DueEnvironments(e.now())
 		return err
 	})
+	e.downtime.note(err)
+	e.downtime.alive(e.now(), e.config.Lease)
 	for _, id := range due {
 		if _, failed := e.change(ctx, byID(id), func(event) error { return nil }); failed != nil {
 			err = errors.Join(err, fmt.Errorf("environment %s: %w", id, failed))
 		}
 	}
 	return errors.Join(err, e.warnOfExpiry(ctx), e.explainWaits(ctx))
-}
-
-// forgiveDowntime gives every agent a whole lease to renew in, since none could while the server was away.
-func (e *Engine) forgiveDowntime(ctx context.Context) error {
-	return e.store.Write(ctx, func(tx *store.Tx) error { return tx.ExtendLeases(e.now().Add(e.config.Lease)) })
 }
 
 // Load is what a server would leave undone if it stopped.

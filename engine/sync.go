@@ -46,8 +46,28 @@ func (e *Engine) SyncRepository(ctx context.Context, caller Caller, name string)
 	return repositoryView(repository), blameGit(err, ErrRefused, "cannot sync "+name+", so its catalog stays as it was")
 }
 
-func (e *Engine) sync(ctx context.Context, id string) (repository store.Repository, err error) {
+// errSyncedMeanwhile is another server's doing. Beginning again keeps an older commit, or older settings, from landing last.
+var errSyncedMeanwhile = errors.New("the repository has changed meanwhile")
+
+func (e *Engine) sync(ctx context.Context, id string) (store.Repository, error) {
 	defer e.syncing.lock(id)()
+	for {
+		if repository, err := e.syncOnce(ctx, id); !errors.Is(err, errSyncedMeanwhile) {
+			return repository, err
+		}
+	}
+}
+
+// checkUnchanged fails if the repository's record is no longer the one that was read.
+func checkUnchanged(tx *store.Tx, read store.Repository) error {
+	stored, err := tx.RepositoryByID(read.ID)
+	if err == nil && stored != read {
+		return errSyncedMeanwhile
+	}
+	return err
+}
+
+func (e *Engine) syncOnce(ctx context.Context, id string) (repository store.Repository, err error) {
 	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
 		repository, err = tx.RepositoryByID(id)
 		return err
@@ -55,12 +75,13 @@ func (e *Engine) sync(ctx context.Context, id string) (repository store.Reposito
 	if err != nil {
 		return repository, err
 	}
+	read := repository
 	save, failed := e.fetchCatalog(ctx, &repository)
 	if failed != nil && !errors.As(failed, &gitError{}) {
 		return repository, failed
 	}
 	return repository, cmp.Or(e.store.Write(ctx, func(tx *store.Tx) error {
-		if _, err := tx.RepositoryByID(id); err != nil {
+		if err := checkUnchanged(tx, read); err != nil {
 			return err
 		} else if failed != nil {
 			e.metrics.failedSyncs.Inc()
@@ -190,7 +211,7 @@ func (e *Engine) workRound(ctx context.Context, _ *river.Job[roundJob]) error {
 	return err
 }
 
-// turns make the syncs of one repository go one by one, so that an older commit never lands last.
+// turns make a server's syncs of one repository go one by one.
 type turns struct{ locks sync.Map }
 
 func (t *turns) lock(id string) (unlock func()) {

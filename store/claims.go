@@ -15,6 +15,9 @@ type Holder struct {
 
 // OtherHolder returns another instance that holds the state at backend, or one with this lineage.
 func (t *Tx) OtherHolder(instanceID string, backend grain.Backend, lineage string) (Holder, error) {
+	if err := t.takeTurn(holdersTurn); err != nil {
+		return Holder{}, err
+	}
 	return get[Holder](t, `SELECT e.space, e.name AS environment, i.name AS grain FROM state_claims c
 		JOIN instances i ON i.id = c.instance_id JOIN environments e ON e.id = i.environment_id
 		WHERE c.instance_id <> ? AND (c.identity = ? OR (c.lineage = ? AND c.lineage <> '')) LIMIT 1`,

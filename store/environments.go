@@ -63,6 +63,7 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)
 	}
+	t.locked = env.ID
 	if err := t.AddRevision(&env, RevisionEntry{Number: 1, At: env.CreatedAt, By: env.Owner, Kind: "launch", Summary: "from " + revision.Origin()}, revision); err != nil {
 		return err
 	}

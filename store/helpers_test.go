@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"errors"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 var (
@@ -25,9 +25,11 @@ type database struct {
 	path string
 }
 
+func TestMain(m *testing.M) { storetest.Main(m) }
+
 func newDatabase(t *testing.T) database {
 	t.Helper()
-	return openAt(t, filepath.Join(t.TempDir(), "torq.db"))
+	return openAt(t, storetest.Address(t))
 }
 
 func openAt(t *testing.T, path string) database {

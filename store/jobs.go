@@ -6,6 +6,8 @@ import (
 	"log/slog"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 )
@@ -15,17 +17,24 @@ type Jobs = river.Client[*sql.Tx]
 
 // NewJobs returns a client whose jobs are rows of this database.
 func (s *Store) NewJobs(config *river.Config) (*Jobs, error) {
-	return river.NewClient(riversqlite.New(s.writer.DB), config)
+	return river.NewClient(s.jobsDriver(), config)
 }
 
 // Enqueue adds a job if the transaction commits. Its arguments are not sealed.
 func (t *Tx) Enqueue(jobs *Jobs, args river.JobArgs) error {
 	_, err := jobs.InsertTx(t.ctx, t.tx.Tx, args, nil)
-	return err
+	return explain(err)
+}
+
+func (s *Store) jobsDriver() riverdriver.Driver[*sql.Tx] {
+	if s.postgres != nil {
+		return riverdatabasesql.New(s.writer.DB)
+	}
+	return riversqlite.New(s.writer.DB)
 }
 
 func (s *Store) migrateJobs(ctx context.Context) error {
-	migrator, err := rivermigrate.New(riversqlite.New(s.writer.DB), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	migrator, err := rivermigrate.New(s.jobsDriver(), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	}

@@ -56,8 +56,8 @@ type instanceRow struct {
 	Deadline         millis
 }
 
-// Environment loads an environment with its instances and their open runs. In Write, nothing else
-// can change it until the transaction ends.
+// Environment loads an environment with its instances and their open runs. In Write, or in its own Change,
+// nothing else can change it until the transaction ends.
 func (t *Tx) Environment(id string) (*Environment, error) {
 	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,

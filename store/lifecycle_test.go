@@ -89,7 +89,7 @@ func TestAnInstanceHasOneOpenRun(t *testing.T) {
 
 	outdated.State.Instance("app").Run = lifecycle.Run{Action: grain.Deploy}
 	err := db.Write(t.Context(), func(tx *Tx) error { return tx.Save(outdated, lifecycle.Decision{Next: outdated.State}, now) })
-	if err == nil || !strings.Contains(err.Error(), "UNIQUE") {
+	if err == nil || !strings.Contains(strings.ToLower(err.Error()), "unique constraint") {
 		t.Fatalf("a second open run gave the error %v", err)
 	}
 }

@@ -68,6 +68,9 @@ func (t *Tx) SetNamedState(name StateName, state NamedState, data []byte) error 
 
 // OtherNameHolder returns who holds a name, unless that is this grain of this environment.
 func (t *Tx) OtherNameHolder(space, name, envID, grainName string) (Holder, error) {
+	if err := t.takeTurn(holdersTurn); err != nil {
+		return Holder{}, err
+	}
 	return get[Holder](t, `SELECT h.space, e.name AS environment, h.grain FROM named_state_holders h JOIN environments e ON e.id = h.environment_id
 		WHERE h.space = ? AND h.name = ? AND NOT (h.environment_id = ? AND h.grain = ?)`, space, name, envID, grainName)
 }

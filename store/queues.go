@@ -43,7 +43,26 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 			return Run{}, err
 		}
 	}
+	if t.beside && oldest.ID != "" {
+		// With every run's environment locked, the claim waits for the oldest.
+		if id, err := t.firstFree(oldest.queueRow); err == nil {
+			oldest.ID = id
+		} else if !errors.Is(err, ErrNotFound) {
+			return Run{}, err
+		}
+	}
 	return get[Run](t, selectRun+`WHERE r.id = ?`, oldest.ID)
+}
+
+// firstFree passes over the runs whose environments others have locked, so that claims do not wait for each other.
+// A transaction that has locked an environment keeps to that one.
+func (t *Tx) firstFree(queue queueRow) (string, error) {
+	where, args := queued+`AND r.agent = ? AND r.space = ? AND selectors = ? AND pinned = ?`, []any{queue.Agent, queue.Space, queue.Selectors, queue.Pinned}
+	if t.locked != "" {
+		where, args = where+` AND e.id = ?`, append(args, t.locked)
+	}
+	return get[string](t, `SELECT r.id FROM runs r JOIN environments e ON e.id = r.environment_id WHERE`+where+`
+		ORDER BY queued_at, position LIMIT 1 FOR NO KEY UPDATE OF e SKIP LOCKED`, args...)
 }
 
 // queueHead is the first run of a queue.

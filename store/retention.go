@@ -30,7 +30,9 @@ func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
 			func(t *Tx, id string) error { return t.beginPruning(id, before, now) },
 		},
 		{
-			func(t *Tx) (string, error) { return get[string](t, `SELECT id FROM environments WHERE pruning LIMIT 1`) },
+			func(t *Tx) (string, error) {
+				return get[string](t, `SELECT id FROM environments WHERE pruning LIMIT 1`)
+			},
 			(*Tx).prunePiece,
 		},
 		{

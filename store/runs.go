@@ -36,6 +36,9 @@ const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration
 
 // RunByRequest returns the open run that an earlier claim with this request id was given.
 func (t *Tx) RunByRequest(agent, process, requestID string) (Run, error) {
+	if err := t.takeTurn("request " + requestID); err != nil {
+		return Run{}, err
+	}
 	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
 		requestID, agent, process)
 }
@@ -80,12 +83,6 @@ func (t *Tx) SetStep(run Run, step string) error {
 // SetOutcome records that the run's result was taken.
 func (t *Tx) SetOutcome(run Run, result grain.Result) error {
 	return t.exec(`UPDATE runs SET outcome = ?, reason = ? WHERE id = ?`, result.Outcome, result.Reason, run.ID)
-}
-
-// ExtendLeases makes every lease last until then at least.
-func (t *Tx) ExtendLeases(until time.Time) error {
-	return t.exec(`UPDATE runs SET lease_until = ? WHERE closed_at = 0 AND claimed_at > 0 AND lease_until < ?`,
-		toMillis(until), toMillis(until))
 }
 
 func hash(text string) string {

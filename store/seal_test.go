@@ -5,12 +5,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 func TestNoSecretReachesTheDiskInClear(t *testing.T) {
@@ -42,26 +41,18 @@ func TestNoSecretReachesTheDiskInClear(t *testing.T) {
 	check(t, db.AddSnapshot(t.Context(), "digest", strings.NewReader(secret), readAll, now))
 	equal(t, read(db, func(tx *Tx) (Revision, error) { return tx.Revision(db.load("e2")) }), revision)
 
-	search := func(wantFiles int) {
+	search := func() {
 		t.Helper()
-		files, err := filepath.Glob(db.path + "*")
-		check(t, err)
-		equal(t, len(files), wantFiles)
-		var disk []byte
-		for _, file := range files {
-			content, err := os.ReadFile(file)
-			check(t, err)
-			disk = append(disk, content...)
-		}
+		disk := storetest.Contents(t, db.path)
 		for needle, want := range map[string]bool{"in-clear": true, secret: false, base64.RawStdEncoding.EncodeToString([]byte(secret)): false} {
 			if bytes.Contains(disk, []byte(needle)) != want {
 				t.Errorf("%q on disk: want %t", needle, want)
 			}
 		}
 	}
-	search(3)
+	search()
 	check(t, db.Close())
-	search(1)
+	search()
 }
 
 func TestASealedValueOpensOnlyInItsOwnPlace(t *testing.T) {

@@ -15,9 +15,20 @@ const chunkSize = 1 << 20
 // uploadPrefix begins the name of the chunks of an upload that is not whole yet.
 const uploadPrefix = "upload-"
 
+// uploadName makes such names sort by their times.
+func uploadName(begun time.Time) string { return fmt.Sprintf("%s%015d", uploadPrefix, toMillis(begun)) }
+
+// brokenBefore is the time before which no upload can still be under way, as seen by a server that starts.
+func (s *Store) brokenBefore() time.Time {
+	if s.Shared() {
+		return s.Now().Add(-24 * time.Hour)
+	}
+	return s.Now().Add(24 * time.Hour)
+}
+
 // dropBrokenUploads removes what a server that died was in the middle of receiving.
-func (t *Tx) dropBrokenUploads() error {
-	return t.exec(`DELETE FROM snapshot_chunks WHERE digest LIKE ?`, uploadPrefix+"%")
+func (t *Tx) dropBrokenUploads(begunBefore time.Time) error {
+	return t.exec(`DELETE FROM snapshot_chunks WHERE digest >= ? AND digest < ?`, uploadName(time.Time{}), uploadName(begunBefore))
 }
 
 // HasSnapshot reports whether the snapshot is stored whole.
@@ -46,7 +57,7 @@ func (t *Tx) UseUpload(space, digest string, now time.Time) (bool, error) {
 // Nothing of a bad or broken upload is kept.
 func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reader, check func(io.Reader) error, now time.Time) error {
 	// Chunks are written under a name of their own, so that two uploads of one digest never mix.
-	upload := &chunkWriter{ctx: ctx, store: s, digest: digest, name: uploadPrefix + NewID()}
+	upload := &chunkWriter{ctx: ctx, store: s, digest: digest, name: uploadName(s.Now()) + NewID()}
 	copied := io.TeeReader(archive, upload)
 	err := check(copied)
 	if err == nil {
@@ -88,7 +99,7 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 }
 
 func (w *chunkWriter) flush() error {
-	err := w.store.Write(w.ctx, func(t *Tx) error {
+	err := w.store.transact(w.ctx, writingBeside, func(t *Tx) error {
 		return t.exec(`INSERT INTO snapshot_chunks (digest, seq, data) VALUES (?, ?, ?)`,
 			w.name, w.chunks, t.seal(chunkPlace(w.digest, w.chunks), w.pending))
 	})

@@ -77,16 +77,6 @@ func (t *Tx) RemoveEnvironment(id string) error {
 		`DELETE FROM environments WHERE id = ?`)
 }
 
-// execEach runs queries that take the same one argument, until one fails.
-func (t *Tx) execEach(arg string, queries ...string) error {
-	for _, query := range queries {
-		if err := t.exec(query, arg); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Grants lists those of one space, users first.
 func (t *Tx) Grants(space string) ([]Grant, error) {
 	return all[Grant](t, `SELECT user_name, group_name, space, role FROM grants WHERE space = ? ORDER BY group_name, user_name`, space)

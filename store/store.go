@@ -1,30 +1,20 @@
-// Package store keeps torq's records in SQLite, in SQL that PostgreSQL also takes.
+// Package store keeps torq's records in SQLite or PostgreSQL, through the same SQL.
 //
-// All access goes through Read or Write, each one transaction. There is a single writer, whose
-// transactions take the database's lock at once. Whatever may hold a secret is sealed on its way in.
+// All access goes through Read, Write or Change, each one transaction. A Write is alone in the database,
+// and a Change is alone with its environment. Whatever may hold a secret is sealed on its way in.
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-	_ "github.com/mattn/go-sqlite3" // registers the driver
-	"github.com/pressly/goose/v3"
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // ErrNotFound reports that no such record exists.
 var ErrNotFound = errors.New("not found")
@@ -33,128 +23,102 @@ var ErrNotFound = errors.New("not found")
 type Store struct {
 	writer, readers *sqlx.DB
 	sealer          sealer
+	// name is for messages, and has no password.
+	name string
+	// postgres is nil on SQLite.
+	postgres *postgres
 }
 
-// Open opens or creates the database at an absolute path, and brings its schema up to date.
-// The key has KeySize bytes.
-func Open(ctx context.Context, path string, key []byte) (*Store, error) {
+// Open opens a database and brings its schema up to date. The address is a PostgreSQL URL, or the
+// absolute path of a SQLite file, which is made if it is missing. The key has KeySize bytes.
+func Open(ctx context.Context, address string, key []byte) (*Store, error) {
 	sealer, err := newSealer(key)
 	if err != nil {
 		return nil, err
 	}
-	// SQLite would make the file readable by all, and its journal takes after the file.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		file.Close()
-	}
-	s := &Store{sealer: sealer}
-	if s.writer, err = connect(path, "_txlock=immediate&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=on"); err != nil {
+	s, err := connect(address)
+	if err != nil {
 		return nil, err
 	}
-	s.writer.SetMaxOpenConns(1)
-	if s.readers, err = connect(path, "_query_only=on"); err != nil {
-		return nil, errors.Join(err, s.writer.Close())
-	}
-	s.readers.SetMaxOpenConns(8)
-	s.readers.SetMaxIdleConns(8)
+	s.sealer = sealer
 	if err := s.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, err), s.Close())
+		return nil, errors.Join(fmt.Errorf("open database %s: %w", s.name, err), s.Close())
 	}
 	return s, nil
 }
 
-func connect(path, options string) (*sqlx.DB, error) {
-	address := url.URL{Scheme: "file", Path: path, RawQuery: options + "&_busy_timeout=10000"}
-	return sqlx.Open("sqlite3", address.String())
-}
-
-func (s *Store) prepare(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
+func connect(address string) (*Store, error) {
+	if IsPostgres(address) {
+		return connectPostgres(address)
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer.DB, files)
-	if err != nil {
-		return err
-	}
-	current, newest, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > newest {
-		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", current, newest)
-	}
-	if _, err := provider.Up(ctx); err != nil {
-		return err
-	}
-	if err := s.migrateJobs(ctx); err != nil {
-		return err
-	}
-	return s.Write(ctx, func(t *Tx) error { return errors.Join(t.checkKey(), t.dropBrokenUploads()) })
+	return connectSQLite(address)
 }
 
 // Close closes the database.
 func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
 
+// Shared is true if other servers may be using the database too.
+func (s *Store) Shared() bool { return s.postgres != nil }
+
+// Now is the time by the database's clock.
+func (s *Store) Now() time.Time {
+	if s.postgres == nil {
+		return time.Now()
+	}
+	return s.postgres.clock.now()
+}
+
+// access is what a transaction may do, and beside which others.
+type access int
+
+const (
+	reading access = iota
+	// writingBeside is for a transaction that locks what it reads, or reads nothing.
+	writingBeside
+	writingAlone
+)
+
 // Read runs do on one consistent view of the database.
 func (s *Store) Read(ctx context.Context, do func(*Tx) error) error {
-	return s.transact(ctx, s.readers, do)
+	return s.transact(ctx, reading, do)
 }
 
-// Write runs do, and commits unless it fails. do must not call Write.
+// Write runs do while nothing else writes, and commits unless it fails. do must not call Write or Change.
 func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
-	return s.transact(ctx, s.writer, do)
+	return s.transact(ctx, writingAlone, do)
 }
 
-func (s *Store) transact(ctx context.Context, db *sqlx.DB, do func(*Tx) error) error {
+func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	// Transactions are short. One that a caller's hang-up could cut would leave its outcome in doubt.
-	ctx = context.WithoutCancel(ctx)
-	tx, err := db.BeginTxx(ctx, nil)
+	t, err := s.begin(context.WithoutCancel(ctx), access)
 	if err != nil {
-		return fmt.Errorf("begin transaction: %w", err)
-	}
-	defer tx.Rollback() //nolint:errcheck // fails only after a commit
-	if err := do(&Tx{ctx: ctx, tx: tx, sealer: s.sealer}); err != nil {
 		return err
 	}
-	return tx.Commit()
-}
-
-// Tx is a transaction.
-type Tx struct {
-	ctx    context.Context
-	tx     *sqlx.Tx
-	sealer sealer
-}
-
-func (t *Tx) exec(query string, args ...any) error {
-	_, err := t.tx.ExecContext(t.ctx, t.tx.Rebind(query), args...)
-	return err
-}
-
-func get[T any](t *Tx, query string, args ...any) (T, error) {
-	var row T
-	err := t.tx.GetContext(t.ctx, &row, t.tx.Rebind(query), args...)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = ErrNotFound
+	defer t.tx.Rollback() //nolint:errcheck // fails only after a commit
+	if s.postgres != nil && access != reading {
+		if err := s.postgres.admit(t, access); err != nil {
+			return err
+		}
 	}
-	return row, err
-}
-
-func all[T any](t *Tx, query string, args ...any) ([]T, error) {
-	var rows []T
-	err := t.tx.SelectContext(t.ctx, &rows, t.tx.Rebind(query), args...)
-	return rows, err
-}
-
-// first takes the one row of a list.
-func first[T any](rows []T, err error) (row T, _ error) {
-	if err != nil || len(rows) == 0 {
-		return row, cmp.Or(err, ErrNotFound)
+	if err := do(t); err != nil {
+		return err
 	}
-	return rows[0], nil
+	return explain(t.tx.Commit())
+}
+
+func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
+	db, options := s.writer, &sql.TxOptions{}
+	if access == reading {
+		db = s.readers
+	}
+	if s.postgres != nil {
+		options = postgresOptions(access)
+	}
+	tx, err := db.BeginTxx(ctx, options)
+	return &Tx{ctx: ctx, tx: tx, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}, explain(err)
 }
 
 // NewID returns twelve lower-case letters and digits, the first a letter, fit for host and bucket names.

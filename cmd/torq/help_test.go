@@ -27,6 +27,7 @@ func TestExamplesAreAccepted(t *testing.T) {
 	eachCommand(newApp().root(), func(cmd *cobra.Command) {
 		for line := range strings.Lines(cmd.Example) {
 			line, _, _ = strings.Cut(strings.TrimSpace(line), " > ")
+			line, _, _ = strings.Cut(line, " < ")
 			line, ok := strings.CutPrefix(line, "torq ")
 			if !ok {
 				continue

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 const (
@@ -37,6 +38,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer os.RemoveAll(binDir)
+	defer storetest.Stop()
 	m.Run()
 }
 

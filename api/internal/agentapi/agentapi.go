@@ -85,6 +85,9 @@ func (h *handler) fail(w http.ResponseWriter, err error) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	case errors.Is(err, context.Canceled):
 		http.Error(w, "the server is stopping", http.StatusServiceUnavailable)
+	case errors.Is(err, engine.ErrUnavailable):
+		h.log.Error("an agent's call failed", "error", err)
+		http.Error(w, engine.Unavailable, http.StatusServiceUnavailable)
 	default:
 		h.log.Error("an agent's call failed", "error", err)
 		http.Error(w, "the server failed; its log says why", http.StatusInternalServerError)

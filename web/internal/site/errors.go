@@ -66,6 +66,9 @@ func (r *Request) fail(err error) {
 		return
 	case errors.Is(err, context.Canceled):
 		status, text = http.StatusServiceUnavailable, "the server is stopping; try again"
+	case errors.Is(err, engine.ErrUnavailable):
+		r.site.log.Error("a page failed", "route", r.Pattern, "error", err)
+		status, text = http.StatusServiceUnavailable, engine.Unavailable
 	case status == http.StatusInternalServerError:
 		r.site.log.Error("a page failed", "route", r.Pattern, "error", err)
 		text = "the server failed; its log says why"

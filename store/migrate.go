@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"testing/fstest"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+func (s *Store) prepare(ctx context.Context) error {
+	if err := s.migrate(ctx); err != nil {
+		return explain(err)
+	}
+	return s.Write(ctx, func(t *Tx) error { return errors.Join(t.checkKey(), t.dropBrokenUploads(s.brokenBefore())) })
+}
+
+// migrate has servers that start together take turns.
+func (s *Store) migrate(ctx context.Context) error {
+	if s.postgres != nil {
+		release, err := s.postgres.holdWriters(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	migrations, err := s.migrations()
+	if err != nil {
+		return err
+	}
+	current, newest, err := migrations.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if current > newest {
+		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", current, newest)
+	}
+	if _, err := migrations.Up(ctx); err != nil {
+		return err
+	}
+	return s.migrateJobs(ctx)
+}
+
+func (s *Store) migrations() (*goose.Provider, error) {
+	files, err := fs.Sub(migrationFiles, "migrations")
+	if err != nil {
+		return nil, err
+	} else if s.postgres == nil {
+		return goose.NewProvider(goose.DialectSQLite3, s.writer.DB, files)
+	}
+	names, err := fs.Glob(files, "*.sql")
+	translated := fstest.MapFS{}
+	for _, name := range names {
+		text, readErr := fs.ReadFile(files, name)
+		translated[name], err = &fstest.MapFile{Data: withPostgresTypes(text)}, errors.Join(err, readErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return goose.NewProvider(goose.DialectPostgres, s.writer.DB, translated)
+}
+
+var textType, integerType = regexp.MustCompile(`\bTEXT\b`), regexp.MustCompile(`\bINTEGER\b`)
+
+// withPostgresTypes gives a migration's types the meaning that they have in SQLite: texts sort by their bytes, and integers have 64 bits.
+func withPostgresTypes(migration []byte) []byte {
+	return integerType.ReplaceAll(textType.ReplaceAll(migration, []byte(`TEXT COLLATE "C"`)), []byte("BIGINT"))
+}

@@ -1,0 +1,52 @@
+// Package storetest gives tests databases of their own: SQLite files, or databases on a real
+// PostgreSQL, which comes through micromamba.
+package storetest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+)
+
+var (
+	sharedOnce sync.Once
+	shared     *Server
+	sharedErr  error
+)
+
+// Main runs a package's tests, and then stops the PostgreSQL that they shared.
+func Main(m *testing.M) {
+	status := m.Run()
+	Stop()
+	os.Exit(status)
+}
+
+// Stop is for a TestMain that cannot call Main.
+func Stop() {
+	if shared != nil {
+		if err := shared.remove(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
+	}
+}
+
+// Address is that of an empty database: on PostgreSQL if TORQ_TEST_DATABASE is postgres, and else a SQLite file.
+func Address(t testing.TB) string {
+	t.Helper()
+	if os.Getenv("TORQ_TEST_DATABASE") == "postgres" {
+		return Postgres(t)
+	}
+	return filepath.Join(t.TempDir(), "torq.db")
+}
+
+// Postgres returns the URL of an empty database, on the server that all of a package's tests share.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	sharedOnce.Do(func() { shared, sharedErr = newServer() })
+	if sharedErr != nil {
+		t.Fatal(sharedErr)
+	}
+	return shared.Database(t)
+}

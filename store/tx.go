@@ -1,0 +1,75 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// Tx is a transaction.
+type Tx struct {
+	ctx    context.Context
+	tx     *sqlx.Tx
+	sealer sealer
+	// beside is true while others write too, and locked is then the id of the environment that it has to itself.
+	beside bool
+	locked string
+}
+
+func (t *Tx) exec(query string, args ...any) error {
+	_, err := t.tx.ExecContext(t.ctx, t.tx.Rebind(query), storable(args)...)
+	return explain(err)
+}
+
+// execEach runs queries that take the same one argument, until one fails.
+func (t *Tx) execEach(arg string, queries ...string) error {
+	for _, query := range queries {
+		if err := t.exec(query, arg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func get[T any](t *Tx, query string, args ...any) (T, error) {
+	var row T
+	err := t.tx.GetContext(t.ctx, &row, t.tx.Rebind(query), storable(args)...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return row, ErrNotFound
+	}
+	return row, explain(err)
+}
+
+func all[T any](t *Tx, query string, args ...any) ([]T, error) {
+	var rows []T
+	err := t.tx.SelectContext(t.ctx, &rows, t.tx.Rebind(query), storable(args)...)
+	return rows, explain(err)
+}
+
+// first takes the one row of a list.
+func first[T any](rows []T, err error) (row T, _ error) {
+	if err != nil || len(rows) == 0 {
+		return row, cmp.Or(err, ErrNotFound)
+	}
+	return rows[0], nil
+}
+
+// storable replaces what PostgreSQL refuses in a text. A tool's last words may be any bytes, and its result must still be taken.
+func storable(args []any) []any {
+	for i, arg := range args {
+		value := reflect.ValueOf(arg)
+		if value.Kind() != reflect.String {
+			continue
+		}
+		if text := value.String(); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+		}
+	}
+	return args
+}
