@@ -25,8 +25,15 @@ var (
 // ErrUnavailable is nobody's to mend but the server's operator, and may pass by itself.
 var ErrUnavailable = store.ErrUnavailable
 
-// Unavailable is what callers are told of it.
-const Unavailable = "the server's database is away or full; try again, and see the server's log if it lasts"
+// Unavailable is what callers are told of it. A full disk may have no room for the server's log either.
+func Unavailable(err error) string {
+	for _, known := range []error{store.ErrFull, store.ErrDamaged} {
+		if errors.Is(err, known) {
+			return known.Error()
+		}
+	}
+	return "the server's database is away; try again, and see the server's log if it lasts"
+}
 
 type callerError struct {
 	kind error

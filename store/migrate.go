@@ -4,8 +4,8 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"io/fs"
+	"math"
 	"regexp"
 	"testing/fstest"
 
@@ -16,14 +16,19 @@ import (
 var migrationFiles embed.FS
 
 func (s *Store) prepare(ctx context.Context) error {
-	if err := s.migrate(ctx); err != nil {
+	if err := s.migrate(ctx, math.MaxInt64); err != nil {
 		return explain(err)
 	}
-	return s.Write(ctx, func(t *Tx) error { return errors.Join(t.checkKey(), t.dropBrokenUploads(s.brokenBefore())) })
+	return s.Write(ctx, func(t *Tx) error {
+		if s.postgres != nil {
+			s.postgres.keyChecked.Store(true)
+		}
+		return errors.Join(t.checkKey(), t.dropBrokenUploads(s.brokenBefore()))
+	})
 }
 
 // migrate has servers that start together take turns.
-func (s *Store) migrate(ctx context.Context) error {
+func (s *Store) migrate(ctx context.Context, upTo int64) error {
 	if s.postgres != nil {
 		release, err := s.postgres.holdWriters(ctx)
 		if err != nil {
@@ -31,18 +36,14 @@ func (s *Store) migrate(ctx context.Context) error {
 		}
 		defer release()
 	}
+	if err := s.examine(ctx); err != nil {
+		return err
+	}
 	migrations, err := s.migrations()
 	if err != nil {
 		return err
 	}
-	current, newest, err := migrations.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if current > newest {
-		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", current, newest)
-	}
-	if _, err := migrations.Up(ctx); err != nil {
+	if _, err := migrations.UpTo(ctx, upTo); err != nil {
 		return err
 	}
 	return s.migrateJobs(ctx)

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -37,6 +38,9 @@ type postgres struct {
 	// id marks this store's own notifications, and outbox has the topics that wait to be sent.
 	id     string
 	outbox chan string
+	// visiting is true of a store that is no server's, and keyChecked once the database is known to have its key.
+	visiting   bool
+	keyChecked atomic.Bool
 }
 
 func connectPostgres(address string) (*Store, error) {
@@ -51,15 +55,16 @@ func connectPostgres(address string) (*Store, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "torq")
 	writing := config.Copy()
 	writing.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(maxSilence.Milliseconds(), 10)
-	return &Store{
-		writer: postgresPool(writing), readers: postgresPool(config),
+	s := &Store{
 		name:     fmt.Sprintf("%s at %s", cmp.Or(config.Database, config.User), net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))),
 		postgres: &postgres{config: config, id: NewID(), outbox: make(chan string, outboxSize)},
-	}, nil
+	}
+	s.writer, s.readers = s.postgresPool(writing), s.postgresPool(config)
+	return s, nil
 }
 
-func postgresPool(config *pgx.ConnConfig) *sqlx.DB {
-	db := stdlib.OpenDB(*config)
+func (s *Store) postgresPool(config *pgx.ConnConfig) *sqlx.DB {
+	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(s.join))
 	db.SetMaxOpenConns(poolSize)
 	db.SetMaxIdleConns(poolSize)
 	// After a failover, the old primary may still answer.

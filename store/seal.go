@@ -36,13 +36,17 @@ type place struct{ column, row string }
 
 func (p place) bytes() []byte { return []byte(p.column + "/" + p.row) }
 
-func (t *Tx) seal(at place, plain []byte) []byte {
-	return t.sealer.aead.Seal([]byte{sealFormat}, nil, plain, at.bytes())
+func (t *Tx) seal(at place, plain []byte) []byte { return t.sealer.seal(at, plain) }
+
+func (t *Tx) unseal(at place, sealed []byte) ([]byte, error) { return t.sealer.open(at, sealed) }
+
+func (s sealer) seal(at place, plain []byte) []byte {
+	return s.aead.Seal([]byte{sealFormat}, nil, plain, at.bytes())
 }
 
-func (t *Tx) unseal(at place, sealed []byte) ([]byte, error) {
+func (s sealer) open(at place, sealed []byte) ([]byte, error) {
 	if len(sealed) > 0 && sealed[0] == sealFormat {
-		if plain, err := t.sealer.aead.Open(nil, nil, sealed[1:], at.bytes()); err == nil {
+		if plain, err := s.aead.Open(nil, nil, sealed[1:], at.bytes()); err == nil {
 			return plain, nil
 		}
 	}
@@ -94,9 +98,9 @@ func (t *Tx) SetSetting(name, value string) error {
 
 // checkKey refuses a wrong key before anything is sealed with it.
 func (t *Tx) checkKey() error {
-	_, err := t.Setting("key check", "")
+	_, err := t.Setting(keyCheck, "")
 	if errors.Is(err, errUnseal) {
-		return errors.New("it was sealed with another key; restore the key file, or set TORQ_SECRET_KEY to that key")
+		return errWrongKey
 	}
 	return err
 }

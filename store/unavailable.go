@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/mattn/go-sqlite3"
@@ -16,13 +17,35 @@ import (
 // ErrUnavailable marks a failure that is the database's, such as a restart or a full disk. The same call may work later.
 var ErrUnavailable = errors.New("the database is unavailable")
 
+// These are ErrUnavailable too. Their text is fit for any caller.
+var (
+	ErrFull    error = &outage{"the disk of the server's database is full; free some space there, and try again"}
+	ErrDamaged error = &outage{"the server's database is damaged; stop the server, move the database away, and load a backup with `torq server restore`"}
+)
+
+type outage struct{ text string }
+
+func (o *outage) Error() string { return o.text }
+func (*outage) Unwrap() error   { return ErrUnavailable }
+
 // explain takes a driver's error.
 func explain(err error) error {
-	if err != nil && isOutage(err) && !errors.Is(err, ErrUnavailable) {
+	var ofSQLite sqlite3.Error
+	ofPostgres := &pgconn.PgError{}
+	_, _ = errors.As(err, &ofSQLite), errors.As(err, &ofPostgres)
+	switch {
+	case err == nil || errors.Is(err, ErrUnavailable):
+	case ofSQLite.Code == sqlite3.ErrFull || slices.Contains(noRoom, ofSQLite.SystemErrno) || ofPostgres.Code == "53100":
+		return fmt.Errorf("%w (%w)", ErrFull, err)
+	case ofSQLite.Code == sqlite3.ErrCorrupt || ofSQLite.Code == sqlite3.ErrNotADB || ofPostgres.Code == "XX001" || ofPostgres.Code == "XX002":
+		return fmt.Errorf("%w (%w)", ErrDamaged, err)
+	case isOutage(err):
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return err
 }
+
+var noRoom = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
 
 // outageStates begin PostgreSQL's codes for a lost connection, a standby, an idle transaction that was
 // ended, a deadlock, a want of resources, a shutdown and a failure of the system.
@@ -34,7 +57,7 @@ func isOutage(err error) bool {
 	var ofNetwork net.Error
 	switch {
 	case errors.As(err, &ofSQLite):
-		return ofSQLite.Code == sqlite3.ErrFull || ofSQLite.Code == sqlite3.ErrIoErr || ofSQLite.Code == sqlite3.ErrBusy
+		return ofSQLite.Code == sqlite3.ErrIoErr || ofSQLite.Code == sqlite3.ErrBusy
 	case errors.As(err, &ofPostgres):
 		return slices.ContainsFunc(outageStates, func(state string) bool { return strings.HasPrefix(ofPostgres.Code, state) })
 	}

@@ -49,6 +49,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 		Setup: func(env *testscript.Env) error {
 			world, err := newWorld(env.WorkDir)
 			env.Vars = append(append(env.Vars, world...), variables...)
+			env.Values["test"] = env.T()
 			env.Defer(func() { endWorld(env.WorkDir) })
 			return err
 		},

@@ -17,14 +17,15 @@ func (a *app) serverCommand() *cobra.Command {
   torq server --listen :443 --tls-cert cert.pem --tls-key key.pem --public-url https://torq.example.com
   torq server status`,
 		func(ctx context.Context, _ []string) error { return a.serve(ctx, options) })
-	cmd.Long = cmd.Short + `, with its records in $TORQ_HOME. Its address and admin token are in server.json there.
+	cmd.Long = cmd.Short + `, with its records in $TORQ_HOME, or in the PostgreSQL of $TORQ_DATABASE_URL.
+Its address and admin token are in server.json in $TORQ_HOME.
 Commands start a local server by themselves, so you need this only to share one, or to supervise it.
 
 An interrupt stops it once its built-in agent's runs have finished. A second interrupts those too; they resume at the
 next start. Runs on other agents go on.`
 	cmd.Args = noSuchCommand
 	options.addFlags(cmd.Flags())
-	cmd.AddCommand(a.serverStatusCommand(), a.serverStopCommand())
+	cmd.AddCommand(a.serverStatusCommand(), a.serverStopCommand(), a.serverBackupCommand(), a.serverRestoreCommand(), a.serverRotateKeyCommand())
 	return cmd
 }
 

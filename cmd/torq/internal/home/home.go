@@ -2,6 +2,7 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/torq-env/torq/store"
 )
 
 // Home is the absolute path of the folder.
@@ -54,6 +57,15 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 
 // Database is the SQLite file.
 func (h Home) Database() string { return h.path("torq.db") }
+
+// Records is the address of the database: $TORQ_DATABASE_URL, or else the SQLite file.
+func (h Home) Records() (string, error) {
+	url := os.Getenv("TORQ_DATABASE_URL")
+	if url != "" && !store.IsPostgres(url) {
+		return "", errors.New("TORQ_DATABASE_URL must begin with postgres://; unset it to use SQLite")
+	}
+	return cmp.Or(url, h.Database()), nil
+}
 
 // Runs holds the built-in agent's work folders.
 func (h Home) Runs() string { return h.path("runs") }

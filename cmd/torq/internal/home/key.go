@@ -7,36 +7,133 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/torq-env/torq/store"
 )
 
-const keyFile = "secret.key"
+// KeyVariable gives the sealing key, in place of the key file.
+const KeyVariable = "TORQ_SECRET_KEY"
 
-// Key returns the sealing key: $TORQ_SECRET_KEY, or the key file, which is made along with the database.
-func (h Home) Key() ([]byte, error) {
-	if text := os.Getenv("TORQ_SECRET_KEY"); text != "" {
-		return decodeKey(text, "TORQ_SECRET_KEY")
-	}
-	text, err := os.ReadFile(h.path(keyFile))
-	if err == nil {
-		return decodeKey(string(text), h.path(keyFile))
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read the sealing key: %w", err)
-	}
-	if _, err := os.Stat(h.Database()); err == nil {
-		return nil, fmt.Errorf("the key that seals %s is missing; restore %s, or set TORQ_SECRET_KEY", h.Database(), h.path(keyFile))
-	}
-	key := make([]byte, store.KeySize)
-	_, _ = rand.Read(key)
-	return key, h.writePrivate(keyFile, []byte(base64.StdEncoding.EncodeToString(key)+"\n"))
+// Key is a sealing key, and where it came from: KeyVariable, or a file.
+type Key struct {
+	Bytes  []byte
+	Origin string
 }
 
-func decodeKey(text, origin string) ([]byte, error) {
+// KeyFile holds the sealing key.
+func (h Home) KeyFile() string { return h.path("secret.key") }
+
+// NextKeyFile holds the new key while a rotation lasts.
+func (h Home) NextKeyFile() string { return h.KeyFile() + ".new" }
+
+// FindKey returns the key on hand that opens a seal, which is that of what. It changes nothing.
+func (h Home) FindKey(seal store.Seal, what string) (Key, error) {
+	key, err := h.GivenKey()
+	if err == nil && seal.Opens(key.Bytes) {
+		return key, nil
+	}
+	if next, _ := ReadKey(h.NextKeyFile()); key.Origin != KeyVariable && seal.Opens(next.Bytes) {
+		return next, nil
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Key{}, fmt.Errorf("the key that seals %s is missing; restore %s, or set %s to the key of the server that wrote it", what, h.KeyFile(), KeyVariable)
+	case err != nil:
+		return Key{}, err
+	case key.Origin == KeyVariable:
+		return Key{}, fmt.Errorf("%s was sealed with another key than the one in %s; set that to the right key, or unset it to use %s", what, KeyVariable, h.KeyFile())
+	}
+	return Key{}, fmt.Errorf("%s was sealed with another key than the one in %s; restore that file, or set %s to the right key", what, key.Origin, KeyVariable)
+}
+
+// GivenKey is that of KeyVariable, or else of the key file, whatever it opens.
+func (h Home) GivenKey() (Key, error) {
+	if text := os.Getenv(KeyVariable); text != "" {
+		return decodeKey(text, KeyVariable)
+	}
+	return ReadKey(h.KeyFile())
+}
+
+// TakeKey is FindKey for whoever occupies the folder. It makes the key file for a database that has no records, and
+// so no seal, and it finishes a rotation that was cut short.
+func (h Home) TakeKey(seal store.Seal) (Key, error) {
+	if seal == nil && os.Getenv(KeyVariable) == "" {
+		return EnsureKey(h.KeyFile())
+	} else if seal == nil {
+		return h.GivenKey()
+	}
+	key, err := h.FindKey(seal, "the database")
+	if err == nil && key.Origin == h.NextKeyFile() {
+		key.Origin = h.KeyFile()
+		_, err = h.PromoteKey()
+	}
+	return key, err
+}
+
+// PromoteKey makes the next key the key. The old one is kept, for the backups that it opens, in the file that is returned.
+func (h Home) PromoteKey() (retired string, err error) {
+	if old, err := ReadKey(h.KeyFile()); err == nil {
+		// The random part keeps apart two rotations within a second.
+		retired = fmt.Sprintf("%s.until-%s-%.4s", h.KeyFile(), time.Now().UTC().Format("20060102T150405Z"), store.NewID())
+		if err := writeKey(retired, old.Bytes); err != nil {
+			return "", err
+		}
+	}
+	if err := os.Rename(h.NextKeyFile(), h.KeyFile()); err != nil {
+		return "", fmt.Errorf("put the new key in its place: %w", err)
+	}
+	return retired, SyncDir(string(h))
+}
+
+// ReadKey reads a key from a file.
+func ReadKey(path string) (Key, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Key{}, fmt.Errorf("read the sealing key: %w", err)
+	}
+	return decodeKey(string(text), path)
+}
+
+// EnsureKey is ReadKey, but makes the file if it is missing.
+func EnsureKey(path string) (Key, error) {
+	key, err := ReadKey(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	key = Key{make([]byte, store.KeySize), path}
+	_, _ = rand.Read(key.Bytes)
+	return key, writeKey(path, key.Bytes)
+}
+
+// writeKey returns once the key would outlast a power cut, since records are about to depend on it.
+func writeKey(path string, key []byte) error {
+	dir := filepath.Dir(path)
+	err := renameio.WriteFile(path, []byte(base64.StdEncoding.EncodeToString(key)+"\n"), 0o600, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return fmt.Errorf("write the sealing key: %w", err)
+	}
+	return SyncDir(dir)
+}
+
+// SyncDir makes the names in a folder durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+func decodeKey(text, origin string) (Key, error) {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 	if err != nil || len(key) != store.KeySize {
-		return nil, fmt.Errorf("%s must be %d bytes in base64, as from `openssl rand -base64 %[2]d`", origin, store.KeySize)
+		return Key{Origin: origin}, fmt.Errorf("%s must be %d bytes in base64, as from `openssl rand -base64 %[2]d`", origin, store.KeySize)
 	}
-	return key, nil
+	return Key{key, origin}, nil
 }

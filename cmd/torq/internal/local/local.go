@@ -166,6 +166,9 @@ func start(ctx context.Context, h home.Home, binary home.Binary) (Server, error)
 		}
 	}
 	said, _ := io.ReadAll(io.NewSectionReader(log, logStart, 4096))
+	if len(said) == 0 {
+		return Server{}, fmt.Errorf("the local server did not start, and %s does not say why; check that its disk has room, or run `torq server` to see", h.Log())
+	}
 	return Server{}, fmt.Errorf("the local server did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(said)), "Error: "))
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/torq-env/torq/grain/agent"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/tool"
-	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web"
 )
 
@@ -57,9 +56,6 @@ type Config struct {
 // Run serves until serving ends or a client asks it to stop, and then waits for the built-in agent's runs and
 // the requests in flight. When running ends too, those are interrupted.
 func Run(serving, running context.Context, config Config) error {
-	if os.Getenv("TORQ_DATABASE_URL") != "" {
-		return errors.New("this version of torq keeps its records in SQLite only; unset TORQ_DATABASE_URL")
-	}
 	if err := config.Home.Create(); err != nil {
 		return err
 	}
@@ -68,15 +64,11 @@ func Run(serving, running context.Context, config Config) error {
 		return err
 	}
 	defer release() //nolint:errcheck // exiting releases it too
-	key, err := config.Home.Key()
+	records, closeRecords, err := openRecords(serving, config.Home)
 	if err != nil {
 		return err
 	}
-	records, err := store.Open(serving, config.Home.Database(), key)
-	if err != nil {
-		return err
-	}
-	defer records.Close()
+	defer closeRecords() //nolint:errcheck // all that matters is committed
 	listener, err := listen(config)
 	if err != nil {
 		return err

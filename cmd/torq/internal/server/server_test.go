@@ -52,7 +52,7 @@ func TestLocalServerExitsByItself(t *testing.T) {
 }
 
 func TestOtherDatabaseIsRefusedRatherThanIgnored(t *testing.T) {
-	t.Setenv("TORQ_DATABASE_URL", "postgres://127.0.0.1/torq")
+	t.Setenv("TORQ_DATABASE_URL", "mysql://127.0.0.1/torq")
 	if err := Run(t.Context(), t.Context(), testConfig(t)); err == nil || !strings.Contains(err.Error(), "TORQ_DATABASE_URL") {
 		t.Fatalf("got %v", err)
 	}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+)
+
+// A backup is gzipped JSON, a value on each line: a backupHeader, and then sections. A table's section is followed by
+// its rows, each an array in which sealed values are still sealed, in base64. The last section is the end.
+const backupFormat = 1
+
+type backupHeader struct {
+	Format  int       `json:"torq_backup"`
+	TakenAt time.Time `json:"taken_at"`
+	edition
+}
+
+// section is a table, a job or the end.
+type section struct {
+	Table   string      `json:"table,omitempty"`
+	Columns []column    `json:"columns,omitempty"`
+	Job     *pendingJob `json:"job,omitempty"`
+	End     bool        `json:"end,omitempty"`
+}
+
+// pendingJob is background work that is not done, such as a webhook's delivery. River's own tables differ by database.
+type pendingJob struct {
+	Kind      string          `json:"kind"`
+	Queue     string          `json:"queue"`
+	Args      json.RawMessage `json:"args"`
+	TriesLeft int             `json:"tries_left"`
+}
+
+// Backup describes one.
+type Backup struct {
+	// Database names the one that it was taken from, or restored to.
+	Database string
+	TakenAt  time.Time
+	Seal     Seal
+	// Live lists its environments that have not ended, and Busy names those of them that had a run queued or under way.
+	// Only Restore gives them.
+	Live []LiveEnvironment
+	Busy []string
+}
+
+// ErrEmpty reports a database that no server has used.
+var ErrEmpty = errors.New("there are no records; check TORQ_HOME and TORQ_DATABASE_URL")
+
+// WriteBackup writes one consistent view of a database that servers may be using. It needs no key and migrates
+// nothing, so a newer torq can back up an older one's records.
+func WriteBackup(ctx context.Context, address string, to io.Writer) (backup Backup, err error) {
+	if seal, err := ReadSeal(ctx, address); err != nil {
+		return backup, err
+	} else if seal == nil {
+		return backup, ErrEmpty
+	}
+	// Most of a backup is sealed, and all there is to gain is what base64 added.
+	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
+	err = use(address, "back up", func(s *Store) error {
+		return s.Read(ctx, func(t *Tx) error {
+			found, err := s.edition(t)
+			if err != nil {
+				return err
+			}
+			backup = Backup{Database: s.name, TakenAt: time.Now().UTC().Truncate(time.Second), Seal: found.Seal}
+			lines := json.NewEncoder(zipped)
+			if err := lines.Encode(backupHeader{backupFormat, backup.TakenAt, found}); err != nil {
+				return err
+			}
+			return s.dump(ctx, t, lines)
+		})
+	})
+	if err != nil {
+		return backup, err
+	}
+	return backup, zipped.Close()
+}
+
+func (s *Store) dump(ctx context.Context, t *Tx, lines *json.Encoder) error {
+	present, err := s.presentTables(t)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if !slices.Contains(present, table.name) {
+			continue
+		}
+		err := t.eachRow(`SELECT * FROM `+table.name, nil,
+			func(columns []column) error { return lines.Encode(section{Table: table.name, Columns: columns}) },
+			func(row []any) error { return errors.Join(ctx.Err(), lines.Encode(row)) })
+		if err != nil {
+			return err
+		}
+	}
+	jobs, err := s.pendingJobs(t)
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		err = lines.Encode(section{Job: &jobs[i]})
+	}
+	if err != nil {
+		return err
+	}
+	return lines.Encode(section{End: true})
+}
+
+func (s *Store) pendingJobs(t *Tx) ([]pendingJob, error) {
+	args := `json(args)`
+	if s.postgres != nil {
+		args = `CAST(args AS TEXT)`
+	}
+	rows, err := all[struct {
+		Kind, Queue, Args string
+		Tries             int
+	}](t, `SELECT kind, queue, `+args+` AS args, max_attempts - attempt AS tries FROM river_job WHERE finalized_at IS NULL ORDER BY id`)
+	jobs := make([]pendingJob, len(rows))
+	for i, row := range rows {
+		jobs[i] = pendingJob{row.Kind, row.Queue, json.RawMessage(row.Args), max(row.Tries, 1)}
+	}
+	return jobs, err
+}

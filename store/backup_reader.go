@@ -1,0 +1,134 @@
+package store
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ErrNoBackup reports a file that does not begin like one.
+var ErrNoBackup = errors.New("it is no backup of torq; `torq server backup` writes one")
+
+type backupReader struct {
+	backupHeader
+	lines *json.Decoder
+}
+
+func openBackup(file io.Reader) (*backupReader, error) {
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, ErrNoBackup
+	}
+	r := &backupReader{lines: json.NewDecoder(unzipped)}
+	switch err := r.lines.Decode(&r.backupHeader); {
+	case err != nil || r.Format < 1:
+		return nil, ErrNoBackup
+	case r.Format > backupFormat:
+		return nil, fmt.Errorf("a newer torq wrote it (format %d, and this torq knows %d); upgrade torq", r.Format, backupFormat)
+	case r.Schema < 1 || r.Seal == nil:
+		return nil, ErrNoBackup
+	}
+	return r, nil
+}
+
+// IsBackup looks at the start of a file.
+func IsBackup(file io.Reader) bool {
+	_, err := openBackup(file)
+	return !errors.Is(err, ErrNoBackup)
+}
+
+// CheckBackup reads a whole backup, and returns its seal.
+func CheckBackup(file io.Reader) (Seal, error) {
+	r, err := openBackup(file)
+	if err != nil {
+		return nil, err
+	}
+	return r.Seal, r.read(func(section) error { return nil }, func([]any) error { return nil })
+}
+
+// read passes on each section and each row. Only at the end is it known that they were sound.
+func (r *backupReader) read(takeSection func(section) error, takeRow func([]any) error) error {
+	for current := (section{}); !current.End; {
+		var line json.RawMessage
+		var row []any
+		err := r.lines.Decode(&line)
+		if err == nil && line[0] == '[' {
+			row, err = decodeRow(line, current.Columns)
+		} else if err == nil {
+			current, err = decodeSection(line)
+		}
+		switch {
+		case err != nil:
+			return brokenBackup(err)
+		case row != nil:
+			err = takeRow(row)
+		default:
+			err = takeSection(current)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// This has gzip compare its checksum.
+	if _, err := r.lines.Token(); err == nil {
+		return brokenBackup(errors.New("it goes on after its end"))
+	} else if !errors.Is(err, io.EOF) {
+		return brokenBackup(err)
+	}
+	return nil
+}
+
+// brokenBackup does not wrap its cause, which would pass for a database's lost connection.
+func brokenBackup(cause error) error {
+	return fmt.Errorf("the backup is damaged or cut short (%s); use another copy of it", cause.Error())
+}
+
+var columnName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+
+func decodeSection(line []byte) (s section, err error) {
+	if err := json.Unmarshal(line, &s); err != nil {
+		return s, err
+	}
+	if slices.ContainsFunc(s.Columns, func(c column) bool { return !columnName.MatchString(c.Name) }) || (s.Table == "") != (len(s.Columns) == 0) {
+		return s, fmt.Errorf("the columns of %q cannot be read", s.Table)
+	}
+	return s, nil
+}
+
+func decodeRow(line []byte, columns []column) ([]any, error) {
+	var values []json.RawMessage
+	if err := json.Unmarshal(line, &values); err != nil {
+		return nil, err
+	} else if len(values) != len(columns) || len(values) == 0 {
+		return nil, fmt.Errorf("a row has %d values for %d columns", len(values), len(columns))
+	}
+	row := make([]any, len(values))
+	for i, value := range values {
+		var err error
+		switch first := string(value[:1]); {
+		case first == "n":
+		case columns[i].Sealed:
+			row[i], err = decodeAs[[]byte](value)
+		case first == `"`:
+			row[i], err = decodeAs[string](value)
+		case strings.Contains("tf", first):
+			row[i], err = decodeAs[bool](value)
+		default:
+			row[i], err = decodeAs[int64](value)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return row, nil
+}
+
+func decodeAs[T any](text []byte) (value T, err error) {
+	err = json.Unmarshal(text, &value)
+	return value, err
+}
