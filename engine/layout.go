@@ -175,12 +175,17 @@ func matrixMembers(group string, g blueprint.Grain, expansion blueprint.Expansio
 	return members
 }
 
-// checkNames finds two instances of one name, which brackets and slashes in matrix keys can make.
+// maxIndexed is about what an entry of a PostgreSQL index holds.
+const maxIndexed = 2000
+
+// checkNames finds a name that is too long, and two instances of one name, which brackets and slashes in matrix keys can make.
 func checkNames(taken map[string]bool, instances []store.NewInstance) error {
 	added := map[string]bool{}
 	for _, in := range instances {
 		if taken[in.Name] || added[in.Name] {
 			return fmt.Errorf("two grains would both be named %s; leave brackets out of matrix values", in.Name)
+		} else if len(in.Name) > maxIndexed {
+			return fmt.Errorf("the name %.80s… is past the limit of 2,000 bytes; shorten the matrix values or folders in it", in.Name)
 		}
 		added[in.Name] = true
 	}

@@ -62,6 +62,8 @@ func (f fleet) place(asked store.Placement) (store.Placement, error) {
 		return (asked.Agent == "" || asked.Agent == agent.Name) && (len(agent.Labels) == 0 || hasAll(agent.Labels, asked.Selectors))
 	}
 	switch {
+	case len(fmt.Sprintf("%+q", asked.Selectors)) > maxIndexed:
+		return asked, errors.New("its selectors are past the limit of 2,000 bytes in all")
 	case len(names) == 0 && asked.Agent == "":
 		return asked, errors.New("this space has no agent to run on; an admin makes one with `torq agent create`")
 	case len(names) == 0:

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
 )
@@ -72,12 +73,19 @@ func (s *Store) postgresPool(config *pgx.ConnConfig) *sqlx.DB {
 	return sqlx.NewDb(db, "pgx")
 }
 
-// postgresOptions let a writer see all that was committed before it got its lock.
-func postgresOptions(access access) *sql.TxOptions {
+func beginOnPostgres(ctx context.Context, db *sqlx.DB, access access) (*sqlx.Tx, error) {
+	// A writer must see all that was committed before it got its lock.
+	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
 	if access == reading {
-		return &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
+		options = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
 	}
-	return &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+	// A restart leaves the pool full of dead connections, and each failure drops one.
+	for tries := 0; ; tries++ {
+		tx, err := db.BeginTxx(ctx, options)
+		if err == nil || tries == poolSize || errors.As(err, new(*pgconn.ConnectError)) {
+			return tx, err
+		}
+	}
 }
 
 // admit waits for a writer's turn, and reads the clock on the way.

@@ -7,7 +7,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -110,15 +109,18 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 }
 
 func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
-	db, options := s.writer, &sql.TxOptions{}
+	db := s.writer
 	if access == reading {
 		db = s.readers
 	}
-	if s.postgres != nil {
-		options = postgresOptions(access)
+	t := &Tx{ctx: ctx, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}
+	var err error
+	if s.postgres == nil {
+		t.tx, err = db.BeginTxx(ctx, nil)
+	} else {
+		t.tx, err = beginOnPostgres(ctx, db, access)
 	}
-	tx, err := db.BeginTxx(ctx, options)
-	return &Tx{ctx: ctx, tx: tx, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}, explain(err)
+	return t, explain(err)
 }
 
 // NewID returns twelve lower-case letters and digits, the first a letter, fit for host and bucket names.

@@ -62,5 +62,5 @@ func isOutage(err error) bool {
 		return slices.ContainsFunc(outageStates, func(state string) bool { return strings.HasPrefix(ofPostgres.Code, state) })
 	}
 	return errors.As(err, &ofNetwork) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, io.EOF) || pgconn.SafeToRetry(err)
+		errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
 }

@@ -1,0 +1,148 @@
+package engine_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store/storetest"
+)
+
+// twoServers share a database, and nothing else. Neither is running, so they hear nothing from each other.
+func twoServers(t *testing.T) [2]*server {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	return [2]*server{newServerOn(t, database), newServerOn(t, database)}
+}
+
+// together makes n calls at once, and counts those that succeed. The others must fail with words.
+func together(t *testing.T, n int, words string, call func(i int) error) (succeeded int) {
+	t.Helper()
+	errs := make([]error, n)
+	var calls sync.WaitGroup
+	for i := range n {
+		calls.Go(func() { errs[i] = call(i) })
+	}
+	calls.Wait()
+	for _, err := range errs {
+		if err == nil {
+			succeeded++
+		} else {
+			contains(t, err.Error(), words)
+		}
+	}
+	return succeeded
+}
+
+func TestEachRunIsClaimedOnceAcrossServers(t *testing.T) {
+	servers := twoServers(t)
+	for i := range 8 {
+		servers[i%2].launch(blueprintOf("", module("a", ""), module("b", ""), module("c", "")))
+	}
+	var runs sync.Map
+	equal(t, together(t, 32, "nothing waits", func(i int) error {
+		lease, err := servers[i%2].Agent(engine.LocalAgent).Poll(t.Context(), "", rand.Text(), 0)
+		if err == nil && lease.Token == "" {
+			return errors.New("nothing waits")
+		} else if _, twice := runs.LoadOrStore(lease.Run.ID, true); twice && err == nil {
+			return errors.New("claimed twice")
+		}
+		return err
+	}), 24)
+}
+
+func TestAClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
+	servers := twoServers(t)
+	for range 8 {
+		servers[0].launch(single)
+	}
+	tokens := make([]string, 8)
+	together(t, 8, "cannot fail", func(i int) error {
+		lease, err := servers[i%2].Agent(engine.LocalAgent).Claim(t.Context(), "the request")
+		tokens[i] = lease.Token
+		return err
+	})
+	for _, token := range tokens {
+		equal(t, token, tokens[0])
+	}
+}
+
+func TestLaunchesOnTwoServersKeepNamesAndKeysApart(t *testing.T) {
+	servers := twoServers(t)
+	launch := func(i int, change func(*engine.Launch)) (engine.Environment, error) {
+		request := servers[i%2].request(single)
+		change(&request)
+		return servers[i%2].Launch(t.Context(), alice, request)
+	}
+	equal(t, together(t, 8, "already exists", func(i int) error { return errOf(launch(i, named("demo"))) }), 1)
+	equal(t, together(t, 8, "cannot fail", func(i int) error { return errOf(launch(i, func(l *engine.Launch) { l.IdempotencyKey = "once" })) }), 8)
+	equal(t, len(must(servers[1].Load(t.Context()))(t).Live), 2)
+}
+
+func TestOneStateHasOneHolderAcrossServers(t *testing.T) {
+	servers := twoServers(t)
+	var jobs []job
+	for i := range 8 {
+		servers[i%2].launch(single)
+		jobs = append(jobs, servers[i%2].claim(grain.Deploy, "app"))
+	}
+	// Each reaches the one state by an address of its own.
+	equal(t, together(t, 8, "is held by", func(i int) error {
+		return jobs[i].claimState(grain.Backend{Type: "http", Address: fmt.Sprint("alias-", i)}, "the lineage", 1, 0)
+	}), 1)
+	equal(t, together(t, 8, "is held by", func(i int) error {
+		return errOf(servers[i%2].Launch(t.Context(), alice, servers[i%2].request(blueprintOf("", module("app", "", "provisioner-id: shared")))))
+	}), 1)
+}
+
+func TestAWaiterFindsWhatNobodyToldItOf(t *testing.T) {
+	servers := twoServers(t)
+	env := servers[0].launch(single)
+	seen := env.view().Sequence
+	var waiter sync.WaitGroup
+	waiter.Go(func() {
+		if view, err := servers[1].WatchEnvironment(t.Context(), alice, env.id, seen, time.Hour); err != nil || view.Sequence <= seen {
+			t.Errorf("got the sequence %d after %d, and the error %v", view.Sequence, seen, err)
+		}
+	})
+	// The wait has surely begun once another has run its course.
+	check(t, errOf(servers[1].WatchEnvironment(t.Context(), alice, env.id, seen, 200*time.Millisecond)))
+	servers[0].deploy("app")
+	waiter.Wait()
+}
+
+func TestAnOutageOfTheDatabaseCostsNoAgentItsLease(t *testing.T) {
+	t.Parallel()
+	database := storetest.NewServer(t)
+	s := newServerOn(t, database.Database(t))
+	env := s.launch(blueprintOf("duration: {default: 1d}", module("applying", ""), module("dead", "")))
+	applying := s.claim(grain.Deploy, "applying").apply("a")
+	s.claim(grain.Deploy, "dead")
+
+	database.Crash()
+	failsWith(t, errOf(applying.session().Renew(t.Context(), applying.token)), engine.ErrUnavailable)
+	s.jump(2 * deadline)
+	check(t, database.Start())
+	s.pass(0)
+	s.pass(lease - time.Millisecond)
+	env.is("launching: applying=running dead=running")
+	applying.succeed(nil)
+	s.pass(time.Millisecond)
+	env.is("launching: applying=deployed dead=queued")
+}
+
+func TestNamesTooLongForAnIndexAreRefused(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	var axes, selectors string
+	for i := range 40 {
+		axes, selectors = axes+fmt.Sprintf("a%d: [%s%s], ", i, rand.Text(), rand.Text()), selectors+rand.Text()+rand.Text()+", "
+	}
+	s.refuses(blueprintOf("", with(module("app", ""), "matrix: {"+axes+"}")), engine.ErrInvalid, "past the limit of 2,000 bytes")
+	s.refuses(blueprintOf("", module("app", "", "agent: {selectors: ["+selectors+"]}")), engine.ErrInvalid, "past the limit of 2,000 bytes")
+}

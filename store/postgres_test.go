@@ -1,0 +1,203 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store/storetest"
+)
+
+func byID(id string) func(*Tx) (string, error) { return func(*Tx) (string, error) { return id, nil } }
+
+// hold keeps an environment locked until the returned function is called.
+func (db database) hold(id string) (release func()) {
+	held, released := make(chan struct{}), make(chan struct{})
+	var holder sync.WaitGroup
+	holder.Go(func() {
+		err := db.Change(db.t.Context(), byID(id), func(*Tx, string) error {
+			close(held)
+			<-released
+			return nil
+		})
+		if err != nil {
+			db.t.Error(err)
+		}
+	})
+	<-held
+	return func() {
+		close(released)
+		holder.Wait()
+	}
+}
+
+// awaitWaiter returns once some transaction waits for a lock.
+func (db database) awaitWaiter() {
+	db.t.Helper()
+	for poll := time.Tick(10 * time.Millisecond); !read(db, func(tx *Tx) (bool, error) {
+		return get[bool](tx, `SELECT EXISTS (SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')`)
+	}); {
+		<-poll
+	}
+}
+
+func (db database) claim() (id string, err error) {
+	var run Run
+	next := func(tx *Tx) (_ string, err error) {
+		run, err = tx.NextRun("", "local", func(Queue) (bool, error) { return true, nil })
+		return run.EnvironmentID, err
+	}
+	err = db.Change(db.t.Context(), next, func(tx *Tx, _ string) error { return tx.SetClaimed(run, NewID(), NewID(), now) })
+	return run.EnvironmentID, err
+}
+
+func TestServersThatStartTogetherMigrateOnce(t *testing.T) {
+	t.Parallel()
+	address := storetest.Postgres(t)
+	var servers sync.WaitGroup
+	for range 6 {
+		servers.Go(func() {
+			s, err := Open(t.Context(), address, key)
+			if err == nil {
+				err = s.Close()
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	servers.Wait()
+	equal(t, read(openAt(t, address), func(tx *Tx) (int, error) {
+		return get[int](tx, `SELECT COUNT(*) - COUNT(DISTINCT version_id) FROM goose_db_version`)
+	}), 0)
+}
+
+func TestChangesOfOneEnvironmentLoseNoUpdate(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.create("e1")
+	count := func(tx *Tx, id string) error {
+		env, err := tx.Environment(id)
+		if err != nil {
+			return err
+		}
+		env.State.EndFailures++
+		return tx.Save(env, lifecycle.Decision{Next: env.State}, now)
+	}
+	var writers sync.WaitGroup
+	for range 20 {
+		writers.Go(func() {
+			err := errors.Join(db.Change(t.Context(), byID("e1"), count), db.Write(t.Context(), func(tx *Tx) error { return count(tx, "e1") }))
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	equal(t, db.load("e1").State.EndFailures, 40)
+}
+
+func TestAClaimPassesOverALockedEnvironmentAndWaitsForTheLast(t *testing.T) {
+	t.Parallel()
+	db := openAt(t, storetest.Postgres(t))
+	db.create("e1")
+	db.create("e2")
+	db.write(func(tx *Tx) error { return tx.exec(`UPDATE runs SET queued_at = 1 WHERE environment_id = 'e1'`) })
+	release := db.hold("e1")
+	id, err := db.claim()
+	check(t, err)
+	equal(t, id, "e2")
+
+	outcomes := make(chan error)
+	for range 2 {
+		go func() { outcomes <- errOf(db.claim()) }()
+	}
+	db.awaitWaiter()
+	release()
+	first, second := <-outcomes, <-outcomes
+	if (first == nil) == (second == nil) || !errors.Is(errors.Join(first, second), ErrNotFound) {
+		t.Errorf("two claims of one run gave %v and %v", first, second)
+	}
+}
+
+func TestTheClockIsTheDatabases(t *testing.T) {
+	t.Parallel()
+	address := storetest.Postgres(t)
+	_, err := storetest.SQL(t, address).Exec(`CREATE FUNCTION public.clock_timestamp() RETURNS timestamptz
+		RETURN pg_catalog.clock_timestamp() - interval '1000 hours'`)
+	check(t, err)
+	db := openAt(t, address+"&search_path="+url.QueryEscape("public,pg_catalog"))
+	equal(t, time.Since(db.Now()).Round(time.Hour), 1000*time.Hour)
+}
+
+func TestServersHearEachOtherAfterARestartToo(t *testing.T) {
+	t.Parallel()
+	server := storetest.NewServer(t)
+	address := server.Database(t)
+	teller, hearer := openAt(t, address), openAt(t, address)
+	ctx, stop := context.WithCancel(t.Context())
+	var relays sync.WaitGroup
+	defer relays.Wait()
+	defer stop()
+	var heard sync.Map
+	relays.Go(func() { teller.Relay(ctx, func(topic string) { t.Errorf("a server heard its own %q", topic) }) })
+	relays.Go(func() { hearer.Relay(ctx, func(topic string) { heard.Store(topic, true) }) })
+	tell := func(topic string) {
+		for poll := time.Tick(20 * time.Millisecond); ; <-poll {
+			if teller.Tell(topic); heard.CompareAndDelete(topic, true) {
+				return
+			}
+		}
+	}
+	tell("run queue")
+	teller.create("e1")
+
+	server.Crash()
+	failsWith(t, teller.Read(ctx, func(*Tx) error { return nil }), ErrUnavailable)
+	failsWith(t, teller.Change(ctx, byID("e1"), func(*Tx, string) error { return nil }), ErrUnavailable)
+	check(t, server.Start())
+	tell("e1")
+	equal(t, hearer.load("e1").Name, "name-e1")
+	teller.create("e2")
+}
+
+func TestAStartingServerLeavesTheOthersUploadsAlone(t *testing.T) {
+	t.Parallel()
+	db := openAt(t, storetest.Postgres(t))
+	db.write(func(tx *Tx) error {
+		return tx.exec(`INSERT INTO snapshot_chunks (digest, seq, data) VALUES (?, 0, ''), (?, 0, '')`,
+			uploadName(db.Now().Add(-time.Minute))+"new", uploadName(db.Now().Add(-48*time.Hour))+"old")
+	})
+	left := read(openAt(t, db.path), func(tx *Tx) ([]string, error) { return all[string](tx, `SELECT RIGHT(digest, 3) FROM snapshot_chunks`) })
+	equal(t, left, []string{"new"})
+}
+
+func TestNoErrorHoldsTheDatabasesPassword(t *testing.T) {
+	t.Parallel()
+	withPassword := strings.Replace(storetest.Postgres(t), "torq@", "stranger:hunter2@", 1)
+	for address, says := range map[string]string{withPassword: `role "stranger" does not exist`, "postgres://torq:hunter2#@[/torq": "URL cannot be read"} {
+		if _, err := Open(t.Context(), address, key); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got the error %v, want one with %q", err, says)
+		}
+	}
+}
+
+func TestBothDatabasesKeepAndOrderTextsAlike(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	run := db.create("e1")
+	db.write(func(tx *Tx) error {
+		return errors.Join(tx.AddSpace("Z"), tx.AddSpace("a-z"), tx.AddSpace("ab"),
+			tx.SetOutcome(run, grain.Result{Outcome: grain.Failed, Reason: "a\x00b\xffc"}))
+	})
+	equal(t, read(db, (*Tx).Spaces), []string{"Z", "a-z", "ab", "default"})
+	equal(t, read(db, func(tx *Tx) (string, error) { return get[string](tx, `SELECT reason FROM runs`) }), "a\uFFFDb\uFFFDc")
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.FindEnvironment("default", "\x00")) }), ErrNotFound)
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.RevisionAt("e1", 1<<40)) }), ErrNotFound)
+}
