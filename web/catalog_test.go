@@ -96,7 +96,10 @@ func TestSamplesInOneClick(t *testing.T) {
 	member.Post(catalogPath+"/samples", nil).Is(403)
 	admin.Post(catalogPath+"/samples", nil).Is(303)
 	admin.Post(catalogPath+"/samples", nil).Is(303)
-	member.Get("/").Lacks("Unpublished", "Broken")
+	member.Get("/").Lacks("Broken")
+	member.Get(catalogPath + "?label=sample").Lacks("Unpublished")
+	// Published, it would let a member choose whom the agent logs in as, and where.
+	member.Post("/spaces/default/blueprints/provisioned", nil).Is(403)
 	for _, name := range []string{"hello", "approval", "composed", "release", "site"} {
 		member.Get("/spaces/default/blueprints/" + name + "/icon").Is(200)
 		member.Post("/spaces/default/blueprints/"+name, nil).Is(303)

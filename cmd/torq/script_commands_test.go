@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/store"
 )
 
 func init() {
@@ -115,17 +117,21 @@ func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
 func expireCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) > 0, "expire NAME...")
 	for _, name := range args {
-		ts.Check(expireNow(home.Home(ts.Getenv("TORQ_HOME")), name))
+		ts.Check(expireNow(cmp.Or(ts.Getenv("TORQ_DATABASE_URL"), home.Home(ts.Getenv("TORQ_HOME")).Database()), name))
 	}
 }
 
-func expireNow(h home.Home, name string) error {
-	db, err := sql.Open("sqlite3", h.Database()+"?_busy_timeout=60000")
+func expireNow(database, name string) error {
+	driver := "pgx"
+	if !store.IsPostgres(database) {
+		driver, database = "sqlite3", database+"?_busy_timeout=60000"
+	}
+	db, err := sql.Open(driver, database)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	result, err := db.Exec(`UPDATE environments SET expires_at = ?1, wake_at = ?1 WHERE name = ?2`, time.Now().UnixMilli(), name)
+	result, err := db.Exec(`UPDATE environments SET expires_at = $1, wake_at = $1 WHERE name = $2`, time.Now().UnixMilli(), name)
 	if err != nil {
 		return err
 	}

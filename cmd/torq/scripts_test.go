@@ -36,16 +36,24 @@ func TestMatrix(t *testing.T) {
 	}
 }
 
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
 // scriptCommands is filled by the files that define them.
-var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){}
+var scriptCommands = map[string]scriptCommand{}
 
 func runScripts(t *testing.T, dir string, variables ...string) {
 	t.Helper()
+	runScriptsWith(t, dir, map[string]scriptCommand{}, variables...)
+}
+
+func runScriptsWith(t *testing.T, dir string, commands map[string]scriptCommand, variables ...string) {
+	t.Helper()
+	maps.Copy(commands, scriptCommands)
 	if err := prepare(); err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir: dir, Cmds: maps.Clone(scriptCommands), RequireUniqueNames: true,
+		Dir: dir, Cmds: commands, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			world, err := newWorld(env.WorkDir)
 			env.Vars = append(append(env.Vars, world...), variables...)

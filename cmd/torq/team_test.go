@@ -91,7 +91,7 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	team.torq("", "repo", "remove", "infra")
 	team.torq("", "param", "remove", "api_key")
 	team.check(os.RemoveAll(repo.Dir))
-	team.check(expireNow(team.home, "demo"))
+	team.check(expireNow(team.home.Database(), "demo"))
 	await(wire.Ended)
 	if journal := team.cloud("journal"); !strings.HasSuffix(journal, "destroyed app\ndestroying network\ndestroyed network\n") || team.cloud("app")+team.cloud("network") != "" {
 		t.Errorf("the cloud's journal:\n%s", journal)
