@@ -18,6 +18,7 @@ build:
 test: micromamba
 	go test -race -timeout 60m $(TESTFLAGS) ./...
 	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./store/... ./engine ./api
+	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./engine/internal/simulation -seeds 20
 
 soak:
 	go test -timeout 4h ./engine/internal/simulation -run TestSimulation -seeds 10000 $(TESTFLAGS)

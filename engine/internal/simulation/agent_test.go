@@ -145,7 +145,9 @@ func (j *job) deliver(result grain.Result) {
 func failure(err error) grain.Result { return grain.Result{Outcome: grain.Failed, Reason: err.Error()} }
 
 func (w *world) absence() time.Duration {
-	return w.between(10*time.Second, oneOf(w.dice, time.Minute, 5*time.Minute, time.Hour))
+	// These are within a lease, within a run's deadline, and past it.
+	least := oneOf(w.dice, 10*time.Second, 90*time.Second, 25*time.Minute)
+	return w.between(least, 3*least)
 }
 
 // loseTouch cuts the agent off, while its tools carry on.

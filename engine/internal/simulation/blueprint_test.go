@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -22,12 +23,15 @@ type part struct {
 	gated, asks, keep, provisions, isWrong bool
 }
 
-const fromOutput = "from an output"
+const (
+	fromOutput  = "from an output"
+	nestedFiles = 6
+)
 
 // nested are the blueprints that others may nest. Each may nest those before it.
 var nested = func() (designs []design) {
 	d := newDice(1)
-	for i := range 6 {
+	for i := range nestedFiles {
 		var inner design
 		for range 1 + d.IntN(2) {
 			p := inner.drawPart(d, i/2)
@@ -40,7 +44,11 @@ var nested = func() (designs []design) {
 }()
 
 func drawDesign(d dice) (drawn design) {
-	for range 1 + d.IntN(4) {
+	if d.chance(25) {
+		// How many grains these two make is known only once the first is deployed.
+		drawn = design{{name: "a", kind: "terraform", version: 1}, {name: "b", kind: "terraform", version: 1, reads: []string{"a"}, zones: fromOutput}}
+	}
+	for range 1 + d.IntN(4-len(drawn)) {
 		drawn = append(drawn, drawn.drawPart(d, len(nested)))
 	}
 	return drawn
@@ -56,13 +64,15 @@ func (s design) drawPart(d dice, nestable int) part {
 		p.kind = "shell"
 	case nestable > 0 && d.chance(12):
 		p.kind, p.nests, p.policy = "blueprint", d.IntN(nestable), ""
+	case nestable == nestedFiles && d.chance(10):
+		p.kind, p.gated = "terragrunt", d.chance(50)
 	default:
 		p.gated, p.provisions = d.chance(30), d.chance(8)
 	}
 	if d.chance(25) {
 		p.when = drawWhen(d)
 	}
-	if d.chance(15) {
+	if p.kind != "terragrunt" && d.chance(15) {
 		p.zones = drawZones(d)
 	}
 	p.drawEdges(d, s)
@@ -160,7 +170,7 @@ func (s design) comesAfter(late, early string) bool {
 	earlyHead, earlyRest, _ := strings.Cut(early, "/")
 	p := s[s.index(lateHead[:1])]
 	if lateHead == earlyHead {
-		return lateRest != "" && nested[p.nests].comesAfter(lateRest, earlyRest)
+		return p.kind == "blueprint" && nested[p.nests].comesAfter(lateRest, earlyRest)
 	}
 	return slices.ContainsFunc(slices.Concat(p.reads, p.follows), func(needed string) bool {
 		return needed == earlyHead[:1] || s.comesAfter(needed, early)
@@ -177,6 +187,11 @@ var (
 )
 
 func (n note) says(word string) bool { return slices.Contains(strings.Fields(string(n)), word) }
+
+func (n note) version() int {
+	version, _ := strconv.Atoi(n.all(versionOf)[0])
+	return version
+}
 
 func (n note) all(pattern *regexp.Regexp) (found []string) {
 	for _, match := range pattern.FindAllStringSubmatch(string(n), -1) {
@@ -199,8 +214,9 @@ func (p part) note(inner bool) string {
 	say(p.keep, "keep")
 	say(p.isWrong, "wrong")
 	say(strings.Contains(p.policy, "ignore"), "ignored")
-	say(p.asks && p.kind != "blueprint", "asks")
-	say(p.asks && p.kind == "blueprint" && p.zones == "", "within:"+p.name)
+	isGroup := p.kind == "blueprint" || p.kind == "terragrunt"
+	say(p.asks && !isGroup, "asks")
+	say(p.asks && isGroup && p.zones == "", "within:"+p.name)
 	return strings.Join(words, " ") + outputsOf(p.reads...)
 }
 
@@ -252,6 +268,7 @@ func (s design) write(text *strings.Builder, p part, inner bool) {
 	line(p.asks, "  approvals: [{name: start}]")
 	line(true, "  spec:\n      inputs: [{note: '%s'}]", p.note(inner))
 	line(p.kind == "terraform", "    source: {path: module}\n      outputs: [id, odd, zones]")
+	line(p.kind == "terragrunt", "    source: {path: units}\n      modules: all")
 	line(p.kind == "blueprint", "    source: {path: nested%d.yaml}\n      outputs: [id]", p.nests)
 	line(p.kind == "shell", "    activities: {deploy: {commands: [{name: up, command: id=1, outputs: [id]}]}, destroy: {commands: [down]}}")
 	line(p.gated, "    auto-approve: false")

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"path"
 	"slices"
 
 	"github.com/torq-env/torq/grain"
@@ -32,6 +33,17 @@ func (w *world) remove(j *job, name string) {
 	w.log("%s deletes %s", j.name, name)
 }
 
+// usedBy names the grains whose outputs a run was given, and the units that its own comes after.
+func usedBy(run grain.Run) []string {
+	used := noteOf(run).all(grainID)
+	for _, unit := range unitsOf(noteOf(run)) {
+		if unit.Path == run.Spec.Unit && unit.DependsOn != nil {
+			used = append(used, path.Join(path.Dir(run.Grain), unit.DependsOn[0]))
+		}
+	}
+	return used
+}
+
 // begin lets a job at the resources. Until it is through, they may use both what they did and what they are to.
 func (w *world) begin(j *job, p plan) {
 	w.checkAlone(j.Run)
@@ -40,7 +52,7 @@ func (w *world) begin(j *job, p plan) {
 		w.checkDestroy(j)
 	case !j.Action.Provisions():
 		w.checkApproved(j, p)
-		w.standing[j.Grain] = append(w.standing[j.Grain], j.note.all(grainID)...)
+		w.standing[j.Grain] = append(w.standing[j.Grain], usedBy(j.Run)...)
 	}
 	j.changing = true
 }
@@ -49,6 +61,6 @@ func (w *world) complete(j *job) {
 	if j.Action == grain.Destroy {
 		delete(w.standing, j.Grain)
 	} else if !j.Action.Provisions() {
-		w.standing[j.Grain] = j.note.all(grainID)
+		w.standing[j.Grain] = usedBy(j.Run)
 	}
 }

@@ -24,6 +24,8 @@ type server struct {
 	// stirred is true once something has reached the server, and strays counts the messages that still will.
 	stirred bool
 	strays  int
+	// quietSince is when that last was, or the environment last changed.
+	quietSince time.Time
 }
 
 var (
@@ -170,9 +172,16 @@ func (w *world) tick() {
 		if last, pause = w.now, min(3*pause, 20*time.Minute); w.stirred {
 			pause = 15 * time.Second
 		}
+		if w.stirred {
+			w.quietSince = w.now
+		}
 		w.stirred = false
 		_, _ = deliver(w, plain("", func(e *engine.Engine) error { return e.Sweep(w.ctx) }))
-		if w.look(); !claiming && w.awaitsAgent() {
+		if w.look(); claiming {
+			continue
+		} else if !w.awaitsAgent() {
+			w.checkMoving()
+		} else {
 			claiming = true
 			w.after(0, func() {
 				for w.claim() {

@@ -28,7 +28,9 @@ type people struct {
 	mayDestroyAll    bool
 	// changed is true once an update may have begun, and abandoned once an end was to leave the resources.
 	changed, abandoned bool
-	calm, over         bool
+	// restless people keep changing a lasting environment, where others would soon have ended it.
+	restless   bool
+	calm, over bool
 }
 
 // look reads the environment, and has somebody answer each new question.
@@ -45,6 +47,9 @@ func (w *world) look() {
 	}
 	if summary = strings.TrimSuffix(summary+"; "+view.Reason, "; "); summary != w.summary {
 		w.log("== %s", summary)
+	}
+	if view.Sequence != w.view.Sequence {
+		w.quietSince = w.now
 	}
 	if w.view, w.summary = view, summary; w.is(lifecycle.Active) {
 		w.checkActive(view)
@@ -103,6 +108,10 @@ func (w *world) judge(g engine.Grain) {
 			_ = w.command("rejects "+what+" of "+g.Name, func(e *engine.Engine) (engine.Environment, error) { return e.Reject(w.ctx, admin, w.envName, verdict) })
 			return
 		}
+		for _, unit := range shown.Units {
+			w.reach(approvedWave)
+			w.approved[unit.Digest] = true
+		}
 		if w.approved[g.PlanDigest] = true; shown.BeforeStart {
 			w.starts[g.Name] = append(w.starts[g.Name], shown.Text)
 		} else if shown.Removal {
@@ -127,6 +136,9 @@ func (w *world) launch() {
 		Blueprint: "world", File: "world.yaml", Source: w.publish(w.launched), Snapshots: w.snapshots,
 		Name: w.envName, IdempotencyKey: w.envName, Duration: oneOf(w.dice, "40s", "3m", "20m", "2h", "2h", "2h", "", ""),
 	}
+	if w.restless {
+		launch.Duration = "6h"
+	}
 	launch.NoExpiry = launch.Duration == ""
 	err := w.command("launches it, to last: "+launch.Duration, func(e *engine.Engine) (engine.Environment, error) { return e.Launch(w.ctx, admin, launch) })
 	w.must(err == nil, "the launch was refused: %v", err)
@@ -148,6 +160,8 @@ func (w *world) meddle() {
 	}
 	choices := []func(){w.cancel, w.cancel, w.retry, w.extend, w.endSomehow, w.update}
 	switch {
+	case w.restless && !w.busy():
+		choices = []func(){w.update, w.update, w.update, w.rollBack}
 	case w.chance(8):
 	case w.is(lifecycle.Active):
 		choices = []func(){w.update, w.update, w.update, w.update, w.update, w.rollBack, w.findDrift, w.endSomehow}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
@@ -23,7 +24,7 @@ func (w *world) checkLease(lease grain.Lease) {
 	w.hasKept = w.hasKept || n.says("keep")
 	if used, stands := w.standing[run.Grain]; stands && n.says("ignored") {
 		// Under `then: ignore` a grain is destroyed by the edges of its newest revision alone.
-		w.standing[run.Grain] = slices.DeleteFunc(used, func(name string) bool { return !slices.Contains(n.all(grainID), name) })
+		w.standing[run.Grain] = slices.DeleteFunc(used, func(name string) bool { return !slices.Contains(usedBy(run), name) })
 	}
 }
 
@@ -61,12 +62,21 @@ func (w *world) checkDestroy(j *job) {
 func (w *world) checkActive(view engine.Environment) {
 	for _, g := range view.Grains {
 		_, stands := w.standing[g.Name]
-		w.must(g.Status != "deployed" || stands || g.Kind == grain.Blueprint, "untrue: %s is said to be deployed", g.Name)
+		isGroup := g.Kind == grain.Blueprint || g.Kind == grain.Terragrunt && g.UnitOf == ""
+		w.must(g.Status != "deployed" || stands || isGroup, "untrue: %s is said to be deployed", g.Name)
 		for _, address := range g.Resources {
 			exists := slices.ContainsFunc(w.resources, func(r resource) bool { return "thing."+r.name == address })
 			w.must(g.Status != "deployed" || exists, "untrue: %s is said to have %s", g.Name, address)
 		}
 	}
+}
+
+// checkMoving holds after a sweep that left no run queued. Without it, expiry or a command would hide a stall.
+func (w *world) checkMoving() {
+	// That is longer than a lease, and than any backoff of these blueprints.
+	const stall = 2 * time.Minute
+	excused := w.engine == nil || w.stirred || w.strays > 0 || w.lostGrain() != ""
+	w.must(!w.busy() || excused || w.now.Sub(w.quietSince) < stall, "unsettled: it waits for nothing: %s", w.summary)
 }
 
 // checkFailedEnd: in a calm, only an apply that never reported may keep a teardown from its end.

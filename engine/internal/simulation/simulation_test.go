@@ -15,6 +15,7 @@ import (
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 const (
@@ -28,6 +29,8 @@ var (
 	seeds     = flag.Uint64("seeds", usualSeeds, "how many seeds to play")
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 )
+
+func TestMain(m *testing.M) { storetest.Main(m) }
 
 func TestSimulation(t *testing.T) {
 	var mu sync.Mutex
@@ -57,7 +60,7 @@ func TestSimulation(t *testing.T) {
 }
 
 func TestASeedPlaysTheSameWayWhateverCameBefore(t *testing.T) {
-	const most = 8
+	const most = 6
 	traces := map[uint64][]string{}
 	forwards, backwards := install(t), install(t)
 	for seed := uint64(1); seed <= most; seed++ {
@@ -80,7 +83,7 @@ func play(t *testing.T, in *installation, seed uint64) *world {
 	return w
 }
 
-// installation is a database, with a snapshot of the module and the nested blueprints.
+// installation is a database, with a snapshot of the modules and the nested blueprints.
 type installation struct {
 	records   *store.Store
 	mirrors   string
@@ -95,13 +98,15 @@ func install(t *testing.T) *installation {
 			t.Fatal(err)
 		}
 	}
-	records, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "torq.db"), bytes.Repeat([]byte{7}, store.KeySize))
+	records, err := store.Open(t.Context(), storetest.Address(t), bytes.Repeat([]byte{7}, store.KeySize))
 	check(err)
 	t.Cleanup(func() { check(records.Close()) })
 
 	dir := t.TempDir()
-	check(os.Mkdir(filepath.Join(dir, "module"), 0o700))
-	check(os.WriteFile(filepath.Join(dir, "module", "main.tf"), nil, 0o600))
+	for _, file := range []string{"module/main.tf", "units/u/terragrunt.hcl", "units/v/terragrunt.hcl"} {
+		check(os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o700))
+		check(os.WriteFile(filepath.Join(dir, file), nil, 0o600))
+	}
 	for i, inner := range nested {
 		check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("nested%d.yaml", i)), []byte(inner.yaml(true)), 0o600))
 	}

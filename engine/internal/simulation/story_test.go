@@ -22,6 +22,7 @@ func simulate(ctx context.Context, in *installation, seed uint64) *world {
 		judged:  map[string]bool{}, approved: map[string]bool{}, mayRemove: map[string]bool{},
 		starts: map[string][]string{}, lastAsked: map[string]string{},
 	}
+	w.restless = w.chance(35)
 	w.weather = weather{
 		network: oneOf(w.dice, 0, 4, 12), serverCrash: oneOf(w.dice, 0, 2, 6),
 		agentFault: oneOf(w.dice, 0, 10, 30), toolFailure: oneOf(w.dice, 0, 6, 24),
@@ -44,7 +45,7 @@ func simulate(ctx context.Context, in *installation, seed uint64) *world {
 func (w *world) storm() {
 	for range 1 + w.IntN(6) {
 		w.sleep(w.between(5*time.Second, 30*time.Second))
-		if w.chance(75) {
+		if w.restless || w.chance(70) {
 			w.await(5*time.Minute, func() bool { return !w.busy() || w.lostGrain() != "" })
 		}
 		if !w.is(lifecycle.Ended) {

@@ -16,6 +16,7 @@ const (
 	killedApply          situation = "an apply was killed"
 	interruptedRun       situation = "a run was interrupted"
 	approvedApply        situation = "an approved plan was applied"
+	approvedWave         situation = "a wave of units was approved"
 	staleApproval        situation = "an approval named an outdated plan"
 	stalePlan            situation = "an approved plan went stale"
 	gateJumped           situation = "an agent overlooked a gate"
@@ -36,7 +37,7 @@ const (
 
 var situations = []situation{
 	lateMessage, lostReply, crashBeforeRendering, agentGone, lostGrain, declaredDead, lateState, killedApply, interruptedRun,
-	approvedApply, staleApproval, stalePlan, gateJumped, rejected, cancelled, retried, updated, removalGate, rolledBack,
+	approvedApply, approvedWave, staleApproval, stalePlan, gateJumped, rejected, cancelled, retried, updated, removalGate, rolledBack,
 	rolledItselfBack, expiredEnd, matrixDestroyed, nestedDestroyed, forcedEnd, leftStanding, reportedOrphan,
 }
 
@@ -59,7 +60,7 @@ func (w *world) tallyHistory() {
 			w.reach(rolledItselfBack)
 		case s != "":
 			w.reach(s)
-		case event.Kind == "destroyed" && strings.Contains(event.Grain, "/"):
+		case event.Kind == "destroyed" && strings.Contains(event.Grain, "/a"):
 			w.reach(nestedDestroyed)
 		case event.Kind == "destroyed" && strings.Contains(event.Grain, "["):
 			w.reach(matrixDestroyed)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -52,15 +51,18 @@ type plan struct {
 	NoChanges      bool
 }
 
-func (j *job) version() int {
-	version, _ := strconv.Atoi(j.note.all(versionOf)[0])
-	return version
+// unitsOf gives what a search finds. From version to version their edge turns around, or one of them goes.
+func unitsOf(n note) []grain.FoundUnit {
+	unit := func(name string, after ...string) grain.FoundUnit {
+		return grain.FoundUnit{Name: name, Path: name, DependsOn: after}
+	}
+	return [][]grain.FoundUnit{{unit("v")}, {unit("u"), unit("v", "u")}, {unit("u", "v"), unit("v")}}[n.version()%3]
 }
 
 func (j *job) plan(from state) plan {
 	p := plan{Digest: j.w.unique("plan-"), Note: j.note, Serial: from.Serial}
 	if j.Action != grain.Destroy {
-		p.Create = []string{"base", fmt.Sprint("v", j.version())}
+		p.Create = []string{"base", fmt.Sprint("v", j.note.version())}
 	}
 	for _, name := range from.Has {
 		role, _, _ := strings.Cut(name, "_")
@@ -80,6 +82,11 @@ func (j *job) carryOut() grain.Result {
 	w.must(j.Failure == "", "%s cannot start: %s", j.name, j.Failure)
 	if grain.Scripted(j.Spec.Kind) || j.Action.Provisions() {
 		return j.apply(plan{Note: j.note}, j.runCommands)
+	}
+	if j.Action == grain.Discover && w.chance(w.toolFailure) {
+		return failure(errors.New("the search failed"))
+	} else if j.Action == grain.Discover {
+		return grain.Result{Outcome: grain.Succeeded, Units: unitsOf(j.note)}
 	}
 	found, err := j.openState()
 	if err != nil {
@@ -233,7 +240,7 @@ func (j *job) runCommands() grain.Result {
 
 // outputs change with only some versions, so that an update leaves some dependents as they are.
 func (j *job) outputs() map[string]grain.Output {
-	version := j.version()
+	version := j.note.version()
 	output := func(value []byte) grain.Output { return grain.Output{Value: value, Type: encode("dynamic")} }
 	id := output(encode(fmt.Sprintf("@%s@%d", j.Grain, version/3)))
 	if grain.Scripted(j.Spec.Kind) {
