@@ -71,3 +71,16 @@ func TestUnapprovedProvisionersKeepAnEmptyPlanAtItsGate(t *testing.T) {
 		}
 	}
 }
+
+func TestLostProvisionersStayLostThroughAnEnd(t *testing.T) {
+	env := Decide(ending(EndDestroy, at(GrainLost, "a").in(silentApplying.doing(grain.Provision))), now).Next
+	if got, want := summary(env), "ending: a=lost/provision!"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	if err := env.Instances[0].DeclareAgentDead(); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := summary(Decide(env, now).Next), "ending: a=destroying/destroy"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -68,8 +68,9 @@ func (d *decider) stopLaunching(in *Instance) {
 		in.Run, in.Gate = Run{}, Gate{}
 		in.set(GrainPending, "")
 	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce || mode == EndDestroy && run.Action == grain.Provision):
-		in.Run.Cancel = true
-		in.showRun()
+		if in.Run.Cancel = true; in.Status != GrainLost {
+			in.showRun()
+		}
 	}
 }
 
