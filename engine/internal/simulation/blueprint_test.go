@@ -104,6 +104,10 @@ func (s design) edited(d dice) design {
 	for i := range s {
 		s[i].isWrong = false
 	}
+	if d.chance(40) {
+		// Most depends on the first.
+		s[0].version++
+	}
 	for range 1 + d.IntN(2) {
 		at := d.IntN(len(s))
 		switch p := &s[at]; d.IntN(10) {
