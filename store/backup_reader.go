@@ -1,7 +1,10 @@
 package store
 
 import (
+	"bufio"
+	"bytes"
 	"compress/gzip"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,27 +14,26 @@ import (
 	"strings"
 )
 
-// ErrNoBackup reports a file that does not begin like one.
-var ErrNoBackup = errors.New("it is no backup of torq; `torq server backup` writes one")
+var errNoBackup = errors.New("it is no backup of torq; `torq server backup` writes one")
 
 type backupReader struct {
 	backupHeader
-	lines *json.Decoder
+	lines *bufio.Reader
 }
 
 func openBackup(file io.Reader) (*backupReader, error) {
 	unzipped, err := gzip.NewReader(file)
 	if err != nil {
-		return nil, ErrNoBackup
+		return nil, errNoBackup
 	}
-	r := &backupReader{lines: json.NewDecoder(unzipped)}
-	switch err := r.lines.Decode(&r.backupHeader); {
-	case err != nil || r.Format < 1:
-		return nil, ErrNoBackup
+	r := &backupReader{lines: bufio.NewReaderSize(unzipped, 1<<16)}
+	switch header, _ := r.lines.ReadSlice('\n'); {
+	case json.Unmarshal(header, &r.backupHeader) != nil || r.Format < 1:
+		return nil, errNoBackup
 	case r.Format > backupFormat:
 		return nil, fmt.Errorf("a newer torq wrote it (format %d, and this torq knows %d); upgrade torq", r.Format, backupFormat)
 	case r.Schema < 1 || r.Seal == nil:
-		return nil, ErrNoBackup
+		return nil, errNoBackup
 	}
 	return r, nil
 }
@@ -39,7 +41,7 @@ func openBackup(file io.Reader) (*backupReader, error) {
 // IsBackup looks at the start of a file.
 func IsBackup(file io.Reader) bool {
 	_, err := openBackup(file)
-	return !errors.Is(err, ErrNoBackup)
+	return !errors.Is(err, errNoBackup)
 }
 
 // CheckBackup reads a whole backup, and returns its seal.
@@ -48,19 +50,22 @@ func CheckBackup(file io.Reader) (Seal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.Seal, r.read(func(section) error { return nil }, func([]any) error { return nil })
+	return r.Seal, r.read(func(section) error { return nil }, nil)
 }
 
-// read passes on each section and each row. Only at the end is it known that they were sound.
+// read passes on each section, and each row unless takeRow is nil. Only at the end is it known that they were sound.
 func (r *backupReader) read(takeSection func(section) error, takeRow func([]any) error) error {
 	for current := (section{}); !current.End; {
-		var line json.RawMessage
 		var row []any
-		err := r.lines.Decode(&line)
-		if err == nil && line[0] == '[' {
-			row, err = decodeRow(line, current.Columns)
-		} else if err == nil {
+		line, err := r.lines.ReadBytes('\n')
+		switch {
+		case err != nil:
+		case line[0] != '[':
 			current, err = decodeSection(line)
+		case takeRow == nil:
+			continue
+		default:
+			row, err = decodeRow(line, current.Columns)
 		}
 		switch {
 		case err != nil:
@@ -75,7 +80,7 @@ func (r *backupReader) read(takeSection func(section) error, takeRow func([]any)
 		}
 	}
 	// This has gzip compare its checksum.
-	if _, err := r.lines.Token(); err == nil {
+	if _, err := r.lines.ReadByte(); err == nil {
 		return brokenBackup(errors.New("it goes on after its end"))
 	} else if !errors.Is(err, io.EOF) {
 		return brokenBackup(err)
@@ -113,7 +118,7 @@ func decodeRow(line []byte, columns []column) ([]any, error) {
 		switch first := string(value[:1]); {
 		case first == "n":
 		case columns[i].Sealed:
-			row[i], err = decodeAs[[]byte](value)
+			row[i], err = base64.StdEncoding.AppendDecode([]byte{}, bytes.Trim(value, `"`))
 		case first == `"`:
 			row[i], err = decodeAs[string](value)
 		case strings.Contains("tf", first):

@@ -63,7 +63,7 @@ func edit(t *testing.T, file []byte, old, replacement string) []byte {
 // records is a backup's lines, less its header and what a restore adds.
 func records(t *testing.T, file []byte) []string {
 	t.Helper()
-	lines := slices.DeleteFunc(strings.Split(unzip(t, file), "\n")[1:], func(line string) bool { return strings.Contains(line, `"restored"`) })
+	lines := slices.DeleteFunc(strings.Split(unzip(t, file), "\n")[1:], func(line string) bool { return strings.Contains(line, `"backup_restored"`) })
 	slices.Sort(lines)
 	return lines
 }

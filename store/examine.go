@@ -56,7 +56,7 @@ func use(address, verb string, do func(*Store) error) error {
 		s.postgres.visiting = true
 	}
 	if err := do(s); err != nil {
-		return fmt.Errorf("%s database %s: %w", verb, s.name, explain(err))
+		return fmt.Errorf("%s database %s: %w", verb, s.name, err)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/riverqueue/river"
 )
@@ -29,7 +30,7 @@ func Restore(ctx context.Context, address string, key []byte, file io.Reader) (b
 		} else if err := s.Read(ctx, func(t *Tx) error { return s.checkEmpty(t, 0, r.Schema) }); err != nil {
 			return err
 		} else if err := s.migrate(ctx, r.Schema); err != nil {
-			return err
+			return explain(err)
 		} else if err := s.writeUnserved(ctx, func(t *Tx) error { return s.load(ctx, t, r) }); err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func Restore(ctx context.Context, address string, key []byte, file io.Reader) (b
 		if err := s.prepare(ctx); err != nil {
 			return fmt.Errorf("the backup is loaded, but its schema could not be brought up to date, which a server will try again: %w", err)
 		}
-		return s.Write(ctx, func(t *Tx) error { return t.noteRestore(&backup, s) })
+		return s.Write(ctx, func(t *Tx) error { return t.noteRestore(&backup, s.Now()) })
 	})
 	return backup, err
 }
@@ -75,7 +76,7 @@ func (s *Store) load(ctx context.Context, t *Tx, r *backupReader) error {
 		switch rows.into = next; {
 		case next.Job != nil:
 			_, err := jobs.InsertTx(t.ctx, t.tx.Tx, jobArgs{next.Job}, &river.InsertOpts{Queue: next.Job.Queue, MaxAttempts: next.Job.TriesLeft})
-			return err
+			return explain(err)
 		case next.End:
 			return nil
 		case !isTable(next.Table):
@@ -129,7 +130,7 @@ func (in *inserter) flush() error {
 
 func marks(count int) string { return "?" + strings.Repeat(", ?", count-1) }
 
-func (t *Tx) noteRestore(backup *Backup, s *Store) (err error) {
+func (t *Tx) noteRestore(backup *Backup, now time.Time) (err error) {
 	if backup.Live, err = t.LiveEnvironments(); err != nil {
 		return err
 	}
@@ -138,5 +139,5 @@ func (t *Tx) noteRestore(backup *Backup, s *Store) (err error) {
 	if err != nil {
 		return err
 	}
-	return t.Audit(AuditEntry{At: s.Now(), Space: Account, Action: "restored", Detail: "from a backup of " + backup.TakenAt.Format("2006-01-02 15:04:05 MST")})
+	return t.Audit(AuditEntry{At: now, Space: Account, Action: "backup_restored", Detail: "from a backup of " + backup.TakenAt.Format("2006-01-02 15:04:05 MST")})
 }

@@ -1,8 +1,6 @@
 package store
 
-import (
-	"slices"
-)
+import "slices"
 
 // table is what backups and key rotation know of one.
 type table struct {
