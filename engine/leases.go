@@ -186,7 +186,7 @@ func (s *AgentSession) openRun(tx *store.Tx, token string) (store.Run, error) {
 func (s *AgentSession) anyRun(tx *store.Tx, token string) (store.Run, error) {
 	run, err := tx.RunByToken(token)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !s.holds(run) {
-		err = grain.ErrLeaseGone
+		err = grain.ErrLeaseUnknown
 	}
 	return run, err
 }

@@ -61,6 +61,19 @@ type Progress struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Tools has the versions chosen so far.
 	Tools Tools `json:"tools"`
+	// Lock is nil until the run has something to say of its remote state's lock, and zero while it holds none.
+	Lock *Lock `json:"lock,omitempty"`
+}
+
+// Lock tells a run's lock on a remote state from any other, since Terraform keeps the lock's id to itself.
+type Lock struct {
+	// Who, Operation and Version are as in Terraform's record of a lock.
+	Who       string `json:"who"`
+	Operation string `json:"operation"`
+	Version   string `json:"version"`
+	// By the agent's clock, Terraform started at Started, and had the lock by Held.
+	Started time.Time `json:"started"`
+	Held    time.Time `json:"held"`
 }
 
 // Step is a part of a run, which lasts until the next begins.

@@ -56,6 +56,10 @@ type Run struct {
 	Owned bool `json:"owned,omitempty"`
 	// StateComplete is true if the stored state has all that the grain has made.
 	StateComplete bool `json:"state_complete,omitempty"`
+	// Restore is the remote state that is to be given the stored one, if it is empty or behind that.
+	Restore Backend `json:"restore,omitzero"`
+	// LeftLock is the lock that an earlier run held, and was not seen to release.
+	LeftLock Lock `json:"left_lock,omitzero"`
 	// PlanDigest names the approved plan, for Apply.
 	PlanDigest string `json:"plan_digest,omitempty"`
 	// Shell holds the settings of the shell that launched the environment.
@@ -123,6 +127,9 @@ type Orders struct {
 
 // ErrLeaseGone answers a call about a run that the server has given up on.
 var ErrLeaseGone = errors.New("the server no longer expects this run")
+
+// ErrLeaseUnknown is ErrLeaseGone from a server that has no record of the run, and so keeps nothing of it.
+var ErrLeaseUnknown = fmt.Errorf("%w, and has no record of it", ErrLeaseGone)
 
 // Refusal is the server's final no. Any other failed call is worth repeating.
 type Refusal struct {

@@ -1,6 +1,7 @@
 package grain
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,6 +65,47 @@ type State struct {
 	Encrypted bool
 }
 
+// Object is one thing that a state knows. Two applies of one address make two objects.
+type Object struct {
+	Address string
+	// ID is the provider's, or else a digest of all the attributes.
+	ID string
+}
+
+// ReadObjects lists the managed objects of a state file, deposed ones too. An encrypted state is one
+// object, which no other state has.
+func ReadObjects(data []byte) ([]Object, error) {
+	var file struct {
+		Cipher    string `json:"encryption_version"`
+		Resources []struct {
+			stateResource
+			Instances []struct {
+				Key        json.RawMessage            `json:"index_key"`
+				Attributes map[string]json.RawMessage `json:"attributes"`
+			} `json:"instances"`
+		} `json:"resources"`
+	}
+	if json.Unmarshal(data, &file) != nil {
+		return nil, ErrTornState
+	} else if file.Cipher != "" {
+		return []Object{{"whatever its encryption hides", fmt.Sprintf("%x", sha256.Sum256(data))}}, nil
+	}
+	var objects []Object
+	for _, resource := range file.Resources {
+		for _, instance := range resource.Instances {
+			id := string(instance.Attributes["id"])
+			if id == "" || id == "null" {
+				all, _ := json.Marshal(instance.Attributes)
+				id = fmt.Sprintf("%x", sha256.Sum256(all))
+			}
+			if resource.Mode == "managed" {
+				objects = append(objects, Object{resource.address(instance.Key), id})
+			}
+		}
+	}
+	return objects, nil
+}
+
 // ErrTornState reports a file that is empty, cut short or no state at all.
 var ErrTornState = errors.New("not a whole Terraform state")
 
@@ -102,16 +144,20 @@ type stateResource struct {
 }
 
 func (r stateResource) addresses() []string {
-	base := r.Type + "." + r.Name
-	if r.Module != "" {
-		base = r.Module + "." + base
-	}
 	addresses := make([]string, len(r.Instances))
 	for i, instance := range r.Instances {
-		addresses[i] = base
-		if instance.Key != nil {
-			addresses[i] += "[" + string(instance.Key) + "]"
-		}
+		addresses[i] = r.address(instance.Key)
 	}
 	return addresses
+}
+
+func (r stateResource) address(key json.RawMessage) string {
+	address := r.Type + "." + r.Name
+	if r.Module != "" {
+		address = r.Module + "." + address
+	}
+	if key != nil {
+		address += "[" + string(key) + "]"
+	}
+	return address
 }

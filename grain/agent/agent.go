@@ -2,8 +2,8 @@
 //
 // An agent claims a run, holds it under a lease that it renews, and ships its log, progress and state
 // as they appear. Every call may be repeated, so each is tried until the server answers. A run's
-// folder stays until the server has its last state and its result; an agent that finds such a folder
-// at its start delivers them for the agent that died.
+// folder stays until the server has its last state, its log and its result; an agent that finds such a
+// folder at its start delivers them for the agent that died.
 package agent
 
 import (
@@ -41,7 +41,8 @@ type Server interface {
 	SavePlan(ctx context.Context, token string, plan grain.Plan) error
 	// BeginApply returns only once the server has durably recorded the intent.
 	BeginApply(ctx context.Context, token string, intent grain.Intent) error
-	// PutState keeps every state that it is given. It fails for good where that is only as a recovery version.
+	// PutState keeps every state that it is given. It fails for good where that is only as a recovery
+	// version, and with grain.ErrLeaseUnknown where it cannot keep it at all.
 	PutState(ctx context.Context, token string, state []byte) error
 	Finish(ctx context.Context, token string, result grain.Result) error
 }
@@ -51,7 +52,9 @@ type Agent struct {
 	Server Server
 	Runner *runner.Runner
 	// Dir holds a folder for each run. No other live agent may use it.
-	Dir     string
+	Dir string
+	// Rescued gets the states of runs that the server has no record of.
+	Rescued string
 	MaxRuns int
 	Log     *slog.Logger
 	// Withdraw is for a Server whose replies can be lost. It ends a claim for good, and returns the

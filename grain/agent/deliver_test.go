@@ -32,7 +32,7 @@ func exists(path string) bool {
 // leaveRun makes the folder that a dead agent would have left, and returns its job and state file.
 func leaveRun(t *testing.T, a *Agent, state string) (*job, string) {
 	t.Helper()
-	folder, err := createFolder(filepath.Join(a.Dir, "instance"), "token")
+	folder, err := createFolder(filepath.Join(a.Dir, "instance"), grain.Lease{Token: "token", Run: grain.Run{ID: "run", EnvID: "env", Grain: "live/app"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,5 +148,49 @@ func TestAStateDoesNotWaitForTheLog(t *testing.T) {
 		await(t, "the log", func() bool { return server.log() != "" })
 		write(t, file, wholeState)
 		await(t, "the state", func() bool { return server.holds("t.n") })
+	})
+}
+
+func TestAStateIsRescuedOnlyIfNoServerHasIt(t *testing.T) {
+	for name, tt := range map[string]struct {
+		answers map[string]error
+		rescued bool
+	}{
+		"a run that was given up on":    {map[string]error{"PutState": grain.ErrLeaseGone, "Finish": grain.ErrLeaseGone}, false},
+		"an unknown run":                {map[string]error{"PutState": grain.ErrLeaseUnknown, "Finish": grain.ErrLeaseUnknown}, true},
+		"one forgotten after its state": {map[string]error{"Finish": grain.ErrLeaseUnknown}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := newFakeServer()
+			server.before = func(_ context.Context, call string, _ int) error { return tt.answers[call] }
+			a := newAgent(t, server)
+			a.Rescued = t.TempDir()
+			j, _ := leaveRun(t, a, wholeState)
+			j.deliver(t.Context(), grain.Result{Outcome: grain.Succeeded})
+			kept, _ := os.ReadFile(filepath.Join(a.Rescued, "env-live_app-run.tfstate"))
+			if string(kept) == wholeState != tt.rescued || exists(j.folder.dir) {
+				t.Errorf("kept %q, and the folder exists: %t", kept, exists(j.folder.dir))
+			}
+		})
+	}
+}
+
+func TestALeaseIsRenewedSoonAfterAnyOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const lease = 2 * time.Second
+		server, last := newFakeServer(), time.Now()
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		server.before = func(context.Context, string, int) error {
+			if pause := time.Since(last); pause > lease/4 {
+				t.Errorf("paused for %s", pause)
+			}
+			last = time.Now()
+			return errOutage
+		}
+		(&job{agent: newAgent(t, server)}).keepLease(ctx, lease, func(error) {})
+		if tries := server.tries["Renew"]; tries < 120 {
+			t.Errorf("tried %d times", tries)
+		}
 	})
 }

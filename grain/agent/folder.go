@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -18,9 +20,15 @@ const recordFile = "run.json"
 
 // record is what the next agent needs to deliver a run, if this one dies.
 type record struct {
-	Token      string        `json:"token"`
-	StateFiles []string      `json:"state_files,omitempty"`
-	Result     *grain.Result `json:"result,omitempty"`
+	Token string        `json:"token"`
+	Lease time.Duration `json:"lease,omitempty"`
+	// Name says whose state it is, and is fit for a file's name.
+	Name string `json:"name,omitempty"`
+	// StateFiles are in rising order of precedence.
+	StateFiles []string `json:"state_files,omitempty"`
+	// Progress is the report that last had news of a lock.
+	Progress *grain.Progress `json:"progress,omitempty"`
+	Result   *grain.Result   `json:"result,omitempty"`
 }
 
 // folder is a run's private folder.
@@ -30,7 +38,9 @@ type folder struct {
 	record
 }
 
-func createFolder(dir, token string) (*folder, error) {
+var unfitForAName = regexp.MustCompile(`[^\w-]+`)
+
+func createFolder(dir string, lease grain.Lease) (*folder, error) {
 	earlier, err := openFolder(dir)
 	if err != nil || earlier.Token != "" {
 		return nil, fmt.Errorf("%s is left from an earlier run, and may hold its state; restart the agent to deliver that", dir)
@@ -39,7 +49,8 @@ func createFolder(dir, token string) (*folder, error) {
 		return nil, err
 	}
 	f := &folder{dir: dir}
-	return f, f.update(func(r *record) { r.Token = token })
+	name := unfitForAName.ReplaceAllString(fmt.Sprintf("%s-%.100s-%s", lease.Run.EnvID, lease.Run.Grain, lease.Run.ID), "_")
+	return f, f.update(func(r *record) { r.Token, r.Lease, r.Name = lease.Token, lease.Duration, name })
 }
 
 // openFolder gives an empty record for a folder that has nothing to deliver.

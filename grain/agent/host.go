@@ -48,8 +48,25 @@ func (j *job) Progress(progress grain.Progress) {
 	if !progress.Aside {
 		j.steps = append(j.steps, grain.Step{Name: progress.Step, After: time.Since(j.claimed)})
 	}
-	progress.Steps = j.steps
+	progress.Steps, progress.Lock = j.steps, j.reported.Lock
+	j.reported, j.progress = progress, &progress
+}
+
+func (j *job) HoldLock(lock grain.Lock) {
+	j.mu.Lock()
+	j.reported.Lock = &lock
+	progress := j.reported
 	j.progress = &progress
+	j.mu.Unlock()
+	if err := j.folder.update(func(r *record) { r.Progress = &progress }); err != nil {
+		j.agent.Log.Warn("cannot keep a run's lock on disk", "error", err)
+	}
+}
+
+func (j *job) KeepState(state []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.unwritten = state
 }
 
 func (j *job) Log(stream grain.Stream, text string) { j.logs.add(stream, text) }

@@ -32,8 +32,12 @@ type job struct {
 	mu sync.Mutex
 	// progress is nil once it has been shipped.
 	progress *grain.Progress
-	claimed  time.Time
-	steps    []grain.Step
+	// reported is the newest progress, shipped or not.
+	reported grain.Progress
+	// unwritten is a state that the run could not put on disk.
+	unwritten []byte
+	claimed   time.Time
+	steps     []grain.Step
 }
 
 // work carries out a claimed run, and delivers what came of it.
@@ -42,16 +46,21 @@ func (a *Agent) work(running context.Context, lease grain.Lease) {
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)
 	defer context.AfterFunc(running, func() { interrupt(errStopped) })()
-	defer background(running, func(ctx context.Context) { j.keepLease(ctx, interrupt) })()
+	defer background(running, func(ctx context.Context) { j.keepLease(ctx, lease.Duration, interrupt) })()
 	defer a.folders.lock(lease.Run.Instance)()
 
 	var result grain.Result
 	var err error
-	if j.folder, err = createFolder(filepath.Join(a.Dir, lease.Run.Instance), lease.Token); err != nil {
+	if j.folder, err = createFolder(filepath.Join(a.Dir, lease.Run.Instance), lease); err != nil {
 		result = grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("make the run's folder: %v", err)}
+		if grain.IsDiskFull(err) {
+			result.Reason = grain.DiskFull + "\n" + result.Reason
+		}
 		_ = a.persist(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
 		return
 	}
+	j.logs.journal = createJournal(j.folder.dir, a.Log)
+	defer j.logs.journal.close()
 	stopShipping := background(running, j.keepShipping)
 	result = a.Runner.Run(ctx, j.folder.dir, lease.Run, j)
 	stopShipping()
@@ -69,19 +78,25 @@ func (a *Agent) recover(running context.Context, dir string) {
 		a.Log.Error("cannot read a run's folder, which may hold a state; it is left as it is", "folder", dir, "error", err)
 		return
 	}
-	j := &job{agent: a, token: folder.Token, folder: folder}
+	j := &job{agent: a, token: folder.Token, folder: folder, progress: folder.Progress}
 	if j.token == "" {
 		j.clear()
 		return
 	}
-	defer background(running, func(ctx context.Context) { j.keepLease(ctx, func(error) {}) })()
+	defer background(running, func(ctx context.Context) { j.keepLease(ctx, folder.Lease, func(error) {}) })()
+	j.logs.resume(readJournal(dir))
+	// The tools may take minutes to stop, and this agent may not last that long.
+	stopShipping := background(running, j.keepShipping)
 	result, err := runner.Abandoned(running, dir)
+	stopShipping()
 	if err != nil {
 		a.Log.Warn("a run's tools are still stopping; the next start delivers its state", "folder", dir, "error", err)
 		return
 	}
 	if folder.Result != nil {
 		result = *folder.Result
+	} else {
+		j.Log(grain.Note, "the agent died here, and its tools were stopped; what they printed after that is lost\n")
 	}
 	j.deliver(running, result)
 }
@@ -98,10 +113,10 @@ func background(parent context.Context, do func(context.Context)) (stop func()) 
 }
 
 // keepLease renews the lease. An outage does not stop the run: its own timeout bounds it.
-func (j *job) keepLease(ctx context.Context, interrupt context.CancelCauseFunc) {
+func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt context.CancelCauseFunc) {
 	for ctx.Err() == nil {
 		var orders grain.Orders
-		err := j.agent.persist(ctx, "renew a lease", func(ctx context.Context) (err error) {
+		err := j.agent.persistEvery(ctx, renewalPause(lease), "renew a lease", func(ctx context.Context) (err error) {
 			orders, err = j.agent.Server.Renew(ctx, j.token)
 			return err
 		})
@@ -146,6 +161,7 @@ func shipOften(ctx context.Context, ship func(context.Context) error) {
 // deliver hands over the last state, the log and the result, in that order, and only then clears the folder.
 func (j *job) deliver(running context.Context, result grain.Result) {
 	a := j.agent
+	j.logs.close()
 	if err := j.folder.update(func(r *record) { r.Result = &result }); err != nil {
 		a.Log.Warn("cannot keep a run's result on disk", "error", err)
 	}
@@ -157,13 +173,19 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 		a.Log.Warn("a state is not delivered; the next start delivers it", "folder", j.folder.dir)
 		return
 	}
-	if refused := j.states.refused; refused != nil && result.Outcome != grain.Failed {
+	// A server that has given the run up still wants to know how it really ended.
+	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
 		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
 	}
-	j.logs.close()
 	_ = a.persist(ctx, "ship a log", j.shipLog)
-	_ = j.shipProgress(ctx)
+	_ = a.persist(ctx, "report progress", j.shipProgress)
 	err := a.persist(ctx, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
+	if errors.Is(errors.Join(err, j.states.refused), grain.ErrLeaseUnknown) {
+		if err := j.rescueState(); err != nil {
+			a.Log.Error("the server has no record of a run, whose state stays in its folder", "folder", j.folder.dir, "error", err)
+			return
+		}
+	}
 	if err == nil || isFinal(err) {
 		j.clear()
 	}

@@ -27,6 +27,8 @@ type logBuffer struct {
 	numbered int
 	nextSeq  int
 	written  int
+	// journal has all that has ever been pending, before the server is offered it.
+	journal journal
 	// tail is the end of a log that has passed logHead.
 	tail              []grain.LogChunk
 	tailSize, dropped int
@@ -37,7 +39,7 @@ func (b *logBuffer) add(stream grain.Stream, text string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.written += len(text); b.written <= logHead {
-		b.pending = appendText(b.pending, b.numbered, stream, text)
+		b.queue(stream, text)
 		return
 	}
 	b.tail, b.tailSize = appendText(b.tail, 0, stream, text), b.tailSize+len(text)
@@ -46,6 +48,14 @@ func (b *logBuffer) add(stream grain.Stream, text string) {
 		b.tail, b.tailSize, b.dropped = b.tail[1:], b.tailSize-size, b.dropped+size
 	}
 }
+
+func (b *logBuffer) queue(stream grain.Stream, text string) {
+	b.pending = appendText(b.pending, b.numbered, stream, text)
+	b.journal.add(grain.LogChunk{Seq: b.nextSeq + len(b.pending) - 1, Stream: stream, Text: text})
+}
+
+// resume takes over a dead agent's chunks, any of which the server may have already.
+func (b *logBuffer) resume(chunks []grain.LogChunk) { b.pending, b.numbered = chunks, len(chunks) }
 
 // appendText joins text to the last chunk if it can, leaving the first frozen chunks alone.
 func appendText(chunks []grain.LogChunk, frozen int, stream grain.Stream, text string) []grain.LogChunk {
@@ -61,10 +71,12 @@ func (b *logBuffer) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.dropped > 0 {
-		b.pending = append(b.pending, grain.LogChunk{Stream: grain.Note, Text: fmt.Sprintf(
-			"%d bytes are left out here: a run's log keeps %d MiB\n", b.dropped, (logHead+logTail)>>20)})
+		b.queue(grain.Note, fmt.Sprintf("%d bytes are left out here: a run's log keeps %d MiB\n", b.dropped, (logHead+logTail)>>20))
 	}
-	b.pending, b.tail, b.dropped = append(b.pending, b.tail...), nil, 0
+	for _, chunk := range b.tail {
+		b.queue(chunk.Stream, chunk.Text)
+	}
+	b.tail, b.dropped = nil, 0
 }
 
 // batch returns the next chunks to ship. They stay until they are acknowledged.

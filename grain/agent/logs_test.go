@@ -47,3 +47,27 @@ func TestALongLogKeepsItsStartAndEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextAgentShipsTheRestOfALog(t *testing.T) {
+	server := newFakeServer()
+	a := newAgent(t, server)
+	j, _ := leaveRun(t, a, "")
+	j.logs.journal = createJournal(j.folder.dir, a.Log)
+	j.Log(grain.Stdout, "one\n")
+	j.Log(grain.Stdout, "two\n")
+	if err := j.shipLog(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	j.Log(grain.Stdout, "three\n")
+	j.Log(grain.Stdout, "four\n")
+	j.Log(grain.Stderr, "five\n")
+	if _, err := j.logs.journal.file.WriteString(`{"seq":3,"te`); err != nil {
+		t.Fatal(err)
+	}
+	j.logs.journal.close()
+
+	start(t, a)
+	if server.awaitResult(t); !strings.HasPrefix(server.log(), "one\ntwo\nthree\nfour\nfive\nthe agent died here") {
+		t.Errorf("got %q", server.log())
+	}
+}

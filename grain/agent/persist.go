@@ -16,7 +16,12 @@ const (
 
 // persist repeats a call until the server gives an answer, good or final, or ctx ends.
 func (a *Agent) persist(ctx context.Context, action string, call func(context.Context) error) error {
-	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+	return a.persistEvery(ctx, maxPause, action, call)
+}
+
+// persistEvery is persist with no pause longer than longest.
+func (a *Agent) persistEvery(ctx context.Context, longest time.Duration, action string, call func(context.Context) error) error {
+	for pause := firstPause; ; pause = min(2*pause, longest) {
 		err := call(ctx)
 		if err == nil || isFinal(err) {
 			return err
@@ -33,6 +38,9 @@ func (a *Agent) persist(ctx context.Context, action string, call func(context.Co
 		}
 	}
 }
+
+// renewalPause leaves several tries in the one lease that a server grants when it comes back.
+func renewalPause(lease time.Duration) time.Duration { return max(firstPause, min(lease/8, maxPause)) }
 
 func isFinal(err error) bool {
 	var refusal *grain.Refusal

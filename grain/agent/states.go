@@ -6,7 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -14,62 +18,81 @@ import (
 // settled is how old a file's time must be before an unchanged time proves an unchanged file.
 const settled = 2 * time.Second
 
-// stateFiles remembers what the server has acknowledged of a run's state files.
+// stateFiles remembers what the server has acknowledged of a run's state.
 type stateFiles struct {
-	shipped map[string]shippedState
+	shipped shippedState
 	// refused is set while the newest state is only a recovery version.
 	refused error
 }
 
 type shippedState struct {
 	sum [sha256.Size]byte
-	// modified is zero until the file has settled.
+	// file and modified are set once the file has settled.
+	file     string
 	modified time.Time
 }
 
-// shipStates uploads each watched file that has changed. An empty or torn one is not a state.
+// shipStates uploads the run's state, if that has changed.
 func (j *job) shipStates(ctx context.Context) error {
-	if j.states.shipped == nil {
-		j.states.shipped = map[string]shippedState{}
+	data, now, err := j.newestState(j.states.shipped)
+	if data == nil {
+		return err
 	}
-	for _, file := range j.folder.stateFiles() {
-		if err := j.shipState(ctx, file); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (j *job) shipState(ctx context.Context, file string) error {
-	last := j.states.shipped[file]
-	info, err := os.Stat(file)
-	if err != nil || info.ModTime().Equal(last.modified) {
-		return unlessMissing(err)
-	}
-	var now shippedState
-	if time.Since(info.ModTime()) > settled {
-		now.modified = info.ModTime()
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return unlessMissing(err)
-	}
-	if now.sum = sha256.Sum256(data); now.sum != last.sum && isWhole(data) {
+	if now.sum = sha256.Sum256(data); now.sum != j.states.shipped.sum {
 		err := j.agent.Server.PutState(ctx, j.token, data)
 		if err != nil && !isFinal(err) {
 			return err
 		}
 		j.states.refused = err
 	}
-	j.states.shipped[file] = now
+	j.states.shipped = now
 	return nil
 }
 
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// newestState returns nil if there is none, or if it is surely the known one. An empty or torn file is not a state.
+func (j *job) newestState(known shippedState) (data []byte, found shippedState, err error) {
+	j.mu.Lock()
+	data = j.unwritten
+	j.mu.Unlock()
+	if data != nil {
+		return data, found, nil
 	}
-	return err
+	for _, file := range slices.Backward(j.folder.stateFiles()) {
+		info, err := os.Stat(file)
+		if err == nil && file == known.file && info.ModTime().Equal(known.modified) {
+			break
+		} else if err == nil {
+			if found = (shippedState{}); time.Since(info.ModTime()) > settled {
+				found = shippedState{file: file, modified: info.ModTime()}
+			}
+			data, err = os.ReadFile(file)
+		}
+		if err == nil && isWhole(data) {
+			return data, found, nil
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, found, err
+		}
+	}
+	return nil, found, nil
+}
+
+// rescueState copies the run's state out of its folder, since no server has it.
+func (j *job) rescueState() error {
+	data, _, err := j.newestState(shippedState{})
+	if data == nil {
+		return err
+	}
+	dir := j.agent.Rescued
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file := filepath.Join(dir, j.folder.Name+".tfstate")
+	if err := renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	j.agent.Log.Error("the server has no record of a run, as after a restore of its database; "+
+		"the run's state is kept in a file, and torq will not destroy what only that knows", "file", file)
+	return nil
 }
 
 func isWhole(state []byte) bool {

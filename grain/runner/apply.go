@@ -35,10 +35,9 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
 	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
 	program.Guarded = true
-	applyErr := call.Run(ctx, program)
-	if applyErr != nil && r.leftUnwritten() {
-		return fmt.Errorf("%s was not written, so torq kept what it should hold. No run can go on until you "+
-			"save that with `torq env state` and put it there with `terraform state push`.\n%w", r.work.state.Backend, applyErr)
+	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
+	if err := r.keepUnwritten(applyErr); err != nil {
+		return err
 	}
 	if stale := failedWith(applyErr, "Saved plan is stale"); stale || failedWith(applyErr, "Error acquiring the state lock") {
 		// Terraform never began, and whoever got in first is not to have their state taken for the grain's.

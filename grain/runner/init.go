@@ -33,6 +33,8 @@ type workspace struct {
 	disowned bool
 	// complete is true once the state has been read as the apply left it.
 	complete bool
+	// unwritten is true if the apply could not write its last state where that belongs.
+	unwritten bool
 	// listing is of the tree before planning, where the plan may have to wait at a gate.
 	listing plan.Listing
 }

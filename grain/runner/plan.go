@@ -55,7 +55,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 		program.Args = append(program.Args, "-lock=false")
 	}
 	program.StdoutFile = printed
-	planErr := call.Run(ctx, program)
+	planErr := r.runLocking(ctx, call, program, "OperationTypePlan")
 	if failure := (*standin.Failure)(nil); planErr != nil && (!errors.As(planErr, &failure) || failure.Code != hasChanges) {
 		return planErr
 	}

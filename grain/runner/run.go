@@ -34,6 +34,8 @@ type run struct {
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
+	// locking reads what the tools print, for the sign that Terraform holds its lock.
+	locking lockWatch
 
 	// scripts holds the processes of hooks and commands, and those that they left running.
 	scripts process.Group
@@ -68,7 +70,7 @@ func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 		host = inspector{host}
 	}
 	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}}
-	r.stdout = r.secrets.Writer(logWriter{host, grain.Stdout})
+	r.stdout = r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout}))
 	r.stderr = r.secrets.Writer(logWriter{host, grain.Stderr})
 	for _, secret := range append(order.Spec.Secrets(), order.Secrets...) {
 		r.addSecret(secret)
@@ -114,7 +116,11 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	default:
 		result.Outcome = grain.Failed
 		// After a kill or an unwritten state, somebody has to look first.
-		result.Transient = !grain.Scripted(r.Spec.Kind) && !r.Action.Provisions() && !result.Killed && (r.work == nil || !r.leftUnwritten()) && isTransient(err)
+		result.Transient = !grain.Scripted(r.Spec.Kind) && !r.Action.Provisions() && !result.Killed && (r.work == nil || !r.work.unwritten) && isTransient(err)
+	}
+	if grain.IsDiskFull(err) && !grain.Scripted(r.Spec.Kind) && !r.Action.Provisions() && !lasting.MatchString(err.Error()) {
+		// What a user's own command printed may be about any machine.
+		err = fmt.Errorf("%s\n%w", grain.DiskFull, err)
 	}
 	result.Reason = shorten(r.secrets.Hide(err.Error()))
 	r.note("%s: %s", result.Outcome, result.Reason)

@@ -37,8 +37,13 @@ type Host interface {
 	ClaimState(ctx context.Context, claim grain.StateClaim) error
 	SavePlan(ctx context.Context, plan grain.Plan) error
 	BeginApply(ctx context.Context, intent grain.Intent) error
-	// WatchState has every whole, new version of these files uploaded, even after a crash.
+	// WatchState has every whole, new version of these files uploaded, even after a crash. A later
+	// file beats those before it.
 	WatchState(files ...string) error
+	// KeepState has a state uploaded that no file could take. It beats them all.
+	KeepState(state []byte)
+	// HoldLock says which lock the run holds on its remote state, or with a zero one that it holds none.
+	HoldLock(lock grain.Lock)
 	// Progress and Log do not wait for the server.
 	Progress(progress grain.Progress)
 	Log(stream grain.Stream, text string)

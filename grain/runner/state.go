@@ -35,6 +35,16 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace
 			return err
 		}
 	}
+	if !managed && !r.Action.Inspects() {
+		if err := r.releaseLeftLock(ctx, call); err != nil {
+			return err
+		}
+		if found == r.Restore {
+			if err := r.pushRestored(ctx, call, work); err != nil {
+				return err
+			}
+		}
+	}
 	state, data, err := r.readState(ctx, call, work)
 	if err != nil {
 		return err
@@ -51,7 +61,7 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace
 		return err
 	}
 	if managed {
-		return r.host.WatchState(backend.ManagedFile(call.Dir, found))
+		return r.host.WatchState(backend.ManagedFile(call.Dir, found), backend.ErroredFile(call.Dir))
 	}
 	if err := r.checkNothingAdded(ctx, state); err != nil {
 		return err
@@ -177,12 +187,6 @@ func (r *run) refreshState(ctx context.Context, call *standin.Call) (grain.State
 		return state, err
 	}
 	return state, r.copyRemote(data)
-}
-
-// leftUnwritten is true if the newest state is not the remote one, but the file that Terraform left.
-func (r *run) leftUnwritten() bool {
-	_, err := os.Stat(backend.ErroredFile(r.work.dir))
-	return err == nil && r.work.state.Backend.Type != grain.ManagedBackend
 }
 
 func (r *run) remoteCopy() string { return filepath.Join(r.dir, "remote.tfstate") }

@@ -74,8 +74,10 @@ func (h *handler) fail(w http.ResponseWriter, err error) {
 	switch {
 	case errors.As(err, &refusal):
 		http.Error(w, refusal.Reason, http.StatusConflict)
+	case errors.Is(err, grain.ErrLeaseUnknown):
+		http.Error(w, grain.ErrLeaseUnknown.Error(), http.StatusGone)
 	case errors.Is(err, grain.ErrLeaseGone):
-		http.Error(w, err.Error(), http.StatusGone)
+		http.Error(w, grain.ErrLeaseGone.Error(), http.StatusGone)
 	case errors.Is(err, engine.ErrUnknownCaller):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		http.Error(w, err.Error(), http.StatusUnauthorized)

@@ -70,6 +70,9 @@ func (h Home) Records() (string, error) {
 // Runs holds the built-in agent's work folders.
 func (h Home) Runs() string { return h.path("runs") }
 
+// Rescued holds the states that agents could deliver to no server.
+func (h Home) Rescued() string { return h.path("rescued") }
+
 // Mirrors holds the copies of git repositories.
 func (h Home) Mirrors() string { return h.path("mirrors") }
 

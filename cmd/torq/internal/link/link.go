@@ -127,6 +127,10 @@ func verdict(response *http.Response) error {
 	case http.StatusConflict:
 		return &grain.Refusal{Reason: reason}
 	case http.StatusGone:
+		// Only the server's own word that it knows the run is leave to drop that run's state.
+		if reason != grain.ErrLeaseGone.Error() {
+			return grain.ErrLeaseUnknown
+		}
 		return grain.ErrLeaseGone
 	case http.StatusUnauthorized:
 		return fmt.Errorf("%w: %s", ErrRejected, reason)

@@ -94,9 +94,9 @@ func Run(claiming, running context.Context, config Config) error {
 		}
 	})
 	cached := cachingServer{server, snapshotCache{pool.snapshots(), maxSnapshotBytes}}
-	adoptions.Go(func() { pool.adopt(claiming, running, cached, log) })
+	adoptions.Go(func() { pool.adopt(claiming, running, cached, config.Home.Rescued(), log) })
 	worker := &agent.Agent{
-		Server: cached, Withdraw: server.Withdraw, Dir: seat.runs(), MaxRuns: server.Self.MaxRuns, Log: log,
+		Server: cached, Withdraw: server.Withdraw, Dir: seat.runs(), Rescued: config.Home.Rescued(), MaxRuns: server.Self.MaxRuns, Log: log,
 		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
 	}
 	err = worker.Run(claiming, running)
@@ -110,13 +110,17 @@ func Run(claiming, running context.Context, config Config) error {
 
 // announce tries until a server answers, or ctx ends.
 func announce(ctx context.Context, server *link.Link, log *slog.Logger) (grain.Welcome, error) {
-	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+	for pause, again := firstPause, false; ; pause, again = min(2*pause, maxPause), true {
 		welcome, err := server.Announce(ctx)
-		if err == nil && pause > firstPause {
+		if err == nil && again {
 			log.Info("reached the server")
 		}
 		if err == nil || link.Unwelcome(err) || ctx.Err() != nil {
 			return welcome, err
+		}
+		if beat := server.Beat(); beat > 0 {
+			// A server that comes back takes the process for offline until it hears from it.
+			pause = min(pause, max(beat, firstPause))
 		}
 		wait := (pause/2 + rand.N(pause/2)).Round(time.Millisecond)
 		log.Warn("cannot reach the server; trying again", "error", err, "in", wait)

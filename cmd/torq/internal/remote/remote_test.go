@@ -87,6 +87,8 @@ func (r *receiver) Renew(ctx context.Context, _ string) (grain.Orders, error) {
 	return grain.Orders{}, ctx.Err()
 }
 
+func (r *receiver) AppendLog(context.Context, string, []grain.LogChunk) error { return nil }
+
 func (r *receiver) Finish(_ context.Context, token string, _ grain.Result) error {
 	r.finished = append(r.finished, token)
 	return nil
@@ -109,7 +111,7 @@ func TestOnlyTheSeatsOfTheDeadAreAdopted(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	server := &receiver{}
-	p.adopt(stopped, t.Context(), server, slog.New(slog.DiscardHandler))
+	p.adopt(stopped, t.Context(), server, t.TempDir(), slog.New(slog.DiscardHandler))
 	if left, _ := os.ReadDir(seats["dead"].dir); len(server.finished) != 1 || server.finished[0] != "dead" || len(left) != 1 {
 		t.Fatalf("delivered %v, and left %v", server.finished, left)
 	}

@@ -68,7 +68,7 @@ func (s seat) leave() {
 }
 
 // adopt delivers what dead processes left in their seats, until claiming ends and all that it began is done.
-func (p pool) adopt(claiming, running context.Context, server agent.Server, log *slog.Logger) {
+func (p pool) adopt(claiming, running context.Context, server agent.Server, rescued string, log *slog.Logger) {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
 	for again := true; again; again = sleep(claiming, adoptEvery) {
@@ -82,7 +82,7 @@ func (p pool) adopt(claiming, running context.Context, server agent.Server, log 
 			if s, taken, _ := trySeat(dir); taken {
 				deliveries.Go(func() {
 					defer s.leave()
-					if err := (&agent.Agent{Server: server, Dir: s.runs(), Log: log}).Recover(running); err != nil {
+					if err := (&agent.Agent{Server: server, Dir: s.runs(), Rescued: rescued, Log: log}).Recover(running); err != nil {
 						log.Warn("cannot read what another process left", "folder", dir, "error", err)
 					}
 				})

@@ -30,7 +30,12 @@ type cachingServer struct {
 }
 
 func (s cachingServer) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
-	return s.cache.open(digest, func(read func(io.Reader) error) error { return s.ReadSnapshot(ctx, token, digest, read) })
+	archive, err := s.cache.open(digest, func(read func(io.Reader) error) error { return s.ReadSnapshot(ctx, token, digest, read) })
+	if grain.IsDiskFull(err) {
+		// Any other error would be tried again, with no word to the grain, until the run timed out.
+		return nil, grain.Refuse("%v", err)
+	}
+	return archive, err
 }
 
 // snapshotCache needs no lock: files appear whole, and one that is open outlasts its removal.

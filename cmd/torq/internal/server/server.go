@@ -161,7 +161,8 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		return nil
 	}
 	builtIn := &agent.Agent{
-		Server: environments.Agent(engine.LocalAgent), Dir: config.Home.Runs(), MaxRuns: config.MaxRuns, Log: config.Log,
+		Server: environments.Agent(engine.LocalAgent), Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
+		MaxRuns: config.MaxRuns, Log: config.Log,
 		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
 	}
 	return builtIn.Run(serving, running)

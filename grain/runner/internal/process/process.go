@@ -63,7 +63,8 @@ type Command struct {
 func (c Command) Run(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.Environ.List(), c.Stdout, c.Stderr
-	cmd.SysProcAttr = OwnGroup(syscall.SIGTERM)
+	// After a gentler signal, an orphaned Terragrunt lingers, and then kills a Terraform that is slow to save its state.
+	cmd.SysProcAttr = OwnGroup(syscall.SIGKILL)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = Linger
 	err := cmd.Run()

@@ -50,7 +50,9 @@ type Failure struct {
 	Code int
 	// Stderr is the end of what it wrote there.
 	Stderr string
-	shown  bool
+	// State is set if a guarded program could save its state nowhere, and printed it.
+	State []byte
+	shown bool
 }
 
 // Error is in the tool's own words, from its first error on.
@@ -90,7 +92,7 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	case err != nil:
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)
 	case result.Code != 0:
-		return &Failure{Code: result.Code, Stderr: result.Stderr, shown: !program.Quiet}
+		return &Failure{Code: result.Code, Stderr: result.Stderr, State: result.State, shown: !program.Quiet}
 	}
 	return nil
 }

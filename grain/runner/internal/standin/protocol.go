@@ -55,4 +55,6 @@ type done struct {
 	Code int
 	// Stderr is the end of the program's stderr.
 	Stderr string
+	// State is one that a guarded program printed there. It is no part of Stderr.
+	State []byte
 }

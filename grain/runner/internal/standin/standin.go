@@ -125,7 +125,9 @@ func (s *standIn) supervise(program start) done {
 		cmd.Stdout = io.MultiWriter(cmd.Stdout, file)
 	}
 	running := filepath.Join(s.dir, runningFile)
+	dump := &dumpCatcher{to: cmd.Stderr}
 	if program.Guarded {
+		cmd.Stderr = dump
 		if err := os.WriteFile(running, nil, 0o600); err != nil {
 			return done{Code: 1, Stderr: err.Error()}
 		}
@@ -135,13 +137,14 @@ func (s *standIn) supervise(program start) done {
 		return done{Code: 1, Stderr: err.Error()}
 	}
 	s.wait(cmd)
+	state := dump.release()
 	if !cmd.ProcessState.Exited() {
 		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
 	}
 	if program.Guarded {
 		_ = os.Remove(running)
 	}
-	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String()}
+	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
 }
 
 // wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.

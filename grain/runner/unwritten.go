@@ -1,0 +1,68 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/backend"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// keepUnwritten fails an apply that could not write its last state. Terraform then leaves that in
+// errored.tfstate, which is watched, or failing that too, prints it.
+func (r *run) keepUnwritten(applyErr error) error {
+	var failure *standin.Failure
+	if !errors.As(applyErr, &failure) {
+		return nil
+	}
+	if failure.State != nil {
+		r.host.KeepState(failure.State)
+	} else if _, err := os.Stat(backend.ErroredFile(r.work.dir)); err != nil {
+		return nil //nolint:nilerr // the state was written
+	}
+	if r.work.unwritten = true; r.work.state.Backend.Type == grain.ManagedBackend {
+		return fmt.Errorf("the state could not be written to the agent's disk, so torq took it from Terraform directly.\n%w", applyErr)
+	}
+	return fmt.Errorf("%s was not written, so torq kept what it should hold. No run can go on without that: once the backend works, "+
+		"use `torq env state --restore current` and retry, or save it with `torq env state` and use `terraform state push`.\n%w",
+		r.work.state.Backend, applyErr)
+}
+
+// pushRestored gives the backend the stored state, unless that would overwrite resources that are newer or another's.
+func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workspace) error {
+	stored, err := r.host.State(ctx)
+	if err != nil {
+		return fmt.Errorf("fetch the state: %w", err)
+	}
+	want, wantErr := grain.ReadState(stored)
+	has, _, err := r.readState(ctx, call, work)
+	if err := errors.Join(wantErr, err); err != nil {
+		return err
+	}
+	empty := len(has.Resources) == 0 && len(want.Resources) > 0
+	if behind := has.Lineage == want.Lineage && has.Serial < want.Serial; !empty && !behind {
+		if missing := beyond(has.Resources, want.Resources); len(missing) > 0 {
+			r.warn(fmt.Sprintf("the restored state was not pushed, since %s has moved on; that lacks %s", work.state.Backend, listOrNone(missing)))
+		}
+		return nil
+	}
+	file := filepath.Join(r.dir, "restored.tfstate")
+	if err := os.WriteFile(file, stored, 0o600); err != nil {
+		return err
+	}
+	r.note("pushing the restored state to %s", work.state.Backend)
+	if err := call.Run(ctx, r.program("state", "push", "-no-color", file)); err != nil {
+		return fmt.Errorf("push the restored state: %w", err)
+	}
+	// Terraform gives a state that did not exist a lineage and a serial of its own, whatever is pushed.
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lastPull)
+	defer stop()
+	if has, _, err = r.readState(ctx, call, work); err == nil && has.Serial <= 1 && (has.Lineage != want.Lineage || has.Serial < want.Serial) {
+		err = call.Run(ctx, r.program("state", "push", "-no-color", "-force", file))
+	}
+	return err
+}
