@@ -404,6 +404,40 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Value"}
         default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/grains/{grain}/states:
+    parameters: *grain
+    get:
+      operationId: listStateVersions
+      x-role: viewer
+      summary: List the versions of a grain's state, oldest first
+      responses:
+        "200": {description: The versions., content: {application/json: {schema: {$ref: "#/components/schemas/StateVersionList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/grains/{grain}/states/{number}:
+    parameters: &stateVersion
+      - $ref: "#/components/parameters/SpaceName"
+      - $ref: "#/components/parameters/EnvironmentRef"
+      - $ref: "#/components/parameters/GrainName"
+      - {name: number, in: path, required: true, description: The version of the state., schema: {type: integer}}
+    get:
+      operationId: getStateVersion
+      x-role: developer
+      summary: Get one version of a grain's state
+      description: A state holds secrets in clear, so the history records who read it.
+      responses:
+        "200": {description: Terraform's state file., content: {application/json: {schema: {$ref: "#/components/schemas/Value"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore:
+    parameters: *stateVersion
+    post:
+      operationId: restoreStateVersion
+      x-role: developer
+      summary: Make a version the grain's current state
+      description: >-
+        It is for the environment's owner, or an admin, and starts no run. It is refused with 409 while a run or a plan
+        has the present state, after the environment's end, and if it would lose track of a resource. The grain's next
+        run pushes the state to a remote backend that is empty or behind it.
+      responses: *accepted
 
   /spaces/{space}/blueprints:
     parameters:
@@ -1651,6 +1685,25 @@ components:
         kind: {type: string, description: "is launch, update or rollback."}
         summary: {type: string}
         good: {type: boolean, description: is true once the environment has been active at it.}
+    StateVersion:
+      description: is one of a grain's stored states.
+      type: object
+      required: [version, at, lineage, serial, current, recovery, resources, strays]
+      properties:
+        version: {type: integer}
+        at: {type: string, format: date-time}
+        lineage: {type: string}
+        serial: {type: integer, format: int64}
+        current: {type: boolean, description: is true of the one that runs are given.}
+        recovery: {type: boolean, description: "is true of one that came too late, or did not follow from the current one."}
+        resources: {type: integer}
+        strays: {type: array, items: {type: string}, description: are the addresses of what only recovery versions know.}
+    StateVersionList:
+      description: is a list of the versions of a state.
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/StateVersion"}}
     RevisionList:
       description: is a list of revisions.
       type: object

@@ -64,11 +64,3 @@ func (h *handlers) GetHistory(c echo.Context, space, id string) error {
 func (h *handlers) GetPlan(c echo.Context, space, id, grain string) error {
 	return answer(c, http.StatusOK, wirePlan)(h.engine.Plan(c.Request().Context(), caller(c, space), id, grain))
 }
-
-func (h *handlers) GetState(c echo.Context, space, id, grain string) error {
-	state, err := h.engine.State(c.Request().Context(), caller(c, space), id, grain)
-	if err != nil {
-		return err
-	}
-	return c.JSONBlob(http.StatusOK, state)
-}

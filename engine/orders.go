@@ -22,7 +22,10 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 	order := grain.Run{
 		ID: run.ID, EnvID: f.env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
-		StateComplete: in.StateComplete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.secrets(),
+		StateComplete: in.StateComplete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.secrets(), LeftLock: in.Lock,
+	}
+	if in.Restoring {
+		order.Restore = f.instances[in.Name].Backend
 	}
 	// A plan shows the values that it replaces.
 	earlier, err := tx.MayBeInState(run)
@@ -67,7 +70,9 @@ func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, own grain.Sour
 	var units []grain.Unit
 	for _, state := range f.env.State.Instances {
 		other := f.instances[state.Name]
-		if distance[other.Name] == 0 || !state.HoldsResources() || state.Scripted || state.Leaving && !earlierEdges {
+		// A grain whose state was restored may be destroyed after what it depends on.
+		stood := state.HoldsResources() || state.Owned && !state.Leaving && f.env.State.EndMode != ""
+		if distance[other.Name] == 0 || !stood || state.Scripted || state.Leaving && !earlierEdges {
 			continue
 		}
 		configuration, err := tx.Configuration(other.AttemptedID)

@@ -48,27 +48,6 @@ func (e *Engine) Outputs(ctx context.Context, caller Caller, ref string, reveal 
 	return outputs, err
 }
 
-// State returns the last state that torq has of a grain, secrets and all. The history records who read it.
-func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) (state []byte, err error) {
-	if err := caller.needTo("reading a state", Developer); err != nil {
-		return nil, err
-	}
-	err = e.inspect(ctx, e.store.Write, caller, ref, func(ev event) error {
-		if in, err := findInstance(ev.env, name); err != nil {
-			return err
-		} else if in.Scripted {
-			return failure(ErrNotFound, "%s is a shell or provision grain, which has no state", name)
-		}
-		if state, err = currentState(ev.tx, ev.env.InstanceID(name)); err != nil {
-			return err
-		} else if state == nil {
-			return failure(ErrNotFound, "%s has no state: it has not applied anything", name)
-		}
-		return ev.record(caller.Name, "revealed", name, "its state")
-	})
-	return state, err
-}
-
 // Event is an entry of an environment's history.
 type Event = store.Event
 

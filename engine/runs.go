@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -50,6 +51,9 @@ func (s *AgentSession) PlanBundle(ctx context.Context, token string) (bundle []b
 // Progress records what the run is doing, and the tools that it has chosen.
 func (s *AgentSession) Progress(ctx context.Context, token string, progress grain.Progress) error {
 	_, err := s.report(ctx, token, func(r report) error {
+		if progress.Lock != nil {
+			r.in.Lock = *progress.Lock
+		}
 		// The intent to apply has the last word on tools, and a progress report may be older than that.
 		if progress.Tools.Terraform != "" && !r.in.Owned {
 			if err := r.tx.SetTools(r.run, progress.Tools); err != nil {
@@ -97,11 +101,14 @@ func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grai
 			return r.keepCheckpoint(intent.Checkpoint)
 		} else if !r.run.HasState && !r.in.Scripted {
 			return grain.Refuse("not applied: the run has claimed no state")
+		} else if err := r.checkNoStrays(); err != nil {
+			return err
 		}
 		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil || r.run.Action == grain.Destroy {
 			return err
 		}
-		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run), r.beforeApply(intent))
+		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run),
+			r.tx.SetAppliedPlan(r.run, intent.PlanDigest), r.beforeApply(intent))
 	})
 	return err
 }
@@ -132,14 +139,16 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 	if !errors.Is(err, grain.ErrLeaseGone) {
 		return err
 	}
-	// The reply to an earlier call may have been lost.
-	return s.engine.store.Read(ctx, func(tx *store.Tx) error {
-		run, err := s.anyRun(tx, token)
-		if err == nil && run.Outcome == "" {
-			return grain.ErrLeaseGone
+	var answer error
+	err = s.reportEvenLate(ctx, token, func(r report) error {
+		if answer = nil; r.run.Outcome != "" {
+			// The reply to an earlier call was lost.
+			return nil
 		}
-		return err
+		answer = grain.ErrLeaseGone
+		return r.finishLate(result)
 	})
+	return cmp.Or(err, answer)
 }
 
 func (r report) keepOutputs(result grain.Result) error {

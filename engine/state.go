@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,7 +51,7 @@ func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain
 		if err := check(claim); err != nil || r.run.Action.Inspects() {
 			return err
 		}
-		if r.in.Owned && claim.Lineage == "" {
+		if r.in.Restoring = false; r.in.Owned && claim.Lineage == "" {
 			// The claim that stands may know the lineage.
 			return r.tx.SetHasState(r.run)
 		}
@@ -121,8 +120,8 @@ func (r report) checkSameState(claim grain.StateClaim) error {
 	}
 	// Until a state arrives, the first claim is all that says which one is the grain's.
 	lineage := cmp.Or(last.Lineage, claimed)
-	const mend = "`torq env state` prints the last state that torq saw: put it back with `terraform state push` and retry, " +
-		"or end the environment with --force"
+	const mend = "`torq env state` prints the last state that torq saw: put it back with `--restore current` or " +
+		"`terraform state push` and retry, or end the environment with --force"
 	sameLineage := claim.Lineage == lineage
 	// A destroy whose report was lost has emptied the state itself.
 	emptiedByUs := r.in.DestroyBegun && (sameLineage || last.Version == 0)
@@ -152,21 +151,15 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 		return grain.Refuse("the upload is %v", err)
 	}
 	var refusal error
-	var run store.Run
-	find := func(tx *store.Tx) (id string, err error) {
-		run, err = s.anyRun(tx, token)
-		return run.EnvironmentID, err
-	}
-	_, err = s.engine.change(ctx, find, func(ev event) error {
-		current, err := ev.tx.CurrentState(run.InstanceID)
-		if err != nil || run.Action.Inspects() {
+	err = s.reportEvenLate(ctx, token, func(r report) error {
+		refusal = nil
+		current, err := r.tx.CurrentState(r.run.InstanceID)
+		if err != nil || r.run.Action.Inspects() {
 			return err
 		}
 		switch {
-		case run.Closed:
-			stored, err := currentState(ev.tx, run.InstanceID)
-			if err != nil || bytes.Equal(stored, data) {
-				// There is nothing to recover from a repeated upload.
+		case r.run.Closed:
+			if repeated, err := r.isRepeated(state, data); err != nil || repeated {
 				return cmp.Or(err, grain.ErrLeaseGone)
 			}
 			refusal = grain.ErrLeaseGone
@@ -176,39 +169,58 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 			refusal = grain.Refuse("the run left a state (lineage %s, serial %d) that does not follow from the stored one "+
 				"(lineage %s, serial %d); it is kept as a recovery version only", state.Lineage, state.Serial, current.Lineage, current.Serial)
 		}
-		if err := ev.tx.AddState(run, state, data, refusal != nil, ev.now); err != nil {
+		if err := r.tx.AddState(r.run, state, data, refusal != nil, r.now); err != nil {
 			return err
+		} else if refusal != nil {
+			superseded := !r.run.Closed && state.Lineage == current.Lineage && state.Serial < current.Serial
+			return r.noteRecoveryVersion(refusal, superseded)
 		}
-		if refusal != nil {
-			superseded := state.Lineage == current.Lineage && state.Serial < current.Serial
-			if !run.Closed && !superseded && (len(state.Resources) > 0 || state.Encrypted) {
-				ev.env.State.Instance(run.Grain).LoseTrack()
-			}
-			return ev.record("", "warning", run.Grain, "a state was kept as a recovery version only: "+refusal.Error())
-		}
-		return errors.Join(ev.tx.SetClaimedLineage(run.InstanceID, state.Lineage), recordResources(ev, run, state),
-			keepNamed(ev.tx, run, state, data))
+		return r.useState(state, data)
 	})
-	if err != nil {
-		return err
-	}
-	return refusal
+	return cmp.Or(err, refusal)
 }
 
-// recordResources masks the addresses, since a secret may have become an instance's key.
-func recordResources(ev event, run store.Run, state grain.State) error {
-	f, err := readFacts(ev.tx, ev.env.ID)
+// reportEvenLate is report for a run that may have been closed.
+func (s *AgentSession) reportEvenLate(ctx context.Context, token string, apply func(report) error) error {
+	var run store.Run
+	find := func(tx *store.Tx) (id string, err error) {
+		run, err = s.anyRun(tx, token)
+		return run.EnvironmentID, err
+	}
+	_, err := s.engine.change(ctx, find, func(ev event) error {
+		return apply(report{ev, run, ev.env.State.Instance(run.Grain)})
+	})
+	return err
+}
+
+// useState records all that follows from a new current state.
+func (r report) useState(state grain.State, data []byte) error {
+	addresses, err := r.masked(state, state.Resources)
 	if err != nil {
 		return err
 	}
-	configuration, err := ev.tx.Configuration(run.ConfigurationID)
-	if err != nil {
+	id := r.run.InstanceID
+	err = errors.Join(r.tx.SetClaimedLineage(id, state.Lineage), r.tx.SetResources(id, addresses), keepNamed(r.tx, r.run, state, data))
+	if err != nil || !r.in.Strays {
 		return err
+	}
+	return r.account()
+}
+
+// masked is for the addresses of a state, since a secret may have become an instance's key.
+func (r report) masked(state grain.State, addresses []string) ([]string, error) {
+	f, err := readFacts(r.tx, r.env.ID)
+	if err != nil {
+		return nil, err
+	}
+	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
+	if err != nil {
+		return nil, err
 	}
 	secrets := newMask(slices.Concat(f.secrets(), configuration.Spec.Secrets(), sensitiveValues(outputValues(state.Outputs))))
-	addresses := make([]string, len(state.Resources))
-	for i, address := range state.Resources {
-		addresses[i] = secrets.Hide(address)
+	masked := make([]string, len(addresses))
+	for i, address := range addresses {
+		masked[i] = secrets.Hide(address)
 	}
-	return ev.tx.SetResources(run.InstanceID, addresses)
+	return masked, nil
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -119,7 +120,10 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 	}
 	for _, state := range f.graph.WithLeaving("") {
 		if f.graph.Shown(state) {
-			view.Grains = append(view.Grains, f.grainView(state))
+			one := f.grainView(state)
+			doubts, doubtsErr := mayExist(tx, f.instances[state.Name].ID, state)
+			one.Warnings, err = append(one.Warnings, doubts...), errors.Join(err, doubtsErr)
+			view.Grains = append(view.Grains, one)
 		}
 	}
 	return view, err

@@ -52,6 +52,46 @@ func (t *Tx) AddState(run Run, state grain.State, data []byte, recovery bool, no
 		t.seal(statePlace(run.InstanceID, version), data))
 }
 
+// StoredState is one of an instance's versions.
+type StoredState struct {
+	StateVersion
+	RunID string
+	At    time.Time
+	// Strays is true of a recovery version while it knows resources that no other version has known.
+	Recovery, Strays bool
+}
+
+// States lists the instance's versions, oldest first.
+func (t *Tx) States(instanceID string) ([]StoredState, error) {
+	rows, err := all[struct {
+		StateVersion
+		RunID            string `db:"run_id"`
+		CreatedAt        millis `db:"created_at"`
+		Recovery, Strays bool
+	}](t, `SELECT version, lineage, serial, run_id, created_at, recovery, strays FROM states WHERE instance_id = ? ORDER BY version`, instanceID)
+	states := make([]StoredState, len(rows))
+	for i, row := range rows {
+		states[i] = StoredState{row.StateVersion, row.RunID, row.CreatedAt.time(), row.Recovery, row.Strays}
+	}
+	return states, err
+}
+
+// SetStrays marks a version as knowing resources that no other has known, or not.
+func (t *Tx) SetStrays(instanceID string, version int, strays bool) error {
+	return t.exec(`UPDATE states SET strays = ? WHERE instance_id = ? AND version = ?`, strays, instanceID, version)
+}
+
+// RestoreState adds a copy of a version as the current state, and keeps all the others.
+func (t *Tx) RestoreState(instanceID string, from StoredState, data []byte, now time.Time) error {
+	version, err := get[int](t, `SELECT MAX(version) + 1 FROM states WHERE instance_id = ?`, instanceID)
+	if err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, data)
+		VALUES (?, ?, ?, ?, ?, FALSE, ?, ?)`,
+		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), t.seal(statePlace(instanceID, version), data))
+}
+
 func statePlace(instanceID string, version int) place {
 	return place{"states.data", fmt.Sprintf("%s/%d", instanceID, version)}
 }

@@ -101,3 +101,19 @@ func (c *Client) Reject(ctx context.Context, env, grain string, verdict wire.Ver
 func (c *Client) State(ctx context.Context, env, grain string) (json.RawMessage, error) {
 	return decode[json.RawMessage](c.raw.GetState(ctx, c.space, env, grain))
 }
+
+// StateVersions lists the versions of a grain's state, oldest first.
+func (c *Client) StateVersions(ctx context.Context, env, grain string) ([]wire.StateVersion, error) {
+	list, err := decode[wire.StateVersionList](c.raw.ListStateVersions(ctx, c.space, env, grain))
+	return list.Items, err
+}
+
+// StateAt is State for any version.
+func (c *Client) StateAt(ctx context.Context, env, grain string, version int) (json.RawMessage, error) {
+	return decode[json.RawMessage](c.raw.GetStateVersion(ctx, c.space, env, grain, version))
+}
+
+// RestoreState makes a version the grain's current state. It starts no run.
+func (c *Client) RestoreState(ctx context.Context, env, grain string, version int) (wire.Environment, error) {
+	return decode[wire.Environment](c.raw.RestoreStateVersion(ctx, c.space, env, grain, version))
+}

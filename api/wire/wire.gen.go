@@ -870,6 +870,29 @@ type SpaceRequest struct {
 	Name string `json:"name"`
 }
 
+// StateVersion is one of a grain's stored states.
+type StateVersion struct {
+	At time.Time `json:"at"`
+
+	// Current is true of the one that runs are given.
+	Current bool   `json:"current"`
+	Lineage string `json:"lineage"`
+
+	// Recovery is true of one that came too late, or did not follow from the current one.
+	Recovery  bool  `json:"recovery"`
+	Resources int   `json:"resources"`
+	Serial    int64 `json:"serial"`
+
+	// Strays are the addresses of what only recovery versions know.
+	Strays  []string `json:"strays"`
+	Version int      `json:"version"`
+}
+
+// StateVersionList is a list of the versions of a state.
+type StateVersionList struct {
+	Items []StateVersion `json:"items"`
+}
+
 // Step is a part of a run, such as a hook, a command or the plan.
 type Step struct {
 	EndedAt   *time.Time `json:"ended_at"`

@@ -23,7 +23,8 @@ func init() { scriptCommands["state-backend"] = stateBackendCommand }
 // The state at $BACKEND/NAME is the file $STATES/NAME, which a script may read, replace or remove.
 // Every request but a read adds a line such as "POST NAME" or "LOCK NAME" to $STATES/journal.
 // A write is refused while $STATES/refuse-NAME exists. Somebody else wins the next lock if
-// $STATES/rival-NAME exists, and that file becomes the state.
+// $STATES/rival-NAME exists, and that file becomes the state. The lock that is held is $STATES/lock-NAME,
+// and an unlock is refused while $STATES/stuck-NAME exists.
 func stateBackendCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) == 0, "state-backend")
 	backend := &stateBackend{dir: ts.MkAbs(".states")}
@@ -55,6 +56,9 @@ func (b *stateBackend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = b.change(r, name)
 	}
 	switch {
+	case errors.Is(err, fs.ErrExist):
+		held, _ := os.ReadFile(filepath.Join(b.dir, "lock-"+name))
+		http.Error(w, string(held), http.StatusLocked)
 	case errors.Is(err, fs.ErrNotExist):
 		http.NotFound(w, r)
 	case err != nil:
@@ -72,8 +76,10 @@ func (b *stateBackend) change(r *http.Request, name string) error {
 	if r.Method == "LOCK" && os.Rename(filepath.Join(b.dir, "rival-"+name), filepath.Join(b.dir, name)) == nil {
 		return errors.New("somebody else holds the lock")
 	}
-	if _, err := fmt.Fprintln(journal, r.Method, name); err != nil || r.Method != http.MethodPost {
+	if _, err := fmt.Fprintln(journal, r.Method, name); err != nil {
 		return err
+	} else if r.Method != http.MethodPost {
+		return b.lockOrUnlock(r, name)
 	}
 	if _, missing := os.Stat(filepath.Join(b.dir, "refuse-"+name)); missing == nil {
 		return errors.New("the backend refuses the write")
@@ -83,4 +89,21 @@ func (b *stateBackend) change(r *http.Request, name string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(b.dir, name), state, 0o644)
+}
+
+// lockOrUnlock takes an unlock on trust, since force-unlock may send no body.
+func (b *stateBackend) lockOrUnlock(r *http.Request, name string) error {
+	file := filepath.Join(b.dir, "lock-"+name)
+	if r.Method != "LOCK" {
+		if _, missing := os.Stat(filepath.Join(b.dir, "stuck-"+name)); missing == nil {
+			return errors.New("the backend refuses the unlock")
+		}
+		return os.RemoveAll(file)
+	}
+	lock, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(lock, r.Body)
+	return errors.Join(err, lock.Close())
 }

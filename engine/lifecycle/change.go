@@ -57,6 +57,12 @@ type Past struct {
 	Absent  bool `json:"absent,omitempty"`
 	// Doomed is true once somebody has agreed to its removal.
 	Doomed bool `json:"doomed,omitempty"`
+	// Strays is true while a recovery version knows resources that no other state has known. It implies Unaccounted.
+	Strays bool `json:"strays,omitempty"`
+	// Restoring is true from a restore until a run has had the chance to push that state to a remote backend.
+	Restoring bool `json:"restoring,omitempty"`
+	// Lock is one that a run took on the remote state, and was not seen to release.
+	Lock grain.Lock `json:"lock,omitzero"`
 
 	Provisioning Provisioning `json:"provisioning,omitzero"`
 }
@@ -112,7 +118,7 @@ func (e *Environment) Place(placed Instance) (fresh bool) {
 		e.Instances = append(e.Instances, Instance{Name: placed.Name})
 		in = &e.Instances[len(e.Instances)-1]
 	} else if fresh = in.Status == GrainDestroyed; fresh {
-		*in = Instance{Name: in.Name, Run: in.Run, Unaccounted: in.Unaccounted, Killed: in.Killed}
+		*in = Instance{Name: in.Name, Run: in.Run, Unaccounted: in.Unaccounted, Killed: in.Killed, Past: Past{Strays: in.Strays}}
 	}
 	in.Parent, in.DependsOn, in.MaxParallel, in.Scripted = placed.Parent, placed.DependsOn, placed.MaxParallel, placed.Scripted
 	in.Leaving, in.Absent = false, false

@@ -122,6 +122,7 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 	env := d.env
 	remaining := env.names(func(in *Instance) bool { return in.HoldsResources() && kept[in.Name] == "" })
 	unaccounted := env.names(func(in *Instance) bool { return in.Unaccounted && kept[in.Name] == "" })
+	strays := env.names(func(in *Instance) bool { return in.Strays && kept[in.Name] == "" })
 	switch {
 	case env.hasRuns() || d.waiting:
 		env.set(Ending, "")
@@ -132,6 +133,8 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 		}
 		env.set(EndFailed, "not destroyed: "+list(remaining))
 		d.wake(d.retryDue())
+	case len(strays) > 0 && env.EndMode == EndDestroy:
+		env.set(EndFailed, strayed(strays)+"; restore it with `torq env state --restore`, and end the environment again")
 	case len(unaccounted) > 0 && env.EndMode == EndDestroy:
 		env.set(EndFailed, mayRemain(unaccounted)+"; look for them, then end the environment with --force")
 	default:
@@ -145,7 +148,10 @@ func (e *Environment) leftBehind() string {
 	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
 		parts = append(parts, "left standing: "+list(standing))
 	}
-	if unaccounted := e.names(func(in *Instance) bool { return in.Unaccounted }); len(unaccounted) > 0 {
+	if strays := e.names(func(in *Instance) bool { return in.Strays }); len(strays) > 0 {
+		parts = append(parts, strayed(strays))
+	}
+	if unaccounted := e.names(func(in *Instance) bool { return in.Unaccounted && !in.Strays }); len(unaccounted) > 0 {
 		parts = append(parts, mayRemain(unaccounted))
 	}
 	if killed := e.names(func(in *Instance) bool { return in.Killed }); len(killed) > 0 {
@@ -159,6 +165,10 @@ func (e *Environment) leftBehind() string {
 
 func mayRemain(unaccounted []string) string {
 	return "the last state of " + list(unaccounted) + " never arrived, so resources that torq does not know may remain"
+}
+
+func strayed(names []string) string {
+	return "a recovery version of the state of " + list(names) + " knows resources that were not destroyed, and may remain"
 }
 
 // retryDue is when a failed teardown is tried again unasked. That starts with expiry: until then,

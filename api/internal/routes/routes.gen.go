@@ -137,6 +137,15 @@ type ServerInterface interface {
 	// GetState Get the last state that torq has of a grain
 	// (GET /spaces/{space}/environments/{id}/grains/{grain}/state)
 	GetState(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName) error
+	// ListStateVersions List the versions of a grain's state, oldest first
+	// (GET /spaces/{space}/environments/{id}/grains/{grain}/states)
+	ListStateVersions(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName) error
+	// GetStateVersion Get one version of a grain's state
+	// (GET /spaces/{space}/environments/{id}/grains/{grain}/states/{number})
+	GetStateVersion(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int) error
+	// RestoreStateVersion Make a version the grain's current state
+	// (POST /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore)
+	RestoreStateVersion(ctx echo.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int) error
 	// GetHistory List what has happened, oldest first
 	// (GET /spaces/{space}/environments/{id}/history)
 	GetHistory(ctx echo.Context, space SpaceName, id EnvironmentRef) error
@@ -1263,6 +1272,118 @@ func (w *ServerInterfaceWrapper) GetState(ctx echo.Context) error {
 	return err
 }
 
+// ListStateVersions converts echo context to params.
+func (w *ServerInterfaceWrapper) ListStateVersions(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "grain" -------------
+	var grain GrainName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "grain", ctx.Param("grain"), &grain, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter grain: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListStateVersions(ctx, space, id, grain)
+	return err
+}
+
+// GetStateVersion converts echo context to params.
+func (w *ServerInterfaceWrapper) GetStateVersion(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "grain" -------------
+	var grain GrainName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "grain", ctx.Param("grain"), &grain, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter grain: %s", err))
+	}
+
+	// ------------- Path parameter "number" -------------
+	var number int
+
+	err = runtime.BindStyledParameterWithOptions("simple", "number", ctx.Param("number"), &number, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter number: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetStateVersion(ctx, space, id, grain, number)
+	return err
+}
+
+// RestoreStateVersion converts echo context to params.
+func (w *ServerInterfaceWrapper) RestoreStateVersion(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "id" -------------
+	var id EnvironmentRef
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "grain" -------------
+	var grain GrainName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "grain", ctx.Param("grain"), &grain, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter grain: %s", err))
+	}
+
+	// ------------- Path parameter "number" -------------
+	var number int
+
+	err = runtime.BindStyledParameterWithOptions("simple", "number", ctx.Param("number"), &number, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter number: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RestoreStateVersion(ctx, space, id, grain, number)
+	return err
+}
+
 // GetHistory converts echo context to params.
 func (w *ServerInterfaceWrapper) GetHistory(ctx echo.Context) error {
 	var err error
@@ -2155,6 +2276,9 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/approve", wrapper.ApprovePlan, options.OperationMiddlewares["approvePlan"]...)
 	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/reject", wrapper.RejectPlan, options.OperationMiddlewares["rejectPlan"]...)
 	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/state", wrapper.GetState, options.OperationMiddlewares["getState"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/states", wrapper.ListStateVersions, options.OperationMiddlewares["listStateVersions"]...)
+	router.GET(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/states/:number", wrapper.GetStateVersion, options.OperationMiddlewares["getStateVersion"]...)
+	router.POST(options.BaseURL+"/spaces/:space/environments/:id/grains/:grain/states/:number/restore", wrapper.RestoreStateVersion, options.OperationMiddlewares["restoreStateVersion"]...)
 	router.GET(options.BaseURL+"/spaces/:space/blueprints", wrapper.ListBlueprints, options.OperationMiddlewares["listBlueprints"]...)
 	router.GET(options.BaseURL+"/spaces/:space/blueprints/:name", wrapper.GetBlueprint, options.OperationMiddlewares["getBlueprint"]...)
 	router.PATCH(options.BaseURL+"/spaces/:space/blueprints/:name", wrapper.ChangeBlueprint, options.OperationMiddlewares["changeBlueprint"]...)

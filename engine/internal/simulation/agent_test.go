@@ -130,7 +130,7 @@ func (j *job) deliver(result grain.Result) {
 		what, call := j.upload()
 		if err := j.tell(never, what, call); err != nil {
 			j.w.reach(lateState)
-			if result.Outcome != grain.Failed {
+			if result.Outcome != grain.Failed && !errors.Is(err, grain.ErrLeaseGone) {
 				result = failure(err)
 			}
 		}

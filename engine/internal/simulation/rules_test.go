@@ -79,10 +79,12 @@ func (w *world) checkMoving() {
 	w.must(!w.busy() || excused || w.now.Sub(w.quietSince) < stall, "unsettled: it waits for nothing: %s", w.summary)
 }
 
-// checkFailedEnd: in a calm, only an apply that never reported may keep a teardown from its end.
+// checkFailedEnd: in a calm, only an apply that did not report in time may keep a teardown from its end.
 func (w *world) checkFailedEnd(view engine.Environment) {
 	unheard := slices.ContainsFunc(w.jobs, func(j *job) bool { return j.announced && !j.reported })
-	w.must(unheard && strings.Contains(view.Reason, "never arrived"), "unsettled: the teardown fails with nothing in its way: %s", view.Reason)
+	strayed := slices.ContainsFunc(w.resources, func(left resource) bool { return reports(view.Reason, "recovery version", left.grain) })
+	w.must(unheard && (strayed || strings.Contains(view.Reason, "never arrived")),
+		"unsettled: the teardown fails with nothing in its way: %s", view.Reason)
 }
 
 // checkLeftovers: what was made is destroyed, or reported in the ended environment's reason.
@@ -95,7 +97,8 @@ func (w *world) checkLeftovers(view engine.Environment) {
 		case known && reports(view.Reason, "left standing", left.grain):
 			w.must(w.hasKept || w.abandoned, "unreported: a plain end left %s of %s standing", left.name, left.grain)
 			w.reach(leftStanding)
-		case !known && (reports(view.Reason, "never arrived", left.grain) || reports(view.Reason, "was killed", left.grain)):
+		case !known && (reports(view.Reason, "never arrived", left.grain) || reports(view.Reason, "was killed", left.grain) ||
+			reports(view.Reason, "recovery version", left.grain)):
 			w.reach(reportedOrphan)
 		default:
 			w.must(false, "unreported: %s of %s still exists, and the environment ended with %q", left.name, left.grain, view.Reason)

@@ -438,6 +438,25 @@ type ClientInterface interface {
 	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/state (the `GetState` operationId).
 	GetState(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListStateVersions List the versions of a grain's state, oldest first
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states (the `ListStateVersions` operationId).
+	ListStateVersions(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetStateVersion Get one version of a grain's state
+	//
+	// A state holds secrets in clear, so the history records who read it.
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states/{number} (the `GetStateVersion` operationId).
+	GetStateVersion(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RestoreStateVersion Make a version the grain's current state
+	//
+	// It is for the environment's owner, or an admin, and starts no run. It is refused with 409 while a run or a plan has the present state, after the environment's end, and if it would lose track of a resource. The grain's next run pushes the state to a remote backend that is empty or behind it.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore (the `RestoreStateVersion` operationId).
+	RestoreStateVersion(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetHistory List what has happened, oldest first
 	//
 	// Corresponds with GET /spaces/{space}/environments/{id}/history (the `GetHistory` operationId).
@@ -1654,6 +1673,55 @@ func (c *Client) ListRuns(ctx context.Context, space SpaceName, id EnvironmentRe
 // Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/state (the `GetState` operationId).
 func (c *Client) GetState(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetStateRequest(c.Server, space, id, grain)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListStateVersions List the versions of a grain's state, oldest first
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states (the `ListStateVersions` operationId).
+func (c *Client) ListStateVersions(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListStateVersionsRequest(c.Server, space, id, grain)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetStateVersion Get one version of a grain's state
+//
+// A state holds secrets in clear, so the history records who read it.
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states/{number} (the `GetStateVersion` operationId).
+func (c *Client) GetStateVersion(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetStateVersionRequest(c.Server, space, id, grain, number)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RestoreStateVersion Make a version the grain's current state
+//
+// It is for the environment's owner, or an admin, and starts no run. It is refused with 409 while a run or a plan has the present state, after the environment's end, and if it would lose track of a resource. The grain's next run pushes the state to a remote backend that is empty or behind it.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore (the `RestoreStateVersion` operationId).
+func (c *Client) RestoreStateVersion(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRestoreStateVersionRequest(c.Server, space, id, grain, number)
 	if err != nil {
 		return nil, err
 	}
@@ -4534,6 +4602,164 @@ func NewGetStateRequest(server string, space SpaceName, id EnvironmentRef, grain
 	return req, nil
 }
 
+// NewListStateVersionsRequest constructs an http.Request for the ListStateVersions method
+func NewListStateVersionsRequest(server string, space SpaceName, id EnvironmentRef, grain GrainName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "grain", grain, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/grains/" + pathParam2 + "/states"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetStateVersionRequest constructs an http.Request for the GetStateVersion method
+func NewGetStateVersionRequest(server string, space SpaceName, id EnvironmentRef, grain GrainName, number int) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "grain", grain, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam3 string
+
+	pathParam3, err = runtime.StyleParamWithOptions("simple", false, "number", number, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/grains/" + pathParam2 + "/states/" + pathParam3
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRestoreStateVersionRequest constructs an http.Request for the RestoreStateVersion method
+func NewRestoreStateVersionRequest(server string, space SpaceName, id EnvironmentRef, grain GrainName, number int) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "grain", grain, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam3 string
+
+	pathParam3, err = runtime.StyleParamWithOptions("simple", false, "number", number, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/environments/" + pathParam1 + "/grains/" + pathParam2 + "/states/" + pathParam3 + "/restore"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetHistoryRequest constructs an http.Request for the GetHistory method
 func NewGetHistoryRequest(server string, space SpaceName, id EnvironmentRef) (*http.Request, error) {
 	var err error
@@ -6664,6 +6890,31 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/state (the `GetState` operationId).
 	GetStateWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*GetStateResponse, error)
+
+	// ListStateVersionsWithResponse List the versions of a grain's state, oldest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states (the `ListStateVersions` operationId).
+	ListStateVersionsWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*ListStateVersionsResponse, error)
+
+	// GetStateVersionWithResponse Get one version of a grain's state
+	//
+	// A state holds secrets in clear, so the history records who read it.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states/{number} (the `GetStateVersion` operationId).
+	GetStateVersionWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*GetStateVersionResponse, error)
+
+	// RestoreStateVersionWithResponse Make a version the grain's current state
+	//
+	// It is for the environment's owner, or an admin, and starts no run. It is refused with 409 while a run or a plan has the present state, after the environment's end, and if it would lose track of a resource. The grain's next run pushes the state to a remote backend that is empty or behind it.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore (the `RestoreStateVersion` operationId).
+	RestoreStateVersionWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*RestoreStateVersionResponse, error)
 
 	// GetHistoryWithResponse List what has happened, oldest first
 	//
@@ -8951,6 +9202,150 @@ func (r GetStateResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetStateResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListStateVersionsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StateVersionList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListStateVersionsResponse) GetJSON200() *StateVersionList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListStateVersionsResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListStateVersionsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListStateVersionsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListStateVersionsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListStateVersionsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetStateVersionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Value
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetStateVersionResponse) GetJSON200() *Value {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetStateVersionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetStateVersionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetStateVersionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetStateVersionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetStateVersionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RestoreStateVersionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *EnvironmentReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemReply
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r RestoreStateVersionResponse) GetJSON202() *EnvironmentReply {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RestoreStateVersionResponse) GetApplicationProblemJSONDefault() *ProblemReply {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RestoreStateVersionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RestoreStateVersionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RestoreStateVersionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RestoreStateVersionResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -11382,6 +11777,49 @@ func (c *ClientWithResponses) GetStateWithResponse(ctx context.Context, space Sp
 	return ParseGetStateResponse(rsp)
 }
 
+// ListStateVersionsWithResponse List the versions of a grain's state, oldest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states (the `ListStateVersions` operationId).
+func (c *ClientWithResponses) ListStateVersionsWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, reqEditors ...RequestEditorFn) (*ListStateVersionsResponse, error) {
+	rsp, err := c.ListStateVersions(ctx, space, id, grain, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListStateVersionsResponse(rsp)
+}
+
+// GetStateVersionWithResponse Get one version of a grain's state
+//
+// A state holds secrets in clear, so the history records who read it.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /spaces/{space}/environments/{id}/grains/{grain}/states/{number} (the `GetStateVersion` operationId).
+func (c *ClientWithResponses) GetStateVersionWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*GetStateVersionResponse, error) {
+	rsp, err := c.GetStateVersion(ctx, space, id, grain, number, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetStateVersionResponse(rsp)
+}
+
+// RestoreStateVersionWithResponse Make a version the grain's current state
+//
+// It is for the environment's owner, or an admin, and starts no run. It is refused with 409 while a run or a plan has the present state, after the environment's end, and if it would lose track of a resource. The grain's next run pushes the state to a remote backend that is empty or behind it.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore (the `RestoreStateVersion` operationId).
+func (c *ClientWithResponses) RestoreStateVersionWithResponse(ctx context.Context, space SpaceName, id EnvironmentRef, grain GrainName, number int, reqEditors ...RequestEditorFn) (*RestoreStateVersionResponse, error) {
+	rsp, err := c.RestoreStateVersion(ctx, space, id, grain, number, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRestoreStateVersionResponse(rsp)
+}
+
 // GetHistoryWithResponse List what has happened, oldest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -13363,6 +13801,105 @@ func ParseGetStateResponse(rsp *http.Response) (*GetStateResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListStateVersionsResponse parses an HTTP response from a ListStateVersionsWithResponse call
+func ParseListStateVersionsResponse(rsp *http.Response) (*ListStateVersionsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListStateVersionsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StateVersionList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetStateVersionResponse parses an HTTP response from a GetStateVersionWithResponse call
+func ParseGetStateVersionResponse(rsp *http.Response) (*GetStateVersionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetStateVersionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Value
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRestoreStateVersionResponse parses an HTTP response from a RestoreStateVersionWithResponse call
+func ParseRestoreStateVersionResponse(rsp *http.Response) (*RestoreStateVersionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RestoreStateVersionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest EnvironmentReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemReply

@@ -1,0 +1,183 @@
+package engine_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+// withID gives every resource of a state this id.
+func withID(state, id string) string {
+	return strings.ReplaceAll(state, `[{}]`, fmt.Sprintf(`[{"attributes":{"id":%q}}]`, id))
+}
+
+// giveUp declares the agent of a grain's apply dead.
+func (e environment) giveUp(name string) {
+	e.t.Helper()
+	e.s.pass(lease)
+	e.retry(engine.Retry{Grain: name, AgentIsDead: true})
+}
+
+// comeBack delivers the last state and the result of a run that was given up on, and returns that state's version.
+func (e environment) comeBack(run job, state string) int {
+	e.t.Helper()
+	failsWith(e.t, run.put(state), grain.ErrLeaseGone)
+	failsWith(e.t, run.report(grain.Result{Outcome: grain.Succeeded, StateComplete: true}), grain.ErrLeaseGone)
+	versions, err := e.s.StateVersions(e.t.Context(), alice, e.id, run.Grain)
+	check(e.t, err)
+	return versions[len(versions)-1].Version
+}
+
+func (e environment) restore(name string, version int) error {
+	return errOf(e.s.RestoreState(e.t.Context(), alice, e.id, name, version))
+}
+
+func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	lost := s.claim(grain.Deploy, "app").apply()
+	env.giveUp("app")
+	fresh := s.claim(grain.Deploy, "app").apply()
+	check(t, fresh.put(withID(stateOf(lost.Instance, 3, "vm"), "i-2")))
+	late := env.comeBack(lost, withID(stateOf(lost.Instance, 9, "vm"), "i-1"))
+	failsWith(t, env.restore("app", late), engine.ErrRefused, "its run has the present state")
+	fresh.succeed(nil)
+	env.is("active: app=deployed")
+	contains(t, strings.Join(env.grain("app").Warnings, ""), "knows terraform_data.vm")
+	failsWith(t, env.restore("app", late), engine.ErrRefused, "does not know terraform_data.vm")
+
+	env.end(engine.End{})
+	s.destroy("app")
+	env.is("end_failed: app=destroyed")
+	failsWith(t, env.restore("app", late-1), engine.ErrRefused, "has since been destroyed")
+	check(t, env.restore("app", late))
+	env.is("end_failed: app=failed")
+	s.idle()
+	equal(t, env.grain("app").Warnings, nil)
+	equal(t, env.count("alice app restored"), 1)
+
+	env.end(engine.End{})
+	s.destroy("app")
+	env.is("ended: app=destroyed")
+	equal(t, env.view().Reason, "")
+}
+
+func TestALateStateWithNothingNewSettlesTheDoubt(t *testing.T) {
+	t.Parallel()
+	for name, killed := range map[string]bool{"exited": false, "killed": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t)
+			env := s.launch(single)
+			lost := s.claim(grain.Deploy, "app").apply("a")
+			env.end(engine.End{})
+			env.giveUp("app")
+			s.destroy("app")
+			failsWith(t, lost.put(stateOf(lost.Instance, 7, "a")), grain.ErrLeaseGone)
+			env.is("end_failed: app=destroyed")
+			failsWith(t, lost.report(grain.Result{Outcome: grain.Failed, StateComplete: true, Killed: killed}), grain.ErrLeaseGone)
+			env.is(map[bool]string{false: "ended: app=destroyed", true: "end_failed: app=destroyed"}[killed])
+		})
+	}
+}
+
+func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	lost := s.claim(grain.Deploy, "app").apply("a")
+	s.pass(lease)
+	env.end(engine.End{Force: true})
+	state := stateOf(lost.Instance, 2, "a", "b")
+	late := env.comeBack(lost, state)
+	env.is("ended: app=pending")
+	contains(t, env.view().Reason, "a recovery version of the state of app")
+	failsWith(t, env.restore("app", late), engine.ErrRefused, "has ended")
+	read, err := s.StateAt(t.Context(), alice, env.id, "app", late)
+	check(t, err)
+	equal(t, string(read), state)
+	equal(t, env.count(fmt.Sprint("alice app revealed: version ", late)), 1)
+}
+
+func TestARestoreTakesItsOwnerAndNoWaitingPlan(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(gated)
+	s.claim(grain.Deploy, "app").stopAtGate("p")
+	check(t, env.approve("app", "p"))
+	lost := s.claim(grain.Apply, "app").apply()
+	env.giveUp("app")
+	contains(t, strings.Join(env.grain("app").Warnings, ""), "was to create terraform_data.thing")
+	s.claim(grain.Deploy, "app").stopAtGate("q")
+	late := env.comeBack(lost, stateOf(lost.Instance, 2, "thing"))
+	failsWith(t, env.restore("app", late), engine.ErrRefused, "reject")
+	env.cancel()
+	for _, caller := range []engine.Caller{as("alice", engine.Member), as("bob", engine.Developer)} {
+		failsWith(t, errOf(s.RestoreState(t.Context(), caller, env.id, "app", late)), engine.ErrForbidden)
+	}
+	failsWith(t, env.restore("app", 99), engine.ErrNotFound)
+	check(t, env.restore("app", late))
+	equal(t, env.grain("app").Resources, []string{"terraform_data.thing"})
+}
+
+func TestARestoreReachesTheNamedState(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	blueprint := blueprintOf("", module("app", "", "provisioner-id: shared"))
+	env := s.launch(blueprint)
+	lost := s.claim(grain.Deploy, "app").apply("a")
+	env.giveUp("app")
+	check(t, env.restore("app", env.comeBack(lost, stateOf(lost.Instance, 2, "a", "b"))))
+	env.end(engine.End{})
+	s.launch(blueprint)
+	equal(t, s.claim(grain.Deploy, "app").init().Resources, []string{"terraform_data.a", "terraform_data.b"})
+}
+
+func TestARemoteStateThatHasTheStraysNeedsNoRestore(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	lost := s.claim(grain.Deploy, "app")
+	check(t, errors.Join(lost.claimState(bucket, "", 0, 0), lost.begin("p")))
+	env.giveUp("app")
+	env.comeBack(lost, stateOf("l", 1, "a"))
+	equal(t, len(env.grain("app").Warnings), 1)
+	fresh := s.claim(grain.Deploy, "app")
+	check(t, errors.Join(fresh.claimState(bucket, "l", 1, 1), fresh.begin("q"), fresh.put(stateOf("l", 1, "a"))))
+	equal(t, env.grain("app").Warnings, nil)
+}
+
+func TestAnUnknownLeaseIsToldFromOneThatIsGone(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(single)
+	run := s.claim(grain.Deploy, "app").apply("a")
+	run.succeed(nil)
+	equal(t, errors.Is(run.put(stateOf(run.Instance, 2, "a")), grain.ErrLeaseUnknown), false)
+	run.token = "from another database"
+	failsWith(t, run.put(stateOf(run.Instance, 3, "a")), grain.ErrLeaseUnknown)
+	failsWith(t, run.report(grain.Result{Outcome: grain.Succeeded}), grain.ErrLeaseUnknown)
+}
+
+func TestACancelAndAClaimMayComeInEitherOrder(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	first := s.launch(single)
+	first.cancel()
+	s.idle()
+	first.is("failed: app=failed")
+
+	second := s.launch(single)
+	run := s.claim(grain.Deploy, "app")
+	second.cancel()
+	run.init()
+	refused(t, run.begin("p"), "cancelled")
+	s.pass(lease)
+	s.idle()
+	second.is("failed: app=failed")
+}
