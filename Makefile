@@ -10,7 +10,7 @@ export TORQ_TOOL_SOURCES := path,conda
 export CHECKPOINT_DISABLE := 1
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test soak lint generate micromamba
+.PHONY: build test bench soak lint generate micromamba
 
 build:
 	go build -o torq ./cmd/torq
@@ -22,6 +22,9 @@ test: micromamba
 
 soak:
 	go test -timeout 4h ./engine/internal/simulation -run TestSimulation -seeds 10000 $(TESTFLAGS)
+
+bench: build micromamba
+	go run ./cmd/torqbench $(BENCHFLAGS)
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

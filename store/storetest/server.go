@@ -21,11 +21,11 @@ const nobody = 65534
 
 // Server is a PostgreSQL on loopback.
 type Server struct {
-	programs, dir string
-	port          int
-	databases     atomic.Int64
-	process       *exec.Cmd
-	exited        chan struct{}
+	programs, dir, setting string
+	port                   int
+	databases              atomic.Int64
+	process                *exec.Cmd
+	exited                 chan struct{}
 }
 
 // NewServer starts one for a test that means to disturb it.
@@ -36,15 +36,20 @@ func NewServer(t testing.TB) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := s.remove(); err != nil {
+		if err := s.Remove(); err != nil {
 			t.Error(err)
 		}
 	})
 	return s
 }
 
-func newServer() (s *Server, err error) {
-	s = &Server{}
+// StartDurable starts one that syncs its commits to disk, for a benchmark.
+func StartDurable() (*Server, error) { return start("fsync=on") }
+
+func newServer() (*Server, error) { return start("fsync=off") }
+
+func start(setting string) (s *Server, err error) {
+	s = &Server{setting: setting}
 	if s.programs, err = install(); err != nil {
 		return nil, err
 	} else if s.dir, err = os.MkdirTemp(reachable(os.TempDir()), "torq-postgres-"); err != nil {
@@ -70,7 +75,7 @@ func newServer() (s *Server, err error) {
 			return s, nil
 		}
 	}
-	return nil, errors.Join(err, s.remove())
+	return nil, errors.Join(err, s.Remove())
 }
 
 // freePort is below those that the system gives out by itself, so that it is still free after a restart.
@@ -103,7 +108,7 @@ func (s *Server) Start() error {
 	}
 	defer log.Close()
 	process, exited := s.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", fmt.Sprint(s.port), "-k", "",
-		"-c", "fsync=off", "-c", "max_connections=400", "-c", "dynamic_shared_memory_type=mmap"), make(chan struct{})
+		"-c", s.setting, "-c", "max_connections=400", "-c", "dynamic_shared_memory_type=mmap"), make(chan struct{})
 	process.Stderr = log
 	if err := process.Start(); err != nil {
 		return err
@@ -132,7 +137,8 @@ func (s *Server) Crash() {
 	}
 }
 
-func (s *Server) remove() error {
+// Remove stops it, and removes its files.
+func (s *Server) Remove() error {
 	s.Crash()
 	return os.RemoveAll(s.dir)
 }
@@ -145,16 +151,17 @@ func (s *Server) Database(t testing.TB) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.exec("DROP DATABASE " + name + " WITH (FORCE)") })
-	return s.url(name)
+	return s.URL(name)
 }
 
-func (s *Server) url(database string) string {
+// URL is that of one of its databases.
+func (s *Server) URL(database string) string {
 	return fmt.Sprintf("postgres://torq@127.0.0.1:%d/%s?sslmode=disable", s.port, database)
 }
 
 func (s *Server) exec(statement string) error {
 	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, s.url("postgres"))
+	conn, err := pgx.Connect(ctx, s.URL("postgres"))
 	if err != nil {
 		return err
 	}

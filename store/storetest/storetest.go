@@ -26,7 +26,7 @@ func Main(m *testing.M) {
 // Stop is for a TestMain that cannot call Main.
 func Stop() {
 	if shared != nil {
-		if err := shared.remove(); err != nil {
+		if err := shared.Remove(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 		}
 	}

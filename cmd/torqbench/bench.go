@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/grain/tool"
+)
+
+const (
+	terragruntVersion = "1.0.6"
+	terraformVersion  = "1.15.5"
+	providerPackage   = "terraform-provider-random==3.9.0"
+)
+
+// bench is the settings, and what all benchmarks share.
+type bench struct {
+	torq, profile      string
+	runs, environments int
+
+	dir                   string
+	tools                 *tool.Cache
+	terragrunt, terraform string
+	// environ is all that torq and its peer are given.
+	environ []string
+}
+
+// prepare installs the tools and a mirror of one provider, where the tests keep theirs.
+func (b *bench) prepare(ctx context.Context) error {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	} else if b.torq, err = filepath.Abs(b.torq); err != nil {
+		return err
+	} else if b.tools, err = tool.Open(filepath.Join(cache, "torq-test", "tools"), "conda"); err != nil {
+		return err
+	}
+	terragrunt, terragruntErr := b.tools.Ensure(ctx, tool.Request{Name: tool.Terragrunt, Constraints: []string{terragruntVersion}})
+	terraform, terraformErr := b.tools.Ensure(ctx, tool.Request{Name: tool.Terraform, Constraints: []string{terraformVersion}})
+	b.terragrunt, b.terraform = terragrunt.Path, terraform.Path
+	mirror := filepath.Join(cache, "torq-test", "bench-mirror", "plugins")
+	if _, missing := os.Stat(mirror); missing != nil {
+		install := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--no-deps", "--override-channels",
+			"--channel", "conda-forge", "--prefix", filepath.Dir(mirror), providerPackage)
+		_, err = timed(install)
+	}
+	b.environ = []string{
+		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(b.dir, "mirror.tfrc"), "TORQ_TOOLS_DIR=" + b.tools.Dir(), "TORQ_TOOL_SOURCES=path",
+	}
+	return errors.Join(err, terragruntErr, terraformErr, writeFiles(b.dir, map[string]string{
+		"mirror.tfrc": fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror),
+	}))
+}
+
+// newFolder returns a fresh one with these files.
+func (b *bench) newFolder(files map[string]string) (string, error) {
+	dir, err := os.MkdirTemp(b.dir, "")
+	if err != nil {
+		return "", err
+	}
+	return dir, writeFiles(dir, files)
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	for name, text := range files {
+		file := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) command(ctx context.Context, dir, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env = dir, slices.Clone(b.environ)
+	return cmd
+}
+
+// cost is what one piece of work took.
+type cost struct{ wall, cpu time.Duration }
+
+// timed counts the CPU of a command's children too.
+func timed(cmd *exec.Cmd) (cost, error) {
+	start := time.Now()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return cost{}, fmt.Errorf("%s: %w\n%s", strings.Join(cmd.Args, " "), err, output)
+	}
+	return cost{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}, nil
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+// seed returns a server's home with live environments of one grain, and ten times as many that have ended.
+func (b *bench) seed(ctx context.Context, live int) (home string, ids []string, err error) {
+	if home, err = b.newFolder(map[string]string{"secret.key": base64.StdEncoding.EncodeToString(sealingKey)}); err != nil {
+		return "", nil, err
+	}
+	database := filepath.Join(home, "torq.db")
+	err = b.withEngine(ctx, database, func(e *engine.Engine, launch engine.Launch) error {
+		launch.Source = []byte(shellChain(1, "true", "true"))
+		first, err := e.Launch(ctx, admin, launch)
+		if err := errors.Join(err, playAgent(ctx, e)); err != nil {
+			return err
+		}
+		_, err = e.End(ctx, admin, first.ID, engine.End{})
+		err = errors.Join(err, playAgent(ctx, e), multiply(ctx, database, 10*live))
+		for len(ids) < live && err == nil {
+			var env engine.Environment
+			launch.Name = fmt.Sprint("live-", len(ids))
+			if env, err = e.Launch(ctx, admin, launch); err == nil {
+				ids, err = append(ids, env.ID), playAgent(ctx, e)
+			}
+		}
+		return err
+	})
+	return home, ids, err
+}
+
+// playAgent says that the next run succeeded.
+func playAgent(ctx context.Context, e *engine.Engine) error {
+	session := e.Agent(engine.LocalAgent)
+	lease, err := session.Poll(ctx, "", rand.Text(), 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(session.BeginApply(ctx, lease.Token, grain.Intent{NoChanges: true}),
+		session.Finish(ctx, lease.Token, grain.Result{Outcome: grain.Succeeded}))
+}
+
+// multiply copies the rows of the one environment that there is, since launching so many would take an hour.
+// The copies fill the tables and indexes as real ones do, but what is sealed in them cannot be opened.
+func multiply(ctx context.Context, database string, count int) error {
+	db, err := sql.Open("sqlite3", database)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	for _, table := range []string{"environments", "revisions", "revision_snapshots", "instances", "configurations", "runs", "events", "audit"} {
+		var columns string
+		err := db.QueryRowContext(ctx, `SELECT group_concat(CASE WHEN name = 'id' OR name LIKE '%\_id' ESCAPE '\' OR name = 'token_hash'
+			THEN printf('%s || %s', 'prefix', name) ELSE name END) FROM pragma_table_info(?)`, table).Scan(&columns)
+		if err != nil {
+			return err
+		}
+		// The prefix scatters the copies, as random ids would.
+		_, err = db.ExecContext(ctx, `WITH RECURSIVE copies (n, prefix) AS (SELECT 1, '' UNION ALL
+			SELECT n + 1, printf('%c%07x', 97 + n % 26, n * 2654435761 % 268435456) FROM copies WHERE n < ?)
+			INSERT INTO `+table+` SELECT `+columns+` FROM copies, `+table+` WHERE n > 1`, count)
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", table, err)
+		}
+	}
+	return nil
+}
