@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/torq-env/torq/store"
 )
@@ -143,14 +144,14 @@ func checkAgentName(name string) error {
 
 const maxAgentLabels = 64
 
-var agentLabel = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:=/@+-]{0,99}$`)
+var agentLabel = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:=/@+-]*$`)
 
 func checkAgentLabels(labels []string) error {
 	if len(labels) > maxAgentLabels {
 		return fmt.Errorf("an agent may have %d labels, and not %d", maxAgentLabels, len(labels))
 	}
 	for _, label := range labels {
-		if !agentLabel.MatchString(label) {
+		if !agentLabel.MatchString(label) || utf8.RuneCountInString(label) > maxItemName {
 			return fmt.Errorf("%.120q cannot be a label; use up to 100 letters, digits and _ . : = / @ + -, with a letter or digit first", label)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/torq-env/torq/store"
 )
@@ -50,11 +51,14 @@ func checkSpace(tx *store.Tx, space string) error {
 	return err
 }
 
-var itemName = regexp.MustCompile(`^[\pL\pN_]([\pL\pN_.@+ -]{0,98}[\pL\pN_.+-])?$`)
+// maxItemName is no part of the patterns, since a counted repeat of every letter takes milliseconds to compile.
+const maxItemName = 100
+
+var itemName = regexp.MustCompile(`^[\pL\pN_]([\pL\pN_.@+ -]*[\pL\pN_.+-])?$`)
 
 // checkItemName is for what admins name: repositories, agents, tokens and the like.
 func checkItemName(what, name string) error {
-	if itemName.MatchString(name) {
+	if itemName.MatchString(name) && utf8.RuneCountInString(name) <= maxItemName {
 		return nil
 	}
 	return badField("name", "%q cannot be the name of %s; use up to 100 letters, digits, spaces and _ . @ + -, with a letter or digit first", name, what)

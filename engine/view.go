@@ -75,16 +75,26 @@ func (e *Engine) Environment(ctx context.Context, caller Caller, ref string) (vi
 
 // WatchEnvironment returns the environment once its sequence has passed after, or patience has run out.
 func (e *Engine) WatchEnvironment(ctx context.Context, caller Caller, ref string, after int64, patience time.Duration) (Environment, error) {
-	view, err := e.Environment(ctx, caller, ref)
-	if err != nil || view.Sequence > after {
-		return view, err
+	// A view costs far more than a sequence, and most wake-ups are for the log.
+	hasPassed := func() (passed bool, err error) {
+		err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
+			if ref, err = byRef(caller, ref)(tx); err != nil {
+				return err
+			}
+			sequence, err := tx.Sequence(ref)
+			passed = sequence > after
+			return err
+		})
+		return passed, err
 	}
-	id := view.ID
-	err = e.changes.await(ctx, id, patience, func() (done bool, err error) {
-		view, err = e.Environment(ctx, caller, id)
-		return view.Sequence > after, err
-	})
-	return view, err
+	passed, err := hasPassed()
+	if !passed && err == nil {
+		err = e.changes.await(ctx, ref, patience, hasPassed)
+	}
+	if err != nil {
+		return Environment{}, err
+	}
+	return e.Environment(ctx, caller, ref)
 }
 
 func readView(tx *store.Tx, id string) (Environment, error) {

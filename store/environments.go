@@ -95,6 +95,11 @@ func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
 		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
 }
 
+// Sequence returns an environment's, without the rest of it.
+func (t *Tx) Sequence(envID string) (int64, error) {
+	return get[int64](t, `SELECT sequence FROM environments WHERE id = ?`, envID)
+}
+
 // LiveEnvironment is the least that says which environment it is and when it expires.
 type LiveEnvironment struct {
 	ID, Name, Status string

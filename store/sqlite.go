@@ -26,7 +26,7 @@ func connectSQLite(path string) (s *Store, err error) {
 }
 
 func sqlitePool(path string, size int, options string) (*sqlx.DB, error) {
-	address := url.URL{Scheme: "file", Path: path, RawQuery: options + "&_busy_timeout=10000"}
+	address := url.URL{Scheme: "file", Path: path, RawQuery: options + "&_busy_timeout=10000&_stmt_cache_size=128"}
 	db, err := sqlx.Open("sqlite3", address.String())
 	if err == nil {
 		db.SetMaxOpenConns(size)

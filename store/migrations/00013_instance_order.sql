@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE INDEX instances_order ON instances (environment_id, position);
