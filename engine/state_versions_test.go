@@ -15,11 +15,11 @@ func withID(state, id string) string {
 	return strings.ReplaceAll(state, `[{}]`, fmt.Sprintf(`[{"attributes":{"id":%q}}]`, id))
 }
 
-// giveUp declares the agent of a grain's apply dead.
-func (e environment) giveUp(name string) {
+// giveUp declares the agent of app's apply dead.
+func (e environment) giveUp() {
 	e.t.Helper()
 	e.s.pass(lease)
-	e.retry(engine.Retry{Grain: name, AgentIsDead: true})
+	e.retry(engine.Retry{Grain: "app", AgentIsDead: true})
 }
 
 // comeBack delivers the last state and the result of a run that was given up on, and returns that state's version.
@@ -32,8 +32,8 @@ func (e environment) comeBack(run job, state string) int {
 	return versions[len(versions)-1].Version
 }
 
-func (e environment) restore(name string, version int) error {
-	return errOf(e.s.RestoreState(e.t.Context(), alice, e.id, name, version))
+func (e environment) restore(version int) error {
+	return errOf(e.s.RestoreState(e.t.Context(), alice, e.id, "app", version))
 }
 
 func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
@@ -41,21 +41,21 @@ func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app").apply()
-	env.giveUp("app")
+	env.giveUp()
 	fresh := s.claim(grain.Deploy, "app").apply()
 	check(t, fresh.put(withID(stateOf(lost.Instance, 3, "vm"), "i-2")))
 	late := env.comeBack(lost, withID(stateOf(lost.Instance, 9, "vm"), "i-1"))
-	failsWith(t, env.restore("app", late), engine.ErrRefused, "its run has the present state")
+	failsWith(t, env.restore(late), engine.ErrRefused, "its run has the present state")
 	fresh.succeed(nil)
 	env.is("active: app=deployed")
 	contains(t, strings.Join(env.grain("app").Warnings, ""), "knows terraform_data.vm")
-	failsWith(t, env.restore("app", late), engine.ErrRefused, "does not know terraform_data.vm")
+	failsWith(t, env.restore(late), engine.ErrRefused, "does not know terraform_data.vm")
 
 	env.end(engine.End{})
 	s.destroy("app")
 	env.is("end_failed: app=destroyed")
-	failsWith(t, env.restore("app", late-1), engine.ErrRefused, "has since been destroyed")
-	check(t, env.restore("app", late))
+	failsWith(t, env.restore(late-1), engine.ErrRefused, "has since been destroyed")
+	check(t, env.restore(late))
 	env.is("end_failed: app=failed")
 	s.idle()
 	equal(t, env.grain("app").Warnings, nil)
@@ -76,7 +76,7 @@ func TestALateStateWithNothingNewSettlesTheDoubt(t *testing.T) {
 			env := s.launch(single)
 			lost := s.claim(grain.Deploy, "app").apply("a")
 			env.end(engine.End{})
-			env.giveUp("app")
+			env.giveUp()
 			s.destroy("app")
 			failsWith(t, lost.put(stateOf(lost.Instance, 7, "a")), grain.ErrLeaseGone)
 			env.is("end_failed: app=destroyed")
@@ -97,7 +97,7 @@ func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
 	late := env.comeBack(lost, state)
 	env.is("ended: app=pending")
 	contains(t, env.view().Reason, "a recovery version of the state of app")
-	failsWith(t, env.restore("app", late), engine.ErrRefused, "has ended")
+	failsWith(t, env.restore(late), engine.ErrRefused, "has ended")
 	read, err := s.StateAt(t.Context(), alice, env.id, "app", late)
 	check(t, err)
 	equal(t, string(read), state)
@@ -111,17 +111,17 @@ func TestARestoreTakesItsOwnerAndNoWaitingPlan(t *testing.T) {
 	s.claim(grain.Deploy, "app").stopAtGate("p")
 	check(t, env.approve("app", "p"))
 	lost := s.claim(grain.Apply, "app").apply()
-	env.giveUp("app")
+	env.giveUp()
 	contains(t, strings.Join(env.grain("app").Warnings, ""), "was to create terraform_data.thing")
 	s.claim(grain.Deploy, "app").stopAtGate("q")
 	late := env.comeBack(lost, stateOf(lost.Instance, 2, "thing"))
-	failsWith(t, env.restore("app", late), engine.ErrRefused, "reject")
+	failsWith(t, env.restore(late), engine.ErrRefused, "reject")
 	env.cancel()
 	for _, caller := range []engine.Caller{as("alice", engine.Member), as("bob", engine.Developer)} {
 		failsWith(t, errOf(s.RestoreState(t.Context(), caller, env.id, "app", late)), engine.ErrForbidden)
 	}
-	failsWith(t, env.restore("app", 99), engine.ErrNotFound)
-	check(t, env.restore("app", late))
+	failsWith(t, env.restore(99), engine.ErrNotFound)
+	check(t, env.restore(late))
 	equal(t, env.grain("app").Resources, []string{"terraform_data.thing"})
 }
 
@@ -131,8 +131,8 @@ func TestARestoreReachesTheNamedState(t *testing.T) {
 	blueprint := blueprintOf("", module("app", "", "provisioner-id: shared"))
 	env := s.launch(blueprint)
 	lost := s.claim(grain.Deploy, "app").apply("a")
-	env.giveUp("app")
-	check(t, env.restore("app", env.comeBack(lost, stateOf(lost.Instance, 2, "a", "b"))))
+	env.giveUp()
+	check(t, env.restore(env.comeBack(lost, stateOf(lost.Instance, 2, "a", "b"))))
 	env.end(engine.End{})
 	s.launch(blueprint)
 	equal(t, s.claim(grain.Deploy, "app").init().Resources, []string{"terraform_data.a", "terraform_data.b"})
@@ -144,7 +144,7 @@ func TestARemoteStateThatHasTheStraysNeedsNoRestore(t *testing.T) {
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app")
 	check(t, errors.Join(lost.claimState(bucket, "", 0, 0), lost.begin("p")))
-	env.giveUp("app")
+	env.giveUp()
 	env.comeBack(lost, stateOf("l", 1, "a"))
 	equal(t, len(env.grain("app").Warnings), 1)
 	fresh := s.claim(grain.Deploy, "app")
