@@ -29,7 +29,8 @@ bench: build micromamba
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
-	$(LINT) run ./...
+	@# A cache shared with another checkout reports that one's paths, which the exclusions do not match.
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" $(LINT) run ./...
 	go mod tidy -diff
 	@before=$$(cat $(GENERATED) | cksum); go generate ./... && test "$$before" = "$$(cat $(GENERATED) | cksum)" || \
 		{ echo "the generated code was not current; commit it as it is now"; exit 1; }

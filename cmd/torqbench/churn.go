@@ -60,7 +60,7 @@ func (b *bench) churn(ctx context.Context, database, address string) error {
 			return err
 		}
 		request := wire.LaunchRequest{Blueprint: "bench", File: &wire.BlueprintFile{
-			Path: blueprintFile, Content: []byte(shellChain(churnGrains, "true", "true")), Snapshot: launch.Snapshots[""],
+			Path: blueprintFile, Content: []byte(shellChain(churnGrains, "true")), Snapshot: launch.Snapshots[""],
 		}}
 		return b.profiled(func() error {
 			return ours.add(spent(func() error {

@@ -15,7 +15,7 @@ func (b *bench) followers(ctx context.Context) error {
 	const people, size = 50, 60_000_000
 	begin := filepath.Join(b.dir, "begin")
 	command := fmt.Sprintf("until [ -e '%s' ]; do sleep 0.1; done; head -c %d /dev/urandom | base64", begin, size/4*3)
-	dir, err := b.newFolder(map[string]string{blueprintFile: shellChain(1, command, "true")})
+	dir, err := b.newFolder(map[string]string{blueprintFile: shellChain(1, command)})
 	if err != nil {
 		return err
 	}

@@ -10,14 +10,14 @@ import (
 )
 
 // shellChain is a blueprint of shell grains, each of which waits for the one before.
-func shellChain(length int, deploy, destroy string) string {
+func shellChain(length int, deploy string) string {
 	text := "spec_version: 2\ngrains:\n"
 	for i := range length {
 		text += fmt.Sprintf("  g%d:\n    kind: shell\n", i)
 		if i > 0 {
 			text += fmt.Sprintf("    depends-on: g%d\n", i-1)
 		}
-		text += fmt.Sprintf("    spec:\n      activities:\n        deploy: {commands: [%q]}\n        destroy: {commands: [%q]}\n", deploy, destroy)
+		text += fmt.Sprintf("    spec:\n      activities:\n        deploy: {commands: [%q]}\n        destroy: {commands: [\"true\"]}\n", deploy)
 	}
 	return text
 }
@@ -29,7 +29,7 @@ func (b *bench) handoff(ctx context.Context) error {
 	err := b.withServer(ctx, "", func(s *server) error {
 		for i := range b.runs {
 			stamps := filepath.Join(b.dir, fmt.Sprint("stamps-", i))
-			dir, err := b.newFolder(map[string]string{blueprintFile: shellChain(11, "echo ${EPOCHREALTIME}s >> '"+stamps+"'", "true")})
+			dir, err := b.newFolder(map[string]string{blueprintFile: shellChain(11, "echo ${EPOCHREALTIME}s >> '"+stamps+"'")})
 			if err != nil {
 				return err
 			} else if _, err := s.torq(ctx, dir, "env", "start", blueprintFile); err != nil {

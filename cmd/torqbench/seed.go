@@ -20,7 +20,7 @@ func (b *bench) seed(ctx context.Context, live int) (home string, ids []string, 
 	}
 	database := filepath.Join(home, "torq.db")
 	err = b.withEngine(ctx, database, func(e *engine.Engine, launch engine.Launch) error {
-		launch.Source = []byte(shellChain(1, "true", "true"))
+		launch.Source = []byte(shellChain(1, "true"))
 		first, err := e.Launch(ctx, admin, launch)
 		if err := errors.Join(err, playAgent(ctx, e)); err != nil {
 			return err
