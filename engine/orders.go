@@ -23,6 +23,7 @@ func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
 		ID: run.ID, EnvID: f.env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
 		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
 		StateComplete: in.StateComplete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.secrets(), LeftLock: in.Lock,
+		Unwritten: in.Unwritten,
 	}
 	if in.Restoring {
 		order.Restore = f.instances[in.Name].Backend

@@ -37,6 +37,8 @@ type Result struct {
 	Killed bool `json:"killed,omitempty"`
 	// StateComplete is true if the run has uploaded the state as its apply or destroy left it.
 	StateComplete bool `json:"state_complete,omitempty"`
+	// Unwritten is true if Terraform could not write its last state, so that only the upload has it.
+	Unwritten bool `json:"unwritten,omitempty"`
 	// Disown is true if the grain's first apply found its state locked or changed, and so never
 	// began. What that state holds by now is somebody else's.
 	Disown bool `json:"disown,omitempty"`

@@ -56,6 +56,8 @@ type Run struct {
 	Owned bool `json:"owned,omitempty"`
 	// StateComplete is true if the stored state has all that the grain has made.
 	StateComplete bool `json:"state_complete,omitempty"`
+	// Unwritten is true if the stored state is one that the last apply could not write to its backend.
+	Unwritten bool `json:"unwritten,omitempty"`
 	// Restore is the remote state that is to be given the stored one, if it is empty or behind that.
 	Restore Backend `json:"restore,omitzero"`
 	// LeftLock is the lock that an earlier run held, and was not seen to release.

@@ -61,6 +61,8 @@ type Past struct {
 	Strays bool `json:"strays,omitempty"`
 	// Restoring is true from a restore until a run has had the chance to push that state to a remote backend.
 	Restoring bool `json:"restoring,omitempty"`
+	// Unwritten is true from an apply that could not write its last state until the next apply or destroy.
+	Unwritten bool `json:"unwritten,omitempty"`
 	// Lock is one that a run took on the remote state, and was not seen to release.
 	Lock grain.Lock `json:"lock,omitzero"`
 

@@ -55,7 +55,7 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	in.Run.Applying, in.Owned = true, true
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	in.StateComplete = in.StateComplete && destroy
-	in.DestroyBegun = destroy
+	in.DestroyBegun, in.Unwritten = destroy, false
 	in.Intact, in.Behind = false, in.Behind && destroy
 	// An approval is good for one apply, however that ends.
 	in.Gate = Gate{}
@@ -87,7 +87,7 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		return
 	}
 	if run.Applying && run.Action != grain.Destroy && !run.Action.Provisions() {
-		in.Killed, in.StateComplete = in.Killed || result.Killed, result.StateComplete
+		in.Killed, in.StateComplete, in.Unwritten = in.Killed || result.Killed, result.StateComplete, result.Unwritten
 	}
 	if result.Disown && !in.Applied && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
 		in.Owned = false

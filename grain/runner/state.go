@@ -66,6 +66,9 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace
 	if err := r.checkNothingAdded(ctx, state); err != nil {
 		return err
 	}
+	if err := r.checkCaughtUp(ctx, work, state); err != nil {
+		return err
+	}
 	if err := r.host.WatchState(r.remoteCopy(), backend.ErroredFile(call.Dir)); err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (r *run) runTerraform(ctx context.Context) (grain.Result, error) {
 		r.warn(killedWarning)
 	}
 	if r.work != nil {
-		result.Disown, result.StateComplete = r.work.disowned, r.work.complete
+		result.Disown, result.StateComplete, result.Unwritten = r.work.disowned, r.work.complete, r.work.unwritten
 	}
 	return result, err
 }

@@ -32,6 +32,25 @@ func (r *run) keepUnwritten(applyErr error) error {
 		r.work.state.Backend, applyErr)
 }
 
+// checkCaughtUp refuses a remote state that still lacks what the last apply could not write there.
+// Its serial proves nothing, since anybody's write raises that.
+func (r *run) checkCaughtUp(ctx context.Context, work *workspace, state grain.State) error {
+	if !r.Unwritten {
+		return nil
+	}
+	stored, err := r.host.State(ctx)
+	if err != nil {
+		return fmt.Errorf("fetch the state: %w", err)
+	}
+	kept, err := parseState(stored)
+	if missing := beyond(state.Resources, kept.Resources); len(missing) > 0 {
+		return fmt.Errorf("%s has been written since it refused the last apply's state, and lacks %s. Import that, or save torq's copy "+
+			"with `torq env state` and use `terraform state push -force`, and retry; or end the environment with --force",
+			work.state.Backend, listOrNone(missing))
+	}
+	return err
+}
+
 // pushRestored gives the backend the stored state, unless that would overwrite resources that are newer or another's.
 func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workspace) error {
 	stored, err := r.host.State(ctx)
