@@ -89,6 +89,25 @@ func TestAFolderStaysUntilItsStateIsAcknowledged(t *testing.T) {
 	}
 }
 
+func TestAStateFromMemoryOutlastsAStopDuringAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		down, up := newFakeServer(), newFakeServer()
+		down.before = func(context.Context, string, int) error { return errOutage }
+		a := newAgent(t, down)
+		j, _ := leaveRun(t, a, wholeState[:40])
+		j.KeepState([]byte(wholeState))
+		stopped, stop := context.WithCancel(t.Context())
+		stop()
+		j.deliver(stopped, grain.Result{Outcome: grain.Failed})
+
+		a.Server = up
+		start(t, a)
+		if result := up.awaitResult(t); result.Outcome != grain.Failed || !up.holds("t.n") {
+			t.Errorf("got %+v, with the states %s", result, up.states)
+		}
+	})
+}
+
 func TestRecoveryAtStart(t *testing.T) {
 	for name, tt := range map[string]struct {
 		state    string

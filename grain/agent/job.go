@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -162,7 +163,7 @@ func shipOften(ctx context.Context, ship func(context.Context) error) {
 func (j *job) deliver(running context.Context, result grain.Result) {
 	a := j.agent
 	j.logs.close()
-	if err := j.folder.update(func(r *record) { r.Result = &result }); err != nil {
+	if err := j.keepResult(result); err != nil {
 		a.Log.Warn("cannot keep a run's result on disk", "error", err)
 	}
 	ctx, giveUp := context.WithCancel(context.WithoutCancel(running))
@@ -189,6 +190,16 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	if err == nil || isFinal(err) {
 		j.clear()
 	}
+}
+
+// keepResult puts the result on disk only with the state that it speaks of.
+func (j *job) keepResult(result grain.Result) error {
+	if files := j.folder.stateFiles(); j.unwritten != nil && len(files) > 0 {
+		if err := os.WriteFile(files[len(files)-1], j.unwritten, 0o600); err != nil {
+			return err
+		}
+	}
+	return j.folder.update(func(r *record) { r.Result = &result })
 }
 
 func (j *job) clear() {

@@ -60,6 +60,10 @@ func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
 	if err := standin.WaitIdle(ctx, dir); err != nil {
 		return grain.Result{}, err
 	}
+	if standin.Printed(dir) {
+		const reason = grain.DiskFull + "\nTerraform could not write its last state, and its agent did not live to deliver it; see the warning"
+		return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{printedWarning}}, nil
+	}
 	if !standin.Killed(dir) {
 		return grain.Result{Outcome: grain.Interrupted, Outputs: savedOutputs(dir)}, nil
 	}

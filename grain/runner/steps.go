@@ -14,6 +14,8 @@ import (
 const (
 	killedWarning = "Terraform was killed while it changed resources. What it was creating at that moment " +
 		"may exist without being in the state; the end of that run's log says what that was"
+	printedWarning = "Terraform could not write its last state to the agent's disk. What that run created " +
+		"may exist without being in the state; its plan and its log say what that was"
 	// lastWords is how long a kind has to pass on what an interrupted Terraform printed.
 	lastWords = time.Second
 )

@@ -98,6 +98,12 @@ func Killed(dir string) bool {
 	return err == nil
 }
 
+// Printed reports whether a guarded Terraform of the idle run in dir left its last state in no file.
+func Printed(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, printedFile))
+	return err == nil
+}
+
 func answer(conn net.Conn, handle Handler) {
 	defer conn.Close()
 	call := &Call{orders: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}

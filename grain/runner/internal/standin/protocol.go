@@ -17,6 +17,8 @@ const (
 	busyFile = "stand-in.busy"
 	// runningFile exists from just before a guarded Terraform starts until it has exited by itself.
 	runningFile = "stand-in.running"
+	// printedFile exists once a guarded Terraform has printed a state that it could not write.
+	printedFile = "stand-in.printed"
 )
 
 // hello opens a connection. Messages are gob, which keeps bytes that are not UTF-8.

@@ -141,7 +141,10 @@ func (s *standIn) supervise(program start) done {
 	if !cmd.ProcessState.Exited() {
 		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
 	}
-	if program.Guarded {
+	if state != nil {
+		// A full disk may have no room for a new file.
+		_ = os.Rename(running, filepath.Join(s.dir, printedFile))
+	} else if program.Guarded {
 		_ = os.Remove(running)
 	}
 	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
