@@ -156,14 +156,18 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 	if config.IdleExit > 0 {
 		tasks.Go(func() { stopWhenIdle(serving, config, requests, environments, stop) })
 	}
-	if config.MaxRuns == 0 {
-		<-serving.Done()
-		return nil
-	}
 	builtIn := &agent.Agent{
 		Server: environments.Agent(engine.LocalAgent), Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
 		MaxRuns: config.MaxRuns, Log: config.Log,
 		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
+	}
+	if config.MaxRuns == 0 {
+		// An earlier start may have had the agent, and died with a state undelivered.
+		if err := builtIn.Recover(running); err != nil {
+			return err
+		}
+		<-serving.Done()
+		return nil
 	}
 	return builtIn.Run(serving, running)
 }
