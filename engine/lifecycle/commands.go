@@ -65,8 +65,7 @@ func (e *Environment) Retry(name string) error {
 	case e.Status == Ended || e.Status == Active:
 		return grain.Refuse("there is nothing to retry: the environment is %s", e.Status)
 	case named != nil && named.Status == GrainLost:
-		return grain.Refuse("%s is lost, and its apply may still be running; "+
-			"if its agent is gone for good, retry with --agent-is-dead", name)
+		return refuseLost(name)
 	case named != nil && len(failed) == 0:
 		return grain.Refuse("there is nothing to retry: %s is %s", name, named.Status)
 	case e.EndMode != "":
@@ -74,6 +73,9 @@ func (e *Environment) Retry(name string) error {
 		return nil
 	}
 	if len(failed) == 0 && e.Status != Failed {
+		if lost := e.names(func(in *Instance) bool { return in.Status == GrainLost }); len(lost) > 0 {
+			return refuseLost(lost[0])
+		}
 		return grain.Refuse("there is nothing to retry: no grain has failed")
 	}
 	e.stopInspecting()
@@ -84,6 +86,10 @@ func (e *Environment) Retry(name string) error {
 		in.set(GrainPending, "")
 	}
 	return nil
+}
+
+func refuseLost(name string) error {
+	return grain.Refuse("%s is lost, and its apply may still be running; if its agent is gone for good, retry that grain with --agent-is-dead", name)
 }
 
 // DeclareAgentDead stops waiting for a lost instance's agent, so that the grain is planned afresh.

@@ -116,7 +116,7 @@ func (d *decider) watchRun(in *Instance) {
 	case d.now.Before(run.Deadline) && d.env.EndMode != EndForce:
 		in.set(GrainLost, fmt.Sprintf(
 			"its agent stopped answering while changing resources; torq waits for its report until %s. "+
-				"If the agent is gone for good, retry the grain with --agent-is-dead",
+				"Start the agent again on the same disk or, if it is gone for good, retry the grain with --agent-is-dead",
 			run.Deadline.UTC().Format(time.RFC3339)))
 		d.wake(run.Deadline)
 	default:

@@ -64,6 +64,7 @@ func TestVerbs(t *testing.T) {
 		"retry one":                  {env: failed, verb: retry("b"), want: "launching: a=failed b=queued/deploy"},
 		"retry a running launch":     {env: planning, verb: retry(""), refusal: "no grain has failed"},
 		"retry a lost grain":         {env: lost, verb: retry("a"), refusal: "--agent-is-dead"},
+		"retry all of a lost launch": {env: lost, verb: retry(""), refusal: "a is lost"},
 		"retry what has ended":       {env: ended, verb: retry(""), refusal: "is ended"},
 		"declare a lost agent dead":  {env: lost, verb: declareDead, want: "launching: a=queued/deploy"},
 		"declare a live agent dead":  {env: applying, verb: declareDead, refusal: "not lost"},

@@ -52,7 +52,11 @@ func Next(w io.Writer, program string, env wire.Environment) {
 	default:
 		suggest("wait", "", "follow it")
 		suggest("logs", " -f", "read what the tools say")
-		suggest("cancel", "", "stop it")
+		if lost := first(func(g wire.Grain) bool { return g.Status == wire.GrainLost }); lost != "" {
+			suggest("retry", lost+" --agent-is-dead", "only if its agent is gone for good")
+		} else {
+			suggest("cancel", "", "stop it")
+		}
 	}
 	if len(rows) > 0 {
 		heading(w, "Next")
