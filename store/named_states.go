@@ -77,6 +77,10 @@ func (t *Tx) OtherNameHolder(space, name, envID, grainName string) (Holder, erro
 
 // HoldName gives a name to a grain, unless the name is held already.
 func (t *Tx) HoldName(space, name, envID, grainName string) error {
+	// Without the turn, an insert that waits for another's could deadlock with that one's look.
+	if err := t.takeTurn(holdersTurn); err != nil {
+		return err
+	}
 	return t.exec(`INSERT INTO named_state_holders (space, name, environment_id, grain) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 		space, name, envID, grainName)
 }

@@ -201,3 +201,31 @@ func TestBothDatabasesKeepAndOrderTextsAlike(t *testing.T) {
 	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.FindEnvironment("default", "\x00")) }), ErrNotFound)
 	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.RevisionAt("e1", 1<<40)) }), ErrNotFound)
 }
+
+func TestTwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
+	t.Parallel()
+	db := openAt(t, storetest.Postgres(t))
+	db.create("e1")
+	db.create("e2")
+	hold := func(tx *Tx, id, name string) error {
+		if err := tx.HoldName("default", name, id, "app"); err != nil {
+			return err
+		} else if _, err := tx.OtherNameHolder("default", name, id, "app"); !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		return nil
+	}
+	other := make(chan error, 1)
+	check(t, db.Change(t.Context(), byID("e1"), func(tx *Tx, id string) error {
+		check(t, hold(tx, id, "first"))
+		go func() {
+			other <- db.Change(t.Context(), byID("e2"), func(tx *Tx, id string) error { return hold(tx, id, "second") })
+		}()
+		db.awaitWaiter()
+		return hold(tx, id, "second")
+	}))
+	check(t, <-other)
+	equal(t, read(db, func(tx *Tx) ([]string, error) {
+		return all[string](tx, `SELECT environment_id FROM named_state_holders`)
+	}), []string{"e1", "e1"})
+}
