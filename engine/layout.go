@@ -46,13 +46,16 @@ func (e *Engine) layOutRevision(ctx context.Context, env *store.Environment, rev
 		return nil, failure(ErrInvalid, "%v", err)
 	}
 	top.fetch = fetch
+	ctx, outage := store.WatchOutages(ctx)
 	laidOut, layoutErr := layOut(ctx, top)
 	if written := top.file.InstructionsAsWritten(); written.Source.Path != "" {
 		// If they cannot be had, they will say so.
 		_, _ = top.pin(written.Source)
 	}
 	labels, err := top.file.RenderLabels(top.scope)
-	if err := errors.Join(layoutErr, err); err != nil {
+	if away := outage(); away != nil {
+		return nil, away
+	} else if err := errors.Join(layoutErr, err); err != nil {
 		return nil, failure(ErrInvalid, "%s", read.secrets.Hide(err.Error()))
 	}
 	if fetch != nil {

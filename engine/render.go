@@ -55,6 +55,7 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
+	ctx, outage := store.WatchOutages(ctx)
 	r := e.newRenderer(f, in)
 	starts, conclusions := each(ctx, r, asked.Render, r.start), each(ctx, r, asked.Conclude, r.conclude)
 	var results, rollBack outcome
@@ -65,6 +66,10 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 		if rollBack, err = e.rollBackUnasked(ctx, f, in); err != nil {
 			return lifecycle.Decision{}, err
 		}
+	}
+	// A snapshot that could not be read just now is no fault of the grain's.
+	if err := outage(); err != nil {
+		return lifecycle.Decision{}, err
 	}
 	_, next, err := e.commit(ctx, byID(id), func(ev event) error {
 		if ev.env.State.Round.Number != asked.Next.Round.Number || ev.env.State.Round.Number != f.env.State.Round.Number {

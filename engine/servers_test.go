@@ -146,3 +146,33 @@ func TestNamesTooLongForAnIndexAreRefused(t *testing.T) {
 	s.refuses(blueprintOf("", with(module("app", ""), "matrix: {"+axes+"}")), engine.ErrInvalid, "past the limit of 2,000 bytes")
 	s.refuses(blueprintOf("", module("app", "", "agent: {selectors: ["+selectors+"]}")), engine.ErrInvalid, "past the limit of 2,000 bytes")
 }
+
+// failReads has every read of a snapshot meet a database that is shutting down, while all else works.
+func (s *server) failReads() (mend func()) {
+	db := storetest.SQL(s.t, s.database)
+	check(s.t, errOf(db.Exec(`ALTER TABLE snapshot_chunks RENAME TO kept;
+		CREATE FUNCTION away() RETURNS SETOF kept LANGUAGE plpgsql AS 'BEGIN RAISE admin_shutdown; END';
+		CREATE VIEW snapshot_chunks AS SELECT * FROM away()`)))
+	return func() {
+		check(s.t, errOf(db.Exec(`DROP VIEW snapshot_chunks; ALTER TABLE kept RENAME TO snapshot_chunks`)))
+	}
+}
+
+func TestAnOutageWhileRenderingFailsNoGrain(t *testing.T) {
+	servers := twoServers(t)
+	servers[0].snapshot = servers[0].repository(map[string]string{"inner.yaml": single})
+	env := servers[0].launch(blueprintOf("", module("net", ""), nest("inner", "net", "inner")))
+	net := servers[1].claim(grain.Deploy, "net").apply("thing")
+	mend := servers[1].failReads()
+	net.succeed(nil)
+	env.is("launching: net=deployed inner/app=pending")
+	mend()
+	servers[1].pass(time.Second)
+	env.is("launching: net=deployed inner/app=queued")
+}
+
+func TestAnOutageIsNoMistakeInABlueprint(t *testing.T) {
+	s := twoServers(t)[0]
+	s.failReads()
+	s.refuses(single, engine.ErrUnavailable)
+}

@@ -87,10 +87,11 @@ func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
 	return s.transact(ctx, writingAlone, do)
 }
 
-func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error) error {
+func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	defer func() { noteOutage(ctx, err) }()
 	// Transactions are short. One that a caller's hang-up could cut would leave its outcome in doubt.
 	t, err := s.begin(context.WithoutCancel(ctx), access)
 	if err != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,6 +29,30 @@ type outage struct{ text string }
 
 func (o *outage) Error() string { return o.text }
 func (*outage) Unwrap() error   { return ErrUnavailable }
+
+type outageKey struct{}
+
+// WatchOutages is for work that turns its errors into verdicts. met returns the ErrUnavailable, if any, of a
+// transaction under the returned context, however the work passed that on.
+func WatchOutages(ctx context.Context) (watched context.Context, met func() error) {
+	seen := new(atomic.Pointer[error])
+	return context.WithValue(ctx, outageKey{}, seen), func() error {
+		if err := seen.Load(); err != nil {
+			return *err
+		}
+		return nil
+	}
+}
+
+func noteOutage(ctx context.Context, err error) {
+	if !errors.Is(err, ErrUnavailable) {
+		return
+	}
+	if seen, ok := ctx.Value(outageKey{}).(*atomic.Pointer[error]); ok {
+		kept := err
+		seen.Store(&kept)
+	}
+}
 
 // explain takes a driver's error.
 func explain(err error) error {
