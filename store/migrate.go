@@ -29,13 +29,13 @@ func (s *Store) prepare(ctx context.Context) error {
 
 // migrate has servers that start together take turns.
 func (s *Store) migrate(ctx context.Context, upTo int64) error {
-	if s.postgres != nil {
-		release, err := s.postgres.holdWriters(ctx)
-		if err != nil {
-			return err
-		}
-		defer release()
+	if s.postgres == nil {
+		return s.migrateAlone(ctx, upTo)
 	}
+	return s.postgres.holdWriters(ctx, func() error { return s.migrateAlone(ctx, upTo) })
+}
+
+func (s *Store) migrateAlone(ctx context.Context, upTo int64) error {
 	if err := s.examine(ctx); err != nil {
 		return err
 	}

@@ -62,9 +62,6 @@ func (s *Store) join(ctx context.Context, conn *pgx.Conn) error {
 			err = fmt.Errorf("%w: its sealing key has been rotated; restart this server with the new one", ErrUnavailable)
 		}
 	}
-	if err != nil {
-		_ = conn.Close(ctx)
-	}
 	return err
 }
 

@@ -36,6 +36,8 @@ func IsPostgres(address string) bool {
 type postgres struct {
 	config *pgx.ConnConfig
 	clock  clock
+	// silence is maxSilence, but in tests.
+	silence time.Duration
 	// id marks this store's own notifications, and outbox has the topics that wait to be sent.
 	id     string
 	outbox chan string
@@ -46,26 +48,66 @@ type postgres struct {
 
 func connectPostgres(address string) (*Store, error) {
 	config, err := pgx.ParseConfig(address)
-	if err != nil {
+	if err != nil || splitsPassword(address) {
 		// The parser's error quotes the URL.
 		return nil, errors.New("the database's URL cannot be read; it is like postgres://USER:PASSWORD@HOST:5432/NAME?sslmode=verify-full, " +
 			"with special characters percent-encoded, and any file that it names must exist")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	config.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 5 * time.Second, Count: 3}}).DialContext
+	config.DialFunc = (&net.Dialer{
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 5 * time.Second, Count: 3},
+		Control:         boundUnacknowledged,
+	}).DialContext
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "torq")
-	writing := config.Copy()
-	writing.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(maxSilence.Milliseconds(), 10)
 	s := &Store{
 		name:     fmt.Sprintf("%s at %s", cmp.Or(config.Database, config.User), net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))),
-		postgres: &postgres{config: config, id: NewID(), outbox: make(chan string, outboxSize)},
+		postgres: &postgres{config: config, silence: maxSilence, id: NewID(), outbox: make(chan string, outboxSize)},
 	}
-	s.writer, s.readers = s.postgresPool(writing), s.postgresPool(config)
+	s.writer, s.readers = s.postgresPool(writingAlone), s.postgresPool(reading)
 	return s, nil
 }
 
-func (s *Store) postgresPool(config *pgx.ConnConfig) *sqlx.DB {
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(s.join))
+// splitsPassword finds one with a bare @ or /, whose rest would be taken for the host or the database, which errors name.
+func splitsPassword(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	end := strings.IndexAny(rest, "@/")
+	rest, _, _ = strings.Cut(rest[end+1:], "?")
+	return strings.Contains(rest, "@")
+}
+
+// boundSilence has PostgreSQL end the session of a server that froze in a transaction, or lost its network, and so free
+// its locks. These are statements because a pooler refuses such settings at the start of a connection.
+func (p *postgres) boundSilence(ctx context.Context, conn *pgx.Conn) error {
+	_, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d;
+		SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`, p.silence.Milliseconds()))
+	return err
+}
+
+// connect makes a connection outside the pools.
+func (p *postgres) connect(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, p.config)
+	if err != nil {
+		return nil, err
+	} else if err := p.boundSilence(ctx, conn); err != nil {
+		return nil, errors.Join(err, conn.Close(ctx))
+	}
+	return conn, nil
+}
+
+func (s *Store) postgresPool(access access) *sqlx.DB {
+	db := stdlib.OpenDB(*s.postgres.config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
+		// A backup goes at the pace of its disk, and holds up no writer.
+		if access != reading || !s.postgres.visiting {
+			err = s.postgres.boundSilence(ctx, conn)
+		}
+		if err == nil {
+			err = s.join(ctx, conn)
+		}
+		if err != nil {
+			_ = conn.Close(ctx)
+		}
+		return err
+	}))
 	db.SetMaxOpenConns(poolSize)
 	db.SetMaxIdleConns(poolSize)
 	// After a failover, the old primary may still answer.
@@ -101,20 +143,33 @@ func (p *postgres) admit(t *Tx, access access) error {
 	return err
 }
 
-// holdWriters keeps every server from writing until release, across transactions.
-func (p *postgres) holdWriters(ctx context.Context) (release func(), err error) {
-	conn, err := pgx.ConnectConfig(ctx, p.config)
+// holdWriters runs do while no server writes, across transactions.
+func (p *postgres) holdWriters(ctx context.Context, do func() error) error {
+	conn, err := p.connect(ctx)
 	if err != nil {
-		return nil, explain(err)
+		return explain(err)
 	}
-	release = func() { _ = conn.Close(context.WithoutCancel(ctx)) }
+	defer conn.Close(context.WithoutCancel(ctx))
 	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
-		err = fmt.Errorf("its encoding is %s, which cannot hold every text; create it with ENCODING 'UTF8'", encoding)
-	} else {
-		_, err = conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, writersLock)
+		return fmt.Errorf("its encoding is %s, which cannot hold every text; create it with ENCODING 'UTF8'", encoding)
 	}
-	if err != nil {
-		release()
+	// The lock is a transaction's, so that it goes when this server falls silent.
+	if _, err := conn.Exec(ctx, fmt.Sprintf(`BEGIN; SELECT pg_advisory_xact_lock(%d)`, writersLock)); err != nil {
+		return explain(err)
 	}
-	return release, explain(err)
+	done := make(chan error, 1)
+	go func() { done <- do() }()
+	for beat := time.Tick(p.silence / 4); ; {
+		select {
+		case err := <-done:
+			if err == nil {
+				_, err = conn.Exec(ctx, `COMMIT`)
+			}
+			return explain(err)
+		case <-beat:
+			if err := conn.Ping(ctx); err != nil {
+				return errors.Join(explain(err), <-done)
+			}
+		}
+	}
 }

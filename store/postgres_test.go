@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"errors"
+	"net"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -181,7 +183,10 @@ func TestAStartingServerLeavesTheOthersUploadsAlone(t *testing.T) {
 func TestNoErrorHoldsTheDatabasesPassword(t *testing.T) {
 	t.Parallel()
 	withPassword := strings.Replace(storetest.Postgres(t), "torq@", "stranger:hunter2@", 1)
-	for address, says := range map[string]string{withPassword: `role "stranger" does not exist`, "postgres://torq:hunter2#@[/torq": "URL cannot be read"} {
+	for address, says := range map[string]string{
+		withPassword: `role "stranger" does not exist`, "postgres://torq:hunter2#@[/torq": "URL cannot be read",
+		"postgres://torq:a@127.0.0.1:1/hunter2@127.0.0.1/torq": "URL cannot be read", "postgres://127.0.0.1:1/hunter2@127.0.0.1/torq": "URL cannot be read",
+	} {
 		if _, err := Open(t.Context(), address, key); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got the error %v, want one with %q", err, says)
 		}
@@ -228,4 +233,54 @@ func TestTwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
 	equal(t, read(db, func(tx *Tx) ([]string, error) {
 		return all[string](tx, `SELECT environment_id FROM named_state_holders`)
 	}), []string{"e1", "e1"})
+}
+
+// impatient is a server whose silence PostgreSQL bears for only a moment.
+func impatient(t *testing.T, address string) *Store {
+	t.Helper()
+	s, err := connectPostgres(address)
+	check(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	s.postgres.silence = 500 * time.Millisecond
+	return s
+}
+
+func TestAServerThatFreezesInAWriteLosesItsLockAndItsWrite(t *testing.T) {
+	t.Parallel()
+	db := openAt(t, storetest.Postgres(t))
+	failsWith(t, impatient(t, db.path).Write(t.Context(), func(tx *Tx) error {
+		err := tx.AddSpace("frozen")
+		db.write(func(tx *Tx) error { return tx.AddSpace("other") })
+		return err
+	}), ErrUnavailable)
+	equal(t, read(db, (*Tx).Spaces), []string{"default", "other"})
+}
+
+// mute is the connection of a server that can be cut off: PostgreSQL then hears no more of it.
+type mute struct {
+	net.Conn
+	cut *atomic.Bool
+}
+
+func (m mute) Write(p []byte) (int, error) {
+	if m.cut.Load() {
+		return len(p), nil
+	}
+	return m.Conn.Write(p)
+}
+
+func TestAServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
+	t.Parallel()
+	db := openAt(t, storetest.Postgres(t))
+	starting, cut := impatient(t, db.path).postgres, new(atomic.Bool)
+	dial := starting.config.DialFunc
+	starting.config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return mute{conn, cut}, err
+	}
+	failsWith(t, starting.holdWriters(t.Context(), func() error {
+		cut.Store(true)
+		return db.Write(t.Context(), func(tx *Tx) error { return tx.AddSpace("other") })
+	}), ErrUnavailable)
+	equal(t, read(db, (*Tx).Spaces), []string{"default", "other"})
 }

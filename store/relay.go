@@ -66,7 +66,7 @@ func (s *Store) sendTopics(ctx context.Context) {
 
 // listen lasts as long as its connection. An outage is for the transactions that it fails to report.
 func (p *postgres) listen(ctx context.Context, hear func(topic string)) {
-	conn, err := pgx.ConnectConfig(ctx, p.config)
+	conn, err := p.connect(ctx)
 	if err != nil {
 		return
 	}
