@@ -86,20 +86,15 @@ func (s *Store) edition(t *Tx) (found edition, err error) {
 }
 
 func (s *Store) checkSchema(schema int64) error {
-	migrations, err := s.migrations()
-	if err != nil {
-		return err
-	}
-	known := migrations.ListSources()
-	if newest := known[len(known)-1].Version; schema > newest {
-		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", schema, newest)
+	if schema > s.knows {
+		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", schema, s.knows)
 	}
 	return nil
 }
 
 // examine refuses a database that is damaged, newer than this torq or sealed with another key, before anything writes to it.
-func (s *Store) examine(ctx context.Context) error {
-	return s.Read(ctx, func(t *Tx) error {
+func (s *Store) examine(ctx context.Context) (found edition, err error) {
+	err = s.Read(ctx, func(t *Tx) (err error) {
 		if s.postgres == nil {
 			if verdict, err := get[string](t, `PRAGMA quick_check(1)`); err != nil {
 				return err
@@ -107,10 +102,11 @@ func (s *Store) examine(ctx context.Context) error {
 				return fmt.Errorf("%w (%q)", ErrDamaged, verdict)
 			}
 		}
-		found, err := s.edition(t)
+		found, err = s.edition(t)
 		if err == nil && found.Seal != nil && !found.Seal.opens(s.sealer) {
 			return errWrongKey
 		}
 		return err
 	})
+	return found, err
 }

@@ -5,18 +5,26 @@ import (
 	"embed"
 	"errors"
 	"io/fs"
-	"math"
 	"regexp"
 	"testing/fstest"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/pressly/goose/v3"
 )
 
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
+func newestSchema() (int64, error) {
+	files, err := migrationFiles.ReadDir("migrations")
+	if err != nil {
+		return 0, err
+	}
+	return goose.NumericComponent(files[len(files)-1].Name())
+}
+
 func (s *Store) prepare(ctx context.Context) error {
-	if err := s.migrate(ctx, math.MaxInt64); err != nil {
+	if err := s.migrate(ctx, s.knows); err != nil {
 		return explain(err)
 	}
 	return s.Write(ctx, func(t *Tx) error {
@@ -30,15 +38,21 @@ func (s *Store) prepare(ctx context.Context) error {
 // migrate has servers that start together take turns.
 func (s *Store) migrate(ctx context.Context, upTo int64) error {
 	if s.postgres == nil {
+		if _, err := s.examine(ctx); err != nil {
+			return err
+		}
 		return s.migrateAlone(ctx, upTo)
 	}
-	return s.postgres.holdWriters(ctx, func() error { return s.migrateAlone(ctx, upTo) })
+	return s.postgres.holdWriters(ctx, func(conn *pgx.Conn) error {
+		found, err := s.examine(ctx)
+		if err != nil || found.Schema >= upTo {
+			return err
+		}
+		return keepOutOlder(ctx, conn, found.Schema)
+	}, func() error { return s.migrateAlone(ctx, upTo) })
 }
 
 func (s *Store) migrateAlone(ctx context.Context, upTo int64) error {
-	if err := s.examine(ctx); err != nil {
-		return err
-	}
 	migrations, err := s.migrations()
 	if err != nil {
 		return err

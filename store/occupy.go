@@ -15,6 +15,8 @@ import (
 const (
 	// serversLock is shared by every connection of an open store. A restore or a rotation holds it alone.
 	serversLock = writersLock + 1
+	// schemaLock, plus the newest schema that a store knows, is shared likewise. A migration from that schema holds it alone.
+	schemaLock = writersLock << 16
 	// leaving is how long a server that has just exited may still seem to be there.
 	leaving      = 2 * time.Second
 	leavingCheck = 20 * time.Millisecond
@@ -48,21 +50,38 @@ func Occupy(ctx context.Context, address string) (release func() error, err erro
 	return lock.Close, ctx.Err()
 }
 
-// join has a new connection of an open store wait out a restore or a rotation, and keep others from beginning.
-// A server that was cut off meanwhile learns here that its key is the old one.
+// join has a new connection of an open store wait out a restore, a rotation or an upgrade, and keep others from
+// beginning. A server that was cut off meanwhile learns here that its key, or its schema, is the old one.
 func (s *Store) join(ctx context.Context, conn *pgx.Conn) error {
 	if s.postgres.visiting {
 		return nil
 	}
-	_, err := conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1)`, serversLock)
-	if err == nil && s.postgres.keyChecked.Load() {
-		var seal []byte
-		err = conn.QueryRow(ctx, `SELECT value FROM settings WHERE name = $1`, keyCheck).Scan(&seal)
-		if err == nil && !Seal(seal).opens(s.sealer) {
-			err = fmt.Errorf("%w: its sealing key has been rotated; restart this server with the new one", ErrUnavailable)
+	_, err := conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1), pg_advisory_lock_shared($2)`, serversLock, schemaLock+s.knows)
+	if err != nil || !s.postgres.keyChecked.Load() {
+		return err
+	}
+	var found edition
+	err = conn.QueryRow(ctx, `SELECT (SELECT MAX(version_id) FROM goose_db_version), value FROM settings WHERE name = $1`, keyCheck).
+		Scan(&found.Schema, (*[]byte)(&found.Seal))
+	if err != nil {
+		return err
+	} else if err := s.checkSchema(found.Schema); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	} else if !found.Seal.opens(s.sealer) {
+		return fmt.Errorf("%w: its sealing key has been rotated; restart this server with the new one", ErrUnavailable)
+	}
+	return nil
+}
+
+// keepOutOlder fails while a server runs that knows no schema past this one, and keeps such servers out until conn's transaction ends.
+func keepOutOlder(ctx context.Context, conn *pgx.Conn, schema int64) error {
+	for deadline := time.Now().Add(leaving); time.Now().Before(deadline); time.Sleep(leavingCheck) {
+		var alone bool
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, schemaLock+schema).Scan(&alone); alone || err != nil {
+			return explain(err)
 		}
 	}
-	return err
+	return errors.New("a server of an older torq is using it, and this one would migrate it; stop every server of this database first")
 }
 
 var errServed = errors.New("a server is using it; stop every server of this database first")

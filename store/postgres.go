@@ -143,8 +143,8 @@ func (p *postgres) admit(t *Tx, access access) error {
 	return err
 }
 
-// holdWriters runs do while no server writes, across transactions.
-func (p *postgres) holdWriters(ctx context.Context, do func() error) error {
+// holdWriters runs do while no server writes, across transactions. begin comes first, in the transaction that holds them.
+func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error, do func() error) error {
 	conn, err := p.connect(ctx)
 	if err != nil {
 		return explain(err)
@@ -156,6 +156,8 @@ func (p *postgres) holdWriters(ctx context.Context, do func() error) error {
 	// The lock is a transaction's, so that it goes when this server falls silent.
 	if _, err := conn.Exec(ctx, fmt.Sprintf(`BEGIN; SELECT pg_advisory_xact_lock(%d)`, writersLock)); err != nil {
 		return explain(err)
+	} else if err := begin(conn); err != nil {
+		return err
 	}
 	done := make(chan error, 1)
 	go func() { done <- do() }()

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store/storetest"
@@ -238,7 +240,7 @@ func TestTwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
 // impatient is a server whose silence PostgreSQL bears for only a moment.
 func impatient(t *testing.T, address string) *Store {
 	t.Helper()
-	s, err := connectPostgres(address)
+	s, err := connect(address)
 	check(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	s.postgres.silence = 500 * time.Millisecond
@@ -278,9 +280,30 @@ func TestAServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
 		conn, err := dial(ctx, network, address)
 		return mute{conn, cut}, err
 	}
-	failsWith(t, starting.holdWriters(t.Context(), func() error {
+	failsWith(t, starting.holdWriters(t.Context(), func(*pgx.Conn) error { return nil }, func() error {
 		cut.Store(true)
 		return db.Write(t.Context(), func(tx *Tx) error { return tx.AddSpace("other") })
 	}), ErrUnavailable)
 	equal(t, read(db, (*Tx).Spaces), []string{"default", "other"})
+}
+
+func TestNoOlderServerRunsOnAMigratedDatabase(t *testing.T) {
+	t.Parallel()
+	address := storetest.Postgres(t)
+	older, err := connect(address)
+	check(t, err)
+	defer older.Close()
+	older.knows--
+	older.sealer, err = newSealer(key)
+	check(t, errors.Join(err, older.prepare(t.Context())))
+	refusesToOpen(t, address, key, "a server of an older torq is using it")
+	check(t, older.Write(t.Context(), func(tx *Tx) error { return tx.AddSpace("before") }))
+
+	// The server is cut off, and so is not seen.
+	older.writer.SetMaxIdleConns(0)
+	older.readers.SetMaxIdleConns(0)
+	openAt(t, address)
+	err = older.Write(t.Context(), func(tx *Tx) error { return tx.AddSpace("after") })
+	failsWith(t, err, ErrUnavailable)
+	says(t, err, "a newer torq wrote it")
 }

@@ -24,6 +24,8 @@ type Store struct {
 	sealer          sealer
 	// name is for messages, and has no password.
 	name string
+	// knows is the newest schema that this torq has.
+	knows int64
 	// postgres is nil on SQLite.
 	postgres *postgres
 }
@@ -47,10 +49,19 @@ func Open(ctx context.Context, address string, key []byte) (*Store, error) {
 }
 
 func connect(address string) (*Store, error) {
-	if IsPostgres(address) {
-		return connectPostgres(address)
+	knows, err := newestSchema()
+	if err != nil {
+		return nil, err
 	}
-	return connectSQLite(address)
+	dial := connectSQLite
+	if IsPostgres(address) {
+		dial = connectPostgres
+	}
+	s, err := dial(address)
+	if err == nil {
+		s.knows = knows
+	}
+	return s, err
 }
 
 // Close closes the database.
