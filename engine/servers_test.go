@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -175,4 +176,21 @@ func TestAnOutageIsNoMistakeInABlueprint(t *testing.T) {
 	s := twoServers(t)[0]
 	s.failReads()
 	s.refuses(single, engine.ErrUnavailable)
+}
+
+func TestAServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
+	servers := twoServers(t)
+	follower := servers[1]
+	for _, name := range []string{"kept", "removed"} {
+		repo, _ := follower.newRepo(name, nil)
+		follower.connect(name, repo)
+	}
+	check(t, servers[0].RemoveRepository(t.Context(), alice, "removed"))
+	check(t, errOf(storetest.SQL(t, follower.database).Exec(
+		`INSERT INTO river_leader (leader_id, elected_at, expires_at) VALUES ('another', now(), now() + interval '1 day')`)))
+	mirrors := func() int { return len(must(filepath.Glob(filepath.Join(follower.config.Mirrors, "*")))(t)) }
+	equal(t, mirrors(), 2)
+	follower.jump(time.Since(epoch) + 25*time.Hour)
+	follower.inBackground(func() bool { return mirrors() < 2 })
+	equal(t, mirrors(), 1)
 }

@@ -17,6 +17,7 @@ func (e *Engine) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	defer background.Wait()
 	background.Go(func() { e.workJobs(ctx) })
+	background.Go(func() { e.tendMirrors(ctx) })
 	background.Go(func() { e.store.Relay(ctx, e.changes.wake) })
 	e.downtime.watch()
 	ticker := time.NewTicker(sweepEvery)

@@ -181,7 +181,7 @@ func (e *Engine) workSync(ctx context.Context, job *river.Job[syncJob]) error {
 	return err
 }
 
-// roundJob syncs every repository, and prunes what git left behind.
+// roundJob syncs every repository, and prunes the snapshots of commits.
 type roundJob struct{}
 
 func (roundJob) Kind() string { return "sync_round" }
@@ -190,18 +190,38 @@ func (roundJob) InsertOpts() river.InsertOpts {
 }
 
 func (e *Engine) workRound(ctx context.Context, _ *river.Job[roundJob]) error {
-	var ids []string
-	since := e.now().Add(-keepUnused)
-	err := e.store.Write(ctx, func(tx *store.Tx) (err error) {
-		ids, err = tx.RepositoryIDs()
+	return e.store.Write(ctx, func(tx *store.Tx) error {
+		ids, err := tx.RepositoryIDs()
 		for _, id := range ids {
 			err = errors.Join(err, tx.Enqueue(e.jobs, syncJob{id}))
 		}
-		return errors.Join(err, tx.PruneCommits(since))
+		return errors.Join(err, tx.PruneCommits(e.now().Add(-keepUnused)))
+	})
+}
+
+// tendMirrors is no job, since every server has mirrors of its own.
+func (e *Engine) tendMirrors(ctx context.Context) {
+	for tick := time.Tick(e.config.SyncEvery); ctx.Err() == nil; {
+		if err := e.pruneMirrors(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
+			e.config.Log.Error("cannot remove unused mirrors", "error", err)
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (e *Engine) pruneMirrors(ctx context.Context) error {
+	var ids []string
+	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
+		ids, err = tx.RepositoryIDs()
+		return err
 	})
 	if err != nil {
 		return err
 	}
+	since := e.now().Add(-keepUnused)
 	mirrors, err := os.ReadDir(e.config.Mirrors)
 	for _, mirror := range mirrors {
 		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(ids, mirror.Name()) {
