@@ -30,7 +30,7 @@ func (e *Engine) Agent(name string) *AgentSession { return &AgentSession{engine:
 // Claim waits for a run for the built-in agent, and leases it.
 func (s *AgentSession) Claim(ctx context.Context, requestID string) (lease grain.Lease, err error) {
 	for lease.Token == "" && err == nil {
-		lease, err = s.Poll(ctx, "", requestID, time.Minute)
+		lease, err = s.Poll(ctx, s.engine.config.Process, requestID, time.Minute)
 	}
 	return lease, err
 }

@@ -71,7 +71,7 @@ func (g gauges) Collect(samples chan<- prometheus.Metric) {
 		for _, count := range counts {
 			live[count.Status] = count.Count
 		}
-		runs, err = tx.CountRuns(LocalAgent, g.engine.now())
+		runs, err = tx.CountRuns(LocalAgent, g.engine.config.Process, g.engine.now())
 		return err
 	})
 	if err != nil {

@@ -194,3 +194,16 @@ func TestAServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
 	follower.inBackground(func() bool { return mirrors() < 2 })
 	equal(t, mirrors(), 1)
 }
+
+func TestAStopWaitsOnlyForItsOwnServersRuns(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	first := newServerOn(t, database, func(c *engine.Config) { c.Process = "first" })
+	second := newServerOn(t, database, func(c *engine.Config) { c.Process = "second" })
+	for _, s := range []*server{first, second, second} {
+		s.launch(single)
+		check(t, errOf(s.Agent(engine.LocalAgent).Claim(t.Context(), rand.Text())))
+	}
+	load := must(first.Load(t.Context()))(t)
+	equal(t, []int{load.RunsHere, load.RunsElsewhere}, []int{1, 2})
+}

@@ -63,7 +63,7 @@ type Load struct {
 	Live []LiveEnvironment
 	// Runs counts those that are queued or under way.
 	Runs int
-	// RunsHere counts those of them that the built-in agent holds, and RunsElsewhere those that other agents do.
+	// RunsHere counts those of them that this server's built-in agent holds, and RunsElsewhere those that other agents do.
 	RunsHere, RunsElsewhere int
 }
 
@@ -83,7 +83,7 @@ func (e *Engine) Load(ctx context.Context) (load Load, err error) {
 		for _, env := range live {
 			load.Live = append(load.Live, LiveEnvironment(env))
 		}
-		runs, err := tx.CountRuns(LocalAgent, e.now())
+		runs, err := tx.CountRuns(LocalAgent, e.config.Process, e.now())
 		load.Runs, load.RunsHere, load.RunsElsewhere = runs.Queued+runs.Here+runs.Elsewhere, runs.Here, runs.Elsewhere
 		return err
 	})

@@ -20,16 +20,16 @@ func (t *Tx) CountLiveEnvironments() ([]StatusCount, error) {
 // RunCounts sorts the open runs, less those whose lease has run out.
 type RunCounts struct {
 	Queued int
-	// Here counts those that one agent holds, and Elsewhere those that all others do.
+	// Here counts those that one process holds, and Elsewhere those that all others do.
 	Here, Elsewhere int
 }
 
-// CountRuns counts as seen from an agent.
-func (t *Tx) CountRuns(agent string, now time.Time) (RunCounts, error) {
+// CountRuns counts as seen from a process of an agent.
+func (t *Tx) CountRuns(agent, process string, now time.Time) (RunCounts, error) {
 	return get[RunCounts](t, `SELECT COUNT(*) FILTER (WHERE claimed_at = 0) AS queued,
-		COUNT(*) FILTER (WHERE claimed_at > 0 AND agent = ?) AS here,
-		COUNT(*) FILTER (WHERE claimed_at > 0 AND agent <> ?) AS elsewhere
-		FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, agent, agent, toMillis(now))
+		COUNT(*) FILTER (WHERE claimed_at > 0 AND agent = ? AND process = ?) AS here,
+		COUNT(*) FILTER (WHERE claimed_at > 0 AND (agent <> ? OR process <> ?)) AS elsewhere
+		FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, agent, process, agent, process, toMillis(now))
 }
 
 // FinishedRun is how a run went. Its Outcome is empty if its agent never said.

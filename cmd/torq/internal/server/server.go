@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -79,6 +80,9 @@ func Run(serving, running context.Context, config Config) error {
 		PublicURL: cmp.Or(config.PublicURL, listener.url),
 	}
 	settings.NoAgent, settings.MaxRuns = config.MaxRuns == 0, config.MaxRuns
+	if records.Shared() {
+		settings.Process = rand.Text()
+	}
 	environments, err := engine.New(serving, records, settings)
 	if err == nil && config.Retention != 0 {
 		err = environments.SetRetention(serving, config.Retention)
