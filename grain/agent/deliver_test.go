@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner"
 )
 
 const wholeState = `{"serial": 1, "lineage": "l", "resources": [{"mode": "managed", "type": "t", "name": "n", "instances": [{}]}]}`
@@ -148,6 +149,22 @@ func TestAFolderThatMayHoldAStateIsNeverCleared(t *testing.T) {
 	if result.Outcome != grain.Failed || slices.Contains(server.handled, "Snapshot") || !exists(damaged) || exists(halfRemoved) {
 		t.Errorf("got %+v after %v; damaged exists: %t; half-removed exists: %t", result, server.handled, exists(damaged), exists(halfRemoved))
 	}
+}
+
+func TestTheWaitForAFolderCountsTowardsTheTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := newFakeServer()
+		a := newAgent(t, server)
+		a.Runner = &runner.Runner{}
+		// As over a real link, a call ends with its context.
+		server.before = func(ctx context.Context, _ string, _ int) error { return ctx.Err() }
+		time.AfterFunc(3*time.Minute, a.folders.lock("instance"))
+		run := grain.Run{Instance: "instance", Action: grain.Deploy, Spec: grain.Spec{Kind: grain.Shell, Timeout: time.Minute}}
+		a.work(t.Context(), grain.Lease{Token: "token", Run: run})
+		if result := server.awaitResult(t); result.Reason != errOverdue.Error() || slices.Contains(server.handled, "BeginApply") {
+			t.Errorf("got %+v", result)
+		}
+	})
 }
 
 func TestAStateDoesNotWaitForTheLog(t *testing.T) {

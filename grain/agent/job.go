@@ -20,7 +20,10 @@ const (
 	lastDelivery = 10 * time.Second
 )
 
-var errCancelled = errors.New("cancelled")
+var (
+	errCancelled = errors.New("cancelled")
+	errOverdue   = errors.New("timed out, having first waited for the grain's last run to stop")
+)
 
 // job is a run that the agent holds.
 type job struct {
@@ -48,6 +51,9 @@ func (a *Agent) work(running context.Context, lease grain.Lease) {
 	defer interrupt(nil)
 	defer context.AfterFunc(running, func() { interrupt(errStopped) })()
 	defer background(running, func(ctx context.Context) { j.keepLease(ctx, lease.Duration, interrupt) })()
+	// The server's deadline counts from the claim, however long the folder keeps the run waiting.
+	ctx, stop := context.WithTimeoutCause(ctx, lease.Run.Spec.Timeout+time.Minute, errOverdue)
+	defer stop()
 	defer a.folders.lock(lease.Run.Instance)()
 
 	var result grain.Result

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
@@ -35,6 +36,10 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
 	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
 	program.Guarded = true
+	if deadline, ok := ctx.Deadline(); ok {
+		// The server counts on the timeout to start another apply. The run gets to act on it first.
+		program.StopAt = deadline.Add(time.Minute)
+	}
 	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
 	if err := r.keepUnwritten(applyErr); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
@@ -43,6 +44,8 @@ type Program struct {
 	Quiet bool
 	// Guarded is for a program that changes resources: Killed tells whether it exited by itself.
 	Guarded bool
+	// StopAt, if set, is when the stand-in interrupts it, should this process be suspended or hang.
+	StopAt time.Time
 }
 
 // Failure is a program's exit with a status other than 0.
@@ -74,7 +77,7 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	}
 	err := c.orders.Encode(order{Start: &start{
 		Path: program.Path, Args: program.Args, Environ: c.Environ.With(program.Environ).List(),
-		StdoutFile: program.StdoutFile, Quiet: program.Quiet, Guarded: program.Guarded,
+		StdoutFile: program.StdoutFile, Quiet: program.Quiet, Guarded: program.Guarded, StopAt: program.StopAt,
 	}})
 	if err != nil {
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)

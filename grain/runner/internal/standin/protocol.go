@@ -6,6 +6,8 @@
 // run's process: when the socket closes, it interrupts Terraform and waits for it to save its state.
 package standin
 
+import "time"
+
 // Name is the base name of the link under which torq acts as the stand-in.
 const Name = "torq-stand-in"
 
@@ -45,6 +47,8 @@ type start struct {
 	Quiet bool
 	// Guarded keeps a record of whether the program was killed.
 	Guarded bool
+	// StopAt, if set, is when the program is interrupted without an order.
+	StopAt time.Time
 }
 
 type exit struct {

@@ -136,7 +136,7 @@ func (s *standIn) supervise(program start) done {
 		_ = os.Remove(running)
 		return done{Code: 1, Stderr: err.Error()}
 	}
-	s.wait(cmd)
+	s.wait(cmd, program.StopAt)
 	state := dump.release()
 	if !cmd.ProcessState.Exited() {
 		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
@@ -151,7 +151,11 @@ func (s *standIn) supervise(program start) done {
 }
 
 // wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.
-func (s *standIn) wait(cmd *exec.Cmd) {
+func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) {
+	var overdue <-chan time.Time
+	if !stopAt.IsZero() {
+		overdue = time.After(time.Until(stopAt))
+	}
 	group := -cmd.Process.Pid
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
@@ -164,6 +168,7 @@ func (s *standIn) wait(cmd *exec.Cmd) {
 		return
 	case <-s.orders:
 	case <-s.signals:
+	case <-overdue:
 	}
 	_ = cmd.Process.Signal(os.Interrupt)
 	select {

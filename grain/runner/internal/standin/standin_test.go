@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestMain(m *testing.M) {
@@ -110,6 +111,20 @@ func TestAProgramGetsOneInterruptAndTimeToStop(t *testing.T) {
 	}
 	if err := WaitIdle(t.Context(), dir); err != nil || Killed(dir) {
 		t.Errorf("got %v; killed: %t", err, Killed(dir))
+	}
+}
+
+func TestAnOverdueProgramIsInterruptedWithoutAnOrder(t *testing.T) {
+	failed := make(chan error, 1)
+	listener, _ := listen(t, func(call *Call) error {
+		program := shell("while :; do sleep 0.05; done")
+		program.StopAt = time.Now()
+		failed <- call.Run(t.Context(), program)
+		return nil
+	})
+	_ = exec.Command(listener.Path).Run()
+	if err := <-failed; err == nil || err.Error() != "sh died: signal: interrupt" {
+		t.Errorf("got %v", err)
 	}
 }
 
