@@ -2,6 +2,7 @@ package source
 
 import (
 	"archive/tar"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,19 +40,19 @@ func claim(dir string) error {
 
 func extract(r io.Reader, digest, dir string) error {
 	var links []*tar.Header
-	buffer := make([]byte, 64<<10)
+	files := newFileWriter()
 	_, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
 		switch header.Typeflag {
 		case tar.TypeDir:
 			return os.Mkdir(filepath.Join(dir, header.Name), 0o755)
 		case tar.TypeReg:
-			return extractFile(filepath.Join(dir, header.Name), header, content, buffer)
+			return files.write(filepath.Join(dir, header.Name), header, content)
 		case tar.TypeSymlink:
 			links = append(links, header)
 		}
 		return nil
 	})
-	if err != nil {
+	if err := cmp.Or(err, files.finish()); err != nil {
 		return err
 	}
 	for _, header := range links {
@@ -60,20 +61,6 @@ func extract(r io.Reader, digest, dir string) error {
 		}
 	}
 	return initGit(filepath.Join(dir, ".git"))
-}
-
-func extractFile(name string, header *tar.Header, content io.Reader, buffer []byte) error {
-	mode := os.FileMode(0o644)
-	if header.Mode&0o100 != 0 {
-		mode = 0o755
-	}
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	// With its ReadFrom in view, the file would allocate a buffer of its own.
-	_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, buffer)
-	return errors.Join(err, f.Close())
 }
 
 // initGit writes the least that git accepts as a repository.
