@@ -88,7 +88,7 @@ func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
 
 // Authenticate returns whom a token stands for, asking in no space yet.
 func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller, err error) {
-	err = e.store.Read(ctx, func(tx *store.Tx) error {
+	err = e.store.Peek(ctx, func(tx *store.Tx) error {
 		token, err := e.validToken(tx, secret)
 		if err == nil {
 			caller, err = holderOf(tx, token)

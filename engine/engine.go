@@ -58,7 +58,7 @@ type Engine struct {
 	keys       cache[string, identity.Key]
 	indexes    cache[string, source.Index]
 	trees      cache[string, *footprint.Tree]
-	// changes has a topic for each environment's id, and queueTopic.
+	// changes has a topic for each environment's id, for that of each run which is to stop, and queueTopic.
 	changes  broadcast
 	downtime downtime
 	metrics  metrics
@@ -166,7 +166,12 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 		return id, lifecycle.Decision{}, err
 	}
 	e.observe(ev.env, was, finished)
-	e.changes.publish(id)
+	if e.changes.publish(id); was.status != ev.env.State.Status {
+		e.changes.publish(statusTopic(id))
+	}
+	for _, run := range was.stoppedRuns(ev.env) {
+		e.changes.publish(run)
+	}
 	if queuesRuns(decision) {
 		e.changes.publish(queueTopic)
 	}

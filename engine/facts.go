@@ -23,18 +23,22 @@ type facts struct {
 	read store.Readings
 }
 
-func readFacts(tx *store.Tx, id string) (f facts, err error) {
-	if f.env, err = tx.Environment(id); err != nil {
-		return f, err
+func readFacts(tx *store.Tx, id string) (facts, error) {
+	env, err := tx.Environment(id)
+	if err != nil {
+		return facts{}, err
 	}
-	if f.revision, err = tx.Revision(f.env); err != nil {
-		return f, err
-	}
-	if f.read, err = tx.Readings(id); err != nil {
+	return factsOf(tx, env)
+}
+
+// factsOf is for an environment that has been loaded, and not changed since.
+func factsOf(tx *store.Tx, env *store.Environment) (f facts, err error) {
+	f.env = env
+	if f.revision, f.read, err = tx.RevisionAndReadings(env); err != nil {
 		return f, err
 	}
 	f.read = f.revision.Read.With(f.read)
-	instances, err := tx.Instances(id)
+	instances, err := tx.Instances(env.ID)
 	if err != nil {
 		return f, err
 	}

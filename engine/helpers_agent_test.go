@@ -25,9 +25,10 @@ var (
 // job is a claimed run. Its methods make the calls that an agent would.
 type job struct {
 	grain.Run
-	s     *server
-	t     *testing.T
-	token string
+	s      *server
+	t      *testing.T
+	token  string
+	drafts []grain.Run
 }
 
 func (s *server) queued() bool {
@@ -63,7 +64,7 @@ func (s *server) claimAs(requestID string) job {
 	s.t.Helper()
 	held, err := s.Agent(engine.LocalAgent).Claim(s.t.Context(), requestID)
 	check(s.t, err)
-	return job{held.Run, s, s.t, held.Token}
+	return job{held.Run, s, s.t, held.Token, held.Drafts}
 }
 
 // deploy and destroy carry out the runs of these grains, in this order.

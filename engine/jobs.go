@@ -27,7 +27,8 @@ func (e *Engine) prepareJobs() (err error) {
 		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: jobWorkers}, syncQueue: {MaxWorkers: jobWorkers}},
 		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(e.config.SyncEvery),
 			func() (river.JobArgs, *river.InsertOpts) { return roundJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true}), pruningSchedule()},
-		FetchCooldown: time.Millisecond, FetchPollInterval: 250 * time.Millisecond,
+		// On SQLite River's listener is a quicker poll, which was most of an idle server's work.
+		PollOnly: true, FetchCooldown: time.Millisecond, FetchPollInterval: 500 * time.Millisecond,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout,
 		Logger: slog.New(warnings{e.config.Log.Handler()}),
 	})

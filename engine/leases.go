@@ -43,7 +43,7 @@ func (s *AgentSession) Poll(ctx context.Context, process, requestID string, pati
 	}
 	err = s.engine.changes.await(ctx, queueTopic, patience, func() (done bool, err error) {
 		// Most looks find nothing, and are not worth the write lock.
-		err = s.engine.store.Read(ctx, func(tx *store.Tx) error {
+		err = s.engine.store.Peek(ctx, func(tx *store.Tx) error {
 			_, err := s.nextRun(tx, process, requestID)
 			return err
 		})
@@ -97,6 +97,7 @@ func (s *AgentSession) takes(tx *store.Tx, process store.Process, queue store.Qu
 func (s *AgentSession) claim(ctx context.Context, process, requestID string) (grain.Lease, error) {
 	lease := grain.Lease{Duration: s.engine.config.Lease}
 	var run store.Run
+	var following followers
 	next := func(tx *store.Tx) (id string, err error) {
 		run, err = s.nextRun(tx, process, requestID)
 		return run.EnvironmentID, err
@@ -106,7 +107,7 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 			return err
 		}
 		run.Agent = s.name
-		if lease.Run, err = describeRun(ev.tx, run); err != nil {
+		if lease.Run, err = describeRun(ev.tx, ev.env, run); err != nil {
 			return err
 		}
 		// A repeated claim may be a late one, whose run is under way with the token that it has.
@@ -117,32 +118,39 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 		}
 		deadline := ev.now.Add(lease.Run.Spec.Timeout + grain.Grace + windDown)
 		ev.env.State.Instance(run.Grain).Claim(ev.now.Add(lease.Duration), deadline)
+		following = followersOf(ev, lease.Run)
 		return ev.tx.SetClaimed(run, requestID, lease.Token, ev.now)
 	})
 	if err != nil {
 		return grain.Lease{}, err
 	}
+	lease.Drafts = s.engine.drafts(ctx, run, lease.Run, following)
 	return s.engine.supply(ctx, run, lease)
 }
 
 // Renew extends a lease, and then waits for a cancel until the next renewal is due.
 func (s *AgentSession) Renew(ctx context.Context, token string) (orders grain.Orders, err error) {
 	lease := s.engine.config.Lease
-	envID, err := s.report(ctx, token, func(r report) error {
-		r.in.Run.LeaseUntil = r.now.Add(lease)
-		return nil
-	})
-	if err != nil {
-		return orders, err
+	var run store.Run
+	isCancelled := func() (bool, error) {
+		err := s.engine.store.Peek(ctx, func(tx *store.Tx) (err error) {
+			run, err = s.openRun(tx, token)
+			return err
+		})
+		s.engine.downtime.note(err)
+		return run.Cancel, err
 	}
-	err = s.engine.changes.await(ctx, envID, min(lease/3, maxRenewalWait), func() (bool, error) {
-		err := s.read(ctx, token, func(_ *store.Tx, run store.Run) error {
-			orders.Cancel = run.Cancel
+	// The first renewal follows the claim at once, and is not worth a write.
+	if _, err = isCancelled(); err == nil && !run.LeasedPast(s.engine.now().Add(lease-lease/10)) {
+		_, err = s.report(ctx, token, func(r report) error {
+			r.in.Run.LeaseUntil = r.now.Add(lease)
 			return nil
 		})
-		return orders.Cancel, err
-	})
-	return orders, err
+	}
+	if err == nil {
+		err = s.engine.changes.await(ctx, run.ID, min(lease/3, maxRenewalWait), isCancelled)
+	}
+	return grain.Orders{Cancel: run.Cancel && err == nil}, err
 }
 
 // report is an event about an open run.

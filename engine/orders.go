@@ -9,8 +9,8 @@ import (
 )
 
 // describeRun joins the run's stored configuration with the secrets and outputs of this moment.
-func describeRun(tx *store.Tx, run store.Run) (grain.Run, error) {
-	f, err := readFacts(tx, run.EnvironmentID)
+func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run, error) {
+	f, err := factsOf(tx, env)
 	if err != nil {
 		return grain.Run{}, err
 	}

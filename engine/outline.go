@@ -44,6 +44,16 @@ func waitingDigests(state *lifecycle.Environment) map[string]string {
 	return digests
 }
 
+// stoppedRuns are the ids of those that agents held, and that are now closed or cancelled.
+func (o outline) stoppedRuns(env *store.Environment) (ids []string) {
+	for _, in := range env.State.Instances {
+		if id := o.runs[in.Name]; id != "" && (id != in.Run.ID || in.Run.Cancel) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // finishedRuns reads the runs that agents held, and that a saved change has closed.
 func (o outline) finishedRuns(ev event) (finished []store.FinishedRun, err error) {
 	for _, in := range ev.env.State.Instances {

@@ -50,19 +50,21 @@ func (s *AgentSession) PlanBundle(ctx context.Context, token string) (bundle []b
 
 // Progress records what the run is doing, and the tools that it has chosen.
 func (s *AgentSession) Progress(ctx context.Context, token string, progress grain.Progress) error {
-	_, err := s.report(ctx, token, func(r report) error {
-		if progress.Lock != nil {
-			r.in.Lock = *progress.Lock
-		}
-		// The intent to apply has the last word on tools, and a progress report may be older than that.
-		if progress.Tools.Terraform != "" && !r.in.Owned {
-			if err := r.tx.SetTools(r.run, progress.Tools); err != nil {
-				return err
-			}
-		}
-		return errors.Join(r.tx.SetStep(r.run, progress.Step), r.tx.SetSteps(r.run, progress.Steps))
-	})
+	_, err := s.report(ctx, token, func(r report) error { return r.noteProgress(progress) })
 	return err
+}
+
+func (r report) noteProgress(progress grain.Progress) error {
+	if progress.Lock != nil {
+		r.in.Lock = *progress.Lock
+	}
+	// The intent to apply has the last word on tools, and a progress report may be older than that.
+	if progress.Tools.Terraform != "" && !r.in.Owned {
+		if err := r.tx.SetTools(r.run, progress.Tools); err != nil {
+			return err
+		}
+	}
+	return r.tx.SetSteps(r.run, progress.Step, progress.Steps)
 }
 
 // AppendLog takes a log's chunks, even from a run that was given up on.
@@ -116,8 +118,13 @@ func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grai
 // Finish takes the run's result.
 func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Result) error {
 	_, err := s.report(ctx, token, func(r report) error {
-		var err error
-		if r.run.Action == grain.Discover && result.Outcome == grain.Succeeded {
+		err := r.tx.AppendLog(r.run, result.Log, r.now)
+		if err == nil && result.Progress != nil {
+			err = r.noteProgress(*result.Progress)
+		}
+		if err != nil {
+			return err
+		} else if r.run.Action == grain.Discover && result.Outcome == grain.Succeeded {
 			// Placing instances moves them.
 			result, err = r.takeUnits(result)
 			r.in = r.env.State.Instance(r.run.Grain)
@@ -125,12 +132,14 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 		if err := errors.Join(err, r.keepOutputs(result), r.noteLook(result)); err != nil {
 			return err
 		}
-		stored, err := r.tx.CurrentState(r.run.InstanceID)
-		if err != nil {
-			return err
+		if result.Disown {
+			stored, err := r.tx.CurrentState(r.run.InstanceID)
+			if err != nil {
+				return err
+			}
+			// A stored state is proof that some apply did begin.
+			result.Disown = stored.Version == 0
 		}
-		// A stored state is proof that some apply did begin.
-		result.Disown = result.Disown && stored.Version == 0
 		if r.in.Finish(result, r.run.PlanDigest); r.run.Action == grain.Deprovision && r.in.Provisioning.Failure != "" {
 			result.Warnings = append(slices.Clone(result.Warnings), r.in.Provisioning.Failure)
 		}
@@ -146,7 +155,7 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 			return nil
 		}
 		answer = grain.ErrLeaseGone
-		return r.finishLate(result)
+		return errors.Join(r.tx.AppendLog(r.run, result.Log, r.now), r.finishLate(result))
 	})
 	return cmp.Or(err, answer)
 }
@@ -169,8 +178,11 @@ func (r report) keepOutputs(result grain.Result) error {
 }
 
 func (r report) addWarnings(warnings []string) error {
+	if len(warnings) == 0 {
+		return nil
+	}
 	known, err := r.tx.Warnings(r.run.InstanceID)
-	if err != nil || len(warnings) == 0 {
+	if err != nil {
 		return err
 	}
 	for _, warning := range warnings {

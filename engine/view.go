@@ -73,44 +73,12 @@ func (e *Engine) Environment(ctx context.Context, caller Caller, ref string) (vi
 	return view, err
 }
 
-// WatchEnvironment returns the environment once its sequence has passed after, or patience has run out.
-func (e *Engine) WatchEnvironment(ctx context.Context, caller Caller, ref string, after int64, patience time.Duration) (Environment, error) {
-	// A view costs far more than a sequence, and most wake-ups are for the log.
-	hasPassed := func() (passed bool, err error) {
-		err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
-			if ref, err = byRef(caller, ref)(tx); err != nil {
-				return err
-			}
-			sequence, err := tx.Sequence(ref)
-			passed = sequence > after
-			return err
-		})
-		return passed, err
-	}
-	passed, err := hasPassed()
-	if !passed && err == nil {
-		err = e.changes.await(ctx, ref, patience, hasPassed)
-	}
-	if err != nil {
-		return Environment{}, err
-	}
-	return e.Environment(ctx, caller, ref)
-}
-
 func readView(tx *store.Tx, id string) (Environment, error) {
 	f, err := readFacts(tx, id)
 	if err != nil {
 		return Environment{}, err
 	}
-	outputs, err := tx.Outputs(id)
-	if err != nil {
-		return Environment{}, err
-	}
-	shell, err := tx.Shell(id)
-	if err != nil {
-		return Environment{}, err
-	}
-	instructions, err := tx.Instructions(id)
+	face, err := tx.Face(id)
 	if err != nil {
 		return Environment{}, err
 	}
@@ -120,9 +88,9 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 		Repository: env.Repository, Commit: f.revision.Home.Commit,
 		Status: string(env.State.Status), Reason: env.State.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
-		Inputs: shown(f.revision.Inputs, false), Outputs: shown(outputs, false),
-		ShellVariables: slices.Sorted(maps.Keys(shell)),
-		Labels:         f.revision.Labels, Instructions: instructions, Warnings: f.revision.Warnings,
+		Inputs: shown(f.revision.Inputs, false), Outputs: shown(face.Outputs, false),
+		ShellVariables: slices.Sorted(maps.Keys(face.Shell)),
+		Labels:         f.revision.Labels, Instructions: face.Instructions, Warnings: f.revision.Warnings,
 	}
 	view.Change, view.LastDrift, view.LookedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.LookedAt
 	if env.State.EndMode == "" {

@@ -42,6 +42,9 @@ type Result struct {
 	// Disown is true if the grain's first apply found its state locked or changed, and so never
 	// began. What that state holds by now is somebody else's.
 	Disown bool `json:"disown,omitempty"`
+	// Log and Progress are the last of those, which spares each a call of its own. The agent fills them in.
+	Log      []LogChunk `json:"log,omitempty"`
+	Progress *Progress  `json:"progress,omitempty"`
 }
 
 // FoundUnit is one unit of a grain with `modules: all`. Paths have slashes, start at the grain's

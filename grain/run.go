@@ -85,6 +85,13 @@ type Run struct {
 	Failure string `json:"failure,omitempty"`
 }
 
+// Draft returns the run without what is read only after its init, and so need not be known before.
+func (r Run) Draft() Run {
+	r.ID, r.Spec.Inputs, r.Spec.Provisioning, r.Upstream = "", nil, Provisioning{}, nil
+	r.Owned, r.StateComplete, r.Unwritten, r.AlwaysAsks, r.Restore, r.LeftLock = false, false, false, false, Backend{}, Lock{}
+	return r
+}
+
 // Credential is a set of variables for a run.
 type Credential struct {
 	Name      string            `json:"name"`
@@ -120,6 +127,8 @@ type Lease struct {
 	Token    string        `json:"token"`
 	Duration time.Duration `json:"duration"`
 	Run      Run           `json:"run"`
+	// Drafts are of runs that are likely to follow this one on the same agent. They order nothing.
+	Drafts []Run `json:"drafts,omitempty"`
 }
 
 // Orders answer a renewal.

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -64,10 +65,11 @@ func (t *Tx) TouchedSince(envID string, revision int) ([]string, error) {
 // MayBeInState lists the configurations, other than a run's own, whose values its state may hold: that of
 // the last good apply, and those of all that failed since.
 func (t *Tx) MayBeInState(run Run) ([]string, error) {
-	return all[string](t, `SELECT DISTINCT c.id FROM runs r JOIN configurations c ON c.id = r.configuration_id
-		JOIN instances i ON i.id = r.instance_id LEFT JOIN configurations good ON good.id = i.applied_id
-		WHERE r.environment_id = ? AND i.id = ? AND r.applying AND c.id <> ? AND c.revision >= COALESCE(good.revision, 0)`,
-		run.EnvironmentID, run.InstanceID, run.ConfigurationID)
+	ids, err := all[string](t, `SELECT r.configuration_id FROM runs r WHERE r.instance_id = ? AND r.applying AND r.configuration_id <> ?
+		AND (SELECT revision FROM configurations WHERE id = r.configuration_id) >=
+		COALESCE((SELECT revision FROM configurations WHERE id = (SELECT applied_id FROM instances WHERE id = r.instance_id)), 0)`,
+		run.InstanceID, run.ConfigurationID)
+	return slices.Compact(slices.Sorted(slices.Values(ids))), err
 }
 
 // Configuration returns a configuration by its id.

@@ -95,9 +95,15 @@ func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
 		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
 }
 
-// Sequence returns an environment's, without the rest of it.
-func (t *Tx) Sequence(envID string) (int64, error) {
-	return get[int64](t, `SELECT sequence FROM environments WHERE id = ?`, envID)
+// Glance is the least that tells whether an environment has changed.
+type Glance struct {
+	Sequence int64
+	Status   lifecycle.Status
+}
+
+// Glance reads one.
+func (t *Tx) Glance(envID string) (Glance, error) {
+	return get[Glance](t, `SELECT sequence, status FROM environments WHERE id = ?`, envID)
 }
 
 // LiveEnvironment is the least that says which environment it is and when it expires.
@@ -144,12 +150,28 @@ func (t *Tx) SetOutputs(envID string, outputs map[string]grain.Value) error {
 	return setSealed(t, "environments", "outputs", envID, outputs)
 }
 
-// Instructions returns the blueprint's rendered instructions, if any.
-func (t *Tx) Instructions(envID string) (string, error) {
-	return getSealed[string](t, "environments", "instructions", envID)
+// Face is what an environment shows beside its grains.
+type Face struct {
+	Outputs      map[string]grain.Value
+	Shell        map[string]string
+	Instructions string
 }
 
-// SetInstructions stores them.
+// Face reads it.
+func (t *Tx) Face(envID string) (face Face, err error) {
+	row, err := get[struct{ Outputs, Shell, Instructions []byte }](t, `SELECT outputs, shell, instructions FROM environments WHERE id = ?`, envID)
+	if err != nil {
+		return face, err
+	}
+	err = errors.Join(
+		unsealJSON(t, place{"environments.outputs", envID}, row.Outputs, &face.Outputs),
+		unsealJSON(t, place{"environments.shell", envID}, row.Shell, &face.Shell),
+		unsealJSON(t, place{"environments.instructions", envID}, row.Instructions, &face.Instructions),
+	)
+	return face, err
+}
+
+// SetInstructions stores the blueprint's rendered instructions.
 func (t *Tx) SetInstructions(envID, text string) error {
 	return setSealed(t, "environments", "instructions", envID, text)
 }

@@ -56,7 +56,7 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 		COALESCE(r.agent, NULLIF(i.agent, ''), c.agent, '') AS agent, COALESCE(r.obstacle, '') AS obstacle,
 		COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
 		FROM instances i LEFT JOIN configurations c ON c.id = COALESCE(NULLIF(i.rendered_id, ''), i.attempted_id)
-		LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
+		LEFT JOIN `+openRun+`
 		WHERE i.environment_id = ? ORDER BY i.position`, envID)
 	if err != nil {
 		return nil, err

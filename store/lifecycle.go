@@ -73,7 +73,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
 		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
 		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
-		FROM instances i LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
+		FROM instances i LEFT JOIN `+openRun+`
 		WHERE i.environment_id = ? ORDER BY i.position`, id)
 	if err != nil {
 		return nil, err

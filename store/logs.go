@@ -20,6 +20,9 @@ type LogEntry struct {
 
 // AppendLog stores the chunks that it does not have yet.
 func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
+	if len(chunks) == 0 {
+		return nil
+	}
 	position, err := get[int64](t, `SELECT COALESCE(MAX(position), 0) FROM logs WHERE environment_id = ?`, run.EnvironmentID)
 	if err != nil {
 		return err

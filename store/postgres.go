@@ -101,6 +101,10 @@ func (s *Store) postgresPool(access access) *sqlx.DB {
 			err = s.postgres.boundSilence(ctx, conn)
 		}
 		if err == nil {
+			// Every query has its index. A plan that was made while a table was small would go on reading all of it.
+			_, err = conn.Exec(ctx, `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off`)
+		}
+		if err == nil {
 			err = s.join(ctx, conn)
 		}
 		if err != nil {

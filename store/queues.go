@@ -28,7 +28,7 @@ const queued = ` closed_at = 0 AND claimed_at = 0 `
 func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run, error) {
 	var oldest queueHead
 	for _, awaited := range []string{agent, ""} {
-		head, err := t.head(awaited, `space >= ?`, space)
+		head, err := get[queueHead](t, selectHead(`space >= ?`), awaited, space)
 		for ; err == nil && (space == "" || head.Space == space); head, err = t.headAfter(head.queueRow) {
 			if oldest.ID != "" && !head.before(oldest) {
 				continue
@@ -45,10 +45,8 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 	}
 	if t.beside && oldest.ID != "" {
 		// With every run's environment locked, the claim waits for the oldest.
-		if id, err := t.firstFree(oldest.queueRow); err == nil {
-			oldest.ID = id
-		} else if !errors.Is(err, ErrNotFound) {
-			return Run{}, err
+		if run, err := t.firstFree(oldest.queueRow); !errors.Is(err, ErrNotFound) {
+			return run, err
 		}
 	}
 	return get[Run](t, selectRun+`WHERE r.id = ?`, oldest.ID)
@@ -56,13 +54,24 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 
 // firstFree passes over the runs whose environments others have locked, so that claims do not wait for each other.
 // A transaction that has locked an environment keeps to that one.
-func (t *Tx) firstFree(queue queueRow) (string, error) {
+func (t *Tx) firstFree(queue queueRow) (Run, error) {
 	where, args := queued+`AND r.agent = ? AND r.space = ? AND selectors = ? AND pinned = ?`, []any{queue.Agent, queue.Space, queue.Selectors, queue.Pinned}
 	if t.locked != "" {
 		where, args = where+` AND e.id = ?`, append(args, t.locked)
 	}
-	return get[string](t, `SELECT r.id FROM runs r JOIN environments e ON e.id = r.environment_id WHERE`+where+`
+	id, err := get[string](t, `SELECT r.id FROM runs r JOIN environments e ON e.id = r.environment_id WHERE`+where+`
 		ORDER BY queued_at, position LIMIT 1 FOR NO KEY UPDATE OF e SKIP LOCKED`, args...)
+	if err != nil {
+		return Run{}, err
+	}
+	// The lock may have come just after another's claim, which only a later statement sees.
+	run, err := get[Run](t, selectRun+`WHERE r.id = ? AND r.closed_at = 0 AND r.claimed_at = 0`, id)
+	if errors.Is(err, ErrNotFound) {
+		return run, errMoved
+	} else if err == nil {
+		t.locked = run.EnvironmentID
+	}
+	return run, err
 }
 
 // queueHead is the first run of a queue.
@@ -77,23 +86,17 @@ func (h queueHead) before(other queueHead) bool {
 	return h.QueuedAt < other.QueuedAt || h.QueuedAt == other.QueuedAt && h.Position < other.Position
 }
 
-func (t *Tx) head(agent, where string, args ...any) (queueHead, error) {
-	return get[queueHead](t, `SELECT id, space, agent, selectors, pinned, queued_at, position FROM runs
-		WHERE`+queued+`AND agent = ? AND `+where+` ORDER BY space, selectors, pinned, queued_at, position LIMIT 1`,
-		append([]any{agent}, args...)...)
+func selectHead(where string) string {
+	return `SELECT * FROM (SELECT id, space, agent, selectors, pinned, queued_at, position FROM runs
+		WHERE` + queued + `AND agent = ? AND ` + where + ` ORDER BY space, selectors, pinned, queued_at, position LIMIT 1) head`
 }
 
 // headAfter steps through the index to an agent's next queue. It asks column by column, since SQLite
 // would answer a comparison of rows by reading all of the queue before.
 func (t *Tx) headAfter(last queueRow) (queueHead, error) {
-	head, err := t.head(last.Agent, `space = ? AND selectors = ? AND pinned > ?`, last.Space, last.Selectors, last.Pinned)
-	if errors.Is(err, ErrNotFound) {
-		head, err = t.head(last.Agent, `space = ? AND selectors > ?`, last.Space, last.Selectors)
-	}
-	if errors.Is(err, ErrNotFound) {
-		head, err = t.head(last.Agent, `space > ?`, last.Space)
-	}
-	return head, err
+	return get[queueHead](t, selectHead(`space = ? AND selectors = ? AND pinned > ?`)+` UNION ALL `+selectHead(`space = ? AND selectors > ?`)+
+		` UNION ALL `+selectHead(`space > ?`)+` ORDER BY space, selectors, pinned LIMIT 1`,
+		last.Agent, last.Space, last.Selectors, last.Pinned, last.Agent, last.Space, last.Selectors, last.Agent, last.Space)
 }
 
 // Wait is a queue, with what some of its runs say is in their way.
@@ -129,7 +132,7 @@ func inEnvironment(envID string) (where string, args []any) {
 	if envID == "" {
 		return queued, nil
 	}
-	return ` id IN (SELECT r.id FROM instances i JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
+	return ` id IN (SELECT r.id FROM instances i JOIN ` + openRun + `
 		WHERE i.environment_id = ? AND r.claimed_at = 0)`, []any{envID}
 }
 

@@ -135,6 +135,18 @@ func (t *Tx) setLabels(envID string, labels map[string]string) error {
 // Revision returns the environment's present revision.
 func (t *Tx) Revision(env *Environment) (Revision, error) { return t.RevisionAt(env.ID, env.Revision) }
 
+// RevisionAndReadings is [Tx.Revision] and [Tx.Readings] in one query.
+func (t *Tx) RevisionAndReadings(env *Environment) (revision Revision, read Readings, err error) {
+	row, err := get[struct{ Revision, Readings []byte }](t, `SELECT content AS revision,
+		(SELECT content FROM readings WHERE environment_id = ?) AS readings FROM revisions WHERE environment_id = ? AND number = ?`,
+		env.ID, env.ID, env.Revision)
+	if err == nil {
+		err = errors.Join(unsealJSON(t, revisionPlace(env.ID, env.Revision), row.Revision, &revision),
+			unsealJSON(t, place{"readings.content", env.ID}, row.Readings, &read))
+	}
+	return revision, read, err
+}
+
 // RevisionAt returns one by its number.
 func (t *Tx) RevisionAt(envID string, number int) (revision Revision, err error) {
 	sealed, err := get[[]byte](t, `SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)

@@ -22,6 +22,8 @@ type Run struct {
 	Agent  string
 	Cancel bool
 	Closed bool
+	// Until is when its lease runs out.
+	Until millis `db:"lease_until"`
 	// HasState is true once the run has been allowed the state that it found.
 	HasState bool `db:"has_state"`
 	// Outcome is empty until the agent's result is taken.
@@ -30,8 +32,14 @@ type Run struct {
 	PlanDigest string `db:"plan_digest"`
 }
 
+// LeasedPast is true if the run's lease lasts beyond a time.
+func (r Run) LeasedPast(at time.Time) bool { return r.Until.time().After(at) }
+
+// openRun joins an instance, i, to its open run. As a plain join, PostgreSQL would read every open run there is.
+const openRun = `runs r ON r.id = (SELECT o.id FROM runs o WHERE o.instance_id = i.id AND o.closed_at = 0)`
+
 const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration_id, i.name AS grain, r.action,
-	r.space, r.agent, r.cancel, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
+	r.space, r.agent, r.cancel, r.lease_until, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
 	FROM runs r JOIN instances i ON i.id = r.instance_id `
 
 // RunByRequest returns the open run that an earlier claim with this request id was given.
@@ -58,11 +66,12 @@ func (t *Tx) SetTaker(run Run, agent, process string) error {
 
 // SetClaimed records the claim that holds the run. The token is sealed, and found by its hash.
 func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
-	if err := setSealed(t, "runs", "token", run.ID, token); err != nil {
+	sealed, err := sealJSON(t, place{"runs.token", run.ID}, token)
+	if err != nil {
 		return err
 	}
-	return t.exec(`UPDATE runs SET request_id = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
-		requestID, hash(token), toMillis(now), run.ID)
+	return t.exec(`UPDATE runs SET request_id = ?, token = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
+		requestID, sealed, hash(token), toMillis(now), run.ID)
 }
 
 // LeaseToken returns the token that the run is leased under, or "" before it is claimed.
@@ -73,11 +82,6 @@ func (t *Tx) LeaseToken(run Run) (string, error) {
 // SetHasState records that the run may use the state that it found.
 func (t *Tx) SetHasState(run Run) error {
 	return t.exec(`UPDATE runs SET has_state = TRUE WHERE id = ?`, run.ID)
-}
-
-// SetStep records what the run is doing.
-func (t *Tx) SetStep(run Run, step string) error {
-	return t.exec(`UPDATE runs SET step = ? WHERE id = ?`, step, run.ID)
 }
 
 // SetOutcome records that the run's result was taken.

@@ -6,9 +6,9 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// SetSteps records the steps that a run has begun.
-func (t *Tx) SetSteps(run Run, steps []grain.Step) error {
-	return t.exec(`UPDATE runs SET steps = ? WHERE id = ?`, list[grain.Step](steps), run.ID)
+// SetSteps records what a run is doing, and the steps that it has begun.
+func (t *Tx) SetSteps(run Run, now string, steps []grain.Step) error {
+	return t.exec(`UPDATE runs SET step = ?, steps = ? WHERE id = ?`, now, list[grain.Step](steps), run.ID)
 }
 
 // TimedRun is a run with its times, each zero until it has come.

@@ -93,6 +93,17 @@ func (s *Store) Read(ctx context.Context, do func(*Tx) error) error {
 	return s.transact(ctx, reading, do)
 }
 
+// Peek is a cheaper Read, for queries that need not see the same moment. do may be called twice.
+func (s *Store) Peek(ctx context.Context, do func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	} else if err := do(&Tx{ctx: context.WithoutCancel(ctx), queries: s.readers, sealer: s.sealer}); !errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	// The connection may have been one that a restart left behind.
+	return s.Read(ctx, do)
+}
+
 // Write runs do while nothing else writes, and commits unless it fails. do must not call Write or Change.
 func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
 	return s.transact(ctx, writingAlone, do)
@@ -132,6 +143,7 @@ func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
 	} else {
 		t.tx, err = beginOnPostgres(ctx, db, access)
 	}
+	t.queries = t.tx
 	return t, explain(err)
 }
 

@@ -66,7 +66,7 @@ func (s *Store) presentTables(t *Tx) ([]string, error) {
 
 // eachRow passes on a query's rows as they come, in the driver's types. The row is reused.
 func (t *Tx) eachRow(query string, args []any, begin func([]column) error, take func(row []any) error) error {
-	rows, err := t.tx.QueryContext(t.ctx, t.tx.Rebind(query), args...)
+	rows, err := t.tx.QueryContext(t.ctx, t.bind(query), args...)
 	if err != nil {
 		return explain(err)
 	}

@@ -14,16 +14,27 @@ import (
 
 // Tx is a transaction.
 type Tx struct {
-	ctx    context.Context
-	tx     *sqlx.Tx
-	sealer sealer
+	ctx context.Context
+	// queries is tx, or in a Peek the pool.
+	queries sqlx.ExtContext
+	tx      *sqlx.Tx
+	sealer  sealer
 	// beside is true while others write too, and locked is then the id of the environment that it has to itself.
 	beside bool
 	locked string
 }
 
+// bind spells a query's parameters for its database. SQLite would plan a cached statement again at each use if
+// it could see a parameter's value, which took a third of a busy server's time.
+func (t *Tx) bind(query string) string {
+	if t.queries.DriverName() == "sqlite3" {
+		return strings.ReplaceAll(query, "?", "ifnull(?, NULL)")
+	}
+	return t.queries.Rebind(query)
+}
+
 func (t *Tx) exec(query string, args ...any) error {
-	_, err := t.tx.ExecContext(t.ctx, t.tx.Rebind(query), storable(args)...)
+	_, err := t.queries.ExecContext(t.ctx, t.bind(query), storable(args)...)
 	return explain(err)
 }
 
@@ -39,7 +50,7 @@ func (t *Tx) execEach(arg string, queries ...string) error {
 
 func get[T any](t *Tx, query string, args ...any) (T, error) {
 	var row T
-	err := t.tx.GetContext(t.ctx, &row, t.tx.Rebind(query), storable(args)...)
+	err := sqlx.GetContext(t.ctx, t.queries, &row, t.bind(query), storable(args)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return row, ErrNotFound
 	}
@@ -48,7 +59,7 @@ func get[T any](t *Tx, query string, args ...any) (T, error) {
 
 func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 	var rows []T
-	err := t.tx.SelectContext(t.ctx, &rows, t.tx.Rebind(query), storable(args)...)
+	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), storable(args)...)
 	return rows, explain(err)
 }
 
