@@ -7,14 +7,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-
-	"github.com/torq-env/torq/grain/runner"
 )
 
 func main() {
-	if runner.IsStandIn() {
-		os.Exit(runner.StandIn())
-	}
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	os.Exit(newApp().run(ctx, os.Args[1:]))
 }

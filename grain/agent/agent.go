@@ -71,6 +71,9 @@ var errStopped = errors.New("the agent was stopped")
 func (a *Agent) Run(claiming, running context.Context) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
+	// Head starts last as long as it does.
+	claiming, stopClaiming := context.WithCancel(claiming)
+	defer stopClaiming()
 	if err := a.recoverAll(running, &jobs); err != nil {
 		return err
 	}
@@ -94,9 +97,10 @@ func (a *Agent) Run(claiming, running context.Context) error {
 				return nil //nolint:nilerr // told to stop
 			}
 		}
+		ended := a.startAhead(claiming, &jobs, lease)
 		jobs.Go(func() {
 			defer func() { <-slots }()
-			a.work(running, lease)
+			ended(a.work(running, lease))
 		})
 	}
 }
@@ -135,33 +139,4 @@ func (a *Agent) recoverAll(running context.Context, jobs *sync.WaitGroup) error 
 		})
 	}
 	return err
-}
-
-// folderLocks make the runs of one instance take turns: the next may be claimed while the last is
-// still clearing their folder.
-type folderLocks struct {
-	mu   sync.Mutex
-	held map[string]chan struct{}
-}
-
-func (f *folderLocks) lock(name string) (unlock func()) {
-	mine := make(chan struct{})
-	f.mu.Lock()
-	if f.held == nil {
-		f.held = map[string]chan struct{}{}
-	}
-	ahead := f.held[name]
-	f.held[name] = mine
-	f.mu.Unlock()
-	if ahead != nil {
-		<-ahead
-	}
-	return func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if f.held[name] == mine {
-			delete(f.held, name)
-		}
-		close(mine)
-	}
 }

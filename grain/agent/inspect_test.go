@@ -41,6 +41,19 @@ func newRig(t testing.TB) *rig {
 // run carries out order on a snapshot of files.
 func (b *rig) run(order grain.Run, files map[string]string) (grain.Result, *fakeServer) {
 	b.t.Helper()
+	order, server := b.serve(order, files)
+	server.queue <- grain.Lease{Token: "token", Run: order}
+	a := newAgent(b.t, server)
+	a.Dir, a.Runner = b.dir, b.runner
+	stop := start(b.t, a)
+	result := server.awaitResult(b.t)
+	stop()
+	return result, server
+}
+
+// serve completes an order, and returns a server that has its snapshot.
+func (b *rig) serve(order grain.Run, files map[string]string) (grain.Run, *fakeServer) {
+	b.t.Helper()
 	tree := b.t.TempDir()
 	for name, text := range files {
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(tree, name)), 0o755); err != nil {
@@ -64,13 +77,7 @@ func (b *rig) run(order grain.Run, files map[string]string) (grain.Result, *fake
 	}
 	server := newFakeServer()
 	server.snapshot, server.stored = snapshot.Bytes(), b.state
-	server.queue <- grain.Lease{Token: "token", Run: order}
-	a := newAgent(b.t, server)
-	a.Dir, a.Runner = b.dir, b.runner
-	stop := start(b.t, a)
-	result := server.awaitResult(b.t)
-	stop()
-	return result, server
+	return order, server
 }
 
 func TestSomeRunsOnlyPlan(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -45,7 +44,7 @@ type job struct {
 }
 
 // work carries out a claimed run, and delivers what came of it.
-func (a *Agent) work(running context.Context, lease grain.Lease) {
+func (a *Agent) work(running context.Context, lease grain.Lease) grain.Outcome {
 	j := &job{agent: a, token: lease.Token, claimed: time.Now()}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)
@@ -55,27 +54,30 @@ func (a *Agent) work(running context.Context, lease grain.Lease) {
 	ctx, stop := context.WithTimeoutCause(ctx, lease.Run.Spec.Timeout+time.Minute, errOverdue)
 	defer stop()
 	defer a.folders.lock(lease.Run.Instance)()
+	limited, stop := context.WithTimeoutCause(ctx, lease.Run.Spec.Timeout,
+		fmt.Errorf("timed out after %s; the grain's `timeout` key allows more", lease.Run.Spec.Timeout))
+	defer stop()
 
-	var result grain.Result
-	var err error
-	if j.folder, err = createFolder(filepath.Join(a.Dir, lease.Run.Instance), lease); err != nil {
-		result = grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("make the run's folder: %v", err)}
+	carryOut, err := j.takeFolder(limited, lease)
+	if err != nil {
+		result := grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("make the run's folder: %v", err)}
 		if grain.IsDiskFull(err) {
 			result.Reason = grain.DiskFull + "\n" + result.Reason
 		}
 		_ = a.persist(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
-		return
+		return result.Outcome
 	}
 	j.logs.journal = createJournal(j.folder.dir, a.Log)
 	defer j.logs.journal.close()
 	stopShipping := background(running, j.keepShipping)
-	result = a.Runner.Run(ctx, j.folder.dir, lease.Run, j)
+	result := carryOut()
 	stopShipping()
 	if result.Outcome == grain.Failed && !result.Killed && errors.Is(context.Cause(ctx), errStopped) {
 		// Nobody cancelled the grain, so it is to be planned afresh.
 		result.Outcome = grain.Interrupted
 	}
 	j.deliver(running, result)
+	return result.Outcome
 }
 
 // recover delivers for a run whose agent died.
@@ -184,8 +186,12 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
 		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
 	}
-	_ = a.persist(ctx, "ship a log", j.shipLog)
-	_ = a.persist(ctx, "report progress", j.shipProgress)
+	if j.logs.size() > chunkSize {
+		_ = a.persist(ctx, "ship a log", j.shipLog)
+	} else {
+		result.Log = j.logs.batch()
+	}
+	result.Progress = j.progress
 	err := a.persist(ctx, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
 	if errors.Is(errors.Join(err, j.states.refused), grain.ErrLeaseUnknown) {
 		if err := j.rescueState(); err != nil {

@@ -79,6 +79,16 @@ func (b *logBuffer) close() {
 	b.tail, b.dropped = nil, 0
 }
 
+// size is that of what is still to be shipped.
+func (b *logBuffer) size() (size int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, chunk := range b.pending {
+		size += len(chunk.Text)
+	}
+	return size
+}
+
 // batch returns the next chunks to ship. They stay until they are acknowledged.
 func (b *logBuffer) batch() []grain.LogChunk {
 	b.mu.Lock()

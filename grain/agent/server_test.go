@@ -139,13 +139,15 @@ func (s *fakeServer) Progress(ctx context.Context, _ string, _ grain.Progress) e
 }
 
 func (s *fakeServer) AppendLog(ctx context.Context, _ string, chunks []grain.LogChunk) error {
-	return s.handle(ctx, "AppendLog", func() {
-		for _, chunk := range chunks {
-			if _, known := s.chunks[chunk.Seq]; !known {
-				s.chunks[chunk.Seq] = chunk
-			}
+	return s.handle(ctx, "AppendLog", func() { s.keep(chunks) })
+}
+
+func (s *fakeServer) keep(chunks []grain.LogChunk) {
+	for _, chunk := range chunks {
+		if _, known := s.chunks[chunk.Seq]; !known {
+			s.chunks[chunk.Seq] = chunk
 		}
-	})
+	}
 }
 
 func (s *fakeServer) ClaimState(ctx context.Context, _ string, _ grain.StateClaim) error {
@@ -165,7 +167,11 @@ func (s *fakeServer) PutState(ctx context.Context, _ string, state []byte) error
 }
 
 func (s *fakeServer) Finish(ctx context.Context, _ string, result grain.Result) error {
-	return s.handle(ctx, "Finish", func() { s.result = &result })
+	return s.handle(ctx, "Finish", func() {
+		s.keep(result.Log)
+		result.Log, result.Progress = nil, nil
+		s.result = &result
+	})
 }
 
 func (s *fakeServer) awaitResult(t testing.TB) (result grain.Result) {

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -23,14 +22,6 @@ import (
 
 // These tests run the real Terraform from this process, so that the race detector sees the agent,
 // the runner and the stand-in's listener together.
-
-func TestMain(m *testing.M) {
-	if runner.IsStandIn() {
-		// Not os.Exit, in which the race detector waits for a second.
-		syscall.Exit(runner.StandIn())
-	}
-	m.Run()
-}
 
 const twoSteps = `
 variable "cloud" {}

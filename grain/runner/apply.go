@@ -21,8 +21,10 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	}
 	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
 	changes := r.planned.review.Changes
-	intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
-	intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
+	if r.planned.aside == nil {
+		intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
+		intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
+	}
 	if err := r.host.BeginApply(ctx, intent); err != nil {
 		return err
 	}
@@ -36,10 +38,11 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
 	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
 	program.Guarded = true
-	if deadline, ok := ctx.Deadline(); ok {
+	if !r.deadline.IsZero() {
 		// The server counts on the timeout to start another apply. The run gets to act on it first.
-		program.StopAt = deadline.Add(time.Minute)
+		program.StopAt = r.deadline.Add(time.Minute)
 	}
+	r.holdOutput()
 	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
 	if err := r.keepUnwritten(applyErr); err != nil {
 		return err

@@ -14,11 +14,18 @@ var phases = map[grain.Action]string{
 	grain.Discover: "plan", grain.Preview: "plan", grain.PreviewDestroy: "plan", grain.Drift: "drift",
 }
 
+func (r *run) hasHook(name string) bool {
+	_, has := r.Spec.Hooks[name]
+	return has
+}
+
 // runHook runs the named hook, if the grain has it, and keeps its exports for the rest of the run.
 func (r *run) runHook(ctx context.Context, name string) error {
 	declared, ok := r.Spec.Hooks[name]
 	if !ok {
 		return nil
+	} else if err := r.awaitOrder(ctx); err != nil {
+		return err
 	}
 	r.step(name)
 	if err := r.runScript(ctx, declared); err != nil {

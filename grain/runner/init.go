@@ -60,6 +60,12 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	if !first && r.work.isInitialised(call, root, args) {
 		return nil
 	}
+	// OpenTofu's init may read the inputs.
+	if root.HasRemoteBackend() || root.HasRemoteModules || r.usesTofu() {
+		if err := r.awaitOrder(ctx); err != nil {
+			return err
+		}
+	}
 	if first {
 		if err := r.beforeFirstInit(ctx, call.Dir, root); err != nil {
 			return err
@@ -68,6 +74,13 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	r.step("init")
 	if err := r.installOwn(ctx, call, root, flags); err != nil {
 		return err
+	}
+	if r.headStart != nil {
+		if err := r.awaitOrder(ctx); err != nil {
+			return err
+		} else if err := r.writeInputs(call.Dir, root); err != nil {
+			return err
+		}
 	}
 	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

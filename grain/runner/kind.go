@@ -19,6 +19,8 @@ type kind interface {
 	Init(ctx context.Context) error
 	Plan(ctx context.Context, file string, destroy bool) error
 	Apply(ctx context.Context, file string, destroy bool) error
+	// AppliesAtOnce is true, from the plan on, if nothing of the kind's own comes between that and the apply.
+	AppliesAtOnce() bool
 	// Locate returns the folder of the unit that a call is for, and sets the call's variables right.
 	Locate(call *standin.Call) (string, error)
 	// Copy returns the folder that the module's source was copied to, or "" if it runs in place.
@@ -57,12 +59,20 @@ func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
 		return nil, err
 	}
 	r.tools.Terragrunt = binary.Version
+	if err := r.chooseTerraform(ctx, append(needs.Terraform, module.Read(needs.Module, r.usesTofu()).RequiredVersions...)); err != nil {
+		return nil, err
+	}
 	unit := &terragrunt.Unit{
-		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: standIn,
+		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: standIn, Hooked: r.hasHook(grain.PostPlan) || r.hasHook(grain.PreDestroy),
 		Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
+	}
+	if r.headStart != nil && !unit.IsInert() {
+		if err := r.awaitOrder(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := unit.StubDeployed(r.upstreamFolders()); err != nil {
 		return nil, fmt.Errorf("prepare the dependencies: %w", err)
 	}
-	return unit, r.chooseTerraform(ctx, append(needs.Terraform, module.Read(needs.Module, r.usesTofu()).RequiredVersions...))
+	return unit, nil
 }

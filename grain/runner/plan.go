@@ -23,6 +23,8 @@ type planned struct {
 	noChanges bool
 	text      string
 	review    plan.Review
+	// aside is set for a plan that is reviewed during its apply. Its review is then only what the module's files tell.
+	aside *aside
 }
 
 func digestOf(planFile []byte) string { return fmt.Sprintf("%x", sha256.Sum256(planFile)) }
@@ -40,7 +42,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	if r.plansRemoval() {
 		flags = r.destroyFlags(flags)
 	}
-	if _, hooked := r.Spec.Hooks[grain.PreDestroy]; hooked && r.Action == grain.Destroy {
+	if r.hasHook(grain.PreDestroy) && r.Action == grain.Destroy {
 		// The hook may have taken resources out of the state.
 		if _, err := r.refreshState(ctx, call); err != nil {
 			return err
@@ -59,14 +61,19 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	if failure := (*standin.Failure)(nil); planErr != nil && (!errors.As(planErr, &failure) || failure.Code != hasChanges) {
 		return planErr
 	}
-	if err := r.readPlan(ctx, call); err != nil {
-		return err
-	}
 	text, err := os.ReadFile(printed)
 	if err != nil {
 		return err
+	} else if r.saved.Plan, err = os.ReadFile(r.planFile()); err != nil {
+		return fmt.Errorf("read the saved plan: %w", err)
 	}
-	r.planned.noChanges, r.planned.text = planErr == nil, plan.Text(string(text))
+	made := planned{digest: digestOf(r.saved.Plan), noChanges: planErr == nil, text: plan.Text(string(text))}
+	if r.needsNoReviewFirst(made) {
+		return r.reviewAside(ctx, call, made)
+	} else if err := r.readPlan(ctx, call); err != nil {
+		return err
+	}
+	r.planned.noChanges, r.planned.text = made.noChanges, made.text
 	if r.planned.noChanges {
 		// Terraform has the last word on whether anything would change.
 		r.planned.review.Changes = nil
@@ -83,16 +90,17 @@ func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
 	return flags.Without("replace", "target", "target-file", "exclude", "exclude-file")
 }
 
-func (r *run) readPlan(ctx context.Context, call *standin.Call) (err error) {
-	if r.saved.Plan, err = os.ReadFile(r.planFile()); err != nil {
-		return fmt.Errorf("read the saved plan: %w", err)
-	}
-	shown, err := call.Output(ctx, r.dir, r.program("show", "-no-color", "-json", r.planFile()))
+func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
+	shown, err := call.Output(ctx, r.dir, r.showPlan())
 	if err != nil {
 		return fmt.Errorf("show the saved plan: %w", err)
 	}
 	r.saved.JSON = fromJSON(shown)
 	return r.adoptPlan()
+}
+
+func (r *run) showPlan() standin.Program {
+	return r.program("show", "-no-color", "-json", r.planFile())
 }
 
 // loadPlan puts the approved plan in place, to be applied with the tools that made it.
@@ -168,13 +176,12 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 
 // savePlan sends the plan to the server, with its bundle if it is to wait at a gate.
 func (r *run) savePlan(ctx context.Context, waits bool) error {
-	redacted, err := plan.Redact(r.saved.JSON, &r.secrets)
+	if r.planned.aside != nil {
+		return nil
+	}
+	saved, err := r.masked(*r.planned, r.saved.JSON)
 	if err != nil {
 		return err
-	}
-	saved := grain.Plan{Digest: r.planned.digest, Text: r.secrets.Hide(r.planned.text), JSON: redacted}
-	for _, change := range r.planned.review.Changes {
-		saved.Changes = append(saved.Changes, grain.Change{Action: change.Action, Address: r.secrets.Hide(change.Address)})
 	}
 	if waits {
 		made, err := r.tree().Made(r.work.listing)
@@ -187,4 +194,14 @@ func (r *run) savePlan(ctx context.Context, waits bool) error {
 		}
 	}
 	return r.host.SavePlan(ctx, saved)
+}
+
+// masked is a plan as the server may have it.
+func (r *run) masked(made planned, shown []byte) (grain.Plan, error) {
+	redacted, err := plan.Redact(shown, &r.secrets)
+	saved := grain.Plan{Digest: made.digest, Text: r.secrets.Hide(made.text), JSON: redacted}
+	for _, change := range made.review.Changes {
+		saved.Changes = append(saved.Changes, grain.Change{Action: change.Action, Address: r.secrets.Hide(change.Address)})
+	}
+	return saved, err
 }

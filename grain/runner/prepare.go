@@ -21,7 +21,9 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.dir, err = filepath.EvalSymlinks(r.dir); err != nil {
 		return err
 	}
-	r.note("run %s: %s %s", r.ID, r.Action, r.Grain)
+	if r.headStart == nil {
+		r.note("%s", heading(r.Run))
+	}
 	if r.Failure != "" {
 		return errors.New(r.Failure)
 	}

@@ -19,15 +19,16 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 	}
 	whole := r.program(flags.Args("init", "-no-color")...)
 	whole.Environ = whole.Environ.With(private)
+	caches := filepath.Join(r.runner.Tools.Dir(), "providers")
 	if !root.UsesProviders {
-		return call.Run(ctx, whole)
+		return r.initOnce(ctx, call, root, whole, caches)
 	}
 	if root.HasRemoteModules {
 		if err := call.Run(ctx, r.program("get", "-no-color")); err != nil {
 			return err
 		}
 	}
-	cache := providers.For(filepath.Join(r.runner.Tools.Dir(), "providers"), call.Environ)
+	cache := providers.For(caches, call.Environ)
 	shared := r.program(whole.Args...)
 	if root.HasRemoteBackend() {
 		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile").Args("init", "-no-color", "-backend=false")...)
@@ -35,7 +36,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 	shared.Environ = shared.Environ.With(cache.Environ)
 	err = cache.Use(ctx, func() error {
 		defer cache.Trim(filepath.Join(call.Dir, ".terraform", "providers"), providers.MaxBytes)
-		return call.Run(ctx, shared)
+		return r.initOnce(ctx, call, root, shared, caches)
 	})
 	switch {
 	case providers.Unverifiable(err):

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/mask"
@@ -34,6 +35,8 @@ type run struct {
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
+	// printing holds both back while it is locked.
+	printing sync.RWMutex
 	// locking reads what the tools print, for the sign that Terraform holds its lock.
 	locking lockWatch
 
@@ -50,6 +53,10 @@ type run struct {
 	terraform tool.Tool
 	tools     grain.Tools
 	work      *workspace
+	// headStart is set while the run has only a draft of its order.
+	headStart *HeadStart
+	// deadline is that of the order's context, which a head start did not begin under.
+	deadline time.Time
 	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.
 	noWorkspace bool
 	// expect is the one of plan and apply that the kind may call now.
@@ -70,12 +77,16 @@ func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 		host = inspector{host}
 	}
 	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}}
-	r.stdout = r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout}))
-	r.stderr = r.secrets.Writer(logWriter{host, grain.Stderr})
-	for _, secret := range append(order.Spec.Secrets(), order.Secrets...) {
+	r.stdout = heldWriter{r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout})), &r.printing}
+	r.stderr = heldWriter{r.secrets.Writer(logWriter{host, grain.Stderr}), &r.printing}
+	r.addOrderSecrets()
+	return r
+}
+
+func (r *run) addOrderSecrets() {
+	for _, secret := range append(r.Spec.Secrets(), r.Secrets...) {
 		r.addSecret(secret)
 	}
-	return r
 }
 
 // addSecret also hides it from the trace of a script that says set -x.
@@ -85,9 +96,6 @@ func (r *run) addSecret(secret json.RawMessage) {
 }
 
 func (r *run) carryOut(ctx context.Context) grain.Result {
-	ctx, stop := context.WithTimeoutCause(ctx, r.Spec.Timeout,
-		fmt.Errorf("timed out after %s; the grain's `timeout` key allows more", r.Spec.Timeout))
-	defer stop()
 	carryOut := r.runTerraform
 	switch {
 	case r.Action.Provisions():

@@ -14,6 +14,7 @@ import (
 	"io"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/inits"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/tool"
 )
@@ -21,10 +22,12 @@ import (
 // Runner carries out runs, any number at once.
 type Runner struct {
 	Tools *tool.Cache
-	// Executable is a torq binary that stays in place while runs last. It is the stand-in.
+	// Executable stays in place while runs last. It is the stand-in, as is any program that imports this package.
 	Executable string
 	// Environ is what runs inherit, as NAME=value pairs.
 	Environ []string
+
+	inits inits.Memory
 }
 
 // Host is a run's way to the server. Its calls wait out an outage, so an error is final.
@@ -49,10 +52,12 @@ type Host interface {
 	Log(stream grain.Stream, text string)
 }
 
-// Run carries out a run in dir, which only its owner may read. When ctx ends, the tools are
-// interrupted and waited for, and the result gives the context's cause.
+// Run carries out a run in dir, which only its owner may read. When ctx ends, as it must by the
+// timeout of the order, the tools are interrupted and waited for, and the result gives the context's cause.
 func (r *Runner) Run(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
-	return newRun(r, dir, order, host).carryOut(ctx)
+	run := newRun(r, dir, order, host)
+	run.deadline, _ = ctx.Deadline()
+	return run.carryOut(ctx)
 }
 
 // Abandoned waits for the tools of a run whose agent died, and returns the result to report for it.
@@ -70,10 +75,3 @@ func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
 	const reason = "Terraform was killed along with its agent, and could not save its last state; see the warning, and then retry"
 	return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{killedWarning}}, nil
 }
-
-// IsStandIn reports whether this process was started in Terraform's place. If so, main must do
-// nothing but exit with the status of StandIn.
-func IsStandIn() bool { return standin.Invoked() }
-
-// StandIn acts in Terraform's place, and returns the exit status.
-func StandIn() int { return standin.Main() }

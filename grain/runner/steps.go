@@ -28,6 +28,7 @@ func (r *run) runTerraform(ctx context.Context) (grain.Result, error) {
 	outcome, err := r.withStandIn(ctx)
 	idleErr := standin.WaitIdle(context.WithoutCancel(ctx), r.dir)
 	r.scripts.Close()
+	r.awaitReview()
 	result := grain.Result{Outcome: outcome, Killed: idleErr != nil || standin.Killed(r.dir)}
 	if result.Killed {
 		r.warn(killedWarning)
@@ -100,7 +101,7 @@ func (r *run) deploy(ctx context.Context) (grain.Outcome, error) {
 }
 
 func (r *run) destroy(ctx context.Context) error {
-	if _, hooked := r.Spec.Hooks[grain.PreDestroy]; hooked {
+	if r.hasHook(grain.PreDestroy) {
 		if err := r.drive("init", r.kind.Init); err != nil {
 			return err
 		}

@@ -61,6 +61,9 @@ func (r *run) findUnits(ctx context.Context) ([]grain.FoundUnit, error) {
 // enterUnit narrows the run from the grain's folder to the one unit that it is for.
 func (r *run) enterUnit(ctx context.Context) (err error) {
 	if stack := terragrunt.OutermostStack(r.unit, filepath.Join(r.unit, r.Spec.Unit)); stack != "" {
+		if err := r.awaitOrder(ctx); err != nil {
+			return err
+		}
 		err := r.withHookIfNeeded(ctx, func() error {
 			_, err := r.generateStacks(ctx, stack)
 			return err
@@ -92,7 +95,7 @@ func (r *run) generateStacks(ctx context.Context, dir string) (*terragrunt.Unit,
 // withHookIfNeeded tries a step again after pre-tf-init, whose variables or sign-in it may lack.
 func (r *run) withHookIfNeeded(ctx context.Context, step func() error) error {
 	err := step()
-	if _, hooked := r.Spec.Hooks[grain.PreInit]; err == nil || !hooked || ctx.Err() != nil {
+	if err == nil || !r.hasHook(grain.PreInit) || ctx.Err() != nil {
 		return err
 	}
 	r.note("that failed, and is tried again after %s: %v", grain.PreInit, err)

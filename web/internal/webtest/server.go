@@ -34,14 +34,6 @@ type Server struct {
 	t testing.TB
 }
 
-// Main is the TestMain of a package that calls RunAgent: Terragrunt calls the test binary as its Terraform.
-func Main(m *testing.M) {
-	if runner.IsStandIn() {
-		os.Exit(runner.StandIn())
-	}
-	os.Exit(m.Run())
-}
-
 // Check ends the test at an error.
 func Check(t testing.TB, errs ...error) {
 	t.Helper()

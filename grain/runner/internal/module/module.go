@@ -25,6 +25,8 @@ type Module struct {
 	// Backend is the declared backend's type, "cloud" for a cloud block, or "".
 	Backend   string
 	Variables map[string]Variable
+	// Outputs are the root's.
+	Outputs []string
 	// RequiredVersions are constraints on Terraform's version.
 	RequiredVersions []string
 	// UsesProviders is false only if init certainly installs none.
@@ -48,6 +50,7 @@ var (
 	fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 		{Type: "terraform"},
 		{Type: "variable", LabelNames: []string{"name"}},
+		{Type: "output", LabelNames: []string{"name"}},
 		{Type: "module", LabelNames: []string{"name"}},
 		{Type: "provider", LabelNames: []string{"name"}},
 		{Type: "resource", LabelNames: []string{"type", "name"}},
@@ -94,6 +97,10 @@ func (r *reader) readModule(dir string, root bool) {
 			case "variable":
 				if root {
 					r.readVariable(block.Labels[0], block.Body)
+				}
+			case "output":
+				if root && !slices.Contains(r.Outputs, block.Labels[0]) {
+					r.Outputs = append(r.Outputs, block.Labels[0])
 				}
 			case "module":
 				r.readCall(dir, block.Body)

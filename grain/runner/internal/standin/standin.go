@@ -19,19 +19,20 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// Invoked reports whether this process was started as the stand-in.
-func Invoked() bool { return len(os.Args) > 0 && filepath.Base(os.Args[0]) == Name }
-
+// The stand-in starts several times in each run, so it does not wait for torq's other packages to initialise.
 func init() {
-	if Invoked() {
-		// terraform-exec has its child killed with the agent, which would lose Terraform's state.
-		runtime.LockOSThread()
-		process.OutliveParent()
+	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != Name {
+		return
 	}
+	// terraform-exec has its child killed with the agent, which would lose Terraform's state.
+	runtime.LockOSThread()
+	process.OutliveParent()
+	// Not os.Exit, in which the race detector waits for a second.
+	syscall.Exit(standInForTerraform())
 }
 
-// Main is the stand-in process. It returns the exit status.
-func Main() int {
+// standInForTerraform returns the exit status.
+func standInForTerraform() int {
 	s := &standIn{dir: filepath.Dir(os.Args[0]), orders: make(chan order), signals: make(chan os.Signal, 1)}
 	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	// Caught rather than ignored, since Terraform would inherit an ignored signal.

@@ -14,14 +14,6 @@ import (
 	"time"
 )
 
-func TestMain(m *testing.M) {
-	if Invoked() {
-		// Not os.Exit, in which the race detector waits for a second.
-		syscall.Exit(Main())
-	}
-	m.Run()
-}
-
 func listen(t *testing.T, handle Handler) (*Listener, string) {
 	t.Helper()
 	dir := t.TempDir()

@@ -63,6 +63,9 @@ func (m *Module) Apply(ctx context.Context, file string, _ bool) error {
 	return m.inited.Apply(ctx, tfexec.DirOrPlan(file))
 }
 
+// AppliesAtOnce is true, since a module has no hooks.
+func (m *Module) AppliesAtOnce() bool { return true }
+
 // Locate gives the call the run's variables, many of which terraform-exec refuses to pass on.
 // Every call is for the module itself.
 func (m *Module) Locate(call *standin.Call) (string, error) {

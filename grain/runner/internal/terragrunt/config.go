@@ -24,6 +24,8 @@ type Needs struct {
 	Module string
 
 	binary string
+	// unreadSource is true if the unit has a source that only Terragrunt can evaluate.
+	unreadSource bool
 }
 
 // ReadNeeds reads the unit in dir, and the files that it includes.
@@ -46,9 +48,11 @@ func (n *Needs) read(body *hclsyntax.Body, root, dir, parent string) {
 		n.Terragrunt = []string{constraint}
 	}
 	n.binary = cmp.Or(evaluate(body, binarySetting, root, dir, parent), n.binary)
-	for _, block := range body.Blocks {
-		if source := evaluate(block.Body, "source", root, dir, parent); block.Type == "terraform" && source != "" {
+	for _, block := range blocksOf(body, "terraform") {
+		if source := evaluate(block.Body, "source", root, dir, parent); source != "" {
 			n.Module = absolute(dir, source)
+		} else if block.Body.Attributes["source"] != nil {
+			n.unreadSource = true
 		}
 	}
 }

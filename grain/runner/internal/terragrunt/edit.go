@@ -14,18 +14,25 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 )
 
-// removeAttributes takes the attributes that choose returns out of every configuration file below
-// root, which is the run's own copy. Only files that mention one of the words are parsed.
-func removeAttributes(root string, words []string, choose func(hcl.Body) []*hcl.Attribute) error {
+// eachMention visits the configuration files below root, in HCL or JSON, that mention one of the words.
+func eachMention(root string, words []string, visit func(path string, text []byte) error) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		name, isJSON := strings.CutSuffix(path, ".json")
-		if err != nil || !entry.Type().IsRegular() || filepath.Ext(name) != ".hcl" {
+		if err != nil || !entry.Type().IsRegular() || filepath.Ext(strings.TrimSuffix(path, ".json")) != ".hcl" {
 			return err
 		}
 		text, err := os.ReadFile(path)
 		if err != nil || !slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
 			return err
 		}
+		return visit(path, text)
+	})
+}
+
+// removeAttributes takes the attributes that choose returns out of every configuration file below
+// root, which is the run's own copy. Only files that mention one of the words are parsed.
+func removeAttributes(root string, words []string, choose func(hcl.Body) []*hcl.Attribute) error {
+	return eachMention(root, words, func(path string, text []byte) error {
+		isJSON := filepath.Ext(path) == ".json"
 		var file *hcl.File
 		if isJSON {
 			file, _ = hcljson.Parse(text, path)

@@ -3,7 +3,6 @@ package terragrunt
 import (
 	"bytes"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,16 +19,9 @@ type splice struct {
 
 // spliceFiles edits every sound .hcl file below root that mentions one of the words.
 func spliceFiles(root string, words []string, choose func(text []byte, body *hclsyntax.Body) []splice) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || filepath.Ext(path) != ".hcl" {
-			return err
-		}
-		text, err := os.ReadFile(path)
-		if err != nil || !slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
-			return err
-		}
+	return eachMention(root, words, func(path string, text []byte) error {
 		file, diagnostics := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
-		if diagnostics.HasErrors() {
+		if diagnostics.HasErrors() || filepath.Ext(path) != ".hcl" {
 			// That is for Terragrunt to explain, if it reads the file at all.
 			return nil
 		}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,8 +28,12 @@ type Unit struct {
 	// Environ returns the run's variables as they are now.
 	Environ        func() process.Environ
 	Stdout, Stderr io.Writer
+	// Hooked is true if a script may change files or variables between its commands.
+	Hooked bool
 
-	prepared bool
+	prepared, plain bool
+	// planned is the folder and the variables that Terragrunt gave a plain unit's plan.
+	planned *process.Command
 }
 
 // Init initialises the unit. Plan and Apply do that by themselves.
@@ -45,11 +50,19 @@ func (u *Unit) Plan(ctx context.Context, file string, destroy bool) error {
 // Apply applies the plan in file. A destroy goes by that name, so that the unit's hooks for destroy
 // run and not those for apply; the stand-in turns it into an apply of the saved plan.
 func (u *Unit) Apply(ctx context.Context, file string, destroy bool) error {
-	if destroy {
+	if u.AppliesAtOnce() {
+		// Terragrunt would only work out the same folder and variables again.
+		apply := *u.planned
+		apply.Path, apply.Args, apply.Stdout, apply.Stderr = u.StandIn, []string{"apply", "-input=false", file}, u.Stdout, u.Stderr
+		return apply.Run(ctx)
+	} else if destroy {
 		return u.run(ctx, "destroy", "-auto-approve", "-input=false")
 	}
 	return u.run(ctx, "apply", "-input=false", file)
 }
+
+// AppliesAtOnce is true once a unit has planned whose apply needs no Terragrunt.
+func (u *Unit) AppliesAtOnce() bool { return u.planned != nil }
 
 // Locate returns the folder of the unit that a call is for: this one, or a dependency. Terragrunt
 // works in a unit's own folder or somewhere below its cache.
@@ -64,6 +77,8 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	}
 	if below, stubbed := strings.CutPrefix(dir, u.Root+stubsSuffix); stubbed {
 		return u.Root + below, nil
+	} else if u.plain && dir == u.Dir && call.Command() == "plan" {
+		u.planned = &process.Command{Dir: call.Dir, Environ: maps.Clone(call.Environ)}
 	}
 	return dir, nil
 }
@@ -96,7 +111,7 @@ func (u *Unit) prepare() error {
 	if u.prepared {
 		return nil
 	}
-	u.prepared = true
+	u.prepared, u.plain = true, !u.Hooked && u.isPlain()
 	needs := ReadNeeds(u.Root, u.Dir)
 	if needs.binary != "" {
 		fmt.Fprintf(u.Stderr, "torq: %s = %q is ignored; the grain's `engine` and `tf-version` choose the tool\n", binarySetting, needs.binary)

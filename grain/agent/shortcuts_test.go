@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/torq-env/torq/grain"
+)
+
+func TestAModuleIsInitialisedOnceForAnEnvironment(t *testing.T) {
+	t.Parallel()
+	b := newRig(t)
+	for _, test := range []struct {
+		env, module string
+		inits       bool
+	}{
+		{"first", `output "n" { value = 1 }`, true},
+		{"first", `output "n" { value = 1 }`, false},
+		{"second", `output "n" { value = 1 }`, true},
+		{"first", `output "n" { value = 2 }`, true},
+	} {
+		result, server := b.run(grain.Run{EnvID: test.env, Action: grain.Deploy, Spec: grain.Spec{TFVersion: "1.15.5"}},
+			map[string]string{"main.tf": "module \"inner\" { source = \"./inner\" }\noutput \"n\" { value = module.inner.n }", "inner/main.tf": test.module})
+		inited := strings.Contains(server.log(), "has been successfully initialized")
+		if result.Outcome != grain.Succeeded || inited != test.inits || !strings.Contains(test.module, string(result.Outputs["n"].Value)) {
+			t.Errorf("%+v: got %+v, with the log:\n%s", test, result, server.log())
+		}
+	}
+}
+
+func TestAPlanThatIsReadDuringItsApplyIsSavedAndMasked(t *testing.T) {
+	t.Parallel()
+	// Only the JSON plan tells that the word is a secret, and Terraform does not hide what a command reads from a file.
+	const module = `variable "word" { sensitive = true }
+resource "terraform_data" "it" {
+  input = var.word
+  provisioner "local-exec" { command = "echo the word is $(cat word)" }
+}
+output "nothing" { value = null }`
+	result, server := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{Kind: grain.Terragrunt, TGVersion: "1.0.6", TFVersion: "1.15.5"}},
+		map[string]string{"main.tf": module, "word": "hunter2", "terragrunt.hcl": `inputs = { word = "hunter2" }`})
+	log, want := server.log(), grain.Change{Action: "create", Address: "terraform_data.it"}
+	if result.Outcome != grain.Succeeded || len(result.Warnings) > 0 || string(result.Outputs["nothing"].Value) != "null" {
+		t.Errorf("got %+v", result)
+	}
+	if !strings.Contains(log, "the word is ***") || strings.Contains(log, "hunter2") {
+		t.Errorf("the log is:\n%s", log)
+	}
+	if plan := server.plan; !slices.Contains(plan.Changes, want) || !json.Valid(plan.JSON) || strings.Contains(string(plan.JSON), "hunter2") {
+		t.Errorf("it saved %+v", plan)
+	}
+}

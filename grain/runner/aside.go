@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/plan"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// Reading a saved plan as JSON takes about as long as its apply takes to start. Where nothing has to
+// judge that JSON first, the two go on at once.
+
+// aside is the review of a plan, under way.
+type aside struct {
+	// masked is closed once the plan's secrets are known, and saved once the server has the plan or err is set.
+	masked, saved chan struct{}
+	err           error
+}
+
+// changesResources is Terraform's summary of a plan that changes some, and does nothing more exotic.
+var changesResources = regexp.MustCompile(`(?m)^Plan: (\d+) to add, (\d+) to change, (\d+) to destroy\.$`)
+
+// needsNoReviewFirst is true if all that checkPlan and onApply ask of the JSON can be told without it.
+func (r *run) needsNoReviewFirst(made planned) bool {
+	summary := changesResources.FindStringSubmatch(made.text)
+	ordinary := summary != nil && strings.Join(summary[1:], "") != "000" && !strings.Contains(made.text, " to import")
+	unjudged := r.Action == grain.Destroy || r.Action == grain.Deploy && !r.Spec.Gated && !r.hasHook(grain.PostPlan)
+	// Nobody else writes to a managed state, and with no flags the apply has the plan's own variables.
+	alone := r.work.state.Backend.Type == grain.ManagedBackend && len(r.planOptions(r.plansRemoval())) == 0 && !r.usesTofu()
+	lacksOutput := slices.ContainsFunc(r.Spec.Outputs, func(name string) bool { return !slices.Contains(r.work.module.Outputs, name) })
+	return ordinary && unjudged && alone && !lacksOutput && (r.Owned || r.work.resources == 0) && r.kind.AppliesAtOnce()
+}
+
+func (r *run) reviewAside(ctx context.Context, call *standin.Call, made planned) (err error) {
+	made.aside = &aside{masked: make(chan struct{}), saved: make(chan struct{})}
+	made.review.Outputs = r.work.module.Outputs
+	if made.review.Variables, _, err = r.values(r.work.module); err != nil {
+		return err
+	}
+	r.planned = &made
+	program := r.showPlan()
+	show := process.Command{Path: program.Path, Args: program.Args, Dir: call.Dir, Environ: call.Environ.With(program.Environ)}
+	go func(own planned) {
+		defer close(own.aside.saved)
+		own.aside.err = r.showAndSave(ctx, show, own)
+	}(made)
+	return nil
+}
+
+func (r *run) showAndSave(ctx context.Context, show process.Command, made planned) error {
+	// A cancelled apply's log needs its masks too.
+	showing, stop := context.WithTimeout(context.WithoutCancel(ctx), lastPull)
+	defer stop()
+	var stdout bytes.Buffer
+	var stderr process.Tail
+	show.Stdout, show.Stderr = &stdout, &stderr
+	err := show.Run(showing)
+	shown := fromJSON(stdout.Bytes())
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(stderr.String()))
+	} else if made.review, err = plan.Read(shown); err == nil {
+		for _, secret := range made.review.Secrets {
+			r.secrets.AddJSON(secret)
+		}
+	}
+	if close(made.aside.masked); err != nil {
+		return err
+	}
+	saved, err := r.masked(made, shown)
+	if err != nil {
+		return err
+	}
+	return r.host.SavePlan(ctx, saved)
+}
+
+// holdOutput keeps what the tools print from the log until the plan's secrets are known.
+func (r *run) holdOutput() {
+	if review := r.planned.aside; review != nil {
+		r.printing.Lock()
+		go func() {
+			<-review.masked
+			r.printing.Unlock()
+		}()
+	}
+}
+
+// awaitReview only warns of a failure, which says nothing about the apply.
+func (r *run) awaitReview() {
+	if r.planned == nil || r.planned.aside == nil {
+		return
+	}
+	if <-r.planned.aside.saved; r.planned.aside.err != nil {
+		r.warn(shorten(r.secrets.Hide(fmt.Sprintf("the plan is on record only in the log: %v", r.planned.aside.err))))
+	}
+}
+
+// heldWriter waits while its lock is held.
+type heldWriter struct {
+	io.WriteCloser
+	lock *sync.RWMutex
+}
+
+func (w heldWriter) Write(p []byte) (int, error) {
+	w.lock.RLock()
+	defer w.lock.RUnlock()
+	return w.WriteCloser.Write(p)
+}

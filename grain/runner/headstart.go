@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+var errDropped = errors.New("the run never came")
+
+// HeadStart is a run that began from a draft, before it was ordered. It goes only as far as no other grain can
+// bear on, at most to the end of init, and waits there. It has touched no state, and told the server nothing.
+type HeadStart struct {
+	draft grain.Run
+	host  *earlyHost
+	stop  context.CancelCauseFunc
+	order chan grain.Run
+	// deadline is set before the order is sent.
+	deadline time.Time
+	// waiting is closed once it needs its order, and done once it has its result.
+	waiting, done chan struct{}
+	wait          func()
+	result        grain.Result
+}
+
+// Snapshots opens a snapshot by its digest.
+type Snapshots func(ctx context.Context, digest string) (io.ReadCloser, error)
+
+// Begin gives a run a head start in dir. Finish or Drop must follow.
+func (r *Runner) Begin(dir string, draft grain.Run, snapshots Snapshots) *HeadStart {
+	ctx, stop := context.WithCancelCause(context.Background())
+	h := &HeadStart{
+		draft: draft, host: &earlyHost{snapshots: snapshots}, stop: stop,
+		order: make(chan grain.Run, 1), waiting: make(chan struct{}), done: make(chan struct{}),
+	}
+	h.wait = sync.OnceFunc(func() { close(h.waiting) })
+	early := newRun(r, dir, draft, h.host)
+	early.headStart = h
+	go func() {
+		defer close(h.done)
+		h.result = early.carryOut(ctx)
+	}()
+	return h
+}
+
+// Serves reports whether the order is the one that was foreseen, and has come to no harm so far. It
+// waits to know that. After a failure the run begins afresh, since what failed may work by now.
+func (h *HeadStart) Serves(ctx context.Context, order grain.Run) bool {
+	order.Secrets = h.draft.Secrets
+	foreseen, _ := json.Marshal(h.draft)
+	if ordered, err := json.Marshal(order.Draft()); err != nil || !bytes.Equal(ordered, foreseen) {
+		return false
+	}
+	select {
+	case <-h.waiting:
+		return true
+	case <-h.done:
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// Finish is [Runner.Run], for an order that the head start serves.
+func (h *HeadStart) Finish(ctx context.Context, order grain.Run, host Host) grain.Result {
+	defer context.AfterFunc(ctx, func() { h.stop(context.Cause(ctx)) })()
+	defer h.stop(nil)
+	host.Log(grain.Note, heading(order)+", prepared while it waited for its turn\n")
+	h.host.handOver(host)
+	h.deadline, _ = ctx.Deadline()
+	h.order <- order
+	<-h.done
+	return h.result
+}
+
+// Drop stops the tools, and waits for them.
+func (h *HeadStart) Drop() {
+	h.stop(errDropped)
+	<-h.done
+}
+
+// awaitOrder stands before each step that a head start may not take.
+func (r *run) awaitOrder(ctx context.Context) error {
+	if r.headStart == nil {
+		return nil
+	}
+	r.headStart.wait()
+	select {
+	case order := <-r.headStart.order:
+		// A unit's run has narrowed these by now.
+		order.Spec.Source, order.Spec.Outputs = r.Spec.Source, r.Spec.Outputs
+		r.Run, r.deadline, r.headStart = order, r.headStart.deadline, nil
+		r.addOrderSecrets()
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// earlyHost keeps what a head start has to say, until there is a lease to say it under.
+type earlyHost struct {
+	mu sync.Mutex
+	// Host is nil until then. Only the methods below are called that early.
+	Host
+	snapshots Snapshots
+	kept      []func(Host)
+}
+
+func (e *earlyHost) handOver(host Host) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, say := range e.kept {
+		say(host)
+	}
+	e.Host, e.snapshots, e.kept = host, host.Snapshot, nil
+}
+
+func (e *earlyHost) pass(say func(Host)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.Host == nil {
+		e.kept = append(e.kept, say)
+	} else {
+		say(e.Host)
+	}
+}
+
+func (e *earlyHost) Log(stream grain.Stream, text string) {
+	e.pass(func(host Host) { host.Log(stream, text) })
+}
+
+func (e *earlyHost) Progress(progress grain.Progress) {
+	e.pass(func(host Host) { host.Progress(progress) })
+}
+
+func (e *earlyHost) Snapshot(ctx context.Context, digest string) (io.ReadCloser, error) {
+	return e.snapshots(ctx, digest)
+}
