@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
@@ -31,7 +32,9 @@ type Unit struct {
 	// Hooked is true if a script may change files or variables between its commands.
 	Hooked bool
 
-	prepared, plain bool
+	prepared bool
+	// plain is also read by the stand-in's calls.
+	plain atomic.Bool
 	// planned is the folder and the variables that Terragrunt gave a plain unit's plan.
 	planned *process.Command
 }
@@ -77,7 +80,7 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	}
 	if below, stubbed := strings.CutPrefix(dir, u.Root+stubsSuffix); stubbed {
 		return u.Root + below, nil
-	} else if u.plain && dir == u.Dir && call.Command() == "plan" {
+	} else if u.plain.Load() && dir == u.Dir && call.Command() == "plan" {
 		u.planned = &process.Command{Dir: call.Dir, Environ: maps.Clone(call.Environ)}
 	}
 	return dir, nil
@@ -111,7 +114,8 @@ func (u *Unit) prepare() error {
 	if u.prepared {
 		return nil
 	}
-	u.prepared, u.plain = true, !u.Hooked && u.isPlain()
+	u.prepared = true
+	u.plain.Store(!u.Hooked && u.isPlain())
 	needs := ReadNeeds(u.Root, u.Dir)
 	if needs.binary != "" {
 		fmt.Fprintf(u.Stderr, "torq: %s = %q is ignored; the grain's `engine` and `tf-version` choose the tool\n", binarySetting, needs.binary)
