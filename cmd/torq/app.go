@@ -41,7 +41,7 @@ func (a *app) root() *cobra.Command {
   torq env start samples/blueprints/hello.yaml
   torq env list`,
 		a.envCommand(), a.blueprintCommand(), a.repositoryCommand(), a.webhookCommand(), a.serverCommand(), a.agentCommand(), a.paramCommand(), a.credentialCommand(), a.toolCommand(), a.versionCommand(),
-		a.openCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),
+		a.initCommand(), a.openCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.begun = true }

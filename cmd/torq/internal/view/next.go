@@ -8,9 +8,9 @@ import (
 
 // Next writes the commands that are worth trying now. program is how the user calls torq.
 func Next(w io.Writer, program string, env wire.Environment) {
-	var rows [][]string
+	var rows [][2]string
 	suggest := func(command, rest, why string) {
-		rows = append(rows, []string{cyan.Render(program + " env " + command + " " + Word(env.Name) + rest), faint.Render("# " + why)})
+		rows = append(rows, [2]string{program + " env " + command + " " + Word(env.Name) + rest, why})
 	}
 	first := func(match func(wire.Grain) bool) string {
 		for _, name := range GrainNames(env) {
@@ -57,6 +57,15 @@ func Next(w io.Writer, program string, env wire.Environment) {
 		} else {
 			suggest("cancel", "", "stop it")
 		}
+	}
+	suggestions(w, rows)
+}
+
+// suggestions writes commands, each with what it is for.
+func suggestions(w io.Writer, commands [][2]string) {
+	var rows [][]string
+	for _, command := range commands {
+		rows = append(rows, []string{cyan.Render(command[0]), faint.Render("# " + command[1])})
 	}
 	if len(rows) > 0 {
 		heading(w, "Next")
