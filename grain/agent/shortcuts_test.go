@@ -2,6 +2,8 @@ package agent
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -50,5 +52,21 @@ output "nothing" { value = null }`
 	}
 	if plan := server.plan; !slices.Contains(plan.Changes, want) || !json.Valid(plan.JSON) || strings.Contains(string(plan.JSON), "hunter2") {
 		t.Errorf("it saved %+v", plan)
+	}
+}
+
+func TestAnApplyGetsItsEphemeralInputsAnew(t *testing.T) {
+	t.Parallel()
+	seen := filepath.Join(t.TempDir(), "seen")
+	result, server := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{Kind: grain.Terragrunt, TGVersion: "1.0.6", TFVersion: "1.15.5"}},
+		map[string]string{
+			"terragrunt.hcl": `inputs = { token = run_cmd("sh", "-c", "test -f ../plan.tfplan && echo fresh || echo used") }`,
+			"main.tf": `variable "token" { ephemeral = true }
+resource "terraform_data" "it" {
+  provisioner "local-exec" { command = "echo ${var.token} > ` + seen + `" }
+}`,
+		})
+	if token, _ := os.ReadFile(seen); result.Outcome != grain.Succeeded || string(token) != "fresh\n" {
+		t.Errorf("the apply had %q, and ended in %+v, with the log:\n%s", token, result, server.log())
 	}
 }

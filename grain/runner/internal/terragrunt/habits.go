@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
@@ -34,6 +35,17 @@ func (u *Unit) isPlain() bool {
 	return complete && !steersTerragrunt(u.Environ()) && !slices.ContainsFunc(bodies, hasSpecials) && !asksForCommand(u.Root)
 }
 
+// readsInputsAgain is true if the module in dir has an ephemeral variable. No plan holds that, and its
+// value may be good for one use.
+func readsInputsAgain(dir string) bool {
+	for _, variable := range module.Read(dir, true).Variables {
+		if variable.Ephemeral {
+			return true
+		}
+	}
+	return false
+}
+
 var commandFunction = regexp.MustCompile(`get_terraform_(command|cli_args)\b`)
 
 // asksForCommand looks at the whole tree, since a unit may read any file of it.
@@ -51,12 +63,14 @@ func (u *Unit) IsInert() bool {
 	bodies, _ := u.configuration()
 	needs := ReadNeeds(u.Root, u.Dir)
 	local := !needs.unreadSource && isWithin(needs.Module, u.Root) && exists(needs.Module, ".")
-	return local && u.isPlain() && !slices.ContainsFunc(bodies, reachesOut)
+	return local && !exists(u.Dir, "terragrunt.values.hcl") && u.isPlain() && !slices.ContainsFunc(bodies, reachesOut)
 }
 
 // configuration returns the unit's own file and those that it includes, and whether that is surely all.
 func (u *Unit) configuration() (bodies []*hclsyntax.Body, complete bool) {
 	files, complete := includes(u.Root, u.Dir)
+	// Terragrunt may read these unasked: the first in place of the unit's own file, the second beside it.
+	complete = complete && !exists(u.Dir, configFile+".json") && !exists(u.Dir, "terragrunt.autoinclude.hcl")
 	for _, file := range append(files, filepath.Join(u.Dir, configFile)) {
 		body, sound := parseStrictly(file)
 		bodies, complete = append(bodies, body), complete && sound && isWithin(file, u.Root)
@@ -74,6 +88,10 @@ func steersTerragrunt(environ process.Environ) bool {
 }
 
 func hasSpecials(body *hclsyntax.Body) bool {
+	// An include need not be an .hcl file.
+	if calls(body, commandFunction.MatchString) {
+		return true
+	}
 	for name := range body.Attributes {
 		if !slices.Contains(plainSettings, name) {
 			return true
@@ -88,11 +106,15 @@ func reachesOut(body *hclsyntax.Body) (reaches bool) {
 	for _, name := range reachingOut {
 		reaches = reaches || body.Attributes[name] != nil || len(blocksOf(body, name)) > 0
 	}
+	return reaches || calls(body, func(function string) bool { return !slices.Contains(pureFunctions, function) })
+}
+
+func calls(body *hclsyntax.Body, matches func(function string) bool) (found bool) {
 	_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && !slices.Contains(pureFunctions, call.Name) {
-			reaches = true
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && matches(call.Name) {
+			found = true
 		}
 		return nil
 	})
-	return reaches
+	return found
 }

@@ -1,6 +1,8 @@
 package terragrunt
 
 import (
+	"cmp"
+	"path"
 	"path/filepath"
 	"testing"
 
@@ -16,7 +18,9 @@ func TestOnlyOrdinaryUnitsTakeShortCuts(t *testing.T) {
 	)
 	for name, test := range map[string]struct {
 		unit, root, variable string
-		plain, inert         bool
+		// beside names a file of the unit's that has the text of root in its place.
+		beside       string
+		plain, inert bool
 	}{
 		"in place":                {plain: true, inert: true},
 		"a local module":          {unit: source + include, root: `inputs = merge({ a = get_env("A", "") })`, plain: true, inert: true},
@@ -38,9 +42,13 @@ func TestOnlyOrdinaryUnitsTakeShortCuts(t *testing.T) {
 		"an include from locals":  {unit: `include "x" { path = local.x }`},
 		"an include that is gone": {unit: `include "x" { path = "gone.hcl" }`},
 		"any file asks":           {root: "locals { a = get_terraform_command () }"},
+		"an odd include asks":     {unit: `include "x" { path = "x.tg" }`, beside: "x.tg", root: "locals { a = get_terraform_command() }"},
+		"a twin in JSON":          {beside: "terragrunt.hcl.json"},
+		"an automatic include":    {beside: "terragrunt.autoinclude.hcl"},
+		"values":                  {beside: "terragrunt.values.hcl", plain: true},
 		"a setting in a variable": {variable: "TG_IAM_ASSUME_ROLE"},
 	} {
-		root := treeOf(t, map[string]string{"unit/terragrunt.hcl": test.unit, "root.hcl": test.root, "module/main.tf": ""})
+		root := treeOf(t, map[string]string{"unit/terragrunt.hcl": test.unit, path.Join("unit", cmp.Or(test.beside, "../root.hcl")): test.root, "module/main.tf": ""})
 		unit := Unit{Root: root, Dir: filepath.Join(root, "unit"), Environ: func() process.Environ { return process.Environ{test.variable: "x"} }}
 		if plain, inert := unit.isPlain(), unit.IsInert(); plain != test.plain || inert != test.inert {
 			t.Errorf("%s: plain is %t, and inert %t", name, plain, inert)

@@ -80,7 +80,7 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	}
 	if below, stubbed := strings.CutPrefix(dir, u.Root+stubsSuffix); stubbed {
 		return u.Root + below, nil
-	} else if u.plain.Load() && dir == u.Dir && call.Command() == "plan" {
+	} else if u.plain.Load() && dir == u.Dir && call.Command() == "plan" && !readsInputsAgain(call.Dir) {
 		u.planned = &process.Command{Dir: call.Dir, Environ: maps.Clone(call.Environ)}
 	}
 	return dir, nil
