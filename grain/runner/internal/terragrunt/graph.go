@@ -31,8 +31,7 @@ type graph map[string][]string
 // leaves the tree unfit for any other. `find` would not do: some versions miss `dependencies` blocks.
 func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
 	// Starting from a unit that depends on them all keeps Terragrunt from judging other files as units.
-	start := *u
-	start.Dir = u.marker("all")
+	start := &Unit{Root: u.Root, Dir: u.marker("all"), Binary: u.Binary, StandIn: u.StandIn, Environ: u.Environ, Stdout: u.Stdout, Stderr: u.Stderr}
 	paths := make([]cty.Value, len(units))
 	for i, dir := range units {
 		paths[i] = cty.StringVal(dir)
