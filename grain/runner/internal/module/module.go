@@ -6,6 +6,7 @@ package module
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"hash"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ type Module struct {
 	// UsesProviders is false only if init certainly installs none.
 	UsesProviders    bool
 	HasRemoteModules bool
-	// Fingerprint changes with the text of any file that was read.
+	// Fingerprint changes with the text of any file that was read, and with its real path from the root.
 	Fingerprint string
 }
 
@@ -79,6 +80,7 @@ func Read(dir string, tofu bool) Module {
 type reader struct {
 	Module
 	tofu  bool
+	root  string
 	seen  map[string]bool
 	texts hash.Hash
 }
@@ -89,7 +91,13 @@ func (r *reader) readModule(dir string, root bool) {
 		return
 	}
 	r.seen[resolved] = true
+	// As Terraform does, which follows a module's calls from its real folder, and has init record that.
+	if dir = resolved; root {
+		r.root = dir
+	}
+	place, _ := filepath.Rel(r.root, dir)
 	for _, name := range configurationFiles(dir, r.tofu) {
+		fmt.Fprintf(r.texts, "%q", filepath.Join(place, name))
 		for _, block := range r.blocks(filepath.Join(dir, name)) {
 			switch block.Type {
 			case "terraform":

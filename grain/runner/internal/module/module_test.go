@@ -66,6 +66,28 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestTheFingerprintFollowsLinkedModules(t *testing.T) {
+	dir := t.TempDir()
+	tree := fstest.MapFS{
+		"modules/app/main.tf": {Data: []byte(`module "lib" { source = "../lib" }`)},
+		"modules/lib/main.tf": {Data: []byte(`terraform { required_version = "1" }`)},
+	}
+	for root, link := range map[string]string{"a": "../modules/app", "b": "../modules/app", "deep/c": "../../modules/app"} {
+		tree[root+"/main.tf"] = &fstest.MapFile{Data: []byte(`module "app" { source = "./app" }`)}
+		tree[root+"/app"] = &fstest.MapFile{Data: []byte(link), Mode: os.ModeSymlink}
+	}
+	if err := os.CopyFS(dir, tree); err != nil {
+		t.Fatal(err)
+	}
+	a, b, c := module.Read(dir+"/a", false), module.Read(dir+"/b", false), module.Read(dir+"/deep/c", false)
+	if a.Fingerprint != b.Fingerprint || a.Fingerprint == c.Fingerprint {
+		t.Error("it is not the same exactly where init records the same folders")
+	}
+	if !slices.Equal(a.RequiredVersions, []string{"1"}) {
+		t.Errorf("the linked module's own call was not read: %+v", a)
+	}
+}
+
 func TestValues(t *testing.T) {
 	for _, tt := range []struct{ declared, input, want string }{
 		{"string", `1.10`, `"1.10"`},
