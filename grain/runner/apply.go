@@ -42,7 +42,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		// The server counts on the timeout to start another apply. The run gets to act on it first.
 		program.StopAt = r.deadline.Add(time.Minute)
 	}
-	r.holdOutput()
+	defer r.holdOutput()()
 	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
 	if err := r.keepUnwritten(applyErr); err != nil {
 		return err

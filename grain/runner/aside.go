@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
@@ -18,6 +19,9 @@ import (
 
 // Reading a saved plan as JSON takes about as long as its apply takes to start. Where nothing has to
 // judge that JSON first, the two go on at once.
+
+// lastSave is how long a run that was told to stop goes on trying to save a plan that it may have begun to apply.
+const lastSave = 10 * time.Second
 
 // aside is the review of a plan, under way.
 type aside struct {
@@ -47,6 +51,7 @@ func (r *run) reviewAside(ctx context.Context, call *standin.Call, made planned)
 		return err
 	}
 	r.planned = &made
+	r.maskSensitiveVariables(call.Environ)
 	program := r.showPlan()
 	show := process.Command{Path: program.Path, Args: program.Args, Dir: call.Dir, Environ: call.Environ.With(program.Environ)}
 	go func(own planned) {
@@ -54,6 +59,15 @@ func (r *run) reviewAside(ctx context.Context, call *standin.Call, made planned)
 		own.aside.err = r.showAndSave(ctx, show, own)
 	}(made)
 	return nil
+}
+
+// maskSensitiveVariables covers Terragrunt's inputs, which an apply must not give away if its review fails.
+func (r *run) maskSensitiveVariables(environ process.Environ) {
+	for name, variable := range r.work.module.Variables {
+		if value, set := environ["TF_VAR_"+name]; set && variable.Sensitive {
+			r.secrets.AddJSON([]byte(value))
+		}
+	}
 }
 
 func (r *run) showAndSave(ctx context.Context, show process.Command, made planned) error {
@@ -79,18 +93,24 @@ func (r *run) showAndSave(ctx context.Context, show process.Command, made planne
 	if err != nil {
 		return err
 	}
-	return r.host.SavePlan(ctx, saved)
+	saving, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastSave, giveUp) })()
+	return r.host.SavePlan(saving, saved)
 }
 
-// holdOutput keeps what the tools print from the log until the plan's secrets are known.
-func (r *run) holdOutput() {
+// holdOutput keeps what the tools print from the log until the plan's secrets are known. The returned function
+// waits for that, since what a process has printed is dropped soon after its exit.
+func (r *run) holdOutput() (wait func()) {
+	var holding sync.WaitGroup
 	if review := r.planned.aside; review != nil {
 		r.printing.Lock()
-		go func() {
+		holding.Go(func() {
 			<-review.masked
 			r.printing.Unlock()
-		}()
+		})
 	}
+	return holding.Wait
 }
 
 // awaitReview only warns of a failure, which says nothing about the apply.
