@@ -97,10 +97,9 @@ func (a *Agent) Run(claiming, running context.Context) error {
 				return nil //nolint:nilerr // told to stop
 			}
 		}
-		ended := a.startAhead(claiming, &jobs, lease)
 		jobs.Go(func() {
 			defer func() { <-slots }()
-			ended(a.work(running, lease))
+			a.workAhead(claiming, running, &jobs, lease)
 		})
 	}
 }

@@ -14,12 +14,19 @@ import (
 // headStartPatience is how long a head start outlasts the run before it, for its other dependencies' sake.
 const headStartPatience = time.Minute
 
-// startAhead begins the drafts that came with a lease. The returned function is for that run's outcome.
-func (a *Agent) startAhead(claiming context.Context, jobs *sync.WaitGroup, lease grain.Lease) (ended func(grain.Outcome)) {
-	if len(lease.Drafts) == 0 {
-		return func(grain.Outcome) {}
-	}
+// workAhead is work, with a head start for the drafts that came with the lease. They begin only after the
+// run's own init, which would otherwise wait for theirs at the provider cache.
+func (a *Agent) workAhead(claiming, running context.Context, jobs *sync.WaitGroup, lease grain.Lease) {
 	wanted, giveUp := context.WithCancel(claiming)
+	outcome := a.work(running, lease, sync.OnceFunc(func() { a.startAhead(wanted, jobs, lease) }))
+	if outcome == grain.Succeeded && len(lease.Drafts) > 0 {
+		time.AfterFunc(headStartPatience, giveUp)
+	} else {
+		giveUp()
+	}
+}
+
+func (a *Agent) startAhead(wanted context.Context, jobs *sync.WaitGroup, lease grain.Lease) {
 	before := &job{agent: a, token: lease.Token}
 	for _, draft := range lease.Drafts {
 		dir := filepath.Join(a.Dir, draft.Instance)
@@ -35,13 +42,6 @@ func (a *Agent) startAhead(claiming context.Context, jobs *sync.WaitGroup, lease
 				<-wanted.Done()
 				a.dropUnused(draft.Instance, begun)
 			})
-		}
-	}
-	return func(outcome grain.Outcome) {
-		if outcome == grain.Succeeded {
-			time.AfterFunc(headStartPatience, giveUp)
-		} else {
-			giveUp()
 		}
 	}
 }

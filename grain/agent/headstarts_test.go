@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,6 +124,28 @@ func TestAHeadStartLeavesWhatOthersMayBearOn(t *testing.T) {
 	}
 }
 
+func TestAHeadStartWaitsForTheInitBeforeIt(t *testing.T) {
+	t.Parallel()
+	b := newRig(t)
+	order, server := b.serve(grain.Run{Action: grain.Deploy, Spec: grain.Spec{TFVersion: "1.15.5"}},
+		map[string]string{"main.tf": `output "n" { value = 1 }`})
+	next := order.Draft()
+	next.Instance = "follower"
+	server.before = func(_ context.Context, call string, _ int) error {
+		if begun := exists(filepath.Join(b.dir, next.Instance)); call == "State" && begun || call == "BeginApply" && !begun {
+			t.Errorf("at the call of %s, that the head start has begun is %t", call, begun)
+		}
+		return nil
+	}
+	server.queue <- grain.Lease{Token: "token", Run: order, Drafts: []grain.Run{next}}
+	a := newAgent(t, server)
+	a.Dir, a.Runner = b.dir, b.runner
+	start(t, a)
+	if result := server.awaitResult(t); result.Outcome != grain.Succeeded {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestAWrongDraftIsDropped(t *testing.T) {
 	t.Parallel()
 	r := newRelay(t, "true", grain.Spec{}, map[string]string{"main.tf": "variable \"late\" { default = \"\" }\noutput \"word\" { value = var.late }"})
@@ -156,6 +180,17 @@ func TestAnUnusedHeadStartLeavesNothing(t *testing.T) {
 		r := newRelay(t, "false", grain.Spec{}, map[string]string{"main.tf": wordModule})
 		await(t, "its folder to go", func() bool { return !exists(r.folder) })
 		r.finish(false)
+	})
+	t.Run("after a crash", func(t *testing.T) {
+		t.Parallel()
+		a, socket := newAgent(t, newFakeServer()), filepath.Join(t.TempDir(), "socket")
+		folder := filepath.Join(a.Dir, "instance")
+		write(t, socket, "")
+		if err := errors.Join(os.Mkdir(folder, 0o700), os.Symlink(socket, filepath.Join(folder, "stand-in.socket")), a.Recover(t.Context())); err != nil {
+			t.Fatal(err)
+		} else if exists(folder) || exists(socket) {
+			t.Error("its folder or its socket is left")
+		}
 	})
 	t.Run("when the agent stops", func(t *testing.T) {
 		t.Parallel()

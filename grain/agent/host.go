@@ -27,6 +27,7 @@ func (j *job) PlanBundle(ctx context.Context) ([]byte, error) {
 }
 
 func (j *job) ClaimState(ctx context.Context, claim grain.StateClaim) error {
+	j.underWay()
 	return send(ctx, j, "claim a state", j.agent.Server.ClaimState, claim)
 }
 
@@ -35,6 +36,7 @@ func (j *job) SavePlan(ctx context.Context, plan grain.Plan) error {
 }
 
 func (j *job) BeginApply(ctx context.Context, intent grain.Intent) error {
+	j.underWay()
 	return send(ctx, j, "begin an apply", j.agent.Server.BeginApply, intent)
 }
 

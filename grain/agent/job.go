@@ -31,6 +31,8 @@ type job struct {
 	folder *folder
 	states stateFiles
 	logs   logBuffer
+	// underWay is told, perhaps twice, that the run has no init ahead of it.
+	underWay func()
 
 	mu sync.Mutex
 	// progress is nil once it has been shipped.
@@ -44,8 +46,8 @@ type job struct {
 }
 
 // work carries out a claimed run, and delivers what came of it.
-func (a *Agent) work(running context.Context, lease grain.Lease) grain.Outcome {
-	j := &job{agent: a, token: lease.Token, claimed: time.Now()}
+func (a *Agent) work(running context.Context, lease grain.Lease, underWay func()) grain.Outcome {
+	j := &job{agent: a, token: lease.Token, claimed: time.Now(), underWay: underWay}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)
 	defer context.AfterFunc(running, func() { interrupt(errStopped) })()
@@ -89,6 +91,8 @@ func (a *Agent) recover(running context.Context, dir string) {
 	}
 	j := &job{agent: a, token: folder.Token, folder: folder, progress: folder.Progress}
 	if j.token == "" {
+		// It may be a head start, with an init that is still stopping, and a socket elsewhere.
+		_, _ = runner.Abandoned(running, dir)
 		j.clear()
 		return
 	}
