@@ -43,6 +43,7 @@ func (a *app) root() *cobra.Command {
 		a.envCommand(), a.blueprintCommand(), a.repositoryCommand(), a.webhookCommand(), a.serverCommand(), a.agentCommand(), a.paramCommand(), a.credentialCommand(), a.toolCommand(), a.versionCommand(),
 		a.initCommand(), a.openCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),
 	)
+	root.AddCommand(a.manualCommand())
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.begun = true }
 	root.SetVersionTemplate("torq {{.Version}}\n")
