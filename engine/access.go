@@ -78,9 +78,9 @@ func describeSpace(space string) string {
 	return fmt.Sprintf("the space %q", space)
 }
 
-// needOwnerOr passes the environment's owner if they are a member, and anybody who has the role.
+// needOwnerOr passes the environment's owner and collaborators if they are members, and anybody who has the role.
 func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
-	if env.Owner == c.Name {
+	if env.Owner == c.Name || c.collaboratesOn(env) {
 		return c.Need(Member)
 	}
 	return c.needTo(fmt.Sprintf("%s belongs to %s, so this", env.Name, env.Owner), role)

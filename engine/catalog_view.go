@@ -18,7 +18,9 @@ type Blueprint struct {
 	Name, Repository, Path, Commit string
 	DisplayName, Description       string
 	Labels                         map[string]string
-	HasIcon                        bool
+	// Annotations are what clients keep with it.
+	Annotations map[string]string
+	HasIcon     bool
 	// Valid is false if it cannot be launched, and Diagnostics then say why.
 	Published, Valid bool
 	Diagnostics      blueprint.Diagnostics
@@ -127,10 +129,13 @@ func (s space) describe(found entry, live int) (Blueprint, *blueprint.Blueprint)
 	limits := limitsOf(parsed, found.policy)
 	view := Blueprint{
 		Name: found.Name, Repository: found.repository.Name, Path: found.Path, Commit: found.at.Commit,
-		DisplayName: cmp.Or(parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
+		DisplayName: cmp.Or(found.policy.Listing.DisplayName, parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
 		Published: limits.published, Valid: !diagnostics.HasErrors() && len(parsed.Unsupported) == 0, Diagnostics: diagnostics,
 		DefaultDuration: limits.usual, MaxDuration: limits.longest, MaxEnvironments: limits.environments, LiveEnvironments: live,
-		Grains: parsed.Grains, HasIcon: parsed.Metadata.Icon.Path != "",
+		Grains: parsed.Grains, HasIcon: parsed.Metadata.Icon.Path != "", Annotations: found.policy.Listing.Annotations,
+	}
+	for _, name := range found.policy.Listing.Labels {
+		view.Labels[name] = ""
 	}
 	for _, label := range parsed.Metadata.Labels {
 		view.Labels[label.Key] = label.Value

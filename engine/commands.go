@@ -95,7 +95,7 @@ func (e *Engine) Retry(ctx context.Context, caller Caller, ref string, retry Ret
 	})
 }
 
-// manage is a command for the environment's owner, or an admin.
+// manage is a command for the environment's owner and collaborators, or an admin.
 func (e *Engine) manage(ctx context.Context, caller Caller, ref string, shell map[string]string, apply func(event) error) (Environment, error) {
 	return e.command(ctx, caller, Member, ref, shell, func(ev event) error {
 		if err := caller.needOwnerOr(Admin, ev.env); err != nil {

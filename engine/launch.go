@@ -40,6 +40,7 @@ type Launch struct {
 	Shell map[string]string
 	// IdempotencyKey, if set, makes a repeat of the launch give the first one's environment.
 	IdempotencyKey string
+	Details        Details `json:",omitzero"`
 }
 
 // draft is an environment that has not been created yet.
@@ -100,8 +101,8 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 		if err := cmp.Or(checkSpace(tx, caller.Space), d.limits.checkRoom(tx, d.env)); err != nil {
 			return "", err
 		}
-		if id, _ := tx.FindEnvironment(d.env.Space, d.env.Name); id == d.env.Name {
-			return "", &callerError{ErrRefused, fmt.Sprintf("%q is the id of another environment; choose another name", id), "name"}
+		if err := checkNotAnID(tx, d.env.Space, d.env.Name); err != nil {
+			return "", err
 		}
 		if err := tx.CreateEnvironment(d.env, d.revision, d.layout.instances, launch.Shell); err != nil {
 			return "", err
@@ -110,7 +111,11 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 	}
 	id, err := e.change(ctx, create, func(ev event) error {
 		ev.scheduleDrift(d.layout.driftEvery)
-		return errors.Join(d.read.keepMemory(ev), ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.revision.Origin()))
+		err := errors.Join(d.read.keepMemory(ev), ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.revision.Origin()))
+		if with := sharedWith(launch.Details); with != "" && err == nil {
+			return ev.record(caller.Name, "shared", "", "with "+with)
+		}
+		return err
 	})
 	switch {
 	case errors.Is(err, errLaunchedMeanwhile):
@@ -118,7 +123,7 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 	case errors.Is(err, store.ErrNameTaken) && launch.Name == "":
 		return e.launch(ctx, caller, launch)
 	case errors.Is(err, store.ErrNameTaken):
-		return "", &callerError{ErrRefused, fmt.Sprintf("an environment named %q already exists; end it, or choose another name", d.env.Name), "name"}
+		return "", nameTaken(d.env.Name)
 	}
 	return id, err
 }
@@ -126,7 +131,7 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 // begin finds the blueprint, and says whether the caller may launch it.
 func (e *Engine) begin(ctx context.Context, caller Caller, launch Launch) (d *draft, err error) {
 	d = &draft{
-		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name},
+		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, Details: launch.Details},
 		revision: store.Revision{
 			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
 			Pins: map[string]store.Pin{}, Lent: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
@@ -178,7 +183,8 @@ func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *
 	d.env.LatestExpiry = d.env.CreatedAt.Add(d.limits.bound())
 	d.revision.Inputs, inputsErr = in.resolveInputs(d.file.Blueprint, launch)
 	d.env.State.ExpiresAt, expiryErr = d.limits.expiry(launch, d.env.CreatedAt)
-	err = errors.Join(inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)))
+	err = errors.Join(inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)),
+		checkDetails(launch.Details))
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *r
 	in.noteInputs(file.Blueprint, inputs)
 	return &level{engine: e, revision: revision, file: file, space: in, home: revision.Home, scope: blueprint.Scope{
 		Inputs: inputs, Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter, Memory: memory{reader: in},
-		EnvID: env.ID, EnvironmentName: env.Name, BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
+		EnvID: env.ID, EnvironmentName: cmp.Or(env.FirstName, env.Name), BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
 		AccountName: accountName,
 	}}, nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,6 +74,11 @@ type PolicyChange struct {
 	Published                    *bool
 	DefaultDuration, MaxDuration *string
 	MaxEnvironments              *int
+	// DisplayName, unless it is empty, beats the blueprint's own. Labels are names, shown beside its own.
+	DisplayName *string
+	Labels      *[]string
+	// Annotations replace those of their names. An empty value removes one.
+	Annotations map[string]string
 }
 
 // ChangePolicy publishes a blueprint, or sets its limits. They hold for later launches.
@@ -100,12 +107,22 @@ func (c PolicyChange) apply(policy *store.Policy) error {
 			return badField("max_environments", "the most live environments cannot be below 0, which is no limit")
 		}
 	}
-	err := errors.Join(
+	err := errors.Join(c.relist(&policy.Listing),
 		inField("default_duration", setDuration(&policy.DefaultDuration, c.DefaultDuration)),
 		inField("max_duration", setDuration(&policy.MaxDuration, c.MaxDuration)))
 	if err == nil && policy.MaxDuration > 0 && policy.DefaultDuration > policy.MaxDuration {
 		return badField("default_duration", "the default duration, %s, is past the longest, %s; change one of them",
 			blueprint.FormatDuration(policy.DefaultDuration), blueprint.FormatDuration(policy.MaxDuration))
+	}
+	return err
+}
+
+func (c PolicyChange) relist(listing *store.Listing) (err error) {
+	listing.DisplayName, listing.Labels = *cmp.Or(c.DisplayName, &listing.DisplayName), *cmp.Or(c.Labels, &listing.Labels)
+	listing.Annotations, err = annotate(listing.Annotations, c.Annotations)
+	err = cmp.Or(err, checkLine("display_name", listing.DisplayName), checkCount("labels", len(listing.Labels)))
+	for _, name := range listing.Labels {
+		err = cmp.Or(err, checkWord("labels", name))
 	}
 	return err
 }
@@ -132,6 +149,15 @@ func (c PolicyChange) String() string {
 	}
 	if c.MaxEnvironments != nil {
 		parts = append(parts, fmt.Sprint("max_environments=", *c.MaxEnvironments))
+	}
+	if c.DisplayName != nil {
+		parts = append(parts, fmt.Sprintf("display_name=%q", *c.DisplayName))
+	}
+	if c.Labels != nil {
+		parts = append(parts, fmt.Sprintf("labels=%q", *c.Labels))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Annotations)) {
+		parts = append(parts, fmt.Sprintf("%s=%q", name, c.Annotations[name]))
 	}
 	return strings.Join(parts, " ")
 }

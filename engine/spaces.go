@@ -50,6 +50,25 @@ func (e *Engine) CreateSpace(ctx context.Context, caller Caller, name string) er
 	})
 }
 
+// SpaceAnnotations returns what clients keep with the caller's space.
+func (e *Engine) SpaceAnnotations(ctx context.Context, caller Caller) (map[string]string, error) {
+	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (map[string]string, error) { return tx.SpaceAnnotations(caller.Space) })
+}
+
+// AnnotateSpace replaces those that are given. An empty value removes one.
+func (e *Engine) AnnotateSpace(ctx context.Context, caller Caller, changes map[string]string) error {
+	return e.administer(ctx, caller, deed{action: "space_changed", target: caller.Space}, func(tx *store.Tx) error {
+		annotations, err := tx.SpaceAnnotations(caller.Space)
+		if err == nil {
+			annotations, err = annotate(annotations, changes)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.SetSpaceAnnotations(caller.Space, annotations)
+	})
+}
+
 // RemoveSpace removes a space and all that it holds. It needs an admin of all spaces.
 func (e *Engine) RemoveSpace(ctx context.Context, caller Caller, name string) error {
 	var repositories []store.Repository

@@ -25,7 +25,13 @@ type Environment struct {
 	Inputs, Outputs               map[string]json.RawMessage
 	// ShellVariables names the variables that its runs take from the launching shell.
 	ShellVariables []string
-	Labels         map[string]string
+	// Labels are the blueprint's, and those of its Details.
+	Labels  map[string]string
+	Details Details
+	// OwnerEmail is the owner's name if they have no address.
+	OwnerEmail string
+	// Ending is true from the moment that its end is asked for, and Forced if that gave up on its resources.
+	Ending, Forced bool
 	// Instructions are Markdown, and there once it has been active.
 	Instructions string
 	Warnings     []string
@@ -90,7 +96,8 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
 		Inputs: shown(f.revision.Inputs, false), Outputs: shown(face.Outputs, false),
 		ShellVariables: slices.Sorted(maps.Keys(face.Shell)),
-		Labels:         f.revision.Labels, Instructions: face.Instructions, Warnings: f.revision.Warnings,
+		Labels:         env.Labels(f.revision), Instructions: face.Instructions, Warnings: f.revision.Warnings,
+		Details: env.Details, OwnerEmail: f.revision.OwnerEmail, Ending: env.State.EndMode != "", Forced: env.State.EndMode == lifecycle.EndForce,
 	}
 	view.Change, view.LastDrift, view.LookedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.LookedAt
 	if env.State.EndMode == "" {

@@ -20,6 +20,14 @@ type Policy struct {
 	DefaultDuration time.Duration `db:"default_duration"`
 	MaxDuration     time.Duration `db:"max_duration"`
 	MaxEnvironments int           `db:"max_environments"`
+	Listing         Listing       `db:"-"`
+}
+
+// Listing is how the catalog shows a blueprint, beside what its file says.
+type Listing struct {
+	DisplayName string            `json:"display_name,omitempty"`
+	Labels      []string          `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 func blueprintPlace(repositoryID, name string) place {
@@ -58,20 +66,25 @@ func (t *Tx) Blueprint(repositoryID, name string) (BlueprintFile, error) {
 
 // Policy returns a blueprint's policy, which is zero until one is set.
 func (t *Tx) Policy(repositoryID, name string) (Policy, error) {
-	policy, err := get[Policy](t, `SELECT published, default_duration, max_duration, max_environments
+	row, err := get[struct {
+		Policy
+		Document document[Listing]
+	}](t, `SELECT published, default_duration, max_duration, max_environments, listing AS document
 		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name)
 	if errors.Is(err, ErrNotFound) {
 		return Policy{}, nil
 	}
-	return policy, err
+	row.Listing = row.Document.value
+	return row.Policy, err
 }
 
 // SetPolicy replaces it.
 func (t *Tx) SetPolicy(repositoryID, name string, policy Policy) error {
-	return t.exec(`INSERT INTO blueprint_policies (repository_id, name, published, default_duration, max_duration, max_environments)
-		VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (repository_id, name) DO UPDATE SET published = excluded.published,
-		default_duration = excluded.default_duration, max_duration = excluded.max_duration, max_environments = excluded.max_environments`,
-		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments)
+	return t.exec(`INSERT INTO blueprint_policies (repository_id, name, published, default_duration, max_duration, max_environments, listing)
+		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (repository_id, name) DO UPDATE SET published = excluded.published,
+		default_duration = excluded.default_duration, max_duration = excluded.max_duration, max_environments = excluded.max_environments,
+		listing = excluded.listing`,
+		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments, document[Listing]{policy.Listing})
 }
 
 // CountLive counts a blueprint's environments that have not ended.

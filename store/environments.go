@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// ErrNameTaken reports that a live environment of the space has the name.
+// ErrNameTaken reports that a live environment of the space has the name, or was launched with it.
 var ErrNameTaken = errors.New("name taken")
 
 // Environment is an environment's record.
@@ -23,6 +23,9 @@ type Environment struct {
 	LatestExpiry time.Time
 	// Sequence grows with every visible change.
 	Sequence int64
+	// FirstName is the name that it was launched with, once it has been renamed.
+	FirstName string
+	Details   Details
 	// State may be changed, and then passed through Decide to Save.
 	State lifecycle.Environment
 
@@ -44,11 +47,7 @@ func (e *Environment) InstanceID(name string) string {
 // CreateEnvironment stores env, its first revision and its instances. Of env.State it
 // takes the expiry alone.
 func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []NewInstance, shell map[string]string) error {
-	_, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ? AND status <> 'ended'`,
-		env.Space, env.Name)
-	if err == nil {
-		return ErrNameTaken
-	} else if !errors.Is(err, ErrNotFound) {
+	if err := t.checkNameIsFree(env.Space, env.Name, ""); err != nil {
 		return err
 	}
 	sealedShell, err := sealJSON(t, place{"environments.shell", env.ID}, shell)
@@ -56,10 +55,10 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 		return err
 	}
 	err = t.exec(`INSERT INTO environments
-		(id, space, name, blueprint, repository, launch_key, owner, revision, created_at, latest_expiry, shell, status, expires_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?)`,
+		(id, space, name, blueprint, repository, launch_key, owner, revision, created_at, latest_expiry, shell, status, expires_at, details)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
 		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, toMillis(env.CreatedAt),
-		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt))
+		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt), document[Details]{env.Details})
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)
 	}

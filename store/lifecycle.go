@@ -27,6 +27,8 @@ type environmentRow struct {
 	RetryAt                                   millis            `db:"retry_at"`
 	Round                                     document[lifecycle.Round]
 	Inspection                                document[lifecycle.Inspection]
+	FirstName                                 string `db:"first_name"`
+	Details                                   document[Details]
 }
 
 type instanceRow struct {
@@ -61,8 +63,8 @@ type instanceRow struct {
 func (t *Tx) Environment(id string) (*Environment, error) {
 	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
-		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at
-		FROM environments WHERE id = ?`, id)
+		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at,
+		first_name, details FROM environments WHERE id = ?`, id)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +82,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	}
 	env := &Environment{
 		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner,
-		Revision: row.Revision, Sequence: row.Sequence,
+		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value,
 		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
 		State: lifecycle.Environment{
 			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,

@@ -107,7 +107,7 @@ func (t *Tx) AddRevision(env *Environment, entry RevisionEntry, revision Revisio
 		return fmt.Errorf("add revision: %w", err)
 	}
 	env.Revision = number
-	if err := errors.Join(t.exec(`UPDATE environments SET revision = ? WHERE id = ?`, number, env.ID), t.setLabels(env.ID, revision.Labels)); err != nil {
+	if err := errors.Join(t.exec(`UPDATE environments SET revision = ? WHERE id = ?`, number, env.ID), t.setLabels(env.ID, env.Labels(revision))); err != nil {
 		return err
 	}
 	digests := slices.Collect(maps.Values(revision.Snapshots))

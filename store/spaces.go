@@ -12,6 +12,17 @@ func (t *Tx) AddSpace(name string) error {
 	return t.exec(`INSERT INTO spaces (name) VALUES (?)`, name)
 }
 
+// SpaceAnnotations returns what clients keep with a space.
+func (t *Tx) SpaceAnnotations(name string) (map[string]string, error) {
+	row, err := get[struct{ Annotations document[map[string]string] }](t, `SELECT annotations FROM spaces WHERE name = ?`, name)
+	return row.Annotations.value, err
+}
+
+// SetSpaceAnnotations replaces them.
+func (t *Tx) SetSpaceAnnotations(name string, annotations map[string]string) error {
+	return t.exec(`UPDATE spaces SET annotations = ? WHERE name = ?`, document[map[string]string]{annotations}, name)
+}
+
 // LiveNames lists the names of the space's environments that have not ended.
 func (t *Tx) LiveNames(space string) ([]string, error) {
 	return all[string](t, `SELECT name FROM environments WHERE space = ? AND status <> 'ended' ORDER BY name`, space)
