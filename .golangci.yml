@@ -98,11 +98,20 @@ linters:
           files: ["${base-path}/api/*.go", "${base-path}/api/internal/**", "!$test"]
           allow:
             - github.com/torq-env/torq/api/internal
+            - github.com/torq-env/torq/api/torque
             - github.com/torq-env/torq/api/wire
             - github.com/torq-env/torq/blueprint$
             - github.com/torq-env/torq/engine$
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/api/sse
+          deny: *others
+        torque:
+          list-mode: lax
+          files: ["${base-path}/api/torque/**", "!$test"]
+          allow:
+            - github.com/torq-env/torq/blueprint$
+            - github.com/torq-env/torq/engine$
+            - github.com/torq-env/torq/grain$
           deny: *others
         web:
           list-mode: lax

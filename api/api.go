@@ -45,7 +45,7 @@ func New(environments *engine.Engine, process Process) http.Handler {
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
 	requests := newRequestMetric()
-	router.Use(h.observe(requests), survivePanic, privateHeaders, h.authorize)
+	router.Use(h.observe(requests), survivePanic, privateHeaders, h.divertTorque(), h.authorize)
 	h.addProbes(router, requests)
 	router.GET(prefix+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", description) })
 	router.POST(agentapi.Prefix+"*", echo.WrapHandler(agentapi.New(environments, process.Version, process.Log)))

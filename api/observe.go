@@ -47,7 +47,7 @@ func (h *handlers) observe(requests *prometheus.HistogramVec) echo.MiddlewareFun
 // logLevel is debug for what machines ask all day: probes, agents' calls and polls, unless they are refused.
 func logLevel(c echo.Context) slog.Level {
 	status := c.Response().Status
-	routine := !strings.HasPrefix(c.Path(), prefix) || c.Path() == prefix+"/server" || c.QueryParam("wait") != ""
+	routine := !strings.HasPrefix(c.Path(), "/api/") || c.Path() == prefix+"/server" || c.QueryParam("wait") != ""
 	// 410 is how an agent's last renewal of a lease ends.
 	if routine && (status < http.StatusBadRequest || status == http.StatusGone || status == http.StatusServiceUnavailable) {
 		return slog.LevelDebug

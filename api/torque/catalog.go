@@ -1,0 +1,133 @@
+package torque
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
+)
+
+// The annotations of a blueprint. Its durations are there as they were spelt.
+const (
+	iconKey            = "icon"
+	maxDurationKey     = "max_duration_as_written"
+	defaultDurationKey = "default_duration_as_written"
+	defaultExtendKey   = "default_extend"
+	alwaysOnKey        = "always_on"
+	schedulingKey      = "allow_scheduling"
+)
+
+// providerDefault is what the Terraform provider sends for a default duration that was left out.
+const providerDefault = "PT2H"
+
+// catalogRequest is the body of each of the changes to a listing.
+type catalogRequest struct {
+	Blueprint   string   `json:"blueprint_name"`
+	Repository  string   `json:"repository_name"`
+	DisplayName string   `json:"display_name"`
+	Labels      []string `json:"labels"`
+	Icon        string   `json:"icon"`
+	CustomIcon  string   `json:"custom_icon_key"`
+}
+
+func (c call) changeListing(change func(catalogRequest) engine.PolicyChange) error {
+	request, err := readBody[catalogRequest](c)
+	switch {
+	case err != nil:
+		return err
+	case request.Blueprint == "":
+		return invalid("blueprint_name is required")
+	case request.CustomIcon != "":
+		return unsupported("a custom icon")
+	}
+	return c.changePolicy(request.Repository, request.Blueprint, change(request))
+}
+
+func (c call) changePolicy(repository, name string, change engine.PolicyChange) error {
+	_, err := c.engine.ChangePolicy(c.ctx, c.caller, engine.BlueprintRef{Name: name, Repository: repository}, change)
+	return c.done(http.StatusOK, err)
+}
+
+func publish(c call) error {
+	return c.changeListing(func(catalogRequest) engine.PolicyChange { return engine.PolicyChange{Published: new(true)} })
+}
+
+func unpublish(c call) error {
+	return c.changePolicy(c.query("repository_name"), c.path("name"), engine.PolicyChange{Published: new(false)})
+}
+
+func setDisplayName(c call) error {
+	return c.changeListing(func(r catalogRequest) engine.PolicyChange { return engine.PolicyChange{DisplayName: &r.DisplayName} })
+}
+
+func setCatalogLabels(c call) error {
+	return c.changeListing(func(r catalogRequest) engine.PolicyChange { return engine.PolicyChange{Labels: &r.Labels} })
+}
+
+func setIcon(c call) error {
+	return c.changeListing(func(r catalogRequest) engine.PolicyChange {
+		return engine.PolicyChange{Annotations: map[string]string{iconKey: r.Icon}}
+	})
+}
+
+type policies struct {
+	MaxDuration     string `json:"max_duration"`
+	DefaultDuration string `json:"default_duration"`
+	DefaultExtend   string `json:"default_extend"`
+	MaxEnvironments *int   `json:"max_active_environments"`
+	AlwaysOn        bool   `json:"always_on"`
+	AllowScheduling bool   `json:"allow_scheduling"`
+}
+
+func setPolicies(c call) error {
+	p, err := readBody[policies](c)
+	if err != nil {
+		return err
+	}
+	if _, err := blueprint.ParseDuration(p.DefaultExtend); err != nil && p.DefaultExtend != "" {
+		return invalid("default_extend: %v", err)
+	}
+	if p.MaxEnvironments == nil {
+		p.MaxEnvironments = new(0)
+	} else if *p.MaxEnvironments < 1 {
+		return invalid("max_active_environments must be 1 or more, or null for no limit; to allow none, unpublish the blueprint")
+	}
+	if longest, err := blueprint.ParseDuration(p.MaxDuration); err == nil && longest < 2*time.Hour && p.DefaultDuration == providerDefault {
+		p.DefaultDuration = p.MaxDuration
+	}
+	return c.changePolicy(c.path("repository"), c.path("name"), engine.PolicyChange{
+		MaxDuration: &p.MaxDuration, DefaultDuration: &p.DefaultDuration, MaxEnvironments: p.MaxEnvironments,
+		Annotations: map[string]string{
+			maxDurationKey: p.MaxDuration, defaultDurationKey: p.DefaultDuration, defaultExtendKey: p.DefaultExtend,
+			alwaysOnKey: strconv.FormatBool(p.AlwaysOn), schedulingKey: strconv.FormatBool(p.AllowScheduling),
+		},
+	})
+}
+
+func describePolicies(b engine.Blueprint) policies {
+	view := policies{
+		MaxDuration: spell(b.MaxDuration, b.Annotations[maxDurationKey]), DefaultDuration: spell(b.DefaultDuration, b.Annotations[defaultDurationKey]),
+		DefaultExtend: b.Annotations[defaultExtendKey], AlwaysOn: b.Annotations[alwaysOnKey] == "true", AllowScheduling: b.Annotations[schedulingKey] == "true",
+	}
+	if view.AlwaysOn && b.Annotations[defaultDurationKey] == "" {
+		view.DefaultDuration = ""
+	}
+	if b.MaxEnvironments > 0 {
+		view.MaxEnvironments = &b.MaxEnvironments
+	}
+	return view
+}
+
+// spell writes a limit in ISO 8601: as it was written, unless it has since been changed some other way.
+func spell(limit time.Duration, written string) string {
+	if limit == 0 {
+		return ""
+	} else if meant, _ := blueprint.ParseDuration(written); meant == limit {
+		return written
+	}
+	text := "PT" + strings.ToUpper(max(limit.Round(time.Second), time.Second).String())
+	return strings.NewReplacer("H0M0S", "H", "M0S", "M").Replace(text)
+}

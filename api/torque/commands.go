@@ -1,0 +1,101 @@
+package torque
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
+)
+
+// end accepts one that is ending already, where Torque answers 423: on any error the Terraform
+// provider force-ends, which would leave the resources standing. For that reason ?force changes nothing either.
+func end(c call) error { return c.end(c.path("id"), engine.End{}) }
+
+// abandon serves force/ID and ID/release, whose patterns overlap.
+func abandon(c call) error {
+	switch first, second := c.path("first"), c.path("second"); {
+	case first == "force":
+		return c.end(second, engine.End{Force: true})
+	case second == "release":
+		return c.end(first, engine.End{Release: true})
+	}
+	return unsupportedRoute(c)
+}
+
+func (c call) end(ref string, how engine.End) error {
+	env, err := c.engine.Environment(c.ctx, c.caller, ref)
+	if err != nil {
+		return err
+	} else if !env.EndedAt.IsZero() {
+		return refuse(http.StatusNotFound, "%s has ended already", env.Name)
+	}
+	_, err = c.engine.End(c.ctx, c.caller, env.ID, how)
+	return c.done(http.StatusAccepted, err)
+}
+
+func extend(c call) error {
+	request, err := readBody[struct{ Duration string }](c)
+	if err == nil {
+		_, err = c.engine.Extend(c.ctx, c.caller, c.path("id"), request.Duration)
+	}
+	return c.done(http.StatusOK, err)
+}
+
+func reschedule(c call) error {
+	until, err := parseTime("value", c.query("value"))
+	if err != nil {
+		return err
+	}
+	env, err := c.engine.Environment(c.ctx, c.caller, c.path("id"))
+	switch by := until.Sub(env.ExpiresAt); {
+	case err != nil:
+	case env.ExpiresAt.IsZero():
+		err = refuse(http.StatusConflict, "there is nothing to extend: %s never expires", env.Name)
+	case by <= -time.Second:
+		err = invalid("%s expires at %s, and that can only be moved later", env.Name, env.ExpiresAt.Format(time.RFC3339))
+	case by >= time.Millisecond:
+		_, err = c.engine.Extend(c.ctx, c.caller, env.ID, blueprint.FormatDuration(by))
+	}
+	return c.done(http.StatusOK, err)
+}
+
+func rename(c call) error {
+	_, err := c.engine.Rename(c.ctx, c.caller, c.path("id"), c.path("name"))
+	return c.done(http.StatusOK, err)
+}
+
+type collaboratorsRequest struct {
+	Emails     []string `json:"collaborators_emails"`
+	AllMembers bool     `json:"all_space_members"`
+}
+
+func (r collaboratorsRequest) convert() engine.Collaborators {
+	return engine.Collaborators{People: r.Emails, AllMembers: r.AllMembers}
+}
+
+func share(c call) error {
+	request, err := readBody[collaboratorsRequest](c)
+	if err == nil {
+		_, err = c.engine.Share(c.ctx, c.caller, c.path("id"), request.convert())
+	}
+	return c.done(http.StatusOK, err)
+}
+
+type label struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+func (l label) convert() engine.Label { return engine.Label{Name: l.Key, Value: l.Value} }
+
+func relabel(c call) error {
+	request, err := readBody[struct {
+		Added   []label `json:"added_labels"`
+		Removed []label `json:"removed_labels"`
+	}](c)
+	if err == nil {
+		_, err = c.engine.Relabel(c.ctx, c.caller, c.path("id"), convertAll(request.Added, label.convert), convertAll(request.Removed, label.convert))
+	}
+	return c.done(http.StatusOK, err)
+}

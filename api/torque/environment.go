@@ -1,0 +1,198 @@
+package torque
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+// environment suits both a get and a list. Nothing is omitted, since Backstage rejects an item that lacks a key.
+type environment struct {
+	ID            string    `json:"id"`
+	EnvironmentID string    `json:"environment_id"`
+	Cost          *struct{} `json:"cost"`
+	LastUsed      time.Time `json:"last_used"`
+	Owner         person    `json:"owner"`
+	Initiator     person    `json:"initiator"`
+	Sharing       struct {
+		Collaborators []person `json:"collaborators"`
+		AllMembers    bool     `json:"all_space_members"`
+	} `json:"collaborators_info"`
+	Details struct {
+		ID         string           `json:"id"`
+		Status     string           `json:"computed_status"`
+		Definition definition       `json:"definition"`
+		State      environmentState `json:"state"`
+	} `json:"details"`
+}
+
+type person struct {
+	Email            string     `json:"email"`
+	FirstName        string     `json:"first_name"`
+	LastName         string     `json:"last_name"`
+	DisplayFirstName string     `json:"display_first_name"`
+	DisplayLastName  string     `json:"display_last_name"`
+	JoinDate         *time.Time `json:"join_date"`
+}
+
+type definition struct {
+	Inputs   []nameValue `json:"inputs"`
+	Tags     []nameValue `json:"tags"`
+	Labels   []label     `json:"labels"`
+	Metadata metadata    `json:"metadata"`
+}
+
+type metadata struct {
+	Name            string     `json:"name"`
+	Description     string     `json:"description"`
+	Space           string     `json:"space_name"`
+	Automation      bool       `json:"automation"`
+	Blueprint       string     `json:"blueprint"`
+	BlueprintName   string     `json:"blueprint_name"`
+	Commit          string     `json:"blueprint_commit"`
+	Repository      string     `json:"repository_name"`
+	BlueprintInputs []struct{} `json:"blueprint_inputs"`
+}
+
+type nameValue struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+type output struct {
+	nameValue
+	Kind string `json:"kind"`
+}
+
+type message struct {
+	Message string `json:"message"`
+}
+
+type environmentState struct {
+	Current   string      `json:"current_state"`
+	EaCSynced bool        `json:"eac_synced"`
+	Errors    []message   `json:"errors"`
+	Outputs   []output    `json:"outputs"`
+	Execution execution   `json:"execution"`
+	Drift     drift       `json:"drift"`
+	Grains    []grainView `json:"grains"`
+}
+
+type execution struct {
+	Start     time.Time  `json:"start_time"`
+	End       *time.Time `json:"end_time"`
+	Retention struct {
+		Kind string     `json:"kind"`
+		Time *time.Time `json:"time"`
+	} `json:"retention"`
+}
+
+func describeEnvironment(env engine.Environment, kinds []engine.OutputKind) environment {
+	view := environment{ID: env.ID, EnvironmentID: env.ID, LastUsed: env.CreatedAt}
+	view.Initiator = person{Email: env.OwnerEmail, FirstName: env.Owner, DisplayFirstName: env.Owner}
+	if view.Owner = view.Initiator; env.Details.OnBehalfOf != "" {
+		view.Owner = byEmail(env.Details.OnBehalfOf)
+	}
+	view.Sharing.Collaborators, view.Sharing.AllMembers = convertAll(env.Details.Collaborators.People, byEmail), env.Details.Collaborators.AllMembers
+	view.Details.ID, view.Details.Status = env.ID, computedStatus(env)
+	view.Details.Definition, view.Details.State = describeDefinition(env), describeState(env, kinds)
+	return view
+}
+
+func byEmail(email string) person {
+	return person{Email: email, FirstName: email, DisplayFirstName: email}
+}
+
+func isAutomated(env engine.Environment) bool { return env.Details.Annotations[automationKey] != "" }
+
+// computedStatus counts a wait for approval as the work that waits: Jenkins fails on any status that it does not know.
+func computedStatus(env engine.Environment) string {
+	switch {
+	case env.Status == "ended" && env.Forced:
+		return "Force Ended"
+	case env.Status == "ended":
+		return "Ended"
+	case env.Status == "end_failed":
+		return "Terminating Failed"
+	case env.Ending:
+		return "Terminating"
+	case env.Status == "active":
+		return "Active"
+	case env.Status == "failed":
+		return "Active With Error"
+	case env.Change != "":
+		return "Updating"
+	}
+	return "Launching"
+}
+
+func describeDefinition(env engine.Environment) definition {
+	annotations := env.Details.Annotations
+	view := definition{
+		Inputs: nameValues(env.Inputs), Tags: []nameValue{},
+		// With the blueprint's among them, the Terraform provider would find a change in every plan.
+		Labels: convertAll(env.Details.Labels, func(l engine.Label) label { return label{l.Name, l.Value} }),
+		Metadata: metadata{
+			Name: env.Name, Description: annotations[descriptionKey], Space: env.Space, Automation: isAutomated(env),
+			Blueprint: env.Blueprint, BlueprintName: env.Blueprint, Commit: env.Commit, Repository: env.Repository, BlueprintInputs: []struct{}{},
+		},
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if name, isTag := strings.CutPrefix(key, tagPrefix); isTag {
+			view.Tags = append(view.Tags, nameValue{name, annotations[key]})
+		}
+	}
+	return view
+}
+
+func describeState(env engine.Environment, kinds []engine.OutputKind) environmentState {
+	view := environmentState{Current: "active", Errors: []message{}, Execution: describeExecution(env)}
+	if env.Status == "ended" {
+		view.Current = "inactive"
+	}
+	view.Outputs = convertAll(nameValues(env.Outputs), func(value nameValue) output {
+		if at := slices.IndexFunc(kinds, func(kind engine.OutputKind) bool { return kind.Name == value.Name }); at >= 0 && kinds[at].Kind == "link" {
+			return output{value, "link"}
+		}
+		return output{value, "regular"}
+	})
+	view.Grains = convertAll(env.Grains, func(g engine.Grain) grainView { return describeGrain(env, g) })
+	for i, g := range env.Grains {
+		if hasFailed(g) {
+			view.Errors = append(view.Errors, message{g.Name + ": " + g.Reason})
+		}
+		found := view.Grains[i].State.Drift
+		view.Drift.Deployment.Detected = view.Drift.Deployment.Detected || found.Deployment.Detected
+		if found.Asset.Detected {
+			view.Drift.Asset = found.Asset
+		}
+	}
+	if len(view.Errors) == 0 && (env.Status == "failed" || env.Status == "end_failed") {
+		view.Errors = append(view.Errors, message{env.Reason})
+	}
+	return view
+}
+
+func describeExecution(env engine.Environment) execution {
+	view := execution{Start: env.CreatedAt}
+	if end := cmp.Or(env.EndedAt, env.ExpiresAt); !end.IsZero() {
+		view.End = &end
+	}
+	if view.Retention.Kind = "indefinite"; !env.ExpiresAt.IsZero() {
+		view.Retention.Kind, view.Retention.Time = "time", &env.ExpiresAt
+	}
+	return view
+}
+
+// nameValues are sorted by name. Torque's values are text, so any other is written as JSON.
+func nameValues(values map[string]json.RawMessage) []nameValue {
+	return convertAll(slices.Sorted(maps.Keys(values)), func(name string) nameValue {
+		return nameValue{name, grain.Value{JSON: values[name]}.Text()}
+	})
+}

@@ -1,0 +1,88 @@
+package torque
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/torq-env/torq/engine"
+)
+
+type parameter struct {
+	Name        string  `json:"name"`
+	Value       *string `json:"value"`
+	Sensitive   *bool   `json:"sensitive"`
+	Description *string `json:"description"`
+}
+
+// parameters leaves out the account's, where the caller is in a space.
+func (c call) parameters() ([]parameter, error) {
+	seen, err := c.engine.Parameters(c.ctx, c.caller)
+	own := slices.DeleteFunc(seen, func(p engine.Parameter) bool { return p.Scope != c.caller.Space })
+	return convertAll(own, func(p engine.Parameter) parameter { return parameter{p.Name, &p.Value, &p.Sensitive, &p.Description} }), err
+}
+
+func (c call) parameter(name string) (parameter, error) {
+	all, err := c.parameters()
+	if err != nil {
+		return parameter{}, err
+	}
+	if at := slices.IndexFunc(all, func(p parameter) bool { return p.Name == name }); at >= 0 {
+		return all[at], nil
+	}
+	return parameter{}, fmt.Errorf("the parameter %q was %w", name, engine.ErrNotFound)
+}
+
+func listParameters(c call) error {
+	all, err := c.parameters()
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, all)
+}
+
+func getParameter(c call) error {
+	found, err := c.parameter(c.path("name"))
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, found)
+}
+
+// createParameter replaces none: Terraform would later remove what it took to be its own.
+func createParameter(c call) error {
+	request, err := readBody[parameter](c)
+	if err != nil {
+		return err
+	}
+	if _, err := c.parameter(request.Name); err == nil {
+		return refuse(http.StatusConflict, "there is a parameter %q already; change it, or choose another name", request.Name)
+	} else if !errors.Is(err, engine.ErrNotFound) {
+		return err
+	}
+	return c.setParameter(request.Name, request)
+}
+
+func changeParameter(c call) error {
+	request, err := readBody[parameter](c)
+	if err == nil {
+		_, err = c.parameter(c.path("name"))
+	}
+	if err != nil {
+		return err
+	}
+	return c.setParameter(c.path("name"), request)
+}
+
+func (c call) setParameter(name string, to parameter) error {
+	if to.Value == nil {
+		return invalid("value is required")
+	}
+	_, err := c.engine.SetParameter(c.ctx, c.caller, engine.ParameterChange{Name: name, Value: *to.Value, Sensitive: to.Sensitive, Description: to.Description})
+	return c.done(http.StatusOK, err)
+}
+
+func removeParameter(c call) error {
+	return c.done(http.StatusOK, c.engine.RemoveParameter(c.ctx, c.caller, c.path("name")))
+}

@@ -1,0 +1,123 @@
+package torque
+
+import (
+	"cmp"
+	"encoding/base64"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+)
+
+const (
+	pageSize = 100
+	maxCount = 1000
+)
+
+func getEnvironment(c call) error {
+	found, err := c.engine.Overview(c.ctx, c.caller, c.path("id"))
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, describeEnvironment(found.Environment, found.OutputKinds))
+}
+
+// search is the query of a list. The engine's filter does what it can of it.
+type search struct {
+	filter     engine.Filter
+	count      int
+	name       string
+	automation bool
+	// anyLabel has NAME or NAME=VALUE, of which one must be there.
+	anyLabel []string
+}
+
+func readSearch(c call) (s search, err error) {
+	if s.count, err = strconv.Atoi(cmp.Or(c.query("count"), strconv.Itoa(pageSize))); err != nil || s.count < 1 || s.count > maxCount {
+		return s, invalid("count must be from 1 to %d", maxCount)
+	}
+	s.name, s.filter.WithEnded = c.query("environment_name"), !strings.EqualFold(c.query("active_only"), "true")
+	switch strings.ToLower(c.query("filter")) {
+	case "", "all":
+	case "my":
+		s.filter.Owner = c.caller.Name
+	case "automation", "auto":
+		s.automation = true
+	default:
+		return s, invalid("filter must be my, all or automation")
+	}
+	labels := convertAll(c.request.URL.Query()["labels"], func(pair string) string { return strings.Replace(pair, ":", "=", 1) })
+	if len(labels) > pageSize {
+		return s, invalid("ask for %d labels at most", pageSize)
+	} else if len(labels) == 1 || strings.EqualFold(c.query("match_all_labels"), "true") {
+		s.filter.Labels = labels
+	} else {
+		s.anyLabel = labels
+	}
+	return s, nil
+}
+
+func (s search) matches(env engine.Environment) bool {
+	has := func(pair string) bool {
+		name, wanted, exact := strings.Cut(pair, "=")
+		value, there := env.Labels[name]
+		return there && (!exact || value == wanted)
+	}
+	return (s.name == "" || s.name == env.Name) && (!s.automation || isAutomated(env)) && (len(s.anyLabel) == 0 || slices.ContainsFunc(s.anyLabel, has))
+}
+
+func listEnvironments(c call) error {
+	s, err := readSearch(c)
+	if err != nil {
+		return err
+	}
+	listed := []environment{}
+	for cursor := ""; ; {
+		page, err := c.engine.Environments(c.ctx, c.caller, s.filter, cursor, pageSize)
+		if err != nil {
+			return err
+		}
+		for _, env := range page.Items {
+			if len(listed) < s.count && s.matches(env) {
+				listed = append(listed, describeEnvironment(env, nil))
+			}
+		}
+		if cursor = page.Next; cursor == "" || len(listed) == s.count {
+			return reply(c, http.StatusOK, listed)
+		}
+	}
+}
+
+// activityID says whose log it is, since the route of a log names no space.
+func activityID(env engine.Environment, grain string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(env.Space + "/" + env.ID + "/" + grain))
+}
+
+func readLog(c call) error {
+	id, err := base64.RawURLEncoding.DecodeString(c.path("activity"))
+	parts := strings.SplitN(string(id), "/", 3)
+	if err != nil || len(parts) != 3 {
+		return refuse(http.StatusNotFound, "there is no such activity; an environment's grains have the links to their logs")
+	}
+	read := func(after int64) (engine.Log, error) {
+		return c.engine.Log(c.ctx, c.caller.In(parts[0]), parts[1], parts[2], after, 0)
+	}
+	log, err := read(0)
+	if err != nil {
+		return err
+	}
+	c.response.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	for len(log.Entries) > 0 {
+		for _, entry := range log.Entries {
+			_, _ = io.WriteString(c.response, entry.Text) // a client that has left ends the next read
+		}
+		if log, err = read(log.Next); err != nil {
+			// Cut off, the reply cannot pass for whole.
+			panic(http.ErrAbortHandler)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package torque
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+)
+
+type repository struct {
+	Name   string    `json:"name"`
+	URL    string    `json:"repository_url"`
+	Branch string    `json:"branch"`
+	Space  string    `json:"space_name"`
+	Status string    `json:"status"`
+	Errors []message `json:"errors"`
+}
+
+func listRepositories(c call) error {
+	repositories, err := c.engine.Repositories(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, convertAll(repositories, func(r engine.Repository) repository {
+		if r.SyncError != "" {
+			return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Disconnected", []message{{r.SyncError}}}
+		}
+		return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Connected", []message{}}
+	}))
+}
+
+// addRepository replies after the first sync, so that the blueprints can be published at once.
+func addRepository(c call) error {
+	request, err := readBody[struct {
+		Name   string `json:"repository_name"`
+		URL    string `json:"repository_url"`
+		Branch string `json:"branch"`
+		Token  string `json:"access_token"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	to := engine.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch}
+	// What was written for Torque has a token whatever the address, and the engine refuses one that it cannot use.
+	if strings.HasPrefix(strings.ToLower(request.URL), "http") {
+		to.Secrets.Token = request.Token
+	}
+	_, err = c.engine.AddRepository(c.ctx, c.caller, to)
+	return c.done(http.StatusOK, err)
+}
+
+func removeRepository(c call) error {
+	return c.done(http.StatusOK, c.engine.RemoveRepository(c.ctx, c.caller, c.query("repository_name")))
+}

@@ -1,0 +1,111 @@
+package torque
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+)
+
+const colorKey = "color"
+
+// teardownPatience is less than the two minutes that the Terraform provider gives a request.
+const teardownPatience = 100 * time.Second
+
+type space struct {
+	Name  string `json:"name"`
+	Color string `json:"color"`
+	Icon  string `json:"icon"`
+}
+
+func (c call) describeSpace(name string) (space, error) {
+	annotations, err := c.engine.SpaceAnnotations(c.ctx, c.caller.In(name))
+	return space{name, annotations[colorKey], annotations[iconKey]}, err
+}
+
+func (c call) decorate(s space) error {
+	return c.engine.AnnotateSpace(c.ctx, c.caller.In(s.Name), map[string]string{colorKey: s.Color, iconKey: s.Icon})
+}
+
+func listSpaces(c call) error {
+	spaces, err := c.engine.Spaces(c.ctx, c.caller)
+	views := make([]space, len(spaces))
+	for i := 0; i < len(spaces) && err == nil; i++ {
+		views[i], err = c.describeSpace(spaces[i].Name)
+	}
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, views)
+}
+
+func getSpace(c call) error {
+	view, err := c.describeSpace(c.caller.Space)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, view)
+}
+
+func createSpace(c call) error {
+	request, err := readBody[space](c)
+	if err == nil {
+		err = c.engine.CreateSpace(c.ctx, c.caller, request.Name)
+	}
+	if err == nil && request.Color+request.Icon != "" {
+		if err = c.decorate(request); err != nil {
+			// A client that is told of a failure would never remove it.
+			err = cmp.Or(c.engine.RemoveSpace(c.ctx, c.caller, request.Name), err)
+		}
+	}
+	return c.done(http.StatusOK, err)
+}
+
+func changeSpace(c call) error {
+	request, err := readBody[space](c)
+	if err != nil {
+		return err
+	} else if request.Name = cmp.Or(request.Name, c.caller.Space); request.Name != c.caller.Space {
+		return unsupported("renaming a space")
+	}
+	return c.done(http.StatusOK, c.decorate(request))
+}
+
+func removeSpace(c call) error {
+	err := c.caller.In(engine.AllSpaces).Need(engine.Admin)
+	if err == nil {
+		err = c.awaitTeardowns()
+	}
+	if err == nil {
+		err = c.engine.RemoveSpace(c.ctx, c.caller, c.caller.Space)
+	}
+	return c.done(http.StatusOK, err)
+}
+
+// awaitTeardowns is for the Terraform provider, which removes a space as soon as it has asked its environments to end.
+func (c call) awaitTeardowns() error {
+	for deadline := time.Now().Add(teardownPatience); time.Now().Before(deadline); {
+		ending, err := c.engine.Environments(c.ctx, c.caller, engine.Filter{Statuses: []string{"ending"}}, "", 1)
+		if err != nil || len(ending.Items) == 0 {
+			return err
+		}
+		if _, err := c.engine.WatchEnvironment(c.ctx, c.caller, ending.Items[0].ID, ending.Items[0].Sequence, time.Until(deadline)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type agent struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+}
+
+func listAgents(c call) error {
+	agents, err := c.engine.Agents(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, convertAll(agents, func(a engine.Agent) agent { return agent{a.Name, a.Status} }))
+}

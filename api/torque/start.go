@@ -1,0 +1,109 @@
+package torque
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
+)
+
+// The annotations of an environment.
+const (
+	automationKey  = "automation"
+	descriptionKey = "description"
+	tagPrefix      = "tag "
+)
+
+type startRequest struct {
+	Blueprint        string                     `json:"blueprint_name"`
+	Name             string                     `json:"environment_name"`
+	SandboxName      string                     `json:"sandbox_name"`
+	Description      string                     `json:"description"`
+	OwnerEmail       string                     `json:"owner_email"`
+	Inputs           map[string]json.RawMessage `json:"inputs"`
+	Tags             map[string]string          `json:"tags"`
+	Labels           []label                    `json:"labels"`
+	Automation       looseBool                  `json:"automation"`
+	Duration         string                     `json:"duration"`
+	ScheduledEndTime string                     `json:"scheduled_end_time"`
+	Collaborators    collaboratorsRequest       `json:"collaborators"`
+	Workflows        []json.RawMessage          `json:"workflows"`
+	Entity           map[string]json.RawMessage `json:"entity_metadata"`
+	Source           struct {
+		Repository     string `json:"repository_name"`
+		Branch, Commit string
+	} `json:"source"`
+	// The Terraform provider's spelling of Source.
+	BlueprintSource struct{ BlueprintName, RepositoryName, Branch, Commit string } `json:"blueprint_source"`
+}
+
+func start(c call) error {
+	request, err := readBody[startRequest](c)
+	if err != nil {
+		return err
+	}
+	launch := engine.Launch{
+		Blueprint:  cmp.Or(request.Blueprint, request.BlueprintSource.BlueprintName),
+		Repository: cmp.Or(request.Source.Repository, request.BlueprintSource.RepositoryName),
+		Branch:     cmp.Or(request.Source.Branch, request.BlueprintSource.Branch),
+		Commit:     cmp.Or(request.Source.Commit, request.BlueprintSource.Commit),
+		Name:       cmp.Or(request.Name, request.SandboxName), Inputs: request.Inputs, Details: request.details(c.caller),
+	}
+	switch {
+	case launch.Blueprint == "":
+		return invalid("blueprint_name is required")
+	case len(request.Workflows)+len(request.Entity) > 0:
+		return unsupported("a workflow")
+	}
+	if err := request.setExpiry(c, &launch); err != nil {
+		return err
+	}
+	env, err := c.engine.Launch(c.ctx, c.caller, launch)
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusAccepted, map[string]string{"id": env.ID})
+}
+
+func (r startRequest) details(caller engine.Caller) engine.Details {
+	details := engine.Details{Collaborators: r.Collaborators.convert(), Labels: convertAll(r.Labels, label.convert), Annotations: map[string]string{}}
+	if r.OwnerEmail != cmp.Or(caller.Email, caller.Name) {
+		details.OnBehalfOf = r.OwnerEmail
+	}
+	if r.Automation {
+		details.Annotations[automationKey] = "true"
+	}
+	if r.Description != "" {
+		details.Annotations[descriptionKey] = r.Description
+	}
+	for name, value := range r.Tags {
+		details.Annotations[tagPrefix+name] = value
+	}
+	return details
+}
+
+// setExpiry gives an environment with no end, as Torque does, unless the blueprint has a longest duration.
+func (r startRequest) setExpiry(c call, launch *engine.Launch) error {
+	switch {
+	case r.Duration != "" && r.ScheduledEndTime != "":
+		return invalid("give duration or scheduled_end_time, not both")
+	case r.Duration != "":
+		launch.Duration = r.Duration
+		return nil
+	case r.ScheduledEndTime != "":
+		at, err := parseTime("scheduled_end_time", r.ScheduledEndTime)
+		if err == nil && time.Until(at) < time.Second {
+			return invalid("scheduled_end_time has passed; give a later one")
+		}
+		launch.Duration = blueprint.FormatDuration(time.Until(at))
+		return err
+	}
+	found, err := c.engine.Blueprint(c.ctx, c.caller, engine.BlueprintRef{
+		Name: launch.Blueprint, Repository: launch.Repository, Branch: launch.Branch, Commit: launch.Commit,
+	})
+	launch.NoExpiry = found.MaxDuration == 0
+	return err
+}

@@ -1,0 +1,167 @@
+// Package torque serves the routes that Quali Torque's clients call, so that they work against torq
+// with only their host changed. It only translates: tokens, roles and the audit log are the engine's.
+// What Torque keeps and torq has no use for, such as a space's colour, is kept in annotations, so
+// that it reads back as it was written.
+package torque
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+)
+
+const (
+	inSpace       = "/api/spaces/{space}"
+	inEnvironment = inSpace + "/environments/{id}"
+	logsPath      = "/api/environment/logs/"
+)
+
+// signedIn stands for a role where any token will do.
+const signedIn engine.Role = ""
+
+type route struct {
+	pattern string
+	// role is needed in the path's space, or else in all spaces. The engine checks again, and more finely.
+	role   engine.Role
+	handle func(call) error
+}
+
+var routes = []route{
+	{"POST " + inSpace + "/environments", engine.Member, start},
+	{"POST " + inSpace + "/sandbox", engine.Member, start},
+	{"GET " + inSpace + "/environments", engine.Viewer, listEnvironments},
+	{"GET " + inSpace + "/environments/v2", signedIn, unsupportedRoute},
+	{"GET " + inEnvironment, engine.Viewer, getEnvironment},
+	{"DELETE " + inEnvironment, engine.Member, end},
+	{"DELETE " + inSpace + "/environments/{first}/{second}", engine.Member, abandon},
+	{"PUT " + inEnvironment + "/extend", engine.Member, extend},
+	{"PUT " + inEnvironment + "/scheduled_end_time", engine.Member, reschedule},
+	{"PUT " + inEnvironment + "/update_v2/{name}/rename", engine.Member, rename},
+	{"PUT " + inEnvironment + "/collaborators", engine.Member, share},
+	{"PUT " + inEnvironment + "/labels", engine.Member, relabel},
+	{"GET " + logsPath + "{activity}", signedIn, readLog},
+	// The CLI asks for these before each start and each get.
+	{"GET " + inSpace + "/automation/workflows/launch_details", engine.Viewer, listNothing},
+	{"GET " + inSpace + "/eac", engine.Viewer, listNothing},
+
+	{"GET " + inSpace + "/blueprints", engine.Viewer, listBlueprints},
+	{"GET " + inSpace + "/catalog", engine.Viewer, listCatalog},
+	{"GET " + inSpace + "/catalog/{name}", engine.Viewer, getBlueprint},
+	{"POST " + inSpace + "/validations/blueprints", engine.Member, validate},
+	{"POST " + inSpace + "/catalog", engine.Admin, publish},
+	{"DELETE " + inSpace + "/catalog/{name}", engine.Admin, unpublish},
+	{"PUT " + inSpace + "/blueprints/display_name", engine.Admin, setDisplayName},
+	{"PUT " + inSpace + "/catalog/labels", engine.Admin, setCatalogLabels},
+	{"PUT " + inSpace + "/catalog/icons", engine.Admin, setIcon},
+	{"PUT " + inSpace + "/repositories/{repository}/blueprints/{name}/policies", engine.Admin, setPolicies},
+
+	{"GET /api/spaces", signedIn, listSpaces},
+	{"POST /api/spaces", engine.Admin, createSpace},
+	{"GET " + inSpace, engine.Viewer, getSpace},
+	{"PUT " + inSpace, engine.Admin, changeSpace},
+	{"DELETE " + inSpace, engine.Admin, removeSpace},
+	{"GET " + inSpace + "/agents", engine.Viewer, listAgents},
+	{"GET " + inSpace + "/repositories", engine.Viewer, listRepositories},
+	{"POST " + inSpace + "/repositories", engine.Admin, addRepository},
+	{"DELETE " + inSpace + "/repositories", engine.Admin, removeRepository},
+
+	{"GET " + inSpace + "/settings/parameters", engine.Viewer, listParameters},
+	{"POST " + inSpace + "/settings/parameters", engine.Admin, createParameter},
+	{"GET " + inSpace + "/settings/parameters/{name}", engine.Viewer, getParameter},
+	{"PUT " + inSpace + "/settings/parameters/{name}", engine.Admin, changeParameter},
+	{"DELETE " + inSpace + "/settings/parameters/{name}", engine.Admin, removeParameter},
+	{"GET /api/settings/parameters", engine.Admin, listParameters},
+	{"POST /api/settings/parameters", engine.Admin, createParameter},
+	{"GET /api/settings/parameters/{name}", engine.Admin, getParameter},
+	{"PUT /api/settings/parameters/{name}", engine.Admin, changeParameter},
+	{"DELETE /api/settings/parameters/{name}", engine.Admin, removeParameter},
+
+	{"/api/", signedIn, unsupportedRoute},
+}
+
+// New returns the handler of Torque's routes, which are below /api/.
+func New(environments *engine.Engine, log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			c := call{ctx: r.Context(), engine: environments, request: r, response: w}
+			err := c.authorize(route.role)
+			if err == nil {
+				err = route.handle(c)
+			}
+			if err != nil {
+				c.fail(err, log)
+			}
+		})
+	}
+	return mux
+}
+
+// call is one request, from a caller who may make it.
+type call struct {
+	ctx      context.Context
+	engine   *engine.Engine
+	caller   engine.Caller
+	request  *http.Request
+	response http.ResponseWriter
+}
+
+func (c *call) authorize(role engine.Role) error {
+	scheme, token, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	holder, err := c.engine.Authenticate(c.ctx, strings.TrimSpace(token))
+	if err != nil {
+		return err
+	}
+	space := c.path("space")
+	switch space {
+	case engine.AllSpaces:
+		return refuse(http.StatusNotFound, "there is no space %q", space)
+	case "":
+		space = engine.AllSpaces
+	}
+	if c.caller = holder.In(space); role == signedIn {
+		return nil
+	}
+	return c.caller.Need(role)
+}
+
+func (c call) path(name string) string  { return c.request.PathValue(name) }
+func (c call) query(name string) string { return c.request.URL.Query().Get(name) }
+
+// reply sends JSON. Clients take no success but 200 and 202.
+func reply[T any](c call, status int, body T) error {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	c.response.Header().Set("Content-Type", "application/json")
+	c.response.WriteHeader(status)
+	_, _ = c.response.Write(text) // a client that has left cannot be told
+	return nil
+}
+
+// done replies to a command, unless it failed.
+func (c call) done(status int, err error) error {
+	if err != nil {
+		return err
+	}
+	return reply(c, status, struct{}{})
+}
+
+// convertAll never returns nil: the CLI fails on a null list.
+func convertAll[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func listNothing(c call) error { return reply(c, http.StatusOK, []struct{}{}) }
