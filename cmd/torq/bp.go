@@ -15,12 +15,14 @@ import (
 const maxBlueprint = 1 << 20
 
 func (a *app) blueprintCommand() *cobra.Command {
-	return group("bp", "Work with blueprints", `
+	bp := group("bp", "Work with blueprints", `
   torq bp list
   torq bp validate blueprints/*.yaml
   torq bp graph blueprints/web.yaml`,
 		a.blueprintListCommand(), a.blueprintGetCommand(), a.publishCommand(), a.unpublishCommand(), a.limitCommand(),
 		a.validateCommand(), a.graphCommand(), a.generateCommand(), a.schemaCommand())
+	bp.Aliases = []string{"blueprint"}
+	return bp
 }
 
 // readBlueprint reports a file that it cannot read as it does any other mistake.

@@ -7,6 +7,7 @@ func (a *app) envCommand() *cobra.Command {
   torq env start blueprints/web.yaml -n demo
   torq env outputs demo
   torq env end demo`)
+	env.Aliases = []string{"environment"}
 	env.Long = env.Short + ". ENV is an environment's name or id."
 	for _, section := range []struct {
 		title    string

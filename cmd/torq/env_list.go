@@ -39,6 +39,7 @@ func (a *app) listCommand() *cobra.Command {
 	cmd.Aliases = []string{"ls"}
 	flags := cmd.Flags()
 	flags.BoolVarP(&filter.All, "all", "a", false, "include those that have ended")
+	flags.BoolVar(&filter.All, "show-ended", false, "the same as --all")
 	flags.StringSliceVar(&filter.Status, "status", nil, "only those with this `STATUS`, or one of several")
 	flags.StringVar(&filter.Owner, "owner", "", "only those that `NAME` launched")
 	flags.StringVar(&filter.Blueprint, "blueprint", "", "only those of the blueprint `NAME`")

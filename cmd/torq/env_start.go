@@ -22,6 +22,7 @@ type startOptions struct {
 	name, agent string
 	duration    durationFlag
 	noExpiry    bool
+	wait        bool
 	stores      []string
 	origin      wire.GetBlueprintParams
 	inputs      inputFlags
@@ -48,6 +49,7 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 	flags.BoolVar(&options.noExpiry, "no-expiry", false, "keep it until it is ended")
 	flags.StringArrayVar(&options.stores, "store", nil, "where a store that the blueprint names is, as `NAME=DIR`")
 	flags.StringVar(&options.agent, "agent", "", "run every grain on the agent with this `NAME`")
+	flags.BoolVarP(&options.wait, "wait", "w", false, "follow it until it is active, as is the default")
 	addOriginFlags(flags, &options.origin)
 	options.inputs.addFlags(flags)
 	options.shell.addFlags(flags)
@@ -58,6 +60,9 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 func (a *app) start(ctx context.Context, what string, options startOptions) error {
 	if options.noExpiry && options.duration.text != "" {
 		return usage(errors.New("give --duration or --no-expiry, not both"))
+	}
+	if options.wait && options.detach {
+		return usage(errors.New("give --wait or --detach, not both"))
 	}
 	folders, err := storeFolders(options.stores)
 	if err != nil {
