@@ -24,6 +24,7 @@ const (
 type bench struct {
 	torq, profile      string
 	runs, environments int
+	distinct           bool
 
 	dir                   string
 	tools                 *tool.Cache

@@ -38,7 +38,7 @@ func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
 func heading(format string, args ...any) { fmt.Printf("\n"+format+"\n", args...) }
 
 func line(label, format string, args ...any) {
-	fmt.Printf("  %-14s%s\n", label, fmt.Sprintf(format, args...))
+	fmt.Printf("  %-16s%s\n", label, fmt.Sprintf(format, args...))
 }
 
 // verdict says how a figure stands to the most that it may be.

@@ -31,12 +31,25 @@ output "id" { value = random_id.this.hex }
 
 const (
 	blueprintFile = "blueprints/bench.yaml"
-	unitSource    = "terraform {\n  source = \"../../module\"\n}\n"
 	grainHead     = "  %s:\n    kind: terragrunt\n    tf-version: " + terraformVersion + "\n    tg-version: " + terragruntVersion + "\n    spec:\n"
 )
 
 // graph is layers of units, each wired to all of the layer before.
-type graph struct{ layers, width int }
+type graph struct {
+	layers, width int
+	// distinct gives each unit a module of its own, so that no init can serve two.
+	distinct bool
+}
+
+// addModule adds a unit's module to files, and returns the configuration that names it.
+func (g graph) addModule(files map[string]string, unit string) string {
+	folder := "module"
+	if g.distinct {
+		folder = "modules/" + unit
+	}
+	files[folder+"/main.tf"] = "# " + folder + "\n" + module
+	return fmt.Sprintf("terraform {\n  source = %q\n}\n", "../../"+folder)
+}
 
 func (g graph) size() int { return g.layers * g.width }
 
@@ -56,11 +69,10 @@ func (g graph) each(visit func(name string, upstream []string, leaf bool)) {
 // asTree joins the units with dependency blocks, and has a blueprint that runs them all as one grain.
 func (g graph) asTree() map[string]string {
 	files := map[string]string{
-		"module/main.tf": module,
-		blueprintFile:    "spec_version: 2\ngrains:\n" + fmt.Sprintf(grainHead, "tree") + "      source: {path: live}\n      modules: all\n",
+		blueprintFile: "spec_version: 2\ngrains:\n" + fmt.Sprintf(grainHead, "tree") + "      source: {path: live}\n      modules: all\n",
 	}
 	g.each(func(name string, upstream []string, leaf bool) {
-		config, ids, edition := unitSource, make([]string, len(upstream)), `"1"`
+		config, ids, edition := g.addModule(files, name), make([]string, len(upstream)), `"1"`
 		for i, other := range upstream {
 			config += fmt.Sprintf("dependency %q {\n  config_path = \"../%[1]s\"\n}\n", other)
 			ids[i] = "dependency." + other + ".outputs.id"
@@ -75,7 +87,7 @@ func (g graph) asTree() map[string]string {
 
 // asGrains makes each unit a grain, and wires them in the blueprint.
 func (g graph) asGrains() map[string]string {
-	files := map[string]string{"module/main.tf": module, blueprintFile: "spec_version: 2\ninputs:\n  edition: {default: 1}\ngrains:\n"}
+	files := map[string]string{blueprintFile: "spec_version: 2\ninputs:\n  edition: {default: 1}\ngrains:\n"}
 	g.each(func(name string, upstream []string, leaf bool) {
 		ids, edition := make([]string, len(upstream)), "1"
 		for i, other := range upstream {
@@ -84,7 +96,7 @@ func (g graph) asGrains() map[string]string {
 		if leaf {
 			edition = "<< .inputs.edition >>"
 		}
-		files["live/"+name+"/terragrunt.hcl"] = unitSource
+		files["live/"+name+"/terragrunt.hcl"] = g.addModule(files, name)
 		files[blueprintFile] += fmt.Sprintf(grainHead+"      source: {path: live/%[1]s}\n      inputs:\n        - upstream: [%s]\n        - edition: %s\n",
 			name, strings.Join(ids, ", "), edition)
 	})

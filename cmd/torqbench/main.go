@@ -46,6 +46,7 @@ func main() {
 	flag.StringVar(&b.torq, "torq", "./torq", "the `binary` to measure")
 	flag.IntVar(&b.runs, "runs", 5, "how often to repeat what takes seconds")
 	flag.IntVar(&b.environments, "environments", 1000, "how many the churn launches and ends")
+	flag.BoolVar(&b.distinct, "distinct", false, "give each unit a module of its own")
 	flag.StringVar(&b.profile, "cpuprofile", "", "write a CPU profile of the churn to this `file`")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-var chainOfTen, threeLayers = graph{layers: 10, width: 1}, graph{layers: 3, width: 4}
+func (b *bench) chainOfTen() graph  { return graph{10, 1, b.distinct} }
+func (b *bench) threeLayers() graph { return graph{3, 4, b.distinct} }
 
 // round is one turn each for torq and its peer, on fresh state.
 type round struct {
@@ -51,7 +52,7 @@ func (r round) launch(ctx context.Context, c *contest) error {
 
 func (b *bench) chain(ctx context.Context) error {
 	var launch, teardown contest
-	err := b.rounds(ctx, b.runs, chainOfTen.asGrains(), chainOfTen.asTree(), func(r round) error {
+	err := b.rounds(ctx, b.runs, b.chainOfTen().asGrains(), b.chainOfTen().asTree(), func(r round) error {
 		return errors.Join(r.launch(ctx, &launch),
 			teardown.peer.add(r.peer(ctx, "destroy", "1")), teardown.torq.add(r.torq(ctx, r.ours, "env", "end", r.name)))
 	})
@@ -64,7 +65,7 @@ func (b *bench) chain(ctx context.Context) error {
 
 func (b *bench) layers(ctx context.Context) error {
 	var launch, update contest
-	err := b.rounds(ctx, b.runs, threeLayers.asGrains(), threeLayers.asTree(), func(r round) error {
+	err := b.rounds(ctx, b.runs, b.threeLayers().asGrains(), b.threeLayers().asTree(), func(r round) error {
 		return errors.Join(r.launch(ctx, &launch),
 			update.peer.add(r.peer(ctx, "apply", "2")), update.torq.add(r.torq(ctx, r.ours, "env", "update", r.name, "-i", "edition=2")))
 	})
@@ -76,7 +77,7 @@ func (b *bench) layers(ctx context.Context) error {
 }
 
 func (b *bench) tree(ctx context.Context) error {
-	for _, g := range []graph{chainOfTen, threeLayers} {
+	for _, g := range []graph{b.chainOfTen(), b.threeLayers()} {
 		var launch contest
 		if err := b.rounds(ctx, b.runs, g.asTree(), g.asTree(), func(r round) error { return r.launch(ctx, &launch) }); err != nil {
 			return err
@@ -89,7 +90,7 @@ func (b *bench) tree(ctx context.Context) error {
 func (b *bench) growth(ctx context.Context) error {
 	heading("Launch a chain of units as one grain: time for each unit")
 	var medians []time.Duration
-	for _, g := range []graph{chainOfTen, {layers: 100, width: 1}} {
+	for _, g := range []graph{b.chainOfTen(), {100, 1, b.distinct}} {
 		var each costs
 		err := b.rounds(ctx, max(1, b.runs*10/g.size()), g.asTree(), nil, func(r round) error {
 			took, err := r.torq(ctx, r.ours, "env", "start", blueprintFile)
