@@ -15,9 +15,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// Files is the repository's tree.
+// Files is the repository's tree. The sample in aws needs an account, and is left out.
 //
-//go:embed blueprints icons live modules scripts site root.hcl
+//go:embed app blueprints icons live modules scripts site site/_common root.hcl
 var Files embed.FS
 
 // WriteRepository makes dir a git repository of Files. One that is there already stays as it is, with any commits
