@@ -19,10 +19,13 @@ import (
 )
 
 type startOptions struct {
+	// what is the blueprint, as it was typed.
+	what        string
 	name, agent string
 	duration    durationFlag
 	noExpiry    bool
 	wait        bool
+	upsert, yes bool
 	stores      []string
 	origin      wire.GetBlueprintParams
 	inputs      inputFlags
@@ -35,9 +38,11 @@ func (a *app) startCommand() *cobra.Command {
 	cmd := command("start BLUEPRINT", "Launch an environment from a blueprint file, or by its name in the catalog", `
   torq env start samples/blueprints/hello.yaml
   torq env start blueprints/web.yaml -n demo -i size=large -d 1d --store infra=../infra
-  torq env start web --branch next`,
+  torq env start web --branch next
+  torq env start blueprints/web.yaml -n pr-42 --upsert -d 3d`,
 		func(ctx context.Context, args []string) error {
-			return explainUnreachable(a.start(ctx, args[0], options))
+			options.what = args[0]
+			return explainUnreachable(a.start(ctx, options))
 		})
 	cmd.Long = cmd.Short + `, and follow it until it is active.
 
@@ -50,6 +55,8 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 	flags.StringArrayVar(&options.stores, "store", nil, "where a store that the blueprint names is, as `NAME=DIR`")
 	flags.StringVar(&options.agent, "agent", "", "run every grain on the agent with this `NAME`")
 	flags.BoolVarP(&options.wait, "wait", "w", false, "follow it until it is active, as is the default")
+	flags.BoolVar(&options.upsert, "upsert", false, "if an environment has this name, wait until it is at rest and update it")
+	flags.BoolVarP(&options.yes, "yes", "y", false, "with --upsert, destroy the grains that are no longer wanted, without asking")
 	addOriginFlags(flags, &options.origin)
 	options.inputs.addFlags(flags)
 	options.shell.addFlags(flags)
@@ -57,7 +64,11 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 	return cmd
 }
 
-func (a *app) start(ctx context.Context, what string, options startOptions) error {
+func (a *app) start(ctx context.Context, options startOptions) error {
+	what := options.what
+	if err := options.checkUpsert(); err != nil {
+		return usage(err)
+	}
 	if options.noExpiry && options.duration.text != "" {
 		return usage(errors.New("give --duration or --no-expiry, not both"))
 	}
@@ -87,7 +98,12 @@ func (a *app) start(ctx context.Context, what string, options startOptions) erro
 	if request.Shell, err = options.shell.capture(a, nil); err != nil {
 		return err
 	}
-	if request.Inputs, err = options.inputs.gather(ctx, questions); err != nil {
+	// An environment that is updated keeps its answers, so an upsert asks only once it comes to launch.
+	asked := questions
+	if options.upsert {
+		asked = &blueprint.Blueprint{}
+	}
+	if request.Inputs, err = options.inputs.gather(ctx, asked); err != nil {
 		return err
 	}
 
@@ -98,18 +114,38 @@ func (a *app) start(ctx context.Context, what string, options startOptions) erro
 	if request.Stores, err = a.uploadSources(ctx, api, folders, request.File); err != nil {
 		return err
 	}
+	if options.upsert {
+		return a.upsert(ctx, api, request, options, func() (wire.Environment, error) {
+			if canAsk() {
+				if err := askMissing(ctx, questions, request.Inputs); err != nil {
+					return wire.Environment{}, err
+				}
+			}
+			return launch(ctx, api, request, questions)
+		})
+	}
+	env, err := launch(ctx, api, request, questions)
+	if err != nil {
+		return err
+	}
+	return a.followLaunch(ctx, api, env, options)
+}
+
+func launch(ctx context.Context, api *client.Client, request wire.LaunchRequest, questions *blueprint.Blueprint) (wire.Environment, error) {
 	// An interrupt must not hide whether the environment was created.
 	env, err := api.Start(context.WithoutCancel(ctx), request)
 	if missing := missingInputs(questions, request.Inputs); exitStatus(err) == exitUsage && len(missing) > 0 {
-		return fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
-	} else if err != nil {
-		return err
+		err = fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
 	}
+	return env, err
+}
+
+func (a *app) followLaunch(ctx context.Context, api *client.Client, env wire.Environment, options startOptions) error {
 	for _, warning := range env.Warnings {
 		view.Warning(a.stderr, warning)
 	}
 	if !options.detach {
-		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(what))
+		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(options.what))
 	}
 	return a.followWork(ctx, api, env, options.following, wire.Active)
 }
