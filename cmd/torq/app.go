@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/charmbracelet/colorprofile"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -30,8 +29,8 @@ type app struct {
 
 func newApp() *app {
 	return &app{
-		stdout: colorprofile.NewWriter(os.Stdout, os.Environ()),
-		stderr: colorprofile.NewWriter(os.Stderr, os.Environ()),
+		stdout: screen(os.Stdout),
+		stderr: screen(os.Stderr),
 		output: formatText,
 	}
 }
@@ -41,7 +40,7 @@ func (a *app) root() *cobra.Command {
   torq env start samples/blueprints/hello.yaml
   torq env list`,
 		a.envCommand(), a.blueprintCommand(), a.repositoryCommand(), a.webhookCommand(), a.serverCommand(), a.agentCommand(), a.paramCommand(), a.credentialCommand(), a.toolCommand(), a.versionCommand(),
-		a.initCommand(), a.openCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),
+		a.initCommand(), a.doctorCommand(), a.openCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),
 	)
 	root.AddCommand(a.manualCommand())
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
@@ -50,6 +49,7 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.VarP(&a.output, "output", "o", "text or json")
 	a.addServerFlags(flags)
+	a.addCompletions(root)
 
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

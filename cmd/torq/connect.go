@@ -89,6 +89,22 @@ func (a *app) connect(ctx context.Context) (*client.Client, error) {
 	return client.New(config)
 }
 
+// connectIfRunning is connect for a command that starts no server. It fails with local.ErrNotRunning instead.
+func (a *app) connectIfRunning(ctx context.Context) (*client.Client, error) {
+	if !a.isLocal() {
+		return a.connect(ctx)
+	}
+	h, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	server, err := local.Find(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(a.configFor(server))
+}
+
 func (a *app) ensureLocal(ctx context.Context) (client.Config, error) {
 	config := a.config()
 	h, err := home.Find()
@@ -104,13 +120,18 @@ func (a *app) ensureLocal(ctx context.Context) (client.Config, error) {
 		return config, err
 	}
 	a.announce(server)
+	return a.configFor(server), nil
+}
+
+func (a *app) configFor(server local.Server) client.Config {
+	config := a.config()
 	// Whoever gives a token means to have its role and no more. A TORQ_TOKEN that is not torq's, or that
 	// --url has parted from its server, is not meant so.
 	if a.tokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, engine.TokenPrefix)) {
 		config.Token = server.Address.Token
 	}
 	config.URL, config.HTTP = server.Address.URL, server.Address.HTTP()
-	return config, nil
+	return config
 }
 
 func (a *app) announce(server local.Server) {

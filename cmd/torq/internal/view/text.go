@@ -64,35 +64,6 @@ func Value(value json.RawMessage) string {
 // escaped begins no escape.
 var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
-// Table writes rows in columns. Further lines of a row's last cell are indented under its first.
-func Table(w io.Writer, indent string, rows [][]string) {
-	var widths []int
-	for _, row := range rows {
-		for i, cell := range row[:len(row)-1] {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
-	}
-	for _, row := range rows {
-		line := indent
-		for i, cell := range row[:len(row)-1] {
-			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
-		}
-		last := strings.ReplaceAll(row[len(row)-1], "\n", "\n"+strings.Repeat(" ", ansi.StringWidth(line)))
-		fmt.Fprintln(w, strings.TrimRight(line+last, " "))
-	}
-}
-
-// Header is a table's first row.
-func Header(names ...string) []string {
-	for i, name := range names {
-		names[i] = faint.Render(name)
-	}
-	return names
-}
-
 func heading(w io.Writer, title string) { fmt.Fprintf(w, "\n%s\n", bold.Render(title)) }
 
 func indented(text string) string {

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// completionPatience is how long a Tab may keep somebody waiting.
+const completionPatience = 2 * time.Second
+
+// lister finds candidates, given the arguments before the one in hand. One that fails finds none.
+type lister func(ctx context.Context, api *client.Client, args []string) []cobra.Completion
+
+// addCompletions completes each command's arguments by the names that its usage line gives them.
+func (a *app) addCompletions(cmd *cobra.Command) {
+	for _, child := range cmd.Commands() {
+		a.addCompletions(child)
+	}
+	if cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
+		cmd.ValidArgsFunction = a.completeArgument
+	}
+	if cmd.Flags().Lookup("run") != nil {
+		_ = cmd.RegisterFlagCompletionFunc("run", a.fromServer(listGrains))
+	}
+	if cmd.Flags().Lookup("blueprint") != nil {
+		_ = cmd.RegisterFlagCompletionFunc("blueprint", a.fromServer(listBlueprints))
+	}
+}
+
+func (a *app) completeArgument(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names := strings.Fields(cmd.Use)[1:]
+	name := optional(names, len(args))
+	if name == "" && strings.HasSuffix(cmd.Use, "...") {
+		name = names[len(names)-1]
+	}
+	switch name = strings.Trim(name, "[]."); {
+	case name == "ENV":
+		return a.fromServer(listEnvironments)(cmd, args, typed)
+	case name == "GRAIN":
+		return a.fromServer(listGrains)(cmd, args, typed)
+	case name == "NAME" && cmd.Name() == "outputs":
+		return a.fromServer(listOutputs)(cmd, args, typed)
+	case name == "NAME" && cmd.Parent().Name() == "bp":
+		return a.fromServer(listBlueprints)(cmd, args, typed)
+	case name == "BLUEPRINT" && !strings.Contains(typed, "/"):
+		// The shell offers files where no name matches.
+		found, _ := a.fromServer(listBlueprints)(cmd, args, typed)
+		return found, cobra.ShellCompDirectiveDefault
+	case name == "BLUEPRINT", name == "FILE":
+		return nil, cobra.ShellCompDirectiveDefault
+	case name == "DIR":
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	}
+	return nil, cobra.ShellCompDirectiveNoFileComp
+}
+
+// fromServer starts no server, and says nothing of a failure: it would land in the line being typed.
+func (a *app) fromServer(list lister) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Root().Context(), completionPatience)
+		defer cancel()
+		api, err := a.connectIfRunning(ctx)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return slices.DeleteFunc(list(ctx, api, args), func(candidate cobra.Completion) bool {
+			name, _, _ := strings.Cut(candidate, "\t")
+			// Others choose these names, and a shell's completion script may expand what it is given.
+			return !strings.HasPrefix(name, typed) || view.Plain(candidate) != candidate || strings.ContainsAny(candidate, "\n$`")
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func listEnvironments(ctx context.Context, api *client.Client, _ []string) (found []cobra.Completion) {
+	live, _ := api.Environments(ctx, wire.ListEnvironmentsParams{})
+	for _, env := range live {
+		found = append(found, cobra.CompletionWithDesc(env.Name, string(env.Status)))
+	}
+	return found
+}
+
+func listBlueprints(ctx context.Context, api *client.Client, _ []string) (found []cobra.Completion) {
+	blueprints, _ := api.Blueprints(ctx, "")
+	for _, offered := range blueprints {
+		found = append(found, offered.Name)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// environmentIn is the one that a command line names first, or an empty one.
+func environmentIn(ctx context.Context, api *client.Client, args []string) (env wire.Environment) {
+	if len(args) > 0 {
+		env, _ = api.Environment(ctx, args[0])
+	}
+	return env
+}
+
+func listGrains(ctx context.Context, api *client.Client, args []string) (found []cobra.Completion) {
+	env := environmentIn(ctx, api, args)
+	for _, name := range view.GrainNames(env) {
+		g := env.Grains[name]
+		found = append(found, cobra.CompletionWithDesc(name, string(g.Status)))
+		for _, unit := range slices.Sorted(maps.Keys(g.Units)) {
+			found = append(found, cobra.CompletionWithDesc(name+"/"+unit, string(g.Units[unit].Status)))
+		}
+	}
+	return found
+}
+
+func listOutputs(ctx context.Context, api *client.Client, args []string) []cobra.Completion {
+	return slices.Sorted(maps.Keys(environmentIn(ctx, api, args).Outputs))
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/doctor"
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/cmd/torq/internal/local"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/store"
+)
+
+// doctorPatience bounds all the questions to a server.
+const doctorPatience = 20 * time.Second
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := command("doctor", "Check tools, disk, the server, agents and overdue environments, and say how to mend them", `
+  torq doctor`,
+		func(ctx context.Context, _ []string) error {
+			findings := doctor.CheckTools(os.Getenv("TORQ_TOOLS_DIR"), os.Getenv("TORQ_TOOL_SOURCES"))
+			if h, err := home.Find(); err == nil && a.isLocal() {
+				findings = append(findings, doctor.CheckFolder(string(h), "TORQ_HOME", true))
+			}
+			if findings = append(findings, a.examineServer(ctx)...); ctx.Err() != nil {
+				return ctx.Err()
+			}
+			err := show(a, findings, func(w io.Writer) { view.Findings(w, findings) })
+			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Problem }) {
+				return &exitError{status: exitFailed}
+			}
+			return err
+		})
+	cmd.Long = cmd.Short + ".\nIt exits with 1 if it finds a problem. It changes nothing, and starts no server."
+	return cmd
+}
+
+func (a *app) examineServer(ctx context.Context) []doctor.Finding {
+	ctx, cancel := context.WithTimeout(ctx, doctorPatience)
+	defer cancel()
+	var agents []wire.Agent
+	var live []wire.Environment
+	api, err := a.connectIfRunning(ctx)
+	if errors.Is(err, local.ErrNotRunning) {
+		return examineRecords(ctx)
+	}
+	if err == nil {
+		agents, err = api.Agents(ctx)
+	}
+	if err == nil {
+		live, err = api.Environments(ctx, wire.ListEnvironmentsParams{})
+	}
+	if err != nil {
+		return []doctor.Finding{doctor.Server.Found("%v", explainUnreachable(err)).As(doctor.Problem, a.serverMend(err))}
+	}
+	server := doctor.Server.Found("%s answers", api.URL())
+	// Only an admin may ask this.
+	if status, err := api.Server(ctx); err == nil && status.Stopping {
+		server = doctor.Server.Found("%s is stopping", api.URL()).As(doctor.Warning, "Start it again once its runs have finished.")
+	} else if err == nil && status.Version != version() {
+		server = doctor.Server.Found("%s is torq %s, and this is %s", api.URL(), status.Version, version()).As(doctor.Warning, "Upgrade the older one.")
+	}
+	return slices.Concat([]doctor.Finding{server}, doctor.CheckAgents(agents), doctor.CheckEnvironments(live, api.Space(), time.Now()))
+}
+
+func (a *app) serverMend(err error) string {
+	switch {
+	case refusedWith(err, http.StatusUnauthorized):
+		return "Run `torq login`, or set TORQ_TOKEN to a token of that server."
+	case refusedWith(err, http.StatusForbidden), refusedWith(err, http.StatusNotFound):
+		return "Choose a space that `torq space list` shows, with --space, or ask an admin for a role in this one."
+	case a.isLocal():
+		return "Read the server's log in TORQ_HOME, and restart it."
+	}
+	return "Check the server's URL, or use this machine's with --url local."
+}
+
+// examineRecords reads for itself what a stopped server would have said.
+func examineRecords(ctx context.Context) []doctor.Finding {
+	var live []store.LiveEnvironment
+	_, address, err := findRecords()
+	if err == nil {
+		live, err = store.ReadLive(ctx, address)
+	}
+	if err != nil {
+		return []doctor.Finding{doctor.Server.Found("the local server is not running, and its records cannot be read: %v", err).
+			As(doctor.Problem, "Check TORQ_HOME and TORQ_DATABASE_URL. `torq server restore` brings back a backup.")}
+	}
+	stopped := doctor.Server.Found("the local server is not running; it starts, with its agent, when a command needs it")
+	return append([]doctor.Finding{stopped}, doctor.CheckUnattended(live, time.Now())...)
+}

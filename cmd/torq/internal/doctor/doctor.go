@@ -1,0 +1,48 @@
+// Package doctor judges whether this machine and its server are fit to launch environments and to end them.
+//
+// Each check gives findings, and each finding that is not OK has a mend. No check changes anything.
+package doctor
+
+import "fmt"
+
+// Status is how much a finding matters.
+type Status string
+
+// A warning may get in the way, and a problem does.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Problem Status = "problem"
+)
+
+// Finding is one thing that a check saw.
+type Finding struct {
+	Check  Check  `json:"check"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Mend   string `json:"mend,omitempty"`
+}
+
+// Check is what was looked at.
+type Check string
+
+// The checks.
+const (
+	Sources      Check = "sources"
+	Tools        Check = "tools"
+	Disk         Check = "disk"
+	Server       Check = "server"
+	Agents       Check = "agents"
+	Environments Check = "environments"
+)
+
+// Found is a finding of this check, which is OK until it is marked otherwise.
+func (c Check) Found(format string, args ...any) Finding {
+	return Finding{Check: c, Status: OK, Detail: fmt.Sprintf(format, args...)}
+}
+
+// As marks a finding, and says how to mend it.
+func (f Finding) As(status Status, mend string) Finding {
+	f.Status, f.Mend = status, mend
+	return f
+}
