@@ -144,3 +144,14 @@ func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
 	run := s.claim(grain.Apply, "app")
 	refused(t, errOf(run.session().PlanBundle(t.Context(), run.token)), "p1")
 }
+
+func TestAPlanGetsItsJSONLater(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app")
+	for _, step := range [][3]string{{"p", `{}`, `{}`}, {"p", `{"a":1}`, `{"a":1}`}, {"p", `{}`, `{"a":1}`}, {"q", `{"b":2}`, `{"a":1}`}} {
+		check(t, run.session().SavePlan(t.Context(), run.token, grain.Plan{Digest: step[0], JSON: []byte(step[1])}))
+		equal(t, string(env.plan("app").JSON), step[2])
+	}
+}

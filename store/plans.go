@@ -2,7 +2,7 @@ package store
 
 import "github.com/torq-env/torq/grain"
 
-// SavePlan stores a run's plan. A run has one; saving it again changes nothing.
+// SavePlan stores a run's plan. A run has one; saving it again changes nothing, but to fill in an empty JSON plan.
 func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	var bundle []byte
 	if plan.Bundle != nil {
@@ -17,8 +17,12 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	if err != nil {
 		return err
 	}
+	again := `DO NOTHING`
+	if string(plan.JSON) != "{}" && bundle == nil {
+		again = `(run_id) DO UPDATE SET review = excluded.review WHERE plans.digest = excluded.digest`
+	}
 	err = t.exec(`INSERT INTO plans (run_id, instance_id, seq, digest, aside, review, bundle)
-		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT `+again,
 		run.ID, run.InstanceID, seq, plan.Digest, run.Action == grain.Destroy || run.Action.Inspects(), review, bundle)
 	if err != nil {
 		return err

@@ -39,6 +39,8 @@ type job struct {
 	progress *grain.Progress
 	// reported is the newest progress, shipped or not.
 	reported grain.Progress
+	// plan is nil unless one waits to be shipped.
+	plan *grain.Plan
 	// unwritten is a state that the run could not put on disk.
 	unwritten []byte
 	claimed   time.Time
@@ -151,7 +153,7 @@ func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt cont
 // keepShipping gives each kind of report its own turns, so that no state waits behind a long log.
 func (j *job) keepShipping(ctx context.Context) {
 	var shipping sync.WaitGroup
-	for _, ship := range []func(context.Context) error{j.shipStates, j.shipLog, j.shipProgress} {
+	for _, ship := range []func(context.Context) error{j.shipStates, j.shipLog, j.shipProgress, j.shipPlan} {
 		shipping.Go(func() { shipOften(ctx, ship) })
 	}
 	shipping.Wait()
@@ -190,6 +192,7 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
 		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
 	}
+	_ = a.persist(ctx, "save a plan", j.shipPlan)
 	if j.logs.size() > chunkSize {
 		_ = a.persist(ctx, "ship a log", j.shipLog)
 	} else {

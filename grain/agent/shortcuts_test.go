@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/torq-env/torq/grain"
@@ -68,5 +70,34 @@ resource "terraform_data" "it" {
 		})
 	if token, _ := os.ReadFile(seen); result.Outcome != grain.Succeeded || string(token) != "fresh\n" {
 		t.Errorf("the apply had %q, and ended in %+v, with the log:\n%s", token, result, server.log())
+	}
+}
+
+func TestAnOutageKeepsNeitherThePlanFromTheServerNorTheResultFromTheDisk(t *testing.T) {
+	t.Parallel()
+	b := newRig(t)
+	order, server := b.serve(grain.Run{Action: grain.Deploy, Spec: grain.Spec{TFVersion: "1.15.5"}}, map[string]string{"main.tf": `resource "terraform_data" "it" {}`})
+	var down atomic.Bool
+	server.before = func(_ context.Context, call string, tries int) error {
+		return map[bool]error{true: errOutage}[down.Load() && (call == "Finish" || call == "SavePlan" && tries > 1)]
+	}
+	down.Store(true)
+	server.queue <- grain.Lease{Token: "token", Run: order}
+	a := newAgent(t, server)
+	a.Runner = b.runner
+	start(t, a)
+	await(t, "the result on disk", func() bool {
+		folder, err := openFolder(filepath.Join(a.Dir, "instance"))
+		return err == nil && folder.Result != nil
+	})
+	server.mu.Lock()
+	outline, calls := server.plan, slices.Clone(server.handled)
+	server.mu.Unlock()
+	if len(outline.Changes) != 1 || outline.Text == "" || slices.Index(calls, "SavePlan") > slices.Index(calls, "BeginApply") {
+		t.Errorf("after %v, the server has %+v", calls, outline)
+	}
+	down.Store(false)
+	if server.awaitResult(t); server.plan.Digest != outline.Digest || !strings.Contains(string(server.plan.JSON), "resource_changes") {
+		t.Errorf("in the end it has %+v", server.plan)
 	}
 }

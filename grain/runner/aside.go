@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
@@ -18,14 +17,11 @@ import (
 )
 
 // Reading a saved plan as JSON takes about as long as its apply takes to start. Where nothing has to
-// judge that JSON first, the two go on at once.
-
-// lastSave is how long a run that was told to stop goes on trying to save a plan that it may have begun to apply.
-const lastSave = 10 * time.Second
+// judge that JSON first, the two go on at once. The server has the plan's text before the apply, and its JSON after.
 
 // aside is the review of a plan, under way.
 type aside struct {
-	// masked is closed once the plan's secrets are known, and saved once the server has the plan or err is set.
+	// masked is closed once the plan's secrets are known, and saved once the host has the whole plan or err is set.
 	masked, saved chan struct{}
 	err           error
 }
@@ -46,14 +42,17 @@ func (r *run) needsNoReviewFirst(made planned) bool {
 
 func (r *run) reviewAside(ctx context.Context, call *standin.Call, made planned) (err error) {
 	made.aside = &aside{masked: make(chan struct{}), saved: make(chan struct{})}
-	made.review.Outputs = r.work.module.Outputs
+	made.review.Outputs, made.review.Changes = r.work.module.Outputs, plan.Outline(made.text)
 	if made.review.Variables, _, err = r.values(r.work.module); err != nil {
 		return err
 	}
-	r.planned = &made
 	r.maskSensitiveVariables(call.Environ)
 	program := r.showPlan()
 	show := process.Command{Path: program.Path, Args: program.Args, Dir: call.Dir, Environ: call.Environ.With(program.Environ)}
+	if err := r.host.SavePlan(ctx, r.outlined(made)); err != nil {
+		return err
+	}
+	r.planned = &made
 	go func(own planned) {
 		defer close(own.aside.saved)
 		own.aside.err = r.showAndSave(ctx, show, own)
@@ -90,13 +89,10 @@ func (r *run) showAndSave(ctx context.Context, show process.Command, made planne
 		return err
 	}
 	saved, err := r.masked(made, shown)
-	if err != nil {
-		return err
+	if err == nil {
+		r.host.CompletePlan(saved)
 	}
-	saving, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastSave, giveUp) })()
-	return r.host.SavePlan(saving, saved)
+	return err
 }
 
 // holdOutput keeps what the tools print from the log until the plan's secrets are known. The returned function
@@ -119,7 +115,7 @@ func (r *run) awaitReview() {
 		return
 	}
 	if <-r.planned.aside.saved; r.planned.aside.err != nil {
-		r.warn(shorten(r.secrets.Hide(fmt.Sprintf("the plan is on record only in the log: %v", r.planned.aside.err))))
+		r.warn(shorten(r.secrets.Hide(fmt.Sprintf("the plan is on record only as text: %v", r.planned.aside.err))))
 	}
 }
 

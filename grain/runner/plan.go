@@ -197,11 +197,17 @@ func (r *run) savePlan(ctx context.Context, waits bool) error {
 }
 
 // masked is a plan as the server may have it.
-func (r *run) masked(made planned, shown []byte) (grain.Plan, error) {
-	redacted, err := plan.Redact(shown, &r.secrets)
-	saved := grain.Plan{Digest: made.digest, Text: r.secrets.Hide(made.text), JSON: redacted}
+func (r *run) masked(made planned, shown []byte) (saved grain.Plan, err error) {
+	saved = r.outlined(made)
+	saved.JSON, err = plan.Redact(shown, &r.secrets)
+	return saved, err
+}
+
+// outlined is masked, with an empty JSON plan.
+func (r *run) outlined(made planned) grain.Plan {
+	saved := grain.Plan{Digest: made.digest, Text: r.secrets.Hide(made.text), JSON: []byte("{}")}
 	for _, change := range made.review.Changes {
 		saved.Changes = append(saved.Changes, grain.Change{Action: change.Action, Address: r.secrets.Hide(change.Address)})
 	}
-	return saved, err
+	return saved
 }

@@ -39,6 +39,8 @@ type Host interface {
 	PlanBundle(ctx context.Context) ([]byte, error)
 	ClaimState(ctx context.Context, claim grain.StateClaim) error
 	SavePlan(ctx context.Context, plan grain.Plan) error
+	// CompletePlan has a saved plan replaced with a fuller account of it, and does not wait for the server.
+	CompletePlan(plan grain.Plan)
 	BeginApply(ctx context.Context, intent grain.Intent) error
 	// WatchState has every whole, new version of these files uploaded, even after a crash. A later
 	// file beats those before it.
