@@ -23,7 +23,7 @@ dist: $(NFPM)
 
 test: micromamba
 	go test -race -timeout 60m $(TESTFLAGS) ./...
-	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./store/... ./engine ./api
+	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./store/... ./engine ./api ./api/torque
 	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./engine/internal/simulation -seeds 20
 
 soak:
