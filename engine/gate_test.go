@@ -8,9 +8,9 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-func (e environment) plan(name string) engine.Plan {
+func (e environment) plan() engine.Plan {
 	e.t.Helper()
-	plan, err := e.s.Plan(e.t.Context(), alice, e.id, name)
+	plan, err := e.s.Plan(e.t.Context(), alice, e.id, "app")
 	check(e.t, err)
 	return plan
 }
@@ -33,7 +33,7 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 	s.idle()
 	env.is("awaiting_approval: app=awaiting_approval")
 	equal(t, env.grain("app").PlanDigest, "p1")
-	equal(t, env.plan("app"), engine.Plan{
+	equal(t, env.plan(), engine.Plan{
 		Digest: "p1", Text: "text of p1", JSON: []byte(`{}`), Waiting: true,
 		Changes: []engine.Change{{Action: "create", Address: "terraform_data.thing"}},
 	})
@@ -54,7 +54,7 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 	refused(t, applying.begin("p2"), "nobody approved")
 	applying.apply("thing").succeed(nil)
 	env.is("active: app=deployed")
-	equal(t, env.plan("app").Waiting, false)
+	equal(t, env.plan().Waiting, false)
 }
 
 func TestAStalePlanAsksAgainByDigest(t *testing.T) {
@@ -66,7 +66,7 @@ func TestAStalePlanAsksAgainByDigest(t *testing.T) {
 	s.claim(grain.Apply, "app").finish(grain.Stale)
 
 	s.claim(grain.Deploy, "app").stopAtGate("p2")
-	equal(t, env.plan("app").ReplacesStale, true)
+	equal(t, env.plan().ReplacesStale, true)
 	failsWith(t, env.approve("app", ""), engine.ErrRefused, "went stale", "p2")
 	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
 	s.idle()
@@ -152,6 +152,6 @@ func TestAPlanGetsItsJSONLater(t *testing.T) {
 	run := s.claim(grain.Deploy, "app")
 	for _, step := range [][3]string{{"p", `{}`, `{}`}, {"p", `{"a":1}`, `{"a":1}`}, {"p", `{}`, `{"a":1}`}, {"q", `{"b":2}`, `{"a":1}`}} {
 		check(t, run.session().SavePlan(t.Context(), run.token, grain.Plan{Digest: step[0], JSON: []byte(step[1])}))
-		equal(t, string(env.plan("app").JSON), step[2])
+		equal(t, string(env.plan().JSON), step[2])
 	}
 }
