@@ -17,23 +17,29 @@ import (
 // planKeeper is a host that has only what a review needs.
 type planKeeper struct {
 	Host
-	log  strings.Builder
-	plan grain.Plan
+	log             strings.Builder
+	outlined, whole grain.Plan
+	// onceOutlined is called when the apply is free to start.
+	onceOutlined func()
 }
 
 func (k *planKeeper) Log(_ grain.Stream, text string) { k.log.WriteString(text) }
 
 func (k *planKeeper) SavePlan(ctx context.Context, plan grain.Plan) error {
-	if ctx.Err() == nil {
-		k.plan = plan
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	return ctx.Err()
+	k.outlined = plan
+	k.onceOutlined()
+	return nil
 }
 
+func (k *planKeeper) CompletePlan(plan grain.Plan) { k.whole = plan }
+
 // reviewWith has a script stand for `terraform show`, during an apply that prints a secret.
-func reviewWith(ctx context.Context, t *testing.T, script string) *planKeeper {
+func reviewWith(ctx context.Context, t *testing.T, script string, onceOutlined func()) *planKeeper {
 	t.Helper()
-	host := &planKeeper{}
+	host := &planKeeper{onceOutlined: onceOutlined}
 	r := newRun(&Runner{}, t.TempDir(), grain.Run{}, host)
 	r.terraform.Path = "/bin/sh"
 	r.work = &workspace{module: module.Module{Variables: map[string]module.Variable{"words": {Type: "list", Sensitive: true}}}}
@@ -57,16 +63,17 @@ func reviewWith(ctx context.Context, t *testing.T, script string) *planKeeper {
 func TestACancelledApplyStillSavesItsPlan(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if host := reviewWith(ctx, t, `echo '{"format_version": "1.2"}'`); host.plan.Digest != "digest" {
-		t.Errorf("it saved %+v, with the log:\n%s", host.plan, &host.log)
+	defer cancel()
+	host := reviewWith(ctx, t, `echo '{"format_version": "1.2"}'`, cancel)
+	if host.outlined.Digest != "digest" || host.whole.Digest != "digest" || !strings.Contains(string(host.whole.JSON), "format_version") {
+		t.Errorf("it saved %+v and then %+v, with the log:\n%s", host.outlined, host.whole, &host.log)
 	}
 }
 
 func TestAFailedReviewGivesNoInputAway(t *testing.T) {
 	t.Parallel()
-	log := reviewWith(t.Context(), t, "exit 1").log.String()
-	if !strings.Contains(log, "the word is ***") || !strings.Contains(log, "on record only in the log") {
+	log := reviewWith(t.Context(), t, "exit 1", func() {}).log.String()
+	if !strings.Contains(log, "the word is ***") || !strings.Contains(log, "on record only as text") {
 		t.Errorf("the log is:\n%s", log)
 	}
 }
