@@ -33,7 +33,7 @@ linters:
           allow: [github.com/torq-env/torq/blueprint]
           deny: &others
             - pkg: github.com/torq-env/torq/
-              desc: see the table of packages in docs/design.md
+              desc: see the table of packages in docs/architecture.md
         leaves:
           list-mode: lax
           files:
