@@ -213,7 +213,7 @@ func (d *decider) prune(ready bool) (remains bool) {
 			in.Gate = Gate{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "remove %d %s", d.env.Round.Number, in.Name)))}
 			in.set(GrainAtGate, "is no longer wanted, and waits for approval to be destroyed")
 		case len(holders[in.Name]) > 0:
-			in.Reason = "kept until " + list(holders[in.Name]) + " is gone"
+			in.Reason = keptUntilGone(holders[in.Name])
 		case !d.backsOff(in):
 			d.start(in, in.removal())
 		}

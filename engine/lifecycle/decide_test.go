@@ -104,6 +104,10 @@ func TestDecideSilence(t *testing.T) {
 			env:  ending(EndDestroy, at(GrainDeployed, "a"), at(GrainLost, "b", "a").in(silentApplying)),
 			want: "ending: a=deployed b=lost/deploy", says: "kept until b is gone", wake: later,
 		},
+		"so do several": {
+			env:  ending(EndDestroy, at(GrainDeployed, "a"), at(GrainLost, "b", "a").in(silentApplying), at(GrainLost, "c", "a").in(silentApplying)),
+			want: "ending: a=deployed b=lost/deploy c=lost/deploy", says: "kept until b, c are gone", wake: later,
+		},
 		"release waits for it too": {
 			env: ending(EndRelease, at(GrainLost, "a").in(silentApplying)), want: "ending: a=lost/deploy", wake: later,
 		},

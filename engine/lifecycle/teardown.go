@@ -49,13 +49,20 @@ func (d *decider) teardown() {
 				names = slices.Concat(inTheWay(in, dependents, blockers), names)
 			}
 			if len(names) > 0 {
-				in.Reason = "kept until " + list(names) + " is gone"
+				in.Reason = keptUntilGone(names)
 			} else if !d.backsOff(in) {
 				d.start(in, in.removal())
 			}
 		}
 	})
 	d.sumUpTeardown(kept)
+}
+
+func keptUntilGone(holders []string) string {
+	if len(holders) == 1 {
+		return "kept until " + holders[0] + " is gone"
+	}
+	return "kept until " + list(holders) + " are gone"
 }
 
 // stopLaunching closes gates and withdraws runs. Only a run that changes resources may finish.
