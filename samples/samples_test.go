@@ -16,7 +16,7 @@ func TestEveryFileOfTheRepositoryIsEmbedded(t *testing.T) {
 			return err
 		case entry.IsDir() && (name == "aws" || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case path.Ext(name) != ".go" && !strings.HasPrefix(entry.Name(), "."):
+		case path.Ext(name) != ".go" && name != "README.md" && !strings.HasPrefix(entry.Name(), "."):
 			_, err = fs.Stat(Files, name)
 		}
 		return err
