@@ -189,7 +189,7 @@ func TestFailedSignInsGet429WhateverTheHeadersClaim(t *testing.T) {
 	f := newFixture(t)
 	_, err := f.client.CreateUser(t.Context(), wire.UserRequest{Name: "dana", Password: "open-sesame", Role: "viewer"})
 	check(t, err)
-	token, err := f.client.SignIn(t.Context(), "dana", "open-sesame")
+	token, err := f.client.SignIn(t.Context(), wire.SignInRequest{User: "dana", Password: "open-sesame"})
 	check(t, err)
 	for i, want := range []int{401, 401, 401, 401, 401, 429} {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, f.url+"/api/v1/login", strings.NewReader(`{"user": "dana", "password": "guess"}`))

@@ -86,7 +86,7 @@ func TestEnvironmentStreamFollowsToTheEnd(t *testing.T) {
 	f.start("demo", nil)
 	var seen []wire.EnvironmentStatus
 	var last int64
-	check(t, f.client.StreamEnvironment(t.Context(), "demo", 0, func(id int64, env wire.Environment) (err error) {
+	check(t, f.client.StreamEnvironment(t.Context(), "demo", wire.StreamEnvironmentParams{}, func(id int64, env wire.Environment) (err error) {
 		if id <= last || id != env.Sequence || string(env.Inputs["password"]) != `"***"` {
 			t.Errorf("after %d came %d: %+v", last, id, env)
 		}

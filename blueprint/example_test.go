@@ -29,7 +29,7 @@ grains:
 	if diagnostics.HasErrors() {
 		log.Fatal(diagnostics)
 	}
-	inputs, err := b.ResolveInputs(nil, []string{"local"})
+	inputs, err := b.ResolveInputs(nil, blueprint.Choices{Agents: []string{"local"}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -142,6 +142,12 @@ func (in Input) checkAllowed(text string) error {
 		in.show(text), suggest.List(in.AllowedValues), suggest.Hint(text, in.AllowedValues))
 }
 
+// Choices is what inputs may name where a blueprint is launched.
+type Choices struct {
+	// Agents are the names that an [InputAgent] accepts. If there is only one, it is also the default.
+	Agents []string
+}
+
 // InputError is a mistake in the answer to one input.
 type InputError struct {
 	Name string
@@ -155,7 +161,7 @@ func (e *InputError) Error() string { return e.err.Error() }
 // agents, and with no answer and no default it takes the only one.
 //
 // The error joins an [InputError] for each mistake, with [errors.Join], and never holds a sensitive value.
-func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, agents []string) (map[string]Value, error) {
+func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, choices Choices) (map[string]Value, error) {
 	var mistakes []error
 	names := make([]string, len(b.Inputs))
 	for i, in := range b.Inputs {
@@ -173,7 +179,7 @@ func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, agents []str
 	values := make(map[string]Value, len(b.Inputs))
 	var clock patternClock
 	for _, in := range b.Inputs {
-		value, err := in.resolve(given[in.Name], agents, &clock)
+		value, err := in.resolve(given[in.Name], choices.Agents, &clock)
 		if values[in.Name] = value; err != nil {
 			mistakes = append(mistakes, &InputError{in.Name, err})
 		}

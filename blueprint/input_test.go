@@ -69,7 +69,7 @@ func TestResolveInputs(t *testing.T) {
 			if c.given != "" {
 				given["a"] = json.RawMessage(c.given)
 			}
-			got, err := mustParse(t, withInputs("a: "+c.declared)).ResolveInputs(given, []string{"local"})
+			got, err := mustParse(t, withInputs("a: "+c.declared)).ResolveInputs(given, blueprint.Choices{Agents: []string{"local"}})
 			if c.wantError != "" {
 				wantError(t, err, c.wantError)
 			} else if err != nil || string(got["a"].JSON) != c.want {
@@ -80,7 +80,7 @@ func TestResolveInputs(t *testing.T) {
 }
 
 func TestResolveInputsReportsEverything(t *testing.T) {
-	_, err := mustParse(t, full).ResolveInputs(answers{"regoin": json.RawMessage(`"x"`)}, []string{"a", "b"})
+	_, err := mustParse(t, full).ResolveInputs(answers{"regoin": json.RawMessage(`"x"`)}, blueprint.Choices{Agents: []string{"a", "b"}})
 	wantError(t, err, `unknown input "regoin"; did you mean "region"?
 input "agent" is required: name an agent (known: a, b)
 input "note" is required`)
@@ -88,7 +88,7 @@ input "note" is required`)
 
 func TestSensitiveInputsStaySensitive(t *testing.T) {
 	b := mustParse(t, withInputs("a: {sensitive: true, default: x}"))
-	got, err := b.ResolveInputs(nil, nil)
+	got, err := b.ResolveInputs(nil, blueprint.Choices{})
 	if err != nil || !got["a"].Sensitive || !b.Inputs[0].Default.Sensitive {
 		t.Errorf("got %+v, %v", got, err)
 	}

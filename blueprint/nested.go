@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// NestedInputs is [Blueprint.ResolveInputs] for a blueprint that is another's grain, given that
+// ResolveNestedInputs is [Blueprint.ResolveInputs] for a blueprint that is another's grain, given that
 // grain's inputs. A sensitive value stays so. One with no JSON is not known yet, and passes unchecked.
-func (b *Blueprint) NestedInputs(given map[string]Value, agents []string) (map[string]Value, error) {
+func (b *Blueprint) ResolveNestedInputs(given map[string]Value, choices Choices) (map[string]Value, error) {
 	known := Blueprint{Inputs: slices.Clone(b.Inputs)}
 	answers := map[string]json.RawMessage{}
 	for name, value := range given {
@@ -26,7 +26,7 @@ func (b *Blueprint) NestedInputs(given map[string]Value, agents []string) (map[s
 			later[in.Name] = Value{}
 		}
 	}
-	values, err := known.ResolveInputs(answers, agents)
+	values, err := known.ResolveInputs(answers, choices)
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,8 @@ func (b *Blueprint) Parameters() []string {
 	return slices.Compact(names)
 }
 
-// CheckOutputs finds, before launch, the parameters that the outputs need and the scope lacks.
-func (b *Blueprint) CheckOutputs(scope Scope) error {
+// CheckOutputParameters finds, before launch, the parameters that the outputs need and the scope lacks.
+func (b *Blueprint) CheckOutputParameters(scope Scope) error {
 	r := &rendering{scope: scope.table(nil)}
 	for _, output := range b.Outputs {
 		output.value.eachText(r.checkParameters)

@@ -27,7 +27,7 @@ func (g Grain) Render(scope Scope) (Spec, error) {
 // Preview is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
 // out whatever reads another grain, or a value that is not known yet: such a setting is zero (so AutoApprove is false), such an input,
 // variable or hook is not in its map, and a Source is zero if any of its parts is unknown. A nested
-// blueprint's input stays, with no JSON, as [Blueprint.NestedInputs] takes it; an object to spread
+// blueprint's input stays, with no JSON, as [Blueprint.ResolveNestedInputs] takes it; an object to spread
 // that is not known yet is such an input, named "_".
 func (g Grain) Preview(scope Scope) (Spec, error) {
 	return g.render(&rendering{scope: scope.table(nil), preview: true})

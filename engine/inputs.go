@@ -27,7 +27,7 @@ func (s space) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[st
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := parsed.ResolveInputs(given, s.fleet.names())
+	resolved, err := parsed.ResolveInputs(given, blueprint.Choices{Agents: s.fleet.names()})
 	if err != nil {
 		return nil, inInputs(err)
 	}

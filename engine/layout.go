@@ -81,7 +81,7 @@ func (l *layout) done() bool {
 
 // addGrains takes a blueprint's grains. If they are not certain to be there, it only checks them.
 func (l *layout) addGrains(ctx context.Context, at *level, certain bool) {
-	l.note(at.file.CheckOutputs(at.scope))
+	l.note(at.file.CheckOutputParameters(at.scope))
 	for _, g := range at.file.Grains {
 		if l.done() {
 			return

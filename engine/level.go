@@ -106,7 +106,7 @@ func (l *level) resolveInputs() error {
 	}
 	narrowed, err := l.space.withChoices(l.file.Blueprint)
 	if err == nil {
-		l.scope.Inputs, err = narrowed.NestedInputs(given, l.space.fleet.names())
+		l.scope.Inputs, err = narrowed.ResolveNestedInputs(given, blueprint.Choices{Agents: l.space.fleet.names()})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.file.name, err)

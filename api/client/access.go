@@ -6,15 +6,15 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// Spaces lists those where the caller has a role.
+// Spaces lists the spaces in which the caller has a role.
 func (c *Client) Spaces(ctx context.Context) ([]wire.Space, error) {
 	list, err := decode[wire.SpaceList](c.raw.ListSpaces(ctx))
 	return list.Items, err
 }
 
 // CreateSpace makes an empty space.
-func (c *Client) CreateSpace(ctx context.Context, name string) (wire.Space, error) {
-	return decode[wire.Space](c.raw.CreateSpace(ctx, wire.SpaceRequest{Name: name}))
+func (c *Client) CreateSpace(ctx context.Context, request wire.SpaceRequest) (wire.Space, error) {
+	return decode[wire.Space](c.raw.CreateSpace(ctx, request))
 }
 
 // RemoveSpace removes a space that has no live environment, with all that it holds.
@@ -29,35 +29,35 @@ func (c *Client) Grants(ctx context.Context) ([]wire.Grant, error) {
 	return list.Items, err
 }
 
-// SetGrant gives a user or a group a role in the space, or with none takes it away.
+// SetGrant gives a user or a group a role in the space. An empty role takes it away.
 func (c *Client) SetGrant(ctx context.Context, grant wire.Grant) error {
 	_, err := decode[struct{}](c.raw.SetGrant(ctx, c.space, grant))
 	return err
 }
 
-// Tokens lists those that hold in the space, and that the caller may revoke.
+// Tokens lists the space's tokens that the caller may revoke.
 func (c *Client) Tokens(ctx context.Context) ([]wire.Token, error) {
 	list, err := decode[wire.TokenList](c.raw.ListTokens(ctx, c.space))
 	return list.Items, err
 }
 
-// AccountTokens lists the tokens of every space, and those for all spaces.
+// AccountTokens lists every token: each space's own, and those that are valid in all spaces.
 func (c *Client) AccountTokens(ctx context.Context) ([]wire.Token, error) {
 	list, err := decode[wire.TokenList](c.raw.ListAccountTokens(ctx))
 	return list.Items, err
 }
 
-// CreateToken makes a token with a role in the space.
+// CreateToken makes a token with a role in the space. Its secret is shown this once.
 func (c *Client) CreateToken(ctx context.Context, request wire.TokenRequest) (wire.NewToken, error) {
 	return decode[wire.NewToken](c.raw.CreateToken(ctx, c.space, request))
 }
 
-// CreateAccountToken makes a token with a role in all spaces.
+// CreateAccountToken makes a token with a role in all spaces. Its secret is shown this once.
 func (c *Client) CreateAccountToken(ctx context.Context, request wire.TokenRequest) (wire.NewToken, error) {
 	return decode[wire.NewToken](c.raw.CreateAccountToken(ctx, request))
 }
 
-// RevokeToken revokes one of those that Tokens lists.
+// RevokeToken revokes a token of the space.
 func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	_, err := decode[struct{}](c.raw.RevokeToken(ctx, c.space, name))
 	return err
@@ -74,7 +74,7 @@ func (c *Client) Audit(ctx context.Context, params wire.ListAuditParams) (wire.A
 	return decode[wire.AuditPage](c.raw.ListAudit(ctx, c.space, &params))
 }
 
-// AccountAudit is Audit for every space, and for what concerns the account.
+// AccountAudit is [Client.Audit] for every space, and for the account itself.
 func (c *Client) AccountAudit(ctx context.Context, params wire.ListAuditParams) (wire.AuditPage, error) {
 	return decode[wire.AuditPage](c.raw.ListAccountAudit(ctx, (*wire.ListAccountAuditParams)(&params)))
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// Agents lists those that serve the space.
+// Agents lists the agents that serve the space.
 func (c *Client) Agents(ctx context.Context) ([]wire.Agent, error) {
 	list, err := decode[wire.AgentList](c.raw.ListAgents(ctx, c.space))
 	return list.Items, err

@@ -6,16 +6,14 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// Blueprints lists the catalog by name: one repository's part, or with "" all of it.
-func (c *Client) Blueprints(ctx context.Context, repository string) ([]wire.Blueprint, error) {
-	blueprints := []wire.Blueprint{}
-	for params := (wire.ListBlueprintsParams{Repository: repository, Limit: pageSize}); ; {
+// Blueprints lists the space's catalog, sorted by name. It reads every page, or stops at params.Limit blueprints.
+func (c *Client) Blueprints(ctx context.Context, params wire.ListBlueprintsParams) ([]wire.Blueprint, error) {
+	return readPages(params.Limit, func(size int) ([]wire.Blueprint, bool, error) {
+		params.Limit = size
 		page, err := decode[wire.BlueprintPage](c.raw.ListBlueprints(ctx, c.space, &params))
-		blueprints = append(blueprints, page.Items...)
-		if params.Cursor = page.Next; err != nil || page.Next == "" {
-			return blueprints, err
-		}
-	}
+		params.Cursor = page.Next
+		return page.Items, page.Next != "", err
+	})
 }
 
 // Blueprint returns one blueprint of the catalog, with its text.
@@ -23,9 +21,9 @@ func (c *Client) Blueprint(ctx context.Context, name string, params wire.GetBlue
 	return decode[wire.Blueprint](c.raw.GetBlueprint(ctx, c.space, name, &params))
 }
 
-// ChangeBlueprint publishes a blueprint, or sets its limits. The repository may be empty.
-func (c *Client) ChangeBlueprint(ctx context.Context, name, repository string, change wire.BlueprintChange) (wire.Blueprint, error) {
-	return decode[wire.Blueprint](c.raw.ChangeBlueprint(ctx, c.space, name, &wire.ChangeBlueprintParams{Repository: repository}, change))
+// ChangeBlueprint publishes or unpublishes a blueprint, or sets its limits.
+func (c *Client) ChangeBlueprint(ctx context.Context, name string, params wire.ChangeBlueprintParams, change wire.BlueprintChange) (wire.Blueprint, error) {
+	return decode[wire.Blueprint](c.raw.ChangeBlueprint(ctx, c.space, name, &params, change))
 }
 
 // Repositories lists the space's repositories.
@@ -39,12 +37,12 @@ func (c *Client) AddRepository(ctx context.Context, request wire.RepositoryReque
 	return decode[wire.Repository](c.raw.AddRepository(ctx, c.space, request))
 }
 
-// ChangeRepository replaces what the request gives, in the repository that it names.
+// ChangeRepository changes the settings that the request gives, in the repository that it names.
 func (c *Client) ChangeRepository(ctx context.Context, request wire.RepositoryRequest) (wire.Repository, error) {
 	return decode[wire.Repository](c.raw.ChangeRepository(ctx, c.space, request.Name, request))
 }
 
-// SyncRepository returns once the repository has synced.
+// SyncRepository fetches a repository and reads its blueprints again. It returns when that is done.
 func (c *Client) SyncRepository(ctx context.Context, name string) (wire.Repository, error) {
 	return decode[wire.Repository](c.raw.SyncRepository(ctx, c.space, name))
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// Parameters lists those that the space sees, the account's among them. Sensitive values are hidden.
+// Parameters lists the space's parameters and the account's. Sensitive values are hidden.
 func (c *Client) Parameters(ctx context.Context) ([]wire.Parameter, error) {
 	list, err := decode[wire.ParameterList](c.raw.ListParameters(ctx, c.space))
 	return list.Items, err
@@ -23,7 +23,7 @@ func (c *Client) RemoveParameter(ctx context.Context, name string) error {
 	return err
 }
 
-// AccountParameters lists those that all spaces see.
+// AccountParameters lists the account's parameters, which all spaces see.
 func (c *Client) AccountParameters(ctx context.Context) ([]wire.Parameter, error) {
 	list, err := decode[wire.ParameterList](c.raw.ListAccountParameters(ctx))
 	return list.Items, err
@@ -40,18 +40,18 @@ func (c *Client) RemoveAccountParameter(ctx context.Context, name string) error 
 	return err
 }
 
-// Credentials lists the space's, without their values.
+// Credentials lists the space's credentials, without their values.
 func (c *Client) Credentials(ctx context.Context) ([]wire.Credential, error) {
 	list, err := decode[wire.CredentialList](c.raw.ListCredentials(ctx, c.space))
 	return list.Items, err
 }
 
-// SetCredential adds a credential, or replaces the whole of one.
+// SetCredential adds a credential, or replaces all of its values.
 func (c *Client) SetCredential(ctx context.Context, name string, request wire.CredentialRequest) (wire.Credential, error) {
 	return decode[wire.Credential](c.raw.SetCredential(ctx, c.space, name, request))
 }
 
-// RemoveCredential removes a credential.
+// RemoveCredential removes a credential of the space.
 func (c *Client) RemoveCredential(ctx context.Context, name string) error {
 	_, err := decode[struct{}](c.raw.RemoveCredential(ctx, c.space, name))
 	return err

@@ -14,15 +14,15 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// StreamEnvironment calls each with the environment whenever its sequence has passed after, until it has ended.
-// It does not reconnect: after an error, call it again with the last id.
-func (c *Client) StreamEnvironment(ctx context.Context, env string, after int64, each func(id int64, env wire.Environment) error) error {
-	response, err := c.raw.StreamEnvironment(ctx, c.space, env, &wire.StreamEnvironmentParams{After: after})
+// StreamEnvironment calls each with the environment after every change, until it has ended or each
+// returns an error. It does not reconnect: after an error, call it again with the last id as params.After.
+func (c *Client) StreamEnvironment(ctx context.Context, env string, params wire.StreamEnvironmentParams, each func(id int64, env wire.Environment) error) error {
+	response, err := c.raw.StreamEnvironment(ctx, c.space, env, &params)
 	return readStream(response, err, "environment", each)
 }
 
-// StreamLog calls each with the log's entries, until no work is under way.
-// It does not reconnect: after an error, call it again with the last id as After.
+// StreamLog calls each with every entry of the log, until no work is under way or each returns an
+// error. It does not reconnect: after an error, call it again with the last id as params.After.
 func (c *Client) StreamLog(ctx context.Context, env string, params wire.StreamLogParams, each func(id int64, entry wire.LogEntry) error) error {
 	response, err := c.raw.StreamLog(ctx, c.space, env, &params)
 	return readStream(response, err, "log", each)

@@ -6,12 +6,12 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// SignIn trades a user's password for a token. It needs none itself.
-func (c *Client) SignIn(ctx context.Context, user, password string) (wire.NewToken, error) {
-	return decode[wire.NewToken](c.raw.SignIn(ctx, wire.SignInRequest{User: user, Password: password}))
+// SignIn trades a user's name and password for a token. The client needs no token for it.
+func (c *Client) SignIn(ctx context.Context, request wire.SignInRequest) (wire.NewToken, error) {
+	return decode[wire.NewToken](c.raw.SignIn(ctx, request))
 }
 
-// SignOut revokes the client's token, which must be from SignIn.
+// SignOut revokes the client's token, which must be from [Client.SignIn].
 func (c *Client) SignOut(ctx context.Context) error {
 	_, err := decode[struct{}](c.raw.SignOut(ctx))
 	return err
@@ -34,12 +34,12 @@ func (c *Client) Users(ctx context.Context) ([]wire.User, error) {
 	return list.Items, err
 }
 
-// CreateUser makes a user. The request's role is for all spaces; SetGrant gives one in a single space.
+// CreateUser makes a user. The request's role is for all spaces; [Client.SetGrant] gives a role in one.
 func (c *Client) CreateUser(ctx context.Context, request wire.UserRequest) (wire.User, error) {
 	return decode[wire.User](c.raw.CreateUser(ctx, request))
 }
 
-// ChangeUser sets what the change has.
+// ChangeUser changes the fields of a user that change sets.
 func (c *Client) ChangeUser(ctx context.Context, name string, change wire.UserChange) (wire.User, error) {
 	return decode[wire.User](c.raw.ChangeUser(ctx, name, change))
 }

@@ -39,7 +39,7 @@ func (a *app) blueprintListCommand() *cobra.Command {
 	cmd := a.connected("list", "List the catalog", `
   torq bp list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
-			blueprints, err := api.Blueprints(ctx, repository)
+			blueprints, err := api.Blueprints(ctx, wire.ListBlueprintsParams{Repository: repository})
 			if err != nil {
 				return err
 			}
@@ -109,7 +109,7 @@ func (a *app) policyCommand(use, short, example string, published *bool) *cobra.
 		if change == (wire.BlueprintChange{}) {
 			return usage(errors.New("give --default-duration, --max-duration or --max-environments"))
 		}
-		changed, err := api.ChangeBlueprint(ctx, args[0], repository, change)
+		changed, err := api.ChangeBlueprint(ctx, args[0], wire.ChangeBlueprintParams{Repository: repository}, change)
 		if err != nil {
 			return err
 		}

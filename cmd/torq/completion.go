@@ -89,7 +89,7 @@ func listEnvironments(ctx context.Context, api *client.Client, _ []string) (foun
 }
 
 func listBlueprints(ctx context.Context, api *client.Client, _ []string) (found []cobra.Completion) {
-	blueprints, _ := api.Blueprints(ctx, "")
+	blueprints, _ := api.Blueprints(ctx, wire.ListBlueprintsParams{})
 	for _, offered := range blueprints {
 		found = append(found, offered.Name)
 	}

@@ -24,7 +24,7 @@ func (a *app) outputsCommand() *cobra.Command {
   curl "$(torq env outputs demo url)"
   torq env outputs demo password --reveal`,
 		func(ctx context.Context, api *client.Client, args []string) error {
-			outputs, err := api.Outputs(ctx, args[0], reveal)
+			outputs, err := api.Outputs(ctx, args[0], wire.GetOutputsParams{Reveal: reveal})
 			if err != nil {
 				return err
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
@@ -35,7 +36,7 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) planTeardown(ctx context.Context, api *client.Client, ref, grain string) error {
-	inspection, err := api.PreviewTeardown(ctx, ref, grain)
+	inspection, err := api.PreviewTeardown(ctx, ref, wire.TeardownPlanRequest{Grain: grain})
 	if err == nil {
 		inspection, err = a.awaitInspection(ctx, api, ref, inspection, 0)
 	}

@@ -128,7 +128,7 @@ func (a *app) obtainToken(ctx context.Context, config client.Config, user string
 	if err != nil {
 		return "", err
 	}
-	signIn, err := api.SignIn(ctx, strings.TrimSpace(user), password)
+	signIn, err := api.SignIn(ctx, wire.SignInRequest{User: strings.TrimSpace(user), Password: password})
 	return signIn.Token, err
 }
 

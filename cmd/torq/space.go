@@ -24,7 +24,7 @@ func (a *app) spaceCreateCommand() *cobra.Command {
 	return a.connected("create NAME", "Make a space", `
   torq space create web`,
 		func(ctx context.Context, api *client.Client, args []string) error {
-			space, err := api.CreateSpace(ctx, args[0])
+			space, err := api.CreateSpace(ctx, wire.SpaceRequest{Name: args[0]})
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,62 @@
+package client
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+const pageSize = 100
+
+// Error is a reply other than success. Status is the HTTP status, and Errors has any mistakes by field.
+type Error struct {
+	wire.Problem
+}
+
+// Error returns Detail, which names the cause and the mend.
+func (e *Error) Error() string { return e.Detail }
+
+// decode reads the reply to a call, and closes it.
+func decode[T any](response *http.Response, err error) (T, error) {
+	var reply T
+	if err != nil {
+		return reply, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	switch {
+	case err != nil:
+		return reply, fmt.Errorf("read the server's reply: %w", err)
+	case response.StatusCode >= http.StatusMultipleChoices:
+		problem := &Error{}
+		if json.Unmarshal(body, problem) != nil || problem.Detail == "" {
+			problem.Detail = fmt.Sprintf("%s answered %s, and not as torq would; check the URL", response.Request.URL.Host, response.Status)
+		}
+		problem.Status = response.StatusCode
+		return reply, problem
+	case response.StatusCode == http.StatusNoContent:
+		return reply, nil
+	}
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return reply, fmt.Errorf("%s did not answer as torq would; check the URL: %w", response.Request.URL.Host, err)
+	}
+	return reply, nil
+}
+
+// readPages gathers a list until it ends or has limit items. Zero is no limit.
+func readPages[T any](limit int, next func(size int) (items []T, more bool, err error)) ([]T, error) {
+	all := []T{}
+	for {
+		size := pageSize
+		if limit > 0 {
+			size = min(size, limit-len(all))
+		}
+		items, more, err := next(size)
+		if all = append(all, items...); err != nil || !more || limit > 0 && len(all) >= limit {
+			return all, err
+		}
+	}
+}
