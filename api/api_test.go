@@ -92,7 +92,7 @@ func (f *fixture) start(name string, inputs wire.Values) wire.Environment {
 // reachGate plays the agent of the next run, whose plan gets the digest "d1".
 func (f *fixture) reachGate() {
 	f.t.Helper()
-	ctx, agent := f.t.Context(), f.engine.Agent(engine.LocalAgent)
+	ctx, agent := f.t.Context(), f.engine.LocalSession()
 	lease, err := agent.Claim(ctx, "request")
 	check(f.t, err,
 		agent.SavePlan(ctx, lease.Token, grain.Plan{Digest: "d1", JSON: json.RawMessage("{}"), Bundle: []byte("bundle")}),

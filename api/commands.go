@@ -71,13 +71,13 @@ func (h *handlers) ExtendEnvironment(c echo.Context, space, id string) error {
 }
 
 func (h *handlers) ApprovePlan(c echo.Context, space, id, grain string) error {
-	return judge(c, grain, func(verdict engine.Verdict) (engine.Environment, error) {
+	return judge(c, grain, func(verdict engine.Answer) (engine.Environment, error) {
 		return h.engine.Approve(c.Request().Context(), caller(c, space), id, verdict)
 	})
 }
 
 func (h *handlers) RejectPlan(c echo.Context, space, id, grain string) error {
-	return judge(c, grain, func(verdict engine.Verdict) (engine.Environment, error) {
+	return judge(c, grain, func(verdict engine.Answer) (engine.Environment, error) {
 		return h.engine.Reject(c.Request().Context(), caller(c, space), id, verdict)
 	})
 }
@@ -88,9 +88,9 @@ type verdictBody struct {
 	Digest json.RawMessage `json:"digest"`
 }
 
-func judge(c echo.Context, grain string, do func(engine.Verdict) (engine.Environment, error)) error {
+func judge(c echo.Context, grain string, do func(engine.Answer) (engine.Environment, error)) error {
 	return command(c, http.StatusAccepted, func(request verdictBody) (engine.Environment, error) {
-		verdict := engine.Verdict{Grain: grain, Comment: request.Comment, Shell: request.Shell}
+		verdict := engine.Answer{Grain: grain, Comment: request.Comment, Shell: request.Shell}
 		if request.Digest != nil && (json.Unmarshal(request.Digest, &verdict.Digest) != nil || verdict.Digest == "") {
 			return engine.Environment{}, echo.NewHTTPError(http.StatusConflict, `"digest" names no plan; send the grain's plan_digest`)
 		}

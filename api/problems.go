@@ -54,7 +54,7 @@ func (h *handlers) problemOf(err error, c echo.Context) wire.Problem {
 		problem.Status, problem.Detail = refusal.Code, fmt.Sprint(refusal.Message)
 	case errors.Is(err, engine.ErrUnavailable):
 		h.process.Log.Error("a request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
-		problem.Status, problem.Detail = http.StatusServiceUnavailable, engine.Unavailable(err)
+		problem.Status, problem.Detail = http.StatusServiceUnavailable, engine.DescribeUnavailable(err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		problem.Status, problem.Detail = http.StatusRequestTimeout, "the request's body came too slowly; try again"
 	case errors.Is(err, context.Canceled):

@@ -42,7 +42,7 @@ const demoPath = "/api/v1" + environments + "/demo"
 func TestLogStreamResumesWithNothingLostOrRepeated(t *testing.T) {
 	f := newFixture(t)
 	f.start("demo", nil)
-	ctx, agent := t.Context(), f.engine.Agent(engine.LocalAgent)
+	ctx, agent := t.Context(), f.engine.LocalSession()
 	lease, err := agent.Claim(ctx, "request")
 	check(t, err)
 	var want, got []string

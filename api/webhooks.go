@@ -20,7 +20,7 @@ func (h *handlers) AddWebhook(c echo.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	hook := engine.NewWebhook{Name: request.Name, URL: request.URL, Format: request.Format, Secret: request.Secret, Events: request.Events}
+	hook := engine.WebhookRequest{Name: request.Name, URL: request.URL, Format: request.Format, Secret: request.Secret, Events: request.Events}
 	return answer(c, http.StatusCreated, func(secret string) wire.NewWebhook {
 		return wire.NewWebhook{Name: hook.Name, Secret: secret}
 	})(h.engine.AddWebhook(c.Request().Context(), caller(c, space), hook))

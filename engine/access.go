@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/store"
@@ -69,6 +70,10 @@ func (c Caller) needTo(what string, role Role) error {
 		return failure(ErrForbidden, "%s needs the role %s in %s, where %s has none; check --space, or ask an admin", what, role, where, c.Name)
 	}
 	return failure(ErrForbidden, "%s needs the role %s in %s, where %s has the role %s; ask an admin", what, role, where, c.Name, has)
+}
+
+func (c Caller) isKnownAs(nameOrEmail string) bool {
+	return nameOrEmail == c.Name || c.Email != "" && strings.EqualFold(nameOrEmail, c.Email)
 }
 
 func describeSpace(space string) string {

@@ -116,7 +116,7 @@ func TestAMemberChoosesNeitherWhatRunsNorWhere(t *testing.T) {
 }
 
 func (e environment) approveAs(caller engine.Caller, name string) error {
-	return errOf(e.s.Approve(e.t.Context(), caller, e.id, engine.Verdict{Grain: name}))
+	return errOf(e.s.Approve(e.t.Context(), caller, e.id, engine.Answer{Grain: name}))
 }
 
 func TestChannelsNameWhoMayApprove(t *testing.T) {
@@ -130,7 +130,7 @@ func TestChannelsNameWhoMayApprove(t *testing.T) {
 		env := s.launch(asks)
 		failsWith(t, env.approveAs(as("bob", engine.Member), "app"), engine.ErrForbidden, "needs the role developer")
 		failsWith(t, env.approveAs(stranger, "app"), engine.ErrForbidden, "bob, Carol@example.com, finance")
-		failsWith(t, errOf(s.Reject(t.Context(), stranger, env.id, engine.Verdict{Grain: "app"})), engine.ErrForbidden)
+		failsWith(t, errOf(s.Reject(t.Context(), stranger, env.id, engine.Answer{Grain: "app"})), engine.ErrForbidden)
 		check(t, env.approveAs(approver, "app"))
 		failsWith(t, env.approveAs(approver, "app"), engine.ErrForbidden, "zed")
 		check(t, env.approveAs(as("root", engine.Admin), "app"))
@@ -151,7 +151,7 @@ func TestAGrainCanBarItsLauncherEvenAnAdmin(t *testing.T) {
 		env := s.launch(blueprintOf("", declared))
 		s.claim(grain.Deploy, name).stopAtGate("d1")
 		failsWith(t, env.approve(name, "d1"), engine.ErrForbidden, "alice launched it")
-		check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Verdict{Grain: name})))
+		check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: name})))
 		env.retry(engine.Retry{})
 		s.claim(grain.Deploy, name).stopAtGate("d2")
 		check(t, env.approveAs(as("bob", engine.Developer), name))

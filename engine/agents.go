@@ -28,7 +28,7 @@ type Agent struct {
 
 // Agents lists those that serve the space.
 func (e *Engine) Agents(ctx context.Context, caller Caller) ([]Agent, error) {
-	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (views []Agent, err error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (views []Agent, err error) {
 		f, fleetErr := e.readFleet(tx, caller.Space)
 		online, poolsErr := e.readPools(tx, caller.Space)
 		if f.builtIn {
@@ -77,7 +77,7 @@ type NewAgent struct {
 // CreateAgent makes an agent in the caller's space.
 func (e *Engine) CreateAgent(ctx context.Context, caller Caller, request AgentRequest) (NewAgent, error) {
 	made := NewAgent{Name: request.Name, Token: newSecret(), Labels: tidyLabels(request.Labels)}
-	did := deed{"agent_created", request.Name, strings.Join(made.Labels, ", ")}
+	did := auditedAction{"agent_created", request.Name, strings.Join(made.Labels, ", ")}
 	if request.Replace {
 		did.action = "agent_token_replaced"
 	}
@@ -103,7 +103,7 @@ func (e *Engine) CreateAgent(ctx context.Context, caller Caller, request AgentRe
 
 // RemoveAgent revokes an agent's token. Unless forced, it keeps one that live environments need.
 func (e *Engine) RemoveAgent(ctx context.Context, caller Caller, name string, force bool) error {
-	did := deed{action: "agent_removed", target: name}
+	did := auditedAction{action: "agent_removed", target: name}
 	if force {
 		did.detail = "by force"
 	}
@@ -115,7 +115,7 @@ func (e *Engine) RemoveAgent(ctx context.Context, caller Caller, name string, fo
 		} else if _, err := findAgent(tx, caller.Space, name); err != nil {
 			return err
 		}
-		needing, err := tx.EnvironmentsOn(caller.Space, name)
+		needing, err := tx.EnvironmentsOnAgent(caller.Space, name)
 		if err != nil || len(needing) == 0 || force {
 			return cmp.Or(err, tx.RemoveAgent(caller.Space, name))
 		}

@@ -65,7 +65,7 @@ func (p *process) applies() {
 }
 
 func (s *server) builtIn() *process {
-	return &process{AgentSession: s.Agent(engine.LocalAgent), t: s.t}
+	return &process{AgentSession: s.LocalSession(), t: s.t}
 }
 
 func on(agent string) string { return blueprintOf("", module("app", "", "agent: "+agent)) }

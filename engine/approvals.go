@@ -16,8 +16,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// questions gives each approval a digest of its own, so that one answer cannot pass for the next.
-func questions(approvals []grain.Approval) []lifecycle.Approval {
+// startApprovals gives each approval a digest of its own, so that one answer cannot pass for the next.
+func startApprovals(approvals []grain.Approval) []lifecycle.Approval {
 	var asked []lifecycle.Approval
 	for _, approval := range approvals {
 		digest := make([]byte, 32)
@@ -54,7 +54,7 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 		line("File", file.Source.Path)
 	}
 	values := func(label string, given map[string]grain.Value) {
-		visible := shown(given, false)
+		visible := shownValues(given, false)
 		for _, name := range slices.Sorted(maps.Keys(visible)) {
 			line(label+" "+name, string(visible[name]))
 		}
@@ -77,10 +77,10 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	provisioners, _ := describeProvisioners(spec.Provisioning)
 	text.WriteString(provisioners)
 	return Plan{
-		Digest: in.Gate.Digest, Text: legible(newMask(f.secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
+		Digest: in.Gate.Digest, Text: showEscapes(newMask(f.secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,
 	}, nil
 }
 
-// legible spells out escape sequences, which readers drop with whatever part of a command they enclose.
-func legible(text string) string { return strings.ReplaceAll(text, "\x1b", "␛") }
+// showEscapes spells out escape sequences, which readers drop with whatever part of a command they enclose.
+func showEscapes(text string) string { return strings.ReplaceAll(text, "\x1b", "␛") }

@@ -25,7 +25,7 @@ func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
 	check(t, env.approve("app", plan.Digest))
 	s.restart(0)
 	failsWith(t, env.approve("app", plan.Digest), engine.ErrRefused, "read it again")
-	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Verdict{Grain: "app"})))
+	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: "app"})))
 	equal(t, env.grain("app").Reason, "its start was rejected by alice")
 	env.retry(engine.Retry{})
 	equal(t, env.grain("app").Reason, "waits for approval to start: safety")

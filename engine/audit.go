@@ -20,7 +20,7 @@ func (e *Engine) AuditLog(ctx context.Context, caller Caller, filter AuditFilter
 	if caller.Space != AllSpaces {
 		chosen.Space = caller.Space
 	}
-	return look(ctx, e, caller, Admin, func(tx *store.Tx) (page Page[AuditEntry], err error) {
+	return readAs(ctx, e, caller, Admin, func(tx *store.Tx) (page Page[AuditEntry], err error) {
 		if err := checkLimit(limit); err != nil {
 			return page, err
 		}

@@ -62,6 +62,6 @@ func (e *Engine) nestedBlueprint(ctx context.Context, at grain.Source) (*bluepri
 				return e.parse(name, text)
 			}
 		}
-		return nil, missing(index, "the blueprint", at.Path)
+		return nil, missingError(index, "the blueprint", at.Path)
 	})
 }

@@ -40,7 +40,7 @@ func (e *Engine) EndWaits() {
 
 func (b *broadcast) publish(topic string) {
 	b.wake(topic)
-	b.store.Tell(topic)
+	b.store.Publish(topic)
 }
 
 // wake is for this server's own waiters.

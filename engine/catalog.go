@@ -20,8 +20,8 @@ type BlueprintRef struct {
 
 func (ref BlueprintRef) elsewhere() bool { return ref.Branch != "" || ref.Commit != "" }
 
-// entry is a blueprint of the catalog, at one commit.
-type entry struct {
+// catalogEntry is a blueprint of the catalog, at one commit.
+type catalogEntry struct {
 	store.BlueprintFile
 	repository store.Repository
 	at         store.Pin
@@ -29,25 +29,25 @@ type entry struct {
 }
 
 // findEntry needs a developer to look beyond the last sync.
-func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef) (entry, error) {
-	found, err := look(ctx, e, caller, Viewer, func(tx *store.Tx) (entry, error) { return locate(tx, caller.Space, ref) })
+func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef) (catalogEntry, error) {
+	found, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (catalogEntry, error) { return locate(tx, caller.Space, ref) })
 	if err != nil || !ref.elsewhere() {
 		return found, err
 	}
 	if err := caller.needTo("a blueprint from a branch or a commit", Developer); err != nil {
-		return entry{}, err
+		return catalogEntry{}, err
 	}
 	want := source.Ref{Commit: ref.Commit}
 	if ref.Commit == "" {
 		want.Branch = ref.Branch
 	}
 	if found.at, err = e.pinRef(ctx, found.repository, want); err != nil {
-		return entry{}, err
+		return catalogEntry{}, err
 	}
 	files, err := e.catalogFiles(ctx, found.at.Snapshot)
 	at := slices.IndexFunc(files, func(file store.BlueprintFile) bool { return file.Name == ref.Name })
 	if at < 0 {
-		return entry{}, cmp.Or(err, failure(ErrNotFound, "%s has no blueprint %q at %s", found.repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
+		return catalogEntry{}, cmp.Or(err, failure(ErrNotFound, "%s has no blueprint %q at %s", found.repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
 	}
 	found.BlueprintFile = files[at]
 	found.Text, err = e.readStart(ctx, grain.Source{Snapshot: found.at.Snapshot, Path: found.Path})
@@ -55,7 +55,7 @@ func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef)
 }
 
 // locate finds a blueprint as the last sync left it. One that is only on a branch has no file yet.
-func locate(tx *store.Tx, space string, ref BlueprintRef) (found entry, err error) {
+func locate(tx *store.Tx, space string, ref BlueprintRef) (found catalogEntry, err error) {
 	if ref.Repository == "" {
 		if ref.Repository, err = onlyRepository(tx, space, ref); err != nil {
 			return found, err
@@ -64,7 +64,7 @@ func locate(tx *store.Tx, space string, ref BlueprintRef) (found entry, err erro
 	if found.repository, err = findRepository(tx, space, ref.Repository); err != nil {
 		return found, err
 	}
-	found.at = store.Pin{Repository: ref.Repository, Commit: found.repository.Head.Commit, Snapshot: found.repository.Head.Snapshot}
+	found.at = pinLastSync(found.repository)
 	if found.policy, err = tx.Policy(found.repository.ID, ref.Name); err != nil || ref.elsewhere() {
 		return found, err
 	}

@@ -54,12 +54,12 @@ func (b Blueprint) Kinds() []string {
 
 // Blueprints lists up to limit blueprints by name: those of one repository, or with "" of all.
 func (e *Engine) Blueprints(ctx context.Context, caller Caller, repository, cursor string, limit int) (Page[Blueprint], error) {
-	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Blueprint], err error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Blueprint], err error) {
 		if repository != "" {
 			_, err = findRepository(tx, caller.Space, repository)
 		}
 		catalog, catalogErr := tx.Catalog(caller.Space)
-		in, spaceErr := e.readSpace(tx, caller.Space)
+		contents, spaceErr := e.readSpace(tx, caller.Space)
 		if err := cmp.Or(err, catalogErr, spaceErr, checkLimit(limit)); err != nil {
 			return page, err
 		}
@@ -74,11 +74,11 @@ func (e *Engine) Blueprints(ctx context.Context, caller Caller, repository, curs
 		}
 		for _, listed := range catalog {
 			found, err := locate(tx, caller.Space, BlueprintRef{Name: listed.Name, Repository: listed.Repository})
-			live, liveErr := tx.CountLive(caller.Space, listed)
+			live, liveErr := tx.CountLiveOfBlueprint(caller.Space, listed)
 			if err := errors.Join(err, liveErr); err != nil {
 				return page, err
 			}
-			view, _ := in.describe(found, live)
+			view, _ := contents.describe(found, live)
 			page.Items = append(page.Items, view)
 		}
 		return page, nil
@@ -92,39 +92,39 @@ func (e *Engine) Blueprint(ctx context.Context, caller Caller, ref BlueprintRef)
 		return Blueprint{}, err
 	}
 	var live int
-	in, err := look(ctx, e, caller, Viewer, func(tx *store.Tx) (_ space, err error) {
-		if live, err = tx.CountLive(caller.Space, store.CatalogEntry{Name: found.Name, Repository: found.repository.Name}); err != nil {
-			return space{}, err
+	contents, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (_ spaceContents, err error) {
+		if live, err = tx.CountLiveOfBlueprint(caller.Space, store.CatalogEntry{Name: found.Name, Repository: found.repository.Name}); err != nil {
+			return spaceContents{}, err
 		}
 		return e.readSpace(tx, caller.Space)
 	})
 	if err != nil {
 		return Blueprint{}, err
 	}
-	view, parsed := in.describe(found, live)
+	view, parsed := contents.describe(found, live)
 	// In a broken file, there is no telling what is sensitive.
 	if !view.Diagnostics.HasErrors() || caller.Role().Includes(Developer) {
 		view.Text = newMask(sensitiveDefaults(parsed)).Hide(validText(found.Text))
 	}
 	written := parsed.InstructionsAsWritten()
 	if view.Instructions = grain.Value(written.Text).Text(); written.Source.Path != "" && written.Source.URL == "" {
-		view.Instructions = e.readInstructions(ctx, in, found, written.Source)
+		view.Instructions = e.readInstructions(ctx, contents, found, written.Source)
 	}
 	return view, nil
 }
 
 // readInstructions gives none where they cannot be read without a fetch. They only decorate.
-func (e *Engine) readInstructions(ctx context.Context, in space, found entry, at blueprint.Source) string {
+func (e *Engine) readInstructions(ctx context.Context, contents spaceContents, found catalogEntry, at blueprint.Source) string {
 	snapshot := found.at.Snapshot
 	if at.Store != "" && at.Store != found.repository.Name {
-		other, _ := in.repository(at.Store)
+		other, _ := contents.repository(at.Store)
 		snapshot = other.Head.Snapshot
 	}
 	text, _ := e.readFile(ctx, grain.Source{Snapshot: snapshot, Path: at.Path})
 	return validText(text)
 }
 
-func (s space) describe(found entry, live int) (Blueprint, *blueprint.Blueprint) {
+func (s spaceContents) describe(found catalogEntry, live int) (Blueprint, *blueprint.Blueprint) {
 	parsed, diagnostics := parseBlueprint(found.Path, found.Text)
 	limits := limitsOf(parsed, found.policy)
 	view := Blueprint{

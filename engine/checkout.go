@@ -48,14 +48,14 @@ func (e *Engine) checkOut(ctx context.Context, mirrorName string, remote source.
 	if err := e.store.Write(ctx, stored); !errors.Is(err, store.ErrNotFound) {
 		return made, err
 	}
-	if made.snapshot, err = e.pack(ctx, mirror, remote, made.Hash); err != nil {
+	if made.snapshot, err = e.packCommit(ctx, mirror, remote, made.Hash); err != nil {
 		return made, err
 	}
 	return made, e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, made.Hash, made.snapshot, e.now()) })
 }
 
-// pack goes through a file, because a snapshot is sealed under its digest, which is known last.
-func (e *Engine) pack(ctx context.Context, mirror source.Mirror, remote source.Remote, commit string) (string, error) {
+// packCommit goes through a file, because a snapshot is sealed under its digest, which is known last.
+func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote source.Remote, commit string) (string, error) {
 	archive, err := os.CreateTemp(e.config.Mirrors, ".pack-")
 	if err != nil {
 		return "", fmt.Errorf("pack a commit: %w", err)

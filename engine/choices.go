@@ -12,7 +12,7 @@ import (
 )
 
 // withChoices returns a copy of a blueprint whose inputs allow what the space offers for them.
-func (s space) withChoices(parsed *blueprint.Blueprint) (*blueprint.Blueprint, error) {
+func (s spaceContents) withChoices(parsed *blueprint.Blueprint) (*blueprint.Blueprint, error) {
 	narrowed := *parsed
 	narrowed.Inputs = slices.Clone(parsed.Inputs)
 	var mistakes error
@@ -27,7 +27,7 @@ func (s space) withChoices(parsed *blueprint.Blueprint) (*blueprint.Blueprint, e
 }
 
 // choices fails where there are none, since an input with no allowed values takes any.
-func (s space) choices(input blueprint.Input) (offered []string, err error) {
+func (s spaceContents) choices(input blueprint.Input) (offered []string, err error) {
 	switch input.Type {
 	case blueprint.InputCredentials:
 		offered, err = s.credentialChoices(input.Providers)
@@ -45,7 +45,7 @@ func (s space) choices(input blueprint.Input) (offered []string, err error) {
 	return offered, nil
 }
 
-func (s space) credentialChoices(providers []string) ([]string, error) {
+func (s spaceContents) credentialChoices(providers []string) ([]string, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.credentials)), func(name string) bool {
 		return len(providers) > 0 && !slices.ContainsFunc(providers, func(provider string) bool { return strings.EqualFold(provider, s.credentials[name].Type) })
 	})
@@ -58,7 +58,7 @@ func (s space) credentialChoices(providers []string) ([]string, error) {
 	return nil, errors.New("this space has no credentials; `torq credential set` adds one")
 }
 
-func (s space) parameterChoices(name string) (values []string, _ error) {
+func (s spaceContents) parameterChoices(name string) (values []string, _ error) {
 	parameter, ok := s.params[name]
 	if !ok {
 		return nil, fmt.Errorf("unknown parameter %q; `torq param set` adds one", name)
@@ -77,7 +77,7 @@ func (s space) parameterChoices(name string) (values []string, _ error) {
 }
 
 // noteInputs notes the credentials that inputs have picked, though their grains may be rendered much later.
-func (r *reader) noteInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
+func (r *spaceReader) noteInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
 	for _, input := range parsed.Inputs {
 		name := grain.Value(values[input.Name]).Text()
 		if found, ok := r.credentials[name]; ok && input.Type == blueprint.InputCredentials {

@@ -17,7 +17,7 @@ import (
 
 // compare holds a rendered instance against its last attempted apply. It refuses what cannot change,
 // chooses the tools, and finds whether there is anything to do.
-func (r *renderer) compare(ctx context.Context, name string, o opening) (opening, error) {
+func (r *renderer) compare(ctx context.Context, name string, o renderOutcome) (renderOutcome, error) {
 	in, state := r.instances[name], r.graph.Instance(name)
 	if r.env.State.Round.Change == "" {
 		return o, nil
@@ -70,7 +70,7 @@ func (r *renderer) compare(ctx context.Context, name string, o opening) (opening
 }
 
 // standsAsApplied asks it of an instance, or of each unit that it had: one that must run needs its grain's start approved.
-func (r *renderer) standsAsApplied(name string, o opening) bool {
+func (r *renderer) standsAsApplied(name string, o renderOutcome) bool {
 	if !o.isGroup() {
 		return r.graph.Instance(name).StandsAsApplied(o.made.keep)
 	}
@@ -123,10 +123,10 @@ func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOut
 	var failed error
 	moved := !maps.Equal(snapshotsOf(last), snapshotsOf(next))
 	footprintOf := func(spec grain.Spec, at grain.Source) footprint.Footprint {
-		tree, err := e.tree(ctx, at.Snapshot)
+		tree, err := e.footprintTree(ctx, at.Snapshot)
 		if failed = errors.Join(failed, err); err != nil {
 			return footprint.Footprint{}
-		} else if at == spec.Source && spec.AllUnits && spec.Unit == "" {
+		} else if at == spec.Source && isUnitGroup(spec) {
 			return tree.Of(footprint.AllUnits, at.Path)
 		} else if at == spec.Source {
 			return tree.Of(spec.Kind, path.Join(at.Path, spec.Unit))
@@ -174,7 +174,7 @@ func sameJSON[T any](a, b T) bool {
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
-func (e *Engine) tree(ctx context.Context, digest string) (*footprint.Tree, error) {
+func (e *Engine) footprintTree(ctx context.Context, digest string) (*footprint.Tree, error) {
 	return e.trees.get(digest, func() (*footprint.Tree, error) {
 		archive, err := e.store.Snapshot(ctx, digest)
 		if err != nil {

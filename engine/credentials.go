@@ -31,7 +31,7 @@ type CredentialChange struct {
 
 // Credentials lists the space's, by name.
 func (e *Engine) Credentials(ctx context.Context, caller Caller) ([]Credential, error) {
-	stored, err := look(ctx, e, caller, Viewer, func(tx *store.Tx) (map[string]store.Credential, error) { return tx.Credentials(caller.Space) })
+	stored, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (map[string]store.Credential, error) { return tx.Credentials(caller.Space) })
 	var views []Credential
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		views = append(views, credentialView(name, stored[name]))
@@ -42,7 +42,7 @@ func (e *Engine) Credentials(ctx context.Context, caller Caller) ([]Credential, 
 // SetCredential adds or replaces one. Every run from now on is given the new values.
 func (e *Engine) SetCredential(ctx context.Context, caller Caller, change CredentialChange) (Credential, error) {
 	stored := store.Credential{Type: change.Type, Description: change.Description, Values: change.Values, UpdatedAt: e.now()}
-	err := e.administer(ctx, caller, deed{"credential_set", change.Name, change.Type}, func(tx *store.Tx) error {
+	err := e.administer(ctx, caller, auditedAction{"credential_set", change.Name, change.Type}, func(tx *store.Tx) error {
 		field, mistake := "values", credential.Check(stored)
 		if errors.Is(mistake, credential.ErrType) {
 			field = "type"
@@ -57,7 +57,7 @@ func (e *Engine) SetCredential(ctx context.Context, caller Caller, change Creden
 
 // RemoveCredential removes one. Environments that have used it keep its last values.
 func (e *Engine) RemoveCredential(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller, deed{action: "credential_removed", target: name}, func(tx *store.Tx) error {
+	return e.administer(ctx, caller, auditedAction{action: "credential_removed", target: name}, func(tx *store.Tx) error {
 		err := tx.RemoveCredential(caller.Space, name)
 		if errors.Is(err, store.ErrNotFound) {
 			return failure(ErrNotFound, "there is no credential %q; `torq credential list` shows those there are", name)
@@ -71,7 +71,7 @@ func credentialView(name string, c store.Credential) Credential {
 }
 
 // noteCredentials fails for each name that is none of the space's.
-func (r *reader) noteCredentials(names ...string) (err error) {
+func (r *spaceReader) noteCredentials(names ...string) (err error) {
 	for _, name := range names {
 		if found, ok := r.credentials[name]; ok {
 			r.read.Credentials[name] = found

@@ -43,7 +43,7 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
 	leases := make([]grain.Lease, 3)
-	session := s.Agent(engine.LocalAgent)
+	session := s.LocalSession()
 	together := func(do func(i int) error) {
 		var agents sync.WaitGroup
 		for i := range leases {
@@ -152,7 +152,7 @@ func TestACancelledClaimTakesNothing(t *testing.T) {
 	s.launch(single)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	failsWith(t, errOf(s.Agent("local").Claim(stopped, "request")), context.Canceled)
+	failsWith(t, errOf(s.LocalSession().Claim(stopped, "request")), context.Canceled)
 	s.claim(grain.Deploy, "app")
 }
 

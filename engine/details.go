@@ -32,7 +32,7 @@ func (e *Engine) Rename(ctx context.Context, caller Caller, ref, name string) (E
 		return Environment{}, err
 	}
 	find := func(tx *store.Tx) (string, error) {
-		if err := tx.HoldLaunches(caller.Space); err != nil {
+		if err := tx.LockLaunches(caller.Space); err != nil {
 			return "", err
 		}
 		return byRef(caller, ref)(tx)
@@ -130,9 +130,7 @@ func sharedWith(details Details) string {
 }
 
 func (c Caller) collaboratesOn(env *store.Environment) bool {
-	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(collaborators(env.Details), func(person string) bool {
-		return person == c.Name || c.Email != "" && strings.EqualFold(person, c.Email)
-	})
+	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(collaborators(env.Details), c.isKnownAs)
 }
 
 func checkDetails(details Details) error {

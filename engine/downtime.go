@@ -8,8 +8,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// asleep is a gap between sweeps that only a suspended machine, or a database that hung, explains.
-const asleep = 10 * time.Second
+// maxSweepGap is a gap between sweeps that only a suspended machine, or a database that hung, explains.
+const maxSweepGap = 10 * time.Second
 
 // downtime notices when no agent could have renewed a lease: the server or its database was away.
 type downtime struct {
@@ -42,7 +42,7 @@ func (d *downtime) alive(now time.Time, lease time.Duration) time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.seen.IsZero() {
-		d.failed = d.failed || wallTime().Sub(d.seen) > asleep
+		d.failed = d.failed || wallTime().Sub(d.seen) > maxSweepGap
 		d.seen = wallTime()
 	}
 	if d.failed {

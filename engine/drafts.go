@@ -28,7 +28,7 @@ func (e *Engine) drafts(ctx context.Context, run store.Run, order grain.Run, nex
 	if len(next.deploy)+len(next.destroy) == 0 {
 		return nil
 	}
-	f, in, err := e.readAll(ctx, byID(run.EnvironmentID))
+	f, contents, err := e.readFactsAndSpace(ctx, byID(run.EnvironmentID))
 	if err != nil {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (e *Engine) drafts(ctx context.Context, run store.Run, order grain.Run, nex
 		own, err = tx.Configuration(run.ConfigurationID)
 		return err
 	})
-	r := e.newRenderer(f, in)
+	r := e.newRenderer(f, contents)
 	for _, name := range next.deploy {
 		if made, known := r.foresee(ctx, name); known && err == nil && made.on.Agent == own.Agent && slices.Equal(made.on.Selectors, own.Selectors) {
 			add(name, grain.Deploy, made.spec, grain.Tools{})
@@ -63,7 +63,7 @@ func (e *Engine) drafts(ctx context.Context, run store.Run, order grain.Run, nex
 // that the lease of the run before it cannot fetch.
 func canStartAhead(spec, before grain.Spec) bool {
 	foreign := func(at grain.Source) bool { return !snapshotsOf(before)[at.Snapshot] }
-	runs := !grain.Scripted(spec.Kind) && spec.Kind != grain.Blueprint && (!spec.AllUnits || spec.Unit != "")
+	runs := !grain.Scripted(spec.Kind) && spec.Kind != grain.Blueprint && !isUnitGroup(spec)
 	return runs && len(spec.Approvals)+len(spec.Layers)+len(spec.Credentials) == 0 && !spec.Source.UseCredentials &&
 		!slices.ContainsFunc(spec.Sources(), foreign)
 }

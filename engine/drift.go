@@ -27,9 +27,9 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 		case in.CanDrift():
 			findings = append(findings, store.Finding{Grain: in.Name})
 		case in.HoldsResources() && in.Scripted:
-			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "a shell or provision grain has no plan"})
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "a shell or provision grain has no plan"})
 		case in.HoldsResources():
-			findings = append(findings, store.Finding{Grain: in.Name, Verdict: Unknown, Reason: "its last run failed"})
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "its last run failed"})
 		}
 	}
 	return findings
@@ -38,7 +38,7 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 // FixDrift applies, through their gates, the grains in which the last look found drift, and then
 // those that read an output that this changes.
 func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string) (Environment, error) {
-	f, in, err := e.readToChange(ctx, caller, ref)
+	f, contents, err := e.readToChange(ctx, caller, ref)
 	if err != nil {
 		return Environment{}, err
 	}
@@ -48,7 +48,7 @@ func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string) (Envir
 	} else if status := f.env.State.Status; status != lifecycle.Active {
 		return Environment{}, failure(ErrRefused, "%s is %s; retry, update or roll it back first", f.env.Name, status)
 	}
-	if err := e.prepare(ctx, f, in, p, nil); err != nil {
+	if err := e.prepareProposal(ctx, f, contents, p, nil); err != nil {
 		return Environment{}, err
 	}
 	return e.carryOut(ctx, caller, p, Consent{})
@@ -66,20 +66,20 @@ func drifted(state lifecycle.Environment) (names []string) {
 // scheduleDrift puts the first look a random part of the period further off, so that environments
 // that were launched together are not looked at together.
 func (ev event) scheduleDrift(every time.Duration) {
-	if look := &ev.env.State.Inspection; every != look.DriftEvery {
-		look.DriftEvery, look.DriftAt = every, ev.now.Add(every+rand.N(every/4+1)).Truncate(time.Millisecond)
+	if inspection := &ev.env.State.Inspection; every != inspection.DriftEvery {
+		inspection.DriftEvery, inspection.DriftAt = every, ev.now.Add(every+rand.N(every/4+1)).Truncate(time.Millisecond)
 	}
 }
 
-// noteLook takes the result of a run that only planned.
-func (r report) noteLook(result grain.Result) error {
+// noteDrift takes the result of a run that only planned.
+func (r report) noteDrift(result grain.Result) error {
 	if r.run.Action != grain.Drift || result.Outcome != grain.Planned {
 		return nil
 	}
-	looks, err := r.tx.Looks(r.env.ID, r.env.State.Inspection.Number)
-	if look, current := looks[r.run.Grain]; current && !r.run.Cancel {
+	looks, err := r.tx.InspectionRuns(r.env.ID, r.env.State.Inspection.Number)
+	if run, current := looks[r.run.Grain]; current && !r.run.Cancel {
 		was := r.in.Drifted
-		r.in.Drifted = len(look.Plan.Changes) > 0
+		r.in.Drifted = len(run.Plan.Changes) > 0
 		r.env.State.Inspection.News = r.env.State.Inspection.News || r.in.Drifted && !was
 	}
 	return err

@@ -52,7 +52,7 @@ type Engine struct {
 	config     Config
 	adminToken string
 	jobs       *store.Jobs
-	syncing    turns
+	syncing    syncLocks
 	blueprints cache[blueprintKey, *blueprintFile]
 	nested     cache[grain.Source, *blueprintFile]
 	keys       cache[string, identity.Key]
@@ -135,7 +135,7 @@ func (e *Engine) change(ctx context.Context, find finder, apply func(event) erro
 
 func (e *Engine) commit(ctx context.Context, find finder, apply func(event) error) (id string, decision lifecycle.Decision, err error) {
 	var ev event
-	var was outline
+	var was priorState
 	var finished []store.FinishedRun
 	finding := func(tx *store.Tx) (_ string, err error) {
 		id, err = find(tx)
@@ -146,7 +146,7 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 		if ev.env, err = tx.Environment(id); err != nil {
 			return err
 		}
-		was = outlineOf(ev.env)
+		was = priorStateOf(ev.env)
 		e.forgiveDowntime(ev)
 		if err := apply(ev); err != nil {
 			return err

@@ -25,8 +25,8 @@ var (
 // ErrUnavailable is nobody's to mend but the server's operator, and may pass by itself.
 var ErrUnavailable = store.ErrUnavailable
 
-// Unavailable is what callers are told of it. A full disk may have no room for the server's log either.
-func Unavailable(err error) string {
+// DescribeUnavailable is what callers are told of it. A full disk may have no room for the server's log either.
+func DescribeUnavailable(err error) string {
 	for _, known := range []error{store.ErrFull, store.ErrDamaged} {
 		if errors.Is(err, known) {
 			return known.Error()

@@ -62,7 +62,7 @@ func (s *server) claim(action grain.Action, name string) job {
 
 func (s *server) claimAs(requestID string) job {
 	s.t.Helper()
-	held, err := s.Agent(engine.LocalAgent).Claim(s.t.Context(), requestID)
+	held, err := s.LocalSession().Claim(s.t.Context(), requestID)
 	check(s.t, err)
 	return job{held.Run, s, s.t, held.Token, held.Drafts}
 }
@@ -82,7 +82,7 @@ func (s *server) destroy(names ...string) {
 	}
 }
 
-func (j job) session() *engine.AgentSession { return j.s.Agent(engine.LocalAgent) }
+func (j job) session() *engine.AgentSession { return j.s.LocalSession() }
 
 func (j job) renew() (cancel bool) {
 	j.t.Helper()

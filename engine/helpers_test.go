@@ -210,7 +210,7 @@ func (e environment) retry(what engine.Retry) {
 }
 
 func (e environment) approve(name, digest string) error {
-	return errOf(e.s.Approve(e.t.Context(), alice, e.id, engine.Verdict{Grain: name, Digest: digest}))
+	return errOf(e.s.Approve(e.t.Context(), alice, e.id, engine.Answer{Grain: name, Digest: digest}))
 }
 
 func (e environment) extend(by string) error {

@@ -20,7 +20,7 @@ func (e *Engine) BlueprintIcon(ctx context.Context, caller Caller, ref Blueprint
 		return nil, failure(ErrNotFound, "%s has no icon in a repository of this space", ref.Name)
 	}
 	if icon.Store != "" && icon.Store != found.repository.Name {
-		other, err := look(ctx, e, caller, Viewer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, icon.Store) })
+		other, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, icon.Store) })
 		if err != nil {
 			return nil, err
 		}

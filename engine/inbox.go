@@ -38,7 +38,7 @@ type Inbox struct {
 
 // Inbox returns what waits in the caller's space, whether or not they may answer.
 func (e *Engine) Inbox(ctx context.Context, caller Caller) (Inbox, error) {
-	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (inbox Inbox, err error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (inbox Inbox, err error) {
 		ids, err := tx.EnvironmentsAtGates(caller.Space, maxInbox+1)
 		for _, id := range ids {
 			env, err := tx.Environment(id)

@@ -10,7 +10,7 @@ import (
 )
 
 // resolveInputs checks a launch's answers, and fills in the defaults.
-func (s space) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[string]grain.Value, error) {
+func (s spaceContents) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[string]grain.Value, error) {
 	given := map[string]json.RawMessage{}
 	if launch.Agent != "" {
 		if _, err := s.fleet.place(store.Placement{Agent: launch.Agent}); err != nil {
@@ -36,7 +36,7 @@ func (s space) resolveInputs(parsed *blueprint.Blueprint, launch Launch) (map[st
 }
 
 // offer is an input as the catalog shows it.
-func (s space) offer(input blueprint.Input) Input {
+func (s spaceContents) offer(input blueprint.Input) Input {
 	if input = s.fleet.withDefault(input); input.Type == blueprint.InputAgent && len(input.AllowedValues) == 0 {
 		input.AllowedValues = s.fleet.names()
 	}

@@ -31,12 +31,12 @@ type Finding struct {
 
 // The verdicts on a grain. Unknown is one that was not planned, and has a reason.
 const (
-	Planning   = "planning"
-	Same       = "same"
-	Differs    = "differs"
-	Removed    = "removed"
-	Unknown    = "unknown"
-	PlanFailed = "failed"
+	VerdictPlanning = "planning"
+	VerdictSame     = "same"
+	VerdictDiffers  = "differs"
+	VerdictRemoved  = "removed"
+	VerdictUnknown  = "unknown"
+	VerdictFailed   = "failed"
 )
 
 // beginInspection plans each grain that has no verdict yet.
@@ -75,7 +75,7 @@ func (e *Engine) beginInspection(ctx context.Context, caller Caller, ref string,
 // Inspection returns one by its number, once it is done or patience has run out.
 func (e *Engine) Inspection(ctx context.Context, caller Caller, ref string, number int, patience time.Duration) (view Inspection, err error) {
 	look := func() (bool, error) {
-		err := e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+		err := e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 			ref = ev.env.ID
 			view, err = readInspection(ev, number)
 			return err
@@ -97,21 +97,21 @@ func readInspection(ev event, number int) (Inspection, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		return Inspection{}, failure(ErrNotFound, "%s has no inspection %d; only the last few are kept", ev.env.Name, number)
 	}
-	looks, looksErr := ev.tx.Looks(ev.env.ID, number)
+	looks, looksErr := ev.tx.InspectionRuns(ev.env.ID, number)
 	current := ev.env.State.Inspection
 	view := Inspection{Number: number, Kind: string(stored.Action), At: stored.At, Done: current.Number != number || current.Action == ""}
 	for _, known := range stored.Findings {
-		finding, look := Finding{Grain: known.Grain, Verdict: known.Verdict, Reason: known.Reason}, looks[known.Grain]
+		finding, run := Finding{Grain: known.Grain, Verdict: known.Verdict, Reason: known.Reason}, looks[known.Grain]
 		switch {
 		case finding.Verdict != "":
-		case look.Outcome == grain.Planned:
-			if finding.Verdict, finding.Plan = Same, new(planView(look.Plan)); len(look.Plan.Changes) > 0 {
-				finding.Verdict = Differs
+		case run.Outcome == grain.Planned:
+			if finding.Verdict, finding.Plan = VerdictSame, new(planView(run.Plan)); len(run.Plan.Changes) > 0 {
+				finding.Verdict = VerdictDiffers
 			}
-		case look.Closed || view.Done:
-			finding.Verdict, finding.Reason = PlanFailed, cmp.Or(look.Reason, "it gave way to other work, or its agent stopped answering")
+		case run.Closed || view.Done:
+			finding.Verdict, finding.Reason = VerdictFailed, cmp.Or(run.Reason, "it gave way to other work, or its agent stopped answering")
 		default:
-			finding.Verdict = Planning
+			finding.Verdict = VerdictPlanning
 		}
 		view.Findings = append(view.Findings, finding)
 	}
@@ -128,9 +128,9 @@ func (e *Engine) PreviewTeardown(ctx context.Context, caller Caller, ref, name s
 		for _, in := range ev.env.State.Graph().WithLeaving(name) {
 			finding := store.Finding{Grain: in.Name}
 			if kept[in.Name] != "" {
-				finding.Verdict, finding.Reason = Same, "left standing: "+kept[in.Name]
+				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
 			} else if in.Scripted {
-				finding.Verdict, finding.Reason = Unknown, "a shell or provision grain has no plan; its destroy-time commands would run"
+				finding.Verdict, finding.Reason = VerdictUnknown, "a shell or provision grain has no plan; its destroy-time commands would run"
 			}
 			if in.HoldsResources() {
 				findings = append(findings, finding)
@@ -151,7 +151,7 @@ func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update U
 		err := cmp.Or(p.checkRound(ev), ev.tx.AddAbsent(ev.env, p.rehearsal.placed))
 		for _, finding := range findings {
 			if finding.Verdict == "" && err == nil {
-				err = ev.tx.ConfigurePreview(ev.env.InstanceID(finding.Grain), p.rehearsal.openings[finding.Grain].configuration())
+				err = ev.tx.ConfigurePreview(ev.env.InstanceID(finding.Grain), p.rehearsal.outcomes[finding.Grain].configuration())
 			}
 		}
 		ev.env.State.Inspection.Draft = !p.revision.AsCatalogued
@@ -162,15 +162,15 @@ func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update U
 func (r *rehearsal) findings() (findings []store.Finding) {
 	removals, moving := r.removals(), map[string]bool{}
 	for _, in := range r.graph.WithLeaving("") {
-		o, rendered := r.openings[in.Name]
+		o, rendered := r.outcomes[in.Name]
 		moving[in.Name] = rendered && !o.unchanged && !o.isGroup()
 	}
 	for _, in := range r.graph.WithLeaving("") {
-		o, rendered := r.openings[in.Name]
-		finding := store.Finding{Grain: in.Name, Verdict: Unknown}
+		o, rendered := r.outcomes[in.Name]
+		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown}
 		switch {
 		case slices.Contains(removals, in.Name):
-			finding.Verdict, finding.Reason = Removed, "it is no longer wanted, and would be destroyed last"
+			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
 		case in.Leaving || in.Status == lifecycle.GrainSkipped || rendered && o.isGroup() || !r.graph.Shown(in):
 			continue
 		case !rendered && in.Status == lifecycle.GrainFailed:
@@ -178,11 +178,11 @@ func (r *rehearsal) findings() (findings []store.Finding) {
 		case !rendered:
 			finding.Reason = "it is not known until the grains before it have run"
 		case o.unchanged && slices.ContainsFunc(r.graph.Upstream(in), func(name string) bool { return moving[name] }):
-			finding.Verdict, finding.Reason = Same, "it would run only if an output that it reads changed"
+			finding.Verdict, finding.Reason = VerdictSame, "it would run only if an output that it reads changed"
 		case o.unchanged:
-			finding.Verdict = Same
+			finding.Verdict = VerdictSame
 		case in.Scripted:
-			finding.Verdict, finding.Reason = Differs, "its commands would run"
+			finding.Verdict, finding.Reason = VerdictDiffers, "its commands would run"
 		case r.needsApproval(in):
 			finding.Reason = "it would run, and nothing of it does until its start is approved"
 		default:
@@ -195,7 +195,7 @@ func (r *rehearsal) findings() (findings []store.Finding) {
 
 func (r *rehearsal) needsApproval(in *lifecycle.Instance) bool {
 	for ; in != nil; in = r.graph.Instance(in.Parent) {
-		if o := r.openings[in.Name]; len(o.made.spec.Approvals) > 0 && !o.unchanged {
+		if o := r.outcomes[in.Name]; len(o.made.spec.Approvals) > 0 && !o.unchanged {
 			return true
 		}
 	}

@@ -19,18 +19,18 @@ const (
 func (e *Engine) prepareJobs() (err error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(e.workSync))
-	river.AddWorker(workers, river.WorkFunc(e.workRound))
+	river.AddWorker(workers, river.WorkFunc(e.workSyncAll))
 	river.AddWorker(workers, river.WorkFunc(e.workDelivery))
 	river.AddWorker(workers, river.WorkFunc(e.workPruning))
 	e.jobs, err = e.store.NewJobs(&river.Config{
 		Workers: workers,
 		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: jobWorkers}, syncQueue: {MaxWorkers: jobWorkers}},
 		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(e.config.SyncEvery),
-			func() (river.JobArgs, *river.InsertOpts) { return roundJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true}), pruningSchedule()},
+			func() (river.JobArgs, *river.InsertOpts) { return syncAllJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true}), pruningSchedule()},
 		// On SQLite River's listener is a quicker poll, which was most of an idle server's work.
 		PollOnly: true, FetchCooldown: time.Millisecond, FetchPollInterval: 500 * time.Millisecond,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout,
-		Logger: slog.New(warnings{e.config.Log.Handler()}),
+		Logger: slog.New(warningsOnly{e.config.Log.Handler()}),
 	})
 	return err
 }
@@ -51,7 +51,7 @@ func (e *Engine) workJobs(ctx context.Context) {
 	}
 }
 
-// warnings leaves out River's account of its ordinary day.
-type warnings struct{ slog.Handler }
+// warningsOnly leaves out River's account of its ordinary day.
+type warningsOnly struct{ slog.Handler }
 
-func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (warningsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }

@@ -43,14 +43,14 @@ type Launch struct {
 	Details        Details `json:",omitzero"`
 }
 
-// draft is an environment that has not been created yet.
-type draft struct {
+// pendingLaunch is an environment that has not been created yet.
+type pendingLaunch struct {
 	env      store.Environment
 	revision store.Revision
 	file     *blueprintFile
 	limits   limits
 	layout   *layout
-	read     *reader
+	read     *spaceReader
 }
 
 // Launch checks all that can be checked, and only then creates the environment.
@@ -58,7 +58,7 @@ func (e *Engine) Launch(ctx context.Context, caller Caller, launch Launch) (Envi
 	if err := launch.checkCaller(caller); err != nil {
 		return Environment{}, err
 	}
-	id, err := look(ctx, e, caller, Member, func(tx *store.Tx) (string, error) { return launch.findEarlier(tx, caller) })
+	id, err := readAs(ctx, e, caller, Member, func(tx *store.Tx) (string, error) { return launch.findEarlier(tx, caller) })
 	if id == "" && err == nil {
 		id, err = e.launch(ctx, caller, launch)
 	}
@@ -84,34 +84,34 @@ func (l Launch) checkCaller(caller Caller) error {
 var errLaunchedMeanwhile = errors.New("a launch with the same key came first")
 
 func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (string, error) {
-	d, err := e.begin(ctx, caller, launch)
+	p, err := e.beginLaunch(ctx, caller, launch)
 	if err == nil {
-		err = e.complete(ctx, caller, launch, d)
+		err = e.completeLaunch(ctx, caller, launch, p)
 	}
 	if err != nil {
 		return "", err
 	}
 	create := func(tx *store.Tx) (string, error) {
-		if err := tx.HoldLaunches(caller.Space); err != nil {
+		if err := tx.LockLaunches(caller.Space); err != nil {
 			return "", err
 		}
 		if id, err := launch.findEarlier(tx, caller); id != "" || err != nil {
 			return id, cmp.Or(err, errLaunchedMeanwhile)
 		}
-		if err := cmp.Or(checkSpace(tx, caller.Space), d.limits.checkRoom(tx, d.env)); err != nil {
+		if err := cmp.Or(checkSpace(tx, caller.Space), p.limits.checkRoom(tx, p.env)); err != nil {
 			return "", err
 		}
-		if err := checkNotAnID(tx, d.env.Space, d.env.Name); err != nil {
+		if err := checkNotAnID(tx, p.env.Space, p.env.Name); err != nil {
 			return "", err
 		}
-		if err := tx.CreateEnvironment(d.env, d.revision, d.layout.instances, launch.Shell); err != nil {
+		if err := tx.CreateEnvironment(p.env, p.revision, p.layout.instances, launch.Shell); err != nil {
 			return "", err
 		}
-		return d.env.ID, holdNames(tx, d.env, d.layout.named)
+		return p.env.ID, holdNames(tx, p.env, p.layout.named)
 	}
 	id, err := e.change(ctx, create, func(ev event) error {
-		ev.scheduleDrift(d.layout.driftEvery)
-		err := errors.Join(d.read.keepMemory(ev), ev.record(caller.Name, string(lifecycle.Launching), "", "from "+d.revision.Origin()))
+		ev.scheduleDrift(p.layout.driftEvery)
+		err := errors.Join(p.read.saveRandomValues(ev), ev.record(caller.Name, string(lifecycle.Launching), "", "from "+p.revision.Origin()))
 		if with := sharedWith(launch.Details); with != "" && err == nil {
 			return ev.record(caller.Name, "shared", "", "with "+with)
 		}
@@ -123,38 +123,38 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 	case errors.Is(err, store.ErrNameTaken) && launch.Name == "":
 		return e.launch(ctx, caller, launch)
 	case errors.Is(err, store.ErrNameTaken):
-		return "", nameTaken(d.env.Name)
+		return "", nameTaken(p.env.Name)
 	}
 	return id, err
 }
 
-// begin finds the blueprint, and says whether the caller may launch it.
-func (e *Engine) begin(ctx context.Context, caller Caller, launch Launch) (d *draft, err error) {
-	d = &draft{
+// beginLaunch finds the blueprint, and says whether the caller may launch it.
+func (e *Engine) beginLaunch(ctx context.Context, caller Caller, launch Launch) (p *pendingLaunch, err error) {
+	p = &pendingLaunch{
 		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, Details: launch.Details},
 		revision: store.Revision{
 			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
 			Pins: map[string]store.Pin{}, Lent: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
 		},
 	}
-	d.env.LaunchKey, d.revision.Request = launch.fingerprint(caller)
-	d.revision.AsCatalogued = launch.File+launch.Branch+launch.Commit+launch.Agent == "" && len(launch.Snapshots)+len(launch.Shell) == 0
-	var found entry
+	p.env.LaunchKey, p.revision.Request = launch.fingerprint(caller)
+	p.revision.AsCatalogued = launch.File+launch.Branch+launch.Commit+launch.Agent == "" && len(launch.Snapshots)+len(launch.Shell) == 0
+	var found catalogEntry
 	if launch.File == "" {
 		if found, err = e.findEntry(ctx, caller, BlueprintRef{launch.Blueprint, launch.Repository, launch.Branch, launch.Commit}); err != nil {
 			return nil, err
 		}
-		d.env.Repository, d.revision.File, d.revision.Source = found.repository.Name, found.Path, found.Text
+		p.env.Repository, p.revision.File, p.revision.Source = found.repository.Name, found.Path, found.Text
 		// As a store too, its repository is at the commit that it was read from.
-		d.revision.Home, d.revision.Branch, d.revision.Pins[wanted{repository: d.env.Repository}.key()] = found.at, launch.Branch, found.at
-	} else if d.revision.Home.Snapshot = launch.Snapshots[""]; launch.Repository+launch.Branch+launch.Commit != "" {
+		p.revision.Home, p.revision.Branch, p.revision.Pins[wantedRef{repository: p.env.Repository}.key()] = found.at, launch.Branch, found.at
+	} else if p.revision.Home.Snapshot = launch.Snapshots[""]; launch.Repository+launch.Branch+launch.Commit != "" {
 		return nil, badField("repository", "a file is used as it is, so leave out the repository, the branch and the commit")
 	}
-	if d.file, err = e.parse(d.revision.File, d.revision.Source); err != nil {
+	if p.file, err = e.parse(p.revision.File, p.revision.Source); err != nil {
 		return nil, failure(ErrInvalid, "%v", err)
 	}
-	d.limits = limitsOf(d.file.Blueprint, found.policy)
-	return d, checkOffered(caller, launch.Blueprint, d.file, d.limits)
+	p.limits = limitsOf(p.file.Blueprint, found.policy)
+	return p, checkOffered(caller, launch.Blueprint, p.file, p.limits)
 }
 
 func checkOffered(caller Caller, name string, file *blueprintFile, l limits) error {
@@ -166,12 +166,12 @@ func checkOffered(caller Caller, name string, file *blueprintFile, l limits) err
 	return nil
 }
 
-// complete checks the request, pins the sources, lays out the instances, and finds the mistakes that
+// completeLaunch checks the request, pins the sources, lays out the instances, and finds the mistakes that
 // need no grain to have run.
-func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *draft) error {
-	in, err := look(ctx, e, caller, Member, func(tx *store.Tx) (space, error) {
-		if err := cmp.Or(checkUploads(tx, caller.Space, launch.Snapshots), d.limits.checkRoom(tx, d.env)); err != nil {
-			return space{}, err
+func (e *Engine) completeLaunch(ctx context.Context, caller Caller, launch Launch, p *pendingLaunch) error {
+	contents, err := readAs(ctx, e, caller, Member, func(tx *store.Tx) (spaceContents, error) {
+		if err := cmp.Or(checkUploads(tx, caller.Space, launch.Snapshots), p.limits.checkRoom(tx, p.env)); err != nil {
+			return spaceContents{}, err
 		}
 		return e.readSpace(tx, caller.Space)
 	})
@@ -179,18 +179,18 @@ func (e *Engine) complete(ctx context.Context, caller Caller, launch Launch, d *
 		return err
 	}
 	var inputsErr, expiryErr error
-	d.env.CreatedAt = e.now()
-	d.env.LatestExpiry = d.env.CreatedAt.Add(d.limits.bound())
-	d.revision.Inputs, inputsErr = in.resolveInputs(d.file.Blueprint, launch)
-	d.env.State.ExpiresAt, expiryErr = d.limits.expiry(launch, d.env.CreatedAt)
+	p.env.CreatedAt = e.now()
+	p.env.LatestExpiry = p.env.CreatedAt.Add(p.limits.bound())
+	p.revision.Inputs, inputsErr = contents.resolveInputs(p.file.Blueprint, launch)
+	p.env.State.ExpiresAt, expiryErr = p.limits.expiry(launch, p.env.CreatedAt)
 	err = errors.Join(inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)),
 		checkDetails(launch.Details))
 	if err != nil {
 		return err
 	}
-	d.env.Name = cmp.Or(d.env.Name, defaultName(launch.Blueprint, d.env.ID))
-	d.revision.Given, d.read = answered(launch.Inputs), newReader(in, store.Readings{}, sensitiveValues(d.revision.Inputs))
-	d.layout, err = e.layOutRevision(ctx, &d.env, &d.revision, d.read, e.fetcher(ctx, caller.Space, in.repositories))
+	p.env.Name = cmp.Or(p.env.Name, defaultName(launch.Blueprint, p.env.ID))
+	p.revision.Given, p.read = answered(launch.Inputs), newSpaceReader(contents, store.Readings{}, sensitiveValues(p.revision.Inputs))
+	p.layout, err = e.layOutRevision(ctx, &p.env, &p.revision, p.read, e.fetcher(ctx, caller.Space, contents.repositories))
 	return err
 }
 

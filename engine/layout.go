@@ -38,8 +38,8 @@ type layout struct {
 
 // layOutRevision finds a revision's instances, and the mistakes that need no grain to have run. With
 // fetch, it also gives the revision its pins, readings, labels and warnings.
-func (e *Engine) layOutRevision(ctx context.Context, env *store.Environment, revision *store.Revision, read *reader,
-	fetch func(wanted) (store.Pin, error),
+func (e *Engine) layOutRevision(ctx context.Context, env *store.Environment, revision *store.Revision, read *spaceReader,
+	fetch func(wantedRef) (store.Pin, error),
 ) (*layout, error) {
 	top, err := e.topLevel(env, *revision, read)
 	if err != nil {

@@ -24,8 +24,8 @@ type AgentSession struct {
 	space, name, token string
 }
 
-// Agent returns the session of the agent that is built into the server, whose name is LocalAgent.
-func (e *Engine) Agent(name string) *AgentSession { return &AgentSession{engine: e, name: name} }
+// LocalSession returns the session of the agent that is built into the server.
+func (e *Engine) LocalSession() *AgentSession { return &AgentSession{engine: e, name: LocalAgent} }
 
 // Claim waits for a run for the built-in agent, and leases it.
 func (s *AgentSession) Claim(ctx context.Context, requestID string) (lease grain.Lease, err error) {
@@ -103,7 +103,7 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 		return run.EnvironmentID, err
 	}
 	_, _, err := s.engine.commit(ctx, next, func(ev event) (err error) {
-		if err := ev.tx.SetTaker(run, s.name, process); err != nil {
+		if err := ev.tx.SetRunAgent(run, s.name, process); err != nil {
 			return err
 		}
 		run.Agent = s.name
@@ -125,7 +125,7 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 		return grain.Lease{}, err
 	}
 	lease.Drafts = s.engine.drafts(ctx, run, lease.Run, following)
-	return s.engine.supply(ctx, run, lease)
+	return s.engine.addSecrets(ctx, run, lease)
 }
 
 // Renew extends a lease, and then waits for a cancel until the next renewal is due.
@@ -142,7 +142,7 @@ func (s *AgentSession) Renew(ctx context.Context, token string) (orders grain.Or
 	}
 	// The first renewal follows the claim at once, and is not worth a write.
 	if _, err = isCancelled(); err == nil && !run.LeasedPast(s.engine.now().Add(lease-lease/10)) {
-		_, err = s.report(ctx, token, func(r report) error {
+		err = s.report(ctx, token, func(r report) error {
 			r.in.Run.LeaseUntil = r.now.Add(lease)
 			return nil
 		})
@@ -161,15 +161,25 @@ type report struct {
 }
 
 // report changes the environment of the open run that the token leases.
-func (s *AgentSession) report(ctx context.Context, token string, apply func(report) error) (envID string, err error) {
+func (s *AgentSession) report(ctx context.Context, token string, apply func(report) error) error {
+	return s.changeRun(ctx, token, s.openRun, apply)
+}
+
+// reportEvenLate is report for a run that may have been closed.
+func (s *AgentSession) reportEvenLate(ctx context.Context, token string, apply func(report) error) error {
+	return s.changeRun(ctx, token, s.anyRun, apply)
+}
+
+func (s *AgentSession) changeRun(ctx context.Context, token string, findRun func(*store.Tx, string) (store.Run, error), apply func(report) error) error {
 	var run store.Run
 	find := func(tx *store.Tx) (id string, err error) {
-		run, err = s.openRun(tx, token)
+		run, err = findRun(tx, token)
 		return run.EnvironmentID, err
 	}
-	return s.engine.change(ctx, find, func(ev event) error {
+	_, err := s.engine.change(ctx, find, func(ev event) error {
 		return apply(report{ev, run, ev.env.State.Instance(run.Grain)})
 	})
+	return err
 }
 
 // read looks at the open run that the token leases.

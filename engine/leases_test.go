@@ -144,7 +144,7 @@ func TestAClaimNeedsARequestID(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
-	refused(t, errOf(s.Agent(engine.LocalAgent).Claim(t.Context(), "")), "request id")
+	refused(t, errOf(s.LocalSession().Claim(t.Context(), "")), "request id")
 	env.is("launching: app=queued")
 }
 

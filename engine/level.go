@@ -25,11 +25,11 @@ type level struct {
 	engine   *Engine
 	revision store.Revision
 	file     *blueprintFile
-	space    *reader
+	space    *spaceReader
 	// home is the blueprint's own repository.
 	home store.Pin
 	// fetch adds to the revision's pins. Only a launch or an update has it.
-	fetch func(wanted) (store.Pin, error)
+	fetch func(wantedRef) (store.Pin, error)
 	scope blueprint.Scope
 	outer *level
 	// group is the instance that nests it, and inherited is what that hands down to its grains.
@@ -37,7 +37,7 @@ type level struct {
 	inherited configuration
 }
 
-func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *reader) (*level, error) {
+func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *spaceReader) (*level, error) {
 	file, err := e.parse(revision.File, revision.Source)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (e *Engine) topLevel(env *store.Environment, revision store.Revision, in *r
 	in.noteBlueprint(file.Blueprint)
 	in.noteInputs(file.Blueprint, inputs)
 	return &level{engine: e, revision: revision, file: file, space: in, home: revision.Home, scope: blueprint.Scope{
-		Inputs: inputs, Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter, Memory: memory{reader: in},
+		Inputs: inputs, Params: convertValues[blueprint.Value](in.params), OnParam: in.noteParameter, Memory: randomValues{reader: in},
 		EnvID: env.ID, EnvironmentName: cmp.Or(env.FirstName, env.Name), BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
 		AccountName: accountName,
 	}}, nil
@@ -62,7 +62,7 @@ func (l *level) inner(ctx context.Context, group string, nesting configuration) 
 	inner, from := *l, nesting.spec.Source
 	inner.file, inner.outer, inner.group, inner.inherited = file, l, group, nesting
 	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot, Folder: from.Store}
-	inner.scope.Memory = memory{l.space, group}
+	inner.scope.Memory = randomValues{l.space, group}
 	inner.scope.Inputs, inner.scope.Grains = convertValues[blueprint.Value](nesting.spec.Inputs), nil
 	return &inner, inner.checkNesting()
 }

@@ -26,20 +26,39 @@ var statuses = []lifecycle.Status{
 
 // Environments lists up to limit environments, newest first, from where an earlier page's Next points.
 func (e *Engine) Environments(ctx context.Context, caller Caller, filter Filter, cursor string, limit int) (Page[Environment], error) {
-	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Environment], err error) {
-		if err := cmp.Or(checkLimit(limit), checkCursor(tx, caller.Space, cursor), checkStatuses(filter.Statuses)); err != nil {
-			return page, err
-		}
-		ids, err := tx.ListEnvironments(caller.Space, filter, cursor, limit+1)
-		if len(ids) > limit {
-			ids, page.Next = ids[:limit], ids[limit-1]
-		}
-		page.Items = make([]Environment, len(ids))
-		for i := 0; i < len(ids) && err == nil; i++ {
-			page.Items[i], err = readView(tx, ids[i])
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Environment], err error) {
+		ids, err := pageOfIDs(tx, caller.Space, filter, cursor, limit)
+		page.Items, page.Next = make([]Environment, len(ids.Items)), ids.Next
+		for i := 0; i < len(ids.Items) && err == nil; i++ {
+			page.Items[i], err = readView(tx, ids.Items[i])
 		}
 		return page, err
 	})
+}
+
+// Summary is what a list shows of an environment.
+type Summary = store.Summary
+
+// Summaries is Environments without the grains and values, whose cost grows with each environment's size.
+func (e *Engine) Summaries(ctx context.Context, caller Caller, filter Filter, cursor string, limit int) (Page[Summary], error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (Page[Summary], error) {
+		ids, err := pageOfIDs(tx, caller.Space, filter, cursor, limit)
+		if err != nil {
+			return Page[Summary]{}, err
+		}
+		summaries, err := tx.Summaries(ids.Items)
+		return Page[Summary]{summaries, ids.Next}, err
+	})
+}
+
+func pageOfIDs(tx *store.Tx, space string, filter Filter, cursor string, limit int) (page Page[string], err error) {
+	if err := cmp.Or(checkLimit(limit), checkCursor(tx, space, cursor), checkStatuses(filter.Statuses)); err != nil {
+		return page, err
+	}
+	if page.Items, err = tx.ListEnvironments(space, filter, cursor, limit+1); len(page.Items) > limit {
+		page.Items, page.Next = page.Items[:limit], page.Items[limit-1]
+	}
+	return page, err
 }
 
 func checkLimit(limit int) error {

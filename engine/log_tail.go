@@ -27,15 +27,10 @@ type Tail struct {
 // LogTail returns the last entries after one position and up to another, or with 0 for that to the end.
 // They are those of all grains, or of those within one.
 func (e *Engine) LogTail(ctx context.Context, caller Caller, ref, name string, after, upTo int64) (tail Tail, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
-		var instances []string
-		if name != "" {
-			if _, err := findInstance(ev.env, name); err != nil {
-				return err
-			}
-			for _, in := range ev.env.State.Graph().Within(name) {
-				instances = append(instances, ev.env.InstanceID(in.Name))
-			}
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+		instances, err := instanceIDsWithin(ev.env, name)
+		if err != nil {
+			return err
 		}
 		if tail.Pruned, err = ev.pruned(); err != nil || tail.Pruned != "" {
 			return err
@@ -57,7 +52,7 @@ type Mark struct{ Sequence, Log int64 }
 // Await returns the environment's mark once that is another than seen, or patience has run out.
 func (e *Engine) Await(ctx context.Context, caller Caller, id string, seen Mark, patience time.Duration) (mark Mark, err error) {
 	err = e.changes.await(ctx, id, patience, func() (bool, error) {
-		err := e.inspect(ctx, e.store.Read, caller, id, func(ev event) (err error) {
+		err := e.withEnvironment(ctx, e.store.Read, caller, id, func(ev event) (err error) {
 			mark.Sequence = ev.env.Sequence
 			mark.Log, err = ev.tx.LogEnd(ev.env.ID)
 			return err
@@ -65,4 +60,17 @@ func (e *Engine) Await(ctx context.Context, caller Caller, id string, seen Mark,
 		return mark != seen, err
 	})
 	return mark, err
+}
+
+// instanceIDsWithin lists a grain and all inside it. With no name it lists none, which the store takes for all.
+func instanceIDsWithin(env *store.Environment, name string) (ids []string, _ error) {
+	if name == "" {
+		return nil, nil
+	} else if _, err := findInstance(env, name); err != nil {
+		return nil, err
+	}
+	for _, in := range env.State.Graph().Within(name) {
+		ids = append(ids, env.InstanceID(in.Name))
+	}
+	return ids, nil
 }

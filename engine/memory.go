@@ -5,34 +5,34 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// memory holds one blueprint's random values still, through all of an environment's revisions. Nothing
+// randomValues holds one blueprint's random values still, through all of an environment's revisions. Nothing
 // is forgotten, so a rollback finds the values that it had.
-type memory struct {
-	reader *reader
+type randomValues struct {
+	reader *spaceReader
 	// group is the instance that nests the blueprint.
 	group string
 }
 
-func (m memory) Recall(key string) (blueprint.Value, bool) {
-	value, known := m.reader.memory[m.group+"\n"+key]
+func (m randomValues) Recall(key string) (blueprint.Value, bool) {
+	value, known := m.reader.storedRandom[m.group+"\n"+key]
 	if !known {
-		value, known = m.reader.made[m.group+"\n"+key]
+		value, known = m.reader.newRandom[m.group+"\n"+key]
 	}
 	return blueprint.Value(value), known
 }
 
-func (m memory) Keep(key string, value blueprint.Value) {
-	m.reader.made[m.group+"\n"+key] = grain.Value(value)
+func (m randomValues) Keep(key string, value blueprint.Value) {
+	m.reader.newRandom[m.group+"\n"+key] = grain.Value(value)
 }
 
-// keepMemory lets the first stored value of each key stand.
-func (r *reader) keepMemory(ev event) error {
-	if len(r.made) == 0 {
+// saveRandomValues lets the first stored value of each key stand.
+func (r *spaceReader) saveRandomValues(ev event) error {
+	if len(r.newRandom) == 0 {
 		return nil
 	}
-	stored, err := ev.tx.Memory(ev.env.ID)
+	stored, err := ev.tx.RandomValues(ev.env.ID)
 	if err != nil {
 		return err
 	}
-	return ev.tx.SetMemory(ev.env.ID, merged(r.made, stored))
+	return ev.tx.SetRandomValues(ev.env.ID, merged(r.newRandom, stored))
 }

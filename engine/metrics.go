@@ -32,7 +32,7 @@ func newMetrics() metrics {
 }
 
 // observe logs and counts a change that is committed.
-func (e *Engine) observe(env *store.Environment, was outline, finished []store.FinishedRun) {
+func (e *Engine) observe(env *store.Environment, was priorState, finished []store.FinishedRun) {
 	if status := env.State.Status; status != was.status {
 		e.metrics.statusChanges.WithLabelValues(string(status)).Inc()
 		e.config.Log.Info("status changed", "space", env.Space, "environment", env.ID, "name", env.Name, "from", was.status, "to", status)
@@ -62,14 +62,10 @@ func (gauges) Describe(descriptions chan<- *prometheus.Desc) {
 
 func (g gauges) Collect(samples chan<- prometheus.Metric) {
 	var runs store.RunCounts
-	live := map[string]int{}
-	err := g.engine.store.Read(context.Background(), func(tx *store.Tx) error {
-		counts, err := tx.CountLiveEnvironments()
-		if err != nil {
+	var live map[lifecycle.Status]int
+	err := g.engine.store.Read(context.Background(), func(tx *store.Tx) (err error) {
+		if live, err = tx.CountLiveEnvironments(); err != nil {
 			return err
-		}
-		for _, count := range counts {
-			live[count.Status] = count.Count
 		}
 		runs, err = tx.CountRuns(LocalAgent, g.engine.config.Process, g.engine.now())
 		return err
@@ -80,7 +76,7 @@ func (g gauges) Collect(samples chan<- prometheus.Metric) {
 	}
 	for _, status := range statuses {
 		if status != lifecycle.Ended {
-			samples <- prometheus.MustNewConstMetric(environmentsGauge, prometheus.GaugeValue, float64(live[string(status)]), string(status))
+			samples <- prometheus.MustNewConstMetric(environmentsGauge, prometheus.GaugeValue, float64(live[status]), string(status))
 		}
 	}
 	samples <- prometheus.MustNewConstMetric(runsGauge, prometheus.GaugeValue, float64(runs.Queued), "queued")

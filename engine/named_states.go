@@ -10,18 +10,18 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// namedUse is one grain's use of a provisioner-id. The grain's own states are copied to the name as
+// provisionerIDUse is one grain's use of a provisioner-id. The grain's own states are copied to the name as
 // they arrive, and a grain that has none yet starts from the name's.
-type namedUse struct {
+type provisionerIDUse struct {
 	store.StateName
 	envID, grain string
 }
 
-// namedUseOf has no Name for a run without a provisioner-id.
-func namedUseOf(tx *store.Tx, run store.Run) (namedUse, error) {
+// provisionerIDUseOf has no Name for a run without a provisioner-id.
+func provisionerIDUseOf(tx *store.Tx, run store.Run) (provisionerIDUse, error) {
 	configuration, err := tx.Configuration(run.ConfigurationID)
 	spec := configuration.Spec
-	use := namedUse{store.StateName{Space: run.Space, Name: spec.ProvisionerID, Unit: spec.Unit}, run.EnvironmentID, run.Grain}
+	use := provisionerIDUse{store.StateName{Space: run.Space, Name: spec.ProvisionerID, Unit: spec.Unit}, run.EnvironmentID, run.Grain}
 	if err != nil || use.Name == "" || use.Unit == "" {
 		return use, err
 	}
@@ -33,7 +33,7 @@ func namedUseOf(tx *store.Tx, run store.Run) (namedUse, error) {
 	return use, err
 }
 
-func (u namedUse) checkFree(tx *store.Tx) error {
+func (u provisionerIDUse) checkFree(tx *store.Tx) error {
 	holder, err := tx.OtherNameHolder(u.Space, u.Name, u.envID, u.grain)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -45,7 +45,7 @@ func (u namedUse) checkFree(tx *store.Tx) error {
 }
 
 // hold looks after it writes, so that of two transactions only one succeeds.
-func (u namedUse) hold(tx *store.Tx) error {
+func (u provisionerIDUse) hold(tx *store.Tx) error {
 	if err := tx.HoldName(u.Space, u.Name, u.envID, u.grain); err != nil {
 		return err
 	}
@@ -55,11 +55,9 @@ func (u namedUse) hold(tx *store.Tx) error {
 // holdNames gives an environment the names that its grains are known to use, which grains maps to them.
 func holdNames(tx *store.Tx, env store.Environment, grains map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(grains)) {
-		err := namedUse{store.StateName{Space: env.Space, Name: name}, env.ID, grains[name]}.hold(tx)
-		if refusal := (*grain.Refusal)(nil); errors.As(err, &refusal) {
-			return failure(ErrRefused, "%s", refusal.Reason)
-		} else if err != nil {
-			return err
+		err := provisionerIDUse{store.StateName{Space: env.Space, Name: name}, env.ID, grains[name]}.hold(tx)
+		if err != nil {
+			return forCaller(err)
 		}
 	}
 	return nil
@@ -67,7 +65,7 @@ func holdNames(tx *store.Tx, env store.Environment, grains map[string]string) er
 
 // checkTakeover is for a grain that has not applied yet. It reports whether the claimed state is the
 // one that earlier environments left under the name.
-func (u namedUse) checkTakeover(tx *store.Tx, claim grain.StateClaim, adopts bool) (bool, error) {
+func (u provisionerIDUse) checkTakeover(tx *store.Tx, claim grain.StateClaim, adopts bool) (bool, error) {
 	left, leftErr := tx.NamedState(u.StateName)
 	units, unitsErr := tx.NamedUnits(u.Space, u.Name)
 	same := left.Backend == claim.Backend && left.Lineage == claim.Lineage && left.Serial <= claim.Serial
@@ -99,7 +97,7 @@ func withWorkspace(backend grain.Backend) string {
 
 // keepNamed copies a state that was accepted from a run to its name, if it has one.
 func keepNamed(tx *store.Tx, run store.Run, state grain.State, data []byte) error {
-	use, err := namedUseOf(tx, run)
+	use, err := provisionerIDUseOf(tx, run)
 	if err != nil || use.Name == "" {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/store"
 )
 
 var shared = blueprintOf("", module("app", "", "provisioner-id: shared"))
@@ -40,7 +39,6 @@ func TestANamedStateIsTakenOverOnlyAsItWasLeft(t *testing.T) {
 	run.succeed(nil)
 	first.end(engine.End{})
 	first.is("ended: app=deployed")
-	check(t, s.records.Write(t.Context(), func(tx *store.Tx) error { return tx.RemoveEnvironment(first.id) }))
 
 	s.launch(shared)
 	heir := s.claim(grain.Deploy, "app")

@@ -25,7 +25,7 @@ var statusEvents = map[lifecycle.Status]webhook.Event{
 }
 
 // announce queues the messages that a saved change calls for.
-func (e *Engine) announce(ev event, was outline) (err error) {
+func (e *Engine) announce(ev event, was priorState) (err error) {
 	state, gates := ev.env.State, waitingDigests(&ev.env.State)
 	for _, in := range state.Instances {
 		if digest := gates[in.Name]; digest != "" && digest != was.gates[in.Name] {
@@ -46,7 +46,7 @@ func (e *Engine) announce(ev event, was outline) (err error) {
 func (e *Engine) notify(ev event, kind webhook.Event, grains ...webhook.Grain) error {
 	subscribers, err := ev.tx.Subscribers(ev.env.Space, string(kind))
 	for _, id := range subscribers {
-		message := webhook.Message{ID: newMessageID(), Event: kind, At: ev.now, Space: ev.env.Space, Environment: e.subject(ev.env), Grains: grains}
+		message := webhook.Message{ID: newMessageID(), Event: kind, At: ev.now, Space: ev.env.Space, Environment: e.webhookEnvironment(ev.env), Grains: grains}
 		err = errors.Join(err, ev.tx.Enqueue(e.jobs, deliveryJob{id, message}))
 	}
 	return err
@@ -54,7 +54,7 @@ func (e *Engine) notify(ev event, kind webhook.Event, grains ...webhook.Grain) e
 
 func newMessageID() string { return "msg_" + store.NewID() + store.NewID() }
 
-func (e *Engine) subject(env *store.Environment) webhook.Environment {
+func (e *Engine) webhookEnvironment(env *store.Environment) webhook.Environment {
 	subject := webhook.Environment{
 		ID: env.ID, Name: env.Name, Blueprint: env.Blueprint, Owner: env.Owner, Sequence: env.Sequence,
 		Status: string(env.State.Status), Reason: env.State.Reason,

@@ -24,7 +24,7 @@ import (
 // neverCalled is for tests that look at the queue, and do not work it.
 const neverCalled = "http://127.0.0.1:1/"
 
-func (s *server) addWebhook(hook engine.NewWebhook) {
+func (s *server) addWebhook(hook engine.WebhookRequest) {
 	s.t.Helper()
 	check(s.t, errOf(s.AddWebhook(s.t.Context(), alice, hook)))
 }
@@ -63,7 +63,7 @@ func (s *server) startDelivering() (stop func()) {
 func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.addWebhook(engine.NewWebhook{Name: "all", URL: neverCalled})
+	s.addWebhook(engine.WebhookRequest{Name: "all", URL: neverCalled})
 	env := s.launch(blueprintOf("", module("a", "", "auto-approve: false"), module("b", "", "auto-approve: false")))
 	s.claim(grain.Deploy, "a").stopAtGate("a1")
 	s.claim(grain.Deploy, "b").stopAtGate("b1")
@@ -92,8 +92,8 @@ func TestOnlyTheSpacesSubscribersAreTold(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	check(t, s.CreateSpace(t.Context(), alice, "other"))
-	check(t, errOf(s.AddWebhook(t.Context(), alice.In("other"), engine.NewWebhook{Name: "all", URL: neverCalled})))
-	s.addWebhook(engine.NewWebhook{Name: "some", URL: neverCalled, Events: []string{"teardown_failed", "drift", "ended"}})
+	check(t, errOf(s.AddWebhook(t.Context(), alice.In("other"), engine.WebhookRequest{Name: "all", URL: neverCalled})))
+	s.addWebhook(engine.WebhookRequest{Name: "some", URL: neverCalled, Events: []string{"teardown_failed", "drift", "ended"}})
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").fail("no quota")
 	env.end(engine.End{})
@@ -106,7 +106,7 @@ func TestEachExpiryIsAnnouncedOnce(t *testing.T) {
 		s := newServer(t)
 		env := s.launch(single, func(l *engine.Launch) { l.Duration = life })
 		s.deploy("app")
-		s.addWebhook(engine.NewWebhook{Name: "late", URL: neverCalled, Events: []string{"expiring_soon"}})
+		s.addWebhook(engine.WebhookRequest{Name: "late", URL: neverCalled, Events: []string{"expiring_soon"}})
 		left := func() time.Duration { return env.view().ExpiresAt.Sub(s.now()) }
 		s.pass(left() - lead - time.Millisecond)
 		equal(t, len(s.announced()), 0)
@@ -146,7 +146,7 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	}))
 	defer receiver.Close()
 	s := newServer(t, func(c *engine.Config) { c.PublicURL = "https://torq.test" })
-	s.addWebhook(engine.NewWebhook{Name: "ci", URL: receiver.URL + path, Secret: secret})
+	s.addWebhook(engine.WebhookRequest{Name: "ci", URL: receiver.URL + path, Secret: secret})
 	env := s.launch(blueprintOf("inputs: {password: {sensitive: true}}", module("app", "")), withInput("password", `"`+password+`"`))
 	s.deploy("app")
 
@@ -185,7 +185,7 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 	}))
 	defer receiver.Close()
 	s := newServer(t)
-	s.addWebhook(engine.NewWebhook{Name: "ci", URL: receiver.URL})
+	s.addWebhook(engine.WebhookRequest{Name: "ci", URL: receiver.URL})
 	s.launch(single).end(engine.End{})
 	stop := s.startDelivering()
 	first := <-ids
@@ -198,7 +198,7 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 func TestWebhookMistakes(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	_, err := s.AddWebhook(t.Context(), alice, engine.NewWebhook{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})
+	_, err := s.AddWebhook(t.Context(), alice, engine.WebhookRequest{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})
 	var fields []string
 	for _, mistake := range engine.FieldErrors(err) {
 		fields = append(fields, mistake.Field)
@@ -206,7 +206,7 @@ func TestWebhookMistakes(t *testing.T) {
 	equal(t, fields, []string{"name", "url", "secret", "format", "events"})
 	equal(t, strings.Contains(err.Error(), "marker"), false)
 
-	hook := engine.NewWebhook{Name: "ci", URL: neverCalled}
+	hook := engine.WebhookRequest{Name: "ci", URL: neverCalled}
 	s.addWebhook(hook)
 	failsWith(t, errOf(s.AddWebhook(t.Context(), alice, hook)), engine.ErrRefused, "already")
 	failsWith(t, s.RemoveWebhook(t.Context(), alice, "cd"), engine.ErrNotFound, "webhook list")

@@ -9,8 +9,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// opening is what an instance turns out to be, once it is rendered.
-type opening struct {
+// renderOutcome is what an instance turns out to be, once it is rendered.
+type renderOutcome struct {
 	made  configuration
 	tools grain.Tools
 	// members are those that it brings.
@@ -24,7 +24,7 @@ type opening struct {
 }
 
 // record tells the lifecycle, of all but the members.
-func (o opening) record(env *lifecycle.Environment, name string) error {
+func (o renderOutcome) record(env *lifecycle.Environment, name string) error {
 	if err := checkPlaces(env, o.members); err != nil {
 		return err
 	}
@@ -35,8 +35,8 @@ func (o opening) record(env *lifecycle.Environment, name string) error {
 	if o.unwanted {
 		return nil
 	}
-	in.SetRendered(spec.Gated, o.made.keep, questions(spec.Approvals)...)
-	in.MaxParallel, in.Units = max(in.MaxParallel, o.maxParallel), spec.AllUnits && spec.Unit == ""
+	in.SetRendered(spec.Gated, o.made.keep, startApprovals(spec.Approvals)...)
+	in.MaxParallel, in.Units = max(in.MaxParallel, o.maxParallel), isUnitGroup(spec)
 	in.Recovery.Policy, in.Recovery.NoAutoRetry = spec.OnFailure, spec.NoAutoRetry
 	if o.unchanged && o.isGroup() {
 		in.Approvals = nil
@@ -46,12 +46,12 @@ func (o opening) record(env *lifecycle.Environment, name string) error {
 	return nil
 }
 
-func (o opening) isGroup() bool {
+func (o renderOutcome) isGroup() bool {
 	spec := o.made.spec
-	return spec.Kind == "" || spec.Kind == grain.Blueprint || spec.AllUnits && spec.Unit == ""
+	return spec.Kind == "" || spec.Kind == grain.Blueprint || isUnitGroup(spec)
 }
 
-func (o opening) store(ev event, name string) error {
+func (o renderOutcome) store(ev event, name string) error {
 	if err := o.record(&ev.env.State, name); err != nil || o.unwanted {
 		return err
 	}
@@ -59,7 +59,7 @@ func (o opening) store(ev event, name string) error {
 		ev.tx.AddInstances(ev.env, o.members))
 }
 
-func (o opening) configuration() store.Configuration {
+func (o renderOutcome) configuration() store.Configuration {
 	return store.Configuration{Placement: o.made.on, Spec: o.made.spec, Tools: o.tools}
 }
 

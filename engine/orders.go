@@ -29,7 +29,7 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 		order.Restore = f.instances[in.Name].Backend
 	}
 	// A plan shows the values that it replaces.
-	earlier, err := tx.MayBeInState(run)
+	earlier, err := tx.ConfigurationsInState(run)
 	if err != nil {
 		return order, err
 	}

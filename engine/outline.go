@@ -8,26 +8,26 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// outline is as much of an environment as it takes to tell afterwards what a change did.
+// priorState is as much of an environment as it takes to tell afterwards what a change did.
 // That of one which is just being launched is the zero value.
-type outline struct {
+type priorState struct {
 	status    lifecycle.Status
 	expiresAt time.Time
 	// gates has the digests that wait, and runs the ids of those that agents hold, both by instance.
 	gates, runs map[string]string
 }
 
-func outlineOf(env *store.Environment) outline {
+func priorStateOf(env *store.Environment) priorState {
 	if env.Sequence == 0 {
-		return outline{}
+		return priorState{}
 	}
-	o := outline{env.State.Status, env.State.ExpiresAt, waitingDigests(&env.State), map[string]string{}}
+	was := priorState{env.State.Status, env.State.ExpiresAt, waitingDigests(&env.State), map[string]string{}}
 	for _, in := range env.State.Instances {
 		if in.Run.Claimed() {
-			o.runs[in.Name] = in.Run.ID
+			was.runs[in.Name] = in.Run.ID
 		}
 	}
-	return o
+	return was
 }
 
 func waitingDigests(state *lifecycle.Environment) map[string]string {
@@ -45,9 +45,9 @@ func waitingDigests(state *lifecycle.Environment) map[string]string {
 }
 
 // stoppedRuns are the ids of those that agents held, and that are now closed or cancelled.
-func (o outline) stoppedRuns(env *store.Environment) (ids []string) {
+func (was priorState) stoppedRuns(env *store.Environment) (ids []string) {
 	for _, in := range env.State.Instances {
-		if id := o.runs[in.Name]; id != "" && (id != in.Run.ID || in.Run.Cancel) {
+		if id := was.runs[in.Name]; id != "" && (id != in.Run.ID || in.Run.Cancel) {
 			ids = append(ids, id)
 		}
 	}
@@ -55,9 +55,9 @@ func (o outline) stoppedRuns(env *store.Environment) (ids []string) {
 }
 
 // finishedRuns reads the runs that agents held, and that a saved change has closed.
-func (o outline) finishedRuns(ev event) (finished []store.FinishedRun, err error) {
+func (was priorState) finishedRuns(ev event) (finished []store.FinishedRun, err error) {
 	for _, in := range ev.env.State.Instances {
-		if id := o.runs[in.Name]; id != "" && id != in.Run.ID {
+		if id := was.runs[in.Name]; id != "" && id != in.Run.ID {
 			run, err := ev.tx.FinishedRun(id)
 			if err != nil {
 				return nil, err

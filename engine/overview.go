@@ -49,7 +49,7 @@ type OutputKind struct {
 
 // Overview returns an environment by its id or name.
 func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view Overview, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 		view = Overview{May: permits(ev, caller), LatestExpiry: ev.env.LatestExpiry, Standing: ev.env.State.Standing()}
 		if ev.env.State.EndMode == "" {
 			view.Ignored = ev.env.State.Ignored()
@@ -99,7 +99,7 @@ func (e *Engine) outputKinds(tx *store.Tx, env *store.Environment) (kinds []Outp
 	if err != nil || len(values) == 0 {
 		return nil, err
 	}
-	revision, err := tx.Revision(env)
+	revision, err := tx.Revision(env.ID, env.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ type Updatable struct {
 
 // Updatable describes the present revision to whoever may update it now.
 func (e *Engine) Updatable(ctx context.Context, caller Caller, ref string) (Updatable, error) {
-	f, in, err := e.readToChange(ctx, caller, ref)
+	f, contents, err := e.readToChange(ctx, caller, ref)
 	if err != nil {
 		return Updatable{}, err
 	}
@@ -141,10 +141,10 @@ func (e *Engine) Updatable(ctx context.Context, caller Caller, ref string) (Upda
 	for _, input := range file.Inputs {
 		present := blueprint.Value(f.revision.Inputs[input.Name])
 		input.Default, input.Sensitive = &present, input.Sensitive || present.Sensitive
-		view.Inputs = append(view.Inputs, in.offer(input))
+		view.Inputs = append(view.Inputs, contents.offer(input))
 	}
 	for key := range f.revision.Pins {
-		view.Follows = view.Follows || wantedOf(key).ref.Commit == ""
+		view.Follows = view.Follows || parsePinKey(key).ref.Commit == ""
 	}
 	return view, nil
 }

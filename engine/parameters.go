@@ -31,7 +31,7 @@ func (e *Engine) Parameters(ctx context.Context, caller Caller) ([]Parameter, er
 	if caller.Space == AllSpaces {
 		role = Admin
 	}
-	parameters, err := look(ctx, e, caller, role, func(tx *store.Tx) ([]Parameter, error) { return tx.Parameters(caller.Space) })
+	parameters, err := readAs(ctx, e, caller, role, func(tx *store.Tx) ([]Parameter, error) { return tx.Parameters(caller.Space) })
 	for i, parameter := range parameters {
 		parameters[i] = parameterView(parameter)
 	}
@@ -41,7 +41,7 @@ func (e *Engine) Parameters(ctx context.Context, caller Caller) ([]Parameter, er
 // SetParameter sets one of the caller's space, or in AllSpaces of the account.
 func (e *Engine) SetParameter(ctx context.Context, caller Caller, change ParameterChange) (Parameter, error) {
 	var parameter Parameter
-	err := e.administer(ctx, caller, deed{action: "parameter_set", target: change.Name}, func(tx *store.Tx) (err error) {
+	err := e.administer(ctx, caller, auditedAction{action: "parameter_set", target: change.Name}, func(tx *store.Tx) (err error) {
 		if parameter, err = tx.Parameter(caller.Space, change.Name); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
@@ -79,7 +79,7 @@ func checkDescription(text string) error {
 
 // RemoveParameter removes one. Environments that have read it keep its last value.
 func (e *Engine) RemoveParameter(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller, deed{action: "parameter_removed", target: name}, func(tx *store.Tx) error {
+	return e.administer(ctx, caller, auditedAction{action: "parameter_removed", target: name}, func(tx *store.Tx) error {
 		if _, err := tx.Parameter(caller.Space, name); err == nil {
 			return tx.RemoveParameter(caller.Space, name)
 		} else if !errors.Is(err, store.ErrNotFound) {

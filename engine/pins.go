@@ -15,26 +15,26 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// wanted is a ref of a repository, which is named as a store or by its address.
-type wanted struct {
+// wantedRef is a ref of a repository, which is named as a store or by its address.
+type wantedRef struct {
 	repository string
 	ref        source.Ref
 }
 
 // key is under what a revision stores the pin, and so never changes.
-func (w wanted) key() string {
+func (w wantedRef) key() string {
 	return strings.Join([]string{w.repository, w.ref.Branch, w.ref.Tag, w.ref.Commit}, "\n")
 }
 
-func wantedOf(key string) wanted {
+func parsePinKey(key string) wantedRef {
 	parts := strings.SplitN(key, "\n", 4)
-	return wanted{parts[0], source.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
+	return wantedRef{parts[0], source.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
 }
 
 // followsSync is true where a connected repository is taken as its last sync left it.
-func (w wanted) followsSync() bool { return w.ref == source.Ref{} }
+func (w wantedRef) followsSync() bool { return w.ref == source.Ref{} }
 
-func (w wanted) isAddress() bool { return strings.ContainsAny(w.repository, ":/") }
+func (w wantedRef) isAddress() bool { return strings.ContainsAny(w.repository, ":/") }
 
 // pin finds the snapshot that holds a source. One that is not known yet stays zero.
 func (l *level) pin(at blueprint.Source) (grain.Source, error) {
@@ -55,7 +55,7 @@ func (l *level) pin(at blueprint.Source) (grain.Source, error) {
 
 // repositoryOf prefers a folder that came with the launch, which is used as it is, whatever the ref.
 func (l *level) repositoryOf(at blueprint.Source) (store.Pin, error) {
-	want := wanted{cmp.Or(at.URL, at.Store, l.home.Repository), source.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
+	want := wantedRef{cmp.Or(at.URL, at.Store, l.home.Repository), source.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
 	if at.URL == "" && at.Store == "" && (want.ref == source.Ref{} || l.home.Commit == "") {
 		return l.home, nil
 	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
@@ -77,17 +77,17 @@ func (l *level) repositoryOf(at blueprint.Source) (store.Pin, error) {
 }
 
 // fetcher pins the sources of one launch. It asks for each once, whatever the answer.
-func (e *Engine) fetcher(ctx context.Context, space string, connected []store.Repository) func(wanted) (store.Pin, error) {
-	failures := map[wanted]error{}
-	return func(want wanted) (pinned store.Pin, err error) {
+func (e *Engine) fetcher(ctx context.Context, space string, connected []store.Repository) func(wantedRef) (store.Pin, error) {
+	failures := map[wantedRef]error{}
+	return func(want wantedRef) (pinned store.Pin, err error) {
 		if failures[want] == nil {
-			pinned, failures[want] = e.fetch(ctx, space, connected, want)
+			pinned, failures[want] = e.fetchPin(ctx, space, connected, want)
 		}
 		return pinned, failures[want]
 	}
 }
 
-func (e *Engine) fetch(ctx context.Context, space string, connected []store.Repository, want wanted) (store.Pin, error) {
+func (e *Engine) fetchPin(ctx context.Context, space string, connected []store.Repository, want wantedRef) (store.Pin, error) {
 	if at := slices.IndexFunc(connected, func(r store.Repository) bool {
 		return r.Name == want.repository || want.isAddress() && source.SameRepository(r.URL, want.repository)
 	}); at >= 0 {
@@ -108,10 +108,14 @@ func (e *Engine) fetch(ctx context.Context, space string, connected []store.Repo
 // pinRef asks the repository for a ref. With none it takes the last sync, so that a launch outlives the host's outage.
 func (e *Engine) pinRef(ctx context.Context, repository store.Repository, ref source.Ref) (store.Pin, error) {
 	if ref == (source.Ref{}) {
-		return store.Pin{Repository: repository.Name, Commit: repository.Head.Commit, Snapshot: repository.Head.Snapshot}, nil
+		return pinLastSync(repository), nil
 	}
 	made, err := e.checkOut(ctx, repository.ID, remoteOf(repository), ref)
 	return store.Pin{Repository: repository.Name, Commit: made.Hash, Snapshot: made.snapshot}, blameGit(err, ErrInvalid, "cannot read the repository "+repository.Name)
+}
+
+func pinLastSync(repository store.Repository) store.Pin {
+	return store.Pin{Repository: repository.Name, Commit: repository.Head.Commit, Snapshot: repository.Head.Snapshot}
 }
 
 // gitAccess is what a source lends to its private modules: its repository's credentials of this
@@ -141,7 +145,7 @@ func newerCommits(tx *store.Tx, space string, revision store.Revision) (map[stri
 	heads, err := tx.Heads(space)
 	newer := map[string]string{}
 	for key, pin := range revision.Pins {
-		want, head := wantedOf(key), heads[pin.Repository]
+		want, head := parsePinKey(key), heads[pin.Repository]
 		if pin == revision.Home && want.followsSync() {
 			want.ref.Branch = revision.Branch
 		}

@@ -38,7 +38,7 @@ type Change = grain.Change
 
 // Plan returns a grain's newest plan.
 func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (plan Plan, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) error {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) error {
 		if err := ev.checkKept(); err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (l limits) checkRoom(tx *store.Tx, env store.Environment) error {
 	if l.environments == 0 {
 		return nil
 	}
-	live, err := tx.CountLive(env.Space, store.CatalogEntry{Name: env.Blueprint, Repository: env.Repository})
+	live, err := tx.CountLiveOfBlueprint(env.Space, store.CatalogEntry{Name: env.Blueprint, Repository: env.Repository})
 	if err == nil && live >= l.environments {
 		return failure(ErrRefused, "%s has reached its limit of live environments (%d); end one, or ask an admin to raise it", env.Blueprint, l.environments)
 	}
@@ -84,7 +84,7 @@ type PolicyChange struct {
 // ChangePolicy publishes a blueprint, or sets its limits. They hold for later launches.
 func (e *Engine) ChangePolicy(ctx context.Context, caller Caller, ref BlueprintRef, change PolicyChange) (Blueprint, error) {
 	ref.Branch, ref.Commit = "", ""
-	err := e.administer(ctx, caller, deed{"blueprint_changed", ref.Name, change.String()}, func(tx *store.Tx) error {
+	err := e.administer(ctx, caller, auditedAction{"blueprint_changed", ref.Name, change.String()}, func(tx *store.Tx) error {
 		found, err := locate(tx, caller.Space, ref)
 		if err != nil {
 			return err

@@ -112,7 +112,7 @@ func (e *Engine) explainWaits(ctx context.Context) error {
 	err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
 		changed, err = e.updateWaits(tx, "")
 		for _, id := range changed {
-			err = errors.Join(err, tx.Advance(id))
+			err = errors.Join(err, tx.AdvanceSequence(id))
 		}
 		return err
 	})

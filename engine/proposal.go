@@ -30,14 +30,14 @@ type proposal struct {
 	instances  []store.NewInstance
 	named      map[string]string
 	driftEvery time.Duration
-	read       *reader
+	read       *spaceReader
 	rehearsal  *rehearsal
 }
 
-// prepare lays a proposal out, and rehearses it. Only an update has fetch, and reads parameters afresh.
-func (e *Engine) prepare(ctx context.Context, f facts, in space, p *proposal, fetch func(wanted) (store.Pin, error)) error {
+// prepareProposal lays a proposal out, and rehearses it. Only an update has fetch, and reads parameters afresh.
+func (e *Engine) prepareProposal(ctx context.Context, f facts, contents spaceContents, p *proposal, fetch func(wantedRef) (store.Pin, error)) error {
 	p.envID, p.round = f.env.ID, f.env.State.Round.Number
-	if p.read = newReader(in, f.read, slices.Concat(f.secrets(), sensitiveValues(p.revision.Inputs))); fetch == nil {
+	if p.read = newSpaceReader(contents, f.read, slices.Concat(f.secrets(), sensitiveValues(p.revision.Inputs))); fetch == nil {
 		p.read.freeze(p.revision.Read)
 	}
 	laidOut, err := e.layOutRevision(ctx, f.env, &p.revision, p.read, fetch)
@@ -45,14 +45,14 @@ func (e *Engine) prepare(ctx context.Context, f facts, in space, p *proposal, fe
 		return err
 	}
 	old, next := f.revision, &p.revision
-	p.instances, p.named, p.driftEvery, p.summary = laidOut.instances, laidOut.named, laidOut.driftEvery, summary(old, *next)
+	p.instances, p.named, p.driftEvery, p.summary = laidOut.instances, laidOut.named, laidOut.driftEvery, summarizeRevision(old, *next)
 	if next.Restores > 0 {
 		p.summary = fmt.Sprintf("back to revision %d", next.Restores)
 	}
 	if p.change != lifecycle.Fix {
 		next.Alike = maps.Equal(old.Snapshots, next.Snapshots) && maps.Equal(old.Pins, next.Pins) && sameParams(old, *next)
 	}
-	p.rehearsal, err = e.rehearse(ctx, f, in, p)
+	p.rehearsal, err = e.rehearse(ctx, f, contents, p)
 	return err
 }
 
@@ -130,5 +130,5 @@ func (p *proposal) begin(ev event, actor string, removesAll bool) error {
 	}
 	ev.env.State.Round.By, ev.env.State.Round.Began = actor, ev.env.Sequence
 	ev.scheduleDrift(p.driftEvery)
-	return errors.Join(ev.tx.AddInstances(ev.env, p.instances), p.read.keep(ev), ev.record(actor, changeEvents[p.change], "", what))
+	return errors.Join(ev.tx.AddInstances(ev.env, p.instances), p.read.saveReadings(ev), ev.record(actor, changeEvents[p.change], "", what))
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// supplyProvisioners renders a run's provisioners, with the grain's own outputs and the parameters of this moment.
-func (e *Engine) supplyProvisioners(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
-	f, in, err := e.readAll(ctx, byID(run.EnvironmentID))
+// addProvisioners renders a run's provisioners, with the grain's own outputs and the parameters of this moment.
+func (e *Engine) addProvisioners(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
+	f, contents, err := e.readFactsAndSpace(ctx, byID(run.EnvironmentID))
 	if err != nil {
 		return order, err
 	}
@@ -35,10 +35,10 @@ func (e *Engine) supplyProvisioners(ctx context.Context, run store.Run, order gr
 		order.Checkpoint.Passed = record.Destroyed
 	}
 	order.Secrets = append(order.Secrets, sensitiveValues(self)...)
-	r := newReader(in, f.read, order.Secrets)
+	r := newSpaceReader(contents, f.read, order.Secrets)
 	steps, mistake := blueprint.RenderSteps(order.Spec.Provisioning.Recipe, blueprint.Scope{
 		Self: convertValues[blueprint.Value](self), Params: convertValues[blueprint.Value](r.params),
-		OnParam: r.noteParameter, Memory: memory{r, f.nestedIn(run.Grain)},
+		OnParam: r.noteParameter, Memory: randomValues{r, f.nestedIn(run.Grain)},
 	}, atDestroy)
 	if mistake != nil {
 		order.Failure = mistake.Error()
@@ -57,7 +57,7 @@ func (e *Engine) supplyProvisioners(ctx context.Context, run store.Run, order gr
 		if err != nil {
 			return err
 		}
-		return errors.Join(tx.SetReadings(f.env.ID, stored.With(r.read)), r.keepMemory(event{tx: tx, env: f.env}))
+		return errors.Join(tx.SetReadings(f.env.ID, stored.With(r.read)), r.saveRandomValues(event{tx: tx, env: f.env}))
 	})
 }
 
@@ -71,8 +71,7 @@ func (f facts) nestedIn(name string) string {
 
 // ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
 func ownOutputs(tx *store.Tx, f facts, run store.Run) (map[string]grain.Output, error) {
-	outputs := map[string]grain.Output{}
-	maps.Copy(outputs, f.instances[run.Grain].Outputs)
+	outputs := merged(f.instances[run.Grain].Outputs, nil)
 	if in := f.graph.Instance(run.Grain); in.Intact || in.Scripted || run.Action == grain.Provision {
 		return outputs, nil
 	}

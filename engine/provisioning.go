@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning, module 
 	}
 	for i, outline := range p.Outlines {
 		for _, at := range outline.Sources {
-			tree, err := e.tree(ctx, at.Snapshot)
+			tree, err := e.footprintTree(ctx, at.Snapshot)
 			if err != nil {
 				return err
 			}
@@ -52,7 +51,7 @@ func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning, module 
 	if module.Path == "" || p.Folder != module {
 		return nil
 	}
-	tree, err := e.tree(ctx, module.Snapshot)
+	tree, err := e.footprintTree(ctx, module.Snapshot)
 	if err == nil {
 		add(&p.Digest, tree.Of("", module.Path).Digest)
 	}
@@ -88,14 +87,19 @@ func guardProvisioners(ev event, name string, spec grain.Spec) error {
 	return err
 }
 
-// beforeApply forgets what an apply is about to outdate.
-func (r report) beforeApply(intent grain.Intent) error {
+// provisioning returns the run's provisioners, and how far its instance has come with them.
+func (r report) provisioning() (grain.Provisioning, store.Provisioned, error) {
 	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
 	record, recordErr := r.tx.Provisioned(r.run.InstanceID)
-	if err := errors.Join(err, recordErr); err != nil {
+	return configuration.Spec.Provisioning, record, errors.Join(err, recordErr)
+}
+
+// beforeApply forgets what an apply is about to outdate.
+func (r report) beforeApply(intent grain.Intent) error {
+	p, record, err := r.provisioning()
+	if err != nil {
 		return err
 	}
-	p := configuration.Spec.Provisioning
 	digests, next := createDigests(p), store.Provisioned{Digest: p.Digest}
 	if intent.SameResources {
 		next.HostKeys = record.HostKeys
@@ -139,22 +143,18 @@ func (r report) unpinDependents() error {
 
 // keepCheckpoint never goes back, since a repeated call may arrive late.
 func (r report) keepCheckpoint(at grain.Checkpoint) error {
-	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
-	record, recordErr := r.tx.Provisioned(r.run.InstanceID)
-	if err := errors.Join(err, recordErr); err != nil {
+	p, record, err := r.provisioning()
+	if err != nil {
 		return err
 	}
-	if digests := createDigests(configuration.Spec.Provisioning); r.run.Action == grain.Deprovision {
+	if digests := createDigests(p); r.run.Action == grain.Deprovision {
 		// Should the grain be wanted again after all, its set-up has been undone.
 		record.Created, record.Complete, record.Destroyed = nil, false, max(record.Destroyed, at.Passed)
 	} else {
 		record.Created = digests[:min(max(len(record.Created), at.Passed), len(digests))]
 		record.Complete = len(record.Created) == len(digests)
 	}
-	keys := map[string]string{}
-	maps.Copy(keys, at.HostKeys)
-	maps.Copy(keys, record.HostKeys)
-	record.HostKeys = keys
+	record.HostKeys = merged(at.HostKeys, record.HostKeys)
 	return r.tx.SetProvisioned(r.run.InstanceID, record)
 }
 
@@ -168,7 +168,7 @@ func describeProvisioners(p grain.Provisioning) (text string, changes grain.Chan
 		text += "\n" + title + ":\n  " + strings.ReplaceAll(outline.Summary, "\n", "\n  ") + "\n"
 		changes = append(changes, grain.Change{Action: "run", Address: title})
 	}
-	return legible(text), changes
+	return showEscapes(text), changes
 }
 
 // withProvisioners adds to a plan the provisioners that its approval would let run, or that a dry run finds changed.
@@ -177,14 +177,13 @@ func (r report) withProvisioners(plan grain.Plan) (grain.Plan, error) {
 	if !dry && plan.Bundle == nil {
 		return plan, nil
 	}
-	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
-	record, recordErr := r.tx.Provisioned(r.run.InstanceID)
-	if err := errors.Join(err, recordErr); err != nil {
+	p, record, err := r.provisioning()
+	if err != nil {
 		return plan, err
-	} else if dry && len(plan.Changes) == 0 && record.Complete && record.Digest == configuration.Spec.Provisioning.Digest {
+	} else if dry && len(plan.Changes) == 0 && record.Complete && record.Digest == p.Digest {
 		return plan, nil
 	}
-	text, changes := describeProvisioners(configuration.Spec.Provisioning)
+	text, changes := describeProvisioners(p)
 	plan.Text, plan.Changes = plan.Text+text, slices.Concat(plan.Changes, changes)
 	return plan, nil
 }

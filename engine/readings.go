@@ -11,28 +11,28 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// reader notes what an environment reads of a space's parameters and credentials, so that it can
+// spaceReader notes what an environment reads of a space's parameters and credentials, so that it can
 // mask them and outlive them, and learns of no others.
-type reader struct {
-	space
+type spaceReader struct {
+	spaceContents
 	read store.Readings
-	// made has what templates have made at random, and memory lacks.
-	made map[string]grain.Value
+	// newRandom has what templates have made at random, and memory lacks.
+	newRandom map[string]grain.Value
 	// secrets grows as sensitive parameters are read.
 	secrets *mask.Set
 }
 
-// newReader finds what the space no longer has among the earlier readings.
-func newReader(in space, earlier store.Readings, secrets []json.RawMessage) *reader {
-	known := earlier.With(store.Readings{Params: in.params, Credentials: in.credentials})
-	in.params, in.credentials = known.Params, known.Credentials
-	return &reader{space: in, read: store.Readings{}.With(store.Readings{}), secrets: newMask(secrets), made: map[string]grain.Value{}}
+// newSpaceReader finds what the space no longer has among the earlier readings.
+func newSpaceReader(contents spaceContents, earlier store.Readings, secrets []json.RawMessage) *spaceReader {
+	known := earlier.With(store.Readings{Params: contents.params, Credentials: contents.credentials})
+	contents.params, contents.credentials = known.Params, known.Credentials
+	return &spaceReader{spaceContents: contents, read: store.Readings{}.With(store.Readings{}), secrets: newMask(secrets), newRandom: map[string]grain.Value{}}
 }
 
 // freeze has parameters read as they did at launch.
-func (r *reader) freeze(atLaunch store.Readings) { maps.Copy(r.params, atLaunch.Params) }
+func (r *spaceReader) freeze(atLaunch store.Readings) { maps.Copy(r.params, atLaunch.Params) }
 
-func (r *reader) noteParameter(name string) {
+func (r *spaceReader) noteParameter(name string) {
 	value, exists := r.params[name]
 	if _, noted := r.read.Params[name]; noted || !exists {
 		return
@@ -44,17 +44,17 @@ func (r *reader) noteParameter(name string) {
 }
 
 // noteBlueprint notes the parameters that a blueprint names, though its templates may be rendered much later.
-func (r *reader) noteBlueprint(parsed *blueprint.Blueprint) {
+func (r *spaceReader) noteBlueprint(parsed *blueprint.Blueprint) {
 	for _, name := range parsed.Parameters() {
 		r.noteParameter(name)
 	}
 }
 
-func (r *reader) hasRead() bool { return len(r.read.Params)+len(r.read.Credentials) > 0 }
+func (r *spaceReader) hasRead() bool { return len(r.read.Params)+len(r.read.Credentials) > 0 }
 
-// keep stores a rendering's readings. Those that runs were given are newer, and stay.
-func (r *reader) keep(ev event) error {
-	if err := r.keepMemory(ev); err != nil || !r.hasRead() {
+// saveReadings stores a rendering's readings. Those that runs were given are newer, and stay.
+func (r *spaceReader) saveReadings(ev event) error {
+	if err := r.saveRandomValues(ev); err != nil || !r.hasRead() {
 		return err
 	}
 	stored, err := ev.tx.Readings(ev.env.ID)

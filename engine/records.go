@@ -11,8 +11,8 @@ import (
 // logPage bounds the entries in one reply, and followPage those that a stream holds at once.
 const logPage, followPage = 200, 16
 
-// inspect runs look on an environment, in a transaction that begin opens.
-func (e *Engine) inspect(ctx context.Context, begin func(context.Context, func(*store.Tx) error) error,
+// withEnvironment runs look on an environment, in a transaction that begin opens.
+func (e *Engine) withEnvironment(ctx context.Context, begin func(context.Context, func(*store.Tx) error) error,
 	caller Caller, ref string, look func(event) error,
 ) error {
 	return begin(ctx, func(tx *store.Tx) error {
@@ -34,15 +34,15 @@ func (e *Engine) Outputs(ctx context.Context, caller Caller, ref string, reveal 
 	if reveal {
 		begin = e.store.Write
 	}
-	err = e.inspect(ctx, begin, caller, ref, func(ev event) error {
+	err = e.withEnvironment(ctx, begin, caller, ref, func(ev event) error {
 		values, err := ev.tx.Outputs(ev.env.ID)
-		if outputs = shown(values, false); err != nil || !reveal {
+		if outputs = shownValues(values, false); err != nil || !reveal {
 			return err
 		}
 		if err := caller.needOwnerOr(Developer, ev.env); err != nil {
 			return err
 		}
-		outputs = shown(values, true)
+		outputs = shownValues(values, true)
 		return ev.record(caller.Name, "revealed", "", "the sensitive outputs")
 	})
 	return outputs, err
@@ -53,7 +53,7 @@ type Event = store.Event
 
 // History returns what has happened to an environment, oldest first.
 func (e *Engine) History(ctx context.Context, caller Caller, ref string) (events []Event, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 		events, err = ev.tx.Events(ev.env.ID)
 		return err
 	})
@@ -62,7 +62,7 @@ func (e *Engine) History(ctx context.Context, caller Caller, ref string) (events
 
 // Log is a part of an environment's log.
 type Log struct {
-	Entries []store.LogEntry
+	Entries []LogEntry
 	// Next is the position to read on from.
 	Next int64
 	// Busy is true while work is under way that may add more.
@@ -83,20 +83,15 @@ func (e *Engine) FollowLog(ctx context.Context, caller Caller, ref, name string,
 func (e *Engine) readLog(ctx context.Context, caller Caller, ref, name string, after int64, limit int, patience time.Duration) (Log, error) {
 	log := Log{Next: after}
 	look := func() (done bool, err error) {
-		err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+		err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 			if err := ev.checkKept(); err != nil {
 				return err
 			}
-			var instances []string
-			if ref = ev.env.ID; name != "" {
-				if _, err := findInstance(ev.env, name); err != nil {
-					return err
-				}
-				for _, in := range ev.env.State.Graph().Within(name) {
-					instances = append(instances, ev.env.InstanceID(in.Name))
-				}
+			instances, err := instanceIDsWithin(ev.env, name)
+			if err != nil {
+				return err
 			}
-			log.Busy = ev.env.State.Status.Busy()
+			ref, log.Busy = ev.env.ID, ev.env.State.Status.Busy()
 			log.Entries, err = ev.tx.Logs(ev.env.ID, instances, after, limit)
 			return err
 		})

@@ -21,15 +21,15 @@ type rehearsal struct {
 	*renderer
 	// placed are all its instances, and openings what became of those that could be rendered.
 	placed   []store.NewInstance
-	openings map[string]opening
+	outcomes map[string]renderOutcome
 }
 
-func (e *Engine) rehearse(ctx context.Context, f facts, in space, p *proposal) (*rehearsal, error) {
+func (e *Engine) rehearse(ctx context.Context, f facts, contents spaceContents, p *proposal) (*rehearsal, error) {
 	env := *f.env
 	env.State, env.Revision = env.State.Clone(), p.number
 	f.env, f.revision, f.instances, f.nestings = &env, p.revision, maps.Clone(f.instances), map[string]configuration{}
 	f.read = f.read.With(p.revision.Read)
-	r := &rehearsal{renderer: e.newRenderer(f, in), openings: map[string]opening{}}
+	r := &rehearsal{renderer: e.newRenderer(f, contents), outcomes: map[string]renderOutcome{}}
 	state := &env.State
 	if err := p.reopen(state, true); err != nil {
 		return nil, forCaller(err)
@@ -68,7 +68,7 @@ func (r *rehearsal) step(ctx context.Context, decision lifecycle.Decision) error
 		conclusions[name], failures[name] = r.conclude(ctx, name)
 	}
 	for _, name := range decision.Render {
-		r.openings[name], failures[name] = r.start(ctx, name)
+		r.outcomes[name], failures[name] = r.renderInstance(ctx, name)
 	}
 	for _, name := range decision.Conclude {
 		record := r.instances[name]
@@ -78,22 +78,22 @@ func (r *rehearsal) step(ctx context.Context, decision lifecycle.Decision) error
 	}
 	for _, name := range decision.Render {
 		if failures[name] == nil {
-			failures[name] = r.open(ctx, name, r.openings[name])
+			failures[name] = r.open(ctx, name, r.outcomes[name])
 		}
 	}
 	for name, err := range failures {
 		if errors.Is(err, ErrRefused) {
 			return err
 		} else if err != nil {
-			delete(r.openings, name)
+			delete(r.outcomes, name)
 			state.Instance(name).FailRendering(r.secrets.Hide(err.Error()))
 		}
 	}
 	return nil
 }
 
-func (r *rehearsal) open(ctx context.Context, name string, o opening) (err error) {
-	if spec := o.made.spec; spec.AllUnits && spec.Unit == "" {
+func (r *rehearsal) open(ctx context.Context, name string, o renderOutcome) (err error) {
+	if spec := o.made.spec; isUnitGroup(spec) {
 		if o.members, err = r.likelyUnits(ctx, name, spec.Source); err != nil {
 			return err
 		}

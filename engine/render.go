@@ -15,55 +15,55 @@ import (
 type renderer struct {
 	facts
 	engine  *Engine
-	space   *reader
+	space   *spaceReader
 	secrets *mask.Set
 	levels  map[string]*level
 }
 
-func (e *Engine) newRenderer(f facts, in space) *renderer {
-	r := &renderer{facts: f, engine: e, space: newReader(in, f.read, f.secrets()), levels: map[string]*level{}}
+func (e *Engine) newRenderer(f facts, contents spaceContents) *renderer {
+	r := &renderer{facts: f, engine: e, space: newSpaceReader(contents, f.read, f.secrets()), levels: map[string]*level{}}
 	r.space.freeze(f.revision.Read)
 	r.secrets = r.space.secrets
 	return r
 }
 
-// readAll reads an environment, and what its space offers it.
-func (e *Engine) readAll(ctx context.Context, find finder) (f facts, in space, err error) {
+// readFactsAndSpace reads an environment, and what its space offers it.
+func (e *Engine) readFactsAndSpace(ctx context.Context, find finder) (f facts, contents spaceContents, err error) {
 	err = e.store.Read(ctx, func(tx *store.Tx) error {
 		id, err := find(tx)
 		if err == nil {
 			f, err = readFacts(tx, id)
 		}
 		if err == nil {
-			in, err = e.readSpace(tx, f.env.Space)
+			contents, err = e.readSpace(tx, f.env.Space)
 		}
 		if err == nil {
-			in.memory, err = tx.Memory(id)
+			contents.storedRandom, err = tx.RandomValues(id)
 		}
 		return err
 	})
-	return f, in, err
+	return f, contents, err
 }
 
-// outcome stores what was rendered. A rendering's own error is stored too, as a failure.
-type outcome func(event) error
+// saveFunc stores what was rendered. A rendering's own error is stored too, as a failure.
+type saveFunc func(event) error
 
 // render does the renderings that a decision asks for, and stores those that are still wanted. So
 // the first stored rendering wins.
 func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
-	f, in, err := e.readAll(ctx, byID(id))
+	f, contents, err := e.readFactsAndSpace(ctx, byID(id))
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
 	ctx, outage := store.WatchOutages(ctx)
-	r := e.newRenderer(f, in)
-	starts, conclusions := each(ctx, r, asked.Render, r.start), each(ctx, r, asked.Conclude, r.conclude)
-	var results, rollBack outcome
+	r := e.newRenderer(f, contents)
+	starts, conclusions := renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.Conclude, r.conclude)
+	var results, rollBack saveFunc
 	if asked.RenderOutputs {
-		results = r.results(ctx)
+		results = r.renderResults(ctx)
 	}
 	if asked.RollBack {
-		if rollBack, err = e.rollBackUnasked(ctx, f, in); err != nil {
+		if rollBack, err = e.rollBackUnasked(ctx, f, contents); err != nil {
 			return lifecycle.Decision{}, err
 		}
 	}
@@ -75,7 +75,7 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 		if ev.env.State.Round.Number != asked.Next.Round.Number || ev.env.State.Round.Number != f.env.State.Round.Number {
 			return nil
 		}
-		if err := r.space.keep(ev); err != nil {
+		if err := r.space.saveReadings(ev); err != nil {
 			return err
 		}
 		switch wanted := lifecycle.Decide(ev.env.State, ev.now); {
@@ -84,19 +84,19 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 		case wanted.RenderOutputs && results != nil:
 			return results(ev)
 		default:
-			return errors.Join(keep(ev, starts, wanted.Render), keep(ev, conclusions, wanted.Conclude))
+			return errors.Join(saveWanted(ev, starts, wanted.Render), saveWanted(ev, conclusions, wanted.Conclude))
 		}
 	})
 	return next, err
 }
 
-// rendered is what became of an instance, which can be stored.
-type rendered interface {
+// savable is what became of an instance, which can be stored.
+type savable interface {
 	store(ev event, name string) error
 }
 
-func each[T rendered](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]outcome {
-	outcomes := map[string]outcome{}
+func renderEach[T savable](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]saveFunc {
+	outcomes := map[string]saveFunc{}
 	for _, name := range names {
 		made, err := render(ctx, name)
 		outcomes[name] = func(ev event) error {
@@ -112,7 +112,7 @@ func each[T rendered](ctx context.Context, r *renderer, names []string, render f
 	return outcomes
 }
 
-func keep(ev event, outcomes map[string]outcome, wanted []string) error {
+func saveWanted(ev event, outcomes map[string]saveFunc, wanted []string) error {
 	for _, name := range wanted {
 		if store := outcomes[name]; store != nil {
 			if err := store(ev); err != nil {
@@ -142,53 +142,50 @@ func (r *renderer) level(ctx context.Context, group string) (at *level, err erro
 
 // levelOf returns the blueprint that has an instance's grain.
 func (r *renderer) levelOf(ctx context.Context, name string) (*level, error) {
-	if r.instances[name].MatrixKey != "" {
-		name = r.graph.Instance(name).Parent
-	}
-	return r.level(ctx, r.graph.Instance(name).Parent)
+	return r.level(ctx, r.nestedIn(name))
 }
 
-// start renders an instance whose dependencies are done. It may turn out to be skipped, or a group.
-func (r *renderer) start(ctx context.Context, name string) (opening, error) {
+// renderInstance renders an instance whose dependencies are done. It may turn out to be skipped, or a group.
+func (r *renderer) renderInstance(ctx context.Context, name string) (renderOutcome, error) {
 	in := r.instances[name]
 	if in.Unit != "" {
-		return r.compare(ctx, name, opening{made: unitOf(r.nestings[r.graph.Instance(name).Parent], in.Unit)})
+		return r.compare(ctx, name, renderOutcome{made: unitOf(r.nestings[r.graph.Instance(name).Parent], in.Unit)})
 	} else if r.isMatrix(name) {
-		return opening{}, nil
+		return renderOutcome{}, nil
 	}
 	at, err := r.levelOf(ctx, name)
 	if err != nil {
-		return opening{}, err
+		return renderOutcome{}, err
 	}
 	g, err := at.grain(in.Grain)
 	if err != nil {
-		return opening{}, err
+		return renderOutcome{}, err
 	}
 	laidOut := len(r.graph.Members(name)) > 0
 	if in.MatrixKey == "" && !laidOut {
 		if expansion, err := g.Expand(at.scope); err != nil || expansion.Skipped || expansion.Instances != nil {
-			return expanded(name, g, expansion), err
+			return expansionOutcome(name, g, expansion), err
 		}
 	}
 	spec, err := g.Render(at.scopeOf(in.Origin))
 	if err != nil {
-		return opening{}, err
+		return renderOutcome{}, err
 	}
-	var o opening
+	var o renderOutcome
 	if o.made, err = at.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
-		o, err = nesting(ctx, at, name, g, o.made, laidOut)
+		o, err = renderNested(ctx, at, name, g, o.made, laidOut)
 	} else if err == nil {
 		err = r.engine.digestFiles(ctx, &o.made.spec.Provisioning, o.made.spec.Source)
 	}
 	if err != nil {
-		return opening{}, err
+		return renderOutcome{}, err
 	}
 	return r.compare(ctx, name, o)
 }
 
-// expanded skips an instance, or makes it a matrix.
-func expanded(name string, g blueprint.Grain, expansion blueprint.Expansion) opening {
-	o := opening{maxParallel: expansion.MaxParallel, members: matrixMembers(name, g, expansion)}
+// expansionOutcome skips an instance, or makes it a matrix.
+func expansionOutcome(name string, g blueprint.Grain, expansion blueprint.Expansion) renderOutcome {
+	o := renderOutcome{maxParallel: expansion.MaxParallel, members: matrixMembers(name, g, expansion)}
 	if o.unwanted = expansion.Skipped; o.unwanted {
 		o.skipped = whenIsFalse
 	} else if len(o.members) == 0 {
@@ -197,13 +194,13 @@ func expanded(name string, g blueprint.Grain, expansion blueprint.Expansion) ope
 	return o
 }
 
-func nesting(ctx context.Context, at *level, name string, g blueprint.Grain, made configuration, laidOut bool) (opening, error) {
+func renderNested(ctx context.Context, at *level, name string, g blueprint.Grain, made configuration, laidOut bool) (renderOutcome, error) {
 	inner, err := at.enter(ctx, name, g, made)
 	if err != nil {
-		return opening{}, err
+		return renderOutcome{}, err
 	} else if laidOut {
-		return opening{made: inner.inherited}, nil
+		return renderOutcome{made: inner.inherited}, nil
 	}
 	members, err := layOut(ctx, inner)
-	return opening{made: inner.inherited, members: members.instances}, err
+	return renderOutcome{made: inner.inherited, members: members.instances}, err
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ type RepositorySecrets = store.RepositorySecrets
 
 // Repositories lists the space's repositories.
 func (e *Engine) Repositories(ctx context.Context, caller Caller) ([]Repository, error) {
-	stored, err := look(ctx, e, caller, Viewer, func(tx *store.Tx) ([]store.Repository, error) { return tx.Repositories(caller.Space) })
+	stored, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) ([]store.Repository, error) { return tx.Repositories(caller.Space) })
 	views := make([]Repository, len(stored))
 	for i, repository := range stored {
 		views[i] = repositoryView(repository)
@@ -54,7 +53,7 @@ func (e *Engine) AddRepository(ctx context.Context, caller Caller, to Connection
 		}
 		return true, nil
 	}
-	if _, err := look(ctx, e, caller, Admin, nameIsFree); err != nil {
+	if _, err := readAs(ctx, e, caller, Admin, nameIsFree); err != nil {
 		return Repository{}, err
 	} else if err := checkItemName("a repository", to.Name); err != nil {
 		return Repository{}, err
@@ -65,9 +64,9 @@ func (e *Engine) AddRepository(ctx context.Context, caller Caller, to Connection
 		made = rand.Text()
 		repository.Secrets.WebhookSecret = made
 	}
-	view, err := e.connect(ctx, caller, "repository_added", repository, nameIsFree)
+	view, err := e.connectRepository(ctx, caller, "repository_added", repository, nameIsFree)
 	if err != nil {
-		return view, errors.Join(err, os.RemoveAll(filepath.Join(e.config.Mirrors, repository.ID)))
+		return view, errors.Join(err, e.removeMirror(repository.ID))
 	}
 	view.WebhookSecret = made
 	return view, nil
@@ -76,16 +75,16 @@ func (e *Engine) AddRepository(ctx context.Context, caller Caller, to Connection
 // ChangeRepository replaces what is given, if the repository can then be read.
 func (e *Engine) ChangeRepository(ctx context.Context, caller Caller, to Connection) (Repository, error) {
 	find := func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, to.Name) }
-	repository, err := look(ctx, e, caller, Admin, find)
+	repository, err := readAs(ctx, e, caller, Admin, find)
 	if err != nil {
 		return Repository{}, err
 	}
 	defer e.syncing.lock(repository.ID)()
 	for {
-		if repository, err = look(ctx, e, caller, Admin, find); err != nil {
+		if repository, err = readAs(ctx, e, caller, Admin, find); err != nil {
 			return Repository{}, err
 		}
-		view, err := e.connect(ctx, caller, "repository_changed", changed(repository, to), func(tx *store.Tx) (bool, error) {
+		view, err := e.connectRepository(ctx, caller, "repository_changed", withConnection(repository, to), func(tx *store.Tx) (bool, error) {
 			_, err := find(tx)
 			return true, cmp.Or(err, checkUnchanged(tx, repository))
 		})
@@ -95,8 +94,8 @@ func (e *Engine) ChangeRepository(ctx context.Context, caller Caller, to Connect
 	}
 }
 
-// changed never lets stored credentials follow a repository to another host.
-func changed(repository store.Repository, to Connection) store.Repository {
+// withConnection never lets stored credentials follow a repository to another host.
+func withConnection(repository store.Repository, to Connection) store.Repository {
 	old, given := repository.Secrets, to.Secrets
 	if to.URL != "" && !sameHost(to.URL, repository.URL) {
 		old = RepositorySecrets{WebhookSecret: old.WebhookSecret}
@@ -116,8 +115,8 @@ func sameHost(a, b string) bool {
 	return firstErr == nil && secondErr == nil && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }
 
-// connect syncs a repository that an admin has described, and stores it if it is still wanted.
-func (e *Engine) connect(ctx context.Context, caller Caller, action string, repository store.Repository, wanted func(*store.Tx) (bool, error)) (Repository, error) {
+// connectRepository syncs a repository that an admin has described, and stores it if it is still wanted.
+func (e *Engine) connectRepository(ctx context.Context, caller Caller, action string, repository store.Repository, wanted func(*store.Tx) (bool, error)) (Repository, error) {
 	if err := errors.Join(source.CheckRemote(remoteOf(repository)), e.checkLocal(repository.URL)); err != nil {
 		return Repository{}, inField("url", err)
 	}
@@ -125,7 +124,7 @@ func (e *Engine) connect(ctx context.Context, caller Caller, action string, repo
 	if err != nil {
 		return Repository{}, blameGit(err, ErrRefused, "cannot read "+repository.URL)
 	}
-	err = e.administer(ctx, caller, deed{action, repository.Name, repository.URL}, func(tx *store.Tx) error {
+	err = e.administer(ctx, caller, auditedAction{action, repository.Name, repository.URL}, func(tx *store.Tx) error {
 		if _, err := wanted(tx); err != nil {
 			return err
 		}
@@ -151,7 +150,7 @@ func (e *Engine) checkLocal(address string) error {
 // RemoveRepository disconnects a repository. Its environments keep their snapshots.
 func (e *Engine) RemoveRepository(ctx context.Context, caller Caller, name string) error {
 	var repository store.Repository
-	err := e.administer(ctx, caller, deed{action: "repository_removed", target: name}, func(tx *store.Tx) (err error) {
+	err := e.administer(ctx, caller, auditedAction{action: "repository_removed", target: name}, func(tx *store.Tx) (err error) {
 		if repository, err = findRepository(tx, caller.Space, name); err != nil {
 			return err
 		}
@@ -159,7 +158,7 @@ func (e *Engine) RemoveRepository(ctx context.Context, caller Caller, name strin
 	})
 	if err == nil {
 		// What a sync under way leaves is pruned later.
-		_ = os.RemoveAll(filepath.Join(e.config.Mirrors, repository.ID))
+		_ = e.removeMirror(repository.ID)
 	}
 	return err
 }

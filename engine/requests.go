@@ -9,8 +9,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// look reads for a caller who has the role in their space, which must exist.
-func look[T any](ctx context.Context, e *Engine, caller Caller, role Role, do func(*store.Tx) (T, error)) (result T, err error) {
+// readAs reads for a caller who has the role in their space, which must exist.
+func readAs[T any](ctx context.Context, e *Engine, caller Caller, role Role, do func(*store.Tx) (T, error)) (result T, err error) {
 	if err := caller.Need(role); err != nil {
 		return result, err
 	}
@@ -23,11 +23,11 @@ func look[T any](ctx context.Context, e *Engine, caller Caller, role Role, do fu
 	return result, err
 }
 
-// deed is an entry of the audit log, less who did it, when and where.
-type deed struct{ action, target, detail string }
+// auditedAction is an entry of the audit log, less who did it, when and where.
+type auditedAction struct{ action, target, detail string }
 
 // administer writes for an admin of the caller's space, and audits it.
-func (e *Engine) administer(ctx context.Context, caller Caller, did deed, do func(*store.Tx) error) error {
+func (e *Engine) administer(ctx context.Context, caller Caller, did auditedAction, do func(*store.Tx) error) error {
 	if err := caller.Need(Admin); err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (e *Engine) administer(ctx context.Context, caller Caller, did deed, do fun
 	})
 }
 
-func (e *Engine) audit(tx *store.Tx, caller Caller, did deed) error {
+func (e *Engine) audit(tx *store.Tx, caller Caller, did auditedAction) error {
 	return tx.Audit(store.AuditEntry{At: e.now(), Space: caller.Space, Actor: caller.Name, Action: did.action, Target: did.target, Detail: did.detail})
 }
 

@@ -44,8 +44,8 @@ func (r *renderer) outputs(at *level) (map[string]grain.Value, error) {
 	return markSecrets(convertValues[grain.Value](outputs), r.secrets), err
 }
 
-// results renders what an active environment shows: its outputs and its instructions.
-func (r *renderer) results(ctx context.Context) outcome {
+// renderResults renders what an active environment shows: its outputs and its instructions.
+func (r *renderer) renderResults(ctx context.Context) saveFunc {
 	var outputs map[string]grain.Value
 	top, err := r.level(ctx, "")
 	if err == nil {

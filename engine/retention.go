@@ -40,8 +40,8 @@ func readRetention(tx *store.Tx) (time.Duration, error) {
 	return time.ParseDuration(text)
 }
 
-// Prune removes what has outlived the retention.
-func (e *Engine) Prune(ctx context.Context) error {
+// prune removes what has outlived the retention.
+func (e *Engine) prune(ctx context.Context) error {
 	var retention time.Duration
 	err := e.store.Write(ctx, func(tx *store.Tx) (err error) {
 		retention, err = readRetention(tx)
@@ -61,7 +61,7 @@ func (pruneJob) Kind() string                 { return "prune" }
 func (pruneJob) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: 1} }
 
 func (e *Engine) workPruning(ctx context.Context, _ *river.Job[pruneJob]) error {
-	if err := e.Prune(ctx); err != nil && ctx.Err() == nil {
+	if err := e.prune(ctx); err != nil && ctx.Err() == nil {
 		e.config.Log.Error("cannot remove old logs, plans and snapshots", "error", err)
 	}
 	return nil

@@ -14,7 +14,7 @@ type Revision = store.RevisionEntry
 
 // Revisions lists an environment's revisions, oldest first.
 func (e *Engine) Revisions(ctx context.Context, caller Caller, ref string) (revisions []Revision, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
 		revisions, err = ev.tx.Revisions(ev.env.ID)
 		return err
 	})
@@ -23,11 +23,11 @@ func (e *Engine) Revisions(ctx context.Context, caller Caller, ref string) (revi
 
 // Rollback makes a new revision from an earlier one, or with 0 from the newest good one before the present.
 func (e *Engine) Rollback(ctx context.Context, caller Caller, ref string, to int, consent Consent) (Environment, error) {
-	f, in, err := e.readToChange(ctx, caller, ref)
+	f, contents, err := e.readToChange(ctx, caller, ref)
 	if err != nil {
 		return Environment{}, err
 	}
-	p, err := e.proposeRollback(ctx, f, in, to)
+	p, err := e.proposeRollback(ctx, f, contents, to)
 	if err != nil {
 		return Environment{}, err
 	}
@@ -35,8 +35,8 @@ func (e *Engine) Rollback(ctx context.Context, caller Caller, ref string, to int
 }
 
 // rollBackUnasked is for `then: rollback`. Where there is no way back, the update is left failed, and says why.
-func (e *Engine) rollBackUnasked(ctx context.Context, f facts, in space) (outcome, error) {
-	p, err := e.proposeRollback(ctx, f, in, 0)
+func (e *Engine) rollBackUnasked(ctx context.Context, f facts, contents spaceContents) (saveFunc, error) {
+	p, err := e.proposeRollback(ctx, f, contents, 0)
 	if errors.Is(err, ErrRefused) || errors.Is(err, ErrInvalid) {
 		return func(ev event) error {
 			ev.env.State.Round.NoRollback = "it cannot be rolled back: " + err.Error()
@@ -46,7 +46,7 @@ func (e *Engine) rollBackUnasked(ctx context.Context, f facts, in space) (outcom
 	return func(ev event) error { return p.begin(ev, "", true) }, err
 }
 
-func (e *Engine) proposeRollback(ctx context.Context, f facts, in space, to int) (*proposal, error) {
+func (e *Engine) proposeRollback(ctx context.Context, f facts, contents spaceContents, to int) (*proposal, error) {
 	p := &proposal{change: lifecycle.Rollback, number: f.env.Revision + 1}
 	err := e.store.Read(ctx, func(tx *store.Tx) error {
 		revisions, err := tx.Revisions(f.env.ID)
@@ -56,7 +56,7 @@ func (e *Engine) proposeRollback(ctx context.Context, f facts, in space, to int)
 			return err
 		}
 		if p.forced, err = tx.TouchedSince(f.env.ID, to); err == nil {
-			p.revision, err = tx.RevisionAt(f.env.ID, to)
+			p.revision, err = tx.Revision(f.env.ID, to)
 		}
 		return err
 	})
@@ -65,7 +65,7 @@ func (e *Engine) proposeRollback(ctx context.Context, f facts, in space, to int)
 	}
 	// What a draft has made is still there.
 	p.revision.Restores, p.revision.AsCatalogued = to, p.revision.AsCatalogued && f.revision.AsCatalogued
-	return p, e.prepare(ctx, f, in, p, nil)
+	return p, e.prepareProposal(ctx, f, contents, p, nil)
 }
 
 func chooseRevision(revisions []Revision, to int) (int, error) {

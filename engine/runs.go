@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/torq-env/torq/grain"
@@ -50,8 +49,7 @@ func (s *AgentSession) PlanBundle(ctx context.Context, token string) (bundle []b
 
 // Progress records what the run is doing, and the tools that it has chosen.
 func (s *AgentSession) Progress(ctx context.Context, token string, progress grain.Progress) error {
-	_, err := s.report(ctx, token, func(r report) error { return r.noteProgress(progress) })
-	return err
+	return s.report(ctx, token, func(r report) error { return r.noteProgress(progress) })
 }
 
 func (r report) noteProgress(progress grain.Progress) error {
@@ -86,16 +84,15 @@ func (s *AgentSession) SavePlan(ctx context.Context, token string, plan grain.Pl
 	if max(len(plan.Bundle), len(plan.JSON)) > grain.MaxFileSize {
 		return grain.Refuse("the plan is over the limit of %d MiB", grain.MaxFileSize>>20)
 	}
-	_, err := s.report(ctx, token, func(r report) error {
+	return s.report(ctx, token, func(r report) error {
 		shown, err := r.withProvisioners(plan)
 		return errors.Join(err, r.tx.SavePlan(r.run, shown))
 	})
-	return err
 }
 
 // BeginApply records that the run is about to change resources, unless it may not.
 func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
-	_, err := s.report(ctx, token, func(r report) error {
+	return s.report(ctx, token, func(r report) error {
 		if r.run.Action.Provisions() {
 			if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil {
 				return err
@@ -110,14 +107,13 @@ func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grai
 			return err
 		}
 		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run),
-			r.tx.SetAppliedPlan(r.run, intent.PlanDigest), r.beforeApply(intent))
+			r.tx.SetPlanDigest(r.run, intent.PlanDigest), r.beforeApply(intent))
 	})
-	return err
 }
 
 // Finish takes the run's result.
 func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Result) error {
-	_, err := s.report(ctx, token, func(r report) error {
+	err := s.report(ctx, token, func(r report) error {
 		err := r.tx.AppendLog(r.run, result.Log, r.now)
 		if err == nil && result.Progress != nil {
 			err = r.noteProgress(*result.Progress)
@@ -129,7 +125,7 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 			result, err = r.takeUnits(result)
 			r.in = r.env.State.Instance(r.run.Grain)
 		}
-		if err := errors.Join(err, r.keepOutputs(result), r.noteLook(result)); err != nil {
+		if err := errors.Join(err, r.keepOutputs(result), r.noteDrift(result)); err != nil {
 			return err
 		}
 		if result.Disown {
@@ -171,10 +167,7 @@ func (r report) keepOutputs(result grain.Result) error {
 	}
 	// They are all that its destroy commands will know of what it made, in this attempt or an earlier one.
 	earlier, err := r.tx.InstanceOutputs(r.run.InstanceID)
-	outputs := map[string]grain.Output{}
-	maps.Copy(outputs, earlier)
-	maps.Copy(outputs, result.Outputs)
-	return errors.Join(err, r.tx.SetInstanceOutputs(r.run.InstanceID, outputs))
+	return errors.Join(err, r.tx.SetInstanceOutputs(r.run.InstanceID, merged(earlier, result.Outputs)))
 }
 
 func (r report) addWarnings(warnings []string) error {

@@ -47,7 +47,7 @@ func TestEachRunIsClaimedOnceAcrossServers(t *testing.T) {
 	}
 	var runs sync.Map
 	equal(t, together(t, 32, "nothing waits", func(i int) error {
-		lease, err := servers[i%2].Agent(engine.LocalAgent).Poll(t.Context(), "", rand.Text(), 0)
+		lease, err := servers[i%2].LocalSession().Poll(t.Context(), "", rand.Text(), 0)
 		if err == nil && lease.Token == "" {
 			return errors.New("nothing waits")
 		} else if _, twice := runs.LoadOrStore(lease.Run.ID, true); twice && err == nil {
@@ -64,7 +64,7 @@ func TestAClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
 	}
 	tokens := make([]string, 8)
 	together(t, 8, "cannot fail", func(i int) error {
-		lease, err := servers[i%2].Agent(engine.LocalAgent).Claim(t.Context(), "the request")
+		lease, err := servers[i%2].LocalSession().Claim(t.Context(), "the request")
 		tokens[i] = lease.Token
 		return err
 	})
@@ -202,7 +202,7 @@ func TestAStopWaitsOnlyForItsOwnServersRuns(t *testing.T) {
 	second := newServerOn(t, database, func(c *engine.Config) { c.Process = "second" })
 	for _, s := range []*server{first, second, second} {
 		s.launch(single)
-		check(t, errOf(s.Agent(engine.LocalAgent).Claim(t.Context(), rand.Text())))
+		check(t, errOf(s.LocalSession().Claim(t.Context(), rand.Text())))
 	}
 	load := must(first.Load(t.Context()))(t)
 	equal(t, []int{load.RunsHere, load.RunsElsewhere}, []int{1, 2})

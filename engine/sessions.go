@@ -60,7 +60,7 @@ func (e *Engine) RedeemSignInLink(ctx context.Context, link, from string) (Sessi
 		if err != nil {
 			return err
 		}
-		return e.auditUser(tx, token.Name, "signed_in", "by a link, from "+network(from))
+		return e.auditUser(tx, token.Name, "signed_in", "by a link, from "+peerNetwork(from))
 	})
 	if errors.Is(err, ErrUnknownCaller) {
 		return Session{}, failure(ErrUnknownCaller, "this link has been used, or has expired; run `torq open` for a new one")

@@ -35,7 +35,7 @@ func (e *Engine) SignIn(ctx context.Context, name, password, from string) (NewTo
 	token, secret := Token{Name: name, CreatedBy: name, CreatedAt: now, ExpiresAt: now.Add(signInLife)}, newSecret()
 	wrong := failure(ErrUnknownCaller, "the user or the password is wrong")
 	err := e.withPassword(ctx, name, password, from, wrong, func(tx *store.Tx) error {
-		return errors.Join(tx.DropExpiredSignIns(name, now), tx.AddToken(token, secret), e.auditUser(tx, name, "signed_in", "from "+network(from)))
+		return errors.Join(tx.DropExpiredSignIns(name, now), tx.AddToken(token, secret), e.auditUser(tx, name, "signed_in", "from "+peerNetwork(from)))
 	})
 	if err != nil {
 		return NewToken{}, err
@@ -83,7 +83,7 @@ func (e *Engine) signedIn(ctx context.Context, secret, cannot string) (name stri
 
 // withPassword runs do if the password is the user's. A name that is nobody's takes the same steps.
 func (e *Engine) withPassword(ctx context.Context, name, password, from string, wrong error, do func(*store.Tx) error) error {
-	address, hash := network(from), unsetPassword()
+	address, hash := peerNetwork(from), unsetPassword()
 	err := e.store.Write(ctx, func(tx *store.Tx) error {
 		if stored, err := tx.Password(name); err == nil {
 			hash = stored
@@ -110,7 +110,7 @@ func (e *Engine) withPassword(ctx context.Context, name, password, from string, 
 		if right = right && bytes.Equal(present.Key, hash.Key); !right {
 			return e.auditUser(tx, name, "sign_in_failed", "from "+address)
 		}
-		return errors.Join(tx.KnowAddress(name, address), do(tx))
+		return errors.Join(tx.AddKnownAddress(name, address), do(tx))
 	})
 	if !right {
 		return cmp.Or(err, wrong)
@@ -126,7 +126,7 @@ func (e *Engine) admitAttempt(tx *store.Tx, name, address string) error {
 		return err
 	}
 	attempts, attemptsErr := tx.Attempts(name, address)
-	known, err := tx.KnowsAddress(name, address)
+	known, err := tx.IsKnownAddress(name, address)
 	if err := errors.Join(attemptsErr, err); err != nil {
 		return err
 	}
@@ -149,8 +149,8 @@ func (e *Engine) admitAttempt(tx *store.Tx, name, address string) error {
 	return tx.AddAttempt(name, address, now)
 }
 
-// network drops a peer's port, and widens IPv6 to the /64 that one subscriber can roam in.
-func network(peer string) string {
+// peerNetwork drops a peer's port, and widens IPv6 to the /64 that one subscriber can roam in.
+func peerNetwork(peer string) string {
 	parsed, err := netip.ParseAddrPort(peer)
 	if err != nil {
 		return peer
@@ -163,5 +163,5 @@ func network(peer string) string {
 }
 
 func (e *Engine) auditUser(tx *store.Tx, name, action, detail string) error {
-	return e.audit(tx, Caller{Name: name, Space: AllSpaces}, deed{action, name, detail})
+	return e.audit(tx, Caller{Name: name, Space: AllSpaces}, auditedAction{action, name, detail})
 }

@@ -15,7 +15,7 @@ import (
 
 // HasSnapshot spares a client the upload of what its space has uploaded before.
 func (e *Engine) HasSnapshot(ctx context.Context, caller Caller, digest string) (bool, error) {
-	has, err := look(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return tx.HasUpload(caller.Space, digest) })
+	has, err := readAs(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return tx.HasUpload(caller.Space, digest) })
 	if has {
 		// The client is about to launch it.
 		err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
@@ -89,7 +89,7 @@ func (e *Engine) readStart(ctx context.Context, at grain.Source) ([]byte, error)
 	if err != nil {
 		return nil, err
 	} else if !index.IsFile(at.Path) {
-		return nil, missing(index, "the file", at.Path)
+		return nil, missingError(index, "the file", at.Path)
 	}
 	archive, err := e.store.Snapshot(ctx, at.Snapshot)
 	if err != nil {

@@ -76,14 +76,14 @@ func checkExists(index source.Index, file string) error {
 	if index.IsFile(file) || index.IsDir(file) {
 		return nil
 	}
-	return missing(index, "the path", file)
+	return missingError(index, "the path", file)
 }
 
 func checkFile(index source.Index, what, file string) error {
 	if index.IsDir(file) {
 		return fmt.Errorf("%s %s is a folder; name a file in it: %s", what, file, listing(index, file))
 	} else if !index.IsFile(file) {
-		return missing(index, what, file)
+		return missingError(index, what, file)
 	}
 	return nil
 }
@@ -92,7 +92,7 @@ func checkModule(index source.Index, kind, dir string) error {
 	if kind == grain.Blueprint {
 		return nil // nestedBlueprint finds its file
 	} else if !index.IsDir(dir) {
-		return missing(index, "the source folder", dir)
+		return missingError(index, "the source folder", dir)
 	}
 	for _, file := range index.LostConfiguration() {
 		if path.Dir(file) == dir {
@@ -117,8 +117,8 @@ func checkModule(index source.Index, kind, dir string) error {
 	return nil
 }
 
-// missing shows what the nearest folder that does exist holds.
-func missing(index source.Index, what, file string) error {
+// missingError shows what the nearest folder that does exist holds.
+func missingError(index source.Index, what, file string) error {
 	if index.Outside(file) {
 		return fmt.Errorf("%s %s is behind a link that leaves the repository; name its folder with --store instead", what, file)
 	}

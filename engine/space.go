@@ -8,24 +8,24 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// space is what a space offers to blueprints, at one moment.
-type space struct {
+// spaceContents is what a space offers to blueprints, at one moment.
+type spaceContents struct {
 	fleet        fleet
 	repositories []store.Repository
 	params       map[string]grain.Value
 	credentials  map[string]store.Credential
-	// memory is that of the environment that it was read for, if any.
-	memory map[string]grain.Value
+	// storedRandom is that of the environment that it was read for, if any.
+	storedRandom map[string]grain.Value
 }
 
-func (e *Engine) readSpace(tx *store.Tx, name string) (s space, err error) {
+func (e *Engine) readSpace(tx *store.Tx, name string) (s spaceContents, err error) {
 	var fleetErr error
 	s.fleet, fleetErr = e.readFleet(tx, name)
 	s.repositories, err = tx.Repositories(name)
 	return s, errors.Join(fleetErr, err, s.readSecrets(tx, name))
 }
 
-func (s *space) readSecrets(tx *store.Tx, name string) error {
+func (s *spaceContents) readSecrets(tx *store.Tx, name string) error {
 	parameters, err := tx.Parameters(name)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (s *space) readSecrets(tx *store.Tx, name string) error {
 	return err
 }
 
-func (s space) repository(name string) (store.Repository, bool) {
+func (s spaceContents) repository(name string) (store.Repository, bool) {
 	at := slices.IndexFunc(s.repositories, func(r store.Repository) bool { return r.Name == name })
 	if at < 0 {
 		return store.Repository{}, false

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,7 +37,7 @@ func (e *Engine) Spaces(ctx context.Context, caller Caller) (spaces []Space, err
 
 // CreateSpace needs an admin of all spaces.
 func (e *Engine) CreateSpace(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller.In(AllSpaces), deed{action: "space_created", target: name}, func(tx *store.Tx) error {
+	return e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "space_created", target: name}, func(tx *store.Tx) error {
 		if !spaceName.MatchString(name) {
 			return badField("name", "%q cannot be the name of a space; use up to 63 lower-case letters, digits, - and _, with a letter or digit at each end", name)
 		}
@@ -52,12 +50,12 @@ func (e *Engine) CreateSpace(ctx context.Context, caller Caller, name string) er
 
 // SpaceAnnotations returns what clients keep with the caller's space.
 func (e *Engine) SpaceAnnotations(ctx context.Context, caller Caller) (map[string]string, error) {
-	return look(ctx, e, caller, Viewer, func(tx *store.Tx) (map[string]string, error) { return tx.SpaceAnnotations(caller.Space) })
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (map[string]string, error) { return tx.SpaceAnnotations(caller.Space) })
 }
 
 // AnnotateSpace replaces those that are given. An empty value removes one.
 func (e *Engine) AnnotateSpace(ctx context.Context, caller Caller, changes map[string]string) error {
-	return e.administer(ctx, caller, deed{action: "space_changed", target: caller.Space}, func(tx *store.Tx) error {
+	return e.administer(ctx, caller, auditedAction{action: "space_changed", target: caller.Space}, func(tx *store.Tx) error {
 		annotations, err := tx.SpaceAnnotations(caller.Space)
 		if err == nil {
 			annotations, err = annotate(annotations, changes)
@@ -72,7 +70,7 @@ func (e *Engine) AnnotateSpace(ctx context.Context, caller Caller, changes map[s
 // RemoveSpace removes a space and all that it holds. It needs an admin of all spaces.
 func (e *Engine) RemoveSpace(ctx context.Context, caller Caller, name string) error {
 	var repositories []store.Repository
-	err := e.administer(ctx, caller.In(AllSpaces), deed{action: "space_removed", target: name}, func(tx *store.Tx) (err error) {
+	err := e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "space_removed", target: name}, func(tx *store.Tx) (err error) {
 		if err := checkRemovable(tx, name); err != nil {
 			return err
 		}
@@ -86,7 +84,7 @@ func (e *Engine) RemoveSpace(ctx context.Context, caller Caller, name string) er
 	}
 	for _, repository := range repositories {
 		// What a sync under way leaves is pruned later.
-		_ = os.RemoveAll(filepath.Join(e.config.Mirrors, repository.ID))
+		_ = e.removeMirror(repository.ID)
 	}
 	return nil
 }
@@ -118,7 +116,7 @@ type Grant struct {
 
 // Grants lists the users and groups that were given a role in the caller's space.
 func (e *Engine) Grants(ctx context.Context, caller Caller) ([]Grant, error) {
-	stored, err := look(ctx, e, caller, Admin, func(tx *store.Tx) ([]store.Grant, error) { return tx.Grants(caller.Space) })
+	stored, err := readAs(ctx, e, caller, Admin, func(tx *store.Tx) ([]store.Grant, error) { return tx.Grants(caller.Space) })
 	grants := make([]Grant, len(stored))
 	for i, grant := range stored {
 		grants[i] = Grant{grant.User, grant.Group, Role(grant.Role)}
@@ -128,7 +126,7 @@ func (e *Engine) Grants(ctx context.Context, caller Caller) ([]Grant, error) {
 
 // SetGrant replaces a role, or with none takes it away.
 func (e *Engine) SetGrant(ctx context.Context, caller Caller, grant Grant) error {
-	did := deed{"role_granted", grant.User, string(grant.Role)}
+	did := auditedAction{"role_granted", grant.User, string(grant.Role)}
 	if grant.Group != "" {
 		did.target = "group " + grant.Group
 	}

@@ -45,7 +45,7 @@ func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
 	launch.Name, launch.Agent = "demo", engine.LocalAgent
 	check(t, errOf(s.Launch(ctx, team, launch)))
 	s.claim(grain.Deploy, "app").stopAtGate("d1")
-	check(t, errOf(s.Approve(ctx, team, "demo", engine.Verdict{Grain: "app"})))
+	check(t, errOf(s.Approve(ctx, team, "demo", engine.Answer{Grain: "app"})))
 	run := s.claim(grain.Apply, "app")
 	run.init()
 	check(t, run.begin("d1"))

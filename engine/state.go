@@ -17,7 +17,7 @@ func (s *AgentSession) State(ctx context.Context, token string) (state []byte, e
 		if state, err = currentState(tx, run.InstanceID); state != nil || err != nil {
 			return err
 		}
-		use, err := namedUseOf(tx, run)
+		use, err := provisionerIDUseOf(tx, run)
 		if err != nil || use.Name == "" {
 			return err
 		} else if err := use.checkFree(tx); err != nil {
@@ -40,7 +40,7 @@ func currentState(tx *store.Tx, instanceID string) ([]byte, error) {
 // ClaimState lets the run use the state that it found, unless that is, or may be, somebody else's.
 // A run that only inspects is checked like any other, but claims nothing.
 func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain.StateClaim) error {
-	_, err := s.report(ctx, token, func(r report) error {
+	return s.report(ctx, token, func(r report) error {
 		if err := r.claimName(); err != nil {
 			return err
 		}
@@ -57,11 +57,10 @@ func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain
 		}
 		return errors.Join(r.tx.ClaimState(r.run.InstanceID, claim.Backend, claim.Lineage), r.tx.SetHasState(r.run))
 	})
-	return err
 }
 
 func (r report) claimName() error {
-	use, err := namedUseOf(r.tx, r.run)
+	use, err := provisionerIDUseOf(r.tx, r.run)
 	switch {
 	case err != nil || use.Name == "":
 		return err
@@ -92,7 +91,7 @@ func (r report) checkNewState(claim grain.StateClaim) error {
 		return err
 	}
 	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
-	use, useErr := namedUseOf(r.tx, r.run)
+	use, useErr := provisionerIDUseOf(r.tx, r.run)
 	if err := errors.Join(err, useErr); err != nil {
 		return err
 	}
@@ -180,22 +179,9 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 	return cmp.Or(err, refusal)
 }
 
-// reportEvenLate is report for a run that may have been closed.
-func (s *AgentSession) reportEvenLate(ctx context.Context, token string, apply func(report) error) error {
-	var run store.Run
-	find := func(tx *store.Tx) (id string, err error) {
-		run, err = s.anyRun(tx, token)
-		return run.EnvironmentID, err
-	}
-	_, err := s.engine.change(ctx, find, func(ev event) error {
-		return apply(report{ev, run, ev.env.State.Instance(run.Grain)})
-	})
-	return err
-}
-
 // useState records all that follows from a new current state.
 func (r report) useState(state grain.State, data []byte) error {
-	addresses, err := r.masked(state, state.Resources)
+	addresses, err := r.maskAddresses(state, state.Resources)
 	if err != nil {
 		return err
 	}
@@ -204,11 +190,11 @@ func (r report) useState(state grain.State, data []byte) error {
 	if err != nil || !r.in.Strays {
 		return err
 	}
-	return r.account()
+	return r.updateStrays()
 }
 
-// masked is for the addresses of a state, since a secret may have become an instance's key.
-func (r report) masked(state grain.State, addresses []string) ([]string, error) {
+// maskAddresses is for the addresses of a state, since a secret may have become an instance's key.
+func (r report) maskAddresses(state grain.State, addresses []string) ([]string, error) {
 	f, err := readFacts(r.tx, r.env.ID)
 	if err != nil {
 		return nil, err

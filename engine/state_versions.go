@@ -27,7 +27,7 @@ type StateVersion struct {
 
 // StateVersions lists a grain's states, oldest first.
 func (e *Engine) StateVersions(ctx context.Context, caller Caller, ref, name string) (list []StateVersion, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) error {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) error {
 		in, err := findStateful(ev.env, name)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func (e *Engine) StateVersions(ctx context.Context, caller Caller, ref, name str
 				run, err := ev.tx.Run(v.RunID)
 				if err != nil {
 					return err
-				} else if list[i].Strays, err = (report{ev, run, in}).masked(v.state, all.strays(v)); err != nil {
+				} else if list[i].Strays, err = (report{ev, run, in}).maskAddresses(v.state, all.strays(v)); err != nil {
 					return err
 				}
 			}
@@ -85,7 +85,7 @@ func (e *Engine) revealState(ctx context.Context, caller Caller, ref, name, what
 	if err := caller.needTo("reading a state", Developer); err != nil {
 		return nil, err
 	}
-	err = e.inspect(ctx, e.store.Write, caller, ref, func(ev event) error {
+	err = e.withEnvironment(ctx, e.store.Write, caller, ref, func(ev event) error {
 		if _, err := findStateful(ev.env, name); err != nil {
 			return err
 		} else if state, err = read(ev.tx, ev.env.InstanceID(name)); err != nil {
@@ -156,7 +156,7 @@ func (r report) restore(all versions, v version) error {
 func (r report) checkRestore(all versions, v version, destroyed bool) error {
 	current := all.current()
 	if dropped := all.drops(v); len(dropped) > 0 && !destroyed {
-		masked, err := r.masked(current.state, dropped)
+		masked, err := r.maskAddresses(current.state, dropped)
 		if err != nil {
 			return err
 		}
@@ -178,7 +178,7 @@ func (r report) reclaim(backend grain.Backend, current, v version) error {
 	} else if err := r.tx.ClaimState(r.run.InstanceID, backend, v.Lineage); err != nil {
 		return err
 	}
-	use, err := namedUseOf(r.tx, r.run)
+	use, err := provisionerIDUseOf(r.tx, r.run)
 	if err != nil || use.Name == "" {
 		return err
 	}

@@ -27,7 +27,7 @@ type Step struct {
 
 // Runs returns a grain's last runs, newest first.
 func (e *Engine) Runs(ctx context.Context, caller Caller, ref, name string) (runs []Run, err error) {
-	err = e.inspect(ctx, e.store.Read, caller, ref, func(ev event) error {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) error {
 		if _, err := findInstance(ev.env, name); err != nil {
 			return err
 		}

@@ -122,11 +122,11 @@ func (r report) noteRecoveryVersion(why error, superseded bool) error {
 	} else if err := r.tx.SetStrays(r.run.InstanceID, number, true); err != nil {
 		return err
 	}
-	return r.account()
+	return r.updateStrays()
 }
 
-// account works out afresh what may exist beyond the instance's state, and has the grain warn of its strays.
-func (r report) account() error {
+// updateStrays works out afresh what may exist beyond the instance's state, and has the grain warn of its strays.
+func (r report) updateStrays() error {
 	id := r.run.InstanceID
 	all, versionsErr := readVersions(r.tx, id)
 	silent, silentErr := r.tx.SilentApplies(id)
@@ -137,14 +137,14 @@ func (r report) account() error {
 	var news []string
 	for _, v := range all {
 		if strays := all.strays(v); len(strays) > 0 {
-			masked, maskErr := r.masked(v.state, strays)
+			masked, maskErr := r.maskAddresses(v.state, strays)
 			news, err = append(news, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
 				strayWarning, v.Version, someOf(masked))), errors.Join(err, maskErr)
 		} else if v.Strays {
 			err = errors.Join(err, r.tx.SetStrays(id, v.Version, false))
 		}
 	}
-	r.env.State.Account(r.in, len(news) > 0, slices.ContainsFunc(silent, func(run store.Run) bool { return run.Closed }))
+	r.env.State.SetUnaccounted(r.in, len(news) > 0, slices.ContainsFunc(silent, func(run store.Run) bool { return run.Closed }))
 	warnings = slices.DeleteFunc(warnings, func(text string) bool { return strings.HasPrefix(text, strayWarning) && !slices.Contains(news, text) })
 	return errors.Join(err, r.tx.SetWarnings(id, warnings), r.addWarnings(news))
 }
@@ -163,7 +163,7 @@ func (r report) finishLate(result grain.Result) error {
 	} else if err := r.tx.SetReportedLate(r.run); err != nil {
 		return err
 	}
-	return errors.Join(r.record("", "warning", r.run.Grain, "the agent of a run that was given up on has delivered its last state"), r.account())
+	return errors.Join(r.record("", "warning", r.run.Grain, "the agent of a run that was given up on has delivered its last state"), r.updateStrays())
 }
 
 // checkNoStrays refuses an apply that would make again what a restore could still take over. A remote
@@ -186,8 +186,8 @@ func (r report) checkNoStrays() error {
 	return nil
 }
 
-// mayExist warns of what the instance's silent applies were making, and had put in no state.
-func mayExist(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
+// warnOfSilentApplies warns of what the instance's silent applies were making, and had put in no state.
+func warnOfSilentApplies(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
 	if in.Scripted || in.Status != lifecycle.GrainLost && !in.Unaccounted {
 		return nil, nil
 	}

@@ -16,12 +16,12 @@ import (
 
 var errRenewedMeanwhile = errors.New("a repeat of the claim renewed the configuration first")
 
-// supply gives a claimed run the parameters and credentials of this moment. It renders, so it is
+// addSecrets gives a claimed run the parameters and credentials of this moment. It renders, so it is
 // called outside any transaction.
-func (e *Engine) supply(ctx context.Context, run store.Run, lease grain.Lease) (grain.Lease, error) {
-	order, err := e.supplyLayers(ctx, run, lease.Run)
+func (e *Engine) addSecrets(ctx context.Context, run store.Run, lease grain.Lease) (grain.Lease, error) {
+	order, err := e.addVariables(ctx, run, lease.Run)
 	if err == nil && run.Action.Provisions() && order.Failure == "" {
-		order, err = e.supplyProvisioners(ctx, run, order)
+		order, err = e.addProvisioners(ctx, run, order)
 	}
 	if err != nil {
 		return grain.Lease{}, err
@@ -31,32 +31,32 @@ func (e *Engine) supply(ctx context.Context, run store.Run, lease grain.Lease) (
 	return lease, nil
 }
 
-func (e *Engine) supplyLayers(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
+func (e *Engine) addVariables(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
 	if len(order.Spec.Layers)+len(order.Spec.Credentials) == 0 {
 		return order, nil
 	}
 	for {
-		if supplied, err := e.supplyOnce(ctx, run, order); !errors.Is(err, errRenewedMeanwhile) {
+		if supplied, err := e.addVariablesOnce(ctx, run, order); !errors.Is(err, errRenewedMeanwhile) {
 			return supplied, err
 		}
 	}
 }
 
-func (e *Engine) supplyOnce(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
+func (e *Engine) addVariablesOnce(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
 	var f facts
-	var in space
+	var contents spaceContents
 	var stored store.Configuration
 	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
 		if f, err = readFacts(tx, run.EnvironmentID); err != nil {
 			return err
 		}
 		stored, err = tx.Configuration(run.ConfigurationID)
-		return errors.Join(err, in.readSecrets(tx, f.env.Space))
+		return errors.Join(err, contents.readSecrets(tx, f.env.Space))
 	})
 	if err != nil {
 		return order, err
 	}
-	r := newReader(in, f.read, f.secrets())
+	r := newSpaceReader(contents, f.read, f.secrets())
 	renewed, mistake := r.renew(stored.Spec)
 	if mistake != nil {
 		order.Spec.Layers = nil
@@ -75,7 +75,7 @@ func (e *Engine) supplyOnce(ctx context.Context, run store.Run, order grain.Run)
 }
 
 // renew returns the spec with its layers brought up to date, and notes all that it reads.
-func (r *reader) renew(spec grain.Spec) (grain.Spec, error) {
+func (r *spaceReader) renew(spec grain.Spec) (grain.Spec, error) {
 	scope := blueprint.Scope{Params: convertValues[blueprint.Value](r.params), OnParam: r.noteParameter}
 	spec.Layers, spec.Hooks = slices.Clone(spec.Layers), maps.Clone(spec.Hooks)
 	for i, layer := range spec.Layers {

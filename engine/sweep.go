@@ -68,20 +68,13 @@ type Load struct {
 }
 
 // LiveEnvironment names an environment and its expiry, which is zero for never.
-type LiveEnvironment struct {
-	ID, Name, Status string
-	ExpiresAt        time.Time
-}
+type LiveEnvironment = store.LiveEnvironment
 
 // Load reports the server's load.
 func (e *Engine) Load(ctx context.Context) (load Load, err error) {
-	err = e.store.Read(ctx, func(tx *store.Tx) error {
-		live, err := tx.LiveEnvironments()
-		if err != nil {
+	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
+		if load.Live, err = tx.LiveEnvironments(); err != nil {
 			return err
-		}
-		for _, env := range live {
-			load.Live = append(load.Live, LiveEnvironment(env))
 		}
 		runs, err := tx.CountRuns(LocalAgent, e.config.Process, e.now())
 		load.Runs, load.RunsHere, load.RunsElsewhere = runs.Queued+runs.Here+runs.Elsewhere, runs.Here, runs.Elsewhere

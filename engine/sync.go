@@ -35,7 +35,7 @@ const (
 
 // SyncRepository brings a repository's part of the catalog up to date.
 func (e *Engine) SyncRepository(ctx context.Context, caller Caller, name string) (Repository, error) {
-	repository, err := look(ctx, e, caller, Developer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, name) })
+	repository, err := readAs(ctx, e, caller, Developer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, name) })
 	if err != nil {
 		return Repository{}, err
 	}
@@ -181,15 +181,15 @@ func (e *Engine) workSync(ctx context.Context, job *river.Job[syncJob]) error {
 	return err
 }
 
-// roundJob syncs every repository, and prunes the snapshots of commits.
-type roundJob struct{}
+// syncAllJob syncs every repository, and prunes the snapshots of commits.
+type syncAllJob struct{}
 
-func (roundJob) Kind() string { return "sync_round" }
-func (roundJob) InsertOpts() river.InsertOpts {
+func (syncAllJob) Kind() string { return "sync_round" }
+func (syncAllJob) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: syncQueue, MaxAttempts: 1}
 }
 
-func (e *Engine) workRound(ctx context.Context, _ *river.Job[roundJob]) error {
+func (e *Engine) workSyncAll(ctx context.Context, _ *river.Job[syncAllJob]) error {
 	return e.store.Write(ctx, func(tx *store.Tx) error {
 		ids, err := tx.RepositoryIDs()
 		for _, id := range ids {
@@ -225,16 +225,20 @@ func (e *Engine) pruneMirrors(ctx context.Context) error {
 	mirrors, err := os.ReadDir(e.config.Mirrors)
 	for _, mirror := range mirrors {
 		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(ids, mirror.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(e.config.Mirrors, mirror.Name())))
+			err = errors.Join(err, e.removeMirror(mirror.Name()))
 		}
 	}
 	return err
 }
 
-// turns make a server's syncs of one repository go one by one.
-type turns struct{ locks sync.Map }
+func (e *Engine) removeMirror(name string) error {
+	return os.RemoveAll(filepath.Join(e.config.Mirrors, name))
+}
 
-func (t *turns) lock(id string) (unlock func()) {
+// syncLocks make a server's syncs of one repository go one by one.
+type syncLocks struct{ locks sync.Map }
+
+func (t *syncLocks) lock(id string) (unlock func()) {
 	stored, _ := t.locks.LoadOrStore(id, &sync.Mutex{})
 	mutex := stored.(*sync.Mutex)
 	mutex.Lock()

@@ -52,11 +52,11 @@ func (e *Engine) CreateToken(ctx context.Context, caller Caller, request TokenRe
 		lifeErr = errors.New("give a duration or no expiry, not both")
 	}
 	secret := newSecret()
-	err := e.administer(ctx, caller, deed{"token_created", token.Name, token.Role + ", " + lasts}, func(tx *store.Tx) error {
+	err := e.administer(ctx, caller, auditedAction{"token_created", token.Name, token.Role + ", " + lasts}, func(tx *store.Tx) error {
 		if err := errors.Join(checkItemName("a token", token.Name), checkRole(request.Role), inField("duration", lifeErr)); err != nil {
 			return err
 		}
-		if err := e.claimName(tx, token.Space, token.Name); err != nil {
+		if err := e.reserveCallerName(tx, token.Space, token.Name); err != nil {
 			return err
 		}
 		return tx.AddToken(token, secret)
@@ -67,9 +67,9 @@ func (e *Engine) CreateToken(ctx context.Context, caller Caller, request TokenRe
 	return NewToken{token.Name, secret, token.ExpiresAt}, nil
 }
 
-// claimName makes sure that a name will stand for one caller in a space, since environments are owned
+// reserveCallerName makes sure that a name will stand for one caller in a space, since environments are owned
 // by name. Users are in all spaces. Expired tokens make way.
-func (e *Engine) claimName(tx *store.Tx, space, name string) error {
+func (e *Engine) reserveCallerName(tx *store.Tx, space, name string) error {
 	if strings.EqualFold(name, AdminName) {
 		return badField("name", "the name %q is kept for the token in server.json; choose another", AdminName)
 	}
@@ -95,7 +95,7 @@ func (e *Engine) hasExpired(token Token) bool {
 
 // Tokens lists those that hold in the caller's space and that the caller may revoke. In AllSpaces, that is every token.
 func (e *Engine) Tokens(ctx context.Context, caller Caller) ([]Token, error) {
-	return look(ctx, e, caller, Admin, func(tx *store.Tx) ([]Token, error) { return tokensOf(tx, caller) })
+	return readAs(ctx, e, caller, Admin, func(tx *store.Tx) ([]Token, error) { return tokensOf(tx, caller) })
 }
 
 func tokensOf(tx *store.Tx, caller Caller) ([]Token, error) {
@@ -118,7 +118,7 @@ func (e *Engine) RevokeToken(ctx context.Context, caller Caller, name string) er
 		}
 		for _, token := range tokens {
 			if token.Name == name && (token.Space == caller.Space || token.Space == AllSpaces) {
-				return errors.Join(tx.RemoveToken(token.Space, name), e.audit(tx, caller.In(token.Space), deed{action: "token_revoked", target: name}))
+				return errors.Join(tx.RemoveToken(token.Space, name), e.audit(tx, caller.In(token.Space), auditedAction{action: "token_revoked", target: name}))
 			}
 		}
 		return failure(ErrNotFound, "there is no token %q for %s; `torq token list` shows those there are", name, describeSpace(caller.Space))

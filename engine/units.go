@@ -17,6 +17,9 @@ import (
 
 // A grain with `modules: all` is a group. A run finds its units, and each becomes an instance, GRAIN/UNIT.
 
+// isUnitGroup is true of the spec of such a grain, and false of those of its units.
+func isUnitGroup(spec grain.Spec) bool { return spec.AllUnits && spec.Unit == "" }
+
 // unitOf is a unit's configuration: its grain's, whose start has been approved by then.
 func unitOf(whole configuration, path string) configuration {
 	whole.spec.Unit, whole.spec.Approvals, whole.spec.Outputs = path, nil, nil
@@ -90,7 +93,7 @@ func (f facts) unitOutputs(group string) map[string]json.RawMessage {
 	outputs := map[string]json.RawMessage{}
 	for _, unit := range f.graph.Members(group) {
 		if in := f.instances[unit.Name]; in.Outputs != nil {
-			outputs[in.Grain], _ = json.Marshal(shown(outputValues(in.Outputs), false))
+			outputs[in.Grain], _ = json.Marshal(shownValues(outputValues(in.Outputs), false))
 		}
 	}
 	return outputs

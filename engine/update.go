@@ -39,26 +39,26 @@ func (e *Engine) Update(ctx context.Context, caller Caller, ref string, update U
 }
 
 // readToChange passes the owner, or an admin, of an environment that is at rest.
-func (e *Engine) readToChange(ctx context.Context, caller Caller, ref string) (f facts, in space, err error) {
+func (e *Engine) readToChange(ctx context.Context, caller Caller, ref string) (f facts, contents spaceContents, err error) {
 	if err := caller.Need(Member); err != nil {
-		return f, in, err
+		return f, contents, err
 	}
-	if f, in, err = e.readAll(ctx, byRef(caller, ref)); err != nil {
-		return f, in, err
+	if f, contents, err = e.readFactsAndSpace(ctx, byRef(caller, ref)); err != nil {
+		return f, contents, err
 	}
-	return f, in, cmp.Or(caller.needOwnerOr(Admin, f.env), forCaller(f.env.State.CheckAtRest()))
+	return f, contents, cmp.Or(caller.needOwnerOr(Admin, f.env), forCaller(f.env.State.CheckAtRest()))
 }
 
 func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, update Update) (*proposal, error) {
 	if update.File != "" || len(update.Snapshots) > 0 {
-		_, err := look(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return true, checkUploads(tx, caller.Space, update.Snapshots) })
+		_, err := readAs(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return true, checkUploads(tx, caller.Space, update.Snapshots) })
 		if err != nil {
 			return nil, err
 		}
 	}
-	f, in, err := e.readToChange(ctx, caller, ref)
+	f, contents, err := e.readToChange(ctx, caller, ref)
 	if err == nil && update.Latest {
-		err = e.syncFollowed(ctx, f.revision, &in)
+		err = e.syncFollowed(ctx, f.revision, &contents)
 	}
 	if err != nil {
 		return nil, err
@@ -77,16 +77,16 @@ func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, u
 		}
 	}
 	if next.Home.Commit != "" {
-		next.Pins[wanted{repository: next.Home.Repository}.key()] = next.Home
+		next.Pins[wantedRef{repository: next.Home.Repository}.key()] = next.Home
 	}
 	file, err := e.parse(next.File, next.Source)
 	if err != nil {
 		return nil, failure(ErrInvalid, "%v", err)
 	}
-	if err := in.changeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
+	if err := contents.changeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
 		return nil, err
 	}
-	fetch := e.fetcher(ctx, f.env.Space, in.repositories)
+	fetch := e.fetcher(ctx, f.env.Space, contents.repositories)
 	p := &proposal{change: lifecycle.Update, number: f.env.Revision + 1, revision: next}
 	for _, name := range update.Run {
 		if _, err := findInstance(f.env, name); err != nil {
@@ -98,7 +98,7 @@ func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, u
 			}
 		}
 	}
-	return p, e.prepare(ctx, f, in, p, func(want wanted) (store.Pin, error) {
+	return p, e.prepareProposal(ctx, f, contents, p, func(want wantedRef) (store.Pin, error) {
 		if pinned, ok := old.Pins[want.key()]; ok && (!update.Latest || want.ref.Commit != "") {
 			return pinned, nil
 		}
@@ -114,13 +114,13 @@ func merged[V any](base, over map[string]V) map[string]V {
 }
 
 // syncFollowed brings up to date the connected repositories that a revision takes from their last sync.
-func (e *Engine) syncFollowed(ctx context.Context, revision store.Revision, in *space) (err error) {
-	for i, repository := range in.repositories {
+func (e *Engine) syncFollowed(ctx context.Context, revision store.Revision, contents *spaceContents) (err error) {
+	for i, repository := range contents.repositories {
 		for key, pin := range revision.Pins {
-			if pin.Repository != repository.Name || !wantedOf(key).followsSync() {
+			if pin.Repository != repository.Name || !parsePinKey(key).followsSync() {
 				continue
 			}
-			if in.repositories[i], err = e.sync(ctx, repository.ID); err != nil {
+			if contents.repositories[i], err = e.sync(ctx, repository.ID); err != nil {
 				return blameGit(err, ErrRefused, "cannot sync "+repository.Name)
 			}
 			break
@@ -143,7 +143,7 @@ func (e *Engine) takeLatest(ctx context.Context, caller Caller, env *store.Envir
 }
 
 // changeInputs keeps the answers that were given, and the agents that were chosen. Any other input follows its default.
-func (s space) changeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision, changes map[string]json.RawMessage) (err error) {
+func (s spaceContents) changeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision, changes map[string]json.RawMessage) (err error) {
 	given := map[string]json.RawMessage{}
 	for _, input := range parsed.Inputs {
 		if value, had := old.Inputs[input.Name]; had && (slices.Contains(old.Given, input.Name) || input.Type == blueprint.InputAgent) {
@@ -163,8 +163,8 @@ func answered(inputs map[string]json.RawMessage) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return string(inputs[name]) == "null" })
 }
 
-// summary says what a revision changes, and names no value.
-func summary(old, next store.Revision) string {
+// summarizeRevision says what a revision changes, and names no value.
+func summarizeRevision(old, next store.Revision) string {
 	var parts, inputs []string
 	for _, name := range slices.Sorted(maps.Keys(next.Inputs)) {
 		if !sameJSON(old.Inputs[name].JSON, next.Inputs[name].JSON) {

@@ -19,7 +19,7 @@ func TestARejectedChangeOfModeAsksAgain(t *testing.T) {
 	check(t, env.approve("app", ""))
 	s.deploy("app")
 	env.update(s.edit(declared("managed")))
-	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Verdict{Grain: "app"})))
+	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: "app"})))
 	env.update(engine.Update{})
 	env.is("awaiting_approval: app=awaiting_approval")
 	env.end(engine.End{})

@@ -33,7 +33,7 @@ type UserChange struct {
 
 // Users lists them by name.
 func (e *Engine) Users(ctx context.Context, caller Caller) ([]User, error) {
-	stored, err := look(ctx, e, caller.In(AllSpaces), Admin, (*store.Tx).Users)
+	stored, err := readAs(ctx, e, caller.In(AllSpaces), Admin, (*store.Tx).Users)
 	users := make([]User, len(stored))
 	for i, user := range stored {
 		users[i] = userView(user)
@@ -45,7 +45,7 @@ func (e *Engine) Users(ctx context.Context, caller Caller) ([]User, error) {
 func (e *Engine) CreateUser(ctx context.Context, caller Caller, name string, details UserChange) (User, error) {
 	details.Password = cmp.Or(details.Password, new(string))
 	return e.saveUser(ctx, caller, "user_created", name, details, func(tx *store.Tx, password store.PasswordHash) error {
-		if err := cmp.Or(checkItemName("a user", name), e.claimName(tx, AllSpaces, name)); err != nil {
+		if err := cmp.Or(checkItemName("a user", name), e.reserveCallerName(tx, AllSpaces, name)); err != nil {
 			return err
 		}
 		return tx.AddUser(name, password, e.now())
@@ -72,7 +72,7 @@ func (e *Engine) saveUser(ctx context.Context, caller Caller, action, name strin
 	if err != nil {
 		return user, err
 	}
-	err = e.administer(ctx, caller, deed{action, name, change.describe()}, func(tx *store.Tx) error {
+	err = e.administer(ctx, caller, auditedAction{action, name, change.describe()}, func(tx *store.Tx) error {
 		if err := begin(tx, password); err != nil {
 			return err
 		}
@@ -154,7 +154,7 @@ func (c UserChange) describe() string {
 
 // RemoveUser removes a user with their roles and sign-ins. Their environments, and the tokens that they made, stay.
 func (e *Engine) RemoveUser(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller.In(AllSpaces), deed{action: "user_removed", target: name}, func(tx *store.Tx) error {
+	return e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "user_removed", target: name}, func(tx *store.Tx) error {
 		if err := checkUser(tx, name); err != nil {
 			return err
 		}

@@ -62,8 +62,8 @@ func markSecrets(values map[string]grain.Value, secrets *mask.Set) map[string]gr
 	return values
 }
 
-// shown is the values as callers may see them.
-func shown(values map[string]grain.Value, reveal bool) map[string]json.RawMessage {
+// shownValues is the values as callers may see them.
+func shownValues(values map[string]grain.Value, reveal bool) map[string]json.RawMessage {
 	visible := make(map[string]json.RawMessage, len(values))
 	for name, v := range values {
 		visible[name] = v.JSON

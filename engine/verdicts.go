@@ -11,8 +11,8 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// Verdict is about the plan that waits at a grain's gate. An empty digest means whichever waits.
-type Verdict struct {
+// Answer is about the plan that waits at a grain's gate. An empty digest means whichever waits.
+type Answer struct {
 	Grain, Digest string
 	// Comment goes into the history.
 	Comment string
@@ -22,39 +22,39 @@ type Verdict struct {
 const maxComment = 2000
 
 // Approve has exactly the waiting plan applied.
-func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
-	return e.judge(ctx, caller, ref, verdict, "approved", func(ev event, in *lifecycle.Instance) error {
+func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, answer Answer) (Environment, error) {
+	return e.answerGate(ctx, caller, ref, answer, "approved", func(ev event, in *lifecycle.Instance) error {
 		if err := mayApprove(ev, caller, in); err != nil {
 			return err
 		}
-		return eachJudged(ev, verdict, (*lifecycle.Instance).Approve)
+		return eachAnswered(ev, answer, (*lifecycle.Instance).Approve)
 	})
 }
 
 // Reject fails the grain, and applies nothing. A developer who launched it may, even if they may not approve.
-func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, verdict Verdict) (Environment, error) {
-	return e.judge(ctx, caller, ref, verdict, "rejected", func(ev event, in *lifecycle.Instance) error {
+func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, answer Answer) (Environment, error) {
+	return e.answerGate(ctx, caller, ref, answer, "rejected", func(ev event, in *lifecycle.Instance) error {
 		if err := mayApprove(ev, caller, in); err != nil && caller.Name != ev.env.Owner {
 			return err
 		}
-		return eachJudged(ev, verdict, func(in *lifecycle.Instance, digest string) error { return in.Reject(digest, caller.Name) })
+		return eachAnswered(ev, answer, func(in *lifecycle.Instance, digest string) error { return in.Reject(digest, caller.Name) })
 	})
 }
 
-func eachJudged(ev event, verdict Verdict, pass func(in *lifecycle.Instance, digest string) error) error {
-	judged, err := ev.env.State.Judged(verdict.Grain, verdict.Digest)
+func eachAnswered(ev event, answer Answer, pass func(in *lifecycle.Instance, digest string) error) error {
+	judged, err := ev.env.State.Answered(answer.Grain, answer.Digest)
 	for in, digest := range judged {
 		err = errors.Join(err, pass(in, digest))
 	}
 	return err
 }
 
-func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict Verdict, kind string, pass func(event, *lifecycle.Instance) error) (Environment, error) {
-	return e.command(ctx, caller, Developer, ref, verdict.Shell, func(ev event) error {
-		in, err := findInstance(ev.env, verdict.Grain)
+func (e *Engine) answerGate(ctx context.Context, caller Caller, ref string, answer Answer, kind string, pass func(event, *lifecycle.Instance) error) (Environment, error) {
+	return e.command(ctx, caller, Developer, ref, answer.Shell, func(ev event) error {
+		in, err := findInstance(ev.env, answer.Grain)
 		if err != nil {
 			return err
-		} else if len(verdict.Comment) > maxComment {
+		} else if len(answer.Comment) > maxComment {
 			return badField("comment", "a comment may have %d bytes at most", maxComment)
 		}
 		what := "plan " + cmp.Or(in.Gate.Digest, ev.env.State.Graph().Appearance(in).Digest)
@@ -63,7 +63,7 @@ func (e *Engine) judge(ctx context.Context, caller Caller, ref string, verdict V
 		} else if len(in.Approvals) > 0 {
 			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")
 		}
-		if comment := strings.TrimSpace(verdict.Comment); comment != "" {
+		if comment := strings.TrimSpace(answer.Comment); comment != "" {
 			what += " (" + comment + ")"
 		}
 		return errors.Join(pass(ev, in), ev.record(caller.Name, kind, in.Name, what))
@@ -94,6 +94,6 @@ func mayApprove(ev event, caller Caller, in *lifecycle.Instance) error {
 }
 
 func (c Caller) isAmong(asked grain.Approval) bool {
-	return slices.ContainsFunc(asked.Users, func(user string) bool { return user == c.Name || c.Email != "" && strings.EqualFold(user, c.Email) }) ||
+	return slices.ContainsFunc(asked.Users, c.isKnownAs) ||
 		slices.ContainsFunc(asked.Groups, func(group string) bool { return slices.Contains(c.Groups, group) })
 }

@@ -84,7 +84,7 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 	if err != nil {
 		return Environment{}, err
 	}
-	face, err := tx.Face(id)
+	values, err := tx.EnvironmentValues(id)
 	if err != nil {
 		return Environment{}, err
 	}
@@ -94,9 +94,9 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 		Repository: env.Repository, Commit: f.revision.Home.Commit,
 		Status: string(env.State.Status), Reason: env.State.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
-		Inputs: shown(f.revision.Inputs, false), Outputs: shown(face.Outputs, false),
-		ShellVariables: slices.Sorted(maps.Keys(face.Shell)),
-		Labels:         env.Labels(f.revision), Instructions: face.Instructions, Warnings: f.revision.Warnings,
+		Inputs: shownValues(f.revision.Inputs, false), Outputs: shownValues(values.Outputs, false),
+		ShellVariables: slices.Sorted(maps.Keys(values.Shell)),
+		Labels:         env.Labels(f.revision), Instructions: values.Instructions, Warnings: f.revision.Warnings,
 		Details: env.Details, OwnerEmail: f.revision.OwnerEmail, Ending: env.State.EndMode != "", Forced: env.State.EndMode == lifecycle.EndForce,
 	}
 	view.Change, view.LastDrift, view.LookedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.LookedAt
@@ -106,7 +106,7 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 	for _, state := range f.graph.WithLeaving("") {
 		if f.graph.Shown(state) {
 			one := f.grainView(state)
-			doubts, doubtsErr := mayExist(tx, f.instances[state.Name].ID, state)
+			doubts, doubtsErr := warnOfSilentApplies(tx, f.instances[state.Name].ID, state)
 			one.Warnings, err = append(one.Warnings, doubts...), errors.Join(err, doubtsErr)
 			view.Grains = append(view.Grains, one)
 		}
@@ -121,7 +121,7 @@ func (f facts) grainView(state *lifecycle.Instance) Grain {
 		DependsOn: f.graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
 		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,
-		Resources: in.Resources, Outputs: shown(outputValues(in.Outputs), false), Warnings: in.Warnings,
+		Resources: in.Resources, Outputs: shownValues(outputValues(in.Outputs), false), Warnings: in.Warnings,
 	}
 	if in.Obstacle != "" && !state.Run.Action.Inspects() {
 		view.Reason += ": " + in.Obstacle

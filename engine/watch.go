@@ -7,8 +7,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// gathering is how long a watcher waits for more news, while work goes on and the status stays.
-const gathering = 250 * time.Millisecond
+// gatherChanges is how long a watcher waits for more news, while work goes on and the status stays.
+const gatherChanges = 250 * time.Millisecond
 
 // statusTopic is published when an environment's status changes.
 func statusTopic(id string) string { return id + " status" }
@@ -47,7 +47,7 @@ func (e *Engine) awaitNews(ctx context.Context, id string, after int64, patience
 	if err == nil && seen.Sequence > after && seen.Status.Busy() {
 		select {
 		case <-moved:
-		case <-time.After(min(patience, gathering)):
+		case <-time.After(min(patience, gatherChanges)):
 		case <-ctx.Done():
 		}
 	}

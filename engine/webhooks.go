@@ -21,14 +21,14 @@ type Webhook struct {
 	LastError string
 }
 
-// NewWebhook asks for notifications. Only Name and URL are required.
-type NewWebhook struct {
+// WebhookRequest asks for notifications. Only Name and URL are required.
+type WebhookRequest struct {
 	Name, URL, Format, Secret string
 	Events                    []string
 }
 
 // AddWebhook returns the secret, if it made one.
-func (e *Engine) AddWebhook(ctx context.Context, caller Caller, request NewWebhook) (madeSecret string, err error) {
+func (e *Engine) AddWebhook(ctx context.Context, caller Caller, request WebhookRequest) (madeSecret string, err error) {
 	if request.Secret == "" {
 		madeSecret = webhook.NewSecret()
 	}
@@ -37,7 +37,7 @@ func (e *Engine) AddWebhook(ctx context.Context, caller Caller, request NewWebho
 		Events: slices.Compact(slices.Sorted(slices.Values(request.Events))),
 		Target: store.WebhookTarget{URL: request.URL, Secret: cmp.Or(request.Secret, madeSecret)},
 	}
-	return madeSecret, e.administer(ctx, caller, deed{action: "webhook_added", target: hook.Name}, func(tx *store.Tx) error {
+	return madeSecret, e.administer(ctx, caller, auditedAction{action: "webhook_added", target: hook.Name}, func(tx *store.Tx) error {
 		if err := checkWebhook(hook); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func WebhookEvents() []string {
 
 // Webhooks lists those of the caller's space.
 func (e *Engine) Webhooks(ctx context.Context, caller Caller) ([]Webhook, error) {
-	hooks, err := look(ctx, e, caller, Admin, func(tx *store.Tx) ([]store.Webhook, error) { return tx.Webhooks(caller.Space) })
+	hooks, err := readAs(ctx, e, caller, Admin, func(tx *store.Tx) ([]store.Webhook, error) { return tx.Webhooks(caller.Space) })
 	views := make([]Webhook, len(hooks))
 	for i, hook := range hooks {
 		views[i] = webhookView(hook)
@@ -84,7 +84,7 @@ func (e *Engine) Webhooks(ctx context.Context, caller Caller) ([]Webhook, error)
 
 // RemoveWebhook also drops the messages that wait for it.
 func (e *Engine) RemoveWebhook(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller, deed{action: "webhook_removed", target: name}, func(tx *store.Tx) error {
+	return e.administer(ctx, caller, auditedAction{action: "webhook_removed", target: name}, func(tx *store.Tx) error {
 		hook, err := findWebhook(tx, caller.Space, name)
 		if err != nil {
 			return err
@@ -95,7 +95,7 @@ func (e *Engine) RemoveWebhook(ctx context.Context, caller Caller, name string) 
 
 // TestWebhook sends a message now, and once. LastError says how that went.
 func (e *Engine) TestWebhook(ctx context.Context, caller Caller, name string) (Webhook, error) {
-	hook, err := look(ctx, e, caller, Admin, func(tx *store.Tx) (store.Webhook, error) { return findWebhook(tx, caller.Space, name) })
+	hook, err := readAs(ctx, e, caller, Admin, func(tx *store.Tx) (store.Webhook, error) { return findWebhook(tx, caller.Space, name) })
 	if err != nil {
 		return Webhook{}, err
 	}

@@ -54,8 +54,8 @@ func (t *Tx) RemoveAgent(space, name string) error {
 	return t.exec(`DELETE FROM agents WHERE space = ? AND name = ?`, space, name)
 }
 
-// EnvironmentsOn names the live environments that have a run on an agent, or resources for it to destroy.
-func (t *Tx) EnvironmentsOn(space, agent string) ([]string, error) {
+// EnvironmentsOnAgent names the live environments that have a run on an agent, or resources for it to destroy.
+func (t *Tx) EnvironmentsOnAgent(space, agent string) ([]string, error) {
 	return all[string](t, `SELECT DISTINCT e.name FROM environments e JOIN instances i ON i.environment_id = e.id
 		LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
 		WHERE e.space = ? AND e.status <> 'ended' AND i.agent = ?

@@ -61,7 +61,7 @@ func WriteBackup(ctx context.Context, address string, to io.Writer) (backup Back
 	}
 	// Most of a backup is sealed, and all there is to gain is what base64 added.
 	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
-	err = use(address, "back up", func(s *Store) error {
+	err = visit(address, "back up", func(s *Store) error {
 		return s.Read(ctx, func(t *Tx) error {
 			found, err := s.edition(t)
 			if err != nil {

@@ -126,7 +126,7 @@ func TestABackupIsOneMomentAndHoldsUpNoWriter(t *testing.T) {
 func TestAnOlderBackupIsLoadedAtItsOwnSchema(t *testing.T) {
 	onBoth(t, func(t *testing.T, address string) {
 		older := sqliteAddress(t)
-		check(t, useAlone(t.Context(), older, "make", key, func(s *Store) error {
+		check(t, visitAlone(t.Context(), older, "make", key, func(s *Store) error {
 			check(t, s.migrate(t.Context(), 1))
 			return s.Write(t.Context(), func(tx *Tx) error {
 				check(t, tx.checkKey())

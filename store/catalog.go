@@ -87,8 +87,8 @@ func (t *Tx) SetPolicy(repositoryID, name string, policy Policy) error {
 		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments, document[Listing]{policy.Listing})
 }
 
-// CountLive counts a blueprint's environments that have not ended.
-func (t *Tx) CountLive(space string, entry CatalogEntry) (int, error) {
+// CountLiveOfBlueprint counts a blueprint's environments that have not ended.
+func (t *Tx) CountLiveOfBlueprint(space string, entry CatalogEntry) (int, error) {
 	return get[int](t, `SELECT COUNT(*) FROM environments WHERE space = ? AND blueprint = ? AND repository = ? AND status <> 'ended'`,
 		space, entry.Name, entry.Repository)
 }

@@ -41,17 +41,17 @@ func (t *Tx) findAndLock(find func(*Tx) (string, error)) (string, error) {
 	return id, err
 }
 
-// takeTurn keeps apart, until they end, the Changes of different environments that look at the same
+// lockSubject keeps apart, until they end, the Changes of different environments that look at the same
 // thing. So that none deadlocks, the order is: launches or a claim's request, an environment, holders.
-func (t *Tx) takeTurn(subject string) error {
+func (t *Tx) lockSubject(subject string) error {
 	if !t.beside {
 		return nil
 	}
 	return t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, "torq "+subject)
 }
 
-// holdersTurn covers who holds which state.
-const holdersTurn = "holders"
+// holdersLock covers who holds which state.
+const holdersLock = "holders"
 
-// HoldLaunches keeps other launches out of a space until the transaction ends, so that names and limits hold.
-func (t *Tx) HoldLaunches(space string) error { return t.takeTurn("launches in " + space) }
+// LockLaunches keeps other launches out of a space until the transaction ends, so that names and limits hold.
+func (t *Tx) LockLaunches(space string) error { return t.lockSubject("launches in " + space) }

@@ -15,13 +15,13 @@ type Holder struct {
 
 // OtherHolder returns another instance that holds the state at backend, or one with this lineage.
 func (t *Tx) OtherHolder(instanceID string, backend grain.Backend, lineage string) (Holder, error) {
-	if err := t.takeTurn(holdersTurn); err != nil {
+	if err := t.lockSubject(holdersLock); err != nil {
 		return Holder{}, err
 	}
 	return get[Holder](t, `SELECT e.space, e.name AS environment, i.name AS grain FROM state_claims c
 		JOIN instances i ON i.id = c.instance_id JOIN environments e ON e.id = i.environment_id
 		WHERE c.instance_id <> ? AND (c.identity = ? OR (c.lineage = ? AND c.lineage <> '')) LIMIT 1`,
-		instanceID, identity(backend), lineage)
+		instanceID, stateIdentity(backend), lineage)
 }
 
 // Backend returns the state that the instance has claimed, or the zero value.
@@ -41,7 +41,7 @@ func (t *Tx) ClaimState(instanceID string, backend grain.Backend, lineage string
 		return nil
 	}
 	return t.exec(`INSERT INTO state_claims (identity, lineage, instance_id) VALUES (?, ?, ?)`,
-		identity(backend), lineage, instanceID)
+		stateIdentity(backend), lineage, instanceID)
 }
 
 // ClaimedLineage returns the lineage in the instance's claim of a remote state, or "".
@@ -71,6 +71,6 @@ func (t *Tx) releaseClaims(envID string) error {
 		`DELETE FROM state_claims WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`)
 }
 
-func identity(backend grain.Backend) string {
+func stateIdentity(backend grain.Backend) string {
 	return hash(backend.Type + "\x00" + backend.Address + "\x00" + backend.Workspace)
 }

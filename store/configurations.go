@@ -62,9 +62,9 @@ func (t *Tx) TouchedSince(envID string, revision int) ([]string, error) {
 		WHERE i.environment_id = ? AND i.owned AND c.revision > ? ORDER BY i.position`, envID, revision)
 }
 
-// MayBeInState lists the configurations, other than a run's own, whose values its state may hold: that of
+// ConfigurationsInState lists the configurations, other than a run's own, whose values its state may hold: that of
 // the last good apply, and those of all that failed since.
-func (t *Tx) MayBeInState(run Run) ([]string, error) {
+func (t *Tx) ConfigurationsInState(run Run) ([]string, error) {
 	ids, err := all[string](t, `SELECT r.configuration_id FROM runs r WHERE r.instance_id = ? AND r.applying AND r.configuration_id <> ?
 		AND (SELECT revision FROM configurations WHERE id = r.configuration_id) >=
 		COALESCE((SELECT revision FROM configurations WHERE id = (SELECT applied_id FROM instances WHERE id = r.instance_id)), 0)`,

@@ -3,18 +3,21 @@ package store
 import (
 	"time"
 
+	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 )
 
-// StatusCount is how many environments have a status.
-type StatusCount struct {
-	Status string
-	Count  int
-}
-
-// CountLiveEnvironments counts those of all spaces that have not ended.
-func (t *Tx) CountLiveEnvironments() ([]StatusCount, error) {
-	return all[StatusCount](t, `SELECT status, COUNT(*) AS count FROM environments WHERE status <> 'ended' GROUP BY status`)
+// CountLiveEnvironments counts, by status, the environments of all spaces that have not ended.
+func (t *Tx) CountLiveEnvironments() (map[lifecycle.Status]int, error) {
+	rows, err := all[struct {
+		Status lifecycle.Status
+		Count  int
+	}](t, `SELECT status, COUNT(*) AS count FROM environments WHERE status <> 'ended' GROUP BY status`)
+	counts := map[lifecycle.Status]int{}
+	for _, row := range rows {
+		counts[row.Status] = row.Count
+	}
+	return counts, err
 }
 
 // RunCounts sorts the open runs, less those whose lease has run out.

@@ -44,7 +44,7 @@ func (e *Environment) Labels(revision Revision) map[string]string {
 
 // SaveDetails stores env.Details.
 func (t *Tx) SaveDetails(env *Environment) error {
-	revision, err := t.Revision(env)
+	revision, err := t.Revision(env.ID, env.Revision)
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func (t *Tx) LaunchedWith(space, key string) (string, Revision, error) {
 	if err != nil {
 		return "", Revision{}, err
 	}
-	revision, err := t.RevisionAt(id, 1)
+	revision, err := t.Revision(id, 1)
 	return id, revision, err
 }
 
@@ -149,25 +149,25 @@ func (t *Tx) SetOutputs(envID string, outputs map[string]grain.Value) error {
 	return setSealed(t, "environments", "outputs", envID, outputs)
 }
 
-// Face is what an environment shows beside its grains.
-type Face struct {
+// EnvironmentValues is what an environment shows beside its grains.
+type EnvironmentValues struct {
 	Outputs      map[string]grain.Value
 	Shell        map[string]string
 	Instructions string
 }
 
-// Face reads it.
-func (t *Tx) Face(envID string) (face Face, err error) {
+// EnvironmentValues reads it.
+func (t *Tx) EnvironmentValues(envID string) (values EnvironmentValues, err error) {
 	row, err := get[struct{ Outputs, Shell, Instructions []byte }](t, `SELECT outputs, shell, instructions FROM environments WHERE id = ?`, envID)
 	if err != nil {
-		return face, err
+		return values, err
 	}
 	err = errors.Join(
-		unsealJSON(t, place{"environments.outputs", envID}, row.Outputs, &face.Outputs),
-		unsealJSON(t, place{"environments.shell", envID}, row.Shell, &face.Shell),
-		unsealJSON(t, place{"environments.instructions", envID}, row.Instructions, &face.Instructions),
+		unsealJSON(t, place{"environments.outputs", envID}, row.Outputs, &values.Outputs),
+		unsealJSON(t, place{"environments.shell", envID}, row.Shell, &values.Shell),
+		unsealJSON(t, place{"environments.instructions", envID}, row.Instructions, &values.Instructions),
 	)
-	return face, err
+	return values, err
 }
 
 // SetInstructions stores the blueprint's rendered instructions.
@@ -175,13 +175,13 @@ func (t *Tx) SetInstructions(envID, text string) error {
 	return setSealed(t, "environments", "instructions", envID, text)
 }
 
-// Memory returns what the environment's templates have made at random, by their keys.
-func (t *Tx) Memory(envID string) (map[string]grain.Value, error) {
+// RandomValues returns what the environment's templates have made at random, by their keys.
+func (t *Tx) RandomValues(envID string) (map[string]grain.Value, error) {
 	return getSealed[map[string]grain.Value](t, "environments", "memory", envID)
 }
 
-// SetMemory replaces it.
-func (t *Tx) SetMemory(envID string, memory map[string]grain.Value) error {
+// SetRandomValues replaces it.
+func (t *Tx) SetRandomValues(envID string, memory map[string]grain.Value) error {
 	return setSealed(t, "environments", "memory", envID, memory)
 }
 

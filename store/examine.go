@@ -36,7 +36,7 @@ func ReadSeal(ctx context.Context, address string) (Seal, error) {
 		}
 	}
 	var found edition
-	err := use(address, "open", func(s *Store) error {
+	err := visit(address, "open", func(s *Store) error {
 		return s.Read(ctx, func(t *Tx) (err error) {
 			found, err = s.edition(t)
 			return err
@@ -45,8 +45,8 @@ func ReadSeal(ctx context.Context, address string) (Seal, error) {
 	return found.Seal, err
 }
 
-// use lends do a database as it is, with no key and no migration.
-func use(address, verb string, do func(*Store) error) error {
+// visit lends do a database as it is, with no key and no migration.
+func visit(address, verb string, do func(*Store) error) error {
 	s, err := connect(address)
 	if err != nil {
 		return err
@@ -86,8 +86,8 @@ func (s *Store) edition(t *Tx) (found edition, err error) {
 }
 
 func (s *Store) checkSchema(schema int64) error {
-	if schema > s.knows {
-		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", schema, s.knows)
+	if schema > s.newestSchema {
+		return fmt.Errorf("a newer torq wrote it (schema %d, and this torq knows %d); upgrade torq", schema, s.newestSchema)
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ func (db database) create(id string) Run {
 func (db database) queue(id string) Run {
 	db.t.Helper()
 	env := db.save(id, func(e *lifecycle.Environment) { e.Instance("app").Run = lifecycle.Run{Action: grain.Deploy} })
-	return read(db, func(tx *Tx) (Run, error) { return get[Run](tx, selectRun+`WHERE r.id = ?`, env.Instance("app").Run.ID) })
+	return read(db, func(tx *Tx) (Run, error) { return tx.Run(env.Instance("app").Run.ID) })
 }
 
 // save stores a change as if Decide had made it, and returns what Save left in memory.

@@ -45,8 +45,8 @@ func (t *Tx) Inspection(envID string, number int) (inspection Inspection, err er
 	return inspection, err
 }
 
-// Look is a run that only planned.
-type Look struct {
+// InspectionRun is a run that only planned.
+type InspectionRun struct {
 	Closed bool
 	// Outcome is empty until it has reported. With Planned, there is a Plan.
 	Outcome grain.Outcome
@@ -54,8 +54,8 @@ type Look struct {
 	Plan    grain.Plan
 }
 
-// Looks returns an inspection's runs, by instance.
-func (t *Tx) Looks(envID string, number int) (map[string]Look, error) {
+// InspectionRuns returns an inspection's runs, by instance.
+func (t *Tx) InspectionRuns(envID string, number int) (map[string]InspectionRun, error) {
 	rows, err := all[struct {
 		ID, Name, Reason string
 		Closed           bool
@@ -64,11 +64,11 @@ func (t *Tx) Looks(envID string, number int) (map[string]Look, error) {
 	}](t, `SELECT r.id, i.name, r.reason, r.closed_at > 0 AS closed, r.outcome, p.review FROM runs r
 		JOIN instances i ON i.id = r.instance_id LEFT JOIN plans p ON p.run_id = r.id
 		WHERE r.environment_id = ? AND r.inspection = ? AND r.inspection > 0`, envID, number)
-	looks := make(map[string]Look, len(rows))
+	looks := make(map[string]InspectionRun, len(rows))
 	for _, row := range rows {
-		look := Look{Closed: row.Closed, Outcome: row.Outcome, Reason: row.Reason}
-		err = errors.Join(err, unsealJSON(t, place{"plans.review", row.ID}, row.Review, &look.Plan))
-		looks[row.Name] = look
+		run := InspectionRun{Closed: row.Closed, Outcome: row.Outcome, Reason: row.Reason}
+		err = errors.Join(err, unsealJSON(t, place{"plans.review", row.ID}, row.Review, &run.Plan))
+		looks[row.Name] = run
 	}
 	return looks, err
 }

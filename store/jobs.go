@@ -23,7 +23,7 @@ func (s *Store) NewJobs(config *river.Config) (*Jobs, error) {
 // Enqueue adds a job if the transaction commits. Its arguments are not sealed.
 func (t *Tx) Enqueue(jobs *Jobs, args river.JobArgs) error {
 	_, err := jobs.InsertTx(t.ctx, t.tx.Tx, args, nil)
-	return explain(err)
+	return classify(err)
 }
 
 func (s *Store) jobsDriver() riverdriver.Driver[*sql.Tx] {

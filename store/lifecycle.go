@@ -151,11 +151,11 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 		toMillis(decision.WakeAt), !next.HasOutputs, document[lifecycle.Round]{next.Round}, document[lifecycle.Inspection]{next.Inspection}, env.ID)
 }
 
-func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, look lifecycle.Inspection, now time.Time) error {
+func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
 	if reflect.DeepEqual(before, *in) {
 		return nil
 	}
-	if err := t.saveRun(id, before.Run, in, look, now); err != nil {
+	if err := t.saveRun(id, before.Run, in, inspection, now); err != nil {
 		return err
 	}
 	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
@@ -168,8 +168,8 @@ func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.In
 		document[lifecycle.Past]{in.Past}, document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered, id)
 }
 
-// courtesy is how far back in its queue a scheduled look for drift stands, so that other work goes first.
-const courtesy = time.Hour
+// scheduledDriftDelay is how far back in its queue a scheduled look for drift stands, so that other work goes first.
+const scheduledDriftDelay = time.Hour
 
 // configurationOf names the column of the configuration that an instance's run uses.
 func configurationOf(in *lifecycle.Instance) string {
@@ -184,7 +184,7 @@ func configurationOf(in *lifecycle.Instance) string {
 	return "rendered_id"
 }
 
-func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Instance, look lifecycle.Inspection, now time.Time) error {
+func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
 	run := &in.Run
 	if before.Open() && before.ID != run.ID {
 		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, toMillis(now), before.ID); err != nil {
@@ -199,9 +199,9 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Inst
 			run.Applying, run.Cancel, toMillis(run.LeaseUntil), toMillis(run.Deadline), run.ID)
 	}
 	if !run.Action.Inspects() {
-		look = lifecycle.Inspection{}
-	} else if look.Scheduled {
-		now = now.Add(courtesy)
+		inspection = lifecycle.Inspection{}
+	} else if inspection.Scheduled {
+		now = now.Add(scheduledDriftDelay)
 	}
 	run.ID = NewID()
 	// Another agent may have another cloud account, where neither the resources nor the approved plan belong.
@@ -211,5 +211,5 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Inst
 		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?, CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?, ?
 		FROM instances i JOIN environments e ON e.id = i.environment_id
 		LEFT JOIN configurations c ON c.id = i.`+configurationOf(in)+` WHERE i.id = ?`,
-		run.ID, run.Action, pinned, pinned, toMillis(now), look.Number, instanceID)
+		run.ID, run.Action, pinned, pinned, toMillis(now), inspection.Number, instanceID)
 }

@@ -19,14 +19,11 @@ type Filter struct {
 func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit int) ([]string, error) {
 	query, args := `SELECT id FROM environments WHERE space = ?`, []any{space}
 	and := func(condition string, values ...string) {
-		query += ` AND ` + condition
-		for _, value := range values {
-			args = append(args, value)
-		}
+		query, args = query+` AND `+condition, appendTexts(args, values)
 	}
 	if len(filter.Statuses) > 0 {
 		filter.WithEnded = slices.Contains(filter.Statuses, "ended")
-		and(`status IN (?`+strings.Repeat(", ?", len(filter.Statuses)-1)+`)`, filter.Statuses...)
+		and(`status IN (`+marks(len(filter.Statuses))+`)`, filter.Statuses...)
 	}
 	if !filter.WithEnded {
 		and(`status <> 'ended'`)

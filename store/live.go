@@ -7,7 +7,7 @@ func ReadLive(ctx context.Context, address string) (live []LiveEnvironment, err 
 	if seal, err := ReadSeal(ctx, address); err != nil || seal == nil {
 		return nil, err
 	}
-	err = use(address, "read", func(s *Store) error {
+	err = visit(address, "read", func(s *Store) error {
 		return s.Read(ctx, func(t *Tx) (err error) {
 			live, err = t.LiveEnvironments()
 			return err

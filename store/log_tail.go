@@ -1,7 +1,5 @@
 package store
 
-import "strings"
-
 // maxTailEntries bounds a tail whose entries are tiny.
 const maxTailEntries = 500
 
@@ -13,13 +11,7 @@ func (t *Tx) LogEnd(envID string) (int64, error) {
 // LogTail is Logs for the last entries after one position and up to another: about size bytes of them.
 // cut is true if that leaves earlier ones out, which are not read.
 func (t *Tx) LogTail(envID string, instanceIDs []string, after, upTo int64, size int) (entries []LogEntry, cut bool, err error) {
-	filter, args := "", []any{envID, after, upTo}
-	if len(instanceIDs) > 0 {
-		filter = `AND r.instance_id IN (?` + strings.Repeat(", ?", len(instanceIDs)-1) + `)`
-	}
-	for _, id := range instanceIDs {
-		args = append(args, id)
-	}
+	filter, args := ofInstances(`r.instance_id`, instanceIDs, envID, after, upTo)
 	rows, err := all[struct {
 		Position int64
 		Size     int

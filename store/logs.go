@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -23,7 +22,7 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 	if len(chunks) == 0 {
 		return nil
 	}
-	position, err := get[int64](t, `SELECT COALESCE(MAX(position), 0) FROM logs WHERE environment_id = ?`, run.EnvironmentID)
+	position, err := t.LogEnd(run.EnvironmentID)
 	if err != nil {
 		return err
 	}
@@ -42,13 +41,7 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 
 // Logs returns up to limit entries after a position: those of the given instances, or with none of all.
 func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([]LogEntry, error) {
-	filter, args := "", []any{envID, after}
-	if len(instanceIDs) > 0 {
-		filter = `AND i.id IN (?` + strings.Repeat(", ?", len(instanceIDs)-1) + `)`
-	}
-	for _, id := range instanceIDs {
-		args = append(args, id)
-	}
+	filter, args := ofInstances(`i.id`, instanceIDs, envID, after)
 	rows, err := all[struct {
 		Position int64
 		At       millis
@@ -72,6 +65,14 @@ func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([
 		entries[i] = LogEntry{row.Position, row.At.time(), row.Grain, row.Stream, string(text)}
 	}
 	return entries, nil
+}
+
+// ofInstances returns a condition on a column, which is empty for no ids, and the query's arguments up to its end.
+func ofInstances(column string, ids []string, args ...any) (string, []any) {
+	if len(ids) == 0 {
+		return "", args
+	}
+	return `AND ` + column + ` IN (` + marks(len(ids)) + `)`, appendTexts(args, ids)
 }
 
 func logPlace(runID string, seq int) place {

@@ -24,8 +24,8 @@ func newestSchema() (int64, error) {
 }
 
 func (s *Store) prepare(ctx context.Context) error {
-	if err := s.migrate(ctx, s.knows); err != nil {
-		return explain(err)
+	if err := s.migrate(ctx, s.newestSchema); err != nil {
+		return classify(err)
 	}
 	return s.Write(ctx, func(t *Tx) error {
 		if s.postgres != nil {

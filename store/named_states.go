@@ -68,7 +68,7 @@ func (t *Tx) SetNamedState(name StateName, state NamedState, data []byte) error 
 
 // OtherNameHolder returns who holds a name, unless that is this grain of this environment.
 func (t *Tx) OtherNameHolder(space, name, envID, grainName string) (Holder, error) {
-	if err := t.takeTurn(holdersTurn); err != nil {
+	if err := t.lockSubject(holdersLock); err != nil {
 		return Holder{}, err
 	}
 	return get[Holder](t, `SELECT h.space, e.name AS environment, h.grain FROM named_state_holders h JOIN environments e ON e.id = h.environment_id
@@ -78,7 +78,7 @@ func (t *Tx) OtherNameHolder(space, name, envID, grainName string) (Holder, erro
 // HoldName gives a name to a grain, unless the name is held already.
 func (t *Tx) HoldName(space, name, envID, grainName string) error {
 	// Without the turn, an insert that waits for another's could deadlock with that one's look.
-	if err := t.takeTurn(holdersTurn); err != nil {
+	if err := t.lockSubject(holdersLock); err != nil {
 		return err
 	}
 	return t.exec(`INSERT INTO named_state_holders (space, name, environment_id, grain) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,

@@ -17,9 +17,9 @@ const (
 	serversLock = writersLock + 1
 	// schemaLock, plus the newest schema that a store knows, is shared likewise. A migration from that schema holds it alone.
 	schemaLock = writersLock << 16
-	// leaving is how long a server that has just exited may still seem to be there.
-	leaving      = 2 * time.Second
-	leavingCheck = 20 * time.Millisecond
+	// exitGrace is how long a server that has just exited may still seem to be there.
+	exitGrace      = 2 * time.Second
+	exitGraceCheck = 20 * time.Millisecond
 )
 
 // Occupy makes this process the one user of a SQLite file, by whatever path that is reached, until release is
@@ -56,7 +56,7 @@ func (s *Store) join(ctx context.Context, conn *pgx.Conn) error {
 	if s.postgres.visiting {
 		return nil
 	}
-	_, err := conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1), pg_advisory_lock_shared($2)`, serversLock, schemaLock+s.knows)
+	_, err := conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1), pg_advisory_lock_shared($2)`, serversLock, schemaLock+s.newestSchema)
 	if err != nil || !s.postgres.keyChecked.Load() {
 		return err
 	}
@@ -75,10 +75,10 @@ func (s *Store) join(ctx context.Context, conn *pgx.Conn) error {
 
 // keepOutOlder fails while a server runs that knows no schema past this one, and keeps such servers out until conn's transaction ends.
 func keepOutOlder(ctx context.Context, conn *pgx.Conn, schema int64) error {
-	for deadline := time.Now().Add(leaving); time.Now().Before(deadline); time.Sleep(leavingCheck) {
+	for deadline := time.Now().Add(exitGrace); time.Now().Before(deadline); time.Sleep(exitGraceCheck) {
 		var alone bool
 		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1)`, schemaLock+schema).Scan(&alone); alone || err != nil {
-			return explain(err)
+			return classify(err)
 		}
 	}
 	return errors.New("a server of an older torq is using it, and this one would migrate it; stop every server of this database first")
@@ -89,7 +89,7 @@ var errServed = errors.New("a server is using it; stop every server of this data
 // writeUnserved is Write for a store that is lent by use. It fails if any server has the database open, and keeps
 // them out while it lasts. On SQLite that is Occupy's job.
 func (s *Store) writeUnserved(ctx context.Context, do func(*Tx) error) error {
-	for deadline := time.Now().Add(leaving); ; time.Sleep(leavingCheck) {
+	for deadline := time.Now().Add(exitGrace); ; time.Sleep(exitGraceCheck) {
 		err := s.Write(ctx, func(t *Tx) error {
 			if s.postgres != nil {
 				// There is no server to hold up, and a slow file may take its time.
@@ -109,14 +109,14 @@ func (s *Store) writeUnserved(ctx context.Context, do func(*Tx) error) error {
 	}
 }
 
-// useAlone is use with a key, for work that no server may run beside.
-func useAlone(ctx context.Context, address, verb string, key []byte, do func(*Store) error) error {
+// visitAlone is use with a key, for work that no server may run beside.
+func visitAlone(ctx context.Context, address, verb string, key []byte, do func(*Store) error) error {
 	release, err := Occupy(ctx, address)
 	if err != nil {
 		return err
 	}
 	defer release() //nolint:errcheck // exiting releases it too
-	return use(address, verb, func(s *Store) (err error) {
+	return visit(address, verb, func(s *Store) (err error) {
 		if s.sealer, err = newSealer(key); err != nil {
 			return err
 		} else if err := s.writeUnserved(ctx, func(*Tx) error { return nil }); err != nil {

@@ -27,7 +27,7 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	if err != nil {
 		return err
 	}
-	return t.exec(`UPDATE runs SET plan_digest = ? WHERE id = ? AND plan_digest = ''`, plan.Digest, run.ID)
+	return t.SetPlanDigest(run, plan.Digest)
 }
 
 type planRow struct {

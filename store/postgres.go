@@ -151,7 +151,7 @@ func (p *postgres) admit(t *Tx, access access) error {
 func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error, do func() error) error {
 	conn, err := p.connect(ctx)
 	if err != nil {
-		return explain(err)
+		return classify(err)
 	}
 	defer conn.Close(context.WithoutCancel(ctx))
 	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
@@ -159,7 +159,7 @@ func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error,
 	}
 	// The lock is a transaction's, so that it goes when this server falls silent.
 	if _, err := conn.Exec(ctx, fmt.Sprintf(`BEGIN; SELECT pg_advisory_xact_lock(%d)`, writersLock)); err != nil {
-		return explain(err)
+		return classify(err)
 	} else if err := begin(conn); err != nil {
 		return err
 	}
@@ -171,10 +171,10 @@ func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error,
 			if err == nil {
 				_, err = conn.Exec(ctx, `COMMIT`)
 			}
-			return explain(err)
+			return classify(err)
 		case <-beat:
 			if err := conn.Ping(ctx); err != nil {
-				return errors.Join(explain(err), <-done)
+				return errors.Join(classify(err), <-done)
 			}
 		}
 	}

@@ -154,7 +154,7 @@ func TestServersHearEachOtherAfterARestartToo(t *testing.T) {
 	relays.Go(func() { hearer.Relay(ctx, func(topic string) { heard.Store(topic, true) }) })
 	tell := func(topic string) {
 		for poll := time.Tick(20 * time.Millisecond); ; <-poll {
-			if teller.Tell(topic); heard.CompareAndDelete(topic, true) {
+			if teller.Publish(topic); heard.CompareAndDelete(topic, true) {
 				return
 			}
 		}
@@ -206,7 +206,7 @@ func TestBothDatabasesKeepAndOrderTextsAlike(t *testing.T) {
 	equal(t, read(db, (*Tx).Spaces), []string{"Z", "a-z", "ab", "default"})
 	equal(t, read(db, func(tx *Tx) (string, error) { return get[string](tx, `SELECT reason FROM runs`) }), "a\uFFFDb\uFFFDc")
 	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.FindEnvironment("default", "\x00")) }), ErrNotFound)
-	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.RevisionAt("e1", 1<<40)) }), ErrNotFound)
+	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.Revision("e1", 1<<40)) }), ErrNotFound)
 }
 
 func TestTwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
@@ -293,7 +293,7 @@ func TestNoOlderServerRunsOnAMigratedDatabase(t *testing.T) {
 	older, err := connect(address)
 	check(t, err)
 	defer older.Close()
-	older.knows--
+	older.newestSchema--
 	older.sealer, err = newSealer(key)
 	check(t, errors.Join(err, older.prepare(t.Context())))
 	refusesToOpen(t, address, key, "a server of an older torq is using it")

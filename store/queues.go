@@ -49,7 +49,7 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 			return run, err
 		}
 	}
-	return get[Run](t, selectRun+`WHERE r.id = ?`, oldest.ID)
+	return t.Run(oldest.ID)
 }
 
 // firstFree passes over the runs whose environments others have locked, so that claims do not wait for each other.
@@ -136,8 +136,8 @@ func inEnvironment(envID string) (where string, args []any) {
 		WHERE i.environment_id = ? AND r.claimed_at = 0)`, []any{envID}
 }
 
-// Advance counts a change that shows in an environment, though its states are as they were.
-func (t *Tx) Advance(envID string) error {
+// AdvanceSequence counts a change that shows in an environment, though its states are as they were.
+func (t *Tx) AdvanceSequence(envID string) error {
 	return t.exec(`UPDATE environments SET sequence = sequence + 1 WHERE id = ?`, envID)
 }
 

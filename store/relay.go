@@ -18,8 +18,8 @@ const (
 	relisten = 500 * time.Millisecond
 )
 
-// Tell has Relay pass a topic to the other servers. It never waits, and the topic may be lost.
-func (s *Store) Tell(topic string) {
+// Publish has Relay pass a topic to the other servers. It never waits, and the topic may be lost.
+func (s *Store) Publish(topic string) {
 	if s.postgres == nil {
 		return
 	}

@@ -23,14 +23,14 @@ func Restore(ctx context.Context, address string, key []byte, file io.Reader) (b
 	} else if !r.Seal.Opens(key) {
 		return backup, errWrongKey
 	}
-	err = useAlone(ctx, address, "restore to", key, func(s *Store) error {
+	err = visitAlone(ctx, address, "restore to", key, func(s *Store) error {
 		backup = Backup{Database: s.name, TakenAt: r.TakenAt, Seal: r.Seal}
 		if err := s.checkSchema(r.Schema); err != nil {
 			return fmt.Errorf("the backup cannot be read: %w", err)
 		} else if err := s.Read(ctx, func(t *Tx) error { return s.checkEmpty(t, 0, r.Schema) }); err != nil {
 			return err
 		} else if err := s.migrate(ctx, r.Schema); err != nil {
-			return explain(err)
+			return classify(err)
 		} else if err := s.writeUnserved(ctx, func(t *Tx) error { return s.load(ctx, t, r) }); err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (s *Store) load(ctx context.Context, t *Tx, r *backupReader) error {
 		switch rows.into = next; {
 		case next.Job != nil:
 			_, err := jobs.InsertTx(t.ctx, t.tx.Tx, jobArgs{next.Job}, &river.InsertOpts{Queue: next.Job.Queue, MaxAttempts: next.Job.TriesLeft})
-			return explain(err)
+			return classify(err)
 		case next.End:
 			return nil
 		case !isTable(next.Table):
@@ -128,7 +128,15 @@ func (in *inserter) flush() error {
 	return nil
 }
 
+// marks spells a list of one or more parameters.
 func marks(count int) string { return "?" + strings.Repeat(", ?", count-1) }
+
+func appendTexts(args []any, texts []string) []any {
+	for _, text := range texts {
+		args = append(args, text)
+	}
+	return args
+}
 
 func (t *Tx) noteRestore(backup *Backup, now time.Time) (err error) {
 	if backup.Live, err = t.LiveEnvironments(); err != nil {

@@ -58,3 +58,16 @@ func TestAHalfPrunedSnapshotCanBeUploadedAgain(t *testing.T) {
 	check(t, err)
 	check(t, readAll(archive))
 }
+
+func TestANamedStateOutlivesEveryRecordOfItsEnvironment(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.create("e1")
+	name, left := StateName{Space: "default", Name: "shared"}, NamedState{Lineage: "ours", Serial: 3, InUse: true}
+	db.write(func(tx *Tx) error { return tx.HoldName(name.Space, name.Name, "e1", "app") })
+	db.write(func(tx *Tx) error { return tx.SetNamedState(name, left, []byte("state")) })
+	db.save("e1", end)
+	db.write(func(tx *Tx) error { return tx.removeEnvironment("e1") })
+	equal(t, read(db, func(tx *Tx) (NamedState, error) { return tx.NamedState(name) }), left)
+	equal(t, read(db, func(tx *Tx) ([]byte, error) { return tx.NamedStateData(name) }), []byte("state"))
+}

@@ -132,10 +132,7 @@ func (t *Tx) setLabels(envID string, labels map[string]string) error {
 	return err
 }
 
-// Revision returns the environment's present revision.
-func (t *Tx) Revision(env *Environment) (Revision, error) { return t.RevisionAt(env.ID, env.Revision) }
-
-// RevisionAndReadings is [Tx.Revision] and [Tx.Readings] in one query.
+// RevisionAndReadings is the present revision and [Tx.Readings], in one query.
 func (t *Tx) RevisionAndReadings(env *Environment) (revision Revision, read Readings, err error) {
 	row, err := get[struct{ Revision, Readings []byte }](t, `SELECT content AS revision,
 		(SELECT content FROM readings WHERE environment_id = ?) AS readings FROM revisions WHERE environment_id = ? AND number = ?`,
@@ -147,8 +144,8 @@ func (t *Tx) RevisionAndReadings(env *Environment) (revision Revision, read Read
 	return revision, read, err
 }
 
-// RevisionAt returns one by its number.
-func (t *Tx) RevisionAt(envID string, number int) (revision Revision, err error) {
+// Revision returns one by its number.
+func (t *Tx) Revision(envID string, number int) (revision Revision, err error) {
 	sealed, err := get[[]byte](t, `SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)
 	if err == nil {
 		err = unsealJSON(t, revisionPlace(envID, number), sealed, &revision)

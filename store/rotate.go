@@ -26,14 +26,14 @@ func RotateKey(ctx context.Context, address string, oldKey, newKey []byte) (rota
 	if err != nil {
 		return rotation, err
 	}
-	err = useAlone(ctx, address, "rotate the key of", oldKey, func(s *Store) error {
+	err = visitAlone(ctx, address, "rotate the key of", oldKey, func(s *Store) error {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
 		rotation.Database = s.name
 		err := s.writeUnserved(ctx, func(t *Tx) error {
 			// A chunk of a broken upload does not say which place it was sealed for.
-			err := t.exec(`DELETE FROM snapshot_chunks WHERE digest LIKE 'upload-%'`)
+			err := t.exec(`DELETE FROM snapshot_chunks WHERE digest LIKE ?`, uploadPrefix+"%")
 			for _, table := range tables {
 				for _, column := range table.sealed {
 					if err == nil {
@@ -97,7 +97,7 @@ func placeOf(table, column string, key []any) place {
 func (s *Store) rewriteFiles(ctx context.Context) error {
 	if s.postgres == nil {
 		_, err := s.writer.ExecContext(ctx, `VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
-		return explain(err)
+		return classify(err)
 	}
 	var err error
 	for _, table := range tables {
@@ -106,5 +106,5 @@ func (s *Store) rewriteFiles(ctx context.Context) error {
 			err = errors.Join(err, failed)
 		}
 	}
-	return explain(err)
+	return classify(err)
 }

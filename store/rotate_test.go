@@ -69,7 +69,7 @@ func TestNoServerWritesWithTheOldKey(t *testing.T) {
 
 func TestAWrongKeyIsRefusedBeforeAnyMigration(t *testing.T) {
 	onBoth(t, func(t *testing.T, address string) {
-		check(t, useAlone(t.Context(), address, "make", key, func(s *Store) error {
+		check(t, visitAlone(t.Context(), address, "make", key, func(s *Store) error {
 			check(t, s.migrate(t.Context(), 1))
 			return s.Write(t.Context(), (*Tx).checkKey)
 		}))

@@ -22,8 +22,8 @@ type Run struct {
 	Agent  string
 	Cancel bool
 	Closed bool
-	// Until is when its lease runs out.
-	Until millis `db:"lease_until"`
+	// LeaseUntil is when its lease runs out.
+	LeaseUntil millis `db:"lease_until"`
 	// HasState is true once the run has been allowed the state that it found.
 	HasState bool `db:"has_state"`
 	// Outcome is empty until the agent's result is taken.
@@ -33,7 +33,7 @@ type Run struct {
 }
 
 // LeasedPast is true if the run's lease lasts beyond a time.
-func (r Run) LeasedPast(at time.Time) bool { return r.Until.time().After(at) }
+func (r Run) LeasedPast(at time.Time) bool { return r.LeaseUntil.time().After(at) }
 
 // openRun joins an instance, i, to its open run. As a plain join, PostgreSQL would read every open run there is.
 const openRun = `runs r ON r.id = (SELECT o.id FROM runs o WHERE o.instance_id = i.id AND o.closed_at = 0)`
@@ -44,7 +44,7 @@ const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration
 
 // RunByRequest returns the open run that an earlier claim with this request id was given.
 func (t *Tx) RunByRequest(agent, process, requestID string) (Run, error) {
-	if err := t.takeTurn("request " + requestID); err != nil {
+	if err := t.lockSubject("request " + requestID); err != nil {
 		return Run{}, err
 	}
 	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
@@ -56,8 +56,8 @@ func (t *Tx) RunByToken(token string) (Run, error) {
 	return get[Run](t, selectRun+`WHERE r.token_hash = ?`, hash(token))
 }
 
-// SetTaker records the agent, and the process of it, that takes the run.
-func (t *Tx) SetTaker(run Run, agent, process string) error {
+// SetRunAgent records the agent, and the process of it, that takes the run.
+func (t *Tx) SetRunAgent(run Run, agent, process string) error {
 	if err := t.exec(`UPDATE instances SET agent = ? WHERE id = ?`, agent, run.InstanceID); err != nil {
 		return err
 	}

@@ -33,13 +33,13 @@ func TestNoSecretReachesTheDiskInClear(t *testing.T) {
 			tx.AddState(run, grain.State{}, []byte(secret), false, now),
 			tx.AppendLog(run, []grain.LogChunk{{Text: secret}}, now),
 			tx.SetApplied(run, map[string]grain.Output{"password": {Value: text}}, 1),
-			tx.SetMemory(run.EnvironmentID, values),
+			tx.SetRandomValues(run.EnvironmentID, values),
 			tx.SetResources(run.InstanceID, []string{secret}),
 			tx.SetWarnings(run.InstanceID, []string{secret}),
 		)
 	})
 	check(t, db.AddSnapshot(t.Context(), "digest", strings.NewReader(secret), readAll, now))
-	equal(t, read(db, func(tx *Tx) (Revision, error) { return tx.Revision(db.load("e2")) }), revision)
+	equal(t, read(db, func(tx *Tx) (Revision, error) { return tx.Revision("e2", 1) }), revision)
 
 	search := func() {
 		t.Helper()

@@ -11,7 +11,7 @@ type SessionKind string
 // A SignInLink is traded, once, for a LinkSession. Only a PasswordSession has its token to itself.
 const (
 	SignInLink      SessionKind = "link"
-	LinkSession     SessionKind = "by_link"
+	linkSession     SessionKind = "by_link"
 	PasswordSession SessionKind = "by_password"
 )
 
@@ -32,7 +32,7 @@ func (t *Tx) SessionToken(secret string, now time.Time) (Token, error) {
 // RedeemLink turns a link, if it is one that is still good, into a session with a new secret.
 func (t *Tx) RedeemLink(link, secret string, now, expiresAt time.Time) error {
 	return t.exec(`UPDATE sessions SET hash = ?, kind = ?, expires_at = ? WHERE hash = ? AND kind = ? AND expires_at > ?`,
-		hash(secret), LinkSession, toMillis(expiresAt), hash(link), SignInLink, toMillis(now))
+		hash(secret), linkSession, toMillis(expiresAt), hash(link), SignInLink, toMillis(now))
 }
 
 // EndSession removes a session, and a token that was made for it alone.

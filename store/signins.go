@@ -36,15 +36,15 @@ func (t *Tx) ForgetAttempts(until time.Time) error {
 	return t.exec(`DELETE FROM sign_in_attempts WHERE at <= ?`, toMillis(until))
 }
 
-// KnowAddress records that a user gave their password from an address, and forgets their attempts from there.
-func (t *Tx) KnowAddress(name, address string) error {
+// AddKnownAddress records that a user gave their password from an address, and forgets their attempts from there.
+func (t *Tx) AddKnownAddress(name, address string) error {
 	return errors.Join(
 		t.exec(`DELETE FROM sign_in_attempts WHERE name_hash = ? AND address = ?`, hash(name), address),
 		t.exec(`INSERT INTO known_addresses (user_name, address) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, address))
 }
 
-// KnowsAddress reports whether they ever have.
-func (t *Tx) KnowsAddress(name, address string) (bool, error) {
+// IsKnownAddress reports whether they ever have.
+func (t *Tx) IsKnownAddress(name, address string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM known_addresses WHERE user_name = ? AND address = ?)`, name, address)
 }
 

@@ -20,8 +20,8 @@ func (t *Tx) SetReportedLate(run Run) error {
 	return t.exec(`UPDATE runs SET reported_late = TRUE WHERE id = ?`, run.ID)
 }
 
-// SetAppliedPlan records the plan that the run applies, where an earlier run saved that.
-func (t *Tx) SetAppliedPlan(run Run, digest string) error {
+// SetPlanDigest records the plan that the run applies, where an earlier run saved that.
+func (t *Tx) SetPlanDigest(run Run, digest string) error {
 	return t.exec(`UPDATE runs SET plan_digest = ? WHERE id = ? AND plan_digest = ''`, digest, run.ID)
 }
 

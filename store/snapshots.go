@@ -31,8 +31,8 @@ func (t *Tx) dropBrokenUploads(begunBefore time.Time) error {
 	return t.exec(`DELETE FROM snapshot_chunks WHERE digest >= ? AND digest < ?`, uploadName(time.Time{}), uploadName(begunBefore))
 }
 
-// HasSnapshot reports whether the snapshot is stored whole.
-func (t *Tx) HasSnapshot(digest string) (bool, error) {
+// hasSnapshot reports whether the snapshot is stored whole.
+func (t *Tx) hasSnapshot(digest string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM snapshots WHERE digest = ?)`, digest)
 }
 
@@ -67,7 +67,7 @@ func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reade
 		err = upload.flush()
 	}
 	return errors.Join(err, s.Write(context.WithoutCancel(ctx), func(t *Tx) error {
-		stored, lookErr := t.HasSnapshot(digest)
+		stored, lookErr := t.hasSnapshot(digest)
 		if err != nil || lookErr != nil || stored {
 			return errors.Join(lookErr, t.exec(`DELETE FROM snapshot_chunks WHERE digest = ?`, upload.name))
 		}

@@ -70,7 +70,7 @@ func TestRacingUploadsDoNotMix(t *testing.T) {
 	overtaken := func(r io.Reader) error {
 		check(t, errOf(io.CopyN(io.Discard, r, chunkSize)))
 		equal(t, db.rows("snapshot_chunks"), 1)
-		equal(t, read(db, func(tx *Tx) (bool, error) { return tx.HasSnapshot("digest") }), false)
+		equal(t, read(db, func(tx *Tx) (bool, error) { return tx.hasSnapshot("digest") }), false)
 		return db.AddSnapshot(t.Context(), "digest", bytes.NewReader(quick), readAll, now)
 	}
 	check(t, db.AddSnapshot(t.Context(), "digest", bytes.NewReader(slow), overtaken, now))

@@ -33,7 +33,7 @@ func (t *Tx) LiveNames(space string) ([]string, error) {
 func (t *Tx) RemoveSpace(name string) error {
 	ids, err := all[string](t, `SELECT id FROM environments WHERE space = ?`, name)
 	for i := 0; i < len(ids) && err == nil; i++ {
-		err = t.RemoveEnvironment(ids[i])
+		err = t.removeEnvironment(ids[i])
 	}
 	if err != nil {
 		return err
@@ -65,22 +65,22 @@ func (t *Tx) dropUnusedSnapshot(digest string) error {
 	return t.execEach(digest, `DELETE FROM snapshot_chunks WHERE digest = ?`, `DELETE FROM snapshots WHERE digest = ?`)
 }
 
-// RemoveEnvironment removes every record of an environment that has ended, but for its audit entries.
-func (t *Tx) RemoveEnvironment(id string) error {
+// removeEnvironment removes every record of an environment that has ended, but for its audit entries.
+func (t *Tx) removeEnvironment(id string) error {
 	if status, err := get[string](t, `SELECT status FROM environments WHERE id = ?`, id); err != nil {
 		return err
 	} else if status != "ended" {
 		return fmt.Errorf("remove environment %s: it is %s", id, status)
 	}
-	const ofEnvironment, ofInstances = ` WHERE environment_id = ?`, ` WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`
+	const ofEnvironment, ofItsInstances = ` WHERE environment_id = ?`, ` WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`
 	return t.execEach(id,
 		`DELETE FROM events`+ofEnvironment,
 		`DELETE FROM logs`+ofEnvironment,
-		`DELETE FROM state_claims`+ofInstances,
-		`DELETE FROM states`+ofInstances,
-		`DELETE FROM plans`+ofInstances,
+		`DELETE FROM state_claims`+ofItsInstances,
+		`DELETE FROM states`+ofItsInstances,
+		`DELETE FROM plans`+ofItsInstances,
 		`DELETE FROM runs`+ofEnvironment,
-		`DELETE FROM configurations`+ofInstances,
+		`DELETE FROM configurations`+ofItsInstances,
 		`DELETE FROM instances`+ofEnvironment,
 		`DELETE FROM revision_snapshots`+ofEnvironment,
 		`DELETE FROM revisions`+ofEnvironment,

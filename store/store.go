@@ -24,8 +24,8 @@ type Store struct {
 	sealer          sealer
 	// name is for messages, and has no password.
 	name string
-	// knows is the newest schema that this torq has.
-	knows int64
+	// newestSchema is the newest schema that this torq has.
+	newestSchema int64
 	// postgres is nil on SQLite.
 	postgres *postgres
 }
@@ -59,7 +59,7 @@ func connect(address string) (*Store, error) {
 	}
 	s, err := dial(address)
 	if err == nil {
-		s.knows = knows
+		s.newestSchema = knows
 	}
 	return s, err
 }
@@ -128,7 +128,7 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 	if err := do(t); err != nil {
 		return err
 	}
-	return explain(t.tx.Commit())
+	return classify(t.tx.Commit())
 }
 
 func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
@@ -144,7 +144,7 @@ func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
 		t.tx, err = beginOnPostgres(ctx, db, access)
 	}
 	t.queries = t.tx
-	return t, explain(err)
+	return t, classify(err)
 }
 
 // NewID returns twelve lower-case letters and digits, the first a letter, fit for host and bucket names.

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // Summary is what a list shows of an environment. Nothing in it is sealed.
 type Summary struct {
@@ -16,15 +13,11 @@ func (t *Tx) Summaries(ids []string) ([]Summary, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	args := make([]any, len(ids))
-	for i, id := range ids {
-		args[i] = id
-	}
 	rows, err := all[struct {
 		ID, Name, Blueprint, Owner, Status string
 		Created, Expires, Ended            millis
 	}](t, `SELECT id, name, blueprint, owner, status, created_at AS created, expires_at AS expires, ended_at AS ended
-		FROM environments WHERE id IN (?`+strings.Repeat(", ?", len(ids)-1)+`) ORDER BY created_at DESC, id DESC`, args...)
+		FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
 	summaries := make([]Summary, len(rows))
 	for i, row := range rows {
 		summaries[i] = Summary{row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Created.time(), row.Expires.time(), row.Ended.time()}

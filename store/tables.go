@@ -68,12 +68,12 @@ func (s *Store) presentTables(t *Tx) ([]string, error) {
 func (t *Tx) eachRow(query string, args []any, begin func([]column) error, take func(row []any) error) error {
 	rows, err := t.tx.QueryContext(t.ctx, t.bind(query), args...)
 	if err != nil {
-		return explain(err)
+		return classify(err)
 	}
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	if err != nil {
-		return explain(err)
+		return classify(err)
 	}
 	columns, row, targets := make([]column, len(types)), make([]any, len(types)), make([]any, len(types))
 	for i, of := range types {
@@ -83,14 +83,14 @@ func (t *Tx) eachRow(query string, args []any, begin func([]column) error, take 
 		err = begin(columns)
 	}
 	for err == nil && rows.Next() {
-		if err = explain(rows.Scan(targets...)); err == nil {
+		if err = classify(rows.Scan(targets...)); err == nil {
 			err = take(row)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return explain(rows.Err())
+	return classify(rows.Err())
 }
 
 type column struct {

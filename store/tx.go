@@ -35,7 +35,7 @@ func (t *Tx) bind(query string) string {
 
 func (t *Tx) exec(query string, args ...any) error {
 	_, err := t.queries.ExecContext(t.ctx, t.bind(query), storable(args)...)
-	return explain(err)
+	return classify(err)
 }
 
 // execEach runs queries that take the same one argument, until one fails.
@@ -54,13 +54,13 @@ func get[T any](t *Tx, query string, args ...any) (T, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return row, ErrNotFound
 	}
-	return row, explain(err)
+	return row, classify(err)
 }
 
 func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 	var rows []T
 	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), storable(args)...)
-	return rows, explain(err)
+	return rows, classify(err)
 }
 
 // first takes the one row of a list.

@@ -54,8 +54,8 @@ func noteOutage(ctx context.Context, err error) {
 	}
 }
 
-// explain takes a driver's error.
-func explain(err error) error {
+// classify takes a driver's error.
+func classify(err error) error {
 	var ofSQLite sqlite3.Error
 	ofPostgres := &pgconn.PgError{}
 	_, _ = errors.As(err, &ofSQLite), errors.As(err, &ofPostgres)

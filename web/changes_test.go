@@ -89,7 +89,7 @@ func (c changing) hasKey(want string) {
 	webtest.Check(c.t, c.Records.Read(c.t.Context(), func(tx *store.Tx) error {
 		env, err := tx.Environment(c.id)
 		webtest.Check(c.t, err)
-		revision, err := tx.Revision(env)
+		revision, err := tx.Revision(env.ID, env.Revision)
 		if got := revision.Inputs["key"].Text(); got != want {
 			c.t.Errorf("the key is %q, want %q", got, want)
 		}
@@ -240,7 +240,7 @@ func TestBrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 	b.Wait(`.dag-node[data-status="leaving"]`, "web[north]")
 	b.Wait("#ignored", "monitor")
 	b.Inspect("environment-updating")
-	_, err := c.Engine.Reject(t.Context(), c.Admin, c.id, engine.Verdict{Grain: "notice"})
+	_, err := c.Engine.Reject(t.Context(), c.Admin, c.id, engine.Answer{Grain: "notice"})
 	webtest.Check(t, err)
 	b.Wait("#undo", "Roll back")
 	b.Inspect("environment-update-failed")

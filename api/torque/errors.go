@@ -78,7 +78,7 @@ func explain(err error) (status int, message string) {
 	case errors.As(err, &own):
 		return own.status, own.message
 	case errors.Is(err, engine.ErrUnavailable):
-		return http.StatusServiceUnavailable, engine.Unavailable(err)
+		return http.StatusServiceUnavailable, engine.DescribeUnavailable(err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return http.StatusRequestTimeout, "the request's body came too slowly; try again"
 	case errors.Is(err, context.Canceled):

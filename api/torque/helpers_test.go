@@ -155,7 +155,7 @@ func (a answer) says(part string) {
 // run plays the agent of the next run.
 func (c client) run(outcome grain.Outcome) {
 	c.t.Helper()
-	ctx, agent := c.t.Context(), c.engine.Agent(engine.LocalAgent)
+	ctx, agent := c.t.Context(), c.engine.LocalSession()
 	lease, err := agent.Claim(ctx, rand.Text())
 	check(c.t, err)
 	result := grain.Result{Outcome: outcome, Reason: "out of quota"}

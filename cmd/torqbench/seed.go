@@ -41,7 +41,7 @@ func (b *bench) seed(ctx context.Context, live int) (home string, ids []string, 
 
 // playAgent says that the next run succeeded.
 func playAgent(ctx context.Context, e *engine.Engine) error {
-	session := e.Agent(engine.LocalAgent)
+	session := e.LocalSession()
 	lease, err := session.Poll(ctx, "", rand.Text(), 0)
 	if err != nil {
 		return err

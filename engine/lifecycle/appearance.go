@@ -47,9 +47,9 @@ func (g Graph) Asks(in *Instance) bool {
 	return g.Appearance(in).Status == GrainAtGate && (in.Leaving || !g.IsUnit(in))
 }
 
-// loudest orders the statuses by which speaks for a grain's units. A gate comes after all that runs,
+// statusPrecedence orders the statuses by which speaks for a grain's units. A gate comes after all that runs,
 // so that it asks once for the wave.
-var loudest = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
+var statusPrecedence = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
 
 func (g Graph) sumUpUnits(group *Instance) Appearance {
 	if group.Status == GrainFailed {
@@ -63,7 +63,7 @@ func (g Graph) sumUpUnits(group *Instance) Appearance {
 			own = Appearance{Status: GrainRunning}
 		}
 		name := strings.TrimPrefix(unit.Name, group.Name+"/")
-		if rank := slices.Index(loudest, own.Status); names == nil || rank < slices.Index(loudest, speaker.Status) {
+		if rank := slices.Index(statusPrecedence, own.Status); names == nil || rank < slices.Index(statusPrecedence, speaker.Status) {
 			speaker, names = own, []string{name}
 		} else if own.Status == speaker.Status {
 			names = append(names, name)
@@ -75,11 +75,11 @@ func (g Graph) sumUpUnits(group *Instance) Appearance {
 		for _, unit := range g.Wave(group) {
 			fmt.Fprintf(hash, "%s\n%s\n", unit.Name, unit.Gate.Digest)
 		}
-		return Appearance{GrainAtGate, "the plans of " + list(names) + " wait for approval", fmt.Sprintf("%x", hash.Sum(nil))}
+		return Appearance{GrainAtGate, "the plans of " + joinNames(names) + " wait for approval", fmt.Sprintf("%x", hash.Sum(nil))}
 	case speaker.Reason != "":
 		speaker.Reason = names[0] + ": " + speaker.Reason
 	case speaker.Status == GrainRunning || speaker.Status == GrainDestroying:
-		speaker.Reason = list(names)
+		speaker.Reason = joinNames(names)
 	}
 	return speaker
 }

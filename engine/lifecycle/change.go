@@ -188,13 +188,13 @@ func sortedSet(names []string) []string {
 	return slices.Compact(names)
 }
 
-// prune destroys what the round does not want, once all that it does want is deployed. It reports
+// removeUnwanted destroys what the round does not want, once all that it does want is deployed. It reports
 // whether any of that is still to do.
-func (d *decider) prune(ready bool) (remains bool) {
+func (d *decider) removeUnwanted(ready bool) (remains bool) {
 	if !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Leaving && in.HoldsResources() }) {
 		return false
 	}
-	kept, holders := d.keptFromPruning(), d.holders()
+	kept, holders := d.keptFromRemoval(), d.holders()
 	d.each(func(in *Instance) {
 		if !in.Leaving || !in.HoldsResources() {
 			return
@@ -208,7 +208,7 @@ func (d *decider) prune(ready bool) (remains bool) {
 		case kept[in.Name] != "":
 			in.Reason = "no longer wanted, but left standing: " + kept[in.Name]
 		case d.env.Cancelled:
-			in.Reason = "not destroyed: the " + d.env.work() + " was cancelled"
+			in.Reason = "not destroyed: the " + d.env.roundName() + " was cancelled"
 		case !agreed:
 			in.Gate = Gate{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "remove %d %s", d.env.Round.Number, in.Name)))}
 			in.set(GrainAtGate, "is no longer wanted, and waits for approval to be destroyed")
@@ -221,8 +221,8 @@ func (d *decider) prune(ready bool) (remains bool) {
 	return remains
 }
 
-// keptFromPruning says, for each instance that must stay, why it must.
-func (d *decider) keptFromPruning() map[string]string {
+// keptFromRemoval says, for each instance that must stay, why it must.
+func (d *decider) keptFromRemoval() map[string]string {
 	kept := map[string]string{}
 	var keepSupports func(in *Instance)
 	keepSupports = func(in *Instance) {
@@ -264,8 +264,8 @@ func (d *decider) holders() map[string][]string {
 	return holders
 }
 
-// work is what people call the round.
-func (e *Environment) work() string {
+// roundName is what people call the round.
+func (e *Environment) roundName() string {
 	if e.Round.Change == "" {
 		return "launch"
 	}

@@ -145,9 +145,9 @@ func (in *Instance) checkGate(digest string) error {
 	return nil
 }
 
-// Judged returns the instances that a verdict on the named one is about, and the digest that each is
+// Answered returns the instances that a verdict on the named one is about, and the digest that each is
 // to be given: for a grain of many units, all of its wave.
-func (e *Environment) Judged(name, digest string) (map[*Instance]string, error) {
+func (e *Environment) Answered(name, digest string) (map[*Instance]string, error) {
 	graph := e.Graph()
 	in := graph.Instance(name)
 	wave, shown := graph.Wave(in), graph.Appearance(in)

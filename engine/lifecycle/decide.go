@@ -167,7 +167,7 @@ func (in *Instance) restart(cause string) {
 
 // abandon gives up on hearing from a lost run.
 func (in *Instance) abandon() {
-	in.LoseTrack()
+	in.loseTrack()
 	in.restart("its agent never reported")
 }
 
@@ -175,8 +175,8 @@ func (e *Environment) expired(now time.Time) bool {
 	return !e.ExpiresAt.IsZero() && !now.Before(e.ExpiresAt)
 }
 
-// list joins names for a reason, which stays one readable line however many there are.
-func list(names []string) string {
+// joinNames joins names for a reason, which stays one readable line however many there are.
+func joinNames(names []string) string {
 	const most = 8
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)

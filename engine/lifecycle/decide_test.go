@@ -163,7 +163,7 @@ func TestDecideTeardown(t *testing.T) {
 }
 
 func TestALongListOfNamesIsCutShort(t *testing.T) {
-	if got := list(strings.Split("abcdefghij", "")); got != "a, b, c, d, e, f, g, h and 2 more" {
+	if got := joinNames(strings.Split("abcdefghij", "")); got != "a, b, c, d, e, f, g, h and 2 more" {
 		t.Errorf("got %q", got)
 	}
 }

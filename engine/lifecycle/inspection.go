@@ -61,28 +61,28 @@ func (e *Environment) stopInspecting() {
 
 // inspect follows the schedule, queues the inspection's runs, and sees its end.
 func (d *decider) inspect() {
-	look := &d.env.Inspection
+	inspection := &d.env.Inspection
 	if d.env.Status.Busy() || d.env.Status == Ended {
 		d.env.stopInspecting()
 		return
 	}
-	if look.Action == "" && look.DriftEvery > 0 && d.env.Status == Active && !d.now.Before(look.DriftAt) {
+	if inspection.Action == "" && inspection.DriftEvery > 0 && d.env.Status == Active && !d.now.Before(inspection.DriftAt) {
 		_ = d.env.Inspect(grain.Drift, d.env.names((*Instance).CanDrift))
-		look.Scheduled = true
+		inspection.Scheduled = true
 	}
 	d.each(func(in *Instance) {
-		if in.Inspect && !in.Run.Open() && (!look.Scheduled || !d.env.inspecting()) {
-			in.Inspect, in.Run = false, Run{Action: look.Action}
+		if in.Inspect && !in.Run.Open() && (!inspection.Scheduled || !d.env.inspecting()) {
+			in.Inspect, in.Run = false, Run{Action: inspection.Action}
 		}
 	})
-	if look.Action != "" && !d.env.inspecting() && !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Inspect }) {
-		if d.Inspected = *look; look.Action == grain.Drift {
-			look.LastDrift, look.LookedAt, look.DriftAt = look.Number, d.now, d.now.Add(look.DriftEvery)
+	if inspection.Action != "" && !d.env.inspecting() && !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Inspect }) {
+		if d.Inspected = *inspection; inspection.Action == grain.Drift {
+			inspection.LastDrift, inspection.LookedAt, inspection.DriftAt = inspection.Number, d.now, d.now.Add(inspection.DriftEvery)
 		}
-		look.Action, look.Scheduled, look.News = "", false, false
+		inspection.Action, inspection.Scheduled, inspection.News = "", false, false
 	}
-	if look.Action == "" && look.DriftEvery > 0 && d.env.Status == Active {
-		d.wake(look.DriftAt)
+	if inspection.Action == "" && inspection.DriftEvery > 0 && d.env.Status == Active {
+		d.wake(inspection.DriftAt)
 	}
 }
 

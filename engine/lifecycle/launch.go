@@ -25,7 +25,7 @@ func (d *decider) launch() {
 		}
 	})
 	unsettled := slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return !in.Settled() })
-	d.sumUpLaunch(d.prune(!unsettled) || unsettled)
+	d.sumUpLaunch(d.removeUnwanted(!unsettled) || unsettled)
 	if d.Renders() {
 		d.wake(d.now.Add(renderPatience))
 	}
@@ -41,11 +41,11 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 	switch culprit, closed := d.failedUpstream(in, failures), d.closedAround(in); {
 	case d.env.Cancelled:
 		in.Gate = Gate{}
-		in.Reason = "not started: the " + d.env.work() + " was cancelled"
+		in.Reason = "not started: the " + d.env.roundName() + " was cancelled"
 	case culprit != "":
 		in.Reason = "not started: " + culprit + " failed"
 	case len(unmet) > 0:
-		in.Reason = "waits for " + list(unmet)
+		in.Reason = "waits for " + joinNames(unmet)
 	case closed != nil:
 		in.Reason = "waits for " + closed.Name + " to start"
 	case !in.Rendered:
@@ -103,13 +103,13 @@ func (d *decider) sumUpLaunch(unfinished bool) {
 	failed := env.names(func(in *Instance) bool { return in.Status == GrainFailed && !in.ignored() })
 	switch {
 	case len(atGate) > 0:
-		env.set(AwaitingApproval, "waits for approval of "+list(atGate))
+		env.set(AwaitingApproval, "waits for approval of "+joinNames(atGate))
 	case env.hasRuns() || d.Renders() || d.waiting:
 		env.set(underWay, "")
 	case unfinished && env.Cancelled:
-		env.set(Failed, "the "+env.work()+" was cancelled")
+		env.set(Failed, "the "+env.roundName()+" was cancelled")
 	case unfinished:
-		env.set(Failed, strings.TrimSuffix(list(failed)+" failed; "+env.Round.NoRollback, "; "))
+		env.set(Failed, strings.TrimSuffix(joinNames(failed)+" failed; "+env.Round.NoRollback, "; "))
 	case env.OutputsError != "":
 		env.set(Failed, env.OutputsError)
 	case !env.HasOutputs:
@@ -119,7 +119,7 @@ func (d *decider) sumUpLaunch(unfinished bool) {
 		// A cancel that came too late stopped nothing.
 		env.Cancelled = false
 		if env.set(Active, ""); slices.ContainsFunc(env.Instances, func(in Instance) bool { return in.ignored() }) {
-			env.Reason = list(env.names((*Instance).ignored)) + " failed, which the blueprint ignores"
+			env.Reason = joinNames(env.names((*Instance).ignored)) + " failed, which the blueprint ignores"
 		}
 	}
 }

@@ -102,7 +102,7 @@ func (e *Environment) hasRuns() bool {
 func (d *decider) awaitRollback() {
 	d.each(d.stopLaunching)
 	d.wake(d.env.ExpiresAt)
-	d.env.set(Updating, list(d.env.names(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) }))+" failed; rolling back")
+	d.env.set(Updating, joinNames(d.env.names(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) }))+" failed; rolling back")
 	if d.RollBack = !d.env.hasRuns(); d.RollBack {
 		d.wake(d.now.Add(renderPatience))
 	}

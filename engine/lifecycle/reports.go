@@ -62,8 +62,8 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	return nil
 }
 
-// LoseTrack records that the open run left resources in a state that no later run will be given.
-func (in *Instance) LoseTrack() {
+// loseTrack records that the open run left resources in a state that no later run will be given.
+func (in *Instance) loseTrack() {
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	switch {
 	case !in.Run.Applying || in.Run.Action == grain.Destroy || in.Run.Action.Provisions():

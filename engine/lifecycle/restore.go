@@ -2,9 +2,9 @@ package lifecycle
 
 import "github.com/torq-env/torq/grain"
 
-// Account records what may exist beyond an instance's state: what a recovery version knows, and what
+// SetUnaccounted records what may exist beyond an instance's state: what a recovery version knows, and what
 // an apply made whose last state has not arrived. News of either may come after the environment's end.
-func (e *Environment) Account(in *Instance, strays, silent bool) {
+func (e *Environment) SetUnaccounted(in *Instance, strays, silent bool) {
 	if in.Strays, in.Unaccounted = strays, strays || silent; e.Status == Ended {
 		e.Reason = e.leftBehind()
 	}

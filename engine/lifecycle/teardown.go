@@ -62,7 +62,7 @@ func keptUntilGone(holders []string) string {
 	if len(holders) == 1 {
 		return "kept until " + holders[0] + " is gone"
 	}
-	return "kept until " + list(holders) + " are gone"
+	return "kept until " + joinNames(holders) + " are gone"
 }
 
 // stopLaunching closes gates and withdraws runs. Only a run that changes resources may finish.
@@ -94,8 +94,7 @@ func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string]
 			names = append(names, inTheWay(dependent, dependents, known)...)
 		}
 	}
-	slices.Sort(names)
-	known[in.Name] = slices.Compact(names)
+	known[in.Name] = sortedSet(names)
 	return known[in.Name]
 }
 
@@ -138,7 +137,7 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 			env.EndFailures++
 			env.RetryAt = d.now.Add(backoff(env.EndFailures))
 		}
-		env.set(EndFailed, "not destroyed: "+list(remaining))
+		env.set(EndFailed, "not destroyed: "+joinNames(remaining))
 		d.wake(d.retryDue())
 	case len(strays) > 0 && env.EndMode == EndDestroy:
 		env.set(EndFailed, strayed(strays)+"; restore it with `torq env state --restore`, and end the environment again")
@@ -153,7 +152,7 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 func (e *Environment) leftBehind() string {
 	var parts []string
 	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
-		parts = append(parts, "left standing: "+list(standing))
+		parts = append(parts, "left standing: "+joinNames(standing))
 	}
 	if strays := e.names(func(in *Instance) bool { return in.Strays }); len(strays) > 0 {
 		parts = append(parts, strayed(strays))
@@ -162,20 +161,20 @@ func (e *Environment) leftBehind() string {
 		parts = append(parts, mayRemain(unaccounted))
 	}
 	if killed := e.names(func(in *Instance) bool { return in.Killed }); len(killed) > 0 {
-		parts = append(parts, "an apply of "+list(killed)+" was killed, so what it was just making may remain")
+		parts = append(parts, "an apply of "+joinNames(killed)+" was killed, so what it was just making may remain")
 	}
 	if unclean := e.names(func(in *Instance) bool { return in.Provisioning.Failure != "" }); len(unclean) > 0 {
-		parts = append(parts, "the destroy-time provisioners of "+list(unclean)+" failed, so what they undo may remain")
+		parts = append(parts, "the destroy-time provisioners of "+joinNames(unclean)+" failed, so what they undo may remain")
 	}
 	return strings.Join(parts, "; ")
 }
 
 func mayRemain(unaccounted []string) string {
-	return "the last state of " + list(unaccounted) + " never arrived, so resources that torq does not know may remain"
+	return "the last state of " + joinNames(unaccounted) + " never arrived, so resources that torq does not know may remain"
 }
 
 func strayed(names []string) string {
-	return "a recovery version of the state of " + list(names) + " knows resources that were not destroyed, and may remain"
+	return "a recovery version of the state of " + joinNames(names) + " knows resources that were not destroyed, and may remain"
 }
 
 // retryDue is when a failed teardown is tried again unasked. That starts with expiry: until then,

@@ -89,7 +89,7 @@ func (h *handler) fail(w http.ResponseWriter, err error) {
 		http.Error(w, "the server is stopping", http.StatusServiceUnavailable)
 	case errors.Is(err, engine.ErrUnavailable):
 		h.log.Error("an agent's call failed", "error", err)
-		http.Error(w, engine.Unavailable(err), http.StatusServiceUnavailable)
+		http.Error(w, engine.DescribeUnavailable(err), http.StatusServiceUnavailable)
 	default:
 		h.log.Error("an agent's call failed", "error", err)
 		http.Error(w, "the server failed; its log says why", http.StatusInternalServerError)

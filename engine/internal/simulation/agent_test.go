@@ -33,7 +33,7 @@ type job struct {
 	fated, dead, done   bool
 }
 
-func session(e *engine.Engine) *engine.AgentSession { return e.Agent(engine.LocalAgent) }
+func session(e *engine.Engine) *engine.AgentSession { return e.LocalSession() }
 
 // claim starts a job, if a run waits.
 func (w *world) claim() (found bool) {

@@ -90,14 +90,14 @@ func (w *world) command(name string, call func(*engine.Engine) (engine.Environme
 func (w *world) judge(g engine.Grain) {
 	shown, err := w.engine.Plan(w.ctx, admin, w.envName, g.Name)
 	w.must(err == nil && shown.Digest == g.PlanDigest, "%s waits at a gate, and shows another plan or none: %v", g.Name, err)
-	verdict, what := engine.Verdict{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
+	verdict, what := engine.Answer{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
 	if w.judged[g.PlanDigest] = true; shown.BeforeStart {
 		what = "the start"
 	} else if shown.Removal {
 		what = "the removal"
 	}
 	if old := w.lastAsked[g.Name]; old != "" && old != g.PlanDigest && w.chance(60) {
-		w.approveOutdated(engine.Verdict{Grain: g.Name, Digest: old})
+		w.approveOutdated(engine.Answer{Grain: g.Name, Digest: old})
 	}
 	w.lastAsked[g.Name] = g.PlanDigest
 	w.strays++
@@ -123,7 +123,7 @@ func (w *world) judge(g engine.Grain) {
 }
 
 // approveOutdated answers from a page that was opened before the present question was asked.
-func (w *world) approveOutdated(verdict engine.Verdict) {
+func (w *world) approveOutdated(verdict engine.Answer) {
 	w.reach(staleApproval)
 	_, _ = deliver(w, message[engine.Environment]{"somebody approves what " + verdict.Grain + " asked before", func(e *engine.Engine) (engine.Environment, error) {
 		return e.Approve(w.ctx, admin, w.envName, verdict)

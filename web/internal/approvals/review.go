@@ -82,10 +82,10 @@ func showText(r *site.Request) error {
 }
 
 func answer(r *site.Request) error {
-	judge, known := map[string]func(context.Context, engine.Caller, string, engine.Verdict) (engine.Environment, error){
+	judge, known := map[string]func(context.Context, engine.Caller, string, engine.Answer) (engine.Environment, error){
 		"approve": r.Engine.Approve, "reject": r.Engine.Reject,
 	}[r.PostForm.Get("verdict")]
-	verdict := engine.Verdict{
+	verdict := engine.Answer{
 		Grain: r.URL.Query().Get("grain"), Digest: r.PostForm.Get("digest"),
 		Comment: strings.ReplaceAll(r.PostForm.Get("comment"), "\r\n", "\n"),
 	}

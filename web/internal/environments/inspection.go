@@ -74,7 +74,7 @@ func showInspection(r *site.Request) error {
 		return err
 	}
 	// Removals lead. They are known from the start, so nothing moves while the page is followed.
-	leads := map[string]int{engine.Removed: -1}
+	leads := map[string]int{engine.VerdictRemoved: -1}
 	slices.SortStableFunc(found.Findings, func(a, b engine.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
 	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
 	if _, own := r.Unseal("draft "+p.ID, r.URL.Query().Get("draft")); own {
@@ -95,15 +95,15 @@ func showInspection(r *site.Request) error {
 
 func (in inspection) lookOf(verdict string) ui.Look {
 	switch {
-	case verdict == engine.Planning:
+	case verdict == engine.VerdictPlanning:
 		return ui.Look{Word: "Planning", Icon: "spinner", Tone: "info"}
-	case verdict == engine.Same:
+	case verdict == engine.VerdictSame:
 		return ui.Look{Word: in.same, Icon: "check-circle", Tone: "success"}
-	case verdict == engine.Removed, verdict == engine.Differs && in.Kind == "preview-destroy":
+	case verdict == engine.VerdictRemoved, verdict == engine.VerdictDiffers && in.Kind == "preview-destroy":
 		return ui.Look{Word: "Would be destroyed", Icon: "trash", Tone: "danger"}
-	case verdict == engine.Differs:
+	case verdict == engine.VerdictDiffers:
 		return ui.Look{Word: in.differs, Icon: "alert", Tone: "warning"}
-	case verdict == engine.PlanFailed:
+	case verdict == engine.VerdictFailed:
 		return ui.Look{Word: "Failed", Icon: "x-circle", Tone: "danger"}
 	}
 	return ui.Look{Word: "Not planned", Icon: "help", Tone: "neutral"}
@@ -116,7 +116,7 @@ func (in inspection) tally() string {
 		count[finding.Verdict]++
 	}
 	var parts []string
-	for _, verdict := range []string{engine.PlanFailed, engine.Removed, engine.Differs, engine.Unknown, engine.Same, engine.Planning} {
+	for _, verdict := range []string{engine.VerdictFailed, engine.VerdictRemoved, engine.VerdictDiffers, engine.VerdictUnknown, engine.VerdictSame, engine.VerdictPlanning} {
 		if count[verdict] > 0 {
 			parts = append(parts, fmt.Sprintf("%s: %d", in.lookOf(verdict).Word, count[verdict]))
 		}

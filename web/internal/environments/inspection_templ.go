@@ -379,7 +379,7 @@ func finding(p page, in inspection, f engine.Finding, index int) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if f.Reason != "" && f.Verdict != engine.PlanFailed {
+		if f.Reason != "" && f.Verdict != engine.VerdictFailed {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "<p class=\"muted\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -454,7 +454,7 @@ func finding(p page, in inspection, f engine.Finding, index int) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if f.Verdict == engine.PlanFailed {
+		if f.Verdict == engine.VerdictFailed {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<pre class=\"card-body\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -472,7 +472,7 @@ func finding(p page, in inspection, f engine.Finding, index int) templ.Component
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if held := p.resourcesOf(f.Grain); f.Verdict == engine.Removed && len(held) > 0 {
+		} else if held := p.resourcesOf(f.Grain); f.Verdict == engine.VerdictRemoved && len(held) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<div class=\"card-body\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -35,7 +35,7 @@ func newWebhook(r *site.Request) (editor, error) {
 		drawn(ui.Choices, ui.Field{Name: "events", Label: "Events", Hint: "Tick none for all of them.", Type: "checkbox", Options: ui.Options(engine.WebhookEvents()...)}),
 	}
 	return editor{"New webhook", fields, func() (*secret, error) {
-		request := engine.NewWebhook{
+		request := engine.WebhookRequest{
 			Name: typed(r, "name"), URL: typed(r, "url"), Format: typed(r, "format"),
 			Events: slices.DeleteFunc(slices.Clone(r.PostForm["events"]), func(event string) bool { return event == "" }),
 		}

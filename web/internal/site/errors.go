@@ -68,7 +68,7 @@ func (r *Request) fail(err error) {
 		status, text = http.StatusServiceUnavailable, "the server is stopping; try again"
 	case errors.Is(err, engine.ErrUnavailable):
 		r.site.log.Error("a page failed", "route", r.Pattern, "error", err)
-		status, text = http.StatusServiceUnavailable, engine.Unavailable(err)
+		status, text = http.StatusServiceUnavailable, engine.DescribeUnavailable(err)
 	case status == http.StatusInternalServerError:
 		r.site.log.Error("a page failed", "route", r.Pattern, "error", err)
 		text = "the server failed; its log says why"

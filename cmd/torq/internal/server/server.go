@@ -161,7 +161,7 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		tasks.Go(func() { stopWhenIdle(serving, config, requests, environments, stop) })
 	}
 	builtIn := &agent.Agent{
-		Server: environments.Agent(engine.LocalAgent), Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
+		Server: environments.LocalSession(), Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
 		MaxRuns: config.MaxRuns, Log: config.Log,
 		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
 	}
