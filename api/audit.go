@@ -24,12 +24,9 @@ func (h *handlers) ListAccountAudit(c echo.Context, params wire.ListAccountAudit
 
 func wireAudit(page engine.Page[engine.AuditEntry]) wire.AuditPage {
 	return wire.AuditPage{Next: page.Next, Items: convertAll(page.Items, func(entry engine.AuditEntry) wire.AuditEntry {
-		if entry.Space == engine.AllSpaces {
-			entry.Space = ""
-		}
 		return wire.AuditEntry{
 			At: entry.At, Space: entry.Space, Actor: entry.Actor, Action: entry.Action,
-			Target: entry.Target, Environment: entry.EnvironmentID, Detail: entry.Detail,
+			Target: entry.Target, EnvironmentID: entry.EnvironmentID, Detail: entry.Detail,
 		}
 	})}
 }

@@ -45,7 +45,7 @@ func (h *handlers) RollBackEnvironment(c echo.Context, space, id string) error {
 func (h *handlers) ListRevisions(c echo.Context, space, id string) error {
 	return answer(c, http.StatusOK, func(revisions []engine.Revision) wire.RevisionList {
 		return wire.RevisionList{Items: convertAll(revisions, func(r engine.Revision) wire.Revision {
-			return wire.Revision{Number: r.Number, At: r.At, By: r.By, Kind: r.Kind, Summary: r.Summary, Good: r.Good}
+			return wire.Revision{Number: r.Number, At: r.At, Actor: r.By, Kind: r.Kind, Summary: r.Summary, WasActive: r.Good}
 		})}
 	})(h.engine.Revisions(c.Request().Context(), caller(c, space), id))
 }
@@ -85,7 +85,8 @@ func wireInspection(inspection engine.Inspection) wire.Inspection {
 
 func wirePlan(plan engine.Plan) wire.Plan {
 	return wire.Plan{
-		Digest: plan.Digest, Waiting: plan.Waiting, BeforeStart: plan.BeforeStart, ReplacesStale: plan.ReplacesStale, Text: plan.Text, JSON: plan.JSON,
+		Digest: plan.Digest, Waiting: plan.Waiting, BeforeStart: plan.BeforeStart, Removal: plan.Removal, ReplacesStale: plan.ReplacesStale,
+		Text: plan.Text, JSON: plan.JSON,
 		Changes: convertAll(plan.Changes, func(change engine.Change) wire.Change { return wire.Change(change) }),
 	}
 }

@@ -9,7 +9,8 @@ info:
 
     `x-role` is the least role that a route needs: viewer, member, developer or admin. It is needed in
     the route's space, or in all spaces where the route has none. `signed-in` takes any valid token,
-    and `anyone` needs none.
+    and `anyone` needs none. To change or end an environment, the caller must also be its owner, a
+    collaborator or an admin.
   license: {name: Apache-2.0}
 servers:
   - url: /api/v1
@@ -21,7 +22,7 @@ paths:
     get:
       operationId: getServer
       x-role: admin
-      summary: Say what the server is and what it has in hand
+      summary: Get the server's version, runs and live environments
       responses:
         "200": {$ref: "#/components/responses/Server"}
         default: {$ref: "#/components/responses/Problem"}
@@ -71,10 +72,10 @@ paths:
       summary: List environments, newest first
       parameters:
         - {name: all, in: query, description: Include those that have ended., schema: {type: boolean}}
-        - {name: status, in: query, description: Only those with one of these statuses., schema: {type: array, items: {type: string}}}
+        - {name: status, in: query, description: "Only those with one of these statuses. Repeat it, or put commas between them.", schema: {type: array, items: {type: string}}}
         - {name: owner, in: query, schema: {type: string}}
         - {name: blueprint, in: query, schema: {type: string}}
-        - {name: label, in: query, description: "Only those with all of these labels, each KEY or KEY=VALUE.", schema: {type: array, items: {type: string}}}
+        - {name: label, in: query, description: "Only those with all of these labels, each NAME or NAME=VALUE.", schema: {type: array, items: {type: string}}}
         - $ref: "#/components/parameters/PageCursor"
         - $ref: "#/components/parameters/PageLimit"
       responses:
@@ -132,6 +133,7 @@ paths:
       operationId: endEnvironment
       x-role: member
       summary: End an environment, with options
+      description: The fields force and release need a developer.
       requestBody:
         content:
           application/json:
@@ -177,9 +179,7 @@ paths:
       summary: Make a new revision, and run the grains that it changes
       description: "A grain that would be destroyed needs consent, or the answer is 409 with `removals`. The fields file and stores need a developer."
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UpdateRequest"}}}}
-      responses:
-        "202": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
-        default: {$ref: "#/components/responses/Problem"}
+      responses: *accepted
   /spaces/{space}/environments/{id}/dry-run:
     parameters: *environment
     post:
@@ -198,9 +198,7 @@ paths:
       summary: Make a new revision from an earlier one
       description: "A grain that would be destroyed needs consent, or the answer is 409 with `removals`."
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RollbackRequest"}}}}
-      responses:
-        "202": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
-        default: {$ref: "#/components/responses/Problem"}
+      responses: *accepted
   /spaces/{space}/environments/{id}/revisions:
     parameters: *environment
     get:
@@ -224,10 +222,8 @@ paths:
     post:
       operationId: fixDrift
       x-role: member
-      summary: Apply the grains in which the last look found drift
-      responses:
-        "202": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
-        default: {$ref: "#/components/responses/Problem"}
+      summary: Apply the grains in which the last check found drift
+      responses: *accepted
   /spaces/{space}/environments/{id}/teardown-plan:
     parameters: *environment
     post:
@@ -259,7 +255,7 @@ paths:
       x-role: viewer
       summary: Get the blueprint's outputs
       parameters:
-        - {name: reveal, in: query, description: Show sensitive values. The history records it., schema: {type: boolean}}
+        - {name: reveal, in: query, description: "Show sensitive values, to the owner, a collaborator or a developer. The history records it.", schema: {type: boolean}}
       responses:
         "200":
           description: The outputs, by name.
@@ -474,7 +470,7 @@ paths:
       summary: Publish a blueprint, or set its limits
       parameters:
         - $ref: "#/components/parameters/RepositoryName"
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/BlueprintChange"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/BlueprintChange"}}}}
       responses:
         "200": {description: The blueprint., content: {application/json: {schema: {$ref: "#/components/schemas/Blueprint"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -493,7 +489,7 @@ paths:
       x-role: admin
       summary: Connect a repository
       description: It has synced when this returns. One that cannot be read is not added.
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryRequest"}}}}
       responses:
         "201": {description: The repository., content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -501,12 +497,12 @@ paths:
     parameters:
       - $ref: "#/components/parameters/SpaceName"
       - $ref: "#/components/parameters/ItemName"
-    put:
+    patch:
       operationId: changeRepository
       x-role: admin
       summary: Replace a repository's credentials, or change its address, branch or webhook secret
       description: What is left out stays. Credentials stay only while the host does.
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RepositoryRequest"}}}}
       responses:
         "200": {description: The repository., content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -557,7 +553,7 @@ paths:
       operationId: createAgent
       x-role: admin
       summary: Make an agent, and its token
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/AgentRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AgentRequest"}}}}
       responses:
         "201": {description: The agent. Its token is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewAgent"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -593,7 +589,7 @@ paths:
       operationId: setParameter
       x-role: admin
       summary: Set a parameter of the space
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ParameterRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ParameterRequest"}}}}
       responses:
         "200": {description: The parameter., content: {application/json: {schema: {$ref: "#/components/schemas/Parameter"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -619,7 +615,7 @@ paths:
       operationId: setAccountParameter
       x-role: admin
       summary: Set a parameter of the account
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ParameterRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ParameterRequest"}}}}
       responses:
         "200": {description: The parameter., content: {application/json: {schema: {$ref: "#/components/schemas/Parameter"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -648,7 +644,7 @@ paths:
       operationId: setCredential
       x-role: admin
       summary: Set a credential
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/CredentialRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CredentialRequest"}}}}
       responses:
         "200": {description: The credential., content: {application/json: {schema: {$ref: "#/components/schemas/Credential"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -674,7 +670,7 @@ paths:
       operationId: addWebhook
       x-role: admin
       summary: Add a webhook
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/WebhookRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/WebhookRequest"}}}}
       responses:
         "201": {description: The webhook. Its secret is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewWebhook"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -708,7 +704,7 @@ paths:
       summary: Trade a user's password for a token
       description: Too many failures give 429, with Retry-After.
       security: []
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SignInRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SignInRequest"}}}}
       responses:
         "200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -741,7 +737,7 @@ paths:
       operationId: changePassword
       x-role: signed-in
       summary: Change the caller's password, and end their other sign-ins
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PasswordChange"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/PasswordChange"}}}}
       responses:
         "204": {description: Done.}
         default: {$ref: "#/components/responses/Problem"}
@@ -757,7 +753,7 @@ paths:
       operationId: createUser
       x-role: admin
       summary: Make a user
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UserRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/UserRequest"}}}}
       responses:
         "201": {description: The user., content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -768,7 +764,7 @@ paths:
       operationId: changeUser
       x-role: admin
       summary: Change a user
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UserChange"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/UserChange"}}}}
       responses:
         "200": {description: The user., content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -791,7 +787,7 @@ paths:
       operationId: createSpace
       x-role: admin
       summary: Make a space
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SpaceRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SpaceRequest"}}}}
       responses:
         "201": {description: The space., content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -816,11 +812,12 @@ paths:
       responses:
         "200": {description: The grants., content: {application/json: {schema: {$ref: "#/components/schemas/GrantList"}}}}
         default: {$ref: "#/components/responses/Problem"}
-    put:
+    patch:
       operationId: setGrant
       x-role: admin
       summary: Give a user or a group a role, or take it away
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}}
+      description: The other grants stay as they are.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Grant"}}}}
       responses:
         "204": {description: Done.}
         default: {$ref: "#/components/responses/Problem"}
@@ -838,7 +835,7 @@ paths:
       operationId: createToken
       x-role: admin
       summary: Make a token with a role in the space
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
       responses:
         "201": {description: The token. Its secret is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -880,7 +877,7 @@ paths:
       operationId: createAccountToken
       x-role: admin
       summary: Make a token with a role in all spaces
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}}
       responses:
         "201": {description: The token. Its secret is never shown again., content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -921,7 +918,7 @@ components:
     PageCursor: {name: cursor, in: query, description: An earlier page's `next`., schema: {type: string}}
     PageLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 100}}
     ResumeAfter: {name: Last-Event-ID, in: header, description: It beats `after`., schema: {type: integer, format: int64}}
-    WaitSeconds: {name: wait, in: query, description: How many seconds to wait for news., schema: {type: integer, minimum: 0, maximum: 60}}
+    WaitSeconds: {name: wait, in: query, description: How many seconds to wait for a change., schema: {type: integer, minimum: 0, maximum: 60}}
 
   responses:
     Server:
@@ -941,6 +938,7 @@ components:
       description: >
         400 for a bad request, blueprint or input; 401 with no valid token; 403 with too low a role; 404; 409
         where the request does not fit the present state; 413 past a limit; 429 after too many failed sign-ins.
+        After 408, for a body that came too slowly, and 503, for a server that is stopping or has no database, try again.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -1063,7 +1061,7 @@ components:
       properties:
         duration: {type: string}
     Verdict:
-      description: is about the plan that waits at a gate.
+      description: approves or rejects the plan that waits at a gate.
       type: object
       properties:
         digest: {type: string, description: "names the plan. Left out, it is whichever waits, unless that replaced a stale one."}
@@ -1107,7 +1105,7 @@ components:
           type: object
           additionalProperties: {type: string}
           x-order: 13
-        drift_inspection: {type: integer, description: is the number of the last look for drift., x-order: 13}
+        drift_inspection: {type: integer, description: is the number of the inspection that last checked for drift., x-order: 13}
         drift_checked_at: {type: string, format: date-time, x-order: 13}
         shell_variables:
           description: names the variables that its runs take from the launching shell.
@@ -1144,7 +1142,7 @@ components:
         state: {type: string, description: says where its state lives., x-order: 11}
         resources: {type: array, items: {type: string}, description: lists what its state holds., x-order: 12}
         warnings: {type: array, items: {type: string}, x-order: 13}
-        drifted: {type: boolean, description: is true if the last look found it to differ from its last apply., x-order: 13}
+        drifted: {type: boolean, description: is true if the last drift check found it to differ from its last apply., x-order: 13}
         leaving: {type: boolean, description: is true if it holds resources that an update no longer wants., x-order: 13}
         units:
           description: are those of a grain with many modules. Each goes by GRAIN/UNIT wherever a grain is named.
@@ -1153,7 +1151,7 @@ components:
           x-order: 15
         outputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 14}
     EnvironmentPage:
-      description: is a part of a list.
+      description: is one page of a list.
       type: object
       required: [items, next]
       properties:
@@ -1171,6 +1169,7 @@ components:
         before_start:
           type: boolean
           description: is true where the question is whether the grain may start. There are no changes then, and the text says what it would be given.
+        removal: {type: boolean, description: is true where the question is whether an update may destroy the whole grain.}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: has the most harmful first.}
         text: {type: string, description: is Terraform's own account.}
         json: {$ref: "#/components/schemas/Value"}
@@ -1206,14 +1205,14 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Run"}}
     Run:
-      description: is one turn of an agent at a grain.
+      description: is one piece of work that an agent did for a grain.
       type: object
       required: [id, action, agent, outcome, queued_at, started_at, ended_at, steps]
       properties:
         id: {type: string}
-        action: {type: string}
+        action: {type: string, description: "is deploy (plan, and apply unless a gate waits), apply, destroy, provision, deprovision, discover, or an inspection's kind."}
         agent: {type: string}
-        outcome: {type: string, description: "is empty while it is open, and if it was closed without a report."}
+        outcome: {type: string, description: "is succeeded, planned, stale, failed or interrupted. It is empty until the agent reports."}
         queued_at: {type: string, format: date-time}
         started_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
         ended_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
@@ -1236,16 +1235,17 @@ components:
     Question:
       description: is what waits at a grain's gate.
       type: object
-      required: [environment_id, environment, owner, grain, digest, since, before_start, message, refusal]
+      required: [environment_id, environment, owner, grain, digest, since, before_start, removal, message, refusal]
       properties:
         environment_id: {type: string}
-        environment: {type: string}
+        environment: {type: string, description: is the environment's name.}
         owner: {type: string}
         grain: {type: string}
         digest: {type: string}
         since: {type: string, format: date-time}
-        before_start: {type: boolean, description: is true where it is whether the grain may start.}
-        message: {type: string}
+        before_start: {type: boolean, description: is true where the question is whether the grain may start.}
+        removal: {type: boolean, description: is true where the question is whether an update may destroy the whole grain.}
+        message: {type: string, description: "is the blueprint's words to the approver, if any."}
         refusal: {type: string, description: "says why the caller may not approve, and is empty if they may."}
     History:
       description: is what has happened to an environment.
@@ -1263,7 +1263,7 @@ components:
         kind: {type: string, description: "is a new status, or what the actor did."}
         grain: {type: string}
         message: {type: string}
-        revision: {type: integer, description: is the one that the environment was at.}
+        revision: {type: integer, description: is the revision that the environment was at.}
 
     Blueprint:
       description: is an entry of the catalog.
@@ -1322,7 +1322,7 @@ components:
         column: {type: integer}
         message: {type: string}
     BlueprintPage:
-      description: is a part of a list.
+      description: is one page of a list.
       type: object
       required: [items, next]
       properties:
@@ -1348,7 +1348,7 @@ components:
         credentials: {type: string, description: "is token, ssh-key or none."}
         synced_at: {type: string, format: date-time}
         sync_error: {type: string, description: is empty unless the last sync failed.}
-        blueprints: {type: integer}
+        blueprints: {type: integer, description: counts its blueprints.}
         webhook_path: {type: string, description: is where its host should send pushes.}
         webhook_secret: {type: string, description: "is shown once, where torq made it."}
     RepositoryList:
@@ -1358,7 +1358,7 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Repository"}}
     RepositoryRequest:
-      description: "says where a repository is, and how to sign in."
+      description: "says where a repository is, and how to sign in. A new repository needs a name and a url."
       type: object
       properties:
         name: {type: string}
@@ -1485,7 +1485,7 @@ components:
         name: {type: string}
         url: {type: string}
         format: {type: string, description: "is json, the default, or slack."}
-        events: {type: array, items: {type: string}, description: "are all, if there is none."}
+        events: {type: array, items: {type: string}, description: "are the events to send. With none, all are sent."}
         secret: {type: string, description: signs each message. It is made if it is left out.}
     NewWebhook:
       description: is a webhook with its secret.
@@ -1634,17 +1634,17 @@ components:
     AuditEntry:
       description: says who did what.
       type: object
-      required: [at, space, actor, action, target, environment, detail]
+      required: [at, space, actor, action, target, environment_id, detail]
       properties:
         at: {type: string, format: date-time}
-        space: {type: string, description: is empty for what concerns the account.}
+        space: {type: string, description: "is * for what concerns all spaces."}
         actor: {type: string, description: is empty for what torq did by itself.}
         action: {type: string}
         target: {type: string, description: is the name of what it was done to.}
-        environment: {type: string, description: "is the id of the environment, if it was done to one."}
+        environment_id: {type: string, description: is empty unless the target is an environment.}
         detail: {type: string}
     AuditPage:
-      description: is a part of a list.
+      description: is one page of a list.
       type: object
       required: [items, next]
       properties:
@@ -1660,31 +1660,31 @@ components:
         inputs: {$ref: "#/components/schemas/Values"}
         run: {type: array, items: {type: string}, description: names grains to run even if nothing seems to have changed.}
         latest: {type: boolean, description: moves every source that follows a branch or a tag to where that is now.}
-        "yes": {type: boolean, description: consents to destroying whatever vanishes.}
+        "yes": {type: boolean, description: consents to destroying every grain that the new revision lacks.}
         remove: {type: array, items: {type: string}, description: consents to destroying these grains.}
     RollbackRequest:
       description: says where to go back to.
       type: object
       properties:
         to: {type: integer, description: is a revision. The default is the newest earlier one that was active.}
-        "yes": {type: boolean, description: consents to destroying whatever vanishes.}
+        "yes": {type: boolean, description: consents to destroying every grain that the new revision lacks.}
         remove: {type: array, items: {type: string}, description: consents to destroying these grains.}
     TeardownPlanRequest:
       description: says what to plan the teardown of.
       type: object
       properties:
-        grain: {type: string, description: "is all, if it is left out."}
+        grain: {type: string, description: "names one grain. Left out, all are planned."}
     Revision:
       description: "says who changed an environment, and what they changed."
       type: object
-      required: [number, at, by, kind, summary, good]
+      required: [number, at, actor, kind, summary, was_active]
       properties:
         number: {type: integer}
         at: {type: string, format: date-time}
-        by: {type: string, description: is empty for a rollback that a failure asked for.}
+        actor: {type: string, description: is empty for a rollback that a failure asked for.}
         kind: {type: string, description: "is launch, update or rollback."}
         summary: {type: string}
-        good: {type: boolean, description: is true once the environment has been active at it.}
+        was_active: {type: boolean, description: is true once the environment has been active at it.}
     StateVersion:
       description: is one of a grain's stored states.
       type: object
@@ -1694,10 +1694,10 @@ components:
         at: {type: string, format: date-time}
         lineage: {type: string}
         serial: {type: integer, format: int64}
-        current: {type: boolean, description: is true of the one that runs are given.}
-        recovery: {type: boolean, description: "is true of one that came too late, or did not follow from the current one."}
-        resources: {type: integer}
-        strays: {type: array, items: {type: string}, description: are the addresses of what only recovery versions know.}
+        current: {type: boolean, description: is true of the version that runs are given.}
+        recovery: {type: boolean, description: "is true of a version that came too late, or did not follow from the current one."}
+        resources: {type: integer, description: counts the resources that it holds.}
+        strays: {type: array, items: {type: string}, description: are the addresses of the resources that only recovery versions hold.}
     StateVersionList:
       description: is a list of the versions of a state.
       type: object
@@ -1716,12 +1716,12 @@ components:
       required: [number, kind, at, done, findings]
       properties:
         number: {type: integer}
-        kind: {type: string, description: "is preview, drift or preview-destroy."}
+        kind: {type: string, description: "is preview for a dry run, drift for a drift check, or preview-destroy for a teardown plan."}
         at: {type: string, format: date-time}
         done: {type: boolean}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
     Finding:
-      description: is an inspection's word on one grain.
+      description: is what an inspection found in one grain.
       type: object
       required: [grain, verdict, reason]
       properties:

@@ -33,7 +33,7 @@ func (h *handlers) GetInbox(c echo.Context, space string) error {
 	return c.JSON(http.StatusOK, wire.Inbox{More: inbox.More, Items: convertAll(inbox.Questions, func(q engine.Question) wire.Question {
 		return wire.Question{
 			EnvironmentID: q.EnvironmentID, Environment: q.Environment, Owner: q.Owner, Grain: q.Grain, Digest: q.Digest,
-			Since: q.Since, BeforeStart: q.BeforeStart, Message: q.Message, Refusal: q.Refusal,
+			Since: q.Since, BeforeStart: q.BeforeStart, Removal: q.Removal, Message: q.Message, Refusal: q.Refusal,
 		}
 	})})
 }

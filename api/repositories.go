@@ -59,7 +59,7 @@ func (h *handlers) ReceivePush(c echo.Context, space, name string) error {
 func connection(request wire.RepositoryRequest) engine.Connection {
 	return engine.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch, Secrets: engine.RepositorySecrets{
 		Username: request.Username, Token: request.Token, SSHKey: request.SSHKey,
-		KnownHosts: request.KnownHosts, CACert: request.CaCert, WebhookSecret: request.WebhookSecret,
+		KnownHosts: request.KnownHosts, CACert: request.CACert, WebhookSecret: request.WebhookSecret,
 	}}
 }
 

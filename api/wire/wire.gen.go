@@ -157,17 +157,17 @@ type AuditEntry struct {
 	At     time.Time `json:"at"`
 	Detail string    `json:"detail"`
 
-	// Environment is the id of the environment, if it was done to one.
-	Environment string `json:"environment"`
+	// EnvironmentID is empty unless the target is an environment.
+	EnvironmentID string `json:"environment_id"`
 
-	// Space is empty for what concerns the account.
+	// Space is * for what concerns all spaces.
 	Space string `json:"space"`
 
 	// Target is the name of what it was done to.
 	Target string `json:"target"`
 }
 
-// AuditPage is a part of a list.
+// AuditPage is one page of a list.
 type AuditPage struct {
 	Items []AuditEntry `json:"items"`
 
@@ -262,7 +262,7 @@ type BlueprintInput struct {
 	Type        string `json:"type"`
 }
 
-// BlueprintPage is a part of a list.
+// BlueprintPage is one page of a list.
 type BlueprintPage struct {
 	Items []Blueprint `json:"items"`
 
@@ -350,7 +350,7 @@ type Environment struct {
 	Commit         string    `json:"commit,omitempty,omitzero"`
 	DriftCheckedAt time.Time `json:"drift_checked_at,omitempty,omitzero"`
 
-	// DriftInspection is the number of the last look for drift.
+	// DriftInspection is the number of the inspection that last checked for drift.
 	DriftInspection int `json:"drift_inspection,omitempty,omitzero"`
 
 	// NewerCommits has, by repository, where a branch that it follows has moved to.
@@ -375,7 +375,7 @@ type Environment struct {
 	Grains map[string]Grain `json:"grains"`
 }
 
-// EnvironmentPage is a part of a list.
+// EnvironmentPage is one page of a list.
 type EnvironmentPage struct {
 	Items []Environment `json:"items"`
 
@@ -397,7 +397,7 @@ type Event struct {
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
 
-	// Revision is the one that the environment was at.
+	// Revision is the revision that the environment was at.
 	Revision int `json:"revision,omitempty,omitzero"`
 }
 
@@ -414,7 +414,7 @@ type FieldError struct {
 	Field string `json:"field"`
 }
 
-// Finding is an inspection's word on one grain.
+// Finding is what an inspection found in one grain.
 type Finding struct {
 	Grain  string `json:"grain"`
 	Plan   *Plan  `json:"plan,omitempty"`
@@ -457,7 +457,7 @@ type Grain struct {
 	// Resources lists what its state holds.
 	Resources []string `json:"resources,omitempty,omitzero"`
 
-	// Drifted is true if the last look found it to differ from its last apply.
+	// Drifted is true if the last drift check found it to differ from its last apply.
 	Drifted bool `json:"drifted,omitempty,omitzero"`
 
 	// Leaving is true if it holds resources that an update no longer wants.
@@ -515,7 +515,7 @@ type Inspection struct {
 	Done     bool      `json:"done"`
 	Findings []Finding `json:"findings"`
 
-	// Kind is preview, drift or preview-destroy.
+	// Kind is preview for a dry run, drift for a drift check, or preview-destroy for a teardown plan.
 	Kind   string `json:"kind"`
 	Number int    `json:"number"`
 }
@@ -651,6 +651,9 @@ type Plan struct {
 	// JSON is any JSON value, with its digits kept.
 	JSON Value `json:"json"`
 
+	// Removal is true where the question is whether an update may destroy the whole grain.
+	Removal bool `json:"removal,omitempty,omitzero"`
+
 	// ReplacesStale is true if an approved plan went stale before this one.
 	ReplacesStale bool `json:"replaces_stale"`
 
@@ -676,22 +679,30 @@ type Problem struct {
 
 // Question is what waits at a grain's gate.
 type Question struct {
-	// BeforeStart is true where it is whether the grain may start.
-	BeforeStart   bool   `json:"before_start"`
-	Digest        string `json:"digest"`
+	// BeforeStart is true where the question is whether the grain may start.
+	BeforeStart bool   `json:"before_start"`
+	Digest      string `json:"digest"`
+
+	// Environment is the environment's name.
 	Environment   string `json:"environment"`
 	EnvironmentID string `json:"environment_id"`
 	Grain         string `json:"grain"`
-	Message       string `json:"message"`
-	Owner         string `json:"owner"`
+
+	// Message is the blueprint's words to the approver, if any.
+	Message string `json:"message"`
+	Owner   string `json:"owner"`
 
 	// Refusal says why the caller may not approve, and is empty if they may.
-	Refusal string    `json:"refusal"`
+	Refusal string `json:"refusal"`
+
+	// Removal is true where the question is whether an update may destroy the whole grain.
+	Removal bool      `json:"removal"`
 	Since   time.Time `json:"since"`
 }
 
 // Repository is a connected git repository.
 type Repository struct {
+	// Blueprints counts its blueprints.
 	Blueprints int    `json:"blueprints"`
 	Branch     string `json:"branch"`
 
@@ -719,13 +730,13 @@ type RepositoryList struct {
 	Items []Repository `json:"items"`
 }
 
-// RepositoryRequest says where a repository is, and how to sign in.
+// RepositoryRequest says where a repository is, and how to sign in. A new repository needs a name and a url.
 type RepositoryRequest struct {
 	// Branch is the catalog's. The default is the repository's own.
 	Branch string `json:"branch,omitempty,omitzero"`
 
-	// CaCert holds further roots to trust, in PEM.
-	CaCert string `json:"ca_cert,omitempty,omitzero"`
+	// CACert holds further roots to trust, in PEM.
+	CACert string `json:"ca_cert,omitempty,omitzero"`
 
 	// KnownHosts holds the SSH host's keys. Without it, the first that is seen is kept.
 	KnownHosts string `json:"known_hosts,omitempty,omitzero"`
@@ -757,18 +768,17 @@ type RetryRequest struct {
 
 // Revision says who changed an environment, and what they changed.
 type Revision struct {
-	At time.Time `json:"at"`
-
-	// By is empty for a rollback that a failure asked for.
-	By string `json:"by"`
-
-	// Good is true once the environment has been active at it.
-	Good bool `json:"good"`
+	// Actor is empty for a rollback that a failure asked for.
+	Actor string    `json:"actor"`
+	At    time.Time `json:"at"`
 
 	// Kind is launch, update or rollback.
 	Kind    string `json:"kind"`
 	Number  int    `json:"number"`
 	Summary string `json:"summary"`
+
+	// WasActive is true once the environment has been active at it.
+	WasActive bool `json:"was_active"`
 }
 
 // RevisionList is a list of revisions.
@@ -787,18 +797,19 @@ type RollbackRequest struct {
 	// To is a revision. The default is the newest earlier one that was active.
 	To int `json:"to,omitempty,omitzero"`
 
-	// Yes consents to destroying whatever vanishes.
+	// Yes consents to destroying every grain that the new revision lacks.
 	Yes bool `json:"yes,omitempty,omitzero"`
 }
 
-// Run is one turn of an agent at a grain.
+// Run is one piece of work that an agent did for a grain.
 type Run struct {
+	// Action is deploy (plan, and apply unless a gate waits), apply, destroy, provision, deprovision, discover, or an inspection's kind.
 	Action  string     `json:"action"`
 	Agent   string     `json:"agent"`
 	EndedAt *time.Time `json:"ended_at"`
 	ID      string     `json:"id"`
 
-	// Outcome is empty while it is open, and if it was closed without a report.
+	// Outcome is succeeded, planned, stale, failed or interrupted. It is empty until the agent reports.
 	Outcome   string     `json:"outcome"`
 	QueuedAt  time.Time  `json:"queued_at"`
 	StartedAt *time.Time `json:"started_at"`
@@ -874,16 +885,18 @@ type SpaceRequest struct {
 type StateVersion struct {
 	At time.Time `json:"at"`
 
-	// Current is true of the one that runs are given.
+	// Current is true of the version that runs are given.
 	Current bool   `json:"current"`
 	Lineage string `json:"lineage"`
 
-	// Recovery is true of one that came too late, or did not follow from the current one.
-	Recovery  bool  `json:"recovery"`
+	// Recovery is true of a version that came too late, or did not follow from the current one.
+	Recovery bool `json:"recovery"`
+
+	// Resources counts the resources that it holds.
 	Resources int   `json:"resources"`
 	Serial    int64 `json:"serial"`
 
-	// Strays are the addresses of what only recovery versions know.
+	// Strays are the addresses of the resources that only recovery versions hold.
 	Strays  []string `json:"strays"`
 	Version int      `json:"version"`
 }
@@ -908,7 +921,7 @@ type StopRequest struct {
 
 // TeardownPlanRequest says what to plan the teardown of.
 type TeardownPlanRequest struct {
-	// Grain is all, if it is left out.
+	// Grain names one grain. Left out, all are planned.
 	Grain string `json:"grain,omitempty,omitzero"`
 }
 
@@ -964,7 +977,7 @@ type UpdateRequest struct {
 	// Stores maps a store's name to the digest of an uploaded snapshot.
 	Stores map[string]string `json:"stores,omitempty,omitzero"`
 
-	// Yes consents to destroying whatever vanishes.
+	// Yes consents to destroying every grain that the new revision lacks.
 	Yes bool `json:"yes,omitempty,omitzero"`
 }
 
@@ -1013,7 +1026,7 @@ type Value = json.RawMessage
 // Values are values by name. A sensitive one reads "***".
 type Values map[string]Value
 
-// Verdict is about the plan that waits at a gate.
+// Verdict approves or rejects the plan that waits at a gate.
 type Verdict struct {
 	// Comment goes into the history.
 	Comment string `json:"comment,omitempty,omitzero"`
@@ -1046,7 +1059,7 @@ type WebhookList struct {
 
 // WebhookRequest asks for notifications.
 type WebhookRequest struct {
-	// Events are all, if there is none.
+	// Events are the events to send. With none, all are sent.
 	Events []string `json:"events,omitempty,omitzero"`
 
 	// Format is json, the default, or slack.
@@ -1153,12 +1166,12 @@ type ListEnvironmentsParams struct {
 	// All Include those that have ended.
 	All bool `form:"all,omitempty" json:"all,omitempty,omitzero"`
 
-	// Status Only those with one of these statuses.
+	// Status Only those with one of these statuses. Repeat it, or put commas between them.
 	Status    []string `form:"status,omitempty" json:"status,omitempty,omitzero"`
 	Owner     string   `form:"owner,omitempty" json:"owner,omitempty,omitzero"`
 	Blueprint string   `form:"blueprint,omitempty" json:"blueprint,omitempty,omitzero"`
 
-	// Label Only those with all of these labels, each KEY or KEY=VALUE.
+	// Label Only those with all of these labels, each NAME or NAME=VALUE.
 	Label []string `form:"label,omitempty" json:"label,omitempty,omitzero"`
 
 	// Cursor An earlier page's `next`.
@@ -1177,7 +1190,7 @@ type GetEnvironmentParams struct {
 	// After Wait until `sequence` has passed this.
 	After int64 `form:"after,omitempty" json:"after,omitempty,omitzero"`
 
-	// Wait How many seconds to wait for news.
+	// Wait How many seconds to wait for a change.
 	Wait WaitSeconds `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 }
 
@@ -1192,7 +1205,7 @@ type StreamEnvironmentParams struct {
 
 // GetInspectionParams defines parameters for GetInspection.
 type GetInspectionParams struct {
-	// Wait How many seconds to wait for news.
+	// Wait How many seconds to wait for a change.
 	Wait WaitSeconds `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 }
 
@@ -1204,7 +1217,7 @@ type GetLogParams struct {
 	// After An earlier reply's `next`.
 	After int64 `form:"after,omitempty" json:"after,omitempty,omitzero"`
 
-	// Wait How many seconds to wait for news.
+	// Wait How many seconds to wait for a change.
 	Wait WaitSeconds `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 }
 
@@ -1222,87 +1235,6 @@ type StreamLogParams struct {
 
 // GetOutputsParams defines parameters for GetOutputs.
 type GetOutputsParams struct {
-	// Reveal Show sensitive values. The history records it.
+	// Reveal Show sensitive values, to the owner, a collaborator or a developer. The history records it.
 	Reveal bool `form:"reveal,omitempty" json:"reveal,omitempty,omitzero"`
 }
-
-// SignInJSONRequestBody defines body for SignIn for application/json ContentType.
-type SignInJSONRequestBody = SignInRequest
-
-// ChangePasswordJSONRequestBody defines body for ChangePassword for application/json ContentType.
-type ChangePasswordJSONRequestBody = PasswordChange
-
-// SetAccountParameterJSONRequestBody defines body for SetAccountParameter for application/json ContentType.
-type SetAccountParameterJSONRequestBody = ParameterRequest
-
-// StopServerJSONRequestBody defines body for StopServer for application/json ContentType.
-type StopServerJSONRequestBody = StopRequest
-
-// CreateSpaceJSONRequestBody defines body for CreateSpace for application/json ContentType.
-type CreateSpaceJSONRequestBody = SpaceRequest
-
-// CreateAgentJSONRequestBody defines body for CreateAgent for application/json ContentType.
-type CreateAgentJSONRequestBody = AgentRequest
-
-// ChangeBlueprintJSONRequestBody defines body for ChangeBlueprint for application/json ContentType.
-type ChangeBlueprintJSONRequestBody = BlueprintChange
-
-// SetCredentialJSONRequestBody defines body for SetCredential for application/json ContentType.
-type SetCredentialJSONRequestBody = CredentialRequest
-
-// StartEnvironmentJSONRequestBody defines body for StartEnvironment for application/json ContentType.
-type StartEnvironmentJSONRequestBody = LaunchRequest
-
-// DryRunUpdateJSONRequestBody defines body for DryRunUpdate for application/json ContentType.
-type DryRunUpdateJSONRequestBody = UpdateRequest
-
-// EndEnvironmentJSONRequestBody defines body for EndEnvironment for application/json ContentType.
-type EndEnvironmentJSONRequestBody = EndRequest
-
-// ExtendEnvironmentJSONRequestBody defines body for ExtendEnvironment for application/json ContentType.
-type ExtendEnvironmentJSONRequestBody = ExtendRequest
-
-// ApprovePlanJSONRequestBody defines body for ApprovePlan for application/json ContentType.
-type ApprovePlanJSONRequestBody = Verdict
-
-// RejectPlanJSONRequestBody defines body for RejectPlan for application/json ContentType.
-type RejectPlanJSONRequestBody = Verdict
-
-// RetryEnvironmentJSONRequestBody defines body for RetryEnvironment for application/json ContentType.
-type RetryEnvironmentJSONRequestBody = RetryRequest
-
-// RollBackEnvironmentJSONRequestBody defines body for RollBackEnvironment for application/json ContentType.
-type RollBackEnvironmentJSONRequestBody = RollbackRequest
-
-// PreviewTeardownJSONRequestBody defines body for PreviewTeardown for application/json ContentType.
-type PreviewTeardownJSONRequestBody = TeardownPlanRequest
-
-// UpdateEnvironmentJSONRequestBody defines body for UpdateEnvironment for application/json ContentType.
-type UpdateEnvironmentJSONRequestBody = UpdateRequest
-
-// SetGrantJSONRequestBody defines body for SetGrant for application/json ContentType.
-type SetGrantJSONRequestBody = Grant
-
-// SetParameterJSONRequestBody defines body for SetParameter for application/json ContentType.
-type SetParameterJSONRequestBody = ParameterRequest
-
-// AddRepositoryJSONRequestBody defines body for AddRepository for application/json ContentType.
-type AddRepositoryJSONRequestBody = RepositoryRequest
-
-// ChangeRepositoryJSONRequestBody defines body for ChangeRepository for application/json ContentType.
-type ChangeRepositoryJSONRequestBody = RepositoryRequest
-
-// CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
-type CreateTokenJSONRequestBody = TokenRequest
-
-// AddWebhookJSONRequestBody defines body for AddWebhook for application/json ContentType.
-type AddWebhookJSONRequestBody = WebhookRequest
-
-// CreateAccountTokenJSONRequestBody defines body for CreateAccountToken for application/json ContentType.
-type CreateAccountTokenJSONRequestBody = TokenRequest
-
-// CreateUserJSONRequestBody defines body for CreateUser for application/json ContentType.
-type CreateUserJSONRequestBody = UserRequest
-
-// ChangeUserJSONRequestBody defines body for ChangeUser for application/json ContentType.
-type ChangeUserJSONRequestBody = UserChange

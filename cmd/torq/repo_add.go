@@ -26,7 +26,7 @@ func (f *repositoryFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.Branch, "branch", "b", "", "the `BRANCH` that the catalog follows (default: the repository's own)")
 	flags.StringVar(&f.Token, "git-token", "", "the `TOKEN` for HTTPS, or - to read it")
 	flags.StringVar(&f.Username, "git-user", "", "the `NAME` that goes with the token, where the host checks it")
-	flags.StringVar(&f.CaCert, "git-ca-cert", "", "a `FILE` of certificates that vouch for the HTTPS host")
+	flags.StringVar(&f.CACert, "git-ca-cert", "", "a `FILE` of certificates that vouch for the HTTPS host")
 	flags.StringVar(&f.SSHKey, "ssh-key", "", "the `FILE` of a private key for SSH")
 	flags.StringVar(&f.KnownHosts, "known-hosts", "", "a `FILE` with the SSH host's keys (default: the first that is seen)")
 	flags.StringVar(&f.WebhookSecret, "webhook-secret", "", "the `SECRET` of its push webhook, or - to read it (default: a new one)")
@@ -38,7 +38,7 @@ func (f *repositoryFlags) request(ctx context.Context, a *app, name, address str
 	if info, err := os.Stat(address); err == nil && info.IsDir() && a.isLocal() {
 		request.URL, _ = filepath.Abs(address)
 	}
-	for _, field := range []*string{&request.CaCert, &request.SSHKey, &request.KnownHosts} {
+	for _, field := range []*string{&request.CACert, &request.SSHKey, &request.KnownHosts} {
 		if file := *field; file != "" {
 			content, err := readFile(file, maxKeyFile)
 			if *field = string(content); err != nil {

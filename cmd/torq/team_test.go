@@ -103,7 +103,7 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	team.check(json.Unmarshal(team.call(team.admin, http.MethodGet, "/audit", "", http.StatusOK), &audit))
 	var deeds []string
 	for _, entry := range audit.Items {
-		if entry.Environment == env.ID {
+		if entry.EnvironmentID == env.ID {
 			deeds = append(deeds, entry.Actor+":"+entry.Action)
 		}
 	}

@@ -5,5 +5,5 @@ additional-imports:
   - {alias: ., package: github.com/torq-env/torq/api/wire}
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
-  additional-initialisms: [PID, TF, TG]
+  additional-initialisms: [CA, PID, TF, TG]
   prefer-skip-optional-pointer: true

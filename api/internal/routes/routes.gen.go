@@ -41,7 +41,7 @@ type ServerInterface interface {
 	// SetAccountParameter Set a parameter of the account
 	// (PUT /parameters/{name})
 	SetAccountParameter(ctx echo.Context, name ItemName) error
-	// GetServer Say what the server is and what it has in hand
+	// GetServer Get the server's version, runs and live environments
 	// (GET /server)
 	GetServer(ctx echo.Context) error
 	// StopServer Have the server exit once its runs have finished
@@ -107,7 +107,7 @@ type ServerInterface interface {
 	// FindDrift Plan every grain as it was last applied
 	// (POST /spaces/{space}/environments/{id}/drift)
 	FindDrift(ctx echo.Context, space SpaceName, id EnvironmentRef) error
-	// FixDrift Apply the grains in which the last look found drift
+	// FixDrift Apply the grains in which the last check found drift
 	// (POST /spaces/{space}/environments/{id}/drift/fix)
 	FixDrift(ctx echo.Context, space SpaceName, id EnvironmentRef) error
 	// DryRunUpdate Plan what an update would do
@@ -180,7 +180,7 @@ type ServerInterface interface {
 	// (GET /spaces/{space}/grants)
 	ListGrants(ctx echo.Context, space SpaceName) error
 	// SetGrant Give a user or a group a role, or take it away
-	// (PUT /spaces/{space}/grants)
+	// (PATCH /spaces/{space}/grants)
 	SetGrant(ctx echo.Context, space SpaceName) error
 	// ListParameters List the parameters that the space sees, the account's among them
 	// (GET /spaces/{space}/parameters)
@@ -201,7 +201,7 @@ type ServerInterface interface {
 	// (DELETE /spaces/{space}/repositories/{name})
 	RemoveRepository(ctx echo.Context, space SpaceName, name ItemName) error
 	// ChangeRepository Replace a repository's credentials, or change its address, branch or webhook secret
-	// (PUT /spaces/{space}/repositories/{name})
+	// (PATCH /spaces/{space}/repositories/{name})
 	ChangeRepository(ctx echo.Context, space SpaceName, name ItemName) error
 	// ReceivePush Take GitHub's or GitLab's push webhook
 	// (POST /spaces/{space}/repositories/{name}/push)
@@ -2285,7 +2285,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/spaces/:space/repositories", wrapper.ListRepositories, options.OperationMiddlewares["listRepositories"]...)
 	router.POST(options.BaseURL+"/spaces/:space/repositories", wrapper.AddRepository, options.OperationMiddlewares["addRepository"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.RemoveRepository, options.OperationMiddlewares["removeRepository"]...)
-	router.PUT(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.ChangeRepository, options.OperationMiddlewares["changeRepository"]...)
+	router.PATCH(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.ChangeRepository, options.OperationMiddlewares["changeRepository"]...)
 	router.POST(options.BaseURL+"/spaces/:space/repositories/:name/sync", wrapper.SyncRepository, options.OperationMiddlewares["syncRepository"]...)
 	router.POST(options.BaseURL+"/spaces/:space/repositories/:name/push", wrapper.ReceivePush, options.OperationMiddlewares["receivePush"]...)
 	router.GET(options.BaseURL+"/spaces/:space/agents", wrapper.ListAgents, options.OperationMiddlewares["listAgents"]...)
@@ -2317,7 +2317,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/spaces", wrapper.CreateSpace, options.OperationMiddlewares["createSpace"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space", wrapper.RemoveSpace, options.OperationMiddlewares["removeSpace"]...)
 	router.GET(options.BaseURL+"/spaces/:space/grants", wrapper.ListGrants, options.OperationMiddlewares["listGrants"]...)
-	router.PUT(options.BaseURL+"/spaces/:space/grants", wrapper.SetGrant, options.OperationMiddlewares["setGrant"]...)
+	router.PATCH(options.BaseURL+"/spaces/:space/grants", wrapper.SetGrant, options.OperationMiddlewares["setGrant"]...)
 	router.GET(options.BaseURL+"/spaces/:space/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)
 	router.POST(options.BaseURL+"/spaces/:space/tokens", wrapper.CreateToken, options.OperationMiddlewares["createToken"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space/tokens/:name", wrapper.RevokeToken, options.OperationMiddlewares["revokeToken"]...)

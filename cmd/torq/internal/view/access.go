@@ -98,7 +98,7 @@ func Users(w io.Writer, users []wire.User) {
 func Audit(w io.Writer, entries []wire.AuditEntry, withSpace bool) {
 	rows := [][]string{Header("TIME", "SPACE", "WHO", "DID", "TO", "DETAIL")}
 	for _, entry := range entries {
-		row := []string{entry.At.Local().Format(time.DateTime), cmp.Or(entry.Space, "-"), cmp.Or(entry.Actor, "-"), entry.Action, entry.Target, entry.Detail}
+		row := []string{entry.At.Local().Format(time.DateTime), strings.Replace(entry.Space, "*", "-", 1), cmp.Or(entry.Actor, "-"), entry.Action, entry.Target, entry.Detail}
 		for i, cell := range row {
 			row[i] = strings.Join(strings.Fields(Plain(cell)), " ")
 		}

@@ -38,10 +38,10 @@ func Revisions(w io.Writer, revisions []wire.Revision) {
 	rows := [][]string{Header("REVISION", "TIME", "BY", "KIND", "WAS ACTIVE", "")}
 	for _, r := range revisions {
 		good := "no"
-		if r.Good {
+		if r.WasActive {
 			good = "yes"
 		}
-		rows = append(rows, []string{fmt.Sprint(r.Number), r.At.Local().Format(time.DateTime), Plain(cmp.Or(r.By, "torq")), Plain(r.Kind), good, firstLine(r.Summary)})
+		rows = append(rows, []string{fmt.Sprint(r.Number), r.At.Local().Format(time.DateTime), Plain(cmp.Or(r.Actor, "torq")), Plain(r.Kind), good, firstLine(r.Summary)})
 	}
 	Table(w, "", rows)
 }
