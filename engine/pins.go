@@ -102,7 +102,7 @@ func (e *Engine) fetchPin(ctx context.Context, space string, connected []store.R
 		return store.Pin{}, fmt.Errorf("%w; a repository that is connected with `torq repo add` lends its credentials to its address", err)
 	}
 	made, err := e.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.ref)
-	return store.Pin{Repository: remote.URL, Commit: made.Hash, Snapshot: made.snapshot}, blameGit(err, ErrInvalid, "cannot read "+remote.URL)
+	return store.Pin{Repository: remote.URL, Commit: made.Hash, Snapshot: made.snapshot}, blameGit(err, ErrInvalid, "cannot read the repository")
 }
 
 // pinRef asks the repository for a ref. With none it takes the last sync, so that a launch outlives the host's outage.

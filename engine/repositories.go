@@ -122,7 +122,7 @@ func (e *Engine) connectRepository(ctx context.Context, caller Caller, action st
 	}
 	save, err := e.fetchCatalog(ctx, &repository)
 	if err != nil {
-		return Repository{}, blameGit(err, ErrRefused, "cannot read "+repository.URL)
+		return Repository{}, blameGit(err, ErrRefused, "cannot read the repository")
 	}
 	err = e.administer(ctx, caller, auditedAction{action, repository.Name, repository.URL}, func(tx *store.Tx) error {
 		if _, err := wanted(tx); err != nil {

@@ -34,7 +34,9 @@ func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	remote.Token = "wrong-token"
 	add := func(to engine.Connection) error { return errOf(s.AddRepository(t.Context(), alice, to)) }
-	failsWith(t, add(infraAt(remote)), engine.ErrRefused, "token")
+	unread := add(infraAt(remote))
+	failsWith(t, unread, engine.ErrRefused, "token")
+	equal(t, strings.Count(unread.Error(), remote.URL), 1)
 	failsWith(t, add(engine.Connection{Name: "infra", URL: repo.Dir, Branch: "nope"}), engine.ErrRefused, "nope")
 	failsWith(t, add(engine.Connection{Name: "taken", URL: repo.Dir}), engine.ErrRefused, "already")
 	failsWith(t, add(engine.Connection{Name: "a/b", URL: repo.Dir}), engine.ErrInvalid, "name")
