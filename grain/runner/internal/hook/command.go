@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
@@ -70,12 +71,23 @@ func (c Command) startup() string {
 			fmt.Fprintf(&text, `[ -z "${%s+set}" ] || command printf '%%s=%%s\0' %[1]s "$%[1]s"`+"\n", name)
 		}
 	}
-	return text.String() + "}\n" + dumpOnExit + dumpOnError
+	text.WriteString("}\n" + dumpOnExit + dumpOnError)
+	if strings.Contains(c.Script, "trap") && !namesERR.MatchString(c.Script) {
+		text.WriteString(dumpInFunctions)
+	}
+	return text.String()
 }
 
 // dumpOnError covers a command that set -e ends after it has set an EXIT trap of its own.
 const dumpOnError = `[ -z "${BASH_VERSION-}" ] || trap '{ [[ $- != *e* ]] || torq_dump; } 2>/dev/null' ERR
 `
+
+// dumpInFunctions has functions inherit that trap. It would do the same to a command's own ERR trap,
+// so it is only for a command that may set another kind.
+const dumpInFunctions = `[ -z "${BASH_VERSION-}" ] || set -E
+`
+
+var namesERR = regexp.MustCompile(`\bERR\b`)
 
 func readOutputs(file string) (process.Environ, error) {
 	dump, err := readBounded(file)
