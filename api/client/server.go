@@ -6,7 +6,7 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// Server returns the server's version and a count of its work.
+// Server returns the server's version, its live environments and a count of its runs.
 func (c *Client) Server(ctx context.Context) (wire.Server, error) {
 	return decode[wire.Server](c.raw.GetServer(ctx))
 }
