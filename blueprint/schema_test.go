@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -119,6 +121,25 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 			_, diagnostics := blueprint.Parse("b.yaml", []byte(source))
 			if inSchema := p.schema.Properties[name] != nil; inSchema == hasStrayKey(diagnostics) {
 				t.Errorf("%s: in the schema: %t, but the parser says:\n%s", source, inSchema, diagnostics)
+			}
+		}
+	}
+}
+
+func TestTheReferenceNamesEveryKey(t *testing.T) {
+	page, err := os.ReadFile("../docs/blueprints.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// One sentence covers the snake_case and camelCase forms of a key.
+	separators := strings.NewReplacer("-", "", "_", "")
+	letters := func(text string) string { return strings.ToLower(separators.Replace(text)) }
+	code := strings.Join(regexp.MustCompile("`[^`\n]+`").FindAllString(string(page), -1), " ")
+	named := regexp.MustCompile(`\w+`).FindAllString(letters(code), -1)
+	for _, p := range places(compileSchema(t), "%s") {
+		for name := range p.schema.Properties {
+			if !slices.Contains(named, letters(name)) {
+				t.Errorf("docs/blueprints.md does not name the key %s", fmt.Sprintf(p.around, name))
 			}
 		}
 	}
