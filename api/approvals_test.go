@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -56,7 +55,7 @@ grains:
 // deploy plays the agent of the next run, which gives its grain the output "all".
 func (f *fixture) deploy(all string) {
 	f.t.Helper()
-	ctx, agent := f.t.Context(), f.engine.Agent(engine.LocalAgent)
+	ctx, agent := f.t.Context(), f.engine.LocalSession()
 	lease, err := agent.Claim(ctx, rand.Text())
 	check(f.t, err)
 	stored, err := agent.State(ctx, lease.Token)
