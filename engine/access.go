@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/torq-env/torq/store"
 )
@@ -24,7 +23,7 @@ const (
 
 var roles = []Role{Viewer, Member, Developer, Admin}
 
-// Includes is false where either is no role.
+// Includes reports whether the role allows all that the other does. It is false where either is no role.
 func (r Role) Includes(other Role) bool {
 	needed := slices.Index(roles, other)
 	return needed >= 0 && slices.Index(roles, r) >= needed
@@ -91,49 +90,44 @@ func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
 	return c.needTo(fmt.Sprintf("%s belongs to %s, so this", env.Name, env.Owner), role)
 }
 
-// Authenticate returns whom a token stands for, asking in no space yet.
-func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller, err error) {
-	err = e.store.Peek(ctx, func(tx *store.Tx) error {
-		token, err := e.validToken(tx, secret)
-		if err == nil {
-			caller, err = holderOf(tx, token)
-		}
-		return err
-	})
-	return caller, err
-}
-
-func holderOf(tx *store.Tx, token Token) (Caller, error) {
-	if token.Role != "" {
-		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}, nil
-	}
-	user, err := tx.User(token.Name)
-	return Caller{Name: user.Name, Email: user.Email, Groups: user.Groups, Roles: highestRoles(user.Grants)}, err
-}
-
-func (e *Engine) validToken(tx *store.Tx, secret string) (Token, error) {
-	token, err := tx.TokenBySecret(secret)
-	if errors.Is(err, store.ErrNotFound) {
-		err = failure(ErrUnknownCaller, "the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
-	} else if err == nil && e.hasExpired(token) {
-		err = failure(ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one", token.ExpiresAt.Format(time.RFC3339))
-	}
-	return token, err
-}
-
-func highestRoles(grants []store.Grant) map[string]Role {
-	highest := map[string]Role{}
-	for _, grant := range grants {
-		if !highest[grant.Space].Includes(Role(grant.Role)) {
-			highest[grant.Space] = Role(grant.Role)
-		}
-	}
-	return highest
-}
-
 func checkRole(role Role) error {
 	if slices.Contains(roles, role) {
 		return nil
 	}
 	return badField("role", "%q is no role; there are viewer, member, developer and admin", role)
+}
+
+// readAs reads for a caller who has the role in their space, which must exist.
+func readAs[T any](ctx context.Context, e *Engine, caller Caller, role Role, do func(*store.Tx) (T, error)) (result T, err error) {
+	if err := caller.Need(role); err != nil {
+		return result, err
+	}
+	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
+		if err = checkSpace(tx, caller.Space); err == nil {
+			result, err = do(tx)
+		}
+		return err
+	})
+	return result, err
+}
+
+// administer writes for an admin of the caller's space, and audits it.
+func (e *Engine) administer(ctx context.Context, caller Caller, did auditedAction, do func(*store.Tx) error) error {
+	if err := caller.Need(Admin); err != nil {
+		return err
+	}
+	return e.store.Write(ctx, func(tx *store.Tx) error {
+		if err := checkSpace(tx, caller.Space); err != nil {
+			return err
+		}
+		return errors.Join(do(tx), e.audit(tx, caller, did))
+	})
+}
+
+func checkSpace(tx *store.Tx, space string) error {
+	exists, err := tx.HasSpace(space)
+	if err == nil && !exists && space != AllSpaces {
+		return failure(ErrNotFound, "there is no space %q; check --space and TORQ_SPACE", space)
+	}
+	return err
 }

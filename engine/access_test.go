@@ -52,14 +52,6 @@ func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
 	equal(t, called > 0, true)
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
 func TestWhoMayDoWhatToAnEnvironment(t *testing.T) {
 	t.Parallel()
 	s, ctx := newServer(t), t.Context()

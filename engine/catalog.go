@@ -28,7 +28,7 @@ type catalogEntry struct {
 	policy     store.Policy
 }
 
-// findEntry needs a developer to look beyond the last sync.
+// findEntry finds a blueprint of the catalog. Only a developer may look beyond the last sync.
 func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef) (catalogEntry, error) {
 	found, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (catalogEntry, error) { return locate(tx, caller.Space, ref) })
 	if err != nil || !ref.elsewhere() {

@@ -9,23 +9,25 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// The errors that are the caller's to mend match one of these. Their text says how.
+// An error that the caller can mend matches one of these, and its text says how.
 var (
+	// ErrNotFound is a name or an id that stands for nothing.
 	ErrNotFound = errors.New("not found")
 	// ErrInvalid is a bad blueprint, input or request.
 	ErrInvalid = errors.New("invalid")
 	// ErrRefused is a request that does not fit the present state.
-	ErrRefused  = errors.New("refused")
+	ErrRefused = errors.New("refused")
+	// ErrTooLarge is an upload that is past its limit.
 	ErrTooLarge = errors.New("too large")
 	// ErrUnknownCaller is a token or a password that is no good, and ErrForbidden too low a role.
 	ErrUnknownCaller = errors.New("unknown caller")
 	ErrForbidden     = errors.New("forbidden")
 )
 
-// ErrUnavailable is nobody's to mend but the server's operator, and may pass by itself.
+// ErrUnavailable is an outage of the database. Only the server's operator can mend it, and it may pass by itself.
 var ErrUnavailable = store.ErrUnavailable
 
-// DescribeUnavailable is what callers are told of it. A full disk may have no room for the server's log either.
+// DescribeUnavailable words an ErrUnavailable for callers. It names a full disk, since the server's log may have no room to.
 func DescribeUnavailable(err error) string {
 	for _, known := range []error{store.ErrFull, store.ErrDamaged} {
 		if errors.Is(err, known) {
@@ -77,7 +79,7 @@ func inInputs(err error) error {
 // FieldError is a mistake in one field of a request, such as duration or inputs.size.
 type FieldError struct{ Field, Detail string }
 
-// FieldErrors lists those that an error holds.
+// FieldErrors lists the mistakes in fields that an error holds.
 func FieldErrors(err error) []FieldError {
 	var fields []FieldError
 	for _, leaf := range leaves(err) {

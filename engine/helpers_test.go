@@ -291,3 +291,11 @@ func texts(values map[string]json.RawMessage) map[string]string {
 	}
 	return out
 }
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}

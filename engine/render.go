@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/lifecycle"
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/mask"
 	"github.com/torq-env/torq/store"
 )
@@ -25,24 +23,6 @@ func (e *Engine) newRenderer(f facts, contents spaceContents) *renderer {
 	r.space.freeze(f.revision.Read)
 	r.secrets = r.space.secrets
 	return r
-}
-
-// readFactsAndSpace reads an environment, and what its space offers it.
-func (e *Engine) readFactsAndSpace(ctx context.Context, find finder) (f facts, contents spaceContents, err error) {
-	err = e.store.Read(ctx, func(tx *store.Tx) error {
-		id, err := find(tx)
-		if err == nil {
-			f, err = readFacts(tx, id)
-		}
-		if err == nil {
-			contents, err = e.readSpace(tx, f.env.Space)
-		}
-		if err == nil {
-			contents.storedRandom, err = tx.RandomValues(id)
-		}
-		return err
-	})
-	return f, contents, err
 }
 
 // saveFunc stores what was rendered. A rendering's own error is stored too, as a failure.
@@ -90,11 +70,12 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 	return next, err
 }
 
-// savable is what became of an instance, which can be stored.
+// savable is the result of rendering an instance, or of concluding a group.
 type savable interface {
 	store(ev event, name string) error
 }
 
+// renderEach renders the named instances, and returns how to store each.
 func renderEach[T savable](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]saveFunc {
 	outcomes := map[string]saveFunc{}
 	for _, name := range names {
@@ -112,6 +93,7 @@ func renderEach[T savable](ctx context.Context, r *renderer, names []string, ren
 	return outcomes
 }
 
+// saveWanted stores those of the renderings that the newest decision still asks for.
 func saveWanted(ev event, outcomes map[string]saveFunc, wanted []string) error {
 	for _, name := range wanted {
 		if store := outcomes[name]; store != nil {
@@ -143,64 +125,4 @@ func (r *renderer) level(ctx context.Context, group string) (at *level, err erro
 // levelOf returns the blueprint that has an instance's grain.
 func (r *renderer) levelOf(ctx context.Context, name string) (*level, error) {
 	return r.level(ctx, r.nestedIn(name))
-}
-
-// renderInstance renders an instance whose dependencies are done. It may turn out to be skipped, or a group.
-func (r *renderer) renderInstance(ctx context.Context, name string) (renderOutcome, error) {
-	in := r.instances[name]
-	if in.Unit != "" {
-		return r.compare(ctx, name, renderOutcome{made: unitOf(r.nestings[r.graph.Instance(name).Parent], in.Unit)})
-	} else if r.isMatrix(name) {
-		return renderOutcome{}, nil
-	}
-	at, err := r.levelOf(ctx, name)
-	if err != nil {
-		return renderOutcome{}, err
-	}
-	g, err := at.grain(in.Grain)
-	if err != nil {
-		return renderOutcome{}, err
-	}
-	laidOut := len(r.graph.Members(name)) > 0
-	if in.MatrixKey == "" && !laidOut {
-		if expansion, err := g.Expand(at.scope); err != nil || expansion.Skipped || expansion.Instances != nil {
-			return expansionOutcome(name, g, expansion), err
-		}
-	}
-	spec, err := g.Render(at.scopeOf(in.Origin))
-	if err != nil {
-		return renderOutcome{}, err
-	}
-	var o renderOutcome
-	if o.made, err = at.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
-		o, err = renderNested(ctx, at, name, g, o.made, laidOut)
-	} else if err == nil {
-		err = r.engine.digestFiles(ctx, &o.made.spec.Provisioning, o.made.spec.Source)
-	}
-	if err != nil {
-		return renderOutcome{}, err
-	}
-	return r.compare(ctx, name, o)
-}
-
-// expansionOutcome skips an instance, or makes it a matrix.
-func expansionOutcome(name string, g blueprint.Grain, expansion blueprint.Expansion) renderOutcome {
-	o := renderOutcome{maxParallel: expansion.MaxParallel, members: matrixMembers(name, g, expansion)}
-	if o.unwanted = expansion.Skipped; o.unwanted {
-		o.skipped = whenIsFalse
-	} else if len(o.members) == 0 {
-		o.skipped = "its matrix is empty"
-	}
-	return o
-}
-
-func renderNested(ctx context.Context, at *level, name string, g blueprint.Grain, made configuration, laidOut bool) (renderOutcome, error) {
-	inner, err := at.enter(ctx, name, g, made)
-	if err != nil {
-		return renderOutcome{}, err
-	} else if laidOut {
-		return renderOutcome{made: inner.inherited}, nil
-	}
-	members, err := layOut(ctx, inner)
-	return renderOutcome{made: inner.inherited, members: members.instances}, err
 }

@@ -1,47 +1,108 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"slices"
+	"regexp"
+	"strings"
 
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
 
-// spaceContents is what a space offers to blueprints, at one moment.
-type spaceContents struct {
-	fleet        fleet
-	repositories []store.Repository
-	params       map[string]grain.Value
-	credentials  map[string]store.Credential
-	// storedRandom is that of the environment that it was read for, if any.
-	storedRandom map[string]grain.Value
+const defaultSpace = "default"
+
+var spaceName = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
+
+// Space is a space, and the caller's role there.
+type Space struct {
+	Name string
+	Role Role
 }
 
-func (e *Engine) readSpace(tx *store.Tx, name string) (s spaceContents, err error) {
-	var fleetErr error
-	s.fleet, fleetErr = e.readFleet(tx, name)
-	s.repositories, err = tx.Repositories(name)
-	return s, errors.Join(fleetErr, err, s.readSecrets(tx, name))
+// Spaces lists the spaces in which the caller has a role.
+func (e *Engine) Spaces(ctx context.Context, caller Caller) (spaces []Space, err error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) error {
+		names, err := tx.Spaces()
+		for _, name := range names {
+			if role := caller.In(name).Role(); role != "" {
+				spaces = append(spaces, Space{name, role})
+			}
+		}
+		return err
+	})
+	return spaces, err
 }
 
-func (s *spaceContents) readSecrets(tx *store.Tx, name string) error {
-	parameters, err := tx.Parameters(name)
+// CreateSpace adds an empty space. It needs an admin of all spaces.
+func (e *Engine) CreateSpace(ctx context.Context, caller Caller, name string) error {
+	return e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "space_created", target: name}, func(tx *store.Tx) error {
+		if !spaceName.MatchString(name) {
+			return badField("name", "%q cannot be the name of a space; use up to 63 lower-case letters, digits, - and _, with a letter or digit at each end", name)
+		}
+		if exists, err := tx.HasSpace(name); exists || err != nil {
+			return cmp.Or(err, failure(ErrRefused, "there is a space %q already", name))
+		}
+		return tx.AddSpace(name)
+	})
+}
+
+// SpaceAnnotations returns what clients keep with the caller's space.
+func (e *Engine) SpaceAnnotations(ctx context.Context, caller Caller) (map[string]string, error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (map[string]string, error) { return tx.SpaceAnnotations(caller.Space) })
+}
+
+// AnnotateSpace replaces the annotations that are given. An empty value removes one.
+func (e *Engine) AnnotateSpace(ctx context.Context, caller Caller, changes map[string]string) error {
+	return e.administer(ctx, caller, auditedAction{action: "space_changed", target: caller.Space}, func(tx *store.Tx) error {
+		annotations, err := tx.SpaceAnnotations(caller.Space)
+		if err == nil {
+			annotations, err = annotate(annotations, changes)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.SetSpaceAnnotations(caller.Space, annotations)
+	})
+}
+
+// RemoveSpace removes a space and all that it holds. It needs an admin of all spaces.
+func (e *Engine) RemoveSpace(ctx context.Context, caller Caller, name string) error {
+	var repositories []store.Repository
+	err := e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "space_removed", target: name}, func(tx *store.Tx) (err error) {
+		if err := checkRemovable(tx, name); err != nil {
+			return err
+		}
+		if repositories, err = tx.Repositories(name); err != nil {
+			return err
+		}
+		return tx.RemoveSpace(name)
+	})
 	if err != nil {
 		return err
 	}
-	s.params = make(map[string]grain.Value, len(parameters))
-	for _, parameter := range parameters {
-		s.params[parameter.Name] = textValue(parameter.Value, parameter.Sensitive)
+	for _, repository := range repositories {
+		// What a sync under way leaves is pruned later.
+		_ = e.removeMirror(repository.ID)
 	}
-	s.credentials, err = tx.Credentials(name)
-	return err
+	return nil
 }
 
-func (s spaceContents) repository(name string) (store.Repository, bool) {
-	at := slices.IndexFunc(s.repositories, func(r store.Repository) bool { return r.Name == name })
-	if at < 0 {
-		return store.Repository{}, false
+func checkRemovable(tx *store.Tx, name string) error {
+	exists, existsErr := tx.HasSpace(name)
+	live, err := tx.LiveNames(name)
+	const named = 5
+	switch err = errors.Join(existsErr, err); {
+	case err != nil:
+		return err
+	case !exists:
+		return failure(ErrNotFound, "there is no space %q; `torq space list` shows those there are", name)
+	case name == defaultSpace:
+		return failure(ErrRefused, "the space %q cannot be removed: commands work in it unless they are told another", name)
+	case len(live) > named:
+		live = append(live[:named], "and more")
+	case len(live) == 0:
+		return nil
 	}
-	return s.repositories[at], true
+	return failure(ErrRefused, "the space %q has live environments (%s); end them first", name, strings.Join(live, ", "))
 }

@@ -66,7 +66,7 @@ func (e *Engine) State(ctx context.Context, caller Caller, ref, name string) ([]
 	})
 }
 
-// StateAt is State for any version.
+// StateAt is State for any version, recovery versions too.
 func (e *Engine) StateAt(ctx context.Context, caller Caller, ref, name string, number int) ([]byte, error) {
 	return e.revealState(ctx, caller, ref, name, fmt.Sprintf("version %d of its state", number), func(tx *store.Tx, id string) ([]byte, error) {
 		stored, err := tx.States(id)
@@ -124,7 +124,7 @@ func (e *Engine) RestoreState(ctx context.Context, caller Caller, ref, name stri
 	})
 }
 
-// restore is for the run that wrote the version.
+// restore makes a version the current state. r must be about the run that wrote that version.
 func (r report) restore(all versions, v version) error {
 	id, destroyed := r.run.InstanceID, r.in.Status == lifecycle.GrainDestroyed
 	backend, err := r.tx.Backend(id)

@@ -106,13 +106,6 @@ func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, u
 	})
 }
 
-func merged[V any](base, over map[string]V) map[string]V {
-	both := map[string]V{}
-	maps.Copy(both, base)
-	maps.Copy(both, over)
-	return both
-}
-
 // syncFollowed brings up to date the connected repositories that a revision takes from their last sync.
 func (e *Engine) syncFollowed(ctx context.Context, revision store.Revision, contents *spaceContents) (err error) {
 	for i, repository := range contents.repositories {
@@ -190,4 +183,35 @@ func summarizeRevision(old, next store.Revision) string {
 
 func sameParams(a, b store.Revision) bool {
 	return maps.EqualFunc(a.Read.Params, b.Read.Params, sameJSON)
+}
+
+// Updatable is what an update can change without a file.
+type Updatable struct {
+	Revision int
+	// Inputs have their present values as defaults, but for the sensitive ones, which have none.
+	Inputs []Input
+	// Follows is true if a source follows a branch or a tag.
+	Follows bool
+}
+
+// Updatable describes the present revision to whoever may update it now.
+func (e *Engine) Updatable(ctx context.Context, caller Caller, ref string) (Updatable, error) {
+	f, contents, err := e.readToChange(ctx, caller, ref)
+	if err != nil {
+		return Updatable{}, err
+	}
+	file, err := e.parse(f.revision.File, f.revision.Source)
+	if err != nil {
+		return Updatable{}, failure(ErrInvalid, "%v", err)
+	}
+	view := Updatable{Revision: f.env.Revision}
+	for _, input := range file.Inputs {
+		present := blueprint.Value(f.revision.Inputs[input.Name])
+		input.Default, input.Sensitive = &present, input.Sensitive || present.Sensitive
+		view.Inputs = append(view.Inputs, contents.offer(input))
+	}
+	for key := range f.revision.Pins {
+		view.Follows = view.Follows || parsePinKey(key).ref.Commit == ""
+	}
+	return view, nil
 }

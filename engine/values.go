@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
@@ -72,4 +74,27 @@ func shownValues(values map[string]grain.Value, reveal bool) map[string]json.Raw
 		}
 	}
 	return visible
+}
+
+// textValue leaves <, > and & as typed, for when the value is shown as part of a list.
+func textValue(text string, sensitive bool) grain.Value {
+	var quoted bytes.Buffer
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return grain.Value{JSON: bytes.TrimSpace(quoted.Bytes()), Sensitive: sensitive}
+}
+
+func merged[V any](base, over map[string]V) map[string]V {
+	both := map[string]V{}
+	maps.Copy(both, base)
+	maps.Copy(both, over)
+	return both
+}
+
+// sameJSON takes nil and empty alike wherever storing them would.
+func sameJSON[T any](a, b T) bool {
+	first, firstErr := json.Marshal(a)
+	second, secondErr := json.Marshal(b)
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }

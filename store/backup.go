@@ -36,7 +36,7 @@ type pendingJob struct {
 	TriesLeft int             `json:"tries_left"`
 }
 
-// Backup describes one.
+// Backup describes a backup that was written or restored.
 type Backup struct {
 	// Database names the one that it was taken from, or restored to.
 	Database string

@@ -38,7 +38,7 @@ func openBackup(file io.Reader) (*backupReader, error) {
 	return r, nil
 }
 
-// IsBackup looks at the start of a file.
+// IsBackup reports whether a file begins like a backup.
 func IsBackup(file io.Reader) bool {
 	_, err := openBackup(file)
 	return !errors.Is(err, errNoBackup)

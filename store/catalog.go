@@ -78,17 +78,11 @@ func (t *Tx) Policy(repositoryID, name string) (Policy, error) {
 	return row.Policy, err
 }
 
-// SetPolicy replaces it.
+// SetPolicy replaces a blueprint's policy.
 func (t *Tx) SetPolicy(repositoryID, name string, policy Policy) error {
 	return t.exec(`INSERT INTO blueprint_policies (repository_id, name, published, default_duration, max_duration, max_environments, listing)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (repository_id, name) DO UPDATE SET published = excluded.published,
 		default_duration = excluded.default_duration, max_duration = excluded.max_duration, max_environments = excluded.max_environments,
 		listing = excluded.listing`,
 		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments, document[Listing]{policy.Listing})
-}
-
-// CountLiveOfBlueprint counts a blueprint's environments that have not ended.
-func (t *Tx) CountLiveOfBlueprint(space string, entry CatalogEntry) (int, error) {
-	return get[int](t, `SELECT COUNT(*) FROM environments WHERE space = ? AND blueprint = ? AND repository = ? AND status <> 'ended'`,
-		space, entry.Name, entry.Repository)
 }

@@ -75,32 +75,21 @@ func unsealJSON[T any](t *Tx, at place, sealed []byte, value *T) error {
 	return json.Unmarshal(plain, value)
 }
 
-// Setting returns a sealed setting, which it first stores as initial if there is none.
-func (t *Tx) Setting(name, initial string) (string, error) {
-	at := place{"settings.value", name}
-	err := t.exec(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`,
-		name, t.seal(at, []byte(initial)))
+// getSealed and setSealed take the names of a table and a column, which must be constants.
+func getSealed[T any](t *Tx, table, column, id string) (T, error) {
+	var value T
+	sealed, err := get[[]byte](t, `SELECT `+column+` FROM `+table+` WHERE id = ?`, id)
 	if err != nil {
-		return "", err
+		return value, err
 	}
-	sealed, err := get[[]byte](t, `SELECT value FROM settings WHERE name = ?`, name)
-	if err != nil {
-		return "", err
-	}
-	value, err := t.unseal(at, sealed)
-	return string(value), err
+	err = unsealJSON(t, place{table + "." + column, id}, sealed, &value)
+	return value, err
 }
 
-// SetSetting replaces a setting that exists.
-func (t *Tx) SetSetting(name, value string) error {
-	return t.exec(`UPDATE settings SET value = ? WHERE name = ?`, t.seal(place{"settings.value", name}, []byte(value)), name)
-}
-
-// checkKey refuses a wrong key before anything is sealed with it.
-func (t *Tx) checkKey() error {
-	_, err := t.Setting(keyCheck, "")
-	if errors.Is(err, errUnseal) {
-		return errWrongKey
+func setSealed[T any](t *Tx, table, column, id string, value T) error {
+	sealed, err := sealJSON(t, place{table + "." + column, id}, value)
+	if err != nil {
+		return err
 	}
-	return err
+	return t.exec(`UPDATE `+table+` SET `+column+` = ? WHERE id = ?`, sealed, id)
 }

@@ -1,7 +1,3 @@
-// Package store keeps torq's records in SQLite or PostgreSQL, through the same SQL.
-//
-// All access goes through Read, Write or Change, each one transaction. A Write is alone in the database,
-// and a Change is alone with its environment. Whatever may hold a secret is sealed on its way in.
 package store
 
 import (
@@ -24,7 +20,7 @@ type Store struct {
 	sealer          sealer
 	// name is for messages, and has no password.
 	name string
-	// newestSchema is the newest schema that this torq has.
+	// newestSchema is that of this torq's last migration.
 	newestSchema int64
 	// postgres is nil on SQLite.
 	postgres *postgres
@@ -154,21 +150,4 @@ func NewID() string {
 			return id
 		}
 	}
-}
-
-// millis is a time as it is stored.
-type millis int64
-
-func toMillis(t time.Time) millis {
-	if t.IsZero() {
-		return 0
-	}
-	return millis(t.UnixMilli())
-}
-
-func (m millis) time() time.Time {
-	if m == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(int64(m)).UTC()
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-// Tx is a transaction.
+// Tx is a transaction. Its methods are the engine's queries, and those that read one record fail with ErrNotFound unless
+// they say otherwise.
 type Tx struct {
 	ctx context.Context
 	// queries is tx, or in a Peek the pool.
@@ -81,6 +82,16 @@ func storable(args []any) []any {
 		if text := value.String(); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 		}
+	}
+	return args
+}
+
+// marks spells a list of one or more parameters.
+func marks(count int) string { return "?" + strings.Repeat(", ?", count-1) }
+
+func appendTexts(args []any, texts []string) []any {
+	for _, text := range texts {
+		args = append(args, text)
 	}
 	return args
 }

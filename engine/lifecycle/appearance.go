@@ -42,13 +42,13 @@ func (g Graph) Appearance(in *Instance) Appearance {
 	return Appearance{Status: in.Status, Reason: in.Reason}
 }
 
-// Asks is true of an instance that waits for somebody's verdict.
+// Asks is true of an instance that waits for somebody's answer.
 func (g Graph) Asks(in *Instance) bool {
 	return g.Appearance(in).Status == GrainAtGate && (in.Leaving || !g.IsUnit(in))
 }
 
-// statusPrecedence orders the statuses by which speaks for a grain's units. A gate comes after all that runs,
-// so that it asks once for the wave.
+// statusPrecedence says which of its units' statuses a grain shows: the first of these. A gate comes after all that runs, so
+// that it asks once for the wave.
 var statusPrecedence = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
 
 func (g Graph) sumUpUnits(group *Instance) Appearance {
@@ -84,7 +84,7 @@ func (g Graph) sumUpUnits(group *Instance) Appearance {
 	return speaker
 }
 
-// Wave lists the units of a grain whose plans wait.
+// Wave lists the units of a grain whose plans wait for approval. They are answered together.
 func (g Graph) Wave(group *Instance) []*Instance {
 	if !group.Units {
 		return nil

@@ -13,7 +13,7 @@ type Graph struct {
 	absent  []*Instance
 }
 
-// Graph is good until an instance is added.
+// Graph indexes the instances. The result is good until an instance is added.
 func (e *Environment) Graph() Graph {
 	g := Graph{byName: make(map[string]*Instance, len(e.Instances)), members: map[string][]*Instance{}}
 	for i := range e.Instances {
@@ -45,7 +45,7 @@ func (g Graph) Within(name string) []*Instance {
 	return all
 }
 
-// WithLeaving is Within, and after that the absent instances that were there.
+// WithLeaving is Within, followed by the absent instances that were inside it in an earlier round.
 func (g Graph) WithLeaving(name string) []*Instance {
 	all := g.Within(name)
 	for _, in := range g.absent {

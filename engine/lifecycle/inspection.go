@@ -13,15 +13,15 @@ type Inspection struct {
 	// Number counts the environment's inspections, and Action is empty while none is under way.
 	Number int          `json:"number,omitempty"`
 	Action grain.Action `json:"action,omitempty"`
-	// Scheduled is true of a look for drift that nobody waits for. It plans one instance at a time.
+	// Scheduled is true of an inspection for drift that nobody waits for. It plans one instance at a time.
 	Scheduled bool `json:"scheduled,omitempty"`
-	// Draft is true of a preview of what is not in the catalog, and News once a look has found new drift.
+	// Draft is true of a preview of what is not in the catalog, and News once the inspection has found new drift.
 	Draft bool `json:"draft,omitempty"`
 	News  bool `json:"news,omitempty"`
-	// LastDrift is the number of the last look for drift that finished, at LookedAt.
+	// LastDrift is the number of the last inspection for drift that finished, at LookedAt.
 	LastDrift int       `json:"last_drift,omitempty"`
 	LookedAt  time.Time `json:"looked_at,omitzero"`
-	// DriftEvery is zero for no schedule, and DriftAt is when the next look is due.
+	// DriftEvery is zero for no schedule, and DriftAt is when the next is due.
 	DriftEvery time.Duration `json:"drift_every,omitempty"`
 	DriftAt    time.Time     `json:"drift_at,omitzero"`
 }

@@ -1,8 +1,3 @@
-// Package lifecycle holds the states of an environment and the rules that move it between them.
-//
-// Whatever happens is first recorded by a verb on Environment (Approve, Finish, End and so on).
-// Decide then works out all that follows from the new facts and the time. Neither does I/O, and all
-// that they know is in the Environment, so any server can carry on from the stored rows.
 package lifecycle
 
 import (
@@ -157,7 +152,7 @@ type Run struct {
 	Deadline time.Time
 }
 
-// Open tells a run from none.
+// Open is false for the zero value, which is no run.
 func (r Run) Open() bool { return r.Action != "" }
 
 // Claimed is true once an agent holds the run.

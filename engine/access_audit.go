@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/torq-env/torq/store"
+)
+
+// AuditEntry says who did what. Its space is AllSpaces for what concerns the account.
+type AuditEntry = store.AuditEntry
+
+// AuditFilter chooses entries. The zero value is all of them.
+type AuditFilter struct{ Actor, Action string }
+
+// AuditLog lists the entries of the caller's space, newest first. In AllSpaces that is every entry,
+// those of removed spaces too.
+func (e *Engine) AuditLog(ctx context.Context, caller Caller, filter AuditFilter, cursor string, limit int) (Page[AuditEntry], error) {
+	chosen := store.AuditFilter{Actor: filter.Actor, Action: filter.Action}
+	if caller.Space != AllSpaces {
+		chosen.Space = caller.Space
+	}
+	return readAs(ctx, e, caller, Admin, func(tx *store.Tx) (page Page[AuditEntry], err error) {
+		if err := checkLimit(limit); err != nil {
+			return page, err
+		}
+		if page.Items, page.Next, err = tx.AuditLog(chosen, cursor, limit); errors.Is(err, store.ErrNotFound) {
+			err = badField("cursor", "the cursor %q is not from an earlier page", cursor)
+		}
+		return page, err
+	})
+}
+
+// auditedAction is an entry of the audit log, less who did it, when and where.
+type auditedAction struct{ action, target, detail string }
+
+func (e *Engine) audit(tx *store.Tx, caller Caller, did auditedAction) error {
+	return tx.Audit(store.AuditEntry{At: e.now(), Space: caller.Space, Actor: caller.Name, Action: did.action, Target: did.target, Detail: did.detail})
+}
+
+func (e *Engine) auditUser(tx *store.Tx, name, action, detail string) error {
+	return e.audit(tx, Caller{Name: name, Space: AllSpaces}, auditedAction{action, name, detail})
+}

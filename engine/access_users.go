@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/store"
+)
+
+const maxEmail, maxGroups = 254, 100
+
+// User is somebody who signs in with a password. Users belong to the account, so only an admin of all spaces manages them.
+type User struct {
+	Name, Email string
+	Groups      []string
+	// Roles are by space, with those of the user's groups.
+	Roles     map[string]Role
+	CreatedAt time.Time
+}
+
+// UserChange says what to set of a user. What is nil stays.
+type UserChange struct {
+	Password, Email *string
+	Groups          *[]string
+	// Role is the user's own in all spaces, and may be empty.
+	Role *Role
+}
+
+// Users lists the users by name.
+func (e *Engine) Users(ctx context.Context, caller Caller) ([]User, error) {
+	stored, err := readAs(ctx, e, caller.In(AllSpaces), Admin, (*store.Tx).Users)
+	users := make([]User, len(stored))
+	for i, user := range stored {
+		users[i] = userView(user)
+	}
+	return users, err
+}
+
+// CreateUser adds a user. The details must have a password.
+func (e *Engine) CreateUser(ctx context.Context, caller Caller, name string, details UserChange) (User, error) {
+	details.Password = cmp.Or(details.Password, new(string))
+	return e.saveUser(ctx, caller, "user_created", name, details, func(tx *store.Tx, password store.PasswordHash) error {
+		if err := cmp.Or(checkItemName("a user", name), e.reserveCallerName(tx, AllSpaces, name)); err != nil {
+			return err
+		}
+		return tx.AddUser(name, password, e.now())
+	})
+}
+
+// ChangeUser changes a user, from their next request on. A new password ends their sign-ins.
+func (e *Engine) ChangeUser(ctx context.Context, caller Caller, name string, change UserChange) (User, error) {
+	return e.saveUser(ctx, caller, "user_changed", name, change, func(tx *store.Tx, password store.PasswordHash) error {
+		if err := checkUser(tx, name); err != nil || change.Password == nil {
+			return err
+		}
+		return tx.SetPassword(name, password, "")
+	})
+}
+
+// saveUser has begin see to the user's record and password, and then sets the rest.
+func (e *Engine) saveUser(ctx context.Context, caller Caller, action, name string, change UserChange, begin func(*store.Tx, store.PasswordHash) error) (user User, err error) {
+	caller = caller.In(AllSpaces)
+	var password store.PasswordHash
+	if err = cmp.Or(caller.Need(Admin), change.check()); err == nil && change.Password != nil {
+		password, err = hashPassword(ctx, "password", *change.Password)
+	}
+	if err != nil {
+		return user, err
+	}
+	err = e.administer(ctx, caller, auditedAction{action, name, change.describe()}, func(tx *store.Tx) error {
+		if err := begin(tx, password); err != nil {
+			return err
+		}
+		if err := change.apply(tx, name); err != nil {
+			return err
+		}
+		stored, err := tx.User(name)
+		user = userView(stored)
+		return err
+	})
+	return user, err
+}
+
+func (c UserChange) check() (err error) {
+	if c.Email != nil && *c.Email != "" {
+		if parsed, bad := mail.ParseAddress(*c.Email); bad != nil || parsed.Address != *c.Email || len(*c.Email) > maxEmail {
+			err = badField("email", "%.300q is not an email address; write one like dana@example.com", *c.Email)
+		}
+	}
+	if c.Role != nil && *c.Role != "" {
+		err = errors.Join(err, checkRole(*c.Role))
+	}
+	if c.Groups == nil {
+		return err
+	} else if len(*c.Groups) > maxGroups {
+		return errors.Join(err, badField("groups", "a user may be in %d groups at most", maxGroups))
+	}
+	for _, group := range *c.Groups {
+		err = errors.Join(err, inField("groups", checkItemName("a group", group)))
+	}
+	return err
+}
+
+func (c UserChange) apply(tx *store.Tx, name string) (err error) {
+	if c.Email != nil {
+		err = setEmail(tx, name, *c.Email)
+	}
+	if c.Groups != nil && err == nil {
+		err = tx.SetGroups(name, *c.Groups)
+	}
+	if c.Role != nil && err == nil {
+		err = tx.SetGrant(store.Grant{User: name, Space: AllSpaces, Role: string(*c.Role)})
+	}
+	return err
+}
+
+// setEmail keeps an email to one caller, since approvals may be asked of it.
+func setEmail(tx *store.Tx, name, email string) error {
+	users, usersErr := tx.UsersKnownAs(email)
+	tokens, err := tx.Tokens()
+	if err := errors.Join(usersErr, err); err != nil {
+		return err
+	}
+	taken := slices.ContainsFunc(users, func(user string) bool { return user != name }) ||
+		slices.ContainsFunc(tokens, func(token Token) bool { return strings.EqualFold(token.Name, email) })
+	if taken && email != "" {
+		return &callerError{ErrRefused, email + " stands for another user or a token already; give another email", "email"}
+	}
+	return tx.SetEmail(name, email)
+}
+
+// describe is for the audit log.
+func (c UserChange) describe() string {
+	var parts []string
+	if c.Password != nil {
+		parts = append(parts, "password set")
+	}
+	if c.Email != nil {
+		parts = append(parts, "email: "+cmp.Or(*c.Email, "none"))
+	}
+	if c.Groups != nil {
+		parts = append(parts, "groups: "+cmp.Or(strings.Join(*c.Groups, ", "), "none"))
+	}
+	if c.Role != nil {
+		parts = append(parts, "role in all spaces: "+cmp.Or(string(*c.Role), "none"))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// RemoveUser removes a user with their roles and sign-ins. Their environments, and the tokens that they made, stay.
+func (e *Engine) RemoveUser(ctx context.Context, caller Caller, name string) error {
+	return e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "user_removed", target: name}, func(tx *store.Tx) error {
+		if err := checkUser(tx, name); err != nil {
+			return err
+		}
+		return tx.RemoveUser(name)
+	})
+}
+
+func userView(user store.User) User {
+	return User{user.Name, user.Email, user.Groups, highestRoles(user.Grants), user.CreatedAt}
+}
+
+func checkUser(tx *store.Tx, name string) error {
+	_, err := tx.User(name)
+	if errors.Is(err, store.ErrNotFound) {
+		err = failure(ErrNotFound, "there is no user %q; `torq user list` shows those there are", name)
+	}
+	return err
+}

@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+const (
+	// DefaultSyncEvery is how often every repository is synced.
+	DefaultSyncEvery = 5 * time.Minute
+	syncQueue        = "repositories"
+	// catalogFolder holds a repository's blueprints.
+	catalogFolder = "blueprints"
+	// keepUnused is how long a commit's snapshot, or a mirror, outlasts its last use.
+	keepUnused = 24 * time.Hour
+)
+
+// SyncRepository brings a repository's part of the catalog up to date.
+func (e *Engine) SyncRepository(ctx context.Context, caller Caller, name string) (Repository, error) {
+	repository, err := readAs(ctx, e, caller, Developer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, name) })
+	if err != nil {
+		return Repository{}, err
+	}
+	repository, err = e.sync(ctx, repository.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return Repository{}, failure(ErrNotFound, "the repository %q has just been removed", name)
+	}
+	return repositoryView(repository), blameGit(err, ErrRefused, "cannot sync "+name+", so its catalog stays as it was")
+}
+
+// errSyncedMeanwhile is another server's doing. Beginning again keeps an older commit, or older settings, from landing last.
+var errSyncedMeanwhile = errors.New("the repository has changed meanwhile")
+
+func (e *Engine) sync(ctx context.Context, id string) (store.Repository, error) {
+	defer e.syncing.lock(id)()
+	for {
+		if repository, err := e.syncOnce(ctx, id); !errors.Is(err, errSyncedMeanwhile) {
+			return repository, err
+		}
+	}
+}
+
+// checkUnchanged fails if the repository's record is no longer the one that was read.
+func checkUnchanged(tx *store.Tx, read store.Repository) error {
+	stored, err := tx.RepositoryByID(read.ID)
+	if err == nil && stored != read {
+		return errSyncedMeanwhile
+	}
+	return err
+}
+
+func (e *Engine) syncOnce(ctx context.Context, id string) (repository store.Repository, err error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
+		repository, err = tx.RepositoryByID(id)
+		return err
+	})
+	if err != nil {
+		return repository, err
+	}
+	read := repository
+	save, failed := e.fetchCatalog(ctx, &repository)
+	if failed != nil && !errors.As(failed, &gitError{}) {
+		return repository, failed
+	}
+	return repository, cmp.Or(e.store.Write(ctx, func(tx *store.Tx) error {
+		if err := checkUnchanged(tx, read); err != nil {
+			return err
+		} else if failed != nil {
+			e.metrics.failedSyncs.Inc()
+			return tx.SetSyncError(id, failed.Error())
+		}
+		return save(tx)
+	}), failed)
+}
+
+// fetchCatalog moves a repository to its branch's newest commit, and returns how to store that.
+func (e *Engine) fetchCatalog(ctx context.Context, repository *store.Repository) (save func(*store.Tx) error, err error) {
+	head, err := e.checkOut(ctx, repository.ID, remoteOf(*repository), source.Ref{Branch: repository.Branch})
+	if err != nil {
+		return nil, err
+	}
+	same := head.snapshot == repository.Head.Snapshot
+	repository.Head = store.Head{Branch: cmp.Or(head.Branch, repository.Branch), Commit: head.Hash, Snapshot: head.snapshot, SyncedAt: e.now()}
+	repository.Secrets.KnownHosts, repository.SyncError = cmp.Or(repository.Secrets.KnownHosts, head.KnownHosts), ""
+	if same {
+		return func(tx *store.Tx) error { return tx.SaveRepository(*repository) }, nil
+	}
+	files, err := e.catalogFiles(ctx, head.snapshot)
+	for i := 0; i < len(files) && err == nil; i++ {
+		files[i].Text, err = e.readStart(ctx, grain.Source{Snapshot: head.snapshot, Path: files[i].Path})
+	}
+	repository.Blueprints = len(files)
+	return func(tx *store.Tx) error {
+		return errors.Join(tx.SaveRepository(*repository), tx.SetBlueprints(repository.ID, files))
+	}, err
+}
+
+// catalogFiles names a snapshot's blueprints. Of web.yaml and web.yml, the second keeps its extension.
+func (e *Engine) catalogFiles(ctx context.Context, digest string) ([]store.BlueprintFile, error) {
+	index, err := e.snapshotIndex(ctx, digest)
+	var files []store.BlueprintFile
+	for _, base := range index.List(catalogFolder) {
+		extension := path.Ext(base)
+		file := store.BlueprintFile{Name: strings.TrimSuffix(base, extension), Path: path.Join(catalogFolder, base)}
+		if !slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(extension)) || base[0] == '.' || !index.IsFile(file.Path) {
+			continue
+		}
+		if slices.ContainsFunc(files, func(other store.BlueprintFile) bool { return other.Name == file.Name }) {
+			file.Name = base
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
+
+// syncJob is never unique: a push during a sync needs another.
+type syncJob struct {
+	Repository string `json:"repository"`
+}
+
+func (syncJob) Kind() string { return "sync" }
+func (syncJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: syncQueue, MaxAttempts: 3}
+}
+
+func (e *Engine) workSync(ctx context.Context, job *river.Job[syncJob]) error {
+	_, err := e.sync(ctx, job.Args.Repository)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if errors.As(err, &gitError{}) {
+		// The repository shows the error, and the next round tries again.
+		e.config.Log.Warn("cannot sync a repository", "repository", job.Args.Repository, "error", err)
+		return nil
+	}
+	return err
+}
+
+// syncAllJob syncs every repository, and prunes the snapshots of commits.
+type syncAllJob struct{}
+
+func (syncAllJob) Kind() string { return "sync_round" }
+func (syncAllJob) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: syncQueue, MaxAttempts: 1}
+}
+
+func (e *Engine) workSyncAll(ctx context.Context, _ *river.Job[syncAllJob]) error {
+	return e.store.Write(ctx, func(tx *store.Tx) error {
+		ids, err := tx.RepositoryIDs()
+		for _, id := range ids {
+			err = errors.Join(err, tx.Enqueue(e.jobs, syncJob{id}))
+		}
+		return errors.Join(err, tx.PruneCommits(e.now().Add(-keepUnused)))
+	})
+}
+
+// syncLocks make a server's syncs of one repository go one by one.
+type syncLocks struct{ locks sync.Map }
+
+func (t *syncLocks) lock(id string) (unlock func()) {
+	stored, _ := t.locks.LoadOrStore(id, &sync.Mutex{})
+	mutex := stored.(*sync.Mutex)
+	mutex.Lock()
+	return mutex.Unlock
+}

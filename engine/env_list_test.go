@@ -1,0 +1,97 @@
+package engine_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
+)
+
+func TestSummariesComeInPagesNewestFirst(t *testing.T) {
+	s := newServer(t)
+	for _, name := range []string{"a", "b", "c"} {
+		s.launch(single, named(name))
+		s.jump(time.Second)
+	}
+	first, err := s.Summaries(t.Context(), alice, engine.Filter{Owner: "alice"}, "", 2)
+	check(t, err)
+	second, err := s.Summaries(t.Context(), alice, engine.Filter{Owner: "alice"}, first.Next, 2)
+	check(t, err)
+	equal(t, []string{first.Items[0].Name, first.Items[1].Name, second.Items[0].Name, second.Next}, []string{"c", "b", "a", ""})
+	failsWith(t, errOf(s.Summaries(t.Context(), alice, engine.Filter{}, "nowhere", 2)), engine.ErrInvalid, "cursor")
+}
+
+func BenchmarkSummariesOfTenThousand(b *testing.B) {
+	must := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	records, err := store.Open(b.Context(), storetest.Address(b), bytes.Repeat([]byte{7}, store.KeySize))
+	must(err)
+	defer records.Close()
+	must(records.Write(b.Context(), func(tx *store.Tx) (err error) {
+		for i := 0; i < 10_000 && err == nil; i++ {
+			err = tx.CreateEnvironment(store.Environment{
+				ID: fmt.Sprint("id", i), Name: fmt.Sprint("env", i), Space: "default", Blueprint: "web",
+				Owner: fmt.Sprint("user", i%100), CreatedAt: epoch.Add(time.Duration(i) * time.Minute),
+			}, store.Revision{}, nil, nil)
+		}
+		return err
+	}))
+	e, err := engine.New(b.Context(), records, engine.Config{Mirrors: b.TempDir()})
+	must(err)
+	for _, page := range []struct {
+		name, cursor string
+		filter       engine.Filter
+	}{
+		{name: "first"}, {name: "last", cursor: "id50"},
+		{name: "mine", filter: engine.Filter{Owner: "user7", WithEnded: true}},
+		{name: "no match", filter: engine.Filter{Statuses: []string{"failed"}}},
+	} {
+		b.Run(page.name, func(b *testing.B) {
+			for b.Loop() {
+				must(errOf(e.Summaries(b.Context(), alice, page.filter, page.cursor, 50)))
+			}
+		})
+	}
+}
+
+func TestPagesHoldEveryEnvironmentOnceNewestFirst(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	var ids []string
+	for range 5 {
+		s.jump(time.Second)
+		ids = append(ids, s.launch(single).id)
+	}
+	slices.Reverse(ids)
+	list := func(withEnded bool, betweenPages func()) (listed []string) {
+		for cursor := ""; ; betweenPages() {
+			page, err := s.Environments(t.Context(), alice, engine.Filter{WithEnded: withEnded}, cursor, 2)
+			check(t, err)
+			for _, item := range page.Items {
+				listed = append(listed, item.ID)
+			}
+			if cursor = page.Next; cursor == "" {
+				return listed
+			}
+		}
+	}
+	equal(t, list(false, func() { environment{s, t, ids[1]}.end(engine.End{}) }), ids)
+	equal(t, list(true, func() {}), ids)
+	equal(t, list(false, func() {}), slices.Delete(ids, 1, 2))
+}
+
+func TestABadPageIsAnError(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(single)
+	failsWith(t, errOf(s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "unknown", 10)), engine.ErrInvalid, "cursor")
+	failsWith(t, errOf(s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "", 0)), engine.ErrInvalid, "limit")
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Overview is an environment with what one caller can do about it, all of one moment.
+type Overview struct {
+	Environment
+	May Permits
+	// LatestExpiry bounds extensions.
+	LatestExpiry time.Time
+	// OutputKinds describes the Outputs, in the blueprint's order.
+	OutputKinds []OutputKind
+	Questions   []Question
+	// Standing has each grain that holds resources, with why a teardown would leave it, or "" if that would destroy it.
+	Standing map[string]string
+	// Ignored names the grains that failed with `then: ignore`, until the teardown begins.
+	Ignored []string
+	// Inspecting is the number of the inspection under way, if there is one.
+	Inspecting int
+	// LastDriftKept is true while the inspection LastDrift can still be read.
+	LastDriftKept bool
+}
+
+// Permits are the commands that both the caller's role and the environment's state allow.
+type Permits struct {
+	Extend, Cancel, Retry, End bool
+	// Abandon is ending with force or release.
+	Abandon, DeclareAgentDead, Reveal bool
+	// Update covers a dry run.
+	Update, Rollback, FindDrift, FixDrift, PreviewTeardown bool
+}
+
+// OutputKind says how to show an output.
+type OutputKind struct {
+	// Kind is regular, link or string.
+	Name, Kind string
+	Sensitive  bool
+}
+
+// Overview returns an environment by its id or name.
+func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view Overview, err error) {
+	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
+		view = Overview{May: permits(ev, caller), LatestExpiry: ev.env.LatestExpiry, Standing: ev.env.State.Standing()}
+		if ev.env.State.EndMode == "" {
+			view.Ignored = ev.env.State.Ignored()
+		}
+		last := ev.env.State.Inspection
+		if view.LastDriftKept = last.LastDrift > max(last.Number-keptInspections, 0); last.Action != "" {
+			view.Inspecting = last.Number
+		}
+		if view.Environment, err = readView(ev.tx, ev.env.ID); err != nil {
+			return err
+		}
+		if view.Questions, err = waitingQuestions(ev, caller); err != nil {
+			return err
+		}
+		view.OutputKinds, err = e.outputKinds(ev.tx, ev.env)
+		return err
+	})
+	return view, err
+}
+
+// permits tries each verb on a copy, so that the rules stay in one place.
+func permits(ev event, caller Caller) Permits {
+	may := Permits{Reveal: caller.needOwnerOr(Developer, ev.env) == nil}
+	trial := func() *lifecycle.Environment { return new(ev.env.State.Clone()) }
+	if caller.needOwnerOr(Developer, ev.env) == nil {
+		may.FindDrift = trial().Inspect(grain.Drift, nil) == nil
+		may.PreviewTeardown = trial().Inspect(grain.PreviewDestroy, nil) == nil
+	}
+	if caller.needOwnerOr(Admin, ev.env) != nil || ev.env.State.Status == lifecycle.Ended {
+		return may
+	}
+	state := ev.env.State
+	may.Update = state.CheckAtRest() == nil
+	may.Rollback = may.Update && ev.env.Revision > 1
+	may.FixDrift = state.Status == lifecycle.Active && len(drifted(state)) > 0
+	may.Extend = trial().Extend(time.Minute, ev.env.LatestExpiry, ev.now) == nil
+	may.Cancel = !state.Cancelled && trial().Cancel() == nil
+	may.Retry = state.Status != lifecycle.Ending && trial().Retry("") == nil
+	may.End = state.EndMode == "" && trial().End(lifecycle.EndDestroy) == nil
+	may.Abandon = caller.Need(Developer) == nil
+	may.DeclareAgentDead = may.Abandon
+	return may
+}
+
+func (e *Engine) outputKinds(tx *store.Tx, env *store.Environment) (kinds []OutputKind, err error) {
+	values, err := tx.Outputs(env.ID)
+	if err != nil || len(values) == 0 {
+		return nil, err
+	}
+	revision, err := tx.Revision(env.ID, env.Revision)
+	if err != nil {
+		return nil, err
+	}
+	// A blueprint that a newer torq refuses still has its outputs shown.
+	if file, err := e.parse(revision.File, revision.Source); err == nil {
+		for _, output := range file.Outputs {
+			if value, given := values[output.Name]; given {
+				kinds = append(kinds, OutputKind{output.Name, output.Kind, value.Sensitive})
+				delete(values, output.Name)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		kinds = append(kinds, OutputKind{name, "regular", values[name].Sensitive})
+	}
+	return kinds, nil
+}

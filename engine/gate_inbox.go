@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/torq-env/torq/store"
+)
+
+// maxInbox bounds the questions in an inbox, since each unseals a plan.
+const maxInbox = 200
+
+// Question is what waits at a grain's gate, as one caller sees it.
+type Question struct {
+	EnvironmentID, Environment, Blueprint, Owner string
+	Grain, Digest                                string
+	Since                                        time.Time
+	// BeforeStart is true if it asks whether the grain may start. Message is then the blueprint's words, if any.
+	BeforeStart bool
+	Message     string
+	// Removal is true if it asks whether an update may destroy the grain.
+	Removal bool
+	// Changes counts the plan's changes by action. Only the inbox sets it, and Since.
+	Changes map[string]int
+	// Refusal says why the caller may not approve, and is empty if they may.
+	Refusal   string
+	MayReject bool
+}
+
+// Inbox is what waits for approval in a space, from the oldest environment on.
+type Inbox struct {
+	Questions []Question
+	// More is true if there are too many to list them all.
+	More bool
+}
+
+// Inbox returns what waits in the caller's space, whether or not they may answer.
+func (e *Engine) Inbox(ctx context.Context, caller Caller) (Inbox, error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (inbox Inbox, err error) {
+		ids, err := tx.EnvironmentsAtGates(caller.Space, maxInbox+1)
+		for _, id := range ids {
+			env, err := tx.Environment(id)
+			if err != nil {
+				return inbox, err
+			}
+			questions, err := waitingQuestions(event{tx, env, e.now()}, caller)
+			if err != nil {
+				return inbox, err
+			}
+			for _, question := range questions {
+				if inbox.More = len(inbox.Questions) == maxInbox; inbox.More {
+					return inbox, nil
+				}
+				if err := question.addDetails(tx, env); err != nil {
+					return inbox, err
+				}
+				inbox.Questions = append(inbox.Questions, question)
+			}
+		}
+		return inbox, err
+	})
+}
+
+func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) {
+	if q.Since, err = tx.AtGateSince(env.ID, q.Grain); err != nil || q.BeforeStart {
+		return err
+	}
+	plan, err := planOf(event{tx: tx, env: env}, env.State.Instance(q.Grain))
+	q.Changes = map[string]int{}
+	for _, change := range plan.Changes {
+		q.Changes[change.Action]++
+	}
+	return err
+}
+
+func waitingQuestions(ev event, caller Caller) (questions []Question, err error) {
+	env := ev.env
+	graph := env.State.Graph()
+	for _, in := range graph.WithLeaving("") {
+		if !graph.Asks(in) {
+			continue
+		}
+		question := Question{
+			EnvironmentID: env.ID, Environment: env.Name, Blueprint: env.Blueprint, Owner: env.Owner,
+			Grain: in.Name, Digest: graph.Appearance(in).Digest, Removal: in.Leaving, BeforeStart: !in.Leaving && len(in.Approvals) > 0,
+		}
+		if question.BeforeStart {
+			question.Message = in.Approvals[0].Question
+		}
+		role := caller.needTo("approving", Developer)
+		refusal := cmp.Or(role, mayApprove(ev, caller, in))
+		if errors.Is(refusal, ErrForbidden) {
+			question.Refusal = refusal.Error()
+		} else if refusal != nil {
+			return nil, refusal
+		}
+		question.MayReject = refusal == nil || role == nil && caller.Name == env.Owner
+		questions = append(questions, question)
+	}
+	return questions, nil
+}

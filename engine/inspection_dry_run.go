@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// DryRun plans what an update would do, with every grain's outputs as they are now.
+func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update Update) (Inspection, error) {
+	p, err := e.proposeUpdate(ctx, caller, ref, update)
+	if err != nil {
+		return Inspection{}, err
+	}
+	findings := p.rehearsal.findings()
+	return e.beginInspection(ctx, caller, p.envID, grain.Preview, func(ev event) ([]store.Finding, error) {
+		err := cmp.Or(p.checkRound(ev), ev.tx.AddAbsent(ev.env, p.rehearsal.placed))
+		for _, finding := range findings {
+			if finding.Verdict == "" && err == nil {
+				err = ev.tx.ConfigurePreview(ev.env.InstanceID(finding.Grain), p.rehearsal.outcomes[finding.Grain].configuration())
+			}
+		}
+		ev.env.State.Inspection.Draft = !p.revision.AsCatalogued
+		return findings, err
+	})
+}
+
+func (r *rehearsal) findings() (findings []store.Finding) {
+	removals, moving := r.removals(), map[string]bool{}
+	for _, in := range r.graph.WithLeaving("") {
+		o, rendered := r.outcomes[in.Name]
+		moving[in.Name] = rendered && !o.unchanged && !o.isGroup()
+	}
+	for _, in := range r.graph.WithLeaving("") {
+		o, rendered := r.outcomes[in.Name]
+		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown}
+		switch {
+		case slices.Contains(removals, in.Name):
+			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
+		case in.Leaving || in.Status == lifecycle.GrainSkipped || rendered && o.isGroup() || !r.graph.Shown(in):
+			continue
+		case !rendered && in.Status == lifecycle.GrainFailed:
+			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
+		case !rendered:
+			finding.Reason = "it is not known until the grains before it have run"
+		case o.unchanged && slices.ContainsFunc(r.graph.Upstream(in), func(name string) bool { return moving[name] }):
+			finding.Verdict, finding.Reason = VerdictSame, "it would run only if an output that it reads changed"
+		case o.unchanged:
+			finding.Verdict = VerdictSame
+		case in.Scripted:
+			finding.Verdict, finding.Reason = VerdictDiffers, "its commands would run"
+		case r.needsApproval(in):
+			finding.Reason = "it would run, and nothing of it does until its start is approved"
+		default:
+			finding.Verdict = ""
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (r *rehearsal) needsApproval(in *lifecycle.Instance) bool {
+	for ; in != nil; in = r.graph.Instance(in.Parent) {
+		if o := r.outcomes[in.Name]; len(o.made.spec.Approvals) > 0 && !o.unchanged {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// defaultTimeout bounds a run whose grain sets no timeout.
+const defaultTimeout = time.Hour
+
+// configuration is a rendered grain, as it is stored.
+type configuration struct {
+	on   store.Placement
+	spec grain.Spec
+	keep bool
+}
+
+// configure chooses a rendered grain's agent and pins its sources. In a preview, those that are not
+// known yet stay zero.
+func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration, error) {
+	var mistakes error
+	pin := func(at blueprint.Source) grain.Source {
+		pinned, err := l.pin(at)
+		mistakes = errors.Join(mistakes, err)
+		return pinned
+	}
+	made := configuration{on: l.placement(spec), spec: grain.Spec{
+		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
+		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
+		Inputs: convertValues[grain.Value](spec.Inputs), Outputs: spec.Outputs,
+		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
+		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy), BarsLauncher: spec.BarsLauncher || l.inherited.spec.BarsLauncher,
+		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.spec.NoAutoRetry,
+		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.spec.OnFailure),
+	}}
+	l.configureModule(&made.spec, spec, pin)
+	made.spec.Provisioning = l.provisioning(spec.Provisioning, made.spec.Source, pin)
+	inherit(&made.spec, l.inherited.spec, layerOf(spec))
+	if err := l.space.noteCredentials(spec.Credentials...); err != nil {
+		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+	}
+	for name, hook := range spec.Hooks {
+		made.spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: convertList(hook.Arguments)}
+	}
+	for name, at := range spec.Directories {
+		made.spec.Directories[name] = pin(at)
+	}
+	for _, file := range spec.Files {
+		made.spec.Files = append(made.spec.Files, grain.File{Source: pin(file.Source), Name: file.Name})
+	}
+	for _, approval := range spec.Approvals {
+		made.spec.Approvals = append(made.spec.Approvals, grain.Approval(approval))
+	}
+	if made.spec.Gated && (grain.Scripted(g.Kind) || g.Kind == grain.Blueprint) {
+		// It has no plan to approve, so the question comes before it starts.
+		if made.spec.Gated = false; len(spec.Approvals) == 0 {
+			made.spec.Approvals = []grain.Approval{{}}
+		}
+	}
+	outlives := made.spec.State == grain.StateAdopt || spec.ProvisionerID != ""
+	made.keep = l.inherited.keep || spec.Mode == "no-termination" || outlives && spec.Mode != "managed"
+	if g.Kind != grain.Blueprint {
+		var err error
+		if made.on, err = l.space.fleet.place(made.on); err != nil {
+			mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+		}
+	}
+	return made, mistakes
+}
+
+// configureModule adds the settings that steer Terraform itself.
+func (l *level) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
+	files := func(from []blueprint.SettingsFile) (to []grain.Settings) {
+		for _, file := range from {
+			to = append(to, grain.Settings{Source: pin(file.Source), Content: grain.Value(file.Content)})
+		}
+		return to
+	}
+	to.Workspace, to.ProvisionerID, to.Targets = from.Workspace, from.ProvisionerID, from.Targets
+	to.VarFiles, to.BackendConfig, to.Options = files(from.VarFiles), files(from.BackendConfig), map[string][]grain.Value{}
+	for command, options := range from.Options {
+		to.Options[command] = convertList(options)
+	}
+	if remote := from.Backend; remote.Type != "" {
+		to.Backend = grain.RemoteBackend{Type: remote.Type, Keys: remote.Keys, Token: grain.Value(remote.Token), Space: l.scope.SpaceName}
+	}
+}
+
+// placement takes the agent that the launch named, or else the grain's own, or else that of the blueprint grain around it.
+func (l *level) placement(spec blueprint.Spec) store.Placement {
+	switch {
+	case l.revision.Agent != "":
+		return store.Placement{Agent: l.revision.Agent}
+	case spec.Agent != "" || len(spec.Selectors) > 0:
+		return store.Placement{Agent: spec.Agent, Selectors: spec.Selectors}
+	}
+	return l.inherited.on
+}
+
+func activity(from blueprint.Activity) grain.Activity {
+	to := grain.Activity{ContinueOnError: from.ContinueOnError}
+	for _, c := range from.Commands {
+		to.Commands = append(to.Commands, grain.Command{Name: c.Name, Script: c.Script, Values: convertList(c.Values), Outputs: c.Outputs})
+	}
+	return to
+}
+
+func layerOf(spec blueprint.Spec) grain.Layer {
+	return grain.Layer{EnvVars: convertValues[grain.Value](spec.EnvVars), Credentials: spec.Credentials, Recipe: spec.Recipe}
+}
+
+// inherit gives a spec its variables and credentials: those of the blueprint grain around it, and
+// then its own. The layers are kept only if one of them reads a parameter.
+func inherit(spec *grain.Spec, outer grain.Spec, own grain.Layer) {
+	layers := slices.Clone(outer.Layers)
+	if layers == nil {
+		layers = []grain.Layer{{EnvVars: outer.EnvVars, Credentials: outer.Credentials}}
+	}
+	layers = append(layers, own)
+	if spec.EnvVars, spec.Credentials = flatten(layers); outer.Layers != nil || own.Recipe != nil {
+		spec.Layers = layers
+	}
+}
+
+// flatten lets later layers beat earlier ones.
+func flatten(layers []grain.Layer) (variables map[string]grain.Value, credentials []string) {
+	variables = map[string]grain.Value{}
+	for _, layer := range layers {
+		maps.Copy(variables, layer.EnvVars)
+		for _, name := range layer.Credentials {
+			credentials = append(slices.DeleteFunc(credentials, func(earlier string) bool { return earlier == name }), name)
+		}
+	}
+	return variables, credentials
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/torq-env/torq/store"
+)
+
+const (
+	// DefaultRetention is how long an ended environment keeps its logs, plans and snapshots.
+	DefaultRetention = 30 * 24 * time.Hour
+	// MinRetention leaves an upload the time to be launched.
+	MinRetention = time.Hour
+	// Forever is the retention that removes nothing.
+	Forever time.Duration = -1
+
+	retentionSetting = "retention"
+	pruneEvery       = time.Hour
+)
+
+// SetRetention sets how long ended environments keep their logs, plans and snapshots. It holds for every server of the
+// database until it is set again, so a server that starts without the setting never removes what another was told to keep.
+func (e *Engine) SetRetention(ctx context.Context, retention time.Duration) error {
+	return e.store.Write(ctx, func(tx *store.Tx) error {
+		_, err := readRetention(tx)
+		return errors.Join(err, tx.SetSetting(retentionSetting, retention.String()))
+	})
+}
+
+func readRetention(tx *store.Tx) (time.Duration, error) {
+	text, err := tx.Setting(retentionSetting, DefaultRetention.String())
+	if err != nil {
+		return 0, err
+	}
+	return time.ParseDuration(text)
+}
+
+// prune removes what has outlived the retention.
+func (e *Engine) prune(ctx context.Context) error {
+	var retention time.Duration
+	err := e.store.Write(ctx, func(tx *store.Tx) (err error) {
+		retention, err = readRetention(tx)
+		return err
+	})
+	if err != nil || retention == Forever {
+		return err
+	}
+	now := e.now()
+	return e.store.Prune(ctx, now.Add(-retention), now)
+}
+
+// pruneJob is tried once: the next hour's takes up what it left.
+type pruneJob struct{}
+
+func (pruneJob) Kind() string                 { return "prune" }
+func (pruneJob) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: 1} }
+
+func (e *Engine) workPruning(ctx context.Context, _ *river.Job[pruneJob]) error {
+	if err := e.prune(ctx); err != nil && ctx.Err() == nil {
+		e.config.Log.Error("cannot remove old logs, plans and snapshots", "error", err)
+	}
+	return nil
+}
+
+func pruningSchedule() *river.PeriodicJob {
+	return river.NewPeriodicJob(river.PeriodicInterval(pruneEvery),
+		func() (river.JobArgs, *river.InsertOpts) { return pruneJob{}, nil }, &river.PeriodicJobOpts{RunOnStart: true})
+}
+
+// pruned says that the environment's logs and plans are gone, or is empty.
+func (ev event) pruned() (string, error) {
+	if ev.env.EndedAt.IsZero() {
+		return "", nil
+	}
+	at, err := ev.tx.PrunedAt(ev.env.ID)
+	if at.IsZero() {
+		return "", err
+	}
+	return fmt.Sprintf("the logs and plans of %s are no longer kept: it ended on %s, and the server's retention removed them on %s",
+		ev.env.Name, ev.env.EndedAt.Format(time.DateOnly), at.Format(time.DateOnly)), nil
+}
+
+// checkKept fails if the retention has begun to remove the environment's logs and plans.
+func (ev event) checkKept() error {
+	gone, err := ev.pruned()
+	if gone != "" {
+		return failure(ErrNotFound, "%s", gone)
+	}
+	return err
+}

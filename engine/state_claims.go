@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// ClaimState lets the run use the state that it found, unless that is, or may be, somebody else's.
+// A run that only inspects is checked like any other, but claims nothing.
+func (s *AgentSession) ClaimState(ctx context.Context, token string, claim grain.StateClaim) error {
+	return s.report(ctx, token, func(r report) error {
+		if err := r.claimName(); err != nil {
+			return err
+		}
+		check := r.checkNewState
+		if r.in.Owned {
+			check = r.checkSameState
+		}
+		if err := check(claim); err != nil || r.run.Action.Inspects() {
+			return err
+		}
+		if r.in.Restoring = false; r.in.Owned && claim.Lineage == "" {
+			// The claim that stands may know the lineage.
+			return r.tx.SetHasState(r.run)
+		}
+		return errors.Join(r.tx.ClaimState(r.run.InstanceID, claim.Backend, claim.Lineage), r.tx.SetHasState(r.run))
+	})
+}
+
+func (r report) claimName() error {
+	use, err := provisionerIDUseOf(r.tx, r.run)
+	switch {
+	case err != nil || use.Name == "":
+		return err
+	case r.run.Action.Inspects():
+		return use.checkFree(r.tx)
+	}
+	return use.hold(r.tx)
+}
+
+func (r report) checkHolder(claim grain.StateClaim) error {
+	holder, err := r.tx.OtherHolder(r.run.InstanceID, claim.Backend, claim.Lineage)
+	if errors.Is(err, store.ErrNotFound) || claim.Backend.Type == grain.ManagedBackend {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	who := fmt.Sprintf("the grain %s of the environment %s", holder.Grain, holder.Environment)
+	if holder.Space != r.env.Space {
+		who = "an environment of another space"
+	}
+	return grain.Refuse("%s is held by %s. End that, give each environment its own state key, or set `state: managed`",
+		claim.Backend, who)
+}
+
+// checkNewState is for a grain that has not applied yet.
+func (r report) checkNewState(claim grain.StateClaim) error {
+	if err := r.checkHolder(claim); err != nil {
+		return err
+	}
+	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
+	use, useErr := provisionerIDUseOf(r.tx, r.run)
+	if err := errors.Join(err, useErr); err != nil {
+		return err
+	}
+	adopts, inherits := configuration.Spec.State == grain.StateAdopt, false
+	if use.Name != "" {
+		inherits, err = use.checkTakeover(r.tx, claim, adopts)
+	}
+	if err != nil || claim.Resources == 0 || adopts || inherits {
+		return err
+	}
+	return grain.Refuse("%s already has resources (%d), which torq did not create and would destroy at teardown. "+
+		"Set `state: managed` to give this environment a state of its own, or `state: adopt` to take them over",
+		claim.Backend, claim.Resources)
+}
+
+// checkSameState is for a grain that owns a state, and must find it again as it left it.
+func (r report) checkSameState(claim grain.StateClaim) error {
+	id := r.run.InstanceID
+	backend, backendErr := r.tx.Backend(id)
+	last, lastErr := r.tx.CurrentState(id)
+	recorded, recordedErr := r.tx.Resources(id)
+	claimed, claimedErr := r.tx.ClaimedLineage(id)
+	if err := errors.Join(backendErr, lastErr, recordedErr, claimedErr); err != nil {
+		return err
+	}
+	// Until a state arrives, the first claim is all that says which one is the grain's.
+	lineage := cmp.Or(last.Lineage, claimed)
+	const mend = "`torq env state` prints the last state that torq saw: put it back with `--restore current` or " +
+		"`terraform state push` and retry, or end the environment with --force"
+	sameLineage := claim.Lineage == lineage
+	// A destroy whose report was lost has emptied the state itself.
+	emptiedByUs := r.in.DestroyBegun && (sameLineage || last.Version == 0)
+	switch {
+	case claim.Backend != backend:
+		return grain.Refuse("the grain was applied with %s, but its settings now lead to %s; "+
+			"restore those settings (--refresh-env sends the shell's again) and retry", backend, claim.Backend)
+	case claim.Resources == 0 && len(recorded) > 0 && !emptiedByUs:
+		return grain.Refuse("%s is empty, but torq recorded resources in it (%d). %s", backend, len(recorded), mend)
+	case lineage != "" && claim.Lineage != "" && !sameLineage:
+		return grain.Refuse("%s has been replaced by another (lineage %s, not %s). %s", backend, claim.Lineage, lineage, mend)
+	case last.Version > 0 && !sameLineage && r.run.Action != grain.Destroy:
+		// An apply would begin a new lineage, and what it made would be in recovery versions only.
+		return grain.Refuse("%s is gone. %s", backend, mend)
+	case last.Version > 0 && sameLineage && claim.Serial < last.Serial:
+		return grain.Refuse("%s is older than the last that torq saw (serial %d, not %d). %s", backend, claim.Serial, last.Serial, mend)
+	}
+	return r.checkHolder(claim)
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// Attempt is a sign-in that failed, or is being checked.
+type Attempt struct {
+	At time.Time
+	// SameName and SameAddress compare it with the one that was asked about.
+	SameName, SameAddress bool
+}
+
+// Attempts lists the attempts under a name or from an address, newest first.
+func (t *Tx) Attempts(name, address string) ([]Attempt, error) {
+	rows, err := all[struct {
+		NameHash string `db:"name_hash"`
+		Address  string
+		At       millis
+	}](t, `SELECT name_hash, address, at FROM sign_in_attempts WHERE name_hash = ? OR address = ? ORDER BY at DESC`, hash(name), address)
+	attempts := make([]Attempt, len(rows))
+	for i, row := range rows {
+		attempts[i] = Attempt{row.At.time(), row.NameHash == hash(name), row.Address == address}
+	}
+	return attempts, err
+}
+
+// AddAttempt records an attempt, which counts as a failure until AddKnownAddress.
+func (t *Tx) AddAttempt(name, address string, now time.Time) error {
+	return t.exec(`INSERT INTO sign_in_attempts (name_hash, address, at) VALUES (?, ?, ?)`, hash(name), address, toMillis(now))
+}
+
+// ForgetAttempts removes the attempts up to a time.
+func (t *Tx) ForgetAttempts(until time.Time) error {
+	return t.exec(`DELETE FROM sign_in_attempts WHERE at <= ?`, toMillis(until))
+}
+
+// AddKnownAddress records that a user gave their password from an address, and forgets their attempts from there.
+func (t *Tx) AddKnownAddress(name, address string) error {
+	return errors.Join(
+		t.exec(`DELETE FROM sign_in_attempts WHERE name_hash = ? AND address = ?`, hash(name), address),
+		t.exec(`INSERT INTO known_addresses (user_name, address) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, address))
+}
+
+// IsKnownAddress reports whether a user has ever given their password from an address.
+func (t *Tx) IsKnownAddress(name, address string) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM known_addresses WHERE user_name = ? AND address = ?)`, name, address)
+}
+
+// EndSignIn removes the sign-in with a secret.
+func (t *Tx) EndSignIn(secret string) error {
+	return t.exec(`DELETE FROM tokens WHERE role = '' AND hash = ?`, hash(secret))
+}
+
+// DropExpiredSignIns removes a user's sign-ins that have expired.
+func (t *Tx) DropExpiredSignIns(name string, now time.Time) error {
+	return t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND expires_at <= ?`, name, toMillis(now))
+}

@@ -1,0 +1,50 @@
+package store
+
+import "time"
+
+// Token is a token's record. With no Role, it is a sign-in of the user that it names.
+type Token struct {
+	Name, Space, Role, CreatedBy string
+	// ExpiresAt is zero for never.
+	CreatedAt, ExpiresAt time.Time
+}
+
+type tokenRow struct {
+	Name, Space, Role string
+	CreatedBy         string `db:"created_by"`
+	CreatedAt         millis `db:"created_at"`
+	ExpiresAt         millis `db:"expires_at"`
+}
+
+const selectToken = `SELECT name, space, role, created_by, created_at, expires_at FROM tokens `
+
+func (row tokenRow) token() Token {
+	return Token{row.Name, row.Space, row.Role, row.CreatedBy, row.CreatedAt.time(), row.ExpiresAt.time()}
+}
+
+// AddToken stores a token by the hash of its secret.
+func (t *Tx) AddToken(token Token, secret string) error {
+	return t.exec(`INSERT INTO tokens (hash, name, space, role, created_by, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		hash(secret), token.Name, token.Space, token.Role, token.CreatedBy, toMillis(token.CreatedAt), toMillis(token.ExpiresAt))
+}
+
+// TokenBySecret returns a token, even one that has expired.
+func (t *Tx) TokenBySecret(secret string) (Token, error) {
+	row, err := get[tokenRow](t, selectToken+`WHERE hash = ?`, hash(secret))
+	return row.token(), err
+}
+
+// Tokens lists the tokens that have a role, in every space.
+func (t *Tx) Tokens() ([]Token, error) {
+	rows, err := all[tokenRow](t, selectToken+`WHERE role <> '' ORDER BY space, name`)
+	tokens := make([]Token, len(rows))
+	for i, row := range rows {
+		tokens[i] = row.token()
+	}
+	return tokens, err
+}
+
+// RemoveToken removes a token that has a role, if it is there.
+func (t *Tx) RemoveToken(space, name string) error {
+	return t.exec(`DELETE FROM tokens WHERE role <> '' AND space = ? AND name = ?`, space, name)
+}

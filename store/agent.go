@@ -1,0 +1,111 @@
+package store
+
+import "time"
+
+// Agent is the record of a pool of processes with one name.
+type Agent struct {
+	Space, Name string
+	// Labels are those that its token may claim. With none, it may claim any.
+	Labels []string
+	// SeenAt is zero until a process has connected.
+	SeenAt time.Time
+}
+
+// Agents lists a space's agents by name.
+func (t *Tx) Agents(space string) ([]Agent, error) {
+	return t.agents(`WHERE space = ? ORDER BY name`, space)
+}
+
+// Agent returns an agent by its name.
+func (t *Tx) Agent(space, name string) (Agent, error) {
+	return first(t.agents(`WHERE space = ? AND name = ?`, space, name))
+}
+
+// AgentByToken returns the agent that a token stands for.
+func (t *Tx) AgentByToken(token string) (Agent, error) {
+	return first(t.agents(`WHERE token_hash = ?`, hash(token)))
+}
+
+func (t *Tx) agents(where string, args ...any) ([]Agent, error) {
+	rows, err := all[struct {
+		Space, Name string
+		Labels      list[string]
+		SeenAt      millis `db:"seen_at"`
+	}](t, `SELECT space, name, labels, seen_at FROM agents `+where, args...)
+	agents := make([]Agent, len(rows))
+	for i, row := range rows {
+		agents[i] = Agent{row.Space, row.Name, row.Labels, row.SeenAt.time()}
+	}
+	return agents, err
+}
+
+// SaveAgent adds an agent, or replaces its token and forgets its processes. Only a hash of the token is kept.
+func (t *Tx) SaveAgent(agent Agent, token string) error {
+	if err := t.exec(`DELETE FROM agent_processes WHERE space = ? AND agent = ?`, agent.Space, agent.Name); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO agents (space, name, token_hash, labels) VALUES (?, ?, ?, ?)
+		ON CONFLICT (space, name) DO UPDATE SET token_hash = excluded.token_hash, labels = excluded.labels`,
+		agent.Space, agent.Name, hash(token), list[string](agent.Labels))
+}
+
+// RemoveAgent removes an agent with its processes. Grains go on knowing it by its name.
+func (t *Tx) RemoveAgent(space, name string) error {
+	return t.exec(`DELETE FROM agents WHERE space = ? AND name = ?`, space, name)
+}
+
+// Process is one member of an agent's pool.
+type Process struct {
+	Agent, ID, Version string
+	Labels             []string
+	MaxRuns            int
+	Draining           bool
+	SeenAt             time.Time
+	// Runs counts those that it holds. It is not saved.
+	Runs int
+}
+
+// Processes lists the processes of a space's agents that were seen after a time.
+func (t *Tx) Processes(space string, seenAfter time.Time) ([]Process, error) {
+	return t.processes(`WHERE space = ? AND seen_at > ? ORDER BY agent, id`, space, toMillis(seenAfter))
+}
+
+// Process returns a process, however long ago it was seen.
+func (t *Tx) Process(space, agent, id string) (Process, error) {
+	return first(t.processes(`WHERE space = ? AND agent = ? AND id = ?`, space, agent, id))
+}
+
+func (t *Tx) processes(where string, args ...any) ([]Process, error) {
+	rows, err := all[struct {
+		Agent, ID, Version string
+		Labels             list[string]
+		MaxRuns            int `db:"max_runs"`
+		Draining           bool
+		SeenAt             millis `db:"seen_at"`
+		Runs               int
+	}](t, `SELECT agent, id, version, labels, max_runs, draining, seen_at, (SELECT COUNT(*) FROM runs r
+		WHERE r.closed_at = 0 AND r.claimed_at > 0 AND r.agent = p.agent AND r.space = p.space AND r.process = p.id) AS runs
+		FROM agent_processes p `+where, args...)
+	processes := make([]Process, len(rows))
+	for i, row := range rows {
+		processes[i] = Process{row.Agent, row.ID, row.Version, row.Labels, row.MaxRuns, row.Draining, row.SeenAt.time(), row.Runs}
+	}
+	return processes, err
+}
+
+// SaveProcess records that a process was seen. A process that drains stays so, since an older announcement may arrive late.
+func (t *Tx) SaveProcess(space string, p Process) error {
+	if err := t.exec(`UPDATE agents SET seen_at = ? WHERE space = ? AND name = ?`, toMillis(p.SeenAt), space, p.Agent); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO agent_processes (space, agent, id, labels, max_runs, version, draining, seen_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, agent, id) DO UPDATE
+		SET draining = agent_processes.draining OR excluded.draining, seen_at = excluded.seen_at`,
+		space, p.Agent, p.ID, list[string](p.Labels), p.MaxRuns, p.Version, p.Draining, toMillis(p.SeenAt))
+}
+
+// RemoveProcesses forgets an agent's process by its id, and those of its others that were last seen before a time.
+func (t *Tx) RemoveProcesses(space, agent, id string, seenBefore time.Time) error {
+	return t.exec(`DELETE FROM agent_processes WHERE space = ? AND agent = ? AND (id = ? OR seen_at < ?)`,
+		space, agent, id, toMillis(seenBefore))
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/riverqueue/river"
+)
+
+// One statement of a restore takes this many rows, or about this many bytes.
+const rowsAtOnce, bytesAtOnce = 100, 1 << 20
+
+// Restore loads a backup, all or nothing, into a database that has no records and no server. It does so at the
+// backup's own schema, and then migrates on.
+func Restore(ctx context.Context, address string, key []byte, file io.Reader) (backup Backup, err error) {
+	r, err := openBackup(file)
+	if err != nil {
+		return backup, err
+	} else if !r.Seal.Opens(key) {
+		return backup, errWrongKey
+	}
+	err = visitAlone(ctx, address, "restore to", key, func(s *Store) error {
+		backup = Backup{Database: s.name, TakenAt: r.TakenAt, Seal: r.Seal}
+		if err := s.checkSchema(r.Schema); err != nil {
+			return fmt.Errorf("the backup cannot be read: %w", err)
+		} else if err := s.Read(ctx, func(t *Tx) error { return s.checkEmpty(t, 0, r.Schema) }); err != nil {
+			return err
+		} else if err := s.migrate(ctx, r.Schema); err != nil {
+			return classify(err)
+		} else if err := s.writeUnserved(ctx, func(t *Tx) error { return s.load(ctx, t, r) }); err != nil {
+			return err
+		}
+		// The records are in, and a server would do the rest at its start.
+		ctx := context.WithoutCancel(ctx)
+		if err := s.prepare(ctx); err != nil {
+			return fmt.Errorf("the backup is loaded, but its schema could not be brought up to date, which a server will try again: %w", err)
+		}
+		return s.Write(ctx, func(t *Tx) error { return t.noteRestore(&backup, s.Now()) })
+	})
+	return backup, err
+}
+
+// checkEmpty lets pass the tables that a failed restore has left.
+func (s *Store) checkEmpty(t *Tx, oldest, newest int64) error {
+	found, err := s.edition(t)
+	if err != nil || found.Seal == nil && oldest <= found.Schema && found.Schema <= newest {
+		return err
+	}
+	has, mend := "it holds records, which a restore never replaces", "name a new, empty database in TORQ_DATABASE_URL"
+	if found.Seal == nil {
+		has = "it has the tables of another version"
+	}
+	if s.postgres == nil {
+		mend = "move it away, with any -wal and -shm file beside it, or set TORQ_HOME to another folder"
+	}
+	return fmt.Errorf("%s; %s", has, mend)
+}
+
+func (s *Store) load(ctx context.Context, t *Tx, r *backupReader) error {
+	if err := s.checkEmpty(t, r.Schema, r.Schema); err != nil {
+		return err
+	}
+	jobs, err := s.NewJobs(&river.Config{})
+	if err != nil {
+		return err
+	}
+	rows := &inserter{t: t}
+	return r.read(func(next section) error {
+		if err := rows.flush(); err != nil {
+			return err
+		}
+		switch rows.into = next; {
+		case next.Job != nil:
+			_, err := jobs.InsertTx(t.ctx, t.tx.Tx, jobArgs{next.Job}, &river.InsertOpts{Queue: next.Job.Queue, MaxAttempts: next.Job.TriesLeft})
+			return classify(err)
+		case next.End:
+			return nil
+		case !isTable(next.Table):
+			return brokenBackup(fmt.Errorf("%q is no table of torq", next.Table))
+		}
+		// A migration may have added rows, which the backup has too.
+		return t.exec(`DELETE FROM ` + next.Table)
+	}, func(row []any) error { return errors.Join(ctx.Err(), rows.add(row)) })
+}
+
+type jobArgs struct{ job *pendingJob }
+
+func (a jobArgs) Kind() string                 { return a.job.Kind }
+func (a jobArgs) MarshalJSON() ([]byte, error) { return a.job.Args, nil }
+
+// inserter spares most rows a trip of their own to the database.
+type inserter struct {
+	t           *Tx
+	into        section
+	values      []any
+	rows, bytes int
+}
+
+func (in *inserter) add(row []any) error {
+	for _, value := range row {
+		if sealed, ok := value.([]byte); ok {
+			in.bytes += len(sealed)
+		}
+	}
+	if in.values, in.rows = append(in.values, row...), in.rows+1; in.rows < rowsAtOnce && in.bytes < bytesAtOnce {
+		return nil
+	}
+	return in.flush()
+}
+
+func (in *inserter) flush() error {
+	if in.rows == 0 {
+		return nil
+	}
+	names := make([]string, len(in.into.Columns))
+	for i, column := range in.into.Columns {
+		names[i] = `"` + column.Name + `"`
+	}
+	row := `(` + marks(len(names)) + `)`
+	err := in.t.exec(`INSERT INTO `+in.into.Table+` (`+strings.Join(names, ", ")+`) VALUES `+row+strings.Repeat(", "+row, in.rows-1), in.values...)
+	if in.values, in.rows, in.bytes = nil, 0, 0; err != nil {
+		return fmt.Errorf("load %s: %w", in.into.Table, err)
+	}
+	return nil
+}
+
+func (t *Tx) noteRestore(backup *Backup, now time.Time) (err error) {
+	if backup.Live, err = t.LiveEnvironments(); err != nil {
+		return err
+	}
+	backup.Busy, err = all[string](t, `SELECT name FROM environments WHERE id IN
+		(SELECT environment_id FROM runs WHERE closed_at = 0 AND inspection = 0) ORDER BY created_at`)
+	if err != nil {
+		return err
+	}
+	return t.Audit(AuditEntry{At: now, Space: Account, Action: "backup_restored", Detail: "from a backup of " + backup.TakenAt.Format("2006-01-02 15:04:05 MST")})
+}

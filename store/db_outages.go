@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/mattn/go-sqlite3"
+)
+
+// ErrUnavailable marks a failure that is the database's, such as a restart or a full disk. The same call may work later.
+var ErrUnavailable = errors.New("the database is unavailable")
+
+// ErrFull and ErrDamaged are ErrUnavailable too. Their text is fit for any caller.
+var (
+	ErrFull    error = &outage{"the disk of the server's database is full; free some space there, and try again"}
+	ErrDamaged error = &outage{"the server's database is damaged; stop the server, move the database away, and load a backup with `torq server restore`"}
+)
+
+type outage struct{ text string }
+
+func (o *outage) Error() string { return o.text }
+func (*outage) Unwrap() error   { return ErrUnavailable }
+
+type outageKey struct{}
+
+// WatchOutages is for work that stores its errors as failures. met returns the ErrUnavailable, if any, of a transaction
+// under the returned context, however the work passed that on.
+func WatchOutages(ctx context.Context) (watched context.Context, met func() error) {
+	seen := new(atomic.Pointer[error])
+	return context.WithValue(ctx, outageKey{}, seen), func() error {
+		if err := seen.Load(); err != nil {
+			return *err
+		}
+		return nil
+	}
+}
+
+func noteOutage(ctx context.Context, err error) {
+	if !errors.Is(err, ErrUnavailable) {
+		return
+	}
+	if seen, ok := ctx.Value(outageKey{}).(*atomic.Pointer[error]); ok {
+		kept := err
+		seen.Store(&kept)
+	}
+}
+
+// classify marks a driver's error as ErrUnavailable, ErrFull or ErrDamaged, where it is one.
+func classify(err error) error {
+	var ofSQLite sqlite3.Error
+	ofPostgres := &pgconn.PgError{}
+	_, _ = errors.As(err, &ofSQLite), errors.As(err, &ofPostgres)
+	switch {
+	case err == nil || errors.Is(err, ErrUnavailable):
+	case ofSQLite.Code == sqlite3.ErrFull || slices.Contains(noRoom, ofSQLite.SystemErrno) || ofPostgres.Code == "53100":
+		return fmt.Errorf("%w (%w)", ErrFull, err)
+	case ofSQLite.Code == sqlite3.ErrCorrupt || ofSQLite.Code == sqlite3.ErrNotADB || ofPostgres.Code == "XX001" || ofPostgres.Code == "XX002":
+		return fmt.Errorf("%w (%w)", ErrDamaged, err)
+	case isOutage(err):
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return err
+}
+
+var noRoom = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
+
+// outageStates begin PostgreSQL's codes for a lost connection, a standby, an idle transaction that was
+// ended, a deadlock, a want of resources, a shutdown and a failure of the system.
+var outageStates = []string{"08", "25006", "25P03", "40", "53", "57", "58"}
+
+func isOutage(err error) bool {
+	var ofSQLite sqlite3.Error
+	var ofPostgres *pgconn.PgError
+	var ofNetwork net.Error
+	switch {
+	case errors.As(err, &ofSQLite):
+		return ofSQLite.Code == sqlite3.ErrIoErr || ofSQLite.Code == sqlite3.ErrBusy
+	case errors.As(err, &ofPostgres):
+		return slices.ContainsFunc(outageStates, func(state string) bool { return strings.HasPrefix(ofPostgres.Code, state) })
+	}
+	return errors.As(err, &ofNetwork) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
+}

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	outboxSize = 4096
+	// heartbeat is how often a listener tries its connection, and reads the clock.
+	heartbeat = 5 * time.Second
+	// relisten is the pause before a listener connects again.
+	relisten = 500 * time.Millisecond
+)
+
+// Publish has Relay pass a topic to the other servers. It never waits, and the topic may be lost.
+func (s *Store) Publish(topic string) {
+	if s.postgres == nil {
+		return
+	}
+	select {
+	case s.postgres.outbox <- topic:
+	default:
+	}
+}
+
+// Relay sends the topics of Publish, and calls hear with those of the other servers, until ctx ends.
+func (s *Store) Relay(ctx context.Context, hear func(topic string)) {
+	if s.postgres == nil {
+		return
+	}
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	sender.Go(func() { s.sendTopics(ctx) })
+	for ctx.Err() == nil {
+		s.postgres.listen(ctx, hear)
+		select {
+		case <-time.After(relisten):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// sendTopics stays out of the transactions that they tell of, since PostgreSQL commits those that notify one by one.
+func (s *Store) sendTopics(ctx context.Context) {
+	p := s.postgres
+	for {
+		select {
+		case topic := <-p.outbox:
+			topics := []string{topic}
+			for range len(p.outbox) {
+				topics = append(topics, <-p.outbox)
+			}
+			slices.Sort(topics)
+			_, _ = s.readers.ExecContext(ctx, `SELECT pg_notify('torq', $1 || ' ' || topic) FROM unnest($2::text[]) topic`, p.id, slices.Compact(topics))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// listen lasts as long as its connection. An outage is for the transactions that it fails to report.
+func (p *postgres) listen(ctx context.Context, hear func(topic string)) {
+	conn, err := p.connect(ctx)
+	if err != nil {
+		return
+	}
+	defer conn.Close(ctx)
+	for _, err = conn.Exec(ctx, `LISTEN torq`); err == nil; {
+		err = p.listenForABeat(ctx, conn, hear)
+	}
+}
+
+func (p *postgres) listenForABeat(ctx context.Context, conn *pgx.Conn, hear func(topic string)) error {
+	beat, cancel := context.WithTimeout(ctx, heartbeat)
+	defer cancel()
+	var now time.Time
+	if err := conn.QueryRow(beat, `SELECT clock_timestamp()`).Scan(&now); err != nil {
+		return err
+	}
+	p.clock.set(now)
+	for {
+		notification, err := conn.WaitForNotification(beat)
+		if err != nil && beat.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			return err
+		}
+		if sender, topic, _ := strings.Cut(notification.Payload, " "); sender != p.id {
+			hear(topic)
+		}
+	}
+}

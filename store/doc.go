@@ -1,0 +1,22 @@
+// Package store keeps torq's records in SQLite or PostgreSQL, through the same SQL.
+//
+// All access goes through [Store.Read], [Store.Write] or [Store.Change], each one transaction, or through
+// [Store.Peek]. A Write is alone in the database, and a Change is alone with its environment. Whatever may hold
+// a secret is sealed on its way in. The store checks no permission and decides nothing: the engine does.
+//
+// The first word of a file's name is its subject:
+//
+//	db        connecting, migrating, and sharing a database between servers
+//	tx        queries, column types and locks
+//	seal      sealing values, and rotating the key
+//	backup    writing and restoring backups
+//	access    users, tokens, sign-ins and the audit log
+//	space     spaces, with their parameters, credentials and webhooks
+//	catalog   connected repositories, and their blueprints
+//	snapshot  archives of sources, by digest
+//	agent     agents and their processes
+//	env       environments; env_lifecycle.go loads and saves what lifecycle.Decide works on
+//	instance  an environment's instances, and their rendered configurations
+//	run       runs, with their queues, logs and plans
+//	state     Terraform states, and who holds them
+package store

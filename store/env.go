@@ -1,0 +1,133 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+)
+
+// ErrNameTaken reports that a live environment of the space has the name, or was launched with it.
+var ErrNameTaken = errors.New("name taken")
+
+// Environment is an environment's record.
+type Environment struct {
+	ID, Space, Name, Blueprint, Owner string
+	// Repository is empty for a launch from a file. LaunchKey is stored, but not loaded.
+	Repository, LaunchKey string
+	Revision              int
+	CreatedAt, EndedAt    time.Time
+	// LatestExpiry bounds extensions.
+	LatestExpiry time.Time
+	// Sequence grows with every visible change.
+	Sequence int64
+	// FirstName is the name that it was launched with, once it has been renamed.
+	FirstName string
+	Details   Details
+	// State may be changed, and then passed through Decide to Save.
+	State lifecycle.Environment
+
+	// saved is State as the rows have it, and instanceIDs runs parallel to its instances.
+	saved       lifecycle.Environment
+	instanceIDs []string
+}
+
+// InstanceID returns the id of the named instance, or "".
+func (e *Environment) InstanceID(name string) string {
+	for i, in := range e.saved.Instances {
+		if in.Name == name {
+			return e.instanceIDs[i]
+		}
+	}
+	return ""
+}
+
+// CreateEnvironment stores env, its first revision and its instances. Of env.State it
+// takes the expiry alone.
+func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []NewInstance, shell map[string]string) error {
+	if err := t.checkNameIsFree(env.Space, env.Name, ""); err != nil {
+		return err
+	}
+	sealedShell, err := sealJSON(t, place{"environments.shell", env.ID}, shell)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO environments
+		(id, space, name, blueprint, repository, launch_key, owner, revision, created_at, latest_expiry, shell, status, expires_at, details)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
+		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, toMillis(env.CreatedAt),
+		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt), document[Details]{env.Details})
+	if err != nil {
+		return fmt.Errorf("create environment: %w", err)
+	}
+	t.locked = env.ID
+	if err := t.AddRevision(&env, RevisionEntry{Number: 1, At: env.CreatedAt, By: env.Owner, Kind: "launch", Summary: "from " + revision.Origin()}, revision); err != nil {
+		return err
+	}
+	return t.AddInstances(&env, instances)
+}
+
+// LaunchedWith returns the environment that has a launch key, and its first revision.
+func (t *Tx) LaunchedWith(space, key string) (string, Revision, error) {
+	id, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND launch_key = ? AND launch_key <> ''`, space, key)
+	if err != nil {
+		return "", Revision{}, err
+	}
+	revision, err := t.Revision(id, 1)
+	return id, revision, err
+}
+
+// FindEnvironment resolves an id or a name to an id. Of those with one name, the live one wins, then the newest.
+func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
+	id, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND id = ?`, space, idOrName)
+	if !errors.Is(err, ErrNotFound) {
+		return id, err
+	}
+	return get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ?
+		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
+}
+
+// Glance is the least that tells whether an environment has changed.
+type Glance struct {
+	Sequence int64
+	Status   lifecycle.Status
+}
+
+// Glance reads an environment's sequence and status.
+func (t *Tx) Glance(envID string) (Glance, error) {
+	return get[Glance](t, `SELECT sequence, status FROM environments WHERE id = ?`, envID)
+}
+
+// DueEnvironments lists the ids of the environments that have a deadline due.
+func (t *Tx) DueEnvironments(now time.Time) ([]string, error) {
+	return all[string](t, `SELECT id FROM environments WHERE wake_at > 0 AND wake_at <= ? ORDER BY wake_at`, toMillis(now))
+}
+
+// AdvanceSequence counts a change that shows in an environment, though its states are as they were.
+func (t *Tx) AdvanceSequence(envID string) error {
+	return t.exec(`UPDATE environments SET sequence = sequence + 1 WHERE id = ?`, envID)
+}
+
+// removeEnvironment removes every record of an environment that has ended, but for its audit entries.
+func (t *Tx) removeEnvironment(id string) error {
+	if status, err := get[string](t, `SELECT status FROM environments WHERE id = ?`, id); err != nil {
+		return err
+	} else if status != "ended" {
+		return fmt.Errorf("remove environment %s: it is %s", id, status)
+	}
+	const ofEnvironment, ofItsInstances = ` WHERE environment_id = ?`, ` WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`
+	return t.execEach(id,
+		`DELETE FROM events`+ofEnvironment,
+		`DELETE FROM logs`+ofEnvironment,
+		`DELETE FROM state_claims`+ofItsInstances,
+		`DELETE FROM states`+ofItsInstances,
+		`DELETE FROM plans`+ofItsInstances,
+		`DELETE FROM runs`+ofEnvironment,
+		`DELETE FROM configurations`+ofItsInstances,
+		`DELETE FROM instances`+ofEnvironment,
+		`DELETE FROM revision_snapshots`+ofEnvironment,
+		`DELETE FROM revisions`+ofEnvironment,
+		`DELETE FROM environment_labels`+ofEnvironment,
+		`DELETE FROM environments WHERE id = ?`)
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Inspection is what was known of an inspection when it began.
+type Inspection struct {
+	Action grain.Action `json:"action"`
+	At     time.Time    `json:"at"`
+	// Findings has every grain that it is about, in order.
+	Findings []Finding `json:"findings"`
+}
+
+// Finding is an inspection's result for one grain. Where it has no Verdict, a run gives that.
+type Finding struct {
+	Grain   string `json:"grain"`
+	Verdict string `json:"verdict,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+func inspectionPlace(envID string, number int) place {
+	return place{"inspections.content", fmt.Sprintf("%s/%d", envID, number)}
+}
+
+// AddInspection stores an inspection, unless there is one of that number.
+func (t *Tx) AddInspection(envID string, number int, inspection Inspection) error {
+	content, err := sealJSON(t, inspectionPlace(envID, number), inspection)
+	if err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO inspections (environment_id, number, content) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, envID, number, content)
+}
+
+// Inspection returns an inspection by its number.
+func (t *Tx) Inspection(envID string, number int) (inspection Inspection, err error) {
+	sealed, err := get[[]byte](t, `SELECT content FROM inspections WHERE environment_id = ? AND number = ?`, envID, number)
+	if err == nil {
+		err = unsealJSON(t, inspectionPlace(envID, number), sealed, &inspection)
+	}
+	return inspection, err
+}
+
+// InspectionRun is a run that only planned.
+type InspectionRun struct {
+	Closed bool
+	// Outcome is empty until it has reported. With Planned, there is a Plan.
+	Outcome grain.Outcome
+	Reason  string
+	Plan    grain.Plan
+}
+
+// InspectionRuns returns an inspection's runs, by instance.
+func (t *Tx) InspectionRuns(envID string, number int) (map[string]InspectionRun, error) {
+	rows, err := all[struct {
+		ID, Name, Reason string
+		Closed           bool
+		Outcome          grain.Outcome
+		Review           []byte
+	}](t, `SELECT r.id, i.name, r.reason, r.closed_at > 0 AS closed, r.outcome, p.review FROM runs r
+		JOIN instances i ON i.id = r.instance_id LEFT JOIN plans p ON p.run_id = r.id
+		WHERE r.environment_id = ? AND r.inspection = ? AND r.inspection > 0`, envID, number)
+	runs := make(map[string]InspectionRun, len(rows))
+	for _, row := range rows {
+		run := InspectionRun{Closed: row.Closed, Outcome: row.Outcome, Reason: row.Reason}
+		err = errors.Join(err, unsealJSON(t, place{"plans.review", row.ID}, row.Review, &run.Plan))
+		runs[row.Name] = run
+	}
+	return runs, err
+}
+
+// DropInspections removes the inspections up to a number, with their runs, so that a schedule does not fill the disk.
+func (t *Tx) DropInspections(envID string, upTo int) error {
+	const theirRuns = `(SELECT id FROM runs WHERE environment_id = ? AND inspection > 0 AND inspection <= ? AND closed_at > 0)`
+	for _, query := range []string{
+		`DELETE FROM logs WHERE run_id IN ` + theirRuns, `DELETE FROM plans WHERE run_id IN ` + theirRuns,
+		`DELETE FROM runs WHERE id IN ` + theirRuns, `DELETE FROM inspections WHERE environment_id = ? AND number <= ?`,
+	} {
+		if err := t.exec(query, envID, upTo); err != nil {
+			return err
+		}
+	}
+	return nil
+}

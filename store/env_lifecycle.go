@@ -1,0 +1,215 @@
+package store
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
+
+type environmentRow struct {
+	ID, Space, Name, Blueprint, Owner, Reason string
+	Repository                                string
+	Revision                                  int
+	Sequence                                  int64
+	Status                                    lifecycle.Status
+	Cancelled                                 bool
+	CreatedAt                                 millis            `db:"created_at"`
+	EndedAt                                   millis            `db:"ended_at"`
+	LatestExpiry                              millis            `db:"latest_expiry"`
+	ExpiresAt                                 millis            `db:"expires_at"`
+	EndMode                                   lifecycle.EndMode `db:"end_mode"`
+	HasOutputs                                bool              `db:"has_outputs"`
+	OutputsError                              string            `db:"outputs_error"`
+	EndFailures                               int               `db:"end_failures"`
+	RetryAt                                   millis            `db:"retry_at"`
+	Round                                     document[lifecycle.Round]
+	Inspection                                document[lifecycle.Inspection]
+	FirstName                                 string `db:"first_name"`
+	Details                                   document[Details]
+}
+
+type instanceRow struct {
+	ID, Name, Parent, Kind, Reason            string
+	Status                                    lifecycle.GrainStatus
+	MaxParallel                               int `db:"max_parallel"`
+	Approvals                                 list[lifecycle.Approval]
+	Rendered, Gated, Keep, Owned, Unaccounted bool
+	Restarts                                  int
+	DependsOn                                 list[string] `db:"depends_on"`
+	DestroyBegun                              bool         `db:"destroy_begun"`
+	DestroyFailed                             bool         `db:"destroy_failed"`
+	Killed                                    bool
+	StateComplete                             bool   `db:"state_complete"`
+	GateDigest                                string `db:"gate_digest"`
+	GateApproved                              bool   `db:"gate_approved"`
+	GateReplaced                              bool   `db:"gate_replaced"`
+	Units                                     bool   `db:"has_units"`
+	Inspect                                   bool
+	Past                                      document[lifecycle.Past]
+	Recovery                                  document[lifecycle.Recovery]
+
+	RunID            string `db:"run_id"`
+	Action           grain.Action
+	Applying, Cancel bool
+	LeaseUntil       millis `db:"lease_until"`
+	Deadline         millis
+}
+
+// Environment loads an environment with its instances and their open runs. In Write, or in its own Change,
+// nothing else can change it until the transaction ends.
+func (t *Tx) Environment(id string) (*Environment, error) {
+	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, reason, revision, sequence,
+		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
+		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at,
+		first_name, details FROM environments WHERE id = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	instances, err := all[instanceRow](t, `SELECT i.id, i.name, i.reason, i.status, i.rendered_id <> '' AS rendered,
+		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
+		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
+		i.parent, i.kind, i.max_parallel, i.approvals, i.has_units, i.inspect, i.past, i.recovery,
+		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
+		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
+		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
+		FROM instances i LEFT JOIN `+openRun+`
+		WHERE i.environment_id = ? ORDER BY i.position`, id)
+	if err != nil {
+		return nil, err
+	}
+	env := &Environment{
+		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner,
+		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value,
+		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
+		State: lifecycle.Environment{
+			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,
+			Cancelled: row.Cancelled, HasOutputs: row.HasOutputs, OutputsError: row.OutputsError,
+			EndFailures: row.EndFailures, RetryAt: row.RetryAt.time(), Round: row.Round.value, Inspection: row.Inspection.value,
+		},
+	}
+	for _, in := range instances {
+		env.instanceIDs = append(env.instanceIDs, in.ID)
+		env.State.Instances = append(env.State.Instances, in.instance())
+	}
+	env.saved = env.State.Clone()
+	return env, nil
+}
+
+func (row instanceRow) instance() lifecycle.Instance {
+	return lifecycle.Instance{
+		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
+		Parent: row.Parent, MaxParallel: row.MaxParallel, Scripted: grain.Scripted(row.Kind), Approvals: row.Approvals,
+		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
+		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
+		Unaccounted: row.Unaccounted, Killed: row.Killed, StateComplete: row.StateComplete, Restarts: row.Restarts,
+		Units: row.Units, Inspect: row.Inspect, Past: row.Past.value, Recovery: row.Recovery.value,
+		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
+		Run: lifecycle.Run{
+			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,
+			LeaseUntil: row.LeaseUntil.time(), Deadline: row.Deadline.time(),
+		},
+	}
+}
+
+// Save writes a decision about env: its states, the runs that it opens and closes, and its history.
+func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) error {
+	next := decision.Next.Clone()
+	for i := range next.Instances {
+		if err := t.saveInstance(env.instanceIDs[i], env.saved.Instances[i], &next.Instances[i], next.Inspection, now); err != nil {
+			return fmt.Errorf("save instance %s: %w", next.Instances[i].Name, err)
+		}
+	}
+	for _, move := range lifecycle.Moves(env.saved, env.State, next) {
+		event := Event{At: now, Kind: move.Status, Grain: move.Instance, Message: move.Reason}
+		if err := t.AddEvent(env.ID, event); err != nil {
+			return err
+		}
+	}
+	if next.Status == lifecycle.Ended && env.EndedAt.IsZero() {
+		env.EndedAt = now
+		if err := t.releaseClaims(env.ID); err != nil {
+			return err
+		}
+	}
+	if next.Status == lifecycle.Active && env.saved.Status != lifecycle.Active {
+		if err := t.exec(`UPDATE revisions SET good = TRUE WHERE environment_id = ? AND number = ?`, env.ID, env.Revision); err != nil {
+			return err
+		} else if err := t.ReleaseUnused(env.ID, next.Graph()); err != nil {
+			return err
+		}
+	}
+	env.Sequence++
+	env.State, env.saved = next, next.Clone()
+	return t.exec(`UPDATE environments SET sequence = ?, status = ?, reason = ?, expires_at = ?, end_mode = ?,
+		cancelled = ?, outputs_error = ?, end_failures = ?, retry_at = ?, ended_at = ?, wake_at = ?,
+		outputs_stale = ?, round = ?, inspection = ? WHERE id = ?`,
+		env.Sequence, next.Status, next.Reason, toMillis(next.ExpiresAt), next.EndMode, next.Cancelled,
+		next.OutputsError, next.EndFailures, toMillis(next.RetryAt), toMillis(env.EndedAt),
+		toMillis(decision.WakeAt), !next.HasOutputs, document[lifecycle.Round]{next.Round}, document[lifecycle.Inspection]{next.Inspection}, env.ID)
+}
+
+func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
+	if reflect.DeepEqual(before, *in) {
+		return nil
+	}
+	if err := t.saveRun(id, before.Run, in, inspection, now); err != nil {
+		return err
+	}
+	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
+		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?,
+		killed = ?, state_complete = ?, max_parallel = ?, approvals = ?, has_units = ?, inspect = ?, past = ?, recovery = ?,
+		rendered_id = CASE WHEN ? THEN rendered_id ELSE '' END WHERE id = ?`,
+		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
+		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete,
+		in.MaxParallel, list[lifecycle.Approval](in.Approvals), in.Units, in.Inspect,
+		document[lifecycle.Past]{in.Past}, document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered, id)
+}
+
+// scheduledDriftDelay is how far back in its queue a scheduled run for drift stands, so that other work goes first.
+const scheduledDriftDelay = time.Hour
+
+// configurationOf names the column of the configuration that an instance's run uses.
+func configurationOf(in *lifecycle.Instance) string {
+	switch action := in.Run.Action; {
+	case action == grain.Preview:
+		return "preview_id"
+	case action == grain.Destroy && in.Recovery.FellBack:
+		return "applied_id"
+	case action == grain.Destroy || action.Provisions() || action.Inspects():
+		return "attempted_id"
+	}
+	return "rendered_id"
+}
+
+func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
+	run := &in.Run
+	if before.Open() && before.ID != run.ID {
+		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, toMillis(now), before.ID); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !run.Open():
+		return nil
+	case run.ID != "":
+		return t.exec(`UPDATE runs SET applying = ?, cancel = ?, lease_until = ?, deadline = ? WHERE id = ?`,
+			run.Applying, run.Cancel, toMillis(run.LeaseUntil), toMillis(run.Deadline), run.ID)
+	}
+	if !run.Action.Inspects() {
+		inspection = lifecycle.Inspection{}
+	} else if inspection.Scheduled {
+		now = now.Add(scheduledDriftDelay)
+	}
+	run.ID = NewID()
+	// Another agent may have another cloud account, where neither the resources nor the approved plan belong.
+	pinned := in.Owned || run.Action == grain.Apply
+	// The outer join makes a missing configuration an error, rather than a run that is never queued.
+	return t.exec(`INSERT INTO runs (id, environment_id, space, instance_id, position, configuration_id, action, agent, selectors, pinned, queued_at, inspection)
+		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?, CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?, ?
+		FROM instances i JOIN environments e ON e.id = i.environment_id
+		LEFT JOIN configurations c ON c.id = i.`+configurationOf(in)+` WHERE i.id = ?`,
+		run.ID, run.Action, pinned, pinned, toMillis(now), inspection.Number, instanceID)
+}

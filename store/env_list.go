@@ -1,0 +1,132 @@
+package store
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+)
+
+// Filter chooses environments. The zero value is those that have not ended.
+type Filter struct {
+	WithEnded bool
+	// Statuses, if there are any, beat WithEnded.
+	Statuses         []string
+	Owner, Blueprint string
+	// Labels must all be there. Each is NAME, or NAME=VALUE.
+	Labels []string
+}
+
+// ListEnvironments returns ids, newest first, starting after the environment with the id after, if any.
+func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit int) ([]string, error) {
+	query, args := `SELECT id FROM environments WHERE space = ?`, []any{space}
+	and := func(condition string, values ...string) {
+		query, args = query+` AND `+condition, appendTexts(args, values)
+	}
+	if len(filter.Statuses) > 0 {
+		filter.WithEnded = slices.Contains(filter.Statuses, "ended")
+		and(`status IN (`+marks(len(filter.Statuses))+`)`, filter.Statuses...)
+	}
+	if !filter.WithEnded {
+		and(`status <> 'ended'`)
+	}
+	if filter.Owner != "" {
+		and(`owner = ?`, filter.Owner)
+	}
+	if filter.Blueprint != "" {
+		and(`blueprint = ?`, filter.Blueprint)
+	}
+	const labelled = `EXISTS (SELECT 1 FROM environment_labels l WHERE l.environment_id = id AND l.name = ?`
+	for _, label := range filter.Labels {
+		if name, value, exact := strings.Cut(label, "="); exact {
+			and(labelled+` AND l.value = ?)`, name, value)
+		} else {
+			and(labelled+`)`, name)
+		}
+	}
+	if after != "" {
+		and(`(created_at, id) < (SELECT created_at, id FROM environments WHERE id = ?)`, after)
+	}
+	return all[string](t, query+` ORDER BY created_at DESC, id DESC LIMIT ?`, append(args, limit)...)
+}
+
+// Summary is what a list shows of an environment. Nothing in it is sealed.
+type Summary struct {
+	ID, Name, Blueprint, Owner, Status string
+	CreatedAt, ExpiresAt, EndedAt      time.Time
+}
+
+// Summaries returns the summaries of the environments with these ids, newest first.
+func (t *Tx) Summaries(ids []string) ([]Summary, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	rows, err := all[struct {
+		ID, Name, Blueprint, Owner, Status string
+		Created, Expires, Ended            millis
+	}](t, `SELECT id, name, blueprint, owner, status, created_at AS created, expires_at AS expires, ended_at AS ended
+		FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
+	summaries := make([]Summary, len(rows))
+	for i, row := range rows {
+		summaries[i] = Summary{row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Created.time(), row.Expires.time(), row.Ended.time()}
+	}
+	return summaries, err
+}
+
+// EnvironmentsAtGates returns the ids of up to limit of a space's environments where a grain awaits approval, oldest first.
+func (t *Tx) EnvironmentsAtGates(space string, limit int) ([]string, error) {
+	return all[string](t, `SELECT id FROM environments WHERE space = ?
+		AND id IN (SELECT environment_id FROM instances WHERE status = 'awaiting_approval') ORDER BY created_at, id LIMIT ?`, space, limit)
+}
+
+// LiveEnvironment is the least that says which environment it is and when it expires.
+type LiveEnvironment struct {
+	ID, Name, Status string
+	ExpiresAt        time.Time
+}
+
+// LiveEnvironments lists the environments of every space that have not ended, oldest first.
+func (t *Tx) LiveEnvironments() ([]LiveEnvironment, error) {
+	rows, err := all[struct {
+		ID, Name, Status string
+		ExpiresAt        millis `db:"expires_at"`
+	}](t, `SELECT id, name, status, expires_at FROM environments WHERE status <> 'ended' ORDER BY created_at`)
+	live := make([]LiveEnvironment, len(rows))
+	for i, row := range rows {
+		live[i] = LiveEnvironment{row.ID, row.Name, row.Status, row.ExpiresAt.time()}
+	}
+	return live, err
+}
+
+// LiveNames lists the names of the space's environments that have not ended.
+func (t *Tx) LiveNames(space string) ([]string, error) {
+	return all[string](t, `SELECT name FROM environments WHERE space = ? AND status <> 'ended' ORDER BY name`, space)
+}
+
+// EnvironmentsOnAgent names the live environments that have a run on an agent, or resources for it to destroy.
+func (t *Tx) EnvironmentsOnAgent(space, agent string) ([]string, error) {
+	return all[string](t, `SELECT DISTINCT e.name FROM environments e JOIN instances i ON i.environment_id = e.id
+		LEFT JOIN runs r ON r.instance_id = i.id AND r.closed_at = 0
+		WHERE e.space = ? AND e.status <> 'ended' AND i.agent = ?
+		AND (r.claimed_at > 0 OR i.owned AND NOT i.keep AND i.status <> 'destroyed') ORDER BY e.name`, space, agent)
+}
+
+// CountLiveEnvironments counts, by status, the environments of all spaces that have not ended.
+func (t *Tx) CountLiveEnvironments() (map[lifecycle.Status]int, error) {
+	rows, err := all[struct {
+		Status lifecycle.Status
+		Count  int
+	}](t, `SELECT status, COUNT(*) AS count FROM environments WHERE status <> 'ended' GROUP BY status`)
+	counts := map[lifecycle.Status]int{}
+	for _, row := range rows {
+		counts[row.Status] = row.Count
+	}
+	return counts, err
+}
+
+// CountLiveOfBlueprint counts a blueprint's environments that have not ended.
+func (t *Tx) CountLiveOfBlueprint(space string, entry CatalogEntry) (int, error) {
+	return get[int](t, `SELECT COUNT(*) FROM environments WHERE space = ? AND blueprint = ? AND repository = ? AND status <> 'ended'`,
+		space, entry.Name, entry.Repository)
+}

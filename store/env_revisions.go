@@ -1,0 +1,154 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Revision is what an environment was asked to be. It never changes.
+type Revision struct {
+	// File names the blueprint in messages, and Source is its text.
+	File   string                 `json:"file"`
+	Source []byte                 `json:"source"`
+	Inputs map[string]grain.Value `json:"inputs"`
+	// Given names the inputs that were answered, and not left to their defaults.
+	Given []string `json:"given,omitempty"`
+	// Restores is the revision that it is a rollback to, if any.
+	Restores int `json:"restores,omitempty"`
+	// Alike is true if it has the sources and parameters of the revision before it.
+	Alike bool `json:"alike,omitempty"`
+	// PinnedAt is when its sources were last asked for their commits.
+	PinnedAt time.Time `json:"pinned_at,omitzero"`
+	// Agent, if set, runs every grain.
+	Agent string `json:"agent,omitempty"`
+	// Home is the blueprint's own repository, and Branch the one that the launch asked for, if any.
+	Home   Pin    `json:"home"`
+	Branch string `json:"branch,omitempty"`
+	// Snapshots are the folders that came with the launch, by store, and Pins the commits that it chose.
+	Snapshots map[string]string `json:"snapshots"`
+	Pins      map[string]Pin    `json:"pins,omitempty"`
+	// Lent are the credentials that sources lend to their modules, by repository, for when that is gone.
+	Lent       map[string]grain.GitAccess `json:"lent,omitempty"`
+	OwnerEmail string                     `json:"owner_email,omitempty"`
+	// Read is what the launch read of parameters and credentials.
+	Read Readings `json:"read,omitzero"`
+	// AsCatalogued is true if the launcher chose nothing of what runs, or where, beyond the inputs.
+	AsCatalogued bool `json:"as_catalogued,omitempty"`
+	// Request is a digest of a launch that had an idempotency key.
+	Request string            `json:"request,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	// Warnings are what its launch found beyond the blueprint's own diagnostics.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Origin says where its blueprint came from.
+func (r Revision) Origin() string {
+	if r.Home.Commit != "" {
+		return fmt.Sprintf("%s of %s at %.12s", r.File, r.Home.Repository, r.Home.Commit)
+	}
+	return r.File
+}
+
+// Pin is a repository at a commit, or a folder, which has no commit.
+type Pin struct {
+	// Repository is a connected one's name, or else an address.
+	Repository string `json:"repository,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	Snapshot   string `json:"snapshot"`
+	// Folder is the store that a folder was given as.
+	Folder string `json:"folder,omitempty"`
+}
+
+func revisionPlace(envID string, number int) place {
+	return place{"revisions.content", fmt.Sprintf("%s/%d", envID, number)}
+}
+
+// RevisionEntry says who made a revision, and what it changed.
+type RevisionEntry struct {
+	Number int
+	At     time.Time
+	// By is empty for a rollback that nobody asked for. Kind is launch, update or rollback.
+	By, Kind, Summary string
+	// Good is true once the environment has been active at it.
+	Good bool
+}
+
+// Revisions lists an environment's revisions, oldest first.
+func (t *Tx) Revisions(envID string) ([]RevisionEntry, error) {
+	rows, err := all[struct {
+		Number        int
+		At            millis `db:"created_at"`
+		By            string `db:"created_by"`
+		Kind, Summary string
+		Good          bool
+	}](t, `SELECT number, created_at, created_by, kind, summary, good FROM revisions WHERE environment_id = ? ORDER BY number`, envID)
+	entries := make([]RevisionEntry, len(rows))
+	for i, row := range rows {
+		entries[i] = RevisionEntry{row.Number, row.At.time(), row.By, row.Kind, row.Summary, row.Good}
+	}
+	return entries, err
+}
+
+// AddRevision stores a revision, and makes it the environment's present one.
+func (t *Tx) AddRevision(env *Environment, entry RevisionEntry, revision Revision) error {
+	number := entry.Number
+	content, err := sealJSON(t, revisionPlace(env.ID, number), revision)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO revisions (environment_id, number, created_at, created_by, kind, summary, content) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		env.ID, number, toMillis(entry.At), entry.By, entry.Kind, entry.Summary, content)
+	if err != nil {
+		return fmt.Errorf("add revision: %w", err)
+	}
+	env.Revision = number
+	if err := errors.Join(t.exec(`UPDATE environments SET revision = ? WHERE id = ?`, number, env.ID), t.setLabels(env.ID, env.Labels(revision))); err != nil {
+		return err
+	}
+	digests := slices.Collect(maps.Values(revision.Snapshots))
+	for _, pin := range revision.Pins {
+		digests = append(digests, pin.Snapshot)
+	}
+	for _, digest := range digests {
+		err := t.exec(`INSERT INTO revision_snapshots (environment_id, revision, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
+			env.ID, number, digest)
+		if err != nil {
+			return fmt.Errorf("keep snapshot %s: %w", digest, err)
+		}
+	}
+	return nil
+}
+
+func (t *Tx) setLabels(envID string, labels map[string]string) error {
+	err := t.exec(`DELETE FROM environment_labels WHERE environment_id = ?`, envID)
+	for name, value := range labels {
+		err = errors.Join(err, t.exec(`INSERT INTO environment_labels (environment_id, name, value) VALUES (?, ?, ?)`, envID, name, value))
+	}
+	return err
+}
+
+// RevisionAndReadings is the present revision and [Tx.Readings], in one query.
+func (t *Tx) RevisionAndReadings(env *Environment) (revision Revision, read Readings, err error) {
+	row, err := get[struct{ Revision, Readings []byte }](t, `SELECT content AS revision,
+		(SELECT content FROM readings WHERE environment_id = ?) AS readings FROM revisions WHERE environment_id = ? AND number = ?`,
+		env.ID, env.ID, env.Revision)
+	if err == nil {
+		err = errors.Join(unsealJSON(t, revisionPlace(env.ID, env.Revision), row.Revision, &revision),
+			unsealJSON(t, place{"readings.content", env.ID}, row.Readings, &read))
+	}
+	return revision, read, err
+}
+
+// Revision returns a revision by its number.
+func (t *Tx) Revision(envID string, number int) (revision Revision, err error) {
+	sealed, err := get[[]byte](t, `SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)
+	if err == nil {
+		err = unsealJSON(t, revisionPlace(envID, number), sealed, &revision)
+	}
+	return revision, err
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Shell returns the settings of the shell that launched the environment.
+func (t *Tx) Shell(envID string) (map[string]string, error) {
+	return getSealed[map[string]string](t, "environments", "shell", envID)
+}
+
+// SetShell replaces the settings of the environment's shell.
+func (t *Tx) SetShell(envID string, shell map[string]string) error {
+	return setSealed(t, "environments", "shell", envID, shell)
+}
+
+// Outputs returns the blueprint's rendered outputs, or nil before there are any.
+func (t *Tx) Outputs(envID string) (map[string]grain.Value, error) {
+	return getSealed[map[string]grain.Value](t, "environments", "outputs", envID)
+}
+
+// SetOutputs stores the blueprint's rendered outputs.
+func (t *Tx) SetOutputs(envID string, outputs map[string]grain.Value) error {
+	return setSealed(t, "environments", "outputs", envID, outputs)
+}
+
+// EnvironmentValues are the sealed values that a view of an environment shows.
+type EnvironmentValues struct {
+	Outputs      map[string]grain.Value
+	Shell        map[string]string
+	Instructions string
+}
+
+// EnvironmentValues reads an environment's outputs, shell and instructions in one query.
+func (t *Tx) EnvironmentValues(envID string) (values EnvironmentValues, err error) {
+	row, err := get[struct{ Outputs, Shell, Instructions []byte }](t, `SELECT outputs, shell, instructions FROM environments WHERE id = ?`, envID)
+	if err != nil {
+		return values, err
+	}
+	err = errors.Join(
+		unsealJSON(t, place{"environments.outputs", envID}, row.Outputs, &values.Outputs),
+		unsealJSON(t, place{"environments.shell", envID}, row.Shell, &values.Shell),
+		unsealJSON(t, place{"environments.instructions", envID}, row.Instructions, &values.Instructions),
+	)
+	return values, err
+}
+
+// SetInstructions stores the blueprint's rendered instructions.
+func (t *Tx) SetInstructions(envID, text string) error {
+	return setSealed(t, "environments", "instructions", envID, text)
+}
+
+// RandomValues returns what the environment's templates have made at random, by their keys.
+func (t *Tx) RandomValues(envID string) (map[string]grain.Value, error) {
+	return getSealed[map[string]grain.Value](t, "environments", "memory", envID)
+}
+
+// SetRandomValues replaces the environment's random values.
+func (t *Tx) SetRandomValues(envID string, memory map[string]grain.Value) error {
+	return setSealed(t, "environments", "memory", envID, memory)
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Placement says which agents may take a grain's runs.
+type Placement struct {
+	// Agent is empty for any that has all the Selectors as its labels.
+	Agent     string
+	Selectors []string
+}
+
+// Configuration is one rendering of an instance, with the tools that its runs chose.
+type Configuration struct {
+	Placement
+	// Revision is set by the store.
+	Revision int
+	Spec     grain.Spec
+	Tools    grain.Tools
+}
+
+// Configure stores what an instance is to deploy.
+func (t *Tx) Configure(env *Environment, name string, c Configuration) error {
+	return t.configure("rendered_id", env.InstanceID(name), env.Revision, c)
+}
+
+// ConfigurePreview stores what a dry run is to plan. That belongs to no revision.
+func (t *Tx) ConfigurePreview(instanceID string, c Configuration) error {
+	return t.configure("preview_id", instanceID, 0, c)
+}
+
+func (t *Tx) configure(column, instanceID string, revision int, c Configuration) error {
+	id := NewID()
+	sealed, err := sealJSON(t, place{"configurations.spec", id}, c.Spec)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, list[string](c.Selectors),
+		c.Spec.Source.Repository, c.Spec.Source.Commit, document[grain.Tools]{c.Tools}, sealed)
+	if err != nil {
+		return err
+	}
+	return t.exec(`UPDATE instances SET `+column+` = ? WHERE id = ?`, id, instanceID)
+}
+
+// ToolsAt returns the tools that an instance had at a revision, if any.
+func (t *Tx) ToolsAt(instanceID string, revision int) (grain.Tools, error) {
+	tools, err := get[document[grain.Tools]](t, `SELECT COALESCE(MAX(tools), '{}') FROM configurations
+		WHERE instance_id = ? AND revision = ? AND tools <> '{}'`, instanceID, revision)
+	return tools.value, err
+}
+
+// TouchedSince names the instances that have begun an apply since a revision.
+func (t *Tx) TouchedSince(envID string, revision int) ([]string, error) {
+	return all[string](t, `SELECT i.name FROM instances i JOIN configurations c ON c.id = i.attempted_id
+		WHERE i.environment_id = ? AND i.owned AND c.revision > ? ORDER BY i.position`, envID, revision)
+}
+
+// ConfigurationsInState lists the configurations, other than a run's own, whose values its state may hold: that of
+// the last good apply, and those of all that failed since.
+func (t *Tx) ConfigurationsInState(run Run) ([]string, error) {
+	ids, err := all[string](t, `SELECT r.configuration_id FROM runs r WHERE r.instance_id = ? AND r.applying AND r.configuration_id <> ?
+		AND (SELECT revision FROM configurations WHERE id = r.configuration_id) >=
+		COALESCE((SELECT revision FROM configurations WHERE id = (SELECT applied_id FROM instances WHERE id = r.instance_id)), 0)`,
+		run.InstanceID, run.ConfigurationID)
+	return slices.Compact(slices.Sorted(slices.Values(ids))), err
+}
+
+// Configuration returns a configuration by its id.
+func (t *Tx) Configuration(id string) (Configuration, error) {
+	row, err := get[struct {
+		Agent, Tools string
+		Revision     int
+		Selectors    list[string]
+		Spec         []byte
+	}](t, `SELECT revision, agent, selectors, tools, spec FROM configurations WHERE id = ?`, id)
+	if err != nil {
+		return Configuration{}, err
+	}
+	configuration := Configuration{Placement: Placement{row.Agent, row.Selectors}, Revision: row.Revision}
+	err = errors.Join(
+		json.Unmarshal([]byte(row.Tools), &configuration.Tools),
+		unsealJSON(t, place{"configurations.spec", id}, row.Spec, &configuration.Spec),
+	)
+	return configuration, err
+}
+
+// RenderedSpec returns what an instance is to deploy, or else what it last did.
+func (t *Tx) RenderedSpec(instanceID string) (grain.Spec, error) {
+	id, err := get[string](t, `SELECT COALESCE(NULLIF(rendered_id, ''), attempted_id) FROM instances WHERE id = ?`, instanceID)
+	if err != nil {
+		return grain.Spec{}, err
+	}
+	configuration, err := t.Configuration(id)
+	return configuration.Spec, err
+}
+
+// SetTools records the tools that a run chose for its configuration.
+func (t *Tx) SetTools(run Run, tools grain.Tools) error {
+	text, err := json.Marshal(tools)
+	if err != nil {
+		return err
+	}
+	return t.exec(`UPDATE configurations SET tools = ? WHERE id = ?`, string(text), run.ConfigurationID)
+}
+
+// SetAttempted makes the run's configuration the one that teardown destroys from.
+func (t *Tx) SetAttempted(run Run) error {
+	return t.exec(`UPDATE instances SET attempted_id = ? WHERE id = ?`, run.ConfigurationID, run.InstanceID)
+}
+
+// RenewSpec replaces a configuration's spec with one that has read its parameters afresh.
+func (t *Tx) RenewSpec(configurationID string, spec grain.Spec) error {
+	return setSealed(t, "configurations", "spec", configurationID, spec)
+}

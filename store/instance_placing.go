@@ -1,0 +1,103 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
+
+// Origin says what in a blueprint an instance stands for.
+type Origin struct {
+	// Grain is the name that its own blueprint has for it, or for a unit the name that its grain has for it.
+	Grain, Kind string
+	// MatrixKey is empty, and MatrixValues nil, unless it is a member of a matrix.
+	MatrixKey    string
+	MatrixValues map[string]grain.Value
+	// Unit is the path of a member of a grain with `modules: all`.
+	Unit string
+}
+
+// NewInstance is an instance to place.
+type NewInstance struct {
+	Origin
+	Name, Parent string
+	DependsOn    []string
+	MaxParallel  int
+	// Skipped, if set, says why it does not run.
+	Skipped string
+}
+
+// Placed is the instance as the lifecycle takes it.
+func (in NewInstance) Placed() lifecycle.Instance {
+	placed := lifecycle.Instance{Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Scripted: grain.Scripted(in.Kind)}
+	if in.Skipped != "" {
+		placed.Status, placed.Reason = lifecycle.GrainSkipped, in.Skipped
+	}
+	return placed
+}
+
+// AddInstances places instances in the environment's round, in env.State too. One that an earlier
+// round had keeps its records.
+func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
+	for _, in := range instances {
+		fresh := env.State.Place(in.Placed())
+		if len(env.State.Instances) > len(env.instanceIDs) {
+			if err := t.insertInstance(env, in); err != nil {
+				return fmt.Errorf("create instance %s: %w", in.Name, err)
+			}
+			continue
+		}
+		id := env.InstanceID(in.Name)
+		values, err := json.Marshal(in.MatrixValues)
+		if err == nil {
+			err = t.exec(`UPDATE instances SET parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?
+				WHERE id = ?`, in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit, in.Kind, list[string](in.DependsOn), id)
+		}
+		if err == nil && fresh {
+			err = t.resetInstance(id)
+		}
+		if err != nil {
+			return fmt.Errorf("place instance %s: %w", in.Name, err)
+		}
+	}
+	return nil
+}
+
+// AddAbsent gives records to those instances that have none, and no place in the round, so that they can be planned.
+func (t *Tx) AddAbsent(env *Environment, instances []NewInstance) error {
+	for _, in := range slices.DeleteFunc(slices.Clone(instances), func(in NewInstance) bool { return env.InstanceID(in.Name) != "" }) {
+		env.State.Place(in.Placed())
+		env.State.Instance(in.Name).Past = lifecycle.Past{Leaving: true, Absent: true}
+		if err := t.insertInstance(env, in); err != nil {
+			return fmt.Errorf("create instance %s: %w", in.Name, err)
+		}
+	}
+	return nil
+}
+
+// insertInstance stores the last of env.State's instances.
+func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
+	id, state := NewID(), env.State.Instances[len(env.instanceIDs)]
+	values, err := json.Marshal(in.MatrixValues)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO instances (id, environment_id, name, parent, grain, matrix_key, matrix_values, unit,
+		max_parallel, position, kind, depends_on, status, reason, past) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit,
+		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, document[lifecycle.Past]{state.Past})
+	env.instanceIDs, env.saved.Instances = append(env.instanceIDs, id), append(env.saved.Instances, state)
+	return err
+}
+
+// resetInstance has an instance that was destroyed begin anew. Its states stay, as recovery versions.
+func (t *Tx) resetInstance(id string) error {
+	return t.execEach(id,
+		`DELETE FROM state_claims WHERE instance_id = ?`,
+		`UPDATE states SET recovery = TRUE WHERE instance_id = ?`,
+		`UPDATE instances SET attempted_id = '', applied_id = '', agent = '', outputs = NULL, resources = NULL, warnings = NULL, backend = NULL,
+			provisioned = NULL WHERE id = ?`)
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// Run is a run's record. Its lease is part of the environment's State.
+type Run struct {
+	ID              string
+	EnvironmentID   string `db:"environment_id"`
+	InstanceID      string `db:"instance_id"`
+	ConfigurationID string `db:"configuration_id"`
+	// Grain is the instance's name.
+	Grain  string
+	Action grain.Action
+	Space  string
+	// Agent is empty while it waits for any.
+	Agent  string
+	Cancel bool
+	Closed bool
+	// LeaseUntil is when its lease runs out.
+	LeaseUntil millis `db:"lease_until"`
+	// HasState is true once the run has been allowed the state that it found.
+	HasState bool `db:"has_state"`
+	// Outcome is empty until the agent's result is taken.
+	Outcome grain.Outcome
+	// PlanDigest names the plan that the run saved.
+	PlanDigest string `db:"plan_digest"`
+}
+
+// LeasedPast is true if the run's lease lasts beyond a time.
+func (r Run) LeasedPast(at time.Time) bool { return r.LeaseUntil.time().After(at) }
+
+// openRun joins an instance, i, to its open run. As a plain join, PostgreSQL would read every open run there is.
+const openRun = `runs r ON r.id = (SELECT o.id FROM runs o WHERE o.instance_id = i.id AND o.closed_at = 0)`
+
+const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration_id, i.name AS grain, r.action,
+	r.space, r.agent, r.cancel, r.lease_until, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
+	FROM runs r JOIN instances i ON i.id = r.instance_id `
+
+// RunByRequest returns the open run that an earlier claim with this request id was given.
+func (t *Tx) RunByRequest(agent, process, requestID string) (Run, error) {
+	if err := t.lockSubject("request " + requestID); err != nil {
+		return Run{}, err
+	}
+	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
+		requestID, agent, process)
+}
+
+// RunByToken returns the run, open or closed, that was leased under the token.
+func (t *Tx) RunByToken(token string) (Run, error) {
+	return get[Run](t, selectRun+`WHERE r.token_hash = ?`, hash(token))
+}
+
+// SetRunAgent records the agent, and the process of it, that takes the run.
+func (t *Tx) SetRunAgent(run Run, agent, process string) error {
+	if err := t.exec(`UPDATE instances SET agent = ? WHERE id = ?`, agent, run.InstanceID); err != nil {
+		return err
+	}
+	return t.exec(`UPDATE runs SET agent = ?, process = ?, obstacle = '' WHERE id = ?`, agent, process, run.ID)
+}
+
+// SetClaimed records the claim that holds the run. The token is sealed, and found by its hash.
+func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
+	sealed, err := sealJSON(t, place{"runs.token", run.ID}, token)
+	if err != nil {
+		return err
+	}
+	return t.exec(`UPDATE runs SET request_id = ?, token = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
+		requestID, sealed, hash(token), toMillis(now), run.ID)
+}
+
+// LeaseToken returns the token that the run is leased under, or "" before it is claimed.
+func (t *Tx) LeaseToken(run Run) (string, error) {
+	return getSealed[string](t, "runs", "token", run.ID)
+}
+
+// SetHasState records that the run may use the state that it found.
+func (t *Tx) SetHasState(run Run) error {
+	return t.exec(`UPDATE runs SET has_state = TRUE WHERE id = ?`, run.ID)
+}
+
+// SetOutcome records that the run's result was taken.
+func (t *Tx) SetOutcome(run Run, result grain.Result) error {
+	return t.exec(`UPDATE runs SET outcome = ?, reason = ? WHERE id = ?`, result.Outcome, result.Reason, run.ID)
+}
+
+// Run returns a run, open or closed.
+func (t *Tx) Run(id string) (Run, error) { return get[Run](t, selectRun+`WHERE r.id = ?`, id) }
+
+// SilentApplies lists the instance's runs, open or closed, that began to apply a plan and have not reported.
+func (t *Tx) SilentApplies(instanceID string) ([]Run, error) {
+	return all[Run](t, selectRun+`WHERE r.instance_id = ? AND r.applying AND r.outcome = '' AND NOT r.reported_late
+		AND r.action IN (?, ?) ORDER BY r.queued_at, r.id`, instanceID, grain.Deploy, grain.Apply)
+}
+
+// SetReportedLate records that a run that was given up on has delivered its last state.
+func (t *Tx) SetReportedLate(run Run) error {
+	return t.exec(`UPDATE runs SET reported_late = TRUE WHERE id = ?`, run.ID)
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// LogEntry is a chunk of a run's log.
+type LogEntry struct {
+	// Position orders the entries of one environment.
+	Position int64
+	At       time.Time
+	Grain    string
+	Stream   grain.Stream
+	Text     string
+}
+
+// AppendLog stores the chunks that it does not have yet.
+func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
+	if len(chunks) == 0 {
+		return nil
+	}
+	position, err := t.LogEnd(run.EnvironmentID)
+	if err != nil {
+		return err
+	}
+	for _, chunk := range chunks {
+		position++
+		err := t.exec(`INSERT INTO logs (environment_id, position, run_id, seq, at, stream, data)
+			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, seq) DO NOTHING`,
+			run.EnvironmentID, position, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
+			t.seal(logPlace(run.ID, chunk.Seq), []byte(chunk.Text)))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Logs returns up to limit entries after a position: those of the given instances, or with none of all.
+func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([]LogEntry, error) {
+	filter, args := ofInstances(`i.id`, instanceIDs, envID, after)
+	rows, err := all[struct {
+		Position int64
+		At       millis
+		Grain    string
+		Stream   grain.Stream
+		RunID    string `db:"run_id"`
+		Seq      int
+		Data     []byte
+	}](t, `SELECT l.position, l.at, i.name AS grain, l.stream, l.run_id, l.seq, l.data FROM logs l
+		JOIN runs r ON r.id = l.run_id JOIN instances i ON i.id = r.instance_id
+		WHERE l.environment_id = ? AND l.position > ? `+filter+` ORDER BY l.position LIMIT ?`, append(args, limit)...)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]LogEntry, len(rows))
+	for i, row := range rows {
+		text, err := t.unseal(logPlace(row.RunID, row.Seq), row.Data)
+		if err != nil {
+			return nil, err
+		}
+		entries[i] = LogEntry{row.Position, row.At.time(), row.Grain, row.Stream, string(text)}
+	}
+	return entries, nil
+}
+
+// ofInstances returns a condition on a column, which is empty for no ids, and the query's arguments up to its end.
+func ofInstances(column string, ids []string, args ...any) (string, []any) {
+	if len(ids) == 0 {
+		return "", args
+	}
+	return `AND ` + column + ` IN (` + marks(len(ids)) + `)`, appendTexts(args, ids)
+}
+
+func logPlace(runID string, seq int) place {
+	return place{"logs.data", fmt.Sprintf("%s/%d", runID, seq)}
+}
+
+// maxTailEntries bounds a tail whose entries are tiny.
+const maxTailEntries = 500
+
+// LogEnd returns the position of an environment's last log entry.
+func (t *Tx) LogEnd(envID string) (int64, error) {
+	return get[int64](t, `SELECT COALESCE(MAX(position), 0) FROM logs WHERE environment_id = ?`, envID)
+}
+
+// LogTail is Logs for the last entries after one position and up to another: about size bytes of them.
+// cut is true if that leaves earlier ones out, which are not read.
+func (t *Tx) LogTail(envID string, instanceIDs []string, after, upTo int64, size int) (entries []LogEntry, cut bool, err error) {
+	filter, args := ofInstances(`r.instance_id`, instanceIDs, envID, after, upTo)
+	rows, err := all[struct {
+		Position int64
+		Size     int
+	}](t, `SELECT l.position, LENGTH(l.data) AS size FROM logs l JOIN runs r ON r.id = l.run_id
+		WHERE l.environment_id = ? AND l.position > ? AND l.position <= ? `+filter+` ORDER BY l.position DESC LIMIT ?`,
+		append(args, maxTailEntries+1)...)
+	count := 0
+	for ; count < min(len(rows), maxTailEntries) && size > 0; count++ {
+		size -= rows[count].Size
+	}
+	if count == 0 {
+		return nil, false, err
+	}
+	entries, err = t.Logs(envID, instanceIDs, rows[count-1].Position-1, count)
+	return entries, count < len(rows), err
+}

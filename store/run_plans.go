@@ -1,0 +1,79 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// SavePlan stores a run's plan. A run has one; saving it again changes nothing, but to fill in an empty JSON plan.
+func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
+	var bundle []byte
+	if plan.Bundle != nil {
+		bundle = t.seal(place{"plans.bundle", run.ID}, plan.Bundle)
+	}
+	plan.Bundle = nil
+	review, err := sealJSON(t, place{"plans.review", run.ID}, plan)
+	if err != nil {
+		return err
+	}
+	seq, err := get[int](t, `SELECT COALESCE(MAX(seq), 0) + 1 FROM plans WHERE instance_id = ?`, run.InstanceID)
+	if err != nil {
+		return err
+	}
+	again := `DO NOTHING`
+	if string(plan.JSON) != "{}" && bundle == nil {
+		again = `(run_id) DO UPDATE SET review = excluded.review WHERE plans.digest = excluded.digest`
+	}
+	err = t.exec(`INSERT INTO plans (run_id, instance_id, seq, digest, aside, review, bundle)
+		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT `+again,
+		run.ID, run.InstanceID, seq, plan.Digest, run.Action == grain.Destroy || run.Action.Inspects(), review, bundle)
+	if err != nil {
+		return err
+	}
+	return t.SetPlanDigest(run, plan.Digest)
+}
+
+type planRow struct {
+	RunID string `db:"run_id"`
+	Data  []byte
+}
+
+// NewestPlan returns, without its bundle, the instance's newest plan that is not a teardown's or an inspection's.
+func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) {
+	var plan grain.Plan
+	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND NOT aside
+		ORDER BY seq DESC LIMIT 1`, instanceID)
+	if err != nil {
+		return plan, err
+	}
+	err = unsealJSON(t, place{"plans.review", row.RunID}, row.Data, &plan)
+	return plan, err
+}
+
+// PlanBundle returns what it takes to apply the instance's plan with this digest.
+func (t *Tx) PlanBundle(instanceID, digest string) ([]byte, error) {
+	row, err := get[planRow](t, `SELECT run_id, bundle AS data FROM plans WHERE instance_id = ? AND digest = ?
+		AND bundle IS NOT NULL ORDER BY seq DESC LIMIT 1`, instanceID, digest)
+	if err != nil {
+		return nil, err
+	}
+	return t.unseal(place{"plans.bundle", row.RunID}, row.Data)
+}
+
+// SetPlanDigest records the plan that the run saved or applies, unless it has one.
+func (t *Tx) SetPlanDigest(run Run, digest string) error {
+	return t.exec(`UPDATE runs SET plan_digest = ? WHERE id = ? AND plan_digest = ''`, digest, run.ID)
+}
+
+// PlannedChanges returns the changes in the run's plan, or none if that is not kept.
+func (t *Tx) PlannedChanges(run Run) (grain.Changes, error) {
+	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND digest = ?
+		ORDER BY seq DESC LIMIT 1`, run.InstanceID, run.PlanDigest)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	var plan grain.Plan
+	err = errors.Join(err, unsealJSON(t, place{"plans.review", row.RunID}, row.Data, &plan))
+	return plan.Changes, err
+}

@@ -1,0 +1,137 @@
+package store
+
+import "errors"
+
+// Queue is the runs that wait for the same agents.
+type Queue struct {
+	Space string
+	Placement
+	// Pinned is true where the agent is the one that the grains ran on before, whatever they name.
+	Pinned bool
+}
+
+type queueRow struct {
+	Space, Agent string
+	Selectors    list[string]
+	Pinned       bool
+}
+
+func (row queueRow) queue() Queue {
+	return Queue{row.Space, Placement{row.Agent, row.Selectors}, row.Pinned}
+}
+
+// queued is spelled as in the index runs_queue.
+const queued = ` closed_at = 0 AND claimed_at = 0 `
+
+// NextRun returns the run that has waited longest for the agent, or for any agent, among the queues
+// that it takes from. An empty space stands for all. Its cost grows with the queues, and not with their lengths.
+func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run, error) {
+	var oldest queueHead
+	for _, awaited := range []string{agent, ""} {
+		head, err := get[queueHead](t, selectHead(`space >= ?`), awaited, space)
+		for ; err == nil && (space == "" || head.Space == space); head, err = t.headAfter(head.queueRow) {
+			if oldest.ID != "" && !head.before(oldest) {
+				continue
+			}
+			if taken, err := takes(head.queue()); err != nil {
+				return Run{}, err
+			} else if taken {
+				oldest = head
+			}
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return Run{}, err
+		}
+	}
+	if t.beside && oldest.ID != "" {
+		// With every run's environment locked, the claim waits for the oldest.
+		if run, err := t.firstFree(oldest.queueRow); !errors.Is(err, ErrNotFound) {
+			return run, err
+		}
+	}
+	return t.Run(oldest.ID)
+}
+
+// firstFree passes over the runs whose environments others have locked, so that claims do not wait for each other.
+// A transaction that has locked an environment keeps to that one.
+func (t *Tx) firstFree(queue queueRow) (Run, error) {
+	where, args := queued+`AND r.agent = ? AND r.space = ? AND selectors = ? AND pinned = ?`, []any{queue.Agent, queue.Space, queue.Selectors, queue.Pinned}
+	if t.locked != "" {
+		where, args = where+` AND e.id = ?`, append(args, t.locked)
+	}
+	id, err := get[string](t, `SELECT r.id FROM runs r JOIN environments e ON e.id = r.environment_id WHERE`+where+`
+		ORDER BY queued_at, position LIMIT 1 FOR NO KEY UPDATE OF e SKIP LOCKED`, args...)
+	if err != nil {
+		return Run{}, err
+	}
+	// The lock may have come just after another's claim, which only a later statement sees.
+	run, err := get[Run](t, selectRun+`WHERE r.id = ? AND r.closed_at = 0 AND r.claimed_at = 0`, id)
+	if errors.Is(err, ErrNotFound) {
+		return run, errMoved
+	} else if err == nil {
+		t.locked = run.EnvironmentID
+	}
+	return run, err
+}
+
+// queueHead is the first run of a queue.
+type queueHead struct {
+	queueRow
+	ID       string
+	QueuedAt millis `db:"queued_at"`
+	Position int
+}
+
+func (h queueHead) before(other queueHead) bool {
+	return h.QueuedAt < other.QueuedAt || h.QueuedAt == other.QueuedAt && h.Position < other.Position
+}
+
+func selectHead(where string) string {
+	return `SELECT * FROM (SELECT id, space, agent, selectors, pinned, queued_at, position FROM runs
+		WHERE` + queued + `AND agent = ? AND ` + where + ` ORDER BY space, selectors, pinned, queued_at, position LIMIT 1) head`
+}
+
+// headAfter steps through the index to an agent's next queue. It asks column by column, since SQLite
+// would answer a comparison of rows by reading all of the queue before.
+func (t *Tx) headAfter(last queueRow) (queueHead, error) {
+	return get[queueHead](t, selectHead(`space = ? AND selectors = ? AND pinned > ?`)+` UNION ALL `+selectHead(`space = ? AND selectors > ?`)+
+		` UNION ALL `+selectHead(`space > ?`)+` ORDER BY space, selectors, pinned LIMIT 1`,
+		last.Agent, last.Space, last.Selectors, last.Pinned, last.Agent, last.Space, last.Selectors, last.Agent, last.Space)
+}
+
+// Wait is a queue, with the obstacle that some of its runs show: why no agent takes them.
+type Wait struct {
+	Queue
+	Obstacle string
+}
+
+// Waits lists the waits of one environment, or with no id of all.
+func (t *Tx) Waits(envID string) ([]Wait, error) {
+	where, args := inEnvironment(envID)
+	rows, err := all[struct {
+		queueRow
+		Obstacle string
+	}](t, `SELECT DISTINCT space, agent, selectors, pinned, obstacle FROM runs WHERE`+where, args...)
+	waits := make([]Wait, len(rows))
+	for i, row := range rows {
+		waits[i] = Wait{row.queue(), row.Obstacle}
+	}
+	return waits, err
+}
+
+// SetObstacle records what is in the way of a queue's runs, in one environment or with no id in all.
+// It returns the environments for which that is news.
+func (t *Tx) SetObstacle(envID string, wait Wait) ([]string, error) {
+	where, args := inEnvironment(envID)
+	return all[string](t, `UPDATE runs SET obstacle = ? WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ?
+		AND obstacle <> ? AND`+where+` RETURNING environment_id`,
+		append([]any{wait.Obstacle, wait.Agent, wait.Space, list[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)...)
+}
+
+func inEnvironment(envID string) (where string, args []any) {
+	if envID == "" {
+		return queued, nil
+	}
+	return ` id IN (SELECT r.id FROM instances i JOIN ` + openRun + `
+		WHERE i.environment_id = ? AND r.claimed_at = 0)`, []any{envID}
+}

@@ -1,0 +1,52 @@
+package store
+
+// Spaces lists the spaces' names.
+func (t *Tx) Spaces() ([]string, error) {
+	return all[string](t, `SELECT name FROM spaces ORDER BY name`)
+}
+
+// AddSpace adds an empty space.
+func (t *Tx) AddSpace(name string) error {
+	return t.exec(`INSERT INTO spaces (name) VALUES (?)`, name)
+}
+
+// SpaceAnnotations returns what clients keep with a space.
+func (t *Tx) SpaceAnnotations(name string) (map[string]string, error) {
+	row, err := get[struct{ Annotations document[map[string]string] }](t, `SELECT annotations FROM spaces WHERE name = ?`, name)
+	return row.Annotations.value, err
+}
+
+// SetSpaceAnnotations replaces what clients keep with a space.
+func (t *Tx) SetSpaceAnnotations(name string, annotations map[string]string) error {
+	return t.exec(`UPDATE spaces SET annotations = ? WHERE name = ?`, document[map[string]string]{annotations}, name)
+}
+
+// RemoveSpace removes a space whose environments have all ended, with all that belongs to it.
+// Its audit entries stay, for the account alone.
+func (t *Tx) RemoveSpace(name string) error {
+	ids, err := all[string](t, `SELECT id FROM environments WHERE space = ?`, name)
+	for i := 0; i < len(ids) && err == nil; i++ {
+		err = t.removeEnvironment(ids[i])
+	}
+	if err != nil {
+		return err
+	}
+	uploads, err := all[string](t, `SELECT digest FROM uploads WHERE space = ?`, name)
+	if err != nil {
+		return err
+	}
+	err = t.execEach(name,
+		`DELETE FROM grants WHERE space = ?`,
+		`DELETE FROM tokens WHERE space = ?`,
+		`UPDATE audit SET space_removed = TRUE WHERE space = ?`,
+		`DELETE FROM spaces WHERE name = ?`)
+	for i := 0; i < len(uploads) && err == nil; i++ {
+		err = t.dropUnusedSnapshot(uploads[i])
+	}
+	return err
+}
+
+// HasSpace reports whether the space exists.
+func (t *Tx) HasSpace(name string) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM spaces WHERE name = ?)`, name)
+}

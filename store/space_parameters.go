@@ -1,0 +1,59 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// Account is the scope of the parameters that every space sees.
+const Account = "*"
+
+// Parameter is a value that templates read.
+type Parameter struct {
+	// Scope is a space's name, or Account.
+	Scope, Name, Value, Description string
+	Sensitive                       bool
+	UpdatedAt                       time.Time
+}
+
+func parameterPlace(scope, name string) place { return place{"parameters.value", scope + "/" + name} }
+
+// Parameters lists by name the parameters that a scope sees: its own, and the account's that have other names.
+func (t *Tx) Parameters(scope string) ([]Parameter, error) {
+	return t.parameters(`WHERE scope = ? OR scope = ? AND name NOT IN (SELECT name FROM parameters WHERE scope = ?) ORDER BY name`,
+		scope, Account, scope)
+}
+
+// Parameter returns a parameter of the scope itself.
+func (t *Tx) Parameter(scope, name string) (Parameter, error) {
+	return first(t.parameters(`WHERE scope = ? AND name = ?`, scope, name))
+}
+
+func (t *Tx) parameters(where string, args ...any) ([]Parameter, error) {
+	rows, err := all[struct {
+		Scope, Name, Description string
+		Value                    []byte
+		Sensitive                bool
+		UpdatedAt                millis `db:"updated_at"`
+	}](t, `SELECT scope, name, value, sensitive, description, updated_at FROM parameters `+where, args...)
+	parameters := make([]Parameter, len(rows))
+	for i, row := range rows {
+		value, unsealErr := t.unseal(parameterPlace(row.Scope, row.Name), row.Value)
+		parameters[i] = Parameter{row.Scope, row.Name, string(value), row.Description, row.Sensitive, row.UpdatedAt.time()}
+		err = errors.Join(err, unsealErr)
+	}
+	return parameters, err
+}
+
+// SetParameter adds or replaces a parameter.
+func (t *Tx) SetParameter(p Parameter) error {
+	return t.exec(`INSERT INTO parameters (scope, space, name, value, sensitive, description, updated_at)
+		VALUES (?, NULLIF(?, ?), ?, ?, ?, ?, ?) ON CONFLICT (scope, name) DO UPDATE SET value = excluded.value,
+		sensitive = excluded.sensitive, description = excluded.description, updated_at = excluded.updated_at`,
+		p.Scope, p.Scope, Account, p.Name, t.seal(parameterPlace(p.Scope, p.Name), []byte(p.Value)), p.Sensitive, p.Description, toMillis(p.UpdatedAt))
+}
+
+// RemoveParameter removes a parameter of the scope itself.
+func (t *Tx) RemoveParameter(scope, name string) error {
+	return t.exec(`DELETE FROM parameters WHERE scope = ? AND name = ?`, scope, name)
+}
