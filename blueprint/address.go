@@ -28,11 +28,11 @@ var (
 	absolutePath = regexp.MustCompile(`^(?:/|[A-Za-z]:(?:/|$))`)
 
 	// Each of these takes what follows the host, and gives the repository, a ref and a path.
-	gitHubPage    = regexp.MustCompile(`^([^/]+/[^/]+)(?:/(?:tree|blob|raw)/((?:refs/(?:heads|tags)/)?[^/]+))?(?:/(.*))?$`)
-	bitbucketPage = regexp.MustCompile(`^([^/]+/[^/]+)(?:/src/([^/]+))?(?:/(.*))?$`)
-	gitLabPage    = regexp.MustCompile(`^(.+?)/-/(?:tree|blob|raw)/([^/]+)(?:/(.*))?$`)
-	gitHubRaw     = regexp.MustCompile(`^([^/]+/[^/]+)/((?:refs/(?:heads|tags)/)?[^/]+)/(.*)$`)
-	runOn         = regexp.MustCompile(`^(.+?\.git|.+?/_git/[^/]+)()/(.*)$`)
+	gitHubPage          = regexp.MustCompile(`^([^/]+/[^/]+)(?:/(?:tree|blob|raw)/((?:refs/(?:heads|tags)/)?[^/]+))?(?:/(.*))?$`)
+	bitbucketPage       = regexp.MustCompile(`^([^/]+/[^/]+)(?:/src/([^/]+))?(?:/(.*))?$`)
+	gitLabPage          = regexp.MustCompile(`^(.+?)/-/(?:tree|blob|raw)/([^/]+)(?:/(.*))?$`)
+	gitHubRaw           = regexp.MustCompile(`^([^/]+/[^/]+)/((?:refs/(?:heads|tags)/)?[^/]+)/(.*)$`)
+	pathAfterRepository = regexp.MustCompile(`^(.+?\.git|.+?/_git/[^/]+)()/(.*)$`)
 )
 
 var errBadAddress = errors.New("this is not a repository's address; write one like https://example.com/team/repo.git//folder, " +
@@ -81,7 +81,7 @@ func parseAddress(text string) (location, error) {
 	}
 	repository, folder, _ := strings.Cut(rest, "//")
 	repository = strings.TrimSuffix(repository, "/")
-	page, ref := runOn, ""
+	page, ref := pathAfterRepository, ""
 	switch name := strings.TrimPrefix(strings.ToLower(host), "www."); {
 	case name == "github.com":
 		page, host = gitHubPage, name

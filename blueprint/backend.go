@@ -13,8 +13,10 @@ import (
 // Backend is a remote backend to generate for a module. It is zero when not set.
 type Backend struct {
 	Type string
-	// Keys are the others that are set, by name. Those under workspaces go by workspaces.NAME, and tags have commas between them.
-	Keys  map[string]string
+	// Keys holds the other keys that are set. Those under workspaces are named workspaces.NAME, and
+	// workspaces.tags is comma-separated.
+	Keys map[string]string
+	// Token is a sensitive JSON string, or has no JSON.
 	Token Value
 }
 

@@ -79,10 +79,10 @@ func (r *rendering) commandOptions(options []commandOption) map[string][]Value {
 	var rendered map[string][]Value
 	for _, option := range options {
 		word, known := r.text(option.word)
-		if !known || textOf(word.JSON) == "" {
+		if !known || word.Text() == "" {
 			continue
 		}
-		if err := checkOption(option.command, textOf(word.JSON)); err != nil {
+		if err := checkOption(option.command, word.Text()); err != nil {
 			r.failf(option.word.position(), "command-options.%s: %v", option.command, err)
 		}
 		if rendered == nil {

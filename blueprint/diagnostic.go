@@ -42,23 +42,23 @@ func (d Diagnostic) String() string {
 	if d.Severity == SeverityWarning {
 		label = "warning: "
 	}
-	heading := harmless(d.Position.String() + ": " + label + d.Message)
+	heading := terminalSafe(d.Position.String() + ": " + label + d.Message)
 	if strings.TrimSpace(d.SourceLine) == "" {
 		return heading
 	}
 	line, caret := excerpt([]rune(d.SourceLine), d.Column-1)
-	return heading + "\n    " + harmless(line) + "\n    " + strings.Repeat(" ", caret) + "^"
+	return heading + "\n    " + terminalSafe(line) + "\n    " + strings.Repeat(" ", caret) + "^"
 }
 
 // Diagnostics is a list of mistakes, sorted by position.
 type Diagnostics []Diagnostic
 
-// HasErrors reports whether any is more than a warning.
+// HasErrors reports whether any diagnostic has [SeverityError].
 func (ds Diagnostics) HasErrors() bool {
 	return slices.ContainsFunc(ds, func(d Diagnostic) bool { return d.Severity == SeverityError })
 }
 
-// String returns each as [Diagnostic.String] does, with newlines between them and none at the end.
+// String joins the results of [Diagnostic.String] with newlines.
 func (ds Diagnostics) String() string {
 	texts := make([]string, len(ds))
 	for i, d := range ds {
@@ -83,8 +83,8 @@ func excerpt(line []rune, caret int) (string, int) {
 	return text, caret
 }
 
-// harmless replaces, one for one, the characters that could drive a terminal or reorder its text.
-func harmless(text string) string {
+// terminalSafe replaces, one for one, the characters that could drive a terminal or reorder its text.
+func terminalSafe(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\t':

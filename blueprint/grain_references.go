@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -9,7 +8,7 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// reference is one reference of a text, of which the first few names have been found sound.
+// reference is one reference of a text, of which the first few names have been checked.
 type reference struct {
 	template.Reference
 	text  *text
@@ -26,7 +25,7 @@ func (r *reference) next() (string, func() document.Place) {
 	return r.Path[index], func() document.Place { return r.text.placeName(r.Reference, index) }
 }
 
-// offers is what a grain is known to give.
+// offers holds the outputs that a grain is known to have.
 type offers struct {
 	listed   map[string]bool
 	outputs  []string // of a shell grain's commands
@@ -105,16 +104,8 @@ func (l *linker) checkCommand(g *Grain, ref *reference) {
 	}
 }
 
-// OutputsRead names those of the grain's outputs that the blueprint's templates need, sorted. It is
-// empty for a matrix, where a name may be an instance's key.
-func (g Grain) OutputsRead() []string {
-	if g.spec == nil {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(g.spec.read))
-}
-
-// checkOutput is sure only of a shell grain. A module may have outputs that its grain does not list.
+// checkOutput checks what follows .outputs. An unknown name is an error only for a shell grain, since
+// a module may have outputs that its grain does not list.
 func (l *linker) checkOutput(g *Grain, ref *reference) {
 	offers := l.offers[g.Name]
 	name, at := ref.next()
@@ -135,11 +126,36 @@ func (l *linker) checkOutput(g *Grain, ref *reference) {
 	case g.spec.mayHaveUnits(): // the name is a unit's, which is known only once Terragrunt has run
 	case g.spec.shell != nil:
 		l.errorf(at(), "unknown output %q of grain %q%s", name, g.Name, l.hint(name, offers.outputs, "known:"))
-	case l.enough(SeverityWarning):
+	case l.tooMany(SeverityWarning):
 	case len(listed) > 0:
 		l.warnf(at(), "grain %q does not list the output %q%s", g.Name, name, l.hint(name, listed, "it lists"))
 	case strings.HasPrefix(ref.text.node.Text[ref.Offset:], "{"):
 		// Torque reads listed outputs alone, so in its dialect a missing list is a mistake.
 		l.warnf(at(), "grain %q does not list the output %q, or any other, under spec.outputs", g.Name, name)
+	}
+}
+
+// checkSelf checks what follows .self.
+func (l *linker) checkSelf(ref *reference) {
+	_, root := ref.next()
+	g := l.grains[ref.text.self]
+	if g == nil {
+		if !l.unused[ref.text] {
+			l.errorf(root(), ".self is in reach only in provisioners and their connection, and not in a file's or a script's source")
+		}
+		return
+	}
+	if part, at := ref.next(); at != nil && part != "outputs" {
+		l.unknown(at, "part of .self", part, []string{"outputs"})
+	} else if at != nil && g.Kind == "provision" {
+		l.errorf(at(), "a grain of kind provision has no outputs; read those of the grain that made the host, as .grains.NAME.outputs")
+	} else if at != nil {
+		// Within an instance there is no matrix to step through.
+		alone := *g.spec
+		alone.matrix = nil
+		l.checkOutput(&Grain{Name: g.Name, spec: &alone}, ref)
+		if g.spec.matrix == nil {
+			g.spec.read = alone.read
+		}
 	}
 }

@@ -48,8 +48,8 @@ func referenceEdges(texts []*text) []edge {
 	var edges []edge
 	for _, t := range texts {
 		for _, ref := range t.References {
-			if len(ref.Path) > 1 && ref.Path[0] == "grains" {
-				edges = append(edges, edge{ref.Path[1], func() document.Place { return t.placeName(ref, 1) }})
+			if name, ok := ref.NameUnder("grains"); ok {
+				edges = append(edges, edge{name, func() document.Place { return t.placeName(ref, 1) }})
 			}
 		}
 	}
@@ -63,7 +63,7 @@ func (l *linker) checkCycles(graph map[string][]edge) {
 	onPath, done := map[string]int{}, map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
-		if done[name] || l.full() {
+		if done[name] || l.tooManyErrors() {
 			return
 		}
 		if start, ok := onPath[name]; ok {

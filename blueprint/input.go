@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +25,7 @@ const (
 	InputAgent  InputType = "agent"  // the name of an agent
 	InputNumber InputType = "number"
 	InputBool   InputType = "bool"
-	// What these two allow is the caller's to know, who sets AllowedValues before resolving them.
+	// The next two accept any text, unless the caller sets AllowedValues to what its server offers.
 	InputCredentials InputType = "credentials" // the name of a credential
 	InputParameter   InputType = "parameter"   // one of a parameter's comma-separated values
 )
@@ -36,8 +35,8 @@ type Input struct {
 	Name, Description string
 	Type              InputType
 	Style             InputStyle
-	Default           *Value // nil when there is none
-	AllowedValues     []string
+	Default           *Value   // nil for an input that is required
+	AllowedValues     []string // any value is allowed if it is empty
 	// Pattern is a regular expression, with look-ahead, that must match somewhere in the value.
 	Pattern   string
 	Sensitive bool
@@ -78,14 +77,14 @@ func (in Input) check(given json.RawMessage, clock *patternClock) (json.RawMessa
 	case in.Style == StyleMultiSelect:
 		return in.checkChoices(text, clock)
 	case in.Style == StyleDuration:
-		iso, ok := inISO(text)
+		iso, ok := toISO(text)
 		if !ok {
 			return nil, fmt.Errorf("%s is not a duration; write one like 90m, 2h, 1d12h or PT2H", in.show(text))
 		}
 		text, value = iso, template.Quote(iso)
 	}
 
-	structured := value[0] == '[' || value[0] == '{'
+	structured := isListOrObject(value)
 	switch in.Type {
 	case InputNumber:
 		if text = strings.TrimSpace(text); !template.IsNumber(text) {
@@ -140,80 +139,4 @@ func (in Input) checkAllowed(text string) error {
 	}
 	return fmt.Errorf("%s is not allowed (allowed values: %s)%s",
 		in.show(text), suggest.List(in.AllowedValues), suggest.Hint(text, in.AllowedValues))
-}
-
-// Choices is what inputs may name where a blueprint is launched.
-type Choices struct {
-	// Agents are the names that an [InputAgent] accepts. If there is only one, it is also the default.
-	Agents []string
-}
-
-// InputError is a mistake in the answer to one input.
-type InputError struct {
-	Name string
-	err  error
-}
-
-func (e *InputError) Error() string { return e.err.Error() }
-
-// ResolveInputs checks the given answers and fills in defaults, giving a value for every input.
-// False, 0 and "" are answers; null is the same as none. An input of type agent must name one of
-// agents, and with no answer and no default it takes the only one.
-//
-// The error joins an [InputError] for each mistake, with [errors.Join], and never holds a sensitive value.
-func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, choices Choices) (map[string]Value, error) {
-	var mistakes []error
-	names := make([]string, len(b.Inputs))
-	for i, in := range b.Inputs {
-		names[i] = in.Name
-	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if slices.Contains(names, name) {
-			continue
-		}
-		if len(mistakes) == maxDiagnostics {
-			break
-		}
-		mistakes = append(mistakes, &InputError{name, errors.New(clip(fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names))))})
-	}
-	values := make(map[string]Value, len(b.Inputs))
-	var clock patternClock
-	for _, in := range b.Inputs {
-		value, err := in.resolve(given[in.Name], choices.Agents, &clock)
-		if values[in.Name] = value; err != nil {
-			mistakes = append(mistakes, &InputError{in.Name, err})
-		}
-	}
-	if err := errors.Join(mistakes...); err != nil {
-		return nil, err
-	}
-	return values, nil
-}
-
-func (in Input) resolve(given json.RawMessage, agents []string, clock *patternClock) (Value, error) {
-	switch {
-	case len(given) > 0 && !isNull(given):
-	case in.Default != nil:
-		given = in.Default.JSON
-	case in.Type == InputAgent && len(agents) == 1:
-		given = template.Quote(agents[0])
-	case in.Type == InputAgent:
-		return Value{}, fmt.Errorf("input %q is required: name an agent (%s)", in.Name, suggest.Existing(agents))
-	case len(in.AllowedValues) > 0 && !in.Sensitive:
-		return Value{}, fmt.Errorf("input %q is required (allowed values: %s)", in.Name, suggest.List(in.AllowedValues))
-	default:
-		return Value{}, fmt.Errorf("input %q is required", in.Name)
-	}
-	value, err := in.checkTimed(given, clock)
-	if err != nil || in.Type != InputAgent {
-		return value, err
-	}
-	switch name := textOf(value.JSON); {
-	case slices.Contains(agents, name):
-		return value, nil
-	case in.Sensitive:
-		return Value{}, fmt.Errorf("input %q: unknown agent (%s)", in.Name, suggest.Existing(agents))
-	default:
-		return Value{}, fmt.Errorf("input %q: unknown agent %s%s", in.Name, in.show(name), suggest.HintOrList(name, agents))
-	}
 }

@@ -69,7 +69,7 @@ func textList(text string) ([]string, bool) {
 		return nil, false
 	}
 	for _, item := range items {
-		if item[0] == '[' || item[0] == '{' || isNull(item) {
+		if isListOrObject(item) || isNull(item) {
 			return nil, false
 		}
 		texts = append(texts, textOf(item))
@@ -83,8 +83,8 @@ func sameDuration(a, b string) bool {
 	return firstOK && secondOK && math.Abs(first-second) < float64(time.Microsecond)
 }
 
-// inISO leaves ISO 8601 as it was typed, and writes any other duration in it.
-func inISO(text string) (string, bool) {
+// toISO leaves ISO 8601 as it was typed, and writes any other duration in it.
+func toISO(text string) (string, bool) {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "P") {
 		_, ok := readDuration(text)

@@ -107,7 +107,7 @@ func jsonInputs(file, text string) (map[string]json.RawMessage, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: invalid JSON", file, at)
 		}
-		if value = compact.Bytes(); value[0] == '[' || value[0] == '{' || isNull(value) {
+		if value = compact.Bytes(); isListOrObject(value) || isNull(value) {
 			err = inputs.addJSON(at, name, value)
 		} else {
 			err = inputs.addText(at, name, textOf(value))
@@ -228,8 +228,4 @@ func (a answers) admit(line int, name string, size int) error {
 		return nil
 	}
 	return fmt.Errorf("%s:%d: %s", a.file, line, problem)
-}
-
-func duplicate(noun, name string, line, first int) string {
-	return clip(fmt.Sprintf("duplicate %s %q on line %d; it is first set on line %d", noun, name, line, first))
 }

@@ -22,7 +22,7 @@ const (
 	isRead    support = iota
 	isIgnored         // it only decorates: a warning
 	isRefused         // a warning, and the blueprint cannot be launched
-	isForeign         // it belongs to a kind or a type that is refused, which says it all
+	isForeign         // it belongs to a kind or a type that is refused, so it needs no warning of its own
 )
 
 type key struct {
@@ -34,11 +34,11 @@ type key struct {
 	old      []string // earlier spellings, which are read as this key
 	kinds    []string // the kinds of grain, or types of input, that take it; nil for all
 	required bool
-	// guard says that harm may come of losing the key, so a slip or a wrong place is an error.
-	guard bool
-	slips []string // what people write for a guard, beyond a typo's reach
-	// idle is the value that asks for nothing, besides null and what is empty.
-	idle string
+	// guard says that harm may come of losing the key, so a typo or a wrong place is an error.
+	guard    bool
+	synonyms []string // other words that people write for a guard
+	// noop is the value that asks for nothing, besides null and what is empty.
+	noop string
 }
 
 func read(name string, s *shape, about string) key {
@@ -57,11 +57,11 @@ func foreign(name string, s *shape, about string, kinds ...string) key {
 	return key{name: name, shape: s, about: about, support: isForeign, kinds: kinds}
 }
 
-func (k key) once(spellings ...string) key { k.old = spellings; return k }
-func (k key) only(kinds ...string) key     { k.kinds = kinds; return k }
-func (k key) needed() key                  { k.required = true; return k }
-func (k key) guards(slips ...string) key   { k.guard, k.slips = true, slips; return k }
-func (k key) unless(idle string) key       { k.idle = idle; return k }
+func (k key) alsoSpelled(spellings ...string) key { k.old = spellings; return k }
+func (k key) only(kinds ...string) key            { k.kinds = kinds; return k }
+func (k key) mandatory() key                      { k.required = true; return k }
+func (k key) guards(synonyms ...string) key       { k.guard, k.synonyms = true, synonyms; return k }
+func (k key) unless(noop string) key              { k.noop = noop; return k }
 
 func (s *section) find(name string) *key {
 	for i := range s.keys {

@@ -3,13 +3,13 @@ package blueprint
 import "slices"
 
 var topSection = &section{id: "blueprint", name: "a blueprint", home: "at the top level", keys: []key{
-	read("spec_version", specVersionShape, "The format's version: 2.").needed(),
+	read("spec_version", specVersionShape, "The format's version: 2.").mandatory(),
 	read("description", optional(textShape), "What the blueprint is for."),
 	read("duration", either(textShape, durationSection.shape()), "An environment's lifetime: a default and a max, or the default alone.").guards(),
 	read("drift", driftSection.shape(), "A schedule for checking an active environment for drift."),
 	read("inputs", mapOf(inputSection.shape()), "What is asked for at launch, by name."),
 	read("outputs", mapOf(outputSection.shape()), "What an environment shows, by name."),
-	read("grains", mapOf(grainSection.shape()), "The things to deploy, by name.").needed(),
+	read("grains", mapOf(grainSection.shape()), "The things to deploy, by name.").mandatory(),
 	read("metadata", metadataSection.shape(), "How the catalog presents the blueprint."),
 	read("instructions", either(textShape, instructionsSection.shape()), "How to use an environment, shown once it is deployed."),
 	read("labels", optional(anyShape), "An environment's labels: a map, or a list of pairs or names. Templates may read inputs, but not grains."),
@@ -20,8 +20,8 @@ var topSection = &section{id: "blueprint", name: "a blueprint", home: "at the to
 	ignored("workflow-metadata", unreadShape, "An early form of a workflow's settings."),
 	ignored("environment", unreadShape, "The name, owner and collaborators of an environment that is kept as code."),
 	ignored("layout", unreadShape, "How an environment's page is laid out."),
-	ignored("customization", unreadShape, "How the launch form is laid out.").once("launch-form"),
-	ignored("template", unreadShape, "The placeholders of a blueprint that is a starting point for others.").once("stencil"),
+	ignored("customization", unreadShape, "How the launch form is laid out.").alsoSpelled("launch-form"),
+	ignored("template", unreadShape, "The placeholders of a blueprint that is a starting point for others.").alsoSpelled("stencil"),
 	ignored("kind", unreadShape, "A stray key that some blueprints have at the top level."),
 	ignored("spec", unreadShape, "A stray key that some blueprints have beside spec_version."),
 }}
@@ -32,14 +32,14 @@ var durationSection = &section{id: "duration", name: "duration", home: "under du
 }}
 
 var driftSection = &section{id: "drift", name: "drift", home: "under drift", closed: true, keys: []key{
-	read("every", textShape, "The time between checks, such as 1h. At least 1s.").needed(),
+	read("every", textShape, "The time between checks, such as 1h. At least 1s.").mandatory(),
 }}
 
 var inputSection = &section{id: "input", name: "an input", home: "under an input's name", keys: []key{
 	read("type", choice(slices.Concat(inputTypes, unsupportedInputTypes)...), "What the input holds. The default is string."),
 	read("default", anyShape, "The value when none is given. Without one, the input is required. It is not a template."),
 	read("description", optional(textShape), "Shown when the input is asked for."),
-	read("allowed-values", listOf(textShape), "The only values that are accepted.").once("allowed_values").guards("allowed", "enum", "choices"),
+	read("allowed-values", listOf(textShape), "The only values that are accepted.").alsoSpelled("allowed_values").guards("allowed", "enum", "choices"),
 	read("pattern", optional(textShape), "A regular expression that must match somewhere in the value. Look-ahead works.").guards("regex"),
 	read("validation-description", optional(textShape), "Shown when the pattern does not match."),
 	read("sensitive", boolShape, "Hides the value, and every value made from it.").guards("secret", "masked"),
@@ -61,7 +61,7 @@ var inputSection = &section{id: "input", name: "an input", home: "under an input
 }}
 
 var outputSection = &section{id: "output", name: "an output", home: "under an output's name", keys: []key{
-	read("value", anyShape, "The value, usually a template that reads a grain's output.").needed(),
+	read("value", anyShape, "The value, usually a template that reads a grain's output.").mandatory(),
 	read("kind", choice(outputKinds...), "How the value is shown. The default is regular."),
 	read("sensitive", boolShape, "Hides the value, even if it reads nothing sensitive.").guards("secret", "masked"),
 	read("quick", boolShape, "Torque's mark for a prominent output. Every output is shown."),
@@ -81,7 +81,7 @@ var iconSection = &section{id: "icon", name: "icon", home: "under icon", keys: [
 }}
 
 var labelSection = &section{id: "label", name: "a label", home: "in a label", keys: []key{
-	read("key", textShape, "The label's name.").needed(),
+	read("key", textShape, "The label's name.").mandatory(),
 	read("value", optional(textShape), "The label's value. For blocked, it is the reason."),
 	ignored("initial-color", unreadShape, "The label's colour."),
 	ignored("initial-quick-filter", unreadShape, "Offers the label as a filter in the catalog."),

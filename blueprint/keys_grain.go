@@ -11,8 +11,8 @@ var (
 )
 
 var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
-	read("kind", choice(slices.Concat(grainKinds, unsupportedKinds)...), "What deploys the grain.").needed(),
-	read("spec", specSection.shape(), "What to deploy, and how.").needed(),
+	read("kind", choice(slices.Concat(grainKinds, unsupportedKinds)...), "What deploys the grain.").mandatory(),
+	read("spec", specSection.shape(), "What to deploy, and how.").mandatory(),
 	read("depends-on", either(textShape, listOf(textShape)), "Grains to deploy first: a, b or a list. A reference to a grain is a dependency too.").
 		guards("depends", "dependencies", "needs"),
 	read("tf-version", optional(textShape), "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").only(moduleKinds...),
@@ -24,7 +24,7 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 	read("max-parallel", textShape, "How many instances of the matrix may run at once.").guards(),
 	read("approvals", listOf(approvalSection.shape()), "Questions that people must approve before the grain starts.").
 		guards("approvers", "require-approval", "requires-approval"),
-	read("approval", gateSection.shape(), "Who may not approve the grain's start or plan.").guards(),
+	read("approval", selfApprovalSection.shape(), "Who may not approve the grain's start or plan.").guards(),
 	read("condition", listOf(approvalSection.shape()), "The old form of approvals.").guards(),
 	read("on-failure", failureSection.shape(), "Retries, and what follows when they fail.").guards(),
 
@@ -34,7 +34,7 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: []key{
 	read("source", sourceSection.shape(), "Where the module or the nested blueprint is.").only(sourcedKinds...).guards(),
 	read("engine", templated(choice(engines...)), "What Terragrunt runs. The default is terraform.").only(moduleKinds...),
-	read("agent", agentSection.shape(), "Where the grain runs.").once("host").guards(),
+	read("agent", agentSection.shape(), "Where the grain runs.").alsoSpelled("host").guards(),
 	read("auto-approve", templated(boolShape), "With false, the grain waits for approval of its plan, or to start if it has none.").
 		guards("approve", "auto-apply"),
 	read("inputs", pairsShape, "A module's variables, a nested blueprint's inputs or a shell grain's variables. The name _ spreads an object."),
@@ -125,9 +125,9 @@ var agentSection = &section{id: "agent", name: "agent", home: "under agent", key
 }}
 
 var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scripts", closed: true, keys: []key{
-	read("pre-tf-init", hookSection.shape(), "Runs before each init.").once("pre-tofu-init").only(moduleKinds...).guards(),
-	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").once("post-tofu-plan").only(moduleKinds...).guards(),
-	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").once("pre-tofu-destroy").only(moduleKinds...).guards(),
+	read("pre-tf-init", hookSection.shape(), "Runs before each init.").alsoSpelled("pre-tofu-init").only(moduleKinds...).guards(),
+	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").alsoSpelled("post-tofu-plan").only(moduleKinds...).guards(),
+	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").alsoSpelled("pre-tofu-destroy").only(moduleKinds...).guards(),
 	foreign("post-helm-install", anyShape, "Runs after a Helm install.", unsupportedKinds...).guards(),
 	foreign("post-kubernetes-install", anyShape, "Runs after manifests are applied.", unsupportedKinds...).guards(),
 	foreign("pre-ansible-run", anyShape, "Runs before a playbook.", unsupportedKinds...).guards(),
@@ -136,7 +136,7 @@ var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scrip
 }}
 
 var hookSection = &section{id: "hook", name: "a hook", home: "under a hook's name, beside source", keys: []key{
-	read("source", sourceSection.shape(), "Where the script is.").needed(),
+	read("source", sourceSection.shape(), "Where the script is.").mandatory(),
 	read("arguments", either(textShape, listOf(textShape)), "The script's arguments. They are split first and rendered second, so one value is one argument."),
 	refused("outputs", anyShape, "Shell variables to keep as the hook's outputs."),
 }}
@@ -152,23 +152,23 @@ var activitySection = &section{id: "activity", name: "an activity", home: "under
 }}
 
 var commandSection = &section{id: "command", name: "a command", home: "in an item of commands", keys: []key{
-	read("command", textShape, "The shell text. A rendered value in it is data, never code.").needed(),
+	read("command", textShape, "The shell text. A rendered value in it is data, never code.").mandatory(),
 	read("name", optional(textShape), "The command's name, by which its outputs are read."),
 	read("outputs", listOf(textShape), "Shell variables to keep as outputs. The command needs a name."),
 }}
 
 var fileSection = &section{id: "file", name: "a file", home: "in an item of files", keys: append([]key{
-	pathKey.needed(),
-	read("source", optional(textShape), "The repository's name. The default is the blueprint's own.").once("store").guards(),
+	pathKey.mandatory(),
+	read("source", optional(textShape), "The repository's name. The default is the blueprint's own.").alsoSpelled("store").guards(),
 	read("name", optional(textShape), "The file's name in the working folder. The default is the last part of its path."),
 }, refKeys...)}
 
 var directorySection = &section{id: "directory", name: "a workspace directory", home: "in an item of workspace-directories", keys: []key{
-	read("source", checkoutSection.shape(), "What to check out.").needed(),
+	read("source", checkoutSection.shape(), "What to check out.").mandatory(),
 }}
 
 var checkoutSection = &section{id: "checkout", name: "a workspace directory's source", home: "under source", keys: append([]key{
-	read("name", textShape, "The environment variable that holds the directory's path.").needed(), storeKey, pathKey,
+	read("name", textShape, "The environment variable that holds the directory's path.").mandatory(), storeKey, pathKey,
 }, refKeys...)}
 
 var approvalSection = &section{id: "approval", name: "an approval", home: "in an item of approvals", keys: []key{
@@ -191,6 +191,6 @@ var failureSection = &section{id: "failure", name: "on-failure", home: "under on
 	read("then", templated(choice(afterFailure...)), "What follows the last failed try. The default is fail."),
 }}
 
-var gateSection = &section{id: "gate", name: "approval", home: "under approval", closed: true, keys: []key{
-	read("self", templated(boolShape), "With false, whoever launched the environment may not approve.").needed().guards(),
+var selfApprovalSection = &section{id: "gate", name: "approval", home: "under approval", closed: true, keys: []key{
+	read("self", templated(boolShape), "With false, whoever launched the environment may not approve.").mandatory().guards(),
 }}

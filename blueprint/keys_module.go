@@ -8,7 +8,7 @@ var settingsFileSection = &section{id: "settings-file", name: "a file of setting
 var settingsFilesShape = either(settingsFileSection.shape(), listOf(settingsFileSection.shape()))
 
 var backendSection = &section{id: "backend", name: "backend", home: "under backend", closed: true, keys: []key{
-	read("type", templated(choice(backendTypes...)), "The backend's type.").needed(),
+	read("type", templated(choice(backendTypes...)), "The backend's type.").mandatory(),
 	read("bucket", optional(textShape), "For s3 and gcs, the bucket."),
 	read("region", optional(textShape), "For s3, the bucket's region."),
 	read("key-prefix", optional(textShape), "For s3, gcs and azurerm, the folder of the states. The default is torque-remote-state."),

@@ -31,7 +31,7 @@ var (
 )
 
 var provisionerSection = &section{id: "provisioner", name: "a provisioner", home: "in an item of provisioners", closed: true, keys: anyCase(
-	read("type", choice(provisionerTypes...), "What the provisioner does.").needed(),
+	read("type", choice(provisionerTypes...), "What the provisioner does.").mandatory(),
 	read("when", choice(provisionerTimes...), "After the apply, which is the default, or before the destroy."),
 	read("if", templated(boolShape), "The provisioner is skipped unless this is true."),
 	read("on-failure", templated(choice(afterFailedStep...)), "With continue, a failure is a warning, and the next provisioner runs."),
@@ -87,7 +87,7 @@ func anyCase(keys ...key) []key {
 			camel += strings.ToUpper(word[:1]) + word[1:]
 		}
 		if len(words) > 1 {
-			keys[i] = k.once(strings.Join(words, "_"), camel)
+			keys[i] = k.alsoSpelled(strings.Join(words, "_"), camel)
 		}
 	}
 	return keys

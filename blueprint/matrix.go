@@ -5,28 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// MaxGrains is the most that an environment may have, with matrices and nested blueprints expanded.
+// MaxGrains is the most grains that an environment may have, with matrices and nested blueprints expanded.
 const MaxGrains = 1000
 
-// ErrNotKnownYet is what [Grain.Expand] returns before launch, if its answer needs a grain to have run.
+// ErrNotKnownYet is what [Grain.Expand] returns if the scope's Grains is nil, and the answer depends on a
+// grain or on an input that has no JSON.
 var ErrNotKnownYet = errors.New("not known before launch")
 
 // Expansion says whether a grain runs, and how many times.
 type Expansion struct {
-	// Skipped is true if its when is false.
+	// Skipped is true if the grain's when is false.
 	Skipped bool
 	// Instances is not nil for a grain that has a matrix and is not skipped, though it may be empty.
 	Instances []Instance
-	// MaxParallel is how many of them may run at once. Zero is no limit.
+	// MaxParallel is how many instances may run at once. Zero is no limit.
 	MaxParallel int
 }
 
@@ -107,7 +106,7 @@ func parseCount(text string) (int, error) {
 	return count, nil
 }
 
-// checkExpandedSize counts the instances that are plain to see. A launch counts the rest.
+// checkExpandedSize counts the instances of the lists that are written out. A launch counts the rest.
 func (p *parser) checkExpandedSize(b *Blueprint) {
 	total := 0
 	for _, g := range b.Grains {
@@ -142,10 +141,8 @@ func (g Grain) Expand(scope Scope) (Expansion, error) {
 }
 
 func (r *rendering) expand(s *grainSpec) (Expansion, bool) {
-	eachInstance := s.when != nil && slices.ContainsFunc(s.when.text.References, func(ref template.Reference) bool {
-		return len(ref.Path) > 0 && ref.Path[0] == "matrix"
-	})
-	// It comes first, so that it can guard a matrix over what a skipped grain would have given.
+	eachInstance := s.when != nil && s.when.text.reads("matrix")
+	// when comes first, so that it can guard a matrix that reads a skipped grain's output.
 	if !eachInstance {
 		if runs, known := s.when.render(r, true); !known || !runs {
 			return Expansion{Skipped: true}, known
@@ -225,7 +222,7 @@ func matrixItems(list json.RawMessage) ([]json.RawMessage, error) {
 	seen := map[string]bool{}
 	for _, item := range items {
 		switch key := textOf(item); {
-		case item[0] == '[' || item[0] == '{' || isNull(item):
+		case isListOrObject(item) || isNull(item):
 			return nil, fmt.Errorf("%.80s cannot be an instance's key, which is text, a number or a bool; "+
 				"list names instead, and look up the rest with index", string(item))
 		case key == "" || len(key) > maxName || strings.ContainsFunc(key, unicode.IsControl):

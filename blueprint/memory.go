@@ -10,15 +10,17 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// Memory holds still the templates that can give another result from the same values, such as those
-// that call randAlphaNum or now. No other template uses it.
+// Memory stores the results of templates that vary, such as those that call randAlphaNum or now, so
+// that rendering one again gives the same result. No other template uses it. Give each environment a
+// Memory of its own, and each blueprint nested in it.
 //
-// A key is a digest of a template's setting, its text, the matrix instance and the values that it
-// refers to. A value is in a form of this package's own. Both may derive from secrets, and a value
-// may be a generated password although it is not Sensitive. Give each environment a Memory of its
-// own, and each blueprint nested in it.
+// Keys and values are opaque. A key changes with the template, its place in the blueprint, the matrix
+// instance and the values that it refers to. Store both as secrets: a value may hold a generated
+// password although it is not Sensitive.
 type Memory interface {
+	// Recall returns the value that was kept under key, if any.
 	Recall(key string) (Value, bool)
+	// Keep stores a value under key.
 	Keep(key string, value Value)
 }
 
@@ -32,8 +34,8 @@ func (m templateMemory) Recall(key string) (template.Result, bool) {
 
 func (m templateMemory) Keep(key string, result template.Result) { m.Memory.Keep(key, Value(result)) }
 
-// nameSettings tells each template that varies which setting it is, in a way that edits elsewhere in
-// the file do not change. Equal templates that only a list tells apart are numbered in order.
+// nameSettings gives each template that varies a name that edits elsewhere in the file do not change.
+// Equal templates in one list are numbered in order.
 func (p *parser) nameSettings() {
 	if !slices.ContainsFunc(p.texts, func(t *text) bool { return t.Varies() }) {
 		return
@@ -55,18 +57,18 @@ func noteRoutes(n *document.Node, route string, routes map[*document.Node]string
 	routes[n] = route
 	for _, item := range n.Items {
 		if name := item.Get("name"); name != nil && len(item.Pairs) > 1 {
-			noteRoutes(item, onward(route, name.Text), routes)
+			noteRoutes(item, extendRoute(route, name.Text), routes)
 		} else {
 			noteRoutes(item, route, routes)
 		}
 	}
 	for _, pair := range n.Pairs {
 		routes[pair.Key] = route
-		noteRoutes(pair.Value, onward(route, pair.Key.Text), routes)
+		noteRoutes(pair.Value, extendRoute(route, pair.Key.Text), routes)
 	}
 }
 
-func onward(route, key string) string {
+func extendRoute(route, key string) string {
 	sum := sha256.Sum256([]byte(route + "/" + key))
 	return hex.EncodeToString(sum[:16])
 }

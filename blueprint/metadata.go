@@ -20,7 +20,7 @@ type Metadata struct {
 	Labels      []Label
 }
 
-// Label marks a blueprint. Its Value may be empty.
+// Label marks a blueprint in a catalog. Its Value may be empty.
 type Label struct{ Key, Value string }
 
 // Blocked reports whether the label "blocked" forbids launching.
@@ -109,7 +109,7 @@ func (p *parser) labels(n *document.Node) []label {
 	}
 	for _, t := range p.texts[first:] {
 		for _, ref := range t.References {
-			if len(ref.Path) > 1 && ref.Path[0] == "grains" && !p.full() {
+			if _, ok := ref.NameUnder("grains"); ok && !p.tooManyErrors() {
 				p.errorf(t.place(ref.Offset), "a label is set at launch, so it cannot read a grain")
 			}
 		}
@@ -157,7 +157,7 @@ func (b *Blueprint) RenderInstructions(scope Scope) (Instructions, error) {
 	if b.invalid {
 		return Instructions{}, fmt.Errorf("render instructions: %w", errNotParsed)
 	}
-	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains))), omitsAbsent: true}
+	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains))), skipsAbsent: true}
 	var rendered Instructions
 	rendered.Source, _ = r.source(b.instructions.source)
 	if t := b.instructions.text; t != nil {
@@ -168,8 +168,8 @@ func (b *Blueprint) RenderInstructions(scope Scope) (Instructions, error) {
 	return rendered, errors.Join(r.mistakes...)
 }
 
-// InstructionsAsWritten is the instructions before any launch: their text with its templates left as
-// they are, or their file unless a template chooses it.
+// InstructionsAsWritten returns the instructions for a catalog, before any launch. Text keeps its
+// templates unrendered, and Source is zero if a template chooses the file.
 func (b *Blueprint) InstructionsAsWritten() (written Instructions) {
 	if b.invalid {
 		return written

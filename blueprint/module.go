@@ -51,16 +51,6 @@ func (p *parser) module(f fields) moduleSpec {
 	return m
 }
 
-// mapOrList reads a list of maps, or one alone.
-func (p *parser) mapOrList(n *document.Node, what string) []*document.Node {
-	if n != nil && n.Kind == document.Map && !isEmpty(n) {
-		return []*document.Node{n}
-	} else if n == nil || isEmpty(n) {
-		return nil
-	}
-	return p.items(n, what)
-}
-
 func (p *parser) settingsFiles(n *document.Node, what string) []settingsFile {
 	var files []settingsFile
 	for _, item := range p.mapOrList(n, what) {

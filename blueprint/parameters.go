@@ -18,7 +18,8 @@ func (b *Blueprint) Parameters() []string {
 	return slices.Compact(names)
 }
 
-// CheckOutputParameters finds, before launch, the parameters that the outputs need and the scope lacks.
+// CheckOutputParameters reports the parameters that the outputs need and the scope lacks, so that a
+// launch can fail before it creates anything. Its errors are like those of [Grain.Render].
 func (b *Blueprint) CheckOutputParameters(scope Scope) error {
 	r := &rendering{scope: scope.table(nil)}
 	for _, output := range b.Outputs {
@@ -31,26 +32,11 @@ func namedParameters(texts ...*text) []string {
 	var names []string
 	for _, t := range texts {
 		for _, ref := range t.References {
-			if len(ref.Path) > 1 && ref.Path[0] == "params" {
-				names = append(names, ref.Path[1])
+			if name, ok := ref.NameUnder("params"); ok {
+				names = append(names, name)
 			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func (v *value) eachText(visit func(*text)) {
-	if v == nil {
-		return
-	}
-	if v.text != nil {
-		visit(v.text)
-	}
-	for _, key := range v.keys {
-		visit(key)
-	}
-	for _, item := range v.items {
-		item.eachText(visit)
-	}
 }

@@ -23,7 +23,7 @@ var (
 	outputKinds  = []string{"regular", "link", "string"}
 )
 
-// Option changes how [Parse] checks a blueprint.
+// Option changes what [Parse] and [Renew] check.
 type Option func(*options)
 
 type options struct{ checkVariable func(name string) error }
@@ -65,6 +65,16 @@ func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnosti
 	return b, diagnostics
 }
 
+// Annotate returns a caller's own diagnostics about a file in the form that [Parse] gives: sorted, and
+// each with its SourceLine, unless that may hold a secret.
+func Annotate(file string, source []byte, diagnostics Diagnostics) Diagnostics {
+	p := newParser(file, source, nil)
+	if p.Root != nil {
+		p.blueprint(&Blueprint{})
+	}
+	return p.finish(slices.Clone(diagnostics))
+}
+
 func newParser(name string, source []byte, chosen []Option) *parser {
 	doc, problems := document.Read(source, maxBlueprint)
 	p := &parser{
@@ -93,7 +103,7 @@ func (p *parser) blueprint(b *Blueprint) {
 		p.errorf(p.Root.Place, "the blueprint is past the limit of 2 MiB of templates, with aliases expanded")
 		return
 	}
-	p.dialect = detectDialect(p.Root)
+	p.dialect = template.Detect(renderedScalars(p.Root))
 	f := p.fields(p.Root, topSection)
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
 	b.Description = p.prose(f["description"], "description")
@@ -176,7 +186,7 @@ func (p *parser) named(n *document.Node, noun string) []document.Pair {
 	return pairs
 }
 
-// checkName reports whether a name is sound.
+// checkName reports whether a name is valid.
 func (p *parser) checkName(n *document.Node, noun string) bool {
 	switch {
 	case strings.TrimSpace(n.Text) == "":

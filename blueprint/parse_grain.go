@@ -22,7 +22,7 @@ var (
 // dataMode is Torque's mode for a grain that only reads what exists.
 const dataMode = "data"
 
-// What messages call the settings that are read afresh for each run.
+// These name, in messages, the settings that [Renew] checks again.
 const (
 	variableSetting    = "a name in env-vars"
 	credentialsSetting = "authentication"
@@ -267,34 +267,6 @@ func (p *parser) arguments(n *document.Node, what string) (words []*text) {
 	return words
 }
 
-// assignments reads names and values, given as a map or as a list of pairs.
-func (p *parser) assignments(n *document.Node, what string) []document.Pair {
-	if n == nil || n.IsNull() {
-		return nil
-	}
-	items := []*document.Node{n}
-	if n.Kind == document.List {
-		items = n.Items
-	}
-	var pairs []document.Pair
-	lines := map[string]int{}
-	for _, item := range items {
-		if item.Kind != document.Map && !item.IsNull() {
-			p.errorf(item.Place, `%s takes "name: value" pairs, not %s`, what, item.Kind)
-		}
-		for _, pair := range item.Pairs {
-			key := pair.Key
-			if first, twice := lines[key.Text]; twice && key.Text != spreadName {
-				p.errorf(key.Place, "%s", duplicate("key", key.Text, key.Line, first))
-			} else {
-				lines[key.Text] = key.Line
-				pairs = append(pairs, pair)
-			}
-		}
-	}
-	return pairs
-}
-
 func (p *parser) dependsOn(n *document.Node) []edge {
 	var edges []edge
 	for _, item := range p.oneOrMore(n, "depends-on") {
@@ -308,13 +280,4 @@ func (p *parser) dependsOn(n *document.Node) []edge {
 		}
 	}
 	return edges
-}
-
-func distinct(names []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(names, func(name string) bool {
-		twice := seen[name]
-		seen[name] = true
-		return twice
-	})
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,26 +34,26 @@ func (p *parser) input(pair document.Pair) Input {
 		in.Sensitive = true
 	}
 	// Messages must keep the secret even when "sensitive" is what was mistyped.
-	probe := Input{Name: in.Name, Type: in.Type, Sensitive: in.Sensitive || looksSensitive(pair.Value)}
+	checker := Input{Name: in.Name, Type: in.Type, Sensitive: in.Sensitive || looksSensitive(pair.Value)}
 	if in.Style == StyleDuration {
-		probe.Style = in.Style
+		checker.Style = in.Style
 	}
 	for _, item := range p.scalars(f["allowed-values"], "allowed-values") {
-		if _, err := probe.Check(template.Quote(item.Text)); err != nil {
+		if _, err := checker.Check(template.Quote(item.Text)); err != nil {
 			p.errorf(item.Place, "an allowed value of %v", err)
 		}
 		in.AllowedValues = append(in.AllowedValues, item.Text)
 	}
-	probe.AllowedValues, probe.Style = in.AllowedValues, in.Style
+	checker.AllowedValues, checker.Style = in.AllowedValues, in.Style
 	if in.Pattern != "" {
 		if _, err := p.patterns.compile(in.Pattern); err != nil {
 			p.errorf(f["pattern"].Place, "bad pattern: %v", err)
 		} else {
-			probe.Pattern, probe.patternHelp = in.Pattern, in.patternHelp
+			checker.Pattern, checker.patternHelp = in.Pattern, in.patternHelp
 		}
 	}
 	if n := f["default"]; n != nil {
-		in.Default = &Value{JSON: p.defaultValue(probe, n), Sensitive: in.Sensitive}
+		in.Default = &Value{JSON: p.defaultValue(checker, n), Sensitive: in.Sensitive}
 	}
 	return in
 }
@@ -132,67 +131,4 @@ func (p *parser) defaultValue(in Input, n *document.Node) json.RawMessage {
 		p.errorf(n.Place, "the default of %v", err)
 	}
 	return written
-}
-
-var secrecy = inputSection.with("sensitive", "display-style")
-
-// looksSensitive holds also where the key that says so has a slip in it.
-func looksSensitive(input *document.Node) bool {
-	return slices.ContainsFunc(input.Pairs, func(pair document.Pair) bool {
-		switch secrecy.nearest(pair.Key.Text) {
-		case &secrecy.keys[0]:
-			return pair.Value.Text != "false"
-		case &secrecy.keys[1]:
-			return pair.Value.Text != "normal"
-		}
-		return pair.Value.Text == "masked"
-	})
-}
-
-// noteSecretLines marks the lines of a sensitive input, and of any anchors that it draws on.
-func (p *parser) noteSecretLines(input document.Pair) {
-	if !looksSensitive(input.Value) {
-		return
-	}
-	var mark func(n *document.Node)
-	mark = func(n *document.Node) {
-		if !p.secretLines[n.Line] {
-			for line := p.BlockEnd(n.Line); line >= n.Line; line-- {
-				p.secretLines[line] = true
-			}
-		}
-		for _, item := range n.Items {
-			mark(item)
-		}
-		for _, pair := range n.Pairs {
-			mark(pair.Value)
-		}
-	}
-	mark(input.Key)
-	mark(input.Value)
-}
-
-var publicInputLine = regexp.MustCompile(`^\s*(type|pattern|sensitive|description|validation-description):`)
-
-// maybeSecret reports whether a line may hold the default of a sensitive input.
-func (p *parser) maybeSecret(line int) bool {
-	text := p.Line(line)
-	if publicInputLine.MatchString(text) && !strings.Contains(text, "default") {
-		return false
-	}
-	if p.secretLines[line] || strings.Contains(text, "default") && (strings.Contains(text, "sensitive") || strings.Contains(text, "masked")) {
-		return true
-	}
-	if p.Root != nil || !p.Contains("sensitive") && !p.Contains("masked") {
-		return false
-	}
-	// The YAML could not be read, so only a line that is plainly under grains or outputs is safe.
-	for ; line > 0; line-- {
-		if above := p.Line(line); strings.HasPrefix(above, "grains:") || strings.HasPrefix(above, "outputs:") {
-			return false
-		} else if strings.HasPrefix(above, "inputs:") {
-			break
-		}
-	}
-	return true
 }

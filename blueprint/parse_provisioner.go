@@ -20,17 +20,17 @@ const (
 	noUnitProvisioners = "a grain with modules: all cannot have provisioners; move them to a grain of kind provision that reads its outputs"
 )
 
-// provisioner is one before rendering. It is part of a stored recipe, so its field tags never change.
+// provisioner is a provisioner before rendering. It is part of a stored recipe, so its field tags never change.
 type provisioner struct {
 	Type      string `json:"type"`
 	AtDestroy bool   `json:"at_destroy,omitempty"`
-	// Keys are those with one scalar, by name.
-	Keys        map[string]phrase `json:"keys,omitempty"`
-	Inline      []phrase          `json:"inline,omitempty"`
-	Interpreter []phrase          `json:"interpreter,omitempty"`
-	Environment map[string]phrase `json:"environment,omitempty"`
+	// Keys holds the keys whose value is one scalar.
+	Keys        map[string]storedText `json:"keys,omitempty"`
+	Inline      []storedText          `json:"inline,omitempty"`
+	Interpreter []storedText          `json:"interpreter,omitempty"`
+	Environment map[string]storedText `json:"environment,omitempty"`
 	// Connection has the grain's keys too.
-	Connection map[string]phrase `json:"connection,omitempty"`
+	Connection map[string]storedText `json:"connection,omitempty"`
 
 	sources []*source
 	at      Position
@@ -70,27 +70,27 @@ func (p *parser) provisionKind(spec fields, owner *document.Node, what string) {
 	}
 }
 
-func (p *parser) provisioner(n *document.Node, shared map[string]phrase) *provisioner {
+func (p *parser) provisioner(n *document.Node, shared map[string]storedText) *provisioner {
 	f := p.fields(n, provisionerSection)
 	s := &provisioner{
 		Type:      literal(p, p.require(f, "type", n, "a provisioner"), "type", oneOf(provisionerTypes...)),
 		AtDestroy: literal(p, f["when"], "when", oneOf(provisionerTimes...)) == "destroy",
-		Keys:      map[string]phrase{}, Environment: map[string]phrase{}, at: p.position(n.Place),
+		Keys:      map[string]storedText{}, Environment: map[string]storedText{}, at: p.position(n.Place),
 	}
 	p.checkType(s.Type, f, n)
-	keep(s.Keys, readSetting(p, f["if"], "if", parseBool))
-	keep(s.Keys, readSetting(p, f["on-failure"], "on-failure", oneOf(afterFailedStep...)))
-	keep(s.Keys, readSetting(p, f["retry"], "retry", parseRetries))
-	keep(s.Keys, readSetting(p, f["timeout"], "timeout", ParseDuration))
+	storeSetting(s.Keys, readSetting(p, f["if"], "if", parseBool))
+	storeSetting(s.Keys, readSetting(p, f["on-failure"], "on-failure", oneOf(afterFailedStep...)))
+	storeSetting(s.Keys, readSetting(p, f["retry"], "retry", parseRetries))
+	storeSetting(s.Keys, readSetting(p, f["timeout"], "timeout", ParseDuration))
 	for _, name := range []string{"content", "destination", "command", "working-dir"} {
-		p.phrase(s.Keys, name, f[name])
+		p.storeText(s.Keys, name, f[name])
 	}
-	s.Inline, s.Interpreter = p.phrases(f["inline"], "inline"), p.phrases(f["interpreter"], "interpreter")
+	s.Inline, s.Interpreter = p.storedCommands(f["inline"], "inline"), p.storedCommands(f["interpreter"], "interpreter")
 	if len(s.Inline) > maxInline {
 		p.errorf(f["inline"].Place, "inline is past the limit of %d commands; make it a script", maxInline)
 	}
 	for _, pair := range p.assignments(f["environment"], "environment") {
-		p.phrase(s.Environment, literal(p, pair.Key, "a name in environment", variableName(p.checkVariable)), pair.Value)
+		p.storeText(s.Environment, literal(p, pair.Key, "a name in environment", variableName(p.checkVariable)), pair.Value)
 	}
 	for _, at := range append([]*document.Node{f["source"], f["script"]}, p.items(f["scripts"], "scripts")...) {
 		if at != nil && at.Kind == document.Scalar {
@@ -99,10 +99,10 @@ func (p *parser) provisioner(n *document.Node, shared map[string]phrase) *provis
 			s.sources = append(s.sources, p.source(at))
 		}
 	}
-	errors := p.attempts[SeverityError]
+	errorsBefore := p.errorCount()
 	if connection := p.connection(f["connection"], shared); s.Type == fileType || s.Type == remoteExec {
 		s.Connection = connection
-		if _, ok := s.Connection["host"]; !ok && errors == p.attempts[SeverityError] {
+		if _, ok := s.Connection["host"]; !ok && errorsBefore == p.errorCount() {
 			p.errorf(n.Place, "a %s provisioner needs a connection with a host, its own or the grain's", s.Type)
 		}
 	}
@@ -143,15 +143,15 @@ func (p *parser) checkType(kind string, f fields, n *document.Node) {
 }
 
 // connection lays a connection's keys over those of another.
-func (p *parser) connection(n *document.Node, under map[string]phrase) map[string]phrase {
-	f, keys := p.fields(n, connectionSection), map[string]phrase{}
+func (p *parser) connection(n *document.Node, under map[string]storedText) map[string]storedText {
+	f, keys := p.fields(n, connectionSection), map[string]storedText{}
 	maps.Copy(keys, under)
 	for _, k := range connectionSection.keys {
 		value := f[k.name]
 		if parse := connectionSettings[k.name]; parse != nil {
-			keep(keys, readSetting(p, value, k.name, parse))
+			storeSetting(keys, readSetting(p, value, k.name, parse))
 		} else {
-			p.phrase(keys, k.name, value)
+			p.storeText(keys, k.name, value)
 		}
 		if value != nil && slices.Contains(secretKeys, k.name) && !template.HasAction(value.Text) {
 			for line := range strings.Count(value.Text, "\n") + 1 {
@@ -164,14 +164,14 @@ func (p *parser) connection(n *document.Node, under map[string]phrase) map[strin
 		protocol, known = written.fixed()
 	}
 	for _, k := range connectionSection.keys {
-		if known && f[k.name] != nil && !takes(protocol, k.name) {
+		if known && f[k.name] != nil && !protocolTakes(protocol, k.name) {
 			p.errorf(f[k.name].Place, "a connection of type %s does not take %q", protocol, k.name)
 		}
 	}
 	return keys
 }
 
-func takes(protocol, name string) bool {
+func protocolTakes(protocol, name string) bool {
 	return slices.Contains(sharedKeys, name) || slices.Contains(winRMKeys, name) == (protocol == winRMType)
 }
 
@@ -202,50 +202,25 @@ func parsePort(text string) (uint64, error) {
 	return port, nil
 }
 
-func keep[T any](keys map[string]phrase, s *setting[T]) {
+func storeSetting[T any](keys map[string]storedText, s *setting[T]) {
 	if s != nil {
-		keys[s.text.shownAs] = phrase{s.text}
+		keys[s.text.shownAs] = storedText{s.text}
 	}
 }
 
-func (p *parser) phrase(keys map[string]phrase, name string, n *document.Node) {
+func (p *parser) storeText(keys map[string]storedText, name string, n *document.Node) {
 	switch {
 	case !p.is(n, document.Scalar, name):
 	case n.IsNull():
 		p.errorf(n.Place, "%s has no value", name)
 	default:
-		keys[name] = phrase{p.text(n)}
+		keys[name] = storedText{p.text(n)}
 	}
 }
 
-func (p *parser) phrases(n *document.Node, what string) (all []phrase) {
+func (p *parser) storedCommands(n *document.Node, what string) (all []storedText) {
 	for _, item := range p.oneOrMore(n, what) {
-		all = append(all, phrase{p.commandText(item)})
+		all = append(all, storedText{p.commandText(item)})
 	}
 	return all
-}
-
-// checkSelf checks what follows .self. As with another grain, it is sure only of a shell grain's outputs.
-func (l *linker) checkSelf(ref *reference) {
-	_, root := ref.next()
-	g := l.grains[ref.text.self]
-	if g == nil {
-		if !l.unused[ref.text] {
-			l.errorf(root(), ".self is in reach only in provisioners and their connection, and not in a file's or a script's source")
-		}
-		return
-	}
-	if part, at := ref.next(); at != nil && part != "outputs" {
-		l.unknown(at, "part of .self", part, []string{"outputs"})
-	} else if at != nil && g.Kind == "provision" {
-		l.errorf(at(), "a grain of kind provision has no outputs; read those of the grain that made the host, as .grains.NAME.outputs")
-	} else if at != nil {
-		// Within an instance there is no matrix to step through.
-		alone := *g.spec
-		alone.matrix = nil
-		l.checkOutput(&Grain{Name: g.Name, spec: &alone}, ref)
-		if g.spec.matrix == nil {
-			g.spec.read = alone.read
-		}
-	}
 }

@@ -77,12 +77,15 @@ func (p *parser) report(severity Severity, at document.Place, message string) {
 	p.diagnostics = append(p.diagnostics, d)
 }
 
-// enough reports that places and suggestions, which take a search, are no longer worth working out.
-func (p *parser) enough(severity Severity) bool {
+// errorCount includes repeats, so that it grows with every error.
+func (p *parser) errorCount() int { return p.attempts[SeverityError] }
+
+// tooMany reports that places and suggestions, which take a search, are no longer worth working out.
+func (p *parser) tooMany(severity Severity) bool {
 	return p.counts[severity] > maxDiagnostics || p.attempts[severity] > 3*maxDiagnostics
 }
 
-func (p *parser) full() bool { return p.enough(SeverityError) }
+func (p *parser) tooManyErrors() bool { return p.tooMany(SeverityError) }
 
 // finish sorts diagnostics, and gives them their source lines.
 func (p *parser) finish(diagnostics Diagnostics) Diagnostics {
@@ -97,14 +100,6 @@ func (p *parser) finish(diagnostics Diagnostics) Diagnostics {
 	return diagnostics
 }
 
-// publicLine is empty for a line that may hold a secret.
-func (p *parser) publicLine(number int) string {
-	line := p.Line(number)
-	if p.maybeSecret(number) || withoutCredentials(line) != line {
-		return ""
-	}
-	return line
-}
 func comparePositions(a, b Position) int {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 }
@@ -182,4 +177,55 @@ func literal[T any](p *parser, n *document.Node, what string, parse func(string)
 
 func (p *parser) duration(n *document.Node, what string) time.Duration {
 	return literal(p, n, what, ParseDuration)
+}
+
+// mapOrList reads a list of maps, or one alone.
+func (p *parser) mapOrList(n *document.Node, what string) []*document.Node {
+	if n != nil && n.Kind == document.Map && !isEmpty(n) {
+		return []*document.Node{n}
+	} else if n == nil || isEmpty(n) {
+		return nil
+	}
+	return p.items(n, what)
+}
+
+// assignments reads names and values, given as a map or as a list of pairs.
+func (p *parser) assignments(n *document.Node, what string) []document.Pair {
+	if n == nil || n.IsNull() {
+		return nil
+	}
+	items := []*document.Node{n}
+	if n.Kind == document.List {
+		items = n.Items
+	}
+	var pairs []document.Pair
+	lines := map[string]int{}
+	for _, item := range items {
+		if item.Kind != document.Map && !item.IsNull() {
+			p.errorf(item.Place, `%s takes "name: value" pairs, not %s`, what, item.Kind)
+		}
+		for _, pair := range item.Pairs {
+			key := pair.Key
+			if first, twice := lines[key.Text]; twice && key.Text != spreadName {
+				p.errorf(key.Place, "%s", duplicate("key", key.Text, key.Line, first))
+			} else {
+				lines[key.Text] = key.Line
+				pairs = append(pairs, pair)
+			}
+		}
+	}
+	return pairs
+}
+
+func distinct(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		twice := seen[name]
+		seen[name] = true
+		return twice
+	})
+}
+
+func duplicate(noun, name string, line, first int) string {
+	return clip(fmt.Sprintf("duplicate %s %q on line %d; it is first set on line %d", noun, name, line, first))
 }

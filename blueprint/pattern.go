@@ -14,7 +14,7 @@ const patternTime = 750 * time.Millisecond
 
 var errSlowPattern = errors.New("the pattern took too long to match")
 
-// patternClock holds the time that patterns have had so far.
+// patternClock counts the time that one call has spent on patterns.
 type patternClock struct {
 	spent    time.Duration
 	compiled map[string]*regexp2.Regexp

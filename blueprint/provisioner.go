@@ -15,21 +15,22 @@ import (
 type Provisioning struct {
 	// Provisioners leaves out those whose `if` is already known to be false.
 	Provisioners []Provisioner
-	// Recipe is what [RenderSteps] takes. It is nil in a preview, and may hold sensitive values.
+	// Recipe is opaque JSON to store, and to give to [RenderSteps]. It is nil in a preview, and may
+	// hold sensitive values.
 	Recipe json.RawMessage
-	// Digest changes with any of their keys, or a value that one reads, but not with their place in the file.
+	// Digest changes with any of the provisioners' keys, or a value that a key reads, but not with their place in the file.
 	Digest string
 }
 
-// Provisioner is the outline of a [Step].
+// Provisioner is what is known of one provisioner before its grain has outputs. [Step] has the rest.
 type Provisioner struct {
 	// Number is its place in the grain's list, from 1.
 	Number    int
 	Type      string // file, local-exec or remote-exec
 	AtDestroy bool
-	// Sources are a file's source, or the scripts.
+	// Sources are what a file provisioner uploads, or the scripts that a remote-exec runs.
 	Sources []Source
-	// Contents is true if a source ends in a slash, which stands for what the folder holds.
+	// Contents is true if a source ends in a slash, which means the folder's contents and not the folder.
 	Contents bool
 	// Summary tells an approver what it does, in lines that hold no sensitive value.
 	Summary string
@@ -43,7 +44,7 @@ type provisionerRecipe struct {
 	Scope        Scope          `json:"scope"`
 }
 
-// provisioning also finds the mistakes in every template that can be rendered by now.
+// provisioning outlines the provisioners, and finds the mistakes in every template that can be rendered by now.
 func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 	var recipe provisionerRecipe
 	var references []template.Reference
@@ -56,7 +57,7 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 		outline := Provisioner{Number: i + 1, Type: p.Type, AtDestroy: p.AtDestroy}
 		for _, at := range p.sources {
 			source, _ := r.source(at)
-			outline.Contents = source.Path != "" && strings.HasSuffix(phrase{at.path.text}.shown(r), "/")
+			outline.Contents = source.Path != "" && strings.HasSuffix(storedText{at.path.text}.shown(r), "/")
 			outline.Sources = append(outline.Sources, source)
 		}
 		if known {
@@ -64,10 +65,10 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 		}
 		if r.trace != nil {
 			work := sha256.New()
-			p.each(func(name string, value phrase) {
+			p.each(func(name string, value storedText) {
 				references = append(references, value.References...)
 				_, _ = fmt.Fprint(whole, i, p.AtDestroy, name)
-				if value.fingerprint(whole, r.scope); isWork(name) {
+				if value.fingerprint(whole, r.scope); describesWork(name) {
 					_, _ = fmt.Fprint(work, name)
 					value.fingerprint(work, r.scope)
 				}
@@ -84,18 +85,18 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 	}
 	from := r.trace.scope
 	recipe.Scope, made.Digest = from, fmt.Sprintf("%x", whole.Sum(nil))
-	recipe.Scope.Inputs, recipe.Scope.Grains = reached(from.Inputs, "inputs", references), reached(from.Grains, "grains", references)
-	recipe.Scope.Params = reached(from.Params, "params", references)
+	recipe.Scope.Inputs, recipe.Scope.Grains = referredTo(from.Inputs, "inputs", references), referredTo(from.Grains, "grains", references)
+	recipe.Scope.Params = referredTo(from.Params, "params", references)
 	var err error
-	if made.Recipe, err = encodeRecipe(recipe); err != nil {
+	if made.Recipe, err = template.Encode(recipe); err != nil {
 		r.failf(s.provisioners[0].at, "%v", err)
 	}
 	return made
 }
 
-// each visits all its phrases, always in the same order.
-func (p *provisioner) each(visit func(name string, value phrase)) {
-	byName := func(prefix string, keys map[string]phrase) {
+// each visits all of the provisioner's texts, always in the same order.
+func (p *provisioner) each(visit func(name string, value storedText)) {
+	byName := func(prefix string, keys map[string]storedText) {
 		for _, name := range slices.Sorted(maps.Keys(keys)) {
 			visit(prefix+name, keys[name])
 		}
@@ -111,8 +112,8 @@ func (p *provisioner) each(visit func(name string, value phrase)) {
 	}
 }
 
-// isWork is true of the keys that say what a provisioner does, and where.
-func isWork(name string) bool {
+// describesWork is true of the keys that say what a provisioner does, and where.
+func describesWork(name string) bool {
 	if key, ok := strings.CutPrefix(name, "connection."); ok {
 		return slices.Contains([]string{"type", "host", "port", "user", "bastion-host"}, key)
 	}
@@ -121,8 +122,8 @@ func isWork(name string) bool {
 
 func (r *rendering) summary(p *provisioner, sources []Source) string {
 	var lines []string
-	p.each(func(name string, value phrase) {
-		if isWork(name) {
+	p.each(func(name string, value storedText) {
+		if describesWork(name) {
 			lines = append(lines, name+": "+strings.ReplaceAll(strings.TrimSpace(value.shown(r)), "\n", "\n  "))
 		}
 	})

@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -11,7 +10,7 @@ import (
 )
 
 // recipe holds the parts of a grain that read parameters afresh for each run, and all that their
-// templates need. Callers store it as JSON, so its field tags never change.
+// templates need. Callers store it as JSON, so its field tags never change, nor do the field names of [Scope].
 type recipe struct {
 	Spreads     []*formula            `json:"spreads,omitempty"`
 	Variables   [][2]*formula         `json:"variables,omitempty"` // name and value
@@ -27,13 +26,14 @@ type formula struct {
 	Column int    `json:"column"`
 
 	Value *Value `json:"value,omitempty"`
-	// Params are those that it refers to, as they were, with nil for one that did not exist.
+	// Params holds the parameters that the template read, as they were then; nil for one that did not exist.
 	Params map[string]*Value `json:"params,omitempty"`
-	// Source is kept if it has Params. Word counts from 1, and is 0 for the whole scalar.
+	// Source is the template, and is kept only if there are Params.
+	// Word counts from 1, and is 0 for the whole scalar.
 	Source string `json:"source,omitempty"`
 	Word   int    `json:"word,omitempty"`
 	Liquid bool   `json:"liquid,omitempty"`
-	// Setting is its template's, for a [Memory].
+	// Setting names the template in a [Memory].
 	Setting string `json:"setting,omitempty"`
 
 	IsMap bool       `json:"is_map,omitempty"`
@@ -58,7 +58,7 @@ func newTrace(scope Scope) *trace {
 	return t
 }
 
-// note takes a template that has just been rendered.
+// note records the result of a template that has just been rendered.
 func (t *trace) note(rendered *text, result Value) *formula {
 	f := formulaAt(rendered.position())
 	f.Value, f.Params = &result, map[string]*Value{}
@@ -78,6 +78,15 @@ func formulaAt(at Position) *formula {
 	return &formula{File: at.File, Line: at.Line, Column: at.Column}
 }
 
+// text gives the formula's template, not yet compiled.
+func (f *formula) text() *text {
+	t := &text{file: &file{name: f.File}, node: &document.Node{Text: f.Source}, word: f.Word, dialect: template.Go}
+	if t.node.Line, t.node.Column = f.Line, f.Column; f.Liquid {
+		t.dialect = template.Liquid
+	}
+	return t
+}
+
 // recipeWriter gathers the formulas of a rendered grain.
 type recipeWriter struct {
 	*trace
@@ -85,7 +94,7 @@ type recipeWriter struct {
 	references []template.Reference
 }
 
-// recipe is nil if no part of it would read a parameter.
+// recipe is nil if none of the grain's renewable parts read a parameter.
 func (t *trace) recipe(s *grainSpec) (json.RawMessage, error) {
 	w, made := recipeWriter{trace: t}, recipe{Arguments: map[string][]*formula{}}
 	for _, spread := range s.variableSpreads {
@@ -106,17 +115,9 @@ func (t *trace) recipe(s *grainSpec) (json.RawMessage, error) {
 		return nil, nil
 	}
 	made.Scope = t.scope
-	made.Scope.Params, made.Scope.Inputs, made.Scope.Grains = nil, reached(t.scope.Inputs, "inputs", w.references), reached(t.scope.Grains, "grains", w.references)
-	return encodeRecipe(made)
-}
-
-// encodeRecipe keeps the bytes of the values in it, since a list or an object reaches a run as its JSON text.
-func encodeRecipe[T recipe | provisionerRecipe](r T) (json.RawMessage, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(r)
-	return text.Bytes(), err
+	made.Scope.Params, made.Scope.Inputs, made.Scope.Grains = nil, referredTo(t.scope.Inputs, "inputs", w.references), referredTo(t.scope.Grains, "grains", w.references)
+	// json.Marshal would change the bytes of a list or an object, which reaches a run as its JSON text.
+	return template.Encode(made)
 }
 
 func (w *recipeWriter) text(t *text) *formula {
@@ -144,13 +145,13 @@ func (w *recipeWriter) value(v *value) *formula {
 	return f
 }
 
-// reached keeps the members of one part of the scope that the references may read.
-func reached[V any](members map[string]V, part string, references []template.Reference) map[string]V {
+// referredTo keeps the members of one part of the scope that the references may read.
+func referredTo[V any](members map[string]V, part string, references []template.Reference) map[string]V {
 	kept := maps.Clone(members)
 	maps.DeleteFunc(kept, func(name string, _ V) bool {
 		return !slices.ContainsFunc(references, func(ref template.Reference) bool {
 			// A table that is only stepped through may still have its names looked at.
-			return len(ref.Path) > 0 && ref.Path[0] == part && (len(ref.Path) == 1 && part != "grains" || len(ref.Path) > 1 && ref.Path[1] == name)
+			return ref.Under(part) && (len(ref.Path) == 1 && part != "grains" || len(ref.Path) > 1 && ref.Path[1] == name)
 		})
 	})
 	return kept

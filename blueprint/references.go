@@ -38,7 +38,7 @@ func newLinker(p *parser, b *Blueprint) *linker {
 }
 
 func (l *linker) unknown(place func() document.Place, noun, name string, known []string) {
-	if !l.full() {
+	if !l.tooManyErrors() {
 		l.errorf(place(), "unknown %s %q%s", noun, name, l.hint(name, known, "known:"))
 	}
 }
@@ -57,7 +57,7 @@ func (l *linker) hint(name string, known []string, lead string) string {
 }
 
 func (l *linker) checkReference(t *text, ref template.Reference) {
-	if l.full() {
+	if l.tooManyErrors() {
 		return
 	}
 	path := ref.Path
@@ -105,7 +105,7 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 func (l *linker) refuseReference(t *text, place func() document.Place, feature string) {
 	switch {
 	case l.unused[t]:
-	case l.enough(SeverityWarning):
+	case l.tooMany(SeverityWarning):
 		l.refuse(t.node.Place, feature)
 	default:
 		l.refuse(place(), feature)

@@ -11,13 +11,14 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// Renew gives a [Spec]'s EnvVars, its hooks' Arguments, its Credentials and its next Recipe, for the
-// scope's Params. Only the templates that refer to a changed parameter are rendered again, so random
-// values hold still. The rest of the scope comes from the recipe, and no blueprint is needed.
-// With the Memory that the grain was rendered with, a later [Grain.Render] agrees with the result.
+// Renew brings a [Spec] up to date after parameters have changed, with no need of its blueprint. It
+// takes the Spec's Recipe, and returns a Spec that has only EnvVars, Credentials, the Arguments of Hooks
+// and the next Recipe. Only templates that refer to a changed parameter are rendered again, so random
+// values stay the same.
 //
-// The scope's OnParam is told of every parameter that the result depends on. Errors are like those of [Grain.Render].
-func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
+// Of the scope it uses Params, OnParam and Memory. With the Memory that the grain was rendered with, a
+// later [Grain.Render] agrees with the result. Its errors are like those of [Grain.Render].
+func Renew(stored json.RawMessage, now Scope, options ...Option) (Spec, error) {
 	var last recipe
 	if err := json.Unmarshal(stored, &last); err != nil {
 		return Spec{}, fmt.Errorf("read a grain's recipe: %w", err)
@@ -27,7 +28,7 @@ func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
 	traced := newTrace(scope)
 	r := renewal{&rendering{scope: traced.scope.table(slices.Collect(maps.Keys(scope.Grains)))}, traced}
 
-	s, checkName := &grainSpec{}, variableName(optionsOf(chosen).checkVariable)
+	s, checkName := &grainSpec{}, variableName(optionsOf(options).checkVariable)
 	for _, f := range last.Spreads {
 		s.variableSpreads = append(s.variableSpreads, spread{r.settleValue(f), checkName})
 	}
@@ -48,20 +49,20 @@ func Renew(stored json.RawMessage, now Scope, chosen ...Option) (Spec, error) {
 	}
 	err := errors.Join(r.mistakes...)
 	if err == nil {
-		spec.Recipe, err = encodeRecipe(last)
+		spec.Recipe, err = template.Encode(last)
 	}
 	return spec, err
 }
 
-// renewal brings formulas up to date, and turns them into templates whose results are settled.
+// renewal brings formulas up to date, and turns them into texts that already have their result.
 type renewal struct {
 	*rendering
 	traced *trace
 }
 
 func (r renewal) settle(f *formula, shownAs string) *text {
-	t := &text{file: &file{name: f.File}, node: &document.Node{Text: f.Source}, shownAs: shownAs, word: f.Word}
-	t.node.Line, t.node.Column = f.Line, f.Column
+	t := f.text()
+	t.shownAs = shownAs
 	if f.isStale(r.traced.scope.Params) {
 		r.renderAgain(f, t)
 	}
@@ -73,9 +74,6 @@ func (r renewal) settle(f *formula, shownAs string) *text {
 }
 
 func (r renewal) renderAgain(f *formula, t *text) {
-	if t.dialect = template.Go; f.Liquid {
-		t.dialect = template.Liquid
-	}
 	var problems []template.Problem
 	if f.Word == 0 {
 		t.Template, problems = t.dialect.Compile(f.Source)
@@ -114,7 +112,7 @@ func (r renewal) settleValue(f *formula) *value {
 func (f *formula) isStale(params map[string]Value) bool {
 	for name, was := range f.Params {
 		is, exists := params[name]
-		if exists != (was != nil) || exists && (is.Sensitive != was.Sensitive || textOf(is.JSON) != textOf(was.JSON)) {
+		if exists != (was != nil) || exists && (is.Sensitive != was.Sensitive || is.Text() != was.Text()) {
 			return true
 		}
 	}

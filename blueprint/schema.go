@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
 // shape is the JSON Schema of a key's value.
@@ -45,7 +47,7 @@ var (
 func choice(values ...string) *shape {
 	s := &shape{}
 	for _, value := range values {
-		s.Enum = append(s.Enum, encodeSchema(value))
+		s.Enum = append(s.Enum, template.Quote(value))
 	}
 	return s
 }
@@ -88,7 +90,7 @@ func Schema() []byte {
 	root.ByPattern = map[string]*shape{"^x-": {Description: "A place for YAML anchors."}}
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, encodeSchema(root), "", "  ") // it was just encoded
-	return indented.Bytes()
+	return append(indented.Bytes(), '\n')
 }
 
 // define returns the section's schema, and adds those of the sections below it to definitions.
@@ -128,11 +130,8 @@ func (k key) description() string {
 	return k.about
 }
 
-// encodeSchema leaves the < of a template as it is.
-func encodeSchema[T string | *shape](value T) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // strings and shapes always encode
-	return encoded.Bytes()
+// encodeSchema leaves the < of a template unescaped.
+func encodeSchema(s *shape) json.RawMessage {
+	encoded, _ := template.Encode(s) // a shape always encodes
+	return encoded
 }

@@ -9,6 +9,43 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
+// Scope is what templates can read. Any field may be left zero.
+type Scope struct {
+	// Inputs are read as .inputs, and come from [Blueprint.ResolveInputs]. In a preview, an input
+	// that is not known yet has no JSON.
+	Inputs map[string]Value
+	// Params are the parameters of the space, read as .params.
+	Params map[string]Value
+	// Grains are those deployed or skipped so far, read as .grains. Nil means before launch.
+	Grains map[string]GrainScope
+	// Matrix holds the Values of the [Instance] being rendered, read as .matrix.
+	Matrix map[string]Value
+	// Self holds the grain's own outputs for [RenderSteps], read as .self.outputs.
+	Self map[string]Value `json:"-"`
+	// OnParam, if set, is called with the name of each parameter that a template reads.
+	OnParam func(name string) `json:"-"`
+	// Memory, if set, keeps random values and the time the same from one rendering to the next.
+	Memory Memory `json:"-"`
+
+	// These are read as .envId, .environmentName, and so on.
+	EnvID, EnvironmentName, BlueprintName, SpaceName, OwnerEmail, AccountName string
+}
+
+// GrainScope is what templates can read of one grain. The zero value is a grain that was skipped,
+// whose outputs are an error to read.
+type GrainScope struct {
+	// Outputs holds all of the module's outputs, whether or not the grain lists them.
+	Outputs map[string]Value
+	// Absent names a nested blueprint's outputs that read a skipped grain, and so have no value.
+	Absent []string
+	// Commands holds a shell grain's outputs again, by the command that gave them.
+	Commands map[string]map[string]Value
+	// Instances is not nil for a grain with a matrix, and holds each deployed instance by its key.
+	Instances map[string]GrainScope
+	// Active is true for a grain that was deployed. It is read as .grains.NAME.is_active.
+	Active bool
+}
+
 // table lays the scope out as templates see it, with only the named grains.
 func (s Scope) table(grainNames []string) *template.Table {
 	grains := &template.Table{Noun: "deployed grain", Entries: map[string]template.Entry{}}

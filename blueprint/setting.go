@@ -38,7 +38,7 @@ func readSetting[T any](p *parser, n *document.Node, name string, parse func(str
 	return s
 }
 
-// literal returns the value of a setting that is set, sound and no template.
+// literal returns the value of a setting that is set, valid and not a template.
 func (s *setting[T]) literal() (result T, ok bool) {
 	if s == nil {
 		return result, false
@@ -64,7 +64,7 @@ func (s *setting[T]) render(r *rendering, unset T) (result T, known bool) {
 		r.failf(s.text.position(), "%s", shownInClear(s.text.shownAs))
 		return result, false
 	}
-	result, err := s.parse(strings.TrimSpace(textOf(rendered.JSON)))
+	result, err := s.parse(strings.TrimSpace(rendered.Text()))
 	if err != nil {
 		r.failf(s.text.position(), "%s: %v", s.text.shownAs, err)
 	}
@@ -125,4 +125,37 @@ func variableName(check func(string) error) func(string) (string, error) {
 		}
 		return name, nil
 	}
+}
+
+// parseNames reads one name or more, so that one input can name several people.
+func parseNames(text string) ([]string, error) {
+	names, ok := textList(text)
+	if !ok || len(names) == 0 {
+		return nil, fmt.Errorf("%q is not a name, or a list of names", text)
+	}
+	for _, name := range names {
+		if _, err := parseName(strings.TrimSpace(name)); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func anyText(text string) (string, error) { return text, nil }
+
+func (p *parser) nameLists(n *document.Node, what string) []*setting[[]string] {
+	var lists []*setting[[]string]
+	for _, item := range p.oneOrMore(n, what) {
+		lists = append(lists, readSetting(p, item, what, parseNames))
+	}
+	return lists
+}
+
+func (r *rendering) names(settings []*setting[[]string]) []string {
+	var all []string
+	for _, s := range settings {
+		names, _ := s.render(r, nil)
+		all = append(all, names...)
+	}
+	return all
 }

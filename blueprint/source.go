@@ -13,11 +13,12 @@ import (
 
 // Source is a folder or file in a repository.
 type Source struct {
-	// Store is empty for the blueprint's own repository. Path is clean, has forward slashes and stays
-	// inside the repository; "." is its root.
-	Store, Path string
-	// URL is the repository's address, where the path began with one. It has no Store then.
-	// It may hold a password, so show [Source.PublicURL].
+	// Store is the repository's name. It is empty for the blueprint's own.
+	Store string
+	// Path is clean, has forward slashes and stays inside the repository; "." is its root.
+	Path string
+	// URL is the repository's address, if the path began with one; Store is then empty.
+	// URL may hold a password, so show [Source.PublicURL].
 	URL string
 	// At most one of Branch, Tag and Commit is set. An address does not say whether its ref is a
 	// branch or a tag, so Branch may name either when there is a URL.
@@ -50,7 +51,7 @@ func (p *parser) source(n *document.Node) *source {
 	}
 	f := p.fields(n, sourceSection)
 	if slices.Contains(unsupportedKinds, p.subject.kind) {
-		// Theirs may be a chart's address or a resource's name, so only its references are checked.
+		// The source of such a grain may be a chart's address or a resource's name, so only its references are checked.
 		for _, pair := range n.Pairs {
 			if f[pair.Key.Text] != nil {
 				p.value(pair.Value)
@@ -95,7 +96,7 @@ func (p *parser) sourceAt(f fields, store, path *document.Node) *source {
 
 var templateStart = regexp.MustCompile(`<<|\{[{%]|$`)
 
-// readsLauncher is true of whatever a launcher's answers can reach.
+// readsLauncher is true of a reference whose value whoever launches can influence.
 func readsLauncher(ref template.Reference) bool {
 	return len(ref.Path) == 0 || !slices.Contains([]string{"params", "envId", "spaceName", "accountName"}, ref.Path[0])
 }

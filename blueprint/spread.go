@@ -33,7 +33,7 @@ func (p *parser) spread(n *document.Node, checkName func(string) (string, error)
 // members takes an object, or text that spells one in JSON. Null and empty text have none.
 func (s spread) members(object Value) (map[string]Value, error) {
 	var members map[string]json.RawMessage
-	if text := strings.TrimSpace(textOf(object.JSON)); text != "" && json.Unmarshal([]byte(text), &members) != nil {
+	if text := strings.TrimSpace(object.Text()); text != "" && json.Unmarshal([]byte(text), &members) != nil {
 		return nil, errors.New(`only an object can be spread, or JSON text such as {"name": "value"}`)
 	}
 	values := make(map[string]Value, len(members))

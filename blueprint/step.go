@@ -30,21 +30,27 @@ type Step struct {
 	Retry           int
 	Timeout         time.Duration // zero when not set
 	ContinueOnError bool
-	// Connection is by the blueprint's keys. Ports are numbers, the timeout is in nanoseconds, and switches are booleans.
+	// Connection has the keys of connection, as a blueprint spells them.
+	// Ports are numbers, the timeout is in nanoseconds, and switches are booleans.
 	Connection map[string]Value
 
+	// Content and Destination are a file provisioner's.
 	Content, Destination Value
-	// Commands are inline's, or the one of local-exec. Language is sh or powershell, or empty for that
-	// of another Interpreter, whose command has no Values.
-	Commands    []Command
+	// Commands are those of inline, or the one command of a local-exec.
+	Commands []Command
+	// Language is sh or powershell. It is empty for any other Interpreter, whose command has no Values.
 	Language    string
 	WorkingDir  Value
 	Interpreter []string
 	Environment map[string]Value
 }
 
-// RenderSteps renders a [Provisioning]'s provisioners of one time, in order. Of the scope it takes Self,
-// OnParam, Memory, and for connections Params. The rest is as it was when the grain was rendered.
+// RenderSteps renders the provisioners in a [Provisioning]'s Recipe, in order: those that follow the
+// apply or, with atDestroy, those that precede the destroy. It needs no blueprint.
+//
+// Of the scope it uses Self, OnParam and Memory, and Params for connections alone. The rest is as it was
+// when the grain was rendered. A template's mistake is in its step's Err; the error is for a recipe
+// that cannot be read.
 func RenderSteps(stored json.RawMessage, now Scope, atDestroy bool) ([]Step, error) {
 	var recipe provisionerRecipe
 	if err := json.Unmarshal(stored, &recipe); err != nil {
@@ -78,7 +84,7 @@ func (r *rendering) step(p *provisioner) (step Step) {
 	step.ContinueOnError = then == "continue"
 	step.Retry, _ = renderAs(r, p.Keys, "retry", parseRetries, 0)
 	step.Timeout, _ = renderAs(r, p.Keys, "timeout", ParseDuration, 0)
-	step.Destination, step.WorkingDir = r.filled(p.Keys, "destination"), r.filled(p.Keys, "working-dir")
+	step.Destination, step.WorkingDir = r.nonEmpty(p.Keys, "destination"), r.nonEmpty(p.Keys, "working-dir")
 	if content, ok := p.Keys["content"]; ok {
 		rendered, _ := r.text(content.text)
 		step.Content = asText(rendered)
@@ -102,39 +108,39 @@ func (r *rendering) step(p *provisioner) (step Step) {
 	return step
 }
 
-// filled renders a key that may be left out, but not left empty.
-func (r *rendering) filled(keys map[string]phrase, name string) Value {
+// nonEmpty renders a key that may be left out, but not left empty.
+func (r *rendering) nonEmpty(keys map[string]storedText, name string) Value {
 	p, ok := keys[name]
 	if !ok {
 		return Value{JSON: template.Quote("")}
 	}
 	value, known := r.text(p.text)
-	if known && strings.TrimSpace(textOf(value.JSON)) == "" {
+	if known && strings.TrimSpace(value.Text()) == "" {
 		r.failf(p.position(), "%s is empty", name)
 	}
 	return r.forProcess(value, p.position())
 }
 
 // connection also returns the protocol, if that is known.
-func (r *rendering) connection(keys map[string]phrase) (rendered map[string]Value, protocol string) {
+func (r *rendering) connection(keys map[string]storedText) (rendered map[string]Value, protocol string) {
 	if r.fresh != nil {
 		defer func(frozen *template.Table) { r.scope = frozen }(r.scope)
 		r.scope = r.fresh
 	}
-	rendered = map[string]Value{"host": r.filled(keys, "host")}
+	rendered = map[string]Value{"host": r.nonEmpty(keys, "host")}
 	kind, known := renderAs(r, keys, "type", connectionSettings["type"], nil)
 	if protocol = textOf(kind); known && protocol == "" {
 		protocol = sshType
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		switch parse := connectionSettings[name]; {
-		case name == "host" || name == "type" || !takes(protocol, name):
+		case name == "host" || name == "type" || !protocolTakes(protocol, name):
 		case parse != nil:
 			if value, _ := renderAs(r, keys, name, parse, nil); value != nil {
 				rendered[name] = Value{JSON: value}
 			}
 		default:
-			if value, _ := r.text(keys[name].text); textOf(value.JSON) != "" {
+			if value, _ := r.text(keys[name].text); value.Text() != "" {
 				value.Sensitive = value.Sensitive || slices.Contains(secretKeys, name)
 				rendered[name] = asText(value)
 			}
@@ -147,8 +153,8 @@ func (r *rendering) connection(keys map[string]phrase) (rendered map[string]Valu
 	return rendered, protocol
 }
 
-// inline makes one command of the items that are whole only together, such as an if and its fi.
-func (r *rendering) inline(items []phrase, complete func([]script.Part) bool, bind binder) (commands []Command) {
+// inline makes a command of each item, and joins items that are complete only together, such as an if and its fi.
+func (r *rendering) inline(items []storedText, complete func([]script.Part) bool, bind binder) (commands []Command) {
 	var open []script.Part
 	first := 0
 	for i, item := range items {
@@ -178,7 +184,7 @@ func (r *rendering) localCommand(p *provisioner, step *Step) {
 		if known = known && ok; value.Sensitive {
 			r.failf(word.position(), "%s", shownInClear("interpreter"))
 		}
-		step.Interpreter = append(step.Interpreter, textOf(r.forProcess(value, word.position()).JSON))
+		step.Interpreter = append(step.Interpreter, r.forProcess(value, word.position()).Text())
 	}
 	t := p.Keys["command"].text
 	parts, ok := r.parts(t)
@@ -190,7 +196,7 @@ func (r *rendering) localCommand(p *provisioner, step *Step) {
 	step.Commands = []Command{command}
 }
 
-// languageOf sees through env.
+// languageOf is empty for an interpreter that torq cannot parse. It skips a leading env.
 func languageOf(interpreter []string) string {
 	if len(interpreter) > 1 && path.Base(interpreter[0]) == "env" {
 		interpreter = interpreter[1:]

@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,13 +21,13 @@ type text struct {
 	broken  bool    // already reported, so not checked further
 	dialect template.Dialect
 	word    int // its place among the scalar's words, from 1
-	// settled, if set, is its result, so that it is not rendered again.
+	// settled, if set, is the text's result from a recipe, so it is not rendered again.
 	settled *Value
 }
 
 func (p *parser) text(n *document.Node) *text {
 	compiled, problems := p.dialect.Compile(n.Text)
-	t := p.adopt(n, compiled, problems)
+	t := p.addText(n, compiled, problems)
 	p.checkCutShort(t)
 	return t
 }
@@ -40,16 +39,16 @@ func (p *parser) words(n *document.Node) []*text {
 	words, problems := p.dialect.CompileWords(n.Text)
 	texts := make([]*text, len(words))
 	for i, word := range words {
-		texts[i], problems = p.adopt(n, word, problems), nil
+		texts[i], problems = p.addText(n, word, problems), nil
 		texts[i].word = i + 1
 	}
 	return texts
 }
 
-func (p *parser) adopt(n *document.Node, compiled *template.Template, problems []template.Problem) *text {
+func (p *parser) addText(n *document.Node, compiled *template.Template, problems []template.Problem) *text {
 	t := &text{Template: compiled, file: p.file, node: n, dialect: p.dialect, broken: len(problems) > 0}
 	for _, problem := range problems {
-		if !p.full() {
+		if !p.tooManyErrors() {
 			p.errorf(t.place(problem.Offset), "%s", problem.Message)
 		}
 	}
@@ -90,7 +89,12 @@ func (t *text) placeName(ref template.Reference, index int) document.Place {
 
 func (t *text) position() Position { return t.file.position(t.node.Place) }
 
-// fixed returns the text if it is sound and holds no action.
+// reads reports whether the text refers to anything under this name of the scope.
+func (t *text) reads(root string) bool {
+	return slices.ContainsFunc(t.References, func(ref template.Reference) bool { return ref.Under(root) })
+}
+
+// fixed returns the text if it is valid and holds no action.
 func (t *text) fixed() (string, bool) {
 	s, ok := t.Literal()
 	return s, ok && !t.broken
@@ -98,14 +102,14 @@ func (t *text) fixed() (string, bool) {
 
 // checkCutShort finds a template that YAML ended early, at a ": ", a " #" or a comma.
 func (p *parser) checkCutShort(t *text) {
-	if p.full() {
+	if p.tooManyErrors() {
 		return
 	}
 	if offset := t.Unclosed(); offset >= 0 {
 		if strings.Contains(p.After(t.node), ">>") {
 			t.broken = true
 			p.errorf(t.place(offset), `YAML cuts this template short at ": ", " #" or a comma; put the whole value in single quotes`)
-		} else if !p.enough(SeverityWarning) {
+		} else if !p.tooMany(SeverityWarning) {
 			p.warnf(t.place(offset), "this << has no >> on its line, so it stays text")
 		}
 	} else if t.node.Comment {
@@ -117,46 +121,6 @@ func (p *parser) checkCutShort(t *text) {
 			p.errorf(t.node.Place, message)
 		case p.dialect == template.Liquid && strings.HasPrefix(comment, "#{{"):
 			p.warnf(t.node.Place, message) // Torque takes such a file
-		}
-	}
-}
-
-var liquidReference = regexp.MustCompile(`(?:^|[\s(])\.(?:inputs|grains|params)[.\[]`)
-
-// detectDialect must run before any scalar is compiled.
-func detectDialect(root *document.Node) template.Dialect {
-	return template.Detect(renderedScalars(root))
-}
-
-// renderedScalars leaves out the parts of a blueprint that are prose or plain data.
-func renderedScalars(root *document.Node) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, pair := range root.Pairs {
-			if !slices.Contains([]string{"description", "inputs", "metadata"}, pair.Key.Text) && !eachScalar(pair.Value, yield) {
-				return
-			}
-		}
-	}
-}
-
-func eachScalar(n *document.Node, yield func(string) bool) bool {
-	if n.Kind == document.Scalar {
-		return yield(n.Text)
-	}
-	return !slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !eachScalar(item, yield) }) &&
-		!slices.ContainsFunc(n.Pairs, func(pair document.Pair) bool { return !yield(pair.Key.Text) || !eachScalar(pair.Value, yield) })
-}
-
-// checkDialect finds a Liquid reference in a file that uses << >>, where it would stay text.
-func (p *parser) checkDialect() {
-	for _, t := range p.texts {
-		for _, braces := range t.Braces() {
-			if p.full() {
-				return
-			}
-			if liquidReference.MatchString(braces.Inner) {
-				p.errorf(t.place(braces.Offset), "{{ }} is plain text in a file that uses << >>; write << %s >>", braces.Inner)
-			}
 		}
 	}
 }

@@ -10,6 +10,16 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
+// Value is an input, a parameter, an output or a rendered template.
+type Value struct {
+	JSON json.RawMessage `json:"value"`
+	// Sensitive says that the value must not be shown or stored in clear.
+	Sensitive bool `json:"sensitive,omitempty"`
+}
+
+// Text returns the content of a JSON string, "" for null or no JSON, and any other JSON as it is.
+func (v Value) Text() string { return textOf(v.JSON) }
+
 // value is a YAML value whose scalars may be templates. It is a constant, a text, or a list or map.
 type value struct {
 	at       Position
@@ -88,6 +98,9 @@ func enclose(kind document.Kind, members [][]byte) json.RawMessage {
 	return append(append([]byte{brackets[0]}, bytes.Join(members, []byte(","))...), brackets[1])
 }
 
+// isListOrObject takes compact JSON.
+func isListOrObject(value json.RawMessage) bool { return value[0] == '[' || value[0] == '{' }
+
 func isNull(value json.RawMessage) bool { return strings.TrimSpace(string(value)) == "null" }
 
 // textOf returns a string's content, nothing for null, and any other JSON as it is.
@@ -100,5 +113,20 @@ func textOf(value json.RawMessage) string {
 }
 
 func asText(v Value) Value {
-	return Value{JSON: template.Quote(textOf(v.JSON)), Sensitive: v.Sensitive}
+	return Value{JSON: template.Quote(v.Text()), Sensitive: v.Sensitive}
+}
+
+func (v *value) eachText(visit func(*text)) {
+	if v == nil {
+		return
+	}
+	if v.text != nil {
+		visit(v.text)
+	}
+	for _, key := range v.keys {
+		visit(key)
+	}
+	for _, item := range v.items {
+		item.eachText(visit)
+	}
 }

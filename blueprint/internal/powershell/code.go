@@ -70,7 +70,7 @@ func (s *scanner) code(closer rune, first mode) {
 	s.checkEvaluated(from, s.slots[filled:s.filled])
 }
 
-// token scans one, and returns the mode after it.
+// token scans one token, and returns the mode after it.
 func (s *scanner) token(now mode) mode {
 	switch r := s.peek(0); {
 	case s.sees("&&"):

@@ -31,7 +31,7 @@ func (b *binding) fill(node syntax.Node, at place) {
 	}
 }
 
-// disarmBackslash has a \ at the end of text[from:to] mean what it would before a character of no note.
+// disarmBackslash has a \ at the end of text[from:to] mean what it would before an ordinary character.
 func (b *binding) disarmBackslash(from, to int, in quoting) {
 	before := b.text[from:to]
 	switch escapes := (len(before)-len(strings.TrimRight(before, `\`)))%2 == 1; {

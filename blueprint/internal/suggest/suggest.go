@@ -16,7 +16,7 @@ const (
 	maxListed   = 30
 )
 
-// Nearest returns the known name that name is most likely a slip for.
+// Nearest returns the known name that name is most likely a typo for.
 func Nearest(name string, known []string) (string, bool) {
 	if len(name) > maxCompared {
 		return "", false
@@ -85,7 +85,7 @@ func fold(name string) string {
 
 func abs(n int) int { return max(n, -n) }
 
-// distance counts two swapped neighbours as one slip, where Levenshtein counts two.
+// distance counts two swapped neighbours as one edit, where Levenshtein counts two.
 func distance(a, b string) int {
 	if len(a) == len(b) {
 		i := 0

@@ -45,7 +45,7 @@ type memo struct {
 	JSON      string   `json:"json,omitempty"` // as text, to keep its bytes
 	Sensitive bool     `json:"sensitive,omitempty"`
 	Parts     []Part   `json:"parts,omitempty"`
-	Params    []string `json:"params,omitempty"` // those that it read
+	Params    []string `json:"params,omitempty"` // the parameters that it read
 }
 
 // once calls render, unless the scope's memory holds what that gave before.
@@ -74,7 +74,7 @@ func (r *run) once(scope *Table, form string, render func() memo) memo {
 	return m
 }
 
-// glance is a look at a part of the scope that is less than a Whole reference to it.
+// glance is a part of the scope that a function such as hasKey depends on, without a Whole reference to it.
 type glance struct {
 	path      []string
 	namesOnly bool

@@ -19,6 +19,17 @@ type Reference struct {
 	Optional bool
 }
 
+// Under reports whether the reference starts at this name of the scope, such as grains.
+func (r Reference) Under(root string) bool { return len(r.Path) > 0 && r.Path[0] == root }
+
+// NameUnder returns the name that follows root in the reference, such as a grain's.
+func (r Reference) NameUnder(root string) (string, bool) {
+	if len(r.Path) < 2 || r.Path[0] != root {
+		return "", false
+	}
+	return r.Path[1], true
+}
+
 // longestPath reaches one key past grains.G.activities.deploy.commands.C.outputs.NAME.
 const longestPath = 9
 

@@ -147,7 +147,7 @@ func cutTrimMarks(body string) (inner string, before, after bool) {
 	return strings.Trim(body, blanks), before, after
 }
 
-// HasAction reports whether source holds an action, sound or not.
+// HasAction reports whether source holds an action, valid or not.
 func HasAction(source string) bool {
 	pieces, problems := scan(source)
 	return len(problems) > 0 || slices.ContainsFunc(pieces, func(p piece) bool { return p.action })

@@ -16,13 +16,13 @@ type Table struct {
 	Noun    string // what an entry is called in errors: "input"
 	Owner   string // follows an entry's name in errors: ` of grain "vpc"`
 	Entries map[string]Entry
-	// Aside, if set, finds further entries, which can be named but are no part of the whole.
+	// Aside, if set, finds further entries, which can be read by name but are not listed with the others.
 	Aside func(name string) (Entry, bool)
 	// OnRead, if set, is told of each entry whose value a rendering reads.
 	OnRead func(name string)
-	// Mend follows the error for an unknown entry.
+	// Mend is advice to add to the error for an unknown entry.
 	Mend string
-	// Memory, if set on the root, holds still the templates that vary.
+	// Memory, if set on the root, keeps the results of templates that vary.
 	Memory Memory
 }
 

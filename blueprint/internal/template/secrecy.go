@@ -2,9 +2,9 @@ package template
 
 // secrecy follows sensitive values through a rendering, one action at a time.
 type secrecy struct {
-	sensitive bool // some action has read one
-	tainted   bool // the current action has, or has read something made from one
-	guarded   bool // one chose the branch being run, and so what is assigned in it
+	sensitive bool // some action has read a sensitive value
+	tainted   bool // the current action has read a sensitive value, or something made from one
+	guarded   bool // a sensitive value chose the branch being run, and so what is assigned in it
 	// edited says that a map was changed in place, and spilled that a secret had a part in that.
 	// Maps are shared, so from then on any list or map may hold it.
 	edited, spilled bool

@@ -15,10 +15,6 @@
 package template
 
 import (
-	"fmt"
-	"regexp"
-	"sort"
-	"strconv"
 	"strings"
 	"text/template/parse"
 )
@@ -27,7 +23,7 @@ import (
 type Problem struct {
 	Offset  int
 	Message string
-	// Absent says that the template read an entry that is.
+	// Absent says that the template read an [Entry] whose Absent is set.
 	Absent bool
 }
 
@@ -37,7 +33,8 @@ func (p *Problem) Error() string { return p.Message }
 type Template struct {
 	// References lists what the template reads from the scope, in order.
 	References []Reference
-	// Setting tells the template from an equal one elsewhere, in a [Memory]. It is set before any rendering.
+	// Setting names the template in a [Memory], to tell it from an equal one elsewhere.
+	// It is set before any rendering.
 	Setting string
 
 	dialect Dialect
@@ -63,74 +60,4 @@ func (t *Template) Literal() (string, bool) {
 		text.WriteString(p.text)
 	}
 	return text.String(), true
-}
-
-var parseError = regexp.MustCompile(`(?s)^template: t:(\d+): (.*?)(?: started at t:\d+)?$`)
-
-// compileGo gives the parser one line for each piece, so that a line number names a piece and
-// literal text never meets the lexer.
-func compileGo(pieces []piece) (*Template, []Problem) {
-	t := &Template{pieces: pieces}
-	if _, ok := t.Literal(); ok {
-		return t, nil
-	}
-	var source strings.Builder
-	var open []piece
-	for i, p := range pieces {
-		t.starts = append(t.starts, source.Len())
-		if !p.action {
-			fmt.Fprintf(&source, "%d\n", i)
-			continue
-		}
-		switch word := leadingWord(p.text); {
-		case word == "define" || word == "template" || word == "block":
-			return t, []Problem{{Offset: p.offset, Message: fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
-		case Go.nesting(p) > 0:
-			open = append(open, p)
-		case Go.nesting(p) < 0 && len(open) > 0:
-			open = open[:len(open)-1]
-		}
-		// The lexer would read on, through the following pieces, to the next backquote.
-		if strings.Contains(p.text, "`") && strings.Contains(token.ReplaceAllString(p.text, ""), "`") {
-			return t, []Problem{{Offset: p.offset, Message: "bad template: a backquote is not closed on its line"}}
-		}
-		if len(open) > maxNesting || strings.Count(p.text, "(") > maxNesting {
-			return t, []Problem{{Offset: p.offset, Message: tooDeep}}
-		}
-		fmt.Fprintf(&source, "<< %s >>\n", encodeNames(p.text))
-	}
-	if len(open) > 0 {
-		last := open[len(open)-1]
-		return t, []Problem{{Offset: last.offset, Message: fmt.Sprintf("bad template: this %q has no << end >>", leadingWord(last.text))}}
-	}
-
-	tree := parse.New("t")
-	tree.Mode = parse.SkipFuncCheck
-	if _, err := tree.Parse(source.String(), "<<", ">>", map[string]*parse.Tree{}); err != nil {
-		problem := Problem{Message: err.Error()}
-		if parts := parseError.FindStringSubmatch(err.Error()); parts != nil {
-			line, _ := strconv.Atoi(parts[1])
-			problem = Problem{Offset: pieces[min(max(line, 1), len(pieces))-1].offset, Message: parts[2]}
-		}
-		problem.Message = "bad template: " + strings.NewReplacer("{{", "<< ", "}}", " >>").Replace(decodeNames(problem.Message))
-		return t, []Problem{problem}
-	}
-	t.root = tree.Root
-	return t, t.analyze()
-}
-
-// offset returns where in the source the action that holds n begins.
-func (t *Template) offset(n parse.Node) int {
-	return t.pieces[sort.SearchInts(t.starts, int(n.Position())+1)-1].offset
-}
-
-// text returns the literal text that a text node stands for.
-func (t *Template) text(n *parse.TextNode) string {
-	var text strings.Builder
-	for number := range strings.FieldsSeq(string(n.Text)) {
-		if i, err := strconv.Atoi(number); err == nil && i < len(t.pieces) {
-			text.WriteString(t.pieces[i].text)
-		}
-	}
-	return text.String()
 }

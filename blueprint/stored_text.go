@@ -8,28 +8,24 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// phrase is a template that can be stored, to be rendered when its blueprint is no longer at hand.
-type phrase struct{ *text }
+// storedText is a template that can be stored, to be rendered when its blueprint is no longer at hand.
+type storedText struct{ *text }
 
-func (p phrase) MarshalJSON() ([]byte, error) {
+func (p storedText) MarshalJSON() ([]byte, error) {
 	f := formulaAt(p.position())
 	f.Source, f.Liquid, f.Setting = p.node.Text, p.dialect == template.Liquid, p.Setting
 	return json.Marshal(f)
 }
 
-func (p *phrase) UnmarshalJSON(stored []byte) error {
+func (p *storedText) UnmarshalJSON(stored []byte) error {
 	var f formula
 	if err := json.Unmarshal(stored, &f); err != nil {
 		return err
 	}
-	p.text = &text{file: &file{name: f.File}, node: &document.Node{Text: f.Source}, dialect: template.Go}
-	if p.node.Line, p.node.Column = f.Line, f.Column; f.Liquid {
-		p.dialect = template.Liquid
-	}
+	p.text = f.text()
 	var problems []template.Problem
 	if p.Template, problems = p.dialect.Compile(f.Source); len(problems) > 0 {
 		return errors.New(p.position().String() + ": this version of torq cannot read the template")
@@ -39,7 +35,7 @@ func (p *phrase) UnmarshalJSON(stored []byte) error {
 }
 
 // renderAs renders one of the keys as a setting.
-func renderAs[T any](r *rendering, keys map[string]phrase, name string, parse func(string) (T, error), unset T) (T, bool) {
+func renderAs[T any](r *rendering, keys map[string]storedText, name string, parse func(string) (T, error), unset T) (T, bool) {
 	p, ok := keys[name]
 	if !ok {
 		return unset, true
@@ -49,8 +45,8 @@ func renderAs[T any](r *rendering, keys map[string]phrase, name string, parse fu
 	return (&setting[T]{&named, parse}).render(r, unset)
 }
 
-// fingerprint writes all that the phrase's result depends on, but for .self.
-func (p phrase) fingerprint(to io.Writer, scope *template.Table) {
+// fingerprint writes all that the text's result depends on, except .self.
+func (p storedText) fingerprint(to io.Writer, scope *template.Table) {
 	_, _ = fmt.Fprintf(to, "%q", p.node.Text)
 	for _, ref := range p.References {
 		entry := template.Entry{Table: scope}
@@ -80,18 +76,12 @@ func writeEntry(to io.Writer, entry template.Entry) {
 	}
 }
 
-// shown is the phrase's result, or its template where that is secret, random or not known yet.
-func (p phrase) shown(r *rendering) string {
+// shown is the text's result, or its template where that is secret, random or not known yet.
+func (p storedText) shown(r *rendering) string {
 	if !p.Varies() && !r.awaitsSelf(p.text) {
 		if result, problem := p.Render(r.scope, &r.budget); problem == nil && !result.Sensitive {
-			return textOf(result.JSON)
+			return Value(result).Text()
 		}
 	}
 	return p.node.Text
-}
-
-// awaitsSelf is true of a template that reads the grain's own outputs, while there are none.
-func (r *rendering) awaitsSelf(t *text) bool {
-	return r.scope.Entries["self"].Table == nil &&
-		slices.ContainsFunc(t.References, func(ref template.Reference) bool { return len(ref.Path) > 0 && ref.Path[0] == "self" })
 }

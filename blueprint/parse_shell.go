@@ -34,17 +34,17 @@ func (p *parser) shell(spec fields, owner *document.Node) *shellSpec {
 			source: p.sourceAt(f, f["source"], p.require(f, "path", item, "a file")),
 		})
 	}
-	errors := p.attempts[SeverityError]
+	errorsBefore := p.errorCount()
 	activities := p.fields(spec["activities"], activitiesSection)
 	s.deploy, s.destroy = p.activity(activities["deploy"]), p.activity(activities["destroy"])
-	slipped := errors < p.attempts[SeverityError] || spec.mentions("activities") && spec["activities"] == nil
-	if len(s.deploy.commands) == 0 && !slipped {
+	misspelt := errorsBefore < p.errorCount() || spec.mentions("activities") && spec["activities"] == nil
+	if len(s.deploy.commands) == 0 && !misspelt {
 		p.warnf(owner.Place, "shell grain %q has no deploy commands; they go under spec.activities.deploy.commands", owner.Text)
 	}
-	if listed := spec["outputs"]; listed != nil && !slipped {
+	if listed := spec["outputs"]; listed != nil && !misspelt {
 		outputs := s.deploy.outputs()
 		for _, item := range listed.Items {
-			if item.Kind == document.Scalar && !p.enough(SeverityWarning) && !slices.Contains(outputs, item.Text) {
+			if item.Kind == document.Scalar && !p.tooMany(SeverityWarning) && !slices.Contains(outputs, item.Text) {
 				p.warnf(item.Place, "no deploy command has the output %q; list it under the outputs of the command that sets it", item.Text)
 			}
 		}
@@ -55,23 +55,23 @@ func (p *parser) shell(spec fields, owner *document.Node) *shellSpec {
 func (p *parser) activity(n *document.Node) activity {
 	f := p.fields(n, activitySection)
 	a := activity{continueOnError: readSetting(p, f["continue-on-error"], "continue-on-error", parseBool)}
-	type namesake struct {
+	type firstUse struct {
 		line       int
 		hasOutputs bool
 	}
-	named := map[string]namesake{}
+	named := map[string]firstUse{}
 	for _, item := range p.items(f["commands"], "commands") {
 		c := p.command(item)
 		a.commands = append(a.commands, c)
 		switch first, twice := named[c.name]; {
 		case c.name == "":
 		case !twice:
-			named[c.name] = namesake{item.Line, c.outputs != nil}
+			named[c.name] = firstUse{item.Line, c.outputs != nil}
 		case first.hasOutputs && c.outputs != nil:
 			p.errorf(item.Get("name").Place, "%s", duplicate("command", c.name, item.Line, first.line))
 		default: // no reference can mean the wrong one
 			p.warnf(item.Get("name").Place, "%s", duplicate("command", c.name, item.Line, first.line))
-			named[c.name] = namesake{first.line, first.hasOutputs || c.outputs != nil}
+			named[c.name] = firstUse{first.line, first.hasOutputs || c.outputs != nil}
 		}
 	}
 	return a

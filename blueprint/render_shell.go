@@ -63,7 +63,7 @@ func (r *rendering) parts(t *text) ([]script.Part, bool) {
 		return nil, false
 	}
 	rendered, problem := t.RenderParts(r.scope, &r.budget)
-	if !r.sound(t, problem) {
+	if !r.succeeded(t, problem) {
 		return nil, false
 	}
 	parts := make([]script.Part, len(rendered))

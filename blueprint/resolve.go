@@ -1,0 +1,117 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// Choices is what inputs may name where a blueprint is launched.
+type Choices struct {
+	// Agents are the names that an [InputAgent] accepts. If there is only one, it is also the default.
+	Agents []string
+}
+
+// InputError is a mistake in the answer to one input.
+type InputError struct {
+	Name string
+	err  error
+}
+
+// Error names the input and the mistake.
+func (e *InputError) Error() string { return e.err.Error() }
+
+// ResolveInputs checks the given answers, as [Input.Check] does, and fills in defaults, giving a value
+// for every input. False, 0 and "" are answers; null is the same as none.
+//
+// The error joins an [*InputError] for each mistake, with [errors.Join], and never holds a sensitive value.
+func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, choices Choices) (map[string]Value, error) {
+	var mistakes []error
+	names := make([]string, len(b.Inputs))
+	for i, in := range b.Inputs {
+		names[i] = in.Name
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if slices.Contains(names, name) {
+			continue
+		}
+		if len(mistakes) == maxDiagnostics {
+			break
+		}
+		mistakes = append(mistakes, &InputError{name, errors.New(clip(fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names))))})
+	}
+	values := make(map[string]Value, len(b.Inputs))
+	var clock patternClock
+	for _, in := range b.Inputs {
+		value, err := in.resolve(given[in.Name], choices.Agents, &clock)
+		if values[in.Name] = value; err != nil {
+			mistakes = append(mistakes, &InputError{in.Name, err})
+		}
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func (in Input) resolve(given json.RawMessage, agents []string, clock *patternClock) (Value, error) {
+	switch {
+	case len(given) > 0 && !isNull(given):
+	case in.Default != nil:
+		given = in.Default.JSON
+	case in.Type == InputAgent && len(agents) == 1:
+		given = template.Quote(agents[0])
+	case in.Type == InputAgent:
+		return Value{}, fmt.Errorf("input %q is required: name an agent (%s)", in.Name, suggest.Existing(agents))
+	case len(in.AllowedValues) > 0 && !in.Sensitive:
+		return Value{}, fmt.Errorf("input %q is required (allowed values: %s)", in.Name, suggest.List(in.AllowedValues))
+	default:
+		return Value{}, fmt.Errorf("input %q is required", in.Name)
+	}
+	value, err := in.checkTimed(given, clock)
+	if err != nil || in.Type != InputAgent {
+		return value, err
+	}
+	switch name := value.Text(); {
+	case slices.Contains(agents, name):
+		return value, nil
+	case in.Sensitive:
+		return Value{}, fmt.Errorf("input %q: unknown agent (%s)", in.Name, suggest.Existing(agents))
+	default:
+		return Value{}, fmt.Errorf("input %q: unknown agent %s%s", in.Name, in.show(name), suggest.HintOrList(name, agents))
+	}
+}
+
+// ResolveNestedInputs is [Blueprint.ResolveInputs] for a blueprint that is another's grain, given the
+// Inputs of that grain's [Spec]. A sensitive value stays sensitive. A value with no JSON is not known
+// yet, and passes unchecked.
+func (b *Blueprint) ResolveNestedInputs(given map[string]Value, choices Choices) (map[string]Value, error) {
+	known := Blueprint{Inputs: slices.Clone(b.Inputs)}
+	answers := map[string]json.RawMessage{}
+	for name, value := range given {
+		answers[name] = value.JSON
+	}
+	// An object that is spread may yet give any input.
+	_, open := answers["_"]
+	delete(answers, "_")
+	later := map[string]Value{}
+	for i, in := range known.Inputs {
+		value, ok := given[in.Name]
+		known.Inputs[i].Sensitive = in.Sensitive || value.Sensitive
+		if (ok || open) && value.JSON == nil {
+			known.Inputs[i] = Input{Name: in.Name, Default: &Value{JSON: json.RawMessage(`""`)}}
+			later[in.Name] = Value{}
+		}
+	}
+	values, err := known.ResolveInputs(answers, choices)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(values, later)
+	return values, nil
+}

@@ -1,0 +1,95 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Spec is a grain with its templates rendered. A field is zero where its key is not set, unless its
+// comment says otherwise.
+type Spec struct {
+	// Source is where the module or the nested blueprint is.
+	Source Source
+	// Inputs may be of any JSON type. EnvVars are always JSON strings.
+	Inputs, EnvVars map[string]Value
+	Outputs         []string // the names that the grain lists
+	// Credentials are the names in authentication.
+	Credentials []string
+	// Directories are the workspace-directories, by the variable that holds each one's path.
+	Directories  map[string]Source
+	Provisioning Provisioning
+
+	// Agent names the agent to run on, and Selectors are labels that the agent must have.
+	Agent     string
+	Selectors []string
+
+	AutoApprove bool // true when not set
+	Approvals   []Approval
+	// BarsLauncher is true for approval: {self: false}, where whoever launched the environment may not approve.
+	BarsLauncher bool
+
+	Timeout     time.Duration // of one run
+	OnFailure   OnFailure
+	NoAutoRetry bool   // true for auto-retry: false
+	Mode        string // managed or no-termination
+
+	// Engine is terraform or opentofu: the grain's kind, or under Terragrunt its spec.engine. It is terraform when not set.
+	Engine string
+	// TFVersion and TGVersion are exact versions or constraints.
+	TFVersion, TGVersion string
+	State                string // auto, managed or adopt; auto when not set
+	// AllUnits is true for modules: all. Each of Outputs is then a Terragrunt unit's name, or UNIT.NAME.
+	AllUnits                 bool
+	Workspace, ProvisionerID string
+	VarFiles, BackendConfig  []SettingsFile
+	Backend                  Backend
+	Targets                  []string // from target-resource
+	// Options are the command-options as JSON strings, by command: init, plan, apply or destroy.
+	Options map[string][]Value
+	Hooks   map[string]Hook // by name: pre-tf-init, post-tf-plan or pre-tf-destroy
+
+	// Files, Deploy and Destroy are a shell grain's, which has no Source.
+	Files           []File
+	Deploy, Destroy Activity
+
+	// Recipe is opaque JSON to store, and to give to [Renew]. It is nil unless EnvVars, a hook's
+	// arguments or Credentials read a parameter. It may hold sensitive values.
+	Recipe json.RawMessage
+	// Pathless lists, in a preview, the sources whose repository and ref are known, but not yet their path.
+	Pathless []Source
+}
+
+// Hook is a script to run around a step of a grain.
+type Hook struct {
+	Source Source
+	// Arguments are JSON strings. They are split into words first and rendered second, so one value
+	// is one argument.
+	Arguments []Value
+}
+
+// Approval is a question that people must approve before a grain starts.
+type Approval struct {
+	Name, Message string
+	Users, Groups []string // who is asked; nobody in particular if both are empty
+}
+
+// File is a file or folder, and its name in a shell grain's working folder.
+type File struct {
+	Source Source
+	Name   string
+}
+
+// Activity is what a shell grain does to deploy, or to destroy.
+type Activity struct {
+	Commands        []Command
+	ContinueOnError bool
+}
+
+// Command is a shell command with its rendered values kept apart, so that they stay data.
+type Command struct {
+	Name string // may be empty
+	// Script reads Values[0] from the shell variable torq_value_1, and so on. Values are JSON strings.
+	Script  string
+	Values  []Value
+	Outputs []string // the shell variables to keep
+}
