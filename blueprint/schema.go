@@ -123,6 +123,8 @@ func (k key) description() string {
 		return k.about + " It has no effect in torq."
 	case k.support != isRead:
 		return k.about + " This version of torq does not launch a blueprint that uses it."
+	case k.kinds != nil && slices.Contains(inputTypes, k.kinds[0]):
+		return k.about + " For inputs of type " + strings.Join(k.kinds, ", ") + "."
 	case k.kinds != nil:
 		kinds := slices.DeleteFunc(slices.Clone(k.kinds), func(kind string) bool { return !slices.Contains(grainKinds, kind) })
 		return k.about + " For grains of kind " + strings.Join(kinds, ", ") + "."

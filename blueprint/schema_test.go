@@ -167,3 +167,14 @@ func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestSchemaSaysWhereAKeyApplies(t *testing.T) {
+	for _, want := range []string{
+		"whose comma-separated values are offered. For inputs of type parameter.",
+		"A shell grain's commands. For grains of kind shell.",
+	} {
+		if !bytes.Contains(blueprint.Schema(), []byte(want)) {
+			t.Errorf("no description ends in %q", want)
+		}
+	}
+}
