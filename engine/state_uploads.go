@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -62,6 +63,15 @@ func (s *AgentSession) PutState(ctx context.Context, token string, data []byte) 
 		case current.Version > 0 && (state.Lineage != current.Lineage || state.Serial < current.Serial):
 			refusal = grain.Refuse("the run left a state (lineage %s, serial %d) that does not follow from the stored one "+
 				"(lineage %s, serial %d); it is kept as a recovery version only", state.Lineage, state.Serial, current.Lineage, current.Serial)
+		}
+		// Every run uploads the state that it began with. An encrypted one is stored again even so:
+		// only the run that a version came from says whether a later one may be restored over it.
+		if refusal == nil && current.Version > 0 && state.Serial == current.Serial && !state.Encrypted {
+			if stored, err := r.tx.StateData(r.run.InstanceID, current.Version); err != nil {
+				return err
+			} else if bytes.Equal(stored, data) {
+				return r.useState(state, data)
+			}
 		}
 		if err := r.tx.AddState(r.run, state, data, refusal != nil, r.now); err != nil {
 			return err

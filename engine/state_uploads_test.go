@@ -76,3 +76,22 @@ func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
 	failsWith(t, run.put(stateOf(run.Instance, 1, "a")), grain.ErrLeaseGone)
 	equal(t, env.count("app warning"), 0)
 }
+
+func TestAnUnchangedStateIsNoNewVersion(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	first := s.claim(grain.Deploy, "app").apply("a")
+	first.fail("it broke off")
+	stored := env.state("app")
+	env.retry(engine.Retry{})
+	second := s.claim(grain.Deploy, "app")
+	second.init()
+	for i, upload := range []string{stored, stored + "\n"} {
+		check(t, second.put(upload))
+		versions, err := s.StateVersions(t.Context(), alice, env.id, "app")
+		check(t, err)
+		equal(t, len(versions), i+1)
+		equal(t, env.state("app"), upload)
+	}
+}
