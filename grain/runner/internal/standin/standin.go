@@ -134,7 +134,9 @@ func (s *standIn) supervise(program start) done {
 		}
 	}
 	if err := cmd.Start(); err != nil {
-		_ = os.Remove(running)
+		if program.Guarded {
+			_ = os.Remove(running)
+		}
 		return done{Code: 1, Stderr: err.Error()}
 	}
 	s.wait(cmd, program.StopAt)

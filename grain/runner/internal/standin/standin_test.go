@@ -74,6 +74,15 @@ func TestFailures(t *testing.T) {
 	}
 }
 
+func TestAKillIsRememberedThoughTheNextProgramCannotStart(t *testing.T) {
+	listener, dir := listen(t, func(call *Call) error {
+		return errors.Join(call.Run(t.Context(), shell("kill -KILL $$")), call.Run(t.Context(), Program{Path: "/no/such/program"}))
+	})
+	if exit := exec.Command(listener.Path).Run(); exit == nil || !Killed(dir) {
+		t.Errorf("got %v; killed: %t", exit, Killed(dir))
+	}
+}
+
 func TestAProgramGetsOneInterruptAndTimeToStop(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
