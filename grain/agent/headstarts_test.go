@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -171,6 +174,41 @@ func TestAHeadStartThatFailedIsRunAfresh(t *testing.T) {
 	if word := r.finish(false); word != "hunter2" {
 		t.Errorf("it applied %q", word)
 	}
+}
+
+func TestAHeadStartWhoseTerragruntWasKilledIsRunAfresh(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t, "true", grain.Spec{Kind: grain.Terragrunt, TGVersion: "1.0.6", Source: grain.Source{Path: "unit"}},
+		map[string]string{"unit/terragrunt.hcl": sourced, "module/main.tf": wordModule})
+	if !r.waits() {
+		t.Fatal("the head start failed")
+	}
+	if err := syscall.Kill(childIn(t, filepath.Join(r.folder, "source", "unit")), syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	await(t, "the head start to miss its Terragrunt", func() bool { return !r.waits() })
+	if word := r.finish(false); word != "hunter2" {
+		t.Errorf("it applied %q", word)
+	}
+}
+
+// childIn returns the id of this process's child that works in dir.
+func childIn(t *testing.T, dir string) int {
+	t.Helper()
+	want, _ := os.Stat(dir)
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		status, _ := os.ReadFile(process + "/status")
+		if !strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) {
+			continue
+		}
+		if cwd, _ := os.Stat(process + "/cwd"); os.SameFile(cwd, want) {
+			id, _ := strconv.Atoi(filepath.Base(process))
+			return id
+		}
+	}
+	t.Fatalf("no child works in %s", dir)
+	return 0
 }
 
 func TestAnUnusedHeadStartLeavesNothing(t *testing.T) {

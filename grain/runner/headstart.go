@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -27,6 +28,8 @@ type HeadStart struct {
 	waiting, done chan struct{}
 	wait          func()
 	result        grain.Result
+	// toolExited is set once the kind's tool is gone, which the stand-in's waiting call cannot see.
+	toolExited atomic.Bool
 }
 
 // Snapshots opens a snapshot by its digest.
@@ -59,7 +62,7 @@ func (h *HeadStart) Serves(ctx context.Context, order grain.Run) bool {
 	}
 	select {
 	case <-h.waiting:
-		return true
+		return !h.toolExited.Load()
 	case <-h.done:
 	case <-ctx.Done():
 	}
