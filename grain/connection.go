@@ -23,14 +23,16 @@ type Connection struct {
 	// ScriptPath is where scripts are uploaded. %RAND% in it stands for random letters.
 	ScriptPath string `json:"script_path,omitempty"`
 
+	// PrivateKey and Certificate log in over SSH.
 	PrivateKey  string `json:"private_key,omitempty"`
 	Certificate string `json:"certificate,omitempty"`
 	// Agent logs in with the keys of the SSH agent at SSH_AUTH_SOCK. AgentIdentity implies it.
 	Agent         bool   `json:"agent,omitempty"`
 	AgentIdentity string `json:"agent_identity,omitempty"`
-	HostKey       string `json:"host_key,omitempty"`
+	// HostKey is the host's public key, or its CA's. If it is empty, the first key seen is pinned.
+	HostKey string `json:"host_key,omitempty"`
 
-	// The bastion's other keys default to the target's.
+	// BastionHost is an SSH jump host. The other Bastion fields default to the target's.
 	BastionHost        string `json:"bastion_host,omitempty"`
 	BastionPort        int    `json:"bastion_port,omitempty"`
 	BastionUser        string `json:"bastion_user,omitempty"`
@@ -39,6 +41,7 @@ type Connection struct {
 	BastionCertificate string `json:"bastion_certificate,omitempty"`
 	BastionHostKey     string `json:"bastion_host_key,omitempty"`
 
+	// The rest is for WinRM. Cert and Key are a client certificate and its key.
 	HTTPS    bool   `json:"https,omitempty"`
 	Insecure bool   `json:"insecure,omitempty"`
 	UseNTLM  bool   `json:"use_ntlm,omitempty"`

@@ -34,7 +34,7 @@ func TestNoPartOfAStateIsAState(t *testing.T) {
 		files = append(files, stateFile[:length])
 	}
 	for _, file := range files {
-		if _, err := ReadState([]byte(file)); !errors.Is(err, ErrTornState) {
+		if _, err := ReadState([]byte(file)); !errors.Is(err, errTornState) {
 			t.Fatalf("%q gave the error %v", file, err)
 		}
 	}

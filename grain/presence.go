@@ -5,7 +5,7 @@ import "time"
 // Protocol is the version of what passes between a server and its remote agents. Both must have the same.
 const Protocol = 1
 
-// Presence is what one process of an agent says of itself, again and again while it lives.
+// Presence is the heartbeat of one process of an agent.
 type Presence struct {
 	// Process is random, and new for each start.
 	Process string   `json:"process"`
@@ -13,7 +13,7 @@ type Presence struct {
 	Labels  []string `json:"labels,omitempty"`
 	MaxRuns int      `json:"max_runs"`
 	Version string   `json:"version"`
-	// Draining is true once it takes no more runs, and Gone in its last word.
+	// Draining is true once it takes no more runs, and Gone in its last heartbeat.
 	Draining bool `json:"draining,omitempty"`
 	Gone     bool `json:"gone,omitempty"`
 }
@@ -23,8 +23,8 @@ type Welcome struct {
 	// Account is the same on all the servers of one database, and on no other.
 	Account string `json:"account"`
 	Space   string `json:"space"`
-	// Labels are those that the process is taken to have.
+	// Labels are those by which the server gives the process runs.
 	Labels []string `json:"labels,omitempty"`
-	// Lease is how long it may stay silent before it counts as offline.
+	// Lease is how long the process may stay silent before it counts as offline.
 	Lease time.Duration `json:"lease"`
 }

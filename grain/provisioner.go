@@ -25,13 +25,13 @@ type Provisioning struct {
 	Outlines []Outline `json:"outlines,omitempty"`
 	// Folder is where local-exec runs. It is zero for an empty one.
 	Folder Source `json:"folder,omitzero"`
-	// Recipe renders them for a run, and stays on the server.
+	// Recipe is what the server renders them from for a run. No agent gets it.
 	Recipe json.RawMessage `json:"recipe,omitempty"`
 	// Digest changes with any of their keys, values or files.
 	Digest string `json:"digest,omitempty"`
 }
 
-// At returns the provisioners of one time, in order.
+// At returns the destroy-time provisioners, or else the create-time ones, in order.
 func (p Provisioning) At(destroy bool) []Outline {
 	return slices.DeleteFunc(slices.Clone(p.Outlines), func(o Outline) bool { return o.AtDestroy != destroy })
 }
@@ -52,9 +52,10 @@ type Outline struct {
 	Digest string `json:"digest,omitempty"`
 }
 
+// String names the provisioner for a log.
 func (o Outline) String() string { return fmt.Sprintf("provisioner %d (%s)", o.Number, o.Type) }
 
-// Provisioner is one that is ready to run. Its secrets are among the run's.
+// Provisioner is a provisioner with its templates rendered. Its secrets are among the run's.
 type Provisioner struct {
 	Outline
 	// Skipped is true if its `if` is false. Failure, if set, is why it could not be rendered.
@@ -76,9 +77,9 @@ type Provisioner struct {
 	Environment map[string]string `json:"environment,omitempty"`
 }
 
-// Checkpoint is how far the provisioners of one time have come.
+// Checkpoint is how far the create-time or destroy-time provisioners have come.
 type Checkpoint struct {
-	// Passed counts those that are over and done with.
+	// Passed counts the provisioners that need not run again.
 	Passed int `json:"passed,omitempty"`
 	// HostKeys has the pinned key of each host:port.
 	HostKeys map[string]string `json:"host_keys,omitempty"`

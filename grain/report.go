@@ -42,7 +42,7 @@ type Result struct {
 	// Disown is true if the grain's first apply found its state locked or changed, and so never
 	// began. What that state holds by now is somebody else's.
 	Disown bool `json:"disown,omitempty"`
-	// Log and Progress are the last of those, which spares each a call of its own. The agent fills them in.
+	// Log and Progress are what has not been shipped yet, which spares each a call. The agent fills them in.
 	Log      []LogChunk `json:"log,omitempty"`
 	Progress *Progress  `json:"progress,omitempty"`
 }
@@ -60,9 +60,9 @@ type FoundUnit struct {
 // Progress says what a run is doing now.
 type Progress struct {
 	Step string `json:"step"`
-	// Aside is true if Step only tells how the last step is getting on.
+	// Aside is true if Step is no new step but news of the current one, such as a download's progress.
 	Aside bool `json:"-"`
-	// Steps are all so far, since only the newest report is sure to arrive. The agent fills them in.
+	// Steps are all the steps so far, since only the newest report is sure to arrive. The agent fills them in.
 	Steps []Step `json:"steps,omitempty"`
 	// Tools has the versions chosen so far.
 	Tools Tools `json:"tools"`
@@ -70,7 +70,7 @@ type Progress struct {
 	Lock *Lock `json:"lock,omitempty"`
 }
 
-// Lock tells a run's lock on a remote state from any other, since Terraform keeps the lock's id to itself.
+// Lock identifies a run's lock on a remote state by its maker and time, since Terraform does not print its id.
 type Lock struct {
 	// Who, Operation and Version are as in Terraform's record of a lock.
 	Who       string `json:"who"`
@@ -88,14 +88,14 @@ type Step struct {
 	After time.Duration `json:"after"`
 }
 
-// Stream tells a log's voices apart.
+// Stream says who wrote a piece of a log.
 type Stream string
 
 const (
 	// Stdout and Stderr are those of tools and hooks.
 	Stdout Stream = "stdout"
 	Stderr Stream = "stderr"
-	// Note is torq's own word.
+	// Note is for torq's own lines.
 	Note Stream = "note"
 )
 

@@ -2,8 +2,6 @@ package grain
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 )
 
@@ -58,7 +56,7 @@ type Run struct {
 	StateComplete bool `json:"state_complete,omitempty"`
 	// Unwritten is true if the stored state is one that the last apply could not write to its backend.
 	Unwritten bool `json:"unwritten,omitempty"`
-	// Restore is the remote state that is to be given the stored one, if it is empty or behind that.
+	// Restore is a remote backend to push the stored state to, if its own state is empty or older.
 	Restore Backend `json:"restore,omitzero"`
 	// LeftLock is the lock that an earlier run held, and was not seen to release.
 	LeftLock Lock `json:"left_lock,omitzero"`
@@ -76,7 +74,7 @@ type Run struct {
 	GitAccess *GitAccess `json:"git_access,omitempty"`
 	// Credentials are those that the spec names, in its order. Their secrets are in Secrets.
 	Credentials []Credential `json:"credentials,omitempty"`
-	// Provisioners are all those of the run's time, and Checkpoint says where to go on.
+	// Provisioners are all the create-time or all the destroy-time ones. Checkpoint says where to resume.
 	Provisioners []Provisioner `json:"provisioners,omitempty"`
 	Checkpoint   Checkpoint    `json:"checkpoint,omitzero"`
 	// AlwaysAsks keeps even a plan with no changes at the gate, since provisioners would follow it.
@@ -85,7 +83,8 @@ type Run struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// Draft returns the run without what is read only after its init, and so need not be known before.
+// Draft returns the part of the run that is needed up to the end of init, and can be known before the
+// grain's dependencies are deployed.
 func (r Run) Draft() Run {
 	r.ID, r.Spec.Inputs, r.Spec.Provisioning, r.Upstream = "", nil, Provisioning{}, nil
 	r.Owned, r.StateComplete, r.Unwritten, r.AlwaysAsks, r.Restore, r.LeftLock = false, false, false, false, Backend{}, Lock{}
@@ -99,7 +98,7 @@ type Credential struct {
 	// File is written to the run's folder, and its path put in each of FileVariables.
 	File          string   `json:"file,omitempty"`
 	FileVariables []string `json:"file_variables,omitempty"`
-	// Displaces has patterns, as for path.Match, of the variables that must not stay beside it.
+	// Displaces has patterns, as for path.Match, of the inherited variables to unset.
 	Displaces []string `json:"displaces,omitempty"`
 }
 
@@ -113,43 +112,11 @@ type GitAccess struct {
 	CACert     string `json:"ca_cert,omitempty"`
 }
 
-// Unit is a deployed folder whose outputs may answer a Terragrunt dependency.
+// Unit is the folder of a deployed grain, whose outputs may answer a Terragrunt dependency.
 type Unit struct {
 	Grain string `json:"grain"`
 	Path  string `json:"path"`
 	// Distance is 1 for a direct dependency.
 	Distance int               `json:"distance"`
 	Outputs  map[string]Output `json:"outputs"`
-}
-
-// Lease is an agent's hold on a run. It lasts for Duration after each renewal.
-type Lease struct {
-	Token    string        `json:"token"`
-	Duration time.Duration `json:"duration"`
-	Run      Run           `json:"run"`
-	// Drafts are of runs that are likely to follow this one on the same agent. They order nothing.
-	Drafts []Run `json:"drafts,omitempty"`
-}
-
-// Orders answer a renewal.
-type Orders struct {
-	Cancel bool `json:"cancel,omitempty"`
-}
-
-// ErrLeaseGone answers a call about a run that the server has given up on.
-var ErrLeaseGone = errors.New("the server no longer expects this run")
-
-// ErrLeaseUnknown is ErrLeaseGone from a server that has no record of the run, and so keeps nothing of it.
-var ErrLeaseUnknown = fmt.Errorf("%w, and has no record of it", ErrLeaseGone)
-
-// Refusal is the server's final no. Any other failed call is worth repeating.
-type Refusal struct {
-	Reason string `json:"reason"`
-}
-
-func (r *Refusal) Error() string { return r.Reason }
-
-// Refuse formats a Refusal.
-func Refuse(format string, args ...any) error {
-	return &Refusal{Reason: fmt.Sprintf(format, args...)}
 }

@@ -18,7 +18,7 @@ func (s Settings) Inline() bool { return s.Content.JSON != nil }
 // RemoteBackend is a backend to generate, with a state of its own for each environment, grain and unit.
 type RemoteBackend struct {
 	Type string `json:"type"`
-	// Keys are the others of the blueprint's block, by their names there.
+	// Keys are the block's other settings, by their names in the blueprint.
 	Keys  map[string]string `json:"keys,omitempty"`
 	Token Value             `json:"token,omitzero"`
 	// Space keeps apart the named states of spaces that share a bucket.

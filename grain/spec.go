@@ -1,7 +1,3 @@
-// Package grain holds what crosses between a server and an agent: a run, the lease under which an
-// agent holds it, and what the agent reports. It does no I/O.
-//
-// Specs, tools and outputs are stored as JSON, so their field tags never change.
 package grain
 
 import (
@@ -10,21 +6,6 @@ import (
 	"slices"
 	"time"
 )
-
-// The kinds of grain. Terraform and OpenTofu also name the engine under Terragrunt.
-const (
-	Terragrunt = "terragrunt"
-	Terraform  = "terraform"
-	OpenTofu   = "opentofu"
-	Shell      = "shell"
-	// ProvisionOnly has provisioners and nothing else.
-	ProvisionOnly = "provision"
-	// Blueprint is a nested blueprint. It has no runs: its grains do.
-	Blueprint = "blueprint"
-)
-
-// Scripted is true of the kinds that have no module, plan or state.
-func Scripted(kind string) bool { return kind == Shell || kind == ProvisionOnly }
 
 // The hooks of a grain, in the order in which they can run.
 const (
@@ -95,7 +76,8 @@ type Spec struct {
 	Destroy Activity `json:"destroy,omitzero"`
 }
 
-// Layer is what one grain adds to a run: a blueprint grain around it, or its own.
+// Layer is the variables and credentials that one grain adds to a run: the run's own grain, or a
+// blueprint grain around it.
 type Layer struct {
 	EnvVars     map[string]Value `json:"env_vars,omitempty"`
 	Credentials []string         `json:"credentials,omitempty"`
@@ -171,7 +153,7 @@ const (
 	ThenRollback = "rollback"
 )
 
-// Approval is a question to people.
+// Approval is a question that a person must answer before a grain starts.
 type Approval struct {
 	Name    string `json:"name,omitempty"`
 	Message string `json:"message,omitempty"`

@@ -35,6 +35,7 @@ type Backend struct {
 // ManagedBackend is the type of a state that torq keeps itself.
 const ManagedBackend = "managed"
 
+// String names the state for a message.
 func (b Backend) String() string {
 	switch {
 	case b.Type == ManagedBackend:
@@ -65,7 +66,7 @@ type State struct {
 	Encrypted bool
 }
 
-// Object is one thing that a state knows. Two applies of one address make two objects.
+// Object is one real resource in a state. Two applies that each create the same address make two objects.
 type Object struct {
 	Address string
 	// ID is the provider's, or else a digest of all the attributes.
@@ -86,7 +87,7 @@ func ReadObjects(data []byte) ([]Object, error) {
 		} `json:"resources"`
 	}
 	if json.Unmarshal(data, &file) != nil {
-		return nil, ErrTornState
+		return nil, errTornState
 	} else if file.Cipher != "" {
 		return []Object{{"whatever its encryption hides", fmt.Sprintf("%x", sha256.Sum256(data))}}, nil
 	}
@@ -106,10 +107,10 @@ func ReadObjects(data []byte) ([]Object, error) {
 	return objects, nil
 }
 
-// ErrTornState reports a file that is empty, cut short or no state at all.
-var ErrTornState = errors.New("not a whole Terraform state")
+// errTornState reports a file that is empty, cut short or no state at all.
+var errTornState = errors.New("not a whole Terraform state")
 
-// ReadState parses a state file.
+// ReadState parses a state file. One that is empty or cut short is an error.
 func ReadState(data []byte) (State, error) {
 	var file struct {
 		Serial    *int64            `json:"serial"`
@@ -120,7 +121,7 @@ func ReadState(data []byte) (State, error) {
 	}
 	if err := json.Unmarshal(data, &file); err != nil || file.Serial == nil {
 		// The decoder's error may quote the file, which holds secrets.
-		return State{}, ErrTornState
+		return State{}, errTornState
 	}
 	state := State{Lineage: file.Lineage, Serial: *file.Serial, Outputs: file.Outputs, Encrypted: file.Cipher != ""}
 	for _, resource := range file.Resources {

@@ -22,7 +22,7 @@ var reservedVariables = []struct {
 	{regexp.MustCompile(`^TORQ_(TOKEN|SECRET_KEY|DATABASE_URL)$`), "no run sees torq's own credentials, so choose another name"},
 }
 
-// CheckVariable refuses an environment variable that a run may not be given, and names the mend.
+// CheckVariable refuses an environment variable that a run may not be given, and says what to use instead.
 func CheckVariable(name string) error {
 	if name == "" || strings.ContainsAny(name, "=\x00") {
 		return fmt.Errorf("%q cannot be the name of an environment variable", name)

@@ -30,13 +30,16 @@ type Server interface {
 	// nothing, and otherwise when the next renewal is due.
 	Renew(ctx context.Context, token string) (grain.Orders, error)
 
+	// Snapshot opens the archive of one of the run's sources.
 	Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error)
 	// State returns nil, and no error, only where there is no state.
 	State(ctx context.Context, token string) ([]byte, error)
+	// PlanBundle returns the bundle of the approved plan.
 	PlanBundle(ctx context.Context, token string) ([]byte, error)
 
 	Progress(ctx context.Context, token string, progress grain.Progress) error
 	AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error
+	// ClaimState is refused if the state is, or may be, somebody else's.
 	ClaimState(ctx context.Context, token string, claim grain.StateClaim) error
 	SavePlan(ctx context.Context, token string, plan grain.Plan) error
 	// BeginApply returns only once the server has durably recorded the intent.
@@ -44,6 +47,7 @@ type Server interface {
 	// PutState keeps every state that it is given. It fails for good where that is only as a recovery
 	// version, and with grain.ErrLeaseUnknown where it cannot keep it at all.
 	PutState(ctx context.Context, token string, state []byte) error
+	// Finish reports the result, and ends the lease.
 	Finish(ctx context.Context, token string, result grain.Result) error
 }
 
@@ -53,8 +57,9 @@ type Agent struct {
 	Runner *runner.Runner
 	// Dir holds a folder for each run. No other live agent may use it.
 	Dir string
-	// Rescued gets the states of runs that the server has no record of.
+	// Rescued is the folder for the states of runs that the server has no record of.
 	Rescued string
+	// MaxRuns bounds the runs at once, and likewise the head starts.
 	MaxRuns int
 	Log     *slog.Logger
 	// Withdraw is for a Server whose replies can be lost. It ends a claim for good, and returns the
@@ -71,7 +76,7 @@ var errStopped = errors.New("the agent was stopped")
 func (a *Agent) Run(claiming, running context.Context) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	// Head starts last as long as it does.
+	// Head starts are dropped when claiming ends.
 	claiming, stopClaiming := context.WithCancel(claiming)
 	defer stopClaiming()
 	if err := a.recoverAll(running, &jobs); err != nil {
@@ -86,7 +91,7 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		}
 		var lease grain.Lease
 		requestID := rand.Text()
-		err := a.persist(claiming, "claim a run", func(ctx context.Context) (err error) {
+		err := a.retry(claiming, "claim a run", func(ctx context.Context) (err error) {
 			lease, err = a.Server.Claim(ctx, requestID)
 			return err
 		})
@@ -99,7 +104,7 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		}
 		jobs.Go(func() {
 			defer func() { <-slots }()
-			a.workAhead(claiming, running, &jobs, lease)
+			a.workWithHeadStarts(claiming, running, &jobs, lease)
 		})
 	}
 }
@@ -118,7 +123,7 @@ func (a *Agent) withdraw(running context.Context, requestID string) (lease grain
 	return lease
 }
 
-// Recover only delivers what a dead agent left in Dir.
+// Recover delivers what a dead agent left in Dir, as Run does first, and claims nothing.
 func (a *Agent) Recover(running context.Context) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()

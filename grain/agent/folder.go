@@ -26,7 +26,7 @@ type record struct {
 	Name string `json:"name,omitempty"`
 	// StateFiles are in rising order of precedence.
 	StateFiles []string `json:"state_files,omitempty"`
-	// Progress is the report that last had news of a lock.
+	// Progress is the last report in which the run took or released a state's lock.
 	Progress *grain.Progress `json:"progress,omitempty"`
 	Result   *grain.Result   `json:"result,omitempty"`
 }

@@ -65,7 +65,7 @@ func (r relay) awaitFile(pattern string) {
 // waits returns once the head start has gone as far as it will, and is false if it failed.
 func (r relay) waits() bool {
 	r.agent.folders.mu.Lock()
-	begun := r.agent.folders.begun[r.order.Instance]
+	begun := r.agent.folders.headStarts[r.order.Instance]
 	r.agent.folders.mu.Unlock()
 	return begun.Serves(r.t.Context(), r.order)
 }

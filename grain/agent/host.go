@@ -11,7 +11,7 @@ import (
 // A job is the runner's Host: the server's calls, with the job's token, repeated until answered.
 
 func (j *job) Snapshot(ctx context.Context, digest string) (archive io.ReadCloser, err error) {
-	err = j.agent.persist(ctx, "fetch a snapshot", func(ctx context.Context) (err error) {
+	err = j.agent.retry(ctx, "fetch a snapshot", func(ctx context.Context) (err error) {
 		archive, err = j.agent.Server.Snapshot(ctx, j.token, digest)
 		return err
 	})
@@ -27,7 +27,7 @@ func (j *job) PlanBundle(ctx context.Context) ([]byte, error) {
 }
 
 func (j *job) ClaimState(ctx context.Context, claim grain.StateClaim) error {
-	j.underWay()
+	j.pastInit()
 	return send(ctx, j, "claim a state", j.agent.Server.ClaimState, claim)
 }
 
@@ -58,7 +58,7 @@ func (j *job) shipPlan(ctx context.Context) error {
 }
 
 func (j *job) BeginApply(ctx context.Context, intent grain.Intent) error {
-	j.underWay()
+	j.pastInit()
 	return send(ctx, j, "begin an apply", j.agent.Server.BeginApply, intent)
 }
 
@@ -112,7 +112,7 @@ func (j *job) shipProgress(ctx context.Context) error {
 }
 
 func (j *job) fetch(ctx context.Context, action string, call func(context.Context, string) ([]byte, error)) (data []byte, err error) {
-	err = j.agent.persist(ctx, action, func(ctx context.Context) (err error) {
+	err = j.agent.retry(ctx, action, func(ctx context.Context) (err error) {
 		data, err = call(ctx, j.token)
 		return err
 	})
@@ -120,5 +120,5 @@ func (j *job) fetch(ctx context.Context, action string, call func(context.Contex
 }
 
 func send[T any](ctx context.Context, j *job, action string, call func(context.Context, string, T) error, message T) error {
-	return j.agent.persist(ctx, action, func(ctx context.Context) error { return call(ctx, j.token, message) })
+	return j.agent.retry(ctx, action, func(ctx context.Context) error { return call(ctx, j.token, message) })
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner"
 )
 
 const (
@@ -31,8 +29,8 @@ type job struct {
 	folder *folder
 	states stateFiles
 	logs   logBuffer
-	// underWay is told, perhaps twice, that the run has no init ahead of it.
-	underWay func()
+	// pastInit is called, perhaps twice, once the run has no init ahead of it.
+	pastInit func()
 
 	mu sync.Mutex
 	// progress is nil once it has been shipped.
@@ -48,8 +46,8 @@ type job struct {
 }
 
 // work carries out a claimed run, and delivers what came of it.
-func (a *Agent) work(running context.Context, lease grain.Lease, underWay func()) grain.Outcome {
-	j := &job{agent: a, token: lease.Token, claimed: time.Now(), underWay: underWay}
+func (a *Agent) work(running context.Context, lease grain.Lease, pastInit func()) grain.Outcome {
+	j := &job{agent: a, token: lease.Token, claimed: time.Now(), pastInit: pastInit}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)
 	defer context.AfterFunc(running, func() { interrupt(errStopped) })()
@@ -66,9 +64,9 @@ func (a *Agent) work(running context.Context, lease grain.Lease, underWay func()
 	if err != nil {
 		result := grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("make the run's folder: %v", err)}
 		if grain.IsDiskFull(err) {
-			result.Reason = grain.DiskFull + "\n" + result.Reason
+			result.Reason = grain.DiskFullAdvice + "\n" + result.Reason
 		}
-		_ = a.persist(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
+		_ = a.retry(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
 		return result.Outcome
 	}
 	j.logs.journal = createJournal(j.folder.dir, a.Log)
@@ -82,38 +80,6 @@ func (a *Agent) work(running context.Context, lease grain.Lease, underWay func()
 	}
 	j.deliver(running, result)
 	return result.Outcome
-}
-
-// recover delivers for a run whose agent died.
-func (a *Agent) recover(running context.Context, dir string) {
-	folder, err := openFolder(dir)
-	if err != nil {
-		a.Log.Error("cannot read a run's folder, which may hold a state; it is left as it is", "folder", dir, "error", err)
-		return
-	}
-	j := &job{agent: a, token: folder.Token, folder: folder, progress: folder.Progress}
-	if j.token == "" {
-		// It may be a head start, with an init that is still stopping, and a socket elsewhere.
-		_, _ = runner.Abandoned(running, dir)
-		j.clear()
-		return
-	}
-	defer background(running, func(ctx context.Context) { j.keepLease(ctx, folder.Lease, func(error) {}) })()
-	j.logs.resume(readJournal(dir))
-	// The tools may take minutes to stop, and this agent may not last that long.
-	stopShipping := background(running, j.keepShipping)
-	result, err := runner.Abandoned(running, dir)
-	stopShipping()
-	if err != nil {
-		a.Log.Warn("a run's tools are still stopping; the next start delivers its state", "folder", dir, "error", err)
-		return
-	}
-	if folder.Result != nil {
-		result = *folder.Result
-	} else {
-		j.Log(grain.Note, "the agent died here, and its tools were stopped; what they printed after that is lost\n")
-	}
-	j.deliver(running, result)
 }
 
 // background runs do until the returned function is called, which waits for it. Only that ends it.
@@ -131,7 +97,7 @@ func background(parent context.Context, do func(context.Context)) (stop func()) 
 func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt context.CancelCauseFunc) {
 	for ctx.Err() == nil {
 		var orders grain.Orders
-		err := j.agent.persistEvery(ctx, renewalPause(lease), "renew a lease", func(ctx context.Context) (err error) {
+		err := j.agent.retryEvery(ctx, renewalPause(lease), "renew a lease", func(ctx context.Context) (err error) {
 			orders, err = j.agent.Server.Renew(ctx, j.token)
 			return err
 		})
@@ -150,7 +116,7 @@ func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt cont
 	}
 }
 
-// keepShipping gives each kind of report its own turns, so that no state waits behind a long log.
+// keepShipping gives each kind of report its own goroutine, so that no state waits behind a long log.
 func (j *job) keepShipping(ctx context.Context) {
 	var shipping sync.WaitGroup
 	for _, ship := range []func(context.Context) error{j.shipStates, j.shipLog, j.shipProgress, j.shipPlan} {
@@ -170,59 +136,5 @@ func shipOften(ctx context.Context, ship func(context.Context) error) {
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-// deliver hands over the last state, the log and the result, in that order, and only then clears the folder.
-func (j *job) deliver(running context.Context, result grain.Result) {
-	a := j.agent
-	j.logs.close()
-	if err := j.keepResult(result); err != nil {
-		a.Log.Warn("cannot keep a run's result on disk", "error", err)
-	}
-	ctx, giveUp := context.WithCancel(context.WithoutCancel(running))
-	defer giveUp()
-	defer context.AfterFunc(running, func() { time.AfterFunc(lastDelivery, giveUp) })()
-
-	if err := a.persist(ctx, "upload a state", j.shipStates); err != nil {
-		a.Log.Warn("a state is not delivered; the next start delivers it", "folder", j.folder.dir)
-		return
-	}
-	// A server that has given the run up still wants to know how it really ended.
-	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
-		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
-	}
-	_ = a.persist(ctx, "save a plan", j.shipPlan)
-	if j.logs.size() > chunkSize {
-		_ = a.persist(ctx, "ship a log", j.shipLog)
-	} else {
-		result.Log = j.logs.batch()
-	}
-	result.Progress = j.progress
-	err := a.persist(ctx, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
-	if errors.Is(errors.Join(err, j.states.refused), grain.ErrLeaseUnknown) {
-		if err := j.rescueState(); err != nil {
-			a.Log.Error("the server has no record of a run, whose state stays in its folder", "folder", j.folder.dir, "error", err)
-			return
-		}
-	}
-	if err == nil || isFinal(err) {
-		j.clear()
-	}
-}
-
-// keepResult puts the result on disk only with the state that it speaks of.
-func (j *job) keepResult(result grain.Result) error {
-	if files := j.folder.stateFiles(); j.unwritten != nil && len(files) > 0 {
-		if err := os.WriteFile(files[len(files)-1], j.unwritten, 0o600); err != nil {
-			return err
-		}
-	}
-	return j.folder.update(func(r *record) { r.Result = &result })
-}
-
-func (j *job) clear() {
-	if err := j.folder.remove(); err != nil {
-		j.agent.Log.Warn("cannot remove a run's folder", "error", err)
 	}
 }

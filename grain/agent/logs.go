@@ -22,7 +22,7 @@ const (
 // would stall the tool that writes.
 type logBuffer struct {
 	mu sync.Mutex
-	// pending is to be shipped. Its first numbered chunks have been offered, and so may not change.
+	// pending is to be shipped. The first `numbered` of its chunks have been sent once, and so may not change.
 	pending  []grain.LogChunk
 	numbered int
 	nextSeq  int

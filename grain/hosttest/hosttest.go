@@ -1,5 +1,7 @@
 // Package hosttest gives tests hosts on loopback: OpenSSH's sshd, a WinRM server in front of a real
 // PowerShell, and a relay that breaks the way to either. Programs come through micromamba.
+//
+// It is for torq's own tests, and is exported only because those of several packages share it.
 package hosttest
 
 import (
@@ -41,7 +43,7 @@ var (
 	installPowerShell = sync.OnceValues(func() (string, error) { return install("powershell") })
 )
 
-// OpenSSH returns the folder of ssh and its fellows.
+// OpenSSH returns the folder of OpenSSH's programs.
 func OpenSSH(t T) string {
 	t.Helper()
 	prefix, err := installOpenSSH()

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// Relay is the network before a server. It refuses connections until Open.
+// Relay is a TCP proxy to a server, which a test can break. It refuses connections until Open.
 type Relay struct {
 	Port   int
 	t      T

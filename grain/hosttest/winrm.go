@@ -86,6 +86,7 @@ func certificateText(der []byte) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }
 
+// ServeHTTP logs a client in, and answers its message.
 func (w *WinRM) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	ntlm := r.Context().Value(ntlmKey{}).(*ntlmSession)

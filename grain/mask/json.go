@@ -9,8 +9,8 @@ import (
 )
 
 // AddJSON adds a sensitive value: a string, a top-level number, or every string leaf of a list or
-// object, also of one that is JSON text. Keys and nested numbers are left out, being mostly names and ports. Text that is not
-// JSON is added as it is.
+// object, also where that is JSON inside a string. Keys and nested numbers are left out, being mostly
+// names and ports. Text that is not JSON is added as it is.
 func (s *Set) AddJSON(value json.RawMessage) {
 	if !json.Valid(value) {
 		s.Add(string(value))

@@ -21,7 +21,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	}
 	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
 	changes := r.planned.review.Changes
-	if r.planned.aside == nil {
+	if r.planned.late == nil {
 		intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
 		intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
 	}
@@ -90,8 +90,8 @@ func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 		if err != nil {
 			return err
 		}
-		if added := beyond(r.work.inherited, state.Resources); len(added) > 0 {
-			return foreign("the state already has", added)
+		if added := notAmong(r.work.inherited, state.Resources); len(added) > 0 {
+			return refuseForeign("the state already has", added)
 		}
 	}
 	// A hook may have made the plan's files anew, but the approved ones count.

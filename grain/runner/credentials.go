@@ -12,9 +12,9 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// signIn gives the run its credentials, each over those before it. Their files lie in the run's
+// useCredentials gives the run its credentials, each over those before it. Their files lie in the run's
 // folder, outside its sources, so that no saved plan takes them along.
-func (r *run) signIn() error {
+func (r *run) useCredentials() error {
 	for i, credential := range r.Credentials {
 		if err := r.useCredential(credential, filepath.Join(r.dir, "credentials", fmt.Sprint(i))); err != nil {
 			return fmt.Errorf("the credential %s: %w", credential.Name, err)

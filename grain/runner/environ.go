@@ -28,7 +28,7 @@ func (r *run) gatherEnviron() error {
 		With(process.ParseEnviron(r.runner.Environ)).With(r.Shell)
 	maps.DeleteFunc(r.environ, func(name, _ string) bool { return grain.CheckVariable(name) != nil })
 	r.maskSecretVariables(r.environ)
-	if err := r.signIn(); err != nil {
+	if err := r.useCredentials(); err != nil {
 		return err
 	}
 

@@ -15,8 +15,8 @@ import (
 
 var errDropped = errors.New("the run never came")
 
-// HeadStart is a run that began from a draft, before it was ordered. It goes only as far as no other grain can
-// bear on, at most to the end of init, and waits there. It has touched no state, and told the server nothing.
+// HeadStart is a run that began from a draft, before it was ordered. It takes the steps that no other grain
+// can affect, at most to the end of init, and then waits. It has touched no state, and told the server nothing.
 type HeadStart struct {
 	draft grain.Run
 	host  *earlyHost
@@ -32,7 +32,7 @@ type HeadStart struct {
 	toolExited atomic.Bool
 }
 
-// Snapshots opens a snapshot by its digest.
+// Snapshots opens a snapshot by its digest, for a head start, which has no [Host] yet.
 type Snapshots func(ctx context.Context, digest string) (io.ReadCloser, error)
 
 // Begin gives a run a head start in dir. Finish or Drop must follow.
@@ -52,8 +52,8 @@ func (r *Runner) Begin(dir string, draft grain.Run, snapshots Snapshots) *HeadSt
 	return h
 }
 
-// Serves reports whether the order is the one that was foreseen, and has come to no harm so far. It
-// waits to know that. After a failure the run begins afresh, since what failed may work by now.
+// Serves reports whether the order matches the draft, and the head start has not failed. It waits until
+// the head start needs its order. If not, drop it and run afresh, since what failed may work by now.
 func (h *HeadStart) Serves(ctx context.Context, order grain.Run) bool {
 	order.Secrets = h.draft.Secrets
 	foreseen, _ := json.Marshal(h.draft)
@@ -87,7 +87,7 @@ func (h *HeadStart) Drop() {
 	<-h.done
 }
 
-// awaitOrder stands before each step that a head start may not take.
+// awaitOrder makes a head start wait for its order. It comes before each step that needs the real run.
 func (r *run) awaitOrder(ctx context.Context) error {
 	if r.headStart == nil {
 		return nil
@@ -105,7 +105,7 @@ func (r *run) awaitOrder(ctx context.Context) error {
 	}
 }
 
-// earlyHost keeps what a head start has to say, until there is a lease to say it under.
+// earlyHost keeps a head start's log and progress until there is a lease to report them under.
 type earlyHost struct {
 	mu sync.Mutex
 	// Host is nil until then. Only the methods below are called that early.

@@ -18,8 +18,8 @@ import (
 
 const lockFile = ".terraform.lock.hcl"
 
-// workspace is the initialised module of the grain's own unit.
-type workspace struct {
+// workdir is the initialised module of the grain's own unit.
+type workdir struct {
 	dir    string
 	module module.Module
 	// flags are those of the last init.
@@ -40,7 +40,7 @@ type workspace struct {
 }
 
 // isInitialised is true if another init would change nothing.
-func (w *workspace) isInitialised(call *standin.Call, root module.Module, args []string) bool {
+func (w *workdir) isInitialised(call *standin.Call, root module.Module, args []string) bool {
 	_, undone := backend.Identify(call.Dir, call.Environ)
 	return undone == nil && call.Dir == w.dir && root.Fingerprint == w.module.Fingerprint && slices.Equal(args, w.flags)
 }
@@ -101,7 +101,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	} else if err != nil {
 		return err
 	}
-	work := &workspace{dir: call.Dir, module: root, flags: args}
+	work := &workdir{dir: call.Dir, module: root, flags: args}
 	if err := r.openState(ctx, call, work); err != nil {
 		return err
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// inspector is the host of a run that only plans. No state leaves such a run, and no apply begins.
-type inspector struct{ Host }
+// planOnlyHost is the host of a run that only plans. No state leaves such a run, and no apply begins.
+type planOnlyHost struct{ Host }
 
-func (inspector) WatchState(...string) error { return nil }
+func (planOnlyHost) WatchState(...string) error { return nil }
 
-func (inspector) BeginApply(context.Context, grain.Intent) error {
+func (planOnlyHost) BeginApply(context.Context, grain.Intent) error {
 	return errors.New("this run only plans")
 }
 

@@ -13,13 +13,16 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// kind drives the tool that a grain names, with the stand-in in Terraform's place.
+// kind drives the tool that a grain names, which must call the stand-in in Terraform's place. The run wraps
+// it with hooks, the gate, state handling and the timeout. docs/architecture.md says how to add one.
 type kind interface {
 	// Init is needed only to have something happen between init and plan.
 	Init(ctx context.Context) error
+	// Plan has the stand-in called with init, unless Init has, and then with plan -out=file.
 	Plan(ctx context.Context, file string, destroy bool) error
+	// Apply has the stand-in called with apply and file. After a gate, no Plan comes before it.
 	Apply(ctx context.Context, file string, destroy bool) error
-	// AppliesAtOnce is true, from the plan on, if nothing of the kind's own comes between that and the apply.
+	// AppliesAtOnce is asked after the plan. It is true if the kind runs no hook of its own before the apply.
 	AppliesAtOnce() bool
 	// Locate returns the folder of the unit that a call is for, and sets the call's variables right.
 	Locate(call *standin.Call) (string, error)
@@ -27,20 +30,24 @@ type kind interface {
 	Copy(workingDir string) string
 }
 
-// newKind also chooses the tools.
+// newKind returns the grain's kind, and chooses its tools.
 func (r *run) newKind(ctx context.Context, standIn string) (kind, error) {
 	switch r.Spec.Kind {
 	case grain.Terragrunt:
 		return r.newTerragrunt(ctx, standIn)
 	case grain.Terraform, grain.OpenTofu:
-		root := module.Read(r.unit, r.usesTofu())
-		if len(root.Files) == 0 {
-			return nil, fmt.Errorf("%s has no .tf files; correct the grain's source.path, or its kind", r.Spec.Source.Path)
-		}
-		bare := &terraform.Module{Dir: r.unit, StandIn: standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
-		return bare, r.chooseTerraform(ctx, root.RequiredVersions)
+		return r.newModule(ctx, standIn)
 	}
 	return nil, fmt.Errorf("this agent does not know the kind %q; upgrade it", r.Spec.Kind)
+}
+
+func (r *run) newModule(ctx context.Context, standIn string) (*terraform.Module, error) {
+	root := module.Read(r.unit, r.usesTofu())
+	if len(root.Files) == 0 {
+		return nil, fmt.Errorf("%s has no .tf files; correct the grain's source.path, or its kind", r.Spec.Source.Path)
+	}
+	bare := &terraform.Module{Dir: r.unit, StandIn: standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
+	return bare, r.chooseTerraform(ctx, root.RequiredVersions)
 }
 
 func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {

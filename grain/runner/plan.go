@@ -23,8 +23,8 @@ type planned struct {
 	noChanges bool
 	text      string
 	review    plan.Review
-	// aside is set for a plan that is reviewed during its apply. Its review is then only what the module's files tell.
-	aside *aside
+	// late is set for a plan that is reviewed during its apply. review then has only what its text and the module's files tell.
+	late *lateReview
 }
 
 func digestOf(planFile []byte) string { return fmt.Sprintf("%x", sha256.Sum256(planFile)) }
@@ -69,7 +69,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	}
 	made := planned{digest: digestOf(r.saved.Plan), noChanges: planErr == nil, text: plan.Text(string(text))}
 	if r.needsNoReviewFirst(made) {
-		return r.reviewAside(ctx, call, made)
+		return r.beginLateReview(ctx, call, made)
 	} else if err := r.readPlan(ctx, call); err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (r *run) adoptPlan() error {
 	return os.WriteFile(r.planJSONFile(), r.saved.JSON, 0o600)
 }
 
-// checkPlan refuses, before anything is made, a plan that teardown or a later grain would regret.
+// checkPlan refuses, before anything is made, a plan that takes over others' resources or lacks a declared output.
 func (r *run) checkPlan() error {
 	review := r.planned.review
 	if r.plansRemoval() {
@@ -143,9 +143,9 @@ func (r *run) checkPlan() error {
 	switch {
 	case r.Spec.State == grain.StateAdopt:
 	case len(review.Imports) > 0:
-		return foreign("the plan imports", review.Imports)
+		return refuseForeign("the plan imports", review.Imports)
 	case len(review.Existing) > 0 && !r.Owned && len(r.work.inherited) == 0:
-		return foreign("the state already has", review.Existing)
+		return refuseForeign("the state already has", review.Existing)
 	}
 	for _, name := range r.Spec.Outputs {
 		if !slices.Contains(review.Outputs, name) {
@@ -155,8 +155,8 @@ func (r *run) checkPlan() error {
 	return nil
 }
 
-// foreign refuses resources that are somebody else's.
-func foreign(how string, addresses []string) error {
+// refuseForeign refuses resources that are somebody else's.
+func refuseForeign(how string, addresses []string) error {
 	return fmt.Errorf("%s %s. torq did not create that, and would destroy it at teardown; "+
 		"if the grain should take it over, set `state: adopt`", how, listOrNone(addresses))
 }
@@ -176,7 +176,7 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 
 // savePlan sends the plan to the server, with its bundle if it is to wait at a gate.
 func (r *run) savePlan(ctx context.Context, waits bool) error {
-	if r.planned.aside != nil {
+	if r.planned.late != nil {
 		return nil
 	}
 	saved, err := r.masked(*r.planned, r.saved.JSON)
@@ -196,14 +196,14 @@ func (r *run) savePlan(ctx context.Context, waits bool) error {
 	return r.host.SavePlan(ctx, saved)
 }
 
-// masked is a plan as the server may have it.
+// masked is the plan for the server, with its secrets hidden.
 func (r *run) masked(made planned, shown []byte) (saved grain.Plan, err error) {
 	saved = r.outlined(made)
 	saved.JSON, err = plan.Redact(shown, &r.secrets)
 	return saved, err
 }
 
-// outlined is masked, with an empty JSON plan.
+// outlined is like masked, but has an empty JSON plan.
 func (r *run) outlined(made planned) grain.Plan {
 	saved := grain.Plan{Digest: made.digest, Text: r.secrets.Hide(made.text), JSON: []byte("{}")}
 	for _, change := range made.review.Changes {

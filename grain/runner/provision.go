@@ -16,7 +16,7 @@ const (
 	longestPause = 30 * time.Second
 )
 
-// provisionRun is a run of the provisioners of one time, from its checkpoint on.
+// provisionRun is a run of the create-time or destroy-time provisioners, from its checkpoint on.
 type provisionRun struct {
 	*run
 	at    grain.Checkpoint
@@ -39,7 +39,7 @@ func (r *run) provision(ctx context.Context) (grain.Result, error) {
 			r.note("%s has passed already", step)
 			continue
 		}
-		if err := p.take(ctx, step); err != nil {
+		if err := p.runProvisioner(ctx, step); err != nil {
 			return grain.Result{}, err
 		}
 		p.at.Passed++
@@ -55,13 +55,13 @@ func (p *provisionRun) checkpoint(ctx context.Context) error {
 	return p.host.BeginApply(ctx, grain.Intent{Checkpoint: p.at})
 }
 
-func (p *provisionRun) take(ctx context.Context, step grain.Provisioner) error {
+func (p *provisionRun) runProvisioner(ctx context.Context, step grain.Provisioner) error {
 	if step.Skipped {
 		p.note("%s is skipped: its `if` is false", step)
 		return nil
 	}
 	p.step(step.String())
-	err := p.persist(ctx, step)
+	err := p.tryWithRetries(ctx, step)
 	switch {
 	case ctx.Err() != nil:
 		// A command that is told to stop may well exit with 0.
@@ -75,7 +75,7 @@ func (p *provisionRun) take(ctx context.Context, step grain.Provisioner) error {
 	return fmt.Errorf("%s failed: %w", step, err)
 }
 
-func (p *provisionRun) persist(ctx context.Context, step grain.Provisioner) error {
+func (p *provisionRun) tryWithRetries(ctx context.Context, step grain.Provisioner) error {
 	if step.Failure != "" {
 		return errors.New(step.Failure)
 	}

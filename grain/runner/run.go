@@ -27,7 +27,8 @@ type run struct {
 	host   Host
 	// dir is the run's folder, root its copy of the source, and unit the grain's folder in that.
 	dir, root, unit string
-	stores          map[string]string
+	// stores has the folder of each unpacked snapshot, by its digest.
+	stores map[string]string
 	// candidates are the folders that a Discover run takes for units.
 	candidates []string
 
@@ -35,7 +36,7 @@ type run struct {
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
-	// printing holds both back while it is locked.
+	// printing holds stdout and stderr back while it is locked.
 	printing sync.RWMutex
 	// locking reads what the tools print, for the sign that Terraform holds its lock.
 	locking lockWatch
@@ -52,16 +53,16 @@ type run struct {
 	environ   process.Environ
 	terraform tool.Tool
 	tools     grain.Tools
-	work      *workspace
+	work      *workdir
 	// headStart is set while the run has only a draft of its order.
 	headStart *HeadStart
 	// deadline is that of the order's context, which a head start did not begin under.
 	deadline time.Time
 	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.
 	noWorkspace bool
-	// expect is the one of plan and apply that the kind may call now.
+	// expect is the command that the kind has been asked to run: init, plan or apply.
 	expect string
-	// failure is why Terraform last failed. refusal is torq's own first no, which nothing clears.
+	// failure is why Terraform last failed. refusal is the first call that torq itself refused, and is never cleared.
 	failure, refusal error
 	saved            plan.Bundle
 	planned          *planned
@@ -74,7 +75,7 @@ type run struct {
 
 func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 	if order.Action.Inspects() {
-		host = inspector{host}
+		host = planOnlyHost{host}
 	}
 	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}}
 	r.stdout = heldWriter{r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout})), &r.printing}
@@ -124,16 +125,19 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	default:
 		result.Outcome = grain.Failed
 		// After a kill or an unwritten state, somebody has to look first.
-		result.Transient = !grain.Scripted(r.Spec.Kind) && !r.Action.Provisions() && !result.Killed && (r.work == nil || !r.work.unwritten) && isTransient(err)
+		result.Transient = !r.runsUserCommands() && !result.Killed && (r.work == nil || !r.work.unwritten) && isTransient(err)
 	}
-	if grain.IsDiskFull(err) && !grain.Scripted(r.Spec.Kind) && !r.Action.Provisions() && !lasting.MatchString(err.Error()) {
+	if grain.IsDiskFull(err) && !r.runsUserCommands() && !permanentText.MatchString(err.Error()) {
 		// What a user's own command printed may be about any machine.
-		err = fmt.Errorf("%s\n%w", grain.DiskFull, err)
+		err = fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
 	}
 	result.Reason = shorten(r.secrets.Hide(err.Error()))
 	r.note("%s: %s", result.Outcome, result.Reason)
 	return result
 }
+
+// runsUserCommands is true of shell grains and provisioners, whose errors are not Terraform's.
+func (r *run) runsUserCommands() bool { return grain.Scripted(r.Spec.Kind) || r.Action.Provisions() }
 
 // markedOutputs calls an output sensitive if it contains a secret, though its maker does not.
 func (r *run) markedOutputs() map[string]grain.Output {

@@ -7,6 +7,8 @@
 //
 // A shell grain has no tools, state or stand-in: its commands run one after another. Provisioners
 // have runs of their own, which need none of those either.
+//
+// A [HeadStart] takes a run's first steps before the run is ordered.
 package runner
 
 import (
@@ -21,8 +23,10 @@ import (
 
 // Runner carries out runs, any number at once.
 type Runner struct {
+	// Tools provides Terraform, OpenTofu and Terragrunt. Its folder also holds the shared providers.
 	Tools *tool.Cache
-	// Executable stays in place while runs last. It is the stand-in, as is any program that imports this package.
+	// Executable is the path of the stand-in: any program that imports this package, as a rule the
+	// running one. It must stay in place while runs last.
 	Executable string
 	// Environ is what runs inherit, as NAME=value pairs.
 	Environ []string
@@ -39,13 +43,14 @@ type Host interface {
 	PlanBundle(ctx context.Context) ([]byte, error)
 	ClaimState(ctx context.Context, claim grain.StateClaim) error
 	SavePlan(ctx context.Context, plan grain.Plan) error
-	// CompletePlan has a saved plan replaced with a fuller account of it, and does not wait for the server.
+	// CompletePlan replaces a plan that was saved without its JSON. It does not wait for the server.
 	CompletePlan(plan grain.Plan)
+	// BeginApply returns once the server has durably recorded the intent.
 	BeginApply(ctx context.Context, intent grain.Intent) error
 	// WatchState has every whole, new version of these files uploaded, even after a crash. A later
 	// file beats those before it.
 	WatchState(files ...string) error
-	// KeepState has a state uploaded that no file could take. It beats them all.
+	// KeepState has a state uploaded that could not be written to disk. It beats every watched file.
 	KeepState(state []byte)
 	// HoldLock says which lock the run holds on its remote state, or with a zero one that it holds none.
 	HoldLock(lock grain.Lock)
@@ -62,13 +67,13 @@ func (r *Runner) Run(ctx context.Context, dir string, order grain.Run, host Host
 	return run.carryOut(ctx)
 }
 
-// Abandoned waits for the tools of a run whose agent died, and returns the result to report for it.
+// Abandoned waits for the tools of the run in dir, whose agent died, and returns the result to report for it.
 func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
 	if err := standin.WaitIdle(ctx, dir); err != nil {
 		return grain.Result{}, err
 	}
 	if standin.Printed(dir) {
-		const reason = grain.DiskFull + "\nTerraform could not write its last state, and its agent did not live to deliver it; see the warning"
+		const reason = grain.DiskFullAdvice + "\nTerraform could not write its last state, and its agent did not live to deliver it; see the warning"
 		return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{printedWarning}}, nil
 	}
 	if !standin.Killed(dir) {

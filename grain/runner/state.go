@@ -16,11 +16,11 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
 
-// lastPull bounds the reading of a remote state after an apply, which a cancel does not stop.
-const lastPull = 2 * time.Minute
+// cleanupTimeout bounds what a cancel does not stop, such as reading a remote state after an apply.
+const cleanupTimeout = 2 * time.Minute
 
 // openState finds which state init chose, puts a managed one in place, and claims it.
-func (r *run) openState(ctx context.Context, call *standin.Call, work *workspace) error {
+func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) error {
 	found, err := backend.Identify(call.Dir, call.Environ)
 	if err != nil {
 		return err
@@ -81,15 +81,11 @@ func (r *run) checkNothingAdded(ctx context.Context, state grain.State) error {
 	if !r.StateComplete || r.Spec.State == grain.StateAdopt {
 		return nil
 	}
-	stored, err := r.host.State(ctx)
-	if err != nil {
-		return fmt.Errorf("fetch the state: %w", err)
-	}
-	known, err := parseState(stored)
+	known, err := r.storedState(ctx)
 	if err != nil || known.Encrypted {
 		return err
 	}
-	if added := beyond(known.Resources, state.Resources); len(added) > 0 {
+	if added := notAmong(known.Resources, state.Resources); len(added) > 0 {
 		return fmt.Errorf("somebody has added %s to the grain's state, and torq destroys only what it created. "+
 			"Destroy that, or take it out with `terraform state rm`, and retry; or end the environment with --force", listOrNone(added))
 	}
@@ -98,30 +94,26 @@ func (r *run) checkNothingAdded(ctx context.Context, state grain.State) error {
 
 // takeOver notes what earlier environments made under the grain's provisioner-id. Whatever else the
 // state holds is somebody else's.
-func (r *run) takeOver(ctx context.Context, work *workspace, state grain.State) error {
+func (r *run) takeOver(ctx context.Context, work *workdir, state grain.State) error {
 	if r.Spec.ProvisionerID == "" || r.Owned || r.Spec.State == grain.StateAdopt || len(state.Resources) == 0 {
 		return nil
 	}
-	stored, err := r.host.State(ctx)
-	if err != nil {
-		return fmt.Errorf("fetch the state: %w", err)
-	}
-	left, err := parseState(stored)
+	left, err := r.storedState(ctx)
 	if err != nil {
 		return err
 	}
 	if work.inherited = left.Resources; left.Encrypted {
 		work.inherited = state.Resources
 	}
-	if added := beyond(work.inherited, state.Resources); len(added) > 0 {
-		return foreign("beside what the provisioner-id was left with, the state has", added)
+	if added := notAmong(work.inherited, state.Resources); len(added) > 0 {
+		return refuseForeign("beside what the provisioner-id was left with, the state has", added)
 	}
 	r.note("taking over the provisioner-id %s, with its resources (%d)", r.Spec.ProvisionerID, len(state.Resources))
 	return nil
 }
 
-// beyond returns the addresses that are not among the known ones, which are sorted.
-func beyond(known, addresses []string) []string {
+// notAmong returns the addresses that are not among the known ones, which are sorted.
+func notAmong(known, addresses []string) []string {
 	return slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
 		_, found := slices.BinarySearch(known, address)
 		return found
@@ -140,7 +132,7 @@ func (r *run) placeState(ctx context.Context, file string) error {
 }
 
 // readState returns the state as it is now. data is set for a remote state that has been written.
-func (r *run) readState(ctx context.Context, call *standin.Call, work *workspace) (state grain.State, data []byte, err error) {
+func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) (state grain.State, data []byte, err error) {
 	managed := work.state.Backend.Type == grain.ManagedBackend
 	if managed {
 		text, readErr := os.ReadFile(backend.ManagedFile(work.dir, work.state.Backend))
@@ -183,7 +175,7 @@ func parseState(text []byte) (grain.State, error) {
 
 // refreshState reads the state again, even in a run that was cancelled, and has a remote one recorded.
 func (r *run) refreshState(ctx context.Context, call *standin.Call) (grain.State, error) {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lastPull)
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer stop()
 	state, data, err := r.readState(ctx, call, r.work)
 	if err != nil {
@@ -235,4 +227,13 @@ func (r *run) holdsNothing() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.work != nil && r.work.resources == 0 && r.refusal == nil
+}
+
+// storedState is the server's copy of the grain's state. It is zero if there is none.
+func (r *run) storedState(ctx context.Context) (grain.State, error) {
+	stored, err := r.host.State(ctx)
+	if err != nil {
+		return grain.State{}, fmt.Errorf("fetch the state: %w", err)
+	}
+	return parseState(stored)
 }

@@ -57,8 +57,8 @@ func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) 
 	return chosen, r.putOnPath(chosen)
 }
 
-// guard stands on PATH for the pinned Terraform. Called from a unit's own hook, which is where
-// $TG_TF_PATH is set, it leaves an apply to the stand-in, so that none gets past a gate.
+// guard is the script that is on PATH as the pinned Terraform. In a unit's own hook, where $TG_TF_PATH
+// is set, it passes an apply to the stand-in, so that no apply gets past a gate.
 const guard = `#!/bin/sh
 case "${TG_TF_PATH:+$1}" in apply | destroy) exec "$TG_TF_PATH" "$@" ;; esac
 exec "${0%/*}/pinned/${0##*/}" "$@"
@@ -92,4 +92,18 @@ func (r *run) versionAnswer(asJSON bool) string {
 	default:
 		return fmt.Sprintf("Terraform v%s\non %s\n", r.terraform.Version, platform)
 	}
+}
+
+// mayBeUpdate is true where the recorded tools may stem from an older source. They then hold only
+// as far as the run's own source allows.
+func (r *run) mayBeUpdate() bool { return r.Action == grain.Deploy || r.Action == grain.Preview }
+
+// keptVersion is the recorded version of a tool, or "" if the source now rules that out.
+func (r *run) keptVersion(recorded string, required []string) string {
+	if recorded != "" && r.mayBeUpdate() {
+		if fits, err := tool.Satisfies(recorded, required...); !fits && err == nil {
+			return ""
+		}
+	}
+	return recorded
 }

@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	// passing matches, in text whose lines are joined, the errors that are known to pass by themselves.
-	passing = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	// transientText matches, in text whose lines are joined, the errors that are known to pass by themselves.
+	transientText = regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`TLS handshake timeout`, `i/o timeout`, `Client\.Timeout exceeded`, `timeout awaiting response headers`, `connection timed out`,
 		`connection reset by peer`, `connection closed by remote host`, `temporary failure in name resolution`,
 		`Throttling(Exception)?:`, `Rate exceeded`, `RequestLimitExceeded`, `rateLimitExceeded`, `TooManyRequests`, `Too Many Requests`, `SlowDown:`,
@@ -20,11 +20,11 @@ var (
 		// Terraform's HTTP client gives no cause where each answer was a 5xx.
 		`giving up after \d+ attempt(s|\(s\))([^:]|$)`,
 	}, "|"))
-	// lasting matches a held lock, and what a user's own command printed.
-	lasting = regexp.MustCompile(`Lock Info:|already locked|provisioner error|External Program`)
+	// permanentText matches a held lock, and what a user's own command printed.
+	permanentText = regexp.MustCompile(`Lock Info:|already locked|provisioner error|External Program`)
 )
 
-// installFailure is why a tool could not be had.
+// installFailure marks the error of finding or installing a tool.
 type installFailure struct{ error }
 
 func (f installFailure) Unwrap() error { return f.error }
@@ -34,17 +34,17 @@ func isTransient(err error) bool {
 	var failure *standin.Failure
 	switch text := err.Error(); {
 	case errors.As(err, &failure):
-		return !slices.ContainsFunc(strings.Split(failure.Error(), "\nError: "), func(one string) bool { return !passes(one) })
+		return !slices.ContainsFunc(strings.Split(failure.Error(), "\nError: "), func(one string) bool { return !soundsTransient(one) })
 	case errors.As(err, new(installFailure)):
-		return passes(text)
+		return soundsTransient(text)
 	case strings.HasPrefix(text, "terragrunt "):
 		// Its other failures may be those of a unit's hook or run_cmd.
-		return strings.Contains(text, "downloading source") && passes(text)
+		return strings.Contains(text, "downloading source") && soundsTransient(text)
 	}
 	return false
 }
 
-func passes(text string) bool {
+func soundsTransient(text string) bool {
 	text = strings.Join(strings.Fields(text), " ")
-	return passing.MatchString(text) && !lasting.MatchString(text)
+	return transientText.MatchString(text) && !permanentText.MatchString(text)
 }

@@ -43,9 +43,6 @@ func (r attributeRules) with(text string, depth int) attributeRules {
 			continue
 		}
 		words := strings.Fields(line)
-		if len(words) == 0 {
-			continue
-		}
 		glob, settings := words[0], words[1:]
 		if quoted, err := strconv.QuotedPrefix(line); err == nil && line[0] == '"' {
 			glob, _ = strconv.Unquote(quoted)

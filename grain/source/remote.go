@@ -185,7 +185,7 @@ type failure struct {
 
 func (f *failure) Error() string { return f.text }
 
-// Is stands in for Unwrap, which would hand out the first text.
+// Is stands in for Unwrap, which would expose the cause's text with its secrets.
 func (f *failure) Is(target error) bool { return errors.Is(f.cause, target) }
 
 // explain names the repository, whose address has been checked, in an error about it.

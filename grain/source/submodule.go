@@ -79,7 +79,7 @@ func (o origin) submodule(address string) (origin, error) {
 	case at.Scheme == "file" && o.address.Scheme != "file":
 		return origin{}, errors.New("its address is a local path, which a remote repository may not name; give it a relative or an https:// address")
 	case at.Hostname() == o.address.Hostname() && at.Port() == "" && (at.Scheme == "ssh") != (o.address.Scheme == "ssh"):
-		// The same host by its other door, which these credentials do not open.
+		// The same host by the other protocol, for which there are no credentials.
 		at = &url.URL{Scheme: o.address.Scheme, Host: o.address.Host, Path: "/" + strings.TrimPrefix(at.Path, "/")}
 		if o.address.Scheme == "ssh" && !path.IsAbs(o.address.Path) {
 			at.Path = at.Path[1:]

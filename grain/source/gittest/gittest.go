@@ -1,5 +1,7 @@
 // Package gittest gives tests real git repositories, and real servers for them on loopback: git's
 // own http-backend, and OpenSSH's sshd. It needs git, and for SSH micromamba.
+//
+// It is for torq's own tests, and is exported only because those of several packages share it.
 package gittest
 
 import (

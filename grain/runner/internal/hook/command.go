@@ -45,7 +45,7 @@ func (c Command) Run(ctx context.Context) (process.Environ, error) {
 		}
 	}
 	// The script has a file to itself, so that its lines keep their numbers.
-	body := `. "$TORQ_ENV` + startupSuffix + `"; . ` + quote("../"+c.File) + epilogue
+	body := `. "$TORQ_ENV` + startupSuffix + `"; . ` + Quote("../"+c.File) + epilogue
 	runErr := run(ctx, c.Group, process.Command{
 		Path: shell, Args: []string{"-c", body, name}, Dir: c.Dir,
 		Environ: c.Environ.With(process.Environ{"TORQ_ENV": lines}), Stdout: c.Stdout, Stderr: c.Stderr,
@@ -59,7 +59,7 @@ func (c Command) startup() string {
 	var text strings.Builder
 	for name, value := range c.Variables {
 		if identifier.MatchString(name) {
-			fmt.Fprintf(&text, "unset %s; %[1]s=%s\n", name, quote(value))
+			fmt.Fprintf(&text, "unset %s; %[1]s=%s\n", name, Quote(value))
 		}
 	}
 	if len(c.Outputs) == 0 {

@@ -40,7 +40,7 @@ func Inline(language string, commands []grain.Command) []byte {
 	}
 	script := []byte(inlineShell)
 	for _, command := range commands {
-		script = fmt.Appendf(script, "{ torq_command=%s; %s:; } 2>/dev/null\n%s\n%s", quote(command.Name), shellValues(command), command.Script, shellCheck)
+		script = fmt.Appendf(script, "{ torq_command=%s; %s:; } 2>/dev/null\n%s\n%s", Quote(command.Name), shellValues(command), command.Script, shellCheck)
 	}
 	return script
 }
@@ -49,7 +49,7 @@ func Inline(language string, commands []grain.Command) []byte {
 func shellValues(command grain.Command) string {
 	var text strings.Builder
 	for i, value := range command.Values {
-		fmt.Fprintf(&text, "unset torq_value_%d; torq_value_%[1]d=%s; ", i+1, quote(value.Text()))
+		fmt.Fprintf(&text, "unset torq_value_%d; torq_value_%[1]d=%s; ", i+1, Quote(value.Text()))
 	}
 	return text.String()
 }

@@ -42,7 +42,7 @@ func (l Local) Run(ctx context.Context) error {
 	case grain.POSIXShell:
 		argument := l.File
 		if slices.ContainsFunc(words, shellCommandFlag.MatchString) {
-			argument = ". " + quote(l.File)
+			argument = ". " + Quote(l.File)
 		}
 		words, err = append(words, argument), os.WriteFile(l.File, []byte(shellValues(l.Command)+l.Command.Script+"\n"), 0o600)
 	case grain.PowerShell:

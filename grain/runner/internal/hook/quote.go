@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-func quote(text string) string { return "'" + escapeQuotes(text) + "'" }
+// Quote makes text one word of a shell script.
+func Quote(text string) string { return "'" + escapeQuotes(text) + "'" }
 
 func escapeQuotes(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }
 

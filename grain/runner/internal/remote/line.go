@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// line is the life of the network connections to a host. Cutting it closes them all, which frees
+// line ties together the network connections to a host. Cutting it closes them all, which frees
 // whatever waits on one, in libraries that take no context too.
 type line struct {
 	context.Context

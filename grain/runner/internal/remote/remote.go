@@ -1,6 +1,6 @@
 // Package remote copies files to a host and runs scripts on it, over SSH or WinRM.
 //
-// Success is only ever a host's own word: an exit status, or a file renamed into place. Whatever
+// Only the host can confirm success: by an exit status, or a file renamed into place. Whatever
 // waits on a host is bounded, by the context and by how long the host may stay silent. Scripts and
 // files travel as a command's input, so no command line holds any of their content.
 package remote
@@ -25,10 +25,8 @@ type Host interface {
 	// Upload copies a file or a folder. A folder goes into destination under its own name, unless
 	// localPath ends in a slash: then its contents do.
 	Upload(ctx context.Context, localPath, destination string) error
-	// Run uploads a script, runs it and removes it. Any error is a failure; an *ExitError has the code.
+	// Run uploads a script, runs it and removes it. On Windows, a script is PowerShell.
 	Run(ctx context.Context, script []byte, stdout, stderr io.Writer) error
-	// Windows says that scripts are PowerShell.
-	Windows() bool
 	Close() error
 }
 
@@ -65,18 +63,18 @@ const (
 	reminderEvery  = 30 * time.Second
 )
 
-// ExitError is the failure of a script that ran to its end.
-type ExitError struct{ Code int }
+// exitError is the failure of a script that ran to its end.
+type exitError struct{ Code int }
 
-func (e *ExitError) Error() string { return fmt.Sprintf("exit code %d", e.Code) }
+func (e *exitError) Error() string { return fmt.Sprintf("exit code %d", e.Code) }
 
-// ErrLost is in the error of a call whose connection broke, so that its outcome is unknown.
-var ErrLost = errors.New("the connection was lost")
+// errLost is in the error of a call whose connection broke, so that its outcome is unknown.
+var errLost = errors.New("the connection was lost")
 
-// hopeless marks a failure to connect that waiting cannot mend.
-type hopeless struct{ error }
+// permanent marks a failure to connect that waiting cannot mend.
+type permanent struct{ error }
 
-func (h hopeless) Unwrap() error { return h.error }
+func (h permanent) Unwrap() error { return h.error }
 
 // Dial connects and logs in, and keeps trying until the connection's timeout. A refused login is
 // tried again too, since a new machine may get its keys after its server has started.
@@ -112,7 +110,7 @@ func keepTrying(ctx context.Context, connect func(context.Context) (Host, error)
 		attempt, cancel := context.WithTimeoutCause(patience, options.pace.attempt, errNoAnswer)
 		host, err := connect(attempt)
 		cancel()
-		if err == nil || errors.As(err, &hopeless{}) {
+		if err == nil || errors.As(err, &permanent{}) {
 			return host, err
 		}
 		if patience.Err() != nil {
@@ -136,8 +134,8 @@ func keepTrying(ctx context.Context, connect func(context.Context) (Host, error)
 	return nil, fmt.Errorf("could not connect within %s, the connection's `timeout`: %w", timeout, last)
 }
 
-// plainly drops the addresses from a network error, whose local port differs at each attempt.
-func plainly(err error) error {
+// withoutAddresses drops the addresses from a network error, whose local port differs at each attempt.
+func withoutAddresses(err error) error {
 	var network *net.OpError
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):

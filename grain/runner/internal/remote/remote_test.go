@@ -37,7 +37,7 @@ func wantError(t *testing.T, err error, texts ...string) {
 
 func wantExit(t *testing.T, err error, code int) {
 	t.Helper()
-	if exit := new(ExitError); !errors.As(err, &exit) || exit.Code != code {
+	if exit := new(exitError); !errors.As(err, &exit) || exit.Code != code {
 		t.Errorf("got %v, want exit code %d", err, code)
 	}
 }
@@ -130,8 +130,9 @@ func checkUploads(t *testing.T, host Host, home string) {
 	if diff := cmp.Diff(want, tree(t, home)); diff != "" {
 		t.Errorf("%.2000s", diff)
 	}
+	_, hasModes := host.(*sshHost)
 	for name, mode := range map[string]fs.FileMode{"old": 0o750, "c/it's $é": 0o600, "c/empty": 0o750} {
-		if info, err := os.Stat(filepath.Join(home, name)); !host.Windows() && (err != nil || info.Mode().Perm() != mode) {
+		if info, err := os.Stat(filepath.Join(home, name)); hasModes && (err != nil || info.Mode().Perm() != mode) {
 			t.Errorf("%s does not have the mode %v: %v", name, mode, err)
 		}
 	}
@@ -158,7 +159,7 @@ func TestMistakesAreNotRetried(t *testing.T) {
 
 func wantLost(t *testing.T, host Host, script string, breakLine func()) {
 	t.Helper()
-	if err := host.Run(t.Context(), []byte(script), onOutput(breakLine), io.Discard); !errors.Is(err, ErrLost) {
+	if err := host.Run(t.Context(), []byte(script), onOutput(breakLine), io.Discard); !errors.Is(err, errLost) {
 		t.Errorf("got %v, want a lost connection", err)
 	}
 }

@@ -21,8 +21,6 @@ type sshHost struct {
 	pace       pace
 }
 
-func (h *sshHost) Windows() bool { return false }
-
 func (h *sshHost) Close() error {
 	h.line.cut(net.ErrClosed)
 	return nil
@@ -86,15 +84,15 @@ func (h *sshHost) connect(ctx context.Context, hops []hop) error {
 	dial := dialFunc(new(net.Dialer).DialContext)
 	for _, hop := range hops {
 		client, err := h.enter(ctx, dial, hop, hop.trust.algorithms(false))
-		if errors.As(err, &hopeless{}) && hop.trust.mayBeAuthority() {
+		if errors.As(err, &permanent{}) && hop.trust.mayBeAuthority() {
 			// A bare key may be a CA's, and a host shows its certificate only when that is preferred.
 			if second, again := h.enter(ctx, dial, hop, hop.trust.algorithms(true)); !errors.As(again, &mismatch{}) {
 				client, err = second, again
 			}
 		}
 		if err != nil {
-			if !errors.As(err, &hopeless{}) {
-				err = cmp.Or(context.Cause(ctx), context.Cause(h.line), plainly(err))
+			if !errors.As(err, &permanent{}) {
+				err = cmp.Or(context.Cause(ctx), context.Cause(h.line), withoutAddresses(err))
 			}
 			return fmt.Errorf("%s at %s: %w", hop.name, hop.address, err)
 		}
@@ -110,7 +108,7 @@ func (h *sshHost) connect(ctx context.Context, hops []hop) error {
 func (h *sshHost) enter(ctx context.Context, dial dialFunc, hop hop, algorithms []string) (*ssh.Client, error) {
 	methods, release, err := hop.login.methods(ctx)
 	if err != nil {
-		return nil, hopeless{err}
+		return nil, permanent{err}
 	}
 	defer release()
 	conn, err := dial(ctx, "tcp", hop.address)
@@ -127,7 +125,7 @@ func (h *sshHost) enter(ctx context.Context, dial dialFunc, hop hop, algorithms 
 			return hop.trust.check(key)
 		},
 	})
-	var final hopeless
+	var final permanent
 	switch {
 	case errors.As(err, &final):
 		return nil, final
@@ -140,7 +138,7 @@ func (h *sshHost) enter(ctx context.Context, dial dialFunc, hop hop, algorithms 
 	return ssh.NewClient(session, channels, requests), nil
 }
 
-// keepAlive gives a host that has nothing to say something to answer.
+// keepAlive pings the host, so that a quiet command is not taken for a lost connection.
 func (h *sshHost) keepAlive(client *ssh.Client) {
 	ticker := time.NewTicker(h.pace.silence / 4)
 	defer ticker.Stop()
@@ -158,7 +156,7 @@ func (h *sshHost) keepAlive(client *ssh.Client) {
 
 // lost is the error of a call that the host never finished.
 func (h *sshHost) lost() error {
-	return fmt.Errorf("%w: %w", ErrLost, cmp.Or(context.Cause(h.line), errors.New("the host gave no exit status")))
+	return fmt.Errorf("%w: %w", errLost, cmp.Or(context.Cause(h.line), errors.New("the host gave no exit status")))
 }
 
 // guard gives a call that was cancelled some time to clear up, and then frees it by cutting the line.

@@ -125,7 +125,7 @@ func awaitExit(requests <-chan *ssh.Request, exit chan<- error) {
 		}
 		switch {
 		case request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &status) == nil:
-			once.Do(func() { exit <- exitError(int(status.Code)) })
+			once.Do(func() { exit <- exitStatus(int(status.Code)) })
 		case request.Type == "exit-signal" && ssh.Unmarshal(request.Payload, &signal) == nil:
 			once.Do(func() { exit <- fmt.Errorf("the signal %s ended the command", signal.Name) })
 		default:
@@ -134,11 +134,11 @@ func awaitExit(requests <-chan *ssh.Request, exit chan<- error) {
 	}
 }
 
-func exitError(code int) error {
+func exitStatus(code int) error {
 	if code == 0 {
 		return nil
 	}
-	return &ExitError{code}
+	return &exitError{code}
 }
 
 // drain reads on after a failed write, so that the command is never held up. Writers take turns,

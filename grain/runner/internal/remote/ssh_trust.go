@@ -94,20 +94,20 @@ func (t *trust) check(shown ssh.PublicKey) error {
 	certificate, _ := shown.(*ssh.Certificate)
 	switch {
 	case hasKey(t.revoked, key) || certificate != nil && hasKey(t.revoked, certificate.SignatureKey):
-		return hopeless{fmt.Errorf("%s revokes its host key, %s", t.setting, fingerprints(key))}
+		return permanent{fmt.Errorf("%s revokes its host key, %s", t.setting, fingerprints(key))}
 	case t.empty() || hasKey(t.keys, key):
 		return nil
 	case certificate != nil && hasKey(t.authorities, certificate.SignatureKey):
 		checker := ssh.CertChecker{IsHostAuthority: func(ssh.PublicKey, string) bool { return true }}
 		if err := checker.CheckHostKey(t.address, nil, certificate); err != nil {
-			return hopeless{fmt.Errorf("its host certificate is not valid: %w", err)}
+			return permanent{fmt.Errorf("its host certificate is not valid: %w", err)}
 		}
 		return nil
 	case t.pinned:
-		return hopeless{mismatch{fmt.Errorf("its host key is %s, but was %s at first use; if the host was rebuilt, give its new key as %s",
+		return permanent{mismatch{fmt.Errorf("its host key is %s, but was %s at first use; if the host was rebuilt, give its new key as %s",
 			fingerprints(key), fingerprints(t.keys...), t.setting)}}
 	}
-	return hopeless{mismatch{fmt.Errorf("its host key is %s, but must be, or be signed by, %s; check the address and %s",
+	return permanent{mismatch{fmt.Errorf("its host key is %s, but must be, or be signed by, %s; check the address and %s",
 		fingerprints(key), fingerprints(slices.Concat(t.keys, t.authorities)...), t.setting)}}
 }
 

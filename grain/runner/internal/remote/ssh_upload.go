@@ -143,7 +143,7 @@ chmod "$mode" "$staging/file" && mv -f "$staging/file" "$file"`
 
 func (s shellFiles) isFolder(name string) (bool, error) {
 	err := s.host.execute(s.ctx, shellCommand(`[ -d "$1" ]`, name), strings.NewReader(""), io.Discard, io.Discard)
-	if exit := new(ExitError); errors.As(err, &exit) {
+	if exit := new(exitError); errors.As(err, &exit) {
 		return false, nil
 	}
 	return err == nil, err
@@ -158,7 +158,7 @@ func (s shellFiles) writeFile(e entry, content io.Reader) error {
 }
 
 func (s shellFiles) run(input io.Reader, program string, arguments ...string) error {
-	var said complaint
+	var said shortOutput
 	return said.explain(s.host.execute(s.ctx, shellCommand(program, arguments...), input, io.Discard, &said))
 }
 

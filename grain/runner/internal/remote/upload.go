@@ -97,17 +97,17 @@ func fromHome(name string) string {
 // stagingFolder is beside a file, since a rename is atomic only within a file system.
 func stagingFolder(file string) string { return below(path.Dir(file), ".torq-"+randomName()) }
 
-// complaint keeps the start of what one of torq's own commands wrote to stderr.
-type complaint []byte
+// shortOutput keeps the start of what one of torq's own commands printed.
+type shortOutput []byte
 
-func (c *complaint) Write(p []byte) (int, error) {
+func (c *shortOutput) Write(p []byte) (int, error) {
 	*c = append(*c, p[:min(len(p), 2048-len(*c))]...)
 	return len(p), nil
 }
 
 // explain puts the host's words in place of an exit code, which is not that of a user's script.
-func (c *complaint) explain(err error) error {
-	if exit := new(ExitError); errors.As(err, &exit) {
+func (c *shortOutput) explain(err error) error {
+	if exit := new(exitError); errors.As(err, &exit) {
 		return errors.New(cmp.Or(strings.TrimSpace(string(*c)), exit.Error()))
 	}
 	return err

@@ -31,8 +31,6 @@ type winrmHost struct {
 	transport winrm.Transporter
 }
 
-func (h *winrmHost) Windows() bool { return true }
-
 func (h *winrmHost) Close() error {
 	if h.line != nil {
 		h.line.cut(net.ErrClosed)
@@ -63,7 +61,7 @@ func winrmConnector(c grain.Connection, options Options) (func(context.Context) 
 		}
 		if err != nil {
 			h.Close()
-			return nil, fmt.Errorf("WinRM at %s: %w", address, whyUnreached(c, err))
+			return nil, fmt.Errorf("WinRM at %s: %w", address, explainUnreached(c, err))
 		}
 		return h, nil
 	}, nil
@@ -89,7 +87,7 @@ func checkWinRM(c grain.Connection) error {
 	return nil
 }
 
-func whyUnreached(c grain.Connection, err error) error {
+func explainUnreached(c grain.Connection, err error) error {
 	var broken *brokenRequest
 	if !errors.As(err, &broken) {
 		return err
@@ -99,7 +97,7 @@ func whyUnreached(c grain.Connection, err error) error {
 	refused := strings.Contains(err.Error(), "error: 401") || strings.Contains(err.Error(), "HTTP 401")
 	switch {
 	case errors.As(err, &untrusted):
-		return hopeless{fmt.Errorf("%w; give its CA as `cacert`, or set `insecure: true`", untrusted.Err)}
+		return permanent{fmt.Errorf("%w; give its CA as `cacert`, or set `insecure: true`", untrusted.Err)}
 	case refused && c.Cert != "":
 		return errors.New("it does not accept the client certificate")
 	case refused && c.UseNTLM:
@@ -107,14 +105,16 @@ func whyUnreached(c grain.Connection, err error) error {
 	case refused:
 		return fmt.Errorf("it does not let %s in with the password, or allows no basic login and needs `use-ntlm: true`", c.User)
 	}
-	return plainly(broken.cause)
+	return withoutAddresses(broken.cause)
 }
 
 // brokenRequest is one that got no reply in WinRM's own terms.
 type brokenRequest struct{ cause error }
 
-func (b *brokenRequest) Error() string   { return fmt.Sprintf("%v: %v", ErrLost, plainly(b.cause)) }
-func (b *brokenRequest) Unwrap() []error { return []error{ErrLost, b.cause} }
+func (b *brokenRequest) Error() string {
+	return fmt.Sprintf("%v: %v", errLost, withoutAddresses(b.cause))
+}
+func (b *brokenRequest) Unwrap() []error { return []error{errLost, b.cause} }
 
 func (h *winrmHost) newLine() (err error) {
 	c, line := h.connection, newLine()

@@ -35,7 +35,7 @@ func (h *winrmHost) execute(ctx context.Context, line string, feed func(io.Write
 		h.tidy(ctx, func(tidying context.Context) {
 			_ = c.send(tidying, nil, true)
 			outcome := c.follow(tidying, stdout, stderr)
-			if refusal, exit := new(fault), new(ExitError); errors.As(err, &refusal) && errors.As(outcome, &exit) {
+			if refusal, exit := new(fault), new(exitError); errors.As(err, &refusal) && errors.As(outcome, &exit) {
 				err = outcome
 			}
 		})
@@ -85,9 +85,9 @@ func (c winrmCommand) follow(ctx context.Context, stdout, stderr io.Writer) erro
 		if strings.HasSuffix(r.Command.State, "/Done") {
 			var code int
 			if _, err := fmt.Sscan(r.Command.ExitCode, &code); err != nil {
-				return fmt.Errorf("%w: the host gave no exit status", ErrLost)
+				return fmt.Errorf("%w: the host gave no exit status", errLost)
 			}
-			return exitError(code)
+			return exitStatus(code)
 		}
 	}
 }

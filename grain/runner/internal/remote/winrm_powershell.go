@@ -87,7 +87,7 @@ func (o orders) send(e entry) error {
 			err = cmp.Or(o.give(fileBytes, buffer[:n]), err)
 		}
 	}
-	if !errors.Is(err, io.EOF) || errors.Is(err, ErrLost) {
+	if !errors.Is(err, io.EOF) || errors.Is(err, errLost) {
 		return err
 	}
 	return o.give(endFile, []byte(e.path))
@@ -99,7 +99,7 @@ func (h *winrmHost) order(ctx context.Context, give func(orders) error) (string,
 	for _, unit := range utf16.Encode([]rune(receiver)) {
 		encoded = binary.LittleEndian.AppendUint16(encoded, unit)
 	}
-	var said, answers complaint
+	var said, answers shortOutput
 	err := h.execute(ctx, powerShell+"-EncodedCommand "+base64.StdEncoding.EncodeToString(encoded), func(input io.Writer) error {
 		o := orders{bufio.NewWriterSize(input, messageSize)}
 		if err := give(o); err != nil {

@@ -75,10 +75,8 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	err := c.orders.Encode(order{Start: &start{
-		Path: program.Path, Args: program.Args, Environ: c.Environ.With(program.Environ).List(),
-		StdoutFile: program.StdoutFile, Quiet: program.Quiet, Guarded: program.Guarded, StopAt: program.StopAt,
-	}})
+	program.Environ = c.Environ.With(program.Environ)
+	err := c.orders.Encode(order{Start: &program})
 	if err != nil {
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)
 	}

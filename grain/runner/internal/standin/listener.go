@@ -43,7 +43,7 @@ func Listen(dir, executable string, handle Handler) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the stand-in's socket: %w", err)
 	}
-	l := &Listener{Path: filepath.Join(dir, Name), dir: dir, done: make(chan struct{})}
+	l := &Listener{Path: filepath.Join(dir, linkName), dir: dir, done: make(chan struct{})}
 	address := filepath.Join(private, "socket")
 	if err = errors.Join(os.Symlink(address, filepath.Join(dir, socketLink)), os.Symlink(executable, l.Path)); err == nil {
 		l.socket, err = net.Listen("unix", address)

@@ -6,10 +6,8 @@
 // run's process: when the socket closes, it interrupts Terraform and waits for it to save its state.
 package standin
 
-import "time"
-
-// Name is the base name of the link under which torq acts as the stand-in.
-const Name = "torq-stand-in"
+// linkName is the base name of the link under which torq acts as the stand-in.
+const linkName = "torq-stand-in"
 
 // Files beside the link.
 const (
@@ -32,23 +30,9 @@ type hello struct {
 
 // order is one of: start a program, interrupt it, or exit.
 type order struct {
-	Start     *start
+	Start     *Program
 	Interrupt bool
 	Exit      *exit
-}
-
-type start struct {
-	Path    string
-	Args    []string
-	Environ []string
-	// StdoutFile, if set, gets the program's stdout.
-	StdoutFile string
-	// Quiet keeps the program's output from the stand-in's caller.
-	Quiet bool
-	// Guarded keeps a record of whether the program was killed.
-	Guarded bool
-	// StopAt, if set, is when the program is interrupted without an order.
-	StopAt time.Time
 }
 
 type exit struct {
@@ -56,7 +40,7 @@ type exit struct {
 	Stdout, Stderr string
 }
 
-// done answers a start.
+// done answers an order to start a program.
 type done struct {
 	Code int
 	// Stderr is the end of the program's stderr.

@@ -21,7 +21,7 @@ import (
 
 // The stand-in starts several times in each run, so it does not wait for torq's other packages to initialise.
 func init() {
-	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != Name {
+	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != linkName {
 		return
 	}
 	// terraform-exec has its child killed with the agent, which would lose Terraform's state.
@@ -109,10 +109,10 @@ func (s *standIn) readOrders(conn net.Conn) {
 	}
 }
 
-func (s *standIn) supervise(program start) done {
+func (s *standIn) supervise(program Program) done {
 	var stderr process.Tail
 	cmd := exec.Command(program.Path, program.Args...)
-	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ, process.OwnGroup(syscall.SIGINT), process.Linger
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ.List(), process.OwnGroup(syscall.SIGINT), process.Linger
 	cmd.Stdout, cmd.Stderr = io.Discard, &stderr
 	if !program.Quiet {
 		cmd.Stdout, cmd.Stderr = lossy{os.Stdout}, io.MultiWriter(&stderr, lossy{os.Stderr})

@@ -51,7 +51,7 @@ func removeAttributes(root string, words []string, choose func(hcl.Body) []*hcl.
 		if len(chosen) == 0 {
 			return nil
 		}
-		return errors.Join(os.Chmod(path, 0o644), os.WriteFile(path, text, 0o644))
+		return overwrite(path, text)
 	})
 }
 
@@ -76,4 +76,9 @@ func attributes(body hcl.Body, names ...string) []*hcl.Attribute {
 		}
 	}
 	return found
+}
+
+// overwrite replaces a file of the run's tree, even one that is read-only.
+func overwrite(path string, text []byte) error {
+	return errors.Join(os.Chmod(path, 0o644), os.WriteFile(path, text, 0o644))
 }

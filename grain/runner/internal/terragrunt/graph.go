@@ -28,7 +28,7 @@ var (
 type graph map[string][]string
 
 // readGraph asks Terragrunt for the edges of these units, in one call that fetches no outputs. It
-// leaves the tree unfit for any other. `find` would not do: some versions miss `dependencies` blocks.
+// edits the tree, which is then unfit for a plan. `find` would not do: some versions miss `dependencies` blocks.
 func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
 	// Starting from a unit that depends on them all keeps Terragrunt from judging other files as units.
 	start := &Unit{Root: u.Root, Dir: u.marker("all"), Binary: u.Binary, StandIn: u.StandIn, Environ: u.Environ, Stdout: u.Stdout, Stderr: u.Stderr}

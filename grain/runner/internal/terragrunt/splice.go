@@ -2,8 +2,6 @@ package terragrunt
 
 import (
 	"bytes"
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -33,7 +31,7 @@ func spliceFiles(root string, words []string, choose func(text []byte, body *hcl
 		for _, s := range splices {
 			text = slices.Concat(text[:s.where.Start.Byte], []byte(s.text), text[s.where.End.Byte:])
 		}
-		return errors.Join(os.Chmod(path, 0o644), os.WriteFile(path, text, 0o644))
+		return overwrite(path, text)
 	})
 }
 

@@ -42,12 +42,12 @@ func reviewWith(ctx context.Context, t *testing.T, script string, onceOutlined f
 	host := &planKeeper{onceOutlined: onceOutlined}
 	r := newRun(&Runner{}, t.TempDir(), grain.Run{}, host)
 	r.terraform.Path = "/bin/sh"
-	r.work = &workspace{module: module.Module{Variables: map[string]module.Variable{"words": {Type: "list", Sensitive: true}}}}
+	r.work = &workdir{module: module.Module{Variables: map[string]module.Variable{"words": {Type: "list", Sensitive: true}}}}
 	if err := os.WriteFile(filepath.Join(r.dir, "show"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	call := &standin.Call{Dir: r.dir, Environ: process.Environ{"TF_VAR_words": `["hunter2"]`}}
-	if err := r.reviewAside(ctx, call, planned{digest: "digest"}); err != nil {
+	if err := r.beginLateReview(ctx, call, planned{digest: "digest"}); err != nil {
 		t.Fatal(err)
 	}
 	if r.holdOutput()(); !r.printing.TryRLock() {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torq-env/torq/grain/runner/internal/hook"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -64,7 +65,7 @@ func (r *run) lendToken(dir, origin string) error {
 	file := filepath.Join(dir, "credential")
 	// The empty value drops the agent's own helpers for this host, which would store the token.
 	r.setGitConfig("credential."+origin+".helper", "")
-	r.setGitConfig("credential."+origin+".helper", `!answer() { [ "$1" != get ] || cat `+quoteWord(file)+`; }; answer`)
+	r.setGitConfig("credential."+origin+".helper", `!answer() { [ "$1" != get ] || cat `+hook.Quote(file)+`; }; answer`)
 	return os.WriteFile(file, []byte("username="+user+"\npassword="+token+"\n"), 0o600)
 }
 
@@ -88,10 +89,10 @@ func (r *run) lendKey(dir string, address *url.URL) error {
 		options += " -o UserKnownHostsFile=known_hosts -o GlobalKnownHostsFile=/dev/null"
 	}
 	program := filepath.Join(dir, "ssh")
-	script := fmt.Sprintf(sshScript, quoteWord(address.Hostname()), quoteWord(cmp.Or(address.Port(), "22")),
-		quoteWord(dir), options, quoteWord(r.environ["GIT_SSH_COMMAND"]))
+	script := fmt.Sprintf(sshScript, hook.Quote(address.Hostname()), hook.Quote(cmp.Or(address.Port(), "22")),
+		hook.Quote(dir), options, hook.Quote(r.environ["GIT_SSH_COMMAND"]))
 	// Through sh, since a file just written may still be open in a child that another run forked.
-	r.environ["GIT_SSH_COMMAND"], r.environ["GIT_SSH_VARIANT"] = "sh "+quoteWord(program), "ssh"
+	r.environ["GIT_SSH_COMMAND"], r.environ["GIT_SSH_VARIANT"] = "sh "+hook.Quote(program), "ssh"
 	// OpenSSH reads no key with CRs, or without a last line end.
 	key := strings.ReplaceAll(strings.TrimSpace(r.GitAccess.SSHKey), "\r", "") + "\n"
 	return errors.Join(
@@ -108,5 +109,3 @@ func (r *run) setGitConfig(key, value string) {
 	r.environ[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = value
 	r.environ["GIT_CONFIG_COUNT"] = strconv.Itoa(count + 1)
 }
-
-func quoteWord(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -19,14 +19,14 @@ import (
 // Reading a saved plan as JSON takes about as long as its apply takes to start. Where nothing has to
 // judge that JSON first, the two go on at once. The server has the plan's text before the apply, and its JSON after.
 
-// aside is the review of a plan, under way.
-type aside struct {
+// lateReview is the reading of a plan's JSON, which goes on during its apply.
+type lateReview struct {
 	// masked is closed once the plan's secrets are known, and saved once the host has the whole plan or err is set.
 	masked, saved chan struct{}
 	err           error
 }
 
-// changesResources is Terraform's summary of a plan that changes some, and does nothing more exotic.
+// changesResources is Terraform's summary of a plan that only adds, changes or destroys resources.
 var changesResources = regexp.MustCompile(`(?m)^Plan: (\d+) to add, (\d+) to change, (\d+) to destroy\.$`)
 
 // needsNoReviewFirst is true if all that checkPlan and onApply ask of the JSON can be told without it.
@@ -40,8 +40,8 @@ func (r *run) needsNoReviewFirst(made planned) bool {
 	return ordinary && unjudged && alone && !lacksOutput && (r.Owned || r.work.resources == 0) && r.kind.AppliesAtOnce()
 }
 
-func (r *run) reviewAside(ctx context.Context, call *standin.Call, made planned) (err error) {
-	made.aside = &aside{masked: make(chan struct{}), saved: make(chan struct{})}
+func (r *run) beginLateReview(ctx context.Context, call *standin.Call, made planned) (err error) {
+	made.late = &lateReview{masked: make(chan struct{}), saved: make(chan struct{})}
 	made.review.Outputs, made.review.Changes = r.work.module.Outputs, plan.Outline(made.text)
 	if made.review.Variables, _, err = r.values(r.work.module); err != nil {
 		return err
@@ -54,8 +54,8 @@ func (r *run) reviewAside(ctx context.Context, call *standin.Call, made planned)
 	}
 	r.planned = &made
 	go func(own planned) {
-		defer close(own.aside.saved)
-		own.aside.err = r.showAndSave(ctx, show, own)
+		defer close(own.late.saved)
+		own.late.err = r.showAndSave(ctx, show, own)
 	}(made)
 	return nil
 }
@@ -71,7 +71,7 @@ func (r *run) maskSensitiveVariables(environ process.Environ) {
 
 func (r *run) showAndSave(ctx context.Context, show process.Command, made planned) error {
 	// A cancelled apply's log needs its masks too.
-	showing, stop := context.WithTimeout(context.WithoutCancel(ctx), lastPull)
+	showing, stop := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer stop()
 	var stdout bytes.Buffer
 	var stderr process.Tail
@@ -85,7 +85,7 @@ func (r *run) showAndSave(ctx context.Context, show process.Command, made planne
 			r.secrets.AddJSON(secret)
 		}
 	}
-	if close(made.aside.masked); err != nil {
+	if close(made.late.masked); err != nil {
 		return err
 	}
 	saved, err := r.masked(made, shown)
@@ -99,7 +99,7 @@ func (r *run) showAndSave(ctx context.Context, show process.Command, made planne
 // waits for that, since what a process has printed is dropped soon after its exit.
 func (r *run) holdOutput() (wait func()) {
 	var holding sync.WaitGroup
-	if review := r.planned.aside; review != nil {
+	if review := r.planned.late; review != nil {
 		r.printing.Lock()
 		holding.Go(func() {
 			<-review.masked
@@ -109,13 +109,13 @@ func (r *run) holdOutput() (wait func()) {
 	return holding.Wait
 }
 
-// awaitReview only warns of a failure, which says nothing about the apply.
+// awaitReview waits for a late review. Its failure is only a warning, since the apply does not depend on it.
 func (r *run) awaitReview() {
-	if r.planned == nil || r.planned.aside == nil {
+	if r.planned == nil || r.planned.late == nil {
 		return
 	}
-	if <-r.planned.aside.saved; r.planned.aside.err != nil {
-		r.warn(shorten(r.secrets.Hide(fmt.Sprintf("the plan is on record only as text: %v", r.planned.aside.err))))
+	if <-r.planned.late.saved; r.planned.late.err != nil {
+		r.warn(shorten(r.secrets.Hide(fmt.Sprintf("the plan is on record only as text: %v", r.planned.late.err))))
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// Two short cuts are safe only for a unit that does nothing special. Each goes by a list of what is
+// Two short cuts, an apply without Terragrunt and an init in a head start, are safe only for a unit that
+// does nothing special. Each goes by a list of what is
 // known to be harmless, so that a feature of a later Terragrunt takes the long way.
 var (
 	plainSettings = []string{"inputs", "generate", "remote_state", "terraform_version_constraint", constraintSetting, binarySetting, downloadSetting}
@@ -58,7 +59,7 @@ func asksForCommand(root string) (asks bool) {
 }
 
 // IsInert is true if the unit reads only the run's own tree, and changes nothing outside it, until its
-// module is initialised. No other grain can then bear on that part of its run.
+// module is initialised. No other grain can then affect that part of its run.
 func (u *Unit) IsInert() bool {
 	bodies, _ := u.configuration()
 	needs := ReadNeeds(u.Root, u.Dir)

@@ -34,16 +34,12 @@ func (r *run) keepUnwritten(applyErr error) error {
 
 // checkCaughtUp refuses a remote state that still lacks what the last apply could not write there.
 // Its serial proves nothing, since anybody's write raises that.
-func (r *run) checkCaughtUp(ctx context.Context, work *workspace, state grain.State) error {
+func (r *run) checkCaughtUp(ctx context.Context, work *workdir, state grain.State) error {
 	if !r.Unwritten {
 		return nil
 	}
-	stored, err := r.host.State(ctx)
-	if err != nil {
-		return fmt.Errorf("fetch the state: %w", err)
-	}
-	kept, err := parseState(stored)
-	if missing := beyond(state.Resources, kept.Resources); len(missing) > 0 {
+	kept, err := r.storedState(ctx)
+	if missing := notAmong(state.Resources, kept.Resources); len(missing) > 0 {
 		return fmt.Errorf("%s has been written since it refused the last apply's state, and lacks %s. Import that, or save torq's copy "+
 			"with `torq env state` and use `terraform state push -force`, and retry; or end the environment with --force",
 			work.state.Backend, listOrNone(missing))
@@ -52,7 +48,7 @@ func (r *run) checkCaughtUp(ctx context.Context, work *workspace, state grain.St
 }
 
 // pushRestored gives the backend the stored state, unless that would overwrite resources that are newer or another's.
-func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workspace) error {
+func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workdir) error {
 	stored, err := r.host.State(ctx)
 	if err != nil {
 		return fmt.Errorf("fetch the state: %w", err)
@@ -64,7 +60,7 @@ func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *worksp
 	}
 	empty := len(has.Resources) == 0 && len(want.Resources) > 0
 	if behind := has.Lineage == want.Lineage && has.Serial < want.Serial; !empty && !behind {
-		if missing := beyond(has.Resources, want.Resources); len(missing) > 0 {
+		if missing := notAmong(has.Resources, want.Resources); len(missing) > 0 {
 			r.warn(fmt.Sprintf("the restored state was not pushed, since %s has moved on; that lacks %s", work.state.Backend, listOrNone(missing)))
 		}
 		return nil
@@ -78,7 +74,7 @@ func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *worksp
 		return fmt.Errorf("push the restored state: %w", err)
 	}
 	// Terraform gives a state that did not exist a lineage and a serial of its own, whatever is pushed.
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lastPull)
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer stop()
 	if has, _, err = r.readState(ctx, call, work); err == nil && has.Serial <= 1 && (has.Lineage != want.Lineage || has.Serial < want.Serial) {
 		err = call.Run(ctx, r.program("state", "push", "-no-color", "-force", file))

@@ -16,8 +16,8 @@ const (
 		"may exist without being in the state; the end of that run's log says what that was"
 	printedWarning = "Terraform could not write its last state to the agent's disk. What that run created " +
 		"may exist without being in the state; its plan and its log say what that was"
-	// lastWords is how long a kind has to pass on what an interrupted Terraform printed.
-	lastWords = time.Second
+	// outputGrace is how long a kind has to pass on what an interrupted Terraform printed.
+	outputGrace = time.Second
 )
 
 // errStale ends a run whose approved plan no longer fits the state.
@@ -60,7 +60,7 @@ func (r *run) withStandIn(ctx context.Context) (grain.Outcome, error) {
 	defer stopKind()
 	defer context.AfterFunc(ctx, func() {
 		listener.Close()
-		time.AfterFunc(lastWords, stopKind)
+		time.AfterFunc(outputGrace, stopKind)
 	})()
 	r.kindCtx = kindCtx
 

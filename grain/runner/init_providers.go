@@ -52,3 +52,29 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 	}
 	return call.Run(ctx, whole)
 }
+
+// preferCommittedLock forgets the recorded providers if the source has a lock file of its own.
+func (r *run) preferCommittedLock(dir string) {
+	if _, err := os.Stat(filepath.Join(dir, lockFile)); err == nil && r.mayBeUpdate() {
+		r.tools.Providers = ""
+	}
+}
+
+// installOwn inits the grain's own unit, and unlocks each recorded provider whose version the module no longer allows.
+func (r *run) installOwn(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+	for {
+		err := r.install(ctx, call, root, flags)
+		if err == nil || r.work != nil || !r.mayBeUpdate() {
+			return err
+		}
+		rest, outgrown := providers.Unlock(r.tools.Providers, err)
+		if len(outgrown) == 0 {
+			return err
+		}
+		r.note("the module no longer allows the recorded version of %s, so that is chosen afresh", listOrNone(outgrown))
+		r.tools.Providers = rest
+		if err := os.WriteFile(filepath.Join(call.Dir, lockFile), []byte(rest), 0o644); err != nil {
+			return err
+		}
+	}
+}

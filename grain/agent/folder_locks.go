@@ -11,8 +11,8 @@ import (
 type folderLocks struct {
 	mu   sync.Mutex
 	held map[string]chan struct{}
-	// begun has the head starts, whose folders are for whoever locks them next.
-	begun map[string]*runner.HeadStart
+	// headStarts wait in their folders for whoever locks those next.
+	headStarts map[string]*runner.HeadStart
 }
 
 func (f *folderLocks) lock(name string) (unlock func()) {
@@ -37,32 +37,32 @@ func (f *folderLocks) lock(name string) (unlock func()) {
 	}
 }
 
-// begin has a head start made in a folder that nobody uses, unless there are too many. It may return nil.
+// begin calls start for a folder that nobody uses. It returns nil if the folder is in use, or there are too many head starts.
 func (f *folderLocks) begin(name string, most int, start func() *runner.HeadStart) *runner.HeadStart {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.held[name] != nil || f.begun[name] != nil || len(f.begun) >= most {
+	if f.held[name] != nil || f.headStarts[name] != nil || len(f.headStarts) >= most {
 		return nil
-	} else if f.begun == nil {
-		f.begun = map[string]*runner.HeadStart{}
+	} else if f.headStarts == nil {
+		f.headStarts = map[string]*runner.HeadStart{}
 	}
-	begun := start()
-	if begun != nil {
-		f.begun[name] = begun
+	headStart := start()
+	if headStart != nil {
+		f.headStarts[name] = headStart
 	}
-	return begun
+	return headStart
 }
 
 // take returns the head start in a folder that the caller has locked, if there is one.
 func (f *folderLocks) take(name string) *runner.HeadStart {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer delete(f.begun, name)
-	return f.begun[name]
+	defer delete(f.headStarts, name)
+	return f.headStarts[name]
 }
 
-func (f *folderLocks) holds(name string, begun *runner.HeadStart) bool {
+func (f *folderLocks) holds(name string, headStart *runner.HeadStart) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.begun[name] == begun
+	return f.headStarts[name] == headStart
 }

@@ -14,13 +14,13 @@ const (
 	maxPause   = 5 * time.Second
 )
 
-// persist repeats a call until the server gives an answer, good or final, or ctx ends.
-func (a *Agent) persist(ctx context.Context, action string, call func(context.Context) error) error {
-	return a.persistEvery(ctx, maxPause, action, call)
+// retry repeats a call until the server gives an answer, good or final, or ctx ends.
+func (a *Agent) retry(ctx context.Context, action string, call func(context.Context) error) error {
+	return a.retryEvery(ctx, maxPause, action, call)
 }
 
-// persistEvery is persist with no pause longer than longest.
-func (a *Agent) persistEvery(ctx context.Context, longest time.Duration, action string, call func(context.Context) error) error {
+// retryEvery is retry with no pause longer than longest.
+func (a *Agent) retryEvery(ctx context.Context, longest time.Duration, action string, call func(context.Context) error) error {
 	for pause := firstPause; ; pause = min(2*pause, longest) {
 		err := call(ctx)
 		if err == nil || isFinal(err) {

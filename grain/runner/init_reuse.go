@@ -32,7 +32,7 @@ func (r *run) initOnce(ctx context.Context, call *standin.Call, root module.Modu
 	return nil
 }
 
-// isRepeatable is false where an init reads more than its key covers, or has a part of its own to play.
+// isRepeatable is false where an init reads more than its key covers, or must reach a backend or registry.
 func (r *run) isRepeatable(call *standin.Call, root module.Module, program standin.Program) bool {
 	for _, name := range []string{".terraform", "terraform.d"} {
 		if _, err := os.Lstat(filepath.Join(call.Dir, name)); err == nil {
