@@ -39,16 +39,12 @@ linters:
           files:
             - ${base-path}/grain/*.go
             - ${base-path}/grain/mask/**
-            - ${base-path}/grain/source/**
+            - ${base-path}/grain/source/*.go
             - ${base-path}/grain/tool/**
+            - ${base-path}/api/sse/**
             - ${base-path}/api/wire/**
             - ${base-path}/samples/**
             - "!$test"
-          allow:
-            - github.com/torq-env/torq/grain/source$
-            - github.com/torq-env/torq/grain/source/internal
-            - github.com/torq-env/torq/grain/tool/internal
-            - github.com/torq-env/torq/grain/hosttest
           deny: *others
         runner:
           list-mode: lax
@@ -57,7 +53,7 @@ linters:
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/mask
             - github.com/torq-env/torq/grain/runner
-            - github.com/torq-env/torq/grain/source
+            - github.com/torq-env/torq/grain/source$
             - github.com/torq-env/torq/grain/tool
           deny: *others
         agent:
@@ -71,7 +67,6 @@ linters:
           list-mode: lax
           files: ["${base-path}/engine/lifecycle/**", "!$test"]
           allow:
-            - github.com/torq-env/torq/blueprint
             - github.com/torq-env/torq/grain$
           deny: *others
         store:
@@ -84,14 +79,14 @@ linters:
           deny: *others
         engine:
           list-mode: lax
-          files: ["${base-path}/engine/*.go", "!$test"]
+          files: ["${base-path}/engine/*.go", "${base-path}/engine/internal/**", "!$test"]
           allow:
             - github.com/torq-env/torq/blueprint
             - github.com/torq-env/torq/engine
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/mask
-            - github.com/torq-env/torq/grain/source
-            - github.com/torq-env/torq/store
+            - github.com/torq-env/torq/grain/source$
+            - github.com/torq-env/torq/store$
           deny: *others
         api:
           list-mode: lax
