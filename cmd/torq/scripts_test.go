@@ -48,20 +48,50 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 
 func runScriptsWith(t *testing.T, dir string, commands map[string]scriptCommand, variables ...string) {
 	t.Helper()
-	maps.Copy(commands, scriptCommands)
+	testscript.Run(t, scriptParams(t, dir, commands, variables...))
+}
+
+func scriptParams(t *testing.T, dir string, commands map[string]scriptCommand, variables ...string) testscript.Params {
+	t.Helper()
 	if err := prepare(); err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
+	maps.Copy(commands, scriptCommands)
+	// Setup is not given the script, so each command notes it for the clean-up.
+	for name, command := range commands {
+		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
+			ts.Value("background").(*background).script = ts
+			command(ts, negated, args)
+		}
+	}
+	return testscript.Params{
 		Dir: dir, Cmds: commands, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			world, err := newWorld(env.WorkDir)
 			env.Vars = append(append(env.Vars, world...), variables...)
-			env.Values["test"] = env.T()
-			env.Defer(func() { endWorld(env.WorkDir) })
+			started := &background{}
+			env.Values["test"], env.Values["background"] = env.T(), started
+			env.Defer(func() {
+				endWorld(env.WorkDir)
+				started.kill()
+			})
 			return err
 		},
-	})
+	}
+}
+
+// background is the programs that a script has started with &.
+type background struct{ script *testscript.TestScript }
+
+// kill ends those that a failed script leaves. testscript would interrupt each once and wait, but an
+// agent that holds a run drains until its server is back, and a stopped process takes no interrupt.
+func (b *background) kill() {
+	if b.script == nil {
+		return
+	}
+	for _, cmd := range b.script.BackgroundCmds() {
+		_ = cmd.Process.Kill()
+	}
 }
 
 // newWorld readies a folder for a test, and returns the variables of a shell in it.
