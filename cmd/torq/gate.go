@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -30,18 +29,40 @@ func (f *follower) attendGates(ctx context.Context) error {
 		f.seen[plan.Digest] = true
 		f.progress.Break()
 		fmt.Fprintln(f.stderr)
-		if f.asks {
-			view.Plan(f.stderr, name, plan)
-			if err := f.askVerdict(ctx, name, plan); err != nil {
-				return err
-			}
-		} else {
-			view.PlanSummary(f.stderr, name, plan)
-			f.sayHowToApprove(name, plan)
+		if err := f.attendGate(ctx, name, plan); err != nil {
+			return err
 		}
 		fmt.Fprintln(f.stderr)
 	}
 	return nil
+}
+
+func (f *follower) attendGate(ctx context.Context, name string, plan wire.Plan) error {
+	if !f.asks {
+		view.PlanSummary(f.stderr, name, plan)
+		f.sayHowToApprove(name, plan)
+		return nil
+	}
+	view.Plan(f.stderr, name, plan)
+	refusal := f.whyNotApprover(ctx, name)
+	if refusal == "" {
+		return f.askVerdict(ctx, name, plan)
+	}
+	fmt.Fprintf(f.stderr, "\nSomebody else must approve this: %s.\n", view.Plain(refusal))
+	f.sayHowToApprove(name, plan)
+	return nil
+}
+
+// whyNotApprover is the server's reason why the user may not approve a grain, which names who may.
+// It is empty if the user may, or if the server does not say.
+func (f *follower) whyNotApprover(ctx context.Context, name string) string {
+	inbox, _ := f.api.Inbox(ctx)
+	for _, question := range inbox.Items {
+		if question.EnvironmentID == f.env.ID && question.Grain == name {
+			return question.Refusal
+		}
+	}
+	return ""
 }
 
 func (f *follower) sayHowToApprove(name string, plan wire.Plan) {
@@ -92,7 +113,7 @@ func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) 
 		env, err := judge[answer](ctx, f.env.ID, name, wire.Verdict{Digest: digest})
 		if err != nil {
 			view.Warning(f.stderr, "your answer was not taken: "+explainUnreachable(err).Error())
-			if refusal := (*client.Error)(nil); !errors.As(err, &refusal) || refusal.Status != http.StatusForbidden {
+			if !refusedWith(err, http.StatusForbidden) {
 				delete(f.seen, digest)
 			} else {
 				f.sayHowToApprove(name, plan)

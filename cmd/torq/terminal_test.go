@@ -60,6 +60,19 @@ func (term *terminal) torq(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// aside runs a command that must succeed, away from the terminal, and returns its stdout.
+func (term *terminal) aside(args ...string) string {
+	term.t.Helper()
+	var stderr strings.Builder
+	cmd := term.torq(args...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		term.t.Fatalf("torq %s: %v\n%s", args, err, &stderr)
+	}
+	return strings.TrimSpace(string(stdout))
+}
+
 func (term *terminal) start(args ...string) {
 	cmd := term.torq(args...)
 	keys, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
@@ -158,9 +171,7 @@ func TestTerminalInterruptStopsFollowingButNotTheWork(t *testing.T) {
 	// The question is withdrawn when somebody else answers it.
 	term.start("env", "wait", "demo")
 	term.expect("Apply this plan?", "")
-	if output, err := term.torq("env", "approve", "demo", "thing").CombinedOutput(); err != nil {
-		t.Fatalf("approve: %v\n%s", err, output)
-	}
+	term.aside("env", "approve", "demo", "thing")
 	term.expect("no longer waits", "")
 	term.expect("is active", "")
 	term.exits(0)
@@ -178,4 +189,22 @@ func TestTerminalAsksOneApprovalAfterAnother(t *testing.T) {
 	term.expect("Start a?", "n\n")
 	term.expect("rejected", "")
 	term.exits(exitFailed)
+}
+
+func TestTerminalAsksNobodyWhoMayNotApprove(t *testing.T) {
+	term := newTerminal(t)
+	const gated = `{spec_version: 2, grains: {a: {kind: shell, approvals: [{name: one}], spec: {activities: {deploy: {commands: [ls]}}}}}}`
+	if err := os.WriteFile(filepath.Join(term.work, "blueprints", "gated.yaml"), []byte(gated), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	term.aside("env", "start", "blueprints/gated.yaml", "-n", "demo", "--detach")
+	term.start("env", "wait", "demo", "--token", term.aside("token", "create", "mia", "--role", "member"))
+	term.expect("Somebody else must approve this: approving needs the role developer", "")
+	term.expect("env approve demo a --digest", "")
+	term.aside("env", "approve", "demo", "a")
+	term.expect("is active", "")
+	term.exits(0)
+	if strings.Contains(term.raw(), "Start a?") {
+		t.Error("a member was asked")
+	}
 }
