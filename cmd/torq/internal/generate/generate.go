@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
@@ -45,6 +46,10 @@ func Blueprint(ctx context.Context, dir, current string, exclude []string) (Resu
 	}
 	if s.Module, s.kind, err = read(module.NewReader(s.tree.Holds), root, dir); err != nil {
 		return Result{}, err
+	}
+	// In a grain's inputs the name would spread the value.
+	if slices.ContainsFunc(s.Variables, func(v module.Variable) bool { return v.Name == "_" }) {
+		return Result{}, fmt.Errorf(`the module in %s has a variable "_", a name that Terraform and OpenTofu reserve; rename it`, s.Dir)
 	}
 	text := s.write()
 	if _, found := blueprint.Parse("the blueprint", []byte(text)); found.HasErrors() {
