@@ -95,7 +95,15 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 	if err != nil {
 		return err
 	}
-	if request.Shell, err = options.shell.capture(a, nil); err != nil {
+	// A team's server has cloud settings of its own.
+	cloud := a.isOnDemand()
+	if request.File == nil {
+		api, _ := connect() // fromCatalog has connected
+		if cloud, err = a.sendsCloudSettings(ctx, api); err != nil {
+			return err
+		}
+	}
+	if request.Shell, err = options.shell.capture(a, cloud, nil); err != nil {
 		return err
 	}
 	// An environment that is updated keeps its answers, so an upsert asks only once it comes to launch.

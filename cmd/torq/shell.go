@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -30,14 +32,34 @@ func (f *shellFlags) addRefreshFlags(flags *pflag.FlagSet) {
 	f.addFlags(flags)
 }
 
-// capture takes the cloud settings only for the local server: a team's has its own.
-func (f *shellFlags) capture(a *app, earlier []string) (wire.Shell, error) {
+// sendsCloudSettings reports whether a launch from the catalog takes this shell's cloud settings.
+// Only a developer may give variables to the runs, so a member launches as on a team's server.
+func (a *app) sendsCloudSettings(ctx context.Context, api *client.Client) (bool, error) {
+	if !a.isOnDemand() {
+		return false, nil
+	}
+	spaces, err := api.Spaces(ctx)
+	if err != nil || slices.ContainsFunc(spaces, func(space wire.Space) bool {
+		return space.Name == api.Space() && (space.Role == wire.Developer || space.Role == wire.Admin)
+	}) {
+		return true, err
+	}
+	settings, _ := shell.Capture(os.Environ(), true, nil)
+	if delete(settings, "PATH"); len(settings) > 0 {
+		view.Warning(a.stderr, "the runs do not get this shell's "+strings.Join(slices.Sorted(maps.Keys(settings)), ", ")+
+			": that needs the role developer. To send them, launch without TORQ_TOKEN or --token")
+	}
+	return false, nil
+}
+
+// capture returns the variables of --pass-env, those named in earlier and, with cloud, the cloud settings.
+func (f *shellFlags) capture(a *app, cloud bool, earlier []string) (wire.Shell, error) {
 	for _, name := range f.pass {
 		if _, set := os.LookupEnv(name); !set {
 			return nil, usage(fmt.Errorf("--pass-env takes the name of a variable that this shell exports, and %q is none", name))
 		}
 	}
-	variables, warnings := shell.Capture(os.Environ(), a.isOnDemand(), slices.Concat(f.pass, earlier))
+	variables, warnings := shell.Capture(os.Environ(), cloud, slices.Concat(f.pass, earlier))
 	for _, name := range earlier {
 		if _, kept := variables[name]; !kept {
 			warnings = append(warnings, fmt.Sprintf("this shell has no %s, so the environment's runs no longer get it", name))
@@ -60,5 +82,5 @@ func (f *shellFlags) refreshed(ctx context.Context, a *app, api *client.Client, 
 	if err != nil {
 		return nil, err
 	}
-	return f.capture(a, env.ShellVariables)
+	return f.capture(a, a.isOnDemand(), env.ShellVariables)
 }
