@@ -44,7 +44,7 @@ func (a *app) agentCreateCommand() *cobra.Command {
 }
 
 func (a *app) agentListCommand() *cobra.Command {
-	cmd := a.connected("list", "List the space's agents, with their health and load", `
+	return a.connected("list", "List the space's agents, with their health and load", `
   torq agent list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
 			agents, err := api.Agents(ctx)
@@ -59,8 +59,6 @@ func (a *app) agentListCommand() *cobra.Command {
 				view.Agents(w, agents, time.Now())
 			})
 		})
-	cmd.Aliases = []string{"ls"}
-	return cmd
 }
 
 func (a *app) agentRemoveCommand() *cobra.Command {
@@ -75,7 +73,6 @@ func (a *app) agentRemoveCommand() *cobra.Command {
 				fmt.Fprintf(w, "Removed the agent %s.\n", view.Plain(args[0]))
 			})
 		})
-	cmd.Aliases = []string{"rm"}
 	cmd.Flags().BoolVar(&params.Force, "force", false, "do so although live environments need it; their teardown waits until the name is made again")
 	return cmd
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,8 +39,8 @@ An interrupt stops it once its runs have finished. A second interrupts those too
 }
 
 func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions) error {
-	// A saved sign-in is a person's, and no agent's.
-	token := strings.TrimSpace(cmp.Or(a.tokenFlag, os.Getenv("TORQ_TOKEN")))
+	// The profile's token is a person's, so an agent never uses it.
+	token := a.config().Token
 	switch {
 	case self.Agent == "":
 		return usage(errors.New("--name is missing; give the name from `torq agent create`"))
@@ -57,13 +56,9 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions
 		return usage(err)
 	}
 	config := remote.Config{Log: log, Link: &link.Link{Token: token, Self: self}}
-	var homeErr, binaryErr, toolsErr error
-	config.Home, homeErr = home.Find()
-	config.Binary, binaryErr = ownBinary()
-	config.Tools, toolsErr = openTools()
-	if err := errors.Join(homeErr, binaryErr, toolsErr); err != nil {
+	if config.Home, config.Binary, config.Tools, err = findMachine(); err != nil {
 		return err
-	} else if err := a.aim(ctx, config.Link, config.Home); err != nil {
+	} else if err := a.pointAtServers(ctx, config.Link, config.Home); err != nil {
 		return err
 	}
 	config.Ready = func(welcome grain.Welcome) {
@@ -74,8 +69,8 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions
 	return drainOnSignal(ctx, log, func(claiming, running context.Context) error { return remote.Run(claiming, running, config) })
 }
 
-// aim points a link at the configured servers, or at the local one, whose port changes with each start.
-func (a *app) aim(ctx context.Context, server *link.Link, h home.Home) error {
+// pointAtServers points a link at the configured servers, or at the local one, whose port changes with each start.
+func (a *app) pointAtServers(ctx context.Context, server *link.Link, h home.Home) error {
 	if !a.isLocal() {
 		saved, _ := profile.Load()
 		servers, err := link.ParseServers(cmp.Or(a.namedURL(), saved.URL))
@@ -85,7 +80,7 @@ func (a *app) aim(ctx context.Context, server *link.Link, h home.Home) error {
 		caCert, err := a.caCert()
 		if err == nil {
 			server.Servers = func() []string { return servers }
-			server.HTTP, err = trusting(cmp.Or(caCert, saved.For(servers[0]).CACert))
+			server.HTTP, err = newHTTPClient(cmp.Or(caCert, saved.For(servers[0]).CACert))
 		}
 		return err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
@@ -92,100 +90,6 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	return exitStatus(err)
 }
-
-// group is a command that only holds others. A misspelt one of those is bad usage.
-func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{
-		Use: use, Short: short, Example: strings.TrimPrefix(example, "\n"), Args: noSuchCommand,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	parent.AddCommand(commands...)
-	return parent
-}
-
-func noSuchCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	cmd.SuggestionsMinimumDistance = 2
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0]) //nolint:staticcheck // a question
-	}
-	return fmt.Errorf("unknown command %q", args[0])
-}
-
-// command is one that does something. It takes the arguments that use shows: NAME, [NAME] or NAME....
-func command(use, short, example string, run func(ctx context.Context, args []string) error) *cobra.Command {
-	names := strings.Fields(use)[1:]
-	return &cobra.Command{
-		Use: use, Short: short, Example: strings.TrimPrefix(example, "\n"),
-		Args: func(_ *cobra.Command, args []string) error {
-			switch {
-			case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
-				return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
-			case len(args) > len(names) && !strings.HasSuffix(use, "..."):
-				return fmt.Errorf("unexpected argument %q", args[len(names)])
-			}
-			for i, arg := range args {
-				if arg == "" {
-					return fmt.Errorf("%s is empty", strings.Trim(names[min(i, len(names)-1)], "[]."))
-				}
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) },
-	}
-}
-
-// optional returns an argument that may have been left out.
-func optional(args []string, index int) string {
-	if index < len(args) {
-		return args[index]
-	}
-	return ""
-}
-
-// format is the value of --output.
-type format string
-
-const (
-	formatText format = "text"
-	formatJSON format = "json"
-)
-
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "FORMAT" }
-
-func (f *format) Set(text string) error {
-	if *f = format(text); *f != formatText && *f != formatJSON {
-		return errors.New("use text or json")
-	}
-	return nil
-}
-
-// show prints a command's result: the value as JSON, or whatever text writes.
-func show[T any](a *app, value T, text func(io.Writer)) error {
-	if a.output == formatJSON {
-		return printJSON(a, value)
-	}
-	text(a.stdout)
-	return nil
-}
-
-func printJSON[T any](a *app, value T) error {
-	a.printed = true
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
-func isTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// canAsk is true if somebody sees the questions and can answer them.
-func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 
 // program is what the user types to run torq, for the commands that it suggests.
 func program() string {

@@ -19,8 +19,8 @@ func (a *app) blueprintCommand() *cobra.Command {
   torq bp list
   torq bp validate blueprints/*.yaml
   torq bp graph blueprints/web.yaml`,
-		a.blueprintListCommand(), a.blueprintGetCommand(), a.publishCommand(), a.unpublishCommand(), a.limitCommand(),
-		a.validateCommand(), a.graphCommand(), a.generateCommand(), a.schemaCommand())
+		a.blueprintListCommand(), a.blueprintGetCommand(), a.blueprintPublishCommand(), a.blueprintUnpublishCommand(), a.blueprintLimitCommand(),
+		a.blueprintValidateCommand(), a.blueprintGraphCommand(), a.blueprintGenerateCommand(), a.blueprintSchemaCommand())
 	bp.Aliases = []string{"blueprint"}
 	return bp
 }

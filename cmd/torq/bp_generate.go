@@ -13,7 +13,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) generateCommand() *cobra.Command {
+func (a *app) blueprintGenerateCommand() *cobra.Command {
 	cmd := command("generate DIR", "Print a blueprint for a Terraform or OpenTofu module, or a Terragrunt unit", `
   torq bp generate modules/network > blueprints/network.yaml
   torq bp generate samples/live/folder`,

@@ -14,8 +14,8 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-// drawing is what `bp graph -o json` prints.
-type drawing struct {
+// graphReport is what `bp graph -o json` prints.
+type graphReport struct {
 	File    string      `json:"file"`
 	Grains  graph.Graph `json:"grains"`
 	Mermaid string      `json:"mermaid"`
@@ -36,7 +36,7 @@ func (f graphFormat) Set(text string) error {
 	return nil
 }
 
-func (a *app) graphCommand() *cobra.Command {
+func (a *app) blueprintGraphCommand() *cobra.Command {
 	var mermaid bool
 	cmd := command("graph FILE", "Show the order in which a blueprint's grains deploy", `
   torq bp graph samples/blueprints/hello.yaml
@@ -61,12 +61,12 @@ func (a *app) graph(file string, mermaid bool) error {
 	_, parsed, found := readBlueprint(file)
 	if found.HasErrors() {
 		view.Diagnostics(a.stderr, file, found)
-		return errors.Join(&exitError{status: exitUsage}, show(a, judge(file, parsed, found, false), func(io.Writer) {}))
+		return errors.Join(&exitError{status: exitUsage}, show(a, reportValidation(file, parsed, found, false), func(io.Writer) {}))
 	} else if len(found) > 0 {
 		fmt.Fprintln(a.stderr, view.Plain(found.String()))
 	}
 	grains := graph.Of(parsed)
-	drawn := drawing{file, grains, grains.Mermaid()}
+	drawn := graphReport{file, grains, grains.Mermaid()}
 	return show(a, drawn, func(w io.Writer) {
 		if mermaid {
 			fmt.Fprint(w, drawn.Mermaid)

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/blueprint"
 )
 
-func (a *app) schemaCommand() *cobra.Command {
+func (a *app) blueprintSchemaCommand() *cobra.Command {
 	return command("schema", "Print the JSON Schema of blueprints, for editors", `
   torq bp schema > blueprint.schema.json`,
 		func(context.Context, []string) error { return printJSON(a, json.RawMessage(blueprint.Schema())) })

@@ -17,8 +17,8 @@ import (
 	"github.com/torq-env/torq/grain/source"
 )
 
-// verdict is what `bp validate -o json` prints for a file.
-type verdict struct {
+// validationReport is what `bp validate -o json` prints for a file.
+type validationReport struct {
 	File        string        `json:"file"`
 	Valid       bool          `json:"valid"`
 	Diagnostics []diagnostic  `json:"diagnostics"`
@@ -53,7 +53,7 @@ func (grains orderedGrains) MarshalJSON() ([]byte, error) {
 	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
 }
 
-func (a *app) validateCommand() *cobra.Command {
+func (a *app) blueprintValidateCommand() *cobra.Command {
 	var strict bool
 	var stores []string
 	cmd := command("validate FILE...", "Report every mistake in blueprints; no server is needed", `
@@ -66,16 +66,16 @@ func (a *app) validateCommand() *cobra.Command {
 			}
 			checker := newChecker(ctx, folders)
 			var failure error
-			verdicts := make([]verdict, len(files))
+			reports := make([]validationReport, len(files))
 			for i, file := range files {
-				if verdicts[i] = validate(checker, file, strict); ctx.Err() != nil {
+				if reports[i] = validate(checker, file, strict); ctx.Err() != nil {
 					return ctx.Err()
-				} else if !verdicts[i].Valid {
+				} else if !reports[i].Valid {
 					failure = &exitError{status: exitUsage}
 				}
 			}
-			return errors.Join(failure, show(a, verdicts, func(w io.Writer) {
-				for _, v := range verdicts {
+			return errors.Join(failure, show(a, reports, func(w io.Writer) {
+				for _, v := range reports {
 					view.Diagnostics(w, v.File, v.found)
 				}
 			}))
@@ -95,18 +95,18 @@ func newChecker(ctx context.Context, stores map[string]string) *check.Checker {
 }
 
 // validate looks at the sources only once the file itself has no errors.
-func validate(checker *check.Checker, file string, strict bool) verdict {
+func validate(checker *check.Checker, file string, strict bool) validationReport {
 	text, parsed, found := readBlueprint(file)
 	if root, err := source.Root(file); err == nil && !found.HasErrors() {
 		if more := checker.Blueprint(file, root, parsed); len(more) > 0 {
 			found = blueprint.Annotate(file, text, append(found, more...))
 		}
 	}
-	return judge(file, parsed, found, strict)
+	return reportValidation(file, parsed, found, strict)
 }
 
-func judge(file string, parsed *blueprint.Blueprint, found blueprint.Diagnostics, strict bool) verdict {
-	v := verdict{File: file, Diagnostics: []diagnostic{}, Inputs: []string{}, Outputs: []string{}, Grains: parsed.Grains, found: found}
+func reportValidation(file string, parsed *blueprint.Blueprint, found blueprint.Diagnostics, strict bool) validationReport {
+	v := validationReport{File: file, Diagnostics: []diagnostic{}, Inputs: []string{}, Outputs: []string{}, Grains: parsed.Grains, found: found}
 	for i, d := range found {
 		if strict {
 			found[i].Severity = blueprint.SeverityError

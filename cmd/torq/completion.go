@@ -17,7 +17,7 @@ import (
 // completionPatience is how long a Tab may keep somebody waiting.
 const completionPatience = 2 * time.Second
 
-// lister finds candidates, given the arguments before the one in hand. One that fails finds none.
+// lister finds candidates, given the arguments before the one being typed. On an error it finds none.
 type lister func(ctx context.Context, api *client.Client, args []string) []cobra.Completion
 
 // addCompletions completes each command's arguments by the names that its usage line gives them.
@@ -97,7 +97,7 @@ func listBlueprints(ctx context.Context, api *client.Client, _ []string) (found 
 	return slices.Compact(found)
 }
 
-// environmentIn is the one that a command line names first, or an empty one.
+// environmentIn returns the environment that the first argument names, or the zero value.
 func environmentIn(ctx context.Context, api *client.Client, args []string) (env wire.Environment) {
 	if len(args) > 0 {
 		env, _ = api.Environment(ctx, args[0])

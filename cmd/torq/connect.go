@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/torq-env/torq/api/client"
@@ -70,7 +69,7 @@ func (s *settings) startedByHand() (home.Address, bool) {
 	return address, alive && address.URL != "" && !address.Local
 }
 
-// isOnDemand is false for a team's server, on its own machine too.
+// isOnDemand reports whether commands go to the local server that they start themselves.
 func (s *settings) isOnDemand() bool {
 	_, byHand := s.startedByHand()
 	return s.isLocal() && !byHand
@@ -125,8 +124,8 @@ func (a *app) ensureLocal(ctx context.Context) (client.Config, error) {
 
 func (a *app) configFor(server local.Server) client.Config {
 	config := a.config()
-	// Whoever gives a token means to have its role and no more. A TORQ_TOKEN that is not torq's, or that
-	// --url has parted from its server, is not meant so.
+	// A given token limits the command to its role. TORQ_TOKEN is ignored if it is not one of torq's, or
+	// under --url local, where it is likely another server's.
 	if a.tokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, engine.TokenPrefix)) {
 		config.Token = server.Address.Token
 	}
@@ -148,20 +147,6 @@ func (a *app) announce(server local.Server) {
 	}
 }
 
-// serverAction is the body of a command that needs a server.
-type serverAction func(ctx context.Context, api *client.Client, args []string) error
-
-// connected is command for an action that needs a server.
-func (a *app) connected(use, short, example string, action serverAction) *cobra.Command {
-	return command(use, short, example, func(ctx context.Context, args []string) error {
-		api, err := a.connect(ctx)
-		if err != nil {
-			return err
-		}
-		return explainUnreachable(action(ctx, api, args))
-	})
-}
-
 func explainUnreachable(err error) error {
 	if untrusted := (x509.UnknownAuthorityError{}); errors.As(err, &untrusted) {
 		return fmt.Errorf("cannot trust the server: %s; if its CA is a private one, give that with --ca-cert", untrusted.Error())
@@ -170,12 +155,4 @@ func explainUnreachable(err error) error {
 		return fmt.Errorf("cannot reach the server: %w; check that it is running, and TORQ_URL or your login", call.Err)
 	}
 	return err
-}
-
-func ownBinary() (home.Binary, error) {
-	path, err := os.Executable()
-	if err != nil {
-		return home.Binary{}, fmt.Errorf("find torq's own binary: %w", err)
-	}
-	return home.Binary{Path: path, Version: version()}, nil
 }

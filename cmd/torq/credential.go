@@ -94,7 +94,7 @@ func credentialValues(ctx context.Context, pairs []string) (map[string]string, e
 }
 
 func (a *app) credentialListCommand() *cobra.Command {
-	cmd := a.connected("list", "List the space's credentials, without their values", `
+	return a.connected("list", "List the space's credentials, without their values", `
   torq credential list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
 			credentials, err := api.Credentials(ctx)
@@ -113,12 +113,10 @@ func (a *app) credentialListCommand() *cobra.Command {
 				view.Table(w, "", rows)
 			})
 		})
-	cmd.Aliases = []string{"ls"}
-	return cmd
 }
 
 func (a *app) credentialRemoveCommand() *cobra.Command {
-	cmd := a.connected("remove NAME", "Remove a credential", `
+	return a.connected("remove NAME", "Remove a credential", `
   torq credential remove sandbox`,
 		func(ctx context.Context, api *client.Client, args []string) error {
 			if err := api.RemoveCredential(ctx, args[0]); err != nil {
@@ -128,6 +126,4 @@ func (a *app) credentialRemoveCommand() *cobra.Command {
 				fmt.Fprintf(w, "Removed the credential %s. Environments that use it keep its last values; to stop them, revoke it where it was issued.\n", view.Word(args[0]))
 			})
 		})
-	cmd.Aliases = []string{"rm"}
-	return cmd
 }

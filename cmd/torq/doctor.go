@@ -30,7 +30,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			if h, err := home.Find(); err == nil && a.isLocal() {
 				findings = append(findings, doctor.CheckFolder(string(h), "TORQ_HOME", true))
 			}
-			if findings = append(findings, a.examineServer(ctx)...); ctx.Err() != nil {
+			if findings = append(findings, a.checkServer(ctx)...); ctx.Err() != nil {
 				return ctx.Err()
 			}
 			err := show(a, findings, func(w io.Writer) { view.Findings(w, findings) })
@@ -43,14 +43,14 @@ func (a *app) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) examineServer(ctx context.Context) []doctor.Finding {
+func (a *app) checkServer(ctx context.Context) []doctor.Finding {
 	ctx, cancel := context.WithTimeout(ctx, doctorPatience)
 	defer cancel()
 	var agents []wire.Agent
 	var live []wire.Environment
 	api, err := a.connectIfRunning(ctx)
 	if errors.Is(err, local.ErrNotRunning) {
-		return examineRecords(ctx)
+		return checkRecords(ctx)
 	}
 	if err == nil {
 		agents, err = api.Agents(ctx)
@@ -83,8 +83,8 @@ func (a *app) serverMend(err error) string {
 	return "Check the server's URL, or use this machine's with --url local."
 }
 
-// examineRecords reads for itself what a stopped server would have said.
-func examineRecords(ctx context.Context) []doctor.Finding {
+// checkRecords reads for itself what a stopped server would have said.
+func checkRecords(ctx context.Context) []doctor.Finding {
 	var live []store.LiveEnvironment
 	_, address, err := findRecords()
 	if err == nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) approveCommand() *cobra.Command {
+func (a *app) envApproveCommand() *cobra.Command {
 	var verdict wire.Verdict
 	var shell shellFlags
 	var cmd *cobra.Command

@@ -11,7 +11,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) cancelCommand() *cobra.Command {
+func (a *app) envCancelCommand() *cobra.Command {
 	return a.connected("cancel ENV", "Interrupt a launch or a teardown, and keep what it has made so far", `
   torq env cancel demo`,
 		func(ctx context.Context, api *client.Client, args []string) error {

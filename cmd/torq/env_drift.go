@@ -12,9 +12,9 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) driftCommand() *cobra.Command {
+func (a *app) envDriftCommand() *cobra.Command {
 	var fix bool
-	var options following
+	var options followFlags
 	cmd := a.connected("drift ENV", "Find what has changed behind torq's back", `
   torq env drift demo
   torq env drift demo --fix`,
@@ -33,12 +33,12 @@ func (a *app) driftCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options following) error {
+func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options followFlags) error {
 	inspection, err := a.awaitInspection(ctx, api, ref, inspection, options.timeout.value)
 	if err != nil {
 		return err
 	}
-	if !found(inspection, "differs") {
+	if !hasVerdict(inspection, "differs") {
 		return a.reportInspection(ctx, api, ref, inspection, options)
 	}
 	view.Inspection(a.stderr, inspection)
@@ -47,7 +47,7 @@ func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, insp
 	if err != nil {
 		return err
 	}
-	if err = a.followWork(ctx, api, env, options, wire.Active); err == nil && found(inspection, "failed") {
+	if err = a.followWork(ctx, api, env, options, wire.Active); err == nil && hasVerdict(inspection, "failed") {
 		err = errors.New("some grains could not be planned, and may still differ")
 	}
 	return err

@@ -10,10 +10,10 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-func (a *app) endCommand() *cobra.Command {
+func (a *app) envEndCommand() *cobra.Command {
 	var request wire.EndRequest
 	var shell shellFlags
-	var options following
+	var options followFlags
 	cmd := a.connected("end ENV", "Tear an environment down", `
   torq env end demo
   torq env end demo --refresh-env   # after the shell's credentials were renewed

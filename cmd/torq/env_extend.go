@@ -14,7 +14,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) extendCommand() *cobra.Command {
+func (a *app) envExtendCommand() *cobra.Command {
 	var duration durationFlag
 	cmd := a.connected("extend ENV", "Move an environment's expiry later", `
   torq env extend demo -d 3h`,

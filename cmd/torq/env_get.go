@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) getCommand() *cobra.Command {
+func (a *app) envGetCommand() *cobra.Command {
 	return a.connected("get ENV", "Show an environment, with its grains and outputs", `
   torq env get demo
   torq env get demo -o json`,

@@ -11,7 +11,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) historyCommand() *cobra.Command {
+func (a *app) envHistoryCommand() *cobra.Command {
 	var onlyRevisions bool
 	cmd := a.connected("history ENV", "List an environment's revisions, and all that has happened to it", `
   torq env history demo

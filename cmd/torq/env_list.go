@@ -14,7 +14,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) listCommand() *cobra.Command {
+func (a *app) envListCommand() *cobra.Command {
 	var filter wire.ListEnvironmentsParams
 	cmd := a.connected("list", "List environments, newest first", `
   torq env list
@@ -36,7 +36,6 @@ func (a *app) listCommand() *cobra.Command {
 				view.List(w, environments, time.Now())
 			})
 		})
-	cmd.Aliases = []string{"ls"}
 	flags := cmd.Flags()
 	flags.BoolVarP(&filter.All, "all", "a", false, "include those that have ended")
 	flags.BoolVar(&filter.All, "show-ended", false, "the same as --all")

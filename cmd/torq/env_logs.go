@@ -15,7 +15,7 @@ import (
 // logWait is how many seconds one request waits for more of a log.
 const logWait = 25
 
-func (a *app) logsCommand() *cobra.Command {
+func (a *app) envLogsCommand() *cobra.Command {
 	var follow bool
 	cmd := a.connected("logs ENV [GRAIN]", "Print what the tools and hooks wrote, secrets masked", `
   torq env logs demo
@@ -46,7 +46,7 @@ func (a *app) printLog(ctx context.Context, api *client.Client, env wire.Environ
 	entries := []wire.LogEntry{}
 	for {
 		var page wire.Log
-		err := a.persist(ctx, &api, func() {}, func() (err error) {
+		err := a.retryWhileDown(ctx, &api, func() {}, func() (err error) {
 			page, err = api.Log(ctx, env.ID, params)
 			return err
 		})

@@ -17,7 +17,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) outputsCommand() *cobra.Command {
+func (a *app) envOutputsCommand() *cobra.Command {
 	var reveal bool
 	cmd := a.connected("outputs ENV [NAME]", "Print an environment's outputs, or the bare value of one", `
   torq env outputs demo
@@ -31,13 +31,13 @@ func (a *app) outputsCommand() *cobra.Command {
 			name := optional(args, 1)
 			if name == "" {
 				if len(outputs) == 0 {
-					fmt.Fprintln(a.stderr, view.Plain(whatOutputs(ctx, api, args[0], outputs)))
+					fmt.Fprintln(a.stderr, view.Plain(describeOutputs(ctx, api, args[0], outputs)))
 				}
 				return show(a, outputs, func(w io.Writer) { view.Values(w, "", outputs) })
 			}
 			value, ok := outputs[name]
 			if !ok {
-				return fmt.Errorf("there is no output %q; %s", name, whatOutputs(ctx, api, args[0], outputs))
+				return fmt.Errorf("there is no output %q; %s", name, describeOutputs(ctx, api, args[0], outputs))
 			}
 			return show(a, value, func(io.Writer) { printBare(view.Value(value)) })
 		})
@@ -53,7 +53,7 @@ func printBare(value string) {
 	fmt.Println(value)
 }
 
-func whatOutputs(ctx context.Context, api *client.Client, ref string, outputs wire.Values) string {
+func describeOutputs(ctx context.Context, api *client.Client, ref string, outputs wire.Values) string {
 	if env, err := api.Environment(ctx, ref); err == nil && len(outputs) == 0 && env.Status != wire.Active {
 		return fmt.Sprintf("%s is %s, and outputs come when an environment is active", ref, env.Status)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) planCommand() *cobra.Command {
+func (a *app) envPlanCommand() *cobra.Command {
 	var destroy bool
 	cmd := a.connected("plan ENV [GRAIN]", "Show a grain's newest plan, or what a teardown would remove", `
   torq env plan demo database
@@ -46,5 +46,5 @@ func (a *app) planTeardown(ctx context.Context, api *client.Client, ref, grain s
 	if findings := inspection.Findings; len(findings) == 1 && findings[0].Grain == grain && findings[0].Plan != nil && a.output == formatJSON {
 		return printJSON(a, findings[0].Plan.JSON)
 	}
-	return a.reportInspection(ctx, api, ref, inspection, following{})
+	return a.reportInspection(ctx, api, ref, inspection, followFlags{})
 }

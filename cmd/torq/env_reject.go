@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) rejectCommand() *cobra.Command {
+func (a *app) envRejectCommand() *cobra.Command {
 	var verdict wire.Verdict
 	cmd := a.connected("reject ENV GRAIN", "Refuse what waits at a grain's gate, and fail the grain", `
   torq env reject demo database`,

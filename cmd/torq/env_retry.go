@@ -9,10 +9,10 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-func (a *app) retryCommand() *cobra.Command {
+func (a *app) envRetryCommand() *cobra.Command {
 	var request wire.RetryRequest
 	var shell shellFlags
-	var options following
+	var options followFlags
 	cmd := a.connected("retry ENV [GRAIN]", "Resume a launch or a teardown from what failed", `
   torq env retry demo
   torq env retry demo database --refresh-env`,

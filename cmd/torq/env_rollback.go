@@ -10,9 +10,9 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-func (a *app) rollbackCommand() *cobra.Command {
+func (a *app) envRollbackCommand() *cobra.Command {
 	var request wire.RollbackRequest
-	var options following
+	var options followFlags
 	var cmd *cobra.Command
 	cmd = a.connected("rollback ENV", "Put an environment back as an earlier revision had it", `
   torq env rollback demo
@@ -21,7 +21,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 			if cmd.Flags().Changed("to") && request.To < 1 {
 				return usage(errors.New("--to takes a revision's number, from 1; `torq env history` lists them"))
 			}
-			return a.change(ctx, api, options, func(remove []string) (wire.Environment, error) {
+			return a.revise(ctx, api, options, func(remove []string) (wire.Environment, error) {
 				request.Remove = remove
 				return api.Rollback(context.WithoutCancel(ctx), args[0], request)
 			})

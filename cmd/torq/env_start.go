@@ -19,8 +19,8 @@ import (
 )
 
 type startOptions struct {
-	// what is the blueprint, as it was typed.
-	what        string
+	// blueprint is a file or a name in the catalog, as it was typed.
+	blueprint   string
 	name, agent string
 	duration    durationFlag
 	noExpiry    bool
@@ -30,10 +30,10 @@ type startOptions struct {
 	origin      wire.GetBlueprintParams
 	inputs      inputFlags
 	shell       shellFlags
-	following
+	followFlags
 }
 
-func (a *app) startCommand() *cobra.Command {
+func (a *app) envStartCommand() *cobra.Command {
 	var options startOptions
 	cmd := command("start BLUEPRINT", "Launch an environment from a blueprint file, or by its name in the catalog", `
   torq env start samples/blueprints/hello.yaml
@@ -41,7 +41,7 @@ func (a *app) startCommand() *cobra.Command {
   torq env start web --branch next
   torq env start blueprints/web.yaml -n pr-42 --upsert -d 3d`,
 		func(ctx context.Context, args []string) error {
-			options.what = args[0]
+			options.blueprint = args[0]
 			return explainUnreachable(a.start(ctx, options))
 		})
 	cmd.Long = cmd.Short + `, and follow it until it is active.
@@ -65,7 +65,6 @@ server, this shell's PATH and cloud settings go with the environment, for its te
 }
 
 func (a *app) start(ctx context.Context, options startOptions) error {
-	what := options.what
 	if err := options.checkUpsert(); err != nil {
 		return usage(err)
 	}
@@ -80,25 +79,25 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		return usage(err)
 	}
 	request := wire.LaunchRequest{
-		Blueprint: what, Repository: options.origin.Repository, Branch: options.origin.Branch, Commit: options.origin.Commit,
+		Blueprint: options.blueprint, Repository: options.origin.Repository, Branch: options.origin.Branch, Commit: options.origin.Commit,
 		Name: options.name, Duration: options.duration.text, NoExpiry: options.noExpiry, Agent: options.agent,
 	}
 	// A file's mistakes are found before any server is started.
 	connect := sync.OnceValues(func() (*client.Client, error) { return a.connect(ctx) })
 	var questions *blueprint.Blueprint
-	if options.origin == (wire.GetBlueprintParams{}) && isFile(what) {
-		request.Blueprint = strings.TrimSuffix(filepath.Base(what), filepath.Ext(what))
-		request.File, questions, err = a.readLaunchable(what, folders)
+	if options.origin == (wire.GetBlueprintParams{}) && isFile(options.blueprint) {
+		request.Blueprint = strings.TrimSuffix(filepath.Base(options.blueprint), filepath.Ext(options.blueprint))
+		request.File, questions, err = a.readLaunchable(options.blueprint, folders)
 	} else {
-		questions, err = fromCatalog(ctx, connect, &request, options.origin)
+		questions, err = requiredInputs(ctx, connect, options.blueprint, options.origin)
 	}
 	if err != nil {
 		return err
 	}
 	// A team's server has cloud settings of its own.
 	cloud := a.isOnDemand()
-	if request.File == nil {
-		api, _ := connect() // fromCatalog has connected
+	if cloud && request.File == nil {
+		api, _ := connect() // requiredInputs has connected
 		if cloud, err = a.sendsCloudSettings(ctx, api); err != nil {
 			return err
 		}
@@ -153,16 +152,16 @@ func (a *app) followLaunch(ctx context.Context, api *client.Client, env wire.Env
 		view.Warning(a.stderr, warning)
 	}
 	if !options.detach {
-		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(options.what))
+		fmt.Fprintf(a.stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(options.blueprint))
 	}
-	return a.followWork(ctx, api, env, options.following, wire.Active)
+	return a.followWork(ctx, api, env, options.followFlags, wire.Active)
 }
 
 // isFile tells a path, even a mistyped one, from a name in the catalog.
-func isFile(what string) bool {
-	info, err := os.Stat(what)
-	extension := strings.ToLower(filepath.Ext(what))
-	return err == nil && !info.IsDir() || strings.ContainsRune(what, filepath.Separator) || extension == ".yaml" || extension == ".yml"
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	extension := strings.ToLower(filepath.Ext(name))
+	return err == nil && !info.IsDir() || strings.ContainsRune(name, filepath.Separator) || extension == ".yaml" || extension == ".yml"
 }
 
 // readLaunchable reads a blueprint file that is to be run, and puts its repository among the folders to send.
@@ -179,13 +178,13 @@ func (a *app) readLaunchable(file string, folders map[string]string) (_ *wire.Bl
 	return &wire.BlueprintFile{Path: file, Content: text}, parsed, usage(err)
 }
 
-// fromCatalog returns a blueprint with only the inputs that the server says are required.
-func fromCatalog(ctx context.Context, connect func() (*client.Client, error), request *wire.LaunchRequest, origin wire.GetBlueprintParams) (*blueprint.Blueprint, error) {
+// requiredInputs looks a blueprint up in the catalog, and returns it with only its required inputs.
+func requiredInputs(ctx context.Context, connect func() (*client.Client, error), name string, origin wire.GetBlueprintParams) (*blueprint.Blueprint, error) {
 	api, err := connect()
 	if err != nil {
 		return nil, err
 	}
-	found, err := findBlueprint(ctx, api, request.Blueprint, origin)
+	found, err := findBlueprint(ctx, api, name, origin)
 	required := &blueprint.Blueprint{}
 	for _, in := range found.Inputs {
 		if in.Type == string(blueprint.InputAgent) {

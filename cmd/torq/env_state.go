@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (a *app) stateCommand() *cobra.Command {
+func (a *app) envStateCommand() *cobra.Command {
 	var list bool
 	var printed, restored string
 	var cmd *cobra.Command

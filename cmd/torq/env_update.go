@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +15,10 @@ type updateOptions struct {
 	latest, dryRun, yes bool
 	stores, run         []string
 	inputs              inputFlags
-	following
+	followFlags
 }
 
-func (a *app) updateCommand() *cobra.Command {
+func (a *app) envUpdateCommand() *cobra.Command {
 	var options updateOptions
 	cmd := a.connected("update ENV [FILE]", "Change an environment's inputs, sources or blueprint", `
   torq env update demo -i size=large
@@ -68,54 +65,18 @@ func (a *app) update(ctx context.Context, api *client.Client, ref, file string, 
 		return err
 	}
 	if options.dryRun {
-		return a.dryRun(ctx, api, env, request, options.following)
+		return a.dryRun(ctx, api, env, request, options.followFlags)
 	}
-	return a.change(ctx, api, options.following, func(remove []string) (wire.Environment, error) {
+	return a.revise(ctx, api, options.followFlags, func(remove []string) (wire.Environment, error) {
 		request.Remove = remove
 		return api.Update(context.WithoutCancel(ctx), env.ID, request)
 	})
 }
 
-func (a *app) dryRun(ctx context.Context, api *client.Client, env wire.Environment, request wire.UpdateRequest, options following) error {
+func (a *app) dryRun(ctx context.Context, api *client.Client, env wire.Environment, request wire.UpdateRequest, options followFlags) error {
 	inspection, err := api.DryRun(ctx, env.ID, request)
 	if err != nil {
 		return err
 	}
 	return a.reportInspection(ctx, api, env.Name, inspection, options)
-}
-
-// rolledBack says why a revision was, since the environment itself no longer does.
-func rolledBack(ctx context.Context, api *client.Client, env wire.Environment) error {
-	text := fmt.Sprintf("revision %d failed, and was rolled back", env.Revision)
-	events, _ := api.History(ctx, env.ID)
-	for _, event := range slices.Backward(events) {
-		if event.Revision == env.Revision && event.Kind == string(wire.GrainFailed) && event.Grain != "" {
-			return fmt.Errorf("%s\n%s: %s", text, event.Grain, event.Message)
-		}
-	}
-	return errors.New(text)
-}
-
-// change begins an update or a rollback, asks about what that would destroy, and follows it.
-func (a *app) change(ctx context.Context, api *client.Client, options following, begin func(remove []string) (wire.Environment, error)) error {
-	env, err := begin(nil)
-	if refusal := (*client.Error)(nil); errors.As(err, &refusal) && len(refusal.Removals) > 0 && canAsk() {
-		view.Removals(a.stderr, refusal.Removals)
-		discardTyped()
-		fmt.Fprint(a.stderr, "\nGo on? [y/N]: ")
-		if answer, _ := readLine(ctx); answer != "y" && answer != "yes" {
-			return errors.Join(ctx.Err(), errors.New("nothing was changed"))
-		}
-		env, err = begin(refusal.Removals)
-	}
-	if err != nil {
-		return err
-	}
-	for _, warning := range env.Warnings {
-		view.Warning(a.stderr, warning)
-	}
-	if !options.detach {
-		fmt.Fprintf(a.stderr, "Taking %s to revision %d\n\n", view.Plain(env.Name), env.Revision)
-	}
-	return a.followWork(ctx, api, env, options, wire.Active)
 }

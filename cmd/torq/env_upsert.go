@@ -25,8 +25,8 @@ func (o startOptions) checkUpsert() error {
 	return nil
 }
 
-// upsert updates the environment of the request's name, or else calls launch. Of two callers the
-// server lets one in and refuses the other, who finds that things have moved, and takes the next turn.
+// upsert updates the environment of the request's name, or else calls launch. When two callers race,
+// the server refuses one, who tries again if the environment has changed meanwhile.
 func (a *app) upsert(ctx context.Context, api *client.Client, request wire.LaunchRequest, options startOptions, launch func() (wire.Environment, error)) error {
 	for {
 		before, err := a.awaitTurn(ctx, api, request, options.timeout.value)
@@ -41,7 +41,7 @@ func (a *app) upsert(ctx context.Context, api *client.Client, request wire.Launc
 			}
 			err = refused
 		} else {
-			err = a.change(ctx, api, options.following, func(remove []string) (env wire.Environment, _ error) {
+			err = a.revise(ctx, api, options.followFlags, func(remove []string) (env wire.Environment, _ error) {
 				env, refused = api.Update(context.WithoutCancel(ctx), before.ID, wire.UpdateRequest{
 					File: request.File, Stores: request.Stores, Inputs: request.Inputs, Latest: true, Yes: options.yes, Remove: remove,
 				})
@@ -72,11 +72,8 @@ func liveByName(ctx context.Context, api *client.Client, name string) (wire.Envi
 
 // awaitTurn returns the environment once it can be updated, or an empty one once its name is free.
 func (a *app) awaitTurn(ctx context.Context, api *client.Client, request wire.LaunchRequest, timeout time.Duration) (wire.Environment, error) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, timeout)
+	defer cancel()
 	var told wire.EnvironmentStatus
 	for {
 		env, err := liveByName(ctx, api, request.Name)
@@ -103,7 +100,7 @@ func (a *app) awaitTurn(ctx context.Context, api *client.Client, request wire.La
 	}
 }
 
-// isLaunchOf keeps a clash of names from turning one environment into quite another.
+// isLaunchOf reports whether env came from the request's blueprint, and does not merely share a name.
 func isLaunchOf(env wire.Environment, request wire.LaunchRequest) bool {
 	return env.Blueprint == request.Blueprint && (env.Commit == "") == (request.File != nil) &&
 		(request.Repository == "" || request.Repository == env.Repository)

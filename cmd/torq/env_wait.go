@@ -25,7 +25,7 @@ func (s *statusFlag) Set(text string) error {
 	return nil
 }
 
-func (a *app) waitCommand() *cobra.Command {
+func (a *app) envWaitCommand() *cobra.Command {
 	var wanted statusFlag
 	var timeout durationFlag
 	cmd := a.connected("wait ENV", "Follow an environment until its work is done, or until it has a status", `
@@ -55,7 +55,7 @@ func (a *app) waitCommand() *cobra.Command {
 	return cmd
 }
 
-// mayReach reports whether it is worth waiting on. With no status wanted, that is while work goes on.
+// mayReach reports whether env may yet come to the wanted status or, with none, whether work goes on.
 func mayReach(env wire.Environment, wanted wire.EnvironmentStatus) bool {
 	switch {
 	case wanted != wire.Ending && wanted != wire.EndFailed && wanted != wire.Ended:

@@ -41,12 +41,16 @@ func usage(err error) error {
 
 func exitStatus(err error) int {
 	var exit *exitError
-	var refusal *client.Error
 	switch {
 	case errors.As(err, &exit):
 		return exit.status
-	case errors.As(err, &refusal) && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusRequestEntityTooLarge):
+	case refusedWith(err, http.StatusBadRequest), refusedWith(err, http.StatusRequestEntityTooLarge):
 		return exitUsage
 	}
 	return exitFailed
+}
+
+func refusedWith(err error, status int) bool {
+	var refusal *client.Error
+	return errors.As(err, &refusal) && refusal.Status == status
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/http"
 	"os"
 	"time"
 
@@ -14,39 +12,18 @@ import (
 
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-const (
-	frameEvery = 100 * time.Millisecond
-	// outage is how long a follower goes on trying to reach a server.
-	outage = 5 * time.Minute
-)
+const frameEvery = 100 * time.Millisecond
 
-// durationFlag takes a duration in any of torq's forms.
-type durationFlag struct {
-	text  string
-	value time.Duration
-}
-
-func (d *durationFlag) String() string { return d.text }
-func (d *durationFlag) Type() string   { return "DURATION" }
-
-func (d *durationFlag) Set(text string) (err error) {
-	d.text = text
-	d.value, err = blueprint.ParseDuration(text)
-	return err
-}
-
-// following holds the flags of a command that follows its work.
-type following struct {
+// followFlags are the flags of a command that follows its work.
+type followFlags struct {
 	detach  bool
 	timeout durationFlag
 }
 
-func (f *following) addFollowFlags(flags *pflag.FlagSet) {
+func (f *followFlags) addFollowFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.detach, "detach", false, "return at once, and leave the work to go on")
 	flags.Var(&f.timeout, "timeout", "stop following after this long, and exit with 3")
 }
@@ -56,7 +33,7 @@ func isBusy(env wire.Environment) bool {
 }
 
 // followWork follows the work that a command began to its end, and prints the environment however that goes.
-func (a *app) followWork(ctx context.Context, api *client.Client, env wire.Environment, options following, goal wire.EnvironmentStatus) error {
+func (a *app) followWork(ctx context.Context, api *client.Client, env wire.Environment, options followFlags, goal wire.EnvironmentStatus) error {
 	if options.detach {
 		return a.showOutcome(env, nil)
 	}
@@ -65,7 +42,7 @@ func (a *app) followWork(ctx context.Context, api *client.Client, env wire.Envir
 	if err == nil && f.env.Status != goal {
 		err = &exitError{status: exitFailed}
 	} else if err == nil && goal == wire.Active && f.env.Revision > env.Revision && f.env.Change == "rollback" {
-		err = rolledBack(ctx, f.api, env)
+		err = rollbackError(ctx, f.api, env)
 	}
 	return a.showOutcome(f.env, err)
 }
@@ -97,15 +74,10 @@ type follower struct {
 	progress view.Progress
 }
 
-var errTimedOut = errors.New("timed out")
-
 // follow shows progress until done. Whatever stops it earlier leaves the work going on.
 func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(wire.Environment) bool) error {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, timeout)
+	defer cancel()
 	f.seen, f.progress = map[string]bool{}, f.newProgress()
 	var err error
 	for err == nil && !done(f.env) {
@@ -145,7 +117,7 @@ func (f *follower) newProgress() view.Progress {
 
 // awaitChange keeps drawing until the server has news, and rides out its restart.
 func (f *follower) awaitChange(ctx context.Context) error {
-	return f.persist(ctx, &f.api, f.progress.Break, func() error {
+	return f.retryWhileDown(ctx, &f.api, f.progress.Break, func() error {
 		var next wire.Environment
 		watched := make(chan error, 1)
 		go func() {
@@ -169,44 +141,12 @@ func (f *follower) awaitChange(ctx context.Context) error {
 	})
 }
 
-// persist repeats a call that only reads while the server is away, connecting anew each time.
-func (a *app) persist(ctx context.Context, api **client.Client, beforeWarning func(), call func() error) error {
-	var since time.Time
-	for {
-		err := call()
-		var refusal *client.Error
-		if err == nil || ctx.Err() != nil || errors.As(err, &refusal) && refusal.Status <= http.StatusInternalServerError {
-			return err
-		}
-		if since.IsZero() {
-			since = time.Now()
-			beforeWarning()
-			view.Warning(a.stderr, "lost the server; waiting for it to come back")
-		} else if time.Since(since) > outage {
-			return explainUnreachable(err)
-		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		if a.isLocal() && wasStopped() {
-			continue
-		}
-		next, err := a.connect(ctx)
-		if err != nil {
-			return err
-		}
-		*api = next
+// withTimeout ends a context with errTimedOut after --timeout, where 0 means never.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
 	}
+	return context.WithTimeoutCause(ctx, timeout, errTimedOut)
 }
 
-// wasStopped tells a local server that somebody stopped, which a follower must not start again, from
-// one that died: only that leaves its address behind.
-func wasStopped() bool {
-	h, err := home.Find()
-	if err == nil {
-		_, err = h.Address()
-	}
-	return errors.Is(err, fs.ErrNotExist)
-}
+var errTimedOut = errors.New("timed out")

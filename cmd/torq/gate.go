@@ -4,10 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
@@ -123,30 +119,4 @@ func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) 
 		f.env = env
 		return nil
 	}
-}
-
-// discardTyped drops the lines that were typed before the plan could be read.
-func discardTyped() {
-	for buffer := make([]byte, 1024); lineIsTyped(0); {
-		if n, _ := os.Stdin.Read(buffer); n == 0 {
-			return
-		}
-	}
-}
-
-// readLine polls, since a blocked read would go on to swallow the answer to a later question.
-func readLine(ctx context.Context) (line string, ok bool) {
-	for !lineIsTyped(int(frameEvery.Milliseconds())) {
-		if ctx.Err() != nil {
-			return "", false
-		}
-	}
-	buffer := make([]byte, 4096)
-	n, _ := os.Stdin.Read(buffer)
-	return strings.ToLower(strings.TrimSpace(string(buffer[:n]))), n > 0
-}
-
-func lineIsTyped(waitMillis int) bool {
-	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, waitMillis)
-	return err == nil && ready > 0
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -146,21 +145,4 @@ func question(input blueprint.Input) huh.Field {
 		field.EchoMode(huh.EchoModePassword)
 	}
 	return field
-}
-
-// readFile refuses a file past the limit without reading it whole. Its errors leave the name to the caller.
-func readFile(name string, limit int64) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	if int64(len(text)) > limit {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
-	}
-	return text, nil
 }

@@ -13,22 +13,19 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func found(inspection wire.Inspection, verdict string) bool {
+func hasVerdict(inspection wire.Inspection, verdict string) bool {
 	return slices.ContainsFunc(inspection.Findings, func(finding wire.Finding) bool { return finding.Verdict == verdict })
 }
 
 // awaitInspection cancels nothing when it is interrupted: the plans change nothing, and end by themselves.
 func (a *app) awaitInspection(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, timeout time.Duration) (wire.Inspection, error) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, timeout)
+	defer cancel()
 	if !inspection.Done {
 		fmt.Fprintf(a.stderr, "Planning; `%s env logs %s` has what the tools say.\n", program(), view.Word(ref))
 	}
 	for !inspection.Done {
-		err := a.persist(ctx, &api, func() {}, func() error {
+		err := a.retryWhileDown(ctx, &api, func() {}, func() error {
 			next, err := api.WatchInspection(ctx, ref, inspection.Number)
 			if err == nil {
 				inspection = next
@@ -44,8 +41,8 @@ func (a *app) awaitInspection(ctx context.Context, api *client.Client, ref strin
 	return inspection, nil
 }
 
-// reportInspection waits for one and prints it. Drift has an exit status of its own.
-func (a *app) reportInspection(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options following) (err error) {
+// reportInspection waits for an inspection and prints it. Drift has an exit status of its own.
+func (a *app) reportInspection(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options followFlags) (err error) {
 	if !options.detach {
 		if inspection, err = a.awaitInspection(ctx, api, ref, inspection, options.timeout.value); err != nil {
 			return err
@@ -54,10 +51,10 @@ func (a *app) reportInspection(ctx context.Context, api *client.Client, ref stri
 	switch err := show(a, inspection, func(w io.Writer) { view.Inspection(w, inspection) }); {
 	case err != nil:
 		return err
-	case inspection.Kind == "drift" && found(inspection, "differs"):
+	case inspection.Kind == "drift" && hasVerdict(inspection, "differs"):
 		fmt.Fprintf(a.stderr, "\n`%s env drift %s --fix` puts it back.\n", program(), view.Word(ref))
 		return &exitError{status: exitDrift}
-	case found(inspection, "failed"):
+	case hasVerdict(inspection, "failed"):
 		return &exitError{status: exitFailed}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -21,13 +20,6 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/profile"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
-
-// whereabouts is what `login` and `whoami` print as JSON.
-type whereabouts struct {
-	wire.Identity
-	URL   string `json:"url"`
-	Space string `json:"space"`
-}
 
 func (a *app) loginCommand() *cobra.Command {
 	var user string
@@ -56,7 +48,7 @@ func (a *app) login(ctx context.Context, list, user string) error {
 		return err
 	}
 	config, err := firstToAnswer(ctx, list, func(url string) (client.Config, error) {
-		web, err := trusting(cmp.Or(caCert, old.For(url).CACert))
+		web, err := newHTTPClient(cmp.Or(caCert, old.For(url).CACert))
 		return client.Config{URL: url, HTTP: web}, err
 	})
 	if err != nil {
@@ -73,7 +65,7 @@ func (a *app) login(ctx context.Context, list, user string) error {
 		return err
 	}
 	old = old.For(config.URL)
-	here := whereabouts{URL: strings.Join(profile.URLs(list), ",")}
+	here := identityReport{URL: strings.Join(profile.URLs(list), ",")}
 	if here.Identity, err = api.Identity(ctx); err != nil {
 		return err
 	}
@@ -148,63 +140,4 @@ func chooseSpace(ctx context.Context, api *client.Client, named, earlier string)
 		}
 	}
 	return api.Space(), err
-}
-
-func (a *app) logoutCommand() *cobra.Command {
-	return command("logout", "End the saved sign-in, and go back to the local server", `
-  torq logout`,
-		func(ctx context.Context, _ []string) error {
-			saved, _ := profile.Load() // one that is damaged is only removed
-			if err := profile.Remove(); err != nil {
-				return err
-			}
-			said := "There was no saved sign-in."
-			if saved.URL != "" {
-				said = "Signed out of " + view.Plain(saved.URL) + "."
-				if err := signOut(ctx, saved); refusedWith(err, http.StatusConflict) {
-					said += " The token works until an admin revokes it."
-				} else if err != nil && !refusedWith(err, http.StatusUnauthorized) {
-					view.Warning(a.stderr, "the sign-in is forgotten here, but holds on the server until it expires: "+explainUnreachable(err).Error())
-				}
-			}
-			return show(a, map[string]string{"signed_out": saved.URL}, func(w io.Writer) { fmt.Fprintln(w, said) })
-		})
-}
-
-func signOut(ctx context.Context, saved profile.Profile) error {
-	config, err := firstToAnswer(ctx, saved.URL, func(url string) (client.Config, error) {
-		web, err := trusting(saved.CACert)
-		return client.Config{URL: url, Token: saved.Token, HTTP: web}, err
-	})
-	if err != nil {
-		return err
-	}
-	api, err := client.New(config)
-	if err != nil {
-		return err
-	}
-	return api.SignOut(ctx)
-}
-
-func (a *app) whoamiCommand() *cobra.Command {
-	return a.connected("whoami", "Say who you are, on which server, and with which roles", `
-  torq whoami`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			identity, err := api.Identity(ctx)
-			if err != nil {
-				return err
-			}
-			here := whereabouts{identity, api.URL(), api.Space()}
-			return show(a, here, func(w io.Writer) { describeCaller(w, here) })
-		})
-}
-
-func describeCaller(w io.Writer, here whereabouts) {
-	fmt.Fprintf(w, "You are %s at %s\n", view.Plain(here.Name), view.Plain(here.URL))
-	view.Table(w, "  ", slices.DeleteFunc([][]string{
-		{"Email", view.Plain(here.Email)},
-		{"Groups", view.Plain(strings.Join(here.Groups, ", "))},
-		{"Roles", view.Roles(here.Roles)},
-		{"Space", view.Plain(here.Space)},
-	}, func(row []string) bool { return row[1] == "" }))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/manual"
 )
 
-// manualCommand serves the Makefile: only this package can see the commands.
+// manualCommand is hidden. `make reference` and `make dist` call it, since only this package has the commands.
 func (a *app) manualCommand() *cobra.Command {
 	var cmd *cobra.Command
 	cmd = command("manual [DIR]", "Print the command reference in Markdown, or write man pages into a folder", `

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,13 +36,8 @@ func (a *app) paramSetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request, set := wire.ParameterRequest{Value: value}, api.SetParameter
-			if cmd.Flags().Changed("sensitive") {
-				request.Sensitive = &sensitive
-			}
-			if cmd.Flags().Changed("description") {
-				request.Description = &description
-			}
+			request := wire.ParameterRequest{Value: value, Sensitive: ifGiven(cmd, "sensitive", &sensitive), Description: ifGiven(cmd, "description", &description)}
+			set := api.SetParameter
 			if account {
 				set = api.SetAccountParameter
 			}
@@ -95,7 +89,6 @@ func (a *app) paramListCommand() *cobra.Command {
 				view.Table(w, "", rows)
 			})
 		})
-	cmd.Aliases = []string{"ls"}
 	cmd.Flags().BoolVar(&account, "account", false, "only the account's, with those that a space overrides")
 	return cmd
 }
@@ -116,7 +109,6 @@ func (a *app) paramRemoveCommand() *cobra.Command {
 				fmt.Fprintf(w, "Removed the parameter %s. Environments that have read it keep its last value.\n", view.Word(args[0]))
 			})
 		})
-	cmd.Aliases = []string{"rm"}
 	cmd.Flags().BoolVar(&account, "account", false, "the account's, and not the space's")
 	return cmd
 }
@@ -126,14 +118,4 @@ func parameterValue(p wire.Parameter) string {
 		return `""`
 	}
 	return oneLine(p.Value)
-}
-
-// oneLine fits text into a table's cell.
-func oneLine(text string) string {
-	const longest = 60
-	line := []rune(view.Plain(strings.Join(strings.Fields(text), " ")))
-	if len(line) > longest {
-		return string(line[:longest-1]) + "…"
-	}
-	return string(line)
 }

@@ -23,7 +23,7 @@ func (a *app) repositoryCommand() *cobra.Command {
 }
 
 func (a *app) repositoryListCommand() *cobra.Command {
-	cmd := a.connected("list", "List the repositories, and how their last sync went", `
+	return a.connected("list", "List the repositories, and how their last sync went", `
   torq repo list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
 			repositories, err := api.Repositories(ctx)
@@ -32,8 +32,6 @@ func (a *app) repositoryListCommand() *cobra.Command {
 			}
 			return show(a, repositories, func(w io.Writer) { listRepositories(w, repositories) })
 		})
-	cmd.Aliases = []string{"ls"}
-	return cmd
 }
 
 func listRepositories(w io.Writer, repositories []wire.Repository) {
@@ -73,7 +71,7 @@ func (a *app) repositorySyncCommand() *cobra.Command {
 }
 
 func (a *app) repositoryRemoveCommand() *cobra.Command {
-	cmd := a.connected("remove NAME", "Disconnect a repository; its environments live on", `
+	return a.connected("remove NAME", "Disconnect a repository; its environments live on", `
   torq repo remove infra`,
 		func(ctx context.Context, api *client.Client, args []string) error {
 			if err := api.RemoveRepository(ctx, args[0]); err != nil {
@@ -83,6 +81,4 @@ func (a *app) repositoryRemoveCommand() *cobra.Command {
 				fmt.Fprintf(w, "Removed %s. What was launched from it can still be ended.\n", view.Plain(args[0]))
 			})
 		})
-	cmd.Aliases = []string{"rm"}
-	return cmd
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,22 +48,13 @@ func awsServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) == 0, "aws-server")
 	prefix, err := installAWS()
 	ts.Check(err)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	url, port := "http://"+free.Addr().String(), fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
-	ts.Check(free.Close())
+	address := freeAddress(ts)
+	url, port := "http://"+address.String(), fmt.Sprint(address.Port)
 
 	python := filepath.Join(prefix, "bin", "python")
 	server := exec.Command(python, "-m", "moto.server", "--host", "127.0.0.1", "--port", port)
 	server.Env = []string{"HOME=" + ts.Getenv("HOME"), "AWS_EC2_METADATA_DISABLED=true", "MOTO_PORT=" + port}
-	ts.Check(server.Start())
-	ts.Defer(func() { _, _ = server.Process.Kill(), server.Wait() })
-	if !eventually(func() bool {
-		reply, err := http.Get(url + "/moto-api/")
-		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
-	}) {
-		ts.Fatalf("moto did not start")
-	}
+	serveUntilEnd(ts, server, url+"/moto-api/")
 	mirror := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.Join(prefix, "plugins"))
 	ts.Check(os.WriteFile(ts.MkAbs(".aws.tfrc"), []byte(mirror), 0o644))
 	for name, value := range map[string]string{

@@ -1,16 +1,5 @@
 package main
 
-// These commands give a script its own tools and providers, with no registry:
-//
-//	own-tools [NAME/VERSION...]         Gives the script a tool cache of its own, adds those tools, and installs no others.
-//	provider-mirror network|filesystem  Points $TF_CLI_CONFIG_FILE at an empty mirror. Use it before the first torq command.
-//	publish-provider NAME VERSION       Adds local, null or random to that mirror, and sets $ZH_NAME to its archive's checksum.
-//	stalled-channel                     Points micromamba at a channel that never answers.
-//
-// The network mirror appends "NAME VERSION" to $CLOUD/downloads for each download. It stops halfway
-// while $CLOUD/hold-download exists, and hangs up there if $CLOUD/fail-download-NAME does. The channel
-// appends "asked" and "abandoned" to $CLOUD/channel.
-
 import (
 	"archive/zip"
 	"bytes"
@@ -32,6 +21,17 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/rogpeppe/go-internal/testscript"
 )
+
+// These commands give a script its own tools and providers, with no registry:
+//
+//	own-tools [NAME/VERSION...]         Gives the script a tool cache of its own, adds those tools, and installs no others.
+//	provider-mirror network|filesystem  Points $TF_CLI_CONFIG_FILE at an empty mirror. Use it before the first torq command.
+//	publish-provider NAME VERSION       Adds local, null or random to that mirror, and sets $ZH_NAME to its archive's checksum.
+//	stalled-channel                     Points micromamba at a channel that never answers.
+//
+// The network mirror appends "NAME VERSION" to $CLOUD/downloads for each download. It stops halfway
+// while $CLOUD/hold-download exists, and hangs up there if $CLOUD/fail-download-NAME does. The channel
+// appends "asked" and "abandoned" to $CLOUD/channel.
 
 const (
 	// providerHost is in the providers' source addresses. It cannot exist, so only a mirror can serve them.
@@ -86,7 +86,7 @@ func providerMirrorCommand(ts *testscript.TestScript, negated bool, args []strin
 }
 
 func publishProviderCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2 && providerArchives[args[0]] != nil, "publish-provider (null | random) VERSION")
+	need(ts, !negated && len(args) == 2 && providerArchives[args[0]] != nil, "publish-provider (local | null | random) VERSION")
 	name, version := args[0], args[1]
 	archive, err := providerArchives[name]()
 	ts.Check(err)

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -48,4 +50,24 @@ func certificateCommand(ts *testscript.TestScript, negated bool, args []string) 
 	ts.Check(errors.Join(certificateErr, keyErr,
 		os.WriteFile(ts.MkAbs("cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600),
 		os.WriteFile(ts.MkAbs("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)))
+}
+
+// freeAddress is a loopback address for a program that cannot choose its own port.
+func freeAddress(ts *testscript.TestScript) *net.TCPAddr {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Check(listener.Close())
+	return listener.Addr().(*net.TCPAddr)
+}
+
+// serveUntilEnd runs a server until the script ends, and waits for it to answer at a URL.
+func serveUntilEnd(ts *testscript.TestScript, server *exec.Cmd, health string) {
+	ts.Check(server.Start())
+	ts.Defer(func() { _, _ = server.Process.Kill(), server.Wait() })
+	if !eventually(func() bool {
+		reply, err := http.Get(health)
+		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
+	}) {
+		ts.Fatalf("%s did not start", server)
+	}
 }

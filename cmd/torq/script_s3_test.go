@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,10 +35,7 @@ func s3ServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) == 0, "s3-server")
 	binary, err := installMinio()
 	ts.Check(err)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	address, data := free.Addr().String(), ts.MkAbs(".s3")
-	ts.Check(free.Close())
+	address, data := freeAddress(ts).String(), ts.MkAbs(".s3")
 	ts.Check(os.MkdirAll(filepath.Join(data, "states"), 0o755))
 
 	const secret = "opens-the-bucket"
@@ -48,14 +43,7 @@ func s3ServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 	server.Env = []string{
 		"HOME=" + ts.Getenv("HOME"), "MINIO_ROOT_USER=tester", "MINIO_ROOT_PASSWORD=" + secret, "MINIO_UPDATE=off", "MINIO_BROWSER=off",
 	}
-	ts.Check(server.Start())
-	ts.Defer(func() { _, _ = server.Process.Kill(), server.Wait() })
-	if !eventually(func() bool {
-		reply, err := http.Get("http://" + address + "/minio/health/cluster")
-		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
-	}) {
-		ts.Fatalf("MinIO did not start")
-	}
+	serveUntilEnd(ts, server, "http://"+address+"/minio/health/cluster")
 	ts.Setenv("S3", "http://"+address)
 	ts.Setenv("S3_SECRET", secret)
 	ts.Setenv("BUCKET", filepath.Join(data, "states"))

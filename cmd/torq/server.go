@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -35,11 +34,7 @@ func (a *app) serve(ctx context.Context, options serverOptions) error {
 		return usage(err)
 	}
 	log := config.Log
-	var homeErr, binaryErr, toolsErr error
-	config.Home, homeErr = home.Find()
-	config.Binary, binaryErr = ownBinary()
-	config.Tools, toolsErr = openTools()
-	if err := errors.Join(homeErr, binaryErr, toolsErr); err != nil {
+	if config.Home, config.Binary, config.Tools, err = findMachine(); err != nil {
 		return err
 	}
 	config.Ready = func(address home.Address) {

@@ -37,14 +37,6 @@ The sealing key is not in the file. Keep it too, in another place.`
 	return cmd
 }
 
-// findRecords goes by the variables of a server, whatever TORQ_URL or a login say.
-func findRecords() (h home.Home, address string, err error) {
-	if h, err = home.Find(); err == nil {
-		address, err = h.Records()
-	}
-	return h, address, err
-}
-
 func (a *app) backUp(ctx context.Context, path string) error {
 	h, address, err := findRecords()
 	if err != nil {
@@ -69,7 +61,7 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	})
 }
 
-// checkReplaceable keeps a slip from replacing the database or its key.
+// checkReplaceable keeps a mistyped name from replacing the database or its key.
 func checkReplaceable(path string) error {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {

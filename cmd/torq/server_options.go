@@ -4,9 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -105,26 +103,4 @@ func (r *retentionFlag) Set(text string) error {
 		return errors.New("use a duration from 1h to 53w, such as 90d, or forever")
 	}
 	return nil
-}
-
-// logOptions are the flags of a command that keeps running.
-type logOptions struct{ logFormat, logLevel string }
-
-func (o *logOptions) addLogFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.logFormat, "log-format", "text", "the `FORMAT` of the log: text or json")
-	flags.StringVar(&o.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
-}
-
-func (o *logOptions) logger() (*slog.Logger, error) {
-	var level slog.Level
-	if level.UnmarshalText([]byte(o.logLevel)) != nil {
-		return nil, fmt.Errorf("--log-level must be debug, info, warn or error, not %q", o.logLevel)
-	}
-	switch options := (&slog.HandlerOptions{Level: level}); format(o.logFormat) {
-	case formatText:
-		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
-	case formatJSON:
-		return slog.New(slog.NewJSONHandler(os.Stderr, options)), nil
-	}
-	return nil, fmt.Errorf("--log-format must be text or json, not %q", o.logFormat)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 	"github.com/torq-env/torq/store"
 )
@@ -69,16 +68,6 @@ func (a *app) restore(ctx context.Context, path string) error {
 	}
 	report := reportRestore(backupReport{path, backup.Database, backup.TakenAt, key.Origin}, backup)
 	return show(a, report, report.describe)
-}
-
-// occupy keeps servers out of the folder.
-func occupy(ctx context.Context, h home.Home) (release func() error, err error) {
-	if err := h.Create(); err != nil {
-		return nil, err
-	} else if alive, _ := h.InUse(); alive {
-		return nil, fmt.Errorf("a server is using %s; stop it first, with `torq server stop`", h)
-	}
-	return h.Occupy(ctx)
 }
 
 func reportRestore(of backupReport, backup store.Backup) restoreReport {

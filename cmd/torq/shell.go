@@ -32,12 +32,9 @@ func (f *shellFlags) addRefreshFlags(flags *pflag.FlagSet) {
 	f.addFlags(flags)
 }
 
-// sendsCloudSettings reports whether a launch from the catalog takes this shell's cloud settings.
+// sendsCloudSettings reports whether a launch on the local server takes this shell's cloud settings.
 // Only a developer may give variables to the runs, so a member launches as on a team's server.
 func (a *app) sendsCloudSettings(ctx context.Context, api *client.Client) (bool, error) {
-	if !a.isOnDemand() {
-		return false, nil
-	}
 	spaces, err := api.Spaces(ctx)
 	if err != nil || slices.ContainsFunc(spaces, func(space wire.Space) bool {
 		return space.Name == api.Space() && (space.Role == wire.Developer || space.Role == wire.Admin)

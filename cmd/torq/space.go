@@ -35,7 +35,7 @@ func (a *app) spaceCreateCommand() *cobra.Command {
 }
 
 func (a *app) spaceListCommand() *cobra.Command {
-	cmd := a.connected("list", "List the spaces where you have a role", `
+	return a.connected("list", "List the spaces where you have a role", `
   torq space list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
 			spaces, err := api.Spaces(ctx)
@@ -50,8 +50,6 @@ func (a *app) spaceListCommand() *cobra.Command {
 				view.Spaces(w, spaces, api.Space())
 			})
 		})
-	cmd.Aliases = []string{"ls"}
-	return cmd
 }
 
 func (a *app) spaceRemoveCommand() *cobra.Command {

@@ -100,10 +100,7 @@ func (team *team) startAgent(name string, labels ...string) string {
 
 // stop drains the agents, and then the server.
 func (team *team) stop() {
-	holds, _ := filepath.Glob(filepath.Join(team.work, ".cloud", "hold-*"))
-	for _, hold := range holds {
-		_ = os.Remove(hold)
-	}
+	releaseHolds(team.work)
 	for _, cmd := range slices.Backward(team.processes) {
 		if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
 			team.t.Errorf("%s did not stop cleanly: %v", cmd.Args[1], err)

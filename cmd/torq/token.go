@@ -82,7 +82,6 @@ func (a *app) tokenListCommand() *cobra.Command {
 				view.Tokens(w, tokens, time.Now())
 			})
 		})
-	cmd.Aliases = []string{"ls"}
 	cmd.Flags().BoolVar(&allSpaces, "all-spaces", false, "list those of every space")
 	return cmd
 }

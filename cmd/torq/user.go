@@ -116,7 +116,7 @@ func grantHere(ctx context.Context, api *client.Client, name, role string) (wire
 }
 
 func (a *app) userListCommand() *cobra.Command {
-	cmd := a.connected("list", "List the users, with their groups and roles", `
+	return a.connected("list", "List the users, with their groups and roles", `
   torq user list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
 			users, err := api.Users(ctx)
@@ -131,8 +131,6 @@ func (a *app) userListCommand() *cobra.Command {
 				view.Users(w, users)
 			})
 		})
-	cmd.Aliases = []string{"ls"}
-	return cmd
 }
 
 func (a *app) userSetCommand() *cobra.Command {
@@ -143,10 +141,7 @@ func (a *app) userSetCommand() *cobra.Command {
   torq user set dana --group ''
   torq user set ops --role none --all-spaces`,
 		func(ctx context.Context, api *client.Client, args []string) error {
-			var change wire.UserChange
-			if cmd.Flags().Changed("email") {
-				change.Email = &given.email
-			}
+			change := wire.UserChange{Email: ifGiven(cmd, "email", &given.email)}
 			if cmd.Flags().Changed("group") {
 				change.Groups = new(append([]string{}, given.groups...))
 			}

@@ -64,7 +64,7 @@ The events are approval_needed, active, failed, expiring_soon, ended, teardown_f
 }
 
 func (a *app) webhookListCommand() *cobra.Command {
-	cmd := a.connected("list", "List the webhooks, and how their last message fared", `
+	return a.connected("list", "List the webhooks, and how their last message fared", `
   torq webhook list`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
 			hooks, err := api.Webhooks(ctx)
@@ -84,8 +84,6 @@ func (a *app) webhookListCommand() *cobra.Command {
 				view.Table(w, "", rows)
 			})
 		})
-	cmd.Aliases = []string{"ls"}
-	return cmd
 }
 
 func lastMessage(hook wire.Webhook) string {
@@ -99,7 +97,7 @@ func lastMessage(hook wire.Webhook) string {
 }
 
 func (a *app) webhookRemoveCommand() *cobra.Command {
-	cmd := a.connected("remove NAME", "Remove a webhook, with the messages that wait for it", `
+	return a.connected("remove NAME", "Remove a webhook, with the messages that wait for it", `
   torq webhook remove chat`,
 		func(ctx context.Context, api *client.Client, args []string) error {
 			if err := api.RemoveWebhook(ctx, args[0]); err != nil {
@@ -107,8 +105,6 @@ func (a *app) webhookRemoveCommand() *cobra.Command {
 			}
 			return show(a, map[string]string{"removed": args[0]}, func(w io.Writer) { fmt.Fprintf(w, "Removed the webhook %s.\n", view.Plain(args[0])) })
 		})
-	cmd.Aliases = []string{"rm"}
-	return cmd
 }
 
 func (a *app) webhookTestCommand() *cobra.Command {

@@ -54,12 +54,12 @@ func (c *Checker) repository(dir string) *repository {
 	return c.repositories[dir]
 }
 
-// Blueprint takes one that has no errors, and the root of its own repository. The diagnostics are
+// Blueprint checks a blueprint that has no errors, in the repository at root. The diagnostics are
 // ready for [blueprint.Annotate].
 func (c *Checker) Blueprint(file, root string, b *blueprint.Blueprint) blueprint.Diagnostics {
 	home := c.repository(root)
 	path, _ := filepath.Abs(file)
-	top := &level{Checker: c, home: home, alone: home.Bare(), path: path, nested: map[nestedKey]*level{}}
+	top := &fileCheck{Checker: c, home: home, copied: home.Bare(), path: path, nested: map[nestedKey]*fileCheck{}}
 	top.check(b)
 	var found blueprint.Diagnostics
 	for _, f := range top.findings {
@@ -74,16 +74,16 @@ func (c *Checker) Blueprint(file, root string, b *blueprint.Blueprint) blueprint
 	return found
 }
 
-// level is the check of one file: the one that was named, or one that it nests.
-type level struct {
+// fileCheck is the check of one file: the one that was named, or one that it nests.
+type fileCheck struct {
 	*Checker
 	home *repository
-	// alone is true if the file seems to have been copied away from its repository.
-	alone bool
-	path  string
-	outer *level
-	// nested holds the files checked so far, for all the levels below one top.
-	nested map[nestedKey]*level
+	// copied is true if the file seems to have been copied away from its repository.
+	copied bool
+	path   string
+	outer  *fileCheck
+	// nested holds the files checked so far, shared by all that one named file nests.
+	nested map[nestedKey]*fileCheck
 
 	blueprint *blueprint.Blueprint // nil if it has errors
 	findings  []finding
@@ -95,16 +95,16 @@ type finding struct {
 	blueprint.Diagnostic
 	// origin is the place in a nested blueprint that it is about.
 	origin blueprint.Position
-	// variable is a missing one, which an outer grain's env-vars may yet give.
+	// variable names a missing variable, which an outer grain's env-vars may yet give.
 	variable string
 }
 
 // maxFindings bounds the work on suggestions, and the report.
 const maxFindings = 1000
 
-func (l *level) full() bool { return len(l.findings) >= maxFindings }
+func (l *fileCheck) full() bool { return len(l.findings) >= maxFindings }
 
-func (l *level) check(b *blueprint.Blueprint) {
+func (l *fileCheck) check(b *blueprint.Blueprint) {
 	l.blueprint = b
 	blind := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
 	defaults := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
@@ -122,24 +122,24 @@ func (l *level) check(b *blueprint.Blueprint) {
 			return
 		}
 		if slices.Contains([]string{"terragrunt", "terraform", "opentofu", "shell", "provision", "blueprint"}, g.Kind) {
-			s := &subject{level: l, grain: g, doubtful: g.Controls().When, seen: map[blueprint.Source]bool{}}
+			s := &grainCheck{fileCheck: l, grain: g, skippable: g.Controls().When, seen: map[blueprint.Source]bool{}}
 			s.checkInstances(blind)
-			s.guessed = true
+			s.withDefaults = true
 			s.checkInstances(defaults)
 		}
 	}
 }
 
-// subject is the check of one grain.
-type subject struct {
-	*level
+// grainCheck is the check of one grain.
+type grainCheck struct {
+	*fileCheck
 	grain blueprint.Grain
-	// doubtful is true if the grain may be skipped, and guessed while inputs have their defaults.
-	doubtful, guessed bool
-	seen              map[blueprint.Source]bool
+	// skippable is true if the grain may be skipped, and withDefaults while inputs have their defaults.
+	skippable, withDefaults bool
+	seen                    map[blueprint.Source]bool
 }
 
-func (s *subject) checkInstances(scope blueprint.Scope) {
+func (s *grainCheck) checkInstances(scope blueprint.Scope) {
 	instances := []blueprint.Instance{{}}
 	if s.grain.Controls().Matrix != nil {
 		if expansion, err := s.grain.Expand(scope); err == nil && expansion.Instances != nil {
@@ -153,7 +153,7 @@ func (s *subject) checkInstances(scope blueprint.Scope) {
 	}
 }
 
-func (s *subject) checkSketch(spec blueprint.Spec) {
+func (s *grainCheck) checkSketch(spec blueprint.Spec) {
 	if source, ok := s.place(spec.Source); ok && s.grain.Kind == "blueprint" {
 		s.checkNested(source, spec)
 	} else if ok {
@@ -191,8 +191,8 @@ func (s *subject) checkSketch(spec blueprint.Spec) {
 }
 
 // checkInstructions only warns, since a launch does without them.
-func (l *level) checkInstructions() {
-	s := &subject{level: l, doubtful: true, seen: map[blueprint.Source]bool{}}
+func (l *fileCheck) checkInstructions() {
+	s := &grainCheck{fileCheck: l, skippable: true, seen: map[blueprint.Source]bool{}}
 	// A path that reads an input fails to render, and is passed over.
 	instructions, _ := l.blueprint.RenderInstructions(blueprint.Scope{})
 	if at, ok := s.place(instructions.Source); ok {
@@ -200,16 +200,16 @@ func (l *level) checkInstructions() {
 	}
 }
 
-// report takes whether the launch would fail, were the grain sure to run as it is seen here.
-func (s *subject) report(fails bool, at blueprint.Position, format string, args ...any) {
+// report adds a finding. fails is true if it would fail a launch in which the grain runs as it is seen here.
+func (s *grainCheck) report(fails bool, at blueprint.Position, format string, args ...any) {
 	s.add(fails, finding{Diagnostic: blueprint.Diagnostic{Position: at, Message: fmt.Sprintf(format, args...)}})
 }
 
-func (s *subject) add(fails bool, f finding) {
-	if f.Severity = blueprint.SeverityWarning; fails && !s.doubtful && !s.guessed {
+func (s *grainCheck) add(fails bool, f finding) {
+	if f.Severity = blueprint.SeverityWarning; fails && !s.skippable && !s.withDefaults {
 		f.Severity = blueprint.SeverityError
 	}
-	if s.guessed {
+	if s.withDefaults {
 		f.Message = "with the inputs' defaults, " + f.Message
 	}
 	if !s.full() {
@@ -218,7 +218,7 @@ func (s *subject) add(fails bool, f finding) {
 }
 
 // at is where a part of the grain's spec is written.
-func (s *subject) at(keys ...string) blueprint.Position {
+func (s *grainCheck) at(keys ...string) blueprint.Position {
 	position, _ := s.grain.Locate(append([]string{"spec"}, keys...)...)
 	return position
 }

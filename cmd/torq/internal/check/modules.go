@@ -40,7 +40,7 @@ func (r *repository) module(at place, key moduleKey) moduleResult {
 	case key.kind == "terragrunt" && isModule:
 		result.mismatch = "has no terragrunt.hcl; for a plain module, use `kind: terraform`"
 	case key.kind == "terragrunt":
-		result.mismatch = "has no terragrunt.hcl (" + holding(at, at.Path) + ")"
+		result.mismatch = "has no terragrunt.hcl (" + describeFolder(at, at.Path) + ")"
 	case isModule:
 		result.Module, result.unread = r.reader.Module(key.dir, key.tofu)
 	case isUnit:
@@ -48,7 +48,7 @@ func (r *repository) module(at place, key moduleKey) moduleResult {
 	case r.reader.IsModule(key.dir, true):
 		result.mismatch = "has only .tofu files; use `kind: opentofu`"
 	default:
-		result.mismatch = "has no .tf files (" + holding(at, at.Path) + ")"
+		result.mismatch = "has no .tf files (" + describeFolder(at, at.Path) + ")"
 	}
 	if result.Module != nil {
 		result.variables = namesOf(result.Variables, func(v module.Variable) string { return v.Name })
@@ -58,11 +58,11 @@ func (r *repository) module(at place, key moduleKey) moduleResult {
 	return result
 }
 
-func (s *subject) checkModule(at place, spec blueprint.Spec) {
+func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 	if kind, found := s.require(at, "the source folder"); !found {
 		return
 	} else if kind == worktree.File {
-		s.report(!at.alone, at.Position, "the source %q is a file; name its folder", at.Path)
+		s.report(!at.copied, at.Position, "the source %q is a file; name its folder", at.Path)
 		return
 	} else if spec.AllUnits {
 		return // only Terragrunt can tell which units there are
@@ -71,7 +71,7 @@ func (s *subject) checkModule(at place, spec blueprint.Spec) {
 	_, hooked := spec.Hooks["pre-tf-init"]
 	switch {
 	case m.mismatch != "":
-		s.report(!at.alone, at.Position, "the source folder %q %s", at.Path, m.mismatch)
+		s.report(!at.copied, at.Position, "the source folder %q %s", at.Path, m.mismatch)
 	case m.unread != nil:
 		// The grain's tool may know syntax that torq does not.
 		s.report(false, at.Position, "the module is not checked: %s", strings.TrimPrefix(m.unread.Error(), at.repository.Root+"/"))
@@ -88,7 +88,7 @@ func (s *subject) checkModule(at place, spec blueprint.Spec) {
 	}
 }
 
-func (s *subject) checkNames(m moduleResult, spec blueprint.Spec, certain bool) {
+func (s *grainCheck) checkNames(m moduleResult, spec blueprint.Spec, certain bool) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Inputs)) {
 		if name != spread && !slices.Contains(m.variables, name) && !s.full() {
 			s.report(false, s.at("inputs", name), "the input %q is not used: the module has no such variable%s", name, suggest(name, m.variables))
@@ -101,7 +101,7 @@ func (s *subject) checkNames(m moduleResult, spec blueprint.Spec, certain bool) 
 	}
 }
 
-func (s *subject) checkRequired(at place, m moduleResult, spec blueprint.Spec, certain bool) {
+func (s *grainCheck) checkRequired(at place, m moduleResult, spec blueprint.Spec, certain bool) {
 	if _, spreads := spec.Inputs[spread]; spreads || m.MayGiveMore {
 		return
 	}

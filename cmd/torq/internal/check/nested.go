@@ -15,7 +15,7 @@ const maxNesting = 8
 
 type nestedKey struct{ root, path string }
 
-func (s *subject) checkNested(at place, spec blueprint.Spec) {
+func (s *grainCheck) checkNested(at place, spec blueprint.Spec) {
 	for _, extension := range []string{"", ".yaml", ".yml"} {
 		if at.repository.Kind(at.onDisk()+extension) == worktree.File {
 			at.Path += extension
@@ -26,7 +26,7 @@ func (s *subject) checkNested(at place, spec blueprint.Spec) {
 		return
 	}
 	var chain []string
-	for l := s.level; l != nil; l = l.outer {
+	for l := s.fileCheck; l != nil; l = l.outer {
 		if chain = slices.Insert(chain, 0, l.home.Name(l.path)); l.path == at.onDisk() {
 			s.report(true, at.Position, "a blueprint cannot nest itself: %s -> %s", strings.Join(chain, " -> "), at.Path)
 			return
@@ -37,7 +37,7 @@ func (s *subject) checkNested(at place, spec blueprint.Spec) {
 	if s.outer == nil && len(below) > maxNesting {
 		s.report(true, at.Position, "blueprints nest past the limit of %d deep: %s -> %s", maxNesting, chain[0], strings.Join(below, " -> "))
 	}
-	if len(below) > len(s.deepest) && !s.doubtful && !s.guessed {
+	if len(below) > len(s.deepest) && !s.skippable && !s.withDefaults {
 		s.deepest = below
 	}
 	s.adopt(at, inner, spec)
@@ -48,12 +48,12 @@ func (s *subject) checkNested(at place, spec blueprint.Spec) {
 }
 
 // enter checks a nested file once. Its own repository is the one that it was found in.
-func (s *subject) enter(at place) *level {
+func (s *grainCheck) enter(at place) *fileCheck {
 	key := nestedKey{at.repository.Root, at.Path}
 	if s.nested[key] != nil {
 		return s.nested[key]
 	}
-	inner := &level{Checker: s.Checker, home: at.repository, alone: at.alone, path: at.onDisk(), outer: s.level, nested: s.nested}
+	inner := &fileCheck{Checker: s.Checker, home: at.repository, copied: at.copied, path: at.onDisk(), outer: s.fileCheck, nested: s.nested}
 	s.nested[key] = inner
 	_, parsed, found := s.Read(inner.path)
 	// Of its warnings, only those that bar a launch concern the file that nests it.
@@ -69,7 +69,7 @@ func (s *subject) enter(at place) *level {
 func isWarning(d blueprint.Diagnostic) bool { return d.Severity == blueprint.SeverityWarning }
 
 // adopt reports what was found in a nested blueprint at the grain that nests it.
-func (s *subject) adopt(at place, inner *level, spec blueprint.Spec) {
+func (s *grainCheck) adopt(at place, inner *fileCheck, spec blueprint.Spec) {
 	adopted := map[finding]bool{}
 	for _, f := range inner.findings {
 		own := blueprint.Position{File: at.Path, Line: f.Line, Column: f.Column}
@@ -82,7 +82,7 @@ func (s *subject) adopt(at place, inner *level, spec blueprint.Spec) {
 	}
 }
 
-func (s *subject) checkNestedInputs(at place, nested *blueprint.Blueprint, spec blueprint.Spec) {
+func (s *grainCheck) checkNestedInputs(at place, nested *blueprint.Blueprint, spec blueprint.Spec) {
 	names := namesOf(nested.Inputs, func(in blueprint.Input) string { return in.Name })
 	for _, name := range slices.Sorted(maps.Keys(spec.Inputs)) {
 		if name != spread && !slices.Contains(names, name) && !s.full() {
@@ -104,7 +104,7 @@ func (s *subject) checkNestedInputs(at place, nested *blueprint.Blueprint, spec 
 	}
 }
 
-func (s *subject) checkNestedOutputs(at place, nested *blueprint.Blueprint, spec blueprint.Spec) {
+func (s *grainCheck) checkNestedOutputs(at place, nested *blueprint.Blueprint, spec blueprint.Spec) {
 	names := namesOf(nested.Outputs, func(out blueprint.Output) string { return out.Name })
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.Outputs, s.grain.OutputsRead())))) {
 		if !slices.Contains(names, name) && !s.full() {

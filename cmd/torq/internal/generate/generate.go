@@ -32,7 +32,8 @@ type subject struct {
 	dir, kind string
 }
 
-// Blueprint takes absolute paths: the module or unit, the current folder, and those that no snapshot holds.
+// Blueprint writes a blueprint for the module or unit in dir. current is the working folder, and exclude
+// lists the folders that no snapshot holds. All these paths are absolute.
 func Blueprint(ctx context.Context, dir, current string, exclude []string) (Result, error) {
 	root, err := findRoot(dir, current)
 	if err != nil {

@@ -27,7 +27,7 @@ type Node struct {
 	PlanGate  bool     `json:"plan_gate"`
 }
 
-// Of takes a blueprint that has no errors, and so no cycle.
+// Of returns the graph of a blueprint that has no errors, and so no cycle.
 func Of(b *blueprint.Blueprint) Graph {
 	graph, byName := make(Graph, len(b.Grains)), map[string]*Node{}
 	for i, g := range b.Grains {

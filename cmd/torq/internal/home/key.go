@@ -31,7 +31,7 @@ func (h Home) KeyFile() string { return h.path("secret.key") }
 // NextKeyFile holds the new key while a rotation lasts.
 func (h Home) NextKeyFile() string { return h.KeyFile() + ".new" }
 
-// FindKey returns the key on hand that opens a seal, which is that of what. It changes nothing.
+// FindKey returns the available key that opens a seal; what names the sealed records in errors. It changes nothing.
 func (h Home) FindKey(seal store.Seal, what string) (Key, error) {
 	key, err := h.GivenKey()
 	if err == nil && seal.Opens(key.Bytes) {
@@ -51,7 +51,7 @@ func (h Home) FindKey(seal store.Seal, what string) (Key, error) {
 	return Key{}, fmt.Errorf("%s was sealed with another key than the one in %s; restore that file, or set %s to the right key", what, key.Origin, KeyVariable)
 }
 
-// GivenKey is that of KeyVariable, or else of the key file, whatever it opens.
+// GivenKey reads the key from KeyVariable, or else from the key file, without trying it on a seal.
 func (h Home) GivenKey() (Key, error) {
 	if text := os.Getenv(KeyVariable); text != "" {
 		return decodeKey(text, KeyVariable)

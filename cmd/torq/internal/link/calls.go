@@ -98,7 +98,7 @@ func (l *Link) Renew(ctx context.Context, token string) (orders grain.Orders, er
 	return orders, err
 }
 
-// ReadSnapshot has read take one of the run's snapshots. It is for read to check that it is whole.
+// ReadSnapshot streams one of the run's snapshots to read, which must check that it is whole.
 func (l *Link) ReadSnapshot(ctx context.Context, token, digest string, read func(io.Reader) error) error {
 	body, err := encode(digest)
 	if err != nil {

@@ -1,8 +1,8 @@
 // Package link is a remote agent's end of the agent protocol.
 //
 // It makes each call once, to the server that last answered, and turns to the next server after a
-// failure; package agent repeats the call. Only a reply with torq's own header can be final, so no
-// word of a proxy is taken for "no state", or for leave to drop one.
+// failure; package agent repeats the call. Only a reply with torq's own header can be final, so a
+// proxy's reply is never taken for "no state", or for permission to drop a state.
 package link
 
 import (
@@ -67,7 +67,7 @@ type request struct {
 	silence time.Duration
 }
 
-// do makes a call, and has read take the body of a good reply.
+// do makes a call, and passes the body of a good reply to read.
 func (l *Link) do(ctx context.Context, r request, read func(http.Header, io.Reader) error) error {
 	turn, servers := l.turn.Load(), l.Servers()
 	err := l.exchange(ctx, servers[turn%int64(len(servers))], r, read)
@@ -127,7 +127,7 @@ func verdict(response *http.Response) error {
 	case http.StatusConflict:
 		return &grain.Refusal{Reason: reason}
 	case http.StatusGone:
-		// Only the server's own word that it knows the run is leave to drop that run's state.
+		// The agent may drop a run's state only if the server says that it knows the run.
 		if reason != grain.ErrLeaseGone.Error() {
 			return grain.ErrLeaseUnknown
 		}

@@ -105,7 +105,7 @@ func Ensure(ctx context.Context, h home.Home, binary home.Binary) (Server, error
 	return start(ctx, h, binary)
 }
 
-// Stop has the server stop, and waits until it has. stopping, if not nil, hears of the start of that wait.
+// Stop has the server stop, and waits until it has. It calls stopping, if not nil, as the wait begins.
 func Stop(ctx context.Context, h home.Home, server Server, request wire.StopRequest, stopping func(wire.Server)) (wire.Server, error) {
 	api, err := server.client()
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // Variable is a root module's variable.
@@ -64,55 +63,4 @@ func (v *Variable) allowedBy(condition hcl.Expression) []string {
 	}
 	allowed, _ := texts(constant(call.Args[0]))
 	return allowed
-}
-
-// attribute returns nil for one that is not set.
-func attribute(body hcl.Body, name string) hcl.Expression {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: name}}})
-	if a := content.Attributes[name]; a != nil {
-		return a.Expr
-	}
-	return nil
-}
-
-// constant returns an unknown value for an expression that is missing or reads something.
-func constant(expression hcl.Expression) cty.Value {
-	if expression != nil {
-		if value, problems := expression.Value(nil); !problems.HasErrors() {
-			return value
-		}
-	}
-	return cty.DynamicVal
-}
-
-// text takes a string, a number or a bool.
-func text(value cty.Value) (string, bool) {
-	value, err := convert.Convert(value, cty.String)
-	if err != nil || !value.IsKnown() || value.IsNull() {
-		return "", false
-	}
-	return value.AsString(), true
-}
-
-func texts(list cty.Value) ([]string, bool) {
-	if !list.IsKnown() || list.IsNull() || !list.Type().IsTupleType() && !list.Type().IsListType() {
-		return nil, false
-	}
-	var all []string
-	for _, item := range list.AsValueSlice() {
-		one, ok := text(item)
-		if !ok {
-			return nil, false
-		}
-		all = append(all, one)
-	}
-	return all, true
-}
-
-// members takes an object or map whose keys are known, though its values may not be.
-func members(value cty.Value) (map[string]cty.Value, bool) {
-	if !value.IsKnown() || value.IsNull() || !value.Type().IsObjectType() && !value.Type().IsMapType() {
-		return nil, false
-	}
-	return value.AsValueMap(), true
 }

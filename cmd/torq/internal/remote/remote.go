@@ -30,8 +30,8 @@ const DefaultMaxRuns = 8
 const (
 	firstPause = 200 * time.Millisecond
 	maxPause   = 10 * time.Second
-	// lastWord is how long a process that is done tries to say so.
-	lastWord = 2 * time.Second
+	// leaveTimeout is how long a process that is done tries to tell the server.
+	leaveTimeout = 2 * time.Second
 )
 
 // Config is a process's settings.
@@ -59,7 +59,7 @@ func Run(claiming, running context.Context, config Config) error {
 		return err
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(running), lastWord)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(running), leaveTimeout)
 		defer cancel()
 		_ = server.Leave(ctx)
 	}()

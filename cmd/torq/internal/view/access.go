@@ -32,7 +32,7 @@ func TokenExpiry(at *time.Time, now time.Time) string {
 	return red.Render(Span(now.Sub(*at)) + " ago")
 }
 
-// Tokens writes a table of them.
+// Tokens writes a row for each token.
 func Tokens(w io.Writer, tokens []wire.Token, now time.Time) {
 	rows := [][]string{Header("NAME", "ROLE", "SPACE", "MADE BY", "EXPIRES")}
 	for _, token := range tokens {
@@ -46,7 +46,7 @@ func Tokens(w io.Writer, tokens []wire.Token, now time.Time) {
 	Table(w, "", rows)
 }
 
-// Spaces writes a table of them, and marks the current one.
+// Spaces writes a row for each space, and marks the current one.
 func Spaces(w io.Writer, spaces []wire.Space, current string) {
 	rows := [][]string{Header("NAME", "YOUR ROLE", "")}
 	for _, space := range spaces {
@@ -59,7 +59,7 @@ func Spaces(w io.Writer, spaces []wire.Space, current string) {
 	Table(w, "", rows)
 }
 
-// Grants writes a table of them.
+// Grants writes a row for each grant.
 func Grants(w io.Writer, grants []wire.Grant) {
 	rows := [][]string{Header("NAME", "KIND", "ROLE")}
 	for _, grant := range grants {
@@ -85,7 +85,7 @@ func Roles(roles map[string]wire.Role) string {
 	return cmp.Or(strings.Join(parts, ", "), "no role")
 }
 
-// Users writes a table of them.
+// Users writes a row for each user.
 func Users(w io.Writer, users []wire.User) {
 	rows := [][]string{Header("NAME", "EMAIL", "GROUPS", "ROLES")}
 	for _, user := range users {

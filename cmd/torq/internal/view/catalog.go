@@ -19,7 +19,7 @@ func pinned(repository, commit string) string {
 	return Plain(fmt.Sprintf("%s at %.12s", repository, commit))
 }
 
-// Repositories writes a line for each, and then the errors of their last syncs.
+// Repositories writes a row for each repository, and then the errors of their last syncs.
 func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
 	rows := [][]string{Header("NAME", "BRANCH", "COMMIT", "BLUEPRINTS", "SYNCED", "URL")}
 	for _, r := range repositories {
@@ -37,7 +37,7 @@ func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
 	}
 }
 
-// Repository writes what came of connecting one.
+// Repository writes the result of adding or changing a repository.
 func Repository(w io.Writer, program string, r wire.Repository) {
 	fmt.Fprintf(w, "%s follows %s. ", bold.Render(Plain(r.Name)), pinned(r.Branch, r.Commit))
 	if r.Blueprints == 0 {

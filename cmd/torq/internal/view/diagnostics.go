@@ -29,11 +29,3 @@ func Diagnostics(w io.Writer, file string, found blueprint.Diagnostics) {
 		fmt.Fprintf(w, "%s has %s\n", Plain(file), red.Render(Count(mistakes, "error")))
 	}
 }
-
-// Count is a number with its noun.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -89,7 +89,7 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 	if env.Revision > 1 {
 		facts = append(facts, []string{"Revision", fmt.Sprint(env.Revision)})
 	}
-	facts = append(facts, news(env, now)...)
+	facts = append(facts, outdatedFacts(env, now)...)
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(env.Labels)) {
 		labels = append(labels, strings.TrimSuffix(key+"="+env.Labels[key], "="))
@@ -180,32 +180,29 @@ func Values(w io.Writer, indent string, values wire.Values) {
 	Table(w, indent, rows)
 }
 
-// List writes a line for each environment.
-func List(w io.Writer, environments []wire.Environment, now time.Time) {
-	rows := [][]string{Header("NAME", "ID", "BLUEPRINT", "STATUS", "OWNER", "AGE", "EXPIRES")}
-	for _, env := range environments {
-		expires := "never"
-		switch {
-		case env.Status == wire.Ended:
-			expires = "-"
-		case env.ExpiresAt != nil && env.ExpiresAt.After(now):
-			expires = "in " + Span(env.ExpiresAt.Sub(now))
-		case env.ExpiresAt != nil:
-			expires = red.Render("overdue")
+// withUnits lists each unit among the grains, as GRAIN/UNIT.
+func withUnits(env wire.Environment) wire.Environment {
+	grains := maps.Clone(env.Grains)
+	for name, g := range env.Grains {
+		for unit, own := range g.Units {
+			grains[name+"/"+unit] = own
 		}
-		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), styled(env.Status), Plain(env.Owner), Span(now.Sub(env.CreatedAt)), expires})
 	}
-	Table(w, "", rows)
+	env.Grains = grains
+	return env
 }
 
-// History writes a line for each event.
-func History(w io.Writer, events []wire.Event) {
-	rows := [][]string{Header("TIME", "BY", "GRAIN", "EVENT", "")}
-	for _, event := range events {
-		rows = append(rows, []string{
-			event.At.Local().Format(time.DateTime), Plain(cmp.Or(event.Actor, "torq")), Plain(cmp.Or(event.Grain, "-")),
-			Plain(event.Kind), firstLine(event.Message),
-		})
+// outdatedFacts are the rows on newer commits and drift.
+func outdatedFacts(env wire.Environment, now time.Time) (facts [][]string) {
+	for _, repository := range slices.Sorted(maps.Keys(env.NewerCommits)) {
+		facts = append(facts, []string{"Newer commits", pinned(repository, env.NewerCommits[repository]) + faint.Render("; `env update --latest` takes them")})
 	}
-	Table(w, "", rows)
+	if !env.DriftCheckedAt.IsZero() {
+		verdict := "none"
+		if slices.ContainsFunc(GrainNames(env), func(name string) bool { return env.Grains[name].Drifted }) {
+			verdict = yellow.Render("found")
+		}
+		facts = append(facts, []string{"Drift", verdict + ", as of " + Moment(env.DriftCheckedAt, now)})
+	}
+	return facts
 }

@@ -15,21 +15,21 @@ type Log struct {
 	Out io.Writer
 	// Width, if set, has each line begin with its grain's name, padded to that.
 	Width int
-	// unfinished is whose line has no end yet: a long one comes in several entries.
-	unfinished voice
+	// unfinished is the source whose line has no end yet: a long line comes in several entries.
+	unfinished logSource
 }
 
-type voice struct{ grain, stream string }
+type logSource struct{ grain, stream string }
 
 // Write adds an entry.
 func (l *Log) Write(entry wire.LogEntry) {
-	speaker := voice{entry.Grain, entry.Stream}
-	if l.unfinished != speaker {
+	source := logSource{entry.Grain, entry.Stream}
+	if l.unfinished != source {
 		l.Close()
 	}
 	var text strings.Builder
 	for line := range strings.Lines(Plain(entry.Text)) {
-		if l.Width > 0 && l.unfinished != speaker {
+		if l.Width > 0 && l.unfinished != source {
 			text.WriteString(faint.Render(fmt.Sprintf("%-*s |", l.Width, Plain(entry.Grain))) + " ")
 		}
 		switch words := strings.TrimSuffix(line, "\n"); {
@@ -39,8 +39,8 @@ func (l *Log) Write(entry wire.LogEntry) {
 			line = red.TabWidth(lipgloss.NoTabConversion).Render(words) + line[len(words):]
 		}
 		text.WriteString(line)
-		if l.unfinished = (voice{}); !strings.HasSuffix(line, "\n") {
-			l.unfinished = speaker
+		if l.unfinished = (logSource{}); !strings.HasSuffix(line, "\n") {
+			l.unfinished = source
 		}
 	}
 	fmt.Fprint(l.Out, text.String())
@@ -48,8 +48,8 @@ func (l *Log) Write(entry wire.LogEntry) {
 
 // Close ends an unfinished line.
 func (l *Log) Close() {
-	if l.unfinished != (voice{}) {
-		l.unfinished = voice{}
+	if l.unfinished != (logSource{}) {
+		l.unfinished = logSource{}
 		fmt.Fprintln(l.Out)
 	}
 }

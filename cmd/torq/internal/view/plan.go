@@ -55,3 +55,11 @@ func Plan(w io.Writer, grain string, plan wire.Plan) {
 	}
 	PlanSummary(w, grain, plan)
 }
+
+// Removals writes the grains that a change would destroy.
+func Removals(w io.Writer, grains []string) {
+	fmt.Fprintln(w, bold.Render("These grains are no longer wanted, and will be destroyed with all that they made:"))
+	for _, name := range grains {
+		fmt.Fprintln(w, "  "+red.Render(Plain(name)))
+	}
+}

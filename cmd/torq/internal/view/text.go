@@ -111,3 +111,11 @@ func Word(name string) string {
 	}
 	return "'" + strings.ReplaceAll(Plain(name), "'", `'\''`) + "'"
 }
+
+// Count is a number with its noun.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -34,7 +34,7 @@ type Tree struct {
 	index func() (source.Index, error)
 }
 
-// Open takes an absolute path, and the folders that a launch would leave out.
+// Open returns the tree at root, an absolute path, without the folders in exclude.
 func Open(ctx context.Context, root string, exclude []string) *Tree {
 	return &Tree{root, sync.OnceValues(func() (source.Index, error) { return source.Survey(ctx, root, exclude...) })}
 }
@@ -57,7 +57,7 @@ func (t *Tree) Name(path string) string {
 	return filepath.ToSlash(name)
 }
 
-// Kind follows links.
+// Kind says what a path leads to, following links.
 func (t *Tree) Kind(path string) Kind {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -37,7 +37,7 @@ func TestAPrivateCAIsTrustedOnceItIsGivenOrSaved(t *testing.T) {
 	}
 	run(exitFailed, "--ca-cert", "login", server.URL, "--token", "t")
 	run(0, "You are ci", "login", server.URL, "--token", "t", "--ca-cert", ca)
-	run(exitUsage, "no certificate", "whoami", "--ca-cert", "remote_test.go")
+	run(exitUsage, "no certificate", "whoami", "--ca-cert", "connect_remote_test.go")
 	if err := os.Remove(ca); err != nil {
 		t.Fatal(err)
 	}

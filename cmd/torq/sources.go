@@ -37,7 +37,8 @@ func storeFolders(flags []string) (map[string]string, error) {
 	return folders, nil
 }
 
-// uploadSources makes a snapshot of each folder. It gives a file that of its own, and returns the stores'.
+// uploadSources uploads a snapshot of each folder, and returns the digests by store. The folder
+// with no name is the blueprint's own repository, whose digest goes into file.
 func (a *app) uploadSources(ctx context.Context, api *client.Client, folders map[string]string, file *wire.BlueprintFile) (map[string]string, error) {
 	digests := map[string]string{}
 	for name, dir := range folders {
@@ -80,7 +81,7 @@ func (a *app) uploadFolder(ctx context.Context, api *client.Client, dir string) 
 	return digest, api.UploadSnapshot(ctx, digest, packed())
 }
 
-// ownFolders may lie inside a working tree, and hold the key, the token and large binaries.
+// ownFolders are left out of every snapshot: they hold torq's key, its token and large binaries.
 func ownFolders() []string {
 	var folders []string
 	if h, err := home.Find(); err == nil {

@@ -35,18 +35,18 @@ func (s *settings) remote(ctx context.Context) (client.Config, error) {
 	}
 	return firstToAnswer(ctx, cmp.Or(given.URL, saved.URL), func(url string) (client.Config, error) {
 		own := saved.For(url)
-		web, err := trusting(cmp.Or(caCert, own.CACert))
+		web, err := newHTTPClient(cmp.Or(caCert, own.CACert))
 		return client.Config{URL: url, Token: cmp.Or(given.Token, own.Token), Space: cmp.Or(given.Space, own.Space), HTTP: web}, err
 	})
 }
 
-// firstToAnswer chooses among a list of servers. An only one is not asked.
+// firstToAnswer chooses among a list of servers. A single server is chosen without a call.
 func firstToAnswer(ctx context.Context, list string, configure func(url string) (client.Config, error)) (client.Config, error) {
 	urls := profile.URLs(list)
 	if len(urls) == 0 {
 		return client.Config{}, usage(fmt.Errorf("%q names no server; give a URL such as https://torq.example.com", list))
 	}
-	var silences []error
+	var failures []error
 	for _, url := range urls {
 		config, err := configure(url)
 		if err == nil {
@@ -60,9 +60,9 @@ func firstToAnswer(ctx context.Context, list string, configure func(url string) 
 		if cancel(); err == nil || ctx.Err() != nil {
 			return config, ctx.Err()
 		}
-		silences = append(silences, fmt.Errorf("  %s: %s", url, explainUnreachable(err).Error()))
+		failures = append(failures, fmt.Errorf("  %s: %s", url, explainUnreachable(err).Error()))
 	}
-	return client.Config{}, fmt.Errorf("none of the servers answers:\n%w", errors.Join(silences...))
+	return client.Config{}, fmt.Errorf("none of the servers answers:\n%w", errors.Join(failures...))
 }
 
 // reachable asks without a token, so a server that is up refuses.
@@ -75,11 +75,6 @@ func reachable(ctx context.Context, config client.Config) error {
 		return nil
 	}
 	return err
-}
-
-func refusedWith(err error, status int) bool {
-	var refusal *client.Error
-	return errors.As(err, &refusal) && refusal.Status == status
 }
 
 // caCert returns the PEM that --ca-cert or its variable names, if any.
@@ -98,8 +93,8 @@ func (s *settings) caCert() (string, error) {
 	return string(text), nil
 }
 
-// trusting adds roots to the system's. It follows no redirect, which could lead a token or a password elsewhere.
-func trusting(caCert string) (*http.Client, error) {
+// newHTTPClient trusts caCert besides the system's roots. It follows no redirect, which could lead a token or a password elsewhere.
+func newHTTPClient(caCert string) (*http.Client, error) {
 	web := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	if caCert == "" {
 		return web, nil

@@ -1,0 +1,69 @@
+package home
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/google/renameio/v2"
+)
+
+// Address is the content of server.json.
+type Address struct {
+	URL   string `json:"url"`
+	PID   int    `json:"pid"`
+	Token string `json:"token"`
+	Build Build  `json:"build"`
+	// Local is true for a server that commands start on demand.
+	Local bool `json:"local"`
+	// PublicURL is where others reach it, if it was told.
+	PublicURL string `json:"public_url,omitempty"`
+	// Certificate is the digest of the server's, if it speaks TLS.
+	Certificate string `json:"certificate_sha256,omitempty"`
+}
+
+// Publish tells clients that the server is ready.
+func (h Home) Publish(address Address) error {
+	text, err := json.MarshalIndent(address, "", "  ")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(h.path("server.json"), append(text, '\n'), 0o600, renameio.WithTempDir(string(h)), renameio.WithStaticPermissions(0o600))
+}
+
+// Unpublish removes server.json.
+func (h Home) Unpublish() error { return os.RemoveAll(h.path("server.json")) }
+
+// Address reads server.json, which a killed server leaves behind: see InUse.
+func (h Home) Address() (Address, error) {
+	var address Address
+	text, err := os.ReadFile(h.path("server.json"))
+	if err == nil {
+		err = json.Unmarshal(text, &address)
+	}
+	return address, err
+}
+
+// CertificateDigest is the SHA-256 of a certificate in DER.
+func CertificateDigest(der []byte) string { return fmt.Sprintf("%x", sha256.Sum256(der)) }
+
+// HTTP returns a client that trusts the server's own certificate and no other, or nil where the server has none.
+// That certificate is seldom made out to the address in server.json.
+func (a Address) HTTP() *http.Client {
+	if a.Certificate == "" {
+		return nil
+	}
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{
+		InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if CertificateDigest(state.PeerCertificates[0].Raw) != a.Certificate {
+				return errors.New("its certificate is not the one that server.json names")
+			}
+			return nil
+		},
+	}}}
+}

@@ -1,0 +1,72 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/api/wire"
+)
+
+// List writes a line for each environment.
+func List(w io.Writer, environments []wire.Environment, now time.Time) {
+	rows := [][]string{Header("NAME", "ID", "BLUEPRINT", "STATUS", "OWNER", "AGE", "EXPIRES")}
+	for _, env := range environments {
+		expires := "never"
+		switch {
+		case env.Status == wire.Ended:
+			expires = "-"
+		case env.ExpiresAt != nil && env.ExpiresAt.After(now):
+			expires = "in " + Span(env.ExpiresAt.Sub(now))
+		case env.ExpiresAt != nil:
+			expires = red.Render("overdue")
+		}
+		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), styled(env.Status), Plain(env.Owner), Span(now.Sub(env.CreatedAt)), expires})
+	}
+	Table(w, "", rows)
+}
+
+// History writes a line for each event.
+func History(w io.Writer, events []wire.Event) {
+	rows := [][]string{Header("TIME", "BY", "GRAIN", "EVENT", "")}
+	for _, event := range events {
+		rows = append(rows, []string{
+			event.At.Local().Format(time.DateTime), Plain(cmp.Or(event.Actor, "torq")), Plain(cmp.Or(event.Grain, "-")),
+			Plain(event.Kind), firstLine(event.Message),
+		})
+	}
+	Table(w, "", rows)
+}
+
+// Revisions writes a line for each revision.
+func Revisions(w io.Writer, revisions []wire.Revision) {
+	rows := [][]string{Header("REVISION", "TIME", "BY", "KIND", "WAS ACTIVE", "")}
+	for _, r := range revisions {
+		good := "no"
+		if r.WasActive {
+			good = "yes"
+		}
+		rows = append(rows, []string{fmt.Sprint(r.Number), r.At.Local().Format(time.DateTime), Plain(cmp.Or(r.Actor, "torq")), Plain(r.Kind), good, firstLine(r.Summary)})
+	}
+	Table(w, "", rows)
+}
+
+// StateVersions writes a line for each version of a state, with the resources that a teardown would miss.
+func StateVersions(w io.Writer, versions []wire.StateVersion) {
+	rows := [][]string{Header("VERSION", "TIME", "KIND", "LINEAGE", "SERIAL", "RESOURCES", "UNKNOWN TO TEARDOWN")}
+	for _, v := range versions {
+		kind := faint.Render("earlier")
+		if v.Current {
+			kind = green.Render("current")
+		} else if v.Recovery {
+			kind = yellow.Render("recovery")
+		}
+		rows = append(rows, []string{
+			fmt.Sprint(v.Version), v.At.Local().Format(time.DateTime), kind, fmt.Sprintf("%.8s", firstLine(v.Lineage)),
+			fmt.Sprint(v.Serial), fmt.Sprint(v.Resources), Plain(strings.Join(v.Strays, "\n")),
+		})
+	}
+	Table(w, "", rows)
+}

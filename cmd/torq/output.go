@@ -1,0 +1,76 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/colorprofile"
+	"golang.org/x/term"
+
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// screen drops the styles that a stream cannot show, and knows its width.
+func screen(file *os.File) io.Writer {
+	// Any value of NO_COLOR counts, but the libraries that draw text and questions read it as a boolean.
+	if os.Getenv("NO_COLOR") != "" {
+		_ = os.Setenv("NO_COLOR", "1")
+	}
+	return view.Screen{Writer: colorprofile.NewWriter(file, os.Environ()), Width: func() int {
+		width, _, _ := term.GetSize(int(file.Fd()))
+		return width
+	}}
+}
+
+// format is the value of --output.
+type format string
+
+const (
+	formatText format = "text"
+	formatJSON format = "json"
+)
+
+func (f *format) String() string { return string(*f) }
+
+func (f *format) Type() string { return "FORMAT" }
+
+func (f *format) Set(text string) error {
+	if *f = format(text); *f != formatText && *f != formatJSON {
+		return errors.New("use text or json")
+	}
+	return nil
+}
+
+// show prints a command's result: the value as JSON, or whatever text writes.
+func show[T any](a *app, value T, text func(io.Writer)) error {
+	if a.output == formatJSON {
+		return printJSON(a, value)
+	}
+	text(a.stdout)
+	return nil
+}
+
+func printJSON[T any](a *app, value T) error {
+	a.printed = true
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// oneLine fits text into a table's cell.
+func oneLine(text string) string {
+	const longest = 60
+	line := []rune(view.Plain(strings.Join(strings.Fields(text), " ")))
+	if len(line) > longest {
+		return string(line[:longest-1]) + "…"
+	}
+	return string(line)
+}
