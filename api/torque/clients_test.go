@@ -2,6 +2,7 @@ package torque_test
 
 import (
 	"encoding/base64"
+	"net/http"
 	"path"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source/gittest"
 )
 
 func TestTerraformProvider(t *testing.T) {
@@ -156,5 +158,75 @@ func TestJenkinsPlugin(t *testing.T) {
 			c.run(grain.Succeeded)
 		}
 		c.call(200, "GET "+env).has("details.computed_status", "Ended")
+	}
+}
+
+// To replace an environment, the provider asks for its end and at once starts the next.
+func TestReplacementWaitsForTeardown(t *testing.T) {
+	for name, next := range map[string]struct{ limit, body string }{
+		"same name":    {"null", demo},
+		"at the limit": {"1", `{"blueprint_name": "web", "environment_name": "other", "duration": "PT1H"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := withCatalog(t)
+			c.call(200, "PUT "+space+"/repositories/infra/blueprints/web/policies", `{"max_active_environments": `+next.limit+`}`)
+			old := c.start(space, demo)
+			c.run(grain.Succeeded)
+			c.call(202, "DELETE "+old)
+
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, c.url+space+"/environments", strings.NewReader(next.body))
+			check(t, err)
+			request.Header.Set("Authorization", "Bearer "+c.token)
+			status := make(chan int, 1)
+			go func() {
+				defer close(status)
+				if response, err := http.DefaultClient.Do(request); err == nil {
+					response.Body.Close()
+					status <- response.StatusCode
+				}
+			}()
+			select {
+			case got := <-status:
+				t.Fatalf("got %d before the teardown", got)
+			case <-time.After(500 * time.Millisecond):
+			}
+			c.run(grain.Succeeded)
+			if got := <-status; got != http.StatusAccepted {
+				t.Errorf("got %d after the teardown", got)
+			}
+		})
+	}
+}
+
+func TestSpaceNamesIgnoreCase(t *testing.T) {
+	c := newClient(t)
+	c.call(200, "POST /api/spaces", `{"name": "MySpace", "color": "pink"}`)
+	c.call(200, "PUT /api/spaces/MySpace", `{"name": "MySpace", "color": "darkGreen"}`)
+	c.call(200, "GET /api/spaces/MySpace").has("name", "myspace", "color", "darkGreen")
+	c.call(409, "POST /api/spaces", `{"name": "MYSPACE"}`).says("already")
+	c.call(200, "DELETE /api/spaces/MySpace")
+}
+
+func TestCLIStartsWithoutAName(t *testing.T) {
+	c := withCatalog(t)
+	for _, now := range []string{"1/5/2026 10:00\u202fAM", "01/05/2026 10:00", "05.01.2026 10:00", "05.01.2026 10:00", "2026-01-05 10.00", "2026. 1. 5. 오전 10:00"} {
+		env := c.start(space, `{"blueprint_name": "web", "environment_name": "web-`+now+`", "duration": "PT120M"}`)
+		c.call(200, "GET "+env).has("details.definition.metadata.name", "web-"+path.Base(env)[:4])
+	}
+	for _, chosen := range []string{"web-2026-01-05", "web-2026-01-05-10.00", "demo-05.01.2026 10:00"} {
+		env := c.start(space, `{"blueprint_name": "web", "environment_name": "`+chosen+`"}`)
+		c.call(200, "GET "+env).has("details.definition.metadata.name", chosen)
+	}
+}
+
+func TestCLICanShowAnEnvironment(t *testing.T) {
+	c, repo := newClient(t), gittest.New(t)
+	repo.Commit(map[string]string{"blueprints/web.yaml": strings.Replace(web, "kind: terraform", "kind: terraform, matrix: {zone: [a]}", 1), "module/main.tf": `variable "size" {}`})
+	c.call(200, "POST "+space+"/repositories", `{"repository_name": "infra", "repository_url": "file://`+repo.Dir+`"}`)
+	for _, body := range []string{demo, `{"blueprint_name": "web", "owner_email": "ana@example.test"}`} {
+		got := c.call(200, "GET "+c.start(space, body)).has("details.state.grains.0.name", "app(a)", "details.state.grains.0.path", "app[a]")
+		if _, err := time.Parse(time.RFC3339, got.text("owner.join_date")); err != nil {
+			t.Errorf("the owner's join_date: %v", err)
+		}
 	}
 }

@@ -33,12 +33,12 @@ type environment struct {
 }
 
 type person struct {
-	Email            string     `json:"email"`
-	FirstName        string     `json:"first_name"`
-	LastName         string     `json:"last_name"`
-	DisplayFirstName string     `json:"display_first_name"`
-	DisplayLastName  string     `json:"display_last_name"`
-	JoinDate         *time.Time `json:"join_date"`
+	Email            string    `json:"email"`
+	FirstName        string    `json:"first_name"`
+	LastName         string    `json:"last_name"`
+	DisplayFirstName string    `json:"display_first_name"`
+	DisplayLastName  string    `json:"display_last_name"`
+	JoinDate         time.Time `json:"join_date"`
 }
 
 type definition struct {
@@ -95,7 +95,7 @@ type execution struct {
 
 func describeEnvironment(env engine.Environment, kinds []engine.OutputKind) environment {
 	view := environment{ID: env.ID, EnvironmentID: env.ID, LastUsed: env.CreatedAt}
-	view.Initiator = person{Email: env.OwnerEmail, FirstName: env.Owner, DisplayFirstName: env.Owner}
+	view.Initiator = describePerson(env.Owner, env.OwnerEmail)
 	if view.Owner = view.Initiator; env.Details.OnBehalfOf != "" {
 		view.Owner = byEmail(env.Details.OnBehalfOf)
 	}
@@ -105,9 +105,12 @@ func describeEnvironment(env engine.Environment, kinds []engine.OutputKind) envi
 	return view
 }
 
-func byEmail(email string) person {
-	return person{Email: email, FirstName: email, DisplayFirstName: email}
+// describePerson makes up a join date, since the CLI fails on a null one.
+func describePerson(name, email string) person {
+	return person{Email: email, FirstName: name, DisplayFirstName: name, JoinDate: time.Unix(0, 0).UTC()}
 }
+
+func byEmail(email string) person { return describePerson(email, email) }
 
 func isAutomated(env engine.Environment) bool { return env.Details.Annotations[automationKey] != "" }
 

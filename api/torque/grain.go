@@ -51,10 +51,13 @@ type activity struct {
 	Log    string `json:"log"`
 }
 
+// withoutBrackets is for the CLI, which reads a grain's name as markup, and fails on a matrix's app[a].
+var withoutBrackets = strings.NewReplacer("[", "(", "]", ")")
+
 // describeGrain gives a grain one activity, whose log is that of all its runs.
 func describeGrain(env engine.Environment, g engine.Grain) grainView {
 	id := activityID(env, g.Name)
-	view := grainView{ID: id, Name: g.Name, Path: g.Name, Kind: g.Kind, Sources: []grainSource{}}
+	view := grainView{ID: id, Name: withoutBrackets.Replace(g.Name), Path: g.Name, Kind: g.Kind, Sources: []grainSource{}}
 	latest := cmp.Or(env.NewerCommits[g.Repository], g.Commit)
 	if g.Repository != "" {
 		view.Sources = append(view.Sources, grainSource{g.Repository, g.Commit, latest == g.Commit})

@@ -3,21 +3,21 @@ package torque
 import (
 	"cmp"
 	"net/http"
-	"time"
+	"strings"
 
 	"github.com/torq-env/torq/engine"
 )
 
 const colorKey = "color"
 
-// teardownPatience is less than the two minutes that the Terraform provider gives a request.
-const teardownPatience = 100 * time.Second
-
 type space struct {
 	Name  string `json:"name"`
 	Color string `json:"color"`
 	Icon  string `json:"icon"`
 }
+
+// spaceName lets a name with capitals, which Torque allows, stand for torq's in lower case.
+func spaceName(given string) string { return strings.ToLower(given) }
 
 func (c call) describeSpace(name string) (space, error) {
 	annotations, err := c.engine.SpaceAnnotations(c.ctx, c.caller.In(name))
@@ -50,7 +50,7 @@ func getSpace(c call) error {
 
 func createSpace(c call) error {
 	request, err := readBody[space](c)
-	if err == nil {
+	if request.Name = spaceName(request.Name); err == nil {
 		err = c.engine.CreateSpace(c.ctx, c.caller, request.Name)
 	}
 	if err == nil && request.Color+request.Icon != "" {
@@ -66,7 +66,7 @@ func changeSpace(c call) error {
 	request, err := readBody[space](c)
 	if err != nil {
 		return err
-	} else if request.Name = cmp.Or(request.Name, c.caller.Space); request.Name != c.caller.Space {
+	} else if request.Name = cmp.Or(spaceName(request.Name), c.caller.Space); request.Name != c.caller.Space {
 		return unsupported("renaming a space")
 	}
 	return c.done(http.StatusOK, c.decorate(request))
@@ -75,26 +75,12 @@ func changeSpace(c call) error {
 func removeSpace(c call) error {
 	err := c.caller.In(engine.AllSpaces).Need(engine.Admin)
 	if err == nil {
-		err = c.awaitTeardowns()
+		err = c.awaitTeardowns(func(engine.Summary) bool { return true })
 	}
 	if err == nil {
 		err = c.engine.RemoveSpace(c.ctx, c.caller, c.caller.Space)
 	}
 	return c.done(http.StatusOK, err)
-}
-
-// awaitTeardowns is for the Terraform provider, which removes a space as soon as it has asked its environments to end.
-func (c call) awaitTeardowns() error {
-	for deadline := time.Now().Add(teardownPatience); time.Now().Before(deadline); {
-		ending, err := c.engine.Environments(c.ctx, c.caller, engine.Filter{Statuses: []string{"ending"}}, "", 1)
-		if err != nil || len(ending.Items) == 0 {
-			return err
-		}
-		if _, err := c.engine.WatchEnvironment(c.ctx, c.caller, ending.Items[0].ID, ending.Items[0].Sequence, time.Until(deadline)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 type agent struct {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/blueprint"
@@ -16,6 +18,10 @@ const (
 	descriptionKey = "description"
 	tagPrefix      = "tag "
 )
+
+// dateAndTime ends the name that the CLI makes up, in the user's locale. That often has slashes, and
+// repeats within a minute, so torq's default name takes its place.
+var dateAndTime = regexp.MustCompile(`^\d+[/.-] ?\d+[/.-] ?\d+\D* \D*\d+[:.]\d\d\D*$`)
 
 type startRequest struct {
 	Blueprint        string                     `json:"blueprint_name"`
@@ -57,6 +63,12 @@ func start(c call) error {
 		return invalid("blueprint_name is required")
 	case len(request.Workflows)+len(request.Entity) > 0:
 		return unsupported("a workflow")
+	}
+	if rest, found := strings.CutPrefix(launch.Name, launch.Blueprint+"-"); found && dateAndTime.MatchString(rest) {
+		launch.Name = ""
+	}
+	if err := c.awaitReplaced(launch); err != nil {
+		return err
 	}
 	if err := request.setExpiry(c, &launch); err != nil {
 		return err

@@ -119,7 +119,7 @@ func (c *call) authorize(role engine.Role) error {
 	if err != nil {
 		return err
 	}
-	space := c.path("space")
+	space := spaceName(c.path("space"))
 	switch space {
 	case engine.AllSpaces:
 		return refuse(http.StatusNotFound, "there is no space %q", space)
