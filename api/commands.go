@@ -33,8 +33,7 @@ func (h *handlers) StartEnvironment(c echo.Context, space string, params wire.St
 	if file := request.File; file != nil {
 		launch.File, launch.Source, launch.Snapshots[""] = cmp.Or(file.Path, request.Blueprint), file.Content, file.Snapshot
 	}
-	env, err := h.engine.Launch(c.Request().Context(), caller(c, space), launch)
-	return reply(c, http.StatusAccepted, env, err)
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Launch(c.Request().Context(), caller(c, space), launch))
 }
 
 // DeleteEnvironment reads a body too, rather than destroy what one asks it to release.
@@ -53,8 +52,7 @@ func (h *handlers) EndEnvironment(c echo.Context, space, id string) error {
 }
 
 func (h *handlers) CancelEnvironment(c echo.Context, space, id string) error {
-	env, err := h.engine.Cancel(c.Request().Context(), caller(c, space), id)
-	return reply(c, http.StatusAccepted, env, err)
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Cancel(c.Request().Context(), caller(c, space), id))
 }
 
 func (h *handlers) RetryEnvironment(c echo.Context, space, id string) error {
@@ -104,13 +102,5 @@ func command[T any](c echo.Context, status int, do func(T) (engine.Environment, 
 	if err != nil {
 		return err
 	}
-	env, err := do(request)
-	return reply(c, status, env, err)
-}
-
-func reply(c echo.Context, status int, env engine.Environment, err error) error {
-	if err != nil {
-		return err
-	}
-	return c.JSON(status, wireEnvironment(env))
+	return answer(c, status, wireEnvironment)(do(request))
 }

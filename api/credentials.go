@@ -11,11 +11,7 @@ import (
 
 func (h *handlers) ListCredentials(c echo.Context, space string) error {
 	return answer(c, http.StatusOK, func(credentials []engine.Credential) wire.CredentialList {
-		list := wire.CredentialList{Items: make([]wire.Credential, len(credentials))}
-		for i, credential := range credentials {
-			list.Items[i] = wireCredential(credential)
-		}
-		return list
+		return wire.CredentialList{Items: convertAll(credentials, wireCredential)}
 	})(h.engine.Credentials(c.Request().Context(), caller(c, space)))
 }
 

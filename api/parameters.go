@@ -11,11 +11,7 @@ import (
 
 func (h *handlers) ListParameters(c echo.Context, space string) error {
 	return answer(c, http.StatusOK, func(parameters []engine.Parameter) wire.ParameterList {
-		list := wire.ParameterList{Items: make([]wire.Parameter, len(parameters))}
-		for i, parameter := range parameters {
-			list.Items[i] = wireParameter(parameter)
-		}
-		return list
+		return wire.ParameterList{Items: convertAll(parameters, wireParameter)}
 	})(h.engine.Parameters(c.Request().Context(), caller(c, space)))
 }
 

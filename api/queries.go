@@ -27,8 +27,7 @@ func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.Li
 }
 
 func (h *handlers) GetEnvironment(c echo.Context, space, id string, params wire.GetEnvironmentParams) error {
-	env, err := h.engine.WatchEnvironment(c.Request().Context(), caller(c, space), id, params.After, patience(params.Wait))
-	return reply(c, http.StatusOK, env, err)
+	return answer(c, http.StatusOK, wireEnvironment)(h.engine.WatchEnvironment(c.Request().Context(), caller(c, space), id, params.After, patience(params.Wait)))
 }
 
 func (h *handlers) GetOutputs(c echo.Context, space, id string, params wire.GetOutputsParams) error {
@@ -44,11 +43,11 @@ func (h *handlers) GetLog(c echo.Context, space, id string, params wire.GetLogPa
 	if err != nil {
 		return err
 	}
-	entries := make([]wire.LogEntry, len(log.Entries))
-	for i, entry := range log.Entries {
-		entries[i] = wire.LogEntry{At: entry.At, Grain: entry.Grain, Stream: string(entry.Stream), Text: entry.Text}
-	}
-	return c.JSON(http.StatusOK, wire.Log{Entries: entries, Next: log.Next, Busy: log.Busy})
+	return c.JSON(http.StatusOK, wire.Log{Entries: convertAll(log.Entries, wireLogEntry), Next: log.Next, Busy: log.Busy})
+}
+
+func wireLogEntry(entry engine.LogEntry) wire.LogEntry {
+	return wire.LogEntry{At: entry.At, Grain: entry.Grain, Stream: string(entry.Stream), Text: entry.Text}
 }
 
 func (h *handlers) GetHistory(c echo.Context, space, id string) error {

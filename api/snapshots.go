@@ -18,8 +18,5 @@ func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
 }
 
 func (h *handlers) PutSnapshot(c echo.Context, space, digest string) error {
-	if err := h.engine.AddSnapshot(c.Request().Context(), caller(c, space), digest, c.Request().Body); err != nil {
-		return err
-	}
-	return c.NoContent(http.StatusNoContent)
+	return done(c, h.engine.AddSnapshot(c.Request().Context(), caller(c, space), digest, c.Request().Body))
 }

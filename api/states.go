@@ -37,6 +37,5 @@ func (h *handlers) ListStateVersions(c echo.Context, space, id, grain string) er
 }
 
 func (h *handlers) RestoreStateVersion(c echo.Context, space, id, grain string, number int) error {
-	env, err := h.engine.RestoreState(c.Request().Context(), caller(c, space), id, grain, number)
-	return reply(c, http.StatusAccepted, env, err)
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.RestoreState(c.Request().Context(), caller(c, space), id, grain, number))
 }

@@ -38,7 +38,7 @@ func (h *handlers) StreamLog(c echo.Context, space, ref string, params wire.Stre
 		log, err := h.engine.FollowLog(c.Request().Context(), caller(c, space), id, params.Grain, after, patience)
 		for i := 0; i < len(log.Entries) && err == nil; i++ {
 			entry := log.Entries[i]
-			events, err = addEvent(events, entry.Position, "log", wire.LogEntry{At: entry.At, Grain: entry.Grain, Stream: string(entry.Stream), Text: entry.Text})
+			events, err = addEvent(events, entry.Position, "log", wireLogEntry(entry))
 		}
 		after = log.Next
 		return events, len(events) == 0 && !log.Busy, err

@@ -1,12 +1,12 @@
 package environments
 
 import (
-	"bytes"
 	"encoding/json"
 	"mime"
 	"net/http"
 	"strings"
 
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
@@ -15,9 +15,7 @@ const maxValue = 16 << 10
 
 // valueText is a string as it is, and anything else as JSON.
 func valueText(value json.RawMessage) (text string, whole bool) {
-	if !bytes.HasPrefix(value, []byte(`"`)) || json.Unmarshal(value, &text) != nil {
-		text = string(value)
-	}
+	text = grain.Value{JSON: value}.Text()
 	if len(text) > maxValue {
 		return strings.ToValidUTF8(text[:maxValue], "") + "…", false
 	}
