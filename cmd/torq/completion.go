@@ -20,10 +20,19 @@ const completionPatience = 2 * time.Second
 // lister finds candidates, given the arguments before the one being typed. On an error it finds none.
 type lister func(ctx context.Context, api *client.Client, args []string) []cobra.Completion
 
-// addCompletions completes each command's arguments by the names that its usage line gives them.
-func (a *app) addCompletions(cmd *cobra.Command) {
+// addCompletions adds `torq completion`, and what its scripts ask for.
+func (a *app) addCompletions(root *cobra.Command) {
+	a.completeArguments(root)
+	root.InitDefaultCompletionCmd()
+	// As cobra makes it, it answers an unknown shell with its help, and succeeds.
+	scripts, _, _ := root.Find([]string{"completion"})
+	scripts.Args, scripts.RunE = noSuchCommand, root.RunE
+}
+
+// completeArguments completes each command's arguments by the names that its usage line gives them.
+func (a *app) completeArguments(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
-		a.addCompletions(child)
+		a.completeArguments(child)
 	}
 	if cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
 		cmd.ValidArgsFunction = a.completeArgument
@@ -72,11 +81,18 @@ func (a *app) fromServer(list lister) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return slices.DeleteFunc(list(ctx, api, args), func(candidate cobra.Completion) bool {
+		found := slices.DeleteFunc(list(ctx, api, args), func(candidate cobra.Completion) bool {
 			name, _, _ := strings.Cut(candidate, "\t")
 			// Others choose these names, and a shell's completion script may expand what it is given.
 			return !strings.HasPrefix(name, typed) || view.Plain(candidate) != candidate || strings.ContainsAny(candidate, "\n$`")
-		}), cobra.ShellCompDirectiveNoFileComp
+		})
+		// Among names with descriptions, cobra's bash script matches none to a typed bracket, as in web[a].
+		if strings.Contains(typed, "[") {
+			for i := range found {
+				found[i], _, _ = strings.Cut(found[i], "\t")
+			}
+		}
+		return found, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
