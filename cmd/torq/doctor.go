@@ -86,7 +86,11 @@ func (a *app) serverMend(err error) string {
 // checkRecords reads for itself what a stopped server would have said.
 func checkRecords(ctx context.Context) []doctor.Finding {
 	var live []store.LiveEnvironment
-	_, address, err := findRecords()
+	var seal store.Seal
+	h, address, err := findRecords()
+	if err == nil {
+		seal, err = store.ReadSeal(ctx, address)
+	}
 	if err == nil {
 		live, err = store.ReadLive(ctx, address)
 	}
@@ -95,5 +99,9 @@ func checkRecords(ctx context.Context) []doctor.Finding {
 			As(doctor.Problem, "Check TORQ_HOME and TORQ_DATABASE_URL. `torq server restore` brings back a backup.")}
 	}
 	stopped := doctor.Server.Found("the local server is not running; it starts, with its agent, when a command needs it")
+	if err := h.CheckKey(seal); err != nil {
+		stopped = doctor.Server.Found("the local server cannot start: %v", err).
+			As(doctor.Problem, "Restore the key file, or correct "+home.KeyVariable+". No environment expires until then.")
+	}
 	return append([]doctor.Finding{stopped}, doctor.CheckUnattended(live, time.Now())...)
 }

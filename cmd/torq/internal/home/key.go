@@ -75,6 +75,18 @@ func (h Home) TakeKey(seal store.Seal) (Key, error) {
 	return key, err
 }
 
+// CheckKey says why TakeKey would find no key to use. It changes nothing.
+func (h Home) CheckKey(seal store.Seal) error {
+	if seal != nil {
+		_, err := h.FindKey(seal, "the database")
+		return err
+	}
+	if _, err := h.GivenKey(); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // PromoteKey makes the next key the key. The old one is kept, for the backups that it opens, in the file that is returned.
 func (h Home) PromoteKey() (retired string, err error) {
 	if old, err := ReadKey(h.KeyFile()); err == nil {
