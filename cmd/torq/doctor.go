@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/doctor"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
@@ -72,7 +73,10 @@ func (a *app) checkServer(ctx context.Context) []doctor.Finding {
 }
 
 func (a *app) serverMend(err error) string {
+	var refusal *client.Error
 	switch {
+	// Each of torq's refusals has a type. The status of any other says nothing of the token or the space.
+	case errors.As(err, &refusal) && refusal.Type == "":
 	case refusedWith(err, http.StatusUnauthorized):
 		return "Run `torq login`, or set TORQ_TOKEN to a token of that server."
 	case refusedWith(err, http.StatusForbidden), refusedWith(err, http.StatusNotFound):
@@ -80,7 +84,7 @@ func (a *app) serverMend(err error) string {
 	case a.isLocal():
 		return "Read the server's log in TORQ_HOME, and restart it."
 	}
-	return "Check the server's URL, or use this machine's with --url local."
+	return "Check the server's URL and any --ca-cert, or use this machine's with --url local."
 }
 
 // checkRecords reads for itself what a stopped server would have said.
