@@ -35,7 +35,8 @@ func newApp() *app {
 
 func (a *app) root() *cobra.Command {
 	root := group("torq", "Launch environments from blueprints, and have them torn down when they expire", `
-  torq env start samples/blueprints/hello.yaml
+  torq init
+  torq env start blueprints/hello.yaml
   torq env list`,
 		a.envCommand(), a.blueprintCommand(), a.repositoryCommand(), a.webhookCommand(), a.serverCommand(), a.agentCommand(), a.paramCommand(), a.credentialCommand(), a.toolCommand(), a.versionCommand(),
 		a.initCommand(), a.doctorCommand(), a.openCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.spaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand(),

@@ -16,7 +16,7 @@ import (
 func (a *app) blueprintGenerateCommand() *cobra.Command {
 	cmd := command("generate DIR", "Print a blueprint for a Terraform or OpenTofu module, or a Terragrunt unit", `
   torq bp generate modules/network > blueprints/network.yaml
-  torq bp generate samples/live/folder`,
+  torq bp generate live/folder`,
 		func(ctx context.Context, args []string) error { return a.generate(ctx, args[0]) })
 	cmd.Long = cmd.Short + `.
 

@@ -39,7 +39,7 @@ func (f graphFormat) Set(text string) error {
 func (a *app) blueprintGraphCommand() *cobra.Command {
 	var mermaid bool
 	cmd := command("graph FILE", "Show the order in which a blueprint's grains deploy", `
-  torq bp graph samples/blueprints/hello.yaml
+  torq bp graph blueprints/hello.yaml
   torq bp graph blueprints/web.yaml --format mermaid > web.mmd`,
 		func(_ context.Context, args []string) error { return a.graph(args[0], mermaid) })
 	cmd.Long = cmd.Short + `.

@@ -57,7 +57,7 @@ func (a *app) blueprintValidateCommand() *cobra.Command {
 	var strict bool
 	var stores []string
 	cmd := command("validate FILE...", "Report every mistake in blueprints; no server is needed", `
-  torq bp validate samples/blueprints/hello.yaml
+  torq bp validate blueprints/hello.yaml
   torq bp validate --strict blueprints/*.yaml --store infra=../infra -o json`,
 		func(ctx context.Context, files []string) error {
 			folders, err := storeFolders(stores)

@@ -36,7 +36,7 @@ type startOptions struct {
 func (a *app) envStartCommand() *cobra.Command {
 	var options startOptions
 	cmd := command("start BLUEPRINT", "Launch an environment from a blueprint file, or by its name in the catalog", `
-  torq env start samples/blueprints/hello.yaml
+  torq env start blueprints/hello.yaml
   torq env start blueprints/web.yaml -n demo -i size=large -d 1d --store infra=../infra
   torq env start web --branch next
   torq env start blueprints/web.yaml -n pr-42 --upsert -d 3d`,
