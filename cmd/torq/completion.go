@@ -37,12 +37,7 @@ func (a *app) completeArguments(cmd *cobra.Command) {
 	if cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
 		cmd.ValidArgsFunction = a.completeArgument
 	}
-	if cmd.Flags().Lookup("run") != nil {
-		_ = cmd.RegisterFlagCompletionFunc("run", a.fromServer(listGrains))
-	}
-	if cmd.Flags().Lookup("blueprint") != nil {
-		_ = cmd.RegisterFlagCompletionFunc("blueprint", a.fromServer(listBlueprints))
-	}
+	a.completeFlags(cmd)
 }
 
 func (a *app) completeArgument(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,8 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 )
+
+var statusNames = []string{"launching", "awaiting_approval", "active", "updating", "failed", "ending", "end_failed", "ended"}
 
 // statusFlag takes an environment's status.
 type statusFlag struct{ status wire.EnvironmentStatus }
@@ -20,7 +23,7 @@ func (s *statusFlag) Type() string   { return "STATUS" }
 
 func (s *statusFlag) Set(text string) error {
 	if s.status = wire.EnvironmentStatus(text); !s.status.Valid() {
-		return errors.New("use launching, awaiting_approval, active, failed, ending, end_failed or ended")
+		return errors.New("use one of " + strings.Join(statusNames, ", "))
 	}
 	return nil
 }

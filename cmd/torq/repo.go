@@ -30,11 +30,11 @@ func (a *app) repositoryListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(a, repositories, func(w io.Writer) { listRepositories(w, repositories) })
+			return show(a, repositories, func(w io.Writer) { printRepositories(w, repositories) })
 		})
 }
 
-func listRepositories(w io.Writer, repositories []wire.Repository) {
+func printRepositories(w io.Writer, repositories []wire.Repository) {
 	if len(repositories) == 0 {
 		fmt.Fprintf(w, "No repositories. `%s repo add NAME URL` connects one.\n", program())
 		return
@@ -66,7 +66,7 @@ func (a *app) repositorySyncCommand() *cobra.Command {
 			if len(synced) == 0 && failures != nil {
 				return failures
 			}
-			return errors.Join(show(a, synced, func(w io.Writer) { listRepositories(w, synced) }), failures)
+			return errors.Join(show(a, synced, func(w io.Writer) { printRepositories(w, synced) }), failures)
 		})
 }
 
