@@ -52,7 +52,7 @@ func ExampleError() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	_, err = torq.Start(context.Background(), wire.LaunchRequest{Blueprint: "greeter", Inputs: wire.Values{"nmae": wire.Value(`"Go"`)}})
+	_, err = torq.Start(context.Background(), wire.LaunchRequest{Blueprint: "greeter", Inputs: wire.Values{"nam": wire.Value(`"Go"`)}})
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		fmt.Println(refusal.Status)
 		for _, mistake := range refusal.Errors {
@@ -61,5 +61,5 @@ func ExampleError() {
 	}
 	// Output:
 	// 400
-	// inputs.nmae: unknown input "nmae"; did you mean "name"?
+	// inputs.nam: unknown input "nam"; did you mean "name"?
 }
