@@ -50,7 +50,6 @@ func (a *app) root() *cobra.Command {
 	a.addServerFlags(flags)
 	a.addCompletions(root)
 
-	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, command := range root.Commands() {
 		switch command.Name() {
