@@ -12,48 +12,39 @@ import (
 // maxDrafts bounds what one lease suggests.
 const maxDrafts = 4
 
-// followers are the instances that may come after a run.
-type followers struct{ deploy, destroy []string }
-
-func followersOf(ev event, order grain.Run) (next followers) {
-	if !grain.Scripted(order.Spec.Kind) && !order.Action.Provisions() && !order.Action.Inspects() && order.Action != grain.Discover {
-		next.deploy, next.destroy = lifecycle.Followers(ev.env.State, ev.now)
+// followersOf names the instances that may come after a run.
+func followersOf(ev event, order grain.Run) (next []string) {
+	if !grain.Scripted(order.Spec.Kind) && (order.Action == grain.Deploy || order.Action == grain.Apply) {
+		next = lifecycle.Followers(ev.env.State, ev.now)
 	}
-	return followers{next.deploy[:min(len(next.deploy), maxDrafts)], next.destroy[:min(len(next.destroy), maxDrafts)]}
+	return next[:min(len(next), maxDrafts)]
 }
 
 // drafts tells an agent enough of the next runs to check them out and init them. They are guesses: nothing
 // of them is stored, and a mistake in one is left for the real run to report.
-func (e *Engine) drafts(ctx context.Context, run store.Run, order grain.Run, next followers) (drafts []grain.Run) {
-	if len(next.deploy)+len(next.destroy) == 0 {
+func (e *Engine) drafts(ctx context.Context, run store.Run, order grain.Run, next []string) (drafts []grain.Run) {
+	if len(next) == 0 {
 		return nil
 	}
 	f, contents, err := e.readFactsAndSpace(ctx, byID(run.EnvironmentID))
+	var own store.Configuration
+	if err == nil {
+		err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
+			own, err = tx.Configuration(run.ConfigurationID)
+			return err
+		})
+	}
 	if err != nil {
 		return nil
 	}
-	add := func(name string, action grain.Action, spec grain.Spec, tools grain.Tools) {
-		if canStartAhead(spec, order.Spec) {
-			drafts = append(drafts, grain.Run{
-				EnvID: order.EnvID, Grain: name, Instance: f.instances[name].ID, Action: action,
-				Spec: spec, Tools: tools, Shell: order.Shell, Secrets: order.Secrets,
-			}.Draft())
-		}
-	}
-	var own store.Configuration
-	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		for _, name := range next.destroy {
-			if last, err := tx.Configuration(f.instances[name].AttemptedID); err == nil && f.instances[name].Agent == run.Agent {
-				add(name, grain.Destroy, last.Spec, last.Tools)
-			}
-		}
-		own, err = tx.Configuration(run.ConfigurationID)
-		return err
-	})
 	r := e.newRenderer(f, contents)
-	for _, name := range next.deploy {
-		if made, known := r.foresee(ctx, name); known && err == nil && made.on.Agent == own.Agent && slices.Equal(made.on.Selectors, own.Selectors) {
-			add(name, grain.Deploy, made.spec, grain.Tools{})
+	for _, name := range next {
+		made, known := r.foresee(ctx, name)
+		if known && made.on.Agent == own.Agent && slices.Equal(made.on.Selectors, own.Selectors) && canStartAhead(made.spec, order.Spec) {
+			drafts = append(drafts, grain.Run{
+				EnvID: order.EnvID, Grain: name, Instance: f.instances[name].ID, Action: grain.Deploy,
+				Spec: made.spec, Shell: order.Shell, Secrets: order.Secrets,
+			}.Draft())
 		}
 	}
 	return drafts

@@ -42,9 +42,7 @@ func TestALeaseHasDraftsOfWhatFollows(t *testing.T) {
 	s.claim(grain.Deploy, "app").wasForeseenBy(b).foresees("").apply("thing").succeed(nil)
 
 	env.end(engine.End{})
-	app := s.claim(grain.Destroy, "app").foresees("destroy a, destroy b")
-	app.apply().succeed(nil)
-	s.claim(grain.Destroy, "a").wasForeseenBy(app)
+	s.claim(grain.Destroy, "app").foresees("")
 }
 
 func TestSomeRunsAreNotForeseen(t *testing.T) {

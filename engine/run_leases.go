@@ -86,7 +86,7 @@ func (s *AgentSession) takes(tx *store.Tx, process store.Process, queue store.Qu
 func (s *AgentSession) claim(ctx context.Context, process, requestID string) (grain.Lease, error) {
 	lease := grain.Lease{Duration: s.engine.config.Lease}
 	var run store.Run
-	var following followers
+	var following []string
 	next := func(tx *store.Tx) (id string, err error) {
 		run, err = s.nextRun(tx, process, requestID)
 		return run.EnvironmentID, err

@@ -29,7 +29,6 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
 		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
 	}
-	_ = a.retry(ctx, "save a plan", j.shipPlan)
 	if j.logs.size() > chunkSize {
 		_ = a.retry(ctx, "ship a log", j.shipLog)
 	} else {

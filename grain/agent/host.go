@@ -35,28 +35,6 @@ func (j *job) SavePlan(ctx context.Context, plan grain.Plan) error {
 	return send(ctx, j, "save a plan", j.agent.Server.SavePlan, plan)
 }
 
-func (j *job) CompletePlan(plan grain.Plan) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.plan = &plan
-}
-
-func (j *job) shipPlan(ctx context.Context) error {
-	j.mu.Lock()
-	plan := j.plan
-	j.mu.Unlock()
-	if plan == nil {
-		return nil
-	}
-	err := j.agent.Server.SavePlan(ctx, j.token, *plan)
-	if err == nil || isFinal(err) {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.plan = nil
-	}
-	return err
-}
-
 func (j *job) BeginApply(ctx context.Context, intent grain.Intent) error {
 	j.pastInit()
 	return send(ctx, j, "begin an apply", j.agent.Server.BeginApply, intent)

@@ -37,8 +37,6 @@ type job struct {
 	progress *grain.Progress
 	// reported is the newest progress, shipped or not.
 	reported grain.Progress
-	// plan is nil unless one waits to be shipped.
-	plan *grain.Plan
 	// unwritten is a state that the run could not put on disk.
 	unwritten []byte
 	claimed   time.Time
@@ -119,7 +117,7 @@ func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt cont
 // keepShipping gives each kind of report its own goroutine, so that no state waits behind a long log.
 func (j *job) keepShipping(ctx context.Context) {
 	var shipping sync.WaitGroup
-	for _, ship := range []func(context.Context) error{j.shipStates, j.shipLog, j.shipProgress, j.shipPlan} {
+	for _, ship := range []func(context.Context) error{j.shipStates, j.shipLog, j.shipProgress} {
 		shipping.Go(func() { shipOften(ctx, ship) })
 	}
 	shipping.Wait()

@@ -34,7 +34,7 @@ func TestAModuleIsInitialisedOnceForAnEnvironment(t *testing.T) {
 	}
 }
 
-func TestAPlanThatIsReadDuringItsApplyIsSavedAndMasked(t *testing.T) {
+func TestAPlanIsSavedAndMasked(t *testing.T) {
 	t.Parallel()
 	// Only the JSON plan tells that the word is a secret, and Terraform does not hide what a command reads from a file.
 	const module = `variable "word" { sensitive = true }
@@ -73,13 +73,13 @@ resource "terraform_data" "it" {
 	}
 }
 
-func TestAnOutageKeepsNeitherThePlanFromTheServerNorTheResultFromTheDisk(t *testing.T) {
+func TestTheWholePlanIsSavedBeforeTheApply(t *testing.T) {
 	t.Parallel()
 	b := newRig(t)
 	order, server := b.serve(grain.Run{Action: grain.Deploy, Spec: grain.Spec{TFVersion: "1.15.5"}}, map[string]string{"main.tf": `resource "terraform_data" "it" {}`})
 	var down atomic.Bool
-	server.before = func(_ context.Context, call string, tries int) error {
-		return map[bool]error{true: errOutage}[down.Load() && (call == "Finish" || call == "SavePlan" && tries > 1)]
+	server.before = func(_ context.Context, call string, _ int) error {
+		return map[bool]error{true: errOutage}[down.Load() && call == "Finish"]
 	}
 	down.Store(true)
 	server.queue <- grain.Lease{Token: "token", Run: order}
@@ -91,13 +91,12 @@ func TestAnOutageKeepsNeitherThePlanFromTheServerNorTheResultFromTheDisk(t *test
 		return err == nil && folder.Result != nil
 	})
 	server.mu.Lock()
-	outline, calls := server.plan, slices.Clone(server.handled)
+	plan, calls := server.plan, slices.Clone(server.handled)
 	server.mu.Unlock()
-	if len(outline.Changes) != 1 || outline.Text == "" || slices.Index(calls, "SavePlan") > slices.Index(calls, "BeginApply") {
-		t.Errorf("after %v, the server has %+v", calls, outline)
+	if len(plan.Changes) != 1 || plan.Text == "" || !strings.Contains(string(plan.JSON), "resource_changes") ||
+		slices.Index(calls, "SavePlan") > slices.Index(calls, "BeginApply") {
+		t.Errorf("after %v, the server has %+v", calls, plan)
 	}
 	down.Store(false)
-	if server.awaitResult(t); server.plan.Digest != outline.Digest || !strings.Contains(string(server.plan.JSON), "resource_changes") {
-		t.Errorf("in the end it has %+v", server.plan)
-	}
+	server.awaitResult(t)
 }

@@ -21,10 +21,8 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	}
 	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
 	changes := r.planned.review.Changes
-	if r.planned.late == nil {
-		intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
-		intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
-	}
+	intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
+	intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
 	if err := r.host.BeginApply(ctx, intent); err != nil {
 		return err
 	}
@@ -42,7 +40,6 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		// The server counts on the timeout to start another apply. The run gets to act on it first.
 		program.StopAt = r.deadline.Add(time.Minute)
 	}
-	defer r.holdOutput()()
 	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
 	if err := r.keepUnwritten(applyErr); err != nil {
 		return err

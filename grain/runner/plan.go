@@ -23,8 +23,6 @@ type planned struct {
 	noChanges bool
 	text      string
 	review    plan.Review
-	// late is set for a plan that is reviewed during its apply. review then has only what its text and the module's files tell.
-	late *lateReview
 }
 
 func digestOf(planFile []byte) string { return fmt.Sprintf("%x", sha256.Sum256(planFile)) }
@@ -67,13 +65,10 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	} else if r.saved.Plan, err = os.ReadFile(r.planFile()); err != nil {
 		return fmt.Errorf("read the saved plan: %w", err)
 	}
-	made := planned{digest: digestOf(r.saved.Plan), noChanges: planErr == nil, text: plan.Text(string(text))}
-	if r.needsNoReviewFirst(made) {
-		return r.beginLateReview(ctx, call, made)
-	} else if err := r.readPlan(ctx, call); err != nil {
+	if err := r.readPlan(ctx, call); err != nil {
 		return err
 	}
-	r.planned.noChanges, r.planned.text = made.noChanges, made.text
+	r.planned.noChanges, r.planned.text = planErr == nil, plan.Text(string(text))
 	if r.planned.noChanges {
 		// Terraform has the last word on whether anything would change.
 		r.planned.review.Changes = nil
@@ -91,16 +86,12 @@ func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
 }
 
 func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
-	shown, err := call.Output(ctx, r.dir, r.showPlan())
+	shown, err := call.Output(ctx, r.dir, r.program("show", "-no-color", "-json", r.planFile()))
 	if err != nil {
 		return fmt.Errorf("show the saved plan: %w", err)
 	}
 	r.saved.JSON = fromJSON(shown)
 	return r.adoptPlan()
-}
-
-func (r *run) showPlan() standin.Program {
-	return r.program("show", "-no-color", "-json", r.planFile())
 }
 
 // loadPlan puts the approved plan in place, to be applied with the tools that made it.
@@ -176,10 +167,7 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 
 // savePlan sends the plan to the server, with its bundle if it is to wait at a gate.
 func (r *run) savePlan(ctx context.Context, waits bool) error {
-	if r.planned.late != nil {
-		return nil
-	}
-	saved, err := r.masked(*r.planned, r.saved.JSON)
+	saved, err := r.masked()
 	if err != nil {
 		return err
 	}
@@ -197,17 +185,11 @@ func (r *run) savePlan(ctx context.Context, waits bool) error {
 }
 
 // masked is the plan for the server, with its secrets hidden.
-func (r *run) masked(made planned, shown []byte) (saved grain.Plan, err error) {
-	saved = r.outlined(made)
-	saved.JSON, err = plan.Redact(shown, &r.secrets)
-	return saved, err
-}
-
-// outlined is like masked, but has an empty JSON plan.
-func (r *run) outlined(made planned) grain.Plan {
-	saved := grain.Plan{Digest: made.digest, Text: r.secrets.Hide(made.text), JSON: []byte("{}")}
-	for _, change := range made.review.Changes {
+func (r *run) masked() (saved grain.Plan, err error) {
+	saved = grain.Plan{Digest: r.planned.digest, Text: r.secrets.Hide(r.planned.text)}
+	for _, change := range r.planned.review.Changes {
 		saved.Changes = append(saved.Changes, grain.Change{Action: change.Action, Address: r.secrets.Hide(change.Address)})
 	}
-	return saved
+	saved.JSON, err = plan.Redact(r.saved.JSON, &r.secrets)
+	return saved, err
 }

@@ -36,8 +36,6 @@ type run struct {
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
-	// printing holds stdout and stderr back while it is locked.
-	printing sync.RWMutex
 	// locking reads what the tools print, for the sign that Terraform holds its lock.
 	locking lockWatch
 
@@ -78,8 +76,8 @@ func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 		host = planOnlyHost{host}
 	}
 	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}}
-	r.stdout = heldWriter{r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout})), &r.printing}
-	r.stderr = heldWriter{r.secrets.Writer(logWriter{host, grain.Stderr}), &r.printing}
+	r.stdout = r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout}))
+	r.stderr = r.secrets.Writer(logWriter{host, grain.Stderr})
 	r.addOrderSecrets()
 	return r
 }

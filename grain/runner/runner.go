@@ -43,8 +43,6 @@ type Host interface {
 	PlanBundle(ctx context.Context) ([]byte, error)
 	ClaimState(ctx context.Context, claim grain.StateClaim) error
 	SavePlan(ctx context.Context, plan grain.Plan) error
-	// CompletePlan replaces a plan that was saved without its JSON. It does not wait for the server.
-	CompletePlan(plan grain.Plan)
 	// BeginApply returns once the server has durably recorded the intent.
 	BeginApply(ctx context.Context, intent grain.Intent) error
 	// WatchState has every whole, new version of these files uploaded, even after a crash. A later

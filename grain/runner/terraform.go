@@ -28,7 +28,6 @@ func (r *run) runTerraform(ctx context.Context) (grain.Result, error) {
 	outcome, err := r.withStandIn(ctx)
 	idleErr := standin.WaitIdle(context.WithoutCancel(ctx), r.dir)
 	r.scripts.Close()
-	r.awaitReview()
 	result := grain.Result{Outcome: outcome, Killed: idleErr != nil || standin.Killed(r.dir)}
 	if result.Killed {
 		r.warn(killedWarning)
