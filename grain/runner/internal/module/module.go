@@ -42,6 +42,8 @@ type Variable struct {
 	// Type is the first word of its type, such as string or list. It is "" where none is declared.
 	Type                             string
 	Sensitive, Ephemeral, HasDefault bool
+	// Const is true for a variable that init reads, in a module's source or version.
+	Const bool
 }
 
 // HasRemoteBackend is false for a module whose state would be a local file.
@@ -155,7 +157,7 @@ func (r *reader) readSettings(body hcl.Body, root bool) {
 // readVariable builds on an earlier block of that name, as an override file does.
 func (r *reader) readVariable(name string, body hcl.Body) {
 	variable := r.Variables[name]
-	attributes := attributes(body, "type", "sensitive", "ephemeral", "default")
+	attributes := attributes(body, "type", "sensitive", "ephemeral", "const", "default")
 	if declared := attributes["type"]; declared != nil {
 		variable.Type = hcl.ExprAsKeyword(declared.Expr)
 		if call, diagnostics := hcl.ExprCall(declared.Expr); !diagnostics.HasErrors() {
@@ -164,6 +166,7 @@ func (r *reader) readVariable(name string, body hcl.Body) {
 	}
 	variable.Sensitive = variable.Sensitive || literal(attributes["sensitive"]).RawEquals(cty.True)
 	variable.Ephemeral = variable.Ephemeral || literal(attributes["ephemeral"]).RawEquals(cty.True)
+	variable.Const = variable.Const || literal(attributes["const"]).RawEquals(cty.True)
 	variable.HasDefault = variable.HasDefault || attributes["default"] != nil
 	r.Variables[name] = variable
 }

@@ -56,6 +56,10 @@ func TestRead(t *testing.T) {
 			},
 			want: module.Module{Backend: "http", Variables: map[string]module.Variable{"v": {Type: "list", Sensitive: true, HasDefault: true}}},
 		},
+		"a constant": {
+			tree: files{"a.tf": `variable "v" { const = true }`},
+			want: module.Module{Variables: map[string]module.Variable{"v": {Const: true}}},
+		},
 		"Terraform ignores .tofu": {tree: twins, want: module.Module{RequiredVersions: []string{"1"}}},
 		"OpenTofu prefers .tofu":  {tree: twins, tofu: true, want: module.Module{RequiredVersions: []string{"2"}}},
 	} {
