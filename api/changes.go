@@ -27,7 +27,8 @@ func (h *handlers) DryRunUpdate(c echo.Context, space, id string) error {
 
 func update(request wire.UpdateRequest) engine.Update {
 	asked := engine.Update{
-		Inputs: request.Inputs, Latest: request.Latest, Run: request.Run, Snapshots: map[string]string{}, Consent: engine.Consent{Yes: request.Yes, Remove: request.Remove},
+		Inputs: request.Inputs, Latest: request.Latest, Run: request.Run, Snapshots: map[string]string{}, Shell: request.Shell,
+		Consent: engine.Consent{Yes: request.Yes, Remove: request.Remove, AlreadyGone: request.AlreadyGone},
 	}
 	maps.Copy(asked.Snapshots, request.Stores)
 	if file := request.File; file != nil {
@@ -38,7 +39,8 @@ func update(request wire.UpdateRequest) engine.Update {
 
 func (h *handlers) RollBackEnvironment(c echo.Context, space, id string) error {
 	return command(c, http.StatusAccepted, func(request wire.RollbackRequest) (engine.Environment, error) {
-		return h.engine.Rollback(c.Request().Context(), caller(c, space), id, request.To, engine.Consent{Yes: request.Yes, Remove: request.Remove})
+		consent := engine.Consent{Yes: request.Yes, Remove: request.Remove, AlreadyGone: request.AlreadyGone}
+		return h.engine.Rollback(c.Request().Context(), caller(c, space), id, request.To, consent)
 	})
 }
 
@@ -51,11 +53,17 @@ func (h *handlers) ListRevisions(c echo.Context, space, id string) error {
 }
 
 func (h *handlers) FindDrift(c echo.Context, space, id string) error {
-	return answer(c, http.StatusAccepted, wireInspection)(h.engine.FindDrift(c.Request().Context(), caller(c, space), id))
+	request, err := readBody[wire.DriftRequest](c)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusAccepted, wireInspection)(h.engine.FindDrift(c.Request().Context(), caller(c, space), id, request.Shell))
 }
 
 func (h *handlers) FixDrift(c echo.Context, space, id string) error {
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.FixDrift(c.Request().Context(), caller(c, space), id))
+	return command(c, http.StatusAccepted, func(request wire.FixRequest) (engine.Environment, error) {
+		return h.engine.FixDrift(c.Request().Context(), caller(c, space), id, engine.Consent{AlreadyGone: request.AlreadyGone})
+	})
 }
 
 func (h *handlers) PreviewTeardown(c echo.Context, space, id string) error {

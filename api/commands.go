@@ -46,7 +46,11 @@ func (h *handlers) DeleteEnvironment(c echo.Context, space, id string) error {
 
 func (h *handlers) EndEnvironment(c echo.Context, space, id string) error {
 	return command(c, http.StatusAccepted, func(request wire.EndRequest) (engine.Environment, error) {
-		end := engine.End{Force: request.Force, Release: request.Release, Shell: request.Shell}
+		source := update(wire.UpdateRequest{File: request.File, Stores: request.Stores})
+		end := engine.End{
+			Force: request.Force, Release: request.Release, Shell: request.Shell, Options: request.Options, AlreadyGone: request.AlreadyGone,
+			File: source.File, Source: source.Source, Snapshots: source.Snapshots, Latest: request.Latest,
+		}
 		return h.engine.End(c.Request().Context(), caller(c, space), id, end)
 	})
 }
@@ -57,7 +61,7 @@ func (h *handlers) CancelEnvironment(c echo.Context, space, id string) error {
 
 func (h *handlers) RetryEnvironment(c echo.Context, space, id string) error {
 	return command(c, http.StatusAccepted, func(request wire.RetryRequest) (engine.Environment, error) {
-		retry := engine.Retry{Grain: request.Grain, AgentIsDead: request.AgentIsDead, Shell: request.Shell}
+		retry := engine.Retry{Grain: request.Grain, AgentIsDead: request.AgentIsDead, AlreadyGone: request.AlreadyGone, Shell: request.Shell}
 		return h.engine.Retry(c.Request().Context(), caller(c, space), id, retry)
 	})
 }

@@ -133,7 +133,7 @@ paths:
       operationId: endEnvironment
       x-role: member
       summary: End an environment, with options
-      description: The fields force and release need a developer.
+      description: Every field needs a developer. The fields file, stores, latest and options mend a teardown that failed.
       requestBody:
         content:
           application/json:
@@ -214,6 +214,7 @@ paths:
       operationId: findDrift
       x-role: member
       summary: Plan every grain as it was last applied
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DriftRequest"}}}}
       responses:
         "202": {description: The inspection., content: {application/json: {schema: {$ref: "#/components/schemas/Inspection"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -223,6 +224,7 @@ paths:
       operationId: fixDrift
       x-role: member
       summary: Apply the grains in which the last check found drift
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/FixRequest"}}}}
       responses: *accepted
   /spaces/{space}/environments/{id}/teardown-plan:
     parameters: *environment
@@ -1046,6 +1048,11 @@ components:
       properties:
         force: {type: boolean, description: "interrupts what runs, and gives up on the resources."}
         release: {type: boolean, description: keeps the resources.}
+        file: {$ref: "#/components/schemas/BlueprintFile"}
+        stores: {type: object, additionalProperties: {type: string}, description: maps a store's name to the digest of an uploaded snapshot.}
+        latest: {type: boolean, description: "destroys with the newest commit of every source that follows a branch or a tag, and fetches remote code again."}
+        options: {type: array, items: {type: string}, description: "are added to each grain's command-options.destroy, as in -refresh=false."}
+        already_gone: {type: boolean, description: "confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer."}
         shell: {$ref: "#/components/schemas/Shell"}
     RetryRequest:
       description: says what to retry. With no grain, that is all that failed.
@@ -1053,6 +1060,7 @@ components:
       properties:
         grain: {type: string}
         agent_is_dead: {type: boolean, description: stops the wait for a lost grain's agent.}
+        already_gone: {type: boolean, description: "confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer."}
         shell: {$ref: "#/components/schemas/Shell"}
     ExtendRequest:
       description: adds to an environment's time.
@@ -1659,7 +1667,9 @@ components:
         stores: {type: object, additionalProperties: {type: string}, description: maps a store's name to the digest of an uploaded snapshot.}
         inputs: {$ref: "#/components/schemas/Values"}
         run: {type: array, items: {type: string}, description: names grains to run even if nothing seems to have changed.}
-        latest: {type: boolean, description: moves every source that follows a branch or a tag to where that is now.}
+        latest: {type: boolean, description: "moves every source that follows a branch or a tag to where that is now, and fetches remote code again."}
+        shell: {$ref: "#/components/schemas/Shell"}
+        already_gone: {type: boolean, description: "confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer."}
         "yes": {type: boolean, description: consents to destroying every grain that the new revision lacks.}
         remove: {type: array, items: {type: string}, description: consents to destroying these grains.}
     RollbackRequest:
@@ -1667,8 +1677,19 @@ components:
       type: object
       properties:
         to: {type: integer, description: is a revision. The default is the newest earlier one that was active.}
+        already_gone: {type: boolean, description: "confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer."}
         "yes": {type: boolean, description: consents to destroying every grain that the new revision lacks.}
         remove: {type: array, items: {type: string}, description: consents to destroying these grains.}
+    DriftRequest:
+      description: says how to look for drift.
+      type: object
+      properties:
+        shell: {$ref: "#/components/schemas/Shell"}
+    FixRequest:
+      description: says how to fix drift.
+      type: object
+      properties:
+        already_gone: {type: boolean, description: "confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer."}
     TeardownPlanRequest:
       description: says what to plan the teardown of.
       type: object
@@ -1682,7 +1703,7 @@ components:
         number: {type: integer}
         at: {type: string, format: date-time}
         actor: {type: string, description: is empty for a rollback that a failure asked for.}
-        kind: {type: string, description: "is launch, update or rollback."}
+        kind: {type: string, description: "is launch, update, rollback or teardown."}
         summary: {type: string}
         was_active: {type: boolean, description: is true once the environment has been active at it.}
     StateVersion:

@@ -35,6 +35,9 @@ var (
 	valuedOptions = append(strings.Fields("var var-file parallelism lock-timeout lockfile plugin-dir test-directory"), narrowingOptions...)
 )
 
+// CheckDestroyOption refuses an option that a teardown cannot be given, as command-options.destroy does.
+func CheckDestroyOption(word string) error { return checkOption("destroy", word) }
+
 // checkOption names the option but never shows its value, which may be a secret.
 func checkOption(command, word string) error {
 	match := optionName.FindStringSubmatch(word)

@@ -72,6 +72,9 @@ func New(ctx context.Context, records *store.Store, config Config) (*Engine, err
 	if err := records.Write(ctx, e.ensureAdminToken); err != nil {
 		return nil, fmt.Errorf("read the admin token: %w", err)
 	}
+	if err := e.holdUnreadResources(ctx); err != nil {
+		return nil, fmt.Errorf("read the resources of the live environments: %w", err)
+	}
 	e.downtime.graceUntil = e.now().Add(config.Lease)
 	return e, e.prepareJobs()
 }

@@ -1,47 +1,15 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"time"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine/lifecycle"
 )
 
 // Commands take an environment's id or name, and return it as they leave it. Where one takes shell
 // variables, any but nil replace those that the environment was launched with.
-
-// End says how to end an environment. The zero value destroys what it made.
-type End struct {
-	// Release lets running applies finish and Force interrupts them. Both leave the resources standing.
-	Force, Release bool
-	Shell          map[string]string
-}
-
-// End begins a teardown, or resumes one that failed.
-func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (Environment, error) {
-	mode, how := lifecycle.EndDestroy, ""
-	if err := caller.needTo("ending without destroying", Developer); err != nil && (end.Force || end.Release) {
-		return Environment{}, err
-	}
-	switch {
-	case end.Force && end.Release:
-		return Environment{}, failure(ErrInvalid, "end with force or with release, not both")
-	case end.Force:
-		mode, how = lifecycle.EndForce, "with --force"
-	case end.Release:
-		mode, how = lifecycle.EndRelease, "with --release"
-	}
-	return e.manage(ctx, caller, ref, end.Shell, func(ev event) error {
-		if ev.env.State.Status == lifecycle.Ended {
-			return nil
-		}
-		return errors.Join(ev.env.State.End(mode), ev.record(caller.Name, "end_requested", "", how))
-	})
-}
 
 // Cancel interrupts the environment's runs and starts no more. What they made stays on record.
 func (e *Engine) Cancel(ctx context.Context, caller Caller, ref string) (Environment, error) {
@@ -70,6 +38,8 @@ type Retry struct {
 	Grain string
 	// AgentIsDead stops the wait for a lost grain's agent.
 	AgentIsDead bool
+	// AlreadyGone is as in a Consent.
+	AlreadyGone bool
 	Shell       map[string]string
 }
 
@@ -90,7 +60,10 @@ func (e *Engine) Retry(ctx context.Context, caller Caller, ref string, retry Ret
 				return errors.Join(in.DeclareAgentDead(), ev.record(caller.Name, "retried", in.Name, "its agent was declared dead"))
 			}
 		}
-		return errors.Join(ev.env.State.Retry(retry.Grain), ev.record(caller.Name, "retried", retry.Grain, ""))
+		if err := errors.Join(ev.env.State.Retry(retry.Grain), ev.record(caller.Name, "retried", retry.Grain, "")); err != nil {
+			return err
+		}
+		return confirmGone(ev, caller, retry.AlreadyGone)
 	})
 }
 
@@ -105,11 +78,11 @@ func (e *Engine) manage(ctx context.Context, caller Caller, ref string, shell ma
 }
 
 func (e *Engine) command(ctx context.Context, caller Caller, role Role, ref string, shell map[string]string, apply func(event) error) (Environment, error) {
-	if err := cmp.Or(caller.Need(role), inField("shell", checkShell(shell))); err != nil {
+	if err := caller.Need(role); err != nil {
 		return Environment{}, err
 	}
 	id, err := e.change(ctx, byRef(caller, ref), func(ev event) error {
-		if err := apply(ev); err != nil || shell == nil {
+		if err := apply(ev); err != nil {
 			return err
 		}
 		return refreshShell(ev, caller, shell)
@@ -120,18 +93,13 @@ func (e *Engine) command(ctx context.Context, caller Caller, role Role, ref stri
 	return e.Environment(context.WithoutCancel(ctx), caller, id)
 }
 
-func refreshShell(ev event, caller Caller, shell map[string]string) error {
-	old, err := ev.tx.Shell(ev.env.ID)
-	if err != nil || maps.Equal(old, shell) {
+// confirmGone records that what the next refreshes do not find is really gone. It comes after the verb that begins them.
+func confirmGone(ev event, caller Caller, confirmed bool) error {
+	if !confirmed {
+		return nil
+	} else if err := caller.needTo("declaring resources already gone", Developer); err != nil {
 		return err
 	}
-	if len(shell) == 0 {
-		// Else a plan that was made with them could be applied as the catalog's own.
-		return failure(ErrRefused, "the variables of %s can be replaced, but not all removed; pass at least one", ev.env.Name)
-	}
-	// They decide what runs, and in whose cloud.
-	if err := cmp.Or(caller.needTo("passing variables to the runs", Developer), caller.needOwnerOr(Admin, ev.env)); err != nil {
-		return err
-	}
-	return errors.Join(ev.tx.SetShell(ev.env.ID, shell), ev.record(caller.Name, "shell_refreshed", "", ""))
+	ev.env.State.Round.AlreadyGone = true
+	return ev.record(caller.Name, "already_gone", "", "resources that a refresh does not find are taken to be gone")
 }

@@ -52,7 +52,7 @@ func factsOf(tx *store.Tx, env *store.Environment) (f facts, err error) {
 		if err != nil {
 			return f, err
 		}
-		f.nestings[in.Name] = configuration{stored.Placement, stored.Spec, f.graph.Instance(in.Name).Keep}
+		f.nestings[in.Name] = configuration{stored.Placement, stored.Spec, f.graph.Instance(in.Name).Keep, stored.Code}
 	}
 	return f, nil
 }

@@ -35,6 +35,8 @@ type Permits struct {
 	Extend, Cancel, Retry, End bool
 	// Abandon is ending with force or release.
 	Abandon, DeclareAgentDead, Reveal bool
+	// Mend is ending, after a failed teardown, with other source or options.
+	Mend bool
 	// Update covers a dry run.
 	Update, Rollback, FindDrift, FixDrift, PreviewTeardown bool
 }
@@ -90,6 +92,7 @@ func permits(ev event, caller Caller) Permits {
 	may.End = state.EndMode == "" && trial().End(lifecycle.EndDestroy) == nil
 	may.Abandon = caller.Need(Developer) == nil
 	may.DeclareAgentDead = may.Abandon
+	may.Mend = may.Abandon && state.Status == lifecycle.EndFailed && state.CheckAmendable() == nil
 	return may
 }
 

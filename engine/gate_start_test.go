@@ -72,7 +72,7 @@ func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
 
 	env.end(engine.End{})
 	run = s.claim(grain.Destroy, "job")
-	equal(t, run.Outputs, made)
+	equal(t, run.Deployments[0].Outputs, made)
 	check(t, run.begin(""))
 	run.succeed(nil)
 	env.is("ended: job=destroyed")

@@ -16,9 +16,11 @@ import (
 // keptInspections is how many inspections an environment keeps, with their plans and logs.
 const keptInspections = 5
 
-// FindDrift plans every grain again as it was last applied, and changes nothing.
-func (e *Engine) FindDrift(ctx context.Context, caller Caller, ref string) (Inspection, error) {
-	return e.beginInspection(ctx, caller, ref, grain.Drift, func(ev event) ([]store.Finding, error) { return driftFindings(&ev.env.State), nil })
+// FindDrift plans every grain again as it was last applied, and changes no resource. Any shell but nil replaces the environment's.
+func (e *Engine) FindDrift(ctx context.Context, caller Caller, ref string, shell map[string]string) (Inspection, error) {
+	return e.beginInspection(ctx, caller, ref, grain.Drift, func(ev event) ([]store.Finding, error) {
+		return driftFindings(&ev.env.State), refreshShell(ev, caller, shell)
+	})
 }
 
 func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
@@ -37,7 +39,7 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 
 // FixDrift applies, through their gates, the grains in which the last inspection found drift, and then those that read an
 // output that this changes.
-func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string) (Environment, error) {
+func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string, consent Consent) (Environment, error) {
 	f, contents, err := e.readToChange(ctx, caller, ref)
 	if err != nil {
 		return Environment{}, err
@@ -51,7 +53,7 @@ func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string) (Envir
 	if err := e.prepareProposal(ctx, f, contents, p, nil); err != nil {
 		return Environment{}, err
 	}
-	return e.carryOut(ctx, caller, p, Consent{})
+	return e.carryOut(ctx, caller, p, consent)
 }
 
 func drifted(state lifecycle.Environment) (names []string) {

@@ -18,7 +18,7 @@ func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update U
 	}
 	findings := p.rehearsal.findings()
 	return e.beginInspection(ctx, caller, p.envID, grain.Preview, func(ev event) ([]store.Finding, error) {
-		err := cmp.Or(p.checkRound(ev), ev.tx.AddAbsent(ev.env, p.rehearsal.placed))
+		err := cmp.Or(p.checkRound(ev), refreshShell(ev, caller, p.shell), ev.tx.AddAbsent(ev.env, p.rehearsal.placed))
 		for _, finding := range findings {
 			if finding.Verdict == "" && err == nil {
 				err = ev.tx.ConfigurePreview(ev.env.InstanceID(finding.Grain), p.rehearsal.outcomes[finding.Grain].configuration())

@@ -21,6 +21,7 @@ type configuration struct {
 	on   store.Placement
 	spec grain.Spec
 	keep bool
+	code grain.Code
 }
 
 // configure chooses a rendered grain's agent and pins its sources. In a preview, those that are not

@@ -64,7 +64,7 @@ func (o renderOutcome) store(ev event, name string) error {
 }
 
 func (o renderOutcome) configuration() store.Configuration {
-	return store.Configuration{Placement: o.made.on, Spec: o.made.spec, Tools: o.tools}
+	return store.Configuration{Placement: o.made.on, Spec: o.made.spec, Tools: o.tools, Code: o.made.code}
 }
 
 // checkPlaces says whether an environment can take these instances. Its errors are ErrRefused.

@@ -21,26 +21,18 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 	in := f.env.State.Instance(run.Grain)
 	order := grain.Run{
 		ID: run.ID, EnvID: f.env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
-		Spec: configuration.Spec, Tools: configuration.Tools, Owned: in.Owned, PlanDigest: in.Gate.Digest,
+		Spec: configuration.Spec, Tools: configuration.Tools, Code: configuration.Code, Owned: in.Owned, PlanDigest: in.Gate.Digest,
 		StateComplete: in.StateComplete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.secrets(), LeftLock: in.Lock,
-		Unwritten: in.Unwritten,
+		Unwritten: in.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
 	}
 	if in.Restoring {
 		order.Restore = f.instances[in.Name].Backend
 	}
-	// A plan shows the values that it replaces.
-	earlier, err := tx.ConfigurationsInState(run)
-	if err != nil {
+	if err := addRecord(tx, f, run, &order); err != nil {
 		return order, err
 	}
-	for _, id := range earlier {
-		applied, err := tx.Configuration(id)
-		if order.Secrets = append(order.Secrets, applied.Spec.Secrets()...); err != nil {
-			return order, err
-		}
-	}
-	if in.Scripted && run.Action == grain.Destroy {
-		order.Outputs = f.instances[in.Name].Outputs
+	if order.FilesOf, err = grainsWithFiles(tx, f, run, order.Spec.Source); err != nil {
+		return order, err
 	}
 	if order.GitAccess, err = gitAccess(tx, f, order.Spec.Source); err != nil {
 		return order, err
@@ -48,26 +40,16 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 	if order.Shell, err = tx.Shell(f.env.ID); err != nil || order.Spec.Kind != grain.Terragrunt || run.Action.Provisions() {
 		return order, err
 	}
-	order.Upstream, err = upstreamUnits(tx, f, in, order.Spec.Source, run.Action == grain.Destroy || run.Action.Inspects())
+	order.Upstream, err = upstreamUnits(tx, f, in, order.Spec.Source, followsEarlierEdges(run.Action))
 	return order, err
 }
 
-// upstreamUnits lists the deployed grains that an instance depends on, directly or not, in its own
-// repository. For a run of what was applied earlier, the edges of that time count too.
+// followsEarlierEdges is true of the runs of what was applied earlier, for which the edges of that time count too.
+func followsEarlierEdges(action grain.Action) bool { return action.Removes() || action.Inspects() }
+
+// upstreamUnits lists the deployed grains that an instance depends on, directly or not, in its own repository.
 func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, own grain.Source, earlierEdges bool) ([]grain.Unit, error) {
-	distance := map[string]int{in.Name: 0}
-	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
-		from := f.graph.Instance(queue[0])
-		names := f.graph.Upstream(from)
-		if earlierEdges {
-			names = append(names, from.StandsOn...)
-		}
-		for _, name := range names {
-			if _, seen := distance[name]; !seen {
-				distance[name], queue = distance[queue[0]]+1, append(queue, name)
-			}
-		}
-	}
+	distance := distances(f.graph, in, earlierEdges)
 	var units []grain.Unit
 	for _, state := range f.env.State.Instances {
 		other := f.instances[state.Name]
@@ -87,4 +69,22 @@ func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, own grain.Sour
 		}
 	}
 	return units, nil
+}
+
+// distances counts the edges from an instance to each that it depends on.
+func distances(graph lifecycle.Graph, in *lifecycle.Instance, earlierEdges bool) map[string]int {
+	distance := map[string]int{in.Name: 0}
+	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
+		from := graph.Instance(queue[0])
+		names := graph.Upstream(from)
+		if earlierEdges {
+			names = append(names, from.StandsOn...)
+		}
+		for _, name := range names {
+			if _, seen := distance[name]; !seen {
+				distance[name], queue = distance[queue[0]]+1, append(queue, name)
+			}
+		}
+	}
+	return distance
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Snapshot opens one of the snapshots that the run's spec names.
+// Snapshot opens one of the snapshots that the run's spec or its code names.
 func (s *AgentSession) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
 	err := s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		configuration, err := tx.Configuration(run.ConfigurationID)
 		named := slices.ContainsFunc(configuration.Spec.Sources(), func(at grain.Source) bool { return at.Snapshot == digest })
-		if err == nil && !named {
+		if err == nil && !named && !slices.Contains(configuration.Code.Snapshots(), digest) {
 			return grain.Refuse("the run has no source in the snapshot %s", digest)
 		}
 		return err
@@ -103,7 +103,11 @@ func (s *AgentSession) BeginApply(ctx context.Context, token string, intent grai
 		} else if err := r.checkNoStrays(); err != nil {
 			return err
 		}
-		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil || r.run.Action == grain.Destroy {
+		if err := r.env.State.BeginApply(r.in, intent, r.now); err != nil {
+			return err
+		} else if r.run.Action == grain.Destroy {
+			return r.dropDeployments(intent.Undone)
+		} else if err := r.recordApply(intent); err != nil {
 			return err
 		}
 		return errors.Join(r.tx.SetTools(r.run, intent.Tools), r.tx.SetAttempted(r.run),
@@ -125,7 +129,7 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 			result, err = r.takeUnits(result)
 			r.in = r.env.State.Instance(r.run.Grain)
 		}
-		if err := errors.Join(err, r.keepOutputs(result), r.noteDrift(result)); err != nil {
+		if err := errors.Join(err, r.keepOutputs(result), r.keepFiles(result), r.noteDrift(result)); err != nil {
 			return err
 		}
 		if result.Disown {
@@ -157,17 +161,28 @@ func (s *AgentSession) Finish(ctx context.Context, token string, result grain.Re
 }
 
 func (r report) keepOutputs(result grain.Result) error {
+	outputs := result.Outputs
 	switch {
 	case !r.in.Run.Applying || r.run.Action == grain.Destroy || r.run.Action.Provisions():
 		return nil
 	case result.Outcome == grain.Succeeded:
-		return r.tx.SetApplied(r.run, result.Outputs, r.env.Sequence)
-	case !r.in.Scripted || len(result.Outputs) == 0:
+		if err := r.tx.SetApplied(r.run, outputs, r.env.Sequence); err != nil || !r.in.Scripted {
+			return err
+		}
+	case !r.in.Scripted || len(outputs) == 0:
 		return nil
+	default:
+		// What the failed run did not get to is still as an earlier one left it.
+		earlier, err := r.tx.InstanceOutputs(r.run.InstanceID)
+		if err != nil {
+			return err
+		}
+		outputs = merged(earlier, outputs)
+		if err := r.tx.SetInstanceOutputs(r.run.InstanceID, outputs); err != nil {
+			return err
+		}
 	}
-	// They are all that its destroy commands will know of what it made, in this attempt or an earlier one.
-	earlier, err := r.tx.InstanceOutputs(r.run.InstanceID)
-	return errors.Join(err, r.tx.SetInstanceOutputs(r.run.InstanceID, merged(earlier, result.Outputs)))
+	return r.addDeployment(outputs)
 }
 
 func (r report) addWarnings(warnings []string) error {

@@ -69,8 +69,10 @@ func (e *Engine) addVariablesOnce(ctx context.Context, run store.Run, order grai
 	if f.read, err = e.keepRenewal(ctx, run, stored.Spec, renewed, r.read); err != nil {
 		return order, err
 	}
-	order.Spec, order.Secrets = renewed, f.secrets()
-	order.Spec.Layers = nil
+	order.Spec.EnvVars, order.Spec.Credentials, order.Spec.Hooks, order.Spec.Layers = renewed.EnvVars, renewed.Credentials, renewed.Hooks, nil
+	for _, secret := range f.read.Secrets {
+		order.Secrets = append(order.Secrets, textValue(secret, true).JSON)
+	}
 	return e.withCredentials(ctx, f, r.read.Credentials, order)
 }
 

@@ -50,12 +50,20 @@ func (r report) checkHolder(claim grain.StateClaim) error {
 	} else if err != nil {
 		return err
 	}
-	who := fmt.Sprintf("the grain %s of the environment %s", holder.Grain, holder.Environment)
-	if holder.Space != r.env.Space {
-		who = "an environment of another space"
+	return grain.Refuse("%s is held by %s. End that, give each environment its own state key, or set `state: managed`. %s",
+		claim.Backend, describeHolder(holder, r.env.Space), fixedNames)
+}
+
+// fixedNames goes with any advice to give a module a second state.
+const fixedNames = "A second state is safe only if each environment names its resources differently, as with << .envId >>: " +
+	"many creates take over a resource that has the name already, and change it"
+
+// describeHolder tells one space nothing of another.
+func describeHolder(holder store.Holder, space string) string {
+	if holder.Space != space {
+		return "an environment of another space"
 	}
-	return grain.Refuse("%s is held by %s. End that, give each environment its own state key, or set `state: managed`",
-		claim.Backend, who)
+	return fmt.Sprintf("the grain %s of the environment %s", holder.Grain, holder.Environment)
 }
 
 // checkNewState is for a grain that has not applied yet.
@@ -76,8 +84,8 @@ func (r report) checkNewState(claim grain.StateClaim) error {
 		return err
 	}
 	return grain.Refuse("%s already has resources (%d), which torq did not create and would destroy at teardown. "+
-		"Set `state: managed` to give this environment a state of its own, or `state: adopt` to take them over",
-		claim.Backend, claim.Resources)
+		"Set `state: adopt` to take them over, or `state: managed` to give this environment a state of its own. %s",
+		claim.Backend, claim.Resources, fixedNames)
 }
 
 // checkSameState is for a grain that owns a state, and must find it again as it left it.

@@ -152,6 +152,9 @@ func (r report) updateStrays() error {
 
 // finishLate takes the result of a run that was given up on. That decides nothing, but it follows the run's last state.
 func (r report) finishLate(result grain.Result) error {
+	if r.in.Scripted && r.run.Action == grain.Deploy && r.run.Applying && r.in.HoldsResources() {
+		return r.addDeployment(result.Outputs)
+	}
 	silent, silentErr := r.tx.SilentApplies(r.run.InstanceID)
 	backend, err := r.tx.Backend(r.run.InstanceID)
 	if err := errors.Join(silentErr, err); err != nil {

@@ -90,6 +90,11 @@ func (r report) useState(state grain.State, data []byte) error {
 	if err != nil {
 		return err
 	}
+	if r.in.Owned && !state.Encrypted {
+		if _, err := holdResources(r.tx, r.run, state.Lineage, state.GlobalIDs()); err != nil {
+			return err
+		}
+	}
 	id := r.run.InstanceID
 	err = errors.Join(r.tx.SetClaimedLineage(id, state.Lineage), r.tx.SetResources(id, addresses), keepNamed(r.tx, r.run, state, data))
 	if err != nil || !r.in.Strays {
@@ -108,7 +113,12 @@ func (r report) maskAddresses(state grain.State, addresses []string) ([]string, 
 	if err != nil {
 		return nil, err
 	}
+	record, err := r.tx.Applies(r.run.InstanceID)
+	if err != nil {
+		return nil, err
+	}
 	secrets := newMask(slices.Concat(f.secrets(), configuration.Spec.Secrets(), sensitiveValues(outputValues(state.Outputs))))
+	secrets.Add(record.Secrets...)
 	masked := make([]string, len(addresses))
 	for i, address := range addresses {
 		masked[i] = secrets.Hide(address)

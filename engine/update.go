@@ -26,6 +26,8 @@ type Update struct {
 	Latest bool
 	// Run names grains to run, with all inside them, even if nothing seems to have changed.
 	Run []string
+	// Shell, unless it is nil, replaces the environment's variables.
+	Shell map[string]string
 	Consent
 }
 
@@ -50,44 +52,14 @@ func (e *Engine) readToChange(ctx context.Context, caller Caller, ref string) (f
 }
 
 func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, update Update) (*proposal, error) {
-	if update.File != "" || len(update.Snapshots) > 0 {
-		_, err := readAs(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return true, checkUploads(tx, caller.Space, update.Snapshots) })
-		if err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(e.checkFiles(ctx, caller, update), inField("shell", checkShell(update.Shell))); err != nil {
+		return nil, err
 	}
 	f, contents, err := e.readToChange(ctx, caller, ref)
-	if err == nil && update.Latest {
-		err = e.syncFollowed(ctx, f.revision, &contents)
-	}
 	if err != nil {
 		return nil, err
 	}
-	old := f.revision
-	next := store.Revision{
-		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
-		Snapshots: merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, Lent: merged(old.Lent, nil),
-		AsCatalogued: old.AsCatalogued && update.File == "" && len(update.Snapshots) == 0,
-	}
-	if update.File != "" {
-		next.File, next.Source, next.Branch, next.Home = update.File, update.Source, "", store.Pin{Snapshot: update.Snapshots[""]}
-	} else if update.Latest && old.Home.Commit != "" {
-		if err := e.takeLatest(ctx, caller, f.env, &next); err != nil {
-			return nil, err
-		}
-	}
-	if next.Home.Commit != "" {
-		next.Pins[wantedRef{repository: next.Home.Repository}.key()] = next.Home
-	}
-	file, err := e.parse(next.File, next.Source)
-	if err != nil {
-		return nil, failure(ErrInvalid, "%v", err)
-	}
-	if err := contents.changeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
-		return nil, err
-	}
-	fetch := e.fetcher(ctx, f.env.Space, contents.repositories)
-	p := &proposal{change: lifecycle.Update, number: f.env.Revision + 1, revision: next}
+	p := &proposal{change: lifecycle.Update, number: f.env.Revision + 1, shell: update.Shell}
 	for _, name := range update.Run {
 		if _, err := findInstance(f.env, name); err != nil {
 			return nil, inField("run", err)
@@ -98,7 +70,59 @@ func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, u
 			}
 		}
 	}
-	return p, e.prepareProposal(ctx, f, contents, p, func(want wantedRef) (store.Pin, error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) error {
+		old, err := tx.Shell(f.env.ID)
+		p.forced = append(p.forced, unsettledBy(&f.env.State, old, update.Shell)...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, e.reviseProposal(ctx, caller, f, contents, p, update)
+}
+
+// checkFiles passes a developer who has uploaded the snapshots, or anybody who brings no files.
+func (e *Engine) checkFiles(ctx context.Context, caller Caller, update Update) error {
+	if update.File == "" && len(update.Snapshots) == 0 {
+		return nil
+	}
+	_, err := readAs(ctx, e, caller, Developer, func(tx *store.Tx) (bool, error) { return true, checkUploads(tx, caller.Space, update.Snapshots) })
+	return err
+}
+
+// reviseProposal gives a proposal the revision that an update asks for, and prepares it.
+func (e *Engine) reviseProposal(ctx context.Context, caller Caller, f facts, contents spaceContents, p *proposal, update Update) error {
+	if update.Latest {
+		if err := e.syncFollowed(ctx, f.revision, &contents); err != nil {
+			return err
+		}
+	}
+	old := f.revision
+	next := store.Revision{
+		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
+		Snapshots: merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, Lent: merged(old.Lent, nil),
+		AsCatalogued: old.AsCatalogued && update.File == "" && len(update.Snapshots) == 0, Latest: update.Latest,
+	}
+	if update.File != "" {
+		next.File, next.Source, next.Branch, next.Home = update.File, update.Source, "", store.Pin{Snapshot: update.Snapshots[""]}
+	} else if update.Latest && old.Home.Commit != "" {
+		if err := e.takeLatest(ctx, caller, f.env, &next); err != nil {
+			return err
+		}
+	}
+	if next.Home.Commit != "" {
+		next.Pins[wantedRef{repository: next.Home.Repository}.key()] = next.Home
+	}
+	file, err := e.parse(next.File, next.Source)
+	if err != nil {
+		return failure(ErrInvalid, "%v", err)
+	}
+	if err := contents.changeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
+		return err
+	}
+	fetch := e.fetcher(ctx, f.env.Space, contents.repositories)
+	p.revision = next
+	return e.prepareProposal(ctx, f, contents, p, func(want wantedRef) (store.Pin, error) {
 		if pinned, ok := old.Pins[want.key()]; ok && (!update.Latest || want.ref.Commit != "") {
 			return pinned, nil
 		}
@@ -178,6 +202,9 @@ func summarizeRevision(old, next store.Revision) string {
 	if !sameParams(old, next) {
 		parts = append(parts, "parameters")
 	}
+	if next.Latest && len(parts) == 0 {
+		parts = append(parts, "the latest code")
+	}
 	return cmp.Or(strings.Join(slices.Compact(parts), "; "), "nothing new")
 }
 
@@ -190,7 +217,7 @@ type Updatable struct {
 	Revision int
 	// Inputs have their present values as defaults, but for the sensitive ones, which have none.
 	Inputs []Input
-	// Follows is true if a source follows a branch or a tag.
+	// Follows is true if a source follows a branch or a tag, or a grain has fetched remote code.
 	Follows bool
 }
 
@@ -213,5 +240,11 @@ func (e *Engine) Updatable(ctx context.Context, caller Caller, ref string) (Upda
 	for key := range f.revision.Pins {
 		view.Follows = view.Follows || parsePinKey(key).ref.Commit == ""
 	}
-	return view, nil
+	if !view.Follows {
+		err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
+			view.Follows, err = f.hasCodeWithin(tx, "")
+			return err
+		})
+	}
+	return view, err
 }

@@ -22,16 +22,27 @@ func (r *renderer) compare(ctx context.Context, name string, o renderOutcome) (r
 	}
 	var last store.Configuration
 	var upstream []grain.Unit
+	var read grain.Dependencies
+	// A group's approvals cover all that runs in it, so it must know now whether any of that may.
+	var mayMove bool
 	err := r.engine.store.Read(ctx, func(tx *store.Tx) (err error) {
 		if r.revision.Restores > 0 && in.ID != "" {
 			if o.tools, err = tx.ToolsAt(in.ID, r.revision.Restores); err != nil {
 				return err
 			}
 		}
-		if in.AttemptedID == "" {
-			return nil
+		if o.made.code, err = r.carriedCode(tx, in, o.made.code.Stacks); err != nil || in.AttemptedID == "" {
+			return err
 		}
-		if last, err = tx.Configuration(in.AttemptedID); err == nil && o.made.spec.Kind == grain.Terragrunt {
+		if o.isGroup() && r.fetchesAgain() {
+			if mayMove, err = r.hasCodeWithin(tx, name); err != nil {
+				return err
+			}
+		}
+		if last, err = tx.Configuration(in.AttemptedID); err != nil || o.made.spec.Kind != grain.Terragrunt {
+			return err
+		}
+		if read, err = tx.Dependencies(in.AttemptedID); err == nil {
 			upstream, err = upstreamUnits(tx, r.facts, state, o.made.spec.Source, false)
 		}
 		return err
@@ -53,13 +64,16 @@ func (r *renderer) compare(ctx context.Context, name string, o renderOutcome) (r
 		o.tools = carriedTools(last, spec)
 	}
 	switch {
-	case slices.ContainsFunc(within, func(in *lifecycle.Instance) bool { return in.Forced }):
+	case mayMove || slices.ContainsFunc(within, func(in *lifecycle.Instance) bool { return in.Forced }):
 	case spec.Kind == grain.Blueprint:
 		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
 		alike := last.Revision == r.env.Revision || last.Revision == r.env.Revision-1 && r.revision.Alike
 		o.unchanged = alike && sameJSON(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
 	case r.standsAsApplied(name, o):
-		o.unchanged, err = r.engine.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream))
+		o.unchanged, err = r.engine.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)
+	}
+	if o.unchanged {
+		o.compareCode(last.Code)
 	}
 	if o.unchanged && o.isGroup() && spec.Kind != grain.Blueprint {
 		o.members = unitMembers(name, in.Found)
@@ -117,8 +131,8 @@ func (r *renderer) changedOutputs(in store.Instance, upstream []grain.Unit) map[
 	return changed
 }
 
-// sameWork compares two specs, and their sources by what a run would read of them.
-func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOutputs map[string][]string) (bool, error) {
+// sameWork compares two specs, and their sources by what a run would read of them. asked is what the last apply did read.
+func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOutputs map[string][]string, asked grain.Dependencies) (bool, error) {
 	var failed error
 	moved := !maps.Equal(snapshotsOf(last), snapshotsOf(next))
 	footprintOf := func(spec grain.Spec, at grain.Source) footprint.Footprint {
@@ -151,7 +165,8 @@ func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOut
 	own := footprintOf(next, next.Source)
 	for folder, outputs := range changedOutputs {
 		read, depends := own.Reads[folder]
-		if own.ReadsAny || depends && (read == nil || slices.ContainsFunc(outputs, func(name string) bool { return slices.Contains(read, name) })) {
+		// A run_cmd, or a dependency on a whole stack, asks for a unit that no block names.
+		if own.ReadsAny || !depends && asked[folder] != nil || depends && (read == nil || slices.ContainsFunc(outputs, func(name string) bool { return slices.Contains(read, name) })) {
 			return false, failed
 		}
 	}

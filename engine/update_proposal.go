@@ -22,6 +22,8 @@ type proposal struct {
 	revision store.Revision
 	// forced are planned even if nothing seems to have changed.
 	forced []string
+	// shell, unless it is nil, replaces the environment's variables.
+	shell map[string]string
 
 	// prepareProposal sets the rest. round is the one that the proposal follows from.
 	envID      string
@@ -67,11 +69,13 @@ func (p *proposal) reopen(state *lifecycle.Environment, removesAll bool) error {
 	return checkPlaces(state, p.instances)
 }
 
-// Consent says which grains a change may destroy.
+// Consent says what a change may destroy, or forget.
 type Consent struct {
 	// Yes covers whatever vanishes. Without it, one that vanishes unforeseen waits for approval.
 	Yes    bool
 	Remove []string
+	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed.
+	AlreadyGone bool
 }
 
 // RemovalError is an ErrRefused: the change would destroy grains, and has no consent to that.
@@ -89,8 +93,10 @@ func (e *Engine) carryOut(ctx context.Context, caller Caller, p *proposal, conse
 	if !consent.Yes && slices.ContainsFunc(removals, func(name string) bool { return !slices.Contains(consent.Remove, name) }) {
 		return Environment{}, &RemovalError{removals}
 	}
-	return e.manage(ctx, caller, p.envID, nil, func(ev event) error {
+	return e.manage(ctx, caller, p.envID, p.shell, func(ev event) error {
 		if err := p.begin(ev, caller.Name, consent.Yes); err != nil {
+			return err
+		} else if err := confirmGone(ev, caller, consent.AlreadyGone); err != nil {
 			return err
 		}
 		return holdNames(ev.tx, *ev.env, p.named)

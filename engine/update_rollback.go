@@ -52,7 +52,7 @@ func (e *Engine) proposeRollback(ctx context.Context, f facts, contents spaceCon
 		return nil, err
 	}
 	// What a draft has made is still there.
-	p.revision.Restores, p.revision.AsCatalogued = to, p.revision.AsCatalogued && f.revision.AsCatalogued
+	p.revision.Restores, p.revision.Latest, p.revision.AsCatalogued = to, false, p.revision.AsCatalogued && f.revision.AsCatalogued
 	return p, e.prepareProposal(ctx, f, contents, p, nil)
 }
 

@@ -15,6 +15,8 @@ const (
 	Planned Outcome = "planned"
 	// Stale means that the state changed after the approved plan was made. Nothing was applied.
 	Stale Outcome = "stale"
+	// Unchanged means that the run fetched the code of the last apply again, and so planned nothing.
+	Unchanged Outcome = "unchanged"
 	// Failed covers errors, refusals, timeouts and cancels.
 	Failed Outcome = "failed"
 	// Interrupted means that the agent died during the run, and has since delivered its state.
@@ -42,6 +44,10 @@ type Result struct {
 	// Disown is true if the grain's first apply found its state locked or changed, and so never
 	// began. What that state holds by now is somebody else's.
 	Disown bool `json:"disown,omitempty"`
+	// Files, if set, replaces the archive of the files that the grain's applies have left in the working tree.
+	Files []byte `json:"files,omitempty"`
+	// LeftBehind is as in an Intent, for what was not known before.
+	LeftBehind []string `json:"left_behind,omitempty"`
 	// Log and Progress are what has not been shipped yet, which spares each a call. The agent fills them in.
 	Log      []LogChunk `json:"log,omitempty"`
 	Progress *Progress  `json:"progress,omitempty"`
@@ -141,4 +147,13 @@ type Intent struct {
 	// Checkpoint comes from a run of provisioners, which announces each step in this way.
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 	Tools      Tools      `json:"tools"`
+	// Undone comes from a shell grain's teardown, and has the numbers of the deployments that it has undone so far.
+	Undone []int `json:"undone,omitempty"`
+	// Dependencies and Access are what the plan was made with.
+	Dependencies Dependencies `json:"dependencies,omitempty"`
+	Access       Access       `json:"access,omitempty"`
+	// Secrets are those in the plan, which the state may hold from now on.
+	Secrets []string `json:"secrets,omitempty"`
+	// LeftBehind says what no teardown will remove once the plan is applied, in a clause for each cause.
+	LeftBehind []string `json:"left_behind,omitempty"`
 }

@@ -66,8 +66,18 @@ type Run struct {
 	Shell map[string]string `json:"shell,omitempty"`
 	// Secrets are the environment's sensitive values beyond those in Spec and Shell.
 	Secrets []json.RawMessage `json:"secrets,omitempty"`
-	// Outputs are what a shell grain's deploy commands gave, for its destroy commands.
-	Outputs map[string]Output `json:"outputs,omitempty"`
+	// Deployments are what a shell grain's destroy commands have yet to undo, oldest first.
+	Deployments []Deployment `json:"deployments,omitempty"`
+	// Code is what earlier runs fetched, for this one to use.
+	Code Code `json:"code,omitzero"`
+	// Dependencies, in a teardown, are what the last apply read. They beat Upstream, and any remote backend.
+	Dependencies Dependencies `json:"dependencies,omitempty"`
+	// FilesOf names the grains whose applies left files for this run: those that it depends on, and last its own.
+	FilesOf []string `json:"files_of,omitempty"`
+	// Access is that of the last apply, if it is known. AlreadyGone is true if somebody has confirmed that what the
+	// refresh does not find is really gone.
+	Access      Access `json:"access,omitempty"`
+	AlreadyGone bool   `json:"already_gone,omitempty"`
 	// Upstream lists the grains that this one depends on, directly or not, in the same snapshot.
 	Upstream []Unit `json:"upstream,omitempty"`
 	// GitAccess is set where the grain's source says use-store-credentials.
@@ -87,7 +97,7 @@ type Run struct {
 // grain's dependencies are deployed.
 func (r Run) Draft() Run {
 	r.ID, r.Spec.Inputs, r.Spec.Provisioning, r.Upstream = "", nil, Provisioning{}, nil
-	r.Owned, r.StateComplete, r.Unwritten, r.AlwaysAsks, r.Restore, r.LeftLock = false, false, false, false, Backend{}, Lock{}
+	r.AlwaysAsks = false
 	return r
 }
 

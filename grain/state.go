@@ -61,6 +61,8 @@ type State struct {
 	Serial  int64
 	// Resources has the address of every managed resource instance, sorted.
 	Resources []string
+	// Instances describes them, and the deposed ones, in the file's order.
+	Instances []Resource
 	Outputs   map[string]Output
 	// Encrypted is true where OpenTofu has hidden the resources and outputs.
 	Encrypted bool
@@ -126,8 +128,11 @@ func ReadState(data []byte) (State, error) {
 	state := State{Lineage: file.Lineage, Serial: *file.Serial, Outputs: file.Outputs, Encrypted: file.Cipher != ""}
 	for _, resource := range file.Resources {
 		if resource.Mode == "managed" {
-			state.Resources = append(state.Resources, resource.addresses()...)
+			state.Instances = append(state.Instances, resource.instances()...)
 		}
+	}
+	for _, instance := range state.Instances {
+		state.Resources = append(state.Resources, instance.Address)
 	}
 	slices.Sort(state.Resources)
 	state.Resources = slices.Compact(state.Resources)
@@ -139,23 +144,36 @@ type stateResource struct {
 	Mode      string `json:"mode"`
 	Type      string `json:"type"`
 	Name      string `json:"name"`
+	Provider  string `json:"provider"`
 	Instances []struct {
-		Key json.RawMessage `json:"index_key"`
+		Key        json.RawMessage `json:"index_key"`
+		Status     string          `json:"status"`
+		Attributes identifiers     `json:"attributes"`
 	} `json:"instances"`
 }
 
-func (r stateResource) addresses() []string {
-	addresses := make([]string, len(r.Instances))
+func (r stateResource) instances() []Resource {
+	all := make([]Resource, len(r.Instances))
 	for i, instance := range r.Instances {
-		addresses[i] = r.address(instance.Key)
+		all[i] = Resource{
+			Address: r.address(instance.Key), Type: r.Type, Provider: r.Provider, Tainted: instance.Status == "tainted",
+			GlobalID: instance.Attributes.globalID(r.Type),
+		}
+		// One that is not text stays empty.
+		_ = json.Unmarshal(instance.Attributes.ID, &all[i].ID)
 	}
-	return addresses
+	return all
 }
 
 func (r stateResource) address(key json.RawMessage) string {
-	address := r.Type + "." + r.Name
-	if r.Module != "" {
-		address = r.Module + "." + address
+	return Address(r.Module, r.Type, r.Name, key)
+}
+
+// Address spells the address of a managed resource's instance. key is nil for a resource without count or for_each.
+func Address(module, resourceType, name string, key json.RawMessage) string {
+	address := resourceType + "." + name
+	if module != "" {
+		address = module + "." + address
 	}
 	if key != nil {
 		address += "[" + string(key) + "]"

@@ -34,3 +34,44 @@ func CheckVariable(name string) error {
 	}
 	return nil
 }
+
+var (
+	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|_KEY$|CONN_STR`)
+	// placeName marks a variable that only says where a secret is.
+	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|NAME|ID)$|APPLICATION_CREDENTIALS$`)
+	// urlPassword finds the password in a proxy's or a database's address.
+	urlPassword = regexp.MustCompile(`^[\w+.-]+://[^/@:\s]*:([^/\s]+)@`)
+)
+
+// SecretVariables lists the secrets among environment variables. It goes by their names, since a shell does not say which values
+// are sensitive.
+func SecretVariables(variables map[string]string) (secrets []string) {
+	for name, value := range variables {
+		if secretName.MatchString(name) && !placeName.MatchString(name) && value != "true" && value != "false" {
+			secrets = append(secrets, value)
+		}
+		if password := URLPassword(value); password != "" {
+			secrets = append(secrets, password)
+		}
+	}
+	return secrets
+}
+
+// URLPassword returns the password in a text that is a URL with one, or else "".
+func URLPassword(text string) string {
+	if match := urlPassword.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+var incidentalName = regexp.MustCompile(`^(` + strings.Join([]string{
+	`_|PWD|OLDPWD|SHLVL|PATH|TMPDIR|HOSTNAME|LANG|LC_.*|TZ|NO_COLOR|TORQ_.*|TF_LOG.*`,
+	`TERM.*|COLORTERM|COLUMNS|LINES|TMUX.*|STY|WINDOWID|DISPLAY|GPG_TTY|(ITERM|KITTY|VSCODE|GNOME_TERMINAL|DBUS|XDG_SESSION)_.*`,
+	`SSH_(AUTH_SOCK|AGENT_PID|CLIENT|CONNECTION|TTY)`,
+	`INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|MANAGERPID|NOTIFY_SOCKET|MEMORY_PRESSURE_.*`,
+	`AWS_ROLE_SESSION_NAME|AWS_WEB_IDENTITY_TOKEN_FILE`,
+}, "|") + `)$`)
+
+// Incidental is true of a variable that changes from one terminal, process or run to the next, and has no say in what is deployed, or where.
+func Incidental(name string) bool { return incidentalName.MatchString(name) }

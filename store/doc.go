@@ -16,7 +16,7 @@
 //	snapshot  archives of sources, by digest
 //	agent     agents and their processes
 //	env       environments; env_lifecycle.go loads and saves what lifecycle.Decide works on
-//	instance  an environment's instances, and their rendered configurations
+//	instance  an environment's instances, their rendered configurations, and what their applies left
 //	run       runs, with their queues, logs and plans
-//	state     Terraform states, and who holds them
+//	state     Terraform states, and who holds them and their resources
 package store

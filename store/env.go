@@ -121,6 +121,7 @@ func (t *Tx) removeEnvironment(id string) error {
 		`DELETE FROM events`+ofEnvironment,
 		`DELETE FROM logs`+ofEnvironment,
 		`DELETE FROM state_claims`+ofItsInstances,
+		`DELETE FROM held_resources`+ofItsInstances,
 		`DELETE FROM states`+ofItsInstances,
 		`DELETE FROM plans`+ofItsInstances,
 		`DELETE FROM runs`+ofEnvironment,

@@ -22,6 +22,8 @@ type Revision struct {
 	Restores int `json:"restores,omitempty"`
 	// Alike is true if it has the sources and parameters of the revision before it.
 	Alike bool `json:"alike,omitempty"`
+	// Latest is true if it asked for the newest of all that follows a branch, the code that its runs fetch included.
+	Latest bool `json:"latest,omitempty"`
 	// PinnedAt is when its sources were last asked for their commits.
 	PinnedAt time.Time `json:"pinned_at,omitzero"`
 	// Agent, if set, runs every grain.
@@ -72,7 +74,7 @@ func revisionPlace(envID string, number int) place {
 type RevisionEntry struct {
 	Number int
 	At     time.Time
-	// By is empty for a rollback that nobody asked for. Kind is launch, update or rollback.
+	// By is empty for a rollback that nobody asked for. Kind is launch, update, rollback or teardown.
 	By, Kind, Summary string
 	// Good is true once the environment has been active at it.
 	Good bool
@@ -114,9 +116,14 @@ func (t *Tx) AddRevision(env *Environment, entry RevisionEntry, revision Revisio
 	for _, pin := range revision.Pins {
 		digests = append(digests, pin.Snapshot)
 	}
+	return t.keepSnapshots(env, digests)
+}
+
+// keepSnapshots keeps them from being pruned before the environment is.
+func (t *Tx) keepSnapshots(env *Environment, digests []string) error {
 	for _, digest := range digests {
 		err := t.exec(`INSERT INTO revision_snapshots (environment_id, revision, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
-			env.ID, number, digest)
+			env.ID, env.Revision, digest)
 		if err != nil {
 			return fmt.Errorf("keep snapshot %s: %w", digest, err)
 		}

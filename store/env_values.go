@@ -61,3 +61,13 @@ func (t *Tx) RandomValues(envID string) (map[string]grain.Value, error) {
 func (t *Tx) SetRandomValues(envID string, memory map[string]grain.Value) error {
 	return setSealed(t, "environments", "memory", envID, memory)
 }
+
+// EndOptions returns the options that the last request to end the environment gave for Terraform.
+func (t *Tx) EndOptions(envID string) ([]string, error) {
+	return getSealed[[]string](t, "environments", "end_options", envID)
+}
+
+// SetEndOptions replaces them.
+func (t *Tx) SetEndOptions(envID string, options []string) error {
+	return setSealed(t, "environments", "end_options", envID, options)
+}

@@ -33,6 +33,8 @@ type Instance struct {
 	Warnings       []string
 	// Backend is zero until a run has claimed a state.
 	Backend grain.Backend
+	// HasFiles is true if its applies have left files in the working tree.
+	HasFiles bool
 }
 
 // Instances returns an environment's instances, in the order of its State.
@@ -50,8 +52,9 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 		Found                                 list[grain.FoundUnit]
 		RenderedID                            string `db:"rendered_id"`
 		Outputs, Resources, Warnings, Backend []byte
+		HasFiles                              bool `db:"has_files"`
 	}](t, `SELECT i.id, i.name, i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
-		i.unit, i.attempted_id, i.applied_at, i.output_changes, i.found,
+		i.unit, i.attempted_id, i.applied_at, i.output_changes, i.found, i.files IS NOT NULL AS has_files,
 		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
 		COALESCE(r.agent, NULLIF(i.agent, ''), c.agent, '') AS agent, COALESCE(r.obstacle, '') AS obstacle,
 		COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
@@ -65,7 +68,7 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 	for i, row := range rows {
 		in := &instances[i]
 		*in = Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
-		in.Repository, in.Commit, in.Obstacle = row.Repository, row.Commit, row.Obstacle
+		in.Repository, in.Commit, in.Obstacle, in.HasFiles = row.Repository, row.Commit, row.Obstacle, row.HasFiles
 		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey, Unit: row.Unit}
 		in.AttemptedID, in.AppliedAt, in.OutputChanges, in.Found = row.AttemptedID, row.AppliedAt, row.OutputChanges.value, row.Found
 		err := errors.Join(

@@ -15,13 +15,14 @@ type Placement struct {
 	Selectors []string
 }
 
-// Configuration is one rendering of an instance, with the tools that its runs chose.
+// Configuration is one rendering of an instance, with the tools that its runs chose and the code that they fetched.
 type Configuration struct {
 	Placement
 	// Revision is set by the store.
 	Revision int
 	Spec     grain.Spec
 	Tools    grain.Tools
+	Code     grain.Code
 }
 
 // Configure stores what an instance is to deploy.
@@ -37,12 +38,13 @@ func (t *Tx) ConfigurePreview(instanceID string, c Configuration) error {
 func (t *Tx) configure(column, instanceID string, revision int, c Configuration) error {
 	id := NewID()
 	sealed, err := sealJSON(t, place{"configurations.spec", id}, c.Spec)
-	if err != nil {
+	code, codeErr := sealJSON(t, place{"configurations.code", id}, c.Code)
+	if err := errors.Join(err, codeErr); err != nil {
 		return err
 	}
-	err = t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, list[string](c.Selectors),
-		c.Spec.Source.Repository, c.Spec.Source.Commit, document[grain.Tools]{c.Tools}, sealed)
+	err = t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec, code)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, list[string](c.Selectors),
+		c.Spec.Source.Repository, c.Spec.Source.Commit, document[grain.Tools]{c.Tools}, sealed, code)
 	if err != nil {
 		return err
 	}
@@ -54,6 +56,49 @@ func (t *Tx) ToolsAt(instanceID string, revision int) (grain.Tools, error) {
 	tools, err := get[document[grain.Tools]](t, `SELECT COALESCE(MAX(tools), '{}') FROM configurations
 		WHERE instance_id = ? AND revision = ? AND tools <> '{}'`, instanceID, revision)
 	return tools.value, err
+}
+
+// CodeAt returns the code that an instance had at a revision, or at the last before it that rendered the instance.
+func (t *Tx) CodeAt(instanceID string, revision int) (grain.Code, error) {
+	id, err := get[string](t, `SELECT c.id FROM configurations c JOIN instances i ON i.id = c.instance_id
+		WHERE i.id = ? AND c.revision BETWEEN 1 AND ? ORDER BY c.revision DESC, c.id = i.attempted_id DESC, c.id LIMIT 1`, instanceID, revision)
+	if errors.Is(err, ErrNotFound) {
+		return grain.Code{}, nil
+	} else if err != nil {
+		return grain.Code{}, err
+	}
+	return getSealed[grain.Code](t, "configurations", "code", id)
+}
+
+// SetCode records the code that a run fetched for its configuration, and keeps its snapshots as long as the environment's own.
+func (t *Tx) SetCode(env *Environment, run Run, code grain.Code) error {
+	if err := t.keepSnapshots(env, code.Snapshots()); err != nil {
+		return err
+	}
+	return setSealed(t, "configurations", "code", run.ConfigurationID, code)
+}
+
+// Dependencies returns the outputs of other units that a configuration's last apply read.
+func (t *Tx) Dependencies(configurationID string) (grain.Dependencies, error) {
+	return getSealed[grain.Dependencies](t, "configurations", "dependencies", configurationID)
+}
+
+// SetDependencies records them.
+func (t *Tx) SetDependencies(configurationID string, read grain.Dependencies) error {
+	return setSealed(t, "configurations", "dependencies", configurationID, read)
+}
+
+// Amend gives an instance another configuration to be destroyed from.
+func (t *Tx) Amend(env *Environment, name string, c Configuration, read grain.Dependencies) error {
+	instanceID := env.InstanceID(name)
+	if err := t.configure("attempted_id", instanceID, env.Revision, c); err != nil {
+		return err
+	}
+	id, err := get[string](t, `SELECT attempted_id FROM instances WHERE id = ?`, instanceID)
+	if err != nil {
+		return err
+	}
+	return t.SetDependencies(id, read)
 }
 
 // TouchedSince names the instances that have begun an apply since a revision.
@@ -78,8 +123,8 @@ func (t *Tx) Configuration(id string) (Configuration, error) {
 		Agent, Tools string
 		Revision     int
 		Selectors    list[string]
-		Spec         []byte
-	}](t, `SELECT revision, agent, selectors, tools, spec FROM configurations WHERE id = ?`, id)
+		Spec, Code   []byte
+	}](t, `SELECT revision, agent, selectors, tools, spec, code FROM configurations WHERE id = ?`, id)
 	if err != nil {
 		return Configuration{}, err
 	}
@@ -87,6 +132,7 @@ func (t *Tx) Configuration(id string) (Configuration, error) {
 	err = errors.Join(
 		json.Unmarshal([]byte(row.Tools), &configuration.Tools),
 		unsealJSON(t, place{"configurations.spec", id}, row.Spec, &configuration.Spec),
+		unsealJSON(t, place{"configurations.code", id}, row.Code, &configuration.Code),
 	)
 	return configuration, err
 }

@@ -97,7 +97,8 @@ func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
 func (t *Tx) resetInstance(id string) error {
 	return t.execEach(id,
 		`DELETE FROM state_claims WHERE instance_id = ?`,
+		`DELETE FROM held_resources WHERE instance_id = ?`,
 		`UPDATE states SET recovery = TRUE WHERE instance_id = ?`,
 		`UPDATE instances SET attempted_id = '', applied_id = '', agent = '', outputs = NULL, resources = NULL, warnings = NULL, backend = NULL,
-			provisioned = NULL WHERE id = ?`)
+			provisioned = NULL, applies = NULL, files = NULL WHERE id = ?`)
 }

@@ -17,9 +17,10 @@ type Run struct {
 	Action grain.Action
 	Space  string
 	// Agent is empty while it waits for any.
-	Agent  string
-	Cancel bool
-	Closed bool
+	Agent    string
+	Applying bool
+	Cancel   bool
+	Closed   bool
 	// LeaseUntil is when its lease runs out.
 	LeaseUntil millis `db:"lease_until"`
 	// HasState is true once the run has been allowed the state that it found.
@@ -37,7 +38,7 @@ func (r Run) LeasedPast(at time.Time) bool { return r.LeaseUntil.time().After(at
 const openRun = `runs r ON r.id = (SELECT o.id FROM runs o WHERE o.instance_id = i.id AND o.closed_at = 0)`
 
 const selectRun = `SELECT r.id, r.environment_id, r.instance_id, r.configuration_id, i.name AS grain, r.action,
-	r.space, r.agent, r.cancel, r.lease_until, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
+	r.space, r.agent, r.applying, r.cancel, r.lease_until, r.closed_at > 0 AS closed, r.has_state, r.outcome, r.plan_digest
 	FROM runs r JOIN instances i ON i.id = r.instance_id `
 
 // RunByRequest returns the open run that an earlier claim with this request id was given.

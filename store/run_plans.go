@@ -6,7 +6,7 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// SavePlan stores a run's plan. A run has one; saving it again changes nothing, but to fill in an empty JSON plan.
+// SavePlan stores a run's plan. A run has one, which it replaces only to plan afresh after an apply that failed.
 func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	var bundle []byte
 	if plan.Bundle != nil {
@@ -22,8 +22,11 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 		return err
 	}
 	again := `DO NOTHING`
-	if string(plan.JSON) != "{}" && bundle == nil {
-		again = `(run_id) DO UPDATE SET review = excluded.review WHERE plans.digest = excluded.digest`
+	if run.Applying {
+		again = `(run_id) DO UPDATE SET review = excluded.review, digest = excluded.digest`
+		if err := t.exec(`UPDATE runs SET plan_digest = ? WHERE id = ?`, plan.Digest, run.ID); err != nil {
+			return err
+		}
 	}
 	err = t.exec(`INSERT INTO plans (run_id, instance_id, seq, digest, aside, review, bundle)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT `+again,

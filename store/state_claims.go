@@ -68,6 +68,7 @@ func (t *Tx) ReleaseUnused(envID string, graph lifecycle.Graph) error {
 
 func (t *Tx) releaseClaims(envID string) error {
 	return t.execEach(envID, `DELETE FROM named_state_holders WHERE environment_id = ?`,
+		`DELETE FROM held_resources WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`,
 		`DELETE FROM state_claims WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`)
 }
 

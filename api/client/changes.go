@@ -30,12 +30,22 @@ func (c *Client) DryRun(ctx context.Context, env string, request wire.UpdateRequ
 
 // FindDrift begins to plan every grain as it was last applied. [Client.WatchInspection] gives the result.
 func (c *Client) FindDrift(ctx context.Context, env string) (wire.Inspection, error) {
-	return decode[wire.Inspection](c.raw.FindDrift(ctx, c.space, env))
+	return c.FindDriftWith(ctx, env, wire.DriftRequest{})
+}
+
+// FindDriftWith is [Client.FindDrift] with options.
+func (c *Client) FindDriftWith(ctx context.Context, env string, request wire.DriftRequest) (wire.Inspection, error) {
+	return decode[wire.Inspection](c.raw.FindDrift(ctx, c.space, env, request))
 }
 
 // FixDrift begins to apply the grains in which the last check found drift.
 func (c *Client) FixDrift(ctx context.Context, env string) (wire.Environment, error) {
-	return decode[wire.Environment](c.raw.FixDrift(ctx, c.space, env))
+	return c.FixDriftWith(ctx, env, wire.FixRequest{})
+}
+
+// FixDriftWith is [Client.FixDrift] with options.
+func (c *Client) FixDriftWith(ctx context.Context, env string, request wire.FixRequest) (wire.Environment, error) {
+	return decode[wire.Environment](c.raw.FixDrift(ctx, c.space, env, request))
 }
 
 // PreviewTeardown begins to plan the destruction of one grain, or of all. [Client.WatchInspection]

@@ -314,16 +314,37 @@ type Diagnostic struct {
 	Severity string `json:"severity"`
 }
 
+// DriftRequest says how to look for drift.
+type DriftRequest struct {
+	// Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
+	Shell Shell `json:"shell,omitempty,omitzero"`
+}
+
 // EndRequest says how to end. With neither flag, the resources are destroyed.
 type EndRequest struct {
+	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer.
+	AlreadyGone bool `json:"already_gone,omitempty,omitzero"`
+
+	// File is a blueprint that is sent with the launch.
+	File *BlueprintFile `json:"file,omitempty"`
+
 	// Force interrupts what runs, and gives up on the resources.
 	Force bool `json:"force,omitempty,omitzero"`
+
+	// Latest destroys with the newest commit of every source that follows a branch or a tag, and fetches remote code again.
+	Latest bool `json:"latest,omitempty,omitzero"`
+
+	// Options are added to each grain's command-options.destroy, as in -refresh=false.
+	Options []string `json:"options,omitempty,omitzero"`
 
 	// Release keeps the resources.
 	Release bool `json:"release,omitempty,omitzero"`
 
 	// Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
 	Shell Shell `json:"shell,omitempty,omitzero"`
+
+	// Stores maps a store's name to the digest of an uploaded snapshot.
+	Stores map[string]string `json:"stores,omitempty,omitzero"`
 }
 
 // Environment is a launched blueprint.
@@ -422,6 +443,12 @@ type Finding struct {
 
 	// Verdict is planning, same, differs, removed, unknown or failed.
 	Verdict string `json:"verdict"`
+}
+
+// FixRequest says how to fix drift.
+type FixRequest struct {
+	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer.
+	AlreadyGone bool `json:"already_gone,omitempty,omitzero"`
 }
 
 // Grain is one of an environment's grains.
@@ -759,7 +786,10 @@ type RepositoryRequest struct {
 // RetryRequest says what to retry. With no grain, that is all that failed.
 type RetryRequest struct {
 	// AgentIsDead stops the wait for a lost grain's agent.
-	AgentIsDead bool   `json:"agent_is_dead,omitempty,omitzero"`
+	AgentIsDead bool `json:"agent_is_dead,omitempty,omitzero"`
+
+	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer.
+	AlreadyGone bool   `json:"already_gone,omitempty,omitzero"`
 	Grain       string `json:"grain,omitempty,omitzero"`
 
 	// Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
@@ -772,7 +802,7 @@ type Revision struct {
 	Actor string    `json:"actor"`
 	At    time.Time `json:"at"`
 
-	// Kind is launch, update or rollback.
+	// Kind is launch, update, rollback or teardown.
 	Kind    string `json:"kind"`
 	Number  int    `json:"number"`
 	Summary string `json:"summary"`
@@ -791,6 +821,9 @@ type Role string
 
 // RollbackRequest says where to go back to.
 type RollbackRequest struct {
+	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer.
+	AlreadyGone bool `json:"already_gone,omitempty,omitzero"`
+
 	// Remove consents to destroying these grains.
 	Remove []string `json:"remove,omitempty,omitzero"`
 
@@ -959,13 +992,16 @@ type TokenRequest struct {
 
 // UpdateRequest says what to change. What is left out stays. An input of null goes back to its default.
 type UpdateRequest struct {
+	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed. It needs a developer.
+	AlreadyGone bool `json:"already_gone,omitempty,omitzero"`
+
 	// File is a blueprint that is sent with the launch.
 	File *BlueprintFile `json:"file,omitempty"`
 
 	// Inputs are values by name. A sensitive one reads "***".
 	Inputs Values `json:"inputs,omitempty,omitzero"`
 
-	// Latest moves every source that follows a branch or a tag to where that is now.
+	// Latest moves every source that follows a branch or a tag to where that is now, and fetches remote code again.
 	Latest bool `json:"latest,omitempty,omitzero"`
 
 	// Remove consents to destroying these grains.
@@ -973,6 +1009,9 @@ type UpdateRequest struct {
 
 	// Run names grains to run even if nothing seems to have changed.
 	Run []string `json:"run,omitempty,omitzero"`
+
+	// Shell holds environment variables for all of an environment's runs. Sent again, it replaces them.
+	Shell Shell `json:"shell,omitempty,omitzero"`
 
 	// Stores maps a store's name to the digest of an uploaded snapshot.
 	Stores map[string]string `json:"stores,omitempty,omitzero"`

@@ -14,26 +14,37 @@ import (
 
 func (a *app) envDriftCommand() *cobra.Command {
 	var fix bool
+	var request wire.FixRequest
+	var shell shellFlags
 	var options followFlags
 	cmd := a.connected("drift ENV", "Find what has changed behind torq's back", `
   torq env drift demo
   torq env drift demo --fix`,
 		func(ctx context.Context, api *client.Client, args []string) error {
-			inspection, err := api.FindDrift(ctx, args[0])
+			if request.AlreadyGone && !fix {
+				return usage(errors.New("--already-gone needs --fix: a search for drift changes nothing"))
+			}
+			variables, err := shell.refreshed(ctx, a, api, args[0])
+			if err != nil {
+				return err
+			}
+			inspection, err := api.FindDriftWith(ctx, args[0], wire.DriftRequest{Shell: variables})
 			if err != nil {
 				return err
 			} else if !fix {
 				return a.reportInspection(ctx, api, args[0], inspection, options)
 			}
-			return a.fixDrift(ctx, api, args[0], inspection, options)
+			return a.fixDrift(ctx, api, args[0], inspection, request, options)
 		})
 	cmd.Long = cmd.Short + ". It plans every grain as it was last applied, changes nothing, and exits with 4 if any differs."
 	cmd.Flags().BoolVar(&fix, "fix", false, "then apply the grains that differ, through their gates")
+	addAlreadyGoneFlag(cmd.Flags(), &request.AlreadyGone)
+	shell.addRefreshFlags(cmd.Flags())
 	options.addFollowFlags(cmd.Flags())
 	return cmd
 }
 
-func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, options followFlags) error {
+func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, inspection wire.Inspection, request wire.FixRequest, options followFlags) error {
 	inspection, err := a.awaitInspection(ctx, api, ref, inspection, options.timeout.value)
 	if err != nil {
 		return err
@@ -43,7 +54,7 @@ func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, insp
 	}
 	view.Inspection(a.stderr, inspection)
 	fmt.Fprintln(a.stderr)
-	env, err := api.FixDrift(ctx, ref)
+	env, err := api.FixDriftWith(ctx, ref, request)
 	if err != nil {
 		return err
 	}

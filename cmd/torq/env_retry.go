@@ -33,6 +33,7 @@ func (a *app) envRetryCommand() *cobra.Command {
 		})
 	cmd.Long = cmd.Short + ".\nThe grain is planned afresh, from the source and inputs that it was launched with."
 	cmd.Flags().BoolVar(&request.AgentIsDead, "agent-is-dead", false, "stop waiting for a lost GRAIN's agent; be sure that its apply has stopped")
+	addAlreadyGoneFlag(cmd.Flags(), &request.AlreadyGone)
 	shell.addRefreshFlags(cmd.Flags())
 	options.addFollowFlags(cmd.Flags())
 	return cmd

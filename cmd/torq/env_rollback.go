@@ -30,6 +30,7 @@ func (a *app) envRollbackCommand() *cobra.Command {
 Every grain that was touched since is planned again, through its gates, and those that were added are destroyed.`
 	cmd.Flags().IntVar(&request.To, "to", 0, "the `REVISION` to go back to (default: the newest earlier one that was active)")
 	cmd.Flags().BoolVarP(&request.Yes, "yes", "y", false, "destroy the grains that were added since, without asking")
+	addAlreadyGoneFlag(cmd.Flags(), &request.AlreadyGone)
 	options.addFollowFlags(cmd.Flags())
 	return cmd
 }

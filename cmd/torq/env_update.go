@@ -8,13 +8,14 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
 type updateOptions struct {
-	latest, dryRun, yes bool
-	stores, run         []string
-	inputs              inputFlags
+	dryRun, yes, alreadyGone bool
+	run                      []string
+	inputs                   inputFlags
+	source                   sourceFlags
+	shell                    shellFlags
 	followFlags
 }
 
@@ -30,38 +31,30 @@ func (a *app) envUpdateCommand() *cobra.Command {
 	cmd.Long = cmd.Short + `, as a new revision. Only the grains that this changes are run.
 Those that are no longer wanted are listed first, and destroyed last. With a FILE, the working tree around it is used as it is now.`
 	flags := cmd.Flags()
-	flags.BoolVar(&options.latest, "latest", false, "move every source that follows a branch or a tag to where that is now")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "show the plans, and change nothing")
 	flags.BoolVarP(&options.yes, "yes", "y", false, "destroy the grains that are no longer wanted, without asking")
-	flags.StringArrayVar(&options.stores, "store", nil, "take a store from its folder as that is now, as `NAME=DIR`")
 	flags.StringArrayVar(&options.run, "run", nil, "run this `GRAIN` even if nothing seems to have changed")
+	addAlreadyGoneFlag(flags, &options.alreadyGone)
+	options.source.addFlags(flags)
+	options.shell.addRefreshFlags(flags)
 	options.inputs.addFlags(flags)
 	options.addFollowFlags(flags)
 	return cmd
 }
 
-func (a *app) update(ctx context.Context, api *client.Client, ref, file string, options updateOptions) error {
-	folders, err := storeFolders(options.stores)
-	if err != nil {
-		return usage(err)
-	}
-	request := wire.UpdateRequest{Latest: options.latest, Run: options.run, Yes: options.yes}
-	if file != "" {
-		if request.File, _, err = a.readLaunchable(file, folders); err != nil {
-			return err
-		}
-	}
+func (a *app) update(ctx context.Context, api *client.Client, ref, file string, options updateOptions) (err error) {
+	request := wire.UpdateRequest{Latest: options.source.latest, Run: options.run, Yes: options.yes, AlreadyGone: options.alreadyGone}
 	// The inputs that it has stay, so none is asked for.
 	if request.Inputs, err = options.inputs.gather(ctx, &blueprint.Blueprint{}); err != nil {
 		return err
 	}
-	env, err := api.Environment(ctx, ref)
+	revision, err := a.sendSource(ctx, api, ref, file, options.source)
 	if err != nil {
 		return err
-	} else if options.latest && file == "" && env.Commit == "" {
-		view.Warning(a.stderr, env.Name+" came from a file, so --latest moves only its git sources; give the FILE to take its folder as it is now")
 	}
-	if request.Stores, err = a.uploadSources(ctx, api, folders, request.File); err != nil {
+	env := revision.env
+	request.File, request.Stores = revision.file, revision.stores
+	if request.Shell, err = options.shell.refreshed(ctx, a, api, env.ID); err != nil {
 		return err
 	}
 	if options.dryRun {

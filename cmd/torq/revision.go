@@ -6,10 +6,53 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spf13/pflag"
+
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
+
+// sourceFlags say where a live environment's source is to come from, beyond a FILE.
+type sourceFlags struct {
+	latest bool
+	stores []string
+}
+
+func (f *sourceFlags) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.latest, "latest", false, "move every source that follows a branch or a tag to where that is now, and fetch remote code again")
+	flags.StringArrayVar(&f.stores, "store", nil, "take a store from its folder as that is now, as `NAME=DIR`")
+}
+
+func addAlreadyGoneFlag(flags *pflag.FlagSet, confirmed *bool) {
+	flags.BoolVar(confirmed, "already-gone", false, "confirm that resources which other credentials do not find are really gone")
+}
+
+// sentSource is what the server has been sent for an environment's next revision.
+type sentSource struct {
+	env    wire.Environment
+	file   *wire.BlueprintFile
+	stores map[string]string
+}
+
+func (a *app) sendSource(ctx context.Context, api *client.Client, ref, file string, from sourceFlags) (sent sentSource, err error) {
+	folders, err := storeFolders(from.stores)
+	if err != nil {
+		return sent, usage(err)
+	}
+	if file != "" {
+		if sent.file, _, err = a.readLaunchable(file, folders); err != nil {
+			return sent, err
+		}
+	}
+	if sent.env, err = api.Environment(ctx, ref); err != nil {
+		return sent, err
+	} else if from.latest && file == "" && sent.env.Commit == "" {
+		view.Warning(a.stderr, sent.env.Name+" came from a file, so --latest moves only its git sources and remote code; give the FILE to take its folder as it is now")
+	}
+	sent.stores, err = a.uploadSources(ctx, api, folders, sent.file)
+	return sent, err
+}
 
 // revise begins an update or a rollback, asks about what that would destroy, and follows it.
 func (a *app) revise(ctx context.Context, api *client.Client, options followFlags, begin func(remove []string) (wire.Environment, error)) error {

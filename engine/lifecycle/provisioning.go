@@ -24,6 +24,13 @@ func (in *Instance) ExpectProvisioners(atCreate, atDestroy bool) {
 	in.Provisioning.AtCreate, in.Provisioning.AtDestroy, in.Provisioning.Failure = atCreate, atDestroy, ""
 }
 
+// AmendProvisioners has corrected destroy-time provisioners run, unless the earlier ones passed or the destroy has begun.
+func (in *Instance) AmendProvisioners(atDestroy bool) {
+	if p := &in.Provisioning; !in.DestroyBegun && (p.AtDestroy || p.Failure != "") {
+		p.AtDestroy = atDestroy
+	}
+}
+
 // removal is the instance's next run on its way out.
 func (in *Instance) removal() grain.Action {
 	if in.Provisioning.AtDestroy {

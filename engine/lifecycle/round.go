@@ -27,6 +27,9 @@ type Round struct {
 	Began int64 `json:"began,omitempty"`
 	// RemovesAll is true if whatever vanishes may be destroyed, without a question.
 	RemovesAll bool `json:"removes_all,omitempty"`
+	// AlreadyGone is true if somebody has confirmed, for the change or the teardown under way, that what a refresh does
+	// not find is really gone.
+	AlreadyGone bool `json:"already_gone,omitempty"`
 	// NoRollback says why a failure that asks for a rollback cannot have one.
 	NoRollback string `json:"no_rollback,omitempty"`
 }
@@ -61,6 +64,8 @@ type Past struct {
 	Restoring bool `json:"restoring,omitempty"`
 	// Unwritten is true from an apply that could not write its last state until the next apply or destroy.
 	Unwritten bool `json:"unwritten,omitempty"`
+	// LeftBehind says what the instance made, or was to undo, that no teardown will remove.
+	LeftBehind []string `json:"left_behind,omitempty"`
 	// Lock is one that a run took on the remote state, and was not seen to release.
 	Lock grain.Lock `json:"lock,omitzero"`
 
@@ -111,6 +116,16 @@ func (e *Environment) CheckAtRest() error {
 	return nil
 }
 
+// CheckAmendable refuses, unless the environment may be given other source to be destroyed with.
+func (e *Environment) CheckAmendable() error {
+	if e.Status == EndFailed && e.EndMode == EndDestroy {
+		return nil
+	} else if e.Status == Ending {
+		return grain.Refuse("its teardown is under way; wait until that is over, or cancel it")
+	}
+	return e.CheckAtRest()
+}
+
 // Place gives an instance its place in the round. One that was destroyed begins anew, which fresh reports.
 func (e *Environment) Place(placed Instance) (fresh bool) {
 	in := e.Instance(placed.Name)
@@ -118,7 +133,7 @@ func (e *Environment) Place(placed Instance) (fresh bool) {
 		e.Instances = append(e.Instances, Instance{Name: placed.Name})
 		in = &e.Instances[len(e.Instances)-1]
 	} else if fresh = in.Status == GrainDestroyed; fresh {
-		*in = Instance{Name: in.Name, Run: in.Run, Unaccounted: in.Unaccounted, Killed: in.Killed, Past: Past{Strays: in.Strays}}
+		*in = Instance{Name: in.Name, Run: in.Run, Unaccounted: in.Unaccounted, Killed: in.Killed, Past: Past{Strays: in.Strays, LeftBehind: in.LeftBehind}}
 	}
 	in.Parent, in.DependsOn, in.MaxParallel, in.Scripted = placed.Parent, placed.DependsOn, placed.MaxParallel, placed.Scripted
 	in.Leaving, in.Absent = false, false

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,9 @@ import (
 const (
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 15 * time.Minute
+
+	// maxClauses keeps an ended environment's reason readable.
+	maxClauses = 20
 
 	keptByItsMode = "it has `mode: no-termination`, or else `state: adopt` or a `provisioner-id` without `mode: managed`"
 )
@@ -166,7 +170,16 @@ func (e *Environment) leftBehind() string {
 	if unclean := e.names(func(in *Instance) bool { return in.Provisioning.Failure != "" }); len(unclean) > 0 {
 		parts = append(parts, "the destroy-time provisioners of "+joinNames(unclean)+" failed, so what they undo may remain")
 	}
-	return strings.Join(parts, "; ")
+	var clauses []string
+	for _, in := range e.Instances {
+		for _, clause := range in.LeftBehind {
+			clauses = append(clauses, in.Name+": "+clause)
+		}
+	}
+	if len(clauses) > maxClauses {
+		clauses = append(clauses[:maxClauses], fmt.Sprintf("and %d more, in the grains' warnings", len(clauses)-maxClauses))
+	}
+	return strings.Join(append(parts, clauses...), "; ")
 }
 
 func mayRemain(unaccounted []string) string {
@@ -195,7 +208,7 @@ func backoff(failures int) time.Duration {
 }
 
 func (e *Environment) beginEnd(mode EndMode) {
-	e.EndMode, e.Cancelled, e.RetryAt = mode, false, time.Time{}
+	e.EndMode, e.Cancelled, e.RetryAt, e.Round.AlreadyGone = mode, false, time.Time{}, false
 	for i := range e.Instances {
 		e.Instances[i].DestroyFailed, e.Instances[i].Restarts = false, 0
 		e.Instances[i].Recovery.startOver()

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -38,6 +39,7 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	approved := in.Gate.Approved && in.Gate.Digest == intent.PlanDigest
 	switch {
 	case in.Run.Applying:
+		in.leave(intent.LeftBehind)
 		return nil
 	case in.Run.Cancel:
 		return grain.Refuse("cancelled")
@@ -59,7 +61,17 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	in.Intact, in.Behind = false, in.Behind && destroy
 	// An approval is good for one apply, however that ends.
 	in.Gate = Gate{}
+	in.leave(intent.LeftBehind)
 	return nil
+}
+
+// leave records what no teardown will remove. The list is shared with clones, so it is never written into.
+func (in *Instance) leave(clauses []string) {
+	for _, clause := range clauses {
+		if !slices.Contains(in.LeftBehind, clause) {
+			in.LeftBehind = append(slices.Clip(in.LeftBehind), clause)
+		}
+	}
 }
 
 // loseTrack records that the open run left resources in a state that no later run will be given.
@@ -81,6 +93,7 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		in.Run = Run{}
 		return
 	}
+	in.leave(result.LeftBehind)
 	if run.Action.Provisions() && result.Outcome != grain.Interrupted {
 		in.finishProvisioning(result)
 		in.Run, in.Restarts = Run{}, 0
@@ -105,6 +118,8 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		} else {
 			in.complete()
 		}
+	case outcome == grain.Unchanged && run.Action == grain.Deploy && !run.Applying && in.Intact:
+		in.Confirm()
 	case outcome == grain.Succeeded && run.Action == grain.Discover:
 		in.set(GrainPending, "")
 	case outcome == grain.Planned && run.Action == grain.Deploy && planDigest != "" && !in.Scripted:

@@ -36,11 +36,20 @@ type Server interface {
 	State(ctx context.Context, token string) ([]byte, error)
 	// PlanBundle returns the bundle of the approved plan.
 	PlanBundle(ctx context.Context, token string) ([]byte, error)
+	// Files returns the archive of the files that the applies of one of the run's FilesOf have left.
+	Files(ctx context.Context, token, grain string) ([]byte, error)
+	// Inheritance returns what an earlier environment left with the state of this lineage.
+	Inheritance(ctx context.Context, token, lineage string) (grain.Inheritance, error)
 
 	Progress(ctx context.Context, token string, progress grain.Progress) error
 	AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error
 	// ClaimState is refused if the state is, or may be, somebody else's.
 	ClaimState(ctx context.Context, token string, claim grain.StateClaim) error
+	// ClaimResources returns those of a state's resources that were somebody else's first.
+	ClaimResources(ctx context.Context, token string, claim grain.ResourceClaim) (grain.Holders, error)
+	// KeepCode records the code only if the server has all of its snapshots, and otherwise names those to put first.
+	KeepCode(ctx context.Context, token string, code grain.Code) (missing []string, err error)
+	PutSnapshot(ctx context.Context, token, digest string, archive io.Reader) error
 	SavePlan(ctx context.Context, token string, plan grain.Plan) error
 	// BeginApply returns only once the server has durably recorded the intent.
 	BeginApply(ctx context.Context, token string, intent grain.Intent) error

@@ -27,7 +27,7 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	}
 	// A server that has given the run up still wants to know how it really ended.
 	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
-		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings}
+		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings, Files: result.Files}
 	}
 	if j.logs.size() > chunkSize {
 		_ = a.retry(ctx, "ship a log", j.shipLog)

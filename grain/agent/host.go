@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"io"
+	"math"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -29,6 +30,28 @@ func (j *job) PlanBundle(ctx context.Context) ([]byte, error) {
 func (j *job) ClaimState(ctx context.Context, claim grain.StateClaim) error {
 	j.pastInit()
 	return send(ctx, j, "claim a state", j.agent.Server.ClaimState, claim)
+}
+
+func (j *job) Files(ctx context.Context, name string) ([]byte, error) {
+	return ask(ctx, j, "fetch the files of an apply", j.agent.Server.Files, name)
+}
+
+func (j *job) Inheritance(ctx context.Context, lineage string) (grain.Inheritance, error) {
+	return ask(ctx, j, "fetch what comes with a state", j.agent.Server.Inheritance, lineage)
+}
+
+func (j *job) ClaimResources(ctx context.Context, claim grain.ResourceClaim) (grain.Holders, error) {
+	return ask(ctx, j, "claim resources", j.agent.Server.ClaimResources, claim)
+}
+
+func (j *job) KeepCode(ctx context.Context, code grain.Code) ([]string, error) {
+	return ask(ctx, j, "keep remote code", j.agent.Server.KeepCode, code)
+}
+
+func (j *job) PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error {
+	return j.agent.retry(ctx, "upload remote code", func(ctx context.Context) error {
+		return j.agent.Server.PutSnapshot(ctx, j.token, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
+	})
 }
 
 func (j *job) SavePlan(ctx context.Context, plan grain.Plan) error {
@@ -99,4 +122,12 @@ func (j *job) fetch(ctx context.Context, action string, call func(context.Contex
 
 func send[T any](ctx context.Context, j *job, action string, call func(context.Context, string, T) error, message T) error {
 	return j.agent.retry(ctx, action, func(ctx context.Context) error { return call(ctx, j.token, message) })
+}
+
+func ask[T, Reply any](ctx context.Context, j *job, action string, call func(context.Context, string, T) (Reply, error), message T) (reply Reply, err error) {
+	err = j.agent.retry(ctx, action, func(ctx context.Context) (err error) {
+		reply, err = call(ctx, j.token, message)
+		return err
+	})
+	return reply, err
 }

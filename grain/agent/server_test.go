@@ -154,6 +154,20 @@ func (s *fakeServer) ClaimState(ctx context.Context, _ string, _ grain.StateClai
 	return s.handle(ctx, "ClaimState", func() {})
 }
 
+func (s *fakeServer) Files(context.Context, string, string) ([]byte, error) { return nil, nil }
+
+func (s *fakeServer) Inheritance(context.Context, string, string) (grain.Inheritance, error) {
+	return grain.Inheritance{}, nil
+}
+
+func (s *fakeServer) ClaimResources(context.Context, string, grain.ResourceClaim) (grain.Holders, error) {
+	return nil, nil
+}
+
+func (s *fakeServer) KeepCode(context.Context, string, grain.Code) ([]string, error) { return nil, nil }
+
+func (s *fakeServer) PutSnapshot(context.Context, string, string, io.Reader) error { return nil }
+
 func (s *fakeServer) SavePlan(ctx context.Context, _ string, plan grain.Plan) error {
 	return s.handle(ctx, "SavePlan", func() { s.plan = plan })
 }

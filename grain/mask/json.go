@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -135,4 +137,27 @@ func readNumber(doc []byte, start int) scalar {
 		end++
 	}
 	return scalar{kind: number, text: string(doc[start:end]), start: start, end: end}
+}
+
+// Within lists, sorted, the secrets of which some string, key or number in a JSON document holds any form.
+func (s *Set) Within(doc json.RawMessage) []string {
+	m, pieces := s.matcher(), map[string]bool{}
+	for leaf := range scalars(doc) {
+		text := flatten(leaf.text)
+		for i := range len(text) {
+			// A shorter piece that starts here may be another secret's.
+			for length := m.match(text[i:]); length > 0; length = m.match(text[i : i+length-1]) {
+				pieces[text[i:i+length]] = true
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	secrets := map[string]bool{}
+	for piece := range pieces {
+		for _, secret := range s.pieces[piece] {
+			secrets[secret] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(secrets))
 }

@@ -20,8 +20,9 @@ const Hidden = "***"
 // Set is a growing set of secrets. The zero value is empty and ready to use. It is safe for
 // concurrent use, and secrets may be added while its writers are live.
 type Set struct {
-	mu     sync.Mutex
-	pieces map[string]struct{}
+	mu sync.Mutex
+	// pieces has the secrets that each piece is from.
+	pieces map[string][]string
 	built  *matcher // nil when pieces has changed
 }
 
@@ -30,24 +31,28 @@ type Set struct {
 // is left visible, as is a line with no letter or digit in a secret of several lines: hiding those
 // would wreck the text around them.
 func (s *Set) Add(secrets ...string) {
-	var found []string
 	for _, secret := range secrets {
+		var found []string
 		for _, form := range forms(secret) {
 			found = appendPieces(found, flatten(form))
 		}
+		s.addPieces(secret, found)
 	}
+}
 
+func (s *Set) addPieces(secret string, found []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pieces == nil {
-		s.pieces = map[string]struct{}{}
+		s.pieces = map[string][]string{}
 	}
-	before := len(s.pieces)
+	alone := []string{secret}
 	for _, piece := range found {
-		s.pieces[piece] = struct{}{}
-	}
-	if len(s.pieces) != before {
-		s.built = nil
+		if owners := s.pieces[piece]; owners == nil {
+			s.pieces[piece], s.built = alone, nil
+		} else if !slices.Contains(owners, secret) {
+			s.pieces[piece] = append(owners, secret)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,26 +20,18 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	if err := r.readyApply(ctx, call); err != nil {
 		return err
 	}
-	intent := grain.Intent{PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools}
-	changes := r.planned.review.Changes
-	intent.SameOutputs = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" })
-	intent.SameResources = !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" })
-	if err := r.host.BeginApply(ctx, intent); err != nil {
+	program, err := r.applyProgram(call)
+	if err != nil {
+		return err
+	} else if err := r.host.BeginApply(ctx, r.intent()); err != nil {
 		return err
 	}
 	first := !r.Owned
-	r.Owned, r.applyCalled = true, true
+	r.Owned, r.applyCalled, r.Access = true, true, r.access
 	if r.Action == grain.Destroy {
 		r.step("destroy")
 	} else {
 		r.step("apply")
-	}
-	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
-	program := r.program(flags.Args("apply", "-no-color", r.planFile())...)
-	program.Guarded = true
-	if !r.deadline.IsZero() {
-		// The server counts on the timeout to start another apply. The run gets to act on it first.
-		program.StopAt = r.deadline.Add(time.Minute)
 	}
 	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
 	if err := r.keepUnwritten(applyErr); err != nil {
@@ -53,21 +46,57 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		return applyErr
 	}
 	state, err := r.refreshState(ctx, call)
-	r.work.complete = err == nil
-	switch {
-	case applyErr != nil:
-		return applyErr
-	case err != nil:
-		return err
-	case r.Action == grain.Destroy && len(state.Resources) > 0 && !r.ownsTargetsAlone():
+	if r.work.complete = err == nil; err != nil {
+		return cmp.Or(applyErr, err)
+	}
+	return r.judgeApply(ctx, state, applyErr)
+}
+
+// judgeApply holds an apply against the state that it left.
+func (r *run) judgeApply(ctx context.Context, state grain.State, applyErr error) error {
+	landed := r.checkLanding(ctx, state)
+	switch destroys := r.Action == grain.Destroy; {
+	case destroys && len(state.Resources) == 0 && len(r.planned.review.Forgets) > 0 && ctx.Err() == nil:
+		// OpenTofu fails a destroy that has forgotten a resource, to draw attention to it. The ended environment does that.
+	case landed != nil && applyErr != nil:
+		return fmt.Errorf("%s\n%w", applyErr.Error(), landed)
+	case applyErr != nil || landed != nil:
+		return cmp.Or(applyErr, landed)
+	case destroys && len(state.Resources) > 0 && !r.ownsTargetsAlone():
 		return fmt.Errorf("the destroy left %s in the state, as a -target in the unit's extra_arguments would; "+
 			"to leave that standing, end the environment with --release", listOrNone(state.Resources))
-	}
-	r.applied = true
-	if r.Action != grain.Destroy {
+	case !destroys:
 		r.keepOutputs(state)
 	}
+	r.applied = true
 	return nil
+}
+
+func (r *run) applyProgram(call *standin.Call) (standin.Program, error) {
+	variables, environ, err := r.applyVariables()
+	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
+	program := r.program(append(flags, variables...).Args("apply", "-no-color", r.planFile())...)
+	program.Environ, program.Guarded = program.Environ.With(environ), true
+	if !r.deadline.IsZero() {
+		// The server counts on the timeout to start another apply. The run gets to act on it first.
+		program.StopAt = r.deadline.Add(time.Minute)
+	}
+	return program, err
+}
+
+func (r *run) intent() grain.Intent {
+	changes := r.planned.review.Changes
+	intent := grain.Intent{
+		PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools,
+		SameOutputs:   !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" }),
+		SameResources: !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" }),
+		Dependencies:  r.read, Access: r.access, Secrets: r.secrets.Within(r.saved.JSON), LeftBehind: r.leftBehind,
+	}
+	if r.work.state.Resources > 0 && r.saved.Access != nil {
+		// Only the plan has seen that these find the resources. An approval may have brought others.
+		intent.Access = r.saved.Access
+	}
+	return intent
 }
 
 func failedWith(err error, summary string) bool {
@@ -92,7 +121,12 @@ func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 		}
 	}
 	// A hook may have made the plan's files anew, but the approved ones count.
-	return errors.Join(r.saved.Restore(r.tree()), r.writePlannedValues())
+	if err := r.restorePlanFiles(); err != nil {
+		return err
+	} else if err := r.noteSkipped(); err != nil {
+		return err
+	}
+	return r.watchFiles()
 }
 
 func (r *run) keepOutputs(state grain.State) {

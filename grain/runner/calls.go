@@ -16,9 +16,15 @@ import (
 
 // answer handles one call of the stand-in. Calls take turns, though Terragrunt makes several at once.
 func (r *run) answer(ctx context.Context, call *standin.Call) error {
+	if strings.HasPrefix(call.Command(), "torq-") {
+		// These take no turn: a provisioner's Terragrunt may make one while the apply has it.
+		return r.answerFetch(ctx, call)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if slices.Contains([]string{"version", "-version", "--version", "-v"}, call.Command()) {
+	if r.kind == nil {
+		return errors.New("no Terraform runs while units are found")
+	} else if slices.Contains([]string{"version", "-version", "--version", "-v"}, call.Command()) {
 		call.Answer = r.versionAnswer(slices.Contains(call.Args, "-json"))
 		return nil
 	}
@@ -33,7 +39,9 @@ func (r *run) answer(ctx context.Context, call *standin.Call) error {
 		}
 		err = r.answerDependency(ctx, call, unit)
 	}
-	r.refusal = err
+	if !errors.As(err, new(askerFailure)) {
+		r.refusal = err
+	}
 	return err
 }
 
@@ -47,28 +55,44 @@ func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 	var err error
 	switch command := call.Command(); {
 	case command == "init":
+		r.lastInit = &call.Request
 		err = r.onInit(ctx, call)
 	case command == "plan" && r.expect == "plan" && slices.Contains(call.Args, "-out="+r.planFile()):
-		err = r.onPlan(ctx, call)
+		r.lastPlan = &call.Request
+		err = r.afterInit(ctx, call, r.onPlan)
 	case command != "apply" && command != "destroy":
 		// A hook of the unit's own wants something of Terraform, and Terragrunt will judge the outcome.
+		call.Environ = call.Environ.With(r.earlyEnviron())
 		return call.Run(ctx, r.program(call.Args...))
 	case r.expect != "apply" || !r.isOrderedApply(call):
 		err = fmt.Errorf("the unit called Terraform's %s by itself; torq applies only its own saved plan", command)
-	case r.applyCalled:
-		// Terragrunt retries some errors, but a saved plan is good for one apply.
+	case r.applyCalled && !r.mayRetry():
 		return cmp.Or(r.failure, errors.New("the plan has been applied already"))
+	case r.applyCalled:
+		err = r.onRetry(ctx, call)
 	default:
-		err = r.onApply(ctx, call)
+		err = r.afterInit(ctx, call, r.onApply)
 	}
-	if failure := (*standin.Failure)(nil); err == nil || errors.As(err, &failure) {
-		if !r.applyCalled || call.Command() != "init" {
-			r.failure = err
-		}
-	} else {
+	switch failure := (*standin.Failure)(nil); {
+	case err != nil && !errors.As(err, &failure):
 		r.refusal = err
+	case r.applyCalled && call.Command() == "init":
+	case err == nil || r.failure == nil:
+		// Of several tries that fail, the first says why.
+		r.failure = err
 	}
 	return err
+}
+
+// afterInit first tries a failed init again. Terragrunt's own next try takes a half-initialised folder for a whole one.
+func (r *run) afterInit(ctx context.Context, call *standin.Call, handle func(context.Context, *standin.Call) error) error {
+	if r.work == nil && r.lastInit != nil && r.lastInit.Dir == call.Dir {
+		if err := r.onInit(ctx, call.As(*r.lastInit)); err != nil {
+			return err
+		}
+		r.failure = nil
+	}
+	return handle(ctx, call)
 }
 
 // isOrderedApply tells the apply that torq asked for from one that a hook of the unit's makes meanwhile.

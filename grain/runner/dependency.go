@@ -5,31 +5,61 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
 )
 
 // answerDependency handles a call for another unit, whose outputs Terragrunt wants. That unit never
 // gets this run's override, state or variables.
 func (r *run) answerDependency(ctx context.Context, call *standin.Call, unit string) error {
-	deployed, err := r.deployedUnit(unit)
+	outputs, known, err := r.knownOutputs(unit)
 	switch {
 	case err != nil:
 	case call.Command() != "init" && call.Command() != "output":
 		err = fmt.Errorf("a dependency is only read, but Terraform's %s was called for it", call.Command())
-	case deployed == nil:
-		err = r.readRemoteUnit(ctx, call)
-	case call.Command() == "output":
-		err = r.answerOutputs(call, deployed.Outputs)
+	case unit == filepath.Join(r.root, terragrunt.Unread):
+		// Terragrunt asks for some output, though nothing reads it.
+		if call.Command() == "output" {
+			call.Answer = `{"unread": {"value": true, "type": "bool", "sensitive": false}}`
+		}
+		return nil
+	case !known:
+		outputs, err = r.readRemoteUnit(ctx, call)
+	}
+	if err == nil && call.Command() == "output" {
+		err = r.answerOutputs(ctx, call, unit, outputs)
 	}
 	if err != nil {
 		return fmt.Errorf("the dependency on %s cannot be answered: %w", r.inRepository(unit), err)
 	}
 	return nil
+}
+
+// knownOutputs are those that the plan or the last apply read of a unit, or else those of the grain that deployed it.
+func (r *run) knownOutputs(unit string) (outputs map[string]grain.Output, known bool, err error) {
+	if outputs, known = r.Dependencies[r.dependencyKey(unit)]; known {
+		return outputs, true, nil
+	}
+	deployed, err := r.deployedUnit(unit)
+	if deployed == nil {
+		return nil, false, err
+	}
+	return deployed.Outputs, true, nil
+}
+
+// dependencyKey names a unit in the same way in every run.
+func (r *run) dependencyKey(unit string) string {
+	if path := r.inRepository(unit); filepath.IsLocal(path) {
+		return path
+	}
+	return unit
 }
 
 // deployedUnit returns the nearest upstream grain that deployed the unit, or nil.
@@ -57,46 +87,104 @@ func (r *run) folderOf(unit grain.Unit) string {
 	return dir
 }
 
-// upstreamFolders lists the deployed units other than the run's own.
-func (r *run) upstreamFolders() (dirs []string) {
+// answeredFolders lists the units of the run's tree, other than its own, whose outputs it has.
+func (r *run) answeredFolders() (dirs []string) {
 	for _, upstream := range r.Upstream {
-		if dir := r.folderOf(upstream); dir != r.unit {
-			dirs = append(dirs, dir)
+		dirs = append(dirs, r.folderOf(upstream))
+	}
+	for path := range r.Dependencies {
+		if filepath.IsLocal(path) {
+			dirs = append(dirs, filepath.Join(r.root, path))
 		}
 	}
-	return dirs
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return dir == r.unit })
 }
 
-func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) error {
+// readRemoteUnit carries out an init, or returns the outputs.
+func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs map[string]grain.Output, err error) {
 	root := module.Read(call.Dir, r.usesTofu())
 	if !root.HasRemoteBackend() {
-		return errors.New("no grain that this one depends on deploys it, and it has no remote backend to read. " +
+		return nil, errors.New("no grain that this one depends on deploys it, and it has no remote backend to read. " +
 			"Deploy it with a grain, and name that grain in depends-on; torq never uses mock outputs")
 	}
 	if call.Command() == "init" {
-		return r.install(ctx, call, root, call.Flags().Without("no-color", "migrate-state", "force-copy"))
+		return nil, r.install(ctx, call, root, call.Flags().Without("no-color", "migrate-state", "force-copy"))
 	}
-	printed, err := call.Output(ctx, r.dir, r.program("output", "-no-color", "-json"))
+	variables := call.Flags().Only("var", "var-file")
+	if root.Backend == "remote" || root.Backend == "cloud" {
+		// A token may be allowed the outputs of a workspace, and not its state.
+		printed, err := call.Output(ctx, r.dir, r.program(variables.Args("output", "-no-color", "-json")...))
+		if err == nil && json.Unmarshal(fromJSON(printed), &outputs) != nil {
+			err = errors.New("what `output -json` printed for it is not JSON")
+		}
+		return outputs, err
+	}
+	printed, err := call.Output(ctx, r.dir, r.program(variables.Args("state pull", "-no-color")...))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var outputs map[string]grain.Output
-	if json.Unmarshal(fromJSON(printed), &outputs) != nil {
-		return errors.New("what `output -json` printed for it is not JSON")
+	state, err := parseState(fromJSON(printed))
+	if err != nil {
+		return nil, err
 	}
-	return r.answerOutputs(call, outputs)
+	found, err := backend.Identify(call.Dir, call.Dir, call.Environ)
+	if err != nil {
+		return nil, err
+	}
+	return state.Outputs, r.noteForeign(ctx, found, state)
 }
 
-func (r *run) answerOutputs(call *standin.Call, outputs map[string]grain.Output) error {
-	if len(outputs) == 0 {
-		return errors.New("it has no outputs. Apply it first, or give its module some; torq never uses mock outputs")
-	}
-	for _, output := range outputs {
+// answerOutputs answers `output` as Terraform would from a state with these outputs, which holds none that is null.
+func (r *run) answerOutputs(ctx context.Context, call *standin.Call, unit string, stored map[string]grain.Output) error {
+	outputs := map[string]grain.Output{}
+	for name, output := range stored {
+		if string(output.Value) != "null" {
+			outputs[name] = output
+		}
 		if output.Sensitive {
 			r.secrets.AddJSON(output.Value)
 		}
+	}
+	r.read[r.dependencyKey(unit)] = outputs
+	args := slices.DeleteFunc(slices.Clone(call.Args[1:]), func(arg string) bool { return arg == "-no-color" })
+	switch {
+	case !slices.Equal(args, []string{"-json"}):
+		return r.printOutputs(ctx, call, outputs)
+	case len(outputs) == 0 && !terragrunt.IsGenerated(unit, r.stacks):
+		return errors.New("it has no outputs. Apply it first, or give its module some; torq never uses mock outputs")
 	}
 	answer, err := json.Marshal(outputs)
 	call.Answer = string(answer) + "\n"
 	return err
 }
+
+// printOutputs has Terraform itself answer any other form of the command, from a state that holds only the outputs.
+func (r *run) printOutputs(ctx context.Context, call *standin.Call, outputs map[string]grain.Output) error {
+	dir, err := os.MkdirTemp(r.dir, "outputs-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	state, err := json.Marshal(struct {
+		Version int                     `json:"version"`
+		Outputs map[string]grain.Output `json:"outputs"`
+	}{4, outputs})
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "terraform.tfstate"), state, 0o600)); err != nil {
+		return err
+	}
+	program := r.program(append([]string{"-chdir=" + dir}, call.Args...)...)
+	program.Environ["TF_WORKSPACE"] = "default"
+	// Whoever asked judges a failure, as it would bare.
+	if err := call.Run(ctx, program); errors.As(err, new(*standin.Failure)) {
+		return askerFailure{err}
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+// askerFailure fails a call of the stand-in, and not the run.
+type askerFailure struct{ error }
+
+func (f askerFailure) Unwrap() error { return f.error }

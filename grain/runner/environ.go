@@ -4,23 +4,15 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
 )
 
 // maxWord is Linux's limit on one argument, or one NAME=value.
 const maxWord = 128<<10 - 1
-
-var (
-	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|_KEY$|CONN_STR`)
-	// placeName marks a variable that only says where a secret is.
-	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|NAME|ID)$|APPLICATION_CREDENTIALS$`)
-	// urlPassword finds the password in a proxy's or a database's address.
-	urlPassword = regexp.MustCompile(`^[\w+.-]+://[^/@:\s]*:([^/\s]+)@`)
-)
 
 // gatherEnviron lays the launching shell's settings over the agent's, then the credentials, then env-vars.
 func (r *run) gatherEnviron() error {
@@ -39,6 +31,7 @@ func (r *run) gatherEnviron() error {
 	if err := r.setVariables(own); err != nil {
 		return fmt.Errorf("env-vars: %w", err)
 	}
+	r.access = r.digestAccess()
 	return nil
 }
 
@@ -58,16 +51,8 @@ func (r *run) setVariables(variables process.Environ) error {
 
 func fitsProcess(word string) bool { return len(word) <= maxWord && !strings.ContainsRune(word, 0) }
 
-// maskSecretVariables goes by their names, since a shell does not say which values are sensitive.
 func (r *run) maskSecretVariables(variables process.Environ) {
-	for name, value := range variables {
-		if secretName.MatchString(name) && !placeName.MatchString(name) && value != "true" && value != "false" {
-			r.secrets.Add(value)
-		}
-		if match := urlPassword.FindStringSubmatch(value); match != nil {
-			r.secrets.Add(match[1])
-		}
-	}
+	r.secrets.Add(grain.SecretVariables(variables)...)
 }
 
 // childEnviron is for every child of the run. A script that says `terraform` gets the pinned one.
@@ -76,7 +61,7 @@ func (r *run) childEnviron() process.Environ {
 	if r.environ["PATH"] != "" {
 		path += string(filepath.ListSeparator) + r.environ["PATH"]
 	}
-	return r.environ.With(process.Environ{"PATH": path, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"})
+	return r.environ.With(process.Environ{"PATH": path, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0", terragrunt.StandInVariable: r.standIn})
 }
 
 // identity tells a script which run it is part of.

@@ -64,7 +64,7 @@ func (r *run) runScript(ctx context.Context, declared grain.Hook) error {
 }
 
 func (r *run) hookEnviron() process.Environ {
-	environ := r.childEnviron().With(r.identity(phases[r.Action]))
+	environ := r.childEnviron().With(r.earlyEnviron()).With(r.identity(phases[r.Action]))
 	modulePath := r.unit
 	if r.work != nil {
 		modulePath = r.work.dir

@@ -8,12 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
-	"github.com/torq-env/torq/grain/runner/internal/plan"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
 const lockFile = ".terraform.lock.hcl"
@@ -24,9 +25,11 @@ type workdir struct {
 	module module.Module
 	// flags are those of the last init.
 	flags []string
-	// state is as init found it, and resources counts what it holds as last seen.
-	state     grain.StateClaim
-	resources int
+	// state is as init found it, and held is the state as last read.
+	state grain.StateClaim
+	held  grain.State
+	// hasGlobalIDs is true once the server may have any of the state's resources on record.
+	hasGlobalIDs bool
 	// inherited are the sorted addresses that earlier environments left under the grain's provisioner-id.
 	inherited []string
 	// disowned is true if the grain's first apply found the state in somebody else's hands.
@@ -35,14 +38,12 @@ type workdir struct {
 	complete bool
 	// unwritten is true if the apply could not write its last state where that belongs.
 	unwritten bool
-	// listing is of the tree before planning, where the plan may have to wait at a gate.
-	listing plan.Listing
 }
 
 // isInitialised is true if another init would change nothing.
-func (w *workdir) isInitialised(call *standin.Call, root module.Module, args []string) bool {
-	_, undone := backend.Identify(call.Dir, call.Environ)
-	return undone == nil && call.Dir == w.dir && root.Fingerprint == w.module.Fingerprint && slices.Equal(args, w.flags)
+func (r *run) isInitialised(call *standin.Call, root module.Module, args []string) bool {
+	_, undone := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
+	return undone == nil && call.Dir == r.work.dir && root.Fingerprint == r.work.module.Fingerprint && slices.Equal(args, r.work.flags)
 }
 
 // onInit initialises the unit. Terragrunt may ask any number of times, but the stored state is put
@@ -57,33 +58,37 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	args := flags.Args("init", "-no-color")
-	if !first && r.work.isInitialised(call, root, args) {
+	if !first && r.isInitialised(call, root, args) {
 		return nil
 	}
-	// OpenTofu's init may read the inputs.
-	if root.HasRemoteBackend() || root.HasRemoteModules || r.usesTofu() {
+	if root.HasRemoteBackend() || root.HasRemoteModules || r.usesTofu() || hasConstants(root) || r.Spec.ProvisionerID != "" {
 		if err := r.awaitOrder(ctx); err != nil {
 			return err
 		}
 	}
 	if first {
-		if err := r.beforeFirstInit(ctx, call.Dir, root); err != nil {
+		if err := r.beforeFirstInit(ctx, call, &root); err != nil {
 			return err
 		}
 	}
 	r.step("init")
+	if r.takeVariableFlags(root, flags); r.variables != nil {
+		flags = append(flags.Without("var", "var-file"), r.variables...)
+	}
 	if err := r.installOwn(ctx, call, root, flags); err != nil {
 		return err
 	}
 	if r.headStart != nil {
 		if err := r.awaitOrder(ctx); err != nil {
 			return err
-		} else if err := r.writeInputs(call.Dir, root); err != nil {
+		} else if err := r.writeInputs(root); err != nil {
 			return err
 		}
 	}
 	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if err := r.takeCode(ctx, call.Dir); err != nil {
 		return err
 	}
 	r.tools.Providers = string(locked)
@@ -91,8 +96,11 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		r.work.module, r.work.flags = root, args
 		return r.checkWorkspace(call)
 	}
+	return r.afterFirstInit(ctx, call, &workdir{dir: call.Dir, module: root, flags: args})
+}
 
-	if err := r.selectWorkspace(ctx, call, root); errors.Is(err, errNoWorkspace) && !r.Owned {
+func (r *run) afterFirstInit(ctx context.Context, call *standin.Call, work *workdir) error {
+	if err := r.selectWorkspace(ctx, call, work.module); errors.Is(err, errNoWorkspace) && !r.Owned {
 		r.note("the workspace %s does not exist yet, so the plan starts from an empty state", r.Spec.Workspace)
 		if r.noWorkspace = true; backend.Forget(call.Dir) != nil {
 			return err
@@ -100,21 +108,24 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return r.onInit(ctx, call)
 	} else if err != nil {
 		return err
-	}
-	work := &workdir{dir: call.Dir, module: root, flags: args}
-	if err := r.openState(ctx, call, work); err != nil {
+	} else if err := r.openState(ctx, call, work); err != nil {
 		return err
 	}
 	r.work = work
-	switch {
-	case r.Action == grain.Apply:
-		// The unit's hooks for apply may read these files.
-		return r.saved.Restore(r.tree())
-	case r.Action == grain.Deploy && r.Spec.Gated:
-		work.listing, err = r.tree().List()
+	if err := r.restoreAfterInit(); err != nil {
 		return err
 	}
-	return nil
+	if r.Owned {
+		if err := r.spareOthers(ctx, call); err != nil {
+			// No later try of Terragrunt's may go on from here.
+			return errors.New(err.Error())
+		}
+	}
+	// The unit's hooks for apply may read the plan's files.
+	if err := r.restorePlanFiles(); err != nil {
+		return err
+	}
+	return r.mark(&r.files.initialised)
 }
 
 // settleBackend overrides the backend of a module whose state torq manages, or whose grain has a
@@ -123,18 +134,22 @@ func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, e
 	root := module.Read(call.Dir, r.usesTofu())
 	// Nothing is ever migrated: the folder is fresh, and the state is where it belongs.
 	flags := append(call.Flags(), r.options("init")...).Without("no-color", "migrate-state", "force-copy")
-	if r.tools.Providers != "" {
+	if r.tools.Providers != "" || len(r.Code.Modules) > 0 {
 		flags = flags.Without("upgrade")
 	}
 	mayBeRemote := r.Spec.State != grain.StateManaged && !r.noWorkspace
-	override, own := backend.Managed, flags.Without("backend-config", "backend")
+	override, own := backend.Managed, flags.Without("backend-config", "backend", "reconfigure")
 	switch {
 	case mayBeRemote && r.Spec.Backend.Type != "":
-		override, own = backend.Generate(r.Spec.Backend, r.stateName()), append(own, r.settings.backendConfig...)
+		override, own = r.settings.generated.Override, append(own, r.settings.backendConfig...)
 	case mayBeRemote && root.HasRemoteBackend():
 		return root, append(flags, r.settings.backendConfig...), nil
 	case !r.noWorkspace && (len(r.Spec.BackendConfig) > 0 || r.Spec.Backend.Type != ""):
 		r.warn("torq manages the grain's state, so `backend` and `backend-config` are not used; they are for a remote backend")
+		fallthrough
+	default:
+		// A hook's own init may have come first.
+		own = append(own, standin.ParseFlags(append(backend.ManagedOptions(call.Dir, r.statesDir(call.Dir)), "-reconfigure")...)...)
 	}
 	if err := backend.Override(call.Dir, root.Files, override); err != nil {
 		return root, nil, fmt.Errorf("override the backend: %w", err)
@@ -142,34 +157,50 @@ func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, e
 	return module.Read(call.Dir, r.usesTofu()), own, nil
 }
 
-func (r *run) beforeFirstInit(ctx context.Context, dir string, root module.Module) error {
+// beforeFirstInit gives init what it would find bare: the lock file, the modules, the variables and the state.
+func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *module.Module) error {
 	if err := r.chooseTerraform(ctx, root.RequiredVersions); err != nil {
 		return err
-	}
-	if err := r.writeInputs(dir, root); err != nil {
+	} else if err := r.writeInputs(*root); err != nil {
+		return err
+	} else if err := r.code.SettleSource(r.kind.Copy(call.Dir)); err != nil {
+		return err
+	} else if err := r.code.RestoreModules(ctx, call.Dir); err != nil {
 		return err
 	}
 	if r.tools.Providers != "" {
-		if err := os.WriteFile(filepath.Join(dir, lockFile), []byte(r.tools.Providers), 0o644); err != nil {
+		if err := worktree.Replace(filepath.Join(call.Dir, lockFile), []byte(r.tools.Providers), 0o644); err != nil {
 			return err
 		}
 	}
-	if r.Spec.Workspace != "" && (root.Backend == "remote" || root.Backend == "cloud") {
-		// These have no default workspace for init to begin in.
-		if err := backend.Select(dir, r.Spec.Workspace); err != nil {
+	// Those of HCP Terraform have no default workspace for init to begin in.
+	if r.Spec.Workspace != "" && (!root.HasRemoteBackend() || root.Backend == "remote" || root.Backend == "cloud") {
+		if err := backend.Select(call.Dir, r.Spec.Workspace); err != nil {
 			return err
 		}
 	}
-	return backend.RemoveStray(dir)
+	if err := backend.RemoveStray(call.Dir); err != nil || root.HasRemoteBackend() {
+		return err
+	}
+	state, err := r.placeState(ctx, call)
+	// Init installs the providers of the state too, though the module may have dropped them.
+	r.stateProviders = providersOf(state)
+	root.UsesProviders = root.UsesProviders || len(r.stateProviders) > 0
+	return err
 }
 
-// tree is the run's copy of the source, once init has shown where the module lies in it.
-func (r *run) tree() plan.Tree {
-	tree := plan.Tree{Root: r.root}
-	if copied := r.kind.Copy(r.work.dir); copied != "" {
-		tree.Copy = r.inRepository(copied)
+// providersOf lists those that a state needs installed. An encrypted one may need any.
+func providersOf(state grain.State) (names []string) {
+	if state.Encrypted {
+		return []string{"unknown"}
 	}
-	return tree
+	for _, resource := range state.Instances {
+		if !strings.Contains(resource.Provider, "terraform.io/builtin/") {
+			names = append(names, resource.Provider)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // inRepository spells a path in the run's tree as its repository would.

@@ -8,6 +8,7 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
 // install runs init. Only its providers are installed under the shared cache's lock: modules and a
@@ -24,14 +25,14 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 		return r.initOnce(ctx, call, root, whole, caches)
 	}
 	if root.HasRemoteModules {
-		if err := call.Run(ctx, r.program("get", "-no-color")); err != nil {
+		if err := call.Run(ctx, r.program(r.variables.Args("get", "-no-color")...)); err != nil {
 			return err
 		}
 	}
 	cache := providers.For(caches, call.Environ)
 	shared := r.program(whole.Args...)
 	if root.HasRemoteBackend() {
-		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile").Args("init", "-no-color", "-backend=false")...)
+		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile", "var", "var-file").Args("init", "-no-color", "-backend=false")...)
 	}
 	shared.Environ = shared.Environ.With(cache.Environ)
 	err = cache.Use(ctx, func() error {
@@ -73,7 +74,7 @@ func (r *run) installOwn(ctx context.Context, call *standin.Call, root module.Mo
 		}
 		r.note("the module no longer allows the recorded version of %s, so that is chosen afresh", listOrNone(outgrown))
 		r.tools.Providers = rest
-		if err := os.WriteFile(filepath.Join(call.Dir, lockFile), []byte(rest), 0o644); err != nil {
+		if err := worktree.Replace(filepath.Join(call.Dir, lockFile), []byte(rest), 0o644); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
@@ -34,12 +35,12 @@ func (r *run) initOnce(ctx context.Context, call *standin.Call, root module.Modu
 
 // isRepeatable is false where an init reads more than its key covers, or must reach a backend or registry.
 func (r *run) isRepeatable(call *standin.Call, root module.Module, program standin.Program) bool {
-	for _, name := range []string{".terraform", "terraform.d"} {
+	for _, name := range []string{".terraform/terraform.tfstate", ".terraform/modules", ".terraform/providers", "terraform.d"} {
 		if _, err := os.Lstat(filepath.Join(call.Dir, name)); err == nil {
 			return false
 		}
 	}
-	flags := standin.ParseFlags(program.Args[1:]...).Without("no-color", "input", "backend", "get", "upgrade")
+	flags := standin.ParseFlags(program.Args[1:]...).Without("no-color", "input", "backend", "get", "upgrade", "backend-config", "reconfigure")
 	upgrades := slices.Contains(program.Args, "-upgrade") || slices.Contains(program.Args, "-upgrade=true")
 	return len(flags) == 0 && !upgrades && !root.HasRemoteBackend() && !root.HasRemoteModules && !r.usesTofu()
 }
@@ -49,6 +50,7 @@ func (r *run) initKey(call *standin.Call, root module.Module, program standin.Pr
 	lock, _ := os.ReadFile(filepath.Join(call.Dir, lockFile))
 	fmt.Fprintf(sum, "%q", []string{r.EnvID, program.Path, root.Fingerprint, string(lock)})
 	fmt.Fprintf(sum, "%q%q", program.Args, root.Files)
+	fmt.Fprintf(sum, "%q%q", r.stateProviders, backend.Workspace(call.Dir, call.Environ))
 	environ := call.Environ.With(program.Environ)
 	if !root.UsesProviders {
 		// It is then the run's own, and unused.

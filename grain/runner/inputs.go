@@ -12,9 +12,6 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/module"
 )
 
-// autoVariablesFile is read by every command, after the module's own such files: ~ sorts after every letter.
-const autoVariablesFile = "~torq.auto.tfvars.json"
-
 // inputsFile is plan's last -var-file, so that the grain's inputs beat all others.
 func (r *run) inputsFile() string { return filepath.Join(r.dir, "inputs.tfvars.json") }
 
@@ -31,7 +28,7 @@ func (r *run) values(root module.Module) (values map[string]json.RawMessage, und
 	return values, undeclared, nil
 }
 
-func (r *run) writeInputs(dir string, root module.Module) error {
+func (r *run) writeInputs(root module.Module) error {
 	values, undeclared, err := r.values(root)
 	if err != nil {
 		return err
@@ -55,34 +52,8 @@ func (r *run) writeInputs(dir string, root module.Module) error {
 			r.warn(fmt.Sprintf("tfvars-files sets %q, which is not used: the module has no such variable", name))
 		}
 	}
-	if r.usesTofu() {
-		// OpenTofu may need variables as early as init, for a backend or a module's source.
-		if err := writeJSON(filepath.Join(dir, autoVariablesFile), values); err != nil {
-			return err
-		}
-	}
+	r.inputs = values
 	return writeJSON(r.inputsFile(), values)
-}
-
-// writePlannedValues gives an apply the plan's own values again. OpenTofu refuses any that differ, as
-// Terragrunt's inputs may, and an ephemeral variable is not in the plan at all.
-func (r *run) writePlannedValues() error {
-	inputs, _, err := r.values(r.work.module)
-	if err != nil {
-		return err
-	}
-	values := map[string]json.RawMessage{}
-	for name, variable := range r.work.module.Variables {
-		value := r.planned.review.Variables[name]
-		// Terraform would call a variable undeclared that the plan left at its default.
-		if variable.Ephemeral || variable.HasDefault && inputs[name] == nil && !r.usesTofu() {
-			value = inputs[name]
-		}
-		if value != nil {
-			values[name] = value
-		}
-	}
-	return writeJSON(filepath.Join(r.work.dir, autoVariablesFile), values)
 }
 
 // writeJSON gives each value lines of its own, since Terraform's error about one quotes its lines.

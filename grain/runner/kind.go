@@ -31,34 +31,31 @@ type kind interface {
 }
 
 // newKind returns the grain's kind, and chooses its tools.
-func (r *run) newKind(ctx context.Context, standIn string) (kind, error) {
+func (r *run) newKind(ctx context.Context) (kind, error) {
 	switch r.Spec.Kind {
 	case grain.Terragrunt:
-		return r.newTerragrunt(ctx, standIn)
+		return r.newTerragrunt(ctx)
 	case grain.Terraform, grain.OpenTofu:
-		return r.newModule(ctx, standIn)
+		return r.newModule(ctx)
 	}
 	return nil, fmt.Errorf("this agent does not know the kind %q; upgrade it", r.Spec.Kind)
 }
 
-func (r *run) newModule(ctx context.Context, standIn string) (*terraform.Module, error) {
+func (r *run) newModule(ctx context.Context) (*terraform.Module, error) {
 	root := module.Read(r.unit, r.usesTofu())
 	if len(root.Files) == 0 {
 		return nil, fmt.Errorf("%s has no .tf files; correct the grain's source.path, or its kind", r.Spec.Source.Path)
 	}
-	bare := &terraform.Module{Dir: r.unit, StandIn: standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
+	bare := &terraform.Module{Dir: r.unit, StandIn: r.standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
 	return bare, r.chooseTerraform(ctx, root.RequiredVersions)
 }
 
-func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
+func (r *run) newTerragrunt(ctx context.Context) (kind, error) {
 	if strings.ContainsAny(r.root, `[\`) {
 		return nil, fmt.Errorf("a [ or \\ in %s would be read as a pattern by Terragrunt; choose a TORQ_HOME without one", r.root)
 	}
 	if !terragrunt.IsUnit(r.unit) {
 		return nil, fmt.Errorf("%s has no terragrunt.hcl; correct the grain's source.path, or its kind", r.Spec.Source.Path)
-	}
-	if err := terragrunt.RemoveMocks(r.root); err != nil {
-		return nil, fmt.Errorf("remove mock outputs: %w", err)
 	}
 	needs := terragrunt.ReadNeeds(r.root, r.unit)
 	binary, err := r.ensure(ctx, tool.Terragrunt, versionConstraints(r.keptVersion(r.Tools.Terragrunt, needs.Terragrunt), r.Spec.TGVersion, needs.Terragrunt))
@@ -70,16 +67,25 @@ func (r *run) newTerragrunt(ctx context.Context, standIn string) (kind, error) {
 		return nil, err
 	}
 	unit := &terragrunt.Unit{
-		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: standIn, Hooked: r.hasHook(grain.PostPlan) || r.hasHook(grain.PreDestroy),
-		Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
+		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: r.standIn, Hooked: r.hasHook(grain.PostPlan) || r.hasHook(grain.PreDestroy),
+		Destroys: r.plansRemoval(), Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
 	}
 	if r.headStart != nil && !unit.IsInert() {
 		if err := r.awaitOrder(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := unit.StubDeployed(r.upstreamFolders()); err != nil {
-		return nil, fmt.Errorf("prepare the dependencies: %w", err)
-	}
 	return unit, nil
+}
+
+// prepareTerragrunt follows pre-tf-init, which may write or change a unit's files.
+func (r *run) prepareTerragrunt(ctx context.Context) error {
+	unit, ok := r.kind.(*terragrunt.Unit)
+	if !ok {
+		return nil
+	} else if err := unit.Prepare(r.answeredFolders()); err != nil {
+		return fmt.Errorf("prepare the unit: %w", err)
+	}
+	r.stacks = unit.Stacks
+	return r.code.RestoreSource(ctx, terragrunt.Cache(r.unit))
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -47,4 +48,21 @@ func (r *run) progress(progress grain.Progress) {
 		progress.Tools = r.tools
 	}
 	r.host.Progress(progress)
+}
+
+// leave warns of something that no teardown will remove. The ended environment says so too.
+func (r *run) leave(format string, args ...any) {
+	clause := r.secrets.Hide(fmt.Sprintf(format, args...))
+	if r.warn(clause); !slices.Contains(r.leftBehind, clause) {
+		r.leftBehind = append(r.leftBehind, clause)
+	}
+}
+
+// someOf keeps a message readable however many names there are.
+func someOf(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return listOrNone(names)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
 // hasChanges is the exit status of a plan that has any, under -detailed-exitcode.
@@ -42,13 +43,20 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	}
 	if r.hasHook(grain.PreDestroy) && r.Action == grain.Destroy {
 		// The hook may have taken resources out of the state.
-		if _, err := r.refreshState(ctx, call); err != nil {
+		before := r.work.held.Resources
+		after, err := r.refreshState(ctx, call)
+		if err != nil {
 			return err
 		}
+		if spared := notAmong(after.Resources, before); len(spared) > 0 {
+			r.leave("its %s hook took %s out of the state, so Terraform did not destroy that", grain.PreDestroy, someOf(spared))
+		}
 	}
+	r.takeVariableFlags(r.work.module, call.Flags())
+	r.saved.Variables, r.saved.Dir = flags.Only("var", "var-file").Words(), r.dir
 	r.step("plan")
 	printed := filepath.Join(r.dir, "plan.txt")
-	program := r.program(flags.Without("out", "detailed-exitcode", "no-color").
+	program := r.program(flags.Without("out", "detailed-exitcode", "no-color", "auto-approve", "json", "backup").
 		Args("plan", "-no-color", "-detailed-exitcode", "-var-file="+r.inputsFile(), "-out="+r.planFile())...)
 	if r.Action.Inspects() {
 		// A killed run would leave its lock behind.
@@ -73,7 +81,9 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 		// Terraform has the last word on whether anything would change.
 		r.planned.review.Changes = nil
 	}
-	return errors.Join(r.checkPlan(), r.copyPlanFor(call))
+	r.checkUnrefreshed(flags)
+	r.saved.StateOutside, r.saved.Dependencies, r.saved.Access, r.saved.Secrets = true, r.read, r.access, r.secrets.Within(r.saved.JSON)
+	return errors.Join(r.checkPlan(), r.checkVanished(), r.copyPlanFor(call))
 }
 
 // destroyFlags drops what the unit meant for plans that make things. In an adopted state, though,
@@ -86,7 +96,7 @@ func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
 }
 
 func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
-	shown, err := call.Output(ctx, r.dir, r.program("show", "-no-color", "-json", r.planFile()))
+	shown, err := call.Output(ctx, r.dir, r.own("show", "-json", r.planFile()))
 	if err != nil {
 		return fmt.Errorf("show the saved plan: %w", err)
 	}
@@ -107,9 +117,9 @@ func (r *run) loadPlan(ctx context.Context) error {
 		return fmt.Errorf("the saved plan is not the approved one, %s", r.PlanDigest)
 	}
 	r.Tools, r.tools = r.saved.Tools, r.saved.Tools
-	// Terragrunt has yet to copy the unit's files to where Terraform works.
-	restoreErr := r.saved.Restore(plan.Tree{Root: r.root})
-	return errors.Join(restoreErr, os.WriteFile(r.planFile(), r.saved.Plan, 0o600), r.adoptPlan())
+	r.Dependencies = r.saved.Dependencies
+	r.secrets.Add(r.saved.Secrets...)
+	return errors.Join(os.WriteFile(r.planFile(), r.saved.Plan, 0o600), r.adoptPlan())
 }
 
 // adoptPlan makes the plan in r.saved the one to apply.
@@ -157,7 +167,7 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 	var err error
 	for _, flag := range call.Flags().Only("out") {
 		if file := flag.Value; !filepath.IsAbs(file) {
-			err = errors.Join(err, os.WriteFile(filepath.Join(call.Dir, file), r.saved.Plan, 0o600))
+			err = errors.Join(err, worktree.Replace(filepath.Join(call.Dir, file), r.saved.Plan, 0o600))
 		} else if file != r.planFile() {
 			err = errors.Join(err, os.WriteFile(file, r.saved.Plan, 0o600))
 		}
@@ -165,23 +175,35 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 	return err
 }
 
-// savePlan sends the plan to the server, with its bundle if it is to wait at a gate.
+// savePlan sends the plan to the server, with its bundle if it is to wait at a gate. The code that it was made from goes first.
 func (r *run) savePlan(ctx context.Context, waits bool) error {
 	saved, err := r.masked()
 	if err != nil {
 		return err
 	}
-	if waits {
-		made, err := r.tree().Made(r.work.listing)
-		if err != nil {
-			return fmt.Errorf("find the files made while planning: %w", err)
-		}
-		r.saved.State, r.saved.Tools = r.work.state, r.tools
-		if saved.Bundle, err = r.saved.Pack(r.tree(), made); err != nil {
+	if r.Action == grain.Deploy {
+		if err := r.code.Save(ctx); err != nil {
 			return err
 		}
 	}
+	if waits {
+		saved.Bundle, err = r.packPlan()
+	} else {
+		err = r.keepPlanFiles()
+	}
+	if err != nil {
+		return err
+	}
 	return r.host.SavePlan(ctx, saved)
+}
+
+func (r *run) packPlan() ([]byte, error) {
+	made, err := r.madeByPlanning()
+	if err != nil {
+		return nil, err
+	}
+	r.saved.State, r.saved.Tools = r.work.state, r.tools
+	return r.saved.Pack(r.tree(), made)
 }
 
 // masked is the plan for the server, with its secrets hidden.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -21,6 +22,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.dir, err = filepath.EvalSymlinks(r.dir); err != nil {
 		return err
 	}
+	r.code = remotecode.New(r.host, filepath.Join(r.dir, "code"), r.Code)
 	if r.headStart == nil {
 		r.note("%s", heading(r.Run))
 	}
@@ -34,15 +36,15 @@ func (r *run) prepare(ctx context.Context) error {
 		return fmt.Errorf("use-store-credentials: %w", err)
 	}
 	r.progress(grain.Progress{Step: "preparing"})
-	if r.Action.Provisions() {
-		return r.unpackDirectories(ctx)
-	} else if !grain.Scripted(r.Spec.Kind) {
+	if !grain.Scripted(r.Spec.Kind) && (!r.Action.Provisions() || len(r.FilesOf) > 0) {
 		if err := r.unpackUnit(ctx); err != nil {
 			return err
 		}
 	}
 	if err := r.unpackDirectories(ctx); err != nil {
 		return err
+	} else if r.Action.Provisions() {
+		return r.fetchLeftFiles(ctx)
 	}
 	if err := r.readSettings(ctx); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -15,6 +16,9 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/hook"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/remotecode"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -31,8 +35,17 @@ type run struct {
 	stores map[string]string
 	// candidates are the folders that a Discover run takes for units.
 	candidates []string
+	// stacks are the folders of those that the unit depends on as a whole.
+	stacks []string
 
 	settings settings
+	// access digests the credentials and settings that the run began with.
+	access grain.Access
+	// standIn is the link that stands in for Terraform, once the run answers it.
+	standIn string
+	code    *remotecode.Keeper
+	// fetcher is the Terragrunt that is generating stacks, if one is.
+	fetcher atomic.Pointer[terragrunt.Unit]
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser
@@ -62,20 +75,34 @@ type run struct {
 	expect string
 	// failure is why Terraform last failed. refusal is the first call that torq itself refused, and is never cleared.
 	failure, refusal error
-	saved            plan.Bundle
-	planned          *planned
-	applied          bool
-	vetoed           bool
-	applyCalled      bool
-	outputs          map[string]grain.Output
-	warnings         []string
+	// lastInit and lastPlan are what the kind last called those commands with.
+	lastInit, lastPlan *standin.Request
+	// inputs are the values of the module's variables that the grain gives, and read the outputs of other units that it has asked for.
+	inputs map[string]json.RawMessage
+	read   grain.Dependencies
+	files  runFiles
+	// variables are the -var and -var-file options for torq's own commands, if the module needs any before a plan.
+	variables standin.Flags
+	// stateProviders are those that a managed state needs.
+	stateProviders []string
+	saved          plan.Bundle
+	planned        *planned
+	applied        bool
+	vetoed         bool
+	applyCalled    bool
+	outputs        map[string]grain.Output
+	warnings       []string
+	// leftBehind is what no teardown will remove.
+	leftBehind []string
+	// closers are closed when the run ends.
+	closers []io.Closer
 }
 
 func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 	if order.Action.Inspects() {
 		host = planOnlyHost{host}
 	}
-	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}}
+	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}, read: grain.Dependencies{}}
 	r.stdout = r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout}))
 	r.stderr = r.secrets.Writer(logWriter{host, grain.Stderr})
 	r.addOrderSecrets()
@@ -105,16 +132,21 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 		carryOut = r.discover
 	}
 	result, err := carryOut(ctx)
-	_, _ = r.stdout.Close(), r.stderr.Close()
+	for _, closer := range append(r.closers, r.stdout, r.stderr) {
+		_ = closer.Close()
+	}
 
 	result.Warnings, result.Vetoed = r.warnings, r.vetoed
+	if grain.Scripted(r.Spec.Kind) || r.applyCalled {
+		result.LeftBehind = r.leftBehind
+	}
 	if err == nil || r.Spec.Kind == grain.Shell {
 		result.Outputs = r.markedOutputs()
 	}
 	switch {
 	case err == nil:
 		return result
-	case errors.Is(err, errStale) && r.Action == grain.Apply:
+	case (errors.Is(err, errStale) || errors.Is(err, errRetried)) && r.Action == grain.Apply:
 		result.Outcome = grain.Stale
 	case ctx.Err() != nil && r.applyCalled:
 		result.Outcome, err = grain.Failed, fmt.Errorf("%w; Terraform was interrupted, and its state is kept", context.Cause(ctx))

@@ -41,7 +41,16 @@ type Host interface {
 	State(ctx context.Context) ([]byte, error)
 	// PlanBundle returns the bundle of the approved plan.
 	PlanBundle(ctx context.Context) ([]byte, error)
+	// Files returns the archive of the files that a grain's applies have left, or nil.
+	Files(ctx context.Context, grain string) ([]byte, error)
+	// Inheritance returns what an earlier environment left with the state of this lineage.
+	Inheritance(ctx context.Context, lineage string) (grain.Inheritance, error)
 	ClaimState(ctx context.Context, claim grain.StateClaim) error
+	// ClaimResources returns those of a state's resources that were somebody else's first.
+	ClaimResources(ctx context.Context, claim grain.ResourceClaim) (grain.Holders, error)
+	// KeepCode records the code only if the server has all of its snapshots, and otherwise names those to put first.
+	KeepCode(ctx context.Context, code grain.Code) (missing []string, err error)
+	PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error
 	SavePlan(ctx context.Context, plan grain.Plan) error
 	// BeginApply returns once the server has durably recorded the intent.
 	BeginApply(ctx context.Context, intent grain.Intent) error
@@ -70,13 +79,19 @@ func Abandoned(ctx context.Context, dir string) (grain.Result, error) {
 	if err := standin.WaitIdle(ctx, dir); err != nil {
 		return grain.Result{}, err
 	}
-	if standin.Printed(dir) {
+	result := abandonedCommands(ctx, dir)
+	switch {
+	case standin.Printed(dir):
 		const reason = grain.DiskFullAdvice + "\nTerraform could not write its last state, and its agent did not live to deliver it; see the warning"
-		return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{printedWarning}}, nil
+		result = grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{printedWarning}}
+	case standin.Killed(dir):
+		const reason = "Terraform was killed along with its agent, and could not save its last state; see the warning, and then retry"
+		result = grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{killedWarning}}
 	}
-	if !standin.Killed(dir) {
-		return grain.Result{Outcome: grain.Interrupted, Outputs: savedOutputs(dir)}, nil
+	var warning string
+	if result.Files, warning = leftFiles(dir); warning != "" {
+		// It may name a file after a secret, and nothing here knows those.
+		result.Warnings = append(result.Warnings, "some of the files that the apply left could not be kept for later runs")
 	}
-	const reason = "Terraform was killed along with its agent, and could not save its last state; see the warning, and then retry"
-	return grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{killedWarning}}, nil
+	return result, nil
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
@@ -21,6 +22,7 @@ import (
 type settings struct {
 	variables     map[string]json.RawMessage
 	backendConfig standin.Flags
+	generated     backend.Generated
 }
 
 // backendSecret matches the backends' settings that hold a credential, and not the name or path of one.
@@ -39,6 +41,9 @@ func (r *run) readSettings(ctx context.Context) error {
 		}
 		maps.Copy(r.settings.variables, values)
 	}
+	if err := r.generateBackend(); err != nil {
+		return err
+	}
 	for i, file := range r.Spec.BackendConfig {
 		text, values, err := r.readSettingsFile(ctx, file)
 		if err != nil {
@@ -56,6 +61,20 @@ func (r *run) readSettings(ctx context.Context) error {
 		r.settings.backendConfig = append(r.settings.backendConfig, standin.ParseFlags("-backend-config="+name)...)
 	}
 	return nil
+}
+
+// generateBackend keeps the values of the grain's `backend` out of the module's folder.
+func (r *run) generateBackend() error {
+	if r.Spec.Backend.Type == "" || r.Spec.State == grain.StateManaged {
+		return nil
+	}
+	r.settings.generated = backend.Generate(r.Spec.Backend, r.stateName())
+	if r.settings.generated.Settings == nil {
+		return r.setVariables(r.settings.generated.Environ)
+	}
+	name := filepath.Join(r.dir, "backend.tfbackend")
+	r.settings.backendConfig = standin.ParseFlags("-backend-config=" + name)
+	return os.WriteFile(name, r.settings.generated.Settings, 0o600)
 }
 
 func (r *run) readSettingsFile(ctx context.Context, file grain.Settings) (text []byte, values map[string]json.RawMessage, err error) {
@@ -95,9 +114,7 @@ func (r *run) maskBackendSecrets(values map[string]json.RawMessage) {
 		} else if backendSecret.MatchString(name) {
 			r.secrets.AddJSON(value)
 		}
-		if match := urlPassword.FindStringSubmatch(grain.Value{JSON: value}.Text()); match != nil {
-			r.secrets.Add(match[1])
-		}
+		r.secrets.Add(grain.URLPassword(grain.Value{JSON: value}.Text()))
 	}
 }
 

@@ -19,58 +19,61 @@ import (
 type shellRun struct {
 	*run
 	activity grain.Activity
+	inputs   map[string]grain.Value
 	phase    string
 	folder   string
+	// killed is true if a deploy command died by a signal before it had set its outputs.
+	killed bool
 	// unexported are the inputs and outputs that cannot be environment variables.
 	unexported map[string]string
 }
 
 func (r *run) runShell(ctx context.Context) (grain.Result, error) {
 	defer r.scripts.Close()
-	s := &shellRun{run: r, unexported: map[string]string{}}
 	switch r.Action {
 	case grain.Deploy:
-		s.activity, s.phase = r.Spec.Deploy, "apply"
+		return r.deployShell(ctx)
 	case grain.Destroy:
-		s.activity, s.phase = r.Spec.Destroy, "destroy"
-	default:
-		return grain.Result{}, fmt.Errorf("this agent does not know the action %q for a shell grain; upgrade it", r.Action)
+		return grain.Result{Outcome: grain.Succeeded}, r.destroyShell(ctx)
 	}
-	if err := s.ready(ctx); err != nil {
-		return grain.Result{}, err
-	}
-	idle := len(s.activity.Commands) == 0
-	if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true, SameResources: idle, SameOutputs: idle}); err != nil {
-		return grain.Result{}, err
-	}
-	if err := s.runCommands(ctx); err != nil {
-		return grain.Result{}, err
-	}
-	if r.Action == grain.Deploy && r.scripts.Release() {
-		r.note("a process that the commands started lives on; what it prints is no longer logged")
-	}
-	return grain.Result{Outcome: grain.Succeeded}, nil
+	return grain.Result{}, fmt.Errorf("this agent does not know the action %q for a shell grain; upgrade it", r.Action)
 }
 
-// ready does all that can fail before a command has run.
-func (s *shellRun) ready(ctx context.Context) error {
-	if len(s.activity.Commands) == 0 {
-		if s.Spec.Kind == grain.Shell {
-			s.note("run %s: %s has no %s commands", s.ID, s.Grain, s.Action)
-		}
-		return nil
+func (r *run) deployShell(ctx context.Context) (grain.Result, error) {
+	if len(r.Spec.Deploy.Commands) == 0 {
+		return grain.Result{Outcome: grain.Succeeded}, r.runNoCommands(ctx)
 	}
-	if err := s.prepare(ctx); err != nil {
-		return err
+	s := &shellRun{run: r, activity: r.Spec.Deploy, inputs: r.Spec.Inputs, phase: "apply"}
+	if err := r.prepare(ctx); err != nil {
+		return grain.Result{}, err
+	} else if err := s.ready(ctx, r.dir, nil); err != nil {
+		return grain.Result{}, err
+	} else if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+		return grain.Result{}, err
+	} else if err := s.runCommands(ctx); err != nil {
+		return grain.Result{Killed: s.killed}, err
 	}
+	if r.scripts.Release() {
+		r.note("a process that the commands started lives on; what it prints is no longer logged")
+	}
+	return grain.Result{Outcome: grain.Succeeded, Killed: s.killed}, nil
+}
+
+func (r *run) runNoCommands(ctx context.Context) error {
+	if r.Spec.Kind == grain.Shell {
+		r.note("run %s: %s has no %s commands", r.ID, r.Grain, r.Action)
+	}
+	return r.host.BeginApply(ctx, grain.Intent{NoChanges: true, SameResources: true, SameOutputs: true})
+}
+
+// ready does all that can fail before a command has run. The commands get a working folder in dir, and the outputs given.
+func (s *shellRun) ready(ctx context.Context, dir string, outputs map[string]grain.Output) error {
+	s.unexported, s.folder = map[string]string{}, filepath.Join(dir, "work")
 	if err := s.passInputs(); err != nil {
 		return err
 	}
-	if s.Action == grain.Destroy {
-		s.passDeployOutputs()
-	}
-	s.folder = filepath.Join(s.dir, "work")
-	if err := os.Mkdir(s.folder, 0o700); err != nil {
+	s.passOutputs(outputs)
+	if err := os.MkdirAll(s.folder, 0o700); err != nil {
 		return err
 	}
 	return s.addFiles(ctx)
@@ -119,14 +122,17 @@ func (s *shellRun) runCommand(ctx context.Context, number int, command grain.Com
 	for i, value := range command.Values {
 		variables[fmt.Sprint("torq_value_", i+1)] = value.Text()
 	}
+	if err := s.noteRunning(number); err != nil {
+		return err
+	}
 	left, err := hook.Command{
 		Script: command.Script, Variables: variables, Outputs: command.Outputs,
-		Dir: s.folder, File: fmt.Sprint("command-", number), Environ: s.environ.With(s.identity(s.phase)),
+		Dir: s.folder, File: commandFile(number), Environ: s.environ.With(s.identity(s.phase)),
 		Stdout: s.stdout, Stderr: s.stderr, Group: &s.scripts,
 	}.Run(ctx)
 
 	// What a failed command made needs destroying too.
-	keepErr := errors.Join(s.takeOutputs(command, left), s.takeLines(command, left))
+	keepErr := errors.Join(s.takeOutputs(command, left), s.takeLines(command, left), s.noteEnded(ctx, number, err))
 	unset := slices.DeleteFunc(slices.Clone(command.Outputs), func(name string) bool {
 		_, set := left[name]
 		return set
@@ -137,6 +143,8 @@ func (s *shellRun) runCommand(ctx context.Context, number int, command grain.Com
 	}
 	return errors.Join(err, keepErr)
 }
+
+func commandFile(number int) string { return fmt.Sprint("command-", number) }
 
 // valueReference is where a script reads a value, with the quotes that take it out of single ones.
 var valueReference = regexp.MustCompile(`'"\$\{torq_value_\d+\}"\$?'|\$\{torq_value_\d+\}`)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,12 +14,9 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// outputsFile holds a deploy's outputs so far, in case the agent dies.
-const outputsFile = "outputs.json"
-
 // passInputs gives the commands those inputs whose names env-vars and workspace-directories leave free.
 func (s *shellRun) passInputs() error {
-	for name, value := range s.Spec.Inputs {
+	for name, value := range s.inputs {
 		_, isVariable := s.Spec.EnvVars[name]
 		if _, isDirectory := s.Spec.Directories[name]; isVariable || isDirectory {
 			continue
@@ -38,11 +33,8 @@ func (s *shellRun) passInputs() error {
 	return nil
 }
 
-func (s *shellRun) passDeployOutputs() {
-	for name, output := range s.Outputs {
-		if output.Sensitive {
-			s.addSecret(output.Value)
-		}
+func (s *shellRun) passOutputs(outputs map[string]grain.Output) {
+	for name, output := range outputs {
 		if shadowed := strings.Contains(name, "."); !shadowed {
 			s.pass(name, grain.Value{JSON: output.Value}.Text())
 		}
@@ -68,33 +60,32 @@ func (s *shellRun) takeOutputs(command grain.Command, left process.Environ) (err
 		if !set {
 			continue
 		}
-		if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+		if !isOutputText(value) {
 			err = errors.Join(err, fmt.Errorf("its output %s is not UTF-8 text; encode it, as with base64", name))
 			continue
 		}
 		s.pass(name, value)
 		if s.Action == grain.Deploy {
-			s.keepOutput(name, grain.Output{
-				Value: jsonString(value), Type: jsonString("string"), Command: command.Name, Sensitive: holdsSecretOf(command, value),
-			})
+			s.outputs = withOutput(s.outputs, name, value, command.Name, holdsSecretOf(command, value))
 		}
 	}
-	if len(command.Outputs) == 0 || s.outputs == nil {
-		return err
-	}
-	saved, saveErr := json.Marshal(s.markedOutputs())
-	file := filepath.Join(s.dir, outputsFile)
-	return errors.Join(err, saveErr, os.WriteFile(file+".new", saved, 0o600), os.Rename(file+".new", file))
+	return err
 }
 
-func (s *shellRun) keepOutput(name string, output grain.Output) {
-	if s.outputs == nil {
-		s.outputs = map[string]grain.Output{}
+func isOutputText(value string) bool {
+	return utf8.ValidString(value) && !strings.ContainsRune(value, 0)
+}
+
+// withOutput adds what a command has set. Another command's output of that name stays, under a longer one.
+func withOutput(outputs map[string]grain.Output, name, value, command string, sensitive bool) map[string]grain.Output {
+	if outputs == nil {
+		outputs = map[string]grain.Output{}
 	}
-	if earlier, shadowed := s.outputs[name]; shadowed && earlier.Command != output.Command && earlier.Command != "" {
-		s.outputs[earlier.Command+"."+name] = earlier
+	if earlier, shadowed := outputs[name]; shadowed && earlier.Command != command && earlier.Command != "" {
+		outputs[earlier.Command+"."+name] = earlier
 	}
-	s.outputs[name] = output
+	outputs[name] = grain.Output{Value: jsonString(value), Type: jsonString("string"), Command: command, Sensitive: sensitive}
+	return outputs
 }
 
 // takeLines passes on what else a command wrote to $TORQ_ENV, as for a hook.
@@ -113,14 +104,6 @@ func holdsSecretOf(command grain.Command, text string) bool {
 	return slices.ContainsFunc(command.Values, func(value grain.Value) bool {
 		return value.Sensitive && value.Text() != "" && strings.Contains(text, value.Text())
 	})
-}
-
-// savedOutputs returns what the commands of the run in dir had given when its agent died.
-func savedOutputs(dir string) (outputs map[string]grain.Output) {
-	if saved, err := os.ReadFile(filepath.Join(dir, outputsFile)); err == nil {
-		_ = json.Unmarshal(saved, &outputs)
-	}
-	return outputs
 }
 
 func jsonString(text string) json.RawMessage {

@@ -19,9 +19,9 @@ import (
 // cleanupTimeout bounds what a cancel does not stop, such as reading a remote state after an apply.
 const cleanupTimeout = 2 * time.Minute
 
-// openState finds which state init chose, puts a managed one in place, and claims it.
+// openState finds which state init chose, and claims it.
 func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) error {
-	found, err := backend.Identify(call.Dir, call.Environ)
+	found, err := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
 	if err != nil {
 		return err
 	}
@@ -30,11 +30,6 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 		return fmt.Errorf("init chose %s, which is not what the module's files declare", found)
 	}
 	work.state.Backend = found
-	if managed {
-		if err := r.placeState(ctx, backend.ManagedFile(call.Dir, found)); err != nil {
-			return err
-		}
-	}
 	if !managed && !r.Action.Inspects() {
 		if err := r.releaseLeftLock(ctx, call); err != nil {
 			return err
@@ -51,6 +46,11 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 	}
 	work.state.Lineage, work.state.Serial, work.state.Resources = state.Lineage, state.Serial, len(state.Resources)
 	r.note("using %s", found)
+	if !managed && !r.Owned {
+		if err := r.noteForeign(ctx, found, state); err != nil {
+			return err
+		}
+	}
 	if err := r.host.ClaimState(ctx, work.state); err != nil {
 		return err
 	}
@@ -59,9 +59,11 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 	}
 	if err := r.takeOver(ctx, work, state); err != nil {
 		return err
+	} else if err := r.inherit(ctx, state); err != nil {
+		return err
 	}
 	if managed {
-		return r.host.WatchState(backend.ManagedFile(call.Dir, found), backend.ErroredFile(call.Dir))
+		return r.host.WatchState(r.managedFile(work), backend.ErroredFile(call.Dir))
 	}
 	if err := r.checkNothingAdded(ctx, state); err != nil {
 		return err
@@ -112,6 +114,25 @@ func (r *run) takeOver(ctx context.Context, work *workdir, state grain.State) er
 	return nil
 }
 
+// inherit takes what comes with a state that an earlier environment left.
+func (r *run) inherit(ctx context.Context, state grain.State) error {
+	if r.Owned || state.Lineage == "" {
+		return nil
+	}
+	left, err := r.host.Inheritance(ctx, state.Lineage)
+	if err != nil {
+		return err
+	}
+	for _, secret := range left.Secrets {
+		r.addSecret(secret)
+	}
+	if r.Access = left.Access; r.Access == nil {
+		// No apply of torq's has a claim to be compared with.
+		r.Access = r.access
+	}
+	return r.takeLeftFiles(left.Files, true)
+}
+
 // notAmong returns the addresses that are not among the known ones, which are sorted.
 func notAmong(known, addresses []string) []string {
 	return slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
@@ -120,29 +141,51 @@ func notAmong(known, addresses []string) []string {
 	})
 }
 
-func (r *run) placeState(ctx context.Context, file string) error {
+// statesDir holds a managed state, outside the module's folder. Only a plan that was made with the state inside has it there.
+func (r *run) statesDir(workDir string) string {
+	if r.Action == grain.Apply && !r.saved.StateOutside {
+		return workDir
+	}
+	return filepath.Join(r.dir, "state")
+}
+
+func (r *run) managedFile(work *workdir) string {
+	return backend.ManagedFile(r.statesDir(work.dir), work.state.Backend.Workspace)
+}
+
+// placeState puts a managed state where init will look for it.
+func (r *run) placeState(ctx context.Context, call *standin.Call) (grain.State, error) {
+	workspace := backend.Workspace(call.Dir, call.Environ)
+	file := backend.ManagedFile(r.statesDir(call.Dir), workspace)
+	if err := backend.CheckWorkspace(workspace); err != nil {
+		return grain.State{}, err
+	} else if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil || r.headStart != nil {
+		// A grain with a head start has no state yet.
+		return grain.State{}, err
+	}
 	stored, err := r.host.State(ctx)
 	if err != nil {
-		return fmt.Errorf("fetch the state: %w", err)
+		return grain.State{}, fmt.Errorf("fetch the state: %w", err)
+	} else if stored == nil {
+		return grain.State{}, nil
+	} else if err := os.WriteFile(file, stored, 0o600); err != nil {
+		return grain.State{}, err
 	}
-	if stored == nil {
-		return nil
-	}
-	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, stored, 0o600))
+	return parseState(stored)
 }
 
 // readState returns the state as it is now. data is set for a remote state that has been written.
 func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) (state grain.State, data []byte, err error) {
 	managed := work.state.Backend.Type == grain.ManagedBackend
 	if managed {
-		text, readErr := os.ReadFile(backend.ManagedFile(work.dir, work.state.Backend))
+		text, readErr := os.ReadFile(r.managedFile(work))
 		if readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
 			return state, nil, readErr
 		}
 		state, err = parseState(text)
 	}
 	if !managed || state.Encrypted {
-		if data, err = call.Output(ctx, r.dir, r.program("state", "pull", "-no-color")); err == nil {
+		if data, err = call.Output(ctx, r.dir, r.own("state pull")); err == nil {
 			data = fromJSON(data)
 			state, err = parseState(data)
 		}
@@ -162,7 +205,7 @@ func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) 
 			r.secrets.AddJSON(output.Value)
 		}
 	}
-	work.resources = len(state.Resources)
+	work.held = state
 	return state, data, nil
 }
 
@@ -203,7 +246,7 @@ func (r *run) checkWorkspace(call *standin.Call) error {
 		return errors.New("the unit's working folder changed during the run; its source must not depend on a hook after init")
 	}
 	claimed := r.work.state
-	now, err := backend.Identify(call.Dir, call.Environ)
+	now, err := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
 	if err != nil {
 		return err
 	}
@@ -214,9 +257,8 @@ func (r *run) checkWorkspace(call *standin.Call) error {
 	}
 	if now.Type == grain.ManagedBackend && claimed.Resources > 0 {
 		// Terraform would take a missing file for a state with nothing in it.
-		if info, err := os.Stat(backend.ManagedFile(call.Dir, now)); err != nil || info.Size() == 0 {
-			return errors.New("a hook removed the state file from the working folder; torq still has the state. " +
-				"Hooks must leave terraform.tfstate and .terragrunt-cache in place")
+		if info, err := os.Stat(r.managedFile(r.work)); err != nil || info.Size() == 0 {
+			return errors.New("a hook removed the state file from the run's folder; torq still has the state. Hooks must leave it in place")
 		}
 	}
 	return nil
@@ -226,7 +268,7 @@ func (r *run) checkWorkspace(call *standin.Call) error {
 func (r *run) holdsNothing() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.work != nil && r.work.resources == 0 && r.refusal == nil
+	return r.work != nil && len(r.work.held.Resources) == 0 && r.refusal == nil
 }
 
 // storedState is the server's copy of the grain's state. It is zero if there is none.

@@ -90,14 +90,14 @@ func (r *run) releaseLeftLock(ctx context.Context, call *standin.Call) error {
 		return nil
 	}
 	// This takes the lock and changes nothing, or else shows whose the lock is.
-	_, err := call.Output(ctx, r.dir, r.program("untaint", "-no-color", "-allow-missing", "torq_probe.lock"))
+	_, err := call.Output(ctx, r.dir, r.own("untaint", "-allow-missing", "torq_probe.lock"))
 	if err != nil {
 		id, ours := identifyLock(err.Error(), r.LeftLock)
 		if !ours {
 			// The plan meets the same obstacle, and says so.
 			return nil
 		}
-		if _, err := call.Output(ctx, r.dir, r.program("force-unlock", "-no-color", "-force", id)); err != nil {
+		if _, err := call.Output(ctx, r.dir, r.own("force-unlock", "-force", id)); err != nil {
 			return fmt.Errorf("release the lock %s, which an earlier run of the grain left: %w", id, err)
 		}
 		r.note("released the lock %s, which an earlier run of the grain left", id)

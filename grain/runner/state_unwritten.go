@@ -70,14 +70,14 @@ func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workdi
 		return err
 	}
 	r.note("pushing the restored state to %s", work.state.Backend)
-	if err := call.Run(ctx, r.program("state", "push", "-no-color", file)); err != nil {
+	if err := call.Run(ctx, r.own("state push", file)); err != nil {
 		return fmt.Errorf("push the restored state: %w", err)
 	}
 	// Terraform gives a state that did not exist a lineage and a serial of its own, whatever is pushed.
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer stop()
 	if has, _, err = r.readState(ctx, call, work); err == nil && has.Serial <= 1 && (has.Lineage != want.Lineage || has.Serial < want.Serial) {
-		err = call.Run(ctx, r.program("state", "push", "-no-color", "-force", file))
+		err = call.Run(ctx, r.own("state push", "-force", file))
 	}
 	return err
 }

@@ -32,6 +32,10 @@ func (r *run) runTerraform(ctx context.Context) (grain.Result, error) {
 	if result.Killed {
 		r.warn(killedWarning)
 	}
+	var warning string
+	if result.Files, warning = leftFiles(r.dir); warning != "" {
+		r.warn(warning)
+	}
 	if r.work != nil {
 		result.Disown, result.StateComplete, result.Unwritten = r.work.disowned, r.work.complete, r.work.unwritten
 	}
@@ -43,12 +47,7 @@ func (r *run) withStandIn(ctx context.Context) (grain.Outcome, error) {
 	if err := r.prepare(ctx); err != nil {
 		return "", err
 	}
-	if r.Spec.Unit != "" {
-		if err := r.enterUnit(ctx); err != nil {
-			return "", err
-		}
-	}
-	listener, err := standin.Listen(r.dir, r.runner.Executable, func(call *standin.Call) error { return r.answer(ctx, call) })
+	listener, err := r.listen(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -63,10 +62,7 @@ func (r *run) withStandIn(ctx context.Context) (grain.Outcome, error) {
 	})()
 	r.kindCtx = kindCtx
 
-	if r.kind, err = r.newKind(ctx, listener.Path); err != nil {
-		return "", err
-	}
-	if err := r.runHook(ctx, grain.PreInit); err != nil {
+	if err := r.readyTree(ctx); err != nil {
 		return "", err
 	}
 	switch r.Action {
@@ -82,7 +78,54 @@ func (r *run) withStandIn(ctx context.Context) (grain.Outcome, error) {
 	return "", fmt.Errorf("this agent does not know the action %q; upgrade it", r.Action)
 }
 
+// listen has the run answer the stand-in's calls.
+func (r *run) listen(ctx context.Context) (*standin.Listener, error) {
+	listener, err := standin.Listen(r.dir, r.runner.Executable, func(call *standin.Call) error { return r.answer(ctx, call) })
+	if err == nil {
+		r.standIn = listener.Path
+	}
+	return listener, err
+}
+
+// readyTree takes the run up to the kind's first command.
+func (r *run) readyTree(ctx context.Context) error {
+	if r.Spec.Unit != "" {
+		if err := r.enterUnit(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.fetchLeftFiles(ctx); err != nil {
+		return err
+	} else if err := r.restorePlanFiles(); err != nil {
+		return err
+	}
+	chosen, err := r.newKind(ctx)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.kind = chosen
+	r.mu.Unlock()
+	if r.hasHook(grain.PreInit) {
+		if err := r.mark(&r.files.hookBegan); err != nil {
+			return err
+		} else if err := r.runHook(ctx, grain.PreInit); err != nil {
+			return err
+		}
+	}
+	// What the plan was made with beats what the hook has just made anew.
+	if err := r.restorePlanFiles(); err != nil {
+		return err
+	} else if err := r.prepareTerragrunt(ctx); err != nil {
+		return err
+	}
+	return r.mark(&r.files.toolBegan)
+}
+
 func (r *run) deploy(ctx context.Context) (grain.Outcome, error) {
+	if same, err := r.fetchesTheSame(ctx); same || err != nil {
+		return grain.Unchanged, err
+	}
 	if err := r.plan(); err != nil {
 		return "", err
 	}
@@ -115,7 +158,7 @@ func (r *run) destroy(ctx context.Context) error {
 		}
 		// What kept a grain from making anything may well keep it from planning, too.
 		r.note("the destroy plan failed, but the state holds nothing to destroy")
-		return r.host.BeginApply(ctx, grain.Intent{NoChanges: true, Tools: r.tools})
+		return r.host.BeginApply(ctx, grain.Intent{NoChanges: true, Tools: r.tools, LeftBehind: r.leftBehind})
 	}
 	if err := r.savePlan(ctx, false); err != nil {
 		return err
@@ -153,10 +196,11 @@ func (r *run) drive(command string, step func(context.Context) error) error {
 	r.expect = ""
 	reached := map[string]bool{"init": r.work != nil, "plan": r.planned != nil, "apply": r.applied}
 	switch {
+	case r.failure != nil:
+		// Whatever torq refused after that is only its echo.
+		return r.failure
 	case r.refusal != nil:
 		return r.refusal
-	case r.failure != nil:
-		return r.failure
 	case err != nil:
 		return err
 	case !reached[command]:

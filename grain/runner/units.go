@@ -18,11 +18,19 @@ func (r *run) discover(ctx context.Context) (result grain.Result, err error) {
 	if err := r.prepare(ctx); err != nil {
 		return result, err
 	}
+	listener, err := r.listen(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer listener.Close()
 	r.step("finding units")
 	err = r.withHookIfNeeded(ctx, func() (err error) {
 		result.Units, err = r.findUnits(ctx)
 		return err
 	})
+	if err == nil {
+		err = r.code.Save(ctx)
+	}
 	if err == nil {
 		result.Outcome = grain.Succeeded
 		for _, unit := range result.Units {
@@ -47,7 +55,7 @@ func (r *run) findUnits(ctx context.Context) ([]grain.FoundUnit, error) {
 		return nil, fmt.Errorf("there is no unit in or below %s; correct the grain's source.path. "+
 			"A unit is a folder with a terragrunt.hcl, and with a source or .tf files", r.Spec.Source.Path)
 	}
-	others := slices.DeleteFunc(r.upstreamFolders(), func(dir string) bool { return slices.Contains(r.candidates, dir) })
+	others := slices.DeleteFunc(r.answeredFolders(), func(dir string) bool { return slices.Contains(r.candidates, dir) })
 	if err := folder.StubDeployed(others); err != nil {
 		return nil, err
 	}
@@ -89,6 +97,8 @@ func (r *run) generateStacks(ctx context.Context, dir string) (*terragrunt.Unit,
 		Root: r.root, Dir: dir, Binary: binary.Path, StandIn: "false",
 		Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
 	}
+	r.fetcher.Store(folder)
+	defer r.fetcher.Store(nil)
 	return folder, folder.GenerateStacks(ctx)
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
@@ -18,20 +17,17 @@ var errNoWorkspace = errors.New("the backend has no such workspace")
 // TF_WORKSPACE, so that hooks share it and a Terragrunt dependency does not.
 func (r *run) selectWorkspace(ctx context.Context, call *standin.Call, root module.Module) error {
 	name := r.Spec.Workspace
-	if name == "" || name == "default" {
+	if name == "" || name == "default" || !root.HasRemoteBackend() {
 		return nil
 	}
-	if !root.HasRemoteBackend() {
-		return backend.SelectManaged(call.Dir, name)
-	}
-	_, err := call.Output(ctx, r.dir, r.program("workspace", "select", "-no-color", name))
+	_, err := call.Output(ctx, r.dir, r.own("workspace select", name))
 	switch {
 	case err == nil || !strings.Contains(err.Error(), "doesn't exist"):
 	case r.Action.Inspects():
 		err = errNoWorkspace
 	default:
 		r.note("creating the workspace %s", name)
-		_, err = call.Output(ctx, r.dir, r.program("workspace", "new", "-no-color", name))
+		_, err = call.Output(ctx, r.dir, r.own("workspace new", name))
 	}
 	switch {
 	case err == nil:

@@ -1,4 +1,4 @@
-// Package agentapi serves the protocol of remote agents: a POST to /agent/v1/CALL for each call of an
+// Package agentapi serves the protocol of remote agents: a POST to /agent/vN/CALL for each call of an
 // engine.AgentSession. docs/agents.md describes it.
 //
 // Every reply carries the header Torq-Protocol, so that an agent can tell it from a proxy's.

@@ -3,6 +3,7 @@ package agentapi
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"io"
@@ -38,18 +39,23 @@ type call struct {
 }
 
 var calls = map[string]func(call) error{
-	"announce":    announce,
-	"claim":       claim,
-	"renew":       renew,
-	"snapshot":    snapshot,
-	"state":       download((*session).State),
-	"plan-bundle": download((*session).PlanBundle),
-	"progress":    report(maxRequest, (*session).Progress),
-	"append-log":  report(maxRequest, (*session).AppendLog),
-	"claim-state": report(maxRequest, (*session).ClaimState),
-	"save-plan":   report(maxPlan, (*session).SavePlan),
-	"begin-apply": report(maxRequest, (*session).BeginApply),
-	"put-state":   putState,
+	"announce":        announce,
+	"claim":           claim,
+	"renew":           renew,
+	"snapshot":        snapshot,
+	"state":           download((*session).State),
+	"plan-bundle":     download((*session).PlanBundle),
+	"progress":        report(maxRequest, (*session).Progress),
+	"append-log":      report(maxRequest, (*session).AppendLog),
+	"claim-state":     report(maxRequest, (*session).ClaimState),
+	"save-plan":       report(maxPlan, (*session).SavePlan),
+	"files":           files,
+	"inheritance":     question((*session).Inheritance),
+	"claim-resources": question((*session).ClaimResources),
+	"keep-code":       question((*session).KeepCode),
+	"put-snapshot":    putSnapshot,
+	"begin-apply":     report(grain.MaxFileSize, (*session).BeginApply),
+	"put-state":       putState,
 	// A result holds outputs, which may be as large as the state that they are from.
 	"finish": report(grain.MaxFileSize, (*session).Finish),
 }
@@ -106,6 +112,34 @@ func putState(c call) error {
 		return err
 	}
 	return c.send(nil, c.session.PutState(c.r.Context(), c.lease, state))
+}
+
+func files(c call) error {
+	name, err := decode[string](c, maxRequest)
+	if err != nil {
+		return err
+	}
+	return c.send(c.session.Files(c.r.Context(), c.lease, name))
+}
+
+// putSnapshot takes the digest, and then the archive. The engine bounds that.
+func putSnapshot(c call) error {
+	digest := make([]byte, 2*sha256.Size)
+	if _, err := io.ReadFull(c.r.Body, digest); err != nil {
+		return errUnreadable
+	}
+	return c.send(nil, c.session.PutSnapshot(c.r.Context(), c.lease, string(digest), c.r.Body))
+}
+
+func question[T, Reply any](answer func(*session, context.Context, string, T) (Reply, error)) func(call) error {
+	return func(c call) error {
+		message, err := decode[T](c, maxRequest)
+		if err != nil {
+			return err
+		}
+		found, err := answer(c.session, c.r.Context(), c.lease, message)
+		return reply(c, found, err)
+	}
 }
 
 func download(fetch func(*session, context.Context, string) ([]byte, error)) func(call) error {

@@ -2,6 +2,7 @@ package environments
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/web/internal/site"
@@ -23,16 +24,29 @@ var commands = map[string]command{
 		return r.Engine.Retry(r.Context(), r.Caller, id, engine.Retry{Grain: r.PostForm.Get("lost"), AgentIsDead: r.PostForm.Has("lost")})
 	},
 	"fix-drift": func(r *site.Request, id string) (engine.Environment, error) {
-		return r.Engine.FixDrift(r.Context(), r.Caller, id)
+		return r.Engine.FixDrift(r.Context(), r.Caller, id, engine.Consent{})
 	},
 	"end": func(r *site.Request, id string) (engine.Environment, error) {
 		switch how := r.PostForm.Get("how"); how {
 		case "", "force", "release":
 			return r.Engine.End(r.Context(), r.Caller, id, engine.End{Force: how == "force", Release: how == "release"})
+		case "mend":
+			return r.Engine.End(r.Context(), r.Caller, id, engine.End{
+				Latest: r.PostForm.Get("latest") == "true", AlreadyGone: r.PostForm.Get("already-gone") == "true", Options: lines(r.PostForm.Get("options")),
+			})
 		default:
-			return engine.Environment{}, site.Refuse(http.StatusBadRequest, "%q is no way to end; there are force and release", how)
+			return engine.Environment{}, site.Refuse(http.StatusBadRequest, "%q is no way to end; there are force, release and mend", how)
 		}
 	},
+}
+
+func lines(text string) (filled []string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			filled = append(filled, line)
+		}
+	}
+	return filled
 }
 
 func (run command) handle(r *site.Request) error {

@@ -40,7 +40,7 @@ func (p place) inspection(number int) string {
 }
 
 func findDrift(r *site.Request) error {
-	begun, err := r.Engine.FindDrift(r.Context(), r.Caller, r.PathValue("id"))
+	begun, err := r.Engine.FindDrift(r.Context(), r.Caller, r.PathValue("id"), nil)
 	return followInspection(r, begun, err)
 }
 

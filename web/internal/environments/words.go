@@ -13,7 +13,9 @@ import (
 func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
 // deeds are the kinds of event whose names do not follow a person's.
-var deeds = map[string]string{"launching": "launched it", "end_requested": "asked to end it"}
+var deeds = map[string]string{
+	"launching": "launched it", "end_requested": "asked to end it", "teardown_amended": "amended its teardown", "already_gone": "confirmed what is gone",
+}
 
 func deed(kind string) string { return cmp.Or(deeds[kind], words(kind)) }
 

@@ -42,6 +42,12 @@ type SetCredentialJSONRequestBody = CredentialRequest
 // StartEnvironmentJSONRequestBody defines body for StartEnvironment for application/json ContentType.
 type StartEnvironmentJSONRequestBody = LaunchRequest
 
+// FindDriftJSONRequestBody defines body for FindDrift for application/json ContentType.
+type FindDriftJSONRequestBody = DriftRequest
+
+// FixDriftJSONRequestBody defines body for FixDrift for application/json ContentType.
+type FixDriftJSONRequestBody = FixRequest
+
 // DryRunUpdateJSONRequestBody defines body for DryRunUpdate for application/json ContentType.
 type DryRunUpdateJSONRequestBody = UpdateRequest
 
@@ -411,15 +417,33 @@ type ClientInterface interface {
 	// Corresponds with POST /spaces/{space}/environments/{id}/cancel (the `CancelEnvironment` operationId).
 	CancelEnvironment(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// FindDrift Plan every grain as it was last applied
+	// FindDriftWithBody Plan every grain as it was last applied
+	//
+	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
-	FindDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
+	FindDriftWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FindDrift Plan every grain as it was last applied
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
+	FindDrift(ctx context.Context, space SpaceName, id EnvironmentRef, body FindDriftJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// FixDriftWithBody Apply the grains in which the last check found drift
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
+	FixDriftWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// FixDrift Apply the grains in which the last check found drift
 	//
+	// Takes a body of the `application/json` content type.
+	//
 	// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
-	FixDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error)
+	FixDrift(ctx context.Context, space SpaceName, id EnvironmentRef, body FixDriftJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DryRunUpdateWithBody Plan what an update would do
 	//
@@ -437,7 +461,7 @@ type ClientInterface interface {
 
 	// EndEnvironmentWithBody End an environment, with options
 	//
-	// The fields force and release need a developer.
+	// Every field needs a developer. The fields file, stores, latest and options mend a teardown that failed.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -446,7 +470,7 @@ type ClientInterface interface {
 
 	// EndEnvironment End an environment, with options
 	//
-	// The fields force and release need a developer.
+	// Every field needs a developer. The fields file, stores, latest and options mend a teardown that failed.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1504,11 +1528,47 @@ func (c *Client) CancelEnvironment(ctx context.Context, space SpaceName, id Envi
 	return c.Client.Do(req)
 }
 
-// FindDrift Plan every grain as it was last applied
+// FindDriftWithBody Plan every grain as it was last applied
+//
+// Takes any type of body and a specified content type.
 //
 // Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
-func (c *Client) FindDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewFindDriftRequest(c.Server, space, id)
+func (c *Client) FindDriftWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFindDriftRequestWithBody(c.Server, space, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FindDrift Plan every grain as it was last applied
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/drift (the `FindDrift` operationId).
+func (c *Client) FindDrift(ctx context.Context, space SpaceName, id EnvironmentRef, body FindDriftJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFindDriftRequest(c.Server, space, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FixDriftWithBody Apply the grains in which the last check found drift
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
+func (c *Client) FixDriftWithBody(ctx context.Context, space SpaceName, id EnvironmentRef, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFixDriftRequestWithBody(c.Server, space, id, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1521,9 +1581,11 @@ func (c *Client) FindDrift(ctx context.Context, space SpaceName, id EnvironmentR
 
 // FixDrift Apply the grains in which the last check found drift
 //
+// Takes a body of the `application/json` content type.
+//
 // Corresponds with POST /spaces/{space}/environments/{id}/drift/fix (the `FixDrift` operationId).
-func (c *Client) FixDrift(ctx context.Context, space SpaceName, id EnvironmentRef, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewFixDriftRequest(c.Server, space, id)
+func (c *Client) FixDrift(ctx context.Context, space SpaceName, id EnvironmentRef, body FixDriftJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFixDriftRequest(c.Server, space, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1570,7 +1632,7 @@ func (c *Client) DryRunUpdate(ctx context.Context, space SpaceName, id Environme
 
 // EndEnvironmentWithBody End an environment, with options
 //
-// The fields force and release need a developer.
+// Every field needs a developer. The fields file, stores, latest and options mend a teardown that failed.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1589,7 +1651,7 @@ func (c *Client) EndEnvironmentWithBody(ctx context.Context, space SpaceName, id
 
 // EndEnvironment End an environment, with options
 //
-// The fields force and release need a developer.
+// Every field needs a developer. The fields file, stores, latest and options mend a teardown that failed.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -4112,8 +4174,19 @@ func NewCancelEnvironmentRequest(server string, space SpaceName, id EnvironmentR
 	return req, nil
 }
 
-// NewFindDriftRequest constructs an http.Request for the FindDrift method
-func NewFindDriftRequest(server string, space SpaceName, id EnvironmentRef) (*http.Request, error) {
+// NewFindDriftRequest calls the generic FindDrift builder with application/json body
+func NewFindDriftRequest(server string, space SpaceName, id EnvironmentRef, body FindDriftJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewFindDriftRequestWithBody(server, space, id, "application/json", bodyReader)
+}
+
+// NewFindDriftRequestWithBody constructs an http.Request for the FindDrift method, with any body, and a specified content type
+func NewFindDriftRequestWithBody(server string, space SpaceName, id EnvironmentRef, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -4145,16 +4218,29 @@ func NewFindDriftRequest(server string, space SpaceName, id EnvironmentRef) (*ht
 		return nil, err
 	}
 
-	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
 
+	req.Header.Add("Content-Type", contentType)
+
 	return req, nil
 }
 
-// NewFixDriftRequest constructs an http.Request for the FixDrift method
-func NewFixDriftRequest(server string, space SpaceName, id EnvironmentRef) (*http.Request, error) {
+// NewFixDriftRequest calls the generic FixDrift builder with application/json body
+func NewFixDriftRequest(server string, space SpaceName, id EnvironmentRef, body FixDriftJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewFixDriftRequestWithBody(server, space, id, "application/json", bodyReader)
+}
+
+// NewFixDriftRequestWithBody constructs an http.Request for the FixDrift method, with any body, and a specified content type
+func NewFixDriftRequestWithBody(server string, space SpaceName, id EnvironmentRef, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -4186,10 +4272,12 @@ func NewFixDriftRequest(server string, space SpaceName, id EnvironmentRef) (*htt
 		return nil, err
 	}
 
-	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }

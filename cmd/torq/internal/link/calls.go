@@ -117,6 +117,40 @@ func (l *Link) PlanBundle(ctx context.Context, token string) ([]byte, error) {
 	return l.fetch(ctx, request{name: "plan-bundle", lease: token, silence: silence})
 }
 
+// Files returns the files that a grain's applies have left.
+func (l *Link) Files(ctx context.Context, token, name string) ([]byte, error) {
+	body, err := encode(name)
+	if err != nil {
+		return nil, err
+	}
+	return l.fetch(ctx, request{"files", token, body, silence})
+}
+
+// Inheritance returns what an earlier environment left with a state.
+func (l *Link) Inheritance(ctx context.Context, token, lineage string) (grain.Inheritance, error) {
+	return question[grain.Inheritance](ctx, l, "inheritance", token, lineage)
+}
+
+// ClaimResources says what a state holds.
+func (l *Link) ClaimResources(ctx context.Context, token string, claim grain.ResourceClaim) (grain.Holders, error) {
+	return question[grain.Holders](ctx, l, "claim-resources", token, claim)
+}
+
+// KeepCode says which remote code the run fetched.
+func (l *Link) KeepCode(ctx context.Context, token string, code grain.Code) ([]string, error) {
+	return question[[]string](ctx, l, "keep-code", token, code)
+}
+
+// PutSnapshot uploads a package of that code.
+func (l *Link) PutSnapshot(ctx context.Context, token, digest string, archive io.Reader) error {
+	body := bytes.NewBufferString(digest)
+	if _, err := body.ReadFrom(archive); err != nil {
+		return grain.Refuse("read the package %.12s: %v", digest, err)
+	}
+	_, err := l.fetch(ctx, request{"put-snapshot", token, body.Bytes(), silence})
+	return finalIfTooLarge("put-snapshot", err)
+}
+
 // PutState uploads a state. One that is too large to be taken stays on disk, so that is not final.
 func (l *Link) PutState(ctx context.Context, token string, state []byte) error {
 	_, err := l.fetch(ctx, request{"put-state", token, state, silence})
@@ -154,7 +188,16 @@ func (l *Link) Finish(ctx context.Context, token string, result grain.Result) er
 }
 
 func tell[T any](ctx context.Context, l *Link, name, token string, message T) error {
-	_, err := ask[struct{}](ctx, l, request{name: name, lease: token, silence: silence}, message)
+	_, err := question[struct{}](ctx, l, name, token, message)
+	return err
+}
+
+func question[Reply, Message any](ctx context.Context, l *Link, name, token string, message Message) (Reply, error) {
+	reply, err := ask[Reply](ctx, l, request{name: name, lease: token, silence: silence}, message)
+	return reply, finalIfTooLarge(name, err)
+}
+
+func finalIfTooLarge(name string, err error) error {
 	if errors.Is(err, errTooLarge) {
 		return grain.Refuse("%s: %v", name, err)
 	}

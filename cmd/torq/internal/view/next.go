@@ -44,6 +44,7 @@ func Next(w io.Writer, program string, env wire.Environment) {
 	case wire.EndFailed:
 		suggest("logs", failed, "read the whole log")
 		suggest("end", "", "resume the teardown")
+		suggest("end", " FILE", "resume it with corrected source; see also --latest and --option")
 		suggest("end", " --force", "give up on what is left")
 	case wire.Ended:
 		if left := first(func(g wire.Grain) bool { return len(g.Resources) > 0 && g.Status != wire.GrainDestroyed }); left != "" {

@@ -81,7 +81,7 @@ func address(found grain.Backend, l lookup) string {
 		return cleanURL(l.first("host", "$KUBE_HOST", "config_context", "$KUBE_CTX")) + "/" +
 			path.Join(cmp.Or(l.first("namespace", "$KUBE_NAMESPACE"), "default"), l.first("secret_suffix"))
 	case "remote", "cloud":
-		return path.Join(cmp.Or(l.first("hostname", "$TF_CLOUD_HOSTNAME"), "app.terraform.io"),
+		return path.Join(cmp.Or(l.first("hostname", "$TF_CLOUD_HOSTNAME"), defaultCloudHost),
 			l.first("organization", "$TF_CLOUD_ORGANIZATION"), l.first("workspaces.name", "workspaces.prefix"))
 	}
 	digest := sha256.New()

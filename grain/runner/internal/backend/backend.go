@@ -12,11 +12,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 	defaultWorkspace = "default"
 )
 
-// Managed is the configuration of a managed state. The path stays unset, and so relative, because a saved plan records it.
+// Managed is the configuration of a managed state. It lies in the module's folder, so it holds no value: see ManagedOptions.
 const Managed = "terraform {\n  backend \"local\" {}\n}\n"
 
 // Override makes the module in dir use the backend in configuration. files are its configuration files.
@@ -39,7 +39,7 @@ func Override(dir string, files []string, configuration string) error {
 			name = file + overrideSuffix
 		}
 	}
-	return os.WriteFile(filepath.Join(dir, name), []byte(configuration), 0o600)
+	return worktree.Replace(filepath.Join(dir, name), []byte(configuration), 0o644)
 }
 
 // RemoveStray deletes state files that came with the module. Terraform would take them for the
@@ -49,12 +49,38 @@ func RemoveStray(dir string) error {
 		os.RemoveAll(ErroredFile(dir)))
 }
 
-// ManagedFile is where Terraform keeps a managed state.
-func ManagedFile(dir string, managed grain.Backend) string {
-	if managed.Workspace == defaultWorkspace {
-		return filepath.Join(dir, stateFile)
+// ManagedFile is where Terraform keeps a workspace of the managed state in the folder states.
+func ManagedFile(states, workspace string) string {
+	if workspace == defaultWorkspace {
+		return filepath.Join(states, stateFile)
 	}
-	return filepath.Join(dir, workspacesDir, managed.Workspace, stateFile)
+	return filepath.Join(states, workspacesDir, workspace, stateFile)
+}
+
+// ManagedOptions have init keep the managed state of dir in the folder states. A saved plan records the paths, and may be applied
+// in another run's folder, so they are relative.
+func ManagedOptions(dir, states string) []string {
+	if states == dir {
+		return nil
+	}
+	relative, _ := filepath.Rel(dir, states)
+	return []string{
+		"-backend-config=path=" + filepath.Join(relative, stateFile), "-backend-config=workspace_dir=" + filepath.Join(relative, workspacesDir),
+	}
+}
+
+// Workspace is the one that Terraform would use in dir, given these variables.
+func Workspace(dir string, environ process.Environ) string {
+	selected, _ := os.ReadFile(filepath.Join(dir, ".terraform", "environment"))
+	return cmp.Or(environ["TF_WORKSPACE"], strings.TrimSpace(string(selected)), defaultWorkspace)
+}
+
+// CheckWorkspace refuses a name that would put a managed state outside its folder.
+func CheckWorkspace(name string) error {
+	if !filepath.IsLocal(name) || strings.Contains(name, "/") {
+		return fmt.Errorf("%q cannot be a workspace's name", name)
+	}
+	return nil
 }
 
 // Select chooses the workspace of dir, without asking whether its backend has it.
@@ -63,19 +89,14 @@ func Select(dir, workspace string) error {
 	return errors.Join(os.MkdirAll(data, 0o700), os.WriteFile(filepath.Join(data, "environment"), []byte(workspace), 0o600))
 }
 
-// SelectManaged creates and chooses a workspace of a managed state.
-func SelectManaged(dir, workspace string) error {
-	return errors.Join(os.MkdirAll(filepath.Join(dir, workspacesDir, workspace), 0o700), Select(dir, workspace))
-}
-
 // Forget undoes init's choice of a backend.
 func Forget(dir string) error { return os.Remove(filepath.Join(dir, ".terraform", stateFile)) }
 
 // ErroredFile is where Terraform leaves a state that its backend would not take.
 func ErroredFile(dir string) string { return filepath.Join(dir, "errored.tfstate") }
 
-// Identify says which state Terraform would use in dir, given these variables.
-func Identify(dir string, environ process.Environ) (grain.Backend, error) {
+// Identify says which state Terraform would use in dir, given these variables. A managed one must be in the folder states.
+func Identify(dir, states string, environ process.Environ) (grain.Backend, error) {
 	var record struct {
 		Backend struct {
 			Type   string   `json:"type"`
@@ -89,22 +110,17 @@ func Identify(dir string, environ process.Environ) (grain.Backend, error) {
 	if err != nil || json.Unmarshal(text, &record) != nil || record.Backend.Type == "" {
 		return grain.Backend{}, errors.New("init set up no backend, so the state would be lost; remove any -backend=false or disable_init")
 	}
-	selected, _ := os.ReadFile(filepath.Join(dir, ".terraform", "environment"))
-	found := grain.Backend{
-		Type:      record.Backend.Type,
-		Workspace: cmp.Or(environ["TF_WORKSPACE"], strings.TrimSpace(string(selected)), defaultWorkspace),
-	}
+	found := grain.Backend{Type: record.Backend.Type, Workspace: Workspace(dir, environ)}
 	config := record.Backend.Config
 	if found.Type != "local" {
 		found.Address = address(found, lookup{config, environ})
 		return found, nil
 	}
-	if path := cmp.Or(config.text("path"), config.text("workspace_dir")); path != "" {
-		return found, fmt.Errorf("the state would go to %s, which torq does not keep; remove what sets that path after torq's override", path)
-	}
-	if !filepath.IsLocal(found.Workspace) || slices.Contains([]byte(found.Workspace), '/') {
-		return found, fmt.Errorf("%q cannot be a workspace's name", found.Workspace)
+	for setting, name := range map[string]string{"path": stateFile, "workspace_dir": workspacesDir} {
+		if path := cmp.Or(config.text(setting), name); filepath.Join(dir, path) != filepath.Join(states, name) {
+			return found, fmt.Errorf("the state would go to %s, which torq does not keep; remove what sets the backend up again after torq", path)
+		}
 	}
 	found.Type = grain.ManagedBackend
-	return found, nil
+	return found, CheckWorkspace(found.Workspace)
 }

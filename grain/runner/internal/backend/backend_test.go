@@ -34,7 +34,7 @@ func initialised(t *testing.T, backendType, config string) string {
 
 func identify(t *testing.T, backendType, config string, variables ...string) grain.Backend {
 	t.Helper()
-	found, err := Identify(initialised(t, backendType, config), process.ParseEnviron(variables))
+	found, err := Identify(initialised(t, backendType, config), t.TempDir(), process.ParseEnviron(variables))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,11 +79,12 @@ func TestAnUnknownBackendIsToldApartByAllButItsCredentials(t *testing.T) {
 
 func TestAManagedStateFollowsItsWorkspace(t *testing.T) {
 	t.Parallel()
-	dir := initialised(t, "local", `{"path": null}`)
+	dir := initialised(t, "local", `{"path": "../state/terraform.tfstate", "workspace_dir": "../state/terraform.tfstate.d"}`)
+	states := filepath.Join(dir, "../state")
 	expect := func(environ process.Environ, want string) {
 		t.Helper()
-		found, err := Identify(dir, environ)
-		if err != nil || found.Type != grain.ManagedBackend || ManagedFile(dir, found) != filepath.Join(dir, want) {
+		found, err := Identify(dir, states, environ)
+		if err != nil || found.Type != grain.ManagedBackend || ManagedFile(states, found.Workspace) != filepath.Join(states, want) {
 			t.Errorf("got %+v, %v; want a managed state in %s", found, err, want)
 		}
 	}
@@ -102,7 +103,7 @@ func TestAStateThatWouldBeLostIsRefused(t *testing.T) {
 		{initialised(t, "local", `{"workspace_dir": "/srv"}`), "", "/srv"},
 		{initialised(t, "local", "{}"), "../up", "workspace's name"},
 	} {
-		if _, err := Identify(c.dir, process.Environ{"TF_WORKSPACE": c.workspace}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Identify(c.dir, c.dir, process.Environ{"TF_WORKSPACE": c.workspace}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with %q", err, c.want)
 		}
 	}

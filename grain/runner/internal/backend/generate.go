@@ -2,6 +2,7 @@ package backend
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"path"
@@ -12,13 +13,27 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-const defaultKeyPrefix = "torque-remote-state"
+const (
+	defaultKeyPrefix = "torque-remote-state"
+	defaultCloudHost = "app.terraform.io"
+)
+
+// Generated is a blueprint's backend, as init is given it.
+type Generated struct {
+	// Override lies in the module's folder. Only a cloud block has values there, since it takes no -backend-config.
+	Override string
+	// Settings is a file for -backend-config, or nil.
+	Settings []byte
+	// Environ has a cloud block's token.
+	Environ process.Environ
+}
 
 // Generate returns the configuration of a blueprint's backend, for the state of this name.
 // States are found again by it, so where it puts one must never change.
-func Generate(remote grain.RemoteBackend, name string) string {
+func Generate(remote grain.RemoteBackend, name string) Generated {
 	keys := map[string]string{}
 	maps.Copy(keys, remote.Keys)
 	key := path.Join(strings.Trim(cmp.Or(keys["key-prefix"], defaultKeyPrefix), "/"), name) + ".tfstate"
@@ -31,14 +46,22 @@ func Generate(remote grain.RemoteBackend, name string) string {
 		// Servers take the name for one segment of the path.
 		keys["address"] = strings.TrimRight(keys["base-address"], "/") + "/" + url.PathEscape(strings.ReplaceAll(name, "/", "~"))
 	}
-	keys["token"], keys["key-prefix"], keys["base-address"] = remote.Token.Text(), "", ""
-
-	file := hclwrite.NewEmptyFile()
-	block := hclwrite.NewBlock("backend", []string{remote.Type})
-	if remote.Type == "cloud" {
-		block = hclwrite.NewBlock("cloud", nil)
+	keys["key-prefix"], keys["base-address"] = "", ""
+	if remote.Type != "cloud" {
+		keys["token"] = remote.Token.Text()
+		return Generated{Override: fmt.Sprintf("terraform {\n  backend %q {}\n}\n", remote.Type), Settings: spell(keys)}
 	}
-	file.Body().AppendNewBlock("terraform", nil).Body().AppendBlock(block)
+	cloud := Generated{Override: fmt.Sprintf("terraform {\n  cloud {\n%s  }\n}\n", spell(keys))}
+	if token := remote.Token.Text(); token != "" {
+		host := cmp.Or(keys["hostname"], defaultCloudHost)
+		cloud.Environ = process.Environ{"TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(host): token}
+	}
+	return cloud
+}
+
+// spell writes a blueprint's keys as a backend's settings.
+func spell(keys map[string]string) []byte {
+	file := hclwrite.NewEmptyFile()
 	workspaces := hclwrite.NewBlock("workspaces", nil)
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		switch inner, nested := strings.CutPrefix(name, "workspaces."); {
@@ -48,13 +71,13 @@ func Generate(remote grain.RemoteBackend, name string) string {
 		case nested:
 			workspaces.Body().SetAttributeValue(inner, cty.StringVal(keys[name]))
 		default:
-			block.Body().SetAttributeValue(strings.ReplaceAll(name, "-", "_"), cty.StringVal(keys[name]))
+			file.Body().SetAttributeValue(strings.ReplaceAll(name, "-", "_"), cty.StringVal(keys[name]))
 		}
 	}
 	if len(workspaces.Body().Attributes()) > 0 {
-		block.Body().AppendBlock(workspaces)
+		file.Body().AppendBlock(workspaces)
 	}
-	return string(file.Bytes())
+	return file.Bytes()
 }
 
 func textList(texts []string) cty.Value {

@@ -7,12 +7,18 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
+
+// linesSuffix makes the name of a command's $TORQ_ENV from that of its script.
+const linesSuffix = ".env"
 
 // Command is one of a shell grain's commands.
 type Command struct {
@@ -38,7 +44,7 @@ func (c Command) Run(ctx context.Context) (process.Environ, error) {
 		return nil, err
 	}
 	script := filepath.Join(filepath.Dir(c.Dir), c.File)
-	lines := script + ".env"
+	lines := script + linesSuffix
 	for file, text := range map[string]string{script: c.Script + "\n", lines: "", lines + startupSuffix: c.startup()} {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			return nil, err
@@ -97,4 +103,24 @@ func readOutputs(file string) (process.Environ, error) {
 	pairs := strings.Split(string(dump), "\x00")
 	// A shell that was killed may have left the last one unfinished.
 	return process.ParseEnviron(pairs[:len(pairs)-1]), nil
+}
+
+// Salvage returns the variables of a command whose agent died, given the path of its script. The shell was told to stop
+// when that happened, and has a moment to write them.
+func Salvage(ctx context.Context, script string) process.Environ {
+	lines := script + linesSuffix
+	for deadline := time.Now().Add(process.Linger); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if dump, err := os.Stat(lines + exportsSuffix); err == nil && dump.Size() > 0 {
+			break
+		}
+	}
+	variables, _ := readOutputs(lines + exportsSuffix)
+	_ = readLines(lines, variables)
+	return variables
+}
+
+// Killed reports whether a command's shell, or the last program that it ran, was killed by a signal.
+func Killed(err error) bool {
+	var exit *exec.ExitError
+	return errors.As(err, &exit) && (!exit.Exited() || exit.ExitCode() == 128+int(syscall.SIGKILL))
 }

@@ -23,12 +23,19 @@ type Review struct {
 	Changes grain.Changes
 	// Imports are the addresses that it would import, and Existing those that the state already has.
 	Imports, Existing []string
+	// Forgets are the addresses that it takes out of the state, and leaves standing.
+	Forgets []string
 	// Outputs names all that the module declares.
 	Outputs []string
 	// Variables holds the value of each variable, in clear.
 	Variables map[string]json.RawMessage
 	// Secrets are the values of sensitive variables and outputs.
 	Secrets []json.RawMessage
+
+	// found has the address, and the type and id, of each resource that the refresh found.
+	found map[string]bool
+	// texts has every string that it would give a resource or an output.
+	texts map[string]bool
 }
 
 type sensitivity struct {
@@ -46,6 +53,11 @@ type document struct {
 		Actions tfjson.Actions  `json:"actions"`
 		After   json.RawMessage `json:"after"`
 	} `json:"output_changes"`
+	PriorState struct {
+		Values struct {
+			Root priorModule `json:"root_module"`
+		} `json:"values"`
+	} `json:"prior_state"`
 	Configuration struct {
 		Root struct {
 			Outputs   map[string]sensitivity `json:"outputs"`
@@ -62,7 +74,8 @@ func Read(text []byte) (Review, error) {
 		return Review{}, errors.New("what `show -json` printed is not a plan")
 	}
 	declared := doc.Configuration.Root
-	review := Review{Outputs: slices.Sorted(maps.Keys(declared.Outputs)), Variables: map[string]json.RawMessage{}}
+	review := Review{Outputs: slices.Sorted(maps.Keys(declared.Outputs)), Variables: map[string]json.RawMessage{}, found: map[string]bool{}, texts: map[string]bool{}}
+	review.addFound(doc.PriorState.Values.Root)
 	for name, variable := range doc.Variables {
 		review.Variables[name] = variable.Value
 		if declared.Variables[name].Sensitive {
@@ -70,7 +83,7 @@ func Read(text []byte) (Review, error) {
 		}
 	}
 	for name, output := range doc.OutputChanges {
-		if !output.Actions.NoOp() {
+		if review.texts[grain.Value{JSON: output.After}.Text()] = true; !output.Actions.NoOp() {
 			review.Changes = append(review.Changes, grain.Change{Action: "output", Address: name})
 		}
 		if declared.Outputs[name].Sensitive && output.After != nil {
@@ -97,6 +110,12 @@ func (r *Review) addResource(resource *tfjson.ResourceChange) {
 		add("import")
 	} else if resource.Change.Before != nil {
 		r.Existing = append(r.Existing, resource.Address)
+	}
+	if r.addTexts(resource.Change.After); resource.Change.Before != nil {
+		r.found[resource.PreviousAddress] = true
+	}
+	if slices.Contains(resource.Change.Actions, tfjson.ActionForget) {
+		r.Forgets = append(r.Forgets, resource.Address)
 	}
 	switch actions := resource.Change.Actions; {
 	case len(actions) > 1:

@@ -12,11 +12,16 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// Call is one invocation of the stand-in, which waits for orders.
-type Call struct {
+// Request is what the stand-in was called with.
+type Request struct {
 	Args    []string
 	Dir     string
 	Environ process.Environ
+}
+
+// Call is one invocation of the stand-in, which waits for orders.
+type Call struct {
+	Request
 	// Answer is printed on the stand-in's stdout when the handler returns.
 	Answer string
 
@@ -24,8 +29,13 @@ type Call struct {
 	replies *gob.Decoder
 }
 
+// As returns a call that carries out an earlier request, through this one's stand-in.
+func (c *Call) As(earlier Request) *Call {
+	return &Call{Request: earlier, orders: c.orders, replies: c.replies}
+}
+
 // Command is Terraform's subcommand, or a flag in its place.
-func (c *Call) Command() string {
+func (c *Request) Command() string {
 	if len(c.Args) == 0 {
 		return ""
 	}

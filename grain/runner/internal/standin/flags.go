@@ -23,7 +23,7 @@ type Flag struct {
 type Flags []Flag
 
 // Flags returns the options after the call's subcommand, and leaves out plain arguments.
-func (c *Call) Flags() Flags { return ParseFlags(c.Args[min(1, len(c.Args)):]...) }
+func (c *Request) Flags() Flags { return ParseFlags(c.Args[min(1, len(c.Args)):]...) }
 
 // ParseFlags returns the options among args.
 func ParseFlags(args ...string) Flags {
@@ -54,11 +54,15 @@ func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return slices.Contains(names, flag.Name) })
 }
 
-// Args spells a command with these flags, followed by more arguments.
-func (f Flags) Args(command string, more ...string) []string {
-	args := []string{command}
+// Words spells the flags.
+func (f Flags) Words() (words []string) {
 	for _, flag := range f {
-		args = append(args, flag.words...)
+		words = append(words, flag.words...)
 	}
-	return append(args, more...)
+	return words
+}
+
+// Args spells a command, which may have two words, with these flags and then more arguments.
+func (f Flags) Args(command string, more ...string) []string {
+	return slices.Concat(strings.Fields(command), f.Words(), more)
 }

@@ -130,7 +130,7 @@ func TestAnOverdueProgramIsInterruptedWithoutAnOrder(t *testing.T) {
 }
 
 func TestFlags(t *testing.T) {
-	flags := (&Call{Args: []string{"apply", "-var", "-a=b", "--lock=false", "plan.tfplan", "-out=f", "-no-color"}}).Flags()
+	flags := (&Request{Args: []string{"apply", "-var", "-a=b", "--lock=false", "plan.tfplan", "-out=f", "-no-color"}}).Flags()
 	for _, tt := range []struct{ got, want []string }{
 		{flags.Without("out").Args("plan", "x"), []string{"plan", "-var", "-a=b", "--lock=false", "-no-color", "x"}},
 		{flags.Only("lock", "a").Args("apply"), []string{"apply", "--lock=false"}},

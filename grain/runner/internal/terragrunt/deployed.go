@@ -29,6 +29,16 @@ func (u *Unit) StubDeployed(dirs []string) error {
 	if len(dirs) == 0 {
 		return nil
 	}
+	stacks := u.StacksDependedOn()
+	for _, dir := range dirs {
+		// Terragrunt finds the units of a stack in their own folders, and so does a `dependencies` block. Those of a stack that this
+		// run has not generated are not there.
+		if !IsUnit(dir) || IsGenerated(dir, stacks) {
+			if err := errors.Join(os.RemoveAll(filepath.Join(dir, autoIncludeFile)), writeEmptyUnit(dir, "")); err != nil {
+				return err
+			}
+		}
+	}
 	readsInputs := false
 	err := spliceFiles(u.Root, []string{"dependency"}, func(_ []byte, body *hclsyntax.Body) []splice {
 		readsInputs = readsInputs || readsDependencyInputs(body)
@@ -38,8 +48,7 @@ func (u *Unit) StubDeployed(dirs []string) error {
 		return err
 	}
 	for _, dir := range dirs {
-		// A unit of a stack that this run has not generated needs a folder too, for `dependencies` blocks.
-		if err := errors.Join(os.MkdirAll(dir, 0o755), writeEmptyUnit(filepath.Join(u.Root+stubsSuffix, u.inRepository(dir)), "")); err != nil {
+		if err := writeEmptyUnit(filepath.Join(u.Root+stubsSuffix, u.inRepository(dir)), ""); err != nil {
 			return err
 		}
 	}
@@ -77,10 +86,10 @@ func nameOf(step hcl.Traverser) string {
 }
 
 func writeEmptyUnit(dir, config string) error {
-	return errors.Join(os.MkdirAll(dir, 0o700), addModule(dir), os.WriteFile(filepath.Join(dir, configFile), []byte(config), 0o600))
+	return errors.Join(os.MkdirAll(dir, 0o700), addModule(dir), overwrite(filepath.Join(dir, configFile), []byte(config)))
 }
 
 // addModule keeps older versions from passing over a folder as one with nothing to run.
 func addModule(dir string) error {
-	return os.WriteFile(filepath.Join(dir, "torq_empty.tf"), nil, 0o600)
+	return overwrite(filepath.Join(dir, "torq_empty.tf"), nil)
 }

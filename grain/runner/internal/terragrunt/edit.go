@@ -2,7 +2,6 @@ package terragrunt
 
 import (
 	"bytes"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
+
+	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
 // eachMention visits the configuration files below root, in HCL or JSON, that mention one of the words.
@@ -78,7 +79,5 @@ func attributes(body hcl.Body, names ...string) []*hcl.Attribute {
 	return found
 }
 
-// overwrite replaces a file of the run's tree, even one that is read-only.
-func overwrite(path string, text []byte) error {
-	return errors.Join(os.Chmod(path, 0o644), os.WriteFile(path, text, 0o644))
-}
+// overwrite replaces a file of the run's tree.
+func overwrite(path string, text []byte) error { return worktree.Replace(path, text, 0o644) }

@@ -49,7 +49,7 @@ func (u *Unit) addWitness(dir string) error {
 		text = fmt.Appendf(nil, `{"dependency": {"torq_witness": {"config_path": %s, "skip_outputs": true}}%s`, path, members)
 	}
 	// The file may be a link to another unit's.
-	return errors.Join(os.Remove(file), os.WriteFile(file, text, 0o644))
+	return overwrite(file, text)
 }
 
 func (u *Unit) marker(name string) string { return filepath.Join(u.Root+markersSuffix, name) }

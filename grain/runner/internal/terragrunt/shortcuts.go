@@ -71,7 +71,7 @@ func (u *Unit) IsInert() bool {
 func (u *Unit) configuration() (bodies []*hclsyntax.Body, complete bool) {
 	files, complete := includes(u.Root, u.Dir)
 	// Terragrunt may read these unasked: the first in place of the unit's own file, the second beside it.
-	complete = complete && !exists(u.Dir, configFile+".json") && !exists(u.Dir, "terragrunt.autoinclude.hcl")
+	complete = complete && !exists(u.Dir, configFile+".json") && !exists(u.Dir, autoIncludeFile)
 	for _, file := range append(files, filepath.Join(u.Dir, configFile)) {
 		body, sound := parseStrictly(file)
 		bodies, complete = append(bodies, body), complete && sound && isWithin(file, u.Root)

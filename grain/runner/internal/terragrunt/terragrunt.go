@@ -31,8 +31,11 @@ type Unit struct {
 	Stdout, Stderr io.Writer
 	// Hooked is true if a script may change files or variables between its commands.
 	Hooked bool
+	// Destroys is true if its plans are for a teardown.
+	Destroys bool
+	// Stacks, once it is prepared, are those that its dependencies name.
+	Stacks []string
 
-	prepared bool
 	// plain is also read by the stand-in's calls.
 	plain atomic.Bool
 	// planned is the folder and the variables that Terragrunt gave a plain unit's plan.
@@ -73,7 +76,8 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	// A Terragrunt that a provisioner starts is none of this run's business.
 	delete(call.Environ, "TG_TF_PATH")
 	delete(call.Environ, "TERRAGRUNT_TFPATH")
-	dir, _, _ := strings.Cut(call.Dir, string(filepath.Separator)+cacheDir+string(filepath.Separator))
+	takeLent(call.Environ, u.Environ())
+	dir := UnitOf(call.Dir)
 	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !IsUnit(dir)) {
 		return "", fmt.Errorf("Terragrunt called Terraform in %s, and torq cannot tell for which unit; "+ //nolint:staticcheck // a name
 			"a unit and each of its dependencies must be a folder with a terragrunt.hcl", call.Dir)
@@ -109,24 +113,32 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
-// prepare readies the tree for the first command.
-func (u *Unit) prepare() error {
-	if u.prepared {
-		return nil
-	}
-	u.prepared = true
+// Prepare edits the tree for the run's commands. deployed are the folders of the units whose outputs the run has.
+func (u *Unit) Prepare(deployed []string) error {
 	u.plain.Store(!u.Hooked && u.isPlain())
-	needs := ReadNeeds(u.Root, u.Dir)
+	needs, fetches := ReadNeeds(u.Root, u.Dir), u.mayFetchSource()
 	if needs.binary != "" {
 		fmt.Fprintf(u.Stderr, "torq: %s = %q is ignored; the grain's `engine` and `tf-version` choose the tool\n", binarySetting, needs.binary)
 	}
-	return removeOwnedSettings(u.Root, needs.Terragrunt)
+	u.Stacks = u.StacksDependedOn()
+	for _, edit := range []func() error{
+		u.stubUnread,
+		func() error { return RemoveMocks(u.Root) },
+		func() error { return u.StubDeployed(deployed) },
+		func() error { return removeOwnedSettings(u.Root, needs.Terragrunt) },
+		func() error { return lendArguments(u.Root) },
+	} {
+		if err := edit(); err != nil {
+			return err
+		}
+	}
+	if !fetches {
+		return nil
+	}
+	return u.addFetchHooks()
 }
 
 func (u *Unit) run(ctx context.Context, args ...string) error {
-	if err := u.prepare(); err != nil {
-		return fmt.Errorf("prepare the unit: %w", err)
-	}
 	return u.command(ctx, u.Stdout, args...)
 }
 
@@ -148,7 +160,12 @@ func (u *Unit) command(ctx context.Context, stdout io.Writer, args ...string) er
 		// torq shares providers itself.
 		"TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
 		rootVariable:                    u.Root,
+		unitVariable:                    u.Dir,
+		plansForVariable:                "apply",
 	})
+	if u.Destroys {
+		environ[plansForVariable] = "apply,destroy"
+	}
 	// Older versions read only the long names, and newer ones warn of a long name that stands alone.
 	for _, setting := range []string{"NON_INTERACTIVE", "NO_COLOR"} {
 		environ["TG_"+setting], environ["TERRAGRUNT_"+setting] = "true", "true"

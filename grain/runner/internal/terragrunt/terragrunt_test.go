@@ -41,7 +41,7 @@ func TestLocateTellsTheUnitFromItsDependencies(t *testing.T) {
 		"copy":                                "",
 		"elsewhere/.terragrunt-cache/1234567": "",
 	} {
-		call := &standin.Call{Dir: filepath.Join(root, dir), Environ: process.Environ{"TG_TF_PATH": "stand-in"}}
+		call := &standin.Call{Request: standin.Request{Dir: filepath.Join(root, dir), Environ: process.Environ{"TG_TF_PATH": "stand-in"}}}
 		got, err := unit.Locate(call)
 		if (err != nil) != (want == "") || err == nil && got != filepath.Join(root, want) || len(call.Environ) > 0 {
 			t.Errorf("%s: got %q, %v, with %v; want %q", dir, got, err, call.Environ, want)

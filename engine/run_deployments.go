@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// A shell grain has no state. Each run of its deploy commands may make something new, which only that run's outputs name.
+// So every set of outputs is kept, as a deployment, until a teardown has undone it.
+
+// deployments are those of a record. One that has never counted any has the instance's outputs for its only one.
+func deployments(record store.Applies, outputs map[string]grain.Output) []grain.Deployment {
+	if record.Deployed == 0 && len(outputs) > 0 {
+		return []grain.Deployment{{Outputs: outputs}}
+	}
+	return record.Deployments
+}
+
+// beginDeployment has the record count the outputs that the run is about to replace.
+func (r report) beginDeployment() error {
+	record, err := r.tx.Applies(r.run.InstanceID)
+	if err != nil || record.Deployed > 0 {
+		return err
+	}
+	outputs, err := r.tx.InstanceOutputs(r.run.InstanceID)
+	if err != nil || len(outputs) == 0 {
+		return err
+	}
+	record.Deployments, record.Deployed = deployments(record, outputs), 1
+	return r.tx.SetApplies(r.run.InstanceID, record)
+}
+
+// addDeployment keeps a run's outputs, in the place of any earlier set that has nothing beyond them.
+func (r report) addDeployment(outputs map[string]grain.Output) error {
+	if len(outputs) == 0 {
+		return nil
+	}
+	record, err := r.tx.Applies(r.run.InstanceID)
+	if err != nil {
+		return err
+	}
+	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
+	if err != nil {
+		return err
+	}
+	record.Deployments = slices.DeleteFunc(record.Deployments, func(earlier grain.Deployment) bool {
+		for name, output := range earlier.Outputs {
+			if !sameJSON(output.Value, outputs[name].Value) {
+				return false
+			}
+		}
+		return true
+	})
+	record.Deployed++
+	record.Deployments = append(record.Deployments, grain.Deployment{
+		Number: record.Deployed, Outputs: outputs, Inputs: configuration.Spec.Inputs, Destroy: configuration.Spec.Destroy,
+	})
+	record.AddSecrets(secretTexts(outputValues(outputs)))
+	return r.tx.SetApplies(r.run.InstanceID, record)
+}
+
+func secretTexts(values map[string]grain.Value) (texts []string) {
+	for _, value := range values {
+		if value.Sensitive {
+			texts = append(texts, value.Text())
+		}
+	}
+	return texts
+}
+
+// dropDeployments forgets those that a teardown has undone, so that another try does not undo them again.
+func (r report) dropDeployments(undone []int) error {
+	if len(undone) == 0 {
+		return nil
+	}
+	record, err := r.tx.Applies(r.run.InstanceID)
+	if err != nil {
+		return err
+	}
+	record.Deployments = slices.DeleteFunc(record.Deployments, func(d grain.Deployment) bool { return slices.Contains(undone, d.Number) })
+	return r.tx.SetApplies(r.run.InstanceID, record)
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// An update keeps the remote code that a grain's runs have fetched, as it keeps the commits of its git sources. The tools
+// then fetch only what has another address. With --latest they fetch it all again.
+
+// fetchesAgain is true in the round of an update that asked for the latest.
+func (r *renderer) fetchesAgain() bool {
+	return r.revision.Latest && r.env.State.Round.Change == lifecycle.Update
+}
+
+// carriedCode is what an instance's next run begins with. A unit's grain has chosen the stacks.
+func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[string]string) (code grain.Code, err error) {
+	switch {
+	case r.revision.Restores > 0 && r.env.State.Round.Change == lifecycle.Rollback:
+		code, err = tx.CodeAt(in.ID, r.revision.Restores)
+	case in.AttemptedID != "" && !r.fetchesAgain():
+		code, err = tx.CodeAt(in.ID, r.env.Revision)
+	}
+	if code.Applied = ""; len(stacks) > 0 {
+		code.Stacks = merged(code.Stacks, stacks)
+	}
+	return code, err
+}
+
+// hasCodeWithin is true if a group, or anything in it, was last applied with remote code.
+func (f facts) hasCodeWithin(tx *store.Tx, group string) (bool, error) {
+	for _, in := range f.graph.WithLeaving(group) {
+		if id := f.instances[in.Name].AttemptedID; id != "" {
+			if last, err := tx.Configuration(id); err != nil || len(last.Code.Snapshots()) > 0 {
+				return true, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// compareCode is for an outcome that is otherwise unchanged. Only a run can tell whether code that is fetched again has moved.
+func (o *renderOutcome) compareCode(last grain.Code) {
+	code := &o.made.code
+	if o.unchanged = code.Digest() == last.Digest(); last.HasModules() && !code.HasModules() {
+		code.Applied = last.Digest()
+	}
+}

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// In another account every resource looks deleted, and Terraform drops it from the state without a word. So a run compares its
+// credentials and settings with those of the last apply before it believes that.
+
+// accountFiles choose an account too. Each is at the paths in the first of its variables that is set, or else in the home folder.
+var accountFiles = []struct{ variables, inHome string }{
+	{"AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"},
+	{"AWS_CONFIG_FILE", ".aws/config"},
+	{"GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud/application_default_credentials.json"},
+	{"", ".azure/azureProfile.json"},
+	{"KUBE_CONFIG_PATHS KUBE_CONFIG_PATH KUBECONFIG", ".kube/config"},
+}
+
+// digestAccess leaves out the run's folder, in which the files of credentials lie.
+func (r *run) digestAccess() grain.Access {
+	access := grain.Access{}
+	add := func(name, value string) {
+		sum := sha256.Sum256([]byte(name + "=" + strings.ReplaceAll(value, r.dir, "")))
+		access[name] = hex.EncodeToString(sum[:8])
+	}
+	for name, value := range r.environ {
+		if !grain.Incidental(name) {
+			add(name, value)
+		}
+	}
+	for _, file := range accountFiles {
+		name, paths := "~/"+file.inHome, filepath.Join(r.environ["HOME"], file.inHome)
+		for _, variable := range slices.Backward(strings.Fields(file.variables)) {
+			if r.environ[variable] != "" {
+				name, paths = "the file in "+variable, r.environ[variable]
+			}
+		}
+		var content []byte
+		for _, path := range filepath.SplitList(paths) {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				text, _ := os.ReadFile(path)
+				content = append(content, text...)
+			}
+		}
+		if content != nil {
+			add(name, string(content))
+		}
+	}
+	return access
+}
+
+// accessChanges says how the run's access differs from that of the last apply, or is empty.
+func (r *run) accessChanges() string {
+	if r.Access == nil {
+		return "the credentials and settings of its last apply are not on record"
+	} else if changed := r.Access.Changes(r.access); len(changed) > 0 {
+		return "these differ from its last apply: " + someOf(changed)
+	}
+	return ""
+}
+
+// checkVanished stops a plan that finds all of a provider's resources gone, unless it is sure to have looked in the right place.
+func (r *run) checkVanished() error {
+	var vanished []string
+	gone, found := map[string][]string{}, map[string]bool{}
+	for _, resource := range r.work.held.Instances {
+		if r.planned.review.Found(resource) {
+			found[resource.Provider] = true
+		} else {
+			gone[resource.Provider], vanished = append(gone[resource.Provider], resource.Address), append(vanished, resource.Address)
+		}
+	}
+	changes := r.accessChanges()
+	for _, provider := range slices.Sorted(maps.Keys(gone)) {
+		if found[provider] || changes == "" || r.AlreadyGone || !r.hasAccounts(provider) {
+			continue
+		}
+		doubt := fmt.Sprintf("the refresh finds none of the grain's resources of the provider %s (%s), and %s. They may be in another account",
+			providerName.ReplaceAllString(provider, "$1$2"), someOf(gone[provider]), changes)
+		if !r.Action.Inspects() {
+			return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back (--refresh-env sends the shell's again) "+
+				"or, if the resources are really gone, say so with --already-gone", doubt)
+		}
+		r.planned.text = "Warning: " + doubt + ".\n\n" + r.planned.text
+	}
+	if len(vanished) > 0 && !r.Action.Inspects() {
+		r.warn("the refresh did not find " + someOf(vanished) + ", which had been removed outside torq")
+	}
+	return nil
+}
+
+// providerName finds the name and the alias in the address of a provider's configuration.
+var providerName = regexp.MustCompile(`^.*provider\[".*/([^/]+)"\](.*)$`)
+
+// hasAccounts is false of the provider whose resources expire by themselves, and of files that an apply which is not on record
+// left in a folder that has gone.
+func (r *run) hasAccounts(provider string) bool {
+	name := providerName.ReplaceAllString(provider, "$1")
+	return name != "time" && (name != "local" || r.Access != nil)
+}
+
+// checkUnrefreshed is for a destroy that does not look first. In another account, each delete may succeed at doing nothing.
+func (r *run) checkUnrefreshed(flags standin.Flags) {
+	refresh := flags.Only("refresh")
+	if len(refresh) == 0 || len(r.work.held.Instances) == 0 || r.Action != grain.Destroy || r.AlreadyGone || r.Access == nil {
+		return
+	}
+	if refreshes, err := strconv.ParseBool(refresh[len(refresh)-1].Value); err == nil && !refreshes && r.accessChanges() != "" {
+		r.leave("it was destroyed without a refresh, and %s; if those lead to another account, its resources remain", r.accessChanges())
+	}
+}

@@ -1,0 +1,45 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// Terragrunt calls apply again after an error that the unit's `errors { retry }` names. A saved plan is good for one apply, so
+// each further try has a plan of its own.
+
+// errRetried ends the run of an approved plan, since the next plan needs an approval too.
+var errRetried = errors.New("the unit retries this error, so the grain is planned afresh")
+
+// mayRetry is true if the last apply failed by itself, and left a state that is known.
+func (r *run) mayRetry() bool {
+	approvable := r.Action == grain.Apply || r.Action == grain.Destroy || !r.Spec.Gated
+	return r.failure != nil && r.work.complete && approvable && !standin.Killed(r.dir)
+}
+
+func (r *run) onRetry(ctx context.Context, call *standin.Call) error {
+	if r.Action == grain.Apply {
+		r.warn(shorten(r.secrets.Hide("the approved plan failed part of the way, with an error that the unit retries: " + r.failure.Error())))
+		r.failure = nil
+		return errRetried
+	}
+	r.note("the unit retries that error, so the grain is planned afresh")
+	if err := r.onPlan(ctx, call.As(*r.lastPlan)); err != nil {
+		return err
+	}
+	r.failure, r.work.complete = nil, false
+	var hookErr error
+	if r.Action == grain.Deploy {
+		// The hook may call the stand-in, and has its exports kept under the lock.
+		r.mu.Unlock()
+		hookErr = r.runHook(ctx, grain.PostPlan)
+		r.mu.Lock()
+	}
+	if err := errors.Join(hookErr, r.savePlan(ctx, false)); err != nil {
+		return err
+	}
+	return r.onApply(ctx, call)
+}

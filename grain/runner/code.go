@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
+)
+
+// answerFetch handles the calls by which Terragrunt tells of what it fetches.
+func (r *run) answerFetch(ctx context.Context, call *standin.Call) (err error) {
+	switch own := terragrunt.UnitOf(call.Dir) == r.unit; {
+	case call.Command() == terragrunt.CallStackSource && len(call.Args) == 2:
+		call.Answer, err = r.stackSource(ctx, call.Args[1], call.Dir)
+	case call.Command() == terragrunt.CallFetching && own:
+		err = r.code.BeginSource(terragrunt.Cache(r.unit))
+	case call.Command() == terragrunt.CallFetched && own:
+		err = r.code.TakeSource(ctx, terragrunt.Cache(r.unit))
+	}
+	return err
+}
+
+// stackSource returns a folder to generate a stack's unit from, in the place of a remote address. dir has the stack's file.
+func (r *run) stackSource(ctx context.Context, address, dir string) (string, error) {
+	fetcher := r.fetcher.Load()
+	if fetcher == nil || !terragrunt.IsRemote(address, dir) {
+		return address, nil
+	}
+	folder, fresh, err := r.code.StackSource(ctx, address, func(scratch string) (string, error) {
+		return fetcher.FetchStackSource(ctx, address, scratch)
+	})
+	if err != nil || !fresh {
+		return folder, err
+	}
+	if err := terragrunt.AskForStackSources(folder); err != nil {
+		return "", err
+	}
+	return folder, terragrunt.ResolveStoredSources(folder, func(inner string) (string, error) { return r.stackSource(ctx, inner, dir) })
+}
+
+// takeCode follows each init. An approved plan's scripts and files must be those that it was made with.
+func (r *run) takeCode(ctx context.Context, dir string) error {
+	if err := r.code.TakeModules(ctx, dir); err != nil {
+		return err
+	}
+	if r.Action == grain.Apply && len(r.Code.Snapshots()) > 0 && r.code.Digest() != r.Code.Digest() {
+		return errors.New("the remote code that the tools now ask for is not what the plan was made with, so nothing was applied. " +
+			"Its address depends on something that has changed since; retry the grain, and approve its new plan")
+	}
+	return nil
+}
+
+// fetchesTheSame is for a run whose only reason is that its remote code may have moved.
+func (r *run) fetchesTheSame(ctx context.Context) (bool, error) {
+	if r.Code.Applied == "" {
+		return false, nil
+	} else if err := r.drive("init", r.kind.Init); err != nil || r.code.Digest() != r.Code.Applied {
+		return false, err
+	}
+	r.note("the remote code has not moved, so there is nothing to do")
+	return true, r.code.Save(ctx)
+}

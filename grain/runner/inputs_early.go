@@ -1,0 +1,101 @@
+package runner
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// OpenTofu reads variables for a backend, a module's source or a state's encryption, and Terraform reads the `const` ones. Every
+// command then needs them, and not only plan. None is given through a file in the module's folder, where the module would see it.
+
+// terraformTakesVariables lists those of torq's own commands that take -var in Terraform. In OpenTofu all do.
+var terraformTakesVariables = []string{"show", "state pull", "state push", "state rm"}
+
+func hasConstants(root module.Module) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(root.Variables)), func(v module.Variable) bool { return v.Const })
+}
+
+func hasEphemerals(root module.Module) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(root.Variables)), func(v module.Variable) bool { return v.Ephemeral })
+}
+
+// isAtLeast compares the chosen tool with a version of Terraform, or one of OpenTofu.
+func (r *run) isAtLeast(terraform, tofu string) bool {
+	if r.usesTofu() {
+		terraform = tofu
+	}
+	core, _, _ := strings.Cut(r.terraform.Version, "-")
+	fits, _ := tool.Satisfies(core, ">= "+terraform)
+	return fits
+}
+
+// takeVariableFlags keeps those among a call's flags for torq's own commands, with the grain's after them.
+func (r *run) takeVariableFlags(root module.Module, flags standin.Flags) {
+	if hasConstants(root) || r.usesTofu() && r.isAtLeast("", "1.8") {
+		r.variables = slices.Concat(flags, r.planOptions(false), standin.ParseFlags("-var-file="+r.inputsFile())).Only("var", "var-file")
+	}
+}
+
+// own is one of torq's own commands, with the variables that it may need.
+func (r *run) own(command string, args ...string) standin.Program {
+	args = append([]string{"-no-color"}, args...)
+	if r.usesTofu() || slices.Contains(terraformTakesVariables, command) {
+		return r.program(r.variables.Args(command, args...)...)
+	}
+	program := r.program(standin.Flags{}.Args(command, args...)...)
+	program.Environ = program.Environ.With(r.earlyEnviron())
+	return program
+}
+
+// earlyEnviron has the grain's inputs for a command that torq cannot give flags to, such as a hook's.
+func (r *run) earlyEnviron() process.Environ {
+	if r.variables == nil {
+		return nil
+	}
+	return variablesEnviron(r.inputs)
+}
+
+func variablesEnviron(values map[string]json.RawMessage) process.Environ {
+	environ := process.Environ{}
+	for name, value := range values {
+		if text := (grain.Value{JSON: value}).Text(); string(value) != "null" && fitsProcess("TF_VAR_"+name+"="+text) {
+			environ["TF_VAR_"+name] = text
+		}
+	}
+	return environ
+}
+
+// applyVariables gives an apply what it needs of the plan's variables again. An ephemeral one is not in the plan at all, and OpenTofu
+// refuses any that differs from the plan's, as Terragrunt's inputs may.
+func (r *run) applyVariables() (standin.Flags, process.Environ, error) {
+	values := maps.Clone(r.inputs)
+	for name, variable := range r.work.module.Variables {
+		if planned := r.planned.review.Variables[name]; r.usesTofu() && planned != nil && !variable.Ephemeral {
+			values[name] = planned
+		}
+	}
+	if !r.isAtLeast("1.10", "1.11") {
+		// These take no variables with a plan.
+		if r.variables == nil {
+			return nil, nil, nil
+		}
+		return nil, variablesEnviron(values), nil
+	}
+	var words []string
+	if hasEphemerals(r.work.module) {
+		for _, word := range r.saved.Variables {
+			words = append(words, strings.ReplaceAll(word, r.saved.Dir, r.dir))
+		}
+	}
+	file := filepath.Join(r.dir, "planned.tfvars.json")
+	return standin.ParseFlags(append(words, "-var-file="+file)...), nil, writeJSON(file, values)
+}

@@ -1,0 +1,75 @@
+package hook
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// maxScript is the size past which a file is not taken for a script.
+const maxScript = 1 << 20
+
+var (
+	word         = regexp.MustCompile(`\w+`)
+	absolutePath = regexp.MustCompile(`(?:^|[\s"'=;&|(])(/[\w./@+-]+)`)
+	// variableUse is how shells, Python, Ruby, Node and their like read a variable.
+	variableUse = regexp.MustCompile(`\$[{(]?[#!]?(\w+)|["'](\w+)["']|\benv[.:](\w+)|\bprintenv (\w+)`)
+)
+
+// Reading is the set of variables that some commands seem to read.
+type Reading map[string]bool
+
+// NewReading counts every word of the commands. It also looks into the scripts that they name: by an absolute path, or by
+// a key of named, which has the paths of files and folders.
+func NewReading(commands []grain.Command, named map[string]string) Reading {
+	reading, seen := Reading{}, map[string]bool{}
+	var follow func(text string)
+	follow = func(text string) {
+		for name, path := range named {
+			if !seen[path] && strings.Contains(text, name) {
+				seen[path] = true
+				_ = filepath.WalkDir(path, func(file string, _ fs.DirEntry, _ error) error {
+					follow(reading.addScript(file))
+					return nil
+				})
+			}
+		}
+	}
+	for _, command := range commands {
+		text := command.Script
+		for _, name := range word.FindAllString(text, -1) {
+			reading[name] = true
+		}
+		for _, value := range command.Values {
+			text += " " + value.Text()
+		}
+		for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
+			reading.addScript(match[1])
+		}
+		follow(text)
+	}
+	return reading
+}
+
+// addScript returns the file's text, or "" if it is no script.
+func (r Reading) addScript(file string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxScript {
+		return ""
+	}
+	content, _ := os.ReadFile(file)
+	if content = portable(content); bytes.IndexByte(content, 0) >= 0 {
+		return ""
+	}
+	for _, match := range variableUse.FindAllSubmatch(content, -1) {
+		r[string(bytes.Join(match[1:], nil))] = true
+	}
+	return string(content)
+}
+
+// Reads is also true of a variable that a tool would read unasked, as its prefix shows.
+func (r Reading) Reads(name string) bool { return r[name] || strings.HasPrefix(name, "TF_VAR_") }

@@ -1,0 +1,121 @@
+// Package remotecode keeps the code that Terragrunt and Terraform fetch, and gives it back to later runs.
+//
+// The tools do the fetching, with their own credentials and getters. Each package is packed as it arrived, before a hook or a
+// generated file has touched it. A later run finds it where the tool would have put it, and so the tool fetches only what has
+// another address by then.
+package remotecode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
+)
+
+// Server stores the packages, as snapshots.
+type Server interface {
+	Snapshot(ctx context.Context, digest string) (io.ReadCloser, error)
+	KeepCode(ctx context.Context, code grain.Code) (missing []string, err error)
+	PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error
+}
+
+// Keeper holds one run's remote code. It is safe for concurrent use.
+type Keeper struct {
+	server Server
+	// dir is a private folder, outside the run's tree.
+	dir string
+
+	mu sync.Mutex
+	// stored is what the server has for the run, and code what the run has.
+	stored, code grain.Code
+	// fetching is true from the start of a download of the unit's source, and settled once Terraform has been called in it.
+	fetching, settled bool
+}
+
+// New returns a keeper that begins with what earlier runs fetched.
+func New(server Server, dir string, stored grain.Code) *Keeper {
+	code := stored
+	code.Applied, code.Stacks = "", maps.Clone(stored.Stacks)
+	return &Keeper{server: server, dir: dir, stored: stored, code: code}
+}
+
+// Digest changes with the content of any package.
+func (k *Keeper) Digest() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.code.Digest()
+}
+
+// Save has the server keep the code, unless it has it already.
+func (k *Keeper) Save(ctx context.Context) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for !reflect.DeepEqual(k.code, k.stored) {
+		missing, err := k.server.KeepCode(ctx, k.code)
+		if err != nil {
+			return fmt.Errorf("store the remote code: %w", err)
+		} else if len(missing) == 0 {
+			k.stored = k.code
+			k.stored.Stacks = maps.Clone(k.code.Stacks)
+		}
+		for _, digest := range missing {
+			if err := k.put(ctx, digest); err != nil {
+				return fmt.Errorf("store the remote code: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func (k *Keeper) put(ctx context.Context, digest string) error {
+	archive, err := os.Open(k.archive(digest))
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	return k.server.PutSnapshot(ctx, digest, archive)
+}
+
+func (k *Keeper) archive(digest string) string {
+	return filepath.Join(k.dir, filepath.Base(digest)+".tar.gz")
+}
+
+// pack keeps a snapshot of dir for Save, and returns its digest.
+func (k *Keeper) pack(ctx context.Context, dir string) (string, error) {
+	if err := os.MkdirAll(k.dir, 0o700); err != nil {
+		return "", err
+	}
+	archive, err := os.CreateTemp(k.dir, "packing-")
+	if err != nil {
+		return "", err
+	}
+	digest, err := source.PackDownload(ctx, dir, archive)
+	if err := errors.Join(err, archive.Close()); err != nil {
+		return "", err
+	}
+	return digest, os.Rename(archive.Name(), k.archive(digest))
+}
+
+// unpack puts a package in the place of whatever dir holds.
+func (k *Keeper) unpack(ctx context.Context, digest, dir string) (err error) {
+	var archive io.ReadCloser
+	if archive, err = os.Open(k.archive(digest)); err != nil {
+		archive, err = k.server.Snapshot(ctx, digest)
+	}
+	if err != nil {
+		return fmt.Errorf("fetch the stored remote code: %w", err)
+	}
+	defer archive.Close()
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	return source.UnpackDownload(archive, digest, dir)
+}

@@ -1,0 +1,71 @@
+package terragrunt
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/torq-env/torq/grain/runner/internal/process"
+)
+
+// Bare, one `apply` plans and applies, so a unit may give its variables for that command alone. torq plans with `plan`, which
+// must then get them too.
+const (
+	// plansForVariable lists the commands that the run's plan stands for.
+	plansForVariable = "TORQ_PLANS_FOR"
+	// lentPrefix marks the environment variables that the plan has of those commands.
+	lentPrefix = "TORQ_LENT_"
+
+	alsoPlan = `commands = [for commands in [%s] : distinct(concat(commands, ` +
+		`length(setintersection(commands, split(",", get_env("` + plansForVariable + `", "")))) > 0 ? ["plan"] : []))][0]`
+	markLent = `env_vars = { for name, value in %s : ` +
+		`(get_terraform_command() == "plan" && !contains(%s, "plan") ? "` + lentPrefix + `${name}" : name) => value }`
+)
+
+// lendArguments gives plan the extra_arguments of the commands that it stands for.
+func lendArguments(root string) error {
+	return spliceFiles(root, []string{"extra_arguments"}, func(text []byte, body *hclsyntax.Body) (splices []splice) {
+		for _, settings := range blocksOf(body, "terraform") {
+			for _, block := range blocksOf(settings.Body, "extra_arguments") {
+				commands := block.Body.Attributes["commands"]
+				if commands == nil || !mayLackPlan(commands.Expr) {
+					continue
+				}
+				splices = append(splices, splice{commands.SrcRange, fmt.Sprintf(alsoPlan, spelling(text, commands))})
+				if variables := block.Body.Attributes["env_vars"]; variables != nil {
+					splices = append(splices, splice{variables.SrcRange, fmt.Sprintf(markLent, spelling(text, variables), spelling(text, commands))})
+				}
+			}
+		}
+		return splices
+	})
+}
+
+// mayLackPlan is false of commands that surely have plan, or surely have neither apply nor destroy.
+func mayLackPlan(commands hclsyntax.Expression) bool {
+	if call, ok := commands.(*hclsyntax.FunctionCallExpr); ok {
+		return !strings.HasPrefix(call.Name, "get_terraform_commands_that_need_")
+	}
+	list, diagnostics := commands.Value(nil)
+	if diagnostics.HasErrors() || !list.Type().IsTupleType() {
+		return true
+	}
+	has := func(name string) bool { return slices.ContainsFunc(list.AsValueSlice(), cty.StringVal(name).RawEquals) }
+	return !has("plan") && (has("apply") || has("destroy"))
+}
+
+// takeLent unmarks the lent variables of a plan. A module's variable has the value that apply would give it. Any other yields to
+// one that the unit gives plan itself, such as a role that can only read.
+func takeLent(call, run process.Environ) {
+	for marked, value := range maps.Clone(call) {
+		if name, lent := strings.CutPrefix(marked, lentPrefix); lent {
+			if delete(call, marked); strings.HasPrefix(name, "TF_VAR_") || call[name] == run[name] {
+				call[name] = value
+			}
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/runner/internal/remotecode"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// claimResources tells the server what the grain's state holds, and returns the resources that were somebody else's first, each
+// with whose it is.
+func (r *run) claimResources(ctx context.Context, work *workdir, state grain.State) (others map[string][]grain.Resource, err error) {
+	ids := state.GlobalIDs()
+	if len(ids) == 0 && !work.hasGlobalIDs {
+		return nil, nil
+	}
+	work.hasGlobalIDs = true
+	holders, err := r.host.ClaimResources(ctx, grain.ResourceClaim{Backend: work.state.Backend, Lineage: state.Lineage, IDs: ids})
+	others = map[string][]grain.Resource{}
+	for _, resource := range state.Instances {
+		if holder := holders[resource.GlobalID]; holder != "" {
+			others[holder] = append(others[holder], resource)
+		}
+	}
+	return others, err
+}
+
+// noteForeign tells the server of a state that is not the grain's, so that no grain takes one of its resources for its own.
+func (r *run) noteForeign(ctx context.Context, found grain.Backend, state grain.State) error {
+	_, err := r.host.ClaimResources(ctx, grain.ResourceClaim{Backend: found, Lineage: state.Lineage, IDs: state.GlobalIDs(), Foreign: true})
+	return err
+}
+
+// checkLanding fails an apply that took over a resource which existed.
+func (r *run) checkLanding(ctx context.Context, state grain.State) error {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer stop()
+	others, err := r.claimResources(ctx, r.work, state)
+	for _, holder := range slices.Sorted(maps.Keys(others)) {
+		err = errors.Join(err, fmt.Errorf("%s already existed, and belongs to %s. The apply may have changed it, but no teardown will destroy it. "+
+			"Give it a name of its own, as with << .envId >>, and update the environment", someOf(addresses(others[holder])), holder))
+	}
+	return err
+}
+
+// spareOthers takes out of the state what an earlier apply landed on, so that no plan replaces or destroys it. What is attached to it
+// under the same id, such as a bucket's policy, goes too.
+func (r *run) spareOthers(ctx context.Context, call *standin.Call) error {
+	others, err := r.claimResources(ctx, r.work, r.work.held)
+	if err != nil || len(others) == 0 || r.Action == grain.Apply {
+		return err
+	}
+	var spared []string
+	for _, holder := range slices.Sorted(maps.Keys(others)) {
+		attached := addresses(slices.DeleteFunc(slices.Clone(r.work.held.Instances), func(resource grain.Resource) bool {
+			return !slices.ContainsFunc(others[holder], func(other grain.Resource) bool {
+				return other == resource || other.ID != "" && other.ID == resource.ID && other.Provider == resource.Provider
+			})
+		}))
+		if spared = append(spared, attached...); r.Action == grain.Destroy {
+			r.leave("%s belongs to %s, and was left alone", someOf(attached), holder)
+		} else {
+			r.note("%s belongs to %s, and is left alone", someOf(attached), holder)
+		}
+	}
+	if r.Action.Inspects() && r.work.state.Backend.Type != grain.ManagedBackend {
+		return nil
+	}
+	slices.Sort(spared)
+	args := append([]string{"-backup=" + filepath.Join(r.dir, "spared.tfstate")}, slices.Compact(spared)...)
+	if _, err := call.Output(ctx, r.dir, r.own("state rm", args...)); err != nil {
+		return fmt.Errorf("take %s out of the state: %w", someOf(spared), err)
+	}
+	_, err = r.refreshState(ctx, call)
+	return err
+}
+
+func addresses(resources []grain.Resource) (names []string) {
+	for _, resource := range resources {
+		names = append(names, resource.Address)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// noteSkipped names what the plan is about to leave standing, or not to clean up.
+func (r *run) noteSkipped() error {
+	if forgets := r.planned.review.Forgets; len(forgets) > 0 {
+		r.leave("Terraform was told to forget %s, and did not destroy it", someOf(forgets))
+	}
+	tainted := slices.DeleteFunc(slices.Clone(r.work.held.Instances), func(resource grain.Resource) bool { return !resource.Tainted })
+	if len(tainted) == 0 {
+		return nil
+	}
+	folders, err := remotecode.ModuleFolders(r.work.dir)
+	skipped := slices.DeleteFunc(addresses(tainted), func(address string) bool { return !module.HasDestroyProvisioner(folders, address, r.usesTofu()) })
+	if len(skipped) > 0 {
+		r.leave("%s was tainted, so Terraform skipped its destroy-time provisioner, and what that undoes may remain", someOf(skipped))
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package source
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// PackDownload is [Pack] for code that a tool has fetched. No ignore rule holds there: whatever arrived is part of it.
+func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, err error) {
+	t := &tree{size: 2 * tarBlock}
+	if t.root, err = filepath.EvalSymlinks(dir); err != nil {
+		return "", err
+	}
+	err = fs.WalkDir(os.DirFS(t.root), ".", func(name string, child fs.DirEntry, err error) error {
+		e := entry{name: name}
+		switch {
+		case err != nil || name == ".":
+			return err
+		case isGitName(child.Name()) && child.IsDir():
+			return fs.SkipDir
+		case isGitName(child.Name()):
+			return nil
+		case child.IsDir():
+			e.kind = folder
+		case child.Type().IsRegular():
+			e.kind = file
+		case child.Type() == fs.ModeSymlink:
+			e.kind = link
+			e.target, err = t.readLink(name)
+		default:
+			return nil
+		}
+		t.entries = append(t.entries, e)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	t.markEscapes()
+	return t.write(ctx, w)
+}
+
+// UnpackDownload is [Unpack] for what [PackDownload] wrote.
+func UnpackDownload(r io.Reader, digest, dir string) error {
+	if err := Unpack(r, digest, dir); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(dir, ".git"))
+}

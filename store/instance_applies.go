@@ -1,0 +1,54 @@
+package store
+
+import "github.com/torq-env/torq/grain"
+
+// Applies is what an instance's applies had and gave, beyond its state and outputs.
+type Applies struct {
+	// Secrets are all that any of its states may hold, sorted.
+	Secrets []string `json:"secrets,omitempty"`
+	// Access is that of the last one.
+	Access grain.Access `json:"access,omitempty"`
+	// Deployments are those of a shell grain that no teardown has undone, oldest first. Deployed counts all that it has had.
+	Deployments []grain.Deployment `json:"deployments,omitempty"`
+	Deployed    int                `json:"deployed,omitempty"`
+}
+
+// AddSecrets forgets none.
+func (a *Applies) AddSecrets(secrets []string) { a.Secrets = union(a.Secrets, secrets) }
+
+// Applies returns the record of an instance's applies, which is zero at first.
+func (t *Tx) Applies(instanceID string) (Applies, error) {
+	return getSealed[Applies](t, "instances", "applies", instanceID)
+}
+
+// SetApplies replaces the record of an instance's applies.
+func (t *Tx) SetApplies(instanceID string, record Applies) error {
+	return setSealed(t, "instances", "applies", instanceID, record)
+}
+
+// Files returns the archive of the files that an instance's applies have left, or nil.
+func (t *Tx) Files(instanceID string) ([]byte, error) {
+	sealed, err := get[[]byte](t, `SELECT files FROM instances WHERE id = ?`, instanceID)
+	if err != nil || sealed == nil {
+		return nil, err
+	}
+	return t.unseal(place{"instances.files", instanceID}, sealed)
+}
+
+// SetFiles replaces that archive.
+func (t *Tx) SetFiles(instanceID string, archive []byte) error {
+	return t.exec(`UPDATE instances SET files = ? WHERE id = ?`, t.seal(place{"instances.files", instanceID}, archive), instanceID)
+}
+
+// DropFiles removes that archive.
+func (t *Tx) DropFiles(instanceID string) error {
+	return t.exec(`UPDATE instances SET files = NULL WHERE id = ? AND files IS NOT NULL`, instanceID)
+}
+
+// LastWriter returns the run that last stored a state of this lineage for an environment of the space that has ended.
+func (t *Tx) LastWriter(space, lineage string) (Run, error) {
+	return get[Run](t, selectRun+`JOIN states s ON s.run_id = r.id
+		JOIN environments e ON e.id = r.environment_id
+		WHERE s.lineage = ? AND NOT s.recovery AND e.space = ? AND e.status = 'ended' AND i.owned
+		ORDER BY s.serial DESC, s.created_at DESC LIMIT 1`, lineage, space)
+}
