@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,18 +29,41 @@ var (
 	}{{tool.Terraform, "1.5.7"}, {tool.Terraform, newestTerraform}, {tool.OpenTofu, "1.11.5"}}
 )
 
-// binDir holds the binary under test.
-var binDir string
+// binDir holds the binary under test, and whatever else is built for this run.
+var binDir = os.Getenv(binDirVariable)
+
+// builds are made in binDir, each for the first test that needs it.
+var builds = map[string]func() error{"torq": sync.OnceValue(buildTorq)}
 
 func TestMain(m *testing.M) {
-	var err error
-	if binDir, err = os.MkdirTemp("", "torq-test-"); err != nil {
+	flag.Parse()
+	status, err := runTests(m)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
 	}
-	defer os.RemoveAll(binDir)
+	os.Exit(status)
+}
+
+func runTests(m *testing.M) (status int, err error) {
 	defer storetest.Stop()
-	m.Run()
+	switch {
+	case binDir != "":
+		// Root has started this run.
+		err = os.MkdirAll(nobodysHome, 0o755)
+	case os.Geteuid() == 0 && !staysRoot():
+		// Root's own TMPDIR may be closed to others.
+		if binDir, err = os.MkdirTemp("/tmp", "torq-test-"); err == nil {
+			defer os.RemoveAll(binDir)
+			return runAsNobody()
+		}
+	default:
+		binDir, err = os.MkdirTemp("", "torq-test-")
+		defer os.RemoveAll(binDir)
+	}
+	if err != nil {
+		return 1, err
+	}
+	return m.Run(), nil
 }
 
 // toolsDir is kept between test runs, and apart from the user's own cache.
@@ -51,11 +75,19 @@ func toolsDir() string {
 	return filepath.Join(cache, "torq-test", "tools")
 }
 
-// prepare builds torq and installs the tools, for the first test that needs them. The binary has no
-// race detector: as the stand-in it starts several times for every run, and the packages' own tests have one.
-var prepare = sync.OnceValue(func() error {
+// buildTorq leaves out the race detector: as the stand-in the binary starts several times for every
+// run, and the packages' own tests have one.
+func buildTorq() error {
 	if output, err := exec.Command("go", "build", "-o", filepath.Join(binDir, "torq"), ".").CombinedOutput(); err != nil {
 		return fmt.Errorf("build torq: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// prepare builds torq and installs the tools, for the first test that needs them.
+var prepare = sync.OnceValue(func() error {
+	if err := build("torq"); err != nil {
+		return err
 	}
 	// Not from PATH, which the scripts do not inherit whole.
 	cache, err := tool.Open(toolsDir(), "conda")

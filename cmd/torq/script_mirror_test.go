@@ -110,7 +110,12 @@ func archiveProvider(name, version string) (string, error) {
 	if _, err := os.Stat(archive); err == nil {
 		return archive, nil
 	}
-	prefix := filepath.Join(binDir, "provider-"+name)
+	scratch, err := os.MkdirTemp("", "torq-provider-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	prefix := filepath.Join(scratch, name)
 	if output, err := exec.Command("micromamba", "create", "-y", "-q", "--no-deps", "-p", prefix,
 		"--override-channels", "-c", "conda-forge", "terraform-provider-"+name+"=="+version).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("install the %s provider: %w\n%s", name, err, output)
