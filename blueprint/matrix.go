@@ -174,11 +174,11 @@ func (r *rendering) instances(m *matrix) ([]Instance, bool) {
 			r.failf(a.values.at, "the matrix is past the limit of 1,000 grains")
 			return nil, false
 		}
-		combined, keys := []Instance{}, map[string]bool{}
+		combined, keys, passes := []Instance{}, map[string]bool{}, r.passesOutput(a.values)
 		for _, instance := range instances {
 			for _, item := range items {
 				next := Instance{Key: textOf(item), Values: maps.Clone(instance.Values)}
-				if next.Values[a.name] = (Value{JSON: item}); i > 0 {
+				if next.Values[a.name] = (Value{JSON: item}).verbatimIf(passes); i > 0 {
 					next.Key = instance.Key + "," + next.Key
 				}
 				if keys[next.Key] {

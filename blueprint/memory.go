@@ -29,10 +29,10 @@ type templateMemory struct{ Memory }
 
 func (m templateMemory) Recall(key string) (template.Result, bool) {
 	value, ok := m.Memory.Recall(key)
-	return template.Result(value), ok
+	return value.result(), ok
 }
 
-func (m templateMemory) Keep(key string, result template.Result) { m.Memory.Keep(key, Value(result)) }
+func (m templateMemory) Keep(key string, result template.Result) { m.Memory.Keep(key, valueOf(result)) }
 
 // nameSettings gives each template that varies a name that edits elsewhere in the file do not change.
 // Equal templates in one list are numbered in order.

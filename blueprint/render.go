@@ -113,7 +113,7 @@ func (r *rendering) inputs(s *grainSpec, keepsUnknown bool) map[string]Value {
 	for _, input := range s.inputs {
 		delete(rendered, input.name)
 		if value, ok := r.value(input.value); ok {
-			rendered[input.name] = value
+			rendered[input.name] = value.verbatimIf(r.passesOutput(input.value))
 		} else if keepsUnknown {
 			rendered[input.name] = Value{}
 		}

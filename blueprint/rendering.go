@@ -39,9 +39,9 @@ func (r *rendering) text(t *text) (Value, bool) {
 	}
 	result, problem := t.Render(r.scope, &r.budget)
 	if r.trace != nil {
-		r.trace.note(t, Value(result))
+		r.trace.note(t, valueOf(result))
 	}
-	return Value(result), r.succeeded(t, problem)
+	return valueOf(result), r.succeeded(t, problem)
 }
 
 func (r *rendering) value(v *value) (Value, bool) {
@@ -63,7 +63,7 @@ func (r *rendering) value(v *value) (Value, bool) {
 				r.failf(v.keys[i].position(), "once rendered, this key is the same as another in its map")
 			}
 			keys[name] = keys[name] || keyKnown
-			ok, rendered = ok && keyKnown, Value{member(name, rendered.JSON), rendered.Sensitive || key.Sensitive}
+			ok, rendered = ok && keyKnown, Value{JSON: member(name, rendered.JSON), Sensitive: rendered.Sensitive || key.Sensitive}
 		}
 		if size += len(rendered.JSON); size > template.MaxValue {
 			r.failf(v.at, "the rendered value is larger than the limit of 8 MiB")
@@ -71,7 +71,7 @@ func (r *rendering) value(v *value) (Value, bool) {
 		}
 		known, sensitive, members = known && ok, sensitive || rendered.Sensitive, append(members, rendered.JSON)
 	}
-	return Value{enclose(v.kind, members), sensitive}, known
+	return Value{JSON: enclose(v.kind, members), Sensitive: sensitive}, known
 }
 
 // forProcess turns a value into the text of an argument or an environment variable.

@@ -90,7 +90,7 @@ func (r renewal) renderAgain(f *formula, t *text) {
 		r.failf(t.position(), "%s", problem.Message)
 		return
 	}
-	*f = *r.traced.note(t, Value(result))
+	*f = *r.traced.note(t, valueOf(result))
 }
 
 func (r renewal) settleValue(f *formula) *value {

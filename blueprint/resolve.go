@@ -88,8 +88,8 @@ func (in Input) resolve(given json.RawMessage, agents []string, clock *patternCl
 }
 
 // ResolveNestedInputs is [Blueprint.ResolveInputs] for a blueprint that is another's grain, given the
-// Inputs of that grain's [Spec]. A sensitive value stays sensitive. A value with no JSON is not known
-// yet, and passes unchecked.
+// Inputs of that grain's [Spec]. A value stays sensitive, and verbatim. A value with no JSON is not
+// known yet, and passes unchecked.
 func (b *Blueprint) ResolveNestedInputs(given map[string]Value, choices Choices) (map[string]Value, error) {
 	known := Blueprint{Inputs: slices.Clone(b.Inputs)}
 	answers := map[string]json.RawMessage{}
@@ -111,6 +111,9 @@ func (b *Blueprint) ResolveNestedInputs(given map[string]Value, choices Choices)
 	values, err := known.ResolveInputs(answers, choices)
 	if err != nil {
 		return nil, err
+	}
+	for name, value := range values {
+		values[name] = value.verbatimIf(given[name].Verbatim)
 	}
 	maps.Copy(values, later)
 	return values, nil

@@ -147,7 +147,7 @@ func table(noun, owner string, entries map[string]template.Entry) template.Entry
 func valueTable(noun, owner string, values map[string]Value) template.Entry {
 	entries := make(map[string]template.Entry, len(values))
 	for name, value := range values {
-		entries[name] = template.Entry{JSON: value.JSON, Sensitive: value.Sensitive}
+		entries[name] = template.Entry{JSON: value.JSON, Sensitive: value.Sensitive, Verbatim: value.Verbatim}
 	}
 	return table(noun, owner, entries)
 }

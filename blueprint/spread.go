@@ -61,7 +61,10 @@ func (r *rendering) spreads(spreads []spread) (map[string]Value, bool) {
 		if err != nil {
 			r.failf(s.value.at, "%s: %v", spreadName, err)
 		}
-		maps.Copy(all, members)
+		passes := r.passesOutput(s.value)
+		for name, member := range members {
+			all[name] = member.verbatimIf(passes)
+		}
 	}
 	if !allKnown {
 		clear(all)

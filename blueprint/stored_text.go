@@ -80,7 +80,7 @@ func writeEntry(to io.Writer, entry template.Entry) {
 func (p storedText) shown(r *rendering) string {
 	if !p.Varies() && !r.awaitsSelf(p.text) {
 		if result, problem := p.Render(r.scope, &r.budget); problem == nil && !result.Sensitive {
-			return Value(result).Text()
+			return valueOf(result).Text()
 		}
 	}
 	return p.node.Text

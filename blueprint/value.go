@@ -15,7 +15,16 @@ type Value struct {
 	JSON json.RawMessage `json:"value"`
 	// Sensitive says that the value must not be shown or stored in clear.
 	Sensitive bool `json:"sensitive,omitempty"`
+	// Verbatim says that its strings are a grain's outputs, and stay strings although they may spell JSON.
+	// It is set only on a grain's inputs and a matrix's values, and only if a string begins like JSON.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
+
+func valueOf(result template.Result) Value {
+	return Value{JSON: result.JSON, Sensitive: result.Sensitive}
+}
+
+func (v Value) result() template.Result { return template.Result{JSON: v.JSON, Sensitive: v.Sensitive} }
 
 // Text returns the content of a JSON string, "" for null or no JSON, and any other JSON as it is.
 func (v Value) Text() string { return textOf(v.JSON) }

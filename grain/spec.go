@@ -207,6 +207,8 @@ type Hook struct {
 type Value struct {
 	JSON      json.RawMessage `json:"value"`
 	Sensitive bool            `json:"sensitive,omitempty"`
+	// Verbatim says that it is another grain's output, so a string that spells JSON is a string all the same.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
 
 // Text is a string's content, or any other value's JSON.

@@ -38,6 +38,7 @@ func (t *Table) find(name string) (Entry, bool) {
 type Entry struct {
 	JSON      json.RawMessage
 	Sensitive bool
+	Verbatim  bool // for the caller, which marks what a lone reference takes from it
 	Table     *Table
 	// Absent, if set, says why reading the entry is an error.
 	Absent string

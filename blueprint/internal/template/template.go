@@ -61,3 +61,6 @@ func (t *Template) Literal() (string, bool) {
 	}
 	return text.String(), true
 }
+
+// Lone reports whether the template is exactly one reference, whose value keeps its type.
+func (t *Template) Lone() bool { return t.sole }

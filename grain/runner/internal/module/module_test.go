@@ -115,3 +115,14 @@ func TestValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAVerbatimStringIsParsedOnlyForACollection(t *testing.T) {
+	const text, parsed = `"{\"a\":1}"`, `{"a":1}`
+	for declared, want := range map[string]string{"": text, "any": text, "string": text, "map": parsed, "object": parsed} {
+		m := module.Module{Variables: map[string]module.Variable{"v": {Type: declared}}}
+		values, _, err := m.Values(map[string]grain.Value{"v": {JSON: json.RawMessage(text), Verbatim: true}})
+		if string(values["v"]) != want || err != nil {
+			t.Errorf("as %q: got %s, %v; want %s", declared, values["v"], err, want)
+		}
+	}
+}

@@ -36,7 +36,7 @@ func (m Module) Values(inputs map[string]grain.Value) (values map[string]json.Ra
 
 func (v Variable) convert(input grain.Value) (json.RawMessage, bool) {
 	isText := bytes.HasPrefix(input.JSON, []byte(`"`))
-	text := []byte(input.Text())
+	text, untyped := []byte(input.Text()), v.Type == "" || v.Type == "any"
 	switch {
 	case string(input.JSON) == "null":
 		return input.JSON, true
@@ -47,9 +47,11 @@ func (v Variable) convert(input grain.Value) (json.RawMessage, bool) {
 	case !isText || v.Type == "number" || v.Type == "bool":
 		// Terraform converts text to these itself.
 		return input.JSON, true
+	case untyped && input.Verbatim:
+		return input.JSON, true
 	case isJSONCollection(text):
 		return text, true
-	case v.Type == "" || v.Type == "any":
+	case untyped:
 		return input.JSON, true
 	default:
 		return parseLiteral(text)
