@@ -28,11 +28,11 @@ func (f *shellFlags) addFlags(flags *pflag.FlagSet) {
 }
 
 func (f *shellFlags) addRefreshFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.refresh, "refresh-env", false, "replace the cloud settings that it was launched with by this shell's")
+	flags.BoolVar(&f.refresh, "refresh-env", false, "replace the variables that it was launched with by this shell's")
 	f.addFlags(flags)
 }
 
-// sendsCloudSettings reports whether a launch on the local server takes this shell's cloud settings.
+// sendsCloudSettings reports whether a launch on the local server takes this shell's variables.
 // Only a developer may give variables to the runs, so a member launches as on a team's server.
 func (a *app) sendsCloudSettings(ctx context.Context, api *client.Client) (bool, error) {
 	spaces, err := api.Spaces(ctx)
@@ -41,26 +41,34 @@ func (a *app) sendsCloudSettings(ctx context.Context, api *client.Client) (bool,
 	}) {
 		return true, err
 	}
-	settings, _ := shell.Capture(os.Environ(), true, nil)
-	if delete(settings, "PATH"); len(settings) > 0 {
-		view.Warning(a.stderr, "the runs do not get this shell's "+strings.Join(slices.Sorted(maps.Keys(settings)), ", ")+
+	variables, _ := shell.Capture(os.Environ(), true, nil)
+	if missed := shell.Notable(slices.Collect(maps.Keys(variables))); len(missed) > 0 {
+		view.Warning(a.stderr, "the runs do not get this shell's variables, such as "+strings.Join(missed[:min(len(missed), 5)], ", ")+
 			": that needs the role developer. To send them, launch without TORQ_TOKEN or --token")
 	}
 	return false, nil
 }
 
-// capture returns the variables of --pass-env, those named in earlier and, with cloud, the cloud settings.
-func (f *shellFlags) capture(a *app, cloud bool, earlier []string) (wire.Shell, error) {
+// capture returns the variables of --pass-env, those named in earlier and, with whole, the whole shell.
+func (f *shellFlags) capture(a *app, whole bool, earlier []string) (wire.Shell, error) {
 	for _, name := range f.pass {
 		if _, set := os.LookupEnv(name); !set {
 			return nil, usage(fmt.Errorf("--pass-env takes the name of a variable that this shell exports, and %q is none", name))
 		}
 	}
-	variables, warnings := shell.Capture(os.Environ(), cloud, slices.Concat(f.pass, earlier))
+	named := slices.Clone(f.pass)
 	for _, name := range earlier {
-		if _, kept := variables[name]; !kept {
-			warnings = append(warnings, fmt.Sprintf("this shell has no %s, so the environment's runs no longer get it", name))
+		if !whole || !shell.Travels(name) {
+			named = append(named, name)
 		}
+	}
+	variables, warnings := shell.Capture(os.Environ(), whole, named)
+	lost := slices.DeleteFunc(slices.Clone(earlier), func(name string) bool { _, kept := variables[name]; return kept })
+	if whole {
+		lost = shell.Notable(lost)
+	}
+	if len(lost) > 0 {
+		warnings = append(warnings, "the environment's runs no longer get what this shell lacks: "+strings.Join(lost, ", "))
 	}
 	for _, warning := range warnings {
 		view.Warning(a.stderr, warning)

@@ -1,28 +1,24 @@
 // Package shell says which of a shell's variables go with a launch, and which with the local server.
 //
-// Cloud settings belong to an environment, so that it is destroyed in the account that it was
-// deployed to. The local server outlives the shell that started it, and so keeps none.
+// A launch takes the whole shell, since no list would know every provider. The variables belong to the
+// environment, so that it is destroyed in the account that it was deployed to. The local server outlives
+// the shell that started it, and so keeps only what describes the machine.
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/torq-env/torq/grain"
 )
 
-var (
-	cloudSetting = regexp.MustCompile(`^((AWS|ARM|AZURE|GOOGLE|TF|TG|TERRAGRUNT)_.*|PATH|KUBECONFIG|SSH_AUTH_SOCK|(?i:(https?|all|no)_proxy))$`)
-	// machineSetting is a list of what to keep, since no list of what to drop would know every cloud.
-	machineSetting = regexp.MustCompile(`^(HOME|USER|LOGNAME|SHELL|PATH|LANG|LC_.*|TZ|TMPDIR|XDG_.*|LD_LIBRARY_PATH|` +
-		`SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|GIT_SSL_CAINFO|NODE_EXTRA_CA_CERTS|(CONDA|MAMBA)(RC|_.*)|` +
-		`CHECKPOINT_DISABLE|TORQ_(TOOLS_DIR|TOOL_SOURCES|SECRET_KEY|DATABASE_URL))$`)
-	namesPaths = regexp.MustCompile(`(^PATH|^KUBECONFIG|_FILE|_DIR|_PATH|_BUNDLE|APPLICATION_CREDENTIALS)$`)
-)
+// maxPair is Linux's limit on one NAME=value.
+const maxPair = 128<<10 - 1
 
 // ForLocalServer returns the NAME=value pairs that describe the machine and not an account.
 func ForLocalServer(environ []string) []string {
@@ -40,22 +36,38 @@ func ForLocalServer(environ []string) []string {
 	return kept
 }
 
-// Capture returns the variables named in pass and, with cloud, the shell's PATH and cloud settings.
-// Those that torq owns are dropped, each with a warning.
-func Capture(environ []string, cloud bool, pass []string) (variables map[string]string, warnings []string) {
+// Capture returns the variables named in pass and, with whole, all that [Travels].
+// Those that a run cannot be given are dropped, each with a warning.
+func Capture(environ []string, whole bool, pass []string) (variables map[string]string, warnings []string) {
 	variables = map[string]string{}
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
-		if !slices.Contains(pass, name) && (!cloud || !cloudSetting.MatchString(name)) {
+		named := slices.Contains(pass, name)
+		if !named && (!whole || !Travels(name)) {
 			continue
 		}
-		if err := grain.CheckVariable(name); err != nil {
+		// Of any other variable, torq cannot know what a relative path starts from.
+		if named || cloudSetting.MatchString(name) || machineSetting.MatchString(name) {
+			value = anchor(name, value)
+		}
+		if err := check(name, value); err != nil {
 			warnings = append(warnings, fmt.Sprintf("your shell's %s is dropped; %v", name, err))
 		} else {
-			variables[name] = anchor(name, value)
+			variables[name] = value
 		}
 	}
 	return variables, warnings
+}
+
+func check(name, value string) error {
+	switch pair := name + "=" + value; {
+	case !utf8.ValidString(pair):
+		// JSON would change its bytes.
+		return errors.New("it is not UTF-8 text")
+	case len(pair) > maxPair:
+		return errors.New("it is over 128 KiB")
+	}
+	return grain.CheckVariable(name)
 }
 
 // anchor makes the relative paths in a setting absolute, since runs work in other folders.

@@ -15,9 +15,9 @@ var environ = []string{
 }
 
 func TestCapture(t *testing.T) {
-	variables, warnings := Capture(environ, true, []string{"OTHER_TOKEN", "TORQ_TOKEN"})
+	variables, warnings := Capture(environ, true, []string{"TORQ_TOKEN"})
 	want := map[string]string{
-		"PATH": "/usr/bin", "AWS_PROFILE": "dev", "https_proxy": "http://127.0.0.1:3128", "TF_VAR_x": "a=b", "OTHER_TOKEN": "t",
+		"HOME": "/home/u", "PATH": "/usr/bin", "AWS_PROFILE": "dev", "https_proxy": "http://127.0.0.1:3128", "TF_VAR_x": "a=b", "OTHER_TOKEN": "t",
 	}
 	if diff := cmp.Diff(want, variables); diff != "" {
 		t.Error(diff)
@@ -48,12 +48,40 @@ func TestRelativePathsAreAnchored(t *testing.T) {
 	}
 	variables, _ := Capture([]string{
 		"TF_CLI_CONFIG_FILE=cli.tfrc", "KUBECONFIG=/a:cli.tfrc", "AWS_PROFILE=cli.tfrc", "TF_VAR_OUT_DIR=cli.tfrc",
+		"SSL_CERT_FILE=cli.tfrc", "KUBE_CONFIG_PATH=cli.tfrc", "BUILD_DIR=cli.tfrc",
 	}, true, nil)
 	anchored := filepath.Join(dir, "cli.tfrc")
 	want := map[string]string{
 		"TF_CLI_CONFIG_FILE": anchored, "KUBECONFIG": "/a:" + anchored, "AWS_PROFILE": "cli.tfrc", "TF_VAR_OUT_DIR": "cli.tfrc",
+		"SSL_CERT_FILE": anchored, "KUBE_CONFIG_PATH": anchored, "BUILD_DIR": "cli.tfrc",
 	}
 	if diff := cmp.Diff(want, variables); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestWhatIsTrueOnlyOfThisMomentStaysBehindUnlessNamed(t *testing.T) {
+	variables, warnings := Capture([]string{
+		"PWD=/a", "OLDPWD=/b", "SHLVL=2", "_=/usr/bin/torq", "BASH_FUNC_cd%%=() { :; }", "SHELLOPTS=xtrace", "TERM=xterm", "TMPDIR=/job",
+		"GIT_DIR=.git", "GIT_INDEX_FILE=.git/index", "GIT_CONFIG_COUNT=0", "GIT_SSH_COMMAND=ssh -4", "TORQ_HOME=/t", "TORQ_TOKEN=t",
+	}, true, []string{"TERM"})
+	want := map[string]string{"GIT_CONFIG_COUNT": "0", "GIT_SSH_COMMAND": "ssh -4", "TERM": "xterm"}
+	if diff := cmp.Diff(want, variables); diff != "" || warnings != nil {
+		t.Error(diff, warnings)
+	}
+}
+
+func TestAValueThatCannotTravelIsDropped(t *testing.T) {
+	variables, warnings := Capture([]string{"LATIN=caf\xe9", "HUGE=" + strings.Repeat("x", 128<<10), "EMPTY="}, true, nil)
+	want := []string{"your shell's LATIN is dropped; it is not UTF-8 text", "your shell's HUGE is dropped; it is over 128 KiB"}
+	if diff := cmp.Diff(want, warnings) + cmp.Diff(map[string]string{"EMPTY": ""}, variables); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestNotable(t *testing.T) {
+	got := Notable([]string{"PATH", "KUBE_CTX", "EDITOR", "CLOUDFLARE_API_TOKEN", "LS_COLORS", "AWS_PROFILE"})
+	if diff := cmp.Diff([]string{"AWS_PROFILE", "CLOUDFLARE_API_TOKEN", "KUBE_CTX"}, got); diff != "" {
 		t.Error(diff)
 	}
 }
