@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/torq-env/torq/grain/tool"
 )
 
 const checkoutRoot = "../.."
@@ -116,6 +118,19 @@ func TestDocsNameSourcesThatExist(t *testing.T) {
 			if _, err := os.Stat(filepath.Join(checkoutRoot, strings.TrimSuffix(span, "..."))); err != nil {
 				t.Errorf("%s names %s: %v", file, span, err)
 			}
+		}
+	}
+}
+
+func TestDocsListTheTestedVersions(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(checkoutRoot, "docs", "tools.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []tool.Name{tool.Terraform, tool.OpenTofu, tool.Terragrunt} {
+		row := fmt.Sprintf("| %s | %s |", name, strings.Join(tool.Tested(name), ", "))
+		if !strings.Contains(strings.ToLower(string(manual)), row) {
+			t.Errorf("docs/tools.md lacks the row %s", row)
 		}
 	}
 }

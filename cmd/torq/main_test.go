@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -15,19 +16,26 @@ import (
 	"github.com/torq-env/torq/store/storetest"
 )
 
-const (
-	toolSources      = "path,conda"
-	newestTerraform  = "1.15.5"
-	newestTerragrunt = "1.0.6"
-)
+const toolSources = "path,conda"
+
+type testedEngine struct {
+	name    tool.Name
+	version string
+}
 
 var (
-	testedTerragrunts = []string{"0.67.16", "0.79.3", "0.85.1", newestTerragrunt}
-	testedEngines     = []struct {
-		name    tool.Name
-		version string
-	}{{tool.Terraform, "1.5.7"}, {tool.Terraform, newestTerraform}, {tool.OpenTofu, "1.11.5"}}
+	newestTerraform   = tool.NewestTested(tool.Terraform)
+	newestTerragrunt  = tool.NewestTested(tool.Terragrunt)
+	testedTerragrunts = tool.Tested(tool.Terragrunt)
+	testedEngines     = slices.Concat(testedVersions(tool.Terraform), testedVersions(tool.OpenTofu))
 )
+
+func testedVersions(name tool.Name) (engines []testedEngine) {
+	for _, version := range tool.Tested(name) {
+		engines = append(engines, testedEngine{name, version})
+	}
+	return engines
+}
 
 // binDir holds the binary under test, and whatever else is built for this run.
 var binDir = os.Getenv(binDirVariable)

@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/grain/source/gittest"
 )
 
-const teamBlueprint = `spec_version: 2
+var teamBlueprint = `spec_version: 2
 metadata: {self-service: true}
 inputs:
   password: {sensitive: true}
@@ -124,7 +124,7 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	}
 }
 
-const privateBlueprint = `spec_version: 2
+var privateBlueprint = `spec_version: 2
 metadata: {self-service: true}
 inputs:
   lend: {}

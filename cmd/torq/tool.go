@@ -80,7 +80,7 @@ func (a *app) installTool(ctx context.Context, args []string) error {
 		return usage(err)
 	}
 	installed, err := cache.Ensure(ctx, tool.Request{
-		Name: name, Constraints: args[1:],
+		Name: name, Constraints: args[1:], PreferTested: len(args) == 1,
 		Progress: func(progress tool.Progress) { fmt.Fprintln(a.stderr, progress) },
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/tool"
@@ -46,15 +48,45 @@ func versionConstraints(recorded, asked string, required []string) []string {
 
 // ensure finds or installs a tool, and puts it on the PATH of the run's children.
 func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) (tool.Tool, error) {
+	asked, recorded := r.Spec.TFVersion, r.Tools.Terraform
+	if name == tool.Terragrunt {
+		asked, recorded = r.Spec.TGVersion, r.Tools.Terragrunt
+	}
 	chosen, err := r.runner.Tools.Ensure(ctx, tool.Request{
-		Name: name, Constraints: slices.Compact(constraints), Environ: r.environ.List(),
+		Name: name, Constraints: slices.Compact(constraints), PreferTested: asked == "", Environ: r.environ.List(),
 		Progress: func(progress tool.Progress) { r.progress(grain.Progress{Step: progress.String(), Aside: true}) },
 	})
 	if err != nil {
 		return chosen, installFailure{err}
 	}
 	r.note("using %s %s", name, chosen.Version)
+	if chosen.Version != recorded && !slices.Contains(tool.Tested(name), chosen.Version) {
+		r.warnOnce(fmt.Sprintf("torq is not tested with %s %s, only with %s", name, chosen.Version, strings.Join(tool.Tested(name), ", ")))
+	}
 	return chosen, r.putOnPath(chosen)
+}
+
+// warned holds the grain that gave each warning in each environment. It is the grain and not the run,
+// since a head start may be thrown away.
+var warned = struct {
+	sync.Mutex
+	by map[[2]string]string
+}{by: map[[2]string]string{}}
+
+// warnOnce keeps quiet if another grain or unit of the environment has said the same on this agent.
+func (r *run) warnOnce(text string) {
+	const remembered = 1000
+	key := [2]string{r.EnvID, text}
+	warned.Lock()
+	if len(warned.by) > remembered {
+		clear(warned.by)
+	}
+	first := cmp.Or(warned.by[key], r.Grain)
+	warned.by[key] = first
+	warned.Unlock()
+	if first == r.Grain {
+		r.warn(text)
+	}
 }
 
 // guard is the script that is on PATH as the pinned Terraform. In a unit's own hook, where $TG_TF_PATH

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,8 @@ type Cache struct {
 	sites   sites
 	probes  probes
 	misses  map[Name]*atomic.Pointer[miss] // each tool's latest
+	// testedFailures has the time at which each tested version last failed to install.
+	testedFailures sync.Map
 }
 
 // Open returns the cache in dir, by default torq/tools in the user's cache directory. sources

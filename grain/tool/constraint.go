@@ -89,6 +89,8 @@ func (w want) allows(v *goversion.Version) bool {
 	return w.satisfiedBy(v) && (v.Prerelease() == "" || len(w.exact) > 0)
 }
 
+func (w want) refuses(v *goversion.Version) bool { return !w.allows(v) }
+
 // newestFirst parses the versions in a source's list, dropping repeats and what is not a version.
 func newestFirst(list []string) []*goversion.Version {
 	var versions []*goversion.Version

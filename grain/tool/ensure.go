@@ -46,6 +46,15 @@ func (c *Cache) Ensure(ctx context.Context, r Request) (Tool, error) {
 	if err != nil {
 		return Tool{}, fmt.Errorf("choose a version of %s: %w", r.Name, err)
 	}
+	if r.PreferTested && len(w.exact) == 0 {
+		if t, ok := c.ensureTested(ctx, r, w); ok {
+			return t, nil
+		}
+	}
+	return c.ensure(ctx, r, w)
+}
+
+func (c *Cache) ensure(ctx context.Context, r Request, w want) (Tool, error) {
 	if len(w.exact) > 0 {
 		if !w.allows(w.exact[0]) {
 			return Tool{}, fmt.Errorf("choose %s: no version meets all of these; change or drop one", w.of(r.Name))
@@ -57,7 +66,7 @@ func (c *Cache) Ensure(ctx context.Context, r Request) (Tool, error) {
 
 	s := &search{cache: c, Request: r, want: w, env: newEnvironment(r.Environ)}
 	earlier := c.misses[r.Name].Load()
-	err = s.amongInstalled(ctx)
+	err := s.amongInstalled(ctx)
 	if err == nil && !s.done() && slices.ContainsFunc(c.sources, func(source string) bool { return source != fromPath }) {
 		err = c.withStage(ctx, r, func(stage string) error {
 			if err := s.amongInstalled(ctx); err != nil || s.done() {
@@ -147,7 +156,7 @@ func (s *search) installFrom(ctx context.Context, source string, from supplier, 
 
 	list, err := from.list(ctx)
 	all := newestFirst(list)
-	candidates := slices.DeleteFunc(slices.Clone(all), func(v *goversion.Version) bool { return !s.want.allows(v) })
+	candidates := slices.DeleteFunc(slices.Clone(all), s.want.refuses)
 	switch {
 	case err != nil:
 		// A list may be out of reach while the downloads are not, and an exact version needs none.

@@ -4,7 +4,8 @@
 // and no network. Failing that it takes the tool's file lock, looks again in case it waited for
 // someone else's install, and asks each source in turn for its newest matching release. A release
 // is fetched and verified in a staging folder, then renamed to DIR/NAME/VERSION, so a version's
-// folder is either whole or absent.
+// folder is either whole or absent. A request that prefers a tested version does all that for that
+// version first.
 package tool
 
 import (
@@ -62,6 +63,9 @@ type Request struct {
 	// Constraints must all hold. Each is exact ("1.9.8", "v1.9.8") or a range as Terraform writes
 	// it (">= 1.5, < 2"). Blank ones are ignored; with none, any version will do.
 	Constraints []string
+	// PreferTested asks first for the newest of [Tested] that meets the constraints, even if that takes a
+	// download and another version is installed. If it cannot be had, the request goes on without it.
+	PreferTested bool
 	// Environ gives the PATH, proxies, HOME and certificates for searching and downloading. Nil
 	// means the process's own.
 	Environ []string
