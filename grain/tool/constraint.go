@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,13 +36,21 @@ type want struct {
 	text   []string
 	exact  []*goversion.Version
 	ranges goversion.Constraints
-	around *goversion.Version // the first version that a constraint mentions
+	// choices has the alternatives of each constraint with ||, of which one must hold.
+	choices [][]want
+	around  *goversion.Version // the first version that a constraint mentions
 }
 
 func parseWant(constraints []string) (want, error) {
 	var w want
 	for _, text := range constraints {
 		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		if strings.Contains(text, "||") {
+			if err := w.addChoice(text); err != nil {
+				return want{}, err
+			}
 			continue
 		}
 		for part := range strings.SplitSeq(text, ",") {
@@ -65,6 +74,19 @@ func parseWant(constraints []string) (want, error) {
 	return w, nil
 }
 
+func (w *want) addChoice(text string) error {
+	var alternatives []want
+	for part := range strings.SplitSeq(text, "||") {
+		alternative, err := parseWant([]string{part})
+		if err != nil {
+			return err
+		}
+		alternatives, w.around = append(alternatives, alternative), cmp.Or(w.around, alternative.around)
+	}
+	w.choices, w.text = append(w.choices, alternatives), append(w.text, "("+text+")")
+	return nil
+}
+
 // of names what is wanted of a tool, as in "terraform >= 1.5, < 2".
 func (w want) of(name Name) string {
 	return strings.TrimSpace(string(name) + " " + strings.Join(w.text, ", "))
@@ -78,6 +100,11 @@ func (w want) satisfiedBy(v *goversion.Version) bool {
 	}
 	for _, c := range w.ranges {
 		if !c.Check(v) && (c.Prerelease() || !c.Check(v.Core())) {
+			return false
+		}
+	}
+	for _, alternatives := range w.choices {
+		if !slices.ContainsFunc(alternatives, func(one want) bool { return one.satisfiedBy(v) }) {
 			return false
 		}
 	}

@@ -61,7 +61,8 @@ type Tool struct {
 type Request struct {
 	Name Name
 	// Constraints must all hold. Each is exact ("1.9.8", "v1.9.8") or a range as Terraform writes
-	// it (">= 1.5, < 2"). Blank ones are ignored; with none, any version will do.
+	// it (">= 1.5, < 2"), or several of those joined by ||, of which one must hold. Blank ones are
+	// ignored; with none, any version will do.
 	Constraints []string
 	// PreferTested asks first for the newest of [Tested] that meets the constraints, even if that takes a
 	// download and another version is installed. If it cannot be had, the request goes on without it.

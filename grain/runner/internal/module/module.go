@@ -28,7 +28,7 @@ type Module struct {
 	Variables map[string]Variable
 	// Outputs are the root's.
 	Outputs []string
-	// RequiredVersions are constraints on Terraform's version.
+	// RequiredVersions are constraints on the engine's version, as package tool reads them.
 	RequiredVersions []string
 	// UsesProviders is false only if init certainly installs none.
 	UsesProviders    bool
@@ -52,6 +52,7 @@ func (m Module) HasRemoteBackend() bool { return m.Backend != "" && m.Backend !=
 var (
 	fileSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 		{Type: "terraform"},
+		{Type: "language"},
 		{Type: "variable", LabelNames: []string{"name"}},
 		{Type: "output", LabelNames: []string{"name"}},
 		{Type: "module", LabelNames: []string{"name"}},
@@ -62,7 +63,6 @@ var (
 		{Type: "check", LabelNames: []string{"name"}},
 	}}
 	settingsSchema = &hcl.BodySchema{
-		Attributes: []hcl.AttributeSchema{{Name: "required_version"}},
 		Blocks: []hcl.BlockHeaderSchema{
 			{Type: "backend", LabelNames: []string{"type"}}, {Type: "cloud"}, {Type: "required_providers"},
 		},
@@ -104,6 +104,9 @@ func (r *reader) readModule(dir string, root bool) {
 			switch block.Type {
 			case "terraform":
 				r.readSettings(block.Body, root)
+				r.readRequiredVersion(name, block.Body)
+			case "language":
+				r.readLanguage(block.Body)
 			case "variable":
 				if root {
 					r.readVariable(block.Labels[0], block.Body)
@@ -139,9 +142,6 @@ func (r *reader) blocks(path string) hcl.Blocks {
 
 func (r *reader) readSettings(body hcl.Body, root bool) {
 	content, _, _ := body.PartialContent(settingsSchema)
-	if version := literal(content.Attributes["required_version"]); version.Type() == cty.String {
-		r.RequiredVersions = append(r.RequiredVersions, version.AsString())
-	}
 	for _, block := range content.Blocks {
 		switch {
 		case block.Type == "required_providers":
@@ -150,6 +150,34 @@ func (r *reader) readSettings(body hcl.Body, root bool) {
 			r.Backend = block.Labels[0]
 		case root:
 			r.Backend = block.Type
+		}
+	}
+}
+
+// newTofu is the OpenTofu that has the language block, and takes required_version in a .tf file to be Terraform's alone.
+const newTofu = ">= 1.12"
+
+func (r *reader) readRequiredVersion(file string, body hcl.Body) {
+	version := literal(attributes(body, "required_version")["required_version"])
+	if version.Type() != cty.String {
+		return
+	}
+	constraint := version.AsString()
+	if r.tofu && filepath.Ext(strings.TrimSuffix(file, ".json")) == ".tf" {
+		constraint += " || " + newTofu
+	}
+	r.RequiredVersions = append(r.RequiredVersions, constraint)
+}
+
+func (r *reader) readLanguage(body hcl.Body) {
+	if !r.tofu {
+		return
+	}
+	r.RequiredVersions = append(r.RequiredVersions, newTofu)
+	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "compatible_with"}}})
+	for _, block := range content.Blocks {
+		if version := literal(attributes(block.Body, "opentofu")["opentofu"]); version.Type() == cty.String {
+			r.RequiredVersions = append(r.RequiredVersions, version.AsString())
 		}
 	}
 }

@@ -29,6 +29,7 @@ func read(t *testing.T, tree files, tofu bool) module.Module {
 }
 
 func TestRead(t *testing.T) {
+	const language = "language {\ncompatible_with {\nopentofu = \"< 2\"\nother = \"3\"\n}\n}"
 	twins := files{"a.tf": `terraform { required_version = "1" }`, "a.tofu": `terraform { required_version = "2" }`}
 	for name, tt := range map[string]struct {
 		tree files
@@ -56,6 +57,17 @@ func TestRead(t *testing.T) {
 			},
 			want: module.Module{Backend: "http", Variables: map[string]module.Variable{"v": {Type: "list", Sensitive: true, HasDefault: true}}},
 		},
+		"OpenTofu 1.12 ignores required_version in .tf files": {
+			tree: files{"a.tf.json": `{"terraform": {"required_version": "1"}}`, "b.tofu.json": `{"terraform": {"required_version": "2"}}`},
+			tofu: true,
+			want: module.Module{RequiredVersions: []string{"1 || >= 1.12", "2"}},
+		},
+		"a language block needs OpenTofu 1.12": {
+			tree: files{"a.tf": language},
+			tofu: true,
+			want: module.Module{RequiredVersions: []string{">= 1.12", "< 2"}},
+		},
+		"a language block says nothing of Terraform": {tree: files{"a.tf": language}},
 		"a constant": {
 			tree: files{"a.tf": `variable "v" { const = true }`},
 			want: module.Module{Variables: map[string]module.Variable{"v": {Const: true}}},
