@@ -22,7 +22,8 @@ func (v Value) verbatimIf(isOutput bool) Value {
 // passesOutput reports whether a value, or an item of it, is a << >> template that hands on an output as it is.
 func (r *rendering) passesOutput(v *value) bool {
 	if t := v.text; t != nil {
-		return t.dialect != template.Liquid && t.Lone() && slices.ContainsFunc(t.References, r.isOutput)
+		// A text from a recipe has no template, and gives no input.
+		return t.settled == nil && t.dialect != template.Liquid && t.Lone() && slices.ContainsFunc(t.References, r.isOutput)
 	}
 	return slices.ContainsFunc(v.items, r.passesOutput)
 }
