@@ -113,6 +113,9 @@ func readInspection(ev event, number int) (Inspection, error) {
 		}
 		view.Findings = append(view.Findings, finding)
 	}
+	if stored.Action == grain.Preview {
+		excuseMissingOutputs(view.Findings)
+	}
 	return view, errors.Join(err, runsErr)
 }
 

@@ -3,7 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
@@ -70,4 +73,24 @@ func (r *rehearsal) needsApproval(in *lifecycle.Instance) bool {
 		}
 	}
 	return false
+}
+
+// lacksValue matches the errors of a unit that reads an output which is not there, or has another shape.
+var lacksValue = regexp.MustCompile(`Unsupported attribute|Invalid index|Invalid value for|Attempt to .* null value|the dependency on .* cannot be answered`)
+
+// excuseMissingOutputs does not call it a failure that a grain cannot be planned until another has been applied.
+func excuseMissingOutputs(findings []Finding) {
+	var changing []string
+	for _, finding := range findings {
+		if finding.Plan != nil && slices.ContainsFunc(finding.Plan.Changes, func(change Change) bool { return change.Action == "output" }) {
+			changing = append(changing, finding.Grain)
+		}
+	}
+	for i, finding := range findings {
+		if len(changing) > 0 && finding.Verdict == VerdictFailed && lacksValue.MatchString(finding.Reason) {
+			findings[i].Verdict = VerdictUnknown
+			findings[i].Reason = fmt.Sprintf("it is not known until the outputs of %s have changed; with those of now: %s",
+				strings.Join(changing[:min(len(changing), 5)], ", "), finding.Reason)
+		}
+	}
 }

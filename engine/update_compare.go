@@ -68,7 +68,7 @@ func (r *renderer) compare(ctx context.Context, name string, o renderOutcome) (r
 	case spec.Kind == grain.Blueprint:
 		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
 		alike := last.Revision == r.env.Revision || last.Revision == r.env.Revision-1 && r.revision.Alike
-		o.unchanged = alike && sameJSON(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
+		o.unchanged = alike && sameSpec(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
 	case r.standsAsApplied(name, o):
 		o.unchanged, err = r.engine.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)
 	}
@@ -159,7 +159,7 @@ func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOut
 			return essential
 		})
 	}
-	if same := sameJSON(essence(last), essence(next)); !same || len(changedOutputs) == 0 {
+	if same := sameSpec(essence(last), essence(next)); !same || len(changedOutputs) == 0 {
 		return same && failed == nil, failed
 	}
 	own := footprintOf(next, next.Source)

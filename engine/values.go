@@ -94,21 +94,18 @@ func merged[V any](base, over map[string]V) map[string]V {
 
 // sameJSON takes nil and empty alike wherever storing them would.
 func sameJSON[T any](last, next T) bool {
-	if spec, isSpec := any(&next).(*grain.Spec); isSpec {
-		spec.Inputs = withoutNewMarks(any(last).(grain.Spec).Inputs, spec.Inputs)
-	}
 	first, firstErr := json.Marshal(last)
 	second, secondErr := json.Marshal(next)
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
-// withoutNewMarks makes it no change that an input has become verbatim. Older specs lack the mark,
-// and it means nothing to a variable that has a type.
-func withoutNewMarks(last, next map[string]grain.Value) map[string]grain.Value {
-	next = maps.Clone(next)
-	for name, v := range next {
-		v.Verbatim = v.Verbatim && last[name].Verbatim
-		next[name] = v
+// sameSpec makes it no change that an input has become verbatim. Older specs lack the mark, and it means nothing to a
+// variable that has a type.
+func sameSpec(last, next grain.Spec) bool {
+	next.Inputs = maps.Clone(next.Inputs)
+	for name, v := range next.Inputs {
+		v.Verbatim = v.Verbatim && last.Inputs[name].Verbatim
+		next.Inputs[name] = v
 	}
-	return next
+	return sameJSON(last, next)
 }

@@ -16,10 +16,10 @@ func TestASpecFromBeforeVerbatimInputsIsUnchanged(t *testing.T) {
 		return grain.Spec{Inputs: map[string]grain.Value{"policy": {JSON: json.RawMessage(text), Verbatim: true}}}
 	}
 	next := marked(`"{}"`)
-	if !sameJSON(old, next) || !sameJSON(next, next) || !next.Inputs["policy"].Verbatim {
+	if !sameSpec(old, next) || !sameSpec(next, next) || !next.Inputs["policy"].Verbatim {
 		t.Error("the mark alone counts as a change, or the comparison removed it")
 	}
-	if sameJSON(next, old) || sameJSON(old, marked(`"[]"`)) {
+	if sameSpec(next, old) || sameSpec(old, marked(`"[]"`)) {
 		t.Error("a template that no longer hands on the output, or another value, is no change")
 	}
 }

@@ -36,9 +36,9 @@ func CheckVariable(name string) error {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|_KEY$|CONN_STR`)
-	// placeName marks a variable that only says where a secret is.
-	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|NAME|ID)$|APPLICATION_CREDENTIALS$`)
+	secretName = regexp.MustCompile(`(?i)SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIALS$|APIKEY|CONN_STR|_(KEY|KEY_DATA|PASS|PWD|PAT|AUTH|DSN)$|^GIT_CONFIG_(KEY_|VALUE_|PARAMETERS)`)
+	// placeName marks a variable that only says where a secret is, or counts something.
+	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|NAME|ID)$|APPLICATION_CREDENTIALS$|MAX_TOKENS$`)
 	// urlPassword finds the password in a proxy's or a database's address.
 	urlPassword = regexp.MustCompile(`^[\w+.-]+://[^/@:\s]*:([^/\s]+)@`)
 )
@@ -47,7 +47,7 @@ var (
 // are sensitive.
 func SecretVariables(variables map[string]string) (secrets []string) {
 	for name, value := range variables {
-		if secretName.MatchString(name) && !placeName.MatchString(name) && value != "true" && value != "false" {
+		if secretName.MatchString(name) && (!placeName.MatchString(name) || strings.HasSuffix(name, "SECRET_ID")) && value != "true" && value != "false" {
 			secrets = append(secrets, value)
 		}
 		if password := URLPassword(value); password != "" {

@@ -87,12 +87,14 @@ func markOmissions(text []byte, body *hclsyntax.Body) (splices []splice) {
 		if condition == nil || actions == nil || readsDependency(condition) || readsDependency(actions) {
 			continue
 		}
+		flags := includedFlags{text: text, body: body}
 		withNeeds := "false"
 		if also := block.Body.Attributes["exclude_dependencies"]; also != nil {
-			withNeeds = spelling(text, also)
+			withNeeds = flags.spelling(also)
 		}
 		mark(block.Range(), "exclude", fmt.Sprintf(`%s && length(setintersection(%s, ["all", "all_except_output", "plan", "apply"])) > 0`,
-			spelling(text, condition), spelling(text, actions)), withNeeds)
+			flags.spelling(condition), flags.spelling(actions)), withNeeds)
+		splices = append(splices, flags.exposures()...)
 	}
 	return splices
 }
