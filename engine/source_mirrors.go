@@ -27,36 +27,33 @@ type checkout struct {
 // gitError is the repository's fault, or its host's, and not the server's. Its text is for people.
 type gitError struct{ error }
 
-// checkOut resolves a ref through the named mirror. Each commit is packed once.
+// checkOut resolves a ref through the named mirror. A commit is packed once for each branch and set of tags that it is seen with.
 func (e *Engine) checkOut(ctx context.Context, mirrorName string, remote source.Remote, ref source.Ref) (checkout, error) {
-	made := checkout{Commit: source.Commit{Hash: ref.Commit}}
-	stored := func(tx *store.Tx) (err error) {
-		made.snapshot, err = tx.UseCommit(mirrorName, made.Hash, e.now())
-		return err
-	}
-	err := e.store.Write(ctx, stored)
-	if !errors.Is(err, store.ErrNotFound) {
-		return made, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	mirror := source.Mirror{Dir: filepath.Join(e.config.Mirrors, mirrorName)}
-	if made.Commit, err = mirror.Fetch(ctx, remote, ref); err != nil {
-		return made, gitError{err}
+	head, err := mirror.FetchHead(ctx, remote, ref)
+	if err != nil {
+		return checkout{}, gitError{err}
 	}
 	// The folder's time says when the mirror was last used.
 	_ = os.Chtimes(mirror.Dir, time.Time{}, e.now())
-	if err := e.store.Write(ctx, stored); !errors.Is(err, store.ErrNotFound) {
+	made, key := checkout{Commit: head.Commit}, head.Key()
+	err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
+		made.snapshot, err = tx.UseCommit(mirrorName, key, e.now())
+		return err
+	})
+	if !errors.Is(err, store.ErrNotFound) {
 		return made, err
 	}
-	if made.snapshot, err = e.packCommit(ctx, mirror, remote, made.Hash); err != nil {
+	if made.snapshot, err = e.packCommit(ctx, mirror, remote, head); err != nil {
 		return made, err
 	}
-	return made, e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, made.Hash, made.snapshot, e.now()) })
+	return made, e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, key, made.snapshot, e.now()) })
 }
 
 // packCommit goes through a file, because a snapshot is sealed under its digest, which is known last.
-func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote source.Remote, commit string) (string, error) {
+func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote source.Remote, head source.Head) (string, error) {
 	archive, err := os.CreateTemp(e.config.Mirrors, ".pack-")
 	if err != nil {
 		return "", fmt.Errorf("pack a commit: %w", err)
@@ -65,7 +62,7 @@ func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote so
 	if err := os.Remove(archive.Name()); err != nil {
 		return "", err
 	}
-	digest, err := mirror.Pack(ctx, remote, commit, archive)
+	digest, err := mirror.PackHead(ctx, remote, head, archive)
 	if err != nil {
 		return "", gitError{err}
 	}

@@ -30,7 +30,7 @@ type checkout struct {
 	spooled  int64
 }
 
-func (m Mirror) pack(ctx context.Context, from origin, commit string, w io.Writer) (string, error) {
+func (m Mirror) pack(ctx context.Context, from origin, head Head, w io.Writer) (string, error) {
 	if err := m.create(); err != nil {
 		return "", err
 	}
@@ -42,8 +42,8 @@ func (m Mirror) pack(ctx context.Context, from origin, commit string, w io.Write
 	if err := os.Remove(spool.Name()); err != nil {
 		return "", err
 	}
-	c := &checkout{tree: tree{size: 2 * tarBlock, spool: spool}, buffered: bufio.NewWriterSize(spool, 64<<10)}
-	if err := c.addRepository(ctx, m, from, commit, ".", 0); err != nil {
+	c := &checkout{tree: tree{size: 2 * tarBlock, spool: spool, facts: head.facts}, buffered: bufio.NewWriterSize(spool, 64<<10)}
+	if err := c.addRepository(ctx, m, from, head.Hash, ".", 0); err != nil {
 		return "", err
 	}
 	if c.size > MaxSize {

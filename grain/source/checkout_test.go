@@ -18,6 +18,8 @@ func expectGitsTree(t *testing.T, repo *gittest.Repo, remote source.Remote) {
 	t.Helper()
 	clone := filepath.Join(newTree(t), "clone")
 	repo.Git("clone", "--quiet", "--recurse-submodules", repo.Dir, clone)
+	git(t, clone, "switch", "--quiet", "--detach")
+	git(t, clone, "remote", "set-url", "origin", remote.URL)
 	_, want := pack(t, clone)
 	if index, got := packCommit(t, newMirror(t), remote, repo.Git("rev-parse", "HEAD")); got != want {
 		t.Errorf("the snapshot differs from git's checkout; it holds %q", index.List("."))

@@ -28,15 +28,17 @@ var (
 
 // fetchLocal reads a repository's files, and so needs no git and runs nothing that its
 // configuration names. It copies the commit without its history, which a shallow clone lacks.
-func (s *objectStore) fetchLocal(ctx context.Context, dir string, ref Ref) (Commit, error) {
+func (s *objectStore) fetchLocal(ctx context.Context, dir string, ref Ref, withTags bool) (Commit, error) {
 	local, err := openLocal(dir)
 	if err != nil {
 		return Commit{}, err
 	}
 	defer local.Close()
-	refs, err := local.listRefs()
+	refs, err := local.readRefs()
 	if err != nil {
 		return Commit{}, err
+	} else if len(refs.hashes) == 0 {
+		return Commit{}, errors.New("the repository is empty; make a commit in it")
 	}
 	var hash plumbing.Hash
 	var branch string
@@ -47,6 +49,9 @@ func (s *objectStore) fetchLocal(ctx context.Context, dir string, ref Ref) (Comm
 	}
 	if err == nil {
 		err = s.copyCommit(ctx, local, hash)
+	}
+	if err == nil && withTags {
+		err = s.saveTags(refs)
 	}
 	return Commit{Hash: hash.String(), Branch: branch}, err
 }
@@ -75,7 +80,7 @@ func openLocal(dir string) (*objectStore, error) {
 	return newObjectStore(dotgit.NewRepositoryFilesystem(osfs.New(repo.gitDir), osfs.New(repo.commonDir)), errLocalObjects), nil
 }
 
-func (s *objectStore) listRefs() (refList, error) {
+func (s *objectStore) readRefs() (refList, error) {
 	list := refList{hashes: map[string]plumbing.Hash{}}
 	refs, err := s.IterReferences()
 	if err != nil {
@@ -90,9 +95,6 @@ func (s *objectStore) listRefs() (refList, error) {
 		}
 		return nil
 	})
-	if err == nil && len(list.hashes) == 0 {
-		return list, errors.New("the repository is empty; make a commit in it")
-	}
 	return list, s.fault(err)
 }
 

@@ -61,20 +61,17 @@ func (m Mirror) Fetch(ctx context.Context, remote Remote, ref Ref) (Commit, erro
 // Pack writes a snapshot of a commit's tree to w, and returns its digest. It fetches the commit
 // and its submodules where it lacks them.
 //
-// The snapshot is the one that [Pack] makes of a fresh, recursive clone, less the files that
-// [Index.Withheld] names. Nothing is written unless the whole tree could be read.
+// The snapshot is the one that [Pack] makes of a fresh, recursive clone with HEAD detached at the commit,
+// less the files that [Index.Withheld] names. Nothing is written unless the whole tree could be read.
 func (m Mirror) Pack(ctx context.Context, remote Remote, commit string, w io.Writer) (digest string, err error) {
-	address, err := remote.check()
-	if err != nil {
-		return "", err
-	}
 	if commit == "" {
 		return "", errors.New("no commit was given to pack")
 	}
-	if digest, err = m.pack(ctx, origin{remote, address}, commit, w); err != nil {
-		return "", remote.explain(err)
+	head, err := m.FetchHead(ctx, remote, Ref{Commit: commit})
+	if err != nil {
+		return "", err
 	}
-	return digest, nil
+	return m.PackHead(ctx, remote, head, w)
 }
 
 const lockName = "lock"
@@ -128,16 +125,21 @@ func interrupted(ctx context.Context, err error) error {
 }
 
 func (s *objectStore) fetch(ctx context.Context, remote Remote, address *url.URL, ref Ref) (Commit, error) {
-	if ref.Commit = strings.ToLower(ref.Commit); ref.Commit != "" && !commitName.MatchString(ref.Commit) {
-		return Commit{}, fmt.Errorf("%.80q is not a commit; give 4 to 40 digits of its hash, or name it as a branch or tag", ref.Commit)
-	}
 	if plumbing.IsHash(ref.Commit) {
-		if hash, err := s.findCommit(ref.Commit); !errors.Is(err, errNoCommit) {
+		if hash, err := s.findCommit(strings.ToLower(ref.Commit)); !errors.Is(err, errNoCommit) {
 			return Commit{Hash: hash.String()}, err
 		}
 	}
-	if address.Scheme == "file" {
-		return s.fetchLocal(ctx, address.Path, ref)
+	return s.ask(ctx, remote, address, ref, false)
+}
+
+// ask has the repository resolve ref. withTags also saves its tags.
+func (s *objectStore) ask(ctx context.Context, remote Remote, address *url.URL, ref Ref, withTags bool) (Commit, error) {
+	if ref.Commit = strings.ToLower(ref.Commit); ref.Commit != "" && !commitName.MatchString(ref.Commit) {
+		return Commit{}, fmt.Errorf("%.80q is not a commit; give 4 to 40 digits of its hash, or name it as a branch or tag", ref.Commit)
 	}
-	return s.fetchRemote(ctx, remote, address, ref)
+	if address.Scheme == "file" {
+		return s.fetchLocal(ctx, address.Path, ref, withTags)
+	}
+	return s.fetchRemote(ctx, remote, address, ref, withTags)
 }

@@ -21,12 +21,14 @@ import (
 // It leaves out what git ignores, .git, .terraform, .terragrunt-cache, state files, sockets, pipes,
 // devices, and the folders in exclude, which are absolute paths. It keeps run bits, empty folders
 // and links that stay in the tree, making absolute ones relative. Of any other link it keeps only
-// the name, for [Index.Outside].
+// the name, for [Index.Outside]. It also keeps what git tells of the repository that dir is in: the
+// commit, its latest history with the tags, the branch, and the remotes' addresses less credentials.
 //
 // A tree over [MaxSize] is refused with [ErrTooLarge], as a rule before anything is written.
 func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (digest string, err error) {
 	t, err := listTree(ctx, dir, exclude)
 	if err == nil {
+		t.facts = factsAround(ctx, t.root)
 		digest, err = t.write(ctx, w)
 	}
 	if err != nil {
@@ -59,6 +61,9 @@ func (t *tree) write(ctx context.Context, w io.Writer) (string, error) {
 			return "", err
 		}
 	}
+	if err := t.writeFacts(archive); err != nil {
+		return "", err
+	}
 	for _, finish := range []func() error{archive.Close, zipped.Close, buffered.Flush} {
 		if err := finish(); err != nil {
 			return "", err
@@ -86,6 +91,20 @@ func (t *tree) writeEntry(archive *tar.Writer, e entry, buffer []byte) error {
 		return t.writeFile(archive, header, buffer)
 	}
 	return archive.WriteHeader(header)
+}
+
+func (t *tree) writeFacts(archive *tar.Writer) error {
+	if t.facts == nil {
+		return nil
+	}
+	text := t.facts.encode()
+	err := archive.WriteHeader(&tar.Header{
+		Typeflag: tar.TypeReg, Name: factsName, Size: int64(len(text)), Mode: 0o644, ModTime: time.Unix(0, 0), Format: tar.FormatPAX,
+	})
+	if err == nil {
+		_, err = archive.Write(text)
+	}
+	return err
 }
 
 func (t *tree) writeFile(archive *tar.Writer, header *tar.Header, buffer []byte) error {

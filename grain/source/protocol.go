@@ -35,6 +35,8 @@ type transport interface {
 type advertisement struct {
 	refList
 	capabilities []string
+	// peeled has what each annotated tag leads to, by its full name.
+	peeled map[string]plumbing.Hash
 }
 
 // download is one fetch from a host.
@@ -46,7 +48,7 @@ type download struct {
 	spent bool
 }
 
-func (s *objectStore) fetchRemote(ctx context.Context, remote Remote, address *url.URL, ref Ref) (Commit, error) {
+func (s *objectStore) fetchRemote(ctx context.Context, remote Remote, address *url.URL, ref Ref, withTags bool) (Commit, error) {
 	var commit Commit
 	d := &download{into: s}
 	if address.Scheme == "ssh" {
@@ -67,8 +69,26 @@ func (s *objectStore) fetchRemote(ctx context.Context, remote Remote, address *u
 			hash, err = s.peel(hash)
 		}
 	}
+	if err == nil && withTags {
+		err = d.followTags(ctx)
+	}
 	commit.Hash = hash.String()
 	return commit, err
+}
+
+// followTags downloads the annotated tags of the commits that the mirror has, as `git fetch` does.
+func (d *download) followTags(ctx context.Context) error {
+	refs := d.refList
+	var wanted []plumbing.Hash
+	for _, name := range refs.names(tagPrefix) {
+		if target, ok := d.peeled[tagPrefix+name]; ok && d.into.HasEncodedObject(target) == nil {
+			wanted = append(wanted, refs.hashes[tagPrefix+name])
+		}
+	}
+	if err := d.get(ctx, wanted...); err != nil {
+		return err
+	}
+	return d.into.saveTags(refs)
 }
 
 func (d *download) start(ctx context.Context) error {
@@ -160,7 +180,7 @@ func (a advertisement) supports(capability string) bool {
 }
 
 func readAdvertisement(r io.Reader) (advertisement, error) {
-	a := advertisement{refList: refList{hashes: map[string]plumbing.Hash{}}}
+	a := advertisement{refList: refList{hashes: map[string]plumbing.Hash{}}, peeled: map[string]plumbing.Hash{}}
 	lines := pktline.NewScanner(io.LimitReader(r, maxAdvertisement))
 	for lines.Scan() {
 		line := strings.TrimSuffix(string(lines.Bytes()), "\n")
@@ -181,7 +201,9 @@ func readAdvertisement(r io.Reader) (advertisement, error) {
 		switch digits, name, _ := strings.Cut(line, " "); {
 		case a.supports("object-format=sha256"):
 			return a, errSHA256
-		case digits == "version" || digits == "shallow" || strings.HasSuffix(name, "^{}"):
+		case digits == "version" || digits == "shallow":
+		case strings.HasSuffix(name, "^{}"):
+			a.peeled[strings.TrimSuffix(name, "^{}")] = plumbing.NewHash(digits)
 		case plumbing.IsHash(digits):
 			a.hashes[name] = plumbing.NewHash(digits)
 		default:

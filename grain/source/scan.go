@@ -23,71 +23,79 @@ const (
 // Scan reads a snapshot to its end and returns its index. It fails with [ErrTooLarge] past
 // [MaxSize], and with [ErrInvalid] unless the digest is right and every entry is safe to unpack.
 func Scan(r io.Reader, digest string) (Index, error) {
-	index, err := read(r, digest, func(*tar.Header, io.Reader) error { return nil })
+	c, err := read(r, digest, func(*tar.Header, io.Reader) error { return nil })
 	if err != nil {
 		return Index{}, fmt.Errorf("read snapshot %.12s: %w", digest, err)
 	}
-	return index, nil
+	return c.index, nil
 }
 
 // Walk is [Scan], and calls visit for each folder, file and link in turn. What visit has seen can be
 // trusted only once Walk has returned no error.
 func Walk(r io.Reader, digest string, visit func(header *tar.Header, content io.Reader) error) error {
-	_, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
+	_, err := WalkWithGit(r, digest, visit)
+	return err
+}
+
+// WalkWithGit is [Walk], and returns a digest of what git tells in the unpacked tree.
+func WalkWithGit(r io.Reader, digest string, visit func(header *tar.Header, content io.Reader) error) (gitDigest string, err error) {
+	c, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
 		if header.Typeflag == tar.TypeXGlobalHeader {
 			return nil
 		}
 		return visit(header, content)
 	})
 	if err != nil {
-		return fmt.Errorf("read snapshot %.12s: %w", digest, err)
+		return "", fmt.Errorf("read snapshot %.12s: %w", digest, err)
 	}
-	return nil
+	return c.factsDigest, nil
 }
 
 // read checks a snapshot, and calls visit for each entry whose name is safe. Link targets and the
 // digest are known to be good only once it has returned.
-func read(r io.Reader, digest string, visit func(*tar.Header, io.Reader) error) (Index, error) {
+func read(r io.Reader, digest string, visit func(*tar.Header, io.Reader) error) (*checker, error) {
 	// What does not compress grows a little.
 	input := &meter{r: r, left: MaxSize + MaxSize>>6}
 	unzipped, err := gzip.NewReader(bufio.NewReaderSize(input, 64<<10))
 	if err != nil {
-		return Index{}, blame(err, input)
+		return nil, blame(err, input)
 	}
 	sum := sha256.New()
 	stream := &meter{r: io.TeeReader(unzipped, sum), left: MaxSize}
 	archive := tar.NewReader(stream)
-	c := checker{index: Index{root: newFolder()}}
+	c := &checker{index: Index{root: newFolder()}}
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
-			return Index{}, blame(err, input)
-		}
-		if err := c.add(header); err != nil {
-			return Index{}, err
+			return nil, blame(err, input)
 		}
 		content := &meter{r: archive, left: MaxSize}
-		if err := visit(header, content); content.err != nil {
-			return Index{}, blame(content.err, input)
+		if header.Name == factsName && header.Typeflag == tar.TypeReg && c.facts == nil {
+			c.facts, c.factsDigest, err = decodeFacts(content)
+		} else if err = c.add(header); err == nil {
+			err = visit(header, content)
+		}
+		if content.err != nil {
+			return nil, blame(content.err, input)
 		} else if err != nil {
-			return Index{}, err
+			return nil, err
 		}
 	}
 	if _, err := io.Copy(io.Discard, stream); err != nil {
-		return Index{}, blame(err, input)
+		return nil, blame(err, input)
 	}
 	if got := hex.EncodeToString(sum.Sum(nil)); got != digest {
-		return Index{}, fmt.Errorf("%w: its digest is %s, not %.64q", ErrInvalid, got, digest)
+		return nil, fmt.Errorf("%w: its digest is %s, not %.64q", ErrInvalid, got, digest)
 	}
 	for _, name := range c.links {
 		if c.index.Outside(name) {
-			return Index{}, fmt.Errorf("%w: the link %q leaves the tree or never ends", ErrInvalid, name)
+			return nil, fmt.Errorf("%w: the link %q leaves the tree or never ends", ErrInvalid, name)
 		}
 	}
-	return c.index, nil
+	return c, nil
 }
 
 // blame tells a bad snapshot from a failure to fetch it, which may be worth another try.
@@ -125,6 +133,9 @@ type checker struct {
 	index Index
 	links []string
 	size  int64 // as declared, which for a sparse file is more than the stream holds
+
+	facts       *gitFacts // nil in a snapshot that has none
+	factsDigest string
 }
 
 func (c *checker) add(header *tar.Header) error {

@@ -1,8 +1,9 @@
 // Package source turns a working tree or a git commit into a snapshot, and a snapshot back into a tree.
 //
 // A snapshot is a gzipped tar that holds only names, contents, run bits and link targets, in a
-// fixed order with each folder before what it holds. Its digest is the SHA-256 of the uncompressed
-// tar, so equal trees have equal digests on any machine. [Pack] lists the tree first, by git's
+// fixed order with each folder before what it holds. Its last entry has the facts that git is to tell
+// in the unpacked tree, such as the commit and the branch. Its digest is the SHA-256 of the uncompressed
+// tar, so equal trees with equal facts have equal digests on any machine. [Pack] lists the tree first, by git's
 // ignore rules, and so can refuse a large one before it reads any file. [Scan] and [Unpack] trust
 // nothing: they share one reader, which checks each entry as it arrives, and the digest and every
 // link at the end. Unpack makes links only after that, so nothing is ever written through one.

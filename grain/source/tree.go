@@ -39,6 +39,7 @@ type tree struct {
 	spool    *os.File // in root's place, for a commit
 	excluded []fs.FileInfo
 	entries  []entry
+	facts    *gitFacts // nil for none at all
 	size     int64
 	surveyed int
 }

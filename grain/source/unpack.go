@@ -11,8 +11,9 @@ import (
 )
 
 // Unpack writes a snapshot's tree into dir, which must be empty or not yet exist, and makes dir
-// the root of an empty git repository, as Terragrunt's get_repo_root() needs. It checks what
-// [Scan] checks and never writes outside dir. A failure leaves dir empty.
+// the root of a git repository, as Terragrunt's get_repo_root() needs, in which git tells the commit,
+// branch, tags and remotes that were packed. It checks what [Scan] checks
+// and never writes outside dir. A failure leaves dir empty.
 func Unpack(r io.Reader, digest, dir string) error {
 	err := claim(dir)
 	if err == nil {
@@ -41,7 +42,7 @@ func claim(dir string) error {
 func extract(r io.Reader, digest, dir string) error {
 	var links []*tar.Header
 	files := newFileWriter()
-	_, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
+	c, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
 		switch header.Typeflag {
 		case tar.TypeDir:
 			return os.Mkdir(filepath.Join(dir, header.Name), 0o755)
@@ -60,18 +61,7 @@ func extract(r io.Reader, digest, dir string) error {
 			return err
 		}
 	}
-	return initGit(filepath.Join(dir, ".git"))
-}
-
-// initGit writes the least that git accepts as a repository.
-func initGit(gitDir string) error {
-	const config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n"
-	return errors.Join(
-		os.MkdirAll(filepath.Join(gitDir, "objects"), 0o755),
-		os.Mkdir(filepath.Join(gitDir, "refs"), 0o755),
-		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o644),
-		os.WriteFile(filepath.Join(gitDir, "config"), []byte(config), 0o644),
-	)
+	return writeGit(dir, c.facts, c.index)
 }
 
 func empty(dir string) error {

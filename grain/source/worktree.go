@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,38 +97,44 @@ func (r *repository) trackedFiles(ctx context.Context) ([]string, error) {
 
 // userPatterns returns the user's global excludes, which repoConfig, if given, may redirect.
 func userPatterns(repoConfig string) []pattern {
-	home, xdg := os.Getenv("HOME"), os.Getenv("XDG_CONFIG_HOME")
-	if xdg == "" {
-		xdg = filepath.Join("/", home, ".config")
-	}
-	configs := []string{filepath.Join(xdg, "git", "config"), filepath.Join("/", home, ".gitconfig")}
-	if global, ok := os.LookupEnv("GIT_CONFIG_GLOBAL"); ok {
-		configs = []string{global}
-	}
-	excludes := filepath.Join(xdg, "git", "ignore")
-	for _, name := range slices.Concat([]string{"/etc/gitconfig"}, configs, []string{repoConfig}) {
-		excludes = excludesFile(name, excludes, 0)
-	}
+	excludes := expandHome(coreSetting(repoConfig, "excludesFile", filepath.Join(configHome(), "git", "ignore")))
 	return parsePatterns(readOptional(excludes), 0)
 }
 
-// excludesFile returns the core.excludesFile of a git configuration and its includes, else current.
-func excludesFile(name, current string, depth int) string {
+func configHome() string {
+	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join("/", os.Getenv("HOME"), ".config"))
+}
+
+// coreSetting returns a key of [core] as the system's, the user's and the repository's settings leave it, given its default.
+func coreSetting(repoConfig, key, value string) string {
+	configs := []string{filepath.Join(configHome(), "git", "config"), filepath.Join("/", os.Getenv("HOME"), ".gitconfig")}
+	if global, ok := os.LookupEnv("GIT_CONFIG_GLOBAL"); ok {
+		configs = []string{global}
+	}
+	for _, name := range slices.Concat([]string{"/etc/gitconfig"}, configs, []string{repoConfig}) {
+		eachSection(name, 0, func(section *config.Section) {
+			if section.IsName("core") && section.HasOption(key) {
+				value = section.Option(key)
+			}
+		})
+	}
+	return value
+}
+
+// eachSection visits the sections of a git configuration and of its includes.
+func eachSection(name string, depth int, visit func(*config.Section)) {
 	const maxIncludeDepth = 10 // as in git
 	var settings config.Config
 	// A fault further down a file does not undo what came before it.
 	_ = config.NewDecoder(strings.NewReader(readOptional(name))).Decode(&settings)
 	for _, section := range settings.Sections {
-		if section.IsName("core") && section.HasOption("excludesFile") {
-			current = expandHome(section.Option("excludesFile"))
-		}
+		visit(section)
 		if section.IsName("include") && depth < maxIncludeDepth {
 			for _, included := range section.OptionAll("path") {
-				current = excludesFile(relativeTo(filepath.Dir(name), expandHome(included)), current, depth+1)
+				eachSection(relativeTo(filepath.Dir(name), expandHome(included)), depth+1, visit)
 			}
 		}
 	}
-	return current
 }
 
 func expandHome(name string) string {

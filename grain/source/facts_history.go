@@ -1,0 +1,232 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"math/bits"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+const (
+	// maxCommits bounds the history in a snapshot, which every run unpacks.
+	maxCommits = 1000
+	maxBarred  = 1000
+	// maxObjects bounds the bytes of the objects, which grow by a third as JSON.
+	maxObjects = maxFacts / 2
+)
+
+// gathering copies from a repository what git needs to speak of one commit: the latest commits and
+// their tags, for log and describe, and the trees of the commit and its parents, for show and status.
+// What it cannot read it leaves out, and git then fails where it would need that.
+type gathering struct {
+	*gitFacts
+	from  *objectStore
+	taken map[plumbing.Hash]bool
+	size  int64
+	// damage is a failure to read what the repository must have.
+	damage error
+}
+
+// describe gives the facts of a commit, less its branch and remotes. folder is the snapshot's root, as a
+// slash path in the commit.
+func (s *objectStore) describe(ctx context.Context, hash plumbing.Hash, refs refList, folder string) (*gitFacts, error) {
+	head, err := object.GetCommit(s, hash)
+	if err != nil {
+		return nil, s.fault(err)
+	}
+	g := gathering{
+		gitFacts: &gitFacts{Commit: hash.String(), Abbrev: s.abbrev(), Tags: map[string]string{}, Subtrees: map[string]string{}},
+		from:     s, taken: map[plumbing.Hash]bool{},
+	}
+	g.take(hash)
+	g.addTrees(ctx, head, folder)
+	for _, parent := range head.ParentHashes {
+		if commit := g.commit(parent); commit != nil {
+			// Git reads a commit's parents to show it, however old they are.
+			g.take(parent)
+			g.addTrees(ctx, commit, folder)
+		}
+	}
+	g.addHistory(ctx, head, s.tagsByCommit(refs))
+	// A mirror can be made afresh. A user's repository may be a partial clone.
+	if err := s.fault(g.damage); errors.Is(err, errDamaged) {
+		return nil, err
+	}
+	return g.gitFacts, ctx.Err()
+}
+
+// commit returns nil for one that cannot be read. A mirror need not have a commit's parents.
+func (g *gathering) commit(hash plumbing.Hash) *object.Commit {
+	commit, err := object.GetCommit(g.from, hash)
+	if !errors.Is(err, plumbing.ErrObjectNotFound) {
+		g.damage = cmp.Or(g.damage, err)
+	}
+	return commit
+}
+
+// take copies an object, and reports whether that was new and could be done.
+func (g *gathering) take(hash plumbing.Hash) bool {
+	if g.taken[hash] {
+		return false
+	}
+	found, err := g.from.EncodedObject(plumbing.AnyObject, hash)
+	if g.damage = cmp.Or(g.damage, err); err != nil || found.Type() == plumbing.BlobObject || g.size+found.Size() > maxObjects {
+		return false
+	}
+	content, err := g.from.content(found)
+	if g.damage = cmp.Or(g.damage, err); err != nil {
+		return false
+	}
+	const framing = 32
+	g.Objects, g.taken[hash] = append(g.Objects, gitObject{found.Type(), content}), true
+	g.size += found.Size() + framing
+	return true
+}
+
+type namedTag struct {
+	name string
+	hash plumbing.Hash
+}
+
+// tagsByCommit has under the zero hash the tags that lead to no commit that is here.
+func (s *objectStore) tagsByCommit(refs refList) map[plumbing.Hash][]namedTag {
+	tags := map[plumbing.Hash][]namedTag{}
+	for _, name := range refs.names(tagPrefix) {
+		if hash := refs.hashes[tagPrefix+name]; isRefName(tagPrefix + name) {
+			commit, _ := s.peel(hash)
+			tags[commit] = append(tags[commit], namedTag{name, hash})
+		}
+	}
+	return tags
+}
+
+// addHistory goes from the newest commit to the oldest, as `git describe` does.
+func (g *gathering) addHistory(ctx context.Context, head *object.Commit, tags map[plumbing.Hash][]namedTag) {
+	shallow, _ := g.from.Shallow()
+	// seen is true of a commit behind the newest tag, which cannot change what describe says.
+	seen := map[plumbing.Hash]bool{head.Hash: false}
+	queue := []*object.Commit{head}
+	for count := 0; len(queue) > 0 && count < maxCommits && ctx.Err() == nil; count++ {
+		commit := queue[0]
+		if queue = queue[1:]; !g.taken[commit.Hash] && !g.take(commit.Hash) {
+			break
+		}
+		behind := seen[commit.Hash] || len(g.Tags) == 0 && len(tags[commit.Hash]) > 0
+		for _, tag := range tags[commit.Hash] {
+			g.addTag(tag)
+		}
+		if slices.Contains(shallow, commit.Hash) {
+			g.Shallow = append(g.Shallow, commit.Hash.String())
+			continue
+		}
+		for _, hash := range commit.ParentHashes {
+			was, queued := seen[hash]
+			if seen[hash] = was || behind; queued {
+				continue
+			}
+			if parent := g.commit(hash); parent != nil {
+				queue = append(queue, parent)
+			}
+		}
+		slices.SortStableFunc(queue, func(a, b *object.Commit) int { return b.Committer.When.Compare(a.Committer.When) })
+	}
+	for _, hash := range slices.SortedFunc(maps.Keys(seen), compareHashes) {
+		if len(tags) > 0 && !seen[hash] && !g.taken[hash] && len(g.Barred) < maxBarred {
+			g.Barred = append(g.Barred, hash.String())
+		}
+	}
+}
+
+func compareHashes(a, b plumbing.Hash) int { return slices.Compare(a[:], b[:]) }
+
+func (g *gathering) addTag(tag namedTag) {
+	for hash := tag.hash; g.take(hash); {
+		annotated, err := object.GetTag(g.from, hash)
+		if err != nil {
+			break
+		}
+		hash = annotated.Target
+	}
+	if g.taken[tag.hash] {
+		g.Tags[tag.name] = tag.hash.String()
+	}
+}
+
+var emptyTree = plumbing.ComputeHash(plumbing.TreeObject, nil)
+
+func (g *gathering) addTrees(ctx context.Context, commit *object.Commit, folder string) {
+	top := commit.TreeHash
+	for name := range strings.SplitSeq(folder, "/") {
+		if name == "." || top == emptyTree {
+			break
+		}
+		listed, err := object.GetTree(g.from, top)
+		if err != nil {
+			return
+		}
+		top = emptyTree
+		for _, child := range listed.Entries {
+			if child.Name == name && child.Mode == filemode.Dir {
+				top = child.Hash
+			}
+		}
+	}
+	// Where a commit moved everything into the folder, its parent's tree is in use as it is.
+	if top != commit.TreeHash && !g.taken[commit.TreeHash] {
+		g.Subtrees[commit.TreeHash.String()] = top.String()
+	}
+	for pending := []plumbing.Hash{top}; len(pending) > 0 && ctx.Err() == nil; pending = pending[1:] {
+		if !g.take(pending[0]) {
+			continue
+		}
+		for _, child := range g.Objects[len(g.Objects)-1].entries() {
+			if child.Mode == filemode.Dir {
+				pending = append(pending, child.Hash)
+			}
+		}
+	}
+}
+
+func (o gitObject) encoded() plumbing.EncodedObject {
+	encoded := &plumbing.MemoryObject{}
+	encoded.SetType(o.Type)
+	_, _ = encoded.Write(o.Content)
+	return encoded
+}
+
+// entries lists a tree, as far as it can be read.
+func (o gitObject) entries() []object.TreeEntry {
+	var listed object.Tree
+	_ = listed.Decode(o.encoded())
+	return listed.Entries
+}
+
+// abbrev follows git, which lengthens a short hash by a digit for every fourfold of packed objects.
+func (s *objectStore) abbrev() int {
+	dir := filepath.Join("objects", "pack")
+	packs, _ := s.Filesystem().ReadDir(dir)
+	var count uint64
+	for _, pack := range packs {
+		if filepath.Ext(pack.Name()) != ".pack" {
+			continue
+		}
+		if f, err := s.Filesystem().OpenFile(filepath.Join(dir, pack.Name()), os.O_RDONLY, 0); err == nil {
+			var header struct{ Signature, Version, Objects uint32 }
+			_ = binary.Read(f, binary.BigEndian, &header)
+			count += uint64(header.Objects)
+			f.Close()
+		}
+	}
+	const shortest = 7
+	return max(shortest, (bits.Len64(count)+1)/2)
+}
