@@ -145,6 +145,13 @@ func (g *gathering) addHistory(ctx context.Context, head *object.Commit, tags ma
 			g.Barred = append(g.Barred, hash.String())
 		}
 	}
+	// A recent git goes as far as the barred commits only while there is a tag that it has not met.
+	for _, hash := range slices.SortedFunc(maps.Keys(tags), compareHashes) {
+		if len(g.Barred) > 0 && len(g.Tags) == 0 && !hash.IsZero() {
+			g.take(hash)
+			g.addTag(tags[hash][0])
+		}
+	}
 }
 
 func compareHashes(a, b plumbing.Hash) int { return slices.Compare(a[:], b[:]) }

@@ -187,6 +187,12 @@ func TestGitFailsRatherThanGuessAtALongHistory(t *testing.T) {
 	repo.Git("tag", "ancient", first)
 	expectFailures("describe --tags", "describe --tags --always")
 
+	repo.Git("tag", "-d", "ancient")
+	repo.Git("tag", "borderline", "HEAD~1000")
+	if got, want := answer(roundTrip(t, repo.Dir), "describe --tags --always"), repo.Git("describe", "--tags"); got != want && got != "fails" {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
 	repo.Git("tag", "recent", "HEAD~40")
 	expectAnswers(t, repo.Dir, roundTrip(t, repo.Dir))
 }
@@ -236,7 +242,11 @@ func TestGitTellsOfACommitWhatItTellsInAClone(t *testing.T) {
 
 		must(t, os.RemoveAll(repo.Dir))
 		unpacked, _ := unpackHead(t, m, remote, source.Ref{Commit: tip})
-		if got := answer(unpacked, "describe --always"); got != "v2" && (got != "fails" || !strings.HasPrefix(remote.URL, "file:")) {
+		want := "v2"
+		if _, isLocal := source.IsLocal(remote.URL); isLocal {
+			want = "fails"
+		}
+		if got := answer(unpacked, "describe --always"); got != want {
 			t.Errorf("without the repository, the commit is described as %q", got)
 		}
 	})

@@ -80,17 +80,19 @@ func (s *objectStore) fetchHead(ctx context.Context, remote Remote, address *url
 		return head, err
 	}
 	hash := plumbing.NewHash(head.Hash)
-	// The mirror of a local repository has no history.
-	if address.Scheme == "file" {
-		if local, err := openLocal(address.Path); err == nil {
-			defer local.Close()
-			if head.facts, err = local.describe(ctx, hash, s.savedTags(), "."); err == nil {
-				return head, nil
-			}
+	if address.Scheme != "file" {
+		head.facts, err = s.describe(ctx, hash, s.savedTags(), ".")
+		return head, err
+	}
+	// The mirror of a local repository has no history or tags, so without the repository git can tell nothing.
+	head.facts = &gitFacts{}
+	if local, err := openLocal(address.Path); err == nil {
+		defer local.Close()
+		if facts, err := local.describe(ctx, hash, s.savedTags(), "."); err == nil {
+			head.facts = facts
 		}
 	}
-	head.facts, err = s.describe(ctx, hash, s.savedTags(), ".")
-	return head, err
+	return head, ctx.Err()
 }
 
 // saveTags notes the repository's tags of this moment.
