@@ -1,7 +1,6 @@
 package source
 
 import (
-	"archive/tar"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,14 +9,18 @@ import (
 	"path/filepath"
 )
 
-// Unpack writes a snapshot's tree into dir, which must be empty or not yet exist, and makes dir
-// the root of a git repository, as Terragrunt's get_repo_root() needs, in which git tells the commit,
-// branch, tags and remotes that were packed. It checks what [Scan] checks
-// and never writes outside dir. A failure leaves dir empty.
+// Unpack writes a snapshot's tree into dir, which must be empty or not yet exist. It makes dir the
+// root of a git repository, as Terragrunt's get_repo_root() needs, in which git tells the commit,
+// branch, tags and remotes that were packed. It checks what [Scan] checks and never writes outside
+// dir. A failure leaves dir empty.
 func Unpack(r io.Reader, digest, dir string) error {
+	return unpack(r, digest, dir, func(name string) string { return filepath.Join(dir, name) })
+}
+
+func unpack(r io.Reader, digest, dir string, onDisk func(name string) string) error {
 	err := claim(dir)
 	if err == nil {
-		if err = extract(r, digest, dir); err != nil {
+		if err = extract(r, digest, newTreeWriter(onDisk)); err != nil {
 			err = errors.Join(err, empty(dir))
 		}
 	}
@@ -39,29 +42,15 @@ func claim(dir string) error {
 	return err
 }
 
-func extract(r io.Reader, digest, dir string) error {
-	var links []*tar.Header
-	files := newFileWriter()
-	c, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
-		switch header.Typeflag {
-		case tar.TypeDir:
-			return os.Mkdir(filepath.Join(dir, header.Name), 0o755)
-		case tar.TypeReg:
-			return files.write(filepath.Join(dir, header.Name), header, content)
-		case tar.TypeSymlink:
-			links = append(links, header)
-		}
-		return nil
-	})
-	if err := cmp.Or(err, files.finish()); err != nil {
+func extract(r io.Reader, digest string, w *treeWriter) error {
+	c, err := read(r, digest, w.add)
+	if err := cmp.Or(err, w.files.finish()); err != nil {
 		return err
 	}
-	for _, header := range links {
-		if err := os.Symlink(header.Linkname, filepath.Join(dir, header.Name)); err != nil {
-			return err
-		}
+	if err := w.makeLinks(); err != nil {
+		return err
 	}
-	return writeGit(dir, c.facts, c.index)
+	return writeGit(w.onDisk("."), c.facts, c.index)
 }
 
 func empty(dir string) error {

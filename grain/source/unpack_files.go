@@ -68,7 +68,7 @@ func (w *fileWriter) flush() {
 	})
 }
 
-// finish returns once nothing is written any more.
+// finish returns once all that was given so far is written.
 func (w *fileWriter) finish() error {
 	w.flush()
 	return w.writers.Wait()
