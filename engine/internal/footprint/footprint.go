@@ -13,6 +13,7 @@ import (
 // Footprint is what a grain's run may read.
 type Footprint struct {
 	// Digest covers the paths, contents and run bits of the files, and the links that lead to them.
+	// If the run asks git, it covers git's answers too.
 	Digest string
 	// Reads has, by the folder (from the root) of each Terragrunt dependency, the outputs that the unit
 	// reads of it, sorted. They are nil for all of them, and empty for none.
@@ -34,6 +35,9 @@ func (t *Tree) Of(kind, name string) Footprint {
 		e := t.entries[name]
 		fmt.Fprintf(sum, "%s\x00%s\x00%t\x00%s", name, e.target, e.runs, e.sum[:])
 	}
+	if w.asksGit {
+		fmt.Fprintf(sum, "%s\x00%s", gitFolder, t.git)
+	}
 	w.Digest = hex.EncodeToString(sum.Sum(nil))
 	return w.Footprint
 }
@@ -45,6 +49,7 @@ type walk struct {
 	reached map[string]bool
 	taken   map[string]bool // folders that are in reached, with all below them
 	visited map[visit]bool
+	asksGit bool
 }
 
 // visit is a look at what a module, a script or a unit refers to, from one working folder.
@@ -170,6 +175,7 @@ func (w *walk) include(name string, as role, from workplace) {
 		w.unitsAt(name)
 		return
 	}
+	w.asksGit = w.asksGit || within(name, gitFolder) && as != asName
 	actual := w.arrive(name)
 	if actual == "" {
 		return

@@ -49,6 +49,9 @@ func (r *reader) module(folder *entry) []reference {
 				s.noteBody(block.Body, false, "source")
 			default:
 				s.noteBody(block.Body, false)
+				if block.Type == "data" && strings.HasPrefix(label(block), "git_") {
+					s.found[reference{path: gitFolder}] = true // a provider that reads the repository
+				}
 			}
 		}
 	}
@@ -81,7 +84,9 @@ func (s *scope) noteCalls(body *hclsyntax.Body) {
 				s.noteRead([]string{globbed(glob)})
 			}
 		case call.Name == "run_cmd":
-			for _, word := range s.anyOf(call.Args...) {
+			words := s.anyOf(call.Args...)
+			s.found.addGit(words...)
+			for _, word := range words {
 				s.found.addMentions(word, true)
 			}
 		case call.Name == "read_terragrunt_config" && s.file != nil:
@@ -115,8 +120,13 @@ func (s *scope) noteBody(body *hclsyntax.Body, anyWord bool, except ...string) {
 func (s *scope) noteAttributes(body *hclsyntax.Body, anyWord bool, except ...string) {
 	for name, a := range body.Attributes {
 		if !slices.Contains(except, name) && !slices.Contains(prose, name) {
-			for _, pattern := range s.possible(a.Expr) {
-				s.found.addMentions(pattern, anyWord || name == "program")
+			patterns, isCommand := s.possible(a.Expr), anyWord || name == "program"
+			for _, pattern := range patterns {
+				s.found.addMentions(pattern, isCommand)
+			}
+			// What Terragrunt generates may hold a command.
+			if isCommand || s.file != nil && name == "contents" {
+				s.found.addGit(patterns...)
 			}
 		}
 	}

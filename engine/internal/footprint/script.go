@@ -28,7 +28,7 @@ var (
 func scriptReferences(name, text string) []reference {
 	found, dir := references{}, path.Dir(name)
 	add := func(word string) {
-		if ref, ok := referTo(word, asData); ok && ref.path != "." {
+		if ref, ok := referTo(word, asData); ok && ref.path != "." && ref.path != gitFolder {
 			found[ref], found[ref.from(dir)], found[ref.from(".")] = true, true, true
 		}
 	}
@@ -36,6 +36,7 @@ func scriptReferences(name, text string) []reference {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
+		found.addGit(line)
 		if ownFolder.MatchString(line) {
 			// Each further dirname or parent climbs a folder.
 			climbs := max(0, strings.Count(line, "dirname")+strings.Count(line, ".parent")-1)

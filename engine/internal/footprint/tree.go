@@ -2,7 +2,7 @@
 //
 // [Read] hashes every file, and evaluates each module, unit and stack as far as can be done without
 // running anything. It keeps only the paths that they refer to. [Tree.Of] follows those from one
-// grain's folder, and digests the files that it reaches.
+// grain's folder, and digests the files that it reaches. What git tells counts only for a grain that asks it.
 //
 // A missed change is worse than a needless run. So text that cannot be evaluated becomes a pattern,
 // with a wildcard for each unknown stretch, and a pattern stands for the whole folder before its
@@ -33,6 +33,7 @@ type Tree struct {
 	modules map[string][]reference // by folder
 	units   map[string]*unit       // by folder, with those that stacks generate
 	scripts map[string][]reference
+	git     string // a digest of what git tells
 }
 
 // entry is a file, a folder or a link.
@@ -47,7 +48,8 @@ type entry struct {
 // Read reads a snapshot to its end. It fails as [source.Scan] does, and never for what a file holds.
 func Read(archive io.Reader, digest string) (*Tree, error) {
 	r := newReader()
-	if err := source.Walk(archive, digest, r.add); err != nil {
+	var err error
+	if r.git, err = source.WalkWithGit(archive, digest, r.add); err != nil {
 		return nil, err
 	}
 	r.evaluate()
