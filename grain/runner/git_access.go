@@ -57,9 +57,11 @@ func (r *run) lendGitAccess() error {
 }
 
 func (r *run) lendToken(dir, origin string) error {
-	token, user := r.GitAccess.Token, cmp.Or(r.GitAccess.Username, source.DefaultUsername)
+	token, user := r.GitAccess.Token, source.Remote(*r.GitAccess).TokenUser()
 	if token == "" {
 		return nil
+	} else if user == "" {
+		return r.lendBearerToken(dir, origin)
 	}
 	r.secrets.Add(base64.StdEncoding.EncodeToString([]byte(user + ":" + token)))
 	file := filepath.Join(dir, "credential")
@@ -67,6 +69,15 @@ func (r *run) lendToken(dir, origin string) error {
 	r.setGitConfig("credential."+origin+".helper", "")
 	r.setGitConfig("credential."+origin+".helper", `!answer() { [ "$1" != get ] || cat `+hook.Quote(file)+`; }; answer`)
 	return os.WriteFile(file, []byte("username="+user+"\npassword="+token+"\n"), 0o600)
+}
+
+// lendBearerToken sets a header, since a helper can give such a token only from git 2.46.
+func (r *run) lendBearerToken(dir, origin string) error {
+	file := filepath.Join(dir, "bearer")
+	r.setGitConfig("include.path", file)
+	// After a redirect git would send the header to the new host.
+	settings := fmt.Sprintf("[http %q]\n\textraHeader = %q\n\tfollowRedirects = false\n", origin, "Authorization: Bearer "+r.GitAccess.Token)
+	return os.WriteFile(file, []byte(settings), 0o600)
 }
 
 func (r *run) lendCACert(dir, origin string) error {

@@ -2,11 +2,9 @@ package source
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -40,10 +38,6 @@ func newHTTPTransport(remote Remote, address *url.URL) *httpTransport {
 	return &httpTransport{remote: remote, address: address, base: address, connections: connections}
 }
 
-func (r Remote) basicAuth() string {
-	return base64.StdEncoding.EncodeToString([]byte(cmp.Or(r.Username, DefaultUsername) + ":" + r.Token))
-}
-
 func sameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && portOf(a) == portOf(b)
 }
@@ -53,7 +47,8 @@ func sameOrigin(a, b *url.URL) bool {
 func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if t.remote.Token != "" && sameOrigin(request.URL, t.address) {
 		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Basic "+t.remote.basicAuth())
+		scheme, credentials := t.remote.authorization()
+		request.Header.Set("Authorization", scheme+" "+credentials)
 	}
 	return t.connections.RoundTrip(request)
 }

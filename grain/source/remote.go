@@ -17,16 +17,13 @@ import (
 // Remote is a git repository and how to sign in to it.
 type Remote struct {
 	URL string
-	// Username and Token are for HTTP. Most hosts take any name with a token, so it may be empty.
+	// Username and Token are for HTTP. The name may be empty: see [Remote.TokenUser].
 	Username, Token string
 	// SSHKey is a private key in PEM form, and KnownHosts holds lines as in a known_hosts file.
 	SSHKey, KnownHosts string
 	// CACert holds roots in PEM form, which are trusted beside the system's.
 	CACert string
 }
-
-// DefaultUsername goes with a token that has no user name.
-const DefaultUsername = "x-access-token"
 
 var (
 	scpLike      = regexp.MustCompile(`^(?:([^@/:]+)@)?(\[[0-9a-fA-F:.]+\]|[^@/:\[\]]+):([^:].*)$`)
@@ -192,7 +189,8 @@ func (f *failure) Is(target error) bool { return errors.Is(f.cause, target) }
 func (r Remote) explain(err error) error {
 	text := r.URL + ": " + err.Error()
 	if r.Token != "" {
-		text = strings.NewReplacer(r.Token, "***", r.basicAuth(), "***").Replace(text)
+		_, credentials := r.authorization()
+		text = strings.NewReplacer(r.Token, "***", credentials, "***").Replace(text)
 	}
 	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl)
 	return &failure{text: strings.Join(words, " "), cause: err}

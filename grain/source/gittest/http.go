@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -42,7 +43,7 @@ func (s *Server) Tokens() []string {
 // ServeHTTP starts a server that requires a token, with any user name.
 func ServeHTTP(t testing.TB) *Server {
 	t.Helper()
-	s, web := newWebServer(t)
+	s, web := newWebServer(t, "token-", anyUser)
 	web.Start()
 	s.root.URL = web.URL
 	return s
@@ -51,14 +52,26 @@ func ServeHTTP(t testing.TB) *Server {
 // ServeHTTPS is [ServeHTTP] with a certificate that only the Remote's CACert vouches for.
 func ServeHTTPS(t testing.TB) *Server {
 	t.Helper()
-	s, web := newWebServer(t)
+	s, web := newWebServer(t, "token-", anyUser)
 	web.StartTLS()
 	s.root.URL = web.URL
 	s.root.CACert = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}))
 	return s
 }
 
-func newWebServer(t testing.TB) (*Server, *httptest.Server) {
+// ServeHTTPAs is [ServeHTTP] with a token that starts with prefix, and is good only with that user name.
+// With no name it is good only as a bearer token. The Remote has no Username.
+func ServeHTTPAs(t testing.TB, user, prefix string) *Server {
+	t.Helper()
+	s, web := newWebServer(t, prefix, func(sent string) bool { return sent == user })
+	web.Start()
+	s.root.URL = web.URL
+	return s
+}
+
+func anyUser(name string) bool { return name != "" }
+
+func newWebServer(t testing.TB, prefix string, takes func(user string) bool) (*Server, *httptest.Server) {
 	t.Helper()
 	git, err := exec.LookPath("git")
 	must(t, err)
@@ -66,16 +79,19 @@ func newWebServer(t testing.TB) (*Server, *httptest.Server) {
 	backend := &cgi.Handler{
 		Path: git, Args: []string{"http-backend"}, Env: append(gitEnviron(), "GIT_PROJECT_ROOT=/"), Stderr: io.Discard, Logger: quiet,
 	}
-	required := "token-" + rand.Text()
+	required := prefix + rand.Text()
 	s := &Server{root: source.Remote{Token: required}}
 	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, token, sent := r.BasicAuth()
+		user, token, sent := r.BasicAuth()
+		if !sent {
+			token, sent = strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+		}
 		s.mu.Lock()
 		if sent && !slices.Contains(s.seen, token) {
 			s.seen = append(s.seen, token)
 		}
 		s.mu.Unlock()
-		if token != required {
+		if token != required || !takes(user) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 			http.Error(w, "a token is required", http.StatusUnauthorized)
 			return
