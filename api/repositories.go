@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"net/url"
@@ -46,9 +47,14 @@ func (h *handlers) SyncRepository(c echo.Context, space, name string) error {
 
 func (h *handlers) ReceivePush(c echo.Context, space, name string) error {
 	request := c.Request()
+	header := request.Header.Get
+	_, password, _ := request.BasicAuth()
 	push := engine.Push{
-		Body:      io.LimitReader(request.Body, maxRequest),
-		Signature: request.Header.Get("X-Hub-Signature-256"), Token: request.Header.Get("X-Gitlab-Token"),
+		Body: io.LimitReader(request.Body, maxRequest),
+		// The second header has SHA-256 from Bitbucket, but SHA-1 from the hosts that send the first.
+		Signature: cmp.Or(header("X-Hub-Signature-256"), header("X-Hub-Signature")),
+		Token:     cmp.Or(header("X-Gitlab-Token"), password),
+		Standard:  engine.StandardSignature{ID: header("Webhook-Id"), Timestamp: header("Webhook-Timestamp"), Signatures: header("Webhook-Signature")},
 	}
 	if err := h.engine.ReceivePush(request.Context(), space, name, push); err != nil {
 		return err
