@@ -3,10 +3,13 @@ package engine_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/source/gittest"
 )
 
@@ -163,4 +166,42 @@ func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
 	check(t, s.RemoveRepository(t.Context(), alice, "infra"))
 	env.end(engine.End{})
 	equal(t, s.claim(grain.Destroy, "app").GitAccess.Token, remote.Token)
+}
+
+// git asks git in the source that the run is given.
+func (j job) git(args ...string) string {
+	j.s.t.Helper()
+	archive, err := j.session().Snapshot(j.s.t.Context(), j.token, j.Spec.Source.Snapshot)
+	check(j.s.t, err)
+	dir := j.s.t.TempDir()
+	check(j.s.t, source.Unpack(archive, j.Spec.Source.Snapshot, dir))
+	out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).Output()
+	check(j.s.t, err)
+	return strings.TrimSpace(string(out))
+}
+
+func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, commit := s.newRepo("v1", nil)
+	repo.Git("branch", "twin")
+	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(gittest.ServeHTTP(t).Remote(repo)))))
+	expect := func(ref, want string) {
+		t.Helper()
+		s.launch(blueprintOf("", from("app", "", "store: infra, path: module"+ref)))
+		run := s.claim(grain.Deploy, "app")
+		equal(t, run.git("log", "-1", "--format=%H %D"), commit+" "+want)
+		run.apply().succeed(nil)
+	}
+	expect("", "HEAD -> main")
+	expect(", branch: twin", "HEAD -> twin")
+	expect(", commit: '"+commit+"'", "HEAD")
+	repo.Git("tag", "-am", "One", "v1")
+	expect(", commit: '"+commit+"'", "HEAD, tag: v1")
+	expect(", tag: v1", "HEAD, tag: v1")
+	expect("", "HEAD -> main")
+	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
+	expect("", "HEAD -> main, tag: v1")
+	check(t, os.RemoveAll(repo.Dir))
+	expect(", commit: '"+commit+"'", "HEAD, tag: v1")
 }
