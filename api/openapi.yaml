@@ -534,8 +534,8 @@ paths:
     post:
       operationId: receivePush
       x-role: anyone
-      summary: Take GitHub's or GitLab's push webhook
-      description: It must carry X-Hub-Signature-256 or X-Gitlab-Token, from the repository's webhook secret.
+      summary: Take a git host's push webhook
+      description: It must prove the repository's webhook secret, by X-Hub-Signature-256, X-Hub-Signature, X-Gitlab-Token, webhook-signature or a basic password.
       security: []
       responses:
         "202": {description: A sync is queued.}

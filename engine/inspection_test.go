@@ -19,7 +19,7 @@ func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
 		module("app", "", "inputs: {db: << .grains.db.outputs.id >>}"), module("new", ""),
 		module("late", "", "inputs: {id: << .grains.new.outputs.id >>}"), with(module("guarded", ""), "approvals: [{name: go}]"))))
 	check(t, err)
-	failsWith(t, errOf(s.FindDrift(t.Context(), alice, env.id)), engine.ErrRefused, "being planned already")
+	failsWith(t, errOf(s.FindDrift(t.Context(), alice, env.id, nil)), engine.ErrRefused, "being planned already")
 	db := s.claim(grain.Preview, "db")
 	refused(t, db.begin(""), "not applied")
 	equal(t, db.input("size"), `"l"`)
@@ -38,8 +38,8 @@ func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launchWired()
-	failsWith(t, errOf(s.FixDrift(t.Context(), alice, env.id)), engine.ErrRefused, "no drift is known")
-	found, err := s.FindDrift(t.Context(), alice, env.id)
+	failsWith(t, errOf(s.FixDrift(t.Context(), alice, env.id, engine.Consent{})), engine.ErrRefused, "no drift is known")
+	found, err := s.FindDrift(t.Context(), alice, env.id, nil)
 	check(t, err)
 	s.look(grain.Drift, "net")
 	s.look(grain.Drift, "db", "thing.db")
@@ -49,7 +49,7 @@ func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
 	s.look(grain.Drift, "side")
 	equal(t, fmt.Sprint(env.grain("db").Drifted, env.count("drifted: db"), env.view().LastDrift), "true 1 1")
 
-	check(t, errOf(s.FixDrift(t.Context(), alice, env.id)))
+	check(t, errOf(s.FixDrift(t.Context(), alice, env.id, engine.Consent{})))
 	s.make("db", "new")
 	s.make("app", "1")
 	equal(t, fmt.Sprint(env.view().Status, env.view().Revision, env.grain("db").Drifted), "active1 false")

@@ -10,5 +10,5 @@ import (
 
 // UnpackIgnoringCase is Unpack as on a disk that takes names for one whatever their case and Unicode form.
 func UnpackIgnoringCase(r io.Reader, digest, dir string) error {
-	return unpack(r, digest, dir, func(name string) string { return filepath.Join(dir, strings.ToLower(norm.NFC.String(name))) })
+	return unpack(r, digest, dir, newTreeWriter(func(name string) string { return filepath.Join(dir, strings.ToLower(norm.NFC.String(name))) }))
 }

@@ -39,14 +39,16 @@ func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, 
 	if err != nil {
 		return "", err
 	}
+	if _, err := os.Lstat(filepath.Join(t.root, ".git")); err == nil {
+		t.facts = readFacts(ctx, t.root, ".")
+	}
 	t.markEscapes()
 	return t.write(ctx, w)
 }
 
-// UnpackDownload is [Unpack] for what [PackDownload] wrote.
+// UnpackDownload is [Unpack] for what [PackDownload] wrote. Only a clone becomes a git repository.
 func UnpackDownload(r io.Reader, digest, dir string) error {
-	if err := Unpack(r, digest, dir); err != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Join(dir, ".git"))
+	w := newTreeWriter(func(name string) string { return filepath.Join(dir, name) })
+	w.clonesOnly = true
+	return unpack(r, digest, dir, w)
 }

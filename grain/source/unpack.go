@@ -14,13 +14,13 @@ import (
 // branch, tags and remotes that were packed. It checks what [Scan] checks and never writes outside
 // dir. A failure leaves dir empty.
 func Unpack(r io.Reader, digest, dir string) error {
-	return unpack(r, digest, dir, func(name string) string { return filepath.Join(dir, name) })
+	return unpack(r, digest, dir, newTreeWriter(func(name string) string { return filepath.Join(dir, name) }))
 }
 
-func unpack(r io.Reader, digest, dir string, onDisk func(name string) string) error {
+func unpack(r io.Reader, digest, dir string, w *treeWriter) error {
 	err := claim(dir)
 	if err == nil {
-		if err = extract(r, digest, newTreeWriter(onDisk)); err != nil {
+		if err = extract(r, digest, w); err != nil {
 			err = errors.Join(err, empty(dir))
 		}
 	}
@@ -47,7 +47,7 @@ func extract(r io.Reader, digest string, w *treeWriter) error {
 	if err := cmp.Or(err, w.files.finish()); err != nil {
 		return err
 	}
-	if err := w.makeLinks(); err != nil {
+	if err := w.makeLinks(); err != nil || w.clonesOnly && c.facts == nil {
 		return err
 	}
 	return writeGit(w.onDisk("."), c.facts, c.index)

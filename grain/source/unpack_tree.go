@@ -28,6 +28,8 @@ type treeWriter struct {
 	fold   cases.Caser
 	// folded has the names so far, as a disk that ignores case and Unicode's forms would see them.
 	folded map[string]bool
+	// clonesOnly makes no git repository of a snapshot that has no git facts.
+	clonesOnly bool
 }
 
 type pendingLink struct{ name, folded, target string }

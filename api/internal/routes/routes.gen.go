@@ -203,7 +203,7 @@ type ServerInterface interface {
 	// ChangeRepository Replace a repository's credentials, or change its address, branch or webhook secret
 	// (PATCH /spaces/{space}/repositories/{name})
 	ChangeRepository(ctx echo.Context, space SpaceName, name ItemName) error
-	// ReceivePush Take GitHub's or GitLab's push webhook
+	// ReceivePush Take a git host's push webhook
 	// (POST /spaces/{space}/repositories/{name}/push)
 	ReceivePush(ctx echo.Context, space SpaceName, name ItemName) error
 	// SyncRepository Sync a repository now

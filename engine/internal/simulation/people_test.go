@@ -250,9 +250,9 @@ func (w *world) change(name string, call func(*engine.Engine, engine.Consent) (e
 
 func (w *world) findDrift() {
 	_, _ = send(w, &link{}, never, message[engine.Inspection]{"somebody looks for drift", func(e *engine.Engine) (engine.Inspection, error) {
-		return e.FindDrift(w.ctx, admin, w.envName)
+		return e.FindDrift(w.ctx, admin, w.envName, nil)
 	}})
 	w.sleep(w.between(time.Second, 40*time.Second))
 	w.changed = true
-	_ = w.command("fixes drift", func(e *engine.Engine) (engine.Environment, error) { return e.FixDrift(w.ctx, admin, w.envName) })
+	_ = w.command("fixes drift", func(e *engine.Engine) (engine.Environment, error) { return e.FixDrift(w.ctx, admin, w.envName, engine.Consent{}) })
 }

@@ -757,9 +757,9 @@ type ClientInterface interface {
 	// Corresponds with PATCH /spaces/{space}/repositories/{name} (the `ChangeRepository` operationId).
 	ChangeRepository(ctx context.Context, space SpaceName, name ItemName, body ChangeRepositoryJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ReceivePush Take GitHub's or GitLab's push webhook
+	// ReceivePush Take a git host's push webhook
 	//
-	// It must carry X-Hub-Signature-256 or X-Gitlab-Token, from the repository's webhook secret.
+	// It must prove the repository's webhook secret, by X-Hub-Signature-256, X-Hub-Signature, X-Gitlab-Token, webhook-signature or a basic password.
 	//
 	// Corresponds with POST /spaces/{space}/repositories/{name}/push (the `ReceivePush` operationId).
 	ReceivePush(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2348,9 +2348,9 @@ func (c *Client) ChangeRepository(ctx context.Context, space SpaceName, name Ite
 	return c.Client.Do(req)
 }
 
-// ReceivePush Take GitHub's or GitLab's push webhook
+// ReceivePush Take a git host's push webhook
 //
-// It must carry X-Hub-Signature-256 or X-Gitlab-Token, from the repository's webhook secret.
+// It must prove the repository's webhook secret, by X-Hub-Signature-256, X-Hub-Signature, X-Gitlab-Token, webhook-signature or a basic password.
 //
 // Corresponds with POST /spaces/{space}/repositories/{name}/push (the `ReceivePush` operationId).
 func (c *Client) ReceivePush(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
