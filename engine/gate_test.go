@@ -145,13 +145,18 @@ func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
 	refused(t, errOf(run.session().PlanBundle(t.Context(), run.token)), "p1")
 }
 
-func TestAPlanGetsItsJSONLater(t *testing.T) {
+func TestARunReplacesItsPlanOnlyToTryItsApplyAgain(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
-	for _, step := range [][3]string{{"p", `{}`, `{}`}, {"p", `{"a":1}`, `{"a":1}`}, {"p", `{}`, `{"a":1}`}, {"q", `{"b":2}`, `{"a":1}`}} {
-		check(t, run.session().SavePlan(t.Context(), run.token, grain.Plan{Digest: step[0], JSON: []byte(step[1])}))
-		equal(t, string(env.plan().JSON), step[2])
+	save := func(digest string) string {
+		check(t, run.session().SavePlan(t.Context(), run.token, grain.Plan{Digest: digest, JSON: []byte("{}")}))
+		return env.plan().Digest
 	}
+	equal(t, save("first"), "first")
+	equal(t, save("repeated"), "first")
+	check(t, run.claimState(managed, "", 0, 0))
+	check(t, run.begin("first"))
+	equal(t, save("afresh"), "afresh")
 }

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +29,8 @@ func (e *Engine) addSecrets(ctx context.Context, run store.Run, lease grain.Leas
 		return grain.Lease{}, err
 	}
 	order.Spec.Provisioning = grain.Provisioning{Folder: order.Spec.Provisioning.Folder}
+	slices.SortFunc(order.Secrets, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
+	order.Secrets = slices.CompactFunc(order.Secrets, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
 	lease.Run = order
 	return lease, nil
 }

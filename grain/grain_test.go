@@ -18,6 +18,9 @@ const stateFile = `{"version": 4, "serial": 7, "lineage": "abc",
 func TestReadStateListsManagedInstances(t *testing.T) {
 	want := State{
 		Lineage: "abc", Serial: 7, Resources: []string{`module.m[0].t.a["x"]`, `module.m[0].t.a[0]`, "t.z"},
+		Instances: []Resource{
+			{Address: "t.z", Type: "t"}, {Address: "t.z", Type: "t"}, {Address: `module.m[0].t.a["x"]`, Type: "t"}, {Address: "module.m[0].t.a[0]", Type: "t"},
+		},
 		Outputs: map[string]Output{"id": {Value: []byte("123456789012345678901"), Type: []byte(`"number"`), Sensitive: true}},
 	}
 	if got, err := ReadState([]byte(stateFile)); err != nil || !reflect.DeepEqual(got, want) {

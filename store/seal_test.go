@@ -36,6 +36,10 @@ func TestNoSecretReachesTheDiskInClear(t *testing.T) {
 			tx.SetRandomValues(run.EnvironmentID, values),
 			tx.SetResources(run.InstanceID, []string{secret}),
 			tx.SetWarnings(run.InstanceID, []string{secret}),
+			tx.SetApplies(run.InstanceID, Applies{Secrets: []string{secret}}),
+			tx.SetFiles(run.InstanceID, []byte(secret)),
+			tx.SetDependencies(run.ConfigurationID, grain.Dependencies{"db": {"password": {Value: text}}}),
+			tx.SetEndOptions("e1", []string{secret}),
 		)
 	})
 	check(t, db.AddSnapshot(t.Context(), "digest", strings.NewReader(secret), readAll, now))

@@ -73,7 +73,7 @@ func (r *run) judgeApply(ctx context.Context, state grain.State, applyErr error)
 }
 
 func (r *run) applyProgram(call *standin.Call) (standin.Program, error) {
-	variables, environ, err := r.applyVariables()
+	variables, environ, err := r.applyVariables(call.Environ)
 	flags := append(call.Flags(), r.applyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
 	program := r.program(append(flags, variables...).Args("apply", "-no-color", r.planFile())...)
 	program.Environ, program.Guarded = program.Environ.With(environ), true

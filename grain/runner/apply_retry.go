@@ -35,7 +35,7 @@ func (r *run) onRetry(ctx context.Context, call *standin.Call) error {
 	if r.Action == grain.Deploy {
 		// The hook may call the stand-in, and has its exports kept under the lock.
 		r.mu.Unlock()
-		hookErr = r.runHook(ctx, grain.PostPlan)
+		hookErr = r.runPostPlan(ctx)
 		r.mu.Lock()
 	}
 	if err := errors.Join(hookErr, r.savePlan(ctx, false)); err != nil {

@@ -24,9 +24,9 @@ import (
 
 // runFiles is what a run knows of such files.
 type runFiles struct {
-	// These mark when pre-tf-init began, when the kind's tool did, and the ends of the first init and of the planning.
+	// These mark when pre-tf-init began, when the kind's tool did and when post-tf-plan did, and the ends of the first init and of the planning.
 	// Each is zero where the run has no use for it.
-	hookBegan, toolBegan, initialised, planned time.Time
+	hookBegan, toolBegan, postPlanBegan, initialised, planned time.Time
 	// known has the files that there were once the plan was made.
 	known map[string]bool
 	// left is the archive of the grain's earlier applies, and restored those of its files that the run has.
@@ -125,12 +125,24 @@ func (r *run) madeByPlanning() (made []string, err error) {
 		if configuration.MatchString(file.Path) || file.Changed.Before(since) && !r.isHooksArtifact(tree, file) {
 			continue
 		}
+		if !r.files.postPlanBegan.IsZero() && !file.Changed.Before(r.files.postPlanBegan) && tree.Copied(file.Path) != "" {
+			r.saved.AfterPlan = append(r.saved.AfterPlan, file.Path)
+		}
 		if made = append(made, file.Path); r.files.known[tree.Copied(file.Path)] {
 			made = append(made, tree.Copied(file.Path))
 		}
 	}
 	slices.Sort(made)
 	return slices.Compact(made), r.mark(&r.files.planned)
+}
+
+func (r *run) runPostPlan(ctx context.Context) error {
+	if !r.hasHook(grain.PostPlan) {
+		return nil
+	} else if err := r.mark(&r.files.postPlanBegan); err != nil {
+		return err
+	}
+	return r.runHook(ctx, grain.PostPlan)
 }
 
 // isHooksArtifact is true of a file that pre-tf-init made, and whose checksum or text the plan holds. The hook's other files, such as
@@ -179,7 +191,7 @@ func (r *run) restorePlanFiles() error {
 	slices.Sort(paths)
 	for _, file := range paths {
 		// Terragrunt copies the unit's folder for each command, and by now that has what the plan's hooks made there.
-		if copied := tree.Copied(file); copied != "" && r.saved.StateOutside {
+		if copied := tree.Copied(file); copied != "" && r.saved.StateOutside && !slices.Contains(r.saved.AfterPlan, file) {
 			if _, wasThere := slices.BinarySearch(paths, copied); !wasThere && !r.files.known[copied] {
 				_ = os.Remove(filepath.Join(tree.Root, copied))
 			}

@@ -75,11 +75,12 @@ func variablesEnviron(values map[string]json.RawMessage) process.Environ {
 }
 
 // applyVariables gives an apply what it needs of the plan's variables again. An ephemeral one is not in the plan at all, and OpenTofu
-// refuses any that differs from the plan's, as Terragrunt's inputs may.
-func (r *run) applyVariables() (standin.Flags, process.Environ, error) {
+// refuses any that differs from the plan's, as Terragrunt's inputs may. Terraform warns of those.
+func (r *run) applyVariables(environ process.Environ) (standin.Flags, process.Environ, error) {
 	values := maps.Clone(r.inputs)
 	for name, variable := range r.work.module.Variables {
-		if planned := r.planned.review.Variables[name]; r.usesTofu() && planned != nil && !variable.Ephemeral {
+		_, inEnviron := environ["TF_VAR_"+name]
+		if planned := r.planned.review.Variables[name]; (r.usesTofu() || inEnviron) && planned != nil && !variable.Ephemeral {
 			values[name] = planned
 		}
 	}

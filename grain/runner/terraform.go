@@ -129,7 +129,7 @@ func (r *run) deploy(ctx context.Context) (grain.Outcome, error) {
 	if err := r.plan(); err != nil {
 		return "", err
 	}
-	hookErr := r.runHook(ctx, grain.PostPlan)
+	hookErr := r.runPostPlan(ctx)
 	waits := hookErr == nil && r.Spec.Gated && (!r.planned.noChanges || r.AlwaysAsks)
 	// A plan that its hook refused is worth reading too.
 	if err := errors.Join(hookErr, r.savePlan(ctx, waits)); err != nil {

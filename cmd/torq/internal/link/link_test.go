@@ -228,7 +228,7 @@ func TestAnotherProtocolIsNamed(t *testing.T) {
 	w := newWorld(t)
 	newer := w.serve(func(reply http.ResponseWriter, _ *http.Request) { reply.Header().Set("Torq-Protocol", "99") })
 	err := errOf(connect("edge", w.edge.Token, newer, w.serve(http.NotFound)).Announce(t.Context()))
-	if fails(t, err, false, "version 99 of the agent protocol, and this agent version 1"); !Unwelcome(err) {
+	if fails(t, err, false, "version 99 of the agent protocol, and this agent version 2"); !Unwelcome(err) {
 		t.Fatal("the agent would go on trying")
 	}
 	check(t, errOf(connect("edge", w.edge.Token, newer, w.url).Announce(t.Context())))

@@ -34,6 +34,8 @@ type Bundle struct {
 	// Variables are the plan's -var and -var-file options, and Dir the run's folder, which they may name.
 	Variables []string `json:"variables,omitempty"`
 	Dir       string   `json:"dir,omitempty"`
+	// AfterPlan are those of its files that post-tf-plan made.
+	AfterPlan []string `json:"after_plan,omitempty"`
 	// Plan is Terraform's plan file, and JSON the same as `show -json` prints it.
 	Plan []byte `json:"-"`
 	JSON []byte `json:"-"`

@@ -31,7 +31,7 @@ func TestLocateTellsTheUnitFromItsDependencies(t *testing.T) {
 		"app/terragrunt.hcl": "", "app/nested/terragrunt.hcl": "", "db/terragrunt.hcl.json": "{}",
 		"copy/terragrunt.hcl": "", "copy/.terragrunt-module-manifest": "",
 	})
-	unit := Unit{Root: root, Dir: filepath.Join(root, "app")}
+	unit := Unit{Root: root, Dir: filepath.Join(root, "app"), Environ: func() process.Environ { return nil }}
 	for dir, want := range map[string]string{
 		"app":                                 "app",
 		"app/.terragrunt-cache/a/b/db":        "app",

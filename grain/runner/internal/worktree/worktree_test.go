@@ -70,7 +70,7 @@ func TestWhatWasLeftIsCarriedToAnotherTree(t *testing.T) {
 	fresh.put(t, "unit/changed")
 	restored, err := left.Restore(fresh, everything)
 	check(t, err)
-	reads(t, restored, "[unit/link unit/changed]")
+	reads(t, restored, "[unit/changed unit/link]")
 	linked, err := os.ReadFile(filepath.Join(fresh.Root, "unit/link"))
 	check(t, err)
 	reads(t, linked, "anew")
