@@ -38,12 +38,15 @@ func (r *run) destroyShell(ctx context.Context) error {
 	for i, u := range all {
 		r.environ = maps.Clone(environ)
 		err := r.undo(ctx, u, i, len(all))
+		if err != nil && len(u.read) > 0 && (len(all) > 1 || u.Number > 1) {
+			err = fmt.Errorf("for %s: %w", u.title(), err)
+		}
 		switch {
-		case len(all) == 1 || ctx.Err() != nil:
+		case ctx.Err() != nil:
 			return errors.Join(append(failures, err)...)
 		case err != nil:
 			// What the others made is no less in need of destroying.
-			failures = append(failures, fmt.Errorf("for %s: %w", u.title(), err))
+			failures = append(failures, err)
 		case i < len(all)-1 || len(failures) > 0:
 			// The last is not given up: with no deployment left, another try would run the commands with no outputs.
 			if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true, Undone: u.numbers}); err != nil {

@@ -237,6 +237,8 @@ func (s design) yaml(inner bool) string {
 	text.WriteString("spec_version: 2\n")
 	if inner {
 		text.WriteString("inputs: {note: {}}\n")
+	} else {
+		text.WriteString("inputs: {password: {sensitive: true}}\n")
 	}
 	text.WriteString("grains:\n")
 	for _, p := range s {
@@ -270,7 +272,12 @@ func (s design) write(text *strings.Builder, p part, inner bool) {
 	line(p.policy != "", "  on-failure: {%s}", p.policy)
 	line(p.kind != "blueprint", "  timeout: 5m")
 	line(p.asks, "  approvals: [{name: start}]")
-	line(true, "  spec:\n      inputs: [{note: '%s'}]", p.note(inner))
+	isFirst := !inner && p.name == "a" && p.kind == "terraform"
+	line(true, "  spec:\n      inputs:\n        - note: '%s'", p.note(inner))
+	line(isFirst || !inner && p.name == "c" && p.kind == "terraform", "      - password: << .inputs.password >>")
+	line(isFirst, "    authentication: [cloud]")
+	line(isFirst && p.zones == "", "    provisioner-id: << .environmentName >>")
+	line(isFirst && p.zones == "" && !p.keep, "    mode: managed")
 	line(p.kind == "terraform", "    source: {path: module}\n      outputs: [id, odd, zones]")
 	line(p.kind == "terragrunt", "    source: {path: units}\n      modules: all")
 	line(p.kind == "blueprint", "    source: {path: nested%d.yaml}\n      outputs: [id]", p.nests)

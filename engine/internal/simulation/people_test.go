@@ -31,6 +31,7 @@ type people struct {
 	// restless people keep changing a lasting environment, where others would soon have ended it.
 	restless   bool
 	calm, over bool
+	updates    int
 }
 
 // look reads the environment, and has somebody answer each new question.
@@ -134,6 +135,7 @@ func (w *world) launch() {
 	w.launched = drawDesign(w.dice)
 	launch := engine.Launch{
 		Blueprint: "world", File: "world.yaml", Source: w.publish(w.launched), Snapshots: w.snapshots,
+		Inputs: w.password(), Shell: w.shell(),
 		Name: w.envName, IdempotencyKey: w.envName, Duration: oneOf(w.dice, "40s", "3m", "20m", "2h", "2h", "2h", "", ""),
 	}
 	if w.restless {
@@ -203,21 +205,24 @@ func (w *world) declareDead(name string) {
 }
 
 func (w *world) endSomehow() {
-	w.end(oneOf(w.dice, engine.End{}, engine.End{}, engine.End{}, engine.End{}, engine.End{Force: true}, engine.End{Release: true}))
+	w.end(oneOf(w.dice, engine.End{}, engine.End{}, engine.End{Latest: true}, engine.End{Latest: true}, engine.End{Force: true}, engine.End{Release: true}))
 }
 
 func (w *world) end(how engine.End) {
 	leaves := how.Force || how.Release
 	w.abandoned, w.mayDestroyAll = w.abandoned || leaves, w.mayDestroyAll || !leaves
-	_ = w.command(fmt.Sprintf("ends it (force %t, release %t)", how.Force, how.Release), func(e *engine.Engine) (engine.Environment, error) {
+	_ = w.command(fmt.Sprintf("ends it (force %t, release %t, latest %t)", how.Force, how.Release, how.Latest), func(e *engine.Engine) (engine.Environment, error) {
 		return e.End(w.ctx, admin, w.envName, how)
 	})
 }
 
 func (w *world) update() {
 	source := w.publish(w.newest.edited(w.dice))
+	w.updates++
+	update := engine.Update{File: "world.yaml", Source: source, Snapshots: w.snapshots, Inputs: w.password(), Shell: w.shell()}
 	w.change("updates it", func(e *engine.Engine, consent engine.Consent) (engine.Environment, error) {
-		view, err := e.Update(w.ctx, admin, w.envName, engine.Update{File: "world.yaml", Source: source, Snapshots: w.snapshots, Consent: consent})
+		update.Consent = consent
+		view, err := e.Update(w.ctx, admin, w.envName, update)
 		// An edit can be a mistake, as when a matrix reads a grain that is skipped.
 		if errors.Is(err, engine.ErrInvalid) {
 			err = fmt.Errorf("%w: %w", engine.ErrRefused, err)
@@ -254,5 +259,7 @@ func (w *world) findDrift() {
 	}})
 	w.sleep(w.between(time.Second, 40*time.Second))
 	w.changed = true
-	_ = w.command("fixes drift", func(e *engine.Engine) (engine.Environment, error) { return e.FixDrift(w.ctx, admin, w.envName, engine.Consent{}) })
+	_ = w.command("fixes drift", func(e *engine.Engine) (engine.Environment, error) {
+		return e.FixDrift(w.ctx, admin, w.envName, engine.Consent{})
+	})
 }

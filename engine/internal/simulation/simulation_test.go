@@ -117,5 +117,7 @@ func install(t *testing.T) *installation {
 	uploader, err := engine.New(t.Context(), records, engine.Config{Mirrors: in.mirrors})
 	check(err)
 	check(uploader.AddSnapshot(t.Context(), admin, digest, &archive))
+	_, err = uploader.SetCredential(t.Context(), admin, engine.CredentialChange{Name: "cloud", Type: "generic", Values: map[string]string{"CLOUD_KEY": "opens-nothing"}})
+	check(err)
 	return in
 }

@@ -13,7 +13,7 @@ import (
 // patience is far longer than all the timeouts and backoffs of a blueprint, one after another.
 const patience = 6 * time.Hour
 
-// simulate plays one seed. Unless it breaks a rule, it leaves only an ended environment in the database.
+// simulate plays one seed. Unless it breaks a rule, it leaves only ended environments in the database.
 func simulate(ctx context.Context, in *installation, seed uint64) *world {
 	w := &world{ctx: ctx, seed: seed, dice: newDice(seed), now: epoch, reached: tally{}}
 	w.installation, w.standing = in, map[string][]string{}
@@ -101,4 +101,5 @@ func (w *world) windDown() {
 	w.must(w.is(lifecycle.Ended), "unsettled: even by force it is %s", w.summary)
 	w.checkLeftovers(w.view)
 	w.tallyHistory()
+	w.checkHeir()
 }

@@ -33,12 +33,16 @@ const (
 	forcedEnd            situation = "a teardown could not account for an apply"
 	leftStanding         situation = "a resource was left standing"
 	reportedOrphan       situation = "a resource in no state was reported"
+	earlierSecret        situation = "a state held a secret that had been replaced"
+	stateInherited       situation = "a later environment took over a state"
+	teardownAmended      situation = "a teardown was given other source"
 )
 
 var situations = []situation{
 	lateMessage, lostReply, crashBeforeRendering, agentGone, lostGrain, declaredDead, lateState, killedApply, interruptedRun,
 	approvedApply, approvedWave, staleApproval, stalePlan, gateJumped, rejected, cancelled, retried, updated, removalGate, rolledBack,
 	rolledItselfBack, expiredEnd, matrixDestroyed, nestedDestroyed, forcedEnd, leftStanding, reportedOrphan,
+	earlierSecret, stateInherited, teardownAmended,
 }
 
 // tally counts the seeds that reached each situation.
@@ -48,7 +52,7 @@ func (w *world) reach(s situation) { w.reached[s] = 1 }
 
 var inHistory = map[string]situation{
 	"lost": lostGrain, "rejected": rejected, "cancelled": cancelled, "retried": retried, "updated": updated,
-	"rolled_back": rolledBack, "expired": expiredEnd,
+	"rolled_back": rolledBack, "expired": expiredEnd, "teardown_amended": teardownAmended,
 }
 
 func (w *world) tallyHistory() {

@@ -19,6 +19,7 @@ type state struct {
 	// Applied is the note of the last apply, if that went through.
 	Applied note
 	Has     []string
+	Secrets []string
 }
 
 func (s *state) String() string {
@@ -30,8 +31,8 @@ func (s *state) file() []byte {
 	for _, name := range s.Has {
 		blocks = append(blocks, fmt.Sprintf(`{"mode":"managed","type":"thing","name":%q,"instances":[{}]}`, name))
 	}
-	return fmt.Appendf(nil, `{"version":4,"lineage":%q,"serial":%d,"applied":%s,"has":%s,"resources":[%s]}`,
-		s.Lineage, s.Serial, encode(s.Applied), encode(s.Has), strings.Join(blocks, ","))
+	return fmt.Appendf(nil, `{"version":4,"lineage":%q,"serial":%d,"applied":%s,"has":%s,"secrets":%s,"resources":[%s]}`,
+		s.Lineage, s.Serial, encode(s.Applied), encode(s.Has), encode(s.Secrets), strings.Join(blocks, ","))
 }
 
 func encode[T any](value T) []byte {
@@ -49,6 +50,7 @@ type plan struct {
 	Serial         int64
 	Create, Delete []string
 	NoChanges      bool
+	Secrets        []string
 }
 
 // unitsOf gives what a search finds. From version to version their edge turns around, or one of them goes.
@@ -60,7 +62,7 @@ func unitsOf(n note) []grain.FoundUnit {
 }
 
 func (j *job) plan(from state) plan {
-	p := plan{Digest: j.w.unique("plan-"), Note: j.note, Serial: from.Serial}
+	p := plan{Digest: j.w.unique("plan-"), Note: j.note, Serial: from.Serial, Secrets: secretsOf(j.Run)}
 	if j.Action != grain.Destroy {
 		p.Create = []string{"base", fmt.Sprint("v", j.note.version())}
 	}
@@ -123,6 +125,7 @@ func (j *job) openState() (found state, _ error) {
 		return found, err
 	}
 	j.w.must(data == nil || json.Unmarshal(data, &found) == nil, "%s got a broken state", j.name)
+	j.w.checkMasked(j.Run, found, nil)
 	claim := grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}, Lineage: found.Lineage, Serial: found.Serial, Resources: len(found.Has)}
 	return found, j.tell(j.stopping, "claims its state", func(s *engine.AgentSession) error { return s.ClaimState(j.w.ctx, j.token, claim) })
 }
@@ -144,7 +147,9 @@ func (j *job) save(p plan) grain.Result {
 // apply changes resources, once the server has agreed.
 func (j *job) apply(p plan, change func() grain.Result) grain.Result {
 	err := j.tell(j.stopping, "asks to apply "+p.Digest, func(s *engine.AgentSession) error {
-		err := s.BeginApply(j.w.ctx, j.token, grain.Intent{PlanDigest: p.Digest, NoChanges: p.NoChanges, Tools: grain.Tools{Terraform: "1.9.8"}})
+		err := s.BeginApply(j.w.ctx, j.token, grain.Intent{
+			PlanDigest: p.Digest, NoChanges: p.NoChanges, Tools: grain.Tools{Terraform: "1.9.8"}, Secrets: p.Secrets,
+		})
 		j.announced = j.announced || err == nil
 		return err
 	})
@@ -193,10 +198,15 @@ func (j *job) kill() grain.Result {
 func (j *job) runTerraform(from state, p plan) grain.Result {
 	write := func(change func(*state)) {
 		if from.Lineage == "" {
-			from.Lineage = j.w.unique("lineage-")
+			from.Lineage = j.w.unique(j.w.envName + "-lineage-")
 		}
 		from.Serial, from.Applied, j.state = from.Serial+1, "", &from
-		change(&from)
+		if j.Action != grain.Destroy {
+			from.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(from.Secrets, p.Secrets))))
+		}
+		if change(&from); len(from.Has) == 0 {
+			from.Secrets = nil
+		}
 	}
 	for i, step := range slices.Concat(p.Create, p.Delete) {
 		if err := j.toil(); errors.Is(err, errHung) {
