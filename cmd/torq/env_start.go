@@ -47,7 +47,7 @@ func (a *app) envStartCommand() *cobra.Command {
 	cmd.Long = cmd.Short + `, and follow it until it is active.
 
 The working tree around a file is used as it is now, less what git ignores. With the local
-server, this shell's PATH and cloud settings go with the environment, for its teardown too.`
+server, this shell's variables go with the environment, for its teardown too.`
 	flags := cmd.Flags()
 	flags.StringVarP(&options.name, "name", "n", "", "the environment's `NAME` (default: the blueprint's, made unique)")
 	flags.VarP(&options.duration, "duration", "d", "how long it lives, such as 90m, 2h or 1d12h (default: the blueprint's, or 2h)")
