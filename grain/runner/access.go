@@ -96,7 +96,7 @@ func (r *run) checkVanished() error {
 		r.planned.text = "Warning: " + doubt + ".\n\n" + r.planned.text
 	}
 	if len(vanished) > 0 && !r.Action.Inspects() {
-		r.warn("the refresh did not find " + someOf(vanished) + ", which had been removed outside torq")
+		r.warn("the refresh did not find " + someOf(vanished) + ", which had already gone")
 	}
 	return nil
 }
