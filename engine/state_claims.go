@@ -78,7 +78,7 @@ func (r report) checkNewState(claim grain.StateClaim) error {
 	}
 	adopts, inherits := configuration.Spec.State == grain.StateAdopt, false
 	if use.Name != "" {
-		inherits, err = use.checkTakeover(r.tx, claim, adopts)
+		inherits, err = r.checkTakeover(use, claim, adopts)
 	}
 	if err != nil || claim.Resources == 0 || adopts || inherits {
 		return err
@@ -86,6 +86,22 @@ func (r report) checkNewState(claim grain.StateClaim) error {
 	return grain.Refuse("%s already has resources (%d), which torq did not create and would destroy at teardown. "+
 		"Set `state: adopt` to take them over, or `state: managed` to give this environment a state of its own. %s",
 		claim.Backend, claim.Resources, fixedNames)
+}
+
+// checkTakeover first spells the claim as the name's record does, which may be older.
+func (r report) checkTakeover(use provisionerIDUse, claim grain.StateClaim, adopts bool) (bool, error) {
+	left, err := r.tx.NamedState(use.StateName)
+	if err != nil {
+		return false, err
+	} else if isAt(claim, left.Backend, left.Lineage) {
+		claim.Backend = left.Backend
+	}
+	return use.checkTakeover(r.tx, claim, adopts)
+}
+
+// isAt reports whether a claim leads where a record does. Several states may share a former address, so that needs the lineage too.
+func isAt(claim grain.StateClaim, backend grain.Backend, lineage string) bool {
+	return claim.Backend == backend || claim.MayBeAt(backend) && (lineage == "" || lineage == claim.Lineage)
 }
 
 // checkSameState is for a grain that owns a state, and must find it again as it left it.
@@ -106,7 +122,7 @@ func (r report) checkSameState(claim grain.StateClaim) error {
 	// A destroy whose report was lost has emptied the state itself.
 	emptiedByUs := r.in.DestroyBegun && (sameLineage || last.Version == 0)
 	switch {
-	case claim.Backend != backend:
+	case !isAt(claim, backend, lineage):
 		return grain.Refuse("the grain was applied with %s, but its settings now lead to %s; "+
 			"restore those settings (--refresh-env sends the shell's again) and retry", backend, claim.Backend)
 	case claim.Resources == 0 && len(recorded) > 0 && !emptiedByUs:

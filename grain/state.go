@@ -53,6 +53,18 @@ type StateClaim struct {
 	Lineage   string  `json:"lineage,omitempty"`
 	Serial    int64   `json:"serial"`
 	Resources int     `json:"resources"`
+	// FormerAddress is how older records spell the address, if they differ. Several states may share it.
+	FormerAddress string `json:"former_address,omitempty"`
+}
+
+// MayBeAt reports whether a stored backend is the claim's, by either spelling.
+func (c StateClaim) MayBeAt(stored Backend) bool {
+	return stored == c.Backend || c.FormerAddress != "" && stored == Backend{c.Backend.Type, c.FormerAddress, c.Backend.Workspace}
+}
+
+// Matches reports whether a stored claim is of the same state, with nothing written to it since.
+func (c StateClaim) Matches(stored StateClaim) bool {
+	return c.MayBeAt(stored.Backend) && c.Lineage == stored.Lineage && c.Serial == stored.Serial && c.Resources == stored.Resources
 }
 
 // State is what torq reads from a state file.

@@ -21,20 +21,21 @@ const cleanupTimeout = 2 * time.Minute
 
 // openState finds which state init chose, and claims it.
 func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) error {
-	found, err := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
+	claim, err := backend.Claim(call.Dir, r.statesDir(call.Dir), call.Environ)
 	if err != nil {
 		return err
 	}
+	found := claim.Backend
 	managed := found.Type == grain.ManagedBackend
 	if managed == work.module.HasRemoteBackend() {
 		return fmt.Errorf("init chose %s, which is not what the module's files declare", found)
 	}
-	work.state.Backend = found
+	work.state = claim
 	if !managed && !r.Action.Inspects() {
 		if err := r.releaseLeftLock(ctx, call); err != nil {
 			return err
 		}
-		if found == r.Restore {
+		if claim.MayBeAt(r.Restore) {
 			if err := r.pushRestored(ctx, call, work); err != nil {
 				return err
 			}
@@ -54,7 +55,7 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 	if err := r.host.ClaimState(ctx, work.state); err != nil {
 		return err
 	}
-	if r.Action == grain.Apply && work.state != r.saved.State {
+	if r.Action == grain.Apply && !work.state.Matches(r.saved.State) {
 		return errStale
 	}
 	if err := r.takeOver(ctx, work, state); err != nil {

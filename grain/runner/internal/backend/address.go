@@ -37,6 +37,8 @@ func (s settings) text(name string) string {
 type lookup struct {
 	config  settings
 	environ process.Environ
+	// dir is what paths are relative to.
+	dir string
 }
 
 // first returns the first of these settings that is set. A name that begins with $ is a variable.
@@ -56,6 +58,41 @@ func (l lookup) first(names ...string) string {
 // address spells where a remote state lives, without credentials or anything else that may rotate.
 // Claims are stored by it, so a spelling must never change.
 func address(found grain.Backend, l lookup) string {
+	base := baseAddress(found, l)
+	switch found.Type {
+	case "azurerm":
+		return base + qualifier("environment", strings.ToLower(l.first("environment", "$ARM_ENVIRONMENT")), "public") +
+			qualifier("metadata_host", l.first("metadata_host", "$ARM_METADATA_HOSTNAME", "$ARM_METADATA_HOST"), "")
+	case "consul":
+		return base + qualifier("partition", l.first("$CONSUL_PARTITION"), "default") + qualifier("namespace", l.first("$CONSUL_NAMESPACE"), "default")
+	case "oci":
+		if found.Workspace != defaultWorkspace {
+			base += qualifier("workspace_key_prefix", l.first("workspace_key_prefix"), "tf-state-env")
+		}
+		return base + qualifier("region", l.first("region"), "")
+	case "pg":
+		return postgresAddress(l)
+	case "kubernetes":
+		if server := kubernetesServer(l); server != "" {
+			return cleanURL(server) + "/" + kubernetesSecret(l)
+		}
+	case "remote":
+		// Unlike a cloud block, it reads no variable.
+		return path.Join(cmp.Or(l.first("hostname"), defaultCloudHost), l.first("organization"), l.first("workspaces.name", "workspaces.prefix"))
+	}
+	return base
+}
+
+// qualifier spells a setting that is not at its default.
+func qualifier(name, value, standard string) string {
+	if value == "" || value == standard {
+		return ""
+	}
+	return " " + name + "=" + value
+}
+
+// baseAddress goes by a backend's main settings alone. Older claims, plans and named states are stored by it.
+func baseAddress(found grain.Backend, l lookup) string {
 	switch found.Type {
 	case "http":
 		return cleanURL(l.first("address", "$TF_HTTP_ADDRESS"))
@@ -75,11 +112,9 @@ func address(found grain.Backend, l lookup) string {
 	case "consul":
 		return cleanURL(l.first("address", "$CONSUL_HTTP_ADDR")) + "/" + path.Join(l.first("datacenter"), l.first("path"))
 	case "pg":
-		return cmp.Or(cleanConnection(l.first("conn_str", "$PG_CONN_STR")), path.Join(l.first("$PGHOST"), l.first("$PGDATABASE"))) +
-			"#" + path.Join(cmp.Or(l.first("schema_name", "$PG_SCHEMA_NAME"), "terraform_remote_state"), l.first("table_name"))
+		return postgresDatabase(l.first("conn_str", "$PG_CONN_STR"), l) + "#" + path.Join(postgresSchema(l), l.first("table_name"))
 	case "kubernetes":
-		return cleanURL(l.first("host", "$KUBE_HOST", "config_context", "$KUBE_CTX")) + "/" +
-			path.Join(cmp.Or(l.first("namespace", "$KUBE_NAMESPACE"), "default"), l.first("secret_suffix"))
+		return cleanURL(l.first("host", "$KUBE_HOST", "config_context", "$KUBE_CTX")) + "/" + kubernetesSecret(l)
 	case "remote", "cloud":
 		return path.Join(cmp.Or(l.first("hostname", "$TF_CLOUD_HOSTNAME"), defaultCloudHost),
 			l.first("organization", "$TF_CLOUD_ORGANIZATION"), l.first("workspaces.name", "workspaces.prefix"))
@@ -106,14 +141,4 @@ func cleanURL(text string) string {
 	maps.DeleteFunc(query, func(name string, _ []string) bool { return credential.MatchString(name) })
 	u.RawQuery = query.Encode()
 	return u.String()
-}
-
-var connectionPlace = regexp.MustCompile(`\b(host|port|dbname)=\S+`)
-
-// cleanConnection keeps the server and database of a PostgreSQL connection string, in either form.
-func cleanConnection(text string) string {
-	if strings.Contains(text, "://") {
-		return cleanURL(text)
-	}
-	return strings.Join(connectionPlace.FindAllString(text, -1), " ")
 }

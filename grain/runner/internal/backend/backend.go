@@ -89,14 +89,20 @@ func Select(dir, workspace string) error {
 	return errors.Join(os.MkdirAll(data, 0o700), os.WriteFile(filepath.Join(data, "environment"), []byte(workspace), 0o600))
 }
 
-// Forget undoes init's choice of a backend.
-func Forget(dir string) error { return os.Remove(filepath.Join(dir, ".terraform", stateFile)) }
+// Forget undoes init's choice of a backend, if it made one.
+func Forget(dir string) error { return os.RemoveAll(filepath.Join(dir, ".terraform", stateFile)) }
 
 // ErroredFile is where Terraform leaves a state that its backend would not take.
 func ErroredFile(dir string) string { return filepath.Join(dir, "errored.tfstate") }
 
 // Identify says which state Terraform would use in dir, given these variables. A managed one must be in the folder states.
 func Identify(dir, states string, environ process.Environ) (grain.Backend, error) {
+	claim, err := Claim(dir, states, environ)
+	return claim.Backend, err
+}
+
+// Claim begins the claim of the state that Identify finds.
+func Claim(dir, states string, environ process.Environ) (grain.StateClaim, error) {
 	var record struct {
 		Backend struct {
 			Type   string   `json:"type"`
@@ -105,22 +111,27 @@ func Identify(dir, states string, environ process.Environ) (grain.Backend, error
 	}
 	text, err := os.ReadFile(filepath.Join(dir, ".terraform", stateFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return grain.Backend{}, err
+		return grain.StateClaim{}, err
 	}
 	if err != nil || json.Unmarshal(text, &record) != nil || record.Backend.Type == "" {
-		return grain.Backend{}, errors.New("init set up no backend, so the state would be lost; remove any -backend=false or disable_init")
+		return grain.StateClaim{}, errors.New("init set up no backend, so the state would be lost; remove any -backend=false or disable_init")
 	}
 	found := grain.Backend{Type: record.Backend.Type, Workspace: Workspace(dir, environ)}
 	config := record.Backend.Config
 	if found.Type != "local" {
-		found.Address = address(found, lookup{config, environ})
-		return found, nil
+		l := lookup{config, environ, dir}
+		found.Address = address(found, l)
+		claim := grain.StateClaim{Backend: found}
+		if base := baseAddress(found, l); base != found.Address {
+			claim.FormerAddress = base
+		}
+		return claim, nil
 	}
 	for setting, name := range map[string]string{"path": stateFile, "workspace_dir": workspacesDir} {
 		if path := cmp.Or(config.text(setting), name); filepath.Join(dir, path) != filepath.Join(states, name) {
-			return found, fmt.Errorf("the state would go to %s, which torq does not keep; remove what sets the backend up again after torq", path)
+			return grain.StateClaim{}, fmt.Errorf("the state would go to %s, which torq does not keep; remove what sets the backend up again after torq", path)
 		}
 	}
 	found.Type = grain.ManagedBackend
-	return found, CheckWorkspace(found.Workspace)
+	return grain.StateClaim{Backend: found}, CheckWorkspace(found.Workspace)
 }
