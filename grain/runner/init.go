@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,14 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	if r.takeVariableFlags(root, flags); r.variables != nil {
 		flags = append(flags.Without("var", "var-file"), r.variables...)
 	}
-	if err := r.installOwn(ctx, call, root, flags); err != nil {
+	if err := r.initInWorkspace(ctx, call, root, flags); errors.Is(err, errNoWorkspace) && first && !r.Owned {
+		r.note("the workspace %s does not exist yet, so the plan starts from an empty state", cmp.Or(r.workspace(), backend.Workspace(call.Dir, nil)))
+		r.noWorkspace = true
+		if err := backend.Forget(call.Dir); err != nil {
+			return err
+		}
+		return r.onInit(ctx, call)
+	} else if err != nil {
 		return err
 	}
 	if r.headStart != nil {
@@ -100,15 +108,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 }
 
 func (r *run) afterFirstInit(ctx context.Context, call *standin.Call, work *workdir) error {
-	if err := r.selectWorkspace(ctx, call, work.module); errors.Is(err, errNoWorkspace) && !r.Owned {
-		r.note("the workspace %s does not exist yet, so the plan starts from an empty state", r.Spec.Workspace)
-		if r.noWorkspace = true; backend.Forget(call.Dir) != nil {
-			return err
-		}
-		return r.onInit(ctx, call)
-	} else if err != nil {
-		return err
-	} else if err := r.openState(ctx, call, work); err != nil {
+	if err := r.openState(ctx, call, work); err != nil {
 		return err
 	}
 	r.work = work
@@ -143,7 +143,8 @@ func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, e
 	case mayBeRemote && r.Spec.Backend.Type != "":
 		override, own = r.settings.generated.Override, append(own, r.settings.backendConfig...)
 	case mayBeRemote && root.HasRemoteBackend():
-		return root, append(flags, r.settings.backendConfig...), nil
+		root, err := r.nameWorkspace(call.Dir, root)
+		return root, append(flags, r.settings.backendConfig...), err
 	case !r.noWorkspace && (len(r.Spec.BackendConfig) > 0 || r.Spec.Backend.Type != ""):
 		r.warn("torq manages the grain's state, so `backend` and `backend-config` are not used; they are for a remote backend")
 		fallthrough
@@ -154,7 +155,8 @@ func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, e
 	if err := backend.Override(call.Dir, root.Files, override); err != nil {
 		return root, nil, fmt.Errorf("override the backend: %w", err)
 	}
-	return module.Read(call.Dir, r.usesTofu()), own, nil
+	root, err := r.nameWorkspace(call.Dir, module.Read(call.Dir, r.usesTofu()))
+	return root, own, err
 }
 
 // beforeFirstInit gives init what it would find bare: the lock file, the modules, the variables and the state.
@@ -173,8 +175,7 @@ func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *mod
 			return err
 		}
 	}
-	// Those of HCP Terraform have no default workspace for init to begin in.
-	if r.Spec.Workspace != "" && (!root.HasRemoteBackend() || root.Backend == "remote" || root.Backend == "cloud") {
+	if r.Spec.Workspace != "" && !root.HasRemoteBackend() {
 		if err := backend.Select(call.Dir, r.Spec.Workspace); err != nil {
 			return err
 		}
