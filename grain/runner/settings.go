@@ -68,7 +68,7 @@ func (r *run) generateBackend() error {
 	if r.Spec.Backend.Type == "" || r.Spec.State == grain.StateManaged {
 		return nil
 	}
-	r.settings.generated = backend.Generate(r.Spec.Backend, r.stateName())
+	r.settings.generated = backend.Generate(r.Spec.Backend, r.stateName(), r.environ)
 	if r.settings.generated.Settings == nil {
 		return r.setVariables(r.settings.generated.Environ)
 	}

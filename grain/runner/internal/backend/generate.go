@@ -33,7 +33,7 @@ type Generated struct {
 
 // Generate returns the configuration of a blueprint's backend, for the state of this name.
 // States are found again by it, so where it puts one must never change.
-func Generate(remote grain.RemoteBackend, name string) Generated {
+func Generate(remote grain.RemoteBackend, name string, environ process.Environ) Generated {
 	keys := map[string]string{}
 	maps.Copy(keys, remote.Keys)
 	key := path.Join(strings.Trim(cmp.Or(keys["key-prefix"], defaultKeyPrefix), "/"), name) + ".tfstate"
@@ -53,7 +53,7 @@ func Generate(remote grain.RemoteBackend, name string) Generated {
 	}
 	cloud := Generated{Override: fmt.Sprintf("terraform {\n  cloud {\n%s  }\n}\n", spell(keys))}
 	if token := remote.Token.Text(); token != "" {
-		host := cmp.Or(keys["hostname"], defaultCloudHost)
+		host := cmp.Or(keys["hostname"], environ["TF_CLOUD_HOSTNAME"], defaultCloudHost)
 		cloud.Environ = process.Environ{"TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(host): token}
 	}
 	return cloud

@@ -21,11 +21,12 @@ func TestGeneratePutsEachStateUnderItsName(t *testing.T) {
 		`terraform { backend "remote" {} } organization = "o" token = "t" workspaces { name = "w" } []`: {
 			Type: "remote", Keys: keys{"organization": "o", "workspaces.name": "w"}, Token: token,
 		},
+		`terraform { cloud { organization = "o" } } [TF_TOKEN_own_test=t]`: {Type: "cloud", Keys: keys{"organization": "o"}, Token: token},
 		`terraform { cloud { hostname = "my-tfe.test" workspaces { tags = ["a", "b"] } } } [TF_TOKEN_my__tfe_test=t]`: {
 			Type: "cloud", Keys: keys{"hostname": "my-tfe.test", "workspaces.tags": "a,b"}, Token: token,
 		},
 	} {
-		made := Generate(remote, "e_app/db")
+		made := Generate(remote, "e_app/db", keys{"TF_CLOUD_HOSTNAME": "own.test"})
 		if got := strings.Join(strings.Fields(fmt.Sprintln(made.Override, string(made.Settings), made.Environ.List())), " "); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
