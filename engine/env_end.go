@@ -51,6 +51,7 @@ func (e *Engine) End(ctx context.Context, caller Caller, ref string, end End) (E
 		if err != nil {
 			return err
 		}
+		ev.env.State.Round.FetchesAgain = end.Latest
 		return confirmGone(ev, caller, end.AlreadyGone)
 	})
 }

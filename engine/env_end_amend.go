@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,12 +21,19 @@ import (
 // amendment is such a change, checked and not yet stored.
 type amendment struct {
 	*proposal
-	grains map[string]amendedGrain
+	engine   *Engine
+	before   facts
+	contents spaceContents
+	// rehearsals has the change as it is with each earlier set of inputs, by their JSON. One that fails is nil.
+	rehearsals map[string]*rehearsal
+	grains     map[string]amendedGrain
 }
 
 type amendedGrain struct {
 	was, is store.Configuration
 	read    grain.Dependencies
+	// deployments are the specs of a shell grain's, by their revisions.
+	deployments map[int]grain.Spec
 }
 
 func (e *Engine) proposeAmendment(ctx context.Context, caller Caller, ref string, end End) (*amendment, error) {
@@ -41,13 +49,16 @@ func (e *Engine) proposeAmendment(ctx context.Context, caller Caller, ref string
 	}
 	// The rehearsal takes it for an environment that nobody has asked to end.
 	f.env.State.EndMode = ""
-	a := &amendment{proposal: &proposal{change: lifecycle.Update, number: f.env.Revision + 1}, grains: map[string]amendedGrain{}}
+	a := &amendment{
+		proposal: &proposal{change: lifecycle.Update, number: f.env.Revision + 1}, engine: e, before: f, contents: contents,
+		rehearsals: map[string]*rehearsal{}, grains: map[string]amendedGrain{},
+	}
 	if err := e.reviseProposal(ctx, caller, f, contents, a.proposal, update); err != nil {
 		return nil, err
 	}
 	for _, in := range f.env.State.Instances {
 		if in.HoldsResources() {
-			if a.grains[in.Name], err = e.amendGrain(ctx, f, a.proposal, &in); err != nil {
+			if a.grains[in.Name], err = a.amendGrain(ctx, &in); err != nil {
 				return nil, err
 			}
 		}
@@ -55,55 +66,104 @@ func (e *Engine) proposeAmendment(ctx context.Context, caller Caller, ref string
 	return a, nil
 }
 
-func (e *Engine) amendGrain(ctx context.Context, f facts, p *proposal, in *lifecycle.Instance) (g amendedGrain, err error) {
-	var then store.Revision
-	var upstream []grain.Unit
-	err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		id := f.instances[in.Name].AttemptedID
-		if g.was, err = tx.Configuration(id); err != nil {
-			return err
-		} else if then, err = tx.Revision(f.env.ID, g.was.Revision); err != nil {
-			return err
-		} else if g.read, err = tx.Dependencies(id); err != nil {
-			return err
-		}
-		upstream, err = upstreamUnits(tx, f, in, g.was.Spec.Source, true)
-		return err
-	})
+func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g amendedGrain, err error) {
+	record, revisions, err := a.readGrain(ctx, in, &g)
 	if err != nil {
 		return g, err
 	}
-	// The corrected code may read outputs that were added since.
-	for _, unit := range upstream {
-		if read, ok := g.read[unit.Path]; ok {
-			g.read[unit.Path] = merged(unit.Outputs, read)
-		}
+	if g.is = g.was; a.revision.Latest {
+		g.is.Code = g.was.Code.Afresh()
 	}
-	g.is = g.was
-	if p.revision.Latest {
-		g.is.Code = grain.Code{}
+	// A grain that a later update never reached keeps its inputs, which say where its resources are.
+	inputs := a.revision.Inputs
+	if in.Behind {
+		inputs = revisions[g.was.Revision].Inputs
 	}
-	// A grain that a later update never reached keeps its values, which say where its resources are.
-	o, rendered := p.rehearsal.outcomes[in.Name]
-	if rendered && !o.isGroup() && (!in.Behind || in.Scripted || sameJSON(then.Inputs, p.revision.Inputs)) {
+	if o, rendered := a.render(ctx, in.Name, inputs); rendered {
 		g.is.Spec, g.is.Tools = o.made.spec, o.tools
+	} else if g.is.Spec, err = a.engine.withSourcesOf(ctx, g.was.Spec, a.revision, revisions[g.was.Revision], a.before.revision); err != nil {
+		return g, err
+	}
+	if sameJSON(withValues(grain.Deployment{}, g.was.Spec), withValues(grain.Deployment{}, g.is.Spec)) {
 		return g, nil
 	}
-	g.is.Spec, err = e.withSourcesOf(ctx, g.was.Spec, then, p.revision)
-	return g, err
-}
-
-// withSourcesOf moves a spec's sources from one revision's snapshots to another's, where those still have them.
-func (e *Engine) withSourcesOf(ctx context.Context, spec grain.Spec, then, now store.Revision) (_ grain.Spec, failed error) {
-	moves := map[string]store.Pin{then.Home.Snapshot: now.Home}
-	for key, pin := range then.Pins {
-		if next, ok := now.Pins[key]; ok {
-			moves[pin.Snapshot] = next
+	g.deployments = map[int]grain.Spec{}
+	for _, deployment := range record.Deployments {
+		if o, rendered := a.render(ctx, in.Name, revisions[deployment.Revision].Inputs); rendered && deployment.Revision > 0 {
+			g.deployments[deployment.Revision] = o.made.spec
 		}
 	}
-	for name, digest := range then.Snapshots {
-		if name != "" {
-			moves[digest] = store.Pin{Snapshot: now.Snapshots[name], Folder: name}
+	return g, nil
+}
+
+// readGrain fills in what the grain has now, and returns its record and the revisions that it was applied at.
+func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *amendedGrain) (record store.Applies, revisions map[int]store.Revision, err error) {
+	f, revisions := a.before, map[int]store.Revision{}
+	err = a.engine.store.Read(ctx, func(tx *store.Tx) (err error) {
+		instance := f.instances[in.Name]
+		if g.was, err = tx.Configuration(instance.AttemptedID); err != nil {
+			return err
+		} else if g.read, err = tx.Dependencies(instance.AttemptedID); err != nil {
+			return err
+		} else if record, err = tx.Applies(instance.ID); err != nil {
+			return err
+		}
+		for _, applied := range append(record.Deployments, grain.Deployment{Revision: g.was.Revision}) {
+			if revisions[applied.Revision], err = tx.Revision(f.env.ID, max(applied.Revision, 1)); err != nil {
+				return err
+			}
+		}
+		// The corrected code may read outputs that were added since.
+		upstream, err := upstreamUnits(tx, f, in, g.was.Spec.Source, true)
+		for _, unit := range upstream {
+			if read, ok := g.read[unit.Path]; ok {
+				g.read[unit.Path] = merged(unit.Outputs, read)
+			}
+		}
+		return err
+	})
+	return record, revisions, err
+}
+
+// render is what the corrected blueprint makes of a grain with earlier inputs. Secrets are the newest, since those may have been revoked.
+func (a *amendment) render(ctx context.Context, name string, earlier map[string]grain.Value) (o renderOutcome, rendered bool) {
+	p := proposal{change: a.change, number: a.number, revision: a.revision}
+	p.revision.Inputs, p.revision.Pins = maps.Clone(p.revision.Inputs), maps.Clone(p.revision.Pins)
+	for input, value := range p.revision.Inputs {
+		if had, given := earlier[input]; given && !value.Sensitive && !sameJSON(had, a.before.revision.Inputs[input]) {
+			p.revision.Inputs[input] = had
+		}
+	}
+	key, _ := json.Marshal(p.revision.Inputs)
+	rehearsed, known := a.rehearsals[string(key)]
+	if sameJSON(p.revision.Inputs, a.revision.Inputs) {
+		rehearsed = a.rehearsal
+	} else if !known {
+		if err := a.engine.prepareProposal(ctx, a.before, a.contents, &p, nil); err == nil {
+			rehearsed = p.rehearsal
+		}
+		a.rehearsals[string(key)] = rehearsed
+	}
+	if rehearsed != nil {
+		o, rendered = rehearsed.outcomes[name]
+	}
+	return o, rendered && !o.isGroup()
+}
+
+// withSourcesOf moves a spec's sources from the snapshots of earlier revisions to those of now, where those still have them.
+func (e *Engine) withSourcesOf(ctx context.Context, spec grain.Spec, now store.Revision, earlier ...store.Revision) (_ grain.Spec, failed error) {
+	moves := map[string]store.Pin{}
+	for _, then := range earlier {
+		moves[then.Home.Snapshot] = now.Home
+		for key, pin := range then.Pins {
+			if next, ok := now.Pins[key]; ok {
+				moves[pin.Snapshot] = next
+			}
+		}
+		for name, digest := range then.Snapshots {
+			if name != "" {
+				moves[digest] = store.Pin{Snapshot: now.Snapshots[name], Folder: name}
+			}
 		}
 	}
 	return spec.WithSources(func(at grain.Source) grain.Source {
@@ -157,15 +217,13 @@ func (g amendedGrain) amendRecord(ev event, in *lifecycle.Instance) error {
 		}
 	}
 	record, err := ev.tx.Applies(id)
-	if err != nil || len(record.Deployments) == 0 {
+	if err != nil || len(g.deployments) == 0 {
 		return err
 	}
-	for i := range record.Deployments {
-		deployment := &record.Deployments[i]
-		if !sameJSON(was.Destroy, is.Destroy) {
-			deployment.Destroy = grain.Activity{}
+	for i, deployment := range record.Deployments {
+		if spec, corrected := g.deployments[deployment.Revision]; corrected {
+			record.Deployments[i] = withValues(deployment, spec)
 		}
-		maps.DeleteFunc(deployment.Inputs, func(name string, _ grain.Value) bool { return !sameJSON(was.Inputs[name], is.Inputs[name]) })
 	}
 	return ev.tx.SetApplies(id, record)
 }

@@ -13,7 +13,7 @@ import (
 // snapshots, it records nothing and returns their digests, for the agent to put.
 func (s *AgentSession) KeepCode(ctx context.Context, token string, code grain.Code) (missing []string, err error) {
 	err = s.report(ctx, token, func(r report) error {
-		if missing = nil; r.run.Action != grain.Deploy && r.run.Action != grain.Discover {
+		if missing = nil; r.run.Action != grain.Deploy && r.run.Action != grain.Discover && r.run.Action != grain.Destroy {
 			return grain.Refuse("a %s run keeps no code", r.run.Action)
 		}
 		for _, digest := range code.Snapshots() {

@@ -32,33 +32,44 @@ func (r report) beginDeployment() error {
 	return r.tx.SetApplies(r.run.InstanceID, record)
 }
 
-// addDeployment keeps a run's outputs, in the place of any earlier set that has nothing beyond them.
+// addDeployment keeps a run's outputs, in the place of any earlier set that has nothing beyond them and had the same values.
 func (r report) addDeployment(outputs map[string]grain.Output) error {
-	if len(outputs) == 0 {
-		return nil
-	}
 	record, err := r.tx.Applies(r.run.InstanceID)
 	if err != nil {
 		return err
 	}
 	configuration, err := r.tx.Configuration(r.run.ConfigurationID)
-	if err != nil {
+	if err != nil || len(outputs) == 0 && len(configuration.Spec.Destroy.Commands) == 0 {
 		return err
 	}
-	record.Deployments = slices.DeleteFunc(record.Deployments, func(earlier grain.Deployment) bool {
+	record.Deployed++
+	made := withValues(grain.Deployment{Number: record.Deployed, Revision: configuration.Revision, Outputs: outputs}, configuration.Spec)
+	record.Deployments = append(slices.DeleteFunc(record.Deployments, func(earlier grain.Deployment) bool {
 		for name, output := range earlier.Outputs {
 			if !sameJSON(output.Value, outputs[name].Value) {
 				return false
 			}
 		}
-		return true
-	})
-	record.Deployed++
-	record.Deployments = append(record.Deployments, grain.Deployment{
-		Number: record.Deployed, Outputs: outputs, Inputs: configuration.Spec.Inputs, Destroy: configuration.Spec.Destroy,
-	})
+		return sameJSON(withValues(earlier, configuration.Spec), earlier)
+	}), made)
 	record.AddSecrets(secretTexts(outputValues(outputs)))
 	return r.tx.SetApplies(r.run.InstanceID, record)
+}
+
+func withValues(deployment grain.Deployment, spec grain.Spec) grain.Deployment {
+	deployment.Inputs, deployment.EnvVars, deployment.Destroy = spec.Inputs, spec.EnvVars, spec.Destroy
+	return deployment
+}
+
+// useCurrentValues has the deployments of a teardown's own revision take its spec, in which parameters are read afresh.
+func useCurrentValues(tx *store.Tx, run store.Run, all []grain.Deployment) error {
+	configuration, err := tx.Configuration(run.ConfigurationID)
+	for i, deployment := range all {
+		if deployment.Revision == configuration.Revision {
+			all[i] = withValues(deployment, grain.Spec{})
+		}
+	}
+	return err
 }
 
 func secretTexts(values map[string]grain.Value) (texts []string) {

@@ -26,7 +26,7 @@ func addRecord(tx *store.Tx, f facts, run store.Run, order *grain.Run) error {
 	}
 	// A plan shows the values that it replaces.
 	secrets, err := secretsInState(tx, run, record)
-	if order.Secrets, order.Access = append(order.Secrets, secrets...), record.Access; err != nil {
+	if order.Secrets, order.Access, order.Cleanups = append(order.Secrets, secrets...), record.Access, record.Cleanups; err != nil {
 		return err
 	}
 	switch {
@@ -34,7 +34,10 @@ func addRecord(tx *store.Tx, f facts, run store.Run, order *grain.Run) error {
 		return nil
 	case in.Scripted:
 		order.Deployments = deployments(record, f.instances[in.Name].Outputs)
-		return nil
+		return useCurrentValues(tx, run, order.Deployments)
+	}
+	if !f.env.State.Round.FetchesAgain {
+		order.Code = order.Code.Kept()
 	}
 	if order.Dependencies, err = tx.Dependencies(run.ConfigurationID); err != nil {
 		return err
@@ -76,7 +79,7 @@ func (r report) recordApply(intent grain.Intent) error {
 		return err
 	}
 	record.AddSecrets(intent.Secrets)
-	record.Access = intent.Access
+	record.Access, record.Cleanups = intent.Access, intent.Cleanups
 	if err := r.tx.SetApplies(r.run.InstanceID, record); err != nil || len(intent.Dependencies) == 0 {
 		return err
 	}

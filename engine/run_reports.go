@@ -16,7 +16,7 @@ func (s *AgentSession) Snapshot(ctx context.Context, token, digest string) (io.R
 	err := s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		configuration, err := tx.Configuration(run.ConfigurationID)
 		named := slices.ContainsFunc(configuration.Spec.Sources(), func(at grain.Source) bool { return at.Snapshot == digest })
-		if err == nil && !named && !slices.Contains(configuration.Code.Snapshots(), digest) {
+		if err == nil && !named && !slices.Contains(append(configuration.Code.Snapshots(), configuration.Code.Kept().Snapshots()...), digest) {
 			return grain.Refuse("the run has no source in the snapshot %s", digest)
 		}
 		return err

@@ -19,10 +19,13 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 	switch {
 	case r.revision.Restores > 0 && r.env.State.Round.Change == lifecycle.Rollback:
 		code, err = tx.CodeAt(in.ID, r.revision.Restores)
-	case in.AttemptedID != "" && !r.fetchesAgain():
+	case in.AttemptedID != "":
 		code, err = tx.CodeAt(in.ID, r.env.Revision)
 	}
-	if code.Applied = ""; len(stacks) > 0 {
+	if code = code.Kept(); r.fetchesAgain() {
+		code = code.Afresh()
+	}
+	if len(stacks) > 0 {
 		code.Stacks = merged(code.Stacks, stacks)
 	}
 	return code, err
@@ -32,7 +35,7 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 func (f facts) hasCodeWithin(tx *store.Tx, group string) (bool, error) {
 	for _, in := range f.graph.WithLeaving(group) {
 		if id := f.instances[in.Name].AttemptedID; id != "" {
-			if last, err := tx.Configuration(id); err != nil || len(last.Code.Snapshots()) > 0 {
+			if last, err := tx.Configuration(id); err != nil || len(last.Code.Kept().Snapshots()) > 0 {
 				return true, err
 			}
 		}

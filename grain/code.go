@@ -19,6 +19,25 @@ type Code struct {
 	// Applied is set for a run that is to fetch afresh, and has no other reason to run. It is the Digest of
 	// the last apply's code. If the run fetches the same, it ends Unchanged.
 	Applied string `json:"applied,omitempty"`
+	// Earlier is the copy that a run is to replace by fetching afresh. It stays until one has.
+	Earlier *Code `json:"earlier,omitempty"`
+}
+
+// Kept is the newest copy there is.
+func (c Code) Kept() Code {
+	if c.Earlier != nil {
+		return *c.Earlier
+	}
+	c.Applied = ""
+	return c
+}
+
+// Afresh has a run fetch everything again.
+func (c Code) Afresh() Code {
+	if kept := c.Kept(); len(kept.Snapshots()) > 0 {
+		return Code{Earlier: &kept}
+	}
+	return Code{}
 }
 
 // Download is a folder of Terragrunt's cache.

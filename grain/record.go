@@ -40,6 +40,9 @@ type Deployment struct {
 	// Number tells it from the grain's others, and grows with time.
 	Number  int               `json:"number"`
 	Outputs map[string]Output `json:"outputs"`
-	Inputs  map[string]Value  `json:"inputs,omitempty"`
-	Destroy Activity          `json:"destroy,omitzero"`
+	// Revision is the environment's. The rest is left out where it is that of the run's own spec.
+	Revision int              `json:"revision,omitempty"`
+	Inputs   map[string]Value `json:"inputs,omitempty"`
+	EnvVars  map[string]Value `json:"env_vars,omitempty"`
+	Destroy  Activity         `json:"destroy,omitzero"`
 }

@@ -152,6 +152,8 @@ type Intent struct {
 	// Dependencies and Access are what the plan was made with.
 	Dependencies Dependencies `json:"dependencies,omitempty"`
 	Access       Access       `json:"access,omitempty"`
+	// Cleanups are the blocks of the resources that have a destroy-time provisioner.
+	Cleanups []string `json:"cleanups,omitempty"`
 	// Secrets are those in the plan, which the state may hold from now on.
 	Secrets []string `json:"secrets,omitempty"`
 	// LeftBehind says what no teardown will remove once the plan is applied, in a clause for each cause.

@@ -78,6 +78,8 @@ type Run struct {
 	// refresh does not find is really gone.
 	Access      Access `json:"access,omitempty"`
 	AlreadyGone bool   `json:"already_gone,omitempty"`
+	// Cleanups are those of the last apply's Intent.
+	Cleanups []string `json:"cleanups,omitempty"`
 	// Upstream lists the grains that this one depends on, directly or not, in the same snapshot.
 	Upstream []Unit `json:"upstream,omitempty"`
 	// GitAccess is set where the grain's source says use-store-credentials.

@@ -6,8 +6,9 @@ import "github.com/torq-env/torq/grain"
 type Applies struct {
 	// Secrets are all that any of its states may hold, sorted.
 	Secrets []string `json:"secrets,omitempty"`
-	// Access is that of the last one.
-	Access grain.Access `json:"access,omitempty"`
+	// Access and Cleanups are those of the last one.
+	Access   grain.Access `json:"access,omitempty"`
+	Cleanups []string     `json:"cleanups,omitempty"`
 	// Deployments are those of a shell grain that no teardown has undone, oldest first. Deployed counts all that it has had.
 	Deployments []grain.Deployment `json:"deployments,omitempty"`
 	Deployed    int                `json:"deployed,omitempty"`

@@ -88,10 +88,10 @@ func (t *Tx) SetDependencies(configurationID string, read grain.Dependencies) er
 	return setSealed(t, "configurations", "dependencies", configurationID, read)
 }
 
-// Amend gives an instance another configuration to be destroyed from.
+// Amend gives an instance another configuration to be destroyed from. That keeps the revision of the apply that it is to undo.
 func (t *Tx) Amend(env *Environment, name string, c Configuration, read grain.Dependencies) error {
 	instanceID := env.InstanceID(name)
-	if err := t.configure("attempted_id", instanceID, env.Revision, c); err != nil {
+	if err := t.configure("attempted_id", instanceID, c.Revision, c); err != nil {
 		return err
 	}
 	id, err := get[string](t, `SELECT attempted_id FROM instances WHERE id = ?`, instanceID)

@@ -30,6 +30,8 @@ type Round struct {
 	// AlreadyGone is true if somebody has confirmed, for the change or the teardown under way, that what a refresh does
 	// not find is really gone.
 	AlreadyGone bool `json:"already_gone,omitempty"`
+	// FetchesAgain is true if the teardown under way was asked to use the latest remote code.
+	FetchesAgain bool `json:"fetches_again,omitempty"`
 	// NoRollback says why a failure that asks for a rollback cannot have one.
 	NoRollback string `json:"no_rollback,omitempty"`
 }

@@ -208,7 +208,8 @@ func backoff(failures int) time.Duration {
 }
 
 func (e *Environment) beginEnd(mode EndMode) {
-	e.EndMode, e.Cancelled, e.RetryAt, e.Round.AlreadyGone = mode, false, time.Time{}, false
+	e.EndMode, e.Cancelled, e.RetryAt = mode, false, time.Time{}
+	e.Round.AlreadyGone, e.Round.FetchesAgain = false, false
 	for i := range e.Instances {
 		e.Instances[i].DestroyFailed, e.Instances[i].Restarts = false, 0
 		e.Instances[i].Recovery.startOver()

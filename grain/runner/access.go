@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/plan"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
 
@@ -28,16 +30,17 @@ var accountFiles = []struct{ variables, inHome string }{
 	{"KUBE_CONFIG_PATHS KUBE_CONFIG_PATH KUBECONFIG", ".kube/config"},
 }
 
-// digestAccess leaves out the run's folder, in which the files of credentials lie.
-func (r *run) digestAccess() grain.Access {
-	access := grain.Access{}
-	add := func(name, value string) {
-		sum := sha256.Sum256([]byte(name + "=" + strings.ReplaceAll(value, r.dir, "")))
-		access[name] = hex.EncodeToString(sum[:8])
-	}
+// addAccess leaves out the run's folder, in which the files of credentials lie.
+func (r *run) addAccess(name, value string) {
+	sum := sha256.Sum256([]byte(name + "=" + strings.ReplaceAll(value, r.dir, "")))
+	r.access[name] = hex.EncodeToString(sum[:8])
+}
+
+func (r *run) digestAccess() {
+	r.access = grain.Access{}
 	for name, value := range r.environ {
 		if !grain.Incidental(name) {
-			add(name, value)
+			r.addAccess(name, value)
 		}
 	}
 	for _, file := range accountFiles {
@@ -55,10 +58,9 @@ func (r *run) digestAccess() grain.Access {
 			}
 		}
 		if content != nil {
-			add(name, string(content))
+			r.addAccess(name, string(content))
 		}
 	}
-	return access
 }
 
 // accessChanges says how the run's access differs from that of the last apply, or is empty.
@@ -73,30 +75,62 @@ func (r *run) accessChanges() string {
 
 // checkVanished stops a plan that finds all of a provider's resources gone, unless it is sure to have looked in the right place.
 func (r *run) checkVanished() error {
-	var vanished []string
-	gone, found := map[string][]string{}, map[string]bool{}
-	for _, resource := range r.work.held.Instances {
-		if r.planned.review.Found(resource) {
-			found[resource.Provider] = true
-		} else {
-			gone[resource.Provider], vanished = append(gone[resource.Provider], resource.Address), append(vanished, resource.Address)
-		}
-	}
-	changes := r.accessChanges()
-	for _, provider := range slices.Sorted(maps.Keys(gone)) {
-		if found[provider] || changes == "" || r.AlreadyGone || !r.hasAccounts(provider) {
-			continue
-		}
-		doubt := fmt.Sprintf("the refresh finds none of the grain's resources of the provider %s (%s), and %s. They may be in another account",
-			providerName.ReplaceAllString(provider, "$1$2"), someOf(gone[provider]), changes)
-		if !r.Action.Inspects() {
-			return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back (--refresh-env sends the shell's again) "+
-				"or, if the resources are really gone, say so with --already-gone", doubt)
-		}
+	found, vanished := r.planned.review.Refreshed(r.work.held.Instances)
+	switch doubt := r.doubtAccount(found, vanished); {
+	case doubt != "" && r.Action.Inspects():
 		r.planned.text = "Warning: " + doubt + ".\n\n" + r.planned.text
+	case doubt != "":
+		return refuseAccount(doubt)
+	case len(vanished) > 0 && !r.Action.Inspects():
+		r.warn("the refresh did not find " + someOf(addresses(vanished)) + ", which had already gone")
 	}
-	if len(vanished) > 0 && !r.Action.Inspects() {
-		r.warn("the refresh did not find " + someOf(vanished) + ", which had already gone")
+	return nil
+}
+
+// doubtAccount says why the refresh may have looked in another account, or is empty.
+func (r *run) doubtAccount(found, vanished []grain.Resource) string {
+	gone, changes := map[string][]grain.Resource{}, r.accessChanges()
+	for _, resource := range vanished {
+		gone[resource.Provider] = append(gone[resource.Provider], resource)
+	}
+	for _, resource := range found {
+		delete(gone, resource.Provider)
+	}
+	for _, provider := range slices.Sorted(maps.Keys(gone)) {
+		if changes != "" && !r.AlreadyGone && r.hasAccounts(provider) {
+			return fmt.Sprintf("the refresh finds none of the grain's resources of the provider %s (%s), and %s. They may be in another account",
+				providerName.ReplaceAllString(provider, "$1$2"), someOf(addresses(gone[provider])), changes)
+		}
+	}
+	return ""
+}
+
+func refuseAccount(doubt string) error {
+	return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back (--refresh-env sends the shell's again) "+
+		"or, if the resources are really gone, say so with --already-gone", doubt)
+}
+
+// checkApprovedAccount refreshes again if the credentials have changed since the plan, whose apply does not look first.
+func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) error {
+	planned, _ := r.planned.review.Refreshed(r.work.held.Instances)
+	if r.Action != grain.Apply || r.AlreadyGone || r.saved.Access == nil || len(planned) == 0 || len(r.saved.Access.Changes(r.access)) == 0 {
+		return nil
+	}
+	r.note("the credentials or settings have changed since the plan, so torq first makes sure that they lead to the same account")
+	file := filepath.Join(r.dir, "refresh.tfplan")
+	args := standin.ParseFlags(r.savedVariables()...).Args("plan", "-no-color", "-refresh-only", "-lock=false", "-var-file="+r.inputsFile(), "-out="+file)
+	if _, err := call.Output(ctx, r.dir, r.program(args...)); err != nil {
+		return err
+	}
+	shown, err := call.Output(ctx, r.dir, r.own("show", "-json", file))
+	if err != nil {
+		return err
+	}
+	review, err := plan.Read(fromJSON(shown))
+	if err != nil {
+		return err
+	} else if doubt := r.doubtAccount(review.Refreshed(planned)); doubt != "" {
+		return refuseAccount(doubt)
 	}
 	return nil
 }

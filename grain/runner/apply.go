@@ -86,17 +86,12 @@ func (r *run) applyProgram(call *standin.Call) (standin.Program, error) {
 
 func (r *run) intent() grain.Intent {
 	changes := r.planned.review.Changes
-	intent := grain.Intent{
+	return grain.Intent{
 		PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.tools,
 		SameOutputs:   !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" }),
 		SameResources: !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" }),
-		Dependencies:  r.read, Access: r.access, Secrets: r.secrets.Within(r.saved.JSON), LeftBehind: r.leftBehind,
+		Dependencies:  r.read, Access: r.access, Secrets: r.secrets.Within(r.saved.JSON), LeftBehind: r.leftBehind, Cleanups: r.Cleanups,
 	}
-	if r.work.state.Resources > 0 && r.saved.Access != nil {
-		// Only the plan has seen that these find the resources. An approval may have brought others.
-		intent.Access = r.saved.Access
-	}
-	return intent
 }
 
 func failedWith(err error, summary string) bool {
@@ -122,6 +117,8 @@ func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 	}
 	// A hook may have made the plan's files anew, but the approved ones count.
 	if err := r.restorePlanFiles(); err != nil {
+		return err
+	} else if err := r.checkApprovedAccount(ctx, call); err != nil {
 		return err
 	} else if err := r.noteSkipped(); err != nil {
 		return err

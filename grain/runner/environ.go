@@ -31,7 +31,7 @@ func (r *run) gatherEnviron() error {
 	if err := r.setVariables(own); err != nil {
 		return fmt.Errorf("env-vars: %w", err)
 	}
-	r.access = r.digestAccess()
+	r.digestAccess()
 	return nil
 }
 

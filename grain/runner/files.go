@@ -32,6 +32,8 @@ type runFiles struct {
 	// left is the archive of the grain's earlier applies, and restored those of its files that the run has.
 	left     *zip.Reader
 	restored []string
+	// lent are the files that the grains before it left.
+	lent map[string]bool
 }
 
 // configuration matches the files that a plan has a copy of, or that Terragrunt generates for every command.
@@ -61,6 +63,7 @@ func (r *run) origin() string { return r.Spec.Source.Snapshot + " " + r.code.Dig
 
 // fetchLeftFiles restores what the applies of this grain, and of those that it depends on, have left outside their working folders.
 func (r *run) fetchLeftFiles(ctx context.Context) error {
+	r.files.lent = map[string]bool{}
 	for _, name := range r.FilesOf {
 		packed, err := r.host.Files(ctx, name)
 		if err != nil {
@@ -83,6 +86,10 @@ func (r *run) takeLeftFiles(packed []byte, own bool) error {
 	restored, err := r.restoreLeft(archive, false)
 	if own {
 		r.files.left, r.files.restored = archive, restored
+		return err
+	}
+	for _, file := range restored {
+		r.files.lent[file] = true
 	}
 	return err
 }
@@ -102,7 +109,7 @@ func (r *run) restoreLeft(archive *zip.Reader, withInit bool) ([]string, error) 
 	tree := r.tree()
 	same := archive.Comment == r.origin() || !withInit && strings.HasPrefix(archive.Comment, r.Spec.Source.Snapshot+" ")
 	return worktree.Archive(archive.File).Restore(tree, func(file string, present worktree.File) bool {
-		return tree.ComesWithInit(file) == withInit && (same || present.Changed.IsZero())
+		return tree.ComesWithInit(file) == withInit && (same || present.Changed.IsZero() || r.files.lent[file])
 	})
 }
 

@@ -93,10 +93,16 @@ func (r *run) applyVariables(environ process.Environ) (standin.Flags, process.En
 	}
 	var words []string
 	if hasEphemerals(r.work.module) {
-		for _, word := range r.saved.Variables {
-			words = append(words, strings.ReplaceAll(word, r.saved.Dir, r.dir))
-		}
+		words = r.savedVariables()
 	}
 	file := filepath.Join(r.dir, "planned.tfvars.json")
 	return standin.ParseFlags(append(words, "-var-file="+file)...), nil, writeJSON(file, values)
+}
+
+// savedVariables are the plan's -var and -var-file options, for this run's folder.
+func (r *run) savedVariables() (words []string) {
+	for _, word := range r.saved.Variables {
+		words = append(words, strings.ReplaceAll(word, r.saved.Dir, r.dir))
+	}
+	return words
 }

@@ -131,6 +131,9 @@ func (r *run) adoptPlan() error {
 	for _, secret := range review.Secrets {
 		r.secrets.AddJSON(secret)
 	}
+	for name, settings := range review.Providers {
+		r.addAccess("the settings of the provider "+name, settings)
+	}
 	r.planned = &planned{digest: digestOf(r.saved.Plan), review: review}
 	return os.WriteFile(r.planJSONFile(), r.saved.JSON, 0o600)
 }
@@ -181,7 +184,7 @@ func (r *run) savePlan(ctx context.Context, waits bool) error {
 	if err != nil {
 		return err
 	}
-	if r.Action == grain.Deploy {
+	if r.Action == grain.Deploy || r.Action == grain.Destroy && r.Code.Earlier != nil {
 		if err := r.code.Save(ctx); err != nil {
 			return err
 		}

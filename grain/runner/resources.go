@@ -95,14 +95,26 @@ func (r *run) noteSkipped() error {
 	if forgets := r.planned.review.Forgets; len(forgets) > 0 {
 		r.leave("Terraform was told to forget %s, and did not destroy it", someOf(forgets))
 	}
-	tainted := slices.DeleteFunc(slices.Clone(r.work.held.Instances), func(resource grain.Resource) bool { return !resource.Tainted })
-	if len(tainted) == 0 {
-		return nil
-	}
 	folders, err := remotecode.ModuleFolders(r.work.dir)
-	skipped := slices.DeleteFunc(addresses(tainted), func(address string) bool { return !module.HasDestroyProvisioner(folders, address, r.usesTofu()) })
-	if len(skipped) > 0 {
-		r.leave("%s was tainted, so Terraform skipped its destroy-time provisioner, and what that undoes may remain", someOf(skipped))
+	earlier := r.Cleanups
+	r.Cleanups = module.DestroyProvisioners(folders, r.usesTofu())
+	var tainted, removed []string
+	for _, resource := range r.work.held.Instances {
+		if resource.Tainted && slices.Contains(r.Cleanups, module.BlockOf(resource.Address)) {
+			tainted = append(tainted, resource.Address)
+		}
+	}
+	for _, change := range r.planned.review.Changes {
+		if block := module.BlockOf(change.Address); change.Action == "destroy" && slices.Contains(earlier, block) && !slices.Contains(r.Cleanups, block) {
+			removed = append(removed, change.Address)
+		}
+	}
+	if len(tainted) > 0 {
+		r.leave("%s was tainted, so Terraform skipped its destroy-time provisioner, and what that undoes may remain", someOf(tainted))
+	}
+	// Whoever mends a teardown by removing a provisioner knows that it does not run.
+	if len(removed) > 0 && r.Action != grain.Destroy {
+		r.leave("%s was removed along with its destroy-time provisioner, so what that undoes may remain", someOf(removed))
 	}
 	return err
 }

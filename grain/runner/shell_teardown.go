@@ -15,6 +15,7 @@ import (
 // undoing is one run of the destroy commands.
 type undoing struct {
 	grain.Deployment
+	reading hook.Reading
 	// read has the values of the outputs that the commands read, and numbers are the deployments that have those.
 	read    map[string]string
 	numbers []int
@@ -64,6 +65,10 @@ func (r *run) undo(ctx context.Context, u undoing, index, of int) error {
 		r.note("deployment %d of %d, newest first: %s", index+1, of, u.title())
 		dir = filepath.Join(dir, fmt.Sprint("deployment-", index+1))
 	}
+	for name, value := range u.EnvVars {
+		r.environ[name] = value.Text()
+	}
+	r.maskSecretVariables(r.environ)
 	s := &shellRun{run: r, activity: u.Destroy, inputs: u.Inputs, phase: "destroy"}
 	if err := s.ready(ctx, dir, u.Outputs); err != nil {
 		return err
@@ -88,7 +93,7 @@ func (u undoing) title() string {
 
 func (r *run) addDeploymentSecrets() {
 	for _, deployment := range r.Deployments {
-		for _, secret := range (grain.Spec{Inputs: deployment.Inputs, Destroy: deployment.Destroy}).Secrets() {
+		for _, secret := range (grain.Spec{Inputs: deployment.Inputs, EnvVars: deployment.EnvVars, Destroy: deployment.Destroy}).Secrets() {
 			r.addSecret(secret)
 		}
 		for _, output := range deployment.Outputs {
@@ -99,34 +104,78 @@ func (r *run) addDeploymentSecrets() {
 	}
 }
 
-// undoings always has the current commands run, since a deploy that gave no outputs may still have made something.
+// undoings has commands that read no output run once, with the newest values.
 func (r *run) undoings(ctx context.Context) (all []undoing, err error) {
 	scripts, err := r.scriptFolders(ctx)
 	if err != nil {
 		return nil, err
 	}
-	current, currentRuns := hook.NewReading(r.Spec.Destroy.Commands, scripts), false
-	for _, deployment := range slices.Backward(r.Deployments) {
-		u := undoing{Deployment: deployment, read: outputsRead(current, deployment), numbers: []int{deployment.Number}}
-		u.Inputs, u.Destroy = withInputsOf(r.Spec.Inputs, deployment.Inputs), withValuesOf(r.Spec.Destroy, deployment.Destroy)
-		// Commands that have changed since are taken for a correction, unless they no longer deal with these outputs.
-		var retired map[string]string
-		if len(u.read) == 0 {
-			retired = outputsRead(hook.NewReading(deployment.Destroy.Commands, scripts), deployment)
-		}
-		if len(retired) > 0 {
-			u.read, u.Destroy = retired, deployment.Destroy
-		}
-		if same := slices.IndexFunc(all, u.isWithin); same >= 0 {
-			all[same].numbers = append(all[same].numbers, deployment.Number)
-		} else {
-			all, currentRuns = append(all, u), currentRuns || len(retired) == 0
-		}
+	current := undoing{Deployment: grain.Deployment{Inputs: r.Spec.Inputs, EnvVars: r.Spec.EnvVars, Destroy: r.Spec.Destroy}}
+	current.reading = hook.NewReading(r.Spec.Destroy.Commands, scripts)
+	if n := len(r.Deployments); n > 0 {
+		current.Outputs = r.Deployments[n-1].Outputs
 	}
-	if !currentRuns {
-		all = slices.Insert(all, 0, undoing{Deployment: grain.Deployment{Inputs: r.Spec.Inputs, Destroy: r.Spec.Destroy}})
+	if len(outputsRead(current.reading, current.Deployment)) == 0 {
+		all = []undoing{current}
+	}
+	for _, deployment := range slices.Backward(r.Deployments) {
+		u := current.asOf(deployment, scripts)
+		same := slices.IndexFunc(all, u.isWithin)
+		if same < 0 {
+			all = append(all, u)
+			continue
+		}
+		all[same].numbers = append(all[same].numbers, deployment.Number)
+		if u.valuesLostIn(all[same]) {
+			r.leave("an earlier deploy had other values for the destroy commands, and no output tells it from the later one; " +
+				"the commands ran only with the later values, so what it made may remain")
+		}
 	}
 	return all, nil
+}
+
+// asOf gives the current commands what an earlier deployment had: a thing is destroyed in the region where it was made.
+func (u undoing) asOf(deployment grain.Deployment, scripts map[string]string) undoing {
+	u.Number, u.Outputs, u.numbers = deployment.Number, deployment.Outputs, []int{deployment.Number}
+	u.Inputs, u.EnvVars = earlierValues(u.Inputs, deployment.Inputs), earlierValues(u.EnvVars, deployment.EnvVars)
+	u.read = outputsRead(u.reading, deployment)
+	switch own := deployment.Destroy; {
+	case len(own.Commands) == 0:
+	case slices.EqualFunc(own.Commands, u.Destroy.Commands, isSameCommand):
+		u.Destroy = withValuesOf(u.Destroy, own)
+	case len(u.read) == 0 || !slices.Equal(plainValues(own), plainValues(u.Destroy)):
+		// Changed commands are taken for a correction, but only if they deal with the same outputs and values.
+		u.Destroy, u.reading = own, hook.NewReading(own.Commands, scripts)
+		u.read = outputsRead(u.reading, deployment)
+	}
+	return u
+}
+
+func isSameCommand(a, b grain.Command) bool {
+	return a.Script == b.Script && len(a.Values) == len(b.Values)
+}
+
+// plainValues lists the values of an activity's templates, less the secrets.
+func plainValues(activity grain.Activity) (texts []string) {
+	for _, command := range activity.Commands {
+		for _, value := range command.Values {
+			if !value.Sensitive {
+				texts = append(texts, value.Text())
+			}
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// valuesLostIn is true if u's commands would be given a value that the newer ones are not.
+func (u undoing) valuesLostIn(newer undoing) bool {
+	lost := func(own, others map[string]grain.Value) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(name string) bool {
+			return u.reading[name] && !own[name].Sensitive && own[name].Text() != others[name].Text()
+		})
+	}
+	return len(notAmong(plainValues(newer.Destroy), plainValues(u.Destroy))) > 0 || lost(u.Inputs, newer.Inputs) || lost(u.EnvVars, newer.EnvVars)
 }
 
 // isWithin is true if the commands would see nothing in u that they do not see in newer.
@@ -163,14 +212,10 @@ func (r *run) scriptFolders(ctx context.Context) (paths map[string]string, err e
 	return paths, nil
 }
 
-// withValuesOf gives each command the values that it had earlier, if it was the same then: a thing is destroyed in the region
-// where it was made.
+// withValuesOf gives the same commands their earlier values.
 func withValuesOf(current, earlier grain.Activity) grain.Activity {
 	current.Commands = slices.Clone(current.Commands)
 	for i, command := range current.Commands {
-		if i >= len(earlier.Commands) || earlier.Commands[i].Script != command.Script || len(earlier.Commands[i].Values) != len(command.Values) {
-			continue
-		}
 		current.Commands[i].Values = slices.Clone(command.Values)
 		for j, value := range earlier.Commands[i].Values {
 			current.Commands[i].Values[j] = earlierUnlessSecret(value, command.Values[j])
@@ -179,13 +224,13 @@ func withValuesOf(current, earlier grain.Activity) grain.Activity {
 	return current
 }
 
-func withInputsOf(current, earlier map[string]grain.Value) map[string]grain.Value {
-	inputs := map[string]grain.Value{}
-	maps.Copy(inputs, current)
+func earlierValues(current, earlier map[string]grain.Value) map[string]grain.Value {
+	values := map[string]grain.Value{}
+	maps.Copy(values, current)
 	for name, value := range earlier {
-		inputs[name] = earlierUnlessSecret(value, current[name])
+		values[name] = earlierUnlessSecret(value, current[name])
 	}
-	return inputs
+	return values
 }
 
 // earlierUnlessSecret prefers a current secret, since the earlier one may have been revoked.

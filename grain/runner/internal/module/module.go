@@ -61,6 +61,7 @@ var (
 		{Type: "data", LabelNames: []string{"type", "name"}},
 		{Type: "ephemeral", LabelNames: []string{"type", "name"}},
 		{Type: "check", LabelNames: []string{"name"}},
+		{Type: "removed"},
 	}}
 	settingsSchema = &hcl.BodySchema{
 		Blocks: []hcl.BlockHeaderSchema{
@@ -117,6 +118,7 @@ func (r *reader) readModule(dir string, root bool) {
 				}
 			case "module":
 				r.readCall(dir, block.Body)
+			case "removed":
 			default:
 				r.UsesProviders = r.UsesProviders || !strings.HasPrefix(block.Labels[0], "terraform_")
 			}

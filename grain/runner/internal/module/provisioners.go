@@ -1,43 +1,62 @@
 package module
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 )
 
-var provisionerSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "provisioner", LabelNames: []string{"type"}}}}
+var (
+	provisionerSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "provisioner", LabelNames: []string{"type"}}}}
+	instanceKey       = regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`)
+)
 
-// HasDestroyProvisioner reports whether the resource at an address has a provisioner with `when = destroy`. folders has each
-// module's by the names of the calls that lead to it, with dots between them.
-func HasDestroyProvisioner(folders map[string]string, address string, tofu bool) bool {
-	traversal, _ := hclsyntax.ParseTraversalAbs([]byte(address), "", hcl.InitialPos)
-	var names, calls []string
-	for _, step := range traversal {
-		switch step := step.(type) {
-		case hcl.TraverseRoot:
-			names = append(names, step.Name)
-		case hcl.TraverseAttr:
-			names = append(names, step.Name)
+// BlockOf is the address of a resource's block: that of an instance, less its keys.
+func BlockOf(address string) string { return instanceKey.ReplaceAllString(address, "") }
+
+// DestroyProvisioners lists, sorted, the blocks of the resources that have a provisioner with `when = destroy`. folders has
+// each module's by the names of the calls that lead to it, with dots between them.
+func DestroyProvisioners(folders map[string]string, tofu bool) (blocks []string) {
+	for calls, dir := range folders {
+		var prefix string
+		if calls != "" {
+			prefix = "module." + strings.ReplaceAll(calls, ".", ".module.") + "."
 		}
-	}
-	for ; len(names) > 2; names = names[2:] {
-		calls = append(calls, names[1])
-	}
-	dir, r := folders[strings.Join(calls, ".")], &reader{texts: sha256.New()}
-	for _, name := range configurationFiles(dir, tofu) {
-		for _, block := range r.blocks(filepath.Join(dir, name)) {
-			if block.Type == "resource" && slices.Equal(block.Labels, names) && provisionsAtDestroy(block.Body) {
-				return true
+		for _, name := range configurationFiles(dir, tofu) {
+			for _, resource := range provisionedAtDestroy(filepath.Join(dir, name)) {
+				blocks = append(blocks, prefix+resource)
 			}
 		}
 	}
-	return false
+	slices.Sort(blocks)
+	return slices.Compact(blocks)
+}
+
+func provisionedAtDestroy(file string) (resources []string) {
+	// Few files have any, and a large module has many.
+	if text, _ := os.ReadFile(file); !bytes.Contains(text, []byte("provisioner")) {
+		return nil
+	}
+	for _, block := range (&reader{texts: sha256.New()}).blocks(file) {
+		switch {
+		case block.Type == "resource" && provisionsAtDestroy(block.Body):
+			resources = append(resources, strings.Join(block.Labels, "."))
+		case block.Type == "removed" && provisionsAtDestroy(block.Body):
+			if from := attributes(block.Body, "from")["from"]; from != nil {
+				traversal, _ := hcl.AbsTraversalForExpr(from.Expr)
+				resources = append(resources, string(hclwrite.TokensForTraversal(traversal).Bytes()))
+			}
+		}
+	}
+	return resources
 }
 
 func provisionsAtDestroy(resource hcl.Body) bool {

@@ -31,9 +31,11 @@ type Review struct {
 	Variables map[string]json.RawMessage
 	// Secrets are the values of sensitive variables and outputs.
 	Secrets []json.RawMessage
+	// Providers has a text for each provider's block, which changes with its settings.
+	Providers map[string]string
 
-	// found has the address, and the type and id, of each resource that the refresh found.
-	found map[string]bool
+	// found has the type and id of each resource that the refresh found, by its address.
+	found map[string]string
 	// texts has every string that it would give a resource or an output.
 	texts map[string]bool
 }
@@ -59,7 +61,8 @@ type document struct {
 		} `json:"values"`
 	} `json:"prior_state"`
 	Configuration struct {
-		Root struct {
+		Providers map[string]providerBlock `json:"provider_config"`
+		Root      struct {
 			Outputs   map[string]sensitivity `json:"outputs"`
 			Variables map[string]sensitivity `json:"variables"`
 		} `json:"root_module"`
@@ -74,7 +77,7 @@ func Read(text []byte) (Review, error) {
 		return Review{}, errors.New("what `show -json` printed is not a plan")
 	}
 	declared := doc.Configuration.Root
-	review := Review{Outputs: slices.Sorted(maps.Keys(declared.Outputs)), Variables: map[string]json.RawMessage{}, found: map[string]bool{}, texts: map[string]bool{}}
+	review := Review{Outputs: slices.Sorted(maps.Keys(declared.Outputs)), Variables: map[string]json.RawMessage{}, found: map[string]string{}, texts: map[string]bool{}}
 	review.addFound(doc.PriorState.Values.Root)
 	for name, variable := range doc.Variables {
 		review.Variables[name] = variable.Value
@@ -82,6 +85,7 @@ func Read(text []byte) (Review, error) {
 			review.Secrets = append(review.Secrets, variable.Value)
 		}
 	}
+	review.Providers = providerSettings(doc.Configuration.Providers, review.Variables)
 	for name, output := range doc.OutputChanges {
 		if review.texts[grain.Value{JSON: output.After}.Text()] = true; !output.Actions.NoOp() {
 			review.Changes = append(review.Changes, grain.Change{Action: "output", Address: name})
@@ -111,8 +115,8 @@ func (r *Review) addResource(resource *tfjson.ResourceChange) {
 	} else if resource.Change.Before != nil {
 		r.Existing = append(r.Existing, resource.Address)
 	}
-	if r.addTexts(resource.Change.After); resource.Change.Before != nil {
-		r.found[resource.PreviousAddress] = true
+	if r.addTexts(resource.Change.After); resource.Change.Before != nil && resource.PreviousAddress != "" {
+		r.found[resource.PreviousAddress] = ""
 	}
 	if slices.Contains(resource.Change.Actions, tfjson.ActionForget) {
 		r.Forgets = append(r.Forgets, resource.Address)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -24,8 +25,8 @@ type priorModule struct {
 func (r *Review) addFound(module priorModule) {
 	for _, resource := range module.Resources {
 		if resource.Mode == "managed" {
-			r.found[grain.Address(module.Address, resource.Type, resource.Name, resource.Index)] = true
-			r.found[resource.Type+" "+grain.Value{JSON: resource.Values.ID}.Text()] = true
+			address := grain.Address(module.Address, resource.Type, resource.Name, resource.Index)
+			r.found[address] = resource.Type + " " + grain.Value{JSON: resource.Values.ID}.Text()
 		}
 	}
 	for _, child := range module.Children {
@@ -33,8 +34,22 @@ func (r *Review) addFound(module priorModule) {
 	}
 }
 
-// Found reports whether the refresh found a resource of the state that was planned from. One that has moved is known by its id,
-// since a plan to destroy does not tell of moves.
-func (r Review) Found(resource grain.Resource) bool {
-	return r.found[resource.Address] || resource.ID != "" && r.found[resource.Type+" "+resource.ID]
+// Refreshed divides the resources of the state that was planned from into those that the refresh found, and the rest. One that
+// has moved is known by its id at a new address, since a plan to destroy does not tell of moves.
+func (r Review) Refreshed(held []grain.Resource) (found, vanished []grain.Resource) {
+	arrivals, moved := maps.Clone(r.found), map[string]bool{}
+	for _, resource := range held {
+		delete(arrivals, resource.Address)
+	}
+	for _, identity := range arrivals {
+		moved[identity] = true
+	}
+	for _, resource := range held {
+		if _, stays := r.found[resource.Address]; stays || resource.ID != "" && moved[resource.Type+" "+resource.ID] {
+			found = append(found, resource)
+		} else {
+			vanished = append(vanished, resource)
+		}
+	}
+	return found, vanished
 }

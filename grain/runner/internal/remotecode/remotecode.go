@@ -43,7 +43,7 @@ type Keeper struct {
 // New returns a keeper that begins with what earlier runs fetched.
 func New(server Server, dir string, stored grain.Code) *Keeper {
 	code := stored
-	code.Applied, code.Stacks = "", maps.Clone(stored.Stacks)
+	code.Applied, code.Earlier, code.Stacks = "", nil, maps.Clone(stored.Stacks)
 	return &Keeper{server: server, dir: dir, stored: stored, code: code}
 }
 
