@@ -9,6 +9,13 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
+// withIncludedFlags evaluates an expression with more flags. An exposed flag has only its default. One that is set from outside is
+// text until it meets its block, and then takes the type of that default. In older versions `feature` may be a null that merge panics at.
+const withIncludedFlags = `[for feature in [merge(try({ for name, flag in feature : name => flag }, {}), ` +
+	`{ for name, flag in merge(%s) : name => { name = name, value = try(` +
+	`[for set in [feature[name].value] : jsondecode(substr(jsonencode(flag.default), 0, 1) == "\"" ? jsonencode(set) : set)][0], ` +
+	`feature[name].value, flag.default) } })] : %s][0]`
+
 // includedFlags lets a marker read the `feature` blocks of a file's includes. An `exclude` sees those, but before
 // Terragrunt 1.1 a `dependency` sees only the file's own.
 type includedFlags struct {
@@ -32,7 +39,7 @@ func (f *includedFlags) spelling(attribute *hclsyntax.Attribute) string {
 		}
 		sources = append(sources, "try("+exposed+".feature, {})")
 	}
-	return fmt.Sprintf("[for feature in [merge(%s, try(feature, {}))] : %s][0]", strings.Join(sources, ", "), spelling(f.text, attribute))
+	return fmt.Sprintf(withIncludedFlags, strings.Join(sources, ", "), spelling(f.text, attribute))
 }
 
 // lacks is true of a reference to a flag that the file does not declare.
