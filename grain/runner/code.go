@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
@@ -38,6 +39,20 @@ func (r *run) stackSource(ctx context.Context, address, dir string) (string, err
 		return "", err
 	}
 	return folder, terragrunt.ResolveStoredSources(folder, func(inner string) (string, error) { return r.stackSource(ctx, inner, dir) })
+}
+
+// runDownloadHooks is for a unit whose source is stored. Terragrunt will not download that, and so would not run the hooks that
+// often put files beside the unit. What they do to the source itself is in the stored copy already, and is thrown away here.
+func (r *run) runDownloadHooks(ctx context.Context, unit *terragrunt.Unit) error {
+	cache := terragrunt.Cache(r.unit)
+	if err := r.code.RestoreSource(ctx, cache); err != nil {
+		return err
+	}
+	if err := unit.RunDownloadHooks(ctx); err != nil {
+		// A hook that patches the source may well refuse to do so twice.
+		r.note("the unit's init-from-module hooks failed on the stored source, which is used as it is: %v", err)
+	}
+	return os.RemoveAll(cache)
 }
 
 // takeCode follows each init. An approved plan's scripts and files must be those that it was made with.

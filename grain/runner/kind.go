@@ -83,9 +83,17 @@ func (r *run) prepareTerragrunt(ctx context.Context) error {
 	unit, ok := r.kind.(*terragrunt.Unit)
 	if !ok {
 		return nil
-	} else if err := unit.Prepare(r.answeredFolders()); err != nil {
+	}
+	// This is asked before torq adds such hooks of its own.
+	skipsHooks := r.Code.Source.Snapshot != "" && unit.MayHookDownload()
+	if err := unit.Prepare(r.answeredFolders()); err != nil {
 		return fmt.Errorf("prepare the unit: %w", err)
 	}
 	r.stacks = unit.Stacks
+	if skipsHooks {
+		if err := r.runDownloadHooks(ctx, unit); err != nil {
+			return err
+		}
+	}
 	return r.code.RestoreSource(ctx, terragrunt.Cache(r.unit))
 }
