@@ -45,17 +45,54 @@ func lendArguments(root string) error {
 	})
 }
 
+// orderArguments puts the extra_arguments of the command that the run stands for after a file's others, since the last value wins.
+func (u *Unit) orderArguments() error {
+	command := "apply"
+	if u.Destroys {
+		command = "destroy"
+	}
+	rank := func(block *hclsyntax.Block) int {
+		if commands := block.Body.Attributes["commands"]; commands != nil {
+			if names, known := commandsOf(commands.Expr); known && !slices.Contains(names, command) {
+				return 0
+			}
+		}
+		return 1
+	}
+	return spliceFiles(u.Root, []string{"extra_arguments"}, func(text []byte, body *hclsyntax.Body) (splices []splice) {
+		for _, settings := range blocksOf(body, "terraform") {
+			blocks := blocksOf(settings.Body, "extra_arguments")
+			for i, block := range slices.SortedStableFunc(slices.Values(blocks), func(a, b *hclsyntax.Block) int { return rank(a) - rank(b) }) {
+				if block != blocks[i] {
+					splices = append(splices, splice{blocks[i].Range(), string(block.Range().SliceBytes(text))})
+				}
+			}
+		}
+		return splices
+	})
+}
+
+// commandsOf reads a list that is written out.
+func commandsOf(commands hclsyntax.Expression) (names []string, known bool) {
+	list, diagnostics := commands.Value(nil)
+	if diagnostics.HasErrors() || !list.Type().IsTupleType() {
+		return nil, false
+	}
+	for _, name := range list.AsValueSlice() {
+		if name.Type() == cty.String && !name.IsNull() {
+			names = append(names, name.AsString())
+		}
+	}
+	return names, true
+}
+
 // mayLackPlan is false of commands that surely have plan, or surely have neither apply nor destroy.
 func mayLackPlan(commands hclsyntax.Expression) bool {
 	if call, ok := commands.(*hclsyntax.FunctionCallExpr); ok {
 		return !strings.HasPrefix(call.Name, "get_terraform_commands_that_need_")
 	}
-	list, diagnostics := commands.Value(nil)
-	if diagnostics.HasErrors() || !list.Type().IsTupleType() {
-		return true
-	}
-	has := func(name string) bool { return slices.ContainsFunc(list.AsValueSlice(), cty.StringVal(name).RawEquals) }
-	return !has("plan") && (has("apply") || has("destroy"))
+	names, known := commandsOf(commands)
+	return !known || !slices.Contains(names, "plan") && (slices.Contains(names, "apply") || slices.Contains(names, "destroy"))
 }
 
 // takeLent unmarks the lent variables of a plan. A module's variable has the value that apply would give it. Any other yields to
