@@ -14,19 +14,22 @@ func (r *renderer) fetchesAgain() bool {
 	return r.revision.Latest && r.env.State.Round.Change == lifecycle.Update
 }
 
-// carriedCode is what an instance's next run begins with. A unit's grain has chosen the stacks.
+// carriedCode is what an instance's next run begins with: that of its last apply, and not what was fetched since and never applied.
+// stacks are those that a unit's grain has.
 func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[string]string) (code grain.Code, err error) {
 	switch {
 	case r.revision.Restores > 0 && r.env.State.Round.Change == lifecycle.Rollback:
 		code, err = tx.CodeAt(in.ID, r.revision.Restores)
 	case in.AttemptedID != "":
-		code, err = tx.CodeAt(in.ID, r.env.Revision)
+		var last store.Configuration
+		last, err = tx.Configuration(in.AttemptedID)
+		code = last.Code
 	}
 	if code = code.Kept(); r.fetchesAgain() {
 		code = code.Afresh()
 	}
 	if len(stacks) > 0 {
-		code.Stacks = merged(code.Stacks, stacks)
+		code.Stacks = merged(stacks, code.Stacks)
 	}
 	return code, err
 }

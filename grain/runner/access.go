@@ -106,8 +106,8 @@ func (r *run) doubtAccount(found, vanished []grain.Resource) string {
 }
 
 func refuseAccount(doubt string) error {
-	return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back (--refresh-env sends the shell's again) "+
-		"or, if the resources are really gone, say so with --already-gone", doubt)
+	return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back, in the credential, on the agent "+
+		"or in the shell with --refresh-env. Or, if the resources are really gone, say so with --already-gone", doubt)
 }
 
 // checkApprovedAccount refreshes again if the credentials have changed since the plan, whose apply does not look first.

@@ -14,7 +14,9 @@ import (
 func (r *run) answerFetch(ctx context.Context, call *standin.Call) (err error) {
 	switch own := terragrunt.UnitOf(call.Dir) == r.unit; {
 	case call.Command() == terragrunt.CallStackSource && len(call.Args) == 2:
-		call.Answer, err = r.stackSource(ctx, call.Args[1], call.Dir)
+		if call.Answer, err = r.stackSource(ctx, call.Args[1], call.Dir); err != nil {
+			r.fetchFailure.CompareAndSwap(nil, new(err))
+		}
 	case call.Command() == terragrunt.CallFetching && own:
 		err = r.code.BeginSource(terragrunt.Cache(r.unit))
 	case call.Command() == terragrunt.CallFetched && own:

@@ -44,8 +44,9 @@ type run struct {
 	// standIn is the link that stands in for Terraform, once the run answers it.
 	standIn string
 	code    *remotecode.Keeper
-	// fetcher is the Terragrunt that is generating stacks, if one is.
-	fetcher atomic.Pointer[terragrunt.Unit]
+	// fetcher is the Terragrunt that is generating stacks, if one is, and fetchFailure the first source that it could not get.
+	fetcher      atomic.Pointer[terragrunt.Unit]
+	fetchFailure atomic.Pointer[error]
 
 	secrets        mask.Set
 	stdout, stderr io.WriteCloser

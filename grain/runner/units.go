@@ -99,7 +99,12 @@ func (r *run) generateStacks(ctx context.Context, dir string) (*terragrunt.Unit,
 	}
 	r.fetcher.Store(folder)
 	defer r.fetcher.Store(nil)
-	return folder, folder.GenerateStacks(ctx)
+	err = folder.GenerateStacks(ctx)
+	// Terragrunt's account of it would quote the call that torq put in the stack's file.
+	if failed := r.fetchFailure.Swap(nil); failed != nil && err != nil {
+		err = *failed
+	}
+	return folder, err
 }
 
 // withHookIfNeeded tries a step again after pre-tf-init, whose variables or sign-in it may lack.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,8 @@ func AskForStackSources(root string) error {
 	})
 }
 
+var fetchPreamble = regexp.MustCompile(`(?s)^.*Original error: Failed to fetch (\S+) \S+ for fetched `)
+
 // FetchStackSource has Terragrunt fetch a unit or a stack into the empty folder scratch, and returns where it lies.
 func (u *Unit) FetchStackSource(ctx context.Context, source, scratch string) (string, error) {
 	stack, fetched := filepath.Join(scratch, "stack"), filepath.Join(scratch, "fetched")
@@ -56,7 +59,11 @@ func (u *Unit) FetchStackSource(ctx context.Context, source, scratch string) (st
 		return "", err
 	}
 	alone := &Unit{Root: scratch, Dir: stack, Binary: u.Binary, StandIn: u.StandIn, Environ: u.Environ, Stdout: u.Stdout, Stderr: u.Stderr}
-	return filepath.Join(fetched, "fetched"), alone.command(ctx, u.Stdout, "stack", "generate")
+	if err := alone.command(ctx, u.Stdout, "stack", "generate"); err != nil {
+		// The rest is about the stack that was made up here.
+		return "", fmt.Errorf("a stack's source cannot be fetched: %s", fetchPreamble.ReplaceAllString(err.Error(), "$1: "))
+	}
+	return filepath.Join(fetched, "fetched"), nil
 }
 
 // ResolveStoredSources edits the units below dir whose modules are in Terragrunt's own store, which another machine lacks. resolve
