@@ -235,7 +235,7 @@ func TestAnotherProtocolIsNamed(t *testing.T) {
 
 	reply := httptest.NewRecorder()
 	w.handler.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/agent/v99/announce", nil))
-	if reply.Code != http.StatusUpgradeRequired || !strings.Contains(reply.Body.String(), "(torq 1.2.3) speaks version 1") {
+	if reply.Code != http.StatusUpgradeRequired || !strings.Contains(reply.Body.String(), "(torq 1.2.3) speaks version 2") {
 		t.Fatalf("a newer agent is told %d %s", reply.Code, reply.Body)
 	}
 }
