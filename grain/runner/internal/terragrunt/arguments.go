@@ -3,6 +3,7 @@ package terragrunt
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,21 @@ const (
 	markLent = `env_vars = { for name, value in %s : ` +
 		`(get_terraform_command() == "plan" && !contains(%s, "plan") ? "` + lentPrefix + `${name}" : name) => value }`
 )
+
+// editArguments spares a large tree the search, if the unit surely has no extra_arguments.
+func (u *Unit) editArguments() error {
+	hasAny := func(body *hclsyntax.Body) bool {
+		return slices.ContainsFunc(blocksOf(body, "terraform"), func(settings *hclsyntax.Block) bool {
+			return len(blocksOf(settings.Body, "extra_arguments")) > 0
+		})
+	}
+	if bodies, complete := u.configuration(); complete && !slices.ContainsFunc(append(bodies, parse(filepath.Join(u.Dir, autoIncludeFile))), hasAny) {
+		return nil
+	} else if err := u.orderArguments(); err != nil {
+		return err
+	}
+	return lendArguments(u.Root)
+}
 
 // lendArguments gives plan the extra_arguments of the commands that it stands for.
 func lendArguments(root string) error {

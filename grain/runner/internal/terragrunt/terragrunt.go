@@ -126,8 +126,7 @@ func (u *Unit) Prepare(deployed []string) error {
 		func() error { return RemoveMocks(u.Root) },
 		func() error { return u.StubDeployed(deployed) },
 		func() error { return removeOwnedSettings(u.Root, needs.Terragrunt) },
-		u.orderArguments,
-		func() error { return lendArguments(u.Root) },
+		u.editArguments,
 	} {
 		if err := edit(); err != nil {
 			return err
