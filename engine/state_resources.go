@@ -72,10 +72,13 @@ func holdResources(tx *store.Tx, run store.Run, lineage string, ids []string) (g
 
 // holdResource returns who held the resource first, or "". A grain that adopts has said that what exists is its own.
 func holdResource(tx *store.Tx, run store.Run, spec grain.Spec, lineage, id string) (holder string, err error) {
-	if spec.State != grain.StateAdopt {
-		if holder, err = firstHolder(tx, run.Space, lineage, id); err != nil {
-			return "", err
-		}
+	if spec.State == grain.StateAdopt {
+		err = tx.ForgetForeignResource(run.Space, id)
+	} else {
+		holder, err = firstHolder(tx, run.Space, lineage, id)
+	}
+	if err != nil {
+		return "", err
 	}
 	return holder, tx.HoldResource(run.InstanceID, id, holder)
 }

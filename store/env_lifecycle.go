@@ -130,7 +130,9 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 	}
 	if next.Status == lifecycle.Ended && env.EndedAt.IsZero() {
 		env.EndedAt = now
-		if err := t.releaseClaims(env.ID); err != nil {
+		if err := t.keepStanding(env.ID, next.EndMode); err != nil {
+			return err
+		} else if err := t.releaseClaims(env.ID); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 
+	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -72,6 +73,24 @@ func (t *Tx) SetForeignResources(state ForeignState, claim grain.ResourceClaim) 
 		}
 	}
 	return nil
+}
+
+// keepStanding makes foreign what an ending environment leaves standing on purpose. What --force gives up on is usually removed by
+// hand, and then made again.
+func (t *Tx) keepStanding(envID string, mode lifecycle.EndMode) error {
+	if mode == lifecycle.EndForce {
+		return nil
+	}
+	return t.exec(`INSERT INTO foreign_resources (id, lineage, identity, space, holder)
+		SELECT h.id, s.lineage, s.lineage, e.space, 'the ended environment ' || e.name FROM held_resources h
+		JOIN instances i ON i.id = h.instance_id JOIN environments e ON e.id = i.environment_id
+		JOIN states s ON s.instance_id = i.id AND s.version = (SELECT MAX(version) FROM states WHERE instance_id = i.id AND NOT recovery)
+		WHERE e.id = ? AND i.status <> 'destroyed' AND h.first_holder = '' ON CONFLICT DO NOTHING`, envID)
+}
+
+// ForgetForeignResource takes a resource from the foreign states that a space knew it in.
+func (t *Tx) ForgetForeignResource(space, id string) error {
+	return t.exec(`DELETE FROM foreign_resources WHERE space = ? AND id = ?`, space, id)
 }
 
 // TakeUnreadState returns the run that wrote the current state of an instance whose resources were never held, and counts
