@@ -7,14 +7,14 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// landOn deploys the grain app onto a resource, and returns whose that was first.
-func (s *server) landOn(id string) (holder string) {
+// landOnTopic deploys the grain app onto the resource "arn", and returns whose that was first.
+func (s *server) landOnTopic() (holder string) {
 	s.t.Helper()
 	run := s.claim(grain.Deploy, "app").apply("topic")
-	others, err := run.session().ClaimResources(s.t.Context(), run.token, grain.ResourceClaim{Backend: managed, Lineage: run.Instance, IDs: []string{id}})
+	others, err := run.session().ClaimResources(s.t.Context(), run.token, grain.ResourceClaim{Backend: managed, Lineage: run.Instance, IDs: []string{"arn"}})
 	check(s.t, err)
 	run.succeed(nil)
-	return others[id]
+	return others["arn"]
 }
 
 func TestWhatAnEnvironmentLeftStandingStaysItsOwn(t *testing.T) {
@@ -30,10 +30,10 @@ func TestWhatAnEnvironmentLeftStandingStaysItsOwn(t *testing.T) {
 	} {
 		s := newServer(t)
 		first := s.launch(c.blueprint, named("first"))
-		equal(t, s.landOn("arn"), "")
+		equal(t, s.landOnTopic(), "")
 		first.end(c.end)
 		s.launch(single, named("second"))
-		equal(t, s.landOn("arn"), c.want)
+		equal(t, s.landOnTopic(), c.want)
 	}
 }
 
@@ -46,14 +46,14 @@ func TestAForeignStatesResourceIsItsOwnUntilAGrainAdoptsIt(t *testing.T) {
 	check(t, errOf(run.session().ClaimResources(t.Context(), run.token, theirs)))
 	run.fail("it only read that")
 	s.launch(single, named("second"))
-	contains(t, s.landOn("arn"), "there")
+	contains(t, s.landOnTopic(), "there")
 
 	adopter := s.launch(blueprintOf("", module("app", "", "state: adopt", "mode: managed")), named("adopter"))
-	equal(t, s.landOn("arn"), "")
+	equal(t, s.landOnTopic(), "")
 	adopter.end(engine.End{})
 	run = s.claim(grain.Destroy, "app").apply()
 	check(t, errOf(run.session().ClaimResources(t.Context(), run.token, grain.ResourceClaim{Backend: managed, Lineage: run.Instance})))
 	run.succeed(nil)
 	s.launch(single, named("last"))
-	equal(t, s.landOn("arn"), "")
+	equal(t, s.landOnTopic(), "")
 }
