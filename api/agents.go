@@ -32,12 +32,12 @@ func (h *handlers) RemoveAgent(c echo.Context, space, name string, params wire.R
 
 func (h *handlers) wireAgent(agent engine.Agent) wire.Agent {
 	if agent.BuiltIn {
-		agent.Version = h.process.Version
+		agent.Release = h.process.Version
 	}
 	return wire.Agent{
 		Name: agent.Name, Status: agent.Status, BuiltIn: agent.BuiltIn,
 		Labels: append([]string{}, agent.Labels...), FixedLabels: append([]string{}, agent.FixedLabels...),
 		Processes: agent.Processes, Runs: agent.Runs, MaxRuns: agent.MaxRuns, Queued: agent.Queued,
-		Version: agent.Version, SeenAt: timeOrNull(agent.SeenAt),
+		Version: agent.Release, SeenAt: timeOrNull(agent.SeenAt),
 	}
 }

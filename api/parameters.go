@@ -26,7 +26,7 @@ func (h *handlers) SetParameter(c echo.Context, space, name string) error {
 	} else if body.Value == nil {
 		return badField("value", `the field "value" is required`)
 	}
-	change := engine.ParameterChange{Name: name, Value: *body.Value, Sensitive: body.Sensitive, Description: body.Description}
+	change := engine.ParameterChange{Name: name, Value: body.Value, Sensitive: body.Sensitive, Description: body.Description}
 	return answer(c, http.StatusOK, wireParameter)(h.engine.SetParameter(c.Request().Context(), caller(c, space), change))
 }
 

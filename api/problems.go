@@ -20,6 +20,7 @@ var statusOf = map[error]int{
 	engine.ErrInvalid:       http.StatusBadRequest,
 	engine.ErrNotFound:      http.StatusNotFound,
 	engine.ErrRefused:       http.StatusConflict,
+	engine.ErrStale:         http.StatusPreconditionFailed,
 	engine.ErrTooLarge:      http.StatusRequestEntityTooLarge,
 	engine.ErrUnknownCaller: http.StatusUnauthorized,
 	engine.ErrForbidden:     http.StatusForbidden,

@@ -44,8 +44,8 @@ func wireSpaces(spaces []engine.Space) wire.SpaceList {
 	return wire.SpaceList{Items: convertAll(spaces, func(s engine.Space) wire.Space { return wire.Space{Name: s.Name, Role: wire.Role(s.Role)} })}
 }
 
-func wireGrants(grants []engine.Grant) wire.GrantList {
-	return wire.GrantList{Items: convertAll(grants, func(g engine.Grant) wire.Grant {
+func wireGrants(grants engine.Grants) wire.GrantList {
+	return wire.GrantList{Items: convertAll(grants.Items, func(g engine.Grant) wire.Grant {
 		return wire.Grant{User: g.User, Group: g.Group, Role: string(g.Role)}
 	})}
 }

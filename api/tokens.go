@@ -24,8 +24,11 @@ func (h *handlers) CreateToken(c echo.Context, space string) error {
 }
 
 func (h *handlers) RevokeToken(c echo.Context, space, name string) error {
-	err := h.engine.RevokeToken(c.Request().Context(), caller(c, space), name)
-	if err == nil && name == engine.AdminName && h.process.Local {
+	if name != engine.AdminName || !h.process.Local {
+		return done(c, h.engine.RevokeToken(c.Request().Context(), caller(c, space), name))
+	}
+	err := h.engine.RetireAdminToken(c.Request().Context(), caller(c, space))
+	if err == nil {
 		// No command could reach it any more. The next one starts it again, which makes a new token.
 		h.process.Stop()
 	}

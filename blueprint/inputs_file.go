@@ -44,6 +44,9 @@ func ParseInputs(file string, source []byte) (map[string]json.RawMessage, error)
 	return yamlInputs(file, source)
 }
 
+// TrimLineEnd drops the one line end that comes along when a secret is pasted or piped in.
+func TrimLineEnd(text string) string { return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r") }
+
 var looksLikeDotenv = regexp.MustCompile(`^(?:\s*#.*\n)*\s*(?:export\s+)?[^\s:=#{"']+\s*=`)
 
 func yamlInputs(name string, source []byte) (map[string]json.RawMessage, error) {

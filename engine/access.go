@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,23 @@ const AllSpaces = "*"
 
 // Caller is who asks, and in which space.
 type Caller struct {
-	Name, Email string
-	Groups      []string
+	// UserID is empty for a token.
+	UserID, Name, Email string
+	Groups              []string
 	// Roles are by space.
 	Roles map[string]Role
 	Space string
+	// Version, if set, is that of the thing which the request changes, as the caller last saw it.
+	Version string
+
+	// makerID is the user behind a token.
+	makerID string
 }
+
+// ID is what the caller owns things by. A token's is its name, so that its successor takes over.
+func (c Caller) ID() string { return cmp.Or(c.UserID, "token:"+c.Name) }
+
+func (c Caller) owns(env *store.Environment) bool { return env.OwnerID == c.ID() }
 
 // In returns the caller as asking in a space.
 func (c Caller) In(space string) Caller {
@@ -84,10 +96,17 @@ func describeSpace(space string) string {
 
 // needOwnerOr passes the environment's owner and collaborators if they are members, and anybody who has the role.
 func (c Caller) needOwnerOr(role Role, env *store.Environment) error {
-	if env.Owner == c.Name || c.collaboratesOn(env) {
+	if c.owns(env) || c.collaboratesOn(env) {
 		return c.Need(Member)
 	}
-	return c.needTo(fmt.Sprintf("%s belongs to %s, so this", env.Name, env.Owner), role)
+	return c.needTo(ownership(env)+", so this", role)
+}
+
+func ownership(env *store.Environment) string {
+	if env.OwnerID == "" {
+		return env.Name + " belongs to the admins"
+	}
+	return env.Name + " belongs to " + env.Owner
 }
 
 func checkRole(role Role) error {
@@ -113,6 +132,10 @@ func readAs[T any](ctx context.Context, e *Engine, caller Caller, role Role, do 
 
 // administer writes for an admin of the caller's space, and audits it.
 func (e *Engine) administer(ctx context.Context, caller Caller, did auditedAction, do func(*store.Tx) error) error {
+	return e.writeAsAdmin(ctx, caller, func(tx *store.Tx) error { return errors.Join(do(tx), e.audit(tx, caller, did)) })
+}
+
+func (e *Engine) writeAsAdmin(ctx context.Context, caller Caller, do func(*store.Tx) error) error {
 	if err := caller.Need(Admin); err != nil {
 		return err
 	}
@@ -120,7 +143,7 @@ func (e *Engine) administer(ctx context.Context, caller Caller, did auditedActio
 		if err := checkSpace(tx, caller.Space); err != nil {
 			return err
 		}
-		return errors.Join(do(tx), e.audit(tx, caller, did))
+		return do(tx)
 	})
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/torq-env/torq/store"
 )
@@ -11,14 +12,31 @@ import (
 type AuditEntry = store.AuditEntry
 
 // AuditFilter chooses entries. The zero value is all of them.
-type AuditFilter struct{ Actor, Action string }
+type AuditFilter struct {
+	Actor, Action string
+	// Search has words that must each be a part of an entry, in any case.
+	Search string
+	// WithAccount adds the account's changes to a space's entries, for an admin of all spaces. Sign-ins stay out.
+	WithAccount bool
+}
+
+var accountChanges = []string{
+	"user_created", "user_changed", "user_removed", "password_changed", "role_granted", "role_revoked", "token_created", "token_revoked",
+	"parameter_set", "parameter_removed", "space_created", "space_removed", "backup_restored", "key_rotated", "issuer_key_rotated",
+}
+
+// maxSearchWords is how many words of a search count.
+const maxSearchWords = 8
 
 // AuditLog lists the entries of the caller's space, newest first. In AllSpaces that is every entry,
 // those of removed spaces too.
 func (e *Engine) AuditLog(ctx context.Context, caller Caller, filter AuditFilter, cursor string, limit int) (Page[AuditEntry], error) {
-	chosen := store.AuditFilter{Actor: filter.Actor, Action: filter.Action}
+	words := strings.Fields(filter.Search)
+	chosen := store.AuditFilter{Actor: filter.Actor, Action: filter.Action, Words: words[:min(len(words), maxSearchWords)]}
 	if caller.Space != AllSpaces {
-		chosen.Space = caller.Space
+		if chosen.Space = caller.Space; filter.WithAccount && caller.In(AllSpaces).Role() == Admin {
+			chosen.AccountActions = accountChanges
+		}
 	}
 	return readAs(ctx, e, caller, Admin, func(tx *store.Tx) (page Page[AuditEntry], err error) {
 		if err := checkLimit(limit); err != nil {

@@ -15,18 +15,38 @@ type Grant struct {
 	Role        Role
 }
 
-// Grants lists the users and groups that were given a role in the caller's space.
-func (e *Engine) Grants(ctx context.Context, caller Caller) ([]Grant, error) {
-	stored, err := readAs(ctx, e, caller, Admin, func(tx *store.Tx) ([]store.Grant, error) { return tx.Grants(caller.Space) })
-	grants := make([]Grant, len(stored))
-	for i, grant := range stored {
-		grants[i] = Grant{grant.User, grant.Group, Role(grant.Role)}
-	}
-	return grants, err
+// Grants are the users and groups that were given a role in a space. They have one version together.
+type Grants struct {
+	Items   []Grant
+	Version string
+}
+
+// Grants lists those of the caller's space.
+func (e *Engine) Grants(ctx context.Context, caller Caller) (Grants, error) {
+	return readAs(ctx, e, caller, Admin, func(tx *store.Tx) (grants Grants, err error) {
+		stored, storedErr := tx.Grants(caller.Space)
+		for _, grant := range stored {
+			grants.Items = append(grants.Items, Grant{grant.User, grant.Group, Role(grant.Role)})
+		}
+		grants.Version, err = editableRoles.named("").version(tx, caller.Space)
+		return grants, errors.Join(storedErr, err)
+	})
 }
 
 // SetGrant replaces a role, or with none takes it away.
 func (e *Engine) SetGrant(ctx context.Context, caller Caller, grant Grant) error {
+	return e.saveGrant(ctx, caller, grant, true)
+}
+
+// AddGrant gives a role to a user or a group that was given none in the space.
+func (e *Engine) AddGrant(ctx context.Context, caller Caller, grant Grant) error {
+	if err := checkRole(grant.Role); err != nil {
+		return cmp.Or(caller.Need(Admin), err)
+	}
+	return e.saveGrant(ctx, caller, grant, false)
+}
+
+func (e *Engine) saveGrant(ctx context.Context, caller Caller, grant Grant, mayReplace bool) error {
 	did := auditedAction{"role_granted", grant.User, string(grant.Role)}
 	if grant.Group != "" {
 		did.target = "group " + grant.Group
@@ -34,29 +54,62 @@ func (e *Engine) SetGrant(ctx context.Context, caller Caller, grant Grant) error
 	if grant.Role == "" {
 		did.action = "role_revoked"
 	}
-	return e.administer(ctx, caller, did, func(tx *store.Tx) error {
-		if err := checkGrant(tx, caller.Space, grant); err != nil {
+	_, err := e.edit(ctx, caller, editableRoles.named(""), did, func(tx *store.Tx, noted *differences) error {
+		had, err := givenRole(tx, caller.Space, grant)
+		switch err = cmp.Or(err, checkGrant(tx, grant)); {
+		case err != nil:
+			return err
+		case had == "" && grant.Role == "":
+			// To take away nothing would hide a misspelt name, or a role that comes from elsewhere.
+			return failure(ErrNotFound, "%q was given no role in %s; `torq space members` shows who was", grant.User+grant.Group, describeSpace(caller.Space))
+		case had != "" && !mayReplace:
+			return failure(ErrRefused, "%s already has a role in %s, %s; change that one", did.target, describeSpace(caller.Space), had)
+		case had != "":
+			noted.note("role", had, string(grant.Role))
+		}
+		if err := tx.SetGrant(store.Grant{User: grant.User, Group: grant.Group, Space: caller.Space, Role: string(grant.Role)}); err != nil || caller.Space != AllSpaces {
 			return err
 		}
-		return tx.SetGrant(store.Grant{User: grant.User, Group: grant.Group, Space: caller.Space, Role: string(grant.Role)})
+		return e.checkAnAdminIsLeft(tx)
 	})
+	return err
 }
 
-func checkGrant(tx *store.Tx, space string, grant Grant) error {
+func givenRole(tx *store.Tx, space string, to Grant) (string, error) {
+	given, err := tx.Grants(space)
+	if at := slices.IndexFunc(given, func(g store.Grant) bool { return g.User == to.User && g.Group == to.Group }); at >= 0 {
+		return given[at].Role, err
+	}
+	return "", err
+}
+
+func checkGrant(tx *store.Tx, grant Grant) error {
 	switch {
 	case (grant.User == "") == (grant.Group == ""):
 		return badField("user", "name a user or a group, and not both")
-	case grant.Role != "" && grant.Group != "":
+	case grant.Role == "":
+		return nil
+	case grant.Group != "":
 		return errors.Join(checkRole(grant.Role), inField("group", checkItemName("a group", grant.Group)))
-	case grant.Role != "":
-		return cmp.Or(checkRole(grant.Role), checkUser(tx, grant.User))
 	}
-	// To take away nothing would hide a misspelt name, or a role that comes from elsewhere.
-	given, err := tx.Grants(space)
-	if err == nil && !slices.ContainsFunc(given, func(g store.Grant) bool { return g.User == grant.User && g.Group == grant.Group }) {
-		return failure(ErrNotFound, "%q was given no role in %s; `torq space members` shows who was", grant.User+grant.Group, describeSpace(space))
+	_, err := findUser(tx, grant.User)
+	return cmp.Or(checkRole(grant.Role), err)
+}
+
+// checkAnAdminIsLeft comes last in a change that may take away an admin of all spaces.
+func (e *Engine) checkAnAdminIsLeft(tx *store.Tx) error {
+	tokens, err := tx.Tokens()
+	isAdmin := func(token Token) bool {
+		return token.Space == AllSpaces && Role(token.Role) == Admin && !e.hasExpired(token)
 	}
-	return err
+	if err != nil || slices.ContainsFunc(tokens, isAdmin) {
+		return err
+	}
+	users, err := tx.Users()
+	if err != nil || slices.ContainsFunc(users, func(user store.User) bool { return highestRoles(user.Grants)[AllSpaces] == Admin }) {
+		return err
+	}
+	return failure(ErrRefused, "that would leave no admin of all spaces, and lock everybody out; first give another user or token that role")
 }
 
 func highestRoles(grants []store.Grant) map[string]Role {

@@ -43,7 +43,7 @@ func newSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.
 func (e *Engine) CreateToken(ctx context.Context, caller Caller, request TokenRequest) (NewToken, error) {
-	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, CreatedAt: e.now()}
+	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, MakerID: cmp.Or(caller.UserID, caller.makerID), CreatedAt: e.now()}
 	life, lifeErr := blueprint.ParseDuration(cmp.Or(request.Duration, defaultTokenLife))
 	lasts := "with no expiry"
 	if !request.NoExpiry {
@@ -67,7 +67,7 @@ func (e *Engine) CreateToken(ctx context.Context, caller Caller, request TokenRe
 	return NewToken{token.Name, secret, token.ExpiresAt}, nil
 }
 
-// reserveCallerName makes sure that a name will stand for one caller in a space, since environments are owned
+// reserveCallerName makes sure that a name will stand for one caller in a space, since histories and approvals go
 // by name. Users are in all spaces. Expired tokens make way.
 func (e *Engine) reserveCallerName(tx *store.Tx, space, name string) error {
 	if strings.EqualFold(name, AdminName) {
@@ -108,21 +108,30 @@ func tokensOf(tx *store.Tx, caller Caller) ([]Token, error) {
 
 // RevokeToken removes a token. That takes effect at its next request.
 func (e *Engine) RevokeToken(ctx context.Context, caller Caller, name string) error {
-	if err := caller.Need(Admin); err != nil {
-		return err
-	}
-	return e.store.Write(ctx, func(tx *store.Tx) error {
+	return e.writeAsAdmin(ctx, caller, func(tx *store.Tx) error {
 		tokens, err := tokensOf(tx, caller)
-		if err := cmp.Or(err, checkSpace(tx, caller.Space)); err != nil {
+		at := slices.IndexFunc(tokens, func(token Token) bool {
+			return token.Name == name && (token.Space == caller.Space || token.Space == AllSpaces)
+		})
+		if err != nil || at < 0 {
+			return cmp.Or(err, failure(ErrNotFound, "there is no token %q for %s; `torq token list` shows those there are", name, describeSpace(caller.Space)))
+		}
+		if err := e.revoke(tx, caller, tokens[at], ""); err != nil || tokens[at].Space != AllSpaces {
 			return err
 		}
-		for _, token := range tokens {
-			if token.Name == name && (token.Space == caller.Space || token.Space == AllSpaces) {
-				return errors.Join(tx.RemoveToken(token.Space, name), e.audit(tx, caller.In(token.Space), auditedAction{action: "token_revoked", target: name}))
-			}
-		}
-		return failure(ErrNotFound, "there is no token %q for %s; `torq token list` shows those there are", name, describeSpace(caller.Space))
+		return e.checkAnAdminIsLeft(tx)
 	})
+}
+
+// RetireAdminToken revokes the admin token, even if no admin is left. It is for a server that then restarts, and so makes another.
+func (e *Engine) RetireAdminToken(ctx context.Context, caller Caller) error {
+	return e.writeAsAdmin(ctx, caller.In(AllSpaces), func(tx *store.Tx) error {
+		return e.revoke(tx, caller, Token{Name: AdminName, Space: AllSpaces}, "")
+	})
+}
+
+func (e *Engine) revoke(tx *store.Tx, caller Caller, token Token, why string) error {
+	return errors.Join(tx.RemoveToken(token.Space, token.Name), e.audit(tx, caller.In(token.Space), auditedAction{"token_revoked", token.Name, why}))
 }
 
 // AdminToken returns the secret of an admin of all spaces. It is the same on every start, until it is revoked.
@@ -155,10 +164,14 @@ func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller
 
 func holderOf(tx *store.Tx, token Token) (Caller, error) {
 	if token.Role != "" {
-		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}}, nil
+		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, makerID: token.MakerID}, nil
 	}
 	user, err := tx.User(token.Name)
-	return Caller{Name: user.Name, Email: user.Email, Groups: user.Groups, Roles: highestRoles(user.Grants)}, err
+	return asCaller(user), err
+}
+
+func asCaller(user store.User) Caller {
+	return Caller{UserID: user.ID, Name: user.Name, Email: user.Email, Groups: user.Groups, Roles: highestRoles(user.Grants)}
 }
 
 func (e *Engine) validToken(tx *store.Tx, secret string) (Token, error) {

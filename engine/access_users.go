@@ -21,6 +21,7 @@ type User struct {
 	// Roles are by space, with those of the user's groups.
 	Roles     map[string]Role
 	CreatedAt time.Time
+	Version   string
 }
 
 // UserChange says what to set of a user. What is nil stays.
@@ -33,12 +34,13 @@ type UserChange struct {
 
 // Users lists the users by name.
 func (e *Engine) Users(ctx context.Context, caller Caller) ([]User, error) {
-	stored, err := readAs(ctx, e, caller.In(AllSpaces), Admin, (*store.Tx).Users)
-	users := make([]User, len(stored))
-	for i, user := range stored {
-		users[i] = userView(user)
-	}
-	return users, err
+	return readAs(ctx, e, caller.In(AllSpaces), Admin, func(tx *store.Tx) ([]User, error) {
+		stored, err := tx.Users()
+		return withVersions(tx, stored, err, func(tx *store.Tx, user store.User) (User, error) {
+			version, err := editableUser.named(user.Name).version(tx, AllSpaces)
+			return userView(user, version), err
+		})
+	})
 }
 
 // CreateUser adds a user. The details must have a password.
@@ -55,7 +57,7 @@ func (e *Engine) CreateUser(ctx context.Context, caller Caller, name string, det
 // ChangeUser changes a user, from their next request on. A new password ends their sign-ins.
 func (e *Engine) ChangeUser(ctx context.Context, caller Caller, name string, change UserChange) (User, error) {
 	return e.saveUser(ctx, caller, "user_changed", name, change, func(tx *store.Tx, password store.PasswordHash) error {
-		if err := checkUser(tx, name); err != nil || change.Password == nil {
+		if _, err := findUser(tx, name); err != nil || change.Password == nil {
 			return err
 		}
 		return tx.SetPassword(name, password, "")
@@ -72,18 +74,24 @@ func (e *Engine) saveUser(ctx context.Context, caller Caller, action, name strin
 	if err != nil {
 		return user, err
 	}
-	err = e.administer(ctx, caller, auditedAction{action, name, change.describe()}, func(tx *store.Tx) error {
+	var saved store.User
+	version, err := e.edit(ctx, caller, editableUser.named(name), auditedAction{action: action}, func(tx *store.Tx, noted *differences) error {
 		if err := begin(tx, password); err != nil {
 			return err
+		} else if change.Password != nil {
+			*noted = append(*noted, "password set")
 		}
-		if err := change.apply(tx, name); err != nil {
+		before, err := tx.User(name)
+		if err := cmp.Or(err, change.apply(tx, name)); err != nil {
 			return err
 		}
-		stored, err := tx.User(name)
-		user = userView(stored)
-		return err
+		saved, err = tx.User(name)
+		noted.note("email", before.Email, saved.Email)
+		noted.note("groups", strings.Join(before.Groups, ", "), strings.Join(saved.Groups, ", "))
+		noted.note("role in all spaces", string(highestRoles(before.Grants)[AllSpaces]), string(highestRoles(saved.Grants)[AllSpaces]))
+		return cmp.Or(err, e.checkAnAdminIsLeft(tx))
 	})
-	return user, err
+	return userView(saved, version), err
 }
 
 func (c UserChange) check() (err error) {
@@ -134,42 +142,14 @@ func setEmail(tx *store.Tx, name, email string) error {
 	return tx.SetEmail(name, email)
 }
 
-// describe is for the audit log.
-func (c UserChange) describe() string {
-	var parts []string
-	if c.Password != nil {
-		parts = append(parts, "password set")
-	}
-	if c.Email != nil {
-		parts = append(parts, "email: "+cmp.Or(*c.Email, "none"))
-	}
-	if c.Groups != nil {
-		parts = append(parts, "groups: "+cmp.Or(strings.Join(*c.Groups, ", "), "none"))
-	}
-	if c.Role != nil {
-		parts = append(parts, "role in all spaces: "+cmp.Or(string(*c.Role), "none"))
-	}
-	return strings.Join(parts, "; ")
+func userView(user store.User, version string) User {
+	return User{user.Name, user.Email, user.Groups, highestRoles(user.Grants), user.CreatedAt, version}
 }
 
-// RemoveUser removes a user with their roles and sign-ins. Their environments, and the tokens that they made, stay.
-func (e *Engine) RemoveUser(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller.In(AllSpaces), auditedAction{action: "user_removed", target: name}, func(tx *store.Tx) error {
-		if err := checkUser(tx, name); err != nil {
-			return err
-		}
-		return tx.RemoveUser(name)
-	})
-}
-
-func userView(user store.User) User {
-	return User{user.Name, user.Email, user.Groups, highestRoles(user.Grants), user.CreatedAt}
-}
-
-func checkUser(tx *store.Tx, name string) error {
-	_, err := tx.User(name)
+func findUser(tx *store.Tx, name string) (store.User, error) {
+	user, err := tx.User(name)
 	if errors.Is(err, store.ErrNotFound) {
 		err = failure(ErrNotFound, "there is no user %q; `torq user list` shows those there are", name)
 	}
-	return err
+	return user, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -18,30 +19,38 @@ type Agent struct {
 	// Status is online, busy, draining or offline.
 	Name, Status string
 	BuiltIn      bool
-	// Labels are those of its processes, and FixedLabels those that its token may claim.
-	Labels, FixedLabels              []string
+	// Labels are those of its processes, and FixedLabels all that an admin gave it.
+	Labels, FixedLabels []string
+	// Queued counts the waiting runs that it could take.
 	Processes, Runs, MaxRuns, Queued int
-	// Version lists those of its processes, with commas.
-	Version string
-	SeenAt  time.Time
+	// Release lists the versions of torq that its processes run, with commas.
+	Release string
+	// Unconfined says why a process of it does not confine its runs, if one does not.
+	Unconfined string
+	SeenAt     time.Time
+	Version    string
 }
 
 // Agents lists the agents that serve the caller's space.
 func (e *Engine) Agents(ctx context.Context, caller Caller) ([]Agent, error) {
-	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (views []Agent, err error) {
+	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) ([]Agent, error) {
 		f, fleetErr := e.readFleet(tx, caller.Space)
 		online, poolsErr := e.readPools(tx, caller.Space)
+		backlogs, backlogsErr := tx.Backlogs(caller.Space)
+		agents := f.remote
 		if f.builtIn {
-			f.remote = append(f.remote, store.Agent{Name: LocalAgent, SeenAt: e.now()})
+			agents = append(slices.Clip(agents), store.Agent{Name: LocalAgent, SeenAt: e.now()})
 		}
-		for _, agent := range f.remote {
-			view := agentView(agent, online.named(agent.Name))
-			if view.Queued, err = tx.CountQueued(caller.Space, agent.Name); err != nil {
-				return nil, err
+		return withVersions(tx, agents, errors.Join(fleetErr, poolsErr, backlogsErr), func(tx *store.Tx, agent store.Agent) (view Agent, err error) {
+			view = agentView(agent, online.named(agent.Name))
+			for _, backlog := range backlogs {
+				if f.couldTake(agent, backlog.Placement) {
+					view.Queued += backlog.Runs
+				}
 			}
-			views = append(views, view)
-		}
-		return views, errors.Join(fleetErr, poolsErr)
+			view.Version, err = editableAgent.named(agent.Name).version(tx, caller.Space)
+			return view, err
+		})
 	})
 }
 
@@ -50,21 +59,21 @@ func agentView(agent store.Agent, processes pool) Agent {
 		Name: agent.Name, Status: processes.status(), BuiltIn: agent.Name == LocalAgent,
 		FixedLabels: agent.Labels, Processes: len(processes), SeenAt: agent.SeenAt,
 	}
-	var versions []string
+	var releases []string
 	for _, process := range processes {
-		view.Labels, versions = append(view.Labels, process.Labels...), append(versions, process.Version)
-		view.Runs, view.MaxRuns = view.Runs+process.Runs, view.MaxRuns+process.MaxRuns
+		view.Labels, releases = append(view.Labels, process.Labels...), append(releases, process.Version)
+		view.Runs, view.MaxRuns, view.Unconfined = view.Runs+process.Runs, view.MaxRuns+process.MaxRuns, cmp.Or(view.Unconfined, process.Unconfined)
 	}
-	view.Labels, view.Version = tidyLabels(view.Labels), strings.Join(tidyLabels(versions), ", ")
+	view.Labels, view.Release = tidyLabels(view.Labels), strings.Join(tidyLabels(releases), ", ")
 	return view
 }
 
 // AgentRequest asks for a new agent, or for a new token for an existing one.
 type AgentRequest struct {
 	Name string
-	// Labels fixes those that its token may claim.
+	// Labels are all that its processes can have. Nil keeps those of an agent that exists.
 	Labels []string
-	// Replace gives an agent that exists a new token. Its labels stay, unless others are given.
+	// Replace gives an agent that exists a new token.
 	Replace bool
 }
 
@@ -77,22 +86,24 @@ type NewAgent struct {
 // CreateAgent makes an agent in the caller's space.
 func (e *Engine) CreateAgent(ctx context.Context, caller Caller, request AgentRequest) (NewAgent, error) {
 	made := NewAgent{Name: request.Name, Token: newSecret(), Labels: tidyLabels(request.Labels)}
-	did := auditedAction{"agent_created", request.Name, strings.Join(made.Labels, ", ")}
+	did := auditedAction{action: "agent_created"}
 	if request.Replace {
 		did.action = "agent_token_replaced"
 	}
-	err := e.administer(ctx, caller, did, func(tx *store.Tx) error {
-		if err := cmp.Or(checkAgentName(request.Name), inField("labels", checkAgentLabels(request.Labels))); err != nil {
+	_, err := e.edit(ctx, caller, editableAgent.named(request.Name), did, func(tx *store.Tx, noted *differences) error {
+		if err := cmp.Or(checkAgentName(request.Name), inField("labels", checkAgentLabels(made.Labels))); err != nil {
 			return err
 		}
-		switch existing, err := findAgent(tx, caller.Space, request.Name); {
+		existing, err := findAgent(tx, caller.Space, request.Name)
+		switch {
 		case err == nil && !request.Replace:
 			return failure(ErrRefused, "there is an agent %q already; more processes may run with its token, and --replace gives it a new one", request.Name)
 		case err != nil && (request.Replace || !errors.Is(err, ErrNotFound)):
 			return err
-		case len(made.Labels) == 0:
+		case request.Labels == nil:
 			made.Labels = existing.Labels
 		}
+		noted.note("labels", strings.Join(existing.Labels, ", "), strings.Join(made.Labels, ", "))
 		return tx.SaveAgent(store.Agent{Space: caller.Space, Name: made.Name, Labels: made.Labels}, made.Token)
 	})
 	if err != nil {
@@ -101,15 +112,38 @@ func (e *Engine) CreateAgent(ctx context.Context, caller Caller, request AgentRe
 	return made, nil
 }
 
+// LabelAgent replaces an agent's labels. Its processes lose labels at once, and gain them when they next report.
+func (e *Engine) LabelAgent(ctx context.Context, caller Caller, name string, labels []string) error {
+	labels = tidyLabels(labels)
+	_, err := e.edit(ctx, caller, editableAgent.named(name), auditedAction{action: "agent_changed"}, func(tx *store.Tx, noted *differences) error {
+		if name == LocalAgent {
+			return failure(ErrRefused, "local is built into the server, and has no labels")
+		}
+		agent, err := findAgent(tx, caller.Space, name)
+		processes, processesErr := tx.Processes(caller.Space, time.Time{})
+		if err := cmp.Or(err, processesErr, inField("labels", checkAgentLabels(labels))); err != nil {
+			return err
+		}
+		noted.note("labels", strings.Join(agent.Labels, ", "), strings.Join(labels, ", "))
+		for _, process := range pool(processes).named(name) {
+			process.Labels = among(labels, process.Labels)
+			err = errors.Join(err, tx.SetProcessLabels(caller.Space, process))
+		}
+		agent.Labels = labels
+		return errors.Join(err, tx.SetAgentLabels(agent))
+	})
+	return err
+}
+
 // RemoveAgent revokes an agent's token. Unless forced, it keeps one that live environments need.
 func (e *Engine) RemoveAgent(ctx context.Context, caller Caller, name string, force bool) error {
-	did := auditedAction{action: "agent_removed", target: name}
+	did := auditedAction{action: "agent_removed"}
 	if force {
 		did.detail = "by force"
 	}
 	// The built-in agent may now be the one for grains that name none.
 	defer e.changes.publish(queueTopic)
-	return e.administer(ctx, caller, did, func(tx *store.Tx) error {
+	return e.remove(ctx, caller, editableAgent.named(name), did, func(tx *store.Tx) error {
 		if name == LocalAgent {
 			return failure(ErrRefused, "local is built into the server; `torq server --no-agent` runs without it")
 		} else if _, err := findAgent(tx, caller.Space, name); err != nil {

@@ -53,13 +53,12 @@ func (f fleet) withDefault(input blueprint.Input) blueprint.Input {
 	return input
 }
 
-// place checks where a grain asks to run, and returns what to store. It refuses only what can never
-// be met: an agent whose labels are not fixed may yet start with any.
+// place checks where a grain asks to run, and returns what to store. An agent that is offline will do.
 func (f fleet) place(asked store.Placement) (store.Placement, error) {
 	asked.Selectors = tidyLabels(asked.Selectors)
 	names := f.names()
 	couldMatch := func(agent store.Agent) bool {
-		return (asked.Agent == "" || asked.Agent == agent.Name) && (len(agent.Labels) == 0 || hasAll(agent.Labels, asked.Selectors))
+		return (asked.Agent == "" || asked.Agent == agent.Name) && hasAll(agent.Labels, asked.Selectors)
 	}
 	switch {
 	case len(fmt.Sprintf("%+q", asked.Selectors)) > maxIndexed:
@@ -73,9 +72,22 @@ func (f fleet) place(asked store.Placement) (store.Placement, error) {
 	case len(asked.Selectors) == 0 || slices.ContainsFunc(f.remote, couldMatch):
 		return asked, nil
 	case asked.Agent != "":
-		return asked, fmt.Errorf("the agent %q cannot have %s; see `torq agent list`, or use --agent", asked.Agent, theLabels(asked.Selectors))
+		return asked, fmt.Errorf("the agent %q does not have %s; an admin gives labels with `torq agent set`, and --agent runs every grain on another", asked.Agent, theLabels(asked.Selectors))
 	}
-	return asked, fmt.Errorf("no agent of this space can have %s; see `torq agent list`, or use --agent", theLabels(asked.Selectors))
+	return asked, fmt.Errorf("no agent of this space has %s; an admin gives labels with `torq agent set`, and --agent runs every grain on one agent", theLabels(asked.Selectors))
+}
+
+// couldTake says whether runs that wait for a placement are for an agent, once it is online.
+func (f fleet) couldTake(agent store.Agent, asked store.Placement) bool {
+	if asked.Agent != "" {
+		return asked.Agent == agent.Name
+	}
+	return hasAll(agent.Labels, asked.Selectors) && (agent.Name != LocalAgent || len(f.remote) == 0)
+}
+
+// among keeps those of some labels that are allowed.
+func among(allowed, labels []string) []string {
+	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !slices.Contains(allowed, label) })
 }
 
 // tidyLabels gives equal sets one spelling.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -41,16 +42,15 @@ func agentByToken(tx *store.Tx, token string) (store.Agent, error) {
 // Announce records that a process of a remote agent is there, for one lease from now.
 func (s *AgentSession) Announce(ctx context.Context, presence grain.Presence) (grain.Welcome, error) {
 	e := s.engine
-	welcome := grain.Welcome{Space: s.space, Labels: tidyLabels(presence.Labels), Lease: e.config.Lease}
+	welcome := grain.Welcome{Space: s.space, Lease: e.config.Lease}
 	err := e.store.Write(ctx, func(tx *store.Tx) error {
 		agent, err := agentByToken(tx, s.token)
 		if err != nil {
 			return err
 		} else if err := checkPresence(agent, presence); err != nil {
 			return err
-		}
-		if len(welcome.Labels) == 0 {
-			welcome.Labels = agent.Labels
+		} else if welcome.Labels, err = labelsOfProcess(tx, agent, presence); err != nil {
+			return err
 		}
 		if welcome.Account, err = tx.Setting("account id", rand.Text()); err != nil {
 			return err
@@ -74,12 +74,29 @@ func checkPresence(agent store.Agent, presence grain.Presence) error {
 		return grain.Refuse("the token is that of the agent %q, and not %.120q; correct --name or TORQ_TOKEN", agent.Name, presence.Agent)
 	case err != nil:
 		return grain.Refuse("%v", err)
-	case len(agent.Labels) > 0 && !hasAll(agent.Labels, presence.Labels):
-		return grain.Refuse("the token of %q may claim only %s; leave out --label to have just that", agent.Name, theLabels(agent.Labels))
 	case presence.Process == "" || max(len(presence.Process), len(presence.Version)) > maxID || presence.MaxRuns < 1:
 		return grain.Refuse("a process needs an id and a version of up to %d bytes, and room for a run", maxID)
 	}
 	return nil
+}
+
+// labelsOfProcess are all of its agent's, or those of them that it asks for. One that starts is refused a label which the
+// agent was not given. One that is running only loses it, since a refusal would interrupt its runs.
+func labelsOfProcess(tx *store.Tx, agent store.Agent, presence grain.Presence) ([]string, error) {
+	asked := tidyLabels(presence.Labels)
+	if len(asked) == 0 {
+		return agent.Labels, nil
+	}
+	missing := slices.DeleteFunc(slices.Clone(asked), func(label string) bool { return slices.Contains(agent.Labels, label) })
+	if len(missing) == 0 {
+		return asked, nil
+	}
+	_, err := tx.Process(agent.Space, agent.Name, presence.Process)
+	if errors.Is(err, store.ErrNotFound) {
+		err = grain.Refuse("the agent %q was not given %s; leave out --label, or have an admin run `torq agent set` with --label %s",
+			agent.Name, theLabels(missing), strings.Join(tidyLabels(slices.Concat(agent.Labels, missing)), ","))
+	}
+	return among(agent.Labels, asked), err
 }
 
 // pool is a set of agent processes that are online.
@@ -92,7 +109,7 @@ func (e *Engine) readPools(tx *store.Tx, space string) (pool, error) {
 		return online, err
 	}
 	runs, err := tx.CountHeld(LocalAgent)
-	return append(online, store.Process{Agent: LocalAgent, MaxRuns: e.config.MaxRuns, Runs: runs}), err
+	return append(online, store.Process{Agent: LocalAgent, MaxRuns: e.config.MaxRuns, Unconfined: e.config.Unconfined, Runs: runs}), err
 }
 
 func (p pool) where(keep func(store.Process) bool) pool {

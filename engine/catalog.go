@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,12 +31,12 @@ type catalogEntry struct {
 
 // findEntry finds a blueprint of the catalog. Only a developer may look beyond the last sync.
 func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef) (catalogEntry, error) {
-	found, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (catalogEntry, error) { return locate(tx, caller.Space, ref) })
+	if err := caller.needTo("a blueprint from a branch or a commit", Developer); err != nil && ref.elsewhere() {
+		return catalogEntry{}, cmp.Or(caller.Need(Viewer), err)
+	}
+	found, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (catalogEntry, error) { return locate(tx, caller, ref) })
 	if err != nil || !ref.elsewhere() {
 		return found, err
-	}
-	if err := caller.needTo("a blueprint from a branch or a commit", Developer); err != nil {
-		return catalogEntry{}, err
 	}
 	want := source.Ref{Commit: ref.Commit}
 	if ref.Commit == "" {
@@ -47,50 +48,92 @@ func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef)
 	files, err := e.catalogFiles(ctx, found.at.Snapshot)
 	at := slices.IndexFunc(files, func(file store.BlueprintFile) bool { return file.Name == ref.Name })
 	if at < 0 {
-		return catalogEntry{}, cmp.Or(err, failure(ErrNotFound, "%s has no blueprint %q at %s", found.repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
+		return catalogEntry{}, cmp.Or(err, failure(ErrNotFound, "the repository %s has no blueprint %q at %s", found.repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
 	}
 	found.BlueprintFile = files[at]
 	found.Text, err = e.readStart(ctx, grain.Source{Snapshot: found.at.Snapshot, Path: found.Path})
 	return found, err
 }
 
-// locate finds a blueprint as the last sync left it. One that is only on a branch has no file yet.
-func locate(tx *store.Tx, space string, ref BlueprintRef) (found catalogEntry, err error) {
+// locate finds a blueprint that the caller may see, as the last sync left it. One that is only on a branch has no file yet.
+func locate(tx *store.Tx, caller Caller, ref BlueprintRef) (found catalogEntry, err error) {
 	if ref.Repository == "" {
-		if ref.Repository, err = onlyRepository(tx, space, ref); err != nil {
+		if ref.Repository, err = onlyRepository(tx, caller, ref); err != nil {
 			return found, err
 		}
 	}
-	if found.repository, err = findRepository(tx, space, ref.Repository); err != nil {
+	if found.repository, err = findRepository(tx, caller.Space, ref.Repository); err != nil {
 		return found, err
 	}
 	found.at = pinLastSync(found.repository)
 	if found.policy, err = tx.Policy(found.repository.ID, ref.Name); err != nil || ref.elsewhere() {
 		return found, err
 	}
-	if found.BlueprintFile, err = tx.Blueprint(found.repository.ID, ref.Name); errors.Is(err, store.ErrNotFound) {
-		err = failure(ErrNotFound, "%s has no blueprint %q; `torq bp list` shows the catalog, and `torq repo sync` refreshes it", ref.Repository, ref.Name)
+	visible := false
+	if found.BlueprintFile, err = tx.Blueprint(found.repository.ID, ref.Name); err == nil {
+		visible, err = found.visibleTo(tx, caller)
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && !visible {
+		return catalogEntry{}, noSuchBlueprint(caller, "the repository "+ref.Repository, ref.Name)
 	}
 	return found, err
 }
 
-func onlyRepository(tx *store.Tx, space string, ref BlueprintRef) (string, error) {
-	catalog, catalogErr := tx.Catalog(space)
-	repositories, repositoriesErr := tx.Repositories(space)
-	if err := errors.Join(catalogErr, repositoriesErr); err != nil {
+// visibleTo lets those below developer see what is published, and what the space's environments were launched from.
+func (c catalogEntry) visibleTo(tx *store.Tx, caller Caller) (bool, error) {
+	if caller.Role().Includes(Developer) {
+		return true, nil
+	}
+	published := c.policy.Published
+	if published == nil {
+		parsed, _ := parseBlueprint(c.Path, c.Text)
+		published = &parsed.Metadata.SelfService
+	}
+	if *published {
+		return true, nil
+	}
+	return tx.WasLaunched(caller.Space, store.CatalogEntry{Name: c.Name, Repository: c.repository.Name})
+}
+
+// noSuchBlueprint reads the same whether a blueprint is missing or hidden.
+func noSuchBlueprint(caller Caller, where, name string) error {
+	if caller.Role().Includes(Developer) {
+		return failure(ErrNotFound, "%s has no blueprint %q; `torq bp list` shows the catalog, and `torq repo sync` refreshes it", where, name)
+	}
+	return failure(ErrNotFound, "%s has no published blueprint %q; `torq bp list` shows the catalog, and an admin can publish more", where, name)
+}
+
+// AmbiguousError is an ErrInvalid: several repositories have a blueprint of the name.
+type AmbiguousError struct {
+	Name         string
+	Repositories []string
+}
+
+func (e *AmbiguousError) Error() string {
+	return fmt.Sprintf("several repositories have a blueprint %q; name one with --repo: %s", e.Name, strings.Join(e.Repositories, ", "))
+}
+
+// Unwrap makes it a mistake in the field repository.
+func (e *AmbiguousError) Unwrap() error { return badField("repository", "%s", e.Error()) }
+
+func onlyRepository(tx *store.Tx, caller Caller, ref BlueprintRef) (string, error) {
+	repositories, err := tx.Repositories(caller.Space)
+	if err != nil {
 		return "", err
 	}
 	var holders []string
-	for _, listed := range catalog {
-		if listed.Name == ref.Name {
-			holders = append(holders, listed.Repository)
+	for _, repository := range repositories {
+		if _, err := locate(tx, caller, BlueprintRef{Name: ref.Name, Repository: repository.Name}); err == nil {
+			holders = append(holders, repository.Name)
+		} else if !errors.Is(err, ErrNotFound) {
+			return "", err
 		}
 	}
 	switch {
 	case len(holders) == 1:
 		return holders[0], nil
 	case len(holders) > 1:
-		return "", badField("repository", "several repositories have a blueprint %q; name one with --repo: %s", ref.Name, strings.Join(holders, ", "))
+		return "", &AmbiguousError{ref.Name, holders}
 	case len(repositories) == 0:
 		return "", failure(ErrNotFound, "there is no blueprint %q: the catalog is empty until `torq repo add` connects a repository", ref.Name)
 	case ref.elsewhere() && len(repositories) == 1:
@@ -98,5 +141,5 @@ func onlyRepository(tx *store.Tx, space string, ref BlueprintRef) (string, error
 	case ref.elsewhere():
 		return "", badField("repository", "the catalog has no blueprint %q; name the repository whose branch has it, with --repo", ref.Name)
 	}
-	return "", failure(ErrNotFound, "the catalog has no blueprint %q; `torq bp list` shows it, and `torq repo sync` refreshes it", ref.Name)
+	return "", noSuchBlueprint(caller, "the catalog", ref.Name)
 }

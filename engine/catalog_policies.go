@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,14 +24,25 @@ type limits struct {
 	// longest and environments are zero for no limit.
 	usual, longest time.Duration
 	environments   int
+	// setter is who set the longest.
+	setter string
 }
 
 func limitsOf(parsed *blueprint.Blueprint, policy store.Policy) limits {
-	l := limits{published: parsed.Metadata.SelfService, longest: cmp.Or(policy.MaxDuration, parsed.MaxDuration), environments: policy.MaxEnvironments}
+	l := limits{published: parsed.Metadata.SelfService, longest: cmp.Or(policy.MaxDuration, parsed.MaxDuration), environments: policy.MaxEnvironments, setter: "the blueprint"}
 	l.usual = min(cmp.Or(policy.DefaultDuration, parsed.DefaultDuration, defaultDuration), l.bound())
 	if policy.Published != nil {
 		l.published = *policy.Published
 	}
+	return l
+}
+
+// within narrows the limits to those of a space.
+func (l limits) within(space store.Limits) limits {
+	if space.MaxDuration > 0 && space.MaxDuration <= cmp.Or(l.longest, space.MaxDuration) {
+		l.longest, l.setter = min(space.MaxDuration, l.bound()), "the space"
+	}
+	l.usual = min(l.usual, l.bound())
 	return l
 }
 
@@ -45,7 +55,7 @@ func (l limits) expiry(launch Launch, now time.Time) (time.Time, error) {
 	case launch.NoExpiry && launch.Duration != "":
 		return time.Time{}, errors.New("give a duration or no expiry, not both")
 	case launch.NoExpiry && l.longest > 0:
-		return time.Time{}, fmt.Errorf("the blueprint allows %s at most, so the environment must expire", blueprint.FormatDuration(l.longest))
+		return time.Time{}, fmt.Errorf("%s allows %s at most, so the environment must expire", l.setter, blueprint.FormatDuration(l.longest))
 	case launch.NoExpiry:
 		return time.Time{}, nil
 	case launch.Duration == "":
@@ -53,14 +63,14 @@ func (l limits) expiry(launch Launch, now time.Time) (time.Time, error) {
 	}
 	duration, err := blueprint.ParseDuration(launch.Duration)
 	if err == nil && duration > l.bound() {
-		err = fmt.Errorf("the blueprint allows %s at most, and not %s; ask for less", blueprint.FormatDuration(l.bound()), launch.Duration)
+		err = fmt.Errorf("%s allows %s at most, and not %s; ask for less", l.setter, blueprint.FormatDuration(l.bound()), launch.Duration)
 	}
 	return now.Add(duration), err
 }
 
 func (l limits) checkRoom(tx *store.Tx, env store.Environment) error {
-	if l.environments == 0 {
-		return nil
+	if err := checkSpaceRoom(tx, env); err != nil || l.environments == 0 {
+		return err
 	}
 	live, err := tx.CountLiveOfBlueprint(env.Space, store.CatalogEntry{Name: env.Blueprint, Repository: env.Repository})
 	if err == nil && live >= l.environments {
@@ -85,12 +95,13 @@ type PolicyChange struct {
 // ChangePolicy publishes a blueprint, or sets its limits. They hold for later launches.
 func (e *Engine) ChangePolicy(ctx context.Context, caller Caller, ref BlueprintRef, change PolicyChange) (Blueprint, error) {
 	ref.Branch, ref.Commit = "", ""
-	err := e.administer(ctx, caller, auditedAction{"blueprint_changed", ref.Name, change.describe()}, func(tx *store.Tx) error {
-		found, err := locate(tx, caller.Space, ref)
+	_, err := e.edit(ctx, caller, editableBlueprint.named(ref.Name), auditedAction{action: "blueprint_changed"}, func(tx *store.Tx, noted *differences) error {
+		found, err := locate(tx, caller, ref)
 		if err != nil {
 			return err
 		}
-		if err := change.apply(&found.policy); err != nil {
+		parsed, _ := parseBlueprint(found.Path, found.Text)
+		if err := change.apply(parsed, &found.policy, noted); err != nil {
 			return err
 		}
 		return tx.SetPolicy(found.repository.ID, ref.Name, found.policy)
@@ -101,65 +112,33 @@ func (e *Engine) ChangePolicy(ctx context.Context, caller Caller, ref BlueprintR
 	return e.Blueprint(ctx, caller, ref)
 }
 
-func (c PolicyChange) apply(policy *store.Policy) error {
+func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, noted *differences) error {
+	wasPublished := limitsOf(parsed, *policy).published
 	policy.Published = cmp.Or(c.Published, policy.Published)
-	if c.MaxEnvironments != nil {
-		if policy.MaxEnvironments = *c.MaxEnvironments; policy.MaxEnvironments < 0 {
-			return badField("max_environments", "the most live environments cannot be below 0, which is no limit")
-		}
-	}
-	err := errors.Join(c.relist(&policy.Listing),
-		inField("default_duration", setDuration(&policy.DefaultDuration, c.DefaultDuration)),
-		inField("max_duration", setDuration(&policy.MaxDuration, c.MaxDuration)))
-	if err == nil && policy.MaxDuration > 0 && policy.DefaultDuration > policy.MaxDuration {
+	noted.note("published", strconv.FormatBool(wasPublished), strconv.FormatBool(limitsOf(parsed, *policy).published))
+	err := errors.Join(
+		setDuration(noted, "default_duration", &policy.DefaultDuration, c.DefaultDuration),
+		setDuration(noted, "max_duration", &policy.MaxDuration, c.MaxDuration),
+		setMost(noted, "max_environments", &policy.MaxEnvironments, c.MaxEnvironments),
+		c.relist(&policy.Listing, noted))
+	// A commit may have lowered the blueprint's own longest, which must not keep an admin from changing something else.
+	touched := c.DefaultDuration != nil || c.MaxDuration != nil
+	if longest := limitsOf(parsed, *policy).bound(); err == nil && touched && policy.DefaultDuration > longest {
 		return badField("default_duration", "the default duration, %s, is past the longest, %s; change one of them",
-			blueprint.FormatDuration(policy.DefaultDuration), blueprint.FormatDuration(policy.MaxDuration))
+			blueprint.FormatDuration(policy.DefaultDuration), blueprint.FormatDuration(longest))
 	}
 	return err
 }
 
-func (c PolicyChange) relist(listing *store.Listing) (err error) {
+func (c PolicyChange) relist(listing *store.Listing, noted *differences) (err error) {
+	before := *listing
 	listing.DisplayName, listing.Labels = *cmp.Or(c.DisplayName, &listing.DisplayName), *cmp.Or(c.Labels, &listing.Labels)
-	listing.Annotations, err = annotate(listing.Annotations, c.Annotations)
+	listing.Annotations, err = annotate(listing.Annotations, c.Annotations, noted)
+	noted.note("display_name", before.DisplayName, listing.DisplayName)
+	noted.note("labels", strings.Join(before.Labels, ", "), strings.Join(listing.Labels, ", "))
 	err = cmp.Or(err, checkLine("display_name", listing.DisplayName), checkCount("labels", len(listing.Labels)))
 	for _, name := range listing.Labels {
 		err = cmp.Or(err, checkWord("labels", name))
 	}
 	return err
-}
-
-func setDuration(to *time.Duration, text *string) (err error) {
-	if text != nil && *text == "" {
-		*to = 0
-	} else if text != nil {
-		*to, err = blueprint.ParseDuration(*text)
-	}
-	return err
-}
-
-// describe is for the audit log.
-func (c PolicyChange) describe() string {
-	var parts []string
-	if c.Published != nil {
-		parts = append(parts, fmt.Sprint("published=", *c.Published))
-	}
-	if c.DefaultDuration != nil {
-		parts = append(parts, "default_duration="+*c.DefaultDuration)
-	}
-	if c.MaxDuration != nil {
-		parts = append(parts, "max_duration="+*c.MaxDuration)
-	}
-	if c.MaxEnvironments != nil {
-		parts = append(parts, fmt.Sprint("max_environments=", *c.MaxEnvironments))
-	}
-	if c.DisplayName != nil {
-		parts = append(parts, fmt.Sprintf("display_name=%q", *c.DisplayName))
-	}
-	if c.Labels != nil {
-		parts = append(parts, fmt.Sprintf("labels=%q", *c.Labels))
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Annotations)) {
-		parts = append(parts, fmt.Sprintf("%s=%q", name, c.Annotations[name]))
-	}
-	return strings.Join(parts, " ")
 }

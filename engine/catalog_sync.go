@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -37,16 +38,25 @@ func (e *Engine) SyncRepository(ctx context.Context, caller Caller, name string)
 	if errors.Is(err, store.ErrNotFound) {
 		return Repository{}, failure(ErrNotFound, "the repository %q has just been removed", name)
 	}
-	return repositoryView(repository), blameGit(err, ErrRefused, "cannot sync "+name+", so its catalog stays as it was")
+	if err != nil {
+		return Repository{}, blameGit(err, ErrRefused, "cannot sync "+name+", so its catalog stays as it was")
+	}
+	return readAs(ctx, e, caller, Developer, func(tx *store.Tx) (Repository, error) { return readRepositoryView(tx, repository) })
 }
 
-// errSyncedMeanwhile is another server's doing. Beginning again keeps an older commit, or older settings, from landing last.
+// errSyncedMeanwhile is the doing of an admin, or of another server. Beginning again keeps an older commit, or older settings, from landing last.
 var errSyncedMeanwhile = errors.New("the repository has changed meanwhile")
 
 func (e *Engine) sync(ctx context.Context, id string) (store.Repository, error) {
-	defer e.syncing.lock(id)()
+	turn := e.syncing.of(id)
+	turn.Lock()
+	defer turn.Unlock()
 	for {
-		if repository, err := e.syncOnce(ctx, id); !errors.Is(err, errSyncedMeanwhile) {
+		attempt, stop := context.WithCancelCause(ctx)
+		turn.stop.Store(&stop)
+		repository, err := e.syncOnce(attempt, id)
+		stop(nil)
+		if err == nil || !errors.Is(err, errSyncedMeanwhile) && !errors.Is(context.Cause(attempt), errSyncedMeanwhile) {
 			return repository, err
 		}
 	}
@@ -79,7 +89,7 @@ func (e *Engine) syncOnce(ctx context.Context, id string) (repository store.Repo
 			return err
 		} else if failed != nil {
 			e.metrics.failedSyncs.Inc()
-			return tx.SetSyncError(id, failed.Error())
+			return tx.SetSyncError(id, failed.Error(), e.now())
 		}
 		return save(tx)
 	}), failed)
@@ -87,13 +97,13 @@ func (e *Engine) syncOnce(ctx context.Context, id string) (repository store.Repo
 
 // fetchCatalog moves a repository to its branch's newest commit, and returns how to store that.
 func (e *Engine) fetchCatalog(ctx context.Context, repository *store.Repository) (save func(*store.Tx) error, err error) {
-	head, err := e.checkOut(ctx, repository.ID, remoteOf(*repository), source.Ref{Branch: repository.Branch})
+	head, err := e.checkOutRepository(ctx, *repository, source.Ref{Branch: repository.Branch})
 	if err != nil {
 		return nil, err
 	}
 	same := head.snapshot == repository.Head.Snapshot
 	repository.Head = store.Head{Branch: cmp.Or(head.Branch, repository.Branch), Commit: head.Hash, Snapshot: head.snapshot, SyncedAt: e.now()}
-	repository.Secrets.KnownHosts, repository.SyncError = cmp.Or(repository.Secrets.KnownHosts, head.KnownHosts), ""
+	repository.Secrets.KnownHosts, repository.SyncError, repository.SyncFailedAt = cmp.Or(repository.Secrets.KnownHosts, head.KnownHosts), "", time.Time{}
 	if same {
 		return func(tx *store.Tx) error { return tx.SaveRepository(*repository) }, nil
 	}
@@ -168,9 +178,20 @@ func (e *Engine) workSyncAll(ctx context.Context, _ *river.Job[syncAllJob]) erro
 // syncLocks make a server's syncs of one repository go one by one.
 type syncLocks struct{ locks sync.Map }
 
-func (t *syncLocks) lock(id string) (unlock func()) {
-	stored, _ := t.locks.LoadOrStore(id, &sync.Mutex{})
-	mutex := stored.(*sync.Mutex)
-	mutex.Lock()
-	return mutex.Unlock
+type syncTurn struct {
+	sync.Mutex
+	// stop ends the fetch that is under way.
+	stop atomic.Pointer[context.CancelCauseFunc]
+}
+
+func (l *syncLocks) of(id string) *syncTurn {
+	stored, _ := l.locks.LoadOrStore(id, &syncTurn{})
+	return stored.(*syncTurn)
+}
+
+// interrupt has a sync that is under way begin again, with the settings that were just saved.
+func (l *syncLocks) interrupt(id string) {
+	if stop := l.of(id).stop.Load(); stop != nil {
+		(*stop)(errSyncedMeanwhile)
+	}
 }

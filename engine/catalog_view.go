@@ -27,6 +27,10 @@ type Blueprint struct {
 	// MaxDuration and MaxEnvironments are zero for no limit.
 	DefaultDuration, MaxDuration      time.Duration
 	MaxEnvironments, LiveEnvironments int
+	// Set are the durations that an admin set. Those above are what holds, with the blueprint's own and the space's limit.
+	Set SetLimits
+	// Version is that of what admins set.
+	Version string
 	// Inputs have the choices that the space offers as their allowed values, and no sensitive default.
 	Inputs  []Input
 	Outputs []string
@@ -34,6 +38,9 @@ type Blueprint struct {
 	// Text and Instructions are left out of lists.
 	Text, Instructions string
 }
+
+// SetLimits are zero where the blueprint's own hold.
+type SetLimits struct{ DefaultDuration, MaxDuration time.Duration }
 
 // Input is a value that is asked for at launch.
 type Input struct {
@@ -69,16 +76,21 @@ func (e *Engine) Blueprints(ctx context.Context, caller Caller, repository, curs
 		catalog = slices.DeleteFunc(catalog, func(listed store.CatalogEntry) bool {
 			return key(listed) <= cursor || repository != "" && listed.Repository != repository
 		})
-		if len(catalog) > limit {
-			catalog, page.Next = catalog[:limit], key(catalog[limit-1])
-		}
 		for _, listed := range catalog {
-			found, err := locate(tx, caller.Space, BlueprintRef{Name: listed.Name, Repository: listed.Repository})
-			live, liveErr := tx.CountLiveOfBlueprint(caller.Space, listed)
-			if err := errors.Join(err, liveErr); err != nil {
+			found, err := locate(tx, caller, BlueprintRef{Name: listed.Name, Repository: listed.Repository})
+			if errors.Is(err, ErrNotFound) {
+				continue
+			} else if err != nil {
+				return page, err
+			} else if len(page.Items) == limit {
+				last := page.Items[limit-1]
+				page.Next = key(store.CatalogEntry{Name: last.Name, Repository: last.Repository})
+				break
+			}
+			view, _, err := contents.describe(tx, found)
+			if err != nil {
 				return page, err
 			}
-			view, _ := contents.describe(found, live)
 			page.Items = append(page.Items, view)
 		}
 		return page, nil
@@ -91,20 +103,24 @@ func (e *Engine) Blueprint(ctx context.Context, caller Caller, ref BlueprintRef)
 	if err != nil {
 		return Blueprint{}, err
 	}
-	var live int
-	contents, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (_ spaceContents, err error) {
-		if live, err = tx.CountLiveOfBlueprint(caller.Space, store.CatalogEntry{Name: found.Name, Repository: found.repository.Name}); err != nil {
-			return spaceContents{}, err
+	var contents spaceContents
+	var parsed *blueprint.Blueprint
+	view, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (view Blueprint, err error) {
+		if contents, err = e.readSpace(tx, caller.Space); err != nil {
+			return view, err
 		}
-		return e.readSpace(tx, caller.Space)
+		// The policy is read again, so that it goes with its version.
+		if found.policy, err = tx.Policy(found.repository.ID, found.Name); err == nil {
+			view, parsed, err = contents.describe(tx, found)
+		}
+		return view, err
 	})
 	if err != nil {
 		return Blueprint{}, err
 	}
-	view, parsed := contents.describe(found, live)
 	// In a broken file, there is no telling what is sensitive.
 	if !view.Diagnostics.HasErrors() || caller.Role().Includes(Developer) {
-		view.Text = newMask(sensitiveDefaults(parsed)).Hide(validText(found.Text))
+		view.Text = blueprint.HideSensitive(validText(found.Text), newMask(sensitiveDefaults(parsed)).Hide)
 	}
 	written := parsed.InstructionsAsWritten()
 	if view.Instructions = grain.Value(written.Text).Text(); written.Source.Path != "" && written.Source.URL == "" {
@@ -124,15 +140,18 @@ func (e *Engine) readInstructions(ctx context.Context, contents spaceContents, f
 	return validText(text)
 }
 
-func (s spaceContents) describe(found catalogEntry, live int) (Blueprint, *blueprint.Blueprint) {
+func (s spaceContents) describe(tx *store.Tx, found catalogEntry) (Blueprint, *blueprint.Blueprint, error) {
 	parsed, diagnostics := parseBlueprint(found.Path, found.Text)
-	limits := limitsOf(parsed, found.policy)
+	limits := limitsOf(parsed, found.policy).within(s.limits)
+	live, liveErr := tx.CountLiveOfBlueprint(found.repository.Space, store.CatalogEntry{Name: found.Name, Repository: found.repository.Name})
+	version, versionErr := editableBlueprint.named(found.Name).version(tx, found.repository.Space)
 	view := Blueprint{
 		Name: found.Name, Repository: found.repository.Name, Path: found.Path, Commit: found.at.Commit,
 		DisplayName: cmp.Or(found.policy.Listing.DisplayName, parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
 		Published: limits.published, Valid: !diagnostics.HasErrors() && len(parsed.Unsupported) == 0, Diagnostics: diagnostics,
 		DefaultDuration: limits.usual, MaxDuration: limits.longest, MaxEnvironments: limits.environments, LiveEnvironments: live,
 		Grains: parsed.Grains, HasIcon: parsed.Metadata.Icon.Path != "", Annotations: found.policy.Listing.Annotations,
+		Set: SetLimits{found.policy.DefaultDuration, found.policy.MaxDuration}, Version: version,
 	}
 	for _, name := range found.policy.Listing.Labels {
 		view.Labels[name] = ""
@@ -146,7 +165,7 @@ func (s spaceContents) describe(found catalogEntry, live int) (Blueprint, *bluep
 	for _, output := range parsed.Outputs {
 		view.Outputs = append(view.Outputs, output.Name)
 	}
-	return view, parsed
+	return view, parsed, errors.Join(liveErr, versionErr)
 }
 
 func sensitiveDefaults(parsed *blueprint.Blueprint) []json.RawMessage {

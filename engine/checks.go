@@ -64,7 +64,10 @@ func checkLine(field, text string) error {
 }
 
 // annotate returns the annotations with some replaced. An empty value removes one.
-func annotate(old, changes map[string]string) (map[string]string, error) {
+func annotate(old, changes map[string]string, noted *differences) (map[string]string, error) {
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		noted.note(name, old[name], changes[name])
+	}
 	annotations := merged(old, changes)
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	return annotations, checkAnnotations(annotations)

@@ -32,6 +32,8 @@ type Config struct {
 	// NoAgent is true for a server without the built-in agent. MaxRuns is how many runs that takes at once, if known.
 	NoAgent bool
 	MaxRuns int
+	// Unconfined says why the built-in agent does not confine its runs, if it does not.
+	Unconfined string
 	// Process tells the built-in agent from those of the database's other servers.
 	Process string
 	// Now stands in for the database's clock.

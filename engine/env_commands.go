@@ -25,7 +25,9 @@ func (e *Engine) Extend(ctx context.Context, caller Caller, ref, duration string
 		if err != nil {
 			return inField("duration", err)
 		}
-		if err := ev.env.State.Extend(by, ev.env.LatestExpiry, ev.now); err != nil {
+		if err := checkExtension(ev, by); err != nil {
+			return err
+		} else if err := ev.env.State.Extend(by, ev.env.LatestExpiry, ev.now); err != nil {
 			return err
 		}
 		return ev.record(caller.Name, "extended", "",
@@ -82,7 +84,9 @@ func (e *Engine) command(ctx context.Context, caller Caller, role Role, ref stri
 		return Environment{}, err
 	}
 	id, err := e.change(ctx, byRef(caller, ref), func(ev event) error {
-		if err := apply(ev); err != nil {
+		if err := checkRevision(ev.tx, caller, ev.env); err != nil {
+			return err
+		} else if err := apply(ev); err != nil {
 			return err
 		}
 		return refreshShell(ev, caller, shell)

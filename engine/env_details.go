@@ -22,10 +22,13 @@ type Label = store.Label
 // Share replaces an environment's collaborators. It is for its owner, or an admin.
 func (e *Engine) Share(ctx context.Context, caller Caller, ref string, with Collaborators) (Environment, error) {
 	return e.command(ctx, caller, Member, ref, nil, func(ev event) error {
-		if err := caller.needTo(ev.env.Name+" belongs to "+ev.env.Owner+", so choosing its collaborators", Admin); err != nil && caller.Name != ev.env.Owner {
+		if err := caller.needTo(ownership(ev.env)+", so choosing its collaborators", Admin); err != nil && !caller.owns(ev.env) {
 			return err
 		}
 		ev.env.Details.Collaborators = with
+		if err := cmp.Or(checkDetails(ev.env.Details), bindCollaborators(ev.tx, &ev.env.Details)); err != nil {
+			return err
+		}
 		return saveDetails(ev, caller, "shared", "with "+cmp.Or(sharedWith(ev.env.Details), "nobody"))
 	})
 }
@@ -82,7 +85,58 @@ func sharedWith(details Details) string {
 }
 
 func (c Caller) collaboratesOn(env *store.Environment) bool {
-	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(collaborators(env.Details), c.isKnownAs)
+	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(collaborators(env.Details), c.isMeantIn(env.Details))
+}
+
+// isMeantIn tells whether a collaborator is the caller. A name that stood for no user is a token's, or waits for its user.
+func (c Caller) isMeantIn(details Details) func(person string) bool {
+	return func(person string) bool {
+		if id, bound := details.UserIDs[person]; bound {
+			return id == c.ID()
+		}
+		return c.isKnownAs(person)
+	}
+}
+
+// bindCollaborators notes which user each name or email stands for now.
+func bindCollaborators(tx *store.Tx, details *Details) error {
+	details.UserIDs = map[string]string{}
+	for _, person := range collaborators(*details) {
+		names, err := tx.UsersKnownAs(person)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			user, err := tx.User(name)
+			if err != nil {
+				return err
+			} else if asCaller(user).isKnownAs(person) {
+				details.UserIDs[person] = user.ID
+			}
+		}
+	}
+	return nil
+}
+
+// stopSharingWith takes a user off the collaborators of every environment.
+func stopSharingWith(tx *store.Tx, user Caller) error {
+	shared, err := tx.SharedEnvironments()
+	for i := 0; i < len(shared) && err == nil; i++ {
+		isUser := user.isMeantIn(shared[i].Details)
+		if !slices.ContainsFunc(collaborators(shared[i].Details), isUser) {
+			continue
+		}
+		var env *store.Environment
+		if env, err = tx.Environment(shared[i].ID); err != nil {
+			break
+		}
+		env.Details.Collaborators.People = slices.DeleteFunc(env.Details.Collaborators.People, isUser)
+		if isUser(env.Details.OnBehalfOf) {
+			env.Details.OnBehalfOf = ""
+		}
+		err = tx.SaveDetails(env)
+	}
+	return err
 }
 
 func checkDetails(details Details) error {

@@ -96,7 +96,7 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 		if err := cmp.Or(checkSpace(tx, caller.Space), p.limits.checkRoom(tx, p.env)); err != nil {
 			return "", err
 		}
-		if err := checkNotAnID(tx, p.env.Space, p.env.Name); err != nil {
+		if err := cmp.Or(checkNotAnID(tx, p.env.Space, p.env.Name), bindCollaborators(tx, &p.env.Details)); err != nil {
 			return "", err
 		}
 		if err := tx.CreateEnvironment(p.env, p.revision, p.layout.instances, launch.Shell); err != nil {
@@ -126,7 +126,7 @@ func (e *Engine) launch(ctx context.Context, caller Caller, launch Launch) (stri
 // beginLaunch finds the blueprint, and checks that the caller may launch it.
 func (e *Engine) beginLaunch(ctx context.Context, caller Caller, launch Launch) (p *pendingLaunch, err error) {
 	p = &pendingLaunch{
-		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, Details: launch.Details},
+		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, OwnerID: caller.ID(), Details: launch.Details},
 		revision: store.Revision{
 			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
 			Pins: map[string]store.Pin{}, Lent: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
@@ -175,9 +175,10 @@ func (e *Engine) completeLaunch(ctx context.Context, caller Caller, launch Launc
 	}
 	var inputsErr, expiryErr error
 	p.env.CreatedAt = e.now()
+	// The space's limit is read again at each extension.
 	p.env.LatestExpiry = p.env.CreatedAt.Add(p.limits.bound())
 	p.revision.Inputs, inputsErr = contents.resolveInputs(p.file.Blueprint, launch)
-	p.env.State.ExpiresAt, expiryErr = p.limits.expiry(launch, p.env.CreatedAt)
+	p.env.State.ExpiresAt, expiryErr = p.limits.within(contents.limits).expiry(launch, p.env.CreatedAt)
 	err = errors.Join(inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)),
 		checkDetails(launch.Details))
 	if err != nil {

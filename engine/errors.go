@@ -17,6 +17,8 @@ var (
 	ErrInvalid = errors.New("invalid")
 	// ErrRefused is a request that does not fit the present state.
 	ErrRefused = errors.New("refused")
+	// ErrStale is an edit that was made from an older version than the present one.
+	ErrStale = errors.New("stale")
 	// ErrTooLarge is an upload that is past its limit.
 	ErrTooLarge = errors.New("too large")
 	// ErrUnknownCaller is a token or a password that is no good, and ErrForbidden too low a role.

@@ -34,7 +34,7 @@ func (e *Engine) Approve(ctx context.Context, caller Caller, ref string, answer 
 // Reject fails the grain, and applies nothing. A developer who launched it may, even if they may not approve.
 func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, answer Answer) (Environment, error) {
 	return e.answerGate(ctx, caller, ref, answer, "rejected", func(ev event, in *lifecycle.Instance) error {
-		if err := mayApprove(ev, caller, in); err != nil && caller.Name != ev.env.Owner {
+		if err := mayApprove(ev, caller, in); err != nil && !caller.owns(ev.env) {
 			return err
 		}
 		return eachAnswered(ev, answer, func(in *lifecycle.Instance, digest string) error { return in.Reject(digest, caller.Name) })
@@ -80,7 +80,7 @@ func mayApprove(ev event, caller Caller, in *lifecycle.Instance) error {
 	if err != nil {
 		return err
 	}
-	if spec.BarsLauncher && (caller.Name == ev.env.Owner || caller.Name == ev.env.State.Round.By) {
+	if spec.BarsLauncher && (caller.owns(ev.env) || caller.Name == ev.env.State.Round.By) {
 		return failure(ErrForbidden, "%s has `approval: {self: false}`, and %s launched it, or changed it; ask somebody else to approve", in.Name, caller.Name)
 	}
 	if len(in.Approvals) == 0 || caller.Role() == Admin {

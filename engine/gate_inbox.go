@@ -96,7 +96,7 @@ func waitingQuestions(ev event, caller Caller) (questions []Question, err error)
 		} else if refusal != nil {
 			return nil, refusal
 		}
-		question.MayReject = refusal == nil || role == nil && caller.Name == env.Owner
+		question.MayReject = refusal == nil || role == nil && caller.owns(env)
 		questions = append(questions, question)
 	}
 	return questions, nil

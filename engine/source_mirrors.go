@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/torq-env/torq/grain/egress"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
@@ -69,9 +72,27 @@ func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote so
 	return digest, e.storeSnapshot(ctx, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
 }
 
-func remoteOf(repository store.Repository) source.Remote {
+// remoteOf is the only way to a repository's credentials, and refuses those that may not be sent to its address.
+func remoteOf(repository store.Repository) (source.Remote, error) {
 	s := repository.Secrets
-	return source.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
+	remote := source.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
+	if at, err := source.ParseAddress(remote.URL); err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
+		return source.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --insecure-http on `torq repo add` or `torq repo set`")
+	}
+	return remote, nil
+}
+
+func (e *Engine) checkOutRepository(ctx context.Context, repository store.Repository, ref source.Ref) (checkout, error) {
+	remote, err := remoteOf(repository)
+	if err != nil {
+		return checkout{}, gitError{err}
+	}
+	return e.checkOut(ctx, mirrorOf(repository), remote, ref)
+}
+
+// mirrorOf differs with the address, so that a fetch that hangs on the old host does not hold the mirror of the new.
+func mirrorOf(repository store.Repository) string {
+	return fmt.Sprintf("%s-%.6x", repository.ID, sha256.Sum256([]byte(repository.URL)))
 }
 
 // blameGit gives a gitError a kind and a subject. Any other error is left as it is.
@@ -96,9 +117,12 @@ func (e *Engine) tendMirrors(ctx context.Context) {
 }
 
 func (e *Engine) pruneMirrors(ctx context.Context) error {
-	var ids []string
-	err := e.store.Read(ctx, func(tx *store.Tx) (err error) {
-		ids, err = tx.RepositoryIDs()
+	var inUse []string
+	err := e.store.Read(ctx, func(tx *store.Tx) error {
+		repositories, err := tx.AllRepositories()
+		for _, repository := range repositories {
+			inUse = append(inUse, mirrorOf(repository))
+		}
 		return err
 	})
 	if err != nil {
@@ -107,13 +131,20 @@ func (e *Engine) pruneMirrors(ctx context.Context) error {
 	since := e.now().Add(-keepUnused)
 	mirrors, err := os.ReadDir(e.config.Mirrors)
 	for _, mirror := range mirrors {
-		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(ids, mirror.Name()) {
-			err = errors.Join(err, e.removeMirror(mirror.Name()))
+		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(inUse, mirror.Name()) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(e.config.Mirrors, mirror.Name())))
 		}
 	}
 	return err
 }
 
-func (e *Engine) removeMirror(name string) error {
-	return os.RemoveAll(filepath.Join(e.config.Mirrors, name))
+// removeMirrors removes those of every address that a repository has had.
+func (e *Engine) removeMirrors(repository store.Repository) error {
+	mirrors, err := os.ReadDir(e.config.Mirrors)
+	for _, mirror := range mirrors {
+		if strings.HasPrefix(mirror.Name(), repository.ID) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(e.config.Mirrors, mirror.Name())))
+		}
+	}
+	return err
 }

@@ -46,7 +46,11 @@ func (l *level) pin(at blueprint.Source) (grain.Source, error) {
 		return grain.Source{}, fmt.Errorf("%s: %w", at.Position, err)
 	}
 	if repository, ok := l.space.repository(pinned.Repository); ok && at.UseCredentials && l.fetch != nil {
-		l.revision.Lent[repository.Name] = grain.GitAccess(remoteOf(repository))
+		remote, err := remoteOf(repository)
+		if err != nil {
+			return grain.Source{}, fmt.Errorf("%s: the repository %s cannot lend its credentials: %w", at.Position, repository.Name, err)
+		}
+		l.revision.Lent[repository.Name] = grain.GitAccess(remote)
 	}
 	return grain.Source{
 		Snapshot: pinned.Snapshot, Path: at.Path, Store: pinned.Folder, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
@@ -110,7 +114,7 @@ func (e *Engine) pinRef(ctx context.Context, repository store.Repository, ref so
 	if ref == (source.Ref{}) {
 		return pinLastSync(repository), nil
 	}
-	made, err := e.checkOut(ctx, repository.ID, remoteOf(repository), ref)
+	made, err := e.checkOutRepository(ctx, repository, ref)
 	return store.Pin{Repository: repository.Name, Commit: made.Hash, Snapshot: made.snapshot}, blameGit(err, ErrInvalid, "cannot read the repository "+repository.Name)
 }
 
@@ -127,7 +131,9 @@ func gitAccess(tx *store.Tx, f facts, from grain.Source) (*grain.GitAccess, erro
 	}
 	repository, err := tx.Repository(f.env.Space, from.Repository)
 	if err == nil && sameHost(repository.URL, lent.URL) {
-		lent = grain.GitAccess(remoteOf(repository))
+		// A run that is refused the token may still need none, and a teardown must be tried.
+		remote, _ := remoteOf(repository)
+		lent = grain.GitAccess(remote)
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}

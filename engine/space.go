@@ -54,16 +54,17 @@ func (e *Engine) SpaceAnnotations(ctx context.Context, caller Caller) (map[strin
 
 // AnnotateSpace replaces the annotations that are given. An empty value removes one.
 func (e *Engine) AnnotateSpace(ctx context.Context, caller Caller, changes map[string]string) error {
-	return e.administer(ctx, caller, auditedAction{action: "space_changed", target: caller.Space}, func(tx *store.Tx) error {
+	_, err := e.edit(ctx, caller, editableSpace.named(caller.Space), auditedAction{action: "space_changed"}, func(tx *store.Tx, noted *differences) error {
 		annotations, err := tx.SpaceAnnotations(caller.Space)
 		if err == nil {
-			annotations, err = annotate(annotations, changes)
+			annotations, err = annotate(annotations, changes, noted)
 		}
 		if err != nil {
 			return err
 		}
 		return tx.SetSpaceAnnotations(caller.Space, annotations)
 	})
+	return err
 }
 
 // RemoveSpace removes a space and all that it holds. It needs an admin of all spaces.
@@ -83,7 +84,7 @@ func (e *Engine) RemoveSpace(ctx context.Context, caller Caller, name string) er
 	}
 	for _, repository := range repositories {
 		// What a sync under way leaves is pruned later.
-		_ = e.removeMirror(repository.ID)
+		_ = e.removeMirrors(repository)
 	}
 	return nil
 }

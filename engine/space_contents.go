@@ -11,6 +11,7 @@ import (
 // spaceContents is what a space offers to blueprints, at one moment.
 type spaceContents struct {
 	fleet        fleet
+	limits       store.Limits
 	repositories []store.Repository
 	params       map[string]grain.Value
 	credentials  map[string]store.Credential
@@ -19,10 +20,11 @@ type spaceContents struct {
 }
 
 func (e *Engine) readSpace(tx *store.Tx, name string) (s spaceContents, err error) {
-	var fleetErr error
+	var fleetErr, limitsErr error
+	s.limits, limitsErr = tx.Limits(name)
 	s.fleet, fleetErr = e.readFleet(tx, name)
 	s.repositories, err = tx.Repositories(name)
-	return s, errors.Join(fleetErr, err, s.readSecrets(tx, name))
+	return s, errors.Join(fleetErr, limitsErr, err, s.readSecrets(tx, name))
 }
 
 func (s *spaceContents) readSecrets(tx *store.Tx, name string) error {

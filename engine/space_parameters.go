@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/torq-env/torq/grain/mask"
@@ -13,13 +16,18 @@ const maxParameter = 1 << 20
 
 // Parameter is a parameter as callers see it. Its Scope is a space's name, or AllSpaces for the
 // account's, and a sensitive one's value is hidden.
-type Parameter = store.Parameter
+type Parameter struct {
+	store.Parameter
+	Version string
+}
 
 // ParameterChange sets a parameter. What is nil stays as it was.
 type ParameterChange struct {
-	Name, Value string
-	Sensitive   *bool
-	Description *string
+	Name               string
+	Value, Description *string
+	Sensitive          *bool
+	// New refuses to replace one that exists.
+	New bool
 }
 
 // Parameters lists the parameters that the caller's space sees, or in AllSpaces the account's.
@@ -28,33 +36,44 @@ func (e *Engine) Parameters(ctx context.Context, caller Caller) ([]Parameter, er
 	if caller.Space == AllSpaces {
 		role = Admin
 	}
-	parameters, err := readAs(ctx, e, caller, role, func(tx *store.Tx) ([]Parameter, error) { return tx.Parameters(caller.Space) })
-	for i, parameter := range parameters {
-		parameters[i] = parameterView(parameter)
-	}
-	return parameters, err
+	return readAs(ctx, e, caller, role, func(tx *store.Tx) ([]Parameter, error) {
+		stored, err := tx.Parameters(caller.Space)
+		return withVersions(tx, stored, err, func(tx *store.Tx, parameter store.Parameter) (Parameter, error) {
+			version, err := editableParameter.named(parameter.Name).version(tx, parameter.Scope)
+			return parameterView(parameter, version), err
+		})
+	})
 }
 
 // SetParameter sets a parameter of the caller's space, or in AllSpaces of the account.
 func (e *Engine) SetParameter(ctx context.Context, caller Caller, change ParameterChange) (Parameter, error) {
-	var parameter Parameter
-	err := e.administer(ctx, caller, auditedAction{action: "parameter_set", target: change.Name}, func(tx *store.Tx) (err error) {
-		if parameter, err = tx.Parameter(caller.Space, change.Name); err != nil && !errors.Is(err, store.ErrNotFound) {
+	var saved store.Parameter
+	version, err := e.edit(ctx, caller, editableParameter.named(change.Name), auditedAction{action: "parameter_set"}, func(tx *store.Tx, noted *differences) error {
+		before, err := tx.Parameter(caller.Space, change.Name)
+		saved = store.Parameter{
+			Scope: caller.Space, Name: change.Name, Value: *cmp.Or(change.Value, &before.Value), UpdatedAt: e.now(),
+			Description: *cmp.Or(change.Description, &before.Description), Sensitive: *cmp.Or(change.Sensitive, &before.Sensitive),
+		}
+		switch exists := err == nil; {
+		case !exists && !errors.Is(err, store.ErrNotFound):
+			return err
+		case exists && change.New:
+			return &callerError{ErrRefused, fmt.Sprintf("there is a parameter %q already; change that, or choose another name", change.Name), "name"}
+		case !exists && change.Value == nil:
+			return badField("value", "give the parameter's value")
+		case before.Sensitive && !saved.Sensitive && change.Value == nil:
+			return badField("value", "a sensitive value is never shown, so give the value that is to be plain")
+		}
+		if err := errors.Join(checkItemName("a parameter", saved.Name), checkParameter(saved.Value), checkDescription(saved.Description)); err != nil {
 			return err
 		}
-		parameter.Scope, parameter.Name, parameter.Value, parameter.UpdatedAt = caller.Space, change.Name, change.Value, e.now()
-		if change.Sensitive != nil {
-			parameter.Sensitive = *change.Sensitive
-		}
-		if change.Description != nil {
-			parameter.Description = *change.Description
-		}
-		if err := errors.Join(checkItemName("a parameter", change.Name), checkParameter(change.Value), checkDescription(parameter.Description)); err != nil {
-			return err
-		}
-		return tx.SetParameter(parameter)
+		// A plain value may be marked sensitive later.
+		noted.noteUnseen("value", before.Value, saved.Value)
+		noted.note("sensitive", strconv.FormatBool(before.Sensitive), strconv.FormatBool(saved.Sensitive))
+		noted.note("description", before.Description, saved.Description)
+		return tx.SetParameter(saved)
 	})
-	return parameterView(parameter), err
+	return parameterView(saved, version), err
 }
 
 func checkParameter(value string) error {
@@ -69,7 +88,7 @@ func checkParameter(value string) error {
 
 // RemoveParameter removes a parameter. Environments that have read it keep its last value.
 func (e *Engine) RemoveParameter(ctx context.Context, caller Caller, name string) error {
-	return e.administer(ctx, caller, auditedAction{action: "parameter_removed", target: name}, func(tx *store.Tx) error {
+	return e.remove(ctx, caller, editableParameter.named(name), auditedAction{action: "parameter_removed"}, func(tx *store.Tx) error {
 		if _, err := tx.Parameter(caller.Space, name); err == nil {
 			return tx.RemoveParameter(caller.Space, name)
 		} else if !errors.Is(err, store.ErrNotFound) {
@@ -82,9 +101,9 @@ func (e *Engine) RemoveParameter(ctx context.Context, caller Caller, name string
 	})
 }
 
-func parameterView(parameter Parameter) Parameter {
+func parameterView(parameter store.Parameter, version string) Parameter {
 	if parameter.Sensitive {
 		parameter.Value = mask.Hidden
 	}
-	return parameter
+	return Parameter{parameter, version}
 }

@@ -11,7 +11,7 @@ import (
 
 func (s *server) setParam(name, value string, sensitive bool) {
 	s.t.Helper()
-	check(s.t, errOf(s.SetParameter(s.t.Context(), alice, engine.ParameterChange{Name: name, Value: value, Sensitive: &sensitive})))
+	check(s.t, errOf(s.SetParameter(s.t.Context(), alice, engine.ParameterChange{Name: name, Value: &value, Sensitive: &sensitive})))
 }
 
 func (s *server) removeParam(name string) {
@@ -42,11 +42,11 @@ func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
 		return all
 	}
 	for _, name := range []string{"domain", "region"} {
-		check(t, errOf(s.SetParameter(t.Context(), account, engine.ParameterChange{Name: name, Value: "all"})))
+		check(t, errOf(s.SetParameter(t.Context(), account, engine.ParameterChange{Name: name, Value: new("all")})))
 	}
 	s.setParam("region", "own", false)
 	s.setParam("token", "first", true)
-	check(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "token", Value: "still-sensitive"})))
+	check(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "token", Value: new("still-sensitive")})))
 	equal(t, listed(as("vic", engine.Viewer)), []string{"* domain=all", "default region=own", "default token=***"})
 	equal(t, listed(account), []string{"* domain=all", "* region=all"})
 
@@ -62,7 +62,7 @@ func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
 		failsWith(t, errOf(s.SetParameter(t.Context(), caller, engine.ParameterChange{Name: "region"})), engine.ErrForbidden)
 		failsWith(t, s.RemoveParameter(t.Context(), caller, "region"), engine.ErrForbidden)
 	}
-	failsWith(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "a/b", Value: "\x00"})), engine.ErrInvalid, "name", "NUL")
+	failsWith(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "a/b", Value: new("\x00")})), engine.ErrInvalid, "name", "NUL")
 }
 
 func TestAMissingParameterIsRefusedAtLaunch(t *testing.T) {

@@ -37,7 +37,7 @@ func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
 	check(t, s.SetGrant(ctx, team, engine.Grant{Group: "qa", Role: engine.Member}))
 	check(t, errOf(s.CreateToken(ctx, team, engine.TokenRequest{Name: "ci", Role: engine.Admin})))
 	check(t, errOf(s.CreateAgent(ctx, team, engine.AgentRequest{Name: "far"})))
-	check(t, errOf(s.SetParameter(ctx, team, engine.ParameterChange{Name: "region", Value: "north"})))
+	check(t, errOf(s.SetParameter(ctx, team, engine.ParameterChange{Name: "region", Value: new("north")})))
 	digest, archive := pack(t, "module/main.tf")
 	check(t, s.AddSnapshot(ctx, team, digest, bytes.NewReader(archive)))
 	s.snapshot = digest

@@ -48,7 +48,8 @@ func (e *Engine) readToChange(ctx context.Context, caller Caller, ref string) (f
 	if f, contents, err = e.readFactsAndSpace(ctx, byRef(caller, ref)); err != nil {
 		return f, contents, err
 	}
-	return f, contents, cmp.Or(caller.needOwnerOr(Admin, f.env), forCaller(f.env.State.CheckAtRest()))
+	stale := e.store.Read(ctx, func(tx *store.Tx) error { return checkRevision(tx, caller, f.env) })
+	return f, contents, cmp.Or(caller.needOwnerOr(Admin, f.env), stale, forCaller(f.env.State.CheckAtRest()))
 }
 
 func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, update Update) (*proposal, error) {

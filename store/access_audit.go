@@ -19,18 +19,28 @@ func (t *Tx) Audit(entry AuditEntry) error {
 }
 
 // AuditFilter chooses entries. What is empty does not narrow the choice.
-type AuditFilter struct{ Space, Actor, Action string }
+type AuditFilter struct {
+	Space, Actor, Action string
+	// AccountActions adds, to those of the Space, the account's entries with these actions.
+	AccountActions []string
+	// Words must each be a part of an entry's actor, action, target or detail, in any case.
+	Words []string
+}
 
 // AuditLog returns up to limit entries, newest first, from where an earlier call's next points.
 // A cursor that no call for the space gave is ErrNotFound.
 func (t *Tx) AuditLog(filter AuditFilter, cursor string, limit int) (entries []AuditEntry, next string, err error) {
 	from, args := ` FROM audit WHERE TRUE`, []any{}
-	and := func(condition, value string) {
-		if value != "" {
-			from, args = from+` AND `+condition, append(args, value)
+	and := func(condition string, values ...string) {
+		if values[0] != "" {
+			from, args = from+` AND `+condition, appendTexts(args, values)
 		}
 	}
-	and(`space = ? AND NOT space_removed`, filter.Space)
+	if also := filter.AccountActions; len(also) > 0 {
+		and(`(space = ? AND NOT space_removed OR space = '*' AND action IN (`+marks(len(also))+`))`, append([]string{filter.Space}, also...)...)
+	} else {
+		and(`space = ? AND NOT space_removed`, filter.Space)
+	}
 	if cursor != "" {
 		if _, err := get[string](t, `SELECT id`+from+` AND id = ?`, append(args, cursor)...); err != nil {
 			return nil, "", err
@@ -38,7 +48,15 @@ func (t *Tx) AuditLog(filter AuditFilter, cursor string, limit int) (entries []A
 	}
 	and(`actor = ?`, filter.Actor)
 	and(`action = ?`, filter.Action)
+	for _, word := range filter.Words {
+		condition, values := containing(`actor || ' ' || action || ' ' || target || ' ' || detail`, word)
+		and(condition, values...)
+	}
 	and(`(at, seq, id) < (SELECT at, seq, id FROM audit WHERE id = ?)`, cursor)
+	return t.auditPage(from, args, limit)
+}
+
+func (t *Tx) auditPage(from string, args []any, limit int) (entries []AuditEntry, next string, err error) {
 	rows, err := all[struct {
 		ID, Space, Actor, Action, Target, Detail string
 		EnvironmentID                            string `db:"environment_id"`

@@ -5,6 +5,8 @@ import "time"
 // Token is a token's record. With no Role, it is a sign-in of the user that it names.
 type Token struct {
 	Name, Space, Role, CreatedBy string
+	// MakerID is the user who made it, or who made the token that did. It is empty if that leads to the admin token.
+	MakerID string
 	// ExpiresAt is zero for never.
 	CreatedAt, ExpiresAt time.Time
 }
@@ -12,20 +14,21 @@ type Token struct {
 type tokenRow struct {
 	Name, Space, Role string
 	CreatedBy         string `db:"created_by"`
+	MakerID           string `db:"maker_id"`
 	CreatedAt         millis `db:"created_at"`
 	ExpiresAt         millis `db:"expires_at"`
 }
 
-const selectToken = `SELECT name, space, role, created_by, created_at, expires_at FROM tokens `
+const selectToken = `SELECT name, space, role, created_by, maker_id, created_at, expires_at FROM tokens `
 
 func (row tokenRow) token() Token {
-	return Token{row.Name, row.Space, row.Role, row.CreatedBy, row.CreatedAt.time(), row.ExpiresAt.time()}
+	return Token{row.Name, row.Space, row.Role, row.CreatedBy, row.MakerID, row.CreatedAt.time(), row.ExpiresAt.time()}
 }
 
 // AddToken stores a token by the hash of its secret.
 func (t *Tx) AddToken(token Token, secret string) error {
-	return t.exec(`INSERT INTO tokens (hash, name, space, role, created_by, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		hash(secret), token.Name, token.Space, token.Role, token.CreatedBy, toMillis(token.CreatedAt), toMillis(token.ExpiresAt))
+	return t.exec(`INSERT INTO tokens (hash, name, space, role, created_by, maker_id, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		hash(secret), token.Name, token.Space, token.Role, token.CreatedBy, token.MakerID, toMillis(token.CreatedAt), toMillis(token.ExpiresAt))
 }
 
 // TokenBySecret returns a token, even one that has expired.

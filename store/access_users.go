@@ -7,8 +7,9 @@ import (
 
 // User is a user's record.
 type User struct {
-	Name, Email string
-	Groups      []string
+	// ID is never given again, as a name may be.
+	ID, Name, Email string
+	Groups          []string
 	// Grants are the user's own, and those of their groups.
 	Grants    []Grant
 	CreatedAt time.Time
@@ -24,13 +25,13 @@ type Grant struct {
 // User returns a user by name.
 func (t *Tx) User(name string) (User, error) {
 	row, err := get[struct {
-		Email     string
+		ID, Email string
 		CreatedAt millis `db:"created_at"`
-	}](t, `SELECT email, created_at FROM users WHERE name = ?`, name)
+	}](t, `SELECT id, email, created_at FROM users WHERE name = ?`, name)
 	if err != nil {
 		return User{}, err
 	}
-	user := User{Name: name, Email: row.Email, CreatedAt: row.CreatedAt.time()}
+	user := User{ID: row.ID, Name: name, Email: row.Email, CreatedAt: row.CreatedAt.time()}
 	if user.Groups, err = all[string](t, `SELECT group_name FROM memberships WHERE user_name = ? ORDER BY group_name`, name); err != nil {
 		return User{}, err
 	}
@@ -66,7 +67,7 @@ func (t *Tx) AddUser(name string, password PasswordHash, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO users (name, email, password, created_at) VALUES (?, '', ?, ?)`, name, sealed, toMillis(now))
+	return t.exec(`INSERT INTO users (id, name, email, password, created_at) VALUES (?, ?, '', ?, ?)`, "user:"+NewID(), name, sealed, toMillis(now))
 }
 
 // Password returns the hash of a user's password.

@@ -5,7 +5,7 @@ import "time"
 // Agent is the record of a pool of processes with one name.
 type Agent struct {
 	Space, Name string
-	// Labels are those that its token may claim. With none, it may claim any.
+	// Labels are those that an admin gave it.
 	Labels []string
 	// SeenAt is zero until a process has connected.
 	SeenAt time.Time
@@ -49,6 +49,16 @@ func (t *Tx) SaveAgent(agent Agent, token string) error {
 		agent.Space, agent.Name, hash(token), list[string](agent.Labels))
 }
 
+// SetAgentLabels replaces an agent's labels.
+func (t *Tx) SetAgentLabels(agent Agent) error {
+	return t.exec(`UPDATE agents SET labels = ? WHERE space = ? AND name = ?`, list[string](agent.Labels), agent.Space, agent.Name)
+}
+
+// SetProcessLabels replaces the labels by which a process takes runs.
+func (t *Tx) SetProcessLabels(space string, p Process) error {
+	return t.exec(`UPDATE agent_processes SET labels = ? WHERE space = ? AND agent = ? AND id = ?`, list[string](p.Labels), space, p.Agent, p.ID)
+}
+
 // RemoveAgent removes an agent with its processes. Grains go on knowing it by its name.
 func (t *Tx) RemoveAgent(space, name string) error {
 	return t.exec(`DELETE FROM agents WHERE space = ? AND name = ?`, space, name)
@@ -61,6 +71,8 @@ type Process struct {
 	MaxRuns            int
 	Draining           bool
 	SeenAt             time.Time
+	// Unconfined says why it does not confine its runs, if it does not.
+	Unconfined string
 	// Runs counts those that it holds. It is not saved.
 	Runs int
 }
@@ -82,13 +94,14 @@ func (t *Tx) processes(where string, args ...any) ([]Process, error) {
 		MaxRuns            int `db:"max_runs"`
 		Draining           bool
 		SeenAt             millis `db:"seen_at"`
+		Unconfined         string
 		Runs               int
-	}](t, `SELECT agent, id, version, labels, max_runs, draining, seen_at, (SELECT COUNT(*) FROM runs r
+	}](t, `SELECT agent, id, version, labels, max_runs, draining, seen_at, unconfined, (SELECT COUNT(*) FROM runs r
 		WHERE r.closed_at = 0 AND r.claimed_at > 0 AND r.agent = p.agent AND r.space = p.space AND r.process = p.id) AS runs
 		FROM agent_processes p `+where, args...)
 	processes := make([]Process, len(rows))
 	for i, row := range rows {
-		processes[i] = Process{row.Agent, row.ID, row.Version, row.Labels, row.MaxRuns, row.Draining, row.SeenAt.time(), row.Runs}
+		processes[i] = Process{row.Agent, row.ID, row.Version, row.Labels, row.MaxRuns, row.Draining, row.SeenAt.time(), row.Unconfined, row.Runs}
 	}
 	return processes, err
 }
@@ -98,10 +111,10 @@ func (t *Tx) SaveProcess(space string, p Process) error {
 	if err := t.exec(`UPDATE agents SET seen_at = ? WHERE space = ? AND name = ?`, toMillis(p.SeenAt), space, p.Agent); err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO agent_processes (space, agent, id, labels, max_runs, version, draining, seen_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, agent, id) DO UPDATE
-		SET draining = agent_processes.draining OR excluded.draining, seen_at = excluded.seen_at`,
-		space, p.Agent, p.ID, list[string](p.Labels), p.MaxRuns, p.Version, p.Draining, toMillis(p.SeenAt))
+	return t.exec(`INSERT INTO agent_processes (space, agent, id, labels, max_runs, version, draining, seen_at, unconfined)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, agent, id) DO UPDATE
+		SET labels = excluded.labels, draining = agent_processes.draining OR excluded.draining, seen_at = excluded.seen_at`,
+		space, p.Agent, p.ID, list[string](p.Labels), p.MaxRuns, p.Version, p.Draining, toMillis(p.SeenAt), p.Unconfined)
 }
 
 // RemoveProcesses forgets an agent's process by its id, and those of its others that were last seen before a time.

@@ -55,6 +55,11 @@ func (t *Tx) Catalog(space string) ([]CatalogEntry, error) {
 		JOIN repositories r ON r.id = b.repository_id WHERE r.space = ? ORDER BY b.name, r.name`, space)
 }
 
+// WasLaunched reports whether a space has an environment of a blueprint, even an ended one.
+func (t *Tx) WasLaunched(space string, entry CatalogEntry) (bool, error) {
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM environments WHERE space = ? AND blueprint = ? AND repository = ?)`, space, entry.Name, entry.Repository)
+}
+
 // Blueprint returns a blueprint as its repository's last good sync found it.
 func (t *Tx) Blueprint(repositoryID, name string) (BlueprintFile, error) {
 	file, err := get[BlueprintFile](t, `SELECT name, path, text FROM blueprints WHERE repository_id = ? AND name = ?`, repositoryID, name)

@@ -12,9 +12,10 @@ type Repository struct {
 	Branch string
 	Head   Head
 	// SyncError is empty unless the last sync failed.
-	SyncError  string
-	Blueprints int
-	Secrets    RepositorySecrets
+	SyncError    string
+	SyncFailedAt time.Time
+	Blueprints   int
+	Secrets      RepositorySecrets
 }
 
 // Head is a commit that a catalog is read from.
@@ -31,6 +32,8 @@ type RepositorySecrets struct {
 	KnownHosts    string `json:"known_hosts,omitempty"`
 	CACert        string `json:"ca_cert,omitempty"`
 	WebhookSecret string `json:"webhook_secret"`
+	// InsecureHTTP lets the token go over plain HTTP beyond loopback.
+	InsecureHTTP bool `json:"insecure_http,omitempty"`
 }
 
 // Repositories lists a space's repositories by name.
@@ -48,6 +51,9 @@ func (t *Tx) RepositoryByID(id string) (Repository, error) {
 	return first(t.repositories(`WHERE id = ?`, id))
 }
 
+// AllRepositories lists the repositories of all spaces.
+func (t *Tx) AllRepositories() ([]Repository, error) { return t.repositories(``) }
+
 // RepositoryIDs lists the ids of the repositories of all spaces.
 func (t *Tx) RepositoryIDs() ([]string, error) { return all[string](t, `SELECT id FROM repositories`) }
 
@@ -58,14 +64,15 @@ func (t *Tx) repositories(where string, args ...any) ([]Repository, error) {
 		HeadCommit                             string `db:"head_commit"`
 		SyncedAt                               millis `db:"synced_at"`
 		SyncError                              string `db:"sync_error"`
+		SyncFailedAt                           millis `db:"sync_failed_at"`
 		Blueprints                             int
 		Secrets                                []byte
-	}](t, `SELECT id, space, name, url, branch, head_branch, head_commit, snapshot, synced_at, sync_error, secrets,
+	}](t, `SELECT id, space, name, url, branch, head_branch, head_commit, snapshot, synced_at, sync_error, sync_failed_at, secrets,
 		(SELECT COUNT(*) FROM blueprints WHERE repository_id = repositories.id) AS blueprints FROM repositories `+where, args...)
 	repositories := make([]Repository, len(rows))
 	for i, row := range rows {
 		repositories[i] = Repository{
-			ID: row.ID, Space: row.Space, Name: row.Name, URL: row.URL, Branch: row.Branch, SyncError: row.SyncError,
+			ID: row.ID, Space: row.Space, Name: row.Name, URL: row.URL, Branch: row.Branch, SyncError: row.SyncError, SyncFailedAt: row.SyncFailedAt.time(),
 			Head: Head{row.HeadBranch, row.HeadCommit, row.Snapshot, row.SyncedAt.time()}, Blueprints: row.Blueprints,
 		}
 		err = errors.Join(err, unsealJSON(t, place{"repositories.secrets", row.ID}, row.Secrets, &repositories[i].Secrets))
@@ -88,13 +95,13 @@ func (t *Tx) SaveRepository(r Repository) error {
 	return t.exec(`INSERT INTO repositories (id, space, name, url, branch, head_branch, head_commit, snapshot, synced_at, sync_error, secrets)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', ?) ON CONFLICT (id) DO UPDATE SET url = excluded.url, branch = excluded.branch,
 		head_branch = excluded.head_branch, head_commit = excluded.head_commit, snapshot = excluded.snapshot,
-		synced_at = excluded.synced_at, sync_error = '', secrets = excluded.secrets`,
+		synced_at = excluded.synced_at, sync_error = '', sync_failed_at = 0, secrets = excluded.secrets`,
 		r.ID, r.Space, r.Name, r.URL, r.Branch, r.Head.Branch, r.Head.Commit, r.Head.Snapshot, toMillis(r.Head.SyncedAt), secrets)
 }
 
 // SetSyncError records a failed sync. The catalog stays as it was.
-func (t *Tx) SetSyncError(id, text string) error {
-	return t.exec(`UPDATE repositories SET sync_error = ? WHERE id = ?`, text, id)
+func (t *Tx) SetSyncError(id, text string, now time.Time) error {
+	return t.exec(`UPDATE repositories SET sync_error = ?, sync_failed_at = ? WHERE id = ?`, text, toMillis(now), id)
 }
 
 // RemoveRepository removes a repository with its part of the catalog.

@@ -20,7 +20,8 @@ func newestSchema() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return goose.NumericComponent(files[len(files)-1].Name())
+	newest, err := goose.NumericComponent(files[len(files)-1].Name())
+	return max(newest, migration17().Version), err
 }
 
 func (s *Store) prepare(ctx context.Context) error {
@@ -68,7 +69,7 @@ func (s *Store) migrations() (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	} else if s.postgres == nil {
-		return goose.NewProvider(goose.DialectSQLite3, s.writer.DB, files)
+		return goose.NewProvider(goose.DialectSQLite3, s.writer.DB, files, goose.WithGoMigrations(migration17()))
 	}
 	names, err := fs.Glob(files, "*.sql")
 	translated := fstest.MapFS{}
@@ -79,7 +80,7 @@ func (s *Store) migrations() (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(goose.DialectPostgres, s.writer.DB, translated)
+	return goose.NewProvider(goose.DialectPostgres, s.writer.DB, translated, goose.WithGoMigrations(migration17()))
 }
 
 var textType, integerType = regexp.MustCompile(`\bTEXT\b`), regexp.MustCompile(`\bINTEGER\b`)

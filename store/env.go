@@ -13,7 +13,9 @@ var ErrNameTaken = errors.New("name taken")
 
 // Environment is an environment's record.
 type Environment struct {
-	ID, Space, Name, Blueprint, Owner string
+	ID, Space, Name, Blueprint string
+	// Owner is a name, for people to read. OwnerID decides, and is empty once the admins have taken over.
+	Owner, OwnerID string
 	// Repository is empty for a launch from a file. LaunchKey is stored, but not loaded.
 	Repository, LaunchKey string
 	Revision              int
@@ -54,9 +56,9 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 		return err
 	}
 	err = t.exec(`INSERT INTO environments
-		(id, space, name, blueprint, repository, launch_key, owner, revision, created_at, latest_expiry, shell, status, expires_at, details)
-		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
-		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, toMillis(env.CreatedAt),
+		(id, space, name, blueprint, repository, launch_key, owner, owner_id, revision, created_at, latest_expiry, shell, status, expires_at, details)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
+		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, env.OwnerID, toMillis(env.CreatedAt),
 		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt), document[Details]{env.Details})
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)

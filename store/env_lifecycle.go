@@ -12,6 +12,7 @@ import (
 type environmentRow struct {
 	ID, Space, Name, Blueprint, Owner, Reason string
 	Repository                                string
+	OwnerID                                   string `db:"owner_id"`
 	Revision                                  int
 	Sequence                                  int64
 	Status                                    lifecycle.Status
@@ -61,7 +62,7 @@ type instanceRow struct {
 // Environment loads an environment with its instances and their open runs. In Write, or in its own Change,
 // nothing else can change it until the transaction ends.
 func (t *Tx) Environment(id string) (*Environment, error) {
-	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, reason, revision, sequence,
+	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, owner_id, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
 		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at,
 		first_name, details FROM environments WHERE id = ?`, id)
@@ -81,7 +82,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 		return nil, err
 	}
 	env := &Environment{
-		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner,
+		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner, OwnerID: row.OwnerID,
 		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value,
 		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
 		State: lifecycle.Environment{

@@ -12,8 +12,8 @@ import (
 type Filter struct {
 	WithEnded bool
 	// Statuses, if there are any, beat WithEnded.
-	Statuses         []string
-	Owner, Blueprint string
+	Statuses                  []string
+	Owner, OwnerID, Blueprint string
 	// Labels must all be there. Each is NAME, or NAME=VALUE.
 	Labels []string
 }
@@ -33,6 +33,9 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 	}
 	if filter.Owner != "" {
 		and(`owner = ?`, filter.Owner)
+	}
+	if filter.OwnerID != "" {
+		and(`owner_id = ?`, filter.OwnerID)
 	}
 	if filter.Blueprint != "" {
 		and(`blueprint = ?`, filter.Blueprint)

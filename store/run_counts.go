@@ -17,12 +17,32 @@ func (t *Tx) CountRuns(agent, process string, now time.Time) (RunCounts, error) 
 		FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, agent, process, agent, process, toMillis(now))
 }
 
-// CountQueued counts the runs of a space that wait for this agent and no other.
-func (t *Tx) CountQueued(space, agent string) (int, error) {
-	return get[int](t, `SELECT COUNT(*) FROM runs WHERE`+queued+`AND agent = ? AND space = ?`, agent, space)
+// Backlog is the length of a queue.
+type Backlog struct {
+	Queue
+	Runs int
+}
+
+// Backlogs counts the runs that wait in each of a space's queues.
+func (t *Tx) Backlogs(space string) ([]Backlog, error) {
+	rows, err := all[struct {
+		queueRow
+		Runs int
+	}](t, `SELECT space, agent, selectors, pinned, COUNT(*) AS runs FROM runs WHERE`+queued+`AND space = ? GROUP BY agent, space, selectors, pinned`, space)
+	backlogs := make([]Backlog, len(rows))
+	for i, row := range rows {
+		backlogs[i] = Backlog{row.queue(), row.Runs}
+	}
+	return backlogs, err
 }
 
 // CountHeld counts the runs that the agents of this name hold, in all spaces.
 func (t *Tx) CountHeld(agent string) (int, error) {
 	return get[int](t, `SELECT COUNT(*) FROM runs WHERE closed_at = 0 AND claimed_at > 0 AND agent = ?`, agent)
+}
+
+// OldestClaim is when the oldest open run was taken. It is zero if no agent holds one.
+func (t *Tx) OldestClaim() (time.Time, error) {
+	at, err := get[millis](t, `SELECT COALESCE(MIN(claimed_at), 0) FROM runs WHERE closed_at = 0 AND claimed_at > 0`)
+	return at.time(), err
 }

@@ -10,17 +10,23 @@ func (t *Tx) Setting(name, initial string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sealed, err := get[[]byte](t, `SELECT value FROM settings WHERE name = ?`, name)
-	if err != nil {
+	return t.FindSetting(name)
+}
+
+// FindSetting returns a sealed setting, which is empty if there is none.
+func (t *Tx) FindSetting(name string) (string, error) {
+	sealed, err := all[[]byte](t, `SELECT value FROM settings WHERE name = ?`, name)
+	if err != nil || len(sealed) == 0 {
 		return "", err
 	}
-	value, err := t.unseal(at, sealed)
+	value, err := t.unseal(place{"settings.value", name}, sealed[0])
 	return string(value), err
 }
 
-// SetSetting replaces a setting that exists.
+// SetSetting adds or replaces a setting.
 func (t *Tx) SetSetting(name, value string) error {
-	return t.exec(`UPDATE settings SET value = ? WHERE name = ?`, t.seal(place{"settings.value", name}, []byte(value)), name)
+	return t.exec(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
+		name, t.seal(place{"settings.value", name}, []byte(value)))
 }
 
 // checkKey refuses a wrong key before anything is sealed with it.

@@ -1,5 +1,7 @@
 package store
 
+import "time"
+
 // Spaces lists the spaces' names.
 func (t *Tx) Spaces() ([]string, error) {
 	return all[string](t, `SELECT name FROM spaces ORDER BY name`)
@@ -19,6 +21,24 @@ func (t *Tx) SpaceAnnotations(name string) (map[string]string, error) {
 // SetSpaceAnnotations replaces what clients keep with a space.
 func (t *Tx) SetSpaceAnnotations(name string, annotations map[string]string) error {
 	return t.exec(`UPDATE spaces SET annotations = ? WHERE name = ?`, document[map[string]string]{annotations}, name)
+}
+
+// Limits hold for all of a space's environments. Zero is no limit.
+type Limits struct {
+	MaxDuration     time.Duration `db:"max_duration"`
+	MaxEnvironments int           `db:"max_environments"`
+	MaxPerOwner     int           `db:"max_per_owner"`
+}
+
+// Limits returns a space's limits.
+func (t *Tx) Limits(space string) (Limits, error) {
+	return get[Limits](t, `SELECT max_duration, max_environments, max_per_owner FROM spaces WHERE name = ?`, space)
+}
+
+// SetLimits replaces a space's limits.
+func (t *Tx) SetLimits(space string, limits Limits) error {
+	return t.exec(`UPDATE spaces SET max_duration = ?, max_environments = ?, max_per_owner = ? WHERE name = ?`,
+		int64(limits.MaxDuration), limits.MaxEnvironments, limits.MaxPerOwner, space)
 }
 
 // RemoveSpace removes a space whose environments have all ended, with all that belongs to it.

@@ -79,7 +79,7 @@ func (c call) setParameter(name string, to parameter) error {
 	if to.Value == nil {
 		return invalid("value is required")
 	}
-	_, err := c.engine.SetParameter(c.ctx, c.caller, engine.ParameterChange{Name: name, Value: *to.Value, Sensitive: to.Sensitive, Description: to.Description})
+	_, err := c.engine.SetParameter(c.ctx, c.caller, engine.ParameterChange{Name: name, Value: to.Value, Sensitive: to.Sensitive, Description: to.Description})
 	return c.done(http.StatusOK, err)
 }
 

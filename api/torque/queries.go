@@ -43,7 +43,7 @@ func readSearch(c call) (s search, err error) {
 	switch strings.ToLower(c.query("filter")) {
 	case "", "all":
 	case "my":
-		s.filter.Owner = c.caller.Name
+		s.filter.OwnerID = c.caller.ID()
 	case "automation", "auto":
 		s.automation = true
 	default:

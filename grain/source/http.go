@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/torq-env/torq/grain/egress"
 )
 
 const uploadPack = "git-upload-pack"
@@ -26,7 +28,8 @@ type httpTransport struct {
 }
 
 func newHTTPTransport(remote Remote, address *url.URL) *httpTransport {
-	connections := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: time.Minute}
+	connections := egress.Transport()
+	connections.ForceAttemptHTTP2, connections.TLSHandshakeTimeout = true, time.Minute
 	if remote.CACert != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {

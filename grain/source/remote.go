@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/torq-env/torq/grain/egress"
 )
 
 // Remote is a git repository and how to sign in to it.
@@ -84,6 +86,9 @@ func (r Remote) check() (*url.URL, error) {
 	u, err := ParseAddress(r.URL)
 	if err != nil {
 		return nil, err
+	}
+	if err := egress.CheckHost(u.Hostname()); err != nil {
+		return nil, fmt.Errorf("the repository cannot be used: %w", err)
 	}
 	switch u.Scheme {
 	case "ssh":

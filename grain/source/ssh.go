@@ -15,6 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/torq-env/torq/grain/egress"
 )
 
 // sshTransport runs git-upload-pack on a host, with the remote's key and no other.
@@ -53,7 +55,7 @@ func (t *sshTransport) connect(ctx context.Context) error {
 			return distrust
 		},
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", host)
+	conn, err := egress.Dialer().DialContext(ctx, "tcp", host)
 	if err != nil {
 		return fmt.Errorf("cannot reach the host: %w", err)
 	}

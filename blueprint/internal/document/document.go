@@ -27,7 +27,8 @@ type Problem struct {
 
 // Document is a file's text and its tree.
 type Document struct {
-	Root   *Node // nil when the file could not be read
+	Root   *Node      // nil when the file could not be read
+	raw    *yaml.Node // the tree as it was written, with its aliases
 	text   string
 	starts []int // the offset of each line
 }
@@ -76,7 +77,7 @@ func Read(source []byte, maxBytes int) (*Document, []Problem) {
 	}
 	var e expander
 	if tree := e.expand(root, 1); !e.stopped {
-		d.Root = tree
+		d.Root, d.raw = tree, root
 	}
 	return d, e.problems
 }

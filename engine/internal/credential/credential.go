@@ -45,13 +45,34 @@ func checkGeneric(values map[string]string) (err error) {
 		return errors.New("a generic credential needs at least one variable, as NAME=VALUE")
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
+		// Neither is repeated. Base64 that has lost its name reads as a name, with nothing or its padding for a value.
 		if !variableName.MatchString(name) || len(name) > 200 {
-			err = errors.Join(err, fmt.Errorf("%.40q cannot be the name of an environment variable", name))
+			err = errors.Join(err, errors.New("a variable's name may have up to 200 letters, digits and _ . -, with no digit first; check that each is NAME=VALUE"))
+		} else if strings.Trim(values[name], "=") == "" && looksLikeBase64(name+"="+values[name]) {
+			err = errors.Join(err, errors.New("one variable looks like a value in base64, with no name; write NAME= before it"))
 		} else {
 			err = errors.Join(err, grain.CheckVariable(name))
 		}
 	}
 	return err
+}
+
+// looksLikeBase64 passes over names such as AWS_PROFILE and no_proxy, which are in one case, and which people do set to nothing.
+func looksLikeBase64(text string) bool {
+	return len(text)%4 == 0 && text != strings.ToUpper(text) && text != strings.ToLower(text) && !strings.HasPrefix(text, "TF_VAR_")
+}
+
+// Split returns the values that are no secret, and names the others, sorted.
+func Split(c store.Credential) (settings map[string]string, secrets []string) {
+	settings = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
+		if slices.ContainsFunc(clouds[c.Type].fields, func(f field) bool { return f.name == name && !f.secret && !f.isFile }) {
+			settings[name] = c.Values[name]
+		} else {
+			secrets = append(secrets, name)
+		}
+	}
+	return settings, secrets
 }
 
 // NeedsIdentity is true for a role, which has no stored keys: its run's File must be an identity token.

@@ -7,6 +7,7 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"time"
@@ -49,9 +50,10 @@ func ParseKey(text string) (Key, error) {
 	return Key{key}, err
 }
 
-// Public is what verifiers need.
-func (k Key) Public() jose.JSONWebKeySet {
-	return jose.JSONWebKeySet{Keys: []jose.JSONWebKey{k.private.Public()}}
+// Public is what verifiers need, as a JSON Web Key.
+func (k Key) Public() json.RawMessage {
+	text, _ := k.private.Public().MarshalJSON() // only a key of an unknown type fails
+	return text
 }
 
 // Run is whom a token is for.

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/torq-env/torq/grain/egress"
 )
 
 const (
@@ -24,40 +24,11 @@ const (
 // Receiver is where messages go, and in what form.
 type Receiver struct{ URL, Secret, Format string }
 
-var (
-	errBarred = errors.New("its address is link-local or a cloud's metadata service, which torq never calls")
-	// otherMetadata are the metadata services that are not link-local: AWS's over IPv6, and Alibaba's.
-	otherMetadata = []netip.Addr{netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("100.100.100.200")}
-)
-
-func barred(address netip.Addr) bool {
-	address = address.Unmap().WithZone("")
-	return address.IsLinkLocalUnicast() || address.IsLinkLocalMulticast() || slices.Contains(otherMetadata, address)
-}
-
-// checkDial sees the address after its name is resolved, so no name can lead around it.
-func checkDial(_, address string, _ syscall.RawConn) error {
-	if to, err := netip.ParseAddrPort(address); err != nil || barred(to.Addr()) {
-		return errBarred
-	}
-	return nil
-}
-
-// proxy takes HTTPS alone. A proxy dials unchecked, and metadata services speak plain HTTP.
-func proxy(request *http.Request) (*url.URL, error) {
-	if request.URL.Scheme != "https" {
-		return nil, nil
-	}
-	return http.ProxyFromEnvironment(request)
-}
-
-var client = &http.Client{
-	Timeout:       timeout,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	Transport: &http.Transport{
-		Proxy: proxy, DialContext: (&net.Dialer{Control: checkDial}).DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10,
-	},
-}
+var client = func() *http.Client {
+	transport := egress.Transport()
+	transport.DisableKeepAlives, transport.MaxResponseHeaderBytes = true, 64<<10
+	return &http.Client{Timeout: timeout, Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}()
 
 // Host checks a URL, and returns the part of it that may be shown.
 func Host(address string) (string, error) {
@@ -105,8 +76,8 @@ func explain(err error) error {
 	var errno syscall.Errno
 	var network net.Error
 	switch {
-	case errors.Is(err, errBarred):
-		return errBarred
+	case errors.Is(err, egress.ErrBarred):
+		return egress.ErrBarred
 	case errors.As(err, new(*net.DNSError)):
 		return errors.New("its host's name cannot be resolved")
 	case errors.As(err, &network) && network.Timeout():

@@ -5,22 +5,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"strings"
 	"testing"
 	"time"
 )
-
-func TestBarredAddresses(t *testing.T) {
-	for address, want := range map[string]bool{
-		"169.254.0.1": true, "::ffff:169.254.7.7": true, "fe80::1": true, "fe80::1%eth0": true, "ff02::1": true, "fd00:ec2::254": true,
-		"127.0.0.1": false, "::1": false, "10.0.0.1": false, "192.0.2.1": false, "fd00::1": false, "169.253.0.1": false,
-	} {
-		if got := barred(netip.MustParseAddr(address)); got != want {
-			t.Errorf("%s: got %t", address, got)
-		}
-	}
-}
 
 // The values are those with which the libraries of Standard Webhooks test themselves.
 func TestSignatureIsStandard(t *testing.T) {

@@ -32,7 +32,7 @@ func showList(r *site.Request) (err error) {
 		WithEnded: l.query.Get("status") == "any",
 	}
 	if l.mine() {
-		filter.Owner = r.Caller.Name
+		filter.Owner, filter.OwnerID = "", r.Caller.ID()
 	}
 	if status := l.query.Get("status"); status != "" && !filter.WithEnded {
 		filter.Statuses = strings.Split(status, ",")

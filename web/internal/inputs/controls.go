@@ -79,7 +79,7 @@ func tickedAtFirst(input engine.Input) (values []string) {
 // masked says what a masked field stands for while it is empty.
 func (c control) masked(kept bool, otherwise string) ui.Field {
 	if kept {
-		c.Placeholder, c.Required = "Kept as you typed it", false
+		c.Placeholder, c.Required, c.Kept = "Kept as you typed it", false, true
 	} else if c.Type == "password" && !c.Required {
 		c.Placeholder = "Leave empty " + otherwise
 	}

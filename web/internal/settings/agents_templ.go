@@ -81,7 +81,7 @@ func agentList(all []engine.Agent) templ.Component {
 							return templ_7745c5c3_Err
 						}
 					} else {
-						templ_7745c5c3_Err = named(agent.Name, agent.Version).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = named(agent.Name, agent.Release).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -38,7 +38,7 @@ func listMembers(r *site.Request) (templ.Component, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, given := range grants {
+		for _, given := range grants.Items {
 			all = append(all, member{given, space})
 		}
 	}
@@ -58,7 +58,7 @@ func editMember(r *site.Request) (editor, error) {
 		}
 		return given.User
 	}
-	present, err := subject(r, all, err, nameOf)
+	present, err := subject(r, all.Items, err, nameOf)
 	return editor{"The role of " + nameOf(present), []control{roleChoice("Role", present.Role)}, func() (*secret, error) {
 		return nil, grant(r, nameOf(present), typed(r, "role"))
 	}}, err

@@ -61,10 +61,10 @@ func editParameter(r *site.Request) (editor, error) {
 
 func setParameter(r *site.Request, name string, wasSensitive bool) error {
 	change := engine.ParameterChange{
-		Name: name, Value: typedText(r, "value"), Sensitive: new(typed(r, "sensitive") == "true"), Description: new(typed(r, "description")),
+		Name: name, Value: new(typedText(r, "value")), Sensitive: new(typed(r, "sensitive") == "true"), Description: new(typed(r, "description")),
 	}
 	// The form does not show such a value, so an empty field is an oversight.
-	if change.Value == "" && (wasSensitive || *change.Sensitive) {
+	if *change.Value == "" && (wasSensitive || *change.Sensitive) {
 		return site.Refuse(http.StatusBadRequest, "give the value; a sensitive one is not kept in the form")
 	}
 	_, err := r.Engine.SetParameter(r.Context(), scoped(r), change)

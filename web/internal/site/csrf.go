@@ -40,6 +40,7 @@ func (r *Request) guarded(handle Handler) error {
 	if secret == "" || !hmac.Equal([]byte(r.PostForm.Get(ui.CSRFField)), []byte(tokenFor(secret))) {
 		return Refuse(http.StatusForbidden, "this form is out of date, or cookies are off, so nothing was done; go back, reload the page, and send it again")
 	}
+	r.Caller.Version = r.PostForm.Get(ui.VersionField)
 	return handle(r)
 }
 

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"encoding/hex"
+	"errors"
 	"maps"
 	"net/url"
 	"regexp"
@@ -22,12 +23,16 @@ type Form struct {
 	// Errors are by field. Problem is whatever no field is to blame for.
 	Errors  map[string]string
 	Problem string
+	// Stale is set in place of those, if another edit came first.
+	Stale *engine.StaleError
+
+	version string
 }
 
 // NewForm sorts an error, which may be nil, by field.
 func NewForm(values url.Values, err error) Form {
 	form := Form{Values: values, Errors: map[string]string{}}
-	if err == nil {
+	if err == nil || errors.As(err, &form.Stale) {
 		return form
 	}
 	form.Problem = err.Error()
@@ -42,7 +47,7 @@ func NewForm(values url.Values, err error) Form {
 }
 
 // Failed reports whether the form was refused.
-func (f Form) Failed() bool { return f.Problem != "" || len(f.Errors) > 0 }
+func (f Form) Failed() bool { return f.Problem != "" || f.Stale != nil || len(f.Errors) > 0 }
 
 // Field describes a control.
 type Field struct {
@@ -50,6 +55,8 @@ type Field struct {
 	// Type is an input's, text by default. A password is never written back into a page.
 	Type     string
 	Required bool
+	// Kept is true of a password that a refused form carries on by other means.
+	Kept bool
 	// Default stands until something is typed.
 	Default []string
 	Options []Option
@@ -71,10 +78,12 @@ func Options(values ...string) []Option {
 func (o Option) text() string { return cmp.Or(o.Label, o.Value) }
 
 func (f Form) values(field Field) []string {
-	if f.Values.Has(field.Name) {
-		return f.Values[field.Name]
+	// A box that is not ticked is not sent, but what it showed is.
+	wasShown := f.Values.Has(shownPrefix + field.Name)
+	if f.Stale != nil && wasShown && !f.Touched(field.Name) || !wasShown && !f.Values.Has(field.Name) {
+		return field.Default
 	}
-	return field.Default
+	return f.Values[field.Name]
 }
 
 func (f Form) value(field Field) string {
@@ -82,6 +91,11 @@ func (f Form) value(field Field) string {
 		return values[0]
 	}
 	return ""
+}
+
+// lostSecret is true of a secret that was typed into a form that was refused, and so is not there any more.
+func (f Form) lostSecret(field Field) bool {
+	return field.Type == "password" && !field.Kept && f.Failed() && strings.TrimSpace(f.Values.Get(field.Name)) != ""
 }
 
 func (f Form) chosen(field Field, option Option) bool {

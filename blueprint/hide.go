@@ -1,0 +1,34 @@
+package blueprint
+
+import "github.com/torq-env/torq/blueprint/internal/document"
+
+var valueKeys = inputSection.with("default", "allowed-values")
+
+// HideSensitive returns a blueprint's text with *** for the default and the allowed values of each sensitive input,
+// however they are written. hide masks the same values where the text repeats them. Lines keep their numbers.
+// If the text is not YAML, there is no telling what is sensitive, and only hide applies.
+func HideSensitive(text string, hide func(string) string) string {
+	doc, _ := document.Read([]byte(text), maxBlueprint)
+	if doc.Root == nil {
+		return hide(text)
+	}
+	secret := map[document.Place]bool{}
+	var walk func(n *document.Node, inSecret bool)
+	walk = func(n *document.Node, inSecret bool) {
+		if inSecret && n.Text != "" {
+			secret[n.Place] = true
+		}
+		for _, item := range n.Items {
+			walk(item, inSecret)
+		}
+		// Any map may be an input, through an alias or a merge key.
+		sensitive := looksSensitive(n)
+		for _, pair := range n.Pairs {
+			walk(pair.Value, inSecret || sensitive && valueKeys.nearest(pair.Key.Text) != nil)
+		}
+	}
+	walk(doc.Root, false)
+	return hide(doc.Redact(func(scalar document.Written) bool {
+		return secret[scalar.Place] || !scalar.Verbatim && hide(scalar.Text) != scalar.Text
+	}))
+}

@@ -1,0 +1,43 @@
+package store
+
+// Holding is a live environment of an owner's.
+type Holding struct{ ID, Space, Name string }
+
+// Holdings lists an owner's live environments, in all spaces.
+func (t *Tx) Holdings(ownerID string) ([]Holding, error) {
+	return all[Holding](t, `SELECT id, space, name FROM environments WHERE owner_id = ? AND status <> 'ended' ORDER BY space, name`, ownerID)
+}
+
+// Disown leaves an owner's environments to the admins, under whose name the live ones go on.
+func (t *Tx) Disown(ownerID, admins string) error {
+	return t.exec(`UPDATE environments SET owner_id = '', launch_key = '', sequence = sequence + 1,
+		owner = CASE WHEN status = 'ended' THEN owner ELSE ? END WHERE owner_id = ?`, admins, ownerID)
+}
+
+// Shared is an environment that names collaborators.
+type Shared struct {
+	ID      string
+	Details Details
+}
+
+// SharedEnvironments lists those of all spaces, ended ones too.
+func (t *Tx) SharedEnvironments() ([]Shared, error) {
+	rows, err := all[struct {
+		ID      string
+		Details document[Details]
+	}](t, `SELECT id, details FROM environments WHERE details LIKE '%"people"%' OR details LIKE '%"on_behalf_of"%'`)
+	shared := make([]Shared, len(rows))
+	for i, row := range rows {
+		shared[i] = Shared{row.ID, row.Details.value}
+	}
+	return shared, err
+}
+
+// LiveCounts are how many of a space's environments have not ended, and how many of those are one owner's.
+type LiveCounts struct{ InSpace, OfOwner int }
+
+// CountLive counts in a space.
+func (t *Tx) CountLive(space, ownerID string) (LiveCounts, error) {
+	return get[LiveCounts](t, `SELECT COUNT(*) AS inspace, COUNT(CASE WHEN owner_id = ? THEN 1 END) AS ofowner
+		FROM environments WHERE space = ? AND status <> 'ended'`, ownerID, space)
+}
