@@ -57,6 +57,8 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
+		var unreadable error
+		holder.Version, unreadable = versionSeen(c.Request())
 		c.Set(callerKey, holder)
 		space := pathParameter(c, "space")
 		switch space {
@@ -69,6 +71,8 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 			return echo.ErrMethodNotAllowed
 		} else if err := holder.In(space).Need(role); err != nil && role != signedIn {
 			return err
+		} else if unreadable != nil {
+			return unreadable
 		}
 		return next(c)
 	}

@@ -117,6 +117,18 @@ var admitted = map[string][]string{
 	"POST /tokens":                         accountAdmins,
 	"DELETE /tokens/{name}":                accountAdmins,
 	"GET /audit":                           accountAdmins,
+
+	"GET /spaces/{space}/repositories/{name}": viewers,
+	"GET /spaces/{space}/agents/{name}":       viewers,
+	"PATCH /spaces/{space}/agents/{name}":     admins,
+	"GET /spaces/{space}/parameters/{name}":   viewers,
+	"GET /parameters/{name}":                  accountAdmins,
+	"GET /spaces/{space}/credentials/{name}":  viewers,
+	"GET /spaces/{space}/limits":              viewers,
+	"PATCH /spaces/{space}/limits":            admins,
+	"GET /users/{name}":                       accountAdmins,
+	"GET /users/{name}/removal":               accountAdmins,
+	"POST /issuer/rotate-key":                 accountAdmins,
 }
 
 var pathVariable = regexp.MustCompile(`\{\w+\}`)

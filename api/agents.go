@@ -15,12 +15,33 @@ func (h *handlers) ListAgents(c echo.Context, space string) error {
 	})(h.engine.Agents(c.Request().Context(), caller(c, space)))
 }
 
+func (h *handlers) GetAgent(c echo.Context, space, name string) error {
+	named := pick("agent", name, func(agent engine.Agent) bool { return agent.Name == name })
+	return answer(c, http.StatusOK, h.wireAgent)(named(h.engine.Agents(c.Request().Context(), caller(c, space))))
+}
+
+func (h *handlers) ChangeAgent(c echo.Context, space, name string) error {
+	body, err := readBody[wire.AgentChange](c)
+	if err != nil {
+		return err
+	} else if body.Labels == nil {
+		return badField("labels", `the field "labels" is required; send [] for none`)
+	} else if err := h.engine.LabelAgent(c.Request().Context(), caller(c, space), name, body.Labels); err != nil {
+		return err
+	}
+	return h.GetAgent(c, space, name)
+}
+
 func (h *handlers) CreateAgent(c echo.Context, space string) error {
 	body, err := readBody[wire.AgentRequest](c)
 	if err != nil {
 		return err
 	}
-	request := engine.AgentRequest{Name: body.Name, Labels: body.Labels, Replace: body.Replace}
+	request := engine.AgentRequest{Name: body.Name, Replace: body.Replace}
+	// Here an empty list keeps the labels.
+	if len(body.Labels) > 0 {
+		request.Labels = body.Labels
+	}
 	return answer(c, http.StatusCreated, func(made engine.NewAgent) wire.NewAgent {
 		return wire.NewAgent{Name: made.Name, Labels: append([]string{}, made.Labels...), Token: made.Token}
 	})(h.engine.CreateAgent(c.Request().Context(), caller(c, space), request))
@@ -38,6 +59,6 @@ func (h *handlers) wireAgent(agent engine.Agent) wire.Agent {
 		Name: agent.Name, Status: agent.Status, BuiltIn: agent.BuiltIn,
 		Labels: append([]string{}, agent.Labels...), FixedLabels: append([]string{}, agent.FixedLabels...),
 		Processes: agent.Processes, Runs: agent.Runs, MaxRuns: agent.MaxRuns, Queued: agent.Queued,
-		Version: agent.Release, SeenAt: timeOrNull(agent.SeenAt),
+		Version: agent.Release, SeenAt: timeOrNull(agent.SeenAt), Unconfined: agent.Unconfined, ETag: etag(agent.Version),
 	}
 }

@@ -14,7 +14,7 @@ func (h *handlers) ListAudit(c echo.Context, space string, params wire.ListAudit
 	if err != nil {
 		return err
 	}
-	filter := engine.AuditFilter{Actor: params.Actor, Action: params.Action}
+	filter := engine.AuditFilter{Actor: params.Actor, Action: params.Action, Search: params.Search}
 	return answer(c, http.StatusOK, wireAudit)(h.engine.AuditLog(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
 }
 

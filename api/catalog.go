@@ -39,15 +39,13 @@ func (h *handlers) ChangeBlueprint(c echo.Context, space, name string, params wi
 func wireBlueprint(b engine.Blueprint) wire.Blueprint {
 	view := wire.Blueprint{
 		Name: b.Name, Repository: b.Repository, Path: b.Path, Commit: b.Commit, DisplayName: b.DisplayName, Description: b.Description,
-		Published: b.Published, Valid: b.Valid, Labels: b.Labels, Kinds: b.Kinds(), Text: b.Text, Instructions: b.Instructions,
-		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxEnvironments: b.MaxEnvironments, LiveEnvironments: b.LiveEnvironments,
+		Published: b.Published, Valid: b.Valid, Labels: b.Labels, Kinds: b.Kinds(), Text: b.Text, Instructions: b.Instructions, ETag: etag(b.Version),
+		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxDuration: engine.LimitText(b.MaxDuration),
+		MaxEnvironments: b.MaxEnvironments, LiveEnvironments: b.LiveEnvironments,
 		Inputs: convertAll(b.Inputs, wireInput), Outputs: append([]string{}, b.Outputs...), Grains: map[string]wire.BlueprintGrain{},
 		Diagnostics: convertAll(b.Diagnostics, func(d blueprint.Diagnostic) wire.Diagnostic {
 			return wire.Diagnostic{Severity: string(d.Severity), Line: d.Line, Column: d.Column, Message: d.Message}
 		}),
-	}
-	if b.MaxDuration > 0 {
-		view.MaxDuration = blueprint.FormatDuration(b.MaxDuration)
 	}
 	for position, g := range b.Grains {
 		view.Grains[g.Name] = wire.BlueprintGrain{Kind: g.Kind, Position: position, DependsOn: append([]string{}, g.DependsOn...)}

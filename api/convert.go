@@ -62,6 +62,7 @@ func answer[From, To any](c echo.Context, status int, convert func(From) To) fun
 		if err != nil {
 			return err
 		}
+		setETag(c, result)
 		return c.JSON(status, convert(result))
 	}
 }

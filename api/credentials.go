@@ -15,12 +15,17 @@ func (h *handlers) ListCredentials(c echo.Context, space string) error {
 	})(h.engine.Credentials(c.Request().Context(), caller(c, space)))
 }
 
+func (h *handlers) GetCredential(c echo.Context, space, name string) error {
+	named := pick("credential", name, func(credential engine.Credential) bool { return credential.Name == name })
+	return answer(c, http.StatusOK, wireCredential)(named(h.engine.Credentials(c.Request().Context(), caller(c, space))))
+}
+
 func (h *handlers) SetCredential(c echo.Context, space, name string) error {
 	body, err := readBody[wire.CredentialRequest](c)
 	if err != nil {
 		return err
 	}
-	change := engine.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values}
+	change := engine.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values, Keep: body.Keep}
 	return answer(c, http.StatusOK, wireCredential)(h.engine.SetCredential(c.Request().Context(), caller(c, space), change))
 }
 
@@ -29,5 +34,5 @@ func (h *handlers) RemoveCredential(c echo.Context, space, name string) error {
 }
 
 func wireCredential(c engine.Credential) wire.Credential {
-	return wire.Credential{Name: c.Name, Type: c.Type, Description: c.Description, Variables: c.Variables, UpdatedAt: c.UpdatedAt}
+	return wire.Credential{Name: c.Name, Type: c.Type, Description: c.Description, Variables: c.Variables, UpdatedAt: c.UpdatedAt, ETag: etag(c.Version)}
 }

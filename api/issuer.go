@@ -4,6 +4,9 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
 )
 
 const keysPath = "/.well-known/jwks.json"
@@ -34,4 +37,12 @@ func (h *handlers) addIssuer(router *echo.Echo) {
 		}
 		return c.JSONBlob(http.StatusOK, keys)
 	})
+}
+
+func (h *handlers) RotateIssuerKey(c echo.Context) error {
+	rotation, err := readBody[wire.IssuerRotation](c)
+	if err == nil {
+		err = h.engine.RotateIssuerKey(c.Request().Context(), caller(c, engine.AllSpaces), rotation.Revoke)
+	}
+	return done(c, err)
 }

@@ -11,6 +11,11 @@ info:
     the route's space, or in all spaces where the route has none. `signed-in` takes any valid token,
     and `anyone` needs none. To change or end an environment, the caller must also be its owner, a
     collaborator or an admin.
+
+
+    A reply about one environment, blueprint, repository, agent, parameter, credential or user, or about
+    a space's limits or grants, has an `ETag` header. A request that changes one of those may send that back
+    as `If-Match`, and is then refused with 412 if another edit came first. An environment's tag is its revision.
   license: {name: Apache-2.0}
 servers:
   - url: /api/v1
@@ -443,7 +448,8 @@ paths:
     get:
       operationId: listBlueprints
       x-role: viewer
-      summary: List the catalog, with its unpublished and broken blueprints
+      summary: List the catalog
+      description: Members and viewers get the published blueprints, and those that the space's environments were launched from.
       parameters:
         - $ref: "#/components/parameters/RepositoryName"
         - $ref: "#/components/parameters/PageCursor"
@@ -499,6 +505,13 @@ paths:
     parameters:
       - $ref: "#/components/parameters/SpaceName"
       - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getRepository
+      x-role: viewer
+      summary: Get a repository
+      responses:
+        "200": {description: The repository., content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: changeRepository
       x-role: admin
@@ -563,6 +576,21 @@ paths:
     parameters:
       - $ref: "#/components/parameters/SpaceName"
       - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getAgent
+      x-role: viewer
+      summary: Get an agent
+      responses:
+        "200": {description: The agent., content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeAgent
+      x-role: admin
+      summary: Replace an agent's labels
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AgentChange"}}}}
+      responses:
+        "200": {description: The agent., content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: removeAgent
       x-role: admin
@@ -587,6 +615,13 @@ paths:
     parameters:
       - $ref: "#/components/parameters/SpaceName"
       - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getParameter
+      x-role: viewer
+      summary: Get a parameter of the space's own
+      responses:
+        "200": {description: The parameter., content: {application/json: {schema: {$ref: "#/components/schemas/Parameter"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: setParameter
       x-role: admin
@@ -613,6 +648,13 @@ paths:
   /parameters/{name}:
     parameters:
       - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getAccountParameter
+      x-role: admin
+      summary: Get a parameter of the account
+      responses:
+        "200": {description: The parameter., content: {application/json: {schema: {$ref: "#/components/schemas/Parameter"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: setAccountParameter
       x-role: admin
@@ -642,6 +684,13 @@ paths:
     parameters:
       - $ref: "#/components/parameters/SpaceName"
       - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getCredential
+      x-role: viewer
+      summary: Get a credential, without its values
+      responses:
+        "200": {description: The credential., content: {application/json: {schema: {$ref: "#/components/schemas/Credential"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: setCredential
       x-role: admin
@@ -762,6 +811,13 @@ paths:
   /users/{name}:
     parameters:
       - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getUser
+      x-role: admin
+      summary: Get a user
+      responses:
+        "200": {description: The user., content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: changeUser
       x-role: admin
@@ -774,6 +830,26 @@ paths:
       operationId: removeUser
       x-role: admin
       summary: Remove a user, with their roles and sign-ins
+      description: The tokens that they made are revoked, and their environments pass to the admins.
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /users/{name}/removal:
+    parameters:
+      - $ref: "#/components/parameters/ItemName"
+    get:
+      operationId: getUserRemoval
+      x-role: admin
+      summary: List what removing a user would revoke and hand over
+      responses:
+        "200": {description: What would go with the user., content: {application/json: {schema: {$ref: "#/components/schemas/UserRemoval"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /issuer/rotate-key:
+    post:
+      operationId: rotateIssuerKey
+      x-role: admin
+      summary: Have a new key sign the runs' identity tokens
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/IssuerRotation"}}}}
       responses:
         "204": {description: Done.}
         default: {$ref: "#/components/responses/Problem"}
@@ -803,6 +879,25 @@ paths:
       description: It needs an admin of all spaces.
       responses:
         "204": {description: Done.}
+        default: {$ref: "#/components/responses/Problem"}
+  /spaces/{space}/limits:
+    parameters:
+      - $ref: "#/components/parameters/SpaceName"
+    get:
+      operationId: getSpaceLimits
+      x-role: viewer
+      summary: Get the limits that hold for every launch and extension
+      responses:
+        "200": {description: The limits., content: {application/json: {schema: {$ref: "#/components/schemas/SpaceLimits"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeSpaceLimits
+      x-role: admin
+      summary: Set those limits
+      description: No environment is ended or shortened by it.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SpaceLimitsChange"}}}}
+      responses:
+        "200": {description: The limits., content: {application/json: {schema: {$ref: "#/components/schemas/SpaceLimits"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /spaces/{space}/grants:
     parameters:
@@ -862,6 +957,7 @@ paths:
       parameters:
         - {name: actor, in: query, schema: {type: string}}
         - {name: action, in: query, schema: {type: string}}
+        - {name: search, in: query, description: "Words that must each be a part of an entry, in any case.", schema: {type: string}}
         - $ref: "#/components/parameters/PageCursor"
         - $ref: "#/components/parameters/PageLimit"
       responses:
@@ -901,6 +997,7 @@ paths:
       parameters:
         - {name: actor, in: query, schema: {type: string}}
         - {name: action, in: query, schema: {type: string}}
+        - {name: search, in: query, description: "Words that must each be a part of an entry, in any case.", schema: {type: string}}
         - $ref: "#/components/parameters/PageCursor"
         - $ref: "#/components/parameters/PageLimit"
       responses:
@@ -939,7 +1036,7 @@ components:
       x-go-name: ProblemReply
       description: >
         400 for a bad request, blueprint or input; 401 with no valid token; 403 with too low a role; 404; 409
-        where the request does not fit the present state; 413 past a limit; 429 after too many failed sign-ins.
+        where the request does not fit the present state; 412 for a stale If-Match; 413 past a limit; 429 after too many failed sign-ins.
         After 408, for a body that came too slowly, and 503, for a server that is stopping or has no database, try again.
       content:
         application/problem+json:
@@ -1298,6 +1395,7 @@ components:
         grains: {type: object, additionalProperties: {$ref: "#/components/schemas/BlueprintGrain"}}
         instructions: {type: string, description: "are Markdown, with templates as written. A list leaves them out."}
         text: {type: string, description: "is the YAML, with sensitive defaults masked. A list leaves it out."}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
     BlueprintInput:
       description: is a value that is asked for at launch.
       type: object
@@ -1359,6 +1457,9 @@ components:
         blueprints: {type: integer, description: counts its blueprints.}
         webhook_path: {type: string, description: is where its host should send pushes.}
         webhook_secret: {type: string, description: "is shown once, where torq made it."}
+        sync_failed_at: {type: string, format: date-time, description: "is when the last sync failed, if it did."}
+        insecure_http: {type: boolean}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
     RepositoryList:
       description: is a list of repositories.
       type: object
@@ -1378,6 +1479,8 @@ components:
         known_hosts: {type: string, description: "holds the SSH host's keys. Without it, the first that is seen is kept."}
         ca_cert: {type: string, description: "holds further roots to trust, in PEM."}
         webhook_secret: {type: string, description: is made if it is left out.}
+        insecure_http: {type: boolean, description: lets the token go over plain HTTP beyond loopback.}
+        clear: {type: array, items: {type: string}, description: "names settings to take away: branch, token, username, ssh_key, known_hosts, ca_cert or insecure_http."}
 
     Agent:
       description: is a pool of processes with one name.
@@ -1388,12 +1491,14 @@ components:
         status: {type: string, description: "is online, busy, draining or offline."}
         built_in: {type: boolean}
         labels: {type: array, items: {type: string}, description: are those that its processes have.}
-        fixed_labels: {type: array, items: {type: string}, description: "are those that its token may claim. With none, it may claim any."}
+        fixed_labels: {type: array, items: {type: string}, description: are all that an admin gave it.}
         processes: {type: integer}
         runs: {type: integer, description: counts those under way.}
         max_runs: {type: integer}
-        queued: {type: integer}
+        queued: {type: integer, description: counts the waiting runs that it could take.}
         version: {type: string}
+        unconfined: {type: string, description: "says why a process of it does not confine its runs, if one does not."}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
         seen_at: {type: string, format: date-time, nullable: true, x-go-type: "*time.Time"}
     AgentList:
       description: is a list of agents.
@@ -1401,13 +1506,19 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+    AgentChange:
+      description: says what to change.
+      type: object
+      required: [labels]
+      properties:
+        labels: {type: array, items: {type: string}, description: replace its labels.}
     AgentRequest:
       description: asks for an agent.
       type: object
       required: [name]
       properties:
         name: {type: string}
-        labels: {type: array, items: {type: string}, description: fixes those that its token may claim.}
+        labels: {type: array, items: {type: string}, description: are all that its processes can have.}
         replace: {type: boolean, description: "gives an agent that exists a new token, and revokes its old one. Its labels stay, unless others are given."}
     NewAgent:
       description: is an agent with its token.
@@ -1428,6 +1539,7 @@ components:
         sensitive: {type: boolean}
         description: {type: string}
         scope: {type: string, description: is space or account.}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
         updated_at: {type: string, format: date-time}
     ParameterList:
       description: is a list of parameters.
@@ -1452,6 +1564,7 @@ components:
         type: {type: string}
         description: {type: string}
         variables: {type: array, items: {type: string}, description: names those that a run gets.}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
         updated_at: {type: string, format: date-time}
     CredentialList:
       description: is a list of credentials.
@@ -1467,6 +1580,7 @@ components:
         type: {type: string, description: "is generic, aws, azure or gcp."}
         description: {type: string}
         values: {type: object, additionalProperties: {type: string}, description: "holds the type's fields, or for a generic one the variables."}
+        keep: {type: array, items: {type: string}, description: names values to take over from the credential that it replaces.}
 
     Webhook:
       description: is where notifications go.
@@ -1541,6 +1655,28 @@ components:
         groups: {type: array, items: {type: string}}
         roles: {type: object, additionalProperties: {$ref: "#/components/schemas/Role"}, description: "are by space, with those of their groups. The key * is all spaces."}
         created_at: {type: string, format: date-time}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
+    UserRemoval:
+      description: is what goes with a user's removal.
+      type: object
+      required: [tokens, environments, agents]
+      properties:
+        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}, description: "are revoked. They are those that the user made, and those that such tokens made."}
+        environments: {type: array, items: {$ref: "#/components/schemas/NameInSpace"}, description: "are the user's live ones, which pass to the admins."}
+        agents: {type: array, items: {$ref: "#/components/schemas/NameInSpace"}, description: "have a token that the user was shown. Those stay until they are replaced."}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
+    NameInSpace:
+      description: names something of a space.
+      type: object
+      required: [space, name]
+      properties:
+        space: {type: string}
+        name: {type: string}
+    IssuerRotation:
+      description: says what becomes of the old keys.
+      type: object
+      properties:
+        revoke: {type: boolean, description: "withdraws them at once. Otherwise they verify tokens until the runs under way have ended."}
     UserList:
       description: is a list of users.
       type: object
@@ -1592,6 +1728,23 @@ components:
         user: {type: string}
         group: {type: string}
         role: {type: string, description: takes the role away if it is empty.}
+    SpaceLimits:
+      description: hold for every launch and extension in a space.
+      type: object
+      required: [max_duration, max_environments, max_per_owner, live_environments]
+      properties:
+        max_duration: {type: string, description: "is how long an environment may last from its launch, and empty for no limit."}
+        max_environments: {type: integer, description: "is how many may be live at once, and 0 for no limit."}
+        max_per_owner: {type: integer, description: "is how many of those one user or token may own, and 0 for no limit."}
+        live_environments: {type: integer}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match."}
+    SpaceLimitsChange:
+      description: says what to change. What is left out stays, and an empty duration or 0 lifts a limit.
+      type: object
+      properties:
+        max_duration: {type: string, x-go-type-skip-optional-pointer: false}
+        max_environments: {type: integer, x-go-type-skip-optional-pointer: false}
+        max_per_owner: {type: integer, x-go-type-skip-optional-pointer: false}
     GrantList:
       description: is a list of grants.
       type: object

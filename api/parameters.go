@@ -15,6 +15,11 @@ func (h *handlers) ListParameters(c echo.Context, space string) error {
 	})(h.engine.Parameters(c.Request().Context(), caller(c, space)))
 }
 
+func (h *handlers) GetParameter(c echo.Context, space, name string) error {
+	named := pick("parameter", name, func(p engine.Parameter) bool { return p.Name == name && p.Scope == space })
+	return answer(c, http.StatusOK, wireParameter)(named(h.engine.Parameters(c.Request().Context(), caller(c, space))))
+}
+
 func (h *handlers) SetParameter(c echo.Context, space, name string) error {
 	// A request with no value must not blank a token.
 	body, err := readBody[struct {
@@ -38,6 +43,10 @@ func (h *handlers) ListAccountParameters(c echo.Context) error {
 	return h.ListParameters(c, engine.AllSpaces)
 }
 
+func (h *handlers) GetAccountParameter(c echo.Context, name string) error {
+	return h.GetParameter(c, engine.AllSpaces, name)
+}
+
 func (h *handlers) SetAccountParameter(c echo.Context, name string) error {
 	return h.SetParameter(c, engine.AllSpaces, name)
 }
@@ -51,5 +60,5 @@ func wireParameter(p engine.Parameter) wire.Parameter {
 	if p.Scope == engine.AllSpaces {
 		scope = "account"
 	}
-	return wire.Parameter{Name: p.Name, Value: p.Value, Sensitive: p.Sensitive, Description: p.Description, Scope: scope, UpdatedAt: p.UpdatedAt}
+	return wire.Parameter{Name: p.Name, Value: p.Value, Sensitive: p.Sensitive, Description: p.Description, Scope: scope, UpdatedAt: p.UpdatedAt, ETag: etag(p.Version)}
 }

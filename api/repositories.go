@@ -18,6 +18,11 @@ func (h *handlers) ListRepositories(c echo.Context, space string) error {
 	})(h.engine.Repositories(c.Request().Context(), caller(c, space)))
 }
 
+func (h *handlers) GetRepository(c echo.Context, space, name string) error {
+	named := pick("repository", name, func(repository engine.Repository) bool { return repository.Name == name })
+	return answer(c, http.StatusOK, wireRepository(space))(named(h.engine.Repositories(c.Request().Context(), caller(c, space))))
+}
+
 func (h *handlers) AddRepository(c echo.Context, space string) error {
 	request, err := readBody[wire.RepositoryRequest](c)
 	if err != nil {
@@ -63,9 +68,9 @@ func (h *handlers) ReceivePush(c echo.Context, space, name string) error {
 }
 
 func connection(request wire.RepositoryRequest) engine.Connection {
-	return engine.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch, Secrets: engine.RepositorySecrets{
+	return engine.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch, Clear: request.Clear, Secrets: engine.RepositorySecrets{
 		Username: request.Username, Token: request.Token, SSHKey: request.SSHKey,
-		KnownHosts: request.KnownHosts, CACert: request.CACert, WebhookSecret: request.WebhookSecret,
+		KnownHosts: request.KnownHosts, CACert: request.CACert, WebhookSecret: request.WebhookSecret, InsecureHTTP: request.InsecureHTTP,
 	}}
 }
 
@@ -74,6 +79,7 @@ func wireRepository(space string) func(engine.Repository) wire.Repository {
 		return wire.Repository{
 			Name: r.Name, URL: r.URL, Branch: r.Branch, Commit: r.Commit, Credentials: r.Credentials,
 			SyncedAt: r.SyncedAt, SyncError: r.SyncError, Blueprints: r.Blueprints, WebhookSecret: r.WebhookSecret,
+			SyncFailedAt: r.SyncFailedAt, InsecureHTTP: r.InsecureHTTP, ETag: etag(r.Version),
 			WebhookPath: prefix + "/spaces/" + url.PathEscape(space) + "/repositories/" + url.PathEscape(r.Name) + "/push",
 		}
 	}

@@ -28,6 +28,25 @@ func (h *handlers) RemoveSpace(c echo.Context, space string) error {
 	return done(c, h.engine.RemoveSpace(c.Request().Context(), caller(c, engine.AllSpaces), space))
 }
 
+func (h *handlers) GetSpaceLimits(c echo.Context, space string) error {
+	return answer(c, http.StatusOK, wireLimits)(h.engine.SpaceLimits(c.Request().Context(), caller(c, space)))
+}
+
+func (h *handlers) ChangeSpaceLimits(c echo.Context, space string) error {
+	change, err := readBody[wire.SpaceLimitsChange](c)
+	if err != nil {
+		return err
+	}
+	return answer(c, http.StatusOK, wireLimits)(h.engine.ChangeSpaceLimits(c.Request().Context(), caller(c, space), engine.SpaceLimitsChange(change)))
+}
+
+func wireLimits(limits engine.SpaceLimits) wire.SpaceLimits {
+	return wire.SpaceLimits{
+		MaxDuration: engine.LimitText(limits.MaxDuration), MaxEnvironments: limits.MaxEnvironments, MaxPerOwner: limits.MaxPerOwner,
+		LiveEnvironments: limits.Live.InSpace, ETag: etag(limits.Version),
+	}
+}
+
 func (h *handlers) ListGrants(c echo.Context, space string) error {
 	return answer(c, http.StatusOK, wireGrants)(h.engine.Grants(c.Request().Context(), caller(c, space)))
 }

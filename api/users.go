@@ -62,6 +62,11 @@ func (h *handlers) ListUsers(c echo.Context) error {
 	return answer(c, http.StatusOK, list)(h.engine.Users(c.Request().Context(), caller(c, engine.AllSpaces)))
 }
 
+func (h *handlers) GetUser(c echo.Context, name string) error {
+	named := pick("user", name, func(user engine.User) bool { return user.Name == name })
+	return answer(c, http.StatusOK, wireUser)(named(h.engine.Users(c.Request().Context(), caller(c, engine.AllSpaces))))
+}
+
 func (h *handlers) CreateUser(c echo.Context) error {
 	request, err := readBody[wire.UserRequest](c)
 	if err != nil {
@@ -80,12 +85,27 @@ func (h *handlers) ChangeUser(c echo.Context, name string) error {
 	return answer(c, http.StatusOK, wireUser)(h.engine.ChangeUser(c.Request().Context(), caller(c, engine.AllSpaces), name, change))
 }
 
+func (h *handlers) GetUserRemoval(c echo.Context, name string) error {
+	inSpace := func(thing engine.NameInSpace) wire.NameInSpace {
+		return wire.NameInSpace{Space: thing.Space, Name: thing.Name}
+	}
+	return answer(c, http.StatusOK, func(removal engine.UserRemoval) wire.UserRemoval {
+		return wire.UserRemoval{
+			Tokens: wireTokens(removal.Tokens).Items, Environments: convertAll(removal.Environments, inSpace),
+			Agents: convertAll(removal.Agents, inSpace), ETag: etag(removal.Version),
+		}
+	})(h.engine.UserRemoval(c.Request().Context(), caller(c, engine.AllSpaces), name))
+}
+
 func (h *handlers) RemoveUser(c echo.Context, name string) error {
 	return done(c, h.engine.RemoveUser(c.Request().Context(), caller(c, engine.AllSpaces), name))
 }
 
 func wireUser(user engine.User) wire.User {
-	return wire.User{Name: user.Name, Email: user.Email, Groups: append([]string{}, user.Groups...), Roles: wireRoles(user.Roles), CreatedAt: user.CreatedAt}
+	return wire.User{
+		Name: user.Name, Email: user.Email, Groups: append([]string{}, user.Groups...), Roles: wireRoles(user.Roles),
+		CreatedAt: user.CreatedAt, ETag: etag(user.Version),
+	}
 }
 
 func wireRoles(roles map[string]engine.Role) map[string]wire.Role {

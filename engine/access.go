@@ -44,8 +44,8 @@ type Caller struct {
 	// Version, if set, is that of the thing which the request changes, as the caller last saw it.
 	Version string
 
-	// makerID is the user behind a token.
-	makerID string
+	// MakerID is the user behind a token.
+	MakerID string
 }
 
 // ID is what the caller owns things by. A token's is its name, so that its successor takes over.

@@ -52,7 +52,7 @@ func TestTheAdminTokenLastsUntilItIsRevoked(t *testing.T) {
 	first := s.AdminToken()
 	s.restart(0)
 	equal(t, s.AdminToken(), first)
-	check(t, s.RevokeToken(t.Context(), alice, engine.AdminName))
+	check(t, s.RetireAdminToken(t.Context(), alice))
 	s.restart(0)
 	failsWith(t, errOf(s.Authenticate(t.Context(), first)), engine.ErrUnknownCaller)
 	equal(t, must(s.Authenticate(t.Context(), s.AdminToken()))(t).In("default").Role(), engine.Admin)

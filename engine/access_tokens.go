@@ -43,7 +43,7 @@ func newSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.
 func (e *Engine) CreateToken(ctx context.Context, caller Caller, request TokenRequest) (NewToken, error) {
-	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, MakerID: cmp.Or(caller.UserID, caller.makerID), CreatedAt: e.now()}
+	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, MakerID: cmp.Or(caller.UserID, caller.MakerID), CreatedAt: e.now()}
 	life, lifeErr := blueprint.ParseDuration(cmp.Or(request.Duration, defaultTokenLife))
 	lasts := "with no expiry"
 	if !request.NoExpiry {
@@ -164,7 +164,7 @@ func (e *Engine) Authenticate(ctx context.Context, secret string) (caller Caller
 
 func holderOf(tx *store.Tx, token Token) (Caller, error) {
 	if token.Role != "" {
-		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, makerID: token.MakerID}, nil
+		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, MakerID: token.MakerID}, nil
 	}
 	user, err := tx.User(token.Name)
 	return asCaller(user), err

@@ -14,15 +14,15 @@ type UserRemoval struct {
 	// Tokens are revoked: those that the user made, and those that such tokens made.
 	Tokens []Token
 	// Environments are their live ones, which pass to the admins.
-	Environments []store.Holding
+	Environments []NameInSpace
 	// Agents have a token that the user was shown. Those stay, since to revoke one would stop its runs.
-	Agents []AgentName
+	Agents []NameInSpace
 	// Version is the user's.
 	Version string
 }
 
-// AgentName names an agent of any space.
-type AgentName struct{ Space, Name string }
+// NameInSpace names something of any space.
+type NameInSpace = store.NameInSpace
 
 // UserRemoval says what RemoveUser would do.
 func (e *Engine) UserRemoval(ctx context.Context, caller Caller, name string) (UserRemoval, error) {
@@ -45,7 +45,7 @@ func removalOf(tx *store.Tx, user store.User) (removal UserRemoval, err error) {
 	return removal, errors.Join(tokensErr, holdingsErr, agentsErr, err)
 }
 
-func agentsMadeBy(tx *store.Tx, user store.User) (made []AgentName, err error) {
+func agentsMadeBy(tx *store.Tx, user store.User) (made []NameInSpace, err error) {
 	spaces, err := tx.Spaces()
 	for _, space := range spaces {
 		agents, agentsErr := tx.Agents(space)
@@ -53,7 +53,7 @@ func agentsMadeBy(tx *store.Tx, user store.User) (made []AgentName, err error) {
 		for _, agent := range agents {
 			last, lastErr := tx.LastEdits(store.Edits{Space: space, Actions: []string{"agent_created", "agent_token_replaced"}, Target: agent.Name}, 1)
 			if err = errors.Join(err, lastErr); len(last) > 0 && last[0].Actor == user.Name && !last[0].At.Before(user.CreatedAt) {
-				made = append(made, AgentName{space, agent.Name})
+				made = append(made, NameInSpace{Space: space, Name: agent.Name})
 			}
 		}
 	}

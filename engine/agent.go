@@ -91,7 +91,7 @@ func (e *Engine) CreateAgent(ctx context.Context, caller Caller, request AgentRe
 		did.action = "agent_token_replaced"
 	}
 	_, err := e.edit(ctx, caller, editableAgent.named(request.Name), did, func(tx *store.Tx, noted *differences) error {
-		if err := cmp.Or(checkAgentName(request.Name), inField("labels", checkAgentLabels(made.Labels))); err != nil {
+		if err := cmp.Or(checkAgentName(request.Name), inField("labels", checkAgentLabels(request.Labels))); err != nil {
 			return err
 		}
 		existing, err := findAgent(tx, caller.Space, request.Name)
@@ -114,7 +114,6 @@ func (e *Engine) CreateAgent(ctx context.Context, caller Caller, request AgentRe
 
 // LabelAgent replaces an agent's labels. Its processes lose labels at once, and gain them when they next report.
 func (e *Engine) LabelAgent(ctx context.Context, caller Caller, name string, labels []string) error {
-	labels = tidyLabels(labels)
 	_, err := e.edit(ctx, caller, editableAgent.named(name), auditedAction{action: "agent_changed"}, func(tx *store.Tx, noted *differences) error {
 		if name == LocalAgent {
 			return failure(ErrRefused, "local is built into the server, and has no labels")
@@ -124,6 +123,7 @@ func (e *Engine) LabelAgent(ctx context.Context, caller Caller, name string, lab
 		if err := cmp.Or(err, processesErr, inField("labels", checkAgentLabels(labels))); err != nil {
 			return err
 		}
+		labels = tidyLabels(labels)
 		noted.note("labels", strings.Join(agent.Labels, ", "), strings.Join(labels, ", "))
 		for _, process := range pool(processes).named(name) {
 			process.Labels = among(labels, process.Labels)

@@ -84,9 +84,10 @@ func TestGrainsGoWhereTheyAsk(t *testing.T) {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
 			s := newServer(t)
-			east := s.createAgent("east")
+			east := s.createAgent("east", "cpu", "gpu")
+			s.createAgent("lunar", "moon")
 			processes := map[string]*process{
-				"local": s.builtIn(), "east": east.start(), "east-gpu": east.start("gpu"), "west": s.createAgent("west", "us", "gpu").start(),
+				"local": s.builtIn(), "east": east.start("cpu"), "east-gpu": east.start("gpu"), "west": s.createAgent("west", "us", "gpu").start(),
 			}
 			var takers []string
 			for _, name := range []string{"local", "east", "east-gpu", "west"} {
@@ -105,7 +106,7 @@ func TestGrainsGoWhereTheyAsk(t *testing.T) {
 func TestTheOldestRunOfAnyQueueIsTakenFirst(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	p := s.createAgent("east").start("a", "b")
+	p := s.createAgent("east", "a", "b", "c").start("a", "b")
 	s.launch(blueprintOf("", module("never", "", "agent: {selectors: [c]}"), module("one", "", "agent: {selectors: [b]}"),
 		module("two", "", "agent: {name: east}"), module("three", ""), module("four", "", "agent: {selectors: [b, a]}")))
 	for _, name := range []string{"one", "two", "three", "four", ""} {
@@ -123,9 +124,11 @@ func TestALaunchThatNoAgentCouldTakeIsRefused(t *testing.T) {
 	refusedWith("{}", "no agent to run on")
 	s.createAgent("east", "eu")
 	refusedWith("{name: local}", `unknown agent "local"; this space has: east`)
-	refusedWith("{selectors: [eu, gpu]}", "no agent of this space can have the labels eu, gpu")
-	s.createAgent("free")
-	refusedWith("{name: east, selectors: [gpu]}", `"east" cannot have the label gpu`)
+	refusedWith("{selectors: [eu, gpu]}", "no agent of this space has the labels eu, gpu")
+	s.createAgent("bare")
+	refusedWith("{selectors: [gpu]}", "no agent of this space has the label gpu")
+	s.createAgent("west", "gpu")
+	refusedWith("{name: east, selectors: [gpu]}", `"east" does not have the label gpu`)
 	equal(t, s.launch(on("{selectors: [gpu]}")).grain("app").Reason, "waits for an agent: any with the label gpu is offline")
 }
 
@@ -158,8 +161,8 @@ func TestAQueuedGrainSaysWhatIsInItsWay(t *testing.T) {
 func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	east := s.createAgent("east")
-	gpu, plain, west := east.start("gpu"), east.start(), s.createAgent("west").start("gpu")
+	east := s.createAgent("east", "cpu", "gpu")
+	gpu, plain, west := east.start("gpu"), east.start("cpu"), s.createAgent("west", "gpu").start("gpu")
 	env := s.launch(blueprintOf("", module("app", "", "auto-approve: false", "agent: {selectors: [gpu]}")))
 	held := gpu.takes("app")
 	check(t, gpu.SavePlan(t.Context(), held.Token, grain.Plan{Digest: "plan", JSON: []byte("{}"), Bundle: []byte("bundle")}))
@@ -218,6 +221,45 @@ func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
 	failsWith(t, old.announce(), engine.ErrUnknownCaller)
 	old.takes("")
 	check(t, remote{s, replaced}.start().Finish(t.Context(), held.Token, grain.Result{Outcome: grain.Interrupted}))
+}
+
+func TestAnAgentHasOnlyTheLabelsThatAnAdminGaveIt(t *testing.T) {
+	t.Parallel()
+	s, ctx := newServer(t), t.Context()
+	east := s.createAgent("east")
+	s.createAgent("vault", "prod")
+	claimer := &process{must(s.AuthenticateAgent(ctx, east.Token))(t), t, grain.Presence{Process: "p", Agent: "east", Labels: []string{"prod"}, MaxRuns: 1}}
+	contains(t, fmt.Sprint(claimer.announce()), "was not given the label prod", "torq agent set")
+
+	all := east.start()
+	s.launch(on("{selectors: [prod]}"))
+	all.takes("")
+	check(t, s.LabelAgent(ctx, alice, "east", []string{"prod", "eu"}))
+	check(t, errors.Join(claimer.announce(), all.announce()))
+
+	// A label goes at once, and a process that asked for it keeps running.
+	check(t, s.LabelAgent(ctx, alice, "east", []string{"eu"}))
+	all.takes("")
+	check(t, claimer.announce())
+	claimer.takes("")
+	check(t, s.LabelAgent(ctx, alice, "east", []string{"prod"}))
+	check(t, all.announce())
+	all.takes("app")
+
+	equal(t, must(s.CreateAgent(ctx, alice, engine.AgentRequest{Name: "east", Labels: []string{}, Replace: true}))(t).Labels, nil)
+}
+
+func TestARunThatNamesNoAgentIsQueuedForEachThatCouldTakeIt(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.createAgent("east", "gpu")
+	s.createAgent("west")
+	s.launch(blueprintOf("", module("any", ""), module("gpu", "", "agent: {selectors: [gpu]}"), module("here", "", "agent: {name: local}")))
+	queued := map[string]int{}
+	for _, agent := range must(s.Agents(t.Context(), alice))(t) {
+		queued[agent.Name] = agent.Queued
+	}
+	equal(t, queued, map[string]int{"east": 2, "west": 1, "local": 1})
 }
 
 func TestBadAgentsAreRefused(t *testing.T) {

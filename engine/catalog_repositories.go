@@ -21,9 +21,10 @@ import (
 type Repository struct {
 	// Branch is the one that it follows, and AskedBranch is empty where that is the repository's default.
 	Name, URL, Branch, AskedBranch, Commit string
-	// Credentials is token, ssh-key or none. Settings names all that it has of those that a Connection can clear.
-	Credentials string
-	Settings    []string
+	// Credentials is token, ssh-key or none. Settings names the texts that it has, of those that a Connection can clear.
+	Credentials  string
+	Settings     []string
+	InsecureHTTP bool
 	// SyncedAt is the time of the last sync that went well.
 	SyncedAt, SyncFailedAt time.Time
 	SyncError              string
@@ -230,15 +231,12 @@ func findRepository(tx *store.Tx, space, name string) (store.Repository, error) 
 func repositoryView(r store.Repository, version string) Repository {
 	view := Repository{
 		Name: r.Name, URL: r.URL, Branch: r.Head.Branch, AskedBranch: r.Branch, Commit: r.Head.Commit, Credentials: "none",
-		SyncedAt: r.Head.SyncedAt, SyncFailedAt: r.SyncFailedAt, SyncError: r.SyncError, Blueprints: r.Blueprints, Version: version,
+		SyncedAt: r.Head.SyncedAt, SyncFailedAt: r.SyncFailedAt, SyncError: r.SyncError, Blueprints: r.Blueprints, InsecureHTTP: r.Secrets.InsecureHTTP, Version: version,
 	}
 	for name, value := range settingsOf(&r) {
 		if *value != "" {
 			view.Settings = append(view.Settings, name)
 		}
-	}
-	if r.Secrets.InsecureHTTP {
-		view.Settings = append(view.Settings, insecureHTTP)
 	}
 	slices.Sort(view.Settings)
 	if r.Secrets.Token != "" {

@@ -3,17 +3,26 @@ package engine_test
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/egress"
+	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
 )
 
@@ -147,4 +156,68 @@ func TestOnlyASignedPushSyncs(t *testing.T) {
 		good = good[1:]
 		return false
 	})
+}
+
+// Nothing is dialled: each address is refused as it is written.
+func TestGitAddressesAreCheckedBeforeAnyConnection(t *testing.T) {
+	t.Parallel()
+	for address, barred := range map[string]bool{
+		"http://169.254.0.1/a.git": true, "https://[fe80::1]/a.git": true, "git@169.254.0.1:a.git": true, "https://git.example.com/a.git": false, "http://10.0.0.1/a.git": false,
+	} {
+		equal(t, errors.Is(source.CheckRemote(source.Remote{URL: address}), egress.ErrBarred), barred)
+	}
+	plain := store.Repository{URL: "http://git.example.com/a.git", Secrets: store.RepositorySecrets{Token: "marker"}}
+	contains(t, fmt.Sprint(errOf(engine.RemoteOf(plain))), "plain HTTP", "--insecure-http")
+	allowed, local, secure, open := plain, plain, plain, plain
+	allowed.Secrets.InsecureHTTP, local.URL, secure.URL, open.Secrets.Token = true, "http://localhost:3000/a.git", "https://git.example.com/a.git", ""
+	for _, repository := range []store.Repository{allowed, local, secure, open} {
+		equal(t, must(engine.RemoteOf(repository))(t).Token, repository.Secrets.Token)
+	}
+}
+
+func TestARepositorysSettingsCanBeCleared(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", nil)
+	repo.Git("branch", "next")
+	to := infraAt(gittest.ServeHTTP(t).Remote(repo))
+	to.Branch, to.Secrets.InsecureHTTP = "next", true
+	equal(t, must(s.AddRepository(t.Context(), alice, to))(t).Settings, []string{"branch", "token"})
+	without := func(names ...string) (engine.Repository, error) {
+		return s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", Clear: names})
+	}
+	cleared := must(without("branch", "insecure_http"))(t)
+	equal(t, fmt.Sprint(cleared.Branch, cleared.Settings, cleared.InsecureHTTP), "main[token] false")
+	equal(t, s.auditDetails(engine.AuditFilter{})[0], "repository_changed infra branch: next → none; insecure_http: true → false")
+	failsWith(t, errOf(without("token")), engine.ErrRefused, "the host wants a token")
+	failsWith(t, errOf(without("url")), engine.ErrInvalid, "nothing to clear")
+}
+
+func TestAHostThatHangsHoldsUpNoNewAddress(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, commit := s.newRepo("v1", nil)
+	remote := gittest.ServeHTTP(t).Remote(repo)
+	behind := must(url.Parse(strings.TrimSuffix(remote.URL, repo.Dir)))(t)
+	var hangs atomic.Bool
+	hanging := make(chan struct{}, 1)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !hangs.Load() {
+			httputil.NewSingleHostReverseProxy(behind).ServeHTTP(w, r)
+			return
+		}
+		hanging <- struct{}{}
+		<-r.Context().Done()
+	}))
+	defer front.Close()
+	remote.URL = front.URL + repo.Dir
+	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
+
+	hangs.Store(true)
+	synced := make(chan error)
+	go func() { synced <- errOf(s.SyncRepository(t.Context(), alice, "infra")) }()
+	<-hanging
+	equal(t, must(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", URL: "file://" + repo.Dir}))(t).Commit, commit)
+	check(t, <-synced)
+	equal(t, s.repositories()[0].SyncError, "")
 }

@@ -54,6 +54,9 @@ func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
 	publish := func(name string, yes bool) {
 		check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: name}, engine.PolicyChange{Published: &yes})))
 	}
+	failsWith(t, errOf(s.Launch(t.Context(), mia, engine.Launch{Blueprint: "draft"})), engine.ErrNotFound, "no published blueprint")
+	// From here on she sees it, as an environment's blueprint.
+	s.start(alice, engine.Launch{Blueprint: "draft"})
 	for _, launch := range []engine.Launch{
 		{Blueprint: "draft"}, {Blueprint: "web", Branch: "main"}, {Blueprint: "web", Commit: commit},
 		{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}},
@@ -69,6 +72,37 @@ func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
 	failsWith(t, errOf(s.Launch(t.Context(), mia, engine.Launch{Blueprint: "web"})), engine.ErrForbidden, "not published")
 }
 
+func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
+	t.Parallel()
+	s, ctx := newServer(t), t.Context()
+	open := blueprintOf(published, module("app", ""))
+	repo, _ := s.newRepo("v1", map[string]string{
+		"blueprints/a.yaml": single, "blueprints/b.yaml": open, "blueprints/c.yaml": single, "blueprints/d.yaml": single, "blueprints/e.yaml": open, "blueprints/f.yaml": single,
+	})
+	other, _ := s.newRepo("v1", map[string]string{"blueprints/b.yaml": single})
+	s.connect("infra", repo)
+	s.connect("secret", other)
+	s.start(alice, engine.Launch{Blueprint: "d"}).end(engine.End{})
+	// A file of the same name is another blueprint.
+	s.launch(single, func(l *engine.Launch) { l.Blueprint = "c" })
+	for _, caller := range []engine.Caller{mia, as("vic", engine.Viewer)} {
+		var pages []string
+		for cursor, more := "", true; more; more = cursor != "" {
+			page := must(s.Blueprints(ctx, caller, "", cursor, 1))(t)
+			pages, cursor = append(pages, page.Items[0].Name), page.Next
+		}
+		equal(t, pages, []string{"b", "d", "e"})
+		equal(t, must(s.Blueprint(ctx, caller, engine.BlueprintRef{Name: "b"}))(t).Repository, "infra")
+		for _, repository := range []string{"", "infra"} {
+			hidden := errOf(s.Blueprint(ctx, caller, engine.BlueprintRef{Name: "a", Repository: repository}))
+			missing := errOf(s.Blueprint(ctx, caller, engine.BlueprintRef{Name: "z", Repository: repository}))
+			failsWith(t, hidden, engine.ErrNotFound, strings.Replace(missing.Error(), `"z"`, `"a"`, 1))
+		}
+		failsWith(t, errOf(s.BlueprintIcon(ctx, caller, engine.BlueprintRef{Name: "a"})), engine.ErrNotFound, "no published blueprint")
+	}
+	equal(t, len(s.catalog()), 7)
+}
+
 func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
@@ -78,6 +112,7 @@ func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 		return errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: "web"}, c))
 	}
 	failsWith(t, change(engine.PolicyChange{DefaultDuration: new("2d"), MaxDuration: new("1d")}), engine.ErrInvalid, "past the longest")
+	failsWith(t, change(engine.PolicyChange{DefaultDuration: new("8d")}), engine.ErrInvalid, "past the longest, 7d")
 	failsWith(t, change(engine.PolicyChange{MaxEnvironments: new(-1)}), engine.ErrInvalid, "below 0")
 	check(t, change(engine.PolicyChange{MaxDuration: new("1h"), MaxEnvironments: new(1)}))
 
@@ -121,6 +156,7 @@ func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
 	})
 	s.connect("infra", repo)
 	for _, name := range []string{"web", "broken"} {
+		check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: name}, engine.PolicyChange{Published: new(true)})))
 		b, err := s.Blueprint(t.Context(), mia, engine.BlueprintRef{Name: name})
 		check(t, err)
 		equal(t, strings.Contains(fmt.Sprintf("%s %+v %+v", b.Text, b.Inputs, b.Diagnostics), "open-sesame"), false)

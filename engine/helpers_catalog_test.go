@@ -47,7 +47,7 @@ func (s *server) start(caller engine.Caller, launch engine.Launch) environment {
 func (s *server) catalog() (blueprints []engine.Blueprint) {
 	s.t.Helper()
 	for cursor := ""; ; {
-		page, err := s.Blueprints(s.t.Context(), as("vic", engine.Viewer), "", cursor, 2)
+		page, err := s.Blueprints(s.t.Context(), as("dev", engine.Developer), "", cursor, 2)
 		check(s.t, err)
 		if blueprints, cursor = append(blueprints, page.Items...), page.Next; cursor == "" {
 			return blueprints

@@ -45,6 +45,9 @@ func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 		"generic":                          "at least one variable",
 		"generic TF_WORKSPACE=marker":      "torq owns TF_WORKSPACE",
 		"generic TORQ_TOKEN=marker":        "torq owns TORQ_TOKEN",
+		"generic aMarkerInBase64=":         "write NAME= before it",
+		"generic MARKER23==":               "write NAME= before it",
+		"generic marker/Base64+=":          "cannot be the name",
 		"generic 1=marker":                 "cannot be the name",
 		"generic A=marker\x00":             "NUL",
 		"aws access-key-id=marker":         "needs secret-access-key",
@@ -57,7 +60,7 @@ func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 		words := strings.Fields(given)
 		err := s.trySetCredential("c", words[0], words[1:]...)
 		failsWith(t, err, engine.ErrInvalid, want)
-		equal(t, strings.Contains(err.Error(), "marker"), false)
+		equal(t, strings.Contains(strings.ToLower(err.Error()), "marker"), false)
 	}
 	failsWith(t, errOf(s.SetCredential(t.Context(), as("dev", engine.Developer), engine.CredentialChange{})), engine.ErrForbidden)
 	failsWith(t, s.RemoveCredential(t.Context(), alice, "c"), engine.ErrNotFound, "credential list")
@@ -78,7 +81,10 @@ func TestEachChangeOfASecretIsAudited(t *testing.T) {
 	for _, e := range page.Items {
 		entries = append(entries, strings.TrimSpace(strings.Join([]string{e.Actor, e.Action, e.Target, e.Detail}, " ")))
 	}
-	equal(t, entries, []string{"alice credential_removed c", "alice credential_set c generic", "alice parameter_removed p", "alice parameter_set p"})
+	equal(t, entries, []string{
+		"alice credential_removed c",
+		"alice credential_set c type: generic; A set", "alice parameter_removed p", "alice parameter_set p value set; sensitive: false → true",
+	})
 }
 
 func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {

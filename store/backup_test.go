@@ -157,7 +157,7 @@ func TestARestoreIsAllOrNothing(t *testing.T) {
 			{flipped, "damaged or cut short"},
 			{edit(t, file, `{"end":true}`, ``), "damaged or cut short"},
 			{edit(t, file, `"table":"logs"`, `"table":"river_job"`), "no table of torq"},
-			{edit(t, file, `["default","{}"]`, `["default","{}",1]`), "3 values for 2 columns"},
+			{edit(t, file, `["default","{}",0,0,0]`, `["default","{}",0,0,0,1]`), "6 values for 5 columns"},
 			{edit(t, file, `"torq_backup":1`, `"torq_backup":2`), "a newer torq wrote it"},
 			{edit(t, file, `"schema":`, `"schema":99`), "a newer torq wrote it"},
 		} {

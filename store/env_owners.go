@@ -1,11 +1,11 @@
 package store
 
-// Holding is a live environment of an owner's.
-type Holding struct{ ID, Space, Name string }
+// NameInSpace names something of any space. Only an environment has an ID.
+type NameInSpace struct{ ID, Space, Name string }
 
 // Holdings lists an owner's live environments, in all spaces.
-func (t *Tx) Holdings(ownerID string) ([]Holding, error) {
-	return all[Holding](t, `SELECT id, space, name FROM environments WHERE owner_id = ? AND status <> 'ended' ORDER BY space, name`, ownerID)
+func (t *Tx) Holdings(ownerID string) ([]NameInSpace, error) {
+	return all[NameInSpace](t, `SELECT id, space, name FROM environments WHERE owner_id = ? AND status <> 'ended' ORDER BY space, name`, ownerID)
 }
 
 // Disown leaves an owner's environments to the admins, under whose name the live ones go on.

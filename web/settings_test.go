@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -29,15 +30,17 @@ func TestSettingsPermissions(t *testing.T) {
 	s := newShop(t)
 	viewer, developer, admin := s.As("v", engine.Viewer), s.As("d", engine.Developer), s.As("a", engine.Admin)
 	for section, status := range map[string]int{
-		"repositories": 200, "agents": 200, "parameters": 200, "credentials": 200, "webhooks": 403, "members": 403, "users": 403, "tokens": 403, "audit": 403,
+		"repositories": 200, "agents": 200, "parameters": 200, "credentials": 200, "limits": 200,
+		"webhooks": 403, "members": 403, "users": 403, "tokens": 403, "audit": 403,
 	} {
 		viewer.Get(settingsPath+section).Is(status).Lacks("/new", "/remove", "/edit", `href="`+settingsPath+"tokens")
-		if section != "audit" {
+		if section != "audit" && section != "limits" {
 			developer.Get(settingsPath + section + "/new").Is(403)
 			developer.Post(settingsPath+section+"/new", formOf("name", "x")).Is(403)
 			developer.Post(settingsPath+section+"/remove?name=infra", nil).Is(403)
 		}
 	}
+	developer.Post(settingsPath+"limits/edit", nil).Is(403)
 	viewer.Post(settingsPath+"repositories/sync?name=infra", nil).Is(403)
 	developer.Post(settingsPath+"repositories/sync?name=infra", nil).Is(303)
 
@@ -65,7 +68,7 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 		secret         bool
 		shows          string
 	}{
-		{"repositories", "", formOf("url", "file://"+repo.Dir), formOf("branch", "next"), true, "next"},
+		{"repositories", "", formOf("url", "file://"+repo.Dir), formOf("url", "file://"+repo.Dir, "branch", "next"), true, "next"},
 		{"agents", "", formOf("labels", "eu, gpu"), nil, true, "gpu"},
 		{"parameters", "", formOf("value", hidden, "sensitive", "true"), formOf("value", "<plain>"), false, "&lt;plain&gt;"},
 		{"credentials", "?type=generic", formOf("variables", "A="+hidden), formOf("variables", "B="+hidden+"\r\nC_NAME=1"), false, "C_NAME"},
@@ -89,11 +92,13 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 			v.Get(path + "/edit?name=the-item").Is(200).Lacks(secrets...)
 			v.Post(path+"/edit?name=the-item", c.change).Is(303)
 		}
-		v.Get(path).Is(200).Has("the-item", c.shows).Lacks(secrets...)
+		v.Get(path+"?q=E-ITE").Is(200).Has("the-item", c.shows).Lacks(secrets...)
+		v.Get(path + "?q=other").Has("No name has").Lacks("the-item")
 		v.Post(path+"/remove?name=the-item", nil).Is(303)
 		v.Get(path).Lacks("the-item")
 	}
-	v.Get(settingsPath + "audit?action=token_created").Has("the-item").Lacks("repository_added")
+	v.Get(settingsPath + "audit?q=TOKEN_cr").Has("the-item").Lacks("repository_added")
+	v.Get(settingsPath+"audit").Has("user_created", "user_removed").Lacks("signed_in")
 }
 
 func TestSettingsMembers(t *testing.T) {
@@ -102,6 +107,7 @@ func TestSettingsMembers(t *testing.T) {
 	v, path := s.As("owner", engine.Admin), settingsPath+"members"
 	v.Post(path+"/new", formOf("kind", "user", "name", "ops", "role", "viewer")).Is(404).Has("there is no user", `value="ops"`)
 	v.Post(path+"/new", formOf("kind", "group", "name", "ops", "role", "viewer")).Is(303)
+	v.Post(path+"/new", formOf("kind", "group", "name", "ops", "role", "member")).Is(409).Has("already has a role")
 	v.Post(path+"/edit?kind=group&name=ops", formOf("role", "developer")).Is(303)
 	v.Get(path).Has("<td>developer</td>")
 	v.Post(path+"/remove?kind=group&name=ops", nil).Is(303)
@@ -110,10 +116,40 @@ func TestSettingsMembers(t *testing.T) {
 
 func TestSettingsKeepASensitiveParameter(t *testing.T) {
 	t.Parallel()
-	v, path := webtest.New(t).As("owner", engine.Admin), settingsPath+"parameters"
-	v.Post(path+"/new", formOf("name", "<bad>", "value", "typed-secret", "sensitive", "true")).Is(400).Lacks("typed-secret")
+	s := webtest.New(t)
+	v, path := s.As("owner", engine.Admin), settingsPath+"parameters"
+	v.Post(path+"/new", formOf("name", "<bad>", "value", "typed-secret", "sensitive", "true")).Is(400).Has("enter this one again").Lacks("typed-secret")
 	v.Post(path+"/new", formOf("name", "key", "value", "typed-secret", "sensitive", "true")).Is(303)
-	v.Post(path+"/edit?name=key", formOf("value", "", "sensitive", "true", "description", "new")).Is(400).Has("give the value")
+	v.Post(path+"/edit?name=key", formOf("value", "", "sensitive", "true", "description", "new")).Is(303)
+	v.Post(path+"/edit?name=key", formOf("value", "", "description", "new")).Is(400).Has("give the value that is to be plain")
+	v.Post(path+"/new", formOf("name", "empty", "value", "", "sensitive", "true")).Is(400).Has("give the parameter&#39;s value")
+	if got := storedParameter(t, s, "key"); got.Value != "typed-secret" || !got.Sensitive || got.Description != "new" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAHiddenParameterOfTheAccountHasItsRow(t *testing.T) {
+	t.Parallel()
+	s := webtest.New(t)
+	v, path := s.With(s.Engine.AdminToken()), settingsPath+"parameters"
+	v.Post(path+"/new", formOf("name", "region", "value", "for-all", "all_spaces", "true")).Is(303)
+	v.Get(path + "/edit?name=region").Is(404)
+	v.Post(path+"/new", formOf("name", "region", "value", "for-here")).Is(303)
+	v.Get(path).Has("for-all", "for-here", "This space uses its own")
+}
+
+func TestVariablesFollowTheRulesOfDotenv(t *testing.T) {
+	t.Parallel()
+	s := webtest.New(t)
+	v, path := s.As("owner", engine.Admin), settingsPath+"credentials"
+	for _, text := range []string{"bWFya2VyMQ==", "A=1\r\nbWFya2VyMTI=", "bWFya2VyMTIz", "bWFya2VyMTI=\r\nbWFya2VyMTI=", "bWFya2Vy/+==", `A="bWFya2Vy`, "A=1\r\nA=bWFya2Vy"} {
+		v.Post(path+"/new?type=generic", formOf("name", "c", "variables", text)).Is(400).Lacks("bWFya2Vy")
+	}
+	v.Post(path+"/new?type=generic", formOf("name", "c", "variables", "# keys\r\nA = b\r\nexport B=\"c d\"\r\nC=YQ==\r\nD=old\r\n")).Is(303)
+	v.Post(path+"/edit?name=c", formOf("variables", "D=new", "clear", "", "clear", "C")).Is(303)
+	if got := storedCredential(t, s, "c").Values; !maps.Equal(got, map[string]string{"A": "b", "B": "c d", "D": "new"}) {
+		t.Errorf("got %v", got)
+	}
 }
 
 func TestSettingsShowASyncError(t *testing.T) {
@@ -122,6 +158,9 @@ func TestSettingsShowASyncError(t *testing.T) {
 	webtest.Check(t, os.RemoveAll(s.Connect("infra", shopFiles).Dir))
 	v := s.As("developer", engine.Developer)
 	v.Post(settingsPath+"repositories/sync?name=infra", nil).Is(409).Has("cannot sync infra")
-	v.Get(settingsPath+"repositories").Has(`data-status="failed"`, `class="failure"`)
+	v.Get(settingsPath+"repositories").Has(`data-status="failed"`, `class="failure"`, "Last good sync")
+	if got, err := s.Engine.Repositories(t.Context(), s.Admin); err != nil || got[0].SyncFailedAt.Before(got[0].SyncedAt) {
+		t.Errorf("got %+v, %v", got, err)
+	}
 	v.Get("/").Has("may be out of date", "blueprints/shop")
 }

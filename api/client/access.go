@@ -23,6 +23,16 @@ func (c *Client) RemoveSpace(ctx context.Context, name string) error {
 	return err
 }
 
+// SpaceLimits returns the limits that hold for every launch and extension in a space.
+func (c *Client) SpaceLimits(ctx context.Context, space string) (wire.SpaceLimits, error) {
+	return decode[wire.SpaceLimits](c.raw.GetSpaceLimits(ctx, space))
+}
+
+// ChangeSpaceLimits sets the limits that change gives.
+func (c *Client) ChangeSpaceLimits(ctx context.Context, space string, change wire.SpaceLimitsChange) (wire.SpaceLimits, error) {
+	return decode[wire.SpaceLimits](c.raw.ChangeSpaceLimits(ctx, space, change))
+}
+
 // Grants lists the users and groups that were given a role in the space.
 func (c *Client) Grants(ctx context.Context) ([]wire.Grant, error) {
 	list, err := decode[wire.GrantList](c.raw.ListGrants(ctx, c.space))

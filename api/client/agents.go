@@ -17,6 +17,12 @@ func (c *Client) CreateAgent(ctx context.Context, request wire.AgentRequest) (wi
 	return decode[wire.NewAgent](c.raw.CreateAgent(ctx, c.space, request))
 }
 
+// ChangeAgent replaces an agent's labels.
+func (c *Client) ChangeAgent(ctx context.Context, name string, change wire.AgentChange) (wire.Agent, error) {
+	change.Labels = append([]string{}, change.Labels...)
+	return decode[wire.Agent](c.raw.ChangeAgent(ctx, c.space, name, change))
+}
+
 // RemoveAgent removes an agent, and revokes its token.
 func (c *Client) RemoveAgent(ctx context.Context, name string, params wire.RemoveAgentParams) error {
 	_, err := decode[struct{}](c.raw.RemoveAgent(ctx, c.space, name, &params))

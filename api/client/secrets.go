@@ -56,3 +56,9 @@ func (c *Client) RemoveCredential(ctx context.Context, name string) error {
 	_, err := decode[struct{}](c.raw.RemoveCredential(ctx, c.space, name))
 	return err
 }
+
+// RotateIssuerKey has a new key sign the runs' identity tokens.
+func (c *Client) RotateIssuerKey(ctx context.Context, rotation wire.IssuerRotation) error {
+	_, err := decode[struct{}](c.raw.RotateIssuerKey(ctx, rotation))
+	return err
+}

@@ -44,7 +44,12 @@ func (c *Client) ChangeUser(ctx context.Context, name string, change wire.UserCh
 	return decode[wire.User](c.raw.ChangeUser(ctx, name, change))
 }
 
-// RemoveUser removes a user, with their roles and sign-ins.
+// UserRemoval lists what [Client.RemoveUser] would revoke and hand over.
+func (c *Client) UserRemoval(ctx context.Context, name string) (wire.UserRemoval, error) {
+	return decode[wire.UserRemoval](c.raw.GetUserRemoval(ctx, name))
+}
+
+// RemoveUser removes a user with their roles and sign-ins, revokes the tokens that they made, and hands their environments to the admins.
 func (c *Client) RemoveUser(ctx context.Context, name string) error {
 	_, err := decode[struct{}](c.raw.RemoveUser(ctx, name))
 	return err

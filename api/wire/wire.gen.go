@@ -114,7 +114,10 @@ func (e Role) Valid() bool {
 type Agent struct {
 	BuiltIn bool `json:"built_in"`
 
-	// FixedLabels are those that its token may claim. With none, it may claim any.
+	// ETag is its version, for If-Match.
+	ETag string `json:"etag,omitempty,omitzero"`
+
+	// FixedLabels are all that an admin gave it.
 	FixedLabels []string `json:"fixed_labels"`
 
 	// Labels are those that its processes have.
@@ -122,15 +125,26 @@ type Agent struct {
 	MaxRuns   int      `json:"max_runs"`
 	Name      string   `json:"name"`
 	Processes int      `json:"processes"`
-	Queued    int      `json:"queued"`
+
+	// Queued counts the waiting runs that it could take.
+	Queued int `json:"queued"`
 
 	// Runs counts those under way.
 	Runs   int        `json:"runs"`
 	SeenAt *time.Time `json:"seen_at"`
 
 	// Status is online, busy, draining or offline.
-	Status  string `json:"status"`
-	Version string `json:"version"`
+	Status string `json:"status"`
+
+	// Unconfined says why a process of it does not confine its runs, if one does not.
+	Unconfined string `json:"unconfined,omitempty,omitzero"`
+	Version    string `json:"version"`
+}
+
+// AgentChange says what to change.
+type AgentChange struct {
+	// Labels replace its labels.
+	Labels []string `json:"labels"`
 }
 
 // AgentList is a list of agents.
@@ -140,7 +154,7 @@ type AgentList struct {
 
 // AgentRequest asks for an agent.
 type AgentRequest struct {
-	// Labels fixes those that its token may claim.
+	// Labels are all that its processes can have.
 	Labels []string `json:"labels,omitempty,omitzero"`
 	Name   string   `json:"name"`
 
@@ -177,13 +191,16 @@ type AuditPage struct {
 
 // Blueprint is an entry of the catalog.
 type Blueprint struct {
-	Commit          string                    `json:"commit"`
-	DefaultDuration string                    `json:"default_duration"`
-	Description     string                    `json:"description"`
-	Diagnostics     []Diagnostic              `json:"diagnostics"`
-	DisplayName     string                    `json:"display_name"`
-	Grains          map[string]BlueprintGrain `json:"grains"`
-	Inputs          []BlueprintInput          `json:"inputs"`
+	Commit          string       `json:"commit"`
+	DefaultDuration string       `json:"default_duration"`
+	Description     string       `json:"description"`
+	Diagnostics     []Diagnostic `json:"diagnostics"`
+	DisplayName     string       `json:"display_name"`
+
+	// ETag is its version, for If-Match.
+	ETag   string                    `json:"etag,omitempty,omitzero"`
+	Grains map[string]BlueprintGrain `json:"grains"`
+	Inputs []BlueprintInput          `json:"inputs"`
 
 	// Instructions are Markdown, with templates as written. A list leaves them out.
 	Instructions string `json:"instructions,omitempty,omitzero"`
@@ -279,10 +296,13 @@ type Change struct {
 
 // Credential is a named set of environment variables.
 type Credential struct {
-	Description string    `json:"description"`
-	Name        string    `json:"name"`
-	Type        string    `json:"type"`
-	UpdatedAt   time.Time `json:"updated_at"`
+	Description string `json:"description"`
+
+	// ETag is its version, for If-Match.
+	ETag      string    `json:"etag,omitempty,omitzero"`
+	Name      string    `json:"name"`
+	Type      string    `json:"type"`
+	UpdatedAt time.Time `json:"updated_at"`
 
 	// Variables names those that a run gets.
 	Variables []string `json:"variables"`
@@ -296,6 +316,9 @@ type CredentialList struct {
 // CredentialRequest sets a credential.
 type CredentialRequest struct {
 	Description string `json:"description,omitempty,omitzero"`
+
+	// Keep names values to take over from the credential that it replaces.
+	Keep []string `json:"keep,omitempty,omitzero"`
 
 	// Type is generic, aws, azure or gcp.
 	Type string `json:"type"`
@@ -547,6 +570,12 @@ type Inspection struct {
 	Number int    `json:"number"`
 }
 
+// IssuerRotation says what becomes of the old keys.
+type IssuerRotation struct {
+	// Revoke withdraws them at once. Otherwise they verify tokens until the runs under way have ended.
+	Revoke bool `json:"revoke,omitempty,omitzero"`
+}
+
 // LaunchRequest asks for an environment.
 type LaunchRequest struct {
 	// Agent runs every grain, whatever the blueprint names.
@@ -610,6 +639,12 @@ type LogEntry struct {
 	Text   string `json:"text"`
 }
 
+// NameInSpace names something of a space.
+type NameInSpace struct {
+	Name  string `json:"name"`
+	Space string `json:"space"`
+}
+
 // NewAgent is an agent with its token.
 type NewAgent struct {
 	Labels []string `json:"labels"`
@@ -635,7 +670,10 @@ type NewWebhook struct {
 // Parameter is a value that templates read as .params.NAME.
 type Parameter struct {
 	Description string `json:"description"`
-	Name        string `json:"name"`
+
+	// ETag is its version, for If-Match.
+	ETag string `json:"etag,omitempty,omitzero"`
+	Name string `json:"name"`
 
 	// Scope is space or account.
 	Scope     string    `json:"scope"`
@@ -738,12 +776,19 @@ type Repository struct {
 
 	// Credentials is token, ssh-key or none.
 	Credentials string `json:"credentials"`
-	Name        string `json:"name"`
+
+	// ETag is its version, for If-Match.
+	ETag         string `json:"etag,omitempty,omitzero"`
+	InsecureHTTP bool   `json:"insecure_http,omitempty,omitzero"`
+	Name         string `json:"name"`
 
 	// SyncError is empty unless the last sync failed.
-	SyncError string    `json:"sync_error"`
-	SyncedAt  time.Time `json:"synced_at"`
-	URL       string    `json:"url"`
+	SyncError string `json:"sync_error"`
+
+	// SyncFailedAt is when the last sync failed, if it did.
+	SyncFailedAt time.Time `json:"sync_failed_at,omitempty,omitzero"`
+	SyncedAt     time.Time `json:"synced_at"`
+	URL          string    `json:"url"`
 
 	// WebhookPath is where its host should send pushes.
 	WebhookPath string `json:"webhook_path"`
@@ -764,6 +809,12 @@ type RepositoryRequest struct {
 
 	// CACert holds further roots to trust, in PEM.
 	CACert string `json:"ca_cert,omitempty,omitzero"`
+
+	// Clear names settings to take away: branch, token, username, ssh_key, known_hosts, ca_cert or insecure_http.
+	Clear []string `json:"clear,omitempty,omitzero"`
+
+	// InsecureHTTP lets the token go over plain HTTP beyond loopback.
+	InsecureHTTP bool `json:"insecure_http,omitempty,omitzero"`
 
 	// KnownHosts holds the SSH host's keys. Without it, the first that is seen is kept.
 	KnownHosts string `json:"known_hosts,omitempty,omitzero"`
@@ -904,6 +955,29 @@ type Space struct {
 	Role Role `json:"role"`
 }
 
+// SpaceLimits hold for every launch and extension in a space.
+type SpaceLimits struct {
+	// ETag is its version, for If-Match.
+	ETag             string `json:"etag,omitempty,omitzero"`
+	LiveEnvironments int    `json:"live_environments"`
+
+	// MaxDuration is how long an environment may last from its launch, and empty for no limit.
+	MaxDuration string `json:"max_duration"`
+
+	// MaxEnvironments is how many may be live at once, and 0 for no limit.
+	MaxEnvironments int `json:"max_environments"`
+
+	// MaxPerOwner is how many of those one user or token may own, and 0 for no limit.
+	MaxPerOwner int `json:"max_per_owner"`
+}
+
+// SpaceLimitsChange says what to change. What is left out stays, and an empty duration or 0 lifts a limit.
+type SpaceLimitsChange struct {
+	MaxDuration     *string `json:"max_duration,omitempty"`
+	MaxEnvironments *int    `json:"max_environments,omitempty"`
+	MaxPerOwner     *int    `json:"max_per_owner,omitempty"`
+}
+
 // SpaceList is a list of spaces.
 type SpaceList struct {
 	Items []Space `json:"items"`
@@ -1024,8 +1098,11 @@ type UpdateRequest struct {
 type User struct {
 	CreatedAt time.Time `json:"created_at"`
 	Email     string    `json:"email"`
-	Groups    []string  `json:"groups"`
-	Name      string    `json:"name"`
+
+	// ETag is its version, for If-Match.
+	ETag   string   `json:"etag,omitempty,omitzero"`
+	Groups []string `json:"groups"`
+	Name   string   `json:"name"`
 
 	// Roles are by space, with those of their groups. The key * is all spaces.
 	Roles map[string]Role `json:"roles"`
@@ -1046,6 +1123,21 @@ type UserChange struct {
 // UserList is a list of users.
 type UserList struct {
 	Items []User `json:"items"`
+}
+
+// UserRemoval is what goes with a user's removal.
+type UserRemoval struct {
+	// Agents have a token that the user was shown. Those stay until they are replaced.
+	Agents []NameInSpace `json:"agents"`
+
+	// Environments are the user's live ones, which pass to the admins.
+	Environments []NameInSpace `json:"environments"`
+
+	// ETag is its version, for If-Match.
+	ETag string `json:"etag,omitempty,omitzero"`
+
+	// Tokens are revoked. They are those that the user made, and those that such tokens made.
+	Tokens []Token `json:"tokens"`
 }
 
 // UserRequest asks for a user.
@@ -1151,6 +1243,9 @@ type ListAccountAuditParams struct {
 	Actor  string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
 	Action string `form:"action,omitempty" json:"action,omitempty,omitzero"`
 
+	// Search Words that must each be a part of an entry, in any case.
+	Search string `form:"search,omitempty" json:"search,omitempty,omitzero"`
+
 	// Cursor An earlier page's `next`.
 	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 	Limit  PageLimit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
@@ -1166,6 +1261,9 @@ type RemoveAgentParams struct {
 type ListAuditParams struct {
 	Actor  string `form:"actor,omitempty" json:"actor,omitempty,omitzero"`
 	Action string `form:"action,omitempty" json:"action,omitempty,omitzero"`
+
+	// Search Words that must each be a part of an entry, in any case.
+	Search string `form:"search,omitempty" json:"search,omitempty,omitzero"`
 
 	// Cursor An earlier page's `next`.
 	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`

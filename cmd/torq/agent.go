@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -17,7 +18,7 @@ func (a *app) agentCommand() *cobra.Command {
 	return group("agent", "Run grains on other machines, which hold the keys to the cloud", `
   torq agent create eu-prod --label aws
   TORQ_URL=https://torq.example.com TORQ_TOKEN=... torq agent run --name eu-prod`,
-		a.agentCreateCommand(), a.agentListCommand(), a.agentRemoveCommand(), a.agentRunCommand())
+		a.agentCreateCommand(), a.agentListCommand(), a.agentSetCommand(), a.agentRemoveCommand(), a.agentRunCommand())
 }
 
 func (a *app) agentCreateCommand() *cobra.Command {
@@ -38,7 +39,7 @@ func (a *app) agentCreateCommand() *cobra.Command {
 				program(), view.Word(made.Name))
 			return show(a, made, func(w io.Writer) { fmt.Fprintln(w, made.Token) })
 		})
-	cmd.Flags().StringSliceVar(&request.Labels, "label", nil, "a `LABEL` that its token may claim (with none, it may claim any)")
+	cmd.Flags().StringSliceVar(&request.Labels, "label", nil, "a `LABEL` that grains can select it by")
 	cmd.Flags().BoolVar(&request.Replace, "replace", false, "give an agent that exists a new token, and revoke its old one")
 	return cmd
 }
@@ -59,6 +60,26 @@ func (a *app) agentListCommand() *cobra.Command {
 				view.Agents(w, agents, time.Now())
 			})
 		})
+}
+
+func (a *app) agentSetCommand() *cobra.Command {
+	var change wire.AgentChange
+	var cmd *cobra.Command
+	cmd = a.connected("set NAME", "Replace an agent's labels", `
+  torq agent set eu-prod --label aws,eu
+  torq agent set eu-prod --label ''`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			if !cmd.Flags().Changed("label") {
+				return usage(errors.New("give all of its labels with --label, or --label '' for none"))
+			}
+			agent, err := api.ChangeAgent(ctx, args[0], change)
+			if err != nil {
+				return err
+			}
+			return show(a, agent, func(w io.Writer) { view.Agents(w, []wire.Agent{agent}, time.Now()) })
+		})
+	cmd.Flags().StringSliceVar(&change.Labels, "label", nil, "a `LABEL` that grains can select it by; give all of them")
+	return cmd
 }
 
 func (a *app) agentRemoveCommand() *cobra.Command {

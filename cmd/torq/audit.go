@@ -56,6 +56,7 @@ func (a *app) auditCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&params.Actor, "actor", "", "only what the user or token `NAME` did")
 	flags.StringVar(&params.Action, "action", "", "only this `ACTION`, such as launched, approved, extended, revealed or ended")
+	flags.StringVar(&params.Search, "search", "", "only entries that have all these `WORDS`, or parts of words, in any case")
 	flags.IntVar(&limit, "limit", 100, "how many entries to show")
 	flags.StringVar(&params.Cursor, "cursor", "", "go on from the `CURSOR` that an earlier list ended with")
 	flags.BoolVar(&allSpaces, "all-spaces", false, "list those of every space, and of the account")

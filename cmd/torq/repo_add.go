@@ -30,6 +30,7 @@ func (f *repositoryFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.SSHKey, "ssh-key", "", "the `FILE` of a private key for SSH")
 	flags.StringVar(&f.KnownHosts, "known-hosts", "", "a `FILE` with the SSH host's keys (default: the first that is seen)")
 	flags.StringVar(&f.WebhookSecret, "webhook-secret", "", "the `SECRET` of its push webhook, or - to read it (default: a new one)")
+	flags.BoolVar(&f.InsecureHTTP, "insecure-http", false, "send the token over plain HTTP, to a host other than this machine")
 }
 
 func (f *repositoryFlags) request(ctx context.Context, a *app, name, address string) (wire.RepositoryRequest, error) {
@@ -70,13 +71,22 @@ func (a *app) repositoryAddCommand() *cobra.Command {
 
 func (a *app) repositorySetCommand() *cobra.Command {
 	var flags repositoryFlags
-	cmd := a.connected("set NAME [URL]", "Replace a repository's credentials, or change its address or branch", `
+	var cmd *cobra.Command
+	cmd = a.connected("set NAME [URL]", "Replace a repository's credentials, or change its address or branch", `
   torq repo set infra --git-token - < new-token.txt
-  torq repo set infra --branch release`,
+  torq repo set infra --branch release
+  torq repo set infra --clear branch,token`,
 		func(ctx context.Context, api *client.Client, args []string) error {
+			for i, name := range flags.Clear {
+				flags.Clear[i] = strings.ReplaceAll(name, "-", "_")
+			}
+			if cmd.Flags().Changed("insecure-http") && !flags.InsecureHTTP {
+				flags.Clear = append(flags.Clear, "insecure_http")
+			}
 			return a.saveRepository(ctx, &flags, args, api.ChangeRepository)
 		})
 	flags.addFlags(cmd.Flags())
+	cmd.Flags().StringSliceVar(&flags.Clear, "clear", nil, "take a `SETTING` away: branch, token, username, ssh-key, known-hosts, ca-cert or insecure-http")
 	return cmd
 }
 

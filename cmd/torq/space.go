@@ -16,7 +16,7 @@ func (a *app) spaceCommand() *cobra.Command {
 	return group("space", "Keep teams apart, and say who may do what in each", `
   torq space create web
   torq space grant dana --role developer --space web`,
-		a.spaceCreateCommand(), a.spaceListCommand(), a.spaceRemoveCommand(),
+		a.spaceCreateCommand(), a.spaceListCommand(), a.spaceGetCommand(), a.spaceSetCommand(), a.spaceRemoveCommand(),
 		a.spaceGrantCommand(), a.spaceRevokeCommand(), a.spaceMembersCommand())
 }
 

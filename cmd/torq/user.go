@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"charm.land/huh/v2"
 	"github.com/spf13/cobra"
@@ -215,14 +216,36 @@ func resetPassword(ctx context.Context, api *client.Client, name string) error {
 }
 
 func (a *app) userRemoveCommand() *cobra.Command {
-	return a.connected("remove NAME", "Remove a user, with their roles and sign-ins", `
+	var yes bool
+	cmd := a.connected("remove NAME", "Remove a user, and revoke the tokens that they made", `
   torq user remove dana`,
 		func(ctx context.Context, api *client.Client, args []string) error {
+			removal, err := api.UserRemoval(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			view.UserRemoval(a.stderr, program(), args[0], removal, time.Now())
+			if len(removal.Tokens)+len(removal.Environments) > 0 && !yes && canAsk() {
+				if err := a.confirm(ctx); err != nil {
+					return err
+				}
+			}
 			if err := api.RemoveUser(ctx, args[0]); err != nil {
 				return err
 			}
-			return show(a, map[string]string{"removed": args[0]}, func(w io.Writer) {
-				fmt.Fprintf(w, "Removed %s. Their environments, and the tokens that they made, stay.\n", view.Plain(args[0]))
-			})
+			return show(a, map[string]string{"removed": args[0]}, func(w io.Writer) { fmt.Fprintf(w, "Removed %s.\n", view.Plain(args[0])) })
 		})
+	cmd.Long = cmd.Short + ".\nTheir roles and sign-ins go, and their environments pass to the admins. It lists the tokens and environments first, and on a terminal asks."
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+// confirm fails unless the person at the terminal says yes.
+func (a *app) confirm(ctx context.Context) error {
+	discardTyped()
+	fmt.Fprint(a.stderr, "Go on? [y/N]: ")
+	if answer, _ := readLine(ctx); answer != "y" && answer != "yes" {
+		return errors.Join(ctx.Err(), errors.New("nothing was changed"))
+	}
+	return nil
 }

@@ -14,7 +14,7 @@ UPDATE environments SET owner_id = COALESCE(
     'token:' || owner);
 UPDATE environments SET owner_id = '' WHERE owner_id = 'token:' || owner AND EXISTS (SELECT 1 FROM audit
     WHERE audit.space = '*' AND action = 'user_removed' AND target = environments.owner AND audit.at >= environments.created_at);
-CREATE INDEX environments_owner ON environments (space, owner_id) WHERE status <> 'ended';
+CREATE INDEX environments_owner_id ON environments (space, owner_id) WHERE status <> 'ended';
 CREATE INDEX environments_of_blueprint ON environments (space, blueprint, repository);
 
 -- The user who made it, or who made the token that did.

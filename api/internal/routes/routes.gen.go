@@ -17,6 +17,9 @@ type ServerInterface interface {
 	// ListAccountAudit List who did what in all spaces, newest first
 	// (GET /audit)
 	ListAccountAudit(ctx echo.Context, params ListAccountAuditParams) error
+	// RotateIssuerKey Have a new key sign the runs' identity tokens
+	// (POST /issuer/rotate-key)
+	RotateIssuerKey(ctx echo.Context) error
 	// SignIn Trade a user's password for a token
 	// (POST /login)
 	SignIn(ctx echo.Context) error
@@ -38,6 +41,9 @@ type ServerInterface interface {
 	// RemoveAccountParameter Remove a parameter of the account
 	// (DELETE /parameters/{name})
 	RemoveAccountParameter(ctx echo.Context, name ItemName) error
+	// GetAccountParameter Get a parameter of the account
+	// (GET /parameters/{name})
+	GetAccountParameter(ctx echo.Context, name ItemName) error
 	// SetAccountParameter Set a parameter of the account
 	// (PUT /parameters/{name})
 	SetAccountParameter(ctx echo.Context, name ItemName) error
@@ -65,13 +71,19 @@ type ServerInterface interface {
 	// RemoveAgent Remove an agent, and revoke its token
 	// (DELETE /spaces/{space}/agents/{name})
 	RemoveAgent(ctx echo.Context, space SpaceName, name ItemName, params RemoveAgentParams) error
+	// GetAgent Get an agent
+	// (GET /spaces/{space}/agents/{name})
+	GetAgent(ctx echo.Context, space SpaceName, name ItemName) error
+	// ChangeAgent Replace an agent's labels
+	// (PATCH /spaces/{space}/agents/{name})
+	ChangeAgent(ctx echo.Context, space SpaceName, name ItemName) error
 	// GetInbox List what waits for approval
 	// (GET /spaces/{space}/approvals)
 	GetInbox(ctx echo.Context, space SpaceName) error
 	// ListAudit List who did what in the space, newest first
 	// (GET /spaces/{space}/audit)
 	ListAudit(ctx echo.Context, space SpaceName, params ListAuditParams) error
-	// ListBlueprints List the catalog, with its unpublished and broken blueprints
+	// ListBlueprints List the catalog
 	// (GET /spaces/{space}/blueprints)
 	ListBlueprints(ctx echo.Context, space SpaceName, params ListBlueprintsParams) error
 	// GetBlueprint Get a blueprint, with its inputs, grains and text
@@ -86,6 +98,9 @@ type ServerInterface interface {
 	// RemoveCredential Remove a credential
 	// (DELETE /spaces/{space}/credentials/{name})
 	RemoveCredential(ctx echo.Context, space SpaceName, name ItemName) error
+	// GetCredential Get a credential, without its values
+	// (GET /spaces/{space}/credentials/{name})
+	GetCredential(ctx echo.Context, space SpaceName, name ItemName) error
 	// SetCredential Set a credential
 	// (PUT /spaces/{space}/credentials/{name})
 	SetCredential(ctx echo.Context, space SpaceName, name ItemName) error
@@ -182,12 +197,21 @@ type ServerInterface interface {
 	// SetGrant Give a user or a group a role, or take it away
 	// (PATCH /spaces/{space}/grants)
 	SetGrant(ctx echo.Context, space SpaceName) error
+	// GetSpaceLimits Get the limits that hold for every launch and extension
+	// (GET /spaces/{space}/limits)
+	GetSpaceLimits(ctx echo.Context, space SpaceName) error
+	// ChangeSpaceLimits Set those limits
+	// (PATCH /spaces/{space}/limits)
+	ChangeSpaceLimits(ctx echo.Context, space SpaceName) error
 	// ListParameters List the parameters that the space sees, the account's among them
 	// (GET /spaces/{space}/parameters)
 	ListParameters(ctx echo.Context, space SpaceName) error
 	// RemoveParameter Remove a parameter of the space
 	// (DELETE /spaces/{space}/parameters/{name})
 	RemoveParameter(ctx echo.Context, space SpaceName, name ItemName) error
+	// GetParameter Get a parameter of the space's own
+	// (GET /spaces/{space}/parameters/{name})
+	GetParameter(ctx echo.Context, space SpaceName, name ItemName) error
 	// SetParameter Set a parameter of the space
 	// (PUT /spaces/{space}/parameters/{name})
 	SetParameter(ctx echo.Context, space SpaceName, name ItemName) error
@@ -200,6 +224,9 @@ type ServerInterface interface {
 	// RemoveRepository Disconnect a repository
 	// (DELETE /spaces/{space}/repositories/{name})
 	RemoveRepository(ctx echo.Context, space SpaceName, name ItemName) error
+	// GetRepository Get a repository
+	// (GET /spaces/{space}/repositories/{name})
+	GetRepository(ctx echo.Context, space SpaceName, name ItemName) error
 	// ChangeRepository Replace a repository's credentials, or change its address, branch or webhook secret
 	// (PATCH /spaces/{space}/repositories/{name})
 	ChangeRepository(ctx echo.Context, space SpaceName, name ItemName) error
@@ -254,9 +281,15 @@ type ServerInterface interface {
 	// RemoveUser Remove a user, with their roles and sign-ins
 	// (DELETE /users/{name})
 	RemoveUser(ctx echo.Context, name ItemName) error
+	// GetUser Get a user
+	// (GET /users/{name})
+	GetUser(ctx echo.Context, name ItemName) error
 	// ChangeUser Change a user
 	// (PATCH /users/{name})
 	ChangeUser(ctx echo.Context, name ItemName) error
+	// GetUserRemoval List what removing a user would revoke and hand over
+	// (GET /users/{name}/removal)
+	GetUserRemoval(ctx echo.Context, name ItemName) error
 }
 
 // ServerInterfaceWrapper converts echo contexts to parameters.
@@ -284,6 +317,13 @@ func (w *ServerInterfaceWrapper) ListAccountAudit(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter action: %s", err))
 	}
 
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", ctx.QueryParams(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter search: %s", err))
+	}
+
 	// ------------- Optional query parameter "cursor" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", ctx.QueryParams(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -300,6 +340,15 @@ func (w *ServerInterfaceWrapper) ListAccountAudit(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ListAccountAudit(ctx, params)
+	return err
+}
+
+// RotateIssuerKey converts echo context to params.
+func (w *ServerInterfaceWrapper) RotateIssuerKey(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RotateIssuerKey(ctx)
 	return err
 }
 
@@ -370,6 +419,22 @@ func (w *ServerInterfaceWrapper) RemoveAccountParameter(ctx echo.Context) error 
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RemoveAccountParameter(ctx, name)
+	return err
+}
+
+// GetAccountParameter converts echo context to params.
+func (w *ServerInterfaceWrapper) GetAccountParameter(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetAccountParameter(ctx, name)
 	return err
 }
 
@@ -506,6 +571,54 @@ func (w *ServerInterfaceWrapper) RemoveAgent(ctx echo.Context) error {
 	return err
 }
 
+// GetAgent converts echo context to params.
+func (w *ServerInterfaceWrapper) GetAgent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetAgent(ctx, space, name)
+	return err
+}
+
+// ChangeAgent converts echo context to params.
+func (w *ServerInterfaceWrapper) ChangeAgent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ChangeAgent(ctx, space, name)
+	return err
+}
+
 // GetInbox converts echo context to params.
 func (w *ServerInterfaceWrapper) GetInbox(ctx echo.Context) error {
 	var err error
@@ -547,6 +660,13 @@ func (w *ServerInterfaceWrapper) ListAudit(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", ctx.QueryParams(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter action: %s", err))
+	}
+
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", ctx.QueryParams(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter search: %s", err))
 	}
 
 	// ------------- Optional query parameter "cursor" -------------
@@ -724,6 +844,30 @@ func (w *ServerInterfaceWrapper) RemoveCredential(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RemoveCredential(ctx, space, name)
+	return err
+}
+
+// GetCredential converts echo context to params.
+func (w *ServerInterfaceWrapper) GetCredential(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetCredential(ctx, space, name)
 	return err
 }
 
@@ -1738,6 +1882,38 @@ func (w *ServerInterfaceWrapper) SetGrant(ctx echo.Context) error {
 	return err
 }
 
+// GetSpaceLimits converts echo context to params.
+func (w *ServerInterfaceWrapper) GetSpaceLimits(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetSpaceLimits(ctx, space)
+	return err
+}
+
+// ChangeSpaceLimits converts echo context to params.
+func (w *ServerInterfaceWrapper) ChangeSpaceLimits(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ChangeSpaceLimits(ctx, space)
+	return err
+}
+
 // ListParameters converts echo context to params.
 func (w *ServerInterfaceWrapper) ListParameters(ctx echo.Context) error {
 	var err error
@@ -1775,6 +1951,30 @@ func (w *ServerInterfaceWrapper) RemoveParameter(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RemoveParameter(ctx, space, name)
+	return err
+}
+
+// GetParameter converts echo context to params.
+func (w *ServerInterfaceWrapper) GetParameter(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetParameter(ctx, space, name)
 	return err
 }
 
@@ -1855,6 +2055,30 @@ func (w *ServerInterfaceWrapper) RemoveRepository(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.RemoveRepository(ctx, space, name)
+	return err
+}
+
+// GetRepository converts echo context to params.
+func (w *ServerInterfaceWrapper) GetRepository(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "space" -------------
+	var space SpaceName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "space", ctx.Param("space"), &space, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter space: %s", err))
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetRepository(ctx, space, name)
 	return err
 }
 
@@ -2182,6 +2406,22 @@ func (w *ServerInterfaceWrapper) RemoveUser(ctx echo.Context) error {
 	return err
 }
 
+// GetUser converts echo context to params.
+func (w *ServerInterfaceWrapper) GetUser(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetUser(ctx, name)
+	return err
+}
+
 // ChangeUser converts echo context to params.
 func (w *ServerInterfaceWrapper) ChangeUser(ctx echo.Context) error {
 	var err error
@@ -2195,6 +2435,22 @@ func (w *ServerInterfaceWrapper) ChangeUser(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ChangeUser(ctx, name)
+	return err
+}
+
+// GetUserRemoval converts echo context to params.
+func (w *ServerInterfaceWrapper) GetUserRemoval(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "name" -------------
+	var name ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", ctx.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter name: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetUserRemoval(ctx, name)
 	return err
 }
 
@@ -2285,20 +2541,26 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/spaces/:space/repositories", wrapper.ListRepositories, options.OperationMiddlewares["listRepositories"]...)
 	router.POST(options.BaseURL+"/spaces/:space/repositories", wrapper.AddRepository, options.OperationMiddlewares["addRepository"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.RemoveRepository, options.OperationMiddlewares["removeRepository"]...)
+	router.GET(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.GetRepository, options.OperationMiddlewares["getRepository"]...)
 	router.PATCH(options.BaseURL+"/spaces/:space/repositories/:name", wrapper.ChangeRepository, options.OperationMiddlewares["changeRepository"]...)
 	router.POST(options.BaseURL+"/spaces/:space/repositories/:name/sync", wrapper.SyncRepository, options.OperationMiddlewares["syncRepository"]...)
 	router.POST(options.BaseURL+"/spaces/:space/repositories/:name/push", wrapper.ReceivePush, options.OperationMiddlewares["receivePush"]...)
 	router.GET(options.BaseURL+"/spaces/:space/agents", wrapper.ListAgents, options.OperationMiddlewares["listAgents"]...)
 	router.POST(options.BaseURL+"/spaces/:space/agents", wrapper.CreateAgent, options.OperationMiddlewares["createAgent"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space/agents/:name", wrapper.RemoveAgent, options.OperationMiddlewares["removeAgent"]...)
+	router.GET(options.BaseURL+"/spaces/:space/agents/:name", wrapper.GetAgent, options.OperationMiddlewares["getAgent"]...)
+	router.PATCH(options.BaseURL+"/spaces/:space/agents/:name", wrapper.ChangeAgent, options.OperationMiddlewares["changeAgent"]...)
 	router.GET(options.BaseURL+"/spaces/:space/parameters", wrapper.ListParameters, options.OperationMiddlewares["listParameters"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space/parameters/:name", wrapper.RemoveParameter, options.OperationMiddlewares["removeParameter"]...)
+	router.GET(options.BaseURL+"/spaces/:space/parameters/:name", wrapper.GetParameter, options.OperationMiddlewares["getParameter"]...)
 	router.PUT(options.BaseURL+"/spaces/:space/parameters/:name", wrapper.SetParameter, options.OperationMiddlewares["setParameter"]...)
 	router.GET(options.BaseURL+"/parameters", wrapper.ListAccountParameters, options.OperationMiddlewares["listAccountParameters"]...)
 	router.DELETE(options.BaseURL+"/parameters/:name", wrapper.RemoveAccountParameter, options.OperationMiddlewares["removeAccountParameter"]...)
+	router.GET(options.BaseURL+"/parameters/:name", wrapper.GetAccountParameter, options.OperationMiddlewares["getAccountParameter"]...)
 	router.PUT(options.BaseURL+"/parameters/:name", wrapper.SetAccountParameter, options.OperationMiddlewares["setAccountParameter"]...)
 	router.GET(options.BaseURL+"/spaces/:space/credentials", wrapper.ListCredentials, options.OperationMiddlewares["listCredentials"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space/credentials/:name", wrapper.RemoveCredential, options.OperationMiddlewares["removeCredential"]...)
+	router.GET(options.BaseURL+"/spaces/:space/credentials/:name", wrapper.GetCredential, options.OperationMiddlewares["getCredential"]...)
 	router.PUT(options.BaseURL+"/spaces/:space/credentials/:name", wrapper.SetCredential, options.OperationMiddlewares["setCredential"]...)
 	router.GET(options.BaseURL+"/spaces/:space/webhooks", wrapper.ListWebhooks, options.OperationMiddlewares["listWebhooks"]...)
 	router.POST(options.BaseURL+"/spaces/:space/webhooks", wrapper.AddWebhook, options.OperationMiddlewares["addWebhook"]...)
@@ -2312,10 +2574,15 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/users", wrapper.ListUsers, options.OperationMiddlewares["listUsers"]...)
 	router.POST(options.BaseURL+"/users", wrapper.CreateUser, options.OperationMiddlewares["createUser"]...)
 	router.DELETE(options.BaseURL+"/users/:name", wrapper.RemoveUser, options.OperationMiddlewares["removeUser"]...)
+	router.GET(options.BaseURL+"/users/:name", wrapper.GetUser, options.OperationMiddlewares["getUser"]...)
 	router.PATCH(options.BaseURL+"/users/:name", wrapper.ChangeUser, options.OperationMiddlewares["changeUser"]...)
+	router.GET(options.BaseURL+"/users/:name/removal", wrapper.GetUserRemoval, options.OperationMiddlewares["getUserRemoval"]...)
+	router.POST(options.BaseURL+"/issuer/rotate-key", wrapper.RotateIssuerKey, options.OperationMiddlewares["rotateIssuerKey"]...)
 	router.GET(options.BaseURL+"/spaces", wrapper.ListSpaces, options.OperationMiddlewares["listSpaces"]...)
 	router.POST(options.BaseURL+"/spaces", wrapper.CreateSpace, options.OperationMiddlewares["createSpace"]...)
 	router.DELETE(options.BaseURL+"/spaces/:space", wrapper.RemoveSpace, options.OperationMiddlewares["removeSpace"]...)
+	router.GET(options.BaseURL+"/spaces/:space/limits", wrapper.GetSpaceLimits, options.OperationMiddlewares["getSpaceLimits"]...)
+	router.PATCH(options.BaseURL+"/spaces/:space/limits", wrapper.ChangeSpaceLimits, options.OperationMiddlewares["changeSpaceLimits"]...)
 	router.GET(options.BaseURL+"/spaces/:space/grants", wrapper.ListGrants, options.OperationMiddlewares["listGrants"]...)
 	router.PATCH(options.BaseURL+"/spaces/:space/grants", wrapper.SetGrant, options.OperationMiddlewares["setGrant"]...)
 	router.GET(options.BaseURL+"/spaces/:space/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)

@@ -47,8 +47,8 @@ func checkGeneric(values map[string]string) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		// Neither is repeated. Base64 that has lost its name reads as a name, with nothing or its padding for a value.
 		if !variableName.MatchString(name) || len(name) > 200 {
-			err = errors.Join(err, errors.New("a variable's name may have up to 200 letters, digits and _ . -, with no digit first; check that each is NAME=VALUE"))
-		} else if strings.Trim(values[name], "=") == "" && looksLikeBase64(name+"="+values[name]) {
+			err = errors.Join(err, errors.New("what stands before an = cannot be the name of an environment variable; use up to 200 letters, digits and _ . -, with no digit first"))
+		} else if value := values[name]; strings.Trim(value, "=") == "" && (value != "" || looksLikeBase64(name+"=")) {
 			err = errors.Join(err, errors.New("one variable looks like a value in base64, with no name; write NAME= before it"))
 		} else {
 			err = errors.Join(err, grain.CheckVariable(name))

@@ -15,31 +15,43 @@ func agents() section {
 		name: "agents", title: "Agents", icon: "server", reader: engine.Viewer, add: "New agent",
 		about: "The machines that run this space's grains.",
 		list: func(r *site.Request) (templ.Component, error) {
-			all, err := r.Engine.Agents(r.Context(), r.Caller)
-			return agentList(all), err
+			return searched(r, agentName, agentList)(r.Engine.Agents(r.Context(), r.Caller))
 		},
-		editors: editors{"new": newAgent, "edit": replaceAgentToken},
+		editors: editors{"new": newAgent, "labels": labelAgent, "edit": replaceAgentToken},
 		actions: actions{"remove": func(r *site.Request, name string) error {
-			return r.Engine.RemoveAgent(r.Context(), r.Caller, name, typed(r, "force") == "true")
+			return r.Engine.RemoveAgent(r.Context(), r.Caller, name, r.Line("force") == "true")
 		}},
 	}
 }
 
-const labelsHint = "With commas between them. They fix the labels that its processes may claim."
+const labelsHint = "With commas between them. Grains can select it by these, and its processes can have no others."
+
+func agentName(agent engine.Agent) string { return agent.Name }
 
 func newAgent(r *site.Request) (editor, error) {
-	return editor{"New agent", []control{required("name", "Name", ""), line("labels", "Labels", labelsHint)}, func() (*secret, error) {
-		return createAgent(r, engine.AgentRequest{Name: typed(r, "name"), Labels: typedList(r, "labels")})
+	return editor{title: "New agent", fields: []control{required("name", "Name", ""), line("labels", "Labels", labelsHint)}, save: func() (*secret, error) {
+		return createAgent(r, engine.AgentRequest{Name: r.Line("name"), Labels: typedList(r, "labels")})
 	}}, nil
 }
 
-func replaceAgentToken(r *site.Request) (editor, error) {
+// editAgent is a form with an agent's labels.
+func editAgent(r *site.Request, title string, save func(name string) (*secret, error), more ...control) (editor, error) {
 	all, err := r.Engine.Agents(r.Context(), r.Caller)
-	present, err := subject(r, all, err, func(agent engine.Agent) string { return agent.Name })
-	fields := []control{line("labels", "Labels", labelsHint, strings.Join(present.FixedLabels, ", ")), note("Its present token stops working at once.")}
-	return editor{"New token for " + present.Name, fields, func() (*secret, error) {
-		return createAgent(r, engine.AgentRequest{Name: present.Name, Labels: typedList(r, "labels"), Replace: true})
-	}}, err
+	present, err := subject(r, all, err, agentName)
+	fields := append([]control{line("labels", "Labels", labelsHint, strings.Join(present.FixedLabels, ", "))}, more...)
+	return editor{title: title + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) { return save(present.Name) }}, err
+}
+
+func labelAgent(r *site.Request) (editor, error) {
+	return editAgent(r, "The labels of ", func(name string) (*secret, error) {
+		return nil, r.Engine.LabelAgent(r.Context(), r.Caller, name, typedList(r, "labels"))
+	})
+}
+
+func replaceAgentToken(r *site.Request) (editor, error) {
+	return editAgent(r, "New token for ", func(name string) (*secret, error) {
+		return createAgent(r, engine.AgentRequest{Name: name, Labels: typedList(r, "labels"), Replace: true})
+	}, note("Its present token stops working at once."))
 }
 
 func createAgent(r *site.Request, request engine.AgentRequest) (*secret, error) {

@@ -3,7 +3,6 @@ package settings
 import (
 	"maps"
 	"net/url"
-	"strings"
 
 	"github.com/a-h/templ"
 
@@ -15,10 +14,10 @@ const auditPageSize = 50
 
 func audit() section {
 	return section{
-		name: "audit", title: "Audit log", icon: "list", reader: engine.Admin, about: "Who did what, newest first.",
+		name: "audit", title: "Audit log", icon: "list", reader: engine.Admin, unsearched: true, about: "Who did what, newest first.",
 		list: func(r *site.Request) (templ.Component, error) {
 			query := r.URL.Query()
-			filter := engine.AuditFilter{Actor: strings.TrimSpace(query.Get("actor")), Action: strings.TrimSpace(query.Get("action"))}
+			filter := engine.AuditFilter{Search: query.Get("q"), WithAccount: true}
 			page, err := r.Engine.AuditLog(r.Context(), scoped(r), filter, query.Get("cursor"), auditPageSize)
 			return auditList(page, query), err
 		},

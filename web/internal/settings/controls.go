@@ -1,12 +1,17 @@
 package settings
 
 import (
+	"slices"
+
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
+
+// keepHint goes with a secret that is stored.
+const keepHint = "Leave it empty to keep the present one."
 
 // control draws a part of an editor's form.
 type control func(ui.Form) templ.Component
@@ -40,6 +45,28 @@ func checkbox(name, label, hint string, preset ...string) control {
 	return drawn(ui.Checkbox, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
 }
 
+// ticked is a checkbox's preset.
+func ticked(on bool) []string {
+	if on {
+		return []string{"true"}
+	}
+	return nil
+}
+
+// removable offers to take away values that the form cannot show.
+func removable(label string, names []ui.Option) control {
+	if len(names) == 0 {
+		return nothing
+	}
+	return drawn(ui.Choices, ui.Field{Name: "clear", Label: label, Type: "checkbox", Options: names})
+}
+
+func removed(r *site.Request) []string {
+	return slices.DeleteFunc(slices.Clone(r.PostForm["clear"]), func(name string) bool { return name == "" })
+}
+
+func nothing(ui.Form) templ.Component { return templ.NopComponent }
+
 func radios(name, label, hint, preset string, values ...string) control {
 	return drawn(ui.Choices, ui.Field{Name: name, Label: label, Hint: hint, Default: []string{preset}, Options: ui.Options(values...)})
 }
@@ -52,7 +79,7 @@ func roleChoice(label string, preset engine.Role) control {
 // scopeChoice is for admins of all spaces only.
 func scopeChoice(r *site.Request) control {
 	if !runsAccount(r.Caller) {
-		return func(ui.Form) templ.Component { return templ.NopComponent }
+		return nothing
 	}
 	return checkbox("all_spaces", "In all spaces, not only in "+r.Caller.Space, "")
 }

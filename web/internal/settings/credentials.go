@@ -3,12 +3,15 @@ package settings
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -16,10 +19,9 @@ import (
 func credentials() section {
 	return section{
 		name: "credentials", title: "Credentials", icon: "lock", reader: engine.Viewer, add: "New credential",
-		about: "Cloud identities that a grain can ask for. Their values are never shown.",
+		about: "Cloud identities that a grain can ask for. Their secrets are never shown.",
 		list: func(r *site.Request) (templ.Component, error) {
-			all, err := r.Engine.Credentials(r.Context(), r.Caller)
-			return credentialList(all), err
+			return searched(r, credentialName, credentialList)(r.Engine.Credentials(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newCredential, "edit": editCredential},
 		actions: actions{"remove": func(r *site.Request, name string) error {
@@ -33,22 +35,30 @@ const valuePrefix = "values."
 
 type credentialType struct {
 	name, label string
-	fields      []control
+	values      []credentialValue
+}
+
+type credentialValue struct {
+	name, label, hint string
+	// secret draws a value that is never shown, and is nil for the others.
+	secret func(name, label, hint string) control
 }
 
 var credentialTypes = []credentialType{
-	{"aws", "AWS", []control{
-		line(valuePrefix+"role-arn", "Role ARN", "A role that trusts this server needs no keys."),
-		masked(valuePrefix+"access-key-id", "Access key ID", ""), masked(valuePrefix+"secret-access-key", "Secret access key", ""),
-		masked(valuePrefix+"session-token", "Session token", ""), line(valuePrefix+"region", "Region", ""),
+	{"aws", "AWS", []credentialValue{
+		{"role-arn", "Role ARN", "A role that trusts this server needs no keys.", nil},
+		{"access-key-id", "Access key ID", "", masked}, {"secret-access-key", "Secret access key", "", masked},
+		{"session-token", "Session token", "", masked}, {"region", "Region", "", nil},
 	}},
-	{"azure", "Azure", []control{
-		line(valuePrefix+"tenant-id", "Tenant ID", ""), line(valuePrefix+"subscription-id", "Subscription ID", ""),
-		line(valuePrefix+"client-id", "Client ID", ""), masked(valuePrefix+"client-secret", "Client secret", ""),
+	{"azure", "Azure", []credentialValue{
+		{"tenant-id", "Tenant ID", "", nil}, {"subscription-id", "Subscription ID", "", nil},
+		{"client-id", "Client ID", "", nil}, {"client-secret", "Client secret", "", masked},
 	}},
-	{"gcp", "Google Cloud", []control{secretLines(valuePrefix+"key", "Service account key", "The JSON file's text."), line(valuePrefix+"project", "Project", "")}},
-	{"generic", "Generic", []control{secretLines("variables", "Environment variables", "NAME=VALUE, one on each line.")}},
+	{"gcp", "Google Cloud", []credentialValue{{"key", "Service account key", "The JSON file's text.", secretLines}, {"project", "Project", "", nil}}},
+	{"generic", "Generic", nil},
 }
+
+func credentialName(c engine.Credential) string { return c.Name }
 
 func credentialTypeNamed(name string) (credentialType, error) {
 	if at := slices.IndexFunc(credentialTypes, func(kind credentialType) bool { return kind.name == name }); at >= 0 {
@@ -57,48 +67,90 @@ func credentialTypeNamed(name string) (credentialType, error) {
 	return credentialType{}, site.Refuse(http.StatusNotFound, "there is no type of credential %q", name)
 }
 
+func (kind credentialType) fields(present engine.Credential) []control {
+	fields := []control{line("description", "Description", "", present.Description)}
+	stored := ui.Options(present.Secrets...)
+	for _, value := range kind.values {
+		at := slices.Index(present.Secrets, value.name)
+		switch {
+		case value.secret == nil:
+			fields = append(fields, line(valuePrefix+value.name, value.label, value.hint, present.Settings[value.name]))
+		case at < 0:
+			fields = append(fields, value.secret(valuePrefix+value.name, value.label, value.hint))
+		default:
+			fields, stored[at].Label = append(fields, value.secret(valuePrefix+value.name, value.label, keepHint)), value.label
+		}
+	}
+	if kind.values == nil {
+		hint := "NAME=VALUE, one on each line, as in a .env file."
+		if present.Name != "" {
+			hint += " Those that you leave out stay as they are."
+		}
+		fields = append(fields, secretLines("variables", "Environment variables", hint))
+	}
+	return append(fields, removable("Take away", stored))
+}
+
 func newCredential(r *site.Request) (editor, error) {
 	kind, err := credentialTypeNamed(cmp.Or(r.URL.Query().Get("type"), credentialTypes[0].name))
 	tabs := func(ui.Form) templ.Component { return credentialTabs(kind.name) }
-	fields := append([]control{tabs, required("name", "Name", ""), line("description", "Description", "")}, kind.fields...)
-	return editor{"New credential", fields, func() (*secret, error) {
-		name := typed(r, "name")
-		all, err := r.Engine.Credentials(r.Context(), r.Caller)
-		if err != nil {
-			return nil, err
-		} else if slices.ContainsFunc(all, func(c engine.Credential) bool { return c.Name == name }) {
-			return nil, site.Refuse(http.StatusConflict, "there is a credential %q already; replace that, or choose another name", name)
-		}
-		return nil, setCredential(r, name, kind.name)
+	fields := append([]control{tabs, required("name", "Name", "")}, kind.fields(engine.Credential{})...)
+	return editor{title: "New credential", fields: fields, save: func() (*secret, error) {
+		return nil, kind.save(r, engine.CredentialChange{Name: r.Line("name"), New: true}, nil)
 	}}, err
 }
 
 func editCredential(r *site.Request) (editor, error) {
 	all, err := r.Engine.Credentials(r.Context(), r.Caller)
-	present, err := subject(r, all, err, func(c engine.Credential) string { return c.Name })
+	present, err := subject(r, all, err, credentialName)
 	if err != nil {
 		return editor{}, err
 	}
 	kind, err := credentialTypeNamed(present.Type)
-	fields := append([]control{note("Give every value again. Runs from now on get the new ones."), line("description", "Description", "", present.Description)}, kind.fields...)
-	return editor{"Replace " + present.Name, fields, func() (*secret, error) { return nil, setCredential(r, present.Name, kind.name) }}, err
+	fields := append(kind.fields(present), note("Runs from now on get the new values."))
+	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
+		return nil, kind.save(r, engine.CredentialChange{Name: present.Name}, present.Secrets)
+	}}, err
 }
 
-func setCredential(r *site.Request, name, kind string) error {
-	values := map[string]string{}
-	for field := range r.PostForm {
-		if key, isValue := strings.CutPrefix(field, valuePrefix); isValue && typed(r, field) != "" {
-			values[key] = strings.TrimSpace(typedText(r, field))
+// save keeps the stored secrets that were neither given anew nor taken away.
+func (kind credentialType) save(r *site.Request, change engine.CredentialChange, stored []string) (err error) {
+	if change.Values, err = parseVariables(r.Text("variables")); err != nil {
+		return err
+	}
+	for _, value := range kind.values {
+		if text := strings.TrimSpace(r.Text(valuePrefix + value.name)); text != "" {
+			change.Values[value.name] = text
 		}
 	}
-	for i, text := range strings.Split(typedText(r, "variables"), "\n") {
-		if variable, value, found := strings.Cut(text, "="); found {
-			values[strings.TrimSpace(variable)] = value
-		} else if strings.TrimSpace(text) != "" {
-			// The line is not echoed, since it may be a secret that lost its name.
-			return site.Refuse(http.StatusBadRequest, "line %d of the variables is not NAME=VALUE", i+1)
-		}
+	dropped := removed(r)
+	// A session token is good only with the keys that it came with.
+	if change.Values["access-key-id"] != "" && kind.name == "aws" {
+		dropped = append(dropped, "session-token")
 	}
-	_, err := r.Engine.SetCredential(r.Context(), r.Caller, engine.CredentialChange{Name: name, Type: kind, Description: typed(r, "description"), Values: values})
+	change.Keep = slices.DeleteFunc(slices.Clone(stored), func(name string) bool { return change.Values[name] != "" || slices.Contains(dropped, name) })
+	change.Type, change.Description = kind.name, r.Line("description")
+	_, err = r.Engine.SetCredential(r.Context(), r.Caller, change)
 	return err
+}
+
+var lineOfMistake = regexp.MustCompile(`^\.env:(\d+): `)
+
+// parseVariables reads a .env text. No refusal repeats any of it, since a name may be a secret that lost its own.
+func parseVariables(text string) (map[string]string, error) {
+	parsed, err := blueprint.ParseInputs(".env", []byte(text))
+	if err != nil {
+		where := "the environment variables"
+		if match := lineOfMistake.FindStringSubmatch(err.Error()); match != nil {
+			where = "line " + match[1] + " of " + where
+		}
+		return nil, site.Refuse(http.StatusBadRequest, "%s cannot be read; write NAME=VALUE on each line, close every quote, and give each name once", where)
+	}
+	values := map[string]string{}
+	for name, value := range parsed {
+		if values[name] = (grain.Value{JSON: value}).Text(); values[name] == "" {
+			return nil, site.Refuse(http.StatusBadRequest, "one of the environment variables has no value; if it is base64 that ends in =, write NAME= before it")
+		}
+	}
+	return values, nil
 }

@@ -68,7 +68,7 @@ func credentialList(all []engine.Credential) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				for _, credential := range all {
-					it := row{section: "credentials", name: credential.Name}
+					it := row{section: "credentials", name: credential.Name, version: credential.Version}
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<tr>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -110,7 +110,7 @@ func credentialList(all []engine.Credential) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = it.link("edit", "Replace").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = it.link("edit", "Change").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -13,18 +13,20 @@ func members() section {
 		about:   "The users and groups that have a role in this space.",
 		list:    listMembers,
 		editors: editors{"new": newMember, "edit": editMember},
-		actions: actions{"remove": func(r *site.Request, name string) error { return grant(r, name, "") }},
+		actions: actions{"remove": func(r *site.Request, name string) error {
+			return r.Engine.SetGrant(r.Context(), scoped(r), grantOf(r, name, ""))
+		}},
 	}
 }
 
 // member is a grant, in a space or in all of them.
 type member struct {
 	engine.Grant
-	space string
+	space, version string
 }
 
 func (m member) row() row {
-	return row{section: "members", name: m.User + m.Group, allSpaces: m.space == engine.AllSpaces, group: m.Group != ""}
+	return row{section: "members", name: m.User + m.Group, version: m.version, allSpaces: m.space == engine.AllSpaces, group: m.Group != ""}
 }
 
 func listMembers(r *site.Request) (templ.Component, error) {
@@ -39,15 +41,17 @@ func listMembers(r *site.Request) (templ.Component, error) {
 			return nil, err
 		}
 		for _, given := range grants.Items {
-			all = append(all, member{given, space})
+			all = append(all, member{given, space, grants.Version})
 		}
 	}
-	return memberList(all), nil
+	return searched(r, func(m member) string { return m.User + m.Group }, memberList)(all, nil)
 }
 
 func newMember(r *site.Request) (editor, error) {
 	fields := []control{radios("kind", "To a", "", "user", "user", "group"), required("name", "Name", ""), roleChoice("Role", engine.Member), scopeChoice(r)}
-	return editor{"Give a role", fields, func() (*secret, error) { return nil, grant(r, typed(r, "name"), typed(r, "role")) }}, nil
+	return editor{title: "Give a role", fields: fields, save: func() (*secret, error) {
+		return nil, r.Engine.AddGrant(r.Context(), scoped(r), grantOf(r, r.Line("name"), r.Line("role")))
+	}}, nil
 }
 
 func editMember(r *site.Request) (editor, error) {
@@ -59,15 +63,15 @@ func editMember(r *site.Request) (editor, error) {
 		return given.User
 	}
 	present, err := subject(r, all.Items, err, nameOf)
-	return editor{"The role of " + nameOf(present), []control{roleChoice("Role", present.Role)}, func() (*secret, error) {
-		return nil, grant(r, nameOf(present), typed(r, "role"))
+	return editor{title: "The role of " + nameOf(present), fields: []control{roleChoice("Role", present.Role)}, version: all.Version, save: func() (*secret, error) {
+		return nil, r.Engine.SetGrant(r.Context(), scoped(r), grantOf(r, nameOf(present), r.Line("role")))
 	}}, err
 }
 
-func grant(r *site.Request, name, role string) error {
+func grantOf(r *site.Request, name, role string) engine.Grant {
 	given := engine.Grant{User: name, Role: engine.Role(role)}
 	if r.FormValue("kind") == "group" {
 		given.User, given.Group = "", name
 	}
-	return r.Engine.SetGrant(r.Context(), scoped(r), given)
+	return given
 }

@@ -1,6 +1,8 @@
 package settings
 
 import (
+	"slices"
+
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/engine"
@@ -13,8 +15,7 @@ func repositories() section {
 		name: "repositories", title: "Repositories", icon: "branch", reader: engine.Viewer, add: "Connect a repository",
 		about: "The catalog is the folder blueprints/ of each of these.",
 		list: func(r *site.Request) (templ.Component, error) {
-			all, err := r.Engine.Repositories(r.Context(), r.Caller)
-			return repositoryList(all), err
+			return searched(r, repositoryName, repositoryList)(r.Engine.Repositories(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newRepository, "edit": editRepository},
 		actions: actions{
@@ -29,31 +30,57 @@ func repositories() section {
 	}
 }
 
+func repositoryName(repository engine.Repository) string { return repository.Name }
+
+// settingLabels name the settings that a form never shows again.
+var settingLabels = map[string]string{
+	"token": "Access token", "ssh_key": "SSH private key", "known_hosts": "Known hosts", "username": "User name for the token", "ca_cert": "Certificate of a private CA",
+}
+
 func connectionFields(present engine.Repository) []control {
+	unseen := func(draw func(name, label, hint string) control, name, hint string) control {
+		if slices.Contains(present.Settings, name) {
+			hint = keepHint
+		}
+		return draw(name, settingLabels[name], hint)
+	}
+	plain := func(name, label, hint string) control { return lines(name, label, hint) }
+	branchHint := "Empty follows the repository's default branch."
+	if present.Branch != "" && present.AskedBranch == "" {
+		branchHint = "Empty follows the repository's default branch, which is " + present.Branch + " at its present address."
+	}
+	var stored []ui.Option
+	for _, name := range present.Settings {
+		if label := settingLabels[name]; label != "" {
+			stored = append(stored, ui.Option{Value: name, Label: label})
+		}
+	}
 	return []control{
 		required("url", "Address", "Such as https://git.example.com/team/infra.git or git@git.example.com:team/infra.git", present.URL),
-		line("branch", "Branch", "At first, empty is the repository's default branch.", present.Branch),
-		masked("token", "Access token", "For a private repository over HTTPS."),
+		line("branch", "Branch", branchHint, present.AskedBranch),
+		unseen(masked, "token", "For a private repository over HTTPS."),
 		folded("SSH, and other settings",
-			secretLines("ssh_key", "SSH private key", ""),
-			lines("known_hosts", "Known hosts", "Without these, the key that the host first shows is trusted from then on."),
-			line("username", "User name for the token", ""),
-			lines("ca_cert", "Certificate of a private CA", "In PEM."),
+			unseen(secretLines, "ssh_key", ""),
+			unseen(plain, "known_hosts", "Without these, the key that the host first shows is trusted from then on."),
+			unseen(func(name, label, hint string) control { return line(name, label, hint) }, "username", ""),
+			unseen(plain, "ca_cert", "In PEM."),
+			checkbox("insecure_http", "Send the token over plain HTTP", "Anybody on the network between can read it.", ticked(present.InsecureHTTP)...),
 			masked("webhook_secret", "Secret of the push webhook", "A new repository is given one, unless you choose it.")),
+		removable("Take away", stored),
 	}
 }
 
 func connection(r *site.Request, name string) engine.Connection {
-	return engine.Connection{Name: name, URL: typed(r, "url"), Branch: typed(r, "branch"), Secrets: engine.RepositorySecrets{
-		Username: typed(r, "username"), Token: typed(r, "token"), SSHKey: typedText(r, "ssh_key"),
-		KnownHosts: typedText(r, "known_hosts"), CACert: typedText(r, "ca_cert"), WebhookSecret: typed(r, "webhook_secret"),
+	return engine.Connection{Name: name, URL: r.Line("url"), Branch: r.Line("branch"), Secrets: engine.RepositorySecrets{
+		Username: r.Line("username"), Token: r.Line("token"), SSHKey: r.Text("ssh_key"), KnownHosts: r.Text("known_hosts"),
+		CACert: r.Text("ca_cert"), WebhookSecret: r.Line("webhook_secret"), InsecureHTTP: r.Line("insecure_http") == "true",
 	}}
 }
 
 func newRepository(r *site.Request) (editor, error) {
 	fields := append([]control{required("name", "Name", "What blueprints call it, as a store.")}, connectionFields(engine.Repository{})...)
-	return editor{"Connect a repository", fields, func() (*secret, error) {
-		added, err := r.Engine.AddRepository(r.Context(), r.Caller, connection(r, typed(r, "name")))
+	return editor{title: "Connect a repository", fields: fields, save: func() (*secret, error) {
+		added, err := r.Engine.AddRepository(r.Context(), r.Caller, connection(r, r.Line("name")))
 		if err != nil || added.WebhookSecret == "" {
 			return nil, err
 		}
@@ -67,14 +94,12 @@ func newRepository(r *site.Request) (editor, error) {
 
 func editRepository(r *site.Request) (editor, error) {
 	all, err := r.Engine.Repositories(r.Context(), r.Caller)
-	present, err := subject(r, all, err, func(repository engine.Repository) string { return repository.Name })
-	fields := append(connectionFields(present), note("What you leave empty stays as it is, but credentials do not follow a repository to another host."))
-	return editor{"Change " + present.Name, fields, func() (*secret, error) {
+	present, err := subject(r, all, err, repositoryName)
+	fields := append(connectionFields(present), note("Credentials do not follow a repository to another host."))
+	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
 		to := connection(r, present.Name)
-		// A repository that follows its default branch goes on doing so.
-		if to.Branch == present.Branch {
-			to.Branch = ""
-		}
+		// The form shows these, so they are saved as it has them.
+		to.Clear = append(removed(r), "branch", "insecure_http")
 		_, err := r.Engine.ChangeRepository(r.Context(), r.Caller, to)
 		return nil, err
 	}}, err

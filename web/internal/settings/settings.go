@@ -5,6 +5,7 @@ package settings
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -20,6 +21,8 @@ type section struct {
 	reader engine.Role
 	// ofAccount is true where those roles are needed in all spaces.
 	ofAccount bool
+	// unsearched is true where there are no names to search, or the list has a search of its own.
+	unsearched bool
 	// add labels the link to the editor "new".
 	add     string
 	list    func(*site.Request) (templ.Component, error)
@@ -36,6 +39,10 @@ type (
 type editor struct {
 	title  string
 	fields []control
+	// version is that of the thing that it edits, if that exists already.
+	version string
+	// destroy labels the button of an editor that removes something.
+	destroy string
 	// save may return a secret to show.
 	save func() (*secret, error)
 }
@@ -48,7 +55,7 @@ type pages []section
 
 // Mount adds the pages.
 func Mount(s *site.Site, local bool) {
-	p := pages{repositories(), agents(), parameters(), credentials(), webhooks(), members(), users(), tokens(local), audit()}
+	p := pages{repositories(), agents(), parameters(), credentials(), webhooks(), members(), limits(), users(), tokens(local), audit()}
 	s.Handle("GET /spaces/{space}/settings", func(r *site.Request) error { return r.Redirect(r.Path("settings", p[0].name)) })
 	for _, section := range p {
 		path := " /spaces/{space}/settings/" + section.name
@@ -92,7 +99,7 @@ func (p pages) list(r *site.Request, s section, refused error) error {
 	if refused != nil {
 		status = site.Status(refused)
 	}
-	return p.show(r, status, s, s.title, listPage(s, ui.NewForm(nil, refused), rows))
+	return p.show(r, status, s, s.title, listPage(s, r.URL.Query(), ui.NewForm(nil, refused), rows))
 }
 
 func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor, error)) error {
@@ -103,12 +110,12 @@ func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor
 	if err != nil {
 		return err
 	} else if r.Method != http.MethodPost {
-		return p.show(r, http.StatusOK, s, e.title, editorPage(s, e, r.URL.RequestURI(), ui.Form{}))
+		return p.show(r, http.StatusOK, s, e.title, editorPage(s, e, r.URL.RequestURI(), ui.Form{}.Editing(e.version)))
 	}
 	switch made, err := e.save(); {
 	// What is not found is something that the form names.
 	case site.Mendable(err) || site.Status(err) == http.StatusNotFound:
-		return p.show(r, site.Status(err), s, e.title, editorPage(s, e, r.URL.RequestURI(), r.Typed(err)))
+		return p.show(r, site.Status(err), s, e.title, editorPage(s, e, r.URL.RequestURI(), r.Typed(err).Editing(e.version)))
 	case err != nil:
 		return err
 	case made != nil:
@@ -131,9 +138,21 @@ func subject[T any](r *site.Request, items []T, err error, nameOf func(T) string
 	return none, site.Refuse(http.StatusNotFound, "there is nothing named %q here; it may have been removed", name)
 }
 
+// searched keeps the items whose name has the text that is searched for, in any case, and draws them.
+func searched[T any](r *site.Request, nameOf func(T) string, draw func([]T) templ.Component) func([]T, error) (templ.Component, error) {
+	return func(items []T, err error) (templ.Component, error) {
+		wanted := strings.TrimSpace(r.URL.Query().Get("q"))
+		found := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !strings.Contains(strings.ToLower(nameOf(item)), strings.ToLower(wanted)) })
+		if len(found) == 0 && len(items) > 0 {
+			return ui.Empty("search", "No name has “"+wanted+"” in it"), err
+		}
+		return draw(found), err
+	}
+}
+
 // row names one item of a section, to its editors and actions.
 type row struct {
-	section, name string
+	section, name, version string
 	// allSpaces is true for an item of the account.
 	allSpaces bool
 	// group is true for a group's role.
@@ -163,14 +182,9 @@ func runsAccount(caller engine.Caller) bool {
 	return caller.In(engine.AllSpaces).Role() == engine.Admin
 }
 
-func typed(r *site.Request, field string) string { return strings.TrimSpace(r.PostFormValue(field)) }
-
-// typedText keeps its spaces, but not the CR that browsers add to each line.
-func typedText(r *site.Request, field string) string {
-	return strings.ReplaceAll(r.PostFormValue(field), "\r\n", "\n")
-}
-
-func typedList(r *site.Request, field string) (items []string) {
+// typedList is never nil, which the engine would take for no change.
+func typedList(r *site.Request, field string) []string {
+	items := []string{}
 	for item := range strings.SplitSeq(r.PostFormValue(field), ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)

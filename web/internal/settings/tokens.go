@@ -14,8 +14,7 @@ func tokens(local bool) section {
 		name: "tokens", title: "Tokens", icon: "key", reader: engine.Admin, add: "New token",
 		about: "How scripts and pipelines call torq.",
 		list: func(r *site.Request) (templ.Component, error) {
-			all, err := r.Engine.Tokens(r.Context(), r.Caller)
-			return tokenList(all), err
+			return searched(r, func(token engine.Token) string { return token.Name }, tokenList)(r.Engine.Tokens(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newToken},
 		actions: actions{"remove": func(r *site.Request, name string) error {
@@ -31,12 +30,16 @@ func tokens(local bool) section {
 func newToken(r *site.Request) (editor, error) {
 	fields := []control{
 		required("name", "Name", "It acts, and owns its environments, under this name."), roleChoice("Role", engine.Member),
-		line("duration", "Duration", "Such as 12h or 30d. Empty is 90 days."), checkbox("no_expiry", "Keep it until it is revoked", ""), scopeChoice(r),
+		line("duration", "Duration", "Such as 12h or 30d. A number alone is minutes, and empty is 90 days."), checkbox("no_expiry", "Keep it until it is revoked", ""), scopeChoice(r),
 	}
-	return editor{"New token", fields, func() (*secret, error) {
+	return editor{title: "New token", fields: fields, save: func() (*secret, error) {
 		made, err := r.Engine.CreateToken(r.Context(), scoped(r), engine.TokenRequest{
-			Name: typed(r, "name"), Role: engine.Role(typed(r, "role")), Duration: typed(r, "duration"), NoExpiry: typed(r, "no_expiry") == "true",
+			Name: r.Line("name"), Role: engine.Role(r.Line("role")), Duration: r.Line("duration"), NoExpiry: r.Line("no_expiry") == "true",
 		})
-		return &secret{title: "The token " + made.Name, value: made.Secret, advice: "Give it to torq as `TORQ_TOKEN`, or to the API as a bearer token."}, err
+		lasts := "It lasts until it is revoked."
+		if !made.ExpiresAt.IsZero() {
+			lasts = "It expires on " + made.ExpiresAt.Format("2 Jan 2006, at 15:04 UTC") + "."
+		}
+		return &secret{title: "The token " + made.Name, value: made.Secret, advice: "Give it to torq as `TORQ_TOKEN`, or to the API as a bearer token. " + lasts}, err
 	}}, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func users() section {
@@ -17,11 +18,9 @@ func users() section {
 		name: "users", title: "Users", icon: "user", reader: engine.Admin, ofAccount: true, add: "New user",
 		about: "Everybody who signs in with a password, to any space.",
 		list: func(r *site.Request) (templ.Component, error) {
-			all, err := r.Engine.Users(r.Context(), r.Caller)
-			return userList(all), err
+			return searched(r, func(user engine.User) string { return user.Name + " " + user.Email }, userList)(r.Engine.Users(r.Context(), r.Caller))
 		},
-		editors: editors{"new": newUser, "edit": editUser},
-		actions: actions{"remove": func(r *site.Request, name string) error { return r.Engine.RemoveUser(r.Context(), r.Caller, name) }},
+		editors: editors{"new": newUser, "edit": editUser, "remove": removeUser},
 	}
 }
 
@@ -30,19 +29,19 @@ func userFields(present engine.User) []control {
 }
 
 func userChange(r *site.Request) engine.UserChange {
-	return engine.UserChange{Password: new(r.PostFormValue("password")), Email: new(typed(r, "email")), Groups: new(typedList(r, "groups"))}
+	return engine.UserChange{Password: new(r.PostFormValue("password")), Email: new(r.Line("email")), Groups: new(typedList(r, "groups"))}
 }
 
 func newUser(r *site.Request) (editor, error) {
 	fields := slices.Concat([]control{required("name", "Name", ""), masked("password", "Password", "")},
 		userFields(engine.User{}), []control{roleChoice("Role in "+r.Caller.Space, engine.Member)})
-	return editor{"New user", fields, func() (*secret, error) {
-		role := engine.Role(typed(r, "role"))
+	return editor{title: "New user", fields: fields, save: func() (*secret, error) {
+		role := engine.Role(r.Line("role"))
 		// Checked first, so that a refused form has made no user.
 		if !role.Includes(engine.Viewer) {
 			return nil, site.Refuse(http.StatusBadRequest, "choose a role")
 		}
-		user, err := r.Engine.CreateUser(r.Context(), r.Caller, typed(r, "name"), userChange(r))
+		user, err := r.Engine.CreateUser(r.Context(), r.Caller, r.Line("name"), userChange(r))
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +53,7 @@ func editUser(r *site.Request) (editor, error) {
 	all, err := r.Engine.Users(r.Context(), r.Caller)
 	present, err := subject(r, all, err, func(user engine.User) string { return user.Name })
 	fields := append(userFields(present), masked("password", "New password", "Leave it empty to keep the present one. A new one signs them out everywhere."))
-	return editor{"Change " + present.Name, fields, func() (*secret, error) {
+	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
 		change := userChange(r)
 		if *change.Password == "" {
 			change.Password = nil
@@ -64,9 +63,22 @@ func editUser(r *site.Request) (editor, error) {
 	}}, err
 }
 
+func removeUser(r *site.Request) (editor, error) {
+	name := r.URL.Query().Get("name")
+	removal, err := r.Engine.UserRemoval(r.Context(), r.Caller, name)
+	consequences := func(ui.Form) templ.Component { return userRemoval(removal, name == r.Caller.Name) }
+	return editor{title: "Remove " + name + "?", fields: []control{consequences}, version: removal.Version, destroy: "Remove", save: func() (*secret, error) {
+		return nil, r.Engine.RemoveUser(r.Context(), r.Caller, name)
+	}}, err
+}
+
 func rolesOf(user engine.User) (texts []string) {
 	for _, space := range slices.Sorted(maps.Keys(user.Roles)) {
-		texts = append(texts, string(user.Roles[space])+" in "+strings.Replace(space, engine.AllSpaces, "all spaces", 1))
+		texts = append(texts, string(user.Roles[space])+" in "+spaceWords(space))
 	}
 	return texts
+}
+
+func spaceWords(space string) string {
+	return strings.Replace(space, engine.AllSpaces, "all spaces", 1)
 }

@@ -15,8 +15,7 @@ func webhooks() section {
 		name: "webhooks", title: "Webhooks", icon: "send", reader: engine.Admin, add: "New webhook",
 		about: "Where torq sends word of this space's environments.",
 		list: func(r *site.Request) (templ.Component, error) {
-			all, err := r.Engine.Webhooks(r.Context(), r.Caller)
-			return webhookList(all), err
+			return searched(r, func(hook engine.Webhook) string { return hook.Name }, webhookList)(r.Engine.Webhooks(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newWebhook},
 		actions: actions{
@@ -34,9 +33,9 @@ func newWebhook(r *site.Request) (editor, error) {
 		required("name", "Name", ""), required("url", "Address", "Only its host is shown afterwards."), radios("format", "Format", "", "json", "json", "slack"),
 		drawn(ui.Choices, ui.Field{Name: "events", Label: "Events", Hint: "Tick none for all of them.", Type: "checkbox", Options: ui.Options(engine.WebhookEvents()...)}),
 	}
-	return editor{"New webhook", fields, func() (*secret, error) {
+	return editor{title: "New webhook", fields: fields, save: func() (*secret, error) {
 		request := engine.WebhookRequest{
-			Name: typed(r, "name"), URL: typed(r, "url"), Format: typed(r, "format"),
+			Name: r.Line("name"), URL: r.Line("url"), Format: r.Line("format"),
 			Events: slices.DeleteFunc(slices.Clone(r.PostForm["events"]), func(event string) bool { return event == "" }),
 		}
 		made, err := r.Engine.AddWebhook(r.Context(), r.Caller, request)

@@ -15,6 +15,9 @@ import (
 	. "github.com/torq-env/torq/api/wire"
 )
 
+// RotateIssuerKeyJSONRequestBody defines body for RotateIssuerKey for application/json ContentType.
+type RotateIssuerKeyJSONRequestBody = IssuerRotation
+
 // SignInJSONRequestBody defines body for SignIn for application/json ContentType.
 type SignInJSONRequestBody = SignInRequest
 
@@ -32,6 +35,9 @@ type CreateSpaceJSONRequestBody = SpaceRequest
 
 // CreateAgentJSONRequestBody defines body for CreateAgent for application/json ContentType.
 type CreateAgentJSONRequestBody = AgentRequest
+
+// ChangeAgentJSONRequestBody defines body for ChangeAgent for application/json ContentType.
+type ChangeAgentJSONRequestBody = AgentChange
 
 // ChangeBlueprintJSONRequestBody defines body for ChangeBlueprint for application/json ContentType.
 type ChangeBlueprintJSONRequestBody = BlueprintChange
@@ -77,6 +83,9 @@ type UpdateEnvironmentJSONRequestBody = UpdateRequest
 
 // SetGrantJSONRequestBody defines body for SetGrant for application/json ContentType.
 type SetGrantJSONRequestBody = Grant
+
+// ChangeSpaceLimitsJSONRequestBody defines body for ChangeSpaceLimits for application/json ContentType.
+type ChangeSpaceLimitsJSONRequestBody = SpaceLimitsChange
 
 // SetParameterJSONRequestBody defines body for SetParameter for application/json ContentType.
 type SetParameterJSONRequestBody = ParameterRequest
@@ -181,6 +190,20 @@ type ClientInterface interface {
 	// Corresponds with GET /audit (the `ListAccountAudit` operationId).
 	ListAccountAudit(ctx context.Context, params *ListAccountAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RotateIssuerKeyWithBody Have a new key sign the runs' identity tokens
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /issuer/rotate-key (the `RotateIssuerKey` operationId).
+	RotateIssuerKeyWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RotateIssuerKey Have a new key sign the runs' identity tokens
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /issuer/rotate-key (the `RotateIssuerKey` operationId).
+	RotateIssuerKey(ctx context.Context, body RotateIssuerKeyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// SignInWithBody Trade a user's password for a token
 	//
 	// Too many failures give 429, with Retry-After.
@@ -237,6 +260,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /parameters/{name} (the `RemoveAccountParameter` operationId).
 	RemoveAccountParameter(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetAccountParameter Get a parameter of the account
+	//
+	// Corresponds with GET /parameters/{name} (the `GetAccountParameter` operationId).
+	GetAccountParameter(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SetAccountParameterWithBody Set a parameter of the account
 	//
@@ -321,6 +349,25 @@ type ClientInterface interface {
 	// Corresponds with DELETE /spaces/{space}/agents/{name} (the `RemoveAgent` operationId).
 	RemoveAgent(ctx context.Context, space SpaceName, name ItemName, params *RemoveAgentParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetAgent Get an agent
+	//
+	// Corresponds with GET /spaces/{space}/agents/{name} (the `GetAgent` operationId).
+	GetAgent(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeAgentWithBody Replace an agent's labels
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /spaces/{space}/agents/{name} (the `ChangeAgent` operationId).
+	ChangeAgentWithBody(ctx context.Context, space SpaceName, name ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeAgent Replace an agent's labels
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /spaces/{space}/agents/{name} (the `ChangeAgent` operationId).
+	ChangeAgent(ctx context.Context, space SpaceName, name ItemName, body ChangeAgentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetInbox List what waits for approval
 	//
 	// Corresponds with GET /spaces/{space}/approvals (the `GetInbox` operationId).
@@ -331,7 +378,9 @@ type ClientInterface interface {
 	// Corresponds with GET /spaces/{space}/audit (the `ListAudit` operationId).
 	ListAudit(ctx context.Context, space SpaceName, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ListBlueprints List the catalog, with its unpublished and broken blueprints
+	// ListBlueprints List the catalog
+	//
+	// Members and viewers get the published blueprints, and those that the space's environments were launched from.
 	//
 	// Corresponds with GET /spaces/{space}/blueprints (the `ListBlueprints` operationId).
 	ListBlueprints(ctx context.Context, space SpaceName, params *ListBlueprintsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -364,6 +413,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /spaces/{space}/credentials/{name} (the `RemoveCredential` operationId).
 	RemoveCredential(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetCredential Get a credential, without its values
+	//
+	// Corresponds with GET /spaces/{space}/credentials/{name} (the `GetCredential` operationId).
+	GetCredential(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SetCredentialWithBody Set a credential
 	//
@@ -685,6 +739,29 @@ type ClientInterface interface {
 	// Corresponds with PATCH /spaces/{space}/grants (the `SetGrant` operationId).
 	SetGrant(ctx context.Context, space SpaceName, body SetGrantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetSpaceLimits Get the limits that hold for every launch and extension
+	//
+	// Corresponds with GET /spaces/{space}/limits (the `GetSpaceLimits` operationId).
+	GetSpaceLimits(ctx context.Context, space SpaceName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeSpaceLimitsWithBody Set those limits
+	//
+	// No environment is ended or shortened by it.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /spaces/{space}/limits (the `ChangeSpaceLimits` operationId).
+	ChangeSpaceLimitsWithBody(ctx context.Context, space SpaceName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeSpaceLimits Set those limits
+	//
+	// No environment is ended or shortened by it.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /spaces/{space}/limits (the `ChangeSpaceLimits` operationId).
+	ChangeSpaceLimits(ctx context.Context, space SpaceName, body ChangeSpaceLimitsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListParameters List the parameters that the space sees, the account's among them
 	//
 	// Corresponds with GET /spaces/{space}/parameters (the `ListParameters` operationId).
@@ -694,6 +771,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /spaces/{space}/parameters/{name} (the `RemoveParameter` operationId).
 	RemoveParameter(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetParameter Get a parameter of the space's own
+	//
+	// Corresponds with GET /spaces/{space}/parameters/{name} (the `GetParameter` operationId).
+	GetParameter(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SetParameterWithBody Set a parameter of the space
 	//
@@ -738,6 +820,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /spaces/{space}/repositories/{name} (the `RemoveRepository` operationId).
 	RemoveRepository(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRepository Get a repository
+	//
+	// Corresponds with GET /spaces/{space}/repositories/{name} (the `GetRepository` operationId).
+	GetRepository(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ChangeRepositoryWithBody Replace a repository's credentials, or change its address, branch or webhook secret
 	//
@@ -879,8 +966,15 @@ type ClientInterface interface {
 
 	// RemoveUser Remove a user, with their roles and sign-ins
 	//
+	// The tokens that they made are revoked, and their environments pass to the admins.
+	//
 	// Corresponds with DELETE /users/{name} (the `RemoveUser` operationId).
 	RemoveUser(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetUser Get a user
+	//
+	// Corresponds with GET /users/{name} (the `GetUser` operationId).
+	GetUser(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ChangeUserWithBody Change a user
 	//
@@ -895,6 +989,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PATCH /users/{name} (the `ChangeUser` operationId).
 	ChangeUser(ctx context.Context, name ItemName, body ChangeUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetUserRemoval List what removing a user would revoke and hand over
+	//
+	// Corresponds with GET /users/{name}/removal (the `GetUserRemoval` operationId).
+	GetUserRemoval(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // ListAccountAudit List who did what in all spaces, newest first
@@ -902,6 +1001,40 @@ type ClientInterface interface {
 // Corresponds with GET /audit (the `ListAccountAudit` operationId).
 func (c *Client) ListAccountAudit(ctx context.Context, params *ListAccountAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListAccountAuditRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RotateIssuerKeyWithBody Have a new key sign the runs' identity tokens
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /issuer/rotate-key (the `RotateIssuerKey` operationId).
+func (c *Client) RotateIssuerKeyWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateIssuerKeyRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RotateIssuerKey Have a new key sign the runs' identity tokens
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /issuer/rotate-key (the `RotateIssuerKey` operationId).
+func (c *Client) RotateIssuerKey(ctx context.Context, body RotateIssuerKeyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateIssuerKeyRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1049,6 +1182,21 @@ func (c *Client) ListAccountParameters(ctx context.Context, reqEditors ...Reques
 // Corresponds with DELETE /parameters/{name} (the `RemoveAccountParameter` operationId).
 func (c *Client) RemoveAccountParameter(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRemoveAccountParameterRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetAccountParameter Get a parameter of the account
+//
+// Corresponds with GET /parameters/{name} (the `GetAccountParameter` operationId).
+func (c *Client) GetAccountParameter(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetAccountParameterRequest(c.Server, name)
 	if err != nil {
 		return nil, err
 	}
@@ -1272,6 +1420,55 @@ func (c *Client) RemoveAgent(ctx context.Context, space SpaceName, name ItemName
 	return c.Client.Do(req)
 }
 
+// GetAgent Get an agent
+//
+// Corresponds with GET /spaces/{space}/agents/{name} (the `GetAgent` operationId).
+func (c *Client) GetAgent(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetAgentRequest(c.Server, space, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeAgentWithBody Replace an agent's labels
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /spaces/{space}/agents/{name} (the `ChangeAgent` operationId).
+func (c *Client) ChangeAgentWithBody(ctx context.Context, space SpaceName, name ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeAgentRequestWithBody(c.Server, space, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeAgent Replace an agent's labels
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /spaces/{space}/agents/{name} (the `ChangeAgent` operationId).
+func (c *Client) ChangeAgent(ctx context.Context, space SpaceName, name ItemName, body ChangeAgentJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeAgentRequest(c.Server, space, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetInbox List what waits for approval
 //
 // Corresponds with GET /spaces/{space}/approvals (the `GetInbox` operationId).
@@ -1302,7 +1499,9 @@ func (c *Client) ListAudit(ctx context.Context, space SpaceName, params *ListAud
 	return c.Client.Do(req)
 }
 
-// ListBlueprints List the catalog, with its unpublished and broken blueprints
+// ListBlueprints List the catalog
+//
+// Members and viewers get the published blueprints, and those that the space's environments were launched from.
 //
 // Corresponds with GET /spaces/{space}/blueprints (the `ListBlueprints` operationId).
 func (c *Client) ListBlueprints(ctx context.Context, space SpaceName, params *ListBlueprintsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1386,6 +1585,21 @@ func (c *Client) ListCredentials(ctx context.Context, space SpaceName, reqEditor
 // Corresponds with DELETE /spaces/{space}/credentials/{name} (the `RemoveCredential` operationId).
 func (c *Client) RemoveCredential(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRemoveCredentialRequest(c.Server, space, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetCredential Get a credential, without its values
+//
+// Corresponds with GET /spaces/{space}/credentials/{name} (the `GetCredential` operationId).
+func (c *Client) GetCredential(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetCredentialRequest(c.Server, space, name)
 	if err != nil {
 		return nil, err
 	}
@@ -2176,6 +2390,59 @@ func (c *Client) SetGrant(ctx context.Context, space SpaceName, body SetGrantJSO
 	return c.Client.Do(req)
 }
 
+// GetSpaceLimits Get the limits that hold for every launch and extension
+//
+// Corresponds with GET /spaces/{space}/limits (the `GetSpaceLimits` operationId).
+func (c *Client) GetSpaceLimits(ctx context.Context, space SpaceName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetSpaceLimitsRequest(c.Server, space)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeSpaceLimitsWithBody Set those limits
+//
+// No environment is ended or shortened by it.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /spaces/{space}/limits (the `ChangeSpaceLimits` operationId).
+func (c *Client) ChangeSpaceLimitsWithBody(ctx context.Context, space SpaceName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeSpaceLimitsRequestWithBody(c.Server, space, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeSpaceLimits Set those limits
+//
+// No environment is ended or shortened by it.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /spaces/{space}/limits (the `ChangeSpaceLimits` operationId).
+func (c *Client) ChangeSpaceLimits(ctx context.Context, space SpaceName, body ChangeSpaceLimitsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeSpaceLimitsRequest(c.Server, space, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListParameters List the parameters that the space sees, the account's among them
 //
 // Corresponds with GET /spaces/{space}/parameters (the `ListParameters` operationId).
@@ -2196,6 +2463,21 @@ func (c *Client) ListParameters(ctx context.Context, space SpaceName, reqEditors
 // Corresponds with DELETE /spaces/{space}/parameters/{name} (the `RemoveParameter` operationId).
 func (c *Client) RemoveParameter(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRemoveParameterRequest(c.Server, space, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetParameter Get a parameter of the space's own
+//
+// Corresponds with GET /spaces/{space}/parameters/{name} (the `GetParameter` operationId).
+func (c *Client) GetParameter(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetParameterRequest(c.Server, space, name)
 	if err != nil {
 		return nil, err
 	}
@@ -2300,6 +2582,21 @@ func (c *Client) AddRepository(ctx context.Context, space SpaceName, body AddRep
 // Corresponds with DELETE /spaces/{space}/repositories/{name} (the `RemoveRepository` operationId).
 func (c *Client) RemoveRepository(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRemoveRepositoryRequest(c.Server, space, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRepository Get a repository
+//
+// Corresponds with GET /spaces/{space}/repositories/{name} (the `GetRepository` operationId).
+func (c *Client) GetRepository(ctx context.Context, space SpaceName, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRepositoryRequest(c.Server, space, name)
 	if err != nil {
 		return nil, err
 	}
@@ -2670,9 +2967,26 @@ func (c *Client) CreateUser(ctx context.Context, body CreateUserJSONRequestBody,
 
 // RemoveUser Remove a user, with their roles and sign-ins
 //
+// The tokens that they made are revoked, and their environments pass to the admins.
+//
 // Corresponds with DELETE /users/{name} (the `RemoveUser` operationId).
 func (c *Client) RemoveUser(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRemoveUserRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetUser Get a user
+//
+// Corresponds with GET /users/{name} (the `GetUser` operationId).
+func (c *Client) GetUser(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetUserRequest(c.Server, name)
 	if err != nil {
 		return nil, err
 	}
@@ -2707,6 +3021,21 @@ func (c *Client) ChangeUserWithBody(ctx context.Context, name ItemName, contentT
 // Corresponds with PATCH /users/{name} (the `ChangeUser` operationId).
 func (c *Client) ChangeUser(ctx context.Context, name ItemName, body ChangeUserJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewChangeUserRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetUserRemoval List what removing a user would revoke and hand over
+//
+// Corresponds with GET /users/{name}/removal (the `GetUserRemoval` operationId).
+func (c *Client) GetUserRemoval(ctx context.Context, name ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetUserRemovalRequest(c.Server, name)
 	if err != nil {
 		return nil, err
 	}
@@ -2761,6 +3090,14 @@ func NewListAccountAuditRequest(server string, params *ListAccountAuditParams) (
 			}
 		}
 
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 			return nil, err
 		} else {
@@ -2787,6 +3124,46 @@ func NewListAccountAuditRequest(server string, params *ListAccountAuditParams) (
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewRotateIssuerKeyRequest calls the generic RotateIssuerKey builder with application/json body
+func NewRotateIssuerKeyRequest(server string, body RotateIssuerKeyJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRotateIssuerKeyRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewRotateIssuerKeyRequestWithBody constructs an http.Request for the RotateIssuerKey method, with any body, and a specified content type
+func NewRotateIssuerKeyRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/issuer/rotate-key"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -3006,6 +3383,40 @@ func NewRemoveAccountParameterRequest(server string, name ItemName) (*http.Reque
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetAccountParameterRequest constructs an http.Request for the GetAccountParameter method
+func NewGetAccountParameterRequest(server string, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/parameters/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -3373,6 +3784,101 @@ func NewRemoveAgentRequest(server string, space SpaceName, name ItemName, params
 	return req, nil
 }
 
+// NewGetAgentRequest constructs an http.Request for the GetAgent method
+func NewGetAgentRequest(server string, space SpaceName, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/agents/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewChangeAgentRequest calls the generic ChangeAgent builder with application/json body
+func NewChangeAgentRequest(server string, space SpaceName, name ItemName, body ChangeAgentJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewChangeAgentRequestWithBody(server, space, name, "application/json", bodyReader)
+}
+
+// NewChangeAgentRequestWithBody constructs an http.Request for the ChangeAgent method, with any body, and a specified content type
+func NewChangeAgentRequestWithBody(server string, space SpaceName, name ItemName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/agents/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetInboxRequest constructs an http.Request for the GetInbox method
 func NewGetInboxRequest(server string, space SpaceName) (*http.Request, error) {
 	var err error
@@ -3451,6 +3957,14 @@ func NewListAuditRequest(server string, space SpaceName, params *ListAuditParams
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 			return nil, err
 		} else {
 			for _, qp := range strings.Split(queryFrag, "&") {
@@ -3786,6 +4300,47 @@ func NewRemoveCredentialRequest(server string, space SpaceName, name ItemName) (
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetCredentialRequest constructs an http.Request for the GetCredential method
+func NewGetCredentialRequest(server string, space SpaceName, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/credentials/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -5624,6 +6179,87 @@ func NewSetGrantRequestWithBody(server string, space SpaceName, contentType stri
 	return req, nil
 }
 
+// NewGetSpaceLimitsRequest constructs an http.Request for the GetSpaceLimits method
+func NewGetSpaceLimitsRequest(server string, space SpaceName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/limits"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewChangeSpaceLimitsRequest calls the generic ChangeSpaceLimits builder with application/json body
+func NewChangeSpaceLimitsRequest(server string, space SpaceName, body ChangeSpaceLimitsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewChangeSpaceLimitsRequestWithBody(server, space, "application/json", bodyReader)
+}
+
+// NewChangeSpaceLimitsRequestWithBody constructs an http.Request for the ChangeSpaceLimits method, with any body, and a specified content type
+func NewChangeSpaceLimitsRequestWithBody(server string, space SpaceName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/limits"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListParametersRequest constructs an http.Request for the ListParameters method
 func NewListParametersRequest(server string, space SpaceName) (*http.Request, error) {
 	var err error
@@ -5692,6 +6328,47 @@ func NewRemoveParameterRequest(server string, space SpaceName, name ItemName) (*
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetParameterRequest constructs an http.Request for the GetParameter method
+func NewGetParameterRequest(server string, space SpaceName, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/parameters/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -5868,6 +6545,47 @@ func NewRemoveRepositoryRequest(server string, space SpaceName, name ItemName) (
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetRepositoryRequest constructs an http.Request for the GetRepository method
+func NewGetRepositoryRequest(server string, space SpaceName, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "space", space, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/spaces/" + pathParam0 + "/repositories/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -6582,6 +7300,40 @@ func NewRemoveUserRequest(server string, name ItemName) (*http.Request, error) {
 	return req, nil
 }
 
+// NewGetUserRequest constructs an http.Request for the GetUser method
+func NewGetUserRequest(server string, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/users/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewChangeUserRequest calls the generic ChangeUser builder with application/json body
 func NewChangeUserRequest(server string, name ItemName, body ChangeUserJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -6625,6 +7377,40 @@ func NewChangeUserRequestWithBody(server string, name ItemName, contentType stri
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetUserRemovalRequest constructs an http.Request for the GetUserRemoval method
+func NewGetUserRemovalRequest(server string, name ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/users/" + pathParam0 + "/removal"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }

@@ -28,6 +28,9 @@ func CheckAgents(agents []wire.Agent) []Finding {
 			mend = "Start the server without --no-agent."
 		}
 		switch {
+		case agent.Unconfined != "":
+			found = Agents.Found("%s, and does not confine its runs: %s", found.Detail, agent.Unconfined).
+				As(Warning, "Its runs can read each other's secrets. Run `torq doctor` on its machine, and start it without --no-sandbox.")
 		case agent.Processes > 0:
 		case agent.Queued > 0:
 			found = Agents.Found("%s, with runs waiting for it: %d", found.Detail, agent.Queued).As(Problem, mend)

@@ -2,9 +2,11 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,6 +59,43 @@ func Spaces(w io.Writer, spaces []wire.Space, current string) {
 		rows = append(rows, []string{Plain(space.Name), Plain(string(space.Role)), mark})
 	}
 	Table(w, "", rows)
+}
+
+// SpaceLimits writes a line for each limit.
+func SpaceLimits(w io.Writer, space string, limits wire.SpaceLimits) {
+	const none = "no limit"
+	most := func(count int) string {
+		if count == 0 {
+			return none
+		}
+		return strconv.Itoa(count)
+	}
+	fmt.Fprintf(w, "The limits of %s:\n", SpaceName(space))
+	Table(w, "  ", [][]string{
+		{"Longest duration", Plain(cmp.Or(limits.MaxDuration, none))},
+		{"Live environments", most(limits.MaxEnvironments) + faint.Render(fmt.Sprintf(" (%d now)", limits.LiveEnvironments))},
+		{"For one owner", most(limits.MaxPerOwner)},
+	})
+}
+
+// UserRemoval writes what goes with a user.
+func UserRemoval(w io.Writer, program, name string, removal wire.UserRemoval, now time.Time) {
+	list := func(heading string, things []wire.NameInSpace) {
+		if len(things) > 0 {
+			fmt.Fprintln(w, heading)
+			for _, thing := range things {
+				fmt.Fprintf(w, "  %s, in %s\n", Plain(thing.Name), SpaceName(thing.Space))
+			}
+			fmt.Fprintln(w)
+		}
+	}
+	if len(removal.Tokens) > 0 {
+		fmt.Fprintf(w, "Removing %s revokes these tokens, which came from them:\n", Plain(name))
+		Tokens(w, removal.Tokens, now)
+		fmt.Fprintln(w)
+	}
+	list("Their live environments pass to the admins:", removal.Environments)
+	list("They were shown these agents' tokens, which keep working until `"+program+" agent create NAME --replace`:", removal.Agents)
 }
 
 // Grants writes a row for each grant.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 func Agents(w io.Writer, agents []wire.Agent, now time.Time) {
 	rows := [][]string{Header("NAME", "STATUS", "PROCESSES", "RUNS", "QUEUED", "LABELS", "VERSION")}
 	for _, agent := range agents {
-		status, runs, labels := agent.Status, fmt.Sprintf("%d of %d", agent.Runs, agent.MaxRuns), strings.Join(agent.Labels, ", ")
+		status, runs, labels := agent.Status, fmt.Sprintf("%d of %d", agent.Runs, agent.MaxRuns), strings.Join(agent.FixedLabels, ", ")
 		switch {
 		case agent.Processes > 0:
 		case agent.SeenAt == nil:
@@ -23,8 +24,8 @@ func Agents(w io.Writer, agents []wire.Agent, now time.Time) {
 		default:
 			status, runs = fmt.Sprintf("%s (seen %s ago)", status, Span(now.Sub(*agent.SeenAt))), "-"
 		}
-		if len(agent.FixedLabels) > 0 {
-			labels = cmp.Or(labels, strings.Join(agent.FixedLabels, ", ")) + " (fixed)"
+		if agent.Processes > 0 && !slices.Equal(agent.Labels, agent.FixedLabels) {
+			labels += " (online: " + cmp.Or(strings.Join(agent.Labels, ", "), "none") + ")"
 		}
 		name := Plain(agent.Name)
 		if agent.BuiltIn {
@@ -36,4 +37,9 @@ func Agents(w io.Writer, agents []wire.Agent, now time.Time) {
 		})
 	}
 	Table(w, "", rows)
+	for _, agent := range agents {
+		if agent.Unconfined != "" {
+			Warning(w, agent.Name+" does not confine its runs: "+agent.Unconfined)
+		}
+	}
 }

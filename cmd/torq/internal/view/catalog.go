@@ -25,7 +25,7 @@ func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
 	for _, r := range repositories {
 		synced := Span(now.Sub(r.SyncedAt)) + " ago"
 		if r.SyncError != "" {
-			synced = red.Render(synced + ", now failing")
+			synced = red.Render("failing; last good " + synced)
 		}
 		rows = append(rows, []string{Plain(r.Name), Plain(r.Branch), Plain(fmt.Sprintf("%.12s", r.Commit)), fmt.Sprint(r.Blueprints), synced, Plain(r.URL)})
 	}

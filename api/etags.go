@@ -1,0 +1,69 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/engine"
+)
+
+func etag(version string) string { return strconv.Quote(version) }
+
+// setETag tags a reply that is about one thing with a version.
+func setETag[T any](c echo.Context, result T) {
+	var version string
+	switch thing := any(result).(type) {
+	case engine.Environment:
+		version = strconv.Itoa(thing.Revision)
+	case engine.Blueprint:
+		version = thing.Version
+	case engine.Repository:
+		version = thing.Version
+	case engine.Agent:
+		version = thing.Version
+	case engine.Parameter:
+		version = thing.Version
+	case engine.Credential:
+		version = thing.Version
+	case engine.User:
+		version = thing.Version
+	case engine.UserRemoval:
+		version = thing.Version
+	case engine.Grants:
+		version = thing.Version
+	case engine.SpaceLimits:
+		version = thing.Version
+	default:
+		return
+	}
+	c.Response().Header().Set("ETag", etag(version))
+}
+
+// oneETag takes a weak one too, since a proxy that compresses a reply weakens its tag.
+var oneETag = regexp.MustCompile(`^(?:W/)?"([^"]+)"$`)
+
+// versionSeen reads If-Match. It is empty for a request that takes whatever version there is.
+func versionSeen(request *http.Request) (string, error) {
+	given := request.Header.Values("If-Match")
+	if len(given) == 0 || slices.Equal(given, []string{"*"}) {
+		return "", nil
+	} else if match := oneETag.FindStringSubmatch(given[0]); match != nil && len(given) == 1 {
+		return match[1], nil
+	}
+	return "", badField("If-Match", `If-Match must be one ETag as a reply gave it, with its quotes, such as "3"`)
+}
+
+// pick finds one item of a list.
+func pick[T any](noun, name string, is func(T) bool) func([]T, error) (T, error) {
+	return func(items []T, err error) (none T, _ error) {
+		if at := slices.IndexFunc(items, is); at >= 0 && err == nil {
+			return items[at], nil
+		}
+		return none, cmp.Or[error](err, echo.NewHTTPError(http.StatusNotFound, "there is no "+noun+" "+strconv.Quote(name)))
+	}
+}

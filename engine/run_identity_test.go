@@ -1,0 +1,45 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+func TestARotatedIssuerKeyVerifiesUntilItsRunsHaveEnded(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, func(c *engine.Config) { c.Lease = time.Hour })
+	other := newServerOn(t, s.database)
+	s.setCredential("sandbox", "aws", role)
+	run := func() job {
+		s.jump(time.Second)
+		s.launch(blueprintOf("", module("app", "", "authentication: [sandbox]")))
+		return s.claim(grain.Deploy, "app")
+	}
+	// The keys are asked of another server than the one that rotates them.
+	verified := func(jobs ...job) (each []bool) {
+		var keys jose.JSONWebKeySet
+		check(t, json.Unmarshal(must(other.IssuerKeys(t.Context()))(t), &keys))
+		for _, j := range jobs {
+			token := must(jwt.ParseSigned(j.Credentials[0].File, []jose.SignatureAlgorithm{jose.RS256}))(t)
+			each = append(each, token.Claims(keys, &jwt.Claims{}) == nil)
+		}
+		return each
+	}
+	first := run()
+	equal(t, verified(first), []bool{true})
+	check(t, s.RotateIssuerKey(t.Context(), alice, false))
+	second := run()
+	equal(t, verified(first, second), []bool{true, true})
+	first.apply("thing").succeed(nil)
+	equal(t, verified(first, second), []bool{false, true})
+
+	check(t, s.RotateIssuerKey(t.Context(), alice, true))
+	equal(t, verified(second, run()), []bool{false, true})
+}

@@ -1,0 +1,179 @@
+package web_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/web/internal/webtest"
+)
+
+const saveButton = ".editor button.primary"
+
+func storedParameter(t *testing.T, s *webtest.Server, name string) (parameter store.Parameter) {
+	webtest.Check(t, s.Records.Read(t.Context(), func(tx *store.Tx) (err error) {
+		parameter, err = tx.Parameter("default", name)
+		return err
+	}))
+	return parameter
+}
+
+func storedCredential(t *testing.T, s *webtest.Server, name string) (credential store.Credential) {
+	webtest.Check(t, s.Records.Read(t.Context(), func(tx *store.Tx) error {
+		all, err := tx.Credentials("default")
+		credential = all[name]
+		return err
+	}))
+	return credential
+}
+
+func adminsBrowser(s *webtest.Server) *webtest.Browser {
+	b := s.Browser()
+	b.Go(s.Link(s.Engine.AdminToken()))
+	return b
+}
+
+func fieldValue(b *webtest.Browser, selector string) string {
+	return webtest.Eval[string](b, fmt.Sprintf(`document.querySelector(%q).value`, selector))
+}
+
+func TestBrowserSettingsSaveWhatTheyShow(t *testing.T) {
+	t.Parallel()
+	s, ctx := webtest.New(t), t.Context()
+	b := adminsBrowser(s)
+
+	b.Go(settingsPath + "parameters/new")
+	b.Type("[name=name]", "token")
+	b.Type("[name=value]", "first\nsecond\n")
+	b.Click("[name=sensitive]")
+	b.Follow(saveButton)
+	if got := storedParameter(t, s, "token").Value; got != "first\nsecond" {
+		t.Errorf("the parameter is %q", got)
+	}
+
+	keys := map[string]string{"access-key-id": "old-id", "secret-access-key": "old-key", "session-token": "old-session", "region": "eu-west-1"}
+	_, err := s.Engine.SetCredential(ctx, s.Admin, engine.CredentialChange{Name: "aws", Type: "aws", Description: "sandbox", Values: keys})
+	webtest.Check(t, err)
+	b.Go(settingsPath + "credentials/edit?name=aws")
+	b.Inspect("settings-credential")
+	b.Type(`[name="values.access-key-id"]`, "new-id")
+	b.Type(`[name="values.secret-access-key"]`, "new-key")
+	b.Follow(saveButton)
+	want := map[string]string{"access-key-id": "new-id", "secret-access-key": "new-key", "region": "eu-west-1"}
+	if got := storedCredential(t, s, "aws"); !maps.Equal(got.Values, want) || got.Description != "sandbox" {
+		t.Errorf("the credential is %+v", got)
+	}
+
+	first, second := s.Connect("infra", shopFiles), s.Connect("other", shopFiles)
+	second.Git("checkout", "-b", "trunk")
+	_, err = s.Engine.ChangeRepository(ctx, s.Admin, engine.Connection{Name: "infra", URL: "file://" + first.Dir, Branch: "main"})
+	webtest.Check(t, err)
+	for _, c := range []struct{ field, typed, branch string }{{"url", "file://" + second.Dir, "main"}, {"branch", "", "trunk"}} {
+		b.Go(settingsPath + "repositories/edit?name=infra")
+		b.Type("[name="+c.field+"]", c.typed)
+		b.Follow(saveButton)
+		if got, err := s.Engine.Repositories(ctx, s.Admin); err != nil || got[0].Branch != c.branch {
+			t.Errorf("after its %s: %+v, %v", c.field, got[0], err)
+		}
+	}
+
+	b.Go(settingsPath + "limits/edit")
+	b.Type("[name=max_duration]", "3d")
+	b.Type("[name=max_per_owner]", "2")
+	b.Follow(saveButton)
+	b.Wait("td", "3d")
+	b.Inspect("settings-limits")
+}
+
+func TestBrowserAStaleFormUndoesNothing(t *testing.T) {
+	t.Parallel()
+	s, ctx := webtest.New(t), t.Context()
+	b := adminsBrowser(s)
+	s.AddUser("dana", engine.Viewer)
+	inGroups := func(groups ...string) {
+		_, err := s.Engine.ChangeUser(ctx, s.Admin, "dana", engine.UserChange{Groups: &groups})
+		webtest.Check(t, err)
+	}
+	inGroups("admins", "qa")
+	b.Go(settingsPath + "users/edit?name=dana")
+	inGroups("qa")
+	b.Type("[name=email]", "dana@example.com")
+	b.Follow(saveButton)
+	b.Wait("[role=alert]", "groups: admins, qa → qa")
+	b.Inspect("settings-stale")
+	if email, groups := fieldValue(b, "[name=email]"), fieldValue(b, "[name=groups]"); email != "dana@example.com" || groups != "qa" {
+		t.Errorf("the form has %q and %q", email, groups)
+	}
+	b.Follow(saveButton)
+	if got, err := s.Engine.Users(ctx, s.Admin); err != nil || got[0].Email != "dana@example.com" || !slices.Equal(got[0].Groups, []string{"qa"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+
+	set := func(value string, sensitive bool) {
+		_, err := s.Engine.SetParameter(ctx, s.Admin, engine.ParameterChange{Name: "key", Value: &value, Sensitive: &sensitive})
+		webtest.Check(t, err)
+	}
+	set("plain", false)
+	b.Go(settingsPath + "parameters/edit?name=key")
+	set("rotated", true)
+	b.Type("[name=description]", "for the API")
+	b.Follow(saveButton)
+	b.Wait("[role=alert]", "value replaced; sensitive: false → true")
+	b.Follow(saveButton)
+	if got := storedParameter(t, s, "key"); got.Value != "rotated" || !got.Sensitive || got.Description != "for the API" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestBrowserReloadingANewTokenKeepsIt(t *testing.T) {
+	t.Parallel()
+	s, ctx := webtest.New(t), t.Context()
+	_, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "east", Labels: []string{"gpu"}})
+	webtest.Check(t, err)
+	b := adminsBrowser(s)
+	b.Go(settingsPath + "agents/edit?name=east")
+	b.Type("[name=labels]", "")
+	b.Follow(saveButton)
+	token := webtest.Eval[string](b, `document.querySelector("#secret code").textContent`)
+	b.Do(chromedp.Reload())
+	b.Wait("h1", "New token for east")
+	_, err = s.Engine.AuthenticateAgent(ctx, token)
+	agents, listErr := s.Engine.Agents(ctx, s.Admin)
+	if webtest.Check(t, err, listErr); len(agents[0].FixedLabels) > 0 {
+		t.Errorf("its labels are %v", agents[0].FixedLabels)
+	}
+}
+
+func TestBrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
+	t.Parallel()
+	s, ctx := webtest.New(t), t.Context()
+	s.AddUser("dana", engine.Admin)
+	signIn, err := s.Engine.SignIn(ctx, "dana", webtest.Password, "127.0.0.1:1")
+	dana, authErr := s.Engine.Authenticate(ctx, signIn.Secret)
+	token, tokenErr := s.Engine.CreateToken(ctx, dana.In("default"), engine.TokenRequest{Name: "deploy-bot", Role: engine.Member})
+	webtest.Check(t, err, authErr, tokenErr)
+
+	b := adminsBrowser(s)
+	b.Go(settingsPath + "users")
+	b.Follow(`[aria-label="Remove: dana"]`)
+	b.Wait(".editor li", "deploy-bot")
+	b.Inspect("settings-remove-user")
+	b.Follow(saveButton)
+	if _, err := s.Engine.Authenticate(ctx, token.Secret); !errors.Is(err, engine.ErrUnknownCaller) {
+		t.Errorf("her token gives %v", err)
+	}
+
+	b.Go(settingsPath + "tokens")
+	b.Click(`[aria-label="Revoke: admin"]`)
+	b.Follow(":popover-open button.primary")
+	b.Wait("[role=alert]", "lock everybody out")
+	b.Go(settingsPath + "audit")
+	b.Wait("td", "user_removed")
+	b.Inspect("settings-audit")
+}
