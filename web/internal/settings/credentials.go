@@ -48,7 +48,7 @@ var credentialTypes = []credentialType{
 	{"aws", "AWS", []credentialValue{
 		{"role-arn", "Role ARN", "A role that trusts this server needs no keys.", nil},
 		{"access-key-id", "Access key ID", "", masked}, {"secret-access-key", "Secret access key", "", masked},
-		{"session-token", "Session token", "", masked}, {"region", "Region", "", nil},
+		{"session-token", "Session token", "A new access key takes the old one's token away.", masked}, {"region", "Region", "", nil},
 	}},
 	{"azure", "Azure", []credentialValue{
 		{"tenant-id", "Tenant ID", "", nil}, {"subscription-id", "Subscription ID", "", nil},
@@ -78,7 +78,7 @@ func (kind credentialType) fields(present engine.Credential) []control {
 		case at < 0:
 			fields = append(fields, value.secret(valuePrefix+value.name, value.label, value.hint))
 		default:
-			fields, stored[at].Label = append(fields, value.secret(valuePrefix+value.name, value.label, keepHint)), value.label
+			fields, stored[at].Label = append(fields, value.secret(valuePrefix+value.name, value.label, keepHint+" "+value.hint)), value.label
 		}
 	}
 	if kind.values == nil {
