@@ -39,6 +39,7 @@ linters:
           files:
             - ${base-path}/grain/*.go
             - ${base-path}/grain/mask/**
+            - ${base-path}/grain/sandbox/**
             - ${base-path}/grain/source/*.go
             - ${base-path}/grain/tool/**
             - ${base-path}/api/sse/**
@@ -53,6 +54,7 @@ linters:
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/mask
             - github.com/torq-env/torq/grain/runner
+            - github.com/torq-env/torq/grain/sandbox
             - github.com/torq-env/torq/grain/source$
             - github.com/torq-env/torq/grain/tool
           deny: *others
@@ -62,6 +64,7 @@ linters:
           allow:
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/runner
+            - github.com/torq-env/torq/grain/sandbox
           deny: *others
         lifecycle:
           list-mode: lax

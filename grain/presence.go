@@ -13,6 +13,8 @@ type Presence struct {
 	Labels  []string `json:"labels,omitempty"`
 	MaxRuns int      `json:"max_runs"`
 	Version string   `json:"version"`
+	// Unconfined says in a few words why its runs are not confined, and is empty if they are.
+	Unconfined string `json:"unconfined,omitempty"`
 	// Draining is true once it takes no more runs, and Gone in its last heartbeat.
 	Draining bool `json:"draining,omitempty"`
 	Gone     bool `json:"gone,omitempty"`

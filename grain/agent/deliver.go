@@ -3,11 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner"
 )
 
 // deliver hands over the last state, the log and the result, in that order, and only then clears the folder.
@@ -50,7 +48,7 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 // keepResult puts the result on disk, but only once the run's last state is there too.
 func (j *job) keepResult(result grain.Result) error {
 	if files := j.folder.stateFiles(); j.unwritten != nil && len(files) > 0 {
-		if err := os.WriteFile(files[len(files)-1], j.unwritten, 0o600); err != nil {
+		if err := j.folder.write(files[len(files)-1], j.unwritten); err != nil {
 			return err
 		}
 	}
@@ -67,7 +65,7 @@ func (a *Agent) recover(running context.Context, dir string) {
 	j := &job{agent: a, token: folder.Token, folder: folder, progress: folder.Progress}
 	if j.token == "" {
 		// It may be a head start, with an init that is still stopping, and a socket elsewhere.
-		_, _ = runner.Abandoned(running, dir)
+		_, _ = a.Runner.Abandoned(running, dir)
 		j.clear()
 		return
 	}
@@ -75,7 +73,7 @@ func (a *Agent) recover(running context.Context, dir string) {
 	j.logs.resume(readJournal(dir))
 	// The tools may take minutes to stop, and this agent may not last that long.
 	stopShipping := background(running, j.keepShipping)
-	result, err := runner.Abandoned(running, dir)
+	result, err := a.Runner.Abandoned(running, dir)
 	stopShipping()
 	if err != nil {
 		a.Log.Warn("a run's tools are still stopping; the next start delivers its state", "folder", dir, "error", err)

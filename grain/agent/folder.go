@@ -4,16 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/sandbox"
 )
 
 const recordFile = "run.json"
@@ -22,7 +24,7 @@ const recordFile = "run.json"
 type record struct {
 	Token string        `json:"token"`
 	Lease time.Duration `json:"lease,omitempty"`
-	// Name says whose state it is, and is fit for a file's name.
+	// Name says whose state it is.
 	Name string `json:"name,omitempty"`
 	// StateFiles are in rising order of precedence.
 	StateFiles []string `json:"state_files,omitempty"`
@@ -38,8 +40,6 @@ type folder struct {
 	record
 }
 
-var unfitForAName = regexp.MustCompile(`[^\w-]+`)
-
 func createFolder(dir string, lease grain.Lease) (*folder, error) {
 	earlier, err := openFolder(dir)
 	if err != nil || earlier.Token != "" {
@@ -54,14 +54,14 @@ func createFolder(dir string, lease grain.Lease) (*folder, error) {
 
 // begin records whose folder it is.
 func (f *folder) begin(lease grain.Lease) error {
-	name := unfitForAName.ReplaceAllString(fmt.Sprintf("%s-%.100s-%s", lease.Run.EnvID, lease.Run.Grain, lease.Run.ID), "_")
+	name := fmt.Sprintf("%s-%.100s-%s", lease.Run.EnvID, lease.Run.Grain, lease.Run.ID)
 	return f.update(func(r *record) { r.Token, r.Lease, r.Name = lease.Token, lease.Duration, name })
 }
 
 // openFolder gives an empty record for a folder that has nothing to deliver.
 func openFolder(dir string) (*folder, error) {
 	f := &folder{dir: dir}
-	text, err := os.ReadFile(filepath.Join(dir, recordFile))
+	text, err := f.read(recordFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
 	} else if err != nil {
@@ -93,15 +93,38 @@ func (f *folder) remove() error {
 	if err := os.RemoveAll(filepath.Join(f.dir, recordFile)); err != nil {
 		return err
 	}
-	if os.RemoveAll(f.dir) == nil {
-		return nil
+	return sandbox.RemoveAll(f.dir)
+}
+
+// open opens a file in the folder, by its name or its whole path. The run can write to the folder, its record
+// included, so neither a link nor a path may lead the agent out of it.
+func (f *folder) open(name string, flag int) (*os.File, error) {
+	dir, err := filepath.EvalSymlinks(f.dir)
+	if err != nil {
+		return nil, err
 	}
-	// Some tools leave folders that their owner may not write to.
-	_ = filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(f.dir)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return sandbox.OpenFile(root, strings.TrimPrefix(name, dir+string(filepath.Separator)), flag)
+}
+
+func (f *folder) read(name string) ([]byte, error) {
+	file, err := f.open(name, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+func (f *folder) write(name string, data []byte) error {
+	file, err := f.open(name, os.O_CREATE|os.O_WRONLY|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
 }

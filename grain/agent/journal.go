@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/torq-env/torq/grain"
@@ -23,7 +22,7 @@ type journal struct {
 func createJournal(dir string, log *slog.Logger) journal {
 	j := journal{log: log}
 	var err error
-	if j.file, err = os.OpenFile(filepath.Join(dir, journalFile), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600); err != nil {
+	if j.file, err = (&folder{dir: dir}).open(journalFile, os.O_CREATE|os.O_WRONLY|os.O_TRUNC); err != nil {
 		j.giveUp(err)
 	}
 	return j
@@ -50,7 +49,7 @@ func (j *journal) close() {
 
 // readJournal returns the chunks before the first line that is cut short or damaged.
 func readJournal(dir string) (chunks []grain.LogChunk) {
-	file, err := os.Open(filepath.Join(dir, journalFile))
+	file, err := (&folder{dir: dir}).open(journalFile, os.O_RDONLY)
 	if err != nil {
 		return nil
 	}

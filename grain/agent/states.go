@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/sandbox"
 )
 
 // settled is how old a file's time must be before an unchanged time proves an unchanged file.
@@ -49,7 +51,8 @@ func (j *job) shipStates(ctx context.Context) error {
 	return nil
 }
 
-// newestState returns nil if there is none, or if it is surely the known one. An empty or torn file is not a state.
+// newestState returns nil if there is none, or if it is surely the known one. An empty or torn file is not a state,
+// nor is one outside the run's folder.
 func (j *job) newestState(known shippedState) (data []byte, found shippedState, err error) {
 	j.mu.Lock()
 	data = j.unwritten
@@ -65,16 +68,18 @@ func (j *job) newestState(known shippedState) (data []byte, found shippedState, 
 			if found = (shippedState{}); time.Since(info.ModTime()) > settled {
 				found = shippedState{file: file, modified: info.ModTime()}
 			}
-			data, err = os.ReadFile(file)
+			data, err = j.folder.read(file)
 		}
 		if err == nil && isWhole(data) {
 			return data, found, nil
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, sandbox.ErrForeign) {
 			return nil, found, err
 		}
 	}
 	return nil, found, nil
 }
+
+var unfitForAName = regexp.MustCompile(`[^\w-]+`)
 
 // rescueState copies the run's state out of its folder, since no server has it.
 func (j *job) rescueState() error {
@@ -86,7 +91,7 @@ func (j *job) rescueState() error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file := filepath.Join(dir, j.folder.Name+".tfstate")
+	file := filepath.Join(dir, unfitForAName.ReplaceAllString(j.folder.Name, "_")+".tfstate")
 	if err := renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}

@@ -18,6 +18,19 @@ var errDropped = errors.New("the run never came")
 // HeadStart is a run that began from a draft, before it was ordered. It takes the steps that no other grain
 // can affect, at most to the end of init, and then waits. It has touched no state, and told the server nothing.
 type HeadStart struct {
+	// started waits for the sandbox, if there is one.
+	started func() headStarter
+}
+
+// headStarter is an earlyRun, here or in a worker.
+type headStarter interface {
+	Serves(ctx context.Context, order grain.Run) bool
+	Finish(ctx context.Context, order grain.Run, host Host) grain.Result
+	Drop()
+}
+
+// earlyRun is a head start in this process.
+type earlyRun struct {
 	draft grain.Run
 	host  *earlyHost
 	stop  context.CancelCauseFunc
@@ -37,8 +50,19 @@ type Snapshots func(ctx context.Context, digest string) (io.ReadCloser, error)
 
 // Begin gives a run a head start in dir. Finish or Drop must follow.
 func (r *Runner) Begin(dir string, draft grain.Run, snapshots Snapshots) *HeadStart {
+	h := &HeadStart{sync.OnceValue(func() headStarter {
+		if r.Sandbox != nil {
+			return r.beginConfined(dir, draft, snapshots)
+		}
+		return r.begin(dir, draft, snapshots)
+	})}
+	go h.started()
+	return h
+}
+
+func (r *Runner) begin(dir string, draft grain.Run, snapshots Snapshots) *earlyRun {
 	ctx, stop := context.WithCancelCause(context.Background())
-	h := &HeadStart{
+	h := &earlyRun{
 		draft: draft, host: &earlyHost{snapshots: snapshots}, stop: stop,
 		order: make(chan grain.Run, 1), waiting: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -55,6 +79,10 @@ func (r *Runner) Begin(dir string, draft grain.Run, snapshots Snapshots) *HeadSt
 // Serves reports whether the order matches the draft, and the head start has not failed. It waits until
 // the head start needs its order. If not, drop it and run afresh, since what failed may work by now.
 func (h *HeadStart) Serves(ctx context.Context, order grain.Run) bool {
+	return h.started().Serves(ctx, order)
+}
+
+func (h *earlyRun) Serves(ctx context.Context, order grain.Run) bool {
 	order.Secrets = h.draft.Secrets
 	foreseen, _ := json.Marshal(h.draft)
 	if ordered, err := json.Marshal(order.Draft()); err != nil || !bytes.Equal(ordered, foreseen) {
@@ -71,18 +99,29 @@ func (h *HeadStart) Serves(ctx context.Context, order grain.Run) bool {
 
 // Finish is [Runner.Run], for an order that the head start serves.
 func (h *HeadStart) Finish(ctx context.Context, order grain.Run, host Host) grain.Result {
+	return h.started().Finish(ctx, order, host)
+}
+
+func (h *earlyRun) Finish(ctx context.Context, order grain.Run, host Host) grain.Result {
+	deadline, _ := ctx.Deadline()
+	return h.finishBy(ctx, deadline, order, host)
+}
+
+func (h *earlyRun) finishBy(ctx context.Context, deadline time.Time, order grain.Run, host Host) grain.Result {
 	defer context.AfterFunc(ctx, func() { h.stop(context.Cause(ctx)) })()
 	defer h.stop(nil)
 	host.Log(grain.Note, heading(order)+", prepared while it waited for its turn\n")
 	h.host.handOver(host)
-	h.deadline, _ = ctx.Deadline()
+	h.deadline = deadline
 	h.order <- order
 	<-h.done
 	return h.result
 }
 
 // Drop stops the tools, and waits for them.
-func (h *HeadStart) Drop() {
+func (h *HeadStart) Drop() { h.started().Drop() }
+
+func (h *earlyRun) Drop() {
 	h.stop(errDropped)
 	<-h.done
 }

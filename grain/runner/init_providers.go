@@ -11,16 +11,21 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
+const unverifiableNote = "the lock file has no checksum for a shared provider, so this grain fetches its own"
+
+func (r *Runner) providersDir() string  { return filepath.Join(r.Tools.Dir(), "providers") }
+func (r *run) privateProviders() string { return filepath.Join(r.dir, "providers") }
+
 // install runs init. Only its providers are installed under the shared cache's lock: modules and a
 // remote backend may be slow, and would hold up every other grain.
 func (r *run) install(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
-	private, err := providers.Private(filepath.Join(r.dir, "providers"))
+	private, err := providers.Private(r.privateProviders())
 	if err != nil {
 		return err
 	}
 	whole := r.program(flags.Args("init", "-no-color")...)
 	whole.Environ = whole.Environ.With(private)
-	caches := filepath.Join(r.runner.Tools.Dir(), "providers")
+	caches := r.runner.providersDir()
 	if !root.UsesProviders {
 		return r.initOnce(ctx, call, root, whole, caches)
 	}
@@ -28,6 +33,9 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 		if err := call.Run(ctx, r.program(r.variables.Args("get", "-no-color")...)); err != nil {
 			return err
 		}
+	}
+	if r.runner.agent != nil {
+		return r.installFromShelf(ctx, call, flags, whole)
 	}
 	cache := providers.For(caches, call.Environ)
 	shared := r.program(whole.Args...)
@@ -41,7 +49,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 	})
 	switch {
 	case providers.Unverifiable(err):
-		r.note("the lock file has no checksum for a shared provider, so this grain fetches its own")
+		r.note(unverifiableNote)
 		// The failed init left links to packages that the next one will clear from the cache.
 		if err := os.RemoveAll(filepath.Join(call.Dir, ".terraform", "providers")); err != nil {
 			return err

@@ -67,7 +67,7 @@ type run struct {
 	tools     grain.Tools
 	work      *workdir
 	// headStart is set while the run has only a draft of its order.
-	headStart *HeadStart
+	headStart *earlyRun
 	// deadline is that of the order's context, which a head start did not begin under.
 	deadline time.Time
 	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.

@@ -9,15 +9,22 @@
 // have runs of their own, which need none of those either.
 //
 // A [HeadStart] takes a run's first steps before the run is ordered.
+//
+// With a sandbox, all of this happens in a worker: a confined process of the run's own, which asks the agent only for
+// its [Host] and to fill the caches. So every file that the run opens, and every process that it starts, is confined
+// with no further care.
 package runner
 
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/inits"
+	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/sandbox"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -30,8 +37,13 @@ type Runner struct {
 	Executable string
 	// Environ is what runs inherit, as NAME=value pairs.
 	Environ []string
+	// Sandbox, if set, confines every run. Its policy must show the folder of Tools, which must be guarded.
+	Sandbox *sandbox.Sandbox
 
-	inits inits.Memory
+	inits   inits.Memory
+	stocker providers.Stocker
+	// agent is set in a worker.
+	agent *agentCaches
 }
 
 // Host is a run's way to the server. Its calls wait out an outage, so an error is final.
@@ -69,8 +81,16 @@ type Host interface {
 // Run carries out a run in dir, which only its owner may read. When ctx ends, as it must by the
 // timeout of the order, the tools are interrupted and waited for, and the result gives the context's cause.
 func (r *Runner) Run(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
+	if r.Sandbox != nil {
+		return r.runConfined(ctx, dir, order, host)
+	}
+	deadline, _ := ctx.Deadline()
+	return r.runUntil(ctx, deadline, dir, order, host)
+}
+
+func (r *Runner) runUntil(ctx context.Context, deadline time.Time, dir string, order grain.Run, host Host) grain.Result {
 	run := newRun(r, dir, order, host)
-	run.deadline, _ = ctx.Deadline()
+	run.deadline = deadline
 	return run.carryOut(ctx)
 }
 

@@ -52,7 +52,7 @@ func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) 
 	if name == tool.Terragrunt {
 		asked, recorded = r.Spec.TGVersion, r.Tools.Terragrunt
 	}
-	chosen, err := r.runner.Tools.Ensure(ctx, tool.Request{
+	chosen, err := r.findTool(ctx, tool.Request{
 		Name: name, Constraints: slices.Compact(constraints), PreferTested: asked == "", Environ: r.environ.List(),
 		Progress: func(progress tool.Progress) { r.progress(grain.Progress{Step: progress.String(), Aside: true}) },
 	})
@@ -75,18 +75,23 @@ var warned = struct {
 
 // warnOnce keeps quiet if another grain or unit of the environment has said the same on this agent.
 func (r *run) warnOnce(text string) {
+	if r.isFirstToWarn(warning{r.EnvID, r.Grain, text}) {
+		r.warn(text)
+	}
+}
+
+type warning struct{ EnvID, Grain, Text string }
+
+func (w warning) isFirst() bool {
 	const remembered = 1000
-	key := [2]string{r.EnvID, text}
+	key := [2]string{w.EnvID, w.Text}
 	warned.Lock()
+	defer warned.Unlock()
 	if len(warned.by) > remembered {
 		clear(warned.by)
 	}
-	first := cmp.Or(warned.by[key], r.Grain)
-	warned.by[key] = first
-	warned.Unlock()
-	if first == r.Grain {
-		r.warn(text)
-	}
+	warned.by[key] = cmp.Or(warned.by[key], w.Grain)
+	return warned.by[key] == w.Grain
 }
 
 // guard is the script that is on PATH as the pinned Terraform. In a unit's own hook, where $TG_TF_PATH

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -144,7 +143,7 @@ func (r *run) createTagged(ctx context.Context, call *standin.Call, flags standi
 
 // answerInit runs an init that may ask one question. It does not go through the stand-in, which has no input to give.
 func (r *run) answerInit(ctx context.Context, call *standin.Call, flags standin.Flags, answer string) error {
-	private, err := providers.Private(filepath.Join(r.dir, "providers"))
+	private, err := providers.Private(r.privateProviders())
 	if err != nil {
 		return err
 	}

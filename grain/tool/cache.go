@@ -30,6 +30,7 @@ type Cache struct {
 	misses  map[Name]*atomic.Pointer[miss] // each tool's latest
 	// testedFailures has the time at which each tested version last failed to install.
 	testedFailures sync.Map
+	guard          *guard
 }
 
 // Open returns the cache in dir, by default torq/tools in the user's cache directory. sources
@@ -139,7 +140,7 @@ func (c *Cache) look(ctx context.Context, name Name, env environment) (inventory
 	}
 	if slices.Contains(c.sources, fromPath) {
 		for _, binary := range env.find(name.binary()) {
-			if v, err := c.probes.version(ctx, name, binary, env); err != nil {
+			if v, err := c.probes.version(ctx, name, binary, env, c.guard); err != nil {
 				found.skipped = append(found.skipped, fmt.Sprintf("skipped %s: %v", binary.path, err))
 			} else {
 				found.usable = append(found.usable, installed{Tool{name, v.String(), binary.path, fromPath}, v})

@@ -29,10 +29,11 @@ type conda struct {
 	micromamba string
 	env        environment
 	home       string
+	guard      *guard
 }
 
-func newConda(name Name, env environment, stage string) (supplier, error) {
-	found := env.find("micromamba")
+func newConda(name Name, env environment, stage string, g *guard) (supplier, error) {
+	found, settings := g.findMicromamba(env)
 	if len(found) == 0 {
 		return nil, errors.New("micromamba is not on PATH")
 	}
@@ -40,16 +41,16 @@ func newConda(name Name, env environment, stage string) (supplier, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := linkSettings(env.get("HOME"), home); err != nil {
+	if err := linkSettings(settings, env.get("HOME"), home); err != nil {
 		return nil, err
 	}
-	env = append(env.without("XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_"), "HOME="+home,
+	env = append(env.without("XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_"), "HOME="+home, "TMPDIR="+home,
 		"MAMBA_ROOT_PREFIX="+filepath.Join(home, "root"), "CONDA_PKGS_DIRS="+filepath.Join(home, "packages"))
-	return &conda{name: name, micromamba: found[0].path, env: env, home: home}, nil
+	return &conda{name: name, micromamba: found[0].path, env: env, home: home, guard: g}, nil
 }
 
-func linkSettings(userHome, home string) error {
-	for _, name := range condaSettings {
+func linkSettings(settings []string, userHome, home string) error {
+	for _, name := range settings {
 		from, to := filepath.Join(userHome, name), filepath.Join(home, name)
 		if _, err := os.Stat(from); err == nil && filepath.IsAbs(from) {
 			if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Symlink(from, to)); err != nil {
@@ -110,7 +111,7 @@ func (c *conda) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := c.env.command(ctx, c.micromamba, slices.Concat(args, []string{"--override-channels", "-c", "conda-forge"})...)
 	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	out, err := c.guard.output(cmd, c.home)
 	if err == nil {
 		return out, nil
 	}

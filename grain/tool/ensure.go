@@ -122,14 +122,15 @@ func (s *search) amongInstalled(ctx context.Context) (err error) {
 }
 
 func (s *search) amongSources(ctx context.Context, stage string) error {
+	env := s.cache.guard.installing(s.env)
 	for _, source := range s.cache.sources {
 		var from supplier
 		var err error
 		switch source {
 		case fromConda:
-			from, err = newConda(s.Name, s.env, stage)
+			from, err = newConda(s.Name, env, stage, s.cache.guard)
 		case fromVendor:
-			from, err = newVendor(s.Name, s.env, s.cache.sites)
+			from, err = newVendor(s.Name, env, s.cache.sites)
 		default:
 			continue
 		}

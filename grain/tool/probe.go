@@ -45,7 +45,7 @@ type probe struct {
 	err      error
 }
 
-func (p *probes) version(ctx context.Context, name Name, binary executable, env environment) (*goversion.Version, error) {
+func (p *probes) version(ctx context.Context, name Name, binary executable, env environment, g *guard) (*goversion.Version, error) {
 	known := p.entry(binary)
 	select {
 	case known.turn <- struct{}{}:
@@ -54,7 +54,7 @@ func (p *probes) version(ctx context.Context, name Name, binary executable, env 
 		return nil, ctx.Err()
 	}
 	if !known.settled {
-		known.version, known.err = askVersion(ctx, name, binary.path, env)
+		known.version, known.err = askVersion(ctx, name, binary.path, env, g)
 		// A failure to run it may pass.
 		known.settled = known.err == nil || errors.Is(known.err, errNoVersion) || errors.Is(known.err, errShim)
 	}
@@ -75,7 +75,7 @@ func (p *probes) entry(binary executable) *probe {
 	return known
 }
 
-func askVersion(ctx context.Context, name Name, path string, env environment) (*goversion.Version, error) {
+func askVersion(ctx context.Context, name Name, path string, env environment, g *guard) (*goversion.Version, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, err
@@ -85,8 +85,8 @@ func askVersion(ctx context.Context, name Name, path string, env environment) (*
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	env = append(env.without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1")
-	out, err := env.command(ctx, path, "--version").Output()
+	env = append(g.installing(env).without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1", "PATH="+env.get("PATH"))
+	out, err := g.output(env.command(ctx, path, "--version"))
 	if err != nil {
 		return nil, fmt.Errorf("run it with --version: %w", err)
 	}

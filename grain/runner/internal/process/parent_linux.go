@@ -13,3 +13,6 @@ func OwnGroup(orphaned syscall.Signal) *syscall.SysProcAttr {
 
 // OutliveParent undoes a parent's wish that this process die with it. Call it on the main thread.
 func OutliveParent() { _ = unix.Prctl(unix.PR_SET_PDEATHSIG, 0, 0, 0, 0) }
+
+// HideMemory keeps the user's other processes from this one's memory and open files.
+func HideMemory() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }

@@ -9,3 +9,6 @@ func OwnGroup(syscall.Signal) *syscall.SysProcAttr { return &syscall.SysProcAttr
 
 // OutliveParent has nothing to undo here.
 func OutliveParent() {}
+
+// HideMemory does nothing here.
+func HideMemory() error { return nil }

@@ -3,6 +3,8 @@
 // Terraform's plugin cache is unsafe for two inits at once, and trusts a package that a crash left
 // half unpacked. So one init at a time holds the cache's lock, and notes which packages were there
 // before it. If it does not succeed, whatever it added is removed.
+//
+// A confined run cannot write to a cache. It links to the packages of a [Shelf], which its agent's [Stocker] fills.
 package providers
 
 import (
@@ -24,7 +26,11 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-const cacheVariable = "TF_PLUGIN_CACHE_DIR"
+const (
+	cacheVariable = "TF_PLUGIN_CACHE_DIR"
+	// Without trustVariable, an init that has no lock file downloads over the package that others are running.
+	trustVariable = "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"
+)
 
 // cacheSetting finds a cache in a CLI configuration, in HCL or JSON, unless it is commented out.
 var cacheSetting = regexp.MustCompile(`(?m)^[\s{]*"?plugin_cache_dir"?\s*[=:]`)
@@ -51,11 +57,7 @@ func For(root string, environ process.Environ) Cache {
 	}
 	theirs := environ[cacheVariable]
 	key := sha256.Sum256([]byte(cmp.Or(theirs, string(config))))
-	c := Cache{
-		home: filepath.Join(root, fmt.Sprintf("%x", key[:8])),
-		// Without this, an init that has no lock file downloads over the package that others are running.
-		Environ: process.Environ{"TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE": "1"},
-	}
+	c := Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:8])), Environ: process.Environ{trustVariable: "1"}}
 	if theirs != "" {
 		c.Environ[cacheVariable] = theirs
 	} else if !cacheSetting.Match(config) {
@@ -73,11 +75,28 @@ func Private(dir string) (process.Environ, error) {
 // Unverifiable reports whether init failed because the module's lock file has no checksum for the
 // cached package, as when it was made on another platform. An init with a private cache can check it.
 func Unverifiable(err error) bool {
-	return err != nil && strings.Contains(strings.Join(strings.Fields(err.Error()), " "), "the provider cache at")
+	return err != nil && mentions(err, "the provider cache at")
+}
+
+// mentions allows for Terraform's wrapping of lines.
+func mentions(err error, words string) bool {
+	return strings.Contains(strings.Join(strings.Fields(err.Error()), " "), words)
 }
 
 // Use runs install while no other init uses the cache.
 func (c Cache) Use(ctx context.Context, install func() error) error {
+	return c.locked(ctx, func() error {
+		if err := errors.Join(c.rollBack(), c.begin()); err != nil {
+			return fmt.Errorf("check the provider cache: %w", err)
+		}
+		if err := install(); err != nil {
+			return err
+		}
+		return os.Remove(c.journal())
+	})
+}
+
+func (c Cache) locked(ctx context.Context, change func() error) error {
 	if err := os.MkdirAll(c.packages(), 0o755); err != nil {
 		return fmt.Errorf("make the provider cache: %w", err)
 	}
@@ -86,13 +105,7 @@ func (c Cache) Use(ctx context.Context, install func() error) error {
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return fmt.Errorf("lock the provider cache: %w", err)
 	}
-	if err := errors.Join(c.rollBack(), c.begin()); err != nil {
-		return fmt.Errorf("check the provider cache: %w", err)
-	}
-	if err := install(); err != nil {
-		return err
-	}
-	return os.Remove(c.journal())
+	return change()
 }
 
 func (c Cache) packages() string { return filepath.Join(c.home, "packages") }

@@ -19,11 +19,21 @@ const (
 // Trim notes that the packages which an init linked into dir are in use, and then removes those that
 // are old, or that were used longest ago and do not fit. It is for the install that Use runs.
 func (c Cache) Trim(dir string, maxBytes int64) {
+	c.touch(Installed(dir))
+	c.evict(maxBytes)
+}
+
+func (c Cache) touch(packages []string) {
 	now := time.Now()
-	linked, _ := fs.Glob(os.DirFS(dir), "*/*/*/*/*")
-	for _, name := range linked {
-		_ = os.Chtimes(filepath.Join(c.packages(), name), now, now)
+	for _, name := range packages {
+		if filepath.IsLocal(name) {
+			_ = os.Chtimes(filepath.Join(c.packages(), name), now, now)
+		}
 	}
+}
+
+func (c Cache) evict(maxBytes int64) {
+	now := time.Now()
 	type usage struct {
 		path string
 		idle time.Duration

@@ -2,6 +2,8 @@ package standin
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -17,7 +19,7 @@ import (
 )
 
 // maxTempDir leaves room in the 104 bytes that a socket's path may have.
-const maxTempDir = 70
+const maxTempDir = 80
 
 // Handler answers one call. Its error makes the stand-in fail.
 type Handler func(*Call) error
@@ -27,10 +29,11 @@ type Listener struct {
 	// Path is the link to call in place of terraform.
 	Path string
 
-	dir    string
-	socket net.Listener
-	done   chan struct{}
-	calls  sync.WaitGroup
+	dir, key string
+	socket   net.Listener
+	// closing ends once no more calls are accepted.
+	closing context.Context
+	calls   sync.WaitGroup
 }
 
 // Listen links the torq executable into dir, and hands every call of that link to handle.
@@ -43,20 +46,25 @@ func Listen(dir, executable string, handle Handler) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the stand-in's socket: %w", err)
 	}
-	l := &Listener{Path: filepath.Join(dir, linkName), dir: dir, done: make(chan struct{})}
+	l := &Listener{Path: filepath.Join(dir, linkName), dir: dir, key: rand.Text()}
 	address := filepath.Join(private, "socket")
-	if err = errors.Join(os.Symlink(address, filepath.Join(dir, socketLink)), os.Symlink(executable, l.Path)); err == nil {
+	err = errors.Join(os.Symlink(address, filepath.Join(dir, socketLink)), os.Symlink(executable, l.Path), os.WriteFile(filepath.Join(dir, keyFile), []byte(l.key), 0o600))
+	if err == nil {
 		l.socket, err = net.Listen("unix", address)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the stand-in: %w", err), os.Remove(private))
 	}
-	go l.accept(handle)
+	var closed context.CancelFunc
+	l.closing, closed = context.WithCancel(context.Background())
+	go func() {
+		defer closed()
+		l.accept(handle)
+	}()
 	return l, nil
 }
 
 func (l *Listener) accept(handle Handler) {
-	defer close(l.done)
 	for {
 		conn, err := l.socket.Accept()
 		if err != nil {
@@ -64,14 +72,14 @@ func (l *Listener) accept(handle Handler) {
 			_ = l.socket.Close()
 			return
 		}
-		l.calls.Go(func() { answer(conn, handle) })
+		l.calls.Go(func() { l.answer(conn, handle) })
 	}
 }
 
 // Close turns new calls away, and waits for those under way. It may be called more than once.
 func (l *Listener) Close() {
 	_ = l.socket.Close()
-	<-l.done
+	<-l.closing.Done()
 	l.calls.Wait()
 	removeSocket(l.dir)
 }
@@ -104,18 +112,21 @@ func Printed(dir string) bool {
 	return err == nil
 }
 
-func answer(conn net.Conn, handle Handler) {
+func (l *Listener) answer(conn net.Conn, handle Handler) {
 	defer conn.Close()
 	call := &Call{orders: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}
 	var opening hello
-	if call.replies.Decode(&opening) != nil {
+	// A caller that says nothing would otherwise keep the run from ending.
+	spoke := context.AfterFunc(l.closing, func() { _ = conn.Close() })
+	err := call.replies.Decode(&opening)
+	if !spoke() || err != nil || subtle.ConstantTimeCompare([]byte(opening.Key), []byte(l.key)) != 1 {
 		return
 	}
 	call.Args, call.Dir, call.Environ = opening.Args, opening.Dir, process.ParseEnviron(opening.Environ)
 	if resolved, err := filepath.EvalSymlinks(call.Dir); err == nil {
 		call.Dir = resolved
 	}
-	err := handle(call)
+	err = handle(call)
 	last := exit{Failed: err != nil, Stdout: call.Answer}
 	if failure := (*Failure)(nil); err != nil && (!errors.As(err, &failure) || !failure.shown) {
 		last.Stderr = "torq: " + err.Error() + "\n"

@@ -13,6 +13,8 @@ const linkName = "torq-stand-in"
 const (
 	// socketLink points at the socket, whose own path must be short.
 	socketLink = "stand-in.socket"
+	// keyFile holds what a caller must show, since not every sandbox keeps other runs from the socket.
+	keyFile = "stand-in.key"
 	// busyFile is share-locked by every live stand-in.
 	busyFile = "stand-in.busy"
 	// runningFile exists from just before a guarded Terraform starts until it has exited by itself.
@@ -23,6 +25,7 @@ const (
 
 // hello opens a connection. Messages are gob, which keeps bytes that are not UTF-8.
 type hello struct {
+	Key     string
 	Args    []string
 	Dir     string
 	Environ []string

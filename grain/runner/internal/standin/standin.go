@@ -2,6 +2,7 @@ package standin
 
 import (
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -68,11 +69,12 @@ func (s *standIn) serve() (exit, error) {
 	}
 	defer conn.Close()
 	cwd, err := os.Getwd()
-	if err != nil {
+	key, keyErr := os.ReadFile(filepath.Join(s.dir, keyFile))
+	if err := errors.Join(err, keyErr); err != nil {
 		return exit{}, err
 	}
 	replies := gob.NewEncoder(conn)
-	if err := replies.Encode(hello{Args: os.Args[1:], Dir: cwd, Environ: os.Environ()}); err != nil {
+	if err := replies.Encode(hello{Key: string(key), Args: os.Args[1:], Dir: cwd, Environ: os.Environ()}); err != nil {
 		return exit{}, err
 	}
 	go s.readOrders(conn)

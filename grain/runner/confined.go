@@ -1,0 +1,195 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/rpc"
+	"github.com/torq-env/torq/grain/sandbox"
+)
+
+// confined is the agent's end of a worker: a process in the sandbox that carries out one run.
+type confined struct {
+	runner *Runner
+	dir    string
+	room   *sandbox.Room
+	peer   *rpc.Peer
+	conn   net.Conn
+	// said is the end of the worker's stderr, and may be read once tasks are done.
+	said  process.Tail
+	tasks sync.WaitGroup
+	hosting
+}
+
+// confine starts a worker for the run in dir. Only a furnished one is fit to start programs.
+func (r *Runner) confine(dir string, furnished bool) (*confined, error) {
+	room, err := r.Sandbox.Open(dir)
+	if err != nil {
+		return nil, fmt.Errorf("start the run's sandbox: %w", err)
+	}
+	c := &confined{runner: r, dir: dir, room: room}
+	environ := r.inherited()
+	if furnished {
+		environ, err = room.Furnish(environ)
+	}
+	if err == nil {
+		err = c.start(environ)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the run's sandbox: %w", err), room.Close())
+	}
+	return c, nil
+}
+
+// inherited is Environ without torq's own credentials.
+func (r *Runner) inherited() []string {
+	return slices.DeleteFunc(slices.Clone(r.Environ), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return grain.CheckVariable(name) != nil
+	})
+}
+
+func (c *confined) start(environ []string) error {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return err
+	}
+	defer ours.Close()
+	defer theirs.Close()
+	said, stderr, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stderr.Close()
+	r := c.runner
+	if err = c.room.Start(r.Executable, []string{workerName, c.dir, r.Executable, r.Tools.Dir()}, environ, theirs, stderr); err == nil {
+		c.conn, err = net.FileConn(ours)
+	}
+	if err != nil {
+		return errors.Join(err, said.Close())
+	}
+	c.peer = rpc.New(c.conn)
+	c.serveHost(c.peer)
+	r.serveCaches(c.peer)
+	c.tasks.Go(func() {
+		c.peer.Serve()()
+		// The worker may have been stopped by a signal, and so never close its end.
+		_ = said.SetReadDeadline(time.Now().Add(process.Linger))
+	})
+	c.tasks.Go(func() {
+		defer said.Close()
+		_, _ = io.Copy(&c.said, said)
+	})
+	return nil
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	return os.NewFile(uintptr(pair[0]), "worker"), os.NewFile(uintptr(pair[1]), "agent"), nil
+}
+
+// dismiss ends the worker, which exits when its connection closes.
+func (c *confined) dismiss() {
+	_ = c.conn.Close()
+	c.tasks.Wait()
+	c.closeSnapshots()
+}
+
+// carryOut has the worker carry out the order, by one of the two calls that do, and clears up after it.
+func (c *confined) carryOut(ctx context.Context, call rpc.Method[timedOrder, grain.Result], order grain.Run, host Host) grain.Result {
+	c.setHost(host, host.Snapshot)
+	deadline, _ := ctx.Deadline()
+	result, err := call.Call(ctx, c.peer, timedOrder{order, deadline})
+	c.dismiss()
+	if err != nil {
+		// Its tools are stopping, as after the death of an agent. The room stays until they have.
+		var lookErr error
+		result, lookErr = c.runner.Abandoned(context.WithoutCancel(ctx), c.dir)
+		reason := "the run's process ended without a result: " + cmp.Or(strings.TrimSpace(c.said.String()), "it was killed")
+		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || lookErr != nil, shorten(reason)
+		host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
+	}
+	if c.room.Close() != nil {
+		// The error may name a file after a secret, and nothing here knows those.
+		result.Warnings = append(result.Warnings, "some of what the run wrote to its home folder could not be kept, or some of its temporary files not removed")
+	}
+	return result
+}
+
+func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
+	c, err := r.confine(dir, true)
+	if grain.IsDiskFull(err) {
+		err = fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
+	}
+	if err != nil {
+		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}
+	}
+	return c.carryOut(ctx, callRun, order, host)
+}
+
+// Abandoned is [Abandoned], in the sandbox if there is one: all that it reads is the run's own word.
+func (r *Runner) Abandoned(ctx context.Context, dir string) (grain.Result, error) {
+	if r == nil || r.Sandbox == nil {
+		return Abandoned(ctx, dir)
+	}
+	c, err := r.confine(dir, false)
+	if err != nil {
+		return grain.Result{}, err
+	}
+	result, err := callAbandoned.Call(ctx, c.peer, rpc.None{})
+	if c.dismiss(); err == nil {
+		_ = c.room.Close()
+	}
+	return result, err
+}
+
+// confinedStart is a head start in a worker. It has none if that could not be started.
+type confinedStart struct{ *confined }
+
+func (r *Runner) beginConfined(dir string, draft grain.Run, snapshots Snapshots) confinedStart {
+	c, err := r.confine(dir, true)
+	if err == nil {
+		c.setHost(nil, snapshots)
+		_ = tell(context.Background(), c.peer, callBegin, draft)
+	}
+	return confinedStart{c}
+}
+
+func (c confinedStart) Serves(ctx context.Context, order grain.Run) bool {
+	if c.confined == nil {
+		return false
+	}
+	serves, _ := callServes.Call(ctx, c.peer, order)
+	return serves
+}
+
+func (c confinedStart) Finish(ctx context.Context, order grain.Run, host Host) grain.Result {
+	return c.carryOut(ctx, callFinish, order, host)
+}
+
+func (c confinedStart) Drop() {
+	if c.confined != nil {
+		_, _ = callDrop.Call(context.Background(), c.peer, rpc.None{})
+		c.dismiss()
+		_ = c.room.Close()
+	}
+}

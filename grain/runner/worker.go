@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/rpc"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// workerName is the name under which a program acts as a worker.
+const workerName = "torq-run"
+
+// The agent's calls to its worker.
+const (
+	callRun       rpc.Method[timedOrder, grain.Result] = "run"
+	callAbandoned rpc.Method[rpc.None, grain.Result]   = "abandoned"
+	callBegin     rpc.Method[grain.Run, rpc.None]      = "begin"
+	callServes    rpc.Method[grain.Run, bool]          = "serves"
+	callFinish    rpc.Method[timedOrder, grain.Result] = "finish"
+	callDrop      rpc.Method[rpc.None, rpc.None]       = "drop"
+)
+
+// timedOrder has the deadline of its context, which the agent enforces.
+type timedOrder struct {
+	Run      grain.Run
+	Deadline time.Time
+}
+
+// A worker starts for each run, so it does not wait for torq's other packages to initialise.
+func init() {
+	if len(os.Args) != 4 || os.Args[0] != workerName {
+		return
+	}
+	if err := work(os.Args[1], os.Args[2], os.Args[3]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		syscall.Exit(1)
+	}
+	// Not os.Exit, in which the race detector waits for a second.
+	syscall.Exit(0)
+}
+
+// work answers the agent on stdin. It returns when the agent hangs up or dies, and the run's tools then stop as they do without a sandbox.
+func work(dir, executable, toolsDir string) error {
+	// The run's own programs would otherwise be able to take this process over, and its line to the agent.
+	if err := process.HideMemory(); err != nil {
+		return err
+	}
+	conn, err := net.FileConn(os.Stdin)
+	if err != nil {
+		return err
+	}
+	tools, err := tool.Open(toolsDir, "")
+	if err != nil {
+		return err
+	}
+	peer := rpc.New(conn)
+	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newAgentCaches(peer)}, agentHost{peer}
+	var early atomic.Pointer[earlyRun]
+	callRun.Handle(peer, func(ctx context.Context, order timedOrder) (grain.Result, error) {
+		return r.runUntil(ctx, order.Deadline, dir, order.Run, host), nil
+	})
+	callAbandoned.Handle(peer, func(ctx context.Context, _ rpc.None) (grain.Result, error) { return Abandoned(ctx, dir) })
+	callBegin.Handle(peer, func(_ context.Context, draft grain.Run) (rpc.None, error) {
+		early.Store(r.begin(dir, draft, host.Snapshot))
+		return rpc.None{}, nil
+	})
+	callServes.Handle(peer, func(ctx context.Context, order grain.Run) (bool, error) { return early.Load().Serves(ctx, order), nil })
+	callFinish.Handle(peer, func(ctx context.Context, order timedOrder) (grain.Result, error) {
+		return early.Load().finishBy(ctx, order.Deadline, order.Run, host), nil
+	})
+	callDrop.Handle(peer, func(context.Context, rpc.None) (rpc.None, error) {
+		early.Load().Drop()
+		return rpc.None{}, nil
+	})
+	peer.Serve()
+	return nil
+}

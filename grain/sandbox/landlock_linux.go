@@ -1,0 +1,141 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+// rights are Landlock's. Those given to a folder hold for all below it, and none can be taken back.
+type rights uint64
+
+const (
+	// everyRight leaves out the control of devices, which is not restricted.
+	everyRight rights = ll.AccessFSTruncate<<1 - 1 | ll.AccessFSResolveUnix
+	readRights rights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir | ll.AccessFSResolveUnix
+	// fileRights are those that anything but a folder can be given.
+	fileRights rights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSResolveUnix
+)
+
+var rightsOf = map[access]rights{readOnly: readRights, writable: everyRight}
+
+// landlockVersion is 0 for a kernel without it.
+func landlockVersion() (int, error) {
+	version, _ := ll.LandlockGetABIVersion()
+	return max(version, 0), nil
+}
+
+// boundSignals lets this thread, and all that it starts, signal only one another.
+func boundSignals() error {
+	if err := restrict(ll.RulesetAttr{Scoped: ll.ScopeSignal}, func(int) error { return nil }); err != nil {
+		return fmt.Errorf("restrict signals: %w", err)
+	}
+	return nil
+}
+
+// allowTheRest restricts this thread to what the layout allows. That also bars it from other processes' entries in /proc.
+func allowTheRest(l layout, version int) error {
+	g := granter{layout: l, handled: everyRight, ceilings: map[string]rights{}}
+	if version < landlockSockets {
+		g.handled &^= ll.AccessFSResolveUnix
+	}
+	for _, path := range l.protected() {
+		g.ceilings[path] = ceiling(path, l.at(path))
+	}
+	return restrict(ll.RulesetAttr{HandledAccessFS: uint64(g.handled)}, func(ruleset int) error {
+		g.ruleset = ruleset
+		if err := g.grant("/"); err != nil {
+			return err
+		}
+		for _, r := range l.Rules {
+			if err := g.grant(r.Path); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// ceiling is the most that the folders above a protected path may be given.
+func ceiling(path string, a access) rights {
+	info, err := os.Lstat(path)
+	switch {
+	case a != hidden:
+		return readRights
+	case err != nil || info.IsDir():
+		return 0
+	case info.Mode().Type() == fs.ModeSocket:
+		return everyRight &^ ll.AccessFSResolveUnix
+	}
+	return ll.AccessFSReadDir | ll.AccessFSResolveUnix
+}
+
+type granter struct {
+	layout
+	ruleset  int
+	handled  rights
+	ceilings map[string]rights
+}
+
+// grant gives a path what all below it may have, and then each of its entries the rest.
+func (g granter) grant(path string) error {
+	due := rightsOf[g.at(path)] & g.handled
+	given := due
+	for below, most := range g.ceilings {
+		if below != path && within(below, path) {
+			given &= most
+		}
+	}
+	if err := g.allow(path, given); err != nil || given == due {
+		return err
+	}
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		if entry.Type() != fs.ModeSymlink && !slices.ContainsFunc(g.Rules, func(r rule) bool { return r.Path == child }) {
+			if err := g.grant(child); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g granter) allow(path string, given rights) error {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil //nolint:nilerr // it has gone, or is closed to the user anyway
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		given &= fileRights
+	}
+	if given == 0 {
+		return nil
+	}
+	// EBADFD is for a file that Landlock does not govern, such as a namespace's.
+	if err := ll.LandlockAddPathBeneathRule(g.ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(given), ParentFd: fd}, 0); err != nil && err != unix.EBADFD { //nolint:errorlint // a bare errno
+		return fmt.Errorf("allow %s: %w", path, err)
+	}
+	return nil
+}
+
+func restrict(handled ll.RulesetAttr, addRules func(ruleset int) error) error {
+	ruleset, err := ll.LandlockCreateRuleset(&handled, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(ruleset)
+	if err := addRules(ruleset); err != nil {
+		return err
+	} else if err := forbidNewPrivileges(); err != nil {
+		return err
+	}
+	return ll.LandlockRestrictSelf(ruleset, 0)
+}

@@ -1,0 +1,146 @@
+package sandbox
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// access is what a process may do at a path, at most.
+type access int
+
+const (
+	hidden access = iota
+	readOnly
+	writable
+)
+
+// rule holds for a real path and all below it, down to the next rule.
+type rule struct {
+	Path   string
+	Access access
+}
+
+// layout is a policy as the files lie at one moment.
+type layout struct {
+	// Rules are in order, a folder before what it holds.
+	Rules []rule
+	// Links lead to what the rules protect, and so must stay as they are.
+	Links []string
+}
+
+func (s *Sandbox) layout(own []string) layout {
+	var l layout
+	policy, machine, mounts := s.config.Policy(), machinePolicy(), readMounts()
+	for _, path := range l.resolve(slices.Concat(policy.Hidden, machine.Hidden, []string{s.config.Dir, spareDir()})) {
+		l.set(hidden, mounts.aliases(path)...)
+	}
+	l.spareHome(s.config.Home)
+	for _, path := range l.resolve(slices.Concat(policy.ReadOnly, machine.ReadOnly)) {
+		l.restrict(mounts.aliases(path))
+	}
+	for _, path := range l.resolve(append(slices.Clone(policy.Shown), s.config.Executable)) {
+		l.restrict(mounts.aliases(path))
+		l.set(readOnly, path)
+	}
+	l.set(writable, l.resolve(own)...)
+	slices.SortFunc(l.Rules, func(a, b rule) int { return cmp.Compare(a.Path, b.Path) })
+	return l
+}
+
+func (l *layout) set(a access, paths ...string) {
+	for _, path := range paths {
+		l.Rules = append(slices.DeleteFunc(l.Rules, func(r rule) bool { return r.Path == path }), rule{path, a})
+	}
+}
+
+// restrict makes paths read-only, and shows none that is hidden.
+func (l *layout) restrict(paths []string) {
+	for _, path := range paths {
+		if l.at(path) == writable {
+			l.set(readOnly, path)
+		}
+	}
+}
+
+func (l layout) at(path string) access {
+	nearest := rule{Access: writable}
+	for _, r := range l.Rules {
+		if within(path, r.Path) && len(r.Path) > len(nearest.Path) {
+			nearest = r
+		}
+	}
+	return nearest.Access
+}
+
+// within is true of dir itself, too.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// spareHome is for a service whose home folder is torq's own, and holds its cloud files.
+func (l *layout) spareHome(home string) {
+	home, err := filepath.EvalSymlinks(home)
+	if err != nil || !filepath.IsAbs(home) || l.at(home) != hidden {
+		return
+	} else if !slices.Contains(l.Rules, rule{home, hidden}) {
+		l.set(writable, home)
+		return
+	}
+	entries, _ := os.ReadDir(home)
+	for _, entry := range entries {
+		path := filepath.Join(home, entry.Name())
+		// A run may have made a link, to lead to a hidden file.
+		if isUsers(entry.Name()) && entry.Type() != fs.ModeSymlink && !slices.Contains(l.Rules, rule{path, hidden}) {
+			l.set(writable, path)
+		}
+	}
+}
+
+// pending matches the name that one of torq's files has while it is written.
+var pending = regexp.MustCompile(`\d{6}$`)
+
+// isUsers tells the user's files from torq's, in a folder that has both.
+func isUsers(name string) bool { return strings.HasPrefix(name, ".") && !pending.MatchString(name) }
+
+// resolve returns the real paths of those that exist, and notes the links on the way.
+func (l *layout) resolve(paths []string) (real []string) {
+	for _, path := range paths {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
+			real = append(real, resolved)
+			l.noteLinks(path)
+		}
+	}
+	return real
+}
+
+func (l *layout) noteLinks(path string) {
+	for path = filepath.Clean(path); path != "/"; path = filepath.Dir(path) {
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+		if link := filepath.Join(dir, filepath.Base(path)); !slices.Contains(l.Links, link) {
+			if l.Links = append(l.Links, link); !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			l.noteLinks(target)
+		}
+	}
+}
+
+// protected lists the paths that a process must not move, or take away.
+func (l layout) protected() []string {
+	paths := slices.Clone(l.Links)
+	for _, r := range l.Rules {
+		if r.Access != writable {
+			paths = append(paths, r.Path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// coverFiles lays out the files in the helper's own mount namespace. It works in scratch, which a rule then hides.
+func coverFiles(l layout, scratch string) error {
+	if err := mountAt("", "/", "", unix.MS_REC|unix.MS_SLAVE); err != nil {
+		return err
+	}
+	// Opened first, since a mount for one rule covers the paths of the rules below it.
+	originals := make([]string, len(l.Rules))
+	for i, r := range l.Rules {
+		var err error
+		if originals[i], err = hold(r.Path); err != nil {
+			return err
+		}
+	}
+	if err := mountAt("tmpfs", scratch, "tmpfs", 0); err != nil {
+		return err
+	}
+	scratch, err := hold(scratch)
+	if err != nil {
+		return err
+	}
+	blank := filepath.Join(scratch, "blank")
+	if err := cmp.Or(os.WriteFile(blank, nil, 0), pin(l.protected(), scratch, blank), ownSSHSettings(l, scratch)); err != nil {
+		return err
+	}
+	var covers []string
+	for i, r := range l.Rules {
+		info, err := os.Stat(originals[i])
+		if err == nil {
+			err = makeMountPoint(r.Path, info.IsDir())
+		}
+		switch {
+		case err != nil:
+		case r.Access == hidden && info.IsDir():
+			err, covers = mountAt("tmpfs", r.Path, "tmpfs", 0), append(covers, r.Path)
+		case r.Access == hidden:
+			err, covers = bind(blank, r.Path), append(covers, r.Path)
+		case r.Access == readOnly:
+			err = cmp.Or(bind(originals[i], r.Path), freeze(r.Path, unix.AT_RECURSIVE))
+		default:
+			err = bind(originals[i], r.Path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, path := range covers {
+		if err := freeze(path, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hold returns a path that leads to this very file or link, whatever is later mounted above it.
+func hold(path string) (string, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", fmt.Errorf("open %s: %w", path, err)
+	}
+	return fmt.Sprint("/proc/self/fd/", fd), nil
+}
+
+// pin keeps paths, and the folders above them, from being renamed, which would take them out of the next run's rules.
+// The kernel renames nothing that has a mount on it anywhere. So the mounts go on a second view of the files, and
+// the first stays one file system, within which files can be moved.
+func pin(paths []string, scratch, blank string) error {
+	view, empty := filepath.Join(scratch, "view"), filepath.Join(scratch, "empty")
+	if err := cmp.Or(os.Mkdir(view, 0o700), os.Mkdir(empty, 0o700), bind("/", view)); err != nil {
+		return err
+	}
+	for _, path := range paths {
+		for path != "/" {
+			path = filepath.Dir(path)
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	// The last is the view's own top, which shuts it.
+	for _, path := range slices.Backward(slices.Compact(paths)) {
+		info, err := os.Lstat(view + path)
+		if os.IsNotExist(err) {
+			// It lies below scratch.
+			continue
+		} else if err != nil {
+			return err
+		}
+		cover := blank
+		if info.IsDir() {
+			cover = empty
+		}
+		if target, err := hold(view + path); err != nil {
+			return err
+		} else if err := bind(cover, target); err != nil {
+			return fmt.Errorf("pin %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// ownSSHSettings replaces the files that ssh's system-wide settings include with the user's own copies. In a user
+// namespace root's files seem to be nobody's, and ssh refuses to start on such an include.
+func ownSSHSettings(l layout, scratch string) error {
+	included, _ := filepath.Glob("/etc/ssh/ssh_config.d/*")
+	for i, path := range l.resolve(append(included, "/etc/crypto-policies/back-ends/openssh.config")) {
+		if text, err := os.ReadFile(path); err == nil && os.Geteuid() != 0 {
+			own := filepath.Join(scratch, fmt.Sprint("ssh-", i))
+			if err := cmp.Or(os.WriteFile(own, text, 0o444), bind(own, path)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// makeMountPoint is for a path inside a folder that was just covered.
+func makeMountPoint(path string, isDir bool) error {
+	if _, err := os.Lstat(path); !os.IsNotExist(err) {
+		return err
+	} else if isDir {
+		return os.MkdirAll(path, 0o700)
+	}
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600))
+}
+
+func bind(from, to string) error { return mountAt(from, to, "", unix.MS_BIND|unix.MS_REC) }
+
+func mountAt(from, to, kind string, flags uintptr) error {
+	options := ""
+	if kind == "tmpfs" {
+		options = "mode=700"
+	}
+	if err := unix.Mount(from, to, kind, flags, options); err != nil {
+		return fmt.Errorf("mount on %s: %w", to, err)
+	}
+	return nil
+}
+
+func freeze(path string, flags uint) error {
+	if err := unix.MountSetattr(unix.AT_FDCWD, path, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
+		return fmt.Errorf("make %s read-only: %w", path, err)
+	}
+	return nil
+}

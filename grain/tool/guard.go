@@ -1,0 +1,69 @@
+package tool
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// guardedSettings are those of condaSettings that a guarded cache reads. Of these only the first says where packages come from.
+var guardedSettings = []string{".condarc", ".netrc", ".mamba/auth"}
+
+// guard keeps the callers of Ensure from having a say in what the cache holds.
+type guard struct {
+	env        environment
+	micromamba []executable
+	confine    func(cmd *exec.Cmd, writable ...string)
+}
+
+// Guard is for a cache whose requests come from code that is not trusted, and must come before the first of them.
+// From then on a request's variables only give the PATH to look on: installs use environ, and the micromamba
+// that is on its PATH now. Every program is started through confine.
+func (c *Cache) Guard(environ []string, confine func(cmd *exec.Cmd, writable ...string)) {
+	env := newEnvironment(environ).without("XDG_CONFIG_HOME=")
+	c.guard = &guard{env, env.find("micromamba"), confine}
+}
+
+// Supplies lists the files outside the cache that decide which tools a guarded one gives out, and that such code must
+// therefore not change. It makes an empty ~/.condarc if micromamba would read one, since only what exists can be protected.
+func (c *Cache) Supplies(environ []string) (files []string) {
+	env := newEnvironment(environ)
+	for _, program := range []string{"micromamba", Terraform.binary(), OpenTofu.binary(), Terragrunt.binary()} {
+		for _, found := range env.find(program) {
+			files = append(files, found.path)
+		}
+	}
+	if home := env.get("HOME"); slices.Contains(c.sources, fromConda) && len(env.find("micromamba")) > 0 && filepath.IsAbs(home) {
+		settings := filepath.Join(home, guardedSettings[0])
+		if file, err := os.OpenFile(settings, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			_ = file.Close()
+		}
+		files = append(files, settings, env.get("CONDARC"), env.get("MAMBARC"))
+	}
+	return slices.Concat(files, []string{env.get("SSL_CERT_FILE")}, filepath.SplitList(env.get("SSL_CERT_DIR")))
+}
+
+// The rest also work on a nil guard, which changes nothing.
+
+// installing returns the variables for an install that was asked for with env.
+func (g *guard) installing(env environment) environment {
+	if g == nil {
+		return env
+	}
+	return g.env
+}
+
+func (g *guard) findMicromamba(env environment) (found []executable, settings []string) {
+	if g == nil {
+		return env.find("micromamba"), condaSettings
+	}
+	return g.micromamba, guardedSettings
+}
+
+func (g *guard) output(cmd *exec.Cmd, writable ...string) ([]byte, error) {
+	if g != nil {
+		g.confine(cmd, writable...)
+	}
+	return cmd.Output()
+}
