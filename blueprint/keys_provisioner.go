@@ -71,7 +71,7 @@ var connectionSection = &section{id: "connection", name: "connection", home: "un
 	read("bastion-certificate", textShape, "The default is certificate."),
 	read("bastion-host-key", textShape, "The bastion's public key, or its authority's."),
 	read("https", templated(boolShape), "With true, WinRM goes over HTTPS."),
-	read("insecure", templated(boolShape), "With true, WinRM's certificate is not checked."),
+	read("insecure", templated(boolShape), "With true, WinRM's certificate is not checked, or without https the password may go unencrypted."),
 	read("use-ntlm", templated(boolShape), "With true, WinRM signs in with NTLM."),
 	read("cacert", textShape, "The text of the certificate that signed WinRM's."),
 	read("cert", textShape, "The text of a client certificate for WinRM."),

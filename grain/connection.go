@@ -41,7 +41,8 @@ type Connection struct {
 	BastionCertificate string `json:"bastion_certificate,omitempty"`
 	BastionHostKey     string `json:"bastion_host_key,omitempty"`
 
-	// The rest is for WinRM. Cert and Key are a client certificate and its key.
+	// The rest is for WinRM. Cert and Key are a client certificate and its key. Insecure skips the check of
+	// the host's certificate, or without HTTPS allows the password to go unencrypted.
 	HTTPS    bool   `json:"https,omitempty"`
 	Insecure bool   `json:"insecure,omitempty"`
 	UseNTLM  bool   `json:"use_ntlm,omitempty"`

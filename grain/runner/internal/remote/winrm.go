@@ -83,6 +83,9 @@ func checkWinRM(c grain.Connection) error {
 		}
 	case c.Password == "":
 		return errors.New("the connection needs `password`, or `cert` and `key`")
+	case !c.HTTPS && !c.UseNTLM && !c.Insecure:
+		// NTLM only proves that it knows the password, and the library never falls back on the basic login.
+		return errors.New("the password would cross the network unencrypted; set `https: true` or `use-ntlm: true`, or allow that with `insecure: true`")
 	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package remote
 
 import (
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"strings"
 	"testing"
@@ -14,6 +17,7 @@ func serveWinRM(t *testing.T, https bool) (*hosttest.WinRM, grain.Connection) {
 	server := hosttest.ServeWinRM(t, https)
 	return server, grain.Connection{
 		Type: grain.WinRM, Host: "127.0.0.1", Port: server.Address.Port, Password: hosttest.WinRMPassword, HTTPS: https, CACert: server.CACert,
+		Insecure: !https,
 	}
 }
 
@@ -80,4 +84,27 @@ func TestWinRMInterruptions(t *testing.T) {
 			wantLost(t, dial(t, c, options), "'started'; Start-Sleep 600", interrupt)
 		})
 	}
+}
+
+func TestWinRMSendsNoPasswordInClearUnlessTold(t *testing.T) {
+	t.Parallel()
+	_, c := serveWinRM(t, false)
+	c.Insecure = false
+	_, err := try(t, c, Options{Waiting: func(what string) { t.Fatal(what) }})
+	wantError(t, err, "`insecure: true`")
+	c.UseNTLM = true
+	dial(t, c, Options{})
+
+	// NTLM does not fall back on the basic login for a host that asks for that.
+	basic := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, _, sent := r.BasicAuth(); sent {
+			t.Error("the password was sent")
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="WSMAN"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer basic.Close()
+	c.Port = basic.Listener.Addr().(*net.TCPAddr).Port
+	_, err = try(t, c, Options{})
+	wantError(t, err, "does not let Administrator in")
 }
