@@ -22,23 +22,26 @@ import (
 func (a *app) agentRunCommand() *cobra.Command {
 	self := grain.Presence{Process: rand.Text(), Version: version()}
 	var logs logOptions
+	var noSandbox bool
 	cmd := command("run", "Run one process of an agent, in the foreground", `
   export TORQ_URL=https://torq-1.example.com,https://torq-2.example.com TORQ_TOKEN=...
   torq agent run --name eu-prod --label aws --max-runs 4`,
-		func(ctx context.Context, _ []string) error { return a.runAgent(ctx, self, logs) })
+		func(ctx context.Context, _ []string) error { return a.runAgent(ctx, self, logs, noSandbox) })
 	cmd.Long = cmd.Short + `, with the token from ` + "`torq agent create`" + ` in TORQ_TOKEN.
 It only connects outbound. Its runs inherit its environment, less that token. Processes with one name form a pool.
+Runs are confined where the kernel can do that; where it cannot, the agent runs all the same, and says so.
 
 An interrupt stops it once its runs have finished. A second interrupts those too.`
 	flags := cmd.Flags()
 	flags.StringVar(&self.Agent, "name", "", "the agent's `NAME`")
 	flags.StringSliceVar(&self.Labels, "label", nil, "a `LABEL` for selectors to match (default: those fixed for its token)")
 	flags.IntVar(&self.MaxRuns, "max-runs", remote.DefaultMaxRuns, "how many runs it carries out at once")
+	flags.BoolVar(&noSandbox, "no-sandbox", false, noSandboxUsage)
 	logs.addLogFlags(flags)
 	return cmd
 }
 
-func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions) error {
+func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions, noSandbox bool) error {
 	// The profile's token is a person's, so an agent never uses it.
 	token := a.config().Token
 	switch {
@@ -55,7 +58,7 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions
 	if err != nil {
 		return usage(err)
 	}
-	config := remote.Config{Log: log, Link: &link.Link{Token: token, Self: self}}
+	config := remote.Config{Log: log, NoSandbox: noSandbox, Link: &link.Link{Token: token, Self: self}}
 	if config.Home, config.Binary, config.Tools, err = findMachine(); err != nil {
 		return err
 	} else if err := a.pointAtServers(ctx, config.Link, config.Home); err != nil {
@@ -76,6 +79,8 @@ func (a *app) pointAtServers(ctx context.Context, server *link.Link, h home.Home
 		servers, err := link.ParseServers(cmp.Or(a.namedURL(), saved.URL))
 		if err != nil {
 			return usage(err)
+		} else if err := a.checkPlainHTTP(strings.Join(servers, ","), saved); err != nil {
+			return err
 		}
 		caCert, err := a.caCert()
 		if err == nil {

@@ -23,6 +23,7 @@ import (
 // settings are the flags that say which server to use. Each beats its variable, which beats the profile.
 type settings struct {
 	urlFlag, tokenFlag, spaceFlag, caCertFlag string
+	insecureFlag                              bool
 }
 
 // localURL names the local server, for when a profile names another.
@@ -33,6 +34,7 @@ func (s *settings) addServerFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.tokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN, or the login's)")
 	flags.StringVar(&s.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, the login's, or \"default\")")
 	flags.StringVar(&s.caCertFlag, "ca-cert", "", "a PEM `FILE` of the server's private CA (default $TORQ_CA_CERT, or the login's)")
+	flags.BoolVar(&s.insecureFlag, "insecure-http", false, "allow plain HTTP beyond loopback (default $TORQ_INSECURE_HTTP, or the login's)")
 }
 
 func (s *settings) namedURL() string { return cmp.Or(s.urlFlag, os.Getenv("TORQ_URL")) }

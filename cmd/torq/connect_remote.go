@@ -32,6 +32,8 @@ func (s *settings) remote(ctx context.Context) (client.Config, error) {
 	caCert, err := s.caCert()
 	if err != nil {
 		return given, err
+	} else if err := s.checkPlainHTTP(cmp.Or(given.URL, saved.URL), saved); err != nil {
+		return given, err
 	}
 	return firstToAnswer(ctx, cmp.Or(given.URL, saved.URL), func(url string) (client.Config, error) {
 		own := saved.For(url)

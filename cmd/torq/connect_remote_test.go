@@ -16,7 +16,7 @@ import (
 
 func TestAPrivateCAIsTrustedOnceItIsGivenOrSaved(t *testing.T) {
 	dir := t.TempDir()
-	for name, value := range map[string]string{"HOME": dir, "XDG_CONFIG_HOME": dir, "TORQ_URL": "", "TORQ_TOKEN": "", "TORQ_SPACE": "", "TORQ_CA_CERT": ""} {
+	for name, value := range map[string]string{"HOME": dir, "XDG_CONFIG_HOME": dir, "TORQ_HOME": "", "TORQ_INSECURE_HTTP": "", "TORQ_URL": "", "TORQ_TOKEN": "", "TORQ_SPACE": "", "TORQ_CA_CERT": ""} {
 		t.Setenv(name, value)
 	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"name": "ci"}`) }))

@@ -24,12 +24,15 @@ import (
 const doctorPatience = 20 * time.Second
 
 func (a *app) doctorCommand() *cobra.Command {
-	cmd := command("doctor", "Check tools, disk, the server, agents and overdue environments, and say how to mend them", `
+	cmd := command("doctor", "Check tools, disk, the sandbox, the server, agents and overdue environments, and say how to mend them", `
   torq doctor`,
 		func(ctx context.Context, _ []string) error {
 			findings := doctor.CheckTools(os.Getenv("TORQ_TOOLS_DIR"), os.Getenv("TORQ_TOOL_SOURCES"))
 			if h, err := home.Find(); err == nil && a.isLocal() {
 				findings = append(findings, doctor.CheckFolder(string(h), "TORQ_HOME", true))
+			}
+			if binary, err := ownBinary(); err == nil {
+				findings = append(findings, doctor.CheckSandbox(binary.Path))
 			}
 			if findings = append(findings, a.checkServer(ctx)...); ctx.Err() != nil {
 				return ctx.Err()
@@ -81,6 +84,8 @@ func (a *app) serverMend(err error) string {
 		return "Run `torq login`, or set TORQ_TOKEN to a token of that server."
 	case refusedWith(err, http.StatusForbidden), refusedWith(err, http.StatusNotFound):
 		return "Choose a space that `torq space list` shows, with --space, or ask an admin for a role in this one."
+	case errors.Is(err, errPlainHTTP):
+		return "Use the server's https URL, or allow plain HTTP with --insecure-http."
 	case a.isLocal():
 		return "Read the server's log in TORQ_HOME, and restart it."
 	}

@@ -79,3 +79,5 @@ func findMachine() (home.Home, home.Binary, *tool.Cache, error) {
 	tools, toolsErr := openTools()
 	return h, binary, tools, errors.Join(homeErr, binaryErr, toolsErr)
 }
+
+const noSandboxUsage = "do not confine runs, which can then read and change all that this user can"

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -33,7 +31,7 @@ func (a *app) loginCommand() *cobra.Command {
 	cmd.Long = cmd.Short + `.
 It asks for a user and a password; without a terminal, give --user, and the password on stdin. With --token or
 TORQ_TOKEN it saves that token instead, and --token - reads it from stdin.
-Afterwards, --url local or TORQ_URL=local still reaches this machine's own server.`
+A TORQ_HOME that is set has a login of its own. Afterwards, --url local or TORQ_URL=local still reaches this machine's own server.`
 	cmd.Flags().StringVarP(&user, "user", "u", "", "sign in as the user `NAME`")
 	return cmd
 }
@@ -46,6 +44,8 @@ func (a *app) login(ctx context.Context, list, user string) error {
 	caCert, err := a.caCert()
 	if err != nil {
 		return err
+	} else if err := a.checkPlainHTTP(list, old); err != nil {
+		return err
 	}
 	config, err := firstToAnswer(ctx, list, func(url string) (client.Config, error) {
 		web, err := newHTTPClient(cmp.Or(caCert, old.For(url).CACert))
@@ -54,7 +54,8 @@ func (a *app) login(ctx context.Context, list, user string) error {
 	if err != nil {
 		return err
 	}
-	if isInClear(config.URL) {
+	inClear := slices.ContainsFunc(profile.URLs(list), isInClear)
+	if inClear {
 		view.Warning(a.stderr, "this URL is not https, so passwords and tokens cross the network in clear")
 	}
 	if config.Token, err = a.obtainToken(ctx, config, user); err != nil {
@@ -72,7 +73,8 @@ func (a *app) login(ctx context.Context, list, user string) error {
 	if here.Space, err = chooseSpace(ctx, api, a.config().Space, old.Space); err != nil {
 		return err
 	}
-	if err := (profile.Profile{URL: here.URL, Token: config.Token, Space: here.Space, CACert: cmp.Or(caCert, old.CACert)}).Save(); err != nil {
+	saved := profile.Profile{URL: here.URL, Token: config.Token, Space: here.Space, CACert: cmp.Or(caCert, old.CACert), InsecureHTTP: inClear}
+	if err := saved.Save(); err != nil {
 		return err
 	}
 	for _, variable := range [][2]string{{"TORQ_URL", here.URL}, {"TORQ_TOKEN", config.Token}, {"TORQ_SPACE", here.Space}} {
@@ -84,11 +86,6 @@ func (a *app) login(ctx context.Context, list, user string) error {
 		describeCaller(w, here)
 		fmt.Fprintf(w, "Commands use this server until `%s logout`; --url local reaches this machine's own.\n", program())
 	})
-}
-
-func isInClear(server string) bool {
-	address, err := url.Parse(server)
-	return err == nil && address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
 }
 
 func (a *app) obtainToken(ctx context.Context, config client.Config, user string) (token string, err error) {

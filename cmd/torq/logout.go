@@ -24,7 +24,7 @@ func (a *app) logoutCommand() *cobra.Command {
 			said := "There was no saved sign-in."
 			if saved.URL != "" {
 				said = "Signed out of " + view.Plain(saved.URL) + "."
-				if err := signOut(ctx, saved); refusedWith(err, http.StatusConflict) {
+				if err := a.signOut(ctx, saved); refusedWith(err, http.StatusConflict) {
 					said += " The token works until an admin revokes it."
 				} else if err != nil && !refusedWith(err, http.StatusUnauthorized) {
 					view.Warning(a.stderr, "the sign-in is forgotten here, but holds on the server until it expires: "+explainUnreachable(err).Error())
@@ -34,7 +34,10 @@ func (a *app) logoutCommand() *cobra.Command {
 		})
 }
 
-func signOut(ctx context.Context, saved profile.Profile) error {
+func (a *app) signOut(ctx context.Context, saved profile.Profile) error {
+	if err := a.checkPlainHTTP(saved.URL, saved); err != nil {
+		return err
+	}
 	config, err := firstToAnswer(ctx, saved.URL, func(url string) (client.Config, error) {
 		web, err := newHTTPClient(saved.CACert)
 		return client.Config{URL: url, Token: saved.Token, HTTP: web}, err

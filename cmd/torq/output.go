@@ -1,11 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
@@ -55,10 +59,32 @@ func show[T any](a *app, value T, text func(io.Writer)) error {
 
 func printJSON[T any](a *app, value T) error {
 	a.printed = true
-	encoder := json.NewEncoder(os.Stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	printed := text.Bytes()
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		printed = escapeForTerminal(printed)
+	}
+	_, err := os.Stdout.Write(printed)
+	return err
+}
+
+// escapeForTerminal escapes the characters that JSON allows in a string, but that steer a terminal or reorder its text.
+func escapeForTerminal(text []byte) (escaped []byte) {
+	// A byte that is not UTF-8 becomes U+FFFD, as it would for a reader of the JSON.
+	for _, r := range string(text) {
+		if r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }
 
 func isTerminal(file *os.File) bool {

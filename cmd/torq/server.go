@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/server"
+	"github.com/torq-env/torq/grain/sandbox"
 )
 
 func (a *app) serverCommand() *cobra.Command {
@@ -19,6 +22,7 @@ func (a *app) serverCommand() *cobra.Command {
 	cmd.Long = cmd.Short + `, with its records in $TORQ_HOME, or in the PostgreSQL of $TORQ_DATABASE_URL.
 Its address and admin token are in server.json in $TORQ_HOME.
 Commands start a local server by themselves, so you need this only to share one, or to supervise it.
+The built-in agent confines its runs. Where the kernel cannot, the server needs --no-agent or --no-sandbox.
 
 An interrupt stops it once its built-in agent's runs have finished. A second interrupts those too; they resume at the
 next start. Runs on other agents go on.`
@@ -29,7 +33,7 @@ next start. Runs on other agents go on.`
 }
 
 func (a *app) serve(ctx context.Context, options serverOptions) error {
-	config, err := options.config()
+	config, err := options.config(a.allowsPlainHTTP())
 	if err != nil {
 		return usage(err)
 	}
@@ -44,5 +48,10 @@ func (a *app) serve(ctx context.Context, options serverOptions) error {
 		}
 	}
 
-	return drainOnSignal(ctx, log, func(serving, running context.Context) error { return server.Run(serving, running, config) })
+	err = drainOnSignal(ctx, log, func(serving, running context.Context) error { return server.Run(serving, running, config) })
+	if reason, unable := errors.AsType[sandbox.Unsupported](err); unable {
+		return usage(fmt.Errorf("the built-in agent cannot confine its runs, since %w. Any blueprint could then read the database and its key. "+
+			"Start the server with --no-agent and run agents elsewhere, or accept that with --no-sandbox", reason))
+	}
+	return err
 }

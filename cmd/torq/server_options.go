@@ -4,7 +4,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -28,7 +30,7 @@ type serverOptions struct {
 	lease, syncEvery, stopDelay        durationFlag
 	retention                          retentionFlag
 	maxRuns                            int
-	noAgent, local                     bool
+	noAgent, noSandbox, local          bool
 	logOptions
 }
 
@@ -44,12 +46,13 @@ func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 	flags.Var(&o.stopDelay, "stop-delay", "on a stop, go on serving at least this long after /readyz has turned 503")
 	flags.IntVar(&o.maxRuns, "max-runs", server.DefaultMaxRuns, "how many runs the built-in agent carries out at once")
 	flags.BoolVar(&o.noAgent, "no-agent", false, "run no built-in agent")
+	flags.BoolVar(&o.noSandbox, "no-sandbox", false, noSandboxUsage)
 	flags.BoolVar(&o.local, "local", false, "be the server that commands start on demand")
 	flags.Lookup("local").Hidden = true
 	o.addLogFlags(flags)
 }
 
-func (o *serverOptions) config() (server.Config, error) {
+func (o *serverOptions) config(allowsPlainHTTP bool) (server.Config, error) {
 	config := server.Config{Listen: o.listen, Lease: o.lease.value, SyncEvery: o.syncEvery.value, StopDelay: o.stopDelay.value, MaxRuns: o.maxRuns}
 	if o.maxRuns < 1 || o.lease.text != "" && o.lease.value < minLease {
 		return config, fmt.Errorf("--max-runs must be at least 1, and --lease at least %s", minLease)
@@ -57,7 +60,7 @@ func (o *serverOptions) config() (server.Config, error) {
 	if o.syncEvery.text != "" && o.syncEvery.value < minSyncEvery {
 		return config, fmt.Errorf("--sync-every must be at least %s", minSyncEvery)
 	}
-	config.Retention = o.retention.value
+	config.Retention, config.NoSandbox = o.retention.value, o.noSandbox
 	if o.noAgent {
 		config.MaxRuns = 0
 	}
@@ -68,7 +71,25 @@ func (o *serverOptions) config() (server.Config, error) {
 	config.PublicURL, urlErr = parsePublicURL(o.publicURL)
 	config.Certificate, certificateErr = o.certificate()
 	config.Log, logErr = o.logger()
-	return config, errors.Join(urlErr, certificateErr, logErr)
+	err := errors.Join(urlErr, certificateErr, logErr)
+	if err == nil && o.tlsKey != "" {
+		config.KeyFile, err = filepath.Abs(o.tlsKey)
+	} else if err == nil && !allowsPlainHTTP {
+		err = checkPlainListen(config)
+	}
+	return config, err
+}
+
+// checkPlainListen is for a server without a certificate. An https public URL says that a proxy ends TLS for it.
+func checkPlainListen(config server.Config) error {
+	address, err := net.ResolveTCPAddr("tcp", config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	} else if address.IP.IsLoopback() || strings.HasPrefix(strings.ToLower(config.PublicURL), "https:") {
+		return nil
+	}
+	return fmt.Errorf("--listen %s would serve plain HTTP beyond loopback, where tokens and secrets cross the network in clear; "+
+		"give --tls-cert and --tls-key, or the https --public-url of a TLS proxy in front, or allow it with --insecure-http", config.Listen)
 }
 
 func (o *serverOptions) certificate() (*tls.Certificate, error) {

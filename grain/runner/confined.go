@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -33,24 +34,39 @@ type confined struct {
 	hosting
 }
 
-// confine starts a worker for the run in dir. Only a furnished one is fit to start programs.
-func (r *Runner) confine(dir string, furnished bool) (*confined, error) {
+// confine starts a worker for the run in dir.
+func (r *Runner) confine(dir string, start starter) (*confined, error) {
 	room, err := r.Sandbox.Open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("start the run's sandbox: %w", err)
 	}
 	c := &confined{runner: r, dir: dir, room: room}
-	environ := r.inherited()
-	if furnished {
-		environ, err = room.Furnish(environ)
-	}
-	if err == nil {
-		err = c.start(environ)
-	}
-	if err != nil {
+	if err := c.connect(start); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the run's sandbox: %w", err), room.Close())
 	}
 	return c, nil
+}
+
+// starter starts a worker's process.
+type starter func(c *confined, args []string, stdin, stderr *os.File) error
+
+func (c *confined) startToRun(args []string, stdin, stderr *os.File) error {
+	environ, err := c.room.Furnish(c.runner.inherited())
+	if err != nil {
+		return err
+	}
+	return c.room.Start(c.runner.Executable, args, environ, stdin, stderr)
+}
+
+// startToLook writes nothing, so that a state is delivered from a full disk too.
+func (c *confined) startToLook(args []string, stdin, stderr *os.File) error {
+	cmd := &exec.Cmd{Path: c.runner.Executable, Args: args, Env: []string{}, Stdin: stdin, Stderr: stderr, SysProcAttr: process.OwnGroup(syscall.SIGKILL)}
+	c.runner.Sandbox.Confine(cmd, c.dir, c.room.Temp())
+	err := cmd.Start()
+	if err == nil {
+		go func() { _ = cmd.Wait() }()
+	}
+	return err
 }
 
 // inherited is Environ without torq's own credentials.
@@ -61,7 +77,7 @@ func (r *Runner) inherited() []string {
 	})
 }
 
-func (c *confined) start(environ []string) error {
+func (c *confined) connect(start starter) error {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return err
@@ -74,7 +90,7 @@ func (c *confined) start(environ []string) error {
 	}
 	defer stderr.Close()
 	r := c.runner
-	if err = c.room.Start(r.Executable, []string{workerName, c.dir, r.Executable, r.Tools.Dir()}, environ, theirs, stderr); err == nil {
+	if err = start(c, []string{workerName, c.dir, r.Executable, r.Tools.Dir()}, theirs, stderr); err == nil {
 		c.conn, err = net.FileConn(ours)
 	}
 	if err != nil {
@@ -136,7 +152,7 @@ func (c *confined) carryOut(ctx context.Context, call rpc.Method[timedOrder, gra
 }
 
 func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
-	c, err := r.confine(dir, true)
+	c, err := r.confine(dir, (*confined).startToRun)
 	if grain.IsDiskFull(err) {
 		err = fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
 	}
@@ -151,7 +167,7 @@ func (r *Runner) Abandoned(ctx context.Context, dir string) (grain.Result, error
 	if r == nil || r.Sandbox == nil {
 		return Abandoned(ctx, dir)
 	}
-	c, err := r.confine(dir, false)
+	c, err := r.confine(dir, (*confined).startToLook)
 	if err != nil {
 		return grain.Result{}, err
 	}
@@ -166,7 +182,7 @@ func (r *Runner) Abandoned(ctx context.Context, dir string) (grain.Result, error
 type confinedStart struct{ *confined }
 
 func (r *Runner) beginConfined(dir string, draft grain.Run, snapshots Snapshots) confinedStart {
-	c, err := r.confine(dir, true)
+	c, err := r.confine(dir, (*confined).startToRun)
 	if err == nil {
 		c.setHost(nil, snapshots)
 		_ = tell(context.Background(), c.peer, callBegin, draft)

@@ -18,7 +18,8 @@ func withNamespaces(attr *syscall.SysProcAttr, wanted bool) *syscall.SysProcAttr
 	}
 	attr.Cloneflags |= unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 	if os.Geteuid() == 0 {
-		attr.UidMappings, attr.GidMappings, attr.GidMappingsEnableSetgroups = everyID("uid_map"), everyID("gid_map"), true
+		setgroups, _ := os.ReadFile("/proc/self/setgroups")
+		attr.UidMappings, attr.GidMappings, attr.GidMappingsEnableSetgroups = everyID("uid_map"), everyID("gid_map"), string(setgroups) == "allow\n"
 		return attr
 	}
 	// The helper maps itself: an agent hides its own /proc entry, and so cannot write to that of a child which is still its copy.

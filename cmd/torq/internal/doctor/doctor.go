@@ -31,6 +31,7 @@ const (
 	Sources      Check = "sources"
 	Tools        Check = "tools"
 	Disk         Check = "disk"
+	Sandbox      Check = "sandbox"
 	Server       Check = "server"
 	Agents       Check = "agents"
 	Environments Check = "environments"

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/torq-env/torq/grain/sandbox"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -97,6 +98,26 @@ func judgeRoom(dir, variable string, free float64) Finding {
 		return found.As(Problem, mend)
 	case free < littleRoom:
 		return found.As(Warning, mend)
+	}
+	return found
+}
+
+// CheckSandbox tries whether this machine's kernel can confine runs. executable is torq's own.
+func CheckSandbox(executable string) Finding {
+	dir, err := os.MkdirTemp("/tmp", "torq-")
+	if err != nil {
+		return Sandbox.Found("cannot try the sandbox: %v", err).As(Warning, "Make room in /tmp.")
+	}
+	defer os.RemoveAll(dir)
+	box, err := sandbox.New(sandbox.Config{Executable: executable, Dir: dir, Policy: func() sandbox.Policy { return sandbox.Policy{} }})
+	if err != nil {
+		return Sandbox.Found("a server or an agent here cannot confine its runs: %v", err).
+			As(Warning, "The private local server needs none. For a team, use Linux 6.2 or later with Landlock, or allow user namespaces.")
+	}
+	found := Sandbox.Found("a server or an agent here confines its runs, with %s", box.Means())
+	if !box.Means().StopsSignals() {
+		found.Detail += "; a run can still signal this user's other processes"
+		found = found.As(Warning, "Use Linux 6.12 or later, with Landlock.")
 	}
 	return found
 }

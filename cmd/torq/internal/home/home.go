@@ -15,13 +15,19 @@ import (
 // Home is the absolute path of the folder.
 type Home string
 
-// Find returns $TORQ_HOME, or torq's folder in the user's data directory. It creates nothing.
+// Find returns $TORQ_HOME, or else the default. It creates nothing.
 func Find() (Home, error) {
-	dir := os.Getenv("TORQ_HOME")
-	if data := os.Getenv("XDG_DATA_HOME"); dir == "" && filepath.IsAbs(data) {
-		dir = filepath.Join(data, "torq")
+	if os.Getenv("TORQ_HOME") == "" {
+		return Default()
 	}
-	if dir == "" {
+	dir, err := filepath.Abs(os.Getenv("TORQ_HOME"))
+	return Home(dir), err
+}
+
+// Default returns torq's folder in the user's data directory.
+func Default() (Home, error) {
+	dir := filepath.Join(os.Getenv("XDG_DATA_HOME"), "torq")
+	if !filepath.IsAbs(dir) {
 		user, err := os.UserHomeDir()
 		if err != nil {
 			return "", fmt.Errorf("find a folder for torq's data: %w; set TORQ_HOME", err)
@@ -62,6 +68,9 @@ func (h Home) Records() (string, error) {
 
 // Runs holds the built-in agent's work folders.
 func (h Home) Runs() string { return h.path("runs") }
+
+// Temp holds the temporary files of confined runs.
+func (h Home) Temp() string { return h.path("tmp") }
 
 // Rescued holds the states that agents could deliver to no server.
 func (h Home) Rescued() string { return h.path("rescued") }

@@ -1,4 +1,4 @@
-// Package profile keeps what `torq login` saves, in the user's configuration directory.
+// Package profile keeps what `torq login` saves: in $TORQ_HOME if that is set, and otherwise in the user's configuration directory.
 package profile
 
 import (
@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -22,6 +23,8 @@ type Profile struct {
 	Space string `json:"space"`
 	// CACert holds further roots to trust, in PEM.
 	CACert string `json:"ca_cert,omitempty"`
+	// InsecureHTTP allows the token to go over plain HTTP beyond loopback.
+	InsecureHTTP bool `json:"insecure_http,omitempty"`
 }
 
 // URLs splits a list of servers.
@@ -44,12 +47,21 @@ func (p Profile) For(url string) Profile {
 }
 
 // Path is where the profile is, or would be.
-func Path() (string, error) {
+func Path() (path string, err error) {
+	dir := os.Getenv("TORQ_HOME")
+	if dir == "" {
+		dir, err = UserDir()
+	}
+	return filepath.Join(dir, "profile.json"), err
+}
+
+// UserDir holds the profile when TORQ_HOME is not set.
+func UserDir() (string, error) {
 	dir, err := os.UserConfigDir()
 	if err != nil {
 		return "", fmt.Errorf("find a folder for the profile: %w", err)
 	}
-	return filepath.Join(dir, "torq", "profile.json"), nil
+	return filepath.Join(dir, "torq"), nil
 }
 
 // Load returns the saved profile, if there is one.
@@ -62,7 +74,7 @@ func Load() (saved Profile, err error) {
 	if err == nil {
 		err = json.Unmarshal(text, &saved)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return Profile{}, fmt.Errorf("read the profile %s: %w; `torq logout` removes it", path, err)
 	}
 	return saved, nil

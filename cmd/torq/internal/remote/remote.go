@@ -11,16 +11,15 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/torq-env/torq/cmd/torq/internal/confine"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/link"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/agent"
-	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -41,6 +40,8 @@ type Config struct {
 	Tools  *tool.Cache
 	Link   *link.Link
 	Log    *slog.Logger
+	// NoSandbox leaves the runs unconfined.
+	NoSandbox bool
 	// Ready is called once the server has welcomed the process.
 	Ready func(grain.Welcome)
 }
@@ -52,6 +53,14 @@ func Run(claiming, running context.Context, config Config) error {
 		return err
 	}
 	server, log := config.Link, config.Log
+	// The first heartbeat says whether runs are confined, and comes before there is a seat with a copy of the binary.
+	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
+	runs, unconfined, err := machine.IfAble(config.Binary.Path, !config.NoSandbox)
+	if err != nil {
+		return err
+	} else if server.Self.Unconfined = unconfined; unconfined != "" {
+		log.Warn("runs are not confined, so each can read the others' secrets", "why", unconfined)
+	}
 	welcome, err := announce(claiming, server, log)
 	if claiming.Err() != nil {
 		return nil //nolint:nilerr // told to stop
@@ -70,6 +79,9 @@ func Run(claiming, running context.Context, config Config) error {
 	}
 	defer seat.leave()
 	executable, _, err := home.Home(seat.dir).Keep(config.Binary)
+	if runs.Executable = executable; err == nil && unconfined == "" {
+		runs, err = machine.Confined(executable)
+	}
 	if err != nil {
 		return err
 	}
@@ -94,11 +106,11 @@ func Run(claiming, running context.Context, config Config) error {
 		}
 	})
 	cached := cachingServer{server, snapshotCache{pool.snapshots(), maxSnapshotBytes}}
-	adoptions.Go(func() { pool.adopt(claiming, running, cached, config.Home.Rescued(), log) })
 	worker := &agent.Agent{
 		Server: cached, Withdraw: server.Withdraw, Dir: seat.runs(), Rescued: config.Home.Rescued(), MaxRuns: server.Self.MaxRuns, Log: log,
-		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
+		Runner: runs,
 	}
+	adoptions.Go(func() { pool.adopt(claiming, running, worker) })
 	err = worker.Run(claiming, running)
 	stopClaiming()
 	adoptions.Wait()

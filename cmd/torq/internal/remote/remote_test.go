@@ -111,7 +111,7 @@ func TestOnlyTheSeatsOfTheDeadAreAdopted(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	server := &receiver{}
-	p.adopt(stopped, t.Context(), server, t.TempDir(), slog.New(slog.DiscardHandler))
+	p.adopt(stopped, t.Context(), &agent.Agent{Server: server, Rescued: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
 	if left, _ := os.ReadDir(seats["dead"].dir); len(server.finished) != 1 || server.finished[0] != "dead" || len(left) != 1 {
 		t.Fatalf("delivered %v, and left %v", server.finished, left)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -68,7 +67,7 @@ func (s seat) leave() {
 }
 
 // adopt delivers what dead processes left in their seats, until claiming ends and all that it began is done.
-func (p pool) adopt(claiming, running context.Context, server agent.Server, rescued string, log *slog.Logger) {
+func (p pool) adopt(claiming, running context.Context, own *agent.Agent) {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
 	for again := true; again; again = sleep(claiming, adoptEvery) {
@@ -82,8 +81,9 @@ func (p pool) adopt(claiming, running context.Context, server agent.Server, resc
 			if s, taken, _ := trySeat(dir); taken {
 				deliveries.Go(func() {
 					defer s.leave()
-					if err := (&agent.Agent{Server: server, Dir: s.runs(), Rescued: rescued, Log: log}).Recover(running); err != nil {
-						log.Warn("cannot read what another process left", "folder", dir, "error", err)
+					heir := &agent.Agent{Server: own.Server, Runner: own.Runner, Dir: s.runs(), Rescued: own.Rescued, Log: own.Log}
+					if err := heir.Recover(running); err != nil {
+						own.Log.Warn("cannot read what another process left", "folder", dir, "error", err)
 					}
 				})
 			}

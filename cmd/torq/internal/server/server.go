@@ -43,6 +43,10 @@ type Config struct {
 	Retention time.Duration
 	// Certificate is nil for plain HTTP.
 	Certificate *tls.Certificate
+	// KeyFile is the absolute path of the certificate's key, to hide from runs.
+	KeyFile string
+	// NoSandbox leaves the built-in agent's runs unconfined.
+	NoSandbox bool
 	// StopDelay is the least time between the start of a stop and the end of serving.
 	StopDelay time.Duration
 	// MaxRuns is 0 for no built-in agent.
@@ -70,6 +74,16 @@ func Run(serving, running context.Context, config Config) error {
 		return err
 	}
 	defer closeRecords() //nolint:errcheck // all that matters is committed
+	executable, build, err := config.Home.Keep(config.Binary)
+	if err != nil {
+		return err
+	}
+	local, err := newBuiltIn(config, executable)
+	if err != nil {
+		return err
+	} else if config.NoSandbox && config.MaxRuns > 0 {
+		config.Log.Warn("runs are not confined, so any blueprint can read the database and its key", "why", local.unconfined)
+	}
 	listener, err := listen(config)
 	if err != nil {
 		return err
@@ -90,14 +104,10 @@ func Run(serving, running context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	return serve(serving, running, config, listener, environments)
+	return serve(serving, running, config, listener, environments, build, local.runner)
 }
 
-func serve(serving, running context.Context, config Config, listener endpoint, environments *engine.Engine) error {
-	executable, build, err := config.Home.Keep(config.Binary)
-	if err != nil {
-		return err
-	}
+func serve(serving, running context.Context, config Config, listener endpoint, environments *engine.Engine, build home.Build, runs *runner.Runner) error {
 	started := time.Now().UTC()
 	load, err := environments.Load(serving)
 	if err != nil {
@@ -160,18 +170,17 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 	if config.IdleExit > 0 {
 		tasks.Go(func() { stopWhenIdle(serving, config, requests, environments, stop) })
 	}
-	builtIn := &agent.Agent{
+	worker := &agent.Agent{
 		Server: environments.LocalSession(), Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
-		MaxRuns: config.MaxRuns, Log: config.Log,
-		Runner: &runner.Runner{Tools: config.Tools, Executable: executable, Environ: os.Environ()},
+		MaxRuns: config.MaxRuns, Log: config.Log, Runner: runs,
 	}
 	if config.MaxRuns == 0 {
 		// An earlier start may have had the agent, and died with a state undelivered.
-		if err := builtIn.Recover(running); err != nil {
+		if err := worker.Recover(running); err != nil {
 			return err
 		}
 		<-serving.Done()
 		return nil
 	}
-	return builtIn.Run(serving, running)
+	return worker.Run(serving, running)
 }

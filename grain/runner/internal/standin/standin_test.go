@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -139,4 +140,22 @@ func TestFlags(t *testing.T) {
 			t.Errorf("got %q, want %q", tt.got, tt.want)
 		}
 	}
+}
+
+func TestACallerWithoutTheKeyIsTurnedAway(t *testing.T) {
+	listener, dir := listen(t, func(*Call) error {
+		t.Error("the call was handled")
+		return nil
+	})
+	socket, _ := os.Readlink(filepath.Join(dir, socketLink))
+	silent, err := net.Dial("unix", socket)
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, keyFile), []byte("guess"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	if exec.Command(listener.Path, "plan").Run() == nil {
+		t.Error("the call succeeded")
+	}
+	// The caller that says nothing does not hold this up.
+	listener.Close()
 }

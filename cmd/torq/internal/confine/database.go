@@ -1,0 +1,71 @@
+package confine
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// usualSockets are where PostgreSQL listens as well, whatever address torq uses, and often trusts a user by name.
+var usualSockets = []string{"/var/run/postgresql", "/tmp"}
+
+// database is the ways in to a PostgreSQL that the user has.
+type database struct {
+	// files hold passwords and keys, or are sockets.
+	files []string
+	inUse bool
+	// trustsUser is true if torq itself gets in by a socket, with no password.
+	trustsUser bool
+}
+
+func findDatabase() database {
+	home, address := os.Getenv("HOME"), os.Getenv("TORQ_DATABASE_URL")
+	d := database{files: []string{filepath.Join(home, ".pgpass")}}
+	parsed, err := url.Parse(address)
+	if address == "" || err != nil {
+		return d
+	}
+	d.inUse = true
+	for _, file := range []string{
+		filepath.Join(home, ".pg_service.conf"), filepath.Join(home, ".postgresql", "postgresql.key"),
+		os.Getenv("PGPASSFILE"), os.Getenv("PGSERVICEFILE"), os.Getenv("PGSSLKEY"),
+		parsed.Query().Get("passfile"), parsed.Query().Get("servicefile"), parsed.Query().Get("sslkey"),
+	} {
+		if whole, err := filepath.Abs(file); err == nil && file != "" {
+			d.files = append(d.files, whole)
+		}
+	}
+	config, err := pgconn.ParseConfig(address)
+	if err != nil {
+		return d
+	}
+	for _, host := range append(config.Fallbacks, &pgconn.FallbackConfig{Host: config.Host, Port: config.Port}) {
+		folders := usualSockets
+		if filepath.IsAbs(host.Host) {
+			folders, d.trustsUser = append([]string{host.Host}, folders...), config.Password == ""
+		}
+		for _, folder := range folders {
+			d.files = append(d.files, socketIn(folder, host.Port, home))
+		}
+	}
+	return d
+}
+
+// socketIn returns the whole folder if that is PostgreSQL's own, since the socket is made anew at each of its starts.
+func socketIn(folder string, port uint16, home string) string {
+	if info, err := os.Stat(folder); err == nil && info.Mode()&os.ModeSticky != 0 || strings.HasPrefix(home+"/", filepath.Clean(folder)+"/") {
+		return filepath.Join(folder, fmt.Sprint(".s.PGSQL.", port))
+	}
+	return folder
+}
+
+// isOpenedBy reports whether a NAME=value is a password that torq would use.
+func (d database) isOpenedBy(pair string) bool {
+	name, _, _ := strings.Cut(pair, "=")
+	return d.inUse && slices.Contains([]string{"PGPASSWORD", "PGSSLPASSWORD"}, name)
+}

@@ -1,0 +1,24 @@
+package home
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/google/renameio/v2"
+)
+
+// NotePrivate records the server's secret files outside the folder, for the agents that share it to hide from their runs.
+func (h Home) NotePrivate(files []string) error {
+	text, err := json.Marshal(files)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(h.path("private.json"), text, 0o600, renameio.WithTempDir(string(h)))
+}
+
+// Private returns what was last noted.
+func (h Home) Private() (files []string) {
+	text, _ := os.ReadFile(h.path("private.json"))
+	_ = json.Unmarshal(text, &files)
+	return files
+}

@@ -1,0 +1,35 @@
+package server
+
+import (
+	"os"
+
+	"github.com/torq-env/torq/cmd/torq/internal/confine"
+	"github.com/torq-env/torq/grain/runner"
+)
+
+// builtIn is how the built-in agent carries out runs.
+type builtIn struct {
+	runner *runner.Runner
+	// unconfined says why its runs are not confined, and is empty if they are, or if it takes none.
+	unconfined string
+}
+
+// newBuiltIn fails with a sandbox.Unsupported, rather than give blueprints the run of a team's server.
+func newBuiltIn(config Config, executable string) (b builtIn, err error) {
+	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
+	if config.IdleExit > 0 {
+		return builtIn{machine.Unconfined(executable), "it is the private local server"}, nil
+	} else if err := confine.NoteServer(config.Home, config.KeyFile); err != nil {
+		return b, err
+	}
+	switch left, _ := os.ReadDir(config.Home.Runs()); {
+	case config.MaxRuns == 0:
+		// It only delivers what an earlier start left.
+		b.runner, _, err = machine.IfAble(executable, !config.NoSandbox && len(left) > 0)
+	case config.NoSandbox:
+		b = builtIn{machine.Unconfined(executable), confine.OptedOut}
+	default:
+		b.runner, err = machine.Confined(executable)
+	}
+	return b, err
+}

@@ -1,0 +1,57 @@
+package providers
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+func TestNeeds(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"main.tf": `
+			resource "cloud_thing" "it" {}
+			resource "google_thing" "it" { provider = google-beta.west }
+			resource "terraform_data" "it" {}
+			module "near" { source = "./near" }
+			terraform {
+				required_providers {
+					cloud = { source = "Example.test/Team/Cloud", version = ">= 1", configuration_aliases = [cloud.west] }
+					null  = "~> 3.0"
+				}
+			}`,
+		"near/main.tf.json":               `{"terraform": {"required_providers": {"c": {"source": "example.test/team/cloud", "version": "< 2"}}}}`,
+		".terraform/modules/modules.json": `{"Modules": [{"Dir": "."}, {"Dir": ".terraform/modules/far"}]}`,
+		".terraform/modules/far/main.tf":  `data "http" "it" {}`,
+	} {
+		file := filepath.Join(dir, name)
+		if os.MkdirAll(filepath.Dir(file), 0o700) != nil || os.WriteFile(file, []byte(text), 0o600) != nil {
+			t.Fatal("cannot write", file)
+		}
+	}
+	lock := "provider \"registry.opentofu.org/hashicorp/null\" { version = \"3.1.0\" }\nprovider \"registry.opentofu.org/hashicorp/dropped\" { version = \"1.0.0\" }"
+	got := Needs(tool.OpenTofu, module.Providers(dir, true), []string{`provider["example.test/team/old"].west`}, []byte(lock))
+	if diff := cmp.Diff(Wanted{
+		"example.test/team/cloud":                     {"< 2", ">= 1"},
+		"example.test/team/old":                       nil,
+		"registry.opentofu.org/hashicorp/google-beta": nil,
+		"registry.opentofu.org/hashicorp/http":        nil,
+		"registry.opentofu.org/hashicorp/null":        {"3.1.0"},
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnEngineFromAPathHasAShelfOfItsOwn(t *testing.T) {
+	home := func(path, source string) string {
+		return Order{Engine: tool.Tool{Path: path, Source: source}}.Shelf("/caches").cache.home
+	}
+	if shared := home("/tools/terraform", "conda"); shared != home("/tools/tofu", "vendor") || shared == home("/tmp/terraform", "path") {
+		t.Error("only the cache's own engines are to share a shelf")
+	}
+}
