@@ -39,12 +39,15 @@ func receiverCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Setenv("RECEIVER", server.URL)
 }
 
-// certificateCommand is `certificate`. It writes cert.pem, self-signed for torq.test alone, and key.pem.
+// certificateCommand is `certificate [IP]`. It writes cert.pem, self-signed for torq.test and any IP given, and key.pem.
 func certificateCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 0, "certificate")
+	need(ts, !negated && len(args) <= 1, "certificate [IP]")
 	public, private, err := ed25519.GenerateKey(nil)
 	ts.Check(err)
 	template := &x509.Certificate{DNSNames: []string{"torq.test"}, NotAfter: time.Now().Add(time.Hour)}
+	if len(args) > 0 {
+		template.IPAddresses = []net.IP{net.ParseIP(args[0])}
+	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
 	ts.Check(errors.Join(certificateErr, keyErr,

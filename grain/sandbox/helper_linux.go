@@ -14,16 +14,18 @@ import (
 
 // The helper and the keeper start for each run, so they do not wait for torq's other packages to initialise.
 func init() {
-	if len(os.Args) < 2 || os.Args[0] != helperName && os.Args[0] != keeperName {
+	if len(os.Args) < 3 || os.Args[0] != helperName && os.Args[0] != keeperName {
 		return
 	}
 	// Landlock and capabilities are a thread's own, and pass to what that thread starts or becomes.
 	runtime.LockOSThread()
-	act := enter
+	var err error
 	if os.Args[0] == keeperName {
-		act = keep
+		err = keep(os.Args[1], os.Args[2] == "true")
+	} else {
+		err = enter(os.Args[1], os.Args[2:])
 	}
-	if err := act(os.Args[1]); err != nil {
+	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", os.Args[0], err)
 		syscall.Exit(125)
 	}
@@ -31,7 +33,7 @@ func init() {
 }
 
 // enter returns only if it fails.
-func enter(text string) error {
+func enter(text string, args []string) error {
 	var e entry
 	if err := json.Unmarshal([]byte(text), &e); err != nil {
 		return err
@@ -52,7 +54,7 @@ func enter(text string) error {
 		}
 	}
 	if e.OwnSignals && e.Means.StopsSignals() {
-		if err := boundSignals(); err != nil {
+		if err := boundSignals(e.Means.Mounts); err != nil {
 			return err
 		}
 	}
@@ -64,7 +66,7 @@ func enter(text string) error {
 	for i, pair := range environ {
 		environ[i] = strings.TrimPrefix(pair, envPrefix)
 	}
-	return fmt.Errorf("start %s: %w", e.Path, syscall.Exec(e.Path, os.Args[2:], environ))
+	return fmt.Errorf("start %s: %w", e.Path, syscall.Exec(e.Path, args, environ))
 }
 
 // rootKeeps is what root needs to install packages and own files. None of it undoes a mount or reads another process.

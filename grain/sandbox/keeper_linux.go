@@ -53,7 +53,7 @@ func startThroughKeeper(socket string, l launch, stdin, stderr *os.File) error {
 	listening, fileErr := listener.File()
 	conn, dialErr := net.DialUnix("unix", nil, address)
 	keeper := &exec.Cmd{
-		Path: l.Path, Args: []string{keeperName, socket}, Env: []string{}, Dir: "/", Stdin: listening,
+		Path: l.Path, Args: []string{keeperName, socket, fmt.Sprint(l.Namespaces)}, Env: []string{}, Dir: "/", Stdin: listening,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err = errors.Join(fileErr, dialErr); err == nil {
@@ -86,7 +86,7 @@ func ask(conn *net.UnixConn, socket string, l launch, stdin, stderr *os.File) er
 }
 
 // keep is the keeper. Its stdin is the listening socket, at which the first caller already waits.
-func keep(socket string) error {
+func keep(socket string, withMounts bool) error {
 	listener, err := net.FileListener(os.Stdin)
 	key, keyErr := os.ReadFile(socket + keySuffix)
 	if err := errors.Join(err, keyErr, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
@@ -96,7 +96,7 @@ func keep(socket string) error {
 	defer os.Remove(socket)
 	defer os.Remove(socket + keySuffix)
 	if version, _ := landlockVersion(); version >= landlockSignals {
-		if err := boundSignals(); err != nil {
+		if err := boundSignals(withMounts); err != nil {
 			return err
 		}
 	}

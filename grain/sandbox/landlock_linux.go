@@ -31,8 +31,16 @@ func landlockVersion() (int, error) {
 }
 
 // boundSignals lets this thread, and all that it starts, signal only one another.
-func boundSignals() error {
-	if err := restrict(ll.RulesetAttr{Scoped: ll.ScopeSignal}, func(int) error { return nil }); err != nil {
+//
+// Once any of a thread's rulesets governs files, each that does not allow moving them between folders forbids it. But one
+// that governs files also forbids mounts.
+func boundSignals(withMounts bool) error {
+	handled, addRules := ll.RulesetAttr{Scoped: ll.ScopeSignal}, func(int) error { return nil }
+	if !withMounts {
+		handled.HandledAccessFS = ll.AccessFSRefer
+		addRules = func(ruleset int) error { return allow(ruleset, "/", ll.AccessFSRefer) }
+	}
+	if err := restrict(handled, addRules); err != nil {
 		return fmt.Errorf("restrict signals: %w", err)
 	}
 	return nil
@@ -91,7 +99,7 @@ func (g granter) grant(path string) error {
 			given &= most
 		}
 	}
-	if err := g.allow(path, given); err != nil || given == due {
+	if err := allow(g.ruleset, path, given); err != nil || given == due {
 		return err
 	}
 	entries, _ := os.ReadDir(path)
@@ -106,7 +114,7 @@ func (g granter) grant(path string) error {
 	return nil
 }
 
-func (g granter) allow(path string, given rights) error {
+func allow(ruleset int, path string, given rights) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil //nolint:nilerr // it has gone, or is closed to the user anyway
@@ -120,7 +128,7 @@ func (g granter) allow(path string, given rights) error {
 		return nil
 	}
 	// EBADFD is for a file that Landlock does not govern, such as a namespace's.
-	if err := ll.LandlockAddPathBeneathRule(g.ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(given), ParentFd: fd}, 0); err != nil && err != unix.EBADFD { //nolint:errorlint // a bare errno
+	if err := ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(given), ParentFd: fd}, 0); err != nil && err != unix.EBADFD { //nolint:errorlint // a bare errno
 		return fmt.Errorf("allow %s: %w", path, err)
 	}
 	return nil

@@ -90,7 +90,15 @@ func without(environ []string, name string) (rest []string) {
 func (r *Room) Start(path string, args, environ []string, stdin, stderr *os.File) error {
 	s := r.sandbox
 	l := s.launch(entry{layout: r.layout}, "/", path, args, environ)
-	return startThroughKeeper(r.temp+".keeper", l, stdin, stderr)
+	return startThroughKeeper(r.keeper(), l, stdin, stderr)
+}
+
+// keeper is the socket of the room's keeper, which can serve only the means that it was started for.
+func (r *Room) keeper() string {
+	if r.sandbox.means.Mounts {
+		return r.temp + ".mounts"
+	}
+	return r.temp + ".landlock"
 }
 
 // Close removes the temporary files. What still runs in the room stays confined.

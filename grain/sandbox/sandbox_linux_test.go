@@ -50,7 +50,8 @@ func TestWhatACommandCanDo(t *testing.T) {
 	eachMeans(t, func(t *testing.T, s *Sandbox, dir string) {
 		for script, allowed := range map[string]bool{
 			"cat cache/tool open/file && echo more >> open/file && mkdir open/new": true,
-			`test "$LD_BIND_NOW" = 1`:                               true,
+			`test "$LD_BIND_NOW" = 1`: true,
+			"mkdir open/to && perl -e 'link q(open/file), q(open/to/file) or die $!'": true,
 			"cat real/private/key":                                  false,
 			"ls real/private | grep key":                            false,
 			"echo > real/private/new":                               false,
@@ -84,7 +85,7 @@ func TestAKeeperServesOnlyWhoeverHasItsKey(t *testing.T) {
 		said, stderr, stderrErr := os.Pipe()
 		check(t, err, stdinErr, stderrErr, room.Start("/bin/sh", []string{"sh", "-c", "cat; echo first"}, nil, stdin, stderr))
 
-		socket := room.temp + ".keeper"
+		socket := room.keeper()
 		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: socket})
 		check(t, err)
 		if ask(conn, filepath.Join(dir, "keyless"), launch{Path: "/bin/sh", Args: []string{"sh", "-c", "echo stranger"}}, stdin, stderr) == nil {

@@ -106,5 +106,5 @@ func TestWinRMSendsNoPasswordInClearUnlessTold(t *testing.T) {
 	defer basic.Close()
 	c.Port = basic.Listener.Addr().(*net.TCPAddr).Port
 	_, err = try(t, c, Options{})
-	wantError(t, err, "does not let Administrator in")
+	wantError(t, err, "did not include a Negotiate, Kerberos, or NTLM token")
 }
