@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,13 +18,16 @@ func coverFiles(l layout, scratch string) error {
 		return err
 	}
 	// Opened first, since a mount for one rule covers the paths of the rules below it.
-	originals := make([]string, len(l.Rules))
-	for i, r := range l.Rules {
-		var err error
-		if originals[i], err = hold(r.Path); err != nil {
+	originals := map[string]string{}
+	for _, r := range l.Rules {
+		if held, err := hold(r.Path); err == nil {
+			originals[r.Path] = held
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
+	// A file may have gone since the layout was made.
+	l.Rules = slices.DeleteFunc(l.Rules, func(r rule) bool { return originals[r.Path] == "" })
 	if err := mountAt("tmpfs", scratch, "tmpfs", 0); err != nil {
 		return err
 	}
@@ -35,8 +40,8 @@ func coverFiles(l layout, scratch string) error {
 		return err
 	}
 	var covers []string
-	for i, r := range l.Rules {
-		info, err := os.Stat(originals[i])
+	for _, r := range l.Rules {
+		info, err := os.Stat(originals[r.Path])
 		if err == nil {
 			err = makeMountPoint(r.Path, info.IsDir())
 		}
@@ -47,9 +52,9 @@ func coverFiles(l layout, scratch string) error {
 		case r.Access == hidden:
 			err, covers = bind(blank, r.Path), append(covers, r.Path)
 		case r.Access == readOnly:
-			err = cmp.Or(bind(originals[i], r.Path), freeze(r.Path, unix.AT_RECURSIVE))
+			err = cmp.Or(bind(originals[r.Path], r.Path), freeze(r.Path, unix.AT_RECURSIVE))
 		default:
-			err = bind(originals[i], r.Path)
+			err = bind(originals[r.Path], r.Path)
 		}
 		if err != nil {
 			return err
