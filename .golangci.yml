@@ -38,14 +38,19 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/grain/*.go
+            - ${base-path}/grain/egress/**
             - ${base-path}/grain/mask/**
             - ${base-path}/grain/sandbox/**
-            - ${base-path}/grain/source/*.go
             - ${base-path}/grain/tool/**
             - ${base-path}/api/sse/**
             - ${base-path}/api/wire/**
             - ${base-path}/samples/**
             - "!$test"
+          deny: *others
+        source:
+          list-mode: lax
+          files: ["${base-path}/grain/source/*.go", "!$test"]
+          allow: [github.com/torq-env/torq/grain/egress]
           deny: *others
         runner:
           list-mode: lax
@@ -87,6 +92,7 @@ linters:
             - github.com/torq-env/torq/blueprint
             - github.com/torq-env/torq/engine
             - github.com/torq-env/torq/grain$
+            - github.com/torq-env/torq/grain/egress
             - github.com/torq-env/torq/grain/mask
             - github.com/torq-env/torq/grain/source$
             - github.com/torq-env/torq/store$

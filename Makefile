@@ -1,4 +1,5 @@
 # Needs Go, a C compiler for SQLite, git, and micromamba, through which the tests and the linter get their tools.
+# The sandbox's tests need user namespaces, and version 9 of Landlock.
 # The tests of the web pages also need chromium, npm (for axe-core), curl and jq; those of the packages, dpkg, groff and systemd-analyze.
 
 LINT_VERSION := 2.12.2

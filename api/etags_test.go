@@ -1,11 +1,13 @@
 package api_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source/gittest"
@@ -73,6 +75,10 @@ func TestAStaleEditIsRefusedAndSaysWhatChanged(t *testing.T) {
 				t.Errorf("%s with If-Match %q: %+v", c.path, ifMatch, fresh)
 			}
 		}
+	}
+	_, err := f.client.SetParameter(client.IfMatch(ctx, `"1"`), "it", wire.ParameterRequest{})
+	if refusal, _ := errors.AsType[*client.Error](err); refusal == nil || refusal.Status != http.StatusPreconditionFailed {
+		t.Errorf("the Go client got %v", err)
 	}
 	if bare, _ := f.conditional("3", http.MethodPatch, space+"limits", "{}"); bare.status != http.StatusBadRequest || !strings.Contains(bare.body, "with its quotes") {
 		t.Errorf("got %+v", bare)

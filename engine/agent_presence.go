@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -57,7 +58,7 @@ func (s *AgentSession) Announce(ctx context.Context, presence grain.Presence) (g
 		}
 		err = tx.SaveProcess(s.space, store.Process{
 			Agent: s.name, ID: presence.Process, Version: presence.Version, Labels: welcome.Labels,
-			MaxRuns: presence.MaxRuns, Draining: presence.Draining, SeenAt: e.now(),
+			MaxRuns: presence.MaxRuns, Draining: presence.Draining, SeenAt: e.now(), Unconfined: fmt.Sprintf("%.*s", maxDescription, presence.Unconfined),
 		})
 		var gone string
 		if presence.Gone {

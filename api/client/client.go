@@ -55,13 +55,24 @@ func New(config Config) (*Client, error) {
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("the server's URL must begin with http:// or https://, and name a host")
 	}
-	authorize := func(_ context.Context, request *http.Request) error {
+	setHeaders := func(ctx context.Context, request *http.Request) error {
 		request.Header.Set("Authorization", "Bearer "+config.Token)
+		if etag, _ := ctx.Value(etagKey{}).(string); etag != "" {
+			request.Header.Set("If-Match", etag)
+		}
 		return nil
 	}
 	generated, err := raw.NewClient(strings.TrimRight(config.URL, "/")+"/api/v1",
-		raw.WithHTTPClient(cmp.Or(config.HTTP, http.DefaultClient)), raw.WithRequestEditorFn(authorize))
+		raw.WithHTTPClient(cmp.Or(config.HTTP, http.DefaultClient)), raw.WithRequestEditorFn(setHeaders))
 	return &Client{raw: generated, url: config.URL, space: cmp.Or(config.Space, "default")}, err
+}
+
+type etagKey struct{}
+
+// IfMatch returns a context in which a change is refused, with the status 412, if another edit has come since
+// a reply had this ETag. An environment's is its revision, in quotes.
+func IfMatch(ctx context.Context, etag string) context.Context {
+	return context.WithValue(ctx, etagKey{}, etag)
 }
 
 // URL is the server's address.

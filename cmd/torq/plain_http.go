@@ -3,12 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"strconv"
 
 	"github.com/torq-env/torq/cmd/torq/internal/profile"
+	"github.com/torq-env/torq/grain/egress"
 )
 
 var errPlainHTTP = errors.New("is plain HTTP, on which tokens and passwords cross the network in clear, so nothing was sent; " +
@@ -33,5 +33,5 @@ func (s *settings) checkPlainHTTP(list string, saved profile.Profile) error {
 
 func isInClear(server string) bool {
 	address, err := url.Parse(server)
-	return err == nil && address.Scheme == "http" && address.Host != "" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
+	return err == nil && address.Scheme == "http" && address.Host != "" && !egress.IsLoopback(address.Hostname())
 }

@@ -28,7 +28,8 @@ An interrupt stops it once its built-in agent's runs have finished. A second int
 next start. Runs on other agents go on.`
 	cmd.Args = noSuchCommand
 	options.addFlags(cmd.Flags())
-	cmd.AddCommand(a.serverStatusCommand(), a.serverStopCommand(), a.serverBackupCommand(), a.serverRestoreCommand(), a.serverRotateKeyCommand())
+	cmd.AddCommand(a.serverStatusCommand(), a.serverStopCommand(), a.serverBackupCommand(), a.serverRestoreCommand(), a.serverRotateKeyCommand(),
+		a.serverRotateIssuerKeyCommand())
 	return cmd
 }
 

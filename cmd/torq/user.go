@@ -230,7 +230,7 @@ func (a *app) userRemoveCommand() *cobra.Command {
 					return err
 				}
 			}
-			if err := api.RemoveUser(ctx, args[0]); err != nil {
+			if err := api.RemoveUser(client.IfMatch(ctx, removal.ETag), args[0]); err != nil {
 				return err
 			}
 			return show(a, map[string]string{"removed": args[0]}, func(w io.Writer) { fmt.Fprintf(w, "Removed %s.\n", view.Plain(args[0])) })

@@ -10,7 +10,7 @@ import (
 // builtIn is how the built-in agent carries out runs.
 type builtIn struct {
 	runner *runner.Runner
-	// unconfined says why its runs are not confined, and is empty if they are, or if it takes none.
+	// unconfined says why a team's runs are not confined. It is empty if they are, if it takes none, and on the private local server.
 	unconfined string
 }
 
@@ -18,7 +18,7 @@ type builtIn struct {
 func newBuiltIn(config Config, executable string) (b builtIn, err error) {
 	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
 	if config.IdleExit > 0 {
-		return builtIn{machine.Unconfined(executable), "it is the private local server"}, nil
+		return builtIn{runner: machine.Unconfined(executable)}, nil
 	} else if err := confine.NoteServer(config.Home, config.KeyFile); err != nil {
 		return b, err
 	}

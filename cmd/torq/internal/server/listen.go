@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
@@ -27,7 +28,7 @@ func listen(config Config) (endpoint, error) {
 		return endpoint{}, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	address := *listener.Addr().(*net.TCPAddr)
-	if !address.IP.IsLoopback() && config.Certificate == nil {
+	if !address.IP.IsLoopback() && config.Certificate == nil && !strings.HasPrefix(strings.ToLower(config.PublicURL), "https:") {
 		config.Log.Warn("listening beyond loopback without TLS, so tokens and secrets travel in clear; set --tls-cert and --tls-key, or put a TLS proxy in front")
 	}
 	if address.IP.IsUnspecified() {

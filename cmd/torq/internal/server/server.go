@@ -93,7 +93,7 @@ func Run(serving, running context.Context, config Config) error {
 		Mirrors: config.Home.Mirrors(), Lease: config.Lease, SyncEvery: config.SyncEvery, Log: config.Log,
 		PublicURL: cmp.Or(config.PublicURL, listener.url),
 	}
-	settings.NoAgent, settings.MaxRuns = config.MaxRuns == 0, config.MaxRuns
+	settings.NoAgent, settings.MaxRuns, settings.Unconfined = config.MaxRuns == 0, config.MaxRuns, local.unconfined
 	if records.Shared() {
 		settings.Process = rand.Text()
 	}
