@@ -46,6 +46,8 @@ type Input struct {
 	Providers []string
 
 	patternHelp string
+	// writtenDuration is the default before it became ISO 8601.
+	writtenDuration string
 }
 
 // Check takes one answer, as JSON, and returns it as the input's type. Text may stand for a number
@@ -125,12 +127,7 @@ func (in Input) show(text string) string {
 }
 
 func (in Input) checkAllowed(text string) error {
-	matches := func(allowed string) bool {
-		if in.Style == StyleDuration {
-			return sameDuration(allowed, text)
-		}
-		return allowed == text || in.Type == InputBool && strings.EqualFold(allowed, text)
-	}
+	matches := func(allowed string) bool { return in.means(allowed, text) }
 	switch {
 	case len(in.AllowedValues) == 0 || slices.ContainsFunc(in.AllowedValues, matches):
 		return nil

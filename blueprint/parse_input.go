@@ -54,6 +54,9 @@ func (p *parser) input(pair document.Pair) Input {
 	}
 	if n := f["default"]; n != nil {
 		in.Default = &Value{JSON: p.defaultValue(checker, n), Sensitive: in.Sensitive}
+		if in.Style == StyleDuration && !in.Sensitive {
+			in.writtenDuration = n.Text
+		}
 	}
 	return in
 }

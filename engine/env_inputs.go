@@ -117,3 +117,28 @@ func (s spaceContents) parameterChoices(name string) (values []string, _ error) 
 	}
 	return values, nil
 }
+
+// readAnswers reads the text that is given for a list or an object. An input that holds one now counts as such, whatever its default.
+func readAnswers(parsed *blueprint.Blueprint, given map[string]json.RawMessage, present map[string]grain.Value) (map[string]json.RawMessage, error) {
+	read := maps.Clone(given)
+	var mistakes error
+	for _, input := range parsed.Inputs {
+		if value, has := present[input.Name]; has && !input.Structured() {
+			input.Default = new(blueprint.Value(value))
+		}
+		if answer, has := given[input.Name]; !has {
+			continue
+		} else if value, err := input.Read(answer); err != nil {
+			mistakes = errors.Join(mistakes, err)
+		} else {
+			read[input.Name] = value
+		}
+	}
+	return read, inInputs(mistakes)
+}
+
+// ReadJSON takes only a list or an object, and blames the input's field for anything else.
+func (in Input) ReadJSON(text string) (json.RawMessage, error) {
+	value, err := in.Input.ReadJSON(text)
+	return value, inInputs(err)
+}

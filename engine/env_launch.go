@@ -173,13 +173,14 @@ func (e *Engine) completeLaunch(ctx context.Context, caller Caller, launch Launc
 	if err != nil {
 		return err
 	}
-	var inputsErr, expiryErr error
+	var readErr, inputsErr, expiryErr error
 	p.env.CreatedAt = e.now()
 	// The space's limit is read again at each extension.
 	p.env.LatestExpiry = p.env.CreatedAt.Add(p.limits.bound())
+	launch.Inputs, readErr = readAnswers(p.file.Blueprint, launch.Inputs, nil)
 	p.revision.Inputs, inputsErr = contents.resolveInputs(p.file.Blueprint, launch)
 	p.env.State.ExpiresAt, expiryErr = p.limits.within(contents.limits).expiry(launch, p.env.CreatedAt)
-	err = errors.Join(inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)),
+	err = errors.Join(readErr, inputsErr, inField("duration", expiryErr), inField("name", checkName(launch.Name)), inField("shell", checkShell(launch.Shell)),
 		checkDetails(launch.Details))
 	if err != nil {
 		return err

@@ -14,6 +14,9 @@ import (
 // Filter chooses environments. The zero value is those that have not ended.
 type Filter = store.Filter
 
+// Search is the part of a Filter that matches in part, and in any case.
+type Search = store.Search
+
 var statuses = []lifecycle.Status{
 	lifecycle.Launching, lifecycle.AwaitingApproval, lifecycle.Active, lifecycle.Updating, lifecycle.Failed, lifecycle.Ending, lifecycle.EndFailed, lifecycle.Ended,
 }

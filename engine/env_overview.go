@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
@@ -28,6 +30,13 @@ type Overview struct {
 	Inspecting int
 	// LastDriftKept is true while the inspection LastDrift can still be read.
 	LastDriftKept bool
+	// Unchecked names the grains that it could not plan.
+	Unchecked []string
+	// Undone says what failed, if torq took back the launch or the last update by itself.
+	Undone string
+	// Round counts the changes. OutputsOutdated is true while the outputs are those of an earlier one.
+	Round           int
+	OutputsOutdated bool
 }
 
 // Permits are the commands that both the caller's role and the environment's state allow.
@@ -55,6 +64,8 @@ func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view 
 		if ev.env.State.EndMode == "" {
 			view.Ignored = ev.env.State.Ignored()
 		}
+		state := ev.env.State
+		view.Unchecked, view.Undone, view.Round, view.OutputsOutdated = state.Unchecked(), state.Round.Undone, state.Round.Number, !state.HasOutputs
 		last := ev.env.State.Inspection
 		if view.LastDriftKept = last.LastDrift > max(last.Number-keptInspections, 0); last.Action != "" {
 			view.Inspecting = last.Number
@@ -65,7 +76,17 @@ func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view 
 		if view.Questions, err = waitingQuestions(ev, caller); err != nil {
 			return err
 		}
-		view.OutputKinds, err = e.outputKinds(ev.tx, ev.env)
+		revision, err := ev.tx.Revision(ev.env.ID, ev.env.Revision)
+		if err != nil {
+			return err
+		}
+		// A blueprint that a newer torq refuses still has its values shown.
+		declared := &blueprint.Blueprint{}
+		if file, err := e.parse(revision.File, revision.Source); err == nil {
+			declared = file.Blueprint
+		}
+		spellDurations(declared, view.Inputs)
+		view.OutputKinds, err = outputKinds(ev.tx, ev.env, declared)
 		return err
 	})
 	return view, err
@@ -85,7 +106,7 @@ func permits(ev event, caller Caller) Permits {
 	state := ev.env.State
 	may.Update = state.CheckAtRest() == nil
 	may.Rollback = may.Update && ev.env.Revision > 1
-	may.FixDrift = state.Status == lifecycle.Active && len(drifted(state)) > 0
+	may.FixDrift = state.Status == lifecycle.Active && len(state.Drifted()) > 0
 	may.Extend = trial().Extend(time.Minute, ev.env.LatestExpiry, ev.now) == nil
 	may.Cancel = !state.Cancelled && trial().Cancel() == nil
 	may.Retry = state.Status != lifecycle.Ending && trial().Retry("") == nil
@@ -96,22 +117,24 @@ func permits(ev event, caller Caller) Permits {
 	return may
 }
 
-func (e *Engine) outputKinds(tx *store.Tx, env *store.Environment) (kinds []OutputKind, err error) {
-	values, err := tx.Outputs(env.ID)
-	if err != nil || len(values) == 0 {
-		return nil, err
+// spellDurations puts them as they are typed, and not as grains get them.
+func spellDurations(declared *blueprint.Blueprint, inputs map[string]json.RawMessage) {
+	for _, input := range declared.Inputs {
+		if value, has := inputs[input.Name]; has && input.Style == blueprint.StyleDuration {
+			inputs[input.Name], _ = json.Marshal(input.Spell(value))
+		}
 	}
-	revision, err := tx.Revision(env.ID, env.Revision)
+}
+
+func outputKinds(tx *store.Tx, env *store.Environment, declared *blueprint.Blueprint) (kinds []OutputKind, err error) {
+	values, err := tx.Outputs(env.ID)
 	if err != nil {
 		return nil, err
 	}
-	// A blueprint that a newer torq refuses still has its outputs shown.
-	if file, err := e.parse(revision.File, revision.Source); err == nil {
-		for _, output := range file.Outputs {
-			if value, given := values[output.Name]; given {
-				kinds = append(kinds, OutputKind{output.Name, output.Kind, value.Sensitive})
-				delete(values, output.Name)
-			}
+	for _, output := range declared.Outputs {
+		if value, given := values[output.Name]; given {
+			kinds = append(kinds, OutputKind{output.Name, output.Kind, value.Sensitive})
+			delete(values, output.Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {

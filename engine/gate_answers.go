@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/torq-env/torq/engine/lifecycle"
@@ -14,7 +15,7 @@ import (
 // Answer approves or rejects what waits at a grain's gate. An empty digest means whichever plan waits.
 type Answer struct {
 	Grain, Digest string
-	// Comment goes into the history.
+	// Comment goes into the history, and into a rejected grain's reason.
 	Comment string
 	Shell   map[string]string
 }
@@ -37,7 +38,13 @@ func (e *Engine) Reject(ctx context.Context, caller Caller, ref string, answer A
 		if err := mayApprove(ev, caller, in); err != nil && !caller.owns(ev.env) {
 			return err
 		}
-		return eachAnswered(ev, answer, func(in *lifecycle.Instance, digest string) error { return in.Reject(digest, caller.Name) })
+		return eachAnswered(ev, answer, func(in *lifecycle.Instance, digest string) error {
+			err := in.Reject(digest, caller.Name)
+			if comment := strings.Join(strings.Fields(answer.Comment), " "); comment != "" && err == nil {
+				in.Reason += ": " + strconv.Quote(comment)
+			}
+			return err
+		})
 	})
 }
 

@@ -23,6 +23,8 @@ type Plan struct {
 	JSON    json.RawMessage
 	// Waiting is true at a gate, and ReplacesStale if it took the place of an approved plan that went stale.
 	Waiting, ReplacesStale bool
+	// Applied is true if the grain is deployed, by this plan.
+	Applied bool
 	// BeforeStart is true where the question is whether the grain may start. Text then says what it would be given.
 	BeforeStart bool
 	// Removal is true where the question is whether an update may destroy the grain.
@@ -40,7 +42,7 @@ type UnitPlan struct {
 // Change is one line of a plan's summary.
 type Change = grain.Change
 
-// Plan returns a grain's newest plan.
+// Plan returns a grain's newest plan or, if it is deployed, the newest that was applied.
 func (e *Engine) Plan(ctx context.Context, caller Caller, ref, name string) (plan Plan, err error) {
 	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) error {
 		if err := ev.checkKept(); err != nil {
@@ -73,7 +75,16 @@ func planOf(ev event, in *lifecycle.Instance) (Plan, error) {
 }
 
 func newestPlan(ev event, in *lifecycle.Instance) (Plan, error) {
-	saved, err := ev.tx.NewestPlan(ev.env.InstanceID(in.Name))
+	id := ev.env.InstanceID(in.Name)
+	// It may have a newer plan, which was rejected and rolled back.
+	if in.Status == lifecycle.GrainDeployed {
+		if applied, err := ev.tx.AppliedPlan(id); !errors.Is(err, store.ErrNotFound) {
+			plan := planView(applied)
+			plan.Applied = true
+			return plan, err
+		}
+	}
+	saved, err := ev.tx.NewestPlan(id)
 	if errors.Is(err, store.ErrNotFound) {
 		return Plan{}, failure(ErrNotFound, "%s has no plan yet: it is %s", in.Name, in.Status)
 	}
@@ -177,7 +188,7 @@ func wavePlan(ev event, group *lifecycle.Instance) (Plan, error) {
 	if digest == "" {
 		units = graph.Members(group.Name)
 	}
-	whole, byUnit := Plan{Digest: digest, Waiting: digest != ""}, map[string]json.RawMessage{}
+	whole, byUnit := Plan{Digest: digest, Waiting: digest != "", Applied: true}, map[string]json.RawMessage{}
 	for _, unit := range units {
 		plan, err := newestPlan(ev, unit)
 		if errors.Is(err, ErrNotFound) {
@@ -191,6 +202,7 @@ func wavePlan(ev event, group *lifecycle.Instance) (Plan, error) {
 		}
 		whole.Text += "# " + name + "\n" + strings.TrimRight(plan.Text, "\n") + "\n\n"
 		whole.Units, byUnit[name] = append(whole.Units, UnitPlan{name, plan}), plan.JSON
+		whole.Applied = whole.Applied && plan.Applied
 		whole.ReplacesStale = whole.ReplacesStale || whole.Waiting && plan.ReplacesStale
 	}
 	if len(whole.Units) == 0 {

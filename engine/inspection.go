@@ -18,6 +18,9 @@ type Inspection struct {
 	At       time.Time
 	Done     bool
 	Findings []Finding
+	// A dry run has the Commits that it moved to, and its update's Draft.
+	Commits []string
+	Draft   string
 }
 
 // Finding is an inspection's result for one grain. Its Verdict is one of the Verdict constants.
@@ -37,8 +40,16 @@ const (
 	VerdictFailed   = "failed"
 )
 
+// Two reasons tell apart the grains with VerdictUnknown at which nothing went wrong.
+const (
+	// HasNoPlan is for a grain that cannot drift.
+	HasNoPlan = "a shell or provision grain has no plan"
+	// MayChange is for a grain that a dry run finds unchanged only because it takes every output as it is now.
+	MayChange = "it comes after a grain whose outputs may change, and runs if it reads one that does"
+)
+
 // beginInspection plans each grain that has no verdict yet.
-func (e *Engine) beginInspection(ctx context.Context, caller Caller, ref string, action grain.Action, find func(event) ([]store.Finding, error)) (Inspection, error) {
+func (e *Engine) beginInspection(ctx context.Context, caller Caller, ref string, action grain.Action, find func(event) (store.Inspection, error)) (Inspection, error) {
 	if err := caller.Need(Member); err != nil {
 		return Inspection{}, err
 	}
@@ -47,12 +58,12 @@ func (e *Engine) beginInspection(ctx context.Context, caller Caller, ref string,
 		if err := caller.needOwnerOr(Developer, ev.env); err != nil {
 			return err
 		}
-		findings, err := find(ev)
+		found, err := find(ev)
 		if err != nil {
 			return err
 		}
 		var names []string
-		for _, finding := range findings {
+		for _, finding := range found.Findings {
 			if finding.Verdict == "" {
 				names = append(names, finding.Grain)
 			}
@@ -60,8 +71,8 @@ func (e *Engine) beginInspection(ctx context.Context, caller Caller, ref string,
 		if err := ev.env.State.Inspect(action, names); err != nil {
 			return err
 		}
-		number = ev.env.State.Inspection.Number
-		return errors.Join(ev.tx.AddInspection(ev.env.ID, number, store.Inspection{Action: action, At: ev.now, Findings: findings}),
+		number, found.Action, found.At = ev.env.State.Inspection.Number, action, ev.now
+		return errors.Join(ev.tx.AddInspection(ev.env.ID, number, found),
 			ev.record(caller.Name, "inspected", "", string(action)))
 	})
 	if err != nil {
@@ -98,6 +109,7 @@ func readInspection(ev event, number int) (Inspection, error) {
 	runs, runsErr := ev.tx.InspectionRuns(ev.env.ID, number)
 	current := ev.env.State.Inspection
 	view := Inspection{Number: number, Kind: string(stored.Action), At: stored.At, Done: current.Number != number || current.Action == ""}
+	view.Commits, view.Draft = stored.Commits, stored.Draft
 	for _, known := range stored.Findings {
 		finding, run := Finding{Grain: known.Grain, Verdict: known.Verdict, Reason: known.Reason}, runs[known.Grain]
 		switch {
@@ -115,15 +127,16 @@ func readInspection(ev event, number int) (Inspection, error) {
 	}
 	if stored.Action == grain.Preview {
 		excuseMissingOutputs(view.Findings)
+		doubtWhatFollows(view.Findings, stored.Findings)
 	}
 	return view, errors.Join(err, runsErr)
 }
 
 // PreviewTeardown plans the destruction of a grain, or with "" of all.
 func (e *Engine) PreviewTeardown(ctx context.Context, caller Caller, ref, name string) (Inspection, error) {
-	return e.beginInspection(ctx, caller, ref, grain.PreviewDestroy, func(ev event) (findings []store.Finding, err error) {
+	return e.beginInspection(ctx, caller, ref, grain.PreviewDestroy, func(ev event) (found store.Inspection, err error) {
 		if _, err := findInstance(ev.env, name); err != nil && name != "" {
-			return nil, err
+			return found, err
 		}
 		kept := ev.env.State.Standing()
 		for _, in := range ev.env.State.Graph().WithLeaving(name) {
@@ -131,12 +144,12 @@ func (e *Engine) PreviewTeardown(ctx context.Context, caller Caller, ref, name s
 			if kept[in.Name] != "" {
 				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
 			} else if in.Scripted {
-				finding.Verdict, finding.Reason = VerdictUnknown, "a shell or provision grain has no plan; its destroy-time commands would run"
+				finding.Verdict, finding.Reason = VerdictUnknown, HasNoPlan+"; its destroy-time commands would run"
 			}
 			if in.HoldsResources() {
-				findings = append(findings, finding)
+				found.Findings = append(found.Findings, finding)
 			}
 		}
-		return findings, nil
+		return found, nil
 	})
 }

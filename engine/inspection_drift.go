@@ -18,8 +18,8 @@ const keptInspections = 5
 
 // FindDrift plans every grain again as it was last applied, and changes no resource. Any shell but nil replaces the environment's.
 func (e *Engine) FindDrift(ctx context.Context, caller Caller, ref string, shell map[string]string) (Inspection, error) {
-	return e.beginInspection(ctx, caller, ref, grain.Drift, func(ev event) ([]store.Finding, error) {
-		return driftFindings(&ev.env.State), refreshShell(ev, caller, shell)
+	return e.beginInspection(ctx, caller, ref, grain.Drift, func(ev event) (store.Inspection, error) {
+		return store.Inspection{Findings: driftFindings(&ev.env.State)}, refreshShell(ev, caller, shell)
 	})
 }
 
@@ -29,7 +29,7 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 		case in.CanDrift():
 			findings = append(findings, store.Finding{Grain: in.Name})
 		case in.HoldsResources() && in.Scripted:
-			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "a shell or provision grain has no plan"})
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: HasNoPlan})
 		case in.HoldsResources():
 			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "its last run failed"})
 		}
@@ -44,25 +44,18 @@ func (e *Engine) FixDrift(ctx context.Context, caller Caller, ref string, consen
 	if err != nil {
 		return Environment{}, err
 	}
-	p := &proposal{change: lifecycle.Fix, number: f.env.Revision, revision: f.revision, forced: drifted(f.env.State)}
+	p := &proposal{change: lifecycle.Fix, number: f.env.Revision, revision: f.revision, forced: f.env.State.Drifted()}
 	if len(p.forced) == 0 {
 		return Environment{}, failure(ErrRefused, "no drift is known in %s; `torq env drift` looks for it", f.env.Name)
 	} else if status := f.env.State.Status; status != lifecycle.Active {
 		return Environment{}, failure(ErrRefused, "%s is %s; retry, update or roll it back first", f.env.Name, status)
+	} else if consent.Drifted != nil && !allAmong(p.forced, consent.Drifted) {
+		return Environment{}, &StaleError{"the drift", []Edit{{At: f.env.State.Inspection.LookedAt, Summary: "a check found it in " + strings.Join(p.forced, ", ")}}}
 	}
 	if err := e.prepareProposal(ctx, f, contents, p, nil); err != nil {
 		return Environment{}, err
 	}
 	return e.carryOut(ctx, caller, p, consent)
-}
-
-func drifted(state lifecycle.Environment) (names []string) {
-	for _, in := range state.Instances {
-		if in.Drifted && in.HoldsResources() && !in.Leaving {
-			names = append(names, in.Name)
-		}
-	}
-	return names
 }
 
 // scheduleDrift delays the first inspection by a random part of the period, so that environments that were launched together
@@ -81,7 +74,7 @@ func (r report) noteDrift(result grain.Result) error {
 	runs, err := r.tx.InspectionRuns(r.env.ID, r.env.State.Inspection.Number)
 	if run, current := runs[r.run.Grain]; current && !r.run.Cancel {
 		was := r.in.Drifted
-		r.in.Drifted = len(run.Plan.Changes) > 0
+		r.in.Drifted, r.in.CheckedIn = len(run.Plan.Changes) > 0, r.env.State.Inspection.Number
 		r.env.State.Inspection.News = r.env.State.Inspection.News || r.in.Drifted && !was
 	}
 	return err
@@ -97,7 +90,7 @@ func (e *Engine) closeInspection(ev event, done lifecycle.Inspection) error {
 	err := errors.Join(
 		ev.tx.AddInspection(ev.env.ID, done.Number, store.Inspection{Action: done.Action, At: ev.now, Findings: driftFindings(state)}),
 		ev.tx.DropInspections(ev.env.ID, done.Number-keptInspections))
-	names := drifted(*state)
+	names := state.Drifted()
 	if !done.News || len(names) == 0 {
 		return err
 	}

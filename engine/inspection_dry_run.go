@@ -20,7 +20,7 @@ func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update U
 		return Inspection{}, err
 	}
 	findings := p.rehearsal.findings()
-	return e.beginInspection(ctx, caller, p.envID, grain.Preview, func(ev event) ([]store.Finding, error) {
+	return e.beginInspection(ctx, caller, p.envID, grain.Preview, func(ev event) (store.Inspection, error) {
 		err := cmp.Or(p.checkRound(ev), refreshShell(ev, caller, p.shell), ev.tx.AddAbsent(ev.env, p.rehearsal.placed))
 		for _, finding := range findings {
 			if finding.Verdict == "" && err == nil {
@@ -28,7 +28,7 @@ func (e *Engine) DryRun(ctx context.Context, caller Caller, ref string, update U
 			}
 		}
 		ev.env.State.Inspection.Draft = !p.revision.AsCatalogued
-		return findings, err
+		return store.Inspection{Findings: findings, Commits: p.commits, Draft: update.Draft}, err
 	})
 }
 
@@ -40,7 +40,7 @@ func (r *rehearsal) findings() (findings []store.Finding) {
 	}
 	for _, in := range r.graph.WithLeaving("") {
 		o, rendered := r.outcomes[in.Name]
-		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown}
+		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown, After: r.graph.Upstream(in)}
 		switch {
 		case slices.Contains(removals, in.Name):
 			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
@@ -50,7 +50,7 @@ func (r *rehearsal) findings() (findings []store.Finding) {
 			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
 		case !rendered:
 			finding.Reason = "it is not known until the grains before it have run"
-		case o.unchanged && slices.ContainsFunc(r.graph.Upstream(in), func(name string) bool { return moving[name] }):
+		case o.unchanged && slices.ContainsFunc(finding.After, func(name string) bool { return moving[name] }):
 			finding.Verdict, finding.Reason = VerdictSame, "it would run only if an output that it reads changed"
 		case o.unchanged:
 			finding.Verdict = VerdictSame
@@ -82,7 +82,7 @@ var lacksValue = regexp.MustCompile(`Unsupported attribute|Invalid index|Invalid
 func excuseMissingOutputs(findings []Finding) {
 	var changing []string
 	for _, finding := range findings {
-		if finding.Plan != nil && slices.ContainsFunc(finding.Plan.Changes, func(change Change) bool { return change.Action == "output" }) {
+		if finding.changesOutputs() {
 			changing = append(changing, finding.Grain)
 		}
 	}
@@ -91,6 +91,35 @@ func excuseMissingOutputs(findings []Finding) {
 			findings[i].Verdict = VerdictUnknown
 			findings[i].Reason = fmt.Sprintf("it is not known until the outputs of %s have changed; with those of now: %s",
 				strings.Join(changing[:min(len(changing), 5)], ", "), finding.Reason)
+		}
+	}
+}
+
+func (f Finding) changesOutputs() bool {
+	return f.Plan != nil && slices.ContainsFunc(f.Plan.Changes, func(change Change) bool { return change.Action == "output" })
+}
+
+// doubtWhatFollows takes back "no changes" from every grain that comes after one whose outputs may change.
+func doubtWhatFollows(findings []Finding, stored []store.Finding) {
+	followers := map[string][]int{}
+	var doubtful []string
+	for i, finding := range findings {
+		for _, name := range stored[i].After {
+			followers[name] = append(followers[name], i)
+		}
+		// Only a plan can tell that a grain which would run keeps its outputs.
+		if finding.changesOutputs() || finding.Plan == nil && finding.Verdict != VerdictSame && finding.Verdict != VerdictRemoved {
+			doubtful = append(doubtful, finding.Grain)
+		}
+	}
+	for seen := map[int]bool{}; len(doubtful) > 0; doubtful = doubtful[1:] {
+		for _, i := range followers[doubtful[0]] {
+			if findings[i].Verdict == VerdictSame {
+				findings[i].Verdict, findings[i].Reason = VerdictUnknown, MayChange
+			}
+			if !seen[i] {
+				seen[i], doubtful = true, append(doubtful, findings[i].Grain)
+			}
 		}
 	}
 }

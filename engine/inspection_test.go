@@ -25,7 +25,7 @@ func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
 	equal(t, db.input("size"), `"l"`)
 	db.fail("bad module")
 	s.look(grain.Preview, "new", "thing.new")
-	equal(t, env.verdicts(dry.Number), "net=same db=failed app=same new=differs late=unknown guarded=unknown side=removed")
+	equal(t, env.verdicts(dry.Number), "net=same db=failed app=unknown new=differs late=unknown guarded=unknown side=removed")
 	after := env.view()
 	after.Sequence = before.Sequence
 	equal(t, after, before)

@@ -24,6 +24,10 @@ type Update struct {
 	Inputs map[string]json.RawMessage
 	// Latest moves every source that follows a branch or a tag to where that is now.
 	Latest bool
+	// Commits, unless it is nil, are the only ones that Latest may move to, each as an Inspection names it.
+	Commits []string
+	// Draft is kept with a dry run, for whoever goes on from that to the update.
+	Draft string
 	// Run names grains to run, with all inside them, even if nothing seems to have changed.
 	Run []string
 	// Shell, unless it is nil, replaces the environment's variables.
@@ -37,19 +41,51 @@ func (e *Engine) Update(ctx context.Context, caller Caller, ref string, update U
 	if err != nil {
 		return Environment{}, err
 	}
+	if update.Latest && update.Commits != nil && !allAmong(p.commits, update.Commits) {
+		return Environment{}, &MovedError{p.commits}
+	}
 	return e.carryOut(ctx, caller, p, update.Consent)
+}
+
+// MovedError is an ErrStale: the latest commits are not those that the caller was shown.
+type MovedError struct{ Commits []string }
+
+func (e *MovedError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns a *StaleError that lists the commits.
+func (e *MovedError) Unwrap() error {
+	stale := &StaleError{What: "the code"}
+	for _, commit := range e.Commits {
+		stale.Edits = append(stale.Edits, Edit{Summary: "the latest is now " + commit})
+	}
+	return stale
+}
+
+func allAmong(names, allowed []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
 }
 
 // readToChange passes the owner, or an admin, of an environment that is at rest.
 func (e *Engine) readToChange(ctx context.Context, caller Caller, ref string) (f facts, contents spaceContents, err error) {
+	if f, contents, err = e.readAsOwner(ctx, caller, ref); err != nil {
+		return f, contents, err
+	}
+	return f, contents, e.checkChangeable(ctx, caller, f.env)
+}
+
+func (e *Engine) readAsOwner(ctx context.Context, caller Caller, ref string) (f facts, contents spaceContents, err error) {
 	if err := caller.Need(Member); err != nil {
 		return f, contents, err
 	}
 	if f, contents, err = e.readFactsAndSpace(ctx, byRef(caller, ref)); err != nil {
 		return f, contents, err
 	}
-	stale := e.store.Read(ctx, func(tx *store.Tx) error { return checkRevision(tx, caller, f.env) })
-	return f, contents, cmp.Or(caller.needOwnerOr(Admin, f.env), stale, forCaller(f.env.State.CheckAtRest()))
+	return f, contents, caller.needOwnerOr(Admin, f.env)
+}
+
+func (e *Engine) checkChangeable(ctx context.Context, caller Caller, env *store.Environment) error {
+	stale := e.store.Read(ctx, func(tx *store.Tx) error { return checkRevision(tx, caller, env) })
+	return cmp.Or(stale, forCaller(env.State.CheckAtRest()))
 }
 
 func (e *Engine) proposeUpdate(ctx context.Context, caller Caller, ref string, update Update) (*proposal, error) {
@@ -162,10 +198,13 @@ func (e *Engine) takeLatest(ctx context.Context, caller Caller, env *store.Envir
 
 // changeInputs keeps the answers that were given, and the agents that were chosen. Any other input follows its default.
 func (s spaceContents) changeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision, changes map[string]json.RawMessage) (err error) {
+	if changes, err = readAnswers(parsed, changes, old.Inputs); err != nil {
+		return err
+	}
 	given := map[string]json.RawMessage{}
 	for _, input := range parsed.Inputs {
-		if value, had := old.Inputs[input.Name]; had && (slices.Contains(old.Given, input.Name) || input.Type == blueprint.InputAgent) {
-			given[input.Name] = value.JSON
+		if keepsAnswer(old, input) {
+			given[input.Name] = old.Inputs[input.Name].JSON
 		}
 	}
 	maps.Copy(given, changes)
@@ -175,6 +214,11 @@ func (s spaceContents) changeInputs(parsed *blueprint.Blueprint, old store.Revis
 	// An edit of the blueprint does not bring to light what was given as a secret.
 	next.Inputs, next.Given = markSecrets(next.Inputs, newMask(sensitiveValues(old.Inputs))), answered(given)
 	return nil
+}
+
+func keepsAnswer(old store.Revision, input blueprint.Input) bool {
+	_, had := old.Inputs[input.Name]
+	return had && (slices.Contains(old.Given, input.Name) || input.Type == blueprint.InputAgent)
 }
 
 func answered(inputs map[string]json.RawMessage) []string {
@@ -195,57 +239,30 @@ func summarizeRevision(old, next store.Revision) string {
 	if !slices.Equal(old.Source, next.Source) || !maps.Equal(old.Snapshots, next.Snapshots) {
 		parts = append(parts, "files of "+next.File)
 	}
-	for _, key := range slices.Sorted(maps.Keys(next.Pins)) {
-		if pin := next.Pins[key]; pin.Commit != old.Pins[key].Commit {
-			parts = append(parts, fmt.Sprintf("%s at %.12s", pin.Repository, pin.Commit))
-		}
-	}
+	parts = append(parts, newCommits(old, next)...)
 	if !sameParams(old, next) {
 		parts = append(parts, "parameters")
 	}
 	if next.Latest && len(parts) == 0 {
 		parts = append(parts, "the latest code")
 	}
-	return cmp.Or(strings.Join(slices.Compact(parts), "; "), "nothing new")
+	return cmp.Or(strings.Join(parts, "; "), "nothing new")
+}
+
+func newCommits(old, next store.Revision) (commits []string) {
+	for _, key := range slices.Sorted(maps.Keys(next.Pins)) {
+		if pin := next.Pins[key]; pin.Commit != old.Pins[key].Commit {
+			commits = append(commits, NameCommit(pin.Repository, pin.Commit))
+		}
+	}
+	return slices.Compact(commits)
+}
+
+// NameCommit is how a commit is shown, and how an Update names it.
+func NameCommit(repository, commit string) string {
+	return fmt.Sprintf("%s at %.12s", repository, commit)
 }
 
 func sameParams(a, b store.Revision) bool {
 	return maps.EqualFunc(a.Read.Params, b.Read.Params, sameJSON)
-}
-
-// Updatable is what an update can change without a file.
-type Updatable struct {
-	Revision int
-	// Inputs have their present values as defaults, but for the sensitive ones, which have none.
-	Inputs []Input
-	// Follows is true if a source follows a branch or a tag, or a grain has fetched remote code.
-	Follows bool
-}
-
-// Updatable describes the present revision to whoever may update it now.
-func (e *Engine) Updatable(ctx context.Context, caller Caller, ref string) (Updatable, error) {
-	f, contents, err := e.readToChange(ctx, caller, ref)
-	if err != nil {
-		return Updatable{}, err
-	}
-	file, err := e.parse(f.revision.File, f.revision.Source)
-	if err != nil {
-		return Updatable{}, failure(ErrInvalid, "%v", err)
-	}
-	view := Updatable{Revision: f.env.Revision}
-	for _, input := range file.Inputs {
-		present := blueprint.Value(f.revision.Inputs[input.Name])
-		input.Default, input.Sensitive = &present, input.Sensitive || present.Sensitive
-		view.Inputs = append(view.Inputs, contents.offer(input))
-	}
-	for key := range f.revision.Pins {
-		view.Follows = view.Follows || parsePinKey(key).ref.Commit == ""
-	}
-	if !view.Follows {
-		err = e.store.Read(ctx, func(tx *store.Tx) (err error) {
-			view.Follows, err = f.hasCodeWithin(tx, "")
-			return err
-		})
-	}
-	return view, err
 }

@@ -29,6 +29,7 @@ type proposal struct {
 	envID      string
 	round      int
 	summary    string
+	commits    []string
 	instances  []store.NewInstance
 	named      map[string]string
 	driftEvery time.Duration
@@ -48,6 +49,7 @@ func (e *Engine) prepareProposal(ctx context.Context, f facts, contents spaceCon
 	}
 	old, next := f.revision, &p.revision
 	p.instances, p.named, p.driftEvery, p.summary = laidOut.instances, laidOut.named, laidOut.driftEvery, summarizeRevision(old, *next)
+	p.commits = newCommits(old, *next)
 	if next.Restores > 0 {
 		p.summary = fmt.Sprintf("back to revision %d", next.Restores)
 	}
@@ -76,6 +78,8 @@ type Consent struct {
 	Remove []string
 	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed.
 	AlreadyGone bool
+	// Drifted, unless it is nil, are the only grains in which a fix may undo drift.
+	Drifted []string
 }
 
 // RemovalError is an ErrRefused: the change would destroy grains, and has no consent to that.
@@ -90,7 +94,7 @@ func (e *RemovalError) Error() string {
 
 func (e *Engine) carryOut(ctx context.Context, caller Caller, p *proposal, consent Consent) (Environment, error) {
 	removals := p.rehearsal.removals()
-	if !consent.Yes && slices.ContainsFunc(removals, func(name string) bool { return !slices.Contains(consent.Remove, name) }) {
+	if !consent.Yes && !allAmong(removals, consent.Remove) {
 		return Environment{}, &RemovalError{removals}
 	}
 	return e.manage(ctx, caller, p.envID, p.shell, func(ev event) error {

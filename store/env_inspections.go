@@ -14,6 +14,9 @@ type Inspection struct {
 	At     time.Time    `json:"at"`
 	// Findings has every grain that it is about, in order.
 	Findings []Finding `json:"findings"`
+	// A dry run has the commits that it moved to, and whatever its caller needs to go on to the update.
+	Commits []string `json:"commits,omitempty"`
+	Draft   string   `json:"draft,omitempty"`
 }
 
 // Finding is an inspection's result for one grain. Where it has no Verdict, a run gives that.
@@ -21,6 +24,8 @@ type Finding struct {
 	Grain   string `json:"grain"`
 	Verdict string `json:"verdict,omitempty"`
 	Reason  string `json:"reason,omitempty"`
+	// After names, in a dry run, the grains that it depends on.
+	After []string `json:"after,omitempty"`
 }
 
 func inspectionPlace(envID string, number int) place {

@@ -16,7 +16,12 @@ type Filter struct {
 	Owner, OwnerID, Blueprint string
 	// Labels must all be there. Each is NAME, or NAME=VALUE.
 	Labels []string
+	// Search is for people, who know a part of a name and not its case.
+	Search Search
 }
+
+// Search has texts that an environment's name, owner, blueprint and one label, as NAME=VALUE, must contain in any case.
+type Search struct{ Name, Owner, Blueprint, Label string }
 
 // ListEnvironments returns ids, newest first, starting after the environment with the id after, if any.
 func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit int) ([]string, error) {
@@ -48,6 +53,14 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 			and(labelled+`)`, name)
 		}
 	}
+	for _, part := range [][2]string{{"name", filter.Search.Name}, {"owner", filter.Search.Owner}, {"blueprint", filter.Search.Blueprint}} {
+		if condition, values := containing(part[0], part[1]); part[1] != "" {
+			and(condition, values...)
+		}
+	}
+	if condition, values := containing(`l.name || '=' || l.value`, filter.Search.Label); filter.Search.Label != "" {
+		and(`EXISTS (SELECT 1 FROM environment_labels l WHERE l.environment_id = id AND `+condition+`)`, values...)
+	}
 	if after != "" {
 		and(`(created_at, id) < (SELECT created_at, id FROM environments WHERE id = ?)`, after)
 	}
@@ -56,8 +69,9 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 
 // Summary is what a list shows of an environment. Nothing in it is sealed.
 type Summary struct {
-	ID, Name, Blueprint, Owner, Status string
-	CreatedAt, ExpiresAt, EndedAt      time.Time
+	ID, Name, Blueprint, Owner, Status, Reason string
+	CreatedAt, ExpiresAt, EndedAt              time.Time
+	Labels                                     map[string]string
 }
 
 // Summaries returns the summaries of the environments with these ids, newest first.
@@ -66,13 +80,25 @@ func (t *Tx) Summaries(ids []string) ([]Summary, error) {
 		return nil, nil
 	}
 	rows, err := all[struct {
-		ID, Name, Blueprint, Owner, Status string
-		Created, Expires, Ended            millis
-	}](t, `SELECT id, name, blueprint, owner, status, created_at AS created, expires_at AS expires, ended_at AS ended
+		ID, Name, Blueprint, Owner, Status, Reason string
+		Created, Expires, Ended                    millis
+	}](t, `SELECT id, name, blueprint, owner, status, reason, created_at AS created, expires_at AS expires, ended_at AS ended
 		FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
+	if err != nil {
+		return nil, err
+	}
+	labels, err := all[struct{ ID, Name, Value string }](t,
+		`SELECT environment_id AS id, name, value FROM environment_labels WHERE environment_id IN (`+marks(len(ids))+`)`, appendTexts(nil, ids)...)
+	labelsOf := map[string]map[string]string{}
+	for _, id := range ids {
+		labelsOf[id] = map[string]string{}
+	}
+	for _, label := range labels {
+		labelsOf[label.ID][label.Name] = label.Value
+	}
 	summaries := make([]Summary, len(rows))
 	for i, row := range rows {
-		summaries[i] = Summary{row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Created.time(), row.Expires.time(), row.Ended.time()}
+		summaries[i] = Summary{row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Reason, row.Created.time(), row.Expires.time(), row.Ended.time(), labelsOf[row.ID]}
 	}
 	return summaries, err
 }

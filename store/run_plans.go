@@ -43,9 +43,17 @@ type planRow struct {
 }
 
 // NewestPlan returns, without its bundle, the instance's newest plan that is not a teardown's or an inspection's.
-func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) {
+func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) { return t.newestPlan(instanceID, ``) }
+
+// AppliedPlan is NewestPlan among those that a run has applied to the end.
+func (t *Tx) AppliedPlan(instanceID string) (grain.Plan, error) {
+	return t.newestPlan(instanceID, `AND EXISTS (SELECT 1 FROM runs r
+		WHERE r.instance_id = p.instance_id AND r.plan_digest = p.digest AND r.outcome = '`+string(grain.Succeeded)+`')`)
+}
+
+func (t *Tx) newestPlan(instanceID, condition string) (grain.Plan, error) {
 	var plan grain.Plan
-	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND NOT aside
+	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans p WHERE instance_id = ? AND NOT aside `+condition+`
 		ORDER BY seq DESC LIMIT 1`, instanceID)
 	if err != nil {
 		return plan, err

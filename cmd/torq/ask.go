@@ -13,6 +13,7 @@ import (
 	"charm.land/huh/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
@@ -88,7 +89,7 @@ func valueOrStdin(ctx context.Context, name, value string) (_ string, err error)
 func stdinValue(ctx context.Context, name string) (string, error) {
 	if !canAsk() {
 		text, err := io.ReadAll(io.LimitReader(os.Stdin, maxInputsFile))
-		return strings.TrimSuffix(strings.TrimSuffix(string(text), "\n"), "\r"), err
+		return blueprint.TrimLineEnd(string(text)), err
 	}
 	return prompt(ctx, view.Plain(name), huh.EchoModePassword)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func (a *app) envDriftCommand() *cobra.Command {
 			}
 			return a.fixDrift(ctx, api, args[0], inspection, request, options)
 		})
-	cmd.Long = cmd.Short + ". It plans every grain as it was last applied, changes nothing, and exits with 4 if any differs."
+	cmd.Long = cmd.Short + ". It plans every grain as it was last applied, changes nothing, and exits with 4 if any differs, or with 1 if any could not be checked."
 	cmd.Flags().BoolVar(&fix, "fix", false, "then apply the grains that differ, through their gates")
 	addAlreadyGoneFlag(cmd.Flags(), &request.AlreadyGone)
 	shell.addRefreshFlags(cmd.Flags())
@@ -58,8 +59,5 @@ func (a *app) fixDrift(ctx context.Context, api *client.Client, ref string, insp
 	if err != nil {
 		return err
 	}
-	if err = a.followWork(ctx, api, env, options, wire.Active); err == nil && hasVerdict(inspection, "failed") {
-		err = errors.New("some grains could not be planned, and may still differ")
-	}
-	return err
+	return cmp.Or(a.followWork(ctx, api, env, options, wire.Active), checkComplete(inspection))
 }

@@ -1,20 +1,37 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/engine"
 )
 
 func hasVerdict(inspection wire.Inspection, verdict string) bool {
 	return slices.ContainsFunc(inspection.Findings, func(finding wire.Finding) bool { return finding.Verdict == verdict })
+}
+
+// checkComplete fails if a search for drift left out a grain that can drift.
+func checkComplete(inspection wire.Inspection) error {
+	var names []string
+	for _, finding := range inspection.Findings {
+		if finding.Verdict == engine.VerdictFailed || finding.Verdict == engine.VerdictUnknown && finding.Reason != engine.HasNoPlan {
+			names = append(names, view.Plain(finding.Grain))
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return &exitError{exitFailed, fmt.Errorf("%s could not be checked, and may have drifted", strings.Join(names, ", "))}
 }
 
 // awaitInspection cancels nothing when it is interrupted: the plans change nothing, and end by themselves.
@@ -53,7 +70,9 @@ func (a *app) reportInspection(ctx context.Context, api *client.Client, ref stri
 		return err
 	case inspection.Kind == "drift" && hasVerdict(inspection, "differs"):
 		fmt.Fprintf(a.stderr, "\n`%s env drift %s --fix` puts it back.\n", program(), view.Word(ref))
-		return &exitError{status: exitDrift}
+		return cmp.Or[error](checkComplete(inspection), &exitError{status: exitDrift})
+	case inspection.Kind == "drift":
+		return checkComplete(inspection)
 	case hasVerdict(inspection, "failed"):
 		return &exitError{status: exitFailed}
 	}

@@ -55,6 +55,7 @@ func Decide(env Environment, now time.Time) Decision {
 	d.each(d.recover)
 	if d.env.wantsRollback() && d.env.Round.Change == "" {
 		// There is nothing to go back to but nothing.
+		d.env.Round.Undone = d.env.rollbackCause()
 		d.env.beginEnd(EndDestroy)
 	}
 	switch {
@@ -66,6 +67,9 @@ func Decide(env Environment, now time.Time) Decision {
 		d.launch()
 	}
 	d.inspect()
+	if d.env.Status == Active {
+		d.env.Reason = d.env.concerns()
+	}
 	return d.Decision
 }
 

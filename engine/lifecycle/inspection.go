@@ -78,6 +78,9 @@ func (d *decider) inspect() {
 	if inspection.Action != "" && !d.env.inspecting() && !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Inspect }) {
 		if d.Inspected = *inspection; inspection.Action == grain.Drift {
 			inspection.LastDrift, inspection.LookedAt, inspection.DriftAt = inspection.Number, d.now, d.now.Add(inspection.DriftEvery)
+			d.each(func(in *Instance) {
+				in.Unchecked = in.HoldsResources() && !in.Scripted && in.CheckedIn != inspection.Number
+			})
 		}
 		inspection.Action, inspection.Scheduled, inspection.News = "", false, false
 	}

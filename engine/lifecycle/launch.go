@@ -118,8 +118,6 @@ func (d *decider) sumUpLaunch(unfinished bool) {
 	default:
 		// A cancel that came too late stopped nothing.
 		env.Cancelled = false
-		if env.set(Active, ""); slices.ContainsFunc(env.Instances, func(in Instance) bool { return in.ignored() }) {
-			env.Reason = joinNames(env.names((*Instance).ignored)) + " failed, which the blueprint ignores"
-		}
+		env.set(Active, "")
 	}
 }

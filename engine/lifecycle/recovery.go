@@ -93,6 +93,10 @@ func (e *Environment) wantsRollback() bool {
 		slices.ContainsFunc(e.Instances, func(in Instance) bool { return in.failedWith(grain.ThenRollback) })
 }
 
+func (e *Environment) rollbackCause() string {
+	return joinNames(e.names(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) })) + " failed"
+}
+
 // hasRuns leaves out those that only plan.
 func (e *Environment) hasRuns() bool {
 	return slices.ContainsFunc(e.Instances, func(in Instance) bool { return in.working() })
@@ -102,7 +106,7 @@ func (e *Environment) hasRuns() bool {
 func (d *decider) awaitRollback() {
 	d.each(d.stopLaunching)
 	d.wake(d.env.ExpiresAt)
-	d.env.set(Updating, joinNames(d.env.names(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) }))+" failed; rolling back")
+	d.env.set(Updating, d.env.rollbackCause()+"; rolling back")
 	if d.RollBack = !d.env.hasRuns(); d.RollBack {
 		d.wake(d.now.Add(renderPatience))
 	}

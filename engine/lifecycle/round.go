@@ -34,6 +34,8 @@ type Round struct {
 	FetchesAgain bool `json:"fetches_again,omitempty"`
 	// NoRollback says why a failure that asks for a rollback cannot have one.
 	NoRollback string `json:"no_rollback,omitempty"`
+	// Undone says what failed, if torq took back the launch, or the update before this round, by itself.
+	Undone string `json:"undone,omitempty"`
 }
 
 // Past is what an instance carries from one round to the next. It is stored as JSON.
@@ -55,6 +57,9 @@ type Past struct {
 	Forced bool `json:"forced,omitempty"`
 	// Drifted is true if the last inspection found that its resources differ from its last apply.
 	Drifted bool `json:"drifted,omitempty"`
+	// CheckedIn is the last inspection for drift that planned it. Unchecked is true if a later one finished without, since its last apply.
+	CheckedIn int  `json:"checked_in,omitempty"`
+	Unchecked bool `json:"unchecked,omitempty"`
 	// Leaving is true if the round does not want it, and Absent if the round has no place for it at all.
 	Leaving bool `json:"leaving,omitempty"`
 	Absent  bool `json:"absent,omitempty"`
@@ -76,10 +81,11 @@ type Past struct {
 
 // Reopen begins a round. Every instance is absent from it until it is placed.
 func (e *Environment) Reopen(change Change, removesAll bool) error {
-	if !e.wantsRollback() || change != Rollback || e.hasRuns() {
-		if err := e.CheckAtRest(); err != nil {
-			return err
-		}
+	var undone string
+	if e.wantsRollback() && change == Rollback && !e.hasRuns() {
+		undone = e.rollbackCause()
+	} else if err := e.CheckAtRest(); err != nil {
+		return err
 	}
 	graph, known := e.Graph(), map[string][]string{}
 	standsOn := make([][]string, len(e.Instances))
@@ -102,7 +108,7 @@ func (e *Environment) Reopen(change Change, removesAll bool) error {
 		}
 	}
 	e.stopInspecting()
-	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll}
+	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll, Undone: undone}
 	e.Cancelled, e.HasOutputs, e.OutputsError = false, false, ""
 	return nil
 }

@@ -152,9 +152,12 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 	}
 }
 
-// leftBehind is an ended environment's last word on what may still exist.
+// leftBehind is an ended environment's last word: a launch that was taken back, and what may still exist.
 func (e *Environment) leftBehind() string {
 	var parts []string
+	if e.Round.Undone != "" && e.Round.Change == "" {
+		parts = append(parts, e.setback())
+	}
 	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
 		parts = append(parts, "left standing: "+joinNames(standing))
 	}

@@ -112,7 +112,7 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 	case outcome == grain.Succeeded && run.Applying && run.Action == grain.Destroy:
 		in.set(GrainDestroyed, in.Provisioning.Failure)
 	case outcome == grain.Succeeded && run.Applying:
-		in.Applied, in.Forced, in.Drifted = true, false, false
+		in.Applied, in.Forced, in.Drifted, in.Unchecked = true, false, false, false
 		if in.Provisioning.Due = in.Provisioning.AtCreate; in.Provisioning.Due {
 			in.set(GrainPending, "")
 		} else {

@@ -38,9 +38,17 @@ func styled[S wire.EnvironmentStatus | wire.GrainStatus](status S) string {
 	return styleOf(status).Render(Plain(string(status)))
 }
 
+// statusOf is not green for an environment that is active or ended with something to say about it.
+func statusOf(env wire.Environment) string {
+	if env.Reason != "" && (env.Status == wire.Active || env.Status == wire.Ended) {
+		return yellow.Render(string(env.Status))
+	}
+	return styled(env.Status)
+}
+
 // Status writes one line on where the environment stands.
 func Status(w io.Writer, env wire.Environment) {
-	line := fmt.Sprintf("%s %s is %s", bold.Render(Plain(env.Name)), faint.Render("("+Plain(env.ID)+")"), styled(env.Status))
+	line := fmt.Sprintf("%s %s is %s", bold.Render(Plain(env.Name)), faint.Render("("+Plain(env.ID)+")"), statusOf(env))
 	if env.Reason != "" {
 		line += "; " + Plain(env.Reason)
 	}
@@ -74,7 +82,7 @@ func Expiry(env wire.Environment, now time.Time) string {
 func Details(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
 	env = withUnits(env)
-	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Moment(env.CreatedAt, now) + " by " + Plain(env.Owner)}}
+	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Moment(env.CreatedAt, now)}, {"Owner", Plain(env.Owner)}}
 	if env.Commit != "" {
 		facts[0][1] += ", from " + pinned(env.Repository, env.Commit)
 	}
@@ -199,6 +207,9 @@ func outdatedFacts(env wire.Environment, now time.Time) (facts [][]string) {
 	}
 	if !env.DriftCheckedAt.IsZero() {
 		verdict := "none"
+		if env.Reason != "" || env.Status != wire.Active {
+			verdict = "none in the grains that were checked"
+		}
 		if slices.ContainsFunc(GrainNames(env), func(name string) bool { return env.Grains[name].Drifted }) {
 			verdict = yellow.Render("found")
 		}

@@ -8,6 +8,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
 )
 
 // verdictWords are what an inspection of each kind calls the verdicts that need it.
@@ -16,6 +17,9 @@ var verdictWords = map[string]map[string]string{
 	"preview":         {"same": "unchanged", "differs": "would change", "removed": "would be destroyed", "unknown": "not planned"},
 	"preview-destroy": {"same": "nothing to remove", "differs": "would be destroyed", "unknown": "not planned"},
 }
+
+// reasonWords beat them, for a grain at which nothing went wrong.
+var reasonWords = map[string]string{engine.HasNoPlan: "skipped", engine.MayChange: "may change"}
 
 var verdictStyles = map[string]lipgloss.Style{"same": green, "differs": yellow, "removed": red, "failed": red, "unknown": faint, "planning": cyan}
 
@@ -32,7 +36,7 @@ func Inspection(w io.Writer, inspection wire.Inspection) {
 			fmt.Fprintf(w, "%s\n%s\n\n", red.Bold(true).Render(Plain(finding.Grain)+" cannot be planned"), indented(finding.Reason))
 			finding.Reason = ""
 		}
-		verdict := cmp.Or(verdictWords[inspection.Kind][finding.Verdict], Plain(finding.Verdict))
+		verdict := cmp.Or(reasonWords[finding.Reason], verdictWords[inspection.Kind][finding.Verdict], Plain(finding.Verdict))
 		rows = append(rows, []string{Plain(finding.Grain), verdictStyles[finding.Verdict].Render(verdict), firstLine(finding.Reason)})
 	}
 	if len(rows) == 0 {

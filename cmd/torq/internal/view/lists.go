@@ -23,7 +23,7 @@ func List(w io.Writer, environments []wire.Environment, now time.Time) {
 		case env.ExpiresAt != nil:
 			expires = red.Render("overdue")
 		}
-		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), styled(env.Status), Plain(env.Owner), Span(now.Sub(env.CreatedAt)), expires})
+		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), statusOf(env), Plain(env.Owner), Span(now.Sub(env.CreatedAt)), expires})
 	}
 	Table(w, "", rows)
 }

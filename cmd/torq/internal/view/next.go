@@ -37,6 +37,7 @@ func Next(w io.Writer, program string, env wire.Environment) {
 	case wire.Failed:
 		suggest("logs", failed, "read the whole log")
 		suggest("retry", "", "resume from what failed")
+		suggest("update", " FILE", "go on with a corrected blueprint; see also --latest and -i")
 		if env.Revision > 1 {
 			suggest("rollback", "", "go back to the last revision that worked")
 		}

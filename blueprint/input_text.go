@@ -1,0 +1,70 @@
+package blueprint
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A flag, a prompt, a .env file and a form can give only text. This file is the way between that text and a value.
+
+// Structured is true of an input whose default is a list or an object, so that text for it is JSON.
+func (in Input) Structured() bool {
+	return in.Style != StyleMultiSelect && in.Default != nil && opensListOrObject(string(in.Default.JSON))
+}
+
+func opensListOrObject(text string) bool {
+	text = strings.TrimSpace(text)
+	return text != "" && isListOrObject([]byte(text))
+}
+
+// Read turns an answer that is text into the list or object that it spells, if the input is [Input.Structured] and the
+// text begins like one. Any other answer stays as it is.
+func (in Input) Read(given json.RawMessage) (json.RawMessage, error) {
+	var text string
+	if !in.Structured() || json.Unmarshal(given, &text) != nil || !opensListOrObject(text) {
+		return given, nil
+	}
+	return in.ReadJSON(text)
+}
+
+// ReadJSON takes only a list or an object. Its error is an [*InputError], and never holds the text.
+func (in Input) ReadJSON(text string) (json.RawMessage, error) {
+	advice := "it must begin with [ or {"
+	var whole json.RawMessage
+	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &whole)); bad && opensListOrObject(text) {
+		advice = jsonAdvice(text, syntax)
+	} else if opensListOrObject(text) {
+		var compact bytes.Buffer
+		err := json.Compact(&compact, whole)
+		return compact.Bytes(), err
+	}
+	return nil, &InputError{in.Name, fmt.Errorf(`input %q: the value is not a JSON list or object, such as ["a", "b"] or {"size": "small"}; %s`, in.Name, advice)}
+}
+
+// Spell writes a value as a person would type it: as the blueprint has it among the allowed values or as the default,
+// and never a duration in ISO 8601 unless that is how it was written.
+func (in Input) Spell(value json.RawMessage) string {
+	text := textOf(value)
+	written := append(slices.Clone(in.AllowedValues), in.writtenDuration)
+	if at := slices.IndexFunc(written, func(other string) bool { return in.means(other, text) }); at >= 0 {
+		return written[at]
+	} else if in.Style != StyleDuration {
+		return text
+	}
+	if d, err := ParseDuration(text); err == nil {
+		return FormatDuration(d)
+	}
+	return text
+}
+
+// means reports whether a value as the blueprint writes it stands for a checked one.
+func (in Input) means(written, checked string) bool {
+	if in.Style == StyleDuration {
+		return sameDuration(written, checked)
+	}
+	return written == checked || in.Type == InputBool && strings.EqualFold(written, checked)
+}
