@@ -18,6 +18,7 @@ import (
 
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -81,7 +82,9 @@ func liveEnvironments(t *testing.T, s *webtest.Server) []engine.Environment {
 }
 
 func TestCatalogFilters(t *testing.T) {
-	v := newShop(t).As("viewer", engine.Viewer)
+	s := newShop(t)
+	s.As("viewer", engine.Viewer).Get("/").Is(200).Has("Shop &lt;b&gt;").Lacks("blueprints/draft", "blueprints/broken")
+	v := s.As("developer", engine.Developer)
 	v.Get("/").Is(200).Has("Shop &lt;b&gt;", "team: &lt;web&gt;", "Unpublished", "Broken").Lacks("<script>alert")
 	v.Get(catalogPath + "?q=SHOP+terraform").Has("blueprints/shop").Lacks("blueprints/draft")
 	v.Get(catalogPath + "?label=" + url.QueryEscape("team: <web>")).Has("blueprints/shop").Lacks("blueprints/draft")
@@ -99,7 +102,7 @@ func TestSamplesInOneClick(t *testing.T) {
 	member.Get("/").Lacks("Broken")
 	member.Get(catalogPath + "?label=sample").Lacks("Unpublished")
 	// Published, it would let a member choose whom the agent logs in as, and where.
-	member.Post("/spaces/default/blueprints/provisioned", nil).Is(403)
+	member.Post("/spaces/default/blueprints/provisioned", nil).Is(404)
 	for _, name := range []string{"hello", "approval", "composed", "release", "site"} {
 		member.Get("/spaces/default/blueprints/" + name + "/icon").Is(200)
 		member.Post("/spaces/default/blueprints/"+name, nil).Is(303)
@@ -107,7 +110,7 @@ func TestSamplesInOneClick(t *testing.T) {
 }
 
 func TestIconsAreOnlyPictures(t *testing.T) {
-	v := newShop(t).As("viewer", engine.Viewer)
+	v := newShop(t).As("developer", engine.Developer)
 	icon := v.Get(shopPath + "/icon").Is(200).Has("<circle")
 	if icon.Header.Get("Content-Type") != "image/svg+xml" || !strings.HasPrefix(icon.Header.Get("Content-Security-Policy"), "sandbox; default-src 'none'") {
 		t.Errorf("the icon's headers are %v", icon.Header)
@@ -122,9 +125,10 @@ func TestBlueprintPage(t *testing.T) {
 	s := newShop(t)
 	member := s.As("member", engine.Member)
 	member.Get(shopPath).Is(200).
-		Has("<h3>Use it</h3>", `<a href="https://docs.test/a">guide</a>`, `<a href="https://docs.test/c.png">chart</a>`, "Shown &lt;i&gt;", `type="password"`).
+		Has("<h3>Use it</h3>", `<a href="https://docs.test/a">guide</a>`, `<a href="https://docs.test/c.png">chart</a>`, "Shown &lt;i&gt;", `class="masked"`).
 		Lacks("<script>alert", "<img src=x", `href="javascript`, "the-default-secret", "Publishing and limits")
-	member.Get("/spaces/default/blueprints/broken").Is(200).Has("terrafrom", "cannot be launched").Lacks(`id="launch"`)
+	member.Get("/spaces/default/blueprints/broken").Is(404)
+	s.As("developer", engine.Developer).Get("/spaces/default/blueprints/broken").Is(200).Has("terrafrom", "cannot be launched").Lacks(`id="launch"`)
 	member.Get("/spaces/default/blueprints/none").Is(404)
 	viewer := s.As("viewer", engine.Viewer)
 	viewer.Get(shopPath).Lacks(`id="launch"`)
@@ -134,10 +138,12 @@ func TestBlueprintPage(t *testing.T) {
 func TestPublishingAndLimits(t *testing.T) {
 	s, draft := newShop(t), "/spaces/default/blueprints/draft"
 	member, admin := s.As("member", engine.Member), s.As("owner", engine.Admin)
-	member.Post(draft, nil).Is(403)
-	member.Post(draft+"/policy", url.Values{"published": {"true"}}).Is(403)
+	member.Post(draft, nil).Is(404)
+	member.Post(draft+"/policy", url.Values{"published": {"true"}}).Is(404)
+	member.Post(shopPath+"/policy", url.Values{"published": {"false"}}).Is(403)
 	admin.Post(draft+"/policy", url.Values{"published": {"true"}}).Is(303)
 	admin.Post(draft+"/policy", url.Values{"max_duration": {"soon"}}).Is(400).Has(`id="policy-max_duration-error"`, `value="soon"`)
+	admin.Post(shopPath+"/policy", formOf("default_duration", "2d", "published", "false")).Is(400).Has("is past the longest", "Save and unpublish")
 	admin.Post(draft+"/policy", url.Values{"max_environments": {"1"}}).Is(303)
 	member.Post(draft, nil).Is(303)
 	member.Post(draft, nil).Is(409).Has("limit of live environments")
@@ -212,4 +218,12 @@ func TestCommandsDoWhatTheFormDoes(t *testing.T) {
 	if json.Unmarshal([]byte(said), &env) != nil || env.Name != "my-shop" || env.Inputs.Title != title || !slices.Equal(env.Inputs.Zones, []string{"b", "c,d"}) {
 		t.Errorf("curl was answered %s", said)
 	}
+}
+
+func TestTheLocalServersCommandNamesNoAddress(t *testing.T) {
+	s := newShop(t)
+	local := httptest.NewServer(web.New(s.Engine, web.Config{Local: true, Log: slog.New(slog.DiscardHandler)}))
+	defer local.Close()
+	s.URL = local.URL
+	s.As("member", engine.Member).Get(shopPath).Is(200).Has("torq env start shop", "--space default").Lacks("--url")
 }

@@ -8,13 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain/source/gittest"
-	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -69,10 +69,7 @@ resource "terraform_data" "it" { input = { size = var.size, key = var.key, note 
 
 func (c changing) commit() string {
 	c.t.Helper()
-	commit := c.repo.Commit(map[string]string{"README": "newer"})
-	_, err := c.Engine.SyncRepository(c.t.Context(), c.Admin, "infra")
-	webtest.Check(c.t, err)
-	return commit
+	return push(c.t, c.Server, c.repo, map[string]string{"README": "newer"})
 }
 
 // inspected is an inspection's page, once that is done.
@@ -86,46 +83,39 @@ func (c changing) inspected(v *webtest.Visitor, begun webtest.Reply, number int)
 
 func (c changing) hasKey(want string) {
 	c.t.Helper()
-	webtest.Check(c.t, c.Records.Read(c.t.Context(), func(tx *store.Tx) error {
-		env, err := tx.Environment(c.id)
-		webtest.Check(c.t, err)
-		revision, err := tx.Revision(env.ID, env.Revision)
-		if got := revision.Inputs["key"].Text(); got != want {
-			c.t.Errorf("the key is %q, want %q", got, want)
-		}
-		return err
-	}))
+	c.hasInputs("key", strconv.Quote(want))
 }
 
 func TestTheUpdateFormChangesWhatWasTypedAndKeepsSecrets(t *testing.T) {
 	c := launchChanging(t, changingShells)
 	v, update := c.As("owner", engine.Member), c.path+"/update"
 	v.Get(update).Is(200).Has(`value="small" selected`, `value="plain"`, "keep it as it is", "Take the latest commits").Lacks("first-secret", "<b>")
-	v.Post(update, formOf("revision", "1", "step", "update", "inputs.size", "huge", "inputs.text", attack, "inputs.key", "typed-secret")).
+	v.Post(update, formOf("version", "1", "step", "update", "inputs.size", "huge", "inputs.text", attack, "inputs.key", "typed-secret")).
 		Is(400).Has(`class="field-error"`, html.EscapeString(attack), "Kept as you typed it").Lacks("typed-secret", "<img src=x")
-	v.Post(update, formOf("revision", "1", "step", "soon")).Is(400)
+	v.Post(update, formOf("version", "1", "step", "soon")).Is(400)
 	v.Post(update, formOf("draft", "damaged", "step", "update")).Is(400)
-	form := formOf("revision", "1", "step", "update", "inputs.size", "large", "inputs.text", attack, "inputs.key", "")
+	form := formOf("version", "1", "step", "update", "inputs.size", "large", "inputs.text", attack, "inputs.key", "")
 	v.Post(update, form).Is(303)
 	c.await("active")
 	c.hasKey("first-secret")
 	v.Get(c.path).Has("Revision 2", "inputs size, text", "was active").Lacks("newer commits")
-	v.Post(update, form).Is(409).Has("has changed since you opened", `value="large" selected`, html.EscapeString(attack))
+	v.Post(update, form).Is(409).Has("has changed since you opened", "revision 2: inputs size, text", `value="large" selected`, html.EscapeString(attack))
 
 	commit := c.commit()
 	v.Get(c.path).Has("newer commits", commit[:12], "/update?latest=true")
 	v.Get(update + "?latest=true").Has(`value="true" checked`)
-	v.Post(update, formOf("revision", "2", "step", "update", "latest", "true")).Is(303)
+	v.Post(update, formOf("version", "2", "step", "update", "latest", "true")).Is(303)
 	if env := c.await("active"); env.Commit != commit {
 		t.Errorf("it is at %s, want %s", env.Commit, commit)
 	}
 
-	v.Post(update, formOf("revision", "3", "step", "update", "inputs.size", "broken")).Is(303)
+	v.Post(update, formOf("version", "3", "step", "update", "inputs.size", "broken")).Is(303)
 	c.await("failed")
 	v.Get(c.path).Has("roll back to revision 3", `id="undo"`)
 	v.Post(c.path+"/rollback", formOf("to", "0")).Is(400)
 	v.Post(c.path+"/rollback", formOf("to", "9")).Is(400).Has("no earlier revision 9")
-	v.Post(c.path+"/rollback", formOf("to", "3")).Is(303)
+	v.Post(c.path+"/rollback", formOf("to", "3", "version", "3")).Is(409).Has("revision 4: inputs size")
+	v.Post(c.path+"/rollback", formOf("to", "3", "version", "4")).Is(303)
 	c.await("active")
 	v.Get(c.path+"/revisions").Has("Revision 1", "never active", "back to revision 3")
 }
@@ -133,7 +123,7 @@ func TestTheUpdateFormChangesWhatWasTypedAndKeepsSecrets(t *testing.T) {
 func TestAChangeDestroysOnlyWhatWasConfirmed(t *testing.T) {
 	c := launchChanging(t, changingShells)
 	v, update, rollback := c.As("owner", engine.Member), c.path+"/update", c.path+"/rollback"
-	draft := v.Post(update, formOf("revision", "1", "step", "update", "inputs.zones", "<b>", "inputs.key", "typed-secret")).
+	draft := v.Post(update, formOf("version", "1", "step", "update", "inputs.zones", "<b>", "inputs.key", "typed-secret")).
 		Is(409).Has("destroys 1 grain", `name="remove" value="web[north]"`).Lacks("typed-secret").Find(draftField)
 	v.Post(update, formOf("draft", draft, "step", "edit")).Is(200).Has(`value="&lt;b&gt;" checked`, "Kept as you typed it").Lacks("typed-secret")
 	v.Post(update, formOf("draft", draft, "step", "update", "remove", "check", "yes", "true")).Is(409).Has("destroys 1 grain")
@@ -153,7 +143,7 @@ func TestAChangeDestroysOnlyWhatWasConfirmed(t *testing.T) {
 func TestChangesAreOfferedToThoseWhoMayMakeThem(t *testing.T) {
 	c := launchChanging(t, changingShells+shellGrain("extra", "on-failure: {then: ignore},", "false"))
 	owner, developer := c.As("owner", engine.Member), c.As("developer", engine.Developer)
-	form := formOf("revision", "1", "step", "update", "to", "1")
+	form := formOf("version", "1", "step", "update", "to", "1")
 	owner.Post(c.path+"/update", form).Is(303)
 	c.await("active")
 	owner.Get(c.path).Has("/update", "/rollback", "/find-drift", "/preview-teardown", "ignores this failure").Lacks("/fix-drift", `role="alert"`)
@@ -184,7 +174,7 @@ func TestInspectionsShowPlansAndLeadOn(t *testing.T) {
 	c := launchChanging(t, changingModule)
 	v, viewer := c.As("owner", engine.Member), c.As("viewer", engine.Viewer)
 	c.stopAgent()
-	begun := v.Post(c.path+"/update", formOf("revision", "1", "step", "dry-run", "inputs.size", "large", "inputs.key", "typed-secret"))
+	begun := v.Post(c.path+"/update", formOf("version", "1", "step", "dry-run", "inputs.size", "large", "inputs.key", "typed-secret"))
 	v.Get(begun.Location()).Is(200).Has("Planning", `<noscript><meta http-equiv="refresh"`)
 	c.stopAgent = c.RunAgent()
 	draft := c.inspected(v, begun, 1).Has("Would change", "1 to update", "small", "large").Lacks("-secret").Find(draftField)

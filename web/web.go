@@ -29,6 +29,7 @@ type Config struct {
 // New returns the handler of every page.
 func New(e *engine.Engine, config Config) http.Handler {
 	pages := site.New(e, config.Log)
+	pages.Local = config.Local
 	signin.Mount(pages, config.Local)
 	environments.Mount(pages)
 	approvals.Mount(pages)

@@ -17,7 +17,7 @@ instructions:
 
     1. `folder` makes a place for the files.
     2. `style` and `logo` then run side by side, in the colour that you choose.
-    3. `page` puts them together. Open the output **page** to see it.
+    3. `page` puts them together. To see it, copy the output **page** into the address bar of a browser on that machine.
 
     When the environment ends, the files are removed.
 

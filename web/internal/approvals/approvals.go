@@ -35,13 +35,15 @@ func showInbox(r *site.Request) error {
 	}
 	var mine, others []engine.Question
 	for _, question := range inbox.Questions {
-		if question.Refusal == "" {
+		if !ui.Matches(r.URL.Query().Get("q"), question.Environment, question.Grain, question.Blueprint, question.Owner) {
+			continue
+		} else if question.Refusal == "" {
 			mine = append(mine, question)
 		} else {
 			others = append(others, question)
 		}
 	}
-	return r.Page(http.StatusOK, frame("Approvals"), inboxPage(mine, others, inbox.More))
+	return r.Page(http.StatusOK, frame("Approvals"), inboxPage(mine, others, inbox))
 }
 
 // action is how a kind of change is shown.

@@ -53,6 +53,17 @@ func (v review) title() string {
 
 func (v review) waiting() bool { return v.plan.Waiting && v.question.Grain != "" }
 
+// standing is the grain's status, and why, which is where a rejection shows.
+func (v review) standing() string {
+	for _, g := range v.env.Grains {
+		if g.Name == v.grain {
+			why, _, _ := strings.Cut(ui.Reword(logtext.Plain(g.Reason)), "\n")
+			return strings.TrimSuffix(strings.ReplaceAll(g.Status, "_", " ")+": "+why, ": ")
+		}
+	}
+	return "no longer a part of the environment"
+}
+
 func countActions(resources []plandiff.Resource) map[string]int {
 	counts := map[string]int{}
 	for _, resource := range resources {
@@ -87,7 +98,7 @@ func answer(r *site.Request) error {
 	}[r.PostForm.Get("verdict")]
 	verdict := engine.Answer{
 		Grain: r.URL.Query().Get("grain"), Digest: r.PostForm.Get("digest"),
-		Comment: strings.ReplaceAll(r.PostForm.Get("comment"), "\r\n", "\n"),
+		Comment: r.Text("comment"),
 	}
 	// To the engine, no digest means whichever plan waits.
 	if !known || verdict.Digest == "" {

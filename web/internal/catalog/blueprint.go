@@ -3,12 +3,11 @@ package catalog
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine"
@@ -42,7 +41,9 @@ func shortCommit(b engine.Blueprint) string { return b.Commit[:min(len(b.Commit)
 func withBlueprint(handle func(*site.Request, engine.Blueprint) error) site.Handler {
 	return func(r *site.Request) error {
 		b, err := r.Engine.Blueprint(r.Context(), r.Caller, refOf(r))
-		if err != nil {
+		if several, ok := errors.AsType[*engine.AmbiguousError](err); ok {
+			return r.Page(http.StatusMultipleChoices, ui.Page{Title: several.Name, Section: "catalog", Styles: []string{"catalog.css"}}, namesakes(several))
+		} else if err != nil {
 			return err
 		}
 		return handle(r, b)
@@ -57,6 +58,8 @@ type details struct {
 	key      string
 	kept     map[string]string
 	commands commands
+	// full says which limit on live environments has been reached, if any.
+	full error
 }
 
 func show(r *site.Request, b engine.Blueprint) error {
@@ -64,8 +67,14 @@ func show(r *site.Request, b engine.Blueprint) error {
 }
 
 func render(r *site.Request, status int, d details) error {
-	d.key, d.policy.ID = rand.Text(), "policy"
-	d.commands = commandsFor(r.Origin(), r.Caller.Space, d.Blueprint, requestOf(d.Blueprint, d.launch.Values))
+	limits, err := r.Engine.SpaceLimits(r.Context(), r.Caller)
+	if err != nil {
+		return err
+	}
+	d.key, d.policy.ID, d.full = rand.Text(), "policy", checkRoom(d.Blueprint, limits)
+	// The launch form is checked by the inputs that it asked for, and not by its commit, which any push would change.
+	d.launch, d.policy = d.launch.Editing(d.Commit), d.policy.Editing(d.Version)
+	d.commands = commandsFor(r, d.Blueprint, d.launch.Values)
 	page := ui.Page{Title: d.DisplayName, Section: "catalog", Styles: []string{"catalog.css", "dag.css"}, Scripts: []string{"catalog.js"}}
 	return r.Page(status, page, blueprintPage(d))
 }
@@ -97,42 +106,12 @@ func obstacle(ctx context.Context, b engine.Blueprint) string {
 	return ""
 }
 
-// limitText is empty for no limit.
-func limitText(limit time.Duration) string {
-	if limit == 0 {
-		return ""
+// checkRoom says ahead of a launch that a limit on live environments would refuse it.
+func checkRoom(b engine.Blueprint, space engine.SpaceLimits) error {
+	if b.MaxEnvironments > 0 && b.LiveEnvironments >= b.MaxEnvironments {
+		return fmt.Errorf("this blueprint has reached its limit of live environments (%d); end one, or ask an admin to raise it", b.MaxEnvironments)
 	}
-	return blueprint.FormatDuration(limit)
-}
-
-// changePolicy sends only the limits that were changed, so that the others go on following the blueprint.
-func changePolicy(r *site.Request, b engine.Blueprint) error {
-	changed := func(field, present string) *string {
-		if typed := strings.TrimSpace(r.PostFormValue(field)); r.PostForm.Has(field) && typed != present {
-			return &typed
-		}
-		return nil
-	}
-	change := engine.PolicyChange{
-		DefaultDuration: changed("default_duration", limitText(b.DefaultDuration)), MaxDuration: changed("max_duration", limitText(b.MaxDuration)),
-	}
-	if published := changed("published", ""); published != nil {
-		change.Published = new(*published == "true")
-	}
-	if typed := changed("max_environments", strconv.Itoa(b.MaxEnvironments)); typed != nil {
-		most, err := strconv.Atoi(*typed)
-		if err != nil && *typed != "" {
-			form := ui.Form{Values: r.PostForm, Errors: map[string]string{"max_environments": "give a whole number, or 0 for no limit"}}
-			return render(r, http.StatusBadRequest, details{Blueprint: b, policy: form})
-		}
-		change.MaxEnvironments = &most
-	}
-	if _, err := r.Engine.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.Mendable(err) {
-		return render(r, site.Status(err), details{Blueprint: b, policy: r.Typed(err)})
-	} else if err != nil {
-		return err
-	}
-	return r.Redirect(addressIn(r.Caller.Space, b))
+	return space.CheckRoom()
 }
 
 var yamlKey = regexp.MustCompile(`^([ -]*)([\w.-]+)(:(?:\s[^\n]*)?\n?)$`)

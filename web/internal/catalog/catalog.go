@@ -62,7 +62,7 @@ func list(r *site.Request) (err error) {
 	slices.SortStableFunc(l.shown, func(a, b engine.Blueprint) int {
 		return cmp.Or(rank(a)-rank(b), strings.Compare(strings.ToLower(a.DisplayName), strings.ToLower(b.DisplayName)))
 	})
-	page := ui.Page{Title: "Catalog", Section: "catalog", Styles: []string{"catalog.css"}, Scripts: []string{"catalog.js"}}
+	page := ui.Page{Title: "Catalog", Section: "catalog", Styles: []string{"catalog.css"}}
 	return r.Page(http.StatusOK, page, catalogPage(l))
 }
 
@@ -109,8 +109,7 @@ func matches(b engine.Blueprint, query url.Values) bool {
 		}
 		words = append(words, f.of(b)...)
 	}
-	text := strings.ToLower(strings.Join(words, " "))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(query.Get("q"))), func(word string) bool { return !strings.Contains(text, word) })
+	return ui.Matches(query.Get("q"), words...)
 }
 
 func labels(b engine.Blueprint) (texts []string) {

@@ -9,6 +9,7 @@ import (
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/inputs"
+	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -21,8 +22,15 @@ type commands struct {
 	variables []string
 }
 
-func commandsFor(origin, space string, b engine.Blueprint, request engine.Launch) (c commands) {
-	flags := []string{"--url " + ui.ShellWord(origin), "--space " + ui.ShellWord(space) + " --repo " + ui.ShellWord(b.Repository)}
+func commandsFor(r *site.Request, b engine.Blueprint, form url.Values) (c commands) {
+	// The commands are refused for what the form would be.
+	request, _ := requestOf(b, form)
+	origin, space := r.Origin(), r.Caller.Space
+	flags := []string{"--space " + ui.ShellWord(space) + " --repo " + ui.ShellWord(b.Repository)}
+	// With an address, the CLI would not use the local server's token.
+	if !r.Local() {
+		flags = slices.Insert(flags, 0, "--url "+ui.ShellWord(origin))
+	}
 	body := []string{member("blueprint", string(inputs.AsJSON(b.Name))), member("repository", string(inputs.AsJSON(b.Repository)))}
 	for _, option := range [][2]string{{"name", request.Name}, {"duration", request.Duration}} {
 		if name, value := option[0], option[1]; value != "" {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -19,20 +20,22 @@ import (
 )
 
 func launch(r *site.Request, b engine.Blueprint) error {
-	kept, err := inputs.KeepSecrets(r, b.Inputs)
-	if err != nil {
-		return err
-	}
-	if r.PostForm.Has("preview") {
+	stale := inputs.CheckAsked(r, b.Inputs)
+	kept, lost := inputs.KeepSecrets(r, b.Inputs)
+	request, unread := requestOf(b, r.PostForm)
+	err := cmp.Or(stale, lost, unread)
+	if err == nil && r.PostForm.Has("preview") {
 		return render(r, http.StatusOK, details{Blueprint: b, launch: r.Typed(nil), kept: kept})
 	}
-	request := requestOf(b, r.PostForm)
 	if key := r.PostFormValue("key"); key != "" {
 		// Going back and changing the form asks for another environment.
 		asked, _ := json.Marshal(request)
 		request.IdempotencyKey = fmt.Sprintf("%s %x", key, sha256.Sum256(asked))
 	}
-	env, err := r.Engine.Launch(r.Context(), r.Caller, request)
+	var env engine.Environment
+	if err == nil {
+		env, err = r.Engine.Launch(r.Context(), r.Caller, request)
+	}
 	if site.Mendable(err) {
 		return render(r, site.Status(err), details{Blueprint: b, launch: inputs.Mistakes(r, b.Inputs, err), kept: kept})
 	} else if err != nil {
@@ -42,22 +45,23 @@ func launch(r *site.Request, b engine.Blueprint) error {
 }
 
 func showCommands(r *site.Request, b engine.Blueprint) error {
-	if _, err := inputs.KeepSecrets(r, b.Inputs); err != nil {
-		return err
-	}
-	return r.Fragment(http.StatusOK, commandList(commandsFor(r.Origin(), r.Caller.Space, b, requestOf(b, r.PostForm))))
+	// Launching says what is wrong with the form. Here, these only keep its secrets out.
+	_ = inputs.CheckAsked(r, b.Inputs)
+	_, _ = inputs.KeepSecrets(r, b.Inputs)
+	return r.Fragment(http.StatusOK, commandList(commandsFor(r, b, r.PostForm)))
 }
 
 // requestOf reads a launch form. It names no commit: that would be a developer's launch, not the catalog's.
-func requestOf(b engine.Blueprint, form url.Values) engine.Launch {
+func requestOf(b engine.Blueprint, form url.Values) (engine.Launch, error) {
+	answers, err := inputs.Answers(b.Inputs, form)
 	request := engine.Launch{
 		Blueprint: b.Name, Repository: b.Repository, Name: strings.TrimSpace(form.Get("name")),
-		Duration: strings.TrimSpace(form.Get("duration")), NoExpiry: form.Get("no_expiry") == "true", Inputs: inputs.Answers(b.Inputs, form),
+		Duration: strings.TrimSpace(form.Get("duration")), NoExpiry: form.Get("no_expiry") == "true", Inputs: answers,
 	}
-	if request.NoExpiry || request.Duration == limitText(b.DefaultDuration) {
+	if request.NoExpiry || request.Duration == engine.LimitText(b.DefaultDuration) {
 		request.Duration = ""
 	}
-	return request
+	return request, err
 }
 
 func durationField(b engine.Blueprint) ui.Field {
@@ -65,7 +69,7 @@ func durationField(b engine.Blueprint) ui.Field {
 	if b.MaxDuration > 0 {
 		hint += " At most " + blueprint.FormatDuration(b.MaxDuration) + "."
 	}
-	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{limitText(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
+	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{engine.LimitText(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
 }
 
 // durations are those that the field suggests.

@@ -731,7 +731,7 @@ func mendForm(p page) templ.Component {
 			}
 			templ_7745c5c3_Err = ui.Checkbox(form, ui.Field{
 				Name: "latest", Label: "Destroy with the latest code",
-				Hint: "Sources that follow a branch move to its newest commit, and remote code is fetched again. For a folder, run torq env end with the blueprint's file.",
+				Hint: "Sources that follow a branch move to its newest commit, and remote code is fetched again. For a folder, run torq env end in a terminal, with the blueprint's file.",
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -24,7 +24,7 @@ var commands = map[string]command{
 		return r.Engine.Retry(r.Context(), r.Caller, id, engine.Retry{Grain: r.PostForm.Get("lost"), AgentIsDead: r.PostForm.Has("lost")})
 	},
 	"fix-drift": func(r *site.Request, id string) (engine.Environment, error) {
-		return r.Engine.FixDrift(r.Context(), r.Caller, id, engine.Consent{})
+		return r.Engine.FixDrift(r.Context(), r.Caller, id, engine.Consent{Drifted: r.PostForm["drifted"]})
 	},
 	"end": func(r *site.Request, id string) (engine.Environment, error) {
 		switch how := r.PostForm.Get("how"); how {
@@ -66,6 +66,7 @@ func showRefusal(r *site.Request, refusal error) error {
 		return err
 	}
 	// The form's dialog is closed by now, so the refusal leads the page.
-	p.form = ui.Form{Values: r.PostForm, Problem: refusal.Error()}
+	p.form = ui.NewForm(nil, refusal)
+	p.form.Values = r.PostForm
 	return p.show(r, site.Status(refusal))
 }

@@ -99,8 +99,5 @@ func (p page) tally() (counts []string) {
 }
 
 func (p page) resourcesOf(name string) []string {
-	if at := slices.IndexFunc(p.Grains, func(g engine.Grain) bool { return g.Name == name }); at >= 0 {
-		return p.Grains[at].Resources
-	}
-	return nil
+	return p.grainNamed(name).Resources
 }

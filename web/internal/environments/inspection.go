@@ -77,10 +77,11 @@ func showInspection(r *site.Request) error {
 	leads := map[string]int{engine.VerdictRemoved: -1}
 	slices.SortStableFunc(found.Findings, func(a, b engine.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
 	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
-	if _, own := r.Unseal("draft "+p.ID, r.URL.Query().Get("draft")); own {
-		in.draft = r.URL.Query().Get("draft")
+	if _, own := r.Unseal("draft "+p.ID, found.Draft); own {
+		in.draft = found.Draft
 	}
-	for _, finding := range in.Findings {
+	for i, finding := range in.Findings {
+		in.Findings[i].Verdict = shownVerdict(p, found, finding)
 		if finding.Plan == nil {
 			continue
 		}
@@ -91,6 +92,22 @@ func showInspection(r *site.Request) error {
 	page := frame(in.title + " of " + p.Name)
 	page.Styles, page.Scripts, page.Reloads = append(page.Styles, "approvals.css"), []string{"inspection.js"}, !in.Done
 	return r.Page(http.StatusOK, page, inspectionPage(p, in))
+}
+
+// The page tells apart more verdicts than the engine does.
+const verdictMayChange, verdictFixed, verdictSkipped = "may-change", "fixed", "skipped"
+
+func shownVerdict(p page, in engine.Inspection, f engine.Finding) string {
+	g := p.grainNamed(f.Grain)
+	switch {
+	case f.Verdict == engine.VerdictUnknown && f.Reason == engine.MayChange:
+		return verdictMayChange
+	case f.Verdict == engine.VerdictUnknown && f.Reason == engine.HasNoPlan:
+		return verdictSkipped
+	case f.Verdict == engine.VerdictDiffers && in.Kind == "drift" && in.Done && g.Status == "deployed" && !g.Drifted:
+		return verdictFixed
+	}
+	return f.Verdict
 }
 
 func (in inspection) lookOf(verdict string) ui.Look {
@@ -105,6 +122,12 @@ func (in inspection) lookOf(verdict string) ui.Look {
 		return ui.Look{Word: in.differs, Icon: "alert", Tone: "warning"}
 	case verdict == engine.VerdictFailed:
 		return ui.Look{Word: "Failed", Icon: "x-circle", Tone: "danger"}
+	case verdict == verdictMayChange:
+		return ui.Look{Word: "May change", Icon: "help", Tone: "warning"}
+	case verdict == verdictFixed:
+		return ui.Look{Word: "Fixed since", Icon: "check-circle", Tone: "neutral"}
+	case verdict == engine.VerdictUnknown && in.Kind == "drift":
+		return ui.Look{Word: "Not checked", Icon: "help", Tone: "warning"}
 	}
 	return ui.Look{Word: "Not planned", Icon: "help", Tone: "neutral"}
 }
@@ -116,7 +139,8 @@ func (in inspection) tally() string {
 		count[finding.Verdict]++
 	}
 	var parts []string
-	for _, verdict := range []string{engine.VerdictFailed, engine.VerdictRemoved, engine.VerdictDiffers, engine.VerdictUnknown, engine.VerdictSame, engine.VerdictPlanning} {
+	for _, verdict := range []string{engine.VerdictFailed, engine.VerdictRemoved, engine.VerdictDiffers, verdictMayChange, engine.VerdictUnknown,
+		verdictFixed, verdictSkipped, engine.VerdictSame, engine.VerdictPlanning} {
 		if count[verdict] > 0 {
 			parts = append(parts, fmt.Sprintf("%s: %d", in.lookOf(verdict).Word, count[verdict]))
 		}

@@ -27,18 +27,16 @@ type list struct {
 
 func showList(r *site.Request) (err error) {
 	l := list{path: r.Path("environments"), query: r.URL.Query()}
+	typed := func(name string) string { return strings.TrimSpace(l.query.Get(name)) }
 	filter := engine.Filter{
-		Owner: strings.TrimSpace(l.query.Get("owner")), Blueprint: strings.TrimSpace(l.query.Get("blueprint")),
+		Search:    engine.Search{Name: typed("q"), Owner: typed("owner"), Blueprint: typed("blueprint"), Label: typed("label")},
 		WithEnded: l.query.Get("status") == "any",
 	}
 	if l.mine() {
-		filter.Owner, filter.OwnerID = "", r.Caller.ID()
+		filter.Search.Owner, filter.OwnerID = "", r.Caller.ID()
 	}
 	if status := l.query.Get("status"); status != "" && !filter.WithEnded {
 		filter.Statuses = strings.Split(status, ",")
-	}
-	if label := strings.TrimSpace(l.query.Get("label")); label != "" {
-		filter.Labels = []string{label}
 	}
 	if l.Page, err = r.Engine.Summaries(r.Context(), r.Caller, filter, l.query.Get("cursor"), pageSize); err != nil {
 		return err
@@ -49,7 +47,7 @@ func showList(r *site.Request) (err error) {
 func (l list) mine() bool { return l.query.Get("mine") != "" }
 
 func (l list) filtered() bool {
-	return l.query.Get("status")+l.query.Get("owner")+l.query.Get("blueprint")+l.query.Get("label") != ""
+	return l.query.Get("q")+l.query.Get("status")+l.query.Get("owner")+l.query.Get("blueprint")+l.query.Get("label") != ""
 }
 
 // with is the address of the first page, with one parameter changed.

@@ -45,6 +45,8 @@ type page struct {
 	// events are the newest, and eventCount is how many there are.
 	events     []engine.Event
 	eventCount int
+	// undoneBy is the failure for which torq rolled back by itself, and fix the newest fix since the last check for drift.
+	undoneBy, fix engine.Event
 	// revisions has the newest first.
 	revisions []engine.Revision
 	// What follows is not in an update, which leaves it as the browser has it.
@@ -62,9 +64,8 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 			return p, err
 		}
 		// A matrix leaves the list once it has grains to stand for it.
-		if p.chosen.Name = p.grain; slices.ContainsFunc(p.Grains, p.isChosen) {
-			p.chosen = p.Grains[slices.IndexFunc(p.Grains, p.isChosen)]
-		}
+		p.chosen = p.grainNamed(p.grain)
+		p.chosen.Name = p.grain
 	}
 	if p.revisions, err = r.Engine.Revisions(r.Context(), r.Caller, p.ID); err != nil {
 		return p, err
@@ -73,8 +74,29 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 	events, err := r.Engine.History(r.Context(), r.Caller, p.ID)
 	slices.Reverse(events)
 	p.events, p.eventCount = first(events, maxEvents), len(events)
+	if p.Undone != "" {
+		// A launch is taken back within its revision, and an update by the next.
+		failed := max(p.Revision-1, 1)
+		p.undoneBy = find(events, func(e engine.Event) bool { return e.Kind == "failed" && e.Grain != "" && e.Revision == failed })
+	}
+	p.fix = find(events, func(e engine.Event) bool { return e.Kind == "fixed" && !e.At.Before(p.LookedAt) })
 	return p, err
 }
+
+// find returns the first match, or else zero.
+func find[T any](items []T, match func(T) bool) (found T) {
+	if at := slices.IndexFunc(items, match); at >= 0 {
+		return items[at]
+	}
+	return found
+}
+
+func (p page) grainNamed(name string) engine.Grain {
+	return find(p.Grains, func(g engine.Grain) bool { return g.Name == name })
+}
+
+// guard is what a form on the page is checked against: the revision that the page shows.
+func (p page) guard() ui.Form { return ui.Form{}.Editing(strconv.Itoa(p.Revision)) }
 
 func (p page) isChosen(g engine.Grain) bool { return g.Name == p.grain }
 
@@ -113,6 +135,8 @@ func (p page) tearingDown() bool { return p.Status == "ending" || p.Status == "e
 
 func (p page) nextStep() string {
 	switch {
+	case p.Undone != "" && p.Change == "" && p.Status == "ending":
+		return "The blueprint asks for a rollback, so torq is destroying what the launch made. Mend the cause, and launch again."
 	case !p.May.Retry && !p.May.End && p.lastGood().Number > 0 && !p.tearingDown():
 		return "Its owner, " + p.Owner + ", or an admin can retry it or roll it back."
 	case !p.May.Retry && !p.May.End:
@@ -125,7 +149,7 @@ func (p page) nextStep() string {
 		return "Mend the cause and retry, or update with other inputs or commits. Or roll back to revision " +
 			strconv.Itoa(p.lastGood().Number) + ", the last that was active."
 	}
-	return "Mend the cause, then retry: that resumes from what failed, with the same code and inputs. Or end the environment, to destroy what it made."
+	return "Retry resumes from what failed, with the same code and inputs. Update takes a corrected blueprint, or other inputs. End destroys what was made."
 }
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }

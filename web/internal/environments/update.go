@@ -1,10 +1,12 @@
 package environments
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/torq-env/torq/engine"
@@ -13,8 +15,8 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// maxDraftInAddress keeps a dry run's address within what proxies take.
-const maxDraftInAddress = 4 << 10
+// commitField has the commits that the visitor was shown, and an empty value, so that a form which showed none has it too.
+const commitField = "commit"
 
 // updateForm is the page where an update is asked for.
 type updateForm struct {
@@ -23,35 +25,62 @@ type updateForm struct {
 	form ui.Form
 	// kept has the secrets that were typed, sealed, by field.
 	kept map[string]string
+	// commits are those that "the latest" stands for.
+	commits []string
 }
 
-func readUpdateForm(r *site.Request) (u updateForm, err error) {
-	if u.env, err = r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id")); err != nil {
-		return u, err
-	}
-	u.Updatable, err = r.Engine.Updatable(r.Context(), r.Caller, u.env.ID)
+// read has the inputs of the latest blueprint, if the form takes the latest commits.
+func (u *updateForm) read(r *site.Request) (err error) {
+	u.Updatable, err = r.Engine.Updatable(r.Context(), r.Caller, u.env.ID, r.PostForm.Get("latest") == "true")
+	return err
+}
+
+func newUpdateForm(r *site.Request) (u updateForm, err error) {
+	u.env, err = r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	u.commits = newerCommits(u.env)
 	return u, err
+}
+
+func newerCommits(env engine.Environment) (commits []string) {
+	for _, repository := range slices.Sorted(maps.Keys(env.NewerCommits)) {
+		commits = append(commits, engine.NameCommit(repository, env.NewerCommits[repository]))
+	}
+	return commits
+}
+
+// updateLink leads to the form, which takes the newer commits if there are any.
+func (p page) updateLink() string {
+	if len(p.NewerCommits) > 0 {
+		return p.at("").link("update") + "?latest=true"
+	}
+	return p.at("").link("update")
 }
 
 func (u updateForm) place() place { return place{u.env.Space, u.env.ID, ""} }
 
 func (u updateForm) show(r *site.Request, status int) error {
+	u.form = u.form.Editing(strconv.Itoa(u.Revision))
 	return r.Page(status, frame("Update "+u.env.Name), updatePage(u))
 }
 
 func showUpdate(r *site.Request) error {
-	u, err := readUpdateForm(r)
-	if err != nil {
+	u, err := newUpdateForm(r)
+	if err == nil {
+		u.Updatable, err = r.Engine.Updatable(r.Context(), r.Caller, u.env.ID, r.URL.Query().Get("latest") == "true")
+	}
+	if err = cmp.Or(err, u.Obstacle); err != nil {
 		return showRefusal(r, err)
 	}
 	u.form.Values = url.Values{"latest": {r.URL.Query().Get("latest")}}
 	return u.show(r, http.StatusOK)
 }
 
-// draft is what the form changes, sealed, to be carried past a dry run or a confirmation.
-func (u updateForm) draft(r *site.Request) string {
+// draft is what the form changes, with some of its other fields, sealed, to be carried past a dry run or a confirmation.
+func (u updateForm) draft(r *site.Request, fields ...string) string {
 	values := inputs.Changed(u.Inputs, r.PostForm)
-	values["latest"], values["revision"] = r.PostForm["latest"], r.PostForm["revision"]
+	for _, field := range append(fields, "latest", ui.VersionField) {
+		values[field] = r.PostForm[field]
+	}
 	return r.Seal("draft "+u.env.ID, values.Encode())
 }
 
@@ -63,53 +92,77 @@ func (u updateForm) unfoldDraft(r *site.Request) error {
 	encoded, ok := r.Unseal("draft "+u.env.ID, r.PostForm.Get("draft"))
 	values, err := url.ParseQuery(encoded)
 	if !ok || err != nil {
-		return site.Refuse(http.StatusBadRequest, "this update was filled in during another session; open the form again")
+		return site.Refuse(http.StatusBadRequest, "this update was filled in during another sign-in; press Update to fill it in again")
 	}
 	maps.Copy(r.PostForm, values)
+	r.Caller.Version = values.Get(ui.VersionField)
 	return nil
 }
 
 func update(r *site.Request) error {
-	u, err := readUpdateForm(r)
+	u, err := newUpdateForm(r)
+	if err == nil {
+		err = u.unfoldDraft(r)
+	}
+	if err == nil {
+		err = u.read(r)
+	}
 	if err != nil {
 		return showRefusal(r, err)
-	} else if err := u.unfoldDraft(r); err != nil {
-		return err
 	}
-	// The old values of a stale form would undo the change that came first.
-	if r.PostForm.Get("revision") != strconv.Itoa(u.Revision) {
-		u.form.Problem = "The environment has changed since you opened this form, so nothing was done. These are its values now."
-		return u.show(r, http.StatusConflict)
+	step := r.PostForm.Get("step")
+	if !slices.Contains([]string{"edit", "dry-run", "update"}, step) {
+		return site.Refuse(http.StatusBadRequest, "%q is no step of an update; there are edit, dry-run and update", step)
 	}
-	if u.kept, err = inputs.KeepSecrets(r, u.Inputs); err != nil {
-		return err
-	}
-	request := engine.Update{Inputs: inputs.Answers(u.Inputs, r.PostForm), Latest: r.PostForm.Get("latest") == "true", Consent: consent(r)}
-	switch step := r.PostForm.Get("step"); step {
-	case "edit":
+	request, err := u.request(r)
+	switch {
+	case err != nil:
+	case step == "edit":
 		u.form = r.Typed(nil)
 		return u.show(r, http.StatusOK)
-	case "dry-run":
+	case step == "dry-run":
+		// Its page shows the commits that it took, and sends those on.
+		request.Draft = u.draft(r)
 		var begun engine.Inspection
 		if begun, err = r.Engine.DryRun(r.Context(), r.Caller, u.env.ID, request); err == nil {
-			address := u.place().inspection(begun.Number)
-			if draft := u.draft(r); len(draft) <= maxDraftInAddress {
-				address += "?draft=" + draft
-			}
-			return r.Redirect(address)
+			return r.Redirect(u.place().inspection(begun.Number))
 		}
-	case "update":
+	default:
 		if _, err = r.Engine.Update(r.Context(), r.Caller, u.env.ID, request); err == nil {
 			return r.Redirect(u.place().link())
 		}
-	default:
-		return site.Refuse(http.StatusBadRequest, "%q is no step of an update; there are edit, dry-run and update", step)
 	}
-	if doomed := (*engine.RemovalError)(nil); errors.As(err, &doomed) {
-		return removal{grains: doomed.Grains, draft: u.draft(r)}.ask(r)
-	} else if !site.Mendable(err) {
+	return u.refuse(r, err)
+}
+
+// request reads the form, unless that is out of date.
+func (u *updateForm) request(r *site.Request) (engine.Update, error) {
+	stale := inputs.CheckAsked(r, u.Inputs)
+	kept, lost := inputs.KeepSecrets(r, u.Inputs)
+	answers, unread := inputs.Answers(u.Inputs, r.PostForm)
+	u.kept = kept
+	request := engine.Update{Inputs: answers, Latest: r.PostForm.Get("latest") == "true", Commits: r.PostForm[commitField], Consent: consent(r)}
+	return request, cmp.Or(u.Obstacle, stale, lost, unread)
+}
+
+func (u updateForm) refuse(r *site.Request, refusal error) error {
+	if doomed, ok := errors.AsType[*engine.RemovalError](refusal); ok {
+		return removal{grains: doomed.Grains, draft: u.draft(r, commitField)}.ask(r)
+	} else if !site.Mendable(refusal) {
+		return refusal
+	}
+	// The attempt has synced, so the latest blueprint may by now be another, with other inputs.
+	fresh, err := newUpdateForm(r)
+	if err = cmp.Or(err, fresh.read(r)); err != nil {
 		return err
 	}
-	u.form = inputs.Mistakes(r, u.Inputs, err)
-	return u.show(r, site.Status(err))
+	_, outdated := fresh.request(r)
+	if moved, ok := errors.AsType[*engine.MovedError](refusal); ok {
+		fresh.commits = moved.Commits
+	}
+	if errors.Is(outdated, engine.ErrStale) {
+		refusal = outdated
+	}
+	fresh.form = inputs.Mistakes(r, fresh.Inputs, refusal)
+	return fresh.show(r, site.Status(refusal))
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/logtext"
+	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
@@ -15,9 +17,30 @@ func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
 // deeds are the kinds of event whose names do not follow a person's.
 var deeds = map[string]string{
 	"launching": "launched it", "end_requested": "asked to end it", "teardown_amended": "amended its teardown", "already_gone": "confirmed what is gone",
+	"handed_over": "handed it over", "fixed": "began to fix the drift",
 }
 
 func deed(kind string) string { return cmp.Or(deeds[kind], words(kind)) }
+
+// eventText leaves alone what a person did, which may hold their own words.
+func eventText(event engine.Event) string {
+	if event.Actor == "" || event.Kind == "end_requested" {
+		return reasonText(event.Message)
+	}
+	return event.Message
+}
+
+// reasonText is a stored reason as the pages show it.
+func reasonText(reason string) string { return ui.Reword(logtext.Plain(reason)) }
+
+// lookOf is not calm about an environment that is active or has ended with a reason, which is always a caveat.
+func lookOf(status, reason string) ui.Look {
+	look := ui.LookOf(status)
+	if reason != "" && (status == "active" || status == "ended") {
+		look.Icon, look.Tone = "alert", "warning"
+	}
+	return look
+}
 
 var longDigest = regexp.MustCompile(`\b([0-9a-f]{8})[0-9a-f]{56}\b`)
 

@@ -2,12 +2,14 @@ package inputs
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
@@ -17,14 +19,15 @@ import (
 const keptPrefix = "kept."
 
 // KeepSecrets fills the masked fields that were left empty with what was typed before, and seals them for the next time.
-func KeepSecrets(r *site.Request, asked []engine.Input) (map[string]string, error) {
-	kept := map[string]string{}
+// Its error is for the form, which is otherwise whole.
+func KeepSecrets(r *site.Request, asked []engine.Input) (kept map[string]string, err error) {
+	kept = map[string]string{}
 	for _, input := range asked {
 		field := fieldName(input)
 		if sealed := r.PostFormValue(keptPrefix + field); input.Sensitive && sealed != "" && r.PostFormValue(field) == "" {
 			secret, ok := r.Unseal(field, sealed)
 			if !ok {
-				return nil, site.Refuse(http.StatusBadRequest, "the form is damaged; open it again")
+				err = errors.Join(err, site.Refuse(http.StatusBadRequest, "the value of %q was typed during another sign-in, or is damaged; enter it again", input.Name))
 			}
 			r.PostForm.Set(field, secret)
 		}
@@ -32,7 +35,7 @@ func KeepSecrets(r *site.Request, asked []engine.Input) (map[string]string, erro
 			kept[field] = r.Seal(field, secret)
 		}
 	}
-	return kept, nil
+	return kept, err
 }
 
 // Mistakes leaves out the input's name, which stands above its error.
@@ -53,47 +56,56 @@ func Mistakes(r *site.Request, asked []engine.Input, err error) ui.Form {
 	return form
 }
 
-// Answers has the inputs that a form gives other values than their defaults.
-func Answers(asked []engine.Input, form url.Values) map[string]json.RawMessage {
-	answers := map[string]json.RawMessage{}
+// Answers has the inputs that a form gives other values than their defaults. One that cannot be read is there as it was typed.
+func Answers(asked []engine.Input, form url.Values) (answers map[string]json.RawMessage, mistakes error) {
+	answers = map[string]json.RawMessage{}
 	for _, input := range asked {
-		if answer := answerTo(input, form[fieldName(input)]); answer != nil {
+		answer, err := answerTo(input, form[fieldName(input)])
+		if mistakes = errors.Join(mistakes, err); answer != nil {
 			answers[input.Name] = answer
 		}
 	}
-	return answers
+	return answers, mistakes
 }
 
-// Changed is the part of a form that Answers reads something from.
+// Changed is the part of a form that Answers reads something from, and what that was asked as.
 func Changed(asked []engine.Input, form url.Values) url.Values {
-	changed := url.Values{}
+	changed := url.Values{askedField: form[askedField]}
 	for _, input := range asked {
-		if field := fieldName(input); answerTo(input, form[field]) != nil {
-			changed[field] = form[field]
+		if answer, _ := answerTo(input, form[fieldName(input)]); answer != nil {
+			changed[fieldName(input)] = form[fieldName(input)]
 		}
 	}
 	return changed
 }
 
 // answerTo is nil where the default stands, so that it keeps its type, and where a required input was left empty.
-func answerTo(input engine.Input, typed []string) json.RawMessage {
+func answerTo(input engine.Input, typed []string) (json.RawMessage, error) {
 	if len(typed) == 0 {
-		return nil
+		return nil, nil
 	}
 	control := controlFor(input)
 	if control.Type == "checkbox" {
 		ticked := slices.DeleteFunc(slices.Clone(typed), func(value string) bool { return value == "" })
 		if slices.Equal(slices.Sorted(slices.Values(ticked)), slices.Sorted(slices.Values(control.Default))) {
-			return nil
+			return nil, nil
 		}
-		return AsJSON(ticked)
+		return AsJSON(ticked), nil
 	}
-	// Browsers send every line break as CR LF.
-	text := strings.ReplaceAll(typed[0], "\r\n", "\n")
-	if text == strings.ReplaceAll(strings.Join(control.Default, ""), "\r\n", "\n") {
-		return nil
+	text := site.Lines(typed[0])
+	if input.Sensitive {
+		text = blueprint.TrimLineEnd(text)
 	}
-	return AsJSON(text)
+	if text == site.Lines(strings.Join(control.Default, "")) {
+		return nil, nil
+	} else if !control.json {
+		return AsJSON(text), nil
+	}
+	value, err := input.ReadJSON(text)
+	if err != nil {
+		return AsJSON(text), err
+	}
+	return value, nil
 }
 
 // AsJSON leaves <, > and & readable.

@@ -2,6 +2,7 @@
 package inputs
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -19,10 +19,14 @@ import (
 type control struct {
 	ui.Field
 	draw func(ui.Form, ui.Field) templ.Component
+	// json is true where only a list or an object will do.
+	json bool
 }
 
+const fieldPrefix = "inputs."
+
 // fieldName is also what the engine calls the input in its errors.
-func fieldName(input engine.Input) string { return "inputs." + input.Name }
+func fieldName(input engine.Input) string { return fieldPrefix + input.Name }
 
 var (
 	pickerNouns = map[blueprint.InputType]string{
@@ -34,10 +38,10 @@ var (
 )
 
 func controlFor(input engine.Input) control {
-	c := control{ui.Field{Name: fieldName(input), Label: input.Name, Hint: input.Description, Required: input.Required}, ui.Input}
+	c := control{Field: ui.Field{Name: fieldName(input), Label: input.Name, Hint: input.Description, Required: input.Required}, draw: ui.Input}
 	var preset string
 	if input.Default != nil {
-		preset = grain.Value(*input.Default).Text()
+		preset = presetOf(input)
 		c.Default = []string{preset}
 	}
 	choices, noun := input.AllowedValues, pickerNouns[input.Type]
@@ -47,7 +51,7 @@ func controlFor(input engine.Input) control {
 	c.Options = ui.Options(choices...)
 	switch {
 	case input.Sensitive:
-		c.Type, c.Attrs = "password", templ.Attributes{"autocomplete": "new-password"}
+		c.Type, c.draw = "password", ui.TextArea
 	case len(choices) > 0 && input.Style == blueprint.StyleMultiSelect:
 		c.Type, c.draw, c.Default = "checkbox", ui.Choices, tickedAtFirst(input)
 	case len(choices) > 0 && (input.Style == blueprint.StyleRadio || input.Type == blueprint.InputBool):
@@ -59,12 +63,27 @@ func controlFor(input engine.Input) control {
 		} else if !slices.Contains(choices, preset) && (preset != "" || len(choices) > 1) {
 			c.Options = slices.Insert(c.Options, 0, ui.Option{Value: preset, Label: cmp.Or(preset, "Choose…")})
 		}
+	case input.Structured():
+		c.draw, c.json, c.Hint = ui.TextArea, true, strings.TrimSpace(c.Hint+" (as JSON)")
+		if input.Description == "" {
+			c.Hint = "A list or an object, as JSON."
+		}
 	case strings.ContainsAny(preset, "\r\n") || strings.HasPrefix(preset, "{"):
 		c.draw = ui.TextArea
 	default:
 		c.Placeholder = placeholders[input.Style]
 	}
 	return c
+}
+
+// presetOf spreads a list or an object over several lines, unless it is short.
+func presetOf(input engine.Input) string {
+	const longestLine = 40
+	var spread bytes.Buffer
+	if input.Structured() && len(input.Default.JSON) > longestLine && len(input.AllowedValues) == 0 && json.Indent(&spread, input.Default.JSON, "", "  ") == nil {
+		return spread.String()
+	}
+	return input.Spell(input.Default.JSON)
 }
 
 func tickedAtFirst(input engine.Input) (values []string) {

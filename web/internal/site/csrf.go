@@ -30,28 +30,46 @@ func (r *Request) guarded(handle Handler) error {
 	if r.SignedIn() {
 		limit = maxForm
 	}
-	r.Body = http.MaxBytesReader(r.Writer, r.Body, limit)
-	if err := r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
-		return Refuse(http.StatusRequestEntityTooLarge, "the form is larger than %d KiB", limit>>10)
-	} else if err != nil {
-		return Refuse(http.StatusBadRequest, "the form cannot be read; go back, and send it again")
+	if err := r.readForm(limit); err != nil {
+		return err
 	}
 	secret := cmp.Or(r.session, r.cookie(visitorCookie))
-	if secret == "" || !hmac.Equal([]byte(r.PostForm.Get(ui.CSRFField)), []byte(tokenFor(secret))) {
+	switch {
+	case r.mayHold() && r.release():
+	case secret != "" && hmac.Equal([]byte(r.PostForm.Get(ui.CSRFField)), []byte(tokenFor(secret))):
+	case r.mayHold() && r.PostForm.Has(ui.CSRFField):
+		return r.hold(http.StatusForbidden)
+	default:
 		return Refuse(http.StatusForbidden, "this form is out of date, or cookies are off, so nothing was done; go back, reload the page, and send it again")
 	}
 	r.Caller.Version = r.PostForm.Get(ui.VersionField)
 	return handle(r)
 }
 
-// csrfToken gives a stranger the cookie that their token is bound to.
-func (r *Request) csrfToken() string {
-	secret := cmp.Or(r.session, r.cookie(visitorCookie))
-	if secret == "" {
-		secret = rand.Text()
-		r.setCookie(visitorCookie, secret, 0)
+func (r *Request) readForm(limit int64) error {
+	r.Body = http.MaxBytesReader(r.Writer, r.Body, limit)
+	if err := r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
+		return Refuse(http.StatusRequestEntityTooLarge, "the form is larger than %d KiB", limit>>10)
+	} else if err != nil {
+		return Refuse(http.StatusBadRequest, "the form cannot be read; go back, and send it again")
 	}
-	return tokenFor(secret)
+	return nil
+}
+
+func (r *Request) csrfToken() string {
+	if r.SignedIn() {
+		return tokenFor(r.session)
+	}
+	return tokenFor(r.visitorSecret())
+}
+
+// visitorSecret gives the browser that cookie, if it has none.
+func (r *Request) visitorSecret() string {
+	if r.visitor = cmp.Or(r.visitor, r.cookie(visitorCookie)); r.visitor == "" {
+		r.visitor = rand.Text()
+		r.setCookie(visitorCookie, r.visitor, 0)
+	}
+	return r.visitor
 }
 
 func tokenFor(secret string) string {

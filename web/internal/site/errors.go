@@ -56,9 +56,9 @@ func Mendable(err error) bool {
 
 func (r *Request) fail(err error) {
 	status, text := Status(err), err.Error()
-	switch mode := r.Header.Get("Sec-Fetch-Mode"); {
+	switch {
 	// A script is told the status; a person is taken to sign in.
-	case status == http.StatusUnauthorized && (mode == "" || mode == "navigate"):
+	case status == http.StatusUnauthorized && r.byPerson():
 		address := "/login"
 		if next := r.returnAddress(); next != "/" {
 			address += "?next=" + url.QueryEscape(next)

@@ -22,9 +22,9 @@ type Request struct {
 	// Caller asks in the space that the address names, or else in the one that they were last in.
 	Caller engine.Caller
 
-	site    *Site
-	session string
-	spaces  []engine.Space
+	site             *Site
+	session, visitor string
+	spaces           []engine.Space
 }
 
 // Page answers with a page, inside the layout.
@@ -47,6 +47,7 @@ func (r *Request) Fragment(status int, component templ.Component) error {
 // HTML renders a component for this visitor.
 func (r *Request) HTML(component templ.Component) (string, error) {
 	visit := ui.Visit{Caller: r.Caller, Spaces: r.spaces, CSRF: r.csrfToken(), Theme: r.cookie(themeCookie), Address: r.returnAddress()}
+	visit.Posted = r.Method == http.MethodPost
 	var html bytes.Buffer
 	err := component.Render(ui.WithVisit(r.Context(), visit), &html)
 	return html.String(), err
@@ -73,7 +74,7 @@ func isLocal(address string) bool {
 func (r *Request) returnAddress() string {
 	if r.Method == http.MethodGet {
 		return r.URL.RequestURI()
-	} else if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host {
+	} else if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host && isLocal(from.RequestURI()) {
 		return from.RequestURI()
 	}
 	return "/"
@@ -89,6 +90,9 @@ func (r *Request) Origin() string {
 	}
 	return "http://" + r.Host
 }
+
+// Local is true on the server that the CLI finds, and signs in to, by itself.
+func (r *Request) Local() bool { return r.site.Local }
 
 // Typed returns the posted form with an error's mistakes, to be shown again.
 func (r *Request) Typed(err error) ui.Form { return ui.NewForm(r.PostForm, err) }

@@ -9,21 +9,29 @@ import (
 
 // Seal lets a secret that was typed come back in a form without standing in the page. Only this session can unseal
 // it, and only for the same field.
-func (r *Request) Seal(field, secret string) string {
-	return base64.RawURLEncoding.EncodeToString(r.sealer().Seal(nil, nil, []byte(secret), []byte(field)))
-}
+func (r *Request) Seal(field, secret string) string { return sealerOf(r.session).seal(field, secret) }
 
 // Unseal undoes Seal.
 func (r *Request) Unseal(field, sealed string) (secret string, ok bool) {
-	decoded, _ := base64.RawURLEncoding.DecodeString(sealed)
-	opened, err := r.sealer().Open(nil, nil, decoded, []byte(field))
-	return string(opened), err == nil
+	return sealerOf(r.session).unseal(field, sealed)
 }
 
-// sealer cannot fail, with a key of this size.
-func (r *Request) sealer() cipher.AEAD {
-	key := sha256.Sum256([]byte("seal " + r.session))
+type sealer struct{ cipher.AEAD }
+
+// sealerOf cannot fail, with a key of this size.
+func sealerOf(cookie string) sealer {
+	key := sha256.Sum256([]byte("seal " + cookie))
 	block, _ := aes.NewCipher(key[:])
-	sealer, _ := cipher.NewGCMWithRandomNonce(block)
-	return sealer
+	gcm, _ := cipher.NewGCMWithRandomNonce(block)
+	return sealer{gcm}
+}
+
+func (s sealer) seal(purpose, secret string) string {
+	return base64.RawURLEncoding.EncodeToString(s.Seal(nil, nil, []byte(secret), []byte(purpose)))
+}
+
+func (s sealer) unseal(purpose, sealed string) (secret string, ok bool) {
+	decoded, _ := base64.RawURLEncoding.DecodeString(sealed)
+	opened, err := s.Open(nil, nil, decoded, []byte(purpose))
+	return string(opened), err == nil
 }

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/engine"
@@ -32,6 +34,9 @@ type Handler func(*Request) error
 
 // Site routes requests to pages.
 type Site struct {
+	// Local is true on the server that the CLI starts for one person.
+	Local bool
+
 	engine  *engine.Engine
 	log     *slog.Logger
 	routes  *http.ServeMux
@@ -45,8 +50,18 @@ func New(environments *engine.Engine, log *slog.Logger) *Site {
 	s.routes.HandleFunc("GET /favicon.ico", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, ui.Static("logo.svg"), http.StatusFound)
 	})
-	s.HandlePublic("/", func(*Request) error { return Refuse(http.StatusNotFound, "there is no page at this address") })
+	s.HandlePublic("/", s.noPage)
 	return s
+}
+
+// noPage leads from an address that only takes a form, as a browser without scripts is left with, to the page above it.
+func (s *Site) noPage(r *Request) error {
+	posted := r.Clone(r.Context())
+	posted.Method = http.MethodPost
+	if _, pattern := s.routes.Handler(posted); r.Method != http.MethodGet || !strings.HasPrefix(pattern, http.MethodPost) {
+		return Refuse(http.StatusNotFound, "there is no page at this address")
+	}
+	return r.Redirect(strings.TrimSuffix(path.Dir(r.URL.EscapedPath())+"?"+r.URL.RawQuery, "?"))
 }
 
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +78,9 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // asks, and must have a role.
 func (s *Site) Handle(pattern string, handle Handler) {
 	s.route(pattern, func(r *Request) error {
-		if !r.SignedIn() {
+		if !r.SignedIn() && r.mayHold() {
+			return r.holdForStranger()
+		} else if !r.SignedIn() {
 			return engine.ErrUnknownCaller
 		}
 		if space := r.PathValue("space"); space != "" {

@@ -93,6 +93,22 @@ func (f Form) value(field Field) string {
 	return ""
 }
 
+// rows fit a text area to its text, within reason. A secret is mostly one line.
+func (f Form) rows(field Field) int {
+	if field.Type == "password" {
+		return 2
+	}
+	return min(max(strings.Count(f.value(field), "\n")+1, 3), 12)
+}
+
+// masking makes a text area a password field, which would drop the line breaks of a key.
+func masking(field Field) templ.Attributes {
+	if field.Type != "password" {
+		return nil
+	}
+	return templ.Attributes{"class": "masked", "autocomplete": "off", "autocapitalize": "none", "autocorrect": "off"}
+}
+
 // lostSecret is true of a secret that was typed into a form that was refused, and so is not there any more.
 func (f Form) lostSecret(field Field) bool {
 	return field.Type == "password" && !field.Kept && f.Failed() && strings.TrimSpace(f.Values.Get(field.Name)) != ""

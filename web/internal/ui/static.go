@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
+	"io/fs"
 	"net/http"
 	"sync"
 )
@@ -11,32 +12,30 @@ import (
 //go:embed static
 var static embed.FS
 
-// versions holds a digest of each static file, by name.
-var versions = sync.OnceValue(func() map[string]string {
-	versions := map[string]string{}
+// version is a digest of all the static files, so that a script can import another by its name alone.
+var version = sync.OnceValue(func() string {
+	digest := sha256.New()
 	files, _ := static.ReadDir("static")
 	for _, file := range files {
 		content, _ := static.ReadFile("static/" + file.Name())
-		digest := sha256.Sum256(content)
-		versions[file.Name()] = hex.EncodeToString(digest[:6])
+		digest.Write(content)
 	}
-	return versions
+	return hex.EncodeToString(digest.Sum(nil)[:6])
 })
 
-// Static is the address of a file of the folder static. It changes with the file.
-func Static(name string) string { return "/static/" + versions()[name] + "/" + name }
+// Static is the address of a file of the folder static. It changes whenever one of them does.
+func Static(name string) string { return "/static/" + version() + "/" + name }
 
 // ServeStatic answers for a pattern with {version} and {name}.
 func ServeStatic(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("name")
-	version, found := versions()[name]
-	if !found {
+	name := "static/" + r.PathValue("name")
+	if file, err := fs.Stat(static, name); err != nil || file.IsDir() {
 		http.NotFound(w, r)
 		return
 	}
 	// A page from before an upgrade gets today's file, but may not keep it.
-	if version == r.PathValue("version") {
+	if version() == r.PathValue("version") {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	http.ServeFileFS(w, r, static, "static/"+name)
+	http.ServeFileFS(w, r, static, name)
 }

@@ -11,12 +11,18 @@ import (
 // CSRFField names the token in every form that is posted.
 const CSRFField = "csrf"
 
+// HeldField names the sealed form that a HeldPage carries.
+const HeldField = "held"
+
 // Visit is who a component is rendered for.
 type Visit struct {
 	// Caller has no name for a stranger.
-	Caller               engine.Caller
-	Spaces               []engine.Space
-	CSRF, Theme, Address string
+	Caller      engine.Caller
+	Spaces      []engine.Space
+	CSRF, Theme string
+	// Address is the page's own or, if it is the answer to a form, that of the form's page.
+	Address string
+	Posted  bool
 }
 
 type visitKey struct{}

@@ -2,6 +2,8 @@ package webtest
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
@@ -39,6 +41,10 @@ func (s *Server) Browser() *Browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	if s.certificate != nil {
+		key := sha256.Sum256(s.certificate.RawSubjectPublicKeyInfo)
+		options = append(options, chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(key[:])))
+	}
 	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	tab, closeTab := chromedp.NewContext(allocator)
 	messages, read := chromedp.Console(tab), make(chan struct{})
@@ -116,6 +122,32 @@ func (b *Browser) Type(selector, text string) {
 	b.Do(chromedp.WaitVisible(chromedp.CSS(selector)),
 		chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`document.querySelector(%q).value = ""`, selector)),
 		chromedp.SendKeys(chromedp.CSS(selector), text))
+}
+
+// Paste replaces a field's text at once, line breaks and all.
+func (b *Browser) Paste(selector, text string) {
+	b.t.Helper()
+	Eval[bool](b, fmt.Sprintf(`document.querySelector(%q).focus(), document.activeElement.select(), document.execCommand("insertText", false, %q)`, selector, text))
+}
+
+// Expect fails the test unless a JavaScript expression, as text, is what is wanted.
+func (b *Browser) Expect(expression, want string) {
+	b.t.Helper()
+	if got := Eval[string](b, "String("+expression+")"); got != want {
+		b.t.Errorf("%s is %q, want %q", expression, got, want)
+	}
+}
+
+// Holds fails the test unless a field has a value.
+func (b *Browser) Holds(selector, want string) {
+	b.t.Helper()
+	b.Expect(fmt.Sprintf(`document.querySelector(%q).value`, selector), want)
+}
+
+// Lacks fails the test if a selector finds anything.
+func (b *Browser) Lacks(selector string) {
+	b.t.Helper()
+	b.Expect(fmt.Sprintf(`document.querySelector(%q)?.outerHTML ?? ""`, selector), "")
 }
 
 // Wait waits, on this page, until something that a selector finds holds a text.

@@ -3,6 +3,7 @@ package webtest
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net/http/httptest"
@@ -32,6 +33,8 @@ type Server struct {
 	Admin engine.Caller
 
 	t testing.TB
+	// certificate is the proxy's, if there is one.
+	certificate *x509.Certificate
 }
 
 // Check ends the test at an error.

@@ -1,40 +1,25 @@
-// Keeps the catalog's cards, and a launch form's commands, current as one types. The server renders both.
+// Keeps a launch form's commands current as one types. The server renders them.
 
-// follow calls refresh once typing pauses, and drops any answer that has been overtaken.
-function follow(form, refresh) {
-  let timer, request;
-  form?.addEventListener("input", () => {
-    clearTimeout(timer);
-    request?.abort();
-    request = new AbortController();
-    const { signal } = request;
-    timer = setTimeout(() => refresh(form, signal).catch((error) => signal.aborted || console.warn(error)), 120);
-  });
-}
+import { parse, sayLapsed, signedOut } from "./morph.js";
 
-async function read(address, options) {
-  const reply = await fetch(address, options);
-  if (!reply.ok) throw new Error(`the server answered ${reply.status}`);
-  return new DOMParser().parseFromString(await reply.text(), "text/html");
-}
+const form = document.getElementById("launch"), commands = document.getElementById("commands");
+let timer, request;
 
-follow(document.querySelector(".catalog-filters"), async (form, signal) => {
-  const address = new URL(form.action);
-  address.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  const results = (await read(address, { signal })).getElementById("results");
-  document.getElementById("results").replaceWith(results);
-  document.getElementById("announcer").textContent = results.dataset.summary;
-  history.replaceState(null, "", address);
-});
-
-follow(document.getElementById("launch"), async (form, signal) => {
+async function refresh(signal) {
   const body = new URLSearchParams(new FormData(form));
   // The commands need only know that a secret was typed.
-  for (const field of form.querySelectorAll("[type=password]")) body.set(field.name, field.value && "typed");
-  const commands = document.getElementById("commands");
-  try {
-    commands.replaceChildren(...(await read(form.dataset.commands, { method: "POST", body, signal })).body.childNodes);
-  } catch {
-    if (!signal.aborted) commands.textContent = "The commands could not be brought up to date. Reload the page.";
-  }
+  for (const field of form.querySelectorAll(".masked")) body.set(field.name, field.value && "typed");
+  const reply = await fetch(form.dataset.commands, { method: "POST", body, signal }).catch(() => null);
+  const html = reply?.ok ? await reply.text().catch(() => "") : "";
+  if (signal.aborted) return;
+  if (signedOut(reply)) sayLapsed(commands, "the commands cannot be brought up to date");
+  else if (html) commands.replaceChildren(parse(html));
+  else commands.textContent = "The commands could not be brought up to date. Reload the page.";
+}
+
+form?.addEventListener("input", () => {
+  clearTimeout(timer);
+  request?.abort();
+  request = new AbortController();
+  timer = setTimeout(refresh, 120, request.signal);
 });

@@ -1,5 +1,7 @@
 // Follows an inspection until it is done. A part is replaced only when its state changes, so reading is not disturbed.
 
+import { parse } from "./morph.js";
+
 const rest = 500, restAfterFailure = 5000;
 const inspection = document.getElementById("inspection");
 const address = new URL(location.href);
@@ -8,9 +10,9 @@ address.searchParams.set("wait", "");
 async function follow() {
   const reply = await fetch(address).catch(() => null);
   // The page itself says best why it is refused.
-  if (reply && reply.status >= 400 && reply.status < 500) return location.reload();
+  if (reply?.redirected || (reply?.status >= 400 && reply.status < 500)) return location.reload();
   const html = reply?.ok ? await reply.text().catch(() => "") : "";
-  const next = Object.assign(document.createElement("template"), { innerHTML: html }).content.getElementById("inspection");
+  const next = parse(html).getElementById("inspection");
   if (!next) return setTimeout(follow, restAfterFailure);
   for (const part of [...next.children]) {
     const old = document.getElementById(part.id);

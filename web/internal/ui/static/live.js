@@ -1,47 +1,9 @@
 // Keeps the page of an environment current, and every countdown running.
 
+import { morph, parse, say, sayLapsed, signedOut, unreachable } from "./morph.js";
+
 const maxLogText = 1 << 19, maxLogChunks = 1500, maxRetryWait = 15_000;
 const $ = (selector) => document.querySelector(selector);
-const parse = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
-
-// morph makes an element like another by changing only what differs, so that focus, scroll, open sections and
-// typed text all stay. It leaves alone whatever matches keep.
-function morph(old, next, keep) {
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
-    return;
-  }
-  if (old.matches(keep) || old.isEqualNode(next)) return;
-  for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
-    const value = next.getAttribute(name);
-    if (name === "open" || old.getAttribute(name) === value || (name === "value" && old.type === "text")) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  // Children are matched by id, or else by order. None is ever moved, which would blur or close it.
-  const ids = new Set([...next.children].map((child) => child.id));
-  for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
-  const byID = new Map([...old.children].map((child) => [child.id, child]));
-  let cursor = old.firstChild;
-  const dropUntil = (end) => {
-    while (cursor && cursor !== end) {
-      const gone = cursor;
-      cursor = cursor.nextSibling;
-      gone.remove();
-    }
-  };
-  for (const child of [...next.childNodes]) {
-    const match = child.id ? byID.get(child.id) : !cursor?.id && cursor;
-    if (match?.parentNode === old && match.nodeName === child.nodeName) {
-      dropUntil(match);
-      cursor = match.nextSibling;
-      morph(match, child, keep);
-    } else {
-      old.insertBefore(child, cursor);
-    }
-  }
-  dropUntil(null);
-}
 
 function update(next, keep) {
   const status = $("#status").textContent;
@@ -99,10 +61,6 @@ function addLog({ type, data, lastEventId }) {
 
 let source, retry, failures = 0;
 
-function say(text) {
-  Object.assign($("#connection"), { textContent: text, hidden: !text });
-}
-
 function disconnect() {
   source?.close();
   clearTimeout(retry);
@@ -118,7 +76,7 @@ function connect() {
   source = new EventSource(address);
   source.addEventListener("page", ({ data }) => {
     failures = 0;
-    say("");
+    say($("#connection"), "");
     update(parse(data).firstElementChild, "[data-keep]");
   });
   source.addEventListener("log", addLog);
@@ -133,10 +91,9 @@ async function recover() {
   disconnect();
   const reply = await fetch($("#live").dataset.page, { method: "HEAD" }).catch(() => null);
   if (source !== failed) return;
-  // Over plain HTTP the server cannot tell a script from a person, and sends both to sign in.
-  if (reply?.status === 401 || reply?.redirected) return say("Your session has ended, so this page is no longer live. Reload it to sign in.");
-  if (reply?.status === 403 || reply?.status === 404) return say("This page is no longer live. Reload it to see why.");
-  if (failures > 0) say("The server cannot be reached, so this page may be out of date. Trying again…");
+  if (reply?.status === 403 || reply?.status === 404) return say($("#connection"), "This page is no longer live. Reload it to see why.");
+  if (signedOut(reply)) sayLapsed($("#connection"));
+  else if (failures > 0) say($("#connection"), unreachable);
   retry = setTimeout(connect, Math.min(500 * 2 ** failures++, maxRetryWait));
 }
 
@@ -190,6 +147,7 @@ function showFocalGrain() {
   frame.scrollBy((inner.left + inner.right - outer.left - outer.right) / 2, (inner.top + inner.bottom - outer.top - outer.bottom) / 2);
 }
 
+document.addEventListener("list-updated", tick);
 setInterval(tick, 1000);
 tick();
 if ($("#live")) {
@@ -197,6 +155,8 @@ if ($("#live")) {
   document.addEventListener("submit", onSubmit);
   document.addEventListener("scroll", onScroll, true);
   document.addEventListener("visibilitychange", connect);
+  // A dialog was left alone while it was open.
+  document.addEventListener("toggle", ({ target, newState }) => target.popover && newState === "closed" && connect(), true);
   window.addEventListener("popstate", async () => (await visit(location.href)) || location.reload());
   showFocalGrain();
   connect();

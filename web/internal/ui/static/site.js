@@ -1,5 +1,8 @@
 // What every page gains from a script. Listeners sit on the document, so they serve parts that arrive later too.
 
+// The answer to a form takes the address of the form's page, so that Back and reload never send it again.
+if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
+
 async function copy(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
   // Plain HTTP, away from localhost, has no clipboard API.

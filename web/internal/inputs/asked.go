@@ -1,0 +1,66 @@
+package inputs
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/web/internal/site"
+)
+
+// askedField has a value for each input that a form showed, and an empty one, so that a form with no inputs has it too.
+const askedField = "asked"
+
+const masked, plain = "masked", "plain"
+
+// question is an input as a form asked for it. Its choices are left out: they come and go with the space, and the engine checks them.
+func question(input engine.Input) string {
+	secrecy := plain
+	if input.Sensitive {
+		secrecy = masked
+	}
+	shape := sha256.Sum256(fmt.Appendf(nil, "%q %q %t %q", input.Type, input.Style, input.Required, controlFor(input).Default))
+	return fmt.Sprintf("%s %.6x %x", secrecy, shape, input.Name)
+}
+
+// CheckAsked fails with a *engine.StaleError if the form showed other inputs than these. What was typed as a secret is taken out of
+// the form, unless it still is one.
+func CheckAsked(r *site.Request, asked []engine.Input) error {
+	if !r.PostForm.Has(askedField) {
+		return nil
+	}
+	stale := &engine.StaleError{What: "the blueprint"}
+	note := func(format string, args ...any) {
+		stale.Edits = append(stale.Edits, engine.Edit{Summary: fmt.Sprintf(format, args...)})
+	}
+	shown := map[string]bool{}
+	for _, was := range r.PostForm[askedField] {
+		var secrecy, shape, name string
+		if _, err := fmt.Sscanf(was, "%s %s %x", &secrecy, &shape, &name); err != nil {
+			continue
+		}
+		at, field := slices.IndexFunc(asked, func(input engine.Input) bool { return input.Name == name }), fieldPrefix+name
+		if shown[name] = true; secrecy == masked && (at < 0 || !asked[at].Sensitive) {
+			r.PostForm.Del(field)
+		}
+		switch typed := strings.Trim(strings.Join(r.PostForm[field], ", "), ", "); {
+		case at < 0 && typed != "":
+			note("the input %q is gone; the form had %q for it", name, typed)
+		case at < 0:
+			note("the input %q is gone", name)
+		case question(asked[at]) != was:
+			note("the input %q has another default, or is asked for in another way", name)
+		}
+	}
+	for _, input := range asked {
+		if !shown[input.Name] {
+			note("the input %q is new", input.Name)
+		}
+	}
+	if stale.Edits == nil {
+		return nil
+	}
+	return stale
+}
