@@ -26,6 +26,21 @@ func TestSummariesComeInPagesNewestFirst(t *testing.T) {
 	failsWith(t, errOf(s.Summaries(t.Context(), alice, engine.Filter{}, "nowhere", 2)), engine.ErrInvalid, "cursor")
 }
 
+func TestASearchFindsAPartInAnyCase(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(blueprintOf("labels: {Team: Zürich}", module("app", "")), named("shop-main"))
+	s.launch(single, named("other"))
+	for search, want := range map[engine.Search]int{
+		{Name: "HOP"}: 1, {Owner: "LIC"}: 2, {Label: "am=ZÜR"}: 1, {Name: "_"}: 0, {Name: "other", Label: "team"}: 0,
+	} {
+		found := must(s.Summaries(t.Context(), alice, engine.Filter{Search: search}, "", 10))(t).Items
+		if equal(t, len(found), want); want == 1 {
+			equal(t, found[0].Labels, map[string]string{"Team": "Zürich"})
+		}
+	}
+}
+
 func BenchmarkSummariesOfTenThousand(b *testing.B) {
 	must := func(err error) {
 		if err != nil {

@@ -126,3 +126,31 @@ func TestAnInspectionClaimsAndStoresNoState(t *testing.T) {
 	check(t, s.claim(grain.Deploy, "db").claimState(bucket, "", 0, 0))
 	refused(t, db.claimState(managed, "", 0, 0), "provisioner-id shared is held")
 }
+
+func TestADryRunDoubtsWhatComesAfterAGrainThatItCannotPlan(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	chain := blueprintOf("inputs: {size: {default: s}}", module("last", "db"), module("db", "net"), module("net", "", "inputs: {size: << .inputs.size >>}"))
+	env := s.launch(chain)
+	s.deploy("net", "db", "last")
+	kept := must(s.DryRun(t.Context(), alice, env.id, giving("size", `"m"`)))(t)
+	s.look(grain.Preview, "net", "thing.net")
+	equal(t, env.verdicts(kept.Number), "last=same db=same net=differs")
+	doubted := must(s.DryRun(t.Context(), alice, env.id, giving("size", `"l"`)))(t)
+	s.claim(grain.Preview, "net").fail("bad module")
+	equal(t, env.verdicts(doubted.Number), "last=unknown db=unknown net=failed")
+}
+
+func TestAnActiveEnvironmentSaysWhatWasNotChecked(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(blueprintOf("", module("app", "")))
+	s.deploy("app")
+	check(t, errOf(s.FindDrift(t.Context(), alice, env.id, nil)))
+	s.claim(grain.Drift, "app").fail("no credentials")
+	equal(t, env.view().Reason, "the last drift check could not check app")
+	check(t, errOf(s.FindDrift(t.Context(), alice, env.id, nil)))
+	equal(t, env.view().Reason, "the last drift check could not check app")
+	s.look(grain.Drift, "app")
+	equal(t, env.view().Reason, "")
+}

@@ -104,7 +104,7 @@ func shownVerdict(p page, in engine.Inspection, f engine.Finding) string {
 		return verdictMayChange
 	case f.Verdict == engine.VerdictUnknown && f.Reason == engine.HasNoPlan:
 		return verdictSkipped
-	case f.Verdict == engine.VerdictDiffers && in.Kind == "drift" && in.Done && g.Status == "deployed" && !g.Drifted:
+	case f.Verdict == engine.VerdictDiffers && in.Kind == "drift" && in.Number <= p.LastDrift && g.Status == "deployed" && !g.Drifted:
 		return verdictFixed
 	}
 	return f.Verdict
