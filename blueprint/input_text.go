@@ -24,11 +24,10 @@ func opensListOrObject(text string) bool {
 // Read turns an answer that is text into the list or object that it spells, if the input is [Input.Structured] and the
 // text begins like one. Any other answer stays as it is.
 func (in Input) Read(given json.RawMessage) (json.RawMessage, error) {
-	var text string
-	if !in.Structured() || json.Unmarshal(given, &text) != nil || !opensListOrObject(text) {
-		return given, nil
+	if text := textOf(given); in.Structured() && !opensListOrObject(string(given)) && opensListOrObject(text) {
+		return in.ReadJSON(text)
 	}
-	return in.ReadJSON(text)
+	return given, nil
 }
 
 // ReadJSON takes only a list or an object. Its error is an [*InputError], and never holds the text.

@@ -147,5 +147,8 @@ func TestSpacesAndTheme(t *testing.T) {
 	admin.Get("/spaces/*/settings/tokens").Is(404)
 	admin.Get("/spaces/other/catalog").Is(200)
 	admin.Post("/theme", url.Values{"theme": {"dark"}}).Is(303)
-	admin.Get("/").Is(200).Has(`data-theme="dark"`, "/spaces/other/settings")
+	admin.Get("/").Is(200).Has(`data-theme="dark"`, "/spaces/other/settings", `data-live="/spaces/other/catalog"`)
+	// A list that is kept current in another tab is no visit.
+	admin.Send(http.MethodGet, catalogPath, nil, http.Header{"Sec-Fetch-Mode": {"cors"}}).Is(200)
+	admin.Get("/").Has("/spaces/other/settings")
 }

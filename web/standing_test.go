@@ -103,6 +103,7 @@ grains:
 	answer("approve")
 	b.Wait("#status", "Active")
 
+	b.Go(l.path)
 	b.Wait(".log-grain", "a-reader-with-a-long-name")
 	b.Expect(`[...document.querySelectorAll(".log-grain")].some(label => label.scrollWidth > label.clientWidth)`, "false")
 

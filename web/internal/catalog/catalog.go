@@ -47,6 +47,8 @@ func list(r *site.Request) (err error) {
 	if r.Caller.Space == "" {
 		return r.Page(http.StatusOK, ui.Page{Title: "No space"}, noSpace())
 	}
+	// The list stays with this space, whichever one another tab makes the home page's.
+	r.URL = &url.URL{Path: r.Path("catalog"), RawQuery: r.URL.RawQuery}
 	l := listing{query: r.URL.Query()}
 	if l.repositories, err = r.Engine.Repositories(r.Context(), r.Caller); err != nil {
 		return err

@@ -109,7 +109,7 @@ func (r *Request) enter(space string) error {
 		}
 		return Refuse(http.StatusNotFound, "there is no space %q", space)
 	}
-	if r.Caller.Space != space {
+	if r.Caller.Space != space && r.byPerson() {
 		r.setCookie(spaceCookie, space, preferenceLife)
 	}
 	r.Caller = r.Caller.In(space)

@@ -6,7 +6,7 @@ import { morph, parse, say, sayLapsed, signedOut, unreachable } from "./morph.js
 const minRest = 2000, maxRest = 30_000, restFactor = 10, typingPause = 120;
 const list = document.querySelector("[data-live]"), filters = document.querySelector(".list-filters");
 const notice = document.getElementById("list-connection");
-let address = new URL(document.body.dataset.address ?? location.href, location.href);
+let address = list?.dataset.live;
 let timer, request, searched = false;
 
 // schedule drops any answer that is still on its way.
