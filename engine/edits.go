@@ -86,6 +86,9 @@ func (s subject) version(tx *store.Tx, space string) (string, error) {
 }
 
 func (s subject) checkVersion(tx *store.Tx, caller Caller) error {
+	if caller.Version == "" {
+		return nil
+	}
 	present, err := tx.CountEdits(s.edits(caller.Space))
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
@@ -33,12 +34,6 @@ func storedCredential(t *testing.T, s *webtest.Server, name string) (credential 
 	return credential
 }
 
-func adminsBrowser(s *webtest.Server) *webtest.Browser {
-	b := s.Browser()
-	b.Go(s.Link(s.Engine.AdminToken()))
-	return b
-}
-
 func fieldValue(b *webtest.Browser, selector string) string {
 	return webtest.Eval[string](b, fmt.Sprintf(`document.querySelector(%q).value`, selector))
 }
@@ -46,7 +41,7 @@ func fieldValue(b *webtest.Browser, selector string) string {
 func TestBrowserSettingsSaveWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
-	b := adminsBrowser(s)
+	b := asAdmin(s)
 
 	b.Go(settingsPath + "parameters/new")
 	b.Type("[name=name]", "token")
@@ -94,7 +89,7 @@ func TestBrowserSettingsSaveWhatTheyShow(t *testing.T) {
 func TestBrowserAStaleFormUndoesNothing(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
-	b := adminsBrowser(s)
+	b := asAdmin(s)
 	s.AddUser("dana", engine.Viewer)
 	inGroups := func(groups ...string) {
 		_, err := s.Engine.ChangeUser(ctx, s.Admin, "dana", engine.UserChange{Groups: &groups})
@@ -136,7 +131,7 @@ func TestBrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	s, ctx := webtest.New(t), t.Context()
 	_, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "east", Labels: []string{"gpu"}})
 	webtest.Check(t, err)
-	b := adminsBrowser(s)
+	b := asAdmin(s)
 	b.Go(settingsPath + "agents/edit?name=east")
 	b.Type("[name=labels]", "")
 	b.Follow(saveButton)
@@ -150,6 +145,29 @@ func TestBrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	}
 }
 
+func TestBrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
+	t.Parallel()
+	s, ctx := webtest.New(t), t.Context()
+	made, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "West"})
+	session, sessionErr := s.Engine.AuthenticateAgent(ctx, made.Token)
+	webtest.Check(t, err, sessionErr)
+	b := asAdmin(s)
+	b.Go(settingsPath + "agents")
+	b.Type("[type=search]", "wES")
+	b.Wait(`#results[data-summary="1 agent"] [data-status=offline]`, "")
+	b.Click(`[aria-label="Remove: West"]`)
+
+	_, err = session.Announce(ctx, grain.Presence{Process: "p", Agent: "West", MaxRuns: 1, Unconfined: "<b>an old kernel</b>"})
+	_, otherErr := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "Midwest"})
+	webtest.Check(t, err, otherErr, s.Engine.LabelAgent(ctx, s.Admin, "West", []string{"gpu"}))
+	b.Wait(`#results[data-summary="2 agents"]`, "gpu")
+	b.Wait("#results [data-status=online]", "")
+	b.Wait(".failure", "<b>an old kernel</b>")
+	b.Follow(":popover-open button.primary")
+	b.Wait("[role=alert]", "labels: gpu")
+	b.Inspect("settings-agents")
+}
+
 func TestBrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
@@ -159,7 +177,7 @@ func TestBrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
 	token, tokenErr := s.Engine.CreateToken(ctx, dana.In("default"), engine.TokenRequest{Name: "deploy-bot", Role: engine.Member})
 	webtest.Check(t, err, authErr, tokenErr)
 
-	b := adminsBrowser(s)
+	b := asAdmin(s)
 	b.Go(settingsPath + "users")
 	b.Follow(`[aria-label="Remove: dana"]`)
 	b.Wait(".editor li", "deploy-bot")

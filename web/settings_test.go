@@ -93,7 +93,7 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 			v.Post(path+"/edit?name=the-item", c.change).Is(303)
 		}
 		v.Get(path+"?q=E-ITE").Is(200).Has("the-item", c.shows).Lacks(secrets...)
-		v.Get(path + "?q=other").Has("No name has").Lacks("the-item")
+		v.Get(path + "?q=other").Has("Clear the filters").Lacks("the-item")
 		v.Post(path+"/remove?name=the-item", nil).Is(303)
 		v.Get(path).Lacks("the-item")
 	}

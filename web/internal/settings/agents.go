@@ -15,7 +15,7 @@ func agents() section {
 		name: "agents", title: "Agents", icon: "server", reader: engine.Viewer, add: "New agent",
 		about: "The machines that run this space's grains.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, agentName, agentList)(r.Engine.Agents(r.Context(), r.Caller))
+			return searched(r, "agent", agentName, agentList)(r.Engine.Agents(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newAgent, "labels": labelAgent, "edit": replaceAgentToken},
 		actions: actions{"remove": func(r *site.Request, name string) error {

@@ -14,7 +14,7 @@ const auditPageSize = 50
 
 func audit() section {
 	return section{
-		name: "audit", title: "Audit log", icon: "list", reader: engine.Admin, unsearched: true, about: "Who did what, newest first.",
+		name: "audit", title: "Audit log", icon: "list", reader: engine.Admin, about: "Who did what, newest first.",
 		list: func(r *site.Request) (templ.Component, error) {
 			query := r.URL.Query()
 			filter := engine.AuditFilter{Search: query.Get("q"), WithAccount: true}

@@ -21,7 +21,7 @@ func credentials() section {
 		name: "credentials", title: "Credentials", icon: "lock", reader: engine.Viewer, add: "New credential",
 		about: "Cloud identities that a grain can ask for. Their secrets are never shown.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, credentialName, credentialList)(r.Engine.Credentials(r.Context(), r.Caller))
+			return searched(r, "credential", credentialName, credentialList)(r.Engine.Credentials(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newCredential, "edit": editCredential},
 		actions: actions{"remove": func(r *site.Request, name string) error {

@@ -13,7 +13,7 @@ import (
 
 func limits() section {
 	return section{
-		name: "limits", title: "Limits", icon: "clock", reader: engine.Viewer, unsearched: true,
+		name: "limits", title: "Limits", icon: "clock", reader: engine.Viewer,
 		about: "What holds for every launch and extension in this space, whoever asks and whatever the blueprint.",
 		list: func(r *site.Request) (templ.Component, error) {
 			present, err := r.Engine.SpaceLimits(r.Context(), r.Caller)

@@ -44,7 +44,7 @@ func listMembers(r *site.Request) (templ.Component, error) {
 			all = append(all, member{given, space, grants.Version})
 		}
 	}
-	return searched(r, func(m member) string { return m.User + m.Group }, memberList)(all, nil)
+	return searched(r, "member", func(m member) string { return m.User + m.Group }, memberList)(all, nil)
 }
 
 func newMember(r *site.Request) (editor, error) {

@@ -43,7 +43,7 @@ func listParameters(r *site.Request) (templ.Component, error) {
 			rows = append(rows, parameterRow{ofAccount[at], true})
 		}
 	}
-	return searched(r, func(row parameterRow) string { return row.Name }, parameterList)(rows, err)
+	return searched(r, "parameter", func(row parameterRow) string { return row.Name }, parameterList)(rows, err)
 }
 
 func parameterFields(r *site.Request, present engine.Parameter) []control {

@@ -15,7 +15,7 @@ func repositories() section {
 		name: "repositories", title: "Repositories", icon: "branch", reader: engine.Viewer, add: "Connect a repository",
 		about: "The catalog is the folder blueprints/ of each of these.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, repositoryName, repositoryList)(r.Engine.Repositories(r.Context(), r.Caller))
+			return searched(r, "repository", repositoryName, repositoryList)(r.Engine.Repositories(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newRepository, "edit": editRepository},
 		actions: actions{

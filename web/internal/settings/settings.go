@@ -21,8 +21,6 @@ type section struct {
 	reader engine.Role
 	// ofAccount is true where those roles are needed in all spaces.
 	ofAccount bool
-	// unsearched is true where there are no names to search, or the list has a search of its own.
-	unsearched bool
 	// add labels the link to the editor "new".
 	add     string
 	list    func(*site.Request) (templ.Component, error)
@@ -99,7 +97,7 @@ func (p pages) list(r *site.Request, s section, refused error) error {
 	if refused != nil {
 		status = site.Status(refused)
 	}
-	return p.show(r, status, s, s.title, listPage(s, r.URL.Query(), ui.NewForm(nil, refused), rows))
+	return p.show(r, status, s, s.title, listPage(s, ui.NewForm(nil, refused), rows))
 }
 
 func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor, error)) error {
@@ -138,15 +136,16 @@ func subject[T any](r *site.Request, items []T, err error, nameOf func(T) string
 	return none, site.Refuse(http.StatusNotFound, "there is nothing named %q here; it may have been removed", name)
 }
 
-// searched keeps the items whose name has the text that is searched for, in any case, and draws them.
-func searched[T any](r *site.Request, nameOf func(T) string, draw func([]T) templ.Component) func([]T, error) (templ.Component, error) {
+// searched draws a live list of the items whose name matches the search.
+func searched[T any](r *site.Request, noun string, nameOf func(T) string, draw func([]T) templ.Component) func([]T, error) (templ.Component, error) {
 	return func(items []T, err error) (templ.Component, error) {
-		wanted := strings.TrimSpace(r.URL.Query().Get("q"))
-		found := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !strings.Contains(strings.ToLower(nameOf(item)), strings.ToLower(wanted)) })
+		search := r.URL.Query().Get("q")
+		found := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !ui.Matches(search, nameOf(item)) })
+		rows := draw(found)
 		if len(found) == 0 && len(items) > 0 {
-			return ui.Empty("search", "No name has “"+wanted+"” in it"), err
+			rows = ui.NoMatch(noun)
 		}
-		return draw(found), err
+		return searchedList(noun, len(found), rows), err
 	}
 }
 
@@ -158,6 +157,8 @@ type row struct {
 	// group is true for a group's role.
 	group bool
 }
+
+func (r row) id() string { return ui.RowID(r.query()) }
 
 func (r row) query() string {
 	query := url.Values{"name": {r.name}}

@@ -14,7 +14,7 @@ func tokens(local bool) section {
 		name: "tokens", title: "Tokens", icon: "key", reader: engine.Admin, add: "New token",
 		about: "How scripts and pipelines call torq.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, func(token engine.Token) string { return token.Name }, tokenList)(r.Engine.Tokens(r.Context(), r.Caller))
+			return searched(r, "token", func(token engine.Token) string { return token.Name }, tokenList)(r.Engine.Tokens(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newToken},
 		actions: actions{"remove": func(r *site.Request, name string) error {

@@ -18,7 +18,7 @@ func users() section {
 		name: "users", title: "Users", icon: "user", reader: engine.Admin, ofAccount: true, add: "New user",
 		about: "Everybody who signs in with a password, to any space.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, func(user engine.User) string { return user.Name + " " + user.Email }, userList)(r.Engine.Users(r.Context(), r.Caller))
+			return searched(r, "user", func(user engine.User) string { return user.Name + " " + user.Email }, userList)(r.Engine.Users(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newUser, "edit": editUser, "remove": removeUser},
 	}

@@ -15,7 +15,7 @@ func webhooks() section {
 		name: "webhooks", title: "Webhooks", icon: "send", reader: engine.Admin, add: "New webhook",
 		about: "Where torq sends word of this space's environments.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, func(hook engine.Webhook) string { return hook.Name }, webhookList)(r.Engine.Webhooks(r.Context(), r.Caller))
+			return searched(r, "webhook", func(hook engine.Webhook) string { return hook.Name }, webhookList)(r.Engine.Webhooks(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newWebhook},
 		actions: actions{

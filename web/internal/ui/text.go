@@ -47,7 +47,9 @@ func capitalize(text string) string {
 
 // Count is a number and its noun, as in "1 grain" and "2 grains".
 func Count(n int, noun string) string {
-	if n != 1 {
+	if stem, found := strings.CutSuffix(noun, "ry"); found && n != 1 {
+		noun = stem + "ries"
+	} else if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
