@@ -26,7 +26,7 @@ func TestASensitiveDefaultIsHiddenHoweverItIsWritten(t *testing.T) {
 		"x-a: &a \"p\\x69n\"\n" + input("default: *a"):          "x-a: &a \"***\"\n" + input("default: *a"),
 		"x-a: &a {default: pin}\n" + input("<<: *a"):            "x-a: &a {default: ***}\n" + input("<<: *a"),
 		"inputs: {k: {display-style: masked, default: pin}}":    "inputs: {k: {display-style: masked, default: ***}}",
-		"inputs: {k: {sensitiv: true, defualt: pin}}":           "inputs: {k: {sensitiv: true, defualt: ***}}",
+		"inputs: {k: {sensitiv: true, defaul: pin}}":            "inputs: {k: {sensitiv: true, defaul: ***}}",
 		"inputs: {k: {sensitive: false, default: pin}}":         "inputs: {k: {sensitive: false, default: pin}}",
 		"a: say open sesame\nb: \"say open\\x20sesame\"\n":      "a: say ***\nb: \"***\"\n",
 		"\uFEFFinputs:\r\n  k: {sensitive: true, default: pin}": "inputs:\n  k: {sensitive: true, default: ***}",

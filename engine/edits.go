@@ -139,9 +139,9 @@ func (e *Engine) remove(ctx context.Context, caller Caller, of subject, did audi
 type differences []string
 
 func (d *differences) note(what, before, after string) {
-	switch {
-	case before == after:
-	case before == "":
+	switch before {
+	case after:
+	case "":
 		*d = append(*d, what+": "+after)
 	default:
 		*d = append(*d, what+": "+before+" → "+cmp.Or(after, "none"))
