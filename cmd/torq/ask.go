@@ -119,3 +119,13 @@ func lineIsTyped(waitMillis int) bool {
 	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, waitMillis)
 	return err == nil && ready > 0
 }
+
+// confirm fails unless the person at the terminal says yes.
+func (a *app) confirm(ctx context.Context) error {
+	discardTyped()
+	fmt.Fprint(a.stderr, "Go on? [y/N]: ")
+	if answer, _ := readLine(ctx); answer != "y" && answer != "yes" {
+		return errors.Join(ctx.Err(), errors.New("nothing was changed"))
+	}
+	return nil
+}

@@ -59,10 +59,9 @@ func (a *app) revise(ctx context.Context, api *client.Client, options followFlag
 	env, err := begin(nil)
 	if refusal := (*client.Error)(nil); errors.As(err, &refusal) && len(refusal.Removals) > 0 && canAsk() {
 		view.Removals(a.stderr, refusal.Removals)
-		discardTyped()
-		fmt.Fprint(a.stderr, "\nGo on? [y/N]: ")
-		if answer, _ := readLine(ctx); answer != "y" && answer != "yes" {
-			return errors.Join(ctx.Err(), errors.New("nothing was changed"))
+		fmt.Fprintln(a.stderr)
+		if err := a.confirm(ctx); err != nil {
+			return err
 		}
 		env, err = begin(refusal.Removals)
 	}

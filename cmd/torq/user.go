@@ -239,13 +239,3 @@ func (a *app) userRemoveCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }
-
-// confirm fails unless the person at the terminal says yes.
-func (a *app) confirm(ctx context.Context) error {
-	discardTyped()
-	fmt.Fprint(a.stderr, "Go on? [y/N]: ")
-	if answer, _ := readLine(ctx); answer != "y" && answer != "yes" {
-		return errors.Join(ctx.Err(), errors.New("nothing was changed"))
-	}
-	return nil
-}

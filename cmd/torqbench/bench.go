@@ -24,7 +24,7 @@ const (
 type bench struct {
 	torq, profile      string
 	runs, environments int
-	distinct           bool
+	distinct, sandbox  bool
 
 	dir                   string
 	tools                 *tool.Cache

@@ -47,6 +47,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 5, "how often to repeat what takes seconds")
 	flag.IntVar(&b.environments, "environments", 1000, "how many the churn launches and ends")
 	flag.BoolVar(&b.distinct, "distinct", false, "give each unit a module of its own")
+	flag.BoolVar(&b.sandbox, "sandbox", false, "confine the runs, as a team's server does and the local one does not")
 	flag.StringVar(&b.profile, "cpuprofile", "", "write a CPU profile of the churn to this `file`")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -33,7 +33,7 @@ func (b *bench) withServer(ctx context.Context, home string, use func(*server) e
 		}
 	}
 	s := &server{bench: b, exited: make(chan error, 1)}
-	s.process = b.command(ctx, home, b.torq, append([]string{"server", "--listen", "127.0.0.1:0", "--log-level", "error"}, flags...)...)
+	s.process = b.command(ctx, home, b.torq, append([]string{"server", "--listen", "127.0.0.1:0", "--log-level", "error", fmt.Sprint("--no-sandbox=", !b.sandbox)}, flags...)...)
 	s.process.Env, s.process.Stderr = append(s.process.Env, "TORQ_HOME="+home), os.Stderr
 	if err := s.process.Start(); err != nil {
 		return err
