@@ -146,7 +146,8 @@ func (c *confined) carryOut(ctx context.Context, call rpc.Method[timedOrder, gra
 	}
 	if c.room.Close() != nil {
 		// The error may name a file after a secret, and nothing here knows those.
-		result.Warnings = append(result.Warnings, "some of what the run wrote to its home folder could not be kept, or some of its temporary files not removed")
+		result.Warnings = append(result.Warnings, "a run removed or replaced one of the user's own folders in its second home folder, and the real one stays; "+
+			"or some of this run's temporary files could not be removed")
 	}
 	return result
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -41,7 +43,7 @@ type Room struct {
 	sandbox   *Sandbox
 	dir, temp string
 	layout    layout
-	home      *homeCopy
+	home      *secondHome
 }
 
 // Open readies the room of a folder that exists. Close must follow.
@@ -59,21 +61,43 @@ func (s *Sandbox) Open(dir string) (*Room, error) {
 func (r *Room) Temp() string { return r.temp }
 
 // Furnish returns the variables for a run in the room, which name its own folder for temporary files. Where a
-// process could make no file in the home folder, they name a copy of that, and Close keeps what was written there.
+// process could make no file in the home folder, they name a second one.
 func (r *Room) Furnish(environ []string) ([]string, error) {
 	environ = append(without(environ, "TMPDIR"), "TMPDIR="+r.temp)
 	home, err := filepath.EvalSymlinks(r.sandbox.config.Home)
 	if err != nil || !filepath.IsAbs(home) || home == "/" {
 		return environ, nil //nolint:nilerr // the user has none
 	}
-	copied := &homeCopy{layout: r.layout, mounts: r.sandbox.means.Mounts, real: home, room: r.dir}
-	if !copied.isClosed(home) {
+	second := &secondHome{layout: r.layout, mounts: r.sandbox.means.Mounts, real: home}
+	if !second.isClosed(home) {
 		return environ, nil
-	} else if err := copied.make(); err != nil {
-		return nil, fmt.Errorf("copy the home folder: %w", err)
 	}
-	r.home = copied
-	return copied.redirect(environ, r.sandbox.config.Home), nil
+	root, err := second.open()
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return environ, nil // the user can make no file there either
+	} else if err != nil {
+		return nil, fmt.Errorf("make the runs' home folder: %w", err)
+	}
+	// The layout must know of it.
+	r.home, r.layout = second, r.sandbox.layout([]string{r.dir, r.temp})
+	// What cannot be brought level now is told of after the run.
+	_, _ = root.Close(), r.levelHome(false)
+	return second.redirect(environ, r.sandbox.config.Home), nil
+}
+
+// levelHome has rooms take turns, those of other agents too.
+func (r *Room) levelHome(afterRun bool) error {
+	turn := flock.New(filepath.Join(r.sandbox.config.Dir, "home.lock"))
+	defer turn.Close()
+	if err := turn.Lock(); err != nil {
+		return err
+	}
+	root, err := r.home.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return r.home.level(root, ".", afterRun)
 }
 
 func without(environ []string, name string) (rest []string) {
@@ -105,7 +129,7 @@ func (r *Room) keeper() string {
 func (r *Room) Close() error {
 	var err error
 	if r.home != nil {
-		err = r.home.keepChanges()
+		err = r.levelHome(true)
 	}
 	return errors.Join(err, RemoveAll(r.temp))
 }

@@ -44,6 +44,11 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	if homeless == nil {
 		_ = os.MkdirAll(profiles, 0o700)
 	}
+	// The user's own server may be there, when this is an agent with a folder of its own. If a run could make it, that would choose what is hidden.
+	usual, _ := home.Default()
+	if usual != "" {
+		_ = usual.Create()
+	}
 	fixed := sandbox.Policy{
 		Hidden:   append(database.files, profiles),
 		ReadOnly: append(m.Tools.Supplies(r.Environ), m.Binary.Path),
@@ -57,8 +62,7 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	box, err := sandbox.New(sandbox.Config{Executable: executable, Dir: m.Home.Temp(), Home: os.Getenv("HOME"), Policy: func() sandbox.Policy {
 		policy := fixed
 		policy.Hidden = slices.Concat(fixed.Hidden, privateTo(m.Home))
-		// The user's own server may be there, when this is an agent with a folder of its own.
-		if usual, err := home.Default(); err == nil {
+		if usual != "" {
 			policy.Hidden = append(policy.Hidden, privateTo(usual)...)
 		}
 		return policy

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -25,14 +26,17 @@ type database struct {
 
 func findDatabase() database {
 	home, address := os.Getenv("HOME"), os.Getenv("TORQ_DATABASE_URL")
-	d := database{files: []string{filepath.Join(home, ".pgpass")}}
 	parsed, err := url.Parse(address)
 	if address == "" || err != nil {
-		return d
+		return database{}
 	}
-	d.inUse = true
+	d := database{inUse: true}
+	for _, name := range []string{".pgpass", ".pg_service.conf", ".postgresql/postgresql.key"} {
+		if file := filepath.Join(home, name); isOwnFile(file) {
+			d.files = append(d.files, file)
+		}
+	}
 	for _, file := range []string{
-		filepath.Join(home, ".pg_service.conf"), filepath.Join(home, ".postgresql", "postgresql.key"),
 		os.Getenv("PGPASSFILE"), os.Getenv("PGSERVICEFILE"), os.Getenv("PGSSLKEY"),
 		parsed.Query().Get("passfile"), parsed.Query().Get("servicefile"), parsed.Query().Get("sslkey"),
 	} {
@@ -54,6 +58,16 @@ func findDatabase() database {
 		}
 	}
 	return d
+}
+
+// isOwnFile passes over what is missing, or leads to what is not the user's: a run could put a link there, to hide that from all others.
+func isOwnFile(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	real, _ := filepath.EvalSymlinks(path)
+	return real == path || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
 }
 
 // socketIn returns the whole folder if that is PostgreSQL's own, since the socket is made anew at each of its starts.

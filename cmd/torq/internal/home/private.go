@@ -22,3 +22,17 @@ func (h Home) Private() (files []string) {
 	_ = json.Unmarshal(text, &files)
 	return files
 }
+
+// SetShared records whether others' blueprints may be in the folder, which no server should then run unconfined unless it is told to.
+func (h Home) SetShared(shared bool) error {
+	if !shared {
+		return os.RemoveAll(h.path("shared"))
+	}
+	return os.WriteFile(h.path("shared"), nil, 0o600)
+}
+
+// IsShared returns what was last recorded.
+func (h Home) IsShared() bool {
+	_, err := os.Stat(h.path("shared"))
+	return err == nil
+}

@@ -17,8 +17,13 @@ type builtIn struct {
 // newBuiltIn fails with a sandbox.Unsupported, rather than give blueprints the run of a team's server.
 func newBuiltIn(config Config, executable string) (b builtIn, err error) {
 	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
-	if config.IdleExit > 0 {
+	// Any command starts a local server, even in a team's folder while the team's server is down.
+	local := config.IdleExit > 0
+	if local && !config.Home.IsShared() {
 		return builtIn{runner: machine.Unconfined(executable)}, nil
+	} else if local {
+		b.runner, err = machine.Confined(executable)
+		return b, err
 	} else if err := confine.NoteServer(config.Home, config.KeyFile); err != nil {
 		return b, err
 	}
@@ -31,5 +36,8 @@ func newBuiltIn(config Config, executable string) (b builtIn, err error) {
 	default:
 		b.runner, err = machine.Confined(executable)
 	}
-	return b, err
+	if err != nil {
+		return b, err
+	}
+	return b, config.Home.SetShared(!config.NoSandbox)
 }

@@ -21,6 +21,9 @@ import (
 // retryAfter is how long a fetch that brought nothing is not tried again, so that runs do not queue for the same failure.
 const retryAfter = 5 * time.Minute
 
+// stageName is the folder of a shelf's that a fetch may write to.
+const stageName = "stage"
+
 // Confiner runs a fetch that may write only to stage, and to a private folder. The fetch confines each of its commands.
 type Confiner func(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error
 
@@ -46,7 +49,7 @@ func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ [
 		if len(order.Fetch) == 0 || s.hasTried(key) {
 			return nil
 		}
-		stage := filepath.Join(shelf.cache.home, "stage")
+		stage := filepath.Join(shelf.cache.home, stageName)
 		defer os.RemoveAll(stage)
 		if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
 			return err
@@ -55,7 +58,7 @@ func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ [
 			return order.fetch(ctx, stage, private, process.ParseEnviron(environ), confine)
 		})
 		if err == nil {
-			err = shelf.take(stage)
+			err = shelf.take()
 			shelf.cache.evict(MaxBytes)
 		}
 		if ctx.Err() == nil && len(shelf.Lacks(order.Fetch)) > 0 {
@@ -81,12 +84,18 @@ func (s *Stocker) noteTried(key string) {
 	s.tried[key] = time.Now()
 }
 
-// take moves the packages that were unpacked in stage to the shelf, but over none that runs may be using.
-func (s Shelf) take(stage string) (err error) {
-	present, fetched := Installed(s.cache.packages()), unpacked(stage)
+// take moves the packages that were unpacked in the stage to the shelf, but over none that runs may be using.
+// A blueprint may have chosen the program that filled the stage, so no link there leads out of this shelf.
+func (s Shelf) take() error {
+	home, err := os.OpenRoot(s.cache.home)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	present, fetched := Installed(s.cache.packages()), unpacked(filepath.Join(s.cache.home, stageName))
 	for _, pkg := range fetched {
-		if to := filepath.Join(s.cache.packages(), pkg); !slices.Contains(present, pkg) {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o755), os.Rename(filepath.Join(stage, pkg), to))
+		if to := filepath.Join(filepath.Base(s.cache.packages()), pkg); !slices.Contains(present, pkg) {
+			err = errors.Join(err, home.MkdirAll(filepath.Dir(to), 0o755), home.Rename(filepath.Join(stageName, pkg), to))
 		}
 	}
 	s.cache.touch(fetched)
