@@ -19,7 +19,7 @@ func setETag[T any](c echo.Context, result T) {
 	var version string
 	switch thing := any(result).(type) {
 	case engine.Environment:
-		version = strconv.Itoa(thing.Revision)
+		version = thing.Version()
 	case engine.Blueprint:
 		version = thing.Version
 	case engine.Repository:

@@ -85,14 +85,19 @@ func TestAStaleEditIsRefusedAndSaysWhatChanged(t *testing.T) {
 	}
 }
 
-func TestAnEnvironmentsTagIsItsRevision(t *testing.T) {
+func TestAnEnvironmentsTagIsItsIDAndRevision(t *testing.T) {
 	f := newFixture(t)
 	ctx, agent, path := t.Context(), f.engine.LocalSession(), environments+"/demo"
-	f.start("demo", nil)
+	ended := f.start("demo", nil)
+	f.asAdmin(http.MethodDelete, path, "")
+	id := f.start("demo", nil).ID
+	if namesake, _ := f.conditional(ended.ETag, http.MethodDelete, path, ""); namesake.status != http.StatusPreconditionFailed {
+		t.Fatalf("the tag of an earlier environment of the name: %+v", namesake)
+	}
 	lease, err := agent.Claim(ctx, "request")
 	check(t, err, agent.Finish(ctx, lease.Token, grain.Result{Outcome: grain.Failed}))
 	_, old := f.conditional("", http.MethodGet, path, "")
-	if updated, tag := f.conditional(old, http.MethodPost, path+"/update", `{"inputs":{"count":2}}`); old != `"1"` || tag != `"2"` {
+	if updated, tag := f.conditional(old, http.MethodPost, path+"/update", `{"inputs":{"count":2}}`); old != `"`+id+`.1"` || tag != `"`+id+`.2"` {
 		t.Fatalf("from %s to %s: %+v", old, tag, updated)
 	}
 	for verb, body := range map[string]string{"update": "{}", "rollback": `{"to":1}`, "extend": `{"duration":"1h"}`, "end": "{}"} {

@@ -27,7 +27,7 @@ func (h *handlers) addIssuer(router *echo.Echo) {
 		return c.JSON(http.StatusOK, discovery{
 			Issuer: h.engine.Issuer(), Keys: h.engine.Issuer() + keysPath,
 			ResponseTypes: []string{"id_token"}, SubjectTypes: []string{"public"}, Algorithms: []string{"RS256"},
-			Claims: []string{"iss", "sub", "aud", "exp", "iat", "nbf", "jti", "space", "environment_id", "grain", "action", "owner"},
+			Claims: []string{"iss", "sub", "aud", "exp", "iat", "nbf", "jti", "space", "environment_id", "grain", "action", "owner", "owner_id"},
 		})
 	})
 	router.GET(keysPath, func(c echo.Context) error {

@@ -15,7 +15,7 @@ info:
 
     A reply about one environment, blueprint, repository, agent, parameter, credential or user, or about
     a space's limits or grants, has an `ETag` header. A request that changes one of those may send that back
-    as `If-Match`, and is then refused with 412 if another edit came first. An environment's tag is its revision.
+    as `If-Match`, and is then refused with 412 if another edit came first. An environment's tag changes with its revision.
   license: {name: Apache-2.0}
 servers:
   - url: /api/v1
@@ -1211,6 +1211,7 @@ components:
           additionalProperties: {type: string}
           x-order: 13
         drift_inspection: {type: integer, description: is the number of the inspection that last checked for drift., x-order: 13}
+        etag: {type: string, x-go-name: ETag, description: "is its version, for If-Match.", x-order: 13}
         drift_checked_at: {type: string, format: date-time, x-order: 13}
         shell_variables:
           description: names the variables that its runs take from the launching shell.

@@ -24,6 +24,7 @@ func HideSensitive(text string, hide func(string) string) string {
 		// Any map may be an input, through an alias or a merge key.
 		sensitive := looksSensitive(n)
 		for _, pair := range n.Pairs {
+			walk(pair.Key, inSecret)
 			walk(pair.Value, inSecret || sensitive && valueKeys.nearest(pair.Key.Text) != nil)
 		}
 	}

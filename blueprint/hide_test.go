@@ -21,7 +21,7 @@ func TestASensitiveDefaultIsHiddenHoweverItIsWritten(t *testing.T) {
 		input("default: |\n      é # op\n      en"):             input("default: |\n      ***\n"),
 		input("default: &a !!str 0x1F"):                         input("default: &a !!str ***"),
 		input("default: &a # why\n      pin"):                   input("default: &a # why\n      ***"),
-		input("default: {é: [1, \"t\\x77o\"], b: {c: no}}"):     input("default: {é: [***, \"***\"], b: {c: ***}}"),
+		input("default: {é: [1, \"t\\x77o\"], b: {c: no}}"):     input("default: {***: [***, \"***\"], ***: {***: ***}}"),
 		input("allowed-values: [a, b]\n    default: ''"):        input("allowed-values: [***, ***]\n    default: ''"),
 		"x-a: &a \"p\\x69n\"\n" + input("default: *a"):          "x-a: &a \"***\"\n" + input("default: *a"),
 		"x-a: &a {default: pin}\n" + input("<<: *a"):            "x-a: &a {default: ***}\n" + input("<<: *a"),

@@ -73,11 +73,16 @@ func TestARotatedTokenKeepsItsEnvironmentsAndAUserGetsNone(t *testing.T) {
 	create := func() engine.Caller {
 		return s.holder(must(s.CreateToken(ctx, alice, engine.TokenRequest{Name: "ci", Role: engine.Developer}))(t))
 	}
-	env := s.start(create(), s.request(single))
+	own, shared := s.start(create(), s.request(single)), s.launch(single, func(l *engine.Launch) { l.Details.OnBehalfOf = "ci" })
 	check(t, s.RevokeToken(ctx, alice, "ci"))
-	check(t, errOf(s.Extend(ctx, create(), env.id, "1m")))
+	successor := create()
 	check(t, s.RevokeToken(ctx, alice, "ci"))
-	failsWith(t, errOf(s.Extend(ctx, s.signedIn("ci", engine.Developer), env.id, "1m")), engine.ErrForbidden)
+	user := s.signedIn("ci", engine.Developer)
+	check(t, errOf(s.Share(ctx, alice, shared.id, engine.Collaborators{People: []string{"lee"}})))
+	for _, env := range []environment{own, shared} {
+		check(t, errOf(s.Extend(ctx, successor, env.id, "1m")))
+		failsWith(t, errOf(s.Extend(ctx, user, env.id, "1m")), engine.ErrForbidden)
+	}
 }
 
 func TestRemovingAUserRevokesTheTokensThatCameFromThem(t *testing.T) {

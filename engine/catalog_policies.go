@@ -101,7 +101,13 @@ func (e *Engine) ChangePolicy(ctx context.Context, caller Caller, ref BlueprintR
 			return err
 		}
 		parsed, _ := parseBlueprint(found.Path, found.Text)
-		if err := change.apply(parsed, &found.policy, noted); err != nil {
+		was := found.policy
+		space, spaceErr := tx.Limits(caller.Space)
+		if err := cmp.Or(spaceErr, change.apply(parsed, &found.policy, noted)); err != nil {
+			return err
+		}
+		if err := errors.Join(checkWithin(space, "default_duration", was.DefaultDuration, found.policy.DefaultDuration),
+			checkWithin(space, "max_duration", was.MaxDuration, found.policy.MaxDuration)); err != nil {
 			return err
 		}
 		return tx.SetPolicy(found.repository.ID, ref.Name, found.policy)
@@ -110,6 +116,14 @@ func (e *Engine) ChangePolicy(ctx context.Context, caller Caller, ref BlueprintR
 		return Blueprint{}, err
 	}
 	return e.Blueprint(ctx, caller, ref)
+}
+
+// checkWithin refuses a new duration that would have no effect until, unseen, the space's limit is raised.
+func checkWithin(space store.Limits, field string, was, set time.Duration) error {
+	if set == was || space.MaxDuration == 0 || set <= space.MaxDuration {
+		return nil
+	}
+	return badField(field, "%s is past the space's longest duration, %s; give less, or raise the space's limit first", LimitText(set), LimitText(space.MaxDuration))
 }
 
 func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, noted *differences) error {

@@ -167,7 +167,7 @@ func TestGitAddressesAreCheckedBeforeAnyConnection(t *testing.T) {
 		equal(t, errors.Is(source.CheckRemote(source.Remote{URL: address}), egress.ErrBarred), barred)
 	}
 	plain := store.Repository{URL: "http://git.example.com/a.git", Secrets: store.RepositorySecrets{Token: "marker"}}
-	contains(t, fmt.Sprint(errOf(engine.RemoteOf(plain))), "plain HTTP", "--insecure-http")
+	contains(t, fmt.Sprint(errOf(engine.RemoteOf(plain))), "plain HTTP", "--git-insecure-http")
 	allowed, local, secure, open := plain, plain, plain, plain
 	allowed.Secrets.InsecureHTTP, local.URL, secure.URL, open.Secrets.Token = true, "http://localhost:3000/a.git", "https://git.example.com/a.git", ""
 	for _, repository := range []store.Repository{allowed, local, secure, open} {

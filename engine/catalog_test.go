@@ -125,6 +125,8 @@ func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})), engine.ErrRefused, "limit of live environments (1)")
 
 	first.end(engine.End{})
+	s.limit(engine.SpaceLimitsChange{MaxDuration: new("4h")})
+	failsWith(t, change(engine.PolicyChange{MaxDuration: new("5h")}), engine.ErrInvalid, "past the space's longest duration, 4h")
 	check(t, change(engine.PolicyChange{MaxDuration: new("")}))
 	equal(t, s.start(alice, engine.Launch{Blueprint: "web"}).view().ExpiresAt, epoch.Add(3*time.Hour))
 }

@@ -161,8 +161,12 @@ func (d *differences) noteUnseen(what, before, after string) {
 	}
 }
 
-// checkRevision is the guard of an environment, whose version is its revision.
+// Version has the id too, since a later environment may take the name.
+func (e Environment) Version() string { return fmt.Sprint(e.ID, ".", e.Revision) }
+
+// checkRevision is the guard of an environment. A caller who names it by its id may give the revision alone.
 func checkRevision(tx *store.Tx, caller Caller, env *store.Environment) error {
+	caller.Version = strings.TrimPrefix(caller.Version, env.ID+".")
 	return caller.checkVersion(env.Name, env.Revision, func(count int) (edits []Edit, err error) {
 		revisions, err := tx.Revisions(env.ID)
 		for i := len(revisions) - 1; i >= 0 && len(edits) < count; i-- {

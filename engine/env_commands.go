@@ -25,9 +25,7 @@ func (e *Engine) Extend(ctx context.Context, caller Caller, ref, duration string
 		if err != nil {
 			return inField("duration", err)
 		}
-		if err := checkExtension(ev, by); err != nil {
-			return err
-		} else if err := ev.env.State.Extend(by, ev.env.LatestExpiry, ev.now); err != nil {
+		if err := extend(ev, by); err != nil {
 			return err
 		}
 		return ev.record(caller.Name, "extended", "",

@@ -88,7 +88,7 @@ func (c Caller) collaboratesOn(env *store.Environment) bool {
 	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(collaborators(env.Details), c.isMeantIn(env.Details))
 }
 
-// isMeantIn tells whether a collaborator is the caller. A name that stood for no user is a token's, or waits for its user.
+// isMeantIn tells whether a collaborator is the caller. A name that stood for nobody waits for whoever gets it.
 func (c Caller) isMeantIn(details Details) func(person string) bool {
 	return func(person string) bool {
 		if id, bound := details.UserIDs[person]; bound {
@@ -98,10 +98,22 @@ func (c Caller) isMeantIn(details Details) func(person string) bool {
 	}
 }
 
-// bindCollaborators notes which user each name or email stands for now.
+// bindCollaborators notes which user or token each name or email stands for now.
 func bindCollaborators(tx *store.Tx, details *Details) error {
+	tokens, err := tx.Tokens()
+	if err != nil {
+		return err
+	}
+	// Whom it was launched for is not chosen again.
+	behalf, wasBound := details.UserIDs[details.OnBehalfOf]
 	details.UserIDs = map[string]string{}
 	for _, person := range collaborators(*details) {
+		if wasBound && person == details.OnBehalfOf {
+			details.UserIDs[person] = behalf
+			continue
+		} else if slices.ContainsFunc(tokens, func(token Token) bool { return token.Name == person }) {
+			details.UserIDs[person] = Caller{Name: person}.ID()
+		}
 		names, err := tx.UsersKnownAs(person)
 		if err != nil {
 			return err

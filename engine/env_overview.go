@@ -60,7 +60,11 @@ type OutputKind struct {
 // Overview returns an environment by its id or name.
 func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view Overview, err error) {
 	err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
-		view = Overview{May: permits(ev, caller), LatestExpiry: ev.env.LatestExpiry, Standing: ev.env.State.Standing()}
+		latest, _, err := latestExpiry(ev)
+		if err != nil {
+			return err
+		}
+		view = Overview{May: permits(ev, caller, latest), LatestExpiry: latest, Standing: ev.env.State.Standing()}
 		if ev.env.State.EndMode == "" {
 			view.Ignored = ev.env.State.Ignored()
 		}
@@ -93,7 +97,7 @@ func (e *Engine) Overview(ctx context.Context, caller Caller, ref string) (view 
 }
 
 // permits tries each verb on a copy, so that the rules stay in one place.
-func permits(ev event, caller Caller) Permits {
+func permits(ev event, caller Caller, latestExpiry time.Time) Permits {
 	may := Permits{Reveal: caller.needOwnerOr(Developer, ev.env) == nil}
 	trial := func() *lifecycle.Environment { return new(ev.env.State.Clone()) }
 	if caller.needOwnerOr(Developer, ev.env) == nil {
@@ -107,7 +111,7 @@ func permits(ev event, caller Caller) Permits {
 	may.Update = state.CheckAtRest() == nil
 	may.Rollback = may.Update && ev.env.Revision > 1
 	may.FixDrift = state.Status == lifecycle.Active && len(state.Drifted()) > 0
-	may.Extend = trial().Extend(time.Minute, ev.env.LatestExpiry, ev.now) == nil
+	may.Extend = trial().Extend(time.Minute, latestExpiry, ev.now) == nil
 	may.Cancel = !state.Cancelled && trial().Cancel() == nil
 	may.Retry = state.Status != lifecycle.Ending && trial().Retry("") == nil
 	may.End = state.EndMode == "" && trial().End(lifecycle.EndDestroy) == nil

@@ -112,10 +112,24 @@ func (e *Engine) identityToken(ctx context.Context, f facts, order grain.Run) (s
 	if err != nil {
 		return "", err
 	}
+	owner := f.env.Owner
+	// A cloud that trusts the launcher's name must still let the teardown in, and must not take it for the admins' own.
+	if f.env.OwnerID == "" {
+		err = e.store.Read(ctx, func(tx *store.Tx) error {
+			revisions, err := tx.Revisions(f.env.ID)
+			if err == nil {
+				owner = revisions[0].By
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return "", err
+	}
 	// Variables from a shell, which may have come after the launch, can choose what runs.
 	asCatalogued := f.revision.AsCatalogued && len(order.Shell) == 0 && (order.Action != grain.Preview || !f.env.State.Inspection.Draft)
 	return key.Sign(e.Issuer(), identity.Run{
 		Space: f.env.Space, Repository: f.env.Repository, Blueprint: f.env.Blueprint, AsCatalogued: asCatalogued,
-		Environment: f.env.ID, Grain: order.Grain, Action: string(order.Action), Owner: f.env.Owner,
+		Environment: f.env.ID, Grain: order.Grain, Action: string(order.Action), Owner: owner, OwnerID: f.env.OwnerID,
 	}, e.now(), order.Spec.Timeout+grain.Grace+windDown)
 }

@@ -43,3 +43,22 @@ func TestARotatedIssuerKeyVerifiesUntilItsRunsHaveEnded(t *testing.T) {
 	check(t, s.RotateIssuerKey(t.Context(), alice, true))
 	equal(t, verified(second, run()), []bool{false, true})
 }
+
+func TestARemovedUsersEnvironmentKeepsItsOwnerClaim(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setCredential("sandbox", "aws", role)
+	dana := s.signedIn("dana", engine.Developer)
+	s.start(dana, s.request(blueprintOf("", module("net", "", "authentication: [sandbox]"), module("app", "", "authentication: [sandbox]"))))
+	owner := func(j job) []string {
+		var claims struct {
+			Owner string `json:"owner"`
+			ID    string `json:"owner_id"`
+		}
+		check(t, must(jwt.ParseSigned(j.Credentials[0].File, []jose.SignatureAlgorithm{jose.RS256}))(t).UnsafeClaimsWithoutVerification(&claims))
+		return []string{claims.Owner, claims.ID}
+	}
+	equal(t, owner(s.claim(grain.Deploy, "net")), []string{"dana", dana.UserID})
+	check(t, s.RemoveUser(t.Context(), alice, "dana"))
+	equal(t, owner(s.claim(grain.Deploy, "app")), []string{"dana", ""})
+}

@@ -77,10 +77,12 @@ func TestALostApplyMayStillReport(t *testing.T) {
 	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Grain: "app", AgentIsDead: true})), engine.ErrRefused, "not lost")
 	s.pass(lease)
 	env.is("launching: app=lost")
+	equal(t, env.view().Reason, "the agent of app has gone silent")
 	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Grain: "app"})), engine.ErrRefused, "--agent-is-dead")
 	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{AgentIsDead: true})), engine.ErrInvalid)
 	run.renew()
 	env.is("launching: app=running")
+	equal(t, env.view().Reason, "")
 
 	s.pass(time.Hour)
 	s.idle()

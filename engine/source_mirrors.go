@@ -77,7 +77,7 @@ func remoteOf(repository store.Repository) (source.Remote, error) {
 	s := repository.Secrets
 	remote := source.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
 	if at, err := source.ParseAddress(remote.URL); err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
-		return source.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --insecure-http on `torq repo add` or `torq repo set`")
+		return source.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --git-insecure-http on `torq repo add` or `torq repo set`")
 	}
 	return remote, nil
 }

@@ -115,13 +115,26 @@ func checkSpaceRoom(tx *store.Tx, env store.Environment) error {
 	return cmp.Or(err, SpaceLimits{Limits: limits, Live: live}.CheckRoom())
 }
 
-// checkExtension holds an environment to the space's longest duration as it is now, counted from the launch.
-func checkExtension(ev event, by time.Duration) error {
+// latestExpiry bounds extensions. It reads the space's longest duration as that is now, and returns it if it is what binds.
+func latestExpiry(ev event) (latest time.Time, ofSpace time.Duration, err error) {
 	limits, err := ev.tx.Limits(ev.env.Space)
-	latest := ev.env.CreatedAt.Add(limits.MaxDuration)
-	if err == nil && limits.MaxDuration > 0 && !latest.After(ev.env.LatestExpiry) && ev.env.State.ExpiresAt.Add(by).After(latest) {
-		return failure(ErrRefused, "the space allows %s at most, so the environment may last until %s; ask for less, or ask an admin to raise the limit",
-			blueprint.FormatDuration(limits.MaxDuration), latest.Format(time.RFC3339))
+	if latest = ev.env.CreatedAt.Add(limits.MaxDuration); limits.MaxDuration == 0 || latest.After(ev.env.LatestExpiry) {
+		return ev.env.LatestExpiry, 0, err
 	}
-	return err
+	return latest, limits.MaxDuration, err
+}
+
+func extend(ev event, by time.Duration) error {
+	latest, ofSpace, err := latestExpiry(ev)
+	if err == nil && ofSpace > 0 && ev.env.State.ExpiresAt.Add(by).After(latest) {
+		left := "no more time; an admin can raise that limit"
+		if more := latest.Sub(ev.env.State.ExpiresAt).Truncate(time.Second); more > 0 {
+			left = blueprint.FormatDuration(more) + " more; ask for less"
+		}
+		err = failure(ErrRefused, "the space allows %s at most from a launch, which leaves this environment %s", blueprint.FormatDuration(ofSpace), left)
+	}
+	if err != nil {
+		return err
+	}
+	return ev.env.State.Extend(by, latest, ev.now)
 }

@@ -27,6 +27,8 @@ func TestASpacesLongestDurationHoldsForFilesAndExtensions(t *testing.T) {
 	equal(t, []time.Time{env.view().ExpiresAt, earlier.view().ExpiresAt}, []time.Time{epoch.Add(time.Hour), epoch.Add(2 * time.Hour)})
 	s.jump(30 * time.Minute)
 	failsWith(t, env.extend("1m"), engine.ErrRefused, "the space allows 1h at most")
+	overview := must(s.Overview(t.Context(), alice, env.id))(t)
+	equal(t, !overview.May.Extend && overview.LatestExpiry.Equal(epoch.Add(time.Hour)), true)
 	failsWith(t, earlier.extend("1m"), engine.ErrRefused, "the space allows 1h at most")
 
 	s.limit(engine.SpaceLimitsChange{MaxDuration: new("30d")})

@@ -100,7 +100,8 @@ func (m migrating) idOf(person string, launchedAt int64) (map[string]string, err
 	found, err := migratingRows[struct{ ID string }](m, `SELECT '' AS id FROM audit removal WHERE space = '*' AND action = 'user_removed' AND at >= $1
 		AND (target = $2 OR EXISTS (SELECT 1 FROM audit WHERE space = '*' AND action IN ('user_created', 'user_changed') AND target = removal.target
 			AND at <= removal.at AND LOWER(detail || ';') LIKE '%email: ' || LOWER($2) || ';%'))
-		UNION SELECT id FROM users WHERE name = $2 OR LOWER(email) = LOWER($2) ORDER BY id`, launchedAt, person)
+		UNION SELECT id FROM users WHERE name = $2 OR LOWER(email) = LOWER($2)
+		UNION SELECT 'token:' || name FROM tokens WHERE role <> '' AND name = $2 ORDER BY id`, launchedAt, person)
 	if len(found) == 0 {
 		return nil, err
 	}

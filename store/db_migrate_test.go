@@ -36,12 +36,12 @@ func TestOwnersAndCollaboratorsGetTheirIDsAtAnUpgrade(t *testing.T) {
 				('2', 'second', 'default', 'admin', 'first', 12, 0), ('3', 'third', 'default', 'viewer', 'second', 13, 0),
 				('4', 'left', 'default', 'viewer', 'lee', 14, 0), ('5', 'root', 'default', 'viewer', 'admin', 14, 0)`,
 			oldEnvironment("a", "dana", `{}`), oldEnvironment("b", "lee", `{}`), oldEnvironment("c", "kim", `{}`),
-			oldEnvironment("d", "ci", `{"on_behalf_of":"DANA@example.com","collaborators":{"people":["dana","lee","kim@example.com","later"]},"labels":[{"name":"a","value":"b"}]}`))
+			oldEnvironment("d", "ci", `{"on_behalf_of":"DANA@example.com","collaborators":{"people":["dana","lee","kim@example.com","later","second"]},"labels":[{"name":"a","value":"b"}]}`))
 		dana := read(db, func(tx *Tx) (User, error) { return tx.User("dana") }).ID
 		equal(t, []string{db.load("a").OwnerID, db.load("b").OwnerID, db.load("c").OwnerID, db.load("d").OwnerID}, []string{dana, "", "", "token:ci"})
 		equal(t, db.load("d").Details, Details{
-			OnBehalfOf: "DANA@example.com", Collaborators: Collaborators{People: []string{"dana", "lee", "kim@example.com", "later"}}, Labels: []Label{{"a", "b"}},
-			UserIDs: map[string]string{"DANA@example.com": dana, "dana": dana, "lee": "", "kim@example.com": ""},
+			OnBehalfOf: "DANA@example.com", Collaborators: Collaborators{People: []string{"dana", "lee", "kim@example.com", "later", "second"}}, Labels: []Label{{"a", "b"}},
+			UserIDs: map[string]string{"DANA@example.com": dana, "dana": dana, "lee": "", "kim@example.com": "", "second": "token:second"},
 		})
 		makers := map[string]string{}
 		for _, token := range read(db, (*Tx).Tokens) {

@@ -11,7 +11,7 @@ type Details struct {
 	// OnBehalfOf is whom it was launched for, if not its owner. They count as a collaborator.
 	OnBehalfOf    string        `json:"on_behalf_of,omitempty"`
 	Collaborators Collaborators `json:"collaborators,omitzero"`
-	// UserIDs has the user whom each of those named when it was shared. A name that was nobody's yet has no entry.
+	// UserIDs has the id of the user or token that each of those named when it was shared. A name that was nobody's yet has no entry.
 	UserIDs map[string]string `json:"user_ids,omitempty"`
 	// Labels are in the order that they were added in, and beat the blueprint's.
 	Labels []Label `json:"labels,omitempty"`

@@ -58,10 +58,18 @@ func TestBrowserSettingsSaveWhatTheyShow(t *testing.T) {
 	b.Go(settingsPath + "credentials/edit?name=aws")
 	b.Inspect("settings-credential")
 	b.Type(`[name="values.access-key-id"]`, "new-id")
+	b.Follow(saveButton)
+	b.Wait("[role=alert]", "needs secret-access-key")
+	// The keys outlast that refusal, and one for being stale.
 	b.Type(`[name="values.secret-access-key"]`, "new-key")
+	_, err = s.Engine.SetCredential(ctx, s.Admin, engine.CredentialChange{Name: "aws", Type: "aws", Description: "the sandbox", Values: keys})
+	webtest.Check(t, err)
+	b.Follow(saveButton)
+	b.Wait("[role=alert]", "sandbox → the sandbox")
+	b.Expect(`String(/new-(id|key)/.test(document.documentElement.outerHTML))`, "false")
 	b.Follow(saveButton)
 	want := map[string]string{"access-key-id": "new-id", "secret-access-key": "new-key", "region": "eu-west-1"}
-	if got := storedCredential(t, s, "aws"); !maps.Equal(got.Values, want) || got.Description != "sandbox" {
+	if got := storedCredential(t, s, "aws"); !maps.Equal(got.Values, want) || got.Description != "the sandbox" {
 		t.Errorf("the credential is %+v", got)
 	}
 

@@ -118,7 +118,7 @@ func TestSettingsKeepASensitiveParameter(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
 	v, path := s.As("owner", engine.Admin), settingsPath+"parameters"
-	v.Post(path+"/new", formOf("name", "<bad>", "value", "typed-secret", "sensitive", "true")).Is(400).Has("enter this one again").Lacks("typed-secret")
+	v.Post(path+"/new", formOf("name", "<bad>", "value", "typed-secret", "sensitive", "true")).Is(400).Has("Kept as you typed it").Lacks("typed-secret")
 	v.Post(path+"/new", formOf("name", "key", "value", "typed-secret", "sensitive", "true")).Is(303)
 	v.Post(path+"/edit?name=key", formOf("value", "", "sensitive", "true", "description", "new")).Is(303)
 	v.Post(path+"/edit?name=key", formOf("value", "", "description", "new")).Is(400).Has("give the value that is to be plain")
@@ -145,9 +145,9 @@ func TestVariablesFollowTheRulesOfDotenv(t *testing.T) {
 	for _, text := range []string{"bWFya2VyMQ==", "A=1\r\nbWFya2VyMTI=", "bWFya2VyMTIz", "bWFya2VyMTI=\r\nbWFya2VyMTI=", "bWFya2Vy/+==", `A="bWFya2Vy`, "A=1\r\nA=bWFya2Vy"} {
 		v.Post(path+"/new?type=generic", formOf("name", "c", "variables", text)).Is(400).Lacks("bWFya2Vy")
 	}
-	v.Post(path+"/new?type=generic", formOf("name", "c", "variables", "# keys\r\nA = b\r\nexport B=\"c d\"\r\nC=YQ==\r\nD=old\r\n")).Is(303)
-	v.Post(path+"/edit?name=c", formOf("variables", "D=new", "clear", "", "clear", "C")).Is(303)
-	if got := storedCredential(t, s, "c").Values; !maps.Equal(got, map[string]string{"A": "b", "B": "c d", "D": "new"}) {
+	v.Post(path+"/new?type=generic", formOf("name", "c", "variables", "# keys\r\nE = f\r\nA = b\r\nexport B=\"c d\"\r\nC=YQ==\r\nD=old\r\n")).Is(303)
+	v.Post(path+"/edit?name=c", formOf("variables", "D=new\r\nA=", "clear", "", "clear", "C")).Is(303)
+	if got := storedCredential(t, s, "c").Values; !maps.Equal(got, map[string]string{"A": "", "E": "f", "B": "c d", "D": "new"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -70,7 +70,7 @@ func New(config Config) (*Client, error) {
 type etagKey struct{}
 
 // IfMatch returns a context in which a change is refused, with the status 412, if another edit has come since
-// a reply had this ETag. An environment's is its revision, in quotes.
+// a reply had this ETag.
 func IfMatch(ctx context.Context, etag string) context.Context {
 	return context.WithValue(ctx, etagKey{}, etag)
 }

@@ -397,6 +397,9 @@ type Environment struct {
 	// DriftInspection is the number of the inspection that last checked for drift.
 	DriftInspection int `json:"drift_inspection,omitempty,omitzero"`
 
+	// ETag is its version, for If-Match.
+	ETag string `json:"etag,omitempty,omitzero"`
+
 	// NewerCommits has, by repository, where a branch that it follows has moved to.
 	NewerCommits map[string]string `json:"newer_commits,omitempty,omitzero"`
 

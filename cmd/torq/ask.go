@@ -23,11 +23,11 @@ func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 // prompt asks for one line on the terminal.
 func prompt(ctx context.Context, title string, echo huh.EchoMode) (answer string, err error) {
 	field := huh.NewInput().Title(title).EchoMode(echo).Value(&answer)
-	err = huh.NewForm(huh.NewGroup(field)).WithShowHelp(false).WithOutput(os.Stderr).RunWithContext(ctx)
+	err = newForm(field).WithShowHelp(false).RunWithContext(ctx)
 	if errors.Is(err, huh.ErrUserAborted) {
 		err = &exitError{exitInterrupted, errors.New("interrupted; nothing was changed")}
 	}
-	return answer, err
+	return withLines(answer), err
 }
 
 // maxAnswers is far more than any password or token needs.

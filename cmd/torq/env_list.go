@@ -34,13 +34,14 @@ func (a *app) envListCommand() *cobra.Command {
 					return
 				}
 				view.List(w, environments, time.Now())
+				view.Concerns(a.stderr, environments)
 			})
 		})
 	flags := cmd.Flags()
 	flags.BoolVarP(&filter.All, "all", "a", false, "include those that have ended")
 	flags.BoolVar(&filter.All, "show-ended", false, "the same as --all")
 	flags.StringSliceVar(&filter.Status, "status", nil, "only those with this `STATUS`, or one of several")
-	flags.StringVar(&filter.Owner, "owner", "", "only those that `NAME` launched")
+	flags.StringVar(&filter.Owner, "owner", "", "only those that `NAME` owns")
 	flags.StringVar(&filter.Blueprint, "blueprint", "", "only those of the blueprint `NAME`")
 	flags.StringArrayVar(&filter.Label, "label", nil, "only those with this label, as `NAME[=VALUE]`")
 	return cmd

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -97,14 +96,14 @@ func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Va
 	if len(fields) == 0 {
 		return nil
 	}
-	err := huh.NewForm(huh.NewGroup(fields...)).WithOutput(os.Stderr).RunWithContext(ctx)
+	err := newForm(fields...).RunWithContext(ctx)
 	if errors.Is(err, huh.ErrUserAborted) {
 		return &exitError{exitInterrupted, errors.New("interrupted; nothing was created")}
 	}
 	for i, input := range missing {
 		switch answer := fields[i].GetValue().(type) {
 		case string:
-			inputs[input.Name] = textValue(answer)
+			inputs[input.Name] = textValue(withLines(answer))
 		case []string:
 			inputs[input.Name], _ = json.Marshal(append([]string{}, answer...)) // none chosen is [], not null
 		}
@@ -136,7 +135,7 @@ func question(input blueprint.Input) huh.Field {
 		return huh.NewSelect[string]().Title(title).Description(description).Options(options...)
 	}
 	field := huh.NewInput().Title(title).Description(description).Placeholder(placeholders[input.Style]).Validate(func(text string) error {
-		if _, err := input.Check(textValue(text)); err != nil {
+		if _, err := input.Check(textValue(withLines(text))); err != nil {
 			return errors.New(view.Plain(err.Error())) // it may quote the blueprint
 		}
 		return nil

@@ -30,7 +30,7 @@ func (f *repositoryFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.SSHKey, "ssh-key", "", "the `FILE` of a private key for SSH")
 	flags.StringVar(&f.KnownHosts, "known-hosts", "", "a `FILE` with the SSH host's keys (default: the first that is seen)")
 	flags.StringVar(&f.WebhookSecret, "webhook-secret", "", "the `SECRET` of its push webhook, or - to read it (default: a new one)")
-	flags.BoolVar(&f.InsecureHTTP, "insecure-http", false, "send the token over plain HTTP, to a host other than this machine")
+	flags.BoolVar(&f.InsecureHTTP, "git-insecure-http", false, "send the token over plain HTTP, to a host other than this machine")
 }
 
 func (f *repositoryFlags) request(ctx context.Context, a *app, name, address string) (wire.RepositoryRequest, error) {
@@ -80,7 +80,7 @@ func (a *app) repositorySetCommand() *cobra.Command {
 			for i, name := range flags.Clear {
 				flags.Clear[i] = strings.ReplaceAll(name, "-", "_")
 			}
-			if cmd.Flags().Changed("insecure-http") && !flags.InsecureHTTP {
+			if cmd.Flags().Changed("git-insecure-http") && !flags.InsecureHTTP {
 				flags.Clear = append(flags.Clear, "insecure_http")
 			}
 			return a.saveRepository(ctx, &flags, args, api.ChangeRepository)

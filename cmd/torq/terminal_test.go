@@ -6,12 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
+
+	"github.com/torq-env/torq/cmd/torq/internal/home"
 )
 
 const askingBlueprint = `spec_version: 2
@@ -130,14 +133,14 @@ func (term *terminal) cloud(name string) string {
 func TestTerminalAsksForInputsAndAtTheGate(t *testing.T) {
 	term := newTerminal(t)
 	term.start("env", "start", "blueprints/ask.yaml", "-i", "name=asked", "-i", "size=large")
-	term.expect("password", "open-sesame\r")
+	term.expect("password", ansi.BracketedPasteStart+"open-sesame\rsecond line\r"+ansi.BracketedPasteEnd+"\r")
 	term.expect("1 to create", "")
 	term.expect("Apply this plan?", "what\n")
 	term.expect("Apply this plan?", "y\n")
 	term.expect("✓ thing", "")
 	term.expect("is active", "")
 	term.exits(0)
-	if got := term.cloud("asked-large"); got != "open-sesame" {
+	if got := term.cloud("asked-large"); got != "open-sesame\nsecond line" {
 		t.Errorf("the grain got %q", got)
 	}
 	if strings.Contains(term.raw(), "open-sesame") {
@@ -145,6 +148,34 @@ func TestTerminalAsksForInputsAndAtTheGate(t *testing.T) {
 	}
 	if !strings.Contains(term.raw(), ansi.EraseScreenBelow) {
 		t.Error("progress was never drawn again in place")
+	}
+}
+
+func TestTerminalAsksBeforeAUsersTokensAreRevoked(t *testing.T) {
+	term := newTerminal(t)
+	withPassword := func(args ...string) {
+		cmd := term.torq(args...)
+		cmd.Stdin = strings.NewReader("open-sesame\n")
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+	}
+	withPassword("user", "create", "dana", "--role", "admin")
+	server, err := home.Home(filepath.Join(term.work, ".torq")).Address()
+	if err != nil {
+		t.Fatal(err)
+	}
+	withPassword("login", server.URL, "--user", "dana")
+	term.aside("token", "create", "deploy-bot", "--role", "member")
+	term.aside("logout")
+	for status, answer := range slices.Backward([]string{"y", "n"}) {
+		term.start("user", "remove", "dana")
+		term.expect("deploy-bot", "")
+		term.expect("Go on?", answer+"\n")
+		term.exits(status)
+		if kept := strings.Contains(term.aside("token", "list"), "deploy-bot"); kept != (answer == "n") {
+			t.Errorf("after %s, the token is kept: %t", answer, kept)
+		}
 	}
 }
 

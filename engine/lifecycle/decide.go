@@ -69,6 +69,8 @@ func Decide(env Environment, now time.Time) Decision {
 	d.inspect()
 	if d.env.Status == Active {
 		d.env.Reason = d.env.concerns()
+	} else if lost := d.env.names(func(in *Instance) bool { return in.Status == GrainLost }); len(lost) > 0 && d.env.Reason == "" {
+		d.env.Reason = "the agent of " + joinNames(lost) + " has gone silent"
 	}
 	return d.Decision
 }

@@ -63,6 +63,7 @@ type Run struct {
 	Grain       string `json:"grain"`
 	Action      string `json:"action"`
 	Owner       string `json:"owner"`
+	OwnerID     string `json:"owner_id"`
 	// Repository and Blueprint are only in the subject, which also says how far they can be trusted.
 	Repository, Blueprint string `json:"-"`
 	// AsCatalogued is false if the launcher chose what runs, or where.

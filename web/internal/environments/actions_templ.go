@@ -677,7 +677,7 @@ func endForm(p page) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = confirm("end", "Keep it").Render(templ.WithChildren(ctx, templ_7745c5c3_Var29), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = confirm("end", "Go back").Render(templ.WithChildren(ctx, templ_7745c5c3_Var29), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -826,7 +826,7 @@ func holdings(p page, grains []engine.Grain) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else if g.Kind == "shell" {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "whatever its commands made, by its destroy commands")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "whatever its commands made")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,23 +14,17 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// keptPrefix begins the hidden field that carries a masked one's value past a refusal.
-const keptPrefix = "kept."
-
-// KeepSecrets fills the masked fields that were left empty with what was typed before, and seals them for the next time.
-// Its error is for the form, which is otherwise whole.
+// KeepSecrets restores the masked fields, and seals them for the next time. Its error is for the form, which is otherwise whole.
 func KeepSecrets(r *site.Request, asked []engine.Input) (kept map[string]string, err error) {
-	kept = map[string]string{}
+	var masked []string
 	for _, input := range asked {
-		field := fieldName(input)
-		if sealed := r.PostFormValue(keptPrefix + field); input.Sensitive && sealed != "" && r.PostFormValue(field) == "" {
-			secret, ok := r.Unseal(field, sealed)
-			if !ok {
-				err = errors.Join(err, site.Refuse(http.StatusBadRequest, "the value of %q was typed during another sign-in, or is damaged; enter it again", input.Name))
-			}
-			r.PostForm.Set(field, secret)
+		if input.Sensitive {
+			masked = append(masked, fieldName(input))
 		}
-		if secret := r.PostForm.Get(field); input.Sensitive && secret != "" {
+	}
+	kept, err = map[string]string{}, r.RestoreSecrets(func(field string) bool { return slices.Contains(masked, field) })
+	for _, field := range masked {
+		if secret := r.PostForm.Get(field); secret != "" {
 			kept[field] = r.Seal(field, secret)
 		}
 	}

@@ -124,11 +124,14 @@ func (kind credentialType) save(r *site.Request, change engine.CredentialChange,
 		}
 	}
 	dropped := removed(r)
-	// A session token is good only with the keys that it came with.
+	// These are good only with the key that they came with.
 	if change.Values["access-key-id"] != "" && kind.name == "aws" {
-		dropped = append(dropped, "session-token")
+		dropped = append(dropped, "secret-access-key", "session-token")
 	}
-	change.Keep = slices.DeleteFunc(slices.Clone(stored), func(name string) bool { return change.Values[name] != "" || slices.Contains(dropped, name) })
+	change.Keep = slices.DeleteFunc(slices.Clone(stored), func(name string) bool {
+		_, given := change.Values[name]
+		return given || slices.Contains(dropped, name)
+	})
 	change.Type, change.Description = kind.name, r.Line("description")
 	_, err = r.Engine.SetCredential(r.Context(), r.Caller, change)
 	return err
@@ -148,9 +151,7 @@ func parseVariables(text string) (map[string]string, error) {
 	}
 	values := map[string]string{}
 	for name, value := range parsed {
-		if values[name] = (grain.Value{JSON: value}).Text(); values[name] == "" {
-			return nil, site.Refuse(http.StatusBadRequest, "one of the environment variables has no value; if it is base64 that ends in =, write NAME= before it")
-		}
+		values[name] = grain.Value{JSON: value}.Text()
 	}
 	return values, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/web/internal/site"
+	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func parameters() section {
@@ -50,7 +51,7 @@ func parameterFields(r *site.Request, present engine.Parameter) []control {
 	value := lines("value", "Value", "", present.Value)
 	if present.Sensitive {
 		value = secretLines("value", "Value", keepHint)
-	} else if r.Line("sensitive") == "true" {
+	} else if r.Line("sensitive") == "true" || r.PostForm.Has(ui.KeptPrefix+"value") {
 		value = secretLines("value", "Value", "")
 	}
 	return []control{

@@ -110,10 +110,16 @@ func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor
 	} else if r.Method != http.MethodPost {
 		return p.show(r, http.StatusOK, s, e.title, editorPage(s, e, r.URL.RequestURI(), ui.Form{}.Editing(e.version)))
 	}
-	switch made, err := e.save(); {
+	var made *secret
+	if err = r.RestoreSecrets(func(string) bool { return true }); err == nil {
+		made, err = e.save()
+	}
+	switch {
 	// What is not found is something that the form names.
 	case site.Mendable(err) || site.Status(err) == http.StatusNotFound:
-		return p.show(r, site.Status(err), s, e.title, editorPage(s, e, r.URL.RequestURI(), r.Typed(err).Editing(e.version)))
+		form := r.Typed(err).Editing(e.version)
+		form.Seal = r.Seal
+		return p.show(r, site.Status(err), s, e.title, editorPage(s, e, r.URL.RequestURI(), form))
 	case err != nil:
 		return err
 	case made != nil:

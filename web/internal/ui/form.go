@@ -26,6 +26,9 @@ type Form struct {
 	// Stale is set in place of those, if another edit came first.
 	Stale *engine.StaleError
 
+	// Seal, if set, lets the secrets that were typed come back with the form, though not in its page.
+	Seal func(field, secret string) string
+
 	version string
 }
 
@@ -109,9 +112,13 @@ func masking(field Field) templ.Attributes {
 	return templ.Attributes{"class": "masked", "autocomplete": "off", "autocapitalize": "none", "autocorrect": "off"}
 }
 
-// lostSecret is true of a secret that was typed into a form that was refused, and so is not there any more.
-func (f Form) lostSecret(field Field) bool {
-	return field.Type == "password" && !field.Kept && f.Failed() && strings.TrimSpace(f.Values.Get(field.Name)) != ""
+// KeptPrefix begins the hidden field that carries a masked one's value past a refusal.
+const KeptPrefix = "kept."
+
+// typedSecret is true of a secret that was typed into a form that was refused. A value that the form had shown is none.
+func (f Form) typedSecret(field Field) bool {
+	return field.Type == "password" && !field.Kept && f.Failed() && strings.TrimSpace(f.Values.Get(field.Name)) != "" &&
+		(f.Stale == nil || f.Touched(field.Name))
 }
 
 func (f Form) chosen(field Field, option Option) bool {
@@ -146,6 +153,9 @@ func (f Form) control(field Field) templ.Attributes {
 	}
 	if field.Placeholder != "" {
 		attrs["placeholder"] = field.Placeholder
+	}
+	if f.Seal != nil && f.typedSecret(field) {
+		attrs["placeholder"] = "Kept as you typed it"
 	}
 	maps.Copy(attrs, f.described(field))
 	maps.Copy(attrs, field.Attrs)

@@ -28,6 +28,15 @@ func List(w io.Writer, environments []wire.Environment, now time.Time) {
 	Table(w, "", rows)
 }
 
+// Concerns writes what is amiss with each live environment, which its status alone does not tell.
+func Concerns(w io.Writer, environments []wire.Environment) {
+	for _, env := range environments {
+		if env.Reason != "" && env.Status != wire.Ended {
+			Warning(w, env.Name+": "+firstLine(env.Reason))
+		}
+	}
+}
+
 // History writes a line for each event.
 func History(w io.Writer, events []wire.Event) {
 	rows := [][]string{Header("TIME", "BY", "GRAIN", "EVENT", "")}
