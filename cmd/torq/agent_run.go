@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +55,7 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions
 	case token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return usage(fmt.Errorf("set TORQ_TOKEN to the token that `torq agent create %s` printed", view.Word(self.Agent)))
 	case a.tokenFlag != "":
-		view.Warning(a.stderr, "every process of this machine, runs among them, can read --token; set TORQ_TOKEN instead")
+		return fmt.Errorf("cannot take --token off the command line, where runs could read it; set TORQ_TOKEN instead: %w", restartWithTokenInEnvironment(token))
 	}
 	log, err := logs.logger()
 	if err != nil {
@@ -70,6 +73,23 @@ func (a *app) runAgent(ctx context.Context, self grain.Presence, logs logOptions
 		}
 	}
 	return drainOnSignal(ctx, log, func(claiming, running context.Context) error { return remote.Run(claiming, running, config) })
+}
+
+// restartWithTokenInEnvironment replaces this process, since a run can read any command line. It returns only if it fails.
+func restartWithTokenInEnvironment(token string) error {
+	args := slices.Clone(os.Args)
+	for i := 1; i < len(args); i++ {
+		if os.Args[i-1] == "--token" {
+			args[i] = ""
+		} else if strings.HasPrefix(args[i], "--token=") {
+			args[i] = "--token="
+		}
+	}
+	self, err := os.Executable()
+	if err := errors.Join(err, os.Setenv("TORQ_TOKEN", token)); err != nil {
+		return err
+	}
+	return syscall.Exec(self, args, os.Environ())
 }
 
 // pointAtServers points a link at the configured servers, or at the local one, whose port changes with each start.
