@@ -61,7 +61,7 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 	})
 	env.is("launching: a=running b=running c=running top=pending")
 	for _, held := range leases {
-		job{held.Run, s, t, held.Token, nil}.apply("thing")
+		job{held.Run, s, t, held.Token}.apply("thing")
 	}
 	together(func(i int) error {
 		return session.Finish(t.Context(), leases[i].Token, grain.Result{Outcome: grain.Succeeded})

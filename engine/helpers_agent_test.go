@@ -25,10 +25,9 @@ var (
 // job is a claimed run. Its methods make the calls that an agent would.
 type job struct {
 	grain.Run
-	s      *server
-	t      *testing.T
-	token  string
-	drafts []grain.Run
+	s     *server
+	t     *testing.T
+	token string
 }
 
 func (s *server) queued() bool {
@@ -64,7 +63,7 @@ func (s *server) claimAs(requestID string) job {
 	s.t.Helper()
 	held, err := s.LocalSession().Claim(s.t.Context(), requestID)
 	check(s.t, err)
-	return job{held.Run, s, s.t, held.Token, held.Drafts}
+	return job{held.Run, s, s.t, held.Token}
 }
 
 // deploy and destroy carry out the runs of these grains, in this order.

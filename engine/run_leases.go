@@ -86,7 +86,6 @@ func (s *AgentSession) takes(tx *store.Tx, process store.Process, queue store.Qu
 func (s *AgentSession) claim(ctx context.Context, process, requestID string) (grain.Lease, error) {
 	lease := grain.Lease{Duration: s.engine.config.Lease}
 	var run store.Run
-	var following []string
 	next := func(tx *store.Tx) (id string, err error) {
 		run, err = s.nextRun(tx, process, requestID)
 		return run.EnvironmentID, err
@@ -107,13 +106,11 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 		}
 		deadline := ev.now.Add(lease.Run.Spec.Timeout + grain.Grace + windDown)
 		ev.env.State.Instance(run.Grain).Claim(ev.now.Add(lease.Duration), deadline)
-		following = followersOf(ev, lease.Run)
 		return ev.tx.SetClaimed(run, requestID, lease.Token, ev.now)
 	})
 	if err != nil {
 		return grain.Lease{}, err
 	}
-	lease.Drafts = s.engine.drafts(ctx, run, lease.Run, following)
 	return s.engine.addSecrets(ctx, run, lease)
 }
 

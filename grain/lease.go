@@ -11,8 +11,6 @@ type Lease struct {
 	Token    string        `json:"token"`
 	Duration time.Duration `json:"duration"`
 	Run      Run           `json:"run"`
-	// Drafts foresee the runs that are likely to follow on this agent, which may prepare them. See [Run.Draft].
-	Drafts []Run `json:"drafts,omitempty"`
 }
 
 // Orders are the server's answer to the renewal of a lease.

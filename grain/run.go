@@ -95,14 +95,6 @@ type Run struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// Draft returns the part of the run that is needed up to the end of init, and can be known before the
-// grain's dependencies are deployed.
-func (r Run) Draft() Run {
-	r.ID, r.Spec.Inputs, r.Spec.Provisioning, r.Upstream = "", nil, Provisioning{}, nil
-	r.AlwaysAsks = false
-	return r
-}
-
 // Credential is a set of variables for a run.
 type Credential struct {
 	Name      string            `json:"name"`

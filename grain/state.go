@@ -75,7 +75,9 @@ type State struct {
 	Resources []string
 	// Instances describes them, and the deposed ones, in the file's order.
 	Instances []Resource
-	Outputs   map[string]Output
+	// Types has that of each resource and data source.
+	Types   []string
+	Outputs map[string]Output
 	// Encrypted is true where OpenTofu has hidden the resources and outputs.
 	Encrypted bool
 }
@@ -139,7 +141,7 @@ func ReadState(data []byte) (State, error) {
 	}
 	state := State{Lineage: file.Lineage, Serial: *file.Serial, Outputs: file.Outputs, Encrypted: file.Cipher != ""}
 	for _, resource := range file.Resources {
-		if resource.Mode == "managed" {
+		if state.Types = append(state.Types, resource.Type); resource.Mode == "managed" {
 			state.Instances = append(state.Instances, resource.instances()...)
 		}
 	}

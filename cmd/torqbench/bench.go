@@ -17,18 +17,21 @@ import (
 const (
 	terragruntVersion = "1.0.6"
 	terraformVersion  = "1.15.5"
-	providerPackage   = "terraform-provider-random==3.9.0"
+	randomPackage     = "terraform-provider-random==3.9.0"
 )
 
 // bench is the settings, and what all benchmarks share.
 type bench struct {
-	torq, profile      string
-	runs, environments int
-	distinct, sandbox  bool
+	torq, profile             string
+	runs, peers, environments int
+	sandbox                   bool
 
-	dir                   string
+	// dir is scratch, and cache is kept between runs.
+	dir, cache            string
 	tools                 *tool.Cache
 	terragrunt, terraform string
+	// mirror is the prefix that has the provider.
+	mirror string
 	// environ is all that torq and its peer are given.
 	environ []string
 }
@@ -46,19 +49,41 @@ func (b *bench) prepare(ctx context.Context) error {
 	terragrunt, terragruntErr := b.tools.Ensure(ctx, tool.Request{Name: tool.Terragrunt, Constraints: []string{terragruntVersion}})
 	terraform, terraformErr := b.tools.Ensure(ctx, tool.Request{Name: tool.Terraform, Constraints: []string{terraformVersion}})
 	b.terragrunt, b.terraform = terragrunt.Path, terraform.Path
-	mirror := filepath.Join(cache, "torq-test", "bench-mirror", "plugins")
-	if _, missing := os.Stat(mirror); missing != nil {
-		install := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--no-deps", "--override-channels",
-			"--channel", "conda-forge", "--prefix", filepath.Dir(mirror), providerPackage)
-		_, err = timed(install)
-	}
-	b.environ = []string{
+	b.cache, b.environ = filepath.Join(cache, "torq-test"), []string{
 		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
-		"TF_CLI_CONFIG_FILE=" + filepath.Join(b.dir, "mirror.tfrc"), "TORQ_TOOLS_DIR=" + b.tools.Dir(), "TORQ_TOOL_SOURCES=path",
+		"TORQ_TOOLS_DIR=" + b.tools.Dir(), "TORQ_TOOL_SOURCES=path",
 	}
-	return errors.Join(err, terragruntErr, terraformErr, writeFiles(b.dir, map[string]string{
-		"mirror.tfrc": fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror),
-	}))
+	if setting := os.Getenv("TORQ_PROVIDER_HOST"); setting != "" {
+		b.environ = append(b.environ, "TORQ_PROVIDER_HOST="+setting)
+	}
+	return errors.Join(terragruntErr, terraformErr, b.useMirror(ctx, randomPackage))
+}
+
+// install returns a prefix with a package from conda-forge.
+func (b *bench) install(ctx context.Context, pkg string, flags ...string) (string, error) {
+	prefix := filepath.Join(b.cache, "bench-"+strings.Replace(pkg, "==", "-", 1))
+	whole := filepath.Join(prefix, "installed")
+	if _, err := os.Stat(whole); err == nil {
+		return prefix, nil
+	}
+	args := append([]string{"create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix", prefix, pkg}, flags...)
+	if _, err := timed(exec.CommandContext(ctx, "micromamba", args...)); err != nil {
+		return "", err
+	}
+	return prefix, os.WriteFile(whole, nil, 0o644)
+}
+
+// useMirror has Terraform take providers from one package, and from nowhere else.
+func (b *bench) useMirror(ctx context.Context, pkg string) error {
+	prefix, err := b.install(ctx, pkg, "--no-deps")
+	if err != nil {
+		return err
+	}
+	dir, err := b.newFolder(map[string]string{
+		"mirror.tfrc": fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.Join(prefix, "plugins")),
+	})
+	b.mirror, b.environ = prefix, append(slices.Clip(b.environ), "TF_CLI_CONFIG_FILE="+filepath.Join(dir, "mirror.tfrc"))
+	return err
 }
 
 // newFolder returns a fresh one with these files.

@@ -48,13 +48,3 @@ func verdict(figure, limit float64) string {
 	}
 	return fmt.Sprintf("%.2f, within %g", figure, limit)
 }
-
-// contest is torq and its peer on the same work.
-type contest struct{ torq, peer costs }
-
-func (c contest) report(title string, limit float64) {
-	heading("%s", title)
-	line("torq", "%s", c.torq)
-	line("peer", "%s", c.peer)
-	line("ratio", "wall %-34s CPU %.2f", verdict(ratio(c.torq.wall.median(), c.peer.wall.median()), limit), ratio(c.torq.cpu.median(), c.peer.cpu.median()))
-}

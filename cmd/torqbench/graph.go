@@ -5,9 +5,10 @@ import (
 	"strings"
 )
 
-const module = `terraform {
+// moduleFrame takes a provider, a resource's type, and its arguments.
+const moduleFrame = `terraform {
   required_providers {
-    random = { source = "hashicorp/random" }
+    %[1]s = { source = "hashicorp/%[1]s" }
   }
 }
 
@@ -21,12 +22,15 @@ variable "edition" {
   default = "1"
 }
 
-resource "random_id" "this" {
-  byte_length = 8
-  keepers     = { upstream = join(",", var.upstream), edition = var.edition }
+locals {
+  marks = { upstream = sha1(join(",", var.upstream)), edition = var.edition }
 }
 
-output "id" { value = random_id.this.hex }
+resource %[2]q "this" {
+  %[3]s
+}
+
+output "id" { value = %[2]s.this.id }
 `
 
 const (
@@ -37,30 +41,31 @@ const (
 // graph is layers of units, each wired to all of the layer before.
 type graph struct {
 	layers, width int
-	// distinct gives each unit a module of its own, so that no init can serve two.
-	distinct bool
+	// aws gives each unit a type of its own from that provider, in place of a random_id.
+	aws bool
 }
 
-// addModule adds a unit's module to files, and returns the configuration that names it.
-func (g graph) addModule(files map[string]string, unit string) string {
-	folder := "module"
-	if g.distinct {
-		folder = "modules/" + unit
+// addModule adds the module of the unit with that number to files, and returns the configuration that names it.
+func (g graph) addModule(files map[string]string, unit string, number int) string {
+	module := fmt.Sprintf(moduleFrame, "random", "random_id", "byte_length = 8\n  keepers = local.marks")
+	if g.aws {
+		resource := awsResources[number]
+		module = fmt.Sprintf(moduleFrame, "aws", resource.kind, resource.arguments+"\n  tags = local.marks")
 	}
-	files[folder+"/main.tf"] = "# " + folder + "\n" + module
-	return fmt.Sprintf("terraform {\n  source = %q\n}\n", "../../"+folder)
+	files["modules/"+unit+"/main.tf"] = "# " + unit + "\n" + module
+	return fmt.Sprintf("terraform {\n  source = %q\n}\n", "../../modules/"+unit)
 }
 
 func (g graph) size() int { return g.layers * g.width }
 
-// each marks as the leaf the last unit, which the input edition reaches.
-func (g graph) each(visit func(name string, upstream []string, leaf bool)) {
+// each numbers the units from 0. The last is the leaf, which the input edition reaches.
+func (g graph) each(visit func(name string, number int, upstream []string)) {
 	var upstream []string
 	for layer := range g.layers {
 		var names []string
 		for place := range g.width {
 			names = append(names, fmt.Sprintf("u%d_%d", layer, place))
-			visit(names[place], upstream, layer == g.layers-1 && place == g.width-1)
+			visit(names[place], layer*g.width+place, upstream)
 		}
 		upstream = names
 	}
@@ -71,13 +76,13 @@ func (g graph) asTree() map[string]string {
 	files := map[string]string{
 		blueprintFile: "spec_version: 2\ngrains:\n" + fmt.Sprintf(grainHead, "tree") + "      source: {path: live}\n      modules: all\n",
 	}
-	g.each(func(name string, upstream []string, leaf bool) {
-		config, ids, edition := g.addModule(files, name), make([]string, len(upstream)), `"1"`
+	g.each(func(name string, number int, upstream []string) {
+		config, ids, edition := g.addModule(files, name, number), make([]string, len(upstream)), `"1"`
 		for i, other := range upstream {
 			config += fmt.Sprintf("dependency %q {\n  config_path = \"../%[1]s\"\n}\n", other)
 			ids[i] = "dependency." + other + ".outputs.id"
 		}
-		if leaf {
+		if number == g.size()-1 {
 			edition = `get_env("EDITION", "1")`
 		}
 		files["live/"+name+"/terragrunt.hcl"] = config + fmt.Sprintf("inputs = {\n  upstream = [%s]\n  edition  = %s\n}\n", strings.Join(ids, ", "), edition)
@@ -88,15 +93,15 @@ func (g graph) asTree() map[string]string {
 // asGrains makes each unit a grain, and wires them in the blueprint.
 func (g graph) asGrains() map[string]string {
 	files := map[string]string{blueprintFile: "spec_version: 2\ninputs:\n  edition: {default: 1}\ngrains:\n"}
-	g.each(func(name string, upstream []string, leaf bool) {
+	g.each(func(name string, number int, upstream []string) {
 		ids, edition := make([]string, len(upstream)), "1"
 		for i, other := range upstream {
 			ids[i] = "<< .grains." + other + ".outputs.id >>"
 		}
-		if leaf {
+		if number == g.size()-1 {
 			edition = "<< .inputs.edition >>"
 		}
-		files["live/"+name+"/terragrunt.hcl"] = g.addModule(files, name)
+		files["live/"+name+"/terragrunt.hcl"] = g.addModule(files, name, number)
 		files[blueprintFile] += fmt.Sprintf(grainHead+"      source: {path: live/%[1]s}\n      inputs:\n        - upstream: [%s]\n        - edition: %s\n",
 			name, strings.Join(ids, ", "), edition)
 	})

@@ -20,6 +20,10 @@ var benchmarks = []struct {
 	name    string
 	measure func(*bench, context.Context) error
 }{
+	{"aws-chain", (*bench).awsChain},
+	{"aws-layers", (*bench).awsLayers},
+	{"aws-tree", (*bench).awsTree},
+	{"aws-memory", (*bench).awsMemory},
 	{"chain", (*bench).chain},
 	{"layers", (*bench).layers},
 	{"tree", (*bench).tree},
@@ -45,8 +49,8 @@ func main() {
 	})
 	flag.StringVar(&b.torq, "torq", "./torq", "the `binary` to measure")
 	flag.IntVar(&b.runs, "runs", 5, "how often to repeat what takes seconds")
+	flag.IntVar(&b.peers, "peers", 3, "in how many of its three set-ups to time Terragrunt")
 	flag.IntVar(&b.environments, "environments", 1000, "how many the churn launches and ends")
-	flag.BoolVar(&b.distinct, "distinct", false, "give each unit a module of its own")
 	flag.BoolVar(&b.sandbox, "sandbox", false, "confine the runs, as a team's server does and the local one does not")
 	flag.StringVar(&b.profile, "cpuprofile", "", "write a CPU profile of the churn to this `file`")
 	flag.Parse()
@@ -61,6 +65,8 @@ func main() {
 func (b *bench) run(ctx context.Context, only *regexp.Regexp) (err error) {
 	if b.runs < 1 || b.environments < 1 {
 		return errors.New("-runs and -environments must be 1 or more")
+	} else if b.peers < 0 || b.peers > 3 {
+		return errors.New("-peers must be from 0 to 3")
 	}
 	if b.dir, err = os.MkdirTemp("", "torqbench-"); err != nil {
 		return err

@@ -79,8 +79,7 @@ func (s *server) cpu() (used time.Duration) {
 
 // megabytes is the server's own memory, less what it maps of files.
 func (s *server) megabytes() float64 {
-	size, _ := strconv.Atoi(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid), "RssAnon"), " kB"))
-	return float64(size) * 1024 / 1e6
+	return megabytesIn(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid), "RssAnon")
 }
 
 // peakDuring returns the most memory that the server had while work went on.

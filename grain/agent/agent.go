@@ -68,7 +68,7 @@ type Agent struct {
 	Dir string
 	// Rescued is the folder for the states of runs that the server has no record of.
 	Rescued string
-	// MaxRuns bounds the runs at once, and likewise the head starts.
+	// MaxRuns bounds the runs at once.
 	MaxRuns int
 	Log     *slog.Logger
 	// Withdraw is for a Server whose replies can be lost. It ends a claim for good, and returns the
@@ -85,9 +85,6 @@ var errStopped = errors.New("the agent was stopped")
 func (a *Agent) Run(claiming, running context.Context) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	// Head starts are dropped when claiming ends.
-	claiming, stopClaiming := context.WithCancel(claiming)
-	defer stopClaiming()
 	if err := a.recoverAll(running, &jobs); err != nil {
 		return err
 	}
@@ -113,7 +110,7 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		}
 		jobs.Go(func() {
 			defer func() { <-slots }()
-			a.workWithHeadStarts(claiming, running, &jobs, lease)
+			a.work(running, lease)
 		})
 	}
 }

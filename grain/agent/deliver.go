@@ -64,8 +64,6 @@ func (a *Agent) recover(running context.Context, dir string) {
 	}
 	j := &job{agent: a, token: folder.Token, folder: folder, progress: folder.Progress}
 	if j.token == "" {
-		// It may be a head start, with an init that is still stopping, and a socket elsewhere.
-		_, _ = a.Runner.Abandoned(running, dir)
 		j.clear()
 		return
 	}

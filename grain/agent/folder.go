@@ -49,13 +49,8 @@ func createFolder(dir string, lease grain.Lease) (*folder, error) {
 		return nil, err
 	}
 	f := &folder{dir: dir}
-	return f, f.begin(lease)
-}
-
-// begin records whose folder it is.
-func (f *folder) begin(lease grain.Lease) error {
 	name := fmt.Sprintf("%s-%.100s-%s", lease.Run.EnvID, lease.Run.Grain, lease.Run.ID)
-	return f.update(func(r *record) { r.Token, r.Lease, r.Name = lease.Token, lease.Duration, name })
+	return f, f.update(func(r *record) { r.Token, r.Lease, r.Name = lease.Token, lease.Duration, name })
 }
 
 // openFolder gives an empty record for a folder that has nothing to deliver.

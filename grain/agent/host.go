@@ -28,7 +28,6 @@ func (j *job) PlanBundle(ctx context.Context) ([]byte, error) {
 }
 
 func (j *job) ClaimState(ctx context.Context, claim grain.StateClaim) error {
-	j.pastInit()
 	return send(ctx, j, "claim a state", j.agent.Server.ClaimState, claim)
 }
 
@@ -59,7 +58,6 @@ func (j *job) SavePlan(ctx context.Context, plan grain.Plan) error {
 }
 
 func (j *job) BeginApply(ctx context.Context, intent grain.Intent) error {
-	j.pastInit()
 	return send(ctx, j, "begin an apply", j.agent.Server.BeginApply, intent)
 }
 

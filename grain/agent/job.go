@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -29,8 +30,6 @@ type job struct {
 	folder *folder
 	states stateFiles
 	logs   logBuffer
-	// pastInit is called, perhaps twice, once the run has no init ahead of it.
-	pastInit func()
 
 	mu sync.Mutex
 	// progress is nil once it has been shipped.
@@ -44,8 +43,8 @@ type job struct {
 }
 
 // work carries out a claimed run, and delivers what came of it.
-func (a *Agent) work(running context.Context, lease grain.Lease, pastInit func()) grain.Outcome {
-	j := &job{agent: a, token: lease.Token, claimed: time.Now(), pastInit: pastInit}
+func (a *Agent) work(running context.Context, lease grain.Lease) {
+	j := &job{agent: a, token: lease.Token, claimed: time.Now()}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)
 	defer context.AfterFunc(running, func() { interrupt(errStopped) })()
@@ -58,26 +57,26 @@ func (a *Agent) work(running context.Context, lease grain.Lease, pastInit func()
 		fmt.Errorf("timed out after %s; the grain's `timeout` key allows more", lease.Run.Spec.Timeout))
 	defer stop()
 
-	carryOut, err := j.takeFolder(limited, lease)
-	if err != nil {
+	dir := filepath.Join(a.Dir, lease.Run.Instance)
+	var err error
+	if j.folder, err = createFolder(dir, lease); err != nil {
 		result := grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("make the run's folder: %v", err)}
 		if grain.IsDiskFull(err) {
 			result.Reason = grain.DiskFullAdvice + "\n" + result.Reason
 		}
 		_ = a.retry(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
-		return result.Outcome
+		return
 	}
 	j.logs.journal = createJournal(j.folder.dir, a.Log)
 	defer j.logs.journal.close()
 	stopShipping := background(running, j.keepShipping)
-	result := carryOut()
+	result := a.Runner.Run(limited, dir, lease.Run, j)
 	stopShipping()
 	if result.Outcome == grain.Failed && !result.Killed && errors.Is(context.Cause(ctx), errStopped) {
 		// Nobody cancelled the grain, so it is to be planned afresh.
 		result.Outcome = grain.Interrupted
 	}
 	j.deliver(running, result)
-	return result.Outcome
 }
 
 // background runs do until the returned function is called, which waits for it. Only that ends it.

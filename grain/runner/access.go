@@ -119,10 +119,10 @@ func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) erro
 	r.note("the credentials or settings have changed since the plan, so torq first makes sure that they lead to the same account")
 	file := filepath.Join(r.dir, "refresh.tfplan")
 	args := standin.ParseFlags(r.savedVariables()...).Args("plan", "-no-color", "-refresh-only", "-lock=false", "-var-file="+r.inputsFile(), "-out="+file)
-	if _, err := call.Output(ctx, r.dir, r.program(args...)); err != nil {
+	if _, err := r.output(ctx, call, r.program(args...)); err != nil {
 		return err
 	}
-	shown, err := call.Output(ctx, r.dir, r.own("show", "-json", file))
+	shown, err := r.output(ctx, call, r.own("show", "-json", file))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -34,13 +35,13 @@ type confined struct {
 	hosting
 }
 
-// confine starts a worker for the run in dir.
-func (r *Runner) confine(dir string, start starter) (*confined, error) {
+// confine starts a worker for the run in dir. One that only looks has no host.
+func (r *Runner) confine(dir string, host Host, start starter) (*confined, error) {
 	room, err := r.Sandbox.Open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("start the run's sandbox: %w", err)
 	}
-	c := &confined{runner: r, dir: dir, room: room}
+	c := &confined{runner: r, dir: dir, room: room, hosting: hosting{host: host}}
 	if err := c.connect(start); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the run's sandbox: %w", err), room.Close())
 	}
@@ -90,14 +91,16 @@ func (c *confined) connect(start starter) error {
 	}
 	defer stderr.Close()
 	r := c.runner
-	if err = start(c, []string{workerName, c.dir, r.Executable, r.Tools.Dir()}, theirs, stderr); err == nil {
+	if err = start(c, []string{workerName, c.dir, r.Executable, r.Tools.Dir(), strconv.FormatBool(r.Sandbox.Means().HidesSockets())}, theirs, stderr); err == nil {
 		c.conn, err = net.FileConn(ours)
 	}
 	if err != nil {
 		return errors.Join(err, said.Close())
 	}
 	c.peer = rpc.New(c.conn)
-	c.serveHost(c.peer)
+	if c.host != nil {
+		c.serveHost(c.peer)
+	}
 	r.serveCaches(c.peer)
 	c.tasks.Go(func() {
 		c.peer.Serve()()
@@ -130,11 +133,10 @@ func (c *confined) dismiss() {
 	c.closeSnapshots()
 }
 
-// carryOut has the worker carry out the order, by one of the two calls that do, and clears up after it.
-func (c *confined) carryOut(ctx context.Context, call rpc.Method[timedOrder, grain.Result], order grain.Run, host Host) grain.Result {
-	c.setHost(host, host.Snapshot)
+// carryOut has the worker carry out the order, and clears up after it.
+func (c *confined) carryOut(ctx context.Context, order grain.Run) grain.Result {
 	deadline, _ := ctx.Deadline()
-	result, err := call.Call(ctx, c.peer, timedOrder{order, deadline})
+	result, err := callRun.Call(ctx, c.peer, timedOrder{order, deadline})
 	c.dismiss()
 	if err != nil {
 		// Its tools are stopping, as after the death of an agent. The room stays until they have.
@@ -142,7 +144,7 @@ func (c *confined) carryOut(ctx context.Context, call rpc.Method[timedOrder, gra
 		result, lookErr = c.runner.Abandoned(context.WithoutCancel(ctx), c.dir)
 		reason := "the run's process ended without a result: " + cmp.Or(strings.TrimSpace(c.said.String()), "it was killed")
 		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || lookErr != nil, shorten(reason)
-		host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
+		c.host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
 	}
 	if c.room.Close() != nil {
 		// The error may name a file after a secret, and nothing here knows those.
@@ -153,14 +155,14 @@ func (c *confined) carryOut(ctx context.Context, call rpc.Method[timedOrder, gra
 }
 
 func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
-	c, err := r.confine(dir, (*confined).startToRun)
+	c, err := r.confine(dir, host, (*confined).startToRun)
 	if grain.IsDiskFull(err) {
 		err = fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
 	}
 	if err != nil {
 		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}
 	}
-	return c.carryOut(ctx, callRun, order, host)
+	return c.carryOut(ctx, order)
 }
 
 // Abandoned is [Abandoned], in the sandbox if there is one: all that it reads is the run's own word.
@@ -168,7 +170,7 @@ func (r *Runner) Abandoned(ctx context.Context, dir string) (grain.Result, error
 	if r == nil || r.Sandbox == nil {
 		return Abandoned(ctx, dir)
 	}
-	c, err := r.confine(dir, (*confined).startToLook)
+	c, err := r.confine(dir, nil, (*confined).startToLook)
 	if err != nil {
 		return grain.Result{}, err
 	}
@@ -177,36 +179,4 @@ func (r *Runner) Abandoned(ctx context.Context, dir string) (grain.Result, error
 		_ = c.room.Close()
 	}
 	return result, err
-}
-
-// confinedStart is a head start in a worker. It has none if that could not be started.
-type confinedStart struct{ *confined }
-
-func (r *Runner) beginConfined(dir string, draft grain.Run, snapshots Snapshots) confinedStart {
-	c, err := r.confine(dir, (*confined).startToRun)
-	if err == nil {
-		c.setHost(nil, snapshots)
-		_ = tell(context.Background(), c.peer, callBegin, draft)
-	}
-	return confinedStart{c}
-}
-
-func (c confinedStart) Serves(ctx context.Context, order grain.Run) bool {
-	if c.confined == nil {
-		return false
-	}
-	serves, _ := callServes.Call(ctx, c.peer, order)
-	return serves
-}
-
-func (c confinedStart) Finish(ctx context.Context, order grain.Run, host Host) grain.Result {
-	return c.carryOut(ctx, callFinish, order, host)
-}
-
-func (c confinedStart) Drop() {
-	if c.confined != nil {
-		_, _ = callDrop.Call(context.Background(), c.peer, rpc.None{})
-		c.dismiss()
-		_ = c.room.Close()
-	}
 }

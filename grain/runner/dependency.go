@@ -114,13 +114,13 @@ func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs m
 	variables := call.Flags().Only("var", "var-file")
 	if root.Backend == "remote" || root.Backend == "cloud" {
 		// A token may be allowed the outputs of a workspace, and not its state.
-		printed, err := call.Output(ctx, r.dir, r.program(variables.Args("output", "-no-color", "-json")...))
+		printed, err := r.output(ctx, call, r.program(variables.Args("output", "-no-color", "-json")...))
 		if err == nil && json.Unmarshal(fromJSON(printed), &outputs) != nil {
 			err = errors.New("what `output -json` printed for it is not JSON")
 		}
 		return outputs, err
 	}
-	printed, err := call.Output(ctx, r.dir, r.program(variables.Args("state pull", "-no-color")...))
+	printed, err := r.output(ctx, call, r.program(variables.Args("state pull", "-no-color")...))
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,6 @@ func (r *run) runHook(ctx context.Context, name string) error {
 	declared, ok := r.Spec.Hooks[name]
 	if !ok {
 		return nil
-	} else if err := r.awaitOrder(ctx); err != nil {
-		return err
 	}
 	r.step(name)
 	if err := r.runScript(ctx, declared); err != nil {

@@ -14,11 +14,12 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
-const lockFile = ".terraform.lock.hcl"
+const lockFile = providers.LockFile
 
 // workdir is the initialised module of the grain's own unit.
 type workdir struct {
@@ -62,11 +63,6 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	if !first && r.isInitialised(call, root, args) {
 		return nil
 	}
-	if root.HasRemoteBackend() || root.HasRemoteModules || r.usesTofu() || hasConstants(root) || r.Spec.ProvisionerID != "" {
-		if err := r.awaitOrder(ctx); err != nil {
-			return err
-		}
-	}
 	if first {
 		if err := r.beforeFirstInit(ctx, call, &root); err != nil {
 			return err
@@ -85,13 +81,6 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		return r.onInit(ctx, call)
 	} else if err != nil {
 		return err
-	}
-	if r.headStart != nil {
-		if err := r.awaitOrder(ctx); err != nil {
-			return err
-		} else if err := r.writeInputs(root); err != nil {
-			return err
-		}
 	}
 	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -11,55 +12,105 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
-const unverifiableNote = "the lock file has no checksum for a shared provider, so this grain fetches its own"
-
 func (r *Runner) providersDir() string  { return filepath.Join(r.Tools.Dir(), "providers") }
 func (r *run) privateProviders() string { return filepath.Join(r.dir, "providers") }
 
-// install runs init. Only its providers are installed under the shared cache's lock: modules and a
-// remote backend may be slow, and would hold up every other grain.
+// install runs init, with the shared providers on offer.
 func (r *run) install(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
 	private, err := providers.Private(r.privateProviders())
 	if err != nil {
 		return err
 	}
-	whole := r.program(flags.Args("init", "-no-color")...)
-	whole.Environ = whole.Environ.With(private)
-	caches := r.runner.providersDir()
-	if !root.UsesProviders {
-		return r.initOnce(ctx, call, root, whole, caches)
+	if !root.UsesProviders || len(flags.Only("plugin-dir")) > 0 {
+		init := r.program(flags.Args("init", "-no-color")...)
+		init.Environ = init.Environ.With(private)
+		return call.Run(ctx, init)
 	}
 	if root.HasRemoteModules {
 		if err := call.Run(ctx, r.program(r.variables.Args("get", "-no-color")...)); err != nil {
 			return err
 		}
 	}
+	lock, _ := os.ReadFile(filepath.Join(call.Dir, lockFile))
+	if len(flags.Only("upgrade")) > 0 {
+		lock = nil
+	}
+	needs := providers.Needs(r.terraform.Name, module.Providers(call.Dir, r.usesTofu()), r.stateProviders, lock)
 	if r.runner.agent != nil {
-		return r.installFromShelf(ctx, call, flags, whole)
+		return r.installConfined(ctx, call, flags, needs)
 	}
-	cache := providers.For(caches, call.Environ)
-	shared := r.program(whole.Args...)
-	if root.HasRemoteBackend() {
-		shared = r.program(flags.Only("upgrade", "plugin-dir", "lockfile", "var", "var-file").Args("init", "-no-color", "-backend=false")...)
-	}
-	shared.Environ = shared.Environ.With(cache.Environ)
-	err = cache.Use(ctx, func() error {
-		defer cache.Trim(filepath.Join(call.Dir, ".terraform", "providers"), providers.MaxBytes)
-		return r.initOnce(ctx, call, root, shared, caches)
-	})
-	switch {
-	case providers.Unverifiable(err):
-		r.note(unverifiableNote)
-		// The failed init left links to packages that the next one will clear from the cache.
-		if err := os.RemoveAll(filepath.Join(call.Dir, ".terraform", "providers")); err != nil {
+	return r.installUnconfined(ctx, call, root, flags, needs)
+}
+
+// installUnconfined adds what init downloads to the cache. Runs that lack a provider take turns, so that it is fetched once.
+// A remote backend may be slow, so it is set up after the turn.
+func (r *run) installUnconfined(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags, needs providers.Wanted) error {
+	cache := providers.For(r.runner.providersDir(), call.Environ).Besides(call.Dir, call.Environ)
+	init := func(flags standin.Flags) error {
+		if err := r.initWithOffer(ctx, call, cache, flags); err != nil {
 			return err
 		}
-	case err != nil || !root.HasRemoteBackend():
-		return err
-	default:
-		whole.Args = flags.Without("upgrade").Args("init", "-no-color")
+		cache.Touch(installedIn(call.Dir))
+		return cache.Adopt(r.privateProviders())
 	}
-	return call.Run(ctx, whole)
+	if len(cache.Lacks(needs)) == 0 {
+		return init(flags)
+	}
+	unlock, err := cache.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if len(cache.Lacks(needs)) > 0 {
+		if !root.HasRemoteBackend() {
+			return init(flags)
+		} else if err := init(append(flags.Only("upgrade", "lockfile", "var", "var-file"), standin.ParseFlags("-backend=false")...)); err != nil {
+			return err
+		}
+		flags = flags.Without("upgrade")
+	}
+	unlock()
+	return init(flags)
+}
+
+// installConfined has the agent fill the cache. Whatever goes wrong with that, the init downloads for itself, and has the last word.
+func (r *run) installConfined(ctx context.Context, call *standin.Call, flags standin.Flags, needs providers.Wanted) error {
+	order := providers.NewOrder(r.terraform, call.Environ)
+	cache := order.Cache(r.runner.providersDir()).Besides(call.Dir, call.Environ)
+	if order.Fetch = cache.Lacks(needs); len(order.Fetch) > 0 {
+		r.note("fetching for the shared cache: %s", listOrNone(order.Fetch.Sources()))
+		if err := tell(ctx, r.runner.agent.peer, callStock, order); err != nil && ctx.Err() == nil {
+			r.note("the agent could not fetch those, so this grain fetches its own: %s", shorten(err.Error()))
+		}
+	}
+	if err := r.initWithOffer(ctx, call, cache, flags); err != nil {
+		return err
+	}
+	// The agent takes no package from a run. It fetches for itself what this one had to.
+	order.Used, order.Fetch = installedIn(call.Dir), cache.Lacks(providers.Downloaded(r.privateProviders()))
+	_ = tell(ctx, r.runner.agent.peer, callStock, order)
+	return nil
+}
+
+func (r *run) initWithOffer(ctx context.Context, call *standin.Call, cache providers.Cache, flags standin.Flags) error {
+	offer := providers.Offer{
+		Cache: cache, Dir: call.Dir, Private: r.privateProviders(), Stubs: !hostIsOff(call.Environ),
+		Checksum: func(dir string) (string, error) { return r.checksum(ctx, dir) },
+	}
+	environ, unverifiable, err := offer.Make()
+	if len(unverifiable) > 0 {
+		r.note("the lock file has no checksum for the shared package of %s, so this grain fetches its own", listOrNone(unverifiable))
+	}
+	if err == nil {
+		init := r.program(flags.Args("init", "-no-color")...)
+		init.Environ = call.Environ.WithLazyGC().With(init.Environ).With(environ)
+		err = call.Run(ctx, init)
+	}
+	return cmp.Or(err, offer.Settle())
+}
+
+func installedIn(dir string) []string {
+	return providers.Installed(filepath.Join(dir, ".terraform", "providers"))
 }
 
 // preferCommittedLock forgets the recorded providers if the source has a lock file of its own.

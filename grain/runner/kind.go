@@ -70,11 +70,6 @@ func (r *run) newTerragrunt(ctx context.Context) (kind, error) {
 		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: r.standIn, Hooked: r.hasHook(grain.PostPlan) || r.hasHook(grain.PreDestroy),
 		Destroys: r.plansRemoval(), Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
 	}
-	if r.headStart != nil && !unit.IsInert() {
-		if err := r.awaitOrder(ctx); err != nil {
-			return nil, err
-		}
-	}
 	return unit, nil
 }
 

@@ -18,11 +18,6 @@ func (w logWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// heading is the first line of a run's log.
-func heading(order grain.Run) string {
-	return fmt.Sprintf("run %s: %s %s", order.ID, order.Action, order.Grain)
-}
-
 // note adds a line of torq's own to the log.
 func (r *run) note(format string, args ...any) {
 	r.host.Log(grain.Note, r.secrets.Hide(fmt.Sprintf(format, args...))+"\n")

@@ -96,7 +96,7 @@ func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
 }
 
 func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
-	shown, err := call.Output(ctx, r.dir, r.own("show", "-json", r.planFile()))
+	shown, err := r.output(ctx, call, r.own("show", "-json", r.planFile()))
 	if err != nil {
 		return fmt.Errorf("show the saved plan: %w", err)
 	}

@@ -23,9 +23,7 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	r.code = remotecode.New(r.host, filepath.Join(r.dir, "code"), r.Code)
-	if r.headStart == nil {
-		r.note("%s", heading(r.Run))
-	}
+	r.note("run %s: %s %s", r.ID, r.Action, r.Grain)
 	if r.Failure != "" {
 		return errors.New(r.Failure)
 	}

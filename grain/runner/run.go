@@ -66,9 +66,7 @@ type run struct {
 	terraform tool.Tool
 	tools     grain.Tools
 	work      *workdir
-	// headStart is set while the run has only a draft of its order.
-	headStart *earlyRun
-	// deadline is that of the order's context, which a head start did not begin under.
+	// deadline is that of the order's context, which a worker's own lacks.
 	deadline time.Time
 	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.
 	noWorkspace bool
@@ -86,13 +84,15 @@ type run struct {
 	variables standin.Flags
 	// stateProviders are those that a managed state needs.
 	stateProviders []string
-	saved          plan.Bundle
-	planned        *planned
-	applied        bool
-	vetoed         bool
-	applyCalled    bool
-	outputs        map[string]grain.Output
-	warnings       []string
+	// unhosted is true once a command could not have its providers hosted.
+	unhosted    bool
+	saved       plan.Bundle
+	planned     *planned
+	applied     bool
+	vetoed      bool
+	applyCalled bool
+	outputs     map[string]grain.Output
+	warnings    []string
 	// leftBehind is what no teardown will remove.
 	leftBehind []string
 	// closers are closed when the run ends.
@@ -106,14 +106,10 @@ func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 	r := &run{Run: order, runner: runner, host: host, dir: dir, tools: order.Tools, stores: map[string]string{}, read: grain.Dependencies{}}
 	r.stdout = r.secrets.Writer(io.MultiWriter(&r.locking, logWriter{host, grain.Stdout}))
 	r.stderr = r.secrets.Writer(logWriter{host, grain.Stderr})
-	r.addOrderSecrets()
-	return r
-}
-
-func (r *run) addOrderSecrets() {
 	for _, secret := range append(r.Spec.Secrets(), r.Secrets...) {
 		r.addSecret(secret)
 	}
+	return r
 }
 
 // addSecret also hides it from the trace of a script that says set -x.

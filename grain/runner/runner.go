@@ -8,8 +8,6 @@
 // A shell grain has no tools, state or stand-in: its commands run one after another. Provisioners
 // have runs of their own, which need none of those either.
 //
-// A [HeadStart] takes a run's first steps before the run is ordered.
-//
 // With a sandbox, all of this happens in a worker: a confined process of the run's own, which asks the agent only for
 // its [Host] and to fill the caches. So every file that the run opens, and every process that it starts, is confined
 // with no further care.
@@ -21,7 +19,6 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner/internal/inits"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/sandbox"
@@ -40,10 +37,11 @@ type Runner struct {
 	// Sandbox, if set, confines every run. Its policy must show the folder of Tools, which must be guarded.
 	Sandbox *sandbox.Sandbox
 
-	inits   inits.Memory
 	stocker providers.Stocker
 	// agent is set in a worker.
 	agent *agentCaches
+	// socketsExposed is true in a worker whose sandbox lets other runs reach its sockets.
+	socketsExposed bool
 }
 
 // Host is a run's way to the server. Its calls wait out an outage, so an error is final.

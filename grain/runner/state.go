@@ -160,8 +160,7 @@ func (r *run) placeState(ctx context.Context, call *standin.Call) (grain.State, 
 	file := backend.ManagedFile(r.statesDir(call.Dir), workspace)
 	if err := backend.CheckWorkspace(workspace); err != nil {
 		return grain.State{}, err
-	} else if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil || r.headStart != nil {
-		// A grain with a head start has no state yet.
+	} else if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return grain.State{}, err
 	}
 	stored, err := r.host.State(ctx)
@@ -186,7 +185,7 @@ func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) 
 		state, err = parseState(text)
 	}
 	if !managed || state.Encrypted {
-		if data, err = call.Output(ctx, r.dir, r.own("state pull")); err == nil {
+		if data, err = r.output(ctx, call, r.own("state pull")); err == nil {
 			data = fromJSON(data)
 			state, err = parseState(data)
 		}

@@ -41,7 +41,7 @@ func (w *lockWatch) Write(lines []byte) (int, error) {
 // runLocking runs a plan or an apply, and has the server know of its lock for as long as that may be held.
 func (r *run) runLocking(ctx context.Context, call *standin.Call, program standin.Program, operation string) error {
 	if r.work.state.Backend.Type == grain.ManagedBackend || slices.ContainsFunc(program.Args, turnsLockingOff) {
-		return call.Run(ctx, program)
+		return r.runHosted(ctx, call, program)
 	}
 	lock := grain.Lock{Who: lockOwner(), Operation: operation, Version: r.terraform.Version, Started: time.Now().UTC()}
 	told := make(chan struct{})
@@ -51,7 +51,7 @@ func (r *run) runLocking(ctx context.Context, call *standin.Call, program standi
 		r.host.HoldLock(lock)
 	}
 	r.locking.seen.Store(&tell)
-	err := call.Run(ctx, program)
+	err := r.runHosted(ctx, call, program)
 
 	var failure *standin.Failure
 	failed := errors.As(err, &failure)

@@ -183,13 +183,8 @@ func (r *run) apply() error {
 func (r *run) drive(command string, step func(context.Context) error) error {
 	r.mu.Lock()
 	r.expect = command
-	headStart := r.headStart
 	r.mu.Unlock()
 	err := step(r.kindCtx)
-	if headStart != nil {
-		// This comes before the lock, which a call that waits for the order holds.
-		headStart.toolExited.Store(true)
-	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

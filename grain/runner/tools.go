@@ -66,8 +66,7 @@ func (r *run) ensure(ctx context.Context, name tool.Name, constraints []string) 
 	return chosen, r.putOnPath(chosen)
 }
 
-// warned holds the grain that gave each warning in each environment. It is the grain and not the run,
-// since a head start may be thrown away.
+// warned holds the grain that gave each warning in each environment.
 var warned = struct {
 	sync.Mutex
 	by map[[2]string]string

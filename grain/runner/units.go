@@ -69,9 +69,6 @@ func (r *run) findUnits(ctx context.Context) ([]grain.FoundUnit, error) {
 // enterUnit narrows the run from the grain's folder to the one unit that it is for.
 func (r *run) enterUnit(ctx context.Context) (err error) {
 	if stack := terragrunt.OutermostStack(r.unit, filepath.Join(r.unit, r.Spec.Unit)); stack != "" {
-		if err := r.awaitOrder(ctx); err != nil {
-			return err
-		}
 		err := r.withHookIfNeeded(ctx, func() error {
 			_, err := r.generateStacks(ctx, stack)
 			return err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,10 +21,6 @@ const workerName = "torq-run"
 const (
 	callRun       rpc.Method[timedOrder, grain.Result] = "run"
 	callAbandoned rpc.Method[rpc.None, grain.Result]   = "abandoned"
-	callBegin     rpc.Method[grain.Run, rpc.None]      = "begin"
-	callServes    rpc.Method[grain.Run, bool]          = "serves"
-	callFinish    rpc.Method[timedOrder, grain.Result] = "finish"
-	callDrop      rpc.Method[rpc.None, rpc.None]       = "drop"
 )
 
 // timedOrder has the deadline of its context, which the agent enforces.
@@ -36,10 +31,10 @@ type timedOrder struct {
 
 // A worker starts for each run, so it does not wait for torq's other packages to initialise.
 func init() {
-	if len(os.Args) != 4 || os.Args[0] != workerName {
+	if len(os.Args) != 5 || os.Args[0] != workerName {
 		return
 	}
-	if err := work(os.Args[1], os.Args[2], os.Args[3]); err != nil {
+	if err := work(os.Args[1], os.Args[2], os.Args[3], os.Args[4] == "true"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		syscall.Exit(1)
 	}
@@ -48,7 +43,7 @@ func init() {
 }
 
 // work answers the agent on stdin. It returns when the agent hangs up or dies, and the run's tools then stop as they do without a sandbox.
-func work(dir, executable, toolsDir string) error {
+func work(dir, executable, toolsDir string, hidesSockets bool) error {
 	// The run's own programs would otherwise be able to take this process over, and its line to the agent.
 	if err := process.HideMemory(); err != nil {
 		return err
@@ -62,24 +57,11 @@ func work(dir, executable, toolsDir string) error {
 		return err
 	}
 	peer := rpc.New(conn)
-	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newAgentCaches(peer)}, agentHost{peer}
-	var early atomic.Pointer[earlyRun]
+	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newAgentCaches(peer), socketsExposed: !hidesSockets}, agentHost{peer}
 	callRun.Handle(peer, func(ctx context.Context, order timedOrder) (grain.Result, error) {
 		return r.runUntil(ctx, order.Deadline, dir, order.Run, host), nil
 	})
 	callAbandoned.Handle(peer, func(ctx context.Context, _ rpc.None) (grain.Result, error) { return Abandoned(ctx, dir) })
-	callBegin.Handle(peer, func(_ context.Context, draft grain.Run) (rpc.None, error) {
-		early.Store(r.begin(dir, draft, host.Snapshot))
-		return rpc.None{}, nil
-	})
-	callServes.Handle(peer, func(ctx context.Context, order grain.Run) (bool, error) { return early.Load().Serves(ctx, order), nil })
-	callFinish.Handle(peer, func(ctx context.Context, order timedOrder) (grain.Result, error) {
-		return early.Load().finishBy(ctx, order.Deadline, order.Run, host), nil
-	})
-	callDrop.Handle(peer, func(context.Context, rpc.None) (rpc.None, error) {
-		early.Load().Drop()
-		return rpc.None{}, nil
-	})
 	peer.Serve()
 	return nil
 }

@@ -18,8 +18,12 @@ const (
 	callEnsure      rpc.Method[toolOrder, tool.Tool]      = "ensure"
 	callInstalling  rpc.Method[tool.Progress, rpc.None]   = "installing"
 	callStock       rpc.Method[providers.Order, rpc.None] = "stock"
+	callChecksum    rpc.Method[string, string]            = "checksum"
+	callSchemaFile  rpc.Method[schemaOrder, string]       = "schema file"
 	callFirstToWarn rpc.Method[warning, bool]             = "first to warn"
 )
+
+var errNotCached = errors.New("that is no package of the agent's")
 
 // toolOrder is a [tool.Request]. Of the run's variables it has only the PATH, to look for the tool on.
 type toolOrder struct {
@@ -87,6 +91,18 @@ func (r *Runner) serveCaches(peer *rpc.Peer) {
 			return rpc.None{}, errors.New("the run was not given that Terraform")
 		}
 		return rpc.None{}, r.stocker.Stock(ctx, r.providersDir(), order, r.inherited(), r.confineFetch)
+	})
+	callChecksum.Handle(peer, func(ctx context.Context, dir string) (string, error) {
+		if !r.isCached(dir) {
+			return "", errNotCached
+		}
+		return r.memo().Checksum(ctx, dir)
+	})
+	callSchemaFile.Handle(peer, func(ctx context.Context, order schemaOrder) (string, error) {
+		if !r.isCached(order.Package.Dir) {
+			return "", errNotCached
+		}
+		return r.schemaFile(ctx, r.memo(), order)
 	})
 	callFirstToWarn.Handle(peer, func(_ context.Context, w warning) (bool, error) { return w.isFirst(), nil })
 }

@@ -153,20 +153,11 @@ func tell[T any](ctx context.Context, peer *rpc.Peer, method rpc.Method[T, rpc.N
 
 // hosting is the agent's end.
 type hosting struct {
-	mu sync.Mutex
-	// host is nil until a head start has its order.
-	host      Host
-	snapshots Snapshots
-	opened    []io.ReadCloser
-}
+	host Host
 
-func (h *hosting) setHost(host Host, snapshots Snapshots) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.host, h.snapshots = host, snapshots
+	mu     sync.Mutex
+	opened []io.ReadCloser
 }
-
-var errTooEarly = errors.New("the run has no lease")
 
 func (h *hosting) serveHost(peer *rpc.Peer) {
 	callOpenSnapshot.Handle(peer, h.openSnapshot)
@@ -194,15 +185,7 @@ func (h *hosting) serveHost(peer *rpc.Peer) {
 }
 
 func answers[In, Out any](h *hosting, peer *rpc.Peer, method rpc.Method[In, Out], call func(Host, context.Context, In) (Out, error)) {
-	method.Handle(peer, func(ctx context.Context, in In) (out Out, _ error) {
-		h.mu.Lock()
-		host := h.host
-		h.mu.Unlock()
-		if host == nil {
-			return out, errTooEarly
-		}
-		return call(host, ctx, in)
-	})
+	method.Handle(peer, func(ctx context.Context, in In) (Out, error) { return call(h.host, ctx, in) })
 }
 
 func obeys[In any](h *hosting, peer *rpc.Peer, method rpc.Method[In, rpc.None], call func(Host, context.Context, In) error) {
@@ -217,16 +200,10 @@ func hears[In any](h *hosting, peer *rpc.Peer, method rpc.Method[In, rpc.None], 
 }
 
 func (h *hosting) openSnapshot(ctx context.Context, digest string) (int, error) {
-	h.mu.Lock()
-	open := h.snapshots
-	h.mu.Unlock()
-	if open == nil {
-		return 0, errTooEarly
-	}
 	// The archive is read after this call, and so must not end with it.
 	lasting, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { interrupt(context.Cause(ctx)) })()
-	archive, err := open(lasting, digest)
+	archive, err := h.host.Snapshot(lasting, digest)
 	if err != nil {
 		return 0, err
 	}

@@ -164,7 +164,7 @@ func (r *run) answerInit(ctx context.Context, call *standin.Call, flags standin.
 // selectWorkspace follows an init that has set the backend up.
 func (r *run) selectWorkspace(ctx context.Context, call *standin.Call, root module.Module) error {
 	name := r.workspace()
-	_, err := call.Output(ctx, r.dir, r.own("workspace select", name))
+	_, err := r.output(ctx, call, r.own("workspace select", name))
 	switch {
 	case err == nil || !strings.Contains(err.Error(), "doesn't exist"):
 	case r.Action.Inspects():

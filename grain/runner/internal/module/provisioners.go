@@ -24,14 +24,26 @@ func BlockOf(address string) string { return instanceKey.ReplaceAllString(addres
 
 // DestroyProvisioners lists, sorted, the blocks of the resources that have a provisioner with `when = destroy`. folders has
 // each module's by the names of the calls that lead to it, with dots between them.
-func DestroyProvisioners(folders map[string]string, tofu bool) (blocks []string) {
+func DestroyProvisioners(folders map[string]string, tofu bool) []string {
+	return provisioned(folders, tofu, func(provisioner *hcl.Block) bool {
+		when := attributes(provisioner.Body, "when")["when"]
+		return when != nil && (hcl.ExprAsKeyword(when.Expr) == "destroy" || literal(when).RawEquals(cty.StringVal("destroy")))
+	})
+}
+
+// LocalProvisioners is [DestroyProvisioners] for those with a local-exec provisioner.
+func LocalProvisioners(folders map[string]string, tofu bool) []string {
+	return provisioned(folders, tofu, func(provisioner *hcl.Block) bool { return provisioner.Labels[0] == "local-exec" })
+}
+
+func provisioned(folders map[string]string, tofu bool, matches func(provisioner *hcl.Block) bool) (blocks []string) {
 	for calls, dir := range folders {
 		var prefix string
 		if calls != "" {
 			prefix = "module." + strings.ReplaceAll(calls, ".", ".module.") + "."
 		}
 		for _, name := range configurationFiles(dir, tofu) {
-			for _, resource := range provisionedAtDestroy(filepath.Join(dir, name)) {
+			for _, resource := range provisionedIn(filepath.Join(dir, name), matches) {
 				blocks = append(blocks, prefix+resource)
 			}
 		}
@@ -40,16 +52,18 @@ func DestroyProvisioners(folders map[string]string, tofu bool) (blocks []string)
 	return slices.Compact(blocks)
 }
 
-func provisionedAtDestroy(file string) (resources []string) {
+func provisionedIn(file string, matches func(*hcl.Block) bool) (resources []string) {
 	// Few files have any, and a large module has many.
 	if text, _ := os.ReadFile(file); !bytes.Contains(text, []byte("provisioner")) {
 		return nil
 	}
 	for _, block := range (&reader{texts: sha256.New()}).blocks(file) {
+		content, _, _ := block.Body.PartialContent(provisionerSchema)
 		switch {
-		case block.Type == "resource" && provisionsAtDestroy(block.Body):
+		case !slices.ContainsFunc(content.Blocks, matches):
+		case block.Type == "resource":
 			resources = append(resources, strings.Join(block.Labels, "."))
-		case block.Type == "removed" && provisionsAtDestroy(block.Body):
+		case block.Type == "removed":
 			if from := attributes(block.Body, "from")["from"]; from != nil {
 				traversal, _ := hcl.AbsTraversalForExpr(from.Expr)
 				resources = append(resources, string(hclwrite.TokensForTraversal(traversal).Bytes()))
@@ -57,12 +71,4 @@ func provisionedAtDestroy(file string) (resources []string) {
 		}
 	}
 	return resources
-}
-
-func provisionsAtDestroy(resource hcl.Body) bool {
-	content, _, _ := resource.PartialContent(provisionerSchema)
-	return slices.ContainsFunc(content.Blocks, func(provisioner *hcl.Block) bool {
-		when := attributes(provisioner.Body, "when")["when"]
-		return when != nil && (hcl.ExprAsKeyword(when.Expr) == "destroy" || literal(when).RawEquals(cty.StringVal("destroy")))
-	})
 }

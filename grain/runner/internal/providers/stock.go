@@ -21,13 +21,13 @@ import (
 // retryAfter is how long a fetch that brought nothing is not tried again, so that runs do not queue for the same failure.
 const retryAfter = 5 * time.Minute
 
-// stageName is the folder of a shelf's that a fetch may write to.
+// stageName is the folder of a cache's that a fetch may write to.
 const stageName = "stage"
 
 // Confiner runs a fetch that may write only to stage, and to a private folder. The fetch confines each of its commands.
 type Confiner func(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error
 
-// Stocker fills shelves for an agent. The zero value is ready to use.
+// Stocker fills caches for an agent. The zero value is ready to use.
 //
 // It runs an init of its own, on a module that only names the providers, with the agent's variables and an empty home
 // folder. So no code, file or proxy of a run's has a part in what other runs are given.
@@ -38,34 +38,56 @@ type Stocker struct {
 
 // Stock carries out an order. environ is the agent's own.
 func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ []string, confiner Confiner) error {
-	shelf := order.Shelf(root)
-	shelf.cache.touch(order.Used)
+	cache := order.Cache(root)
+	cache.Touch(order.Used)
 	if len(order.Fetch) == 0 {
 		return nil
 	}
-	return shelf.cache.locked(ctx, func() error {
-		order.Fetch = shelf.Lacks(order.Fetch)
-		key := fmt.Sprint(shelf.cache.home, order.Fetch, order.Tokens)
-		if len(order.Fetch) == 0 || s.hasTried(key) {
-			return nil
-		}
-		stage := filepath.Join(shelf.cache.home, stageName)
-		defer os.RemoveAll(stage)
-		if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
+	unlock, err := cache.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	order.Fetch = cache.Lacks(order.Fetch)
+	key := fmt.Sprint(cache.home, order.Fetch, order.Tokens)
+	if len(order.Fetch) == 0 || s.hasTried(key) {
+		return nil
+	}
+	stage := filepath.Join(cache.home, stageName)
+	defer os.RemoveAll(stage)
+	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
+		return err
+	}
+	err = confiner(stage, func(private string, confine func(*exec.Cmd)) error {
+		if err := order.fetch(ctx, stage, private, process.ParseEnviron(environ), confine); err != nil {
 			return err
 		}
-		err := confiner(stage, func(private string, confine func(*exec.Cmd)) error {
-			return order.fetch(ctx, stage, private, process.ParseEnviron(environ), confine)
-		})
-		if err == nil {
-			err = shelf.take()
-			shelf.cache.evict(MaxBytes)
-		}
-		if ctx.Err() == nil && len(shelf.Lacks(order.Fetch)) > 0 {
-			s.noteTried(key)
-		}
-		return err
+		return copyLinked(ctx, stage, confine)
 	})
+	if err == nil {
+		err = cache.take()
+		cache.evict(MaxBytes)
+	}
+	if ctx.Err() == nil && len(cache.Lacks(order.Fetch)) > 0 {
+		s.noteTried(key)
+	}
+	return err
+}
+
+// copyLinked replaces the links that init makes to the packages of an unpacked mirror, since a run may be able to change those.
+// The copy is confined too, so it takes nothing that the init could not read.
+func copyLinked(ctx context.Context, stage string, confine func(*exec.Cmd)) error {
+	for _, pkg := range Installed(stage) {
+		if link := filepath.Join(stage, pkg); isLink(link) {
+			cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `cp -RL "$0" "$0.copy" && rm "$0" && mv "$0.copy" "$0"`, link)
+			cmd.Env = []string{"PATH=/usr/bin:/bin"}
+			confine(cmd)
+			if said, err := cmd.CombinedOutput(); err != nil {
+				return fmt.Errorf("copy %s: %w: %s", pkg, err, said)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Stocker) hasTried(key string) bool {
@@ -84,21 +106,21 @@ func (s *Stocker) noteTried(key string) {
 	s.tried[key] = time.Now()
 }
 
-// take moves the packages that were unpacked in the stage to the shelf, but over none that runs may be using.
-// A blueprint may have chosen the program that filled the stage, so no link there leads out of this shelf.
-func (s Shelf) take() error {
-	home, err := os.OpenRoot(s.cache.home)
+// take moves the packages that were unpacked in the stage to the cache, but over none that runs may be using.
+// A blueprint may have chosen the program that filled the stage, so no link there leads out of this cache.
+func (c Cache) take() error {
+	home, err := os.OpenRoot(c.home)
 	if err != nil {
 		return err
 	}
 	defer home.Close()
-	present, fetched := Installed(s.cache.packages()), unpacked(filepath.Join(s.cache.home, stageName))
+	present, fetched := Installed(c.packages()), unpacked(filepath.Join(c.home, stageName))
 	for _, pkg := range fetched {
-		if to := filepath.Join(filepath.Base(s.cache.packages()), pkg); !slices.Contains(present, pkg) {
+		if to := filepath.Join(packagesName, pkg); !slices.Contains(present, pkg) {
 			err = errors.Join(err, home.MkdirAll(filepath.Dir(to), 0o755), home.Rename(filepath.Join(stageName, pkg), to))
 		}
 	}
-	s.cache.touch(fetched)
+	c.Touch(fetched)
 	return err
 }
 

@@ -16,33 +16,30 @@ const (
 	maxAge = 30 * 24 * time.Hour
 )
 
-// Trim notes that the packages which an init linked into dir are in use, and then removes those that
-// are old, or that were used longest ago and do not fit. It is for the install that Use runs.
-func (c Cache) Trim(dir string, maxBytes int64) {
-	c.touch(Installed(dir))
-	c.evict(maxBytes)
-}
-
-func (c Cache) touch(packages []string) {
+// Touch notes that the packages are in use.
+func (c Cache) Touch(packages []string) {
 	now := time.Now()
 	for _, name := range packages {
-		if filepath.IsLocal(name) {
+		if filepath.IsLocal(name) && c.theirs == "" {
 			_ = os.Chtimes(filepath.Join(c.packages(), name), now, now)
 		}
 	}
 }
 
+// evict removes the packages that are old, or that were used longest ago and do not fit. It leaves a user's own cache alone.
 func (c Cache) evict(maxBytes int64) {
+	if c.theirs != "" {
+		return
+	}
 	now := time.Now()
 	type usage struct {
 		path string
 		idle time.Duration
 	}
 	var packages []usage
-	names, _ := c.list()
-	for _, name := range names {
+	for _, name := range Installed(c.packages()) {
 		path := filepath.Join(c.packages(), name)
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if info, err := os.Stat(path); err == nil {
 			packages = append(packages, usage{path, now.Sub(info.ModTime())})
 		}
 	}

@@ -6,10 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -46,13 +42,9 @@ func Needs(engine tool.Name, declared map[string][]string, ofState []string, loc
 	for source := range wanted {
 		slices.Sort(wanted[source])
 	}
-	file, _ := hclsyntax.ParseConfig(lock, "", hcl.InitialPos)
-	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
-		if version := block.Body.Attributes["version"]; version != nil && len(block.Labels) == 1 {
-			locked, _ := version.Expr.Value(nil)
-			if _, needed := wanted[block.Labels[0]]; needed && locked.Type() == cty.String && locked.IsKnown() && !locked.IsNull() {
-				wanted[block.Labels[0]] = []string{locked.AsString()}
-			}
+	for source, entry := range readLock(lock) {
+		if _, needed := wanted[source]; needed {
+			wanted[source] = []string{entry.Version}
 		}
 	}
 	return wanted

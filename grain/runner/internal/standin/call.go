@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/providerhost"
 )
 
 // Request is what the stand-in was called with.
@@ -56,6 +57,8 @@ type Program struct {
 	Guarded bool
 	// StopAt, if set, is when the stand-in interrupts it, should this process be suspended or hang.
 	StopAt time.Time
+	// Host, if set, has the stand-in serve those providers to it.
+	Host *providerhost.Config
 }
 
 // Failure is a program's exit with a status other than 0.
@@ -65,7 +68,10 @@ type Failure struct {
 	Stderr string
 	// State is set if a guarded program could save its state nowhere, and printed it.
 	State []byte
-	shown bool
+	// HostFault is set if a hosted program should run again without its host, and says why. It has changed nothing,
+	// and its errors were not shown.
+	HostFault string
+	shown     bool
 }
 
 // Error is in the tool's own words, from its first error on.
@@ -103,20 +109,25 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	case err != nil:
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)
 	case result.Code != 0:
-		return &Failure{Code: result.Code, Stderr: result.Stderr, State: result.State, shown: !program.Quiet}
+		return &Failure{Code: result.Code, Stderr: result.Stderr, State: result.State, HostFault: result.HostFault, shown: !program.Quiet}
 	}
 	return nil
 }
 
 // Output runs a program quietly and returns its stdout, by way of a file in the private folder dir.
 func (c *Call) Output(ctx context.Context, dir string, program Program) ([]byte, error) {
+	return Output(dir, program, func(program Program) error { return c.Run(ctx, program) })
+}
+
+// Output is [Call.Output], for a caller that runs programs its own way.
+func Output(dir string, program Program, run func(Program) error) ([]byte, error) {
 	file, err := os.CreateTemp(dir, "stdout-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
 	program.StdoutFile, program.Quiet = file.Name(), true
-	if err := errors.Join(file.Close(), c.Run(ctx, program)); err != nil {
+	if err := errors.Join(file.Close(), run(program)); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(file.Name())

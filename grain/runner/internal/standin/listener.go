@@ -18,9 +18,6 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// maxTempDir leaves room in the 104 bytes that a socket's path may have.
-const maxTempDir = 80
-
 // Handler answers one call. Its error makes the stand-in fail.
 type Handler func(*Call) error
 
@@ -38,11 +35,7 @@ type Listener struct {
 
 // Listen links the torq executable into dir, and hands every call of that link to handle.
 func Listen(dir, executable string, handle Handler) (*Listener, error) {
-	temp := os.TempDir()
-	if len(temp) > maxTempDir {
-		temp = "/tmp"
-	}
-	private, err := os.MkdirTemp(temp, "torq-")
+	private, err := process.SocketDir()
 	if err != nil {
 		return nil, fmt.Errorf("make the stand-in's socket: %w", err)
 	}
@@ -86,7 +79,13 @@ func (l *Listener) Close() {
 
 func removeSocket(dir string) {
 	if address, err := os.Readlink(filepath.Join(dir, socketLink)); err == nil {
-		_ = os.Remove(address)
+		// A stand-in that was killed leaves the sockets of its providers.
+		entries, _ := os.ReadDir(filepath.Dir(address))
+		for _, entry := range entries {
+			if entry.Type() == os.ModeSocket {
+				_ = os.Remove(filepath.Join(filepath.Dir(address), entry.Name()))
+			}
+		}
 		_ = os.Remove(filepath.Dir(address))
 	}
 }

@@ -50,4 +50,6 @@ type done struct {
 	Stderr string
 	// State is one that a guarded program printed there. It is no part of Stderr.
 	State []byte
+	// HostFault is [Failure.HostFault].
+	HostFault string
 }

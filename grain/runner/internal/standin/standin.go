@@ -4,19 +4,15 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
 	"syscall"
-	"time"
 
 	"github.com/gofrs/flock"
 
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
@@ -55,6 +51,8 @@ type standIn struct {
 	dir     string
 	orders  chan order
 	signals chan os.Signal
+	// sockets is the run's private folder for those, whose path is short.
+	sockets string
 }
 
 func (s *standIn) serve() (exit, error) {
@@ -96,6 +94,7 @@ func (s *standIn) dial() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.sockets = filepath.Dir(socket)
 	return net.Dial("unix", socket)
 }
 
@@ -109,87 +108,4 @@ func (s *standIn) readOrders(conn net.Conn) {
 		}
 		s.orders <- next
 	}
-}
-
-func (s *standIn) supervise(program Program) done {
-	var stderr process.Tail
-	cmd := exec.Command(program.Path, program.Args...)
-	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ.List(), process.OwnGroup(syscall.SIGINT), process.Linger
-	cmd.Stdout, cmd.Stderr = io.Discard, &stderr
-	if !program.Quiet {
-		cmd.Stdout, cmd.Stderr = lossy{os.Stdout}, io.MultiWriter(&stderr, lossy{os.Stderr})
-	}
-	if program.StdoutFile != "" {
-		file, err := os.OpenFile(program.StdoutFile, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
-		if err != nil {
-			return done{Code: 1, Stderr: err.Error()}
-		}
-		defer file.Close()
-		cmd.Stdout = io.MultiWriter(cmd.Stdout, file)
-	}
-	running := filepath.Join(s.dir, runningFile)
-	dump := &dumpCatcher{to: cmd.Stderr}
-	if program.Guarded {
-		cmd.Stderr = dump
-		if err := os.WriteFile(running, nil, 0o600); err != nil {
-			return done{Code: 1, Stderr: err.Error()}
-		}
-	}
-	if err := cmd.Start(); err != nil {
-		if program.Guarded {
-			_ = os.Remove(running)
-		}
-		return done{Code: 1, Stderr: err.Error()}
-	}
-	s.wait(cmd, program.StopAt)
-	state := dump.release()
-	if !cmd.ProcessState.Exited() {
-		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
-	}
-	if state != nil {
-		// A full disk may have no room for a new file.
-		_ = os.Rename(running, filepath.Join(s.dir, printedFile))
-	} else if program.Guarded {
-		_ = os.Remove(running)
-	}
-	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
-}
-
-// wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.
-func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) {
-	var overdue <-chan time.Time
-	if !stopAt.IsZero() {
-		overdue = time.After(time.Until(stopAt))
-	}
-	group := -cmd.Process.Pid
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	select {
-	case <-exited:
-		if !cmd.ProcessState.Exited() {
-			// Its providers and provisioners would go on changing things, with nobody to record it.
-			_ = syscall.Kill(group, syscall.SIGTERM)
-		}
-		return
-	case <-s.orders:
-	case <-s.signals:
-	case <-overdue:
-	}
-	_ = cmd.Process.Signal(os.Interrupt)
-	select {
-	case <-exited:
-		// Terraform leaves behind what an interrupted local-exec had started.
-		_ = syscall.Kill(group, syscall.SIGTERM)
-	case <-time.After(grain.Grace):
-		_ = syscall.Kill(group, syscall.SIGKILL)
-		<-exited
-	}
-}
-
-// lossy never fails, so that Terraform is still drained after the caller has died.
-type lossy struct{ to io.Writer }
-
-func (l lossy) Write(p []byte) (int, error) {
-	_, _ = l.to.Write(p)
-	return len(p), nil
 }

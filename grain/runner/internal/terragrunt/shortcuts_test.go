@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-func TestOnlyOrdinaryUnitsTakeShortCuts(t *testing.T) {
+func TestOnlyOrdinaryUnitsArePlain(t *testing.T) {
 	t.Parallel()
 	const (
 		source  = "terraform { source = \"../module\" }\n"
@@ -19,11 +19,11 @@ func TestOnlyOrdinaryUnitsTakeShortCuts(t *testing.T) {
 	for name, test := range map[string]struct {
 		unit, root, variable string
 		// beside names a file of the unit's that has the text of root in its place.
-		beside       string
-		plain, inert bool
+		beside string
+		plain  bool
 	}{
-		"in place":                {plain: true, inert: true},
-		"a local module":          {unit: source + include, root: `inputs = merge({ a = get_env("A", "") })`, plain: true, inert: true},
+		"in place":                {plain: true},
+		"a local module":          {unit: source + include, root: `inputs = merge({ a = get_env("A", "") })`, plain: true},
 		"a remote module":         {unit: `terraform { source = "git::https://git.test/m.git" }`, plain: true},
 		"a module from locals":    {unit: `terraform { source = local.module }`, plain: true},
 		"a module outside":        {unit: `terraform { source = "/" }`, plain: true},
@@ -50,8 +50,8 @@ func TestOnlyOrdinaryUnitsTakeShortCuts(t *testing.T) {
 	} {
 		root := treeOf(t, map[string]string{"unit/terragrunt.hcl": test.unit, path.Join("unit", cmp.Or(test.beside, "../root.hcl")): test.root, "module/main.tf": ""})
 		unit := Unit{Root: root, Dir: filepath.Join(root, "unit"), Environ: func() process.Environ { return process.Environ{test.variable: "x"} }}
-		if plain, inert := unit.isPlain(), unit.IsInert(); plain != test.plain || inert != test.inert {
-			t.Errorf("%s: plain is %t, and inert %t", name, plain, inert)
+		if plain := unit.isPlain(); plain != test.plain {
+			t.Errorf("%s: plain is %t", name, plain)
 		}
 	}
 }

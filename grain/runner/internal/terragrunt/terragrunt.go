@@ -76,6 +76,9 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	// A Terragrunt that a provisioner starts is none of this run's business.
 	delete(call.Environ, "TG_TF_PATH")
 	delete(call.Environ, "TERRAGRUNT_TFPATH")
+	if u.Environ()["GOGC"] == "" && call.Environ["GOGC"] == u.Environ().WithLazyGC()["GOGC"] {
+		delete(call.Environ, "GOGC")
+	}
 	takeLent(call.Environ, u.Environ())
 	dir := UnitOf(call.Dir)
 	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !IsUnit(dir)) {
@@ -154,7 +157,7 @@ func (u *Unit) inRepository(path string) string {
 }
 
 func (u *Unit) command(ctx context.Context, stdout io.Writer, args ...string) error {
-	environ := u.Environ().With(process.Environ{
+	environ := u.Environ().WithLazyGC().With(process.Environ{
 		"TG_TF_PATH": u.StandIn, "TERRAGRUNT_TFPATH": u.StandIn,
 		"TG_TF_FORWARD_STDOUT": "true", "TERRAGRUNT_FORWARD_TF_STDOUT": "true",
 		// torq shares providers itself.

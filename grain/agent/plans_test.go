@@ -13,27 +13,6 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-func TestAModuleIsInitialisedOnceForAnEnvironment(t *testing.T) {
-	t.Parallel()
-	b := newRig(t)
-	for _, test := range []struct {
-		env, module string
-		inits       bool
-	}{
-		{"first", `output "n" { value = 1 }`, true},
-		{"first", `output "n" { value = 1 }`, false},
-		{"second", `output "n" { value = 1 }`, true},
-		{"first", `output "n" { value = 2 }`, true},
-	} {
-		result, server := b.run(grain.Run{EnvID: test.env, Action: grain.Deploy, Spec: grain.Spec{TFVersion: "1.15.5"}},
-			map[string]string{"main.tf": "module \"inner\" { source = \"./inner\" }\noutput \"n\" { value = module.inner.n }", "inner/main.tf": test.module})
-		inited := strings.Contains(server.log(), "has been successfully initialized")
-		if result.Outcome != grain.Succeeded || inited != test.inits || !strings.Contains(test.module, string(result.Outputs["n"].Value)) {
-			t.Errorf("%+v: got %+v, with the log:\n%s", test, result, server.log())
-		}
-	}
-}
-
 func TestAPlanIsSavedAndMasked(t *testing.T) {
 	t.Parallel()
 	// Only the JSON plan tells that the word is a secret, and Terraform does not hide what a command reads from a file.

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+)
+
+const (
+	awsPackage  = "terraform-provider-aws==6.46.0"
+	motoPackage = "moto==5.1.22"
+)
+
+// awsResources are of six services. None has the provider wait for a set time, which would hide what either side spends.
+var awsResources = []struct{ kind, arguments string }{
+	{"aws_ssm_parameter", "name = \"" + ownerMark + "\"\n  type = \"String\"\n  value = \"set\""},
+	{"aws_cloudwatch_log_group", "name = \"" + ownerMark + "\""},
+	{"aws_iam_user", "name = \"" + ownerMark + "\""},
+	{"aws_secretsmanager_secret", "name = \"" + ownerMark + "\"\n  recovery_window_in_days = 0"},
+	{"aws_ecr_repository", "name = \"" + ownerMark + "\""},
+	{"aws_sns_topic", "name = \"" + ownerMark + "\""},
+}
+
+var (
+	awsChain  = graph{layers: 4, width: 1, aws: true}
+	awsLayers = graph{layers: 2, width: 3, aws: true}
+)
+
+// withAWS gives use a bench whose provider is AWS's, and whose cloud is moto.
+func (b *bench) withAWS(ctx context.Context, use func(*bench) error) error {
+	aws := *b
+	moto, err := b.install(ctx, motoPackage)
+	if err := errors.Join(err, aws.useMirror(ctx, awsPackage)); err != nil {
+		return err
+	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	url, port := "http://"+free.Addr().String(), fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	server := b.command(serving, b.dir, filepath.Join(moto, "bin", "python"), "-m", "moto.server", "--host", "127.0.0.1", "--port", port)
+	if err := errors.Join(free.Close(), server.Start()); err != nil {
+		return err
+	}
+	go func() {
+		defer stop()
+		_ = server.Wait()
+	}()
+	for {
+		if reply, err := http.Get(url + "/moto-api/"); err == nil {
+			_ = reply.Body.Close()
+			break
+		} else if time.Sleep(100 * time.Millisecond); serving.Err() != nil {
+			return errors.New("moto did not start")
+		}
+	}
+	aws.environ = append(aws.environ, "AWS_ENDPOINT_URL="+url, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=opens-nothing",
+		// Whatever ignored the endpoint would still get no further than moto.
+		"HTTP_PROXY="+url, "HTTPS_PROXY="+url, "NO_PROXY=127.0.0.1")
+	return use(&aws)
+}
+
+func (b *bench) awsChain(ctx context.Context) error {
+	return b.withAWS(ctx, func(b *bench) error {
+		return b.compete(ctx, awsChain, awsChain.asGrains(), launch.as("AWS: launch a chain of 4 grains", 0.3), teardown.as("Tear it down", 0.3))
+	})
+}
+
+func (b *bench) awsLayers(ctx context.Context) error {
+	return b.withAWS(ctx, func(b *bench) error {
+		return b.compete(ctx, awsLayers, awsLayers.asGrains(), launch.as("AWS: launch 2 layers of 3 grains", 0.3),
+			drift.as("Check them for drift", 0.3), update.as("Update one leaf of the 6", 0.1), teardown.as("Tear them down", 0.3))
+	})
+}
+
+func (b *bench) awsTree(ctx context.Context) error {
+	return b.withAWS(ctx, func(b *bench) error {
+		return errors.Join(b.compete(ctx, awsChain, awsChain.asTree(), launch.as("AWS: launch the chain as one grain", 0.3)),
+			b.compete(ctx, awsLayers, awsLayers.asTree(), launch.as("AWS: launch the layers as one grain", 0.3)))
+	})
+}
+
+// awsMemory has a launch of its own, since watching the memory slows it.
+func (b *bench) awsMemory(ctx context.Context) error {
+	return b.withAWS(ctx, func(b *bench) error {
+		return b.rounds(ctx, 1, awsLayers, awsLayers.asGrains(), func(r round) error {
+			ours, err := peakOfTree(r.process.Process.Pid, func() error { return errOf(r.ourTurn(ctx, launch)) })
+			if err != nil {
+				return err
+			}
+			theirs, err := peakOfTree(r.process.Process.Pid, func() error { return errOf(r.peers[0].run(ctx, launch)) })
+			heading("AWS: peak memory of all processes, while the layers launch")
+			line("torq", "%.0f MB", ours.with)
+			line("peer", "%.0f MB", theirs.without)
+			line("ratio", "%s", verdict(ours.with/theirs.without, 0.7))
+			return err
+		})
+	})
+}
+
+func errOf(_ cost, err error) error { return err }

@@ -1,0 +1,146 @@
+package standin
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/providerhost"
+)
+
+func (s *standIn) supervise(program Program) done {
+	var stderr process.Tail
+	cmd := exec.Command(program.Path, program.Args...)
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ.List(), process.OwnGroup(syscall.SIGINT), process.Linger
+	cmd.Stdout, cmd.Stderr = io.Discard, &stderr
+	if !program.Quiet {
+		cmd.Stdout, cmd.Stderr = lossy{os.Stdout}, io.MultiWriter(&stderr, lossy{os.Stderr})
+	}
+	if program.StdoutFile != "" {
+		file, err := os.OpenFile(program.StdoutFile, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+		if err != nil {
+			return done{Code: 1, Stderr: err.Error()}
+		}
+		defer file.Close()
+		cmd.Stdout = io.MultiWriter(cmd.Stdout, file)
+	}
+	running := filepath.Join(s.dir, runningFile)
+	dump := &dumpCatcher{to: cmd.Stderr}
+	if program.Guarded {
+		cmd.Stderr = dump
+		if err := os.WriteFile(running, nil, 0o600); err != nil {
+			return done{Code: 1, Stderr: err.Error()}
+		}
+	}
+	var hostFault, err error
+	if program.Host != nil {
+		hostFault, err = s.runHosted(cmd, program, &stderr)
+	} else if err = cmd.Start(); err == nil {
+		s.wait(cmd, program.StopAt)
+	}
+	if err != nil || hostFault != nil {
+		if program.Guarded {
+			_ = os.Remove(running)
+		}
+		if err != nil {
+			return done{Code: 1, Stderr: err.Error()}
+		}
+		return done{Code: 1, HostFault: hostFault.Error()}
+	}
+	state := dump.release()
+	if !cmd.ProcessState.Exited() {
+		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
+	}
+	if state != nil {
+		// A full disk may have no room for a new file.
+		_ = os.Rename(running, filepath.Join(s.dir, printedFile))
+	} else if program.Guarded {
+		_ = os.Remove(running)
+	}
+	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
+}
+
+// runHosted runs cmd with a host for its providers. With a fault, it has changed nothing. tail is the end of its stderr.
+func (s *standIn) runHosted(cmd *exec.Cmd, program Program, tail *process.Tail) (fault, err error) {
+	host, fault := providerhost.Listen(*program.Host, s.sockets, program.Environ)
+	if fault != nil {
+		return fault, nil
+	}
+	environ := program.Environ.With(process.Environ{providerhost.Variable: host.Reattach()})
+	if program.Host.SmallJob {
+		environ = environ.WithLazyGC()
+	}
+	cmd.Env = environ.List()
+	// The errors of a command that may run again wait for its end, so that the log has them once.
+	var held bytes.Buffer
+	stderr := cmd.Stderr
+	if !program.Guarded {
+		cmd.Stderr = &held
+	}
+	if err := cmd.Start(); err != nil {
+		host.Close()
+		return nil, err
+	}
+	host.Serve(cmd.Process.Pid)
+	interrupted := s.wait(cmd, program.StopAt)
+	host.Close()
+	if cmd.ProcessState.ExitCode() == 1 {
+		if program.Guarded {
+			fault = host.Unreached(tail.String())
+		} else {
+			fault = host.Doubt(held.String())
+		}
+		if fault != nil && !interrupted {
+			return fault, nil
+		}
+		held.WriteString(host.Crashes())
+	}
+	_, _ = held.WriteTo(stderr)
+	return nil, nil
+}
+
+// wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.
+func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) (interrupted bool) {
+	var overdue <-chan time.Time
+	if !stopAt.IsZero() {
+		overdue = time.After(time.Until(stopAt))
+	}
+	group := -cmd.Process.Pid
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	select {
+	case <-exited:
+		if !cmd.ProcessState.Exited() {
+			// Its providers and provisioners would go on changing things, with nobody to record it.
+			_ = syscall.Kill(group, syscall.SIGTERM)
+		}
+		return false
+	case <-s.orders:
+	case <-s.signals:
+	case <-overdue:
+	}
+	_ = cmd.Process.Signal(os.Interrupt)
+	select {
+	case <-exited:
+		// Terraform leaves behind what an interrupted local-exec had started.
+		_ = syscall.Kill(group, syscall.SIGTERM)
+	case <-time.After(grain.Grace):
+		_ = syscall.Kill(group, syscall.SIGKILL)
+		<-exited
+	}
+	return true
+}
+
+// lossy never fails, so that Terraform is still drained after the caller has died.
+type lossy struct{ to io.Writer }
+
+func (l lossy) Write(p []byte) (int, error) {
+	_, _ = l.to.Write(p)
+	return len(p), nil
+}

@@ -1,0 +1,142 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/providerhost"
+	"github.com/torq-env/torq/grain/runner/internal/providers"
+	"github.com/torq-env/torq/grain/runner/internal/remotecode"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
+)
+
+// hostSwitch turns the provider host off.
+const hostSwitch = "TORQ_PROVIDER_HOST"
+
+func hostIsOff(environ process.Environ) bool {
+	return slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(strings.TrimSpace(environ[hostSwitch])))
+}
+
+// runHosted runs one of Terraform's commands in an initialised folder, with its providers hosted. Where that cannot work, this
+// command and the run's later ones go the plain way.
+func (r *run) runHosted(ctx context.Context, call *standin.Call, program standin.Program) error {
+	if r.unhosted || len(installedIn(call.Dir)) == 0 {
+		return call.Run(ctx, program)
+	}
+	hosted := program
+	var obstacle error
+	if hosted.Host, obstacle = r.hostConfig(ctx, call, program); obstacle == nil {
+		err := call.Run(ctx, hosted)
+		var failure *standin.Failure
+		if !errors.As(err, &failure) || failure.HostFault == "" {
+			return err
+		}
+		obstacle = fmt.Errorf("%s runs again, as %s", program.Args[0], failure.HostFault)
+	}
+	if r.unhosted = true; ctx.Err() == nil {
+		r.note("the providers are not hosted: %s", shorten(obstacle.Error()))
+	}
+	return call.Run(ctx, program)
+}
+
+// output runs a command as runHosted does, but quietly, and returns what it printed.
+func (r *run) output(ctx context.Context, call *standin.Call, program standin.Program) ([]byte, error) {
+	return standin.Output(r.dir, program, func(program standin.Program) error { return r.runHosted(ctx, call, program) })
+}
+
+// hostConfig says what to host for a command, or why nothing can be.
+func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standin.Program) (*providerhost.Config, error) {
+	environ := call.Environ.With(program.Environ)
+	folders, err := remotecode.ModuleFolders(call.Dir)
+	if err != nil {
+		return nil, err
+	} else if err := r.checkSettingsForHost(environ); err != nil {
+		return nil, err
+	} else if err := r.checkModuleForHost(call, program, folders); err != nil {
+		return nil, err
+	}
+	packages, err := providers.Verify(call.Dir, func(dir string) (string, error) { return r.checksum(ctx, dir) })
+	if err != nil {
+		return nil, err
+	}
+	command := program.Args[0]
+	config := &providerhost.Config{
+		Types: r.typesInUse(folders), Prestart: command == "plan" || command == "apply" && !r.planned.noChanges, SocketsExposed: r.runner.socketsExposed,
+		SmallJob: r.isSmallJob(),
+	}
+	variables := r.schemaVariables(environ)
+	for _, pkg := range packages {
+		file, err := r.schemaFile(ctx, schemaOrder{pkg, variables})
+		if err != nil {
+			return nil, fmt.Errorf("read the schema of %s: %w", pkg.Source, err)
+		}
+		config.Providers = append(config.Providers, providerhost.Provider{Source: pkg.Source, Executable: pkg.Executable, SchemaFile: file})
+	}
+	return config, nil
+}
+
+func (r *run) checkSettingsForHost(environ process.Environ) error {
+	switch {
+	case hostIsOff(environ):
+		return fmt.Errorf("%s is %s", hostSwitch, environ[hostSwitch])
+	case !r.isAtLeast("1.5", "1.6"):
+		return fmt.Errorf("%s %s is too old for that", r.terraform.Name, r.terraform.Version)
+	case environ[providerhost.Variable] != "":
+		return fmt.Errorf("%s is set already", providerhost.Variable)
+	case providers.NewOrder(r.terraform, environ).HasDevOverrides():
+		return errors.New("the CLI configuration has dev_overrides")
+	}
+	for _, name := range []string{"TF_LOG", "TF_LOG_PROVIDER"} {
+		if level := environ[name]; level != "" && !strings.EqualFold(level, "off") {
+			return fmt.Errorf("%s is set, and the tool logs only for providers that it starts itself", name)
+		}
+	}
+	return nil
+}
+
+func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, folders map[string]string) error {
+	switch program.Args[0] {
+	case "plan":
+		// Terraform does not hold a hosted provider's version against the module's constraints, so that rests on init.
+		if module.Read(call.Dir, r.usesTofu()).Fingerprint != r.work.module.Fingerprint {
+			return errors.New("the module's files have changed since init")
+		}
+	case "apply":
+		// Such a command inherits the variable that names the host, so a Terraform that it started would use the wrong providers.
+		local := module.LocalProvisioners(folders, r.usesTofu())
+		for _, change := range r.planned.review.Changes {
+			if _, runs := slices.BinarySearch(local, module.BlockOf(change.Address)); runs {
+				return fmt.Errorf("%s has a local-exec provisioner", change.Address)
+			}
+		}
+	}
+	return nil
+}
+
+// isSmallJob is true if Terraform's memory is likely to be little more than what it starts with.
+func (r *run) isSmallJob() bool {
+	const instances, planBytes = 200, 1 << 20
+	return r.work != nil && len(r.work.held.Instances) < instances && len(r.saved.JSON) < planBytes
+}
+
+// typeField finds the types in a JSON plan.
+var typeField = regexp.MustCompile(`"type":"([\w-]+)"`)
+
+// typesInUse lists at least the types that the modules, the state and the plan have. A plan names all that its apply needs.
+func (r *run) typesInUse(folders map[string]string) []string {
+	types := module.TypeNames(folders, r.usesTofu())
+	if r.work != nil {
+		types = append(types, r.work.held.Types...)
+	}
+	for _, match := range typeField.FindAllSubmatch(r.saved.JSON, -1) {
+		types = append(types, string(match[1]))
+	}
+	slices.Sort(types)
+	return slices.Compact(types)
+}
