@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -34,9 +35,11 @@ type side struct {
 	// binary is the engine's.
 	binary     string
 	terragrunt tool.Tool
+	// plans are the JSON plans of torq's steps.
+	plans []string
 }
 
-func newSide(t *testing.T, c configuration, remote remoteCode) *side {
+func newSide(t *testing.T, c configuration, remote remoteCode, environ ...string) *side {
 	t.Helper()
 	s := &side{configuration: c, t: t, remote: remote}
 	var err error
@@ -47,13 +50,13 @@ func newSide(t *testing.T, c configuration, remote remoteCode) *side {
 	t.Cleanup(func() { endWorld(s.work) })
 	s.repo = filepath.Join(s.work, "repository")
 
-	s.binary = s.find(c.engine(), tool.NewestTested(c.engine())).Path
+	s.binary = s.find(c.engine, tool.NewestTested(c.engine)).Path
 	s.terragrunt = s.find(tool.Terragrunt, cmp.Or(*differentialTerragrunt, c.setting("terragrunt"), newestTerragrunt))
 	// With one author and one date, both sides have the same commits.
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
 		s.environ = append(s.environ, "GIT_"+role+"_NAME=Test", "GIT_"+role+"_EMAIL=test@example.test", "GIT_"+role+"_DATE=2020-01-01T00:00:00Z")
 	}
-	s.environ = append(s.environ, "TF_CLI_CONFIG_FILE="+s.mirror())
+	s.environ = append(append(s.environ, environ...), "TF_CLI_CONFIG_FILE="+s.mirror())
 	s.write(map[string]string{".gitignore": ".terra*\n.states\n*.tfstate*\n", blueprintFile: s.blueprint()})
 	s.run("git", "init", "--quiet", "--initial-branch=trunk")
 	s.run("git", "remote", "add", "origin", "https://git.example.test/infra.git")
@@ -78,17 +81,12 @@ func (s *side) find(name tool.Name, version string) tool.Tool {
 	return found
 }
 
-// mirror returns a CLI configuration under which no registry is asked.
+// mirror returns the file of the side's CLI configuration.
 func (s *side) mirror() string {
-	dir := filepath.Join(s.work, ".mirror")
-	s.must(os.Mkdir(dir, 0o755))
-	if s.setting("provider") == "archive" {
-		archive, err := archiveProvider("archive", "2.8.0")
-		s.must(err)
-		s.must(copyFile(archive, filepath.Join(dir, providerHost, "hashicorp", "archive", filepath.Base(archive))))
-	}
-	s.must(os.WriteFile(dir+".tfrc", fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", dir), 0o644))
-	return dir + ".tfrc"
+	text, err := mirrorOf(strings.Fields(s.setting("provider"))...)
+	file := filepath.Join(s.work, ".mirror.tfrc")
+	s.must(errors.Join(err, os.WriteFile(file, []byte(text), 0o644)))
+	return file
 }
 
 func (s *side) blueprint() string {
@@ -100,12 +98,15 @@ func (s *side) blueprint() string {
 	}
 	kind := "kind: terragrunt, tg-version: " + s.terragrunt.Version
 	spec := fmt.Sprintf("source: {path: live}, auto-approve: %t, inputs: [%s], env-vars: [%s]", !s.isGated(), list("input"), list("env"))
+	if state := s.setting("state"); state != "" {
+		spec += ", state: " + state
+	}
 	if s.isModule() {
-		kind = "kind: " + string(s.engine())
-	} else if spec += ", engine: " + string(s.engine()); !s.isUnit() {
+		kind = "kind: " + string(s.engine)
+	} else if spec += ", engine: " + string(s.engine); !s.isUnit() {
 		spec += ", modules: all"
 	}
-	return fmt.Sprintf("spec_version: 2\ngrains:\n  live: {%s, tf-version: %s, spec: {%s}}\n", kind, tool.NewestTested(s.engine()), spec)
+	return fmt.Sprintf("spec_version: 2\ngrains:\n  live: {%s, tf-version: %s, spec: {%s}}\n", kind, tool.NewestTested(s.engine), spec)
 }
 
 func (s *side) write(files map[string]string) {
@@ -259,7 +260,11 @@ func (s *side) torqFacts(live wire.Grain) (seen facts) {
 	if len(units) == 0 {
 		units = map[string]wire.Grain{".": live}
 	}
-	for unit, grain := range units {
+	for _, unit := range slices.Sorted(maps.Keys(units)) {
+		grain := units[unit]
+		if s.setting("provider") != "" {
+			s.plans = append(s.plans, s.steady(s.run(filepath.Join(binDir, "torq"), "env", "plan", "demo", filepath.Join("live", unit), "-o", "json"), "timestamp"))
+		}
 		state := s.parseState(s.run(filepath.Join(binDir, "torq"), "env", "state", "demo", filepath.Join("live", unit)))
 		seen = append(seen, s.resourceFacts(unit, state)...)
 		for name, output := range state.Outputs {
@@ -297,10 +302,43 @@ func (s *side) resourceFacts(unit string, state comparedState) (seen facts) {
 			attributes, err := json.Marshal(instance.Attributes)
 			s.must(err)
 			address := fmt.Sprintf("%s/%s.%s.%s[%s]%s", resource.Module, resource.Mode, resource.Type, resource.Name, instance.Key, instance.Status)
-			seen = append(seen, s.fact(unit, "resource", address, attributes))
+			seen = append(seen, s.fact(unit, "resource", address, json.RawMessage(s.steady(string(attributes)))))
 		}
 	}
 	return seen
+}
+
+// steady indents JSON, and leaves out the members that differ from one life to the next.
+func (s *side) steady(text string, also ...string) string {
+	var drop func(value json.RawMessage) json.RawMessage
+	drop = func(value json.RawMessage) json.RawMessage {
+		var members map[string]json.RawMessage
+		var items []json.RawMessage
+		if json.Unmarshal(value, &members) == nil && members != nil {
+			for name, member := range members {
+				if members[name] = drop(member); slices.Contains(append(strings.Fields(s.setting("varies")), also...), name) {
+					delete(members, name)
+				}
+			}
+			value, _ = json.Marshal(members)
+		} else if json.Unmarshal(value, &items) == nil && items != nil {
+			for i := range items {
+				items[i] = drop(items[i])
+			}
+			value, _ = json.Marshal(items)
+		}
+		return value
+	}
+	var plan struct {
+		Relevant []json.RawMessage `json:"relevant_attributes"`
+	}
+	var indented bytes.Buffer
+	if s.must(json.Unmarshal([]byte(text), &plan)); len(plan.Relevant) > 1 {
+		// Terraform lists them in no order.
+		also = append(also, "relevant_attributes")
+	}
+	s.must(json.Indent(&indented, drop(json.RawMessage(text)), "", " "))
+	return strings.ReplaceAll(indented.String(), s.work, "$WORK")
 }
 
 func (s *side) fact(unit, kind, name string, value json.RawMessage) string {

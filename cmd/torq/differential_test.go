@@ -1,6 +1,7 @@
 package main
 
 import (
+	stdcmp "cmp"
 	"flag"
 	"os"
 	"path/filepath"
@@ -28,12 +29,16 @@ import (
 //	gate: yes                              Each of torq's plans waits for approval, and so another run applies it
 //	edge: UNIT -> UNIT                     An edge that torq must know, since an order may be right by luck
 //	env: NAME=VALUE, input: NAME=VALUE     A variable of the environment, or of the module
-//	terragrunt: VERSION, engine: opentofu  Other tools than the newest Terragrunt and Terraform
-//	provider: archive                      The mirror has that provider
+//	terragrunt: VERSION, engine: opentofu  Other tools than the newest Terragrunt and Terraform. Each engine named takes a turn
+//	provider: NAME...                      The mirror has those providers
+//	cloud: aws, cloud: kubernetes          moto, or kube-apiserver, is running
+//	varies: NAME...                        Attributes that differ from one life to the next, at any depth
+//	state: adopt                           The grain's setting
 
 var differentialTerragrunt = flag.String("differential-terragrunt", "", "the `version`, in the cache or on PATH, for TestDifferential")
 
-// TestDifferential takes each configuration through its life twice: with the bare tools, and with torq.
+// TestDifferential takes each configuration through its life with the bare tools, and with torq. One with providers goes through
+// torq twice, with and without their host, and the JSON plans of the two must be equal.
 func TestDifferential(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob("testdata/differential/*.txtar")
@@ -41,16 +46,38 @@ func TestDifferential(t *testing.T) {
 		t.Fatalf("%d configurations: %v", len(files), err)
 	}
 	for _, file := range files {
-		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-			t.Parallel()
-			c := readConfiguration(t, file)
-			remote := serveRemoteCode(t, c)
-			bare := liveBare(newSide(t, c, remote))
-			c.checkTelling(t, bare)
-			if diff := cmp.Diff(bare, liveInTorq(newSide(t, c, remote))); diff != "" {
-				t.Errorf("torq differs from the bare tools (-bare +torq):\n%s", diff)
-			}
-		})
+		c := readConfiguration(t, file)
+		for _, engine := range strings.Fields(stdcmp.Or(c.setting("engine"), string(tool.Terraform))) {
+			t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar")+"/"+engine, func(t *testing.T) {
+				t.Parallel()
+				c := c
+				c.engine = tool.Name(engine)
+				c.compareSides(t)
+			})
+		}
+	}
+}
+
+func (c configuration) compareSides(t *testing.T) {
+	remote, cloud := serveRemoteCode(t, c), serveCloud(t, c)
+	bare := liveBare(newSide(t, c, remote, cloud...))
+	c.checkTelling(t, bare)
+	live := func(host string) []string {
+		s := newSide(t, c, remote, append(cloud, "TORQ_PROVIDER_HOST="+host)...)
+		if diff := cmp.Diff(bare, liveInTorq(s)); diff != "" {
+			t.Errorf("with the provider host %s, torq differs from the bare tools (-bare +torq):\n%s", host, diff)
+		}
+		log := s.run(filepath.Join(binDir, "torq"), "env", "logs", "demo")
+		hosted, plain := strings.Contains(log, "torq hosts the providers"), strings.Contains(log, "the providers are not hosted")
+		if c.setting("provider") != "" && (hosted != (host == "on") || plain == hosted) {
+			t.Errorf("with the provider host %s, the log is:\n%s", host, log)
+		}
+		return s.plans
+	}
+	if hosted := live("on"); c.setting("provider") != "" {
+		if diff := cmp.Diff(live("off"), hosted); diff != "" || len(hosted) < 3 {
+			t.Errorf("of %d plans, the provider host changes these (-off +on):\n%s", len(hosted), diff)
+		}
 	}
 }
 
@@ -70,6 +97,7 @@ func (f facts) have(kind string) bool {
 
 type configuration struct {
 	settings map[string][]string
+	engine   tool.Name
 	// first and next are the files of the launch, and those that the update replaces.
 	first, next map[string]string
 }
@@ -82,7 +110,7 @@ func readConfiguration(t *testing.T, file string) configuration {
 	}
 	archive := txtar.Parse(text)
 	c := configuration{settings: map[string][]string{}, first: map[string]string{}, next: map[string]string{}}
-	known := strings.Fields("launch update end second-plan update-fails gate edge env input terragrunt engine provider")
+	known := strings.Fields("launch update end second-plan update-fails gate edge env input terragrunt engine provider cloud varies state")
 	for line := range strings.Lines(string(archive.Comment)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		if slices.Contains(known, name) {
@@ -111,13 +139,6 @@ func (c configuration) has(file string) bool {
 func (c configuration) isGated() bool  { return c.setting("gate") == "yes" }
 func (c configuration) isUnit() bool   { return c.has("live/terragrunt.hcl") }
 func (c configuration) isModule() bool { return !c.isUnit() && c.has("live/main.tf") }
-
-func (c configuration) engine() tool.Name {
-	if name := c.setting("engine"); name != "" {
-		return tool.Name(name)
-	}
-	return tool.Terraform
-}
 
 // checkTelling fails where the two sides could agree only because nothing happened.
 func (c configuration) checkTelling(t *testing.T, bare life) {

@@ -26,6 +26,7 @@ import (
 //
 //	own-tools [NAME/VERSION...]         Gives the script a tool cache of its own, adds those tools, and installs no others.
 //	provider-mirror network|filesystem  Points $TF_CLI_CONFIG_FILE at an empty mirror. Use it before the first torq command.
+//	provider-mirror unpacked NAME...    Points it at those providers as conda-forge has them; see providerVersions.
 //	publish-provider NAME VERSION       Adds local, null or random to that mirror, and sets $ZH_NAME to its archive's checksum.
 //	stalled-channel                     Points micromamba at a channel that never answers.
 //
@@ -68,7 +69,11 @@ func ownToolsCommand(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func providerMirrorCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 1 && (args[0] == "network" || args[0] == "filesystem"), "provider-mirror (network | filesystem)")
+	if !negated && len(args) > 1 && args[0] == "unpacked" {
+		useUnpacked(ts, args[1:]...)
+		return
+	}
+	need(ts, !negated && len(args) == 1 && (args[0] == "network" || args[0] == "filesystem"), "provider-mirror (network | filesystem | unpacked NAME...)")
 	dir := ts.MkAbs(".mirror")
 	ts.Check(os.Mkdir(dir, 0o755))
 	method := fmt.Sprintf("filesystem_mirror {\n    path = %q\n  }", dir)

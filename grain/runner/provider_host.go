@@ -19,6 +19,15 @@ import (
 // hostSwitch turns the provider host off.
 const hostSwitch = "TORQ_PROVIDER_HOST"
 
+// hostingState is how a run's providers have been started so far.
+type hostingState int
+
+const (
+	hostingUntried hostingState = iota
+	hostingOn
+	hostingGivenUp
+)
+
 func hostIsOff(environ process.Environ) bool {
 	return slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(strings.TrimSpace(environ[hostSwitch])))
 }
@@ -26,12 +35,16 @@ func hostIsOff(environ process.Environ) bool {
 // runHosted runs one of Terraform's commands in an initialised folder, with its providers hosted. Where that cannot work, this
 // command and the run's later ones go the plain way.
 func (r *run) runHosted(ctx context.Context, call *standin.Call, program standin.Program) error {
-	if r.unhosted || len(installedIn(call.Dir)) == 0 {
+	if r.hosting == hostingGivenUp || len(installedIn(call.Dir)) == 0 {
 		return call.Run(ctx, program)
 	}
 	hosted := program
 	var obstacle error
 	if hosted.Host, obstacle = r.hostConfig(ctx, call, program); obstacle == nil {
+		if r.hosting == hostingUntried {
+			r.hosting = hostingOn
+			r.note("torq hosts the providers")
+		}
 		err := call.Run(ctx, hosted)
 		var failure *standin.Failure
 		if !errors.As(err, &failure) || failure.HostFault == "" {
@@ -39,8 +52,8 @@ func (r *run) runHosted(ctx context.Context, call *standin.Call, program standin
 		}
 		obstacle = fmt.Errorf("%s runs again, as %s", program.Args[0], failure.HostFault)
 	}
-	if r.unhosted = true; ctx.Err() == nil {
-		r.note("the providers are not hosted: %s", shorten(obstacle.Error()))
+	if r.hosting = hostingGivenUp; ctx.Err() == nil {
+		r.note("the providers are not hosted: %s", shorten(r.secrets.Hide(obstacle.Error())))
 	}
 	return call.Run(ctx, program)
 }
@@ -65,9 +78,8 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 	if err != nil {
 		return nil, err
 	}
-	command := program.Args[0]
 	config := &providerhost.Config{
-		Types: r.typesInUse(folders), Prestart: command == "plan" || command == "apply" && !r.planned.noChanges, SocketsExposed: r.runner.socketsExposed,
+		Types: r.typesInUse(folders), Prestart: r.configurationsIn(program.Args[0]), SocketsExposed: r.runner.socketsExposed,
 		SmallJob: r.isSmallJob(),
 	}
 	variables := r.schemaVariables(environ)
@@ -117,6 +129,18 @@ func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, fo
 		}
 	}
 	return nil
+}
+
+// configurationsIn is how often a command is sure to configure a provider that it uses.
+func (r *run) configurationsIn(command string) int {
+	switch {
+	case command == "plan" && r.plansRemoval() && len(r.work.held.Instances) > 0:
+		// It refreshes in a pass of its own.
+		return 2
+	case command == "plan" || command == "apply" && !r.planned.noChanges:
+		return 1
+	}
+	return 0
 }
 
 // isSmallJob is true if Terraform's memory is likely to be little more than what it starts with.

@@ -84,15 +84,14 @@ type run struct {
 	variables standin.Flags
 	// stateProviders are those that a managed state needs.
 	stateProviders []string
-	// unhosted is true once a command could not have its providers hosted.
-	unhosted    bool
-	saved       plan.Bundle
-	planned     *planned
-	applied     bool
-	vetoed      bool
-	applyCalled bool
-	outputs     map[string]grain.Output
-	warnings    []string
+	hosting        hostingState
+	saved          plan.Bundle
+	planned        *planned
+	applied        bool
+	vetoed         bool
+	applyCalled    bool
+	outputs        map[string]grain.Output
+	warnings       []string
 	// leftBehind is what no teardown will remove.
 	leftBehind []string
 	// closers are closed when the run ends.

@@ -34,8 +34,8 @@ type Config struct {
 	Providers []Provider
 	// Types are the names that may be types in use. The schemas of all others are left out.
 	Types []string
-	// Prestart has a process started while Terraform starts, for each provider with a type in use.
-	Prestart bool
+	// Prestart is how many processes start while Terraform does, for each provider with a type in use.
+	Prestart int
 	// SmallJob lets Terraform trade memory for time. Its providers keep their own settings.
 	SmallJob bool
 	// SocketsExposed is true if a stranger may reach a socket in a private folder, so that only TLS can guard a provider's.
@@ -107,8 +107,8 @@ func (h *Host) Reattach() string {
 func (h *Host) Serve(group int) {
 	for _, p := range h.proxies {
 		p.serve(group)
-		if h.config.Prestart && p.schema.inUse {
-			p.spareProcess()
+		if p.schema.inUse {
+			p.prestart(h.config.Prestart)
 		}
 	}
 }

@@ -45,7 +45,8 @@ type proxy struct {
 
 	mu        sync.Mutex
 	processes []*plugin
-	spare     *plugin
+	// spares have not been configured. The first answers for all such connections.
+	spares []*plugin
 	// own has the process of each connection that has configured one.
 	own map[net.Addr]*plugin
 }
@@ -105,7 +106,14 @@ func (p *proxy) ownProcess(caller net.Addr) *plugin {
 func (p *proxy) spareProcess() *plugin {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.ensureSpare()
+	p.ensureSpares(1)
+	return p.spares[0]
+}
+
+func (p *proxy) prestart(count int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ensureSpares(count)
 }
 
 // claim gives the spare process to the caller for good.
@@ -113,17 +121,17 @@ func (p *proxy) claim(caller net.Addr) *plugin {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.own[caller] == nil {
-		p.own[caller], p.spare = p.ensureSpare(), nil
+		p.ensureSpares(1)
+		p.own[caller], p.spares = p.spares[0], p.spares[1:]
 	}
 	return p.own[caller]
 }
 
-func (p *proxy) ensureSpare() *plugin {
-	if p.spare == nil {
-		p.spare = p.launch.start(p.lifetime)
-		p.processes = append(p.processes, p.spare)
+func (p *proxy) ensureSpares(count int) {
+	for len(p.spares) < count {
+		started := p.launch.start(p.lifetime)
+		p.spares, p.processes = append(p.spares, started), append(p.processes, started)
 	}
-	return p.spare
 }
 
 func reply(call grpc.ServerStream, answer []byte) error {

@@ -1,8 +1,10 @@
 package providers
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
@@ -18,8 +20,7 @@ type lockEntry struct {
 	Version string   `hcl:"version"`
 	Hashes  []string `hcl:"hashes,optional"`
 	Rest    hcl.Body `hcl:",remain"`
-	// place is where it stands in the file.
-	place hcl.Range
+	block   *hclsyntax.Block
 }
 
 // allows is true of any checksum if the entry has none.
@@ -27,12 +28,21 @@ func (e lockEntry) allows(checksum string) bool {
 	return len(e.Hashes) == 0 || slices.Contains(e.Hashes, checksum)
 }
 
+// withHash adds a checksum to the entry, which was read from original, in the text of a lock file. The list stays sorted, or
+// Terraform would take the file for a changed one.
+func (e lockEntry) withHash(original []byte, text, checksum string) string {
+	hashes, _ := json.Marshal(slices.Sorted(slices.Values(append(slices.Clone(e.Hashes), checksum))))
+	whole, list := e.block.Range(), e.block.Body.Attributes["hashes"].Expr.Range()
+	changed := slices.Concat(original[whole.Start.Byte:list.Start.Byte], hashes, original[list.End.Byte:whole.End.Byte])
+	return strings.Replace(text, string(whole.SliceBytes(original)), string(changed), 1)
+}
+
 // readLock returns the entries by their providers' sources. It skips what is malformed, which Terraform explains.
 func readLock(text []byte) map[string]lockEntry {
 	entries := map[string]lockEntry{}
 	file, _ := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
 	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
-		entry := lockEntry{place: block.Range()}
+		entry := lockEntry{block: block}
 		if block.Type == "provider" && len(block.Labels) == 1 && !gohcl.DecodeBody(block.Body, nil, &entry).HasErrors() {
 			entries[block.Labels[0]] = entry
 		}

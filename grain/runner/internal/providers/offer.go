@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/mod/sumdb/dirhash"
@@ -68,8 +67,7 @@ func (o *Offer) Make() (environ process.Environ, unverifiable []string, err erro
 		if err != nil {
 			return nil, nil, err
 		} else if stubbed != "" && checksum != "" {
-			block := string(entry.place.SliceBytes(o.lock))
-			lent = strings.Replace(lent, block, strings.Replace(block, strconv.Quote(checksum), fmt.Sprintf("%q, %q", checksum, stubbed), 1), 1)
+			lent = entry.withHash(o.lock, lent, stubbed)
 		}
 	}
 	if o.lent = []byte(lent); !bytes.Equal(o.lent, o.lock) {
