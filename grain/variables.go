@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// ProviderHostSwitch is the variable that, set to off, has Terraform start its own providers.
+const ProviderHostSwitch = "TORQ_PROVIDER_HOST"
+
 // reservedVariables would move a run's files or state, or change its commands, behind torq's back.
 var reservedVariables = []struct {
 	name *regexp.Regexp

@@ -99,7 +99,7 @@ func (s *side) blueprint() string {
 	kind := "kind: terragrunt, tg-version: " + s.terragrunt.Version
 	spec := fmt.Sprintf("source: {path: live}, auto-approve: %t, inputs: [%s], env-vars: [%s]", !s.isGated(), list("input"), list("env"))
 	if state := s.setting("state"); state != "" {
-		spec += ", state: " + state
+		spec += ", mode: managed, state: " + state
 	}
 	if s.isModule() {
 		kind = "kind: " + string(s.engine)
@@ -263,7 +263,7 @@ func (s *side) torqFacts(live wire.Grain) (seen facts) {
 	for _, unit := range slices.Sorted(maps.Keys(units)) {
 		grain := units[unit]
 		if s.setting("provider") != "" {
-			s.plans = append(s.plans, s.steady(s.run(filepath.Join(binDir, "torq"), "env", "plan", "demo", filepath.Join("live", unit), "-o", "json"), "timestamp"))
+			s.plans = append(s.plans, s.steady(s.run(filepath.Join(binDir, "torq"), "env", "plan", "demo", filepath.Join("live", unit), "-o", "json"), "timestamp", "id"))
 		}
 		state := s.parseState(s.run(filepath.Join(binDir, "torq"), "env", "state", "demo", filepath.Join("live", unit)))
 		seen = append(seen, s.resourceFacts(unit, state)...)

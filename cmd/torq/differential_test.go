@@ -33,7 +33,7 @@ import (
 //	provider: NAME...                      The mirror has those providers
 //	cloud: aws, cloud: kubernetes          moto, or kube-apiserver, is running
 //	varies: NAME...                        Attributes that differ from one life to the next, at any depth
-//	state: adopt                           The grain's setting
+//	state: adopt                           The grain's setting. Teardown still destroys
 
 var differentialTerragrunt = flag.String("differential-terragrunt", "", "the `version`, in the cache or on PATH, for TestDifferential")
 

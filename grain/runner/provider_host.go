@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/providerhost"
@@ -15,9 +16,6 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
-
-// hostSwitch turns the provider host off.
-const hostSwitch = "TORQ_PROVIDER_HOST"
 
 // hostingState is how a run's providers have been started so far.
 type hostingState int
@@ -29,7 +27,7 @@ const (
 )
 
 func hostIsOff(environ process.Environ) bool {
-	return slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(strings.TrimSpace(environ[hostSwitch])))
+	return slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(strings.TrimSpace(environ[grain.ProviderHostSwitch])))
 }
 
 // runHosted runs one of Terraform's commands in an initialised folder, with its providers hosted. Where that cannot work, this
@@ -96,7 +94,7 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 func (r *run) checkSettingsForHost(environ process.Environ) error {
 	switch {
 	case hostIsOff(environ):
-		return fmt.Errorf("%s is %s", hostSwitch, environ[hostSwitch])
+		return fmt.Errorf("%s is %s", grain.ProviderHostSwitch, environ[grain.ProviderHostSwitch])
 	case !r.isAtLeast("1.5", "1.6"):
 		return fmt.Errorf("%s %s is too old for that", r.terraform.Name, r.terraform.Version)
 	case environ[providerhost.Variable] != "":

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/grain"
 )
 
 var (
@@ -42,7 +44,9 @@ func anyOf(patterns ...string) *regexp.Regexp {
 }
 
 // Travels reports whether a variable goes with the whole shell, without being named.
-func Travels(name string) bool { return !staysBehind.MatchString(name) }
+func Travels(name string) bool {
+	return name == grain.ProviderHostSwitch || !staysBehind.MatchString(name)
+}
 
 // Notable returns, in order, the names that seem to choose or open an account. A warning names only
 // those, since any two shells differ in many others.
