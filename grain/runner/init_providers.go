@@ -51,7 +51,7 @@ func (r *run) installUnconfined(ctx context.Context, call *standin.Call, root mo
 			return err
 		}
 		cache.Touch(installedIn(call.Dir))
-		return cache.Adopt(r.privateProviders())
+		return cache.Adopt(r.privateProviders(), r.dir)
 	}
 	if len(cache.Lacks(needs)) == 0 {
 		return init(flags)
@@ -106,7 +106,7 @@ func (r *run) initWithOffer(ctx context.Context, call *standin.Call, cache provi
 		init.Environ = call.Environ.WithLazyGC().With(init.Environ).With(environ)
 		err = call.Run(ctx, init)
 	}
-	return cmp.Or(err, offer.Settle())
+	return cmp.Or(err, offer.Settle(err == nil))
 }
 
 func installedIn(dir string) []string {

@@ -11,7 +11,6 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
-	"github.com/torq-env/torq/grain/runner/internal/providerhost"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
@@ -62,7 +61,7 @@ func (r *run) output(ctx context.Context, call *standin.Call, program standin.Pr
 }
 
 // hostConfig says what to host for a command, or why nothing can be.
-func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standin.Program) (*providerhost.Config, error) {
+func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standin.Program) (*standin.Hosting, error) {
 	environ := call.Environ.With(program.Environ)
 	folders, err := remotecode.ModuleFolders(call.Dir)
 	if err != nil {
@@ -76,7 +75,7 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 	if err != nil {
 		return nil, err
 	}
-	config := &providerhost.Config{
+	config := &standin.Hosting{
 		Types: r.typesInUse(folders), Prestart: r.configurationsIn(program.Args[0]), SocketsExposed: r.runner.socketsExposed,
 		SmallJob: r.isSmallJob(),
 	}
@@ -86,7 +85,7 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 		if err != nil {
 			return nil, fmt.Errorf("read the schema of %s: %w", pkg.Source, err)
 		}
-		config.Providers = append(config.Providers, providerhost.Provider{Source: pkg.Source, Executable: pkg.Executable, SchemaFile: file})
+		config.Providers = append(config.Providers, standin.Provider{Source: pkg.Source, Executable: pkg.Executable, SchemaFile: file})
 	}
 	return config, nil
 }
@@ -97,8 +96,8 @@ func (r *run) checkSettingsForHost(environ process.Environ) error {
 		return fmt.Errorf("%s is %s", grain.ProviderHostSwitch, environ[grain.ProviderHostSwitch])
 	case !r.isAtLeast("1.5", "1.6"):
 		return fmt.Errorf("%s %s is too old for that", r.terraform.Name, r.terraform.Version)
-	case environ[providerhost.Variable] != "":
-		return fmt.Errorf("%s is set already", providerhost.Variable)
+	case environ[standin.ReattachVariable] != "":
+		return fmt.Errorf("%s is set already", standin.ReattachVariable)
 	case providers.NewOrder(r.terraform, environ).HasDevOverrides():
 		return errors.New("the CLI configuration has dev_overrides")
 	}

@@ -24,43 +24,25 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
-
-// Variable names the host's sockets to Terraform.
-const Variable = "TF_REATTACH_PROVIDERS"
-
-// Config says what to host.
-type Config struct {
-	Providers []Provider
-	// Types are the names that may be types in use. The schemas of all others are left out.
-	Types []string
-	// Prestart is how many processes start while Terraform does, for each provider with a type in use.
-	Prestart int
-	// SmallJob lets Terraform trade memory for time. Its providers keep their own settings.
-	SmallJob bool
-	// SocketsExposed is true if a stranger may reach a socket in a private folder, so that only TLS can guard a provider's.
-	SocketsExposed bool
-}
-
-// Provider is a package that has been verified against the lock file.
-type Provider struct {
-	// Source is its host/namespace/name.
-	Source     string
-	Executable string
-	// SchemaFile was written by [SchemaCommand].
-	SchemaFile string
-}
 
 // Host serves one command.
 type Host struct {
-	config  Config
+	config  standin.Hosting
 	proxies []*proxy
 	// abort kills the processes that are still running.
 	abort context.CancelFunc
 }
 
+func init() {
+	standin.ProvideHost(func(config standin.Hosting, dir string, environ process.Environ) (standin.Host, error) {
+		return Listen(config, dir, environ)
+	})
+}
+
 // Listen makes a socket for each provider in the private folder dir. environ is Terraform's. Close must follow.
-func Listen(config Config, dir string, environ process.Environ) (*Host, error) {
+func Listen(config standin.Hosting, dir string, environ process.Environ) (*Host, error) {
 	ctx, abort := context.WithCancel(context.Background())
 	h := &Host{config: config, abort: abort}
 	for i, provider := range config.Providers {
@@ -85,7 +67,7 @@ func Listen(config Config, dir string, environ process.Environ) (*Host, error) {
 	return h, nil
 }
 
-// Reattach is the value of [Variable].
+// Reattach is the value of [standin.ReattachVariable].
 func (h *Host) Reattach() string {
 	type address struct{ Network, String string }
 	type target struct {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
 
 func encode(number protowire.Number, value string) string {
@@ -35,7 +36,7 @@ func TestOnlyTerraformsGroupGetsTheTrimmedSchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	for group, admitted := range map[int]bool{syscall.Getpgrp(): true, syscall.Getpgrp() + 1: false} {
-		host, err := Listen(Config{Providers: []Provider{{Source: "a/b/c", SchemaFile: file}}, Types: []string{"a_used"}}, dir, nil)
+		host, err := Listen(standin.Hosting{Providers: []standin.Provider{{Source: "a/b/c", SchemaFile: file}}, Types: []string{"a_used"}}, dir, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

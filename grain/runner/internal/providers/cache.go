@@ -19,6 +19,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -120,12 +121,13 @@ func (c Cache) Lock(ctx context.Context) (unlock func(), err error) {
 }
 
 // Adopt moves what a successful init downloaded into its own plugin cache to this one, and leaves links. A package that it cannot
-// move, or that another run has brought first, stays the run's own.
-func (c Cache) Adopt(private string) (err error) {
+// move, that another run has brought first, or that is a link into runDir, stays the run's own.
+func (c Cache) Adopt(private, runDir string) (err error) {
 	adopted := false
 	for _, pkg := range Installed(private) {
 		from, to := filepath.Join(private, pkg), filepath.Join(c.packages(), pkg)
-		if source, _ := split(pkg); c.isMirrored(source) || isFolder(to) {
+		target, _ := os.Readlink(from)
+		if source, _ := split(pkg); c.isMirrored(source) || isFolder(to) || strings.HasPrefix(target, runDir+string(filepath.Separator)) {
 			continue
 		}
 		// It may be a link into a mirror that has gone.

@@ -26,8 +26,13 @@ func TestADownloadIsAdoptedOverNoPackageInUse(t *testing.T) {
 	cache, private := For(t.TempDir(), nil), t.TempDir()
 	old, fresh := addPackage(t, cache.packages(), "old", "1.0.0", "in use"), addPackage(t, private, "fresh", "1.0.0", "fresh")
 	addPackage(t, private, "old", "1.0.0", "again")
-	if err := cache.Adopt(private); err != nil {
+	runDir := t.TempDir()
+	vendored := addPackage(t, runDir, "vendored", "1.0.0", "")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(private, vendored)), 0o700),
+		os.Symlink(filepath.Join(runDir, vendored), filepath.Join(private, vendored)), cache.Adopt(private, runDir)); err != nil {
 		t.Fatal(err)
+	} else if isFolder(filepath.Join(cache.packages(), vendored)) {
+		t.Error("the cache has a link into a run's folder")
 	}
 	for file, want := range map[string]string{
 		filepath.Join(cache.packages(), old, "terraform-provider-old"):     "in use",

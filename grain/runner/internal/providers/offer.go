@@ -33,6 +33,8 @@ type Offer struct {
 	Stubs bool
 
 	stubs []stub
+	// sound are the packages that the plugin cache had before the init.
+	sound []string
 	// lock is the lock file as it was found, and lent as the init finds it.
 	lock, lent []byte
 }
@@ -70,6 +72,7 @@ func (o *Offer) Make() (environ process.Environ, unverifiable []string, err erro
 			lent = entry.withHash(o.lock, lent, stubbed)
 		}
 	}
+	o.sound = Installed(o.Private)
 	if o.lent = []byte(lent); !bytes.Equal(o.lent, o.lock) {
 		err = worktree.Replace(filepath.Join(o.Dir, LockFile), o.lent, 0o644)
 	}
@@ -92,8 +95,9 @@ func (o *Offer) add(pkg string) (checksum string, err error) {
 	return s.checksum, errors.Join(err, os.MkdirAll(own, 0o700), os.WriteFile(s.file, []byte(s.script), 0o700))
 }
 
-// Settle leaves the folder as an init with the real packages would have, whether or not it succeeded.
-func (o *Offer) Settle() error {
+// Settle leaves the folder as an init with the real packages would have. What a failed one downloaded may be half
+// unpacked, and is removed.
+func (o *Offer) Settle(succeeded bool) error {
 	file := filepath.Join(o.Dir, LockFile)
 	written, _ := os.ReadFile(file)
 	settled := written
@@ -101,6 +105,11 @@ func (o *Offer) Settle() error {
 		settled = o.lock
 	}
 	var err error
+	for _, pkg := range Installed(o.Private) {
+		if !succeeded && !slices.Contains(o.sound, pkg) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(o.Private, pkg)))
+		}
+	}
 	for _, s := range o.stubs {
 		shared, own := filepath.Join(o.Cache.packages(), s.pkg), filepath.Join(o.Private, s.pkg)
 		if info, statErr := os.Lstat(s.file); statErr == nil && info.Size() == int64(len(s.script)) {

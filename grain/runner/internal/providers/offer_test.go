@@ -45,11 +45,26 @@ func TestAnOfferLeavesTheLockFileAsTheRealPackageWould(t *testing.T) {
 		if test.rewrites {
 			err = errors.Join(err, os.WriteFile(file, []byte(lockOf(slices.Compact(slices.Sorted(slices.Values(append(hashes, stub))))...)), 0o600))
 		}
-		err = errors.Join(err, makeErr, o.Settle())
+		err = errors.Join(err, makeErr, o.Settle(true))
 		left, _ := os.ReadFile(file)
 		provider, _ := os.ReadFile(filepath.Join(o.Private, pkg, "terraform-provider-thing"))
 		if err != nil || string(left) != test.want || (string(provider) == "the provider") == test.unverifiable {
 			t.Errorf("%s: the error is %v, the provider %q, and the lock file:\n%s", name, err, provider, left)
 		}
+	}
+}
+
+func TestOnlyASuccessfulInitKeepsItsDownloads(t *testing.T) {
+	private := t.TempDir()
+	for name, succeeded := range map[string]bool{"sound": true, "torn": false} {
+		o := Offer{Cache: For(t.TempDir(), nil), Dir: t.TempDir(), Private: private}
+		_, _, err := o.Make()
+		addPackage(t, private, name, "1.0.0", "")
+		if err := errors.Join(err, o.Settle(succeeded)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if left := Installed(private); len(left) != 1 || !strings.Contains(left[0], "sound") {
+		t.Errorf("the next init finds %v", left)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
-	"github.com/torq-env/torq/grain/runner/internal/providerhost"
 )
 
 // Request is what the stand-in was called with.
@@ -58,7 +57,7 @@ type Program struct {
 	// StopAt, if set, is when the stand-in interrupts it, should this process be suspended or hang.
 	StopAt time.Time
 	// Host, if set, has the stand-in serve those providers to it.
-	Host *providerhost.Config
+	Host *Hosting
 }
 
 // Failure is a program's exit with a status other than 0.

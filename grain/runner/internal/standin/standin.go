@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -16,21 +17,45 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/process"
 )
 
-// The stand-in starts several times in each run, so it does not wait for torq's other packages to initialise.
+// The stand-in starts several times in each run, so it does not wait for torq's other packages to initialise. The provider host is
+// among the last of those, so a stand-in lets them go on only once it needs that.
+var (
+	hostWanted = make(chan struct{})
+	hostGiven  = make(chan ListenFunc)
+)
+
+func isStandIn() bool { return len(os.Args) > 0 && filepath.Base(os.Args[0]) == linkName }
+
 func init() {
-	if len(os.Args) == 0 || filepath.Base(os.Args[0]) != linkName {
+	if !isStandIn() {
 		return
 	}
 	// terraform-exec has its child killed with the agent, which would lose Terraform's state.
-	runtime.LockOSThread()
 	process.OutliveParent()
-	// Not os.Exit, in which the race detector waits for a second.
-	syscall.Exit(standInForTerraform())
+	go func() {
+		// Terraform is interrupted when the thread that started it ends.
+		runtime.LockOSThread()
+		// Not os.Exit, in which the race detector waits for a second.
+		syscall.Exit(standInForTerraform())
+	}()
+	<-hostWanted
+}
+
+// ProvideHost is for the init function of the provider host. In a stand-in, it never returns.
+func ProvideHost(listen ListenFunc) {
+	if isStandIn() {
+		hostGiven <- listen
+		select {}
+	}
 }
 
 // standInForTerraform returns the exit status.
 func standInForTerraform() int {
 	s := &standIn{dir: filepath.Dir(os.Args[0]), orders: make(chan order), signals: make(chan os.Signal, 1)}
+	s.listenFunc = sync.OnceValue(func() ListenFunc {
+		close(hostWanted)
+		return <-hostGiven
+	})
 	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	// Caught rather than ignored, since Terraform would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -52,7 +77,8 @@ type standIn struct {
 	orders  chan order
 	signals chan os.Signal
 	// sockets is the run's private folder for those, whose path is short.
-	sockets string
+	sockets    string
+	listenFunc func() ListenFunc
 }
 
 func (s *standIn) serve() (exit, error) {

@@ -1,7 +1,6 @@
 package standin
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"os/exec"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/process"
-	"github.com/torq-env/torq/grain/runner/internal/providerhost"
 )
 
 func (s *standIn) supervise(program Program) done {
@@ -64,45 +62,6 @@ func (s *standIn) supervise(program Program) done {
 		_ = os.Remove(running)
 	}
 	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
-}
-
-// runHosted runs cmd with a host for its providers. With a fault, it has changed nothing. tail is the end of its stderr.
-func (s *standIn) runHosted(cmd *exec.Cmd, program Program, tail *process.Tail) (fault, err error) {
-	host, fault := providerhost.Listen(*program.Host, s.sockets, program.Environ)
-	if fault != nil {
-		return fault, nil
-	}
-	environ := program.Environ.With(process.Environ{providerhost.Variable: host.Reattach()})
-	if program.Host.SmallJob {
-		environ = environ.WithLazyGC()
-	}
-	cmd.Env = environ.List()
-	// The errors of a command that may run again wait for its end, so that the log has them once.
-	var held bytes.Buffer
-	stderr := cmd.Stderr
-	if !program.Guarded {
-		cmd.Stderr = &held
-	}
-	if err := cmd.Start(); err != nil {
-		host.Close()
-		return nil, err
-	}
-	host.Serve(cmd.Process.Pid)
-	interrupted := s.wait(cmd, program.StopAt)
-	host.Close()
-	if cmd.ProcessState.ExitCode() == 1 {
-		if program.Guarded {
-			fault = host.Unreached(tail.String())
-		} else {
-			fault = host.Doubt(held.String())
-		}
-		if fault != nil && !interrupted {
-			return fault, nil
-		}
-		held.WriteString(host.Crashes())
-	}
-	_, _ = held.WriteTo(stderr)
-	return nil, nil
 }
 
 // wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.
