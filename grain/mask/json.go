@@ -14,11 +14,27 @@ import (
 // object, also where that is JSON inside a string. Keys and nested numbers are left out, being mostly
 // names and ports. Text that is not JSON is added as it is.
 func (s *Set) AddJSON(value json.RawMessage) {
-	if !json.Valid(value) {
-		s.Add(string(value))
-		return
+	s.AddSpelled(value, nil)
+}
+
+// Spelling gives further texts that a value may be printed as. They must follow from the value alone.
+type Spelling struct {
+	Of func(json.RawMessage) []string
+}
+
+// AddSpelled is AddJSON, and also adds those texts. Sets that use the same Spelling work them out once.
+func (s *Set) AddSpelled(value json.RawMessage, also *Spelling) {
+	s.add(entry{bytes.Clone(value), true, also})
+}
+
+func (e entry) secrets() (secrets []string) {
+	if e.also != nil {
+		secrets = e.also.Of(e.text)
 	}
-	s.Add(secretLeaves(value)...)
+	if e.isJSON && json.Valid(e.text) {
+		return append(secretLeaves(e.text), secrets...)
+	}
+	return append(secrets, string(e.text))
 }
 
 func secretLeaves(value json.RawMessage) []string {
@@ -151,12 +167,12 @@ func (s *Set) Within(doc json.RawMessage) []string {
 			}
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	secrets := map[string]bool{}
 	for piece := range pieces {
-		for _, secret := range s.pieces[piece] {
-			secrets[secret] = true
+		for _, t := range m.tables {
+			for _, secret := range t.owners(piece) {
+				secrets[secret] = true
+			}
 		}
 	}
 	return slices.Sorted(maps.Keys(secrets))

@@ -6,10 +6,13 @@
 // of a text a binary search finds the longest piece that starts there, and every run of matches
 // that overlap or touch becomes one [Hidden]. A text with escape sequences or control characters
 // is searched a second time, without them.
+//
+// A long secret has megabytes of pieces. So they are made only once there is a text to search, and
+// sets that have the same secrets share them.
 package mask
 
 import (
-	"maps"
+	"bytes"
 	"slices"
 	"sync"
 )
@@ -21,10 +24,29 @@ const Hidden = "***"
 // concurrent use, and secrets may be added while its writers are live.
 type Set struct {
 	mu sync.Mutex
-	// pieces has the secrets that each piece is from.
-	pieces map[string][]string
-	built  *matcher // nil when pieces has changed
+	// entries are all that have been added, and built has the first count of them.
+	entries []entry
+	built   *matcher
+	count   int
 }
+
+// entry is a secret, or a JSON value that has some.
+type entry struct {
+	text   []byte
+	isJSON bool
+	also   *Spelling
+}
+
+func (e entry) equal(other entry) bool {
+	return e.isJSON == other.isJSON && e.also == other.also && bytes.Equal(e.text, other.text)
+}
+
+const (
+	// longEntry is the size from which entries have a table apart, so that a run's own short secrets do not keep it from sharing that.
+	longEntry = 1 << 10
+	// maxTables bounds the searches at each offset.
+	maxTables = 8
+)
 
 // Add hides secrets from now on, in each of their forms: raw, JSON-escaped, as Terraform quotes
 // them, URL-escaped, base64 at any alignment, line by line, and wrapped. Anything under four bytes
@@ -32,28 +54,14 @@ type Set struct {
 // would wreck the text around them.
 func (s *Set) Add(secrets ...string) {
 	for _, secret := range secrets {
-		var found []string
-		for _, form := range forms(secret) {
-			found = appendPieces(found, flatten(form))
-		}
-		s.addPieces(secret, found)
+		s.add(entry{text: []byte(secret)})
 	}
 }
 
-func (s *Set) addPieces(secret string, found []string) {
+func (s *Set) add(e entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pieces == nil {
-		s.pieces = map[string][]string{}
-	}
-	alone := []string{secret}
-	for _, piece := range found {
-		if owners := s.pieces[piece]; owners == nil {
-			s.pieces[piece], s.built = alone, nil
-		} else if !slices.Contains(owners, secret) {
-			s.pieces[piece] = append(owners, secret)
-		}
-	}
+	s.entries = append(s.entries, e)
 }
 
 // Hide returns text with every secret replaced by [Hidden]. Secrets that overlap or touch are
@@ -66,8 +74,29 @@ func (s *Set) Hide(text string) string {
 func (s *Set) matcher() *matcher {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.built == nil {
-		s.built = newMatcher(slices.Sorted(maps.Keys(s.pieces)))
+	if s.built != nil && s.count == len(s.entries) {
+		return s.built
 	}
+	var tables []*table
+	if s.built != nil && len(s.built.tables) < maxTables {
+		tables = slices.Clip(s.built.tables)
+	} else {
+		s.count = 0
+	}
+	var short, long []entry
+	for _, e := range s.entries[s.count:] {
+		if len(e.text) < longEntry {
+			short = append(short, e)
+		} else {
+			long = append(long, e)
+		}
+	}
+	for _, entries := range [][]entry{short, long} {
+		if len(entries) > 0 {
+			slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.text, b.text) })
+			tables = append(tables, tableOf(slices.CompactFunc(entries, entry.equal)))
+		}
+	}
+	s.built, s.count = newMatcher(tables), len(s.entries)
 	return s.built
 }

@@ -7,18 +7,19 @@ import (
 
 // matcher finds pieces of secrets in text. It never changes once built.
 type matcher struct {
-	pieces  []string // sorted, each at least minLength long
+	tables  []*table
 	longest int
-	// starts has a bit for the hash of each piece's first bytes, so that most offsets need no search.
-	starts [1 << 10]uint64
+	// starts has the bits of all the tables.
+	starts starts
 }
 
-func newMatcher(sorted []string) *matcher {
-	m := &matcher{pieces: sorted}
-	for _, piece := range sorted {
-		m.longest = max(m.longest, len(piece))
-		h := hashStart(piece)
-		m.starts[h/64] |= 1 << (h % 64)
+func newMatcher(tables []*table) *matcher {
+	m := &matcher{tables: tables}
+	for _, t := range tables {
+		m.longest = max(m.longest, t.longest)
+		for i, bits := range &t.starts {
+			m.starts[i] |= bits
+		}
 	}
 	return m
 }
@@ -27,37 +28,15 @@ func newMatcher(sorted []string) *matcher {
 // shell joins lines with them. Pieces are flat, and offsets stay what they are.
 func flatten(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 
-func hashStart(s string) uint32 {
-	word := uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
-	return word * 2654435761 >> 16
-}
-
-func (m *matcher) mayStart(text string) bool {
-	h := hashStart(text)
-	return m.starts[h/64]&(1<<(h%64)) != 0
-}
-
 // match returns the length of the longest piece that a flat text starts with, or 0.
-func (m *matcher) match(text string) int {
-	for len(text) >= minLength && m.mayStart(text) {
-		i, found := slices.BinarySearch(m.pieces, text)
-		if found {
-			return len(text)
-		}
-		if i == 0 {
-			break
-		}
-		// Any piece that starts text also starts the piece sorted just before text.
-		before, shared := m.pieces[i-1], 0
-		if strings.HasPrefix(text, before) {
-			return len(before)
-		}
-		for before[shared] == text[shared] {
-			shared++
-		}
-		text = text[:shared]
+func (m *matcher) match(text string) (length int) {
+	if len(text) < minLength || !m.starts.has(text) {
+		return 0
 	}
-	return 0
+	for _, t := range m.tables {
+		length = max(length, t.match(text))
+	}
+	return length
 }
 
 func (m *matcher) contains(text string) bool {
@@ -87,15 +66,7 @@ func (m *matcher) undecided(text string) int {
 func (m *matcher) undecidedExactly(text string) int {
 	flat := flatten(text)
 	for i := max(0, len(text)-m.longest); i < len(text); i++ {
-		tail := flat[i:]
-		if len(tail) >= minLength && !m.mayStart(tail) {
-			continue
-		}
-		next, found := slices.BinarySearch(m.pieces, tail)
-		if found {
-			next++
-		}
-		if next < len(m.pieces) && strings.HasPrefix(m.pieces[next], tail) {
+		if slices.ContainsFunc(m.tables, func(t *table) bool { return t.continues(flat[i:]) }) {
 			return i
 		}
 	}

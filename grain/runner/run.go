@@ -112,10 +112,9 @@ func newRun(runner *Runner, dir string, order grain.Run, host Host) *run {
 }
 
 // addSecret also hides it from the trace of a script that says set -x.
-func (r *run) addSecret(secret json.RawMessage) {
-	r.secrets.AddJSON(secret)
-	r.secrets.Add(hook.Traced(grain.Value{JSON: secret}.Text())...)
-}
+func (r *run) addSecret(secret json.RawMessage) { r.secrets.AddSpelled(secret, traced) }
+
+var traced = &mask.Spelling{Of: func(secret json.RawMessage) []string { return hook.Traced(grain.Value{JSON: secret}.Text()) }}
 
 func (r *run) carryOut(ctx context.Context) grain.Result {
 	carryOut := r.runTerraform

@@ -1,0 +1,109 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+)
+
+// table has the pieces of some secrets. It never changes once built.
+type table struct {
+	secrets []string
+	pieces  []piece // sorted, each at least minLength long
+	longest int
+	starts  starts
+}
+
+// piece is a part of a form. One that several secrets have is listed for each.
+type piece struct {
+	text   string
+	secret int
+}
+
+func newTable(entries []entry) *table {
+	t := &table{}
+	for _, e := range entries {
+		t.secrets = append(t.secrets, e.secrets()...)
+	}
+	slices.Sort(t.secrets)
+	t.secrets = slices.Compact(t.secrets)
+	var found []string
+	for i, secret := range t.secrets {
+		found = found[:0]
+		for _, form := range forms(secret) {
+			found = appendPieces(found, flatten(form))
+		}
+		slices.Sort(found)
+		for _, text := range slices.Compact(found) {
+			t.pieces, t.longest = append(t.pieces, piece{text, i}), max(t.longest, len(text))
+			t.starts.add(text)
+		}
+	}
+	slices.SortFunc(t.pieces, func(a, b piece) int { return strings.Compare(a.text, b.text) })
+	return t
+}
+
+// search returns the index of the first piece that does not sort before text.
+func (t *table) search(text string) (int, bool) {
+	return slices.BinarySearchFunc(t.pieces, text, func(p piece, text string) int { return strings.Compare(p.text, text) })
+}
+
+// match returns the length of the longest piece that a flat text starts with, or 0.
+func (t *table) match(text string) int {
+	for len(text) >= minLength && t.starts.has(text) {
+		i, found := t.search(text)
+		if found {
+			return len(text)
+		}
+		if i == 0 {
+			break
+		}
+		// Any piece that starts text also starts the piece sorted just before text.
+		before, shared := t.pieces[i-1].text, 0
+		if strings.HasPrefix(text, before) {
+			return len(before)
+		}
+		for before[shared] == text[shared] {
+			shared++
+		}
+		text = text[:shared]
+	}
+	return 0
+}
+
+// continues is true if more text could make a piece of a flat text.
+func (t *table) continues(text string) bool {
+	if len(text) >= minLength && !t.starts.has(text) {
+		return false
+	}
+	next, _ := t.search(text)
+	for next < len(t.pieces) && t.pieces[next].text == text {
+		next++
+	}
+	return next < len(t.pieces) && strings.HasPrefix(t.pieces[next].text, text)
+}
+
+// owners lists the secrets that have a piece.
+func (t *table) owners(text string) (secrets []string) {
+	for i, _ := t.search(text); i < len(t.pieces) && t.pieces[i].text == text; i++ {
+		secrets = append(secrets, t.secrets[t.pieces[i].secret])
+	}
+	return secrets
+}
+
+// starts has a bit for the hash of each piece's first bytes, so that most offsets need no search.
+type starts [1 << 10]uint64
+
+func hashStart(s string) uint32 {
+	word := uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
+	return word * 2654435761 >> 16
+}
+
+func (s *starts) add(text string) {
+	h := hashStart(text)
+	s[h/64] |= 1 << (h % 64)
+}
+
+func (s *starts) has(text string) bool {
+	h := hashStart(text)
+	return s[h/64]&(1<<(h%64)) != 0
+}
