@@ -44,17 +44,23 @@ func obstacle(f fleet, online pool, queue store.Queue) string {
 	return ""
 }
 
+// queuesRuns is for a decision that has yet to be saved.
 func queuesRuns(decision lifecycle.Decision) bool {
-	return slices.ContainsFunc(decision.Next.Instances, func(in lifecycle.Instance) bool { return in.Run.Open() && in.Run.ID == "" })
+	for i := range decision.Next.Instances {
+		if run := &decision.Next.Instances[i].Run; run.Open() && run.ID == "" {
+			return true
+		}
+	}
+	return false
 }
 
 // save stores a decision. A run that it queues says from the start what is in its way.
-func (e *Engine) save(ev event, decision lifecycle.Decision) error {
-	if err := ev.tx.Save(ev.env, decision, ev.now); err != nil || !queuesRuns(decision) {
-		return err
+func (e *Engine) save(ev event, decision lifecycle.Decision) (queued bool, err error) {
+	queued = queuesRuns(decision)
+	if err = ev.tx.Save(ev.env, decision, ev.now); err == nil && queued {
+		_, err = e.updateWaits(ev.tx, ev.env.ID)
 	}
-	_, err := e.updateWaits(ev.tx, ev.env.ID)
-	return err
+	return queued, err
 }
 
 // explainWaits brings up to date what queued runs say is in their way, and tells those who follow them.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/torq-env/torq/engine/internal/footprint"
@@ -54,9 +55,11 @@ type Engine struct {
 	indexes    cache[string, source.Index]
 	trees      cache[string, *footprint.Tree]
 	// changes has a topic for each environment's id, for that of each run which is to stop, and queueTopic.
-	changes  broadcast
-	downtime downtime
-	metrics  metrics
+	changes broadcast
+	// claimedLast is true from a good claim until the next poll.
+	claimedLast atomic.Bool
+	downtime    downtime
+	metrics     metrics
 }
 
 // New readies an engine. Nothing happens by itself until Run.

@@ -100,7 +100,7 @@ func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g a
 func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *amendedGrain) (record store.Applies, revisions map[int]store.Revision, err error) {
 	f, revisions := a.before, map[int]store.Revision{}
 	err = a.engine.store.Read(ctx, func(tx *store.Tx) (err error) {
-		instance := f.instances[in.Name]
+		instance := f.instances.Named(in.Name)
 		if g.was, err = tx.Configuration(instance.AttemptedID); err != nil {
 			return err
 		} else if g.read, err = tx.Dependencies(instance.AttemptedID); err != nil {

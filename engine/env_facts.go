@@ -17,7 +17,7 @@ type facts struct {
 	env       *store.Environment
 	graph     lifecycle.Graph
 	revision  store.Revision
-	instances map[string]store.Instance
+	instances store.Instances
 	// nestings holds the configuration of each nested blueprint, and each grain of many units, that has been rendered.
 	nestings map[string]configuration
 	// read has the last that the environment saw of each parameter and credential.
@@ -39,13 +39,12 @@ func factsOf(tx *store.Tx, env *store.Environment) (f facts, err error) {
 		return f, err
 	}
 	f.read = f.revision.Read.With(f.read)
-	instances, err := tx.Instances(env.ID)
-	if err != nil {
+	if f.instances, err = tx.Instances(env); err != nil {
 		return f, err
 	}
-	f.graph, f.instances, f.nestings = f.env.State.Graph(), make(map[string]store.Instance, len(instances)), map[string]configuration{}
-	for _, in := range instances {
-		if f.instances[in.Name] = in; in.Kind != grain.Blueprint && !f.graph.Instance(in.Name).Units || in.ConfigurationID == "" {
+	f.graph, f.nestings = f.env.State.Graph(), map[string]configuration{}
+	for i, in := range f.instances.All() {
+		if in.Kind != grain.Blueprint && !env.State.Instances[i].Units || in.ConfigurationID == "" {
 			continue
 		}
 		stored, err := tx.Configuration(in.ConfigurationID)
@@ -64,9 +63,15 @@ func (f facts) secrets() []json.RawMessage {
 	for _, secret := range f.read.Secrets {
 		secrets = append(secrets, textValue(secret, true).JSON)
 	}
-	for _, in := range f.env.State.Instances {
-		secrets = append(secrets, sensitiveValues(f.nestings[in.Name].spec.Inputs)...)
-		secrets = append(secrets, sensitiveValues(outputValues(f.instances[in.Name].Outputs))...)
+	for _, nesting := range f.nestings {
+		secrets = append(secrets, sensitiveValues(nesting.spec.Inputs)...)
+	}
+	for _, in := range f.instances.All() {
+		for _, output := range in.Outputs {
+			if output.Sensitive {
+				secrets = append(secrets, output.Value)
+			}
+		}
 	}
 	return secrets
 }
@@ -74,15 +79,15 @@ func (f facts) secrets() []json.RawMessage {
 // isMatrix is true for an instance whose members are its own grain, once for each combination of values.
 func (f facts) isMatrix(name string) bool {
 	members := f.graph.Members(name)
-	return len(members) > 0 && f.instances[members[0].Name].MatrixKey != ""
+	return len(members) > 0 && f.instances.Named(members[0].Name).MatrixKey != ""
 }
 
 // grainScopes is what templates can read of the grains of one blueprint: those that a launch is done with.
 func (f facts) grainScopes(group string) map[string]blueprint.GrainScope {
-	scopes := map[string]blueprint.GrainScope{}
+	scopes := make(map[string]blueprint.GrainScope, len(f.graph.Members(group)))
 	for _, in := range f.graph.Members(group) {
 		if in.Settled() {
-			scopes[f.instances[in.Name].Grain] = f.grainScope(in)
+			scopes[f.instances.Named(in.Name).Grain] = f.grainScope(in)
 		}
 	}
 	return scopes
@@ -97,13 +102,13 @@ func (f facts) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
 		scope := blueprint.GrainScope{Instances: map[string]blueprint.GrainScope{}}
 		for _, member := range f.graph.Members(in.Name) {
 			if member.Status == lifecycle.GrainDeployed {
-				origin := f.instances[member.Name].Origin
+				origin := f.instances.Named(member.Name).Origin
 				scope.Instances[cmp.Or(origin.MatrixKey, origin.Grain)], scope.Active = f.grainScope(member), true
 			}
 		}
 		return scope
 	}
-	outputs := f.instances[in.Name].Outputs
+	outputs := f.instances.Named(in.Name).Outputs
 	scope := blueprint.GrainScope{Active: true, Outputs: map[string]blueprint.Value{}, Commands: map[string]map[string]blueprint.Value{}}
 	for key, output := range outputs {
 		if output.Absent {
@@ -142,7 +147,7 @@ func (e *Engine) readFactsAndSpace(ctx context.Context, find finder) (f facts, c
 
 // nestedIn names the instance that nests an instance's blueprint, or is empty for the environment's own.
 func (f facts) nestedIn(name string) string {
-	if f.instances[name].MatrixKey != "" {
+	if f.instances.Named(name).MatrixKey != "" {
 		name = f.graph.Instance(name).Parent
 	}
 	return f.graph.Instance(name).Parent

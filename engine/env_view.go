@@ -106,7 +106,7 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 	for _, state := range f.graph.WithLeaving("") {
 		if f.graph.Shown(state) {
 			one := f.grainView(state)
-			doubts, doubtsErr := warnOfSilentApplies(tx, f.instances[state.Name].ID, state)
+			doubts, doubtsErr := warnOfSilentApplies(tx, f.instances.Named(state.Name).ID, state)
 			one.Warnings, err = append(one.Warnings, doubts...), errors.Join(err, doubtsErr)
 			view.Grains = append(view.Grains, one)
 		}
@@ -115,7 +115,7 @@ func readView(tx *store.Tx, id string) (Environment, error) {
 }
 
 func (f facts) grainView(state *lifecycle.Instance) Grain {
-	in, looks := f.instances[state.Name], f.graph.Appearance(state)
+	in, looks := f.instances.Named(state.Name), f.graph.Appearance(state)
 	view := Grain{
 		Name: in.Name, Kind: in.Kind, Status: string(looks.Status), Reason: looks.Reason, PlanDigest: looks.Digest, Step: in.Step, Agent: in.Agent,
 		DependsOn: f.graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,

@@ -58,10 +58,12 @@ func (e *Engine) change(ctx context.Context, find finder, apply func(event) erro
 	return id, nil
 }
 
-// commit records an event and what Decide makes of it, in one transaction. It renders nothing.
+// commit records an event and what Decide makes of it, in one transaction. It renders nothing. The instances are recycled,
+// so the decision comes back without them, and apply must keep no pointer to one.
 func (e *Engine) commit(ctx context.Context, find finder, apply func(event) error) (id string, decision lifecycle.Decision, err error) {
 	var ev event
 	var was priorState
+	var queued bool
 	var finished []store.FinishedRun
 	finding := func(tx *store.Tx) (_ string, err error) {
 		id, err = find(tx)
@@ -82,7 +84,9 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 				return err
 			}
 		}
-		if err := e.save(ev, decision); err != nil {
+		recorded := ev.env.State
+		defer recorded.Recycle()
+		if queued, err = e.save(ev, decision); err != nil {
 			return err
 		}
 		finished, err = was.finishedRuns(ev)
@@ -98,8 +102,9 @@ func (e *Engine) commit(ctx context.Context, find finder, apply func(event) erro
 	for _, run := range was.stoppedRuns(ev.env) {
 		e.changes.publish(run)
 	}
-	if queuesRuns(decision) {
+	if queued {
 		e.changes.publish(queueTopic)
 	}
+	decision.Next.Recycle()
 	return id, decision, nil
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"github.com/torq-env/torq/engine/lifecycle"
@@ -13,18 +12,25 @@ import (
 type priorState struct {
 	status    lifecycle.Status
 	expiresAt time.Time
-	// gates has the digests that wait, and runs the ids of those that agents hold, both by instance.
-	gates, runs map[string]string
+	// gates has the digests that wait, by instance.
+	gates map[string]string
+	runs  []heldRun
+}
+
+// heldRun is a run that an agent holds, with the index of its instance.
+type heldRun struct {
+	id       string
+	instance int
 }
 
 func priorStateOf(env *store.Environment) priorState {
 	if env.Sequence == 0 {
 		return priorState{}
 	}
-	was := priorState{env.State.Status, env.State.ExpiresAt, waitingDigests(&env.State), map[string]string{}}
-	for _, in := range env.State.Instances {
-		if in.Run.Claimed() {
-			was.runs[in.Name] = in.Run.ID
+	was := priorState{env.State.Status, env.State.ExpiresAt, waitingDigests(&env.State), nil}
+	for i := range env.State.Instances {
+		if in := &env.State.Instances[i]; in.Run.Claimed() {
+			was.runs = append(was.runs, heldRun{in.Run.ID, i})
 		}
 	}
 	return was
@@ -32,7 +38,7 @@ func priorStateOf(env *store.Environment) priorState {
 
 func waitingDigests(state *lifecycle.Environment) map[string]string {
 	digests := map[string]string{}
-	if !slices.ContainsFunc(state.Instances, func(in lifecycle.Instance) bool { return in.Status == lifecycle.GrainAtGate }) {
+	if !state.HasGates() {
 		return digests
 	}
 	graph := state.Graph()
@@ -46,9 +52,9 @@ func waitingDigests(state *lifecycle.Environment) map[string]string {
 
 // stoppedRuns returns the ids of the runs that agents held, and that are now closed or cancelled.
 func (was priorState) stoppedRuns(env *store.Environment) (ids []string) {
-	for _, in := range env.State.Instances {
-		if id := was.runs[in.Name]; id != "" && (id != in.Run.ID || in.Run.Cancel) {
-			ids = append(ids, id)
+	for _, held := range was.runs {
+		if run := env.State.Instances[held.instance].Run; run.ID != held.id || run.Cancel {
+			ids = append(ids, held.id)
 		}
 	}
 	return ids
@@ -56,9 +62,9 @@ func (was priorState) stoppedRuns(env *store.Environment) (ids []string) {
 
 // finishedRuns reads the runs that agents held, and that a saved change has closed.
 func (was priorState) finishedRuns(ev event) (finished []store.FinishedRun, err error) {
-	for _, in := range ev.env.State.Instances {
-		if id := was.runs[in.Name]; id != "" && id != in.Run.ID {
-			run, err := ev.tx.FinishedRun(id)
+	for _, held := range was.runs {
+		if ev.env.State.Instances[held.instance].Run.ID != held.id {
+			run, err := ev.tx.FinishedRun(held.id)
 			if err != nil {
 				return nil, err
 			}

@@ -129,7 +129,7 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	stored, err := tx.Configuration(f.instances[name].ConfigurationID)
+	stored, err := tx.Configuration(f.instances.Named(name).ConfigurationID)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -65,7 +65,7 @@ func (e *Engine) addProvisioners(ctx context.Context, run store.Run, order grain
 
 // ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
 func ownOutputs(tx *store.Tx, f facts, run store.Run) (map[string]grain.Output, error) {
-	outputs := merged(f.instances[run.Grain].Outputs, nil)
+	outputs := merged(f.instances.Named(run.Grain).Outputs, nil)
 	if in := f.graph.Instance(run.Grain); in.Intact || in.Scripted || run.Action == grain.Provision {
 		return outputs, nil
 	}

@@ -35,6 +35,7 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
+	defer f.env.State.Recycle()
 	ctx, outage := store.WatchOutages(ctx)
 	r := e.newRenderer(f, contents)
 	starts, conclusions := renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.Conclude, r.conclude)
@@ -58,7 +59,8 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 		if err := r.space.saveReadings(ev); err != nil {
 			return err
 		}
-		switch wanted := lifecycle.Decide(ev.env.State, ev.now); {
+		wanted := lifecycle.Decide(ev.env.State, ev.now)
+		switch wanted.Next.Recycle(); {
 		case wanted.RollBack && rollBack != nil:
 			return rollBack(ev)
 		case wanted.RenderOutputs && results != nil:

@@ -102,7 +102,7 @@ func cannotChange(name, what string) error {
 
 // renderInstance renders an instance whose dependencies are done. It may turn out to be skipped, or a group.
 func (r *renderer) renderInstance(ctx context.Context, name string) (renderOutcome, error) {
-	in := r.instances[name]
+	in := r.instances.Named(name)
 	if in.Unit != "" {
 		return r.compare(ctx, name, renderOutcome{made: unitOf(r.nestings[r.graph.Instance(name).Parent], in.Unit)})
 	} else if r.isMatrix(name) {

@@ -73,7 +73,7 @@ func inOrder(found []grain.FoundUnit) ([]grain.FoundUnit, error) {
 func (f facts) checkUnitOutputs(group string) error {
 	known := map[string]bool{}
 	for _, unit := range f.graph.Members(group) {
-		in := f.instances[unit.Name]
+		in := f.instances.Named(unit.Name)
 		known[in.Grain] = true
 		for name := range in.Outputs {
 			known[in.Grain+"."+name] = true
@@ -91,7 +91,7 @@ func (f facts) checkUnitOutputs(group string) error {
 func (f facts) unitOutputs(group string) map[string]json.RawMessage {
 	outputs := map[string]json.RawMessage{}
 	for _, unit := range f.graph.Members(group) {
-		if in := f.instances[unit.Name]; in.Outputs != nil {
+		if in := f.instances.Named(unit.Name); in.Outputs != nil {
 			outputs[in.Grain], _ = json.Marshal(shownValues(outputValues(in.Outputs), false))
 		}
 	}

@@ -31,11 +31,13 @@ func (s *AgentSession) Poll(ctx context.Context, process, requestID string, pati
 		return lease, grain.Refuse("a claim needs a request id of up to %d bytes", maxID)
 	}
 	err = s.engine.changes.await(ctx, queueTopic, patience, func() (done bool, err error) {
-		// Most polls find nothing, and are not worth the write lock.
-		err = s.engine.store.Peek(ctx, func(tx *store.Tx) error {
-			_, err := s.nextRun(tx, process, requestID)
-			return err
-		})
+		// Most polls find nothing, and are not worth the write lock. One that follows a good claim is.
+		if !s.engine.claimedLast.Swap(false) {
+			err = s.engine.store.Peek(ctx, func(tx *store.Tx) error {
+				_, err := s.nextRun(tx, process, requestID)
+				return err
+			})
+		}
 		if err == nil {
 			lease, err = s.claim(ctx, process, requestID)
 		}
@@ -91,26 +93,25 @@ func (s *AgentSession) claim(ctx context.Context, process, requestID string) (gr
 		return run.EnvironmentID, err
 	}
 	_, _, err := s.engine.commit(ctx, next, func(ev event) (err error) {
-		if err := ev.tx.SetRunAgent(run, s.name, process); err != nil {
-			return err
-		}
 		run.Agent = s.name
 		if lease.Run, err = describeRun(ev.tx, ev.env, run); err != nil {
 			return err
 		}
 		// A repeated claim may be a late one, whose run is under way with the token that it has.
-		if lease.Token, err = ev.tx.LeaseToken(run); err != nil {
-			return err
-		} else if lease.Token == "" {
+		in := ev.env.State.Instance(run.Grain)
+		if !in.Run.Claimed() {
 			lease.Token = rand.Text()
+		} else if lease.Token, err = ev.tx.LeaseToken(run); err != nil {
+			return err
 		}
 		deadline := ev.now.Add(lease.Run.Spec.Timeout + grain.Grace + windDown)
-		ev.env.State.Instance(run.Grain).Claim(ev.now.Add(lease.Duration), deadline)
-		return ev.tx.SetClaimed(run, requestID, lease.Token, ev.now)
+		in.Claim(ev.now.Add(lease.Duration), deadline)
+		return ev.tx.SetClaimed(run, process, requestID, lease.Token, ev.now)
 	})
 	if err != nil {
 		return grain.Lease{}, err
 	}
+	s.engine.claimedLast.Store(true)
 	return s.engine.addSecrets(ctx, run, lease)
 }
 

@@ -26,7 +26,7 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 		Unwritten: in.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
 	}
 	if in.Restoring {
-		order.Restore = f.instances[in.Name].Backend
+		order.Restore = f.instances.Named(in.Name).Backend
 	}
 	if err := addRecord(tx, f, run, &order); err != nil {
 		return order, err
@@ -52,7 +52,7 @@ func upstreamUnits(tx *store.Tx, f facts, in *lifecycle.Instance, own grain.Sour
 	distance := distances(f.graph, in, earlierEdges)
 	var units []grain.Unit
 	for _, state := range f.env.State.Instances {
-		other := f.instances[state.Name]
+		other := f.instances.Named(state.Name)
 		// A grain whose state was restored may be destroyed after what it depends on.
 		stood := state.HoldsResources() || state.Owned && !state.Leaving && f.env.State.EndMode != ""
 		if distance[other.Name] == 0 || !stood || state.Scripted || state.Leaving && !earlierEdges {

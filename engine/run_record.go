@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
@@ -33,7 +32,7 @@ func addRecord(tx *store.Tx, f facts, run store.Run, order *grain.Run) error {
 	case run.Action != grain.Destroy && run.Action != grain.PreviewDestroy:
 		return nil
 	case in.Scripted:
-		order.Deployments = deployments(record, f.instances[in.Name].Outputs)
+		order.Deployments = deployments(record, f.instances.Named(in.Name).Outputs)
 		return useCurrentValues(tx, run, order.Deployments)
 	}
 	if !f.env.State.Round.FetchesAgain {
@@ -103,20 +102,20 @@ func (r report) keepFiles(result grain.Result) error {
 // first, and then its own.
 func grainsWithFiles(tx *store.Tx, f facts, run store.Run, own grain.Source) (names []string, err error) {
 	in := f.graph.Instance(run.Grain)
-	anothers := func(other lifecycle.Instance) bool { return other.Name != in.Name && f.instances[other.Name].HasFiles }
-	if !in.Scripted && run.Action != grain.Discover && slices.ContainsFunc(f.env.State.Instances, anothers) {
+	anothers := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
+	if !in.Scripted && run.Action != grain.Discover && slices.ContainsFunc(f.instances.All(), anothers) {
 		units, err := upstreamUnits(tx, f, in, own, followsEarlierEdges(run.Action))
 		if err != nil {
 			return nil, err
 		}
 		slices.SortStableFunc(units, func(a, b grain.Unit) int { return b.Distance - a.Distance })
 		for _, unit := range units {
-			if f.instances[unit.Grain].HasFiles {
+			if f.instances.Named(unit.Grain).HasFiles {
 				names = append(names, unit.Grain)
 			}
 		}
 	}
-	if f.instances[in.Name].HasFiles {
+	if f.instances.Named(in.Name).HasFiles {
 		names = append(names, in.Name)
 	}
 	return names, nil

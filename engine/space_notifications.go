@@ -27,7 +27,8 @@ var statusEvents = map[lifecycle.Status]webhook.Event{
 // announce queues the messages that a saved change calls for.
 func (e *Engine) announce(ev event, was priorState) (err error) {
 	state, gates := ev.env.State, waitingDigests(&ev.env.State)
-	for _, in := range state.Instances {
+	for i := 0; i < len(state.Instances) && len(gates) > 0; i++ {
+		in := &state.Instances[i]
 		if digest := gates[in.Name]; digest != "" && digest != was.gates[in.Name] {
 			err = errors.Join(err, e.notify(ev, webhook.ApprovalNeeded, webhook.Grain{Name: in.Name, PlanDigest: digest}))
 		}

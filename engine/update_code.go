@@ -37,7 +37,7 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 // hasCodeWithin is true if a group, or anything in it, was last applied with remote code.
 func (f facts) hasCodeWithin(tx *store.Tx, group string) (bool, error) {
 	for _, in := range f.graph.WithLeaving(group) {
-		if id := f.instances[in.Name].AttemptedID; id != "" {
+		if id := f.instances.Named(in.Name).AttemptedID; id != "" {
 			if last, err := tx.Configuration(id); err != nil || len(last.Code.Kept().Snapshots()) > 0 {
 				return true, err
 			}

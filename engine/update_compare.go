@@ -16,7 +16,7 @@ import (
 // compare holds a rendered instance against its last attempted apply. It refuses what cannot change,
 // chooses the tools, and finds whether there is anything to do.
 func (r *renderer) compare(ctx context.Context, name string, o renderOutcome) (renderOutcome, error) {
-	in, state := r.instances[name], r.graph.Instance(name)
+	in, state := r.instances.Named(name), r.graph.Instance(name)
 	if r.env.State.Round.Change == "" {
 		return o, nil
 	}
@@ -87,7 +87,7 @@ func (r *renderer) standsAsApplied(name string, o renderOutcome) bool {
 	if !o.isGroup() {
 		return r.graph.Instance(name).StandsAsApplied(o.made.keep)
 	}
-	return !slices.ContainsFunc(unitMembers(name, r.instances[name].Found), func(unit store.NewInstance) bool {
+	return !slices.ContainsFunc(unitMembers(name, r.instances.Named(name).Found), func(unit store.NewInstance) bool {
 		return !r.graph.Instance(unit.Name).StandsAsApplied(o.made.keep)
 	})
 }
@@ -99,7 +99,7 @@ func (r *renderer) followsChange(in *lifecycle.Instance, seen map[string]bool) b
 			return false
 		}
 		seen[name] = true
-		changes := slices.Collect(maps.Values(r.instances[name].OutputChanges))
+		changes := slices.Collect(maps.Values(r.instances.Named(name).OutputChanges))
 		return len(changes) > 0 && slices.Max(changes) > r.env.State.Round.Began || r.followsChange(r.graph.Instance(name), seen)
 	})
 }
@@ -122,7 +122,7 @@ func carriedTools(last store.Configuration, spec grain.Spec) (tools grain.Tools)
 func (r *renderer) changedOutputs(in store.Instance, upstream []grain.Unit) map[string][]string {
 	changed := map[string][]string{}
 	for _, unit := range upstream {
-		for output, at := range r.instances[unit.Grain].OutputChanges {
+		for output, at := range r.instances.Named(unit.Grain).OutputChanges {
 			if at > in.AppliedAt {
 				changed[unit.Path] = append(changed[unit.Path], output)
 			}

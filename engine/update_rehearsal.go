@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ type rehearsal struct {
 func (e *Engine) rehearse(ctx context.Context, f facts, contents spaceContents, p *proposal) (*rehearsal, error) {
 	env := *f.env
 	env.State, env.Revision = env.State.Clone(), p.number
-	f.env, f.revision, f.instances, f.nestings = &env, p.revision, maps.Clone(f.instances), map[string]configuration{}
+	f.env, f.revision, f.nestings = &env, p.revision, map[string]configuration{}
 	f.read = f.read.With(p.revision.Read)
 	r := &rehearsal{renderer: e.newRenderer(f, contents), outcomes: map[string]renderOutcome{}}
 	state := &env.State
@@ -51,12 +50,12 @@ func (e *Engine) rehearse(ctx context.Context, f facts, contents spaceContents, 
 
 func (r *rehearsal) place(instances []store.NewInstance) {
 	for _, in := range instances {
-		record := r.instances[in.Name]
+		record := r.instances.Named(in.Name)
 		if r.env.State.Place(in.Placed()) {
 			record = store.Instance{ID: record.ID}
 		}
 		record.Name, record.Origin = in.Name, in.Origin
-		r.instances[in.Name] = record
+		r.instances = r.instances.With(record)
 	}
 	r.placed = append(r.placed, instances...)
 }
@@ -71,9 +70,9 @@ func (r *rehearsal) step(ctx context.Context, decision lifecycle.Decision) error
 		r.outcomes[name], failures[name] = r.renderInstance(ctx, name)
 	}
 	for _, name := range decision.Conclude {
-		record := r.instances[name]
+		record := r.instances.Named(name)
 		record.Outputs = conclusions[name]
-		r.instances[name] = record
+		r.instances = r.instances.With(record)
 		state.Instance(name).Conclude()
 	}
 	for _, name := range decision.Render {
@@ -115,7 +114,7 @@ func (r *rehearsal) open(ctx context.Context, name string, o renderOutcome) (err
 func (r *rehearsal) likelyUnits(ctx context.Context, name string, at grain.Source) ([]store.NewInstance, error) {
 	index, err := r.engine.snapshotIndex(ctx, at.Snapshot)
 	gone := map[string]bool{}
-	found := slices.DeleteFunc(slices.Clone(r.instances[name].Found), func(unit grain.FoundUnit) bool {
+	found := slices.DeleteFunc(slices.Clone(r.instances.Named(name).Found), func(unit grain.FoundUnit) bool {
 		gone[unit.Name] = !strings.Contains(unit.Path, ".terragrunt-stack") && !index.IsDir(path.Join(at.Path, unit.Path))
 		return gone[unit.Name]
 	})

@@ -60,7 +60,7 @@ func (db database) fill() Run {
 			tx.SetProvisioned(run.InstanceID, Provisioned{}), tx.SetApplies(run.InstanceID, Applies{}), tx.SetFiles(run.InstanceID, []byte("files")),
 			tx.SetDependencies(run.ConfigurationID, nil), tx.SetEndOptions("e1", []string{"-refresh=false"}),
 			tx.ClaimState(run.InstanceID, grain.Backend{Type: "http", Address: "there"}, ""),
-			tx.SetClaimed(run, "request", "token", now),
+			tx.SetClaimed(run, "", "request", "token", now),
 			tx.SavePlan(run, grain.Plan{Digest: "p", Bundle: []byte("bundle")}),
 			tx.AddState(run, grain.State{}, []byte("state"), false, now),
 			tx.AppendLog(run, chunks, now),

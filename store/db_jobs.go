@@ -22,6 +22,9 @@ func (s *Store) NewJobs(config *river.Config) (*Jobs, error) {
 
 // Enqueue adds a job if the transaction commits. Its arguments are not sealed.
 func (t *Tx) Enqueue(jobs *Jobs, args river.JobArgs) error {
+	if err := t.flush(); err != nil {
+		return err
+	}
 	_, err := jobs.InsertTx(t.ctx, t.tx.Tx, args, nil)
 	return classify(err)
 }

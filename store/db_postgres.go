@@ -96,6 +96,10 @@ func (p *postgres) connect(ctx context.Context) (*pgx.Conn, error) {
 
 func (s *Store) postgresPool(access access) *sqlx.DB {
 	db := stdlib.OpenDB(*s.postgres.config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
+		// After a failover, the database may count sequences again that it has lost.
+		s.states.forget()
+		s.records.forget()
+		s.revisions.forget()
 		// A backup goes at the pace of its disk, and holds up no writer.
 		if access != reading || !s.postgres.visiting {
 			err = s.postgres.boundSilence(ctx, conn)
@@ -119,7 +123,7 @@ func (s *Store) postgresPool(access access) *sqlx.DB {
 	return sqlx.NewDb(db, "pgx")
 }
 
-func beginOnPostgres(ctx context.Context, db *sqlx.DB, access access) (*sqlx.Tx, error) {
+func beginOnPostgres(ctx context.Context, db *sqlx.DB, access access) (*sqlx.Conn, *sqlx.Tx, error) {
 	// A writer must see all that was committed before it got its lock.
 	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
 	if access == reading {
@@ -127,9 +131,16 @@ func beginOnPostgres(ctx context.Context, db *sqlx.DB, access access) (*sqlx.Tx,
 	}
 	// A restart leaves the pool full of dead connections, and each failure drops one.
 	for tries := 0; ; tries++ {
-		tx, err := db.BeginTxx(ctx, options)
-		if err == nil || tries == poolSize || errors.As(err, new(*pgconn.ConnectError)) {
-			return tx, err
+		conn, err := db.Connx(ctx)
+		if err == nil {
+			var tx *sqlx.Tx
+			if tx, err = conn.BeginTxx(ctx, options); err == nil {
+				return conn, tx, nil
+			}
+			_ = conn.Close()
+		}
+		if tries == poolSize || errors.As(err, new(*pgconn.ConnectError)) {
+			return nil, nil, err
 		}
 	}
 }

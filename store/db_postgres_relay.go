@@ -14,6 +14,8 @@ const (
 	outboxSize = 4096
 	// heartbeat is how often a listener tries its connection, and reads the clock.
 	heartbeat = 5 * time.Second
+	// gatherTopics is the pause after a notification, so that a busy server sends many topics at once.
+	gatherTopics = 20 * time.Millisecond
 	// relisten is the pause before a listener connects again.
 	relisten = 500 * time.Millisecond
 )
@@ -58,6 +60,7 @@ func (s *Store) sendTopics(ctx context.Context) {
 			}
 			slices.Sort(topics)
 			_, _ = s.readers.ExecContext(ctx, `SELECT pg_notify('torq', $1 || ' ' || topic) FROM unnest($2::text[]) topic`, p.id, slices.Compact(topics))
+			time.Sleep(gatherTopics)
 		case <-ctx.Done():
 			return
 		}

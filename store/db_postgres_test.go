@@ -57,7 +57,7 @@ func (db database) claim() (id string, err error) {
 		run, err = tx.NextRun("", "local", func(Queue) (bool, error) { return true, nil })
 		return run.EnvironmentID, err
 	}
-	err = db.Change(db.t.Context(), next, func(tx *Tx, _ string) error { return tx.SetClaimed(run, NewID(), NewID(), now) })
+	err = db.Change(db.t.Context(), next, func(tx *Tx, _ string) error { return tx.SetClaimed(run, "", NewID(), NewID(), now) })
 	return run.EnvironmentID, err
 }
 

@@ -7,7 +7,7 @@
 // The first word of a file's name is its subject:
 //
 //	db        connecting, migrating, and sharing a database between servers
-//	tx        queries, column types and locks
+//	tx        queries, batches, column types and locks
 //	seal      sealing values, and rotating the key
 //	backup    writing and restoring backups
 //	access    users, tokens, sign-ins and the audit log
@@ -16,7 +16,8 @@
 //	snapshot  archives of sources, by digest
 //	agent     agents and their processes
 //	env       environments; env_lifecycle.go loads and saves what lifecycle.Decide works on
-//	instance  an environment's instances, their rendered configurations, and what their applies left
+//	instance  an environment's instances, their rendered configurations, and what their applies left;
+//	          instance_changes.go says how a load reads only those that changed
 //	run       runs, with their queues, logs and plans
 //	state     Terraform states, and who holds them and their resources
 package store

@@ -30,14 +30,17 @@ type Environment struct {
 	// State may be changed, and then passed through Decide to Save.
 	State lifecycle.Environment
 
-	// saved is State as the rows have it, and instanceIDs runs parallel to its instances.
-	saved       lifecycle.Environment
+	// saved has State's instances as the rows have them, and instanceIDs runs parallel. Other transactions share both.
+	saved       []*lifecycle.Instance
+	savedStatus lifecycle.Status
 	instanceIDs []string
+	// hasReadings is as of its loading.
+	hasReadings bool
 }
 
 // InstanceID returns the id of the named instance, or "".
 func (e *Environment) InstanceID(name string) string {
-	for i, in := range e.saved.Instances {
+	for i, in := range e.saved {
 		if in.Name == name {
 			return e.instanceIDs[i]
 		}
@@ -82,9 +85,11 @@ func (t *Tx) LaunchedWith(space, key string) (string, Revision, error) {
 
 // FindEnvironment resolves an id or a name to an id. Of those with one name, the live one wins, then the newest.
 func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
-	id, err := get[string](t, `SELECT id FROM environments WHERE space = ? AND id = ?`, space, idOrName)
-	if !errors.Is(err, ErrNotFound) {
-		return id, err
+	// Asked for the space too, PostgreSQL may read all of that space's index.
+	if found, err := get[string](t, `SELECT space FROM environments WHERE id = ?`, idOrName); err == nil && found == space {
+		return idOrName, nil
+	} else if err != nil && !errors.Is(err, ErrNotFound) {
+		return "", err
 	}
 	return get[string](t, `SELECT id FROM environments WHERE space = ? AND name = ?
 		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)

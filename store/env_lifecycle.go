@@ -2,7 +2,7 @@ package store
 
 import (
 	"fmt"
-	"reflect"
+	"slices"
 	"time"
 
 	"github.com/torq-env/torq/engine/lifecycle"
@@ -30,10 +30,12 @@ type environmentRow struct {
 	Inspection                                document[lifecycle.Inspection]
 	FirstName                                 string `db:"first_name"`
 	Details                                   document[Details]
+	HasReadings                               bool `db:"has_readings"`
 }
 
 type instanceRow struct {
-	ID, Name, Parent, Kind, Reason            string
+	rowMark
+	Parent, Kind, Reason                      string
 	Status                                    lifecycle.GrainStatus
 	MaxParallel                               int `db:"max_parallel"`
 	Approvals                                 list[lifecycle.Approval]
@@ -65,25 +67,20 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, owner_id, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
 		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at,
-		first_name, details FROM environments WHERE id = ?`, id)
+		first_name, details, EXISTS (SELECT 1 FROM readings WHERE environment_id = environments.id) AS has_readings
+		FROM environments WHERE id = ?`, id)
 	if err != nil {
 		return nil, err
 	}
-	instances, err := all[instanceRow](t, `SELECT i.id, i.name, i.reason, i.status, i.rendered_id <> '' AS rendered,
-		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
-		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
-		i.parent, i.kind, i.max_parallel, i.approvals, i.has_units, i.inspect, i.past, i.recovery,
-		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
-		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
-		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
-		FROM instances i LEFT JOIN `+openRun+`
-		WHERE i.environment_id = ? ORDER BY i.position`, id)
+	saved, err := listInstances(t, &t.store.states, id, row.Sequence, func(after int64) ([]change[lifecycle.Instance], error) {
+		return t.changedStates(id, after)
+	})
 	if err != nil {
 		return nil, err
 	}
 	env := &Environment{
 		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner, OwnerID: row.OwnerID,
-		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value,
+		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value, hasReadings: row.HasReadings,
 		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
 		State: lifecycle.Environment{
 			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,
@@ -91,15 +88,35 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 			EndFailures: row.EndFailures, RetryAt: row.RetryAt.time(), Round: row.Round.value, Inspection: row.Inspection.value,
 		},
 	}
-	for _, in := range instances {
-		env.instanceIDs = append(env.instanceIDs, in.ID)
-		env.State.Instances = append(env.State.Instances, in.instance())
+	env.savedStatus, env.saved, env.instanceIDs = row.Status, slices.Clip(saved.items), slices.Clip(saved.ids)
+	env.State.Instances = lifecycle.Room(len(saved.items))
+	for _, in := range saved.items {
+		env.State.Instances = append(env.State.Instances, *in)
 	}
-	env.saved = env.State.Clone()
 	return env, nil
 }
 
+func (t *Tx) changedStates(envID string, after int64) ([]change[lifecycle.Instance], error) {
+	rows, err := all[instanceRow](t, selectMark+`i.reason, i.status, i.rendered_id <> '' AS rendered,
+		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
+		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
+		i.parent, i.kind, i.max_parallel, i.approvals, i.has_units, i.inspect, i.past, i.recovery,
+		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
+		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
+		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
+		FROM instances i LEFT JOIN `+openRun+changedSince, envID, after)
+	changes := make([]change[lifecycle.Instance], len(rows))
+	for i, row := range rows {
+		changes[i] = change[lifecycle.Instance]{row.rowMark, new(row.instance()), rowSize}
+	}
+	return changes, err
+}
+
 func (row instanceRow) instance() lifecycle.Instance {
+	// Transactions share these lists, so an append must copy.
+	past := &row.Past.value
+	row.DependsOn, row.Approvals = slices.Clip(row.DependsOn), slices.Clip(row.Approvals)
+	past.StandsOn, past.LeftBehind = slices.Clip(past.StandsOn), slices.Clip(past.LeftBehind)
 	return lifecycle.Instance{
 		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
 		Parent: row.Parent, MaxParallel: row.MaxParallel, Scripted: grain.Scripted(row.Kind), Approvals: row.Approvals,
@@ -115,15 +132,20 @@ func (row instanceRow) instance() lifecycle.Instance {
 	}
 }
 
-// Save writes a decision about env: its states, the runs that it opens and closes, and its history.
+// Save writes a decision about env: its states, the runs that it opens and closes, and its history. env takes over
+// the decision's instances, and the runs that are queued get their ids.
 func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) error {
-	next := decision.Next.Clone()
+	next, saved := decision.Next, slices.Clone(env.saved)
 	for i := range next.Instances {
-		if err := t.saveInstance(env.instanceIDs[i], env.saved.Instances[i], &next.Instances[i], next.Inspection, now); err != nil {
-			return fmt.Errorf("save instance %s: %w", next.Instances[i].Name, err)
+		in := &next.Instances[i]
+		if in.Equal(saved[i]) {
+			continue
+		} else if err := t.saveInstance(env.instanceIDs[i], saved[i], in, next.Inspection, now); err != nil {
+			return fmt.Errorf("save instance %s: %w", in.Name, err)
 		}
+		saved[i] = new(*in)
 	}
-	for _, move := range lifecycle.Moves(env.saved, env.State, next) {
+	for _, move := range lifecycle.Moves(env.savedStatus, env.saved, env.State, next) {
 		event := Event{At: now, Kind: move.Status, Grain: move.Instance, Message: move.Reason}
 		if err := t.AddEvent(env.ID, event); err != nil {
 			return err
@@ -137,15 +159,18 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 			return err
 		}
 	}
-	if next.Status == lifecycle.Active && env.saved.Status != lifecycle.Active {
+	if next.Status == lifecycle.Active && env.savedStatus != lifecycle.Active {
 		if err := t.exec(`UPDATE revisions SET good = TRUE WHERE environment_id = ? AND number = ?`, env.ID, env.Revision); err != nil {
 			return err
 		} else if err := t.ReleaseUnused(env.ID, next.Graph()); err != nil {
 			return err
 		}
 	}
+	if err := t.stampTouched(); err != nil {
+		return err
+	}
 	env.Sequence++
-	env.State, env.saved = next, next.Clone()
+	env.State, env.savedStatus, env.saved = next, next.Status, saved
 	return t.exec(`UPDATE environments SET sequence = ?, status = ?, reason = ?, expires_at = ?, end_mode = ?,
 		cancelled = ?, outputs_error = ?, end_failures = ?, retry_at = ?, ended_at = ?, wake_at = ?,
 		outputs_stale = ?, round = ?, inspection = ? WHERE id = ?`,
@@ -154,21 +179,18 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 		toMillis(decision.WakeAt), !next.HasOutputs, document[lifecycle.Round]{next.Round}, document[lifecycle.Inspection]{next.Inspection}, env.ID)
 }
 
-func (t *Tx) saveInstance(id string, before lifecycle.Instance, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
-	if reflect.DeepEqual(before, *in) {
-		return nil
-	}
+func (t *Tx) saveInstance(id string, before, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
 	if err := t.saveRun(id, before.Run, in, inspection, now); err != nil {
 		return err
 	}
-	return t.exec(`UPDATE instances SET status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
+	return t.updateInstance(id, `status = ?, reason = ?, gated = ?, keep = ?, owned = ?, destroy_begun = ?,
 		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?,
 		killed = ?, state_complete = ?, max_parallel = ?, approvals = ?, has_units = ?, inspect = ?, past = ?, recovery = ?,
-		rendered_id = CASE WHEN ? THEN rendered_id ELSE '' END WHERE id = ?`,
+		rendered_id = CASE WHEN ? THEN rendered_id ELSE '' END`,
 		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
 		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete,
 		in.MaxParallel, list[lifecycle.Approval](in.Approvals), in.Units, in.Inspect,
-		document[lifecycle.Past]{in.Past}, document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered, id)
+		document[lifecycle.Past]{in.Past}, document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered)
 }
 
 // scheduledDriftDelay is how far back in its queue a scheduled run for drift stands, so that other work goes first.

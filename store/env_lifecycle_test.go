@@ -81,7 +81,7 @@ func TestAnInstanceHasOneOpenRun(t *testing.T) {
 	db := newDatabase(t)
 	first := db.create("e1")
 	outdated := db.load("e1")
-	db.write(func(tx *Tx) error { return tx.SetClaimed(first, "request", "token", now) })
+	db.write(func(tx *Tx) error { return tx.SetClaimed(first, "", "request", "token", now) })
 	second := db.queue("e1")
 	equal(t, db.load("e1").State.Instance("app").Run.ID, second.ID)
 	equal(t, read(db, func(tx *Tx) (Run, error) { return tx.RunByToken("token") }).Closed, true)

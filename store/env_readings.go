@@ -53,6 +53,7 @@ func (t *Tx) SetReadings(envID string, read Readings) error {
 	if err != nil {
 		return err
 	}
+	t.hasSetReadings = true
 	return t.exec(`INSERT INTO readings (environment_id, content) VALUES (?, ?)
 		ON CONFLICT (environment_id) DO UPDATE SET content = excluded.content`, envID, content)
 }

@@ -139,14 +139,10 @@ func (t *Tx) setLabels(envID string, labels map[string]string) error {
 	return err
 }
 
-// RevisionAndReadings is the present revision and [Tx.Readings], in one query.
+// RevisionAndReadings is the present revision and [Tx.Readings], of an environment that this transaction has loaded.
 func (t *Tx) RevisionAndReadings(env *Environment) (revision Revision, read Readings, err error) {
-	row, err := get[struct{ Revision, Readings []byte }](t, `SELECT content AS revision,
-		(SELECT content FROM readings WHERE environment_id = ?) AS readings FROM revisions WHERE environment_id = ? AND number = ?`,
-		env.ID, env.ID, env.Revision)
-	if err == nil {
-		err = errors.Join(unsealJSON(t, revisionPlace(env.ID, env.Revision), row.Revision, &revision),
-			unsealJSON(t, place{"readings.content", env.ID}, row.Readings, &read))
+	if revision, err = t.presentRevision(env); err == nil && (env.hasReadings || t.hasSetReadings) {
+		read, err = t.Readings(env.ID)
 	}
 	return revision, read, err
 }

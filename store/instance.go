@@ -37,10 +37,37 @@ type Instance struct {
 	HasFiles bool
 }
 
-// Instances returns an environment's instances, in the order of its State.
-func (t *Tx) Instances(envID string) ([]Instance, error) {
+// Instances are the records of an environment's instances. Other transactions share them, so their maps and lists must not be changed.
+type Instances struct{ listing listing[Instance] }
+
+// Named returns an instance's record, or a zero one.
+func (all Instances) Named(name string) Instance {
+	if at, ok := all.listing.places[name]; ok {
+		return *all.listing.items[at]
+	}
+	return Instance{}
+}
+
+// All lists them in the order of the environment's State.
+func (all Instances) All() []*Instance { return all.listing.items }
+
+// With returns a copy in which a record is replaced, or added. Nothing is stored.
+func (all Instances) With(in Instance) Instances {
+	return Instances{all.listing.with([]change[Instance]{{rowMark: rowMark{ID: in.ID, Name: in.Name}, item: &in}})}
+}
+
+// Instances returns the records of an environment that this transaction has loaded.
+func (t *Tx) Instances(env *Environment) (Instances, error) {
+	found, err := listInstances(t, &t.store.records, env.ID, env.Sequence, func(after int64) ([]change[Instance], error) {
+		return t.changedRecords(env.ID, after)
+	})
+	return Instances{found}, err
+}
+
+func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], error) {
 	rows, err := all[struct {
-		ID, Name, Kind, Agent, Tools, Step    string
+		rowMark
+		Kind, Agent, Tools, Step              string
 		Grain, Repository, Obstacle           string
 		Commit                                string `db:"commit_hash"`
 		MatrixKey                             string `db:"matrix_key"`
@@ -53,21 +80,19 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 		RenderedID                            string `db:"rendered_id"`
 		Outputs, Resources, Warnings, Backend []byte
 		HasFiles                              bool `db:"has_files"`
-	}](t, `SELECT i.id, i.name, i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
+	}](t, selectMark+`i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
 		i.unit, i.attempted_id, i.applied_at, i.output_changes, i.found, i.files IS NOT NULL AS has_files,
 		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
 		COALESCE(r.agent, NULLIF(i.agent, ''), c.agent, '') AS agent, COALESCE(r.obstacle, '') AS obstacle,
 		COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
 		FROM instances i LEFT JOIN configurations c ON c.id = COALESCE(NULLIF(i.rendered_id, ''), i.attempted_id)
-		LEFT JOIN `+openRun+`
-		WHERE i.environment_id = ? ORDER BY i.position`, envID)
+		LEFT JOIN `+openRun+changedSince, envID, after)
 	if err != nil {
 		return nil, err
 	}
-	instances := make([]Instance, len(rows))
+	changes := make([]change[Instance], len(rows))
 	for i, row := range rows {
-		in := &instances[i]
-		*in = Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
+		in := &Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
 		in.Repository, in.Commit, in.Obstacle, in.HasFiles = row.Repository, row.Commit, row.Obstacle, row.HasFiles
 		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey, Unit: row.Unit}
 		in.AttemptedID, in.AppliedAt, in.OutputChanges, in.Found = row.AttemptedID, row.AppliedAt, row.OutputChanges.value, row.Found
@@ -82,8 +107,10 @@ func (t *Tx) Instances(envID string) ([]Instance, error) {
 		if err != nil {
 			return nil, err
 		}
+		in.Resources, in.Warnings = slices.Clip(in.Resources), slices.Clip(in.Warnings)
+		changes[i] = change[Instance]{row.rowMark, in, rowSize + len(row.Outputs) + len(row.Resources) + len(row.Warnings)}
 	}
-	return instances, nil
+	return changes, nil
 }
 
 // SetResources records the addresses in an instance's newest state.
@@ -108,9 +135,14 @@ func (t *Tx) SetWarnings(instanceID string, warnings []string) error {
 
 // SetApplied records a successful apply and its outputs, at a sequence of the environment.
 func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64) error {
-	old, err := t.InstanceOutputs(run.InstanceID)
-	changes, changesErr := get[document[map[string]int64]](t, `SELECT output_changes FROM instances WHERE id = ?`, run.InstanceID)
-	if err := errors.Join(err, changesErr); err != nil {
+	row, err := get[struct {
+		Outputs []byte
+		Changes document[map[string]int64] `db:"output_changes"`
+	}](t, `SELECT outputs, output_changes FROM instances WHERE id = ?`, run.InstanceID)
+	var old map[string]grain.Output
+	at, changes := place{"instances.outputs", run.InstanceID}, row.Changes
+	sealed, sealErr := sealJSON(t, at, outputs)
+	if err := errors.Join(err, sealErr, unsealJSON(t, at, row.Outputs, &old)); err != nil {
 		return err
 	} else if changes.value == nil {
 		changes.value = map[string]int64{}
@@ -122,19 +154,17 @@ func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64
 			changes.value[name] = sequence
 		}
 	}
-	err = t.exec(`UPDATE instances SET applied_id = ?, applied_at = ?, output_changes = ? WHERE id = ?`,
-		run.ConfigurationID, sequence, changes, run.InstanceID)
-	return errors.Join(err, t.SetInstanceOutputs(run.InstanceID, outputs))
+	return t.updateInstance(run.InstanceID, `applied_id = ?, applied_at = ?, output_changes = ?, outputs = ?`, run.ConfigurationID, sequence, changes, sealed)
 }
 
 // SetFound records the units that a run found, and the configuration that it found them in.
 func (t *Tx) SetFound(run Run, found []grain.FoundUnit) error {
-	return t.exec(`UPDATE instances SET found = ?, attempted_id = ? WHERE id = ?`, list[grain.FoundUnit](found), run.ConfigurationID, run.InstanceID)
+	return t.updateInstance(run.InstanceID, `found = ?, attempted_id = ?`, list[grain.FoundUnit](found), run.ConfigurationID)
 }
 
 // SetConcluded records a group's outputs, and the configuration that it has them from.
 func (t *Tx) SetConcluded(instanceID string, outputs map[string]grain.Output) error {
-	return errors.Join(t.exec(`UPDATE instances SET attempted_id = rendered_id WHERE id = ?`, instanceID), t.SetInstanceOutputs(instanceID, outputs))
+	return errors.Join(t.updateInstance(instanceID, `attempted_id = rendered_id`), t.SetInstanceOutputs(instanceID, outputs))
 }
 
 // SetInstanceOutputs records outputs that come from no successful apply, such as

@@ -38,12 +38,12 @@ func (t *Tx) Files(instanceID string) ([]byte, error) {
 
 // SetFiles replaces that archive.
 func (t *Tx) SetFiles(instanceID string, archive []byte) error {
-	return t.exec(`UPDATE instances SET files = ? WHERE id = ?`, t.seal(place{"instances.files", instanceID}, archive), instanceID)
+	return t.updateInstance(instanceID, `files = ?`, t.seal(place{"instances.files", instanceID}, archive))
 }
 
 // DropFiles removes that archive.
 func (t *Tx) DropFiles(instanceID string) error {
-	return t.exec(`UPDATE instances SET files = NULL WHERE id = ? AND files IS NOT NULL`, instanceID)
+	return t.exec(`UPDATE instances SET files = NULL, `+stamp+` WHERE id = ? AND files IS NOT NULL`, instanceID)
 }
 
 // LastWriter returns the run that last stored a state of this lineage for an environment of the space that has ended.

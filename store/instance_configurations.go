@@ -48,7 +48,7 @@ func (t *Tx) configure(column, instanceID string, revision int, c Configuration)
 	if err != nil {
 		return err
 	}
-	return t.exec(`UPDATE instances SET `+column+` = ? WHERE id = ?`, id, instanceID)
+	return t.updateInstance(instanceID, column+` = ?`, id)
 }
 
 // ToolsAt returns the tools that an instance had at a revision, if any.
@@ -153,12 +153,13 @@ func (t *Tx) SetTools(run Run, tools grain.Tools) error {
 	if err != nil {
 		return err
 	}
+	t.touchInstance(run.InstanceID)
 	return t.exec(`UPDATE configurations SET tools = ? WHERE id = ?`, string(text), run.ConfigurationID)
 }
 
 // SetAttempted makes the run's configuration the one that teardown destroys from.
 func (t *Tx) SetAttempted(run Run) error {
-	return t.exec(`UPDATE instances SET attempted_id = ? WHERE id = ?`, run.ConfigurationID, run.InstanceID)
+	return t.updateInstance(run.InstanceID, `attempted_id = ?`, run.ConfigurationID)
 }
 
 // RenewSpec replaces a configuration's spec with one that has read its parameters afresh.

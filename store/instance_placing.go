@@ -53,8 +53,8 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 		id := env.InstanceID(in.Name)
 		values, err := json.Marshal(in.MatrixValues)
 		if err == nil {
-			err = t.exec(`UPDATE instances SET parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?
-				WHERE id = ?`, in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit, in.Kind, list[string](in.DependsOn), id)
+			err = t.updateInstance(id, `parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?`,
+				in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit, in.Kind, list[string](in.DependsOn))
 		}
 		if err == nil && fresh {
 			err = t.resetInstance(id)
@@ -86,10 +86,11 @@ func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
 		return err
 	}
 	err = t.exec(`INSERT INTO instances (id, environment_id, name, parent, grain, matrix_key, matrix_values, unit,
-		max_parallel, position, kind, depends_on, status, reason, past) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		max_parallel, position, kind, depends_on, status, reason, past, changed_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT sequence + 1 FROM environments WHERE id = ?))`,
 		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit,
-		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, document[lifecycle.Past]{state.Past})
-	env.instanceIDs, env.saved.Instances = append(env.instanceIDs, id), append(env.saved.Instances, state)
+		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, document[lifecycle.Past]{state.Past}, env.ID)
+	env.instanceIDs, env.saved = append(env.instanceIDs, id), append(env.saved, &state)
 	return err
 }
 
@@ -100,5 +101,5 @@ func (t *Tx) resetInstance(id string) error {
 		`DELETE FROM held_resources WHERE instance_id = ?`,
 		`UPDATE states SET recovery = TRUE WHERE instance_id = ?`,
 		`UPDATE instances SET attempted_id = '', applied_id = '', agent = '', outputs = NULL, resources = NULL, warnings = NULL, backend = NULL,
-			provisioned = NULL, applies = NULL, files = NULL WHERE id = ?`)
+			provisioned = NULL, applies = NULL, files = NULL, `+stamp+` WHERE id = ?`)
 }

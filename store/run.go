@@ -46,31 +46,36 @@ func (t *Tx) RunByRequest(agent, process, requestID string) (Run, error) {
 	if err := t.lockSubject("request " + requestID); err != nil {
 		return Run{}, err
 	}
-	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at = 0 AND r.claimed_at > 0`,
+	// The sum keeps PostgreSQL from reading the index of all the runs that the agent holds.
+	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at + 0 = 0 AND r.claimed_at > 0`,
 		requestID, agent, process)
 }
 
-// RunByToken returns the run, open or closed, that was leased under the token.
-func (t *Tx) RunByToken(token string) (Run, error) {
+// RunByToken returns the run, open or closed, that was leased under the token. As a Change's find, it takes the lock, so
+// that it need not be asked twice.
+func (t *Tx) RunByToken(token string) (_ Run, err error) {
+	if t.beside && t.locked == "" {
+		t.locked, err = get[string](t, `SELECT id FROM environments WHERE id = (SELECT environment_id FROM runs WHERE token_hash = ?)
+			FOR NO KEY UPDATE`, hash(token))
+		if err != nil {
+			return Run{}, err
+		}
+	}
 	return get[Run](t, selectRun+`WHERE r.token_hash = ?`, hash(token))
 }
 
-// SetRunAgent records the agent, and the process of it, that takes the run.
-func (t *Tx) SetRunAgent(run Run, agent, process string) error {
-	if err := t.exec(`UPDATE instances SET agent = ? WHERE id = ?`, agent, run.InstanceID); err != nil {
-		return err
-	}
-	return t.exec(`UPDATE runs SET agent = ?, process = ?, obstacle = '' WHERE id = ?`, agent, process, run.ID)
-}
-
-// SetClaimed records the claim that holds the run. The token is sealed, and found by its hash.
-func (t *Tx) SetClaimed(run Run, requestID, token string, now time.Time) error {
+// SetClaimed records the claim that holds the run, by a process of run.Agent. The token is sealed, and found by its hash.
+func (t *Tx) SetClaimed(run Run, process, requestID, token string, now time.Time) error {
 	sealed, err := sealJSON(t, place{"runs.token", run.ID}, token)
 	if err != nil {
 		return err
 	}
-	return t.exec(`UPDATE runs SET request_id = ?, token = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
-		requestID, sealed, hash(token), toMillis(now), run.ID)
+	t.touchInstance(run.InstanceID)
+	if err := t.exec(`UPDATE instances SET agent = ? WHERE id = ? AND agent <> ?`, run.Agent, run.InstanceID, run.Agent); err != nil {
+		return err
+	}
+	return t.exec(`UPDATE runs SET agent = ?, process = ?, obstacle = '', request_id = ?, token = ?, token_hash = ?, claimed_at = ? WHERE id = ?`,
+		run.Agent, process, requestID, sealed, hash(token), toMillis(now), run.ID)
 }
 
 // LeaseToken returns the token that the run is leased under, or "" before it is claimed.

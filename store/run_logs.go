@@ -19,18 +19,10 @@ type LogEntry struct {
 
 // AppendLog stores the chunks that it does not have yet.
 func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
-	if len(chunks) == 0 {
-		return nil
-	}
-	position, err := t.LogEnd(run.EnvironmentID)
-	if err != nil {
-		return err
-	}
 	for _, chunk := range chunks {
-		position++
 		err := t.exec(`INSERT INTO logs (environment_id, position, run_id, seq, at, stream, data)
-			VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, seq) DO NOTHING`,
-			run.EnvironmentID, position, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
+			VALUES (?, (SELECT COALESCE(MAX(position), 0) + 1 FROM logs WHERE environment_id = ?), ?, ?, ?, ?, ?) ON CONFLICT (run_id, seq) DO NOTHING`,
+			run.EnvironmentID, run.EnvironmentID, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
 			t.seal(logPlace(run.ID, chunk.Seq), []byte(chunk.Text)))
 		if err != nil {
 			return err

@@ -43,7 +43,9 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 			return Run{}, err
 		}
 	}
-	if t.beside && oldest.ID != "" {
+	if oldest.ID == "" {
+		return Run{}, ErrNotFound
+	} else if t.beside {
 		// With every run's environment locked, the claim waits for the oldest.
 		if run, err := t.firstFree(oldest.queueRow); !errors.Is(err, ErrNotFound) {
 			return run, err
@@ -64,8 +66,9 @@ func (t *Tx) firstFree(queue queueRow) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	// The lock may have come just after another's claim, which only a later statement sees.
-	run, err := get[Run](t, selectRun+`WHERE r.id = ? AND r.closed_at = 0 AND r.claimed_at = 0`, id)
+	// The lock may have come just after another's claim, which only a later statement sees. The sum keeps
+	// PostgreSQL from reading the whole queue's index.
+	run, err := get[Run](t, selectRun+`WHERE r.id = ? AND r.closed_at + r.claimed_at = 0`, id)
 	if errors.Is(err, ErrNotFound) {
 		return run, errMoved
 	} else if err == nil {
@@ -105,7 +108,7 @@ type Wait struct {
 	Obstacle string
 }
 
-// Waits lists the waits of one environment, or with no id of all.
+// Waits lists the waits of the runs that one environment's last event queued, or with no id of all.
 func (t *Tx) Waits(envID string) ([]Wait, error) {
 	where, args := inEnvironment(envID)
 	rows, err := all[struct {
@@ -119,19 +122,26 @@ func (t *Tx) Waits(envID string) ([]Wait, error) {
 	return waits, err
 }
 
-// SetObstacle records what is in the way of a queue's runs, in one environment or with no id in all.
+// SetObstacle records what is in the way of a queue's runs, among those that Waits looks at.
 // It returns the environments for which that is news.
 func (t *Tx) SetObstacle(envID string, wait Wait) ([]string, error) {
 	where, args := inEnvironment(envID)
-	return all[string](t, `UPDATE runs SET obstacle = ? WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ?
-		AND obstacle <> ? AND`+where+` RETURNING environment_id`,
-		append([]any{wait.Obstacle, wait.Agent, wait.Space, list[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)...)
+	where = ` WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ? AND obstacle <> ? AND` + where
+	args = append([]any{wait.Agent, wait.Space, list[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)
+	changed, err := all[Run](t, `UPDATE runs SET obstacle = ?`+where+` RETURNING environment_id, instance_id`, append([]any{wait.Obstacle}, args...)...)
+	var envIDs []string
+	for _, run := range changed {
+		envIDs = append(envIDs, run.EnvironmentID)
+		t.touchInstance(run.InstanceID)
+	}
+	return envIDs, err
 }
 
+// inEnvironment picks all queued runs, or those of the instances that one environment's last event changed.
 func inEnvironment(envID string) (where string, args []any) {
 	if envID == "" {
 		return queued, nil
 	}
 	return ` id IN (SELECT r.id FROM instances i JOIN ` + openRun + `
-		WHERE i.environment_id = ? AND r.claimed_at = 0)`, []any{envID}
+		WHERE i.environment_id = ? AND i.changed_at >= (SELECT sequence FROM environments WHERE id = ?) AND r.claimed_at = 0)`, []any{envID, envID}
 }

@@ -8,6 +8,7 @@ import (
 
 // SetSteps records what a run is doing, and the steps that it has begun.
 func (t *Tx) SetSteps(run Run, now string, steps []grain.Step) error {
+	t.touchInstance(run.InstanceID)
 	return t.exec(`UPDATE runs SET step = ?, steps = ? WHERE id = ?`, now, list[grain.Step](steps), run.ID)
 }
 

@@ -90,6 +90,8 @@ func setSealed[T any](t *Tx, table, column, id string, value T) error {
 	sealed, err := sealJSON(t, place{table + "." + column, id}, value)
 	if err != nil {
 		return err
+	} else if table == "instances" {
+		return t.updateInstance(id, column+` = ?`, sealed)
 	}
 	return t.exec(`UPDATE `+table+` SET `+column+` = ? WHERE id = ?`, sealed, id)
 }

@@ -27,7 +27,7 @@ func TestNoSecretReachesTheDiskInClear(t *testing.T) {
 			tx.SetShell("e1", map[string]string{"KEY": secret}),
 			tx.SetOutputs("e1", values),
 			tx.ConfigurePreview(run.InstanceID, Configuration{Spec: grain.Spec{Inputs: values}}),
-			tx.SetClaimed(run, "request", secret, now),
+			tx.SetClaimed(run, "", "request", secret, now),
 			tx.ClaimState(run.InstanceID, grain.Backend{Type: "http", Address: secret}, ""),
 			tx.SavePlan(run, grain.Plan{Digest: "p", Text: secret, JSON: text, Bundle: []byte(secret)}),
 			tx.AddState(run, grain.State{}, []byte(secret), false, now),

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/torq-env/torq/engine/lifecycle"
 )
 
 // ErrNotFound reports that no such record exists.
@@ -24,6 +27,11 @@ type Store struct {
 	newestSchema int64
 	// postgres is nil on SQLite.
 	postgres *postgres
+	// states and records are what Environment and Instances last read.
+	states  listings[lifecycle.Instance]
+	records listings[Instance]
+	// revisions has a list of one for each environment, with its number for a sequence.
+	revisions listings[Revision]
 }
 
 // Open opens a database and brings its schema up to date. The address is a PostgreSQL URL, or the
@@ -93,7 +101,7 @@ func (s *Store) Read(ctx context.Context, do func(*Tx) error) error {
 func (s *Store) Peek(ctx context.Context, do func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
-	} else if err := do(&Tx{ctx: context.WithoutCancel(ctx), queries: s.readers, sealer: s.sealer}); !errors.Is(err, ErrUnavailable) {
+	} else if err := do(&Tx{ctx: context.WithoutCancel(ctx), store: s, queries: s.readers, sealer: s.sealer}); !errors.Is(err, ErrUnavailable) {
 		return err
 	}
 	// The connection may have been one that a restart left behind.
@@ -115,6 +123,9 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 	if err != nil {
 		return err
 	}
+	if t.conn != nil {
+		defer t.conn.Close()
+	}
 	defer t.tx.Rollback() //nolint:errcheck // fails only after a commit
 	if s.postgres != nil && access != reading {
 		if err := s.postgres.admit(t, access); err != nil {
@@ -124,7 +135,15 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 	if err := do(t); err != nil {
 		return err
 	}
-	return classify(t.tx.Commit())
+	if err := cmp.Or(t.stampTouched(), t.flush()); err != nil {
+		return err
+	} else if err := t.tx.Commit(); err != nil {
+		return classify(err)
+	}
+	for _, follow := range t.committed {
+		follow()
+	}
+	return nil
 }
 
 func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
@@ -132,12 +151,12 @@ func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
 	if access == reading {
 		db = s.readers
 	}
-	t := &Tx{ctx: ctx, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}
+	t := &Tx{ctx: ctx, store: s, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}
 	var err error
 	if s.postgres == nil {
 		t.tx, err = db.BeginTxx(ctx, nil)
 	} else {
-		t.tx, err = beginOnPostgres(ctx, db, access)
+		t.conn, t.tx, err = beginOnPostgres(ctx, db, access)
 	}
 	t.queries = t.tx
 	return t, classify(err)

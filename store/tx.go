@@ -9,13 +9,15 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jmoiron/sqlx"
 )
 
 // Tx is a transaction. Its methods are the engine's queries, and those that read one record fail with ErrNotFound unless
 // they say otherwise.
 type Tx struct {
-	ctx context.Context
+	ctx   context.Context
+	store *Store
 	// queries is tx, or in a Peek the pool.
 	queries sqlx.ExtContext
 	tx      *sqlx.Tx
@@ -23,6 +25,16 @@ type Tx struct {
 	// beside is true while others write too, and locked is then the id of the environment that it has to itself.
 	beside bool
 	locked string
+	// conn is tx's connection to PostgreSQL. batch, which only a Change there has, is the writes that wait for it.
+	conn     *sqlx.Conn
+	batch    *pgx.Batch
+	batchErr error
+	// touched are the instances that have yet to be stamped.
+	touched []string
+	// hasSetReadings is true once it has stored any.
+	hasSetReadings bool
+	// committed is what to do once it has.
+	committed []func()
 }
 
 // bind spells a query's parameters for its database. SQLite would plan a cached statement again at each use if
@@ -35,6 +47,9 @@ func (t *Tx) bind(query string) string {
 }
 
 func (t *Tx) exec(query string, args ...any) error {
+	if t.batch != nil {
+		return t.hold(t.bind(query), storable(args))
+	}
 	_, err := t.queries.ExecContext(t.ctx, t.bind(query), storable(args)...)
 	return classify(err)
 }
@@ -51,6 +66,9 @@ func (t *Tx) execEach(arg string, queries ...string) error {
 
 func get[T any](t *Tx, query string, args ...any) (T, error) {
 	var row T
+	if err := t.flush(); err != nil {
+		return row, err
+	}
 	err := sqlx.GetContext(t.ctx, t.queries, &row, t.bind(query), storable(args)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return row, ErrNotFound
@@ -59,6 +77,9 @@ func get[T any](t *Tx, query string, args ...any) (T, error) {
 }
 
 func all[T any](t *Tx, query string, args ...any) ([]T, error) {
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
 	var rows []T
 	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), storable(args)...)
 	return rows, classify(err)

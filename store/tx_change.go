@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+
+	"github.com/jackc/pgx/v5"
 )
 
 var errMoved = errors.New("what was found has changed")
@@ -13,6 +16,9 @@ var errMoved = errors.New("what was found has changed")
 func (s *Store) Change(ctx context.Context, find func(*Tx) (id string, err error), do func(t *Tx, id string) error) error {
 	for {
 		err := s.transact(ctx, writingBeside, func(t *Tx) error {
+			if t.beside {
+				t.batch = &pgx.Batch{}
+			}
 			id, err := t.findAndLock(find)
 			if err != nil {
 				return err
@@ -47,7 +53,7 @@ func (t *Tx) lockSubject(subject string) error {
 	if !t.beside {
 		return nil
 	}
-	return t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, "torq "+subject)
+	return cmp.Or(t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, "torq "+subject), t.flush())
 }
 
 // holdersLock covers who holds which state.

@@ -30,6 +30,7 @@ func lapseCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(err)
 	defer db.Close()
 	_, err = db.Exec(`UPDATE runs SET lease_until = 1 WHERE closed_at = 0 AND claimed_at > 0;
+		UPDATE instances SET changed_at = (SELECT sequence + 1 FROM environments WHERE id = environment_id);
 		UPDATE environments SET wake_at = 1 WHERE status <> 'ended'`)
 	ts.Check(err)
 }

@@ -72,7 +72,7 @@ func (b *bench) churn(ctx context.Context, database, address string) error {
 		heading("Launch and end %d environments of %d shell grains on %s: none lost, and no request failed", b.environments, churnGrains, database)
 		line("torq", "wall %s, CPU %s without the database's", short(ours.wall[0]), short(ours.cpu[0]))
 		line("bare shells", "wall %s, CPU %s", short(bare.wall[0]), short(bare.cpu[0]))
-		line("ratio", "wall %s", verdict(ratio(ours.wall[0], bare.wall[0]), 15))
+		line("ratio", "wall %s", verdict(ratio(ours.wall[0], bare.wall[0]), 12))
 	}
 	return err
 }

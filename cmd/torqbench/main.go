@@ -30,6 +30,8 @@ var benchmarks = []struct {
 	{"growth", (*bench).growth},
 	{"handoff", (*bench).handoff},
 	{"repository", (*bench).repository},
+	{"size", (*bench).size},
+	{"secrets", (*bench).secrets},
 	{"churn-sqlite", (*bench).churnOnSQLite},
 	{"churn-postgres", (*bench).churnOnPostgres},
 	{"records", (*bench).records},

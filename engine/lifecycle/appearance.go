@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Appearance is how an instance stands, as people see it.
@@ -25,21 +26,33 @@ func (g Graph) Shown(in *Instance) bool {
 }
 
 // IsUnit is true of a member of a grain with `modules: all`.
-func (g Graph) IsUnit(in *Instance) bool { return in.Parent != "" && g.byName[in.Parent].Units }
+func (g Graph) IsUnit(in *Instance) bool { return in.Parent != "" && g.Instance(in.Parent).Units }
 
 // Appearance keeps a deployed instance deployed until a round has found that it must change.
 func (g Graph) Appearance(in *Instance) Appearance {
 	switch {
 	case in.Units && g.isGroup(in) && in.Status != GrainAtGate:
 		return g.sumUpUnits(in)
+	case in.Status == GrainAtGate && (in.Leaving || !g.IsUnit(in)):
+		return Appearance{in.Status, in.Reason, in.Gate.Digest}
+	}
+	return in.ownAppearance()
+}
+
+// ownAppearance has the status of any instance without units, and needs no graph.
+func (in *Instance) ownAppearance() Appearance {
+	switch {
 	case in.Status == GrainPending && in.Behind && in.Intact && !in.Rendered:
 		return Appearance{Status: GrainDeployed, Reason: in.Reason}
 	case in.Status == GrainDestroyed && in.Leaving && !in.Absent:
 		return Appearance{Status: GrainSkipped, Reason: "it is no longer wanted, and was destroyed"}
-	case in.Status == GrainAtGate && (in.Leaving || !g.IsUnit(in)):
-		return Appearance{in.Status, in.Reason, in.Gate.Digest}
 	}
 	return Appearance{Status: in.Status, Reason: in.Reason}
+}
+
+// HasGates is true if some instance is at a gate.
+func (e *Environment) HasGates() bool {
+	return e.has(func(in *Instance) bool { return in.Status == GrainAtGate })
 }
 
 // Asks is true of an instance that waits for somebody's answer.
@@ -100,17 +113,23 @@ type Move struct {
 	Reason   string
 }
 
-// Moves lists the changes of status in one event: from before it, through what its verb recorded,
+// Moves lists the changes of status in one event: from the status and instances before it, through what its verb recorded,
 // to what Decide made of that.
-func Moves(before, recorded, after Environment) []Move {
+func Moves(status Status, before []*Instance, recorded, after Environment) []Move {
 	var moves []Move
-	was, graph := before.Graph(), after.Graph()
+	graphBefore, graphAfter := sync.OnceValue(func() Graph { return graphOf(before) }), sync.OnceValue(after.Graph)
 	for i := range after.Instances {
-		in, old, result := &after.Instances[i], &before.Instances[i], &recorded.Instances[i]
+		in, old, result := &after.Instances[i], before[i], &recorded.Instances[i]
+		last := old.ownAppearance().Status
+		if old.Units {
+			last = graphBefore().Appearance(old).Status
+		} else if !in.Units && result.Status == old.Status && in.ownAppearance().Status == last {
+			continue
+		}
+		graph := graphAfter()
 		if removed := in.Absent && old.HoldsResources(); !removed && !graph.Shown(in) {
 			continue
 		}
-		last := was.Appearance(old).Status
 		// Teardown, or another try, takes a grain on in the very event that brings its result.
 		if result.Status != last && result.Status != old.Status && slices.Contains([]GrainStatus{GrainDeployed, GrainFailed, GrainDestroyed}, result.Status) {
 			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
@@ -120,7 +139,7 @@ func Moves(before, recorded, after Environment) []Move {
 			moves = append(moves, Move{Instance: in.Name, Status: string(now.Status), Reason: now.Reason})
 		}
 	}
-	if after.Status == before.Status {
+	if after.Status == status {
 		return moves
 	}
 	own := Move{Status: string(after.Status), Reason: after.Reason}

@@ -7,6 +7,7 @@
 // Where to look:
 //
 //	states.go, graph.go     the types, and the edges and groups between instances
+//	copies.go, equal.go     copying and comparing, which every event does to every instance
 //	verbs_*.go              what people ask for, and what the engine and agents report
 //	decide.go               the order in which the rules apply
 //	launch.go, teardown.go  which instances start, going up and coming down

@@ -8,27 +8,42 @@ import "slices"
 // holds no resources. It opens once it is rendered and approved, which lets its members start, and is
 // deployed once they all are. An absent instance is nobody's member.
 type Graph struct {
-	byName  map[string]*Instance
+	index   *index
 	members map[string][]*Instance
 	absent  []*Instance
 }
 
 // Graph indexes the instances. The result is good until an instance is added.
 func (e *Environment) Graph() Graph {
-	g := Graph{byName: make(map[string]*Instance, len(e.Instances)), members: map[string][]*Instance{}}
+	instances := make([]*Instance, len(e.Instances))
 	for i := range e.Instances {
-		in := &e.Instances[i]
-		if g.byName[in.Name] = in; !in.Absent {
-			g.members[in.Parent] = append(g.members[in.Parent], in)
+		instances[i] = &e.Instances[i]
+	}
+	return graphOf(instances)
+}
+
+func graphOf(instances []*Instance) Graph {
+	g := Graph{index: &index{instances: instances}, members: map[string][]*Instance{}}
+	for len(instances) > 0 {
+		// The members of a group mostly lie together.
+		first, count := instances[0], 1
+		for count < len(instances) && instances[count].Parent == first.Parent && instances[count].Absent == first.Absent {
+			count++
+		}
+		together := instances[:count:count]
+		if instances = instances[count:]; first.Absent {
+			g.absent = append(g.absent, together...)
+		} else if earlier := g.members[first.Parent]; earlier != nil {
+			g.members[first.Parent] = append(earlier, together...)
 		} else {
-			g.absent = append(g.absent, in)
+			g.members[first.Parent] = together
 		}
 	}
 	return g
 }
 
 // Instance finds an instance by name, or returns nil.
-func (g Graph) Instance(name string) *Instance { return g.byName[name] }
+func (g Graph) Instance(name string) *Instance { return g.index.find(name) }
 
 // Members lists a group's members, or for "" the grains of the environment's own blueprint.
 func (g Graph) Members(name string) []*Instance { return g.members[name] }
@@ -36,7 +51,7 @@ func (g Graph) Members(name string) []*Instance { return g.members[name] }
 // Within lists the named instance and all that is inside it, each group before its members.
 func (g Graph) Within(name string) []*Instance {
 	var all []*Instance
-	if in := g.byName[name]; in != nil {
+	if in := g.Instance(name); in != nil {
 		all = append(all, in)
 	}
 	for _, member := range g.members[name] {
@@ -51,7 +66,7 @@ func (g Graph) WithLeaving(name string) []*Instance {
 	for _, in := range g.absent {
 		outer := in
 		for outer != nil && outer.Name != name {
-			outer = g.byName[outer.Parent]
+			outer = g.Instance(outer.Parent)
 		}
 		if in.Name != name && (outer != nil || name == "") {
 			all = append(all, in)
@@ -76,11 +91,12 @@ func (g Graph) Upstream(in *Instance) []string {
 func (g Graph) isGroup(in *Instance) bool { return len(g.members[in.Name]) > 0 }
 
 // dependencies are an instance's own, and those of the groups around it.
-func (g Graph) dependencies(in *Instance) []*Instance {
-	var all []*Instance
-	for ; in != nil; in = g.byName[in.Parent] {
+func (g Graph) dependencies(in *Instance) []*Instance { return g.appendDependencies(nil, in) }
+
+func (g Graph) appendDependencies(all []*Instance, in *Instance) []*Instance {
+	for ; in != nil; in = g.Instance(in.Parent) {
 		for _, name := range in.DependsOn {
-			all = append(all, g.byName[name])
+			all = append(all, g.Instance(name))
 		}
 	}
 	return all
@@ -93,7 +109,7 @@ func (g Graph) needs(in *Instance) []*Instance {
 
 // closedAround returns the outermost group that holds the instance back, or nil.
 func (g Graph) closedAround(in *Instance) (closed *Instance) {
-	for group := g.byName[in.Parent]; group != nil; group = g.byName[group.Parent] {
+	for group := g.Instance(in.Parent); group != nil; group = g.Instance(group.Parent) {
 		if !group.Rendered || len(group.Approvals) > 0 {
 			closed = group
 		}
@@ -105,7 +121,7 @@ func (g Graph) closedAround(in *Instance) (closed *Instance) {
 func (g Graph) Follows(name, other string) bool {
 	seen := map[string]bool{}
 	for queue := []string{name}; len(queue) > 0 && !seen[other]; queue = queue[1:] {
-		for _, needed := range g.needs(g.byName[queue[0]]) {
+		for _, needed := range g.needs(g.Instance(queue[0])) {
 			if !seen[needed.Name] {
 				seen[needed.Name], queue = true, append(queue, needed.Name)
 			}

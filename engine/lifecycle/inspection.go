@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"slices"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -75,7 +74,7 @@ func (d *decider) inspect() {
 			in.Inspect, in.Run = false, Run{Action: inspection.Action}
 		}
 	})
-	if inspection.Action != "" && !d.env.inspecting() && !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Inspect }) {
+	if inspection.Action != "" && !d.env.inspecting() && !d.env.has(func(in *Instance) bool { return in.Inspect }) {
 		if d.Inspected = *inspection; inspection.Action == grain.Drift {
 			inspection.LastDrift, inspection.LookedAt, inspection.DriftAt = inspection.Number, d.now, d.now.Add(inspection.DriftEvery)
 			d.each(func(in *Instance) {
@@ -90,5 +89,5 @@ func (d *decider) inspect() {
 }
 
 func (e *Environment) inspecting() bool {
-	return slices.ContainsFunc(e.Instances, func(in Instance) bool { return in.Run.Action.Inspects() && !in.Run.Cancel })
+	return e.has(func(in *Instance) bool { return in.Run.Action.Inspects() && !in.Run.Cancel })
 }

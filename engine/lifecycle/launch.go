@@ -18,13 +18,16 @@ func (d *decider) launch() {
 			in.fail("cancelled at its gate; nothing was applied")
 		}
 	})
-	failures := map[string]string{}
+	var failures map[string]string
+	if d.env.has(func(in *Instance) bool { return in.Status == GrainFailed }) {
+		failures = map[string]string{}
+	}
 	d.each(func(in *Instance) {
 		if in.Status == GrainPending && !in.Leaving {
 			d.advance(in, failures)
 		}
 	})
-	unsettled := slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return !in.Settled() })
+	unsettled := d.env.has(func(in *Instance) bool { return !in.Settled() })
 	d.sumUpLaunch(d.removeUnwanted(!unsettled) || unsettled)
 	if d.Renders() {
 		d.wake(d.now.Add(renderPatience))
@@ -32,8 +35,9 @@ func (d *decider) launch() {
 }
 
 func (d *decider) advance(in *Instance, failures map[string]string) {
-	var unmet []string
-	for _, dependency := range d.dependencies(in) {
+	// Every event advances every pending instance, so this keeps off the heap.
+	unmet := make([]string, 0, 4)
+	for _, dependency := range d.appendDependencies(make([]*Instance, 0, 4), in) {
 		if !dependency.Settled() {
 			unmet = append(unmet, dependency.Name)
 		}
@@ -45,7 +49,9 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 	case culprit != "":
 		in.Reason = "not started: " + culprit + " failed"
 	case len(unmet) > 0:
-		in.Reason = "waits for " + joinNames(unmet)
+		if names := joinNames(unmet); in.Reason != "waits for "+names {
+			in.Reason = "waits for " + names
+		}
 	case closed != nil:
 		in.Reason = "waits for " + closed.Name + " to start"
 	case !in.Rendered:
@@ -72,10 +78,10 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 	}
 }
 
-// failedUpstream names a failed instance that this one needs, directly or not.
+// failedUpstream names a failed instance that this one needs, directly or not. known is nil if none has failed.
 func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
 	culprit, seen := known[in.Name]
-	if seen {
+	if seen || known == nil {
 		return culprit
 	}
 	if closed := d.closedAround(in); closed != nil && closed.Status == GrainFailed {

@@ -90,7 +90,7 @@ func (e *Environment) Ignored() []string { return e.names((*Instance).ignored) }
 // wantsRollback is true of a launch or an update that a failure has doomed. A rollback is never rolled back.
 func (e *Environment) wantsRollback() bool {
 	return e.EndMode == "" && !e.Cancelled && e.Round.NoRollback == "" && (e.Round.Change == "" || e.Round.Change == Update) &&
-		slices.ContainsFunc(e.Instances, func(in Instance) bool { return in.failedWith(grain.ThenRollback) })
+		e.has(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) })
 }
 
 func (e *Environment) rollbackCause() string {
@@ -99,7 +99,7 @@ func (e *Environment) rollbackCause() string {
 
 // hasRuns leaves out those that only plan.
 func (e *Environment) hasRuns() bool {
-	return slices.ContainsFunc(e.Instances, func(in Instance) bool { return in.working() })
+	return e.has(func(in *Instance) bool { return in.working() })
 }
 
 // awaitRollback starts nothing more, and asks for the rollback once the applies under way are over.

@@ -3,13 +3,12 @@ package lifecycle
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 )
 
 // removeUnwanted destroys what the round does not want, once all that it does want is deployed. It reports
 // whether any of that is still to do.
 func (d *decider) removeUnwanted(ready bool) (remains bool) {
-	if !slices.ContainsFunc(d.env.Instances, func(in Instance) bool { return in.Leaving && in.HoldsResources() }) {
+	if !d.env.has(func(in *Instance) bool { return in.Leaving && in.HoldsResources() }) {
 		return false
 	}
 	kept, holders := d.keptFromRemoval(), d.holders()
@@ -45,14 +44,14 @@ func (d *decider) keptFromRemoval() map[string]string {
 	var keepSupports func(in *Instance)
 	keepSupports = func(in *Instance) {
 		for _, name := range in.StandsOn {
-			if support := d.byName[name]; kept[name] == "" && support.Leaving {
+			if support := d.Instance(name); kept[name] == "" && support.Leaving {
 				kept[name] = in.Name + " depends on it"
 				keepSupports(support)
 			}
 		}
 	}
 	d.each(func(in *Instance) {
-		group := d.byName[in.Parent]
+		group := d.Instance(in.Parent)
 		switch {
 		case !in.HoldsResources():
 			return

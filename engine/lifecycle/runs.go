@@ -17,8 +17,8 @@ func (d *decider) start(in *Instance, action grain.Action) {
 		d.running = map[string]map[string]bool{}
 		d.each(d.countRun)
 	}
-	for member := in; member.Parent != ""; member = d.byName[member.Parent] {
-		limit, running := d.byName[member.Parent].MaxParallel, d.running[member.Parent]
+	for member := in; member.Parent != ""; member = d.Instance(member.Parent) {
+		limit, running := d.Instance(member.Parent).MaxParallel, d.running[member.Parent]
 		if limit > 0 && len(running) >= limit && !running[member.Name] {
 			in.Reason = fmt.Sprintf("waits for its turn: %s has max-parallel %d", member.Parent, limit)
 			return
@@ -29,7 +29,7 @@ func (d *decider) start(in *Instance, action grain.Action) {
 }
 
 func (d *decider) countRun(in *Instance) {
-	for member := in; in.working() && member.Parent != ""; member = d.byName[member.Parent] {
+	for member := in; in.working() && member.Parent != ""; member = d.Instance(member.Parent) {
 		if d.running[member.Parent] == nil {
 			d.running[member.Parent] = map[string]bool{}
 		}

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"slices"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -158,12 +157,6 @@ func (r Run) Open() bool { return r.Action != "" }
 // Claimed is true once an agent holds the run.
 func (r Run) Claimed() bool { return !r.LeaseUntil.IsZero() }
 
-// Clone returns a copy that may be changed freely. Edges and approvals are shared, since nothing writes into them.
-func (e Environment) Clone() Environment {
-	e.Instances = slices.Clone(e.Instances)
-	return e
-}
-
 // Instance finds an instance by name, or returns nil.
 func (e *Environment) Instance(name string) *Instance {
 	for i := range e.Instances {
@@ -172,6 +165,16 @@ func (e *Environment) Instance(name string) *Instance {
 		}
 	}
 	return nil
+}
+
+// has is true if some instance matches.
+func (e *Environment) has(match func(*Instance) bool) bool {
+	for i := range e.Instances {
+		if match(&e.Instances[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // names lists the instances that match.

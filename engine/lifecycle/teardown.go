@@ -111,7 +111,7 @@ func (d *decider) kept() map[string]string {
 		for _, name := range d.supports(in, known) {
 			if kept[name] == "" {
 				kept[name] = in.Name + " depends on it"
-				keepSupports(d.byName[name])
+				keepSupports(d.Instance(name))
 			}
 		}
 	}

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"maps"
+	"slices"
+)
+
+// presentRevision spares each run the decoding of its whole blueprint. A revision never changes, so its number is all that must match.
+func (t *Tx) presentRevision(env *Environment) (Revision, error) {
+	known, number := &t.store.revisions, int64(env.Revision)
+	if last, ok := known.get(env.ID); ok && last.sequence == number {
+		return last.items[0].clone(), nil
+	}
+	revision, err := t.Revision(env.ID, env.Revision)
+	if err != nil {
+		return Revision{}, err
+	}
+	size := rowSize + len(revision.Source)
+	for _, input := range revision.Inputs {
+		size += len(input.JSON)
+	}
+	t.committed = append(t.committed, func() {
+		known.keep(env.ID, listing[Revision]{sequence: number, items: []*Revision{&revision}, size: size})
+	})
+	return revision.clone(), nil
+}
+
+// clone shares only the bytes of the source and of values, which nothing writes into.
+func (r Revision) clone() Revision {
+	r.Inputs, r.Snapshots, r.Pins, r.Lent, r.Labels = maps.Clone(r.Inputs), maps.Clone(r.Snapshots), maps.Clone(r.Pins), maps.Clone(r.Lent), maps.Clone(r.Labels)
+	r.Given, r.Warnings = slices.Clone(r.Given), slices.Clone(r.Warnings)
+	r.Read = Readings{maps.Clone(r.Read.Params), maps.Clone(r.Read.Credentials), slices.Clone(r.Read.Secrets), maps.Clone(r.Read.CredentialSecrets)}
+	return r
+}
