@@ -34,7 +34,7 @@ func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef)
 	if err := caller.needTo("a blueprint from a branch or a commit", Developer); err != nil && ref.elsewhere() {
 		return catalogEntry{}, cmp.Or(caller.Need(Viewer), err)
 	}
-	found, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (catalogEntry, error) { return locate(tx, caller, ref) })
+	found, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (catalogEntry, error) { return e.locate(tx, caller, ref) })
 	if err != nil || !ref.elsewhere() {
 		return found, err
 	}
@@ -56,38 +56,42 @@ func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef)
 }
 
 // locate finds a blueprint that the caller may see, as the last sync left it. One that is only on a branch has no file yet.
-func locate(tx *store.Tx, caller Caller, ref BlueprintRef) (found catalogEntry, err error) {
+func (e *Engine) locate(tx *store.Tx, caller Caller, ref BlueprintRef) (found catalogEntry, err error) {
 	if ref.Repository == "" {
-		if ref.Repository, err = onlyRepository(tx, caller, ref); err != nil {
+		if ref.Repository, err = e.onlyRepository(tx, caller, ref); err != nil {
 			return found, err
 		}
 	}
-	if found.repository, err = findRepository(tx, caller.Space, ref.Repository); err != nil {
+	repository, err := findRepository(tx, caller.Space, ref.Repository)
+	if err != nil {
 		return found, err
 	}
-	found.at = pinLastSync(found.repository)
+	return e.locateIn(tx, caller, repository, ref)
+}
+
+func (e *Engine) locateIn(tx *store.Tx, caller Caller, repository store.Repository, ref BlueprintRef) (found catalogEntry, err error) {
+	found.repository, found.at = repository, pinLastSync(repository)
 	if found.policy, err = tx.Policy(found.repository.ID, ref.Name); err != nil || ref.elsewhere() {
 		return found, err
 	}
 	visible := false
 	if found.BlueprintFile, err = tx.Blueprint(found.repository.ID, ref.Name); err == nil {
-		visible, err = found.visibleTo(tx, caller)
+		visible, err = e.isVisible(tx, caller, found)
 	}
 	if errors.Is(err, store.ErrNotFound) || err == nil && !visible {
-		return catalogEntry{}, noSuchBlueprint(caller, "the repository "+ref.Repository, ref.Name)
+		return catalogEntry{}, noSuchBlueprint(caller, "the repository "+repository.Name, ref.Name)
 	}
 	return found, err
 }
 
-// visibleTo lets those below developer see what is published, and what the space's environments were launched from.
-func (c catalogEntry) visibleTo(tx *store.Tx, caller Caller) (bool, error) {
+// isVisible lets those below developer see what is published, and what the space's environments were launched from.
+func (e *Engine) isVisible(tx *store.Tx, caller Caller, c catalogEntry) (bool, error) {
 	if caller.Role().Includes(Developer) {
 		return true, nil
 	}
 	published := c.policy.Published
 	if published == nil {
-		parsed, _ := parseBlueprint(c.Path, c.Text)
-		published = &parsed.Metadata.SelfService
+		published = &e.outlines.of(c.BlueprintFile).Metadata.SelfService
 	}
 	if *published {
 		return true, nil
@@ -116,14 +120,14 @@ func (e *AmbiguousError) Error() string {
 // Unwrap makes it a mistake in the field repository.
 func (e *AmbiguousError) Unwrap() error { return badField("repository", "%s", e.Error()) }
 
-func onlyRepository(tx *store.Tx, caller Caller, ref BlueprintRef) (string, error) {
+func (e *Engine) onlyRepository(tx *store.Tx, caller Caller, ref BlueprintRef) (string, error) {
 	repositories, err := tx.Repositories(caller.Space)
 	if err != nil {
 		return "", err
 	}
 	var holders []string
 	for _, repository := range repositories {
-		if _, err := locate(tx, caller, BlueprintRef{Name: ref.Name, Repository: repository.Name}); err == nil {
+		if _, err := e.locateIn(tx, caller, repository, BlueprintRef{Name: ref.Name}); err == nil {
 			holders = append(holders, repository.Name)
 		} else if !errors.Is(err, ErrNotFound) {
 			return "", err

@@ -96,7 +96,7 @@ type PolicyChange struct {
 func (e *Engine) ChangePolicy(ctx context.Context, caller Caller, ref BlueprintRef, change PolicyChange) (Blueprint, error) {
 	ref.Branch, ref.Commit = "", ""
 	_, err := e.edit(ctx, caller, editableBlueprint.named(ref.Name), auditedAction{action: "blueprint_changed"}, func(tx *store.Tx, noted *differences) error {
-		found, err := locate(tx, caller, ref)
+		found, err := e.locate(tx, caller, ref)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
@@ -107,30 +106,45 @@ func (e *Engine) fetchCatalog(ctx context.Context, repository *store.Repository)
 	if same {
 		return func(tx *store.Tx) error { return tx.SaveRepository(*repository) }, nil
 	}
-	files, err := e.catalogFiles(ctx, head.snapshot)
-	for i := 0; i < len(files) && err == nil; i++ {
-		files[i].Text, err = e.readStart(ctx, grain.Source{Snapshot: head.snapshot, Path: files[i].Path})
-	}
+	files, err := e.readCatalog(ctx, head.snapshot)
 	repository.Blueprints = len(files)
 	return func(tx *store.Tx) error {
 		return errors.Join(tx.SaveRepository(*repository), tx.SetBlueprints(repository.ID, files))
 	}, err
 }
 
+// readCatalog returns a snapshot's blueprints with their texts, from one pass over the archive.
+func (e *Engine) readCatalog(ctx context.Context, digest string) ([]store.BlueprintFile, error) {
+	files, err := e.catalogFiles(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	texts, err := e.readStarts(ctx, digest, paths)
+	for i, file := range files {
+		files[i].Text = texts[file.Path]
+	}
+	return files, err
+}
+
 // catalogFiles names a snapshot's blueprints. Of web.yaml and web.yml, the second keeps its extension.
 func (e *Engine) catalogFiles(ctx context.Context, digest string) ([]store.BlueprintFile, error) {
 	index, err := e.snapshotIndex(ctx, digest)
 	var files []store.BlueprintFile
+	taken := map[string]bool{}
 	for _, base := range index.List(catalogFolder) {
 		extension := path.Ext(base)
 		file := store.BlueprintFile{Name: strings.TrimSuffix(base, extension), Path: path.Join(catalogFolder, base)}
 		if !slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(extension)) || base[0] == '.' || !index.IsFile(file.Path) {
 			continue
 		}
-		if slices.ContainsFunc(files, func(other store.BlueprintFile) bool { return other.Name == file.Name }) {
+		if taken[file.Name] {
 			file.Name = base
 		}
-		files = append(files, file)
+		files, taken[file.Name] = append(files, file), true
 	}
 	return files, err
 }

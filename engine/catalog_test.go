@@ -170,3 +170,38 @@ func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCatalogIsPagedAcrossRepositoriesAndPastHiddenBlueprints(t *testing.T) {
+	s := newServer(t)
+	open, hidden := blueprintOf(published, module("app", "")), blueprintOf("", module("app", ""))
+	files := map[string]string{"blueprints/a.yaml": open, "blueprints/a-b.yaml": open, "blueprints/ab.yaml": open, "blueprints/z.yaml": open}
+	for _, name := range strings.Fields("b c d e f") {
+		files["blueprints/"+name+".yaml"] = hidden
+	}
+	repo, _ := s.newRepo("1", files)
+	s.connect("one", repo)
+	s.connect("two", repo)
+	for _, limit := range []int{1, 3, 100} {
+		var keys []string
+		for cursor, more := "", true; more; more = cursor != "" {
+			page := must(s.Blueprints(t.Context(), as("mia", engine.Member), "", cursor, limit))(t)
+			for _, listed := range page.Items {
+				keys = append(keys, listed.Name+"/"+listed.Repository)
+			}
+			cursor = page.Next
+		}
+		equal(t, strings.Join(keys, " "), "a-b/one a-b/two a/one a/two ab/one ab/two z/one z/two")
+	}
+}
+
+func TestAListShowsWhatTheLastSyncChanged(t *testing.T) {
+	s := newServer(t)
+	describing := func(text string) string { return blueprintOf("description: "+text, module("app", "")) }
+	repo, _ := s.newRepo("1", map[string]string{"blueprints/a.yaml": describing("old"), "blueprints/b.yaml": describing("same")})
+	s.connect("infra", repo)
+	equal(t, s.catalog()[0].Description, "old")
+	commit := repo.Commit(map[string]string{"blueprints/a.yaml": describing("new")})
+	must(s.SyncRepository(t.Context(), alice, "infra"))(t)
+	listed := s.catalog()
+	equal(t, []string{listed[0].Description, listed[1].Description, listed[1].Commit}, []string{"new", "same", commit})
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -34,7 +35,8 @@ type Blueprint struct {
 	// Inputs have the choices that the space offers as their allowed values, and no sensitive default.
 	Inputs  []Input
 	Outputs []string
-	Grains  []blueprint.Grain
+	// Grains have only their exported fields in lists.
+	Grains []blueprint.Grain
 	// Text and Instructions are left out of lists.
 	Text, Instructions string
 }
@@ -65,29 +67,27 @@ func (e *Engine) Blueprints(ctx context.Context, caller Caller, repository, curs
 		if repository != "" {
 			_, err = findRepository(tx, caller.Space, repository)
 		}
-		catalog, catalogErr := tx.Catalog(caller.Space)
 		contents, spaceErr := e.readSpace(tx, caller.Space)
-		if err := cmp.Or(err, catalogErr, spaceErr, checkLimit(limit)); err != nil {
+		if err := cmp.Or(err, spaceErr, checkLimit(limit)); err != nil {
 			return page, err
 		}
-		// No file's name has a slash, so the key is a place in the list even once its blueprint is gone.
-		key := func(listed store.CatalogEntry) string { return listed.Name + "/" + listed.Repository }
-		slices.SortFunc(catalog, func(a, b store.CatalogEntry) int { return cmp.Compare(key(a), key(b)) })
-		catalog = slices.DeleteFunc(catalog, func(listed store.CatalogEntry) bool {
-			return key(listed) <= cursor || repository != "" && listed.Repository != repository
-		})
-		for _, listed := range catalog {
-			found, err := locate(tx, caller, BlueprintRef{Name: listed.Name, Repository: listed.Repository})
+		for listed, err := range contents.catalog(tx, repository, cursor, limit+1) {
+			if err != nil {
+				return page, err
+			}
+			holder, _ := contents.repository(listed.Repository)
+			found, err := e.locateIn(tx, caller, holder, BlueprintRef{Name: listed.Name})
 			if errors.Is(err, ErrNotFound) {
 				continue
 			} else if err != nil {
 				return page, err
 			} else if len(page.Items) == limit {
 				last := page.Items[limit-1]
-				page.Next = key(store.CatalogEntry{Name: last.Name, Repository: last.Repository})
+				page.Next = store.CatalogEntry{Name: last.Name, Repository: last.Repository}.Key()
 				break
 			}
-			view, _, err := contents.describe(tx, found)
+			outline := e.outlines.of(found.BlueprintFile)
+			view, err := contents.describe(tx, found, outline.Blueprint, outline.Diagnostics)
 			if err != nil {
 				return page, err
 			}
@@ -97,6 +97,35 @@ func (e *Engine) Blueprints(ctx context.Context, caller Caller, repository, curs
 	})
 }
 
+// catalog yields the blueprints past a key, of one repository or with "" of all. It reads them a batch at a time.
+func (s spaceContents) catalog(tx *store.Tx, only, after string, batch int) iter.Seq2[store.CatalogEntry, error] {
+	return func(yield func(store.CatalogEntry, error) bool) {
+		for {
+			var next []store.CatalogEntry
+			for _, repository := range s.repositories {
+				if only != "" && repository.Name != only {
+					continue
+				}
+				entries, err := tx.Catalog(repository, after, batch)
+				if err != nil {
+					yield(store.CatalogEntry{}, err)
+					return
+				}
+				next = append(next, entries...)
+			}
+			slices.SortFunc(next, func(a, b store.CatalogEntry) int { return cmp.Compare(a.Key(), b.Key()) })
+			for _, entry := range next[:min(batch, len(next))] {
+				if after = entry.Key(); !yield(entry, nil) {
+					return
+				}
+			}
+			if len(next) < batch {
+				return
+			}
+		}
+	}
+}
+
 // Blueprint returns one blueprint, with its text and instructions.
 func (e *Engine) Blueprint(ctx context.Context, caller Caller, ref BlueprintRef) (Blueprint, error) {
 	found, err := e.findEntry(ctx, caller, ref)
@@ -104,14 +133,14 @@ func (e *Engine) Blueprint(ctx context.Context, caller Caller, ref BlueprintRef)
 		return Blueprint{}, err
 	}
 	var contents spaceContents
-	var parsed *blueprint.Blueprint
+	parsed, diagnostics := parseBlueprint(found.Path, found.Text)
 	view, err := readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (view Blueprint, err error) {
 		if contents, err = e.readSpace(tx, caller.Space); err != nil {
 			return view, err
 		}
 		// The policy is read again, so that it goes with its version.
 		if found.policy, err = tx.Policy(found.repository.ID, found.Name); err == nil {
-			view, parsed, err = contents.describe(tx, found)
+			view, err = contents.describe(tx, found, parsed, diagnostics)
 		}
 		return view, err
 	})
@@ -140,8 +169,7 @@ func (e *Engine) readInstructions(ctx context.Context, contents spaceContents, f
 	return validText(text)
 }
 
-func (s spaceContents) describe(tx *store.Tx, found catalogEntry) (Blueprint, *blueprint.Blueprint, error) {
-	parsed, diagnostics := parseBlueprint(found.Path, found.Text)
+func (s spaceContents) describe(tx *store.Tx, found catalogEntry, parsed *blueprint.Blueprint, diagnostics blueprint.Diagnostics) (Blueprint, error) {
 	limits := limitsOf(parsed, found.policy).within(s.limits)
 	live, liveErr := tx.CountLiveOfBlueprint(found.repository.Space, store.CatalogEntry{Name: found.Name, Repository: found.repository.Name})
 	version, versionErr := editableBlueprint.named(found.Name).version(tx, found.repository.Space)
@@ -165,7 +193,7 @@ func (s spaceContents) describe(tx *store.Tx, found catalogEntry) (Blueprint, *b
 	for _, output := range parsed.Outputs {
 		view.Outputs = append(view.Outputs, output.Name)
 	}
-	return view, parsed, errors.Join(liveErr, versionErr)
+	return view, errors.Join(liveErr, versionErr)
 }
 
 func sensitiveDefaults(parsed *blueprint.Blueprint) []json.RawMessage {
@@ -192,8 +220,7 @@ func (e *Engine) BlueprintIcon(ctx context.Context, caller Caller, ref Blueprint
 	if err != nil {
 		return nil, err
 	}
-	parsed, _ := parseBlueprint(found.Path, found.Text)
-	icon, snapshot := parsed.Metadata.Icon, found.at.Snapshot
+	icon, snapshot := e.outlines.of(found.BlueprintFile).Metadata.Icon, found.at.Snapshot
 	if icon.Path == "" || icon.URL != "" {
 		return nil, failure(ErrNotFound, "%s has no icon in a repository of this space", ref.Name)
 	}

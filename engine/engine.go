@@ -50,6 +50,7 @@ type Engine struct {
 	jobs       *store.Jobs
 	syncing    syncLocks
 	blueprints cache[blueprintKey, *blueprintFile]
+	outlines   outlines
 	nested     cache[grain.Source, *blueprintFile]
 	keys       cache[string, identity.Key]
 	indexes    cache[string, source.Index]

@@ -85,17 +85,25 @@ func (e *Engine) readFile(ctx context.Context, at grain.Source) ([]byte, error) 
 
 // readStart reads enough of a file to show that it is over maxText.
 func (e *Engine) readStart(ctx context.Context, at grain.Source) ([]byte, error) {
-	index, err := e.snapshotIndex(ctx, at.Snapshot)
+	texts, err := e.readStarts(ctx, at.Snapshot, []string{at.Path})
+	return texts[at.Path], err
+}
+
+func (e *Engine) readStarts(ctx context.Context, digest string, paths []string) (map[string][]byte, error) {
+	index, err := e.snapshotIndex(ctx, digest)
 	if err != nil {
 		return nil, err
-	} else if !index.IsFile(at.Path) {
-		return nil, missingError(index, "the file", at.Path)
 	}
-	archive, err := e.store.Snapshot(ctx, at.Snapshot)
+	for _, path := range paths {
+		if !index.IsFile(path) {
+			return nil, missingError(index, "the file", path)
+		}
+	}
+	archive, err := e.store.Snapshot(ctx, digest)
 	if err != nil {
 		return nil, err
 	}
-	return index.ReadFile(archive, at.Path, maxText+1)
+	return index.ReadFiles(archive, paths, maxText+1)
 }
 
 func validText(text []byte) string {

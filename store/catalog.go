@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -49,10 +50,20 @@ func (t *Tx) SetBlueprints(repositoryID string, files []BlueprintFile) error {
 	return nil
 }
 
-// Catalog lists a space's blueprints, by name and then by repository.
-func (t *Tx) Catalog(space string) ([]CatalogEntry, error) {
-	return all[CatalogEntry](t, `SELECT b.name, r.name AS repository FROM blueprints b
-		JOIN repositories r ON r.id = b.repository_id WHERE r.space = ? ORDER BY b.name, r.name`, space)
+// Key orders the catalog. No file's name has a slash, so it is a place in the list even once its blueprint is gone.
+func (c CatalogEntry) Key() string { return c.Name + "/" + c.Repository }
+
+// Catalog lists up to limit of a repository's blueprints whose keys are past after, by key.
+func (t *Tx) Catalog(repository Repository, after string, limit int) ([]CatalogEntry, error) {
+	// The first condition follows from the second, and lets the index skip the earlier pages.
+	name, _, _ := strings.Cut(after, "/")
+	names, err := all[string](t, `SELECT name FROM blueprints WHERE repository_id = ? AND name || '/' >= ? AND name || '/' || ? > ?
+		ORDER BY name || '/' LIMIT ?`, repository.ID, name, repository.Name, after, limit)
+	entries := make([]CatalogEntry, len(names))
+	for i, name := range names {
+		entries[i] = CatalogEntry{name, repository.Name}
+	}
+	return entries, err
 }
 
 // WasLaunched reports whether a space has an environment of a blueprint, even an ended one.
