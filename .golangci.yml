@@ -113,6 +113,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/api/torque/**", "!$test"]
           allow:
+            - github.com/torq-env/torq/api/internal/jsonlist
             - github.com/torq-env/torq/blueprint$
             - github.com/torq-env/torq/engine$
             - github.com/torq-env/torq/grain$

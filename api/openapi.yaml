@@ -81,6 +81,11 @@ paths:
         - {name: owner, in: query, schema: {type: string}}
         - {name: blueprint, in: query, schema: {type: string}}
         - {name: label, in: query, description: "Only those with all of these labels, each NAME or NAME=VALUE.", schema: {type: array, items: {type: string}}}
+        - name: brief
+          in: query
+          description: Gives only what a table needs. Inputs, outputs and grains are empty, and of the optional fields only labels and ended_at are there.
+          schema: {type: boolean}
+        - {name: short_pages, in: query, description: "Lets a page end before its limit, once it holds about 1 MiB.", schema: {type: boolean}}
         - $ref: "#/components/parameters/PageCursor"
         - $ref: "#/components/parameters/PageLimit"
       responses:

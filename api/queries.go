@@ -2,29 +2,12 @@ package api
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
 )
-
-func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.ListEnvironmentsParams) error {
-	limit, err := pageLimit(params.Limit)
-	if err != nil {
-		return err
-	}
-	filter := engine.Filter{WithEnded: params.All, Owner: params.Owner, Blueprint: params.Blueprint, Labels: params.Label}
-	for _, statuses := range params.Status {
-		filter.Statuses = append(filter.Statuses, strings.Split(statuses, ",")...)
-	}
-	page, err := h.engine.Environments(c.Request().Context(), caller(c, space), filter, params.Cursor, limit)
-	if err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, wire.EnvironmentPage{Items: convertAll(page.Items, wireEnvironment), Next: page.Next})
-}
 
 func (h *handlers) GetEnvironment(c echo.Context, space, id string, params wire.GetEnvironmentParams) error {
 	return answer(c, http.StatusOK, wireEnvironment)(h.engine.WatchEnvironment(c.Request().Context(), caller(c, space), id, params.After, patience(params.Wait)))

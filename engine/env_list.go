@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -21,16 +22,51 @@ var statuses = []lifecycle.Status{
 	lifecycle.Launching, lifecycle.AwaitingApproval, lifecycle.Active, lifecycle.Updating, lifecycle.Failed, lifecycle.Ending, lifecycle.EndFailed, lifecycle.Ended,
 }
 
-// Environments lists up to limit environments, newest first, from where an earlier page's Next points.
+// fullPage is the size at which a page of environments ends early, so that a list's memory does not grow with their outputs.
+const fullPage = 1 << 20
+
+// Environments lists up to limit environments, newest first, from where an earlier page's Next points. A page of large ones has fewer.
 func (e *Engine) Environments(ctx context.Context, caller Caller, filter Filter, cursor string, limit int) (Page[Environment], error) {
 	return readAs(ctx, e, caller, Viewer, func(tx *store.Tx) (page Page[Environment], err error) {
 		ids, err := pageOfIDs(tx, caller.Space, filter, cursor, limit)
-		page.Items, page.Next = make([]Environment, len(ids.Items)), ids.Next
-		for i := 0; i < len(ids.Items) && err == nil; i++ {
-			page.Items[i], err = readView(tx, ids.Items[i])
+		if err != nil {
+			return page, err
 		}
-		return page, err
+		page.Items, page.Next = make([]Environment, 0, len(ids.Items)), ids.Next
+		size := 0
+		for i, id := range ids.Items {
+			if size >= fullPage {
+				page.Next = ids.Items[i-1]
+				break
+			}
+			view, err := readView(tx, id)
+			if err != nil {
+				return page, err
+			}
+			page.Items, size = append(page.Items, view), size+view.size()
+		}
+		return page, nil
 	})
+}
+
+// size is about how many bytes it holds.
+func (e Environment) size() int {
+	const bareGrain = 400
+	size := len(e.Instructions) + sizeOfValues(e.Inputs) + sizeOfValues(e.Outputs)
+	for _, g := range e.Grains {
+		size += bareGrain + sizeOfValues(g.Outputs)
+		for _, resource := range g.Resources {
+			size += len(resource)
+		}
+	}
+	return size
+}
+
+func sizeOfValues(values map[string]json.RawMessage) (size int) {
+	for name, value := range values {
+		size += len(name) + len(value)
+	}
+	return size
 }
 
 // Summary is what a list shows of an environment.

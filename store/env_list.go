@@ -72,6 +72,8 @@ type Summary struct {
 	ID, Name, Blueprint, Owner, Status, Reason string
 	CreatedAt, ExpiresAt, EndedAt              time.Time
 	Labels                                     map[string]string
+	Revision                                   int
+	Sequence                                   int64
 }
 
 // Summaries returns the summaries of the environments with these ids, newest first.
@@ -82,7 +84,9 @@ func (t *Tx) Summaries(ids []string) ([]Summary, error) {
 	rows, err := all[struct {
 		ID, Name, Blueprint, Owner, Status, Reason string
 		Created, Expires, Ended                    millis
-	}](t, `SELECT id, name, blueprint, owner, status, reason, created_at AS created, expires_at AS expires, ended_at AS ended
+		Revision                                   int
+		Sequence                                   int64
+	}](t, `SELECT id, name, blueprint, owner, status, reason, revision, sequence, created_at AS created, expires_at AS expires, ended_at AS ended
 		FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
 	if err != nil {
 		return nil, err
@@ -98,7 +102,10 @@ func (t *Tx) Summaries(ids []string) ([]Summary, error) {
 	}
 	summaries := make([]Summary, len(rows))
 	for i, row := range rows {
-		summaries[i] = Summary{row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Reason, row.Created.time(), row.Expires.time(), row.Ended.time(), labelsOf[row.ID]}
+		summaries[i] = Summary{
+			row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Reason, row.Created.time(), row.Expires.time(), row.Ended.time(),
+			labelsOf[row.ID], row.Revision, row.Sequence,
+		}
 	}
 	return summaries, err
 }

@@ -45,6 +45,22 @@ func (c *Client) Environments(ctx context.Context, params wire.ListEnvironmentsP
 	})
 }
 
+// EachEnvironment is [Client.Environments] for a list that may not fit in memory. It holds a few megabytes of it at a
+// time, and stops at visit's first error.
+func (c *Client) EachEnvironment(ctx context.Context, params wire.ListEnvironmentsParams, visit func(wire.Environment) error) error {
+	params.ShortPages = true
+	_, err := readPages(params.Limit, func(size int) ([]struct{}, bool, error) {
+		params.Limit = size
+		page, err := decode[wire.EnvironmentPage](c.raw.ListEnvironments(ctx, c.space, &params))
+		for i := 0; i < len(page.Items) && err == nil; i++ {
+			err = visit(page.Items[i])
+		}
+		params.Cursor = page.Next
+		return make([]struct{}, len(page.Items)), page.Next != "", err
+	})
+	return err
+}
+
 // Environment returns an environment as it is now.
 func (c *Client) Environment(ctx context.Context, env string) (wire.Environment, error) {
 	return decode[wire.Environment](c.raw.GetEnvironment(ctx, c.space, env, nil))

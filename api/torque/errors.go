@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -57,10 +56,10 @@ var statusOf = map[error]int{
 	engine.ErrForbidden:     http.StatusForbidden,
 }
 
-func (c call) fail(err error, log *slog.Logger) {
+func (c call) fail(err error) {
 	status, message := explain(err)
 	if status == http.StatusInternalServerError || errors.Is(err, engine.ErrUnavailable) {
-		log.Error("a request failed", "route", c.request.Pattern, "error", err)
+		c.log.Error("a request failed", "route", c.request.Pattern, "error", err)
 	} else if status == http.StatusUnauthorized {
 		c.response.Header().Set("WWW-Authenticate", "Bearer")
 	}

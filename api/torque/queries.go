@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/engine"
 )
 
@@ -40,6 +41,7 @@ func readSearch(c call) (s search, err error) {
 		return s, invalid("count must be from 1 to %d", maxCount)
 	}
 	s.name, s.filter.WithEnded = c.query("environment_name"), !strings.EqualFold(c.query("active_only"), "true")
+	s.filter.Search.Name = s.name
 	switch strings.ToLower(c.query("filter")) {
 	case "", "all":
 	case "my":
@@ -74,19 +76,20 @@ func listEnvironments(c call) error {
 	if err != nil {
 		return err
 	}
-	listed := []environment{}
+	// The reply is written as it is read, since it may hold a thousand environments with all their outputs.
+	listed := jsonlist.New(c.response, "[")
 	for cursor := ""; ; {
 		page, err := c.engine.Environments(c.ctx, c.caller, s.filter, cursor, pageSize)
-		if err != nil {
-			return err
-		}
 		for _, env := range page.Items {
-			if len(listed) < s.count && s.matches(env) {
-				listed = append(listed, describeEnvironment(env, nil))
+			if err == nil && listed.Count < s.count && s.matches(env) {
+				err = jsonlist.Add(listed, describeEnvironment(env, nil))
 			}
 		}
-		if cursor = page.Next; cursor == "" || len(listed) == s.count {
-			return reply(c, http.StatusOK, listed)
+		if cursor = page.Next; err != nil {
+			return listed.Fail(err, c.log)
+		} else if cursor == "" || listed.Count == s.count {
+			listed.End("]")
+			return nil
 		}
 	}
 }

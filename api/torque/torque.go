@@ -88,13 +88,13 @@ func New(environments *engine.Engine, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			c := call{ctx: r.Context(), engine: environments, request: r, response: w}
+			c := call{ctx: r.Context(), engine: environments, request: r, response: w, log: log}
 			err := c.authorize(route.role)
 			if err == nil {
 				err = route.handle(c)
 			}
 			if err != nil {
-				c.fail(err, log)
+				c.fail(err)
 			}
 		})
 	}
@@ -108,6 +108,7 @@ type call struct {
 	caller   engine.Caller
 	request  *http.Request
 	response http.ResponseWriter
+	log      *slog.Logger
 }
 
 func (c *call) authorize(role engine.Role) error {

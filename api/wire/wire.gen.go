@@ -1314,6 +1314,12 @@ type ListEnvironmentsParams struct {
 	// Label Only those with all of these labels, each NAME or NAME=VALUE.
 	Label []string `form:"label,omitempty" json:"label,omitempty,omitzero"`
 
+	// Brief Gives only what a table needs. Inputs, outputs and grains are empty, and of the optional fields only labels and ended_at are there.
+	Brief bool `form:"brief,omitempty" json:"brief,omitempty,omitzero"`
+
+	// ShortPages Lets a page end before its limit, once it holds about 1 MiB.
+	ShortPages bool `form:"short_pages,omitempty" json:"short_pages,omitempty,omitzero"`
+
 	// Cursor An earlier page's `next`.
 	Cursor PageCursor `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
 	Limit  PageLimit  `form:"limit,omitempty" json:"limit,omitempty,omitzero"`

@@ -92,7 +92,7 @@ func (a *app) fromServer(list lister) cobra.CompletionFunc {
 }
 
 func listEnvironments(ctx context.Context, api *client.Client, _ []string) (found []cobra.Completion) {
-	live, _ := api.Environments(ctx, wire.ListEnvironmentsParams{})
+	live, _ := api.Environments(ctx, wire.ListEnvironmentsParams{Brief: true})
 	for _, env := range live {
 		found = append(found, cobra.CompletionWithDesc(env.Name, string(env.Status)))
 	}

@@ -60,7 +60,7 @@ func (a *app) checkServer(ctx context.Context) []doctor.Finding {
 		agents, err = api.Agents(ctx)
 	}
 	if err == nil {
-		live, err = api.Environments(ctx, wire.ListEnvironmentsParams{})
+		live, err = api.Environments(ctx, wire.ListEnvironmentsParams{Brief: true})
 	}
 	if err != nil {
 		return []doctor.Finding{doctor.Server.Found("%v", explainUnreachable(err)).As(doctor.Problem, a.serverMend(err))}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -21,21 +20,23 @@ func (a *app) envListCommand() *cobra.Command {
   torq env list --all -o json
   torq env list --status failed,end_failed --label team=web`,
 		func(ctx context.Context, api *client.Client, _ []string) error {
-			environments, err := api.Environments(ctx, filter)
-			if err != nil {
-				return err
+			if a.output == formatJSON {
+				return printJSONList(a, func(add func(wire.Environment) error) error { return api.EachEnvironment(ctx, filter, add) })
 			}
-			return show(a, environments, func(w io.Writer) {
-				if len(environments) == 0 && filter.Owner+filter.Blueprint+strings.Join(append(filter.Status, filter.Label...), "") != "" {
-					fmt.Fprintln(w, "No environment passes these filters.")
-					return
-				} else if len(environments) == 0 {
-					fmt.Fprintf(w, "No live environments. `%s env start FILE` launches one.\n", program())
-					return
-				}
-				view.List(w, environments, time.Now())
+			filter.Brief = true
+			environments, err := api.Environments(ctx, filter)
+			switch {
+			case err != nil:
+				return err
+			case len(environments) > 0:
+				view.List(a.stdout, environments, time.Now())
 				view.Concerns(a.stderr, environments)
-			})
+			case filter.Owner+filter.Blueprint+strings.Join(append(filter.Status, filter.Label...), "") != "":
+				fmt.Fprintln(a.stdout, "No environment passes these filters.")
+			default:
+				fmt.Fprintf(a.stdout, "No live environments. `%s env start FILE` launches one.\n", program())
+			}
+			return nil
 		})
 	flags := cmd.Flags()
 	flags.BoolVarP(&filter.All, "all", "a", false, "include those that have ended")

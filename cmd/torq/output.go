@@ -60,12 +60,47 @@ func show[T any](a *app, value T, text func(io.Writer)) error {
 func printJSON[T any](a *app, value T) error {
 	a.printed = true
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	if err := encodeJSON(&text, "", value); err != nil {
 		return err
 	}
+	return a.flushJSON(&text)
+}
+
+// heldJSON is how much of a list is held back. Until then, a failure still leaves stdout to its error.
+const heldJSON = 1 << 20
+
+// printJSONList prints what printJSON would of the items that each adds, without holding them all.
+func printJSONList[T any](a *app, each func(add func(T) error) error) error {
+	var text bytes.Buffer
+	before, end := "[\n  ", "[]\n"
+	err := each(func(item T) error {
+		text.WriteString(before)
+		before, end = ",\n  ", "\n]\n"
+		if err := encodeJSON(&text, "  ", item); err != nil {
+			return err
+		}
+		if text.Truncate(text.Len() - len("\n")); text.Len() < heldJSON {
+			return nil
+		}
+		return a.flushJSON(&text)
+	})
+	if err != nil {
+		return err
+	}
+	text.WriteString(end)
+	return a.flushJSON(&text)
+}
+
+func encodeJSON[T any](text *bytes.Buffer, margin string, value T) error {
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(margin, "  ")
+	return encoder.Encode(value)
+}
+
+func (a *app) flushJSON(text *bytes.Buffer) error {
+	defer text.Reset()
+	a.printed = true
 	printed := text.Bytes()
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		printed = escapeForTerminal(printed)

@@ -36,6 +36,8 @@ var benchmarks = []struct {
 	{"churn-postgres", (*bench).churnOnPostgres},
 	{"records", (*bench).records},
 	{"followers", (*bench).followers},
+	{"catalog", (*bench).catalog},
+	{"lists", (*bench).lists},
 }
 
 func main() {

@@ -1,0 +1,67 @@
+// Package jsonlist writes a reply that holds a JSON list, item by item, so that a long one is never whole in memory.
+// Its first megabyte is held back, and until then a failure can still be answered as an error.
+package jsonlist
+
+import (
+	"bytes"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+)
+
+const held = 1 << 20
+
+// List is a reply that is being written.
+type List struct {
+	// Count is the number of items so far.
+	Count    int
+	response http.ResponseWriter
+	text     bytes.Buffer
+	begun    bool
+}
+
+// New begins a reply with the JSON that comes before the first item.
+func New(response http.ResponseWriter, opening string) *List {
+	l := &List{response: response}
+	l.text.WriteString(opening)
+	return l
+}
+
+// Add writes an item.
+func Add[T any](l *List, item T) error {
+	if l.Count++; l.Count > 1 {
+		l.text.WriteByte(',')
+	}
+	if err := json.NewEncoder(&l.text).Encode(item); err != nil {
+		return err
+	}
+	if l.text.Truncate(l.text.Len() - len("\n")); l.text.Len() < held {
+		return nil
+	}
+	return l.flush()
+}
+
+// End finishes the reply with the JSON that comes after the last item.
+func (l *List) End(closing string) {
+	l.text.WriteString(closing)
+	_ = l.flush() // a client that has left cannot be told
+}
+
+// Fail returns err, for the handler to answer with. A reply that has begun is cut off instead, so that it cannot pass for whole.
+func (l *List) Fail(err error, log *slog.Logger) error {
+	if l.begun {
+		log.Warn("a list was cut off", "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
+
+func (l *List) flush() error {
+	if !l.begun {
+		l.begun = true
+		l.response.Header().Set("Content-Type", "application/json")
+		l.response.WriteHeader(http.StatusOK)
+	}
+	_, err := l.text.WriteTo(l.response)
+	return err
+}

@@ -1,0 +1,53 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/api/internal/jsonlist"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine"
+)
+
+func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.ListEnvironmentsParams) error {
+	limit, err := pageLimit(params.Limit)
+	if err != nil {
+		return err
+	}
+	filter := engine.Filter{WithEnded: params.All, Owner: params.Owner, Blueprint: params.Blueprint, Labels: params.Label}
+	for _, statuses := range params.Status {
+		filter.Statuses = append(filter.Statuses, strings.Split(statuses, ",")...)
+	}
+	if params.Brief {
+		return answer(c, http.StatusOK, func(page engine.Page[engine.Summary]) wire.EnvironmentPage {
+			return wire.EnvironmentPage{Items: convertAll(page.Items, func(s engine.Summary) wire.Environment { return wireSummary(space, s) }), Next: page.Next}
+		})(h.engine.Summaries(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
+	}
+	// The engine ends a page of large environments early, so the reply may take several.
+	listed := jsonlist.New(c.Response(), `{"items":[`)
+	for cursor := params.Cursor; ; {
+		page, err := h.engine.Environments(c.Request().Context(), caller(c, space), filter, cursor, limit-listed.Count)
+		for i := 0; i < len(page.Items) && err == nil; i++ {
+			err = jsonlist.Add(listed, wireEnvironment(page.Items[i]))
+		}
+		if cursor = page.Next; err != nil {
+			return listed.Fail(err, h.process.Log)
+		} else if cursor == "" || listed.Count == limit || params.ShortPages {
+			// An id needs no escapes.
+			listed.End(fmt.Sprintf(`],"next":%q}`+"\n", cursor))
+			return nil
+		}
+	}
+}
+
+func wireSummary(space string, s engine.Summary) wire.Environment {
+	return wire.Environment{
+		ID: s.ID, Name: s.Name, Space: space, Blueprint: s.Blueprint, Owner: s.Owner,
+		Status: wire.EnvironmentStatus(s.Status), Reason: s.Reason, Revision: s.Revision, Sequence: s.Sequence,
+		CreatedAt: s.CreatedAt, ExpiresAt: timeOrNull(s.ExpiresAt), EndedAt: s.EndedAt, Labels: s.Labels,
+		Inputs: wire.Values{}, Outputs: wire.Values{}, Grains: map[string]wire.Grain{},
+	}
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// catalog syncs a commit that changes one blueprint, and lists the catalog after it.
+func (b *bench) catalog(ctx context.Context) error {
+	heading("A catalog of many blueprints: a sync after a change to one, and `torq bp list`, at first and after each sync")
+	for _, count := range []int{100, 1000, 3000} {
+		var syncs, first, lists costs
+		err := b.withServer(ctx, "", func(s *server) error {
+			files := map[string]string{}
+			for i := range count {
+				files[fmt.Sprintf("blueprints/b%d.yaml", i)] = catalogBlueprint(i)
+			}
+			dir, err := b.newFolder(files)
+			if err != nil {
+				return err
+			}
+			commit := func() error {
+				_, err := timed(b.command(ctx, dir, "sh", "-c",
+					"git init -q && echo '#' >>blueprints/b0.yaml && git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm bench"))
+				return err
+			}
+			err = errors.Join(commit(), new(costs).add(s.torq(ctx, dir, "repo", "add", "many", "file://"+dir)), first.add(s.torq(ctx, dir, "bp", "list")))
+			for i := 0; i < b.runs && err == nil; i++ {
+				err = errors.Join(commit(), syncs.add(s.torq(ctx, dir, "repo", "sync", "many")), lists.add(s.torq(ctx, dir, "bp", "list")))
+			}
+			return err
+		}, "--no-agent")
+		if err != nil {
+			return err
+		}
+		line(fmt.Sprint(count, ", sync"), "%s", syncs)
+		line("  first list", "%s", first)
+		line("  later lists", "%s", lists)
+	}
+	return nil
+}
+
+func catalogBlueprint(number int) string {
+	head := fmt.Sprintf("description: Blueprint %d\ninputs:\n  size: {default: small, allowed-values: [small, large]}\ngrains:\n", number)
+	return strings.Replace(shellChain(5, "echo << .inputs.size >>"), "grains:\n", head, 1)
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain"
+)
+
+const largeOutputBlueprint = `spec_version: 2
+outputs:
+  text: {value: << .grains.g.outputs.text >>}
+grains:
+  g: {kind: shell, spec: {activities: {deploy: {commands: [{name: make, command: text=, outputs: [text]}]}}}}
+`
+
+// lists gives each way of listing a fresh server, since a peak of memory never falls.
+func (b *bench) lists(ctx context.Context) error {
+	const count, size = 100, 1_000_000
+	home, err := b.seedOutputs(ctx, count, size)
+	if err != nil {
+		return err
+	}
+	heading("List %d environments that each have an output of 1 MB. Memory is the peak resident size, with the binary's pages", count)
+	for _, way := range []struct{ name, command, path string }{
+		{name: "table", command: "env list"},
+		{name: "-o json", command: "env list -o json"},
+		{name: "API", path: environments},
+		{name: "Torque's API", path: "/api/spaces/default/environments"},
+	} {
+		err := b.withServer(ctx, home, func(s *server) (err error) {
+			if err := s.awaitIdle(ctx); err != nil {
+				return err
+			}
+			var cli float64
+			before, start := s.cpu(), time.Now()
+			if way.command != "" {
+				cli, err = s.peakOfCommand(ctx, strings.Fields(way.command))
+			} else {
+				_, err = s.call(ctx, http.MethodGet, way.path, s.address.Token, "")
+			}
+			line(way.name, "%s; the server's CPU %s, and MB %s", short(time.Since(start)), short(s.cpu()-before), verdict(peakResident(s.process.Process.Pid), 100))
+			if way.command != "" {
+				line("", "the CLI's MB %s", verdict(cli, 100))
+			}
+			return err
+		}, "--no-agent")
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// seedOutputs returns a server's home with live environments that each have one output.
+func (b *bench) seedOutputs(ctx context.Context, count, size int) (string, error) {
+	home, err := b.newFolder(map[string]string{"secret.key": base64.StdEncoding.EncodeToString(sealingKey)})
+	if err != nil {
+		return "", err
+	}
+	result := grain.Result{Outcome: grain.Succeeded, Outputs: map[string]grain.Output{"text": {Value: []byte(`"` + strings.Repeat("x", size) + `"`)}}}
+	return home, b.withEngine(ctx, filepath.Join(home, "torq.db"), func(e *engine.Engine, launch engine.Launch) (err error) {
+		session := e.LocalSession()
+		for i := 0; i < count && err == nil; i++ {
+			launch.Name, launch.Source = fmt.Sprint("live-", i), []byte(largeOutputBlueprint)
+			_, launchErr := e.Launch(ctx, admin, launch)
+			lease, pollErr := session.Poll(ctx, "", rand.Text(), 0)
+			err = errors.Join(launchErr, pollErr, session.BeginApply(ctx, lease.Token, grain.Intent{NoChanges: true}), session.Finish(ctx, lease.Token, result))
+		}
+		return err
+	})
+}
+
+// peakOfCommand polls, since the figure that the kernel gives at a child's exit includes its parent's memory.
+func (s *server) peakOfCommand(ctx context.Context, args []string) (peak float64, err error) {
+	cmd := s.bench.command(ctx, s.bench.dir, s.bench.torq, args...)
+	cmd.Env, cmd.Stderr = append(cmd.Env, "TORQ_URL="+s.address.URL, "TORQ_TOKEN="+s.address.Token), os.Stderr
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+	for poll := time.Tick(2 * time.Millisecond); ; {
+		select {
+		case <-poll:
+			peak = max(peak, peakResident(cmd.Process.Pid))
+		case err := <-done:
+			return peak, err
+		}
+	}
+}
+
+func peakResident(pid int) float64 { return megabytesIn(fmt.Sprintf("/proc/%d/status", pid), "VmHWM") }
