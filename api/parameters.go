@@ -16,8 +16,7 @@ func (h *handlers) ListParameters(c echo.Context, space string) error {
 }
 
 func (h *handlers) GetParameter(c echo.Context, space, name string) error {
-	named := pick("parameter", name, func(p engine.Parameter) bool { return p.Name == name && p.Scope == space })
-	return answer(c, http.StatusOK, wireParameter)(named(h.engine.Parameters(c.Request().Context(), caller(c, space))))
+	return answer(c, http.StatusOK, wireParameter)(h.engine.Parameter(c.Request().Context(), caller(c, space), name))
 }
 
 func (h *handlers) SetParameter(c echo.Context, space, name string) error {

@@ -63,8 +63,7 @@ func (h *handlers) ListUsers(c echo.Context) error {
 }
 
 func (h *handlers) GetUser(c echo.Context, name string) error {
-	named := pick("user", name, func(user engine.User) bool { return user.Name == name })
-	return answer(c, http.StatusOK, wireUser)(named(h.engine.Users(c.Request().Context(), caller(c, engine.AllSpaces))))
+	return answer(c, http.StatusOK, wireUser)(h.engine.User(c.Request().Context(), caller(c, engine.AllSpaces), name))
 }
 
 func (h *handlers) CreateUser(c echo.Context) error {

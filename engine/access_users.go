@@ -36,11 +36,24 @@ type UserChange struct {
 func (e *Engine) Users(ctx context.Context, caller Caller) ([]User, error) {
 	return readAs(ctx, e, caller.In(AllSpaces), Admin, func(tx *store.Tx) ([]User, error) {
 		stored, err := tx.Users()
-		return withVersions(tx, stored, err, func(tx *store.Tx, user store.User) (User, error) {
-			version, err := editableUser.named(user.Name).version(tx, AllSpaces)
-			return userView(user, version), err
-		})
+		return withVersions(tx, stored, err, readUserView)
 	})
+}
+
+// User returns one user.
+func (e *Engine) User(ctx context.Context, caller Caller, name string) (User, error) {
+	return readAs(ctx, e, caller.In(AllSpaces), Admin, func(tx *store.Tx) (User, error) {
+		stored, err := findUser(tx, name)
+		if err != nil {
+			return User{}, err
+		}
+		return readUserView(tx, stored)
+	})
+}
+
+func readUserView(tx *store.Tx, user store.User) (User, error) {
+	version, err := editableUser.named(user.Name).version(tx, AllSpaces)
+	return userView(user, version), err
 }
 
 // CreateUser adds a user. The details must have a password.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -67,12 +68,30 @@ func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) 
 	if q.Since, err = tx.AtGateSince(env.ID, q.Grain); err != nil || q.BeforeStart {
 		return err
 	}
-	plan, err := planOf(event{tx: tx, env: env}, env.State.Instance(q.Grain))
+	changes, err := waitingChanges(event{tx: tx, env: env}, env.State.Instance(q.Grain))
 	q.Changes = map[string]int{}
-	for _, change := range plan.Changes {
+	for _, change := range changes {
 		q.Changes[change.Action]++
 	}
 	return err
+}
+
+// waitingChanges are those of the plans at a grain's gate, read without the rest of them.
+func waitingChanges(ev event, in *lifecycle.Instance) (all []Change, err error) {
+	if in.Leaving {
+		plan, err := planOf(ev, in)
+		return plan.Changes, err
+	} else if !in.Units {
+		return ev.tx.NewestChanges(ev.env.InstanceID(in.Name))
+	}
+	for _, unit := range ev.env.State.Graph().Wave(in) {
+		changes, err := ev.tx.NewestChanges(ev.env.InstanceID(unit.Name))
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		all = append(all, changes...)
+	}
+	return all, nil
 }
 
 func waitingQuestions(ev event, caller Caller) (questions []Question, err error) {

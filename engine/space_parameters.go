@@ -32,17 +32,35 @@ type ParameterChange struct {
 
 // Parameters lists the parameters that the caller's space sees, or in AllSpaces the account's.
 func (e *Engine) Parameters(ctx context.Context, caller Caller) ([]Parameter, error) {
-	role := Viewer
-	if caller.Space == AllSpaces {
-		role = Admin
-	}
-	return readAs(ctx, e, caller, role, func(tx *store.Tx) ([]Parameter, error) {
+	return readAs(ctx, e, caller, parametersReader(caller), func(tx *store.Tx) ([]Parameter, error) {
 		stored, err := tx.Parameters(caller.Space)
-		return withVersions(tx, stored, err, func(tx *store.Tx, parameter store.Parameter) (Parameter, error) {
-			version, err := editableParameter.named(parameter.Name).version(tx, parameter.Scope)
-			return parameterView(parameter, version), err
-		})
+		return withVersions(tx, stored, err, readParameterView)
 	})
+}
+
+// Parameter returns a parameter of the caller's space itself, or in AllSpaces of the account.
+func (e *Engine) Parameter(ctx context.Context, caller Caller, name string) (Parameter, error) {
+	return readAs(ctx, e, caller, parametersReader(caller), func(tx *store.Tx) (Parameter, error) {
+		stored, err := tx.Parameter(caller.Space, name)
+		if errors.Is(err, store.ErrNotFound) {
+			return Parameter{}, failure(ErrNotFound, "there is no parameter %q", name)
+		} else if err != nil {
+			return Parameter{}, err
+		}
+		return readParameterView(tx, stored)
+	})
+}
+
+func parametersReader(caller Caller) Role {
+	if caller.Space == AllSpaces {
+		return Admin
+	}
+	return Viewer
+}
+
+func readParameterView(tx *store.Tx, parameter store.Parameter) (Parameter, error) {
+	version, err := editableParameter.named(parameter.Name).version(tx, parameter.Scope)
+	return parameterView(parameter, version), err
 }
 
 // SetParameter sets a parameter of the caller's space, or in AllSpaces of the account.

@@ -32,12 +32,18 @@ func (e *Engine) StateVersions(ctx context.Context, caller Caller, ref, name str
 		if err != nil {
 			return err
 		}
-		all, err := readVersions(ev.tx, ev.env.InstanceID(name))
+		id := ev.env.InstanceID(name)
+		all, err := listVersions(ev.tx, id)
 		list = make([]StateVersion, len(all))
+		current := all.current().Version
 		for i, v := range all {
+			resources, err := ev.tx.CountResources(id, v.StoredState)
+			if err != nil {
+				return err
+			}
 			list[i] = StateVersion{
 				Version: v.Version, At: v.At, Lineage: v.Lineage, Serial: v.Serial,
-				Current: v.Version == all.current().Version, Recovery: v.Recovery, Resources: len(v.state.Resources),
+				Current: v.Version == current, Recovery: v.Recovery, Resources: resources,
 			}
 			if v.Strays {
 				run, err := ev.tx.Run(v.RunID)
@@ -51,6 +57,18 @@ func (e *Engine) StateVersions(ctx context.Context, caller Caller, ref, name str
 		return err
 	})
 	return list, err
+}
+
+// listVersions reads the states themselves only if there are strays to name.
+func listVersions(tx *store.Tx, instanceID string) (versions, error) {
+	stored, err := tx.States(instanceID)
+	listed := make(versions, len(stored))
+	for i, one := range stored {
+		if listed[i].StoredState = one; one.Strays {
+			return readVersions(tx, instanceID)
+		}
+	}
+	return listed, err
 }
 
 // State returns the last state that torq has of a grain, secrets and all. The history records who read it.

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // AuditEntry says who did what. It holds no secret.
 type AuditEntry struct {
@@ -30,38 +34,66 @@ type AuditFilter struct {
 // AuditLog returns up to limit entries, newest first, from where an earlier call's next points.
 // A cursor that no call for the space gave is ErrNotFound.
 func (t *Tx) AuditLog(filter AuditFilter, cursor string, limit int) (entries []AuditEntry, next string, err error) {
-	from, args := ` FROM audit WHERE TRUE`, []any{}
-	and := func(condition string, values ...string) {
-		if values[0] != "" {
-			from, args = from+` AND `+condition, appendTexts(args, values)
-		}
-	}
+	scopes := []auditQuery{auditQuery{from: ` FROM audit WHERE TRUE`}.and(`space = ? AND NOT space_removed`, filter.Space)}
 	if also := filter.AccountActions; len(also) > 0 {
-		and(`(space = ? AND NOT space_removed OR space = '*' AND action IN (`+marks(len(also))+`))`, append([]string{filter.Space}, also...)...)
-	} else {
-		and(`space = ? AND NOT space_removed`, filter.Space)
+		// An OR would sort all the entries of both.
+		scopes = append(scopes, auditQuery{from: ` FROM audit WHERE space = '*'`}.and(`action IN (`+marks(len(also))+`)`, also...))
 	}
-	if cursor != "" {
-		if _, err := get[string](t, `SELECT id`+from+` AND id = ?`, append(args, cursor)...); err != nil {
-			return nil, "", err
+	known := cursor == ""
+	for i, scope := range scopes {
+		if !known {
+			at := scope.and(`id = ?`, cursor)
+			if known, err = get[bool](t, `SELECT EXISTS (SELECT 1`+at.from+`)`, at.args...); err != nil {
+				return nil, "", err
+			}
 		}
+		scope = scope.and(`actor = ?`, filter.Actor).and(`action = ?`, filter.Action)
+		for _, word := range filter.Words {
+			condition, values := containing(`actor || ' ' || action || ' ' || target || ' ' || detail`, word)
+			scope = scope.and(condition, values...)
+		}
+		scopes[i] = scope.and(`(at, seq, id) < (SELECT at, seq, id FROM audit WHERE id = ?)`, cursor)
 	}
-	and(`actor = ?`, filter.Actor)
-	and(`action = ?`, filter.Action)
-	for _, word := range filter.Words {
-		condition, values := containing(`actor || ' ' || action || ' ' || target || ' ' || detail`, word)
-		and(condition, values...)
+	if !known {
+		return nil, "", ErrNotFound
 	}
-	and(`(at, seq, id) < (SELECT at, seq, id FROM audit WHERE id = ?)`, cursor)
-	return t.auditPage(from, args, limit)
+	return t.auditPage(newestFirst, limit, scopes...)
 }
 
-func (t *Tx) auditPage(from string, args []any, limit int) (entries []AuditEntry, next string, err error) {
+// auditQuery is a query from its FROM on.
+type auditQuery struct {
+	from string
+	args []any
+}
+
+// and adds a condition, unless its first value is empty.
+func (q auditQuery) and(condition string, values ...string) auditQuery {
+	if values[0] == "" {
+		return q
+	}
+	return auditQuery{q.from + ` AND ` + condition, appendTexts(slices.Clip(q.args), values)}
+}
+
+const (
+	newestFirst = ` ORDER BY at DESC, seq DESC, id DESC LIMIT ?`
+	// newestOfFew is the same order, but no index has it. So the database finds the entries, and does not walk the whole log for them.
+	newestOfFew = ` ORDER BY at + 0 DESC, seq DESC, id DESC LIMIT ?`
+)
+
+// auditPage merges the newest entries of queries that share none.
+func (t *Tx) auditPage(order string, limit int, queries ...auditQuery) (entries []AuditEntry, next string, err error) {
+	const columns = `SELECT id, at, seq, space, actor, action, target, environment_id, detail`
+	var parts []string
+	var args []any
+	for _, q := range queries {
+		parts, args = append(parts, columns+` FROM (`+columns+q.from+order+`) part`), append(append(args, q.args...), limit+1)
+	}
 	rows, err := all[struct {
 		ID, Space, Actor, Action, Target, Detail string
 		EnvironmentID                            string `db:"environment_id"`
 		At                                       millis
-	}](t, `SELECT id, at, space, actor, action, target, environment_id, detail`+from+` ORDER BY at DESC, seq DESC, id DESC LIMIT ?`, append(args, limit+1)...)
+		Seq                                      int
+	}](t, strings.Join(parts, ` UNION ALL `)+newestFirst, append(args, limit+1)...)
 	if len(rows) > limit {
 		rows, next = rows[:limit], rows[limit-1].ID
 	}

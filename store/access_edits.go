@@ -25,6 +25,6 @@ func (t *Tx) CountEdits(edits Edits) (int, error) {
 // LastEdits returns the newest entries, newest first.
 func (t *Tx) LastEdits(edits Edits, limit int) ([]AuditEntry, error) {
 	from, args := edits.from()
-	entries, _, err := t.auditPage(from, args, limit)
+	entries, _, err := t.auditPage(newestOfFew, limit, auditQuery{from, args})
 	return entries, err
 }

@@ -16,6 +16,10 @@ type Filter struct {
 	Owner, OwnerID, Blueprint string
 	// Labels must all be there. Each is NAME, or NAME=VALUE.
 	Labels []string
+	// AnyLabel is like Labels, but one is enough.
+	AnyLabel []string
+	// Annotated leaves out those with no annotations.
+	Annotated bool
 	// Search is for people, who know a part of a name and not its case.
 	Search Search
 }
@@ -45,13 +49,15 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 	if filter.Blueprint != "" {
 		and(`blueprint = ?`, filter.Blueprint)
 	}
-	const labelled = `EXISTS (SELECT 1 FROM environment_labels l WHERE l.environment_id = id AND l.name = ?`
 	for _, label := range filter.Labels {
-		if name, value, exact := strings.Cut(label, "="); exact {
-			and(labelled+` AND l.value = ?)`, name, value)
-		} else {
-			and(labelled+`)`, name)
-		}
+		condition, values := labelled(label)
+		and(condition, values...)
+	}
+	if condition, values := labelled(filter.AnyLabel...); len(filter.AnyLabel) > 0 {
+		and(condition, values...)
+	}
+	if filter.Annotated {
+		and(`details LIKE '%"annotations":{%'`)
 	}
 	for _, part := range [][2]string{{"name", filter.Search.Name}, {"owner", filter.Search.Owner}, {"blueprint", filter.Search.Blueprint}} {
 		if condition, values := containing(part[0], part[1]); part[1] != "" {
@@ -65,6 +71,19 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 		and(`(created_at, id) < (SELECT created_at, id FROM environments WHERE id = ?)`, after)
 	}
 	return all[string](t, query+` ORDER BY created_at DESC, id DESC LIMIT ?`, append(args, limit)...)
+}
+
+// labelled spells the condition that an environment has one of the labels, and gives its arguments.
+func labelled(labels ...string) (condition string, args []string) {
+	either := make([]string, len(labels))
+	for i, label := range labels {
+		if name, value, exact := strings.Cut(label, "="); exact {
+			either[i], args = `l.name = ? AND l.value = ?`, append(args, name, value)
+		} else {
+			either[i], args = `l.name = ?`, append(args, name)
+		}
+	}
+	return `EXISTS (SELECT 1 FROM environment_labels l WHERE l.environment_id = id AND (` + strings.Join(either, ` OR `) + `))`, args
 }
 
 // Summary is what a list shows of an environment. Nothing in it is sealed.

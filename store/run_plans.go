@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 
 	"github.com/torq-env/torq/grain"
@@ -51,15 +53,40 @@ func (t *Tx) AppliedPlan(instanceID string) (grain.Plan, error) {
 		WHERE r.instance_id = p.instance_id AND r.plan_digest = p.digest AND r.outcome = '`+string(grain.Succeeded)+`')`)
 }
 
-func (t *Tx) newestPlan(instanceID, condition string) (grain.Plan, error) {
-	var plan grain.Plan
+func (t *Tx) newestPlan(instanceID, condition string) (plan grain.Plan, err error) {
+	review, err := t.newestReview(instanceID, condition)
+	if err == nil {
+		err = json.Unmarshal(review, &plan)
+	}
+	return plan, err
+}
+
+// NewestChanges returns the changes of the NewestPlan. It does not parse the text and JSON that follow them, which are far larger.
+func (t *Tx) NewestChanges(instanceID string) (changes grain.Changes, err error) {
+	review, err := t.newestReview(instanceID, ``)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(review))
+	for _, err = decoder.Token(); err == nil && decoder.More(); {
+		var key json.Token
+		if key, err = decoder.Token(); key == "changes" {
+			err = decoder.Decode(&changes)
+			break
+		} else if err == nil {
+			err = decoder.Decode(new(json.RawMessage))
+		}
+	}
+	return changes, err
+}
+
+func (t *Tx) newestReview(instanceID, condition string) ([]byte, error) {
 	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans p WHERE instance_id = ? AND NOT aside `+condition+`
 		ORDER BY seq DESC LIMIT 1`, instanceID)
 	if err != nil {
-		return plan, err
+		return nil, err
 	}
-	err = unsealJSON(t, place{"plans.review", row.RunID}, row.Data, &plan)
-	return plan, err
+	return t.unseal(place{"plans.review", row.RunID}, row.Data)
 }
 
 // PlanBundle returns what it takes to apply the instance's plan with this digest.

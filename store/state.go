@@ -46,9 +46,9 @@ func (t *Tx) AddState(run Run, state grain.State, data []byte, recovery bool, no
 	if err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, data)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		run.InstanceID, version, run.ID, state.Lineage, state.Serial, recovery, toMillis(now),
+	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		run.InstanceID, version, run.ID, state.Lineage, state.Serial, recovery, toMillis(now), len(state.Resources),
 		t.seal(statePlace(run.InstanceID, version), data))
 }
 
@@ -59,6 +59,8 @@ type StoredState struct {
 	At    time.Time
 	// Strays is true of a recovery version while it knows resources that no other version has known.
 	Recovery, Strays bool
+	// resources is negative in a version from before they were counted.
+	resources int
 }
 
 // States lists the instance's versions, oldest first.
@@ -68,12 +70,29 @@ func (t *Tx) States(instanceID string) ([]StoredState, error) {
 		RunID            string `db:"run_id"`
 		CreatedAt        millis `db:"created_at"`
 		Recovery, Strays bool
-	}](t, `SELECT version, lineage, serial, run_id, created_at, recovery, strays FROM states WHERE instance_id = ? ORDER BY version`, instanceID)
+		Resources        int
+	}](t, `SELECT version, lineage, serial, run_id, created_at, recovery, strays, resources FROM states WHERE instance_id = ? ORDER BY version`, instanceID)
 	states := make([]StoredState, len(rows))
 	for i, row := range rows {
-		states[i] = StoredState{row.StateVersion, row.RunID, row.CreatedAt.time(), row.Recovery, row.Strays}
+		states[i] = StoredState{row.StateVersion, row.RunID, row.CreatedAt.time(), row.Recovery, row.Strays, row.Resources}
 	}
 	return states, err
+}
+
+// CountResources counts the managed resources of a version that States returned.
+func (t *Tx) CountResources(instanceID string, of StoredState) (int, error) {
+	if of.resources >= 0 {
+		return of.resources, nil
+	}
+	data, err := t.StateData(instanceID, of.Version)
+	if err != nil {
+		return 0, err
+	}
+	state, err := grain.ReadState(data)
+	if err != nil {
+		return 0, fmt.Errorf("read version %d of a state: %w", of.Version, err)
+	}
+	return len(state.Resources), nil
 }
 
 // SetStrays marks a version as knowing resources that no other has known, or not.
@@ -87,9 +106,9 @@ func (t *Tx) RestoreState(instanceID string, from StoredState, data []byte, now 
 	if err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, data)
-		VALUES (?, ?, ?, ?, ?, FALSE, ?, ?)`,
-		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), t.seal(statePlace(instanceID, version), data))
+	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
+		VALUES (?, ?, ?, ?, ?, FALSE, ?, ?, ?)`,
+		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), from.resources, t.seal(statePlace(instanceID, version), data))
 }
 
 func statePlace(instanceID string, version int) place {

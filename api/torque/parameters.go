@@ -20,18 +20,19 @@ type parameter struct {
 func (c call) parameters() ([]parameter, error) {
 	seen, err := c.engine.Parameters(c.ctx, c.caller)
 	own := slices.DeleteFunc(seen, func(p engine.Parameter) bool { return p.Scope != c.caller.Space })
-	return convertAll(own, func(p engine.Parameter) parameter { return parameter{p.Name, &p.Value, &p.Sensitive, &p.Description} }), err
+	return convertAll(own, describeParameter), err
 }
 
 func (c call) parameter(name string) (parameter, error) {
-	all, err := c.parameters()
-	if err != nil {
-		return parameter{}, err
+	p, err := c.engine.Parameter(c.ctx, c.caller, name)
+	if errors.Is(err, engine.ErrNotFound) {
+		err = fmt.Errorf("the parameter %q was %w", name, engine.ErrNotFound)
 	}
-	if at := slices.IndexFunc(all, func(p parameter) bool { return p.Name == name }); at >= 0 {
-		return all[at], nil
-	}
-	return parameter{}, fmt.Errorf("the parameter %q was %w", name, engine.ErrNotFound)
+	return describeParameter(p), err
+}
+
+func describeParameter(p engine.Parameter) parameter {
+	return parameter{p.Name, &p.Value, &p.Sensitive, &p.Description}
 }
 
 func listParameters(c call) error {

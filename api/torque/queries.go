@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,8 +31,6 @@ type search struct {
 	count      int
 	name       string
 	automation bool
-	// anyLabel has NAME or NAME=VALUE, of which one must be there.
-	anyLabel []string
 }
 
 func readSearch(c call) (s search, err error) {
@@ -47,7 +44,7 @@ func readSearch(c call) (s search, err error) {
 	case "my":
 		s.filter.OwnerID = c.caller.ID()
 	case "automation", "auto":
-		s.automation = true
+		s.automation, s.filter.Annotated = true, true
 	default:
 		return s, invalid("filter must be my, all or automation")
 	}
@@ -57,18 +54,13 @@ func readSearch(c call) (s search, err error) {
 	} else if len(labels) == 1 || strings.EqualFold(c.query("match_all_labels"), "true") {
 		s.filter.Labels = labels
 	} else {
-		s.anyLabel = labels
+		s.filter.AnyLabel = labels
 	}
 	return s, nil
 }
 
 func (s search) matches(env engine.Environment) bool {
-	has := func(pair string) bool {
-		name, wanted, exact := strings.Cut(pair, "=")
-		value, there := env.Labels[name]
-		return there && (!exact || value == wanted)
-	}
-	return (s.name == "" || s.name == env.Name) && (!s.automation || isAutomated(env)) && (len(s.anyLabel) == 0 || slices.ContainsFunc(s.anyLabel, has))
+	return (s.name == "" || s.name == env.Name) && (!s.automation || isAutomated(env))
 }
 
 func listEnvironments(c call) error {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +35,18 @@ func (a *app) printLog(ctx context.Context, api *client.Client, env wire.Environ
 	if follow {
 		params.Wait = logWait
 	}
+	if a.output == formatJSON {
+		// An interrupt still leaves a whole array.
+		var interrupt error
+		err := printJSONList(a, func(add func(wire.LogEntry) error) error {
+			err := a.readLog(ctx, api, env.ID, params, add)
+			if errors.Is(err, context.Canceled) {
+				interrupt, err = err, nil
+			}
+			return err
+		})
+		return errors.Join(interrupt, err)
+	}
 	log := &view.Log{Out: a.stdout}
 	defer log.Close()
 	for name := range env.Grains {
@@ -43,25 +54,25 @@ func (a *app) printLog(ctx context.Context, api *client.Client, env wire.Environ
 			log.Width = max(log.Width, len([]rune(name)))
 		}
 	}
-	entries := []wire.LogEntry{}
+	return a.readLog(ctx, api, env.ID, params, func(entry wire.LogEntry) error {
+		log.Write(entry)
+		return nil
+	})
+}
+
+// readLog goes on while the environment is busy, if params has it wait.
+func (a *app) readLog(ctx context.Context, api *client.Client, id string, params wire.GetLogParams, take func(wire.LogEntry) error) error {
 	for {
 		var page wire.Log
 		err := a.retryWhileDown(ctx, &api, func() {}, func() (err error) {
-			page, err = api.Log(ctx, env.ID, params)
+			page, err = api.Log(ctx, id, params)
 			return err
 		})
-		if err != nil && !errors.Is(err, context.Canceled) {
+		for i := 0; i < len(page.Entries) && err == nil; i++ {
+			err = take(page.Entries[i])
+		}
+		if params.After = page.Next; err != nil || len(page.Entries) == 0 && (params.Wait == 0 || !page.Busy) {
 			return err
-		}
-		for _, entry := range page.Entries {
-			if a.output == formatJSON {
-				entries = append(entries, entry)
-			} else {
-				log.Write(entry)
-			}
-		}
-		if params.After = page.Next; len(page.Entries) == 0 && (!follow || !page.Busy) {
-			return errors.Join(err, show(a, entries, func(io.Writer) {}))
 		}
 	}
 }

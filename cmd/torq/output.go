@@ -71,6 +71,10 @@ const heldJSON = 1 << 20
 
 // printJSONList prints what printJSON would of the items that each adds, without holding them all.
 func printJSONList[T any](a *app, each func(add func(T) error) error) error {
+	return encodeJSONList(a.flushJSON, each)
+}
+
+func encodeJSONList[T any](flush func(*bytes.Buffer) error, each func(add func(T) error) error) error {
 	var text bytes.Buffer
 	before, end := "[\n  ", "[]\n"
 	err := each(func(item T) error {
@@ -82,13 +86,13 @@ func printJSONList[T any](a *app, each func(add func(T) error) error) error {
 		if text.Truncate(text.Len() - len("\n")); text.Len() < heldJSON {
 			return nil
 		}
-		return a.flushJSON(&text)
+		return flush(&text)
 	})
 	if err != nil {
 		return err
 	}
 	text.WriteString(end)
-	return a.flushJSON(&text)
+	return flush(&text)
 }
 
 func encodeJSON[T any](text *bytes.Buffer, margin string, value T) error {

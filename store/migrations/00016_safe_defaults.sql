@@ -18,6 +18,9 @@ CREATE INDEX environments_owner_id ON environments (space, owner_id) WHERE statu
 CREATE INDEX environments_of_blueprint ON environments (space, blueprint, repository);
 CREATE INDEX blueprints_order ON blueprints (repository_id, (name || '/'));
 
+-- How many a version has, or -1 if only its data can tell.
+ALTER TABLE states ADD COLUMN resources INTEGER NOT NULL DEFAULT -1;
+
 -- The user who made it, or who made the token that did.
 ALTER TABLE tokens ADD COLUMN maker_id TEXT NOT NULL DEFAULT '';
 UPDATE tokens SET maker_id = COALESCE(

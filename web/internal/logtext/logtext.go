@@ -61,7 +61,7 @@ func Plain(text string) string {
 	if strings.Contains(text, "\x1b") {
 		text = escape.ReplaceAllString(text, "")
 	}
-	return printable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	return printable(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
 }
 
 // lastDrawn is what a progress bar, which returns to the start of its line, would leave on a terminal.

@@ -17,6 +17,8 @@ type Log struct {
 	Width int
 	// unfinished is the source whose line has no end yet: a long line comes in several entries.
 	unfinished logSource
+	// margins are the styled names, by grain. Styling one for every line would take most of the time.
+	margins map[string]string
 }
 
 type logSource struct{ grain, stream string }
@@ -27,10 +29,16 @@ func (l *Log) Write(entry wire.LogEntry) {
 	if l.unfinished != source {
 		l.Close()
 	}
+	if l.Width > 0 && l.margins[entry.Grain] == "" {
+		if l.margins == nil {
+			l.margins = map[string]string{}
+		}
+		l.margins[entry.Grain] = faint.Render(fmt.Sprintf("%-*s |", l.Width, Plain(entry.Grain))) + " "
+	}
 	var text strings.Builder
 	for line := range strings.Lines(Plain(entry.Text)) {
 		if l.Width > 0 && l.unfinished != source {
-			text.WriteString(faint.Render(fmt.Sprintf("%-*s |", l.Width, Plain(entry.Grain))) + " ")
+			text.WriteString(l.margins[entry.Grain])
 		}
 		switch words := strings.TrimSuffix(line, "\n"); {
 		case entry.Stream == "note":
