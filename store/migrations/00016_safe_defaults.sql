@@ -16,10 +16,6 @@ UPDATE environments SET owner_id = '' WHERE owner_id = 'token:' || owner AND EXI
     WHERE audit.space = '*' AND action = 'user_removed' AND target = environments.owner AND audit.at >= environments.created_at);
 CREATE INDEX environments_owner_id ON environments (space, owner_id) WHERE status <> 'ended';
 CREATE INDEX environments_of_blueprint ON environments (space, blueprint, repository);
-CREATE INDEX blueprints_order ON blueprints (repository_id, (name || '/'));
-
--- How many a version has, or -1 if only its data can tell.
-ALTER TABLE states ADD COLUMN resources INTEGER NOT NULL DEFAULT -1;
 
 -- The user who made it, or who made the token that did.
 ALTER TABLE tokens ADD COLUMN maker_id TEXT NOT NULL DEFAULT '';
