@@ -45,7 +45,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 // installUnconfined adds what init downloads to the cache. Runs that lack a provider take turns, so that it is fetched once.
 // A remote backend may be slow, so it is set up after the turn.
 func (r *run) installUnconfined(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags, needs providers.Wanted) error {
-	cache := providers.For(r.runner.providersDir(), call.Environ).Besides(call.Dir, call.Environ)
+	cache := providers.For(r.runner.providersDir(), call.Dir, call.Environ).Besides(call.Dir, call.Environ)
 	init := func(flags standin.Flags) error {
 		if err := r.initWithOffer(ctx, call, cache, flags); err != nil {
 			return err
@@ -75,7 +75,7 @@ func (r *run) installUnconfined(ctx context.Context, call *standin.Call, root mo
 
 // installConfined has the agent fill the cache. Whatever goes wrong with that, the init downloads for itself, and has the last word.
 func (r *run) installConfined(ctx context.Context, call *standin.Call, flags standin.Flags, needs providers.Wanted) error {
-	order := providers.NewOrder(r.terraform, call.Environ)
+	order := providers.NewOrder(r.terraform, call.Dir, call.Environ)
 	cache := order.Cache(r.runner.providersDir()).Besides(call.Dir, call.Environ)
 	if order.Fetch = cache.Lacks(needs); len(order.Fetch) > 0 {
 		r.note("fetching for the shared cache: %s", listOrNone(order.Fetch.Sources()))

@@ -29,11 +29,15 @@ func hostIsOff(environ process.Environ) bool {
 	return slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(strings.TrimSpace(environ[grain.ProviderHostSwitch])))
 }
 
-// runHosted runs one of Terraform's commands in an initialised folder, with its providers hosted. Where that cannot work, this
-// command and the run's later ones go the plain way.
+// runHosted runs one of Terraform's commands in an initialised folder, with its providers hosted.
 func (r *run) runHosted(ctx context.Context, call *standin.Call, program standin.Program) error {
+	return r.withHost(ctx, call, program, call.Run)
+}
+
+// withHost passes the command to attempt, with a host. Where that cannot work, this command and the run's later ones go the plain way.
+func (r *run) withHost(ctx context.Context, call *standin.Call, program standin.Program, attempt func(context.Context, standin.Program) error) error {
 	if r.hosting == hostingGivenUp || len(installedIn(call.Dir)) == 0 {
-		return call.Run(ctx, program)
+		return attempt(ctx, program)
 	}
 	hosted := program
 	var obstacle error
@@ -42,17 +46,18 @@ func (r *run) runHosted(ctx context.Context, call *standin.Call, program standin
 			r.hosting = hostingOn
 			r.note("torq hosts the providers")
 		}
-		err := call.Run(ctx, hosted)
+		err := attempt(ctx, hosted)
 		var failure *standin.Failure
 		if !errors.As(err, &failure) || failure.HostFault == "" {
 			return err
 		}
+		r.saved.HostFailed = true
 		obstacle = fmt.Errorf("%s runs again, as %s", program.Args[0], failure.HostFault)
 	}
 	if r.hosting = hostingGivenUp; ctx.Err() == nil {
 		r.note("the providers are not hosted: %s", shorten(r.secrets.Hide(obstacle.Error())))
 	}
-	return call.Run(ctx, program)
+	return attempt(ctx, program)
 }
 
 // output runs a command as runHosted does, but quietly, and returns what it printed.
@@ -66,7 +71,7 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 	folders, err := remotecode.ModuleFolders(call.Dir)
 	if err != nil {
 		return nil, err
-	} else if err := r.checkSettingsForHost(environ); err != nil {
+	} else if err := r.checkSettingsForHost(call.Dir, environ); err != nil {
 		return nil, err
 	} else if err := r.checkModuleForHost(call, program, folders); err != nil {
 		return nil, err
@@ -90,15 +95,19 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 	return config, nil
 }
 
-func (r *run) checkSettingsForHost(environ process.Environ) error {
+func (r *run) checkSettingsForHost(dir string, environ process.Environ) error {
 	switch {
 	case hostIsOff(environ):
 		return fmt.Errorf("%s is %s", grain.ProviderHostSwitch, environ[grain.ProviderHostSwitch])
 	case !r.isAtLeast("1.5", "1.6"):
 		return fmt.Errorf("%s %s is too old for that", r.terraform.Name, r.terraform.Version)
+	case r.terraform.IsWrapper():
+		return fmt.Errorf("%s is a wrapper, which may set variables for the providers", r.terraform.Path)
+	case r.saved.HostFailed:
+		return errors.New("the plan could be made only without the host")
 	case environ[standin.ReattachVariable] != "":
 		return fmt.Errorf("%s is set already", standin.ReattachVariable)
-	case providers.NewOrder(r.terraform, environ).HasDevOverrides():
+	case providers.NewOrder(r.terraform, dir, environ).HasDevOverrides():
 		return errors.New("the CLI configuration has dev_overrides")
 	}
 	for _, name := range []string{"TF_LOG", "TF_LOG_PROVIDER"} {

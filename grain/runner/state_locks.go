@@ -43,6 +43,12 @@ func (r *run) runLocking(ctx context.Context, call *standin.Call, program standi
 	if r.work.state.Backend.Type == grain.ManagedBackend || slices.ContainsFunc(program.Args, turnsLockingOff) {
 		return r.runHosted(ctx, call, program)
 	}
+	return r.withHost(ctx, call, program, func(ctx context.Context, program standin.Program) error {
+		return r.watchLock(ctx, call, program, operation)
+	})
+}
+
+func (r *run) watchLock(ctx context.Context, call *standin.Call, program standin.Program, operation string) error {
 	lock := grain.Lock{Who: lockOwner(), Operation: operation, Version: r.terraform.Version, Started: time.Now().UTC()}
 	told := make(chan struct{})
 	tell := func() {
@@ -51,7 +57,7 @@ func (r *run) runLocking(ctx context.Context, call *standin.Call, program standi
 		r.host.HoldLock(lock)
 	}
 	r.locking.seen.Store(&tell)
-	err := r.runHosted(ctx, call, program)
+	err := call.Run(ctx, program)
 
 	var failure *standin.Failure
 	failed := errors.As(err, &failure)

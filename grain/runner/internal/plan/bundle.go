@@ -36,6 +36,8 @@ type Bundle struct {
 	Dir       string   `json:"dir,omitempty"`
 	// AfterPlan are those of its files that post-tf-plan made.
 	AfterPlan []string `json:"after_plan,omitempty"`
+	// HostFailed is true if a command had to run again without the provider host. An apply could not do that half way.
+	HostFailed bool `json:"host_failed,omitempty"`
 	// Plan is Terraform's plan file, and JSON the same as `show -json` prints it.
 	Plan []byte `json:"-"`
 	JSON []byte `json:"-"`

@@ -20,6 +20,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -154,17 +155,21 @@ func (h *Host) Unreached(stderr string) error {
 
 // Doubt says why a failed command might succeed without the host, or word its error better. It is nil if the host had no part in it.
 func (h *Host) Doubt(stderr string) error {
-	var answered, configured bool
+	var unconfigured, configured bool
 	for _, p := range h.proxies {
-		answered, configured = answered || p.answered.Load(), configured || p.configured.Load()
+		unconfigured, configured = unconfigured || p.answered.Load() && !p.configured.Load(), configured || p.configured.Load()
 		for _, name := range word.FindAllString(stderr, -1) {
 			if p.schema.trimmed[name] {
 				return fmt.Errorf("the type %s was left out of its provider's schema", name)
 			}
 		}
 	}
-	if answered && !configured {
+	switch {
+	case unconfigured && !configured:
 		return errors.New("it failed before any provider was configured, which a trimmed schema may have caused")
+	case unconfigured && strings.Contains(stderr, "Missing required argument"):
+		// Terraform checks an empty provider block only at its turn.
+		return errors.New("a provider lacks an argument, which a stored schema may have caused")
 	}
 	return h.Unreached(stderr)
 }

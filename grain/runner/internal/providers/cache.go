@@ -48,12 +48,12 @@ type Cache struct {
 	mirrors []string
 }
 
-// For chooses the cache under root for a run that is not confined. Each CLI configuration has its
+// For chooses the cache under root for an init in dir that is not confined. Each CLI configuration has its
 // own, so that a package from one mirror never answers for another's.
-func For(root string, environ process.Environ) Cache {
+func For(root, dir string, environ process.Environ) Cache {
 	var config []byte
 	for _, file := range []string{
-		cmp.Or(environ["TF_CLI_CONFIG_FILE"], environ["TERRAFORM_CONFIG"]),
+		namedConfig(dir, environ),
 		filepath.Join(environ["HOME"], ".terraformrc"),
 		filepath.Join(environ["HOME"], ".tofurc"),
 	} {
@@ -70,6 +70,15 @@ func For(root string, environ process.Environ) Cache {
 		theirs = ""
 	}
 	return Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:8])), theirs: theirs}
+}
+
+// namedConfig is the CLI configuration that a variable names to an engine in dir, or "".
+func namedConfig(dir string, environ process.Environ) string {
+	name := cmp.Or(environ["TF_CLI_CONFIG_FILE"], environ["TERRAFORM_CONFIG"])
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
 }
 
 // Private returns the variables of an init whose plugin cache is dir. An empty variable would not override a

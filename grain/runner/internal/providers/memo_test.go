@@ -53,13 +53,15 @@ func TestASchemaIsReadOnceForAChecksumAndItsVariables(t *testing.T) {
 
 func TestAnAgentReadsOnlyThePackagesOfItsCaches(t *testing.T) {
 	root, _ := filepath.EvalSymlinks(t.TempDir())
-	packages, elsewhere := For(root, nil).packages(), t.TempDir()
+	packages, elsewhere := For(root, "", nil).packages(), t.TempDir()
 	in := func(name string) string { return filepath.Join(packages, addPackage(t, packages, name, "1.0.0", "")) }
 	sound, leaky, linked := in("sound"), in("leaky"), in("linked")
 	if err := errors.Join(os.Symlink("/etc/passwd", filepath.Join(leaky, "secret")), os.RemoveAll(linked), os.Symlink(elsewhere, linked)); err != nil {
 		t.Fatal(err)
 	}
-	for dir, want := range map[string]bool{sound: true, leaky: false, linked: false, elsewhere: false, packages: false, sound + "/../../../../../../..": false} {
+	stage := filepath.Join(root, "stage-1", packagesName)
+	staged := filepath.Join(stage, addPackage(t, stage, "staged", "1.0.0", ""))
+	for dir, want := range map[string]bool{sound: true, staged: false, leaky: false, linked: false, elsewhere: false, packages: false, sound + "/../../../../../../..": false} {
 		if InCache(root, dir) != want {
 			t.Errorf("%s: want %t", dir, want)
 		}

@@ -1,13 +1,11 @@
 package providers
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,13 +30,13 @@ type Order struct {
 
 const tokenPrefix = "TF_TOKEN_"
 
-// NewOrder reads the CLI configuration that the engine would, with these variables.
-func NewOrder(engine tool.Tool, environ process.Environ) Order {
+// NewOrder reads the CLI configuration that the engine would, in dir and with these variables.
+func NewOrder(engine tool.Tool, dir string, environ process.Environ) Order {
 	o := Order{Engine: engine, Settings: []string{""}, Tokens: maps.Clone(environ)}
 	maps.DeleteFunc(o.Tokens, func(name, _ string) bool { return !strings.HasPrefix(name, tokenPrefix) })
 	home := environ["HOME"]
 	mains, folders := []string{filepath.Join(home, ".terraformrc")}, []string{filepath.Join(home, ".terraform.d")}
-	if named := cmp.Or(environ["TF_CLI_CONFIG_FILE"], environ["TERRAFORM_CONFIG"]); named != "" {
+	if named := namedConfig(dir, environ); named != "" {
 		mains, folders = []string{named}, nil
 	} else if engine.Name == tool.OpenTofu {
 		xdg := filepath.Join(environ["XDG_CONFIG_HOME"], "opentofu")
@@ -73,19 +71,23 @@ func (o Order) Cache(root string) Cache {
 	return Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:16]))}
 }
 
-var devOverrides = regexp.MustCompile(`(?m)^[^#/\n]*\bdev_overrides\b`)
+var commentLine = regexp.MustCompile(`(?m)^\s*(#|//).*`)
 
 // HasDevOverrides is true if the CLI configuration replaces any provider with a local build.
 func (o Order) HasDevOverrides() bool {
-	return slices.ContainsFunc(o.Settings, devOverrides.MatchString)
+	return slices.ContainsFunc(o.Settings, func(text string) bool {
+		return strings.Contains(commentLine.ReplaceAllString(text, ""), "dev_overrides")
+	})
 }
+
+// cachedPackage is the path of one below the root. A stage, where a run's own tool may write, does not match.
+var cachedPackage = regexp.MustCompile(`^[0-9a-f]+/` + packagesName + `(/[^/]+){5}$`)
 
 // InCache reports whether dir is a package in one of the caches under root, and leads nowhere else.
 func InCache(root, dir string) bool {
 	name, _ := filepath.Rel(root, dir)
-	matches, _ := path.Match("*/"+packagesName+"/*/*/*/*/*", name)
 	resolved, _ := filepath.EvalSymlinks(dir)
-	return matches && filepath.IsLocal(name) && resolved == dir && filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	return cachedPackage.MatchString(name) && resolved == dir && filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !entry.Type().IsRegular() {
 			return fs.ErrInvalid
 		}

@@ -92,11 +92,14 @@ func removeSocket(dir string) {
 
 // WaitIdle waits until no stand-in of the run in dir is alive, whichever process began that run.
 func WaitIdle(ctx context.Context, dir string) error {
-	removeSocket(dir)
 	busy := flock.New(filepath.Join(dir, busyFile))
 	defer busy.Close()
-	_, err := busy.TryLockContext(ctx, 50*time.Millisecond)
-	return err
+	if _, err := busy.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return err
+	}
+	// Until now, the providers' sockets beside it were in use.
+	removeSocket(dir)
+	return nil
 }
 
 // Killed reports whether a guarded Terraform of the idle run in dir died rather than exited.
