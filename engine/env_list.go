@@ -33,6 +33,7 @@ func (e *Engine) Environments(ctx context.Context, caller Caller, filter Filter,
 			return page, err
 		}
 		page.Items, page.Next = make([]Environment, 0, len(ids.Items)), ids.Next
+		tx.KeepNoLoads()
 		size := 0
 		for i, id := range ids.Items {
 			if size >= fullPage {

@@ -19,7 +19,7 @@ func (t *Tx) presentRevision(env *Environment) (Revision, error) {
 	for _, input := range revision.Inputs {
 		size += len(input.JSON)
 	}
-	t.committed = append(t.committed, func() {
+	t.keepAfterCommit(func() {
 		known.keep(env.ID, listing[Revision]{sequence: number, items: []*Revision{&revision}, size: size})
 	})
 	return revision.clone(), nil

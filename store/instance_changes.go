@@ -79,7 +79,7 @@ func listInstances[T any](t *Tx, known *listings[T], envID string, sequence int6
 	next.sequence = sequence
 	// A change that no sequence counts yet would reach readers who must not see it.
 	if !slices.ContainsFunc(changes, func(c change[T]) bool { return c.ChangedAt > sequence }) {
-		t.committed = append(t.committed, func() { known.keep(envID, next) })
+		t.keepAfterCommit(func() { known.keep(envID, next) })
 	}
 	return next, nil
 }
@@ -106,4 +106,14 @@ func (l listing[T]) with(changes []change[T]) listing[T] {
 		l.items[at], l.sizes[at] = c.item, c.size
 	}
 	return l
+}
+
+// KeepNoLoads is for a transaction that passes over many environments, which would only push out those that are at work.
+func (t *Tx) KeepNoLoads() { t.keepsNoLoads = true }
+
+// keepAfterCommit has a load serve later transactions.
+func (t *Tx) keepAfterCommit(keep func()) {
+	if !t.keepsNoLoads {
+		t.loads = append(t.loads, keep)
+	}
 }

@@ -140,8 +140,8 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 	} else if err := t.tx.Commit(); err != nil {
 		return classify(err)
 	}
-	for _, follow := range t.committed {
-		follow()
+	for _, keep := range t.loads {
+		keep()
 	}
 	return nil
 }

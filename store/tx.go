@@ -33,8 +33,9 @@ type Tx struct {
 	touched []string
 	// hasSetReadings is true once it has stored any.
 	hasSetReadings bool
-	// committed is what to do once it has.
-	committed []func()
+	// loads keep what it has read, once it has committed.
+	loads        []func()
+	keepsNoLoads bool
 }
 
 // bind spells a query's parameters for its database. SQLite would plan a cached statement again at each use if

@@ -49,8 +49,8 @@ func (b *bench) secrets(ctx context.Context) error {
 			}
 		}
 		heading("%d shell grains after one with %d kB in %d outputs", secretFollowers, secretBytes/1000, outputs)
-		line("plain", "%s; the server has %.0f MB", plain.costs, plain.megabytes())
-		line("sensitive", "%s; the server has %.0f MB", sensitive.costs, sensitive.megabytes())
+		line("plain", "%s; the server's peak resident size is %.0f MB", plain.costs, plain.megabytes())
+		line("sensitive", "%s; the server's peak resident size is %.0f MB", sensitive.costs, sensitive.megabytes())
 		line("ratio", "wall %s; CPU %.2f; memory %s", verdict(ratio(sensitive.wall.median(), plain.wall.median()), 1.5),
 			ratio(sensitive.cpu.median(), plain.cpu.median()), verdict(sensitive.megabytes()/plain.megabytes(), 1.5))
 	}
@@ -69,8 +69,8 @@ func (l *launches) add(ctx context.Context, b *bench, blueprint string) error {
 		return err
 	}
 	return b.withServer(ctx, "", func(s *server) error {
-		peak, err := s.peakDuring(func() error { return l.costs.add(s.torq(ctx, dir, "env", "start", blueprintFile)) })
-		l.peaks = append(l.peaks, peak)
+		err := l.costs.add(s.torq(ctx, dir, "env", "start", blueprintFile))
+		l.peaks = append(l.peaks, peakResident(s.process.Process.Pid))
 		return err
 	})
 }

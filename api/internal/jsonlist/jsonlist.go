@@ -32,13 +32,22 @@ func Add[T any](l *List, item T) error {
 	if l.Count++; l.Count > 1 {
 		l.text.WriteByte(',')
 	}
-	if err := json.NewEncoder(&l.text).Encode(item); err != nil {
-		return err
+	return json.NewEncoder(itemWriter{l}).Encode(item)
+}
+
+// itemWriter takes an item from an encoder, which writes it whole and with a newline. A large one is not copied.
+type itemWriter struct{ *List }
+
+func (w itemWriter) Write(line []byte) (int, error) {
+	item := bytes.TrimSuffix(line, []byte("\n"))
+	if w.text.Len()+len(item) < held {
+		w.text.Write(item)
+		return len(line), nil
+	} else if err := w.flush(); err != nil {
+		return 0, err
 	}
-	if l.text.Truncate(l.text.Len() - len("\n")); l.text.Len() < held {
-		return nil
-	}
-	return l.flush()
+	_, err := w.response.Write(item)
+	return len(line), err
 }
 
 // End finishes the reply with the JSON that comes after the last item.
