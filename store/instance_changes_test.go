@@ -27,6 +27,15 @@ func loadAll(tx *Tx) (loaded, error) {
 	return loaded{env.State.Instances, records.All(), revision}, errors.Join(err, revisionErr)
 }
 
+// loadAndKeep loads as an event does.
+func (db database) loadAndKeep() (all loaded) {
+	db.write(func(tx *Tx) (err error) {
+		all, err = loadAll(tx)
+		return err
+	})
+	return all
+}
+
 func (db database) loadAfresh() loaded {
 	db.states.forget()
 	db.records.forget()
@@ -72,7 +81,7 @@ func TestALoadSeesEveryChangeOfAnotherServer(t *testing.T) {
 	for i, write := range writes {
 		// After an event the load is kept, so only this write's own stamp can show it.
 		other.save("e1", func(*lifecycle.Environment) {})
-		before := read(db, loadAll)
+		before := db.loadAndKeep()
 		check(t, other.Change(t.Context(), byID("e1"), func(tx *Tx, id string) error {
 			env, err := tx.Environment(id)
 			if err != nil {
@@ -92,7 +101,7 @@ func TestALoadReadsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t)
 	run := db.create("e1")
-	before := read(db, loadAll)
+	before := db.loadAndKeep()
 	db.write(func(tx *Tx) error { return tx.SetSteps(run, "plan", nil) })
 	if after := read(db, loadAll); after.Records[0] == before.Records[0] || after.Records[1] != before.Records[1] {
 		t.Error("want the first instance read again, and not the second")
@@ -103,7 +112,7 @@ func TestALoadKeepsNothingThatWasRolledBack(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t)
 	run, undone := db.create("e1"), errors.New("undone")
-	want := read(db, loadAll)
+	want := db.loadAndKeep()
 	failsWith(t, db.Write(t.Context(), func(tx *Tx) error {
 		return errors.Join(tx.SetSteps(run, "plan", nil), tx.stampTouched(), tx.AdvanceSequence("e1"), errOf(loadAll(tx)), undone)
 	}), undone)
@@ -122,7 +131,7 @@ func TestAReaderSeesNoLaterLoad(t *testing.T) {
 			if counted {
 				db.save("e1", func(e *lifecycle.Environment) { e.Instance("db").Reason = "later" })
 			}
-			read(db, loadAll)
+			db.loadAndKeep()
 			got, againErr := loadAll(tx)
 			equal(t, got, want)
 			return errors.Join(err, againErr)
@@ -148,7 +157,7 @@ func TestAFailedWriteFailsItsChange(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t)
 	run := db.create("e1")
-	want := read(db, loadAll)
+	want := db.loadAndKeep()
 	for _, writesAfter := range []int{0, 2 * maxBatch} {
 		err := db.Change(t.Context(), byID("e1"), func(tx *Tx, id string) error {
 			err := errors.Join(tx.SetSteps(run, "plan", nil), tx.exec(`UPDATE instances SET status = NULL WHERE id = ?`, run.InstanceID))

@@ -122,19 +122,18 @@ func (t *Tx) Waits(envID string) ([]Wait, error) {
 	return waits, err
 }
 
-// SetObstacle records what is in the way of a queue's runs, among those that Waits looks at.
-// It returns the environments for which that is news.
+// SetObstacle records what is in the way of a queue's runs, among those that Waits looks at. It returns the environments for which
+// that is news. With an id, it must follow Save at once, whose stamps then cover it.
 func (t *Tx) SetObstacle(envID string, wait Wait) ([]string, error) {
 	where, args := inEnvironment(envID)
 	where = ` WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ? AND obstacle <> ? AND` + where
 	args = append([]any{wait.Agent, wait.Space, list[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)
-	changed, err := all[Run](t, `UPDATE runs SET obstacle = ?`+where+` RETURNING environment_id, instance_id`, append([]any{wait.Obstacle}, args...)...)
-	var envIDs []string
-	for _, run := range changed {
-		envIDs = append(envIDs, run.EnvironmentID)
-		t.touchInstance(run.InstanceID)
+	if envID == "" {
+		if err := t.exec(`UPDATE instances SET `+stamp+` WHERE id IN (SELECT instance_id FROM runs`+where+`)`, args...); err != nil {
+			return nil, err
+		}
 	}
-	return envIDs, err
+	return all[string](t, `UPDATE runs SET obstacle = ?`+where+` RETURNING environment_id`, append([]any{wait.Obstacle}, args...)...)
 }
 
 // inEnvironment picks all queued runs, or those of the instances that one environment's last event changed.

@@ -152,6 +152,8 @@ func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
 		db = s.readers
 	}
 	t := &Tx{ctx: ctx, store: s, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}
+	// A reader may still be on the old primary of a failover, which has changes that were lost.
+	t.keepsNoLoads = s.postgres != nil && access == reading
 	var err error
 	if s.postgres == nil {
 		t.tx, err = db.BeginTxx(ctx, nil)

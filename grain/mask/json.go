@@ -24,7 +24,7 @@ type Spelling struct {
 
 // AddSpelled is AddJSON, and also adds those texts. Sets that use the same Spelling work them out once.
 func (s *Set) AddSpelled(value json.RawMessage, also *Spelling) {
-	s.add(entry{bytes.Clone(value), true, also})
+	s.add(entry{text: bytes.Clone(value), isJSON: true, also: also})
 }
 
 func (e entry) secrets() (secrets []string) {

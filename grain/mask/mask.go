@@ -13,6 +13,8 @@ package mask
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"sync"
 )
@@ -26,6 +28,7 @@ type Set struct {
 	mu sync.Mutex
 	// entries are all that have been added, and built has the first count of them.
 	entries []entry
+	known   map[digest]bool
 	built   *matcher
 	count   int
 }
@@ -35,10 +38,14 @@ type entry struct {
 	text   []byte
 	isJSON bool
 	also   *Spelling
+	key    digest
 }
 
-func (e entry) equal(other entry) bool {
-	return e.isJSON == other.isJSON && e.also == other.also && bytes.Equal(e.text, other.text)
+func (e entry) digest() digest {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%t %p\n", e.isJSON, e.also)
+	hash.Write(e.text)
+	return digest(hash.Sum(nil))
 }
 
 const (
@@ -59,9 +66,15 @@ func (s *Set) Add(secrets ...string) {
 }
 
 func (s *Set) add(e entry) {
+	e.key = e.digest()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.entries = append(s.entries, e)
+	if s.known == nil {
+		s.known = map[digest]bool{}
+	}
+	if !s.known[e.key] {
+		s.known[e.key], s.entries = true, append(s.entries, e)
+	}
 }
 
 // Hide returns text with every secret replaced by [Hidden]. Secrets that overlap or touch are
@@ -93,8 +106,8 @@ func (s *Set) matcher() *matcher {
 	}
 	for _, entries := range [][]entry{short, long} {
 		if len(entries) > 0 {
-			slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.text, b.text) })
-			tables = append(tables, tableOf(slices.CompactFunc(entries, entry.equal)))
+			slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.key[:], b.key[:]) })
+			tables = append(tables, tableOf(entries))
 		}
 	}
 	s.built, s.count = newMatcher(tables), len(s.entries)

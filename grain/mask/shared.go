@@ -2,7 +2,6 @@ package mask
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"sync"
 	"time"
 )
@@ -29,8 +28,7 @@ func tableOf(entries []entry) *table {
 	size, hash := 0, sha256.New()
 	for _, e := range entries {
 		size += len(e.text)
-		fmt.Fprintf(hash, "%t %p %d\n", e.isJSON, e.also, len(e.text))
-		hash.Write(e.text)
+		hash.Write(e.key[:])
 	}
 	if size < worthSharing {
 		return newTable(entries)

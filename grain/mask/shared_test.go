@@ -46,3 +46,12 @@ func TestSecretsAddedBetweenSearchesAllStayHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestAKnownSecretBuildsNothing(t *testing.T) {
+	var s Set
+	s.Add("a secret")
+	before := s.matcher()
+	if s.Add("a secret"); s.matcher() != before {
+		t.Error("the matcher was built again")
+	}
+}
