@@ -21,6 +21,7 @@ func TestReadStateListsManagedInstances(t *testing.T) {
 		Instances: []Resource{
 			{Address: "t.z", Type: "t"}, {Address: "t.z", Type: "t"}, {Address: `module.m[0].t.a["x"]`, Type: "t"}, {Address: "module.m[0].t.a[0]", Type: "t"},
 		},
+		Types:   []string{"t", "t", "t", "t"},
 		Outputs: map[string]Output{"id": {Value: []byte("123456789012345678901"), Type: []byte(`"number"`), Sensitive: true}},
 	}
 	if got, err := ReadState([]byte(stateFile)); err != nil || !reflect.DeepEqual(got, want) {

@@ -141,7 +141,8 @@ func ReadState(data []byte) (State, error) {
 	}
 	state := State{Lineage: file.Lineage, Serial: *file.Serial, Outputs: file.Outputs, Encrypted: file.Cipher != ""}
 	for _, resource := range file.Resources {
-		if state.Types = append(state.Types, resource.Type); resource.Mode == "managed" {
+		state.Types = append(state.Types, resource.Type)
+		if resource.Mode == "managed" {
 			state.Instances = append(state.Instances, resource.instances()...)
 		}
 	}

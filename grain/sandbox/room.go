@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxDir leaves room for a room's name, and below that for the sockets of its programs, whose paths may have 104 bytes.
-	maxDir   = 69
+	// maxDir leaves room for a room's name, and below that for a folder with providers' sockets, whose paths may have 104 bytes.
+	maxDir   = 53
 	nameSize = 10
 )
 
