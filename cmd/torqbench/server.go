@@ -65,12 +65,17 @@ func (s *server) torq(ctx context.Context, dir string, args ...string) (cost, er
 }
 
 // cpu is what the server has used, with the children that have exited.
-func (s *server) cpu() (used time.Duration) {
+func (s *server) cpu() time.Duration { return s.sumOfTimes(4) }
+
+// ownCPU leaves the children out.
+func (s *server) ownCPU() time.Duration { return s.sumOfTimes(2) }
+
+func (s *server) sumOfTimes(count int) (used time.Duration) {
 	const tick, firstTime = 10 * time.Millisecond, 11
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
 	_, afterName, _ := strings.Cut(string(text), ") ")
 	for i, field := range strings.Fields(afterName) {
-		if ticks, _ := strconv.Atoi(field); i >= firstTime && i < firstTime+4 {
+		if ticks, _ := strconv.Atoi(field); i >= firstTime && i < firstTime+count {
 			used += time.Duration(ticks) * tick
 		}
 	}

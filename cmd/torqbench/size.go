@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -66,17 +64,4 @@ func (b *bench) cpuPerGrain(ctx context.Context, blueprint func(int) string, gra
 		return nil
 	})
 	return each, err
-}
-
-// ownCPU is what the server and its built-in agent have used, without their children.
-func (s *server) ownCPU() (used time.Duration) {
-	const tick, firstTime = 10 * time.Millisecond, 11
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
-	_, afterName, _ := strings.Cut(string(text), ") ")
-	for i, field := range strings.Fields(afterName) {
-		if ticks, _ := strconv.Atoi(field); i == firstTime || i == firstTime+1 {
-			used += time.Duration(ticks) * tick
-		}
-	}
-	return used
 }

@@ -12,9 +12,9 @@ import (
 )
 
 // addPackage writes a package for this platform below dir, and returns its name.
-func addPackage(t *testing.T, dir, name, version, content string) string {
+func addPackage(t *testing.T, dir, name, content string) string {
 	t.Helper()
-	pkg := path.Join("example.test/acme", name, version, platform)
+	pkg := path.Join("example.test/acme", name, "1.0.0", platform)
 	if err := errors.Join(os.MkdirAll(filepath.Join(dir, pkg), 0o755),
 		os.WriteFile(filepath.Join(dir, pkg, "terraform-provider-"+name), []byte(content), 0o755)); err != nil {
 		t.Fatal(err)
@@ -24,10 +24,10 @@ func addPackage(t *testing.T, dir, name, version, content string) string {
 
 func TestADownloadIsAdoptedOverNoPackageInUse(t *testing.T) {
 	cache, private := For(t.TempDir(), "", nil), t.TempDir()
-	old, fresh := addPackage(t, cache.packages(), "old", "1.0.0", "in use"), addPackage(t, private, "fresh", "1.0.0", "fresh")
-	addPackage(t, private, "old", "1.0.0", "again")
+	old, fresh := addPackage(t, cache.packages(), "old", "in use"), addPackage(t, private, "fresh", "fresh")
+	addPackage(t, private, "old", "again")
 	runDir := t.TempDir()
-	vendored := addPackage(t, runDir, "vendored", "1.0.0", "")
+	vendored := addPackage(t, runDir, "vendored", "")
 	if err := errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(private, vendored)), 0o700),
 		os.Symlink(filepath.Join(runDir, vendored), filepath.Join(private, vendored)), cache.Adopt(private, runDir)); err != nil {
 		t.Fatal(err)

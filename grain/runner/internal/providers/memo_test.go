@@ -14,7 +14,7 @@ import (
 
 func TestAChecksumFollowsAChangeThatKeepsSizeAndDate(t *testing.T) {
 	root, memo := t.TempDir(), Memo(t.TempDir())
-	dir := filepath.Join(root, addPackage(t, root, "thing", "1.0.0", "honest"))
+	dir := filepath.Join(root, addPackage(t, root, "thing", "honest"))
 	file, date := filepath.Join(dir, "terraform-provider-thing"), time.Unix(1e9, 0)
 	err := os.Chtimes(file, date, date)
 	before, beforeErr := memo.Checksum(t.Context(), dir)
@@ -39,7 +39,7 @@ func TestASchemaIsReadOnceForAChecksumAndItsVariables(t *testing.T) {
 		asked           bool
 	}{{"one", "a", failure, true}, {"one", "a", nil, true}, {"one", "a", nil, false}, {"one", "b", nil, true}, {"two", "a", nil, true}} {
 		root, asked := t.TempDir(), false
-		pkg := Package{Source: "example.test/acme/thing", Dir: filepath.Join(root, addPackage(t, root, "thing", "1.0.0", test.content))}
+		pkg := Package{Source: "example.test/acme/thing", Dir: filepath.Join(root, addPackage(t, root, "thing", test.content))}
 		file, err := memo.SchemaFile(t.Context(), pkg, process.Environ{"REGION": test.region}, func(_ context.Context, _ string, w io.Writer) error {
 			asked = true
 			_, err := io.WriteString(w, test.content+test.region)
@@ -54,13 +54,13 @@ func TestASchemaIsReadOnceForAChecksumAndItsVariables(t *testing.T) {
 func TestAnAgentReadsOnlyThePackagesOfItsCaches(t *testing.T) {
 	root, _ := filepath.EvalSymlinks(t.TempDir())
 	packages, elsewhere := For(root, "", nil).packages(), t.TempDir()
-	in := func(name string) string { return filepath.Join(packages, addPackage(t, packages, name, "1.0.0", "")) }
+	in := func(name string) string { return filepath.Join(packages, addPackage(t, packages, name, "")) }
 	sound, leaky, linked := in("sound"), in("leaky"), in("linked")
 	if err := errors.Join(os.Symlink("/etc/passwd", filepath.Join(leaky, "secret")), os.RemoveAll(linked), os.Symlink(elsewhere, linked)); err != nil {
 		t.Fatal(err)
 	}
 	stage := filepath.Join(root, "stage-1", packagesName)
-	staged := filepath.Join(stage, addPackage(t, stage, "staged", "1.0.0", ""))
+	staged := filepath.Join(stage, addPackage(t, stage, "staged", ""))
 	for dir, want := range map[string]bool{sound: true, staged: false, leaky: false, linked: false, elsewhere: false, packages: false, sound + "/../../../../../../..": false} {
 		if InCache(root, dir) != want {
 			t.Errorf("%s: want %t", dir, want)

@@ -18,7 +18,7 @@ func lockOf(hashes ...string) string {
 
 func TestAnOfferLeavesTheLockFileAsTheRealPackageWould(t *testing.T) {
 	cache, memo := For(t.TempDir(), "", nil), Memo(t.TempDir())
-	pkg := addPackage(t, cache.packages(), "thing", "1.0.0", "the provider")
+	pkg := addPackage(t, cache.packages(), "thing", "the provider")
 	genuine, _ := dirhash.HashDir(filepath.Join(cache.packages(), pkg), "", dirhash.Hash1)
 	const first, last = "h1:+", "zh:0"
 	for name, test := range map[string]struct {
@@ -59,7 +59,7 @@ func TestOnlyASuccessfulInitKeepsItsDownloads(t *testing.T) {
 	for name, succeeded := range map[string]bool{"sound": true, "torn": false} {
 		o := Offer{Cache: For(t.TempDir(), "", nil), Dir: t.TempDir(), Private: private}
 		_, _, err := o.Make()
-		addPackage(t, private, name, "1.0.0", "")
+		addPackage(t, private, name, "")
 		if err := errors.Join(err, o.Settle(succeeded)); err != nil {
 			t.Fatal(err)
 		}

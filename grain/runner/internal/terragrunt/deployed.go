@@ -48,7 +48,7 @@ func (u *Unit) StubDeployed(dirs []string) error {
 		return err
 	}
 	for _, dir := range dirs {
-		if err := writeEmptyUnit(filepath.Join(u.Root+stubsSuffix, u.inRepository(dir)), ""); err != nil {
+		if err := writeStub(filepath.Join(u.Root+stubsSuffix, u.inRepository(dir))); err != nil {
 			return err
 		}
 	}
@@ -83,6 +83,13 @@ func nameOf(step hcl.Traverser) string {
 		return step.Name
 	}
 	return ""
+}
+
+// writeStub writes an empty unit that looks initialised, which halves Terragrunt's calls for it.
+func writeStub(dir string) error {
+	providers := filepath.Join(dir, ".terraform", "providers")
+	return errors.Join(writeEmptyUnit(dir, `terraform { include_in_copy = [".terraform"] }`+"\n"), os.MkdirAll(providers, 0o700),
+		overwrite(filepath.Join(providers, "none"), nil), overwrite(filepath.Join(dir, ".terraform.lock.hcl"), nil))
 }
 
 func writeEmptyUnit(dir, config string) error {

@@ -37,7 +37,7 @@ func (u *Unit) stubUnread() error {
 	if readsAny || len(files) == 0 {
 		return nil
 	}
-	err := writeEmptyUnit(filepath.Join(u.Root+stubsSuffix, Unread), "")
+	err := writeStub(filepath.Join(u.Root+stubsSuffix, Unread))
 	for _, file := range files {
 		err = errors.Join(err, spliceFiles(file, []string{"config_path"}, func(text []byte, body *hclsyntax.Body) (splices []splice) {
 			for _, block := range blocksOf(body, "dependency") {
