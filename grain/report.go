@@ -35,7 +35,7 @@ type Result struct {
 	Transient bool `json:"transient,omitempty"`
 	// Vetoed is true if a teardown's own hook stopped it.
 	Vetoed bool `json:"vetoed,omitempty"`
-	// Killed is true if Terraform had no chance to save its state while it changed resources.
+	// Killed is true if Terraform or a provider died while it changed resources, so that the state may lack one.
 	Killed bool `json:"killed,omitempty"`
 	// StateComplete is true if the run has uploaded the state as its apply or destroy left it.
 	StateComplete bool `json:"state_complete,omitempty"`

@@ -81,8 +81,11 @@ func (r *run) checkVanished() error {
 		r.planned.text = "Warning: " + doubt + ".\n\n" + r.planned.text
 	case doubt != "":
 		return refuseAccount(doubt)
-	case len(vanished) > 0 && !r.Action.Inspects():
+	case len(vanished) > 0 && r.Action == grain.Destroy:
 		r.warn("the refresh did not find " + someOf(addresses(vanished)) + ", which had already gone")
+	case len(vanished) > 0 && !r.Action.Inspects():
+		// The grain keeps its warnings, so this one must stay true once the resource is back.
+		r.warn("before an apply, the refresh did not find " + someOf(addresses(vanished)) + ", which something else had deleted")
 	}
 	return nil
 }

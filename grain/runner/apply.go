@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,9 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
+
+// providerDeath is in Terraform's errors when a provider has panicked, or has not answered a change.
+var providerDeath = regexp.MustCompile(`GRPCProvider\)\.ApplyResourceChange|plugin crashed!`)
 
 // onApply applies the saved plan, whatever else the caller asked for.
 func (r *run) onApply(ctx context.Context, call *standin.Call) error {
@@ -34,6 +38,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		r.step("apply")
 	}
 	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
+	r.providerDied = r.Action != grain.Destroy && applyErr != nil && providerDeath.MatchString(applyErr.Error())
 	if err := r.keepUnwritten(applyErr); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ var errRetried = errors.New("the unit retries this error, so the grain is planne
 // mayRetry is true if the last apply failed by itself, and left a state that is known.
 func (r *run) mayRetry() bool {
 	approvable := r.Action == grain.Apply || r.Action == grain.Destroy || !r.Spec.Gated
-	return r.failure != nil && r.work.complete && approvable && !standin.Killed(r.dir)
+	return r.failure != nil && r.work.complete && approvable && !r.providerDied && !standin.Killed(r.dir)
 }
 
 func (r *run) onRetry(ctx context.Context, call *standin.Call) error {

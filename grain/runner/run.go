@@ -90,8 +90,10 @@ type run struct {
 	applied        bool
 	vetoed         bool
 	applyCalled    bool
-	outputs        map[string]grain.Output
-	warnings       []string
+	// providerDied is true if one did so during the apply.
+	providerDied bool
+	outputs      map[string]grain.Output
+	warnings     []string
 	// leftBehind is what no teardown will remove.
 	leftBehind []string
 	// closers are closed when the run ends.

@@ -14,6 +14,8 @@ import (
 const (
 	killedWarning = "Terraform was killed while it changed resources. What it was creating at that moment " +
 		"may exist without being in the state; the end of that run's log says what that was"
+	crashedWarning = "a provider died while it changed resources. What it was creating at that moment " +
+		"may exist without being in the state; that run's errors say what that was"
 	printedWarning = "Terraform could not write its last state to the agent's disk. What that run created " +
 		"may exist without being in the state; its plan and its log say what that was"
 	// outputGrace is how long a kind has to pass on what an interrupted Terraform printed.
@@ -31,6 +33,9 @@ func (r *run) runTerraform(ctx context.Context) (grain.Result, error) {
 	result := grain.Result{Outcome: outcome, Killed: idleErr != nil || standin.Killed(r.dir)}
 	if result.Killed {
 		r.warn(killedWarning)
+	} else if r.providerDied {
+		result.Killed = true
+		r.warn(crashedWarning)
 	}
 	var warning string
 	if result.Files, warning = leftFiles(r.dir); warning != "" {

@@ -39,7 +39,7 @@ func Next(w io.Writer, program string, env wire.Environment) {
 		suggest("retry", "", "resume from what failed")
 		suggest("update", " FILE", "go on with a corrected blueprint; see also --latest and -i")
 		if env.Revision > 1 {
-			suggest("rollback", "", "go back to the last revision that worked")
+			suggest("rollback", "", "go back to the last revision that worked, if one did")
 		}
 		suggest("end", "", "destroy what it made")
 	case wire.EndFailed:

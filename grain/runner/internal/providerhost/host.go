@@ -166,7 +166,7 @@ func (h *Host) Doubt(stderr string) error {
 	}
 	switch {
 	case unconfigured && !configured:
-		return errors.New("it failed before any provider was configured, which a trimmed schema may have caused")
+		return errors.New("it failed early, and only the whole schema can confirm its errors")
 	case unconfigured && strings.Contains(stderr, "Missing required argument"):
 		// Terraform checks an empty provider block only at its turn.
 		return errors.New("a provider lacks an argument, which a stored schema may have caused")
