@@ -2,13 +2,14 @@ package engine
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/torq-env/torq/store"
 )
 
-// logPage bounds the entries in one reply, and followPage those that a stream holds at once.
-const logPage, followPage = 200, 16
+// logPage bounds the entries in one reply, and followSize about the bytes that a stream holds at once.
+const logPage, followSize = 200, 1 << 20
 
 // tailSize is about how many bytes a Tail has.
 const tailSize = 128 << 10
@@ -74,15 +75,15 @@ type Log struct {
 // Log returns the entries after a position, of the named grain and all inside it, or with no name of all grains. With none
 // yet, it waits for some while the environment is busy, until patience runs out.
 func (e *Engine) Log(ctx context.Context, caller Caller, ref, name string, after int64, patience time.Duration) (Log, error) {
-	return e.readLog(ctx, caller, ref, name, after, logPage, patience)
+	return e.readLog(ctx, caller, ref, name, after, math.MaxInt, patience)
 }
 
 // FollowLog is Log in small pages, for a stream.
 func (e *Engine) FollowLog(ctx context.Context, caller Caller, ref, name string, after int64, patience time.Duration) (Log, error) {
-	return e.readLog(ctx, caller, ref, name, after, followPage, patience)
+	return e.readLog(ctx, caller, ref, name, after, followSize, patience)
 }
 
-func (e *Engine) readLog(ctx context.Context, caller Caller, ref, name string, after int64, limit int, patience time.Duration) (Log, error) {
+func (e *Engine) readLog(ctx context.Context, caller Caller, ref, name string, after int64, size int, patience time.Duration) (Log, error) {
 	log := Log{Next: after}
 	look := func() (done bool, err error) {
 		err = e.withEnvironment(ctx, e.store.Read, caller, ref, func(ev event) (err error) {
@@ -94,7 +95,7 @@ func (e *Engine) readLog(ctx context.Context, caller Caller, ref, name string, a
 				return err
 			}
 			ref, log.Busy = ev.env.ID, ev.env.State.Status.Busy()
-			log.Entries, err = ev.tx.Logs(ev.env.ID, instances, after, limit)
+			log.Entries, err = ev.tx.LogPage(ev.env.ID, instances, after, logPage, size)
 			return err
 		})
 		if len(log.Entries) > 0 {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -82,20 +83,36 @@ func (t *Tx) LogEnd(envID string) (int64, error) {
 // LogTail is Logs for the last entries after one position and up to another: about size bytes of them.
 // cut is true if that leaves earlier ones out, which are not read.
 func (t *Tx) LogTail(envID string, instanceIDs []string, after, upTo int64, size int) (entries []LogEntry, cut bool, err error) {
-	filter, args := ofInstances(`r.instance_id`, instanceIDs, envID, after, upTo)
-	rows, err := all[struct {
-		Position int64
-		Size     int
-	}](t, `SELECT l.position, LENGTH(l.data) AS size FROM logs l JOIN runs r ON r.id = l.run_id
-		WHERE l.environment_id = ? AND l.position > ? AND l.position <= ? `+filter+` ORDER BY l.position DESC LIMIT ?`,
-		append(args, maxTailEntries+1)...)
-	count := 0
-	for ; count < min(len(rows), maxTailEntries) && size > 0; count++ {
-		size -= rows[count].Size
-	}
+	rows, count, err := t.measureLogs(envID, instanceIDs, after, upTo, `DESC`, maxTailEntries, size)
 	if count == 0 {
 		return nil, false, err
 	}
 	entries, err = t.Logs(envID, instanceIDs, rows[count-1].Position-1, count)
 	return entries, count < len(rows), err
+}
+
+// LogPage is Logs, but ends early at about size bytes.
+func (t *Tx) LogPage(envID string, instanceIDs []string, after int64, limit, size int) ([]LogEntry, error) {
+	_, count, err := t.measureLogs(envID, instanceIDs, after, math.MaxInt64, `ASC`, limit, size)
+	if count == 0 {
+		return []LogEntry{}, err
+	}
+	return t.Logs(envID, instanceIDs, after, count)
+}
+
+type logSize struct {
+	Position int64
+	Size     int
+}
+
+// measureLogs lists up to one more entry than limit, and counts how many it takes to reach limit or size.
+func (t *Tx) measureLogs(envID string, instanceIDs []string, after, upTo int64, order string, limit, size int) (rows []logSize, count int, err error) {
+	filter, args := ofInstances(`r.instance_id`, instanceIDs, envID, after, upTo)
+	rows, err = all[logSize](t, `SELECT l.position, LENGTH(l.data) AS size FROM logs l JOIN runs r ON r.id = l.run_id
+		WHERE l.environment_id = ? AND l.position > ? AND l.position <= ? `+filter+` ORDER BY l.position `+order+` LIMIT ?`,
+		append(args, limit+1)...)
+	for ; count < min(len(rows), limit) && size > 0; count++ {
+		size -= rows[count].Size
+	}
+	return rows, count, err
 }

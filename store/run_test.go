@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/grain"
@@ -83,4 +84,21 @@ func TestARunsPlanCannotBeSwapped(t *testing.T) {
 	equal(t, read(db, func(tx *Tx) (grain.Plan, error) { return tx.NewestPlan(run.InstanceID) }), grain.Plan{Digest: "first", JSON: []byte(`{}`)})
 	equal(t, string(read(db, func(tx *Tx) ([]byte, error) { return tx.PlanBundle(run.InstanceID, "first") })), "bundle first")
 	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.PlanBundle(run.InstanceID, "second")) }), ErrNotFound)
+}
+
+func TestALogPageEndsAtItsLimitOrItsSize(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	run := db.create("e1")
+	var chunks []grain.LogChunk
+	for seq := range 5 {
+		chunks = append(chunks, grain.LogChunk{Seq: seq, Stream: grain.Stdout, Text: strings.Repeat("x", 1000)})
+	}
+	db.write(func(tx *Tx) error { return tx.AppendLog(run, chunks, now) })
+	for _, test := range []struct{ after, limit, size, want int }{{0, 3, 1 << 20, 3}, {0, 9, 1500, 2}, {0, 9, 1, 1}, {4, 9, 1 << 20, 1}, {5, 9, 1, 0}} {
+		page := read(db, func(tx *Tx) ([]LogEntry, error) {
+			return tx.LogPage("e1", nil, int64(test.after), test.limit, test.size)
+		})
+		equal(t, len(page), test.want)
+	}
 }

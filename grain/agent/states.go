@@ -40,7 +40,7 @@ func (j *job) shipStates(ctx context.Context) error {
 	if data == nil {
 		return err
 	}
-	if now.sum = sha256.Sum256(data); now.sum != j.states.shipped.sum {
+	if now.sum != j.states.shipped.sum {
 		err := j.agent.Server.PutState(ctx, j.token, data)
 		if err != nil && !isFinal(err) {
 			return err
@@ -58,7 +58,7 @@ func (j *job) newestState(known shippedState) (data []byte, found shippedState, 
 	data = j.unwritten
 	j.mu.Unlock()
 	if data != nil {
-		return data, found, nil
+		return data, shippedState{sum: sha256.Sum256(data)}, nil
 	}
 	for _, file := range slices.Backward(j.folder.stateFiles()) {
 		info, err := os.Stat(file)
@@ -69,8 +69,9 @@ func (j *job) newestState(known shippedState) (data []byte, found shippedState, 
 				found = shippedState{file: file, modified: info.ModTime()}
 			}
 			data, err = j.folder.read(file)
+			found.sum = sha256.Sum256(data)
 		}
-		if err == nil && isWhole(data) {
+		if err == nil && (found.sum == known.sum || isWhole(data)) {
 			return data, found, nil
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, sandbox.ErrForeign) {
 			return nil, found, err
