@@ -52,7 +52,7 @@ func main() {
 		return err
 	})
 	flag.StringVar(&b.torq, "torq", "./torq", "the `binary` to measure")
-	flag.IntVar(&b.runs, "runs", 5, "how often to repeat what takes seconds")
+	flag.IntVar(&b.runs, "runs", 3, "how often to repeat what takes seconds")
 	flag.IntVar(&b.peers, "peers", 3, "in how many of its three set-ups to time Terragrunt")
 	flag.IntVar(&b.environments, "environments", 1000, "how many the churn launches and ends")
 	flag.BoolVar(&b.sandbox, "sandbox", false, "confine the runs, as a team's server does and the local one does not")
