@@ -172,3 +172,15 @@ func TestAFailedWriteFailsItsChange(t *testing.T) {
 		equal(t, db.loadAfresh(), want)
 	}
 }
+
+func TestOnlyAWritersLoadIsKeptOnPostgres(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	db.create("e1")
+	db.loadAfresh()
+	_, kept := db.records.get("e1")
+	equal(t, kept, db.postgres == nil)
+	db.loadAndKeep()
+	_, kept = db.records.get("e1")
+	equal(t, kept, true)
+}
