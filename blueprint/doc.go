@@ -17,14 +17,14 @@
 //     outputs to [Scope.Grains].
 //  4. [Blueprint.RenderOutputs] gives the blueprint's results.
 //
-// [Grain.Preview] renders as much as is known before anything is deployed.
+// [Grain.RenderPartial] renders as much as is known before anything is deployed.
 //
 // Templates are rendered one scalar at a time, after the YAML is parsed, and what they produce is never
 // parsed again. A [Value] is JSON, and is sensitive if its template read something sensitive.
 //
 // # For torq's server and command line
 //
-// Most programs need nothing more. [Memory], [Renew] and [RenderSteps] keep an environment's values
-// steady from launch to teardown. [Grain.Sketch], [Grain.Locate] and [Annotate] serve checks that
+// Most programs need nothing more. [Memo], [Rerender] and [RenderProvisioners] keep an environment's values
+// steady from launch to teardown. [Grain.RenderPartialFromInputs], [Grain.Locate] and [Annotate] serve checks that
 // compare a blueprint with its modules.
 package blueprint

@@ -4,10 +4,10 @@ import "github.com/torq-env/torq/blueprint/internal/document"
 
 var valueKeys = inputSection.with("default", "allowed-values")
 
-// HideSensitive returns a blueprint's text with *** for the default and the allowed values of each sensitive input,
+// RedactSensitive returns a blueprint's text with *** for the default and the allowed values of each sensitive input,
 // however they are written. hide masks the same values where the text repeats them. Lines keep their numbers.
 // If the text is not YAML, there is no telling what is sensitive, and only hide applies.
-func HideSensitive(text string, hide func(string) string) string {
+func RedactSensitive(text string, hide func(string) string) string {
 	doc, _ := document.Read([]byte(text), maxBlueprint)
 	if doc.Root == nil {
 		return hide(text)

@@ -31,7 +31,7 @@ func TestASensitiveDefaultIsHiddenHoweverItIsWritten(t *testing.T) {
 		"a: say open sesame\nb: \"say open\\x20sesame\"\n":      "a: say ***\nb: \"***\"\n",
 		"\uFEFFinputs:\r\n  k: {sensitive: true, default: pin}": "inputs:\n  k: {sensitive: true, default: ***}",
 	} {
-		if got := blueprint.HideSensitive(text, hide); got != want {
+		if got := blueprint.RedactSensitive(text, hide); got != want {
 			t.Errorf("of\n%s\ngot\n%s\nwant\n%s", text, got, want)
 		}
 	}
@@ -41,7 +41,7 @@ func FuzzHideSensitiveKeepsTheLines(f *testing.F) {
 	f.Add("inputs: {k: {sensitive: true, default: \"a\n b\"}}")
 	f.Add("inputs:\n  k:\n    sensitive: true\n    default: &a >\n      b\n      c\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		got := blueprint.HideSensitive(text, func(text string) string { return text })
+		got := blueprint.RedactSensitive(text, func(text string) string { return text })
 		if !strings.ContainsAny(text, "\r\x00") && strings.ToValidUTF8(text, "") == text && strings.Count(got, "\n") != strings.Count(text, "\n") {
 			t.Errorf("%q became %q", text, got)
 		}

@@ -44,9 +44,9 @@ func (in Input) ReadJSON(text string) (json.RawMessage, error) {
 	return nil, &InputError{in.Name, fmt.Errorf(`input %q: the value is not a JSON list or object, such as ["a", "b"] or {"size": "small"}; %s`, in.Name, advice)}
 }
 
-// Spell writes a value as a person would type it: as the blueprint has it among the allowed values or as the default,
+// Format writes a value as a person would type it: as the blueprint has it among the allowed values or as the default,
 // and never a duration in ISO 8601 unless that is how it was written.
-func (in Input) Spell(value json.RawMessage) string {
+func (in Input) Format(value json.RawMessage) string {
 	text := textOf(value)
 	written := append(slices.Clone(in.AllowedValues), in.writtenDuration)
 	if at := slices.IndexFunc(written, func(other string) bool { return in.means(other, text) }); at >= 0 {

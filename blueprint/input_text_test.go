@@ -47,7 +47,7 @@ func TestAValueIsSpeltAsItWasWritten(t *testing.T) {
 		{"{default: PT1H}", `"PT1H"`, "PT1H"},
 		{"{default: [a]}", `["a"]`, `["a"]`},
 	} {
-		if got := inputOf(t, c.keys).Spell(json.RawMessage(c.value)); got != c.want {
+		if got := inputOf(t, c.keys).Format(json.RawMessage(c.value)); got != c.want {
 			t.Errorf("%s spells %s as %q, want %q", c.keys, c.value, got, c.want)
 		}
 	}

@@ -10,29 +10,29 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// Memory stores the results of templates that vary, such as those that call randAlphaNum or now, so
+// Memo stores the results of templates that vary, such as those that call randAlphaNum or now, so
 // that rendering one again gives the same result. No other template uses it. Give each environment a
 // Memory of its own, and each blueprint nested in it.
 //
 // Keys and values are opaque. A key changes with the template, its place in the blueprint, the matrix
 // instance and the values that it refers to. Store both as secrets: a value may hold a generated
 // password although it is not Sensitive.
-type Memory interface {
-	// Recall returns the value that was kept under key, if any.
-	Recall(key string) (Value, bool)
-	// Keep stores a value under key.
-	Keep(key string, value Value)
+type Memo interface {
+	// Get returns the value that was kept under key, if any.
+	Get(key string) (Value, bool)
+	// Set stores a value under key.
+	Set(key string, value Value)
 }
 
 // templateMemory is a Memory as templates take it.
-type templateMemory struct{ Memory }
+type templateMemory struct{ Memo }
 
-func (m templateMemory) Recall(key string) (template.Result, bool) {
-	value, ok := m.Memory.Recall(key)
+func (m templateMemory) Get(key string) (template.Result, bool) {
+	value, ok := m.Memo.Get(key)
 	return value.result(), ok
 }
 
-func (m templateMemory) Keep(key string, result template.Result) { m.Memory.Keep(key, valueOf(result)) }
+func (m templateMemory) Set(key string, result template.Result) { m.Memo.Set(key, valueOf(result)) }
 
 // nameSettings gives each template that varies a name that edits elsewhere in the file do not change.
 // Equal templates in one list are numbered in order.

@@ -15,8 +15,8 @@ import (
 
 type memory map[string]blueprint.Value
 
-func (m memory) Recall(key string) (blueprint.Value, bool) { value, ok := m[key]; return value, ok }
-func (m memory) Keep(key string, value blueprint.Value)    { m[key] = value }
+func (m memory) Get(key string) (blueprint.Value, bool) { value, ok := m[key]; return value, ok }
+func (m memory) Set(key string, value blueprint.Value)    { m[key] = value }
 
 func remembering() blueprint.Scope {
 	scope := testScope()
@@ -167,11 +167,11 @@ func TestARenderingAgreesWithARenewal(t *testing.T) {
 	const template = `<< randAlphaNum 20 >><< index .params (print "co" "unt") >>`
 	scope := remembering()
 	first := renderVariable(t, template, scope)
-	if again := renderVariable(t, template, scope); string(again.Recipe) != string(first.Recipe) {
-		t.Errorf("the recipe was %s and is %s", first.Recipe, again.Recipe)
+	if again := renderVariable(t, template, scope); string(again.DeferredTemplates) != string(first.DeferredTemplates) {
+		t.Errorf("the recipe was %s and is %s", first.DeferredTemplates, again.DeferredTemplates)
 	}
 	scope.Params["count"] = plain(`"2"`)
-	renewed, err := blueprint.Renew(first.Recipe, blueprint.Scope{Params: scope.Params, Memory: scope.Memory})
+	renewed, err := blueprint.Rerender(first.DeferredTemplates, blueprint.Scope{Params: scope.Params, Memory: scope.Memory})
 	if diff := cmp.Diff(renewed.EnvVars, renderVariable(t, template, scope).EnvVars); err != nil || diff != "" || cmp.Equal(first.EnvVars, renewed.EnvVars) {
 		t.Errorf("renewed to %s (%v)\n%s", renewed.EnvVars["A"].JSON, err, diff)
 	}

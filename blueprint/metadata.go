@@ -168,9 +168,9 @@ func (b *Blueprint) RenderInstructions(scope Scope) (Instructions, error) {
 	return rendered, errors.Join(r.mistakes...)
 }
 
-// InstructionsAsWritten returns the instructions for a catalog, before any launch. Text keeps its
+// RawInstructions returns the instructions for a catalog, before any launch. Text keeps its
 // templates unrendered, and Source is zero if a template chooses the file.
-func (b *Blueprint) InstructionsAsWritten() (written Instructions) {
+func (b *Blueprint) RawInstructions() (written Instructions) {
 	if b.invalid {
 		return written
 	}

@@ -23,7 +23,7 @@ var (
 	outputKinds  = []string{"regular", "link", "string"}
 )
 
-// Option changes what [Parse] and [Renew] check.
+// Option changes what [Parse] and [Rerender] check.
 type Option func(*options)
 
 type options struct{ checkVariable func(name string) error }
@@ -36,7 +36,7 @@ func optionsOf(chosen []Option) (o options) {
 }
 
 // CheckVariables has check called for every name in env-vars: by [Parse] for a literal name, where
-// an error becomes a diagnostic, and by [Grain.Render] and [Grain.Preview] for a templated one.
+// an error becomes a diagnostic, and by [Grain.Render] and [Grain.RenderPartial] for a templated one.
 // Its error should name the variable, and it must be safe to call from several goroutines.
 func CheckVariables(check func(name string) error) Option {
 	return func(o *options) { o.checkVariable = check }

@@ -22,7 +22,7 @@ var (
 // dataMode is Torque's mode for a grain that only reads what exists.
 const dataMode = "data"
 
-// These name, in messages, the settings that [Renew] checks again.
+// These name, in messages, the settings that [Rerender] checks again.
 const (
 	variableSetting    = "a name in env-vars"
 	credentialsSetting = "authentication"

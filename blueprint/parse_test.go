@@ -309,7 +309,7 @@ func TestCheckVariables(t *testing.T) {
 		t.Errorf("a literal name: %s", diagnostics)
 	}
 	b := mustParse(t, withSpec("env-vars:", "  TF_<< .envId >>: c"), option)
-	_, err := b.Grains[2].Preview(blueprint.Scope{EnvID: "WORKSPACE"})
+	_, err := b.Grains[2].RenderPartial(blueprint.Scope{EnvID: "WORKSPACE"})
 	wantError(t, err, "b.yaml:15:9: a name in env-vars: torq owns")
 }
 
@@ -376,7 +376,7 @@ func FuzzParse(f *testing.F) {
 			for name, value := range spec.Inputs {
 				wantJSON(t, name, value)
 			}
-			_, _ = g.Preview(testScope())
+			_, _ = g.RenderPartial(testScope())
 		}
 		_, _ = b.RenderOutputs(testScope())
 	})

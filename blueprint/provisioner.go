@@ -14,16 +14,16 @@ import (
 // Provisioning is what is known of a grain's provisioners before its apply.
 type Provisioning struct {
 	// Provisioners leaves out those whose `if` is already known to be false.
-	Provisioners []Provisioner
-	// Recipe is opaque JSON to store, and to give to [RenderSteps]. It is nil in a preview, and may
+	Provisioners []PartialProvisioner
+	// DeferredTemplates is opaque JSON to store, and to give to [RenderProvisioners]. It is nil in a preview, and may
 	// hold sensitive values.
-	Recipe json.RawMessage
+	DeferredTemplates json.RawMessage
 	// Digest changes with any of the provisioners' keys, or a value that a key reads, but not with their place in the file.
 	Digest string
 }
 
-// Provisioner is what is known of one provisioner before its grain has outputs. [Step] has the rest.
-type Provisioner struct {
+// PartialProvisioner is what is known of one provisioner before its grain has outputs. [Provisioner] has the rest.
+type PartialProvisioner struct {
 	// Number is its place in the grain's list, from 1.
 	Number    int
 	Type      string // file, local-exec or remote-exec
@@ -54,7 +54,7 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 		if known && !wanted {
 			continue
 		}
-		outline := Provisioner{Number: i + 1, Type: p.Type, AtDestroy: p.AtDestroy}
+		outline := PartialProvisioner{Number: i + 1, Type: p.Type, AtDestroy: p.AtDestroy}
 		for _, at := range p.sources {
 			source, _ := r.source(at)
 			outline.Contents = source.Path != "" && strings.HasSuffix(storedText{at.path.text}.shown(r), "/")
@@ -88,7 +88,7 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 	recipe.Scope.Inputs, recipe.Scope.Grains = referredTo(from.Inputs, "inputs", references), referredTo(from.Grains, "grains", references)
 	recipe.Scope.Params = referredTo(from.Params, "params", references)
 	var err error
-	if made.Recipe, err = template.Encode(recipe); err != nil {
+	if made.DeferredTemplates, err = template.Encode(recipe); err != nil {
 		r.failf(s.provisioners[0].at, "%v", err)
 	}
 	return made

@@ -69,7 +69,7 @@ func TestStepsReadTheGrainsOutputsAndFreshParametersOnlyToConnect(t *testing.T) 
         - {type: local-exec, on_failure: continue, command: "echo << .self.outputs.absent >>"}
         - {type: local-exec, when: destroy, command: later}`, `"w"`, `"old"`)
 	now := blueprint.Scope{Self: jsonValues("host", `"h"`, "port", "2222"), Params: jsonValues("p", `"new"`)}
-	steps, err := blueprint.RenderSteps(made.Recipe, now, false)
+	steps, err := blueprint.RenderProvisioners(made.DeferredTemplates, now, false)
 	if err != nil || len(steps) != 3 {
 		t.Fatalf("got %d steps, and the error %v", len(steps), err)
 	}
@@ -110,7 +110,7 @@ func TestAProvisionersDigestFollowsItsWork(t *testing.T) {
 
 func TestAnUnknownInterpreterGetsNoValue(t *testing.T) {
 	source := provisioned(`provisioners: [{type: local-exec, interpreter: [python3, -c], command: "print('<< .inputs.word >>')"}]`)
-	_, err := mustParse(t, source).Grains[0].Preview(blueprint.Scope{Inputs: jsonValues("word", `"a"`)})
+	_, err := mustParse(t, source).Grains[0].RenderPartial(blueprint.Scope{Inputs: jsonValues("word", `"a"`)})
 	if !strings.Contains(fmt.Sprint(err), "put the value in `environment`") {
 		t.Errorf("got the error %v", err)
 	}

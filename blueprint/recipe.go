@@ -33,7 +33,7 @@ type formula struct {
 	Source string `json:"source,omitempty"`
 	Word   int    `json:"word,omitempty"`
 	Liquid bool   `json:"liquid,omitempty"`
-	// Setting names the template in a [Memory].
+	// Setting names the template in a [Memo].
 	Setting string `json:"setting,omitempty"`
 
 	IsMap bool       `json:"is_map,omitempty"`

@@ -16,19 +16,19 @@ func (g Grain) Render(scope Scope) (Spec, error) {
 	traced := newTrace(scope)
 	spec, err := g.render(&rendering{scope: traced.scope.table(g.DependsOn), trace: traced})
 	if err == nil {
-		spec.Recipe, err = traced.recipe(g.spec)
+		spec.DeferredTemplates, err = traced.recipe(g.spec)
 	}
 	return spec, err
 }
 
-// Preview is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
+// RenderPartial is [Grain.Render] before launch, to find mistakes while nothing has been created. It leaves
 // out whatever reads another grain, or a value that is not known yet:
 //
 //   - Such a setting is zero, even AutoApprove, and so is a Source with any such part.
 //   - Such an input, variable or hook is not in its map.
 //   - A nested blueprint's input stays, with no JSON, as [Blueprint.ResolveNestedInputs] takes it.
 //     One named "_" stands for a spread object that is not known yet.
-func (g Grain) Preview(scope Scope) (Spec, error) {
+func (g Grain) RenderPartial(scope Scope) (Spec, error) {
 	return g.render(&rendering{scope: scope.table(nil), preview: true})
 }
 
@@ -69,7 +69,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	spec.Selectors = r.names(s.selectors)
 	spec.Credentials = r.names(s.credentials)
 	selfApprove, _ := s.selfApprove.render(r, true)
-	spec.BarsLauncher = !selfApprove
+	spec.NoSelfApproval = !selfApprove
 	spec.AutoApprove, _ = s.autoApprove.render(r, true)
 	spec.State, _ = s.state.render(r, "auto")
 	spec.Mode, _ = s.mode.render(r, "")
@@ -87,7 +87,7 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	if err := errors.Join(r.mistakes...); err != nil {
 		return Spec{}, err
 	}
-	spec.Pathless = r.pathless
+	spec.PartialSources = r.pathless
 	return spec, nil
 }
 

@@ -224,7 +224,7 @@ func TestRenderAndPreview(t *testing.T) {
 	}
 	check(b.Grains[0].Render(scope))
 	delete(want.Inputs, "vpc_id")
-	check(b.Grains[0].Preview(scope))
+	check(b.Grains[0].RenderPartial(scope))
 
 	want = blueprint.Spec{
 		Source: blueprint.Source{Path: ".", Position: at(34, 27)}, Engine: "opentofu", AutoApprove: true, State: "auto",
@@ -237,15 +237,15 @@ func TestPreviewLeavesOutWhatIsNotKnownYet(t *testing.T) {
 	const later = "<< .grains.db.outputs.x >>"
 	source := withSpec("auto-approve: "+later, "inputs: {a: [b, "+later+"]}", "env-vars: {A: "+later+"}",
 		"scripts: {pre-tf-init: {source: {path: a}, arguments: b "+later+"}}")
-	spec, err := mustParse(t, strings.Replace(source, "{path: app}", "{path: app, store: "+later+"}", 1)).Grains[2].Preview(blueprint.Scope{})
+	spec, err := mustParse(t, strings.Replace(source, "{path: app}", "{path: app, store: "+later+"}", 1)).Grains[2].RenderPartial(blueprint.Scope{})
 	if err != nil || spec.AutoApprove || spec.Source != (blueprint.Source{}) || len(spec.Inputs)+len(spec.EnvVars)+len(spec.Hooks) > 0 {
 		t.Errorf("got %+v, %v", spec, err)
 	}
 
-	_, err = mustParse(t, withValue(later+"<< .params.absent >>")).Grains[2].Preview(blueprint.Scope{})
+	_, err = mustParse(t, withValue(later+"<< .params.absent >>")).Grains[2].RenderPartial(blueprint.Scope{})
 	wantError(t, err, `unknown parameter "absent"`)
 	guarded := withValue(later + `<< if hasKey .params "a" >><< .params.a >><< end >><< get .params "b" >>`)
-	if _, err = mustParse(t, guarded).Grains[2].Preview(blueprint.Scope{}); err != nil {
+	if _, err = mustParse(t, guarded).Grains[2].RenderPartial(blueprint.Scope{}); err != nil {
 		t.Error(err)
 	}
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// Renew brings a [Spec] up to date after parameters have changed, with no need of its blueprint. It
+// Rerender brings a [Spec] up to date after parameters have changed, with no need of its blueprint. It
 // takes the Spec's Recipe, and returns a Spec that has only EnvVars, Credentials, the Arguments of Hooks
 // and the next Recipe. Only templates that refer to a changed parameter are rendered again, so random
 // values stay the same.
 //
 // Of the scope it uses Params, OnParam and Memory. With the Memory that the grain was rendered with, a
 // later [Grain.Render] agrees with the result. Its errors are like those of [Grain.Render].
-func Renew(stored json.RawMessage, now Scope, options ...Option) (Spec, error) {
+func Rerender(stored json.RawMessage, now Scope, options ...Option) (Spec, error) {
 	var last recipe
 	if err := json.Unmarshal(stored, &last); err != nil {
 		return Spec{}, fmt.Errorf("read a grain's recipe: %w", err)
@@ -49,7 +49,7 @@ func Renew(stored json.RawMessage, now Scope, options ...Option) (Spec, error) {
 	}
 	err := errors.Join(r.mistakes...)
 	if err == nil {
-		spec.Recipe, err = template.Encode(last)
+		spec.DeferredTemplates, err = template.Encode(last)
 	}
 	return spec, err
 }

@@ -40,9 +40,9 @@ func TestARenewalGivesWhatARenderingWould(t *testing.T) {
 		`'{{ .params.count | append: .inputs.region }} {{ .grains.db.is_active }} {{ envId }}'`,
 	} {
 		scope := testScope()
-		recipe := renderVariable(t, value, scope).Recipe
+		recipe := renderVariable(t, value, scope).DeferredTemplates
 		scope.Params["count"], scope.Params["new"] = sensitive(`"11"`), plain(`"here"`)
-		renewed, err := blueprint.Renew(recipe, blueprint.Scope{Params: scope.Params})
+		renewed, err := blueprint.Rerender(recipe, blueprint.Scope{Params: scope.Params})
 		if diff := cmp.Diff(renderVariable(t, value, scope).EnvVars, renewed.EnvVars); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", value, err, diff)
 		}
@@ -50,18 +50,18 @@ func TestARenewalGivesWhatARenderingWould(t *testing.T) {
 }
 
 func TestARecipeHoldsOnlyWhatItsTemplatesReach(t *testing.T) {
-	if recipe := renderVariable(t, `<< .inputs.region >>`, testScope()).Recipe; recipe != nil {
+	if recipe := renderVariable(t, `<< .inputs.region >>`, testScope()).DeferredTemplates; recipe != nil {
 		t.Errorf("a grain that reads no parameter has the recipe %s", recipe)
 	}
-	recipe := renderVariable(t, `<< .inputs.region >><< .params.count >>`, testScope()).Recipe
+	recipe := renderVariable(t, `<< .inputs.region >><< .params.count >>`, testScope()).DeferredTemplates
 	if text := string(recipe); strings.Contains(text, "hunter2") || strings.Contains(text, "1st-zone") {
 		t.Errorf("the recipe holds too much: %s", recipe)
 	}
 	var read []string
-	_, err := blueprint.Renew(recipe, blueprint.Scope{Params: testScope().Params, OnParam: func(name string) { read = append(read, name) }})
+	_, err := blueprint.Rerender(recipe, blueprint.Scope{Params: testScope().Params, OnParam: func(name string) { read = append(read, name) }})
 	if err != nil || !slices.Equal(read, []string{"count"}) {
 		t.Errorf("the renewal read %q (%v), want count", read, err)
 	}
-	_, err = blueprint.Renew(recipe, blueprint.Scope{})
+	_, err = blueprint.Rerender(recipe, blueprint.Scope{})
 	wantError(t, err, `b.yaml:10:12: unknown parameter "count"`)
 }

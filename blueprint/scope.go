@@ -20,12 +20,12 @@ type Scope struct {
 	Grains map[string]GrainScope
 	// Matrix holds the Values of the [Instance] being rendered, read as .matrix.
 	Matrix map[string]Value
-	// Self holds the grain's own outputs for [RenderSteps], read as .self.outputs.
+	// Self holds the grain's own outputs for [RenderProvisioners], read as .self.outputs.
 	Self map[string]Value `json:"-"`
 	// OnParam, if set, is called with the name of each parameter that a template reads.
 	OnParam func(name string) `json:"-"`
 	// Memory, if set, keeps random values and the time the same from one rendering to the next.
-	Memory Memory `json:"-"`
+	Memory Memo `json:"-"`
 
 	// These are read as .envId, .environmentName, and so on.
 	EnvID, EnvironmentName, BlueprintName, SpaceName, OwnerEmail, AccountName string

@@ -6,11 +6,11 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// Sketch is [Grain.Preview] with no environment, for checking a grain against the files that it names.
+// RenderPartialFromInputs is [Grain.RenderPartial] with no environment, for checking a grain against the files that it names.
 // It reads only the scope's Inputs and Matrix, ignores mistakes, and fills in only the sources, the
 // engine and the names of inputs, outputs and variables. An input that is not known has no JSON, and
 // one named "_" stands for inputs or variables whose names are not known.
-func (g Grain) Sketch(scope Scope) Spec {
+func (g Grain) RenderPartialFromInputs(scope Scope) Spec {
 	s := g.spec
 	if s == nil {
 		return Spec{}

@@ -25,8 +25,8 @@ type Spec struct {
 
 	AutoApprove bool // true when not set
 	Approvals   []Approval
-	// BarsLauncher is true for approval: {self: false}, where whoever launched the environment may not approve.
-	BarsLauncher bool
+	// NoSelfApproval is true for approval: {self: false}, where whoever launched the environment may not approve.
+	NoSelfApproval bool
 
 	Timeout     time.Duration // of one run
 	OnFailure   OnFailure
@@ -52,11 +52,11 @@ type Spec struct {
 	Files           []File
 	Deploy, Destroy Activity
 
-	// Recipe is opaque JSON to store, and to give to [Renew]. It is nil unless EnvVars, a hook's
+	// DeferredTemplates is opaque JSON to store, and to give to [Rerender]. It is nil unless EnvVars, a hook's
 	// arguments or Credentials read a parameter. It may hold sensitive values.
-	Recipe json.RawMessage
-	// Pathless lists, in a preview, the sources whose repository and ref are known, but not yet their path.
-	Pathless []Source
+	DeferredTemplates json.RawMessage
+	// PartialSources lists, in a preview, the sources whose repository and ref are known, but not yet their path.
+	PartialSources []Source
 }
 
 // Hook is a script to run around a step of a grain.

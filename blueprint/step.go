@@ -15,14 +15,14 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// The languages of a [Step]'s commands.
+// The languages of a [Provisioner]'s commands.
 const (
 	posixShell = "sh"
 	powerShell = "powershell"
 )
 
-// Step is a provisioner with its templates rendered. Its values are JSON strings.
-type Step struct {
+// Provisioner is a provisioner with its templates rendered. Its values are JSON strings.
+type Provisioner struct {
 	// Skipped is true if its `if` is false, and Err is set if it cannot be rendered.
 	Skipped bool
 	Err     error
@@ -45,13 +45,13 @@ type Step struct {
 	Environment map[string]Value
 }
 
-// RenderSteps renders the provisioners in a [Provisioning]'s Recipe, in order: those that follow the
+// RenderProvisioners renders the provisioners in a [Provisioning]'s Recipe, in order: those that follow the
 // apply or, with atDestroy, those that precede the destroy. It needs no blueprint.
 //
 // Of the scope it uses Self, OnParam and Memory, and Params for connections alone. The rest is as it was
 // when the grain was rendered. A template's mistake is in its step's Err; the error is for a recipe
 // that cannot be read.
-func RenderSteps(stored json.RawMessage, now Scope, atDestroy bool) ([]Step, error) {
+func RenderProvisioners(stored json.RawMessage, now Scope, atDestroy bool) ([]Provisioner, error) {
 	var recipe provisionerRecipe
 	if err := json.Unmarshal(stored, &recipe); err != nil {
 		return nil, fmt.Errorf("read a grain's provisioners: %w", err)
@@ -63,12 +63,12 @@ func RenderSteps(stored json.RawMessage, now Scope, atDestroy bool) ([]Step, err
 	fresh.Params = now.Params
 	grains := slices.Collect(maps.Keys(frozen.Grains))
 
-	var steps []Step
+	var steps []Provisioner
 	for _, p := range recipe.Provisioners {
 		if p.AtDestroy != atDestroy {
 			continue
 		}
-		r, step := &rendering{scope: frozen.table(grains), fresh: fresh.table(grains)}, Step{}
+		r, step := &rendering{scope: frozen.table(grains), fresh: fresh.table(grains)}, Provisioner{}
 		wanted, known := renderAs(r, p.Keys, "if", parseBool, true)
 		if step.Skipped = known && !wanted; !step.Skipped {
 			step = r.step(p)
@@ -79,7 +79,7 @@ func RenderSteps(stored json.RawMessage, now Scope, atDestroy bool) ([]Step, err
 	return steps, nil
 }
 
-func (r *rendering) step(p *provisioner) (step Step) {
+func (r *rendering) step(p *provisioner) (step Provisioner) {
 	then, _ := renderAs(r, p.Keys, "on-failure", oneOf(afterFailedStep...), "fail")
 	step.ContinueOnError = then == "continue"
 	step.Retry, _ = renderAs(r, p.Keys, "retry", parseRetries, 0)
@@ -177,7 +177,7 @@ func (r *rendering) inline(items []storedText, complete func([]script.Part) bool
 	return commands
 }
 
-func (r *rendering) localCommand(p *provisioner, step *Step) {
+func (r *rendering) localCommand(p *provisioner, step *Provisioner) {
 	known := true
 	for _, word := range p.Interpreter {
 		value, ok := r.text(word.text)

@@ -149,9 +149,9 @@ func (e *Engine) Blueprint(ctx context.Context, caller Caller, ref BlueprintRef)
 	}
 	// In a broken file, there is no telling what is sensitive.
 	if !view.Diagnostics.HasErrors() || caller.Role().Includes(Developer) {
-		view.Text = blueprint.HideSensitive(validText(found.Text), newMask(sensitiveDefaults(parsed)).Hide)
+		view.Text = blueprint.RedactSensitive(validText(found.Text), newMask(sensitiveDefaults(parsed)).Hide)
 	}
-	written := parsed.InstructionsAsWritten()
+	written := parsed.RawInstructions()
 	if view.Instructions = grain.Value(written.Text).Text(); written.Source.Path != "" && written.Source.URL == "" {
 		view.Instructions = e.readInstructions(ctx, contents, found, written.Source)
 	}

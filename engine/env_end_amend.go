@@ -201,7 +201,7 @@ func (a *amendment) store(ev event, actor string) error {
 			return err
 		}
 	}
-	return errors.Join(a.read.saveReadings(ev), ev.record(actor, "teardown_amended", "", fmt.Sprintf("revision %d: %s", a.number, a.summary)))
+	return errors.Join(a.read.saveCapturedSecrets(ev), ev.record(actor, "teardown_amended", "", fmt.Sprintf("revision %d: %s", a.number, a.summary)))
 }
 
 // amendRecord has what was corrected count for all of a shell grain's deployments, and for provisioners that have failed.

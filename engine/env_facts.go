@@ -21,7 +21,7 @@ type facts struct {
 	// nestings holds the configuration of each nested blueprint, and each grain of many units, that has been rendered.
 	nestings map[string]configuration
 	// read has the last that the environment saw of each parameter and credential.
-	read store.Readings
+	read store.CapturedSecrets
 }
 
 func readFacts(tx *store.Tx, id string) (facts, error) {
@@ -35,7 +35,7 @@ func readFacts(tx *store.Tx, id string) (facts, error) {
 // factsOf is for an environment that has been loaded, and not changed since.
 func factsOf(tx *store.Tx, env *store.Environment) (f facts, err error) {
 	f.env = env
-	if f.revision, f.read, err = tx.RevisionAndReadings(env); err != nil {
+	if f.revision, f.read, err = tx.RevisionAndCapturedSecrets(env); err != nil {
 		return f, err
 	}
 	f.read = f.revision.Read.With(f.read)

@@ -186,7 +186,7 @@ func (e *Engine) completeLaunch(ctx context.Context, caller Caller, launch Launc
 		return err
 	}
 	p.env.Name = cmp.Or(p.env.Name, defaultName(launch.Blueprint, p.env.ID))
-	p.revision.Given, p.read = answered(launch.Inputs), newSpaceReader(contents, store.Readings{}, sensitiveValues(p.revision.Inputs))
+	p.revision.Given, p.read = answered(launch.Inputs), newSpaceReader(contents, store.CapturedSecrets{}, sensitiveValues(p.revision.Inputs))
 	p.layout, err = e.layOutRevision(ctx, &p.env, &p.revision, p.read, e.fetcher(ctx, caller.Space, contents.repositories))
 	return err
 }

@@ -125,7 +125,7 @@ func permits(ev event, caller Caller, latestExpiry time.Time) Permits {
 func spellDurations(declared *blueprint.Blueprint, inputs map[string]json.RawMessage) {
 	for _, input := range declared.Inputs {
 		if value, has := inputs[input.Name]; has && input.Style == blueprint.StyleDuration {
-			inputs[input.Name], _ = json.Marshal(input.Spell(value))
+			inputs[input.Name], _ = json.Marshal(input.Format(value))
 		}
 	}
 }

@@ -31,13 +31,13 @@ func refreshShell(ev event, caller Caller, shell map[string]string) error {
 	for _, name := range unsettledBy(&ev.env.State, old, shell) {
 		ev.env.State.Instance(name).Forced = true
 	}
-	read, err := ev.tx.Readings(ev.env.ID)
+	read, err := ev.tx.CapturedSecrets(ev.env.ID)
 	if err != nil {
 		return err
 	}
 	// A state may hold the earlier secrets, and the next plan shows what it replaces.
-	read = read.With(store.Readings{Secrets: grain.SecretVariables(old)})
-	return errors.Join(ev.tx.SetReadings(ev.env.ID, read), ev.tx.SetShell(ev.env.ID, shell), ev.record(caller.Name, "shell_refreshed", "", ""))
+	read = read.With(store.CapturedSecrets{Secrets: grain.SecretVariables(old)})
+	return errors.Join(ev.tx.SetCapturedSecrets(ev.env.ID, read), ev.tx.SetShell(ev.env.ID, shell), ev.record(caller.Name, "shell_refreshed", "", ""))
 }
 
 // unsettledBy names the grains that must be planned again with another shell, since a module may read any variable.

@@ -87,7 +87,7 @@ func mayApprove(ev event, caller Caller, in *lifecycle.Instance) error {
 	if err != nil {
 		return err
 	}
-	if spec.BarsLauncher && (caller.owns(ev.env) || caller.Name == ev.env.State.Round.By) {
+	if spec.NoSelfApproval && (caller.owns(ev.env) || caller.Name == ev.env.State.Round.By) {
 		return failure(ErrForbidden, "%s has `approval: {self: false}`, and %s launched it, or changed it; ask somebody else to approve", in.Name, caller.Name)
 	}
 	if len(in.Approvals) == 0 || caller.Role() == Admin {

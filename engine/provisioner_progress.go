@@ -29,7 +29,7 @@ func stillPassed(record store.Provisioned, digests []string) []string {
 // guardProvisioners keeps a gated instance at its gate if provisioners would run, now or at teardown, that nobody has approved.
 func guardProvisioners(ev event, name string, spec grain.Spec) error {
 	in := ev.env.State.Instance(name)
-	if in.Provisioning.Unapproved = false; !spec.Gated || len(spec.Provisioning.Outlines) == 0 {
+	if in.Provisioning.Unapproved = false; !spec.Gated || len(spec.Provisioning.Provisioners) == 0 {
 		return nil
 	}
 	record, err := ev.tx.Provisioned(ev.env.InstanceID(name))
@@ -112,7 +112,7 @@ func (r report) keepCheckpoint(at grain.Checkpoint) error {
 
 // describeProvisioners returns the text and the changes that provisioners add to a plan.
 func describeProvisioners(p grain.Provisioning) (text string, changes grain.Changes) {
-	for _, outline := range p.Outlines {
+	for _, outline := range p.Provisioners {
 		title := outline.String() + ", after the apply"
 		if outline.AtDestroy {
 			title = outline.String() + ", before the destroy"

@@ -38,7 +38,7 @@ func (e *Engine) addProvisioners(ctx context.Context, run store.Run, order grain
 	}
 	order.Secrets = append(order.Secrets, sensitiveValues(self)...)
 	r := newSpaceReader(contents, f.read, order.Secrets)
-	steps, mistake := blueprint.RenderSteps(order.Spec.Provisioning.Recipe, blueprint.Scope{
+	steps, mistake := blueprint.RenderProvisioners(order.Spec.Provisioning.DeferredTemplates, blueprint.Scope{
 		Self: convertValues[blueprint.Value](self), Params: convertValues[blueprint.Value](r.params),
 		OnParam: r.noteParameter, Memory: randomValues{r, f.nestedIn(run.Grain)},
 	}, atDestroy)
@@ -55,11 +55,11 @@ func (e *Engine) addProvisioners(ctx context.Context, run store.Run, order grain
 	}
 	return order, e.store.Change(ctx, byID(f.env.ID), func(tx *store.Tx, _ string) error {
 		// What this run is given is newer than what is stored.
-		stored, err := tx.Readings(f.env.ID)
+		stored, err := tx.CapturedSecrets(f.env.ID)
 		if err != nil {
 			return err
 		}
-		return errors.Join(tx.SetReadings(f.env.ID, stored.With(r.read)), r.saveRandomValues(event{tx: tx, env: f.env}))
+		return errors.Join(tx.SetCapturedSecrets(f.env.ID, stored.With(r.read)), r.saveRandomValues(event{tx: tx, env: f.env}))
 	})
 }
 
@@ -76,7 +76,7 @@ func ownOutputs(tx *store.Tx, f facts, run store.Run) (map[string]grain.Output, 
 	return outputs, err
 }
 
-func provisionerOf(outline grain.Outline, step blueprint.Step) (p grain.Provisioner, secrets []json.RawMessage) {
+func provisionerOf(outline grain.PartialProvisioner, step blueprint.Provisioner) (p grain.Provisioner, secrets []json.RawMessage) {
 	text := func(value blueprint.Value) string {
 		if value.Sensitive {
 			secrets = append(secrets, value.JSON)
@@ -84,7 +84,7 @@ func provisionerOf(outline grain.Outline, step blueprint.Step) (p grain.Provisio
 		return grain.Value(value).Text()
 	}
 	p = grain.Provisioner{
-		Outline: outline, Skipped: step.Skipped, Retry: step.Retry, Timeout: step.Timeout, ContinueOnError: step.ContinueOnError,
+		PartialProvisioner: outline, Skipped: step.Skipped, Retry: step.Retry, Timeout: step.Timeout, ContinueOnError: step.ContinueOnError,
 		Content: text(step.Content), Destination: text(step.Destination), WorkingDir: text(step.WorkingDir),
 		Commands: activity(blueprint.Activity{Commands: step.Commands}).Commands,
 		Language: step.Language, Interpreter: step.Interpreter, Environment: map[string]string{},
@@ -116,14 +116,14 @@ func connectionOf(keys map[string]blueprint.Value) (connection grain.Connection,
 
 // provisioning pins the provisioners' sources. As in Terraform, local-exec runs in the module's folder, if there is one.
 func (l *level) provisioning(from blueprint.Provisioning, module grain.Source, pin func(blueprint.Source) grain.Source) grain.Provisioning {
-	to := grain.Provisioning{Recipe: from.Recipe, Digest: from.Digest}
+	to := grain.Provisioning{DeferredTemplates: from.DeferredTemplates, Digest: from.Digest}
 	for _, p := range from.Provisioners {
-		outline := grain.Outline{Number: p.Number, Type: p.Type, AtDestroy: p.AtDestroy, Contents: p.Contents, Digest: p.Digest}
+		outline := grain.PartialProvisioner{Number: p.Number, Type: p.Type, AtDestroy: p.AtDestroy, Contents: p.Contents, Digest: p.Digest}
 		outline.Summary = l.space.secrets.Hide(p.Summary)
 		for _, at := range p.Sources {
 			outline.Sources = append(outline.Sources, pin(at))
 		}
-		if to.Outlines = append(to.Outlines, outline); p.Type != grain.LocalExec {
+		if to.Provisioners = append(to.Provisioners, outline); p.Type != grain.LocalExec {
 			continue
 		}
 		if to.Folder = module; module.Path == "" && l.home.Snapshot != "" {
@@ -138,14 +138,14 @@ func (e *Engine) digestFiles(ctx context.Context, p *grain.Provisioning, module 
 	add := func(digest *string, more string) {
 		*digest = fmt.Sprintf("%x", sha256.Sum256([]byte(*digest+"\n"+more)))
 	}
-	for i, outline := range p.Outlines {
+	for i, outline := range p.Provisioners {
 		for _, at := range outline.Sources {
 			tree, err := e.footprintTree(ctx, at.Snapshot)
 			if err != nil {
 				return err
 			}
 			content := fmt.Sprintln(at.Path, outline.Contents, tree.Of("", at.Path).Digest)
-			add(&p.Outlines[i].Digest, content)
+			add(&p.Provisioners[i].Digest, content)
 			add(&p.Digest, content)
 		}
 	}

@@ -50,7 +50,7 @@ func TestProvisionersGoOnFromTheFailedStep(t *testing.T) {
 	j := s.claim(grain.Provision, "vm")
 	equal(t, j.Provisioners[0].Connection, grain.Connection{Type: "ssh", Host: "1", Password: "hunter2"})
 	contains(t, fmt.Sprintf("%s", j.Secrets), "hunter2")
-	equal(t, len(j.Spec.Provisioning.Recipe), 0)
+	equal(t, len(j.Spec.Provisioning.DeferredTemplates), 0)
 	j.reach(1, pinned).reach(0, nil).fail("exit code 3")
 	env.is("failed: vm=failed app=pending")
 

@@ -56,7 +56,7 @@ func (e *Engine) render(ctx context.Context, id string, asked lifecycle.Decision
 		if ev.env.State.Round.Number != asked.Next.Round.Number || ev.env.State.Round.Number != f.env.State.Round.Number {
 			return nil
 		}
-		if err := r.space.saveReadings(ev); err != nil {
+		if err := r.space.saveCapturedSecrets(ev); err != nil {
 			return err
 		}
 		wanted := lifecycle.Decide(ev.env.State, ev.now)

@@ -38,7 +38,7 @@ func (l *level) configure(g blueprint.Grain, spec blueprint.Spec) (configuration
 		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
 		Inputs: convertValues[grain.Value](spec.Inputs), Outputs: spec.Outputs,
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
-		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy), BarsLauncher: spec.BarsLauncher || l.inherited.spec.BarsLauncher,
+		Deploy: activity(spec.Deploy), Destroy: activity(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || l.inherited.spec.NoSelfApproval,
 		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.spec.NoAutoRetry,
 		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.spec.OnFailure),
 	}}
@@ -115,7 +115,7 @@ func activity(from blueprint.Activity) grain.Activity {
 }
 
 func layerOf(spec blueprint.Spec) grain.Layer {
-	return grain.Layer{EnvVars: convertValues[grain.Value](spec.EnvVars), Credentials: spec.Credentials, Recipe: spec.Recipe}
+	return grain.Layer{EnvVars: convertValues[grain.Value](spec.EnvVars), Credentials: spec.Credentials, DeferredTemplates: spec.DeferredTemplates}
 }
 
 // inherit gives a spec its variables and credentials: those of the blueprint grain around it, and
@@ -126,7 +126,7 @@ func inherit(spec *grain.Spec, outer grain.Spec, own grain.Layer) {
 		layers = []grain.Layer{{EnvVars: outer.EnvVars, Credentials: outer.Credentials}}
 	}
 	layers = append(layers, own)
-	if spec.EnvVars, spec.Credentials = flatten(layers); outer.Layers != nil || own.Recipe != nil {
+	if spec.EnvVars, spec.Credentials = flatten(layers); outer.Layers != nil || own.DeferredTemplates != nil {
 		spec.Layers = layers
 	}
 }

@@ -48,7 +48,7 @@ func (e *Engine) layOutRevision(ctx context.Context, env *store.Environment, rev
 	top.fetch = fetch
 	ctx, outage := store.WatchOutages(ctx)
 	laidOut, layoutErr := layOut(ctx, top)
-	if written := top.file.InstructionsAsWritten(); written.Source.Path != "" {
+	if written := top.file.RawInstructions(); written.Source.Path != "" {
 		// If they cannot be had, they will say so.
 		_, _ = top.pin(written.Source)
 	}
@@ -122,7 +122,7 @@ func (l *layout) add(in store.NewInstance, certain bool) {
 
 // preview checks one instance, and lays out its blueprint if it nests one.
 func (l *layout) preview(ctx context.Context, at *level, g blueprint.Grain, in store.NewInstance, certain bool) {
-	spec, err := g.Preview(at.scopeOf(in.Origin))
+	spec, err := g.RenderPartial(at.scopeOf(in.Origin))
 	if err != nil {
 		l.note(err)
 		return

@@ -19,7 +19,7 @@ import (
 // and outlive them, and stores no others.
 type spaceReader struct {
 	spaceContents
-	read store.Readings
+	read store.CapturedSecrets
 	// newRandom has what templates have made at random, and storedRandom lacks.
 	newRandom map[string]grain.Value
 	// secrets grows as sensitive parameters are read.
@@ -27,14 +27,14 @@ type spaceReader struct {
 }
 
 // newSpaceReader finds what the space no longer has among the earlier readings.
-func newSpaceReader(contents spaceContents, earlier store.Readings, secrets []json.RawMessage) *spaceReader {
-	known := earlier.With(store.Readings{Params: contents.params, Credentials: contents.credentials})
+func newSpaceReader(contents spaceContents, earlier store.CapturedSecrets, secrets []json.RawMessage) *spaceReader {
+	known := earlier.With(store.CapturedSecrets{Params: contents.params, Credentials: contents.credentials})
 	contents.params, contents.credentials = known.Params, known.Credentials
-	return &spaceReader{spaceContents: contents, read: store.Readings{}.With(store.Readings{}), secrets: newMask(secrets), newRandom: map[string]grain.Value{}}
+	return &spaceReader{spaceContents: contents, read: store.CapturedSecrets{}.With(store.CapturedSecrets{}), secrets: newMask(secrets), newRandom: map[string]grain.Value{}}
 }
 
 // freeze has parameters read as they did at launch.
-func (r *spaceReader) freeze(atLaunch store.Readings) { maps.Copy(r.params, atLaunch.Params) }
+func (r *spaceReader) freeze(atLaunch store.CapturedSecrets) { maps.Copy(r.params, atLaunch.Params) }
 
 func (r *spaceReader) noteParameter(name string) {
 	value, exists := r.params[name]
@@ -56,16 +56,16 @@ func (r *spaceReader) noteBlueprint(parsed *blueprint.Blueprint) {
 
 func (r *spaceReader) hasRead() bool { return len(r.read.Params)+len(r.read.Credentials) > 0 }
 
-// saveReadings stores a rendering's readings. Those that runs were given are newer, and stay.
-func (r *spaceReader) saveReadings(ev event) error {
+// saveCapturedSecrets stores a rendering's readings. Those that runs were given are newer, and stay.
+func (r *spaceReader) saveCapturedSecrets(ev event) error {
 	if err := r.saveRandomValues(ev); err != nil || !r.hasRead() {
 		return err
 	}
-	stored, err := ev.tx.Readings(ev.env.ID)
+	stored, err := ev.tx.CapturedSecrets(ev.env.ID)
 	if err != nil {
 		return err
 	}
-	return ev.tx.SetReadings(ev.env.ID, r.read.With(stored))
+	return ev.tx.SetCapturedSecrets(ev.env.ID, r.read.With(stored))
 }
 
 // randomValues keeps what one blueprint's templates made at random, through all of an environment's revisions. Nothing is
@@ -76,7 +76,7 @@ type randomValues struct {
 	group string
 }
 
-func (m randomValues) Recall(key string) (blueprint.Value, bool) {
+func (m randomValues) Get(key string) (blueprint.Value, bool) {
 	value, known := m.reader.storedRandom[m.group+"\n"+key]
 	if !known {
 		value, known = m.reader.newRandom[m.group+"\n"+key]
@@ -84,7 +84,7 @@ func (m randomValues) Recall(key string) (blueprint.Value, bool) {
 	return blueprint.Value(value), known
 }
 
-func (m randomValues) Keep(key string, value blueprint.Value) {
+func (m randomValues) Set(key string, value blueprint.Value) {
 	m.reader.newRandom[m.group+"\n"+key] = grain.Value(value)
 }
 

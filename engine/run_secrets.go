@@ -85,10 +85,10 @@ func (r *spaceReader) renew(spec grain.Spec) (grain.Spec, error) {
 	scope := blueprint.Scope{Params: convertValues[blueprint.Value](r.params), OnParam: r.noteParameter}
 	spec.Layers, spec.Hooks = slices.Clone(spec.Layers), maps.Clone(spec.Hooks)
 	for i, layer := range spec.Layers {
-		if layer.Recipe == nil {
+		if layer.DeferredTemplates == nil {
 			continue
 		}
-		renewed, err := blueprint.Renew(layer.Recipe, scope, blueprint.CheckVariables(grain.CheckVariable))
+		renewed, err := blueprint.Rerender(layer.DeferredTemplates, scope, blueprint.CheckVariables(grain.CheckVariable))
 		if err != nil {
 			return spec, err
 		}
@@ -104,7 +104,7 @@ func (r *spaceReader) renew(spec grain.Spec) (grain.Spec, error) {
 }
 
 // keepRenewal stores what a run is given, and returns all that its environment has read since its launch.
-func (e *Engine) keepRenewal(ctx context.Context, run store.Run, was, is grain.Spec, given store.Readings) (read store.Readings, err error) {
+func (e *Engine) keepRenewal(ctx context.Context, run store.Run, was, is grain.Spec, given store.CapturedSecrets) (read store.CapturedSecrets, err error) {
 	err = e.store.Change(ctx, byID(run.EnvironmentID), func(tx *store.Tx, _ string) error {
 		f, err := readFacts(tx, run.EnvironmentID)
 		stored, storedErr := tx.Configuration(run.ConfigurationID)
@@ -114,7 +114,7 @@ func (e *Engine) keepRenewal(ctx context.Context, run store.Run, was, is grain.S
 			return errRenewedMeanwhile
 		}
 		read = f.read.With(given)
-		return errors.Join(tx.SetReadings(run.EnvironmentID, read), tx.RenewSpec(run.ConfigurationID, is))
+		return errors.Join(tx.SetCapturedSecrets(run.EnvironmentID, read), tx.RenewSpec(run.ConfigurationID, is))
 	})
 	return read, err
 }

@@ -35,7 +35,7 @@ func (l *layout) checkSources(ctx context.Context, at *level, kind string, spec 
 			l.warn(elsewhere.Error())
 		}
 	}
-	for _, pathless := range spec.Pathless {
+	for _, pathless := range spec.PartialSources {
 		pathless.Path = "."
 		_, err := at.pin(pathless)
 		l.note(err)

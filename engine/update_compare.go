@@ -149,7 +149,7 @@ func (e *Engine) sameWork(ctx context.Context, last, next grain.Spec, changedOut
 	essence := func(spec grain.Spec) grain.Spec {
 		// The layers have been flattened into its variables.
 		spec.Layers = nil
-		// A recipe has line numbers, and the digest covers the files.
+		// Deferred templates have line numbers, and the digest covers the files.
 		spec.Provisioning = grain.Provisioning{Digest: spec.Provisioning.Digest}
 		return spec.WithSources(func(at grain.Source) grain.Source {
 			essential := grain.Source{Path: at.Path, UseCredentials: at.UseCredentials, Snapshot: at.Snapshot}

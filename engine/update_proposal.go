@@ -141,5 +141,5 @@ func (p *proposal) begin(ev event, actor string, removesAll bool) error {
 	}
 	ev.env.State.Round.By, ev.env.State.Round.Began = actor, ev.env.Sequence
 	ev.scheduleDrift(p.driftEvery)
-	return errors.Join(ev.tx.AddInstances(ev.env, p.instances), p.read.saveReadings(ev), ev.record(actor, changeEvents[p.change], "", what))
+	return errors.Join(ev.tx.AddInstances(ev.env, p.instances), p.read.saveCapturedSecrets(ev), ev.record(actor, changeEvents[p.change], "", what))
 }

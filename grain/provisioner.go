@@ -22,22 +22,22 @@ const (
 
 // Provisioning is what is stored of a grain's provisioners, whose templates wait for its outputs.
 type Provisioning struct {
-	Outlines []Outline `json:"outlines,omitempty"`
+	Provisioners []PartialProvisioner `json:"outlines,omitempty"`
 	// Folder is where local-exec runs. It is zero for an empty one.
 	Folder Source `json:"folder,omitzero"`
-	// Recipe is what the server renders them from for a run. No agent gets it.
-	Recipe json.RawMessage `json:"recipe,omitempty"`
+	// DeferredTemplates is what the server renders them from for a run. No agent gets it.
+	DeferredTemplates json.RawMessage `json:"recipe,omitempty"`
 	// Digest changes with any of their keys, values or files.
 	Digest string `json:"digest,omitempty"`
 }
 
 // At returns the destroy-time provisioners, or else the create-time ones, in order.
-func (p Provisioning) At(destroy bool) []Outline {
-	return slices.DeleteFunc(slices.Clone(p.Outlines), func(o Outline) bool { return o.AtDestroy != destroy })
+func (p Provisioning) At(destroy bool) []PartialProvisioner {
+	return slices.DeleteFunc(slices.Clone(p.Provisioners), func(o PartialProvisioner) bool { return o.AtDestroy != destroy })
 }
 
-// Outline is what is known of a provisioner before the apply.
-type Outline struct {
+// PartialProvisioner is what is known of a provisioner before the apply.
+type PartialProvisioner struct {
 	// Number is its place in the blueprint's list, from 1.
 	Number    int    `json:"number"`
 	Type      string `json:"type"`
@@ -53,11 +53,13 @@ type Outline struct {
 }
 
 // String names the provisioner for a log.
-func (o Outline) String() string { return fmt.Sprintf("provisioner %d (%s)", o.Number, o.Type) }
+func (o PartialProvisioner) String() string {
+	return fmt.Sprintf("provisioner %d (%s)", o.Number, o.Type)
+}
 
 // Provisioner is a provisioner with its templates rendered. Its secrets are among the run's.
 type Provisioner struct {
-	Outline
+	PartialProvisioner
 	// Skipped is true if its `if` is false. Failure, if set, is why it could not be rendered.
 	Skipped bool   `json:"skipped,omitempty"`
 	Failure string `json:"failure,omitempty"`

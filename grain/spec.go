@@ -65,8 +65,8 @@ type Spec struct {
 	Directories map[string]Source `json:"directories,omitempty"`
 	// Approvals are asked for, one after another, before the grain starts.
 	Approvals []Approval `json:"approvals,omitempty"`
-	// BarsLauncher is true if the environment's owner may not approve its start or its plan.
-	BarsLauncher bool `json:"bars_launcher,omitempty"`
+	// NoSelfApproval is true if the environment's owner may not approve its start or its plan.
+	NoSelfApproval bool `json:"bars_launcher,omitempty"`
 
 	Provisioning Provisioning `json:"provisioning,omitzero"`
 
@@ -81,8 +81,8 @@ type Spec struct {
 type Layer struct {
 	EnvVars     map[string]Value `json:"env_vars,omitempty"`
 	Credentials []string         `json:"credentials,omitempty"`
-	// Recipe, if set, renders the layer again, and the hooks' arguments, when a parameter has changed.
-	Recipe json.RawMessage `json:"recipe,omitempty"`
+	// DeferredTemplates, if set, renders the layer again, and the hooks' arguments, when a parameter has changed.
+	DeferredTemplates json.RawMessage `json:"recipe,omitempty"`
 }
 
 // Sources lists every file and folder that the spec names.
@@ -102,7 +102,7 @@ func (s Spec) Sources() []Source {
 			sources = append(sources, file.Source)
 		}
 	}
-	for _, outline := range s.Provisioning.Outlines {
+	for _, outline := range s.Provisioning.Provisioners {
 		sources = append(sources, outline.Sources...)
 	}
 	if s.Provisioning.Folder.Path != "" {

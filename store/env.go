@@ -34,8 +34,8 @@ type Environment struct {
 	saved       []*lifecycle.Instance
 	savedStatus lifecycle.Status
 	instanceIDs []string
-	// hasReadings is as of its loading.
-	hasReadings bool
+	// hasCapturedSecrets is as of its loading.
+	hasCapturedSecrets bool
 }
 
 // InstanceID returns the id of the named instance, or "".

@@ -30,7 +30,7 @@ type environmentRow struct {
 	Inspection                                document[lifecycle.Inspection]
 	FirstName                                 string `db:"first_name"`
 	Details                                   document[Details]
-	HasReadings                               bool `db:"has_readings"`
+	HasCapturedSecrets                        bool `db:"has_captured_secrets"`
 }
 
 type instanceRow struct {
@@ -67,7 +67,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, owner_id, reason, revision, sequence,
 		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
 		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at,
-		first_name, details, EXISTS (SELECT 1 FROM readings WHERE environment_id = environments.id) AS has_readings
+		first_name, details, EXISTS (SELECT 1 FROM readings WHERE environment_id = environments.id) AS has_captured_secrets
 		FROM environments WHERE id = ?`, id)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	}
 	env := &Environment{
 		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner, OwnerID: row.OwnerID,
-		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value, hasReadings: row.HasReadings,
+		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value, hasCapturedSecrets: row.HasCapturedSecrets,
 		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
 		State: lifecycle.Environment{
 			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,

@@ -38,7 +38,7 @@ type Revision struct {
 	Lent       map[string]grain.GitAccess `json:"lent,omitempty"`
 	OwnerEmail string                     `json:"owner_email,omitempty"`
 	// Read is what the launch read of parameters and credentials.
-	Read Readings `json:"read,omitzero"`
+	Read CapturedSecrets `json:"read,omitzero"`
 	// AsCatalogued is true if the launcher chose nothing of what runs, or where, beyond the inputs.
 	AsCatalogued bool `json:"as_catalogued,omitempty"`
 	// Request is a digest of a launch that had an idempotency key.
@@ -139,10 +139,10 @@ func (t *Tx) setLabels(envID string, labels map[string]string) error {
 	return err
 }
 
-// RevisionAndReadings is the present revision and [Tx.Readings], of an environment that this transaction has loaded.
-func (t *Tx) RevisionAndReadings(env *Environment) (revision Revision, read Readings, err error) {
-	if revision, err = t.presentRevision(env); err == nil && (env.hasReadings || t.hasSetReadings) {
-		read, err = t.Readings(env.ID)
+// RevisionAndCapturedSecrets is the present revision and [Tx.CapturedSecrets], of an environment that this transaction has loaded.
+func (t *Tx) RevisionAndCapturedSecrets(env *Environment) (revision Revision, read CapturedSecrets, err error) {
+	if revision, err = t.presentRevision(env); err == nil && (env.hasCapturedSecrets || t.hasSetCapturedSecrets) {
+		read, err = t.CapturedSecrets(env.ID)
 	}
 	return revision, read, err
 }

@@ -23,7 +23,7 @@ func loadAll(tx *Tx) (loaded, error) {
 		return loaded{}, err
 	}
 	records, err := tx.Instances(env)
-	revision, _, revisionErr := tx.RevisionAndReadings(env)
+	revision, _, revisionErr := tx.RevisionAndCapturedSecrets(env)
 	return loaded{env.State.Instances, records.All(), revision}, errors.Join(err, revisionErr)
 }
 

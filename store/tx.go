@@ -31,8 +31,8 @@ type Tx struct {
 	batchErr error
 	// touched are the instances that have yet to be stamped.
 	touched []string
-	// hasSetReadings is true once it has stored any.
-	hasSetReadings bool
+	// hasSetCapturedSecrets is true once it has stored any.
+	hasSetCapturedSecrets bool
 	// loads keep what it has read, once it has committed.
 	loads        []func()
 	keepsNoLoads bool

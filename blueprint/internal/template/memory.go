@@ -15,8 +15,8 @@ import (
 // Memory keeps the renderings of templates that vary. Callers store it, so the making of a key and
 // the tags of a memo never change.
 type Memory interface {
-	Recall(key string) (Result, bool)
-	Keep(key string, memo Result)
+	Get(key string) (Result, bool)
+	Set(key string, memo Result)
 }
 
 // varying lists the functions that read the clock or draw random numbers. Sprig's date functions
@@ -55,7 +55,7 @@ func (r *run) once(scope *Table, form string, render func() memo) memo {
 	}
 	key := r.key(scope, form)
 	var m memo
-	if kept, ok := scope.Memory.Recall(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
+	if kept, ok := scope.Memory.Get(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
 		r.spend(len(kept.JSON) / bytesPerUnit)
 		if params := scope.Entries["params"].Table; params != nil && params.OnRead != nil {
 			for _, name := range m.Params {
@@ -70,7 +70,7 @@ func (r *run) once(scope *Table, form string, render func() memo) memo {
 	if err != nil {
 		r.failOn("writing JSON", err)
 	}
-	scope.Memory.Keep(key, Result{encoded, m.Sensitive})
+	scope.Memory.Set(key, Result{encoded, m.Sensitive})
 	return m
 }
 

@@ -83,7 +83,7 @@ func presetOf(input engine.Input) string {
 	if input.Structured() && len(input.Default.JSON) > longestLine && len(input.AllowedValues) == 0 && json.Indent(&spread, input.Default.JSON, "", "  ") == nil {
 		return spread.String()
 	}
-	return input.Spell(input.Default.JSON)
+	return input.Format(input.Default.JSON)
 }
 
 func tickedAtFirst(input engine.Input) (values []string) {

@@ -148,12 +148,12 @@ func (s *grainCheck) checkInstances(scope blueprint.Scope) {
 	}
 	for _, instance := range instances {
 		if scope.Matrix = instance.Values; !instance.Skipped {
-			s.checkSketch(s.grain.Sketch(scope))
+			s.checkPartial(s.grain.RenderPartialFromInputs(scope))
 		}
 	}
 }
 
-func (s *grainCheck) checkSketch(spec blueprint.Spec) {
+func (s *grainCheck) checkPartial(spec blueprint.Spec) {
 	if source, ok := s.place(spec.Source); ok && s.grain.Kind == "blueprint" {
 		s.checkNested(source, spec)
 	} else if ok {

@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
 )
 
-// spread is the name that [blueprint.Grain.Sketch] gives to names that it cannot tell.
+// spread is the name that [blueprint.Grain.RenderPartialFromInputs] gives to names that it cannot tell.
 const spread = "_"
 
 type moduleKey struct {

@@ -8,8 +8,8 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// Readings are the parameters and credentials that an environment has read, for when they are gone.
-type Readings struct {
+// CapturedSecrets are the parameters and credentials that an environment has read, for when they are gone.
+type CapturedSecrets struct {
 	Params      map[string]grain.Value `json:"params,omitempty"`
 	Credentials map[string]Credential  `json:"credentials,omitempty"`
 	// Secrets has every value that a sensitive parameter had when it was read, and
@@ -18,10 +18,10 @@ type Readings struct {
 	CredentialSecrets map[string][]string `json:"credential_secrets,omitempty"`
 }
 
-// With returns a copy, whose maps are not nil, in which newer readings replace these. It forgets no secret.
-func (r Readings) With(newer Readings) Readings {
-	both := Readings{Params: map[string]grain.Value{}, Credentials: map[string]Credential{}, CredentialSecrets: map[string][]string{}}
-	for _, from := range []Readings{r, newer} {
+// With returns a copy, whose maps are not nil, in which newer values replace these. It forgets no secret.
+func (r CapturedSecrets) With(newer CapturedSecrets) CapturedSecrets {
+	both := CapturedSecrets{Params: map[string]grain.Value{}, Credentials: map[string]Credential{}, CredentialSecrets: map[string][]string{}}
+	for _, from := range []CapturedSecrets{r, newer} {
 		maps.Copy(both.Params, from.Params)
 		maps.Copy(both.Credentials, from.Credentials)
 		both.Secrets = union(both.Secrets, from.Secrets)
@@ -36,8 +36,8 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// Readings returns what an environment has read since its launch.
-func (t *Tx) Readings(envID string) (read Readings, err error) {
+// CapturedSecrets returns what an environment has read since its launch.
+func (t *Tx) CapturedSecrets(envID string) (read CapturedSecrets, err error) {
 	sealed, err := get[[]byte](t, `SELECT content FROM readings WHERE environment_id = ?`, envID)
 	if errors.Is(err, ErrNotFound) {
 		return read, nil
@@ -47,13 +47,13 @@ func (t *Tx) Readings(envID string) (read Readings, err error) {
 	return read, err
 }
 
-// SetReadings replaces what an environment has read.
-func (t *Tx) SetReadings(envID string, read Readings) error {
+// SetCapturedSecrets replaces what an environment has read.
+func (t *Tx) SetCapturedSecrets(envID string, read CapturedSecrets) error {
 	content, err := sealJSON(t, place{"readings.content", envID}, read)
 	if err != nil {
 		return err
 	}
-	t.hasSetReadings = true
+	t.hasSetCapturedSecrets = true
 	return t.exec(`INSERT INTO readings (environment_id, content) VALUES (?, ?)
 		ON CONFLICT (environment_id) DO UPDATE SET content = excluded.content`, envID, content)
 }
