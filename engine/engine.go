@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/torq-env/torq/engine/internal/footprint"
 	"github.com/torq-env/torq/engine/internal/identity"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/footprint"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )

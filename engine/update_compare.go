@@ -7,9 +7,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/torq-env/torq/engine/internal/footprint"
 	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/footprint"
 	"github.com/torq-env/torq/store"
 )
 

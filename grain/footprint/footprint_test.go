@@ -59,10 +59,6 @@ func treeOf(t testing.TB, dir string) *Tree {
 	return tree
 }
 
-func (t *Tree) files(kind, name string) []string {
-	return slices.Sorted(maps.Keys(t.walk(kind, name).reached))
-}
-
 const everything = "all but the blueprints"
 
 type example struct {
@@ -84,11 +80,11 @@ func check(t *testing.T, dir string, examples []example) {
 				}
 			}
 		}
-		if diff := cmp.Diff(want, tree.files(e.kind, e.name)); diff != "" {
+		if diff := cmp.Diff(want, tree.Of(e.kind, e.name).Files); diff != "" {
 			t.Errorf("the files of %s (-want +got):\n%s", e.name, diff)
 		}
 		got := tree.Of(e.kind, e.name)
-		if diff := cmp.Diff(Footprint{got.Digest, e.reads, e.readsAny}, got); diff != "" {
+		if diff := cmp.Diff(Footprint{got.Files, got.Digest, e.reads, e.readsAny}, got); diff != "" {
 			t.Errorf("the dependencies of %s (-want +got):\n%s", e.name, diff)
 		}
 	}
@@ -156,7 +152,7 @@ func TestWhatAGeneratedUnitReads(t *testing.T) {
 
 func TestTheSamples(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("../../../samples")))
+	must(t, os.CopyFS(dir, os.DirFS("../../samples")))
 	check(t, dir, []example{{
 		"terragrunt", "live/page", "root.hcl live/page/terragrunt.hcl live/page/index.html.tftpl modules/file/main.tf",
 		map[string][]string{"live/folder": {"path"}}, false,
@@ -250,7 +246,7 @@ func FuzzAnyConfigurationIsEvaluated(f *testing.F) {
 		}
 		r.evaluate()
 		for _, name := range []string{"a/terragrunt.hcl", "b/terragrunt.stack.hcl"} {
-			if files := r.files("terragrunt", filepath.Dir(name)); !slices.Contains(files, name) {
+			if files := r.Unit(filepath.Dir(name)).Files; !slices.Contains(files, name) {
 				t.Errorf("%s is not among %q", name, files)
 			}
 		}

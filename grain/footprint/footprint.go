@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"github.com/torq-env/torq/grain"
 	"maps"
 	"path"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 
 // Footprint is what a grain's run may read.
 type Footprint struct {
+	// Files are the sorted paths of the files and links.
+	Files []string
 	// Digest covers the paths, contents and run bits of the files, and the links that lead to them.
 	// If the run asks git, it covers git's answers too.
 	Digest string
@@ -22,24 +25,37 @@ type Footprint struct {
 	ReadsAny bool
 }
 
-// AllUnits is the kind of a folder that stands for every unit in or below it, even if it is one itself.
+// AllUnits is the kind to give [Tree.Of] for [Tree.Units].
 const AllUnits = "units"
 
-// Of digests all that a run of the folder or file may read. kind is a grain kind, or "" for a plain
-// file or folder. For a unit that a stack generates, name is where it is generated. For a folder of
-// units that is none itself, the result is their union.
+// Of returns the footprint of a source of the given grain kind. Any other kind is a plain file or folder.
 func (t *Tree) Of(kind, name string) Footprint {
-	w := t.walk(kind, name)
-	sum := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(w.reached)) {
-		e := t.entries[name]
-		fmt.Fprintf(sum, "%s\x00%s\x00%t\x00%s", name, e.target, e.runs, e.sum[:])
+	switch kind {
+	case grain.Terragrunt:
+		return t.Unit(name)
+	case AllUnits:
+		return t.Units(name)
+	case grain.Terraform, grain.OpenTofu:
+		return t.Module(name)
 	}
-	if w.asksGit {
-		fmt.Fprintf(sum, "%s\x00%s", gitFolder, t.git)
-	}
-	w.Digest = hex.EncodeToString(sum.Sum(nil))
-	return w.Footprint
+	return t.Path(name)
+}
+
+// Module returns the footprint of the Terraform or OpenTofu module in dir.
+func (t *Tree) Module(dir string) Footprint {
+	return t.walk(dir, func(w *walk, dir string) { w.include(dir, asModule, workplace{module: dir}) })
+}
+
+// Unit returns the footprint of the Terragrunt unit in dir, which a stack may generate. If dir is no
+// unit, the result is that of Units.
+func (t *Tree) Unit(dir string) Footprint { return t.walk(dir, (*walk).unitsAt) }
+
+// Units returns the combined footprint of every unit in or below dir.
+func (t *Tree) Units(dir string) Footprint { return t.walk(dir, (*walk).unitsBelow) }
+
+// Path returns the footprint of a plain file or folder, such as a script.
+func (t *Tree) Path(name string) Footprint {
+	return t.walk(name, func(w *walk, name string) { w.include(name, asData, workplace{module: path.Dir(name)}) })
 }
 
 // walk gathers one footprint.
@@ -63,20 +79,21 @@ type visit struct {
 // unit's files laid over it.
 type workplace struct{ unit, module string }
 
-func (t *Tree) walk(kind, name string) *walk {
+// walk digests the files that start reaches. Provisioners store digests, so their format must not change.
+func (t *Tree) walk(name string, start func(w *walk, name string)) Footprint {
 	w := &walk{Tree: t, reached: map[string]bool{}, taken: map[string]bool{}, visited: map[visit]bool{}}
-	name = path.Join(".", filepath.ToSlash(name))
-	switch kind {
-	case "terragrunt":
-		w.unitsAt(name)
-	case AllUnits:
-		w.unitsBelow(name)
-	case "terraform", "opentofu":
-		w.include(name, asModule, workplace{module: name})
-	default:
-		w.include(name, asData, workplace{module: path.Dir(name)})
+	start(w, path.Join(".", name))
+	w.Files = slices.Sorted(maps.Keys(w.reached))
+	sum := sha256.New()
+	for _, name := range w.Files {
+		e := t.entries[name]
+		fmt.Fprintf(sum, "%s\x00%s\x00%t\x00%s", name, e.target, e.runs, e.sum[:])
 	}
-	return w
+	if w.asksGit {
+		fmt.Fprintf(sum, "%s\x00%s", gitFolder, t.git)
+	}
+	w.Digest = hex.EncodeToString(sum.Sum(nil))
+	return w.Footprint
 }
 
 func (w *walk) unitsAt(dir string) {
