@@ -10,7 +10,7 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 // conditional is asAdmin with an If-Match, unless that is empty. It returns the reply's ETag too.

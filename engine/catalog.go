@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/store"
 )
 
@@ -38,7 +38,7 @@ func (e *Engine) findEntry(ctx context.Context, caller Caller, ref BlueprintRef)
 	if err != nil || !ref.elsewhere() {
 		return found, err
 	}
-	want := source.Ref{Commit: ref.Commit}
+	want := gitmirror.Ref{Commit: ref.Commit}
 	if ref.Commit == "" {
 		want.Branch = ref.Branch
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/store"
 )
 
@@ -161,8 +161,8 @@ func noteConnection(noted *differences, before, after store.Repository) {
 }
 
 func sameHost(a, b string) bool {
-	first, firstErr := source.ParseAddress(a)
-	second, secondErr := source.ParseAddress(b)
+	first, firstErr := gitmirror.ParseAddress(a)
+	second, secondErr := gitmirror.ParseAddress(b)
 	return firstErr == nil && secondErr == nil && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }
 
@@ -170,7 +170,7 @@ func sameHost(a, b string) bool {
 func (e *Engine) connectRepository(ctx context.Context, caller Caller, action string, before, repository store.Repository, wanted func(*store.Tx) (bool, error)) (Repository, error) {
 	if remote, err := remoteOf(repository); err != nil {
 		return Repository{}, inField("url", err)
-	} else if err := errors.Join(source.CheckRemote(remote), e.checkLocal(repository.URL)); err != nil {
+	} else if err := errors.Join(gitmirror.CheckRemote(remote), e.checkLocal(repository.URL)); err != nil {
 		return Repository{}, inField("url", err)
 	}
 	save, err := e.fetchCatalog(ctx, &repository)
@@ -192,7 +192,7 @@ func (e *Engine) connectRepository(ctx context.Context, caller Caller, action st
 
 // checkLocal keeps one space out of the mirrors of another's repositories.
 func (e *Engine) checkLocal(address string) error {
-	dir, local := source.IsLocal(address)
+	dir, local := gitmirror.LocalDir(address)
 	if !local {
 		return nil
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/egress"
-	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
 )
@@ -164,7 +164,7 @@ func TestGitAddressesAreCheckedBeforeAnyConnection(t *testing.T) {
 	for address, barred := range map[string]bool{
 		"http://169.254.0.1/a.git": true, "https://[fe80::1]/a.git": true, "git@169.254.0.1:a.git": true, "https://git.example.com/a.git": false, "http://10.0.0.1/a.git": false,
 	} {
-		equal(t, errors.Is(source.CheckRemote(source.Remote{URL: address}), egress.ErrBarred), barred)
+		equal(t, errors.Is(gitmirror.CheckRemote(gitmirror.Remote{URL: address}), egress.ErrBarred), barred)
 	}
 	plain := store.Repository{URL: "http://git.example.com/a.git", Secrets: store.RepositorySecrets{Token: "marker"}}
 	contains(t, fmt.Sprint(errOf(engine.RemoteOf(plain))), "plain HTTP", "--git-insecure-http")

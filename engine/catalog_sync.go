@@ -13,7 +13,7 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/store"
 )
 
@@ -96,7 +96,7 @@ func (e *Engine) syncOnce(ctx context.Context, id string) (repository store.Repo
 
 // fetchCatalog moves a repository to its branch's newest commit, and returns how to store that.
 func (e *Engine) fetchCatalog(ctx context.Context, repository *store.Repository) (save func(*store.Tx) error, err error) {
-	head, err := e.checkOutRepository(ctx, *repository, source.Ref{Branch: repository.Branch})
+	head, err := e.checkOutRepository(ctx, *repository, gitmirror.Ref{Branch: repository.Branch})
 	if err != nil {
 		return nil, err
 	}

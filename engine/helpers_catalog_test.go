@@ -8,8 +8,9 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/source/gittest"
 )
 
 const published = "metadata: {self-service: true}"
@@ -24,7 +25,7 @@ func (s *server) newRepo(version string, files map[string]string) (repo *gittest
 	return repo, repo.Commit(files)
 }
 
-func infraAt(remote source.Remote) engine.Connection {
+func infraAt(remote gitmirror.Remote) engine.Connection {
 	return engine.Connection{Name: "infra", URL: remote.URL, Secrets: engine.RepositorySecrets{
 		Username: remote.Username, Token: remote.Token, SSHKey: remote.SSHKey, KnownHosts: remote.KnownHosts, CACert: remote.CACert,
 	}}

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 func TestAFileInLFSStopsOnlyTheGrainsThatHoldIt(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAFileInLFSStopsOnlyTheGrainsThatHoldIt(t *testing.T) {
 	commit := repo.Commit(map[string]string{"module/main.tf": "", "lambda/main.tf": "", "lambda/code.zip": pointer})
 	var packed bytes.Buffer
 	var err error
-	s.snapshot, err = source.Mirror{Dir: t.TempDir()}.Pack(t.Context(), source.Remote{URL: repo.Dir}, commit, &packed)
+	s.snapshot, err = gittest.Pack(t.Context(), gittest.NewMirror(t), gitmirror.Remote{URL: repo.Dir}, commit, &packed)
 	check(t, err)
 	check(t, s.AddSnapshot(t.Context(), alice, s.snapshot, &packed))
 

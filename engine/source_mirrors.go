@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain/egress"
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/store"
 )
 
@@ -23,7 +23,7 @@ const fetchTimeout = 5 * time.Minute
 
 // checkout is a commit whose tree is stored as a snapshot.
 type checkout struct {
-	source.Commit
+	gitmirror.Commit
 	snapshot string
 }
 
@@ -31,17 +31,17 @@ type checkout struct {
 type gitError struct{ error }
 
 // checkOut resolves a ref through the named mirror. A commit is packed once for each branch and set of tags that it is seen with.
-func (e *Engine) checkOut(ctx context.Context, mirrorName string, remote source.Remote, ref source.Ref) (checkout, error) {
+func (e *Engine) checkOut(ctx context.Context, mirrorName string, remote gitmirror.Remote, ref gitmirror.Ref) (checkout, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	mirror := source.Mirror{Dir: filepath.Join(e.config.Mirrors, mirrorName)}
-	head, err := mirror.FetchHead(ctx, remote, ref)
+	mirror := gitmirror.Mirror{Dir: filepath.Join(e.config.Mirrors, mirrorName)}
+	commit, err := mirror.Fetch(ctx, remote, ref)
 	if err != nil {
 		return checkout{}, gitError{err}
 	}
 	// The folder's time says when the mirror was last used.
 	_ = os.Chtimes(mirror.Dir, time.Time{}, e.now())
-	made, key := checkout{Commit: head.Commit}, head.Key()
+	made, key := checkout{Commit: commit}, commit.Key()
 	err = e.store.Write(ctx, func(tx *store.Tx) (err error) {
 		made.snapshot, err = tx.UseCommit(mirrorName, key, e.now())
 		return err
@@ -49,14 +49,14 @@ func (e *Engine) checkOut(ctx context.Context, mirrorName string, remote source.
 	if !errors.Is(err, store.ErrNotFound) {
 		return made, err
 	}
-	if made.snapshot, err = e.packCommit(ctx, mirror, remote, head); err != nil {
+	if made.snapshot, err = e.packCommit(ctx, mirror, remote, commit); err != nil {
 		return made, err
 	}
 	return made, e.store.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, key, made.snapshot, e.now()) })
 }
 
 // packCommit goes through a file, because a snapshot is sealed under its digest, which is known last.
-func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote source.Remote, head source.Head) (string, error) {
+func (e *Engine) packCommit(ctx context.Context, mirror gitmirror.Mirror, remote gitmirror.Remote, commit gitmirror.Commit) (string, error) {
 	archive, err := os.CreateTemp(e.config.Mirrors, ".pack-")
 	if err != nil {
 		return "", fmt.Errorf("pack a commit: %w", err)
@@ -65,7 +65,7 @@ func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote so
 	if err := os.Remove(archive.Name()); err != nil {
 		return "", err
 	}
-	digest, err := mirror.PackHead(ctx, remote, head, archive)
+	digest, err := mirror.Pack(ctx, remote, commit, archive)
 	if err != nil {
 		return "", gitError{err}
 	}
@@ -73,16 +73,16 @@ func (e *Engine) packCommit(ctx context.Context, mirror source.Mirror, remote so
 }
 
 // remoteOf is the only way to a repository's credentials, and refuses those that may not be sent to its address.
-func remoteOf(repository store.Repository) (source.Remote, error) {
+func remoteOf(repository store.Repository) (gitmirror.Remote, error) {
 	s := repository.Secrets
-	remote := source.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
-	if at, err := source.ParseAddress(remote.URL); err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
-		return source.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --git-insecure-http on `torq repo add` or `torq repo set`")
+	remote := gitmirror.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
+	if at, err := gitmirror.ParseAddress(remote.URL); err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
+		return gitmirror.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --git-insecure-http on `torq repo add` or `torq repo set`")
 	}
 	return remote, nil
 }
 
-func (e *Engine) checkOutRepository(ctx context.Context, repository store.Repository, ref source.Ref) (checkout, error) {
+func (e *Engine) checkOutRepository(ctx context.Context, repository store.Repository, ref gitmirror.Ref) (checkout, error) {
 	remote, err := remoteOf(repository)
 	if err != nil {
 		return checkout{}, gitError{err}

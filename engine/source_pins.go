@@ -11,14 +11,14 @@ import (
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/store"
 )
 
 // wantedRef is a ref of a repository, which is named as a store or by its address.
 type wantedRef struct {
 	repository string
-	ref        source.Ref
+	ref        gitmirror.Ref
 }
 
 // key is the key of its pin in a stored revision, so its form must never change.
@@ -28,11 +28,11 @@ func (w wantedRef) key() string {
 
 func parsePinKey(key string) wantedRef {
 	parts := strings.SplitN(key, "\n", 4)
-	return wantedRef{parts[0], source.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
+	return wantedRef{parts[0], gitmirror.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
 }
 
 // followsSync is true where a connected repository is taken as its last sync left it.
-func (w wantedRef) followsSync() bool { return w.ref == source.Ref{} }
+func (w wantedRef) followsSync() bool { return w.ref == gitmirror.Ref{} }
 
 func (w wantedRef) isAddress() bool { return strings.ContainsAny(w.repository, ":/") }
 
@@ -59,8 +59,8 @@ func (l *level) pin(at blueprint.Source) (grain.Source, error) {
 
 // repositoryOf prefers a folder that came with the launch, which is used as it is, whatever the ref.
 func (l *level) repositoryOf(at blueprint.Source) (store.Pin, error) {
-	want := wantedRef{cmp.Or(at.URL, at.Store, l.home.Repository), source.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
-	if at.URL == "" && at.Store == "" && (want.ref == source.Ref{} || l.home.Commit == "") {
+	want := wantedRef{cmp.Or(at.URL, at.Store, l.home.Repository), gitmirror.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
+	if at.URL == "" && at.Store == "" && (want.ref == gitmirror.Ref{} || l.home.Commit == "") {
 		return l.home, nil
 	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
 		return store.Pin{Snapshot: digest, Folder: at.Store}, nil
@@ -93,16 +93,16 @@ func (e *Engine) fetcher(ctx context.Context, space string, connected []store.Re
 
 func (e *Engine) fetchPin(ctx context.Context, space string, connected []store.Repository, want wantedRef) (store.Pin, error) {
 	if at := slices.IndexFunc(connected, func(r store.Repository) bool {
-		return r.Name == want.repository || want.isAddress() && source.SameRepository(r.URL, want.repository)
+		return r.Name == want.repository || want.isAddress() && gitmirror.SameRepository(r.URL, want.repository)
 	}); at >= 0 {
 		return e.pinRef(ctx, connected[at], want.ref)
 	}
-	remote := source.Remote{URL: want.repository}
+	remote := gitmirror.Remote{URL: want.repository}
 	if !want.isAddress() {
 		return store.Pin{}, fmt.Errorf("the store %q is not known; say where it is with --store %[1]s=DIR, or connect it with `torq repo add`", want.repository)
-	} else if _, local := source.IsLocal(remote.URL); local {
+	} else if _, local := gitmirror.LocalDir(remote.URL); local {
 		return store.Pin{}, fmt.Errorf("%s is on the server's own disk, so an admin must connect it first, with `torq repo add`", remote.URL)
-	} else if err := source.CheckRemote(remote); err != nil {
+	} else if err := gitmirror.CheckRemote(remote); err != nil {
 		return store.Pin{}, fmt.Errorf("%w; a repository that is connected with `torq repo add` lends its credentials to its address", err)
 	}
 	made, err := e.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.ref)
@@ -110,8 +110,8 @@ func (e *Engine) fetchPin(ctx context.Context, space string, connected []store.R
 }
 
 // pinRef asks the repository for a ref. With none it takes the last sync, so that a launch outlives the host's outage.
-func (e *Engine) pinRef(ctx context.Context, repository store.Repository, ref source.Ref) (store.Pin, error) {
-	if ref == (source.Ref{}) {
+func (e *Engine) pinRef(ctx context.Context, repository store.Repository, ref gitmirror.Ref) (store.Pin, error) {
+	if ref == (gitmirror.Ref{}) {
 		return pinLastSync(repository), nil
 	}
 	made, err := e.checkOutRepository(ctx, repository, ref)
@@ -156,7 +156,7 @@ func newerCommits(tx *store.Tx, space string, revision store.Revision) (map[stri
 			want.ref.Branch = revision.Branch
 		}
 		// A branch that was fetched after the last sync may be ahead of that.
-		follows := want.followsSync() || want.ref == source.Ref{Branch: head.Branch} && head.SyncedAt.After(revision.PinnedAt)
+		follows := want.followsSync() || want.ref == gitmirror.Ref{Branch: head.Branch} && head.SyncedAt.After(revision.PinnedAt)
 		if follows && head.Commit != "" && head.Commit != pin.Commit {
 			newer[pin.Repository] = head.Commit
 		}

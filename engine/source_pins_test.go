@@ -9,8 +9,8 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/source/gittest"
 )
 
 func from(name, dependsOn, source string) string {

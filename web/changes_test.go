@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 

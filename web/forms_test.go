@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/engine"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 func TestTerraformProvider(t *testing.T) {

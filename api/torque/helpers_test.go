@@ -16,7 +16,7 @@ import (
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 func TestABitbucketRepositoryIsAddedWithItsTokenAlone(t *testing.T) {

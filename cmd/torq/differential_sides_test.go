@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 var teamBlueprint = `spec_version: 2

@@ -11,8 +11,9 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/source/gittest"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -30,7 +31,7 @@ func privateModule(t *testing.T) *gittest.Repo {
 	return repo
 }
 
-func deployModules(t *testing.T, access source.Remote, environ []string, modules ...string) (grain.Result, string) {
+func deployModules(t *testing.T, access gitmirror.Remote, environ []string, modules ...string) (grain.Result, string) {
 	t.Helper()
 	var main strings.Builder
 	for i, module := range modules {
@@ -40,7 +41,7 @@ func deployModules(t *testing.T, access source.Remote, environ []string, modules
 }
 
 // deployFile runs a module or a unit on an agent whose git stores every password.
-func deployFile(t *testing.T, access source.Remote, environ []string, name, content string) (grain.Result, string) {
+func deployFile(t *testing.T, access gitmirror.Remote, environ []string, name, content string) (grain.Result, string) {
 	t.Helper()
 	server := newFakeServer()
 	a, _ := newRun(t, server)
@@ -138,7 +139,7 @@ func TestAStoresKeyServesItsHostsModules(t *testing.T) {
 func TestAStoresCredentialsServeATerragruntSource(t *testing.T) {
 	t.Parallel()
 	module := privateModule(t)
-	for _, store := range []source.Remote{gittest.ServeHTTPS(t).Remote(module), gittest.ServeSSH(t).Remote(module)} {
+	for _, store := range []gitmirror.Remote{gittest.ServeHTTPS(t).Remote(module), gittest.ServeSSH(t).Remote(module)} {
 		result, log := deployFile(t, store, nil, "terragrunt.hcl", fmt.Sprintf("terraform { source = %q }", "git::"+store.URL+"//.?ref=main"))
 		if result.Outcome != grain.Succeeded || len(result.Outputs) != 1 {
 			t.Errorf("got %+v\n%s", result, log)

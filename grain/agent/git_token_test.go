@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 func TestALentTokenIsSentAsItsHostWantsIt(t *testing.T) {

@@ -3,7 +3,7 @@ package footprint
 import (
 	"testing"
 
-	"github.com/torq-env/torq/grain/source/gittest"
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 const gitLayout = `

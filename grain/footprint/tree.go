@@ -49,7 +49,7 @@ type entry struct {
 func Read(archive io.Reader, digest string) (*Tree, error) {
 	r := newReader()
 	var err error
-	if r.git, err = source.WalkWithGit(archive, digest, r.add); err != nil {
+	if r.git, err = source.Walk(archive, digest, r.add); err != nil {
 		return nil, err
 	}
 	r.evaluate()

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/runner/internal/hook"
-	"github.com/torq-env/torq/grain/source"
 )
 
 // sshScript stands in for ssh. Git gives options first, and the host and the command last.
@@ -38,7 +38,7 @@ func (r *run) lendGitAccess() error {
 		return nil
 	}
 	r.secrets.Add(r.GitAccess.Token, r.GitAccess.SSHKey)
-	address, err := source.ParseAddress(r.GitAccess.URL)
+	address, err := gitmirror.ParseAddress(r.GitAccess.URL)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (r *run) lendGitAccess() error {
 }
 
 func (r *run) lendToken(dir, origin string) error {
-	token, user := r.GitAccess.Token, source.Remote(*r.GitAccess).TokenUser()
+	token, user := r.GitAccess.Token, gitmirror.Remote(*r.GitAccess).TokenUser()
 	if token == "" {
 		return nil
 	} else if user == "" {

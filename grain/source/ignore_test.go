@@ -5,12 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/torq-env/torq/grain/gittest"
 )
 
 func TestPatternsAgreeWithGit(t *testing.T) {
-	dir := newTree(t, "main.tf", "key.pem", "!bang", "#hash", "space ", "log1", "logs/today", "logs/keep",
+	dir := gittest.NewTree(t, "main.tf", "key.pem", "!bang", "#hash", "space ", "log1", "logs/today", "logs/keep",
 		"a/main.tf", "a/key.pem", "a/logs", "a/a/b/x", "a/b/c/y", "a/b/a/c/z", "b/logs/old/keep", "b/link -> logs")
-	git(t, dir, "init", "-q")
+	gittest.Git(t, dir, "init", "-q")
 	for _, tt := range []struct{ top, nested string }{
 		{top: "*.pem\n# main.tf\n\n"},
 		{top: "\ufeff*.pem\r\nlogs  \r\n"},
@@ -30,8 +32,8 @@ func TestPatternsAgreeWithGit(t *testing.T) {
 		{top: "a", nested: "!*"},
 	} {
 		t.Run(tt.top, func(t *testing.T) {
-			write(t, dir, ".gitignore="+tt.top, "a/.gitignore="+tt.nested)
-			want := strings.FieldsFunc(git(t, dir, "ls-files", "-z", "--others", "--exclude-standard"),
+			gittest.Write(t, dir, ".gitignore="+tt.top, "a/.gitignore="+tt.nested)
+			want := strings.FieldsFunc(gittest.Git(t, dir, "ls-files", "-z", "--others", "--exclude-standard"),
 				func(r rune) bool { return r == 0 })
 			expectFiles(t, roundTrip(t, dir), want...)
 		})
@@ -39,15 +41,15 @@ func TestPatternsAgreeWithGit(t *testing.T) {
 }
 
 func TestRulesFromAboveTheTree(t *testing.T) {
-	dir := newTree(t, ".gitignore=*.top\n/x/infra/anchored", "x/.gitignore=*.middle",
+	dir := gittest.NewTree(t, ".gitignore=*.top\n/x/infra/anchored", "x/.gitignore=*.middle",
 		"x/infra/main.tf", "x/infra/a.top", "x/infra/a.middle", "x/infra/a.local", "x/infra/a.global", "x/infra/anchored")
-	git(t, dir, "init", "-q")
-	write(t, dir, ".git/info/exclude=*.local")
+	gittest.Git(t, dir, "init", "-q")
+	gittest.Write(t, dir, ".git/info/exclude=*.local")
 	home, infra := os.Getenv("HOME"), filepath.Join(dir, "x/infra")
-	write(t, home, ".config/git/ignore=*.global")
+	gittest.Write(t, home, ".config/git/ignore=*.global")
 	expectFiles(t, roundTrip(t, infra), "main.tf")
 
-	write(t, home, ".gitconfig=[include]\npath = more", "more=[core]\nexcludesfile = ~/mine", "mine=*.tf")
+	gittest.Write(t, home, ".gitconfig=[include]\npath = more", "more=[core]\nexcludesfile = ~/mine", "mine=*.tf")
 	expectFiles(t, roundTrip(t, infra), "a.global")
 }
 
@@ -59,39 +61,39 @@ func TestTrackedFilesAreKept(t *testing.T) {
 		"SHA-256":   {"sha256", "--index-version=2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := newTree(t, ".gitignore=*.tfvars\nbuild", "dev.tfvars", "secret.tfvars", "build/in/kept", "build/junk", "old.tfstate")
-			git(t, dir, "init", "-q", "--object-format="+setup.init)
-			git(t, dir, "add", "-f", "dev.tfvars", "build/in/kept", "old.tfstate")
-			git(t, dir, "update-index", setup.index)
+			dir := gittest.NewTree(t, ".gitignore=*.tfvars\nbuild", "dev.tfvars", "secret.tfvars", "build/in/kept", "build/junk", "old.tfstate")
+			gittest.Git(t, dir, "init", "-q", "--object-format="+setup.init)
+			gittest.Git(t, dir, "add", "-f", "dev.tfvars", "build/in/kept", "old.tfstate")
+			gittest.Git(t, dir, "update-index", setup.index)
 			expectFiles(t, roundTrip(t, dir), ".gitignore", "dev.tfvars", "build/in/kept")
 		})
 	}
 }
 
 func TestLinkedWorktree(t *testing.T) {
-	dir := newTree(t, "main/kept.tfvars")
+	dir := gittest.NewTree(t, "main/kept.tfvars")
 	main, linked := filepath.Join(dir, "main"), filepath.Join(dir, "linked")
-	git(t, main, "init", "-q")
-	git(t, main, "add", ".")
-	git(t, main, "commit", "-qm", "first")
-	git(t, main, "worktree", "add", "-q", linked)
-	write(t, dir, "main/.git/info/exclude=*.tfvars", "linked/secret.tfvars")
+	gittest.Git(t, main, "init", "-q")
+	gittest.Git(t, main, "add", ".")
+	gittest.Git(t, main, "commit", "-qm", "first")
+	gittest.Git(t, main, "worktree", "add", "-q", linked)
+	gittest.Write(t, dir, "main/.git/info/exclude=*.tfvars", "linked/secret.tfvars")
 	expectFiles(t, roundTrip(t, linked), "kept.tfvars")
 }
 
 func TestNestedRepositoryHasItsOwnRules(t *testing.T) {
-	dir := newTree(t, ".gitignore=*.outer", "sub/.gitignore=*.inner", "sub/a.outer", "sub/a.inner", "sub/tracked.inner")
-	git(t, dir, "init", "-q")
-	git(t, filepath.Join(dir, "sub"), "init", "-q")
-	git(t, filepath.Join(dir, "sub"), "add", "-f", "tracked.inner")
+	dir := gittest.NewTree(t, ".gitignore=*.outer", "sub/.gitignore=*.inner", "sub/a.outer", "sub/a.inner", "sub/tracked.inner")
+	gittest.Git(t, dir, "init", "-q")
+	gittest.Git(t, filepath.Join(dir, "sub"), "init", "-q")
+	gittest.Git(t, filepath.Join(dir, "sub"), "add", "-f", "tracked.inner")
 	expectFiles(t, roundTrip(t, dir), ".gitignore", "sub/.gitignore", "sub/a.outer", "sub/tracked.inner")
 }
 
 func TestTreeWithNoRepositoryOfItsOwn(t *testing.T) {
-	dir := newTree(t, ".gitignore=*", "scratch/infra/.gitignore=/secret", "scratch/infra/secret", "scratch/infra/app/main.tf")
+	dir := gittest.NewTree(t, ".gitignore=*", "scratch/infra/.gitignore=/secret", "scratch/infra/secret", "scratch/infra/app/main.tf")
 	infra := filepath.Join(dir, "scratch/infra")
 	expectFiles(t, roundTrip(t, infra), ".gitignore", "app/main.tf")
 
-	git(t, dir, "init", "-q") // an outer repository that ignores the whole tree
+	gittest.Git(t, dir, "init", "-q") // an outer repository that ignores the whole tree
 	expectFiles(t, roundTrip(t, infra), ".gitignore", "app/main.tf")
 }

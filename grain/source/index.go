@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/grain/internal/shortlist"
 )
 
 // maxLinks is how many links Linux follows in one path.
@@ -99,7 +101,7 @@ func (x Index) Withheld(name string) error {
 	}
 	slices.Sort(found)
 	return fmt.Errorf("%s, which torq does not check out; commit it as plain content or, if no grain needs it, "+
-		"move it or mark it export-ignore in .gitattributes", someOf(found))
+		"move it or mark it export-ignore in .gitattributes", shortlist.Of(found))
 }
 
 // resolve follows name as the kernel would, where ".." after a link starts from the link's target.

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/torq-env/torq/grain/internal/gitmeta"
 )
 
 // Pack writes a snapshot of the working tree at dir to w, and returns its digest.
@@ -28,7 +30,7 @@ import (
 func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (digest string, err error) {
 	t, err := listTree(ctx, dir, exclude)
 	if err == nil {
-		t.facts = factsAround(ctx, t.root)
+		t.metadata = gitmeta.ReadAround(ctx, t.root)
 		digest, err = t.write(ctx, w)
 	}
 	if err != nil {
@@ -37,8 +39,8 @@ func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (dige
 	return digest, nil
 }
 
-// Survey returns the index of what [Pack] would write, without reading the files.
-func Survey(ctx context.Context, dir string, exclude ...string) (Index, error) {
+// ScanDir returns the index of what [Pack] would write, without reading the files.
+func ScanDir(ctx context.Context, dir string, exclude ...string) (Index, error) {
 	t, err := listTree(ctx, dir, exclude)
 	if err != nil {
 		return Index{}, fmt.Errorf("list %s: %w", dir, err)
@@ -61,7 +63,7 @@ func (t *tree) write(ctx context.Context, w io.Writer) (string, error) {
 			return "", err
 		}
 	}
-	if err := t.writeFacts(archive); err != nil {
+	if err := t.writeMetadata(archive); err != nil {
 		return "", err
 	}
 	for _, finish := range []func() error{archive.Close, zipped.Close, buffered.Flush} {
@@ -93,13 +95,13 @@ func (t *tree) writeEntry(archive *tar.Writer, e entry, buffer []byte) error {
 	return archive.WriteHeader(header)
 }
 
-func (t *tree) writeFacts(archive *tar.Writer) error {
-	if t.facts == nil {
+func (t *tree) writeMetadata(archive *tar.Writer) error {
+	if t.metadata == nil {
 		return nil
 	}
-	text := t.facts.encode()
+	text := t.metadata.Encode()
 	err := archive.WriteHeader(&tar.Header{
-		Typeflag: tar.TypeReg, Name: factsName, Size: int64(len(text)), Mode: 0o644, ModTime: time.Unix(0, 0), Format: tar.FormatPAX,
+		Typeflag: tar.TypeReg, Name: metadataName, Size: int64(len(text)), Mode: 0o644, ModTime: time.Unix(0, 0), Format: tar.FormatPAX,
 	})
 	if err == nil {
 		_, err = archive.Write(text)
@@ -138,7 +140,7 @@ func (t *tree) writeFile(archive *tar.Writer, header *tar.Header, buffer []byte)
 
 func (t *tree) writeSpooled(archive *tar.Writer, header *tar.Header, e entry, buffer []byte) error {
 	header.Typeflag, header.Size = tar.TypeReg, e.length
-	if !e.runs {
+	if !e.executable {
 		header.Mode = 0o644
 	}
 	if err := archive.WriteHeader(header); err != nil {

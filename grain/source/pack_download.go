@@ -6,11 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/torq-env/torq/grain/internal/filerules"
+	"github.com/torq-env/torq/grain/internal/gitmeta"
 )
 
 // PackDownload is [Pack] for code that a tool has fetched. No ignore rule holds there: whatever arrived is part of it.
 func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, err error) {
-	t := &tree{size: 2 * tarBlock}
+	t := &tree{}
 	if t.root, err = filepath.EvalSymlinks(dir); err != nil {
 		return "", err
 	}
@@ -19,9 +22,9 @@ func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, 
 		switch {
 		case err != nil || name == ".":
 			return err
-		case isGitName(child.Name()) && child.IsDir():
+		case filerules.IsGitName(child.Name()) && child.IsDir():
 			return fs.SkipDir
-		case isGitName(child.Name()):
+		case filerules.IsGitName(child.Name()):
 			return nil
 		case child.IsDir():
 			e.kind = folder
@@ -40,7 +43,7 @@ func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, 
 		return "", err
 	}
 	if _, err := os.Lstat(filepath.Join(t.root, ".git")); err == nil {
-		t.facts = readFacts(ctx, t.root, ".")
+		t.metadata = gitmeta.ReadWorktree(ctx, t.root, ".")
 	}
 	t.markEscapes()
 	return t.write(ctx, w)

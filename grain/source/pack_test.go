@@ -17,12 +17,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
 )
 
 func TestPackKeepsAndLeavesOut(t *testing.T) {
 	long := strings.Repeat("längre-namn/", 20) + "main.tf"
-	dir := newTree(t, "app/main.tf=content", "app/.terraform.lock.hcl", "run.sh", "empty/", long,
+	dir := gittest.NewTree(t, "app/main.tf=content", "app/.terraform.lock.hcl", "run.sh", "empty/", long,
 		"app/.terraform/providers/p", "app/.terragrunt-cache/x", "app/terraform.tfstate", "app/a.tfstate.backup",
 		"app/terraform.tfstate.d/dev/x", "app/.terraform.tfstate.lock.info", "sub/.git=gitdir: gone", "home/key")
 	must(t, os.Chmod(filepath.Join(dir, "run.sh"), 0o700))
@@ -42,7 +43,7 @@ func TestPackKeepsAndLeavesOut(t *testing.T) {
 
 func TestDigestDependsOnlyOnTheTree(t *testing.T) {
 	specs := []string{"a/one=1", "b=2", "c -> a/one", "out -> /elsewhere"}
-	snapshot, digest := pack(t, newTree(t, specs...))
+	snapshot, digest := pack(t, gittest.NewTree(t, specs...))
 	unzipped, err := gzip.NewReader(bytes.NewReader(snapshot))
 	must(t, err)
 	plain, err := io.ReadAll(unzipped)
@@ -52,7 +53,7 @@ func TestDigestDependsOnlyOnTheTree(t *testing.T) {
 	}
 
 	slices.Reverse(specs)
-	other := newTree(t, specs...)
+	other := gittest.NewTree(t, specs...)
 	b := filepath.Join(other, "b")
 	must(t, os.Chtimes(b, time.Unix(1e9, 0), time.Unix(1e9, 0)))
 	must(t, os.Chmod(b, 0o600))
@@ -66,11 +67,11 @@ func TestDigestDependsOnlyOnTheTree(t *testing.T) {
 }
 
 func TestLinks(t *testing.T) {
-	dir := newTree(t, "modules/vpc/main.tf=vpc", "live/vpc -> ../modules/vpc", "live/top -> ..", "dangling -> later",
+	dir := gittest.NewTree(t, "modules/vpc/main.tf=vpc", "live/vpc -> ../modules/vpc", "live/top -> ..", "dangling -> later",
 		"venv/python -> /usr/bin/python3", "venv/python3 -> python", "up -> ..", "sly -> live/top/..", "loop -> loop")
 	alias := filepath.Join(t.TempDir(), "alias")
 	must(t, os.Symlink(dir, alias))
-	write(t, dir, "live/absolute -> "+dir+"/modules", "aliased -> "+alias+"/modules/vpc",
+	gittest.Write(t, dir, "live/absolute -> "+dir+"/modules", "aliased -> "+alias+"/modules/vpc",
 		"round -> ../"+filepath.Base(dir)+"/modules")
 
 	to := roundTrip(t, alias)
@@ -86,7 +87,7 @@ func TestLinks(t *testing.T) {
 	snapshot, digest := pack(t, dir)
 	index, err := source.Scan(bytes.NewReader(snapshot), digest)
 	must(t, err)
-	if surveyed, err := source.Survey(t.Context(), dir); err != nil || !reflect.DeepEqual(surveyed, index) {
+	if surveyed, err := source.ScanDir(t.Context(), dir); err != nil || !reflect.DeepEqual(surveyed, index) {
 		t.Errorf("a survey differs from the snapshot's index: %v", err)
 	}
 	for want, names := range map[string][]string{
@@ -110,7 +111,7 @@ func TestLinks(t *testing.T) {
 }
 
 func TestPackRefusesALargeTree(t *testing.T) {
-	dir := newTree(t, "main.tf", "web/node_modules/a", "disk.img")
+	dir := gittest.NewTree(t, "main.tf", "web/node_modules/a", "disk.img")
 	must(t, os.Truncate(filepath.Join(dir, "web/node_modules/a"), 400<<20))
 	must(t, os.Truncate(filepath.Join(dir, "disk.img"), 200<<20))
 	var out bytes.Buffer
@@ -123,12 +124,12 @@ func TestPackRefusesALargeTree(t *testing.T) {
 			t.Errorf("%q lacks %q", err, want)
 		}
 	}
-	write(t, dir, ".gitignore=node_modules\n*.img")
+	gittest.Write(t, dir, ".gitignore=node_modules\n*.img")
 	expectFiles(t, roundTrip(t, dir), ".gitignore", "main.tf")
 }
 
 func TestPackFailures(t *testing.T) {
-	dir := newTree(t, "main.tf")
+	dir := gittest.NewTree(t, "main.tf")
 	if _, err := source.Pack(t.Context(), filepath.Join(dir, "absent"), io.Discard); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing folder: %v", err)
 	}

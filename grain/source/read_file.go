@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/torq-env/torq/grain/internal/shortlist"
 )
 
 var errFound = errors.New("found")
@@ -45,7 +47,7 @@ func (x Index) ReadFiles(r io.Reader, names []string, limit int64) (map[string][
 		return err
 	})
 	if !errors.Is(err, errFound) {
-		return nil, fmt.Errorf("read %s: %w", someOf(names), err)
+		return nil, fmt.Errorf("read %s: %w", shortlist.Of(names), err)
 	}
 	return contents, nil
 }

@@ -12,12 +12,9 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-)
 
-// Linux's limits on a path and on each name in it.
-const (
-	maxPath = 4095
-	maxName = 255
+	"github.com/torq-env/torq/grain/internal/filerules"
+	"github.com/torq-env/torq/grain/internal/gitmeta"
 )
 
 // Scan reads a snapshot to its end and returns its index. It fails with [ErrTooLarge] past
@@ -30,15 +27,9 @@ func Scan(r io.Reader, digest string) (Index, error) {
 	return c.index, nil
 }
 
-// Walk is [Scan], and calls visit for each folder, file and link in turn. What visit has seen can be
-// trusted only once Walk has returned no error.
-func Walk(r io.Reader, digest string, visit func(header *tar.Header, content io.Reader) error) error {
-	_, err := WalkWithGit(r, digest, visit)
-	return err
-}
-
-// WalkWithGit is [Walk], and returns a digest of what git tells in the unpacked tree.
-func WalkWithGit(r io.Reader, digest string, visit func(header *tar.Header, content io.Reader) error) (gitDigest string, err error) {
+// Walk is [Scan], but calls visit for each folder, file and link, and returns a digest of the git metadata. What
+// visit saw can be trusted only if there is no error.
+func Walk(r io.Reader, digest string, visit func(header *tar.Header, content io.Reader) error) (gitDigest string, err error) {
 	c, err := read(r, digest, func(header *tar.Header, content io.Reader) error {
 		if header.Typeflag == tar.TypeXGlobalHeader {
 			return nil
@@ -48,7 +39,7 @@ func WalkWithGit(r io.Reader, digest string, visit func(header *tar.Header, cont
 	if err != nil {
 		return "", fmt.Errorf("read snapshot %.12s: %w", digest, err)
 	}
-	return c.factsDigest, nil
+	return c.metadataDigest, nil
 }
 
 // read checks a snapshot, and calls visit for each entry whose name is safe. Link targets and the
@@ -73,8 +64,10 @@ func read(r io.Reader, digest string, visit func(*tar.Header, io.Reader) error) 
 			return nil, blame(err, input)
 		}
 		content := &meter{r: archive, left: MaxSize}
-		if header.Name == factsName && header.Typeflag == tar.TypeReg && c.facts == nil {
-			c.facts, c.factsDigest, err = decodeFacts(content)
+		if header.Name == metadataName && header.Typeflag == tar.TypeReg && c.metadata == nil {
+			if c.metadata, c.metadataDigest, err = gitmeta.Decode(content); err != nil {
+				err = fmt.Errorf("%w: its facts from git cannot be used: %.200s", ErrInvalid, err.Error())
+			}
 		} else if err = c.add(header); err == nil {
 			err = visit(header, content)
 		}
@@ -134,8 +127,8 @@ type checker struct {
 	links []string
 	size  int64 // as declared, which for a sparse file is more than the stream holds
 
-	facts       *gitFacts // nil in a snapshot that has none
-	factsDigest string
+	metadata       *gitmeta.Metadata // nil in a snapshot that has none
+	metadataDigest string
 }
 
 func (c *checker) add(header *tar.Header) error {
@@ -160,9 +153,9 @@ func (c *checker) add(header *tar.Header) error {
 	switch {
 	case k == missing:
 		fault = "is not a file, a folder or a symbolic link"
-	case len(name) > maxPath || slices.ContainsFunc(strings.Split(name, "/"), unsafeName):
+	case len(name) > filerules.MaxPath || slices.ContainsFunc(strings.Split(name, "/"), filerules.UnsafeName):
 		fault = "is not a plain path in the tree"
-	case k == link && (header.Linkname == "" || len(header.Linkname) > maxPath):
+	case k == link && (header.Linkname == "" || len(header.Linkname) > filerules.MaxPath):
 		fault = "has no usable target"
 	case !c.index.add(name, k, detail):
 		fault = "comes twice, or is not in a folder that came before it"
@@ -170,9 +163,4 @@ func (c *checker) add(header *tar.Header) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %.200q %s", ErrInvalid, name, fault)
-}
-
-// unsafeName refuses .git too, because git runs commands that a repository's configuration names.
-func unsafeName(name string) bool {
-	return name == "" || name == "." || name == ".." || len(name) > maxName || isGitName(name)
 }

@@ -1,15 +1,12 @@
-// Package source turns a working tree or a git commit into a snapshot, and a snapshot back into a tree.
+// Package source turns a working tree into a snapshot, and a snapshot back into a tree.
 //
-// A snapshot is a gzipped tar that holds only names, contents, run bits and link targets, in a
-// fixed order with each folder before what it holds. Its last entry has the facts that git is to tell
-// in the unpacked tree, such as the commit and the branch. Its digest is the SHA-256 of the uncompressed
-// tar, so equal trees with equal facts have equal digests on any machine. [Pack] lists the tree first, by git's
-// ignore rules, and so can refuse a large one before it reads any file. [Scan] and [Unpack] trust
-// nothing: they share one reader, which checks each entry as it arrives, and the digest and every
+// A snapshot is a gzipped tar that holds only names, contents, executable bits and link targets, in a fixed order with
+// each folder before its contents. Its last entry is git metadata, such as the commit and the branch. Its digest is the
+// SHA-256 of the uncompressed tar, so equal trees with equal metadata have equal digests on any machine.
+//
+// [Pack] lists the tree first, by git's ignore rules, and so can refuse a large one before it reads any file. [Scan]
+// and [Unpack] trust nothing: they share one reader, which checks each entry as it arrives, and the digest and every
 // link at the end. Unpack makes links only after that, so nothing is ever written through one.
-//
-// A [Mirror] keeps a repository's objects, and packs a commit straight from them. There is no
-// working tree to go stale, no configuration to hold a credential, and no need for git.
 package source
 
 import (
@@ -17,6 +14,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
 // MaxSize is the most bytes that a snapshot may hold, uncompressed and with its tar headers.
@@ -30,6 +29,8 @@ var (
 )
 
 const (
+	// metadataName is the entry that holds the git metadata. No file can have that name.
+	metadataName = ".git"
 	// outsideRecord is the PAX record that names a link or file which was left out.
 	outsideRecord = "TORQ.outside"
 	// withheldRecord says why, unless it is a link that leaves the tree.
@@ -47,10 +48,10 @@ func Root(blueprintFile string) (string, error) {
 		return "", fmt.Errorf("find the blueprint's repository: %w", err)
 	}
 	dir := filepath.Dir(file)
-	if root, ok := nearest(dir, holdsBlueprints); ok {
+	if root, ok := gitrepo.Nearest(dir, holdsBlueprints); ok {
 		return root, nil
 	}
-	if root, ok := nearest(dir, isGitRoot); ok {
+	if root, ok := gitrepo.FindRoot(dir); ok {
 		return root, nil
 	}
 	return dir, nil
@@ -59,16 +60,4 @@ func Root(blueprintFile string) (string, error) {
 func holdsBlueprints(dir string) bool {
 	info, err := os.Stat(filepath.Join(dir, "blueprints"))
 	return err == nil && info.IsDir()
-}
-
-// nearest returns the first of dir and the folders above it that is wanted.
-func nearest(dir string, wanted func(string) bool) (string, bool) {
-	for !wanted(dir) {
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
-		}
-		dir = parent
-	}
-	return dir, true
 }

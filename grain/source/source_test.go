@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -18,50 +18,6 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// newTree returns a new folder holding specs, and shields the test from the user's git settings.
-func newTree(t *testing.T, specs ...string) string {
-	t.Helper()
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CONFIG_HOME", "")
-	t.Setenv("GIT_CONFIG_GLOBAL", "")
-	must(t, os.Unsetenv("GIT_CONFIG_GLOBAL"))
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	write(t, dir, specs...)
-	return dir
-}
-
-// write makes each of "folder/", "link -> target", "file" and "file=content" under dir.
-func write(t *testing.T, dir string, specs ...string) {
-	t.Helper()
-	for _, spec := range specs {
-		name, target, isLink := strings.Cut(spec, " -> ")
-		name, content, _ := strings.Cut(name, "=")
-		onDisk := filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(onDisk), 0o755))
-		switch {
-		case isLink:
-			must(t, os.Symlink(target, onDisk))
-		case strings.HasSuffix(name, "/"):
-			must(t, os.MkdirAll(onDisk, 0o755))
-		default:
-			must(t, os.WriteFile(onDisk, []byte(content), 0o644))
-		}
-	}
-}
-
-func git(t *testing.T, dir string, args ...string) string {
-	t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.test"}, args...)...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("git %v: %v\n%s", args, err, &stderr)
-	}
-	return strings.TrimSuffix(string(out), "\n")
 }
 
 func pack(t *testing.T, dir string, exclude ...string) (snapshot []byte, digest string) {
@@ -102,7 +58,7 @@ func expectFiles(t *testing.T, dir string, want ...string) {
 }
 
 func TestRoot(t *testing.T) {
-	dir := newTree(t, "repo/.git/", "repo/team/blueprints/web/a.yaml", "repo/team/b.yaml",
+	dir := gittest.NewTree(t, "repo/.git/", "repo/team/blueprints/web/a.yaml", "repo/team/b.yaml",
 		"repo/other/blueprints", "repo/other/c.yaml", "loose/d.yaml")
 	t.Chdir(dir)
 	for file, want := range map[string]string{

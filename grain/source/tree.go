@@ -12,6 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/grain/internal/filerules"
+	"github.com/torq-env/torq/grain/internal/gitmeta"
 )
 
 const (
@@ -24,14 +27,16 @@ const (
 type entry struct {
 	name   string // a slash path from the root
 	kind   kind
-	size   int64 // in the tar, with its header
 	target string
 	// withheld says why a file of a commit is left out.
 	withheld string
 	// A commit's file lies in the tree's spool.
 	offset, length int64
-	runs           bool
+	executable     bool
 }
+
+// size is what the entry takes in the tar, with its header.
+func (e entry) size() int64 { return tarBlock + (e.length+tarBlock-1)/tarBlock*tarBlock }
 
 // tree is the list of what a snapshot will hold, in order.
 type tree struct {
@@ -39,9 +44,29 @@ type tree struct {
 	spool    *os.File // in root's place, for a commit
 	excluded []fs.FileInfo
 	entries  []entry
-	facts    *gitFacts // nil for none at all
+	metadata *gitmeta.Metadata // nil for none at all
 	size     int64
 	surveyed int
+}
+
+func (t *tree) record(e entry) {
+	t.entries = append(t.entries, e)
+	t.size += e.size()
+	if t.room() < 0 {
+		t.surveyed++
+	}
+}
+
+// room is how many more bytes fit before the two empty blocks that end a tar.
+func (t *tree) room() int64 { return MaxSize - 2*tarBlock - t.size }
+
+func (t *tree) done() bool { return t.surveyed > surveyLimit }
+
+func (t *tree) checkSize(advice string) error {
+	if t.room() < 0 {
+		return fmt.Errorf("%w; the largest parts are %s; %s", ErrTooLarge, t.largest(), advice)
+	}
+	return nil
 }
 
 func listTree(ctx context.Context, dir string, exclude []string) (*tree, error) {
@@ -52,28 +77,27 @@ func listTree(ctx context.Context, dir string, exclude []string) (*tree, error) 
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{root: root, size: 2 * tarBlock}
+	t := &tree{root: root}
 	for _, name := range exclude {
 		if info, err := os.Stat(name); err == nil {
 			t.excluded = append(t.excluded, info)
 		}
 	}
-	rules, err := rulesAbove(root)
+	rules, err := filerules.IgnoreAbove(root)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.list(ctx, ".", rules); err != nil {
 		return nil, err
 	}
-	if t.size > MaxSize {
-		return nil, fmt.Errorf("%w; the largest parts are %s; add what the blueprint does not need to .gitignore",
-			ErrTooLarge, t.largest())
+	if err := t.checkSize("add what the blueprint does not need to .gitignore"); err != nil {
+		return nil, err
 	}
 	t.markEscapes()
 	return t, nil
 }
 
-func (t *tree) list(ctx context.Context, dir string, rules ignoreRules) error {
+func (t *tree) list(ctx context.Context, dir string, rules filerules.Ignore) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -82,18 +106,18 @@ func (t *tree) list(ctx context.Context, dir string, rules ignoreRules) error {
 	if err != nil {
 		return unreadable(err)
 	}
-	if rules, err = rules.load(onDisk); err != nil {
+	if rules, err = rules.Load(onDisk); err != nil {
 		return unreadable(err)
 	}
 	for _, child := range children {
-		if t.surveyed > surveyLimit {
+		if t.done() {
 			break
 		}
-		if neverPacked(child.Name()) {
+		if filerules.NeverPacked(child.Name()) {
 			continue
 		}
-		below := rules.descend(child.Name(), child.IsDir())
-		kept, err := below.keeps(ctx)
+		below := rules.Descend(child.Name(), child.IsDir())
+		kept, err := below.Keeps(ctx)
 		if err != nil {
 			return err
 		}
@@ -109,20 +133,19 @@ func (t *tree) list(ctx context.Context, dir string, rules ignoreRules) error {
 	return nil
 }
 
-func (t *tree) add(ctx context.Context, name string, child fs.DirEntry, rules ignoreRules) error {
+func (t *tree) add(ctx context.Context, name string, child fs.DirEntry, rules filerules.Ignore) error {
 	info, err := child.Info()
 	if err != nil {
 		return unreadable(err)
 	}
-	e := entry{name: name, size: tarBlock}
+	e := entry{name: name}
 	switch {
 	case slices.ContainsFunc(t.excluded, func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
 		return nil
 	case info.IsDir():
 		e.kind = folder
 	case info.Mode().IsRegular():
-		e.kind = file
-		e.size += (info.Size() + tarBlock - 1) / tarBlock * tarBlock
+		e.kind, e.length = file, info.Size()
 	case info.Mode()&fs.ModeSymlink != 0:
 		e.kind = link
 		if e.target, err = t.readLink(name); err != nil {
@@ -131,25 +154,12 @@ func (t *tree) add(ctx context.Context, name string, child fs.DirEntry, rules ig
 	default:
 		return nil
 	}
-	t.entries = append(t.entries, e)
-	if t.size += e.size; t.size > MaxSize {
-		t.surveyed++
-	}
+	t.record(e)
 	if e.kind == folder {
 		return t.list(ctx, name, rules)
 	}
 	return nil
 }
-
-// neverPacked reports whether name is git's own, a tool's cache, or state. "*.tfstate.*" takes in
-// backups, terraform.tfstate.d and lock information.
-func neverPacked(name string) bool {
-	return isGitName(name) || name == ".terraform" || name == ".terragrunt-cache" ||
-		strings.HasSuffix(name, ".tfstate") || strings.Contains(name, ".tfstate.")
-}
-
-// isGitName ignores case, as some file systems do.
-func isGitName(name string) bool { return strings.EqualFold(name, ".git") }
 
 // readLink returns a link's target. One that reaches the tree by way of the folders above it is
 // rewritten, since the tree will be unpacked elsewhere.
@@ -210,7 +220,7 @@ func (t *tree) largest() string {
 			suffix[e.name] = "/"
 		}
 		for name := e.name; name != "."; name = path.Dir(name) {
-			sizes[name] += e.size
+			sizes[name] += e.size()
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {

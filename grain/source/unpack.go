@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/torq-env/torq/grain/internal/gitmeta"
 )
 
 // Unpack writes a snapshot's tree into dir, which must be empty or not yet exist. It makes dir the
@@ -47,10 +49,10 @@ func extract(r io.Reader, digest string, w *treeWriter) error {
 	if err := cmp.Or(err, w.files.finish()); err != nil {
 		return err
 	}
-	if err := w.makeLinks(); err != nil || w.clonesOnly && c.facts == nil {
+	if err := w.makeLinks(); err != nil || w.clonesOnly && c.metadata == nil {
 		return err
 	}
-	return writeGit(w.onDisk("."), c.facts, c.index)
+	return gitmeta.WriteRepository(w.onDisk("."), c.metadata, c.index.Outside)
 }
 
 func empty(dir string) error {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/source/gittest"
 )
 
 // packNames commits "file=content" and "link -> target" without putting them on this disk, which may not tell them apart.
@@ -23,14 +23,14 @@ func packNames(t *testing.T, specs ...string) (repo *gittest.Repo, snapshot []by
 			mode, separator = "120000", " -> "
 		}
 		name, content, _ := strings.Cut(spec, separator)
-		write(t, repo.Dir, "content="+content)
+		gittest.Write(t, repo.Dir, "content="+content)
 		repo.Git("-c", "core.ignoreCase=false", "-c", "core.precomposeUnicode=false",
 			"update-index", "--add", "--cacheinfo", mode, repo.Git("hash-object", "-w", "content"), name)
 	}
 	commit := repo.Git("commit-tree", "-m", "Names", repo.Git("write-tree"))
 	repo.Git("update-ref", "HEAD", commit)
 	var packed bytes.Buffer
-	digest, err := newMirror(t).Pack(t.Context(), local(repo), commit, &packed)
+	digest, err := gittest.Pack(t.Context(), gittest.NewMirror(t), gittest.Local(repo), commit, &packed)
 	must(t, err)
 	return repo, packed.Bytes(), digest
 }

@@ -15,16 +15,17 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
 )
 
 func TestUnpackMakesAGitRoot(t *testing.T) {
-	snapshot, digest := pack(t, newTree(t, "live/app/terragrunt.hcl"))
-	outer := newTree(t)
-	git(t, outer, "init", "-q")
+	snapshot, digest := pack(t, gittest.NewTree(t, "live/app/terragrunt.hcl"))
+	outer := gittest.NewTree(t)
+	gittest.Git(t, outer, "init", "-q")
 	to := filepath.Join(outer, "runs/1")
 	must(t, source.Unpack(bytes.NewReader(snapshot), digest, to))
-	if got := git(t, filepath.Join(to, "live/app"), "rev-parse", "--show-toplevel"); got != to {
+	if got := gittest.Git(t, filepath.Join(to, "live/app"), "rev-parse", "--show-toplevel"); got != to {
 		t.Errorf("the git root is %s, want %s", got, to)
 	}
 	if _, again := pack(t, to); again != digest {
@@ -101,7 +102,7 @@ func TestUnsafeEntriesAreRefused(t *testing.T) {
 func TestDamagedSnapshotsAreRefused(t *testing.T) {
 	noise := make([]byte, 200_000)
 	_, _ = rand.Read(noise)
-	dir := newTree(t)
+	dir := gittest.NewTree(t)
 	must(t, os.WriteFile(filepath.Join(dir, "noise"), noise, 0o644))
 	snapshot, digest := pack(t, dir)
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain/agent"
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/runner"
-	"github.com/torq-env/torq/grain/source/gittest"
 	"github.com/torq-env/torq/grain/tool"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web"

@@ -36,7 +36,7 @@ type Tree struct {
 
 // Open returns the tree at root, an absolute path, without the folders in exclude.
 func Open(ctx context.Context, root string, exclude []string) *Tree {
-	return &Tree{root, sync.OnceValues(func() (source.Index, error) { return source.Survey(ctx, root, exclude...) })}
+	return &Tree{root, sync.OnceValues(func() (source.Index, error) { return source.ScanDir(ctx, root, exclude...) })}
 }
 
 // Err says why the tree has no snapshot. Kind then goes by the disk alone.

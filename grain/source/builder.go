@@ -1,0 +1,96 @@
+package source
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain/internal/gitmeta"
+)
+
+// Builder makes a snapshot of files that are not on disk, such as a commit's. Entries may come in any order. Their
+// contents wait in a temporary file, so the caller need hold no lock while the snapshot is written.
+type Builder struct {
+	tree     tree
+	buffered *bufio.Writer
+	spooled  int64
+}
+
+// NewBuilder creates its temporary file in dir.
+func NewBuilder(dir string) (*Builder, error) {
+	spool, err := os.CreateTemp(dir, "spool-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(spool.Name()); err != nil {
+		spool.Close()
+		return nil, err
+	}
+	return &Builder{tree: tree{spool: spool}, buffered: bufio.NewWriterSize(spool, 64<<10)}, nil
+}
+
+// Close frees the temporary file.
+func (b *Builder) Close() error { return b.tree.spool.Close() }
+
+// Checkpoint returns a function that drops whatever was added after this call.
+func (b *Builder) Checkpoint() (rollBack func()) {
+	before := b.tree
+	return func() { b.tree = before }
+}
+
+// Room returns how many more bytes fit. It is negative once the snapshot is too large.
+func (b *Builder) Room() int64 { return b.tree.room() }
+
+// Done reports that the snapshot is too large, and that enough was added to say which folders are to blame.
+func (b *Builder) Done() bool { return b.tree.done() }
+
+// AddDir adds a folder.
+func (b *Builder) AddDir(name string) { b.tree.record(entry{name: name, kind: folder}) }
+
+// AddLink adds a symbolic link.
+func (b *Builder) AddLink(name, target string) {
+	if target == "" || strings.Contains(target, "\x00") {
+		b.tree.record(entry{name: name, kind: outside})
+	} else {
+		b.tree.record(entry{name: name, kind: link, target: target})
+	}
+}
+
+// AddFile adds a regular file.
+func (b *Builder) AddFile(name string, content []byte, executable bool) error {
+	b.tree.record(entry{name: name, kind: file, offset: b.spooled, length: int64(len(content)), executable: executable})
+	b.spooled += int64(len(content))
+	_, err := b.buffered.Write(content)
+	return err
+}
+
+// AddOversized counts a file that is larger than [Builder.Room], so that the error can name it.
+func (b *Builder) AddOversized(name string, size int64) {
+	b.tree.record(entry{name: name, kind: file, length: size})
+}
+
+// Withhold records why a file is left out, for [Index.Withheld].
+func (b *Builder) Withhold(name, reason string) {
+	b.tree.record(entry{name: name, kind: outside, withheld: reason})
+}
+
+// Write writes the snapshot to w, and returns its digest.
+func (b *Builder) Write(ctx context.Context, w io.Writer, metadata *gitmeta.Metadata) (digest string, err error) {
+	t := &b.tree
+	if err := t.checkSize("move what the blueprints do not need to another repository"); err != nil {
+		return "", err
+	}
+	if err := b.buffered.Flush(); err != nil {
+		return "", err
+	}
+	// Sort as a walk of the disk would, with "a/b" before "a.b".
+	slices.SortFunc(t.entries, func(a, b entry) int {
+		return strings.Compare(strings.ReplaceAll(a.name, "/", "\x00"), strings.ReplaceAll(b.name, "/", "\x00"))
+	})
+	t.metadata = metadata
+	t.markEscapes()
+	return t.write(ctx, w)
+}
