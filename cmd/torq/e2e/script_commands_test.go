@@ -1,0 +1,187 @@
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/store"
+)
+
+func init() {
+	scriptCommands["torq"] = torqCommand
+	scriptCommands["exits"] = exitsCommand
+	scriptCommands["json"] = jsonCommand
+	scriptCommands["capture"] = captureCommand
+	scriptCommands["await"] = awaitCommand
+	scriptCommands["expire"] = expireCommand
+	scriptCommands["touch"] = touchCommand
+	scriptCommands["nowhere"] = nowhereCommand
+	scriptCommands["signal-server"] = signalServerCommand
+}
+
+func need(ts *testscript.TestScript, holds bool, usage string) {
+	if !holds {
+		ts.Fatalf("usage: %s", usage)
+	}
+}
+
+func torqCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated, "exits STATUS torq ARG..., to say how it fails")
+	ts.Check(ts.Exec("torq", args...))
+}
+
+func exitsCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) >= 2, "exits STATUS PROGRAM ARG...")
+	var exit *exec.ExitError
+	if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("want exit status %s, got %v", args[0], err)
+	}
+}
+
+// lookUp follows a dotted path into the JSON on stdout, and returns a string's content or other compact JSON.
+func lookUp(ts *testscript.TestScript, path string) string {
+	value := json.RawMessage(ts.ReadFile("stdout"))
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
+		var members map[string]json.RawMessage
+		var items []json.RawMessage
+		if index, err := strconv.Atoi(step); err == nil && json.Unmarshal(value, &items) == nil && index < len(items) {
+			value = items[index]
+		} else if step == "length" && json.Unmarshal(value, &items) == nil {
+			value = json.RawMessage(strconv.Itoa(len(items)))
+		} else if json.Unmarshal(value, &members) == nil && members[step] != nil {
+			value = members[step]
+		} else {
+			ts.Fatalf("stdout has no %q of %s", step, path)
+		}
+	}
+	var compact bytes.Buffer
+	ts.Check(json.Compact(&compact, value))
+	return compact.String()
+}
+
+func unquoted(value string) string {
+	var text string
+	if strings.HasPrefix(value, `"`) && json.Unmarshal([]byte(value), &text) == nil {
+		return text
+	}
+	return value
+}
+
+func jsonCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, len(args) == 3, "json PATH (= TEXT | == JSON | ~ REGEXP)")
+	got, want := lookUp(ts, args[0]), args[2]
+	holds := map[string]func() bool{
+		"=":  func() bool { return unquoted(got) == want },
+		"==": func() bool { return got == want },
+		"~":  func() bool { return regexp.MustCompile(want).MatchString(unquoted(got)) },
+	}[args[1]]
+	need(ts, holds != nil, "json PATH (= TEXT | == JSON | ~ REGEXP)")
+	if holds() == negated {
+		ts.Fatalf("%s is %s", args[0], got)
+	}
+}
+
+func captureCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) == 2, "capture VARIABLE PATH")
+	ts.Setenv(args[0], unquoted(lookUp(ts, args[1])))
+}
+
+func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, len(args) == 1 || len(args) == 2, "await FILE [REGEXP]")
+	pattern := regexp.MustCompile("(?m)" + optional(args, 1))
+	if !eventually(func() bool {
+		content, err := os.ReadFile(ts.MkAbs(args[0]))
+		return (err == nil && pattern.Match(content)) != negated
+	}) {
+		ts.Fatalf("gave up waiting")
+	}
+}
+
+// expireCommand plays the clock, so that no script races a real expiry: it moves one to this moment.
+func expireCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) > 0, "expire NAME...")
+	for _, name := range args {
+		ts.Check(expireNow(cmp.Or(ts.Getenv("TORQ_DATABASE_URL"), home.Home(ts.Getenv("TORQ_HOME")).Database()), name))
+	}
+}
+
+func expireNow(database, name string) error {
+	driver := "pgx"
+	if !store.IsPostgres(database) {
+		driver, database = "sqlite3", database+"?_busy_timeout=60000"
+	}
+	db, err := sql.Open(driver, database)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	result, err := db.Exec(`UPDATE environments SET expires_at = $1, wake_at = $1 WHERE name = $2`, time.Now().UnixMilli(), name)
+	if err != nil {
+		return err
+	}
+	if rows, _ := result.RowsAffected(); rows != 1 {
+		return fmt.Errorf("%d environments are named %s", rows, name)
+	}
+	return nil
+}
+
+func touchCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) > 0, "touch FILE...")
+	for _, file := range args {
+		ts.Check(os.WriteFile(ts.MkAbs(file), nil, 0o644))
+	}
+}
+
+func nowhereCommand(ts *testscript.TestScript, negated bool, args []string) {
+	need(ts, !negated && len(args) == 2, "nowhere TEXT DIR")
+	files := 0
+	ts.Check(filepath.WalkDir(ts.MkAbs(args[1]), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if files++; bytes.Contains(content, []byte(args[0])) {
+			ts.Fatalf("%s holds it", path)
+		}
+		return err
+	}))
+	if files == 0 {
+		ts.Fatalf("%s has no files to look in", args[1])
+	}
+}
+
+// signalServerCommand signals the server that this script's commands started. After KILL it waits for its death.
+func signalServerCommand(ts *testscript.TestScript, negated bool, args []string) {
+	signal := map[string]syscall.Signal{"KILL": syscall.SIGKILL, "TERM": syscall.SIGTERM, "INT": syscall.SIGINT}[optional(args, 0)]
+	need(ts, !negated && signal != 0, "signal-server (KILL | TERM | INT)")
+	h := home.Home(ts.Getenv("TORQ_HOME"))
+	address, err := h.Address()
+	ts.Check(err)
+	ts.Check(syscall.Kill(address.PID, signal))
+	if signal == syscall.SIGKILL && !eventually(func() bool { alive, _ := h.InUse(); return !alive }) {
+		ts.Fatalf("the server lives on")
+	}
+}
+
+func optional(args []string, index int) string {
+	if index < len(args) {
+		return args[index]
+	}
+	return ""
+}

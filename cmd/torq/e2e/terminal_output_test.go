@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestAnyNoColorTurnsColoursOff(t *testing.T) {
+	t.Parallel()
+	colour := regexp.MustCompile(`\x1b\[(\d+;)*3[1-8][;m]`)
+	for value, coloured := range map[string]bool{"": true, "1": false, "yes": false} {
+		t.Run("NO_COLOR="+value, func(t *testing.T) {
+			term := newTerminal(t)
+			term.environ = append(term.environ, "NO_COLOR="+value)
+			term.start("bp", "validate", "blueprints/one.yaml")
+			term.expect("is valid", "")
+			term.exits(0)
+			if colour.MatchString(term.raw()) != coloured {
+				t.Errorf("it wrote %q", term.raw())
+			}
+		})
+	}
+}
+
+func TestJSONCannotSteerATerminal(t *testing.T) {
+	term := newTerminal(t)
+	const value = "a\u009b31mb\x7fc\u202ed\u2066e\x1bé"
+	term.aside("param", "set", "odd", value)
+	term.start("param", "list", "-o", "json")
+	term.expect("]", "")
+	term.exits(0)
+	shown, piped := term.raw(), term.aside("param", "list", "-o", "json")
+	if !strings.Contains(shown, `a\u009b31mb\u007fc\u202ed\u2066e\u001bé`) || !strings.Contains(piped, "\u202e") {
+		t.Errorf("the terminal got %q, and a pipe %q", shown, piped)
+	}
+	var fromTerminal, fromPipe []map[string]any
+	if err := errors.Join(json.Unmarshal([]byte(shown), &fromTerminal), json.Unmarshal([]byte(piped), &fromPipe)); err != nil || !reflect.DeepEqual(fromTerminal, fromPipe) {
+		t.Errorf("%v is not %v: %v", fromTerminal, fromPipe, err)
+	}
+}
