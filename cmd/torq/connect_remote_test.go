@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/profile"
 )
 
@@ -30,14 +31,14 @@ func TestAPrivateCAIsTrustedOnceItIsGivenOrSaved(t *testing.T) {
 	run := func(status int, says string, args ...string) {
 		t.Helper()
 		var said strings.Builder
-		a := &app{stdout: &said, stderr: &said, output: formatText}
-		if got := a.run(t.Context(), args); got != status || !strings.Contains(said.String(), says) {
+		a := &cli.App{Stdout: &said, Stderr: &said, Output: cli.FormatText}
+		if got := a.Run(t.Context(), newRoot(a), args); got != status || !strings.Contains(said.String(), says) {
 			t.Fatalf("torq %q: exit %d, %s", args, got, &said)
 		}
 	}
-	run(exitFailed, "--ca-cert", "login", server.URL, "--token", "t")
+	run(cli.ExitFailed, "--ca-cert", "login", server.URL, "--token", "t")
 	run(0, "You are ci", "login", server.URL, "--token", "t", "--ca-cert", ca)
-	run(exitUsage, "no certificate", "whoami", "--ca-cert", "connect_remote_test.go")
+	run(cli.ExitUsage, "no certificate", "whoami", "--ca-cert", "connect_remote_test.go")
 	if err := os.Remove(ca); err != nil {
 		t.Fatal(err)
 	}

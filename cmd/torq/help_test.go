@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
+
+	"github.com/torq-env/torq/cmd/torq/internal/cli"
 )
 
 func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
@@ -16,7 +18,7 @@ func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 }
 
 func TestEveryHelpHasAnExampleOfItsCommand(t *testing.T) {
-	eachCommand(newApp().root(), func(cmd *cobra.Command) {
+	eachCommand(newRoot(cli.New()), func(cmd *cobra.Command) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()+" ") && !strings.Contains(cmd.Example+"\n", cmd.CommandPath()+"\n") {
 			t.Errorf("the examples of `%s` do not show it: %q", cmd.CommandPath(), cmd.Example)
 		}
@@ -24,7 +26,7 @@ func TestEveryHelpHasAnExampleOfItsCommand(t *testing.T) {
 }
 
 func TestExamplesAreAccepted(t *testing.T) {
-	eachCommand(newApp().root(), func(cmd *cobra.Command) {
+	eachCommand(newRoot(cli.New()), func(cmd *cobra.Command) {
 		for line := range strings.Lines(cmd.Example) {
 			line, _, _ = strings.Cut(strings.TrimSpace(line), " > ")
 			line, _, _ = strings.Cut(line, " < ")
@@ -36,7 +38,7 @@ func TestExamplesAreAccepted(t *testing.T) {
 			if err != nil {
 				t.Fatalf("torq %s: %v", line, err)
 			}
-			called, rest, err := newApp().root().Find(words)
+			called, rest, err := newRoot(cli.New()).Find(words)
 			if err == nil {
 				err = called.ParseFlags(rest)
 			}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/cmd/torq/internal/local"
+	"github.com/torq-env/torq/cmd/torq/internal/profile"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/engine"
+)
+
+// settings are the flags that say which server to use. Each beats its variable, which beats the profile.
+type settings struct {
+	urlFlag, TokenFlag, spaceFlag, caCertFlag string
+	insecureFlag                              bool
+}
+
+// LocalURL names the local server, for when a profile names another.
+const LocalURL = "local"
+
+func (s *settings) addServerFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.urlFlag, "url", "", "the server's `URL`, or \"local\" (default $TORQ_URL, the login's, or the local server)")
+	flags.StringVar(&s.TokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN, or the login's)")
+	flags.StringVar(&s.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, the login's, or \"default\")")
+	flags.StringVar(&s.caCertFlag, "ca-cert", "", "a PEM `FILE` of the server's private CA (default $TORQ_CA_CERT, or the login's)")
+	flags.BoolVar(&s.insecureFlag, "insecure-http", false, "allow plain HTTP beyond loopback (default $TORQ_INSECURE_HTTP, or the login's)")
+}
+
+func (s *settings) NamedURL() string { return cmp.Or(s.urlFlag, os.Getenv("TORQ_URL")) }
+
+// Config is what the flags and the variables say, without the profile.
+func (s *settings) Config() client.Config {
+	config := client.Config{
+		Token: strings.TrimSpace(cmp.Or(s.TokenFlag, os.Getenv("TORQ_TOKEN"))),
+		Space: cmp.Or(s.spaceFlag, os.Getenv("TORQ_SPACE")),
+	}
+	if s.NamedURL() != LocalURL {
+		config.URL = s.NamedURL()
+	}
+	return config
+}
+
+// IsLocal is false while a profile is damaged, so that work meant for a team's server never starts here.
+func (s *settings) IsLocal() bool {
+	if named := s.NamedURL(); named != "" {
+		return named == LocalURL
+	}
+	saved, err := profile.Load()
+	return err == nil && saved.URL == ""
+}
+
+// ForegroundServer returns the address of a server that somebody runs in TORQ_HOME, if commands go to it.
+func (s *settings) ForegroundServer() (home.Address, bool) {
+	h, err := home.Find()
+	if err != nil || !s.IsLocal() {
+		return home.Address{}, false
+	}
+	alive, _ := h.InUse()
+	address, _ := h.Address()
+	return address, alive && address.URL != "" && !address.Local
+}
+
+// UsesOnDemandServer reports whether commands go to the local server that they start themselves.
+func (s *settings) UsesOnDemandServer() bool {
+	_, byHand := s.ForegroundServer()
+	return s.IsLocal() && !byHand
+}
+
+// Connect returns a client of the configured server, or of the local one, which it starts if need be.
+func (a *App) Connect(ctx context.Context) (*client.Client, error) {
+	find := a.remote
+	if a.IsLocal() {
+		find = a.EnsureLocal
+	}
+	config, err := find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(config)
+}
+
+// ConnectIfRunning is connect for a command that starts no server. It fails with local.ErrNotRunning instead.
+func (a *App) ConnectIfRunning(ctx context.Context) (*client.Client, error) {
+	if !a.IsLocal() {
+		return a.Connect(ctx)
+	}
+	h, err := home.Find()
+	if err != nil {
+		return nil, err
+	}
+	server, err := local.Find(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(a.configFor(server))
+}
+
+func (a *App) EnsureLocal(ctx context.Context) (client.Config, error) {
+	config := a.Config()
+	h, err := home.Find()
+	if err != nil {
+		return config, err
+	}
+	binary, err := OwnBinary()
+	if err != nil {
+		return config, err
+	}
+	server, err := local.Ensure(ctx, h, binary)
+	if err != nil {
+		return config, err
+	}
+	a.announce(server)
+	return a.configFor(server), nil
+}
+
+func (a *App) configFor(server local.Server) client.Config {
+	config := a.Config()
+	// A given token limits the command to its role. TORQ_TOKEN is ignored if it is not one of torq's, or
+	// under --url local, where it is likely another server's.
+	if a.TokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, engine.TokenPrefix)) {
+		config.Token = server.Address.Token
+	}
+	config.URL, config.HTTP = server.Address.URL, server.Address.HTTP()
+	return config
+}
+
+func (a *App) announce(server local.Server) {
+	if server.Status.Stopping {
+		view.Warning(a.Stderr, "the server is stopping once its runs have finished; new work waits for the next command to start it again")
+	}
+	if !server.Started {
+		return
+	}
+	fmt.Fprintf(a.Stderr, "Started the local server at %s (pid %d).\n", server.Address.URL, server.Address.PID)
+	for _, env := range server.Status.Overdue {
+		view.Warning(a.Stderr, fmt.Sprintf("%s is overdue: it expired at %s. Its teardown starts now",
+			env.Name, view.Moment(*env.ExpiresAt, server.Status.StartedAt)))
+	}
+}
+
+func ExplainUnreachable(err error) error {
+	if untrusted := (x509.UnknownAuthorityError{}); errors.As(err, &untrusted) {
+		return fmt.Errorf("cannot trust the server: %s; if its CA is a private one, give that with --ca-cert", untrusted.Error())
+	}
+	if call := (*url.Error)(nil); errors.As(err, &call) && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("cannot reach the server: %w; check that it is running, and TORQ_URL or your login", call.Err)
+	}
+	return err
+}

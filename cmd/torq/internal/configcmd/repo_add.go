@@ -1,0 +1,106 @@
+package configcmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/cmd/torq/internal/cli"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
+)
+
+// maxKeyFile bounds a key, a list of known hosts, or of certificates.
+const maxKeyFile = 1 << 20
+
+// repositoryFlags hold a request whose keys and certificates are still the names of their files.
+type repositoryFlags struct{ wire.RepositoryRequest }
+
+func (f *repositoryFlags) addFlags(flags *pflag.FlagSet) {
+	flags.StringVarP(&f.Branch, "branch", "b", "", "the `BRANCH` that the catalog follows (default: the repository's own)")
+	flags.StringVar(&f.Token, "git-token", "", "the `TOKEN` for HTTPS, or - to read it")
+	flags.StringVar(&f.Username, "git-user", "", "the `NAME` that goes with the token, where the host checks it")
+	flags.StringVar(&f.CACert, "git-ca-cert", "", "a `FILE` of certificates that vouch for the HTTPS host")
+	flags.StringVar(&f.SSHKey, "ssh-key", "", "the `FILE` of a private key for SSH")
+	flags.StringVar(&f.KnownHosts, "known-hosts", "", "a `FILE` with the SSH host's keys (default: the first that is seen)")
+	flags.StringVar(&f.WebhookSecret, "webhook-secret", "", "the `SECRET` of its push webhook, or - to read it (default: a new one)")
+	flags.BoolVar(&f.InsecureHTTP, "git-insecure-http", false, "send the token over plain HTTP, to a host other than this machine")
+}
+
+func (f *repositoryFlags) request(ctx context.Context, a *cli.App, name, address string) (wire.RepositoryRequest, error) {
+	request := f.RepositoryRequest
+	request.Name, request.URL = name, address
+	if info, err := os.Stat(address); err == nil && info.IsDir() && a.IsLocal() {
+		request.URL, _ = filepath.Abs(address)
+	}
+	for _, field := range []*string{&request.CACert, &request.SSHKey, &request.KnownHosts} {
+		if file := *field; file != "" {
+			content, err := cli.ReadFile(file, maxKeyFile)
+			if *field = string(content); err != nil {
+				return request, cli.Usage(fmt.Errorf("cannot read the file of a key, known hosts or certificates: %w", err))
+			}
+		}
+	}
+	var err error
+	if request.Token, err = cli.ValueOrStdin(ctx, "--git-token", request.Token); err == nil {
+		request.WebhookSecret, err = cli.ValueOrStdin(ctx, "--webhook-secret", request.WebhookSecret)
+	}
+	request.Token = strings.TrimSpace(request.Token)
+	return request, err
+}
+
+func repositoryAddCommand(a *cli.App) *cobra.Command {
+	var flags repositoryFlags
+	cmd := a.Connected("add NAME URL", "Connect a repository, and sync it", `
+  torq repo add infra https://git.example.com/team/infra.git --git-token - < token.txt
+  torq repo add infra git@git.example.com:team/infra.git --ssh-key deploy-key
+  torq repo add infra file:///srv/git/infra`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			return saveRepository(ctx, a, &flags, args, api.AddRepository)
+		})
+	cmd.Long = cmd.Short + ". Its blueprints/*.yaml join the catalog, and blueprints may name it as a store."
+	flags.addFlags(cmd.Flags())
+	return cmd
+}
+
+func repositorySetCommand(a *cli.App) *cobra.Command {
+	var flags repositoryFlags
+	var cmd *cobra.Command
+	cmd = a.Connected("set NAME [URL]", "Replace a repository's credentials, or change its address or branch", `
+  torq repo set infra --git-token - < new-token.txt
+  torq repo set infra --branch release
+  torq repo set infra --clear branch,token`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			for i, name := range flags.Clear {
+				flags.Clear[i] = strings.ReplaceAll(name, "-", "_")
+			}
+			if cmd.Flags().Changed("git-insecure-http") && !flags.InsecureHTTP {
+				flags.Clear = append(flags.Clear, "insecure_http")
+			}
+			return saveRepository(ctx, a, &flags, args, api.ChangeRepository)
+		})
+	flags.addFlags(cmd.Flags())
+	cmd.Flags().StringSliceVar(&flags.Clear, "clear", nil, "take a `SETTING` away: branch, token, username, ssh-key, known-hosts, ca-cert or insecure-http")
+	return cmd
+}
+
+func saveRepository(ctx context.Context, a *cli.App, flags *repositoryFlags, args []string,
+	save func(context.Context, wire.RepositoryRequest) (wire.Repository, error),
+) error {
+	request, err := flags.request(ctx, a, args[0], cli.OptionalArg(args, 1))
+	if err != nil {
+		return err
+	}
+	repository, err := save(ctx, request)
+	if err != nil {
+		return err
+	}
+	return cli.Show(a, repository, func(w io.Writer) { view.Repository(w, cli.Program(), repository) })
+}

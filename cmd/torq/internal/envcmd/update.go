@@ -1,0 +1,102 @@
+package envcmd
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/torq-env/torq/api/client"
+	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/cli"
+)
+
+type updateOptions struct {
+	dryRun, yes, alreadyGone bool
+	run                      []string
+	inputs                   inputFlags
+	source                   sourceFlags
+	shell                    shellFlags
+	followFlags
+}
+
+func updateCommand(a *cli.App) *cobra.Command {
+	var options updateOptions
+	cmd := a.Connected("update ENV [FILE]", "Change an environment's inputs, sources or blueprint", `
+  torq env update demo -i size=large
+  torq env update demo --latest --dry-run
+  torq env update demo blueprints/web.yaml --yes`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			return update(ctx, a, api, args[0], cli.OptionalArg(args, 1), options)
+		})
+	cmd.Long = cmd.Short + `, as a new revision. Only the grains that this changes are run.
+Those that are no longer wanted are listed first, and destroyed last. With a FILE, the working tree around it is used as it is now.`
+	flags := cmd.Flags()
+	flags.BoolVar(&options.dryRun, "dry-run", false, "show the plans, and change nothing")
+	flags.BoolVarP(&options.yes, "yes", "y", false, "destroy the grains that are no longer wanted, without asking")
+	flags.StringArrayVar(&options.run, "run", nil, "run this `GRAIN` even if nothing seems to have changed")
+	addAlreadyGoneFlag(flags, &options.alreadyGone)
+	options.source.addFlags(flags)
+	options.shell.addRefreshFlags(flags)
+	options.inputs.addFlags(flags)
+	options.addFollowFlags(flags)
+	return cmd
+}
+
+func update(ctx context.Context, a *cli.App, api *client.Client, ref, file string, options updateOptions) (err error) {
+	request := wire.UpdateRequest{Latest: options.source.latest, Run: options.run, Yes: options.yes, AlreadyGone: options.alreadyGone}
+	// The inputs that it has stay, so none is asked for.
+	if request.Inputs, err = options.inputs.gather(ctx, &blueprint.Blueprint{}); err != nil {
+		return err
+	}
+	revision, err := sendSource(ctx, a, api, ref, file, options.source)
+	if err != nil {
+		return err
+	}
+	env := revision.env
+	request.File, request.Stores = revision.file, revision.stores
+	if request.Shell, err = options.shell.refreshed(ctx, a, api, env.ID); err != nil {
+		return err
+	}
+	if options.dryRun {
+		return dryRun(ctx, a, api, env, request, options.followFlags)
+	}
+	return revise(ctx, a, api, options.followFlags, func(remove []string) (wire.Environment, error) {
+		request.Remove = remove
+		return api.Update(context.WithoutCancel(ctx), env.ID, request)
+	})
+}
+
+func dryRun(ctx context.Context, a *cli.App, api *client.Client, env wire.Environment, request wire.UpdateRequest, options followFlags) error {
+	inspection, err := api.DryRun(ctx, env.ID, request)
+	if err != nil {
+		return err
+	}
+	return reportInspection(ctx, a, api, env.Name, inspection, options)
+}
+
+func rollbackCommand(a *cli.App) *cobra.Command {
+	var request wire.RollbackRequest
+	var options followFlags
+	var cmd *cobra.Command
+	cmd = a.Connected("rollback ENV", "Put an environment back as an earlier revision had it", `
+  torq env rollback demo
+  torq env rollback demo --to 2 --yes`,
+		func(ctx context.Context, api *client.Client, args []string) error {
+			if cmd.Flags().Changed("to") && request.To < 1 {
+				return cli.Usage(errors.New("--to takes a revision's number, from 1; `torq env history` lists them"))
+			}
+			return revise(ctx, a, api, options, func(remove []string) (wire.Environment, error) {
+				request.Remove = remove
+				return api.Rollback(context.WithoutCancel(ctx), args[0], request)
+			})
+		})
+	cmd.Long = cmd.Short + `: its sources, values and tool versions, as a new revision.
+Every grain that was touched since is planned again, through its gates, and those that were added are destroyed.`
+	cmd.Flags().IntVar(&request.To, "to", 0, "the `REVISION` to go back to (default: the newest earlier one that was active)")
+	cmd.Flags().BoolVarP(&request.Yes, "yes", "y", false, "destroy the grains that were added since, without asking")
+	addAlreadyGoneFlag(cmd.Flags(), &request.AlreadyGone)
+	options.addFollowFlags(cmd.Flags())
+	return cmd
+}
