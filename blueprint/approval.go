@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 var channelTypes = []string{"user", "group", "account_channels"}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/torq-env/torq/blueprint/internal/suggest"
 	"github.com/torq-env/torq/blueprint/internal/template"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 const maxInput = 4 << 20

@@ -142,6 +142,8 @@ func TestParseInputsErrors(t *testing.T) {
 		{"a.yaml", "- hunter2", "must be a map"},
 		{"a.env", strings.Repeat("\n", 1_000_001), "limit of 1,000,000 lines"},
 		{"a.json", " ", "the file is empty"},
+		{"a.env", inUTF16("a=hunter2", binary.LittleEndian), "a.env:1: the file has a NUL byte here"},
+		{"a.env", "a=1\nb=hunter2\xe9", "a.env:2: the file is not valid UTF-8 here; save it as UTF-8"},
 		{"a.json", "```json\n{}\n```", "remove the Markdown fence"},
 		{"a.json", `{"a": "hunter2`, "it ends too early"},
 		{"a.json", `{"a": ` + strings.Repeat("[", 20_000), "nested too deep"},

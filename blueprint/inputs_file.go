@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
@@ -28,12 +27,9 @@ func ParseInputs(file string, source []byte) (map[string]json.RawMessage, error)
 	if len(source) > maxInputsFile {
 		return nil, fmt.Errorf("%s: the file is larger than the limit of 16 MiB", file)
 	}
-	text, err := document.Decode(source)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	if !utf8.ValidString(text) {
-		return nil, fmt.Errorf("%s: the file is not valid UTF-8; save it as UTF-8", file)
+	text, problem := document.Decode(source)
+	if problem != nil {
+		return nil, fmt.Errorf("%s:%d: %s", file, problem.Line, problem.Message)
 	}
 	switch extension := strings.ToLower(filepath.Ext(file)); {
 	case extension == ".json", strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)):

@@ -16,7 +16,7 @@ import (
 type memory map[string]blueprint.Value
 
 func (m memory) Get(key string) (blueprint.Value, bool) { value, ok := m[key]; return value, ok }
-func (m memory) Set(key string, value blueprint.Value)    { m[key] = value }
+func (m memory) Set(key string, value blueprint.Value)  { m[key] = value }
 
 func remembering() blueprint.Scope {
 	scope := testScope()

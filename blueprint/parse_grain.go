@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 var (

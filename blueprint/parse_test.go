@@ -117,12 +117,11 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 		},
 	}
 	for name, source := range map[string]string{
-		"clean":              full,
-		"BOM and CRLF":       "\uFEFF" + strings.ReplaceAll(full, "\n", "\r\n"),
-		"UTF-16 LE":          inUTF16("\uFEFF"+full, binary.LittleEndian),
-		"UTF-16 BE":          inUTF16("\uFEFF"+full, binary.BigEndian),
-		"UTF-16 with no BOM": inUTF16(full, binary.LittleEndian),
-		"document markers":   "---\n" + full + "---\n",
+		"clean":            full,
+		"BOM and CRLF":     "\uFEFF" + strings.ReplaceAll(full, "\n", "\r\n"),
+		"UTF-16 LE":        inUTF16("\uFEFF"+full, binary.LittleEndian),
+		"UTF-16 BE":        inUTF16("\uFEFF"+full, binary.BigEndian),
+		"document markers": "---\n" + full + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, diagnostics := blueprint.Parse("b.yaml", []byte(source))
@@ -141,6 +140,8 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 var mistakes = []struct{ source, want string }{
 	{"", "1:1: the file is empty"},
 	{"- a", "1:1: a blueprint must be a map"},
+	{inUTF16(full, binary.LittleEndian), "1:2: the file has a NUL byte here, so it is not text, or is UTF-16 with no"},
+	{inUTF16("\uFEFF"+full, binary.LittleEndian) + "a", "1:1: the file looks like UTF-16 but ends in half a character"},
 	{"spec_version: 2\ngrains: {}", "2:9: a blueprint needs at least one grain"},
 	{strings.Replace(preamble, "spec_version: 2\n", "", 1), `1:1: a blueprint needs the key "spec_version"`},
 	{strings.Replace(preamble, ": 2", ": 1", 1), `1:15: this version of torq does not support spec_version "1"`},

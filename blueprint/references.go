@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
 	"github.com/torq-env/torq/blueprint/internal/template"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // maxComparisons bounds the search for suggestions in one file, which grows as mistakes times names.

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/torq-env/torq/blueprint/internal/suggest"
 	"github.com/torq-env/torq/blueprint/internal/template"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // Choices is what inputs may name where a blueprint is launched.

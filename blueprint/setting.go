@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // setting is a scalar of a grain that may be a template. The same parse function checks it in Parse,

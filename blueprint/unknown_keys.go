@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // maxUnknownKeys bounds the search for what was meant, which cannot be skipped: it may find a guard.

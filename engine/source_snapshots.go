@@ -10,6 +10,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/textfile"
 	"github.com/torq-env/torq/store"
 )
 
@@ -107,5 +108,5 @@ func (e *Engine) readStarts(ctx context.Context, digest string, paths []string) 
 }
 
 func validText(text []byte) string {
-	return strings.ToValidUTF8(strings.TrimPrefix(string(text), "\ufeff"), "\ufffd")
+	return strings.ToValidUTF8(string(textfile.Decode(text)), "\ufffd")
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/textfile"
 )
 
 // settings are the grain's tfvars-files and backend-config, once they have been read.
@@ -87,7 +87,7 @@ func (r *run) readSettingsFile(ctx context.Context, file grain.Settings) (text [
 			return nil, nil, fmt.Errorf("%s is not a file that can be read", file.Source.Path)
 		}
 	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	text = textfile.Decode(text)
 	if values, err = module.ReadSettings(text); err != nil && !file.Inline() {
 		err = fmt.Errorf("%s: %w", file.Source.Path, err)
 	}

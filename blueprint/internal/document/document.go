@@ -7,6 +7,7 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,13 +40,10 @@ func Read(source []byte, maxBytes int) (*Document, []Problem) {
 	if len(source) > maxBytes {
 		return index(""), []Problem{{Place{1, 1}, fmt.Sprintf("the file is larger than the limit of %d MiB", maxBytes>>20)}}
 	}
-	text, err := Decode(source)
-	if err != nil {
-		return index(""), []Problem{{Place{1, 1}, err.Error()}}
-	}
+	text, problem := Decode(source)
 	d := index(text)
-	if problem, found := d.badCharacter(); found {
-		return d, []Problem{problem}
+	if problem = cmp.Or(problem, d.controlCharacter()); problem != nil {
+		return d, []Problem{*problem}
 	}
 
 	meter := &meter{text: strings.NewReader(text)}

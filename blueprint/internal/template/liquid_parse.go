@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // statement is literal text or a whole tag, with its blocks.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"text/template/parse"
 
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // Reference is a place in the scope that a template reaches.

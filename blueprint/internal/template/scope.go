@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/torq-env/torq/blueprint/internal/suggest"
+	"github.com/torq-env/torq/blueprint/suggest"
 )
 
 // Table is a level of the scope. Rendering never changes it.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/torq-env/torq/grain/textfile"
 )
 
 // An attribute is on, off, or has a value. The two names hold a space, which no value can.
@@ -37,7 +39,7 @@ func (r AttributeRules) With(text string, depth int) AttributeRules {
 		r.macros = map[string][]string{"binary": {"-diff", "-merge", "-text"}}
 	}
 	r.lines = slices.Clip(r.lines)
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(string(textfile.Decode([]byte(text)))) {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"github.com/torq-env/torq/grain/textfile"
 )
 
 // pattern is one line of an ignore file.
@@ -26,7 +28,7 @@ var globSyntax = strings.NewReplacer(
 
 func parsePatterns(text string, depth int) []pattern {
 	var patterns []pattern
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(string(textfile.Decode([]byte(text)))) {
 		line = strings.TrimRight(line, "\r\n")
 		for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {
 			line = line[:len(line)-1]

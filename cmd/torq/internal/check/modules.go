@@ -91,12 +91,12 @@ func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 func (s *grainCheck) checkNames(m moduleResult, spec blueprint.Spec, certain bool) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Inputs)) {
 		if name != spread && !slices.Contains(m.variables, name) && !s.full() {
-			s.report(false, s.at("inputs", name), "the input %q is not used: the module has no such variable%s", name, suggest(name, m.variables))
+			s.report(false, s.at("inputs", name), "the input %q is not used: the module has no such variable%s", name, hint(name, m.variables))
 		}
 	}
 	for _, name := range spec.Outputs {
 		if !slices.Contains(m.outputs, name) && !s.full() {
-			s.report(certain, s.at("outputs", name), "the module has no output %q%s", name, suggest(name, m.outputs))
+			s.report(certain, s.at("outputs", name), "the module has no output %q%s", name, hint(name, m.outputs))
 		}
 	}
 }

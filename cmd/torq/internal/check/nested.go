@@ -86,7 +86,7 @@ func (s *grainCheck) checkNestedInputs(at place, nested *blueprint.Blueprint, sp
 	names := namesOf(nested.Inputs, func(in blueprint.Input) string { return in.Name })
 	for _, name := range slices.Sorted(maps.Keys(spec.Inputs)) {
 		if name != spread && !slices.Contains(names, name) && !s.full() {
-			s.report(true, s.at("inputs", name), "%s has no input %q%s", at.Path, name, suggest(name, names))
+			s.report(true, s.at("inputs", name), "%s has no input %q%s", at.Path, name, hint(name, names))
 		}
 	}
 	_, spreads := spec.Inputs[spread]
@@ -108,7 +108,7 @@ func (s *grainCheck) checkNestedOutputs(at place, nested *blueprint.Blueprint, s
 	names := namesOf(nested.Outputs, func(out blueprint.Output) string { return out.Name })
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.Outputs, s.grain.OutputsRead())))) {
 		if !slices.Contains(names, name) && !s.full() {
-			s.report(true, s.at("outputs", name), "%s has no output %q%s", at.Path, name, suggest(name, names))
+			s.report(true, s.at("outputs", name), "%s has no output %q%s", at.Path, name, hint(name, names))
 		}
 	}
 }

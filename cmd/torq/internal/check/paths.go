@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/blueprint/suggest"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
 )
 
@@ -76,7 +78,7 @@ func (s *grainCheck) hint(at place) string {
 			candidates = append(candidates, strings.TrimSuffix(name, path.Ext(name)))
 		}
 	}
-	if near, ok := nearest(parts[0], candidates); ok {
+	if near, ok := suggest.Nearest(parts[0], candidates); ok {
 		return fmt.Sprintf("; did you mean %q?", path.Join(dir, near, path.Join(parts[1:]...)))
 	} else if at.copied {
 		return "; validate the file in its repository"
@@ -85,7 +87,7 @@ func (s *grainCheck) hint(at place) string {
 }
 
 func describeFolder(at place, dir string) string {
-	names := list(worktree.Visible(at.repository.Path(dir)), "nothing")
+	names := cmp.Or(suggest.List(worktree.Visible(at.repository.Path(dir))), "nothing")
 	if dir == "." {
 		return fmt.Sprintf("its root, %s, holds %s", at.repository.Root, names)
 	}

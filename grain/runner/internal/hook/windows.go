@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"regexp"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/torq-env/torq/grain/textfile"
 )
 
 // portable returns a script as UTF-8, with no byte order mark and with Unix line ends, since no
 // interpreter reads what Windows editors write. A program, or a script that carries one, stays as it is.
 func portable(content []byte) []byte {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+	text := textfile.Decode(content)
+	if bytes.IndexByte(text, 0) >= 0 {
 		return content
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
