@@ -1,6 +1,10 @@
-# Needs Go, a C compiler for SQLite, git, and micromamba, through which the tests and the linter get their tools.
-# The sandbox's tests need user namespaces, and version 9 of Landlock.
-# The tests of the web pages also need chromium, npm (for axe-core), curl and jq; those of the packages, dpkg, groff and systemd-analyze.
+# `make test` needs Go, a C compiler for SQLite, and git. It gets its other programs from conda-forge, through micromamba,
+# which it downloads if there is none on PATH.
+#
+# `make test-all` runs the rest: the tests whose names start with TestHeavy, and those of the database on PostgreSQL.
+# It also needs user namespaces, version 9 of Landlock, dpkg, and the programs that .ci/run installs.
+#
+# TESTFLAGS=-race adds the race detector to either.
 
 LINT_VERSION := 2.12.2
 LINT := .tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
@@ -9,12 +13,17 @@ NFPM := .tools/nfpm-$(NFPM_VERSION)/nfpm
 GENERATED := $(shell find api web -name '*.gen.go' -o -name '*_templ.go')
 TESTFLAGS ?=
 DISTFLAGS ?= -trimpath
+HEAVY_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools '^func TestHeavy' .)))
+# Those whose tests take their database from storetest. The simulation is run apart, with fewer seeds.
+DATABASE_PACKAGES = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./api/... ./engine/... ./store/... | \
+	sed -n '/simulation/d; s/\.test \[.*storetest.*//p')
 
+export PATH := $(PATH):$(CURDIR)/.tools/bin
 export TORQ_TOOL_SOURCES := path,conda
 export CHECKPOINT_DISABLE := 1
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build dist test bench soak lint generate reference micromamba
+.PHONY: build dist test test-all bench soak lint generate reference micromamba
 
 build:
 	go build -o torq ./cmd/torq
@@ -23,9 +32,12 @@ dist: $(NFPM)
 	.packaging/build $(NFPM) $(DISTFLAGS)
 
 test: micromamba
-	go test -race -timeout 60m $(TESTFLAGS) ./...
-	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./store/... ./engine ./api ./api/torque
-	TORQ_TEST_DATABASE=postgres go test -race -timeout 20m $(TESTFLAGS) ./engine/internal/simulation -seeds 20
+	go test -timeout 40m -skip '^TestHeavy' $(TESTFLAGS) ./...
+
+test-all: micromamba
+	go test -timeout 40m -run '^TestHeavy' $(TESTFLAGS) $(HEAVY_PACKAGES)
+	TORQ_TEST_DATABASE=postgres go test -timeout 20m -skip '^TestHeavy' $(TESTFLAGS) $(DATABASE_PACKAGES)
+	TORQ_TEST_DATABASE=postgres go test -timeout 20m $(TESTFLAGS) ./engine/internal/simulation -seeds 20
 
 soak:
 	go test -timeout 4h ./engine/internal/simulation -run TestSimulation -seeds 10000 $(TESTFLAGS)
@@ -59,4 +71,4 @@ $(LINT): | micromamba
 		--prefix "$(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)" golangci-lint==$(LINT_VERSION)
 
 micromamba:
-	@command -v micromamba >/dev/null || { echo "install micromamba, which brings Terraform, Terragrunt and the linter from conda-forge"; exit 1; }
+	@command -v micromamba >/dev/null || go run ./grain/tool/tooltest/getmicromamba .tools/bin/micromamba

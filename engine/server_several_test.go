@@ -40,7 +40,7 @@ func together(t *testing.T, n int, words string, call func(i int) error) (succee
 	return succeeded
 }
 
-func TestEachRunIsClaimedOnceAcrossServers(t *testing.T) {
+func TestHeavy_EachRunIsClaimedOnceAcrossServers(t *testing.T) {
 	servers := twoServers(t)
 	for i := range 8 {
 		servers[i%2].launch(blueprintOf("", module("a", ""), module("b", ""), module("c", "")))
@@ -57,7 +57,7 @@ func TestEachRunIsClaimedOnceAcrossServers(t *testing.T) {
 	}), 24)
 }
 
-func TestAClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
+func TestHeavy_AClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
 	servers := twoServers(t)
 	for range 8 {
 		servers[0].launch(single)
@@ -73,7 +73,7 @@ func TestAClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
 	}
 }
 
-func TestLaunchesOnTwoServersKeepNamesAndKeysApart(t *testing.T) {
+func TestHeavy_LaunchesOnTwoServersKeepNamesAndKeysApart(t *testing.T) {
 	servers := twoServers(t)
 	launch := func(i int, change func(*engine.Launch)) (engine.Environment, error) {
 		request := servers[i%2].request(single)
@@ -85,7 +85,7 @@ func TestLaunchesOnTwoServersKeepNamesAndKeysApart(t *testing.T) {
 	equal(t, len(must(servers[1].Load(t.Context()))(t).Live), 2)
 }
 
-func TestOneStateHasOneHolderAcrossServers(t *testing.T) {
+func TestHeavy_OneStateHasOneHolderAcrossServers(t *testing.T) {
 	servers := twoServers(t)
 	var jobs []job
 	for i := range 8 {
@@ -101,7 +101,7 @@ func TestOneStateHasOneHolderAcrossServers(t *testing.T) {
 	}), 1)
 }
 
-func TestAWaiterFindsWhatNobodyToldItOf(t *testing.T) {
+func TestHeavy_AWaiterFindsWhatNobodyToldItOf(t *testing.T) {
 	servers := twoServers(t)
 	env := servers[0].launch(single)
 	seen := env.view().Sequence
@@ -117,7 +117,7 @@ func TestAWaiterFindsWhatNobodyToldItOf(t *testing.T) {
 	waiter.Wait()
 }
 
-func TestAnOutageOfTheDatabaseCostsNoAgentItsLease(t *testing.T) {
+func TestHeavy_AnOutageOfTheDatabaseCostsNoAgentItsLease(t *testing.T) {
 	t.Parallel()
 	database := storetest.NewServer(t)
 	s := newServerOn(t, database.Database(t))
@@ -159,7 +159,7 @@ func (s *server) failReads() (mend func()) {
 	}
 }
 
-func TestAnOutageWhileRenderingFailsNoGrain(t *testing.T) {
+func TestHeavy_AnOutageWhileRenderingFailsNoGrain(t *testing.T) {
 	servers := twoServers(t)
 	servers[0].snapshot = servers[0].repository(map[string]string{"inner.yaml": single})
 	env := servers[0].launch(blueprintOf("", module("net", ""), nest("inner", "net", "inner")))
@@ -172,13 +172,13 @@ func TestAnOutageWhileRenderingFailsNoGrain(t *testing.T) {
 	env.is("launching: net=deployed inner/app=queued")
 }
 
-func TestAnOutageIsNoMistakeInABlueprint(t *testing.T) {
+func TestHeavy_AnOutageIsNoMistakeInABlueprint(t *testing.T) {
 	s := twoServers(t)[0]
 	s.failReads()
 	s.refuses(single, engine.ErrUnavailable)
 }
 
-func TestAServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
+func TestHeavy_AServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
 	servers := twoServers(t)
 	follower := servers[1]
 	for _, name := range []string{"kept", "removed"} {
@@ -195,7 +195,7 @@ func TestAServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
 	equal(t, mirrors(), 1)
 }
 
-func TestAStopWaitsOnlyForItsOwnServersRuns(t *testing.T) {
+func TestHeavy_AStopWaitsOnlyForItsOwnServersRuns(t *testing.T) {
 	t.Parallel()
 	database := storetest.Postgres(t)
 	first := newServerOn(t, database, func(c *engine.Config) { c.Process = "first" })

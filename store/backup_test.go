@@ -17,18 +17,6 @@ import (
 
 func sqliteAddress(t testing.TB) string { return filepath.Join(t.TempDir(), "torq.db") }
 
-var kinds = map[string]func(testing.TB) string{"sqlite": sqliteAddress, "postgres": storetest.Postgres}
-
-func onBoth(t *testing.T, test func(t *testing.T, address string)) {
-	t.Parallel()
-	for name, address := range kinds {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, address(t))
-		})
-	}
-}
-
 func backUp(t *testing.T, address string) []byte {
 	t.Helper()
 	var file bytes.Buffer
@@ -75,7 +63,7 @@ func says(t *testing.T, err error, text string) {
 	}
 }
 
-func TestABackupMovesEveryRecordBetweenDatabases(t *testing.T) {
+func TestHeavy_ABackupMovesEveryRecordBetweenDatabases(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, sqliteAddress(t))
 	run := db.fill()
@@ -113,61 +101,61 @@ func (m *meddler) Write(p []byte) (int, error) {
 }
 
 func TestABackupIsOneMomentAndHoldsUpNoWriter(t *testing.T) {
-	onBoth(t, func(t *testing.T, address string) {
-		db := openAt(t, address)
-		db.fill()
-		before, file := backUp(t, address), &meddler{db: db}
-		check(t, errOf(WriteBackup(t.Context(), address, file)))
-		equal(t, db.rows("environments"), 4)
-		equal(t, slices.Equal(records(t, file.Bytes()), records(t, before)), true)
-	})
+	t.Parallel()
+	address := storetest.Address(t)
+	db := openAt(t, address)
+	db.fill()
+	before, file := backUp(t, address), &meddler{db: db}
+	check(t, errOf(WriteBackup(t.Context(), address, file)))
+	equal(t, db.rows("environments"), 4)
+	equal(t, slices.Equal(records(t, file.Bytes()), records(t, before)), true)
 }
 
 func TestAnOlderBackupIsLoadedAtItsOwnSchema(t *testing.T) {
-	onBoth(t, func(t *testing.T, address string) {
-		older := sqliteAddress(t)
-		check(t, visitAlone(t.Context(), older, "make", key, func(s *Store) error {
-			check(t, s.migrate(t.Context(), 1))
-			return s.Write(t.Context(), func(tx *Tx) error {
-				check(t, tx.checkKey())
-				return tx.AddSpace("kept")
-			})
-		}))
-		file := backUp(t, older)
-		equal(t, strings.Contains(unzip(t, backUp(t, older)), `"schema":1,`), true)
-		check(t, restore(t, address, file))
-		equal(t, read(openAt(t, address), (*Tx).Spaces), []string{"default", "kept"})
-	})
+	t.Parallel()
+	address := storetest.Address(t)
+	older := sqliteAddress(t)
+	check(t, visitAlone(t.Context(), older, "make", key, func(s *Store) error {
+		check(t, s.migrate(t.Context(), 1))
+		return s.Write(t.Context(), func(tx *Tx) error {
+			check(t, tx.checkKey())
+			return tx.AddSpace("kept")
+		})
+	}))
+	file := backUp(t, older)
+	equal(t, strings.Contains(unzip(t, backUp(t, older)), `"schema":1,`), true)
+	check(t, restore(t, address, file))
+	equal(t, read(openAt(t, address), (*Tx).Spaces), []string{"default", "kept"})
 }
 
 func TestARestoreIsAllOrNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, address string) {
-		source := openAt(t, sqliteAddress(t))
-		source.fill()
-		file := backUp(t, source.path)
-		flipped := bytes.Clone(file)
-		flipped[len(file)/2] ^= 1
-		for _, bad := range []struct {
-			file []byte
-			says string
-		}{
-			{nil, "no backup"},
-			{[]byte("SQLite format 3"), "no backup"},
-			{file[:len(file)-1], "damaged or cut short"},
-			{flipped, "damaged or cut short"},
-			{edit(t, file, `{"end":true}`, ``), "damaged or cut short"},
-			{edit(t, file, `"table":"logs"`, `"table":"river_job"`), "no table of torq"},
-			{edit(t, file, `["default","{}",0,0,0]`, `["default","{}",0,0,0,1]`), "6 values for 5 columns"},
-			{edit(t, file, `"torq_backup":1`, `"torq_backup":2`), "a newer torq wrote it"},
-			{edit(t, file, `"schema":`, `"schema":99`), "a newer torq wrote it"},
-		} {
-			says(t, restore(t, address, bad.file), bad.says)
-			failsWith(t, errOf(WriteBackup(t.Context(), address, io.Discard)), ErrEmpty)
-		}
-		says(t, errOf(Restore(t.Context(), address, otherKey, bytes.NewReader(file))), "another key")
+	t.Parallel()
+	address := storetest.Address(t)
+	source := openAt(t, sqliteAddress(t))
+	source.fill()
+	file := backUp(t, source.path)
+	flipped := bytes.Clone(file)
+	flipped[len(file)/2] ^= 1
+	for _, bad := range []struct {
+		file []byte
+		says string
+	}{
+		{nil, "no backup"},
+		{[]byte("SQLite format 3"), "no backup"},
+		{file[:len(file)-1], "damaged or cut short"},
+		{flipped, "damaged or cut short"},
+		{edit(t, file, `{"end":true}`, ``), "damaged or cut short"},
+		{edit(t, file, `"table":"logs"`, `"table":"river_job"`), "no table of torq"},
+		{edit(t, file, `["default","{}",0,0,0]`, `["default","{}",0,0,0,1]`), "6 values for 5 columns"},
+		{edit(t, file, `"torq_backup":1`, `"torq_backup":2`), "a newer torq wrote it"},
+		{edit(t, file, `"schema":`, `"schema":99`), "a newer torq wrote it"},
+	} {
+		says(t, restore(t, address, bad.file), bad.says)
+		failsWith(t, errOf(WriteBackup(t.Context(), address, io.Discard)), ErrEmpty)
+	}
+	says(t, errOf(Restore(t.Context(), address, otherKey, bytes.NewReader(file))), "another key")
 
-		check(t, restore(t, address, file))
-		says(t, restore(t, address, file), "it holds records")
-		equal(t, slices.Equal(records(t, backUp(t, address)), records(t, file)), true)
-	})
+	check(t, restore(t, address, file))
+	says(t, restore(t, address, file), "it holds records")
+	equal(t, slices.Equal(records(t, backUp(t, address)), records(t, file)), true)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/store/storetest"
 )
 
-func TestBothEndsGiveUpOnAHostThatHasVanished(t *testing.T) {
+func TestHeavy_BothEndsGiveUpOnAHostThatHasVanished(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, storetest.Postgres(t))
 	conn, err := db.postgres.connect(t.Context())

@@ -61,7 +61,7 @@ func (db database) claim() (id string, err error) {
 	return run.EnvironmentID, err
 }
 
-func TestServersThatStartTogetherMigrateOnce(t *testing.T) {
+func TestHeavy_ServersThatStartTogetherMigrateOnce(t *testing.T) {
 	t.Parallel()
 	address := storetest.Postgres(t)
 	var servers sync.WaitGroup
@@ -107,7 +107,7 @@ func TestChangesOfOneEnvironmentLoseNoUpdate(t *testing.T) {
 	equal(t, db.load("e1").State.EndFailures, 40)
 }
 
-func TestAClaimPassesOverALockedEnvironmentAndWaitsForTheLast(t *testing.T) {
+func TestHeavy_AClaimPassesOverALockedEnvironmentAndWaitsForTheLast(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, storetest.Postgres(t))
 	db.create("e1")
@@ -130,7 +130,7 @@ func TestAClaimPassesOverALockedEnvironmentAndWaitsForTheLast(t *testing.T) {
 	}
 }
 
-func TestTheClockIsTheDatabases(t *testing.T) {
+func TestHeavy_TheClockIsTheDatabases(t *testing.T) {
 	t.Parallel()
 	address := storetest.Postgres(t)
 	_, err := storetest.SQL(t, address).Exec(`CREATE FUNCTION public.clock_timestamp() RETURNS timestamptz
@@ -140,7 +140,7 @@ func TestTheClockIsTheDatabases(t *testing.T) {
 	equal(t, time.Since(db.Now()).Round(time.Hour), 1000*time.Hour)
 }
 
-func TestServersHearEachOtherAfterARestartToo(t *testing.T) {
+func TestHeavy_ServersHearEachOtherAfterARestartToo(t *testing.T) {
 	t.Parallel()
 	server := storetest.NewServer(t)
 	address := server.Database(t)
@@ -171,7 +171,7 @@ func TestServersHearEachOtherAfterARestartToo(t *testing.T) {
 	teller.create("e2")
 }
 
-func TestAStartingServerLeavesTheOthersUploadsAlone(t *testing.T) {
+func TestHeavy_AStartingServerLeavesTheOthersUploadsAlone(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, storetest.Postgres(t))
 	db.write(func(tx *Tx) error {
@@ -182,7 +182,7 @@ func TestAStartingServerLeavesTheOthersUploadsAlone(t *testing.T) {
 	equal(t, left, []string{"new"})
 }
 
-func TestNoErrorHoldsTheDatabasesPassword(t *testing.T) {
+func TestHeavy_NoErrorHoldsTheDatabasesPassword(t *testing.T) {
 	t.Parallel()
 	withPassword := strings.Replace(storetest.Postgres(t), "torq@", "stranger:hunter2@", 1)
 	for address, says := range map[string]string{
@@ -209,7 +209,7 @@ func TestBothDatabasesKeepAndOrderTextsAlike(t *testing.T) {
 	failsWith(t, db.Read(t.Context(), func(tx *Tx) error { return errOf(tx.Revision("e1", 1<<40)) }), ErrNotFound)
 }
 
-func TestTwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
+func TestHeavy_TwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, storetest.Postgres(t))
 	db.create("e1")
@@ -247,7 +247,7 @@ func impatient(t *testing.T, address string) *Store {
 	return s
 }
 
-func TestAServerThatFreezesInAWriteLosesItsLockAndItsWrite(t *testing.T) {
+func TestHeavy_AServerThatFreezesInAWriteLosesItsLockAndItsWrite(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, storetest.Postgres(t))
 	failsWith(t, impatient(t, db.path).Write(t.Context(), func(tx *Tx) error {
@@ -271,7 +271,7 @@ func (m mute) Write(p []byte) (int, error) {
 	return m.Conn.Write(p)
 }
 
-func TestAServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
+func TestHeavy_AServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
 	t.Parallel()
 	db := openAt(t, storetest.Postgres(t))
 	starting, cut := impatient(t, db.path).postgres, new(atomic.Bool)
@@ -287,7 +287,7 @@ func TestAServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
 	equal(t, read(db, (*Tx).Spaces), []string{"default", "other"})
 }
 
-func TestNoOlderServerRunsOnAMigratedDatabase(t *testing.T) {
+func TestHeavy_NoOlderServerRunsOnAMigratedDatabase(t *testing.T) {
 	t.Parallel()
 	address := storetest.Postgres(t)
 	older, err := connect(address)

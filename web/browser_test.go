@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
-func TestBrowserSignIn(t *testing.T) {
+func TestHeavy_BrowserSignIn(t *testing.T) {
 	s := webtest.New(t)
 	s.AddUser("operator", engine.Admin)
 	b := s.Browser()
@@ -26,7 +26,7 @@ func TestBrowserSignIn(t *testing.T) {
 	b.Inspect("not-found")
 }
 
-func TestBrowserCatalog(t *testing.T) {
+func TestHeavy_BrowserCatalog(t *testing.T) {
 	s := webtest.New(t)
 	b := s.Browser()
 	b.Go(s.Link(s.Engine.AdminToken()))
@@ -57,7 +57,7 @@ func TestBrowserCatalog(t *testing.T) {
 	b.Inspect("blueprint-broken")
 }
 
-func TestBrowserSettings(t *testing.T) {
+func TestHeavy_BrowserSettings(t *testing.T) {
 	s := webtest.New(t, func(c *engine.Config) { c.MaxRuns = 8 })
 	s.Connect("infra", shopFiles)
 	admin := s.With(s.Engine.AdminToken())

@@ -182,7 +182,7 @@ func TestLaunchKeepsWhatWasTyped(t *testing.T) {
 	}
 }
 
-func TestCommandsDoWhatTheFormDoes(t *testing.T) {
+func TestHeavy_CommandsDoWhatTheFormDoes(t *testing.T) {
 	s := newShop(t)
 	const title, secret = `it's "$(echo no)" \(1) ` + "`a`\n& *", `s3"cr\et`
 	form := shopForm(url.Values{"name": {"my-shop"}, "inputs.title": {title}, "inputs.zones": {"", "b", "c,d"}, "inputs.api key": {"typed-secret"}})

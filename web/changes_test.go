@@ -194,7 +194,7 @@ func TestInspectionsShowPlansAndLeadOn(t *testing.T) {
 	c.inspected(v, v.Post(c.path+"/preview-teardown", nil), 3).Has("Would be destroyed", "1 to destroy", "End and destroy")
 }
 
-func TestBrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
+func TestHeavy_BrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 	c := launchChanging(t, changingModule+changingShells+
 		"  live: {kind: terragrunt, spec: {source: {path: live}, modules: all}}\n"+
 		shellGrain("monitor", "depends-on: live, on-failure: {then: ignore},", "echo 'the monitor does not answer' >&2; false")+

@@ -224,7 +224,7 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	v.Get(list + "?status=odd").Is(400)
 }
 
-func TestBrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
+func TestHeavy_BrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 	grains := shellGrain("network", "", "true") + shellGrain("queue", "depends-on: network,", "true") +
 		shellGrain("database", "depends-on: network,", `yes "$(printf '%099d' 0)" | head -c 6000000; echo 'Error: the quota is used up' >&2; exit 1`) +
 		shellGrain("a-service-with-a-rather-long-name", "depends-on: [queue, database], matrix: {zone: [a, b, c, d, e], size: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]},", "true") +

@@ -75,7 +75,7 @@ func push(t *testing.T, s *webtest.Server, repo *gittest.Repo, files map[string]
 	return commit
 }
 
-func TestBrowserSavesWhatAFormShows(t *testing.T) {
+func TestHeavy_BrowserSavesWhatAFormShows(t *testing.T) {
 	s := webtest.New(t)
 	s.Connect("infra", asking(`users: {default: [ann, bob]}, tier: {default: {size: small}}, key: {sensitive: true},
   keep: {style: duration, default: 1h}, public: {type: bool, allowed-values: [True, False], default: False},
@@ -113,7 +113,7 @@ func TestBrowserSavesWhatAFormShows(t *testing.T) {
 	l.hasInputs("users", `[]`, "tier", `{"size":"large"}`, "key", fmt.Sprintf("%q", pemKey))
 }
 
-func TestBrowserRefusesAStaleBlueprintPage(t *testing.T) {
+func TestHeavy_BrowserRefusesAStaleBlueprintPage(t *testing.T) {
 	s := webtest.New(t)
 	repo := s.Connect("infra", asking("team: {}, size: {default: small}, note: {default: none}, key: {sensitive: true}"))
 	b := asAdmin(s)
@@ -151,7 +151,7 @@ func TestBrowserRefusesAStaleBlueprintPage(t *testing.T) {
 	b.Inspect("launch-full")
 }
 
-func TestBrowserRefusesAStaleChange(t *testing.T) {
+func TestHeavy_BrowserRefusesAStaleChange(t *testing.T) {
 	c := launchChanging(t, changingShells)
 	b := asAdmin(c.Server)
 	b.Go(c.path + "/update")
@@ -178,7 +178,7 @@ func TestBrowserRefusesAStaleChange(t *testing.T) {
 	c.hasInputs("text", `"newer"`)
 }
 
-func TestBrowserAppliesOnlyTheCommitThatWasShown(t *testing.T) {
+func TestHeavy_BrowserAppliesOnlyTheCommitThatWasShown(t *testing.T) {
 	c := launchChanging(t, changingShells)
 	withRegion := strings.Replace(changingInputs, "inputs:\n", "inputs:\n  region: {}\n", 1) + changingShells
 	shown := push(t, c.Server, c.repo, map[string]string{"blueprints/it.yaml": withRegion})
@@ -214,7 +214,7 @@ func TestBrowserAppliesOnlyTheCommitThatWasShown(t *testing.T) {
 	c.hasInputs("zone", `"a"`)
 }
 
-func TestBrowserBehindAProxyLosesNoForm(t *testing.T) {
+func TestHeavy_BrowserBehindAProxyLosesNoForm(t *testing.T) {
 	s := webtest.NewBehindProxy(t)
 	s.AddUser("operator", engine.Admin)
 	s.Connect("infra", asking("team: {}, key: {sensitive: true}"))

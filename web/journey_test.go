@@ -53,7 +53,7 @@ output "password" {
 }`,
 }
 
-func TestJourneyFromSignInToTheEnd(t *testing.T) {
+func TestHeavy_JourneyFromSignInToTheEnd(t *testing.T) {
 	s := webtest.New(t)
 	s.AddUser("operator", engine.Developer)
 	s.Connect("infra", shop)

@@ -9,7 +9,7 @@ import (
 
 const listPath = "/spaces/default/environments"
 
-func TestBrowserListsAreLiveAndSearched(t *testing.T) {
+func TestHeavy_BrowserListsAreLiveAndSearched(t *testing.T) {
 	s := webtest.New(t)
 	gated := "spec_version: 2\nlabels: {Team: Zürich}\ngrains: {app: {kind: shell, spec: {auto-approve: false, activities: {deploy: {commands: ['true']}}}}}"
 	repo := s.Connect("infra", asking(""))
@@ -60,7 +60,7 @@ func TestBrowserListsAreLiveAndSearched(t *testing.T) {
 	b.Wait("#list-connection[hidden]", "")
 }
 
-func TestBrowserErrorsNameThePagesControls(t *testing.T) {
+func TestHeavy_BrowserErrorsNameThePagesControls(t *testing.T) {
 	s := webtest.New(t)
 	s.Connect("infra", asking("account: {type: credentials}"))
 	s.Connect("other", asking(""))

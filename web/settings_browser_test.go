@@ -38,7 +38,7 @@ func fieldValue(b *webtest.Browser, selector string) string {
 	return webtest.Eval[string](b, fmt.Sprintf(`document.querySelector(%q).value`, selector))
 }
 
-func TestBrowserSettingsSaveWhatTheyShow(t *testing.T) {
+func TestHeavy_BrowserSettingsSaveWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
 	b := asAdmin(s)
@@ -94,7 +94,7 @@ func TestBrowserSettingsSaveWhatTheyShow(t *testing.T) {
 	b.Inspect("settings-limits")
 }
 
-func TestBrowserAStaleFormUndoesNothing(t *testing.T) {
+func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
 	b := asAdmin(s)
@@ -134,7 +134,7 @@ func TestBrowserAStaleFormUndoesNothing(t *testing.T) {
 	}
 }
 
-func TestBrowserReloadingANewTokenKeepsIt(t *testing.T) {
+func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
 	_, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "east", Labels: []string{"gpu"}})
@@ -153,7 +153,7 @@ func TestBrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	}
 }
 
-func TestBrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
+func TestHeavy_BrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
 	made, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "West"})
@@ -176,7 +176,7 @@ func TestBrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
 	b.Inspect("settings-agents")
 }
 
-func TestBrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
+func TestHeavy_BrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
 	s.AddUser("dana", engine.Admin)

@@ -11,7 +11,7 @@ import (
 
 const allIsWell = ".badge.success[data-status=active]"
 
-func TestBrowserShowsWhatWasRolledBack(t *testing.T) {
+func TestHeavy_BrowserShowsWhatWasRolledBack(t *testing.T) {
 	c := launchChanging(t, shellGrain("check", "on-failure: {then: rollback},", "test << .inputs.size >> != broken || { echo 'it does not answer' >&2; exit 1; }"))
 	b := asAdmin(c.Server)
 	b.Go(c.path)
@@ -37,7 +37,7 @@ func TestBrowserShowsWhatWasRolledBack(t *testing.T) {
 	b.Wait(allIsWell, "Active")
 }
 
-func TestBrowserShowsADriftCheckThatFailedAndAFix(t *testing.T) {
+func TestHeavy_BrowserShowsADriftCheckThatFailedAndAFix(t *testing.T) {
 	c := launchChanging(t, changingModule)
 	b := asAdmin(c.Server)
 	check := func(verdict string) {
@@ -71,7 +71,7 @@ func TestBrowserShowsADriftCheckThatFailedAndAFix(t *testing.T) {
 	b.Inspect("drift-fixed")
 }
 
-func TestBrowserShowsNoPlanOrOutputThatDoesNotHold(t *testing.T) {
+func TestHeavy_BrowserShowsNoPlanOrOutputThatDoesNotHold(t *testing.T) {
 	s := webtest.New(t)
 	s.Connect("infra", map[string]string{
 		"blueprints/it.yaml": `spec_version: 2

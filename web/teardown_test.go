@@ -8,7 +8,7 @@ import (
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
-func TestBrowserMendsATeardownWithTheLatestCommit(t *testing.T) {
+func TestHeavy_BrowserMendsATeardownWithTheLatestCommit(t *testing.T) {
 	s := webtest.New(t)
 	blueprint := func(command string) map[string]string {
 		return map[string]string{"blueprints/it.yaml": "spec_version: 2\ngrains:\n" +

@@ -15,6 +15,7 @@ import (
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // rig carries out one run after another on one agent's folder, each with a server of its own.
@@ -28,10 +29,9 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	t.Helper()
-	cache, cacheErr := os.UserCacheDir()
-	tools, toolsErr := tool.Open(filepath.Join(cache, "torq-test", "tools"), "conda")
+	tools, toolsErr := tool.Open(tooltest.ToolsDir(), "conda")
 	executable, executableErr := os.Executable()
-	if err := errors.Join(cacheErr, toolsErr, executableErr); err != nil {
+	if err := errors.Join(toolsErr, executableErr); err != nil {
 		t.Fatal(err)
 	}
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
@@ -129,7 +129,7 @@ output "nothing" { value = null }`,
 	}
 }
 
-func TestARecordedVersionYieldsOnlyToAnUpdate(t *testing.T) {
+func TestHeavy_ARecordedVersionYieldsOnlyToAnUpdate(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{"main.tf": `terraform { required_version = "1.15.5" }`}
 	for action, want := range map[grain.Action]grain.Outcome{grain.Deploy: grain.Succeeded, grain.Drift: grain.Failed} {

@@ -18,6 +18,7 @@ import (
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // These tests run the real Terraform from this process, so that the race detector sees the agent,
@@ -45,10 +46,9 @@ func newRun(t *testing.T, server *fakeServer) (a *Agent, cloud string) {
 	write(t, filepath.Join(cloud, "hold"), "")
 	var snapshot bytes.Buffer
 	digest, packErr := source.Pack(t.Context(), tree, &snapshot)
-	cache, cacheErr := os.UserCacheDir()
-	tools, toolsErr := tool.Open(filepath.Join(cache, "torq-test", "tools"), "conda")
+	tools, toolsErr := tool.Open(tooltest.ToolsDir(), "conda")
 	executable, executableErr := os.Executable()
-	if err := errors.Join(packErr, cacheErr, toolsErr, executableErr); err != nil {
+	if err := errors.Join(packErr, toolsErr, executableErr); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := tools.Ensure(t.Context(), tool.Request{Name: tool.Terraform, Constraints: []string{"1.15.5"}}); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 const (
@@ -22,13 +23,29 @@ output "name" { value = "${var.before}+" }`
 	sourced = "terraform { source = \"${get_repo_root()}/module\" }\n"
 )
 
+// forEachTerragrunt runs a test on the newest Terragrunt or, below TestHeavy_OlderTerragrunts, on the others.
 func forEachTerragrunt(t *testing.T, test func(t *testing.T, version string)) {
-	for _, version := range []string{oldestTerragrunt, "0.79.3", "0.85.1", "1.0.6"} {
+	versions := []string{"1.0.6"}
+	if tooltest.IsHeavy(t) {
+		versions = []string{oldestTerragrunt, "0.79.3", "0.85.1"}
+	}
+	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, version)
 		})
 	}
+}
+
+func TestHeavy_OlderTerragrunts(t *testing.T) {
+	t.Parallel()
+	t.Run("DiscoverFindsUnitsAndEdges", TestDiscoverFindsUnitsAndEdges)
+	t.Run("DiscoverSaysWhatIsWrong", TestDiscoverSaysWhatIsWrong)
+	t.Run("DiscoverNeverDropsAJSONUnitsEdges", TestDiscoverNeverDropsAJSONUnitsEdges)
+	t.Run("DiscoverRunsTheHookThatItNeeds", TestDiscoverRunsTheHookThatItNeeds)
+	t.Run("AStacksUnitsAreFoundAndRun", TestAStacksUnitsAreFoundAndRun)
+	t.Run("AUnitDoesNotEvaluateItsDeployedDependencies", TestAUnitDoesNotEvaluateItsDeployedDependencies)
+	t.Run("StubsLeaveDependenciesTheirMeaning", TestStubsLeaveDependenciesTheirMeaning)
 }
 
 func allUnits(version, unit string) grain.Spec {
@@ -269,7 +286,7 @@ inputs = { before = "${dependency.it.outputs.name} ${dependency.slashed.outputs.
 	})
 }
 
-func TestAUnitMayReadItsDependencysInputs(t *testing.T) {
+func TestHeavy_AUnitMayReadItsDependencysInputs(t *testing.T) {
 	t.Parallel()
 	files, upstream := chain(2)
 	files["live/0/terragrunt.hcl"] += `inputs = { before = "given" }`

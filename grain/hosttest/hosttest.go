@@ -5,14 +5,9 @@
 package hosttest
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"sync"
 
-	"github.com/gofrs/flock"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // T is the part of testing.TB that a server needs.
@@ -32,21 +27,10 @@ func must(t T, err error) {
 	}
 }
 
-// Read before any test can move HOME.
-var (
-	startEnviron        = os.Environ()
-	userCache, cacheErr = os.UserCacheDir()
-)
-
-var (
-	installOpenSSH    = sync.OnceValues(func() (string, error) { return install("openssh", "nss_wrapper") })
-	installPowerShell = sync.OnceValues(func() (string, error) { return install("powershell") })
-)
-
 // OpenSSH returns the folder of OpenSSH's programs.
 func OpenSSH(t T) string {
 	t.Helper()
-	prefix, err := installOpenSSH()
+	prefix, err := tooltest.Conda("openssh", "openssh", "nss_wrapper")
 	must(t, err)
 	return filepath.Join(prefix, "bin")
 }
@@ -54,7 +38,7 @@ func OpenSSH(t T) string {
 // PowerShell returns the path of pwsh.
 func PowerShell(t T) string {
 	t.Helper()
-	prefix, err := installPowerShell()
+	prefix, err := tooltest.Conda("powershell", "powershell")
 	must(t, err)
 	return filepath.Join(prefix, "powershell", "pwsh")
 }
@@ -65,31 +49,4 @@ func PowerShellEnviron(home string) []string {
 		"HOME=" + home, "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off",
 		"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "DOTNET_EnableDiagnostics=0", "TERM=dumb", "LANG=C.UTF-8",
 	}
-}
-
-// install works in place under a lock, since a conda prefix cannot be moved.
-func install(packages ...string) (string, error) {
-	prefix := filepath.Join(userCache, "torq-test", packages[0])
-	if err := errors.Join(cacheErr, os.MkdirAll(filepath.Dir(prefix), 0o755)); err != nil {
-		return "", err
-	}
-	lock := flock.New(prefix + ".lock")
-	if err := lock.Lock(); err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	done := filepath.Join(prefix, "installed")
-	if _, err := os.Stat(done); err == nil {
-		return prefix, nil
-	}
-	if err := os.RemoveAll(prefix); err != nil {
-		return "", err
-	}
-	install := exec.Command("micromamba", append([]string{"create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge",
-		"--prefix", prefix}, packages...)...)
-	install.Env = startEnviron
-	if out, err := install.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("install %s with micromamba: %w\n%s", packages[0], err, out)
-	}
-	return prefix, os.WriteFile(done, nil, 0o644)
 }

@@ -46,7 +46,7 @@ func check(t *testing.T, errs ...error) {
 	}
 }
 
-func TestWhatACommandCanDo(t *testing.T) {
+func TestHeavy_WhatACommandCanDo(t *testing.T) {
 	eachMeans(t, func(t *testing.T, s *Sandbox, dir string) {
 		for script, allowed := range map[string]bool{
 			"cat cache/tool open/file && echo more >> open/file && mkdir open/new": true,
@@ -78,7 +78,7 @@ func TestWhatACommandCanDo(t *testing.T) {
 	})
 }
 
-func TestAKeeperServesOnlyWhoeverHasItsKey(t *testing.T) {
+func TestHeavy_AKeeperServesOnlyWhoeverHasItsKey(t *testing.T) {
 	eachMeans(t, func(t *testing.T, s *Sandbox, dir string) {
 		room, err := s.Open(filepath.Join(dir, "open"))
 		stdin, hold, stdinErr := os.Pipe()

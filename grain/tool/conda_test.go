@@ -17,7 +17,7 @@ import (
 
 // These tests run the real micromamba against conda-forge, or against a mirror on loopback.
 
-func TestCondaInstallsEachToolAtOnce(t *testing.T) {
+func TestHeavy_CondaInstallsEachToolAtOnce(t *testing.T) {
 	c, home := open(t, "conda"), t.TempDir()
 	var wg sync.WaitGroup
 	for _, tt := range []struct {

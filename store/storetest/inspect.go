@@ -10,7 +10,7 @@ import (
 	_ "github.com/mattn/go-sqlite3"    // registers the driver
 )
 
-// SQL opens a database past the store, for a test that looks at its rows.
+// SQL opens a database directly, for a test that looks at its rows.
 func SQL(t testing.TB, address string) *sql.DB {
 	t.Helper()
 	driver := "pgx"
@@ -32,7 +32,7 @@ func Tables(t testing.TB, address string) []string {
 	return texts(t, address, `SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY tablename`)
 }
 
-// Contents is all that a thief would get: SQLite's files, or the values in PostgreSQL's tables.
+// Contents returns what a stolen copy would hold: SQLite's files, or the values in PostgreSQL's tables.
 func Contents(t testing.TB, address string) (contents []byte) {
 	t.Helper()
 	if !filepath.IsAbs(address) {

@@ -14,10 +14,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
-// nobody runs PostgreSQL for root, whom it refuses.
-const nobody = 65534
+const (
+	version = "18.6"
+	// nobody is the user that runs PostgreSQL for root, since it refuses to run as root.
+	nobody = 65534
+)
 
 // Server is a PostgreSQL on loopback.
 type Server struct {
@@ -28,13 +33,12 @@ type Server struct {
 	exited                 chan struct{}
 }
 
-// NewServer starts one for a test that means to disturb it.
+// NewServer starts a server for one test, which may crash it.
 func NewServer(t testing.TB) *Server {
 	t.Helper()
+	tooltest.RequireHeavy(t, "PostgreSQL")
 	s, err := newServer()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() {
 		if err := s.Remove(); err != nil {
 			t.Error(err)
@@ -43,16 +47,22 @@ func NewServer(t testing.TB) *Server {
 	return s
 }
 
-// StartDurable starts one that syncs its commits to disk, for a benchmark.
+// StartDurable starts a server that syncs its commits to disk, for a benchmark.
 func StartDurable() (*Server, error) { return start("fsync=on") }
 
 func newServer() (*Server, error) { return start("fsync=off") }
 
 func start(setting string) (s *Server, err error) {
-	s = &Server{setting: setting}
-	if s.programs, err = install(); err != nil {
+	prefix, temp := tooltest.Cached("postgresql-"+version), os.TempDir()
+	if os.Geteuid() == 0 {
+		// The user nobody may be unable to enter root's folders.
+		prefix, temp = "/tmp/torq-test/postgresql-"+version, "/tmp"
+	}
+	if err := tooltest.Install(prefix, "postgresql=="+version); err != nil {
 		return nil, err
-	} else if s.dir, err = os.MkdirTemp(reachable(os.TempDir()), "torq-postgres-"); err != nil {
+	}
+	s = &Server{setting: setting, programs: filepath.Join(prefix, "bin")}
+	if s.dir, err = os.MkdirTemp(temp, "torq-postgres-"); err != nil {
 		return nil, err
 	}
 	if os.Geteuid() == 0 {
@@ -60,7 +70,7 @@ func start(setting string) (s *Server, err error) {
 			return nil, err
 		}
 	}
-	// Its order of texts is not SQLite's, as is usual.
+	// Like most installations, it sorts text differently from SQLite.
 	initialise := s.command("initdb", "--pgdata=data", "--username=torq", "--auth=trust", "--no-sync",
 		"--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en")
 	if out, err := initialise.CombinedOutput(); err != nil {
@@ -78,7 +88,7 @@ func start(setting string) (s *Server, err error) {
 	return nil, errors.Join(err, s.Remove())
 }
 
-// freePort is below those that the system gives out by itself, so that it is still free after a restart.
+// freePort picks a port below the ephemeral range, so that it is still free after a restart.
 func freePort() (port int, err error) {
 	for range 100 {
 		port = 20000 + int(time.Now().UnixNano()/1000%10000)
@@ -122,14 +132,14 @@ func (s *Server) Start() error {
 		select {
 		case <-time.After(20 * time.Millisecond):
 		case <-exited:
-			said, _ := os.ReadFile(logFile)
-			return fmt.Errorf("PostgreSQL did not start:\n%s", said)
+			output, _ := os.ReadFile(logFile)
+			return fmt.Errorf("PostgreSQL did not start:\n%s", output)
 		}
 	}
 	return nil
 }
 
-// Crash stops it with no farewell to its clients and no checkpoint.
+// Crash stops it at once, without a checkpoint or a message to its clients.
 func (s *Server) Crash() {
 	if s.process != nil {
 		_ = s.process.Process.Signal(syscall.SIGQUIT)
@@ -154,7 +164,7 @@ func (s *Server) Database(t testing.TB) string {
 	return s.URL(name)
 }
 
-// URL is that of one of its databases.
+// URL returns the URL of one of its databases.
 func (s *Server) URL(database string) string {
 	return fmt.Sprintf("postgres://torq@127.0.0.1:%d/%s?sslmode=disable", s.port, database)
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 var (
@@ -32,11 +34,11 @@ func Stop() {
 	}
 }
 
-// Address is that of an empty database: on PostgreSQL if TORQ_TEST_DATABASE is postgres, and else a SQLite file.
+// Address returns an empty database: on PostgreSQL if TORQ_TEST_DATABASE is postgres, or else a SQLite file.
 func Address(t testing.TB) string {
 	t.Helper()
 	if os.Getenv("TORQ_TEST_DATABASE") == "postgres" {
-		return Postgres(t)
+		return sharedDatabase(t)
 	}
 	return filepath.Join(t.TempDir(), "torq.db")
 }
@@ -44,9 +46,13 @@ func Address(t testing.TB) string {
 // Postgres returns the URL of an empty database, on the server that all of a package's tests share.
 func Postgres(t testing.TB) string {
 	t.Helper()
+	tooltest.RequireHeavy(t, "PostgreSQL")
+	return sharedDatabase(t)
+}
+
+func sharedDatabase(t testing.TB) string {
+	t.Helper()
 	sharedOnce.Do(func() { shared, sharedErr = newServer() })
-	if sharedErr != nil {
-		t.Fatal(sharedErr)
-	}
+	check(t, sharedErr)
 	return shared.Database(t)
 }

@@ -14,6 +14,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // serveCloud runs the configuration's cloud until the test ends, and returns the variables that lead to it. The sides take turns in it.
@@ -35,7 +37,7 @@ func serveCloud(t *testing.T, c configuration) (environ []string) {
 // serveKubernetes runs kube-apiserver on etcd, with no controller and no node, and returns its kubeconfig.
 func serveKubernetes(t *testing.T) string {
 	t.Helper()
-	prefix, err := condaPrefix("kubernetes-1.34.3", "kubernetes-server==1.34.3", "etcd==3.4.16")
+	prefix, err := tooltest.Conda("kubernetes-1.34.3", "kubernetes-server==1.34.3", "etcd==3.4.16")
 	dir, token, api := t.TempDir(), rand.Text(), loopbackAddress(t)
 	clients, peers := "http://"+loopbackAddress(t).String(), "http://"+loopbackAddress(t).String()
 	etcd := exec.Command(filepath.Join(prefix, "bin", "etcd"), "--data-dir", filepath.Join(dir, "etcd"), "--listen-client-urls", clients,

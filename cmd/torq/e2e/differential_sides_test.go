@@ -21,6 +21,7 @@ import (
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 const blueprintFile = "blueprints/live.yaml"
@@ -73,7 +74,7 @@ func (s *side) must(err error) {
 
 // find also puts the tool on the side's PATH.
 func (s *side) find(name tool.Name, version string) tool.Tool {
-	cache, err := tool.Open(toolsDir(), toolSources)
+	cache, err := tool.Open(tooltest.ToolsDir(), toolSources)
 	s.must(err)
 	found, err := cache.Ensure(s.t.Context(), tool.Request{Name: name, Constraints: []string{version}, Environ: os.Environ()})
 	s.must(err)

@@ -39,11 +39,16 @@ var differentialTerragrunt = flag.String("differential-terragrunt", "", "the `ve
 
 // TestDifferential takes each configuration through its life with the bare tools, and with torq. One with providers goes through
 // torq twice, with and without their host, and the JSON plans of the two must be equal.
-func TestDifferential(t *testing.T) {
+func TestDifferential(t *testing.T) { runDifferential(t, "testdata/differential") }
+
+func TestHeavy_Differential(t *testing.T) { runDifferential(t, "testdata/differential/heavy") }
+
+func runDifferential(t *testing.T, dir string) {
 	t.Parallel()
-	files, _ := filepath.Glob("testdata/differential/*.txtar")
-	if err := prepare(); err != nil || len(files) == 0 {
-		t.Fatalf("%d configurations: %v", len(files), err)
+	prepare(t)
+	files, _ := filepath.Glob(filepath.Join(dir, "*.txtar"))
+	if len(files) == 0 {
+		t.Fatalf("%s has no configurations", dir)
 	}
 	for _, file := range files {
 		c := readConfiguration(t, file)

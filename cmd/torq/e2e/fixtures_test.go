@@ -9,18 +9,26 @@ import (
 
 var fixtureName = flag.String("write-fixture", "", "first write this version's data folder and backup as testdata/fixtures/`NAME`")
 
-// TestFixtures holds this version to the records that earlier ones wrote.
+// TestFixtures checks that this version opens the data folders that earlier ones wrote.
 func TestFixtures(t *testing.T) {
 	t.Parallel()
-	dir, err := filepath.Abs("testdata/fixtures")
-	if err != nil {
-		t.Fatal(err)
-	}
 	if *fixtureName != "" {
-		t.Run("write", func(t *testing.T) {
-			runScripts(t, "testdata/fixture_writer", "FIXTURE="+filepath.Join(dir, *fixtureName))
-		})
+		dir, err := filepath.Abs(filepath.Join("testdata/fixtures", *fixtureName))
+		must(t, err)
+		t.Run("write", func(t *testing.T) { runScripts(t, "testdata/fixture_writer", "FIXTURE="+dir) })
 	}
+	readFixtures(t, "testdata/fixture_readers")
+}
+
+// TestHeavy_Fixtures checks that it restores their backups, on PostgreSQL too.
+func TestHeavy_Fixtures(t *testing.T) {
+	t.Parallel()
+	readFixtures(t, "testdata/fixture_readers/heavy")
+}
+
+func readFixtures(t *testing.T, scripts string) {
+	dir, err := filepath.Abs("testdata/fixtures")
+	must(t, err)
 	fixtures, err := os.ReadDir(dir)
 	if err != nil || len(fixtures) == 0 {
 		t.Fatalf("there are no fixtures: %v", err)
@@ -28,7 +36,7 @@ func TestFixtures(t *testing.T) {
 	for _, fixture := range fixtures {
 		t.Run(fixture.Name(), func(t *testing.T) {
 			t.Parallel()
-			runScripts(t, "testdata/fixture_readers", "FIXTURE="+filepath.Join(dir, fixture.Name()))
+			runScripts(t, scripts, "FIXTURE="+filepath.Join(dir, fixture.Name()))
 		})
 	}
 }

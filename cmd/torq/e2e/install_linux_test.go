@@ -12,8 +12,8 @@ import (
 
 func init() { builds["packages"] = sync.OnceValue(buildPackages) }
 
-// TestInstall builds torq as its users do, from a clone, and runs what comes out once that clone is gone.
-func TestInstall(t *testing.T) {
+// TestHeavy_Install builds torq as its users do, from a clone, and runs what comes out once that clone is gone.
+func TestHeavy_Install(t *testing.T) {
 	t.Parallel()
 	if err := build("packages"); err != nil {
 		t.Fatal(err)

@@ -2,41 +2,25 @@
 package e2e
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
 	"testing"
 
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 	"github.com/torq-env/torq/store/storetest"
 )
 
 const toolSources = "path,conda"
 
-type testedEngine struct {
-	name    tool.Name
-	version string
-}
-
 var (
-	newestTerraform   = tool.NewestTested(tool.Terraform)
-	newestTerragrunt  = tool.NewestTested(tool.Terragrunt)
-	testedTerragrunts = tool.Tested(tool.Terragrunt)
-	testedEngines     = slices.Concat(testedVersions(tool.Terraform), testedVersions(tool.OpenTofu))
+	newestTerraform  = tool.NewestTested(tool.Terraform)
+	newestTerragrunt = tool.NewestTested(tool.Terragrunt)
 )
-
-func testedVersions(name tool.Name) (engines []testedEngine) {
-	for _, version := range tool.Tested(name) {
-		engines = append(engines, testedEngine{name, version})
-	}
-	return engines
-}
 
 // binDir holds the binary under test, and whatever else is built for this run.
 var binDir = os.Getenv(binDirVariable)
@@ -75,15 +59,6 @@ func runTests(m *testing.M) (status int, err error) {
 	return m.Run(), nil
 }
 
-// toolsDir is kept between test runs, and apart from the user's own cache.
-func toolsDir() string {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		cache = os.TempDir()
-	}
-	return filepath.Join(cache, "torq-test", "tools")
-}
-
 // buildTorq leaves out the race detector: as the stand-in the binary starts several times for every
 // run, and the packages' own tests have one.
 func buildTorq() error {
@@ -97,25 +72,31 @@ func buildTorq() error {
 	return nil
 }
 
-// prepare builds torq and installs the tools, for the first test that needs them.
-var prepare = sync.OnceValue(func() error {
-	if err := build("torq"); err != nil {
-		return err
-	}
+// prepare builds torq, and installs the newest tested version of each tool. For a heavy test, it installs them all.
+func prepare(t *testing.T) {
+	t.Helper()
+	must(t, build("torq"))
 	// Not from PATH, which the scripts do not inherit whole.
-	cache, err := tool.Open(toolsDir(), "conda")
+	cache, err := tool.Open(tooltest.ToolsDir(), "conda")
+	must(t, err)
+	for _, name := range []tool.Name{tool.Terraform, tool.OpenTofu, tool.Terragrunt} {
+		for _, version := range versionsFor(t, name) {
+			_, err := cache.Ensure(t.Context(), tool.Request{Name: name, Constraints: []string{version}})
+			must(t, err)
+		}
+	}
+}
+
+func versionsFor(t *testing.T, name tool.Name) []string {
+	if tooltest.IsHeavy(t) {
+		return tool.Tested(name)
+	}
+	return []string{tool.NewestTested(name)}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
-		return err
+		t.Fatal(err)
 	}
-	install := func(name tool.Name, version string) {
-		_, failed := cache.Ensure(context.Background(), tool.Request{Name: name, Constraints: []string{version}})
-		err = errors.Join(err, failed)
-	}
-	for _, version := range testedTerragrunts {
-		install(tool.Terragrunt, version)
-	}
-	for _, engine := range testedEngines {
-		install(engine.name, engine.version)
-	}
-	return err
-})
+}

@@ -22,9 +22,9 @@ import (
 	"github.com/torq-env/torq/store/storetest"
 )
 
-// TestSandbox runs its scripts on the built-in agent and on a remote one, with each means of confining. It also runs
+// TestHeavy_Sandbox runs its scripts on the built-in agent and on a remote one, with each means of confining. It also runs
 // them with --no-sandbox, where every try must succeed, so that none fails for a reason of its own.
-func TestSandbox(t *testing.T) {
+func TestHeavy_Sandbox(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, lacks, conditions string }{
 		{"built-in,both", "nothing", "confined mounts scoped"},

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 const motoVersion = "5.1.22"
@@ -23,7 +25,7 @@ type moto struct {
 }
 
 func newMoto(address *net.TCPAddr, home string) (moto, error) {
-	prefix, err := condaPrefix("moto-"+motoVersion, "moto=="+motoVersion)
+	prefix, err := tooltest.Conda("moto-"+motoVersion, "moto=="+motoVersion)
 	url, port, python := "http://"+address.String(), fmt.Sprint(address.Port), filepath.Join(prefix, "bin", "python")
 	server := exec.Command(python, "-m", "moto.server", "--host", "127.0.0.1", "--port", port)
 	server.Env = []string{"HOME=" + home, "AWS_EC2_METADATA_DISABLED=true", "MOTO_PORT=" + port}
@@ -38,6 +40,7 @@ func newMoto(address *net.TCPAddr, home string) (moto, error) {
 // settings at it, and has Terraform take the AWS provider from disk.
 func awsServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) == 0, "aws-server")
+	tooltest.RequireHeavy(testOf(ts), "moto")
 	server, err := newMoto(freeAddress(ts), ts.Getenv("HOME"))
 	ts.Check(err)
 	serveUntilEnd(ts, server.Cmd, server.url)

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -185,3 +186,5 @@ func optional(args []string, index int) string {
 	}
 	return ""
 }
+
+func testOf(ts *testscript.TestScript) testing.TB { return ts.Value("test").(testing.TB) }

@@ -11,15 +11,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/google/renameio/v2"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // These commands give a script its own tools and providers, with no registry:
@@ -27,7 +27,7 @@ import (
 //	own-tools [NAME/VERSION...]         Gives the script a tool cache of its own, adds those tools, and installs no others.
 //	provider-mirror network|filesystem  Points $TF_CLI_CONFIG_FILE at an empty mirror. Use it before the first torq command.
 //	provider-mirror unpacked NAME...    Points it at those providers as conda-forge has them; see providerVersions.
-//	publish-provider NAME VERSION       Adds local, null or random to that mirror, and sets $ZH_NAME to its archive's checksum.
+//	publish-provider NAME VERSION       Adds a provider to that mirror, and sets $ZH_NAME to its archive's checksum.
 //	stalled-channel                     Points micromamba at a channel that never answers.
 //
 // The network mirror appends "NAME VERSION" to $CLOUD/downloads for each download. It stops halfway
@@ -39,13 +39,6 @@ const (
 	providerHost     = "providers.test"
 	providerPlatform = runtime.GOOS + "_" + runtime.GOARCH
 )
-
-// providerArchives are made once. One build of a provider plays every version of it.
-var providerArchives = map[string]func() (string, error){
-	"local":  sync.OnceValues(func() (string, error) { return archiveProvider("local", "2.9.0") }),
-	"null":   sync.OnceValues(func() (string, error) { return archiveProvider("null", "3.3.0") }),
-	"random": sync.OnceValues(func() (string, error) { return archiveProvider("random", "3.9.0") }),
-}
 
 func init() {
 	scriptCommands["own-tools"] = ownToolsCommand
@@ -60,10 +53,10 @@ func ownToolsCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Setenv("TORQ_TOOLS_DIR", own)
 	ts.Setenv("TORQ_TOOL_SOURCES", "path")
 	for _, version := range args {
-		files, err := os.ReadDir(filepath.Join(toolsDir(), version))
+		files, err := os.ReadDir(filepath.Join(tooltest.ToolsDir(), version))
 		ts.Check(errors.Join(err, os.MkdirAll(filepath.Join(own, version), 0o755)))
 		for _, file := range files {
-			ts.Check(os.Symlink(filepath.Join(toolsDir(), version, file.Name()), filepath.Join(own, version, file.Name())))
+			ts.Check(os.Symlink(filepath.Join(tooltest.ToolsDir(), version, file.Name()), filepath.Join(own, version, file.Name())))
 		}
 	}
 }
@@ -91,9 +84,9 @@ func providerMirrorCommand(ts *testscript.TestScript, negated bool, args []strin
 }
 
 func publishProviderCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2 && providerArchives[args[0]] != nil, "publish-provider (local | null | random) VERSION")
+	need(ts, !negated && len(args) == 2 && providerVersions[args[0]] != "", "publish-provider NAME VERSION")
 	name, version := args[0], args[1]
-	archive, err := providerArchives[name]()
+	archive, err := archiveProvider(name)
 	ts.Check(err)
 	dir := filepath.Join(ts.MkAbs(".mirror"), providerHost, "hashicorp", name)
 	file := filepath.Join(dir, archiveName(name, version))
@@ -109,21 +102,17 @@ func archiveName(name, version string) string {
 	return fmt.Sprintf("terraform-provider-%s_%s_%s.zip", name, version, providerPlatform)
 }
 
-// archiveProvider returns the path of a provider's archive, which is kept between test runs.
-func archiveProvider(name, version string) (string, error) {
-	archive := filepath.Join(filepath.Dir(toolsDir()), "providers", archiveName(name, version))
+// archiveProvider returns the path of a provider's archive, which is kept between test runs. One build of a provider
+// plays every version of it.
+func archiveProvider(name string) (string, error) {
+	version := providerVersions[name]
+	archive := filepath.Join(tooltest.Cached("providers"), archiveName(name, version))
 	if _, err := os.Stat(archive); err == nil {
 		return archive, nil
 	}
-	scratch, err := os.MkdirTemp("", "torq-provider-")
+	prefix, err := installProvider(name)
 	if err != nil {
 		return "", err
-	}
-	defer os.RemoveAll(scratch)
-	prefix := filepath.Join(scratch, name)
-	if output, err := exec.Command("micromamba", "create", "-y", "-q", "--no-deps", "-p", prefix,
-		"--override-channels", "-c", "conda-forge", "terraform-provider-"+name+"=="+version).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("install the %s provider: %w\n%s", name, err, output)
 	}
 	binaries, _ := filepath.Glob(filepath.Join(prefix, "plugins", "*", "hashicorp", name, version, providerPlatform, "*"))
 	if len(binaries) == 0 {

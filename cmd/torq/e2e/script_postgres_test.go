@@ -9,8 +9,8 @@ import (
 	"github.com/torq-env/torq/store/storetest"
 )
 
-// TestServers runs a script that has a PostgreSQL to itself, at $TORQ_DATABASE_URL.
-func TestServers(t *testing.T) {
+// TestHeavy_Servers runs a script that has a PostgreSQL to itself, at $TORQ_DATABASE_URL.
+func TestHeavy_Servers(t *testing.T) {
 	t.Parallel()
 	database := storetest.NewServer(t)
 	url := database.Database(t)

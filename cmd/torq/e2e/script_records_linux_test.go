@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"strings"
-	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
@@ -17,8 +16,6 @@ func init() {
 	scriptCommands["sql"] = sqlCommand
 	scriptCommands["server-disk"] = serverDiskCommand
 }
-
-func testOf(ts *testscript.TestScript) testing.TB { return ts.Value("test").(testing.TB) }
 
 func databaseCommand(ts *testscript.TestScript, negated bool, args []string) {
 	need(ts, !negated && len(args) == 1, "database VARIABLE")

@@ -6,23 +6,42 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
-// TestScripts drives the built binary, on the real tools. testdata/README.md describes a script's world.
+var newestTools = []string{"TG=" + newestTerragrunt, "ENGINE=terraform", "TF=" + newestTerraform}
+
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	runScripts(t, "testdata/scripts", "TG="+newestTerragrunt, "ENGINE=terraform", "TF="+newestTerraform)
+	runScripts(t, "testdata/scripts", newestTools...)
 }
 
-// TestMatrix runs its scripts for every Terragrunt with every engine.
-func TestMatrix(t *testing.T) {
+func TestHeavy_Scripts(t *testing.T) {
 	t.Parallel()
-	for _, terragrunt := range testedTerragrunts {
-		for _, engine := range testedEngines {
-			t.Run(fmt.Sprintf("terragrunt-%s,%s-%s", terragrunt, engine.name, engine.version), func(t *testing.T) {
-				t.Parallel()
-				runScripts(t, "testdata/matrix", "TG="+terragrunt, "ENGINE="+string(engine.name), "TF="+engine.version)
-			})
+	runScripts(t, "testdata/scripts/heavy", newestTools...)
+}
+
+// TestMatrix runs its scripts on the newest Terragrunt, with the newest Terraform and the newest OpenTofu.
+func TestMatrix(t *testing.T) { runMatrix(t) }
+
+// TestHeavy_Matrix runs them on every other pair of a tested Terragrunt and a tested engine.
+func TestHeavy_Matrix(t *testing.T) { runMatrix(t) }
+
+func runMatrix(t *testing.T) {
+	t.Parallel()
+	for _, terragrunt := range versionsFor(t, tool.Terragrunt) {
+		for _, engine := range []tool.Name{tool.Terraform, tool.OpenTofu} {
+			for _, version := range versionsFor(t, engine) {
+				if tooltest.IsHeavy(t) && terragrunt == newestTerragrunt && version == tool.NewestTested(engine) {
+					continue
+				}
+				t.Run(fmt.Sprintf("terragrunt-%s,%s-%s", terragrunt, engine, version), func(t *testing.T) {
+					t.Parallel()
+					runScripts(t, "testdata/matrix", "TG="+terragrunt, "ENGINE="+string(engine), "TF="+version)
+				})
+			}
 		}
 	}
 }
@@ -44,9 +63,7 @@ func runScriptsWith(t *testing.T, dir string, commands map[string]scriptCommand,
 
 func scriptParams(t *testing.T, dir string, commands map[string]scriptCommand, variables ...string) testscript.Params {
 	t.Helper()
-	if err := prepare(); err != nil {
-		t.Fatal(err)
-	}
+	prepare(t)
 	maps.Copy(commands, scriptCommands)
 	// Setup is not given the script, so each command notes it for the clean-up.
 	for name, command := range commands {

@@ -39,10 +39,11 @@ type team struct {
 
 func newTeam(t *testing.T) *team {
 	t.Parallel()
+	prepare(t)
 	team := &team{t: t, work: t.TempDir(), commands: map[string]bool{}}
 	var err error
 	team.environ, err = newWorld(team.work)
-	team.check(errors.Join(err, prepare()))
+	team.check(err)
 	team.home = home.Home(filepath.Join(team.work, ".torq"))
 	t.Cleanup(team.stop)
 	team.start("server", nil, "server", "--no-agent", "--listen", "127.0.0.1:0", "--log-level", "debug")

@@ -48,9 +48,10 @@ type terminal struct {
 
 func newTerminal(t *testing.T) *terminal {
 	t.Parallel()
+	prepare(t)
 	work := t.TempDir()
 	environ, err := newWorld(work)
-	if err = errors.Join(err, prepare(), os.WriteFile(filepath.Join(work, "blueprints", "ask.yaml"), []byte(askingBlueprint), 0o644)); err != nil {
+	if err = errors.Join(err, os.WriteFile(filepath.Join(work, "blueprints", "ask.yaml"), []byte(askingBlueprint), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { endWorld(work) })

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // newWorld readies a folder for a test, and returns the variables of a shell in it.
@@ -29,7 +30,7 @@ func newWorld(work string) ([]string, error) {
 	return []string{
 		"PATH=" + binDir + ":" + filepath.Join(work, ".bin") + ":/usr/bin:/bin",
 		"HOME=" + filepath.Join(work, ".home"), "TMPDIR=" + filepath.Join(work, ".tmp"), "TZ=UTC",
-		"TORQ_HOME=" + filepath.Join(work, ".torq"), "TORQ_TOOLS_DIR=" + toolsDir(), "TORQ_TOOL_SOURCES=" + toolSources,
+		"TORQ_HOME=" + filepath.Join(work, ".torq"), "TORQ_TOOLS_DIR=" + tooltest.ToolsDir(), "TORQ_TOOL_SOURCES=" + toolSources,
 		"CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
 		"CLOUD=" + filepath.Join(work, ".cloud"), "TF_VAR_cloud=" + filepath.Join(work, ".cloud"), "SAMPLES=" + samples,
 	}, err

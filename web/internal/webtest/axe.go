@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 const (
@@ -24,11 +26,7 @@ const (
 
 // axeScript is axe-core, which npm fetches once into the user's cache.
 var axeScript = sync.OnceValues(func() (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(cache, "torq-test", axeArchive)
+	path := tooltest.Cached(axeArchive)
 	archive, err := os.ReadFile(path)
 	if err != nil {
 		if archive, err = fetchAxe(path); err != nil {
@@ -60,8 +58,8 @@ func fetchAxe(path string) ([]byte, error) {
 	defer os.RemoveAll(dir)
 	pack := exec.Command("npm", "pack", "--ignore-scripts", "axe-core@"+axeVersion)
 	pack.Dir = dir
-	if said, err := pack.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("fetch axe-core with npm: %w\n%s", err, said)
+	if output, err := pack.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("fetch axe-core with npm: %w\n%s", err, output)
 	}
 	archive, err := os.ReadFile(filepath.Join(dir, axeArchive))
 	if err != nil {

@@ -15,10 +15,12 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
-// patience bounds one step, which may wait for a tool to be installed.
-const patience = 3 * time.Minute
+// stepTimeout bounds one step, which may wait for a tool to be installed.
+const stepTimeout = 3 * time.Minute
 
 // Browser is a tab of Chromium. Any error in its console, a breach of the Content-Security-Policy included, fails the test.
 type Browser struct {
@@ -36,9 +38,10 @@ var refusedPage = regexp.MustCompile(`the server responded with a status of 4\d\
 func (s *Server) Browser() *Browser {
 	t := s.t
 	t.Helper()
+	tooltest.RequireHeavy(t, "Chromium")
 	program, err := exec.LookPath("chromium")
 	Check(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(patience),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(stepTimeout),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	if s.certificate != nil {
@@ -78,7 +81,7 @@ func (b *Browser) Do(steps ...chromedp.Action[chromedp.Void]) {
 
 func run[T any](b *Browser, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.Context, patience)
+	ctx, cancel := context.WithTimeout(b.Context, stepTimeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -109,7 +112,7 @@ func (b *Browser) Click(selector string) {
 // Follow clicks a link or a form's button, and waits for the next page.
 func (b *Browser) Follow(selector string) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.Context, patience)
+	ctx, cancel := context.WithTimeout(b.Context, stepTimeout)
 	defer cancel()
 	if _, err := chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS(selector))); err != nil {
 		b.t.Fatalf("follow %s: %v", selector, err)

@@ -11,9 +11,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gofrs/flock"
-
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 const nginxVersion = "1.31.1"
@@ -55,16 +54,18 @@ func NewBehindProxy(t testing.TB) *Server {
 	public := "https://" + listener.Addr().String()
 	s := New(t, func(c *engine.Config) { c.PublicURL = public })
 
-	lender := httptest.NewTLSServer(nil)
-	lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	s.certificate = lender.Certificate()
+	certSource := httptest.NewTLSServer(nil)
+	certSource.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(certSource.TLS.Certificates[0].PrivateKey)
+	s.certificate = certSource.Certificate()
 	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.certificate.Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	dir := t.TempDir()
 	Check(t, err, os.WriteFile(filepath.Join(dir, "tls.pem"), both, 0o600),
 		os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, listener.Addr(), s.URL), 0o600))
 
-	nginx := exec.Command(installNginx(t), "-p", dir, "-c", filepath.Join(dir, "nginx.conf"), "-e", "stderr")
+	prefix, err := tooltest.Conda("nginx-"+nginxVersion, "nginx=="+nginxVersion)
+	Check(t, err)
+	nginx := exec.Command(filepath.Join(prefix, "sbin", "nginx"), "-p", dir, "-c", filepath.Join(dir, "nginx.conf"), "-e", "stderr")
 	// It inherits the socket, so there is no port to race for and no start to wait for.
 	nginx.Env, nginx.ExtraFiles, nginx.Stderr = []string{"NGINX=3;"}, []*os.File{socket}, t.Output()
 	Check(t, nginx.Start())
@@ -74,23 +75,4 @@ func NewBehindProxy(t testing.TB) *Server {
 	})
 	s.URL = public
 	return s
-}
-
-// installNginx has micromamba fetch it once into the user's cache.
-func installNginx(t testing.TB) string {
-	t.Helper()
-	cache, err := os.UserCacheDir()
-	prefix := filepath.Join(cache, "torq-test", "nginx-"+nginxVersion)
-	lock, done := flock.New(prefix+".lock"), filepath.Join(prefix, "installed")
-	Check(t, err, os.MkdirAll(filepath.Dir(prefix), 0o755), lock.Lock())
-	defer lock.Close()
-	if _, err := os.Stat(done); err != nil {
-		Check(t, os.RemoveAll(prefix))
-		said, err := exec.Command("micromamba", "create", "-yq", "--override-channels", "-c", "conda-forge", "-p", prefix, "nginx=="+nginxVersion).CombinedOutput()
-		if err != nil {
-			t.Fatalf("install nginx with micromamba: %v\n%s", err, said)
-		}
-		Check(t, os.WriteFile(done, nil, 0o644))
-	}
-	return filepath.Join(prefix, "sbin", "nginx")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web"
 )
@@ -76,7 +77,7 @@ func New(t testing.TB, adjust ...func(*engine.Config)) *Server {
 // RunAgent starts the sweep and the built-in agent, with the real tools, until the test ends or calls stop.
 func (s *Server) RunAgent() (stop func()) {
 	s.t.Helper()
-	tools, toolsErr := tool.Open(os.Getenv("TORQ_TOOLS_DIR"), "path,conda")
+	tools, toolsErr := tool.Open(tooltest.ToolsDir(), "path,conda")
 	executable, err := os.Executable()
 	Check(s.t, toolsErr, err)
 	builtIn := &agent.Agent{

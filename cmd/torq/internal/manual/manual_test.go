@@ -69,7 +69,7 @@ tool add 'x' \
 	}
 }
 
-func TestManPagesShowHelpAsItIsWritten(t *testing.T) {
+func TestHeavy_ManPagesShowHelpAsItIsWritten(t *testing.T) {
 	dir := t.TempDir()
 	if err := WriteManPages(awkward(), dir); err != nil {
 		t.Fatal(err)
