@@ -58,6 +58,7 @@ linters:
           allow:
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/mask
+            - github.com/torq-env/torq/grain/protocol
             - github.com/torq-env/torq/grain/runner
             - github.com/torq-env/torq/grain/sandbox
             - github.com/torq-env/torq/grain/source$
@@ -68,6 +69,7 @@ linters:
           files: ["${base-path}/grain/agent/**", "!$test"]
           allow:
             - github.com/torq-env/torq/grain$
+            - github.com/torq-env/torq/grain/protocol
             - github.com/torq-env/torq/grain/runner
             - github.com/torq-env/torq/grain/sandbox
           deny: *others

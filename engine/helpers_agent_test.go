@@ -14,7 +14,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-var _ agent.Server = (*engine.AgentSession)(nil)
+var _ agent.Engine = (*engine.AgentSession)(nil)
 
 var (
 	managed = grain.Backend{Type: grain.ManagedBackend}

@@ -2,9 +2,6 @@ package grain
 
 import "time"
 
-// Protocol is the version of what passes between a server and its remote agents. Both must have the same.
-const Protocol = 2
-
 // Presence is the heartbeat of one process of an agent.
 type Presence struct {
 	// Process is random, and new for each start.

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	e, err := engine.New(ctx, records, engine.Config{Mirrors: filepath.Join(dir, "mirrors"), Log: quiet})
 	must(err)
 	worker := &agent.Agent{
-		Server: e.LocalSession(), Dir: filepath.Join(dir, "runs"), MaxRuns: 1, Log: quiet,
+		Server: agent.InProcess{Engine: e.LocalSession()}, Dir: filepath.Join(dir, "runs"), MaxRuns: 1, Log: quiet,
 		Runner: &runner.Runner{Environ: []string{"PATH=" + os.Getenv("PATH")}},
 	}
 	tasks.Go(func() { e.Run(ctx) })

@@ -83,7 +83,7 @@ func (b *bench) startAgents(ctx context.Context, e *engine.Engine) (stop func())
 	tasks.Go(func() { e.Run(ctx) })
 	for i := range churnAgents {
 		worker := &agent.Agent{
-			Server: e.LocalSession(), Dir: filepath.Join(b.dir, fmt.Sprint("agent-", i)), MaxRuns: 1, Log: errorLog,
+			Server: agent.InProcess{Engine: e.LocalSession()}, Dir: filepath.Join(b.dir, fmt.Sprint("agent-", i)), MaxRuns: 1, Log: errorLog,
 			Runner: &runner.Runner{Tools: b.tools, Executable: b.torq, Environ: b.environ},
 		}
 		tasks.Go(func() { _ = worker.Run(ctx, ctx) })

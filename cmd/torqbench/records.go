@@ -13,6 +13,7 @@ import (
 
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 const (
@@ -101,7 +102,7 @@ func (s *server) timeRequests(ctx context.Context, ids []string) (map[string]ser
 	return times, err
 }
 
-func agentPath(call string) string { return fmt.Sprintf("/agent/v%d/%s", grain.Protocol, call) }
+func agentPath(call string) string { return fmt.Sprintf("/agent/v%d/%s", protocol.Version, call) }
 
 // queueRuns has a run wait for each claim, and returns the token of an agent that may take them.
 func (s *server) queueRuns(ctx context.Context) (string, error) {

@@ -18,52 +18,46 @@ import (
 	"sync"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner"
 )
 
-// Server is all that an agent needs. A call fails for good with a *grain.Refusal or
-// grain.ErrLeaseGone; any other error is worth another try.
+// Server is an agent's way to its server. Each call is made once, and the agent repeats those that fail.
 type Server interface {
 	// Claim waits for a run. Repeated with one request id, it gives the same run.
 	Claim(ctx context.Context, requestID string) (grain.Lease, error)
-	// Renew extends the lease. It answers at once if there is a cancel, so a missed reply loses
-	// nothing, and otherwise when the next renewal is due.
-	Renew(ctx context.Context, token string) (grain.Orders, error)
-
-	// Snapshot opens the archive of one of the run's sources.
+	// Snapshot opens the archive of one of the sources of the run that the token leases.
 	Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error)
-	// State returns nil, and no error, only where there is no state.
-	State(ctx context.Context, token string) ([]byte, error)
-	// PlanBundle returns the bundle of the approved plan.
-	PlanBundle(ctx context.Context, token string) ([]byte, error)
-	// Files returns the archive of the files that the applies of one of the run's FilesOf have left.
-	Files(ctx context.Context, token, grain string) ([]byte, error)
-	// Inheritance returns what an earlier environment left with the state of this lineage.
-	Inheritance(ctx context.Context, token, lineage string) (grain.Inheritance, error)
+	// Send makes any other call about that run.
+	Send(ctx context.Context, token string, exchange protocol.Exchange) error
+}
 
-	Progress(ctx context.Context, token string, progress grain.Progress) error
-	AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error
-	// ClaimState is refused if the state is, or may be, somebody else's.
-	ClaimState(ctx context.Context, token string, claim grain.StateClaim) error
-	// ClaimResources returns those of a state's resources that were somebody else's first.
-	ClaimResources(ctx context.Context, token string, claim grain.ResourceClaim) (grain.Holders, error)
-	// KeepCode records the code only if the server has all of its snapshots, and otherwise names those to put first.
-	KeepCode(ctx context.Context, token string, code grain.Code) (missing []string, err error)
-	PutSnapshot(ctx context.Context, token, digest string, archive io.Reader) error
-	SavePlan(ctx context.Context, token string, plan grain.Plan) error
-	// BeginApply returns only once the server has durably recorded the intent.
-	BeginApply(ctx context.Context, token string, intent grain.Intent) error
-	// PutState keeps every state that it is given. It fails for good where that is only as a recovery
-	// version, and with grain.ErrLeaseUnknown where it cannot keep it at all.
-	PutState(ctx context.Context, token string, state []byte) error
-	// Finish reports the result, and ends the lease.
-	Finish(ctx context.Context, token string, result grain.Result) error
+// Engine is a server in the agent's own process.
+type Engine interface {
+	protocol.Server
+	Claim(ctx context.Context, requestID string) (grain.Lease, error)
+}
+
+// InProcess is the Server of an agent that is built into its server.
+type InProcess struct{ Engine }
+
+// Send encodes nothing.
+func (s InProcess) Send(ctx context.Context, token string, exchange protocol.Exchange) error {
+	return exchange.Serve(ctx, s.Engine, token)
+}
+
+// Executor carries out runs, each in a folder of its own. A *runner.Runner does so on this machine.
+type Executor interface {
+	// Run returns once the run's tools have stopped. It interrupts them when ctx ends.
+	Run(ctx context.Context, dir string, run grain.Run, host runner.Host) grain.Result
+	// Recover waits for the tools of a run whose agent died, and returns the result to report for it.
+	Recover(ctx context.Context, dir string) (grain.Result, error)
 }
 
 // Agent carries out a server's runs.
 type Agent struct {
 	Server Server
-	Runner *runner.Runner
+	Runner Executor
 	// Dir holds a folder for each run. No other live agent may use it.
 	Dir string
 	// Rescued is the folder for the states of runs that the server has no record of.
@@ -97,7 +91,7 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		}
 		var lease grain.Lease
 		requestID := rand.Text()
-		err := a.retry(claiming, "claim a run", func(ctx context.Context) (err error) {
+		err := a.retry(claiming, protocol.Claim.Action, func(ctx context.Context) (err error) {
 			lease, err = a.Server.Claim(ctx, requestID)
 			return err
 		})

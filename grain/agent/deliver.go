@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // deliver hands over the last state, the log and the result, in that order, and only then clears the folder.
@@ -19,7 +20,7 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	defer giveUp()
 	defer context.AfterFunc(running, func() { time.AfterFunc(lastDelivery, giveUp) })()
 
-	if err := a.retry(ctx, "upload a state", j.shipStates); err != nil {
+	if err := a.retry(ctx, protocol.PutState.Action, j.shipStates); err != nil {
 		a.Log.Warn("a state is not delivered; the next start delivers it", "folder", j.folder.dir)
 		return
 	}
@@ -28,12 +29,12 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings, Files: result.Files}
 	}
 	if j.logs.size() > chunkSize {
-		_ = a.retry(ctx, "ship a log", j.shipLog)
+		_ = a.retry(ctx, protocol.AppendLog.Action, j.shipLog)
 	} else {
 		result.Log = j.logs.batch()
 	}
 	result.Progress = j.progress
-	err := a.retry(ctx, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
+	err := protocol.Finish.Send(ctx, j, result)
 	if errors.Is(errors.Join(err, j.states.refused), grain.ErrLeaseUnknown) {
 		if err := j.rescueState(); err != nil {
 			a.Log.Error("the server has no record of a run, whose state stays in its folder", "folder", j.folder.dir, "error", err)
@@ -71,7 +72,7 @@ func (a *Agent) recover(running context.Context, dir string) {
 	j.logs.resume(readJournal(dir))
 	// The tools may take minutes to stop, and this agent may not last that long.
 	stopShipping := background(running, j.keepShipping)
-	result, err := a.Runner.Abandoned(running, dir)
+	result, err := a.Runner.Recover(running, dir)
 	stopShipping()
 	if err != nil {
 		a.Log.Warn("a run's tools are still stopping; the next start delivers its state", "folder", dir, "error", err)

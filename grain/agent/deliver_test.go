@@ -79,7 +79,7 @@ func TestAFolderStaysUntilItsStateIsAcknowledged(t *testing.T) {
 
 				// The next start delivers the state, and then the run's own result.
 				up := newFakeServer()
-				a.Server = up
+				a.Server = InProcess{Engine: up}
 				start(t, a)
 				if result := up.awaitResult(t); result.Outcome != grain.Succeeded || !up.holds("t.n") {
 					t.Errorf("got %+v, with the states %s", result, up.states)
@@ -101,7 +101,7 @@ func TestAStateFromMemoryOutlastsAStopDuringAnOutage(t *testing.T) {
 		stop()
 		j.deliver(stopped, grain.Result{Outcome: grain.Failed})
 
-		a.Server = up
+		a.Server = InProcess{Engine: up}
 		start(t, a)
 		if result := up.awaitResult(t); result.Outcome != grain.Failed || !up.holds("t.n") {
 			t.Errorf("got %+v, with the states %s", result, up.states)

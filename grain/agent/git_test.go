@@ -13,6 +13,7 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
 )
@@ -65,13 +66,13 @@ func deployFile(t *testing.T, access gitmirror.Remote, environ []string, name, c
 	lease.Run.Spec.Hooks[grain.PostPlan] = grain.Hook{Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}
 	if name == "terragrunt.hcl" {
 		lease.Run.Spec.Kind, lease.Run.Spec.TGVersion = grain.Terragrunt, "1.0.6"
-		if _, err := a.Runner.Tools.Ensure(t.Context(), tool.Request{Name: tool.Terragrunt, Constraints: []string{"1.0.6"}}); err != nil {
+		if _, err := a.Runner.(*runner.Runner).Tools.Ensure(t.Context(), tool.Request{Name: tool.Terragrunt, Constraints: []string{"1.0.6"}}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	server.snapshot = snapshot.Bytes()
 	server.queue <- lease
-	a.Runner.Environ = slices.Concat([]string{"PATH=" + gittest.PathWithSSH(t), "HOME=" + home, "NEEDLE=" + needle, "GIT_TRACE=1"}, environ)
+	a.Runner.(*runner.Runner).Environ = slices.Concat([]string{"PATH=" + gittest.PathWithSSH(t), "HOME=" + home, "NEEDLE=" + needle, "GIT_TRACE=1"}, environ)
 	start(t, a)
 
 	result, log := server.awaitResult(t), server.log()

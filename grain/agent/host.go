@@ -3,10 +3,10 @@ package agent
 import (
 	"context"
 	"io"
-	"math"
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // A job is the runner's Host: the server's calls, with the job's token, repeated until answered.
@@ -19,46 +19,15 @@ func (j *job) Snapshot(ctx context.Context, digest string) (archive io.ReadClose
 	return archive, err
 }
 
-func (j *job) State(ctx context.Context) ([]byte, error) {
-	return j.fetch(ctx, "fetch a state", j.agent.Server.State)
+func (j *job) Send(ctx context.Context, exchange protocol.Exchange) error {
+	return j.agent.retry(ctx, exchange.Info().Action, func(ctx context.Context) error { return once{j}.Send(ctx, exchange) })
 }
 
-func (j *job) PlanBundle(ctx context.Context) ([]byte, error) {
-	return j.fetch(ctx, "fetch a plan", j.agent.Server.PlanBundle)
-}
+// once makes a job's calls without repeating them.
+type once struct{ *job }
 
-func (j *job) ClaimState(ctx context.Context, claim grain.StateClaim) error {
-	return send(ctx, j, "claim a state", j.agent.Server.ClaimState, claim)
-}
-
-func (j *job) Files(ctx context.Context, name string) ([]byte, error) {
-	return ask(ctx, j, "fetch the files of an apply", j.agent.Server.Files, name)
-}
-
-func (j *job) Inheritance(ctx context.Context, lineage string) (grain.Inheritance, error) {
-	return ask(ctx, j, "fetch what comes with a state", j.agent.Server.Inheritance, lineage)
-}
-
-func (j *job) ClaimResources(ctx context.Context, claim grain.ResourceClaim) (grain.Holders, error) {
-	return ask(ctx, j, "claim resources", j.agent.Server.ClaimResources, claim)
-}
-
-func (j *job) KeepCode(ctx context.Context, code grain.Code) ([]string, error) {
-	return ask(ctx, j, "keep remote code", j.agent.Server.KeepCode, code)
-}
-
-func (j *job) PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error {
-	return j.agent.retry(ctx, "upload remote code", func(ctx context.Context) error {
-		return j.agent.Server.PutSnapshot(ctx, j.token, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
-	})
-}
-
-func (j *job) SavePlan(ctx context.Context, plan grain.Plan) error {
-	return send(ctx, j, "save a plan", j.agent.Server.SavePlan, plan)
-}
-
-func (j *job) BeginApply(ctx context.Context, intent grain.Intent) error {
-	return send(ctx, j, "begin an apply", j.agent.Server.BeginApply, intent)
+func (o once) Send(ctx context.Context, exchange protocol.Exchange) error {
+	return o.agent.Server.Send(ctx, o.token, exchange)
 }
 
 func (j *job) WatchState(files ...string) error {
@@ -101,31 +70,11 @@ func (j *job) shipProgress(ctx context.Context) error {
 	if progress == nil {
 		return nil
 	}
-	err := j.agent.Server.Progress(ctx, j.token, *progress)
+	err := protocol.Progress.Send(ctx, once{j}, *progress)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err == nil && j.progress == progress {
 		j.progress = nil
 	}
 	return err
-}
-
-func (j *job) fetch(ctx context.Context, action string, call func(context.Context, string) ([]byte, error)) (data []byte, err error) {
-	err = j.agent.retry(ctx, action, func(ctx context.Context) (err error) {
-		data, err = call(ctx, j.token)
-		return err
-	})
-	return data, err
-}
-
-func send[T any](ctx context.Context, j *job, action string, call func(context.Context, string, T) error, message T) error {
-	return j.agent.retry(ctx, action, func(ctx context.Context) error { return call(ctx, j.token, message) })
-}
-
-func ask[T, Reply any](ctx context.Context, j *job, action string, call func(context.Context, string, T) (Reply, error), message T) (reply Reply, err error) {
-	err = j.agent.retry(ctx, action, func(ctx context.Context) (err error) {
-		reply, err = call(ctx, j.token, message)
-		return err
-	})
-	return reply, err
 }

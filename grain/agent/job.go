@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 const (
@@ -64,7 +65,7 @@ func (a *Agent) work(running context.Context, lease grain.Lease) {
 		if grain.IsDiskFull(err) {
 			result.Reason = grain.DiskFullAdvice + "\n" + result.Reason
 		}
-		_ = a.retry(running, "report a result", func(ctx context.Context) error { return a.Server.Finish(ctx, j.token, result) })
+		_ = protocol.Finish.Send(running, j, result)
 		return
 	}
 	j.logs.journal = createJournal(j.folder.dir, a.Log)
@@ -94,8 +95,8 @@ func background(parent context.Context, do func(context.Context)) (stop func()) 
 func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt context.CancelCauseFunc) {
 	for ctx.Err() == nil {
 		var orders grain.Orders
-		err := j.agent.retryEvery(ctx, renewalPause(lease), "renew a lease", func(ctx context.Context) (err error) {
-			orders, err = j.agent.Server.Renew(ctx, j.token)
+		err := j.agent.retryEvery(ctx, renewalPause(lease), protocol.Renew.Action, func(ctx context.Context) (err error) {
+			orders, err = protocol.Renew.Get(ctx, once{j})
 			return err
 		})
 		if isFinal(err) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 const (
@@ -114,7 +115,7 @@ func (j *job) shipLog(ctx context.Context) error {
 		if len(chunks) == 0 {
 			return nil
 		}
-		if err := j.agent.Server.AppendLog(ctx, j.token, chunks); err != nil {
+		if err := protocol.AppendLog.Send(ctx, once{j}, chunks); err != nil {
 			return err
 		}
 		j.logs.acknowledge(len(chunks))

@@ -13,12 +13,16 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
+	"github.com/torq-env/torq/grain/runner"
 )
 
 var errOutage = errors.New("the server is out of reach")
 
 // fakeServer keeps what an agent sends. Its faults are set before the agent starts.
 type fakeServer struct {
+	// The embedded interface is nil. It stands for the calls that only a remote agent makes.
+	protocol.Server
 	// before may fail or delay a call, and after may lose its reply. tries counts calls of that name.
 	before, after func(ctx context.Context, call string, tries int) error
 	snapshot      []byte
@@ -46,7 +50,7 @@ func newFakeServer() *fakeServer {
 }
 
 func newAgent(t testing.TB, server *fakeServer) *Agent {
-	return &Agent{Server: server, Dir: t.TempDir(), MaxRuns: 2, Log: slog.New(slog.DiscardHandler)}
+	return &Agent{Server: InProcess{Engine: server}, Runner: &runner.Runner{}, Dir: t.TempDir(), MaxRuns: 2, Log: slog.New(slog.DiscardHandler)}
 }
 
 // start runs the agent. stop interrupts it, and waits for it.
@@ -66,7 +70,7 @@ func start(t testing.TB, a *Agent) (stop func()) {
 	return stop
 }
 
-// await polls. Its patience only ends a test that has failed anyway.
+// await polls. Its timeout only ends a test that has failed anyway.
 func await(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {

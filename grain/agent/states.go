@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/sandbox"
 )
 
@@ -41,7 +42,7 @@ func (j *job) shipStates(ctx context.Context) error {
 		return err
 	}
 	if now.sum != j.states.shipped.sum {
-		err := j.agent.Server.PutState(ctx, j.token, data)
+		err := protocol.PutState.Send(ctx, once{j}, data)
 		if err != nil && !isFinal(err) {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
 
@@ -27,7 +28,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	program, err := r.applyProgram(call)
 	if err != nil {
 		return err
-	} else if err := r.host.BeginApply(ctx, r.intent()); err != nil {
+	} else if err := protocol.BeginApply.Send(ctx, r.host, r.intent()); err != nil {
 		return err
 	}
 	first := !r.Owned

@@ -141,7 +141,7 @@ func (c *confined) carryOut(ctx context.Context, order grain.Run) grain.Result {
 	if err != nil {
 		// Its tools are stopping, as after the death of an agent. The room stays until they have.
 		var lookErr error
-		result, lookErr = c.runner.Abandoned(context.WithoutCancel(ctx), c.dir)
+		result, lookErr = c.runner.Recover(context.WithoutCancel(ctx), c.dir)
 		reason := "the run's process ended without a result: " + cmp.Or(strings.TrimSpace(c.said.String()), "it was killed")
 		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || lookErr != nil, shorten(reason)
 		c.host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
@@ -165,9 +165,9 @@ func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, h
 	return c.carryOut(ctx, order)
 }
 
-// Abandoned is [Abandoned], in the sandbox if there is one: all that it reads is the run's own word.
-func (r *Runner) Abandoned(ctx context.Context, dir string) (grain.Result, error) {
-	if r == nil || r.Sandbox == nil {
+// Recover is [Abandoned], in the sandbox if there is one: all that it reads is the run's own word.
+func (r *Runner) Recover(ctx context.Context, dir string) (grain.Result, error) {
+	if r.Sandbox == nil {
 		return Abandoned(ctx, dir)
 	}
 	c, err := r.confine(dir, nil, (*confined).startToLook)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
 
@@ -65,7 +66,7 @@ func (r *run) origin() string { return r.Spec.Source.Snapshot + " " + r.code.Dig
 func (r *run) fetchLeftFiles(ctx context.Context) error {
 	r.files.lent = map[string]bool{}
 	for _, name := range r.FilesOf {
-		packed, err := r.host.Files(ctx, name)
+		packed, err := protocol.Files.Ask(ctx, r.host, name)
 		if err != nil {
 			return fmt.Errorf("fetch the files that %s left: %w", name, err)
 		} else if err := r.takeLeftFiles(packed, name == r.Grain); err != nil {

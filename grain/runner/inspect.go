@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // planOnlyHost is the host of a run that only plans. No state leaves such a run, and no apply begins.
@@ -13,8 +14,11 @@ type planOnlyHost struct{ Host }
 
 func (planOnlyHost) WatchState(...string) error { return nil }
 
-func (planOnlyHost) BeginApply(context.Context, grain.Intent) error {
-	return errors.New("this run only plans")
+func (h planOnlyHost) Send(ctx context.Context, exchange protocol.Exchange) error {
+	if exchange.Info() == protocol.BeginApply.Info {
+		return errors.New("this run only plans")
+	}
+	return h.Host.Send(ctx, exchange)
 }
 
 // inspect saves a plan that nobody will apply.
@@ -25,7 +29,7 @@ func (r *run) inspect(ctx context.Context) error {
 		}
 		// Teardown would succeed all the same.
 		r.note("the destroy plan failed, but the state holds nothing to destroy")
-		return r.host.SavePlan(ctx, grain.Plan{
+		return protocol.SavePlan.Send(ctx, r.host, grain.Plan{
 			Digest: digestOf(nil), Text: "No changes. The state holds nothing to destroy.\n", JSON: json.RawMessage("{}"),
 		})
 	}

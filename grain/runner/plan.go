@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
@@ -106,7 +107,7 @@ func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
 
 // loadPlan puts the approved plan in place, to be applied with the tools that made it.
 func (r *run) loadPlan(ctx context.Context) error {
-	packed, err := r.host.PlanBundle(ctx)
+	packed, err := protocol.PlanBundle.Get(ctx, r.host)
 	if err != nil {
 		return fmt.Errorf("fetch the approved plan: %w", err)
 	}
@@ -197,7 +198,7 @@ func (r *run) savePlan(ctx context.Context, waits bool) error {
 	if err != nil {
 		return err
 	}
-	return r.host.SavePlan(ctx, saved)
+	return protocol.SavePlan.Send(ctx, r.host, saved)
 }
 
 func (r *run) packPlan() ([]byte, error) {

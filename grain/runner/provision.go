@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // The pause before a provisioner's next try begins at firstPause, and doubles.
@@ -52,7 +53,7 @@ func (r *run) provision(ctx context.Context) (grain.Result, error) {
 
 // checkpoint waits until the server has recorded it, so that no later run repeats what has passed.
 func (p *provisionRun) checkpoint(ctx context.Context) error {
-	return p.host.BeginApply(ctx, grain.Intent{Checkpoint: p.at})
+	return protocol.BeginApply.Send(ctx, p.host, grain.Intent{Checkpoint: p.at})
 }
 
 func (p *provisionRun) runProvisioner(ctx context.Context, step grain.Provisioner) error {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
@@ -22,7 +23,7 @@ func (r *run) claimResources(ctx context.Context, work *workdir, state grain.Sta
 		return nil, nil
 	}
 	work.hasGlobalIDs = true
-	holders, err := r.host.ClaimResources(ctx, grain.ResourceClaim{Backend: work.state.Backend, Lineage: state.Lineage, IDs: ids})
+	holders, err := protocol.ClaimResources.Ask(ctx, r.host, grain.ResourceClaim{Backend: work.state.Backend, Lineage: state.Lineage, IDs: ids})
 	others = map[string][]grain.Resource{}
 	for _, resource := range state.Instances {
 		if holder := holders[resource.GlobalID]; holder != "" {
@@ -34,7 +35,7 @@ func (r *run) claimResources(ctx context.Context, work *workdir, state grain.Sta
 
 // noteForeign tells the server of a state that is not the grain's, so that no grain takes one of its resources for its own.
 func (r *run) noteForeign(ctx context.Context, found grain.Backend, state grain.State) error {
-	_, err := r.host.ClaimResources(ctx, grain.ResourceClaim{Backend: found, Lineage: state.Lineage, IDs: state.GlobalIDs(), Foreign: true})
+	_, err := protocol.ClaimResources.Ask(ctx, r.host, grain.ResourceClaim{Backend: found, Lineage: state.Lineage, IDs: state.GlobalIDs(), Foreign: true})
 	return err
 }
 

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/sandbox"
@@ -46,24 +47,8 @@ type Runner struct {
 
 // Host is a run's way to the server. Its calls wait out an outage, so an error is final.
 type Host interface {
+	protocol.Sender
 	Snapshot(ctx context.Context, digest string) (io.ReadCloser, error)
-	// State returns the stored state, or nil if there is none.
-	State(ctx context.Context) ([]byte, error)
-	// PlanBundle returns the bundle of the approved plan.
-	PlanBundle(ctx context.Context) ([]byte, error)
-	// Files returns the archive of the files that a grain's applies have left, or nil.
-	Files(ctx context.Context, grain string) ([]byte, error)
-	// Inheritance returns what an earlier environment left with the state of this lineage.
-	Inheritance(ctx context.Context, lineage string) (grain.Inheritance, error)
-	ClaimState(ctx context.Context, claim grain.StateClaim) error
-	// ClaimResources returns those of a state's resources that were somebody else's first.
-	ClaimResources(ctx context.Context, claim grain.ResourceClaim) (grain.Holders, error)
-	// KeepCode records the code only if the server has all of its snapshots, and otherwise names those to put first.
-	KeepCode(ctx context.Context, code grain.Code) (missing []string, err error)
-	PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error
-	SavePlan(ctx context.Context, plan grain.Plan) error
-	// BeginApply returns once the server has durably recorded the intent.
-	BeginApply(ctx context.Context, intent grain.Intent) error
 	// WatchState has every whole, new version of these files uploaded, even after a crash. A later
 	// file beats those before it.
 	WatchState(files ...string) error

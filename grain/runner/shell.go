@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/hook"
 )
 
@@ -48,7 +49,7 @@ func (r *run) deployShell(ctx context.Context) (grain.Result, error) {
 		return grain.Result{}, err
 	} else if err := s.ready(ctx, r.dir, nil); err != nil {
 		return grain.Result{}, err
-	} else if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+	} else if err := protocol.BeginApply.Send(ctx, r.host, grain.Intent{NoChanges: true}); err != nil {
 		return grain.Result{}, err
 	} else if err := s.runCommands(ctx); err != nil {
 		return grain.Result{Killed: s.killed}, err
@@ -63,7 +64,7 @@ func (r *run) runNoCommands(ctx context.Context) error {
 	if r.Spec.Kind == grain.Shell {
 		r.note("run %s: %s has no %s commands", r.ID, r.Grain, r.Action)
 	}
-	return r.host.BeginApply(ctx, grain.Intent{NoChanges: true, SameResources: true, SameOutputs: true})
+	return protocol.BeginApply.Send(ctx, r.host, grain.Intent{NoChanges: true, SameResources: true, SameOutputs: true})
 }
 
 // ready does all that can fail before a command has run. The commands get a working folder in dir, and the outputs given.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/hook"
 )
 
@@ -50,7 +51,7 @@ func (r *run) destroyShell(ctx context.Context) error {
 			failures = append(failures, err)
 		case i < len(all)-1 || len(failures) > 0:
 			// The last is not given up: with no deployment left, another try would run the commands with no outputs.
-			if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true, Undone: u.numbers}); err != nil {
+			if err := protocol.BeginApply.Send(ctx, r.host, grain.Intent{NoChanges: true, Undone: u.numbers}); err != nil {
 				return err
 			}
 		}
@@ -72,7 +73,7 @@ func (r *run) undo(ctx context.Context, u undoing, index, of int) error {
 	s := &shellRun{run: r, activity: u.Destroy, inputs: u.Inputs, phase: "destroy"}
 	if err := s.ready(ctx, dir, u.Outputs); err != nil {
 		return err
-	} else if err := r.host.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+	} else if err := protocol.BeginApply.Send(ctx, r.host, grain.Intent{NoChanges: true}); err != nil {
 		return err
 	}
 	return s.runCommands(ctx)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
@@ -52,7 +53,7 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 			return err
 		}
 	}
-	if err := r.host.ClaimState(ctx, work.state); err != nil {
+	if err := protocol.ClaimState.Send(ctx, r.host, work.state); err != nil {
 		return err
 	}
 	if r.Action == grain.Apply && !work.state.Matches(r.saved.State) {
@@ -120,7 +121,7 @@ func (r *run) inherit(ctx context.Context, state grain.State) error {
 	if r.Owned || state.Lineage == "" {
 		return nil
 	}
-	left, err := r.host.Inheritance(ctx, state.Lineage)
+	left, err := protocol.Inheritance.Ask(ctx, r.host, state.Lineage)
 	if err != nil {
 		return err
 	}
@@ -163,7 +164,7 @@ func (r *run) placeState(ctx context.Context, call *standin.Call) (grain.State, 
 	} else if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return grain.State{}, err
 	}
-	stored, err := r.host.State(ctx)
+	stored, err := protocol.State.Get(ctx, r.host)
 	if err != nil {
 		return grain.State{}, fmt.Errorf("fetch the state: %w", err)
 	} else if stored == nil {
@@ -273,7 +274,7 @@ func (r *run) holdsNothing() bool {
 
 // storedState is the server's copy of the grain's state. It is zero if there is none.
 func (r *run) storedState(ctx context.Context) (grain.State, error) {
-	stored, err := r.host.State(ctx)
+	stored, err := protocol.State.Get(ctx, r.host)
 	if err != nil {
 		return grain.State{}, fmt.Errorf("fetch the state: %w", err)
 	}

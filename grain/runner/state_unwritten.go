@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
@@ -49,7 +50,7 @@ func (r *run) checkCaughtUp(ctx context.Context, work *workdir, state grain.Stat
 
 // pushRestored gives the backend the stored state, unless that would overwrite resources that are newer or another's.
 func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workdir) error {
-	stored, err := r.host.State(ctx)
+	stored, err := protocol.State.Get(ctx, r.host)
 	if err != nil {
 		return fmt.Errorf("fetch the state: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
 
@@ -163,7 +164,7 @@ func (r *run) destroy(ctx context.Context) error {
 		}
 		// What kept a grain from making anything may well keep it from planning, too.
 		r.note("the destroy plan failed, but the state holds nothing to destroy")
-		return r.host.BeginApply(ctx, grain.Intent{NoChanges: true, Tools: r.tools, LeftBehind: r.leftBehind})
+		return protocol.BeginApply.Send(ctx, r.host, grain.Intent{NoChanges: true, Tools: r.tools, LeftBehind: r.leftBehind})
 	}
 	if err := r.savePlan(ctx, false); err != nil {
 		return err

@@ -1,46 +1,30 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
-	"math"
 	"sync"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/rpc"
 )
 
 // A worker's [Host] is its agent's. This file has both ends of those calls.
 
 const (
-	callOpenSnapshot   rpc.Method[string, int]                        = "open snapshot"
-	callReadSnapshot   rpc.Method[int, []byte]                        = "read snapshot"
-	callState          rpc.Method[rpc.None, []byte]                   = "state"
-	callPlanBundle     rpc.Method[rpc.None, []byte]                   = "plan bundle"
-	callFiles          rpc.Method[string, []byte]                     = "files"
-	callInheritance    rpc.Method[string, grain.Inheritance]          = "inheritance"
-	callClaimState     rpc.Method[grain.StateClaim, rpc.None]         = "claim state"
-	callClaimResources rpc.Method[grain.ResourceClaim, grain.Holders] = "claim resources"
-	callKeepCode       rpc.Method[grain.Code, []string]               = "keep code"
-	callPutSnapshot    rpc.Method[snapshot, rpc.None]                 = "put snapshot"
-	callSavePlan       rpc.Method[grain.Plan, rpc.None]               = "save plan"
-	callBeginApply     rpc.Method[grain.Intent, rpc.None]             = "begin apply"
-	callWatchState     rpc.Method[[]string, rpc.None]                 = "watch state"
-	callKeepState      rpc.Method[[]byte, rpc.None]                   = "keep state"
-	callHoldLock       rpc.Method[grain.Lock, rpc.None]               = "hold lock"
-	callProgress       rpc.Method[wholeProgress, rpc.None]            = "progress"
-	callLog            rpc.Method[logText, rpc.None]                  = "log"
+	callOpenSnapshot rpc.Method[string, int]             = "open snapshot"
+	callReadSnapshot rpc.Method[int, []byte]             = "read snapshot"
+	callWatchState   rpc.Method[[]string, rpc.None]      = "watch state"
+	callKeepState    rpc.Method[[]byte, rpc.None]        = "keep state"
+	callHoldLock     rpc.Method[grain.Lock, rpc.None]    = "hold lock"
+	callProgress     rpc.Method[wholeProgress, rpc.None] = "progress"
+	callLog          rpc.Method[logText, rpc.None]       = "log"
 )
 
 // snapshotPiece is how much of a snapshot one call carries.
 const snapshotPiece = 256 << 10
-
-type snapshot struct {
-	Digest  string
-	Archive []byte
-}
 
 // wholeProgress adds what a progress leaves out of its JSON.
 type wholeProgress struct {
@@ -82,48 +66,19 @@ func (s *snapshotReader) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (h agentHost) State(ctx context.Context) ([]byte, error) {
-	return callState.Call(ctx, h.peer, rpc.None{})
-}
+// encodedCall carries one of the protocol's calls.
+type encodedCall = rpc.Method[[]byte, []byte]
 
-func (h agentHost) PlanBundle(ctx context.Context) ([]byte, error) {
-	return callPlanBundle.Call(ctx, h.peer, rpc.None{})
-}
-
-func (h agentHost) Files(ctx context.Context, name string) ([]byte, error) {
-	return callFiles.Call(ctx, h.peer, name)
-}
-
-func (h agentHost) Inheritance(ctx context.Context, lineage string) (grain.Inheritance, error) {
-	return callInheritance.Call(ctx, h.peer, lineage)
-}
-
-func (h agentHost) ClaimState(ctx context.Context, claim grain.StateClaim) error {
-	return tell(ctx, h.peer, callClaimState, claim)
-}
-
-func (h agentHost) ClaimResources(ctx context.Context, claim grain.ResourceClaim) (grain.Holders, error) {
-	return callClaimResources.Call(ctx, h.peer, claim)
-}
-
-func (h agentHost) KeepCode(ctx context.Context, code grain.Code) ([]string, error) {
-	return callKeepCode.Call(ctx, h.peer, code)
-}
-
-func (h agentHost) PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error {
-	whole, err := io.ReadAll(io.NewSectionReader(archive, 0, math.MaxInt64))
+func (h agentHost) Send(ctx context.Context, exchange protocol.Exchange) error {
+	request, err := exchange.EncodeRequest()
 	if err != nil {
 		return err
 	}
-	return tell(ctx, h.peer, callPutSnapshot, snapshot{digest, whole})
-}
-
-func (h agentHost) SavePlan(ctx context.Context, plan grain.Plan) error {
-	return tell(ctx, h.peer, callSavePlan, plan)
-}
-
-func (h agentHost) BeginApply(ctx context.Context, intent grain.Intent) error {
-	return tell(ctx, h.peer, callBeginApply, intent)
+	reply, err := encodedCall(exchange.Info().Name).Call(ctx, h.peer, request)
+	if err != nil {
+		return err
+	}
+	return exchange.DecodeReply(reply)
 }
 
 func (h agentHost) WatchState(files ...string) error {
@@ -160,42 +115,41 @@ type hosting struct {
 }
 
 func (h *hosting) serveHost(peer *rpc.Peer) {
+	for name, newExchange := range protocol.Calls {
+		if newExchange().Info().ByRun {
+			encodedCall(name).Handle(peer, func(ctx context.Context, request []byte) ([]byte, error) {
+				return h.forward(ctx, newExchange(), request)
+			})
+		}
+	}
 	callOpenSnapshot.Handle(peer, h.openSnapshot)
 	callReadSnapshot.Handle(peer, h.readSnapshot)
-	answers(h, peer, callState, func(host Host, ctx context.Context, _ rpc.None) ([]byte, error) { return host.State(ctx) })
-	answers(h, peer, callPlanBundle, func(host Host, ctx context.Context, _ rpc.None) ([]byte, error) { return host.PlanBundle(ctx) })
-	answers(h, peer, callFiles, Host.Files)
-	answers(h, peer, callInheritance, Host.Inheritance)
-	answers(h, peer, callClaimResources, Host.ClaimResources)
-	answers(h, peer, callKeepCode, Host.KeepCode)
-	obeys(h, peer, callClaimState, Host.ClaimState)
-	obeys(h, peer, callSavePlan, Host.SavePlan)
-	obeys(h, peer, callBeginApply, Host.BeginApply)
-	obeys(h, peer, callPutSnapshot, func(host Host, ctx context.Context, s snapshot) error {
-		return host.PutSnapshot(ctx, s.Digest, bytes.NewReader(s.Archive))
+	callWatchState.Handle(peer, func(_ context.Context, files []string) (rpc.None, error) {
+		return rpc.None{}, h.host.WatchState(files...)
 	})
-	obeys(h, peer, callWatchState, func(host Host, _ context.Context, files []string) error { return host.WatchState(files...) })
-	hears(h, peer, callKeepState, Host.KeepState)
-	hears(h, peer, callHoldLock, Host.HoldLock)
-	hears(h, peer, callLog, func(host Host, l logText) { host.Log(l.Stream, string(l.Text)) })
-	hears(h, peer, callProgress, func(host Host, p wholeProgress) {
+	onNotice(peer, callKeepState, h.host.KeepState)
+	onNotice(peer, callHoldLock, h.host.HoldLock)
+	onNotice(peer, callLog, func(l logText) { h.host.Log(l.Stream, string(l.Text)) })
+	onNotice(peer, callProgress, func(p wholeProgress) {
 		p.Progress.Aside = p.Aside
-		host.Progress(p.Progress)
+		h.host.Progress(p.Progress)
 	})
 }
 
-func answers[In, Out any](h *hosting, peer *rpc.Peer, method rpc.Method[In, Out], call func(Host, context.Context, In) (Out, error)) {
-	method.Handle(peer, func(ctx context.Context, in In) (Out, error) { return call(h.host, ctx, in) })
+func (h *hosting) forward(ctx context.Context, exchange protocol.Exchange, request []byte) ([]byte, error) {
+	if err := exchange.DecodeRequest(request); err != nil {
+		return nil, err
+	} else if err := h.host.Send(ctx, exchange); err != nil {
+		return nil, err
+	}
+	return exchange.EncodeReply()
 }
 
-func obeys[In any](h *hosting, peer *rpc.Peer, method rpc.Method[In, rpc.None], call func(Host, context.Context, In) error) {
-	answers(h, peer, method, func(host Host, ctx context.Context, in In) (rpc.None, error) { return rpc.None{}, call(host, ctx, in) })
-}
-
-func hears[In any](h *hosting, peer *rpc.Peer, method rpc.Method[In, rpc.None], call func(Host, In)) {
-	obeys(h, peer, method, func(host Host, _ context.Context, in In) error {
-		call(host, in)
-		return nil
+// onNotice handles a call that has no reply, and cannot fail.
+func onNotice[In any](peer *rpc.Peer, method rpc.Method[In, rpc.None], handle func(In)) {
+	method.Handle(peer, func(_ context.Context, in In) (rpc.None, error) {
+		handle(in)
+		return rpc.None{}, nil
 	})
 }
 

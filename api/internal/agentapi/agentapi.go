@@ -1,13 +1,11 @@
-// Package agentapi serves the protocol of remote agents: a POST to /agent/vN/CALL for each call of an
-// engine.AgentSession. docs/agents.md describes it.
-//
-// Every reply carries the header Torq-Protocol, so that an agent can tell it from a proxy's.
+// Package agentapi serves the calls of package protocol to remote agents, over HTTP.
 package agentapi
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -16,19 +14,14 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // Prefix begins the paths of every version of the protocol.
 const Prefix = "/agent/"
 
-const (
-	protocolHeader = "Torq-Protocol"
-	leaseHeader    = "Torq-Lease"
-	// lengthHeader outlasts a proxy that recodes the reply, and so might hide that it was cut short.
-	lengthHeader = "Torq-Length"
-	// slowestCall frees the connection of an agent that went silent. It is time for the largest transfer.
-	slowestCall = 30 * time.Minute
-)
+// slowestCall frees the connection of an agent that went silent. It is time for the largest transfer.
+const slowestCall = 30 * time.Minute
 
 type handler struct {
 	engine  *engine.Engine
@@ -42,11 +35,11 @@ func New(environments *engine.Engine, version string, log *slog.Logger) http.Han
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set(protocolHeader, strconv.Itoa(grain.Protocol))
-	name, understood := strings.CutPrefix(r.URL.Path, fmt.Sprintf("%sv%d/", Prefix, grain.Protocol))
+	w.Header().Set(protocol.VersionHeader, strconv.Itoa(protocol.Version))
+	name, understood := strings.CutPrefix(r.URL.Path, fmt.Sprintf("%sv%d/", Prefix, protocol.Version))
 	if !understood {
 		http.Error(w, fmt.Sprintf("the server (torq %s) speaks version %d of the agent protocol, and this agent another; "+
-			"run the same version of torq on both", h.version, grain.Protocol), http.StatusUpgradeRequired)
+			"run the same version of torq on both", h.version, protocol.Version), http.StatusUpgradeRequired)
 		return
 	}
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
@@ -55,16 +48,52 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.fail(w, err)
 		return
 	}
-	serve, known := calls[name]
-	if !known {
-		http.Error(w, "the agent protocol has no such call", http.StatusNotFound)
-		return
-	}
 	connection, deadline := http.NewResponseController(w), time.Now().Add(slowestCall)
 	_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline)
-	if err := serve(call{session, r.Header.Get(leaseHeader), w, r}); err != nil {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if name == protocol.SnapshotCall {
+		err = streamSnapshot(w, r, session)
+	} else if newExchange := protocol.Calls[name]; newExchange != nil {
+		err = serve(w, r, session, newExchange())
+	} else {
+		http.Error(w, "the agent protocol has no such call", http.StatusNotFound)
+	}
+	if err != nil {
 		h.fail(w, err)
 	}
+}
+
+func serve(w http.ResponseWriter, r *http.Request, server protocol.Server, exchange protocol.Exchange) error {
+	limit := exchange.Info().Limit
+	if r.ContentLength > limit {
+		return &http.MaxBytesError{Limit: limit}
+	} else if err := exchange.ReadRequest(http.MaxBytesReader(w, r.Body, limit)); err != nil {
+		return err
+	} else if err := exchange.Serve(r.Context(), server, r.Header.Get(protocol.LeaseHeader)); err != nil {
+		return err
+	}
+	reply, err := exchange.EncodeReply()
+	if err == nil {
+		w.Header().Set(protocol.LengthHeader, strconv.Itoa(len(reply)))
+		// The agent asks again for a reply that it did not get.
+		_, _ = w.Write(reply)
+	}
+	return err
+}
+
+// streamSnapshot sends no length. The agent checks the digest, and so notices a snapshot that is cut short.
+func streamSnapshot(w http.ResponseWriter, r *http.Request, server protocol.Server) error {
+	var digest string
+	if err := protocol.Read(http.MaxBytesReader(w, r.Body, protocol.MaxRequest), &digest); err != nil {
+		return err
+	}
+	archive, err := server.Snapshot(r.Context(), r.Header.Get(protocol.LeaseHeader), digest)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	_, err = io.Copy(w, archive)
+	return err
 }
 
 // fail answers 409 and 410 for what is final. An agent repeats a call after any other status.
@@ -83,8 +112,8 @@ func (h *handler) fail(w http.ResponseWriter, err error) {
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 	case errors.As(err, &tooLarge):
 		http.Error(w, fmt.Sprintf("the request is over the limit of %d MiB", tooLarge.Limit>>20), http.StatusRequestEntityTooLarge)
-	case errors.Is(err, errUnreadable):
-		http.Error(w, err.Error(), http.StatusBadRequest)
+	case errors.Is(err, protocol.ErrUnreadable):
+		http.Error(w, protocol.ErrUnreadable.Error(), http.StatusBadRequest)
 	case errors.Is(err, context.Canceled):
 		http.Error(w, "the server is stopping", http.StatusServiceUnavailable)
 	case errors.Is(err, engine.ErrUnavailable):

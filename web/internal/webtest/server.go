@@ -81,7 +81,7 @@ func (s *Server) RunAgent() (stop func()) {
 	executable, err := os.Executable()
 	Check(s.t, toolsErr, err)
 	builtIn := &agent.Agent{
-		Server: s.Engine.LocalSession(), Dir: s.t.TempDir(), MaxRuns: 8, Log: slog.New(slog.DiscardHandler),
+		Server: agent.InProcess{Engine: s.Engine.LocalSession()}, Dir: s.t.TempDir(), MaxRuns: 8, Log: slog.New(slog.DiscardHandler),
 		Runner: &runner.Runner{Tools: tools, Executable: executable, Environ: append(os.Environ(), "CHECKPOINT_DISABLE=1")},
 	}
 	ctx, cancel := context.WithCancel(context.Background())

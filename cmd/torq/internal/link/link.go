@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // Link is safe for concurrent use.
@@ -86,7 +87,7 @@ func (l *Link) exchange(ctx context.Context, server string, r request, read func
 	defer watchdog.Stop()
 	watch := func(stream io.Reader) io.Reader { return watched{stream, func() { watchdog.Reset(r.silence) }} }
 
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("%s/agent/v%d/%s", server, grain.Protocol, r.name), nil)
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("%s/agent/v%d/%s", server, protocol.Version, r.name), nil)
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (l *Link) exchange(ctx context.Context, server string, r request, read func
 		post.Body, post.ContentLength = io.NopCloser(watch(bytes.NewReader(r.body))), int64(len(r.body))
 	}
 	post.Header.Set("Authorization", "Bearer "+l.Token)
-	post.Header.Set("Torq-Lease", r.lease)
+	post.Header.Set(protocol.LeaseHeader, r.lease)
 	client := *l.HTTP
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(post)
@@ -111,13 +112,13 @@ func (l *Link) exchange(ctx context.Context, server string, r request, read func
 }
 
 func verdict(response *http.Response) error {
-	host, protocol := response.Request.URL.Host, response.Header.Get("Torq-Protocol")
+	host, version := response.Request.URL.Host, response.Header.Get(protocol.VersionHeader)
 	switch {
-	case protocol == "":
+	case version == "":
 		return fmt.Errorf("%s answered %s, and not as torq would; check TORQ_URL, and any proxy on the way", host, response.Status)
-	case protocol != strconv.Itoa(grain.Protocol):
+	case version != strconv.Itoa(protocol.Version):
 		return fmt.Errorf("%w: %s speaks version %.8s of the agent protocol, and this agent version %d; run the same version of torq on both",
-			ErrRejected, host, protocol, grain.Protocol)
+			ErrRejected, host, version, protocol.Version)
 	case response.StatusCode == http.StatusOK:
 		return nil
 	}
@@ -151,16 +152,13 @@ func (w watched) Read(p []byte) (int, error) {
 	return w.stream.Read(p)
 }
 
-// fetch returns the whole body of a reply, which is nil if that is empty.
+// fetch returns the whole body of a reply.
 func (l *Link) fetch(ctx context.Context, r request) (body []byte, err error) {
 	err = l.do(ctx, r, func(header http.Header, reply io.Reader) (err error) {
-		if body, err = io.ReadAll(io.LimitReader(reply, 4*grain.MaxFileSize)); err == nil && header.Get("Torq-Length") != strconv.Itoa(len(body)) {
+		if body, err = io.ReadAll(io.LimitReader(reply, 4*grain.MaxFileSize)); err == nil && header.Get(protocol.LengthHeader) != strconv.Itoa(len(body)) {
 			err = errors.New("the server's reply was cut short")
 		}
 		return err
 	})
-	if err != nil || len(body) == 0 {
-		return nil, err
-	}
-	return body, nil
+	return body, err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
@@ -89,10 +90,20 @@ func (w *world) applying() (token string) {
 	ctx := w.t.Context()
 	lease, err := w.edge.Claim(ctx, "request")
 	check(w.t, err)
-	check(w.t, w.edge.ClaimState(ctx, lease.Token, grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}}))
-	check(w.t, w.edge.BeginApply(ctx, lease.Token, grain.Intent{}))
-	check(w.t, w.edge.PutState(ctx, lease.Token, []byte(state)))
+	check(w.t, protocol.ClaimState.Send(ctx, leased{w.edge, lease.Token}, grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}}))
+	check(w.t, protocol.BeginApply.Send(ctx, leased{w.edge, lease.Token}, grain.Intent{}))
+	check(w.t, protocol.PutState.Send(ctx, leased{w.edge, lease.Token}, []byte(state)))
 	return lease.Token
+}
+
+// leased makes calls about one run, as an agent does.
+type leased struct {
+	link  *Link
+	token string
+}
+
+func (l leased) Send(ctx context.Context, exchange protocol.Exchange) error {
+	return l.link.Send(ctx, l.token, exchange)
 }
 
 func errOf[T any](_ T, err error) error { return err }
@@ -117,22 +128,22 @@ func TestARunCrossesTheWire(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	lease, err := w.edge.Claim(ctx, "request")
 	check(t, err)
-	if none, err := w.edge.State(ctx, lease.Token); none != nil || err != nil {
+	if none, err := protocol.State.Get(ctx, leased{w.edge, lease.Token}); none != nil || err != nil {
 		t.Fatalf("a new grain has the state %q, %v", none, err)
 	}
 	scan := func(archive io.Reader) error { return errOf(source.Scan(archive, w.snapshot)) }
 	check(t, w.edge.ReadSnapshot(ctx, lease.Token, w.snapshot, scan))
 	fails(t, w.edge.ReadSnapshot(ctx, lease.Token, strings.Repeat("0", 64), scan), true, "no source")
-	fails(t, w.edge.BeginApply(ctx, lease.Token, grain.Intent{}), true, "claimed no state")
-	fails(t, errOf(w.edge.PlanBundle(ctx, lease.Token)), true, "no plan is approved")
+	fails(t, protocol.BeginApply.Send(ctx, leased{w.edge, lease.Token}, grain.Intent{}), true, "claimed no state")
+	fails(t, errOf(protocol.PlanBundle.Get(ctx, leased{w.edge, lease.Token})), true, "no plan is approved")
 	token := w.applying()
-	if stored, err := w.edge.State(ctx, token); string(stored) != state {
+	if stored, err := protocol.State.Get(ctx, leased{w.edge, token}); string(stored) != state {
 		t.Fatalf("the state is %q, %v", stored, err)
 	}
-	fails(t, w.edge.AppendLog(ctx, token, []grain.LogChunk{{Text: strings.Repeat("x", 16<<20)}}), true, "limit of 16 MiB")
-	check(t, errOf(w.edge.Renew(ctx, token)))
-	check(t, w.edge.Finish(ctx, token, grain.Result{Outcome: grain.Succeeded}))
-	fails(t, errOf(w.edge.Renew(ctx, token)), true, "no longer expects")
+	fails(t, protocol.AppendLog.Send(ctx, leased{w.edge, token}, []grain.LogChunk{{Text: strings.Repeat("x", 16<<20)}}), true, "limit of 16 MiB")
+	check(t, errOf(protocol.Renew.Get(ctx, leased{w.edge, token})))
+	check(t, protocol.Finish.Send(ctx, leased{w.edge, token}, grain.Result{Outcome: grain.Succeeded}))
+	fails(t, errOf(protocol.Renew.Get(ctx, leased{w.edge, token})), true, "no longer expects")
 }
 
 func TestATokenReachesOnlyItsOwn(t *testing.T) {
@@ -150,16 +161,16 @@ func TestATokenReachesOnlyItsOwn(t *testing.T) {
 			t.Fatal("a stranger repeats the claim")
 		}
 		for _, err := range []error{
-			errOf(stranger.State(ctx, token)), errOf(stranger.PlanBundle(ctx, token)), errOf(stranger.Renew(ctx, token)),
-			stranger.ReadSnapshot(ctx, token, w.snapshot, nil), stranger.PutState(ctx, token, []byte(state)),
-			stranger.AppendLog(ctx, token, nil), stranger.Progress(ctx, token, grain.Progress{}),
-			stranger.ClaimState(ctx, token, grain.StateClaim{}), stranger.SavePlan(ctx, token, grain.Plan{}),
-			stranger.BeginApply(ctx, token, grain.Intent{}), stranger.Finish(ctx, token, grain.Result{}),
+			errOf(protocol.State.Get(ctx, leased{stranger, token})), errOf(protocol.PlanBundle.Get(ctx, leased{stranger, token})), errOf(protocol.Renew.Get(ctx, leased{stranger, token})),
+			stranger.ReadSnapshot(ctx, token, w.snapshot, nil), protocol.PutState.Send(ctx, leased{stranger, token}, []byte(state)),
+			protocol.AppendLog.Send(ctx, leased{stranger, token}, nil), protocol.Progress.Send(ctx, leased{stranger, token}, grain.Progress{}),
+			protocol.ClaimState.Send(ctx, leased{stranger, token}, grain.StateClaim{}), protocol.SavePlan.Send(ctx, leased{stranger, token}, grain.Plan{}),
+			protocol.BeginApply.Send(ctx, leased{stranger, token}, grain.Intent{}), protocol.Finish.Send(ctx, leased{stranger, token}, grain.Result{}),
 		} {
 			fails(t, err, true, "no longer expects")
 		}
 	}
-	fails(t, errOf(connect("edge", w.engine.AdminToken(), w.url).State(ctx, token)), false, "not an agent's")
+	fails(t, errOf(protocol.State.Get(ctx, leased{connect("edge", w.engine.AdminToken(), w.url), token})), false, "not an agent's")
 
 	list, reply := httptest.NewRequest(http.MethodGet, "/api/v1/spaces/default/environments", nil), httptest.NewRecorder()
 	list.Header.Set("Authorization", "Bearer "+w.edge.Token)
@@ -174,7 +185,7 @@ func TestAProxyNeverHasTheLastWord(t *testing.T) {
 	for _, status := range []int{200, 204, 307, 401, 404, 409, 410, 413, 502} {
 		proxy := w.serve(func(reply http.ResponseWriter, r *http.Request) { http.Redirect(reply, r, w.url+r.URL.Path, status) })
 		l := connect("edge", w.edge.Token, proxy)
-		for _, err := range []error{errOf(l.State(ctx, token)), l.PutState(ctx, token, []byte(state)), l.Finish(ctx, token, grain.Result{})} {
+		for _, err := range []error{errOf(protocol.State.Get(ctx, leased{l, token})), protocol.PutState.Send(ctx, leased{l, token}, []byte(state)), protocol.Finish.Send(ctx, leased{l, token}, grain.Result{})} {
 			fails(t, err, false, "not as torq would")
 		}
 	}
@@ -183,10 +194,10 @@ func TestAProxyNeverHasTheLastWord(t *testing.T) {
 		w.handler.ServeHTTP(whole, r)
 		maps.Copy(reply.Header(), whole.Header())
 	})
-	fails(t, errOf(connect("edge", w.edge.Token, emptying).State(ctx, token)), false, "cut short")
+	fails(t, errOf(protocol.State.Get(ctx, leased{connect("edge", w.edge.Token, emptying), token})), false, "cut short")
 
 	check(t, w.engine.RemoveAgent(ctx, admin, "edge", true))
-	fails(t, w.edge.PutState(ctx, token, []byte(state)), false, "wrong or revoked")
+	fails(t, protocol.PutState.Send(ctx, leased{w.edge, token}, []byte(state)), false, "wrong or revoked")
 }
 
 func TestASilentServerGivesWayToTheNext(t *testing.T) {
@@ -195,7 +206,7 @@ func TestASilentServerGivesWayToTheNext(t *testing.T) {
 	silent := w.serve(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	l := connect("edge", w.edge.Token, silent, w.url)
 	fails(t, errOf(l.fetch(t.Context(), request{name: "state", lease: token, silence: time.Millisecond})), false, "went silent")
-	check(t, errOf(l.State(t.Context(), token)))
+	check(t, errOf(protocol.State.Get(t.Context(), leased{l, token})))
 }
 
 func TestAClaimWhoseReplyIsLostStrandsNothing(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/agent"
+	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -78,7 +79,7 @@ func TestPoolsOfOneNameShareNoFolder(t *testing.T) {
 
 // receiver takes results. It is asked for nothing else but renewals.
 type receiver struct {
-	agent.Server
+	agent.Engine
 	finished []string
 }
 
@@ -111,7 +112,7 @@ func TestOnlyTheSeatsOfTheDeadAreAdopted(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	server := &receiver{}
-	p.adopt(stopped, t.Context(), &agent.Agent{Server: server, Rescued: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
+	p.adopt(stopped, t.Context(), &agent.Agent{Server: agent.InProcess{Engine: server}, Runner: &runner.Runner{}, Rescued: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
 	if left, _ := os.ReadDir(seats["dead"].dir); len(server.finished) != 1 || server.finished[0] != "dead" || len(left) != 1 {
 		t.Fatalf("delivered %v, and left %v", server.finished, left)
 	}

@@ -171,7 +171,7 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		tasks.Go(func() { stopWhenIdle(serving, config, requests, environments, stop) })
 	}
 	worker := &agent.Agent{
-		Server: environments.LocalSession(), Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
+		Server: agent.InProcess{Engine: environments.LocalSession()}, Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
 		MaxRuns: config.MaxRuns, Log: config.Log, Runner: runs,
 	}
 	if config.MaxRuns == 0 {

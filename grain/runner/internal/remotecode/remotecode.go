@@ -11,20 +11,21 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
 	"sync"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/source"
 )
 
 // Server stores the packages, as snapshots.
 type Server interface {
+	protocol.Sender
 	Snapshot(ctx context.Context, digest string) (io.ReadCloser, error)
-	KeepCode(ctx context.Context, code grain.Code) (missing []string, err error)
-	PutSnapshot(ctx context.Context, digest string, archive io.ReaderAt) error
 }
 
 // Keeper holds one run's remote code. It is safe for concurrent use.
@@ -59,7 +60,7 @@ func (k *Keeper) Save(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for !reflect.DeepEqual(k.code, k.stored) {
-		missing, err := k.server.KeepCode(ctx, k.code)
+		missing, err := protocol.KeepCode.Ask(ctx, k.server, k.code)
 		if err != nil {
 			return fmt.Errorf("store the remote code: %w", err)
 		} else if len(missing) == 0 {
@@ -81,7 +82,8 @@ func (k *Keeper) put(ctx context.Context, digest string) error {
 		return err
 	}
 	defer archive.Close()
-	return k.server.PutSnapshot(ctx, digest, archive)
+	open := func() io.Reader { return io.NewSectionReader(archive, 0, math.MaxInt64) }
+	return protocol.PutSnapshot.Send(ctx, k.server, protocol.Upload{Digest: digest, Open: open})
 }
 
 func (k *Keeper) archive(digest string) string {

@@ -5,14 +5,14 @@
 package rpc
 
 import (
-	"bytes"
 	"context"
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/torq-env/torq/grain/protocol"
 )
 
 // ErrGone is the error of a call whose connection has ended.
@@ -68,28 +68,28 @@ func New(conn io.ReadWriteCloser) *Peer {
 // Handle must come before Serve.
 func (m Method[In, Out]) Handle(p *Peer, handle func(context.Context, In) (Out, error)) {
 	p.handlers[string(m)] = func(ctx context.Context, body []byte) ([]byte, error) {
-		in, err := decode[In](body)
-		if err != nil {
+		var in In
+		if err := protocol.Decode(body, &in); err != nil {
 			return nil, err
 		}
 		out, err := handle(ctx, in)
 		if err != nil {
 			return nil, err
 		}
-		return encode(out)
+		return protocol.Encode(out)
 	}
 }
 
 // Call waits for the other end's answer, even after ctx has ended.
 func (m Method[In, Out]) Call(ctx context.Context, p *Peer, in In) (out Out, err error) {
-	body, err := encode(in)
+	body, err := protocol.Encode(in)
 	if err == nil {
 		body, err = p.call(ctx, string(m), body)
 	}
-	if err != nil {
-		return out, err
+	if err == nil {
+		err = protocol.Decode(body, &out)
 	}
-	return decode[Out](body)
+	return out, err
 }
 
 func (p *Peer) call(ctx context.Context, method string, body []byte) ([]byte, error) {
@@ -174,24 +174,4 @@ func textOf(err error) string {
 		return "it failed"
 	}
 	return err.Error()
-}
-
-func encode[T any](value T) ([]byte, error) {
-	if raw, ok := any(value).([]byte); ok {
-		return raw, nil
-	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return text.Bytes(), err
-}
-
-func decode[T any](body []byte) (value T, err error) {
-	if raw, ok := any(&value).(*[]byte); ok {
-		*raw = body
-		return value, nil
-	}
-	err = json.Unmarshal(body, &value)
-	return value, err
 }
