@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -16,12 +15,6 @@ import (
 	"github.com/torq-env/torq/grain/internal/filerules"
 	"github.com/torq-env/torq/grain/source"
 )
-
-// origin is a remote that has been checked.
-type origin struct {
-	Remote
-	address *url.URL
-}
 
 // checkout adds a commit's tree to a snapshot. No mirror stays locked while a submodule is fetched.
 type checkout struct{ *source.Builder }
@@ -47,7 +40,7 @@ func (c *checkout) addRepository(ctx context.Context, m Mirror, from origin, com
 	rollBack := c.Checkpoint()
 	err := m.use(ctx, func(s *store) error {
 		rollBack() // this may be a second try
-		fetched, err := s.fetch(ctx, from.Remote, from.address, Ref{Commit: commit})
+		fetched, err := s.fetch(ctx, from, Ref{Commit: commit})
 		if err != nil {
 			return err
 		}

@@ -1,128 +1,143 @@
 package gitmirror
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/torq-env/torq/grain/egress"
 )
 
-const uploadPack = "git-upload-pack"
+const maxRedirects = 10
 
-// httpTransport speaks git's smart HTTP.
-type httpTransport struct {
-	remote Remote
-	// address alone gets the token. base is where the repository turned out to be.
-	address, base *url.URL
-	connections   *http.Transport
-	body          io.ReadCloser
+var errBadRequest = errors.New("the host answered 400 Bad Request")
+
+// httpSession is go-git's session for smart HTTP. It is also that session's [http.RoundTripper], and so decides who
+// gets the token and which responses go-git reads.
+type httpSession struct {
+	origin
+	connections *http.Transport
+	git         transport.UploadPackSession
 }
 
-func newHTTPTransport(remote Remote, address *url.URL) *httpTransport {
+func newHTTPSession(from origin) *httpSession {
 	connections := egress.Transport()
 	connections.ForceAttemptHTTP2, connections.TLSHandshakeTimeout = true, time.Minute
-	if remote.CACert != "" {
+	if from.CACert != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			roots = x509.NewCertPool()
 		}
-		roots.AppendCertsFromPEM([]byte(remote.CACert))
+		roots.AppendCertsFromPEM([]byte(from.CACert))
 		connections.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
-	return &httpTransport{remote: remote, address: address, base: address, connections: connections}
+	return &httpSession{origin: from, connections: connections}
 }
 
-func sameOrigin(a, b *url.URL) bool {
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && portOf(a) == portOf(b)
+func (s *httpSession) advertisedRefs(ctx context.Context) (_ *packp.AdvRefs, err error) {
+	endpoint := &transport.Endpoint{Protocol: s.address.Scheme, Host: s.address.Host, Path: s.address.EscapedPath()}
+	options := &githttp.ClientOptions{RedirectPolicy: githttp.FollowRedirects}
+	s.git, err = githttp.NewClientWithOptions(&http.Client{Transport: s}, options).NewUploadPackSession(endpoint, nil)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := s.git.AdvertisedReferencesContext(ctx)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failed.Err // without the URL, to which a redirect may have added a signature
+	} else if err != nil {
+		return nil, explainAnswer(err)
+	}
+	// go-git has set the path to where any redirects led, but unescaped.
+	endpoint.Path = (&url.URL{Path: endpoint.Path}).EscapedPath()
+	return refs, nil
 }
 
-// RoundTrip signs each hop by itself, since net/http lets a header follow a redirect to another
-// port or a subdomain.
-func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t.remote.Token != "" && sameOrigin(request.URL, t.address) {
-		request = request.Clone(request.Context())
-		scheme, credentials := t.remote.authorization()
+func (s *httpSession) uploadPack(ctx context.Context, request *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
+	response, err := s.post(ctx, request)
+	if !errors.Is(err, errBadRequest) {
+		return response, err
+	}
+	// Azure DevOps demands multi_ack, which go-git removes from what a host offers. go-git can still read the answer,
+	// since the request ends the negotiation at once.
+	if err := request.Capabilities.Set(capability.MultiACKDetailed); err != nil {
+		return nil, err
+	}
+	return s.post(ctx, request)
+}
+
+func (s *httpSession) post(ctx context.Context, request *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
+	response, err := s.git.UploadPack(ctx, request)
+	if unexpected, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
+		err = unexpected.Err // it has no Unwrap
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failed.Err
+	} else if err != nil {
+		return nil, downloadFailed(explainAnswer(err))
+	}
+	return response, nil
+}
+
+func (s *httpSession) close() { s.connections.CloseIdleConnections() }
+
+// RoundTrip adds the token to each request by itself, so that no redirect can take it to another origin.
+func (s *httpSession) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("User-Agent", "git/2.0 (torq)") // some hosts serve only clients that call themselves git
+	if s.Token != "" && sameOrigin(request.URL, s.address) {
+		scheme, credentials := s.authorization()
 		request.Header.Set("Authorization", scheme+" "+credentials)
 	}
-	return t.connections.RoundTrip(request)
-}
-
-func (t *httpTransport) advertise(ctx context.Context) (io.Reader, error) {
-	at, err := t.send(ctx, http.MethodGet, "/info/refs?service="+uploadPack, nil, "advertisement")
-	if err != nil {
-		return nil, err
-	}
-	t.base = &url.URL{Scheme: at.Scheme, Host: at.Host, Path: strings.TrimSuffix(at.Path, "/info/refs")}
-	return t.body, nil
-}
-
-func (t *httpTransport) request(ctx context.Context, body []byte) (io.Reader, error) {
-	_, err := t.send(ctx, http.MethodPost, "/"+uploadPack, body, "result")
-	return t.body, err
-}
-
-// send leaves the answer in t.body, and returns where it came from.
-func (t *httpTransport) send(ctx context.Context, method, path string, body []byte, expected string) (*url.URL, error) {
-	t.closeBody()
-	request, err := http.NewRequestWithContext(ctx, method, t.base.String()+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	// Some hosts serve git only to what calls itself git.
-	request.Header.Set("User-Agent", "git/2.0 (torq)")
-	expected = "application/x-" + uploadPack + "-" + expected
-	if body != nil {
-		request.Header.Set("Content-Type", "application/x-"+uploadPack+"-request")
-		request.Header.Set("Accept", expected)
-	}
-	response, err := (&http.Client{Transport: t, CheckRedirect: checkRedirect}).Do(request) //nolint:bodyclose // closeBody does
-	if err != nil {
-		return nil, explainUnreached(err)
-	}
-	t.body = response.Body
-	return response.Request.URL, t.checkResponse(response, expected)
-}
-
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	switch {
-	case len(via) >= 10:
-		return errors.New("it redirects without end")
-	case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
-		return errors.New("it redirects from HTTPS to plain HTTP")
-	}
-	return nil
-}
-
-func explainUnreached(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // without the address, which a redirect may have signed
-	}
+	response, err := s.connections.RoundTrip(request)
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return errors.New("the host's certificate is from an unknown authority; give that authority's CA certificate")
+		return nil, errors.New("the host's certificate is from an unknown authority; give that authority's CA certificate")
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot reach the host: %w", err)
 	}
-	return fmt.Errorf("cannot reach the host: %w", err)
+	if err := s.checkResponse(response); err != nil {
+		response.Body.Close()
+		return nil, err
+	}
+	if request.Method == http.MethodGet {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAdvertisement)
+	}
+	return response, nil
 }
 
-func (t *httpTransport) checkResponse(response *http.Response, expected string) error {
+var redirects = []int{
+	http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+	http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
+}
+
+func (s *httpSession) checkResponse(response *http.Response) error {
 	status, at := response.StatusCode, response.Request.URL
+	if next, err := response.Location(); err == nil && slices.Contains(redirects, status) {
+		return checkRedirect(response.Request, next)
+	}
 	// Azure DevOps sends its sign-in page with a 203.
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNonAuthoritativeInfo
 	switch {
-	case status == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), expected):
+	case status == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
 		return nil
-	case !sameOrigin(at, t.address):
+	case status == http.StatusBadRequest:
+		return errBadRequest
+	case !sameOrigin(at, s.address):
 		return fmt.Errorf("the host redirects to %s://%s, which is given no token and answered %d; use the repository's new address, or check the token",
 			at.Scheme, at.Host, status)
-	case denied && t.remote.Token == "":
+	case denied && s.Token == "":
 		return errors.New("the host wants a token, or has no such repository; give a token, or check the address")
 	case denied:
 		return fmt.Errorf("the host refused the token (HTTP %d); check that it has not expired and may read this repository, and any user name that it needs", status)
@@ -134,15 +149,21 @@ func (t *httpTransport) checkResponse(response *http.Response, expected string) 
 	return fmt.Errorf("the host answered %d %s", status, http.StatusText(status))
 }
 
-func (t *httpTransport) explain(err error) error { return err }
-
-func (t *httpTransport) closeBody() {
-	if t.body != nil {
-		t.body.Close()
+// checkRedirect runs before go-git's own checks, whose errors would quote the whole URL.
+func checkRedirect(from *http.Request, next *url.URL) error {
+	hops := 1
+	for r := from; r.Response != nil; r = r.Response.Request {
+		hops++
 	}
+	switch {
+	case hops >= maxRedirects:
+		return errors.New("cannot reach the host: it redirects without end")
+	case from.URL.Scheme == "https" && next.Scheme != "https":
+		return errors.New("cannot reach the host: it redirects from HTTPS to plain HTTP")
+	}
+	return nil
 }
 
-func (t *httpTransport) close() {
-	t.closeBody()
-	t.connections.CloseIdleConnections()
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && portOf(a) == portOf(b)
 }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -59,13 +58,13 @@ var commitName = regexp.MustCompile(`^[0-9a-f]{4,40}$`)
 // Fetch resolves ref, and copies its commit and the tags. It always asks the remote. If that fails for a full hash that
 // the mirror has, it uses the tags that it saw last.
 func (m Mirror) Fetch(ctx context.Context, remote Remote, ref Ref) (Commit, error) {
-	address, err := remote.check()
+	from, err := remote.check()
 	if err != nil {
 		return Commit{}, err
 	}
 	var commit Commit
 	err = m.use(ctx, func(s *store) (err error) {
-		commit, err = s.fetchHead(ctx, remote, address, ref)
+		commit, err = s.fetchHead(ctx, from, ref)
 		return err
 	})
 	if err != nil {
@@ -83,12 +82,12 @@ func (m Mirror) Fetch(ctx context.Context, remote Remote, ref Ref) (Commit, erro
 // The snapshot is the one that [source.Pack] makes of a fresh, recursive clone, less the files that
 // [source.Index.Withheld] names. Nothing is written unless the whole tree could be read.
 func (m Mirror) Pack(ctx context.Context, remote Remote, commit Commit, w io.Writer) (digest string, err error) {
-	address, err := remote.check()
+	from, err := remote.check()
 	if err != nil {
 		return "", err
 	}
-	remote.KnownHosts = cmp.Or(commit.KnownHosts, remote.KnownHosts)
-	if digest, err = m.pack(ctx, origin{remote, address}, commit, w); err != nil {
+	from.KnownHosts = cmp.Or(commit.KnownHosts, from.KnownHosts)
+	if digest, err = m.pack(ctx, from, commit, w); err != nil {
 		return "", remote.explain(err)
 	}
 	return digest, nil
@@ -144,30 +143,30 @@ func interrupted(ctx context.Context, err error) error {
 	return ctx.Err()
 }
 
-func (s *store) fetch(ctx context.Context, remote Remote, address *url.URL, ref Ref) (Commit, error) {
+func (s *store) fetch(ctx context.Context, from origin, ref Ref) (Commit, error) {
 	if plumbing.IsHash(ref.Commit) {
 		if hash, err := s.FindCommit(strings.ToLower(ref.Commit)); !errors.Is(err, gitrepo.ErrNoCommit) {
 			return Commit{Hash: hash.String()}, err
 		}
 	}
-	return s.ask(ctx, remote, address, ref, false)
+	return s.ask(ctx, from, ref, false)
 }
 
 // ask has the repository resolve ref. withTags also saves its tags.
-func (s *store) ask(ctx context.Context, remote Remote, address *url.URL, ref Ref, withTags bool) (Commit, error) {
+func (s *store) ask(ctx context.Context, from origin, ref Ref, withTags bool) (Commit, error) {
 	if ref.Commit = strings.ToLower(ref.Commit); ref.Commit != "" && !commitName.MatchString(ref.Commit) {
 		return Commit{}, fmt.Errorf("%.80q is not a commit; give 4 to 40 digits of its hash, or name it as a branch or tag", ref.Commit)
 	}
-	if address.Scheme == "file" {
-		return s.fetchLocal(ctx, address.Path, ref, withTags)
+	if from.address.Scheme == "file" {
+		return s.fetchLocal(ctx, from.address.Path, ref, withTags)
 	}
-	return s.fetchRemote(ctx, remote, address, ref, withTags)
+	return s.fetchRemote(ctx, from, ref, withTags)
 }
 
 // tagsTimeout bounds the wait for a host that is asked only for the tags of a commit that the mirror has.
 const tagsTimeout = 10 * time.Second
 
-func (s *store) fetchHead(ctx context.Context, remote Remote, address *url.URL, ref Ref) (head Commit, err error) {
+func (s *store) fetchHead(ctx context.Context, from origin, ref Ref) (head Commit, err error) {
 	asking, known := ctx, false
 	if plumbing.IsHash(ref.Commit) {
 		if hash, err := s.FindCommit(strings.ToLower(ref.Commit)); err == nil {
@@ -177,19 +176,19 @@ func (s *store) fetchHead(ctx context.Context, remote Remote, address *url.URL, 
 			head.Hash, known = hash.String(), true
 		}
 	}
-	if fetched, err := s.ask(asking, remote, address, ref, true); err == nil {
+	if fetched, err := s.ask(asking, from, ref, true); err == nil {
 		head = fetched
 	} else if !known || errors.Is(err, gitrepo.ErrDamaged) {
 		return head, err
 	}
 	hash := plumbing.NewHash(head.Hash)
-	if address.Scheme != "file" {
+	if from.address.Scheme != "file" {
 		head.metadata, err = gitmeta.ReadCommit(ctx, s.Objects, hash, s.savedTags(), ".")
 		return head, err
 	}
 	// The mirror of a local repository has no history or tags, so without the repository git can tell nothing.
 	head.metadata = &gitmeta.Metadata{}
-	if local, err := gitrepo.OpenLocal(address.Path); err == nil {
+	if local, err := gitrepo.OpenLocal(from.address.Path); err == nil {
 		defer local.Close()
 		if facts, err := gitmeta.ReadCommit(ctx, local, hash, s.savedTags(), "."); err == nil {
 			head.metadata = facts

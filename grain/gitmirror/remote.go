@@ -82,13 +82,19 @@ func CheckRemote(r Remote) error {
 	return err
 }
 
-func (r Remote) check() (*url.URL, error) {
+// origin is a remote that has been checked, with its parsed address.
+type origin struct {
+	Remote
+	address *url.URL
+}
+
+func (r Remote) check() (origin, error) {
 	u, err := ParseAddress(r.URL)
 	if err != nil {
-		return nil, err
+		return origin{}, err
 	}
 	if err := egress.CheckHost(u.Hostname()); err != nil {
-		return nil, fmt.Errorf("the repository cannot be used: %w", err)
+		return origin{}, fmt.Errorf("the repository cannot be used: %w", err)
 	}
 	switch u.Scheme {
 	case "ssh":
@@ -100,7 +106,7 @@ func (r Remote) check() (*url.URL, error) {
 	default:
 		err = r.checkHTTP(u)
 	}
-	return u, err
+	return origin{r, u}, err
 }
 
 func (r Remote) checkHTTP(u *url.URL) error {

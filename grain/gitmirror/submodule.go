@@ -58,7 +58,7 @@ func (c *checkout) addSubmodule(ctx context.Context, parent Mirror, from origin,
 	if dir := filepath.Join(from.address.Path, sub.path); from.address.Scheme == "file" && gitrepo.IsRoot(dir) {
 		// A working tree has its submodules at hand, perhaps with commits that were never pushed.
 		err := m.use(ctx, func(s *store) error {
-			_, err := s.fetch(ctx, Remote{URL: dir}, &url.URL{Scheme: "file", Path: dir}, Ref{Commit: sub.commit})
+			_, err := s.fetch(ctx, origin{address: &url.URL{Scheme: "file", Path: dir}}, Ref{Commit: sub.commit})
 			return err
 		})
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,24 @@ func TestHTTPFailuresNameTheMend(t *testing.T) {
 		"unknown authority":          {URL: good.URL, Token: good.Token},
 		"with a page": inFrontOf(t, plain, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			fmt.Fprint(w, "<html>Sign in</html>")
+		}),
+		"redirects without end": inFrontOf(t, plain, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+			http.Redirect(w, r, r.RequestURI, http.StatusFound)
+		}),
+		"answered 400 Bad Request": inFrontOf(t, plain, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Method == http.MethodPost {
+				w.WriteHeader(http.StatusBadRequest)
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		}),
+		"try again: the host broke off": inFrontOf(t, plain, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Method == http.MethodPost {
+				w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
+				fmt.Fprint(w, "0008NAK\n")
+			} else {
+				next.ServeHTTP(w, r)
+			}
 		}),
 		"the host says: no *** [2J": inFrontOf(t, plain, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
@@ -164,4 +183,33 @@ func TestHostKeys(t *testing.T) {
 	gittest.Write(t, home, ".ssh/id_ed25519="+known.SSHKey)
 	known.SSHKey = stranger.SSHKey
 	expectFetchError(t, m, known, gitmirror.Ref{}, "the host refused the SSH key SHA256:")
+}
+
+func TestARedirectToPlainHTTPIsRefused(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(nil)
+	plain := gittest.ServeHTTP(t)
+	secure := httptest.NewTLSServer(http.RedirectHandler(plain.Remote(repo).URL+"/info/refs?signed=MARKER", http.StatusFound))
+	defer secure.Close()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})
+	_, err := gittest.NewMirror(t).Fetch(t.Context(), gitmirror.Remote{URL: secure.URL, CACert: string(certificate)}, gitmirror.Ref{})
+	if err == nil || !strings.Contains(err.Error(), "from HTTPS to plain HTTP") || strings.Contains(err.Error(), "MARKER") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOddPathsAndSHA256Repositories(t *testing.T) {
+	repo := gittest.New(t)
+	tip := repo.Commit(nil)
+	odd, sha256 := &gittest.Repo{Dir: t.TempDir() + "/it's 100%"}, &gittest.Repo{Dir: t.TempDir()}
+	repo.Git("clone", "--bare", ".", odd.Dir)
+	repo.Git("init", "--object-format=sha256", sha256.Dir)
+	repo.Git("-C", sha256.Dir, "commit", "--allow-empty", "--message=One")
+	gittest.Write(t, odd.Dir, "git-daemon-export-ok")
+	gittest.Write(t, sha256.Dir, ".git/git-daemon-export-ok")
+	odd.Dir = (&url.URL{Path: odd.Dir}).EscapedPath()
+	gittest.OverEach(t, func(t *testing.T, reach func(*gittest.Repo) gitmirror.Remote) {
+		expectCommit(t, gittest.NewMirror(t), reach(odd), gitmirror.Ref{}, tip, "main")
+		expectFetchError(t, gittest.NewMirror(t), reach(sha256), gitmirror.Ref{}, "names its objects by SHA-256")
+	})
 }
