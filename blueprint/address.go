@@ -123,7 +123,7 @@ var (
 	commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
 )
 
-// parseRef takes empty text as no choice, so that an input can leave the branch open.
+// parseRef accepts empty text, so that an input can leave the branch unset.
 func parseRef(text string) (string, error) {
 	if len(text) > maxName || badRef.MatchString(text) {
 		return "", fmt.Errorf("%q is not a name that git allows", text)

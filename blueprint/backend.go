@@ -89,9 +89,13 @@ func (r *rendering) backend(b *backend) Backend {
 	}
 	rendered := Backend{Keys: map[string]string{"workspaces.tags": strings.Join(r.names(b.tags), ",")}}
 	rendered.Type, _ = b.kind.render(r, "")
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(backendKeys[rendered.Type].needs), maps.Keys(b.keys))))) {
+	needs := backendKeys[rendered.Type].needs
+	names := slices.AppendSeq(slices.Clone(needs), maps.Keys(b.keys))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		text, known := b.keys[name].render(r, "")
-		if rendered.Keys[name] = text; known && text == "" && slices.Contains(backendKeys[rendered.Type].needs, name) {
+		rendered.Keys[name] = text
+		if known && text == "" && slices.Contains(needs, name) {
 			r.failf(cmp.Or(b.keys[name], b.kind).text.position(), "%s", backendLacks(rendered.Type, name))
 		}
 	}

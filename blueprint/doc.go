@@ -22,9 +22,17 @@
 // Templates are rendered one scalar at a time, after the YAML is parsed, and what they produce is never
 // parsed again. A [Value] is JSON, and is sensitive if its template read something sensitive.
 //
-// # For torq's server and command line
+// # Compatibility
 //
-// Most programs need nothing more. [Memo], [Rerender] and [RenderProvisioners] keep an environment's values
-// steady from launch to teardown. [Grain.RenderPartialFromInputs], [Grain.Locate] and [Annotate] serve checks that
-// compare a blueprint with its modules.
+// The names below are exported only for torq's own server and command line, and may change in any release. So may
+// the package blueprint/suggest. Every other exported name stays compatible.
+//
+//   - Rendering again without the blueprint: [Rerender], [RenderProvisioners], [Provisioner], [Provisioning],
+//     [PartialProvisioner], [Memo], the Spec fields DeferredTemplates and Provisioning, and the Scope fields
+//     Memory, OnParam and Self.
+//   - Checks before a launch: [Annotate], [CheckDestroyOption], [Blueprint.CheckOutputParameters],
+//     [Blueprint.Parameters], [Controls], [Grain.Controls], [Grain.Locate], [Grain.OutputsRead],
+//     [Grain.RenderPartialFromInputs], and the Spec field PartialSources.
+//   - Forms, prompts and the catalog: [Input.Format], [Input.Read], [Input.ReadJSON], [Input.Structured],
+//     [Blueprint.RawInstructions], [RedactSensitive] and [TrimLineEnd].
 package blueprint

@@ -18,7 +18,7 @@ type subject struct {
 	kind  string // empty where it is not known
 }
 
-// enter makes a grain or an input the subject, until the function that it returns is called.
+// enter sets the subject, until leave is called.
 func (p *parser) enter(class, kind string) (leave func()) {
 	p.subject = subject{class, kind}
 	return func() { p.subject = subject{} }
@@ -39,7 +39,7 @@ func (p *parser) fields(n *document.Node, s *section) fields {
 		case k == nil && s == topSection && pair.Value.Anchored && strings.HasPrefix(pair.Key.Text, "x-"):
 			// It is read where its aliases are.
 		case k == nil:
-			if meant := p.unknownKey(pair.Key, s, n); found[meant] == nil {
+			if meant := p.reportUnknownKey(pair.Key, s, n); found[meant] == nil {
 				found[meant] = nil
 			}
 		case !p.reads(k, pair):
@@ -59,7 +59,7 @@ func (p *parser) reads(k *key, pair document.Pair) bool {
 	switch {
 	case applies && k.support == isRead:
 		return true
-	case asksNothing(k, pair.Value):
+	case isNoop(k, pair.Value):
 		return false
 	case !applies && k.guard:
 		p.refuse(at, fmt.Sprintf("%q in %s %q", name, p.subject.class, p.subject.kind))
@@ -82,7 +82,7 @@ func (p *parser) reads(k *key, pair document.Pair) bool {
 	return false
 }
 
-func asksNothing(k *key, n *document.Node) bool {
+func isNoop(k *key, n *document.Node) bool {
 	return isEmpty(n) || k.noop != "" && strings.EqualFold(n.Text, k.noop)
 }
 

@@ -25,16 +25,16 @@ func (r *reference) next() (string, func() document.Place) {
 	return r.Path[index], func() document.Place { return r.text.placeName(r.Reference, index) }
 }
 
-// offers holds the outputs that a grain is known to have.
-type offers struct {
+// declaredOutputs holds the outputs that a grain is known to have.
+type declaredOutputs struct {
 	listed   map[string]bool
 	outputs  []string // of a shell grain's commands
 	commands map[string][]string
 	names    []string // of the commands
 }
 
-func offersOf(s *grainSpec) offers {
-	o := offers{listed: map[string]bool{}}
+func outputsDeclaredBy(s *grainSpec) declaredOutputs {
+	o := declaredOutputs{listed: map[string]bool{}}
 	if s.shell != nil {
 		o.outputs, o.commands = s.shell.deploy.outputs(), map[string][]string{}
 		for _, c := range s.shell.deploy.commands {
@@ -80,7 +80,7 @@ func (l *linker) checkGrainPart(g *Grain, ref *reference) {
 
 // checkCommand checks what follows .activities, which is deploy.commands.COMMAND.outputs.NAME.
 func (l *linker) checkCommand(g *Grain, ref *reference) {
-	step := func(noun string, known ...string) (string, bool) {
+	expect := func(noun string, known ...string) (string, bool) {
 		name, at := ref.next()
 		if at != nil && !slices.Contains(known, name) {
 			l.unknown(at, noun, name, known)
@@ -88,26 +88,26 @@ func (l *linker) checkCommand(g *Grain, ref *reference) {
 		}
 		return name, at != nil
 	}
-	offers := l.offers[g.Name]
-	if _, ok := step("activity with outputs", "deploy"); !ok {
+	declared := l.outputs[g.Name]
+	if _, ok := expect("activity with outputs", "deploy"); !ok {
 		return
 	}
-	if _, ok := step("part of an activity", "commands"); !ok {
+	if _, ok := expect("part of an activity", "commands"); !ok {
 		return
 	}
-	command, ok := step("command", offers.names...)
+	command, ok := expect("command", declared.names...)
 	if !ok {
 		return
 	}
-	if _, ok := step("part of a command", "outputs"); ok && !ref.Optional {
-		step("output", offers.commands[command]...)
+	if _, ok := expect("part of a command", "outputs"); ok && !ref.Optional {
+		expect("output", declared.commands[command]...)
 	}
 }
 
 // checkOutput checks what follows .outputs. An unknown name is an error only for a shell grain, since
 // a module may have outputs that its grain does not list.
 func (l *linker) checkOutput(g *Grain, ref *reference) {
-	offers := l.offers[g.Name]
+	declared := l.outputs[g.Name]
 	name, at := ref.next()
 	if at != nil && g.spec.matrix == nil && !ref.Optional {
 		if g.spec.read == nil {
@@ -115,17 +115,17 @@ func (l *linker) checkOutput(g *Grain, ref *reference) {
 		}
 		g.spec.read[name] = true
 	}
-	if at != nil && g.spec.matrix != nil && !offers.listed[name] {
+	if at != nil && g.spec.matrix != nil && !declared.listed[name] {
 		// It is an instance's key, or an output's name. A key is known only at launch.
 		if name, at = ref.next(); at == nil || g.spec.shell == nil {
 			return
 		}
 	}
 	switch listed := g.spec.outputs; {
-	case at == nil || offers.listed[name] || ref.Optional && g.spec.shell != nil:
+	case at == nil || declared.listed[name] || ref.Optional && g.spec.shell != nil:
 	case g.spec.mayHaveUnits(): // the name is a unit's, which is known only once Terragrunt has run
 	case g.spec.shell != nil:
-		l.errorf(at(), "unknown output %q of grain %q%s", name, g.Name, l.hint(name, offers.outputs, "known:"))
+		l.errorf(at(), "unknown output %q of grain %q%s", name, g.Name, l.hint(name, declared.outputs, "known:"))
 	case l.tooMany(SeverityWarning):
 	case len(listed) > 0:
 		l.warnf(at(), "grain %q does not list the output %q%s", g.Name, name, l.hint(name, listed, "it lists"))
@@ -150,7 +150,7 @@ func (l *linker) checkSelf(ref *reference) {
 	} else if at != nil && g.Kind == "provision" {
 		l.errorf(at(), "a grain of kind provision has no outputs; read those of the grain that made the host, as .grains.NAME.outputs")
 	} else if at != nil {
-		// Within an instance there is no matrix to step through.
+		// .self is one instance, so its outputs have no instance key.
 		alone := *g.spec
 		alone.matrix = nil
 		l.checkOutput(&Grain{Name: g.Name, spec: &alone}, ref)

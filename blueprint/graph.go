@@ -7,7 +7,7 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/document"
 )
 
-// edge is a dependency on a grain. Finding its place takes a search, so that waits for an error.
+// edge is a dependency on a grain. Finding its place is slow, so it is done only for an error.
 type edge struct {
 	to    string
 	place func() document.Place

@@ -53,18 +53,18 @@ type Input struct {
 // Check takes one answer, as JSON, and returns it as the input's type. Text may stand for a number
 // or a bool, and the other way round. The error names the input, and never holds a sensitive value.
 func (in Input) Check(given json.RawMessage) (Value, error) {
-	return in.checkTimed(given, &patternClock{})
+	return in.checkTimed(given, &patternBudget{})
 }
 
-func (in Input) checkTimed(given json.RawMessage, clock *patternClock) (Value, error) {
-	value, err := in.check(given, clock)
+func (in Input) checkTimed(given json.RawMessage, patterns *patternBudget) (Value, error) {
+	value, err := in.check(given, patterns)
 	if err != nil {
 		return Value{}, fmt.Errorf("input %q: %w", in.Name, err)
 	}
 	return Value{JSON: value, Sensitive: in.Sensitive}, nil
 }
 
-func (in Input) check(given json.RawMessage, clock *patternClock) (json.RawMessage, error) {
+func (in Input) check(given json.RawMessage, patterns *patternBudget) (json.RawMessage, error) {
 	var compact bytes.Buffer
 	if json.Compact(&compact, given) != nil || !utf8.Valid(given) {
 		return nil, errors.New("the value is not valid JSON")
@@ -77,7 +77,7 @@ func (in Input) check(given json.RawMessage, clock *patternClock) (json.RawMessa
 	case len(text) > maxInput:
 		return nil, errors.New("the value is larger than the limit of 4 MiB")
 	case in.Style == StyleMultiSelect:
-		return in.checkChoices(text, clock)
+		return in.checkChoices(text, patterns)
 	case in.Style == StyleDuration:
 		iso, ok := toISO(text)
 		if !ok {
@@ -111,7 +111,7 @@ func (in Input) check(given json.RawMessage, clock *patternClock) (json.RawMessa
 	if err := in.checkAllowed(text); err != nil {
 		return nil, err
 	}
-	return value, in.checkPattern(text, clock)
+	return value, in.checkPattern(text, patterns)
 }
 
 // show quotes a value for a message, if it may be shown.

@@ -29,7 +29,7 @@ const (
 var inputStyles = []string{"text", string(StyleRadio), string(StyleDuration), string(StyleMultiSelect)}
 
 // checkChoices checks each item of a multi-select as an answer of its own.
-func (in Input) checkChoices(text string, clock *patternClock) (json.RawMessage, error) {
+func (in Input) checkChoices(text string, patterns *patternBudget) (json.RawMessage, error) {
 	items, ok := textList(text)
 	if slices.Contains(in.AllowedValues, text) && text != "" {
 		items = []string{text} // it may hold a comma
@@ -45,7 +45,7 @@ func (in Input) checkChoices(text string, clock *patternClock) (json.RawMessage,
 		if len(allowed) > 0 && !allowed[item] {
 			return nil, in.checkAllowed(item)
 		}
-		if err := in.checkPattern(item, clock); err != nil {
+		if err := in.checkPattern(item, patterns); err != nil {
 			return nil, err
 		}
 		members = append(members, template.Quote(item))

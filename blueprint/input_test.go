@@ -148,7 +148,7 @@ func TestParseInputsErrors(t *testing.T) {
 		{"a.json", `{"a": "hunter2`, "it ends too early"},
 		{"a.json", `{"a": ` + strings.Repeat("[", 20_000), "nested too deep"},
 		{"a.json", `{"a": ["` + huge + `"]}`, "a.json:1: this value is larger than the limit of 4 MiB"},
-		{"a.yaml", "a: x" + huge, "a.yaml:1: this value is larger than the limit of 4 MiB"},
+		{"a.yaml", "a: x" + huge, "a.yaml: the file is larger than the limit of 1 MiB for YAML; write it as JSON"},
 		{"a.env", "\na=x" + huge, "a.env:2: this value is larger than the limit of 4 MiB"},
 		{"a.env", many.String(), "a.env:50001: the file is past the limit of 50,000 names"},
 		{"a.env", `a="hunter2"x`, "or text follows it"},

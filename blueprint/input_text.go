@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A flag, a prompt, a .env file and a form can give only text. This file is the way between that text and a value.
+// A flag, a prompt, a .env file and a form can give only text. This file converts between that text and a value.
 
 // Structured is true of an input whose default is a list or an object, so that text for it is JSON.
 func (in Input) Structured() bool {

@@ -46,7 +46,10 @@ func TrimLineEnd(text string) string { return strings.TrimSuffix(strings.TrimSuf
 var looksLikeDotenv = regexp.MustCompile(`^(?:\s*#.*\n)*\s*(?:export\s+)?[^\s:=#{"']+\s*=`)
 
 func yamlInputs(name string, source []byte) (map[string]json.RawMessage, error) {
-	doc, problems := document.Read(source, maxInputsFile)
+	if len(source) > document.MaxSize {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of 1 MiB for YAML; write it as JSON, which may have 16 MiB", name)
+	}
+	doc, problems := document.Read(source)
 	f := file{name, doc}
 	var mistakes []error
 	for _, problem := range problems {
@@ -118,7 +121,7 @@ func jsonInputs(file, text string) (map[string]json.RawMessage, error) {
 	return inputs.values, nil
 }
 
-// jsonAdvice stands in for the library's message, which quotes a character of what may be a secret.
+// jsonAdvice replaces the library's message, which quotes a character of what may be a secret.
 func jsonAdvice(text string, err *json.SyntaxError) string {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
@@ -201,7 +204,7 @@ func newAnswers(file string) answers {
 }
 
 func (a answers) addText(line int, name, text string) error {
-	err := a.admit(line, name, len(text))
+	err := a.checkLimits(line, name, len(text))
 	if err == nil {
 		a.values[name] = template.Quote(text)
 	}
@@ -210,10 +213,10 @@ func (a answers) addText(line int, name, text string) error {
 
 func (a answers) addJSON(line int, name string, value json.RawMessage) error {
 	a.values[name] = value
-	return a.admit(line, name, len(value))
+	return a.checkLimits(line, name, len(value))
 }
 
-func (a answers) admit(line int, name string, size int) error {
+func (a answers) checkLimits(line int, name string, size int) error {
 	var problem string
 	switch first, twice := a.lines[name]; {
 	case twice:

@@ -20,7 +20,7 @@ type support int
 
 const (
 	isRead    support = iota
-	isIgnored         // it only decorates: a warning
+	isIgnored         // it is cosmetic: a warning
 	isRefused         // a warning, and the blueprint cannot be launched
 	isForeign         // it belongs to a kind or a type that is refused, so it needs no warning of its own
 )

@@ -12,9 +12,9 @@ const (
 )
 
 var (
-	provisionerTypes = []string{fileType, localExec, remoteExec}
-	provisionerTimes = []string{"create", "destroy"}
-	afterFailedStep  = []string{"fail", "continue"}
+	provisionerTypes       = []string{fileType, localExec, remoteExec}
+	provisionerTimes       = []string{"create", "destroy"}
+	afterFailedProvisioner = []string{"fail", "continue"}
 
 	// keysOfType lists the keys that not every type of provisioner takes.
 	keysOfType = map[string][]string{
@@ -34,7 +34,7 @@ var provisionerSection = &section{id: "provisioner", name: "a provisioner", home
 	read("type", choice(provisionerTypes...), "What the provisioner does.").mandatory(),
 	read("when", choice(provisionerTimes...), "After the apply, which is the default, or before the destroy."),
 	read("if", templated(boolShape), "The provisioner is skipped unless this is true."),
-	read("on-failure", templated(choice(afterFailedStep...)), "With continue, a failure is a warning, and the next provisioner runs."),
+	read("on-failure", templated(choice(afterFailedProvisioner...)), "With continue, a failure is a warning, and the next provisioner runs."),
 	read("retry", textShape, "How many more tries it gets, from 0 to 10."),
 	read("timeout", textShape, "The longest that one try may take, connecting included."),
 	read("connection", connectionSection.shape(), "Keys to lay over the grain's own connection."),

@@ -81,17 +81,14 @@ func (p *parser) matrix(f fields) *matrix {
 func (p *parser) axis(pair document.Pair) axis {
 	first := len(p.texts)
 	a := axis{name: pair.Key.Text, values: p.value(pair.Value), fixed: -1}
-	templated := false
 	for _, t := range p.texts[first:] {
-		_, fixed := t.fixed()
-		t.shownAs, templated = "a matrix", templated || !fixed
+		t.settingName = "a matrix"
 	}
 	if pair.Value.Kind == document.List {
 		a.fixed = len(pair.Value.Items)
 	}
-	if !templated {
-		list := nestedJSON(pair.Value)
-		if _, err := matrixItems(list); err != nil {
+	if allFixed(p.texts[first:]) {
+		if _, err := matrixItems(nestedJSON(pair.Value)); err != nil {
 			p.errorf(pair.Value.Place, "matrix %s: %v", a.name, err)
 		}
 	}
@@ -130,9 +127,12 @@ func (g Grain) Expand(scope Scope) (Expansion, error) {
 		return Expansion{}, fmt.Errorf("expand grain %q: %w", g.Name, errNotParsed)
 	}
 	scope.Matrix = nil
-	r := &rendering{scope: scope.table(g.DependsOn), preview: scope.Grains == nil}
+	r := &rendering{scope: scope.table(g.DependsOn)}
+	if scope.Grains == nil {
+		r.mode = beforeLaunch
+	}
 	expansion, known := r.expand(g.spec)
-	if err := errors.Join(r.mistakes...); err != nil {
+	if err := r.err(); err != nil {
 		return Expansion{}, err
 	} else if !known {
 		return Expansion{}, ErrNotKnownYet
@@ -178,7 +178,8 @@ func (r *rendering) instances(m *matrix) ([]Instance, bool) {
 		for _, instance := range instances {
 			for _, item := range items {
 				next := Instance{Key: textOf(item), Values: maps.Clone(instance.Values)}
-				if next.Values[a.name] = (Value{JSON: item}).verbatimIf(passes); i > 0 {
+				next.Values[a.name] = Value{JSON: item}.verbatimIf(passes)
+				if i > 0 {
 					next.Key = instance.Key + "," + next.Key
 				}
 				if keys[next.Key] {
@@ -209,7 +210,7 @@ func (r *rendering) axis(a axis) ([]json.RawMessage, bool) {
 	return items, err == nil
 }
 
-// matrixItems takes a list, or text that spells one in JSON. Nothing else passes for an empty list.
+// matrixItems takes a list, or text that spells one in JSON. Null and empty text are errors, not empty lists.
 func matrixItems(list json.RawMessage) ([]json.RawMessage, error) {
 	text := strings.TrimSpace(textOf(list))
 	var items []json.RawMessage

@@ -1,9 +1,7 @@
 package blueprint
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -45,7 +43,7 @@ type instructions struct {
 
 func (p *parser) metadata(n *document.Node) Metadata {
 	f := p.fields(n, metadataSection)
-	m := Metadata{DisplayName: p.prose(f["display-name"], "display-name"), Icon: p.icon(given(f["icon"]))}
+	m := Metadata{DisplayName: p.optionalText(f["display-name"], "display-name"), Icon: p.icon(given(f["icon"]))}
 	if n := given(f["self-service"]); n != nil && n.Kind == document.List {
 		p.warnf(n.Place, "a list in self-service has no effect, so the blueprint is not published; write true to publish it")
 	} else {
@@ -57,7 +55,7 @@ func (p *parser) metadata(n *document.Node) Metadata {
 			continue
 		}
 		f := p.fields(item, labelSection)
-		m.Labels = append(m.Labels, Label{literal(p, p.require(f, "key", item, "a label"), "key", parseName), p.prose(f["value"], "value")})
+		m.Labels = append(m.Labels, Label{literal(p, p.require(f, "key", item, "a label"), "key", parseName), p.optionalText(f["value"], "value")})
 	}
 	return m
 }
@@ -67,7 +65,7 @@ func (p *parser) icon(n *document.Node) Source {
 	var store string
 	if n != nil && n.Kind != document.Scalar {
 		f := p.fields(n, iconSection)
-		store, n = p.prose(f["store"], "store"), given(f["path"])
+		store, n = p.optionalText(f["store"], "store"), given(f["path"])
 	}
 	if !p.is(n, document.Scalar, "the icon's path") {
 		return Source{}
@@ -145,7 +143,7 @@ func (b *Blueprint) RenderLabels(scope Scope) (map[string]string, error) {
 		}
 		labels[key] = value
 	}
-	if err := errors.Join(r.mistakes...); err != nil {
+	if err := r.err(); err != nil {
 		return nil, err
 	}
 	return labels, nil
@@ -157,7 +155,7 @@ func (b *Blueprint) RenderInstructions(scope Scope) (Instructions, error) {
 	if b.invalid {
 		return Instructions{}, fmt.Errorf("render instructions: %w", errNotParsed)
 	}
-	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains))), skipsAbsent: true}
+	r := &rendering{scope: scope.fullTable(), skipsAbsent: true}
 	var rendered Instructions
 	rendered.Source, _ = r.source(b.instructions.source)
 	if t := b.instructions.text; t != nil {
@@ -165,7 +163,7 @@ func (b *Blueprint) RenderInstructions(scope Scope) (Instructions, error) {
 			rendered.Text = asText(value)
 		}
 	}
-	return rendered, errors.Join(r.mistakes...)
+	return rendered, r.err()
 }
 
 // RawInstructions returns the instructions for a catalog, before any launch. Text keeps its
@@ -174,7 +172,7 @@ func (b *Blueprint) RawInstructions() (written Instructions) {
 	if b.invalid {
 		return written
 	}
-	r := &rendering{scope: Scope{}.table(nil), preview: true, sketch: true}
+	r := &rendering{scope: Scope{}.table(nil), mode: inputsOnly}
 	written.Source, _ = r.source(b.instructions.source)
 	if t := b.instructions.text; t != nil {
 		written.Text.JSON = template.Quote(t.node.Text)

@@ -71,7 +71,7 @@ func (p *parser) settingsFiles(n *document.Node, what string) []settingsFile {
 
 var stateName = regexp.MustCompile(`^(?:\w[\w.-]{0,89})?$`)
 
-// parseStateName takes empty text as no choice, so that an input can leave it open.
+// parseStateName accepts empty text, so that an input can leave it unset.
 func parseStateName(text string) (string, error) {
 	if !stateName.MatchString(text) {
 		return "", fmt.Errorf("%q is not a name of up to 90 letters, digits, dots, hyphens and underscores, with no dot or hyphen first", text)

@@ -1,9 +1,6 @@
 package blueprint
 
-import (
-	"errors"
-	"slices"
-)
+import "slices"
 
 // Parameters lists, sorted, the parameters that the blueprint names. A template may also read one
 // whose name it computes, which [Scope.OnParam] reports.
@@ -25,7 +22,7 @@ func (b *Blueprint) CheckOutputParameters(scope Scope) error {
 	for _, output := range b.Outputs {
 		output.value.eachText(r.checkParameters)
 	}
-	return errors.Join(r.mistakes...)
+	return r.err()
 }
 
 func namedParameters(texts ...*text) []string {

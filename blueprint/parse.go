@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	maxBlueprint = 1 << 20
-	maxName      = 200
+	maxName = 200
 	// maxTemplates is in bytes. Only aliases can reach it, and each use of one is compiled anew.
 	maxTemplates = 2 << 20
 )
@@ -76,7 +75,7 @@ func Annotate(file string, source []byte, diagnostics Diagnostics) Diagnostics {
 }
 
 func newParser(name string, source []byte, chosen []Option) *parser {
-	doc, problems := document.Read(source, maxBlueprint)
+	doc, problems := document.Read(source)
 	p := &parser{
 		file:          &file{name, doc},
 		checkVariable: optionsOf(chosen).checkVariable,
@@ -84,7 +83,7 @@ func newParser(name string, source []byte, chosen []Option) *parser {
 		counts:        map[Severity]int{},
 		reported:      map[Diagnostic]bool{},
 		refused:       map[string]bool{},
-		guesses:       map[strayKey]guess{},
+		guesses:       map[unknownKey]guess{},
 		unused:        map[*text]bool{},
 		secretLines:   map[int]bool{},
 	}
@@ -106,7 +105,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.dialect = template.Detect(renderedScalars(p.Root))
 	f := p.fields(p.Root, topSection)
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
-	b.Description = p.prose(f["description"], "description")
+	b.Description = p.optionalText(f["description"], "description")
 	p.lifetime(b, f["duration"])
 	b.DriftEvery = p.drift(f["drift"])
 	b.Metadata, b.labels, b.instructions = p.metadata(f["metadata"]), p.labels(f["labels"]), p.instructions(f["instructions"])
@@ -132,7 +131,7 @@ func (p *parser) blueprint(b *Blueprint) {
 	p.checkExpandedSize(b)
 	p.checkDialect()
 	p.link(b)
-	p.nameSettings()
+	p.assignMemoNames()
 	b.parameters = namedParameters(slices.DeleteFunc(slices.Clone(p.texts), func(t *text) bool { return p.unused[t] })...)
 }
 

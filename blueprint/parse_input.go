@@ -12,16 +12,16 @@ import (
 )
 
 func (p *parser) input(pair document.Pair) Input {
-	p.noteSecretLines(pair)
+	p.markSecretLines(pair)
 	defer p.enter("inputs of type", inputTypeName(pair.Value))()
 	f := p.fields(pair.Value, inputSection)
 	in := Input{
 		Name:        pair.Key.Text,
-		Description: p.prose(f["description"], "description"),
+		Description: p.optionalText(f["description"], "description"),
 		Type:        p.inputType(given(f["type"])),
-		Pattern:     p.prose(f["pattern"], "pattern"),
+		Pattern:     p.optionalText(f["pattern"], "pattern"),
 		Sensitive:   literal(p, f["sensitive"], "sensitive", parseBool),
-		patternHelp: p.prose(f["validation-description"], "validation-description"),
+		patternHelp: p.optionalText(f["validation-description"], "validation-description"),
 	}
 	in.Style = p.inputStyle(given(f["style"]), in.Type)
 	for _, item := range p.scalars(f["allowed-credential-providers"], "allowed-credential-providers") {
@@ -68,7 +68,7 @@ func (p *parser) parameterName(input, n *document.Node) string {
 	case template.HasAction(n.Text) || strings.Contains(n.Text, "{{"):
 		p.refuse(n.Place, "a template in parameter-name")
 	}
-	return strings.TrimSpace(p.prose(n, "parameter-name"))
+	return strings.TrimSpace(p.optionalText(n, "parameter-name"))
 }
 
 // inputTypeName is empty for a type that is not known.

@@ -20,7 +20,7 @@ const (
 	noUnitProvisioners = "a grain with modules: all cannot have provisioners; move them to a grain of kind provision that reads its outputs"
 )
 
-// provisioner is a provisioner before rendering. It is part of a stored recipe, so its field tags never change.
+// provisioner is a provisioner before rendering. It is stored as JSON, so its field tags never change.
 type provisioner struct {
 	Type      string `json:"type"`
 	AtDestroy bool   `json:"at_destroy,omitempty"`
@@ -48,7 +48,7 @@ func (p *parser) provisioners(g Grain, spec fields) (all []*provisioner) {
 		all = append(all, p.provisioner(item, shared))
 	}
 	for _, t := range p.texts[first:] {
-		if !strings.HasPrefix(t.shownAs, "source.") {
+		if !strings.HasPrefix(t.settingName, "source.") {
 			t.self = g.Name
 		}
 	}
@@ -79,7 +79,7 @@ func (p *parser) provisioner(n *document.Node, shared map[string]storedText) *pr
 	}
 	p.checkType(s.Type, f, n)
 	storeSetting(s.Keys, readSetting(p, f["if"], "if", parseBool))
-	storeSetting(s.Keys, readSetting(p, f["on-failure"], "on-failure", oneOf(afterFailedStep...)))
+	storeSetting(s.Keys, readSetting(p, f["on-failure"], "on-failure", oneOf(afterFailedProvisioner...)))
 	storeSetting(s.Keys, readSetting(p, f["retry"], "retry", parseRetries))
 	storeSetting(s.Keys, readSetting(p, f["timeout"], "timeout", ParseDuration))
 	for _, name := range []string{"content", "destination", "command", "working-dir"} {
@@ -142,10 +142,10 @@ func (p *parser) checkType(kind string, f fields, n *document.Node) {
 	}
 }
 
-// connection lays a connection's keys over those of another.
-func (p *parser) connection(n *document.Node, under map[string]storedText) map[string]storedText {
+// connection reads a connection, whose keys override the inherited ones.
+func (p *parser) connection(n *document.Node, inherited map[string]storedText) map[string]storedText {
 	f, keys := p.fields(n, connectionSection), map[string]storedText{}
-	maps.Copy(keys, under)
+	maps.Copy(keys, inherited)
 	for _, k := range connectionSection.keys {
 		value := f[k.name]
 		if parse := connectionSettings[k.name]; parse != nil {
@@ -182,7 +182,7 @@ var connectionSettings = map[string]func(string) (json.RawMessage, error){
 	"agent": asJSON(parseBool), "https": asJSON(parseBool), "insecure": asJSON(parseBool), "use-ntlm": asJSON(parseBool),
 }
 
-// asJSON takes empty text as no choice, so that an input can leave the key open.
+// asJSON accepts empty text, so that an input can leave the key unset.
 func asJSON[T any](parse func(string) (T, error)) func(string) (json.RawMessage, error) {
 	return func(text string) (json.RawMessage, error) {
 		if text == "" {
@@ -204,7 +204,7 @@ func parsePort(text string) (uint64, error) {
 
 func storeSetting[T any](keys map[string]storedText, s *setting[T]) {
 	if s != nil {
-		keys[s.text.shownAs] = storedText{s.text}
+		keys[s.text.settingName] = storedText{s.text}
 	}
 }
 

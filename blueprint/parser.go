@@ -38,12 +38,12 @@ type parser struct {
 	dialect     template.Dialect
 	unsupported Diagnostics
 	refused     map[string]bool // the features in unsupported
-	guesses     map[strayKey]guess
+	guesses     map[unknownKey]guess
 	subject     subject
 
 	texts    []*text        // every template, in the order read
 	unused   map[*text]bool // those that are never rendered, and so make no dependency
-	patterns patternClock
+	patterns patternBudget
 }
 
 func (p *parser) errorf(at document.Place, format string, args ...any) {
@@ -80,7 +80,7 @@ func (p *parser) report(severity Severity, at document.Place, message string) {
 // errorCount includes repeats, so that it grows with every error.
 func (p *parser) errorCount() int { return p.attempts[SeverityError] }
 
-// tooMany reports that places and suggestions, which take a search, are no longer worth working out.
+// tooMany reports that no more diagnostics will be shown, so callers can skip the search for positions and suggestions.
 func (p *parser) tooMany(severity Severity) bool {
 	return p.counts[severity] > maxDiagnostics || p.attempts[severity] > 3*maxDiagnostics
 }
@@ -104,7 +104,7 @@ func comparePositions(a, b Position) int {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 }
 
-// is reports whether n is there and of the given kind. Null passes in silence for a list or map.
+// is reports whether n is there and of the given kind. It reports any other kind, except null for a list or map.
 func (p *parser) is(n *document.Node, kind document.Kind, what string) bool {
 	if n == nil || kind != document.Scalar && n.IsNull() {
 		return false
@@ -115,7 +115,7 @@ func (p *parser) is(n *document.Node, kind document.Kind, what string) bool {
 	return n.Kind == kind
 }
 
-// given takes a key with no value as one that is not set.
+// given returns nil for a key whose value is null.
 func given(n *document.Node) *document.Node {
 	if n == nil || n.IsNull() {
 		return nil
@@ -155,8 +155,8 @@ func (p *parser) oneOrMore(n *document.Node, what string) []*document.Node {
 	return p.scalars(n, what)
 }
 
-// prose reads text that may be left empty.
-func (p *parser) prose(n *document.Node, what string) string {
+// optionalText reads text that may be left empty.
+func (p *parser) optionalText(n *document.Node, what string) string {
 	if !p.is(n, document.Scalar, what) || n.IsNull() {
 		return ""
 	}

@@ -8,14 +8,14 @@ import (
 	"github.com/dlclark/regexp2/v2"
 )
 
-// patternTime is for all the patterns of one call together. A launch makes two such calls: Parse,
+// patternTimeout is for all the patterns of one call together. A launch makes two such calls: Parse,
 // for the defaults, and ResolveInputs.
-const patternTime = 750 * time.Millisecond
+const patternTimeout = 750 * time.Millisecond
 
 var errSlowPattern = errors.New("the pattern took too long to match")
 
-// patternClock counts the time that one call has spent on patterns.
-type patternClock struct {
+// patternBudget counts the time that one call has spent on patterns.
+type patternBudget struct {
 	spent    time.Duration
 	compiled map[string]*regexp2.Regexp
 	// expired says that errSlowPattern has been given, so the call fails whatever the other patterns say.
@@ -23,7 +23,7 @@ type patternClock struct {
 }
 
 // compile uses RE2's meaning of $ and \d, so that a final newline does not slip past.
-func (c *patternClock) compile(pattern string) (*regexp2.Regexp, error) {
+func (c *patternBudget) compile(pattern string) (*regexp2.Regexp, error) {
 	if compiled := c.compiled[pattern]; compiled != nil {
 		return compiled, nil
 	}
@@ -35,20 +35,21 @@ func (c *patternClock) compile(pattern string) (*regexp2.Regexp, error) {
 	return compiled, err
 }
 
-func (in Input) checkPattern(text string, clock *patternClock) error {
-	if in.Pattern == "" || clock.expired {
+func (in Input) checkPattern(text string, patterns *patternBudget) error {
+	if in.Pattern == "" || patterns.expired {
 		return nil
 	}
 	start := time.Now()
-	pattern, err := clock.compile(in.Pattern)
+	pattern, err := patterns.compile(in.Pattern)
 	if err != nil {
 		return fmt.Errorf("bad pattern: %w", err)
 	}
-	pattern.MatchTimeout = max(patternTime-clock.spent, time.Millisecond)
+	pattern.MatchTimeout = max(patternTimeout-patterns.spent, time.Millisecond)
 	matched, err := pattern.MatchString(text)
-	switch clock.spent += time.Since(start); {
-	case err != nil || clock.spent > patternTime:
-		clock.expired = true
+	patterns.spent += time.Since(start)
+	switch {
+	case err != nil || patterns.spent > patternTimeout:
+		patterns.expired = true
 		return errSlowPattern // the library's error quotes the value
 	case matched:
 		return nil

@@ -15,8 +15,8 @@ import (
 type Provisioning struct {
 	// Provisioners leaves out those whose `if` is already known to be false.
 	Provisioners []PartialProvisioner
-	// DeferredTemplates is opaque JSON to store, and to give to [RenderProvisioners]. It is nil in a preview, and may
-	// hold sensitive values.
+	// DeferredTemplates is opaque JSON to store, and to give to [RenderProvisioners]. It is nil after
+	// [Grain.RenderPartial], and may hold sensitive values.
 	DeferredTemplates json.RawMessage
 	// Digest changes with any of the provisioners' keys, or a value that a key reads, but not with their place in the file.
 	Digest string
@@ -38,15 +38,15 @@ type PartialProvisioner struct {
 	Digest string
 }
 
-// provisionerRecipe is stored as JSON, so its field tags never change.
-type provisionerRecipe struct {
+// deferredProvisioners is stored as JSON, so its field tags never change.
+type deferredProvisioners struct {
 	Provisioners []*provisioner `json:"provisioners"`
 	Scope        Scope          `json:"scope"`
 }
 
-// provisioning outlines the provisioners, and finds the mistakes in every template that can be rendered by now.
+// provisioning describes the provisioners, and finds the mistakes in every template that can be rendered by now.
 func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
-	var recipe provisionerRecipe
+	var deferred deferredProvisioners
 	var references []template.Reference
 	whole := sha256.New()
 	for i, p := range s.provisioners {
@@ -54,28 +54,30 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 		if known && !wanted {
 			continue
 		}
-		outline := PartialProvisioner{Number: i + 1, Type: p.Type, AtDestroy: p.AtDestroy}
+		partial := PartialProvisioner{Number: i + 1, Type: p.Type, AtDestroy: p.AtDestroy}
 		for _, at := range p.sources {
 			source, _ := r.source(at)
-			outline.Contents = source.Path != "" && strings.HasSuffix(storedText{at.path.text}.shown(r), "/")
-			outline.Sources = append(outline.Sources, source)
+			partial.Contents = source.Path != "" && strings.HasSuffix(storedText{at.path.text}.shown(r), "/")
+			partial.Sources = append(partial.Sources, source)
 		}
 		if known {
-			r.step(p)
+			r.provisioner(p)
 		}
 		if r.trace != nil {
 			work := sha256.New()
 			p.each(func(name string, value storedText) {
 				references = append(references, value.References...)
 				_, _ = fmt.Fprint(whole, i, p.AtDestroy, name)
-				if value.fingerprint(whole, r.scope); describesWork(name) {
+				value.fingerprint(whole, r.scope)
+				if describesWork(name) {
 					_, _ = fmt.Fprint(work, name)
 					value.fingerprint(work, r.scope)
 				}
 			})
-			outline.Summary, outline.Digest = r.summary(p, outline.Sources), fmt.Sprintf("%x", work.Sum(nil))
+			partial.Summary, partial.Digest = r.summary(p, partial.Sources), fmt.Sprintf("%x", work.Sum(nil))
 		}
-		made.Provisioners, recipe.Provisioners = append(made.Provisioners, outline), append(recipe.Provisioners, p)
+		made.Provisioners = append(made.Provisioners, partial)
+		deferred.Provisioners = append(deferred.Provisioners, p)
 	}
 	if len(made.Provisioners) == 0 || r.trace == nil {
 		return made
@@ -83,12 +85,9 @@ func (r *rendering) provisioning(s *grainSpec) (made Provisioning) {
 	if r.allUnits(s) {
 		r.failf(s.provisioners[0].at, noUnitProvisioners)
 	}
-	from := r.trace.scope
-	recipe.Scope, made.Digest = from, fmt.Sprintf("%x", whole.Sum(nil))
-	recipe.Scope.Inputs, recipe.Scope.Grains = referredTo(from.Inputs, "inputs", references), referredTo(from.Grains, "grains", references)
-	recipe.Scope.Params = referredTo(from.Params, "params", references)
+	deferred.Scope, made.Digest = r.trace.scope.referencedBy(references), fmt.Sprintf("%x", whole.Sum(nil))
 	var err error
-	if made.DeferredTemplates, err = template.Encode(recipe); err != nil {
+	if made.DeferredTemplates, err = template.Encode(deferred); err != nil {
 		r.failf(s.provisioners[0].at, "%v", err)
 	}
 	return made

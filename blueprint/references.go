@@ -18,13 +18,13 @@ type linker struct {
 	inputs                            map[string]*Input
 	grains                            map[string]*Grain
 	rootNames, inputNames, grainNames []string
-	offers                            map[string]offers // by grain
+	outputs                           map[string]declaredOutputs // by grain
 	comparisons                       int
 }
 
 func newLinker(p *parser, b *Blueprint) *linker {
 	l := &linker{
-		parser: p, inputs: map[string]*Input{}, grains: map[string]*Grain{}, offers: map[string]offers{},
+		parser: p, inputs: map[string]*Input{}, grains: map[string]*Grain{}, outputs: map[string]declaredOutputs{},
 		rootNames: slices.Sorted(maps.Keys(Scope{}.table(nil).Entries)),
 	}
 	for i, in := range b.Inputs {
@@ -32,7 +32,7 @@ func newLinker(p *parser, b *Blueprint) *linker {
 	}
 	for i, g := range b.Grains {
 		l.grains[g.Name], l.grainNames = &b.Grains[i], append(l.grainNames, g.Name)
-		l.offers[g.Name] = offersOf(g.spec)
+		l.outputs[g.Name] = outputsDeclaredBy(g.spec)
 	}
 	return l
 }
@@ -89,8 +89,8 @@ func (l *linker) checkReference(t *text, ref template.Reference) {
 	case root == "inputs" && l.inputs[path[1]] == nil:
 		l.unknown(at(1), "input", path[1], l.inputNames)
 	case root == "inputs":
-		if t.shownAs != "" && l.inputs[path[1]].Sensitive {
-			l.errorf(at(1)(), "%s", shownInClear(t.shownAs))
+		if t.settingName != "" && l.inputs[path[1]].Sensitive {
+			l.errorf(at(1)(), "%s", shownInClear(t.settingName))
 		}
 	case root != "grains":
 		l.errorf(at(1)(), ".%s is text, and has no key %q", root, path[1])

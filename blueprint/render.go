@@ -3,7 +3,6 @@ package blueprint
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -16,7 +15,7 @@ func (g Grain) Render(scope Scope) (Spec, error) {
 	traced := newTrace(scope)
 	spec, err := g.render(&rendering{scope: traced.scope.table(g.DependsOn), trace: traced})
 	if err == nil {
-		spec.DeferredTemplates, err = traced.recipe(g.spec)
+		spec.DeferredTemplates, err = traced.deferredTemplates(g.spec)
 	}
 	return spec, err
 }
@@ -29,13 +28,23 @@ func (g Grain) Render(scope Scope) (Spec, error) {
 //   - A nested blueprint's input stays, with no JSON, as [Blueprint.ResolveNestedInputs] takes it.
 //     One named "_" stands for a spread object that is not known yet.
 func (g Grain) RenderPartial(scope Scope) (Spec, error) {
-	return g.render(&rendering{scope: scope.table(nil), preview: true})
+	return g.render(&rendering{scope: scope.table(nil), mode: beforeLaunch})
+}
+
+// RenderPartialFromInputs is [Grain.RenderPartial] with no environment, for checking a grain against the files that
+// it names. It reads only the scope's Inputs and Matrix, and ignores mistakes. Every hook, input and variable is in
+// its map, with no JSON if its value is not known. One named "_" stands for those whose names are not known.
+func (g Grain) RenderPartialFromInputs(scope Scope) Spec {
+	if g.spec == nil {
+		return Spec{}
+	}
+	return (&rendering{scope: scope.table(nil), mode: inputsOnly}).grain(g)
 }
 
 // RenderOutputs renders the blueprint's outputs, except those that read an output of a skipped grain.
 // If some fail, it returns the others along with an error like that of [Grain.Render].
 func (b *Blueprint) RenderOutputs(scope Scope) (map[string]Value, error) {
-	r := &rendering{scope: scope.table(slices.Collect(maps.Keys(scope.Grains))), skipsAbsent: true}
+	r := &rendering{scope: scope.fullTable(), skipsAbsent: true}
 	outputs := make(map[string]Value, len(b.Outputs))
 	for _, output := range b.Outputs {
 		if output.value == nil {
@@ -45,16 +54,24 @@ func (b *Blueprint) RenderOutputs(scope Scope) (map[string]Value, error) {
 			outputs[output.Name] = Value{JSON: value.JSON, Sensitive: value.Sensitive || output.sensitive}
 		}
 	}
-	return outputs, errors.Join(r.mistakes...)
+	return outputs, r.err()
 }
 
 var errNotParsed = errors.New("it is not from a blueprint that parsed without errors")
 
 func (g Grain) render(r *rendering) (Spec, error) {
-	s := g.spec
-	if s == nil {
+	if g.spec == nil {
 		return Spec{}, fmt.Errorf("render grain %q: %w", g.Name, errNotParsed)
 	}
+	spec := r.grain(g)
+	if err := r.err(); err != nil {
+		return Spec{}, err
+	}
+	return spec, nil
+}
+
+func (r *rendering) grain(g Grain) Spec {
+	s := g.spec
 	spec := Spec{Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}}
 	if s.shell != nil {
 		r.shell(s.shell, &spec)
@@ -77,18 +94,15 @@ func (g Grain) render(r *rendering) (Spec, error) {
 	r.module(s.module, &spec)
 	autoRetry, _ := s.autoRetry.render(r, true)
 	spec.OnFailure, spec.NoAutoRetry, spec.AllUnits = r.onFailure(s.onFailure), !autoRetry, r.allUnits(s)
-	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == "blueprint"), r.variables(s)
+	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == "blueprint" || r.mode == inputsOnly), r.variables(s)
 	for _, h := range s.hooks {
-		if rendered, ok := r.hook(h); ok {
+		if rendered, ok := r.hook(h); ok || r.mode == inputsOnly {
 			spec.Hooks[h.name] = rendered
 		}
 	}
 	spec.Provisioning = r.provisioning(s)
-	if err := errors.Join(r.mistakes...); err != nil {
-		return Spec{}, err
-	}
-	spec.PartialSources = r.pathless
-	return spec, nil
+	spec.PartialSources = r.partialSources
+	return spec
 }
 
 func (g Grain) defaultEngine() string {
@@ -122,7 +136,7 @@ func (r *rendering) inputs(s *grainSpec, keepsUnknown bool) map[string]Value {
 }
 
 func (r *rendering) variables(s *grainSpec) map[string]Value {
-	rendered, _ := r.spreads(s.variableSpreads)
+	rendered, namesKnown := r.spreads(s.variableSpreads)
 	for name, value := range rendered {
 		rendered[name] = r.forProcess(value, s.variableSpreads[0].value.at)
 	}
@@ -131,6 +145,7 @@ func (r *rendering) variables(s *grainSpec) map[string]Value {
 		name, nameKnown := v.name.render(r, "")
 		value, known := r.value(v.value)
 		if !nameKnown {
+			namesKnown = false
 			continue
 		}
 		at := v.name.text.position()
@@ -141,7 +156,12 @@ func (r *rendering) variables(s *grainSpec) map[string]Value {
 		delete(rendered, name)
 		if known {
 			rendered[name] = r.forProcess(value, v.value.at)
+		} else if r.mode == inputsOnly {
+			rendered[name] = Value{}
 		}
+	}
+	if !namesKnown && r.mode == inputsOnly {
+		rendered[spreadName] = Value{}
 	}
 	return rendered
 }

@@ -195,7 +195,7 @@ func TestAnyTextArrivesUnchanged(t *testing.T) {
 	})
 }
 
-func TestRenderAndPreview(t *testing.T) {
+func TestRenderAndRenderPartial(t *testing.T) {
 	b := mustParse(t, full)
 	at := func(line, column int) blueprint.Position {
 		return blueprint.Position{File: "b.yaml", Line: line, Column: column}
@@ -233,7 +233,7 @@ func TestRenderAndPreview(t *testing.T) {
 	check(b.Grains[2].Render(blueprint.Scope{}))
 }
 
-func TestPreviewLeavesOutWhatIsNotKnownYet(t *testing.T) {
+func TestRenderPartialLeavesOutWhatIsNotKnownYet(t *testing.T) {
 	const later = "<< .grains.db.outputs.x >>"
 	source := withSpec("auto-approve: "+later, "inputs: {a: [b, "+later+"]}", "env-vars: {A: "+later+"}",
 		"scripts: {pre-tf-init: {source: {path: a}, arguments: b "+later+"}}")

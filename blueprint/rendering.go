@@ -10,36 +10,46 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
+// renderMode says how much is known to a rendering. It skips the templates that read anything else.
+type renderMode int
+
+const (
+	allKnown     renderMode = iota
+	beforeLaunch            // no grain has outputs, and some inputs may have no value yet
+	inputsOnly              // there is no environment either: only .inputs and .matrix can be read
+)
+
 // rendering is one call's state. Its methods report false for what failed or is not known yet.
 type rendering struct {
 	scope *template.Table
-	// fresh, if set, is the scope with the parameters of this moment, for a connection.
-	fresh   *template.Table
-	preview bool
-	// sketch is a preview that knows nothing of an environment.
-	sketch bool
-	// skipsAbsent makes it no mistake to read a skipped grain's output.
-	skipsAbsent bool
-	budget      template.Budget
-	mistakes    []error
-	pathless    []Source
-	trace       *trace // nil unless a recipe is wanted
+	// connectionScope, if set, replaces scope for a provisioner's connection, which reads the current parameters.
+	connectionScope *template.Table
+	mode            renderMode
+	// skipsAbsent leaves out a template that reads a skipped grain's output, with no error.
+	skipsAbsent    bool
+	budget         template.Budget
+	errs           []error
+	partialSources []Source
+	trace          *trace // nil unless DeferredTemplates are wanted
 }
 
 func (r *rendering) failf(at Position, format string, args ...any) {
-	r.mistakes = append(r.mistakes, errors.New(terminalSafe(at.String()+": "+clip(withoutCredentials(fmt.Sprintf(format, args...))))))
+	message := clip(withoutCredentials(fmt.Sprintf(format, args...)))
+	r.errs = append(r.errs, errors.New(terminalSafe(at.String()+": "+message)))
 }
 
+func (r *rendering) err() error { return errors.Join(r.errs...) }
+
 func (r *rendering) text(t *text) (Value, bool) {
-	if t.settled != nil {
-		return *t.settled, true
+	if t.result != nil {
+		return *t.result, true
 	}
 	if !r.canRender(t) {
 		return Value{}, false
 	}
 	result, problem := t.Render(r.scope, &r.budget)
 	if r.trace != nil {
-		r.trace.note(t, valueOf(result))
+		r.trace.record(t, valueOf(result))
 	}
 	return valueOf(result), r.succeeded(t, problem)
 }
@@ -63,7 +73,8 @@ func (r *rendering) value(v *value) (Value, bool) {
 				r.failf(v.keys[i].position(), "once rendered, this key is the same as another in its map")
 			}
 			keys[name] = keys[name] || keyKnown
-			ok, rendered = ok && keyKnown, Value{JSON: member(name, rendered.JSON), Sensitive: rendered.Sensitive || key.Sensitive}
+			ok = ok && keyKnown
+			rendered = Value{JSON: member(name, rendered.JSON), Sensitive: rendered.Sensitive || key.Sensitive}
 		}
 		if size += len(rendered.JSON); size > template.MaxValue {
 			r.failf(v.at, "the rendered value is larger than the limit of 8 MiB")
@@ -76,21 +87,20 @@ func (r *rendering) value(v *value) (Value, bool) {
 
 // forProcess turns a value into the text of an argument or an environment variable.
 func (r *rendering) forProcess(value Value, at Position) Value {
-	text := value.Text()
-	if strings.ContainsRune(text, 0) {
+	if strings.ContainsRune(value.Text(), 0) {
 		r.failf(at, "an argument or environment variable cannot hold a NUL character")
 	}
-	return Value{JSON: template.Quote(text), Sensitive: value.Sensitive}
+	return asText(value)
 }
 
 func (r *rendering) canRender(t *text) bool {
-	if r.budget.Spent() || len(r.mistakes) >= maxDiagnostics {
+	if r.budget.Spent() || len(r.errs) >= maxDiagnostics {
 		return false // already reported
 	}
-	if r.sketch && slices.ContainsFunc(t.References, needsEnvironment) {
+	if r.mode == inputsOnly && slices.ContainsFunc(t.References, needsEnvironment) {
 		return false
 	}
-	if r.awaitsSelf(t) || r.preview && slices.ContainsFunc(t.References, r.notKnownYet) {
+	if r.awaitsSelf(t) || r.mode != allKnown && slices.ContainsFunc(t.References, r.notKnownYet) {
 		r.checkParameters(t)
 		return false
 	}
@@ -103,6 +113,13 @@ func (r *rendering) succeeded(t *text, problem *template.Problem) bool {
 		r.failf(t.file.position(t.place(problem.Offset)), "%s", problem.Message)
 	}
 	return problem == nil
+}
+
+func needsEnvironment(ref template.Reference) bool {
+	if len(ref.Path) == 0 {
+		return ref.Whole
+	}
+	return !ref.Under("inputs") && !ref.Under("matrix")
 }
 
 // notKnownYet reports whether a reference needs a grain to have run, or a matrix to be expanded.

@@ -43,13 +43,15 @@ func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, choices Choi
 		if len(mistakes) == maxDiagnostics {
 			break
 		}
-		mistakes = append(mistakes, &InputError{name, errors.New(clip(fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names))))})
+		message := fmt.Sprintf("unknown input %q%s", name, suggest.HintOrList(name, names))
+		mistakes = append(mistakes, &InputError{name, errors.New(clip(message))})
 	}
 	values := make(map[string]Value, len(b.Inputs))
-	var clock patternClock
+	var patterns patternBudget
 	for _, in := range b.Inputs {
-		value, err := in.resolve(given[in.Name], choices.Agents, &clock)
-		if values[in.Name] = value; err != nil {
+		value, err := in.resolve(given[in.Name], choices.Agents, &patterns)
+		values[in.Name] = value
+		if err != nil {
 			mistakes = append(mistakes, &InputError{in.Name, err})
 		}
 	}
@@ -59,7 +61,7 @@ func (b *Blueprint) ResolveInputs(given map[string]json.RawMessage, choices Choi
 	return values, nil
 }
 
-func (in Input) resolve(given json.RawMessage, agents []string, clock *patternClock) (Value, error) {
+func (in Input) resolve(given json.RawMessage, agents []string, patterns *patternBudget) (Value, error) {
 	switch {
 	case len(given) > 0 && !isNull(given):
 	case in.Default != nil:
@@ -73,7 +75,7 @@ func (in Input) resolve(given json.RawMessage, agents []string, clock *patternCl
 	default:
 		return Value{}, fmt.Errorf("input %q is required", in.Name)
 	}
-	value, err := in.checkTimed(given, clock)
+	value, err := in.checkTimed(given, patterns)
 	if err != nil || in.Type != InputAgent {
 		return value, err
 	}
@@ -96,9 +98,9 @@ func (b *Blueprint) ResolveNestedInputs(given map[string]Value, choices Choices)
 	for name, value := range given {
 		answers[name] = value.JSON
 	}
-	// An object that is spread may yet give any input.
-	_, open := answers["_"]
-	delete(answers, "_")
+	// A spread object that is not known yet may supply any input.
+	_, open := answers[spreadName]
+	delete(answers, spreadName)
 	later := map[string]Value{}
 	for i, in := range known.Inputs {
 		value, ok := given[in.Name]

@@ -3,6 +3,7 @@ package blueprint
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -11,8 +12,8 @@ import (
 
 // Scope is what templates can read. Any field may be left zero.
 type Scope struct {
-	// Inputs are read as .inputs, and come from [Blueprint.ResolveInputs]. In a preview, an input
-	// that is not known yet has no JSON.
+	// Inputs are read as .inputs, and come from [Blueprint.ResolveInputs]. For [Grain.RenderPartial], an
+	// input that is not known yet has no JSON.
 	Inputs map[string]Value
 	// Params are the parameters of the space, read as .params.
 	Params map[string]Value
@@ -55,7 +56,7 @@ func (s Scope) table(grainNames []string) *template.Table {
 		}
 	}
 	params := valueTable("parameter", "", s.Params)
-	params.Table.OnRead, params.Table.Mend = s.OnParam, "; `torq param set` adds one"
+	params.Table.OnRead, params.Table.Advice = s.OnParam, "; `torq param set` adds one"
 	root := &template.Table{Noun: "name", Entries: map[string]template.Entry{
 		"inputs":          valueTable("input", "", s.Inputs),
 		"params":          params,
@@ -68,7 +69,7 @@ func (s Scope) table(grainNames []string) *template.Table {
 		"accountName":     {JSON: template.Quote(s.AccountName)},
 	}}
 	if s.Memory != nil {
-		root.Memory = templateMemory{s.Memory}
+		root.Memo = templateMemo{s.Memory}
 	}
 	if s.Self != nil {
 		root.Entries["self"] = table("part of .self", "", map[string]template.Entry{"outputs": valueTable("output", " of this grain", s.Self)})
@@ -78,6 +79,8 @@ func (s Scope) table(grainNames []string) *template.Table {
 	}
 	return root
 }
+
+func (s Scope) fullTable() *template.Table { return s.table(slices.Collect(maps.Keys(s.Grains))) }
 
 func (g GrainScope) entry(name string) template.Entry {
 	owner := fmt.Sprintf(" of grain %q", name)
@@ -99,13 +102,13 @@ func (g GrainScope) entry(name string) template.Entry {
 		"outputs":   outputs,
 		"is_active": {JSON: json.RawMessage(strconv.FormatBool(g.Active))},
 	})
-	entry.Table.Aside = func(name string) (template.Entry, bool) { return activities, name == "activities" }
+	entry.Table.Fallback = func(name string) (template.Entry, bool) { return activities, name == "activities" }
 	return entry
 }
 
 func (g GrainScope) outputs(owner string) template.Entry {
 	outputs := valueTable("output", owner, g.Outputs)
-	outputs.Table.Aside = func(name string) (template.Entry, bool) {
+	outputs.Table.Fallback = func(name string) (template.Entry, bool) {
 		return template.Entry{Absent: fmt.Sprintf("the output %q%s reads a grain that was skipped", name, owner)}, slices.Contains(g.Absent, name)
 	}
 	return outputs
@@ -121,7 +124,7 @@ func byInstance(name string, instances map[string]GrainScope) template.Entry {
 	}
 	owner := fmt.Sprintf(" of grain %q", name)
 	entry := table("instance or output", owner, entries)
-	entry.Table.Aside = func(output string) (template.Entry, bool) {
+	entry.Table.Fallback = func(output string) (template.Entry, bool) {
 		values, lacking := map[string]Value{}, []string{}
 		for key, instance := range instances {
 			if value, ok := instance.Outputs[output]; ok {

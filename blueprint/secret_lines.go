@@ -42,8 +42,8 @@ func (p *parser) maybeSecret(line int) bool {
 	return true
 }
 
-// noteSecretLines marks the lines of a sensitive input, and of any anchors that it draws on.
-func (p *parser) noteSecretLines(input document.Pair) {
+// markSecretLines marks the lines of a sensitive input, and of any anchors that it draws on.
+func (p *parser) markSecretLines(input document.Pair) {
 	if !looksSensitive(input.Value) {
 		return
 	}

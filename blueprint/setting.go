@@ -29,7 +29,7 @@ func readSetting[T any](p *parser, n *document.Node, name string, parse func(str
 		return nil
 	}
 	s := &setting[T]{p.text(n), parse}
-	s.text.shownAs = name
+	s.text.settingName = name
 	if fixed, ok := s.text.fixed(); ok && len(s.text.Braces()) == 0 {
 		if _, err := parse(strings.TrimSpace(fixed)); err != nil {
 			p.errorf(n.Place, "%s: %v", name, err)
@@ -61,12 +61,12 @@ func (s *setting[T]) render(r *rendering, unset T) (result T, known bool) {
 		return result, false
 	}
 	if rendered.Sensitive {
-		r.failf(s.text.position(), "%s", shownInClear(s.text.shownAs))
+		r.failf(s.text.position(), "%s", shownInClear(s.text.settingName))
 		return result, false
 	}
 	result, err := s.parse(strings.TrimSpace(rendered.Text()))
 	if err != nil {
-		r.failf(s.text.position(), "%s: %v", s.text.shownAs, err)
+		r.failf(s.text.position(), "%s: %v", s.text.settingName, err)
 	}
 	return result, err == nil
 }
@@ -94,7 +94,7 @@ func parseBool(text string) (bool, error) {
 	return false, fmt.Errorf("%q is not true or false", text)
 }
 
-// parseVersion takes empty text as no choice, so that an input can leave the version open.
+// parseVersion accepts empty text, so that an input can leave the version unset.
 func parseVersion(text string) (string, error) {
 	if _, err := version.NewConstraint(text); err != nil && text != "" {
 		return "", fmt.Errorf("%q is neither a version such as 1.9.8 nor a constraint such as \"~> 1.9\"", text)

@@ -72,7 +72,7 @@ func (p *parser) sourceAt(f fields, store, path *document.Node) *source {
 		commit: readSetting(p, given(f["commit"]), "source.commit", parseCommit),
 	}
 	s.useCredentials = readSetting(p, f["use-store-credentials"], "source.use-store-credentials", parseBool)
-	if s.path != nil && slices.ContainsFunc(s.path.text.References, readsLauncher) {
+	if s.path != nil && slices.ContainsFunc(s.path.text.References, isUserControlled) {
 		s.start, _ = parseLocation(path.Text[:templateStart.FindStringIndex(path.Text)[0]])
 		s.path.parse = confinedTo(s.start, strings.Count(path.Text, "?"))
 	}
@@ -96,12 +96,13 @@ func (p *parser) sourceAt(f fields, store, path *document.Node) *source {
 
 var templateStart = regexp.MustCompile(`<<|\{[{%]|$`)
 
-// readsLauncher is true of a reference whose value whoever launches can influence.
-func readsLauncher(ref template.Reference) bool {
+// isUserControlled reports whether the user who launches can influence the value of a reference.
+func isUserControlled(ref template.Reference) bool {
 	return len(ref.Path) == 0 || !slices.Contains([]string{"params", "envId", "spaceName", "accountName"}, ref.Path[0])
 }
 
-// confinedTo lets a value choose a folder, but no repository or ref that the author did not write.
+// confinedTo parses a templated path. A value may choose the folder, but not a repository or ref that the author
+// did not write.
 func confinedTo(start location, queries int) func(string) (location, error) {
 	return func(text string) (location, error) {
 		at, err := parseLocation(text)
@@ -166,7 +167,7 @@ func (r *rendering) source(s *source) (Source, bool) {
 		rendered.Branch = strings.TrimPrefix(at.ref, "refs/heads/")
 	}
 	if !pathKnown {
-		r.pathless = append(r.pathless, rendered)
+		r.partialSources = append(r.partialSources, rendered)
 		return Source{}, false
 	}
 	return rendered, true

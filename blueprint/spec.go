@@ -55,7 +55,8 @@ type Spec struct {
 	// DeferredTemplates is opaque JSON to store, and to give to [Rerender]. It is nil unless EnvVars, a hook's
 	// arguments or Credentials read a parameter. It may hold sensitive values.
 	DeferredTemplates json.RawMessage
-	// PartialSources lists, in a preview, the sources whose repository and ref are known, but not yet their path.
+	// PartialSources lists, after [Grain.RenderPartial], the sources whose repository and ref are known, but
+	// not yet their path.
 	PartialSources []Source
 }
 

@@ -22,7 +22,7 @@ type spread struct {
 func (p *parser) spread(n *document.Node, checkName func(string) (string, error)) spread {
 	first := len(p.texts)
 	s := spread{p.value(n), checkName}
-	if !slices.ContainsFunc(p.texts[first:], func(t *text) bool { _, fixed := t.fixed(); return !fixed }) {
+	if allFixed(p.texts[first:]) {
 		if _, err := s.members(Value{JSON: nestedJSON(n)}); err != nil {
 			p.errorf(n.Place, "%s: %v", spreadName, err)
 		}
@@ -51,10 +51,11 @@ func (s spread) members(object Value) (map[string]Value, error) {
 // spreads gives the members of all the objects, where a later one beats an earlier. If any is not
 // known yet it gives none, since that one may replace them.
 func (r *rendering) spreads(spreads []spread) (map[string]Value, bool) {
-	all, allKnown := map[string]Value{}, true
+	all, complete := map[string]Value{}, true
 	for _, s := range spreads {
 		object, known := r.value(s.value)
-		if allKnown = allKnown && known; !known {
+		if !known {
+			complete = false
 			continue
 		}
 		members, err := s.members(object)
@@ -66,8 +67,8 @@ func (r *rendering) spreads(spreads []spread) (map[string]Value, bool) {
 			all[name] = member.verbatimIf(passes)
 		}
 	}
-	if !allKnown {
+	if !complete {
 		clear(all)
 	}
-	return all, allKnown
+	return all, complete
 }

@@ -15,22 +15,20 @@ import (
 type storedText struct{ *text }
 
 func (p storedText) MarshalJSON() ([]byte, error) {
-	f := formulaAt(p.position())
-	f.Source, f.Liquid, f.Setting = p.node.Text, p.dialect == template.Liquid, p.Setting
+	f := storedAt(p.position())
+	f.setTemplate(p.text)
 	return json.Marshal(f)
 }
 
 func (p *storedText) UnmarshalJSON(stored []byte) error {
-	var f formula
+	var f storedValue
 	if err := json.Unmarshal(stored, &f); err != nil {
 		return err
 	}
 	p.text = f.text()
-	var problems []template.Problem
-	if p.Template, problems = p.dialect.Compile(f.Source); len(problems) > 0 {
+	if !f.compile(p.text) {
 		return errors.New(p.position().String() + ": this version of torq cannot read the template")
 	}
-	p.Setting = f.Setting
 	return nil
 }
 
@@ -41,7 +39,7 @@ func renderAs[T any](r *rendering, keys map[string]storedText, name string, pars
 		return unset, true
 	}
 	named := *p.text
-	named.shownAs = name
+	named.settingName = name
 	return (&setting[T]{&named, parse}).render(r, unset)
 }
 
@@ -49,23 +47,14 @@ func renderAs[T any](r *rendering, keys map[string]storedText, name string, pars
 func (p storedText) fingerprint(to io.Writer, scope *template.Table) {
 	_, _ = fmt.Fprintf(to, "%q", p.node.Text)
 	for _, ref := range p.References {
-		entry := template.Entry{Table: scope}
-		for _, name := range ref.Path {
-			if from := entry.Table; from != nil {
-				var found bool
-				if entry, found = from.Entries[name]; !found && from.Aside != nil {
-					entry, _ = from.Aside(name)
-				}
-			}
-		}
-		if ref.Whole || entry.Table == nil {
+		if entry, _ := scope.Follow(ref.Path); ref.Whole || entry.Table == nil {
 			writeEntry(to, entry)
 		}
 	}
 }
 
 func writeEntry(to io.Writer, entry template.Entry) {
-	// Marshalling leaves out the spaces that storing does.
+	// Compact it, since a value loses its spaces when it is stored.
 	compact, _ := json.Marshal(entry.JSON)
 	_, _ = fmt.Fprintf(to, "%q", compact)
 	if entry.Table != nil {

@@ -14,28 +14,28 @@ type text struct {
 	*template.Template
 	file *file
 	node *document.Node
-	// shownAs names the setting that the text is for, when that is shown in clear.
-	shownAs string
-	matrix  *matrix // in reach as .matrix
-	self    string  // the grain in reach as .self
-	broken  bool    // already reported, so not checked further
-	dialect template.Dialect
-	word    int // its place among the scalar's words, from 1
-	// settled, if set, is the text's result from a recipe, so it is not rendered again.
-	settled *Value
+	// settingName is set if the text is a setting that is shown in clear, and so must not be sensitive.
+	settingName string
+	matrix      *matrix // readable as .matrix
+	self        string  // the grain that is readable as .self
+	broken      bool    // already reported, so not checked further
+	dialect     template.Dialect
+	word        int // its place among the scalar's words, from 1
+	// result, if set, is the text's result from DeferredTemplates, so it is not rendered again.
+	result *Value
 }
 
 func (p *parser) text(n *document.Node) *text {
 	compiled, problems := p.dialect.Compile(n.Text)
 	t := p.addText(n, compiled, problems)
-	p.checkCutShort(t)
+	p.checkTruncated(t)
 	return t
 }
 
 // words reads a hook's arguments.
 func (p *parser) words(n *document.Node) []*text {
 	whole, _ := p.dialect.Compile(n.Text)
-	p.checkCutShort(&text{Template: whole, file: p.file, node: n})
+	p.checkTruncated(&text{Template: whole, file: p.file, node: n})
 	words, problems := p.dialect.CompileWords(n.Text)
 	texts := make([]*text, len(words))
 	for i, word := range words {
@@ -59,7 +59,7 @@ func (p *parser) addText(n *document.Node, compiled *template.Template, problems
 // place finds the delimiter at an offset of the scalar.
 func (t *text) place(offset int) document.Place {
 	if t.file.Document == nil {
-		return t.node.Place // it comes from a recipe
+		return t.node.Place // it was stored without its file
 	}
 	source := t.node.Text
 	offset = min(offset, len(source))
@@ -100,8 +100,12 @@ func (t *text) fixed() (string, bool) {
 	return s, ok && !t.broken
 }
 
-// checkCutShort finds a template that YAML ended early, at a ": ", a " #" or a comma.
-func (p *parser) checkCutShort(t *text) {
+func allFixed(texts []*text) bool {
+	return !slices.ContainsFunc(texts, func(t *text) bool { _, fixed := t.fixed(); return !fixed })
+}
+
+// checkTruncated finds a template that YAML ended early, at a ": ", a " #" or a comma.
+func (p *parser) checkTruncated(t *text) {
 	if p.tooManyErrors() {
 		return
 	}

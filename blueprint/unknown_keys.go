@@ -9,7 +9,8 @@ import (
 	"github.com/torq-env/torq/blueprint/suggest"
 )
 
-// maxUnknownKeys bounds the search for what was meant, which cannot be skipped: it may find a guard.
+// maxUnknownKeys bounds the search for the intended keys. That search cannot simply stop, since a misspelt guard
+// (see key.guard) must be an error.
 const maxUnknownKeys = 2000
 
 // neighbours are the sections whose keys land in each one when they are indented wrong.
@@ -60,12 +61,12 @@ func (g guess) advice(found *section) string {
 	return g.home.home
 }
 
-type strayKey struct {
+type unknownKey struct {
 	name  string
 	found *section
 }
 
-func (k strayKey) guess() guess {
+func (k unknownKey) guess() guess {
 	for _, s := range neighbours[k.found] {
 		if meant := s.find(k.name); meant != nil {
 			return guess{meant, s}
@@ -98,22 +99,22 @@ func (s *section) nearest(name string) *key {
 	return s.find(meant)
 }
 
-// unknownKey reports a key of owner. If that is an error, it returns the key that was probably meant.
-func (p *parser) unknownKey(n *document.Node, s *section, owner *document.Node) string {
+// reportUnknownKey reports a key of owner. If that is an error, it returns the key that was probably meant.
+func (p *parser) reportUnknownKey(n *document.Node, s *section, owner *document.Node) string {
 	// In { }, YAML reads key:value as a key alone. What follows the colon is not shown: it may be a secret.
 	if name, _, joined := strings.Cut(n.Text, ":"); joined && s.find(name) != nil {
 		p.errorf(n.Place, "put a space after the colon of %q", name)
 		return s.find(name).name
 	}
-	stray := strayKey{n.Text, s}
-	g, seen := p.guesses[stray]
+	unknown := unknownKey{n.Text, s}
+	g, seen := p.guesses[unknown]
 	if !seen {
 		if len(p.guesses) >= maxUnknownKeys {
 			p.errorf(p.Root.Place, "the blueprint is past the limit of 2,000 unknown keys")
 			return ""
 		}
-		g = stray.guess()
-		p.guesses[stray] = g
+		g = unknown.guess()
+		p.guesses[unknown] = g
 	}
 	message := fmt.Sprintf("unknown key %q in %s", n.Text, s.name)
 	switch {

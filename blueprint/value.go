@@ -39,7 +39,7 @@ type value struct {
 	items    []*value
 }
 
-// value reads a grain's input or an output, where a lone scalar is the text that was typed.
+// value reads a grain's input or an output. A scalar outside any list or map is always text, even 1 or true.
 func (p *parser) value(n *document.Node) *value {
 	if n.Kind == document.Scalar && !n.IsNull() {
 		return &value{at: p.position(n.Place), text: p.text(n)}

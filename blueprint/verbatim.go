@@ -7,13 +7,14 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-// Text that spells a JSON list or object reaches an untyped variable as that list or object, since a
-// launcher, and Liquid, have no other way to give one. A grain's output has a type already.
+// A string that holds a JSON list or object reaches an untyped Terraform variable as that list or object, since
+// command-line flags and Liquid can only give strings. A grain's output already has a type, so its strings must stay
+// strings. Value.Verbatim marks them.
 
 // opensCollection finds, in JSON, a string that begins as a list or an object does.
 var opensCollection = regexp.MustCompile(`"(?: |\\[nrt])*[\[{]`)
 
-// verbatimIf leaves unmarked what could not be taken for JSON, so that the mark changes few specs.
+// verbatimIf marks only an output that could be mistaken for JSON, so that other stored specs stay as they were.
 func (v Value) verbatimIf(isOutput bool) Value {
 	v.Verbatim = isOutput && opensCollection.Match(v.JSON)
 	return v
@@ -22,8 +23,8 @@ func (v Value) verbatimIf(isOutput bool) Value {
 // passesOutput reports whether a value, or an item of it, is a << >> template that hands on an output as it is.
 func (r *rendering) passesOutput(v *value) bool {
 	if t := v.text; t != nil {
-		// A text from a recipe has no template, and gives no input.
-		return t.settled == nil && t.dialect != template.Liquid && t.Lone() && slices.ContainsFunc(t.References, r.isOutput)
+		// A text with a stored result has no compiled template.
+		return t.result == nil && t.dialect != template.Liquid && t.IsReference() && slices.ContainsFunc(t.References, r.isOutput)
 	}
 	return slices.ContainsFunc(v.items, r.passesOutput)
 }

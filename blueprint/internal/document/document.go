@@ -9,7 +9,6 @@ package document
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -34,11 +33,14 @@ type Document struct {
 	starts []int // the offset of each line
 }
 
-// Read parses source, refusing more than maxBytes, a whole number of MiB.
-// It returns a Document even when there are problems.
-func Read(source []byte, maxBytes int) (*Document, []Problem) {
-	if len(source) > maxBytes {
-		return index(""), []Problem{{Place{1, 1}, fmt.Sprintf("the file is larger than the limit of %d MiB", maxBytes>>20)}}
+// MaxSize is the largest file that Read takes, in bytes. It is what bounds memory: yaml.v3 builds the whole tree
+// before any node can be counted, and a node of about 200 bytes may take one byte of the file.
+const MaxSize = 1 << 20
+
+// Read parses source. It returns a Document even when there are problems.
+func Read(source []byte) (*Document, []Problem) {
+	if len(source) > MaxSize {
+		return index(""), []Problem{{Place{1, 1}, "the file is larger than the limit of 1 MiB"}}
 	}
 	text, problem := Decode(source)
 	d := index(text)

@@ -20,7 +20,7 @@ func TestReadingStopsAtALimit(t *testing.T) {
 		{"directives", directives.String(), "limit of 1,000 %TAG directives"},
 		{"lines", strings.Repeat("\n\u0085", maxLines), "limit of 1,000,000 lines"},
 	} {
-		d, problems := Read([]byte(c.source+"\n@"), 16<<20)
+		d, problems := Read([]byte(c.source + "\n@"))
 		if d.Root != nil || len(problems) != 1 || !strings.Contains(problems[0].Message, c.want) {
 			t.Errorf("%s: got %v", c.name, problems)
 		}
@@ -33,7 +33,7 @@ func TestAFileAtTheLimitsIsRead(t *testing.T) {
 		"block depth": strings.Repeat("- ", maxDepth) + strings.Repeat("a", 2000),
 		"nodes":       strings.Repeat("- &a !!seq []\n", maxNodes-1),
 	} {
-		if d, problems := Read([]byte(source), 16<<20); d.Root == nil || len(problems) > 0 {
+		if d, problems := Read([]byte(source)); d.Root == nil || len(problems) > 0 {
 			t.Errorf("%s: got %v", name, problems)
 		}
 	}

@@ -48,7 +48,7 @@ func (t *Template) analyzeLiquid(assigned map[string]int) []Problem {
 	a.block(t.statements)
 	if len(t.pieces) == 1 && len(t.statements) == 1 {
 		only, prints := t.statements[0].node.(echo)
-		t.sole = prints && isReference(only.value)
+		t.isReference = prints && isReference(only.value)
 	}
 	return a.problems
 }

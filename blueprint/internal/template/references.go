@@ -69,7 +69,7 @@ func (t *Template) analyze() []Problem {
 		a.at = t.offset(only)
 		result := a.pipeline(root, only.Pipe)
 		if a.use(result); result.inScope || isIndex(only.Pipe) {
-			t.sole = true
+			t.isReference = true
 		}
 	} else {
 		a.list(root, t.root)

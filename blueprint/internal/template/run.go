@@ -64,7 +64,7 @@ func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem 
 }
 
 func (r *run) value(root *view) json.RawMessage {
-	if !r.sole {
+	if !r.isReference {
 		r.writeAll(root)
 		r.checkText(r.out.String())
 		return Quote(r.out.String())

@@ -16,20 +16,20 @@ type Table struct {
 	Noun    string // what an entry is called in errors: "input"
 	Owner   string // follows an entry's name in errors: ` of grain "vpc"`
 	Entries map[string]Entry
-	// Aside, if set, finds further entries, which can be read by name but are not listed with the others.
-	Aside func(name string) (Entry, bool)
+	// Fallback, if set, finds further entries, which can be read by name but are not listed with the others.
+	Fallback func(name string) (Entry, bool)
 	// OnRead, if set, is told of each entry whose value a rendering reads.
 	OnRead func(name string)
-	// Mend is advice to add to the error for an unknown entry.
-	Mend string
-	// Memory, if set on the root, keeps the results of templates that vary.
-	Memory Memory
+	// Advice is advice to add to the error for an unknown entry.
+	Advice string
+	// Memo, if set on the root, keeps the results of templates that vary.
+	Memo Memo
 }
 
 func (t *Table) find(name string) (Entry, bool) {
 	entry, ok := t.Entries[name]
-	if !ok && t.Aside != nil {
-		return t.Aside(name)
+	if !ok && t.Fallback != nil {
+		return t.Fallback(name)
 	}
 	return entry, ok
 }
@@ -47,7 +47,7 @@ type Entry struct {
 // Unknown says that the table has no such entry, and what it does have.
 func (t *Table) Unknown(name string) string {
 	names := slices.Sorted(maps.Keys(t.Entries))
-	return fmt.Sprintf("unknown %s %q%s (%s)%s", t.Noun, name, t.Owner, suggest.Existing(names), cmp.Or(suggest.Hint(name, names), t.Mend))
+	return fmt.Sprintf("unknown %s %q%s (%s)%s", t.Noun, name, t.Owner, suggest.Existing(names), cmp.Or(suggest.Hint(name, names), t.Advice))
 }
 
 // view is a Table as one rendering sees it. Entries are decoded when first read, which marks what

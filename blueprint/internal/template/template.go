@@ -33,15 +33,15 @@ func (p *Problem) Error() string { return p.Message }
 type Template struct {
 	// References lists what the template reads from the scope, in order.
 	References []Reference
-	// Setting names the template in a [Memory], to tell it from an equal one elsewhere.
+	// MemoName names the template in a [Memory], to tell it from an equal one elsewhere.
 	// It is set before any rendering.
-	Setting string
+	MemoName string
 
-	dialect Dialect
-	pieces  []piece
-	sole    bool // the template is exactly one reference
-	varies  bool
-	glances []glance
+	dialect     Dialect
+	pieces      []piece
+	isReference bool // the template is exactly one reference
+	varies      bool
+	glances     []glance
 
 	root   *parse.ListNode // nil when there is no action
 	starts []int           // where each piece begins in the text that was parsed
@@ -62,5 +62,5 @@ func (t *Template) Literal() (string, bool) {
 	return text.String(), true
 }
 
-// Lone reports whether the template is exactly one reference, whose value keeps its type.
-func (t *Template) Lone() bool { return t.sole }
+// IsReference reports whether the template is exactly one reference, whose value keeps its type.
+func (t *Template) IsReference() bool { return t.isReference }

@@ -5,12 +5,12 @@ import "github.com/torq-env/torq/blueprint/internal/document"
 var valueKeys = inputSection.with("default", "allowed-values")
 
 // RedactSensitive returns a blueprint's text with *** for the default and the allowed values of each sensitive input,
-// however they are written. hide masks the same values where the text repeats them. Lines keep their numbers.
-// If the text is not YAML, there is no telling what is sensitive, and only hide applies.
-func RedactSensitive(text string, hide func(string) string) string {
-	doc, _ := document.Read([]byte(text), maxBlueprint)
+// however they are written. mask hides the same values where the text repeats them. Lines keep their numbers.
+// If the text is not YAML, its sensitive inputs cannot be found, and only mask applies.
+func RedactSensitive(text string, mask func(string) string) string {
+	doc, _ := document.Read([]byte(text))
 	if doc.Root == nil {
-		return hide(text)
+		return mask(text)
 	}
 	secret := map[document.Place]bool{}
 	var walk func(n *document.Node, inSecret bool)
@@ -29,7 +29,7 @@ func RedactSensitive(text string, hide func(string) string) string {
 		}
 	}
 	walk(doc.Root, false)
-	return hide(doc.Redact(func(scalar document.Written) bool {
-		return secret[scalar.Place] || !scalar.Verbatim && hide(scalar.Text) != scalar.Text
+	return mask(doc.Redact(func(scalar document.Written) bool {
+		return secret[scalar.Place] || !scalar.Verbatim && mask(scalar.Text) != scalar.Text
 	}))
 }

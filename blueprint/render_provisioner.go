@@ -45,67 +45,67 @@ type Provisioner struct {
 	Environment map[string]Value
 }
 
-// RenderProvisioners renders the provisioners in a [Provisioning]'s Recipe, in order: those that follow the
-// apply or, with atDestroy, those that precede the destroy. It needs no blueprint.
+// RenderProvisioners renders the provisioners in a [Provisioning]'s DeferredTemplates, in order: those that
+// follow the apply or, with atDestroy, those that precede the destroy. It needs no blueprint.
 //
 // Of the scope it uses Self, OnParam and Memory, and Params for connections alone. The rest is as it was
-// when the grain was rendered. A template's mistake is in its step's Err; the error is for a recipe
-// that cannot be read.
+// when the grain was rendered. A template's mistake is in its provisioner's Err; the error is for stored
+// templates that cannot be read.
 func RenderProvisioners(stored json.RawMessage, now Scope, atDestroy bool) ([]Provisioner, error) {
-	var recipe provisionerRecipe
-	if err := json.Unmarshal(stored, &recipe); err != nil {
+	var deferred deferredProvisioners
+	if err := json.Unmarshal(stored, &deferred); err != nil {
 		return nil, fmt.Errorf("read a grain's provisioners: %w", err)
 	}
-	frozen := recipe.Scope
+	frozen := deferred.Scope
 	frozen.Self, frozen.OnParam, frozen.Memory = map[string]Value{}, now.OnParam, now.Memory
 	maps.Copy(frozen.Self, now.Self)
-	fresh := frozen
-	fresh.Params = now.Params
-	grains := slices.Collect(maps.Keys(frozen.Grains))
+	current := frozen
+	current.Params = now.Params
 
-	var steps []Provisioner
-	for _, p := range recipe.Provisioners {
+	var all []Provisioner
+	for _, p := range deferred.Provisioners {
 		if p.AtDestroy != atDestroy {
 			continue
 		}
-		r, step := &rendering{scope: frozen.table(grains), fresh: fresh.table(grains)}, Provisioner{}
-		wanted, known := renderAs(r, p.Keys, "if", parseBool, true)
-		if step.Skipped = known && !wanted; !step.Skipped {
-			step = r.step(p)
+		r := &rendering{scope: frozen.fullTable(), connectionScope: current.fullTable()}
+		out := Provisioner{Skipped: true}
+		if wanted, known := renderAs(r, p.Keys, "if", parseBool, true); wanted || !known {
+			out = r.provisioner(p)
 		}
-		step.Err = errors.Join(r.mistakes...)
-		steps = append(steps, step)
+		out.Err = r.err()
+		all = append(all, out)
 	}
-	return steps, nil
+	return all, nil
 }
 
-func (r *rendering) step(p *provisioner) (step Provisioner) {
-	then, _ := renderAs(r, p.Keys, "on-failure", oneOf(afterFailedStep...), "fail")
-	step.ContinueOnError = then == "continue"
-	step.Retry, _ = renderAs(r, p.Keys, "retry", parseRetries, 0)
-	step.Timeout, _ = renderAs(r, p.Keys, "timeout", ParseDuration, 0)
-	step.Destination, step.WorkingDir = r.nonEmpty(p.Keys, "destination"), r.nonEmpty(p.Keys, "working-dir")
+func (r *rendering) provisioner(p *provisioner) (out Provisioner) {
+	then, _ := renderAs(r, p.Keys, "on-failure", oneOf(afterFailedProvisioner...), "fail")
+	out.ContinueOnError = then == "continue"
+	out.Retry, _ = renderAs(r, p.Keys, "retry", parseRetries, 0)
+	out.Timeout, _ = renderAs(r, p.Keys, "timeout", ParseDuration, 0)
+	out.Destination, out.WorkingDir = r.nonEmpty(p.Keys, "destination"), r.nonEmpty(p.Keys, "working-dir")
 	if content, ok := p.Keys["content"]; ok {
 		rendered, _ := r.text(content.text)
-		step.Content = asText(rendered)
+		out.Content = asText(rendered)
 	}
-	step.Environment = map[string]Value{}
+	out.Environment = map[string]Value{}
 	for _, name := range slices.Sorted(maps.Keys(p.Environment)) {
 		value, _ := r.text(p.Environment[name].text)
-		step.Environment[name] = r.forProcess(value, p.Environment[name].position())
+		out.Environment[name] = r.forProcess(value, p.Environment[name].position())
 	}
 	if p.Type == localExec {
-		r.localCommand(p, &step)
-		return step
+		r.localCommand(p, &out)
+		return out
 	}
 	var protocol string
-	switch step.Connection, protocol = r.connection(p.Connection); protocol {
+	out.Connection, protocol = r.connection(p.Connection)
+	switch protocol {
 	case sshType:
-		step.Language, step.Commands = posixShell, r.inline(p.Inline, script.Complete, script.Bind)
+		out.Language, out.Commands = posixShell, r.inline(p.Inline, script.Complete, script.Bind)
 	case winRMType:
-		step.Language, step.Commands = powerShell, r.inline(p.Inline, powershell.Complete, powershell.Bind)
+		out.Language, out.Commands = powerShell, r.inline(p.Inline, powershell.Complete, powershell.Bind)
 	}
-	return step
+	return out
 }
 
 // nonEmpty renders a key that may be left out, but not left empty.
@@ -123,9 +123,9 @@ func (r *rendering) nonEmpty(keys map[string]storedText, name string) Value {
 
 // connection also returns the protocol, if that is known.
 func (r *rendering) connection(keys map[string]storedText) (rendered map[string]Value, protocol string) {
-	if r.fresh != nil {
+	if r.connectionScope != nil {
 		defer func(frozen *template.Table) { r.scope = frozen }(r.scope)
-		r.scope = r.fresh
+		r.scope = r.connectionScope
 	}
 	rendered = map[string]Value{"host": r.nonEmpty(keys, "host")}
 	kind, known := renderAs(r, keys, "type", connectionSettings["type"], nil)
@@ -177,23 +177,23 @@ func (r *rendering) inline(items []storedText, complete func([]script.Part) bool
 	return commands
 }
 
-func (r *rendering) localCommand(p *provisioner, step *Provisioner) {
+func (r *rendering) localCommand(p *provisioner, out *Provisioner) {
 	known := true
 	for _, word := range p.Interpreter {
 		value, ok := r.text(word.text)
 		if known = known && ok; value.Sensitive {
 			r.failf(word.position(), "%s", shownInClear("interpreter"))
 		}
-		step.Interpreter = append(step.Interpreter, r.forProcess(value, word.position()).Text())
+		out.Interpreter = append(out.Interpreter, r.forProcess(value, word.position()).Text())
 	}
 	t := p.Keys["command"].text
 	parts, ok := r.parts(t)
 	if !ok || !known {
 		return
 	}
-	step.Language = languageOf(step.Interpreter)
-	command, _ := r.bind(t, parts, map[string]binder{posixShell: script.Bind, powerShell: powershell.Bind, "": withoutValues}[step.Language])
-	step.Commands = []Command{command}
+	out.Language = languageOf(out.Interpreter)
+	command, _ := r.bind(t, parts, map[string]binder{posixShell: script.Bind, powerShell: powershell.Bind, "": withoutValues}[out.Language])
+	out.Commands = []Command{command}
 }
 
 // languageOf is empty for an interpreter that torq cannot parse. It skips a leading env.

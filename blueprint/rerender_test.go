@@ -28,7 +28,7 @@ grains:
 	return spec
 }
 
-func TestARenewalGivesWhatARenderingWould(t *testing.T) {
+func TestRerenderAgreesWithRender(t *testing.T) {
 	for _, value := range []string{
 		`<< .params.count >>`,
 		`<< .params.count >>-<< .inputs.secret >>-<< .envId >>-<< .grains.db.outputs.big >>`,
@@ -40,28 +40,28 @@ func TestARenewalGivesWhatARenderingWould(t *testing.T) {
 		`'{{ .params.count | append: .inputs.region }} {{ .grains.db.is_active }} {{ envId }}'`,
 	} {
 		scope := testScope()
-		recipe := renderVariable(t, value, scope).DeferredTemplates
+		deferred := renderVariable(t, value, scope).DeferredTemplates
 		scope.Params["count"], scope.Params["new"] = sensitive(`"11"`), plain(`"here"`)
-		renewed, err := blueprint.Rerender(recipe, blueprint.Scope{Params: scope.Params})
-		if diff := cmp.Diff(renderVariable(t, value, scope).EnvVars, renewed.EnvVars); err != nil || diff != "" {
+		again, err := blueprint.Rerender(deferred, blueprint.Scope{Params: scope.Params})
+		if diff := cmp.Diff(renderVariable(t, value, scope).EnvVars, again.EnvVars); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", value, err, diff)
 		}
 	}
 }
 
-func TestARecipeHoldsOnlyWhatItsTemplatesReach(t *testing.T) {
-	if recipe := renderVariable(t, `<< .inputs.region >>`, testScope()).DeferredTemplates; recipe != nil {
-		t.Errorf("a grain that reads no parameter has the recipe %s", recipe)
+func TestDeferredTemplatesHoldOnlyWhatTheyRead(t *testing.T) {
+	if deferred := renderVariable(t, `<< .inputs.region >>`, testScope()).DeferredTemplates; deferred != nil {
+		t.Errorf("a grain that reads no parameter has the deferred templates %s", deferred)
 	}
-	recipe := renderVariable(t, `<< .inputs.region >><< .params.count >>`, testScope()).DeferredTemplates
-	if text := string(recipe); strings.Contains(text, "hunter2") || strings.Contains(text, "1st-zone") {
-		t.Errorf("the recipe holds too much: %s", recipe)
+	deferred := renderVariable(t, `<< .inputs.region >><< .params.count >>`, testScope()).DeferredTemplates
+	if text := string(deferred); strings.Contains(text, "hunter2") || strings.Contains(text, "1st-zone") {
+		t.Errorf("the deferred templates hold too much: %s", deferred)
 	}
 	var read []string
-	_, err := blueprint.Rerender(recipe, blueprint.Scope{Params: testScope().Params, OnParam: func(name string) { read = append(read, name) }})
+	_, err := blueprint.Rerender(deferred, blueprint.Scope{Params: testScope().Params, OnParam: func(name string) { read = append(read, name) }})
 	if err != nil || !slices.Equal(read, []string{"count"}) {
-		t.Errorf("the renewal read %q (%v), want count", read, err)
+		t.Errorf("Rerender read %q (%v), want count", read, err)
 	}
-	_, err = blueprint.Rerender(recipe, blueprint.Scope{})
+	_, err = blueprint.Rerender(deferred, blueprint.Scope{})
 	wantError(t, err, `b.yaml:10:12: unknown parameter "count"`)
 }

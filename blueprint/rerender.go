@@ -2,114 +2,106 @@ package blueprint
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
 // Rerender brings a [Spec] up to date after parameters have changed, with no need of its blueprint. It
-// takes the Spec's Recipe, and returns a Spec that has only EnvVars, Credentials, the Arguments of Hooks
-// and the next Recipe. Only templates that refer to a changed parameter are rendered again, so random
+// takes the Spec's DeferredTemplates, and returns a Spec that has only EnvVars, Credentials, the Arguments of Hooks
+// and new DeferredTemplates. Only templates that refer to a changed parameter are rendered again, so random
 // values stay the same.
 //
 // Of the scope it uses Params, OnParam and Memory. With the Memory that the grain was rendered with, a
 // later [Grain.Render] agrees with the result. Its errors are like those of [Grain.Render].
 func Rerender(stored json.RawMessage, now Scope, options ...Option) (Spec, error) {
-	var last recipe
+	var last deferredTemplates
 	if err := json.Unmarshal(stored, &last); err != nil {
-		return Spec{}, fmt.Errorf("read a grain's recipe: %w", err)
+		return Spec{}, fmt.Errorf("read a grain's deferred templates: %w", err)
 	}
 	scope := last.Scope
 	scope.Params, scope.OnParam, scope.Memory = now.Params, now.OnParam, now.Memory
 	traced := newTrace(scope)
-	r := renewal{&rendering{scope: traced.scope.table(slices.Collect(maps.Keys(scope.Grains)))}, traced}
+	r := rerendering{&rendering{scope: traced.scope.fullTable()}, traced}
 
 	s, checkName := &grainSpec{}, variableName(optionsOf(options).checkVariable)
 	for _, f := range last.Spreads {
-		s.variableSpreads = append(s.variableSpreads, spread{r.settleValue(f), checkName})
+		s.variableSpreads = append(s.variableSpreads, spread{r.refreshValue(f), checkName})
 	}
 	for _, v := range last.Variables {
-		s.variables = append(s.variables, variable{&setting[string]{r.settle(v[0], variableSetting), checkName}, r.settleValue(v[1])})
+		name := &setting[string]{r.refresh(v[0], variableSetting), checkName}
+		s.variables = append(s.variables, variable{name, r.refreshValue(v[1])})
 	}
 	for _, f := range last.Credentials {
-		s.credentials = append(s.credentials, &setting[[]string]{r.settle(f, credentialsSetting), parseNames})
+		s.credentials = append(s.credentials, &setting[[]string]{r.refresh(f, credentialsSetting), parseNames})
 	}
 	spec := Spec{EnvVars: r.variables(s), Credentials: r.names(s.credentials), Hooks: map[string]Hook{}}
 	for name, words := range last.Arguments {
 		var hook Hook
 		for _, f := range words {
-			word := r.settle(f, "")
-			hook.Arguments = append(hook.Arguments, r.forProcess(*word.settled, word.position()))
+			word := r.refresh(f, "")
+			hook.Arguments = append(hook.Arguments, r.forProcess(*word.result, word.position()))
 		}
 		spec.Hooks[name] = hook
 	}
-	err := errors.Join(r.mistakes...)
+	err := r.err()
 	if err == nil {
 		spec.DeferredTemplates, err = template.Encode(last)
 	}
 	return spec, err
 }
 
-// renewal brings formulas up to date, and turns them into texts that already have their result.
-type renewal struct {
+// rerendering brings stored values up to date, and turns them into texts that already have their result.
+type rerendering struct {
 	*rendering
 	traced *trace
 }
 
-func (r renewal) settle(f *formula, shownAs string) *text {
+func (r rerendering) refresh(f *storedValue, settingName string) *text {
 	t := f.text()
-	t.shownAs = shownAs
+	t.settingName = settingName
 	if f.isStale(r.traced.scope.Params) {
 		r.renderAgain(f, t)
 	}
 	for name := range f.Params {
 		r.traced.scope.OnParam(name)
 	}
-	t.settled = f.Value
+	t.result = f.Value
 	return t
 }
 
-func (r renewal) renderAgain(f *formula, t *text) {
-	var problems []template.Problem
-	if f.Word == 0 {
-		t.Template, problems = t.dialect.Compile(f.Source)
-	} else if words, wrong := t.dialect.CompileWords(f.Source); f.Word <= len(words) {
-		t.Template, problems = words[f.Word-1], wrong
-	}
-	if t.Template == nil || len(problems) > 0 {
+func (r rerendering) renderAgain(f *storedValue, t *text) {
+	if !f.compile(t) {
 		r.failf(t.position(), "this version of torq cannot read the template; set its parameters back to what they were")
 		return
 	}
-	r.traced.read, t.Setting = nil, f.Setting
+	r.traced.read = nil
 	result, problem := t.Render(r.scope, &r.budget)
 	if problem != nil {
 		r.failf(t.position(), "%s", problem.Message)
 		return
 	}
-	*f = *r.traced.note(t, valueOf(result))
+	*f = *r.traced.record(t, valueOf(result))
 }
 
-func (r renewal) settleValue(f *formula) *value {
+func (r rerendering) refreshValue(f *storedValue) *value {
 	v := &value{at: Position{f.File, f.Line, f.Column}, kind: document.List}
 	if f.IsMap {
 		v.kind = document.Map
 	} else if f.Value != nil {
-		v.text = r.settle(f, "")
+		v.text = r.refresh(f, "")
 	}
 	for _, key := range f.Keys {
-		v.keys = append(v.keys, r.settle(key, ""))
+		v.keys = append(v.keys, r.refresh(key, ""))
 	}
 	for _, item := range f.Items {
-		v.items = append(v.items, r.settleValue(item))
+		v.items = append(v.items, r.refreshValue(item))
 	}
 	return v
 }
 
-func (f *formula) isStale(params map[string]Value) bool {
+func (f *storedValue) isStale(params map[string]Value) bool {
 	for name, was := range f.Params {
 		is, exists := params[name]
 		if exists != (was != nil) || exists && (is.Sensitive != was.Sensitive || is.Text() != was.Text()) {

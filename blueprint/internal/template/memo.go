@@ -12,9 +12,9 @@ import (
 	"strings"
 )
 
-// Memory keeps the renderings of templates that vary. Callers store it, so the making of a key and
+// Memo keeps the renderings of templates that vary. Callers store it, so the making of a key and
 // the tags of a memo never change.
-type Memory interface {
+type Memo interface {
 	Get(key string) (Result, bool)
 	Set(key string, memo Result)
 }
@@ -31,8 +31,8 @@ var varying = []string{
 // Varies reports whether the template can give another result from the same values.
 func (t *Template) Varies() bool { return t.varies }
 
-// Spelling is equal for templates that are written alike.
-func (t *Template) Spelling() string {
+// Fingerprint is equal for templates that are written alike.
+func (t *Template) Fingerprint() string {
 	var text strings.Builder
 	for _, p := range t.pieces {
 		fmt.Fprintf(&text, "%t %t %q\n", p.action, p.tag, p.text)
@@ -50,12 +50,12 @@ type memo struct {
 
 // once calls render, unless the scope's memory holds what that gave before.
 func (r *run) once(scope *Table, form string, render func() memo) memo {
-	if !r.varies || scope.Memory == nil {
+	if !r.varies || scope.Memo == nil {
 		return render()
 	}
 	key := r.key(scope, form)
 	var m memo
-	if kept, ok := scope.Memory.Get(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
+	if kept, ok := scope.Memo.Get(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
 		r.spend(len(kept.JSON) / bytesPerUnit)
 		if params := scope.Entries["params"].Table; params != nil && params.OnRead != nil {
 			for _, name := range m.Params {
@@ -70,7 +70,7 @@ func (r *run) once(scope *Table, form string, render func() memo) memo {
 	if err != nil {
 		r.failOn("writing JSON", err)
 	}
-	scope.Memory.Set(key, Result{encoded, m.Sensitive})
+	scope.Memo.Set(key, Result{encoded, m.Sensitive})
 	return m
 }
 
@@ -113,11 +113,11 @@ func keysGiven(function string, args []origin) []origin {
 
 func (r *run) key(scope *Table, form string) string {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%s %q %d %q\n", form, r.Setting, r.dialect, r.Spelling())
+	fmt.Fprintf(sum, "%s %q %d %q\n", form, r.MemoName, r.dialect, r.Fingerprint())
 	glances := append([]glance{{path: []string{"matrix"}}}, r.glances...)
 	for _, ref := range r.References {
 		// A table that is only stepped through has further references, to what is read in it.
-		if entry, _ := follow(scope, ref.Path); ref.Whole || entry.Table == nil {
+		if entry, _ := scope.Follow(ref.Path); ref.Whole || entry.Table == nil {
 			glances = append(glances, glance{path: ref.Path})
 		}
 	}
@@ -126,7 +126,7 @@ func (r *run) key(scope *Table, form string) string {
 		if heading := fmt.Sprintf("%q %t\n", g.path, g.namesOnly); !seen[heading] {
 			seen[heading] = true
 			fmt.Fprint(sum, heading)
-			entry, rest := follow(scope, g.path)
+			entry, rest := scope.Follow(g.path)
 			r.spend(len(entry.JSON) / bytesPerUnit)
 			entry.JSON = narrow(entry.JSON, rest)
 			r.digest(sum, entry, g.namesOnly)
@@ -135,9 +135,9 @@ func (r *run) key(scope *Table, form string) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// follow goes down a path as far as there are tables. A missing entry is zero.
-func follow(scope *Table, path []string) (entry Entry, rest []string) {
-	for entry.Table = scope; entry.Table != nil && len(path) > 0; path = path[1:] {
+// Follow goes down a path as far as there are tables. A missing entry is zero.
+func (t *Table) Follow(path []string) (entry Entry, rest []string) {
+	for entry.Table = t; entry.Table != nil && len(path) > 0; path = path[1:] {
 		var found bool
 		if entry, found = entry.Table.find(path[0]); !found {
 			return Entry{}, nil

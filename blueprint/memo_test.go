@@ -163,12 +163,12 @@ func TestRandomValuesHoldStillWhenTheFileIsEditedElsewhere(t *testing.T) {
 	}
 }
 
-func TestARenderingAgreesWithARenewal(t *testing.T) {
+func TestRenderAgreesWithRerenderOnRandomValues(t *testing.T) {
 	const template = `<< randAlphaNum 20 >><< index .params (print "co" "unt") >>`
 	scope := remembering()
 	first := renderVariable(t, template, scope)
 	if again := renderVariable(t, template, scope); string(again.DeferredTemplates) != string(first.DeferredTemplates) {
-		t.Errorf("the recipe was %s and is %s", first.DeferredTemplates, again.DeferredTemplates)
+		t.Errorf("the deferred templates were %s and are %s", first.DeferredTemplates, again.DeferredTemplates)
 	}
 	scope.Params["count"] = plain(`"2"`)
 	renewed, err := blueprint.Rerender(first.DeferredTemplates, blueprint.Scope{Params: scope.Params, Memory: scope.Memory})

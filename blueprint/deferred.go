@@ -1,0 +1,187 @@
+package blueprint
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// deferredTemplates holds the parts of a grain that read the current parameters at each run, with all that is needed
+// to render them again. Callers store it as JSON, so its field tags never change, nor do the field names of [Scope].
+type deferredTemplates struct {
+	Spreads     []*storedValue            `json:"spreads,omitempty"`
+	Variables   [][2]*storedValue         `json:"variables,omitempty"` // name and value
+	Arguments   map[string][]*storedValue `json:"arguments,omitempty"`
+	Credentials []*storedValue            `json:"credentials,omitempty"`
+	Scope       Scope                     `json:"scope"`
+}
+
+// storedValue is a rendered scalar, or else a list or map of them.
+type storedValue struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+
+	Value *Value `json:"value,omitempty"`
+	// Params holds the parameters that the template read, as they were then; nil for one that did not exist.
+	Params map[string]*Value `json:"params,omitempty"`
+	// Source is the template, and is kept only if there are Params.
+	// Word counts from 1, and is 0 for the whole scalar.
+	Source string `json:"source,omitempty"`
+	Word   int    `json:"word,omitempty"`
+	Liquid bool   `json:"liquid,omitempty"`
+	// MemoName identifies the template in a [Memo].
+	MemoName string `json:"setting,omitempty"`
+
+	IsMap bool           `json:"is_map,omitempty"`
+	Keys  []*storedValue `json:"keys,omitempty"`
+	Items []*storedValue `json:"items,omitempty"`
+}
+
+// trace remembers what each template of a rendering gave, and which parameters it read.
+type trace struct {
+	scope   Scope
+	read    []string
+	results map[*text]*storedValue
+}
+
+func newTrace(scope Scope) *trace {
+	t := &trace{scope: scope, results: map[*text]*storedValue{}}
+	t.scope.OnParam = func(name string) {
+		t.read = append(t.read, name)
+		if scope.OnParam != nil {
+			scope.OnParam(name)
+		}
+	}
+	return t
+}
+
+// record stores the result of a template that has just been rendered.
+func (t *trace) record(rendered *text, result Value) *storedValue {
+	f := storedAt(rendered.position())
+	f.Value, f.Params = &result, map[string]*Value{}
+	for _, name := range append(namedParameters(rendered), t.read...) {
+		f.Params[name] = nil
+		if value, ok := t.scope.Params[name]; ok {
+			f.Params[name] = &value
+		}
+		f.setTemplate(rendered)
+	}
+	t.read, t.results[rendered] = nil, f
+	return f
+}
+
+func storedAt(at Position) *storedValue {
+	return &storedValue{File: at.File, Line: at.Line, Column: at.Column}
+}
+
+func (f *storedValue) setTemplate(t *text) {
+	f.Source, f.Word, f.Liquid, f.MemoName = t.node.Text, t.word, t.dialect == template.Liquid, t.MemoName
+}
+
+// text returns the value's template, not yet compiled.
+func (f *storedValue) text() *text {
+	node := &document.Node{Place: document.Place{Line: f.Line, Column: f.Column}, Text: f.Source}
+	t := &text{file: &file{name: f.File}, node: node, word: f.Word, dialect: template.Go}
+	if f.Liquid {
+		t.dialect = template.Liquid
+	}
+	return t
+}
+
+// compile compiles the template of t, which came from f.text, and reports whether it is valid.
+func (f *storedValue) compile(t *text) bool {
+	var problems []template.Problem
+	if f.Word == 0 {
+		t.Template, problems = t.dialect.Compile(f.Source)
+	} else if words, wrong := t.dialect.CompileWords(f.Source); f.Word <= len(words) {
+		t.Template, problems = words[f.Word-1], wrong
+	}
+	if t.Template == nil || len(problems) > 0 {
+		return false
+	}
+	t.MemoName = f.MemoName
+	return true
+}
+
+// deferredWriter collects the stored values of a rendered grain.
+type deferredWriter struct {
+	*trace
+	// references are those of the templates that read a parameter.
+	references []template.Reference
+}
+
+// deferredTemplates is nil if no variable, hook argument or credential read a parameter.
+func (t *trace) deferredTemplates(s *grainSpec) (json.RawMessage, error) {
+	w, made := deferredWriter{trace: t}, deferredTemplates{Arguments: map[string][]*storedValue{}}
+	for _, spread := range s.variableSpreads {
+		made.Spreads = append(made.Spreads, w.value(spread.value))
+	}
+	for _, v := range s.variables {
+		made.Variables = append(made.Variables, [2]*storedValue{w.text(v.name.text), w.value(v.value)})
+	}
+	for _, h := range s.hooks {
+		for _, word := range h.arguments {
+			made.Arguments[h.name] = append(made.Arguments[h.name], w.text(word))
+		}
+	}
+	for _, names := range s.credentials {
+		made.Credentials = append(made.Credentials, w.text(names.text))
+	}
+	if len(w.references) == 0 {
+		return nil, nil
+	}
+	made.Scope = t.scope.referencedBy(w.references)
+	made.Scope.Params = nil
+	// json.Marshal would change the bytes of a list or an object, which reaches a run as its JSON text.
+	return template.Encode(made)
+}
+
+func (w *deferredWriter) text(t *text) *storedValue {
+	f := w.results[t]
+	if len(f.Params) > 0 {
+		w.references = append(w.references, t.References...)
+	}
+	return f
+}
+
+func (w *deferredWriter) value(v *value) *storedValue {
+	if v.text != nil {
+		return w.text(v.text)
+	}
+	f := storedAt(v.at)
+	f.IsMap = v.kind == document.Map
+	if v.constant != nil {
+		f.Value = &Value{JSON: v.constant}
+	}
+	for _, key := range v.keys {
+		f.Keys = append(f.Keys, w.text(key))
+	}
+	for _, item := range v.items {
+		f.Items = append(f.Items, w.value(item))
+	}
+	return f
+}
+
+// referencedBy returns the scope without the inputs, grains and parameters that the references cannot read.
+func (s Scope) referencedBy(references []template.Reference) Scope {
+	s.Inputs = referenced(s.Inputs, "inputs", references)
+	s.Grains = referenced(s.Grains, "grains", references)
+	s.Params = referenced(s.Params, "params", references)
+	return s
+}
+
+// referenced keeps the members of one part of the scope that the references may read.
+func referenced[V any](members map[string]V, part string, references []template.Reference) map[string]V {
+	kept := maps.Clone(members)
+	maps.DeleteFunc(kept, func(name string, _ V) bool {
+		return !slices.ContainsFunc(references, func(ref template.Reference) bool {
+			// A reference to .inputs or .params itself may list their names, as hasKey does.
+			return ref.Under(part) && (len(ref.Path) == 1 && part != "grains" || len(ref.Path) > 1 && ref.Path[1] == name)
+		})
+	})
+	return kept
+}
