@@ -14,9 +14,8 @@ import (
 	"strings"
 )
 
-// save downloads a binary, bare or in a zip, to the path to. sums, in sha256sum's format, must
-// vouch for the download.
-func (d downloader) save(ctx context.Context, address, sums, to string, progress func(done, total int64)) error {
+// save downloads a binary, bare or in a zip, to the path to. It must match sums, which is in sha256sum's format.
+func (d downloader) save(ctx context.Context, address, sums, to string, progress progressFunc) error {
 	asset, want := path.Base(address), ""
 	for line := range strings.Lines(sums) {
 		if fields := strings.Fields(line); len(fields) == 2 && strings.TrimPrefix(fields[1], "*") == asset {
@@ -33,8 +32,8 @@ func (d downloader) save(ctx context.Context, address, sums, to string, progress
 	}
 	defer os.Remove(f.Name())
 	sum := sha256.New()
-	d.progress = progress
-	if err := errors.Join(d.copy(ctx, io.MultiWriter(f, sum), address), f.Close()); err != nil {
+	err = d.copy(ctx, io.MultiWriter(f, sum), address, progress)
+	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
 	if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, want) {
@@ -49,7 +48,7 @@ func (d downloader) save(ctx context.Context, address, sums, to string, progress
 	return nil
 }
 
-// unzip copies to the path to the archive's file of the same name.
+// unzip extracts the file that has to's base name.
 func unzip(archive, to string) error {
 	zipped, err := zip.OpenReader(archive)
 	if err != nil {

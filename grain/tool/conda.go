@@ -32,7 +32,7 @@ type conda struct {
 	guard      *guard
 }
 
-func newConda(name Name, env environment, stage string, g *guard) (supplier, error) {
+func newConda(name Name, env environment, stage string, g *guard) (installer, error) {
 	found, settings := g.findMicromamba(env)
 	if len(found) == 0 {
 		return nil, errors.New("micromamba is not on PATH")
@@ -89,7 +89,7 @@ func (c *conda) list(ctx context.Context) ([]string, error) {
 	return versions, nil
 }
 
-func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ func(done, total int64)) error {
+func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ progressFunc) error {
 	version := strings.TrimPrefix(v.Original(), "v")
 	prefix := filepath.Join(c.home, "env-"+version)
 	// The binaries are static, so they need no dependencies and can be moved. -q would hide errors.

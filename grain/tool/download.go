@@ -1,6 +1,8 @@
 package tool
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,14 +21,13 @@ import (
 // maxDownload is several times the largest release, and keeps a wrong answer from filling the disk.
 const maxDownload = 1 << 30
 
-// downloader is an HTTP transport that turns a refusal, a stall or an endless body into an error.
+// downloader turns a refusal, a stall or an endless body into an error.
 type downloader struct {
-	base     http.RoundTripper
-	stall    time.Duration
-	progress func(done, total int64) // may be nil
+	client       *http.Client
+	stallTimeout time.Duration
 }
 
-func newDownloader(env environment, stall time.Duration) (downloader, error) {
+func newDownloader(env environment, stallTimeout time.Duration) (downloader, error) {
 	proxy := (&httpproxy.Config{
 		HTTPProxy:  env.get("HTTP_PROXY", "http_proxy"),
 		HTTPSProxy: env.get("HTTPS_PROXY", "https_proxy"),
@@ -36,11 +37,12 @@ func newDownloader(env environment, stall time.Duration) (downloader, error) {
 	if err != nil {
 		return downloader{}, err
 	}
-	return downloader{stall: stall, base: &http.Transport{
+	transport := &http.Transport{
 		Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		TLSClientConfig:   &tls.Config{RootCAs: roots},
 		DisableKeepAlives: true, // installs are rare, so nothing is kept open for the next
-	}}, nil
+	}
+	return downloader{&http.Client{Transport: transport}, stallTimeout}, nil
 }
 
 // certificates returns the system's roots together with those that env names; nil if it names none.
@@ -71,92 +73,58 @@ func certificates(env environment) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-func (d downloader) client() *http.Client { return &http.Client{Transport: d} }
+func (d downloader) read(ctx context.Context, address string) ([]byte, error) {
+	var body bytes.Buffer
+	err := d.copy(ctx, &body, address, func(_, _ int64) {})
+	return body.Bytes(), err
+}
 
 // copy writes the body at address to w.
-func (d downloader) copy(ctx context.Context, w io.Writer, address string) error {
+func (d downloader) copy(ctx context.Context, w io.Writer, address string, progress progressFunc) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("download %s: %w", address, err)
+		}
+	}()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(d.stallTimeout, func() { cancel(fmt.Errorf("stalled: nothing arrived for %s", d.stallTimeout)) })
+	defer stall.Stop()
+
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
 	}
-	response, err := d.client().Do(request)
+	response, err := d.client.Do(request)
 	if err != nil {
-		return err
+		// Unwrap drops the URL of any redirect, which is long and holds a token.
+		return cmp.Or(context.Cause(ctx), errors.Unwrap(err), err)
 	}
 	defer response.Body.Close()
-	_, err = io.Copy(w, response.Body)
-	return err
-}
-
-func (d downloader) RoundTrip(request *http.Request) (*http.Response, error) {
-	// Errors name the address asked for: the one redirected to is long, and holds a token.
-	first := request
-	for first.Response != nil {
-		first = first.Response.Request
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%w (%s)", errNotServed, response.Status)
+	case response.StatusCode != http.StatusOK:
+		return fmt.Errorf("the server answered %s", response.Status)
 	}
-	ctx, cancel := context.WithCancelCause(request.Context())
-	b := &body{ctx: ctx, cancel: cancel, address: first.URL.Redacted(), stall: d.stall}
-	b.timer = time.AfterFunc(d.stall, func() { cancel(fmt.Errorf("stalled: nothing arrived for %s", d.stall)) })
-
-	response, err := d.base.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		defer b.release()
-		return nil, b.explain(err)
+	buffer := make([]byte, 32<<10)
+	for done := int64(0); ; {
+		stall.Reset(d.stallTimeout)
+		n, readErr := response.Body.Read(buffer)
+		stall.Stop() // a slow disk is no stall
+		if _, err := w.Write(buffer[:n]); err != nil {
+			return err
+		}
+		if done += int64(n); n > 0 {
+			progress(done, max(response.ContentLength, 0))
+		}
+		switch {
+		case done > maxDownload:
+			return fmt.Errorf("cut off after %d bytes: it is over %d MiB", done, maxDownload>>20)
+		case errors.Is(readErr, io.EOF):
+			return nil
+		case readErr != nil:
+			return fmt.Errorf("cut off after %d bytes: %w", done, cmp.Or(context.Cause(ctx), readErr))
+		}
 	}
-	b.ReadCloser, response.Body = response.Body, b
-	switch code := response.StatusCode; {
-	case code == http.StatusNotFound:
-		return nil, errors.Join(fmt.Errorf("%w (%s)", errNotServed, response.Status), b.Close())
-	case code >= http.StatusBadRequest:
-		return nil, errors.Join(fmt.Errorf("the server answered %s", response.Status), b.Close())
-	case code == http.StatusOK:
-		b.progress, b.total = d.progress, max(response.ContentLength, 0)
-	}
-	return response, nil
-}
-
-// body is a response's body, under a timer that each read starts again.
-type body struct {
-	io.ReadCloser
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	timer   *time.Timer
-	stall   time.Duration
-	address string
-
-	done, total int64
-	progress    func(done, total int64)
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	b.timer.Reset(b.stall)
-	n, err := b.ReadCloser.Read(p)
-	b.timer.Stop()
-	if b.done += int64(n); b.done > maxDownload {
-		err = fmt.Errorf("it is over %d MiB", maxDownload>>20)
-	}
-	if n > 0 && b.progress != nil {
-		b.progress(b.done, b.total)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("download %s: cut off after %d bytes: %w", b.address, b.done, b.explain(err))
-	}
-	return n, err
-}
-
-func (b *body) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
-}
-
-func (b *body) explain(err error) error {
-	if cause := context.Cause(b.ctx); cause != nil {
-		return cause
-	}
-	return err
-}
-
-func (b *body) release() {
-	b.timer.Stop()
-	b.cancel(nil)
 }

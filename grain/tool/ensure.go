@@ -24,13 +24,13 @@ const (
 // failed checksum is never this: damage must not lead quietly to an older version.
 var errNotServed = errors.New("not available")
 
-// supplier is a source that can install one tool.
-type supplier interface {
+// installer is a source that can install one tool.
+type installer interface {
 	// where names the place that it looks in.
 	where() string
 	list(ctx context.Context) ([]string, error)
 	// fetch puts a release's verified binary in dir.
-	fetch(ctx context.Context, v *goversion.Version, dir string, progress func(done, total int64)) error
+	fetch(ctx context.Context, v *goversion.Version, dir string, progress progressFunc) error
 }
 
 // Ensure returns the newest installed version that meets the request, from the cache or from PATH.
@@ -124,7 +124,7 @@ func (s *search) amongInstalled(ctx context.Context) (err error) {
 func (s *search) amongSources(ctx context.Context, stage string) error {
 	env := s.cache.guard.installing(s.env)
 	for _, source := range s.cache.sources {
-		var from supplier
+		var from installer
 		var err error
 		switch source {
 		case fromConda:
@@ -151,7 +151,7 @@ func (s *search) amongSources(ctx context.Context, stage string) error {
 }
 
 // installFrom installs the best release of one source, or says why not.
-func (s *search) installFrom(ctx context.Context, source string, from supplier, stage string) (problems []string) {
+func (s *search) installFrom(ctx context.Context, source string, from installer, stage string) (problems []string) {
 	ctx, cancel := context.WithTimeout(ctx, installTimeout)
 	defer cancel()
 
@@ -182,7 +182,7 @@ func (s *search) installFrom(ctx context.Context, source string, from supplier, 
 	return problems
 }
 
-func (s *search) install(ctx context.Context, source string, from supplier, v *goversion.Version, stage string) error {
+func (s *search) install(ctx context.Context, source string, from installer, v *goversion.Version, stage string) error {
 	dir, err := os.MkdirTemp(stage, "release")
 	if err != nil {
 		return err

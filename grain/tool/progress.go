@@ -38,6 +38,9 @@ func (p Progress) String() string {
 
 func megabytes(n int64) string { return fmt.Sprintf("%d MB", max(1, (n+500_000)/1_000_000)) }
 
+// progressFunc receives a download's bytes so far, and their total or zero.
+type progressFunc func(done, total int64)
+
 func (r Request) report(p Progress) {
 	if r.Progress != nil {
 		r.Progress(p)
@@ -45,7 +48,7 @@ func (r Request) report(p Progress) {
 }
 
 // reportDownload returns a function that passes on a download's progress now and then, and its end.
-func (r Request) reportDownload(p Progress) func(done, total int64) {
+func (r Request) reportDownload(p Progress) progressFunc {
 	const interval = 300 * time.Millisecond
 	last := time.Now()
 	return func(done, total int64) {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -69,12 +68,9 @@ func (s *site) serveFile(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	content := s.file(path)
-	switch {
-	case content == nil:
+	if content == nil {
 		http.NotFound(w, r)
 		return
-	case strings.HasSuffix(path, ".json"):
-		w.Header().Set("Content-Type", "application/json")
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 	_, _ = w.Write(content)
@@ -118,7 +114,7 @@ func (s *site) hold(path string) (arrived <-chan struct{}, open func()) {
 }
 
 func sitesAt(url, key string) sites {
-	return sites{hashicorp: url, hashicorpKey: key, github: url, tofuIndex: url + "/tofu/api.json", stall: vendorSites.stall}
+	return sites{hashicorp: url, hashicorpKey: key, tofuKey: key, github: url, tofuIndex: url + "/tofu/api.json", stallTimeout: vendorSites.stallTimeout}
 }
 
 // cache returns a new cache that takes this site for every vendor.
@@ -147,11 +143,7 @@ func (s *site) publish(name Name, versions ...string) (r release) {
 		switch name {
 		case Terraform:
 			dir, content = "/terraform/"+v+"/", s.zip("terraform", content)
-			about := fmt.Sprintf(`{"name": "terraform", "version": %q, "shasums": %q, "shasums_signature": %q,
-				"builds": [{"os": %q, "arch": %q, "filename": %q, "url": %q}]}`,
-				v, sums, sums+".sig", runtime.GOOS, runtime.GOARCH, asset, s.URL+dir+asset)
-			s.put(dir+"index.json", []byte(about))
-			listed = append(listed, fmt.Sprintf("%q: %s", v, about))
+			listed = append(listed, fmt.Sprintf(`%q: {"version": %[1]q}, "99.0.0+%[1]s": {}`, v))
 			r.list = "/terraform/index.json"
 			s.put(r.list, []byte(`{"name": "terraform", "versions": {`+strings.Join(listed, ",")+"}}"))
 		case OpenTofu:
@@ -176,10 +168,17 @@ func (s *site) publish(name Name, versions ...string) (r release) {
 	return r
 }
 
+func signatureOf(sums string) string {
+	if strings.Contains(sums, "tofu") {
+		return sums + ".gpgsig"
+	}
+	return sums + ".72D7468F.sig"
+}
+
 func (s *site) sign(path string, key *openpgp.Entity) {
 	var signature bytes.Buffer
 	must(s.t, openpgp.DetachSign(&signature, key, bytes.NewReader(s.file(path)), nil))
-	s.put(path+".sig", signature.Bytes())
+	s.put(signatureOf(path), signature.Bytes())
 }
 
 func (s *site) zip(name string, content []byte) []byte {

@@ -20,7 +20,7 @@ func open(t *testing.T, sources string) *Cache {
 	t.Helper()
 	c, err := Open(t.TempDir(), sources)
 	must(t, err)
-	c.sites = sites{stall: vendorSites.stall}
+	c.sites = sites{stallTimeout: vendorSites.stallTimeout}
 	return c
 }
 

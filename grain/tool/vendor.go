@@ -2,117 +2,155 @@ package tool
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	_ "embed"
+	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
+	"fmt"
+	"maps"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	goversion "github.com/hashicorp/go-version"
-	"github.com/hashicorp/hc-install/product"
-	"github.com/hashicorp/hc-install/releases"
 )
 
-// sites says where the vendors publish, and how long a silent one is waited for.
+const platform = runtime.GOOS + "_" + runtime.GOARCH
+
+// The vendors' public keys. A test checks their fingerprints.
+var (
+	// From the module github.com/hashicorp/hc-install v0.10.0. It expires on 2030-03-01.
+	//go:embed keys/hashicorp.asc
+	hashicorpKey string
+	// From the module github.com/opentofu/tofudl v0.0.1.
+	//go:embed keys/opentofu.asc
+	tofuKey string
+)
+
+// sites says where the vendors publish and what they sign with. Tests use their own.
 type sites struct {
-	hashicorp    string
-	hashicorpKey string // empty: the key that hc-install carries
-	github       string
-	tofuIndex    string
-	stall        time.Duration
+	hashicorp, github, tofuIndex string
+	hashicorpKey, tofuKey        string
+	stallTimeout                 time.Duration
 }
 
 var vendorSites = sites{
-	hashicorp: "https://releases.hashicorp.com",
-	github:    "https://github.com",
-	tofuIndex: "https://get.opentofu.org/tofu/api.json",
-	stall:     30 * time.Second,
+	hashicorp:    "https://releases.hashicorp.com",
+	github:       "https://github.com",
+	tofuIndex:    "https://get.opentofu.org/tofu/api.json",
+	hashicorpKey: hashicorpKey,
+	tofuKey:      tofuKey,
+	stallTimeout: 30 * time.Second,
 }
 
-func newVendor(name Name, env environment, s sites) (supplier, error) {
-	web, err := newDownloader(env, s.stall)
+// vendor installs a tool from its maker's releases. It never uses GitHub's API, whose hourly limit a shared address
+// soon reaches.
+type vendor struct {
+	web  downloader
+	name Name
+	// index is the URL of the list of versions, which parseIndex reads.
+	index      string
+	parseIndex func([]byte) ([]string, error)
+	// releases is the URL under which all releases lie. The paths below it have VERSION for the version.
+	releases, checksums, asset string
+	// key signs the checksums, in a file with their name and signatureSuffix. Terragrunt has none.
+	key, signatureSuffix string
+}
+
+func newVendor(name Name, env environment, s sites) (installer, error) {
+	web, err := newDownloader(env, s.stallTimeout)
+	v := vendor{web: web, name: name}
+	switch name {
+	case Terraform:
+		v.releases = s.hashicorp + "/terraform"
+		v.index, v.parseIndex = v.releases+"/index.json", parseTerraformIndex
+		v.checksums, v.asset = "/VERSION/terraform_VERSION_SHA256SUMS", "/VERSION/terraform_VERSION_"+platform+".zip"
+		// The suffix names the key, since older releases were first signed with another.
+		v.key, v.signatureSuffix = s.hashicorpKey, ".72D7468F.sig"
+	case OpenTofu:
+		v.releases = s.github + "/opentofu/opentofu/releases"
+		v.index, v.parseIndex = s.tofuIndex, parseTofuIndex
+		v.checksums, v.asset = "/download/vVERSION/tofu_VERSION_SHA256SUMS", "/download/vVERSION/tofu_VERSION_"+platform+".zip"
+		v.key, v.signatureSuffix = s.tofuKey, ".gpgsig"
+	case Terragrunt:
+		v.releases = s.github + "/gruntwork-io/terragrunt/releases"
+		v.index, v.parseIndex = s.github+"/gruntwork-io/terragrunt.git/info/refs?service=git-upload-pack", parseGitTags
+		v.checksums, v.asset = "/download/vVERSION/SHA256SUMS", "/download/vVERSION/terragrunt_"+platform
+	}
+	return v, err
+}
+
+func (v vendor) where() string { return v.releases }
+
+func (v vendor) list(ctx context.Context) ([]string, error) {
+	index, err := v.web.read(ctx, v.index)
 	if err != nil {
 		return nil, err
 	}
-	switch name {
-	case OpenTofu:
-		return tofuReleases{github{web, s.github + "/opentofu/opentofu"}, s.tofuIndex}, nil
-	case Terragrunt:
-		return terragruntReleases{github{web, s.github + "/gruntwork-io/terragrunt"}}, nil
-	default:
-		return terraformReleases{web, s.hashicorp, s.hashicorpKey}, nil
+	versions, err := v.parseIndex(index)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", v.index, err)
 	}
+	return versions, nil
 }
 
-// terraformReleases has hc-install find a release and verify HashiCorp's signature on its checksums.
-type terraformReleases struct {
-	web       downloader
-	site, key string
-}
-
-func (t terraformReleases) where() string { return t.site + "/terraform" }
-
-func (t terraformReleases) list(ctx context.Context) ([]string, error) {
-	all := releases.Versions{Product: product.Terraform, ApiBaseURL: t.site, HTTPClient: t.web.client(), ListTimeout: installTimeout}
-	listed, err := all.List(ctx)
-	var versions []string
-	for _, release := range listed {
-		if exact, ok := release.(*releases.ExactVersion); ok {
-			versions = append(versions, exact.Version.String())
+func (v vendor) fetch(ctx context.Context, version *goversion.Version, dir string, progress progressFunc) error {
+	urlOf := func(path string) string { return v.releases + strings.ReplaceAll(path, "VERSION", version.String()) }
+	checksums, err := v.web.read(ctx, urlOf(v.checksums))
+	if err != nil {
+		return err
+	}
+	if v.signatureSuffix != "" {
+		// Without %w, since a missing signature must not count as errNotServed and lead to an older release.
+		if err := v.verify(ctx, checksums, urlOf(v.checksums)+v.signatureSuffix); err != nil {
+			return fmt.Errorf("unable to verify checksums signature: %s", err.Error())
 		}
+	}
+	return v.web.save(ctx, urlOf(v.asset), string(checksums), filepath.Join(dir, v.name.binary()), progress)
+}
+
+func (v vendor) verify(ctx context.Context, checksums []byte, signatureURL string) error {
+	signature, err := v.web.read(ctx, signatureURL)
+	if err != nil {
+		return err
+	}
+	keys, err := openpgp.ReadArmoredKeyRing(strings.NewReader(v.key))
+	if err != nil {
+		return err
+	}
+	_, err = openpgp.CheckDetachedSignature(keys, bytes.NewReader(checksums), bytes.NewReader(signature), nil)
+	return err
+}
+
+func parseTerraformIndex(text []byte) ([]string, error) {
+	var index struct{ Versions map[string]struct{} }
+	err := json.Unmarshal(text, &index)
+	isEdition := func(version string) bool { return strings.Contains(version, "+") } // such as 1.2.3+ent
+	return slices.DeleteFunc(slices.Collect(maps.Keys(index.Versions)), isEdition), err
+}
+
+func parseTofuIndex(text []byte) (versions []string, err error) {
+	var index struct{ Versions []struct{ ID string } }
+	err = json.Unmarshal(text, &index)
+	for _, v := range index.Versions {
+		versions = append(versions, v.ID)
 	}
 	return versions, err
 }
 
-func (t terraformReleases) fetch(ctx context.Context, v *goversion.Version, dir string, progress func(done, total int64)) error {
-	seen := &signedRelease{web: t.web}
-	release := releases.ExactVersion{
-		Product:          product.Terraform,
-		Version:          v,
-		InstallDir:       dir,
-		Timeout:          installTimeout,
-		ApiBaseURL:       t.site,
-		ArmoredPublicKey: t.key,
-		HTTPClient:       &http.Client{Transport: seen},
-	}
-	if _, err := release.Install(ctx); !errors.Is(err, errSigned) {
-		return cmp.Or(err, errors.New("hc-install asked for no archive"))
-	}
-	return t.web.save(ctx, seen.archive, seen.last.String(), filepath.Join(dir, Terraform.binary()), progress)
-}
+var versionTag = regexp.MustCompile(`(?m) refs/tags/v(\d[\w.-]*)$`)
 
-// archiveRequest is the archive's turn, after the index, the signature and the checksums.
-const archiveRequest = 4
-
-var errSigned = errors.New("the checksums are signed")
-
-// signedRelease is a transport that stops hc-install when it asks for the archive, which it does
-// only after it has verified the signature, and keeps the checksums that it verified. From there on
-// hc-install 0.10 loses its errors, and would report a binary cut short by a full disk as installed.
-type signedRelease struct {
-	web      downloader
-	last     *bytes.Buffer // the latest body: in the end, the checksums
-	requests int
-	archive  string
-}
-
-func (s *signedRelease) RoundTrip(request *http.Request) (*http.Response, error) {
-	// Files are told apart by their turn, since their names come from an index that is not signed.
-	if request.Response == nil { // not a redirect
-		if s.requests++; s.requests == archiveRequest {
-			s.archive = request.URL.String()
-			return nil, errSigned
-		}
+// parseGitTags reads the refs that a git host advertises over HTTP.
+func parseGitTags(text []byte) (versions []string, err error) {
+	for _, tag := range versionTag.FindAllSubmatch(text, -1) {
+		versions = append(versions, string(tag[1]))
 	}
-	response, err := s.web.RoundTrip(request)
-	if err == nil {
-		s.last = new(bytes.Buffer)
-		response.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(response.Body, s.last), response.Body}
+	if len(versions) == 0 {
+		return nil, errors.New("it shows no version tags")
 	}
-	return response, err
+	return versions, nil
 }

@@ -1,8 +1,8 @@
 package tool
 
 import (
-	"bytes"
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
 )
 
 func eachTool(t *testing.T, test func(t *testing.T, s *site, name Name)) {
@@ -93,7 +95,7 @@ func TestVendorFaults(t *testing.T) {
 				c, temp := s.cache("vendor"), t.TempDir()
 				t.Setenv("TMPDIR", temp)
 				if tt.want == "nothing arrived" {
-					c.sites.stall = 250 * time.Millisecond
+					c.sites.stallTimeout = 250 * time.Millisecond
 				}
 				// 1.9.7 is sound, and must not be taken instead.
 				_, err := c.Ensure(t.Context(), ask(name, "~> 1.9.0"))
@@ -105,27 +107,52 @@ func TestVendorFaults(t *testing.T) {
 	}
 }
 
-func TestTerraformNeedsHashiCorpsSignature(t *testing.T) {
-	s := newSite(t)
-	r := s.publish(Terraform, "1.9.8")
-	s.sign(r.sums, newKey(t))
-	c := s.cache("vendor")
-	_, err := c.Ensure(t.Context(), ask(Terraform, "1.9.8"))
-	expectError(t, err, "verify checksums signature")
+func TestChecksumsNeedTheVendorsSignature(t *testing.T) {
+	const unsigned = "verify checksums signature"
+	for fault, tt := range map[string]struct {
+		want  string
+		spoil func(*site, *Cache, release)
+	}{
+		"another key":       {unsigned, func(s *site, _ *Cache, r release) { s.sign(r.sums, newKey(s.t)) }},
+		"no signature":      {unsigned, func(s *site, _ *Cache, r release) { s.put(signatureOf(r.sums), nil) }},
+		"empty signature":   {unsigned, func(s *site, _ *Cache, r release) { s.put(signatureOf(r.sums), []byte{}) }},
+		"changed checksums": {unsigned, func(s *site, _ *Cache, r release) { s.put(r.sums, append(s.file(r.sums), '\n')) }},
+		"the real keys": {unsigned, func(_ *site, c *Cache, _ release) {
+			c.sites.hashicorpKey, c.sites.tofuKey = vendorSites.hashicorpKey, vendorSites.tofuKey
+		}},
+		"an older release in its place": {"does not list", func(s *site, _ *Cache, r release) {
+			for _, path := range []string{r.sums, signatureOf(r.sums), r.asset} {
+				s.put(path, s.file(strings.ReplaceAll(path, "1.9.8", "1.9.7")))
+			}
+		}},
+	} {
+		for _, name := range []Name{Terraform, OpenTofu} {
+			t.Run(fault+"/"+string(name), func(t *testing.T) {
+				s := newSite(t)
+				c := s.cache("vendor")
+				// 1.9.7 must not be taken instead.
+				tt.spoil(s, c, s.publish(name, "1.9.7", "1.9.8"))
+				_, err := c.Ensure(t.Context(), ask(name))
+				expectError(t, err, tt.want)
+				expectContents(t, c.Dir())
+			})
+		}
+	}
+}
 
-	// Nor may the index, which is not signed, pass off the checksums as the archive.
-	const index = "/terraform/1.9.8/index.json"
-	honest := s.file(index)
-	s.put(index, bytes.Replace(honest, []byte("SHA256SUMS"), []byte(platform+".zip"), 1))
-	_, err = c.Ensure(t.Context(), ask(Terraform, "1.9.8"))
-	expectError(t, err, "verify checksums signature")
-
-	s.put(index, honest)
-	s.sign(r.sums, s.signer)
-	c.sites.hashicorpKey = vendorSites.hashicorpKey
-	_, err = c.Ensure(t.Context(), ask(Terraform, "1.9.8"))
-	expectError(t, err, "verify checksums signature")
-	expectContents(t, c.Dir())
+func TestTheVendorsKeysHaveTheirPublishedFingerprints(t *testing.T) {
+	for want, key := range map[string]string{
+		"C874011F0AB405110D02105534365D9472D7468F": vendorSites.hashicorpKey,
+		"E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80": vendorSites.tofuKey,
+	} {
+		keys, err := openpgp.ReadArmoredKeyRing(strings.NewReader(key))
+		must(t, err)
+		if len(keys) != 1 || fmt.Sprintf("%X", keys[0].PrimaryKey.Fingerprint) != want {
+			t.Errorf("the key is not %s alone", want)
+		} else if _, ok := keys[0].SigningKey(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)); !ok {
+			t.Errorf("%s cannot sign", want)
+		}
+	}
 }
 
 func TestReleaseThatIsListedButMissing(t *testing.T) {
@@ -179,8 +206,8 @@ func TestDownloadsUseTheRequestsCertificates(t *testing.T) {
 	s.publish(OpenTofu, "1.9.1")
 	secure := httptest.NewTLSServer(s)
 	defer secure.Close()
-	c, r := open(t, "vendor"), ask(OpenTofu)
-	c.sites = sitesAt(secure.URL, "")
+	c, r := s.cache("vendor"), ask(OpenTofu)
+	c.sites = sitesAt(secure.URL, c.sites.tofuKey)
 	_, err := c.Ensure(t.Context(), r)
 	expectError(t, err, "certificate")
 
@@ -194,7 +221,7 @@ func TestDownloadsChooseTheRequestsProxy(t *testing.T) {
 	web, err := newDownloader(environment{"https_proxy=http://127.0.0.1:3128", "NO_PROXY=direct.test"}, time.Minute)
 	must(t, err)
 	for _, host := range []string{"proxied.test", "direct.test"} {
-		proxy, err := web.base.(*http.Transport).Proxy(httptest.NewRequest(http.MethodGet, "https://"+host, nil))
+		proxy, err := web.client.Transport.(*http.Transport).Proxy(httptest.NewRequest(http.MethodGet, "https://"+host, nil))
 		if err != nil || (proxy != nil) != strings.HasPrefix(host, "proxied") {
 			t.Errorf("%s goes through %v, %v", host, proxy, err)
 		}
