@@ -11,31 +11,31 @@ import (
 	"github.com/labstack/echo/v4"
 	"gopkg.in/yaml.v3"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 // Beside the roles, a route may be open to these.
 const (
-	anyone   engine.Role = "anyone"
-	signedIn engine.Role = "signed-in"
+	anyone   access.Role = "anyone"
+	signedIn access.Role = "signed-in"
 )
 
 // callerKey holds the token's holder in a request's context.
 const callerKey = "caller"
 
 // routeRoles maps "METHOD /path" to its x-role, so that the description is the rule.
-var routeRoles = sync.OnceValue(func() map[string]engine.Role {
+var routeRoles = sync.OnceValue(func() map[string]access.Role {
 	var described struct {
 		Paths map[string]map[string]yaml.Node
 	}
 	if err := yaml.Unmarshal(description, &described); err != nil {
 		panic(fmt.Errorf("read openapi.yaml: %w", err))
 	}
-	roles, parameter := map[string]engine.Role{"GET " + prefix + "/openapi.yaml": anyone}, regexp.MustCompile(`\{(\w+)\}`)
+	roles, parameter := map[string]access.Role{"GET " + prefix + "/openapi.yaml": anyone}, regexp.MustCompile(`\{(\w+)\}`)
 	for path, operations := range described.Paths {
 		for method, node := range operations {
 			var operation struct {
-				Role engine.Role `yaml:"x-role"`
+				Role access.Role `yaml:"x-role"`
 			}
 			if node.Decode(&operation) == nil {
 				roles[strings.ToUpper(method)+" "+prefix+parameter.ReplaceAllString(path, ":$1")] = operation.Role
@@ -53,7 +53,7 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		if role == anyone || !strings.HasPrefix(c.Path(), prefix) {
 			return next(c)
 		}
-		holder, err := h.engine.Authenticate(c.Request().Context(), bearerToken(c.Request()))
+		holder, err := h.engine.Access.Authenticate(c.Request().Context(), bearerToken(c.Request()))
 		if err != nil {
 			return err
 		}
@@ -62,10 +62,10 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		c.Set(callerKey, holder)
 		space := pathParameter(c, "space")
 		switch space {
-		case engine.AllSpaces:
+		case access.AllSpaces:
 			return echo.NewHTTPError(http.StatusNotFound, `there is no space "*"; what concerns all spaces has routes of its own`)
 		case "":
-			space = engine.AllSpaces
+			space = access.AllSpaces
 		}
 		if role == "" {
 			return echo.ErrMethodNotAllowed
@@ -94,7 +94,7 @@ func bearerToken(request *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-func caller(c echo.Context, space string) engine.Caller {
-	holder, _ := c.Get(callerKey).(engine.Caller)
+func caller(c echo.Context, space string) access.Caller {
+	holder, _ := c.Get(callerKey).(access.Caller)
 	return holder.In(space)
 }

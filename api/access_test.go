@@ -16,7 +16,7 @@ import (
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 // Callers are written ROLE@SPACE. The routes are asked about the space "default".
@@ -163,12 +163,12 @@ func TestEveryRouteIsDescribedAndInTheTable(t *testing.T) {
 
 func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 	f := newFixture(t)
-	root, err := f.engine.Authenticate(t.Context(), f.engine.AdminToken())
-	check(t, err, f.engine.CreateSpace(t.Context(), root, "other"))
+	root, err := f.engine.Access.Authenticate(t.Context(), f.engine.Access.AdminToken())
+	check(t, err, f.engine.Spaces.Create(t.Context(), root, "other"))
 	for i, who := range everybody {
-		var token engine.NewToken
+		var token access.NewToken
 		if role, space, ok := strings.Cut(who, "@"); ok {
-			token, err = f.engine.CreateToken(t.Context(), root.In(space), engine.TokenRequest{Name: "t" + strconv.Itoa(i), Role: engine.Role(role)})
+			token, err = f.engine.Access.CreateToken(t.Context(), root.In(space), access.TokenRequest{Name: "t" + strconv.Itoa(i), Role: access.Role(role)})
 			check(t, err)
 		}
 		for route, allowed := range admitted {

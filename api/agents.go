@@ -6,18 +6,19 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/fault"
 )
 
 func (h *handlers) ListAgents(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(agents []engine.Agent) wire.AgentList {
+	return answer(c, http.StatusOK, func(agents []agents.Agent) wire.AgentList {
 		return wire.AgentList{Items: convertAll(agents, h.wireAgent)}
-	})(h.engine.Agents(c.Request().Context(), caller(c, space)))
+	})(h.engine.Agents.List(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) GetAgent(c echo.Context, space, name string) error {
-	named := pick("agent", name, func(agent engine.Agent) bool { return agent.Name == name })
-	return answer(c, http.StatusOK, h.wireAgent)(named(h.engine.Agents(c.Request().Context(), caller(c, space))))
+	named := pick("agent", name, func(agent agents.Agent) bool { return agent.Name == name })
+	return answer(c, http.StatusOK, h.wireAgent)(named(h.engine.Agents.List(c.Request().Context(), caller(c, space))))
 }
 
 func (h *handlers) ChangeAgent(c echo.Context, space, name string) error {
@@ -25,8 +26,8 @@ func (h *handlers) ChangeAgent(c echo.Context, space, name string) error {
 	if err != nil {
 		return err
 	} else if body.Labels == nil {
-		return badField("labels", `the field "labels" is required; send [] for none`)
-	} else if err := h.engine.LabelAgent(c.Request().Context(), caller(c, space), name, body.Labels); err != nil {
+		return fault.Field("labels", `the field "labels" is required; send [] for none`)
+	} else if err := h.engine.Agents.SetLabels(c.Request().Context(), caller(c, space), name, body.Labels); err != nil {
 		return err
 	}
 	return h.GetAgent(c, space, name)
@@ -37,21 +38,21 @@ func (h *handlers) CreateAgent(c echo.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	request := engine.AgentRequest{Name: body.Name, Replace: body.Replace}
+	request := agents.Request{Name: body.Name, Replace: body.Replace}
 	// Here an empty list keeps the labels.
 	if len(body.Labels) > 0 {
 		request.Labels = body.Labels
 	}
-	return answer(c, http.StatusCreated, func(made engine.NewAgent) wire.NewAgent {
+	return answer(c, http.StatusCreated, func(made agents.Created) wire.NewAgent {
 		return wire.NewAgent{Name: made.Name, Labels: append([]string{}, made.Labels...), Token: made.Token}
-	})(h.engine.CreateAgent(c.Request().Context(), caller(c, space), request))
+	})(h.engine.Agents.Create(c.Request().Context(), caller(c, space), request))
 }
 
 func (h *handlers) RemoveAgent(c echo.Context, space, name string, params wire.RemoveAgentParams) error {
-	return done(c, h.engine.RemoveAgent(c.Request().Context(), caller(c, space), name, params.Force))
+	return done(c, h.engine.Agents.Remove(c.Request().Context(), caller(c, space), name, params.Force))
 }
 
-func (h *handlers) wireAgent(agent engine.Agent) wire.Agent {
+func (h *handlers) wireAgent(agent agents.Agent) wire.Agent {
 	if agent.BuiltIn {
 		agent.Release = h.process.Version
 	}

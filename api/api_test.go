@@ -70,7 +70,7 @@ func newFixture(t *testing.T, adjust ...func(*engine.Config, *api.Process)) *fix
 	server := httptest.NewServer(api.New(f.engine, process))
 	t.Cleanup(server.Close)
 	f.url = server.URL
-	f.client, err = client.New(client.Config{URL: server.URL + "/", Token: f.engine.AdminToken()})
+	f.client, err = client.New(client.Config{URL: server.URL + "/", Token: f.engine.Access.AdminToken()})
 	tree := t.TempDir()
 	check(t, err, os.WriteFile(filepath.Join(tree, "main.tf"), nil, 0o644))
 	var archive bytes.Buffer
@@ -92,7 +92,7 @@ func (f *fixture) start(name string, inputs wire.Values) wire.Environment {
 // reachGate plays the agent of the next run, whose plan gets the digest "d1".
 func (f *fixture) reachGate() {
 	f.t.Helper()
-	ctx, agent := f.t.Context(), f.engine.LocalSession()
+	ctx, agent := f.t.Context(), f.engine.Dispatch.LocalSession()
 	lease, err := agent.Claim(ctx, "request")
 	check(f.t, err,
 		agent.SavePlan(ctx, lease.Token, grain.Plan{Digest: "d1", JSON: json.RawMessage("{}"), Bundle: []byte("bundle")}),
@@ -115,12 +115,12 @@ func (f *fixture) call(authorization, method, path, body string) response {
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
 	check(f.t, err)
-	return response{reply.StatusCode, reply.Header.Get("Content-Type"), string(text)}
+	return response{status: reply.StatusCode, contentType: reply.Header.Get("Content-Type"), body: string(text)}
 }
 
 func (f *fixture) asAdmin(method, path, body string) response {
 	f.t.Helper()
-	return f.call("Bearer "+f.engine.AdminToken(), method, path, body)
+	return f.call("Bearer "+f.engine.Access.AdminToken(), method, path, body)
 }
 
 func TestEveryRouteNeedsTheToken(t *testing.T) {
@@ -132,7 +132,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	if len(description.Paths) == 0 {
 		t.Fatal("the served description has no paths")
 	}
-	token := f.engine.AdminToken()
+	token := f.engine.Access.AdminToken()
 	for path, operations := range description.Paths {
 		delete(operations, "parameters")
 		for method, node := range operations {

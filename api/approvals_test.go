@@ -55,7 +55,7 @@ grains:
 // deploy plays the agent of the next run, which gives its grain the output "all".
 func (f *fixture) deploy(all string) {
 	f.t.Helper()
-	ctx, agent := f.t.Context(), f.engine.LocalSession()
+	ctx, agent := f.t.Context(), f.engine.Dispatch.LocalSession()
 	lease, err := agent.Claim(ctx, rand.Text())
 	check(f.t, err)
 	stored, err := agent.State(ctx, lease.Token)

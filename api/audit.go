@@ -6,7 +6,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/paging"
 )
 
 func (h *handlers) ListAudit(c echo.Context, space string, params wire.ListAuditParams) error {
@@ -14,16 +15,16 @@ func (h *handlers) ListAudit(c echo.Context, space string, params wire.ListAudit
 	if err != nil {
 		return err
 	}
-	filter := engine.AuditFilter{Actor: params.Actor, Action: params.Action, Search: params.Search}
-	return answer(c, http.StatusOK, wireAudit)(h.engine.AuditLog(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
+	filter := access.AuditFilter{Actor: params.Actor, Action: params.Action, Search: params.Search}
+	return answer(c, http.StatusOK, wireAudit)(h.engine.Access.AuditLog(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
 }
 
 func (h *handlers) ListAccountAudit(c echo.Context, params wire.ListAccountAuditParams) error {
-	return h.ListAudit(c, engine.AllSpaces, wire.ListAuditParams(params))
+	return h.ListAudit(c, access.AllSpaces, wire.ListAuditParams(params))
 }
 
-func wireAudit(page engine.Page[engine.AuditEntry]) wire.AuditPage {
-	return wire.AuditPage{Next: page.Next, Items: convertAll(page.Items, func(entry engine.AuditEntry) wire.AuditEntry {
+func wireAudit(page paging.Page[access.AuditEntry]) wire.AuditPage {
+	return wire.AuditPage{Next: page.Next, Items: convertAll(page.Items, func(entry access.AuditEntry) wire.AuditEntry {
 		return wire.AuditEntry{
 			At: entry.At, Space: entry.Space, Actor: entry.Actor, Action: entry.Action,
 			Target: entry.Target, EnvironmentID: entry.EnvironmentID, Detail: entry.Detail,

@@ -7,7 +7,9 @@ import (
 
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/paging"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 func (h *handlers) ListBlueprints(c echo.Context, space string, params wire.ListBlueprintsParams) error {
@@ -15,14 +17,14 @@ func (h *handlers) ListBlueprints(c echo.Context, space string, params wire.List
 	if err != nil {
 		return err
 	}
-	return answer(c, http.StatusOK, func(page engine.Page[engine.Blueprint]) wire.BlueprintPage {
+	return answer(c, http.StatusOK, func(page paging.Page[catalog.Blueprint]) wire.BlueprintPage {
 		return wire.BlueprintPage{Items: convertAll(page.Items, wireBlueprint), Next: page.Next}
-	})(h.engine.Blueprints(c.Request().Context(), caller(c, space), params.Repository, params.Cursor, limit))
+	})(h.engine.Catalog.Blueprints(c.Request().Context(), caller(c, space), params.Repository, params.Cursor, limit))
 }
 
 func (h *handlers) GetBlueprint(c echo.Context, space, name string, params wire.GetBlueprintParams) error {
-	ref := engine.BlueprintRef{Name: name, Repository: params.Repository, Branch: params.Branch, Commit: params.Commit}
-	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Blueprint(c.Request().Context(), caller(c, space), ref))
+	ref := catalog.BlueprintRef{Name: name, Repository: params.Repository, Branch: params.Branch, Commit: params.Commit}
+	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Catalog.Blueprint(c.Request().Context(), caller(c, space), ref))
 }
 
 func (h *handlers) ChangeBlueprint(c echo.Context, space, name string, params wire.ChangeBlueprintParams) error {
@@ -30,17 +32,17 @@ func (h *handlers) ChangeBlueprint(c echo.Context, space, name string, params wi
 	if err != nil {
 		return err
 	}
-	ref, change := engine.BlueprintRef{Name: name, Repository: params.Repository}, engine.PolicyChange{
+	ref, change := catalog.BlueprintRef{Name: name, Repository: params.Repository}, catalog.PolicyChange{
 		Published: request.Published, DefaultDuration: request.DefaultDuration, MaxDuration: request.MaxDuration, MaxEnvironments: request.MaxEnvironments,
 	}
-	return answer(c, http.StatusOK, wireBlueprint)(h.engine.ChangePolicy(c.Request().Context(), caller(c, space), ref, change))
+	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Catalog.ChangePolicy(c.Request().Context(), caller(c, space), ref, change))
 }
 
-func wireBlueprint(b engine.Blueprint) wire.Blueprint {
+func wireBlueprint(b catalog.Blueprint) wire.Blueprint {
 	view := wire.Blueprint{
 		Name: b.Name, Repository: b.Repository, Path: b.Path, Commit: b.Commit, DisplayName: b.DisplayName, Description: b.Description,
 		Published: b.Published, Valid: b.Valid, Labels: b.Labels, Kinds: b.Kinds(), Text: b.Text, Instructions: b.Instructions, ETag: etag(b.Version),
-		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxDuration: engine.LimitText(b.MaxDuration),
+		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxDuration: spaces.LimitText(b.MaxDuration),
 		MaxEnvironments: b.MaxEnvironments, LiveEnvironments: b.LiveEnvironments,
 		Inputs: convertAll(b.Inputs, wireInput), Outputs: append([]string{}, b.Outputs...), Grains: map[string]wire.BlueprintGrain{},
 		Diagnostics: convertAll(b.Diagnostics, func(d blueprint.Diagnostic) wire.Diagnostic {
@@ -53,7 +55,7 @@ func wireBlueprint(b engine.Blueprint) wire.Blueprint {
 	return view
 }
 
-func wireInput(in engine.Input) wire.BlueprintInput {
+func wireInput(in spaces.Input) wire.BlueprintInput {
 	view := wire.BlueprintInput{
 		Name: in.Name, Type: string(in.Type), Style: string(in.Style), Description: in.Description,
 		Required: in.Required, Sensitive: in.Sensitive, AllowedValues: in.AllowedValues, Pattern: in.Pattern,

@@ -9,7 +9,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/teardown"
 )
 
 const maxIdempotencyKey = 255
@@ -20,11 +23,11 @@ func (h *handlers) StartEnvironment(c echo.Context, space string, params wire.St
 	case err != nil:
 		return err
 	case request.Blueprint == "":
-		return badField("blueprint", `the field "blueprint" is required`)
+		return fault.Field("blueprint", `the field "blueprint" is required`)
 	case len(params.IdempotencyKey) > maxIdempotencyKey:
-		return badField("Idempotency-Key", "an Idempotency-Key may have %d bytes at most", maxIdempotencyKey)
+		return fault.Field("Idempotency-Key", "an Idempotency-Key may have %d bytes at most", maxIdempotencyKey)
 	}
-	launch := engine.Launch{
+	launch := envs.Launch{
 		Blueprint: request.Blueprint, Repository: request.Repository, Branch: request.Branch, Commit: request.Commit,
 		Name: request.Name, Duration: request.Duration, NoExpiry: request.NoExpiry, Inputs: request.Inputs,
 		Agent: request.Agent, Shell: request.Shell, Snapshots: map[string]string{}, IdempotencyKey: params.IdempotencyKey,
@@ -33,7 +36,7 @@ func (h *handlers) StartEnvironment(c echo.Context, space string, params wire.St
 	if file := request.File; file != nil {
 		launch.File, launch.Source, launch.Snapshots[""] = cmp.Or(file.Path, request.Blueprint), file.Content, file.Snapshot
 	}
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Launch(c.Request().Context(), caller(c, space), launch))
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.Launch(c.Request().Context(), caller(c, space), launch))
 }
 
 // DeleteEnvironment reads a body too, rather than destroy what one asks it to release.
@@ -45,42 +48,42 @@ func (h *handlers) DeleteEnvironment(c echo.Context, space, id string) error {
 }
 
 func (h *handlers) EndEnvironment(c echo.Context, space, id string) error {
-	return command(c, http.StatusAccepted, func(request wire.EndRequest) (engine.Environment, error) {
+	return command(c, http.StatusAccepted, func(request wire.EndRequest) (envs.Environment, error) {
 		source := update(wire.UpdateRequest{File: request.File, Stores: request.Stores})
-		end := engine.End{
+		end := teardown.End{
 			Force: request.Force, Release: request.Release, Shell: request.Shell, Options: request.Options, AlreadyGone: request.AlreadyGone,
 			File: source.File, Source: source.Source, Snapshots: source.Snapshots, Latest: request.Latest,
 		}
-		return h.engine.End(c.Request().Context(), caller(c, space), id, end)
+		return h.engine.Teardown.End(c.Request().Context(), caller(c, space), id, end)
 	})
 }
 
 func (h *handlers) CancelEnvironment(c echo.Context, space, id string) error {
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Cancel(c.Request().Context(), caller(c, space), id))
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.Cancel(c.Request().Context(), caller(c, space), id))
 }
 
 func (h *handlers) RetryEnvironment(c echo.Context, space, id string) error {
-	return command(c, http.StatusAccepted, func(request wire.RetryRequest) (engine.Environment, error) {
-		retry := engine.Retry{Grain: request.Grain, AgentIsDead: request.AgentIsDead, AlreadyGone: request.AlreadyGone, Shell: request.Shell}
-		return h.engine.Retry(c.Request().Context(), caller(c, space), id, retry)
+	return command(c, http.StatusAccepted, func(request wire.RetryRequest) (envs.Environment, error) {
+		retry := envs.Retry{Grain: request.Grain, AgentIsDead: request.AgentIsDead, AlreadyGone: request.AlreadyGone, Shell: request.Shell}
+		return h.engine.Envs.Retry(c.Request().Context(), caller(c, space), id, retry)
 	})
 }
 
 func (h *handlers) ExtendEnvironment(c echo.Context, space, id string) error {
-	return command(c, http.StatusOK, func(request wire.ExtendRequest) (engine.Environment, error) {
-		return h.engine.Extend(c.Request().Context(), caller(c, space), id, request.Duration)
+	return command(c, http.StatusOK, func(request wire.ExtendRequest) (envs.Environment, error) {
+		return h.engine.Envs.Extend(c.Request().Context(), caller(c, space), id, request.Duration)
 	})
 }
 
 func (h *handlers) ApprovePlan(c echo.Context, space, id, grain string) error {
-	return judge(c, grain, func(verdict engine.Answer) (engine.Environment, error) {
-		return h.engine.Approve(c.Request().Context(), caller(c, space), id, verdict)
+	return judge(c, grain, func(verdict gates.Answer) (envs.Environment, error) {
+		return h.engine.Gates.Approve(c.Request().Context(), caller(c, space), id, verdict)
 	})
 }
 
 func (h *handlers) RejectPlan(c echo.Context, space, id, grain string) error {
-	return judge(c, grain, func(verdict engine.Answer) (engine.Environment, error) {
-		return h.engine.Reject(c.Request().Context(), caller(c, space), id, verdict)
+	return judge(c, grain, func(verdict gates.Answer) (envs.Environment, error) {
+		return h.engine.Gates.Reject(c.Request().Context(), caller(c, space), id, verdict)
 	})
 }
 
@@ -90,18 +93,18 @@ type verdictBody struct {
 	Digest json.RawMessage `json:"digest"`
 }
 
-func judge(c echo.Context, grain string, do func(engine.Answer) (engine.Environment, error)) error {
-	return command(c, http.StatusAccepted, func(request verdictBody) (engine.Environment, error) {
-		verdict := engine.Answer{Grain: grain, Comment: request.Comment, Shell: request.Shell}
+func judge(c echo.Context, grain string, do func(gates.Answer) (envs.Environment, error)) error {
+	return command(c, http.StatusAccepted, func(request verdictBody) (envs.Environment, error) {
+		verdict := gates.Answer{Grain: grain, Comment: request.Comment, Shell: request.Shell}
 		if request.Digest != nil && (json.Unmarshal(request.Digest, &verdict.Digest) != nil || verdict.Digest == "") {
-			return engine.Environment{}, echo.NewHTTPError(http.StatusConflict, `"digest" names no plan; send the grain's plan_digest`)
+			return envs.Environment{}, echo.NewHTTPError(http.StatusConflict, `"digest" names no plan; send the grain's plan_digest`)
 		}
 		return do(verdict)
 	})
 }
 
 // command answers a request that has a body with the environment as it leaves it.
-func command[T any](c echo.Context, status int, do func(T) (engine.Environment, error)) error {
+func command[T any](c echo.Context, status int, do func(T) (envs.Environment, error)) error {
 	request, err := readBody[T](c)
 	if err != nil {
 		return err

@@ -13,12 +13,12 @@ import (
 
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 func (f *fixture) developer(name string) *client.Client {
 	f.t.Helper()
-	c, err := client.New(client.Config{URL: f.url, Token: f.tokenFor(name, engine.Developer)})
+	c, err := client.New(client.Config{URL: f.url, Token: f.tokenFor(name, access.Developer)})
 	check(f.t, err)
 	return c
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 )
 
-func wireEnvironment(env engine.Environment) wire.Environment {
+func wireEnvironment(env envs.Environment) wire.Environment {
 	grains := make(map[string]wire.Grain, len(env.Grains))
 	for position, g := range env.Grains {
 		view := wire.Grain{

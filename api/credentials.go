@@ -6,18 +6,18 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 func (h *handlers) ListCredentials(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(credentials []engine.Credential) wire.CredentialList {
+	return answer(c, http.StatusOK, func(credentials []spaces.Credential) wire.CredentialList {
 		return wire.CredentialList{Items: convertAll(credentials, wireCredential)}
-	})(h.engine.Credentials(c.Request().Context(), caller(c, space)))
+	})(h.engine.Spaces.Credentials(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) GetCredential(c echo.Context, space, name string) error {
-	named := pick("credential", name, func(credential engine.Credential) bool { return credential.Name == name })
-	return answer(c, http.StatusOK, wireCredential)(named(h.engine.Credentials(c.Request().Context(), caller(c, space))))
+	named := pick("credential", name, func(credential spaces.Credential) bool { return credential.Name == name })
+	return answer(c, http.StatusOK, wireCredential)(named(h.engine.Spaces.Credentials(c.Request().Context(), caller(c, space))))
 }
 
 func (h *handlers) SetCredential(c echo.Context, space, name string) error {
@@ -25,14 +25,14 @@ func (h *handlers) SetCredential(c echo.Context, space, name string) error {
 	if err != nil {
 		return err
 	}
-	change := engine.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values, Keep: body.Keep}
-	return answer(c, http.StatusOK, wireCredential)(h.engine.SetCredential(c.Request().Context(), caller(c, space), change))
+	change := spaces.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values, Keep: body.Keep}
+	return answer(c, http.StatusOK, wireCredential)(h.engine.Spaces.SetCredential(c.Request().Context(), caller(c, space), change))
 }
 
 func (h *handlers) RemoveCredential(c echo.Context, space, name string) error {
-	return done(c, h.engine.RemoveCredential(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Spaces.RemoveCredential(c.Request().Context(), caller(c, space), name))
 }
 
-func wireCredential(c engine.Credential) wire.Credential {
+func wireCredential(c spaces.Credential) wire.Credential {
 	return wire.Credential{Name: c.Name, Type: c.Type, Description: c.Description, Variables: c.Variables, UpdatedAt: c.UpdatedAt, ETag: etag(c.Version)}
 }

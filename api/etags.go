@@ -9,7 +9,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 func etag(version string) string { return strconv.Quote(version) }
@@ -18,25 +23,25 @@ func etag(version string) string { return strconv.Quote(version) }
 func setETag[T any](c echo.Context, result T) {
 	var version string
 	switch thing := any(result).(type) {
-	case engine.Environment:
+	case envs.Environment:
 		version = thing.Version()
-	case engine.Blueprint:
+	case catalog.Blueprint:
 		version = thing.Version
-	case engine.Repository:
+	case catalog.Repository:
 		version = thing.Version
-	case engine.Agent:
+	case agents.Agent:
 		version = thing.Version
-	case engine.Parameter:
+	case spaces.Parameter:
 		version = thing.Version
-	case engine.Credential:
+	case spaces.Credential:
 		version = thing.Version
-	case engine.User:
+	case access.User:
 		version = thing.Version
-	case engine.UserRemoval:
+	case access.UserRemoval:
 		version = thing.Version
-	case engine.Grants:
+	case access.Grants:
 		version = thing.Version
-	case engine.SpaceLimits:
+	case spaces.Limits:
 		version = thing.Version
 	default:
 		return
@@ -55,7 +60,7 @@ func versionSeen(request *http.Request) (string, error) {
 	} else if match := oneETag.FindStringSubmatch(given[0]); match != nil && len(given) == 1 {
 		return match[1], nil
 	}
-	return "", badField("If-Match", `If-Match must be one ETag as a reply gave it, with its quotes, such as "3"`)
+	return "", fault.Field("If-Match", `If-Match must be one ETag as a reply gave it, with its quotes, such as "3"`)
 }
 
 // pick finds one item of a list.

@@ -18,7 +18,7 @@ func (f *fixture) conditional(ifMatch, method, path, body string) (response, str
 	f.t.Helper()
 	request, err := http.NewRequestWithContext(f.t.Context(), method, f.url+"/api/v1"+path, strings.NewReader(body))
 	check(f.t, err)
-	request.Header.Set("Authorization", "Bearer "+f.engine.AdminToken())
+	request.Header.Set("Authorization", "Bearer "+f.engine.Access.AdminToken())
 	if ifMatch != "" {
 		request.Header.Set("If-Match", ifMatch)
 	}
@@ -87,7 +87,7 @@ func TestAStaleEditIsRefusedAndSaysWhatChanged(t *testing.T) {
 
 func TestAnEnvironmentsTagIsItsIDAndRevision(t *testing.T) {
 	f := newFixture(t)
-	ctx, agent, path := t.Context(), f.engine.LocalSession(), environments+"/demo"
+	ctx, agent, path := t.Context(), f.engine.Dispatch.LocalSession(), environments+"/demo"
 	ended := f.start("demo", nil)
 	f.asAdmin(http.MethodDelete, path, "")
 	id := f.start("demo", nil).ID

@@ -6,7 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 const keysPath = "/.well-known/jwks.json"
@@ -25,13 +25,13 @@ type discovery struct {
 func (h *handlers) addIssuer(router *echo.Echo) {
 	router.GET("/.well-known/openid-configuration", func(c echo.Context) error {
 		return c.JSON(http.StatusOK, discovery{
-			Issuer: h.engine.Issuer(), Keys: h.engine.Issuer() + keysPath,
+			Issuer: h.engine.Issuer.URL, Keys: h.engine.Issuer.URL + keysPath,
 			ResponseTypes: []string{"id_token"}, SubjectTypes: []string{"public"}, Algorithms: []string{"RS256"},
 			Claims: []string{"iss", "sub", "aud", "exp", "iat", "nbf", "jti", "space", "environment_id", "grain", "action", "owner", "owner_id"},
 		})
 	})
 	router.GET(keysPath, func(c echo.Context) error {
-		keys, err := h.engine.IssuerKeys(c.Request().Context())
+		keys, err := h.engine.Issuer.Keys(c.Request().Context())
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (h *handlers) addIssuer(router *echo.Echo) {
 func (h *handlers) RotateIssuerKey(c echo.Context) error {
 	rotation, err := readBody[wire.IssuerRotation](c)
 	if err == nil {
-		err = h.engine.RotateIssuerKey(c.Request().Context(), caller(c, engine.AllSpaces), rotation.Revoke)
+		err = h.engine.Issuer.RotateKey(c.Request().Context(), caller(c, access.AllSpaces), rotation.Revoke)
 	}
 	return done(c, err)
 }

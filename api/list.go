@@ -9,7 +9,8 @@ import (
 
 	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/paging"
 )
 
 func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.ListEnvironmentsParams) error {
@@ -17,19 +18,19 @@ func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.Li
 	if err != nil {
 		return err
 	}
-	filter := engine.Filter{WithEnded: params.All, Owner: params.Owner, Blueprint: params.Blueprint, Labels: params.Label}
+	filter := envs.Filter{WithEnded: params.All, Owner: params.Owner, Blueprint: params.Blueprint, Labels: params.Label}
 	for _, statuses := range params.Status {
 		filter.Statuses = append(filter.Statuses, strings.Split(statuses, ",")...)
 	}
 	if params.Brief {
-		return answer(c, http.StatusOK, func(page engine.Page[engine.Summary]) wire.EnvironmentPage {
-			return wire.EnvironmentPage{Items: convertAll(page.Items, func(s engine.Summary) wire.Environment { return wireSummary(space, s) }), Next: page.Next}
-		})(h.engine.Summaries(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
+		return answer(c, http.StatusOK, func(page paging.Page[envs.Summary]) wire.EnvironmentPage {
+			return wire.EnvironmentPage{Items: convertAll(page.Items, func(s envs.Summary) wire.Environment { return wireSummary(space, s) }), Next: page.Next}
+		})(h.engine.Envs.Summaries(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
 	}
 	// The engine ends a page of large environments early, so the reply may take several.
 	listed := jsonlist.New(c.Response(), `{"items":[`)
 	for cursor := params.Cursor; ; {
-		page, err := h.engine.Environments(c.Request().Context(), caller(c, space), filter, cursor, limit-listed.Count)
+		page, err := h.engine.Envs.List(c.Request().Context(), caller(c, space), filter, cursor, limit-listed.Count)
 		for i := 0; i < len(page.Items) && err == nil; i++ {
 			err = jsonlist.Add(listed, wireEnvironment(page.Items[i]))
 		}
@@ -43,7 +44,7 @@ func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.Li
 	}
 }
 
-func wireSummary(space string, s engine.Summary) wire.Environment {
+func wireSummary(space string, s envs.Summary) wire.Environment {
 	return wire.Environment{
 		ID: s.ID, Name: s.Name, Space: space, Blueprint: s.Blueprint, Owner: s.Owner,
 		Status: wire.EnvironmentStatus(s.Status), Reason: s.Reason, Revision: s.Revision, Sequence: s.Sequence,

@@ -75,5 +75,5 @@ func TestLogHasRequestsAndPanicsAndNoSecret(t *testing.T) {
 	mentions(t, string(log), true,
 		"method=POST route=/api/v1/spaces/:space/environments status=202 caller=admin duration=", `status=401 caller=""`,
 		"name=demo from=launching to=awaiting_approval", "panic: a bug", "route=/api/v1/server/stop status=500")
-	mentions(t, string(log), false, "marker", f.engine.AdminToken(), "healthz", "environments/:id")
+	mentions(t, string(log), false, "marker", f.engine.Access.AdminToken(), "healthz", "environments/:id")
 }

@@ -6,17 +6,19 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 func (h *handlers) ListParameters(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(parameters []engine.Parameter) wire.ParameterList {
+	return answer(c, http.StatusOK, func(parameters []spaces.Parameter) wire.ParameterList {
 		return wire.ParameterList{Items: convertAll(parameters, wireParameter)}
-	})(h.engine.Parameters(c.Request().Context(), caller(c, space)))
+	})(h.engine.Spaces.Parameters(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) GetParameter(c echo.Context, space, name string) error {
-	return answer(c, http.StatusOK, wireParameter)(h.engine.Parameter(c.Request().Context(), caller(c, space), name))
+	return answer(c, http.StatusOK, wireParameter)(h.engine.Spaces.Parameter(c.Request().Context(), caller(c, space), name))
 }
 
 func (h *handlers) SetParameter(c echo.Context, space, name string) error {
@@ -28,35 +30,35 @@ func (h *handlers) SetParameter(c echo.Context, space, name string) error {
 	if err != nil {
 		return err
 	} else if body.Value == nil {
-		return badField("value", `the field "value" is required`)
+		return fault.Field("value", `the field "value" is required`)
 	}
-	change := engine.ParameterChange{Name: name, Value: body.Value, Sensitive: body.Sensitive, Description: body.Description}
-	return answer(c, http.StatusOK, wireParameter)(h.engine.SetParameter(c.Request().Context(), caller(c, space), change))
+	change := spaces.ParameterChange{Name: name, Value: body.Value, Sensitive: body.Sensitive, Description: body.Description}
+	return answer(c, http.StatusOK, wireParameter)(h.engine.Spaces.SetParameter(c.Request().Context(), caller(c, space), change))
 }
 
 func (h *handlers) RemoveParameter(c echo.Context, space, name string) error {
-	return done(c, h.engine.RemoveParameter(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Spaces.RemoveParameter(c.Request().Context(), caller(c, space), name))
 }
 
 func (h *handlers) ListAccountParameters(c echo.Context) error {
-	return h.ListParameters(c, engine.AllSpaces)
+	return h.ListParameters(c, access.AllSpaces)
 }
 
 func (h *handlers) GetAccountParameter(c echo.Context, name string) error {
-	return h.GetParameter(c, engine.AllSpaces, name)
+	return h.GetParameter(c, access.AllSpaces, name)
 }
 
 func (h *handlers) SetAccountParameter(c echo.Context, name string) error {
-	return h.SetParameter(c, engine.AllSpaces, name)
+	return h.SetParameter(c, access.AllSpaces, name)
 }
 
 func (h *handlers) RemoveAccountParameter(c echo.Context, name string) error {
-	return h.RemoveParameter(c, engine.AllSpaces, name)
+	return h.RemoveParameter(c, access.AllSpaces, name)
 }
 
-func wireParameter(p engine.Parameter) wire.Parameter {
+func wireParameter(p spaces.Parameter) wire.Parameter {
 	scope := "space"
-	if p.Scope == engine.AllSpaces {
+	if p.Scope == access.AllSpaces {
 		scope = "account"
 	}
 	return wire.Parameter{Name: p.Name, Value: p.Value, Sensitive: p.Sensitive, Description: p.Description, Scope: scope, UpdatedAt: p.UpdatedAt, ETag: etag(p.Version)}

@@ -6,19 +6,20 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/gates"
 )
 
 func (h *handlers) ListRuns(c echo.Context, space, id, grain string) error {
-	runs, err := h.engine.Runs(c.Request().Context(), caller(c, space), id, grain)
+	runs, err := h.engine.Envs.Runs(c.Request().Context(), caller(c, space), id, grain)
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, wire.RunList{Items: convertAll(runs, func(run engine.Run) wire.Run {
+	return c.JSON(http.StatusOK, wire.RunList{Items: convertAll(runs, func(run envs.Run) wire.Run {
 		return wire.Run{
 			ID: run.ID, Action: run.Action, Agent: run.Agent, Outcome: run.Outcome,
 			QueuedAt: run.QueuedAt, StartedAt: timeOrNull(run.StartedAt), EndedAt: timeOrNull(run.EndedAt),
-			Steps: convertAll(run.Steps, func(step engine.Step) wire.Step {
+			Steps: convertAll(run.Steps, func(step envs.Step) wire.Step {
 				return wire.Step{Name: step.Name, StartedAt: step.StartedAt, EndedAt: timeOrNull(step.EndedAt)}
 			}),
 		}
@@ -26,11 +27,11 @@ func (h *handlers) ListRuns(c echo.Context, space, id, grain string) error {
 }
 
 func (h *handlers) GetInbox(c echo.Context, space string) error {
-	inbox, err := h.engine.Inbox(c.Request().Context(), caller(c, space))
+	inbox, err := h.engine.Gates.Inbox(c.Request().Context(), caller(c, space))
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, wire.Inbox{More: inbox.More, Items: convertAll(inbox.Questions, func(q engine.Question) wire.Question {
+	return c.JSON(http.StatusOK, wire.Inbox{More: inbox.More, Items: convertAll(inbox.Questions, func(q gates.Question) wire.Question {
 		return wire.Question{
 			EnvironmentID: q.EnvironmentID, Environment: q.Environment, Owner: q.Owner, Grain: q.Grain, Digest: q.Digest,
 			Since: q.Since, BeforeStart: q.BeforeStart, Removal: q.Removal, Message: q.Message, Refusal: q.Refusal,

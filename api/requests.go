@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/torq-env/torq/engine/fault"
 )
 
 const (
@@ -42,10 +44,10 @@ func readBody[T any](c echo.Context) (T, error) {
 	case errors.As(err, &tooLarge):
 		return body, echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d MiB", maxRequest>>20))
 	case errors.As(err, &mismatch) && mismatch.Field != "":
-		return body, badField(mismatch.Field, "the field %q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+		return body, fault.Field(mismatch.Field, "the field %q cannot be a JSON %s", mismatch.Field, mismatch.Value)
 	}
 	if quoted, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
-		return body, badField(strings.Trim(quoted, `"`), "this route takes no field %s", quoted)
+		return body, fault.Field(strings.Trim(quoted, `"`), "this route takes no field %s", quoted)
 	}
 	return body, badRequest("the request is not the JSON that this route takes: %s", strings.TrimPrefix(err.Error(), "json: "))
 }
@@ -66,7 +68,7 @@ const (
 // pageLimit gives the default for a limit that was left out.
 func pageLimit(limit int) (int, error) {
 	if limit < 0 || limit > maxPage {
-		return 0, badField("limit", "limit must be from 1 to %d", maxPage)
+		return 0, fault.Field("limit", "limit must be from 1 to %d", maxPage)
 	}
 	return cmp.Or(limit, defaultPage), nil
 }

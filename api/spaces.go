@@ -6,17 +6,18 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 func (h *handlers) ListSpaces(c echo.Context) error {
-	return answer(c, http.StatusOK, wireSpaces)(h.engine.Spaces(c.Request().Context(), caller(c, engine.AllSpaces)))
+	return answer(c, http.StatusOK, wireSpaces)(h.engine.Spaces.List(c.Request().Context(), caller(c, access.AllSpaces)))
 }
 
 func (h *handlers) CreateSpace(c echo.Context) error {
 	request, err := readBody[wire.SpaceRequest](c)
 	if err == nil {
-		err = h.engine.CreateSpace(c.Request().Context(), caller(c, engine.AllSpaces), request.Name)
+		err = h.engine.Spaces.Create(c.Request().Context(), caller(c, access.AllSpaces), request.Name)
 	}
 	if err != nil {
 		return err
@@ -25,11 +26,11 @@ func (h *handlers) CreateSpace(c echo.Context) error {
 }
 
 func (h *handlers) RemoveSpace(c echo.Context, space string) error {
-	return done(c, h.engine.RemoveSpace(c.Request().Context(), caller(c, engine.AllSpaces), space))
+	return done(c, h.engine.Spaces.Remove(c.Request().Context(), caller(c, access.AllSpaces), space))
 }
 
 func (h *handlers) GetSpaceLimits(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, wireLimits)(h.engine.SpaceLimits(c.Request().Context(), caller(c, space)))
+	return answer(c, http.StatusOK, wireLimits)(h.engine.Spaces.Limits(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) ChangeSpaceLimits(c echo.Context, space string) error {
@@ -37,18 +38,18 @@ func (h *handlers) ChangeSpaceLimits(c echo.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	return answer(c, http.StatusOK, wireLimits)(h.engine.ChangeSpaceLimits(c.Request().Context(), caller(c, space), engine.SpaceLimitsChange(change)))
+	return answer(c, http.StatusOK, wireLimits)(h.engine.Spaces.ChangeLimits(c.Request().Context(), caller(c, space), spaces.LimitsChange(change)))
 }
 
-func wireLimits(limits engine.SpaceLimits) wire.SpaceLimits {
+func wireLimits(limits spaces.Limits) wire.SpaceLimits {
 	return wire.SpaceLimits{
-		MaxDuration: engine.LimitText(limits.MaxDuration), MaxEnvironments: limits.MaxEnvironments, MaxPerOwner: limits.MaxPerOwner,
+		MaxDuration: spaces.LimitText(limits.MaxDuration), MaxEnvironments: limits.MaxEnvironments, MaxPerOwner: limits.MaxPerOwner,
 		LiveEnvironments: limits.Live.InSpace, ETag: etag(limits.Version),
 	}
 }
 
 func (h *handlers) ListGrants(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, wireGrants)(h.engine.Grants(c.Request().Context(), caller(c, space)))
+	return answer(c, http.StatusOK, wireGrants)(h.engine.Access.Grants(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) SetGrant(c echo.Context, space string) error {
@@ -56,15 +57,15 @@ func (h *handlers) SetGrant(c echo.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	return done(c, h.engine.SetGrant(c.Request().Context(), caller(c, space), engine.Grant{User: grant.User, Group: grant.Group, Role: engine.Role(grant.Role)}))
+	return done(c, h.engine.Access.SetGrant(c.Request().Context(), caller(c, space), access.Grant{User: grant.User, Group: grant.Group, Role: access.Role(grant.Role)}))
 }
 
-func wireSpaces(spaces []engine.Space) wire.SpaceList {
-	return wire.SpaceList{Items: convertAll(spaces, func(s engine.Space) wire.Space { return wire.Space{Name: s.Name, Role: wire.Role(s.Role)} })}
+func wireSpaces(list []spaces.Space) wire.SpaceList {
+	return wire.SpaceList{Items: convertAll(list, func(s spaces.Space) wire.Space { return wire.Space{Name: s.Name, Role: wire.Role(s.Role)} })}
 }
 
-func wireGrants(grants engine.Grants) wire.GrantList {
-	return wire.GrantList{Items: convertAll(grants.Items, func(g engine.Grant) wire.Grant {
+func wireGrants(grants access.Grants) wire.GrantList {
+	return wire.GrantList{Items: convertAll(grants.Items, func(g access.Grant) wire.Grant {
 		return wire.Grant{User: g.User, Group: g.Group, Role: string(g.Role)}
 	})}
 }

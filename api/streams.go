@@ -9,7 +9,7 @@ import (
 
 	"github.com/torq-env/torq/api/sse"
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 // doneEvent has data, since browsers drop an event without.
@@ -18,7 +18,7 @@ var doneEvent = sse.Event{Name: "done", Data: "{}"}
 func (h *handlers) StreamEnvironment(c echo.Context, space, id string, params wire.StreamEnvironmentParams) error {
 	after := cmp.Or(params.LastEventID, params.After)
 	return h.stream(c, space, func(patience time.Duration) (events []sse.Event, done bool, err error) {
-		env, err := h.engine.WatchEnvironment(c.Request().Context(), caller(c, space), id, after, patience)
+		env, err := h.engine.Envs.Watch(c.Request().Context(), caller(c, space), id, after, patience)
 		if id = env.ID; err == nil && env.Sequence > after {
 			after = env.Sequence
 			events, err = addEvent(events, after, "environment", wireEnvironment(env))
@@ -29,13 +29,13 @@ func (h *handlers) StreamEnvironment(c echo.Context, space, id string, params wi
 
 func (h *handlers) StreamLog(c echo.Context, space, ref string, params wire.StreamLogParams) error {
 	// A name may pass to another environment meanwhile.
-	env, err := h.engine.Environment(c.Request().Context(), caller(c, space), ref)
+	env, err := h.engine.Envs.Get(c.Request().Context(), caller(c, space), ref)
 	if err != nil {
 		return err
 	}
 	id, after := env.ID, cmp.Or(params.LastEventID, params.After)
 	return h.stream(c, space, func(patience time.Duration) (events []sse.Event, done bool, err error) {
-		log, err := h.engine.FollowLog(c.Request().Context(), caller(c, space), id, params.Grain, after, patience)
+		log, err := h.engine.Envs.FollowLog(c.Request().Context(), caller(c, space), id, params.Grain, after, patience)
 		for i := 0; i < len(log.Entries) && err == nil; i++ {
 			entry := log.Entries[i]
 			events, err = addEvent(events, entry.Position, "log", wireLogEntry(entry))
@@ -52,11 +52,11 @@ func (h *handlers) stream(c echo.Context, space string, next sse.Source) error {
 		if err != nil {
 			return nil, false, err
 		}
-		holder, err := h.engine.Authenticate(c.Request().Context(), bearerToken(c.Request()))
+		holder, err := h.engine.Access.Authenticate(c.Request().Context(), bearerToken(c.Request()))
 		if done {
 			events = append(events, doneEvent)
 		}
-		return events, done, cmp.Or(err, holder.In(space).Need(engine.Viewer))
+		return events, done, cmp.Or(err, holder.In(space).Need(access.Viewer))
 	})
 	if err == nil || !c.Response().Committed {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -42,7 +43,7 @@ const demoPath = "/api/v1" + environments + "/demo"
 func TestLogStreamResumesWithNothingLostOrRepeated(t *testing.T) {
 	f := newFixture(t)
 	f.start("demo", nil)
-	ctx, agent := t.Context(), f.engine.LocalSession()
+	ctx, agent := t.Context(), f.engine.Dispatch.LocalSession()
 	lease, err := agent.Claim(ctx, "request")
 	check(t, err)
 	var want, got []string
@@ -71,7 +72,7 @@ func TestLogStreamResumesWithNothingLostOrRepeated(t *testing.T) {
 	if check(t, err, <-written); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	tail := f.open(f.engine.AdminToken(), demoPath+"/logs/stream?after=1", "Last-Event-ID", "99")()
+	tail := f.open(f.engine.Access.AdminToken(), demoPath+"/logs/stream?after=1", "Last-Event-ID", "99")()
 	if !strings.HasPrefix(tail, "id: 100\nevent: log\ndata: {") || !strings.HasSuffix(tail, "}\n\nevent: done\ndata: {}\n\n") || strings.Count(tail, "id: ") != 1 {
 		t.Errorf("after Last-Event-ID: %q", tail)
 	}
@@ -117,7 +118,7 @@ func TestStreamEndsWithItsToken(t *testing.T) {
 			f := newFixture(t, func(c *engine.Config, _ *api.Process) {
 				c.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 			})
-			env, token := f.start("demo", nil), f.tokenFor("reader", engine.Viewer)
+			env, token := f.start("demo", nil), f.tokenFor("reader", access.Viewer)
 			rest := f.open(token, fmt.Sprint(demoPath, "/events?after=", env.Sequence))
 			happen(f, &ahead)
 			f.reachGate()
@@ -131,8 +132,8 @@ func TestStreamEndsWithItsToken(t *testing.T) {
 func TestStreamsEndOnAStop(t *testing.T) {
 	f := newFixture(t)
 	f.start("demo", nil)
-	status, log := f.open(f.engine.AdminToken(), demoPath+"/events"), f.open(f.engine.AdminToken(), demoPath+"/logs/stream")
-	f.engine.EndWaits()
+	status, log := f.open(f.engine.Access.AdminToken(), demoPath+"/events"), f.open(f.engine.Access.AdminToken(), demoPath+"/logs/stream")
+	f.engine.Changes.EndWaits()
 	for _, got := range []string{status(), log()} {
 		if !strings.Contains(got, `"status":503`) || strings.Contains(got, "event: done") {
 			t.Errorf("got %q", got)
@@ -141,11 +142,11 @@ func TestStreamsEndOnAStop(t *testing.T) {
 }
 
 // tokenFor makes a token of the default space that lasts a minute.
-func (f *fixture) tokenFor(name string, role engine.Role) string {
+func (f *fixture) tokenFor(name string, role access.Role) string {
 	f.t.Helper()
-	admin, err := f.engine.Authenticate(f.t.Context(), f.engine.AdminToken())
+	admin, err := f.engine.Access.Authenticate(f.t.Context(), f.engine.Access.AdminToken())
 	check(f.t, err)
-	token, err := f.engine.CreateToken(f.t.Context(), admin.In("default"), engine.TokenRequest{Name: name, Role: role, Duration: "1m"})
+	token, err := f.engine.Access.CreateToken(f.t.Context(), admin.In("default"), access.TokenRequest{Name: name, Role: role, Duration: "1m"})
 	check(f.t, err)
 	return token.Secret
 }

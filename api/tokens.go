@@ -6,11 +6,11 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 func (h *handlers) ListTokens(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, wireTokens)(h.engine.Tokens(c.Request().Context(), caller(c, space)))
+	return answer(c, http.StatusOK, wireTokens)(h.engine.Access.Tokens(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) CreateToken(c echo.Context, space string) error {
@@ -18,16 +18,16 @@ func (h *handlers) CreateToken(c echo.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	return answer(c, http.StatusCreated, wireNewToken)(h.engine.CreateToken(c.Request().Context(), caller(c, space), engine.TokenRequest{
-		Name: request.Name, Role: engine.Role(request.Role), Duration: request.Duration, NoExpiry: request.NoExpiry,
+	return answer(c, http.StatusCreated, wireNewToken)(h.engine.Access.CreateToken(c.Request().Context(), caller(c, space), access.TokenRequest{
+		Name: request.Name, Role: access.Role(request.Role), Duration: request.Duration, NoExpiry: request.NoExpiry,
 	}))
 }
 
 func (h *handlers) RevokeToken(c echo.Context, space, name string) error {
-	if name != engine.AdminName || !h.process.Local {
-		return done(c, h.engine.RevokeToken(c.Request().Context(), caller(c, space), name))
+	if name != access.AdminName || !h.process.Local {
+		return done(c, h.engine.Access.RevokeToken(c.Request().Context(), caller(c, space), name))
 	}
-	err := h.engine.RetireAdminToken(c.Request().Context(), caller(c, space))
+	err := h.engine.Access.RetireAdminToken(c.Request().Context(), caller(c, space))
 	if err == nil {
 		// No command could reach it any more. The next one starts it again, which makes a new token.
 		h.process.Stop()
@@ -35,24 +35,24 @@ func (h *handlers) RevokeToken(c echo.Context, space, name string) error {
 	return done(c, err)
 }
 
-func (h *handlers) ListAccountTokens(c echo.Context) error { return h.ListTokens(c, engine.AllSpaces) }
+func (h *handlers) ListAccountTokens(c echo.Context) error { return h.ListTokens(c, access.AllSpaces) }
 
 func (h *handlers) CreateAccountToken(c echo.Context) error {
-	return h.CreateToken(c, engine.AllSpaces)
+	return h.CreateToken(c, access.AllSpaces)
 }
 
 func (h *handlers) RevokeAccountToken(c echo.Context, name string) error {
-	return h.RevokeToken(c, engine.AllSpaces, name)
+	return h.RevokeToken(c, access.AllSpaces, name)
 }
 
-func wireTokens(tokens []engine.Token) wire.TokenList {
-	return wire.TokenList{Items: convertAll(tokens, func(t engine.Token) wire.Token {
+func wireTokens(tokens []access.Token) wire.TokenList {
+	return wire.TokenList{Items: convertAll(tokens, func(t access.Token) wire.Token {
 		return wire.Token{
 			Name: t.Name, Role: wire.Role(t.Role), Space: t.Space, CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: timeOrNull(t.ExpiresAt),
 		}
 	})}
 }
 
-func wireNewToken(token engine.NewToken) wire.NewToken {
+func wireNewToken(token access.NewToken) wire.NewToken {
 	return wire.NewToken{Name: token.Name, Token: token.Secret, ExpiresAt: timeOrNull(token.ExpiresAt)}
 }

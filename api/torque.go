@@ -21,7 +21,7 @@ func (h *handlers) divertTorque() echo.MiddlewareFunc {
 			if !strings.HasPrefix(request.URL.Path, "/api/") || versioned.MatchString(request.URL.Path) {
 				return next(c)
 			}
-			if holder, err := h.engine.Authenticate(request.Context(), bearerToken(request)); err == nil {
+			if holder, err := h.engine.Access.Authenticate(request.Context(), bearerToken(request)); err == nil {
 				c.Set(callerKey, holder)
 			}
 			adapter.ServeHTTP(c.Response(), request)

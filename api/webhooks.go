@@ -6,13 +6,13 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/notify"
 )
 
 func (h *handlers) ListWebhooks(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(hooks []engine.Webhook) wire.WebhookList {
+	return answer(c, http.StatusOK, func(hooks []notify.Webhook) wire.WebhookList {
 		return wire.WebhookList{Items: convertAll(hooks, wireWebhook)}
-	})(h.engine.Webhooks(c.Request().Context(), caller(c, space)))
+	})(h.engine.Notify.Webhooks(c.Request().Context(), caller(c, space)))
 }
 
 func (h *handlers) AddWebhook(c echo.Context, space string) error {
@@ -20,21 +20,21 @@ func (h *handlers) AddWebhook(c echo.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	hook := engine.WebhookRequest{Name: request.Name, URL: request.URL, Format: request.Format, Secret: request.Secret, Events: request.Events}
+	hook := notify.WebhookRequest{Name: request.Name, URL: request.URL, Format: request.Format, Secret: request.Secret, Events: request.Events}
 	return answer(c, http.StatusCreated, func(secret string) wire.NewWebhook {
 		return wire.NewWebhook{Name: hook.Name, Secret: secret}
-	})(h.engine.AddWebhook(c.Request().Context(), caller(c, space), hook))
+	})(h.engine.Notify.AddWebhook(c.Request().Context(), caller(c, space), hook))
 }
 
 func (h *handlers) RemoveWebhook(c echo.Context, space, name string) error {
-	return done(c, h.engine.RemoveWebhook(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Notify.RemoveWebhook(c.Request().Context(), caller(c, space), name))
 }
 
 func (h *handlers) TestWebhook(c echo.Context, space, name string) error {
-	return answer(c, http.StatusOK, wireWebhook)(h.engine.TestWebhook(c.Request().Context(), caller(c, space), name))
+	return answer(c, http.StatusOK, wireWebhook)(h.engine.Notify.TestWebhook(c.Request().Context(), caller(c, space), name))
 }
 
-func wireWebhook(hook engine.Webhook) wire.Webhook {
+func wireWebhook(hook notify.Webhook) wire.Webhook {
 	return wire.Webhook{
 		Name: hook.Name, Host: hook.Host, Format: hook.Format, Events: append([]string{}, hook.Events...),
 		DeliveredAt: timeOrNull(hook.DeliveredAt), LastError: hook.LastError,

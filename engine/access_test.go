@@ -7,7 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -15,18 +21,18 @@ func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	s.launch(gated, named("demo"))
-	check(t, s.CreateSpace(t.Context(), alice, "other"))
+	check(t, s.Spaces.Create(t.Context(), alice, "other"))
 	// Both have the name of demo's owner.
-	nobody := engine.Caller{Name: "alice", Space: "default"}
-	outsider := engine.Caller{Name: "alice", Space: "default", Roles: map[string]engine.Role{"other": engine.Admin}}
-	equal(t, must(s.Spaces(t.Context(), nobody))(t), nil)
-	equal(t, must(s.Spaces(t.Context(), outsider))(t), []engine.Space{{Name: "other", Role: engine.Admin}})
+	nobody := access.Caller{Name: "alice", Space: "default"}
+	outsider := access.Caller{Name: "alice", Space: "default", Roles: map[string]access.Role{"other": access.Admin}}
+	equal(t, must(s.Spaces.List(t.Context(), nobody))(t), nil)
+	equal(t, must(s.Spaces.List(t.Context(), outsider))(t), []spaces.Space{{Name: "other", Role: access.Admin}})
 
 	var called int
-	for _, caller := range []engine.Caller{nobody, outsider} {
+	for _, caller := range []access.Caller{nobody, outsider} {
 		given := map[reflect.Type]reflect.Value{
 			reflect.TypeFor[context.Context](): reflect.ValueOf(t.Context()),
-			reflect.TypeFor[engine.Caller]():   reflect.ValueOf(caller),
+			reflect.TypeFor[access.Caller]():   reflect.ValueOf(caller),
 			reflect.TypeFor[string]():          reflect.ValueOf("demo"),
 		}
 		for method, function := range reflect.ValueOf(s.Engine).Methods() {
@@ -37,14 +43,14 @@ func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
 				if !ok {
 					arg = reflect.Zero(in)
 				}
-				args, takesCaller = append(args, arg), takesCaller || in == reflect.TypeFor[engine.Caller]()
+				args, takesCaller = append(args, arg), takesCaller || in == reflect.TypeFor[access.Caller]()
 			}
 			if !takesCaller || method.Name == "Spaces" {
 				continue
 			}
 			called++
 			results := function.Call(args)
-			if err, _ := results[len(results)-1].Interface().(error); !errors.Is(err, engine.ErrForbidden) {
+			if err, _ := results[len(results)-1].Interface().(error); !errors.Is(err, fault.ErrForbidden) {
 				t.Errorf("%s with the roles %v: got %v", method.Name, caller.Roles, err)
 			}
 		}
@@ -56,35 +62,35 @@ func TestWhoMayDoWhatToAnEnvironment(t *testing.T) {
 	t.Parallel()
 	s, ctx := newServer(t), t.Context()
 	shell := map[string]string{"AWS_PROFILE": "mine"}
-	type action func(engine.Caller, string) error
-	end := func(how engine.End) action {
-		return func(c engine.Caller, id string) error { return errOf(s.End(ctx, c, id, how)) }
+	type action func(access.Caller, string) error
+	end := func(how teardown.End) action {
+		return func(c access.Caller, id string) error { return errOf(s.Teardown.End(ctx, c, id, how)) }
 	}
-	retry := func(what engine.Retry) action {
-		return func(c engine.Caller, id string) error { return errOf(s.Retry(ctx, c, id, what)) }
+	retry := func(what envs.Retry) action {
+		return func(c access.Caller, id string) error { return errOf(s.Envs.Retry(ctx, c, id, what)) }
 	}
 	for name, rule := range map[string]struct {
-		owner, other engine.Role
+		owner, other access.Role
 		do           action
 	}{
-		"end":           {engine.Member, engine.Admin, end(engine.End{})},
-		"force":         {engine.Developer, engine.Admin, end(engine.End{Force: true})},
-		"release":       {engine.Developer, engine.Admin, end(engine.End{Release: true})},
-		"refresh shell": {engine.Developer, engine.Admin, end(engine.End{Shell: shell})},
-		"retry":         {engine.Member, engine.Admin, retry(engine.Retry{})},
-		"agent is dead": {engine.Developer, engine.Admin, retry(engine.Retry{Grain: "app", AgentIsDead: true})},
-		"cancel":        {engine.Member, engine.Admin, func(c engine.Caller, id string) error { return errOf(s.Cancel(ctx, c, id)) }},
-		"extend":        {engine.Member, engine.Admin, func(c engine.Caller, id string) error { return errOf(s.Extend(ctx, c, id, "1m")) }},
-		"outputs":       {engine.Viewer, engine.Viewer, func(c engine.Caller, id string) error { return errOf(s.Outputs(ctx, c, id, false)) }},
-		"reveal":        {engine.Member, engine.Developer, func(c engine.Caller, id string) error { return errOf(s.Outputs(ctx, c, id, true)) }},
-		"state":         {engine.Developer, engine.Developer, func(c engine.Caller, id string) error { return errOf(s.State(ctx, c, id, "app")) }},
+		"end":           {access.Member, access.Admin, end(teardown.End{})},
+		"force":         {access.Developer, access.Admin, end(teardown.End{Force: true})},
+		"release":       {access.Developer, access.Admin, end(teardown.End{Release: true})},
+		"refresh shell": {access.Developer, access.Admin, end(teardown.End{Shell: shell})},
+		"retry":         {access.Member, access.Admin, retry(envs.Retry{})},
+		"agent is dead": {access.Developer, access.Admin, retry(envs.Retry{Grain: "app", AgentIsDead: true})},
+		"cancel":        {access.Member, access.Admin, func(c access.Caller, id string) error { return errOf(s.Envs.Cancel(ctx, c, id)) }},
+		"extend":        {access.Member, access.Admin, func(c access.Caller, id string) error { return errOf(s.Envs.Extend(ctx, c, id, "1m")) }},
+		"outputs":       {access.Viewer, access.Viewer, func(c access.Caller, id string) error { return errOf(s.Envs.Outputs(ctx, c, id, false)) }},
+		"reveal":        {access.Member, access.Developer, func(c access.Caller, id string) error { return errOf(s.Envs.Outputs(ctx, c, id, true)) }},
+		"state":         {access.Developer, access.Developer, func(c access.Caller, id string) error { return errOf(s.Envs.State(ctx, c, id, "app")) }},
 	} {
-		for who, needs := range map[string]engine.Role{"alice": rule.owner, "bob": rule.other} {
+		for who, needs := range map[string]access.Role{"alice": rule.owner, "bob": rule.other} {
 			env := s.launch(single)
-			for _, role := range []engine.Role{engine.Viewer, engine.Member, engine.Developer, engine.Admin} {
+			for _, role := range []access.Role{access.Viewer, access.Member, access.Developer, access.Admin} {
 				before := env.history()
 				err := rule.do(as(who, role), env.id)
-				if errors.Is(err, engine.ErrForbidden) == role.Includes(needs) {
+				if errors.Is(err, fault.ErrForbidden) == role.Includes(needs) {
 					t.Errorf("%s by %s as %s: got %v", name, who, role, err)
 				} else if !role.Includes(needs) {
 					equal(t, env.history(), before)
@@ -97,18 +103,18 @@ func TestWhoMayDoWhatToAnEnvironment(t *testing.T) {
 func TestAMemberChoosesNeitherWhatRunsNorWhere(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	for why, launch := range map[string]engine.Launch{
+	for why, launch := range map[string]envs.Launch{
 		"a file":             s.request(single),
 		"a folder":           {Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}},
-		"choosing the agent": {Blueprint: "web", Agent: engine.LocalAgent},
+		"choosing the agent": {Blueprint: "web", Agent: agents.Local},
 		"passing variables":  {Blueprint: "web", Shell: map[string]string{"PATH": "/tmp"}},
 	} {
-		failsWith(t, errOf(s.Launch(t.Context(), as("bob", engine.Member), launch)), engine.ErrForbidden, why, "needs the role developer")
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), as("bob", access.Member), launch)), fault.ErrForbidden, why, "needs the role developer")
 	}
 }
 
-func (e environment) approveAs(caller engine.Caller, name string) error {
-	return errOf(e.s.Approve(e.t.Context(), caller, e.id, engine.Answer{Grain: name}))
+func (e environment) approveAs(caller access.Caller, name string) error {
+	return errOf(e.s.Gates.Approve(e.t.Context(), caller, e.id, gates.Answer{Grain: name}))
 }
 
 func TestChannelsNameWhoMayApprove(t *testing.T) {
@@ -116,16 +122,16 @@ func TestChannelsNameWhoMayApprove(t *testing.T) {
 	s := newServer(t)
 	asks := blueprintOf("", with(module("app", ""),
 		"approvals: [{name: cost, channels: [{type: user, users: [bob, Carol@example.com]}, {type: group, groups: [finance]}]}, {name: safety, channels: [{type: user, users: [zed]}]}]"))
-	byEmail, byGroup, stranger := as("carol", engine.Developer), as("dave", engine.Developer), as("finance", engine.Developer)
+	byEmail, byGroup, stranger := as("carol", access.Developer), as("dave", access.Developer), as("finance", access.Developer)
 	byEmail.Email, byGroup.Groups, stranger.Groups = "carol@example.com", []string{"qa", "finance"}, []string{"bob"}
-	for _, approver := range []engine.Caller{as("bob", engine.Developer), byEmail, byGroup} {
+	for _, approver := range []access.Caller{as("bob", access.Developer), byEmail, byGroup} {
 		env := s.launch(asks)
-		failsWith(t, env.approveAs(as("bob", engine.Member), "app"), engine.ErrForbidden, "needs the role developer")
-		failsWith(t, env.approveAs(stranger, "app"), engine.ErrForbidden, "bob, Carol@example.com, finance")
-		failsWith(t, errOf(s.Reject(t.Context(), stranger, env.id, engine.Answer{Grain: "app"})), engine.ErrForbidden)
+		failsWith(t, env.approveAs(as("bob", access.Member), "app"), fault.ErrForbidden, "needs the role developer")
+		failsWith(t, env.approveAs(stranger, "app"), fault.ErrForbidden, "bob, Carol@example.com, finance")
+		failsWith(t, errOf(s.Gates.Reject(t.Context(), stranger, env.id, gates.Answer{Grain: "app"})), fault.ErrForbidden)
 		check(t, env.approveAs(approver, "app"))
-		failsWith(t, env.approveAs(approver, "app"), engine.ErrForbidden, "zed")
-		check(t, env.approveAs(as("root", engine.Admin), "app"))
+		failsWith(t, env.approveAs(approver, "app"), fault.ErrForbidden, "zed")
+		check(t, env.approveAs(as("root", access.Admin), "app"))
 		env.is("launching: app=queued")
 	}
 }
@@ -142,19 +148,19 @@ func TestAGrainCanBarItsLauncherEvenAnAdmin(t *testing.T) {
 		s.snapshot = s.repository(map[string]string{"inner.yaml": gated, "middle.yaml": blueprintOf("", nest("deep", "", "inner"))})
 		env := s.launch(blueprintOf("", declared))
 		s.claim(grain.Deploy, name).stopAtGate("d1")
-		failsWith(t, env.approve(name, "d1"), engine.ErrForbidden, "alice launched it")
-		check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: name})))
-		env.retry(engine.Retry{})
+		failsWith(t, env.approve(name, "d1"), fault.ErrForbidden, "alice launched it")
+		check(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: name})))
+		env.retry(envs.Retry{})
 		s.claim(grain.Deploy, name).stopAtGate("d2")
-		check(t, env.approveAs(as("bob", engine.Developer), name))
+		check(t, env.approveAs(as("bob", access.Developer), name))
 	}
 }
 
 // audited reads the whole log, a few entries at a time, oldest first.
-func (s *server) audited(space string, filter engine.AuditFilter) (lines []string) {
+func (s *server) audited(space string, filter access.AuditFilter) (lines []string) {
 	s.t.Helper()
 	for cursor := ""; ; {
-		page := must(s.AuditLog(s.t.Context(), alice.In(space), filter, cursor, 2))(s.t)
+		page := must(s.Access.AuditLog(s.t.Context(), alice.In(space), filter, cursor, 2))(s.t)
 		for _, entry := range page.Items {
 			lines = append([]string{entry.Actor + " " + entry.Action + " " + entry.Target}, lines...)
 		}
@@ -166,24 +172,24 @@ func (s *server) audited(space string, filter engine.AuditFilter) (lines []strin
 
 func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
 	t.Parallel()
-	s, bob := newServer(t), as("bob", engine.Developer)
+	s, bob := newServer(t), as("bob", access.Developer)
 	env := s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")), named("demo"))
 	check(t, env.approveAs(bob, "app"))
 	check(t, env.extend("1h"))
 	s.jump(time.Second)
-	check(t, errOf(s.Outputs(t.Context(), bob, env.id, true)))
-	failsWith(t, errOf(s.End(t.Context(), bob, env.id, engine.End{})), engine.ErrForbidden)
-	env.end(engine.End{})
-	equal(t, s.audited("default", engine.AuditFilter{}),
+	check(t, errOf(s.Envs.Outputs(t.Context(), bob, env.id, true)))
+	failsWith(t, errOf(s.Teardown.End(t.Context(), bob, env.id, teardown.End{})), fault.ErrForbidden)
+	env.end(teardown.End{})
+	equal(t, s.audited("default", access.AuditFilter{}),
 		[]string{"alice launched demo", "bob approved demo", "alice extended demo", "bob revealed demo", "alice ended demo"})
-	equal(t, s.audited("default", engine.AuditFilter{Actor: "bob"}), []string{"bob approved demo", "bob revealed demo"})
-	equal(t, s.audited(engine.AllSpaces, engine.AuditFilter{Action: "ended"}), []string{"alice ended demo"})
-	failsWith(t, errOf(s.AuditLog(t.Context(), alice, engine.AuditFilter{}, "nope", 1)), engine.ErrInvalid, "cursor")
+	equal(t, s.audited("default", access.AuditFilter{Actor: "bob"}), []string{"bob approved demo", "bob revealed demo"})
+	equal(t, s.audited(access.AllSpaces, access.AuditFilter{Action: "ended"}), []string{"alice ended demo"})
+	failsWith(t, errOf(s.Access.AuditLog(t.Context(), alice, access.AuditFilter{}, "nope", 1)), fault.ErrInvalid, "cursor")
 }
 
 func TestARefusalForTheAccountDoesNotBlameTheSpace(t *testing.T) {
 	t.Parallel()
-	admin := engine.Caller{Name: "sam", Roles: map[string]engine.Role{"web": engine.Admin}}
-	failsWith(t, admin.In(engine.AllSpaces).Need(engine.Admin), engine.ErrForbidden, "in all spaces, and sam has no such role; ask an admin")
-	failsWith(t, admin.In("wbe").Need(engine.Viewer), engine.ErrForbidden, "check --space")
+	admin := access.Caller{Name: "sam", Roles: map[string]access.Role{"web": access.Admin}}
+	failsWith(t, admin.In(access.AllSpaces).Need(access.Admin), fault.ErrForbidden, "in all spaces, and sam has no such role; ask an admin")
+	failsWith(t, admin.In("wbe").Need(access.Viewer), fault.ErrForbidden, "check --space")
 }

@@ -10,6 +10,12 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/dispatch"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
@@ -18,7 +24,7 @@ import (
 
 // process is one member of a remote agent's pool.
 type process struct {
-	*engine.AgentSession
+	*dispatch.Session
 	t    *testing.T
 	self grain.Presence
 }
@@ -26,21 +32,21 @@ type process struct {
 // remote is an agent that has been made.
 type remote struct {
 	s *server
-	engine.NewAgent
+	agents.Created
 }
 
 func (s *server) createAgent(name string, labels ...string) remote {
 	s.t.Helper()
-	made, err := s.CreateAgent(s.t.Context(), alice, engine.AgentRequest{Name: name, Labels: labels})
+	made, err := s.Agents.Create(s.t.Context(), alice, agents.Request{Name: name, Labels: labels})
 	check(s.t, err)
-	return remote{s, made}
+	return remote{s: s, Created: made}
 }
 
 func (r remote) start(labels ...string) *process {
 	r.s.t.Helper()
-	session, err := r.s.AuthenticateAgent(r.s.t.Context(), r.Token)
+	session, err := r.s.Dispatch.Authenticate(r.s.t.Context(), r.Token)
 	check(r.s.t, err)
-	p := &process{session, r.s.t, grain.Presence{Process: rand.Text(), Agent: r.Name, Labels: labels, MaxRuns: 1, Version: "1.0"}}
+	p := &process{Session: session, t: r.s.t, self: grain.Presence{Process: rand.Text(), Agent: r.Name, Labels: labels, MaxRuns: 1, Version: "1.0"}}
 	check(r.s.t, p.announce())
 	return p
 }
@@ -65,7 +71,7 @@ func (p *process) applies() {
 }
 
 func (s *server) builtIn() *process {
-	return &process{AgentSession: s.LocalSession(), t: s.t}
+	return &process{Session: s.Dispatch.LocalSession(), t: s.t}
 }
 
 func on(agent string) string { return blueprintOf("", module("app", "", "agent: "+agent)) }
@@ -119,7 +125,7 @@ func TestALaunchThatNoAgentCouldTakeIsRefused(t *testing.T) {
 	s := newServer(t, func(c *engine.Config) { c.NoAgent = true })
 	refusedWith := func(agent, want string) {
 		t.Helper()
-		failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(on(agent)))), engine.ErrInvalid, want)
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(on(agent)))), fault.ErrInvalid, want)
 	}
 	refusedWith("{}", "no agent to run on")
 	s.createAgent("east", "eu")
@@ -173,15 +179,15 @@ func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
 	gpu.applies()
 	equal(t, env.grain("app").Agent, "east")
 
-	failsWith(t, s.RemoveAgent(t.Context(), alice, "east", false), engine.ErrRefused, env.view().Name, "--force")
-	check(t, s.RemoveAgent(t.Context(), alice, "east", true))
-	env.end(engine.End{})
+	failsWith(t, s.Agents.Remove(t.Context(), alice, "east", false), fault.ErrRefused, env.view().Name, "--force")
+	check(t, s.Agents.Remove(t.Context(), alice, "east", true))
+	env.end(teardown.End{})
 	contains(t, env.grain("app").Reason, "east was removed")
 	gpu.takes("")
 	west.takes("")
 	s.createAgent("east").start().applies()
 	env.is("ended: app=destroyed")
-	check(t, s.RemoveAgent(t.Context(), alice, "east", false))
+	check(t, s.Agents.Remove(t.Context(), alice, "east", false))
 }
 
 func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
@@ -190,7 +196,7 @@ func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
 	env := s.launch(single)
 	s.builtIn().applies()
 	east := s.createAgent("east").start()
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	east.takes("")
 	s.builtIn().applies()
 }
@@ -204,7 +210,7 @@ func TestAnAgentInputDefaultsToTheOnlyRemoteOne(t *testing.T) {
 	equal(t, s.launch(asks).grain("app").Agent, "east")
 	equal(t, s.launch(asks, withInput("where", `"local"`)).grain("app").Agent, "local")
 	s.createAgent("west")
-	failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(asks))), engine.ErrInvalid, "name an agent", "east", "west")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(asks))), fault.ErrInvalid, "name an agent", "east", "west")
 }
 
 func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
@@ -214,13 +220,13 @@ func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
 	old := east.start()
 	s.launch(blueprintOf("", module("first", ""), module("second", "")))
 	held := old.takes("first")
-	replaced, err := s.CreateAgent(t.Context(), alice, engine.AgentRequest{Name: "east", Replace: true})
+	replaced, err := s.Agents.Create(t.Context(), alice, agents.Request{Name: "east", Replace: true})
 	check(t, err)
 	equal(t, replaced.Labels, []string{"eu"})
-	failsWith(t, errOf(s.AuthenticateAgent(t.Context(), east.Token)), engine.ErrUnknownCaller)
-	failsWith(t, old.announce(), engine.ErrUnknownCaller)
+	failsWith(t, errOf(s.Dispatch.Authenticate(t.Context(), east.Token)), fault.ErrUnknownCaller)
+	failsWith(t, old.announce(), fault.ErrUnknownCaller)
 	old.takes("")
-	check(t, remote{s, replaced}.start().Finish(t.Context(), held.Token, grain.Result{Outcome: grain.Interrupted}))
+	check(t, remote{s: s, Created: replaced}.start().Finish(t.Context(), held.Token, grain.Result{Outcome: grain.Interrupted}))
 }
 
 func TestAnAgentHasOnlyTheLabelsThatAnAdminGaveIt(t *testing.T) {
@@ -228,25 +234,25 @@ func TestAnAgentHasOnlyTheLabelsThatAnAdminGaveIt(t *testing.T) {
 	s, ctx := newServer(t), t.Context()
 	east := s.createAgent("east")
 	s.createAgent("vault", "prod")
-	claimer := &process{must(s.AuthenticateAgent(ctx, east.Token))(t), t, grain.Presence{Process: "p", Agent: "east", Labels: []string{"prod"}, MaxRuns: 1}}
+	claimer := &process{Session: must(s.Dispatch.Authenticate(ctx, east.Token))(t), t: t, self: grain.Presence{Process: "p", Agent: "east", Labels: []string{"prod"}, MaxRuns: 1}}
 	contains(t, fmt.Sprint(claimer.announce()), "was not given the label prod", "torq agent set")
 
 	all := east.start()
 	s.launch(on("{selectors: [prod]}"))
 	all.takes("")
-	check(t, s.LabelAgent(ctx, alice, "east", []string{"prod", "eu"}))
+	check(t, s.Agents.SetLabels(ctx, alice, "east", []string{"prod", "eu"}))
 	check(t, errors.Join(claimer.announce(), all.announce()))
 
 	// A label goes at once, and a process that asked for it keeps running.
-	check(t, s.LabelAgent(ctx, alice, "east", []string{"eu"}))
+	check(t, s.Agents.SetLabels(ctx, alice, "east", []string{"eu"}))
 	all.takes("")
 	check(t, claimer.announce())
 	claimer.takes("")
-	check(t, s.LabelAgent(ctx, alice, "east", []string{"prod"}))
+	check(t, s.Agents.SetLabels(ctx, alice, "east", []string{"prod"}))
 	check(t, all.announce())
 	all.takes("app")
 
-	equal(t, must(s.CreateAgent(ctx, alice, engine.AgentRequest{Name: "east", Labels: []string{}, Replace: true}))(t).Labels, nil)
+	equal(t, must(s.Agents.Create(ctx, alice, agents.Request{Name: "east", Labels: []string{}, Replace: true}))(t).Labels, nil)
 }
 
 func TestARunThatNamesNoAgentIsQueuedForEachThatCouldTakeIt(t *testing.T) {
@@ -256,7 +262,7 @@ func TestARunThatNamesNoAgentIsQueuedForEachThatCouldTakeIt(t *testing.T) {
 	s.createAgent("west")
 	s.launch(blueprintOf("", module("any", ""), module("gpu", "", "agent: {selectors: [gpu]}"), module("here", "", "agent: {name: local}")))
 	queued := map[string]int{}
-	for _, agent := range must(s.Agents(t.Context(), alice))(t) {
+	for _, agent := range must(s.Agents.List(t.Context(), alice))(t) {
 		queued[agent.Name] = agent.Queued
 	}
 	equal(t, queued, map[string]int{"east": 2, "west": 1, "local": 1})
@@ -265,15 +271,15 @@ func TestARunThatNamesNoAgentIsQueuedForEachThatCouldTakeIt(t *testing.T) {
 func TestBadAgentsAreRefused(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	create := func(caller engine.Caller, request engine.AgentRequest) error {
-		return errOf(s.CreateAgent(t.Context(), caller, request))
+	create := func(caller access.Caller, request agents.Request) error {
+		return errOf(s.Agents.Create(t.Context(), caller, request))
 	}
-	failsWith(t, create(alice, engine.AgentRequest{Name: "local"}), engine.ErrInvalid, "built into")
-	failsWith(t, create(alice, engine.AgentRequest{Name: "../x"}), engine.ErrInvalid, "cannot be the name")
-	failsWith(t, create(alice, engine.AgentRequest{Name: "x", Labels: []string{""}}), engine.ErrInvalid, "cannot be a label")
-	failsWith(t, create(alice, engine.AgentRequest{Name: "x", Replace: true}), engine.ErrNotFound)
-	failsWith(t, create(as("dev", engine.Developer), engine.AgentRequest{Name: "x"}), engine.ErrForbidden)
-	failsWith(t, s.RemoveAgent(t.Context(), alice, "local", true), engine.ErrRefused, "--no-agent")
+	failsWith(t, create(alice, agents.Request{Name: "local"}), fault.ErrInvalid, "built into")
+	failsWith(t, create(alice, agents.Request{Name: "../x"}), fault.ErrInvalid, "cannot be the name")
+	failsWith(t, create(alice, agents.Request{Name: "x", Labels: []string{""}}), fault.ErrInvalid, "cannot be a label")
+	failsWith(t, create(alice, agents.Request{Name: "x", Replace: true}), fault.ErrNotFound)
+	failsWith(t, create(as("dev", access.Developer), agents.Request{Name: "x"}), fault.ErrForbidden)
+	failsWith(t, s.Agents.Remove(t.Context(), alice, "local", true), fault.ErrRefused, "--no-agent")
 }
 
 func TestAnEmptyPollNeedsNoWriteLock(t *testing.T) {
@@ -302,20 +308,20 @@ func BenchmarkPoll(b *testing.B) {
 			defer records.Close()
 			e, err := engine.New(ctx, records, engine.Config{Mirrors: b.TempDir(), Log: slog.New(slog.DiscardHandler)})
 			must(err)
-			made, err := e.CreateAgent(ctx, alice, engine.AgentRequest{Name: "east"})
+			made, err := e.Agents.Create(ctx, alice, agents.Request{Name: "east"})
 			must(err)
-			session, err := e.AuthenticateAgent(ctx, made.Token)
+			session, err := e.Dispatch.Authenticate(ctx, made.Token)
 			must(err)
 			must(errOf(session.Announce(ctx, grain.Presence{Process: "one", Agent: "east", MaxRuns: 1})))
 			var archive bytes.Buffer
 			digest, err := source.Pack(ctx, b.TempDir(), &archive)
-			must(errors.Join(err, e.AddSnapshot(ctx, alice, digest, &archive)))
+			must(errors.Join(err, e.Sources.AddSnapshot(ctx, alice, digest, &archive)))
 			var grains []string
 			for i := range queued / 10 {
 				grains = append(grains, declare(fmt.Sprint("g", i), "shell", "", "agent: {selectors: [gpu]}", "activities: {deploy: {commands: [date]}}"))
 			}
 			for range 10 {
-				must(errOf(e.Launch(ctx, alice, engine.Launch{
+				must(errOf(e.Envs.Launch(ctx, alice, envs.Launch{
 					Blueprint: "web", File: "web.yaml", Source: []byte(blueprintOf("", grains...)), Snapshots: map[string]string{"": digest},
 				})))
 			}

@@ -18,6 +18,11 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/egress"
 	"github.com/torq-env/torq/grain/gitmirror"
@@ -26,9 +31,9 @@ import (
 	"github.com/torq-env/torq/store/storetest"
 )
 
-func (s *server) repositories() []engine.Repository {
+func (s *server) repositories() []catalog.Repository {
 	s.t.Helper()
-	repositories, err := s.Repositories(s.t.Context(), alice)
+	repositories, err := s.Catalog.Repositories(s.t.Context(), alice)
 	check(s.t, err)
 	return repositories
 }
@@ -42,15 +47,15 @@ func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
 	check(t, err)
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	remote.Token = "wrong-token"
-	add := func(to engine.Connection) error { return errOf(s.AddRepository(t.Context(), alice, to)) }
+	add := func(to catalog.Connection) error { return errOf(s.Catalog.AddRepository(t.Context(), alice, to)) }
 	unread := add(infraAt(remote))
-	failsWith(t, unread, engine.ErrRefused, "token")
+	failsWith(t, unread, fault.ErrRefused, "token")
 	equal(t, strings.Count(unread.Error(), remote.URL), 1)
-	failsWith(t, add(engine.Connection{Name: "infra", URL: repo.Dir, Branch: "nope"}), engine.ErrRefused, "nope")
-	failsWith(t, add(engine.Connection{Name: "taken", URL: repo.Dir}), engine.ErrRefused, "already")
-	failsWith(t, add(engine.Connection{Name: "a/b", URL: repo.Dir}), engine.ErrInvalid, "name")
-	failsWith(t, add(engine.Connection{Name: "infra", URL: "ftp://127.0.0.1/x"}), engine.ErrInvalid)
-	failsWith(t, add(engine.Connection{Name: "infra", URL: "file://" + mirrors[0]}), engine.ErrInvalid, "server's own copy")
+	failsWith(t, add(catalog.Connection{Name: "infra", URL: repo.Dir, Branch: "nope"}), fault.ErrRefused, "nope")
+	failsWith(t, add(catalog.Connection{Name: "taken", URL: repo.Dir}), fault.ErrRefused, "already")
+	failsWith(t, add(catalog.Connection{Name: "a/b", URL: repo.Dir}), fault.ErrInvalid, "name")
+	failsWith(t, add(catalog.Connection{Name: "infra", URL: "ftp://127.0.0.1/x"}), fault.ErrInvalid)
+	failsWith(t, add(catalog.Connection{Name: "infra", URL: "file://" + mirrors[0]}), fault.ErrInvalid, "server's own copy")
 	equal(t, len(s.repositories()), 1)
 }
 
@@ -59,8 +64,8 @@ func TestCredentialsDoNotFollowARepositoryToAnotherHost(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	remote, elsewhere := gittest.ServeHTTP(t).Remote(repo), gittest.ServeHTTP(t)
-	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
-	failsWith(t, errOf(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", URL: elsewhere.Remote(repo).URL})), engine.ErrRefused)
+	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))))
+	failsWith(t, errOf(s.Catalog.ChangeRepository(t.Context(), alice, catalog.Connection{Name: "infra", URL: elsewhere.Remote(repo).URL})), fault.ErrRefused)
 	equal(t, slices.Contains(elsewhere.Tokens(), remote.Token), false)
 	equal(t, s.repositories()[0].URL, remote.URL)
 }
@@ -71,10 +76,10 @@ func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("", from("app", "", "path: module, use-store-credentials: true"))})
 	remote := gittest.ServeSSH(t).Remote(repo)
 	remote.KnownHosts = ""
-	added, err := s.AddRepository(t.Context(), alice, infraAt(remote))
+	added, err := s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))
 	check(t, err)
 	equal(t, added.Credentials, "ssh-key")
-	s.start(alice, engine.Launch{Blueprint: "web"})
+	s.start(alice, envs.Launch{Blueprint: "web"})
 	contains(t, s.claim(grain.Deploy, "app").GitAccess.KnownHosts, "127.0.0.1")
 }
 
@@ -84,15 +89,15 @@ func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	check(t, os.Rename(repo.Dir, repo.Dir+"-away"))
-	failsWith(t, errOf(s.SyncRepository(t.Context(), alice, "infra")), engine.ErrRefused, "stays as it was")
+	failsWith(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")), fault.ErrRefused, "stays as it was")
 	equal(t, s.repositories()[0].SyncError != "", true)
-	s.start(alice, engine.Launch{Blueprint: "web"})
+	s.start(alice, envs.Launch{Blueprint: "web"})
 
 	check(t, os.Rename(repo.Dir+"-away", repo.Dir))
 	repo.Git("mv", "blueprints/web.yaml", "blueprints/site.yaml")
 	repo.Commit(nil)
 	check(t, os.RemoveAll(s.config.Mirrors))
-	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
+	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
 	equal(t, s.repositories()[0].SyncError, "")
 	catalog := s.catalog()
 	equal(t, fmt.Sprint(len(catalog), catalog[0].Name), "1site")
@@ -103,7 +108,7 @@ func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
 	s := newServer(t, func(c *engine.Config) { c.SyncEvery = 50 * time.Millisecond })
 	repo, _ := s.newRepo("launched", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
-	launched := s.start(alice, engine.Launch{Blueprint: "web", NoExpiry: true})
+	launched := s.start(alice, envs.Launch{Blueprint: "web", NoExpiry: true})
 	for _, version := range []string{"passed over", "head"} {
 		commit := repo.Commit(map[string]string{"module/main.tf": version})
 		s.inBackground(func() bool { return s.repositories()[0].Commit == commit })
@@ -118,7 +123,7 @@ func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
 	s.inBackground(func() bool { return count() == 2 })
 	equal(t, s.claim(grain.Deploy, "app").version(), "launched")
 	launched.is("launching: app=running")
-	s.start(alice, engine.Launch{Blueprint: "web"})
+	s.start(alice, envs.Launch{Blueprint: "web"})
 	equal(t, s.claim(grain.Deploy, "app").version(), "head")
 }
 
@@ -131,20 +136,20 @@ func TestOnlyASignedPushSyncs(t *testing.T) {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write([]byte("{}"))
 	signature := fmt.Sprintf("sha256=%x", mac.Sum(nil))
-	push := func(name, body string, p engine.Push) error {
+	push := func(name, body string, p catalog.Push) error {
 		p.Body = strings.NewReader(body)
-		return s.ReceivePush(t.Context(), "default", name, p)
+		return s.Catalog.ReceivePush(t.Context(), "default", name, p)
 	}
 	for _, err := range []error{
-		push("infra", "{}", engine.Push{}), push("infra", "{ }", engine.Push{Signature: signature}),
-		push("infra", "{}", engine.Push{Token: secret + "x"}), push("other", "{}", engine.Push{Token: secret}),
+		push("infra", "{}", catalog.Push{}), push("infra", "{ }", catalog.Push{Signature: signature}),
+		push("infra", "{}", catalog.Push{Token: secret + "x"}), push("other", "{}", catalog.Push{Token: secret}),
 	} {
-		failsWith(t, err, engine.ErrUnknownCaller, "webhook secret")
+		failsWith(t, err, fault.ErrUnknownCaller, "webhook secret")
 	}
 
 	// The round at the start is over once it has moved the time of the last sync, and the next is minutes away.
 	s.jump(time.Second)
-	good, commit := []engine.Push{{Signature: signature}, {Token: secret}}, s.repositories()[0].Commit
+	good, commit := []catalog.Push{{Signature: signature}, {Token: secret}}, s.repositories()[0].Commit
 	s.inBackground(func() bool {
 		if now := s.repositories()[0]; now.SyncedAt.Equal(epoch) || now.Commit != commit {
 			return false
@@ -167,11 +172,11 @@ func TestGitAddressesAreCheckedBeforeAnyConnection(t *testing.T) {
 		equal(t, errors.Is(gitmirror.CheckRemote(gitmirror.Remote{URL: address}), egress.ErrBarred), barred)
 	}
 	plain := store.Repository{URL: "http://git.example.com/a.git", Secrets: store.RepositorySecrets{Token: "marker"}}
-	contains(t, fmt.Sprint(errOf(engine.RemoteOf(plain))), "plain HTTP", "--git-insecure-http")
+	contains(t, fmt.Sprint(errOf(sources.RemoteOf(plain))), "plain HTTP", "--git-insecure-http")
 	allowed, local, secure, open := plain, plain, plain, plain
 	allowed.Secrets.InsecureHTTP, local.URL, secure.URL, open.Secrets.Token = true, "http://localhost:3000/a.git", "https://git.example.com/a.git", ""
 	for _, repository := range []store.Repository{allowed, local, secure, open} {
-		equal(t, must(engine.RemoteOf(repository))(t).Token, repository.Secrets.Token)
+		equal(t, must(sources.RemoteOf(repository))(t).Token, repository.Secrets.Token)
 	}
 }
 
@@ -182,15 +187,15 @@ func TestARepositorysSettingsCanBeCleared(t *testing.T) {
 	repo.Git("branch", "next")
 	to := infraAt(gittest.ServeHTTP(t).Remote(repo))
 	to.Branch, to.Secrets.InsecureHTTP = "next", true
-	equal(t, must(s.AddRepository(t.Context(), alice, to))(t).Settings, []string{"branch", "token"})
-	without := func(names ...string) (engine.Repository, error) {
-		return s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", Clear: names})
+	equal(t, must(s.Catalog.AddRepository(t.Context(), alice, to))(t).Settings, []string{"branch", "token"})
+	without := func(names ...string) (catalog.Repository, error) {
+		return s.Catalog.ChangeRepository(t.Context(), alice, catalog.Connection{Name: "infra", Clear: names})
 	}
 	cleared := must(without("branch", "insecure_http"))(t)
 	equal(t, fmt.Sprint(cleared.Branch, cleared.Settings, cleared.InsecureHTTP), "main[token] false")
-	equal(t, s.auditDetails(engine.AuditFilter{})[0], "repository_changed infra branch: next → none; insecure_http: true → false")
-	failsWith(t, errOf(without("token")), engine.ErrRefused, "the host wants a token")
-	failsWith(t, errOf(without("url")), engine.ErrInvalid, "nothing to clear")
+	equal(t, s.auditDetails(access.AuditFilter{})[0], "repository_changed infra branch: next → none; insecure_http: true → false")
+	failsWith(t, errOf(without("token")), fault.ErrRefused, "the host wants a token")
+	failsWith(t, errOf(without("url")), fault.ErrInvalid, "nothing to clear")
 }
 
 func TestAHostThatHangsHoldsUpNoNewAddress(t *testing.T) {
@@ -211,13 +216,13 @@ func TestAHostThatHangsHoldsUpNoNewAddress(t *testing.T) {
 	}))
 	defer front.Close()
 	remote.URL = front.URL + repo.Dir
-	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
+	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))))
 
 	hangs.Store(true)
 	synced := make(chan error)
-	go func() { synced <- errOf(s.SyncRepository(t.Context(), alice, "infra")) }()
+	go func() { synced <- errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")) }()
 	<-hanging
-	equal(t, must(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", URL: "file://" + repo.Dir}))(t).Commit, commit)
+	equal(t, must(s.Catalog.ChangeRepository(t.Context(), alice, catalog.Connection{Name: "infra", URL: "file://" + repo.Dir}))(t).Commit, commit)
 	check(t, <-synced)
 	equal(t, s.repositories()[0].SyncError, "")
 }

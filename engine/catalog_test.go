@@ -6,11 +6,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
-var mia = as("mia", engine.Member)
+var mia = as("mia", access.Member)
 
 func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
 	t.Parallel()
@@ -28,9 +34,9 @@ func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
 		got = append(got, fmt.Sprint(b.Name, " ", b.Valid, " ", b.Published, " ", len(b.Diagnostics) > 0))
 	}
 	equal(t, got, []string{"broken false false true", "chart false false true", "huge false false true", "web.yml true false false", "web true true false"})
-	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "broken"})), engine.ErrInvalid, "blueprints/broken.yaml:")
-	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "wbe"})), engine.ErrNotFound, `no blueprint "wbe"`)
-	view := s.start(mia, engine.Launch{Blueprint: "web"}).view()
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "broken"})), fault.ErrInvalid, "blueprints/broken.yaml:")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "wbe"})), fault.ErrNotFound, `no blueprint "wbe"`)
+	view := s.start(mia, envs.Launch{Blueprint: "web"}).view()
 	equal(t, []string{view.Repository, view.Commit, view.Owner, view.Grains[0].Commit}, []string{"infra", commit, "mia", commit})
 }
 
@@ -41,8 +47,8 @@ func TestANameInTwoRepositoriesNeedsOneNamed(t *testing.T) {
 		repo, _ := s.newRepo(name, map[string]string{"blueprints/web.yaml": single})
 		s.connect(name, repo)
 	}
-	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})), engine.ErrInvalid, "one, two")
-	s.start(alice, engine.Launch{Blueprint: "web", Repository: "two"})
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})), fault.ErrInvalid, "one, two")
+	s.start(alice, envs.Launch{Blueprint: "web", Repository: "two"})
 	equal(t, s.claim(grain.Deploy, "app").version(), "two")
 }
 
@@ -52,24 +58,24 @@ func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
 	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/draft.yaml": single})
 	s.connect("infra", repo)
 	publish := func(name string, yes bool) {
-		check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: name}, engine.PolicyChange{Published: &yes})))
+		check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: name}, catalog.PolicyChange{Published: &yes})))
 	}
-	failsWith(t, errOf(s.Launch(t.Context(), mia, engine.Launch{Blueprint: "draft"})), engine.ErrNotFound, "no published blueprint")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), mia, envs.Launch{Blueprint: "draft"})), fault.ErrNotFound, "no published blueprint")
 	// From here on she sees it, as an environment's blueprint.
-	s.start(alice, engine.Launch{Blueprint: "draft"})
-	for _, launch := range []engine.Launch{
+	s.start(alice, envs.Launch{Blueprint: "draft"})
+	for _, launch := range []envs.Launch{
 		{Blueprint: "draft"}, {Blueprint: "web", Branch: "main"}, {Blueprint: "web", Commit: commit},
 		{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}},
 	} {
-		failsWith(t, errOf(s.Launch(t.Context(), mia, launch)), engine.ErrForbidden, "developer")
-		s.start(as("dev", engine.Developer), launch)
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), mia, launch)), fault.ErrForbidden, "developer")
+		s.start(as("dev", access.Developer), launch)
 	}
 	publish("draft", true)
 	publish("web", false)
 	repo.Commit(map[string]string{"module/main.tf": "v2"})
-	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
-	s.start(mia, engine.Launch{Blueprint: "draft"})
-	failsWith(t, errOf(s.Launch(t.Context(), mia, engine.Launch{Blueprint: "web"})), engine.ErrForbidden, "not published")
+	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
+	s.start(mia, envs.Launch{Blueprint: "draft"})
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), mia, envs.Launch{Blueprint: "web"})), fault.ErrForbidden, "not published")
 }
 
 func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
@@ -82,23 +88,23 @@ func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
 	other, _ := s.newRepo("v1", map[string]string{"blueprints/b.yaml": single})
 	s.connect("infra", repo)
 	s.connect("secret", other)
-	s.start(alice, engine.Launch{Blueprint: "d"}).end(engine.End{})
+	s.start(alice, envs.Launch{Blueprint: "d"}).end(teardown.End{})
 	// A file of the same name is another blueprint.
-	s.launch(single, func(l *engine.Launch) { l.Blueprint = "c" })
-	for _, caller := range []engine.Caller{mia, as("vic", engine.Viewer)} {
+	s.launch(single, func(l *envs.Launch) { l.Blueprint = "c" })
+	for _, caller := range []access.Caller{mia, as("vic", access.Viewer)} {
 		var pages []string
 		for cursor, more := "", true; more; more = cursor != "" {
-			page := must(s.Blueprints(ctx, caller, "", cursor, 1))(t)
+			page := must(s.Catalog.Blueprints(ctx, caller, "", cursor, 1))(t)
 			pages, cursor = append(pages, page.Items[0].Name), page.Next
 		}
 		equal(t, pages, []string{"b", "d", "e"})
-		equal(t, must(s.Blueprint(ctx, caller, engine.BlueprintRef{Name: "b"}))(t).Repository, "infra")
+		equal(t, must(s.Catalog.Blueprint(ctx, caller, catalog.BlueprintRef{Name: "b"}))(t).Repository, "infra")
 		for _, repository := range []string{"", "infra"} {
-			hidden := errOf(s.Blueprint(ctx, caller, engine.BlueprintRef{Name: "a", Repository: repository}))
-			missing := errOf(s.Blueprint(ctx, caller, engine.BlueprintRef{Name: "z", Repository: repository}))
-			failsWith(t, hidden, engine.ErrNotFound, strings.Replace(missing.Error(), `"z"`, `"a"`, 1))
+			hidden := errOf(s.Catalog.Blueprint(ctx, caller, catalog.BlueprintRef{Name: "a", Repository: repository}))
+			missing := errOf(s.Catalog.Blueprint(ctx, caller, catalog.BlueprintRef{Name: "z", Repository: repository}))
+			failsWith(t, hidden, fault.ErrNotFound, strings.Replace(missing.Error(), `"z"`, `"a"`, 1))
 		}
-		failsWith(t, errOf(s.BlueprintIcon(ctx, caller, engine.BlueprintRef{Name: "a"})), engine.ErrNotFound, "no published blueprint")
+		failsWith(t, errOf(s.Catalog.BlueprintIcon(ctx, caller, catalog.BlueprintRef{Name: "a"})), fault.ErrNotFound, "no published blueprint")
 	}
 	equal(t, len(s.catalog()), 7)
 }
@@ -108,27 +114,27 @@ func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("duration: {default: 3h, max: 7d}", module("app", ""))})
 	s.connect("infra", repo)
-	change := func(c engine.PolicyChange) error {
-		return errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: "web"}, c))
+	change := func(c catalog.PolicyChange) error {
+		return errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: "web"}, c))
 	}
-	failsWith(t, change(engine.PolicyChange{DefaultDuration: new("2d"), MaxDuration: new("1d")}), engine.ErrInvalid, "past the longest")
-	failsWith(t, change(engine.PolicyChange{DefaultDuration: new("8d")}), engine.ErrInvalid, "past the longest, 7d")
-	failsWith(t, change(engine.PolicyChange{MaxEnvironments: new(-1)}), engine.ErrInvalid, "below 0")
-	check(t, change(engine.PolicyChange{MaxDuration: new("1h"), MaxEnvironments: new(1)}))
+	failsWith(t, change(catalog.PolicyChange{DefaultDuration: new("2d"), MaxDuration: new("1d")}), fault.ErrInvalid, "past the longest")
+	failsWith(t, change(catalog.PolicyChange{DefaultDuration: new("8d")}), fault.ErrInvalid, "past the longest, 7d")
+	failsWith(t, change(catalog.PolicyChange{MaxEnvironments: new(-1)}), fault.ErrInvalid, "below 0")
+	check(t, change(catalog.PolicyChange{MaxDuration: new("1h"), MaxEnvironments: new(1)}))
 
-	for _, launch := range []engine.Launch{{Blueprint: "web", Duration: "2h"}, {Blueprint: "web", NoExpiry: true}, {Blueprint: "web", Duration: "2h", Branch: "main"}} {
-		failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrInvalid, "1h at most")
+	for _, launch := range []envs.Launch{{Blueprint: "web", Duration: "2h"}, {Blueprint: "web", NoExpiry: true}, {Blueprint: "web", Duration: "2h", Branch: "main"}} {
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, "1h at most")
 	}
-	first := s.start(alice, engine.Launch{Blueprint: "web"})
+	first := s.start(alice, envs.Launch{Blueprint: "web"})
 	equal(t, first.view().ExpiresAt, epoch.Add(time.Hour))
-	failsWith(t, first.extend("1m"), engine.ErrRefused, "longest duration")
-	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})), engine.ErrRefused, "limit of live environments (1)")
+	failsWith(t, first.extend("1m"), fault.ErrRefused, "longest duration")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})), fault.ErrRefused, "limit of live environments (1)")
 
-	first.end(engine.End{})
-	s.limit(engine.SpaceLimitsChange{MaxDuration: new("4h")})
-	failsWith(t, change(engine.PolicyChange{MaxDuration: new("5h")}), engine.ErrInvalid, "past the space's longest duration, 4h")
-	check(t, change(engine.PolicyChange{MaxDuration: new("")}))
-	equal(t, s.start(alice, engine.Launch{Blueprint: "web"}).view().ExpiresAt, epoch.Add(3*time.Hour))
+	first.end(teardown.End{})
+	s.limit(spaces.LimitsChange{MaxDuration: new("4h")})
+	failsWith(t, change(catalog.PolicyChange{MaxDuration: new("5h")}), fault.ErrInvalid, "past the space's longest duration, 4h")
+	check(t, change(catalog.PolicyChange{MaxDuration: new("")}))
+	equal(t, s.start(alice, envs.Launch{Blueprint: "web"}).view().ExpiresAt, epoch.Add(3*time.Hour))
 }
 
 func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
@@ -136,14 +142,14 @@ func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
-	check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: "web"}, engine.PolicyChange{MaxEnvironments: new(2)})))
+	check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: "web"}, catalog.PolicyChange{MaxEnvironments: new(2)})))
 	results := make(chan error)
 	for range 10 {
-		go func() { results <- errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "web"})) }()
+		go func() { results <- errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})) }()
 	}
 	for range 10 {
 		if err := <-results; err != nil {
-			failsWith(t, err, engine.ErrRefused, "limit")
+			failsWith(t, err, fault.ErrRefused, "limit")
 		}
 	}
 	equal(t, s.catalog()[0].LiveEnvironments, 2)
@@ -158,15 +164,15 @@ func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
 	})
 	s.connect("infra", repo)
 	for _, name := range []string{"web", "broken"} {
-		check(t, errOf(s.ChangePolicy(t.Context(), alice, engine.BlueprintRef{Name: name}, engine.PolicyChange{Published: new(true)})))
-		b, err := s.Blueprint(t.Context(), mia, engine.BlueprintRef{Name: name})
+		check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: name}, catalog.PolicyChange{Published: new(true)})))
+		b, err := s.Catalog.Blueprint(t.Context(), mia, catalog.BlueprintRef{Name: name})
 		check(t, err)
 		equal(t, strings.Contains(fmt.Sprintf("%s %+v %+v", b.Text, b.Inputs, b.Diagnostics), "open-sesame"), false)
 		if name == "web" {
 			contains(t, b.Text, "default: ***")
 			equal(t, b.Instructions, "# Use it")
 			equal(t, []bool{b.Inputs[0].Required, b.Inputs[0].Default == nil, b.Inputs[1].Required, b.Inputs[2].Required}, []bool{false, true, false, true})
-			equal(t, b.Inputs[1].AllowedValues, []string{engine.LocalAgent})
+			equal(t, b.Inputs[1].AllowedValues, []string{agents.Local})
 		}
 	}
 }
@@ -184,7 +190,7 @@ func TestTheCatalogIsPagedAcrossRepositoriesAndPastHiddenBlueprints(t *testing.T
 	for _, limit := range []int{1, 3, 100} {
 		var keys []string
 		for cursor, more := "", true; more; more = cursor != "" {
-			page := must(s.Blueprints(t.Context(), as("mia", engine.Member), "", cursor, limit))(t)
+			page := must(s.Catalog.Blueprints(t.Context(), as("mia", access.Member), "", cursor, limit))(t)
 			for _, listed := range page.Items {
 				keys = append(keys, listed.Name+"/"+listed.Repository)
 			}
@@ -201,7 +207,7 @@ func TestAListShowsWhatTheLastSyncChanged(t *testing.T) {
 	s.connect("infra", repo)
 	equal(t, s.catalog()[0].Description, "old")
 	commit := repo.Commit(map[string]string{"blueprints/a.yaml": describing("new")})
-	must(s.SyncRepository(t.Context(), alice, "infra"))(t)
+	must(s.Catalog.SyncRepository(t.Context(), alice, "infra"))(t)
 	listed := s.catalog()
 	equal(t, []string{listed[0].Description, listed[1].Description, listed[1].Commit}, []string{"new", "same", commit})
 }

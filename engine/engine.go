@@ -1,3 +1,5 @@
+// Package engine wires together the server's services, which are the packages below it, and does the work that nobody
+// asks for: the sweep for deadlines, background jobs, retention and metrics. docs/architecture.md lists the packages.
 package engine
 
 import (
@@ -6,18 +8,27 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"sync/atomic"
 	"time"
 
-	"github.com/torq-env/torq/engine/internal/identity"
-	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/footprint"
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/dispatch"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/inspections"
+	"github.com/torq-env/torq/engine/internal/broadcast"
+	"github.com/torq-env/torq/engine/issuer"
+	"github.com/torq-env/torq/engine/notify"
+	"github.com/torq-env/torq/engine/overview"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/store"
 )
-
-// LocalAgent is the name of the agent that is built into a server.
-const LocalAgent = "local"
 
 // DefaultLease is how long an agent may stay silent before its run is in doubt.
 const DefaultLease = time.Minute
@@ -44,46 +55,76 @@ type Config struct {
 
 // Engine serves the requests of people and agents. It is safe for concurrent use.
 type Engine struct {
-	store      *store.Store
-	config     Config
-	adminToken string
-	jobs       *store.Jobs
-	syncing    syncLocks
-	blueprints cache[blueprintKey, *blueprintFile]
-	outlines   outlines
-	nested     cache[grain.Source, *blueprintFile]
-	keys       cache[string, identity.Key]
-	indexes    cache[string, source.Index]
-	trees      cache[string, *footprint.Tree]
-	// changes has a topic for each environment's id, for that of each run which is to stop, and queueTopic.
-	changes broadcast
-	// claimedLast is true from a good claim until the next poll.
-	claimedLast atomic.Bool
-	downtime    downtime
-	metrics     metrics
+	Access      *access.Service
+	Agents      *agents.Service
+	Sources     *sources.Service
+	Spaces      *spaces.Service
+	Notify      *notify.Service
+	Issuer      *issuer.Service
+	Catalog     *catalog.Service
+	Envs        *envs.Service
+	Gates       *gates.Service
+	Updates     *updates.Service
+	Teardown    *teardown.Service
+	Inspections *inspections.Service
+	Overviews   *overview.Service
+	Dispatch    *dispatch.Service
+	// Changes wakes the requests that wait.
+	Changes *broadcast.Hub
+
+	db      access.DB
+	config  Config
+	jobs    *store.Jobs
+	metrics metrics
 }
 
 // New readies an engine. Nothing happens by itself until Run.
 func New(ctx context.Context, records *store.Store, config Config) (*Engine, error) {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
-	config.SyncEvery = cmp.Or(config.SyncEvery, DefaultSyncEvery)
+	config.SyncEvery = cmp.Or(config.SyncEvery, catalog.DefaultSyncEvery)
 	config.Log = cmp.Or(config.Log, slog.Default())
 	if config.Now == nil {
 		config.Now = records.Now
 	}
-	e := &Engine{store: records, config: config, metrics: newMetrics(), changes: broadcast{store: records}}
+	e := wire(access.DB{Store: records, Clock: config.Now}, config)
 	if err := os.MkdirAll(config.Mirrors, 0o700); err != nil {
 		return nil, fmt.Errorf("make the folder for mirrors: %w", err)
 	}
-	if err := records.Write(ctx, e.ensureAdminToken); err != nil {
+	if err := records.Write(ctx, e.Access.EnsureAdminToken); err != nil {
 		return nil, fmt.Errorf("read the admin token: %w", err)
 	}
-	if err := e.holdUnreadResources(ctx); err != nil {
+	if err := states.HoldUnreadResources(ctx, records); err != nil {
 		return nil, fmt.Errorf("read the resources of the live environments: %w", err)
 	}
-	e.downtime.graceUntil = e.now().Add(config.Lease)
+	e.Envs.Downtime.GraceUntil = e.db.Now().Add(config.Lease)
 	return e, e.prepareJobs()
 }
 
-// now is as exact as a stored time.
-func (e *Engine) now() time.Time { return e.config.Now().UTC().Truncate(time.Millisecond) }
+func wire(db access.DB, c Config) *Engine {
+	changes := &broadcast.Hub{Store: db.Store}
+	e := &Engine{db: db, config: c, Changes: changes, metrics: newMetrics()}
+	e.Access = &access.Service{DB: db, Changes: changes}
+	e.Agents = &agents.Service{DB: db, Changes: changes, Lease: c.Lease, NoAgent: c.NoAgent, MaxRuns: c.MaxRuns, Unconfined: c.Unconfined}
+	e.Sources = &sources.Service{DB: db, Log: c.Log, Mirrors: c.Mirrors, SyncEvery: c.SyncEvery}
+	e.Spaces = &spaces.Service{DB: db, Agents: e.Agents, Sources: e.Sources}
+	e.Notify = &notify.Service{DB: db, Log: c.Log, PublicURL: c.PublicURL, FailedDeliveries: e.metrics.failedDeliveries}
+	e.Issuer = &issuer.Service{DB: db, URL: c.PublicURL}
+	e.Catalog = &catalog.Service{DB: db, Log: c.Log, Sources: e.Sources, Spaces: e.Spaces, FailedSyncs: e.metrics.failedSyncs}
+	renderer := &render.Service{DB: db, Sources: e.Sources, Spaces: e.Spaces}
+	e.Envs = &envs.Service{
+		DB: db, Changes: changes, Logger: c.Log, Lease: c.Lease,
+		Agents: e.Agents, Spaces: e.Spaces, Sources: e.Sources, Catalog: e.Catalog, Renderer: renderer,
+	}
+	e.Gates = &gates.Service{DB: db, Envs: e.Envs}
+	e.Updates = &updates.Service{DB: db, Sources: e.Sources, Catalog: e.Catalog, Renderer: renderer, Envs: e.Envs}
+	e.Teardown = &teardown.Service{DB: db, Sources: e.Sources, Renderer: renderer, Envs: e.Envs, Updates: e.Updates}
+	e.Inspections = &inspections.Service{DB: db, Changes: changes, Notify: e.Notify, Envs: e.Envs, Updates: e.Updates}
+	e.Overviews = &overview.Service{DB: db, Sources: e.Sources, Envs: e.Envs}
+	e.Dispatch = &dispatch.Service{
+		DB: db, Changes: changes, Lease: c.Lease, Process: c.Process,
+		Agents: e.Agents, Sources: e.Sources, Issuer: e.Issuer, Renderer: renderer, Envs: e.Envs,
+	}
+	e.Envs.OnSave = append(e.Envs.OnSave, e.Notify.Observe, e.Inspections.Observe)
+	e.Envs.OnCommit, e.Envs.AutoRollback = e.observe, e.Updates.AutoRollback
+	return e
+}

@@ -6,7 +6,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 )
@@ -24,12 +26,12 @@ func TestAChainGoesUpAndComesDown(t *testing.T) {
 	net.apply("vpc").succeed(nil)
 	s.deploy("db", "app")
 	env.is("active: net=deployed db=deployed app=deployed")
-	equal(t, env.grain("net"), engine.Grain{
+	equal(t, env.grain("net"), envs.Grain{
 		Name: "net", Kind: "terraform", Status: "deployed", Agent: "local", TFVersion: "1.9.8",
 		State: "torq's managed state", Resources: []string{"terraform_data.vpc"},
 	})
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	env.is("ending: net=deployed db=deployed app=destroying")
 	s.destroy("app", "db", "net")
 	env.is("ended: net=destroyed db=destroyed app=destroyed")
@@ -43,7 +45,7 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
 	leases := make([]grain.Lease, 3)
-	session := s.LocalSession()
+	session := s.Dispatch.LocalSession()
 	together := func(do func(i int) error) {
 		var agents sync.WaitGroup
 		for i := range leases {
@@ -61,7 +63,7 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 	})
 	env.is("launching: a=running b=running c=running top=pending")
 	for _, held := range leases {
-		job{held.Run, s, t, held.Token}.apply("thing")
+		job{Run: held.Run, s: s, t: t, token: held.Token}.apply("thing")
 	}
 	together(func(i int) error {
 		return session.Finish(t.Context(), leases[i].Token, grain.Result{Outcome: grain.Succeeded})
@@ -81,10 +83,10 @@ func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
 	env.is("failed: net=failed dns=deployed db=pending app=pending")
 	equal(t, env.grain("net").Reason, "Error: quota")
 	equal(t, env.grain("app").Reason, "not started: net failed")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Grain: "dns"})), engine.ErrRefused, "dns is deployed")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Grain: "nte"})), engine.ErrNotFound, "net, dns, db, app")
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "dns"})), fault.ErrRefused, "dns is deployed")
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "nte"})), fault.ErrNotFound, "net, dns, db, app")
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	again := s.claim(grain.Deploy, "net")
 	equal(t, again.Owned, true)
 	equal(t, again.Tools, tools)
@@ -92,7 +94,7 @@ func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
 	again.apply("half", "rest").succeed(nil)
 	s.deploy("db", "app")
 	env.is("active: net=deployed dns=deployed db=deployed app=deployed")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{})), engine.ErrRefused, "is active")
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{})), fault.ErrRefused, "is active")
 }
 
 func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
@@ -113,10 +115,10 @@ func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
 	applying.fail("cancelled")
 	env.is("failed: applying=failed planning=failed queued=failed later=pending")
 	contains(t, env.state("applying"), "more")
-	failsWith(t, errOf(s.Cancel(t.Context(), alice, env.id)), engine.ErrRefused, "nothing to cancel")
+	failsWith(t, errOf(s.Envs.Cancel(t.Context(), alice, env.id)), fault.ErrRefused, "nothing to cancel")
 	equal(t, env.count("alice cancelled"), 1)
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	equal(t, s.claim(grain.Deploy, "applying").renew(), false)
 }
 
@@ -134,7 +136,7 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 	s := newServer(t)
 	scripts, unrelated := s.upload("auth.sh"), s.upload("private.txt")
 	s.launch(blueprintOf("", module("app", "", "scripts: {pre-tf-init: {source: {store: ops, path: auth.sh}}}")),
-		func(l *engine.Launch) { l.Snapshots["ops"] = scripts })
+		func(l *envs.Launch) { l.Snapshots["ops"] = scripts })
 	run := s.claim(grain.Deploy, "app")
 	equal(t, run.Spec.Hooks[grain.PreInit].Script, grain.Source{Snapshot: scripts, Path: "auth.sh", Store: "ops"})
 	for _, digest := range []string{s.snapshot, scripts} {
@@ -152,7 +154,7 @@ func TestACancelledClaimTakesNothing(t *testing.T) {
 	s.launch(single)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	failsWith(t, errOf(s.LocalSession().Claim(stopped, "request")), context.Canceled)
+	failsWith(t, errOf(s.Dispatch.LocalSession().Claim(stopped, "request")), context.Canceled)
 	s.claim(grain.Deploy, "app")
 }
 
@@ -170,6 +172,6 @@ func TestLateProgressDoesNotChangeTheToolsOfAnApply(t *testing.T) {
 	run.succeed(nil)
 	equal(t, env.grain("app").Step, "")
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, s.claim(grain.Destroy, "app").Tools, tools)
 }

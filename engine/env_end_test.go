@@ -3,12 +3,16 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
-func (s *server) mending(blueprint string) engine.End {
-	return engine.End{File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
+func (s *server) mending(blueprint string) teardown.End {
+	return teardown.End{File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
 }
 
 func TestOnlyADeveloperMendsATeardownOrDeclaresResourcesGone(t *testing.T) {
@@ -16,12 +20,12 @@ func TestOnlyADeveloperMendsATeardownOrDeclaresResourcesGone(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	s.deploy("app")
-	member := as("alice", engine.Member)
-	for _, end := range []engine.End{s.mending(single), {Latest: true}, {Options: []string{"-refresh=false"}}, {AlreadyGone: true}} {
-		failsWith(t, errOf(s.End(t.Context(), member, env.id, end)), engine.ErrForbidden, "developer")
+	member := as("alice", access.Member)
+	for _, end := range []teardown.End{s.mending(single), {Latest: true}, {Options: []string{"-refresh=false"}}, {AlreadyGone: true}} {
+		failsWith(t, errOf(s.Teardown.End(t.Context(), member, env.id, end)), fault.ErrForbidden, "developer")
 	}
-	update := engine.Update{Consent: engine.Consent{AlreadyGone: true}}
-	failsWith(t, errOf(s.Update(t.Context(), member, env.id, update)), engine.ErrForbidden, "developer")
+	update := updates.Update{Consent: updates.Consent{AlreadyGone: true}}
+	failsWith(t, errOf(s.Updates.Update(t.Context(), member, env.id, update)), fault.ErrForbidden, "developer")
 	env.is("active: app=deployed")
 	equal(t, env.view().Revision, 1)
 }
@@ -31,13 +35,13 @@ func TestOptionsAndAlreadyGoneLastUntilTheNextEnd(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	s.deploy("app")
-	env.end(engine.End{Options: []string{"-refresh=false"}, AlreadyGone: true})
+	env.end(teardown.End{Options: []string{"-refresh=false"}, AlreadyGone: true})
 	run := s.claim(grain.Destroy, "app")
 	equal(t, run.Spec.Options["destroy"][0].Text(), "-refresh=false")
 	equal(t, run.AlreadyGone, true)
 	run.fail("no")
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	run = s.claim(grain.Destroy, "app")
 	equal(t, len(run.Spec.Options["destroy"]), 0)
 	equal(t, run.AlreadyGone, false)
@@ -48,10 +52,10 @@ func TestAMendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("net", "", "inputs: [cidr: wrong]"), module("app", "net", "inputs: [size: small]")))
 	s.deploy("net", "app")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	corrected := s.mending(blueprintOf("", module("net", "", "inputs: [cidr: right]"), module("new", "")))
-	failsWith(t, errOf(s.End(t.Context(), alice, env.id, corrected)), engine.ErrRefused, "teardown is under way")
+	failsWith(t, errOf(s.Teardown.End(t.Context(), alice, env.id, corrected)), fault.ErrRefused, "teardown is under way")
 	run.fail("no")
 
 	env.end(corrected)
@@ -67,14 +71,14 @@ func TestAMendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
 func TestOnlyAShellThatMayMatterHasTheGrainsPlannedAgain(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	env := s.launch(single, func(l *engine.Launch) { l.Shell = map[string]string{"SIZE": "small", "LANG": "C"} })
+	env := s.launch(single, func(l *envs.Launch) { l.Shell = map[string]string{"SIZE": "small", "LANG": "C"} })
 	s.deploy("app")
-	env.update(engine.Update{Shell: map[string]string{"SIZE": "small", "LANG": "C.UTF-8"}})
+	env.update(updates.Update{Shell: map[string]string{"SIZE": "small", "LANG": "C.UTF-8"}})
 	env.is("active: app=deployed")
 
 	// A dry run replaces the variables too, so the update that follows must not find them unchanged.
-	large := engine.Update{Shell: map[string]string{"SIZE": "large"}}
-	check(t, errOf(s.DryRun(t.Context(), alice, env.id, large)))
+	large := updates.Update{Shell: map[string]string{"SIZE": "large"}}
+	check(t, errOf(s.Inspections.DryRun(t.Context(), alice, env.id, large)))
 	s.look(grain.Preview, "app", "thing.app")
 	env.update(large)
 	equal(t, s.claim(grain.Deploy, "app").Shell["SIZE"], "large")

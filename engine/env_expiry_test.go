@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -34,7 +37,7 @@ func TestARunningEngineExpiresWithinTwoSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// PostgreSQL has a clock of its own, which no bubble moves.
 		s := newServerOn(t, filepath.Join(t.TempDir(), "torq.db"), func(c *engine.Config) { c.Now = nil })
-		env := s.launch(single, func(l *engine.Launch) { l.Duration = "3100ms" })
+		env := s.launch(single, func(l *envs.Launch) { l.Duration = "3100ms" })
 		s.deploy("app")
 		running, stop := context.WithCancel(t.Context())
 		var sweeper sync.WaitGroup
@@ -54,14 +57,14 @@ func TestExpiryCatchesUpAfterDowntime(t *testing.T) {
 	s := newServer(t)
 	overdue := s.launch(single)
 	s.deploy("app")
-	lasting := s.launch(single, func(l *engine.Launch) { l.NoExpiry = true })
+	lasting := s.launch(single, func(l *envs.Launch) { l.NoExpiry = true })
 	s.deploy("app")
 	s.restart(1000 * 24 * time.Hour)
 	s.pass(0)
 	s.destroy("app")
 	overdue.is("ended: app=destroyed")
 	lasting.is("active: app=deployed")
-	failsWith(t, lasting.extend("1h"), engine.ErrRefused, "never expires")
+	failsWith(t, lasting.extend("1h"), fault.ErrRefused, "never expires")
 }
 
 func TestExtendMovesTheExpiry(t *testing.T) {
@@ -69,8 +72,8 @@ func TestExtendMovesTheExpiry(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("duration: {max: 4h}", module("app", "")))
 	s.deploy("app")
-	failsWith(t, env.extend("later"), engine.ErrInvalid)
-	failsWith(t, env.extend("2h1s"), engine.ErrRefused, "2026-01-05T14:00:00Z at most")
+	failsWith(t, env.extend("later"), fault.ErrInvalid)
+	failsWith(t, env.extend("2h1s"), fault.ErrRefused, "2026-01-05T14:00:00Z at most")
 	s.jump(lifetime - time.Millisecond)
 	check(t, env.extend("1h"))
 	equal(t, env.count("alice extended: by 1h, until 2026-01-05T13:00:00Z"), 1)
@@ -79,10 +82,10 @@ func TestExtendMovesTheExpiry(t *testing.T) {
 
 	// The sweep has not seen the expiry yet.
 	s.jump(time.Millisecond)
-	failsWith(t, env.extend("1m"), engine.ErrRefused, "has expired")
+	failsWith(t, env.extend("1m"), fault.ErrRefused, "has expired")
 	s.pass(0)
 	env.is("ending: app=destroying")
-	failsWith(t, env.extend("1m"), engine.ErrRefused, "is ending")
+	failsWith(t, env.extend("1m"), fault.ErrRefused, "is ending")
 }
 
 func TestExpiryOverridesAGate(t *testing.T) {
@@ -95,7 +98,7 @@ func TestExpiryOverridesAGate(t *testing.T) {
 	s.claim(grain.Deploy, "app").stopAtGate("p2")
 
 	s.pass(lifetime)
-	failsWith(t, env.approve("app", "p2"), engine.ErrRefused)
+	failsWith(t, env.approve("app", "p2"), fault.ErrRefused)
 	s.destroy("net")
 	env.is("ended: net=destroyed app=skipped")
 }
@@ -139,7 +142,7 @@ func TestAFailedTeardownIsRetriedWithBackoffOnceExpired(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	s.deploy("app")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	for _, wait := range []time.Duration{lifetime, 10 * time.Second, 20 * time.Second, 40 * time.Second} {
 		s.claim(grain.Destroy, "app").fail("Error: in use")
 		s.restart(0)

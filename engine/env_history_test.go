@@ -3,7 +3,7 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -14,7 +14,7 @@ func TestTheHistoryTellsWhoDidWhatInOrder(t *testing.T) {
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", ""))
 	s.claim(grain.Apply, "app").apply("thing").succeed(nil)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	equal(t, env.history(), []string{
 		"alice launching: from web.yaml",
@@ -30,7 +30,7 @@ func TestTheHistoryKeepsResultsThatTeardownOvertakes(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("good", ""), module("bad", "")))
 	good, bad := s.claim(grain.Deploy, "good").apply("a"), s.claim(grain.Deploy, "bad").apply("b")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	before := len(env.history())
 	good.succeed(nil)
 	bad.fail("Error: quota")

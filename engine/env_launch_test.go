@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -18,10 +20,10 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 	sized := blueprintOf("inputs: {size: {allowed-values: [s, m]}}", module("app", ""))
 	limited := blueprintOf("duration: {max: 4h}", module("app", ""))
 	at := func(kind, source string) string { return blueprintOf("", declare("app", kind, "", "source: "+source)) }
-	lasting := func(duration string) func(*engine.Launch) { return func(l *engine.Launch) { l.Duration = duration } }
+	lasting := func(duration string) func(*envs.Launch) { return func(l *envs.Launch) { l.Duration = duration } }
 	for name, c := range map[string]struct {
 		blueprint string
-		adjust    func(*engine.Launch)
+		adjust    func(*envs.Launch)
 		says      string
 	}{
 		"unknown key":       {blueprintOf("", module("app", "", "auto-aprove: false")), nil, "web.yaml:"},
@@ -32,10 +34,10 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 		"wrong input":       {sized, withInput("size", `"xl"`), "xl"},
 		"unknown input":     {single, withInput("colour", `"red"`), "colour"},
 		"grain's agent":     {blueprintOf("", module("app", "", "agent: {name: edge}")), nil, `unknown agent "edge"`},
-		"launch's agent":    {single, func(l *engine.Launch) { l.Agent = "edge" }, `unknown agent "edge"`},
+		"launch's agent":    {single, func(l *envs.Launch) { l.Agent = "edge" }, `unknown agent "edge"`},
 		"input's agent":     {blueprintOf("inputs: {on: {type: agent}}", module("app", "")), withInput("on", `"edge"`), "edge"},
 		"unknown store":     {at("terraform", "{store: infra, path: module}"), nil, "--store infra=DIR"},
-		"missing snapshot":  {single, func(l *engine.Launch) { l.Snapshots[""] = "feed" }, "upload it first"},
+		"missing snapshot":  {single, func(l *envs.Launch) { l.Snapshots[""] = "feed" }, "upload it first"},
 		"missing folder":    {at("terraform", "{path: modules/app}"), nil, "its root holds: hook.sh, module"},
 		"module as a unit":  {at("terragrunt", "{path: module}"), nil, "kind: terraform"},
 		"unit as a module":  {at("terraform", "{path: unit}"), nil, "kind: terragrunt"},
@@ -49,22 +51,22 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 		"zero duration":     {single, lasting("0"), "0"},
 		"endless duration":  {single, lasting("54w"), "53w"},
 		"past the maximum":  {limited, lasting("5h"), "4h at most"},
-		"must expire":       {limited, func(l *engine.Launch) { l.NoExpiry = true }, "must expire"},
-		"both lifetimes":    {single, func(l *engine.Launch) { l.NoExpiry, l.Duration = true, "1h" }, "not both"},
-		"reserved shell":    {single, func(l *engine.Launch) { l.Shell = map[string]string{"TORQ_TOKEN": "x"} }, "TORQ_TOKEN"},
+		"must expire":       {limited, func(l *envs.Launch) { l.NoExpiry = true }, "must expire"},
+		"both lifetimes":    {single, func(l *envs.Launch) { l.NoExpiry, l.Duration = true, "1h" }, "not both"},
+		"reserved shell":    {single, func(l *envs.Launch) { l.Shell = map[string]string{"TORQ_TOKEN": "x"} }, "TORQ_TOKEN"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			launch := s.request(c.blueprint)
 			if c.adjust != nil {
 				c.adjust(&launch)
 			}
-			failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrInvalid, c.says)
+			failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, c.says)
 		})
 	}
 	stranger := alice.In("nowhere")
-	failsWith(t, errOf(s.Launch(t.Context(), stranger, s.request(single))), engine.ErrNotFound, `no space "nowhere"`)
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), stranger, s.request(single))), fault.ErrNotFound, `no space "nowhere"`)
 
-	page, err := s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "", 10)
+	page, err := s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "", 10)
 	check(t, err)
 	equal(t, page.Items, nil)
 	s.idle()
@@ -77,20 +79,20 @@ func TestANameIsUniqueAmongLiveEnvironments(t *testing.T) {
 	for name, says := range map[string]string{"demo": "already exists", first.id: "is the id of another"} {
 		launch := s.request(single)
 		launch.Name = name
-		failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrRefused, says)
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrRefused, says)
 	}
-	first.end(engine.End{})
-	equal(t, environment{s, t, "demo"}.view().ID, first.id)
+	first.end(teardown.End{})
+	equal(t, environment{s: s, t: t, id: "demo"}.view().ID, first.id)
 	second := s.launch(single, named("demo"))
-	equal(t, environment{s, t, "demo"}.view().ID, second.id)
-	failsWith(t, errOf(s.Environment(t.Context(), alice, "dmeo")), engine.ErrNotFound, `no environment "dmeo"`)
+	equal(t, environment{s: s, t: t, id: "demo"}.view().ID, second.id)
+	failsWith(t, errOf(s.Envs.Get(t.Context(), alice, "dmeo")), fault.ErrNotFound, `no environment "dmeo"`)
 }
 
 func TestLaunchDefaults(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	view := s.launch(blueprintOf("inputs: {size: {default: s}, on: {type: agent}}", module("app", "")),
-		func(l *engine.Launch) { l.Blueprint = "My Web_App!" }).view()
+		func(l *envs.Launch) { l.Blueprint = "My Web_App!" }).view()
 	if !regexp.MustCompile(`^my-web-app-[a-z0-9]{4}$`).MatchString(view.Name) {
 		t.Errorf("the default name is %q", view.Name)
 	}
@@ -101,7 +103,7 @@ func TestLaunchDefaults(t *testing.T) {
 	for head, want := range map[string]time.Duration{"duration: {default: 3h}": 3 * time.Hour, "duration: {max: 1h}": time.Hour} {
 		equal(t, s.launch(blueprintOf(head, module("app", ""))).view().ExpiresAt, epoch.Add(want))
 	}
-	equal(t, s.launch(single, func(l *engine.Launch) { l.Duration = "90" }).view().ExpiresAt, epoch.Add(90*time.Minute))
+	equal(t, s.launch(single, func(l *envs.Launch) { l.Duration = "90" }).view().ExpiresAt, epoch.Add(90*time.Minute))
 }
 
 func TestADamagedSnapshotIsNotKept(t *testing.T) {
@@ -110,8 +112,8 @@ func TestADamagedSnapshotIsNotKept(t *testing.T) {
 	digest, archive := pack(t, "main.tf")
 	_, another := pack(t, "other.tf")
 	for _, upload := range [][]byte{archive[:len(archive)/2], another, nil} {
-		failsWith(t, s.AddSnapshot(t.Context(), alice, digest, bytes.NewReader(upload)), engine.ErrInvalid)
-		stored, err := s.HasSnapshot(t.Context(), alice, digest)
+		failsWith(t, s.Sources.AddSnapshot(t.Context(), alice, digest, bytes.NewReader(upload)), fault.ErrInvalid)
+		stored, err := s.Sources.HasSnapshot(t.Context(), alice, digest)
 		check(t, err)
 		equal(t, stored, false)
 	}
@@ -120,10 +122,10 @@ func TestADamagedSnapshotIsNotKept(t *testing.T) {
 func TestTheAdminTokenOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	token := s.AdminToken()
+	token := s.Access.AdminToken()
 	s.restart(0)
-	for given, want := range map[string]bool{token: true, "": false, token + "x": false, newServer(t).AdminToken(): false} {
-		_, err := s.Authenticate(t.Context(), given)
+	for given, want := range map[string]bool{token: true, "": false, token + "x": false, newServer(t).Access.AdminToken(): false} {
+		_, err := s.Access.Authenticate(t.Context(), given)
 		equal(t, err == nil, want)
 	}
 }

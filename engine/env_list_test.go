@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
 )
@@ -18,12 +21,12 @@ func TestSummariesComeInPagesNewestFirst(t *testing.T) {
 		s.launch(single, named(name))
 		s.jump(time.Second)
 	}
-	first, err := s.Summaries(t.Context(), alice, engine.Filter{Owner: "alice"}, "", 2)
+	first, err := s.Envs.Summaries(t.Context(), alice, envs.Filter{Owner: "alice"}, "", 2)
 	check(t, err)
-	second, err := s.Summaries(t.Context(), alice, engine.Filter{Owner: "alice"}, first.Next, 2)
+	second, err := s.Envs.Summaries(t.Context(), alice, envs.Filter{Owner: "alice"}, first.Next, 2)
 	check(t, err)
 	equal(t, []string{first.Items[0].Name, first.Items[1].Name, second.Items[0].Name, second.Next}, []string{"c", "b", "a", ""})
-	failsWith(t, errOf(s.Summaries(t.Context(), alice, engine.Filter{}, "nowhere", 2)), engine.ErrInvalid, "cursor")
+	failsWith(t, errOf(s.Envs.Summaries(t.Context(), alice, envs.Filter{}, "nowhere", 2)), fault.ErrInvalid, "cursor")
 }
 
 func TestASearchFindsAPartInAnyCase(t *testing.T) {
@@ -31,10 +34,10 @@ func TestASearchFindsAPartInAnyCase(t *testing.T) {
 	s := newServer(t)
 	s.launch(blueprintOf("labels: {Team: Zürich}", module("app", "")), named("shop-main"))
 	s.launch(single, named("other"))
-	for search, want := range map[engine.Search]int{
+	for search, want := range map[envs.Search]int{
 		{Name: "HOP"}: 1, {Owner: "LIC"}: 2, {Label: "am=ZÜR"}: 1, {Name: "_"}: 0, {Name: "other", Label: "team"}: 0,
 	} {
-		found := must(s.Summaries(t.Context(), alice, engine.Filter{Search: search}, "", 10))(t).Items
+		found := must(s.Envs.Summaries(t.Context(), alice, envs.Filter{Search: search}, "", 10))(t).Items
 		if equal(t, len(found), want); want == 1 {
 			equal(t, found[0].Labels, map[string]string{"Team": "Zürich"})
 		}
@@ -63,15 +66,15 @@ func BenchmarkSummariesOfTenThousand(b *testing.B) {
 	must(err)
 	for _, page := range []struct {
 		name, cursor string
-		filter       engine.Filter
+		filter       envs.Filter
 	}{
 		{name: "first"}, {name: "last", cursor: "id50"},
-		{name: "mine", filter: engine.Filter{Owner: "user7", WithEnded: true}},
-		{name: "no match", filter: engine.Filter{Statuses: []string{"failed"}}},
+		{name: "mine", filter: envs.Filter{Owner: "user7", WithEnded: true}},
+		{name: "no match", filter: envs.Filter{Statuses: []string{"failed"}}},
 	} {
 		b.Run(page.name, func(b *testing.B) {
 			for b.Loop() {
-				must(errOf(e.Summaries(b.Context(), alice, page.filter, page.cursor, 50)))
+				must(errOf(e.Envs.Summaries(b.Context(), alice, page.filter, page.cursor, 50)))
 			}
 		})
 	}
@@ -88,7 +91,7 @@ func TestPagesHoldEveryEnvironmentOnceNewestFirst(t *testing.T) {
 	slices.Reverse(ids)
 	list := func(withEnded bool, betweenPages func()) (listed []string) {
 		for cursor := ""; ; betweenPages() {
-			page, err := s.Environments(t.Context(), alice, engine.Filter{WithEnded: withEnded}, cursor, 2)
+			page, err := s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: withEnded}, cursor, 2)
 			check(t, err)
 			for _, item := range page.Items {
 				listed = append(listed, item.ID)
@@ -98,7 +101,7 @@ func TestPagesHoldEveryEnvironmentOnceNewestFirst(t *testing.T) {
 			}
 		}
 	}
-	equal(t, list(false, func() { environment{s, t, ids[1]}.end(engine.End{}) }), ids)
+	equal(t, list(false, func() { environment{s: s, t: t, id: ids[1]}.end(teardown.End{}) }), ids)
 	equal(t, list(true, func() {}), ids)
 	equal(t, list(false, func() {}), slices.Delete(ids, 1, 2))
 }
@@ -107,6 +110,6 @@ func TestABadPageIsAnError(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	s.launch(single)
-	failsWith(t, errOf(s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "unknown", 10)), engine.ErrInvalid, "cursor")
-	failsWith(t, errOf(s.Environments(t.Context(), alice, engine.Filter{WithEnded: true}, "", 0)), engine.ErrInvalid, "limit")
+	failsWith(t, errOf(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "unknown", 10)), fault.ErrInvalid, "cursor")
+	failsWith(t, errOf(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "", 0)), fault.ErrInvalid, "limit")
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -17,7 +19,7 @@ func (j job) log(seq int, text string) error {
 
 func (e environment) log(name string, after int64) (lines []string, next int64) {
 	e.t.Helper()
-	log, err := e.s.Log(e.t.Context(), alice, e.id, name, after, 0)
+	log, err := e.s.Envs.Log(e.t.Context(), alice, e.id, name, after, 0)
 	check(e.t, err)
 	for _, entry := range log.Entries {
 		lines = append(lines, entry.Grain+": "+entry.Text)
@@ -42,7 +44,7 @@ func TestLogsAreReadInOrderOfArrival(t *testing.T) {
 	equal(t, lines, []string{"a: last words"})
 	lines, _ = env.log("b", 0)
 	equal(t, lines, []string{"b: two"})
-	failsWith(t, errOf(s.Log(t.Context(), alice, env.id, "c", 0, 0)), engine.ErrNotFound)
+	failsWith(t, errOf(s.Envs.Log(t.Context(), alice, env.id, "c", 0, 0)), fault.ErrNotFound)
 }
 
 func TestWaitersWakeOnAChange(t *testing.T) {
@@ -67,7 +69,7 @@ func TestWaitersWakeOnAChange(t *testing.T) {
 			equal(t, time.Now(), start)
 		}
 		wakes(func() (bool, error) {
-			log, err := s.Log(t.Context(), alice, "demo", "app", 0, time.Hour)
+			log, err := s.Envs.Log(t.Context(), alice, "demo", "app", 0, time.Hour)
 			return len(log.Entries) == 1, err
 		}, func() { check(t, run.log(0, "hello")) })
 		wakes(func() (bool, error) {
@@ -76,13 +78,13 @@ func TestWaitersWakeOnAChange(t *testing.T) {
 		}, env.cancel)
 		seen := env.view().Sequence
 		wakes(func() (bool, error) {
-			view, err := s.WatchEnvironment(t.Context(), alice, "demo", seen, time.Hour)
+			view, err := s.Envs.Watch(t.Context(), alice, "demo", seen, time.Hour)
 			return view.Status == "failed", err
 		}, func() { run.fail("cancelled") })
 		wakes(func() (bool, error) {
 			held, err := run.session().Claim(t.Context(), "request")
 			return held.Run.Grain == "app", err
-		}, func() { env.retry(engine.Retry{}) })
+		}, func() { env.retry(envs.Retry{}) })
 	})
 }
 
@@ -96,9 +98,9 @@ func TestTailsAreSmallAndJoinUp(t *testing.T) {
 	}
 	check(t, run.session().AppendLog(t.Context(), run.token, chunks))
 	var got []string
-	for tail, upTo := (engine.Tail{Cut: true}), int64(0); tail.Cut; upTo = tail.Entries[0].Position - 1 {
+	for tail, upTo := (envs.Tail{Cut: true}), int64(0); tail.Cut; upTo = tail.Entries[0].Position - 1 {
 		var err error
-		tail, err = s.LogTail(t.Context(), alice, env.id, "app", 0, upTo)
+		tail, err = s.Envs.LogTail(t.Context(), alice, env.id, "app", 0, upTo)
 		check(t, err)
 		firsts := ""
 		for _, entry := range tail.Entries {

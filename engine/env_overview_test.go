@@ -5,12 +5,17 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/overview"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
-func (e environment) overview(caller engine.Caller) engine.Overview {
+func (e environment) overview(caller access.Caller) overview.Overview {
 	e.t.Helper()
-	view, err := e.s.Overview(e.t.Context(), caller, e.id)
+	view, err := e.s.Overviews.Get(e.t.Context(), caller, e.id)
 	check(e.t, err)
 	return view
 }
@@ -23,13 +28,13 @@ func TestEachStepLastsUntilTheNext(t *testing.T) {
 	check(t, run.session().Progress(t.Context(), run.token, grain.Progress{Step: "late", Steps: steps}))
 	s.jump(5 * time.Second)
 	run.fail("no")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 
-	runs, err := s.Runs(t.Context(), alice, env.id, "app")
+	runs, err := s.Envs.Runs(t.Context(), alice, env.id, "app")
 	check(t, err)
 	end := epoch.Add(5 * time.Second)
 	equal(t, []string{runs[0].Outcome, runs[1].Outcome}, []string{"", "failed"})
-	equal(t, runs[1].Steps, []engine.Step{
+	equal(t, runs[1].Steps, []envs.Step{
 		{Name: "init", StartedAt: epoch, EndedAt: epoch.Add(time.Second)},
 		{Name: "plan", StartedAt: epoch.Add(time.Second), EndedAt: end},
 		{Name: "late", StartedAt: end, EndedAt: end},
@@ -39,15 +44,15 @@ func TestEachStepLastsUntilTheNext(t *testing.T) {
 func TestPermitsFollowRoleAndState(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
-	equal(t, env.overview(as("alice", engine.Member)).May, engine.Permits{Extend: true, Cancel: true, End: true, Reveal: true})
-	equal(t, env.overview(as("bob", engine.Developer)).May, engine.Permits{Reveal: true})
-	equal(t, env.overview(as("alice", engine.Viewer)).May, engine.Permits{})
+	equal(t, env.overview(as("alice", access.Member)).May, overview.Permits{Extend: true, Cancel: true, End: true, Reveal: true})
+	equal(t, env.overview(as("bob", access.Developer)).May, overview.Permits{Reveal: true})
+	equal(t, env.overview(as("alice", access.Viewer)).May, overview.Permits{})
 	s.claim(grain.Deploy, "app").fail("no")
-	equal(t, env.overview(as("bob", engine.Admin)).May,
-		engine.Permits{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true, Update: true, FindDrift: true, PreviewTeardown: true})
+	equal(t, env.overview(as("bob", access.Admin)).May,
+		overview.Permits{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true, Update: true, FindDrift: true, PreviewTeardown: true})
 	env.is("failed: app=failed")
-	env.end(engine.End{})
-	equal(t, env.overview(alice).May, engine.Permits{Reveal: true})
+	env.end(teardown.End{})
+	equal(t, env.overview(alice).May, overview.Permits{Reveal: true})
 }
 
 func TestOverviewSaysWhatATeardownWouldLeave(t *testing.T) {
@@ -60,7 +65,7 @@ func TestOverviewSaysWhatATeardownWouldLeave(t *testing.T) {
 	contains(t, view.Standing["db"], "no-termination")
 	delete(view.Standing, "db")
 	equal(t, view.Standing, map[string]string{"net": "db depends on it", "app": ""})
-	equal(t, view.OutputKinds, []engine.OutputKind{{Name: "z", Kind: "link"}, {Name: "a", Kind: "regular", Sensitive: true}})
+	equal(t, view.OutputKinds, []overview.OutputKind{{Name: "z", Kind: "link"}, {Name: "a", Kind: "regular", Sensitive: true}})
 }
 
 func TestInboxSaysWhoMayAnswer(t *testing.T) {
@@ -68,20 +73,20 @@ func TestInboxSaysWhoMayAnswer(t *testing.T) {
 	env := s.launch(with(blueprintOf("", module("app", "", "auto-approve: false")), "approval: {self: false}"))
 	s.claim(grain.Deploy, "app").stopAtGate("d1")
 	for _, test := range []struct {
-		caller    engine.Caller
+		caller    access.Caller
 		refusal   string
 		mayReject bool
-	}{{as("bob", engine.Developer), "", true}, {alice, "somebody else", true}, {as("alice", engine.Member), "role developer", false}} {
-		inbox, err := s.Inbox(t.Context(), test.caller)
+	}{{as("bob", access.Developer), "", true}, {alice, "somebody else", true}, {as("alice", access.Member), "role developer", false}} {
+		inbox, err := s.Gates.Inbox(t.Context(), test.caller)
 		check(t, err)
 		question := inbox.Questions[0]
 		equal(t, []string{question.EnvironmentID, question.Grain, question.Digest}, []string{env.id, "app", "d1"})
 		contains(t, question.Refusal, test.refusal)
 		equal(t, []bool{question.Refusal == "", question.MayReject, question.Since.Equal(epoch)}, []bool{test.refusal == "", test.mayReject, true})
 	}
-	failsWith(t, errOf(s.Inbox(t.Context(), engine.Caller{Name: "eve", Space: "default"})), engine.ErrForbidden)
+	failsWith(t, errOf(s.Gates.Inbox(t.Context(), access.Caller{Name: "eve", Space: "default"})), fault.ErrForbidden)
 	env.cancel()
-	inbox, err := s.Inbox(t.Context(), alice)
+	inbox, err := s.Gates.Inbox(t.Context(), alice)
 	check(t, err)
 	equal(t, inbox.Questions, nil)
 }

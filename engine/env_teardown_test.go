@@ -4,20 +4,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
 func TestAFailedDestroyKeepsWhatItNeedsAndResumes(t *testing.T) {
 	t.Parallel()
 	for _, resume := range []func(environment){
-		func(env environment) { env.end(engine.End{}) },
-		func(env environment) { env.retry(engine.Retry{}) },
+		func(env environment) { env.end(teardown.End{}) },
+		func(env environment) { env.retry(envs.Retry{}) },
 	} {
 		s := newServer(t)
 		env := s.launch(chain)
 		s.deploy("net", "db", "app")
-		env.end(engine.End{})
+		env.end(teardown.End{})
 		s.destroy("app")
 		s.claim(grain.Destroy, "db").apply("disk").fail("Error: protected")
 		env.is("end_failed: net=deployed db=failed app=destroyed")
@@ -38,7 +40,7 @@ func TestTeardownCoversAHalfMadeGrainAndSkipsTheUnmade(t *testing.T) {
 	env := s.launch(chain)
 	s.deploy("net")
 	s.claim(grain.Deploy, "db").apply("half").fail("Error: quota")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("db", "net")
 	env.is("ended: net=destroyed db=destroyed app=skipped")
 }
@@ -49,7 +51,7 @@ func TestTeardownWaitsOutALostGrain(t *testing.T) {
 	env := s.launch(chain)
 	s.deploy("net")
 	s.claim(grain.Deploy, "db").apply("half")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.pass(deadline - time.Millisecond)
 	env.is("ending: net=deployed db=lost app=skipped")
 	s.idle()
@@ -65,7 +67,7 @@ func TestTeardownLeavesKeptGrainsAndWhatTheyNeed(t *testing.T) {
 		s := newServer(t)
 		env := s.launch(blueprintOf("", module("net", ""), module("db", "net", spec), module("app", "db", "state: adopt", "mode: managed")))
 		s.deploy("net", "db", "app")
-		env.end(engine.End{})
+		env.end(teardown.End{})
 		s.destroy("app")
 		s.idle()
 		env.is("ended: net=deployed db=deployed app=destroyed")
@@ -79,24 +81,24 @@ func TestAKeptGrainThatNeverAppliedKeepsNothing(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("net", ""), module("db", "net", "mode: no-termination")))
 	s.deploy("net")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("net")
 	env.is("ended: net=destroyed db=skipped")
 }
 
 func TestReleaseAndForceDestroyNothing(t *testing.T) {
 	t.Parallel()
-	for _, how := range []engine.End{{Release: true}, {Force: true}} {
+	for _, how := range []teardown.End{{Release: true}, {Force: true}} {
 		s := newServer(t)
 		env := s.launch(chain)
 		s.deploy("net")
 		db := s.claim(grain.Deploy, "db").apply("disk")
-		failsWith(t, errOf(s.End(t.Context(), alice, env.id, engine.End{Force: true, Release: true})), engine.ErrInvalid)
+		failsWith(t, errOf(s.Teardown.End(t.Context(), alice, env.id, teardown.End{Force: true, Release: true})), fault.ErrInvalid)
 		env.end(how)
 		equal(t, db.renew(), how.Force)
 		db.succeed(nil)
 
-		env.end(engine.End{})
+		env.end(teardown.End{})
 		s.pass(lifetime)
 		s.idle()
 		env.is("ended: net=deployed db=deployed app=skipped")
@@ -113,7 +115,7 @@ func TestForceDoesNotWaitForALostGrain(t *testing.T) {
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("half")
 	s.pass(lease)
-	env.end(engine.End{Force: true})
+	env.end(teardown.End{Force: true})
 	equal(t, env.view().Status, "ended")
 	contains(t, env.view().Reason, "left standing: app")
 }
@@ -122,16 +124,16 @@ func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	old, fresh := map[string]string{"AWS_SESSION_TOKEN": "old"}, map[string]string{"AWS_PROFILE": "fresh"}
-	env := s.launch(single, func(l *engine.Launch) { l.Shell = old })
+	env := s.launch(single, func(l *envs.Launch) { l.Shell = old })
 	s.deploy("app")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Shell: fresh})), engine.ErrRefused)
-	failsWith(t, errOf(s.End(t.Context(), alice, env.id, engine.End{Shell: map[string]string{"TF_DATA_DIR": "x"}})), engine.ErrInvalid)
-	env.end(engine.End{})
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Shell: fresh})), fault.ErrRefused)
+	failsWith(t, errOf(s.Teardown.End(t.Context(), alice, env.id, teardown.End{Shell: map[string]string{"TF_DATA_DIR": "x"}})), fault.ErrInvalid)
+	env.end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	equal(t, run.Shell, old)
 	run.fail("Error: token expired")
 
-	env.end(engine.End{Shell: fresh})
+	env.end(teardown.End{Shell: fresh})
 	equal(t, s.claim(grain.Destroy, "app").Shell, fresh)
 	equal(t, env.count("alice shell_refreshed"), 1)
 }
@@ -141,10 +143,10 @@ func TestForceStillSaysWhatMayRemainUnknown(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("half")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.pass(deadline)
 	s.destroy("app")
-	env.end(engine.End{Force: true})
+	env.end(teardown.End{Force: true})
 	env.is("ended: app=destroyed")
 	contains(t, env.view().Reason, "the last state of app never arrived")
 }

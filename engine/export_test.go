@@ -4,6 +4,3 @@ import "context"
 
 // Prune does now what the background work does every hour.
 func (e *Engine) Prune(ctx context.Context) error { return e.prune(ctx) }
-
-// RemoteOf lets a test ask whether a token may be sent, with no connection made.
-var RemoteOf = remoteOf

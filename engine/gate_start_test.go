@@ -5,7 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -17,17 +20,17 @@ func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
 			"approvals: [{name: cost, message: 'For << .environmentName >>?'}, {name: safety}]")), named("demo"))
 	env.is("awaiting_approval: app=awaiting_approval")
 	equal(t, env.grain("app").Reason, "waits for approval to start: For demo?")
-	plan, err := s.Plan(t.Context(), alice, env.id, "app")
+	plan, err := s.Gates.Plan(t.Context(), alice, env.id, "app")
 	check(t, err)
 	equal(t, plan.BeforeStart && plan.Waiting && plan.Digest == env.grain("app").PlanDigest, true)
 	contains(t, plan.Text, "Approval: cost", `Input key: "***"`, `Input size: "3"`)
 
 	check(t, env.approve("app", plan.Digest))
 	s.restart(0)
-	failsWith(t, env.approve("app", plan.Digest), engine.ErrRefused, "read it again")
-	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: "app"})))
+	failsWith(t, env.approve("app", plan.Digest), fault.ErrRefused, "read it again")
+	check(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app"})))
 	equal(t, env.grain("app").Reason, "its start was rejected by alice")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	equal(t, env.grain("app").Reason, "waits for approval to start: safety")
 	s.idle()
 	check(t, env.approve("app", ""))
@@ -65,12 +68,12 @@ func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
 	env.is("failed: job=failed")
 	contains(t, env.grain("job").Reason, "not run again until you retry")
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	check(t, s.claim(grain.Deploy, "job").begin(""))
 	s.pass(90 * time.Minute)
 	env.is("failed: job=failed")
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	run = s.claim(grain.Destroy, "job")
 	equal(t, run.Deployments[0].Outputs, made)
 	check(t, run.begin(""))
@@ -83,7 +86,7 @@ func TestLabelsInstructionsAndTheBlockedLabel(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	s.snapshot = s.repository(map[string]string{"help.md": "\ufeff# Hello"})
-	s.refuses(blueprintOf("metadata: {blueprint-labels: [{key: blocked}]}", module("app", "")), engine.ErrRefused, "blocked")
+	s.refuses(blueprintOf("metadata: {blueprint-labels: [{key: blocked}]}", module("app", "")), fault.ErrRefused, "blocked")
 	for instructions, want := range map[string]string{
 		"{text: 'Open << .grains.app.outputs.host >>'}": "Open app.test",
 		"{source: {path: help.md}}":                     "# Hello",

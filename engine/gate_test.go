@@ -4,13 +4,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
-func (e environment) plan() engine.Plan {
+func (e environment) plan() gates.Plan {
 	e.t.Helper()
-	plan, err := e.s.Plan(e.t.Context(), alice, e.id, "app")
+	plan, err := e.s.Gates.Plan(e.t.Context(), alice, e.id, "app")
 	check(e.t, err)
 	return plan
 }
@@ -18,9 +21,9 @@ func (e environment) plan() engine.Plan {
 func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	env := s.launch(gated, func(l *engine.Launch) { l.NoExpiry = true })
-	failsWith(t, env.approve("app", ""), engine.ErrRefused, "not awaiting approval")
-	failsWith(t, errOf(s.Plan(t.Context(), alice, env.id, "app")), engine.ErrNotFound, "no plan yet")
+	env := s.launch(gated, func(l *envs.Launch) { l.NoExpiry = true })
+	failsWith(t, env.approve("app", ""), fault.ErrRefused, "not awaiting approval")
+	failsWith(t, errOf(s.Gates.Plan(t.Context(), alice, env.id, "app")), fault.ErrNotFound, "no plan yet")
 	planning := s.claim(grain.Deploy, "app")
 	planning.init()
 	planning.save("p1")
@@ -33,13 +36,13 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 	s.idle()
 	env.is("awaiting_approval: app=awaiting_approval")
 	equal(t, env.grain("app").PlanDigest, "p1")
-	equal(t, env.plan(), engine.Plan{
+	equal(t, env.plan(), gates.Plan{
 		Digest: "p1", Text: "text of p1", JSON: []byte(`{}`), Waiting: true,
-		Changes: []engine.Change{{Action: "create", Address: "terraform_data.thing"}},
+		Changes: []gates.Change{{Action: "create", Address: "terraform_data.thing"}},
 	})
-	failsWith(t, env.approve("app", "p0"), engine.ErrRefused, "has the digest p1")
+	failsWith(t, env.approve("app", "p0"), fault.ErrRefused, "has the digest p1")
 	check(t, env.approve("app", "p1"))
-	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
+	failsWith(t, env.approve("app", "p1"), fault.ErrRefused)
 	equal(t, env.count("alice app approved: plan p1"), 1)
 	equal(t, env.count("alice app approved"), 1)
 
@@ -67,8 +70,8 @@ func TestAStalePlanAsksAgainByDigest(t *testing.T) {
 
 	s.claim(grain.Deploy, "app").stopAtGate("p2")
 	equal(t, env.plan().ReplacesStale, true)
-	failsWith(t, env.approve("app", ""), engine.ErrRefused, "went stale", "p2")
-	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
+	failsWith(t, env.approve("app", ""), fault.ErrRefused, "went stale", "p2")
+	failsWith(t, env.approve("app", "p1"), fault.ErrRefused)
 	s.idle()
 	check(t, env.approve("app", "p2"))
 	equal(t, s.claim(grain.Apply, "app").PlanDigest, "p2")
@@ -79,16 +82,16 @@ func TestARejectionAppliesNothing(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
-	failsWith(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: "app", Digest: "p0"})), engine.ErrRefused)
-	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: "app"})))
+	failsWith(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app", Digest: "p0"})), fault.ErrRefused)
+	check(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app"})))
 	env.is("failed: app=failed")
 	contains(t, env.grain("app").Reason, "rejected by alice")
-	failsWith(t, env.approve("app", "p1"), engine.ErrRefused)
+	failsWith(t, env.approve("app", "p1"), fault.ErrRefused)
 	s.idle()
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.claim(grain.Deploy, "app").stopAtGate("p2")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	env.is("ended: app=skipped")
 	s.idle()
 }
@@ -128,7 +131,7 @@ func TestCancelWithdrawsAnApproval(t *testing.T) {
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", "p1"))
 	env.cancel()
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	equal(t, s.claim(grain.Deploy, "app").PlanDigest, "")
 }
 

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/dispatch"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/agent"
 	"github.com/torq-env/torq/store"
 )
 
-var _ agent.Engine = (*engine.AgentSession)(nil)
+var _ agent.Engine = (*dispatch.Session)(nil)
 
 var (
 	managed = grain.Backend{Type: grain.ManagedBackend}
@@ -33,7 +34,7 @@ type job struct {
 func (s *server) queued() bool {
 	s.t.Helper()
 	err := s.records.Read(s.t.Context(), func(tx *store.Tx) error {
-		return errOf(tx.NextRun("", engine.LocalAgent, func(store.Queue) (bool, error) { return true, nil }))
+		return errOf(tx.NextRun("", agents.Local, func(store.Queue) (bool, error) { return true, nil }))
 	})
 	if !errors.Is(err, store.ErrNotFound) {
 		check(s.t, err)
@@ -61,9 +62,9 @@ func (s *server) claim(action grain.Action, name string) job {
 
 func (s *server) claimAs(requestID string) job {
 	s.t.Helper()
-	held, err := s.LocalSession().Claim(s.t.Context(), requestID)
+	held, err := s.Dispatch.LocalSession().Claim(s.t.Context(), requestID)
 	check(s.t, err)
-	return job{held.Run, s, s.t, held.Token}
+	return job{Run: held.Run, s: s, t: s.t, token: held.Token}
 }
 
 // deploy and destroy carry out the runs of these grains, in this order.
@@ -81,7 +82,7 @@ func (s *server) destroy(names ...string) {
 	}
 }
 
-func (j job) session() *engine.AgentSession { return j.s.LocalSession() }
+func (j job) session() *dispatch.Session { return j.s.Dispatch.LocalSession() }
 
 func (j job) renew() (cancel bool) {
 	j.t.Helper()

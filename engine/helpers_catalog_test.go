@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
@@ -25,30 +27,30 @@ func (s *server) newRepo(version string, files map[string]string) (repo *gittest
 	return repo, repo.Commit(files)
 }
 
-func infraAt(remote gitmirror.Remote) engine.Connection {
-	return engine.Connection{Name: "infra", URL: remote.URL, Secrets: engine.RepositorySecrets{
+func infraAt(remote gitmirror.Remote) catalog.Connection {
+	return catalog.Connection{Name: "infra", URL: remote.URL, Secrets: catalog.RepositorySecrets{
 		Username: remote.Username, Token: remote.Token, SSHKey: remote.SSHKey, KnownHosts: remote.KnownHosts, CACert: remote.CACert,
 	}}
 }
 
-func (s *server) connect(name string, repo *gittest.Repo) engine.Repository {
+func (s *server) connect(name string, repo *gittest.Repo) catalog.Repository {
 	s.t.Helper()
-	added, err := s.AddRepository(s.t.Context(), alice, engine.Connection{Name: name, URL: "file://" + repo.Dir})
+	added, err := s.Catalog.AddRepository(s.t.Context(), alice, catalog.Connection{Name: name, URL: "file://" + repo.Dir})
 	check(s.t, err)
 	return added
 }
 
-func (s *server) start(caller engine.Caller, launch engine.Launch) environment {
+func (s *server) start(caller access.Caller, launch envs.Launch) environment {
 	s.t.Helper()
-	view, err := s.Launch(s.t.Context(), caller, launch)
+	view, err := s.Envs.Launch(s.t.Context(), caller, launch)
 	check(s.t, err)
-	return environment{s, s.t, view.ID}
+	return environment{s: s, t: s.t, id: view.ID}
 }
 
-func (s *server) catalog() (blueprints []engine.Blueprint) {
+func (s *server) catalog() (blueprints []catalog.Blueprint) {
 	s.t.Helper()
 	for cursor := ""; ; {
-		page, err := s.Blueprints(s.t.Context(), as("dev", engine.Developer), "", cursor, 2)
+		page, err := s.Catalog.Blueprints(s.t.Context(), as("dev", access.Developer), "", cursor, 2)
 		check(s.t, err)
 		if blueprints, cursor = append(blueprints, page.Items...), page.Next; cursor == "" {
 			return blueprints

@@ -4,34 +4,34 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
-func giving(name, text string) engine.Update {
-	return engine.Update{Inputs: map[string]json.RawMessage{name: json.RawMessage(text)}}
+func giving(name, text string) updates.Update {
+	return updates.Update{Inputs: map[string]json.RawMessage{name: json.RawMessage(text)}}
 }
 
-func (s *server) edit(blueprint string) engine.Update {
-	return engine.Update{File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
+func (s *server) edit(blueprint string) updates.Update {
+	return updates.Update{File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
 }
 
-func agreed(update engine.Update) engine.Update {
+func agreed(update updates.Update) updates.Update {
 	update.Yes = true
 	return update
 }
 
-func (e environment) tryUpdate(update engine.Update) error {
-	return errOf(e.s.Update(e.t.Context(), alice, e.id, update))
+func (e environment) tryUpdate(update updates.Update) error {
+	return errOf(e.s.Updates.Update(e.t.Context(), alice, e.id, update))
 }
 
-func (e environment) update(update engine.Update) {
+func (e environment) update(update updates.Update) {
 	e.t.Helper()
 	check(e.t, e.tryUpdate(update))
 }
 
 func (e environment) rollback(to int) error {
-	return errOf(e.s.Rollback(e.t.Context(), alice, e.id, to, engine.Consent{Yes: true}))
+	return errOf(e.s.Updates.Rollback(e.t.Context(), alice, e.id, to, updates.Consent{Yes: true}))
 }
 
 // make deploys a grain, whose output id is the given text.
@@ -56,7 +56,7 @@ func (s *server) look(action grain.Action, name string, addresses ...string) {
 // verdicts reads like "net=same app=differs", with "..." after it while there is more to come.
 func (e environment) verdicts(number int) string {
 	e.t.Helper()
-	inspection, err := e.s.Inspection(e.t.Context(), alice, e.id, number, 0)
+	inspection, err := e.s.Inspections.Get(e.t.Context(), alice, e.id, number, 0)
 	check(e.t, err)
 	var words []string
 	for _, finding := range inspection.Findings {

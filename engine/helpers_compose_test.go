@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -21,7 +21,7 @@ func (s *server) repository(files map[string]string) (digest string) {
 	var packed bytes.Buffer
 	digest, err := source.Pack(s.t.Context(), dir, &packed)
 	check(s.t, err)
-	check(s.t, s.AddSnapshot(s.t.Context(), alice, digest, &packed))
+	check(s.t, s.Sources.AddSnapshot(s.t.Context(), alice, digest, &packed))
 	return digest
 }
 
@@ -42,8 +42,8 @@ func (j job) input(name string) string { return string(j.Spec.Inputs[name].JSON)
 // refuses checks that a launch fails, and leaves nothing behind.
 func (s *server) refuses(blueprint string, kind error, parts ...string) {
 	s.t.Helper()
-	failsWith(s.t, errOf(s.Launch(s.t.Context(), alice, s.request(blueprint))), kind, parts...)
-	page, err := s.Environments(s.t.Context(), alice, engine.Filter{WithEnded: true}, "", 1)
+	failsWith(s.t, errOf(s.Envs.Launch(s.t.Context(), alice, s.request(blueprint))), kind, parts...)
+	page, err := s.Envs.List(s.t.Context(), alice, envs.Filter{WithEnded: true}, "", 1)
 	check(s.t, err)
 	equal(s.t, len(page.Items), 0)
 }

@@ -16,6 +16,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
@@ -26,13 +30,13 @@ const lease = 30 * time.Millisecond
 
 var (
 	epoch = time.Date(2026, 1, 5, 10, 0, 0, 0, time.UTC)
-	alice = as("alice", engine.Admin)
+	alice = as("alice", access.Admin)
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
-func as(name string, role engine.Role) engine.Caller {
-	return engine.Caller{Name: name, Space: "default", Roles: map[string]engine.Role{engine.AllSpaces: role}}
+func as(name string, role access.Role) access.Caller {
+	return access.Caller{Name: name, Space: "default", Roles: map[string]access.Role{access.AllSpaces: role}}
 }
 
 // server is an engine on a database of its own, with a clock that only the test moves.
@@ -110,7 +114,7 @@ func pack(t *testing.T, files ...string) (digest string, archive []byte) {
 func (s *server) upload(files ...string) (digest string) {
 	s.t.Helper()
 	digest, archive := pack(s.t, files...)
-	check(s.t, s.AddSnapshot(s.t.Context(), alice, digest, bytes.NewReader(archive)))
+	check(s.t, s.Sources.AddSnapshot(s.t.Context(), alice, digest, bytes.NewReader(archive)))
 	return digest
 }
 
@@ -135,8 +139,8 @@ var (
 	chain  = blueprintOf("", module("net", ""), module("db", "net"), module("app", "db"))
 )
 
-func (s *server) request(blueprint string) engine.Launch {
-	return engine.Launch{Blueprint: "web", File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
+func (s *server) request(blueprint string) envs.Launch {
+	return envs.Launch{Blueprint: "web", File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
 }
 
 // environment is a launched environment, and the commands that must succeed on it.
@@ -146,31 +150,31 @@ type environment struct {
 	id string
 }
 
-func (s *server) launch(blueprint string, adjust ...func(*engine.Launch)) environment {
+func (s *server) launch(blueprint string, adjust ...func(*envs.Launch)) environment {
 	s.t.Helper()
 	launch := s.request(blueprint)
 	for _, change := range adjust {
 		change(&launch)
 	}
-	view, err := s.Launch(s.t.Context(), alice, launch)
+	view, err := s.Envs.Launch(s.t.Context(), alice, launch)
 	check(s.t, err)
-	return environment{s, s.t, view.ID}
+	return environment{s: s, t: s.t, id: view.ID}
 }
 
-func named(name string) func(*engine.Launch) { return func(l *engine.Launch) { l.Name = name } }
+func named(name string) func(*envs.Launch) { return func(l *envs.Launch) { l.Name = name } }
 
-func withInput(name, text string) func(*engine.Launch) {
-	return func(l *engine.Launch) { l.Inputs = map[string]json.RawMessage{name: json.RawMessage(text)} }
+func withInput(name, text string) func(*envs.Launch) {
+	return func(l *envs.Launch) { l.Inputs = map[string]json.RawMessage{name: json.RawMessage(text)} }
 }
 
-func (e environment) view() engine.Environment {
+func (e environment) view() envs.Environment {
 	e.t.Helper()
-	view, err := e.s.Environment(e.t.Context(), alice, e.id)
+	view, err := e.s.Envs.Get(e.t.Context(), alice, e.id)
 	check(e.t, err)
 	return view
 }
 
-func (e environment) grain(name string) engine.Grain {
+func (e environment) grain(name string) envs.Grain {
 	e.t.Helper()
 	for _, g := range e.view().Grains {
 		if g.Name == name {
@@ -178,7 +182,7 @@ func (e environment) grain(name string) engine.Grain {
 		}
 	}
 	e.t.Fatalf("there is no grain %s", name)
-	return engine.Grain{}
+	return envs.Grain{}
 }
 
 // is checks every status, written as "launching: net=deployed app=queued".
@@ -194,32 +198,32 @@ func (e environment) is(want string) {
 	}
 }
 
-func (e environment) end(how engine.End) {
+func (e environment) end(how teardown.End) {
 	e.t.Helper()
-	check(e.t, errOf(e.s.End(e.t.Context(), alice, e.id, how)))
+	check(e.t, errOf(e.s.Teardown.End(e.t.Context(), alice, e.id, how)))
 }
 
 func (e environment) cancel() {
 	e.t.Helper()
-	check(e.t, errOf(e.s.Cancel(e.t.Context(), alice, e.id)))
+	check(e.t, errOf(e.s.Envs.Cancel(e.t.Context(), alice, e.id)))
 }
 
-func (e environment) retry(what engine.Retry) {
+func (e environment) retry(what envs.Retry) {
 	e.t.Helper()
-	check(e.t, errOf(e.s.Retry(e.t.Context(), alice, e.id, what)))
+	check(e.t, errOf(e.s.Envs.Retry(e.t.Context(), alice, e.id, what)))
 }
 
 func (e environment) approve(name, digest string) error {
-	return errOf(e.s.Approve(e.t.Context(), alice, e.id, engine.Answer{Grain: name, Digest: digest}))
+	return errOf(e.s.Gates.Approve(e.t.Context(), alice, e.id, gates.Answer{Grain: name, Digest: digest}))
 }
 
 func (e environment) extend(by string) error {
-	return errOf(e.s.Extend(e.t.Context(), alice, e.id, by))
+	return errOf(e.s.Envs.Extend(e.t.Context(), alice, e.id, by))
 }
 
 func (e environment) state(name string) string {
 	e.t.Helper()
-	state, err := e.s.State(e.t.Context(), alice, e.id, name)
+	state, err := e.s.Envs.State(e.t.Context(), alice, e.id, name)
 	check(e.t, err)
 	return string(state)
 }
@@ -227,7 +231,7 @@ func (e environment) state(name string) string {
 // history gives each event as its actor, grain, kind and message, less those that are empty.
 func (e environment) history() []string {
 	e.t.Helper()
-	events, err := e.s.History(e.t.Context(), alice, e.id)
+	events, err := e.s.Envs.History(e.t.Context(), alice, e.id)
 	check(e.t, err)
 	var lines []string
 	for _, event := range events {

@@ -5,7 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -14,12 +17,12 @@ func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
 	s := newServer(t)
 	env := s.launchWired()
 	before := env.view()
-	dry, err := s.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("",
+	dry, err := s.Inspections.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("",
 		module("net", "", "inputs: {name: << randAlphaNum 20 >>}"), module("db", "net", "inputs: {size: l}"),
 		module("app", "", "inputs: {db: << .grains.db.outputs.id >>}"), module("new", ""),
 		module("late", "", "inputs: {id: << .grains.new.outputs.id >>}"), with(module("guarded", ""), "approvals: [{name: go}]"))))
 	check(t, err)
-	failsWith(t, errOf(s.FindDrift(t.Context(), alice, env.id, nil)), engine.ErrRefused, "being planned already")
+	failsWith(t, errOf(s.Inspections.FindDrift(t.Context(), alice, env.id, nil)), fault.ErrRefused, "being planned already")
 	db := s.claim(grain.Preview, "db")
 	refused(t, db.begin(""), "not applied")
 	equal(t, db.input("size"), `"l"`)
@@ -29,7 +32,7 @@ func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
 	after := env.view()
 	after.Sequence = before.Sequence
 	equal(t, after, before)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app", "side", "db", "net")
 	equal(t, env.view().Status, "ended")
 }
@@ -38,8 +41,8 @@ func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launchWired()
-	failsWith(t, errOf(s.FixDrift(t.Context(), alice, env.id, engine.Consent{})), engine.ErrRefused, "no drift is known")
-	found, err := s.FindDrift(t.Context(), alice, env.id, nil)
+	failsWith(t, errOf(s.Updates.FixDrift(t.Context(), alice, env.id, updates.Consent{})), fault.ErrRefused, "no drift is known")
+	found, err := s.Inspections.FindDrift(t.Context(), alice, env.id, nil)
 	check(t, err)
 	s.look(grain.Drift, "net")
 	s.look(grain.Drift, "db", "thing.db")
@@ -49,7 +52,7 @@ func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
 	s.look(grain.Drift, "side")
 	equal(t, fmt.Sprint(env.grain("db").Drifted, env.count("drifted: db"), env.view().LastDrift), "true 1 1")
 
-	check(t, errOf(s.FixDrift(t.Context(), alice, env.id, engine.Consent{})))
+	check(t, errOf(s.Updates.FixDrift(t.Context(), alice, env.id, updates.Consent{})))
 	s.make("db", "new")
 	s.make("app", "1")
 	equal(t, fmt.Sprint(env.view().Status, env.view().Revision, env.grain("db").Drifted), "active1 false")
@@ -64,7 +67,7 @@ func TestScheduledDriftGivesWayToEverythingElse(t *testing.T) {
 	s.pass(59 * time.Minute)
 	s.idle()
 	s.pass(17 * time.Minute)
-	s.launch(single, func(l *engine.Launch) { l.NoExpiry = true })
+	s.launch(single, func(l *envs.Launch) { l.NoExpiry = true })
 	s.deploy("app")
 	for range 8 {
 		a := s.claim(grain.Drift, "a")
@@ -75,7 +78,7 @@ func TestScheduledDriftGivesWayToEverythingElse(t *testing.T) {
 	}
 	equal(t, env.count("drifted: b"), 1)
 	equal(t, env.verdicts(8), "a=failed b=differs")
-	failsWith(t, errOf(s.Inspection(t.Context(), alice, env.id, 1, 0)), engine.ErrNotFound)
+	failsWith(t, errOf(s.Inspections.Get(t.Context(), alice, env.id, 1, 0)), fault.ErrNotFound)
 
 	looking := s.claim(grain.Drift, "a")
 	env.update(giving("n", "2"))
@@ -91,16 +94,16 @@ func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("db", "", "mode: no-termination"), module("app", "")))
 	s.deploy("db", "app")
-	preview, err := s.PreviewTeardown(t.Context(), alice, env.id, "")
+	preview, err := s.Inspections.PreviewTeardown(t.Context(), alice, env.id, "")
 	check(t, err)
 	s.look(grain.PreviewDestroy, "app", "thing.app")
 	equal(t, env.verdicts(preview.Number), "db=same app=differs")
 	env.is("active: db=deployed app=deployed")
 
 	// A real one waits for such a plan to stop, and one whose agent is silent holds nothing up for long.
-	check(t, errOf(s.PreviewTeardown(t.Context(), alice, env.id, "app")))
+	check(t, errOf(s.Inspections.PreviewTeardown(t.Context(), alice, env.id, "app")))
 	s.claim(grain.PreviewDestroy, "app")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.idle()
 	s.pass(time.Minute)
 	s.destroy("app")
@@ -114,7 +117,7 @@ func TestAnInspectionClaimsAndStoresNoState(t *testing.T) {
 	s.deploy("app")
 	before := env.state("app")
 	named := module("db", "", "provisioner-id: shared")
-	check(t, errOf(s.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("", module("app", "", "inputs: {n: 2}"), named)))))
+	check(t, errOf(s.Inspections.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("", module("app", "", "inputs: {n: 2}"), named)))))
 	app, db := s.claim(grain.Preview, "app"), s.claim(grain.Preview, "db")
 	refused(t, app.claimState(bucket, "", 0, 0), "its settings now lead to")
 	check(t, app.put(stateOf(app.Instance, 9, "other")))
@@ -133,10 +136,10 @@ func TestADryRunDoubtsWhatComesAfterAGrainThatItCannotPlan(t *testing.T) {
 	chain := blueprintOf("inputs: {size: {default: s}}", module("last", "db"), module("db", "net"), module("net", "", "inputs: {size: << .inputs.size >>}"))
 	env := s.launch(chain)
 	s.deploy("net", "db", "last")
-	kept := must(s.DryRun(t.Context(), alice, env.id, giving("size", `"m"`)))(t)
+	kept := must(s.Inspections.DryRun(t.Context(), alice, env.id, giving("size", `"m"`)))(t)
 	s.look(grain.Preview, "net", "thing.net")
 	equal(t, env.verdicts(kept.Number), "last=same db=same net=differs")
-	doubted := must(s.DryRun(t.Context(), alice, env.id, giving("size", `"l"`)))(t)
+	doubted := must(s.Inspections.DryRun(t.Context(), alice, env.id, giving("size", `"l"`)))(t)
 	s.claim(grain.Preview, "net").fail("bad module")
 	equal(t, env.verdicts(doubted.Number), "last=unknown db=unknown net=failed")
 }
@@ -146,10 +149,10 @@ func TestAnActiveEnvironmentSaysWhatWasNotChecked(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("app", "")))
 	s.deploy("app")
-	check(t, errOf(s.FindDrift(t.Context(), alice, env.id, nil)))
+	check(t, errOf(s.Inspections.FindDrift(t.Context(), alice, env.id, nil)))
 	s.claim(grain.Drift, "app").fail("no credentials")
 	equal(t, env.view().Reason, "the last drift check could not check app")
-	check(t, errOf(s.FindDrift(t.Context(), alice, env.id, nil)))
+	check(t, errOf(s.Inspections.FindDrift(t.Context(), alice, env.id, nil)))
 	equal(t, env.view().Reason, "the last drift check could not check app")
 	s.look(grain.Drift, "app")
 	equal(t, env.view().Reason, "")

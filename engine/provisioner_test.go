@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -55,7 +57,7 @@ func TestProvisionersGoOnFromTheFailedStep(t *testing.T) {
 	env.is("failed: vm=failed app=pending")
 
 	s.restart(0)
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	j = s.claim(grain.Provision, "vm")
 	equal(t, j.Checkpoint, grain.Checkpoint{Passed: 1, HostKeys: pinned})
 	j.reach(1, nil).fail("exit code 3")
@@ -75,7 +77,7 @@ func TestProvisionersRunAgainOnlyAfterAChange(t *testing.T) {
 	env := s.launchProvisioned()
 	env.update(s.edit(strings.Replace(provisionedBlueprint(), "grains:", "# moved\ngrains:", 1)))
 	s.idle()
-	env.update(engine.Update{Run: []string{"vm"}})
+	env.update(updates.Update{Run: []string{"vm"}})
 	s.claim(grain.Deploy, "vm").applyNothing()
 	env.is("active: vm=deployed app=deployed")
 
@@ -109,7 +111,7 @@ func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
 	equal(t, j.AlwaysAsks, true)
 	refused(t, j.session().BeginApply(t.Context(), j.token, grain.Intent{NoChanges: true}), "nobody approved")
 	j.stopAtGate("two")
-	plan, err := s.Plan(t.Context(), alice, env.id, "vm")
+	plan, err := s.Gates.Plan(t.Context(), alice, env.id, "vm")
 	check(t, err)
 	contains(t, plan.Text, "provisioner 3 (remote-exec), before the destroy", "inline: unheard-of")
 	equal(t, strings.Contains(plan.Text, "hunter2"), false)
@@ -138,13 +140,13 @@ func TestDestroyTimeProvisionersRunOnceAndHoldNothingUp(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launchProvisioned()
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	j := s.claim(grain.Deprovision, "vm")
 	equal(t, j.Checkpoint, grain.Checkpoint{HostKeys: pinned})
 	j.reach(0, nil).fail("no route to host")
 	s.claim(grain.Destroy, "vm").apply("thing").fail("in use")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.destroy("vm")
 	env.is("ended: vm=destroyed app=destroyed")
 	contains(t, env.view().Reason, "the destroy-time provisioners of vm failed")
@@ -160,7 +162,7 @@ func TestAHalfMadeGrainIsDeprovisionedFromItsLastState(t *testing.T) {
 		j := s.claim(grain.Deploy, "vm").apply("thing")
 		check(t, j.put(strings.Replace(stateOf(j.Instance, 2, "thing"), "{", `{"outputs":`+outputs+",", 1)))
 		j.fail("quota")
-		env.end(engine.End{})
+		env.end(teardown.End{})
 		step := s.claim(grain.Deprovision, "vm").Provisioners[0]
 		contains(t, step.Connection.Host+step.Failure, want)
 	}

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -25,7 +27,7 @@ func TestASkippedGrainBlocksNothingAndKeepsTheOrder(t *testing.T) {
 	env.is("active: net=deployed cache=skipped app=deployed")
 	equal(t, texts(env.view().Outputs), map[string]string{"cache": "null"})
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, env.grain("net").Reason, "kept until app is gone")
 	s.destroy("app", "net")
 	env.is("ended: net=destroyed cache=skipped app=destroyed")
@@ -54,7 +56,7 @@ func TestAMatrixRunsInTurnsAndReadsAsAMap(t *testing.T) {
 	equal(t, lb.input("one"), `"b.test"`)
 	lb.apply("thing").succeed(nil)
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("lb")
 	env.is("ending: web[a]=destroying web[off]=skipped web[b]=destroying web[7]=deployed lb=destroyed")
 	s.destroy("web[a]", "web[b]", "web[7]")
@@ -72,14 +74,14 @@ func TestAMatrixOverAnOutputExpandsWhenThatIsKnown(t *testing.T) {
 	env := s.launch(overZones)
 	s.claim(grain.Deploy, "net").fail("no")
 	env.is("failed: net=failed web=pending lb=pending")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.claim(grain.Deploy, "net").apply("thing").succeed(outputs{"zones": output(`["10.0.0.0/24", "b"]`)})
 	s.restart(0)
 	env.is("launching: net=deployed web[10.0.0.0/24]=queued web[b]=queued lb=pending")
 	s.claim(grain.Deploy, "web[10.0.0.0/24]").fail("no")
 	s.deploy("web[b]")
 	equal(t, env.grain("lb").Reason, "not started: web[10.0.0.0/24] failed")
-	env.retry(engine.Retry{Grain: "web"})
+	env.retry(envs.Retry{Grain: "web"})
 	s.deploy("web[10.0.0.0/24]", "lb")
 	equal(t, env.view().Status, "active")
 }
@@ -134,10 +136,10 @@ func TestAMatrixThatIsKnownAtLaunchIsCheckedThen(t *testing.T) {
 		return blueprintOf(head, with(declare("web", "terraform", "", append(spec, "outputs: []")...), "matrix: "+matrix))
 	}
 	const fromModule = "source: {path: module}"
-	s.refuses(over("inputs: {z: {default: [a, a]}}", "{z: << .inputs.z >>}", fromModule), engine.ErrInvalid, `duplicate value "a"`)
-	s.refuses(over("inputs: {z: {default: [a], sensitive: true}}", "{z: << .inputs.z >>}", fromModule), engine.ErrInvalid, "sensitive")
-	s.refuses(over("", "{x: << until 40 >>, y: << until 40 >>}", fromModule), engine.ErrInvalid, "limit of 1,000 grains")
-	s.refuses(over("", `{x: ["a,b", a], y: [c, "b,c"]}`, fromModule), engine.ErrInvalid, `duplicate key "a,b,c"`)
-	s.refuses(over("", "{dir: [module, nowhere]}", "source: {path: << .matrix.dir >>}"), engine.ErrInvalid, "nowhere is not in its repository")
+	s.refuses(over("inputs: {z: {default: [a, a]}}", "{z: << .inputs.z >>}", fromModule), fault.ErrInvalid, `duplicate value "a"`)
+	s.refuses(over("inputs: {z: {default: [a], sensitive: true}}", "{z: << .inputs.z >>}", fromModule), fault.ErrInvalid, "sensitive")
+	s.refuses(over("", "{x: << until 40 >>, y: << until 40 >>}", fromModule), fault.ErrInvalid, "limit of 1,000 grains")
+	s.refuses(over("", `{x: ["a,b", a], y: [c, "b,c"]}`, fromModule), fault.ErrInvalid, `duplicate key "a,b,c"`)
+	s.refuses(over("", "{dir: [module, nowhere]}", "source: {path: << .matrix.dir >>}"), fault.ErrInvalid, "nowhere is not in its repository")
 	s.launch(over("", "{x: [a, b], y: [1.10, 2]}", fromModule)).is("launching: web[a,1.10]=queued web[a,2]=queued web[b,1.10]=queued web[b,2]=queued")
 }

@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -28,7 +30,7 @@ func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
 		declare("infra", "blueprint", "", `source: {store: shared, path: 'blueprints\infra'}`,
 			"inputs: {vpc: << .grains.net.outputs.id >>}", "env-vars: {OWN: outer, HANDED: down}"),
 		module("app", "", "inputs: {db: << .grains.infra.outputs.host >>, token: << .grains.infra.outputs.token >>}"),
-	), func(l *engine.Launch) { l.Snapshots["shared"] = shared })
+	), func(l *envs.Launch) { l.Snapshots["shared"] = shared })
 	env.is("launching: net=queued infra/disk=pending infra/db=pending app=pending")
 	equal(t, env.grain("infra/db").DependsOn, []string{"infra/disk", "net"})
 	equal(t, env.grain("app").DependsOn, []string{"infra/disk", "infra/db"})
@@ -49,7 +51,7 @@ func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
 	equal(t, string(env.view().Outputs["token"]), app.input("token"))
 	equal(t, env.count("infra "), 0)
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	for _, name := range []string{"app", "infra/db", "infra/disk", "net"} {
 		run := s.claim(grain.Destroy, name)
 		s.idle()
@@ -72,7 +74,7 @@ func TestANestedBlueprintUnderAMatrixOverAnOutput(t *testing.T) {
 	equal(t, db.input("size"), `"large"`)
 	db.apply("thing").succeed(outputs{"host": output(`"db.test"`)})
 	equal(t, texts(env.view().Outputs), map[string]string{"hosts": `{"large":"db.test"}`})
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, env.view().Reason, "left standing: net, site[large]/disk, site[large]/db")
 }
 
@@ -115,7 +117,7 @@ func TestMistakesInNestedBlueprintsStopTheLaunch(t *testing.T) {
 		"limit of 1,000 grains":                blueprintOf("", nest("a", "", "wide"), nest("b", "", "wide")),
 		"the source folder nowhere is not in ": blueprintOf("", module("net", ""), with(nest("n", "", "lost"), "when: << .grains.net.outputs.go >>")),
 	} {
-		s.refuses(blueprint, engine.ErrInvalid, cause)
+		s.refuses(blueprint, fault.ErrInvalid, cause)
 	}
 	s.launch(wraps("deep2")).is("launching: n/n/n/n/n/n/n/n/app=queued")
 }
@@ -142,7 +144,7 @@ func TestANestedOutputOfASkippedGrainIsNullAndASlipInOneCreatesNothing(t *testin
 		return blueprintOf("outputs: {one: {value: << .grains.one.outputs."+name+" >>}, all: {value: << .grains.all.outputs.cache >>}}",
 			nest("one", "", "inner"), with(nest("all", "one", "inner"), "matrix: {zone: [a]}"))
 	}
-	s.refuses(forwarding("cahce"), engine.ErrInvalid, `inner.yaml has no output "cahce"`)
+	s.refuses(forwarding("cahce"), fault.ErrInvalid, `inner.yaml has no output "cahce"`)
 	env := s.launch(forwarding("cache"))
 	s.deploy("one/db", "all[a]/db")
 	equal(t, env.view().Status, "active")

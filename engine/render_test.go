@@ -8,8 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
@@ -68,11 +70,11 @@ func TestTheFirstRenderingWins(t *testing.T) {
 
 	first.apply("thing").fail("try again")
 	s.restart(0)
-	env.retry(engine.Retry{Grain: "app"})
+	env.retry(envs.Retry{Grain: "app"})
 	second := s.claim(grain.Deploy, "app")
 	equal(t, second.Spec, first.Spec)
 	second.apply("thing").succeed(nil)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, s.claim(grain.Destroy, "app").Spec, first.Spec)
 }
 
@@ -105,9 +107,9 @@ func TestARenderingErrorFailsOnlyItsGrain(t *testing.T) {
 	env.is("failed: net=deployed typo=failed fine=deployed")
 	contains(t, env.grain("typo").Reason, "web.yaml:", "vcp")
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	env.is("failed: net=deployed typo=failed fine=deployed")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("fine", "net")
 	env.is("ended: net=destroyed typo=skipped fine=destroyed")
 }
@@ -119,7 +121,7 @@ func TestABadBlueprintOutputFailsTheEnvironmentAndKeepsItsGrains(t *testing.T) {
 	s.deploy("app")
 	env.is("failed: app=deployed")
 	contains(t, env.view().Reason, "host")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	env.is("ended: app=destroyed")
 }
@@ -133,7 +135,7 @@ func TestAUnitIsToldOfTheUnitsThatItDependsOn(t *testing.T) {
 		declare("foreign", "terragrunt", "net", "source: {store: infra, path: unit}"),
 		module("unrelated", ""),
 		declare("app", "terragrunt", "foreign", "source: {path: unit}")),
-		func(l *engine.Launch) { l.Snapshots["infra"] = elsewhere })
+		func(l *envs.Launch) { l.Snapshots["infra"] = elsewhere })
 	outputs := map[string]grain.Output{"vpc": output(`"v-1"`)}
 	s.claim(grain.Deploy, "net").apply().succeed(outputs)
 	s.deploy("foreign", "unrelated")
@@ -142,7 +144,7 @@ func TestAUnitIsToldOfTheUnitsThatItDependsOn(t *testing.T) {
 	equal(t, app.Upstream, want)
 	app.apply().succeed(nil)
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("unrelated")
 	equal(t, s.claim(grain.Destroy, "app").Upstream, want)
 }
@@ -152,10 +154,10 @@ const marker = "hunter2-marker"
 
 func (e environment) showsNoSecret() {
 	e.t.Helper()
-	outputs, err := e.s.Outputs(e.t.Context(), alice, e.id, false)
+	outputs, err := e.s.Envs.Outputs(e.t.Context(), alice, e.id, false)
 	check(e.t, err)
 	all, err := json.Marshal(struct {
-		View    engine.Environment
+		View    envs.Environment
 		Outputs map[string]json.RawMessage
 		History []string
 	}{e.view(), outputs, e.history()})
@@ -175,7 +177,7 @@ outputs:
   echoed: {value: '<< .grains.app.outputs.plain >>-marker'}
   plain: {value: '<< .grains.app.outputs.plain >>'}`,
 		module("app", "", "inputs: [{password: '<< .inputs.password >>'}]")),
-		func(l *engine.Launch) {
+		func(l *envs.Launch) {
 			l.Inputs = map[string]json.RawMessage{"password": []byte(`"` + marker + `"`), "dsn": []byte(`"db://u:` + marker + `@host"`)}
 			l.Shell = map[string]string{"AWS_SECRET_ACCESS_KEY": marker}
 		})
@@ -188,7 +190,7 @@ outputs:
 	equal(t, env.view().ShellVariables, []string{"AWS_SECRET_ACCESS_KEY"})
 	equal(t, env.count("alice revealed"), 0)
 
-	revealed, err := s.Outputs(t.Context(), alice, env.id, true)
+	revealed, err := s.Envs.Outputs(t.Context(), alice, env.id, true)
 	check(t, err)
 	equal(t, string(revealed["direct"]), `"`+marker+`"`)
 	contains(t, env.state("app"), marker)
@@ -207,8 +209,8 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	} {
 		launch := s.request(blueprintOf("inputs: {password: {sensitive: true}}", declare("app", "terraform", "", spec...)))
 		withInput("password", `"`+marker+`"`)(&launch)
-		err := errOf(s.Launch(t.Context(), alice, launch))
-		failsWith(t, err, engine.ErrInvalid)
+		err := errOf(s.Envs.Launch(t.Context(), alice, launch))
+		failsWith(t, err, fault.ErrInvalid)
 		if strings.Contains(err.Error(), marker) {
 			t.Errorf("a secret shows in %q", err)
 		}

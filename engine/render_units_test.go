@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -40,12 +43,12 @@ func TestAGateAsksOnceForEachWaveOfUnits(t *testing.T) {
 	equal(t, db.Spec.Unit+" "+db.Upstream[0].Path, "db live/net")
 	db.stopAtGate("d")
 	env.is("launching: all=running all/net=deployed all/db=awaiting_approval all/cache=running")
-	failsWith(t, env.approve("all", ""), engine.ErrRefused, "whole wave")
+	failsWith(t, env.approve("all", ""), fault.ErrRefused, "whole wave")
 	cache.stopAtGate("c")
-	plan, err := s.Plan(t.Context(), alice, env.id, "all")
+	plan, err := s.Gates.Plan(t.Context(), alice, env.id, "all")
 	check(t, err)
 	equal(t, fmt.Sprint(plan.Waiting, len(plan.Units), plan.Digest == env.grain("all").PlanDigest, env.grain("all/db").PlanDigest), "true 2 true")
-	failsWith(t, env.approve("all", "d"), engine.ErrRefused, "read them again")
+	failsWith(t, env.approve("all", "d"), fault.ErrRefused, "read them again")
 	check(t, env.approve("all", plan.Digest))
 	for _, name := range []string{"all/db", "all/cache"} {
 		s.claim(grain.Apply, name).apply("thing.a").succeed(map[string]grain.Output{"id": output("7"), "key": secretOutput(`"open-sesame"`)})
@@ -53,7 +56,7 @@ func TestAGateAsksOnceForEachWaveOfUnits(t *testing.T) {
 	equal(t, texts(env.view().Outputs)["db"]+texts(env.grain("all").Outputs)["db"], `7{"id":7,"key":"***"}`)
 	equal(t, env.count("all awaiting_approval"), 2)
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("all/db", "all/cache", "all/net")
 	env.is("ended: all=destroyed all/net=destroyed all/db=destroyed all/cache=destroyed")
 }
@@ -66,15 +69,15 @@ func TestAnUpdateAddsAndRemovesUnits(t *testing.T) {
 	env := s.launch(text)
 	s.discover(found("net", "old"), found("old", "net"))
 	contains(t, env.grain("all").Reason, "cycle")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.discover(found("net"), found("old", "net"))
 	s.deploy("all/net", "all/old")
 	env.update(s.edit(text))
 	env.is("active: all=deployed all/net=deployed all/old=deployed")
 
 	s.liveTree("net", "new")
-	failsWith(t, env.tryUpdate(s.edit(text)), engine.ErrRefused, "would destroy all/old,")
-	failsWith(t, env.tryUpdate(agreed(s.edit(blueprintOf("", declare("all", "terragrunt", "", "source: {path: live/net}"))))), engine.ErrRefused, "`modules`")
+	failsWith(t, env.tryUpdate(s.edit(text)), fault.ErrRefused, "would destroy all/old,")
+	failsWith(t, env.tryUpdate(agreed(s.edit(blueprintOf("", declare("all", "terragrunt", "", "source: {path: live/net}"))))), fault.ErrRefused, "`modules`")
 	env.update(agreed(s.edit(text)))
 	s.discover(found("net"), found("new", "net"))
 	s.deploy("all/new")
@@ -94,7 +97,7 @@ func TestAnIgnoredSearchForUnitsDestroysNone(t *testing.T) {
 	s.claim(grain.Discover, "all").fail("bad syntax")
 	s.idle()
 	equal(t, env.view().Status, "active")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("all/net")
 }
 
@@ -107,7 +110,7 @@ func TestUnitsThatComeBackNeedTheirStartApproved(t *testing.T) {
 	check(t, env.approve("all", ""))
 	s.discover(found("net"))
 	s.deploy("all/net")
-	env.update(engine.Update{})
+	env.update(updates.Update{})
 	env.is("active: all=deployed all/net=deployed")
 	env.update(agreed(giving("wanted", "false")))
 	s.destroy("all/net")

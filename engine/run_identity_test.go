@@ -9,6 +9,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -25,7 +26,7 @@ func TestARotatedIssuerKeyVerifiesUntilItsRunsHaveEnded(t *testing.T) {
 	// The keys are asked of another server than the one that rotates them.
 	verified := func(jobs ...job) (each []bool) {
 		var keys jose.JSONWebKeySet
-		check(t, json.Unmarshal(must(other.IssuerKeys(t.Context()))(t), &keys))
+		check(t, json.Unmarshal(must(other.Issuer.Keys(t.Context()))(t), &keys))
 		for _, j := range jobs {
 			token := must(jwt.ParseSigned(j.Credentials[0].File, []jose.SignatureAlgorithm{jose.RS256}))(t)
 			each = append(each, token.Claims(keys, &jwt.Claims{}) == nil)
@@ -34,13 +35,13 @@ func TestARotatedIssuerKeyVerifiesUntilItsRunsHaveEnded(t *testing.T) {
 	}
 	first := run()
 	equal(t, verified(first), []bool{true})
-	check(t, s.RotateIssuerKey(t.Context(), alice, false))
+	check(t, s.Issuer.RotateKey(t.Context(), alice, false))
 	second := run()
 	equal(t, verified(first, second), []bool{true, true})
 	first.apply("thing").succeed(nil)
 	equal(t, verified(first, second), []bool{false, true})
 
-	check(t, s.RotateIssuerKey(t.Context(), alice, true))
+	check(t, s.Issuer.RotateKey(t.Context(), alice, true))
 	equal(t, verified(second, run()), []bool{false, true})
 }
 
@@ -48,7 +49,7 @@ func TestARemovedUsersEnvironmentKeepsItsOwnerClaim(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	s.setCredential("sandbox", "aws", role)
-	dana := s.signedIn("dana", engine.Developer)
+	dana := s.signedIn("dana", access.Developer)
 	s.start(dana, s.request(blueprintOf("", module("net", "", "authentication: [sandbox]"), module("app", "", "authentication: [sandbox]"))))
 	owner := func(j job) []string {
 		var claims struct {
@@ -59,6 +60,6 @@ func TestARemovedUsersEnvironmentKeepsItsOwnerClaim(t *testing.T) {
 		return []string{claims.Owner, claims.ID}
 	}
 	equal(t, owner(s.claim(grain.Deploy, "net")), []string{"dana", dana.UserID})
-	check(t, s.RemoveUser(t.Context(), alice, "dana"))
+	check(t, s.Access.RemoveUser(t.Context(), alice, "dana"))
 	equal(t, owner(s.claim(grain.Deploy, "app")), []string{"dana", ""})
 }

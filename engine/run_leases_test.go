@@ -4,7 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -74,12 +76,12 @@ func TestALostApplyMayStillReport(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app").apply("a")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Grain: "app", AgentIsDead: true})), engine.ErrRefused, "not lost")
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "app", AgentIsDead: true})), fault.ErrRefused, "not lost")
 	s.pass(lease)
 	env.is("launching: app=lost")
 	equal(t, env.view().Reason, "the agent of app has gone silent")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{Grain: "app"})), engine.ErrRefused, "--agent-is-dead")
-	failsWith(t, errOf(s.Retry(t.Context(), alice, env.id, engine.Retry{AgentIsDead: true})), engine.ErrInvalid)
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "app"})), fault.ErrRefused, "--agent-is-dead")
+	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{AgentIsDead: true})), fault.ErrInvalid)
 	run.renew()
 	env.is("launching: app=running")
 	equal(t, env.view().Reason, "")
@@ -89,7 +91,7 @@ func TestALostApplyMayStillReport(t *testing.T) {
 	check(t, run.put(stateOf(run.Instance, 2, "a", "b")))
 	run.succeed(nil)
 	env.is("active: app=deployed")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	env.is("ended: app=destroyed")
 }
@@ -106,7 +108,7 @@ func TestALostApplyIsPlannedAfreshAtItsDeadline(t *testing.T) {
 	s.deploy("app")
 	env.is("active: app=deployed")
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	env.is("end_failed: app=destroyed")
 	contains(t, env.view().Reason, "the last state of app never arrived")
@@ -146,7 +148,7 @@ func TestAClaimNeedsARequestID(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
-	refused(t, errOf(s.LocalSession().Claim(t.Context(), "")), "request id")
+	refused(t, errOf(s.Dispatch.LocalSession().Claim(t.Context(), "")), "request id")
 	env.is("launching: app=queued")
 }
 

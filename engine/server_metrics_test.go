@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -57,7 +59,7 @@ func TestAFailedSyncIsCounted(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	check(t, os.RemoveAll(repo.Dir))
-	failsWith(t, errOf(s.SyncRepository(t.Context(), alice, "infra")), engine.ErrRefused)
+	failsWith(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")), fault.ErrRefused)
 	equal(t, s.sample("torq_sync_failures_total"), 1)
 }
 
@@ -79,7 +81,7 @@ func TestLoadTellsTheRunsThatAStopWaitsFor(t *testing.T) {
 func TestLoadCountsLiveEnvironmentsAndRuns(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.launch(single).end(engine.End{})
+	s.launch(single).end(teardown.End{})
 	env := s.launch(blueprintOf("", module("lost", ""), module("held", ""), module("queued", "")), named("demo"))
 	s.claim(grain.Deploy, "lost").apply()
 	s.pass(lease)

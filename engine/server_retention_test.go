@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
@@ -14,7 +17,7 @@ import (
 func (s *server) deployWithTraces(name, blueprint string) (env environment, snapshot string, run job) {
 	s.t.Helper()
 	snapshot = s.upload("module/main.tf", name)
-	env = s.launch(blueprint, func(l *engine.Launch) { l.Name, l.Snapshots = name, map[string]string{"": snapshot} })
+	env = s.launch(blueprint, func(l *envs.Launch) { l.Name, l.Snapshots = name, map[string]string{"": snapshot} })
 	run = s.claim(grain.Deploy, "app")
 	check(s.t, run.session().AppendLog(s.t.Context(), run.token, []grain.LogChunk{{Stream: grain.Stdout, Text: "applying\n"}}))
 	run.save("plan")
@@ -38,8 +41,8 @@ func (s *server) pruneAfter(wait time.Duration) {
 
 func (e environment) keeps(snapshot string) {
 	e.t.Helper()
-	log, err := e.s.Log(e.t.Context(), alice, e.id, "", 0, 0)
-	check(e.t, errors.Join(err, errOf(e.s.Plan(e.t.Context(), alice, e.id, "app"))))
+	log, err := e.s.Envs.Log(e.t.Context(), alice, e.id, "", 0, 0)
+	check(e.t, errors.Join(err, errOf(e.s.Gates.Plan(e.t.Context(), alice, e.id, "app"))))
 	equal(e.t, len(log.Entries), 1)
 	equal(e.t, e.s.stores(snapshot), true)
 }
@@ -49,7 +52,7 @@ func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
 	s := newServer(t)
 	env, snapshot, run := s.deployWithTraces("old", single)
 	run.succeed(nil)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	s.pruneAfter(engine.DefaultRetention)
 	env.keeps(snapshot)
@@ -57,11 +60,11 @@ func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
 	s.jump(time.Minute)
 	s.inBackground(func() bool { return !s.stores(snapshot) })
 	const says = "the logs and plans of old are no longer kept: it ended on 2026-01-05, and the server's retention removed them on 2026-02-04"
-	failsWith(t, errOf(s.Log(t.Context(), alice, env.id, "", 0, 0)), engine.ErrNotFound, says)
-	failsWith(t, errOf(s.Plan(t.Context(), alice, env.id, "app")), engine.ErrNotFound, says)
-	tail, err := s.LogTail(t.Context(), alice, env.id, "", 0, 0)
+	failsWith(t, errOf(s.Envs.Log(t.Context(), alice, env.id, "", 0, 0)), fault.ErrNotFound, says)
+	failsWith(t, errOf(s.Gates.Plan(t.Context(), alice, env.id, "app")), fault.ErrNotFound, says)
+	tail, err := s.Envs.LogTail(t.Context(), alice, env.id, "", 0, 0)
 	check(t, err)
-	equal(t, tail, engine.Tail{Pruned: says})
+	equal(t, tail, envs.Tail{Pruned: says})
 
 	s.pruneAfter(time.Hour)
 	equal(t, env.count("pruned"), 1)
@@ -71,7 +74,7 @@ func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
 
 func TestWhatMayStillHoldResourcesIsNeverPruned(t *testing.T) {
 	t.Parallel()
-	endAs := func(how engine.End) func(environment, job) {
+	endAs := func(how teardown.End) func(environment, job) {
 		return func(env environment, run job) { run.succeed(nil); env.end(how) }
 	}
 	for name, c := range map[string]struct {
@@ -79,22 +82,22 @@ func TestWhatMayStillHoldResourcesIsNeverPruned(t *testing.T) {
 		then            func(environment, job)
 	}{
 		"live":     {single, "active: app=deployed", func(_ environment, run job) { run.succeed(nil) }},
-		"released": {single, "ended: app=deployed", endAs(engine.End{Release: true})},
-		"forced":   {single, "ended: app=deployed", endAs(engine.End{Force: true})},
-		"standing": {blueprintOf("", module("app", "", "mode: no-termination")), "ended: app=deployed", endAs(engine.End{})},
-		"named":    {blueprintOf("", module("app", "", "provisioner-id: shared")), "ended: app=deployed", endAs(engine.End{})},
+		"released": {single, "ended: app=deployed", endAs(teardown.End{Release: true})},
+		"forced":   {single, "ended: app=deployed", endAs(teardown.End{Force: true})},
+		"standing": {blueprintOf("", module("app", "", "mode: no-termination")), "ended: app=deployed", endAs(teardown.End{})},
+		"named":    {blueprintOf("", module("app", "", "provisioner-id: shared")), "ended: app=deployed", endAs(teardown.End{})},
 		"undestroyed": {single, "end_failed: app=failed", func(env environment, run job) {
-			endAs(engine.End{})(env, run)
+			endAs(teardown.End{})(env, run)
 			env.s.claim(grain.Destroy, "app").fail("in use")
 		}},
 		"lost": {single, "ended: app=pending", func(env environment, _ job) {
 			env.s.pass(lease)
-			env.end(engine.End{Force: true})
+			env.end(teardown.End{Force: true})
 		}},
 		"recovered": {single, "ended: app=destroyed", func(env environment, run job) {
 			refused(env.t, run.put(stateOf("another", 1)), "recovery version")
 			run.fail("its state was refused")
-			env.end(engine.End{})
+			env.end(teardown.End{})
 			env.s.destroy("app")
 		}},
 	} {
@@ -121,7 +124,7 @@ func TestRetentionHoldsUntilItIsSetAgain(t *testing.T) {
 	check(t, s.SetRetention(t.Context(), 2*time.Hour))
 	unused, asked := s.upload("unused"), s.upload("asked for")
 	s.pruneAfter(90 * time.Minute)
-	has, err := s.HasSnapshot(t.Context(), alice, asked)
+	has, err := s.Sources.HasSnapshot(t.Context(), alice, asked)
 	check(t, err)
 	equal(t, []bool{has, s.stores(s.snapshot), s.stores(unused)}, []bool{true, false, true})
 	s.pruneAfter(90 * time.Minute)

@@ -10,7 +10,10 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
 )
 
@@ -47,7 +50,7 @@ func TestHeavy_EachRunIsClaimedOnceAcrossServers(t *testing.T) {
 	}
 	var runs sync.Map
 	equal(t, together(t, 32, "nothing waits", func(i int) error {
-		lease, err := servers[i%2].LocalSession().Poll(t.Context(), "", rand.Text(), 0)
+		lease, err := servers[i%2].Dispatch.LocalSession().Poll(t.Context(), "", rand.Text(), 0)
 		if err == nil && lease.Token == "" {
 			return errors.New("nothing waits")
 		} else if _, twice := runs.LoadOrStore(lease.Run.ID, true); twice && err == nil {
@@ -64,7 +67,7 @@ func TestHeavy_AClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
 	}
 	tokens := make([]string, 8)
 	together(t, 8, "cannot fail", func(i int) error {
-		lease, err := servers[i%2].LocalSession().Claim(t.Context(), "the request")
+		lease, err := servers[i%2].Dispatch.LocalSession().Claim(t.Context(), "the request")
 		tokens[i] = lease.Token
 		return err
 	})
@@ -75,13 +78,13 @@ func TestHeavy_AClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
 
 func TestHeavy_LaunchesOnTwoServersKeepNamesAndKeysApart(t *testing.T) {
 	servers := twoServers(t)
-	launch := func(i int, change func(*engine.Launch)) (engine.Environment, error) {
+	launch := func(i int, change func(*envs.Launch)) (envs.Environment, error) {
 		request := servers[i%2].request(single)
 		change(&request)
-		return servers[i%2].Launch(t.Context(), alice, request)
+		return servers[i%2].Envs.Launch(t.Context(), alice, request)
 	}
 	equal(t, together(t, 8, "already exists", func(i int) error { return errOf(launch(i, named("demo"))) }), 1)
-	equal(t, together(t, 8, "cannot fail", func(i int) error { return errOf(launch(i, func(l *engine.Launch) { l.IdempotencyKey = "once" })) }), 8)
+	equal(t, together(t, 8, "cannot fail", func(i int) error { return errOf(launch(i, func(l *envs.Launch) { l.IdempotencyKey = "once" })) }), 8)
 	equal(t, len(must(servers[1].Load(t.Context()))(t).Live), 2)
 }
 
@@ -97,7 +100,7 @@ func TestHeavy_OneStateHasOneHolderAcrossServers(t *testing.T) {
 		return jobs[i].claimState(grain.Backend{Type: "http", Address: fmt.Sprint("alias-", i)}, "the lineage", 1, 0)
 	}), 1)
 	equal(t, together(t, 8, "is held by", func(i int) error {
-		return errOf(servers[i%2].Launch(t.Context(), alice, servers[i%2].request(blueprintOf("", module("app", "", "provisioner-id: shared")))))
+		return errOf(servers[i%2].Envs.Launch(t.Context(), alice, servers[i%2].request(blueprintOf("", module("app", "", "provisioner-id: shared")))))
 	}), 1)
 }
 
@@ -107,12 +110,12 @@ func TestHeavy_AWaiterFindsWhatNobodyToldItOf(t *testing.T) {
 	seen := env.view().Sequence
 	var waiter sync.WaitGroup
 	waiter.Go(func() {
-		if view, err := servers[1].WatchEnvironment(t.Context(), alice, env.id, seen, time.Hour); err != nil || view.Sequence <= seen {
+		if view, err := servers[1].Envs.Watch(t.Context(), alice, env.id, seen, time.Hour); err != nil || view.Sequence <= seen {
 			t.Errorf("got the sequence %d after %d, and the error %v", view.Sequence, seen, err)
 		}
 	})
 	// The wait has surely begun once another has run its course.
-	check(t, errOf(servers[1].WatchEnvironment(t.Context(), alice, env.id, seen, 200*time.Millisecond)))
+	check(t, errOf(servers[1].Envs.Watch(t.Context(), alice, env.id, seen, 200*time.Millisecond)))
 	servers[0].deploy("app")
 	waiter.Wait()
 }
@@ -126,7 +129,7 @@ func TestHeavy_AnOutageOfTheDatabaseCostsNoAgentItsLease(t *testing.T) {
 	s.claim(grain.Deploy, "dead")
 
 	database.Crash()
-	failsWith(t, errOf(applying.session().Renew(t.Context(), applying.token)), engine.ErrUnavailable)
+	failsWith(t, errOf(applying.session().Renew(t.Context(), applying.token)), store.ErrUnavailable)
 	s.jump(2 * deadline)
 	check(t, database.Start())
 	s.pass(0)
@@ -144,8 +147,8 @@ func TestNamesTooLongForAnIndexAreRefused(t *testing.T) {
 	for i := range 40 {
 		axes, selectors = axes+fmt.Sprintf("a%d: [%s%s], ", i, rand.Text(), rand.Text()), selectors+rand.Text()+rand.Text()+", "
 	}
-	s.refuses(blueprintOf("", with(module("app", ""), "matrix: {"+axes+"}")), engine.ErrInvalid, "past the limit of 2,000 bytes")
-	s.refuses(blueprintOf("", module("app", "", "agent: {selectors: ["+selectors+"]}")), engine.ErrInvalid, "past the limit of 2,000 bytes")
+	s.refuses(blueprintOf("", with(module("app", ""), "matrix: {"+axes+"}")), fault.ErrInvalid, "past the limit of 2,000 bytes")
+	s.refuses(blueprintOf("", module("app", "", "agent: {selectors: ["+selectors+"]}")), fault.ErrInvalid, "past the limit of 2,000 bytes")
 }
 
 // failReads has every read of a snapshot meet a database that is shutting down, while all else works.
@@ -175,7 +178,7 @@ func TestHeavy_AnOutageWhileRenderingFailsNoGrain(t *testing.T) {
 func TestHeavy_AnOutageIsNoMistakeInABlueprint(t *testing.T) {
 	s := twoServers(t)[0]
 	s.failReads()
-	s.refuses(single, engine.ErrUnavailable)
+	s.refuses(single, store.ErrUnavailable)
 }
 
 func TestHeavy_AServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
@@ -185,7 +188,7 @@ func TestHeavy_AServerThatDoesNotLeadPrunesItsOwnMirrors(t *testing.T) {
 		repo, _ := follower.newRepo(name, nil)
 		follower.connect(name, repo)
 	}
-	check(t, servers[0].RemoveRepository(t.Context(), alice, "removed"))
+	check(t, servers[0].Catalog.RemoveRepository(t.Context(), alice, "removed"))
 	check(t, errOf(storetest.SQL(t, follower.database).Exec(
 		`INSERT INTO river_leader (leader_id, elected_at, expires_at) VALUES ('another', now(), now() + interval '1 day')`)))
 	mirrors := func() int { return len(must(filepath.Glob(filepath.Join(follower.config.Mirrors, "*")))(t)) }
@@ -202,7 +205,7 @@ func TestHeavy_AStopWaitsOnlyForItsOwnServersRuns(t *testing.T) {
 	second := newServerOn(t, database, func(c *engine.Config) { c.Process = "second" })
 	for _, s := range []*server{first, second, second} {
 		s.launch(single)
-		check(t, errOf(s.LocalSession().Claim(t.Context(), rand.Text())))
+		check(t, errOf(s.Dispatch.LocalSession().Claim(t.Context(), rand.Text())))
 	}
 	load := must(first.Load(t.Context()))(t)
 	equal(t, []int{load.RunsHere, load.RunsElsewhere}, []int{1, 2})

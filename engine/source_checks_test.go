@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
 )
@@ -18,11 +18,11 @@ func TestAFileInLFSStopsOnlyTheGrainsThatHoldIt(t *testing.T) {
 	var err error
 	s.snapshot, err = gittest.Pack(t.Context(), gittest.NewMirror(t), gitmirror.Remote{URL: repo.Dir}, commit, &packed)
 	check(t, err)
-	check(t, s.AddSnapshot(t.Context(), alice, s.snapshot, &packed))
+	check(t, s.Sources.AddSnapshot(t.Context(), alice, s.snapshot, &packed))
 
 	const reason = "lambda/code.zip is in Git LFS"
-	s.refuses(blueprintOf("", declare("app", "terraform", "", "source: {path: lambda}")), engine.ErrInvalid, reason)
-	launched, err := s.Launch(t.Context(), alice, s.request(single))
+	s.refuses(blueprintOf("", declare("app", "terraform", "", "source: {path: lambda}")), fault.ErrInvalid, reason)
+	launched, err := s.Envs.Launch(t.Context(), alice, s.request(single))
 	check(t, err)
 	if len(launched.Warnings) != 1 || !strings.Contains(launched.Warnings[0], reason) {
 		t.Errorf("got the warnings %q", launched.Warnings)

@@ -7,7 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
@@ -24,7 +28,7 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 	repo.Git("tag", "-a", "-m", "", "old")
 	repo.Commit(map[string]string{"module/main.tf": "v2"})
 	remote := gittest.ServeHTTPS(t).Remote(repo)
-	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
+	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))))
 	repo.Commit(map[string]string{"module/main.tf": "v3"})
 
 	env := s.launch(blueprintOf("",
@@ -36,7 +40,7 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 		from("late", "address", "store: infra, branch: main, path: '<< .grains.synced.outputs.dir >>'"),
 	))
 	repo.Commit(map[string]string{"module/main.tf": "v4"})
-	check(t, s.RemoveRepository(t.Context(), alice, "infra"))
+	check(t, s.Catalog.RemoveRepository(t.Context(), alice, "infra"))
 	check(t, os.RemoveAll(repo.Dir))
 	s.restart(0)
 
@@ -47,7 +51,7 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 		run.apply("thing.a").succeed(map[string]grain.Output{"dir": output(`"module"`)})
 	}
 	equal(t, env.grain("address").Repository+env.grain("address").Commit, "infra"+first)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, s.claim(grain.Destroy, "late").version(), "v3")
 }
 
@@ -61,9 +65,9 @@ func TestALaunchFromABranchTakesItsWholeRepositoryFromThere(t *testing.T) {
 		"module/main.tf": "next", "blueprints/inner.yaml": blueprintOf("", module("own", ""), from("back", "own", "path: module, branch: main")),
 		"blueprints/new.yaml": blueprintOf("", from("store", "", "store: infra, path: module"), nest("inner", "store", "blueprints/inner")),
 	})
-	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "new", Branch: "nxet"})), engine.ErrInvalid, "nxet", "next")
-	failsWith(t, errOf(s.Launch(t.Context(), alice, engine.Launch{Blueprint: "new", Branch: "main"})), engine.ErrNotFound, "at main")
-	s.start(alice, engine.Launch{Blueprint: "new", Branch: "next"})
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "new", Branch: "nxet"})), fault.ErrInvalid, "nxet", "next")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "new", Branch: "main"})), fault.ErrNotFound, "at main")
+	s.start(alice, envs.Launch{Blueprint: "new", Branch: "next"})
 	for _, pin := range [][2]string{{"store", "next"}, {"inner/own", "next"}, {"inner/back", "main"}} {
 		run := s.claim(grain.Deploy, pin[0])
 		equal(t, run.version(), pin[1])
@@ -86,14 +90,14 @@ func TestASourceThatCannotBePinnedCreatesNothing(t *testing.T) {
 		"path: '" + private.Remote(other).URL + "//module'":      "cannot read",
 		"path: 'http://me:hunter2@127.0.0.1:1/repo.git//module'": "lends its credentials",
 	} {
-		s.refuses(blueprintOf("", from("app", "", source)), engine.ErrInvalid, want)
+		s.refuses(blueprintOf("", from("app", "", source)), fault.ErrInvalid, want)
 	}
 	// Another space has neither the store, nor its address.
-	check(t, s.CreateSpace(t.Context(), alice.In(engine.AllSpaces), "team"))
+	check(t, s.Spaces.Create(t.Context(), alice.In(access.AllSpaces), "team"))
 	launch := s.request(single)
-	failsWith(t, errOf(s.Launch(t.Context(), alice.In("team"), launch)), engine.ErrInvalid, "upload it first")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice.In("team"), launch)), fault.ErrInvalid, "upload it first")
 	launch.Snapshots, launch.Source = nil, []byte(blueprintOf("", from("app", "", "store: infra, path: module")))
-	failsWith(t, errOf(s.Launch(t.Context(), alice.In("team"), launch)), engine.ErrInvalid, `store "infra" is not known`)
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice.In("team"), launch)), fault.ErrInvalid, `store "infra" is not known`)
 }
 
 func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
@@ -121,7 +125,7 @@ func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
 		} {
 			launch := s.request(blueprintOf("inputs: {p: {}}", fmt.Sprintf(declared, test[0]+"<< .inputs.p >>")))
 			withInput("p", fmt.Sprintf("%q", test[1]))(&launch)
-			failsWith(t, errOf(s.Launch(t.Context(), alice, launch)), engine.ErrInvalid, test[2])
+			failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, test[2])
 		}
 	}
 	s.launch(blueprintOf("inputs: {p: {default: module}}", from("app", "", "path: '"+address+"//<< .inputs.p >>'")))
@@ -137,13 +141,13 @@ func TestAnInputChoosesAStoreOnlyAmongThoseConnected(t *testing.T) {
 	s.connect("infra", repo)
 	own, _ := s.newRepo("unreviewed", nil)
 	host := gittest.ServeHTTP(t)
-	launch := engine.Launch{Blueprint: "web"}
+	launch := envs.Launch{Blueprint: "web"}
 	for _, address := range []string{host.Remote(own).URL, "file://" + own.Dir, own.Dir} {
 		withInput("store", fmt.Sprintf("%q", address))(&launch)
-		failsWith(t, errOf(s.Launch(t.Context(), as("mia", engine.Member), launch)), engine.ErrInvalid, "and not an address")
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), as("mia", access.Member), launch)), fault.ErrInvalid, "and not an address")
 	}
 	withInput("store", `"infra"`)(&launch)
-	s.start(as("mia", engine.Member), launch)
+	s.start(as("mia", access.Member), launch)
 	equal(t, s.claim(grain.Deploy, "app").version(), "v1")
 }
 
@@ -152,19 +156,19 @@ func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	remote := gittest.ServeHTTP(t).Remote(repo)
-	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(remote))))
+	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))))
 	env := s.launch(blueprintOf("", from("plain", "", "store: infra, path: module"), from("app", "plain", "store: infra, path: module, use-store-credentials: true")))
 	plain := s.claim(grain.Deploy, "plain")
 	equal(t, plain.GitAccess, nil)
 	plain.apply().succeed(nil)
 
 	// A run has those of its own moment, and those of the launch once the repository has gone.
-	check(t, errOf(s.ChangeRepository(t.Context(), alice, engine.Connection{Name: "infra", Secrets: engine.RepositorySecrets{Username: "rotated"}})))
+	check(t, errOf(s.Catalog.ChangeRepository(t.Context(), alice, catalog.Connection{Name: "infra", Secrets: catalog.RepositorySecrets{Username: "rotated"}})))
 	app := s.claim(grain.Deploy, "app")
 	equal(t, app.GitAccess, &grain.GitAccess{URL: remote.URL, Username: "rotated", Token: remote.Token})
 	app.apply("thing.a").succeed(nil)
-	check(t, s.RemoveRepository(t.Context(), alice, "infra"))
-	env.end(engine.End{})
+	check(t, s.Catalog.RemoveRepository(t.Context(), alice, "infra"))
+	env.end(teardown.End{})
 	equal(t, s.claim(grain.Destroy, "app").GitAccess.Token, remote.Token)
 }
 
@@ -185,7 +189,7 @@ func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
 	s := newServer(t)
 	repo, commit := s.newRepo("v1", nil)
 	repo.Git("branch", "twin")
-	check(t, errOf(s.AddRepository(t.Context(), alice, infraAt(gittest.ServeHTTP(t).Remote(repo)))))
+	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(gittest.ServeHTTP(t).Remote(repo)))))
 	expect := func(ref, want string) {
 		t.Helper()
 		s.launch(blueprintOf("", from("app", "", "store: infra, path: module"+ref)))
@@ -200,7 +204,7 @@ func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
 	expect(", commit: '"+commit+"'", "HEAD, tag: v1")
 	expect(", tag: v1", "HEAD, tag: v1")
 	expect("", "HEAD -> main")
-	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
+	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
 	expect("", "HEAD -> main, tag: v1")
 	check(t, os.RemoveAll(repo.Dir))
 	expect(", commit: '"+commit+"'", "HEAD, tag: v1")

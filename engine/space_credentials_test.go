@@ -10,19 +10,24 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
 const role = "role-arn=arn:aws:iam::123456789012:role/torq"
 
 func (s *server) trySetCredential(name, kind string, pairs ...string) error {
-	change := engine.CredentialChange{Name: name, Type: kind, Values: map[string]string{}}
+	change := spaces.CredentialChange{Name: name, Type: kind, Values: map[string]string{}}
 	for _, pair := range pairs {
 		field, value, _ := strings.Cut(pair, "=")
 		change.Values[field] = value
 	}
-	return errOf(s.SetCredential(s.t.Context(), alice, change))
+	return errOf(s.Spaces.SetCredential(s.t.Context(), alice, change))
 }
 
 func (s *server) setCredential(name, kind string, pairs ...string) {
@@ -59,13 +64,13 @@ func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 	} {
 		words := strings.Fields(given)
 		err := s.trySetCredential("c", words[0], words[1:]...)
-		failsWith(t, err, engine.ErrInvalid, want)
+		failsWith(t, err, fault.ErrInvalid, want)
 		equal(t, strings.Contains(strings.ToLower(err.Error()), "marker"), false)
 	}
-	failsWith(t, errOf(s.SetCredential(t.Context(), as("dev", engine.Developer), engine.CredentialChange{})), engine.ErrForbidden)
-	failsWith(t, s.RemoveCredential(t.Context(), alice, "c"), engine.ErrNotFound, "credential list")
-	s.refuses(blueprintOf("", module("app", "", "authentication: [c]")), engine.ErrInvalid, `unknown credential "c"`, "torq credential set")
-	s.refuses(blueprintOf("", module("app", "", "authentication: {role-arn: x}")), engine.ErrInvalid, "authentication as a map")
+	failsWith(t, errOf(s.Spaces.SetCredential(t.Context(), as("dev", access.Developer), spaces.CredentialChange{})), fault.ErrForbidden)
+	failsWith(t, s.Spaces.RemoveCredential(t.Context(), alice, "c"), fault.ErrNotFound, "credential list")
+	s.refuses(blueprintOf("", module("app", "", "authentication: [c]")), fault.ErrInvalid, `unknown credential "c"`, "torq credential set")
+	s.refuses(blueprintOf("", module("app", "", "authentication: {role-arn: x}")), fault.ErrInvalid, "authentication as a map")
 }
 
 func TestEachChangeOfASecretIsAudited(t *testing.T) {
@@ -74,8 +79,8 @@ func TestEachChangeOfASecretIsAudited(t *testing.T) {
 	s.setParam("p", "marker", true)
 	s.removeParam("p")
 	s.setCredential("c", "generic", "A=marker")
-	check(t, s.RemoveCredential(t.Context(), alice, "c"))
-	page, err := s.AuditLog(t.Context(), alice, engine.AuditFilter{}, "", 10)
+	check(t, s.Spaces.RemoveCredential(t.Context(), alice, "c"))
+	page, err := s.Access.AuditLog(t.Context(), alice, access.AuditFilter{}, "", 10)
 	check(t, err)
 	var entries []string
 	for _, e := range page.Items {
@@ -95,7 +100,7 @@ func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {
 	s.setCredential("other", "generic", "MAIL=other-1")
 	s.setParam("mailer", "mail", false)
 	env := s.launch(blueprintOf("", module("net", "", "authentication: [dns]"), module("app", "net", "authentication: [<< .params.mailer >>]")))
-	check(t, s.RemoveCredential(t.Context(), alice, "mail"))
+	check(t, s.Spaces.RemoveCredential(t.Context(), alice, "mail"))
 	s.deploy("net")
 	app := s.claim(grain.Deploy, "app")
 	equal(t, app.credentials(), []string{"mail map[MAIL:mail-1]"})
@@ -104,7 +109,7 @@ func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {
 
 	s.setCredential("dns", "generic", "DNS=dns-2")
 	s.setParam("mailer", "other", false)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	app = s.claim(grain.Destroy, "app")
 	equal(t, app.credentials(), []string{"other map[MAIL:other-1]"})
 	app.apply().succeed(nil)
@@ -113,8 +118,8 @@ func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {
 	equal(t, net.secrets(), `["dns-1" "dns-2"]`)
 	net.fail("try again")
 
-	check(t, s.RemoveCredential(t.Context(), alice, "dns"))
-	env.retry(engine.Retry{})
+	check(t, s.Spaces.RemoveCredential(t.Context(), alice, "dns"))
+	env.retry(envs.Retry{})
 	equal(t, s.claim(grain.Destroy, "net").credentials(), []string{"dns map[DNS:dns-2]"})
 }
 
@@ -127,12 +132,12 @@ func TestANestedBlueprintInheritsAndPicksCredentials(t *testing.T) {
 		return blueprintOf("", module("first", ""), nest("outer", "first", "inner", "authentication: [dns]", "inputs: [cloud: "+name+"]"))
 	}
 	s.setCredential("dns", "generic", "DNS=dns-1")
-	s.refuses(picking("dns"), engine.ErrInvalid, "no credential of type AWS")
+	s.refuses(picking("dns"), fault.ErrInvalid, "no credential of type AWS")
 	s.setCredential("keys", "aws", "access-key-id=key-id", "secret-access-key=key-secret")
-	s.refuses(picking("dns"), engine.ErrInvalid, `"dns" is not allowed (allowed values: keys)`)
+	s.refuses(picking("dns"), fault.ErrInvalid, `"dns" is not allowed (allowed values: keys)`)
 
 	s.launch(picking("keys"))
-	check(t, s.RemoveCredential(t.Context(), alice, "keys"))
+	check(t, s.Spaces.RemoveCredential(t.Context(), alice, "keys"))
 	s.deploy("first")
 	equal(t, s.claim(grain.Deploy, "outer/app").credentials(),
 		[]string{"dns map[DNS:dns-1]", "keys map[AWS_ACCESS_KEY_ID:key-id AWS_SECRET_ACCESS_KEY:key-secret]"})
@@ -145,7 +150,7 @@ func TestOnlyTheCatalogsBlueprintHasItsSubject(t *testing.T) {
 	blueprint := with(blueprintOf("", module("app", "", "authentication: [sandbox]")), "timeout: 9h")
 	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint, "blueprints/a:b.yaml": blueprint})
 	s.connect("infra", repo)
-	published, err := s.IssuerKeys(t.Context())
+	published, err := s.Issuer.Keys(t.Context())
 	var keys jose.JSONWebKeySet
 	check(t, err)
 	check(t, json.Unmarshal(published, &keys))
@@ -154,17 +159,17 @@ func TestOnlyTheCatalogsBlueprintHasItsSubject(t *testing.T) {
 
 	const draft = "space:default:draft"
 	for _, c := range []struct {
-		launch  engine.Launch
+		launch  envs.Launch
 		subject string
 	}{
-		{engine.Launch{Blueprint: "web"}, "space:default:repository:infra:blueprint:web"},
-		{engine.Launch{Blueprint: "a:b"}, "space:default:repository:infra:blueprint:a%3Ab"},
+		{envs.Launch{Blueprint: "web"}, "space:default:repository:infra:blueprint:web"},
+		{envs.Launch{Blueprint: "a:b"}, "space:default:repository:infra:blueprint:a%3Ab"},
 		{s.request(blueprint), draft},
-		{engine.Launch{Blueprint: "web", Branch: "main"}, draft},
-		{engine.Launch{Blueprint: "web", Commit: commit}, draft},
-		{engine.Launch{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}}, draft},
-		{engine.Launch{Blueprint: "web", Agent: engine.LocalAgent}, draft},
-		{engine.Launch{Blueprint: "web", Shell: map[string]string{"PATH": "/mine"}}, draft},
+		{envs.Launch{Blueprint: "web", Branch: "main"}, draft},
+		{envs.Launch{Blueprint: "web", Commit: commit}, draft},
+		{envs.Launch{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}}, draft},
+		{envs.Launch{Blueprint: "web", Agent: agents.Local}, draft},
+		{envs.Launch{Blueprint: "web", Shell: map[string]string{"PATH": "/mine"}}, draft},
 	} {
 		s.start(alice, c.launch)
 		token, err := jwt.ParseSigned(s.claim(grain.Deploy, "app").Credentials[0].File, []jose.SignatureAlgorithm{jose.RS256})

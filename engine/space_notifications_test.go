@@ -16,7 +16,12 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/webhook"
+	"github.com/torq-env/torq/engine/notify"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store/storetest"
 )
@@ -24,9 +29,9 @@ import (
 // neverCalled is for tests that look at the queue, and do not work it.
 const neverCalled = "http://127.0.0.1:1/"
 
-func (s *server) addWebhook(hook engine.WebhookRequest) {
+func (s *server) addWebhook(hook notify.WebhookRequest) {
 	s.t.Helper()
-	check(s.t, errOf(s.AddWebhook(s.t.Context(), alice, hook)))
+	check(s.t, errOf(s.Notify.AddWebhook(s.t.Context(), alice, hook)))
 }
 
 // announced lists the messages that were ever queued, as their event and their grains.
@@ -63,7 +68,7 @@ func (s *server) startDelivering() (stop func()) {
 func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.addWebhook(engine.WebhookRequest{Name: "all", URL: neverCalled})
+	s.addWebhook(notify.WebhookRequest{Name: "all", URL: neverCalled})
 	env := s.launch(blueprintOf("", module("a", "", "auto-approve: false"), module("b", "", "auto-approve: false")))
 	s.claim(grain.Deploy, "a").stopAtGate("a1")
 	s.claim(grain.Deploy, "b").stopAtGate("b1")
@@ -72,15 +77,15 @@ func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 	s.claim(grain.Apply, "a").apply("thing").succeed(nil)
 	check(t, env.approve("b", "b1"))
 	s.claim(grain.Apply, "b").fail("no quota")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.claim(grain.Deploy, "b").stopAtGate("b1")
 	check(t, env.approve("b", "b1"))
 	s.claim(grain.Apply, "b").apply("thing").succeed(nil)
 	check(t, env.extend("1m"))
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("a")
 	s.claim(grain.Destroy, "b").fail("in use")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.destroy("b")
 	s.pass(24 * time.Hour)
 	equal(t, s.announced(), []string{
@@ -91,12 +96,12 @@ func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 func TestOnlyTheSpacesSubscribersAreTold(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	check(t, s.CreateSpace(t.Context(), alice, "other"))
-	check(t, errOf(s.AddWebhook(t.Context(), alice.In("other"), engine.WebhookRequest{Name: "all", URL: neverCalled})))
-	s.addWebhook(engine.WebhookRequest{Name: "some", URL: neverCalled, Events: []string{"teardown_failed", "drift", "ended"}})
+	check(t, s.Spaces.Create(t.Context(), alice, "other"))
+	check(t, errOf(s.Notify.AddWebhook(t.Context(), alice.In("other"), notify.WebhookRequest{Name: "all", URL: neverCalled})))
+	s.addWebhook(notify.WebhookRequest{Name: "some", URL: neverCalled, Events: []string{"teardown_failed", "drift", "ended"}})
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").fail("no quota")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, s.announced(), []string{"ended"})
 }
 
@@ -104,9 +109,9 @@ func TestEachExpiryIsAnnouncedOnce(t *testing.T) {
 	t.Parallel()
 	for life, lead := range map[string]time.Duration{"2m": 30 * time.Second, "2h": 30 * time.Minute, "2w": 24 * time.Hour} {
 		s := newServer(t)
-		env := s.launch(single, func(l *engine.Launch) { l.Duration = life })
+		env := s.launch(single, func(l *envs.Launch) { l.Duration = life })
 		s.deploy("app")
-		s.addWebhook(engine.WebhookRequest{Name: "late", URL: neverCalled, Events: []string{"expiring_soon"}})
+		s.addWebhook(notify.WebhookRequest{Name: "late", URL: neverCalled, Events: []string{"expiring_soon"}})
 		left := func() time.Duration { return env.view().ExpiresAt.Sub(s.now()) }
 		s.pass(left() - lead - time.Millisecond)
 		equal(t, len(s.announced()), 0)
@@ -137,7 +142,7 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	tries, statuses := make(chan try, 10), make(chan int, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		tries <- try{r.Header, body}
+		tries <- try{header: r.Header, body: body}
 		select {
 		case status := <-statuses:
 			w.WriteHeader(status)
@@ -146,7 +151,7 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	}))
 	defer receiver.Close()
 	s := newServer(t, func(c *engine.Config) { c.PublicURL = "https://torq.test" })
-	s.addWebhook(engine.WebhookRequest{Name: "ci", URL: receiver.URL + path, Secret: secret})
+	s.addWebhook(notify.WebhookRequest{Name: "ci", URL: receiver.URL + path, Secret: secret})
 	env := s.launch(blueprintOf("inputs: {password: {sensitive: true}}", module("app", "")), withInput("password", `"`+password+`"`))
 	s.deploy("app")
 
@@ -154,7 +159,7 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	defer s.startDelivering()()
 	statuses <- http.StatusServiceUnavailable
 	first, second := <-tries, <-tries
-	hooks, err := s.Webhooks(t.Context(), alice)
+	hooks, err := s.Notify.Webhooks(t.Context(), alice)
 	check(t, err)
 	equal(t, hooks[0].LastError, "it answered 503 Service Unavailable")
 	equal(t, s.sample("torq_delivery_failures_total"), 1)
@@ -185,8 +190,8 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 	}))
 	defer receiver.Close()
 	s := newServer(t)
-	s.addWebhook(engine.WebhookRequest{Name: "ci", URL: receiver.URL})
-	s.launch(single).end(engine.End{})
+	s.addWebhook(notify.WebhookRequest{Name: "ci", URL: receiver.URL})
+	s.launch(single).end(teardown.End{})
 	stop := s.startDelivering()
 	first := <-ids
 	stop()
@@ -198,23 +203,23 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 func TestWebhookMistakes(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	_, err := s.AddWebhook(t.Context(), alice, engine.WebhookRequest{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})
+	_, err := s.Notify.AddWebhook(t.Context(), alice, notify.WebhookRequest{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})
 	var fields []string
-	for _, mistake := range engine.FieldErrors(err) {
+	for _, mistake := range fault.FieldErrors(err) {
 		fields = append(fields, mistake.Field)
 	}
 	equal(t, fields, []string{"name", "url", "secret", "format", "events"})
 	equal(t, strings.Contains(err.Error(), "marker"), false)
 
-	hook := engine.WebhookRequest{Name: "ci", URL: neverCalled}
+	hook := notify.WebhookRequest{Name: "ci", URL: neverCalled}
 	s.addWebhook(hook)
-	failsWith(t, errOf(s.AddWebhook(t.Context(), alice, hook)), engine.ErrRefused, "already")
-	failsWith(t, s.RemoveWebhook(t.Context(), alice, "cd"), engine.ErrNotFound, "webhook list")
-	developer := as("dev", engine.Developer)
+	failsWith(t, errOf(s.Notify.AddWebhook(t.Context(), alice, hook)), fault.ErrRefused, "already")
+	failsWith(t, s.Notify.RemoveWebhook(t.Context(), alice, "cd"), fault.ErrNotFound, "webhook list")
+	developer := as("dev", access.Developer)
 	for _, err := range []error{
-		errOf(s.AddWebhook(t.Context(), developer, hook)), errOf(s.Webhooks(t.Context(), developer)),
-		errOf(s.TestWebhook(t.Context(), developer, "ci")), s.RemoveWebhook(t.Context(), developer, "ci"),
+		errOf(s.Notify.AddWebhook(t.Context(), developer, hook)), errOf(s.Notify.Webhooks(t.Context(), developer)),
+		errOf(s.Notify.TestWebhook(t.Context(), developer, "ci")), s.Notify.RemoveWebhook(t.Context(), developer, "ci"),
 	} {
-		failsWith(t, err, engine.ErrForbidden)
+		failsWith(t, err, fault.ErrForbidden)
 	}
 }

@@ -5,18 +5,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
 func (s *server) setParam(name, value string, sensitive bool) {
 	s.t.Helper()
-	check(s.t, errOf(s.SetParameter(s.t.Context(), alice, engine.ParameterChange{Name: name, Value: &value, Sensitive: &sensitive})))
+	check(s.t, errOf(s.Spaces.SetParameter(s.t.Context(), alice, spaces.ParameterChange{Name: name, Value: &value, Sensitive: &sensitive})))
 }
 
 func (s *server) removeParam(name string) {
 	s.t.Helper()
-	check(s.t, s.RemoveParameter(s.t.Context(), alice, name))
+	check(s.t, s.Spaces.RemoveParameter(s.t.Context(), alice, name))
 }
 
 func (j job) variables() map[string]string {
@@ -32,9 +36,9 @@ func (j job) secrets() string { return fmt.Sprintf("%s", j.Secrets) }
 func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	account := alice.In(engine.AllSpaces)
-	listed := func(caller engine.Caller) (all []string) {
-		parameters, err := s.Parameters(t.Context(), caller)
+	account := alice.In(access.AllSpaces)
+	listed := func(caller access.Caller) (all []string) {
+		parameters, err := s.Spaces.Parameters(t.Context(), caller)
 		check(t, err)
 		for _, p := range parameters {
 			all = append(all, p.Scope+" "+p.Name+"="+p.Value)
@@ -42,27 +46,27 @@ func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
 		return all
 	}
 	for _, name := range []string{"domain", "region"} {
-		check(t, errOf(s.SetParameter(t.Context(), account, engine.ParameterChange{Name: name, Value: new("all")})))
+		check(t, errOf(s.Spaces.SetParameter(t.Context(), account, spaces.ParameterChange{Name: name, Value: new("all")})))
 	}
 	s.setParam("region", "own", false)
 	s.setParam("token", "first", true)
-	check(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "token", Value: new("still-sensitive")})))
-	equal(t, listed(as("vic", engine.Viewer)), []string{"* domain=all", "default region=own", "default token=***"})
+	check(t, errOf(s.Spaces.SetParameter(t.Context(), alice, spaces.ParameterChange{Name: "token", Value: new("still-sensitive")})))
+	equal(t, listed(as("vic", access.Viewer)), []string{"* domain=all", "default region=own", "default token=***"})
 	equal(t, listed(account), []string{"* domain=all", "* region=all"})
 
 	s.launch(blueprintOf("", module("app", "", "inputs: [at: << .params.region >>.<< .params.domain >>]")))
 	equal(t, s.claim(grain.Deploy, "app").input("at"), `"own.all"`)
 
-	failsWith(t, s.RemoveParameter(t.Context(), alice, "domain"), engine.ErrNotFound, "--account")
+	failsWith(t, s.Spaces.RemoveParameter(t.Context(), alice, "domain"), fault.ErrNotFound, "--account")
 	s.removeParam("region")
 	equal(t, listed(alice)[1], "* region=all")
 
-	spaceAdmin := engine.Caller{Name: "sam", Space: engine.AllSpaces, Roles: map[string]engine.Role{"default": engine.Admin}}
-	for _, caller := range []engine.Caller{spaceAdmin, as("dev", engine.Developer)} {
-		failsWith(t, errOf(s.SetParameter(t.Context(), caller, engine.ParameterChange{Name: "region"})), engine.ErrForbidden)
-		failsWith(t, s.RemoveParameter(t.Context(), caller, "region"), engine.ErrForbidden)
+	spaceAdmin := access.Caller{Name: "sam", Space: access.AllSpaces, Roles: map[string]access.Role{"default": access.Admin}}
+	for _, caller := range []access.Caller{spaceAdmin, as("dev", access.Developer)} {
+		failsWith(t, errOf(s.Spaces.SetParameter(t.Context(), caller, spaces.ParameterChange{Name: "region"})), fault.ErrForbidden)
+		failsWith(t, s.Spaces.RemoveParameter(t.Context(), caller, "region"), fault.ErrForbidden)
 	}
-	failsWith(t, errOf(s.SetParameter(t.Context(), alice, engine.ParameterChange{Name: "a/b", Value: new("\x00")})), engine.ErrInvalid, "name", "NUL")
+	failsWith(t, errOf(s.Spaces.SetParameter(t.Context(), alice, spaces.ParameterChange{Name: "a/b", Value: new("\x00")})), fault.ErrInvalid, "name", "NUL")
 }
 
 func TestAMissingParameterIsRefusedAtLaunch(t *testing.T) {
@@ -74,7 +78,7 @@ func TestAMissingParameterIsRefusedAtLaunch(t *testing.T) {
 		blueprintOf("outputs: {a: {value: [<< .params.absent >>]}}", module("app", "")),
 		blueprintOf("inputs: {a: {type: parameter, parameter-name: absent}}", module("app", "")),
 	} {
-		s.refuses(blueprint, engine.ErrInvalid, `unknown parameter "absent"`, "torq param set")
+		s.refuses(blueprint, fault.ErrInvalid, `unknown parameter "absent"`, "torq param set")
 	}
 }
 
@@ -105,7 +109,7 @@ func TestEachRunReadsParametersAfresh(t *testing.T) {
 	s.setParam("name", "SECOND", false)
 	s.setParam("more", `{"SPREAD": "two"}`, false)
 	s.restart(0)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	second := s.claim(grain.Destroy, "app")
 	equal(t, second.variables(), map[string]string{
 		"TOKEN": "token-2@db.test", "STILL": first.variables()["STILL"], "SECOND": first.variables()["FIRST"],
@@ -121,7 +125,7 @@ func TestEachRunReadsParametersAfresh(t *testing.T) {
 	second.fail("try again")
 
 	s.removeParam("token")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	equal(t, s.claim(grain.Destroy, "app").variables(), second.variables())
 }
 
@@ -133,7 +137,7 @@ func TestInheritedVariablesAreReadAfreshInLiquidToo(t *testing.T) {
 	env := s.launch(blueprintOf("", nest("outer", "", "inner", `env-vars: [TOKEN: '{{ .params.token | upcase }}', OWN: '{{ .params.token }}']`)))
 	s.deploy("outer/app")
 	s.setParam("token", "two", false)
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	equal(t, s.claim(grain.Destroy, "outer/app").variables(), map[string]string{"TOKEN": "TWO", "OWN": "mine"})
 }
 
@@ -169,7 +173,7 @@ func TestAParameterThatNoLongerRendersFailsOnlyTheRun(t *testing.T) {
 
 	s.setParam("name", "MENDED", false)
 	s.setParam("more", "{}", true)
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	run = s.claim(grain.Deploy, "app")
 	equal(t, run.Failure, "")
 	equal(t, run.variables(), map[string]string{"MENDED": "x"})
@@ -194,13 +198,13 @@ func TestAnInputOffersAParametersValues(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint})
 	s.connect("infra", repo)
 	equal(t, s.catalog()[0].Inputs[0].AllowedValues, []string{"north", "south"})
-	s.refuses(blueprint, engine.ErrInvalid, "allowed values: north, south")
+	s.refuses(blueprint, fault.ErrInvalid, "allowed values: north, south")
 	s.launch(blueprint, withInput("region", `"south"`))
 	equal(t, s.claim(grain.Deploy, "app").input("at"), `"south"`)
 
 	s.setParam("regions", "north, south", true)
 	equal(t, s.catalog()[0].Inputs[0].AllowedValues, nil)
-	err := errOf(s.Launch(t.Context(), alice, s.request(blueprint)))
-	failsWith(t, err, engine.ErrInvalid, "is sensitive")
+	err := errOf(s.Envs.Launch(t.Context(), alice, s.request(blueprint)))
+	failsWith(t, err, fault.ErrInvalid, "is sensitive")
 	equal(t, strings.Contains(err.Error(), "north"), false)
 }

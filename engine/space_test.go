@@ -5,7 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store/storetest"
 )
@@ -32,47 +37,47 @@ func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
 	s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")))
 	before := s.rowCounts()
 
-	check(t, s.CreateSpace(ctx, alice, "team"))
-	check(t, s.SetGrant(ctx, team, engine.Grant{User: "dana", Role: engine.Admin}))
-	check(t, s.SetGrant(ctx, team, engine.Grant{Group: "qa", Role: engine.Member}))
-	check(t, errOf(s.CreateToken(ctx, team, engine.TokenRequest{Name: "ci", Role: engine.Admin})))
-	check(t, errOf(s.CreateAgent(ctx, team, engine.AgentRequest{Name: "far"})))
-	check(t, errOf(s.SetParameter(ctx, team, engine.ParameterChange{Name: "region", Value: new("north")})))
+	check(t, s.Spaces.Create(ctx, alice, "team"))
+	check(t, s.Access.SetGrant(ctx, team, access.Grant{User: "dana", Role: access.Admin}))
+	check(t, s.Access.SetGrant(ctx, team, access.Grant{Group: "qa", Role: access.Member}))
+	check(t, errOf(s.Access.CreateToken(ctx, team, access.TokenRequest{Name: "ci", Role: access.Admin})))
+	check(t, errOf(s.Agents.Create(ctx, team, agents.Request{Name: "far"})))
+	check(t, errOf(s.Spaces.SetParameter(ctx, team, spaces.ParameterChange{Name: "region", Value: new("north")})))
 	digest, archive := pack(t, "module/main.tf")
-	check(t, s.AddSnapshot(ctx, team, digest, bytes.NewReader(archive)))
+	check(t, s.Sources.AddSnapshot(ctx, team, digest, bytes.NewReader(archive)))
 	s.snapshot = digest
 	launch := s.request(blueprintOf("labels: [{team: web}]", module("app", "", "auto-approve: false")))
-	launch.Name, launch.Agent = "demo", engine.LocalAgent
-	check(t, errOf(s.Launch(ctx, team, launch)))
+	launch.Name, launch.Agent = "demo", agents.Local
+	check(t, errOf(s.Envs.Launch(ctx, team, launch)))
 	s.claim(grain.Deploy, "app").stopAtGate("d1")
-	check(t, errOf(s.Approve(ctx, team, "demo", engine.Answer{Grain: "app"})))
+	check(t, errOf(s.Gates.Approve(ctx, team, "demo", gates.Answer{Grain: "app"})))
 	run := s.claim(grain.Apply, "app")
 	run.init()
 	check(t, run.begin("d1"))
 	check(t, run.put(stateOf("ours", 1, "thing")))
 	run.succeed(nil)
 
-	failsWith(t, s.RemoveSpace(ctx, alice, "team"), engine.ErrRefused, "live environments (demo)")
-	check(t, errOf(s.End(ctx, team, "demo", engine.End{Release: true})))
-	check(t, s.RemoveSpace(ctx, alice, "team"))
+	failsWith(t, s.Spaces.Remove(ctx, alice, "team"), fault.ErrRefused, "live environments (demo)")
+	check(t, errOf(s.Teardown.End(ctx, team, "demo", teardown.End{Release: true})))
+	check(t, s.Spaces.Remove(ctx, alice, "team"))
 	equal(t, s.rowCounts(), before)
 
-	check(t, s.CreateSpace(ctx, alice, "team"))
-	equal(t, s.audited("team", engine.AuditFilter{}), nil)
-	equal(t, s.audited(engine.AllSpaces, engine.AuditFilter{Action: "approved"}), []string{"alice approved demo"})
+	check(t, s.Spaces.Create(ctx, alice, "team"))
+	equal(t, s.audited("team", access.AuditFilter{}), nil)
+	equal(t, s.audited(access.AllSpaces, access.AuditFilter{Action: "approved"}), []string{"alice approved demo"})
 }
 
 func TestMistakesAboutSpaces(t *testing.T) {
 	t.Parallel()
 	s, ctx := newServer(t), t.Context()
 	for _, name := range []string{"", "*", "..", "a/b", "Web", "a b", "-a", strings.Repeat("a", 64)} {
-		failsWith(t, s.CreateSpace(ctx, alice, name), engine.ErrInvalid, "cannot be the name of a space")
+		failsWith(t, s.Spaces.Create(ctx, alice, name), fault.ErrInvalid, "cannot be the name of a space")
 	}
-	failsWith(t, s.CreateSpace(ctx, alice, "default"), engine.ErrRefused, "already")
-	failsWith(t, s.RemoveSpace(ctx, alice, "default"), engine.ErrRefused, "cannot be removed")
-	failsWith(t, s.RemoveSpace(ctx, alice, engine.AllSpaces), engine.ErrNotFound)
-	failsWith(t, s.SetGrant(ctx, alice, engine.Grant{User: "ghost", Role: engine.Viewer}), engine.ErrNotFound, "no user")
-	failsWith(t, s.SetGrant(ctx, alice, engine.Grant{Group: "qa", Role: "boss"}), engine.ErrInvalid, "no role")
-	failsWith(t, s.SetGrant(ctx, alice, engine.Grant{Role: engine.Viewer}), engine.ErrInvalid, "a user or a group")
-	failsWith(t, s.SetGrant(ctx, alice, engine.Grant{Group: "qa"}), engine.ErrNotFound, "was given no role")
+	failsWith(t, s.Spaces.Create(ctx, alice, "default"), fault.ErrRefused, "already")
+	failsWith(t, s.Spaces.Remove(ctx, alice, "default"), fault.ErrRefused, "cannot be removed")
+	failsWith(t, s.Spaces.Remove(ctx, alice, access.AllSpaces), fault.ErrNotFound)
+	failsWith(t, s.Access.SetGrant(ctx, alice, access.Grant{User: "ghost", Role: access.Viewer}), fault.ErrNotFound, "no user")
+	failsWith(t, s.Access.SetGrant(ctx, alice, access.Grant{Group: "qa", Role: "boss"}), fault.ErrInvalid, "no role")
+	failsWith(t, s.Access.SetGrant(ctx, alice, access.Grant{Role: access.Viewer}), fault.ErrInvalid, "a user or a group")
+	failsWith(t, s.Access.SetGrant(ctx, alice, access.Grant{Group: "qa"}), fault.ErrNotFound, "was given no role")
 }

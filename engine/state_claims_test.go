@@ -5,7 +5,10 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -27,12 +30,12 @@ func TestEachEnvironmentHasItsOwnManagedState(t *testing.T) {
 	first := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("first").succeed(nil)
 	second := s.launch(single)
-	failsWith(t, errOf(s.State(t.Context(), alice, second.id, "app")), engine.ErrNotFound, "no state")
+	failsWith(t, errOf(s.Envs.State(t.Context(), alice, second.id, "app")), fault.ErrNotFound, "no state")
 	run := s.claim(grain.Deploy, "app")
 	equal(t, run.init(), grain.State{})
 	run.apply("second").succeed(nil)
 
-	first.end(engine.End{})
+	first.end(teardown.End{})
 	equal(t, s.claim(grain.Destroy, "app").init().Resources, []string{"terraform_data.first"})
 	contains(t, second.state("app"), "second")
 }
@@ -47,9 +50,9 @@ func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
 		refused(t, run.claimState(bucket, "production", 40, 12), "already has resources (12)", "state: adopt")
 		refused(t, run.begin("p"), "claimed no state")
 		run.fail("refused")
-		env.retry(engine.Retry{})
+		env.retry(envs.Retry{})
 	}
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	env.is("ended: app=skipped")
 	s.idle()
 }
@@ -62,11 +65,11 @@ func TestAFirstApplyThatNeverBeganGivesItsStateUp(t *testing.T) {
 	check(t, errors.Join(run.claimState(bucket, "", 0, 0), run.begin("p")))
 	check(t, run.report(grain.Result{Outcome: grain.Failed, Reason: "locked", Disown: true}))
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	run = s.claim(grain.Deploy, "app")
 	refused(t, run.claimState(bucket, "theirs", 1, 2), "already has resources")
 	run.fail("refused")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	env.is("ended: app=skipped")
 }
 
@@ -75,7 +78,7 @@ func TestAStateThatWasWrittenIsNeverGivenUp(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	check(t, s.claim(grain.Deploy, "app").apply("thing").report(grain.Result{Outcome: grain.Failed, Disown: true}))
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 }
 
@@ -96,16 +99,16 @@ func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
 func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	check(t, s.CreateSpace(t.Context(), alice, "team"))
-	holder, bob := s.deployToBucket(), as("bob", engine.Admin).In("team")
+	check(t, s.Spaces.Create(t.Context(), alice, "team"))
+	holder, bob := s.deployToBucket(), as("bob", access.Admin).In("team")
 	digest, archive := pack(t, "module/main.tf")
-	check(t, s.AddSnapshot(t.Context(), bob, digest, bytes.NewReader(archive)))
+	check(t, s.Sources.AddSnapshot(t.Context(), bob, digest, bytes.NewReader(archive)))
 	s.snapshot = digest
 
-	check(t, errOf(s.Launch(t.Context(), bob, s.request(single))))
+	check(t, errOf(s.Envs.Launch(t.Context(), bob, s.request(single))))
 	refused(t, s.claim(grain.Deploy, "app").claimState(bucket, "", 0, 0), "held by an environment of another space.")
-	failsWith(t, errOf(s.End(t.Context(), bob, holder.id, engine.End{})), engine.ErrNotFound)
-	failsWith(t, errOf(s.State(t.Context(), bob, "holder", "app")), engine.ErrNotFound)
+	failsWith(t, errOf(s.Teardown.End(t.Context(), bob, holder.id, teardown.End{})), fault.ErrNotFound)
+	failsWith(t, errOf(s.Envs.State(t.Context(), bob, "holder", "app")), fault.ErrNotFound)
 }
 
 func TestTwoGrainsCannotShareAStateThatIsStillEmpty(t *testing.T) {
@@ -120,7 +123,7 @@ func TestTwoGrainsCannotShareAStateThatIsStillEmpty(t *testing.T) {
 
 func TestAClaimEndsWithItsEnvironment(t *testing.T) {
 	t.Parallel()
-	for _, how := range []engine.End{{Release: true}, {Force: true}} {
+	for _, how := range []teardown.End{{Release: true}, {Force: true}} {
 		s := newServer(t)
 		s.deployToBucket().end(how)
 		s.launch(blueprintOf("", module("fresh", ""), module("heir", "", "state: adopt")))
@@ -132,7 +135,7 @@ func TestAClaimEndsWithItsEnvironment(t *testing.T) {
 func TestEveryLaterRunMustFindTheSameState(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.deployToBucket().end(engine.End{})
+	s.deployToBucket().end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	moved, staging := bucket, bucket
 	moved.Address, staging.Workspace = "production/app.tfstate", "staging"
@@ -150,12 +153,12 @@ func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.deployToBucket()
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	lost := s.claim(grain.Destroy, "app")
 	check(t, lost.claimState(bucket, "ours", 3, 1))
 	check(t, lost.begin("d"))
 	s.pass(lease)
-	env.retry(engine.Retry{Grain: "app", AgentIsDead: true})
+	env.retry(envs.Retry{Grain: "app", AgentIsDead: true})
 
 	again := s.claim(grain.Destroy, "app")
 	refused(t, again.claimState(bucket, "", 0, 0), "is empty")
@@ -172,7 +175,7 @@ func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
 	first := s.claim(grain.Deploy, "app")
 	check(t, first.claimState(bucket, "", 0, 0))
 	first.fail("Error: bad plan")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 
 	second := s.claim(grain.Deploy, "app")
 	refused(t, second.claimState(bucket, "production", 7, 3), "already has resources")
@@ -188,7 +191,7 @@ func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
 	check(t, run.begin("p"))
 	run.fail("Error: the state cannot be read")
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	destroy := s.claim(grain.Destroy, "app")
 	refused(t, destroy.claimState(bucket, "production", 40, 12), "replaced by another")
 	check(t, destroy.claimState(bucket, "", 0, 0))
@@ -207,10 +210,10 @@ func TestAStateThatHasGoneMayBeDestroyedButNotAppliedTo(t *testing.T) {
 	check(t, run.put(stateOf("ours", 1)))
 	run.fail("Error: quota")
 
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	again := s.claim(grain.Deploy, "app")
 	refused(t, again.claimState(bucket, "", 0, 0), "is gone")
 	again.fail("refused")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	check(t, s.claim(grain.Destroy, "app").claimState(bucket, "", 0, 0))
 }

@@ -4,7 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -14,10 +15,10 @@ func TestANamedStateHasOneHolder(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	twice := blueprintOf("", module("a", "", "provisioner-id: shared"), module("b", "", "provisioner-id: shared"))
-	failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(twice))), engine.ErrInvalid, "a and b both have the provisioner-id shared")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(twice))), fault.ErrInvalid, "a and b both have the provisioner-id shared")
 
 	s.launch(shared, named("first"))
-	failsWith(t, errOf(s.Launch(t.Context(), alice, s.request(shared))), engine.ErrRefused, "held by the grain app of the environment first")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(shared))), fault.ErrRefused, "held by the grain app of the environment first")
 	s.claim(grain.Deploy, "app").apply("a").succeed(nil)
 
 	// A name that no launch can know is refused when its run asks.
@@ -37,7 +38,7 @@ func TestANamedStateIsTakenOverOnlyAsItWasLeft(t *testing.T) {
 	check(t, run.begin("p"))
 	check(t, run.put(stateOf("ours", 3, "a")))
 	run.succeed(nil)
-	first.end(engine.End{})
+	first.end(teardown.End{})
 	first.is("ended: app=deployed")
 
 	s.launch(shared)
@@ -70,17 +71,17 @@ func TestAnUpdateHoldsAndFreesNames(t *testing.T) {
 	s.claim(grain.Deploy, "typo").fail("cannot plan")
 	second := s.launch(single, named("second"))
 	s.deploy("app")
-	failsWith(t, second.tryUpdate(s.edit(declared("db"))), engine.ErrRefused, "held by the grain typo of the environment first")
+	failsWith(t, second.tryUpdate(s.edit(declared("db"))), fault.ErrRefused, "held by the grain typo of the environment first")
 	equal(t, second.view().Revision, 1)
 
 	first.update(s.edit(declared("db")))
 	s.deploy("db")
 	// The old grain's removal would destroy what the new one had taken over.
-	failsWith(t, first.tryUpdate(agreed(s.edit(declared("renamed")))), engine.ErrRefused, "held by the grain db")
+	failsWith(t, first.tryUpdate(agreed(s.edit(declared("renamed")))), fault.ErrRefused, "held by the grain db")
 	first.update(agreed(s.edit(single)))
 	s.destroy("db")
 	second.update(s.edit(declared("db")))
-	failsWith(t, first.rollback(0), engine.ErrRefused, "held by the grain db of the environment second")
+	failsWith(t, first.rollback(0), fault.ErrRefused, "held by the grain db of the environment second")
 }
 
 func TestAGrainThatAnUpdateDestroysFreesItsState(t *testing.T) {

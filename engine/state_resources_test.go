@@ -3,7 +3,7 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -21,12 +21,12 @@ func TestWhatAnEnvironmentLeftStandingStaysItsOwn(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		blueprint string
-		end       engine.End
+		end       teardown.End
 		want      string
 	}{
-		{single, engine.End{Release: true}, "the ended environment first"},
-		{blueprintOf("", module("app", "", "mode: no-termination")), engine.End{}, "the ended environment first"},
-		{single, engine.End{Force: true}, ""},
+		{single, teardown.End{Release: true}, "the ended environment first"},
+		{blueprintOf("", module("app", "", "mode: no-termination")), teardown.End{}, "the ended environment first"},
+		{single, teardown.End{Force: true}, ""},
 	} {
 		s := newServer(t)
 		first := s.launch(c.blueprint, named("first"))
@@ -50,7 +50,7 @@ func TestAForeignStatesResourceIsItsOwnUntilAGrainAdoptsIt(t *testing.T) {
 
 	adopter := s.launch(blueprintOf("", module("app", "", "state: adopt", "mode: managed")), named("adopter"))
 	equal(t, s.landOnTopic(), "")
-	adopter.end(engine.End{})
+	adopter.end(teardown.End{})
 	run = s.claim(grain.Destroy, "app").apply()
 	check(t, errOf(run.session().ClaimResources(t.Context(), run.token, grain.ResourceClaim{Backend: managed, Lineage: run.Instance})))
 	run.succeed(nil)

@@ -3,7 +3,7 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -17,7 +17,7 @@ func (j job) claimRespelled(address, lineage string, serial int64, resources int
 func TestAStateIsFoundByItsFormerAddressAndItsLineage(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.deployToBucket().end(engine.End{})
+	s.deployToBucket().end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	refused(t, run.claimRespelled("other", "", 0, 0), "now lead to")
 	refused(t, run.claimRespelled("other", "theirs", 3, 1), "now lead to")
@@ -41,7 +41,7 @@ func TestANamedStateIsTakenOverByItsFormerAddress(t *testing.T) {
 	check(t, run.begin("p"))
 	check(t, run.put(stateOf("ours", 3, "thing")))
 	run.succeed(nil)
-	first.end(engine.End{})
+	first.end(teardown.End{})
 
 	s.launch(shared)
 	run = s.claim(grain.Deploy, "app")

@@ -3,7 +3,8 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -33,7 +34,7 @@ func TestAReplacedRunsStateIsOnlyARecoveryVersion(t *testing.T) {
 	env := s.launch(single)
 	replaced := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(lease)
-	env.retry(engine.Retry{Grain: "app", AgentIsDead: true})
+	env.retry(envs.Retry{Grain: "app", AgentIsDead: true})
 	s.claim(grain.Deploy, "app").apply("a", "b").succeed(nil)
 
 	failsWith(t, replaced.put(stateOf(replaced.Instance, 9, "late")), grain.ErrLeaseGone)
@@ -57,7 +58,7 @@ func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
 		refused(t, run.put(upload), "recovery version")
 		run.fail("its state was refused")
 
-		env.end(engine.End{})
+		env.end(teardown.End{})
 		destroy := s.claim(grain.Destroy, "app")
 		destroy.init()
 		check(t, destroy.begin("d"))
@@ -84,12 +85,12 @@ func TestAnUnchangedStateIsNoNewVersion(t *testing.T) {
 	first := s.claim(grain.Deploy, "app").apply("a")
 	first.fail("it broke off")
 	stored := env.state("app")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	second := s.claim(grain.Deploy, "app")
 	second.init()
 	for i, upload := range []string{stored, stored + "\n"} {
 		check(t, second.put(upload))
-		versions, err := s.StateVersions(t.Context(), alice, env.id, "app")
+		versions, err := s.Envs.StateVersions(t.Context(), alice, env.id, "app")
 		check(t, err)
 		equal(t, len(versions), i+1)
 		equal(t, env.state("app"), upload)

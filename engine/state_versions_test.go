@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -19,7 +22,7 @@ func withID(state, id string) string {
 func (e environment) giveUp() {
 	e.t.Helper()
 	e.s.pass(lease)
-	e.retry(engine.Retry{Grain: "app", AgentIsDead: true})
+	e.retry(envs.Retry{Grain: "app", AgentIsDead: true})
 }
 
 // comeBack delivers the last state and the result of a run that was given up on, and returns that state's version.
@@ -27,13 +30,13 @@ func (e environment) comeBack(run job, state string) int {
 	e.t.Helper()
 	failsWith(e.t, run.put(state), grain.ErrLeaseGone)
 	failsWith(e.t, run.report(grain.Result{Outcome: grain.Succeeded, StateComplete: true}), grain.ErrLeaseGone)
-	versions, err := e.s.StateVersions(e.t.Context(), alice, e.id, run.Grain)
+	versions, err := e.s.Envs.StateVersions(e.t.Context(), alice, e.id, run.Grain)
 	check(e.t, err)
 	return versions[len(versions)-1].Version
 }
 
 func (e environment) restore(version int) error {
-	return errOf(e.s.RestoreState(e.t.Context(), alice, e.id, "app", version))
+	return errOf(e.s.Envs.RestoreState(e.t.Context(), alice, e.id, "app", version))
 }
 
 func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
@@ -45,23 +48,23 @@ func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
 	fresh := s.claim(grain.Deploy, "app").apply()
 	check(t, fresh.put(withID(stateOf(lost.Instance, 3, "vm"), "i-2")))
 	late := env.comeBack(lost, withID(stateOf(lost.Instance, 9, "vm"), "i-1"))
-	failsWith(t, env.restore(late), engine.ErrRefused, "its run has the present state")
+	failsWith(t, env.restore(late), fault.ErrRefused, "its run has the present state")
 	fresh.succeed(nil)
 	env.is("active: app=deployed")
 	contains(t, strings.Join(env.grain("app").Warnings, ""), "knows terraform_data.vm")
-	failsWith(t, env.restore(late), engine.ErrRefused, "does not know terraform_data.vm")
+	failsWith(t, env.restore(late), fault.ErrRefused, "does not know terraform_data.vm")
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	env.is("end_failed: app=destroyed")
-	failsWith(t, env.restore(late-1), engine.ErrRefused, "has since been destroyed")
+	failsWith(t, env.restore(late-1), fault.ErrRefused, "has since been destroyed")
 	check(t, env.restore(late))
 	env.is("end_failed: app=failed")
 	s.idle()
 	equal(t, env.grain("app").Warnings, nil)
 	equal(t, env.count("alice app restored"), 1)
 
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app")
 	env.is("ended: app=destroyed")
 	equal(t, env.view().Reason, "")
@@ -75,7 +78,7 @@ func TestALateStateWithNothingNewSettlesTheDoubt(t *testing.T) {
 			s := newServer(t)
 			env := s.launch(single)
 			lost := s.claim(grain.Deploy, "app").apply("a")
-			env.end(engine.End{})
+			env.end(teardown.End{})
 			env.giveUp()
 			s.destroy("app")
 			failsWith(t, lost.put(stateOf(lost.Instance, 7, "a")), grain.ErrLeaseGone)
@@ -92,13 +95,13 @@ func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(lease)
-	env.end(engine.End{Force: true})
+	env.end(teardown.End{Force: true})
 	state := stateOf(lost.Instance, 2, "a", "b")
 	late := env.comeBack(lost, state)
 	env.is("ended: app=pending")
 	contains(t, env.view().Reason, "a recovery version of the state of app")
-	failsWith(t, env.restore(late), engine.ErrRefused, "has ended")
-	read, err := s.StateAt(t.Context(), alice, env.id, "app", late)
+	failsWith(t, env.restore(late), fault.ErrRefused, "has ended")
+	read, err := s.Envs.StateAt(t.Context(), alice, env.id, "app", late)
 	check(t, err)
 	equal(t, string(read), state)
 	equal(t, env.count(fmt.Sprint("alice app revealed: version ", late)), 1)
@@ -115,12 +118,12 @@ func TestARestoreTakesItsOwnerAndNoWaitingPlan(t *testing.T) {
 	contains(t, strings.Join(env.grain("app").Warnings, ""), "was to create terraform_data.thing")
 	s.claim(grain.Deploy, "app").stopAtGate("q")
 	late := env.comeBack(lost, stateOf(lost.Instance, 2, "thing"))
-	failsWith(t, env.restore(late), engine.ErrRefused, "reject")
+	failsWith(t, env.restore(late), fault.ErrRefused, "reject")
 	env.cancel()
-	for _, caller := range []engine.Caller{as("alice", engine.Member), as("bob", engine.Developer)} {
-		failsWith(t, errOf(s.RestoreState(t.Context(), caller, env.id, "app", late)), engine.ErrForbidden)
+	for _, caller := range []access.Caller{as("alice", access.Member), as("bob", access.Developer)} {
+		failsWith(t, errOf(s.Envs.RestoreState(t.Context(), caller, env.id, "app", late)), fault.ErrForbidden)
 	}
-	failsWith(t, env.restore(99), engine.ErrNotFound)
+	failsWith(t, env.restore(99), fault.ErrNotFound)
 	check(t, env.restore(late))
 	equal(t, env.grain("app").Resources, []string{"terraform_data.thing"})
 }
@@ -133,7 +136,7 @@ func TestARestoreReachesTheNamedState(t *testing.T) {
 	lost := s.claim(grain.Deploy, "app").apply("a")
 	env.giveUp()
 	check(t, env.restore(env.comeBack(lost, stateOf(lost.Instance, 2, "a", "b"))))
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.launch(blueprint)
 	equal(t, s.claim(grain.Deploy, "app").init().Resources, []string{"terraform_data.a", "terraform_data.b"})
 }

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -19,10 +21,10 @@ func TestARejectedChangeOfModeAsksAgain(t *testing.T) {
 	check(t, env.approve("app", ""))
 	s.deploy("app")
 	env.update(s.edit(declared("managed")))
-	check(t, errOf(s.Reject(t.Context(), alice, env.id, engine.Answer{Grain: "app"})))
-	env.update(engine.Update{})
+	check(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app"})))
+	env.update(updates.Update{})
 	env.is("awaiting_approval: app=awaiting_approval")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	contains(t, env.view().Reason, "left standing: app")
 }
 
@@ -37,7 +39,7 @@ func TestSecretsThatFailedAppliesLeftInAStateStayHidden(t *testing.T) {
 		contains(t, fmt.Sprintf("%s", run.Secrets), "first-secret")
 		run.apply("thing").fail("no")
 	}
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	contains(t, fmt.Sprintf("%s", s.claim(grain.Destroy, "app").Secrets), "first-secret", "second-secret", "third-secret")
 }
 
@@ -50,7 +52,7 @@ func TestAGrainWhosePlanWasIgnoredOutlastsItsDependents(t *testing.T) {
 	env.update(giving("n", "2"))
 	s.claim(grain.Deploy, "db").fail("cannot plan")
 	env.is("active: net=deployed db=failed app=deployed")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	for _, name := range []string{"app", "db", "net"} {
 		run := s.claim(grain.Destroy, name)
 		s.idle()

@@ -7,7 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -30,13 +34,13 @@ func TestAnUpdateRunsOnlyWhatItChanges(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launchWired()
-	env.update(engine.Update{})
+	env.update(updates.Update{})
 	env.is("active: net=deployed db=deployed app=deployed side=deployed")
 
 	env.update(giving("size", `"l"`))
 	env.is("updating: net=deployed db=queued app=deployed side=deployed")
-	failsWith(t, env.tryUpdate(giving("size", `"xl"`)), engine.ErrRefused, "is updating")
-	failsWith(t, env.rollback(0), engine.ErrRefused, "is updating")
+	failsWith(t, env.tryUpdate(giving("size", `"xl"`)), fault.ErrRefused, "is updating")
+	failsWith(t, env.rollback(0), fault.ErrRefused, "is updating")
 	s.restart(0)
 	db := s.make("db", "2")
 	equal(t, db.input("size")+db.Tools.Terraform, `"l"`+tools.Terraform)
@@ -47,8 +51,8 @@ func TestAnUpdateRunsOnlyWhatItChanges(t *testing.T) {
 	equal(t, env.count("alice updated: revision 3: inputs size"), 1)
 	equal(t, env.count("net "), 3)
 
-	failsWith(t, env.tryUpdate(engine.Update{Run: []string{"nte"}}), engine.ErrInvalid, `no grain "nte"`)
-	env.update(engine.Update{Run: []string{"side"}})
+	failsWith(t, env.tryUpdate(updates.Update{Run: []string{"nte"}}), fault.ErrInvalid, `no grain "nte"`)
+	env.update(updates.Update{Run: []string{"side"}})
 	s.make("side", "1")
 	equal(t, env.view().Status, "active")
 }
@@ -79,7 +83,7 @@ func TestAnUpdateFollowsTheFilesThatAGrainReads(t *testing.T) {
 	env.is("active: a=deployed b=deployed c=deployed")
 
 	// c is torn down from the snapshot that it was applied from, and still finds a, which has moved on.
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("b")
 	c := s.claim(grain.Destroy, "c")
 	equal(t, fmt.Sprint(c.Spec.Source.Snapshot == s.snapshot, len(c.Upstream)), "false 1")
@@ -90,25 +94,25 @@ func TestLatestTakesNewCommitsAndNothingElseDoes(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published+"\ninputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}"))})
 	s.connect("infra", repo)
-	env := s.start(mia, engine.Launch{Blueprint: "web"})
+	env := s.start(mia, envs.Launch{Blueprint: "web"})
 	s.make("app", "1")
 	newer := repo.Commit(map[string]string{"module/main.tf": "v2"})
-	check(t, errOf(s.SyncRepository(t.Context(), alice, "infra")))
+	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
 	equal(t, env.view().NewerCommits, map[string]string{"infra": newer})
 
-	update := func(caller engine.Caller, update engine.Update) error {
-		return errOf(s.Update(t.Context(), caller, env.id, update))
+	update := func(caller access.Caller, update updates.Update) error {
+		return errOf(s.Updates.Update(t.Context(), caller, env.id, update))
 	}
-	failsWith(t, update(mia, s.edit(single)), engine.ErrForbidden, "developer")
-	failsWith(t, update(as("dev", engine.Developer), engine.Update{}), engine.ErrForbidden, "belongs to mia")
-	failsWith(t, update(mia, giving("m", "2")), engine.ErrInvalid, `unknown input "m"`)
+	failsWith(t, update(mia, s.edit(single)), fault.ErrForbidden, "developer")
+	failsWith(t, update(as("dev", access.Developer), updates.Update{}), fault.ErrForbidden, "belongs to mia")
+	failsWith(t, update(mia, giving("m", "2")), fault.ErrInvalid, `unknown input "m"`)
 	check(t, update(mia, giving("n", "2")))
 	run := s.claim(grain.Deploy, "app")
 	equal(t, run.version(), "v1")
 	run.apply().succeed(nil)
 
 	repo.Commit(map[string]string{"module/main.tf": "v3"})
-	check(t, update(mia, engine.Update{Latest: true}))
+	check(t, update(mia, updates.Update{Latest: true}))
 	run = s.claim(grain.Deploy, "app")
 	equal(t, run.version()+run.input("n"), `v3"2"`)
 	equal(t, env.view().NewerCommits, nil)
@@ -125,7 +129,7 @@ func TestWhatVanishesNeedsConsentAndGoesLast(t *testing.T) {
 	update := s.edit(blueprintOf(head, module("new", ""), zones, cache))
 	update.Inputs = giving("zones", `["a"]`).Inputs
 	update.Inputs["cache"] = []byte("false")
-	var removal *engine.RemovalError
+	var removal *updates.RemovalError
 	update.Remove = []string{"net"}
 	equal(t, errors.As(env.tryUpdate(update), &removal), true)
 	equal(t, slices.Sorted(slices.Values(removal.Grains)), []string{"cache", "net", "old", "web[b]"})
@@ -135,12 +139,12 @@ func TestWhatVanishesNeedsConsentAndGoesLast(t *testing.T) {
 	env.update(update)
 	s.claim(grain.Deploy, "new").apply().fail("no")
 	env.is("failed: web[a]=deployed cache=deployed new=failed net=deployed old=deployed web[b]=deployed")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.deploy("new")
 	s.claim(grain.Destroy, "old").apply().fail("stuck")
 	s.destroy("web[b]", "cache")
 	env.is("failed: web[a]=deployed cache=skipped new=deployed net=deployed old=failed")
-	env.retry(engine.Retry{})
+	env.retry(envs.Retry{})
 	s.destroy("old", "net")
 	env.is("active: web[a]=deployed cache=skipped new=deployed")
 
@@ -162,7 +166,7 @@ func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
 	env.update(giving("n", "2"))
 	s.claim(grain.Deploy, "zones").apply().succeed(map[string]grain.Output{"all": output(`["a"]`)})
 	env.is("awaiting_approval: zones=deployed web[a]=deployed web[b]=awaiting_approval")
-	plan, err := s.Plan(t.Context(), alice, env.id, "web[b]")
+	plan, err := s.Gates.Plan(t.Context(), alice, env.id, "web[b]")
 	check(t, err)
 	equal(t, []bool{plan.Removal, env.overview(alice).Questions[0].Removal}, []bool{true, true})
 	check(t, env.approve("web[b]", plan.Digest))
@@ -180,7 +184,7 @@ func TestAnUpdateThatWouldLoseTrackIsRefusedByName(t *testing.T) {
 		module("app", "", "provisioner-id: shared"): "`provisioner-id`", with(module("app", ""), "matrix: {a: [b]}"): "matrix",
 		declare("app", "shell", "", "activities: {deploy: {commands: [ls]}}"): "kind",
 	} {
-		failsWith(t, env.tryUpdate(agreed(s.edit(blueprintOf("", declared)))), engine.ErrRefused, "cannot change its "+key)
+		failsWith(t, env.tryUpdate(agreed(s.edit(blueprintOf("", declared)))), fault.ErrRefused, "cannot change its "+key)
 	}
 	equal(t, env.view().Revision, 1)
 	s.idle()
@@ -198,7 +202,7 @@ func TestAnUpdatePassesGatesAndHidesTheSecretsThatItReplaces(t *testing.T) {
 	s.claim(grain.Deploy, "app").stopAtGate("d1")
 	check(t, env.approve("app", "d1"))
 	s.claim(grain.Apply, "app").apply("thing.a").succeed(nil)
-	env.update(engine.Update{})
+	env.update(updates.Update{})
 	env.is("active: app=deployed")
 
 	update := s.edit(declared("managed"))
@@ -209,7 +213,7 @@ func TestAnUpdatePassesGatesAndHidesTheSecretsThatItReplaces(t *testing.T) {
 	contains(t, fmt.Sprintf("%s", run.Secrets), "first-secret", "second-secret")
 	run.stopAtGate("d2")
 	// Nobody approved the change of mode.
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	contains(t, env.view().Reason, "left standing: app")
 }
 
@@ -217,7 +221,7 @@ func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launchWired()
-	failsWith(t, env.rollback(0), engine.ErrRefused, "only its first revision")
+	failsWith(t, env.rollback(0), fault.ErrRefused, "only its first revision")
 	env.update(giving("size", `"l"`))
 	s.make("db", "2")
 	s.make("app", "1")
@@ -230,8 +234,8 @@ func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
 	db.succeed(map[string]grain.Output{"id": output(`"2"`), "other": output(`"same"`)})
 	s.claim(grain.Deploy, "extra").apply("thing.half").fail("no")
 
-	failsWith(t, env.rollback(3), engine.ErrInvalid, "from 1 to 2")
-	failsWith(t, errOf(s.Rollback(t.Context(), alice, env.id, 0, engine.Consent{})), engine.ErrRefused, "would destroy extra")
+	failsWith(t, env.rollback(3), fault.ErrInvalid, "from 1 to 2")
+	failsWith(t, errOf(s.Updates.Rollback(t.Context(), alice, env.id, 0, updates.Consent{})), fault.ErrRefused, "would destroy extra")
 	check(t, env.rollback(0))
 	back := s.make("db", "2")
 	equal(t, back.input("size")+back.Tools.Terraform, `"l"`+tools.Terraform)
@@ -242,7 +246,7 @@ func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
 	check(t, env.rollback(1))
 	equal(t, s.make("db", "2").input("size"), `"s"`)
 	s.make("app", "1")
-	revisions, err := s.Revisions(t.Context(), alice, env.id)
+	revisions, err := s.Envs.Revisions(t.Context(), alice, env.id)
 	check(t, err)
 	var got []string
 	for _, r := range revisions {
@@ -300,7 +304,7 @@ func TestARetryBacksOffPlansAfreshAndAsksAgain(t *testing.T) {
 	}
 	s.deploy("app")
 	env.is("active: db=failed app=deployed")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	s.destroy("app", "db")
 }
 
@@ -324,10 +328,10 @@ func TestATeardownThatCannotPlanFallsBackUnlessAHookRefused(t *testing.T) {
 	s.deploy("app")
 	env.update(giving("n", "2"))
 	s.claim(grain.Deploy, "app").apply("thing.a").fail("no")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	check(t, s.claim(grain.Destroy, "app").report(grain.Result{Outcome: grain.Failed, Reason: "the hook says no", Vetoed: true}))
 	env.is("end_failed: app=failed")
-	env.end(engine.End{})
+	env.end(teardown.End{})
 	last := s.claim(grain.Destroy, "app")
 	last.fail("cannot plan")
 	good := s.claim(grain.Destroy, "app")

@@ -46,3 +46,9 @@ type Deployment struct {
 	EnvVars  map[string]Value `json:"env_vars,omitempty"`
 	Destroy  Activity         `json:"destroy,omitzero"`
 }
+
+// WithValues returns the deployment with the values that a spec would give its teardown.
+func (d Deployment) WithValues(spec Spec) Deployment {
+	d.Inputs, d.EnvVars, d.Destroy = spec.Inputs, spec.EnvVars, spec.Destroy
+	return d
+}

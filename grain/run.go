@@ -95,6 +95,9 @@ type Run struct {
 	Failure string `json:"failure,omitempty"`
 }
 
+// Lifetime is how long after its claim the run's tools have surely stopped, whether or not its agent reaches a server.
+func (r Run) Lifetime() time.Duration { return r.Spec.Timeout + Grace + 5*time.Minute }
+
 // Credential is a set of variables for a run.
 type Credential struct {
 	Name      string            `json:"name"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
@@ -42,4 +43,10 @@ func (s *Store) migrateJobs(ctx context.Context) error {
 		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	}
 	return err
+}
+
+// Periodic schedules a job for a server's start, and then at an interval.
+func Periodic(every time.Duration, job river.JobArgs) *river.PeriodicJob {
+	insert := func() (river.JobArgs, *river.InsertOpts) { return job, nil }
+	return river.NewPeriodicJob(river.PeriodicInterval(every), insert, &river.PeriodicJobOpts{RunOnStart: true})
 }

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
 func TestHeavy_BrowserSignIn(t *testing.T) {
 	s := webtest.New(t)
-	s.AddUser("operator", engine.Admin)
+	s.AddUser("operator", access.Admin)
 	b := s.Browser()
 	b.Go("/login?next=/nowhere")
 	b.Type("[name=user]", "operator")
@@ -29,7 +30,7 @@ func TestHeavy_BrowserSignIn(t *testing.T) {
 func TestHeavy_BrowserCatalog(t *testing.T) {
 	s := webtest.New(t)
 	b := s.Browser()
-	b.Go(s.Link(s.Engine.AdminToken()))
+	b.Go(s.Link(s.Engine.Access.AdminToken()))
 	b.Inspect("catalog-empty")
 	b.Follow(".beginnings button")
 	b.Follow(`a[href*="/blueprints/hello"]`)
@@ -60,7 +61,7 @@ func TestHeavy_BrowserCatalog(t *testing.T) {
 func TestHeavy_BrowserSettings(t *testing.T) {
 	s := webtest.New(t, func(c *engine.Config) { c.MaxRuns = 8 })
 	s.Connect("infra", shopFiles)
-	admin := s.With(s.Engine.AdminToken())
+	admin := s.With(s.Engine.Access.AdminToken())
 	for path, form := range map[string]url.Values{
 		"agents/new":               formOf("name", "eu-builder", "labels", "eu, gpu"),
 		"parameters/new":           formOf("name", "region", "value", "eu-west-1", "description", "Where to deploy"),
@@ -71,14 +72,14 @@ func TestHeavy_BrowserSettings(t *testing.T) {
 		admin.Post(settingsPath+path, form).Lacks(`role="alert"`)
 	}
 	b := s.Browser()
-	b.Go(s.Link(s.Engine.AdminToken()))
+	b.Go(s.Link(s.Engine.Access.AdminToken()))
 	for _, page := range []string{"repositories", "repositories/new", "agents", "parameters", "credentials", "credentials/new", "webhooks", "members", "users", "audit", "tokens/new"} {
 		b.Go(settingsPath + page)
 		b.Inspect("settings-" + strings.ReplaceAll(page, "/", "-"))
 	}
 	b.Type("[name=name]", "ci")
 	b.Follow(".editor button.primary")
-	b.Wait("#secret", engine.TokenPrefix)
+	b.Wait("#secret", access.TokenPrefix)
 	b.Inspect("settings-secret")
 	b.Follow(".editor a.button")
 	b.Click(`[aria-label="Revoke: ci"]`)

@@ -17,7 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/torq-env/torq/api"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/web"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
@@ -74,17 +75,17 @@ func shopForm(changes url.Values) url.Values {
 	return form
 }
 
-func liveEnvironments(t *testing.T, s *webtest.Server) []engine.Environment {
+func liveEnvironments(t *testing.T, s *webtest.Server) []envs.Environment {
 	t.Helper()
-	page, err := s.Engine.Environments(t.Context(), s.Admin, engine.Filter{}, "", 10)
+	page, err := s.Engine.Envs.List(t.Context(), s.Admin, envs.Filter{}, "", 10)
 	webtest.Check(t, err)
 	return page.Items
 }
 
 func TestCatalogFilters(t *testing.T) {
 	s := newShop(t)
-	s.As("viewer", engine.Viewer).Get("/").Is(200).Has("Shop &lt;b&gt;").Lacks("blueprints/draft", "blueprints/broken")
-	v := s.As("developer", engine.Developer)
+	s.As("viewer", access.Viewer).Get("/").Is(200).Has("Shop &lt;b&gt;").Lacks("blueprints/draft", "blueprints/broken")
+	v := s.As("developer", access.Developer)
 	v.Get("/").Is(200).Has("Shop &lt;b&gt;", "team: &lt;web&gt;", "Unpublished", "Broken").Lacks("<script>alert")
 	v.Get(catalogPath + "?q=SHOP+terraform").Has("blueprints/shop").Lacks("blueprints/draft")
 	v.Get(catalogPath + "?label=" + url.QueryEscape("team: <web>")).Has("blueprints/shop").Lacks("blueprints/draft")
@@ -94,7 +95,7 @@ func TestCatalogFilters(t *testing.T) {
 func TestSamplesInOneClick(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	member, admin := s.As("member", engine.Member), s.As("owner", engine.Admin)
+	member, admin := s.As("member", access.Member), s.As("owner", access.Admin)
 	member.Get("/").Has("Ask an admin").Lacks("Add the samples")
 	member.Post(catalogPath+"/samples", nil).Is(403)
 	admin.Post(catalogPath+"/samples", nil).Is(303)
@@ -110,7 +111,7 @@ func TestSamplesInOneClick(t *testing.T) {
 }
 
 func TestIconsAreOnlyPictures(t *testing.T) {
-	v := newShop(t).As("developer", engine.Developer)
+	v := newShop(t).As("developer", access.Developer)
 	icon := v.Get(shopPath + "/icon").Is(200).Has("<circle")
 	if icon.Header.Get("Content-Type") != "image/svg+xml" || !strings.HasPrefix(icon.Header.Get("Content-Security-Policy"), "sandbox; default-src 'none'") {
 		t.Errorf("the icon's headers are %v", icon.Header)
@@ -123,21 +124,21 @@ func TestIconsAreOnlyPictures(t *testing.T) {
 
 func TestBlueprintPage(t *testing.T) {
 	s := newShop(t)
-	member := s.As("member", engine.Member)
+	member := s.As("member", access.Member)
 	member.Get(shopPath).Is(200).
 		Has("<h3>Use it</h3>", `<a href="https://docs.test/a">guide</a>`, `<a href="https://docs.test/c.png">chart</a>`, "Shown &lt;i&gt;", `class="masked"`).
 		Lacks("<script>alert", "<img src=x", `href="javascript`, "the-default-secret", "Publishing and limits")
 	member.Get("/spaces/default/blueprints/broken").Is(404)
-	s.As("developer", engine.Developer).Get("/spaces/default/blueprints/broken").Is(200).Has("terrafrom", "cannot be launched").Lacks(`id="launch"`)
+	s.As("developer", access.Developer).Get("/spaces/default/blueprints/broken").Is(200).Has("terrafrom", "cannot be launched").Lacks(`id="launch"`)
 	member.Get("/spaces/default/blueprints/none").Is(404)
-	viewer := s.As("viewer", engine.Viewer)
+	viewer := s.As("viewer", access.Viewer)
 	viewer.Get(shopPath).Lacks(`id="launch"`)
 	viewer.Post(shopPath, shopForm(nil)).Is(403)
 }
 
 func TestPublishingAndLimits(t *testing.T) {
 	s, draft := newShop(t), "/spaces/default/blueprints/draft"
-	member, admin := s.As("member", engine.Member), s.As("owner", engine.Admin)
+	member, admin := s.As("member", access.Member), s.As("owner", access.Admin)
 	member.Post(draft, nil).Is(404)
 	member.Post(draft+"/policy", url.Values{"published": {"true"}}).Is(404)
 	member.Post(shopPath+"/policy", url.Values{"published": {"false"}}).Is(403)
@@ -151,7 +152,7 @@ func TestPublishingAndLimits(t *testing.T) {
 
 func TestLaunchKeepsWhatWasTyped(t *testing.T) {
 	s := newShop(t)
-	v := s.As("member", engine.Member)
+	v := s.As("member", access.Member)
 	form := shopForm(url.Values{
 		"inputs.title": {""}, "inputs.tier": nil, "inputs.replicas": {`"many"`}, "inputs.size": {"m"}, "inputs.zones": {"", "c,d"},
 		"inputs.api key": {"typed-secret"}, "duration": {"2d"},
@@ -164,13 +165,13 @@ func TestLaunchKeepsWhatWasTyped(t *testing.T) {
 		"inputs.title": {"typed-secret"}, "inputs.tier": {"paid"}, "inputs.replicas": {"2"}, "duration": {"1h"},
 		"inputs.api key": {""}, "kept.inputs.api key": {refused.Find(regexp.MustCompile(`name="kept.inputs.api key" value="([^"]+)"`))},
 	})
-	s.As("another", engine.Member).Post(shopPath, form).Is(400).Has("damaged")
+	s.As("another", access.Member).Post(shopPath, form).Is(400).Has("damaged")
 	first, second := v.Post(shopPath, form).Is(303), v.Post(shopPath, form).Is(303)
 	all := liveEnvironments(t, s)
 	if len(all) != 1 || first.Location() != "/spaces/default/environments/"+all[0].ID || second.Location() != first.Location() {
 		t.Fatalf("two clicks led to %s and %s, and launched %d", first.Location(), second.Location(), len(all))
 	}
-	env, err := s.Engine.Environment(t.Context(), s.Admin, all[0].ID)
+	env, err := s.Engine.Envs.Get(t.Context(), s.Admin, all[0].ID)
 	inputs, _ := json.Marshal(env.Inputs)
 	webtest.Check(t, err)
 	if want := `{"api key":"***","debug":false,"ports":[80,443],"replicas":2,"runner":"local","size":"m","tier":"paid","title":"***","zones":["c,d"]}`; string(inputs) != want {
@@ -186,9 +187,9 @@ func TestHeavy_CommandsDoWhatTheFormDoes(t *testing.T) {
 	s := newShop(t)
 	const title, secret = `it's "$(echo no)" \(1) ` + "`a`\n& *", `s3"cr\et`
 	form := shopForm(url.Values{"name": {"my-shop"}, "inputs.title": {title}, "inputs.zones": {"", "b", "c,d"}, "inputs.api key": {"typed-secret"}})
-	reply := s.As("member", engine.Member).Post(shopPath+"/commands", form).Is(200).Lacks("typed-secret")
+	reply := s.As("member", access.Member).Post(shopPath+"/commands", form).Is(200).Lacks("typed-secret")
 	commands := regexp.MustCompile(`data-copy="([^"]*)"`).FindAllStringSubmatch(reply.Body, -1)
-	token := s.Token("ci", engine.Member)
+	token := s.Token("ci", access.Member)
 	shell := func(script string) string {
 		command := exec.Command("sh", "-c", html.UnescapeString(script))
 		command.Env = []string{"PATH=" + os.Getenv("PATH"), "TORQ_TOKEN=" + token, "INPUT_API_KEY=" + secret}
@@ -225,5 +226,5 @@ func TestTheLocalServersCommandNamesNoAddress(t *testing.T) {
 	local := httptest.NewServer(web.New(s.Engine, web.Config{Local: true, Log: slog.New(slog.DiscardHandler)}))
 	defer local.Close()
 	s.URL = local.URL
-	s.As("member", engine.Member).Get(shopPath).Is(200).Has("torq env start shop", "--space default").Lacks("--url")
+	s.As("member", access.Member).Get(shopPath).Is(200).Has("torq env start shop", "--space default").Lacks("--url")
 }

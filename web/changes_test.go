@@ -13,7 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
@@ -56,12 +59,12 @@ resource "terraform_data" "it" { input = { size = var.size, key = var.key, note 
 		"live/vpc/terragrunt.hcl": "", "live/vpc/main.tf": `resource "terraform_data" "it" {}`,
 		"live/db/terragrunt.hcl": `dependencies { paths = ["../vpc"] }`, "live/db/main.tf": `resource "terraform_data" "it" {}`,
 	})
-	owner := engine.Caller{Name: "owner", Space: "default", Roles: map[string]engine.Role{"default": engine.Developer}}
-	_, err := s.Engine.ChangePolicy(t.Context(), s.Admin, engine.BlueprintRef{Name: "it"}, engine.PolicyChange{Published: new(true)})
+	owner := access.Caller{Name: "owner", Space: "default", Roles: map[string]access.Role{"default": access.Developer}}
+	_, err := s.Engine.Catalog.ChangePolicy(t.Context(), s.Admin, catalog.BlueprintRef{Name: "it"}, catalog.PolicyChange{Published: new(true)})
 	webtest.Check(t, err)
-	env, err := s.Engine.Launch(t.Context(), owner, engine.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"key": []byte(`"first-secret"`)}})
+	env, err := s.Engine.Envs.Launch(t.Context(), owner, envs.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"key": []byte(`"first-secret"`)}})
 	webtest.Check(t, err)
-	c.demo = demo{s, t, env.ID, "/spaces/default/environments/" + env.ID}
+	c.demo = demo{Server: s, t: t, id: env.ID, path: "/spaces/default/environments/" + env.ID}
 	c.stopAgent = s.RunAgent()
 	c.await("active")
 	return c
@@ -76,7 +79,7 @@ func (c changing) commit() string {
 func (c changing) inspected(v *webtest.Visitor, begun webtest.Reply, number int) webtest.Reply {
 	c.t.Helper()
 	address := begun.Is(303).Location()
-	_, err := c.Engine.Inspection(c.t.Context(), c.Admin, c.id, number, 5*time.Minute)
+	_, err := c.Engine.Inspections.Get(c.t.Context(), c.Admin, c.id, number, 5*time.Minute)
 	webtest.Check(c.t, err)
 	return v.Get(address).Is(200).Has("data-done").Lacks("http-equiv")
 }
@@ -88,7 +91,7 @@ func (c changing) hasKey(want string) {
 
 func TestTheUpdateFormChangesWhatWasTypedAndKeepsSecrets(t *testing.T) {
 	c := launchChanging(t, changingShells)
-	v, update := c.As("owner", engine.Member), c.path+"/update"
+	v, update := c.As("owner", access.Member), c.path+"/update"
 	v.Get(update).Is(200).Has(`value="small" selected`, `value="plain"`, "keep it as it is", "Take the latest commits").Lacks("first-secret", "<b>")
 	v.Post(update, formOf("version", "1", "step", "update", "inputs.size", "huge", "inputs.text", attack, "inputs.key", "typed-secret")).
 		Is(400).Has(`class="field-error"`, html.EscapeString(attack), "Kept as you typed it").Lacks("typed-secret", "<img src=x")
@@ -122,12 +125,12 @@ func TestTheUpdateFormChangesWhatWasTypedAndKeepsSecrets(t *testing.T) {
 
 func TestAChangeDestroysOnlyWhatWasConfirmed(t *testing.T) {
 	c := launchChanging(t, changingShells)
-	v, update, rollback := c.As("owner", engine.Member), c.path+"/update", c.path+"/rollback"
+	v, update, rollback := c.As("owner", access.Member), c.path+"/update", c.path+"/rollback"
 	draft := v.Post(update, formOf("version", "1", "step", "update", "inputs.zones", "<b>", "inputs.key", "typed-secret")).
 		Is(409).Has("destroys 1 grain", `name="remove" value="web[north]"`).Lacks("typed-secret").Find(draftField)
 	v.Post(update, formOf("draft", draft, "step", "edit")).Is(200).Has(`value="&lt;b&gt;" checked`, "Kept as you typed it").Lacks("typed-secret")
 	v.Post(update, formOf("draft", draft, "step", "update", "remove", "check", "yes", "true")).Is(409).Has("destroys 1 grain")
-	c.With(c.Engine.AdminToken()).Post(update, formOf("draft", draft, "step", "update", "remove", "web[north]")).Is(400)
+	c.With(c.Engine.Access.AdminToken()).Post(update, formOf("draft", draft, "step", "update", "remove", "web[north]")).Is(400)
 	c.hasKey("first-secret")
 	v.Post(update, formOf("draft", draft, "step", "update", "remove", "web[north]")).Is(303)
 	c.await("active")
@@ -142,12 +145,12 @@ func TestAChangeDestroysOnlyWhatWasConfirmed(t *testing.T) {
 
 func TestChangesAreOfferedToThoseWhoMayMakeThem(t *testing.T) {
 	c := launchChanging(t, changingShells+shellGrain("extra", "on-failure: {then: ignore},", "false"))
-	owner, developer := c.As("owner", engine.Member), c.As("developer", engine.Developer)
+	owner, developer := c.As("owner", access.Member), c.As("developer", access.Developer)
 	form := formOf("version", "1", "step", "update", "to", "1")
 	owner.Post(c.path+"/update", form).Is(303)
 	c.await("active")
 	owner.Get(c.path).Has("/update", "/rollback", "/find-drift", "/preview-teardown", "ignores this failure").Lacks("/fix-drift", `role="alert"`)
-	for _, v := range []*webtest.Visitor{c.As("viewer", engine.Viewer), c.As("member", engine.Member), developer} {
+	for _, v := range []*webtest.Visitor{c.As("viewer", access.Viewer), c.As("member", access.Member), developer} {
 		v.Get(c.path).Has("Revision 1").Lacks("/update", "/rollback")
 		v.Get(c.path + "/update").Is(403)
 		for _, command := range []string{"/update", "/rollback", "/fix-drift"} {
@@ -172,7 +175,7 @@ func TestChangesAreOfferedToThoseWhoMayMakeThem(t *testing.T) {
 
 func TestInspectionsShowPlansAndLeadOn(t *testing.T) {
 	c := launchChanging(t, changingModule)
-	v, viewer := c.As("owner", engine.Member), c.As("viewer", engine.Viewer)
+	v, viewer := c.As("owner", access.Member), c.As("viewer", access.Viewer)
 	c.stopAgent()
 	begun := v.Post(c.path+"/update", formOf("version", "1", "step", "dry-run", "inputs.size", "large", "inputs.key", "typed-secret"))
 	v.Get(begun.Location()).Is(200).Has("Planning", `<noscript><meta http-equiv="refresh"`)
@@ -202,7 +205,7 @@ func TestHeavy_BrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 	c.commit()
 	webtest.Check(t, os.WriteFile(c.outside, []byte("changed by hand"), 0o600))
 	b := c.Browser()
-	b.Go(c.Link(c.Engine.AdminToken()))
+	b.Go(c.Link(c.Engine.Access.AdminToken()))
 	b.Go(c.path)
 	b.Follow("#find-drift")
 	b.Wait("#inspection[data-done] .diff", "changed by hand")
@@ -230,7 +233,7 @@ func TestHeavy_BrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 	b.Wait(`.dag-node[data-status="leaving"]`, "web[north]")
 	b.Wait("#ignored", "monitor")
 	b.Inspect("environment-updating")
-	_, err := c.Engine.Reject(t.Context(), c.Admin, c.id, engine.Answer{Grain: "notice"})
+	_, err := c.Engine.Gates.Reject(t.Context(), c.Admin, c.id, gates.Answer{Grain: "notice"})
 	webtest.Check(t, err)
 	b.Wait("#undo", "Roll back")
 	b.Inspect("environment-update-failed")

@@ -13,7 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
@@ -36,10 +38,10 @@ func launchBlueprint(t *testing.T, blueprint string) demo {
 	})
 	text, err := json.Marshal(attack)
 	webtest.Check(t, err)
-	owner := engine.Caller{Name: "owner", Space: "default", Roles: map[string]engine.Role{"default": engine.Developer}}
-	env, err := s.Engine.Launch(t.Context(), owner, engine.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"text": text}})
+	owner := access.Caller{Name: "owner", Space: "default", Roles: map[string]access.Role{"default": access.Developer}}
+	env, err := s.Engine.Envs.Launch(t.Context(), owner, envs.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"text": text}})
 	webtest.Check(t, err)
-	return demo{s, t, env.ID, "/spaces/default/environments/" + env.ID}
+	return demo{Server: s, t: t, id: env.ID, path: "/spaces/default/environments/" + env.ID}
 }
 
 // shellGrain takes its command as a YAML scalar.
@@ -49,11 +51,11 @@ func shellGrain(name, keys, command string) string {
 
 const gatedModule = "grains: {app: {kind: terraform, spec: {source: {path: module}, auto-approve: false, inputs: [{text: << .inputs.text >>}]}}}"
 
-func (l demo) await(status string) engine.Environment {
+func (l demo) await(status string) envs.Environment {
 	l.t.Helper()
-	for env := (engine.Environment{}); ; {
+	for env := (envs.Environment{}); ; {
 		var err error
-		env, err = l.Engine.WatchEnvironment(l.t.Context(), l.Admin, l.id, env.Sequence, time.Minute)
+		env, err = l.Engine.Envs.Watch(l.t.Context(), l.Admin, l.id, env.Sequence, time.Minute)
 		if webtest.Check(l.t, err); env.Status == status {
 			return env
 		} else if env.Status == "failed" || env.Status == "ended" {
@@ -90,7 +92,7 @@ grains:
 `+shellGrain("say", `matrix: {of: ['<b>']},`, `printf '\033[31m%s\033]8;;javascript:x\007\revent: done\n' << .inputs.text >>; echo << .inputs.text >> >&2; echo last`))
 	l.RunAgent()
 	name := l.await("active").Grains[0].Name
-	v := l.As("owner", engine.Member)
+	v := l.As("owner", access.Member)
 	for _, path := range []string{"", "?grain=" + url.QueryEscape(name), "/log"} {
 		v.Get(l.path+path).Is(200).Has(html.EscapeString(attack)).Lacks("<img src=x", "<b>", `href="javascript`, "\x1b")
 	}
@@ -110,17 +112,17 @@ func TestEnvironmentPagesHaveTheAPIsPermissions(t *testing.T) {
 	l := launchBlueprint(t, "outputs: {key: {value: open-sesame, sensitive: true}}\ngrains:\n"+shellGrain("app", "", "true"))
 	l.RunAgent()
 	l.await("active")
-	webtest.Check(t, l.Engine.CreateSpace(t.Context(), l.Admin.In(engine.AllSpaces), "other"))
-	foreign, err := l.Engine.CreateToken(t.Context(), l.Admin.In("other"), engine.TokenRequest{Name: "foreigner", Role: engine.Admin})
+	webtest.Check(t, l.Engine.Spaces.Create(t.Context(), l.Admin.In(access.AllSpaces), "other"))
+	foreign, err := l.Engine.Access.CreateToken(t.Context(), l.Admin.In("other"), access.TokenRequest{Name: "foreigner", Role: access.Admin})
 	webtest.Check(t, err)
-	foreigner, owner, developer := l.With(foreign.Secret), l.As("owner", engine.Member), l.As("developer", engine.Developer)
+	foreigner, owner, developer := l.With(foreign.Secret), l.As("owner", access.Member), l.As("developer", access.Developer)
 	for _, path := range []string{"", "/events", "/history", "/log", "/log.txt", "/outputs.json", "/plan?grain=app", "/plan.txt?grain=app"} {
 		l.Stranger().Get(l.path + path).Is(303)
 		foreigner.Get(l.path + path).Is(403)
 		foreigner.Get("/spaces/other/environments/" + l.id + path).Is(404)
 	}
 	hour := url.Values{"duration": {"1h"}}
-	for _, v := range []*webtest.Visitor{l.As("viewer", engine.Viewer), l.As("member", engine.Member)} {
+	for _, v := range []*webtest.Visitor{l.As("viewer", access.Viewer), l.As("member", access.Member)} {
 		v.Get(l.path).Is(200).Lacks("open-sesame", "/reveal", "/extend", `/end"`)
 		v.Get(l.path + "/outputs.json").Is(200).Lacks("open-sesame")
 		for _, command := range []string{"/extend", "/cancel", "/retry", "/end", "/reveal"} {
@@ -142,10 +144,10 @@ func TestEnvironmentPagesHaveTheAPIsPermissions(t *testing.T) {
 
 func TestAStreamEndsWithItsSession(t *testing.T) {
 	l := launchBlueprint(t, "grains:\n"+shellGrain("app", "", "true"))
-	v := l.As("viewer", engine.Viewer)
+	v := l.As("viewer", access.Viewer)
 	_, rest := l.follow(v, "Launching")
 	v.Post("/logout", nil).Is(303)
-	_, err := l.Engine.Cancel(t.Context(), l.Admin, l.id)
+	_, err := l.Engine.Envs.Cancel(t.Context(), l.Admin, l.id)
 	webtest.Check(t, err)
 	if after, err := io.ReadAll(rest); err != nil || strings.Contains(string(after), "event:") {
 		t.Errorf("after signing out, got %v: %s", err, after)
@@ -156,7 +158,7 @@ func TestAnAnswerHoldsForThePlanThatWasRead(t *testing.T) {
 	l := launchBlueprint(t, gatedModule)
 	l.RunAgent()
 	l.await("awaiting_approval")
-	plan, member, developer := l.path+"/plan?grain=app", l.As("member", engine.Member), l.As("developer", engine.Developer)
+	plan, member, developer := l.path+"/plan?grain=app", l.As("member", access.Member), l.As("developer", access.Developer)
 	digest := regexp.MustCompile(`name="digest" value="(\w+)"`)
 	read := developer.Get(plan).Is(200).Has("onerror").Lacks("<img src=x").Find(digest)
 	answer := func(verdict, digest string) url.Values {
@@ -170,7 +172,7 @@ func TestAnAnswerHoldsForThePlanThatWasRead(t *testing.T) {
 	developer.Post(plan, answer("reject", read)).Is(303)
 	developer.Post(plan, answer("approve", read)).Is(409).Has("not awaiting approval")
 
-	l.With(l.Engine.AdminToken()).Post(l.path+"/retry", nil).Is(303)
+	l.With(l.Engine.Access.AdminToken()).Post(l.path+"/retry", nil).Is(303)
 	waiting := l.await("awaiting_approval").Grains[0].PlanDigest
 	developer.Get(l.path + "/plan.txt?grain=app&digest=" + waiting).Is(200).Has("will be created")
 	developer.Post(plan, answer("approve", "0"+read)).Is(409).Has("has changed since you opened it", html.EscapeString(attack), waiting)
@@ -191,10 +193,10 @@ func TestARemovalIsNotCalledAPlan(t *testing.T) {
 `)
 	l.RunAgent()
 	l.await("active")
-	_, err := l.Engine.Update(t.Context(), l.Admin, l.id, engine.Update{Inputs: map[string]json.RawMessage{"text": json.RawMessage(`"other"`)}})
+	_, err := l.Engine.Updates.Update(t.Context(), l.Admin, l.id, updates.Update{Inputs: map[string]json.RawMessage{"text": json.RawMessage(`"other"`)}})
 	webtest.Check(t, err)
 	l.await("awaiting_approval")
-	v := l.As("developer", engine.Developer)
+	v := l.As("developer", access.Developer)
 	v.Get(l.path).Has("needs approval to be destroyed").Lacks("has a plan")
 	v.Get("/spaces/default/approvals").Has("The whole grain is to be destroyed")
 }
@@ -202,7 +204,7 @@ func TestARemovalIsNotCalledAPlan(t *testing.T) {
 func TestAnEscapeHidesNoCommandFromItsReviewer(t *testing.T) {
 	l := launchBlueprint(t, `grains: {app: {kind: shell, spec: {auto-approve: false, activities: {deploy: {commands: ["echo \e]; echo unseen"]}}}}}`)
 	l.await("awaiting_approval")
-	l.As("developer", engine.Developer).Get(l.path + "/plan?grain=app").Is(200).Has("echo ␛]; echo unseen")
+	l.As("developer", access.Developer).Get(l.path + "/plan?grain=app").Is(200).Has("echo ␛]; echo unseen")
 }
 
 func TestTheListFiltersAndPages(t *testing.T) {
@@ -216,7 +218,7 @@ func TestTheListFiltersAndPages(t *testing.T) {
 		return err
 	}))
 	const list = "/spaces/default/environments"
-	v := l.As("owner", engine.Viewer)
+	v := l.As("owner", access.Viewer)
 	older := v.Get(list + "?blueprint=it").Lacks(">demo<").Find(regexp.MustCompile(`rel="next" href="([^"]*blueprint=it[^"]*)"`))
 	v.Get(html.UnescapeString(older)).Has(">demo<", "Newest").Lacks("Older")
 	v.Get(list+"?mine=1").Has(">demo<", " left").Lacks(">it-")
@@ -232,7 +234,7 @@ func TestHeavy_BrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 		"  monitor: {kind: shell, depends-on: network, spec: {auto-approve: false, activities: {deploy: {commands: [echo watching]}}}}\n"
 	l := launchBlueprint(t, "grains:\n"+grains)
 	b := l.Browser()
-	b.Go(l.Link(l.Engine.AdminToken()))
+	b.Go(l.Link(l.Engine.Access.AdminToken()))
 	b.Go(l.path)
 	l.RunAgent()
 	b.Wait("#failure pre", "the quota is used up")
@@ -248,7 +250,7 @@ func TestHeavy_BrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 	b.Go(l.path + "/log?grain=database")
 	b.Inspect("log")
 
-	v := l.As("viewer", engine.Viewer)
+	v := l.As("viewer", access.Viewer)
 	earlier := v.Get(l.path + "?grain=database").Find(regexp.MustCompile(`class="log-earlier" href="([^"]+)">`))
 	if page := v.Get(html.UnescapeString(earlier)).Is(200).Has("0000").Lacks("quota"); len(page.Body) > 1<<20 {
 		t.Errorf("a page of the log has %d bytes", len(page.Body))

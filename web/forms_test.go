@@ -8,7 +8,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
@@ -28,7 +31,7 @@ func asking(inputs string) map[string]string {
 
 func asAdmin(s *webtest.Server) *webtest.Browser {
 	b := s.Browser()
-	b.Go(s.Link(s.Engine.AdminToken()))
+	b.Go(s.Link(s.Engine.Access.AdminToken()))
 	return b
 }
 
@@ -39,7 +42,7 @@ func launched(t *testing.T, s *webtest.Server) demo {
 	if len(all) != 1 {
 		t.Fatalf("there are %d environments", len(all))
 	}
-	return demo{s, t, all[0].ID, "/spaces/default/environments/" + all[0].ID}
+	return demo{Server: s, t: t, id: all[0].ID, path: "/spaces/default/environments/" + all[0].ID}
 }
 
 // hasInputs takes names and their JSON, sensitive or not.
@@ -62,7 +65,7 @@ func (l demo) hasInputs(pairs ...string) {
 func (l demo) update(input, value, status string) {
 	l.t.Helper()
 	text, _ := json.Marshal(value)
-	_, err := l.Engine.Update(l.t.Context(), l.Admin, l.id, engine.Update{Inputs: map[string]json.RawMessage{input: text}, Consent: engine.Consent{Yes: true}})
+	_, err := l.Engine.Updates.Update(l.t.Context(), l.Admin, l.id, updates.Update{Inputs: map[string]json.RawMessage{input: text}, Consent: updates.Consent{Yes: true}})
 	webtest.Check(l.t, err)
 	l.await(status)
 }
@@ -70,7 +73,7 @@ func (l demo) update(input, value, status string) {
 func push(t *testing.T, s *webtest.Server, repo *gittest.Repo, files map[string]string) string {
 	t.Helper()
 	commit := repo.Commit(files)
-	_, err := s.Engine.SyncRepository(t.Context(), s.Admin, "infra")
+	_, err := s.Engine.Catalog.SyncRepository(t.Context(), s.Admin, "infra")
 	webtest.Check(t, err)
 	return commit
 }
@@ -119,7 +122,7 @@ func TestHeavy_BrowserRefusesAStaleBlueprintPage(t *testing.T) {
 	b := asAdmin(s)
 	b.Go(itPath)
 	b.Type("[name=default_duration]", "3h")
-	_, err := s.Engine.ChangePolicy(t.Context(), s.Admin, engine.BlueprintRef{Name: "it"}, engine.PolicyChange{MaxEnvironments: new(1)})
+	_, err := s.Engine.Catalog.ChangePolicy(t.Context(), s.Admin, catalog.BlueprintRef{Name: "it"}, catalog.PolicyChange{MaxEnvironments: new(1)})
 	webtest.Check(t, err)
 	b.Follow("[name=published]")
 	b.Wait("[role=alert]", "max_environments: 1")
@@ -127,8 +130,8 @@ func TestHeavy_BrowserRefusesAStaleBlueprintPage(t *testing.T) {
 	b.Holds("[name=max_environments]", "1")
 	b.Inspect("limits-stale")
 	b.Follow("[name=published]")
-	saved, err := s.Engine.Blueprint(t.Context(), s.Admin, engine.BlueprintRef{Name: "it"})
-	if webtest.Check(t, err); !saved.Published || saved.MaxEnvironments != 1 || engine.LimitText(saved.DefaultDuration) != "3h" {
+	saved, err := s.Engine.Catalog.Blueprint(t.Context(), s.Admin, catalog.BlueprintRef{Name: "it"})
+	if webtest.Check(t, err); !saved.Published || saved.MaxEnvironments != 1 || spaces.LimitText(saved.DefaultDuration) != "3h" {
 		t.Errorf("saved %+v", saved)
 	}
 
@@ -216,7 +219,7 @@ func TestHeavy_BrowserAppliesOnlyTheCommitThatWasShown(t *testing.T) {
 
 func TestHeavy_BrowserBehindAProxyLosesNoForm(t *testing.T) {
 	s := webtest.NewBehindProxy(t)
-	s.AddUser("operator", engine.Admin)
+	s.AddUser("operator", access.Admin)
 	s.Connect("infra", asking("team: {}, key: {sensitive: true}"))
 	b := s.Browser()
 	b.Go(itPath)
@@ -227,7 +230,7 @@ func TestHeavy_BrowserBehindAProxyLosesNoForm(t *testing.T) {
 
 	b.Type(field("team"), "blue")
 	b.Paste(field("key"), pemKey)
-	_, err := s.Engine.ChangeUser(t.Context(), s.Admin.In(engine.AllSpaces), "operator", engine.UserChange{Password: new(webtest.Password + "!")})
+	_, err := s.Engine.Access.ChangeUser(t.Context(), s.Admin.In(access.AllSpaces), "operator", access.UserChange{Password: new(webtest.Password + "!")})
 	webtest.Check(t, err)
 	b.Type("#launch [name=name]", "kept")
 	b.Wait("#commands", "Your sign-in has ended")
@@ -262,7 +265,7 @@ func TestHeavy_BrowserBehindAProxyLosesNoForm(t *testing.T) {
 	b.Go(settingsPath + "tokens/new")
 	b.Type("[name=name]", "ci")
 	b.Follow(".editor button.primary")
-	b.Wait("#secret", engine.TokenPrefix)
+	b.Wait("#secret", access.TokenPrefix)
 	b.Do(chromedp.Reload())
 	b.Holds("[name=name]", "")
 	b.Lacks("#secret, [role=alert]")
@@ -270,7 +273,7 @@ func TestHeavy_BrowserBehindAProxyLosesNoForm(t *testing.T) {
 
 // signInElsewhere gives the browser a new session, as another of its tabs would.
 func signInElsewhere(b *webtest.Browser, s *webtest.Server) {
-	link := s.Link(s.Engine.AdminToken())
+	link := s.Link(s.Engine.Access.AdminToken())
 	webtest.Eval[bool](b, fmt.Sprintf(`fetch(%q).then(reply => reply.text())
 		.then(page => fetch(%[1]q, {method: "POST", body: new URLSearchParams({csrf: page.match(/name="csrf" value="(\w+)"/)[1]})})).then(reply => reply.ok)`, link))
 }

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 func TestAHeldFormIsGoodForOneBrowserAndOneAddress(t *testing.T) {
@@ -18,12 +18,12 @@ func TestAHeldFormIsGoodForOneBrowserAndOneAddress(t *testing.T) {
 	sealed := regexp.MustCompile(`name="held" value="([^"]+)"`)
 	held := formOf("held", v.Send(http.MethodPost, shopPath, form, own).Is(401).Lacks("typed-secret").Find(sealed))
 
-	v.Open(s.Link(s.Token("member", engine.Member))).Is(303)
+	v.Open(s.Link(s.Token("member", access.Member))).Is(303)
 	v.Send(http.MethodPost, shopPath, form, own).Is(403).Has("signed in as <strong>member", "Send the form again")
 	v.Send(http.MethodPost, shopPath, held, foreign).Is(403)
 	v.Send(http.MethodPost, shopPath, held, nil).Is(403)
 	v.Send(http.MethodPost, shopPath+"/commands", held, own).Is(403)
-	s.As("another", engine.Member).Send(http.MethodPost, shopPath, held, own).Is(403)
+	s.As("another", access.Member).Send(http.MethodPost, shopPath, held, own).Is(403)
 	if all := liveEnvironments(t, s); len(all) > 0 {
 		t.Fatal("a form that was refused has launched")
 	}

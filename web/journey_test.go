@@ -3,7 +3,7 @@ package web_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -55,7 +55,7 @@ output "password" {
 
 func TestHeavy_JourneyFromSignInToTheEnd(t *testing.T) {
 	s := webtest.New(t)
-	s.AddUser("operator", engine.Developer)
+	s.AddUser("operator", access.Developer)
 	s.Connect("infra", shop)
 	b := s.Browser()
 

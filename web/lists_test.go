@@ -3,7 +3,8 @@ package web_test
 import (
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -14,14 +15,14 @@ func TestHeavy_BrowserListsAreLiveAndSearched(t *testing.T) {
 	gated := "spec_version: 2\nlabels: {Team: Zürich}\ngrains: {app: {kind: shell, spec: {auto-approve: false, activities: {deploy: {commands: ['true']}}}}}"
 	repo := s.Connect("infra", asking(""))
 	b := s.Browser()
-	b.Go(s.Link(s.Token("reader", engine.Admin)))
+	b.Go(s.Link(s.Token("reader", access.Admin)))
 	b.Type("[type=search]", "GAT")
 	b.Wait("#results", "No blueprint matches")
 	push(t, s, repo, map[string]string{"blueprints/gated.yaml": gated})
 	b.Wait(".blueprint-card", "gated")
 
 	launch := func(blueprint, name string) {
-		_, err := s.Engine.Launch(t.Context(), s.Admin, engine.Launch{Blueprint: blueprint, Name: name})
+		_, err := s.Engine.Envs.Launch(t.Context(), s.Admin, envs.Launch{Blueprint: blueprint, Name: name})
 		webtest.Check(t, err)
 	}
 	b.Go("/spaces/default/approvals")
@@ -47,13 +48,13 @@ func TestHeavy_BrowserListsAreLiveAndSearched(t *testing.T) {
 	b.Type("[name=owner]", "DMI")
 	b.Type("[name=blueprint]", "ATE")
 	b.Wait(`#results[data-summary="1 environment"]`, "shop-review")
-	for _, exact := range []engine.Filter{{Owner: "DMI"}, {Blueprint: "ate"}, {Labels: []string{"team"}}, {Search: engine.Search{Name: "%"}}} {
-		if page, err := s.Engine.Summaries(t.Context(), s.Admin, exact, "", 10); err != nil || len(page.Items) > 0 {
+	for _, exact := range []envs.Filter{{Owner: "DMI"}, {Blueprint: "ate"}, {Labels: []string{"team"}}, {Search: envs.Search{Name: "%"}}} {
+		if page, err := s.Engine.Envs.Summaries(t.Context(), s.Admin, exact, "", 10); err != nil || len(page.Items) > 0 {
 			t.Errorf("%+v finds %v, %v", exact, page.Items, err)
 		}
 	}
 
-	webtest.Check(t, s.Engine.RevokeToken(t.Context(), s.Admin, "reader"))
+	webtest.Check(t, s.Engine.Access.RevokeToken(t.Context(), s.Admin, "reader"))
 	b.Wait("#list-connection", "Your sign-in has ended")
 	b.Inspect("environments-signed-out")
 	signInElsewhere(b, s)

@@ -9,7 +9,11 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
@@ -53,7 +57,7 @@ func TestHeavy_BrowserSettingsSaveWhatTheyShow(t *testing.T) {
 	}
 
 	keys := map[string]string{"access-key-id": "old-id", "secret-access-key": "old-key", "session-token": "old-session", "region": "eu-west-1"}
-	_, err := s.Engine.SetCredential(ctx, s.Admin, engine.CredentialChange{Name: "aws", Type: "aws", Description: "sandbox", Values: keys})
+	_, err := s.Engine.Spaces.SetCredential(ctx, s.Admin, spaces.CredentialChange{Name: "aws", Type: "aws", Description: "sandbox", Values: keys})
 	webtest.Check(t, err)
 	b.Go(settingsPath + "credentials/edit?name=aws")
 	b.Inspect("settings-credential")
@@ -62,7 +66,7 @@ func TestHeavy_BrowserSettingsSaveWhatTheyShow(t *testing.T) {
 	b.Wait("[role=alert]", "needs secret-access-key")
 	// The keys outlast that refusal, and one for being stale.
 	b.Type(`[name="values.secret-access-key"]`, "new-key")
-	_, err = s.Engine.SetCredential(ctx, s.Admin, engine.CredentialChange{Name: "aws", Type: "aws", Description: "the sandbox", Values: keys})
+	_, err = s.Engine.Spaces.SetCredential(ctx, s.Admin, spaces.CredentialChange{Name: "aws", Type: "aws", Description: "the sandbox", Values: keys})
 	webtest.Check(t, err)
 	b.Follow(saveButton)
 	b.Wait("[role=alert]", "sandbox → the sandbox")
@@ -75,13 +79,13 @@ func TestHeavy_BrowserSettingsSaveWhatTheyShow(t *testing.T) {
 
 	first, second := s.Connect("infra", shopFiles), s.Connect("other", shopFiles)
 	second.Git("checkout", "-b", "trunk")
-	_, err = s.Engine.ChangeRepository(ctx, s.Admin, engine.Connection{Name: "infra", URL: "file://" + first.Dir, Branch: "main"})
+	_, err = s.Engine.Catalog.ChangeRepository(ctx, s.Admin, catalog.Connection{Name: "infra", URL: "file://" + first.Dir, Branch: "main"})
 	webtest.Check(t, err)
 	for _, c := range []struct{ field, typed, branch string }{{"url", "file://" + second.Dir, "main"}, {"branch", "", "trunk"}} {
 		b.Go(settingsPath + "repositories/edit?name=infra")
 		b.Type("[name="+c.field+"]", c.typed)
 		b.Follow(saveButton)
-		if got, err := s.Engine.Repositories(ctx, s.Admin); err != nil || got[0].Branch != c.branch {
+		if got, err := s.Engine.Catalog.Repositories(ctx, s.Admin); err != nil || got[0].Branch != c.branch {
 			t.Errorf("after its %s: %+v, %v", c.field, got[0], err)
 		}
 	}
@@ -98,9 +102,9 @@ func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
 	b := asAdmin(s)
-	s.AddUser("dana", engine.Viewer)
+	s.AddUser("dana", access.Viewer)
 	inGroups := func(groups ...string) {
-		_, err := s.Engine.ChangeUser(ctx, s.Admin, "dana", engine.UserChange{Groups: &groups})
+		_, err := s.Engine.Access.ChangeUser(ctx, s.Admin, "dana", access.UserChange{Groups: &groups})
 		webtest.Check(t, err)
 	}
 	inGroups("admins", "qa")
@@ -114,12 +118,12 @@ func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
 		t.Errorf("the form has %q and %q", email, groups)
 	}
 	b.Follow(saveButton)
-	if got, err := s.Engine.Users(ctx, s.Admin); err != nil || got[0].Email != "dana@example.com" || !slices.Equal(got[0].Groups, []string{"qa"}) {
+	if got, err := s.Engine.Access.Users(ctx, s.Admin); err != nil || got[0].Email != "dana@example.com" || !slices.Equal(got[0].Groups, []string{"qa"}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 
 	set := func(value string, sensitive bool) {
-		_, err := s.Engine.SetParameter(ctx, s.Admin, engine.ParameterChange{Name: "key", Value: &value, Sensitive: &sensitive})
+		_, err := s.Engine.Spaces.SetParameter(ctx, s.Admin, spaces.ParameterChange{Name: "key", Value: &value, Sensitive: &sensitive})
 		webtest.Check(t, err)
 	}
 	set("plain", false)
@@ -137,7 +141,7 @@ func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
 func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
-	_, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "east", Labels: []string{"gpu"}})
+	_, err := s.Engine.Agents.Create(ctx, s.Admin, agents.Request{Name: "east", Labels: []string{"gpu"}})
 	webtest.Check(t, err)
 	b := asAdmin(s)
 	b.Go(settingsPath + "agents/edit?name=east")
@@ -146,8 +150,8 @@ func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	token := webtest.Eval[string](b, `document.querySelector("#secret code").textContent`)
 	b.Do(chromedp.Reload())
 	b.Wait("h1", "New token for east")
-	_, err = s.Engine.AuthenticateAgent(ctx, token)
-	agents, listErr := s.Engine.Agents(ctx, s.Admin)
+	_, err = s.Engine.Dispatch.Authenticate(ctx, token)
+	agents, listErr := s.Engine.Agents.List(ctx, s.Admin)
 	if webtest.Check(t, err, listErr); len(agents[0].FixedLabels) > 0 {
 		t.Errorf("its labels are %v", agents[0].FixedLabels)
 	}
@@ -156,8 +160,8 @@ func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
 func TestHeavy_BrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
-	made, err := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "West"})
-	session, sessionErr := s.Engine.AuthenticateAgent(ctx, made.Token)
+	made, err := s.Engine.Agents.Create(ctx, s.Admin, agents.Request{Name: "West"})
+	session, sessionErr := s.Engine.Dispatch.Authenticate(ctx, made.Token)
 	webtest.Check(t, err, sessionErr)
 	b := asAdmin(s)
 	b.Go(settingsPath + "agents")
@@ -166,8 +170,8 @@ func TestHeavy_BrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
 	b.Click(`[aria-label="Remove: West"]`)
 
 	_, err = session.Announce(ctx, grain.Presence{Process: "p", Agent: "West", MaxRuns: 1, Unconfined: "<b>an old kernel</b>"})
-	_, otherErr := s.Engine.CreateAgent(ctx, s.Admin, engine.AgentRequest{Name: "Midwest"})
-	webtest.Check(t, err, otherErr, s.Engine.LabelAgent(ctx, s.Admin, "West", []string{"gpu"}))
+	_, otherErr := s.Engine.Agents.Create(ctx, s.Admin, agents.Request{Name: "Midwest"})
+	webtest.Check(t, err, otherErr, s.Engine.Agents.SetLabels(ctx, s.Admin, "West", []string{"gpu"}))
 	b.Wait(`#results[data-summary="2 agents"]`, "gpu")
 	b.Wait("#results [data-status=online]", "")
 	b.Wait(".failure", "<b>an old kernel</b>")
@@ -179,10 +183,10 @@ func TestHeavy_BrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
 func TestHeavy_BrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
 	t.Parallel()
 	s, ctx := webtest.New(t), t.Context()
-	s.AddUser("dana", engine.Admin)
-	signIn, err := s.Engine.SignIn(ctx, "dana", webtest.Password, "127.0.0.1:1")
-	dana, authErr := s.Engine.Authenticate(ctx, signIn.Secret)
-	token, tokenErr := s.Engine.CreateToken(ctx, dana.In("default"), engine.TokenRequest{Name: "deploy-bot", Role: engine.Member})
+	s.AddUser("dana", access.Admin)
+	signIn, err := s.Engine.Access.SignIn(ctx, "dana", webtest.Password, "127.0.0.1:1")
+	dana, authErr := s.Engine.Access.Authenticate(ctx, signIn.Secret)
+	token, tokenErr := s.Engine.Access.CreateToken(ctx, dana.In("default"), access.TokenRequest{Name: "deploy-bot", Role: access.Member})
 	webtest.Check(t, err, authErr, tokenErr)
 
 	b := asAdmin(s)
@@ -191,7 +195,7 @@ func TestHeavy_BrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
 	b.Wait(".editor li", "deploy-bot")
 	b.Inspect("settings-remove-user")
 	b.Follow(saveButton)
-	if _, err := s.Engine.Authenticate(ctx, token.Secret); !errors.Is(err, engine.ErrUnknownCaller) {
+	if _, err := s.Engine.Access.Authenticate(ctx, token.Secret); !errors.Is(err, fault.ErrUnknownCaller) {
 		t.Errorf("her token gives %v", err)
 	}
 

@@ -9,7 +9,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/notify"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
@@ -28,7 +29,7 @@ func formOf(pairs ...string) url.Values {
 
 func TestSettingsPermissions(t *testing.T) {
 	s := newShop(t)
-	viewer, developer, admin := s.As("v", engine.Viewer), s.As("d", engine.Developer), s.As("a", engine.Admin)
+	viewer, developer, admin := s.As("v", access.Viewer), s.As("d", access.Developer), s.As("a", access.Admin)
 	for section, status := range map[string]int{
 		"repositories": 200, "agents": 200, "parameters": 200, "credentials": 200, "limits": 200,
 		"webhooks": 403, "members": 403, "users": 403, "tokens": 403, "audit": 403,
@@ -55,7 +56,7 @@ func TestSettingsPermissions(t *testing.T) {
 func TestSettingsAddChangeAndRemove(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	v := s.With(s.Engine.AdminToken())
+	v := s.With(s.Engine.Access.AdminToken())
 	repo := gittest.New(t)
 	repo.Commit(shopFiles)
 	repo.Git("branch", "next")
@@ -73,7 +74,7 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 		{"parameters", "", formOf("value", hidden, "sensitive", "true"), formOf("value", "<plain>"), false, "&lt;plain&gt;"},
 		{"credentials", "?type=generic", formOf("variables", "A="+hidden), formOf("variables", "B="+hidden+"\r\nC_NAME=1"), false, "C_NAME"},
 		{"credentials", "?type=aws", formOf("values.access-key-id", hidden, "values.secret-access-key", hidden, "values.role-arn", ""), nil, false, "AWS_ACCESS_KEY_ID"},
-		{"webhooks", "", formOf("url", receiver.URL+"/"+hidden, "events", "", "events", engine.WebhookEvents()[0]), nil, true, engine.WebhookEvents()[0]},
+		{"webhooks", "", formOf("url", receiver.URL+"/"+hidden, "events", "", "events", notify.WebhookEvents()[0]), nil, true, notify.WebhookEvents()[0]},
 		{"users", "", formOf("password", hidden, "role", "viewer"), formOf("groups", "ops, qa"), false, "viewer in default"},
 		{"tokens", "", formOf("role", "developer"), nil, true, "developer"},
 	} {
@@ -104,7 +105,7 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 func TestSettingsMembers(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	v, path := s.As("owner", engine.Admin), settingsPath+"members"
+	v, path := s.As("owner", access.Admin), settingsPath+"members"
 	v.Post(path+"/new", formOf("kind", "user", "name", "ops", "role", "viewer")).Is(404).Has("there is no user", `value="ops"`)
 	v.Post(path+"/new", formOf("kind", "group", "name", "ops", "role", "viewer")).Is(303)
 	v.Post(path+"/new", formOf("kind", "group", "name", "ops", "role", "member")).Is(409).Has("already has a role")
@@ -117,7 +118,7 @@ func TestSettingsMembers(t *testing.T) {
 func TestSettingsKeepASensitiveParameter(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	v, path := s.As("owner", engine.Admin), settingsPath+"parameters"
+	v, path := s.As("owner", access.Admin), settingsPath+"parameters"
 	v.Post(path+"/new", formOf("name", "<bad>", "value", "typed-secret", "sensitive", "true")).Is(400).Has("Kept as you typed it").Lacks("typed-secret")
 	v.Post(path+"/new", formOf("name", "key", "value", "typed-secret", "sensitive", "true")).Is(303)
 	v.Post(path+"/edit?name=key", formOf("value", "", "sensitive", "true", "description", "new")).Is(303)
@@ -131,7 +132,7 @@ func TestSettingsKeepASensitiveParameter(t *testing.T) {
 func TestAHiddenParameterOfTheAccountHasItsRow(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	v, path := s.With(s.Engine.AdminToken()), settingsPath+"parameters"
+	v, path := s.With(s.Engine.Access.AdminToken()), settingsPath+"parameters"
 	v.Post(path+"/new", formOf("name", "region", "value", "for-all", "all_spaces", "true")).Is(303)
 	v.Get(path + "/edit?name=region").Is(404)
 	v.Post(path+"/new", formOf("name", "region", "value", "for-here")).Is(303)
@@ -141,7 +142,7 @@ func TestAHiddenParameterOfTheAccountHasItsRow(t *testing.T) {
 func TestVariablesFollowTheRulesOfDotenv(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	v, path := s.As("owner", engine.Admin), settingsPath+"credentials"
+	v, path := s.As("owner", access.Admin), settingsPath+"credentials"
 	for _, text := range []string{"bWFya2VyMQ==", "A=1\r\nbWFya2VyMTI=", "bWFya2VyMTIz", "bWFya2VyMTI=\r\nbWFya2VyMTI=", "bWFya2Vy/+==", `A="bWFya2Vy`, "A=1\r\nA=bWFya2Vy"} {
 		v.Post(path+"/new?type=generic", formOf("name", "c", "variables", text)).Is(400).Lacks("bWFya2Vy")
 	}
@@ -156,10 +157,10 @@ func TestSettingsShowASyncError(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
 	webtest.Check(t, os.RemoveAll(s.Connect("infra", shopFiles).Dir))
-	v := s.As("developer", engine.Developer)
+	v := s.As("developer", access.Developer)
 	v.Post(settingsPath+"repositories/sync?name=infra", nil).Is(409).Has("cannot sync infra")
 	v.Get(settingsPath+"repositories").Has(`data-status="failed"`, `class="failure"`, "Last good sync")
-	if got, err := s.Engine.Repositories(t.Context(), s.Admin); err != nil || got[0].SyncFailedAt.Before(got[0].SyncedAt) {
+	if got, err := s.Engine.Catalog.Repositories(t.Context(), s.Admin); err != nil || got[0].SyncFailedAt.Before(got[0].SyncedAt) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	v.Get("/").Has("may be out of date", "blueprints/shop")

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -31,7 +33,7 @@ func sessionCookie(t *testing.T, reply webtest.Reply) *http.Cookie {
 func TestPasswordSession(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	s.AddUser("operator", engine.Member)
+	s.AddUser("operator", access.Member)
 	v := s.Stranger()
 	login := v.Get("/spaces/default/catalog?q=a").Is(303).Location()
 	v.Post(login, signInForm("a-wrong-one")).Is(401).Has("the user or the password is wrong", `value="operator"`).Lacks("a-wrong-one")
@@ -40,7 +42,7 @@ func TestPasswordSession(t *testing.T) {
 	if in.Location() != "/spaces/default/catalog?q=a" || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Secure {
 		t.Errorf("went to %s with %s", in.Location(), cookie)
 	}
-	if _, err := s.Engine.Authenticate(t.Context(), cookie.Value); !errors.Is(err, engine.ErrUnknownCaller) {
+	if _, err := s.Engine.Access.Authenticate(t.Context(), cookie.Value); !errors.Is(err, fault.ErrUnknownCaller) {
 		t.Errorf("the cookie as a token gives %v", err)
 	}
 	page := v.Get("/").Is(200).Has("operator")
@@ -49,7 +51,7 @@ func TestPasswordSession(t *testing.T) {
 	}
 	v.Post("/logout", nil).Is(303)
 	s.Stranger().Send(http.MethodGet, "/", nil, http.Header{"Cookie": {cookie.Name + "=" + cookie.Value}}).Is(303)
-	s.Stranger().Send(http.MethodGet, "/", nil, http.Header{"Cookie": {cookie.Name + "=" + s.Engine.AdminToken()}}).Is(303)
+	s.Stranger().Send(http.MethodGet, "/", nil, http.Header{"Cookie": {cookie.Name + "=" + s.Engine.Access.AdminToken()}}).Is(303)
 	v.Send(http.MethodGet, "/", nil, http.Header{"Sec-Fetch-Mode": {"cors"}}).Is(401)
 
 	for range 5 {
@@ -66,7 +68,7 @@ func TestLinkSession(t *testing.T) {
 	s := webtest.New(t, func(c *engine.Config) {
 		c.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 	})
-	brief, err := s.Engine.CreateToken(t.Context(), s.Admin, engine.TokenRequest{Name: "brief", Role: engine.Viewer, Duration: "1h"})
+	brief, err := s.Engine.Access.CreateToken(t.Context(), s.Admin, access.TokenRequest{Name: "brief", Role: access.Viewer, Duration: "1h"})
 	webtest.Check(t, err)
 	link, late, v := s.Link(brief.Secret), s.Link(brief.Secret), s.Stranger()
 
@@ -87,26 +89,26 @@ func TestLinkSession(t *testing.T) {
 	ahead.Store(int64(61 * time.Minute))
 	v.Get("/").Is(303)
 
-	token := s.Token("ci", engine.Member)
+	token := s.Token("ci", access.Member)
 	s.With(token).Post("/logout", nil).Is(303)
 	v = s.With(token)
 	v.Get("/").Is(200)
-	webtest.Check(t, s.Engine.RevokeToken(t.Context(), s.Admin, "ci"))
+	webtest.Check(t, s.Engine.Access.RevokeToken(t.Context(), s.Admin, "ci"))
 	v.Get("/").Is(303)
 }
 
 func TestCookiesOfOtherServers(t *testing.T) {
 	t.Parallel()
 	first, second := webtest.New(t), webtest.New(t)
-	v := first.As("one", engine.Viewer)
+	v := first.As("one", access.Viewer)
 	other := second.Stranger()
 	other.Client.Jar = v.Client.Jar
-	other.Open(second.Link(second.Engine.AdminToken())).Is(303)
+	other.Open(second.Link(second.Engine.Access.AdminToken())).Is(303)
 	v.Get("/").Is(200)
 	other.Get("/").Is(200)
 
 	secure := webtest.New(t, func(c *engine.Config) { c.PublicURL = "https://torq.test" })
-	if cookie := sessionCookie(t, secure.Stranger().Open(secure.Link(secure.Engine.AdminToken()))); !cookie.Secure || !strings.HasPrefix(cookie.Name, "__Host-") {
+	if cookie := sessionCookie(t, secure.Stranger().Open(secure.Link(secure.Engine.Access.AdminToken()))); !cookie.Secure || !strings.HasPrefix(cookie.Name, "__Host-") {
 		t.Errorf("under https, the cookie is %s", cookie)
 	}
 }
@@ -114,8 +116,8 @@ func TestCookiesOfOtherServers(t *testing.T) {
 func TestFormsFromElsewhereAreRefused(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	s.AddUser("operator", engine.Admin)
-	for path, v := range map[string]*webtest.Visitor{"/login": s.Stranger(), "/logout": s.As("a", engine.Admin)} {
+	s.AddUser("operator", access.Admin)
+	for path, v := range map[string]*webtest.Visitor{"/login": s.Stranger(), "/logout": s.As("a", access.Admin)} {
 		with := func(token string) url.Values {
 			return url.Values{"csrf": {token}, "user": {"operator"}, "password": {webtest.Password}}
 		}
@@ -130,7 +132,7 @@ func TestFormsFromElsewhereAreRefused(t *testing.T) {
 
 func TestNextStaysOnTheSite(t *testing.T) {
 	t.Parallel()
-	v := webtest.New(t).As("a", engine.Viewer)
+	v := webtest.New(t).As("a", access.Viewer)
 	for _, next := range []string{"", "https://elsewhere.test", "//elsewhere.test", `/\elsewhere.test`, "/\t/elsewhere.test", "javascript:1", `/a/../\elsewhere.test`} {
 		if to := v.Get("/login?next=" + url.QueryEscape(next)).Is(303).Location(); to != "/" {
 			t.Errorf("%q leads to %q", next, to)
@@ -141,9 +143,9 @@ func TestNextStaysOnTheSite(t *testing.T) {
 func TestSpacesAndTheme(t *testing.T) {
 	t.Parallel()
 	s := webtest.New(t)
-	webtest.Check(t, s.Engine.CreateSpace(t.Context(), s.Admin, "other"))
-	s.As("a", engine.Admin).Get("/spaces/other/catalog").Is(403)
-	admin := s.With(s.Engine.AdminToken())
+	webtest.Check(t, s.Engine.Spaces.Create(t.Context(), s.Admin, "other"))
+	s.As("a", access.Admin).Get("/spaces/other/catalog").Is(403)
+	admin := s.With(s.Engine.Access.AdminToken())
 	admin.Get("/spaces/*/settings/tokens").Is(404)
 	admin.Get("/spaces/other/catalog").Is(200)
 	admin.Post("/theme", url.Values{"theme": {"dark"}}).Is(303)

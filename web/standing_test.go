@@ -5,7 +5,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -22,7 +24,7 @@ func TestHeavy_BrowserShowsWhatWasRolledBack(t *testing.T) {
 	b.Lacks(allIsWell)
 	b.Inspect("environment-rolled-back")
 
-	first, err := c.Engine.Launch(t.Context(), c.Admin, engine.Launch{Blueprint: "it", Inputs: map[string]json.RawMessage{"size": []byte(`"broken"`), "key": []byte(`"k3y-k3y"`)}})
+	first, err := c.Engine.Envs.Launch(t.Context(), c.Admin, envs.Launch{Blueprint: "it", Inputs: map[string]json.RawMessage{"size": []byte(`"broken"`), "key": []byte(`"k3y-k3y"`)}})
 	webtest.Check(t, err)
 	b.Go(listPath + "/" + first.ID)
 	b.Wait("#remains", "the launch was rolled back, because check failed")
@@ -56,7 +58,7 @@ func TestHeavy_BrowserShowsADriftCheckThatFailedAndAFix(t *testing.T) {
 	webtest.Check(t, os.WriteFile(c.outside, []byte("changed by hand"), 0o600))
 	check("Drifted")
 	b.Lacks("#unchecked, " + allIsWell)
-	v := c.As("owner", engine.Member)
+	v := c.As("owner", access.Member)
 	v.Post(c.path+"/fix-drift", formOf("drifted", "another")).Is(409).Has("a check found it in app")
 	b.Click("#fix > button")
 	c.update("text", "other", "active")
@@ -131,7 +133,7 @@ grains:
 	b.Wait("#outputs", "first-text")
 	b.Wait("#outdated", "before the last change")
 	b.Inspect("environment-outputs-outdated")
-	_, err := s.Engine.Approve(t.Context(), s.Admin, l.id, engine.Answer{Grain: "source"})
+	_, err := s.Engine.Gates.Approve(t.Context(), s.Admin, l.id, gates.Answer{Grain: "source"})
 	webtest.Check(t, err)
 	b.Wait("#status", "Active")
 	b.Lacks("#outputs [data-copy]")

@@ -4,7 +4,8 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/web/internal/webtest"
 )
 
@@ -15,13 +16,13 @@ func TestHeavy_BrowserMendsATeardownWithTheLatestCommit(t *testing.T) {
 			"  app: {kind: shell, spec: {activities: {deploy: {commands: [echo hello]}, destroy: {commands: [" + command + " bye]}}}}\n"}
 	}
 	repository := s.Connect("infra", blueprint("ehco"))
-	owner := engine.Caller{Name: "owner", Space: "default", Roles: map[string]engine.Role{"default": engine.Developer}}
-	env, err := s.Engine.Launch(t.Context(), owner, engine.Launch{Blueprint: "it", Name: "demo"})
+	owner := access.Caller{Name: "owner", Space: "default", Roles: map[string]access.Role{"default": access.Developer}}
+	env, err := s.Engine.Envs.Launch(t.Context(), owner, envs.Launch{Blueprint: "it", Name: "demo"})
 	webtest.Check(t, err)
-	l := demo{s, t, env.ID, "/spaces/default/environments/" + env.ID}
+	l := demo{Server: s, t: t, id: env.ID, path: "/spaces/default/environments/" + env.ID}
 	l.RunAgent()
 	l.await("active")
-	member := l.As("owner", engine.Member)
+	member := l.As("owner", access.Member)
 	member.Post(l.path+"/end", nil)
 	l.await("end_failed")
 	member.Get(l.path).Lacks("Mend the teardown")
@@ -29,7 +30,7 @@ func TestHeavy_BrowserMendsATeardownWithTheLatestCommit(t *testing.T) {
 
 	repository.Commit(blueprint("echo"))
 	b := l.Browser()
-	b.Go(l.Link(l.Engine.AdminToken()))
+	b.Go(l.Link(l.Engine.Access.AdminToken()))
 	b.Go(l.path)
 	b.Click("#mend > button")
 	b.Type("#mend textarea", "-target=app")

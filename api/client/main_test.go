@@ -16,6 +16,7 @@ import (
 
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/grain/agent"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/store"
@@ -38,7 +39,7 @@ func TestMain(m *testing.M) {
 	e, err := engine.New(ctx, records, engine.Config{Mirrors: filepath.Join(dir, "mirrors"), Log: quiet})
 	must(err)
 	worker := &agent.Agent{
-		Server: agent.InProcess{Engine: e.LocalSession()}, Dir: filepath.Join(dir, "runs"), MaxRuns: 1, Log: quiet,
+		Server: agent.InProcess{Engine: e.Dispatch.LocalSession()}, Dir: filepath.Join(dir, "runs"), MaxRuns: 1, Log: quiet,
 		Runner: &runner.Runner{Environ: []string{"PATH=" + os.Getenv("PATH")}},
 	}
 	tasks.Go(func() { e.Run(ctx) })
@@ -46,9 +47,9 @@ func TestMain(m *testing.M) {
 	server := httptest.NewServer(api.New(e, api.Process{Log: quiet, Stopping: func() bool { return false }}))
 	defer server.Close()
 
-	admin, err := e.Authenticate(ctx, e.AdminToken())
-	must(err, os.Setenv("TORQ_URL", server.URL), os.Setenv("TORQ_TOKEN", e.AdminToken()))
-	_, err = e.AddRepository(ctx, admin.In("default"), engine.Connection{Name: "examples", URL: "file://" + repository(filepath.Join(dir, "repository"))})
+	admin, err := e.Access.Authenticate(ctx, e.Access.AdminToken())
+	must(err, os.Setenv("TORQ_URL", server.URL), os.Setenv("TORQ_TOKEN", e.Access.AdminToken()))
+	_, err = e.Catalog.AddRepository(ctx, admin.In("default"), catalog.Connection{Name: "examples", URL: "file://" + repository(filepath.Join(dir, "repository"))})
 	must(err)
 	m.Run()
 }

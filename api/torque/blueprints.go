@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -64,13 +65,13 @@ func listCatalog(c call) error {
 }
 
 func (c call) blueprints() ([]blueprintView, error) {
-	repositories, err := c.engine.Repositories(c.ctx, c.caller)
+	repositories, err := c.engine.Catalog.Repositories(c.ctx, c.caller)
 	if err != nil {
 		return nil, err
 	}
 	views := []blueprintView{}
 	for cursor := ""; ; {
-		page, err := c.engine.Blueprints(c.ctx, c.caller, "", cursor, pageSize)
+		page, err := c.engine.Catalog.Blueprints(c.ctx, c.caller, "", cursor, pageSize)
 		for _, found := range page.Items {
 			views = append(views, describeBlueprint(found, repositories))
 		}
@@ -81,20 +82,20 @@ func (c call) blueprints() ([]blueprintView, error) {
 }
 
 func getBlueprint(c call) error {
-	found, err := c.engine.Blueprint(c.ctx, c.caller, engine.BlueprintRef{
+	found, err := c.engine.Catalog.Blueprint(c.ctx, c.caller, catalog.BlueprintRef{
 		Name: c.path("name"), Repository: c.query("repository_name"), Branch: c.query("branch"), Commit: c.query("commit"),
 	})
 	if err != nil {
 		return err
 	}
-	repositories, err := c.engine.Repositories(c.ctx, c.caller)
+	repositories, err := c.engine.Catalog.Repositories(c.ctx, c.caller)
 	if err != nil {
 		return err
 	}
 	return reply(c, http.StatusOK, map[string]blueprintView{"details": describeBlueprint(found, repositories)})
 }
 
-func describeBlueprint(b engine.Blueprint, repositories []engine.Repository) blueprintView {
+func describeBlueprint(b catalog.Blueprint, repositories []catalog.Repository) blueprintView {
 	view := blueprintView{
 		Name: b.Name, BlueprintName: b.Name, DisplayName: b.DisplayName, Description: b.Description, Repository: b.Repository, Commit: b.Commit,
 		Published: b.Published, Icon: b.Annotations[iconKey], Policies: describePolicies(b), Live: b.LiveEnvironments,
@@ -110,7 +111,7 @@ func describeBlueprint(b engine.Blueprint, repositories []engine.Repository) blu
 	return view
 }
 
-func describeInput(in engine.Input) input {
+func describeInput(in spaces.Input) input {
 	view := input{
 		Name: in.Name, Description: in.Description, Sensitive: in.Sensitive, HasDefault: !in.Required,
 		PossibleValues: append([]string{}, in.AllowedValues...),

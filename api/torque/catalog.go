@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
 )
 
 // The annotations of a blueprint. Its durations are there as they were spelt.
@@ -33,7 +33,7 @@ type catalogRequest struct {
 	CustomIcon  string   `json:"custom_icon_key"`
 }
 
-func (c call) changeListing(change func(catalogRequest) engine.PolicyChange) error {
+func (c call) changeListing(change func(catalogRequest) catalog.PolicyChange) error {
 	request, err := readBody[catalogRequest](c)
 	switch {
 	case err != nil:
@@ -46,30 +46,30 @@ func (c call) changeListing(change func(catalogRequest) engine.PolicyChange) err
 	return c.changePolicy(request.Repository, request.Blueprint, change(request))
 }
 
-func (c call) changePolicy(repository, name string, change engine.PolicyChange) error {
-	_, err := c.engine.ChangePolicy(c.ctx, c.caller, engine.BlueprintRef{Name: name, Repository: repository}, change)
+func (c call) changePolicy(repository, name string, change catalog.PolicyChange) error {
+	_, err := c.engine.Catalog.ChangePolicy(c.ctx, c.caller, catalog.BlueprintRef{Name: name, Repository: repository}, change)
 	return c.done(http.StatusOK, err)
 }
 
 func publish(c call) error {
-	return c.changeListing(func(catalogRequest) engine.PolicyChange { return engine.PolicyChange{Published: new(true)} })
+	return c.changeListing(func(catalogRequest) catalog.PolicyChange { return catalog.PolicyChange{Published: new(true)} })
 }
 
 func unpublish(c call) error {
-	return c.changePolicy(c.query("repository_name"), c.path("name"), engine.PolicyChange{Published: new(false)})
+	return c.changePolicy(c.query("repository_name"), c.path("name"), catalog.PolicyChange{Published: new(false)})
 }
 
 func setDisplayName(c call) error {
-	return c.changeListing(func(r catalogRequest) engine.PolicyChange { return engine.PolicyChange{DisplayName: &r.DisplayName} })
+	return c.changeListing(func(r catalogRequest) catalog.PolicyChange { return catalog.PolicyChange{DisplayName: &r.DisplayName} })
 }
 
 func setCatalogLabels(c call) error {
-	return c.changeListing(func(r catalogRequest) engine.PolicyChange { return engine.PolicyChange{Labels: &r.Labels} })
+	return c.changeListing(func(r catalogRequest) catalog.PolicyChange { return catalog.PolicyChange{Labels: &r.Labels} })
 }
 
 func setIcon(c call) error {
-	return c.changeListing(func(r catalogRequest) engine.PolicyChange {
-		return engine.PolicyChange{Annotations: map[string]string{iconKey: r.Icon}}
+	return c.changeListing(func(r catalogRequest) catalog.PolicyChange {
+		return catalog.PolicyChange{Annotations: map[string]string{iconKey: r.Icon}}
 	})
 }
 
@@ -98,7 +98,7 @@ func setPolicies(c call) error {
 	if longest, err := blueprint.ParseDuration(p.MaxDuration); err == nil && longest < 2*time.Hour && p.DefaultDuration == providerDefault {
 		p.DefaultDuration = p.MaxDuration
 	}
-	return c.changePolicy(c.path("repository"), c.path("name"), engine.PolicyChange{
+	return c.changePolicy(c.path("repository"), c.path("name"), catalog.PolicyChange{
 		MaxDuration: &p.MaxDuration, DefaultDuration: &p.DefaultDuration, MaxEnvironments: p.MaxEnvironments,
 		Annotations: map[string]string{
 			maxDurationKey: p.MaxDuration, defaultDurationKey: p.DefaultDuration, defaultExtendKey: p.DefaultExtend,
@@ -107,7 +107,7 @@ func setPolicies(c call) error {
 	})
 }
 
-func describePolicies(b engine.Blueprint) policies {
+func describePolicies(b catalog.Blueprint) policies {
 	view := policies{
 		MaxDuration: spell(b.MaxDuration, b.Annotations[maxDurationKey]), DefaultDuration: spell(b.DefaultDuration, b.Annotations[defaultDurationKey]),
 		DefaultExtend: b.Annotations[defaultExtendKey], AlwaysOn: b.Annotations[alwaysOnKey] == "true", AllowScheduling: b.Annotations[schedulingKey] == "true",

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gittest"
 )
@@ -127,7 +127,7 @@ func TestTorqueCLI(t *testing.T) {
 	const list = "GET " + space + "/environments?count=20"
 	c.call(200, list+"&filter=my&active_only=true").has("0.id", path.Base(env))
 	c.call(200, list+"&filter=automation").has("", "[]")
-	c.as("other", engine.Viewer).call(200, list+"&filter=my").has("", "[]")
+	c.as("other", access.Viewer).call(200, list+"&filter=my").has("", "[]")
 	c.call(202, "DELETE "+env)
 	c.run(grain.Succeeded)
 	c.call(404, "DELETE "+env).says("has ended")
@@ -138,7 +138,7 @@ func TestTorqueCLI(t *testing.T) {
 }
 
 func TestJenkinsPlugin(t *testing.T) {
-	c := withCatalog(t).as("jenkins", engine.Member)
+	c := withCatalog(t).as("jenkins", access.Member)
 	for _, want := range []struct {
 		outcome        grain.Outcome
 		status, errors string

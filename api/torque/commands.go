@@ -4,40 +4,42 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
 )
 
 // end accepts one that is ending already, where Torque answers 423: on any error the Terraform
 // provider force-ends, which would leave the resources standing. For that reason ?force changes nothing either.
-func end(c call) error { return c.end(c.path("id"), engine.End{}) }
+func end(c call) error { return c.end(c.path("id"), teardown.End{}) }
 
 // abandon serves force/ID and ID/release, whose patterns overlap.
 func abandon(c call) error {
 	switch first, second := c.path("first"), c.path("second"); {
 	case first == "force":
-		return c.end(second, engine.End{Force: true})
+		return c.end(second, teardown.End{Force: true})
 	case second == "release":
-		return c.end(first, engine.End{Release: true})
+		return c.end(first, teardown.End{Release: true})
 	}
 	return unsupportedRoute(c)
 }
 
-func (c call) end(ref string, how engine.End) error {
-	env, err := c.engine.Environment(c.ctx, c.caller, ref)
+func (c call) end(ref string, how teardown.End) error {
+	env, err := c.engine.Envs.Get(c.ctx, c.caller, ref)
 	if err != nil {
 		return err
 	} else if !env.EndedAt.IsZero() {
-		return refuse(http.StatusNotFound, "%s has ended already", env.Name)
+		return status.Errorf(http.StatusNotFound, "%s has ended already", env.Name)
 	}
-	_, err = c.engine.End(c.ctx, c.caller, env.ID, how)
+	_, err = c.engine.Teardown.End(c.ctx, c.caller, env.ID, how)
 	return c.done(http.StatusAccepted, err)
 }
 
 func extend(c call) error {
 	request, err := readBody[struct{ Duration string }](c)
 	if err == nil {
-		_, err = c.engine.Extend(c.ctx, c.caller, c.path("id"), request.Duration)
+		_, err = c.engine.Envs.Extend(c.ctx, c.caller, c.path("id"), request.Duration)
 	}
 	return c.done(http.StatusOK, err)
 }
@@ -47,21 +49,21 @@ func reschedule(c call) error {
 	if err != nil {
 		return err
 	}
-	env, err := c.engine.Environment(c.ctx, c.caller, c.path("id"))
+	env, err := c.engine.Envs.Get(c.ctx, c.caller, c.path("id"))
 	switch by := until.Sub(env.ExpiresAt); {
 	case err != nil:
 	case env.ExpiresAt.IsZero():
-		err = refuse(http.StatusConflict, "there is nothing to extend: %s never expires", env.Name)
+		err = status.Errorf(http.StatusConflict, "there is nothing to extend: %s never expires", env.Name)
 	case by <= -time.Second:
 		err = invalid("%s expires at %s, and that can only be moved later", env.Name, env.ExpiresAt.Format(time.RFC3339))
 	case by >= time.Millisecond:
-		_, err = c.engine.Extend(c.ctx, c.caller, env.ID, blueprint.FormatDuration(by))
+		_, err = c.engine.Envs.Extend(c.ctx, c.caller, env.ID, blueprint.FormatDuration(by))
 	}
 	return c.done(http.StatusOK, err)
 }
 
 func rename(c call) error {
-	_, err := c.engine.Rename(c.ctx, c.caller, c.path("id"), c.path("name"))
+	_, err := c.engine.Envs.Rename(c.ctx, c.caller, c.path("id"), c.path("name"))
 	return c.done(http.StatusOK, err)
 }
 
@@ -70,14 +72,14 @@ type collaboratorsRequest struct {
 	AllMembers bool     `json:"all_space_members"`
 }
 
-func (r collaboratorsRequest) convert() engine.Collaborators {
-	return engine.Collaborators{People: r.Emails, AllMembers: r.AllMembers}
+func (r collaboratorsRequest) convert() envs.Collaborators {
+	return envs.Collaborators{People: r.Emails, AllMembers: r.AllMembers}
 }
 
 func share(c call) error {
 	request, err := readBody[collaboratorsRequest](c)
 	if err == nil {
-		_, err = c.engine.Share(c.ctx, c.caller, c.path("id"), request.convert())
+		_, err = c.engine.Envs.Share(c.ctx, c.caller, c.path("id"), request.convert())
 	}
 	return c.done(http.StatusOK, err)
 }
@@ -87,7 +89,7 @@ type label struct {
 	Value string `json:"value"`
 }
 
-func (l label) convert() engine.Label { return engine.Label{Name: l.Key, Value: l.Value} }
+func (l label) convert() envs.Label { return envs.Label{Name: l.Key, Value: l.Value} }
 
 func relabel(c call) error {
 	request, err := readBody[struct {
@@ -95,7 +97,7 @@ func relabel(c call) error {
 		Removed []label `json:"removed_labels"`
 	}](c)
 	if err == nil {
-		_, err = c.engine.Relabel(c.ctx, c.caller, c.path("id"), convertAll(request.Added, label.convert), convertAll(request.Removed, label.convert))
+		_, err = c.engine.Envs.Relabel(c.ctx, c.caller, c.path("id"), convertAll(request.Added, label.convert), convertAll(request.Removed, label.convert))
 	}
 	return c.done(http.StatusOK, err)
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/overview"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -93,7 +94,7 @@ type execution struct {
 	} `json:"retention"`
 }
 
-func describeEnvironment(env engine.Environment, kinds []engine.OutputKind) environment {
+func describeEnvironment(env envs.Environment, kinds []overview.OutputKind) environment {
 	view := environment{ID: env.ID, EnvironmentID: env.ID, LastUsed: env.CreatedAt}
 	view.Initiator = describePerson(env.Owner, env.OwnerEmail)
 	if view.Owner = view.Initiator; env.Details.OnBehalfOf != "" {
@@ -112,10 +113,10 @@ func describePerson(name, email string) person {
 
 func byEmail(email string) person { return describePerson(email, email) }
 
-func isAutomated(env engine.Environment) bool { return env.Details.Annotations[automationKey] != "" }
+func isAutomated(env envs.Environment) bool { return env.Details.Annotations[automationKey] != "" }
 
 // computedStatus counts a wait for approval as the work that waits: Jenkins fails on any status that it does not know.
-func computedStatus(env engine.Environment) string {
+func computedStatus(env envs.Environment) string {
 	switch {
 	case env.Status == "ended" && env.Forced:
 		return "Force Ended"
@@ -135,12 +136,12 @@ func computedStatus(env engine.Environment) string {
 	return "Launching"
 }
 
-func describeDefinition(env engine.Environment) definition {
+func describeDefinition(env envs.Environment) definition {
 	annotations := env.Details.Annotations
 	view := definition{
 		Inputs: nameValues(env.Inputs), Tags: []nameValue{},
 		// With the blueprint's among them, the Terraform provider would find a change in every plan.
-		Labels: convertAll(env.Details.Labels, func(l engine.Label) label { return label{l.Name, l.Value} }),
+		Labels: convertAll(env.Details.Labels, func(l envs.Label) label { return label{l.Name, l.Value} }),
 		Metadata: metadata{
 			Name: env.Name, Description: annotations[descriptionKey], Space: env.Space, Automation: isAutomated(env),
 			Blueprint: env.Blueprint, BlueprintName: env.Blueprint, Commit: env.Commit, Repository: env.Repository, BlueprintInputs: []struct{}{},
@@ -154,18 +155,18 @@ func describeDefinition(env engine.Environment) definition {
 	return view
 }
 
-func describeState(env engine.Environment, kinds []engine.OutputKind) environmentState {
+func describeState(env envs.Environment, kinds []overview.OutputKind) environmentState {
 	view := environmentState{Current: "active", Errors: []message{}, Execution: describeExecution(env)}
 	if env.Status == "ended" {
 		view.Current = "inactive"
 	}
 	view.Outputs = convertAll(nameValues(env.Outputs), func(value nameValue) output {
-		if at := slices.IndexFunc(kinds, func(kind engine.OutputKind) bool { return kind.Name == value.Name }); at >= 0 && kinds[at].Kind == "link" {
+		if at := slices.IndexFunc(kinds, func(kind overview.OutputKind) bool { return kind.Name == value.Name }); at >= 0 && kinds[at].Kind == "link" {
 			return output{value, "link"}
 		}
 		return output{value, "regular"}
 	})
-	view.Grains = convertAll(env.Grains, func(g engine.Grain) grainView { return describeGrain(env, g) })
+	view.Grains = convertAll(env.Grains, func(g envs.Grain) grainView { return describeGrain(env, g) })
 	for i, g := range env.Grains {
 		if hasFailed(g) {
 			view.Errors = append(view.Errors, message{g.Name + ": " + g.Reason})
@@ -182,7 +183,7 @@ func describeState(env engine.Environment, kinds []engine.OutputKind) environmen
 	return view
 }
 
-func describeExecution(env engine.Environment) execution {
+func describeExecution(env envs.Environment) execution {
 	view := execution{Start: env.CreatedAt}
 	if end := cmp.Or(env.EndedAt, env.ExpiresAt); !end.IsZero() {
 		view.End = &end

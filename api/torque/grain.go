@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 )
 
 type grainView struct {
@@ -55,7 +55,7 @@ type activity struct {
 var withoutBrackets = strings.NewReplacer("[", "(", "]", ")")
 
 // describeGrain gives a grain one activity, whose log is that of all its runs.
-func describeGrain(env engine.Environment, g engine.Grain) grainView {
+func describeGrain(env envs.Environment, g envs.Grain) grainView {
 	id := activityID(env, g.Name)
 	view := grainView{ID: id, Name: withoutBrackets.Replace(g.Name), Path: g.Name, Kind: g.Kind, Sources: []grainSource{}}
 	latest := cmp.Or(env.NewerCommits[g.Repository], g.Commit)
@@ -72,4 +72,4 @@ func describeGrain(env engine.Environment, g engine.Grain) grainView {
 	return view
 }
 
-func hasFailed(g engine.Grain) bool { return g.Status == "failed" || g.Status == "lost" }
+func hasFailed(g envs.Grain) bool { return g.Status == "failed" || g.Status == "lost" }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/dispatch"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/store"
@@ -43,7 +45,7 @@ func check(t *testing.T, errs ...error) {
 type client struct {
 	t          *testing.T
 	engine     *engine.Engine
-	admin      engine.Caller
+	admin      access.Caller
 	url, token string
 	// repo is the fields of a request that connect a repository.
 	repo string
@@ -57,7 +59,7 @@ func newClient(t *testing.T) client {
 	t.Cleanup(func() { records.Close() })
 	environments, err := engine.New(t.Context(), records, engine.Config{Mirrors: t.TempDir(), Log: log})
 	check(t, err)
-	admin, err := environments.Authenticate(t.Context(), environments.AdminToken())
+	admin, err := environments.Access.Authenticate(t.Context(), environments.Access.AdminToken())
 	check(t, err)
 	server := httptest.NewServer(api.New(environments, api.Process{Log: log}))
 	t.Cleanup(server.Close)
@@ -65,7 +67,7 @@ func newClient(t *testing.T) client {
 	repo.Commit(map[string]string{"blueprints/web.yaml": web, "module/main.tf": `variable "size" {}`})
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	connection := fmt.Sprintf(`"repository_url": %q, "access_token": %q`, remote.URL, remote.Token)
-	return client{t, environments, admin.In("default"), server.URL, environments.AdminToken(), connection}
+	return client{t: t, engine: environments, admin: admin.In("default"), url: server.URL, token: environments.Access.AdminToken(), repo: connection}
 }
 
 // withCatalog has the blueprint web published in the default space.
@@ -77,8 +79,8 @@ func withCatalog(t *testing.T) client {
 }
 
 // as returns the client of a new token.
-func (c client) as(name string, role engine.Role) client {
-	token, err := c.engine.CreateToken(c.t.Context(), c.admin, engine.TokenRequest{Name: name, Role: role})
+func (c client) as(name string, role access.Role) client {
+	token, err := c.engine.Access.CreateToken(c.t.Context(), c.admin, access.TokenRequest{Name: name, Role: role})
 	check(c.t, err)
 	c.token = token.Secret
 	return c
@@ -104,7 +106,7 @@ func (c client) call(status int, route string, body ...string) answer {
 	if response.StatusCode != status {
 		c.t.Fatalf("%s: got %d, want %d: %s", route, response.StatusCode, status, text)
 	}
-	return answer{c.t, string(text)}
+	return answer{t: c.t, body: string(text)}
 }
 
 // start returns the new environment's path.
@@ -155,7 +157,7 @@ func (a answer) says(part string) {
 // run plays the agent of the next run.
 func (c client) run(outcome grain.Outcome) {
 	c.t.Helper()
-	ctx, agent := c.t.Context(), c.engine.LocalSession()
+	ctx, agent := c.t.Context(), c.engine.Dispatch.LocalSession()
 	lease, err := agent.Claim(ctx, rand.Text())
 	check(c.t, err)
 	result := grain.Result{Outcome: outcome, Reason: "out of quota"}
@@ -166,7 +168,7 @@ func (c client) run(outcome grain.Outcome) {
 	check(c.t, agent.AppendLog(ctx, lease.Token, []grain.LogChunk{{Stream: grain.Stdout, Text: "working\n"}}), agent.Finish(ctx, lease.Token, result))
 }
 
-func (c client) apply(agent *engine.AgentSession, lease string) {
+func (c client) apply(agent *dispatch.Session, lease string) {
 	c.t.Helper()
 	ctx, state := c.t.Context(), grain.State{Lineage: rand.Text()}
 	claim := grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}}

@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 type parameter struct {
@@ -18,20 +20,20 @@ type parameter struct {
 
 // parameters leaves out the account's, where the caller is in a space.
 func (c call) parameters() ([]parameter, error) {
-	seen, err := c.engine.Parameters(c.ctx, c.caller)
-	own := slices.DeleteFunc(seen, func(p engine.Parameter) bool { return p.Scope != c.caller.Space })
+	seen, err := c.engine.Spaces.Parameters(c.ctx, c.caller)
+	own := slices.DeleteFunc(seen, func(p spaces.Parameter) bool { return p.Scope != c.caller.Space })
 	return convertAll(own, describeParameter), err
 }
 
 func (c call) parameter(name string) (parameter, error) {
-	p, err := c.engine.Parameter(c.ctx, c.caller, name)
-	if errors.Is(err, engine.ErrNotFound) {
-		err = fmt.Errorf("the parameter %q was %w", name, engine.ErrNotFound)
+	p, err := c.engine.Spaces.Parameter(c.ctx, c.caller, name)
+	if errors.Is(err, fault.ErrNotFound) {
+		err = fmt.Errorf("the parameter %q was %w", name, fault.ErrNotFound)
 	}
 	return describeParameter(p), err
 }
 
-func describeParameter(p engine.Parameter) parameter {
+func describeParameter(p spaces.Parameter) parameter {
 	return parameter{p.Name, &p.Value, &p.Sensitive, &p.Description}
 }
 
@@ -58,8 +60,8 @@ func createParameter(c call) error {
 		return err
 	}
 	if _, err := c.parameter(request.Name); err == nil {
-		return refuse(http.StatusConflict, "there is a parameter %q already; change it, or choose another name", request.Name)
-	} else if !errors.Is(err, engine.ErrNotFound) {
+		return status.Errorf(http.StatusConflict, "there is a parameter %q already; change it, or choose another name", request.Name)
+	} else if !errors.Is(err, fault.ErrNotFound) {
 		return err
 	}
 	return c.setParameter(request.Name, request)
@@ -80,10 +82,10 @@ func (c call) setParameter(name string, to parameter) error {
 	if to.Value == nil {
 		return invalid("value is required")
 	}
-	_, err := c.engine.SetParameter(c.ctx, c.caller, engine.ParameterChange{Name: name, Value: to.Value, Sensitive: to.Sensitive, Description: to.Description})
+	_, err := c.engine.Spaces.SetParameter(c.ctx, c.caller, spaces.ParameterChange{Name: name, Value: to.Value, Sensitive: to.Sensitive, Description: to.Description})
 	return c.done(http.StatusOK, err)
 }
 
 func removeParameter(c call) error {
-	return c.done(http.StatusOK, c.engine.RemoveParameter(c.ctx, c.caller, c.path("name")))
+	return c.done(http.StatusOK, c.engine.Spaces.RemoveParameter(c.ctx, c.caller, c.path("name")))
 }

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/api/internal/jsonlist"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/envs"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 func getEnvironment(c call) error {
-	found, err := c.engine.Overview(c.ctx, c.caller, c.path("id"))
+	found, err := c.engine.Overviews.Get(c.ctx, c.caller, c.path("id"))
 	if err != nil {
 		return err
 	}
@@ -27,7 +28,7 @@ func getEnvironment(c call) error {
 
 // search is the query of a list. The engine's filter does what it can of it.
 type search struct {
-	filter     engine.Filter
+	filter     envs.Filter
 	count      int
 	name       string
 	automation bool
@@ -59,7 +60,7 @@ func readSearch(c call) (s search, err error) {
 	return s, nil
 }
 
-func (s search) matches(env engine.Environment) bool {
+func (s search) matches(env envs.Environment) bool {
 	return (s.name == "" || s.name == env.Name) && (!s.automation || isAutomated(env))
 }
 
@@ -71,7 +72,7 @@ func listEnvironments(c call) error {
 	// The reply is written as it is read, since it may hold a thousand environments with all their outputs.
 	listed := jsonlist.New(c.response, "[")
 	for cursor := ""; ; {
-		page, err := c.engine.Environments(c.ctx, c.caller, s.filter, cursor, pageSize)
+		page, err := c.engine.Envs.List(c.ctx, c.caller, s.filter, cursor, pageSize)
 		for _, env := range page.Items {
 			if err == nil && listed.Count < s.count && s.matches(env) {
 				err = jsonlist.Add(listed, describeEnvironment(env, nil))
@@ -87,7 +88,7 @@ func listEnvironments(c call) error {
 }
 
 // activityID says whose log it is, since the route of a log names no space.
-func activityID(env engine.Environment, grain string) string {
+func activityID(env envs.Environment, grain string) string {
 	return base64.RawURLEncoding.EncodeToString([]byte(env.Space + "/" + env.ID + "/" + grain))
 }
 
@@ -95,10 +96,10 @@ func readLog(c call) error {
 	id, err := base64.RawURLEncoding.DecodeString(c.path("activity"))
 	parts := strings.SplitN(string(id), "/", 3)
 	if err != nil || len(parts) != 3 {
-		return refuse(http.StatusNotFound, "there is no such activity; an environment's grains have the links to their logs")
+		return status.Errorf(http.StatusNotFound, "there is no such activity; an environment's grains have the links to their logs")
 	}
-	read := func(after int64) (engine.Log, error) {
-		return c.engine.Log(c.ctx, c.caller.In(parts[0]), parts[1], parts[2], after, 0)
+	read := func(after int64) (envs.Log, error) {
+		return c.engine.Envs.Log(c.ctx, c.caller.In(parts[0]), parts[1], parts[2], after, 0)
 	}
 	log, err := read(0)
 	if err != nil {

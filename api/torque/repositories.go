@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
 )
 
 type repository struct {
@@ -17,11 +17,11 @@ type repository struct {
 }
 
 func listRepositories(c call) error {
-	repositories, err := c.engine.Repositories(c.ctx, c.caller)
+	repositories, err := c.engine.Catalog.Repositories(c.ctx, c.caller)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, convertAll(repositories, func(r engine.Repository) repository {
+	return reply(c, http.StatusOK, convertAll(repositories, func(r catalog.Repository) repository {
 		if r.SyncError != "" {
 			return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Disconnected", []message{{r.SyncError}}}
 		}
@@ -40,15 +40,15 @@ func addRepository(c call) error {
 	if err != nil {
 		return err
 	}
-	to := engine.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch}
+	to := catalog.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch}
 	// What was written for Torque has a token whatever the address, and the engine refuses one that it cannot use.
 	if strings.HasPrefix(strings.ToLower(request.URL), "http") {
 		to.Secrets.Token = request.Token
 	}
-	_, err = c.engine.AddRepository(c.ctx, c.caller, to)
+	_, err = c.engine.Catalog.AddRepository(c.ctx, c.caller, to)
 	return c.done(http.StatusOK, err)
 }
 
 func removeRepository(c call) error {
-	return c.done(http.StatusOK, c.engine.RemoveRepository(c.ctx, c.caller, c.query("repository_name")))
+	return c.done(http.StatusOK, c.engine.Catalog.RemoveRepository(c.ctx, c.caller, c.query("repository_name")))
 }

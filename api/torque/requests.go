@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/torq-env/torq/api/status"
 )
 
 const maxRequest = 16 << 20
@@ -16,7 +18,7 @@ const maxRequest = 16 << 20
 func readBody[T any](c call) (body T, err error) {
 	text, err := io.ReadAll(http.MaxBytesReader(c.response, c.request.Body, maxRequest))
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return body, refuse(http.StatusRequestEntityTooLarge, "the request is over the limit of %d MiB", maxRequest>>20)
+		return body, status.Errorf(http.StatusRequestEntityTooLarge, "the request is over the limit of %d MiB", maxRequest>>20)
 	} else if err != nil {
 		return body, err
 	}

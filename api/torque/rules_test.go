@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gittest"
 )
@@ -54,13 +56,13 @@ func TestRefusalsHaveTorquesShape(t *testing.T) {
 
 func TestRolesAndAudit(t *testing.T) {
 	admin := withCatalog(t)
-	stranger, viewer, ana, bo := admin, admin.as("viewer", engine.Viewer), admin.as("ana", engine.Member), admin.as("bo", engine.Member)
+	stranger, viewer, ana, bo := admin, admin.as("viewer", access.Viewer), admin.as("ana", access.Member), admin.as("bo", access.Member)
 	stranger.token = "wrong"
 	stranger.call(401, "GET /api/spaces").says("token")
 	viewer.call(403, "POST "+space+"/environments", demo).says("member")
 	ana.call(403, "POST "+space+"/catalog", `{"blueprint_name": "web"}`).says("admin")
 	ana.call(403, "POST "+space+"/environments", `{"blueprint_name": "web", "source": {"branch": "main"}}`).says("developer")
-	admin.as("local-admin", engine.Admin).call(403, "DELETE "+space).says("all spaces")
+	admin.as("local-admin", access.Admin).call(403, "DELETE "+space).says("all spaces")
 
 	admin.call(200, "POST /api/spaces", `{"name": "dev"}`)
 	admin.call(200, "POST /api/spaces/dev/repositories", `{"repository_name": "infra", `+admin.repo+`}`)
@@ -80,7 +82,7 @@ func TestRolesAndAudit(t *testing.T) {
 	admin.call(202, "DELETE "+space+"/environments/force/"+path.Base(env))
 	admin.call(200, "GET "+env).has("details.computed_status", "Force Ended")
 
-	log, err := admin.engine.AuditLog(t.Context(), admin.admin, engine.AuditFilter{}, "", 5)
+	log, err := admin.engine.Access.AuditLog(t.Context(), admin.admin, access.AuditFilter{}, "", 5)
 	check(t, err)
 	var deeds []string
 	for _, entry := range log.Items {
@@ -96,7 +98,7 @@ func TestUpdateAfterRenameKeepsFirstNameAndLabels(t *testing.T) {
 	env := c.start(space, `{"blueprint_name": "web", "environment_name": "demo", "automation": "false", "labels": [{"key": "run", "value": "7"}]}`)
 	c.run(grain.Succeeded)
 	c.call(200, "PUT "+env+"/update_v2/show/rename")
-	_, err := c.engine.Update(t.Context(), c.admin, "show", engine.Update{Inputs: map[string]json.RawMessage{"size": json.RawMessage(`"l"`)}})
+	_, err := c.engine.Updates.Update(t.Context(), c.admin, "show", updates.Update{Inputs: map[string]json.RawMessage{"size": json.RawMessage(`"l"`)}})
 	check(t, err)
 	c.call(200, "GET "+env).has("details.computed_status", "Updating")
 	c.run(grain.Succeeded)
@@ -124,7 +126,7 @@ func TestLimitsReadAsTheyHold(t *testing.T) {
 	c.call(200, "PUT "+space+"/repositories/infra/blueprints/web/policies", `{"max_duration": "PT60M", "default_duration": "PT2H"}`)
 	c.call(200, "GET "+space+"/blueprints").has("0.policies.max_duration", "PT60M", "0.policies.default_duration", "PT60M")
 	c.call(422, "POST "+space+"/environments", `{"blueprint_name": "web", "duration": "PT61M"}`).says("1h at most")
-	_, err := c.engine.ChangePolicy(t.Context(), c.admin, engine.BlueprintRef{Name: "web"}, engine.PolicyChange{MaxDuration: new("1d10m")})
+	_, err := c.engine.Catalog.ChangePolicy(t.Context(), c.admin, catalog.BlueprintRef{Name: "web"}, catalog.PolicyChange{MaxDuration: new("1d10m")})
 	check(t, err)
 	c.call(200, "GET "+space+"/blueprints").has("0.policies.max_duration", "PT24H10M")
 }

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/envs"
 )
 
 const colorKey = "color"
@@ -20,16 +22,16 @@ type space struct {
 func spaceName(given string) string { return strings.ToLower(given) }
 
 func (c call) describeSpace(name string) (space, error) {
-	annotations, err := c.engine.SpaceAnnotations(c.ctx, c.caller.In(name))
+	annotations, err := c.engine.Spaces.Annotations(c.ctx, c.caller.In(name))
 	return space{name, annotations[colorKey], annotations[iconKey]}, err
 }
 
 func (c call) decorate(s space) error {
-	return c.engine.AnnotateSpace(c.ctx, c.caller.In(s.Name), map[string]string{colorKey: s.Color, iconKey: s.Icon})
+	return c.engine.Spaces.Annotate(c.ctx, c.caller.In(s.Name), map[string]string{colorKey: s.Color, iconKey: s.Icon})
 }
 
 func listSpaces(c call) error {
-	spaces, err := c.engine.Spaces(c.ctx, c.caller)
+	spaces, err := c.engine.Spaces.List(c.ctx, c.caller)
 	views := make([]space, len(spaces))
 	for i := 0; i < len(spaces) && err == nil; i++ {
 		views[i], err = c.describeSpace(spaces[i].Name)
@@ -51,12 +53,12 @@ func getSpace(c call) error {
 func createSpace(c call) error {
 	request, err := readBody[space](c)
 	if request.Name = spaceName(request.Name); err == nil {
-		err = c.engine.CreateSpace(c.ctx, c.caller, request.Name)
+		err = c.engine.Spaces.Create(c.ctx, c.caller, request.Name)
 	}
 	if err == nil && request.Color+request.Icon != "" {
 		if err = c.decorate(request); err != nil {
 			// A client that is told of a failure would never remove it.
-			err = cmp.Or(c.engine.RemoveSpace(c.ctx, c.caller, request.Name), err)
+			err = cmp.Or(c.engine.Spaces.Remove(c.ctx, c.caller, request.Name), err)
 		}
 	}
 	return c.done(http.StatusOK, err)
@@ -73,12 +75,12 @@ func changeSpace(c call) error {
 }
 
 func removeSpace(c call) error {
-	err := c.caller.In(engine.AllSpaces).Need(engine.Admin)
+	err := c.caller.In(access.AllSpaces).Need(access.Admin)
 	if err == nil {
-		err = c.awaitTeardowns(func(engine.Summary) bool { return true })
+		err = c.awaitTeardowns(func(envs.Summary) bool { return true })
 	}
 	if err == nil {
-		err = c.engine.RemoveSpace(c.ctx, c.caller, c.caller.Space)
+		err = c.engine.Spaces.Remove(c.ctx, c.caller, c.caller.Space)
 	}
 	return c.done(http.StatusOK, err)
 }
@@ -89,9 +91,9 @@ type agent struct {
 }
 
 func listAgents(c call) error {
-	agents, err := c.engine.Agents(c.ctx, c.caller)
+	list, err := c.engine.Agents.List(c.ctx, c.caller)
 	if err != nil {
 		return err
 	}
-	return reply(c, http.StatusOK, convertAll(agents, func(a engine.Agent) agent { return agent{a.Name, a.Status} }))
+	return reply(c, http.StatusOK, convertAll(list, func(a agents.Agent) agent { return agent{a.Name, a.Status} }))
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
 )
 
 // The annotations of an environment.
@@ -51,7 +53,7 @@ func start(c call) error {
 	if err != nil {
 		return err
 	}
-	launch := engine.Launch{
+	launch := envs.Launch{
 		Blueprint:  cmp.Or(request.Blueprint, request.BlueprintSource.BlueprintName),
 		Repository: cmp.Or(request.Source.Repository, request.BlueprintSource.RepositoryName),
 		Branch:     cmp.Or(request.Source.Branch, request.BlueprintSource.Branch),
@@ -73,15 +75,15 @@ func start(c call) error {
 	if err := request.setExpiry(c, &launch); err != nil {
 		return err
 	}
-	env, err := c.engine.Launch(c.ctx, c.caller, launch)
+	env, err := c.engine.Envs.Launch(c.ctx, c.caller, launch)
 	if err != nil {
 		return err
 	}
 	return reply(c, http.StatusAccepted, map[string]string{"id": env.ID})
 }
 
-func (r startRequest) details(caller engine.Caller) engine.Details {
-	details := engine.Details{Collaborators: r.Collaborators.convert(), Labels: convertAll(r.Labels, label.convert), Annotations: map[string]string{}}
+func (r startRequest) details(caller access.Caller) envs.Details {
+	details := envs.Details{Collaborators: r.Collaborators.convert(), Labels: convertAll(r.Labels, label.convert), Annotations: map[string]string{}}
 	if r.OwnerEmail != cmp.Or(caller.Email, caller.Name) {
 		details.OnBehalfOf = r.OwnerEmail
 	}
@@ -98,7 +100,7 @@ func (r startRequest) details(caller engine.Caller) engine.Details {
 }
 
 // setExpiry gives an environment with no end, as Torque does, unless the blueprint has a longest duration.
-func (r startRequest) setExpiry(c call, launch *engine.Launch) error {
+func (r startRequest) setExpiry(c call, launch *envs.Launch) error {
 	switch {
 	case r.Duration != "" && r.ScheduledEndTime != "":
 		return invalid("give duration or scheduled_end_time, not both")
@@ -113,7 +115,7 @@ func (r startRequest) setExpiry(c call, launch *engine.Launch) error {
 		launch.Duration = blueprint.FormatDuration(time.Until(at))
 		return err
 	}
-	found, err := c.engine.Blueprint(c.ctx, c.caller, engine.BlueprintRef{
+	found, err := c.engine.Catalog.Blueprint(c.ctx, c.caller, catalog.BlueprintRef{
 		Name: launch.Blueprint, Repository: launch.Repository, Branch: launch.Branch, Commit: launch.Commit,
 	})
 	launch.NoExpiry = found.MaxDuration == 0

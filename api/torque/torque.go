@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 const (
@@ -21,64 +23,64 @@ const (
 )
 
 // signedIn stands for a role where any token will do.
-const signedIn engine.Role = ""
+const signedIn access.Role = ""
 
 type route struct {
 	pattern string
 	// role is needed in the path's space, or else in all spaces. The engine checks again, and more finely.
-	role   engine.Role
+	role   access.Role
 	handle func(call) error
 }
 
 var routes = []route{
-	{"POST " + inSpace + "/environments", engine.Member, start},
-	{"POST " + inSpace + "/sandbox", engine.Member, start},
-	{"GET " + inSpace + "/environments", engine.Viewer, listEnvironments},
+	{"POST " + inSpace + "/environments", access.Member, start},
+	{"POST " + inSpace + "/sandbox", access.Member, start},
+	{"GET " + inSpace + "/environments", access.Viewer, listEnvironments},
 	{"GET " + inSpace + "/environments/v2", signedIn, unsupportedRoute},
-	{"GET " + inEnvironment, engine.Viewer, getEnvironment},
-	{"DELETE " + inEnvironment, engine.Member, end},
-	{"DELETE " + inSpace + "/environments/{first}/{second}", engine.Member, abandon},
-	{"PUT " + inEnvironment + "/extend", engine.Member, extend},
-	{"PUT " + inEnvironment + "/scheduled_end_time", engine.Member, reschedule},
-	{"PUT " + inEnvironment + "/update_v2/{name}/rename", engine.Member, rename},
-	{"PUT " + inEnvironment + "/collaborators", engine.Member, share},
-	{"PUT " + inEnvironment + "/labels", engine.Member, relabel},
+	{"GET " + inEnvironment, access.Viewer, getEnvironment},
+	{"DELETE " + inEnvironment, access.Member, end},
+	{"DELETE " + inSpace + "/environments/{first}/{second}", access.Member, abandon},
+	{"PUT " + inEnvironment + "/extend", access.Member, extend},
+	{"PUT " + inEnvironment + "/scheduled_end_time", access.Member, reschedule},
+	{"PUT " + inEnvironment + "/update_v2/{name}/rename", access.Member, rename},
+	{"PUT " + inEnvironment + "/collaborators", access.Member, share},
+	{"PUT " + inEnvironment + "/labels", access.Member, relabel},
 	{"GET " + logsPath + "{activity}", signedIn, readLog},
 	// The CLI asks for these before each start and each get.
-	{"GET " + inSpace + "/automation/workflows/launch_details", engine.Viewer, listNothing},
-	{"GET " + inSpace + "/eac", engine.Viewer, listNothing},
+	{"GET " + inSpace + "/automation/workflows/launch_details", access.Viewer, listNothing},
+	{"GET " + inSpace + "/eac", access.Viewer, listNothing},
 
-	{"GET " + inSpace + "/blueprints", engine.Viewer, listBlueprints},
-	{"GET " + inSpace + "/catalog", engine.Viewer, listCatalog},
-	{"GET " + inSpace + "/catalog/{name}", engine.Viewer, getBlueprint},
-	{"POST " + inSpace + "/validations/blueprints", engine.Member, validate},
-	{"POST " + inSpace + "/catalog", engine.Admin, publish},
-	{"DELETE " + inSpace + "/catalog/{name}", engine.Admin, unpublish},
-	{"PUT " + inSpace + "/blueprints/display_name", engine.Admin, setDisplayName},
-	{"PUT " + inSpace + "/catalog/labels", engine.Admin, setCatalogLabels},
-	{"PUT " + inSpace + "/catalog/icons", engine.Admin, setIcon},
-	{"PUT " + inSpace + "/repositories/{repository}/blueprints/{name}/policies", engine.Admin, setPolicies},
+	{"GET " + inSpace + "/blueprints", access.Viewer, listBlueprints},
+	{"GET " + inSpace + "/catalog", access.Viewer, listCatalog},
+	{"GET " + inSpace + "/catalog/{name}", access.Viewer, getBlueprint},
+	{"POST " + inSpace + "/validations/blueprints", access.Member, validate},
+	{"POST " + inSpace + "/catalog", access.Admin, publish},
+	{"DELETE " + inSpace + "/catalog/{name}", access.Admin, unpublish},
+	{"PUT " + inSpace + "/blueprints/display_name", access.Admin, setDisplayName},
+	{"PUT " + inSpace + "/catalog/labels", access.Admin, setCatalogLabels},
+	{"PUT " + inSpace + "/catalog/icons", access.Admin, setIcon},
+	{"PUT " + inSpace + "/repositories/{repository}/blueprints/{name}/policies", access.Admin, setPolicies},
 
 	{"GET /api/spaces", signedIn, listSpaces},
-	{"POST /api/spaces", engine.Admin, createSpace},
-	{"GET " + inSpace, engine.Viewer, getSpace},
-	{"PUT " + inSpace, engine.Admin, changeSpace},
-	{"DELETE " + inSpace, engine.Admin, removeSpace},
-	{"GET " + inSpace + "/agents", engine.Viewer, listAgents},
-	{"GET " + inSpace + "/repositories", engine.Viewer, listRepositories},
-	{"POST " + inSpace + "/repositories", engine.Admin, addRepository},
-	{"DELETE " + inSpace + "/repositories", engine.Admin, removeRepository},
+	{"POST /api/spaces", access.Admin, createSpace},
+	{"GET " + inSpace, access.Viewer, getSpace},
+	{"PUT " + inSpace, access.Admin, changeSpace},
+	{"DELETE " + inSpace, access.Admin, removeSpace},
+	{"GET " + inSpace + "/agents", access.Viewer, listAgents},
+	{"GET " + inSpace + "/repositories", access.Viewer, listRepositories},
+	{"POST " + inSpace + "/repositories", access.Admin, addRepository},
+	{"DELETE " + inSpace + "/repositories", access.Admin, removeRepository},
 
-	{"GET " + inSpace + "/settings/parameters", engine.Viewer, listParameters},
-	{"POST " + inSpace + "/settings/parameters", engine.Admin, createParameter},
-	{"GET " + inSpace + "/settings/parameters/{name}", engine.Viewer, getParameter},
-	{"PUT " + inSpace + "/settings/parameters/{name}", engine.Admin, changeParameter},
-	{"DELETE " + inSpace + "/settings/parameters/{name}", engine.Admin, removeParameter},
-	{"GET /api/settings/parameters", engine.Admin, listParameters},
-	{"POST /api/settings/parameters", engine.Admin, createParameter},
-	{"GET /api/settings/parameters/{name}", engine.Admin, getParameter},
-	{"PUT /api/settings/parameters/{name}", engine.Admin, changeParameter},
-	{"DELETE /api/settings/parameters/{name}", engine.Admin, removeParameter},
+	{"GET " + inSpace + "/settings/parameters", access.Viewer, listParameters},
+	{"POST " + inSpace + "/settings/parameters", access.Admin, createParameter},
+	{"GET " + inSpace + "/settings/parameters/{name}", access.Viewer, getParameter},
+	{"PUT " + inSpace + "/settings/parameters/{name}", access.Admin, changeParameter},
+	{"DELETE " + inSpace + "/settings/parameters/{name}", access.Admin, removeParameter},
+	{"GET /api/settings/parameters", access.Admin, listParameters},
+	{"POST /api/settings/parameters", access.Admin, createParameter},
+	{"GET /api/settings/parameters/{name}", access.Admin, getParameter},
+	{"PUT /api/settings/parameters/{name}", access.Admin, changeParameter},
+	{"DELETE /api/settings/parameters/{name}", access.Admin, removeParameter},
 
 	{"/api/", signedIn, unsupportedRoute},
 }
@@ -105,27 +107,27 @@ func New(environments *engine.Engine, log *slog.Logger) http.Handler {
 type call struct {
 	ctx      context.Context
 	engine   *engine.Engine
-	caller   engine.Caller
+	caller   access.Caller
 	request  *http.Request
 	response http.ResponseWriter
 	log      *slog.Logger
 }
 
-func (c *call) authorize(role engine.Role) error {
+func (c *call) authorize(role access.Role) error {
 	scheme, token, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
 	}
-	holder, err := c.engine.Authenticate(c.ctx, strings.TrimSpace(token))
+	holder, err := c.engine.Access.Authenticate(c.ctx, strings.TrimSpace(token))
 	if err != nil {
 		return err
 	}
 	space := spaceName(c.path("space"))
 	switch space {
-	case engine.AllSpaces:
-		return refuse(http.StatusNotFound, "there is no space %q", space)
+	case access.AllSpaces:
+		return status.Errorf(http.StatusNotFound, "there is no space %q", space)
 	case "":
-		space = engine.AllSpaces
+		space = access.AllSpaces
 	}
 	if c.caller = holder.In(space); role == signedIn {
 		return nil

@@ -68,14 +68,14 @@ func (b *bench) withAWS(ctx context.Context, use func(*bench) error) error {
 
 func (b *bench) awsChain(ctx context.Context) error {
 	return b.withAWS(ctx, func(b *bench) error {
-		return b.compete(ctx, awsChain, awsChain.asGrains(), launch.as("AWS: launch a chain of 4 grains", 0.3), teardown.as("Tear it down", 0.3))
+		return b.compete(ctx, awsChain, awsChain.asGrains(), launch.as("AWS: launch a chain of 4 grains", 0.3), destroy.as("Tear it down", 0.3))
 	})
 }
 
 func (b *bench) awsLayers(ctx context.Context) error {
 	return b.withAWS(ctx, func(b *bench) error {
 		return b.compete(ctx, awsLayers, awsLayers.asGrains(), launch.as("AWS: launch 2 layers of 3 grains", 0.3),
-			drift.as("Check them for drift", 0.3), update.as("Update one leaf of the 6", 0.1), teardown.as("Tear them down", 0.3))
+			drift.as("Check them for drift", 0.3), update.as("Update one leaf of the 6", 0.1), destroy.as("Tear them down", 0.3))
 	})
 }
 

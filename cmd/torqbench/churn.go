@@ -18,6 +18,7 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain/agent"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/store/storetest"
@@ -51,11 +52,11 @@ func (b *bench) churn(ctx context.Context, database, address string) error {
 	if err != nil {
 		return err
 	}
-	err = b.withEngine(ctx, address, func(e *engine.Engine, launch engine.Launch) error {
+	err = b.withEngine(ctx, address, func(e *engine.Engine, launch envs.Launch) error {
 		defer b.startAgents(ctx, e)()
 		front := httptest.NewServer(api.New(e, api.Process{Log: errorLog, Stopping: func() bool { return false }}))
 		defer front.Close()
-		caller, err := client.New(client.Config{URL: front.URL, Token: e.AdminToken(), HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: churnCallers}}})
+		caller, err := client.New(client.Config{URL: front.URL, Token: e.Access.AdminToken(), HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: churnCallers}}})
 		if err != nil {
 			return err
 		}
@@ -83,7 +84,7 @@ func (b *bench) startAgents(ctx context.Context, e *engine.Engine) (stop func())
 	tasks.Go(func() { e.Run(ctx) })
 	for i := range churnAgents {
 		worker := &agent.Agent{
-			Server: agent.InProcess{Engine: e.LocalSession()}, Dir: filepath.Join(b.dir, fmt.Sprint("agent-", i)), MaxRuns: 1, Log: errorLog,
+			Server: agent.InProcess{Engine: e.Dispatch.LocalSession()}, Dir: filepath.Join(b.dir, fmt.Sprint("agent-", i)), MaxRuns: 1, Log: errorLog,
 			Runner: &runner.Runner{Tools: b.tools, Executable: b.torq, Environ: b.environ},
 		}
 		tasks.Go(func() { _ = worker.Run(ctx, ctx) })

@@ -26,10 +26,10 @@ type step struct {
 const environmentMark = "@NAME@"
 
 var (
-	launch   = step{ours: []string{"start", blueprintFile, "-n", environmentMark}, theirs: "apply", edition: "1"}
-	drift    = step{ours: []string{"drift", environmentMark}, theirs: "plan", edition: "1"}
-	update   = step{ours: []string{"update", environmentMark, "-i", "edition=2"}, theirs: "apply", edition: "2"}
-	teardown = step{ours: []string{"end", environmentMark}, theirs: "destroy", edition: "1"}
+	launch  = step{ours: []string{"start", blueprintFile, "-n", environmentMark}, theirs: "apply", edition: "1"}
+	drift   = step{ours: []string{"drift", environmentMark}, theirs: "plan", edition: "1"}
+	update  = step{ours: []string{"update", environmentMark, "-i", "edition=2"}, theirs: "apply", edition: "2"}
+	destroy = step{ours: []string{"end", environmentMark}, theirs: "destroy", edition: "1"}
 )
 
 // as gives a step its title, and the most that its ratio may be.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -68,11 +69,11 @@ func (b *bench) seedOutputs(ctx context.Context, count, size int) (string, error
 		return "", err
 	}
 	result := grain.Result{Outcome: grain.Succeeded, Outputs: map[string]grain.Output{"text": {Value: []byte(`"` + strings.Repeat("x", size) + `"`)}}}
-	return home, b.withEngine(ctx, filepath.Join(home, "torq.db"), func(e *engine.Engine, launch engine.Launch) (err error) {
-		session := e.LocalSession()
+	return home, b.withEngine(ctx, filepath.Join(home, "torq.db"), func(e *engine.Engine, launch envs.Launch) (err error) {
+		session := e.Dispatch.LocalSession()
 		for i := 0; i < count && err == nil; i++ {
 			launch.Name, launch.Source = fmt.Sprint("live-", i), []byte(largeOutputBlueprint)
-			_, launchErr := e.Launch(ctx, admin, launch)
+			_, launchErr := e.Envs.Launch(ctx, admin, launch)
 			lease, pollErr := session.Poll(ctx, "", rand.Text(), 0)
 			err = errors.Join(launchErr, pollErr, session.BeginApply(ctx, lease.Token, grain.Intent{NoChanges: true}), session.Finish(ctx, lease.Token, result))
 		}

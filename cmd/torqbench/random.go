@@ -13,7 +13,7 @@ var (
 )
 
 func (b *bench) chain(ctx context.Context) error {
-	return b.compete(ctx, chainOfTen, chainOfTen.asGrains(), launch.as("random: launch a chain of 10 grains", 1), teardown.as("Tear it down", 1))
+	return b.compete(ctx, chainOfTen, chainOfTen.asGrains(), launch.as("random: launch a chain of 10 grains", 1), destroy.as("Tear it down", 1))
 }
 
 func (b *bench) layers(ctx context.Context) error {

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -19,18 +21,18 @@ func (b *bench) seed(ctx context.Context, live int) (home string, ids []string, 
 		return "", nil, err
 	}
 	database := filepath.Join(home, "torq.db")
-	err = b.withEngine(ctx, database, func(e *engine.Engine, launch engine.Launch) error {
+	err = b.withEngine(ctx, database, func(e *engine.Engine, launch envs.Launch) error {
 		launch.Source = []byte(shellChain(1, "true"))
-		first, err := e.Launch(ctx, admin, launch)
+		first, err := e.Envs.Launch(ctx, admin, launch)
 		if err := errors.Join(err, playAgent(ctx, e)); err != nil {
 			return err
 		}
-		_, err = e.End(ctx, admin, first.ID, engine.End{})
+		_, err = e.Teardown.End(ctx, admin, first.ID, teardown.End{})
 		err = errors.Join(err, playAgent(ctx, e), multiply(ctx, database, 10*live))
 		for len(ids) < live && err == nil {
-			var env engine.Environment
+			var env envs.Environment
 			launch.Name = fmt.Sprint("live-", len(ids))
-			if env, err = e.Launch(ctx, admin, launch); err == nil {
+			if env, err = e.Envs.Launch(ctx, admin, launch); err == nil {
 				ids, err = append(ids, env.ID), playAgent(ctx, e)
 			}
 		}
@@ -41,7 +43,7 @@ func (b *bench) seed(ctx context.Context, live int) (home string, ids []string, 
 
 // playAgent says that the next run succeeded.
 func playAgent(ctx context.Context, e *engine.Engine) error {
-	session := e.LocalSession()
+	session := e.Dispatch.LocalSession()
 	lease, err := session.Poll(ctx, "", rand.Text(), 0)
 	if err != nil {
 		return err

@@ -21,6 +21,9 @@ const (
 	Ended            Status = "ended"
 )
 
+// Statuses lists them all.
+var Statuses = []Status{Launching, AwaitingApproval, Active, Updating, Failed, Ending, EndFailed, Ended}
+
 // Busy is true while a launch, a change or a teardown is under way.
 func (s Status) Busy() bool {
 	return s == Launching || s == Updating || s == AwaitingApproval || s == Ending

@@ -2,7 +2,6 @@
 package agentapi
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/protocol"
@@ -43,7 +43,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	session, err := h.engine.AuthenticateAgent(r.Context(), token)
+	session, err := h.engine.Dispatch.Authenticate(r.Context(), token)
 	if err != nil {
 		h.fail(w, err)
 		return
@@ -98,29 +98,22 @@ func streamSnapshot(w http.ResponseWriter, r *http.Request, server protocol.Serv
 
 // fail answers 409 and 410 for what is final. An agent repeats a call after any other status.
 func (h *handler) fail(w http.ResponseWriter, err error) {
+	code, message := status.Of(err)
 	var refusal *grain.Refusal
 	var tooLarge *http.MaxBytesError
 	switch {
 	case errors.As(err, &refusal):
-		http.Error(w, refusal.Reason, http.StatusConflict)
-	case errors.Is(err, grain.ErrLeaseUnknown):
-		http.Error(w, grain.ErrLeaseUnknown.Error(), http.StatusGone)
-	case errors.Is(err, grain.ErrLeaseGone):
-		http.Error(w, grain.ErrLeaseGone.Error(), http.StatusGone)
-	case errors.Is(err, engine.ErrUnknownCaller):
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		http.Error(w, err.Error(), http.StatusUnauthorized)
+		code, message = http.StatusConflict, refusal.Reason
 	case errors.As(err, &tooLarge):
-		http.Error(w, fmt.Sprintf("the request is over the limit of %d MiB", tooLarge.Limit>>20), http.StatusRequestEntityTooLarge)
-	case errors.Is(err, protocol.ErrUnreadable):
-		http.Error(w, protocol.ErrUnreadable.Error(), http.StatusBadRequest)
-	case errors.Is(err, context.Canceled):
-		http.Error(w, "the server is stopping", http.StatusServiceUnavailable)
-	case errors.Is(err, engine.ErrUnavailable):
+		code, message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d MiB", tooLarge.Limit>>20)
+	case code == http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case code == http.StatusConflict:
+		// Only a grain.Refusal may let an agent drop what it holds.
+		code = http.StatusInternalServerError
+		fallthrough
+	case status.IsServerFault(err):
 		h.log.Error("an agent's call failed", "error", err)
-		http.Error(w, engine.DescribeUnavailable(err), http.StatusServiceUnavailable)
-	default:
-		h.log.Error("an agent's call failed", "error", err)
-		http.Error(w, "the server failed; its log says why", http.StatusInternalServerError)
 	}
+	http.Error(w, message, code)
 }

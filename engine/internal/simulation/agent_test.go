@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/dispatch"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -33,7 +34,7 @@ type job struct {
 	fated, dead, done   bool
 }
 
-func session(e *engine.Engine) *engine.AgentSession { return e.LocalSession() }
+func session(e *engine.Engine) *dispatch.Session { return e.Dispatch.LocalSession() }
 
 // claim starts a job, if a run waits.
 func (w *world) claim() (found bool) {
@@ -87,12 +88,12 @@ func (j *job) stopping() bool {
 }
 
 // tell sends a message until it is answered, or until givesUp.
-func (j *job) tell(givesUp func() bool, what string, call func(*engine.AgentSession) error) error {
+func (j *job) tell(givesUp func() bool, what string, call func(*dispatch.Session) error) error {
 	_, err := send(j.w, &j.link, givesUp, plain(j.name+" "+what, func(e *engine.Engine) error { return call(session(e)) }))
 	return err
 }
 
-func (j *job) fetch(what string, call func(*engine.AgentSession) ([]byte, error)) ([]byte, error) {
+func (j *job) fetch(what string, call func(*dispatch.Session) ([]byte, error)) ([]byte, error) {
 	return send(j.w, &j.link, j.stopping, message[[]byte]{j.name + " fetches " + what, func(e *engine.Engine) ([]byte, error) { return call(session(e)) }})
 }
 
@@ -113,9 +114,9 @@ func (j *job) keepLease() {
 	}
 }
 
-func (j *job) upload() (what string, call func(*engine.AgentSession) error) {
+func (j *job) upload() (what string, call func(*dispatch.Session) error) {
 	data := j.state.file()
-	return fmt.Sprint("uploads ", j.state), func(s *engine.AgentSession) error { return s.PutState(j.w.ctx, j.token, data) }
+	return fmt.Sprint("uploads ", j.state), func(s *dispatch.Session) error { return s.PutState(j.w.ctx, j.token, data) }
 }
 
 // ship sends the state as it is now, once, while the tool goes on.
@@ -135,7 +136,7 @@ func (j *job) deliver(result grain.Result) {
 			}
 		}
 	}
-	_ = j.tell(never, fmt.Sprintf("reports %s %s", result.Outcome, result.Reason), func(s *engine.AgentSession) error {
+	_ = j.tell(never, fmt.Sprintf("reports %s %s", result.Outcome, result.Reason), func(s *dispatch.Session) error {
 		err := s.Finish(j.w.ctx, j.token, result)
 		j.reported = j.reported || err == nil
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -39,7 +40,7 @@ func (w *world) startServer() {
 	started, err := engine.New(w.ctx, w.records, engine.Config{Mirrors: w.mirrors, Now: w.readClock, Log: log})
 	w.must(err == nil, "the server cannot start: %v", err)
 	// A long poll then answers after one look, and takes no real time.
-	started.EndWaits()
+	started.Changes.EndWaits()
 	w.engine, w.stirred = started, true
 }
 
@@ -107,7 +108,7 @@ func answer(err error, cut bool) string {
 
 func isRefusal(err error) bool {
 	var refusal *grain.Refusal
-	return errors.As(err, &refusal) || errors.Is(err, grain.ErrLeaseGone) || errors.Is(err, engine.ErrRefused) || errors.Is(err, engine.ErrNotFound)
+	return errors.As(err, &refusal) || errors.Is(err, grain.ErrLeaseGone) || errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrNotFound)
 }
 
 // stray delivers a message some time from now, when nobody waits for the reply.

@@ -8,16 +8,23 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/inspections"
 	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 )
 
-var admin = engine.Caller{Name: "admin", Space: "default", Roles: map[string]engine.Role{engine.AllSpaces: engine.Admin}}
+var admin = access.Caller{Name: "admin", Space: "default", Roles: map[string]access.Role{access.AllSpaces: access.Admin}}
 
 // people are what the users have seen, and what they have said, whether or not it arrived.
 type people struct {
 	envName          string
 	launched, newest design
-	view             engine.Environment
+	view             envs.Environment
 	summary          string
 	// judged has the digests that were answered, approved those of the plans that may be applied, and
 	// starts what was shown of each grain that may start.
@@ -36,8 +43,8 @@ type people struct {
 
 // look reads the environment, and has somebody answer each new question.
 func (w *world) look() {
-	view, err := deliver(w, message[engine.Environment]{call: func(e *engine.Engine) (engine.Environment, error) {
-		return e.Environment(w.ctx, admin, w.envName)
+	view, err := deliver(w, message[envs.Environment]{call: func(e *engine.Engine) (envs.Environment, error) {
+		return e.Envs.Get(w.ctx, admin, w.envName)
 	}})
 	if err != nil {
 		return
@@ -83,22 +90,22 @@ func (w *world) awaitsAgent() bool {
 }
 
 // command is repeated for a lost reply, as people do.
-func (w *world) command(name string, call func(*engine.Engine) (engine.Environment, error)) error {
-	_, err := send(w, &link{}, never, message[engine.Environment]{"somebody " + name, call})
+func (w *world) command(name string, call func(*engine.Engine) (envs.Environment, error)) error {
+	_, err := send(w, &link{}, never, message[envs.Environment]{"somebody " + name, call})
 	return err
 }
 
-func (w *world) judge(g engine.Grain) {
-	shown, err := w.engine.Plan(w.ctx, admin, w.envName, g.Name)
+func (w *world) judge(g envs.Grain) {
+	shown, err := w.engine.Gates.Plan(w.ctx, admin, w.envName, g.Name)
 	w.must(err == nil && shown.Digest == g.PlanDigest, "%s waits at a gate, and shows another plan or none: %v", g.Name, err)
-	verdict, what := engine.Answer{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
+	verdict, what := gates.Answer{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
 	if w.judged[g.PlanDigest] = true; shown.BeforeStart {
 		what = "the start"
 	} else if shown.Removal {
 		what = "the removal"
 	}
 	if old := w.lastAsked[g.Name]; old != "" && old != g.PlanDigest && w.chance(60) {
-		w.approveOutdated(engine.Answer{Grain: g.Name, Digest: old})
+		w.approveOutdated(gates.Answer{Grain: g.Name, Digest: old})
 	}
 	w.lastAsked[g.Name] = g.PlanDigest
 	w.strays++
@@ -106,7 +113,9 @@ func (w *world) judge(g engine.Grain) {
 		// The same question may be asked again, as after a retry.
 		defer func() { w.strays, w.judged[g.PlanDigest], w.stirred = w.strays-1, false, true }()
 		if !w.calm && w.chance(12) {
-			_ = w.command("rejects "+what+" of "+g.Name, func(e *engine.Engine) (engine.Environment, error) { return e.Reject(w.ctx, admin, w.envName, verdict) })
+			_ = w.command("rejects "+what+" of "+g.Name, func(e *engine.Engine) (envs.Environment, error) {
+				return e.Gates.Reject(w.ctx, admin, w.envName, verdict)
+			})
 			return
 		}
 		for _, unit := range shown.Units {
@@ -119,21 +128,23 @@ func (w *world) judge(g engine.Grain) {
 			w.reach(removalGate)
 			w.mayRemove[g.Name] = true
 		}
-		_ = w.command("approves "+what+" of "+g.Name, func(e *engine.Engine) (engine.Environment, error) { return e.Approve(w.ctx, admin, w.envName, verdict) })
+		_ = w.command("approves "+what+" of "+g.Name, func(e *engine.Engine) (envs.Environment, error) {
+			return e.Gates.Approve(w.ctx, admin, w.envName, verdict)
+		})
 	})
 }
 
 // approveOutdated answers from a page that was opened before the present question was asked.
-func (w *world) approveOutdated(verdict engine.Answer) {
+func (w *world) approveOutdated(verdict gates.Answer) {
 	w.reach(staleApproval)
-	_, _ = deliver(w, message[engine.Environment]{"somebody approves what " + verdict.Grain + " asked before", func(e *engine.Engine) (engine.Environment, error) {
-		return e.Approve(w.ctx, admin, w.envName, verdict)
+	_, _ = deliver(w, message[envs.Environment]{"somebody approves what " + verdict.Grain + " asked before", func(e *engine.Engine) (envs.Environment, error) {
+		return e.Gates.Approve(w.ctx, admin, w.envName, verdict)
 	}})
 }
 
 func (w *world) launch() {
 	w.launched = drawDesign(w.dice)
-	launch := engine.Launch{
+	launch := envs.Launch{
 		Blueprint: "world", File: "world.yaml", Source: w.publish(w.launched), Snapshots: w.snapshots,
 		Inputs: w.password(), Shell: w.shell(),
 		Name: w.envName, IdempotencyKey: w.envName, Duration: oneOf(w.dice, "40s", "3m", "20m", "2h", "2h", "2h", "", ""),
@@ -142,7 +153,7 @@ func (w *world) launch() {
 		launch.Duration = "6h"
 	}
 	launch.NoExpiry = launch.Duration == ""
-	err := w.command("launches it, to last: "+launch.Duration, func(e *engine.Engine) (engine.Environment, error) { return e.Launch(w.ctx, admin, launch) })
+	err := w.command("launches it, to last: "+launch.Duration, func(e *engine.Engine) (envs.Environment, error) { return e.Envs.Launch(w.ctx, admin, launch) })
 	w.must(err == nil, "the launch was refused: %v", err)
 }
 
@@ -176,19 +187,19 @@ func (w *world) meddle() {
 }
 
 func (w *world) cancel() {
-	_ = w.command("cancels", func(e *engine.Engine) (engine.Environment, error) { return e.Cancel(w.ctx, admin, w.envName) })
+	_ = w.command("cancels", func(e *engine.Engine) (envs.Environment, error) { return e.Envs.Cancel(w.ctx, admin, w.envName) })
 }
 
 func (w *world) extend() {
-	_ = w.command("extends it", func(e *engine.Engine) (engine.Environment, error) { return e.Extend(w.ctx, admin, w.envName, "10m") })
+	_ = w.command("extends it", func(e *engine.Engine) (envs.Environment, error) { return e.Envs.Extend(w.ctx, admin, w.envName, "10m") })
 }
 
 func (w *world) retry() {
-	var retry engine.Retry
+	var retry envs.Retry
 	if len(w.view.Grains) > 0 && w.chance(30) {
 		retry.Grain = oneOf(w.dice, w.view.Grains...).Name
 	}
-	_ = w.command("retries "+retry.Grain, func(e *engine.Engine) (engine.Environment, error) { return e.Retry(w.ctx, admin, w.envName, retry) })
+	_ = w.command("retries "+retry.Grain, func(e *engine.Engine) (envs.Environment, error) { return e.Envs.Retry(w.ctx, admin, w.envName, retry) })
 }
 
 // declareDead is said only when it is true, and so takes no time to arrive.
@@ -196,8 +207,8 @@ func (w *world) declareDead(name string) {
 	if slices.ContainsFunc(w.jobs, func(j *job) bool { return j.Grain == name && !j.done && !j.dead }) {
 		return
 	}
-	_, err := deliver(w, message[engine.Environment]{"somebody declares the agent of " + name + " dead", func(e *engine.Engine) (engine.Environment, error) {
-		return e.Retry(w.ctx, admin, w.envName, engine.Retry{Grain: name, AgentIsDead: true})
+	_, err := deliver(w, message[envs.Environment]{"somebody declares the agent of " + name + " dead", func(e *engine.Engine) (envs.Environment, error) {
+		return e.Envs.Retry(w.ctx, admin, w.envName, envs.Retry{Grain: name, AgentIsDead: true})
 	}})
 	if err == nil {
 		w.reach(declaredDead)
@@ -205,27 +216,27 @@ func (w *world) declareDead(name string) {
 }
 
 func (w *world) endSomehow() {
-	w.end(oneOf(w.dice, engine.End{}, engine.End{}, engine.End{Latest: true}, engine.End{Latest: true}, engine.End{Force: true}, engine.End{Release: true}))
+	w.end(oneOf(w.dice, teardown.End{}, teardown.End{}, teardown.End{Latest: true}, teardown.End{Latest: true}, teardown.End{Force: true}, teardown.End{Release: true}))
 }
 
-func (w *world) end(how engine.End) {
+func (w *world) end(how teardown.End) {
 	leaves := how.Force || how.Release
 	w.abandoned, w.mayDestroyAll = w.abandoned || leaves, w.mayDestroyAll || !leaves
-	_ = w.command(fmt.Sprintf("ends it (force %t, release %t, latest %t)", how.Force, how.Release, how.Latest), func(e *engine.Engine) (engine.Environment, error) {
-		return e.End(w.ctx, admin, w.envName, how)
+	_ = w.command(fmt.Sprintf("ends it (force %t, release %t, latest %t)", how.Force, how.Release, how.Latest), func(e *engine.Engine) (envs.Environment, error) {
+		return e.Teardown.End(w.ctx, admin, w.envName, how)
 	})
 }
 
 func (w *world) update() {
 	source := w.publish(w.newest.edited(w.dice))
 	w.updates++
-	update := engine.Update{File: "world.yaml", Source: source, Snapshots: w.snapshots, Inputs: w.password(), Shell: w.shell()}
-	w.change("updates it", func(e *engine.Engine, consent engine.Consent) (engine.Environment, error) {
+	update := updates.Update{File: "world.yaml", Source: source, Snapshots: w.snapshots, Inputs: w.password(), Shell: w.shell()}
+	w.change("updates it", func(e *engine.Engine, consent updates.Consent) (envs.Environment, error) {
 		update.Consent = consent
-		view, err := e.Update(w.ctx, admin, w.envName, update)
+		view, err := e.Updates.Update(w.ctx, admin, w.envName, update)
 		// An edit can be a mistake, as when a matrix reads a grain that is skipped.
-		if errors.Is(err, engine.ErrInvalid) {
-			err = fmt.Errorf("%w: %w", engine.ErrRefused, err)
+		if errors.Is(err, fault.ErrInvalid) {
+			err = fmt.Errorf("%w: %w", fault.ErrRefused, err)
 		}
 		return view, err
 	})
@@ -233,33 +244,33 @@ func (w *world) update() {
 
 func (w *world) rollBack() {
 	to := w.IntN(max(w.view.Revision, 1))
-	w.change(fmt.Sprint("rolls it back to ", to), func(e *engine.Engine, consent engine.Consent) (engine.Environment, error) {
-		return e.Rollback(w.ctx, admin, w.envName, to, consent)
+	w.change(fmt.Sprint("rolls it back to ", to), func(e *engine.Engine, consent updates.Consent) (envs.Environment, error) {
+		return e.Updates.Rollback(w.ctx, admin, w.envName, to, consent)
 	})
 }
 
 // change agrees to all removals, or else to those that the server lists.
-func (w *world) change(name string, call func(*engine.Engine, engine.Consent) (engine.Environment, error)) {
-	try := func(consent engine.Consent) error {
-		return w.command(fmt.Sprintf("%s, with %+v", name, consent), func(e *engine.Engine) (engine.Environment, error) { return call(e, consent) })
+func (w *world) change(name string, call func(*engine.Engine, updates.Consent) (envs.Environment, error)) {
+	try := func(consent updates.Consent) error {
+		return w.command(fmt.Sprintf("%s, with %+v", name, consent), func(e *engine.Engine) (envs.Environment, error) { return call(e, consent) })
 	}
 	yes := w.chance(25)
 	w.changed, w.mayDestroyAll = true, w.mayDestroyAll || yes
-	if removal := (*engine.RemovalError)(nil); errors.As(try(engine.Consent{Yes: yes}), &removal) {
+	if removal := (*updates.RemovalError)(nil); errors.As(try(updates.Consent{Yes: yes}), &removal) {
 		for _, name := range removal.Grains {
 			w.mayRemove[name] = true
 		}
-		_ = try(engine.Consent{Remove: removal.Grains})
+		_ = try(updates.Consent{Remove: removal.Grains})
 	}
 }
 
 func (w *world) findDrift() {
-	_, _ = send(w, &link{}, never, message[engine.Inspection]{"somebody looks for drift", func(e *engine.Engine) (engine.Inspection, error) {
-		return e.FindDrift(w.ctx, admin, w.envName, nil)
+	_, _ = send(w, &link{}, never, message[inspections.Inspection]{"somebody looks for drift", func(e *engine.Engine) (inspections.Inspection, error) {
+		return e.Inspections.FindDrift(w.ctx, admin, w.envName, nil)
 	}})
 	w.sleep(w.between(time.Second, 40*time.Second))
 	w.changed = true
-	_ = w.command("fixes drift", func(e *engine.Engine) (engine.Environment, error) {
-		return e.FixDrift(w.ctx, admin, w.envName, engine.Consent{})
+	_ = w.command("fixes drift", func(e *engine.Engine) (envs.Environment, error) {
+		return e.Updates.FixDrift(w.ctx, admin, w.envName, updates.Consent{})
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -59,7 +59,7 @@ func (w *world) checkDestroy(j *job) {
 }
 
 // checkActive holds if all that an active environment calls deployed is there.
-func (w *world) checkActive(view engine.Environment) {
+func (w *world) checkActive(view envs.Environment) {
 	for _, g := range view.Grains {
 		_, stands := w.standing[g.Name]
 		isGroup := g.Kind == grain.Blueprint || g.Kind == grain.Terragrunt && g.UnitOf == ""
@@ -80,7 +80,7 @@ func (w *world) checkMoving() {
 }
 
 // checkFailedEnd: in a calm, only an apply that did not report in time may keep a teardown from its end.
-func (w *world) checkFailedEnd(view engine.Environment) {
+func (w *world) checkFailedEnd(view envs.Environment) {
 	unheard := slices.ContainsFunc(w.jobs, func(j *job) bool { return j.announced && !j.reported })
 	strayed := slices.ContainsFunc(w.resources, func(left resource) bool { return reports(view.Reason, "recovery version", left.grain) })
 	w.must(unheard && (strayed || strings.Contains(view.Reason, "never arrived")),
@@ -88,9 +88,9 @@ func (w *world) checkFailedEnd(view engine.Environment) {
 }
 
 // checkLeftovers: what was made is destroyed, or reported in the ended environment's reason.
-func (w *world) checkLeftovers(view engine.Environment) {
+func (w *world) checkLeftovers(view envs.Environment) {
 	for _, left := range w.resources {
-		known := left.scripted || slices.ContainsFunc(view.Grains, func(g engine.Grain) bool {
+		known := left.scripted || slices.ContainsFunc(view.Grains, func(g envs.Grain) bool {
 			return g.Name == left.grain && slices.Contains(g.Resources, "thing."+left.name)
 		})
 		switch {

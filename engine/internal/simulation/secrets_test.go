@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -49,7 +50,7 @@ func (w *world) checkHeir() {
 	check := func(err error) { w.must(err == nil, "the heir failed: %v", err) }
 	w.updates += 6
 	heir := design{{name: "a", kind: "terraform", version: 1}}
-	_, err := w.engine.Launch(w.ctx, admin, engine.Launch{
+	_, err := w.engine.Envs.Launch(w.ctx, admin, envs.Launch{
 		Blueprint: "world", File: "world.yaml", Source: []byte(heir.yaml(false)), Snapshots: w.snapshots, Name: w.envName, Inputs: w.password(), Shell: w.shell(),
 	})
 	check(err)
@@ -66,6 +67,6 @@ func (w *world) checkHeir() {
 		w.checkMasked(lease.Run, found, left.Secrets)
 	}
 	check(agent.Finish(w.ctx, lease.Token, grain.Result{Outcome: grain.Failed}))
-	_, err = w.engine.End(w.ctx, admin, w.envName, engine.End{})
+	_, err = w.engine.Teardown.End(w.ctx, admin, w.envName, teardown.End{})
 	check(err)
 }

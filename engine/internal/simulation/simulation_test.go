@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
@@ -116,8 +117,8 @@ func install(t *testing.T) *installation {
 	in := &installation{records, t.TempDir(), map[string]string{"": digest}}
 	uploader, err := engine.New(t.Context(), records, engine.Config{Mirrors: in.mirrors})
 	check(err)
-	check(uploader.AddSnapshot(t.Context(), admin, digest, &archive))
-	_, err = uploader.SetCredential(t.Context(), admin, engine.CredentialChange{Name: "cloud", Type: "generic", Values: map[string]string{"CLOUD_KEY": "opens-nothing"}})
+	check(uploader.Sources.AddSnapshot(t.Context(), admin, digest, &archive))
+	_, err = uploader.Spaces.SetCredential(t.Context(), admin, spaces.CredentialChange{Name: "cloud", Type: "generic", Values: map[string]string{"CLOUD_KEY": "opens-nothing"}})
 	check(err)
 	return in
 }

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/teardown"
 )
 
 // patience is far longer than all the timeouts and backoffs of a blueprint, one after another.
@@ -83,18 +85,18 @@ func (w *world) windDown() {
 		over := func() bool { return w.is(lifecycle.Ended) || w.is(lifecycle.EndFailed) }
 		w.must(w.await(patience, over), "unsettled: it expired at %v, and is still %s", w.view.ExpiresAt, w.summary)
 	} else {
-		w.end(engine.End{})
+		w.end(teardown.End{})
 	}
 	// What the storm had begun may yet fail the teardown.
 	if w.settle(); !w.is(lifecycle.Ended) {
-		w.end(engine.End{})
+		w.end(teardown.End{})
 		w.settle()
 	}
 	if !w.is(lifecycle.Ended) {
 		w.checkFailedEnd(w.view)
 		w.reach(forcedEnd)
-		_ = w.command("ends it by force", func(e *engine.Engine) (engine.Environment, error) {
-			return e.End(w.ctx, admin, w.envName, engine.End{Force: true})
+		_ = w.command("ends it by force", func(e *engine.Engine) (envs.Environment, error) {
+			return e.Teardown.End(w.ctx, admin, w.envName, teardown.End{Force: true})
 		})
 		w.settle()
 	}

@@ -56,7 +56,7 @@ var inHistory = map[string]situation{
 }
 
 func (w *world) tallyHistory() {
-	events, err := w.engine.History(w.ctx, admin, w.envName)
+	events, err := w.engine.Envs.History(w.ctx, admin, w.envName)
 	w.must(err == nil, "the history cannot be read: %v", err)
 	for _, event := range events {
 		switch s := inHistory[event.Kind]; {

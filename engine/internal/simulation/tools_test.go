@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/dispatch"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -100,7 +100,7 @@ func (j *job) carryOut() grain.Result {
 	case w.chance(w.toolFailure / 2):
 		return grain.Result{Outcome: grain.Failed, Reason: "the plan failed", Transient: w.chance(40)}
 	case j.Action == grain.Apply:
-		bundle, err := j.fetch("its plan", func(s *engine.AgentSession) ([]byte, error) { return s.PlanBundle(w.ctx, j.token) })
+		bundle, err := j.fetch("its plan", func(s *dispatch.Session) ([]byte, error) { return s.PlanBundle(w.ctx, j.token) })
 		if err != nil {
 			return failure(err)
 		}
@@ -120,14 +120,14 @@ func (j *job) carryOut() grain.Result {
 }
 
 func (j *job) openState() (found state, _ error) {
-	data, err := j.fetch("its state", func(s *engine.AgentSession) ([]byte, error) { return s.State(j.w.ctx, j.token) })
+	data, err := j.fetch("its state", func(s *dispatch.Session) ([]byte, error) { return s.State(j.w.ctx, j.token) })
 	if err != nil {
 		return found, err
 	}
 	j.w.must(data == nil || json.Unmarshal(data, &found) == nil, "%s got a broken state", j.name)
 	j.w.checkMasked(j.Run, found, nil)
 	claim := grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}, Lineage: found.Lineage, Serial: found.Serial, Resources: len(found.Has)}
-	return found, j.tell(j.stopping, "claims its state", func(s *engine.AgentSession) error { return s.ClaimState(j.w.ctx, j.token, claim) })
+	return found, j.tell(j.stopping, "claims its state", func(s *dispatch.Session) error { return s.ClaimState(j.w.ctx, j.token, claim) })
 }
 
 func (j *job) save(p plan) grain.Result {
@@ -138,7 +138,7 @@ func (j *job) save(p plan) grain.Result {
 	if !p.NoChanges || j.Action == grain.Drift && j.w.chance(50) {
 		saved.Changes = grain.Changes{{Action: "update", Address: "thing.base"}}
 	}
-	if err := j.tell(j.stopping, "saves "+p.Digest, func(s *engine.AgentSession) error { return s.SavePlan(j.w.ctx, j.token, saved) }); err != nil {
+	if err := j.tell(j.stopping, "saves "+p.Digest, func(s *dispatch.Session) error { return s.SavePlan(j.w.ctx, j.token, saved) }); err != nil {
 		return failure(err)
 	}
 	return grain.Result{Outcome: grain.Planned}
@@ -146,7 +146,7 @@ func (j *job) save(p plan) grain.Result {
 
 // apply changes resources, once the server has agreed.
 func (j *job) apply(p plan, change func() grain.Result) grain.Result {
-	err := j.tell(j.stopping, "asks to apply "+p.Digest, func(s *engine.AgentSession) error {
+	err := j.tell(j.stopping, "asks to apply "+p.Digest, func(s *dispatch.Session) error {
 		err := s.BeginApply(j.w.ctx, j.token, grain.Intent{
 			PlanDigest: p.Digest, NoChanges: p.NoChanges, Tools: grain.Tools{Terraform: "1.9.8"}, Secrets: p.Secrets,
 		})

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -29,11 +29,11 @@ func frame(title string) ui.Page {
 func withGrain(path, grain string) string { return path + "?grain=" + url.QueryEscape(grain) }
 
 func showInbox(r *site.Request) error {
-	inbox, err := r.Engine.Inbox(r.Context(), r.Caller)
+	inbox, err := r.Engine.Gates.Inbox(r.Context(), r.Caller)
 	if err != nil {
 		return err
 	}
-	var mine, others []engine.Question
+	var mine, others []gates.Question
 	for _, question := range inbox.Questions {
 		if !ui.Matches(r.URL.Query().Get("q"), question.Environment, question.Grain, question.Blueprint, question.Owner) {
 			continue

@@ -12,11 +12,11 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"cmp"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func inboxPage(mine, others []engine.Question, inbox engine.Inbox) templ.Component {
+func inboxPage(mine, others []gates.Question, inbox gates.Inbox) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -114,7 +114,7 @@ func inboxPage(mine, others []engine.Question, inbox engine.Inbox) templ.Compone
 	})
 }
 
-func questions(title string, waiting []engine.Question) templ.Component {
+func questions(title string, waiting []gates.Question) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

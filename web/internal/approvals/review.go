@@ -8,7 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/overview"
 	"github.com/torq-env/torq/web/internal/logtext"
 	"github.com/torq-env/torq/web/internal/plandiff"
 	"github.com/torq-env/torq/web/internal/site"
@@ -19,23 +24,23 @@ import (
 const maxOpen, maxDetailed = 20, 500
 
 type review struct {
-	env       engine.Overview
+	env       overview.Overview
 	grain     string
-	plan      engine.Plan
+	plan      gates.Plan
 	resources []plandiff.Resource
-	question  engine.Question
+	question  gates.Question
 	form      ui.Form
 }
 
 func readReview(r *site.Request) (v review, err error) {
 	v.grain = r.URL.Query().Get("grain")
-	if v.env, err = r.Engine.Overview(r.Context(), r.Caller, r.PathValue("id")); err != nil {
+	if v.env, err = r.Engine.Overviews.Get(r.Context(), r.Caller, r.PathValue("id")); err != nil {
 		return v, err
 	}
-	if v.plan, err = r.Engine.Plan(r.Context(), r.Caller, v.env.ID, v.grain); err != nil {
+	if v.plan, err = r.Engine.Gates.Plan(r.Context(), r.Caller, v.env.ID, v.grain); err != nil {
 		return v, err
 	}
-	if at := slices.IndexFunc(v.env.Questions, func(q engine.Question) bool { return q.Grain == v.grain }); at >= 0 {
+	if at := slices.IndexFunc(v.env.Questions, func(q gates.Question) bool { return q.Grain == v.grain }); at >= 0 {
 		v.question = v.env.Questions[at]
 	}
 	v.resources, err = plandiff.Read(v.plan)
@@ -81,11 +86,11 @@ func showReview(r *site.Request) error {
 }
 
 func showText(r *site.Request) error {
-	plan, err := r.Engine.Plan(r.Context(), r.Caller, r.PathValue("id"), r.URL.Query().Get("grain"))
+	plan, err := r.Engine.Gates.Plan(r.Context(), r.Caller, r.PathValue("id"), r.URL.Query().Get("grain"))
 	if err != nil {
 		return err
 	} else if plan.Digest != r.URL.Query().Get("digest") {
-		return site.Refuse(http.StatusConflict, "the plan has changed since you opened it; go back and reload the review")
+		return status.Errorf(http.StatusConflict, "the plan has changed since you opened it; go back and reload the review")
 	}
 	r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_, err = io.WriteString(r.Writer, logtext.Plain(plan.Text))
@@ -93,16 +98,16 @@ func showText(r *site.Request) error {
 }
 
 func answer(r *site.Request) error {
-	judge, known := map[string]func(context.Context, engine.Caller, string, engine.Answer) (engine.Environment, error){
-		"approve": r.Engine.Approve, "reject": r.Engine.Reject,
+	judge, known := map[string]func(context.Context, access.Caller, string, gates.Answer) (envs.Environment, error){
+		"approve": r.Engine.Gates.Approve, "reject": r.Engine.Gates.Reject,
 	}[r.PostForm.Get("verdict")]
-	verdict := engine.Answer{
+	verdict := gates.Answer{
 		Grain: r.URL.Query().Get("grain"), Digest: r.PostForm.Get("digest"),
 		Comment: r.Text("comment"),
 	}
 	// To the engine, no digest means whichever plan waits.
 	if !known || verdict.Digest == "" {
-		return site.Refuse(http.StatusBadRequest, "an answer needs the verdict approve or reject, and the plan's digest; reload the review")
+		return status.Errorf(http.StatusBadRequest, "an answer needs the verdict approve or reject, and the plan's digest; reload the review")
 	}
 	env, refusal := judge(r.Context(), r.Caller, r.PathValue("id"), verdict)
 	if refusal == nil {
@@ -111,7 +116,7 @@ func answer(r *site.Request) error {
 		return refusal
 	}
 	v, err := readReview(r)
-	if errors.Is(err, engine.ErrNotFound) {
+	if errors.Is(err, fault.ErrNotFound) {
 		return refusal
 	} else if err != nil {
 		return err

@@ -10,38 +10,40 @@ import (
 	"regexp"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/dag"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func refOf(r *site.Request) engine.BlueprintRef {
-	return engine.BlueprintRef{Name: r.PathValue("name"), Repository: r.URL.Query().Get("repository")}
+func refOf(r *site.Request) catalog.BlueprintRef {
+	return catalog.BlueprintRef{Name: r.PathValue("name"), Repository: r.URL.Query().Get("repository")}
 }
 
 // address is a blueprint's page, or something below it.
-func address(ctx context.Context, b engine.Blueprint, below ...string) string {
+func address(ctx context.Context, b catalog.Blueprint, below ...string) string {
 	return addressIn(ui.VisitOf(ctx).Caller.Space, b, below...)
 }
 
-func addressIn(space string, b engine.Blueprint, below ...string) string {
+func addressIn(space string, b catalog.Blueprint, below ...string) string {
 	return ui.SpacePath(space, append([]string{"blueprints", b.Name}, below...)...) + "?repository=" + url.QueryEscape(b.Repository)
 }
 
-func iconAddress(ctx context.Context, b engine.Blueprint) string {
+func iconAddress(ctx context.Context, b catalog.Blueprint) string {
 	if !b.HasIcon {
 		return ui.Static(plainIcon)
 	}
 	return address(ctx, b, "icon") + "&at=" + shortCommit(b)
 }
 
-func shortCommit(b engine.Blueprint) string { return b.Commit[:min(len(b.Commit), 7)] }
+func shortCommit(b catalog.Blueprint) string { return b.Commit[:min(len(b.Commit), 7)] }
 
-func withBlueprint(handle func(*site.Request, engine.Blueprint) error) site.Handler {
+func withBlueprint(handle func(*site.Request, catalog.Blueprint) error) site.Handler {
 	return func(r *site.Request) error {
-		b, err := r.Engine.Blueprint(r.Context(), r.Caller, refOf(r))
-		if several, ok := errors.AsType[*engine.AmbiguousError](err); ok {
+		b, err := r.Engine.Catalog.Blueprint(r.Context(), r.Caller, refOf(r))
+		if several, ok := errors.AsType[*catalog.AmbiguousError](err); ok {
 			return r.Page(http.StatusMultipleChoices, ui.Page{Title: several.Name, Section: "catalog", Styles: []string{"catalog.css"}}, namesakes(several))
 		} else if err != nil {
 			return err
@@ -52,7 +54,7 @@ func withBlueprint(handle func(*site.Request, engine.Blueprint) error) site.Hand
 
 // details is a blueprint's page, with the state of its two forms.
 type details struct {
-	engine.Blueprint
+	catalog.Blueprint
 	launch, policy ui.Form
 	// key makes the form launch once. kept has the secrets that were typed into it, sealed, by field.
 	key      string
@@ -62,12 +64,12 @@ type details struct {
 	full error
 }
 
-func show(r *site.Request, b engine.Blueprint) error {
+func show(r *site.Request, b catalog.Blueprint) error {
 	return render(r, http.StatusOK, details{Blueprint: b})
 }
 
 func render(r *site.Request, status int, d details) error {
-	limits, err := r.Engine.SpaceLimits(r.Context(), r.Caller)
+	limits, err := r.Engine.Spaces.Limits(r.Context(), r.Caller)
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func render(r *site.Request, status int, d details) error {
 	return r.Page(status, page, blueprintPage(d))
 }
 
-func graph(b engine.Blueprint) dag.Graph {
+func graph(b catalog.Blueprint) dag.Graph {
 	picture := dag.Graph{Label: "The order of the grains"}
 	for _, g := range b.Grains {
 		picture.Nodes = append(picture.Nodes, dag.Node{Name: g.Name, Detail: g.Kind, DependsOn: g.DependsOn})
@@ -88,7 +90,7 @@ func graph(b engine.Blueprint) dag.Graph {
 }
 
 // obstacle says why the visitor cannot launch a blueprint, if they cannot.
-func obstacle(ctx context.Context, b engine.Blueprint) string {
+func obstacle(ctx context.Context, b catalog.Blueprint) string {
 	var metadata blueprint.Metadata
 	for key, value := range b.Labels {
 		metadata.Labels = append(metadata.Labels, blueprint.Label{Key: key, Value: value})
@@ -98,16 +100,16 @@ func obstacle(ctx context.Context, b engine.Blueprint) string {
 		return "This blueprint cannot be launched until it is mended."
 	case metadata.Blocked():
 		return "This blueprint has the label `blocked`, which forbids launching it."
-	case !b.Published && !ui.Can(ctx, engine.Developer):
+	case !b.Published && !ui.Can(ctx, access.Developer):
 		return "This blueprint is not published, so launching it needs the role developer. An admin can publish it."
-	case !ui.Can(ctx, engine.Member):
+	case !ui.Can(ctx, access.Member):
 		return "Launching needs the role member in this space. Ask an admin."
 	}
 	return ""
 }
 
 // checkRoom says ahead of a launch that a limit on live environments would refuse it.
-func checkRoom(b engine.Blueprint, space engine.SpaceLimits) error {
+func checkRoom(b catalog.Blueprint, space spaces.Limits) error {
 	if b.MaxEnvironments > 0 && b.LiveEnvironments >= b.MaxEnvironments {
 		return fmt.Errorf("this blueprint has reached its limit of live environments (%d); end one, or ask an admin to raise it", b.MaxEnvironments)
 	}

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/samples"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
@@ -38,8 +39,8 @@ func Mount(s *site.Site, samplesDir string) {
 
 // listing is the catalog as one visitor has filtered it.
 type listing struct {
-	all, shown   []engine.Blueprint
-	repositories []engine.Repository
+	all, shown   []catalog.Blueprint
+	repositories []catalog.Repository
 	query        url.Values
 }
 
@@ -50,18 +51,18 @@ func list(r *site.Request) (err error) {
 	// The list stays with this space, whichever one another tab makes the home page's.
 	r.URL = &url.URL{Path: r.Path("catalog"), RawQuery: r.URL.RawQuery}
 	l := listing{query: r.URL.Query()}
-	if l.repositories, err = r.Engine.Repositories(r.Context(), r.Caller); err != nil {
+	if l.repositories, err = r.Engine.Catalog.Repositories(r.Context(), r.Caller); err != nil {
 		return err
 	}
 	for cursor, more := "", true; more; more = cursor != "" {
-		page, err := r.Engine.Blueprints(r.Context(), r.Caller, "", cursor, batch)
+		page, err := r.Engine.Catalog.Blueprints(r.Context(), r.Caller, "", cursor, batch)
 		if err != nil {
 			return err
 		}
 		l.all, cursor = append(l.all, page.Items...), page.Next
 	}
-	l.shown = slices.DeleteFunc(slices.Clone(l.all), func(b engine.Blueprint) bool { return !matches(b, l.query) })
-	slices.SortStableFunc(l.shown, func(a, b engine.Blueprint) int {
+	l.shown = slices.DeleteFunc(slices.Clone(l.all), func(b catalog.Blueprint) bool { return !matches(b, l.query) })
+	slices.SortStableFunc(l.shown, func(a, b catalog.Blueprint) int {
 		return cmp.Or(rank(a)-rank(b), strings.Compare(strings.ToLower(a.DisplayName), strings.ToLower(b.DisplayName)))
 	})
 	page := ui.Page{Title: "Catalog", Section: "catalog", Styles: []string{"catalog.css"}}
@@ -69,7 +70,7 @@ func list(r *site.Request) (err error) {
 }
 
 // rank puts first what most people can launch.
-func rank(b engine.Blueprint) int {
+func rank(b catalog.Blueprint) int {
 	switch {
 	case !b.Valid:
 		return 2
@@ -82,13 +83,13 @@ func rank(b engine.Blueprint) int {
 // facet is a drop-down that filters the catalog.
 type facet struct {
 	name, label, all string
-	of               func(engine.Blueprint) []string
+	of               func(catalog.Blueprint) []string
 }
 
 var facets = []facet{
 	{"label", "Label", "All labels", labels},
-	{"kind", "Kind of grain", "All kinds", engine.Blueprint.Kinds},
-	{"repository", "Repository", "All repositories", func(b engine.Blueprint) []string { return []string{b.Repository} }},
+	{"kind", "Kind of grain", "All kinds", catalog.Blueprint.Kinds},
+	{"repository", "Repository", "All repositories", func(b catalog.Blueprint) []string { return []string{b.Repository} }},
 }
 
 func (l listing) choices(f facet) []string {
@@ -103,7 +104,7 @@ func (l listing) choices(f facet) []string {
 	return slices.Compact(values)
 }
 
-func matches(b engine.Blueprint, query url.Values) bool {
+func matches(b catalog.Blueprint, query url.Values) bool {
 	words := []string{b.Name, b.DisplayName, b.Description}
 	for _, f := range facets {
 		if chosen := query.Get(f.name); chosen != "" && !slices.Contains(f.of(b), chosen) {
@@ -114,7 +115,7 @@ func matches(b engine.Blueprint, query url.Values) bool {
 	return ui.Matches(query.Get("q"), words...)
 }
 
-func labels(b engine.Blueprint) (texts []string) {
+func labels(b catalog.Blueprint) (texts []string) {
 	for _, key := range slices.Sorted(maps.Keys(b.Labels)) {
 		if value := b.Labels[key]; value != "" {
 			key += ": " + value
@@ -125,7 +126,7 @@ func labels(b engine.Blueprint) (texts []string) {
 }
 
 func addSamples(r *site.Request, dir string) error {
-	if err := r.Caller.Need(engine.Admin); err != nil {
+	if err := r.Caller.Need(access.Admin); err != nil {
 		return err
 	}
 	dir, err := filepath.Abs(dir)
@@ -136,10 +137,10 @@ func addSamples(r *site.Request, dir string) error {
 		return err
 	}
 	address := (&url.URL{Scheme: "file", Path: dir}).String()
-	if _, err = r.Engine.AddRepository(r.Context(), r.Caller, engine.Connection{Name: samplesRepository, URL: address}); err != nil {
+	if _, err = r.Engine.Catalog.AddRepository(r.Context(), r.Caller, catalog.Connection{Name: samplesRepository, URL: address}); err != nil {
 		// A second click finds the first one's work.
-		connected, _ := r.Engine.Repositories(r.Context(), r.Caller)
-		if !slices.ContainsFunc(connected, func(repository engine.Repository) bool { return repository.URL == address }) {
+		connected, _ := r.Engine.Catalog.Repositories(r.Context(), r.Caller)
+		if !slices.ContainsFunc(connected, func(repository catalog.Repository) bool { return repository.URL == address }) {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/inputs"
 	"github.com/torq-env/torq/web/internal/site"
@@ -22,7 +22,7 @@ type commands struct {
 	variables []string
 }
 
-func commandsFor(r *site.Request, b engine.Blueprint, form url.Values) (c commands) {
+func commandsFor(r *site.Request, b catalog.Blueprint, form url.Values) (c commands) {
 	// The commands are refused for what the form would be.
 	request, _ := requestOf(b, form)
 	origin, space := r.Origin(), r.Caller.Space

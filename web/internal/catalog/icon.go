@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -17,8 +17,8 @@ const plainIcon = "blueprint.svg"
 
 // icon serves only pictures, so that a blueprint cannot show a viewer any other file of its repository.
 func icon(r *site.Request) error {
-	picture, err := r.Engine.BlueprintIcon(r.Context(), r.Caller, refOf(r))
-	if err != nil && !errors.Is(err, engine.ErrNotFound) {
+	picture, err := r.Engine.Catalog.BlueprintIcon(r.Context(), r.Caller, refOf(r))
+	if err != nil && !errors.Is(err, fault.ErrNotFound) {
 		return err
 	}
 	kind := pictureType(picture)

@@ -13,13 +13,15 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/inputs"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func launch(r *site.Request, b engine.Blueprint) error {
+func launch(r *site.Request, b catalog.Blueprint) error {
 	stale := inputs.CheckAsked(r, b.Inputs)
 	kept, lost := inputs.KeepSecrets(r, b.Inputs)
 	request, unread := requestOf(b, r.PostForm)
@@ -32,9 +34,9 @@ func launch(r *site.Request, b engine.Blueprint) error {
 		asked, _ := json.Marshal(request)
 		request.IdempotencyKey = fmt.Sprintf("%s %x", key, sha256.Sum256(asked))
 	}
-	var env engine.Environment
+	var env envs.Environment
 	if err == nil {
-		env, err = r.Engine.Launch(r.Context(), r.Caller, request)
+		env, err = r.Engine.Envs.Launch(r.Context(), r.Caller, request)
 	}
 	if site.Mendable(err) {
 		return render(r, site.Status(err), details{Blueprint: b, launch: inputs.Mistakes(r, b.Inputs, err), kept: kept})
@@ -44,7 +46,7 @@ func launch(r *site.Request, b engine.Blueprint) error {
 	return r.Redirect(r.Path("environments", env.ID))
 }
 
-func showCommands(r *site.Request, b engine.Blueprint) error {
+func showCommands(r *site.Request, b catalog.Blueprint) error {
 	// Launching says what is wrong with the form. Here, these only keep its secrets out.
 	_ = inputs.CheckAsked(r, b.Inputs)
 	_, _ = inputs.KeepSecrets(r, b.Inputs)
@@ -52,28 +54,28 @@ func showCommands(r *site.Request, b engine.Blueprint) error {
 }
 
 // requestOf reads a launch form. It names no commit: that would be a developer's launch, not the catalog's.
-func requestOf(b engine.Blueprint, form url.Values) (engine.Launch, error) {
+func requestOf(b catalog.Blueprint, form url.Values) (envs.Launch, error) {
 	answers, err := inputs.Answers(b.Inputs, form)
-	request := engine.Launch{
+	request := envs.Launch{
 		Blueprint: b.Name, Repository: b.Repository, Name: strings.TrimSpace(form.Get("name")),
 		Duration: strings.TrimSpace(form.Get("duration")), NoExpiry: form.Get("no_expiry") == "true", Inputs: answers,
 	}
-	if request.NoExpiry || request.Duration == engine.LimitText(b.DefaultDuration) {
+	if request.NoExpiry || request.Duration == spaces.LimitText(b.DefaultDuration) {
 		request.Duration = ""
 	}
 	return request, err
 }
 
-func durationField(b engine.Blueprint) ui.Field {
+func durationField(b catalog.Blueprint) ui.Field {
 	hint := "Such as 90m, 8h or 2d."
 	if b.MaxDuration > 0 {
 		hint += " At most " + blueprint.FormatDuration(b.MaxDuration) + "."
 	}
-	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{engine.LimitText(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
+	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{spaces.LimitText(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
 }
 
 // durations are those that the field suggests.
-func durations(b engine.Blueprint) []string {
+func durations(b catalog.Blueprint) []string {
 	return slices.DeleteFunc([]string{"30m", "1h", "2h", "4h", "8h", "1d", "3d", "1w"}, func(text string) bool {
 		duration, _ := blueprint.ParseDuration(text)
 		return b.MaxDuration > 0 && duration > b.MaxDuration

@@ -5,20 +5,20 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 // changePolicy saves the limits that were changed, whichever of the form's buttons was pressed.
-func changePolicy(r *site.Request, b engine.Blueprint) error {
+func changePolicy(r *site.Request, b catalog.Blueprint) error {
 	changed := func(field string) *string {
 		if r.PostForm.Has(field) && r.Typed(nil).Touched(field) {
 			return new(r.Line(field))
 		}
 		return nil
 	}
-	change := engine.PolicyChange{DefaultDuration: changed("default_duration"), MaxDuration: changed("max_duration")}
+	change := catalog.PolicyChange{DefaultDuration: changed("default_duration"), MaxDuration: changed("max_duration")}
 	if r.PostForm.Has("published") {
 		change.Published = new(r.Line("published") == "true")
 	}
@@ -30,7 +30,7 @@ func changePolicy(r *site.Request, b engine.Blueprint) error {
 		}
 		change.MaxEnvironments = &most
 	}
-	if _, err := r.Engine.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.Mendable(err) {
+	if _, err := r.Engine.Catalog.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.Mendable(err) {
 		return render(r, site.Status(err), details{Blueprint: b, policy: r.Typed(err)})
 	} else if err != nil {
 		return err

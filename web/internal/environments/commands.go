@@ -4,38 +4,41 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 // command carries out a posted form.
-type command func(r *site.Request, id string) (engine.Environment, error)
+type command func(r *site.Request, id string) (envs.Environment, error)
 
 // commands are by the last part of their address.
 var commands = map[string]command{
-	"extend": func(r *site.Request, id string) (engine.Environment, error) {
-		return r.Engine.Extend(r.Context(), r.Caller, id, r.PostForm.Get("duration"))
+	"extend": func(r *site.Request, id string) (envs.Environment, error) {
+		return r.Engine.Envs.Extend(r.Context(), r.Caller, id, r.PostForm.Get("duration"))
 	},
-	"cancel": func(r *site.Request, id string) (engine.Environment, error) {
-		return r.Engine.Cancel(r.Context(), r.Caller, id)
+	"cancel": func(r *site.Request, id string) (envs.Environment, error) {
+		return r.Engine.Envs.Cancel(r.Context(), r.Caller, id)
 	},
-	"retry": func(r *site.Request, id string) (engine.Environment, error) {
-		return r.Engine.Retry(r.Context(), r.Caller, id, engine.Retry{Grain: r.PostForm.Get("lost"), AgentIsDead: r.PostForm.Has("lost")})
+	"retry": func(r *site.Request, id string) (envs.Environment, error) {
+		return r.Engine.Envs.Retry(r.Context(), r.Caller, id, envs.Retry{Grain: r.PostForm.Get("lost"), AgentIsDead: r.PostForm.Has("lost")})
 	},
-	"fix-drift": func(r *site.Request, id string) (engine.Environment, error) {
-		return r.Engine.FixDrift(r.Context(), r.Caller, id, engine.Consent{Drifted: r.PostForm["drifted"]})
+	"fix-drift": func(r *site.Request, id string) (envs.Environment, error) {
+		return r.Engine.Updates.FixDrift(r.Context(), r.Caller, id, updates.Consent{Drifted: r.PostForm["drifted"]})
 	},
-	"end": func(r *site.Request, id string) (engine.Environment, error) {
+	"end": func(r *site.Request, id string) (envs.Environment, error) {
 		switch how := r.PostForm.Get("how"); how {
 		case "", "force", "release":
-			return r.Engine.End(r.Context(), r.Caller, id, engine.End{Force: how == "force", Release: how == "release"})
+			return r.Engine.Teardown.End(r.Context(), r.Caller, id, teardown.End{Force: how == "force", Release: how == "release"})
 		case "mend":
-			return r.Engine.End(r.Context(), r.Caller, id, engine.End{
+			return r.Engine.Teardown.End(r.Context(), r.Caller, id, teardown.End{
 				Latest: r.PostForm.Get("latest") == "true", AlreadyGone: r.PostForm.Get("already-gone") == "true", Options: lines(r.PostForm.Get("options")),
 			})
 		default:
-			return engine.Environment{}, site.Refuse(http.StatusBadRequest, "%q is no way to end; there are force, release and mend", how)
+			return envs.Environment{}, status.Errorf(http.StatusBadRequest, "%q is no way to end; there are force, release and mend", how)
 		}
 	},
 }

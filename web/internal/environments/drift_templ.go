@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -170,7 +170,7 @@ func driftVerdict(p page) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if slices.ContainsFunc(p.Grains, func(g engine.Grain) bool { return grain.Scripted(g.Kind) }) {
+		if slices.ContainsFunc(p.Grains, func(g envs.Grain) bool { return grain.Scripted(g.Kind) }) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p class=\"muted\">Shell and provision grains have no plan, so a check does not cover them.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/web/internal/dag"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 // shownStatus tells apart the deployed grains that will not stay as they are.
-func shownStatus(g engine.Grain) string {
+func shownStatus(g envs.Grain) string {
 	switch {
 	case g.Status == "deployed" && g.Leaving:
 		return "leaving"
@@ -49,16 +49,16 @@ func (p page) graph() dag.Graph {
 }
 
 // distinct leaves out a grain whose status only repeats that of one of its units.
-func (p page) distinct() []engine.Grain {
+func (p page) distinct() []envs.Grain {
 	repeated := map[[2]string]bool{}
 	for _, g := range p.Grains {
 		repeated[[2]string{g.UnitOf, g.Status}] = true
 	}
-	return slices.DeleteFunc(slices.Clone(p.Grains), func(g engine.Grain) bool { return repeated[[2]string{g.Name, g.Status}] })
+	return slices.DeleteFunc(slices.Clone(p.Grains), func(g envs.Grain) bool { return repeated[[2]string{g.Name, g.Status}] })
 }
 
 // failures sets apart those that the blueprint ignores.
-func (p page) failures() (failed []engine.Grain, ignored []string) {
+func (p page) failures() (failed []envs.Grain, ignored []string) {
 	for _, g := range p.grainsThatAre("failed") {
 		if slices.Contains(p.Ignored, g.Name) {
 			ignored = append(ignored, g.Name)
@@ -78,8 +78,8 @@ func (p page) drifted() (names []string) {
 	return names
 }
 
-func (p page) grainsThatAre(status string) []engine.Grain {
-	return slices.DeleteFunc(p.distinct(), func(g engine.Grain) bool { return g.Status != status })
+func (p page) grainsThatAre(status string) []envs.Grain {
+	return slices.DeleteFunc(p.distinct(), func(g envs.Grain) bool { return g.Status != status })
 }
 
 // tally counts the grains by status, in the order that they first come in.

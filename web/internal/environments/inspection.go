@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/inspections"
 	"github.com/torq-env/torq/web/internal/plandiff"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
@@ -27,7 +28,7 @@ var inspectionKinds = map[string]inspectionKind{
 }
 
 type inspection struct {
-	engine.Inspection
+	inspections.Inspection
 	inspectionKind
 	// resources are by grain.
 	resources map[string][]plandiff.Resource
@@ -40,16 +41,16 @@ func (p place) inspection(number int) string {
 }
 
 func findDrift(r *site.Request) error {
-	begun, err := r.Engine.FindDrift(r.Context(), r.Caller, r.PathValue("id"), nil)
+	begun, err := r.Engine.Inspections.FindDrift(r.Context(), r.Caller, r.PathValue("id"), nil)
 	return followInspection(r, begun, err)
 }
 
 func previewTeardown(r *site.Request) error {
-	begun, err := r.Engine.PreviewTeardown(r.Context(), r.Caller, r.PathValue("id"), "")
+	begun, err := r.Engine.Inspections.PreviewTeardown(r.Context(), r.Caller, r.PathValue("id"), "")
 	return followInspection(r, begun, err)
 }
 
-func followInspection(r *site.Request, begun engine.Inspection, refusal error) error {
+func followInspection(r *site.Request, begun inspections.Inspection, refusal error) error {
 	if refusal != nil {
 		return showRefusal(r, refusal)
 	}
@@ -59,13 +60,13 @@ func followInspection(r *site.Request, begun engine.Inspection, refusal error) e
 func showInspection(r *site.Request) error {
 	number, err := strconv.Atoi(r.PathValue("number"))
 	if err != nil {
-		return site.Refuse(http.StatusNotFound, "there is no inspection %q; they go by number", r.PathValue("number"))
+		return status.Errorf(http.StatusNotFound, "there is no inspection %q; they go by number", r.PathValue("number"))
 	}
 	var patience time.Duration
 	if r.URL.Query().Has("wait") {
 		patience = inspectionPatience
 	}
-	found, err := r.Engine.Inspection(r.Context(), r.Caller, r.PathValue("id"), number, patience)
+	found, err := r.Engine.Inspections.Get(r.Context(), r.Caller, r.PathValue("id"), number, patience)
 	if err != nil {
 		return err
 	}
@@ -74,8 +75,8 @@ func showInspection(r *site.Request) error {
 		return err
 	}
 	// Removals lead. They are known from the start, so nothing moves while the page is followed.
-	leads := map[string]int{engine.VerdictRemoved: -1}
-	slices.SortStableFunc(found.Findings, func(a, b engine.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
+	leads := map[string]int{inspections.VerdictRemoved: -1}
+	slices.SortStableFunc(found.Findings, func(a, b inspections.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
 	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
 	if _, own := r.Unseal("draft "+p.ID, found.Draft); own {
 		in.draft = found.Draft
@@ -97,14 +98,14 @@ func showInspection(r *site.Request) error {
 // The page tells apart more verdicts than the engine does.
 const verdictMayChange, verdictFixed, verdictSkipped = "may-change", "fixed", "skipped"
 
-func shownVerdict(p page, in engine.Inspection, f engine.Finding) string {
+func shownVerdict(p page, in inspections.Inspection, f inspections.Finding) string {
 	g := p.grainNamed(f.Grain)
 	switch {
-	case f.Verdict == engine.VerdictUnknown && f.Reason == engine.MayChange:
+	case f.Verdict == inspections.VerdictUnknown && f.Reason == inspections.MayChange:
 		return verdictMayChange
-	case f.Verdict == engine.VerdictUnknown && f.Reason == engine.HasNoPlan:
+	case f.Verdict == inspections.VerdictUnknown && f.Reason == inspections.HasNoPlan:
 		return verdictSkipped
-	case f.Verdict == engine.VerdictDiffers && in.Kind == "drift" && in.Number <= p.LastDrift && g.Status == "deployed" && !g.Drifted:
+	case f.Verdict == inspections.VerdictDiffers && in.Kind == "drift" && in.Number <= p.LastDrift && g.Status == "deployed" && !g.Drifted:
 		return verdictFixed
 	}
 	return f.Verdict
@@ -112,21 +113,21 @@ func shownVerdict(p page, in engine.Inspection, f engine.Finding) string {
 
 func (in inspection) lookOf(verdict string) ui.Look {
 	switch {
-	case verdict == engine.VerdictPlanning:
+	case verdict == inspections.VerdictPlanning:
 		return ui.Look{Word: "Planning", Icon: "spinner", Tone: "info"}
-	case verdict == engine.VerdictSame:
+	case verdict == inspections.VerdictSame:
 		return ui.Look{Word: in.same, Icon: "check-circle", Tone: "success"}
-	case verdict == engine.VerdictRemoved, verdict == engine.VerdictDiffers && in.Kind == "preview-destroy":
+	case verdict == inspections.VerdictRemoved, verdict == inspections.VerdictDiffers && in.Kind == "preview-destroy":
 		return ui.Look{Word: "Would be destroyed", Icon: "trash", Tone: "danger"}
-	case verdict == engine.VerdictDiffers:
+	case verdict == inspections.VerdictDiffers:
 		return ui.Look{Word: in.differs, Icon: "alert", Tone: "warning"}
-	case verdict == engine.VerdictFailed:
+	case verdict == inspections.VerdictFailed:
 		return ui.Look{Word: "Failed", Icon: "x-circle", Tone: "danger"}
 	case verdict == verdictMayChange:
 		return ui.Look{Word: "May change", Icon: "help", Tone: "warning"}
 	case verdict == verdictFixed:
 		return ui.Look{Word: "Fixed since", Icon: "check-circle", Tone: "neutral"}
-	case verdict == engine.VerdictUnknown && in.Kind == "drift":
+	case verdict == inspections.VerdictUnknown && in.Kind == "drift":
 		return ui.Look{Word: "Not checked", Icon: "help", Tone: "warning"}
 	}
 	return ui.Look{Word: "Not planned", Icon: "help", Tone: "neutral"}
@@ -139,8 +140,8 @@ func (in inspection) tally() string {
 		count[finding.Verdict]++
 	}
 	var parts []string
-	for _, verdict := range []string{engine.VerdictFailed, engine.VerdictRemoved, engine.VerdictDiffers, verdictMayChange, engine.VerdictUnknown,
-		verdictFixed, verdictSkipped, engine.VerdictSame, engine.VerdictPlanning} {
+	for _, verdict := range []string{inspections.VerdictFailed, inspections.VerdictRemoved, inspections.VerdictDiffers, verdictMayChange, inspections.VerdictUnknown,
+		verdictFixed, verdictSkipped, inspections.VerdictSame, inspections.VerdictPlanning} {
 		if count[verdict] > 0 {
 			parts = append(parts, fmt.Sprintf("%s: %d", in.lookOf(verdict).Word, count[verdict]))
 		}

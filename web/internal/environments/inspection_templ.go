@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/inspections"
 	"github.com/torq-env/torq/web/internal/approvals"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -367,7 +367,7 @@ func inspectionSequel(p page, in inspection) templ.Component {
 	})
 }
 
-func finding(p page, in inspection, f engine.Finding, index int) templ.Component {
+func finding(p page, in inspection, f inspections.Finding, index int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -428,7 +428,7 @@ func finding(p page, in inspection, f engine.Finding, index int) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if f.Reason != "" && f.Verdict != engine.VerdictFailed {
+		if f.Reason != "" && f.Verdict != inspections.VerdictFailed {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<p class=\"muted\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -503,7 +503,7 @@ func finding(p page, in inspection, f engine.Finding, index int) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if f.Verdict == engine.VerdictFailed {
+		if f.Verdict == inspections.VerdictFailed {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 36, "<pre class=\"card-body\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -521,7 +521,7 @@ func finding(p page, in inspection, f engine.Finding, index int) templ.Component
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if held := p.resourcesOf(f.Grain); f.Verdict == engine.VerdictRemoved && len(held) > 0 {
+		} else if held := p.resourcesOf(f.Grain); f.Verdict == inspections.VerdictRemoved && len(held) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 38, "<div class=\"card-body\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -6,7 +6,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/paging"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -20,7 +21,7 @@ var statusOptions = []ui.Option{
 }
 
 type list struct {
-	engine.Page[engine.Summary]
+	paging.Page[envs.Summary]
 	path  string
 	query url.Values
 }
@@ -28,8 +29,8 @@ type list struct {
 func showList(r *site.Request) (err error) {
 	l := list{path: r.Path("environments"), query: r.URL.Query()}
 	typed := func(name string) string { return strings.TrimSpace(l.query.Get(name)) }
-	filter := engine.Filter{
-		Search:    engine.Search{Name: typed("q"), Owner: typed("owner"), Blueprint: typed("blueprint"), Label: typed("label")},
+	filter := envs.Filter{
+		Search:    envs.Search{Name: typed("q"), Owner: typed("owner"), Blueprint: typed("blueprint"), Label: typed("label")},
 		WithEnded: l.query.Get("status") == "any",
 	}
 	if l.mine() {
@@ -38,7 +39,7 @@ func showList(r *site.Request) (err error) {
 	if status := l.query.Get("status"); status != "" && !filter.WithEnded {
 		filter.Statuses = strings.Split(status, ",")
 	}
-	if l.Page, err = r.Engine.Summaries(r.Context(), r.Caller, filter, l.query.Get("cursor"), pageSize); err != nil {
+	if l.Page, err = r.Engine.Envs.Summaries(r.Context(), r.Caller, filter, l.query.Get("cursor"), pageSize); err != nil {
 		return err
 	}
 	return r.Page(http.StatusOK, frame("Environments"), listPage(l))

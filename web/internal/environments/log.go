@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/logtext"
 	"github.com/torq-env/torq/web/internal/site"
@@ -24,7 +25,7 @@ type logView struct {
 }
 
 type chunk struct {
-	engine.LogEntry
+	envs.LogEntry
 	spans []logtext.Span
 }
 
@@ -36,7 +37,7 @@ type voice struct {
 // painters keeps each voice's colour from one entry to its next.
 type painters map[voice]logtext.Painter
 
-func (p painters) paint(at place, tail engine.Tail) logView {
+func (p painters) paint(at place, tail envs.Tail) logView {
 	view := logView{place: at, cut: tail.Cut, end: tail.End, pruned: tail.Pruned}
 	for _, entry := range tail.Entries {
 		speaker := voice{entry.Grain, entry.Stream}
@@ -62,7 +63,7 @@ func (l logView) earlier() string {
 func position(r *site.Request, parameter string) (int64, error) {
 	n, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get(parameter), "0"), 10, 64)
 	if err != nil || n < 0 {
-		return 0, site.Refuse(http.StatusBadRequest, "%s must be a position in the log, which is a whole number", parameter)
+		return 0, status.Errorf(http.StatusBadRequest, "%s must be a position in the log, which is a whole number", parameter)
 	}
 	return n, nil
 }
@@ -72,12 +73,12 @@ func showLog(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	env, err := r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	env, err := r.Engine.Envs.Get(r.Context(), r.Caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	at := placeOf(r, env.ID)
-	tail, err := r.Engine.LogTail(r.Context(), r.Caller, env.ID, at.grain, 0, before-1)
+	tail, err := r.Engine.Envs.LogTail(r.Context(), r.Caller, env.ID, at.grain, 0, before-1)
 	if err != nil {
 		return err
 	}
@@ -86,12 +87,12 @@ func showLog(r *site.Request) error {
 
 // downloadLog holds a few entries at a time, however long the log is.
 func downloadLog(r *site.Request) error {
-	env, err := r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	env, err := r.Engine.Envs.Get(r.Context(), r.Caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	at := placeOf(r, env.ID)
-	log, err := r.Engine.FollowLog(r.Context(), r.Caller, env.ID, at.grain, 0, 0)
+	log, err := r.Engine.Envs.FollowLog(r.Context(), r.Caller, env.ID, at.grain, 0, 0)
 	if err != nil {
 		return err
 	}
@@ -107,7 +108,7 @@ func downloadLog(r *site.Request) error {
 				panic(http.ErrAbortHandler)
 			}
 		}
-		if log, err = r.Engine.FollowLog(r.Context(), r.Caller, env.ID, at.grain, log.Next, 0); err != nil {
+		if log, err = r.Engine.Envs.FollowLog(r.Context(), r.Caller, env.ID, at.grain, log.Next, 0); err != nil {
 			// A part of a log must not pass for the whole.
 			panic(http.ErrAbortHandler)
 		}

@@ -24,7 +24,7 @@ func valueText(value json.RawMessage) (text string, whole bool) {
 
 // reveal answers with the page itself, so that no address ever leads to a secret.
 func reveal(r *site.Request) error {
-	outputs, err := r.Engine.Outputs(r.Context(), r.Caller, r.PathValue("id"), true)
+	outputs, err := r.Engine.Envs.Outputs(r.Context(), r.Caller, r.PathValue("id"), true)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func reveal(r *site.Request) error {
 }
 
 func downloadOutputs(r *site.Request) error {
-	outputs, err := r.Engine.Outputs(r.Context(), r.Caller, r.PathValue("id"), false)
+	outputs, err := r.Engine.Envs.Outputs(r.Context(), r.Caller, r.PathValue("id"), false)
 	if err != nil {
 		return err
 	}

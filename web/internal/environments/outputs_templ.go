@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/overview"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -137,7 +137,7 @@ func outputs(p page) templ.Component {
 	})
 }
 
-func concealed(p page, output engine.OutputKind) templ.Component {
+func concealed(p page, output overview.OutputKind) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -218,7 +218,7 @@ func concealed(p page, output engine.OutputKind) templ.Component {
 	})
 }
 
-func outputValue(p page, output engine.OutputKind) templ.Component {
+func outputValue(p page, output overview.OutputKind) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

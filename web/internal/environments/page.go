@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/overview"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -37,18 +38,18 @@ func (p place) link(parts ...string) string {
 }
 
 type page struct {
-	engine.Overview
+	overview.Overview
 	place
 	// chosen and runs are those of the place's grain.
-	chosen engine.Grain
-	runs   []engine.Run
+	chosen envs.Grain
+	runs   []envs.Run
 	// events are the newest, and eventCount is how many there are.
-	events     []engine.Event
+	events     []envs.Event
 	eventCount int
 	// undoneBy is the failure for which torq rolled back by itself, and fix the newest fix since the last check for drift.
-	undoneBy, fix engine.Event
+	undoneBy, fix envs.Event
 	// revisions has the newest first.
-	revisions []engine.Revision
+	revisions []envs.Revision
 	// What follows is not in an update, which leaves it as the browser has it.
 	log      logView
 	revealed bool
@@ -56,30 +57,30 @@ type page struct {
 }
 
 func readPage(r *site.Request, ref string) (p page, err error) {
-	if p.Overview, err = r.Engine.Overview(r.Context(), r.Caller, ref); err != nil {
+	if p.Overview, err = r.Engine.Overviews.Get(r.Context(), r.Caller, ref); err != nil {
 		return p, err
 	}
 	if p.place = placeOf(r, p.ID); p.grain != "" {
-		if p.runs, err = r.Engine.Runs(r.Context(), r.Caller, p.ID, p.grain); err != nil {
+		if p.runs, err = r.Engine.Envs.Runs(r.Context(), r.Caller, p.ID, p.grain); err != nil {
 			return p, err
 		}
 		// A matrix leaves the list once it has grains to stand for it.
 		p.chosen = p.grainNamed(p.grain)
 		p.chosen.Name = p.grain
 	}
-	if p.revisions, err = r.Engine.Revisions(r.Context(), r.Caller, p.ID); err != nil {
+	if p.revisions, err = r.Engine.Envs.Revisions(r.Context(), r.Caller, p.ID); err != nil {
 		return p, err
 	}
 	slices.Reverse(p.revisions)
-	events, err := r.Engine.History(r.Context(), r.Caller, p.ID)
+	events, err := r.Engine.Envs.History(r.Context(), r.Caller, p.ID)
 	slices.Reverse(events)
 	p.events, p.eventCount = first(events, maxEvents), len(events)
 	if p.Undone != "" {
 		// A launch is taken back within its revision, and an update by the next.
 		failed := max(p.Revision-1, 1)
-		p.undoneBy = find(events, func(e engine.Event) bool { return e.Kind == "failed" && e.Grain != "" && e.Revision == failed })
+		p.undoneBy = find(events, func(e envs.Event) bool { return e.Kind == "failed" && e.Grain != "" && e.Revision == failed })
 	}
-	p.fix = find(events, func(e engine.Event) bool { return e.Kind == "fixed" && !e.At.Before(p.LookedAt) })
+	p.fix = find(events, func(e envs.Event) bool { return e.Kind == "fixed" && !e.At.Before(p.LookedAt) })
 	return p, err
 }
 
@@ -91,14 +92,14 @@ func find[T any](items []T, match func(T) bool) (found T) {
 	return found
 }
 
-func (p page) grainNamed(name string) engine.Grain {
-	return find(p.Grains, func(g engine.Grain) bool { return g.Name == name })
+func (p page) grainNamed(name string) envs.Grain {
+	return find(p.Grains, func(g envs.Grain) bool { return g.Name == name })
 }
 
 // guard is what a form on the page is checked against: the revision that the page shows.
 func (p page) guard() ui.Form { return ui.Form{}.Editing(strconv.Itoa(p.Revision)) }
 
-func (p page) isChosen(g engine.Grain) bool { return g.Name == p.grain }
+func (p page) isChosen(g envs.Grain) bool { return g.Name == p.grain }
 
 func showPage(r *site.Request) error {
 	p, err := readPage(r, r.PathValue("id"))
@@ -109,7 +110,7 @@ func showPage(r *site.Request) error {
 }
 
 func (p page) show(r *site.Request, status int) error {
-	tail, err := r.Engine.LogTail(r.Context(), r.Caller, p.ID, p.grain, 0, 0)
+	tail, err := r.Engine.Envs.LogTail(r.Context(), r.Caller, p.ID, p.grain, 0, 0)
 	if err != nil {
 		return err
 	}
@@ -120,7 +121,7 @@ func (p page) show(r *site.Request, status int) error {
 func (p page) title() string { return p.Name + " · " + ui.LookOf(p.Status).Word }
 
 // fates sorts the grains that hold resources by what a teardown does with them.
-func (p page) fates() (destroyed, left []engine.Grain) {
+func (p page) fates() (destroyed, left []envs.Grain) {
 	for _, g := range p.Grains {
 		if why, holds := p.Standing[g.Name]; why != "" {
 			left = append(left, g)
@@ -155,11 +156,11 @@ func (p page) nextStep() string {
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 func showHistory(r *site.Request) error {
-	env, err := r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	env, err := r.Engine.Envs.Get(r.Context(), r.Caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	events, err := r.Engine.History(r.Context(), r.Caller, env.ID)
+	events, err := r.Engine.Envs.History(r.Context(), r.Caller, env.ID)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package environments
 import (
 	"net/http"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
@@ -16,7 +16,7 @@ type removal struct {
 }
 
 // consent covers only the grains that the visitor was shown. If more vanish by now, they are asked again.
-func consent(r *site.Request) engine.Consent { return engine.Consent{Remove: r.PostForm["remove"]} }
+func consent(r *site.Request) updates.Consent { return updates.Consent{Remove: r.PostForm["remove"]} }
 
 func (m removal) ask(r *site.Request) error {
 	p, err := readPage(r, r.PathValue("id"))

@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
@@ -24,10 +26,10 @@ func rollBack(r *site.Request) error {
 	// To the engine, 0 means whichever was last active.
 	to, err := strconv.Atoi(r.PostForm.Get("to"))
 	if err != nil || to < 1 {
-		return site.Refuse(http.StatusBadRequest, "a rollback needs the number of a revision; choose one on the environment's page")
+		return status.Errorf(http.StatusBadRequest, "a rollback needs the number of a revision; choose one on the environment's page")
 	}
-	env, err := r.Engine.Rollback(r.Context(), r.Caller, r.PathValue("id"), to, consent(r))
-	if doomed := (*engine.RemovalError)(nil); errors.As(err, &doomed) {
+	env, err := r.Engine.Updates.Rollback(r.Context(), r.Caller, r.PathValue("id"), to, consent(r))
+	if doomed := (*updates.RemovalError)(nil); errors.As(err, &doomed) {
 		return removal{grains: doomed.Grains, to: to}.ask(r)
 	} else if err != nil {
 		return showRefusal(r, err)
@@ -36,13 +38,13 @@ func rollBack(r *site.Request) error {
 }
 
 // lastGood is the newest revision before the present that was active, or else zero.
-func (p page) lastGood() engine.Revision {
+func (p page) lastGood() envs.Revision {
 	for _, revision := range p.revisions {
 		if revision.Good && revision.Number < p.Revision {
 			return revision
 		}
 	}
-	return engine.Revision{}
+	return envs.Revision{}
 }
 
 // changeUnderWay is empty at rest, and during a launch or a teardown.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/api/sse"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
@@ -16,7 +16,7 @@ const minRest, restFactor = 200 * time.Millisecond, 5
 type follower struct {
 	*site.Request
 	place
-	seen     engine.Mark
+	seen     envs.Mark
 	painters painters
 	// sent is the last page that the reader got.
 	sent      string
@@ -31,11 +31,11 @@ func stream(r *site.Request) error {
 		return err
 	}
 	// A name may pass to another environment meanwhile.
-	env, err := r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	env, err := r.Engine.Envs.Get(r.Context(), r.Caller, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	f := &follower{Request: r, place: placeOf(r, env.ID), seen: engine.Mark{Sequence: -1, Log: after}, painters: painters{}}
+	f := &follower{Request: r, place: placeOf(r, env.ID), seen: envs.Mark{Sequence: -1, Log: after}, painters: painters{}}
 	if err := sse.Serve(r.Writer, f.next); f.sent == "" {
 		return err
 	}
@@ -49,7 +49,7 @@ func (f *follower) next(patience time.Duration) (events []sse.Event, done bool, 
 	case <-f.Context().Done():
 		return nil, false, f.Context().Err()
 	}
-	mark, err := f.Engine.Await(f.Context(), f.Caller, f.id, f.seen, patience)
+	mark, err := f.Engine.Envs.Await(f.Context(), f.Caller, f.id, f.seen, patience)
 	if err == nil {
 		err = f.Recheck()
 	}
@@ -81,7 +81,7 @@ func (f *follower) pageEvents() ([]sse.Event, error) {
 }
 
 func (f *follower) addLog(events []sse.Event) ([]sse.Event, error) {
-	tail, err := f.Engine.LogTail(f.Context(), f.Caller, f.id, f.grain, f.seen.Log, 0)
+	tail, err := f.Engine.Envs.LogTail(f.Context(), f.Caller, f.id, f.grain, f.seen.Log, 0)
 	if f.seen.Log = tail.End; err != nil || len(tail.Entries) == 0 {
 		return events, err
 	}

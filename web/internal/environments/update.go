@@ -9,7 +9,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/inspections"
+	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/web/internal/inputs"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
@@ -20,8 +24,8 @@ const commitField = "commit"
 
 // updateForm is the page where an update is asked for.
 type updateForm struct {
-	engine.Updatable
-	env  engine.Environment
+	updates.Updatable
+	env  envs.Environment
 	form ui.Form
 	// kept has the secrets that were typed, sealed, by field.
 	kept map[string]string
@@ -31,19 +35,19 @@ type updateForm struct {
 
 // read has the inputs of the latest blueprint, if the form takes the latest commits.
 func (u *updateForm) read(r *site.Request) (err error) {
-	u.Updatable, err = r.Engine.Updatable(r.Context(), r.Caller, u.env.ID, r.PostForm.Get("latest") == "true")
+	u.Updatable, err = r.Engine.Updates.Updatable(r.Context(), r.Caller, u.env.ID, r.PostForm.Get("latest") == "true")
 	return err
 }
 
 func newUpdateForm(r *site.Request) (u updateForm, err error) {
-	u.env, err = r.Engine.Environment(r.Context(), r.Caller, r.PathValue("id"))
+	u.env, err = r.Engine.Envs.Get(r.Context(), r.Caller, r.PathValue("id"))
 	u.commits = newerCommits(u.env)
 	return u, err
 }
 
-func newerCommits(env engine.Environment) (commits []string) {
+func newerCommits(env envs.Environment) (commits []string) {
 	for _, repository := range slices.Sorted(maps.Keys(env.NewerCommits)) {
-		commits = append(commits, engine.NameCommit(repository, env.NewerCommits[repository]))
+		commits = append(commits, updates.NameCommit(repository, env.NewerCommits[repository]))
 	}
 	return commits
 }
@@ -66,7 +70,7 @@ func (u updateForm) show(r *site.Request, status int) error {
 func showUpdate(r *site.Request) error {
 	u, err := newUpdateForm(r)
 	if err == nil {
-		u.Updatable, err = r.Engine.Updatable(r.Context(), r.Caller, u.env.ID, r.URL.Query().Get("latest") == "true")
+		u.Updatable, err = r.Engine.Updates.Updatable(r.Context(), r.Caller, u.env.ID, r.URL.Query().Get("latest") == "true")
 	}
 	if err = cmp.Or(err, u.Obstacle); err != nil {
 		return showRefusal(r, err)
@@ -92,7 +96,7 @@ func (u updateForm) unfoldDraft(r *site.Request) error {
 	encoded, ok := r.Unseal("draft "+u.env.ID, r.PostForm.Get("draft"))
 	values, err := url.ParseQuery(encoded)
 	if !ok || err != nil {
-		return site.Refuse(http.StatusBadRequest, "this update was filled in during another sign-in; press Update to fill it in again")
+		return status.Errorf(http.StatusBadRequest, "this update was filled in during another sign-in; press Update to fill it in again")
 	}
 	maps.Copy(r.PostForm, values)
 	r.Caller.Version = values.Get(ui.VersionField)
@@ -112,7 +116,7 @@ func update(r *site.Request) error {
 	}
 	step := r.PostForm.Get("step")
 	if !slices.Contains([]string{"edit", "dry-run", "update"}, step) {
-		return site.Refuse(http.StatusBadRequest, "%q is no step of an update; there are edit, dry-run and update", step)
+		return status.Errorf(http.StatusBadRequest, "%q is no step of an update; there are edit, dry-run and update", step)
 	}
 	request, err := u.request(r)
 	switch {
@@ -123,12 +127,12 @@ func update(r *site.Request) error {
 	case step == "dry-run":
 		// Its page shows the commits that it took, and sends those on.
 		request.Draft = u.draft(r)
-		var begun engine.Inspection
-		if begun, err = r.Engine.DryRun(r.Context(), r.Caller, u.env.ID, request); err == nil {
+		var begun inspections.Inspection
+		if begun, err = r.Engine.Inspections.DryRun(r.Context(), r.Caller, u.env.ID, request); err == nil {
 			return r.Redirect(u.place().inspection(begun.Number))
 		}
 	default:
-		if _, err = r.Engine.Update(r.Context(), r.Caller, u.env.ID, request); err == nil {
+		if _, err = r.Engine.Updates.Update(r.Context(), r.Caller, u.env.ID, request); err == nil {
 			return r.Redirect(u.place().link())
 		}
 	}
@@ -136,17 +140,17 @@ func update(r *site.Request) error {
 }
 
 // request reads the form, unless that is out of date.
-func (u *updateForm) request(r *site.Request) (engine.Update, error) {
+func (u *updateForm) request(r *site.Request) (updates.Update, error) {
 	stale := inputs.CheckAsked(r, u.Inputs)
 	kept, lost := inputs.KeepSecrets(r, u.Inputs)
 	answers, unread := inputs.Answers(u.Inputs, r.PostForm)
 	u.kept = kept
-	request := engine.Update{Inputs: answers, Latest: r.PostForm.Get("latest") == "true", Commits: r.PostForm[commitField], Consent: consent(r)}
+	request := updates.Update{Inputs: answers, Latest: r.PostForm.Get("latest") == "true", Commits: r.PostForm[commitField], Consent: consent(r)}
 	return request, cmp.Or(u.Obstacle, stale, lost, unread)
 }
 
 func (u updateForm) refuse(r *site.Request, refusal error) error {
-	if doomed, ok := errors.AsType[*engine.RemovalError](refusal); ok {
+	if doomed, ok := errors.AsType[*updates.RemovalError](refusal); ok {
 		return removal{grains: doomed.Grains, draft: u.draft(r, commitField)}.ask(r)
 	} else if !site.Mendable(refusal) {
 		return refusal
@@ -157,10 +161,10 @@ func (u updateForm) refuse(r *site.Request, refusal error) error {
 		return err
 	}
 	_, outdated := fresh.request(r)
-	if moved, ok := errors.AsType[*engine.MovedError](refusal); ok {
+	if moved, ok := errors.AsType[*updates.MovedError](refusal); ok {
 		fresh.commits = moved.Commits
 	}
-	if errors.Is(outdated, engine.ErrStale) {
+	if errors.Is(outdated, fault.ErrStale) {
 		refusal = outdated
 	}
 	fresh.form = inputs.Mistakes(r, fresh.Inputs, refusal)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/web/internal/logtext"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -23,7 +23,7 @@ var deeds = map[string]string{
 func deed(kind string) string { return cmp.Or(deeds[kind], words(kind)) }
 
 // eventText leaves alone what a person did, which may hold their own words.
-func eventText(event engine.Event) string {
+func eventText(event envs.Event) string {
 	if event.Actor == "" || event.Kind == "end_requested" {
 		return reasonText(event.Message)
 	}
@@ -72,7 +72,7 @@ func took(d time.Duration) string {
 }
 
 // runStatus gives a run a grain's status for its look, and words of its own.
-func runStatus(run engine.Run) (status, text string) {
+func runStatus(run envs.Run) (status, text string) {
 	switch {
 	case run.EndedAt.IsZero() && run.StartedAt.IsZero():
 		return "queued", "queued"
@@ -89,7 +89,7 @@ func runStatus(run engine.Run) (status, text string) {
 }
 
 // stepStatus is the run's for its last step. The others were got past.
-func stepStatus(run engine.Run, index int) (status, text string) {
+func stepStatus(run envs.Run, index int) (status, text string) {
 	if status, text = runStatus(run); status == "deployed" || index < len(run.Steps)-1 {
 		return "deployed", "done"
 	}

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 // KeepSecrets restores the masked fields, and seals them for the next time. Its error is for the form, which is otherwise whole.
-func KeepSecrets(r *site.Request, asked []engine.Input) (kept map[string]string, err error) {
+func KeepSecrets(r *site.Request, asked []spaces.Input) (kept map[string]string, err error) {
 	var masked []string
 	for _, input := range asked {
 		if input.Sensitive {
@@ -32,7 +32,7 @@ func KeepSecrets(r *site.Request, asked []engine.Input) (kept map[string]string,
 }
 
 // Mistakes leaves out the input's name, which stands above its error.
-func Mistakes(r *site.Request, asked []engine.Input, err error) ui.Form {
+func Mistakes(r *site.Request, asked []spaces.Input, err error) ui.Form {
 	for _, input := range asked {
 		// Radio buttons with none chosen are not sent.
 		if !r.PostForm.Has(fieldName(input)) {
@@ -50,7 +50,7 @@ func Mistakes(r *site.Request, asked []engine.Input, err error) ui.Form {
 }
 
 // Answers has the inputs that a form gives other values than their defaults. One that cannot be read is there as it was typed.
-func Answers(asked []engine.Input, form url.Values) (answers map[string]json.RawMessage, mistakes error) {
+func Answers(asked []spaces.Input, form url.Values) (answers map[string]json.RawMessage, mistakes error) {
 	answers = map[string]json.RawMessage{}
 	for _, input := range asked {
 		answer, err := answerTo(input, form[fieldName(input)])
@@ -62,7 +62,7 @@ func Answers(asked []engine.Input, form url.Values) (answers map[string]json.Raw
 }
 
 // Changed is the part of a form that Answers reads something from, and what that was asked as.
-func Changed(asked []engine.Input, form url.Values) url.Values {
+func Changed(asked []spaces.Input, form url.Values) url.Values {
 	changed := url.Values{askedField: form[askedField]}
 	for _, input := range asked {
 		if answer, _ := answerTo(input, form[fieldName(input)]); answer != nil {
@@ -73,7 +73,7 @@ func Changed(asked []engine.Input, form url.Values) url.Values {
 }
 
 // answerTo is nil where the default stands, so that it keeps its type, and where a required input was left empty.
-func answerTo(input engine.Input, typed []string) (json.RawMessage, error) {
+func answerTo(input spaces.Input, typed []string) (json.RawMessage, error) {
 	if len(typed) == 0 {
 		return nil, nil
 	}

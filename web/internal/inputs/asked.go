@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
@@ -16,7 +17,7 @@ const askedField = "asked"
 const masked, plain = "masked", "plain"
 
 // question is an input as a form asked for it. Its choices are left out: they come and go with the space, and the engine checks them.
-func question(input engine.Input) string {
+func question(input spaces.Input) string {
 	secrecy := plain
 	if input.Sensitive {
 		secrecy = masked
@@ -27,13 +28,13 @@ func question(input engine.Input) string {
 
 // CheckAsked fails with a *engine.StaleError if the form showed other inputs than these. What was typed as a secret is taken out of
 // the form, unless it still is one.
-func CheckAsked(r *site.Request, asked []engine.Input) error {
+func CheckAsked(r *site.Request, asked []spaces.Input) error {
 	if !r.PostForm.Has(askedField) {
 		return nil
 	}
-	stale := &engine.StaleError{What: "the blueprint"}
+	stale := &access.StaleError{What: "the blueprint"}
 	note := func(format string, args ...any) {
-		stale.Edits = append(stale.Edits, engine.Edit{Summary: fmt.Sprintf(format, args...)})
+		stale.Edits = append(stale.Edits, access.Edit{Summary: fmt.Sprintf(format, args...)})
 	}
 	shown := map[string]bool{}
 	for _, was := range r.PostForm[askedField] {
@@ -41,7 +42,7 @@ func CheckAsked(r *site.Request, asked []engine.Input) error {
 		if _, err := fmt.Sscanf(was, "%s %s %x", &secrecy, &shape, &name); err != nil {
 			continue
 		}
-		at, field := slices.IndexFunc(asked, func(input engine.Input) bool { return input.Name == name }), fieldPrefix+name
+		at, field := slices.IndexFunc(asked, func(input spaces.Input) bool { return input.Name == name }), fieldPrefix+name
 		if shown[name] = true; secrecy == masked && (at < 0 || !asked[at].Sensitive) {
 			r.PostForm.Del(field)
 		}

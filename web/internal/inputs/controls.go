@@ -11,7 +11,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -26,7 +26,7 @@ type control struct {
 const fieldPrefix = "inputs."
 
 // fieldName is also what the engine calls the input in its errors.
-func fieldName(input engine.Input) string { return fieldPrefix + input.Name }
+func fieldName(input spaces.Input) string { return fieldPrefix + input.Name }
 
 var (
 	pickerNouns = map[blueprint.InputType]string{
@@ -37,7 +37,7 @@ var (
 	}
 )
 
-func controlFor(input engine.Input) control {
+func controlFor(input spaces.Input) control {
 	c := control{Field: ui.Field{Name: fieldName(input), Label: input.Name, Hint: input.Description, Required: input.Required}, draw: ui.Input}
 	var preset string
 	if input.Default != nil {
@@ -77,7 +77,7 @@ func controlFor(input engine.Input) control {
 }
 
 // presetOf spreads a list or an object over several lines, unless it is short.
-func presetOf(input engine.Input) string {
+func presetOf(input spaces.Input) string {
 	const longestLine = 40
 	var spread bytes.Buffer
 	if input.Structured() && len(input.Default.JSON) > longestLine && len(input.AllowedValues) == 0 && json.Indent(&spread, input.Default.JSON, "", "  ") == nil {
@@ -86,7 +86,7 @@ func presetOf(input engine.Input) string {
 	return input.Format(input.Default.JSON)
 }
 
-func tickedAtFirst(input engine.Input) (values []string) {
+func tickedAtFirst(input spaces.Input) (values []string) {
 	if input.Default != nil {
 		// A default that is not allowed ticks nothing.
 		checked, _ := input.Check(input.Default.JSON)

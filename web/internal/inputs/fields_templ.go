@@ -10,12 +10,12 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 // Fields has a control for each input. kept is from KeepSecrets, and ifEmpty ends a masked field's "Leave empty".
-func Fields(asked []engine.Input, form ui.Form, kept map[string]string, ifEmpty string) templ.Component {
+func Fields(asked []spaces.Input, form ui.Form, kept map[string]string, ifEmpty string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

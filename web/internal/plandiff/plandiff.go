@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/gates"
 )
 
 // Resource is a resource or an output that a plan changes.
@@ -67,7 +67,7 @@ var reasons = map[string]string{
 }
 
 // Read gives each line of a plan's summary, whose most harmful come first, its values.
-func Read(plan engine.Plan) ([]Resource, error) {
+func Read(plan gates.Plan) ([]Resource, error) {
 	if len(plan.Units) > 0 {
 		return readUnits(plan.Units)
 	}
@@ -108,7 +108,7 @@ func Read(plan engine.Plan) ([]Resource, error) {
 var byHarm = []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
 
 // readUnits makes one list of a wave's plans, so that no deletion hides behind another unit's additions.
-func readUnits(units []engine.UnitPlan) (all []Resource, err error) {
+func readUnits(units []gates.UnitPlan) (all []Resource, err error) {
 	for _, unit := range units {
 		resources, err := Read(unit.Plan)
 		if err != nil {

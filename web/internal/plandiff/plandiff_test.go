@@ -5,12 +5,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/gates"
 )
 
 func TestRead(t *testing.T) {
-	got, err := Read(engine.Plan{
-		Changes: []engine.Change{{Action: "destroy", Address: "a.b"}, {Action: "replace", Address: "a.b"}, {Action: "output", Address: "url"}},
+	got, err := Read(gates.Plan{
+		Changes: []gates.Change{{Action: "destroy", Address: "a.b"}, {Action: "replace", Address: "a.b"}, {Action: "output", Address: "url"}},
 		JSON: []byte(`{"resource_changes": [
 			{"address": "a.b", "action_reason": "replace_because_tainted", "change": {"actions": ["delete", "create"],
 				"before": {"id": "1", "key": "clear", "none": null, "ports": [80], "size": 12345678901234567890, "tags": {"a b": "<x>"}},
@@ -39,10 +39,10 @@ func TestRead(t *testing.T) {
 }
 
 func TestAWavesDeletionsComeFirst(t *testing.T) {
-	unit := func(name, action string) engine.UnitPlan {
-		return engine.UnitPlan{Name: name, Plan: engine.Plan{JSON: []byte("{}"), Changes: []engine.Change{{Action: action, Address: "a.b"}}}}
+	unit := func(name, action string) gates.UnitPlan {
+		return gates.UnitPlan{Name: name, Plan: gates.Plan{JSON: []byte("{}"), Changes: []gates.Change{{Action: action, Address: "a.b"}}}}
 	}
-	got, err := Read(engine.Plan{Units: []engine.UnitPlan{unit("app", "create"), unit("db", "destroy")}})
+	got, err := Read(gates.Plan{Units: []gates.UnitPlan{unit("app", "create"), unit("db", "destroy")}})
 	want := []Resource{{Action: "destroy", Address: "db: a.b"}, {Action: "create", Address: "app: a.b"}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
@@ -14,11 +14,11 @@ const auditPageSize = 50
 
 func audit() section {
 	return section{
-		name: "audit", title: "Audit log", icon: "list", reader: engine.Admin, about: "Who did what, newest first.",
+		name: "audit", title: "Audit log", icon: "list", reader: access.Admin, about: "Who did what, newest first.",
 		list: func(r *site.Request) (templ.Component, error) {
 			query := r.URL.Query()
-			filter := engine.AuditFilter{Search: query.Get("q"), WithAccount: true}
-			page, err := r.Engine.AuditLog(r.Context(), scoped(r), filter, query.Get("cursor"), auditPageSize)
+			filter := access.AuditFilter{Search: query.Get("q"), WithAccount: true}
+			page, err := r.Engine.Access.AuditLog(r.Context(), scoped(r), filter, query.Get("cursor"), auditPageSize)
 			return auditList(page, query), err
 		},
 	}

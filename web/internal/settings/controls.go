@@ -5,7 +5,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -71,9 +71,9 @@ func radios(name, label, hint, preset string, values ...string) control {
 	return drawn(ui.Choices, ui.Field{Name: name, Label: label, Hint: hint, Default: []string{preset}, Options: ui.Options(values...)})
 }
 
-func roleChoice(label string, preset engine.Role) control {
+func roleChoice(label string, preset access.Role) control {
 	const hint = "A viewer reads. A member launches what is published. A developer launches anything, and approves. An admin manages settings."
-	return radios("role", label, hint, string(preset), string(engine.Viewer), string(engine.Member), string(engine.Developer), string(engine.Admin))
+	return radios("role", label, hint, string(preset), string(access.Viewer), string(access.Member), string(access.Developer), string(access.Admin))
 }
 
 // scopeChoice is for admins of all spaces only.

@@ -9,8 +9,10 @@ import (
 
 	"github.com/a-h/templ"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
@@ -18,14 +20,14 @@ import (
 
 func credentials() section {
 	return section{
-		name: "credentials", title: "Credentials", icon: "lock", reader: engine.Viewer, add: "New credential",
+		name: "credentials", title: "Credentials", icon: "lock", reader: access.Viewer, add: "New credential",
 		about: "Cloud identities that a grain can ask for. Their secrets are never shown.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "credential", credentialName, credentialList)(r.Engine.Credentials(r.Context(), r.Caller))
+			return searched(r, "credential", credentialName, credentialList)(r.Engine.Spaces.Credentials(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newCredential, "edit": editCredential},
 		actions: actions{"remove": func(r *site.Request, name string) error {
-			return r.Engine.RemoveCredential(r.Context(), r.Caller, name)
+			return r.Engine.Spaces.RemoveCredential(r.Context(), r.Caller, name)
 		}},
 	}
 }
@@ -58,16 +60,16 @@ var credentialTypes = []credentialType{
 	{"generic", "Generic", nil},
 }
 
-func credentialName(c engine.Credential) string { return c.Name }
+func credentialName(c spaces.Credential) string { return c.Name }
 
 func credentialTypeNamed(name string) (credentialType, error) {
 	if at := slices.IndexFunc(credentialTypes, func(kind credentialType) bool { return kind.name == name }); at >= 0 {
 		return credentialTypes[at], nil
 	}
-	return credentialType{}, site.Refuse(http.StatusNotFound, "there is no type of credential %q", name)
+	return credentialType{}, status.Errorf(http.StatusNotFound, "there is no type of credential %q", name)
 }
 
-func (kind credentialType) fields(present engine.Credential) []control {
+func (kind credentialType) fields(present spaces.Credential) []control {
 	fields := []control{line("description", "Description", "", present.Description)}
 	stored := ui.Options(present.Secrets...)
 	for _, value := range kind.values {
@@ -94,14 +96,14 @@ func (kind credentialType) fields(present engine.Credential) []control {
 func newCredential(r *site.Request) (editor, error) {
 	kind, err := credentialTypeNamed(cmp.Or(r.URL.Query().Get("type"), credentialTypes[0].name))
 	tabs := func(ui.Form) templ.Component { return credentialTabs(kind.name) }
-	fields := append([]control{tabs, required("name", "Name", "")}, kind.fields(engine.Credential{})...)
+	fields := append([]control{tabs, required("name", "Name", "")}, kind.fields(spaces.Credential{})...)
 	return editor{title: "New credential", fields: fields, save: func() (*secret, error) {
-		return nil, kind.save(r, engine.CredentialChange{Name: r.Line("name"), New: true}, nil)
+		return nil, kind.save(r, spaces.CredentialChange{Name: r.Line("name"), New: true}, nil)
 	}}, err
 }
 
 func editCredential(r *site.Request) (editor, error) {
-	all, err := r.Engine.Credentials(r.Context(), r.Caller)
+	all, err := r.Engine.Spaces.Credentials(r.Context(), r.Caller)
 	present, err := subject(r, all, err, credentialName)
 	if err != nil {
 		return editor{}, err
@@ -109,12 +111,12 @@ func editCredential(r *site.Request) (editor, error) {
 	kind, err := credentialTypeNamed(present.Type)
 	fields := append(kind.fields(present), note("Runs from now on get the new values."))
 	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
-		return nil, kind.save(r, engine.CredentialChange{Name: present.Name}, present.Secrets)
+		return nil, kind.save(r, spaces.CredentialChange{Name: present.Name}, present.Secrets)
 	}}, err
 }
 
 // save keeps the stored secrets that were neither given anew nor taken away.
-func (kind credentialType) save(r *site.Request, change engine.CredentialChange, stored []string) (err error) {
+func (kind credentialType) save(r *site.Request, change spaces.CredentialChange, stored []string) (err error) {
 	if change.Values, err = parseVariables(r.Text("variables")); err != nil {
 		return err
 	}
@@ -133,7 +135,7 @@ func (kind credentialType) save(r *site.Request, change engine.CredentialChange,
 		return given || slices.Contains(dropped, name)
 	})
 	change.Type, change.Description = kind.name, r.Line("description")
-	_, err = r.Engine.SetCredential(r.Context(), r.Caller, change)
+	_, err = r.Engine.Spaces.SetCredential(r.Context(), r.Caller, change)
 	return err
 }
 
@@ -147,7 +149,7 @@ func parseVariables(text string) (map[string]string, error) {
 		if match := lineOfMistake.FindStringSubmatch(err.Error()); match != nil {
 			where = "line " + match[1] + " of " + where
 		}
-		return nil, site.Refuse(http.StatusBadRequest, "%s cannot be read; write NAME=VALUE on each line, close every quote, and give each name once", where)
+		return nil, status.Errorf(http.StatusBadRequest, "%s cannot be read; write NAME=VALUE on each line, close every quote, and give each name once", where)
 	}
 	values := map[string]string{}
 	for name, value := range parsed {

@@ -7,16 +7,18 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
 func limits() section {
 	return section{
-		name: "limits", title: "Limits", icon: "clock", reader: engine.Viewer,
+		name: "limits", title: "Limits", icon: "clock", reader: access.Viewer,
 		about: "What holds for every launch and extension in this space, whoever asks and whatever the blueprint.",
 		list: func(r *site.Request) (templ.Component, error) {
-			present, err := r.Engine.SpaceLimits(r.Context(), r.Caller)
+			present, err := r.Engine.Spaces.Limits(r.Context(), r.Caller)
 			return limitList(present), err
 		},
 		editors: editors{"edit": editLimits},
@@ -24,21 +26,21 @@ func limits() section {
 }
 
 func editLimits(r *site.Request) (editor, error) {
-	present, err := r.Engine.SpaceLimits(r.Context(), r.Caller)
+	present, err := r.Engine.Spaces.Limits(r.Context(), r.Caller)
 	fields := []control{
-		line("max_duration", "Longest duration", "Such as 8h or 3d, from the launch and with extensions. A number alone is minutes.", engine.LimitText(present.MaxDuration)),
-		line("max_environments", "Most live at once", "", engine.CountText(present.MaxEnvironments)),
-		line("max_per_owner", "Most live for one owner", "An owner is a user or a token.", engine.CountText(present.MaxPerOwner)),
+		line("max_duration", "Longest duration", "Such as 8h or 3d, from the launch and with extensions. A number alone is minutes.", spaces.LimitText(present.MaxDuration)),
+		line("max_environments", "Most live at once", "", spaces.CountText(present.MaxEnvironments)),
+		line("max_per_owner", "Most live for one owner", "An owner is a user or a token.", spaces.CountText(present.MaxPerOwner)),
 		note("An empty field is no limit. No environment is ended or shortened."),
 	}
 	return editor{title: "The limits of " + r.Caller.Space, fields: fields, version: present.Version, save: func() (*secret, error) {
 		most, mostErr := strconv.Atoi(cmp.Or(r.Line("max_environments"), "0"))
 		perOwner, perOwnerErr := strconv.Atoi(cmp.Or(r.Line("max_per_owner"), "0"))
 		if mostErr != nil || perOwnerErr != nil {
-			return nil, site.Refuse(http.StatusBadRequest, "give the most live environments as whole numbers, or leave them empty")
+			return nil, status.Errorf(http.StatusBadRequest, "give the most live environments as whole numbers, or leave them empty")
 		}
-		change := engine.SpaceLimitsChange{MaxDuration: new(r.Line("max_duration")), MaxEnvironments: &most, MaxPerOwner: &perOwner}
-		_, err := r.Engine.ChangeSpaceLimits(r.Context(), r.Caller, change)
+		change := spaces.LimitsChange{MaxDuration: new(r.Line("max_duration")), MaxEnvironments: &most, MaxPerOwner: &perOwner}
+		_, err := r.Engine.Spaces.ChangeLimits(r.Context(), r.Caller, change)
 		return nil, err
 	}}, err
 }

@@ -3,40 +3,40 @@ package settings
 import (
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 )
 
 func members() section {
 	return section{
-		name: "members", title: "Members", icon: "layers", reader: engine.Admin, add: "Give a role",
+		name: "members", title: "Members", icon: "layers", reader: access.Admin, add: "Give a role",
 		about:   "The users and groups that have a role in this space.",
 		list:    listMembers,
 		editors: editors{"new": newMember, "edit": editMember},
 		actions: actions{"remove": func(r *site.Request, name string) error {
-			return r.Engine.SetGrant(r.Context(), scoped(r), grantOf(r, name, ""))
+			return r.Engine.Access.SetGrant(r.Context(), scoped(r), grantOf(r, name, ""))
 		}},
 	}
 }
 
 // member is a grant, in a space or in all of them.
 type member struct {
-	engine.Grant
+	access.Grant
 	space, version string
 }
 
 func (m member) row() row {
-	return row{section: "members", name: m.User + m.Group, version: m.version, allSpaces: m.space == engine.AllSpaces, group: m.Group != ""}
+	return row{section: "members", name: m.User + m.Group, version: m.version, allSpaces: m.space == access.AllSpaces, group: m.Group != ""}
 }
 
 func listMembers(r *site.Request) (templ.Component, error) {
 	spaces := []string{r.Caller.Space}
 	if runsAccount(r.Caller) {
-		spaces = append(spaces, engine.AllSpaces)
+		spaces = append(spaces, access.AllSpaces)
 	}
 	var all []member
 	for _, space := range spaces {
-		grants, err := r.Engine.Grants(r.Context(), r.Caller.In(space))
+		grants, err := r.Engine.Access.Grants(r.Context(), r.Caller.In(space))
 		if err != nil {
 			return nil, err
 		}
@@ -48,15 +48,15 @@ func listMembers(r *site.Request) (templ.Component, error) {
 }
 
 func newMember(r *site.Request) (editor, error) {
-	fields := []control{radios("kind", "To a", "", "user", "user", "group"), required("name", "Name", ""), roleChoice("Role", engine.Member), scopeChoice(r)}
+	fields := []control{radios("kind", "To a", "", "user", "user", "group"), required("name", "Name", ""), roleChoice("Role", access.Member), scopeChoice(r)}
 	return editor{title: "Give a role", fields: fields, save: func() (*secret, error) {
-		return nil, r.Engine.AddGrant(r.Context(), scoped(r), grantOf(r, r.Line("name"), r.Line("role")))
+		return nil, r.Engine.Access.AddGrant(r.Context(), scoped(r), grantOf(r, r.Line("name"), r.Line("role")))
 	}}, nil
 }
 
 func editMember(r *site.Request) (editor, error) {
-	all, err := r.Engine.Grants(r.Context(), scoped(r))
-	nameOf := func(given engine.Grant) string {
+	all, err := r.Engine.Access.Grants(r.Context(), scoped(r))
+	nameOf := func(given access.Grant) string {
 		if r.FormValue("kind") == "group" {
 			return given.Group
 		}
@@ -64,12 +64,12 @@ func editMember(r *site.Request) (editor, error) {
 	}
 	present, err := subject(r, all.Items, err, nameOf)
 	return editor{title: "The role of " + nameOf(present), fields: []control{roleChoice("Role", present.Role)}, version: all.Version, save: func() (*secret, error) {
-		return nil, r.Engine.SetGrant(r.Context(), scoped(r), grantOf(r, nameOf(present), r.Line("role")))
+		return nil, r.Engine.Access.SetGrant(r.Context(), scoped(r), grantOf(r, nameOf(present), r.Line("role")))
 	}}, err
 }
 
-func grantOf(r *site.Request, name, role string) engine.Grant {
-	given := engine.Grant{User: name, Role: engine.Role(role)}
+func grantOf(r *site.Request, name, role string) access.Grant {
+	given := access.Grant{User: name, Role: access.Role(role)}
 	if r.FormValue("kind") == "group" {
 		given.User, given.Group = "", name
 	}

@@ -7,47 +7,48 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func parameters() section {
 	return section{
-		name: "parameters", title: "Parameters", icon: "sliders", reader: engine.Viewer, add: "New parameter",
+		name: "parameters", title: "Parameters", icon: "sliders", reader: access.Viewer, add: "New parameter",
 		about:   "Values that every blueprint can read, as .params.NAME.",
 		list:    listParameters,
 		editors: editors{"new": newParameter, "edit": editParameter},
 		actions: actions{"remove": func(r *site.Request, name string) error {
-			return r.Engine.RemoveParameter(r.Context(), scoped(r), name)
+			return r.Engine.Spaces.RemoveParameter(r.Context(), scoped(r), name)
 		}},
 	}
 }
 
 // parameterRow is hidden where it is the account's, and the space has its own of that name.
 type parameterRow struct {
-	engine.Parameter
+	spaces.Parameter
 	hidden bool
 }
 
 func listParameters(r *site.Request) (templ.Component, error) {
-	seen, err := r.Engine.Parameters(r.Context(), r.Caller)
-	var ofAccount []engine.Parameter
+	seen, err := r.Engine.Spaces.Parameters(r.Context(), r.Caller)
+	var ofAccount []spaces.Parameter
 	if err == nil && runsAccount(r.Caller) {
-		ofAccount, err = r.Engine.Parameters(r.Context(), r.Caller.In(engine.AllSpaces))
+		ofAccount, err = r.Engine.Spaces.Parameters(r.Context(), r.Caller.In(access.AllSpaces))
 	}
 	var rows []parameterRow
 	for _, parameter := range seen {
 		rows = append(rows, parameterRow{parameter, false})
-		at, found := slices.BinarySearchFunc(ofAccount, parameter.Name, func(p engine.Parameter, name string) int { return cmp.Compare(p.Name, name) })
-		if found && parameter.Scope != engine.AllSpaces {
+		at, found := slices.BinarySearchFunc(ofAccount, parameter.Name, func(p spaces.Parameter, name string) int { return cmp.Compare(p.Name, name) })
+		if found && parameter.Scope != access.AllSpaces {
 			rows = append(rows, parameterRow{ofAccount[at], true})
 		}
 	}
 	return searched(r, "parameter", func(row parameterRow) string { return row.Name }, parameterList)(rows, err)
 }
 
-func parameterFields(r *site.Request, present engine.Parameter) []control {
+func parameterFields(r *site.Request, present spaces.Parameter) []control {
 	value := lines("value", "Value", "", present.Value)
 	if present.Sensitive {
 		value = secretLines("value", "Value", keepHint)
@@ -61,22 +62,22 @@ func parameterFields(r *site.Request, present engine.Parameter) []control {
 }
 
 func newParameter(r *site.Request) (editor, error) {
-	fields := slices.Concat([]control{required("name", "Name", "")}, parameterFields(r, engine.Parameter{}), []control{scopeChoice(r)})
+	fields := slices.Concat([]control{required("name", "Name", "")}, parameterFields(r, spaces.Parameter{}), []control{scopeChoice(r)})
 	return editor{title: "New parameter", fields: fields, save: func() (*secret, error) {
-		return nil, setParameter(r, engine.ParameterChange{Name: r.Line("name"), New: true}, engine.Parameter{})
+		return nil, setParameter(r, spaces.ParameterChange{Name: r.Line("name"), New: true}, spaces.Parameter{})
 	}}, nil
 }
 
 func editParameter(r *site.Request) (editor, error) {
-	all, err := r.Engine.Parameters(r.Context(), scoped(r))
-	own := slices.DeleteFunc(all, func(p engine.Parameter) bool { return p.Scope != scoped(r).Space })
-	present, err := subject(r, own, err, func(p engine.Parameter) string { return p.Name })
+	all, err := r.Engine.Spaces.Parameters(r.Context(), scoped(r))
+	own := slices.DeleteFunc(all, func(p spaces.Parameter) bool { return p.Scope != scoped(r).Space })
+	present, err := subject(r, own, err, func(p spaces.Parameter) string { return p.Name })
 	return editor{title: "Change " + present.Name, fields: parameterFields(r, present), version: present.Version, save: func() (*secret, error) {
-		return nil, setParameter(r, engine.ParameterChange{Name: present.Name}, present)
+		return nil, setParameter(r, spaces.ParameterChange{Name: present.Name}, present)
 	}}, err
 }
 
-func setParameter(r *site.Request, change engine.ParameterChange, present engine.Parameter) error {
+func setParameter(r *site.Request, change spaces.ParameterChange, present spaces.Parameter) error {
 	change.Sensitive, change.Description = new(r.Line("sensitive") == "true"), new(r.Line("description"))
 	switch text := r.Text("value"); {
 	// A value that was left alone keeps even its line ends, which a browser rewrites.
@@ -86,6 +87,6 @@ func setParameter(r *site.Request, change engine.ParameterChange, present engine
 	case r.Secret("value") != "":
 		change.Value = new(r.Secret("value"))
 	}
-	_, err := r.Engine.SetParameter(r.Context(), scoped(r), change)
+	_, err := r.Engine.Spaces.SetParameter(r.Context(), scoped(r), change)
 	return err
 }

@@ -5,39 +5,40 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func repositories() section {
 	return section{
-		name: "repositories", title: "Repositories", icon: "branch", reader: engine.Viewer, add: "Connect a repository",
+		name: "repositories", title: "Repositories", icon: "branch", reader: access.Viewer, add: "Connect a repository",
 		about: "The catalog is the folder blueprints/ of each of these.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "repository", repositoryName, repositoryList)(r.Engine.Repositories(r.Context(), r.Caller))
+			return searched(r, "repository", repositoryName, repositoryList)(r.Engine.Catalog.Repositories(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newRepository, "edit": editRepository},
 		actions: actions{
 			"remove": func(r *site.Request, name string) error {
-				return r.Engine.RemoveRepository(r.Context(), r.Caller, name)
+				return r.Engine.Catalog.RemoveRepository(r.Context(), r.Caller, name)
 			},
 			"sync": func(r *site.Request, name string) error {
-				_, err := r.Engine.SyncRepository(r.Context(), r.Caller, name)
+				_, err := r.Engine.Catalog.SyncRepository(r.Context(), r.Caller, name)
 				return err
 			},
 		},
 	}
 }
 
-func repositoryName(repository engine.Repository) string { return repository.Name }
+func repositoryName(repository catalog.Repository) string { return repository.Name }
 
 // settingLabels name the settings that a form never shows again.
 var settingLabels = map[string]string{
 	"token": "Access token", "ssh_key": "SSH private key", "known_hosts": "Known hosts", "username": "User name for the token", "ca_cert": "Certificate of a private CA",
 }
 
-func connectionFields(present engine.Repository) []control {
+func connectionFields(present catalog.Repository) []control {
 	unseen := func(draw func(name, label, hint string) control, name, hint string) control {
 		if slices.Contains(present.Settings, name) {
 			hint = keepHint
@@ -70,17 +71,17 @@ func connectionFields(present engine.Repository) []control {
 	}
 }
 
-func connection(r *site.Request, name string) engine.Connection {
-	return engine.Connection{Name: name, URL: r.Line("url"), Branch: r.Line("branch"), Secrets: engine.RepositorySecrets{
+func connection(r *site.Request, name string) catalog.Connection {
+	return catalog.Connection{Name: name, URL: r.Line("url"), Branch: r.Line("branch"), Secrets: catalog.RepositorySecrets{
 		Username: r.Line("username"), Token: r.Line("token"), SSHKey: r.Text("ssh_key"), KnownHosts: r.Text("known_hosts"),
 		CACert: r.Text("ca_cert"), WebhookSecret: r.Line("webhook_secret"), InsecureHTTP: r.Line("insecure_http") == "true",
 	}}
 }
 
 func newRepository(r *site.Request) (editor, error) {
-	fields := append([]control{required("name", "Name", "What blueprints call it, as a store.")}, connectionFields(engine.Repository{})...)
+	fields := append([]control{required("name", "Name", "What blueprints call it, as a store.")}, connectionFields(catalog.Repository{})...)
 	return editor{title: "Connect a repository", fields: fields, save: func() (*secret, error) {
-		added, err := r.Engine.AddRepository(r.Context(), r.Caller, connection(r, r.Line("name")))
+		added, err := r.Engine.Catalog.AddRepository(r.Context(), r.Caller, connection(r, r.Line("name")))
 		if err != nil || added.WebhookSecret == "" {
 			return nil, err
 		}
@@ -93,14 +94,14 @@ func newRepository(r *site.Request) (editor, error) {
 }
 
 func editRepository(r *site.Request) (editor, error) {
-	all, err := r.Engine.Repositories(r.Context(), r.Caller)
+	all, err := r.Engine.Catalog.Repositories(r.Context(), r.Caller)
 	present, err := subject(r, all, err, repositoryName)
 	fields := append(connectionFields(present), note("Credentials do not follow a repository to another host."))
 	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
 		to := connection(r, present.Name)
 		// The form shows these, so they are saved as it has them.
 		to.Clear = append(removed(r), "branch", "insecure_http")
-		_, err := r.Engine.ChangeRepository(r.Context(), r.Caller, to)
+		_, err := r.Engine.Catalog.ChangeRepository(r.Context(), r.Caller, to)
 		return nil, err
 	}}, err
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -18,7 +19,7 @@ import (
 type section struct {
 	name, title, icon, about string
 	// reader is the role that its list needs. Every editor needs an admin.
-	reader engine.Role
+	reader access.Role
 	// ofAccount is true where those roles are needed in all spaces.
 	ofAccount bool
 	// add labels the link to the editor "new".
@@ -53,7 +54,7 @@ type pages []section
 
 // Mount adds the pages.
 func Mount(s *site.Site, local bool) {
-	p := pages{repositories(), agents(), parameters(), credentials(), webhooks(), members(), limits(), users(), tokens(local), audit()}
+	p := pages{repositories(), agentsSection(), parameters(), credentials(), webhooks(), members(), limits(), users(), tokens(local), audit()}
 	s.Handle("GET /spaces/{space}/settings", func(r *site.Request) error { return r.Redirect(r.Path("settings", p[0].name)) })
 	for _, section := range p {
 		path := " /spaces/{space}/settings/" + section.name
@@ -76,9 +77,9 @@ func Mount(s *site.Site, local bool) {
 	}
 }
 
-func (s section) need(caller engine.Caller, role engine.Role) error {
+func (s section) need(caller access.Caller, role access.Role) error {
 	if s.ofAccount {
-		caller = caller.In(engine.AllSpaces)
+		caller = caller.In(access.AllSpaces)
 	}
 	return caller.Need(role)
 }
@@ -101,7 +102,7 @@ func (p pages) list(r *site.Request, s section, refused error) error {
 }
 
 func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor, error)) error {
-	if err := s.need(r.Caller, engine.Admin); err != nil {
+	if err := s.need(r.Caller, access.Admin); err != nil {
 		return err
 	}
 	e, err := open(r)
@@ -139,7 +140,7 @@ func subject[T any](r *site.Request, items []T, err error, nameOf func(T) string
 			return item, nil
 		}
 	}
-	return none, site.Refuse(http.StatusNotFound, "there is nothing named %q here; it may have been removed", name)
+	return none, status.Errorf(http.StatusNotFound, "there is nothing named %q here; it may have been removed", name)
 }
 
 // searched draws a live list of the items whose name matches the search.
@@ -178,15 +179,15 @@ func (r row) query() string {
 }
 
 // scoped is the caller in all spaces, where the form or its address says so.
-func scoped(r *site.Request) engine.Caller {
+func scoped(r *site.Request) access.Caller {
 	if r.FormValue("all_spaces") == "true" {
-		return r.Caller.In(engine.AllSpaces)
+		return r.Caller.In(access.AllSpaces)
 	}
 	return r.Caller
 }
 
-func runsAccount(caller engine.Caller) bool {
-	return caller.In(engine.AllSpaces).Role() == engine.Admin
+func runsAccount(caller access.Caller) bool {
+	return caller.In(access.AllSpaces).Role() == access.Admin
 }
 
 // typedList is never nil, which the engine would take for no change.

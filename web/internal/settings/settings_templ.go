@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"context"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -164,7 +164,7 @@ func listPage(s section, refusal ui.Form, rows templ.Component) templ.Component 
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if s.add != "" && s.need(ui.VisitOf(ctx).Caller, engine.Admin) == nil {
+		if s.add != "" && s.need(ui.VisitOf(ctx).Caller, access.Admin) == nil {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<a class=\"button primary\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -630,7 +630,7 @@ func (r row) address(ctx context.Context, verb string) string {
 }
 
 func (r row) editable(ctx context.Context) bool {
-	return runsAccount(ui.VisitOf(ctx).Caller) || !r.allSpaces && ui.Can(ctx, engine.Admin)
+	return runsAccount(ui.VisitOf(ctx).Caller) || !r.allSpaces && ui.Can(ctx, access.Admin)
 }
 
 func (r row) link(verb, label string) templ.Component {
@@ -1120,7 +1120,7 @@ func scope(space string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if space == engine.AllSpaces {
+		if space == access.AllSpaces {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 70, "<span class=\"nowrap\">All spaces</span>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -12,11 +12,11 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func tokenList(all []engine.Token) templ.Component {
+func tokenList(all []access.Token) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -70,7 +70,7 @@ func tokenList(all []engine.Token) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				for _, token := range all {
-					it := row{section: "tokens", name: token.Name, allSpaces: token.Space == engine.AllSpaces}
+					it := row{section: "tokens", name: token.Name, allSpaces: token.Space == access.AllSpaces}
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<tr id=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -8,71 +8,72 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func users() section {
 	return section{
-		name: "users", title: "Users", icon: "user", reader: engine.Admin, ofAccount: true, add: "New user",
+		name: "users", title: "Users", icon: "user", reader: access.Admin, ofAccount: true, add: "New user",
 		about: "Everybody who signs in with a password, to any space.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "user", func(user engine.User) string { return user.Name + " " + user.Email }, userList)(r.Engine.Users(r.Context(), r.Caller))
+			return searched(r, "user", func(user access.User) string { return user.Name + " " + user.Email }, userList)(r.Engine.Access.Users(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newUser, "edit": editUser, "remove": removeUser},
 	}
 }
 
-func userFields(present engine.User) []control {
+func userFields(present access.User) []control {
 	return []control{line("email", "Email", "", present.Email), line("groups", "Groups", "With commas between them.", strings.Join(present.Groups, ", "))}
 }
 
-func userChange(r *site.Request) engine.UserChange {
-	return engine.UserChange{Password: new(r.PostFormValue("password")), Email: new(r.Line("email")), Groups: new(typedList(r, "groups"))}
+func userChange(r *site.Request) access.UserChange {
+	return access.UserChange{Password: new(r.PostFormValue("password")), Email: new(r.Line("email")), Groups: new(typedList(r, "groups"))}
 }
 
 func newUser(r *site.Request) (editor, error) {
 	fields := slices.Concat([]control{required("name", "Name", ""), masked("password", "Password", "")},
-		userFields(engine.User{}), []control{roleChoice("Role in "+r.Caller.Space, engine.Member)})
+		userFields(access.User{}), []control{roleChoice("Role in "+r.Caller.Space, access.Member)})
 	return editor{title: "New user", fields: fields, save: func() (*secret, error) {
-		role := engine.Role(r.Line("role"))
+		role := access.Role(r.Line("role"))
 		// Checked first, so that a refused form has made no user.
-		if !role.Includes(engine.Viewer) {
-			return nil, site.Refuse(http.StatusBadRequest, "choose a role")
+		if !role.Includes(access.Viewer) {
+			return nil, status.Errorf(http.StatusBadRequest, "choose a role")
 		}
-		user, err := r.Engine.CreateUser(r.Context(), r.Caller, r.Line("name"), userChange(r))
+		user, err := r.Engine.Access.CreateUser(r.Context(), r.Caller, r.Line("name"), userChange(r))
 		if err != nil {
 			return nil, err
 		}
-		return nil, r.Engine.SetGrant(r.Context(), r.Caller, engine.Grant{User: user.Name, Role: role})
+		return nil, r.Engine.Access.SetGrant(r.Context(), r.Caller, access.Grant{User: user.Name, Role: role})
 	}}, nil
 }
 
 func editUser(r *site.Request) (editor, error) {
-	all, err := r.Engine.Users(r.Context(), r.Caller)
-	present, err := subject(r, all, err, func(user engine.User) string { return user.Name })
+	all, err := r.Engine.Access.Users(r.Context(), r.Caller)
+	present, err := subject(r, all, err, func(user access.User) string { return user.Name })
 	fields := append(userFields(present), masked("password", "New password", "Leave it empty to keep the present one. A new one signs them out everywhere."))
 	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
 		change := userChange(r)
 		if *change.Password == "" {
 			change.Password = nil
 		}
-		_, err := r.Engine.ChangeUser(r.Context(), r.Caller, present.Name, change)
+		_, err := r.Engine.Access.ChangeUser(r.Context(), r.Caller, present.Name, change)
 		return nil, err
 	}}, err
 }
 
 func removeUser(r *site.Request) (editor, error) {
 	name := r.URL.Query().Get("name")
-	removal, err := r.Engine.UserRemoval(r.Context(), r.Caller, name)
+	removal, err := r.Engine.Access.UserRemoval(r.Context(), r.Caller, name)
 	consequences := func(ui.Form) templ.Component { return userRemoval(removal, name == r.Caller.Name) }
 	return editor{title: "Remove " + name + "?", fields: []control{consequences}, version: removal.Version, destroy: "Remove", save: func() (*secret, error) {
-		return nil, r.Engine.RemoveUser(r.Context(), r.Caller, name)
+		return nil, r.Engine.Access.RemoveUser(r.Context(), r.Caller, name)
 	}}, err
 }
 
-func rolesOf(user engine.User) (texts []string) {
+func rolesOf(user access.User) (texts []string) {
 	for _, space := range slices.Sorted(maps.Keys(user.Roles)) {
 		texts = append(texts, string(user.Roles[space])+" in "+spaceWords(space))
 	}
@@ -80,5 +81,5 @@ func rolesOf(user engine.User) (texts []string) {
 }
 
 func spaceWords(space string) string {
-	return strings.Replace(space, engine.AllSpaces, "all spaces", 1)
+	return strings.Replace(space, access.AllSpaces, "all spaces", 1)
 }

@@ -5,23 +5,26 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/notify"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func webhooks() section {
 	return section{
-		name: "webhooks", title: "Webhooks", icon: "send", reader: engine.Admin, add: "New webhook",
+		name: "webhooks", title: "Webhooks", icon: "send", reader: access.Admin, add: "New webhook",
 		about: "Where torq sends word of this space's environments.",
 		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "webhook", func(hook engine.Webhook) string { return hook.Name }, webhookList)(r.Engine.Webhooks(r.Context(), r.Caller))
+			return searched(r, "webhook", func(hook notify.Webhook) string { return hook.Name }, webhookList)(r.Engine.Notify.Webhooks(r.Context(), r.Caller))
 		},
 		editors: editors{"new": newWebhook},
 		actions: actions{
-			"remove": func(r *site.Request, name string) error { return r.Engine.RemoveWebhook(r.Context(), r.Caller, name) },
+			"remove": func(r *site.Request, name string) error {
+				return r.Engine.Notify.RemoveWebhook(r.Context(), r.Caller, name)
+			},
 			"test": func(r *site.Request, name string) error {
-				_, err := r.Engine.TestWebhook(r.Context(), r.Caller, name)
+				_, err := r.Engine.Notify.TestWebhook(r.Context(), r.Caller, name)
 				return err
 			},
 		},
@@ -31,14 +34,14 @@ func webhooks() section {
 func newWebhook(r *site.Request) (editor, error) {
 	fields := []control{
 		required("name", "Name", ""), required("url", "Address", "Only its host is shown afterwards."), radios("format", "Format", "", "json", "json", "slack"),
-		drawn(ui.Choices, ui.Field{Name: "events", Label: "Events", Hint: "Tick none for all of them.", Type: "checkbox", Options: ui.Options(engine.WebhookEvents()...)}),
+		drawn(ui.Choices, ui.Field{Name: "events", Label: "Events", Hint: "Tick none for all of them.", Type: "checkbox", Options: ui.Options(notify.WebhookEvents()...)}),
 	}
 	return editor{title: "New webhook", fields: fields, save: func() (*secret, error) {
-		request := engine.WebhookRequest{
+		request := notify.WebhookRequest{
 			Name: r.Line("name"), URL: r.Line("url"), Format: r.Line("format"),
 			Events: slices.DeleteFunc(slices.Clone(r.PostForm["events"]), func(event string) bool { return event == "" }),
 		}
-		made, err := r.Engine.AddWebhook(r.Context(), r.Caller, request)
+		made, err := r.Engine.Notify.AddWebhook(r.Context(), r.Caller, request)
 		if request.Format == "slack" {
 			return nil, err // Slack checks no signature
 		}

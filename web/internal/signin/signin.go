@@ -7,7 +7,8 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
@@ -37,7 +38,7 @@ func (p pages) show(r *site.Request, status int, form ui.Form) error {
 }
 
 func (p pages) byPassword(r *site.Request) error {
-	session, err := r.Engine.StartSession(r.Context(), r.PostFormValue("user"), r.PostFormValue("password"), r.RemoteAddr)
+	session, err := r.Engine.Access.StartSession(r.Context(), r.PostFormValue("user"), r.PostFormValue("password"), r.RemoteAddr)
 	return p.enter(r, session, err)
 }
 
@@ -51,16 +52,16 @@ func (p pages) followLink(r *site.Request) error {
 }
 
 func (p pages) byLink(r *site.Request) error {
-	session, err := r.Engine.RedeemSignInLink(r.Context(), r.PathValue("link"), r.RemoteAddr)
+	session, err := r.Engine.Access.RedeemSignInLink(r.Context(), r.PathValue("link"), r.RemoteAddr)
 	return p.enter(r, session, err)
 }
 
-func (p pages) enter(r *site.Request, session engine.Session, err error) error {
-	var limited *engine.TooManyFailures
+func (p pages) enter(r *site.Request, session access.Session, err error) error {
+	var limited *access.TooManyFailures
 	if errors.As(err, &limited) {
 		r.Writer.Header().Set("Retry-After", strconv.Itoa(int(limited.RetryAfter.Seconds())))
 	}
-	if limited != nil || errors.Is(err, engine.ErrUnknownCaller) {
+	if limited != nil || errors.Is(err, fault.ErrUnknownCaller) {
 		return p.show(r, site.Status(err), r.Typed(err))
 	} else if err != nil {
 		return err

@@ -30,12 +30,12 @@ func (r *Request) SetTheme(theme string) {
 }
 
 func (r *Request) secure() bool {
-	return r.TLS != nil || strings.HasPrefix(r.Engine.Issuer(), "https://")
+	return r.TLS != nil || strings.HasPrefix(r.Engine.Issuer.URL, "https://")
 }
 
 // publicHost is the server's name, unless that is an address or has a port: HSTS binds all ports of a host.
 func (s *Site) publicHost() string {
-	public, err := url.Parse(s.engine.Issuer())
+	public, err := url.Parse(s.engine.Issuer.URL)
 	if err != nil || public.Port() != "" || public.Host == "localhost" || net.ParseIP(public.Hostname()) != nil {
 		return ""
 	}
@@ -46,7 +46,7 @@ func (s *Site) publicHost() string {
 func (r *Request) cookieName(kind string) string {
 	name := "torq_" + kind
 	if kind == sessionCookie || kind == visitorCookie {
-		server := sha256.Sum256([]byte(r.Engine.Issuer()))
+		server := sha256.Sum256([]byte(r.Engine.Issuer.URL))
 		name = fmt.Sprintf("%s_%x", name, server[:4])
 	}
 	if r.secure() {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -24,7 +25,7 @@ func (r *Request) guarded(handle Handler) error {
 		return handle(r)
 	}
 	if r.site.origins.Check(r.Request) != nil {
-		return Refuse(http.StatusForbidden, "this form was sent from another site, so nothing was done")
+		return status.Errorf(http.StatusForbidden, "this form was sent from another site, so nothing was done")
 	}
 	limit := int64(maxStrangersForm)
 	if r.SignedIn() {
@@ -40,7 +41,7 @@ func (r *Request) guarded(handle Handler) error {
 	case r.mayHold() && r.PostForm.Has(ui.CSRFField):
 		return r.hold(http.StatusForbidden)
 	default:
-		return Refuse(http.StatusForbidden, "this form is out of date, or cookies are off, so nothing was done; go back, reload the page, and send it again")
+		return status.Errorf(http.StatusForbidden, "this form is out of date, or cookies are off, so nothing was done; go back, reload the page, and send it again")
 	}
 	r.Caller.Version = r.PostForm.Get(ui.VersionField)
 	return handle(r)
@@ -49,9 +50,9 @@ func (r *Request) guarded(handle Handler) error {
 func (r *Request) readForm(limit int64) error {
 	r.Body = http.MaxBytesReader(r.Writer, r.Body, limit)
 	if err := r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
-		return Refuse(http.StatusRequestEntityTooLarge, "the form is larger than %d KiB", limit>>10)
+		return status.Errorf(http.StatusRequestEntityTooLarge, "the form is larger than %d KiB", limit>>10)
 	} else if err != nil {
-		return Refuse(http.StatusBadRequest, "the form cannot be read; go back, and send it again")
+		return status.Errorf(http.StatusBadRequest, "the form cannot be read; go back, and send it again")
 	}
 	return nil
 }

@@ -10,7 +10,10 @@ import (
 
 	"github.com/a-h/templ"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -20,11 +23,11 @@ type Request struct {
 	Writer http.ResponseWriter
 	Engine *engine.Engine
 	// Caller asks in the space that the address names, or else in the one that they were last in.
-	Caller engine.Caller
+	Caller access.Caller
 
 	site             *Site
 	session, visitor string
-	spaces           []engine.Space
+	spaces           []spaces.Space
 }
 
 // Page answers with a page, inside the layout.
@@ -98,16 +101,16 @@ func (r *Request) Local() bool { return r.site.Local }
 func (r *Request) Typed(err error) ui.Form { return ui.NewForm(r.PostForm, err) }
 
 func (r *Request) hasSpace(name string) bool {
-	return slices.ContainsFunc(r.spaces, func(space engine.Space) bool { return space.Name == name })
+	return slices.ContainsFunc(r.spaces, func(space spaces.Space) bool { return space.Name == name })
 }
 
 // enter moves the caller to a space, and remembers it for their next visit.
 func (r *Request) enter(space string) error {
 	if !r.hasSpace(space) {
 		if r.Caller.In(space).Role() == "" {
-			return Refuse(http.StatusForbidden, "you have no role in the space %q; ask an admin", space)
+			return status.Errorf(http.StatusForbidden, "you have no role in the space %q; ask an admin", space)
 		}
-		return Refuse(http.StatusNotFound, "there is no space %q", space)
+		return status.Errorf(http.StatusNotFound, "there is no space %q", space)
 	}
 	if r.Caller.Space != space && r.byPerson() {
 		r.setCookie(spaceCookie, space, preferenceLife)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -19,7 +20,7 @@ func (r *Request) RestoreSecrets(isMasked func(field string) bool) (err error) {
 		}
 		secret, ok := r.Unseal(field, sealed[0])
 		if r.PostForm.Set(field, secret); !ok {
-			err = errors.Join(err, Refuse(http.StatusBadRequest, "the value of %q was typed during another sign-in, or is damaged; enter it again", field[strings.IndexByte(field, '.')+1:]))
+			err = errors.Join(err, status.Errorf(http.StatusBadRequest, "the value of %q was typed during another sign-in, or is damaged; enter it again", field[strings.IndexByte(field, '.')+1:]))
 		}
 	}
 	return err

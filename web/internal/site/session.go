@@ -4,14 +4,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/fault"
 )
 
 // SignedIn is always true on a page that was added with Handle.
 func (r *Request) SignedIn() bool { return r.session != "" }
 
 // SignIn gives the browser a session, in place of any that it had.
-func (r *Request) SignIn(session engine.Session) error {
+func (r *Request) SignIn(session access.Session) error {
 	if err := r.endSession(); err != nil {
 		return err
 	}
@@ -29,7 +30,7 @@ func (r *Request) endSession() error {
 	if !r.SignedIn() {
 		return nil
 	}
-	if err := r.Engine.EndSession(r.Context(), r.session); !errors.Is(err, engine.ErrUnknownCaller) {
+	if err := r.Engine.Access.EndSession(r.Context(), r.session); !errors.Is(err, fault.ErrUnknownCaller) {
 		return err
 	}
 	return nil
@@ -37,7 +38,7 @@ func (r *Request) endSession() error {
 
 // Recheck brings Caller up to date. A stream calls it for each batch, so that it ends with its session.
 func (r *Request) Recheck() error {
-	caller, err := r.Engine.AuthenticateSession(r.Context(), r.session)
+	caller, err := r.Engine.Access.AuthenticateSession(r.Context(), r.session)
 	r.Caller = caller.In(r.Caller.Space)
 	return err
 }
@@ -47,13 +48,13 @@ func (r *Request) authenticate() error {
 	if secret == "" {
 		return nil
 	}
-	caller, err := r.Engine.AuthenticateSession(r.Context(), secret)
-	if errors.Is(err, engine.ErrUnknownCaller) {
+	caller, err := r.Engine.Access.AuthenticateSession(r.Context(), secret)
+	if errors.Is(err, fault.ErrUnknownCaller) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if r.spaces, err = r.Engine.Spaces(r.Context(), caller); err != nil {
+	if r.spaces, err = r.Engine.Spaces.List(r.Context(), caller); err != nil {
 		return err
 	}
 	r.session, r.Caller = secret, caller.In(r.lastSpace())

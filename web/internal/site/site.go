@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
@@ -59,7 +61,7 @@ func (s *Site) noPage(r *Request) error {
 	posted := r.Clone(r.Context())
 	posted.Method = http.MethodPost
 	if _, pattern := s.routes.Handler(posted); r.Method != http.MethodGet || !strings.HasPrefix(pattern, http.MethodPost) {
-		return Refuse(http.StatusNotFound, "there is no page at this address")
+		return status.Errorf(http.StatusNotFound, "there is no page at this address")
 	}
 	return r.Redirect(strings.TrimSuffix(path.Dir(r.URL.EscapedPath())+"?"+r.URL.RawQuery, "?"))
 }
@@ -81,7 +83,7 @@ func (s *Site) Handle(pattern string, handle Handler) {
 		if !r.SignedIn() && r.mayHold() {
 			return r.holdForStranger()
 		} else if !r.SignedIn() {
-			return engine.ErrUnknownCaller
+			return fault.ErrUnknownCaller
 		}
 		if space := r.PathValue("space"); space != "" {
 			if err := r.enter(space); err != nil {

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"cmp"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 // Version belongs in every form that is Editing.
@@ -123,7 +123,7 @@ func shown(form Form, field Field) templ.Component {
 }
 
 // staleNotice shows the edits that came first. kept is true above the form that was refused.
-func staleNotice(stale *engine.StaleError, kept bool) templ.Component {
+func staleNotice(stale *access.StaleError, kept bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

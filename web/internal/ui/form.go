@@ -12,7 +12,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/fault"
 )
 
 // Form is what was typed into a form, and what was wrong with it. The zero value is an untouched one.
@@ -24,7 +25,7 @@ type Form struct {
 	Errors  map[string]string
 	Problem string
 	// Stale is set in place of those, if another edit came first.
-	Stale *engine.StaleError
+	Stale *access.StaleError
 
 	// Seal, if set, lets the secrets that were typed come back with the form, though not in its page.
 	Seal func(field, secret string) string
@@ -39,7 +40,7 @@ func NewForm(values url.Values, err error) Form {
 		return form
 	}
 	form.Problem = err.Error()
-	for _, mistake := range engine.FieldErrors(err) {
+	for _, mistake := range fault.FieldErrors(err) {
 		if values.Has(mistake.Field) {
 			form.Errors[mistake.Field] = strings.TrimSpace(form.Errors[mistake.Field] + "\n" + mistake.Detail)
 			form.Problem = strings.Replace(form.Problem, mistake.Detail, "", 1)

@@ -5,7 +5,8 @@ import (
 	"context"
 	"net/url"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/spaces"
 )
 
 // CSRFField names the token in every form that is posted.
@@ -17,8 +18,8 @@ const HeldField = "held"
 // Visit is who a component is rendered for.
 type Visit struct {
 	// Caller has no name for a stranger.
-	Caller      engine.Caller
-	Spaces      []engine.Space
+	Caller      access.Caller
+	Spaces      []spaces.Space
 	CSRF, Theme string
 	// Address is the page's own or, if it is the answer to a form, that of the form's page.
 	Address string
@@ -39,7 +40,7 @@ func VisitOf(ctx context.Context) Visit {
 }
 
 // Can reports whether the visitor has a role in their space. It only chooses what to show: the engine decides.
-func Can(ctx context.Context, role engine.Role) bool {
+func Can(ctx context.Context, role access.Role) bool {
 	return VisitOf(ctx).Caller.Role().Includes(role)
 }
 

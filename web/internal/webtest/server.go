@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/grain/agent"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/runner"
@@ -31,7 +33,7 @@ type Server struct {
 	Engine  *engine.Engine
 	Records *store.Store
 	// Admin is an admin of all spaces, asking in the default one.
-	Admin engine.Caller
+	Admin access.Caller
 
 	t testing.TB
 	// certificate is the proxy's, if there is one.
@@ -61,13 +63,13 @@ func New(t testing.TB, adjust ...func(*engine.Config)) *Server {
 	}
 	s.Engine, err = engine.New(t.Context(), records, config)
 	Check(t, err)
-	admin, err := s.Engine.Authenticate(t.Context(), s.Engine.AdminToken())
+	admin, err := s.Engine.Access.Authenticate(t.Context(), s.Engine.Access.AdminToken())
 	Check(t, err)
 	s.Admin = admin.In("default")
 	listener.Config.Handler = web.New(s.Engine, web.Config{Samples: filepath.Join(t.TempDir(), "samples"), Log: log})
 	listener.Start()
 	t.Cleanup(func() {
-		s.Engine.EndWaits()
+		s.Engine.Changes.EndWaits()
 		listener.CloseClientConnections()
 		listener.Close()
 	})
@@ -81,7 +83,7 @@ func (s *Server) RunAgent() (stop func()) {
 	executable, err := os.Executable()
 	Check(s.t, toolsErr, err)
 	builtIn := &agent.Agent{
-		Server: agent.InProcess{Engine: s.Engine.LocalSession()}, Dir: s.t.TempDir(), MaxRuns: 8, Log: slog.New(slog.DiscardHandler),
+		Server: agent.InProcess{Engine: s.Engine.Dispatch.LocalSession()}, Dir: s.t.TempDir(), MaxRuns: 8, Log: slog.New(slog.DiscardHandler),
 		Runner: &runner.Runner{Tools: tools, Executable: executable, Environ: append(os.Environ(), "CHECKPOINT_DISABLE=1")},
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -101,22 +103,22 @@ func (s *Server) Connect(name string, files map[string]string) *gittest.Repo {
 	s.t.Helper()
 	repo := gittest.New(s.t)
 	repo.Commit(files)
-	_, err := s.Engine.AddRepository(s.t.Context(), s.Admin, engine.Connection{Name: name, URL: "file://" + repo.Dir})
+	_, err := s.Engine.Catalog.AddRepository(s.t.Context(), s.Admin, catalog.Connection{Name: name, URL: "file://" + repo.Dir})
 	Check(s.t, err)
 	return repo
 }
 
 // AddUser makes a user with Password and a role in all spaces.
-func (s *Server) AddUser(name string, role engine.Role) {
+func (s *Server) AddUser(name string, role access.Role) {
 	s.t.Helper()
-	_, err := s.Engine.CreateUser(s.t.Context(), s.Admin.In(engine.AllSpaces), name, engine.UserChange{Password: new(Password), Role: &role})
+	_, err := s.Engine.Access.CreateUser(s.t.Context(), s.Admin.In(access.AllSpaces), name, access.UserChange{Password: new(Password), Role: &role})
 	Check(s.t, err)
 }
 
 // Token makes one with a role in the default space.
-func (s *Server) Token(name string, role engine.Role) string {
+func (s *Server) Token(name string, role access.Role) string {
 	s.t.Helper()
-	token, err := s.Engine.CreateToken(s.t.Context(), s.Admin, engine.TokenRequest{Name: name, Role: role})
+	token, err := s.Engine.Access.CreateToken(s.t.Context(), s.Admin, access.TokenRequest{Name: name, Role: role})
 	Check(s.t, err)
 	return token.Secret
 }
@@ -124,7 +126,7 @@ func (s *Server) Token(name string, role engine.Role) string {
 // Link is the path of a one-time link that signs in as a token.
 func (s *Server) Link(token string) string {
 	s.t.Helper()
-	link, err := s.Engine.CreateSignInLink(s.t.Context(), token)
+	link, err := s.Engine.Access.CreateSignInLink(s.t.Context(), token)
 	Check(s.t, err)
 	return "/login/" + link.Secret
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 // Visitor is a browser without scripts. It keeps cookies, and follows no redirect.
@@ -35,7 +35,7 @@ func (s *Server) Stranger() *Visitor {
 }
 
 // As is signed in under a new name, with a role in the default space.
-func (s *Server) As(name string, role engine.Role) *Visitor { return s.With(s.Token(name, role)) }
+func (s *Server) As(name string, role access.Role) *Visitor { return s.With(s.Token(name, role)) }
 
 // With is signed in as a token.
 func (s *Server) With(token string) *Visitor {

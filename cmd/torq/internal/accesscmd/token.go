@@ -13,7 +13,7 @@ import (
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 const roleNames = "viewer, member, developer or admin"
@@ -40,7 +40,7 @@ func tokenCreateCommand(a *cli.App) *cobra.Command {
 			}
 			create, where := api.CreateToken, api.Space()
 			if request.Name, request.Duration = args[0], duration.Text; allSpaces {
-				create, where = api.CreateAccountToken, engine.AllSpaces
+				create, where = api.CreateAccountToken, access.AllSpaces
 			}
 			token, err := create(ctx, request)
 			if err != nil {
@@ -101,7 +101,7 @@ func tokenRevokeCommand(a *cli.App) *cobra.Command {
 			}
 			return cli.Show(a, map[string]string{"revoked": args[0]}, func(w io.Writer) {
 				fmt.Fprintf(w, "Revoked %s.\n", view.Plain(args[0]))
-				if args[0] == engine.AdminName {
+				if args[0] == access.AdminName {
 					fmt.Fprintln(w, "The server's next start writes another to server.json.")
 				}
 			})

@@ -17,7 +17,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/local"
 	"github.com/torq-env/torq/cmd/torq/internal/profile"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 // settings are the flags that say which server to use. Each beats its variable, which beats the profile.
@@ -128,7 +128,7 @@ func (a *App) configFor(server local.Server) client.Config {
 	config := a.Config()
 	// A given token limits the command to its role. TORQ_TOKEN is ignored if it is not one of torq's, or
 	// under --url local, where it is likely another server's.
-	if a.TokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, engine.TokenPrefix)) {
+	if a.TokenFlag == "" && (a.urlFlag != "" || !strings.HasPrefix(config.Token, access.TokenPrefix)) {
 		config.Token = server.Address.Token
 	}
 	config.URL, config.HTTP = server.Address.URL, server.Address.HTTP()

@@ -14,7 +14,7 @@ import (
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/inspections"
 )
 
 func hasVerdict(inspection wire.Inspection, verdict string) bool {
@@ -25,7 +25,7 @@ func hasVerdict(inspection wire.Inspection, verdict string) bool {
 func checkComplete(inspection wire.Inspection) error {
 	var names []string
 	for _, finding := range inspection.Findings {
-		if finding.Verdict == engine.VerdictFailed || finding.Verdict == engine.VerdictUnknown && finding.Reason != engine.HasNoPlan {
+		if finding.Verdict == inspections.VerdictFailed || finding.Verdict == inspections.VerdictUnknown && finding.Reason != inspections.HasNoPlan {
 			names = append(names, view.Plain(finding.Grain))
 		}
 	}

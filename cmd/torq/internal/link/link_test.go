@@ -18,6 +18,9 @@ import (
 
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/source"
@@ -26,7 +29,7 @@ import (
 
 const state = `{"version":4,"lineage":"one","serial":1}`
 
-var admin = engine.Caller{Name: "admin", Space: "default", Roles: map[string]engine.Role{engine.AllSpaces: engine.Admin}}
+var admin = access.Caller{Name: "admin", Space: "default", Roles: map[string]access.Role{access.AllSpaces: access.Admin}}
 
 // world is a real engine behind the API, with one run queued for the agent "edge".
 type world struct {
@@ -56,8 +59,8 @@ func newWorld(t *testing.T) *world {
 	check(t, os.WriteFile(filepath.Join(tree, "main.tf"), nil, 0o600))
 	var archive bytes.Buffer
 	w.snapshot, err = source.Pack(ctx, tree, &archive)
-	check(t, errors.Join(err, w.engine.AddSnapshot(ctx, admin, w.snapshot, &archive)))
-	check(t, errOf(w.engine.Launch(ctx, admin, engine.Launch{
+	check(t, errors.Join(err, w.engine.Sources.AddSnapshot(ctx, admin, w.snapshot, &archive)))
+	check(t, errOf(w.engine.Envs.Launch(ctx, admin, envs.Launch{
 		Blueprint: "web", File: "web.yaml", Snapshots: map[string]string{"": w.snapshot},
 		Source: []byte("spec_version: 2\ngrains: {app: {kind: terraform, spec: {source: {path: .}, agent: {name: edge}}}}"),
 	})))
@@ -71,7 +74,7 @@ func (w *world) serve(handle http.HandlerFunc) string {
 }
 
 func (w *world) agent(space, name string) *Link {
-	made, err := w.engine.CreateAgent(w.t.Context(), admin.In(space), engine.AgentRequest{Name: name})
+	made, err := w.engine.Agents.Create(w.t.Context(), admin.In(space), agents.Request{Name: name})
 	check(w.t, err)
 	l := connect(name, made.Token, w.url)
 	check(w.t, errOf(l.Announce(w.t.Context())))
@@ -148,7 +151,7 @@ func TestARunCrossesTheWire(t *testing.T) {
 
 func TestATokenReachesOnlyItsOwn(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
-	check(t, w.engine.CreateSpace(ctx, admin.In(engine.AllSpaces), "other"))
+	check(t, w.engine.Spaces.Create(ctx, admin.In(access.AllSpaces), "other"))
 	strangers := []*Link{w.agent("default", "second"), w.agent("other", "edge")}
 	for _, stranger := range strangers {
 		if lease, err := stranger.poll(ctx, "request", 0); lease.Token != "" || err != nil {
@@ -170,7 +173,7 @@ func TestATokenReachesOnlyItsOwn(t *testing.T) {
 			fails(t, err, true, "no longer expects")
 		}
 	}
-	fails(t, errOf(protocol.State.Get(ctx, leased{connect("edge", w.engine.AdminToken(), w.url), token})), false, "not an agent's")
+	fails(t, errOf(protocol.State.Get(ctx, leased{connect("edge", w.engine.Access.AdminToken(), w.url), token})), false, "not an agent's")
 
 	list, reply := httptest.NewRequest(http.MethodGet, "/api/v1/spaces/default/environments", nil), httptest.NewRecorder()
 	list.Header.Set("Authorization", "Bearer "+w.edge.Token)
@@ -196,7 +199,7 @@ func TestAProxyNeverHasTheLastWord(t *testing.T) {
 	})
 	fails(t, errOf(protocol.State.Get(ctx, leased{connect("edge", w.edge.Token, emptying), token})), false, "cut short")
 
-	check(t, w.engine.RemoveAgent(ctx, admin, "edge", true))
+	check(t, w.engine.Agents.Remove(ctx, admin, "edge", true))
 	fails(t, protocol.PutState.Send(ctx, leased{w.edge, token}, []byte(state)), false, "wrong or revoked")
 }
 

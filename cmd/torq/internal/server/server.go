@@ -143,7 +143,7 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		case <-running.Done():
 		}
 		_ = config.Home.Unpublish()
-		environments.EndWaits()
+		environments.Changes.EndWaits()
 		closing, cancel := context.WithTimeout(running, requestGrace)
 		defer cancel()
 		_ = front.Shutdown(closing)
@@ -160,7 +160,7 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 
 	address := home.Address{
 		URL: listener.url, PublicURL: config.PublicURL, Certificate: listener.certificate,
-		PID: os.Getpid(), Token: environments.AdminToken(), Build: build, Local: config.IdleExit > 0,
+		PID: os.Getpid(), Token: environments.Access.AdminToken(), Build: build, Local: config.IdleExit > 0,
 	}
 	if err := config.Home.Publish(address); err != nil {
 		return err
@@ -171,7 +171,7 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		tasks.Go(func() { stopWhenIdle(serving, config, requests, environments, stop) })
 	}
 	worker := &agent.Agent{
-		Server: agent.InProcess{Engine: environments.LocalSession()}, Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
+		Server: agent.InProcess{Engine: environments.Dispatch.LocalSession()}, Dir: config.Home.Runs(), Rescued: config.Home.Rescued(),
 		MaxRuns: config.MaxRuns, Log: config.Log, Runner: runs,
 	}
 	if config.MaxRuns == 0 {

@@ -16,11 +16,14 @@ import (
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
 
-var admin = engine.Caller{Name: "admin", Space: "default", Roles: map[string]engine.Role{"default": engine.Admin}}
+var admin = access.Caller{Name: "admin", Space: "default", Roles: map[string]access.Role{"default": access.Admin}}
 
 var quiet = slog.New(slog.DiscardHandler)
 
@@ -74,7 +77,7 @@ func TestIdleMeansNoRequestAndNoLiveEnvironment(t *testing.T) {
 		}
 
 		after(3*idle, false, "with a live environment")
-		if _, err := environments.End(t.Context(), admin, "demo", engine.End{}); err != nil {
+		if _, err := environments.Teardown.End(t.Context(), admin, "demo", teardown.End{}); err != nil {
 			t.Fatal(err)
 		}
 		after(idle-time.Minute, false, "before the time was up")
@@ -100,8 +103,8 @@ func engineWithOneEnvironment(t *testing.T) *engine.Engine {
 	}
 	var archive bytes.Buffer
 	digest, packErr := source.Pack(ctx, tree, &archive)
-	addErr := environments.AddSnapshot(ctx, admin, digest, &archive)
-	_, err = environments.Launch(ctx, admin, engine.Launch{
+	addErr := environments.Sources.AddSnapshot(ctx, admin, digest, &archive)
+	_, err = environments.Envs.Launch(ctx, admin, envs.Launch{
 		File: "demo.yaml",
 		Name: "demo", Snapshots: map[string]string{"": digest},
 		Source: []byte("{spec_version: 2, grains: {a: {kind: terraform, spec: {source: {path: .}}}}}"),

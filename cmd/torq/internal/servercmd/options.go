@@ -16,6 +16,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/server"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/catalog"
 )
 
 const (
@@ -41,7 +42,7 @@ func (o *serverOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "speak HTTPS, with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `FILE` with that certificate's key")
 	flags.Var(&o.lease, "lease", "how long an agent may stay silent before its run is in doubt (default "+blueprint.FormatDuration(engine.DefaultLease)+")")
-	flags.Var(&o.syncEvery, "sync-every", "how often repositories are synced (default "+blueprint.FormatDuration(engine.DefaultSyncEvery)+")")
+	flags.Var(&o.syncEvery, "sync-every", "how often repositories are synced (default "+blueprint.FormatDuration(catalog.DefaultSyncEvery)+")")
 	flags.Var(&o.retention, "retention", "how long ended environments keep their logs, plans and sources, or forever (default: as last set, at first "+
 		blueprint.FormatDuration(engine.DefaultRetention)+")")
 	flags.Var(&o.stopDelay, "stop-delay", "on a stop, go on serving at least this long after /readyz has turned 503")

@@ -8,7 +8,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/inspections"
 )
 
 // verdictWords are what an inspection of each kind calls the verdicts that need it.
@@ -19,7 +19,7 @@ var verdictWords = map[string]map[string]string{
 }
 
 // reasonWords beat them, for a grain at which nothing went wrong.
-var reasonWords = map[string]string{engine.HasNoPlan: "skipped", engine.MayChange: "may change"}
+var reasonWords = map[string]string{inspections.HasNoPlan: "skipped", inspections.MayChange: "may change"}
 
 var verdictStyles = map[string]lipgloss.Style{"same": green, "differs": yellow, "removed": red, "failed": red, "unknown": faint, "planning": cyan}
 

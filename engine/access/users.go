@@ -1,0 +1,170 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/internal/validate"
+	"github.com/torq-env/torq/store"
+)
+
+const maxEmail, maxGroups = 254, 100
+
+// User is somebody who signs in with a password. Users belong to the account, so only an admin of all spaces manages them.
+type User struct {
+	Name, Email string
+	Groups      []string
+	// Roles are by space, with those of the user's groups.
+	Roles     map[string]Role
+	CreatedAt time.Time
+	Version   string
+}
+
+// UserChange says what to set of a user. What is nil stays.
+type UserChange struct {
+	Password, Email *string
+	Groups          *[]string
+	// Role is the user's own in all spaces, and may be empty.
+	Role *Role
+}
+
+// Users lists the users by name.
+func (s *Service) Users(ctx context.Context, caller Caller) ([]User, error) {
+	return ReadAs(ctx, s.DB, caller.In(AllSpaces), Admin, func(tx *store.Tx) ([]User, error) {
+		stored, err := tx.Users()
+		return WithVersions(tx, stored, err, readUserView)
+	})
+}
+
+// User returns one user.
+func (s *Service) User(ctx context.Context, caller Caller, name string) (User, error) {
+	return ReadAs(ctx, s.DB, caller.In(AllSpaces), Admin, func(tx *store.Tx) (User, error) {
+		stored, err := findUser(tx, name)
+		if err != nil {
+			return User{}, err
+		}
+		return readUserView(tx, stored)
+	})
+}
+
+func readUserView(tx *store.Tx, user store.User) (User, error) {
+	version, err := editableUser.Named(user.Name).Version(tx, AllSpaces)
+	return userView(user, version), err
+}
+
+// CreateUser adds a user. The details must have a password.
+func (s *Service) CreateUser(ctx context.Context, caller Caller, name string, details UserChange) (User, error) {
+	details.Password = cmp.Or(details.Password, new(string))
+	return s.saveUser(ctx, caller, "user_created", name, details, func(tx *store.Tx, password store.PasswordHash) error {
+		if err := cmp.Or(validate.Name("a user", name), s.reserveCallerName(tx, AllSpaces, name)); err != nil {
+			return err
+		}
+		return tx.AddUser(name, password, s.DB.Now())
+	})
+}
+
+// ChangeUser changes a user, from their next request on. A new password ends their sign-ins.
+func (s *Service) ChangeUser(ctx context.Context, caller Caller, name string, change UserChange) (User, error) {
+	return s.saveUser(ctx, caller, "user_changed", name, change, func(tx *store.Tx, password store.PasswordHash) error {
+		if _, err := findUser(tx, name); err != nil || change.Password == nil {
+			return err
+		}
+		return tx.SetPassword(name, password, "")
+	})
+}
+
+// saveUser has begin see to the user's record and password, and then sets the rest.
+func (s *Service) saveUser(ctx context.Context, caller Caller, action, name string, change UserChange, begin func(*store.Tx, store.PasswordHash) error) (user User, err error) {
+	caller = caller.In(AllSpaces)
+	var password store.PasswordHash
+	if err = cmp.Or(caller.Need(Admin), change.check()); err == nil && change.Password != nil {
+		password, err = hashPassword(ctx, "password", *change.Password)
+	}
+	if err != nil {
+		return user, err
+	}
+	var saved store.User
+	version, err := s.DB.Edit(ctx, caller, editableUser.Named(name), AuditAction{Action: action}, func(tx *store.Tx, noted *Diff) error {
+		if err := begin(tx, password); err != nil {
+			return err
+		} else if change.Password != nil {
+			*noted = append(*noted, "password set")
+		}
+		before, err := tx.User(name)
+		if err := cmp.Or(err, change.apply(tx, name)); err != nil {
+			return err
+		}
+		saved, err = tx.User(name)
+		noted.Note("email", before.Email, saved.Email)
+		noted.Note("groups", strings.Join(before.Groups, ", "), strings.Join(saved.Groups, ", "))
+		noted.Note("role in all spaces", string(highestRoles(before.Grants)[AllSpaces]), string(highestRoles(saved.Grants)[AllSpaces]))
+		return cmp.Or(err, s.checkAnAdminIsLeft(tx))
+	})
+	return userView(saved, version), err
+}
+
+func (c UserChange) check() (err error) {
+	if c.Email != nil && *c.Email != "" {
+		if parsed, bad := mail.ParseAddress(*c.Email); bad != nil || parsed.Address != *c.Email || len(*c.Email) > maxEmail {
+			err = fault.Field("email", "%.300q is not an email address; write one like dana@example.com", *c.Email)
+		}
+	}
+	if c.Role != nil && *c.Role != "" {
+		err = errors.Join(err, checkRole(*c.Role))
+	}
+	if c.Groups == nil {
+		return err
+	} else if len(*c.Groups) > maxGroups {
+		return errors.Join(err, fault.Field("groups", "a user may be in %d groups at most", maxGroups))
+	}
+	for _, group := range *c.Groups {
+		err = errors.Join(err, fault.InField("groups", validate.Name("a group", group)))
+	}
+	return err
+}
+
+func (c UserChange) apply(tx *store.Tx, name string) (err error) {
+	if c.Email != nil {
+		err = setEmail(tx, name, *c.Email)
+	}
+	if c.Groups != nil && err == nil {
+		err = tx.SetGroups(name, *c.Groups)
+	}
+	if c.Role != nil && err == nil {
+		err = tx.SetGrant(store.Grant{User: name, Space: AllSpaces, Role: string(*c.Role)})
+	}
+	return err
+}
+
+// setEmail keeps an email to one caller, since approvals may be asked of it.
+func setEmail(tx *store.Tx, name, email string) error {
+	users, usersErr := tx.UsersKnownAs(email)
+	tokens, err := tx.Tokens()
+	if err := errors.Join(usersErr, err); err != nil {
+		return err
+	}
+	taken := slices.ContainsFunc(users, func(user string) bool { return user != name }) ||
+		slices.ContainsFunc(tokens, func(token Token) bool { return strings.EqualFold(token.Name, email) })
+	if taken && email != "" {
+		return &fault.Error{Kind: fault.ErrRefused, Text: email + " stands for another user or a token already; give another email", Field: "email"}
+	}
+	return tx.SetEmail(name, email)
+}
+
+func userView(user store.User, version string) User {
+	return User{user.Name, user.Email, user.Groups, highestRoles(user.Grants), user.CreatedAt, version}
+}
+
+func findUser(tx *store.Tx, name string) (store.User, error) {
+	user, err := tx.User(name)
+	if errors.Is(err, store.ErrNotFound) {
+		err = fault.New(fault.ErrNotFound, "there is no user %q; `torq user list` shows those there are", name)
+	}
+	return user, err
+}

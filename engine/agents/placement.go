@@ -1,0 +1,87 @@
+package agents
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/internal/validate"
+	"github.com/torq-env/torq/store"
+)
+
+// Fleet is the agents that a space's grains may run on.
+type Fleet struct {
+	builtIn bool
+	remote  []store.Agent
+}
+
+func (s *Service) ReadFleet(tx *store.Tx, space string) (Fleet, error) {
+	remote, err := tx.Agents(space)
+	return Fleet{!s.NoAgent, remote}, err
+}
+
+// Names are what an input of type agent may be.
+func (f Fleet) Names() []string {
+	var names []string
+	for _, agent := range f.remote {
+		names = append(names, agent.Name)
+	}
+	if f.builtIn {
+		names = append(names, Local)
+	}
+	return names
+}
+
+// only names the one agent that takes the grains which name none. It is empty if there are several, or none.
+func (f Fleet) only() string {
+	if names := f.Names(); len(f.remote) <= 1 && len(names) > 0 {
+		return names[0]
+	}
+	return ""
+}
+
+// WithDefault makes the only agent the default of an input of type agent, unless that has a default or does not allow it.
+func (f Fleet) WithDefault(input blueprint.Input) blueprint.Input {
+	only := f.only()
+	allowed := len(input.AllowedValues) == 0 || slices.Contains(input.AllowedValues, only)
+	if input.Type == blueprint.InputAgent && input.Default == nil && only != "" && allowed {
+		name, _ := json.Marshal(only)
+		input.Default = &blueprint.Value{JSON: name}
+	}
+	return input
+}
+
+// Place checks where a grain asks to run, and returns what to store. An agent that is offline will do.
+func (f Fleet) Place(asked store.Placement) (store.Placement, error) {
+	asked.Selectors = sortedLabels(asked.Selectors)
+	names := f.Names()
+	couldMatch := func(agent store.Agent) bool {
+		return (asked.Agent == "" || asked.Agent == agent.Name) && HasAll(agent.Labels, asked.Selectors)
+	}
+	switch {
+	case len(fmt.Sprintf("%+q", asked.Selectors)) > validate.MaxIndexed:
+		return asked, errors.New("its selectors are past the limit of 2,000 bytes in all")
+	case len(names) == 0 && asked.Agent == "":
+		return asked, errors.New("this space has no agent to run on; an admin makes one with `torq agent create`")
+	case len(names) == 0:
+		return asked, fmt.Errorf("unknown agent %q; this space has none, until an admin makes one with `torq agent create`", asked.Agent)
+	case asked.Agent != "" && !slices.Contains(names, asked.Agent):
+		return asked, fmt.Errorf("unknown agent %q; this space has: %s (--agent runs every grain on one of them)", asked.Agent, strings.Join(names, ", "))
+	case len(asked.Selectors) == 0 || slices.ContainsFunc(f.remote, couldMatch):
+		return asked, nil
+	case asked.Agent != "":
+		return asked, fmt.Errorf("the agent %q does not have %s; an admin gives labels with `torq agent set`, and --agent runs every grain on another", asked.Agent, describeLabels(asked.Selectors))
+	}
+	return asked, fmt.Errorf("no agent of this space has %s; an admin gives labels with `torq agent set`, and --agent runs every grain on one agent", describeLabels(asked.Selectors))
+}
+
+// couldTake says whether runs that wait for a placement are for an agent, once it is online.
+func (f Fleet) couldTake(agent store.Agent, asked store.Placement) bool {
+	if asked.Agent != "" {
+		return asked.Agent == agent.Name
+	}
+	return HasAll(agent.Labels, asked.Selectors) && (agent.Name != Local || len(f.remote) == 0)
+}

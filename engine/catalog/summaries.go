@@ -1,0 +1,77 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"sync"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/store"
+)
+
+// maxSummaries bounds the sum of the outlines' sizes. It is room for about 10,000 usual ones.
+const maxSummaries = 32 << 20
+
+// summary is what a list needs of a parsed blueprint. It has no templates, which take most of the memory. It never changes.
+type summary struct {
+	*blueprint.Blueprint
+	Diagnostics blueprint.Diagnostics
+	size        int
+}
+
+// summaries spare a list the parsing of unchanged blueprints. Parsing reads no other file, and nothing here outlives
+// this build of torq, so a path and a text are the whole key.
+type summaries struct {
+	mu   sync.Mutex
+	kept map[sources.BlueprintKey]summary
+	size int
+}
+
+func (o *summaries) of(file store.BlueprintFile) summary {
+	key := sources.BlueprintKey{Name: file.Path, Sum: sha256.Sum256(file.Text)}
+	o.mu.Lock()
+	found, ok := o.kept[key]
+	o.mu.Unlock()
+	if !ok {
+		found = summarize(file)
+		o.keep(key, found)
+	}
+	return found
+}
+
+func (o *summaries) keep(key sources.BlueprintKey, made summary) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.kept == nil {
+		o.kept = map[sources.BlueprintKey]summary{}
+	}
+	o.size += made.size - o.kept[key].size
+	o.kept[key] = made
+	// Some go at random. If the oldest went, a list that does not fit would find none of its own.
+	for other, dropped := range o.kept {
+		if o.size <= maxSummaries {
+			break
+		}
+		o.size -= dropped.size
+		delete(o.kept, other)
+	}
+}
+
+func summarize(file store.BlueprintFile) summary {
+	parsed, diagnostics := sources.Parse(file.Path, file.Text)
+	made := summary{Diagnostics: diagnostics, Blueprint: &blueprint.Blueprint{
+		Description: parsed.Description, Metadata: parsed.Metadata, DefaultDuration: parsed.DefaultDuration, MaxDuration: parsed.MaxDuration,
+		Inputs: parsed.Inputs, Unsupported: parsed.Unsupported,
+	}}
+	for _, output := range parsed.Outputs {
+		made.Outputs = append(made.Outputs, blueprint.Output{Name: output.Name, Kind: output.Kind})
+	}
+	for _, g := range parsed.Grains {
+		made.Grains = append(made.Grains, blueprint.Grain{Name: g.Name, Kind: g.Kind, DependsOn: g.DependsOn, Position: g.Position})
+	}
+	// Aliases and diagnostics can make it much larger than its file.
+	encoded, _ := json.Marshal(made)
+	made.size = len(encoded) + len(file.Text)
+	return made
+}

@@ -1,0 +1,122 @@
+// Package dispatch is the server's end of the agents' protocol. It leases queued runs to agents, gives each run its
+// spec, secrets and credentials, and records what the run reports.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/internal/broadcast"
+	"github.com/torq-env/torq/engine/issuer"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Service opens agents' sessions.
+type Service struct {
+	DB       access.DB
+	Changes  *broadcast.Hub
+	Agents   *agents.Service
+	Sources  *sources.Service
+	Issuer   *issuer.Service
+	Renderer *render.Service
+	Envs     *envs.Service
+	// Lease and Process are as in engine.Config.
+	Lease   time.Duration
+	Process string
+
+	// claimedLast is true from a successful claim until the next poll.
+	claimedLast atomic.Bool
+}
+
+// Session is the engine as one agent sees it. Every call may be repeated.
+type Session struct {
+	service *Service
+	// space and token are empty for the built-in agent, which serves every space.
+	space, name, token string
+}
+
+// LocalSession returns the session of the agent that is built into the server.
+func (s *Service) LocalSession() *Session { return &Session{service: s, name: agents.Local} }
+
+// report is an event that an agent causes, by a call about one run.
+type report struct{ states.Keeper }
+
+// report changes the environment of the open run that the token leases.
+func (a *Session) report(ctx context.Context, token string, apply func(report) error) error {
+	return a.changeRun(ctx, token, a.openRun, apply)
+}
+
+// reportEvenLate is report for a run that may have been closed.
+func (a *Session) reportEvenLate(ctx context.Context, token string, apply func(report) error) error {
+	return a.changeRun(ctx, token, a.anyRun, apply)
+}
+
+func (a *Session) changeRun(ctx context.Context, token string, findRun func(*store.Tx, string) (store.Run, error), apply func(report) error) error {
+	var run store.Run
+	find := func(tx *store.Tx) (id string, err error) {
+		run, err = findRun(tx, token)
+		return run.EnvironmentID, err
+	}
+	_, err := a.service.Envs.Change(ctx, find, func(ev event.Event) error {
+		return apply(report{states.Keeper{Event: ev, Run: run, Instance: ev.Env.State.Instance(run.Grain)}})
+	})
+	return err
+}
+
+// read looks at the open run that the token leases.
+func (a *Session) read(ctx context.Context, token string, look func(*store.Tx, store.Run) error) error {
+	return a.service.DB.Read(ctx, func(tx *store.Tx) error {
+		run, err := a.openRun(tx, token)
+		if err != nil {
+			return err
+		}
+		return look(tx, run)
+	})
+}
+
+func (a *Session) openRun(tx *store.Tx, token string) (store.Run, error) {
+	run, err := a.anyRun(tx, token)
+	if err == nil && run.Closed {
+		err = grain.ErrLeaseGone
+	}
+	return run, err
+}
+
+func (a *Session) anyRun(tx *store.Tx, token string) (store.Run, error) {
+	run, err := tx.RunByToken(token)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !a.holds(run) {
+		err = grain.ErrLeaseUnknown
+	}
+	return run, err
+}
+
+func (a *Session) holds(run store.Run) bool {
+	return run.Agent == a.name && (a.space == "" || run.Space == a.space)
+}
+
+// Authenticate returns the session of the remote agent that a token stands for.
+func (s *Service) Authenticate(ctx context.Context, token string) (session *Session, err error) {
+	err = s.DB.Read(ctx, func(tx *store.Tx) error {
+		agent, err := agents.ByToken(tx, token)
+		if err == nil {
+			session = &Session{s, agent.Space, agent.Name, token}
+		}
+		return err
+	})
+	return session, err
+}
+
+// Announce checks the agent's token again, since it may have been revoked.
+func (a *Session) Announce(ctx context.Context, presence grain.Presence) (grain.Welcome, error) {
+	return a.service.Agents.Announce(ctx, a.token, presence)
+}

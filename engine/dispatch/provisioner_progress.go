@@ -1,0 +1,100 @@
+package dispatch
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// provisioning returns the run's provisioners, and how far its instance has come with them.
+func (r report) provisioning() (grain.Provisioning, store.Provisioned, error) {
+	configuration, err := r.Tx.Configuration(r.Run.ConfigurationID)
+	record, recordErr := r.Tx.Provisioned(r.Run.InstanceID)
+	return configuration.Spec.Provisioning, record, errors.Join(err, recordErr)
+}
+
+// beforeApply forgets the provisioners' progress that an apply is about to outdate.
+func (r report) beforeApply(intent grain.Intent) error {
+	p, record, err := r.provisioning()
+	if err != nil {
+		return err
+	}
+	digests, next := render.CreateDigests(p), store.Provisioned{Digest: p.Digest}
+	if intent.SameResources {
+		next.HostKeys = record.HostKeys
+	} else if err := r.unpinDependents(); err != nil {
+		return err
+	}
+	// To run a grain of kind provision on request is to run its provisioners.
+	if intent.SameResources && intent.SameOutputs && (!r.Instance.Scripted || !r.Instance.Forced) {
+		next.Created = render.StillPassed(record, digests)
+	}
+	next.Complete = len(next.Created) == len(digests)
+	r.Instance.ExpectProvisioners(!next.Complete, len(p.At(true)) > 0)
+	if p.Digest == "" && record.Digest == "" {
+		return nil
+	}
+	return r.Tx.SetProvisioned(r.Run.InstanceID, next)
+}
+
+// unpinDependents forgets the host keys of the provision and shell grains that follow, since their hosts may be about to be
+// replaced.
+func (r report) unpinDependents() error {
+	if r.Env.State.Round.Change == "" {
+		return nil
+	}
+	graph := r.Env.State.Graph()
+	for _, in := range r.Env.State.Instances {
+		if !in.Scripted || !in.HoldsResources() || !graph.Follows(in.Name, r.Instance.Name) {
+			continue
+		}
+		id := r.Env.InstanceID(in.Name)
+		record, err := r.Tx.Provisioned(id)
+		if err == nil && len(record.HostKeys) > 0 {
+			record.HostKeys = nil
+			err = r.Tx.SetProvisioned(id, record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepCheckpoint never goes back, since a repeated call may arrive late.
+func (r report) keepCheckpoint(at grain.Checkpoint) error {
+	p, record, err := r.provisioning()
+	if err != nil {
+		return err
+	}
+	if digests := render.CreateDigests(p); r.Run.Action == grain.Deprovision {
+		// Should the grain be wanted again after all, its set-up has been undone.
+		record.Created, record.Complete, record.Destroyed = nil, false, max(record.Destroyed, at.Passed)
+	} else {
+		record.Created = digests[:min(max(len(record.Created), at.Passed), len(digests))]
+		record.Complete = len(record.Created) == len(digests)
+	}
+	record.HostKeys = values.Merged(at.HostKeys, record.HostKeys)
+	return r.Tx.SetProvisioned(r.Run.InstanceID, record)
+}
+
+// withProvisioners adds to a plan the provisioners that its approval would let run, or that a dry run finds changed.
+func (r report) withProvisioners(plan grain.Plan) (grain.Plan, error) {
+	dry := r.Run.Action == grain.Preview
+	if !dry && plan.Bundle == nil {
+		return plan, nil
+	}
+	p, record, err := r.provisioning()
+	if err != nil {
+		return plan, err
+	} else if dry && len(plan.Changes) == 0 && record.Complete && record.Digest == p.Digest {
+		return plan, nil
+	}
+	text, changes := render.DescribeProvisioners(p)
+	plan.Text, plan.Changes = plan.Text+text, slices.Concat(plan.Changes, changes)
+	return plan, nil
+}

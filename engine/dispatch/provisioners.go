@@ -1,0 +1,117 @@
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// addProvisioners renders a run's provisioners, with the grain's own outputs and the parameters of this moment.
+func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
+	f, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(run.EnvironmentID))
+	if err != nil {
+		return order, err
+	}
+	var record store.Provisioned
+	var outputs map[string]grain.Output
+	err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
+		if record, err = tx.Provisioned(run.InstanceID); err == nil {
+			outputs, err = ownOutputs(tx, f, run)
+		}
+		return err
+	})
+	if err != nil {
+		return order, err
+	}
+	atDestroy, self := run.Action == grain.Deprovision, values.OfOutputs(outputs)
+	if order.Checkpoint = (grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}); atDestroy {
+		order.Checkpoint.Passed = record.Destroyed
+	}
+	order.Secrets = append(order.Secrets, values.Secrets(self)...)
+	r := render.NewSpaceReader(contents, f.Captured, order.Secrets)
+	steps, mistake := blueprint.RenderProvisioners(order.Spec.Provisioning.DeferredTemplates, blueprint.Scope{
+		Self: values.Convert[blueprint.Value](self), Params: values.Convert[blueprint.Value](r.Params),
+		OnParam: r.NoteParameter, Memory: render.RandomValues{Reader: r, Group: f.NestedIn(run.Grain)},
+	}, atDestroy)
+	if mistake != nil {
+		order.Failure = mistake.Error()
+	}
+	for i, step := range steps {
+		provisioner, secrets := provisionerOf(order.Spec.Provisioning.At(atDestroy)[i], step)
+		provisioner.Failure = r.Secrets.Hide(provisioner.Failure)
+		order.Provisioners, order.Secrets = append(order.Provisioners, provisioner), append(order.Secrets, secrets...)
+	}
+	for _, secret := range r.Captured.Secrets {
+		order.Secrets = append(order.Secrets, values.OfText(secret, true).JSON)
+	}
+	return order, s.DB.Change(ctx, event.ByID(f.Env.ID), func(tx *store.Tx, _ string) error {
+		// What this run is given is newer than what is stored.
+		stored, err := tx.CapturedSecrets(f.Env.ID)
+		if err != nil {
+			return err
+		}
+		return errors.Join(tx.SetCapturedSecrets(f.Env.ID, stored.With(r.Captured)), r.SaveRandomValues(event.Event{Tx: tx, Env: f.Env}))
+	})
+}
+
+// ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
+func ownOutputs(tx *store.Tx, f render.EnvSnapshot, run store.Run) (map[string]grain.Output, error) {
+	outputs := values.Merged(f.Instances.Named(run.Grain).Outputs, nil)
+	if in := f.Graph.Instance(run.Grain); in.Intact || in.Scripted || run.Action == grain.Provision {
+		return outputs, nil
+	}
+	data, err := states.Current(tx, run.InstanceID)
+	if state, unreadable := grain.ReadState(data); unreadable == nil {
+		maps.Copy(outputs, state.Outputs)
+	}
+	return outputs, err
+}
+
+func provisionerOf(outline grain.PartialProvisioner, step blueprint.Provisioner) (p grain.Provisioner, secrets []json.RawMessage) {
+	text := func(value blueprint.Value) string {
+		if value.Sensitive {
+			secrets = append(secrets, value.JSON)
+		}
+		return grain.Value(value).Text()
+	}
+	p = grain.Provisioner{
+		PartialProvisioner: outline, Skipped: step.Skipped, Retry: step.Retry, Timeout: step.Timeout, ContinueOnError: step.ContinueOnError,
+		Content: text(step.Content), Destination: text(step.Destination), WorkingDir: text(step.WorkingDir),
+		Commands: render.ActivityOf(blueprint.Activity{Commands: step.Commands}).Commands,
+		Language: step.Language, Interpreter: step.Interpreter, Environment: map[string]string{},
+	}
+	for name, value := range step.Environment {
+		p.Environment[name] = text(value)
+	}
+	secrets = slices.Concat(secrets, grain.Spec{Deploy: grain.Activity{Commands: p.Commands}}.Secrets(),
+		values.Secrets(values.Convert[grain.Value](step.Connection)))
+	var err error
+	if p.Connection, err = connectionOf(step.Connection); step.Err != nil || err != nil {
+		p.Failure = errors.Join(step.Err, err).Error()
+	}
+	return p, secrets
+}
+
+// connectionOf relies on a connection's JSON having the blueprint's keys, in snake_case.
+func connectionOf(keys map[string]blueprint.Value) (connection grain.Connection, err error) {
+	fields := map[string]json.RawMessage{}
+	for name, value := range keys {
+		fields[strings.ReplaceAll(name, "-", "_")] = value.JSON
+	}
+	text, err := json.Marshal(fields)
+	if err == nil {
+		err = json.Unmarshal(text, &connection)
+	}
+	return connection, err
+}

@@ -1,0 +1,173 @@
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// An instance's record holds all that its teardown needs. This file keeps what its applies had and left, and gives that to
+// its later runs.
+
+// addRecord gives a run what the instance's applies have left for it.
+func addRecord(tx *store.Tx, f render.EnvSnapshot, run store.Run, order *grain.Run) error {
+	in := f.Graph.Instance(run.Grain)
+	if !in.Owned {
+		return nil
+	}
+	record, err := tx.Applies(run.InstanceID)
+	if err != nil {
+		return err
+	}
+	// A plan shows the values that it replaces.
+	secrets, err := secretsInState(tx, run, record)
+	if order.Secrets, order.Access, order.Cleanups = append(order.Secrets, secrets...), record.Access, record.Cleanups; err != nil {
+		return err
+	}
+	switch {
+	case run.Action != grain.Destroy && run.Action != grain.PreviewDestroy:
+		return nil
+	case in.Scripted:
+		order.Deployments = deployments(record, f.Instances.Named(in.Name).Outputs)
+		return useCurrentValues(tx, run, order.Deployments)
+	}
+	if !f.Env.State.Round.FetchesAgain {
+		order.Code = order.Code.Kept()
+	}
+	if order.Dependencies, err = tx.Dependencies(run.ConfigurationID); err != nil {
+		return err
+	}
+	options, err := tx.EndOptions(f.Env.ID)
+	order.Spec.Options = values.Merged(order.Spec.Options, nil)
+	for _, option := range options {
+		order.Spec.Options["destroy"] = append(order.Spec.Options["destroy"], values.OfText(option, false))
+	}
+	return err
+}
+
+// secretsInState lists the secrets that an instance's state may hold, beyond those of the run's own configuration.
+func secretsInState(tx *store.Tx, run store.Run, record store.Applies) (secrets []json.RawMessage, err error) {
+	for _, secret := range record.Secrets {
+		secrets = append(secrets, values.OfText(secret, true).JSON)
+	}
+	earlier, err := tx.ConfigurationsInState(run)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range earlier {
+		applied, err := tx.Configuration(id)
+		if err != nil {
+			return nil, err
+		}
+		secrets = append(secrets, applied.Spec.Secrets()...)
+	}
+	return secrets, nil
+}
+
+// recordApply keeps what an apply that is about to begin was planned with.
+func (r report) recordApply(intent grain.Intent) error {
+	if r.Instance.Scripted {
+		return r.beginDeployment()
+	}
+	record, err := r.Tx.Applies(r.Run.InstanceID)
+	if err != nil {
+		return err
+	}
+	record.AddSecrets(intent.Secrets)
+	record.Access, record.Cleanups = intent.Access, intent.Cleanups
+	if err := r.Tx.SetApplies(r.Run.InstanceID, record); err != nil || len(intent.Dependencies) == 0 {
+		return err
+	}
+	return r.Tx.SetDependencies(r.Run.ConfigurationID, intent.Dependencies)
+}
+
+// keepFiles takes the files that an apply left, and drops them once the grain is destroyed.
+func (r report) keepFiles(result grain.Result) error {
+	switch {
+	case !r.Instance.Run.Applying || r.Instance.Scripted:
+		return nil
+	case r.Run.Action == grain.Destroy && result.Outcome == grain.Succeeded:
+		return r.Tx.DropFiles(r.Run.InstanceID)
+	case result.Files == nil || len(result.Files) > 2*grain.MaxLeftFiles:
+		return nil
+	}
+	return r.Tx.SetFiles(r.Run.InstanceID, result.Files)
+}
+
+// grainsWithFiles names the grains whose left files a run gets: those of its repository that it depends on, the farthest
+// first, and then its own.
+func grainsWithFiles(tx *store.Tx, f render.EnvSnapshot, run store.Run, own grain.Source) (names []string, err error) {
+	in := f.Graph.Instance(run.Grain)
+	anothers := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
+	if !in.Scripted && run.Action != grain.Discover && slices.ContainsFunc(f.Instances.All(), anothers) {
+		units, err := render.UpstreamUnits(tx, f, in, own, followsEarlierEdges(run.Action))
+		if err != nil {
+			return nil, err
+		}
+		slices.SortStableFunc(units, func(a, b grain.Unit) int { return b.Distance - a.Distance })
+		for _, unit := range units {
+			if f.Instances.Named(unit.Grain).HasFiles {
+				names = append(names, unit.Grain)
+			}
+		}
+	}
+	if f.Instances.Named(in.Name).HasFiles {
+		names = append(names, in.Name)
+	}
+	return names, nil
+}
+
+// Files returns the archive of the files that a grain's applies have left, or nil. The grain is the run's, or one that it follows.
+func (a *Session) Files(ctx context.Context, token, name string) (archive []byte, err error) {
+	err = a.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+		id := run.InstanceID
+		if name != run.Grain {
+			env, err := tx.Environment(run.EnvironmentID)
+			if err != nil {
+				return err
+			}
+			graph := env.State.Graph()
+			if render.Distances(graph, graph.Instance(run.Grain), true)[name] == 0 {
+				return grain.Refuse("the run's grain does not depend on %s", name)
+			}
+			id = env.InstanceID(name)
+		}
+		archive, err = tx.Files(id)
+		return err
+	})
+	return archive, err
+}
+
+// Inheritance returns what an ended environment of the space left with the state of this lineage. That is zero if none had it.
+func (a *Session) Inheritance(ctx context.Context, token, lineage string) (left grain.Inheritance, err error) {
+	err = a.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+		writer, err := tx.LastWriter(run.Space, lineage)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		record, err := tx.Applies(writer.InstanceID)
+		if err != nil {
+			return err
+		}
+		last, err := tx.Configuration(writer.ConfigurationID)
+		if err != nil {
+			return err
+		}
+		earlier, err := secretsInState(tx, writer, record)
+		if err != nil {
+			return err
+		}
+		left.Secrets, left.Access = append(earlier, last.Spec.Secrets()...), record.Access
+		left.Files, err = tx.Files(writer.InstanceID)
+		return err
+	})
+	return left, err
+}

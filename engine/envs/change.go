@@ -1,0 +1,169 @@
+// Package envs launches environments, carries out the simple commands on them, and shows them: lists, logs and history.
+//
+// Every event takes one path, [Service.Change]: load the environment in a transaction, record the event, have
+// lifecycle.Decide work out what follows, and save it all with its history. Templates are rendered between transactions.
+// No progress lives in a goroutine, so the sweep can finish whatever a crash left.
+//
+// A parameter named ref is an environment's id or name.
+package envs
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/internal/broadcast"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/store"
+)
+
+// Service changes and reads environments.
+type Service struct {
+	DB       access.DB
+	Changes  *broadcast.Hub
+	Logger   *slog.Logger
+	Lease    time.Duration
+	Agents   *agents.Service
+	Spaces   *spaces.Service
+	Sources  *sources.Service
+	Catalog  *catalog.Service
+	Renderer *render.Service
+	Downtime Downtime
+
+	// OnSave are called in the transaction of every event, and OnCommit after it.
+	OnSave   []func(event.Event, event.Transition) error
+	OnCommit func(*store.Environment, event.Transition)
+	// AutoRollback prepares the rollback of an update that has failed with `then: rollback`.
+	AutoRollback func(context.Context, render.EnvSnapshot, spaces.Contents) (render.SaveFunc, error)
+}
+
+// queuesRuns is for a decision that has yet to be saved.
+func queuesRuns(decision lifecycle.Decision) bool {
+	for i := range decision.Next.Instances {
+		if run := &decision.Next.Instances[i].Run; run.Open() && run.ID == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// save stores a decision. A run that it queues says from the start what is in its way.
+func (s *Service) save(ev event.Event, decision lifecycle.Decision) (queued bool, err error) {
+	queued = queuesRuns(decision)
+	if err = ev.Tx.Save(ev.Env, decision, ev.Now); err == nil && queued {
+		_, err = s.Agents.UpdateWaits(ev.Tx, ev.Env.ID)
+	}
+	return queued, err
+}
+
+// Change records an event and all that follows from it, renderings included.
+func (s *Service) Change(ctx context.Context, find event.Finder, apply func(event.Event) error) (id string, err error) {
+	id, decision, err := s.Commit(ctx, find, apply)
+	if err != nil {
+		return id, err
+	}
+	// The event is stored, so what follows neither fails it nor stops when its caller leaves.
+	ctx = context.WithoutCancel(ctx)
+	for decision.Renders() {
+		if decision, err = s.renderPending(ctx, id, decision); err != nil {
+			s.Logger.Error("cannot render; the sweep will try again", "environment", id, "error", err)
+			break
+		}
+	}
+	return id, nil
+}
+
+// Commit records an event and what Decide makes of it, in one transaction. It renders nothing. The instances are recycled,
+// so the decision comes back without them, and apply must keep no pointer to one.
+func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(event.Event) error) (id string, decision lifecycle.Decision, err error) {
+	var ev event.Event
+	var change event.Transition
+	var queued bool
+	finding := func(tx *store.Tx) (_ string, err error) {
+		id, err = find(tx)
+		return id, err
+	}
+	err = s.DB.Change(ctx, finding, func(tx *store.Tx, id string) (err error) {
+		ev = event.Event{Tx: tx, Now: s.DB.Now()}
+		if ev.Env, err = tx.Environment(id); err != nil {
+			return err
+		}
+		change.Before = event.BeforeOf(ev.Env)
+		s.extendLeasesAfterDowntime(ev)
+		if err := apply(ev); err != nil {
+			return err
+		}
+		decision = lifecycle.Decide(ev.Env.State, ev.Now)
+		if decision.Expired {
+			if err := ev.Record("", "expired", "", ""); err != nil {
+				return err
+			}
+		}
+		recorded := ev.Env.State
+		defer recorded.Recycle()
+		if queued, err = s.save(ev, decision); err != nil {
+			return err
+		}
+		change.Inspected = decision.Inspected
+		if change.Finished, err = change.Before.FinishedRuns(ev); err != nil {
+			return err
+		}
+		for _, observe := range s.OnSave {
+			if err := observe(ev, change); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	s.Downtime.Note(err)
+	if err != nil {
+		return id, lifecycle.Decision{}, err
+	}
+	s.OnCommit(ev.Env, change)
+	s.Changes.Publish(id)
+	if change.Before.Status != ev.Env.State.Status {
+		s.Changes.Publish(broadcast.StatusTopic(id))
+	}
+	for _, run := range change.Before.StoppedRuns(ev.Env) {
+		s.Changes.Publish(run)
+	}
+	if queued {
+		s.Changes.Publish(broadcast.QueueTopic)
+	}
+	decision.Next.Recycle()
+	return id, decision, nil
+}
+
+// renderPending renders what a decision asks for, outside any transaction, and commits the result.
+func (s *Service) renderPending(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
+	f, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(id))
+	if err != nil {
+		return lifecycle.Decision{}, err
+	}
+	defer f.Env.State.Recycle()
+	ctx, outage := store.WatchOutages(ctx)
+	rendering := s.Renderer.Render(ctx, f, contents, asked)
+	var rollBack render.SaveFunc
+	if asked.RollBack {
+		rollBack, err = s.AutoRollback(ctx, f, contents)
+	}
+	// A snapshot that could not be read just now is no fault of the grain's.
+	if err := cmp.Or(err, outage()); err != nil {
+		return lifecycle.Decision{}, err
+	}
+	_, next, err := s.Commit(ctx, event.ByID(id), func(ev event.Event) error {
+		if round := ev.Env.State.Round.Number; round != asked.Next.Round.Number || round != f.Env.State.Round.Number {
+			return nil
+		}
+		return rendering.Save(ev, rollBack)
+	})
+	return next, err
+}

@@ -1,0 +1,149 @@
+package envs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/store"
+)
+
+// Commands take an environment's id or name, and return it as they leave it. Where one takes shell
+// variables, any but nil replace those that the environment was launched with.
+
+// Cancel interrupts the environment's runs and starts no more. What they made stays on record.
+func (s *Service) Cancel(ctx context.Context, caller access.Caller, ref string) (Environment, error) {
+	return s.Manage(ctx, caller, ref, nil, func(ev event.Event) error {
+		return errors.Join(ev.Env.State.Cancel(), ev.Record(caller.Name, "cancelled", "", ""))
+	})
+}
+
+// Extend moves the expiry later by a duration.
+func (s *Service) Extend(ctx context.Context, caller access.Caller, ref, duration string) (Environment, error) {
+	return s.Manage(ctx, caller, ref, nil, func(ev event.Event) error {
+		by, err := blueprint.ParseDuration(duration)
+		if err != nil {
+			return fault.InField("duration", err)
+		}
+		if err := extend(ev, by); err != nil {
+			return err
+		}
+		return ev.Record(caller.Name, "extended", "",
+			"by "+blueprint.FormatDuration(by)+", until "+ev.Env.State.ExpiresAt.Format(time.RFC3339))
+	})
+}
+
+// Retry says what to retry. The zero value is all that failed.
+type Retry struct {
+	Grain string
+	// AgentIsDead stops the wait for a lost grain's agent.
+	AgentIsDead bool
+	// AlreadyGone is as in a Consent.
+	AlreadyGone bool
+	Shell       map[string]string
+}
+
+// Retry resumes a launch or a teardown from what failed.
+func (s *Service) Retry(ctx context.Context, caller access.Caller, ref string, retry Retry) (Environment, error) {
+	if err := caller.NeedTo("declaring an agent dead", access.Developer); err != nil && retry.AgentIsDead {
+		return Environment{}, err
+	} else if retry.AgentIsDead && retry.Grain == "" {
+		return Environment{}, fault.Field("grain", "name the grain whose agent is dead")
+	}
+	return s.Manage(ctx, caller, ref, retry.Shell, func(ev event.Event) error {
+		if retry.Grain != "" {
+			in, err := event.FindInstance(ev.Env, retry.Grain)
+			if err != nil {
+				return err
+			}
+			if retry.AgentIsDead {
+				return errors.Join(in.DeclareAgentDead(), ev.Record(caller.Name, "retried", in.Name, "its agent was declared dead"))
+			}
+		}
+		if err := errors.Join(ev.Env.State.Retry(retry.Grain), ev.Record(caller.Name, "retried", retry.Grain, "")); err != nil {
+			return err
+		}
+		return ConfirmGone(ev, caller, retry.AlreadyGone)
+	})
+}
+
+// Manage is a command for the environment's owner and collaborators, or an admin.
+func (s *Service) Manage(ctx context.Context, caller access.Caller, ref string, shell map[string]string, apply func(event.Event) error) (Environment, error) {
+	return s.Command(ctx, caller, access.Member, ref, shell, func(ev event.Event) error {
+		if err := caller.NeedOwnerOr(access.Admin, ev.Env); err != nil {
+			return err
+		}
+		return apply(ev)
+	})
+}
+
+func (s *Service) Command(ctx context.Context, caller access.Caller, role access.Role, ref string, shell map[string]string, apply func(event.Event) error) (Environment, error) {
+	if err := caller.Need(role); err != nil {
+		return Environment{}, err
+	}
+	id, err := s.Change(ctx, ByRef(caller, ref), func(ev event.Event) error {
+		if err := CheckRevision(ev.Tx, caller, ev.Env); err != nil {
+			return err
+		} else if err := apply(ev); err != nil {
+			return err
+		}
+		return ReplaceShell(ev, caller, shell)
+	})
+	if err != nil {
+		return Environment{}, fault.FromRefusal(err)
+	}
+	return s.Get(context.WithoutCancel(ctx), caller, id)
+}
+
+// ConfirmGone records that what the next refreshes do not find is really gone. It comes after the verb that begins them.
+func ConfirmGone(ev event.Event, caller access.Caller, confirmed bool) error {
+	if !confirmed {
+		return nil
+	} else if err := caller.NeedTo("declaring resources already gone", access.Developer); err != nil {
+		return err
+	}
+	ev.Env.State.Round.AlreadyGone = true
+	return ev.Record(caller.Name, "already_gone", "", "resources that a refresh does not find are taken to be gone")
+}
+
+// CheckRevision is the guard of an environment. A caller who names it by its id may give the revision alone.
+func CheckRevision(tx *store.Tx, caller access.Caller, env *store.Environment) error {
+	caller.Version = strings.TrimPrefix(caller.Version, env.ID+".")
+	return caller.CheckVersion(env.Name, env.Revision, func(count int) (edits []access.Edit, err error) {
+		revisions, err := tx.Revisions(env.ID)
+		for i := len(revisions) - 1; i >= 0 && len(edits) < count; i-- {
+			edits = append(edits, access.Edit{At: revisions[i].At, By: revisions[i].By, Summary: fmt.Sprintf("revision %d: %s", revisions[i].Number, revisions[i].Summary)})
+		}
+		return edits, err
+	})
+}
+
+// LatestExpiry bounds extensions. It reads the space's longest duration as that is now, and returns it if it is what binds.
+func LatestExpiry(ev event.Event) (latest time.Time, ofSpace time.Duration, err error) {
+	limits, err := ev.Tx.Limits(ev.Env.Space)
+	if latest = ev.Env.CreatedAt.Add(limits.MaxDuration); limits.MaxDuration == 0 || latest.After(ev.Env.LatestExpiry) {
+		return ev.Env.LatestExpiry, 0, err
+	}
+	return latest, limits.MaxDuration, err
+}
+
+func extend(ev event.Event, by time.Duration) error {
+	latest, ofSpace, err := LatestExpiry(ev)
+	if err == nil && ofSpace > 0 && ev.Env.State.ExpiresAt.Add(by).After(latest) {
+		left := "no more time; an admin can raise that limit"
+		if more := latest.Sub(ev.Env.State.ExpiresAt).Truncate(time.Second); more > 0 {
+			left = blueprint.FormatDuration(more) + " more; ask for less"
+		}
+		err = fault.New(fault.ErrRefused, "the space allows %s at most from a launch, which leaves this environment %s", blueprint.FormatDuration(ofSpace), left)
+	}
+	if err != nil {
+		return err
+	}
+	return ev.Env.State.Extend(by, latest, ev.Now)
+}

@@ -1,0 +1,95 @@
+package envs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/internal/validate"
+	"github.com/torq-env/torq/store"
+)
+
+// Details are an environment's collaborators, labels and annotations.
+type Details = store.Details
+
+// Collaborators may do to an environment what its owner may, but for choosing its collaborators.
+type Collaborators = store.Collaborators
+
+// Label is a name and its value.
+type Label = store.Label
+
+// Share replaces an environment's collaborators. It is for its owner, or an admin.
+func (s *Service) Share(ctx context.Context, caller access.Caller, ref string, with Collaborators) (Environment, error) {
+	return s.Command(ctx, caller, access.Member, ref, nil, func(ev event.Event) error {
+		if err := caller.NeedTo(access.Ownership(ev.Env)+", so choosing its collaborators", access.Admin); err != nil && !caller.Owns(ev.Env) {
+			return err
+		}
+		ev.Env.Details.Collaborators = with
+		if err := cmp.Or(checkDetails(ev.Env.Details), access.BindCollaborators(ev.Tx, &ev.Env.Details)); err != nil {
+			return err
+		}
+		return saveDetails(ev, caller, "shared", "with "+cmp.Or(access.SharedWith(ev.Env.Details), "nobody"))
+	})
+}
+
+// Relabel removes labels, and then adds some, each in place of any of its name. The blueprint's own labels can be
+// overridden, but not removed.
+func (s *Service) Relabel(ctx context.Context, caller access.Caller, ref string, add, remove []Label) (Environment, error) {
+	return s.Manage(ctx, caller, ref, nil, func(ev event.Event) error {
+		if err := validate.Count("labels", max(len(add), len(remove))); err != nil {
+			return err
+		}
+		ev.Env.Details.Labels = relabelled(ev.Env.Details.Labels, add, remove)
+		var pairs []string
+		for _, label := range ev.Env.Details.Labels {
+			pairs = append(pairs, label.Name+"="+label.Value)
+		}
+		return saveDetails(ev, caller, "labelled", cmp.Or(strings.Join(pairs, ", "), "with the blueprint's labels alone"))
+	})
+}
+
+// relabelled keeps a label in its place when its value changes, since Terraform compares lists in order.
+func relabelled(old, add, remove []Label) (labels []Label) {
+	add = slices.Clone(add)
+	for _, label := range old {
+		if at := slices.IndexFunc(add, func(added Label) bool { return added.Name == label.Name }); at >= 0 {
+			labels = append(labels, add[at])
+			add = slices.Delete(add, at, at+1)
+		} else if !slices.Contains(remove, label) {
+			labels = append(labels, label)
+		}
+	}
+	return append(labels, add...)
+}
+
+func saveDetails(ev event.Event, caller access.Caller, kind, message string) error {
+	if err := checkDetails(ev.Env.Details); err != nil {
+		return err
+	}
+	return errors.Join(ev.Tx.SaveDetails(ev.Env), ev.Record(caller.Name, kind, "", message))
+}
+
+func checkDetails(details Details) error {
+	people := access.CollaboratorsOf(details)
+	if err := cmp.Or(validate.Count("collaborators", len(people)), validate.Count("labels", len(details.Labels))); err != nil {
+		return err
+	}
+	err := validate.Annotations(details.Annotations)
+	for _, person := range people {
+		err = errors.Join(err, validate.Word("collaborators", person))
+	}
+	for i, label := range details.Labels {
+		err = errors.Join(err, validate.Word("labels", label.Name), validate.Line("labels", label.Value))
+		if strings.Contains(label.Name, "=") {
+			err = errors.Join(err, fault.Field("labels", "a label's name cannot have an = in it"))
+		} else if slices.ContainsFunc(details.Labels[:i], func(earlier Label) bool { return earlier.Name == label.Name }) {
+			err = errors.Join(err, fault.Field("labels", "the label %.100q is given twice; a label has one value", label.Name))
+		}
+	}
+	return err
+}

@@ -1,0 +1,225 @@
+package envs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Launch asks for a new environment.
+type Launch struct {
+	// Blueprint is the blueprint's name. Repository, Branch and Commit are as in a BlueprintRef.
+	Blueprint, Repository, Branch, Commit string
+	// File, if set, is what messages call a blueprint that is not from the catalog, and Source is its text.
+	File   string
+	Source []byte
+	// Snapshots maps a store's name to an uploaded snapshot. A File's own repository is "".
+	Snapshots map[string]string
+	// Name and Duration may be empty.
+	Name     string
+	Duration string
+	NoExpiry bool
+	Inputs   map[string]json.RawMessage
+	// Agent, if set, runs every grain.
+	Agent string
+	// Shell holds variables for all of the environment's runs.
+	Shell map[string]string
+	// IdempotencyKey, if set, makes a repeat of the launch give the first one's environment.
+	IdempotencyKey string
+	Details        Details `json:",omitzero"`
+}
+
+// pendingLaunch is an environment that has not been created yet.
+type pendingLaunch struct {
+	env      store.Environment
+	revision store.Revision
+	file     *sources.Blueprint
+	limits   catalog.Limits
+	layout   *render.Layout
+	read     *render.SpaceReader
+}
+
+// Launch checks all that can be checked, and only then creates the environment.
+func (s *Service) Launch(ctx context.Context, caller access.Caller, launch Launch) (Environment, error) {
+	if err := launch.checkCaller(caller); err != nil {
+		return Environment{}, err
+	}
+	id, err := access.ReadAs(ctx, s.DB, caller, access.Member, func(tx *store.Tx) (string, error) { return launch.findEarlier(tx, caller) })
+	if id == "" && err == nil {
+		id, err = s.create(ctx, caller, launch)
+	}
+	if err != nil {
+		return Environment{}, err
+	}
+	return s.Get(context.WithoutCancel(ctx), caller, id)
+}
+
+// checkCaller leaves to developers all that would let the launcher choose what runs, or where.
+func (l Launch) checkCaller(caller access.Caller) error {
+	switch {
+	case l.File != "" || len(l.Snapshots) > 0:
+		return caller.NeedTo("a launch from a file or a folder", access.Developer)
+	case l.Agent != "":
+		return caller.NeedTo("choosing the agent of every grain", access.Developer)
+	case len(l.Shell) > 0:
+		return caller.NeedTo("passing variables to the runs", access.Developer)
+	}
+	return caller.Need(access.Member)
+}
+
+var errLaunchedMeanwhile = errors.New("a launch with the same key came first")
+
+func (s *Service) create(ctx context.Context, caller access.Caller, launch Launch) (string, error) {
+	p, err := s.beginLaunch(ctx, caller, launch)
+	if err == nil {
+		err = s.completeLaunch(ctx, caller, launch, p)
+	}
+	if err != nil {
+		return "", err
+	}
+	create := func(tx *store.Tx) (string, error) {
+		if err := tx.LockLaunches(caller.Space); err != nil {
+			return "", err
+		}
+		if id, err := launch.findEarlier(tx, caller); id != "" || err != nil {
+			return id, cmp.Or(err, errLaunchedMeanwhile)
+		}
+		if err := cmp.Or(access.CheckSpace(tx, caller.Space), p.limits.CheckRoom(tx, p.env)); err != nil {
+			return "", err
+		}
+		if err := cmp.Or(checkNotAnID(tx, p.env.Space, p.env.Name), access.BindCollaborators(tx, &p.env.Details)); err != nil {
+			return "", err
+		}
+		if err := tx.CreateEnvironment(p.env, p.revision, p.layout.Instances, launch.Shell); err != nil {
+			return "", err
+		}
+		return p.env.ID, states.HoldProvisionerIDs(tx, p.env, p.layout.ProvisionerIDs)
+	}
+	id, err := s.Change(ctx, create, func(ev event.Event) error {
+		ev.ScheduleDrift(p.layout.DriftEvery)
+		err := errors.Join(p.read.SaveRandomValues(ev), ev.Record(caller.Name, string(lifecycle.Launching), "", "from "+p.revision.Origin()))
+		if with := access.SharedWith(launch.Details); with != "" && err == nil {
+			return ev.Record(caller.Name, "shared", "", "with "+with)
+		}
+		return err
+	})
+	switch {
+	case errors.Is(err, errLaunchedMeanwhile):
+		return id, nil
+	case errors.Is(err, store.ErrNameTaken) && launch.Name == "":
+		return s.create(ctx, caller, launch)
+	case errors.Is(err, store.ErrNameTaken):
+		return "", nameTaken(p.env.Name)
+	}
+	return id, err
+}
+
+// beginLaunch finds the blueprint, and checks that the caller may launch it.
+func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch Launch) (p *pendingLaunch, err error) {
+	p = &pendingLaunch{
+		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, OwnerID: caller.ID(), Details: launch.Details},
+		revision: store.Revision{
+			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
+			Pins: map[string]store.Pin{}, Lent: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
+		},
+	}
+	p.env.LaunchKey, p.revision.Request = launch.fingerprint(caller)
+	p.revision.AsCatalogued = launch.File+launch.Branch+launch.Commit+launch.Agent == "" && len(launch.Snapshots)+len(launch.Shell) == 0
+	var found catalog.Entry
+	if launch.File == "" {
+		if found, err = s.Catalog.Find(ctx, caller, catalog.BlueprintRef{Name: launch.Blueprint, Repository: launch.Repository, Branch: launch.Branch, Commit: launch.Commit}); err != nil {
+			return nil, err
+		}
+		p.env.Repository, p.revision.File, p.revision.Source = found.Repository.Name, found.Path, found.Text
+		// As a store too, its repository is at the commit that it was read from.
+		p.revision.Home, p.revision.Branch, p.revision.Pins[sources.Ref{Repository: p.env.Repository}.Key()] = found.Pin, launch.Branch, found.Pin
+	} else if p.revision.Home.Snapshot = launch.Snapshots[""]; launch.Repository+launch.Branch+launch.Commit != "" {
+		return nil, fault.Field("repository", "a file is used as it is, so leave out the repository, the branch and the commit")
+	}
+	if p.file, err = s.Sources.Parse(p.revision.File, p.revision.Source); err != nil {
+		return nil, fault.New(fault.ErrInvalid, "%v", err)
+	}
+	p.limits = catalog.LimitsOf(p.file.Blueprint, found.Policy)
+	return p, catalog.CheckOffered(caller, launch.Blueprint, p.file, p.limits)
+}
+
+// completeLaunch checks the request, pins the sources, lays out the instances, and finds the mistakes that
+// need no grain to have run.
+func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, launch Launch, p *pendingLaunch) error {
+	contents, err := access.ReadAs(ctx, s.DB, caller, access.Member, func(tx *store.Tx) (spaces.Contents, error) {
+		if err := cmp.Or(sources.CheckUploads(tx, caller.Space, launch.Snapshots), p.limits.CheckRoom(tx, p.env)); err != nil {
+			return spaces.Contents{}, err
+		}
+		return s.Spaces.ReadContents(tx, caller.Space)
+	})
+	if err != nil {
+		return err
+	}
+	var readErr, inputsErr, expiryErr error
+	p.env.CreatedAt = s.DB.Now()
+	// The space's limit is read again at each extension.
+	p.env.LatestExpiry = p.env.CreatedAt.Add(p.limits.Longest())
+	launch.Inputs, readErr = spaces.ReadAnswers(p.file.Blueprint, launch.Inputs, nil)
+	p.revision.Inputs, inputsErr = contents.ResolveInputs(p.file.Blueprint, launch.Inputs, launch.Agent)
+	p.env.State.ExpiresAt, expiryErr = p.limits.Within(contents.Limits).Expiry(launch.Duration, launch.NoExpiry, p.env.CreatedAt)
+	err = errors.Join(readErr, inputsErr, fault.InField("duration", expiryErr), fault.InField("name", checkName(launch.Name)), fault.InField("shell", CheckShell(launch.Shell)),
+		checkDetails(launch.Details))
+	if err != nil {
+		return err
+	}
+	p.env.Name = cmp.Or(p.env.Name, defaultName(launch.Blueprint, p.env.ID))
+	p.revision.Given, p.read = spaces.Answered(launch.Inputs), render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
+	p.layout, err = s.Renderer.LayOut(ctx, &p.env, &p.revision, p.read, s.Sources.Fetcher(ctx, caller.Space, contents.Repositories))
+	return err
+}
+
+func CheckShell(shell map[string]string) error {
+	var err error
+	for _, name := range slices.Sorted(maps.Keys(shell)) {
+		err = errors.Join(err, grain.CheckVariable(name))
+	}
+	return err
+}
+
+// fingerprint digests the caller's key, and what they asked for under it. With no key, both are empty.
+func (l Launch) fingerprint(caller access.Caller) (key, request string) {
+	if l.IdempotencyKey == "" {
+		return "", ""
+	}
+	// An input that is not JSON is refused later.
+	asked, _ := json.Marshal(l)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(caller.Name+"\n"+l.IdempotencyKey))), fmt.Sprintf("%x", sha256.Sum256(asked))
+}
+
+// findEarlier returns the id of the environment that this launch has made already, or "".
+func (l Launch) findEarlier(tx *store.Tx, caller access.Caller) (string, error) {
+	key, request := l.fingerprint(caller)
+	if key == "" {
+		return "", nil
+	}
+	id, first, err := tx.LaunchedWith(caller.Space, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", nil
+	} else if err == nil && first.Request != request {
+		return "", fault.New(fault.ErrRefused, "this Idempotency-Key launched %s, from another request; send a new key", id)
+	}
+	return id, err
+}

@@ -1,0 +1,113 @@
+package envs
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/store"
+)
+
+// logPage bounds the entries in one reply, and followSize about the bytes that a stream holds at once.
+const logPage, followSize = 200, 1 << 20
+
+// tailSize is about how many bytes a Tail has.
+const tailSize = 128 << 10
+
+// LogEntry is a piece of a run's log.
+type LogEntry = store.LogEntry
+
+// Tail is the end of a part of a log, of a bounded size.
+type Tail struct {
+	Entries []LogEntry
+	// Cut is true if the part has entries before these.
+	Cut bool
+	// End is where the part ends, and the position to read on from.
+	End int64
+	// Pruned, if set, says why there are no entries.
+	Pruned string
+}
+
+// LogTail returns the last entries between two positions. An upTo of 0 is the log's end. They are the entries of the named
+// grain and all inside it, or with no name of all grains.
+func (s *Service) LogTail(ctx context.Context, caller access.Caller, ref, name string, after, upTo int64) (tail Tail, err error) {
+	err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
+		instances, err := instanceIDsWithin(ev.Env, name)
+		if err != nil {
+			return err
+		}
+		if tail.Pruned, err = ev.PrunedNotice(); err != nil || tail.Pruned != "" {
+			return err
+		}
+		if tail.End, err = ev.Tx.LogEnd(ev.Env.ID); err != nil {
+			return err
+		} else if upTo > 0 {
+			tail.End = min(tail.End, upTo)
+		}
+		tail.Entries, tail.Cut, err = ev.Tx.LogTail(ev.Env.ID, instances, after, tail.End, tailSize)
+		return err
+	})
+	return tail, err
+}
+
+// instanceIDsWithin lists a grain and all inside it. With no name it lists none, which the store takes for all.
+func instanceIDsWithin(env *store.Environment, name string) (ids []string, _ error) {
+	if name == "" {
+		return nil, nil
+	} else if _, err := event.FindInstance(env, name); err != nil {
+		return nil, err
+	}
+	for _, in := range env.State.Graph().Within(name) {
+		ids = append(ids, env.InstanceID(in.Name))
+	}
+	return ids, nil
+}
+
+// Log is a part of an environment's log.
+type Log struct {
+	Entries []LogEntry
+	// Next is the position to read on from.
+	Next int64
+	// Busy is true while work is under way that may add more.
+	Busy bool
+}
+
+// Log returns the entries after a position, of the named grain and all inside it, or with no name of all grains. With none
+// yet, it waits for some while the environment is busy, until timeout runs out.
+func (s *Service) Log(ctx context.Context, caller access.Caller, ref, name string, after int64, timeout time.Duration) (Log, error) {
+	return s.readLog(ctx, caller, ref, name, after, math.MaxInt, timeout)
+}
+
+// FollowLog is Log in small pages, for a stream.
+func (s *Service) FollowLog(ctx context.Context, caller access.Caller, ref, name string, after int64, timeout time.Duration) (Log, error) {
+	return s.readLog(ctx, caller, ref, name, after, followSize, timeout)
+}
+
+func (s *Service) readLog(ctx context.Context, caller access.Caller, ref, name string, after int64, size int, timeout time.Duration) (Log, error) {
+	log := Log{Next: after}
+	look := func() (done bool, err error) {
+		err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
+			if err := ev.CheckRetained(); err != nil {
+				return err
+			}
+			instances, err := instanceIDsWithin(ev.Env, name)
+			if err != nil {
+				return err
+			}
+			ref, log.Busy = ev.Env.ID, ev.Env.State.Status.Busy()
+			log.Entries, err = ev.Tx.LogPage(ev.Env.ID, instances, after, logPage, size)
+			return err
+		})
+		if len(log.Entries) > 0 {
+			log.Next = log.Entries[len(log.Entries)-1].Position
+		}
+		return len(log.Entries) > 0 || !log.Busy, err
+	}
+	done, err := look()
+	if !done && err == nil {
+		err = s.Changes.Await(ctx, ref, timeout, look)
+	}
+	return log, err
+}

@@ -1,0 +1,117 @@
+// Package gates shows the plans and questions that wait for approval, says who may answer them, and takes the answers.
+package gates
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+)
+
+// Service serves approvers.
+type Service struct {
+	DB   access.DB
+	Envs *envs.Service
+}
+
+// Answer approves or rejects what waits at a grain's gate. An empty digest means whichever plan waits.
+type Answer struct {
+	Grain, Digest string
+	// Comment goes into the history, and into a rejected grain's reason.
+	Comment string
+	Shell   map[string]string
+}
+
+const maxComment = 2000
+
+// Approve lets exactly the waiting plan be applied, or the grain start, or be removed.
+func (s *Service) Approve(ctx context.Context, caller access.Caller, ref string, answer Answer) (envs.Environment, error) {
+	return s.answerGate(ctx, caller, ref, answer, "approved", func(ev event.Event, in *lifecycle.Instance) error {
+		if err := mayApprove(ev, caller, in); err != nil {
+			return err
+		}
+		return eachAnswered(ev, answer, (*lifecycle.Instance).Approve)
+	})
+}
+
+// Reject fails the grain, and applies nothing. A developer who launched it may, even if they may not approve.
+func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, answer Answer) (envs.Environment, error) {
+	return s.answerGate(ctx, caller, ref, answer, "rejected", func(ev event.Event, in *lifecycle.Instance) error {
+		if err := mayApprove(ev, caller, in); err != nil && !caller.Owns(ev.Env) {
+			return err
+		}
+		return eachAnswered(ev, answer, func(in *lifecycle.Instance, digest string) error {
+			err := in.Reject(digest, caller.Name)
+			if comment := strings.Join(strings.Fields(answer.Comment), " "); comment != "" && err == nil {
+				in.Reason += ": " + strconv.Quote(comment)
+			}
+			return err
+		})
+	})
+}
+
+func eachAnswered(ev event.Event, answer Answer, pass func(in *lifecycle.Instance, digest string) error) error {
+	judged, err := ev.Env.State.Answered(answer.Grain, answer.Digest)
+	for in, digest := range judged {
+		err = errors.Join(err, pass(in, digest))
+	}
+	return err
+}
+
+func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref string, answer Answer, kind string, pass func(event.Event, *lifecycle.Instance) error) (envs.Environment, error) {
+	return s.Envs.Command(ctx, caller, access.Developer, ref, answer.Shell, func(ev event.Event) error {
+		in, err := event.FindInstance(ev.Env, answer.Grain)
+		if err != nil {
+			return err
+		} else if len(answer.Comment) > maxComment {
+			return fault.Field("comment", "a comment may have %d bytes at most", maxComment)
+		}
+		what := "plan " + cmp.Or(in.Gate.Digest, ev.Env.State.Graph().Appearance(in).Digest)
+		if in.Leaving {
+			what = "its removal"
+		} else if len(in.Approvals) > 0 {
+			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")
+		}
+		if comment := strings.TrimSpace(answer.Comment); comment != "" {
+			what += " (" + comment + ")"
+		}
+		return errors.Join(pass(ev, in), ev.Record(caller.Name, kind, in.Name, what))
+	})
+}
+
+// mayApprove says whether a developer may answer what waits at a gate. An admin may answer for those
+// who are named, but nobody for themselves where the grain bars its launcher.
+func mayApprove(ev event.Event, caller access.Caller, in *lifecycle.Instance) error {
+	if in.Status != lifecycle.GrainAtGate && len(ev.Env.State.Graph().Wave(in)) == 0 {
+		return nil // there is no question, as the lifecycle will say
+	}
+	spec, err := ev.Tx.RenderedSpec(ev.Env.InstanceID(in.Name))
+	if err != nil {
+		return err
+	}
+	if spec.NoSelfApproval && (caller.Owns(ev.Env) || caller.Name == ev.Env.State.Round.By) {
+		return fault.New(fault.ErrForbidden, "%s has `approval: {self: false}`, and %s launched it, or changed it; ask somebody else to approve", in.Name, caller.Name)
+	}
+	if len(in.Approvals) == 0 || caller.Role() == access.Admin {
+		return nil
+	}
+	asked := spec.Approvals[len(spec.Approvals)-len(in.Approvals)]
+	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !isAmong(caller, asked) {
+		return fault.New(fault.ErrForbidden, "the start of %s is for %s to approve, or an admin, and not for %s", in.Name, strings.Join(named, ", "), caller.Name)
+	}
+	return nil
+}
+
+func isAmong(c access.Caller, asked grain.Approval) bool {
+	return slices.ContainsFunc(asked.Users, c.IsKnownAs) ||
+		slices.ContainsFunc(asked.Groups, func(group string) bool { return slices.Contains(c.Groups, group) })
+}

@@ -1,0 +1,131 @@
+package inspections
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/updates"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// DryRun plans what an update would do, with every grain's outputs as they are now.
+func (s *Service) DryRun(ctx context.Context, caller access.Caller, ref string, update updates.Update) (Inspection, error) {
+	p, err := s.Updates.Propose(ctx, caller, ref, update)
+	if err != nil {
+		return Inspection{}, err
+	}
+	findings := findingsOf(p.Simulation)
+	return s.beginInspection(ctx, caller, p.EnvID, grain.Preview, func(ev event.Event) (store.Inspection, error) {
+		err := cmp.Or(p.CheckRound(ev), envs.ReplaceShell(ev, caller, p.Shell), ev.Tx.AddAbsent(ev.Env, p.Simulation.Placed))
+		for _, finding := range findings {
+			if finding.Verdict == "" && err == nil {
+				err = ev.Tx.ConfigurePreview(ev.Env.InstanceID(finding.Grain), p.Simulation.Outcomes[finding.Grain].Stored())
+			}
+		}
+		ev.Env.State.Inspection.Draft = !p.Revision.AsCatalogued
+		return store.Inspection{Findings: findings, Commits: p.Commits, Draft: update.Draft}, err
+	})
+}
+
+func findingsOf(r *render.Simulation) (findings []store.Finding) {
+	removals, moving := r.Removals(), map[string]bool{}
+	for _, in := range r.Graph.WithLeaving("") {
+		o, rendered := r.Outcomes[in.Name]
+		moving[in.Name] = rendered && !o.Unchanged && !o.IsGroup()
+	}
+	for _, in := range r.Graph.WithLeaving("") {
+		o, rendered := r.Outcomes[in.Name]
+		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown, After: r.Graph.Upstream(in)}
+		switch {
+		case slices.Contains(removals, in.Name):
+			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
+		case in.Leaving || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !r.Graph.Shown(in):
+			continue
+		case !rendered && in.Status == lifecycle.GrainFailed:
+			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
+		case !rendered:
+			finding.Reason = "it is not known until the grains before it have run"
+		case o.Unchanged && slices.ContainsFunc(finding.After, func(name string) bool { return moving[name] }):
+			finding.Verdict, finding.Reason = VerdictSame, "it would run only if an output that it reads changed"
+		case o.Unchanged:
+			finding.Verdict = VerdictSame
+		case in.Scripted:
+			finding.Verdict, finding.Reason = VerdictDiffers, "its commands would run"
+		case needsApproval(r, in):
+			finding.Reason = "it would run, and nothing of it does until its start is approved"
+		default:
+			finding.Verdict = ""
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func needsApproval(r *render.Simulation, in *lifecycle.Instance) bool {
+	for ; in != nil; in = r.Graph.Instance(in.Parent) {
+		if o := r.Outcomes[in.Name]; len(o.Config.Spec.Approvals) > 0 && !o.Unchanged {
+			return true
+		}
+	}
+	return false
+}
+
+// lacksValue matches the errors of a unit that reads an output which is not there, or has another shape.
+var lacksValue = regexp.MustCompile(`Unsupported attribute|Invalid index|Invalid value for|Attempt to .* null value|the dependency on .* cannot be answered`)
+
+// markMissingOutputsUnknown does not call it a failure that a grain cannot be planned until another has been applied.
+func markMissingOutputsUnknown(findings []Finding) {
+	var changing []string
+	for _, finding := range findings {
+		if finding.changesOutputs() {
+			changing = append(changing, finding.Grain)
+		}
+	}
+	for i, finding := range findings {
+		if len(changing) > 0 && finding.Verdict == VerdictFailed && lacksValue.MatchString(finding.Reason) {
+			findings[i].Verdict = VerdictUnknown
+			findings[i].Reason = fmt.Sprintf("it is not known until the outputs of %s have changed; with those of now: %s",
+				strings.Join(changing[:min(len(changing), 5)], ", "), finding.Reason)
+		}
+	}
+}
+
+func (f Finding) changesOutputs() bool {
+	return f.Plan != nil && slices.ContainsFunc(f.Plan.Changes, func(change gates.Change) bool { return change.Action == "output" })
+}
+
+// markDependentsUnknown takes back "no changes" from every grain that comes after one whose outputs may change.
+func markDependentsUnknown(findings []Finding, stored []store.Finding) {
+	followers := map[string][]int{}
+	var doubtful []string
+	for i, finding := range findings {
+		for _, name := range stored[i].After {
+			followers[name] = append(followers[name], i)
+		}
+		// Only a plan can tell that a grain which would run keeps its outputs.
+		if finding.changesOutputs() || finding.Plan == nil && finding.Verdict != VerdictSame && finding.Verdict != VerdictRemoved {
+			doubtful = append(doubtful, finding.Grain)
+		}
+	}
+	for seen := map[int]bool{}; len(doubtful) > 0; doubtful = doubtful[1:] {
+		for _, i := range followers[doubtful[0]] {
+			if findings[i].Verdict == VerdictSame {
+				findings[i].Verdict, findings[i].Reason = VerdictUnknown, MayChange
+			}
+			if !seen[i] {
+				seen[i], doubtful = true, append(doubtful, findings[i].Grain)
+			}
+		}
+	}
+}

@@ -1,0 +1,174 @@
+// Package inspections makes the plans that change nothing: an update's dry run, a check for drift, and the preview of a
+// teardown.
+package inspections
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/internal/broadcast"
+	"github.com/torq-env/torq/engine/notify"
+	"github.com/torq-env/torq/engine/updates"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Service inspects environments.
+type Service struct {
+	DB      access.DB
+	Changes *broadcast.Hub
+	Notify  *notify.Service
+	Envs    *envs.Service
+	Updates *updates.Service
+}
+
+// Inspection is a set of plans that change nothing: a dry run, a search for drift, or a preview of a teardown.
+type Inspection struct {
+	Number int
+	// Kind is preview, drift or preview-destroy.
+	Kind     string
+	At       time.Time
+	Done     bool
+	Findings []Finding
+	// A dry run has the Commits that it moved to, and its update's Draft.
+	Commits []string
+	Draft   string
+}
+
+// Finding is an inspection's result for one grain. Its Verdict is one of the Verdict constants.
+type Finding struct {
+	Grain, Verdict, Reason string
+	// Plan is there if the grain was planned.
+	Plan *gates.Plan
+}
+
+// The verdicts of a Finding. VerdictUnknown is for a grain that was not planned, and comes with a reason.
+const (
+	VerdictPlanning = "planning"
+	VerdictSame     = "same"
+	VerdictDiffers  = "differs"
+	VerdictRemoved  = "removed"
+	VerdictUnknown  = "unknown"
+	VerdictFailed   = "failed"
+)
+
+// Two reasons tell apart the grains with VerdictUnknown at which nothing went wrong.
+const (
+	// HasNoPlan is for a grain that cannot drift.
+	HasNoPlan = "a shell or provision grain has no plan"
+	// MayChange is for a grain that a dry run finds unchanged only because it takes every output as it is now.
+	MayChange = "it comes after a grain whose outputs may change, and runs if it reads one that does"
+)
+
+// beginInspection plans each grain that has no verdict yet.
+func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref string, action grain.Action, find func(event.Event) (store.Inspection, error)) (Inspection, error) {
+	if err := caller.Need(access.Member); err != nil {
+		return Inspection{}, err
+	}
+	var number int
+	id, err := s.Envs.Change(ctx, envs.ByRef(caller, ref), func(ev event.Event) error {
+		if err := caller.NeedOwnerOr(access.Developer, ev.Env); err != nil {
+			return err
+		}
+		found, err := find(ev)
+		if err != nil {
+			return err
+		}
+		var names []string
+		for _, finding := range found.Findings {
+			if finding.Verdict == "" {
+				names = append(names, finding.Grain)
+			}
+		}
+		if err := ev.Env.State.Inspect(action, names); err != nil {
+			return err
+		}
+		number, found.Action, found.At = ev.Env.State.Inspection.Number, action, ev.Now
+		return errors.Join(ev.Tx.AddInspection(ev.Env.ID, number, found),
+			ev.Record(caller.Name, "inspected", "", string(action)))
+	})
+	if err != nil {
+		return Inspection{}, fault.FromRefusal(err)
+	}
+	return s.Get(context.WithoutCancel(ctx), caller, id, number, 0)
+}
+
+// Get returns an inspection by its number, once it is done or timeout has run out.
+func (s *Service) Get(ctx context.Context, caller access.Caller, ref string, number int, timeout time.Duration) (view Inspection, err error) {
+	look := func() (bool, error) {
+		err := s.Envs.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
+			ref = ev.Env.ID
+			view, err = readInspection(ev, number)
+			return err
+		})
+		return view.Done, err
+	}
+	if done, err := look(); done || err != nil || timeout == 0 {
+		return view, err
+	}
+	err = s.Changes.Await(ctx, ref, timeout, look)
+	return view, err
+}
+
+func readInspection(ev event.Event, number int) (Inspection, error) {
+	if err := ev.CheckRetained(); err != nil {
+		return Inspection{}, err
+	}
+	stored, err := ev.Tx.Inspection(ev.Env.ID, number)
+	if errors.Is(err, store.ErrNotFound) {
+		return Inspection{}, fault.New(fault.ErrNotFound, "%s has no inspection %d; only the last few are kept", ev.Env.Name, number)
+	}
+	runs, runsErr := ev.Tx.InspectionRuns(ev.Env.ID, number)
+	current := ev.Env.State.Inspection
+	view := Inspection{Number: number, Kind: string(stored.Action), At: stored.At, Done: current.Number != number || current.Action == ""}
+	view.Commits, view.Draft = stored.Commits, stored.Draft
+	for _, known := range stored.Findings {
+		finding, run := Finding{Grain: known.Grain, Verdict: known.Verdict, Reason: known.Reason}, runs[known.Grain]
+		switch {
+		case finding.Verdict != "":
+		case run.Outcome == grain.Planned:
+			if finding.Verdict, finding.Plan = VerdictSame, new(gates.PlanView(run.Plan)); len(run.Plan.Changes) > 0 {
+				finding.Verdict = VerdictDiffers
+			}
+		case run.Closed || view.Done:
+			finding.Verdict, finding.Reason = VerdictFailed, cmp.Or(run.Reason, "it gave way to other work, or its agent stopped answering")
+		default:
+			finding.Verdict = VerdictPlanning
+		}
+		view.Findings = append(view.Findings, finding)
+	}
+	if stored.Action == grain.Preview {
+		markMissingOutputsUnknown(view.Findings)
+		markDependentsUnknown(view.Findings, stored.Findings)
+	}
+	return view, errors.Join(err, runsErr)
+}
+
+// PreviewTeardown plans the destruction of a grain, or with "" of all.
+func (s *Service) PreviewTeardown(ctx context.Context, caller access.Caller, ref, name string) (Inspection, error) {
+	return s.beginInspection(ctx, caller, ref, grain.PreviewDestroy, func(ev event.Event) (found store.Inspection, err error) {
+		if _, err := event.FindInstance(ev.Env, name); err != nil && name != "" {
+			return found, err
+		}
+		kept := ev.Env.State.Standing()
+		for _, in := range ev.Env.State.Graph().WithLeaving(name) {
+			finding := store.Finding{Grain: in.Name}
+			if kept[in.Name] != "" {
+				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
+			} else if in.Scripted {
+				finding.Verdict, finding.Reason = VerdictUnknown, HasNoPlan+"; its destroy-time commands would run"
+			}
+			if in.HoldsResources() {
+				found.Findings = append(found.Findings, finding)
+			}
+		}
+		return found, nil
+	})
+}

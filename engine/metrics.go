@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/store"
+)
+
+// metrics count what this process has done. Anybody may read them, so no label is a name.
+type metrics struct {
+	statusChanges                 *prometheus.CounterVec
+	runs                          *prometheus.HistogramVec
+	failedSyncs, failedDeliveries prometheus.Counter
+}
+
+func newMetrics() metrics {
+	return metrics{
+		statusChanges: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "torq_environment_status_changes_total", Help: "Times that an environment came into a status.",
+		}, []string{"status"}),
+		runs: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "torq_run_duration_seconds", Help: "Finished runs, from their claim to their end.",
+			Buckets: []float64{1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600},
+		}, []string{"action", "outcome"}),
+		failedSyncs:      prometheus.NewCounter(prometheus.CounterOpts{Name: "torq_sync_failures_total", Help: "Syncs of a repository that failed."}),
+		failedDeliveries: prometheus.NewCounter(prometheus.CounterOpts{Name: "torq_delivery_failures_total", Help: "Tries to deliver a notification that failed."}),
+	}
+}
+
+// observe logs and counts a change that is committed.
+func (e *Engine) observe(env *store.Environment, change event.Transition) {
+	was := change.Before
+	if status := env.State.Status; status != was.Status {
+		e.metrics.statusChanges.WithLabelValues(string(status)).Inc()
+		e.config.Log.Info("status changed", "space", env.Space, "environment", env.ID, "name", env.Name, "from", was.Status, "to", status)
+	}
+	for _, run := range change.Finished {
+		e.metrics.runs.WithLabelValues(string(run.Action), cmp.Or(string(run.Outcome), "unreported")).Observe(float64(run.Millis) / 1000)
+	}
+}
+
+// Metrics returns the engine's collectors.
+func (e *Engine) Metrics() []prometheus.Collector {
+	return []prometheus.Collector{e.metrics.statusChanges, e.metrics.runs, e.metrics.failedSyncs, e.metrics.failedDeliveries, gauges{e}}
+}
+
+var (
+	environmentsGauge = prometheus.NewDesc("torq_environments", "Environments that have not ended.", []string{"status"}, nil)
+	runsGauge         = prometheus.NewDesc("torq_runs", "Runs that are queued or under way.", []string{"state"}, nil)
+)
+
+// gauges are read from the database at each scrape.
+type gauges struct{ engine *Engine }
+
+func (gauges) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- environmentsGauge
+	descriptions <- runsGauge
+}
+
+func (g gauges) Collect(samples chan<- prometheus.Metric) {
+	var runs store.RunCounts
+	var live map[lifecycle.Status]int
+	err := g.engine.db.Read(context.Background(), func(tx *store.Tx) (err error) {
+		if live, err = tx.CountLiveEnvironments(); err != nil {
+			return err
+		}
+		runs, err = tx.CountRuns(agents.Local, g.engine.config.Process, g.engine.db.Now())
+		return err
+	})
+	if err != nil {
+		g.engine.config.Log.Error("cannot read the metrics", "error", err)
+		return
+	}
+	for _, status := range lifecycle.Statuses {
+		if status != lifecycle.Ended {
+			samples <- prometheus.MustNewConstMetric(environmentsGauge, prometheus.GaugeValue, float64(live[status]), string(status))
+		}
+	}
+	samples <- prometheus.MustNewConstMetric(runsGauge, prometheus.GaugeValue, float64(runs.Queued), "queued")
+	samples <- prometheus.MustNewConstMetric(runsGauge, prometheus.GaugeValue, float64(runs.Here+runs.Elsewhere), "running")
+}

@@ -1,0 +1,194 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/footprint"
+	"github.com/torq-env/torq/store"
+)
+
+// compare holds a rendered instance against its last attempted apply. It refuses what cannot change,
+// chooses the tools, and finds whether there is anything to do.
+func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome, error) {
+	in, state := r.Instances.Named(name), r.Graph.Instance(name)
+	if r.Env.State.Round.Change == "" {
+		return o, nil
+	}
+	var last store.Configuration
+	var upstream []grain.Unit
+	var read grain.Dependencies
+	// A group's approvals cover all that runs in it, so it must know now whether any of that may.
+	var mayMove bool
+	err := r.service.DB.Read(ctx, func(tx *store.Tx) (err error) {
+		if r.Revision.Restores > 0 && in.ID != "" {
+			if o.Tools, err = tx.ToolsAt(in.ID, r.Revision.Restores); err != nil {
+				return err
+			}
+		}
+		if o.Config.code, err = r.carriedCode(tx, in, o.Config.code.Stacks); err != nil || in.AttemptedID == "" {
+			return err
+		}
+		if o.IsGroup() && r.fetchesAgain() {
+			if mayMove, err = r.HasCodeWithin(tx, name); err != nil {
+				return err
+			}
+		}
+		if last, err = tx.Configuration(in.AttemptedID); err != nil || o.Config.Spec.Kind != grain.Terragrunt {
+			return err
+		}
+		if read, err = tx.Dependencies(in.AttemptedID); err == nil {
+			upstream, err = UpstreamUnits(tx, r.EnvSnapshot, state, o.Config.Spec.Source, false)
+		}
+		return err
+	})
+	if err != nil || in.AttemptedID == "" {
+		return o, err
+	}
+	within, spec := r.Graph.WithLeaving(name), o.Config.Spec
+	// A matrix has no kind. Its members' states are their own, as a nested blueprint's are.
+	hadState := last.Spec.Kind != "" && last.Spec.Kind != grain.Blueprint
+	if slices.ContainsFunc(within, (*lifecycle.Instance).HoldsResources) && hadState && spec.Kind != grain.Blueprint {
+		if key := last.Spec.StateChange(spec); key != "" {
+			return o, cannotChange(name, "`"+key+"`")
+		} else if asked := o.Config.placement.Agent; asked != "" && asked != last.Agent && asked != in.Agent {
+			return o, cannotChange(name, "`agent`")
+		}
+	}
+	if o.Tools == (grain.Tools{}) {
+		o.Tools = carriedTools(last, spec)
+	}
+	switch {
+	case mayMove || slices.ContainsFunc(within, func(in *lifecycle.Instance) bool { return in.Forced }):
+	case spec.Kind == grain.Blueprint:
+		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
+		alike := last.Revision == r.Env.Revision || last.Revision == r.Env.Revision-1 && r.Revision.Alike
+		o.Unchanged = alike && sameSpec(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
+	case r.matchesLastApply(name, o):
+		o.Unchanged, err = r.service.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)
+	}
+	if o.Unchanged {
+		o.compareCode(last.Code)
+	}
+	if o.Unchanged && o.IsGroup() && spec.Kind != grain.Blueprint {
+		o.members = UnitMembers(name, in.Found)
+	}
+	return o, err
+}
+
+// matchesLastApply asks the lifecycle about an instance, or about each unit that it had: a unit that must run needs its
+// grain's start approved.
+func (r *renderer) matchesLastApply(name string, o Outcome) bool {
+	if !o.IsGroup() {
+		return r.Graph.Instance(name).StandsAsApplied(o.Config.keep)
+	}
+	return !slices.ContainsFunc(UnitMembers(name, r.Instances.Named(name).Found), func(unit store.NewInstance) bool {
+		return !r.Graph.Instance(unit.Name).StandsAsApplied(o.Config.keep)
+	})
+}
+
+// followsChange is true if this round has changed an output of anything that an instance comes after.
+func (r *renderer) followsChange(in *lifecycle.Instance, seen map[string]bool) bool {
+	return slices.ContainsFunc(r.Graph.Upstream(in), func(name string) bool {
+		if seen[name] {
+			return false
+		}
+		seen[name] = true
+		changes := slices.Collect(maps.Values(r.Instances.Named(name).OutputChanges))
+		return len(changes) > 0 && slices.Max(changes) > r.Env.State.Round.Began || r.followsChange(r.Graph.Instance(name), seen)
+	})
+}
+
+// carriedTools keeps the versions that were chosen, for as long as the grain asks for the same.
+func carriedTools(last store.Configuration, spec grain.Spec) (tools grain.Tools) {
+	if last.Spec.Engine != spec.Engine {
+		return tools
+	}
+	if tools.Providers = last.Tools.Providers; last.Spec.TFVersion == spec.TFVersion {
+		tools.Terraform = last.Tools.Terraform
+	}
+	if last.Spec.TGVersion == spec.TGVersion && last.Spec.Kind == spec.Kind {
+		tools.Terragrunt = last.Tools.Terragrunt
+	}
+	return tools
+}
+
+// changedOutputs names, by the folder of each upstream unit, its outputs that have changed since an instance was applied.
+func (r *renderer) changedOutputs(in store.Instance, upstream []grain.Unit) map[string][]string {
+	changed := map[string][]string{}
+	for _, unit := range upstream {
+		for output, at := range r.Instances.Named(unit.Grain).OutputChanges {
+			if at > in.AppliedAt {
+				changed[unit.Path] = append(changed[unit.Path], output)
+			}
+		}
+	}
+	return changed
+}
+
+// sameWork compares two specs, and their sources by what a run would read of them. asked is what the last apply did read.
+func (s *Service) sameWork(ctx context.Context, last, next grain.Spec, changedOutputs map[string][]string, asked grain.Dependencies) (bool, error) {
+	var failed error
+	moved := !maps.Equal(snapshotsOf(last), snapshotsOf(next))
+	footprintOf := func(spec grain.Spec, at grain.Source) footprint.Footprint {
+		tree, err := s.Sources.FootprintTree(ctx, at.Snapshot)
+		if failed = errors.Join(failed, err); err != nil {
+			return footprint.Footprint{}
+		} else if at == spec.Source && isUnitGroup(spec) {
+			return tree.Of(footprint.AllUnits, at.Path)
+		} else if at == spec.Source {
+			return tree.Of(spec.Kind, path.Join(at.Path, spec.Unit))
+		}
+		return tree.Of("", at.Path)
+	}
+	essence := func(spec grain.Spec) grain.Spec {
+		// The layers have been flattened into its variables.
+		spec.Layers = nil
+		// Deferred templates have line numbers, and the digest covers the files.
+		spec.Provisioning = grain.Provisioning{Digest: spec.Provisioning.Digest}
+		return spec.WithSources(func(at grain.Source) grain.Source {
+			essential := grain.Source{Path: at.Path, UseCredentials: at.UseCredentials, Snapshot: at.Snapshot}
+			if moved {
+				essential.Snapshot = footprintOf(spec, at).Digest
+			}
+			return essential
+		})
+	}
+	if same := sameSpec(essence(last), essence(next)); !same || len(changedOutputs) == 0 {
+		return same && failed == nil, failed
+	}
+	own := footprintOf(next, next.Source)
+	for folder, outputs := range changedOutputs {
+		read, depends := own.Reads[folder]
+		// A run_cmd, or a dependency on a whole stack, asks for a unit that no block names.
+		if own.ReadsAny || !depends && asked[folder] != nil || depends && (read == nil || slices.ContainsFunc(outputs, func(name string) bool { return slices.Contains(read, name) })) {
+			return false, failed
+		}
+	}
+	return failed == nil, failed
+}
+
+func snapshotsOf(spec grain.Spec) map[string]bool {
+	digests := map[string]bool{}
+	for _, at := range spec.Sources() {
+		digests[at.Snapshot] = true
+	}
+	return digests
+}
+
+// sameSpec makes it no change that an input has become verbatim. Older specs lack the mark, and it means nothing to a
+// variable that has a type.
+func sameSpec(last, next grain.Spec) bool {
+	next.Inputs = maps.Clone(next.Inputs)
+	for name, v := range next.Inputs {
+		v.Verbatim = v.Verbatim && last.Inputs[name].Verbatim
+		next.Inputs[name] = v
+	}
+	return values.SameJSON(last, next)
+}

@@ -1,0 +1,145 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// defaultTimeout bounds a run whose grain sets no timeout.
+const defaultTimeout = time.Hour
+
+// Config is a rendered grain, as it is stored.
+type Config struct {
+	placement store.Placement
+	Spec      grain.Spec
+	keep      bool
+	code      grain.Code
+}
+
+// configure chooses a rendered grain's agent and pins its sources. In a preview, those that are not
+// known yet stay zero.
+func (l *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Config, error) {
+	var mistakes error
+	pin := func(at blueprint.Source) grain.Source {
+		pinned, err := l.pin(at)
+		mistakes = errors.Join(mistakes, err)
+		return pinned
+	}
+	made := Config{placement: l.placement(spec), Spec: grain.Spec{
+		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
+		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
+		Inputs: values.Convert[grain.Value](spec.Inputs), Outputs: spec.Outputs,
+		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
+		Deploy: ActivityOf(spec.Deploy), Destroy: ActivityOf(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || l.inherited.Spec.NoSelfApproval,
+		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.Spec.NoAutoRetry,
+		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.Spec.OnFailure),
+	}}
+	l.configureModule(&made.Spec, spec, pin)
+	made.Spec.Provisioning = l.provisioning(spec.Provisioning, made.Spec.Source, pin)
+	inherit(&made.Spec, l.inherited.Spec, layerOf(spec))
+	if err := l.space.noteCredentials(spec.Credentials...); err != nil {
+		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+	}
+	for name, hook := range spec.Hooks {
+		made.Spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: values.ConvertList(hook.Arguments)}
+	}
+	for name, at := range spec.Directories {
+		made.Spec.Directories[name] = pin(at)
+	}
+	for _, file := range spec.Files {
+		made.Spec.Files = append(made.Spec.Files, grain.File{Source: pin(file.Source), Name: file.Name})
+	}
+	for _, approval := range spec.Approvals {
+		made.Spec.Approvals = append(made.Spec.Approvals, grain.Approval(approval))
+	}
+	if made.Spec.Gated && (grain.Scripted(g.Kind) || g.Kind == grain.Blueprint) {
+		// It has no plan to approve, so the question comes before it starts.
+		if made.Spec.Gated = false; len(spec.Approvals) == 0 {
+			made.Spec.Approvals = []grain.Approval{{}}
+		}
+	}
+	outlives := made.Spec.State == grain.StateAdopt || spec.ProvisionerID != ""
+	made.keep = l.inherited.keep || spec.Mode == "no-termination" || outlives && spec.Mode != "managed"
+	if g.Kind != grain.Blueprint {
+		var err error
+		if made.placement, err = l.space.Fleet.Place(made.placement); err != nil {
+			mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+		}
+	}
+	return made, mistakes
+}
+
+// configureModule adds the settings that steer Terraform itself.
+func (l *blueprintScope) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
+	files := func(from []blueprint.SettingsFile) (to []grain.Settings) {
+		for _, file := range from {
+			to = append(to, grain.Settings{Source: pin(file.Source), Content: grain.Value(file.Content)})
+		}
+		return to
+	}
+	to.Workspace, to.ProvisionerID, to.Targets = from.Workspace, from.ProvisionerID, from.Targets
+	to.VarFiles, to.BackendConfig, to.Options = files(from.VarFiles), files(from.BackendConfig), map[string][]grain.Value{}
+	for command, options := range from.Options {
+		to.Options[command] = values.ConvertList(options)
+	}
+	if remote := from.Backend; remote.Type != "" {
+		to.Backend = grain.RemoteBackend{Type: remote.Type, Keys: remote.Keys, Token: grain.Value(remote.Token), Space: l.data.SpaceName}
+	}
+}
+
+// placement takes the agent that the launch named, or else the grain's own, or else that of the blueprint grain around it.
+func (l *blueprintScope) placement(spec blueprint.Spec) store.Placement {
+	switch {
+	case l.revision.Agent != "":
+		return store.Placement{Agent: l.revision.Agent}
+	case spec.Agent != "" || len(spec.Selectors) > 0:
+		return store.Placement{Agent: spec.Agent, Selectors: spec.Selectors}
+	}
+	return l.inherited.placement
+}
+
+func ActivityOf(from blueprint.Activity) grain.Activity {
+	to := grain.Activity{ContinueOnError: from.ContinueOnError}
+	for _, c := range from.Commands {
+		to.Commands = append(to.Commands, grain.Command{Name: c.Name, Script: c.Script, Values: values.ConvertList(c.Values), Outputs: c.Outputs})
+	}
+	return to
+}
+
+func layerOf(spec blueprint.Spec) grain.Layer {
+	return grain.Layer{EnvVars: values.Convert[grain.Value](spec.EnvVars), Credentials: spec.Credentials, DeferredTemplates: spec.DeferredTemplates}
+}
+
+// inherit gives a spec its variables and credentials: those of the blueprint grain around it, and
+// then its own. The layers are kept only if one of them reads a parameter.
+func inherit(spec *grain.Spec, outer grain.Spec, own grain.Layer) {
+	layers := slices.Clone(outer.Layers)
+	if layers == nil {
+		layers = []grain.Layer{{EnvVars: outer.EnvVars, Credentials: outer.Credentials}}
+	}
+	layers = append(layers, own)
+	if spec.EnvVars, spec.Credentials = flatten(layers); outer.Layers != nil || own.DeferredTemplates != nil {
+		spec.Layers = layers
+	}
+}
+
+// flatten lets later layers beat earlier ones.
+func flatten(layers []grain.Layer) (variables map[string]grain.Value, credentials []string) {
+	variables = map[string]grain.Value{}
+	for _, layer := range layers {
+		maps.Copy(variables, layer.EnvVars)
+		for _, name := range layer.Credentials {
+			credentials = append(slices.DeleteFunc(credentials, func(earlier string) bool { return earlier == name }), name)
+		}
+	}
+	return variables, credentials
+}

@@ -1,0 +1,197 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/internal/validate"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+const (
+	maxMistakes = 100
+	// mistakeTimeout is how long a layout goes on looking for more, once it has found a mistake.
+	mistakeTimeout = 300 * time.Millisecond
+)
+
+var errTooManyGrains = errors.New("with matrices and nested blueprints expanded, the environment is past the limit of 1,000 grains")
+
+// Layout flattens a blueprint into instances, as far as that needs no grain to have run, and finds
+// every mistake that can be found by then. What it cannot expand is expanded when it is rendered.
+type Layout struct {
+	Instances []store.NewInstance
+	// groups names the instances that have members, and grains counts the others.
+	groups   map[string]bool
+	grains   int
+	mistakes []error
+	warnings []string
+	began    time.Time
+	// ProvisionerIDs has, for each provisioner-id, the instance that is certain to use it.
+	ProvisionerIDs map[string]string
+	// DriftEvery is set for a whole revision.
+	DriftEvery time.Duration
+}
+
+// LayOut finds a revision's instances, and the mistakes that need no grain to have run. With
+// fetch, it also gives the revision its pins, readings, labels and warnings.
+func (s *Service) LayOut(ctx context.Context, env *store.Environment, revision *store.Revision, read *SpaceReader,
+	fetch func(sources.Ref) (store.Pin, error),
+) (*Layout, error) {
+	top, err := s.topScope(env, *revision, read)
+	if err != nil {
+		return nil, fault.New(fault.ErrInvalid, "%v", err)
+	}
+	top.fetch = fetch
+	ctx, outage := store.WatchOutages(ctx)
+	laidOut, layoutErr := layOut(ctx, top)
+	if written := top.file.RawInstructions(); written.Source.Path != "" {
+		// If they cannot be had, they will say so.
+		_, _ = top.pin(written.Source)
+	}
+	labels, err := top.file.RenderLabels(top.data)
+	if away := outage(); away != nil {
+		return nil, away
+	} else if err := errors.Join(layoutErr, err); err != nil {
+		return nil, fault.New(fault.ErrInvalid, "%s", read.Secrets.Hide(err.Error()))
+	}
+	if fetch != nil {
+		revision.Labels, revision.Warnings, revision.Read, revision.PinnedAt = labels, laidOut.warnings, read.Captured, s.DB.Now()
+	}
+	laidOut.DriftEvery = top.file.DriftEvery
+	return laidOut, nil
+}
+
+func layOut(ctx context.Context, at *blueprintScope) (*Layout, error) {
+	l := &Layout{groups: map[string]bool{at.group: true}, began: time.Now(), ProvisionerIDs: map[string]string{}}
+	l.addGrains(ctx, at, true)
+	if l.grains > blueprint.MaxGrains {
+		l.mistakes = append(l.mistakes, errTooManyGrains)
+	}
+	return l, errors.Join(append(l.mistakes, checkNames(nil, l.Instances))...)
+}
+
+func (l *Layout) done() bool {
+	return l.grains > blueprint.MaxGrains || len(l.mistakes) >= maxMistakes ||
+		len(l.mistakes) > 0 && time.Since(l.began) > mistakeTimeout
+}
+
+// addGrains takes a blueprint's grains. If they are not certain to be there, it only checks them.
+func (l *Layout) addGrains(ctx context.Context, at *blueprintScope, certain bool) {
+	l.note(at.file.CheckOutputParameters(at.data))
+	for _, g := range at.file.Grains {
+		if l.done() {
+			return
+		}
+		in := store.NewInstance{Origin: store.Origin{Grain: g.Name, Kind: g.Kind}, Name: at.qualify(g.Name), Parent: at.group}
+		for _, name := range g.DependsOn {
+			in.DependsOn = append(in.DependsOn, at.qualify(name))
+		}
+		expansion, err := g.Expand(at.data)
+		in.MaxParallel = expansion.MaxParallel
+		l.add(in, certain)
+		switch {
+		case errors.Is(err, blueprint.ErrNotKnownYet):
+			l.checkInstance(ctx, at, g, in, false)
+		case err != nil:
+			l.note(err)
+		case expansion.Instances != nil:
+			for _, member := range matrixMembers(in.Name, g, expansion) {
+				if l.add(member, certain); member.Skipped == "" && !l.done() {
+					l.checkInstance(ctx, at, g, member, certain)
+				}
+			}
+		case !expansion.Skipped:
+			l.checkInstance(ctx, at, g, in, certain)
+		}
+	}
+}
+
+func (l *Layout) add(in store.NewInstance, certain bool) {
+	// A group's first member takes its place in the count.
+	if l.groups[in.Parent] {
+		l.grains++
+	}
+	if l.groups[in.Parent] = true; certain {
+		l.Instances = append(l.Instances, in)
+	}
+}
+
+// checkInstance checks one instance, and lays out its blueprint if it nests one.
+func (l *Layout) checkInstance(ctx context.Context, at *blueprintScope, g blueprint.Grain, in store.NewInstance, certain bool) {
+	spec, err := g.RenderPartial(at.dataFor(in.Origin))
+	if err != nil {
+		l.note(err)
+		return
+	}
+	made, err := at.configure(g, spec)
+	l.note(err)
+	l.checkSources(ctx, at, g.Kind, spec)
+	if id := spec.ProvisionerID; id != "" && certain {
+		if other, taken := l.ProvisionerIDs[id]; taken {
+			l.note(fmt.Errorf("%s: the grains %s and %s both have the provisioner-id %s; give each its own", g.Position, other, in.Name, id))
+		}
+		l.ProvisionerIDs[id] = in.Name
+	}
+	if err != nil || g.Kind != grain.Blueprint || made.Spec.Source.Path == "" {
+		return
+	}
+	inner, err := at.enter(ctx, in.Name, g, made)
+	if err != nil {
+		l.note(err)
+		return
+	}
+	for _, d := range inner.file.Warnings {
+		l.warn(fmt.Sprintf("%s: %s", d.Position, d.Message))
+	}
+	l.addGrains(ctx, inner, certain)
+}
+
+// note keeps a mistake once, however many instances have it.
+func (l *Layout) note(mistake error) {
+	if mistake != nil && !slices.ContainsFunc(l.mistakes, func(known error) bool { return known.Error() == mistake.Error() }) {
+		l.mistakes = append(l.mistakes, mistake)
+	}
+}
+
+func (l *Layout) warn(warning string) {
+	if len(l.warnings) < maxMistakes && !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
+	}
+}
+
+const whenIsFalse = "its `when` is false"
+
+func matrixMembers(group string, g blueprint.Grain, expansion blueprint.Expansion) []store.NewInstance {
+	members := make([]store.NewInstance, len(expansion.Instances))
+	for i, instance := range expansion.Instances {
+		members[i] = store.NewInstance{Name: group + "[" + instance.Key + "]", Parent: group, Origin: store.Origin{
+			Grain: g.Name, Kind: g.Kind, MatrixKey: instance.Key, MatrixValues: values.Convert[grain.Value](instance.Values),
+		}}
+		if instance.Skipped {
+			members[i].Skipped = whenIsFalse
+		}
+	}
+	return members
+}
+
+// checkNames finds a name that is too long, and two instances of one name, which brackets and slashes in matrix keys can make.
+func checkNames(taken map[string]bool, instances []store.NewInstance) error {
+	added := map[string]bool{}
+	for _, in := range instances {
+		if taken[in.Name] || added[in.Name] {
+			return fmt.Errorf("two grains would both be named %s; leave brackets out of matrix values", in.Name)
+		} else if len(in.Name) > validate.MaxIndexed {
+			return fmt.Errorf("the name %.80s… is past the limit of 2,000 bytes; shorten the matrix values or folders in it", in.Name)
+		}
+		added[in.Name] = true
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/mask"
+)
+
+// groupOutputs is the outputs of a group whose members are all done.
+type groupOutputs map[string]grain.Output
+
+func (c groupOutputs) save(ev event.Event, name string) error {
+	ev.Env.State.Instance(name).Conclude()
+	return ev.Tx.SetConcluded(ev.Env.InstanceID(name), c)
+}
+
+// renderGroupOutputs renders a nested blueprint's outputs, once in each round.
+func (r *renderer) renderGroupOutputs(ctx context.Context, name string) (groupOutputs, error) {
+	outputs := groupOutputs{}
+	if r.Graph.Instance(name).Units {
+		return outputs, r.checkUnitOutputs(name)
+	} else if r.isMatrix(name) {
+		return outputs, nil
+	}
+	at, err := r.scope(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	values, err := r.outputs(at)
+	for _, output := range at.file.Outputs {
+		value, given := values[output.Name]
+		outputs[output.Name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive, Absent: !given}
+	}
+	return outputs, err
+}
+
+func (r *renderer) outputs(at *blueprintScope) (map[string]grain.Value, error) {
+	outputs, err := at.file.RenderOutputs(at.data)
+	return values.MarkSecrets(values.Convert[grain.Value](outputs), r.secrets), err
+}
+
+// renderResults renders what an active environment shows: its outputs and its instructions.
+func (r *renderer) renderResults(ctx context.Context) SaveFunc {
+	var outputs map[string]grain.Value
+	top, err := r.scope(ctx, "")
+	if err == nil {
+		outputs, err = r.outputs(top)
+	}
+	if err != nil {
+		return func(ev event.Event) error {
+			ev.Env.State.OutputsError = r.secrets.Hide(err.Error())
+			return nil
+		}
+	}
+	for _, output := range top.file.Outputs {
+		// It reads a skipped grain.
+		if _, ok := outputs[output.Name]; !ok {
+			outputs[output.Name] = grain.Value{JSON: json.RawMessage("null")}
+		}
+	}
+	instructions, err := top.instructions(ctx)
+	if err != nil {
+		// They only decorate, and so fail nothing.
+		instructions = fmt.Sprintf("The instructions cannot be shown: %v", err)
+	}
+	return func(ev event.Event) error {
+		ev.Env.State.HasOutputs = true
+		return errors.Join(ev.Tx.SetOutputs(ev.Env.ID, outputs), ev.Tx.SetInstructions(ev.Env.ID, r.secrets.Hide(instructions)))
+	}
+}
+
+func (l *blueprintScope) instructions(ctx context.Context) (string, error) {
+	rendered, err := l.file.RenderInstructions(l.data)
+	switch {
+	case err != nil:
+		return "", err
+	case rendered.Source.Path != "":
+		return l.readText(ctx, rendered.Source)
+	case rendered.Text.Sensitive:
+		return mask.Hidden, nil
+	}
+	return grain.Value(rendered.Text).Text(), nil
+}
+
+func (l *blueprintScope) readText(ctx context.Context, at blueprint.Source) (string, error) {
+	pinned, err := l.pin(at)
+	if err != nil {
+		return "", err
+	}
+	text, err := l.service.Sources.ReadFile(ctx, pinned)
+	return sources.ValidText(text), err
+}

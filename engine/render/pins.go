@@ -1,0 +1,125 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/store"
+)
+
+// pin finds the snapshot that holds a source. One that is not known yet stays zero.
+func (l *blueprintScope) pin(at blueprint.Source) (grain.Source, error) {
+	if at.Path == "" {
+		return grain.Source{}, nil
+	}
+	pinned, err := l.repositoryOf(at)
+	if err != nil {
+		return grain.Source{}, fmt.Errorf("%s: %w", at.Position, err)
+	}
+	if repository, ok := l.space.Repository(pinned.Repository); ok && at.UseCredentials && l.fetch != nil {
+		remote, err := sources.RemoteOf(repository)
+		if err != nil {
+			return grain.Source{}, fmt.Errorf("%s: the repository %s cannot lend its credentials: %w", at.Position, repository.Name, err)
+		}
+		l.revision.Lent[repository.Name] = grain.GitAccess(remote)
+	}
+	return grain.Source{
+		Snapshot: pinned.Snapshot, Path: at.Path, Store: pinned.Folder, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
+	}, nil
+}
+
+// repositoryOf prefers a folder that came with the launch, which is used as it is, whatever the ref.
+func (l *blueprintScope) repositoryOf(at blueprint.Source) (store.Pin, error) {
+	want := sources.Ref{Repository: cmp.Or(at.URL, at.Store, l.home.Repository), Git: gitmirror.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
+	if at.URL == "" && at.Store == "" && (want.Git == gitmirror.Ref{} || l.home.Commit == "") {
+		return l.home, nil
+	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
+		return store.Pin{Snapshot: digest, Folder: at.Store}, nil
+	} else if at.URL == "" && at.Store != "" && want.IsAddress() {
+		// An input may choose the store, and must not bring a repository of its own.
+		return store.Pin{}, errors.New("a store is the name of a connected repository, and not an address; `torq repo list` shows those there are")
+	} else if pinned, ok := l.revision.Pins[want.Key()]; ok {
+		return pinned, nil
+	} else if l.fetch == nil {
+		return store.Pin{}, fmt.Errorf("%s was not pinned to a commit at launch, when it was not known; "+
+			"a store or a ref cannot depend on a grain's outputs, nor lie in a nested blueprint whose path does", cmp.Or(at.PublicURL(), want.Repository))
+	}
+	pinned, err := l.fetch(want)
+	if err == nil {
+		l.revision.Pins[want.Key()] = pinned
+	}
+	return pinned, err
+}
+
+// checkSources looks in the snapshots for all that a grain names.
+func (l *Layout) checkSources(ctx context.Context, at *blueprintScope, kind string, spec blueprint.Spec) {
+	check := func(named blueprint.Source, look func(index source.Index, path string) error) {
+		// What cannot be pinned has been reported, or is not known yet.
+		pinned, _ := at.pin(named)
+		if pinned.Path == "" {
+			return
+		}
+		if ref := cmp.Or(named.Branch, named.Tag, named.Commit); ref != "" && pinned.Commit == "" {
+			l.warn(fmt.Sprintf("%s: the folder is used as it is, and not at %q", named.Position, ref))
+		}
+		index, err := at.service.Sources.Index(ctx, pinned.Snapshot)
+		if err == nil {
+			err = cmp.Or(index.Withheld(pinned.Path), look(index, pinned.Path))
+		}
+		if err != nil {
+			l.note(fmt.Errorf("%s: %w", named.Position, err))
+		} else if elsewhere := index.Withheld("."); elsewhere != nil {
+			l.warn(elsewhere.Error())
+		}
+	}
+	for _, pathless := range spec.PartialSources {
+		pathless.Path = "."
+		_, err := at.pin(pathless)
+		l.note(err)
+	}
+	check(spec.Source, func(index source.Index, dir string) error {
+		if spec.AllUnits && index.IsDir(dir) {
+			return nil // a run finds its units
+		}
+		return sources.CheckModule(index, kind, dir)
+	})
+	for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
+		check(spec.Hooks[name].Source, func(index source.Index, file string) error {
+			return sources.CheckFile(index, "the "+name+" script", file)
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Directories)) {
+		check(spec.Directories[name], sources.CheckExists)
+	}
+	for _, file := range spec.VarFiles {
+		check(file.Source, func(index source.Index, file string) error { return sources.CheckFile(index, "the tfvars file", file) })
+	}
+	for _, file := range spec.BackendConfig {
+		check(file.Source, func(index source.Index, file string) error {
+			return sources.CheckFile(index, "the backend-config file", file)
+		})
+	}
+	for _, file := range spec.Files {
+		check(file.Source, sources.CheckExists)
+	}
+	for _, provisioner := range spec.Provisioning.Provisioners {
+		for _, named := range provisioner.Sources {
+			if provisioner.Type == grain.UploadFile {
+				check(named, sources.CheckExists)
+			} else {
+				check(named, func(index source.Index, file string) error {
+					return sources.CheckFile(index, "the provisioner's script", file)
+				})
+			}
+		}
+	}
+}

@@ -1,0 +1,141 @@
+// Package render turns a blueprint into instances, and their templates into the specs that agents run.
+//
+// [Service.LayOut] expands matrices and nested blueprints at a launch or an update, and finds every mistake that needs no
+// grain to have run. [Service.Render] renders the instances whose dependencies are done and, in an update, compares each
+// with its last apply. [Service.Simulate] plays a whole update through in memory. All work from an [EnvSnapshot], outside
+// any transaction, and commit nothing.
+package render
+
+import (
+	"context"
+	"errors"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/grain/mask"
+)
+
+// Service renders.
+type Service struct {
+	DB      access.DB
+	Sources *sources.Service
+	Spaces  *spaces.Service
+}
+
+// renderer works outside any transaction, from the facts of one moment.
+type renderer struct {
+	EnvSnapshot
+	service *Service
+	space   *SpaceReader
+	secrets *mask.Set
+	scopes  map[string]*blueprintScope
+}
+
+func (s *Service) newRenderer(f EnvSnapshot, contents spaces.Contents) *renderer {
+	r := &renderer{EnvSnapshot: f, service: s, space: NewSpaceReader(contents, f.Captured, f.Secrets()), scopes: map[string]*blueprintScope{}}
+	r.space.Freeze(f.Revision.Read)
+	r.secrets = r.space.Secrets
+	return r
+}
+
+// SaveFunc stores what was rendered. A rendering's own error is stored too, as a failure.
+type SaveFunc func(event.Event) error
+
+// Rendering is the result of the renderings that one decision asked for. It has yet to be stored.
+type Rendering struct {
+	space             *SpaceReader
+	instances, groups map[string]SaveFunc
+	results           SaveFunc
+}
+
+// Render does the renderings that a decision asks for.
+func (s *Service) Render(ctx context.Context, f EnvSnapshot, contents spaces.Contents, asked lifecycle.Decision) Rendering {
+	r := s.newRenderer(f, contents)
+	made := Rendering{space: r.space}
+	made.instances, made.groups = renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.Conclude, r.renderGroupOutputs)
+	if asked.RenderOutputs {
+		made.results = r.renderResults(ctx)
+	}
+	return made
+}
+
+// Save stores those renderings that the environment still wants, so the first rendering to be stored wins. If it
+// wants a rollback, Save calls rollBack in their place.
+func (r Rendering) Save(ev event.Event, rollBack SaveFunc) error {
+	if err := r.space.SaveCapturedSecrets(ev); err != nil {
+		return err
+	}
+	wanted := lifecycle.Decide(ev.Env.State, ev.Now)
+	wanted.Next.Recycle()
+	switch {
+	case wanted.RollBack && rollBack != nil:
+		return rollBack(ev)
+	case wanted.RenderOutputs && r.results != nil:
+		return r.results(ev)
+	}
+	if err := saveWanted(ev, r.instances, wanted.Render); err != nil {
+		return err
+	}
+	return saveWanted(ev, r.groups, wanted.Conclude)
+}
+
+// savable is the result of rendering an instance, or of concluding a group.
+type savable interface {
+	save(ev event.Event, name string) error
+}
+
+// renderEach renders the named instances, and returns how to store each.
+func renderEach[T savable](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]SaveFunc {
+	outcomes := map[string]SaveFunc{}
+	for _, name := range names {
+		made, err := render(ctx, name)
+		outcomes[name] = func(ev event.Event) error {
+			if err == nil {
+				if err = made.save(ev, name); !errors.Is(err, fault.ErrRefused) {
+					return err
+				}
+			}
+			ev.Env.State.Instance(name).FailRendering(r.secrets.Hide(err.Error()))
+			return nil
+		}
+	}
+	return outcomes
+}
+
+// saveWanted stores those of the renderings that the newest decision still asks for.
+func saveWanted(ev event.Event, outcomes map[string]SaveFunc, wanted []string) error {
+	for _, name := range wanted {
+		if store := outcomes[name]; store != nil {
+			if err := store(ev); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// scope returns the blueprint that a group nests, or for "" the environment's own, with all that its templates can read.
+func (r *renderer) scope(ctx context.Context, group string) (at *blueprintScope, err error) {
+	if at = r.scopes[group]; at != nil {
+		return at, nil
+	}
+	if group == "" {
+		at, err = r.service.topScope(r.Env, r.Revision, r.space)
+	} else if at, err = r.scopeAround(ctx, group); err == nil {
+		at, err = at.inner(ctx, group, r.groups[group])
+	}
+	if err != nil {
+		return nil, err
+	}
+	at.data.Grains, r.scopes[group] = r.grainScopes(group), at
+	return at, nil
+}
+
+// scopeAround returns the blueprint that has an instance's grain.
+func (r *renderer) scopeAround(ctx context.Context, name string) (*blueprintScope, error) {
+	return r.scope(ctx, r.NestedIn(name))
+}

@@ -1,0 +1,150 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/mask"
+	"github.com/torq-env/torq/store"
+)
+
+// SpaceReader notes what an environment reads of a space's parameters and credentials. The environment can then mask those
+// and outlive them, and stores no others.
+type SpaceReader struct {
+	spaces.Contents
+	Captured store.CapturedSecrets
+	// newRandom has what templates have made at random, and storedRandom lacks.
+	newRandom map[string]grain.Value
+	// Secrets grows as sensitive parameters are read.
+	Secrets *mask.Set
+}
+
+// NewSpaceReader finds what the space no longer has among the earlier readings.
+func NewSpaceReader(contents spaces.Contents, earlier store.CapturedSecrets, secrets []json.RawMessage) *SpaceReader {
+	known := earlier.With(store.CapturedSecrets{Params: contents.Params, Credentials: contents.Credentials})
+	contents.Params, contents.Credentials = known.Params, known.Credentials
+	return &SpaceReader{Contents: contents, Captured: store.CapturedSecrets{}.With(store.CapturedSecrets{}), Secrets: values.Mask(secrets), newRandom: map[string]grain.Value{}}
+}
+
+// Freeze has parameters read as they did at launch.
+func (r *SpaceReader) Freeze(atLaunch store.CapturedSecrets) { maps.Copy(r.Params, atLaunch.Params) }
+
+func (r *SpaceReader) NoteParameter(name string) {
+	value, exists := r.Params[name]
+	if _, noted := r.Captured.Params[name]; noted || !exists {
+		return
+	}
+	if r.Captured.Params[name] = value; value.Sensitive {
+		r.Captured.Secrets = append(r.Captured.Secrets, value.Text())
+		r.Secrets.AddJSON(value.JSON)
+	}
+}
+
+// noteBlueprint notes the parameters that a blueprint names, though its templates may be rendered much later.
+func (r *SpaceReader) noteBlueprint(parsed *blueprint.Blueprint) {
+	for _, name := range parsed.Parameters() {
+		r.NoteParameter(name)
+	}
+}
+
+func (r *SpaceReader) hasRead() bool { return len(r.Captured.Params)+len(r.Captured.Credentials) > 0 }
+
+// SaveCapturedSecrets stores a rendering's readings. Those that runs were given are newer, and stay.
+func (r *SpaceReader) SaveCapturedSecrets(ev event.Event) error {
+	if err := r.SaveRandomValues(ev); err != nil || !r.hasRead() {
+		return err
+	}
+	stored, err := ev.Tx.CapturedSecrets(ev.Env.ID)
+	if err != nil {
+		return err
+	}
+	return ev.Tx.SetCapturedSecrets(ev.Env.ID, r.Captured.With(stored))
+}
+
+// RandomValues keeps what one blueprint's templates made at random, through all of an environment's revisions. Nothing is
+// forgotten, so a rollback finds the values that it had.
+type RandomValues struct {
+	Reader *SpaceReader
+	// Group is the instance that nests the blueprint.
+	Group string
+}
+
+func (m RandomValues) Get(key string) (blueprint.Value, bool) {
+	value, known := m.Reader.StoredRandom[m.Group+"\n"+key]
+	if !known {
+		value, known = m.Reader.newRandom[m.Group+"\n"+key]
+	}
+	return blueprint.Value(value), known
+}
+
+func (m RandomValues) Set(key string, value blueprint.Value) {
+	m.Reader.newRandom[m.Group+"\n"+key] = grain.Value(value)
+}
+
+// SaveRandomValues lets the first stored value of each key stand.
+func (r *SpaceReader) SaveRandomValues(ev event.Event) error {
+	if len(r.newRandom) == 0 {
+		return nil
+	}
+	stored, err := ev.Tx.RandomValues(ev.Env.ID)
+	if err != nil {
+		return err
+	}
+	return ev.Tx.SetRandomValues(ev.Env.ID, values.Merged(r.newRandom, stored))
+}
+
+// noteCredentials fails for each name that is none of the space's.
+func (r *SpaceReader) noteCredentials(names ...string) (err error) {
+	for _, name := range names {
+		if found, ok := r.Credentials[name]; ok {
+			r.Captured.Credentials[name] = found
+			continue
+		}
+		known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(r.Credentials)), ", "), "none")
+		err = errors.Join(err, fmt.Errorf("unknown credential %q (known: %s); `torq credential set` adds one", name, known))
+	}
+	return err
+}
+
+// noteInputs notes the credentials that inputs have picked, though their grains may be rendered much later.
+func (r *SpaceReader) noteInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
+	for _, input := range parsed.Inputs {
+		name := grain.Value(values[input.Name]).Text()
+		if found, ok := r.Credentials[name]; ok && input.Type == blueprint.InputCredentials {
+			r.Captured.Credentials[name] = found
+		}
+	}
+}
+
+// Rerender returns the spec with its layers brought up to date, and notes all that it reads.
+func (r *SpaceReader) Rerender(spec grain.Spec) (grain.Spec, error) {
+	scope := blueprint.Scope{Params: values.Convert[blueprint.Value](r.Params), OnParam: r.NoteParameter}
+	spec.Layers, spec.Hooks = slices.Clone(spec.Layers), maps.Clone(spec.Hooks)
+	for i, layer := range spec.Layers {
+		if layer.DeferredTemplates == nil {
+			continue
+		}
+		renewed, err := blueprint.Rerender(layer.DeferredTemplates, scope, blueprint.CheckVariables(grain.CheckVariable))
+		if err != nil {
+			return spec, err
+		}
+		spec.Layers[i] = layerOf(renewed)
+		for name, hook := range renewed.Hooks {
+			spec.Hooks[name] = grain.Hook{Script: spec.Hooks[name].Script, Arguments: values.ConvertList(hook.Arguments)}
+		}
+	}
+	if spec.Layers != nil {
+		spec.EnvVars, spec.Credentials = flatten(spec.Layers)
+	}
+	return spec, r.noteCredentials(spec.Credentials...)
+}

@@ -1,0 +1,67 @@
+package sources
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain"
+)
+
+// maxText bounds a blueprint, or its instructions.
+const maxText = 1 << 20
+
+// Blueprint is a blueprint that can be launched.
+type Blueprint struct {
+	*blueprint.Blueprint
+	BlueprintKey
+	Warnings blueprint.Diagnostics
+}
+
+type BlueprintKey struct {
+	Name string
+	Sum  [sha256.Size]byte
+}
+
+func Parse(name string, text []byte) (*blueprint.Blueprint, blueprint.Diagnostics) {
+	return blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
+}
+
+func (s *Service) Parse(name string, text []byte) (*Blueprint, error) {
+	key := BlueprintKey{name, sha256.Sum256(text)}
+	return s.blueprints.Get(key, func() (*Blueprint, error) {
+		parsed, diagnostics := Parse(name, text)
+		switch {
+		case diagnostics.HasErrors():
+			return nil, errors.New(slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {
+				return d.Severity != blueprint.SeverityError
+			}).String())
+		case len(parsed.Unsupported) > 0:
+			return nil, fmt.Errorf("%s needs what torq does not run:\n%s", name, parsed.Unsupported)
+		}
+		return &Blueprint{parsed, key, diagnostics}, nil
+	})
+}
+
+// NestedBlueprint reads the file that a grain of kind blueprint names, with or without its extension.
+func (s *Service) NestedBlueprint(ctx context.Context, at grain.Source) (*Blueprint, error) {
+	return s.nested.Get(at, func() (*Blueprint, error) {
+		index, err := s.Index(ctx, at.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		for _, extension := range []string{"", ".yaml", ".yml"} {
+			if name := at.Path + extension; index.IsFile(name) {
+				text, err := s.ReadFile(ctx, grain.Source{Snapshot: at.Snapshot, Path: name})
+				if err != nil {
+					return nil, err
+				}
+				return s.Parse(name, text)
+			}
+		}
+		return nil, missingError(index, "the blueprint", at.Path)
+	})
+}

@@ -1,0 +1,174 @@
+package sources
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/grain/egress"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/store"
+)
+
+// fetchTimeout bounds one fetch, with its packing.
+const fetchTimeout = 5 * time.Minute
+
+// KeepUnused is how long a commit's snapshot, or a mirror, outlasts its last use.
+const KeepUnused = 24 * time.Hour
+
+// checkout is a commit whose tree is stored as a snapshot.
+type checkout struct {
+	gitmirror.Commit
+	Snapshot string
+}
+
+// GitError is the repository's fault, or its host's, and not the server's. Its text is for people.
+type GitError struct{ error }
+
+// checkOut resolves a ref through the named mirror. A commit is packed once for each branch and set of tags that it is seen with.
+func (s *Service) checkOut(ctx context.Context, mirrorName string, remote gitmirror.Remote, ref gitmirror.Ref) (checkout, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	mirror := gitmirror.Mirror{Dir: filepath.Join(s.Mirrors, mirrorName)}
+	commit, err := mirror.Fetch(ctx, remote, ref)
+	if err != nil {
+		return checkout{}, GitError{err}
+	}
+	// The folder's time says when the mirror was last used.
+	_ = os.Chtimes(mirror.Dir, time.Time{}, s.DB.Now())
+	made, key := checkout{Commit: commit}, commit.Key()
+	err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		made.Snapshot, err = tx.UseCommit(mirrorName, key, s.DB.Now())
+		return err
+	})
+	if !errors.Is(err, store.ErrNotFound) {
+		return made, err
+	}
+	if made.Snapshot, err = s.packCommit(ctx, mirror, remote, commit); err != nil {
+		return made, err
+	}
+	return made, s.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, key, made.Snapshot, s.DB.Now()) })
+}
+
+// packCommit goes through a file, because a snapshot is sealed under its digest, which is known last.
+func (s *Service) packCommit(ctx context.Context, mirror gitmirror.Mirror, remote gitmirror.Remote, commit gitmirror.Commit) (string, error) {
+	archive, err := os.CreateTemp(s.Mirrors, ".pack-")
+	if err != nil {
+		return "", fmt.Errorf("pack a commit: %w", err)
+	}
+	defer archive.Close()
+	if err := os.Remove(archive.Name()); err != nil {
+		return "", err
+	}
+	digest, err := mirror.Pack(ctx, remote, commit, archive)
+	if err != nil {
+		return "", GitError{err}
+	}
+	return digest, s.Store(ctx, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
+}
+
+// RemoteOf is the only way to a repository's credentials, and refuses those that may not be sent to its address.
+func RemoteOf(repository store.Repository) (gitmirror.Remote, error) {
+	s := repository.Secrets
+	remote := gitmirror.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
+	if at, err := gitmirror.ParseAddress(remote.URL); err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
+		return gitmirror.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --git-insecure-http on `torq repo add` or `torq repo set`")
+	}
+	return remote, nil
+}
+
+func (s *Service) CheckOutRepository(ctx context.Context, repository store.Repository, ref gitmirror.Ref) (checkout, error) {
+	remote, err := RemoteOf(repository)
+	if err != nil {
+		return checkout{}, GitError{err}
+	}
+	return s.checkOut(ctx, mirrorOf(repository), remote, ref)
+}
+
+// mirrorOf differs with the address, so that a fetch that hangs on the old host does not hold the mirror of the new.
+func mirrorOf(repository store.Repository) string {
+	return fmt.Sprintf("%s-%.6x", repository.ID, sha256.Sum256([]byte(repository.URL)))
+}
+
+// WrapGitError gives a gitError a kind and a subject. Any other error is left as it is.
+func WrapGitError(err, kind error, subject string) error {
+	if cause := (GitError{}); errors.As(err, &cause) {
+		return fault.New(kind, "%s: %v", subject, cause.error)
+	}
+	return err
+}
+
+// KeepPruningMirrors is no job, since every server has mirrors of its own.
+func (s *Service) KeepPruningMirrors(ctx context.Context) {
+	for tick := time.Tick(s.SyncEvery); ctx.Err() == nil; {
+		if err := s.pruneMirrors(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
+			s.Log.Error("cannot remove unused mirrors", "error", err)
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *Service) pruneMirrors(ctx context.Context) error {
+	var inUse []string
+	err := s.DB.Read(ctx, func(tx *store.Tx) error {
+		repositories, err := tx.AllRepositories()
+		for _, repository := range repositories {
+			inUse = append(inUse, mirrorOf(repository))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	since := s.DB.Now().Add(-KeepUnused)
+	mirrors, err := os.ReadDir(s.Mirrors)
+	for _, mirror := range mirrors {
+		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(inUse, mirror.Name()) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Mirrors, mirror.Name())))
+		}
+	}
+	return err
+}
+
+// RemoveMirrors removes those of every address that a repository has had.
+func (s *Service) RemoveMirrors(repository store.Repository) error {
+	mirrors, err := os.ReadDir(s.Mirrors)
+	for _, mirror := range mirrors {
+		if strings.HasPrefix(mirror.Name(), repository.ID) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Mirrors, mirror.Name())))
+		}
+	}
+	return err
+}
+
+func SameHost(a, b string) bool {
+	first, firstErr := gitmirror.ParseAddress(a)
+	second, secondErr := gitmirror.ParseAddress(b)
+	return firstErr == nil && secondErr == nil && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
+}
+
+// CheckLocal keeps one space out of the mirrors of another's repositories.
+func (s *Service) CheckLocal(address string) error {
+	dir, local := gitmirror.LocalDir(address)
+	if !local {
+		return nil
+	}
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	mirrors, mirrorsErr := filepath.EvalSymlinks(s.Mirrors)
+	if within, err := filepath.Rel(mirrors, dir); errors.Join(dirErr, mirrorsErr, err) == nil && filepath.IsLocal(within) {
+		return fmt.Errorf("%s is the server's own copy of a repository; give the repository's address", address)
+	}
+	return nil
+}

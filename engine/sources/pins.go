@@ -1,0 +1,120 @@
+package sources
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/store"
+)
+
+// Ref is a ref of a repository, which is named as a store or by its address.
+type Ref struct {
+	Repository string
+	Git        gitmirror.Ref
+}
+
+// Key is the key of its pin in a stored revision, so its form must never change.
+func (w Ref) Key() string {
+	return strings.Join([]string{w.Repository, w.Git.Branch, w.Git.Tag, w.Git.Commit}, "\n")
+}
+
+func ParsePinKey(key string) Ref {
+	parts := strings.SplitN(key, "\n", 4)
+	return Ref{parts[0], gitmirror.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
+}
+
+// FollowsSync is true where a connected repository is taken as its last sync left it.
+func (w Ref) FollowsSync() bool { return w.Git == gitmirror.Ref{} }
+
+func (w Ref) IsAddress() bool { return strings.ContainsAny(w.Repository, ":/") }
+
+// Fetcher pins the sources of one launch. It asks for each once, whatever the answer.
+func (s *Service) Fetcher(ctx context.Context, space string, connected []store.Repository) func(Ref) (store.Pin, error) {
+	failures := map[Ref]error{}
+	return func(want Ref) (pinned store.Pin, err error) {
+		if failures[want] == nil {
+			pinned, failures[want] = s.fetchPin(ctx, space, connected, want)
+		}
+		return pinned, failures[want]
+	}
+}
+
+func (s *Service) fetchPin(ctx context.Context, space string, connected []store.Repository, want Ref) (store.Pin, error) {
+	if at := slices.IndexFunc(connected, func(r store.Repository) bool {
+		return r.Name == want.Repository || want.IsAddress() && gitmirror.SameRepository(r.URL, want.Repository)
+	}); at >= 0 {
+		return s.PinRef(ctx, connected[at], want.Git)
+	}
+	remote := gitmirror.Remote{URL: want.Repository}
+	if !want.IsAddress() {
+		return store.Pin{}, fmt.Errorf("the store %q is not known; say where it is with --store %[1]s=DIR, or connect it with `torq repo add`", want.Repository)
+	} else if _, local := gitmirror.LocalDir(remote.URL); local {
+		return store.Pin{}, fmt.Errorf("%s is on the server's own disk, so an admin must connect it first, with `torq repo add`", remote.URL)
+	} else if err := gitmirror.CheckRemote(remote); err != nil {
+		return store.Pin{}, fmt.Errorf("%w; a repository that is connected with `torq repo add` lends its credentials to its address", err)
+	}
+	made, err := s.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.Git)
+	return store.Pin{Repository: remote.URL, Commit: made.Hash, Snapshot: made.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository")
+}
+
+// PinRef asks the repository for a ref. With none it takes the last sync, so that a launch outlives the host's outage.
+func (s *Service) PinRef(ctx context.Context, repository store.Repository, ref gitmirror.Ref) (store.Pin, error) {
+	if ref == (gitmirror.Ref{}) {
+		return PinLastSync(repository), nil
+	}
+	made, err := s.CheckOutRepository(ctx, repository, ref)
+	return store.Pin{Repository: repository.Name, Commit: made.Hash, Snapshot: made.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository "+repository.Name)
+}
+
+func PinLastSync(repository store.Repository) store.Pin {
+	return store.Pin{Repository: repository.Name, Commit: repository.Head.Commit, Snapshot: repository.Head.Snapshot}
+}
+
+// GitAccess is what a source lends to its private modules: its repository's credentials of this
+// moment, or those of the launch if it has gone, or moved to another host.
+func GitAccess(tx *store.Tx, space string, revision store.Revision, from grain.Source) (*grain.GitAccess, error) {
+	lent, ok := revision.Lent[from.Repository]
+	if !ok || !from.UseCredentials {
+		return nil, nil
+	}
+	repository, err := tx.Repository(space, from.Repository)
+	if err == nil && SameHost(repository.URL, lent.URL) {
+		// A run that is refused the token may still need none, and a teardown must be tried.
+		remote, _ := RemoteOf(repository)
+		lent = grain.GitAccess(remote)
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if lent.Token == "" && lent.SSHKey == "" {
+		return nil, nil
+	}
+	return &lent, nil
+}
+
+// NewerCommits has, by repository, the commit that a sync has found beyond a revision's pin of that branch.
+func NewerCommits(tx *store.Tx, space string, revision store.Revision) (map[string]string, error) {
+	if len(revision.Pins) == 0 {
+		return nil, nil
+	}
+	heads, err := tx.Heads(space)
+	newer := map[string]string{}
+	for key, pin := range revision.Pins {
+		want, head := ParsePinKey(key), heads[pin.Repository]
+		if pin == revision.Home && want.FollowsSync() {
+			want.Git.Branch = revision.Branch
+		}
+		// A branch that was fetched after the last sync may be ahead of that.
+		follows := want.FollowsSync() || want.Git == gitmirror.Ref{Branch: head.Branch} && head.SyncedAt.After(revision.PinnedAt)
+		if follows && head.Commit != "" && head.Commit != pin.Commit {
+			newer[pin.Repository] = head.Commit
+		}
+	}
+	return newer, err
+}

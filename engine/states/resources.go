@@ -1,0 +1,135 @@
+package states
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Many creates succeed on a resource that exists. So the server keeps the global id of each resource in every state that it has
+// seen, and whoever held one first owns it. A grain that lands on another's fails, and takes it out of its own state.
+
+// ClaimResources records what a state holds. For the run's own state, it returns the resources that were somebody
+// else's first.
+func (r Keeper) ClaimResources(claim grain.ResourceClaim) (grain.Holders, error) {
+	switch {
+	case claim.Foreign:
+		return nil, r.noteForeign(claim)
+	case r.Run.Action.Inspects():
+		others, err := r.Tx.HeldResources(r.Run.InstanceID)
+		maps.DeleteFunc(others, func(_, holder string) bool { return holder == "" })
+		return others, err
+	}
+	return holdResources(r.Tx, r.Run, claim.Lineage, claim.IDs)
+}
+
+// noteForeign passes over the state of a live environment, whose resources are known better, and go when it ends.
+func (r Keeper) noteForeign(claim grain.ResourceClaim) error {
+	if _, err := r.Tx.OtherHolder("", claim.Backend, claim.Lineage); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return r.Tx.SetForeignResources(store.ForeignState{Space: r.Env.Space, Holder: claim.Backend.String()}, claim)
+}
+
+// holdResources makes these the resources of the run's instance, and returns those that were somebody else's first.
+func holdResources(tx *store.Tx, run store.Run, lineage string, ids []string) (grain.Holders, error) {
+	held, err := tx.HeldResources(run.InstanceID)
+	if err != nil || len(held)+len(ids) == 0 {
+		return nil, err
+	}
+	configuration, err := tx.Configuration(run.ConfigurationID)
+	if err != nil {
+		return nil, err
+	}
+	others, own := grain.Holders{}, []string{}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		holder, known := held[id]
+		if delete(held, id); !known {
+			if holder, err = holdResource(tx, run, configuration.Spec, lineage, id); err != nil {
+				return nil, err
+			}
+		}
+		if holder != "" {
+			others[id] = holder
+		} else {
+			own = append(own, id)
+		}
+	}
+	for id := range held {
+		if err := tx.ReleaseResource(run.InstanceID, id); err != nil {
+			return nil, err
+		}
+	}
+	return others, keepBeyondEnd(tx, run, configuration.Spec, grain.ResourceClaim{Lineage: lineage, IDs: own})
+}
+
+// holdResource returns who held the resource first, or "". A grain that adopts has said that what exists is its own.
+func holdResource(tx *store.Tx, run store.Run, spec grain.Spec, lineage, id string) (holder string, err error) {
+	if spec.State == grain.StateAdopt {
+		err = tx.ForgetForeignResource(run.Space, id)
+	} else {
+		holder, err = firstHolder(tx, run.Space, lineage, id)
+	}
+	if err != nil {
+		return "", err
+	}
+	return holder, tx.HoldResource(run.InstanceID, id, holder)
+}
+
+func firstHolder(tx *store.Tx, space, lineage, id string) (string, error) {
+	if live, err := tx.ResourceHolder(id); !errors.Is(err, store.ErrNotFound) {
+		return describeHolder(live, space), err
+	}
+	switch foreign, err := tx.ForeignHolder(id, lineage); {
+	case errors.Is(err, store.ErrNotFound):
+		return "", nil
+	case foreign.Space != space:
+		return "a state that another space has read", err
+	default:
+		return foreign.Holder, err
+	}
+}
+
+// keepBeyondEnd keeps the resources of a state that outlives its environment as those of a foreign one.
+func keepBeyondEnd(tx *store.Tx, run store.Run, spec grain.Spec, own grain.ResourceClaim) (err error) {
+	if spec.ProvisionerID == "" && spec.State != grain.StateAdopt {
+		return nil
+	} else if own.Backend, err = tx.Backend(run.InstanceID); err != nil {
+		return err
+	}
+	holder := own.Backend.String()
+	if spec.ProvisionerID != "" {
+		holder = "the provisioner-id " + spec.ProvisionerID
+	}
+	return tx.SetForeignResources(store.ForeignState{Space: run.Space, Holder: holder}, own)
+}
+
+// HoldUnreadResources reads the states that were stored before their resources were kept.
+func HoldUnreadResources(ctx context.Context, records *store.Store) error {
+	for {
+		err := records.Write(ctx, func(tx *store.Tx) error {
+			run, err := tx.TakeUnreadState()
+			if err != nil {
+				return err
+			}
+			data, err := Current(tx, run.InstanceID)
+			if err != nil {
+				return err
+			}
+			state, err := grain.ReadState(data)
+			if err == nil {
+				_, err = holdResources(tx, run, state.Lineage, state.GlobalIDs())
+			}
+			return err
+		})
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,243 @@
+package states
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// A stray is an object that only a recovery version knows, so that no teardown would destroy it. Objects
+// are told apart by their ids: a lost apply and the one that replaced it may each have made the same address.
+
+// untrackedWarning begins the grain's warnings of them.
+const untrackedWarning = "recovery version "
+
+// storedVersion is a stored state, as read.
+type storedVersion struct {
+	store.StoredState
+	state   grain.State
+	objects []grain.Object
+}
+
+// storedVersions are those of one instance, oldest first.
+type storedVersions []storedVersion
+
+func readVersions(tx *store.Tx, instanceID string) (storedVersions, error) {
+	stored, err := tx.States(instanceID)
+	read := make(storedVersions, len(stored))
+	for i, one := range stored {
+		data, err := tx.StateData(instanceID, one.Version)
+		if err != nil {
+			return nil, err
+		}
+		state, stateErr := grain.ReadState(data)
+		objects, err := grain.ReadObjects(data)
+		if err := errors.Join(stateErr, err); err != nil {
+			return nil, fmt.Errorf("read version %d of a state: %w", one.Version, err)
+		}
+		read[i] = storedVersion{one, state, objects}
+	}
+	return read, err
+}
+
+// current is zero if there is none.
+func (all storedVersions) current() storedVersion {
+	for _, v := range slices.Backward(all) {
+		if !v.Recovery {
+			return v
+		}
+	}
+	return storedVersion{}
+}
+
+// untracked lists the addresses of a version's strays. What an earlier state knew and a later one dropped
+// is none: it was destroyed, or taken out on purpose.
+func (all storedVersions) untracked(of storedVersion) []string {
+	if !of.Strays {
+		return nil
+	}
+	return of.beyond(slices.DeleteFunc(slices.Clone(all), func(v storedVersion) bool { return v.Strays })...)
+}
+
+// beyond lists the addresses of the version's objects that none of the others has.
+func (v storedVersion) beyond(others ...storedVersion) []string {
+	known := map[grain.Object]bool{}
+	for _, other := range others {
+		for _, object := range other.objects {
+			known[object] = true
+		}
+	}
+	var addresses []string
+	for _, object := range v.objects {
+		if !known[object] {
+			addresses = append(addresses, object.Address)
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// drops lists what the current state knows and a version does not.
+func (all storedVersions) drops(v storedVersion) []string {
+	current := all.current()
+	if current.state.Encrypted && current.RunID == v.RunID && current.Lineage == v.Lineage && current.Serial <= v.Serial {
+		// One Terraform wrote both, and this one later.
+		return nil
+	}
+	return current.beyond(v)
+}
+
+// isRepeated is true of a closed run's upload that has nothing to recover: the server has it, or a later one of that run.
+func (r Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
+	stored, err := r.Tx.States(r.Run.InstanceID)
+	for _, v := range stored {
+		if v.Lineage == state.Lineage && v.Serial > state.Serial && v.RunID == r.Run.ID {
+			return true, nil
+		} else if v.Lineage != state.Lineage || v.Serial != state.Serial {
+			continue
+		}
+		if same, err := r.Tx.StateData(r.Run.InstanceID, v.Version); err != nil || bytes.Equal(same, data) {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+// noteRecoveryVersion warns of a recovery version that was just stored. A superseded one is a late copy of what its run has
+// moved on from, and has no strays.
+func (r Keeper) noteRecoveryVersion(why error, superseded bool) error {
+	stored, err := r.Tx.States(r.Run.InstanceID)
+	if err != nil {
+		return err
+	}
+	number := stored[len(stored)-1].Version
+	err = r.Record("", "warning", r.Run.Grain, fmt.Sprintf("a state was kept as a recovery version only (version %d): %v", number, why))
+	if err != nil || superseded {
+		return err
+	} else if err := r.Tx.SetStrays(r.Run.InstanceID, number, true); err != nil {
+		return err
+	}
+	return r.updateUntracked()
+}
+
+// updateUntracked works out afresh what may exist beyond the instance's state, and has the grain warn of its strays.
+func (r Keeper) updateUntracked() error {
+	id := r.Run.InstanceID
+	all, versionsErr := readVersions(r.Tx, id)
+	silent, silentErr := r.Tx.SilentApplies(id)
+	warnings, err := r.Tx.Warnings(id)
+	if err := errors.Join(versionsErr, silentErr, err); err != nil {
+		return err
+	}
+	var news []string
+	for _, v := range all {
+		if strays := all.untracked(v); len(strays) > 0 {
+			masked, maskErr := r.maskAddresses(v.state, strays)
+			news, err = append(news, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
+				untrackedWarning, v.Version, someOf(masked))), errors.Join(err, maskErr)
+		} else if v.Strays {
+			err = errors.Join(err, r.Tx.SetStrays(id, v.Version, false))
+		}
+	}
+	r.Env.State.SetUnaccounted(r.Instance, len(news) > 0, slices.ContainsFunc(silent, func(run store.Run) bool { return run.Closed }))
+	warnings = slices.DeleteFunc(warnings, func(text string) bool {
+		return strings.HasPrefix(text, untrackedWarning) && !slices.Contains(news, text)
+	})
+	return errors.Join(err, r.Tx.SetWarnings(id, warnings), r.AddWarnings(news))
+}
+
+// FinishLate takes the result of a run that was given up on. That decides nothing, but it follows the run's last state.
+func (r Keeper) FinishLate(result grain.Result) error {
+	silent, silentErr := r.Tx.SilentApplies(r.Run.InstanceID)
+	backend, err := r.Tx.Backend(r.Run.InstanceID)
+	if err := errors.Join(silentErr, err); err != nil {
+		return err
+	}
+	// An agent that died has a managed state's last version, but no last copy of a remote one.
+	whole := result.StateComplete || result.Outcome == grain.Interrupted && backend.Type == grain.ManagedBackend
+	if !whole || result.Killed || r.Instance.Scripted || !slices.ContainsFunc(silent, func(run store.Run) bool { return run.ID == r.Run.ID }) {
+		return nil
+	} else if err := r.Tx.SetReportedLate(r.Run); err != nil {
+		return err
+	}
+	return errors.Join(r.Record("", "warning", r.Run.Grain, "the agent of a run that was given up on has delivered its last state"), r.updateUntracked())
+}
+
+// CheckNoneUntracked refuses an apply that would make again what a restore could still take over. A remote
+// state needs no such care, since the lost apply wrote to it directly.
+func (r Keeper) CheckNoneUntracked() error {
+	if !r.Instance.Strays || !r.Instance.Owned || r.Instance.Run.Applying || r.Run.Action == grain.Destroy {
+		return nil
+	}
+	all, versionsErr := readVersions(r.Tx, r.Run.InstanceID)
+	backend, err := r.Tx.Backend(r.Run.InstanceID)
+	if err := errors.Join(versionsErr, err); err != nil || backend.Type != grain.ManagedBackend {
+		return err
+	}
+	for _, v := range slices.Backward(all) {
+		if v.Strays && len(all.drops(v)) == 0 {
+			return grain.Refuse("not applied: recovery version %d of the grain's state knows resources that this would make again. "+
+				"Take them over with `torq env state --restore %[1]d`, and retry", v.Version)
+		}
+	}
+	return nil
+}
+
+// WarnOfSilentApplies names what the instance's unreported applies were making, and had put in no state.
+func WarnOfSilentApplies(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
+	if in.Scripted || in.Status != lifecycle.GrainLost && !in.Unaccounted {
+		return nil, nil
+	}
+	silent, silentErr := tx.SilentApplies(instanceID)
+	stored, err := tx.States(instanceID)
+	if err := errors.Join(silentErr, err); err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for _, run := range silent {
+		if !run.Closed && in.Status != lifecycle.GrainLost {
+			continue
+		}
+		changes, changesErr := tx.PlannedChanges(run)
+		recorded, err := lastResources(tx, run, stored)
+		if err := errors.Join(changesErr, err); err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			if _, known := slices.BinarySearch(recorded, change.Address); change.Action == "replace" || change.Action == "create" && !known {
+				addresses = append(addresses, change.Address)
+			}
+		}
+	}
+	if slices.Sort(addresses); len(addresses) == 0 {
+		return nil, nil
+	}
+	return []string{"an apply that has not reported was to create " + someOf(slices.Compact(addresses)) + ", which may exist without being in the state"}, nil
+}
+
+// lastResources are those of the last state that a run uploaded.
+func lastResources(tx *store.Tx, run store.Run, stored []store.StoredState) ([]string, error) {
+	for _, v := range slices.Backward(stored) {
+		if v.RunID == run.ID {
+			data, dataErr := tx.StateData(run.InstanceID, v.Version)
+			state, err := grain.ReadState(data)
+			return state.Resources, errors.Join(dataErr, err)
+		}
+	}
+	return nil, nil
+}
+
+// someOf keeps a warning readable however many addresses there are.
+func someOf(addresses []string) string {
+	const most = 20
+	if len(addresses) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(addresses[:most], ", "), len(addresses)-most)
+	}
+	return strings.Join(addresses, ", ")
+}

@@ -1,0 +1,151 @@
+package states
+
+import (
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// Version describes one of a grain's stored states.
+type Version struct {
+	Version int
+	At      time.Time
+	Lineage string
+	Serial  int64
+	// Current is true of the one that runs are given, and Recovery of those that no run is given.
+	Current, Recovery bool
+	Resources         int
+	// UntrackedResources are the addresses of what only recovery versions know.
+	UntrackedResources []string
+}
+
+// Versions lists an instance's states, oldest first.
+func Versions(ev event.Event, in *lifecycle.Instance) ([]Version, error) {
+	id := ev.Env.InstanceID(in.Name)
+	all, err := listVersions(ev.Tx, id)
+	list, current := make([]Version, len(all)), all.current().Version
+	for i, v := range all {
+		resources, err := ev.Tx.CountResources(id, v.StoredState)
+		if err != nil {
+			return nil, err
+		}
+		list[i] = Version{
+			Version: v.Version, At: v.At, Lineage: v.Lineage, Serial: v.Serial,
+			Current: v.Version == current, Recovery: v.Recovery, Resources: resources,
+		}
+		if v.Strays {
+			run, err := ev.Tx.Run(v.RunID)
+			if err != nil {
+				return nil, err
+			} else if list[i].UntrackedResources, err = (Keeper{ev, run, in}).maskAddresses(v.state, all.untracked(v)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return list, err
+}
+
+// listVersions reads the states themselves only if there are strays to name.
+func listVersions(tx *store.Tx, instanceID string) (storedVersions, error) {
+	stored, err := tx.States(instanceID)
+	listed := make(storedVersions, len(stored))
+	for i, one := range stored {
+		if listed[i].StoredState = one; one.Strays {
+			return readVersions(tx, instanceID)
+		}
+	}
+	return listed, err
+}
+
+// Restore makes a version the instance's current state, unless that would lose a resource, or bring back one that
+// torq has let go of.
+func Restore(ev event.Event, in *lifecycle.Instance, number int) error {
+	all, err := readVersions(ev.Tx, ev.Env.InstanceID(in.Name))
+	at := slices.IndexFunc(all, func(v storedVersion) bool { return v.Version == number })
+	if err != nil {
+		return err
+	} else if at < 0 {
+		return NoSuchVersion(in.Name, number)
+	}
+	run, err := ev.Tx.Run(all[at].RunID)
+	if err != nil {
+		return err
+	}
+	return Keeper{ev, run, in}.restore(all, all[at])
+}
+
+// restore needs r to be about the run that wrote that version.
+func (r Keeper) restore(all storedVersions, v storedVersion) error {
+	id, destroyed := r.Run.InstanceID, r.Instance.Status == lifecycle.GrainDestroyed
+	backend, err := r.Tx.Backend(id)
+	if err != nil {
+		return err
+	} else if err := r.Env.State.Restore(r.Instance); err != nil {
+		return err
+	}
+	if v.Version == all.current().Version {
+		if backend.Type == grain.ManagedBackend || destroyed {
+			return grain.Refuse("version %d is the current state already", v.Version)
+		}
+		return nil
+	}
+	if err := r.checkRestore(all, v, destroyed); err != nil {
+		return err
+	} else if err := r.reclaim(backend, all.current(), v); err != nil {
+		return err
+	}
+	data, err := r.Tx.StateData(id, v.Version)
+	if err != nil {
+		return err
+	} else if err := r.Tx.RestoreState(id, v.StoredState, data, r.Now); err != nil {
+		return err
+	}
+	return r.useState(v.state, data)
+}
+
+func (r Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool) error {
+	current := all.current()
+	if dropped := all.drops(v); len(dropped) > 0 && !destroyed {
+		masked, err := r.maskAddresses(current.state, dropped)
+		if err != nil {
+			return err
+		}
+		return grain.Refuse("version %d does not know %s of the current state, which would then never be destroyed. "+
+			"End the environment first: it stops at end_failed while a recovery version knows more, which can then be restored",
+			v.Version, someOf(masked))
+	}
+	if !v.Strays && (destroyed || len(v.beyond(current)) > 0) {
+		// Whatever has those names by now may be somebody else's.
+		return grain.Refuse("all that version %d would add has since been destroyed, or taken out of the state", v.Version)
+	}
+	return nil
+}
+
+// reclaim takes again the remote state and the provisioner-id, which a destroyed grain may have given up.
+func (r Keeper) reclaim(backend grain.Backend, current, v storedVersion) error {
+	if err := r.checkHolder(grain.StateClaim{Backend: backend, Lineage: v.Lineage}); err != nil {
+		return err
+	} else if err := r.Tx.ClaimState(r.Run.InstanceID, backend, v.Lineage); err != nil {
+		return err
+	}
+	use, err := provisionerIDUseOf(r.Tx, r.Run)
+	if err != nil || use.Name == "" {
+		return err
+	}
+	left, err := r.Tx.NamedState(use.StateName)
+	if err != nil {
+		return err
+	} else if left.InUse && (left.Lineage != current.Lineage || left.Serial != current.Serial) && (left.Lineage != v.Lineage || current.Version > 0) {
+		return grain.Refuse("the provisioner-id %s has resources of another environment, which this would replace; print it with --version", use.Name)
+	}
+	return use.hold(r.Tx)
+}
+
+func NoSuchVersion(name string, number int) error {
+	return fault.New(fault.ErrNotFound, "the state of %s has no version %d; `torq env state --list` shows those there are", name, number)
+}

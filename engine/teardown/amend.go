@@ -1,0 +1,237 @@
+package teardown
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/updates"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/store"
+)
+
+// A teardown that fails because of the code is mended with other code. That is rehearsed as an update would be, with its refusals,
+// but nothing is applied: each grain that holds resources only gets another configuration to be destroyed from.
+
+// amendment is such a change, checked and not yet stored.
+type amendment struct {
+	*updates.Proposal
+	service  *Service
+	before   render.EnvSnapshot
+	contents spaces.Contents
+	// simulations has the change as it is with each earlier set of inputs, by their JSON. One that fails is nil.
+	simulations map[string]*render.Simulation
+	grains      map[string]amendedGrain
+}
+
+type amendedGrain struct {
+	was, is store.Configuration
+	read    grain.Dependencies
+	// deployments are the specs of a shell grain's, by their revisions.
+	deployments map[int]grain.Spec
+}
+
+func (s *Service) proposeAmendment(ctx context.Context, caller access.Caller, ref string, end End) (*amendment, error) {
+	update := updates.Update{File: end.File, Source: end.Source, Snapshots: end.Snapshots, Latest: end.Latest}
+	if err := s.Updates.CheckFiles(ctx, caller, update); err != nil {
+		return nil, err
+	}
+	f, contents, err := s.Renderer.ReadEnvAndSpace(ctx, envs.ByRef(caller, ref))
+	if err != nil {
+		return nil, err
+	} else if err := cmp.Or(caller.NeedOwnerOr(access.Admin, f.Env), fault.FromRefusal(f.Env.State.CheckAmendable())); err != nil {
+		return nil, err
+	}
+	// The rehearsal takes it for an environment that nobody has asked to end.
+	f.Env.State.EndMode = ""
+	a := &amendment{
+		Proposal: &updates.Proposal{Change: lifecycle.Update, Number: f.Env.Revision + 1}, service: s, before: f, contents: contents,
+		simulations: map[string]*render.Simulation{}, grains: map[string]amendedGrain{},
+	}
+	if err := s.Updates.Revise(ctx, caller, f, contents, a.Proposal, update); err != nil {
+		return nil, err
+	}
+	for _, in := range f.Env.State.Instances {
+		if in.HoldsResources() {
+			if a.grains[in.Name], err = a.amendGrain(ctx, &in); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return a, nil
+}
+
+func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g amendedGrain, err error) {
+	record, revisions, err := a.readGrain(ctx, in, &g)
+	if err != nil {
+		return g, err
+	}
+	if g.is = g.was; a.Revision.Latest {
+		g.is.Code = g.was.Code.Afresh()
+	}
+	// A grain that a later update never reached keeps its inputs, which say where its resources are.
+	inputs := a.Revision.Inputs
+	if in.Behind {
+		inputs = revisions[g.was.Revision].Inputs
+	}
+	if o, rendered := a.render(ctx, in.Name, inputs); rendered {
+		g.is.Spec, g.is.Tools = o.Config.Spec, o.Tools
+	} else if g.is.Spec, err = a.service.withSourcesOf(ctx, g.was.Spec, a.Revision, revisions[g.was.Revision], a.before.Revision); err != nil {
+		return g, err
+	}
+	if values.SameJSON(grain.Deployment{}.WithValues(g.was.Spec), grain.Deployment{}.WithValues(g.is.Spec)) {
+		return g, nil
+	}
+	g.deployments = map[int]grain.Spec{}
+	for _, deployment := range record.Deployments {
+		if o, rendered := a.render(ctx, in.Name, revisions[deployment.Revision].Inputs); rendered && deployment.Revision > 0 {
+			g.deployments[deployment.Revision] = o.Config.Spec
+		}
+	}
+	return g, nil
+}
+
+// readGrain fills in what the grain has now, and returns its record and the revisions that it was applied at.
+func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *amendedGrain) (record store.Applies, revisions map[int]store.Revision, err error) {
+	f, revisions := a.before, map[int]store.Revision{}
+	err = a.service.DB.Read(ctx, func(tx *store.Tx) (err error) {
+		instance := f.Instances.Named(in.Name)
+		if g.was, err = tx.Configuration(instance.AttemptedID); err != nil {
+			return err
+		} else if g.read, err = tx.Dependencies(instance.AttemptedID); err != nil {
+			return err
+		} else if record, err = tx.Applies(instance.ID); err != nil {
+			return err
+		}
+		for _, applied := range append(record.Deployments, grain.Deployment{Revision: g.was.Revision}) {
+			if revisions[applied.Revision], err = tx.Revision(f.Env.ID, max(applied.Revision, 1)); err != nil {
+				return err
+			}
+		}
+		// The corrected code may read outputs that were added since.
+		upstream, err := render.UpstreamUnits(tx, f, in, g.was.Spec.Source, true)
+		for _, unit := range upstream {
+			if read, ok := g.read[unit.Path]; ok {
+				g.read[unit.Path] = values.Merged(unit.Outputs, read)
+			}
+		}
+		return err
+	})
+	return record, revisions, err
+}
+
+// render is what the corrected blueprint makes of a grain with earlier inputs. Secrets are the newest, since those may have been revoked.
+func (a *amendment) render(ctx context.Context, name string, earlier map[string]grain.Value) (o render.Outcome, rendered bool) {
+	p := updates.Proposal{Change: a.Change, Number: a.Number, Revision: a.Revision}
+	p.Revision.Inputs, p.Revision.Pins = maps.Clone(p.Revision.Inputs), maps.Clone(p.Revision.Pins)
+	for input, value := range p.Revision.Inputs {
+		if had, given := earlier[input]; given && !value.Sensitive && !values.SameJSON(had, a.before.Revision.Inputs[input]) {
+			p.Revision.Inputs[input] = had
+		}
+	}
+	key, _ := json.Marshal(p.Revision.Inputs)
+	rehearsed, known := a.simulations[string(key)]
+	if values.SameJSON(p.Revision.Inputs, a.Revision.Inputs) {
+		rehearsed = a.Simulation
+	} else if !known {
+		if err := a.service.Updates.Prepare(ctx, a.before, a.contents, &p, nil); err == nil {
+			rehearsed = p.Simulation
+		}
+		a.simulations[string(key)] = rehearsed
+	}
+	if rehearsed != nil {
+		o, rendered = rehearsed.Outcomes[name]
+	}
+	return o, rendered && !o.IsGroup()
+}
+
+// withSourcesOf moves a spec's sources from the snapshots of earlier revisions to those of now, where those still have them.
+func (s *Service) withSourcesOf(ctx context.Context, spec grain.Spec, now store.Revision, earlier ...store.Revision) (_ grain.Spec, failed error) {
+	moves := map[string]store.Pin{}
+	for _, then := range earlier {
+		moves[then.Home.Snapshot] = now.Home
+		for key, pin := range then.Pins {
+			if next, ok := now.Pins[key]; ok {
+				moves[pin.Snapshot] = next
+			}
+		}
+		for name, digest := range then.Snapshots {
+			if name != "" {
+				moves[digest] = store.Pin{Snapshot: now.Snapshots[name], Folder: name}
+			}
+		}
+	}
+	return spec.WithSources(func(at grain.Source) grain.Source {
+		to := moves[at.Snapshot]
+		if to.Snapshot == "" {
+			return at
+		}
+		wanted := at.Path
+		if at == spec.Source && !strings.Contains(spec.Unit, ".terragrunt-stack") {
+			wanted = path.Join(at.Path, spec.Unit)
+		}
+		index, err := s.Sources.Index(ctx, to.Snapshot)
+		if failed = errors.Join(failed, err); err == nil && (index.IsDir(wanted) || index.IsFile(wanted)) {
+			at.Snapshot, at.Store, at.Repository, at.Commit = to.Snapshot, to.Folder, to.Repository, to.Commit
+		}
+		return at
+	}), failed
+}
+
+func (a *amendment) save(ev event.Event, actor string) error {
+	if err := cmp.Or(ev.Env.State.CheckAmendable(), a.CheckRound(ev)); err != nil {
+		return err
+	} else if ev.Env.Revision != a.Number-1 {
+		return grain.Refuse("another change to %s came first; look at it, and try again", ev.Env.Name)
+	}
+	entry := store.RevisionEntry{Number: a.Number, At: ev.Now, By: actor, Kind: "teardown", Summary: a.Summary}
+	if err := ev.Tx.AddRevision(ev.Env, entry, a.Revision); err != nil {
+		return err
+	}
+	for name, g := range a.grains {
+		in := ev.Env.State.Instance(name)
+		if !in.HoldsResources() {
+			continue
+		} else if err := errors.Join(ev.Tx.Amend(ev.Env, name, g.is, g.read), g.amendRecord(ev, in)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(a.Space.SaveCapturedSecrets(ev), ev.Record(actor, "teardown_amended", "", fmt.Sprintf("revision %d: %s", a.Number, a.Summary)))
+}
+
+// amendRecord has what was corrected count for all of a shell grain's deployments, and for provisioners that have failed.
+func (g amendedGrain) amendRecord(ev event.Event, in *lifecycle.Instance) error {
+	id, was, is := ev.Env.InstanceID(in.Name), g.was.Spec, g.is.Spec
+	if was.Provisioning.Digest != is.Provisioning.Digest {
+		in.AmendProvisioners(len(is.Provisioning.At(true)) > 0)
+		record, err := ev.Tx.Provisioned(id)
+		if record.Destroyed = 0; err != nil {
+			return err
+		} else if err := ev.Tx.SetProvisioned(id, record); err != nil {
+			return err
+		}
+	}
+	record, err := ev.Tx.Applies(id)
+	if err != nil || len(g.deployments) == 0 {
+		return err
+	}
+	for i, deployment := range record.Deployments {
+		if spec, corrected := g.deployments[deployment.Revision]; corrected {
+			record.Deployments[i] = deployment.WithValues(spec)
+		}
+	}
+	return ev.Tx.SetApplies(id, record)
+}

@@ -1,0 +1,81 @@
+package updates
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/store"
+)
+
+// Rollback makes a new revision from an earlier one, or with 0 from the newest good one before the present.
+func (s *Service) Rollback(ctx context.Context, caller access.Caller, ref string, to int, consent Consent) (envs.Environment, error) {
+	f, contents, err := s.readToChange(ctx, caller, ref)
+	if err != nil {
+		return envs.Environment{}, err
+	}
+	p, err := s.proposeRollback(ctx, f, contents, to)
+	if err != nil {
+		return envs.Environment{}, err
+	}
+	return s.execute(ctx, caller, p, consent)
+}
+
+// AutoRollback is for `then: rollback`. Where there is no way back, the update is left failed, and says why.
+func (s *Service) AutoRollback(ctx context.Context, f render.EnvSnapshot, contents spaces.Contents) (render.SaveFunc, error) {
+	p, err := s.proposeRollback(ctx, f, contents, 0)
+	if errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrInvalid) {
+		return func(ev event.Event) error {
+			ev.Env.State.Round.NoRollback = "it cannot be rolled back: " + err.Error()
+			return nil
+		}, nil
+	}
+	return func(ev event.Event) error { return p.begin(ev, "", true) }, err
+}
+
+func (s *Service) proposeRollback(ctx context.Context, f render.EnvSnapshot, contents spaces.Contents, to int) (*Proposal, error) {
+	p := &Proposal{Change: lifecycle.Rollback, Number: f.Env.Revision + 1}
+	err := s.DB.Read(ctx, func(tx *store.Tx) error {
+		revisions, err := tx.Revisions(f.Env.ID)
+		if err != nil {
+			return err
+		} else if to, err = chooseRevision(revisions, to); err != nil {
+			return err
+		}
+		if p.forced, err = tx.TouchedSince(f.Env.ID, to); err == nil {
+			p.Revision, err = tx.Revision(f.Env.ID, to)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// What a draft has made is still there.
+	p.Revision.Restores, p.Revision.Latest, p.Revision.AsCatalogued = to, false, p.Revision.AsCatalogued && f.Revision.AsCatalogued
+	return p, s.Prepare(ctx, f, contents, p, nil)
+}
+
+func chooseRevision(revisions []envs.Revision, to int) (int, error) {
+	earlier := revisions[:len(revisions)-1]
+	switch {
+	case len(earlier) == 0:
+		return 0, fault.New(fault.ErrRefused, "it has only its first revision; `torq env end` takes that down")
+	case to < 0 || to > len(earlier):
+		return 0, fault.Field("to", "there is no earlier revision %d; choose one from 1 to %d", to, len(earlier))
+	case to > 0:
+		return to, nil
+	}
+	for _, revision := range slices.Backward(earlier) {
+		if revision.Good {
+			return revision.Number, nil
+		}
+	}
+	return 0, fault.New(fault.ErrRefused, "no earlier revision was ever active; name one with --to")
+}

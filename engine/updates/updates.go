@@ -1,0 +1,217 @@
+// Package updates changes a live environment: by an update, a rollback or a fix of drift.
+//
+// Each is first a [Proposal], which is laid out and simulated in memory, so that what it would refuse or destroy is known
+// before anything starts. One event then begins a new round over the same instances.
+package updates
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/internal/values"
+	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/sources"
+	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/store"
+)
+
+// Service updates environments.
+type Service struct {
+	DB       access.DB
+	Sources  *sources.Service
+	Catalog  *catalog.Service
+	Renderer *render.Service
+	Envs     *envs.Service
+}
+
+// Update asks for a new revision. What it leaves out stays as it is.
+type Update struct {
+	// File, Source and Snapshots are as in a Launch.
+	File      string
+	Source    []byte
+	Snapshots map[string]string
+	// Inputs replace those of their names. Null goes back to the default.
+	Inputs map[string]json.RawMessage
+	// Latest moves every source that follows a branch or a tag to where that is now.
+	Latest bool
+	// Commits, unless it is nil, are the only ones that Latest may move to, each as an Inspection names it.
+	Commits []string
+	// Draft is kept with a dry run, for whoever goes on from that to the update.
+	Draft string
+	// Run names grains to run, with all inside them, even if nothing seems to have changed.
+	Run []string
+	// Shell, unless it is nil, replaces the environment's variables.
+	Shell map[string]string
+	Consent
+}
+
+// Update makes a new revision, and runs the grains that it changes.
+func (s *Service) Update(ctx context.Context, caller access.Caller, ref string, update Update) (envs.Environment, error) {
+	p, err := s.Propose(ctx, caller, ref, update)
+	if err != nil {
+		return envs.Environment{}, err
+	}
+	if update.Latest && update.Commits != nil && !allAmong(p.Commits, update.Commits) {
+		return envs.Environment{}, &MovedError{p.Commits}
+	}
+	return s.execute(ctx, caller, p, update.Consent)
+}
+
+// MovedError is an ErrStale: the latest commits are not those that the caller was shown.
+type MovedError struct{ Commits []string }
+
+func (e *MovedError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns a *StaleError that lists the commits.
+func (e *MovedError) Unwrap() error {
+	stale := &access.StaleError{What: "the code"}
+	for _, commit := range e.Commits {
+		stale.Edits = append(stale.Edits, access.Edit{Summary: "the latest is now " + commit})
+	}
+	return stale
+}
+
+func allAmong(names, allowed []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
+}
+
+// readToChange passes the owner, or an admin, of an environment that is at rest.
+func (s *Service) readToChange(ctx context.Context, caller access.Caller, ref string) (f render.EnvSnapshot, contents spaces.Contents, err error) {
+	if f, contents, err = s.readAsOwner(ctx, caller, ref); err != nil {
+		return f, contents, err
+	}
+	return f, contents, s.checkChangeable(ctx, caller, f.Env)
+}
+
+func (s *Service) readAsOwner(ctx context.Context, caller access.Caller, ref string) (f render.EnvSnapshot, contents spaces.Contents, err error) {
+	if err := caller.Need(access.Member); err != nil {
+		return f, contents, err
+	}
+	if f, contents, err = s.Renderer.ReadEnvAndSpace(ctx, envs.ByRef(caller, ref)); err != nil {
+		return f, contents, err
+	}
+	return f, contents, caller.NeedOwnerOr(access.Admin, f.Env)
+}
+
+func (s *Service) checkChangeable(ctx context.Context, caller access.Caller, env *store.Environment) error {
+	stale := s.DB.Read(ctx, func(tx *store.Tx) error { return envs.CheckRevision(tx, caller, env) })
+	return cmp.Or(stale, fault.FromRefusal(env.State.CheckAtRest()))
+}
+
+func (s *Service) Propose(ctx context.Context, caller access.Caller, ref string, update Update) (*Proposal, error) {
+	if err := cmp.Or(s.CheckFiles(ctx, caller, update), fault.InField("shell", envs.CheckShell(update.Shell))); err != nil {
+		return nil, err
+	}
+	f, contents, err := s.readToChange(ctx, caller, ref)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proposal{Change: lifecycle.Update, Number: f.Env.Revision + 1, Shell: update.Shell}
+	for _, name := range update.Run {
+		if _, err := event.FindInstance(f.Env, name); err != nil {
+			return nil, fault.InField("run", err)
+		}
+		for _, in := range f.Graph.Within(name) {
+			if in.HoldsResources() {
+				p.forced = append(p.forced, in.Name)
+			}
+		}
+	}
+	err = s.DB.Read(ctx, func(tx *store.Tx) error {
+		old, err := tx.Shell(f.Env.ID)
+		p.forced = append(p.forced, envs.AffectedByShell(&f.Env.State, old, update.Shell)...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, s.Revise(ctx, caller, f, contents, p, update)
+}
+
+// CheckFiles passes a developer who has uploaded the snapshots, or anybody who brings no files.
+func (s *Service) CheckFiles(ctx context.Context, caller access.Caller, update Update) error {
+	if update.File == "" && len(update.Snapshots) == 0 {
+		return nil
+	}
+	_, err := access.ReadAs(ctx, s.DB, caller, access.Developer, func(tx *store.Tx) (bool, error) {
+		return true, sources.CheckUploads(tx, caller.Space, update.Snapshots)
+	})
+	return err
+}
+
+// Revise gives a proposal the revision that an update asks for, and prepares it.
+func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.EnvSnapshot, contents spaces.Contents, p *Proposal, update Update) error {
+	if update.Latest {
+		if err := s.syncFollowed(ctx, f.Revision, &contents); err != nil {
+			return err
+		}
+	}
+	old := f.Revision
+	next := store.Revision{
+		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
+		Snapshots: values.Merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, Lent: values.Merged(old.Lent, nil),
+		AsCatalogued: old.AsCatalogued && update.File == "" && len(update.Snapshots) == 0, Latest: update.Latest,
+	}
+	if update.File != "" {
+		next.File, next.Source, next.Branch, next.Home = update.File, update.Source, "", store.Pin{Snapshot: update.Snapshots[""]}
+	} else if update.Latest && old.Home.Commit != "" {
+		if err := s.takeLatest(ctx, caller, f.Env, &next); err != nil {
+			return err
+		}
+	}
+	if next.Home.Commit != "" {
+		next.Pins[sources.Ref{Repository: next.Home.Repository}.Key()] = next.Home
+	}
+	file, err := s.Sources.Parse(next.File, next.Source)
+	if err != nil {
+		return fault.New(fault.ErrInvalid, "%v", err)
+	}
+	if err := contents.ChangeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
+		return err
+	}
+	fetch := s.Sources.Fetcher(ctx, f.Env.Space, contents.Repositories)
+	p.Revision = next
+	return s.Prepare(ctx, f, contents, p, func(want sources.Ref) (store.Pin, error) {
+		if pinned, ok := old.Pins[want.Key()]; ok && (!update.Latest || want.Git.Commit != "") {
+			return pinned, nil
+		}
+		return fetch(want)
+	})
+}
+
+// syncFollowed brings up to date the connected repositories that a revision takes from their last sync.
+func (s *Service) syncFollowed(ctx context.Context, revision store.Revision, contents *spaces.Contents) (err error) {
+	for i, repository := range contents.Repositories {
+		for key, pin := range revision.Pins {
+			if pin.Repository != repository.Name || !sources.ParsePinKey(key).FollowsSync() {
+				continue
+			}
+			if contents.Repositories[i], err = s.Catalog.Sync(ctx, repository.ID); err != nil {
+				return sources.WrapGitError(err, fault.ErrRefused, "cannot sync "+repository.Name)
+			}
+			break
+		}
+	}
+	return nil
+}
+
+func (s *Service) takeLatest(ctx context.Context, caller access.Caller, env *store.Environment, next *store.Revision) error {
+	found, err := s.Catalog.Find(ctx, caller, catalog.BlueprintRef{Name: env.Blueprint, Repository: next.Home.Repository, Branch: next.Branch})
+	if err != nil {
+		return err
+	}
+	next.File, next.Source, next.Home = found.Path, found.Text, found.Pin
+	file, err := s.Sources.Parse(next.File, next.Source)
+	if err != nil {
+		return fault.New(fault.ErrInvalid, "%v", err)
+	}
+	return catalog.CheckOffered(caller, env.Blueprint, file, catalog.LimitsOf(file.Blueprint, found.Policy))
+}
