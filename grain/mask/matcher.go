@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"github.com/charmbracelet/x/ansi"
+	"github.com/torq-env/torq/grain/ansitext"
 	"slices"
 	"strings"
 )
@@ -40,7 +42,7 @@ func (m *matcher) match(text string) (length int) {
 }
 
 func (m *matcher) contains(text string) bool {
-	return m.containsExactly(text) || m.containsExactly(shownOf(text).text)
+	return m.containsExactly(text) || m.containsExactly(visibleOf(text).text)
 }
 
 func (m *matcher) containsExactly(text string) bool {
@@ -55,7 +57,7 @@ func (m *matcher) containsExactly(text string) bool {
 
 // undecided returns the first offset from which more text could complete a piece, or len(text).
 func (m *matcher) undecided(text string) int {
-	first, seen := m.undecidedExactly(text), shownOf(text)
+	first, seen := m.undecidedExactly(text), visibleOf(text)
 	// An endless run of control characters must not be held for ever.
 	if i := m.undecidedExactly(seen.text); i < len(seen.text) && len(text)-seen.at[i] <= maxLine {
 		return min(first, seen.at[i])
@@ -87,7 +89,7 @@ const noRun = -1
 // appendHidden appends text[:cut] to out with secrets hidden. run is where an already hidden run
 // ends in text; the second result is the same for text[cut:].
 func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, int) {
-	seen := shownOf(text)
+	seen := visibleOf(text)
 	flat, flatSeen, next := flatten(text), flatten(seen.text), 0
 	for i := range cut {
 		n := m.match(flat[i:])
@@ -104,9 +106,11 @@ func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, i
 			run = max(run, i+n)
 		} else if i >= run {
 			out = append(out, text[i])
-		} else if text[i] == '\x1b' {
-			// A colour that ends within a secret would otherwise run on.
-			out = append(out, colour.FindString(text[i:])...)
+		} else if text[i] == ansi.ESC {
+			// Styles inside a secret are kept, or a colour that ends there would run on.
+			if sequence, _, _, _ := ansi.DecodeSequence(text[i:], ansi.NormalState, nil); ansitext.IsStyle(sequence) {
+				out = append(out, sequence...)
+			}
 		}
 	}
 	return out, max(run-cut, noRun)

@@ -3,17 +3,14 @@
 package logtext
 
 import (
-	"regexp"
 	"strings"
-	"unicode"
-)
 
-// escape also matches a sequence that is cut short. None reaches past its line.
-var escape = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)`)
+	"github.com/torq-env/torq/grain/ansitext"
+)
 
 // Span is a stretch of text in one style.
 type Span struct {
-	// Class is empty, or some of this package's own words.
+	// Class is empty, or CSS classes that this package chose. It never holds any of the input.
 	Class, Text string
 }
 
@@ -44,13 +41,12 @@ func (p *Painter) Paint(text string) []Span {
 			add(terraformClass(line), line)
 			continue
 		}
-		from := 0
-		for _, at := range escape.FindAllStringIndex(line, -1) {
-			add(p.style.class(), line[from:at[0]])
-			p.style.apply(line[at[0]:at[1]])
-			from = at[1]
+		for plain, sequence := range ansitext.Split(line) {
+			add(p.style.class(), plain)
+			if ansitext.IsStyle(sequence) {
+				p.style.apply(sequence)
+			}
 		}
-		add(p.style.class(), line[from:])
 	}
 	flush()
 	return spans
@@ -58,10 +54,11 @@ func (p *Painter) Paint(text string) []Span {
 
 // Plain is the text without colours.
 func Plain(text string) string {
-	if strings.Contains(text, "\x1b") {
-		text = escape.ReplaceAllString(text, "")
+	var kept strings.Builder
+	for plain := range ansitext.Split(text) {
+		kept.WriteString(plain)
 	}
-	return printable(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
+	return printable(strings.ReplaceAll(strings.ReplaceAll(kept.String(), "\r\n", "\n"), "\r", "\n"))
 }
 
 // lastDrawn is what a progress bar, which returns to the start of its line, would leave on a terminal.
@@ -71,7 +68,7 @@ func lastDrawn(line string) string {
 
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)) {
+		if ansitext.IsInvisible(r) {
 			return -1
 		}
 		return r

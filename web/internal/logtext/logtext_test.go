@@ -15,6 +15,7 @@ func TestPaint(t *testing.T) {
 		"\x1b[48;5;31ma\x1b[38mb":                    {{"", "ab"}},
 		"\x1b]8;;http://x\x1b\\a\x1b[2J\x07\u202eb":  {{"", "ab"}},
 		"\x1b]0;never ends\nnext\n":                  {{"", "\nnext\n"}},
+		"\x1b]8;;file:Über\aa\x1b[;38;5;244mb":       {{"", "a"}, {"ansi-grey", "b"}},
 		"10%\r50%\r100%\r\n":                         {{"", "100%\n"}},
 		"  + size = 3\n  - an item\nError: no way\n": {{"ansi-green", "  + size = 3\n"}, {"", "  - an item\n"}, {"ansi-red ansi-bold", "Error: no way\n"}},
 	} {

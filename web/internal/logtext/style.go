@@ -1,8 +1,12 @@
 package logtext
 
 import (
-	"strconv"
+	"cmp"
+	"image/color"
+	"slices"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // colours are in the order of their codes. Black and white are left to the theme, where they could vanish.
@@ -28,22 +32,17 @@ func (s *style) class() string {
 	return strings.TrimSpace(class)
 }
 
-// apply follows an escape sequence, if it is one that selects a style.
+// apply follows an escape sequence that selects a style.
 func (s *style) apply(sequence string) {
-	if !strings.HasPrefix(sequence, "\x1b[") || !strings.HasSuffix(sequence, "m") {
-		return
+	parser := ansi.GetParser()
+	defer ansi.PutParser(parser)
+	ansi.DecodeSequence(sequence, ansi.NormalState, parser)
+	params := parser.Params()
+	if len(params) == 0 {
+		*s = style{}
 	}
-	var codes []int
-	for field := range strings.SplitSeq(sequence[2:len(sequence)-1], ";") {
-		code, err := strconv.Atoi("0" + field)
-		if err != nil {
-			return
-		}
-		codes = append(codes, code)
-	}
-	for len(codes) > 0 {
-		code := codes[0]
-		switch codes = codes[1:]; {
+	for used := 1; len(params) > 0; params, used = params[used:], 1 {
+		switch code := params[0].Param(0); {
 		case code == 0:
 			*s = style{}
 		case code == 1, code == 22:
@@ -56,34 +55,34 @@ func (s *style) apply(sequence string) {
 			s.colour = colours[code%10]
 		case code == 39:
 			s.colour = ""
-		case code == 38:
-			s.colour, codes = extended(codes)
-		case code == 48, code == 58:
-			_, codes = extended(codes)
+		case code == 38, code == 48, code == 58: // the colour of text, of its background, or of its underline
+			var colour color.Color
+			used = cmp.Or(ansi.ReadStyleColor(params, &colour), len(params))
+			if code == 38 {
+				s.colour = nearest(colour)
+			}
 		}
 	}
 }
 
-// extended reads a colour of the 256, or one in red, green and blue, as the nearest of the eight.
-func extended(codes []int) (colour string, rest []int) {
-	switch {
-	case len(codes) >= 4 && codes[0] == 2:
-		return nearest(codes[1], codes[2], codes[3]), codes[4:]
-	case len(codes) < 2 || codes[0] != 5:
-		return "", nil
-	case codes[1] < 16:
-		return colours[codes[1]%8], codes[2:]
-	case codes[1] < 232:
-		cube := codes[1] - 16
-		return nearest(cube/36, cube/6%6, cube%6), codes[2:]
+// nearest returns the class of the basic colour that is most like a colour of the 256, or one in red, green and blue.
+func nearest(colour color.Color) string {
+	var rgb [3]uint8
+	switch c := colour.(type) {
+	case color.RGBA:
+		rgb = [3]uint8{c.R, c.G, c.B}
+	case ansi.IndexedColor:
+		if c < 16 {
+			return colours[c%8]
+		} else if cube := uint8(c - 16); c < 232 { // the rest are greys
+			rgb = [3]uint8{cube / 36, cube / 6 % 6, cube % 6}
+		}
+	default:
+		return ""
 	}
-	return colours[0], codes[2:]
-}
-
-func nearest(red, green, blue int) string {
-	index, half := 0, max(red, green, blue)/2
-	for bit, part := range []int{red, green, blue} {
-		if part > half {
+	index := 0
+	for bit, part := range rgb {
+		if part > slices.Max(rgb[:])/2 {
 			index |= 1 << bit
 		}
 	}

@@ -2,8 +2,8 @@ package logtext
 
 import "regexp"
 
-// Terraform runs without colours: with them it frames and underlines its errors, which would split a secret
-// so that masking misses it. Its lines get theirs here instead.
+// terraformLines colours Terraform's output. Terraform itself runs without colours, since with them it frames and
+// underlines its errors, which could split a secret so that masking misses it.
 var terraformLines = []struct {
 	pattern *regexp.Regexp
 	class   string
