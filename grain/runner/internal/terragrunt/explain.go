@@ -2,6 +2,7 @@ package terragrunt
 
 import (
 	"errors"
+	"github.com/charmbracelet/x/ansi"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -15,7 +16,6 @@ const (
 )
 
 var (
-	colour     = regexp.MustCompile("\x1b\\[[0-9;]*m")
 	errorStart = regexp.MustCompile(`(?m)^[0-9:.]* *ERROR +`)
 	noise      = regexp.MustCompile(`(?m)^(Unable to determine underlying exit code.*|error occurred:|[0-9:.]+ INFO .*|\s*)\n`)
 	inCache    = regexp.MustCompile(` in \S*\.terragrunt-cache/\S+`)
@@ -23,7 +23,7 @@ var (
 
 // explain is Terragrunt's log from its first error on, with paths as the repository has them.
 func explain(log string, err error, root string) string {
-	log = strings.ReplaceAll(colour.ReplaceAllString(log, ""), root+string(filepath.Separator), "")
+	log = strings.ReplaceAll(ansi.Strip(log), root+string(filepath.Separator), "")
 	if first := errorStart.FindStringIndex(log); first != nil {
 		log = log[first[0]:]
 	} else if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && !exit.Exited() {
