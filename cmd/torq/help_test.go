@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 }
 
 func TestEveryHelpHasAnExampleOfItsCommand(t *testing.T) {
-	eachCommand(newRoot(cli.New()), func(cmd *cobra.Command) {
+	eachCommand(newRoot(cli.New(os.Stdout, os.Stderr)), func(cmd *cobra.Command) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()+" ") && !strings.Contains(cmd.Example+"\n", cmd.CommandPath()+"\n") {
 			t.Errorf("the examples of `%s` do not show it: %q", cmd.CommandPath(), cmd.Example)
 		}
@@ -26,7 +27,7 @@ func TestEveryHelpHasAnExampleOfItsCommand(t *testing.T) {
 }
 
 func TestExamplesAreAccepted(t *testing.T) {
-	eachCommand(newRoot(cli.New()), func(cmd *cobra.Command) {
+	eachCommand(newRoot(cli.New(os.Stdout, os.Stderr)), func(cmd *cobra.Command) {
 		for line := range strings.Lines(cmd.Example) {
 			line, _, _ = strings.Cut(strings.TrimSpace(line), " > ")
 			line, _, _ = strings.Cut(line, " < ")
@@ -38,7 +39,7 @@ func TestExamplesAreAccepted(t *testing.T) {
 			if err != nil {
 				t.Fatalf("torq %s: %v", line, err)
 			}
-			called, rest, err := newRoot(cli.New()).Find(words)
+			called, rest, err := newRoot(cli.New(os.Stdout, os.Stderr)).Find(words)
 			if err == nil {
 				err = called.ParseFlags(rest)
 			}

@@ -25,7 +25,7 @@ import (
 
 func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	a := cli.New()
+	a := cli.New(os.Stdout, os.Stderr)
 	os.Exit(a.Run(ctx, newRoot(a), os.Args[1:]))
 }
 

@@ -2,13 +2,11 @@ package accesscmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -25,13 +23,13 @@ func AuditCommand(a *cli.App) *cobra.Command {
   torq audit
   torq audit --actor dana --action approved
   torq audit --all-spaces --limit 1000 -o json`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
+		func(ctx context.Context, _ []string) error {
 			if limit < 1 {
-				return cli.Usage(errors.New("--limit must be 1 or more"))
+				return cli.Usagef("--limit must be 1 or more")
 			}
-			list, entries := api.Audit, []wire.AuditEntry{}
+			list, entries := a.API.Audit, []wire.AuditEntry{}
 			if allSpaces {
-				list = api.AccountAudit
+				list = a.API.AccountAudit
 			}
 			for more := true; more; more = params.Cursor != "" && len(entries) < limit {
 				params.Limit = min(limit-len(entries), auditPageSize)
@@ -42,15 +40,15 @@ func AuditCommand(a *cli.App) *cobra.Command {
 				entries, params.Cursor = append(entries, page.Items...), page.Next
 			}
 			if params.Cursor != "" {
-				defer fmt.Fprintf(a.Stderr, "There are older entries; add --cursor %s to go on.\n", view.Word(params.Cursor))
+				defer a.Notef("There are older entries; add --cursor %s to go on.\n", view.Word(params.Cursor))
 			}
-			return cli.Show(a, entries, func(w io.Writer) {
+			return a.Show(entries, func(w io.Writer) {
 				if len(entries) > 0 {
 					view.Audit(w, entries, allSpaces)
 				} else if allSpaces {
 					fmt.Fprintln(w, "No entries.")
 				} else {
-					fmt.Fprintf(w, "No entries in %s. Sign-ins, users and spaces are under --all-spaces.\n", view.SpaceName(api.Space()))
+					fmt.Fprintf(w, "No entries in %s. Sign-ins, users and spaces are under --all-spaces.\n", view.SpaceName(a.API.Space()))
 				}
 			})
 		})

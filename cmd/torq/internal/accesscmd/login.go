@@ -4,7 +4,6 @@ package accesscmd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,7 +17,6 @@ import (
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/profile"
-	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
 func LoginCommand(a *cli.App) *cobra.Command {
@@ -40,8 +38,9 @@ A TORQ_HOME that is set has a login of its own. Afterwards, --url local or TORQ_
 
 func login(ctx context.Context, a *cli.App, list, user string) error {
 	old, _ := profile.Load() // one that is damaged is replaced
-	if list = cmp.Or(list, a.NamedURL(), old.URL); list == "" || list == cli.LocalURL {
-		return cli.Usage(errors.New("name the server, as in `torq login https://torq.example.com`; the local one needs no login"))
+	list = cmp.Or(list, a.NamedURL(), old.URL)
+	if list == "" || list == cli.LocalURL {
+		return cli.Usagef("name the server, as in `torq login https://torq.example.com`; the local one needs no login")
 	}
 	caCert, err := a.CACert()
 	if err != nil {
@@ -51,9 +50,9 @@ func login(ctx context.Context, a *cli.App, list, user string) error {
 	if err != nil {
 		return err
 	}
-	inClear := slices.ContainsFunc(profile.URLs(list), cli.IsInClear)
+	inClear := slices.ContainsFunc(profile.URLs(list), cli.IsPlainHTTP)
 	if inClear {
-		view.Warning(a.Stderr, "this URL is not https, so passwords and tokens cross the network in clear")
+		a.Warn("this URL is not https, so passwords and tokens cross the network in clear")
 	}
 	if config.Token, err = obtainToken(ctx, a, config, user); err != nil {
 		return err
@@ -76,10 +75,10 @@ func login(ctx context.Context, a *cli.App, list, user string) error {
 	}
 	for _, variable := range [][2]string{{"TORQ_URL", here.URL}, {"TORQ_TOKEN", config.Token}, {"TORQ_SPACE", here.Space}} {
 		if value := strings.TrimRight(os.Getenv(variable[0]), "/"); value != "" && value != variable[1] {
-			view.Warning(a.Stderr, variable[0]+" is set, and beats what was saved; unset it")
+			a.Warn(variable[0] + " is set, and beats what was saved; unset it")
 		}
 	}
-	return cli.Show(a, here, func(w io.Writer) {
+	return a.Show(here, func(w io.Writer) {
 		describeCaller(w, here)
 		fmt.Fprintf(w, "Commands use this server until `%s logout`; --url local reaches this machine's own.\n", cli.Program())
 	})
@@ -89,7 +88,7 @@ func obtainToken(ctx context.Context, a *cli.App, config client.Config, user str
 	answers := cli.NewAnswerReader()
 	switch token = a.Config().Token; {
 	case user != "" && a.TokenFlag != "":
-		return "", cli.Usage(errors.New("give --user or --token, not both"))
+		return "", cli.Usagef("give --user or --token, not both")
 	case user != "":
 	case token == "-":
 		token, err = answers.Ask(ctx, "Token", huh.EchoModePassword)
@@ -97,7 +96,7 @@ func obtainToken(ctx context.Context, a *cli.App, config client.Config, user str
 	case token != "":
 		return token, nil
 	case !cli.CanAsk():
-		return "", cli.Usage(errors.New("give --user NAME and the password on stdin, or --token - and a token on stdin"))
+		return "", cli.Usagef("give --user NAME and the password on stdin, or --token - and a token on stdin")
 	}
 	// Nobody should type a password only to learn that the URL was wrong.
 	if err = cli.Reachable(ctx, config); err == nil && user == "" {
@@ -118,7 +117,7 @@ func obtainToken(ctx context.Context, a *cli.App, config client.Config, user str
 	return signIn.Token, err
 }
 
-// chooseSpace takes the space that was named, else the best of those where the caller has a role.
+// chooseSpace picks among the spaces where the caller has a role: the named one, the earlier one, the default, or any.
 func chooseSpace(ctx context.Context, api *client.Client, named, earlier string) (string, error) {
 	spaces, err := api.Spaces(ctx)
 	var names []string

@@ -25,16 +25,16 @@ func LogoutCommand(a *cli.App) *cobra.Command {
 			if err := profile.Remove(); err != nil {
 				return err
 			}
-			said := "There was no saved sign-in."
+			message := "There was no saved sign-in."
 			if saved.URL != "" {
-				said = "Signed out of " + view.Plain(saved.URL) + "."
+				message = "Signed out of " + view.Plain(saved.URL) + "."
 				if err := signOut(ctx, a, saved); cli.HasStatus(err, http.StatusConflict) {
-					said += " The token works until an admin revokes it."
+					message += " The token works until an admin revokes it."
 				} else if err != nil && !cli.HasStatus(err, http.StatusUnauthorized) {
-					view.Warning(a.Stderr, "the sign-in is forgotten here, but holds on the server until it expires: "+cli.ExplainUnreachable(err).Error())
+					a.Warn("the sign-in is forgotten here, but holds on the server until it expires: " + cli.ExplainUnreachable(err).Error())
 				}
 			}
-			return cli.Show(a, map[string]string{"signed_out": saved.URL}, func(w io.Writer) { fmt.Fprintln(w, said) })
+			return a.Show(map[string]string{"signed_out": saved.URL}, func(w io.Writer) { fmt.Fprintln(w, message) })
 		})
 }
 
@@ -61,13 +61,13 @@ type identityReport struct {
 func WhoamiCommand(a *cli.App) *cobra.Command {
 	return a.Connected("whoami", "Say who you are, on which server, and with which roles", `
   torq whoami`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			identity, err := api.Identity(ctx)
+		func(ctx context.Context, _ []string) error {
+			identity, err := a.API.Identity(ctx)
 			if err != nil {
 				return err
 			}
-			here := identityReport{identity, api.URL(), api.Space()}
-			return cli.Show(a, here, func(w io.Writer) { describeCaller(w, here) })
+			here := identityReport{identity, a.API.URL(), a.API.Space()}
+			return a.Show(here, func(w io.Writer) { describeCaller(w, here) })
 		})
 }
 

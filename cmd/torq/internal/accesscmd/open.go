@@ -14,12 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
-	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-// openerTimeout is how long an opener has to fail. Some stay for as long as the browser that they started.
+// openerTimeout is how long to wait for xdg-open to fail. It may run for as long as the browser does.
 const openerTimeout = 2 * time.Second
 
 func OpenCommand(a *cli.App) *cobra.Command {
@@ -27,29 +25,29 @@ func OpenCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("open", "Open the web pages, signed in", `
   torq open
   torq open --print`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			link, err := api.CreateSignInLink(ctx)
+		func(ctx context.Context, _ []string) error {
+			link, err := a.API.CreateSignInLink(ctx)
 			if err != nil {
 				return err
 			}
 			opened := struct {
 				URL       string    `json:"url"`
 				ExpiresAt time.Time `json:"expires_at"`
-			}{strings.TrimRight(api.URL(), "/") + "/login/" + url.PathEscape(link.Secret), link.ExpiresAt}
-			if api.Space() != "default" {
-				opened.URL += "?next=" + url.QueryEscape("/spaces/"+url.PathEscape(api.Space())+"/catalog")
+			}{strings.TrimRight(a.API.URL(), "/") + "/login/" + url.PathEscape(link.Secret), link.ExpiresAt}
+			if a.API.Space() != "default" {
+				opened.URL += "?next=" + url.QueryEscape("/spaces/"+url.PathEscape(a.API.Space())+"/catalog")
 			}
 			if !printOnly {
 				if err := openBrowser(opened.URL); err != nil {
-					view.Warning(a.Stderr, fmt.Sprintf("cannot open a browser (%v); open this link yourself", err))
+					a.Warn(fmt.Sprintf("cannot open a browser (%v); open this link yourself", err))
 					printOnly = true
 				}
 			}
-			return cli.Show(a, opened, func(w io.Writer) {
+			return a.Show(opened, func(w io.Writer) {
 				if printOnly {
 					fmt.Fprintln(w, opened.URL)
 				} else {
-					fmt.Fprintf(a.Stderr, "Opened %s in your browser. If nothing appears, `torq open --print` prints a link.\n", api.URL())
+					a.Notef("Opened %s in your browser. If nothing appears, `torq open --print` prints a link.\n", a.API.URL())
 				}
 			})
 		})

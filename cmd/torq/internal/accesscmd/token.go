@@ -2,14 +2,12 @@ package accesscmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -18,7 +16,7 @@ import (
 
 const roleNames = "viewer, member, developer or admin"
 
-var errNoRole = cli.Usage(errors.New("say which role with --role: " + roleNames))
+func errNoRole() error { return cli.Usagef("say which role with --role: " + roleNames) }
 
 func TokenCommand(a *cli.App) *cobra.Command {
 	return cli.Group("token", "Make and revoke tokens, for scripts and pipelines", `
@@ -34,21 +32,22 @@ func tokenCreateCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("create NAME", "Make a token, and print it", `
   torq token create ci --role member
   torq token create auditor --role viewer --all-spaces -d 30d`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			if request.Role == "" {
-				return errNoRole
+				return errNoRole()
 			}
-			create, where := api.CreateToken, api.Space()
-			if request.Name, request.Duration = args[0], duration.Text; allSpaces {
-				create, where = api.CreateAccountToken, access.AllSpaces
+			create, where := a.API.CreateToken, a.API.Space()
+			request.Name, request.Duration = args[0], duration.Text
+			if allSpaces {
+				create, where = a.API.CreateAccountToken, access.AllSpaces
 			}
 			token, err := create(ctx, request)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, token, func(w io.Writer) {
+			return a.Show(token, func(w io.Writer) {
 				fmt.Fprintln(w, view.Plain(token.Token))
-				fmt.Fprintf(a.Stderr, "%s has the role %s in %s. Expires: %s.\nThe token is not shown again; give it to torq as TORQ_TOKEN.\n",
+				a.Notef("%s has the role %s in %s. Expires: %s.\nThe token is not shown again; give it to torq as TORQ_TOKEN.\n",
 					view.Plain(token.Name), request.Role, view.SpaceName(where), view.TokenExpiry(token.ExpiresAt, time.Now()))
 			})
 		})
@@ -66,22 +65,17 @@ func tokenListCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("list", "List the tokens that hold in the space", `
   torq token list
   torq token list --all-spaces`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			list := api.Tokens
+		func(ctx context.Context, _ []string) error {
+			list := a.API.Tokens
 			if allSpaces {
-				list = api.AccountTokens
+				list = a.API.AccountTokens
 			}
 			tokens, err := list(ctx)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, tokens, func(w io.Writer) {
-				if len(tokens) == 0 {
-					fmt.Fprintf(w, "No tokens. `%s token create NAME --role ROLE` makes one.\n", cli.Program())
-					return
-				}
-				view.Tokens(w, tokens, time.Now())
-			})
+			empty := fmt.Sprintf("No tokens. `%s token create NAME --role ROLE` makes one.", cli.Program())
+			return cli.ShowList(a, tokens, empty, func(w io.Writer) { view.Tokens(w, tokens, time.Now()) })
 		})
 	cmd.Flags().BoolVar(&allSpaces, "all-spaces", false, "list those of every space")
 	return cmd
@@ -91,15 +85,15 @@ func tokenRevokeCommand(a *cli.App) *cobra.Command {
 	var allSpaces bool
 	cmd := a.Connected("revoke NAME", "Revoke a token", `
   torq token revoke ci`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			revoke := api.RevokeToken
+		func(ctx context.Context, args []string) error {
+			revoke := a.API.RevokeToken
 			if allSpaces {
-				revoke = api.RevokeAccountToken
+				revoke = a.API.RevokeAccountToken
 			}
 			if err := revoke(ctx, args[0]); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"revoked": args[0]}, func(w io.Writer) {
+			return a.Show(map[string]string{"revoked": args[0]}, func(w io.Writer) {
 				fmt.Fprintf(w, "Revoked %s.\n", view.Plain(args[0]))
 				if args[0] == access.AdminName {
 					fmt.Fprintln(w, "The server's next start writes another to server.json.")

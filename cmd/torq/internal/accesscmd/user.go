@@ -2,7 +2,6 @@ package accesscmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -41,15 +40,15 @@ func (f *userFlags) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.allSpaces, "all-spaces", false, "have --role be their role in all spaces")
 }
 
-// check finds what would fail the grant, before the user is saved without it.
+// check makes sure that the role can be granted, so that the user is not saved without it.
 func (f *userFlags) check(ctx context.Context, api *client.Client) error {
 	switch {
 	case f.role == "" && f.allSpaces:
-		return errNoRole
+		return errNoRole()
 	case f.role == "":
 		return nil
 	case !slices.Contains([]wire.Role{wire.Viewer, wire.Member, wire.Developer, wire.Admin, noRole}, wire.Role(f.role)):
-		return cli.Usage(fmt.Errorf("%q is no role; use %s", f.role, roleNames))
+		return cli.Usagef("%q is no role; use %s", f.role, roleNames)
 	case f.allSpaces:
 		return nil
 	}
@@ -69,8 +68,8 @@ func userCreateCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("create NAME", "Make a user", `
   torq user create dana --role developer --email dana@example.com --group qa
   torq user create ops --role admin --all-spaces`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			if err := given.check(ctx, api); err != nil {
+		func(ctx context.Context, args []string) error {
+			if err := given.check(ctx, a.API); err != nil {
 				return err
 			}
 			password, err := cli.NewAnswerReader().NewPassword(ctx)
@@ -81,20 +80,20 @@ func userCreateCommand(a *cli.App) *cobra.Command {
 			if given.allSpaces {
 				request.Role, role = role, ""
 			}
-			user, err := api.CreateUser(ctx, request)
+			user, err := a.API.CreateUser(ctx, request)
 			if err == nil && role != "" {
-				user, err = grantHere(ctx, api, user.Name, role)
+				user, err = grantInSpace(ctx, a.API, user.Name, role)
 			}
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, user, func(w io.Writer) {
+			return a.Show(user, func(w io.Writer) {
 				fmt.Fprintf(w, "Made the user %s: %s.\n", view.Plain(user.Name), view.Roles(user.Roles))
 				if len(user.Roles) == 0 {
 					fmt.Fprintf(w, "`%s space grant %s --role ROLE` gives them one.\n", cli.Program(), view.Word(user.Name))
 				}
-				server := api.URL()
-				if here, byHand := a.ForegroundServer(); byHand && here.PublicURL != "" {
+				server := a.API.URL()
+				if here, foreground := a.ForegroundServer(); foreground && here.PublicURL != "" {
 					server = here.PublicURL
 				}
 				fmt.Fprintf(w, "They sign in with `torq login %s --user %s`.\n", view.Word(server), view.Word(user.Name))
@@ -105,8 +104,8 @@ func userCreateCommand(a *cli.App) *cobra.Command {
 	return cmd
 }
 
-// grantHere sets a user's role in the client's space, and returns the user as that leaves them.
-func grantHere(ctx context.Context, api *client.Client, name, role string) (wire.User, error) {
+// grantInSpace sets a user's role in the client's space, and returns the user as that leaves them.
+func grantInSpace(ctx context.Context, api *client.Client, name, role string) (wire.User, error) {
 	if err := api.SetGrant(ctx, wire.Grant{User: name, Role: role}); err != nil {
 		return wire.User{}, err
 	}
@@ -120,18 +119,13 @@ func grantHere(ctx context.Context, api *client.Client, name, role string) (wire
 func userListCommand(a *cli.App) *cobra.Command {
 	return a.Connected("list", "List the users, with their groups and roles", `
   torq user list`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			users, err := api.Users(ctx)
+		func(ctx context.Context, _ []string) error {
+			users, err := a.API.Users(ctx)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, users, func(w io.Writer) {
-				if len(users) == 0 {
-					fmt.Fprintf(w, "No users. `%s user create NAME --role ROLE` makes one.\n", cli.Program())
-					return
-				}
-				view.Users(w, users)
-			})
+			empty := fmt.Sprintf("No users. `%s user create NAME --role ROLE` makes one.", cli.Program())
+			return cli.ShowList(a, users, empty, func(w io.Writer) { view.Users(w, users) })
 		})
 }
 
@@ -142,7 +136,7 @@ func userSetCommand(a *cli.App) *cobra.Command {
   torq user set dana --group qa,security
   torq user set dana --group ''
   torq user set ops --role none --all-spaces`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			change := wire.UserChange{Email: cli.IfGiven(cmd, "email", &given.email)}
 			if cmd.Flags().Changed("group") {
 				change.Groups = new(append([]string{}, given.groups...))
@@ -151,20 +145,20 @@ func userSetCommand(a *cli.App) *cobra.Command {
 				change.Role = new(given.grantedRole())
 			}
 			if change == (wire.UserChange{}) && given.role == "" {
-				return cli.Usage(errors.New("say what to change, with --email, --group or --role; `torq user password` sets a password"))
+				return cli.Usagef("say what to change, with --email, --group or --role; `torq user password` sets a password")
 			}
 			var user wire.User
-			err := given.check(ctx, api)
+			err := given.check(ctx, a.API)
 			if err == nil && change != (wire.UserChange{}) {
-				user, err = api.ChangeUser(ctx, args[0], change)
+				user, err = a.API.ChangeUser(ctx, args[0], change)
 			}
 			if err == nil && given.role != "" && !given.allSpaces {
-				user, err = grantHere(ctx, api, args[0], given.grantedRole())
+				user, err = grantInSpace(ctx, a.API, args[0], given.grantedRole())
 			}
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, user, func(w io.Writer) { view.Users(w, []wire.User{user}) })
+			return a.Show(user, func(w io.Writer) { view.Users(w, []wire.User{user}) })
 		})
 	given.addFlags(cmd.Flags())
 	return cmd
@@ -174,21 +168,21 @@ func userPasswordCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("password [NAME]", "Change your password, or as an admin set a user's", `
   torq user password
   torq user password dana`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			me, err := api.Identity(ctx)
+		func(ctx context.Context, args []string) error {
+			me, err := a.API.Identity(ctx)
 			if err != nil {
 				return err
 			}
 			name, ended := cli.OptionalArg(args, 0), "Their"
 			if name == "" || name == me.Name {
-				name, ended, err = me.Name, "Your other", changeOwnPassword(ctx, api)
+				name, ended, err = me.Name, "Your other", changeOwnPassword(ctx, a.API)
 			} else {
-				err = resetPassword(ctx, api, name)
+				err = resetPassword(ctx, a.API, name)
 			}
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"changed": name}, func(w io.Writer) {
+			return a.Show(map[string]string{"changed": name}, func(w io.Writer) {
 				fmt.Fprintf(w, "Changed the password of %s. %s sign-ins have ended.\n", view.Plain(name), ended)
 			})
 		})
@@ -220,8 +214,8 @@ func userRemoveCommand(a *cli.App) *cobra.Command {
 	var yes bool
 	cmd := a.Connected("remove NAME", "Remove a user, and revoke the tokens that they made", `
   torq user remove dana`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			removal, err := api.UserRemoval(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			removal, err := a.API.UserRemoval(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -231,10 +225,10 @@ func userRemoveCommand(a *cli.App) *cobra.Command {
 					return err
 				}
 			}
-			if err := api.RemoveUser(client.IfMatch(ctx, removal.ETag), args[0]); err != nil {
+			if err := a.API.RemoveUser(client.IfMatch(ctx, removal.ETag), args[0]); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"removed": args[0]}, func(w io.Writer) { fmt.Fprintf(w, "Removed %s.\n", view.Plain(args[0])) })
+			return a.ShowRemoved(args[0], "Removed %s.", view.Plain(args[0]))
 		})
 	cmd.Long = cmd.Short + ".\nTheir roles and sign-ins go, and their environments pass to the admins. It lists the tokens and environments first, and on a terminal asks."
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

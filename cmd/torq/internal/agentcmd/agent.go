@@ -3,14 +3,12 @@ package agentcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -28,18 +26,18 @@ func createCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("create NAME", "Make an agent, and print its token", `
   torq agent create eu-prod --label aws --label eu
   torq agent create eu-prod --replace`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			request.Name = args[0]
-			made, err := api.CreateAgent(ctx, request)
+			made, err := a.API.CreateAgent(ctx, request)
 			if err != nil {
 				return err
 			}
 			if request.Replace {
 				fmt.Fprintln(a.Stderr, "The old token is revoked, and the processes that have it will stop.")
 			}
-			fmt.Fprintf(a.Stderr, "This token is shown only once. Set TORQ_URL, set TORQ_TOKEN to it, and run `%s agent run --name %s`.\n",
+			a.Notef("This token is shown only once. Set TORQ_URL, set TORQ_TOKEN to it, and run `%s agent run --name %s`.\n",
 				cli.Program(), view.Word(made.Name))
-			return cli.Show(a, made, func(w io.Writer) { fmt.Fprintln(w, made.Token) })
+			return a.Show(made, func(w io.Writer) { fmt.Fprintln(w, made.Token) })
 		})
 	cmd.Flags().StringSliceVar(&request.Labels, "label", nil, "a `LABEL` that grains can select it by")
 	cmd.Flags().BoolVar(&request.Replace, "replace", false, "give an agent that exists a new token, and revoke its old one")
@@ -49,18 +47,13 @@ func createCommand(a *cli.App) *cobra.Command {
 func listCommand(a *cli.App) *cobra.Command {
 	return a.Connected("list", "List the space's agents, with their health and load", `
   torq agent list`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			agents, err := api.Agents(ctx)
+		func(ctx context.Context, _ []string) error {
+			agents, err := a.API.Agents(ctx)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, agents, func(w io.Writer) {
-				if len(agents) == 0 {
-					fmt.Fprintf(w, "No agents. `%s agent create NAME` makes one.\n", cli.Program())
-					return
-				}
-				view.Agents(w, agents, time.Now())
-			})
+			empty := fmt.Sprintf("No agents. `%s agent create NAME` makes one.", cli.Program())
+			return cli.ShowList(a, agents, empty, func(w io.Writer) { view.Agents(w, agents, time.Now()) })
 		})
 }
 
@@ -70,15 +63,15 @@ func setCommand(a *cli.App) *cobra.Command {
 	cmd = a.Connected("set NAME", "Replace an agent's labels", `
   torq agent set eu-prod --label aws,eu
   torq agent set eu-prod --label ''`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			if !cmd.Flags().Changed("label") {
-				return cli.Usage(errors.New("give all of its labels with --label, or --label '' for none"))
+				return cli.Usagef("give all of its labels with --label, or --label '' for none")
 			}
-			agent, err := api.ChangeAgent(ctx, args[0], change)
+			agent, err := a.API.ChangeAgent(ctx, args[0], change)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, agent, func(w io.Writer) { view.Agents(w, []wire.Agent{agent}, time.Now()) })
+			return a.Show(agent, func(w io.Writer) { view.Agents(w, []wire.Agent{agent}, time.Now()) })
 		})
 	cmd.Flags().StringSliceVar(&change.Labels, "label", nil, "a `LABEL` that grains can select it by; give all of them")
 	return cmd
@@ -88,13 +81,11 @@ func removeCommand(a *cli.App) *cobra.Command {
 	var params wire.RemoveAgentParams
 	cmd := a.Connected("remove NAME", "Remove an agent, and revoke its token", `
   torq agent remove eu-prod`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			if err := api.RemoveAgent(ctx, args[0], params); err != nil {
+		func(ctx context.Context, args []string) error {
+			if err := a.API.RemoveAgent(ctx, args[0], params); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"removed": args[0]}, func(w io.Writer) {
-				fmt.Fprintf(w, "Removed the agent %s.\n", view.Plain(args[0]))
-			})
+			return a.ShowRemoved(args[0], "Removed the agent %s.", view.Plain(args[0]))
 		})
 	cmd.Flags().BoolVar(&params.Force, "force", false, "do so although live environments need it; their teardown waits until the name is made again")
 	return cmd

@@ -50,11 +50,11 @@ func runAgent(ctx context.Context, a *cli.App, self grain.Presence, logs cli.Log
 	token := a.Config().Token
 	switch {
 	case self.Agent == "":
-		return cli.Usage(errors.New("--name is missing; give the name from `torq agent create`"))
+		return cli.Usagef("--name is missing; give the name from `torq agent create`")
 	case self.MaxRuns < 1:
-		return cli.Usage(errors.New("--max-runs must be at least 1"))
+		return cli.Usagef("--max-runs must be at least 1")
 	case token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return cli.Usage(fmt.Errorf("set TORQ_TOKEN to the token that `torq agent create %s` printed", view.Word(self.Agent)))
+		return cli.Usagef("set TORQ_TOKEN to the token that `torq agent create %s` printed", view.Word(self.Agent))
 	case a.TokenFlag != "":
 		return fmt.Errorf("cannot take --token off the command line, where runs could read it; set TORQ_TOKEN instead: %w", restartWithTokenInEnvironment(token))
 	}
@@ -70,7 +70,7 @@ func runAgent(ctx context.Context, a *cli.App, self grain.Presence, logs cli.Log
 	}
 	config.Ready = func(welcome grain.Welcome) {
 		if a.Output == cli.FormatJSON {
-			_ = cli.PrintJSON(a, map[string]string{"name": self.Agent, "space": welcome.Space})
+			_ = a.PrintJSON(map[string]string{"name": self.Agent, "space": welcome.Space})
 		}
 	}
 	return cli.DrainOnSignal(ctx, log, func(claiming, running context.Context) error { return remote.Run(claiming, running, config) })
@@ -110,7 +110,7 @@ func pointAtServers(ctx context.Context, a *cli.App, server *link.Link, h home.H
 		}
 		return err
 	}
-	if _, err := a.EnsureLocal(ctx); err != nil {
+	if err := a.Connect(ctx); err != nil {
 		return err
 	}
 	server.HTTP = http.DefaultClient

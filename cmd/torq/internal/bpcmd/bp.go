@@ -31,7 +31,7 @@ func New(a *cli.App) *cobra.Command {
 	return bp
 }
 
-// Read reports a file that it cannot read as it does any other mistake.
+// Read reads and parses a blueprint. A file that cannot be read is a diagnostic like any other.
 func Read(file string) ([]byte, *blueprint.Blueprint, blueprint.Diagnostics) {
 	text, err := cli.ReadFile(file, maxBlueprint)
 	if err == nil {
@@ -69,5 +69,5 @@ func StoreFolders(flags []string) (map[string]string, error) {
 func schemaCommand(a *cli.App) *cobra.Command {
 	return cli.Command("schema", "Print the JSON Schema of blueprints, for editors", `
   torq bp schema > blueprint.schema.json`,
-		func(context.Context, []string) error { return cli.PrintJSON(a, json.RawMessage(blueprint.Schema())) })
+		func(context.Context, []string) error { return a.PrintJSON(json.RawMessage(blueprint.Schema())) })
 }

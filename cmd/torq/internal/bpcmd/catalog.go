@@ -2,7 +2,6 @@ package bpcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,13 +19,14 @@ func addRepositoryFlag(flags *pflag.FlagSet, repository *string) {
 	flags.StringVarP(repository, "repo", "r", "", "the `REPOSITORY` of the blueprint, where several have its name")
 }
 
+// AddOriginFlags adds --repo, --branch and --commit.
 func AddOriginFlags(flags *pflag.FlagSet, origin *wire.GetBlueprintParams) {
 	addRepositoryFlag(flags, &origin.Repository)
 	flags.StringVarP(&origin.Branch, "branch", "b", "", "take the blueprint from this `BRANCH`")
 	flags.StringVarP(&origin.Commit, "commit", "c", "", "take the blueprint from this `COMMIT`")
 }
 
-// Find counts a name that the catalog lacks as a bad blueprint.
+// Find looks a blueprint up in the catalog. An unknown name is a usage error.
 func Find(ctx context.Context, api *client.Client, name string, origin wire.GetBlueprintParams) (wire.Blueprint, error) {
 	found, err := api.Blueprint(ctx, name, origin)
 	if cli.HasStatus(err, http.StatusNotFound) {
@@ -39,18 +39,13 @@ func listCommand(a *cli.App) *cobra.Command {
 	var repository string
 	cmd := a.Connected("list", "List the catalog", `
   torq bp list`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			blueprints, err := api.Blueprints(ctx, wire.ListBlueprintsParams{Repository: repository})
+		func(ctx context.Context, _ []string) error {
+			blueprints, err := a.API.Blueprints(ctx, wire.ListBlueprintsParams{Repository: repository})
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, blueprints, func(w io.Writer) {
-				if len(blueprints) == 0 {
-					fmt.Fprintf(w, "The catalog is empty. `%s repo add NAME URL` brings in a repository's blueprints/*.yaml.\n", cli.Program())
-					return
-				}
-				view.Catalog(w, blueprints)
-			})
+			empty := fmt.Sprintf("The catalog is empty. `%s repo add NAME URL` brings in a repository's blueprints/*.yaml.", cli.Program())
+			return cli.ShowList(a, blueprints, empty, func(w io.Writer) { view.Catalog(w, blueprints) })
 		})
 	cmd.Flags().StringVarP(&repository, "repo", "r", "", "only those of this `REPOSITORY`")
 	return cmd
@@ -62,12 +57,12 @@ func getCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("get NAME", "Show a blueprint of the catalog: its inputs, grains, limits and mistakes", `
   torq bp get web
   torq bp get web --branch next --yaml`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			found, err := Find(ctx, api, args[0], origin)
+		func(ctx context.Context, args []string) error {
+			found, err := Find(ctx, a.API, args[0], origin)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, found, func(w io.Writer) {
+			return a.Show(found, func(w io.Writer) {
 				if asWritten {
 					fmt.Fprint(w, view.Plain(found.Text))
 					return
@@ -98,27 +93,27 @@ func limitCommand(a *cli.App) *cobra.Command {
 }
 
 func policyCommand(a *cli.App, use, short, example string, published *bool) *cobra.Command {
-	var repository, usual, longest string
-	var most int
+	var repository, defaultDuration, maxDuration string
+	var maxEnvironments int
 	var cmd *cobra.Command
-	cmd = a.Connected(use, short, example, func(ctx context.Context, api *client.Client, args []string) error {
+	cmd = a.Connected(use, short, example, func(ctx context.Context, args []string) error {
 		change := wire.BlueprintChange{
-			Published: published, DefaultDuration: cli.IfGiven(cmd, "default-duration", &usual),
-			MaxDuration: cli.IfGiven(cmd, "max-duration", &longest), MaxEnvironments: cli.IfGiven(cmd, "max-environments", &most),
+			Published: published, DefaultDuration: cli.IfGiven(cmd, "default-duration", &defaultDuration),
+			MaxDuration: cli.IfGiven(cmd, "max-duration", &maxDuration), MaxEnvironments: cli.IfGiven(cmd, "max-environments", &maxEnvironments),
 		}
 		if change == (wire.BlueprintChange{}) {
-			return cli.Usage(errors.New("give --default-duration, --max-duration or --max-environments"))
+			return cli.Usagef("give --default-duration, --max-duration or --max-environments")
 		}
-		changed, err := api.ChangeBlueprint(ctx, args[0], wire.ChangeBlueprintParams{Repository: repository}, change)
+		changed, err := a.API.ChangeBlueprint(ctx, args[0], wire.ChangeBlueprintParams{Repository: repository}, change)
 		if err != nil {
 			return err
 		}
-		return cli.Show(a, changed, func(w io.Writer) { view.Policy(w, changed) })
+		return a.Show(changed, func(w io.Writer) { view.Policy(w, changed) })
 	})
 	flags := cmd.Flags()
 	addRepositoryFlag(flags, &repository)
-	flags.StringVar(&usual, "default-duration", "", "the `DURATION` of a launch that names none")
-	flags.StringVar(&longest, "max-duration", "", "the longest `DURATION`, extensions included")
-	flags.IntVar(&most, "max-environments", 0, "at most this `NUMBER` of live environments, or 0 for any")
+	flags.StringVar(&defaultDuration, "default-duration", "", "the `DURATION` of a launch that names none")
+	flags.StringVar(&maxDuration, "max-duration", "", "the longest `DURATION`, extensions included")
+	flags.IntVar(&maxEnvironments, "max-environments", 0, "at most this `NUMBER` of live environments, or 0 for any")
 	return cmd
 }

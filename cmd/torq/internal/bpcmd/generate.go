@@ -28,7 +28,7 @@ files do not set. Its path starts at the root of DIR's repository, so save it in
 
 func printGenerated(ctx context.Context, a *cli.App, dir string) error {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return cli.Usage(fmt.Errorf("%s is not a folder; name the folder of a module or of a unit, such as modules/network", dir))
+		return cli.Usagef("%s is not a folder; name the folder of a module or of a unit, such as modules/network", dir)
 	}
 	current, err := os.Getwd()
 	if err != nil {
@@ -43,11 +43,11 @@ func printGenerated(ctx context.Context, a *cli.App, dir string) error {
 	} else if err != nil {
 		return cli.Usage(err)
 	}
-	err = cli.Show(a, result, func(w io.Writer) { fmt.Fprint(w, result.Blueprint) })
+	err = a.Show(result, func(w io.Writer) { fmt.Fprint(w, result.Blueprint) })
 	for _, note := range result.Notes {
-		view.Warning(a.Stderr, note)
+		a.Warn(note)
 	}
 	file, _ := filepath.Rel(current, result.File)
-	fmt.Fprintf(a.Stderr, "Its path starts at %s, so it belongs in a file such as %s\n", view.Plain(result.Root), view.Word(file))
+	a.Notef("Its path starts at %s, so it belongs in a file such as %s\n", view.Plain(result.Root), view.Word(file))
 	return err
 }

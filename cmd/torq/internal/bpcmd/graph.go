@@ -1,15 +1,14 @@
 package bpcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/graph"
@@ -65,19 +64,17 @@ func printGraph(a *cli.App, file string, mermaid bool) error {
 	_, parsed, found := Read(file)
 	if found.HasErrors() {
 		view.Diagnostics(a.Stderr, file, found)
-		return errors.Join(cli.Exit(cli.ExitUsage, nil), cli.Show(a, reportValidation(file, parsed, found, false), func(io.Writer) {}))
+		return errors.Join(cli.Exit(cli.ExitUsage, nil), a.Show(reportValidation(file, parsed, found, false), func(io.Writer) {}))
 	} else if len(found) > 0 {
 		fmt.Fprintln(a.Stderr, view.Plain(found.String()))
 	}
 	grains := graph.Of(parsed)
 	drawn := graphReport{file, grains, grains.Mermaid()}
-	return cli.Show(a, drawn, func(w io.Writer) {
+	return a.Show(drawn, func(w io.Writer) {
 		if mermaid {
 			fmt.Fprint(w, drawn.Mermaid)
-		} else if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 0 {
-			grains.Text(w, width)
 		} else {
-			grains.Text(w, 100)
+			grains.Text(w, cmp.Or(a.Stdout.Width(), 100))
 		}
 	})
 }

@@ -70,13 +70,14 @@ func validateCommand(a *cli.App) *cobra.Command {
 			var failure error
 			reports := make([]validationReport, len(files))
 			for i, file := range files {
-				if reports[i] = validate(checker, file, strict); ctx.Err() != nil {
+				reports[i] = validate(checker, file, strict)
+				if ctx.Err() != nil {
 					return ctx.Err()
 				} else if !reports[i].Valid {
 					failure = cli.Exit(cli.ExitUsage, nil)
 				}
 			}
-			return errors.Join(failure, cli.Show(a, reports, func(w io.Writer) {
+			return errors.Join(failure, a.Show(reports, func(w io.Writer) {
 				for _, v := range reports {
 					view.Diagnostics(w, v.File, v.found)
 				}

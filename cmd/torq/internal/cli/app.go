@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,38 +14,42 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
 // App is one invocation of the CLI.
 type App struct {
-	// Stdout and stderr drop the styles that they cannot show.
-	Stdout, Stderr io.Writer
+	// Stdout and Stderr drop the styles that they cannot show.
+	Stdout, Stderr view.Screen
+	Output         format
+	// API is nil until Connect.
+	API *client.Client
 	settings
-	Output format
-	// begun is true once the command line has been accepted, and printed once stdout has its JSON value.
-	begun, printed bool
+
+	rawStdout *os.File
+	// parsed is true once the command line has been accepted.
+	parsed bool
+	// printedJSON is true once stdout has its one JSON value.
+	printedJSON bool
 }
 
-func New() *App {
-	return &App{
-		Stdout: screen(os.Stdout),
-		Stderr: screen(os.Stderr),
-		Output: FormatText,
-	}
+// New returns an App that writes to these files.
+func New(stdout, stderr *os.File) *App {
+	return &App{Stdout: screen(stdout), Stderr: screen(stderr), Output: FormatText, rawStdout: stdout}
 }
 
-// Run returns the exit status.
+// Run runs the command that args name, prints its error, and returns the exit status.
 func (a *App) Run(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentPreRun = func(*cobra.Command, []string) { a.begun = true }
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.parsed = true }
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	if !a.begun {
-		err = Usage(fmt.Errorf("%w\nRun `%s --help` for usage and an example", err, command.CommandPath()))
+	if !a.parsed {
+		err = Usagef("%w\nRun `%s --help` for usage and an example", err, command.CommandPath())
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = Exit(ExitInterrupted, errors.New("interrupted"))
@@ -56,8 +59,8 @@ func (a *App) Run(ctx context.Context, root *cobra.Command, args []string) int {
 	}
 	if err.Error() != "" {
 		view.Error(a.Stderr, err)
-		if a.Output == FormatJSON && !a.printed {
-			_ = PrintJSON(a, map[string]string{"error": err.Error()})
+		if a.Output == FormatJSON && !a.printedJSON {
+			_ = a.PrintJSON(map[string]string{"error": err.Error()})
 		}
 	}
 	return ExitStatus(err)

@@ -34,14 +34,16 @@ func prompt(ctx context.Context, title string, echo huh.EchoMode) (answer string
 // maxAnswers is far more than any password or token needs.
 const maxAnswers = 64 << 10
 
-// answerReader asks on a terminal, and elsewhere takes each answer from the next line of stdin.
-type answerReader struct{ lines *bufio.Scanner }
+// AnswerReader asks on a terminal, and elsewhere takes each answer from the next line of stdin.
+type AnswerReader struct{ lines *bufio.Scanner }
 
-func NewAnswerReader() answerReader {
-	return answerReader{bufio.NewScanner(io.LimitReader(os.Stdin, maxAnswers))}
+// NewAnswerReader reads from stdin.
+func NewAnswerReader() AnswerReader {
+	return AnswerReader{bufio.NewScanner(io.LimitReader(os.Stdin, maxAnswers))}
 }
 
-func (r answerReader) Ask(ctx context.Context, title string, echo huh.EchoMode) (string, error) {
+// Ask returns one answer.
+func (r AnswerReader) Ask(ctx context.Context, title string, echo huh.EchoMode) (string, error) {
 	if CanAsk() {
 		return prompt(ctx, title, echo)
 	}
@@ -52,21 +54,21 @@ func (r answerReader) Ask(ctx context.Context, title string, echo huh.EchoMode) 
 		return "", ctx.Err()
 	case ok := <-scanned:
 		if !ok || r.lines.Text() == "" {
-			return "", Usage(fmt.Errorf("the %s is missing; give it as a line on stdin, or use a terminal", strings.ToLower(title)))
+			return "", Usagef("the %s is missing; give it as a line on stdin, or use a terminal", strings.ToLower(title))
 		}
 		return r.lines.Text(), nil
 	}
 }
 
-// NewPassword has somebody who types it do so twice.
-func (r answerReader) NewPassword(ctx context.Context) (string, error) {
+// NewPassword asks for a password, and on a terminal asks for it again.
+func (r AnswerReader) NewPassword(ctx context.Context) (string, error) {
 	password, err := r.Ask(ctx, "New password", huh.EchoModePassword)
 	if err != nil || !CanAsk() {
 		return password, err
 	}
 	again, err := r.Ask(ctx, "The same again", huh.EchoModePassword)
 	if err == nil && again != password {
-		err = Usage(errors.New("the two passwords differ; nothing was changed"))
+		err = Usagef("the two passwords differ; nothing was changed")
 	}
 	return password, err
 }
@@ -77,12 +79,12 @@ func ValueOrStdin(ctx context.Context, name, value string) (_ string, err error)
 		if value, err = stdinValue(ctx, name); err != nil {
 			return "", err
 		} else if value == "" {
-			// More likely a command before the pipe that failed, than a wish to blank a secret.
-			return "", Usage(fmt.Errorf("stdin gave no value for %s; nothing was changed", view.Word(name)))
+			// Most likely the command before the pipe failed, and nobody means to blank a secret.
+			return "", Usagef("stdin gave no value for %s; nothing was changed", view.Word(name))
 		}
 	}
 	if !utf8.ValidString(value) {
-		return "", Usage(fmt.Errorf("the value of %s is not UTF-8 text; encode it, for instance in base64", view.Word(name)))
+		return "", Usagef("the value of %s is not UTF-8 text; encode it, for instance in base64", view.Word(name))
 	}
 	return value, nil
 }
@@ -95,7 +97,7 @@ func stdinValue(ctx context.Context, name string) (string, error) {
 	return prompt(ctx, view.Plain(name), huh.EchoModePassword)
 }
 
-// DiscardTyped drops the lines that were typed before the plan could be read.
+// DiscardTyped drops what was typed ahead, so that it cannot answer a question that nobody has read.
 func DiscardTyped() {
 	for buffer := make([]byte, 1024); lineIsTyped(0); {
 		if n, _ := os.Stdin.Read(buffer); n == 0 {
@@ -104,7 +106,7 @@ func DiscardTyped() {
 	}
 }
 
-// ReadLine polls, since a blocked read would go on to swallow the answer to a later question.
+// ReadLine returns an answer in lower case. It polls, since a blocked read would swallow the answer to a later question.
 func ReadLine(ctx context.Context) (line string, ok bool) {
 	for !lineIsTyped(100) {
 		if ctx.Err() != nil {
@@ -131,13 +133,12 @@ func (a *App) Confirm(ctx context.Context) error {
 	return nil
 }
 
-// newlineMark stands for a line end in a field of one line, which would make a space of it, and so spoil a pasted key.
+// newlineMark stands for a newline in a one-line field, which would turn it into a space and spoil a pasted key.
 const newlineMark = "\u2424"
 
-var markNewlines = strings.NewReplacer("\r\n", newlineMark, "\r", newlineMark, "\n", newlineMark)
-
-// NewForm asks on the terminal. Pass each answer that is text through withLines.
+// NewForm asks on the terminal. Pass each answer that is text through RestoreNewlines.
 func NewForm(fields ...huh.Field) *huh.Form {
+	markNewlines := strings.NewReplacer("\r\n", newlineMark, "\r", newlineMark, "\n", newlineMark)
 	keepLines := tea.WithFilter(func(_ tea.Model, message tea.Msg) tea.Msg {
 		if pasted, is := message.(tea.PasteMsg); is {
 			return tea.PasteMsg{Content: markNewlines.Replace(pasted.Content)}
@@ -147,6 +148,7 @@ func NewForm(fields ...huh.Field) *huh.Form {
 	return huh.NewForm(huh.NewGroup(fields...)).WithProgramOptions(keepLines).WithOutput(os.Stderr)
 }
 
+// RestoreNewlines undoes what a form did to pasted text.
 func RestoreNewlines(answer string) string {
 	return blueprint.TrimLineEnd(strings.ReplaceAll(answer, newlineMark, "\n"))
 }

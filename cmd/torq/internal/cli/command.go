@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/torq-env/torq/api/client"
 )
 
 // Group makes a command that only holds others. A misspelt subcommand is bad usage.
@@ -29,6 +27,7 @@ func AddSection(parent *cobra.Command, title string, commands ...*cobra.Command)
 	}
 }
 
+// NoSuchCommand refuses any argument as a misspelt subcommand.
 func NoSuchCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -40,13 +39,14 @@ func NoSuchCommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q", args[0])
 }
 
-// aliases hold for every command of that name.
-var aliases = map[string][]string{"list": {"ls"}, "remove": {"rm"}}
+// Action is the body of a command.
+type Action func(ctx context.Context, args []string) error
 
-// Command makes a command that runs. It takes the arguments that use shows: NAME, [NAME] or NAME....
-func Command(use, short, example string, run func(ctx context.Context, args []string) error) *cobra.Command {
+// Command makes a command that runs an action. It takes the arguments that use shows: NAME, [NAME] or NAME....
+func Command(use, short, example string, action Action) *cobra.Command {
 	words := strings.Fields(use)
 	names := words[1:]
+	aliases := map[string][]string{"list": {"ls"}, "remove": {"rm"}}
 	return &cobra.Command{
 		Use: use, Aliases: aliases[words[0]], Short: short, Example: strings.TrimPrefix(example, "\n"),
 		Args: func(_ *cobra.Command, args []string) error {
@@ -63,7 +63,7 @@ func Command(use, short, example string, run func(ctx context.Context, args []st
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return action(cmd.Context(), args) },
 	}
 }
 
@@ -75,16 +75,12 @@ func OptionalArg(args []string, index int) string {
 	return ""
 }
 
-// Action is the body of a command that needs a server.
-type Action func(ctx context.Context, api *client.Client, args []string) error
-
-// Connected makes a command that connects to the server before its action runs.
+// Connected makes a command that sets a.API before its action runs.
 func (a *App) Connected(use, short, example string, action Action) *cobra.Command {
 	return Command(use, short, example, func(ctx context.Context, args []string) error {
-		api, err := a.Connect(ctx)
-		if err != nil {
+		if err := a.Connect(ctx); err != nil {
 			return err
 		}
-		return ExplainUnreachable(action(ctx, api, args))
+		return ExplainUnreachable(action(ctx, args))
 	})
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 )
 
-// settings are the flags that say which server to use. Each beats its variable, which beats the profile.
+// settings are the flags that say which server to use. Each overrides its variable, and that the profile.
 type settings struct {
 	urlFlag, TokenFlag, spaceFlag, caCertFlag string
 	insecureFlag                              bool
@@ -37,6 +37,7 @@ func (s *settings) addServerFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.insecureFlag, "insecure-http", false, "allow plain HTTP beyond loopback (default $TORQ_INSECURE_HTTP, or the login's)")
 }
 
+// NamedURL is the server that --url or its variable names, if any.
 func (s *settings) NamedURL() string { return cmp.Or(s.urlFlag, os.Getenv("TORQ_URL")) }
 
 // Config is what the flags and the variables say, without the profile.
@@ -51,7 +52,8 @@ func (s *settings) Config() client.Config {
 	return config
 }
 
-// IsLocal is false while a profile is damaged, so that work meant for a team's server never starts here.
+// IsLocal reports whether commands go to this machine's server. It is false while the profile is damaged, so that work
+// meant for a team's server never starts here.
 func (s *settings) IsLocal() bool {
 	if named := s.NamedURL(); named != "" {
 		return named == LocalURL
@@ -73,40 +75,44 @@ func (s *settings) ForegroundServer() (home.Address, bool) {
 
 // UsesOnDemandServer reports whether commands go to the local server that they start themselves.
 func (s *settings) UsesOnDemandServer() bool {
-	_, byHand := s.ForegroundServer()
-	return s.IsLocal() && !byHand
+	_, foreground := s.ForegroundServer()
+	return s.IsLocal() && !foreground
 }
 
-// Connect returns a client of the configured server, or of the local one, which it starts if need be.
-func (a *App) Connect(ctx context.Context) (*client.Client, error) {
-	find := a.remote
+// Connect points a.API at the configured server, or at the local one, which it starts if need be.
+func (a *App) Connect(ctx context.Context) error {
 	if a.IsLocal() {
-		find = a.EnsureLocal
+		return a.use(a.ensureLocal(ctx))
 	}
-	config, err := find(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return client.New(config)
+	return a.use(a.remote(ctx))
 }
 
-// ConnectIfRunning is connect for a command that starts no server. It fails with local.ErrNotRunning instead.
-func (a *App) ConnectIfRunning(ctx context.Context) (*client.Client, error) {
+// ConnectIfRunning is Connect for a command that starts no server. It fails with local.ErrNotRunning instead.
+func (a *App) ConnectIfRunning(ctx context.Context) error {
 	if !a.IsLocal() {
 		return a.Connect(ctx)
 	}
-	h, err := home.Find()
-	if err != nil {
-		return nil, err
-	}
-	server, err := local.Find(ctx, h)
-	if err != nil {
-		return nil, err
-	}
-	return client.New(a.configFor(server))
+	server, err := FindLocalServer(ctx)
+	return a.use(a.configFor(server), err)
 }
 
-func (a *App) EnsureLocal(ctx context.Context) (client.Config, error) {
+func (a *App) use(config client.Config, err error) error {
+	if err == nil {
+		a.API, err = client.New(config)
+	}
+	return err
+}
+
+// FindLocalServer returns the server that runs in TORQ_HOME.
+func FindLocalServer(ctx context.Context) (local.Server, error) {
+	h, err := home.Find()
+	if err != nil {
+		return local.Server{}, err
+	}
+	return local.Find(ctx, h)
+}
+
+func (a *App) ensureLocal(ctx context.Context) (client.Config, error) {
 	config := a.Config()
 	h, err := home.Find()
 	if err != nil {
@@ -137,23 +143,24 @@ func (a *App) configFor(server local.Server) client.Config {
 
 func (a *App) announce(server local.Server) {
 	if server.Status.Stopping {
-		view.Warning(a.Stderr, "the server is stopping once its runs have finished; new work waits for the next command to start it again")
+		a.Warn("the server is stopping once its runs have finished; new work waits for the next command to start it again")
 	}
 	if !server.Started {
 		return
 	}
-	fmt.Fprintf(a.Stderr, "Started the local server at %s (pid %d).\n", server.Address.URL, server.Address.PID)
+	a.Notef("Started the local server at %s (pid %d).\n", server.Address.URL, server.Address.PID)
 	for _, env := range server.Status.Overdue {
-		view.Warning(a.Stderr, fmt.Sprintf("%s is overdue: it expired at %s. Its teardown starts now",
+		a.Warn(fmt.Sprintf("%s is overdue: it expired at %s. Its teardown starts now",
 			env.Name, view.Moment(*env.ExpiresAt, server.Status.StartedAt)))
 	}
 }
 
+// ExplainUnreachable adds advice to an error of the network or of TLS, and passes on any other.
 func ExplainUnreachable(err error) error {
-	if untrusted := (x509.UnknownAuthorityError{}); errors.As(err, &untrusted) {
+	if untrusted, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 		return fmt.Errorf("cannot trust the server: %s; if its CA is a private one, give that with --ca-cert", untrusted.Error())
 	}
-	if call := (*url.Error)(nil); errors.As(err, &call) && !errors.Is(err, context.Canceled) {
+	if call, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("cannot reach the server: %w; check that it is running, and TORQ_URL or your login", call.Err)
 	}
 	return err

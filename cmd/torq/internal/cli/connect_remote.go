@@ -50,7 +50,7 @@ func (s *settings) ChooseServer(ctx context.Context, list, caCert string, saved 
 	}
 	urls := profile.URLs(list)
 	if len(urls) == 0 {
-		return client.Config{}, Usage(fmt.Errorf("%q names no server; give a URL such as https://torq.example.com", list))
+		return client.Config{}, Usagef("%q names no server; give a URL such as https://torq.example.com", list)
 	}
 	var failures []error
 	for _, url := range urls {
@@ -73,7 +73,7 @@ func (s *settings) ChooseServer(ctx context.Context, list, caCert string, saved 
 	return client.Config{}, fmt.Errorf("none of the servers answers:\n%w", errors.Join(failures...))
 }
 
-// Reachable asks without a token, so a server that is up refuses.
+// Reachable checks that a server is up. It sends no token, so it expects a 401.
 func Reachable(ctx context.Context, config client.Config) error {
 	api, err := client.New(client.Config{URL: config.URL, HTTP: config.HTTP})
 	if err == nil {
@@ -96,7 +96,7 @@ func (s *settings) CACert() (string, error) {
 		err = errors.New("it holds no certificate in PEM")
 	}
 	if err != nil {
-		return "", Usage(fmt.Errorf("the CA certificate %s: %w; check --ca-cert and TORQ_CA_CERT", path, err))
+		return "", Usagef("the CA certificate %s: %w; check --ca-cert and TORQ_CA_CERT", path, err)
 	}
 	return string(text), nil
 }
@@ -119,6 +119,7 @@ func NewHTTPClient(caCert string) (*http.Client, error) {
 	return web, nil
 }
 
+// ErrPlainHTTP follows the URL that it refuses.
 var ErrPlainHTTP = errors.New("is plain HTTP, on which tokens and passwords cross the network in clear, so nothing was sent; " +
 	"use https, or allow it with --insecure-http or TORQ_INSECURE_HTTP=1")
 
@@ -132,14 +133,15 @@ func (s *settings) AllowsPlainHTTP() bool {
 // allowed that holds for its own servers.
 func (s *settings) CheckPlainHTTP(list string, saved profile.Profile) error {
 	for _, server := range profile.URLs(list) {
-		if IsInClear(server) && !s.AllowsPlainHTTP() && !saved.For(server).InsecureHTTP {
-			return Usage(fmt.Errorf("%s %w", server, ErrPlainHTTP))
+		if IsPlainHTTP(server) && !s.AllowsPlainHTTP() && !saved.For(server).InsecureHTTP {
+			return Usagef("%s %w", server, ErrPlainHTTP)
 		}
 	}
 	return nil
 }
 
-func IsInClear(server string) bool {
+// IsPlainHTTP reports whether a URL is plain HTTP beyond loopback.
+func IsPlainHTTP(server string) bool {
 	address, err := url.Parse(server)
 	return err == nil && address.Scheme == "http" && address.Host != "" && !egress.IsLoopback(address.Hostname())
 }

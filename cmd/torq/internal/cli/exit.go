@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/torq-env/torq/api/client"
@@ -41,6 +42,10 @@ func Usage(err error) error {
 	return Exit(ExitUsage, err)
 }
 
+// Usagef is Usage of a new error.
+func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
+
+// ExitStatus is the status with which an error ends the process.
 func ExitStatus(err error) int {
 	var exited *exitError
 	switch {
@@ -52,7 +57,8 @@ func ExitStatus(err error) int {
 	return ExitFailed
 }
 
+// HasStatus reports whether the server answered with this HTTP status.
 func HasStatus(err error, status int) bool {
-	var refusal *client.Error
-	return errors.As(err, &refusal) && refusal.Status == status
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Status == status
 }

@@ -22,6 +22,7 @@ func (d *DurationFlag) String() string { return d.Text }
 
 func (d *DurationFlag) Type() string { return "DURATION" }
 
+// Set implements pflag.Value, with String and Type.
 func (d *DurationFlag) Set(text string) (err error) {
 	d.Text = text
 	d.Value, err = blueprint.ParseDuration(text)
@@ -56,4 +57,5 @@ func ReadFile(name string, limit int64) ([]byte, error) {
 // MaxRequest is the limit on a request, which the inputs must fit into.
 const MaxRequest = 16 << 20
 
+// StatusNames are the statuses of an environment.
 var StatusNames = []string{"launching", "awaiting_approval", "active", "updating", "failed", "ending", "end_failed", "ended"}

@@ -14,11 +14,13 @@ import (
 // LogOptions are the flags of a command that keeps running.
 type LogOptions struct{ Format, Level string }
 
+// AddLogFlags adds them to a command.
 func (o *LogOptions) AddLogFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Format, "log-format", "text", "the `FORMAT` of the log: text or json")
 	flags.StringVar(&o.Level, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 }
 
+// Logger logs to stderr.
 func (o *LogOptions) Logger() (*slog.Logger, error) {
 	var level slog.Level
 	if level.UnmarshalText([]byte(o.Level)) != nil {
@@ -36,8 +38,8 @@ func (o *LogOptions) Logger() (*slog.Logger, error) {
 // DrainOnSignal runs a server or an agent. The first signal cancels claiming, so that no new run
 // is taken. The second cancels running, which interrupts the runs under way.
 func DrainOnSignal(ctx context.Context, log *slog.Logger, run func(claiming, running context.Context) error) error {
-	// A process whose terminal or log reader has gone must still stop with care.
-	ctx, stopOnHangUp := signal.NotifyContext(ctx, hangUps()...)
+	// A process whose terminal or log reader has gone must still stop gracefully.
+	ctx, stopOnHangUp := signal.NotifyContext(ctx, hangUpSignals()...)
 	defer stopOnHangUp()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	running, interruptRuns := context.WithCancel(context.WithoutCancel(ctx))
@@ -52,12 +54,13 @@ func DrainOnSignal(ctx context.Context, log *slog.Logger, run func(claiming, run
 	return run(ctx, running)
 }
 
-// hangUps leaves a hang-up ignored under nohup. The list is never empty, which would mean every signal.
-func hangUps() []os.Signal {
+// hangUpSignals leaves a hang-up ignored under nohup. The list is never empty, which would mean every signal.
+func hangUpSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{syscall.SIGTERM}
 	}
 	return []os.Signal{syscall.SIGHUP}
 }
 
+// NoSandboxUsage is the help of --no-sandbox.
 const NoSandboxUsage = "do not confine runs, which can then read and change all that this user can"

@@ -18,6 +18,7 @@ func Version() string {
 	return "dev"
 }
 
+// OwnBinary is the running torq.
 func OwnBinary() (home.Binary, error) {
 	path, err := os.Executable()
 	if err != nil {
@@ -34,6 +35,7 @@ func FindMachine() (home.Home, home.Binary, *tool.Cache, error) {
 	return h, binary, tools, errors.Join(homeErr, binaryErr, toolsErr)
 }
 
+// OpenTools opens the cache of tools that the environment variables name.
 func OpenTools() (*tool.Cache, error) {
 	cache, err := tool.Open(os.Getenv("TORQ_TOOLS_DIR"), os.Getenv("TORQ_TOOL_SOURCES"))
 	return cache, Usage(err)

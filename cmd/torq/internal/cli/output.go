@@ -17,8 +17,8 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-// screen drops the styles that a stream cannot show, and knows its width.
-func screen(file *os.File) io.Writer {
+// screen wraps a stream, to drop the styles that it cannot show and to tell its width.
+func screen(file *os.File) view.Screen {
 	// Any value of NO_COLOR counts, but the libraries that draw text and questions read it as a boolean.
 	if os.Getenv("NO_COLOR") != "" {
 		_ = os.Setenv("NO_COLOR", "1")
@@ -29,9 +29,9 @@ func screen(file *os.File) io.Writer {
 	}}
 }
 
-// format is the value of --output.
 type format string
 
+// The values of --output.
 const (
 	FormatText format = "text"
 	FormatJSON format = "json"
@@ -42,23 +42,44 @@ func (f *format) String() string { return string(*f) }
 func (f *format) Type() string { return "FORMAT" }
 
 func (f *format) Set(text string) error {
-	if *f = format(text); *f != FormatText && *f != FormatJSON {
+	*f = format(text)
+	if *f != FormatText && *f != FormatJSON {
 		return errors.New("use text or json")
 	}
 	return nil
 }
 
 // Show prints a command's result: the value as JSON, or whatever text writes.
-func Show[T any](a *App, value T, text func(io.Writer)) error {
+func (a *App) Show(value any, text func(io.Writer)) error {
 	if a.Output == FormatJSON {
-		return PrintJSON(a, value)
+		return a.PrintJSON(value)
 	}
 	text(a.Stdout)
 	return nil
 }
 
-func PrintJSON[T any](a *App, value T) error {
-	a.printed = true
+// ShowList is Show with one line of text for an empty list.
+func ShowList[T any](a *App, items []T, empty string, text func(io.Writer)) error {
+	if len(items) == 0 {
+		text = func(w io.Writer) { fmt.Fprintln(w, empty) }
+	}
+	return a.Show(items, text)
+}
+
+// ShowRemoved is the result of a `remove` command.
+func (a *App) ShowRemoved(name, format string, args ...any) error {
+	return a.Show(map[string]string{"removed": name}, func(w io.Writer) { fmt.Fprintf(w, format+"\n", args...) })
+}
+
+// Notef prints on stderr, where it does not mix with the result.
+func (a *App) Notef(format string, args ...any) { fmt.Fprintf(a.Stderr, format, args...) }
+
+// Warn prints a warning on stderr.
+func (a *App) Warn(text string) { view.Warning(a.Stderr, text) }
+
+// PrintJSON prints a value on stdout, whatever --output says.
+func (a *App) PrintJSON(value any) error {
+	a.printedJSON = true
 	var text bytes.Buffer
 	if err := encodeJSON(&text, "", value); err != nil {
 		return err
@@ -66,10 +87,10 @@ func PrintJSON[T any](a *App, value T) error {
 	return a.flushJSON(&text)
 }
 
-// jsonBufferSize is how much of a list is held back. Until then, a failure still leaves stdout to its error.
+// jsonBufferSize is how much of a list is buffered. A failure before that prints only its error on stdout.
 const jsonBufferSize = 1 << 20
 
-// PrintJSONList prints what printJSON would of the items that each adds, without holding them all.
+// PrintJSONList prints the items that each adds as a JSON array, without holding them all in memory.
 func PrintJSONList[T any](a *App, each func(add func(T) error) error) error {
 	return encodeJSONList(a.flushJSON, each)
 }
@@ -83,7 +104,8 @@ func encodeJSONList[T any](flush func(*bytes.Buffer) error, each func(add func(T
 		if err := encodeJSON(&text, "  ", item); err != nil {
 			return err
 		}
-		if text.Truncate(text.Len() - len("\n")); text.Len() < jsonBufferSize {
+		text.Truncate(text.Len() - len("\n"))
+		if text.Len() < jsonBufferSize {
 			return nil
 		}
 		return flush(&text)
@@ -95,25 +117,25 @@ func encodeJSONList[T any](flush func(*bytes.Buffer) error, each func(add func(T
 	return flush(&text)
 }
 
-func encodeJSON[T any](text *bytes.Buffer, margin string, value T) error {
+func encodeJSON(text *bytes.Buffer, indent string, value any) error {
 	encoder := json.NewEncoder(text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(margin, "  ")
+	encoder.SetIndent(indent, "  ")
 	return encoder.Encode(value)
 }
 
 func (a *App) flushJSON(text *bytes.Buffer) error {
 	defer text.Reset()
-	a.printed = true
+	a.printedJSON = true
 	printed := text.Bytes()
-	if term.IsTerminal(int(os.Stdout.Fd())) {
+	if term.IsTerminal(int(a.rawStdout.Fd())) {
 		printed = escapeForTerminal(printed)
 	}
-	_, err := os.Stdout.Write(printed)
+	_, err := a.rawStdout.Write(printed)
 	return err
 }
 
-// escapeForTerminal escapes the characters that JSON allows in a string, but that steer a terminal or reorder its text.
+// escapeForTerminal escapes the characters that JSON allows in a string, but that control a terminal or reorder its text.
 func escapeForTerminal(text []byte) (escaped []byte) {
 	// A byte that is not UTF-8 becomes U+FFFD, as it would for a reader of the JSON.
 	for _, r := range string(text) {
@@ -126,6 +148,7 @@ func escapeForTerminal(text []byte) (escaped []byte) {
 	return escaped
 }
 
+// IsTerminal reports whether a file is a terminal that can be drawn on.
 func IsTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

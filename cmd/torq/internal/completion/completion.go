@@ -17,7 +17,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-// timeout is how long a Tab may keep somebody waiting.
+// timeout bounds the wait after a Tab.
 const timeout = 2 * time.Second
 
 // lister finds candidates, given the arguments before the one being typed. On an error it finds none.
@@ -27,7 +27,7 @@ type lister func(ctx context.Context, api *client.Client, args []string) []cobra
 func Add(a *cli.App, root *cobra.Command) {
 	completeArguments(a, root)
 	root.InitDefaultCompletionCmd()
-	// As cobra makes it, it answers an unknown shell with its help, and succeeds.
+	// By default it would answer an unknown shell with its help, and succeed.
 	scripts, _, _ := root.Find([]string{"completion"})
 	scripts.Args, scripts.RunE = cli.NoSuchCommand, root.RunE
 }
@@ -72,21 +72,20 @@ func completeArgument(a *cli.App, cmd *cobra.Command, args []string, typed strin
 	return nil, cobra.ShellCompDirectiveNoFileComp
 }
 
-// fromServer starts no server, and says nothing of a failure: it would land in the line being typed.
+// fromServer completes from a running server. It prints no error, which would land in the line being typed.
 func fromServer(a *cli.App, list lister) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Root().Context(), timeout)
 		defer cancel()
-		api, err := a.ConnectIfRunning(ctx)
-		if err != nil {
+		if a.ConnectIfRunning(ctx) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		found := slices.DeleteFunc(list(ctx, api, args), func(candidate cobra.Completion) bool {
+		found := slices.DeleteFunc(list(ctx, a.API, args), func(candidate cobra.Completion) bool {
 			name, _, _ := strings.Cut(candidate, "\t")
 			// Others choose these names, and a shell's completion script may expand what it is given.
 			return !strings.HasPrefix(name, typed) || view.Plain(candidate) != candidate || strings.ContainsAny(candidate, "\n$`")
 		})
-		// Among names with descriptions, cobra's bash script matches none to a typed bracket, as in web[a].
+		// With descriptions, cobra's bash script matches no name that has a bracket, such as web[a].
 		if strings.Contains(typed, "[") {
 			for i := range found {
 				found[i], _, _ = strings.Cut(found[i], "\t")

@@ -2,14 +2,12 @@ package configcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -32,15 +30,15 @@ func credentialSetCommand(a *cli.App) *cobra.Command {
   torq credential set sandbox --type aws role-arn=arn:aws:iam::123456789012:role/torq region=eu-west-1
   torq credential set legacy --type aws access-key-id=AKIAIOSFODNN7EXAMPLE secret-access-key=-
   torq credential set analytics --type gcp project=analytics-dev key=- < key.json`,
-		func(ctx context.Context, api *client.Client, args []string) (err error) {
+		func(ctx context.Context, args []string) (err error) {
 			if request.Values, err = credentialValues(ctx, args[1:]); err != nil {
 				return err
 			}
-			credential, err := api.SetCredential(ctx, args[0], request)
+			credential, err := a.API.SetCredential(ctx, args[0], request)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, credential, func(w io.Writer) {
+			return a.Show(credential, func(w io.Writer) {
 				fmt.Fprintf(w, "Set the credential %s. A grain with `authentication: [%s]` gets:\n  %s\n",
 					view.Word(credential.Name), view.Plain(credential.Name), view.Plain(strings.Join(credential.Variables, " ")))
 			})
@@ -65,9 +63,9 @@ func credentialValues(ctx context.Context, pairs []string) (map[string]string, e
 		name, value, ok := strings.Cut(pair, "=")
 		// The text is not echoed, since it may be a secret that lost its name.
 		if _, twice := values[name]; !ok || name == "" {
-			return nil, cli.Usage(fmt.Errorf("field number %d is not FIELD=VALUE; write FIELD=- to give the value on stdin", i+1))
+			return nil, cli.Usagef("field number %d is not FIELD=VALUE; write FIELD=- to give the value on stdin", i+1)
 		} else if twice {
-			return nil, cli.Usage(fmt.Errorf("the field %q is given twice", name))
+			return nil, cli.Usagef("the field %q is given twice", name)
 		}
 		var err error
 		if value == "-" && !cli.CanAsk() {
@@ -81,12 +79,13 @@ func credentialValues(ctx context.Context, pairs []string) (map[string]string, e
 		return values, nil
 	}
 	text, err := cli.ValueOrStdin(ctx, piped[0], "-")
-	if values[piped[0]] = text; err != nil || len(piped) == 1 {
+	values[piped[0]] = text
+	if err != nil || len(piped) == 1 {
 		return values, err
 	}
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	if len(lines) != len(piped) {
-		return nil, cli.Usage(errors.New("stdin must have one line for each of " + strings.Join(piped, ", ")))
+		return nil, cli.Usagef("stdin must have one line for each of %s", strings.Join(piped, ", "))
 	}
 	for i, name := range piped {
 		values[name] = lines[i]
@@ -97,16 +96,13 @@ func credentialValues(ctx context.Context, pairs []string) (map[string]string, e
 func credentialListCommand(a *cli.App) *cobra.Command {
 	return a.Connected("list", "List the space's credentials, without their values", `
   torq credential list`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			credentials, err := api.Credentials(ctx)
+		func(ctx context.Context, _ []string) error {
+			credentials, err := a.API.Credentials(ctx)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, credentials, func(w io.Writer) {
-				if len(credentials) == 0 {
-					fmt.Fprintf(w, "No credentials. `%s credential set --help` shows how to add one.\n", cli.Program())
-					return
-				}
+			empty := fmt.Sprintf("No credentials. `%s credential set --help` shows how to add one.", cli.Program())
+			return cli.ShowList(a, credentials, empty, func(w io.Writer) {
 				rows := [][]string{view.Header("NAME", "TYPE", "VARIABLES", "DESCRIPTION")}
 				for _, c := range credentials {
 					rows = append(rows, []string{view.Plain(c.Name), c.Type, cli.OneLine(strings.Join(c.Variables, " ")), cli.OneLine(c.Description)})
@@ -119,12 +115,10 @@ func credentialListCommand(a *cli.App) *cobra.Command {
 func credentialRemoveCommand(a *cli.App) *cobra.Command {
 	return a.Connected("remove NAME", "Remove a credential", `
   torq credential remove sandbox`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			if err := api.RemoveCredential(ctx, args[0]); err != nil {
+		func(ctx context.Context, args []string) error {
+			if err := a.API.RemoveCredential(ctx, args[0]); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"removed": args[0]}, func(w io.Writer) {
-				fmt.Fprintf(w, "Removed the credential %s. Environments that use it keep its last values; to stop them, revoke it where it was issued.\n", view.Word(args[0]))
-			})
+			return a.ShowRemoved(args[0], "Removed the credential %s. Environments that use it keep its last values; to stop them, revoke it where it was issued.", view.Word(args[0]))
 		})
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -32,21 +31,21 @@ func paramSetCommand(a *cli.App) *cobra.Command {
   torq param set region eu-west-1
   torq param set db-password - --sensitive
   torq param set domain example.com --account`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			value, err := cli.ValueOrStdin(ctx, args[0], args[1])
 			if err != nil {
 				return err
 			}
 			request := wire.ParameterRequest{Value: value, Sensitive: cli.IfGiven(cmd, "sensitive", &sensitive), Description: cli.IfGiven(cmd, "description", &description)}
-			set := api.SetParameter
+			set := a.API.SetParameter
 			if account {
-				set = api.SetAccountParameter
+				set = a.API.SetAccountParameter
 			}
 			parameter, err := set(ctx, args[0], request)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, parameter, func(w io.Writer) {
+			return a.Show(parameter, func(w io.Writer) {
 				fmt.Fprintf(w, "Set the %s's parameter %s to %s.\n", parameter.Scope, view.Word(parameter.Name), parameterValue(parameter))
 			})
 		})
@@ -69,20 +68,17 @@ func paramListCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("list", "List the parameters that the space sees", `
   torq param list
   torq param list --account -o json`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			list := api.Parameters
+		func(ctx context.Context, _ []string) error {
+			list := a.API.Parameters
 			if account {
-				list = api.AccountParameters
+				list = a.API.AccountParameters
 			}
 			parameters, err := list(ctx)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, parameters, func(w io.Writer) {
-				if len(parameters) == 0 {
-					fmt.Fprintf(w, "No parameters. `%s param set NAME VALUE` adds one.\n", cli.Program())
-					return
-				}
+			empty := fmt.Sprintf("No parameters. `%s param set NAME VALUE` adds one.", cli.Program())
+			return cli.ShowList(a, parameters, empty, func(w io.Writer) {
 				rows := [][]string{view.Header("NAME", "VALUE", "SCOPE", "DESCRIPTION")}
 				for _, p := range parameters {
 					rows = append(rows, []string{view.Plain(p.Name), parameterValue(p), p.Scope, cli.OneLine(p.Description)})
@@ -98,17 +94,15 @@ func paramRemoveCommand(a *cli.App) *cobra.Command {
 	var account bool
 	cmd := a.Connected("remove NAME", "Remove a parameter", `
   torq param remove region`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			remove := api.RemoveParameter
+		func(ctx context.Context, args []string) error {
+			remove := a.API.RemoveParameter
 			if account {
-				remove = api.RemoveAccountParameter
+				remove = a.API.RemoveAccountParameter
 			}
 			if err := remove(ctx, args[0]); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"removed": args[0]}, func(w io.Writer) {
-				fmt.Fprintf(w, "Removed the parameter %s. Environments that have read it keep its last value.\n", view.Word(args[0]))
-			})
+			return a.ShowRemoved(args[0], "Removed the parameter %s. Environments that have read it keep its last value.", view.Word(args[0]))
 		})
 	cmd.Flags().BoolVar(&account, "account", false, "the account's, and not the space's")
 	return cmd

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -30,9 +29,9 @@ func webhookAddCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("add NAME URL", "Have the space's events posted to a URL", `
   torq webhook add ci https://ci.example.com/torq
   torq webhook add chat - --format slack --event approval_needed --event failed < slack-url.txt`,
-		func(ctx context.Context, api *client.Client, args []string) (err error) {
+		func(ctx context.Context, args []string) (err error) {
 			if args[1] == "-" && request.Secret == "-" && !cli.CanAsk() {
-				return cli.Usage(errors.New("stdin can give the URL or the secret, not both; leave out --secret to have one made"))
+				return cli.Usagef("stdin can give the URL or the secret, not both; leave out --secret to have one made")
 			}
 			request.Name = args[0]
 			if request.URL, err = cli.ValueOrStdin(ctx, "URL", args[1]); err != nil {
@@ -41,12 +40,12 @@ func webhookAddCommand(a *cli.App) *cobra.Command {
 			if request.Secret, err = cli.ValueOrStdin(ctx, "--secret", request.Secret); err != nil {
 				return err
 			}
-			added, err := api.AddWebhook(ctx, request)
+			added, err := a.API.AddWebhook(ctx, request)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, added, func(w io.Writer) {
-				fmt.Fprintf(a.Stderr, "Added the webhook %s. `%s webhook test %s` sends it a message.\n", view.Plain(added.Name), cli.Program(), view.Word(added.Name))
+			return a.Show(added, func(w io.Writer) {
+				a.Notef("Added the webhook %s. `%s webhook test %s` sends it a message.\n", view.Plain(added.Name), cli.Program(), view.Word(added.Name))
 				// Slack checks no signature.
 				if added.Secret != "" && request.Format != "slack" {
 					fmt.Fprintln(a.Stderr, "This secret signs its messages, and is not shown again:")
@@ -67,16 +66,13 @@ The events are approval_needed, active, failed, expiring_soon, ended, teardown_f
 func webhookListCommand(a *cli.App) *cobra.Command {
 	return a.Connected("list", "List the webhooks, and how their last message fared", `
   torq webhook list`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			hooks, err := api.Webhooks(ctx)
+		func(ctx context.Context, _ []string) error {
+			hooks, err := a.API.Webhooks(ctx)
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, hooks, func(w io.Writer) {
-				if len(hooks) == 0 {
-					fmt.Fprintf(w, "No webhooks. `%s webhook add NAME URL` adds one.\n", cli.Program())
-					return
-				}
+			empty := fmt.Sprintf("No webhooks. `%s webhook add NAME URL` adds one.", cli.Program())
+			return cli.ShowList(a, hooks, empty, func(w io.Writer) {
 				rows := [][]string{view.Header("NAME", "HOST", "FORMAT", "EVENTS", "LAST MESSAGE")}
 				for _, hook := range hooks {
 					events := cmp.Or(strings.Join(hook.Events, ","), "all")
@@ -100,24 +96,24 @@ func lastMessage(hook wire.Webhook) string {
 func webhookRemoveCommand(a *cli.App) *cobra.Command {
 	return a.Connected("remove NAME", "Remove a webhook, with the messages that wait for it", `
   torq webhook remove chat`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			if err := api.RemoveWebhook(ctx, args[0]); err != nil {
+		func(ctx context.Context, args []string) error {
+			if err := a.API.RemoveWebhook(ctx, args[0]); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]string{"removed": args[0]}, func(w io.Writer) { fmt.Fprintf(w, "Removed the webhook %s.\n", view.Plain(args[0])) })
+			return a.ShowRemoved(args[0], "Removed the webhook %s.", view.Plain(args[0]))
 		})
 }
 
 func webhookTestCommand(a *cli.App) *cobra.Command {
 	return a.Connected("test NAME", "Send a webhook a test message now", `
   torq webhook test chat`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			hook, err := api.TestWebhook(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			hook, err := a.API.TestWebhook(ctx, args[0])
 			if err != nil {
 				return err
 			} else if hook.LastError != "" {
-				return errors.Join(cli.Show(a, hook, func(io.Writer) {}), fmt.Errorf("%s did not take the message: %s", hook.Host, hook.LastError))
+				return errors.Join(a.Show(hook, func(io.Writer) {}), fmt.Errorf("%s did not take the message: %s", hook.Host, hook.LastError))
 			}
-			return cli.Show(a, hook, func(w io.Writer) { fmt.Fprintf(w, "%s took the message.\n", view.Plain(hook.Host)) })
+			return a.Show(hook, func(w io.Writer) { fmt.Fprintf(w, "%s took the message.\n", view.Plain(hook.Host)) })
 		})
 }

@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
+	"github.com/torq-env/torq/engine/inspections"
 )
 
 func driftCommand(a *cli.App) *cobra.Command {
@@ -22,21 +26,21 @@ func driftCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("drift ENV", "Find what has changed behind torq's back", `
   torq env drift demo
   torq env drift demo --fix`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			if request.AlreadyGone && !fix {
-				return cli.Usage(errors.New("--already-gone needs --fix: a search for drift changes nothing"))
+				return cli.Usagef("--already-gone needs --fix: a search for drift changes nothing")
 			}
-			variables, err := shell.refreshed(ctx, a, api, args[0])
+			variables, err := shell.refreshed(ctx, a, args[0])
 			if err != nil {
 				return err
 			}
-			inspection, err := api.FindDriftWith(ctx, args[0], wire.DriftRequest{Shell: variables})
+			inspection, err := a.API.FindDriftWith(ctx, args[0], wire.DriftRequest{Shell: variables})
 			if err != nil {
 				return err
 			} else if !fix {
-				return reportInspection(ctx, a, api, args[0], inspection, options)
+				return reportInspection(ctx, a, args[0], inspection, options)
 			}
-			return fixDrift(ctx, a, api, args[0], inspection, request, options)
+			return fixDrift(ctx, a, args[0], inspection, request, options)
 		})
 	cmd.Long = cmd.Short + ". It plans every grain as it was last applied, changes nothing, and exits with 4 if any differs, or with 1 if any could not be checked."
 	cmd.Flags().BoolVar(&fix, "fix", false, "then apply the grains that differ, through their gates")
@@ -46,19 +50,82 @@ func driftCommand(a *cli.App) *cobra.Command {
 	return cmd
 }
 
-func fixDrift(ctx context.Context, a *cli.App, api *client.Client, ref string, inspection wire.Inspection, request wire.FixRequest, options followFlags) error {
-	inspection, err := awaitInspection(ctx, a, api, ref, inspection, options.timeout.Value)
+func fixDrift(ctx context.Context, a *cli.App, ref string, inspection wire.Inspection, request wire.FixRequest, options followFlags) error {
+	inspection, err := awaitInspection(ctx, a, ref, inspection, options.timeout.Value)
 	if err != nil {
 		return err
 	}
 	if !hasVerdict(inspection, "differs") {
-		return reportInspection(ctx, a, api, ref, inspection, options)
+		return reportInspection(ctx, a, ref, inspection, options)
 	}
 	view.Inspection(a.Stderr, inspection)
 	fmt.Fprintln(a.Stderr)
-	env, err := api.FixDriftWith(ctx, ref, request)
+	env, err := a.API.FixDriftWith(ctx, ref, request)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(followWork(ctx, a, api, env, options, wire.Active), checkComplete(inspection))
+	return cmp.Or(followWork(ctx, a, env, options, wire.Active), checkComplete(inspection))
+}
+
+func hasVerdict(inspection wire.Inspection, verdict string) bool {
+	return slices.ContainsFunc(inspection.Findings, func(finding wire.Finding) bool { return finding.Verdict == verdict })
+}
+
+// checkComplete fails if a search for drift left out a grain that can drift.
+func checkComplete(inspection wire.Inspection) error {
+	var names []string
+	for _, finding := range inspection.Findings {
+		if finding.Verdict == inspections.VerdictFailed || finding.Verdict == inspections.VerdictUnknown && finding.Reason != inspections.HasNoPlan {
+			names = append(names, view.Plain(finding.Grain))
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return cli.Exit(cli.ExitFailed, fmt.Errorf("%s could not be checked, and may have drifted", strings.Join(names, ", ")))
+}
+
+// awaitInspection waits for the plans. An interrupt does not cancel them, since they change nothing.
+func awaitInspection(ctx context.Context, a *cli.App, ref string, inspection wire.Inspection, timeout time.Duration) (wire.Inspection, error) {
+	ctx, cancel := withTimeout(ctx, timeout)
+	defer cancel()
+	if !inspection.Done {
+		a.Notef("Planning; `%s env logs %s` has what the tools say.\n", cli.Program(), view.Word(ref))
+	}
+	for !inspection.Done {
+		err := retryWhileDown(ctx, a, func() {}, func() error {
+			next, err := a.API.WatchInspection(ctx, ref, inspection.Number)
+			if err == nil {
+				inspection = next
+			}
+			return err
+		})
+		if errors.Is(context.Cause(ctx), errTimedOut) {
+			return inspection, cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s; `%s agent list` shows whether an agent is free", view.Span(timeout), cli.Program()))
+		} else if err != nil {
+			return inspection, err
+		}
+	}
+	return inspection, nil
+}
+
+// reportInspection waits for an inspection and prints it. Drift has an exit status of its own.
+func reportInspection(ctx context.Context, a *cli.App, ref string, inspection wire.Inspection, options followFlags) (err error) {
+	if !options.detach {
+		if inspection, err = awaitInspection(ctx, a, ref, inspection, options.timeout.Value); err != nil {
+			return err
+		}
+	}
+	switch err := a.Show(inspection, func(w io.Writer) { view.Inspection(w, inspection) }); {
+	case err != nil:
+		return err
+	case inspection.Kind == "drift" && hasVerdict(inspection, "differs"):
+		a.Notef("\n`%s env drift %s --fix` puts it back.\n", cli.Program(), view.Word(ref))
+		return cmp.Or(checkComplete(inspection), cli.Exit(cli.ExitDrift, nil))
+	case inspection.Kind == "drift":
+		return checkComplete(inspection)
+	case hasVerdict(inspection, "failed"):
+		return cli.Exit(cli.ExitFailed, nil)
+	}
+	return nil
 }

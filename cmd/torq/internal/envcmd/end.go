@@ -2,14 +2,12 @@ package envcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -26,25 +24,25 @@ func endCommand(a *cli.App) *cobra.Command {
   torq env end demo blueprints/web.yaml       # with corrected source
   torq env end demo --option=-refresh=false
   torq env end demo --release                 # keep the resources`,
-		func(ctx context.Context, api *client.Client, args []string) (err error) {
+		func(ctx context.Context, args []string) (err error) {
 			if request.Force && request.Release {
-				return cli.Usage(errors.New("give --force or --release, not both"))
+				return cli.Usagef("give --force or --release, not both")
 			}
-			if request.Shell, err = shell.refreshed(ctx, a, api, args[0]); err != nil {
+			if request.Shell, err = shell.refreshed(ctx, a, args[0]); err != nil {
 				return err
 			}
 			if file := cli.OptionalArg(args, 1); file != "" || source.latest || len(source.stores) > 0 {
-				revision, err := sendSource(ctx, a, api, args[0], file, source)
+				revision, err := sendSource(ctx, a, args[0], file, source)
 				if err != nil {
 					return err
 				}
 				args[0], request.File, request.Stores, request.Latest = revision.env.ID, revision.file, revision.stores, source.latest
 			}
-			env, err := api.End(ctx, args[0], request)
+			env, err := a.API.End(ctx, args[0], request)
 			if err != nil {
 				return err
 			}
-			return followWork(ctx, a, api, env, options, wire.Ended)
+			return followWork(ctx, a, env, options, wire.Ended)
 		})
 	cmd.Long = cmd.Short + `, its last grains first. A running apply finishes before that.
 Run again, it resumes a teardown that failed. With a FILE or --latest, it destroys with that source, and applies nothing.
@@ -63,12 +61,12 @@ The state is kept however the environment ends.`
 func cancelCommand(a *cli.App) *cobra.Command {
 	return a.Connected("cancel ENV", "Interrupt a launch or a teardown, and keep what it has made so far", `
   torq env cancel demo`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			env, err := api.Cancel(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			env, err := a.API.Cancel(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, env, func(w io.Writer) {
+			return a.Show(env, func(w io.Writer) {
 				if !isBusy(env) {
 					view.Status(w, env)
 					return
@@ -83,15 +81,15 @@ func extendCommand(a *cli.App) *cobra.Command {
 	var duration cli.DurationFlag
 	cmd := a.Connected("extend ENV", "Move an environment's expiry later", `
   torq env extend demo -d 3h`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			if duration.Text == "" {
-				return cli.Usage(errors.New("say by how long, as in -d 3h"))
+				return cli.Usagef("say by how long, as in -d 3h")
 			}
-			env, err := api.Extend(ctx, args[0], wire.ExtendRequest{Duration: duration.Text})
+			env, err := a.API.Extend(ctx, args[0], wire.ExtendRequest{Duration: duration.Text})
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, env, func(w io.Writer) {
+			return a.Show(env, func(w io.Writer) {
 				fmt.Fprintf(w, "Extended %s. %s\n", view.Plain(env.Name), view.Expiry(env, time.Now()))
 			})
 		})
@@ -106,12 +104,12 @@ func retryCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("retry ENV [GRAIN]", "Resume a launch or a teardown from what failed", `
   torq env retry demo
   torq env retry demo database --refresh-env`,
-		func(ctx context.Context, api *client.Client, args []string) (err error) {
+		func(ctx context.Context, args []string) (err error) {
 			request.Grain = cli.OptionalArg(args, 1)
-			if request.Shell, err = shell.refreshed(ctx, a, api, args[0]); err != nil {
+			if request.Shell, err = shell.refreshed(ctx, a, args[0]); err != nil {
 				return err
 			}
-			env, err := api.Retry(ctx, args[0], request)
+			env, err := a.API.Retry(ctx, args[0], request)
 			if err != nil {
 				return err
 			}
@@ -119,7 +117,7 @@ func retryCommand(a *cli.App) *cobra.Command {
 			if env.Status == wire.Ending || env.Status == wire.Ended {
 				goal = wire.Ended
 			}
-			return followWork(ctx, a, api, env, options, goal)
+			return followWork(ctx, a, env, options, goal)
 		})
 	cmd.Long = cmd.Short + ".\nThe grain is planned afresh, from the source and inputs that it was launched with."
 	cmd.Flags().BoolVar(&request.AgentIsDead, "agent-is-dead", false, "stop waiting for a lost GRAIN's agent; be sure that its apply has stopped")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net/http"
 	"os"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
+	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
@@ -33,28 +36,28 @@ func isBusy(env wire.Environment) bool {
 	return env.Status == wire.Launching || env.Status == wire.AwaitingApproval || env.Status == wire.Updating || env.Status == wire.Ending
 }
 
-// followWork follows the work that a command began to its end, and prints the environment however that goes.
-func followWork(ctx context.Context, a *cli.App, api *client.Client, env wire.Environment, options followFlags, goal wire.EnvironmentStatus) error {
+// followWork follows a command's work until it ends, and then prints the environment. It fails unless the status is goal.
+func followWork(ctx context.Context, a *cli.App, env wire.Environment, options followFlags, goal wire.EnvironmentStatus) error {
 	if options.detach {
 		return showOutcome(a, env, nil)
 	}
-	f := &follower{App: a, api: api, env: env, asks: cli.CanAsk()}
+	f := &follower{App: a, env: env, interactive: cli.CanAsk()}
 	err := f.follow(ctx, options.timeout.Value, func(env wire.Environment) bool { return !isBusy(env) })
 	if err == nil && f.env.Status != goal {
 		err = cli.Exit(cli.ExitFailed, nil)
 	} else if err == nil && goal == wire.Active && f.env.Revision > env.Revision && f.env.Change == "rollback" {
-		err = rollbackError(ctx, f.api, env)
+		err = rollbackError(ctx, f.API, env)
 	}
 	return showOutcome(a, f.env, err)
 }
 
-// showOutcome prints where the environment stands and what to try next, and passes on how the wait ended.
+// showOutcome prints the environment's status and what to try next, and returns err.
 func showOutcome(a *cli.App, env wire.Environment, err error) error {
 	expiresHere := a.UsesOnDemandServer() && env.ExpiresAt != nil && env.Status != wire.Ended && env.Status != wire.Ending
 	text := a.Stdout
 	if a.Output == cli.FormatJSON {
 		text = a.Stderr
-		err = errors.Join(err, cli.PrintJSON(a, env))
+		err = errors.Join(err, a.PrintJSON(env))
 	}
 	view.Summary(text, env, time.Now())
 	if expiresHere {
@@ -67,15 +70,15 @@ func showOutcome(a *cli.App, env wire.Environment, err error) error {
 // follower watches one environment.
 type follower struct {
 	*cli.App
-	api *client.Client
 	env wire.Environment
-	// asks is true if it asks at gates. seen has the digests of the plans that it has dealt with.
-	asks     bool
+	// interactive is true if it asks for a verdict at gates.
+	interactive bool
+	// seen has the digests of the plans that it has shown.
 	seen     map[string]bool
 	progress view.Progress
 }
 
-// follow shows progress until done. Whatever stops it earlier leaves the work going on.
+// follow shows progress until done. A timeout or an interrupt does not stop the work.
 func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(wire.Environment) bool) error {
 	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
@@ -85,7 +88,7 @@ func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(
 		f.progress.Show(f.env, time.Now())
 		// An answer at a gate is itself a change, and there may be no other.
 		shown := f.env.Sequence
-		if err = f.attendGates(ctx); err == nil && f.env.Sequence == shown {
+		if err = f.handleGates(ctx); err == nil && f.env.Sequence == shown {
 			err = f.awaitChange(ctx)
 		}
 	}
@@ -98,7 +101,7 @@ func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(
 	case errors.Is(context.Cause(ctx), errTimedOut):
 		return cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s, while %s is %s. %s", view.Span(timeout), f.env.Name, f.env.Status, again))
 	case ctx.Err() != nil:
-		fmt.Fprintf(f.Stderr, "Stopped following. %s, and `%s env cancel %s` stops it.\n\n", again, cli.Program(), view.Word(f.env.Name))
+		f.Notef("Stopped following. %s, and `%s env cancel %s` stops it.\n\n", again, cli.Program(), view.Word(f.env.Name))
 		return cli.Exit(cli.ExitInterrupted, nil)
 	}
 	return err
@@ -116,14 +119,14 @@ func (f *follower) newProgress() view.Progress {
 	}}
 }
 
-// awaitChange keeps drawing until the server has news, and rides out its restart.
+// awaitChange keeps drawing until the environment changes, and reconnects if the server restarts.
 func (f *follower) awaitChange(ctx context.Context) error {
-	return retryWhileDown(ctx, f.App, &f.api, f.progress.Break, func() error {
+	return retryWhileDown(ctx, f.App, f.progress.Break, func() error {
 		var next wire.Environment
 		watched := make(chan error, 1)
 		go func() {
 			var err error
-			next, err = f.api.Watch(ctx, f.env)
+			next, err = f.API.Watch(ctx, f.env)
 			watched <- err
 		}()
 		frames := time.NewTicker(frameEvery)
@@ -151,3 +154,46 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 }
 
 var errTimedOut = errors.New("timed out")
+
+// maxOutage is how long a command that waits goes on trying to reach a server.
+const maxOutage = 5 * time.Minute
+
+// retryWhileDown repeats a read-only call while the server is down, and reconnects before each try.
+func retryWhileDown(ctx context.Context, a *cli.App, beforeWarning func(), call func() error) error {
+	var since time.Time
+	for {
+		err := call()
+		var refusal *client.Error
+		if err == nil || ctx.Err() != nil || errors.As(err, &refusal) && refusal.Status <= http.StatusInternalServerError {
+			return err
+		}
+		if since.IsZero() {
+			since = time.Now()
+			beforeWarning()
+			a.Warn("lost the server; waiting for it to come back")
+		} else if time.Since(since) > maxOutage {
+			return cli.ExplainUnreachable(err)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if a.IsLocal() && wasStoppedOnPurpose() {
+			continue
+		}
+		if err := a.Connect(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// wasStoppedOnPurpose is true of a local server that must not be started again. A server that
+// crashed has left its server.json behind.
+func wasStoppedOnPurpose() bool {
+	h, err := home.Find()
+	if err == nil {
+		_, err = h.Address()
+	}
+	return errors.Is(err, fs.ErrNotExist)
+}

@@ -11,14 +11,14 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-// attendGates shows each plan that has begun to wait, once, and asks about it where it may.
-func (f *follower) attendGates(ctx context.Context) error {
+// handleGates shows each plan that has begun to wait, once, and asks about it where it may.
+func (f *follower) handleGates(ctx context.Context) error {
 	for _, name := range view.GrainNames(f.env) {
 		digest := f.env.Grains[name].PlanDigest
 		if digest == "" || f.seen[digest] {
 			continue
 		}
-		plan, err := f.api.Plan(ctx, f.env.ID, name)
+		plan, err := f.API.Plan(ctx, f.env.ID, name)
 		if err != nil || !plan.Waiting {
 			// The next change brings it up again, if it still waits.
 			continue
@@ -26,7 +26,7 @@ func (f *follower) attendGates(ctx context.Context) error {
 		f.seen[plan.Digest] = true
 		f.progress.Break()
 		fmt.Fprintln(f.Stderr)
-		if err := f.attendGate(ctx, name, plan); err != nil {
+		if err := f.handleGate(ctx, name, plan); err != nil {
 			return err
 		}
 		fmt.Fprintln(f.Stderr)
@@ -34,10 +34,10 @@ func (f *follower) attendGates(ctx context.Context) error {
 	return nil
 }
 
-func (f *follower) attendGate(ctx context.Context, name string, plan wire.Plan) error {
-	if !f.asks {
+func (f *follower) handleGate(ctx context.Context, name string, plan wire.Plan) error {
+	if !f.interactive {
 		view.PlanSummary(f.Stderr, name, plan)
-		f.sayHowToApprove(name, plan)
+		f.printHowToApprove(name, plan)
 		return nil
 	}
 	view.Plan(f.Stderr, name, plan)
@@ -45,15 +45,15 @@ func (f *follower) attendGate(ctx context.Context, name string, plan wire.Plan) 
 	if refusal == "" {
 		return f.askVerdict(ctx, name, plan)
 	}
-	fmt.Fprintf(f.Stderr, "\nSomebody else must approve this: %s.\n", view.Plain(refusal))
-	f.sayHowToApprove(name, plan)
+	f.Notef("\nSomebody else must approve this: %s.\n", view.Plain(refusal))
+	f.printHowToApprove(name, plan)
 	return nil
 }
 
 // whyNotApprover is the server's reason why the user may not approve a grain, which names who may.
 // It is empty if the user may, or if the server does not say.
 func (f *follower) whyNotApprover(ctx context.Context, name string) string {
-	inbox, _ := f.api.Inbox(ctx)
+	inbox, _ := f.API.Inbox(ctx)
 	for _, question := range inbox.Items {
 		if question.EnvironmentID == f.env.ID && question.Grain == name {
 			return question.Refusal
@@ -62,12 +62,12 @@ func (f *follower) whyNotApprover(ctx context.Context, name string) string {
 	return ""
 }
 
-func (f *follower) sayHowToApprove(name string, plan wire.Plan) {
+func (f *follower) printHowToApprove(name string, plan wire.Plan) {
 	verb := "apply"
 	if plan.BeforeStart {
 		verb = "start"
 	}
-	fmt.Fprintf(f.Stderr, "Waiting. To %s it: %s env approve %s %s --digest %s\n",
+	f.Notef("Waiting. To %s it: %s env approve %s %s --digest %s\n",
 		verb, cli.Program(), view.Word(f.env.Name), view.Word(name), view.Word(plan.Digest))
 }
 
@@ -85,14 +85,14 @@ func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) 
 				stop()
 			}
 		}
-	}(f.api, f.env)
+	}(f.API, f.env)
 
-	judge := map[string]func(context.Context, string, string, wire.Verdict) (wire.Environment, error){
-		"y": f.api.Approve, "yes": f.api.Approve, "n": f.api.Reject, "no": f.api.Reject,
+	verdicts := map[string]func(context.Context, string, string, wire.Verdict) (wire.Environment, error){
+		"y": f.API.Approve, "yes": f.API.Approve, "n": f.API.Reject, "no": f.API.Reject,
 	}
 	cli.DiscardTyped()
 	for {
-		fmt.Fprintf(f.Stderr, "\n%s [y]es, [n]o, or decide [l]ater: ", question)
+		f.Notef("\n%s [y]es, [n]o, or decide [l]ater: ", question)
 		answer, ok := cli.ReadLine(waiting)
 		switch {
 		case ctx.Err() != nil:
@@ -102,18 +102,18 @@ func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) 
 			fmt.Fprintln(f.Stderr, "\nThe plan no longer waits.")
 			return nil
 		case !ok || answer == "l" || answer == "later":
-			f.sayHowToApprove(name, plan)
+			f.printHowToApprove(name, plan)
 			return nil
-		case judge[answer] == nil:
+		case verdicts[answer] == nil:
 			continue
 		}
-		env, err := judge[answer](ctx, f.env.ID, name, wire.Verdict{Digest: digest})
+		env, err := verdicts[answer](ctx, f.env.ID, name, wire.Verdict{Digest: digest})
 		if err != nil {
-			view.Warning(f.Stderr, "your answer was not taken: "+cli.ExplainUnreachable(err).Error())
+			f.Warn("your answer was not taken: " + cli.ExplainUnreachable(err).Error())
 			if !cli.HasStatus(err, http.StatusForbidden) {
 				delete(f.seen, digest)
 			} else {
-				f.sayHowToApprove(name, plan)
+				f.printHowToApprove(name, plan)
 			}
 			return nil
 		}

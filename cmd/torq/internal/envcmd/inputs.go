@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/bpcmd"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
@@ -29,13 +29,12 @@ func (f *inputFlags) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.file, "inputs-file", "", "a YAML, JSON or .env `FILE` of inputs")
 }
 
-// gather reads the inputs that were given, and on a terminal asks for those that are missing.
-func (f *inputFlags) gather(ctx context.Context, parsed *blueprint.Blueprint) (wire.Values, error) {
+func (f *inputFlags) read() (wire.Values, error) {
 	inputs := wire.Values{}
 	if f.file != "" {
 		text, err := cli.ReadFile(f.file, cli.MaxRequest)
 		if err != nil {
-			return nil, cli.Usage(fmt.Errorf("--inputs-file %s: %w", f.file, err))
+			return nil, cli.Usagef("--inputs-file %s: %w", f.file, err)
 		}
 		fromFile, err := blueprint.ParseInputs(f.file, text)
 		if err != nil {
@@ -47,16 +46,13 @@ func (f *inputFlags) gather(ctx context.Context, parsed *blueprint.Blueprint) (w
 		name, value, ok := strings.Cut(pair, "=")
 		// The text is not echoed, since it may be a secret that lost its name.
 		if !ok || name == "" {
-			return nil, cli.Usage(fmt.Errorf("--input number %d is not NAME=VALUE", i+1))
+			return nil, cli.Usagef("--input number %d is not NAME=VALUE", i+1)
 		} else if !utf8.ValidString(value) {
-			return nil, cli.Usage(fmt.Errorf("the input %q is not UTF-8 text; encode it, for instance in base64", name))
+			return nil, cli.Usagef("the input %q is not UTF-8 text; encode it, for instance in base64", name)
 		}
 		inputs[name] = textValue(value)
 	}
-	if !cli.CanAsk() {
-		return inputs, nil
-	}
-	return inputs, askMissing(ctx, parsed, inputs)
+	return inputs, nil
 }
 
 func textValue(text string) json.RawMessage {
@@ -66,8 +62,8 @@ func textValue(text string) json.RawMessage {
 
 // missingInputs leaves out agents: the server knows those, and picks the only one. It also leaves
 // out credentials and parameters whose choices the server has not given.
-func missingInputs(parsed *blueprint.Blueprint, given wire.Values) []blueprint.Input {
-	return slices.DeleteFunc(slices.Clone(parsed.Inputs), func(input blueprint.Input) bool {
+func missingInputs(declared []blueprint.Input, given wire.Values) []blueprint.Input {
+	return slices.DeleteFunc(slices.Clone(declared), func(input blueprint.Input) bool {
 		if len(input.AllowedValues) == 0 && (input.Type == blueprint.InputCredentials || input.Type == blueprint.InputParameter) {
 			return true
 		}
@@ -76,7 +72,7 @@ func missingInputs(parsed *blueprint.Blueprint, given wire.Values) []blueprint.I
 	})
 }
 
-// hasUsableDefault is false for an empty default that fails the input's checks, which is there to make people answer.
+// hasUsableDefault is false for a default that fails the input's checks, which is how a blueprint forces an answer.
 func hasUsableDefault(input blueprint.Input) bool {
 	if input.Default == nil {
 		return false
@@ -85,13 +81,14 @@ func hasUsableDefault(input blueprint.Input) bool {
 	return err == nil
 }
 
-func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Values) error {
+// askMissing adds the missing inputs, if there is a terminal to ask on.
+func askMissing(ctx context.Context, declared []blueprint.Input, inputs wire.Values) error {
 	var fields []huh.Field
-	missing := missingInputs(parsed, inputs)
+	missing := missingInputs(declared, inputs)
 	for _, input := range missing {
 		fields = append(fields, question(input))
 	}
-	if len(fields) == 0 {
+	if len(fields) == 0 || !cli.CanAsk() {
 		return nil
 	}
 	err := cli.NewForm(fields...).RunWithContext(ctx)
@@ -109,9 +106,14 @@ func askMissing(ctx context.Context, parsed *blueprint.Blueprint, inputs wire.Va
 	return err
 }
 
-var placeholders = map[blueprint.InputStyle]string{
-	blueprint.StyleDuration:    "a duration, such as 2h or 1d12h",
-	blueprint.StyleMultiSelect: "values with commas between them",
+func placeholder(style blueprint.InputStyle) string {
+	switch style {
+	case blueprint.StyleDuration:
+		return "a duration, such as 2h or 1d12h"
+	case blueprint.StyleMultiSelect:
+		return "values with commas between them"
+	}
+	return ""
 }
 
 func question(input blueprint.Input) huh.Field {
@@ -126,13 +128,13 @@ func question(input blueprint.Input) huh.Field {
 			options = append(options, huh.NewOption(view.Plain(choice), choice))
 		}
 		if input.Style == blueprint.StyleMultiSelect {
-			// Left to find its own height, it takes its heading out of the room for the options.
+			// With its default height, the field's heading would hide some of the options.
 			heading := 1 + (len(description)+59)/60 // a description wraps
 			return huh.NewMultiSelect[string]().Title(title).Description(description).Options(options...).Height(heading + len(options))
 		}
 		return huh.NewSelect[string]().Title(title).Description(description).Options(options...)
 	}
-	field := huh.NewInput().Title(title).Description(description).Placeholder(placeholders[input.Style]).Validate(func(text string) error {
+	field := huh.NewInput().Title(title).Description(description).Placeholder(placeholder(input.Style)).Validate(func(text string) error {
 		if _, err := input.Check(textValue(cli.RestoreNewlines(text))); err != nil {
 			return errors.New(view.Plain(err.Error())) // it may quote the blueprint
 		}
@@ -142,4 +144,26 @@ func question(input blueprint.Input) huh.Field {
 		field.EchoMode(huh.EchoModePassword)
 	}
 	return field
+}
+
+// requiredInputs connects, and looks a blueprint up in the catalog.
+func requiredInputs(ctx context.Context, a *cli.App, name string, origin wire.GetBlueprintParams) ([]blueprint.Input, error) {
+	if err := a.Connect(ctx); err != nil {
+		return nil, err
+	}
+	found, err := bpcmd.Find(ctx, a.API, name, origin)
+	var required []blueprint.Input
+	for _, in := range found.Inputs {
+		if in.Type == string(blueprint.InputAgent) {
+			in.Type = string(blueprint.InputString) // its allowed values are the space's agents
+		}
+		if in.Required && found.Valid {
+			required = append(required, blueprint.Input{
+				Name: in.Name, Description: in.Description, Type: blueprint.InputType(in.Type),
+				Style: blueprint.InputStyle(in.Style), AllowedValues: in.AllowedValues, Pattern: in.Pattern,
+				Sensitive: in.Sensitive,
+			})
+		}
+	}
+	return required, err
 }

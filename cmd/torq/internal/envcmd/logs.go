@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -20,18 +19,18 @@ func logsCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("logs ENV [GRAIN]", "Print what the tools and hooks wrote, secrets masked", `
   torq env logs demo
   torq env logs demo database -f`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			env, err := api.Environment(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			env, err := a.API.Environment(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return printLog(ctx, a, api, env, cli.OptionalArg(args, 1), follow)
+			return printLog(ctx, a, env, cli.OptionalArg(args, 1), follow)
 		})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the launch or teardown is over")
 	return cmd
 }
 
-func printLog(ctx context.Context, a *cli.App, api *client.Client, env wire.Environment, grain string, follow bool) error {
+func printLog(ctx context.Context, a *cli.App, env wire.Environment, grain string, follow bool) error {
 	params := wire.GetLogParams{Grain: grain}
 	if follow {
 		params.Wait = logWait
@@ -40,7 +39,7 @@ func printLog(ctx context.Context, a *cli.App, api *client.Client, env wire.Envi
 		// An interrupt still leaves a whole array.
 		var interrupt error
 		err := cli.PrintJSONList(a, func(add func(wire.LogEntry) error) error {
-			err := readLog(ctx, a, api, env.ID, params, add)
+			err := readLog(ctx, a, env.ID, params, add)
 			if errors.Is(err, context.Canceled) {
 				interrupt, err = err, nil
 			}
@@ -55,24 +54,25 @@ func printLog(ctx context.Context, a *cli.App, api *client.Client, env wire.Envi
 			log.Width = max(log.Width, len([]rune(name)))
 		}
 	}
-	return readLog(ctx, a, api, env.ID, params, func(entry wire.LogEntry) error {
+	return readLog(ctx, a, env.ID, params, func(entry wire.LogEntry) error {
 		log.Write(entry)
 		return nil
 	})
 }
 
-// readLog goes on while the environment is busy, if params has it wait.
-func readLog(ctx context.Context, a *cli.App, api *client.Client, id string, params wire.GetLogParams, take func(wire.LogEntry) error) error {
+// readLog passes each entry to take. With params.Wait, it continues while the environment is busy.
+func readLog(ctx context.Context, a *cli.App, id string, params wire.GetLogParams, take func(wire.LogEntry) error) error {
 	for {
 		var page wire.Log
-		err := retryWhileDown(ctx, a, &api, func() {}, func() (err error) {
-			page, err = api.Log(ctx, id, params)
+		err := retryWhileDown(ctx, a, func() {}, func() (err error) {
+			page, err = a.API.Log(ctx, id, params)
 			return err
 		})
 		for i := 0; i < len(page.Entries) && err == nil; i++ {
 			err = take(page.Entries[i])
 		}
-		if params.After = page.Next; err != nil || len(page.Entries) == 0 && (params.Wait == 0 || !page.Busy) {
+		params.After = page.Next
+		if err != nil || len(page.Entries) == 0 && (params.Wait == 0 || !page.Busy) {
 			return err
 		}
 	}

@@ -2,8 +2,6 @@ package envcmd
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -11,11 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/shell"
-	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
 // shellFlags say which of this shell's variables go to an environment's runs.
@@ -33,28 +29,28 @@ func (f *shellFlags) addRefreshFlags(flags *pflag.FlagSet) {
 	f.addFlags(flags)
 }
 
-// sendsCloudSettings reports whether a launch on the local server takes this shell's variables.
+// maySendShell reports whether a launch on the local server takes this shell's variables.
 // Only a developer may give variables to the runs, so a member launches as on a team's server.
-func sendsCloudSettings(ctx context.Context, a *cli.App, api *client.Client) (bool, error) {
-	spaces, err := api.Spaces(ctx)
+func maySendShell(ctx context.Context, a *cli.App) (bool, error) {
+	spaces, err := a.API.Spaces(ctx)
 	if err != nil || slices.ContainsFunc(spaces, func(space wire.Space) bool {
-		return space.Name == api.Space() && (space.Role == wire.Developer || space.Role == wire.Admin)
+		return space.Name == a.API.Space() && (space.Role == wire.Developer || space.Role == wire.Admin)
 	}) {
 		return true, err
 	}
 	variables, _ := shell.Capture(os.Environ(), true, nil)
 	if missed := shell.Notable(slices.Collect(maps.Keys(variables))); len(missed) > 0 {
-		view.Warning(a.Stderr, "the runs do not get this shell's variables, such as "+strings.Join(missed[:min(len(missed), 5)], ", ")+
+		a.Warn("the runs do not get this shell's variables, such as " + strings.Join(missed[:min(len(missed), 5)], ", ") +
 			": that needs the role developer. To send them, launch without TORQ_TOKEN or --token")
 	}
 	return false, nil
 }
 
-// capture returns the variables of --pass-env, those named in earlier and, with whole, the whole shell.
+// capture returns the variables of --pass-env, those that the environment had earlier and, if whole, all the others.
 func (f *shellFlags) capture(a *cli.App, whole bool, earlier []string) (wire.Shell, error) {
 	for _, name := range f.pass {
 		if _, set := os.LookupEnv(name); !set {
-			return nil, cli.Usage(fmt.Errorf("--pass-env takes the name of a variable that this shell exports, and %q is none", name))
+			return nil, cli.Usagef("--pass-env takes the name of a variable that this shell exports, and %q is none", name)
 		}
 	}
 	named := slices.Clone(f.pass)
@@ -72,19 +68,19 @@ func (f *shellFlags) capture(a *cli.App, whole bool, earlier []string) (wire.She
 		warnings = append(warnings, "the environment's runs no longer get what this shell lacks: "+strings.Join(lost, ", "))
 	}
 	for _, warning := range warnings {
-		view.Warning(a.Stderr, warning)
+		a.Warn(warning)
 	}
 	return variables, nil
 }
 
 // refreshed returns the variables to replace an environment's with, or nil to keep those.
-func (f *shellFlags) refreshed(ctx context.Context, a *cli.App, api *client.Client, ref string) (wire.Shell, error) {
+func (f *shellFlags) refreshed(ctx context.Context, a *cli.App, ref string) (wire.Shell, error) {
 	if !f.refresh && len(f.pass) > 0 {
-		return nil, cli.Usage(errors.New("--pass-env needs --refresh-env here"))
+		return nil, cli.Usagef("--pass-env needs --refresh-env here")
 	} else if !f.refresh {
 		return nil, nil
 	}
-	env, err := api.Environment(ctx, ref)
+	env, err := a.API.Environment(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

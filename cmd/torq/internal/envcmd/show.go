@@ -25,12 +25,12 @@ func listCommand(a *cli.App) *cobra.Command {
   torq env list
   torq env list --all -o json
   torq env list --status failed,end_failed --label team=web`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
+		func(ctx context.Context, _ []string) error {
 			if a.Output == cli.FormatJSON {
-				return cli.PrintJSONList(a, func(add func(wire.Environment) error) error { return api.EachEnvironment(ctx, filter, add) })
+				return cli.PrintJSONList(a, func(add func(wire.Environment) error) error { return a.API.EachEnvironment(ctx, filter, add) })
 			}
 			filter.Brief = true
-			environments, err := api.Environments(ctx, filter)
+			environments, err := a.API.Environments(ctx, filter)
 			switch {
 			case err != nil:
 				return err
@@ -58,12 +58,12 @@ func getCommand(a *cli.App) *cobra.Command {
 	return a.Connected("get ENV", "Show an environment, with its grains and outputs", `
   torq env get demo
   torq env get demo -o json`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			env, err := api.Environment(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			env, err := a.API.Environment(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, env, func(w io.Writer) {
+			return a.Show(env, func(w io.Writer) {
 				view.Details(w, env, time.Now())
 				if env.Status != wire.Active {
 					view.Next(w, cli.Program(), env)
@@ -77,18 +77,18 @@ func historyCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("history ENV", "List an environment's revisions, and all that has happened to it", `
   torq env history demo
   torq env history demo --revisions -o json`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			revisions, err := api.Revisions(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			revisions, err := a.API.Revisions(ctx, args[0])
 			if err != nil {
 				return err
 			} else if onlyRevisions {
-				return cli.Show(a, revisions, func(w io.Writer) { view.Revisions(w, revisions) })
+				return a.Show(revisions, func(w io.Writer) { view.Revisions(w, revisions) })
 			}
-			events, err := api.History(ctx, args[0])
+			events, err := a.API.History(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, events, func(w io.Writer) {
+			return a.Show(events, func(w io.Writer) {
 				view.History(w, events)
 				fmt.Fprintln(w)
 				view.Revisions(w, revisions)
@@ -104,29 +104,29 @@ func outputsCommand(a *cli.App) *cobra.Command {
   torq env outputs demo
   curl "$(torq env outputs demo url)"
   torq env outputs demo password --reveal`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			outputs, err := api.Outputs(ctx, args[0], wire.GetOutputsParams{Reveal: reveal})
+		func(ctx context.Context, args []string) error {
+			outputs, err := a.API.Outputs(ctx, args[0], wire.GetOutputsParams{Reveal: reveal})
 			if err != nil {
 				return err
 			}
 			name := cli.OptionalArg(args, 1)
 			if name == "" {
 				if len(outputs) == 0 {
-					fmt.Fprintln(a.Stderr, view.Plain(describeOutputs(ctx, api, args[0], outputs)))
+					fmt.Fprintln(a.Stderr, view.Plain(describeOutputs(ctx, a.API, args[0], outputs)))
 				}
-				return cli.Show(a, outputs, func(w io.Writer) { view.Values(w, "", outputs) })
+				return a.Show(outputs, func(w io.Writer) { view.Values(w, "", outputs) })
 			}
 			value, ok := outputs[name]
 			if !ok {
-				return fmt.Errorf("there is no output %q; %s", name, describeOutputs(ctx, api, args[0], outputs))
+				return fmt.Errorf("there is no output %q; %s", name, describeOutputs(ctx, a.API, args[0], outputs))
 			}
-			return cli.Show(a, value, func(io.Writer) { printBare(view.Value(value)) })
+			return a.Show(value, func(io.Writer) { printBare(view.Value(value)) })
 		})
 	cmd.Flags().BoolVar(&reveal, "reveal", false, "show sensitive values; the history records it")
 	return cmd
 }
 
-// printBare gives a script the value exactly, and a terminal its text.
+// printBare prints a value exactly, except that a terminal gets no control characters.
 func printBare(value string) {
 	if cli.IsTerminal(os.Stdout) {
 		value = view.Plain(value)

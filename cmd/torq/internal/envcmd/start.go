@@ -7,17 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/bpcmd"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
-	"github.com/torq-env/torq/grain/source"
 )
 
 type startOptions struct {
@@ -66,97 +63,101 @@ server, this shell's variables go with the environment, for its teardown too.`
 	return cmd
 }
 
+func (o startOptions) check() error {
+	switch {
+	case !o.upsert && o.yes:
+		return errors.New("--yes needs --upsert: a launch destroys nothing")
+	case o.upsert && o.name == "":
+		return errors.New("--upsert needs the environment's name, as in -n pr-42")
+	case o.upsert && (o.origin.Branch != "" || o.origin.Commit != ""):
+		return errors.New("an update cannot move to another --branch or --commit; check it out, and give --upsert the blueprint's file")
+	case o.noExpiry && o.duration.Text != "":
+		return errors.New("give --duration or --no-expiry, not both")
+	case o.wait && o.detach:
+		return errors.New("give --wait or --detach, not both")
+	}
+	return nil
+}
+
 func start(ctx context.Context, a *cli.App, options startOptions) error {
-	if err := options.checkUpsert(); err != nil {
+	if err := options.check(); err != nil {
 		return cli.Usage(err)
-	}
-	if options.noExpiry && options.duration.Text != "" {
-		return cli.Usage(errors.New("give --duration or --no-expiry, not both"))
-	}
-	if options.wait && options.detach {
-		return cli.Usage(errors.New("give --wait or --detach, not both"))
 	}
 	folders, err := bpcmd.StoreFolders(options.stores)
 	if err != nil {
 		return cli.Usage(err)
 	}
 	request := wire.LaunchRequest{
-		Blueprint: options.blueprint, Repository: options.origin.Repository, Branch: options.origin.Branch, Commit: options.origin.Commit,
-		Name: options.name, Duration: options.duration.Text, NoExpiry: options.noExpiry, Agent: options.agent,
+		Blueprint: options.blueprint, Name: options.name, Agent: options.agent,
+		Repository: options.origin.Repository, Branch: options.origin.Branch, Commit: options.origin.Commit,
+		Duration: options.duration.Text, NoExpiry: options.noExpiry,
 	}
-	// A file's mistakes are found before any server is started.
-	connect := sync.OnceValues(func() (*client.Client, error) { return a.Connect(ctx) })
-	var questions *blueprint.Blueprint
-	if options.origin == (wire.GetBlueprintParams{}) && isFile(options.blueprint) {
+	fromFile := options.origin == (wire.GetBlueprintParams{}) && isFile(options.blueprint)
+	var declared []blueprint.Input
+	if fromFile {
 		request.Blueprint = strings.TrimSuffix(filepath.Base(options.blueprint), filepath.Ext(options.blueprint))
-		request.File, questions, err = readLaunchable(a, options.blueprint, folders)
+		request.File, declared, err = readLaunchable(a, options.blueprint, folders)
 	} else {
-		questions, err = requiredInputs(ctx, connect, options.blueprint, options.origin)
+		declared, err = requiredInputs(ctx, a, options.blueprint, options.origin)
 	}
 	if err != nil {
 		return err
 	}
 	// A team's server has cloud settings of its own.
-	cloud := a.UsesOnDemandServer()
-	if cloud && request.File == nil {
-		api, _ := connect() // requiredInputs has connected
-		if cloud, err = sendsCloudSettings(ctx, a, api); err != nil {
+	wholeShell := a.UsesOnDemandServer()
+	if wholeShell && !fromFile {
+		if wholeShell, err = maySendShell(ctx, a); err != nil {
 			return err
 		}
 	}
-	if request.Shell, err = options.shell.capture(a, cloud, nil); err != nil {
+	if request.Shell, err = options.shell.capture(a, wholeShell, nil); err != nil {
 		return err
 	}
-	// An environment that is updated keeps its answers, so an upsert asks only once it comes to launch.
-	asked := questions
+	if request.Inputs, err = options.inputs.read(); err != nil {
+		return err
+	}
+	// An update keeps the inputs that it has, so an upsert asks only when it comes to launch.
+	if !options.upsert {
+		if err := askMissing(ctx, declared, request.Inputs); err != nil {
+			return err
+		}
+	}
+	// A file's mistakes are found before any server is started.
+	if fromFile {
+		if err := a.Connect(ctx); err != nil {
+			return err
+		}
+	}
+	if request.Stores, err = uploadSources(ctx, a, folders, request.File); err != nil {
+		return err
+	}
 	if options.upsert {
-		asked = &blueprint.Blueprint{}
+		return upsert(ctx, a, request, declared, options)
 	}
-	if request.Inputs, err = options.inputs.gather(ctx, asked); err != nil {
-		return err
-	}
-
-	api, err := connect()
+	env, err := launch(ctx, a, request, declared)
 	if err != nil {
 		return err
 	}
-	if request.Stores, err = uploadSources(ctx, a, api, folders, request.File); err != nil {
-		return err
-	}
-	if options.upsert {
-		return upsert(ctx, a, api, request, options, func() (wire.Environment, error) {
-			if cli.CanAsk() {
-				if err := askMissing(ctx, questions, request.Inputs); err != nil {
-					return wire.Environment{}, err
-				}
-			}
-			return launch(ctx, api, request, questions)
-		})
-	}
-	env, err := launch(ctx, api, request, questions)
-	if err != nil {
-		return err
-	}
-	return followLaunch(ctx, a, api, env, options)
+	return followLaunch(ctx, a, env, options)
 }
 
-func launch(ctx context.Context, api *client.Client, request wire.LaunchRequest, questions *blueprint.Blueprint) (wire.Environment, error) {
+func launch(ctx context.Context, a *cli.App, request wire.LaunchRequest, declared []blueprint.Input) (wire.Environment, error) {
 	// An interrupt must not hide whether the environment was created.
-	env, err := api.Start(context.WithoutCancel(ctx), request)
-	if missing := missingInputs(questions, request.Inputs); cli.ExitStatus(err) == cli.ExitUsage && len(missing) > 0 {
+	env, err := a.API.Start(context.WithoutCancel(ctx), request)
+	if missing := missingInputs(declared, request.Inputs); cli.ExitStatus(err) == cli.ExitUsage && len(missing) > 0 {
 		err = fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
 	}
 	return env, err
 }
 
-func followLaunch(ctx context.Context, a *cli.App, api *client.Client, env wire.Environment, options startOptions) error {
+func followLaunch(ctx context.Context, a *cli.App, env wire.Environment, options startOptions) error {
 	for _, warning := range env.Warnings {
-		view.Warning(a.Stderr, warning)
+		a.Warn(warning)
 	}
 	if !options.detach {
-		fmt.Fprintf(a.Stderr, "Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(options.blueprint))
+		a.Notef("Launching %s from %s\n\n", view.Plain(env.Name), view.Plain(options.blueprint))
 	}
-	return followWork(ctx, a, api, env, options.followFlags, wire.Active)
+	return followWork(ctx, a, env, options.followFlags, wire.Active)
 }
 
 // isFile tells a path, even a mistyped one, from a name in the catalog.
@@ -164,40 +165,4 @@ func isFile(name string) bool {
 	info, err := os.Stat(name)
 	extension := strings.ToLower(filepath.Ext(name))
 	return err == nil && !info.IsDir() || strings.ContainsRune(name, filepath.Separator) || extension == ".yaml" || extension == ".yml"
-}
-
-// readLaunchable reads a blueprint file that is to be run, and puts its repository among the folders to send.
-func readLaunchable(a *cli.App, file string, folders map[string]string) (_ *wire.BlueprintFile, _ *blueprint.Blueprint, err error) {
-	text, parsed, diagnostics := bpcmd.Read(file)
-	if diagnostics.HasErrors() {
-		return nil, nil, cli.Usage(fmt.Errorf("%s cannot be launched, and nothing was created\n%s", file, diagnostics))
-	} else if len(parsed.Unsupported) > 0 {
-		return nil, nil, cli.Usage(fmt.Errorf("%s needs what torq does not run, and nothing was created\n%s", file, parsed.Unsupported))
-	} else if len(diagnostics) > 0 {
-		fmt.Fprintln(a.Stderr, view.Plain(diagnostics.String()))
-	}
-	folders[""], err = source.Root(file)
-	return &wire.BlueprintFile{Path: file, Content: text}, parsed, cli.Usage(err)
-}
-
-// requiredInputs looks a blueprint up in the catalog, and returns it with only its required inputs.
-func requiredInputs(ctx context.Context, connect func() (*client.Client, error), name string, origin wire.GetBlueprintParams) (*blueprint.Blueprint, error) {
-	api, err := connect()
-	if err != nil {
-		return nil, err
-	}
-	found, err := bpcmd.Find(ctx, api, name, origin)
-	required := &blueprint.Blueprint{}
-	for _, in := range found.Inputs {
-		if in.Type == string(blueprint.InputAgent) {
-			in.Type = string(blueprint.InputString) // what the space offers is among its allowed values
-		}
-		if in.Required && found.Valid {
-			required.Inputs = append(required.Inputs, blueprint.Input{
-				Name: in.Name, Description: in.Description, Type: blueprint.InputType(in.Type), Style: blueprint.InputStyle(in.Style),
-				AllowedValues: in.AllowedValues, Pattern: in.Pattern, Sensitive: in.Sensitive,
-			})
-		}
-	}
-	return required, err
 }

@@ -2,7 +2,6 @@ package envcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -24,21 +23,21 @@ func stateCommand(a *cli.App) *cobra.Command {
   torq env state demo database > terraform.tfstate
   torq env state demo database --list
   torq env state demo database --restore 4`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			env, grain := args[0], args[1]
 			switch prints, restores := cmd.Flags().Changed("version"), cmd.Flags().Changed("restore"); {
 			case list && (prints || restores) || prints && restores:
-				return cli.Usage(errors.New("give only one of --list, --version and --restore"))
+				return cli.Usagef("give only one of --list, --version and --restore")
 			case list:
-				versions, err := api.StateVersions(ctx, env, grain)
+				versions, err := a.API.StateVersions(ctx, env, grain)
 				if err != nil {
 					return err
 				}
-				return cli.Show(a, versions, func(w io.Writer) { view.StateVersions(w, versions) })
+				return a.Show(versions, func(w io.Writer) { view.StateVersions(w, versions) })
 			case restores:
-				return restoreState(ctx, a, api, env, grain, restored)
+				return restoreState(ctx, a, env, grain, restored)
 			}
-			return printState(ctx, a, api, env, grain, printed)
+			return printState(ctx, a, env, grain, printed)
 		})
 	cmd.Long = cmd.Short + `. It holds secrets in clear, so the history records who read it.
 For a module with its own remote backend, this is the copy that torq took after its last run.
@@ -53,35 +52,35 @@ and is refused if it would lose track of a resource. The next run pushes it to a
 
 const currentVersion = "current"
 
-func printState(ctx context.Context, a *cli.App, api *client.Client, env, grain, version string) error {
+func printState(ctx context.Context, a *cli.App, env, grain, version string) error {
 	if version == currentVersion {
-		state, err := api.State(ctx, env, grain)
+		state, err := a.API.State(ctx, env, grain)
 		if err != nil {
 			return err
 		}
-		return cli.PrintJSON(a, state)
+		return a.PrintJSON(state)
 	}
-	number, err := versionNumber(ctx, api, env, grain, version)
+	number, err := versionNumber(ctx, a.API, env, grain, version)
 	if err != nil {
 		return err
 	}
-	state, err := api.StateAt(ctx, env, grain, number)
+	state, err := a.API.StateAt(ctx, env, grain, number)
 	if err != nil {
 		return err
 	}
-	return cli.PrintJSON(a, state)
+	return a.PrintJSON(state)
 }
 
-func restoreState(ctx context.Context, a *cli.App, api *client.Client, ref, grain, version string) error {
-	number, err := versionNumber(ctx, api, ref, grain, version)
+func restoreState(ctx context.Context, a *cli.App, ref, grain, version string) error {
+	number, err := versionNumber(ctx, a.API, ref, grain, version)
 	if err != nil {
 		return err
 	}
-	env, err := api.RestoreState(ctx, ref, grain, number)
+	env, err := a.API.RestoreState(ctx, ref, grain, number)
 	if err != nil {
 		return err
 	}
-	return cli.Show(a, env, func(w io.Writer) {
+	return a.Show(env, func(w io.Writer) {
 		fmt.Fprintf(w, "The next run of %s starts from version %d of its state.\n", view.Plain(grain), number)
 		view.Next(w, cli.Program(), env)
 	})
@@ -91,7 +90,7 @@ func versionNumber(ctx context.Context, api *client.Client, env, grain, version 
 	if number, err := strconv.Atoi(version); err == nil {
 		return number, nil
 	} else if version != currentVersion {
-		return 0, cli.Usage(fmt.Errorf("%q is not a version; give a number from --list, or %s", version, currentVersion))
+		return 0, cli.Usagef("%q is not a version; give a number from --list, or %s", version, currentVersion)
 	}
 	versions, err := api.StateVersions(ctx, env, grain)
 	if err != nil {

@@ -3,13 +3,16 @@ package envcmd
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
-	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
+	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
 type updateOptions struct {
@@ -27,8 +30,8 @@ func updateCommand(a *cli.App) *cobra.Command {
   torq env update demo -i size=large
   torq env update demo --latest --dry-run
   torq env update demo blueprints/web.yaml --yes`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			return update(ctx, a, api, args[0], cli.OptionalArg(args, 1), options)
+		func(ctx context.Context, args []string) error {
+			return update(ctx, a, args[0], cli.OptionalArg(args, 1), options)
 		})
 	cmd.Long = cmd.Short + `, as a new revision. Only the grains that this changes are run.
 Those that are no longer wanted are listed first, and destroyed last. With a FILE, the working tree around it is used as it is now.`
@@ -44,36 +47,31 @@ Those that are no longer wanted are listed first, and destroyed last. With a FIL
 	return cmd
 }
 
-func update(ctx context.Context, a *cli.App, api *client.Client, ref, file string, options updateOptions) (err error) {
+func update(ctx context.Context, a *cli.App, ref, file string, options updateOptions) (err error) {
 	request := wire.UpdateRequest{Latest: options.source.latest, Run: options.run, Yes: options.yes, AlreadyGone: options.alreadyGone}
-	// The inputs that it has stay, so none is asked for.
-	if request.Inputs, err = options.inputs.gather(ctx, &blueprint.Blueprint{}); err != nil {
+	if request.Inputs, err = options.inputs.read(); err != nil {
 		return err
 	}
-	revision, err := sendSource(ctx, a, api, ref, file, options.source)
+	revision, err := sendSource(ctx, a, ref, file, options.source)
 	if err != nil {
 		return err
 	}
 	env := revision.env
 	request.File, request.Stores = revision.file, revision.stores
-	if request.Shell, err = options.shell.refreshed(ctx, a, api, env.ID); err != nil {
+	if request.Shell, err = options.shell.refreshed(ctx, a, env.ID); err != nil {
 		return err
 	}
 	if options.dryRun {
-		return dryRun(ctx, a, api, env, request, options.followFlags)
+		inspection, err := a.API.DryRun(ctx, env.ID, request)
+		if err != nil {
+			return err
+		}
+		return reportInspection(ctx, a, env.Name, inspection, options.followFlags)
 	}
-	return revise(ctx, a, api, options.followFlags, func(remove []string) (wire.Environment, error) {
+	return revise(ctx, a, options.followFlags, func(remove []string) (wire.Environment, error) {
 		request.Remove = remove
-		return api.Update(context.WithoutCancel(ctx), env.ID, request)
+		return a.API.Update(context.WithoutCancel(ctx), env.ID, request)
 	})
-}
-
-func dryRun(ctx context.Context, a *cli.App, api *client.Client, env wire.Environment, request wire.UpdateRequest, options followFlags) error {
-	inspection, err := api.DryRun(ctx, env.ID, request)
-	if err != nil {
-		return err
-	}
-	return reportInspection(ctx, a, api, env.Name, inspection, options)
 }
 
 func rollbackCommand(a *cli.App) *cobra.Command {
@@ -83,13 +81,13 @@ func rollbackCommand(a *cli.App) *cobra.Command {
 	cmd = a.Connected("rollback ENV", "Put an environment back as an earlier revision had it", `
   torq env rollback demo
   torq env rollback demo --to 2 --yes`,
-		func(ctx context.Context, api *client.Client, args []string) error {
+		func(ctx context.Context, args []string) error {
 			if cmd.Flags().Changed("to") && request.To < 1 {
-				return cli.Usage(errors.New("--to takes a revision's number, from 1; `torq env history` lists them"))
+				return cli.Usagef("--to takes a revision's number, from 1; `torq env history` lists them")
 			}
-			return revise(ctx, a, api, options, func(remove []string) (wire.Environment, error) {
+			return revise(ctx, a, options, func(remove []string) (wire.Environment, error) {
 				request.Remove = remove
-				return api.Rollback(context.WithoutCancel(ctx), args[0], request)
+				return a.API.Rollback(context.WithoutCancel(ctx), args[0], request)
 			})
 		})
 	cmd.Long = cmd.Short + `: its sources, values and tool versions, as a new revision.
@@ -99,4 +97,43 @@ Every grain that was touched since is planned again, through its gates, and thos
 	addAlreadyGoneFlag(cmd.Flags(), &request.AlreadyGone)
 	options.addFollowFlags(cmd.Flags())
 	return cmd
+}
+
+func addAlreadyGoneFlag(flags *pflag.FlagSet, confirmed *bool) {
+	flags.BoolVar(confirmed, "already-gone", false, "confirm that resources which other credentials do not find are really gone")
+}
+
+// revise begins an update or a rollback, asks about what that would destroy, and follows it.
+func revise(ctx context.Context, a *cli.App, options followFlags, begin func(remove []string) (wire.Environment, error)) error {
+	env, err := begin(nil)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && len(refusal.Removals) > 0 && cli.CanAsk() {
+		view.Removals(a.Stderr, refusal.Removals)
+		fmt.Fprintln(a.Stderr)
+		if err := a.Confirm(ctx); err != nil {
+			return err
+		}
+		env, err = begin(refusal.Removals)
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range env.Warnings {
+		a.Warn(warning)
+	}
+	if !options.detach {
+		a.Notef("Taking %s to revision %d\n\n", view.Plain(env.Name), env.Revision)
+	}
+	return followWork(ctx, a, env, options, wire.Active)
+}
+
+// rollbackError says why a revision was rolled back, which only the history still knows.
+func rollbackError(ctx context.Context, api *client.Client, env wire.Environment) error {
+	text := fmt.Sprintf("revision %d failed, and was rolled back", env.Revision)
+	events, _ := api.History(ctx, env.ID)
+	for _, event := range slices.Backward(events) {
+		if event.Revision == env.Revision && event.Kind == string(wire.GrainFailed) && event.Grain != "" {
+			return fmt.Errorf("%s\n%s: %s", text, event.Grain, event.Message)
+		}
+	}
+	return errors.New(text)
 }

@@ -14,49 +14,42 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-func (o startOptions) checkUpsert() error {
-	switch {
-	case !o.upsert && o.yes:
-		return errors.New("--yes needs --upsert: a launch destroys nothing")
-	case o.upsert && o.name == "":
-		return errors.New("--upsert needs the environment's name, as in -n pr-42")
-	case o.upsert && (o.origin.Branch != "" || o.origin.Commit != ""):
-		return errors.New("an update cannot move to another --branch or --commit; check it out, and give --upsert the blueprint's file")
-	}
-	return nil
-}
-
-// upsert updates the environment of the request's name, or else calls launch. When two callers race,
-// the server refuses one, who tries again if the environment has changed meanwhile.
-func upsert(ctx context.Context, a *cli.App, api *client.Client, request wire.LaunchRequest, options startOptions, launch func() (wire.Environment, error)) error {
+// upsert updates the environment of the request's name, or launches it if there is none. When two callers race, the
+// server refuses one, which tries again if the environment has changed meanwhile.
+func upsert(ctx context.Context, a *cli.App, request wire.LaunchRequest, declared []blueprint.Input, options startOptions) error {
 	for {
-		before, err := awaitTurn(ctx, a, api, request, options.timeout.Value)
+		before, err := awaitIdle(ctx, a, request, options.timeout.Value)
 		if err != nil {
 			return err
 		}
 		var refused error
 		if before.ID == "" {
+			if err := askMissing(ctx, declared, request.Inputs); err != nil {
+				return err
+			}
 			var env wire.Environment
-			if env, refused = launch(); refused == nil {
-				return followLaunch(ctx, a, api, env, options)
+			env, refused = launch(ctx, a, request, declared)
+			if refused == nil {
+				return followLaunch(ctx, a, env, options)
 			}
 			err = refused
 		} else {
-			err = revise(ctx, a, api, options.followFlags, func(remove []string) (env wire.Environment, _ error) {
-				env, refused = api.Update(context.WithoutCancel(ctx), before.ID, wire.UpdateRequest{
+			err = revise(ctx, a, options.followFlags, func(remove []string) (env wire.Environment, _ error) {
+				env, refused = a.API.Update(context.WithoutCancel(ctx), before.ID, wire.UpdateRequest{
 					File: request.File, Stores: request.Stores, Inputs: request.Inputs, Latest: true, Yes: options.yes, Remove: remove,
 				})
 				if refused == nil {
-					env.ExpiresAt = renew(ctx, a, api, env, options)
+					env.ExpiresAt = extendToDuration(ctx, a, env, options)
 				}
 				return env, refused
 			})
 		}
-		// A "no" to the question about removals is not the server's refusal, and stands.
+		// Only the server's refusal is retried, not the user's "no" to the removals.
 		if refused == nil || !cli.HasStatus(err, http.StatusConflict) {
 			return err
 		}
-		if now, unknown := liveByName(ctx, api, request.Name); unknown != nil || now.ID == before.ID && now.Sequence == before.Sequence {
+		now, lookupErr := liveByName(ctx, a.API, request.Name)
+		if lookupErr != nil || now.ID == before.ID && now.Sequence == before.Sequence {
 			return err
 		}
 	}
@@ -71,13 +64,13 @@ func liveByName(ctx context.Context, api *client.Client, name string) (wire.Envi
 	return env, err
 }
 
-// awaitTurn returns the environment once it can be updated, or an empty one once its name is free.
-func awaitTurn(ctx context.Context, a *cli.App, api *client.Client, request wire.LaunchRequest, timeout time.Duration) (wire.Environment, error) {
+// awaitIdle returns the environment once it can be updated, or an empty one once its name is free.
+func awaitIdle(ctx context.Context, a *cli.App, request wire.LaunchRequest, timeout time.Duration) (wire.Environment, error) {
 	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
-	var told wire.EnvironmentStatus
+	var announced wire.EnvironmentStatus
 	for {
-		env, err := liveByName(ctx, api, request.Name)
+		env, err := liveByName(ctx, a.API, request.Name)
 		expired := env.ExpiresAt != nil && !env.ExpiresAt.After(time.Now())
 		switch {
 		case errors.Is(context.Cause(ctx), errTimedOut):
@@ -91,11 +84,11 @@ func awaitTurn(ctx context.Context, a *cli.App, api *client.Client, request wire
 			return env, fmt.Errorf("%s was launched from another blueprint (%s), so nothing was changed; end it, or choose another name", env.Name, launchedFrom(env))
 		case !isBusy(env) && !expired:
 			return env, nil
-		case env.Status != told:
-			told = env.Status
-			fmt.Fprintf(a.Stderr, "Waiting for %s, which is %s\n", view.Plain(env.Name), view.Plain(string(env.Status)))
+		case env.Status != announced:
+			announced = env.Status
+			a.Notef("Waiting for %s, which is %s\n", view.Plain(env.Name), view.Plain(string(env.Status)))
 		}
-		if _, err := api.Watch(ctx, env); err != nil && ctx.Err() == nil {
+		if _, err := a.API.Watch(ctx, env); err != nil && ctx.Err() == nil {
 			return env, err
 		}
 	}
@@ -114,22 +107,22 @@ func launchedFrom(env wire.Environment) string {
 	return env.Blueprint + " in the repository " + env.Repository
 }
 
-// renew has an environment last for --duration from now, if it would not, and returns its expiry.
+// extendToDuration makes an environment last at least --duration from now, and returns its expiry.
 // The update has begun by then, so a refusal is only a warning.
-func renew(ctx context.Context, a *cli.App, api *client.Client, env wire.Environment, options startOptions) *time.Time {
+func extendToDuration(ctx context.Context, a *cli.App, env wire.Environment, options startOptions) *time.Time {
 	if env.ExpiresAt != nil && options.noExpiry {
-		view.Warning(a.Stderr, "--no-expiry counts only at a launch, so "+env.Name+" keeps its expiry")
+		a.Warn("--no-expiry counts only at a launch, so " + env.Name + " keeps its expiry")
 	}
 	if env.ExpiresAt == nil || options.duration.Text == "" {
 		return env.ExpiresAt
 	}
-	short := (options.duration.Value - time.Until(*env.ExpiresAt)).Truncate(time.Second)
-	if short <= 0 {
+	shortfall := (options.duration.Value - time.Until(*env.ExpiresAt)).Truncate(time.Second)
+	if shortfall <= 0 {
 		return env.ExpiresAt
 	}
-	extended, err := api.Extend(ctx, env.ID, wire.ExtendRequest{Duration: blueprint.FormatDuration(short)})
+	extended, err := a.API.Extend(ctx, env.ID, wire.ExtendRequest{Duration: blueprint.FormatDuration(shortfall)})
 	if err != nil {
-		view.Warning(a.Stderr, fmt.Sprintf("%s keeps its expiry: %v", env.Name, err))
+		a.Warn(fmt.Sprintf("%s keeps its expiry: %v", env.Name, err))
 		return env.ExpiresAt
 	}
 	return extended.ExpiresAt

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 )
@@ -23,7 +22,8 @@ func (s *statusFlag) Type() string   { return "STATUS" }
 func (s *statusFlag) Choices() []string { return cli.StatusNames }
 
 func (s *statusFlag) Set(text string) error {
-	if s.status = wire.EnvironmentStatus(text); !s.status.Valid() {
+	s.status = wire.EnvironmentStatus(text)
+	if !s.status.Valid() {
 		return errors.New("use one of " + strings.Join(cli.StatusNames, ", "))
 	}
 	return nil
@@ -35,12 +35,12 @@ func waitCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("wait ENV", "Follow an environment until its work is done, or until it has a status", `
   torq env wait demo
   torq env wait demo --for awaiting_approval --timeout 10m`,
-		func(ctx context.Context, api *client.Client, args []string) error {
-			env, err := api.Environment(ctx, args[0])
+		func(ctx context.Context, args []string) error {
+			env, err := a.API.Environment(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			f := &follower{App: a, api: api, env: env, asks: cli.CanAsk() && wanted.status == ""}
+			f := &follower{App: a, env: env, interactive: cli.CanAsk() && wanted.status == ""}
 			err = f.follow(ctx, timeout.Value, func(env wire.Environment) bool {
 				return env.Status == wanted.status || !mayReach(env, wanted.status)
 			})

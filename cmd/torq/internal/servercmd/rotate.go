@@ -3,14 +3,12 @@ package servercmd
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
@@ -43,9 +41,9 @@ If it is cut short, run it again in the same way.`
 func rotateKey(ctx context.Context, a *cli.App, newKeyFile string) error {
 	switch fromVariable := os.Getenv(home.KeyVariable) != ""; {
 	case fromVariable && newKeyFile == "":
-		return cli.Usage(errors.New("torq cannot change TORQ_SECRET_KEY for you; name a file for the new key with --new-key"))
+		return cli.Usagef("torq cannot change TORQ_SECRET_KEY for you; name a file for the new key with --new-key")
 	case !fromVariable && newKeyFile != "":
-		return cli.Usage(errors.New("--new-key is for a key that TORQ_SECRET_KEY gives; leave it out to have the key file replaced"))
+		return cli.Usagef("--new-key is for a key that TORQ_SECRET_KEY gives; leave it out to have the key file replaced")
 	}
 	h, address, err := cli.FindRecords()
 	if err != nil {
@@ -74,14 +72,14 @@ func rotateKey(ctx context.Context, a *cli.App, newKeyFile string) error {
 	if err != nil {
 		return err
 	}
-	return cli.Show(a, report, report.describe)
+	return a.Show(report, report.describe)
 }
 
-// reseal has the new key safe in its file before any record depends on it. That file stays after a failure, since
-// a commit whose answer was lost may have happened.
+// reseal saves the new key before any record depends on it. The file stays after a failure, since the commit may have
+// succeeded all the same.
 func reseal(ctx context.Context, a *cli.App, h home.Home, address string, seal store.Seal, newKeyFile string) (values int, err error) {
 	old, _ := home.ReadKey(newKeyFile)
-	// After a rotation that got as far as its commit, the new key is the old one too, and the rest is done again.
+	// If an earlier attempt committed, the records are already under the new key, and the remaining steps are repeated.
 	resumed := seal.Opens(old.Bytes)
 	if !resumed {
 		if old, err = h.FindKey(seal, "the database"); err != nil {
@@ -93,11 +91,11 @@ func reseal(ctx context.Context, a *cli.App, h home.Home, address string, seal s
 		return 0, err
 	}
 	if given, _ := h.GivenKey(); bytes.Equal(given.Bytes, next.Bytes) {
-		return 0, cli.Usage(fmt.Errorf("%s holds the present key; name another file, or remove it", newKeyFile))
+		return 0, cli.Usagef("%s holds the present key; name another file, or remove it", newKeyFile)
 	}
 	rotation, err := store.RotateKey(ctx, address, old.Bytes, next.Bytes)
 	if rotation.Remnants != nil {
-		view.Warning(a.Stderr, "the database's free space may still hold values under the old key, until it is vacuumed: "+rotation.Remnants.Error())
+		a.Warn("the database's free space may still hold values under the old key, until it is vacuumed: " + rotation.Remnants.Error())
 	}
 	return rotation.Values, err
 }
@@ -117,11 +115,11 @@ func rotateIssuerKeyCommand(a *cli.App) *cobra.Command {
 	cmd := a.Connected("rotate-issuer-key", "Have a new key sign the runs' identity tokens", `
   torq server rotate-issuer-key
   torq server rotate-issuer-key --revoke   # the old key has leaked`,
-		func(ctx context.Context, api *client.Client, _ []string) error {
-			if err := api.RotateIssuerKey(ctx, rotation); err != nil {
+		func(ctx context.Context, _ []string) error {
+			if err := a.API.RotateIssuerKey(ctx, rotation); err != nil {
 				return err
 			}
-			return cli.Show(a, map[string]bool{"rotated": true, "revoked": rotation.Revoke}, func(w io.Writer) {
+			return a.Show(map[string]bool{"rotated": true, "revoked": rotation.Revoke}, func(w io.Writer) {
 				old := "The old one stays published until the runs under way have ended."
 				if rotation.Revoke {
 					old = "The old ones are withdrawn, so a run that is under way may lose its access."

@@ -47,7 +47,7 @@ func serve(ctx context.Context, a *cli.App, options serverOptions) error {
 	config.Ready = func(address home.Address) {
 		log.Info("listening", "url", address.URL, "home", config.Home, "version", cli.Version())
 		if a.Output == cli.FormatJSON {
-			_ = cli.PrintJSON(a, serverReport{Running: true, URL: address.URL})
+			_ = a.PrintJSON(serverReport{Running: true, URL: address.URL})
 		}
 	}
 

@@ -29,36 +29,31 @@ func statusCommand(a *cli.App) *cobra.Command {
 		func(ctx context.Context, _ []string) error {
 			report, err := findServer(ctx, a)
 			if errors.Is(err, local.ErrNotRunning) {
-				return errors.Join(cli.Exit(cli.ExitFailed, nil), cli.Show(a, report, func(w io.Writer) {
+				return errors.Join(cli.Exit(cli.ExitFailed, nil), a.Show(report, func(w io.Writer) {
 					fmt.Fprintln(w, "The local server is not running. Any command that needs it starts it.")
 				}))
 			} else if err != nil {
 				return cli.ExplainUnreachable(err)
 			}
-			return cli.Show(a, report, func(w io.Writer) { describeServer(w, report) })
+			return a.Show(report, func(w io.Writer) { describeServer(w, report) })
 		})
 	cmd.Long = cmd.Short + ".\nIt exits with 1 if none is running, and never starts one."
 	return cmd
 }
 
 func findServer(ctx context.Context, a *cli.App) (serverReport, error) {
-	if !a.IsLocal() {
-		api, err := a.Connect(ctx)
+	if a.IsLocal() {
+		server, err := cli.FindLocalServer(ctx)
 		if err != nil {
 			return serverReport{}, err
 		}
-		status, err := api.Server(ctx)
-		return serverReport{true, api.URL(), &status}, err
+		return serverReport{true, server.Address.URL, &server.Status}, nil
 	}
-	h, err := home.Find()
-	if err != nil {
+	if err := a.Connect(ctx); err != nil {
 		return serverReport{}, err
 	}
-	server, err := local.Find(ctx, h)
-	if err != nil {
-		return serverReport{}, err
-	}
-	return serverReport{true, server.Address.URL, &server.Status}, nil
+	status, err := a.API.Server(ctx)
+	return serverReport{true, a.API.URL(), &status}, err
 }
 
 func describeServer(w io.Writer, report serverReport) {
@@ -81,11 +76,11 @@ func stopCommand(a *cli.App) *cobra.Command {
 		func(ctx context.Context, _ []string) error {
 			status, err := stopServer(ctx, a)
 			if errors.Is(err, local.ErrNotRunning) {
-				return cli.Show(a, serverReport{}, func(w io.Writer) { fmt.Fprintln(w, "The local server is not running.") })
+				return a.Show(serverReport{}, func(w io.Writer) { fmt.Fprintln(w, "The local server is not running.") })
 			} else if err != nil {
 				return err
 			}
-			return cli.Show(a, serverReport{Server: &status}, func(w io.Writer) { describeStop(w, status) })
+			return a.Show(serverReport{Server: &status}, func(w io.Writer) { describeStop(w, status) })
 		})
 }
 
@@ -103,7 +98,7 @@ func stopServer(ctx context.Context, a *cli.App) (wire.Server, error) {
 	}
 	return local.Stop(ctx, h, server, wire.StopRequest{}, func(status wire.Server) {
 		if status.RunsHere > 0 {
-			fmt.Fprintf(a.Stderr, "Waiting for %s to finish.\n", view.Count(status.RunsHere, "run"))
+			a.Notef("Waiting for %s to finish.\n", view.Count(status.RunsHere, "run"))
 		}
 	})
 }

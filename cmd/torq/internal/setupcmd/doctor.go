@@ -37,10 +37,11 @@ func DoctorCommand(a *cli.App) *cobra.Command {
 			if binary, err := cli.OwnBinary(); err == nil {
 				findings = append(findings, doctor.CheckSandbox(binary.Path))
 			}
-			if findings = append(findings, checkServer(ctx, a)...); ctx.Err() != nil {
+			findings = append(findings, checkServer(ctx, a)...)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			err := cli.Show(a, findings, func(w io.Writer) { view.Findings(w, findings) })
+			err := a.Show(findings, func(w io.Writer) { view.Findings(w, findings) })
 			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Status == doctor.Problem }) {
 				return cli.Exit(cli.ExitFailed, nil)
 			}
@@ -55,33 +56,33 @@ func checkServer(ctx context.Context, a *cli.App) []doctor.Finding {
 	defer cancel()
 	var agents []wire.Agent
 	var live []wire.Environment
-	api, err := a.ConnectIfRunning(ctx)
+	err := a.ConnectIfRunning(ctx)
 	if errors.Is(err, local.ErrNotRunning) {
 		return checkRecords(ctx)
 	}
 	if err == nil {
-		agents, err = api.Agents(ctx)
+		agents, err = a.API.Agents(ctx)
 	}
 	if err == nil {
-		live, err = api.Environments(ctx, wire.ListEnvironmentsParams{Brief: true})
+		live, err = a.API.Environments(ctx, wire.ListEnvironmentsParams{Brief: true})
 	}
 	if err != nil {
-		return []doctor.Finding{doctor.Server.Found("%v", cli.ExplainUnreachable(err)).As(doctor.Problem, serverMend(a, err))}
+		return []doctor.Finding{doctor.Server.Found("%v", cli.ExplainUnreachable(err)).As(doctor.Problem, serverAdvice(a, err))}
 	}
-	server := doctor.Server.Found("%s answers", api.URL())
+	server := doctor.Server.Found("%s answers", a.API.URL())
 	// Only an admin may ask this.
-	if status, err := api.Server(ctx); err == nil && status.Stopping {
-		server = doctor.Server.Found("%s is stopping", api.URL()).As(doctor.Warning, "Start it again once its runs have finished.")
+	if status, err := a.API.Server(ctx); err == nil && status.Stopping {
+		server = doctor.Server.Found("%s is stopping", a.API.URL()).As(doctor.Warning, "Start it again once its runs have finished.")
 	} else if err == nil && status.Version != cli.Version() {
-		server = doctor.Server.Found("%s is torq %s, and this is %s", api.URL(), status.Version, cli.Version()).As(doctor.Warning, "Upgrade the older one.")
+		server = doctor.Server.Found("%s is torq %s, and this is %s", a.API.URL(), status.Version, cli.Version()).As(doctor.Warning, "Upgrade the older one.")
 	}
-	return slices.Concat([]doctor.Finding{server}, doctor.CheckAgents(agents), doctor.CheckEnvironments(live, api.Space(), time.Now()))
+	return slices.Concat([]doctor.Finding{server}, doctor.CheckAgents(agents), doctor.CheckEnvironments(live, a.API.Space(), time.Now()))
 }
 
-func serverMend(a *cli.App, err error) string {
+func serverAdvice(a *cli.App, err error) string {
 	var refusal *client.Error
 	switch {
-	// Each of torq's refusals has a type. The status of any other says nothing of the token or the space.
+	// An error without a type is not from torq, so its status says nothing of the token or the space.
 	case errors.As(err, &refusal) && refusal.Type == "":
 	case cli.HasStatus(err, http.StatusUnauthorized):
 		return "Run `torq login`, or set TORQ_TOKEN to a token of that server."
@@ -95,7 +96,7 @@ func serverMend(a *cli.App, err error) string {
 	return "Check the server's URL and any --ca-cert, or use this machine's with --url local."
 }
 
-// checkRecords reads for itself what a stopped server would have said.
+// checkRecords reads the database directly, since the server is stopped.
 func checkRecords(ctx context.Context) []doctor.Finding {
 	var live []store.LiveEnvironment
 	var seal store.Seal
@@ -124,6 +125,6 @@ func VersionCommand(a *cli.App) *cobra.Command {
 		func(context.Context, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			report := map[string]string{"version": cli.Version(), "go": runtime.Version(), "platform": platform}
-			return cli.Show(a, report, func(w io.Writer) { fmt.Fprintf(w, "torq %s (%s, %s)\n", cli.Version(), runtime.Version(), platform) })
+			return a.Show(report, func(w io.Writer) { fmt.Fprintf(w, "torq %s (%s, %s)\n", cli.Version(), runtime.Version(), platform) })
 		})
 }

@@ -46,7 +46,7 @@ func InitCommand(a *cli.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return cli.Show(a, report, func(w io.Writer) { view.Starter(w, cli.Program(), dir, report.Blueprint, report.Written) })
+			return a.Show(report, func(w io.Writer) { view.Starter(w, cli.Program(), dir, report.Blueprint, report.Written) })
 		})
 	cmd.Long = cmd.Short + `.
 
@@ -71,11 +71,11 @@ func starterFiles() (map[string][]byte, error) {
 	return files, nil
 }
 
-// writeStarter does not write around a file that is in the way: with somebody's own root.hcl, the
-// sample would run against their backend.
+// writeStarter writes nothing if any file would be replaced: with the user's own root.hcl, the sample would run
+// against their backend.
 func writeStarter(dir string) (initReport, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return initReport{}, cli.Usage(fmt.Errorf("%s is not a folder; name one, new or not, as in `%s init my-blueprints`", dir, cli.Program()))
+		return initReport{}, cli.Usagef("%s is not a folder; name one, new or not, as in `%s init my-blueprints`", dir, cli.Program())
 	}
 	files, err := starterFiles()
 	if err != nil {
@@ -110,7 +110,7 @@ func writeStarter(dir string) (initReport, error) {
 	return report, nil
 }
 
-// createFile leaves no half of a file, which the next attempt would find in its way.
+// createFile removes a partly written file, which would block the next attempt.
 func createFile(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

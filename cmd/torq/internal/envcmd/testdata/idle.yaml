@@ -1,0 +1,3 @@
+spec_version: 2
+grains:
+  idle: {kind: shell, spec: {activities: {deploy: {commands: ['true']}}}}
