@@ -40,7 +40,7 @@ func AuditCommand(a *cli.App) *cobra.Command {
 				entries, params.Cursor = append(entries, page.Items...), page.Next
 			}
 			if params.Cursor != "" {
-				defer a.Notef("There are older entries; add --cursor %s to go on.\n", view.Word(params.Cursor))
+				defer a.Notef("There are older entries; add --cursor %s to go on.\n", view.Quote(params.Cursor))
 			}
 			return a.Show(entries, func(w io.Writer) {
 				if len(entries) > 0 {

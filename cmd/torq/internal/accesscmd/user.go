@@ -90,13 +90,13 @@ func userCreateCommand(a *cli.App) *cobra.Command {
 			return a.Show(user, func(w io.Writer) {
 				fmt.Fprintf(w, "Made the user %s: %s.\n", view.Plain(user.Name), view.Roles(user.Roles))
 				if len(user.Roles) == 0 {
-					fmt.Fprintf(w, "`%s space grant %s --role ROLE` gives them one.\n", cli.Program(), view.Word(user.Name))
+					fmt.Fprintf(w, "`%s space grant %s --role ROLE` gives them one.\n", cli.Program(), view.Quote(user.Name))
 				}
 				server := a.API.URL()
 				if here, foreground := a.ForegroundServer(); foreground && here.PublicURL != "" {
 					server = here.PublicURL
 				}
-				fmt.Fprintf(w, "They sign in with `torq login %s --user %s`.\n", view.Word(server), view.Word(user.Name))
+				fmt.Fprintf(w, "They sign in with `torq login %s --user %s`.\n", view.Quote(server), view.Quote(user.Name))
 			})
 		})
 	cmd.Long = cmd.Short + ".\nIt asks for their password; without a terminal, it reads a line from stdin."

@@ -36,7 +36,7 @@ func createCommand(a *cli.App) *cobra.Command {
 				fmt.Fprintln(a.Stderr, "The old token is revoked, and the processes that have it will stop.")
 			}
 			a.Notef("This token is shown only once. Set TORQ_URL, set TORQ_TOKEN to it, and run `%s agent run --name %s`.\n",
-				cli.Program(), view.Word(made.Name))
+				cli.Program(), view.Quote(made.Name))
 			return a.Show(made, func(w io.Writer) { fmt.Fprintln(w, made.Token) })
 		})
 	cmd.Flags().StringSliceVar(&request.Labels, "label", nil, "a `LABEL` that grains can select it by")

@@ -54,7 +54,7 @@ func runAgent(ctx context.Context, a *cli.App, self grain.Presence, logs cli.Log
 	case self.MaxRuns < 1:
 		return cli.Usagef("--max-runs must be at least 1")
 	case token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return cli.Usagef("set TORQ_TOKEN to the token that `torq agent create %s` printed", view.Word(self.Agent))
+		return cli.Usagef("set TORQ_TOKEN to the token that `torq agent create %s` printed", view.Quote(self.Agent))
 	case a.TokenFlag != "":
 		return fmt.Errorf("cannot take --token off the command line, where runs could read it; set TORQ_TOKEN instead: %w", restartWithTokenInEnvironment(token))
 	}

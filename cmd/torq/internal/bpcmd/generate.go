@@ -48,6 +48,6 @@ func printGenerated(ctx context.Context, a *cli.App, dir string) error {
 		a.Warn(note)
 	}
 	file, _ := filepath.Rel(current, result.File)
-	a.Notef("Its path starts at %s, so it belongs in a file such as %s\n", view.Plain(result.Root), view.Word(file))
+	a.Notef("Its path starts at %s, so it belongs in a file such as %s\n", view.Plain(result.Root), view.Quote(file))
 	return err
 }

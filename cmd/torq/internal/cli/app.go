@@ -75,7 +75,7 @@ func Program() string {
 	if filepath.IsAbs(called) {
 		return "torq"
 	}
-	return view.Word(called)
+	return view.Quote(called)
 }
 
 // AddGlobalFlags adds the flags that every command takes.

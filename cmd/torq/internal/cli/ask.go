@@ -80,11 +80,11 @@ func ValueOrStdin(ctx context.Context, name, value string) (_ string, err error)
 			return "", err
 		} else if value == "" {
 			// Most likely the command before the pipe failed, and nobody means to blank a secret.
-			return "", Usagef("stdin gave no value for %s; nothing was changed", view.Word(name))
+			return "", Usagef("stdin gave no value for %s; nothing was changed", view.Quote(name))
 		}
 	}
 	if !utf8.ValidString(value) {
-		return "", Usagef("the value of %s is not UTF-8 text; encode it, for instance in base64", view.Word(name))
+		return "", Usagef("the value of %s is not UTF-8 text; encode it, for instance in base64", view.Quote(name))
 	}
 	return value, nil
 }

@@ -151,7 +151,7 @@ func (a *App) announce(server local.Server) {
 	a.Notef("Started the local server at %s (pid %d).\n", server.Address.URL, server.Address.PID)
 	for _, env := range server.Status.Overdue {
 		a.Warn(fmt.Sprintf("%s is overdue: it expired at %s. Its teardown starts now",
-			env.Name, view.Moment(*env.ExpiresAt, server.Status.StartedAt)))
+			env.Name, view.Time(*env.ExpiresAt, server.Status.StartedAt)))
 	}
 }
 

@@ -53,10 +53,10 @@ func OwnFolders() []string {
 	return folders
 }
 
-// FindRecords finds the database as a server would, whatever TORQ_URL or the profile say.
-func FindRecords() (h home.Home, address string, err error) {
+// FindDatabase finds the database as a server would, whatever TORQ_URL or the profile say.
+func FindDatabase() (h home.Home, address string, err error) {
 	if h, err = home.Find(); err == nil {
-		address, err = h.Records()
+		address, err = h.DatabaseAddress()
 	}
 	return h, address, err
 }

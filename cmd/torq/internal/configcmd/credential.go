@@ -40,7 +40,7 @@ func credentialSetCommand(a *cli.App) *cobra.Command {
 			}
 			return a.Show(credential, func(w io.Writer) {
 				fmt.Fprintf(w, "Set the credential %s. A grain with `authentication: [%s]` gets:\n  %s\n",
-					view.Word(credential.Name), view.Plain(credential.Name), view.Plain(strings.Join(credential.Variables, " ")))
+					view.Quote(credential.Name), view.Plain(credential.Name), view.Plain(strings.Join(credential.Variables, " ")))
 			})
 		})
 	cmd.Long = `Add a credential, or replace the whole of one. Each type has its fields:
@@ -119,6 +119,6 @@ func credentialRemoveCommand(a *cli.App) *cobra.Command {
 			if err := a.API.RemoveCredential(ctx, args[0]); err != nil {
 				return err
 			}
-			return a.ShowRemoved(args[0], "Removed the credential %s. Environments that use it keep its last values; to stop them, revoke it where it was issued.", view.Word(args[0]))
+			return a.ShowRemoved(args[0], "Removed the credential %s. Environments that use it keep its last values; to stop them, revoke it where it was issued.", view.Quote(args[0]))
 		})
 }

@@ -46,7 +46,7 @@ func paramSetCommand(a *cli.App) *cobra.Command {
 				return err
 			}
 			return a.Show(parameter, func(w io.Writer) {
-				fmt.Fprintf(w, "Set the %s's parameter %s to %s.\n", parameter.Scope, view.Word(parameter.Name), parameterValue(parameter))
+				fmt.Fprintf(w, "Set the %s's parameter %s to %s.\n", parameter.Scope, view.Quote(parameter.Name), parameterValue(parameter))
 			})
 		})
 	filled := cmd.Args
@@ -102,7 +102,7 @@ func paramRemoveCommand(a *cli.App) *cobra.Command {
 			if err := remove(ctx, args[0]); err != nil {
 				return err
 			}
-			return a.ShowRemoved(args[0], "Removed the parameter %s. Environments that have read it keep its last value.", view.Word(args[0]))
+			return a.ShowRemoved(args[0], "Removed the parameter %s. Environments that have read it keep its last value.", view.Quote(args[0]))
 		})
 	cmd.Flags().BoolVar(&account, "account", false, "the account's, and not the space's")
 	return cmd

@@ -45,7 +45,7 @@ func webhookAddCommand(a *cli.App) *cobra.Command {
 				return err
 			}
 			return a.Show(added, func(w io.Writer) {
-				a.Notef("Added the webhook %s. `%s webhook test %s` sends it a message.\n", view.Plain(added.Name), cli.Program(), view.Word(added.Name))
+				a.Notef("Added the webhook %s. `%s webhook test %s` sends it a message.\n", view.Plain(added.Name), cli.Program(), view.Quote(added.Name))
 				// Slack checks no signature.
 				if added.Secret != "" && request.Format != "slack" {
 					fmt.Fprintln(a.Stderr, "This secret signs its messages, and is not shown again:")
@@ -88,7 +88,7 @@ func lastMessage(hook wire.Webhook) string {
 	case hook.LastError != "":
 		return "failed: " + view.Plain(hook.LastError)
 	case hook.DeliveredAt != nil:
-		return "delivered " + view.Span(time.Since(*hook.DeliveredAt)) + " ago"
+		return "delivered " + view.Duration(time.Since(*hook.DeliveredAt)) + " ago"
 	}
 	return "none yet"
 }

@@ -37,7 +37,7 @@ func (m Machine) Unconfined(executable string) *runner.Runner {
 func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	r := m.Unconfined(executable)
 	database := findDatabase()
-	r.Environ = slices.DeleteFunc(r.Environ, database.isOpenedBy)
+	r.Environ = slices.DeleteFunc(r.Environ, database.isPassword)
 	// Only what exists can be protected. One that cannot be made here cannot be made by a run either.
 	_ = os.MkdirAll(m.Tools.Dir(), 0o755)
 	profiles, homeless := profile.UserDir()
@@ -61,9 +61,9 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	}
 	box, err := sandbox.New(sandbox.Config{Executable: executable, Dir: m.Home.Temp(), Home: os.Getenv("HOME"), Policy: func() sandbox.Policy {
 		policy := fixed
-		policy.Hidden = slices.Concat(fixed.Hidden, privateTo(m.Home))
+		policy.Hidden = slices.Concat(fixed.Hidden, privatePaths(m.Home))
 		if usual != "" {
-			policy.Hidden = append(policy.Hidden, privateTo(usual)...)
+			policy.Hidden = append(policy.Hidden, privatePaths(usual)...)
 		}
 		return policy
 	}})
@@ -77,8 +77,8 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	return r, nil
 }
 
-// IfAble is Confined, but goes on without the sandbox if it is not wanted or cannot be had, and then says why.
-func (m Machine) IfAble(executable string, wanted bool) (r *runner.Runner, unconfined string, err error) {
+// ConfinedIfPossible is Confined, but goes on without the sandbox if it is not wanted or cannot be had, and then says why.
+func (m Machine) ConfinedIfPossible(executable string, wanted bool) (r *runner.Runner, unconfined string, err error) {
 	if !wanted {
 		return m.Unconfined(executable), OptedOut, nil
 	}
@@ -89,14 +89,14 @@ func (m Machine) IfAble(executable string, wanted bool) (r *runner.Runner, uncon
 	return r, "", err
 }
 
-// NoteServer tells every agent that shares the folder which files outside it are the server's.
-func NoteServer(h home.Home, files ...string) error {
-	return h.NotePrivate(slices.DeleteFunc(append(files, findDatabase().files...), func(file string) bool { return file == "" }))
+// RecordServerFiles tells every agent that shares the folder which files outside it are the server's.
+func RecordServerFiles(h home.Home, files ...string) error {
+	return h.SetPrivateFiles(slices.DeleteFunc(append(files, findDatabase().files...), func(file string) bool { return file == "" }))
 }
 
-// privateTo lists the folder, what its server has noted, and what its links lead to, such as a key on another disk.
-func privateTo(h home.Home) []string {
-	paths := append(h.Private(), string(h))
+// privatePaths lists the folder, what its server has noted, and what its links lead to, such as a key on another disk.
+func privatePaths(h home.Home) []string {
+	paths := append(h.PrivateFiles(), string(h))
 	entries, _ := os.ReadDir(string(h))
 	for _, entry := range entries {
 		// In a folder that is also the user's home, names with a dot are the user's.

@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// usualSockets are where PostgreSQL listens as well, whatever address torq uses, and often trusts a user by name.
-var usualSockets = []string{"/var/run/postgresql", "/tmp"}
+// defaultSocketDirs are where PostgreSQL listens as well, whatever address torq uses, and often trusts a user by name.
+var defaultSocketDirs = []string{"/var/run/postgresql", "/tmp"}
 
 // database is the ways in to a PostgreSQL that the user has.
 type database struct {
@@ -49,7 +49,7 @@ func findDatabase() database {
 		return d
 	}
 	for _, host := range append(config.Fallbacks, &pgconn.FallbackConfig{Host: config.Host, Port: config.Port}) {
-		folders := usualSockets
+		folders := defaultSocketDirs
 		if filepath.IsAbs(host.Host) {
 			folders, d.trustsUser = append([]string{host.Host}, folders...), config.Password == ""
 		}
@@ -78,8 +78,8 @@ func socketIn(folder string, port uint16, home string) string {
 	return folder
 }
 
-// isOpenedBy reports whether a NAME=value is a password that torq would use.
-func (d database) isOpenedBy(pair string) bool {
+// isPassword reports whether a NAME=value is a password that torq would use.
+func (d database) isPassword(pair string) bool {
 	name, _, _ := strings.Cut(pair, "=")
 	return d.inUse && slices.Contains([]string{"PGPASSWORD", "PGSSLPASSWORD"}, name)
 }

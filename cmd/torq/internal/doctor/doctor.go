@@ -20,7 +20,7 @@ type Finding struct {
 	Check  Check  `json:"check"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty"`
+	Advice string `json:"mend,omitempty"`
 }
 
 // Check is what was looked at.
@@ -44,6 +44,6 @@ func (c Check) Found(format string, args ...any) Finding {
 
 // As marks a finding, and says how to mend it.
 func (f Finding) As(status Status, mend string) Finding {
-	f.Status, f.Mend = status, mend
+	f.Status, f.Advice = status, mend
 	return f
 }

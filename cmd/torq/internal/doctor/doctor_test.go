@@ -17,7 +17,7 @@ func TestVerdicts(t *testing.T) {
 		found []Finding
 		want  []Status
 	}{
-		"room":               {[]Finding{judgeRoom("d", "V", 3<<30), judgeRoom("d", "V", 1<<30), judgeRoom("d", "V", 1<<20)}, []Status{OK, Warning, Problem}},
+		"room":               {[]Finding{checkFreeSpace("d", "V", 3<<30), checkFreeSpace("d", "V", 1<<30), checkFreeSpace("d", "V", 1<<20)}, []Status{OK, Warning, Problem}},
 		"no agent":           {CheckAgents(nil), []Status{Problem}},
 		"all agents away":    {CheckAgents([]wire.Agent{{}}), []Status{Problem}},
 		"some agents away":   {CheckAgents([]wire.Agent{{Processes: 1}, {}, {Queued: 1}}), []Status{OK, Warning, Problem}},
@@ -29,7 +29,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		var got []Status
 		for _, finding := range c.found {
-			if got = append(got, finding.Status); (finding.Mend == "") != (finding.Status == OK) {
+			if got = append(got, finding.Status); (finding.Advice == "") != (finding.Status == OK) {
 				t.Errorf("%s: %+v", name, finding)
 			}
 		}

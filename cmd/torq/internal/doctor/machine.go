@@ -16,8 +16,8 @@ import (
 
 // A large provider alone unpacks to most of a gibibyte.
 const (
-	littleRoom = 2 << 30
-	noRoom     = 200 << 20
+	lowDiskSpace      = 2 << 30
+	criticalDiskSpace = 200 << 20
 )
 
 // CheckTools looks at the tools, their sources and their cache. It asks nothing of the network.
@@ -87,16 +87,16 @@ func CheckFolder(dir, variable string, written bool) Finding {
 	if err = cmp.Or(err, unix.Statfs(existing, &disk)); err != nil {
 		return Disk.Found("%s cannot be used: %s: %v", dir, existing, err).As(Problem, "Set "+variable+" to a folder that you can write to.")
 	}
-	return judgeRoom(dir, variable, float64(disk.Bavail)*float64(disk.Bsize))
+	return checkFreeSpace(dir, variable, float64(disk.Bavail)*float64(disk.Bsize))
 }
 
-func judgeRoom(dir, variable string, free float64) Finding {
+func checkFreeSpace(dir, variable string, free float64) Finding {
 	found := Disk.Found("%.1f GiB free for %s", free/(1<<30), dir)
 	mend := "Free some space, or move the folder and set " + variable + ". `torq tool remove` drops a tool that you no longer use."
 	switch {
-	case free < noRoom:
+	case free < criticalDiskSpace:
 		return found.As(Problem, mend)
-	case free < littleRoom:
+	case free < lowDiskSpace:
 		return found.As(Warning, mend)
 	}
 	return found

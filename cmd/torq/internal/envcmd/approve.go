@@ -42,7 +42,7 @@ func approve(ctx context.Context, a *cli.App, ref, grain string, verdict wire.Ve
 	if verdict.Digest == "" {
 		if plan.ReplacesStale {
 			return fmt.Errorf("this plan replaces one that was approved but went stale; read it with `%s env plan %s %s`, "+
-				"and approve it with --digest %s", cli.Program(), view.Word(ref), view.Word(grain), plan.Digest)
+				"and approve it with --digest %s", cli.Program(), view.Quote(ref), view.Quote(grain), plan.Digest)
 		}
 		// What is printed is then what was approved, even if another plan arrives meanwhile.
 		verdict.Digest = plan.Digest
@@ -53,7 +53,7 @@ func approve(ctx context.Context, a *cli.App, ref, grain string, verdict wire.Ve
 	}
 	describe := func(w io.Writer) {
 		view.PlanSummary(w, grain, plan)
-		fmt.Fprintf(w, "\nApproved. `%s env wait %s` follows the work.\n", cli.Program(), view.Word(env.Name))
+		fmt.Fprintf(w, "\nApproved. `%s env wait %s` follows the work.\n", cli.Program(), view.Quote(env.Name))
 	}
 	if a.Output == cli.FormatJSON {
 		describe(a.Stderr)

@@ -90,7 +90,7 @@ func awaitInspection(ctx context.Context, a *cli.App, ref string, inspection wir
 	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
 	if !inspection.Done {
-		a.Notef("Planning; `%s env logs %s` has what the tools say.\n", cli.Program(), view.Word(ref))
+		a.Notef("Planning; `%s env logs %s` has what the tools say.\n", cli.Program(), view.Quote(ref))
 	}
 	for !inspection.Done {
 		err := retryWhileDown(ctx, a, func() {}, func() error {
@@ -101,7 +101,7 @@ func awaitInspection(ctx context.Context, a *cli.App, ref string, inspection wir
 			return err
 		})
 		if errors.Is(context.Cause(ctx), errTimedOut) {
-			return inspection, cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s; `%s agent list` shows whether an agent is free", view.Span(timeout), cli.Program()))
+			return inspection, cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s; `%s agent list` shows whether an agent is free", view.Duration(timeout), cli.Program()))
 		} else if err != nil {
 			return inspection, err
 		}
@@ -120,7 +120,7 @@ func reportInspection(ctx context.Context, a *cli.App, ref string, inspection wi
 	case err != nil:
 		return err
 	case inspection.Kind == "drift" && hasVerdict(inspection, "differs"):
-		a.Notef("\n`%s env drift %s --fix` puts it back.\n", cli.Program(), view.Word(ref))
+		a.Notef("\n`%s env drift %s --fix` puts it back.\n", cli.Program(), view.Quote(ref))
 		return cmp.Or(checkComplete(inspection), cli.Exit(cli.ExitDrift, nil))
 	case inspection.Kind == "drift":
 		return checkComplete(inspection)

@@ -72,7 +72,7 @@ func cancelCommand(a *cli.App) *cobra.Command {
 					return
 				}
 				fmt.Fprintf(w, "Cancelling %s. Terraform stops at a safe point and saves its state; `%s env wait %s` follows that.\n",
-					view.Plain(env.Name), cli.Program(), view.Word(env.Name))
+					view.Plain(env.Name), cli.Program(), view.Quote(env.Name))
 			})
 		})
 }

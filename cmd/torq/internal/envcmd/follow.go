@@ -94,14 +94,14 @@ func (f *follower) follow(ctx context.Context, timeout time.Duration, done func(
 	}
 	f.progress.Show(f.env, time.Now())
 	fmt.Fprintln(f.Stderr)
-	again := fmt.Sprintf("The work goes on; `%s env wait %s` follows it again", cli.Program(), view.Word(f.env.Name))
+	again := fmt.Sprintf("The work goes on; `%s env wait %s` follows it again", cli.Program(), view.Quote(f.env.Name))
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(context.Cause(ctx), errTimedOut):
-		return cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s, while %s is %s. %s", view.Span(timeout), f.env.Name, f.env.Status, again))
+		return cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s, while %s is %s. %s", view.Duration(timeout), f.env.Name, f.env.Status, again))
 	case ctx.Err() != nil:
-		f.Notef("Stopped following. %s, and `%s env cancel %s` stops it.\n\n", again, cli.Program(), view.Word(f.env.Name))
+		f.Notef("Stopped following. %s, and `%s env cancel %s` stops it.\n\n", again, cli.Program(), view.Quote(f.env.Name))
 		return cli.Exit(cli.ExitInterrupted, nil)
 	}
 	return err

@@ -68,7 +68,7 @@ func (f *follower) printHowToApprove(name string, plan wire.Plan) {
 		verb = "start"
 	}
 	f.Notef("Waiting. To %s it: %s env approve %s %s --digest %s\n",
-		verb, cli.Program(), view.Word(f.env.Name), view.Word(name), view.Word(plan.Digest))
+		verb, cli.Program(), view.Quote(f.env.Name), view.Quote(name), view.Quote(plan.Digest))
 }
 
 // askVerdict gives up on its question if the plan stops waiting: somebody else may have answered.

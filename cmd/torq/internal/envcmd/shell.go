@@ -39,7 +39,7 @@ func maySendShell(ctx context.Context, a *cli.App) (bool, error) {
 		return true, err
 	}
 	variables, _ := shell.Capture(os.Environ(), true, nil)
-	if missed := shell.Notable(slices.Collect(maps.Keys(variables))); len(missed) > 0 {
+	if missed := shell.AccountNames(slices.Collect(maps.Keys(variables))); len(missed) > 0 {
 		a.Warn("the runs do not get this shell's variables, such as " + strings.Join(missed[:min(len(missed), 5)], ", ") +
 			": that needs the role developer. To send them, launch without TORQ_TOKEN or --token")
 	}
@@ -55,14 +55,14 @@ func (f *shellFlags) capture(a *cli.App, whole bool, earlier []string) (wire.She
 	}
 	named := slices.Clone(f.pass)
 	for _, name := range earlier {
-		if !whole || !shell.Travels(name) {
+		if !whole || !shell.IsForwarded(name) {
 			named = append(named, name)
 		}
 	}
 	variables, warnings := shell.Capture(os.Environ(), whole, named)
 	lost := slices.DeleteFunc(slices.Clone(earlier), func(name string) bool { _, kept := variables[name]; return kept })
 	if whole {
-		lost = shell.Notable(lost)
+		lost = shell.AccountNames(lost)
 	}
 	if len(lost) > 0 {
 		warnings = append(warnings, "the environment's runs no longer get what this shell lacks: "+strings.Join(lost, ", "))

@@ -36,7 +36,7 @@ func listCommand(a *cli.App) *cobra.Command {
 				return err
 			case len(environments) > 0:
 				view.List(a.Stdout, environments, time.Now())
-				view.Concerns(a.Stderr, environments)
+				view.Warnings(a.Stderr, environments)
 			case filter.Owner+filter.Blueprint+strings.Join(append(filter.Status, filter.Label...), "") != "":
 				fmt.Fprintln(a.Stdout, "No environment passes these filters.")
 			default:

@@ -145,7 +145,7 @@ func launch(ctx context.Context, a *cli.App, request wire.LaunchRequest, declare
 	// An interrupt must not hide whether the environment was created.
 	env, err := a.API.Start(context.WithoutCancel(ctx), request)
 	if missing := missingInputs(declared, request.Inputs); cli.ExitStatus(err) == cli.ExitUsage && len(missing) > 0 {
-		err = fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Word(missing[0].Name))
+		err = fmt.Errorf("%w\nGive inputs as in -i %s=VALUE, or with --inputs-file", err, view.Quote(missing[0].Name))
 	}
 	return env, err
 }

@@ -74,12 +74,12 @@ func awaitIdle(ctx context.Context, a *cli.App, request wire.LaunchRequest, time
 		expired := env.ExpiresAt != nil && !env.ExpiresAt.After(time.Now())
 		switch {
 		case errors.Is(context.Cause(ctx), errTimedOut):
-			return env, cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s of waiting for %s, and nothing was changed", view.Span(timeout), request.Name))
+			return env, cli.Exit(cli.ExitTimeout, fmt.Errorf("timed out after %s of waiting for %s, and nothing was changed", view.Duration(timeout), request.Name))
 		case err != nil || env.ID == "":
 			return env, err
 		case env.Status == wire.EndFailed:
 			return env, fmt.Errorf("the teardown of %s failed, so it can be neither updated nor replaced; `%s env end %s` resumes that",
-				env.Name, cli.Program(), view.Word(env.Name))
+				env.Name, cli.Program(), view.Quote(env.Name))
 		case env.Status != wire.Ending && !isLaunchOf(env, request):
 			return env, fmt.Errorf("%s was launched from another blueprint (%s), so nothing was changed; end it, or choose another name", env.Name, launchedFrom(env))
 		case !isBusy(env) && !expired:

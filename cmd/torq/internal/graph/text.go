@@ -12,8 +12,8 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
-// narrowest is the least room for a list of dependencies, however long the names before it are.
-const narrowest = 30
+// minListWidth is the least room for a list of dependencies, however long the names before it are.
+const minListWidth = 30
 
 // Text writes a row for each grain, and folds long lists of dependencies to fit the width.
 func (g Graph) Text(w io.Writer, width int) {
@@ -38,7 +38,7 @@ func (g Graph) Text(w io.Writer, width int) {
 		rows[0] = append(rows[0], "")
 	}
 	for i, n := range g {
-		rows[i+1] = append(rows[i+1], view.Plain(n.details(max(width, narrowest))))
+		rows[i+1] = append(rows[i+1], view.Plain(n.details(max(width, minListWidth))))
 	}
 	view.Table(w, "", rows)
 	fmt.Fprintf(w, "\n%s in %s\n", view.Count(len(g), "grain"), view.Count(g[len(g)-1].Step, "step"))

@@ -57,10 +57,10 @@ func (b Binary) build() (Build, error) {
 	return Build{Version: b.Version, Digest: fmt.Sprintf("%x", digest.Sum(nil)), Modified: info.ModTime()}, err
 }
 
-// Keep copies the binary into the folder, in place of any other, and returns the copy's path. A
+// CopyBinary copies the binary into the folder, in place of any other, and returns the copy's path. A
 // server needs its binary for as long as it runs, and `go run` or an upgrade removes the original.
 // No other server may be alive in the folder.
-func (h Home) Keep(b Binary) (path string, build Build, err error) {
+func (h Home) CopyBinary(b Binary) (path string, build Build, err error) {
 	path = filepath.Join(h.path("bin"), "torq")
 	if build, err = b.build(); err != nil {
 		return "", build, fmt.Errorf("read torq's own binary: %w", err)

@@ -19,7 +19,7 @@ func TestReplaces(t *testing.T) {
 		}
 		return Binary{Path: path, Version: version}
 	}
-	_, running, err := Home(t.TempDir()).Keep(binary("v1.2.0", "running", noon))
+	_, running, err := Home(t.TempDir()).CopyBinary(binary("v1.2.0", "running", noon))
 	if err != nil {
 		t.Fatal(err)
 	}

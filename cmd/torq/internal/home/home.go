@@ -57,8 +57,8 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 // Database is the SQLite file.
 func (h Home) Database() string { return h.path("torq.db") }
 
-// Records is the address of the database: $TORQ_DATABASE_URL, or else the SQLite file.
-func (h Home) Records() (string, error) {
+// DatabaseAddress is the address of the database: $TORQ_DATABASE_URL, or else the SQLite file.
+func (h Home) DatabaseAddress() (string, error) {
 	url := os.Getenv("TORQ_DATABASE_URL")
 	if url != "" && !store.IsPostgres(url) {
 		return "", errors.New("TORQ_DATABASE_URL must begin with postgres://; unset it to use SQLite")

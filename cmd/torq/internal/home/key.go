@@ -33,7 +33,7 @@ func (h Home) NextKeyFile() string { return h.KeyFile() + ".new" }
 
 // FindKey returns the available key that opens a seal; what names the sealed records in errors. It changes nothing.
 func (h Home) FindKey(seal store.Seal, what string) (Key, error) {
-	key, err := h.GivenKey()
+	key, err := h.ConfiguredKey()
 	if err == nil && seal.Opens(key.Bytes) {
 		return key, nil
 	}
@@ -51,21 +51,21 @@ func (h Home) FindKey(seal store.Seal, what string) (Key, error) {
 	return Key{}, fmt.Errorf("%s was sealed with another key than the one in %s; restore that file, or set %s to the right key", what, key.Origin, KeyVariable)
 }
 
-// GivenKey reads the key from KeyVariable, or else from the key file, without trying it on a seal.
-func (h Home) GivenKey() (Key, error) {
+// ConfiguredKey reads the key from KeyVariable, or else from the key file, without trying it on a seal.
+func (h Home) ConfiguredKey() (Key, error) {
 	if text := os.Getenv(KeyVariable); text != "" {
 		return decodeKey(text, KeyVariable)
 	}
 	return ReadKey(h.KeyFile())
 }
 
-// TakeKey is FindKey for whoever occupies the folder. It makes the key file for a database that has no records, and
+// PrepareKey is FindKey for whoever occupies the folder. It makes the key file for a database that has no records, and
 // so no seal, and it finishes a rotation that was cut short.
-func (h Home) TakeKey(seal store.Seal) (Key, error) {
+func (h Home) PrepareKey(seal store.Seal) (Key, error) {
 	if seal == nil && os.Getenv(KeyVariable) == "" {
 		return EnsureKey(h.KeyFile())
 	} else if seal == nil {
-		return h.GivenKey()
+		return h.ConfiguredKey()
 	}
 	key, err := h.FindKey(seal, "the database")
 	if err == nil && key.Origin == h.NextKeyFile() {
@@ -81,7 +81,7 @@ func (h Home) CheckKey(seal store.Seal) error {
 		_, err := h.FindKey(seal, "the database")
 		return err
 	}
-	if _, err := h.GivenKey(); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := h.ConfiguredKey(); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Occupy makes this process the folder's one server, until release is called or it exits.
-func (h Home) Occupy(ctx context.Context) (release func() error, err error) {
+// Lock makes this process the folder's one server, until release is called or it exits.
+func (h Home) Lock(ctx context.Context) (release func() error, err error) {
 	lock := flock.New(h.path("server.lock"))
 	// InUse holds the lock for a moment, too.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -37,8 +37,8 @@ func (h Home) InUse() (bool, error) {
 	return !free && err == nil, err
 }
 
-// TakeTurn waits until no other command is starting or replacing the folder's server.
-func (h Home) TakeTurn(ctx context.Context) (release func() error, err error) {
+// LockStart waits until no other command is starting or replacing the folder's server.
+func (h Home) LockStart(ctx context.Context) (release func() error, err error) {
 	lock := flock.New(h.path("start.lock"))
 	_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
 	return lock.Close, err

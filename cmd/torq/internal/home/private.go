@@ -7,8 +7,8 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// NotePrivate records the server's secret files outside the folder, for the agents that share it to hide from their runs.
-func (h Home) NotePrivate(files []string) error {
+// SetPrivateFiles records the server's secret files outside the folder, for the agents that share it to hide from their runs.
+func (h Home) SetPrivateFiles(files []string) error {
 	text, err := json.Marshal(files)
 	if err != nil {
 		return err
@@ -16,8 +16,8 @@ func (h Home) NotePrivate(files []string) error {
 	return renameio.WriteFile(h.path("private.json"), text, 0o600, renameio.WithTempDir(string(h)))
 }
 
-// Private returns what was last noted.
-func (h Home) Private() (files []string) {
+// PrivateFiles returns what was last noted.
+func (h Home) PrivateFiles() (files []string) {
 	text, _ := os.ReadFile(h.path("private.json"))
 	_ = json.Unmarshal(text, &files)
 	return files

@@ -24,9 +24,9 @@ import (
 
 const (
 	pollEvery = 10 * time.Millisecond
-	// patience bounds the wait for a server to start, answer or go.
-	patience = time.Minute
-	maxLog   = 8 << 20
+	// timeout bounds the wait for a server to start, answer or go.
+	timeout = time.Minute
+	maxLog  = 8 << 20
 )
 
 // ErrNotRunning reports that no server is alive in the folder.
@@ -42,7 +42,7 @@ type Server struct {
 
 // Find returns the folder's server, waiting for one that is just starting or stopping. It starts none.
 func Find(ctx context.Context, h home.Home) (Server, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for {
 		if alive, err := h.InUse(); err != nil {
@@ -50,7 +50,7 @@ func Find(ctx context.Context, h home.Home) (Server, error) {
 		} else if !alive {
 			return Server{}, ErrNotRunning
 		}
-		server, err := ask(ctx, h)
+		server, err := fetchStatus(ctx, h)
 		if err == nil {
 			return server, nil
 		}
@@ -65,7 +65,7 @@ func Find(ctx context.Context, h home.Home) (Server, error) {
 	}
 }
 
-func ask(ctx context.Context, h home.Home) (server Server, err error) {
+func fetchStatus(ctx context.Context, h home.Home) (server Server, err error) {
 	if server.Address, err = h.Address(); err != nil {
 		return server, err
 	}
@@ -85,7 +85,7 @@ func Ensure(ctx context.Context, h home.Home, binary home.Binary) (Server, error
 	if err := h.Create(); err != nil {
 		return Server{}, err
 	}
-	release, err := h.TakeTurn(ctx)
+	release, err := h.LockStart(ctx)
 	if err != nil {
 		return Server{}, err
 	}
@@ -134,7 +134,7 @@ func Stop(ctx context.Context, h home.Home, server Server, request wire.StopRequ
 }
 
 func start(ctx context.Context, h home.Home, binary home.Binary) (Server, error) {
-	executable, _, err := h.Keep(binary)
+	executable, _, err := h.CopyBinary(binary)
 	if err != nil {
 		return Server{}, err
 	}
@@ -152,7 +152,7 @@ func start(ctx context.Context, h home.Home, binary home.Binary) (Server, error)
 	if err := cmd.Start(); err != nil {
 		return Server{}, fmt.Errorf("start the local server: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	go func() {
 		_ = cmd.Wait()

@@ -55,7 +55,7 @@ func Run(claiming, running context.Context, config Config) error {
 	server, log := config.Link, config.Log
 	// The first heartbeat says whether runs are confined, and comes before there is a seat with a copy of the binary.
 	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
-	runs, unconfined, err := machine.IfAble(config.Binary.Path, !config.NoSandbox)
+	runs, unconfined, err := machine.ConfinedIfPossible(config.Binary.Path, !config.NoSandbox)
 	if err != nil {
 		return err
 	} else if server.Self.Unconfined = unconfined; unconfined != "" {
@@ -73,12 +73,12 @@ func Run(claiming, running context.Context, config Config) error {
 		_ = server.Leave(ctx)
 	}()
 	pool := poolFolder(config.Home, welcome, server.Self.Agent)
-	seat, err := pool.takeSeat()
+	seat, err := pool.lockFreeDir()
 	if err != nil {
 		return fmt.Errorf("make the agent's folder: %w", err)
 	}
 	defer seat.leave()
-	executable, _, err := home.Home(seat.dir).Keep(config.Binary)
+	executable, _, err := home.Home(seat.dir).CopyBinary(config.Binary)
 	if runs.Executable = executable; err == nil && unconfined == "" {
 		runs, err = machine.Confined(executable)
 	}
@@ -94,7 +94,7 @@ func Run(claiming, running context.Context, config Config) error {
 	defer tasks.Wait()
 	defer interrupt(nil)
 	tasks.Go(func() {
-		if err := stayPresent(running, server, log); link.Unwelcome(err) {
+		if err := sendHeartbeats(running, server, log); link.Unwelcome(err) {
 			interrupt(err)
 			stopClaiming()
 		}
@@ -110,7 +110,7 @@ func Run(claiming, running context.Context, config Config) error {
 		Server: cached, Withdraw: server.Withdraw, Dir: seat.runs(), Rescued: config.Home.Rescued(), MaxRuns: server.Self.MaxRuns, Log: log,
 		Runner: runs,
 	}
-	adoptions.Go(func() { pool.adopt(claiming, running, worker) })
+	adoptions.Go(func() { pool.recoverAbandoned(claiming, running, worker) })
 	err = worker.Run(claiming, running)
 	stopClaiming()
 	adoptions.Wait()
@@ -142,7 +142,7 @@ func announce(ctx context.Context, server *link.Link, log *slog.Logger) (grain.W
 	}
 }
 
-func stayPresent(ctx context.Context, server *link.Link, log *slog.Logger) (err error) {
+func sendHeartbeats(ctx context.Context, server *link.Link, log *slog.Logger) (err error) {
 	for err == nil && sleep(ctx, server.Beat()) {
 		_, err = announce(ctx, server, log)
 	}

@@ -98,9 +98,9 @@ func (r *receiver) Finish(_ context.Context, token string, _ grain.Result) error
 func TestOnlyTheSeatsOfTheDeadAreAdopted(t *testing.T) {
 	t.Parallel()
 	p := pool(t.TempDir())
-	seats := map[string]seat{}
+	seats := map[string]workDir{}
 	for _, name := range []string{"alive", "dead"} {
-		s, err := p.takeSeat()
+		s, err := p.lockFreeDir()
 		run := filepath.Join(s.runs(), "instance")
 		check(t, err, os.MkdirAll(run, 0o700), os.Mkdir(filepath.Join(s.dir, "bin"), 0o700),
 			os.WriteFile(filepath.Join(run, "run.json"), []byte(`{"token":"`+name+`"}`), 0o600))
@@ -112,7 +112,7 @@ func TestOnlyTheSeatsOfTheDeadAreAdopted(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	server := &receiver{}
-	p.adopt(stopped, t.Context(), &agent.Agent{Server: agent.InProcess{Engine: server}, Runner: &runner.Runner{}, Rescued: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
+	p.recoverAbandoned(stopped, t.Context(), &agent.Agent{Server: agent.InProcess{Engine: server}, Runner: &runner.Runner{}, Rescued: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
 	if left, _ := os.ReadDir(seats["dead"].dir); len(server.finished) != 1 || server.finished[0] != "dead" || len(left) != 1 {
 		t.Fatalf("delivered %v, and left %v", server.finished, left)
 	}

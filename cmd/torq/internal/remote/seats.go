@@ -17,8 +17,8 @@ import (
 	"github.com/torq-env/torq/grain/agent"
 )
 
-// adoptEvery is how soon a process notices that another of its pool has died.
-const adoptEvery = 5 * time.Second
+// recoverEvery is how soon a process notices that another of its pool has died.
+const recoverEvery = 5 * time.Second
 
 // pool is the folder that the processes of one agent share on a machine.
 type pool string
@@ -32,45 +32,45 @@ func poolFolder(h home.Home, welcome grain.Welcome, name string) pool {
 
 func (p pool) snapshots() string { return filepath.Join(string(p), "snapshots") }
 
-// seat is the folder of one live process.
-type seat struct {
+// workDir is the folder of one live process.
+type workDir struct {
 	dir  string
 	lock *flock.Flock
 }
 
-func (s seat) runs() string { return filepath.Join(s.dir, "runs") }
+func (s workDir) runs() string { return filepath.Join(s.dir, "runs") }
 
-// takeSeat takes the first that is free, so that a lone process has the same paths after each start.
-func (p pool) takeSeat() (seat, error) {
+// lockFreeDir takes the first that is free, so that a lone process has the same paths after each start.
+func (p pool) lockFreeDir() (workDir, error) {
 	for number := 1; ; number++ {
-		if s, taken, err := trySeat(filepath.Join(string(p), strconv.Itoa(number))); taken || err != nil {
+		if s, taken, err := tryLock(filepath.Join(string(p), strconv.Itoa(number))); taken || err != nil {
 			return s, err
 		}
 	}
 }
 
-func trySeat(dir string) (s seat, taken bool, err error) {
+func tryLock(dir string) (s workDir, taken bool, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return s, false, err
 	}
-	s = seat{dir, flock.New(filepath.Join(dir, "lock"))}
+	s = workDir{dir, flock.New(filepath.Join(dir, "lock"))}
 	taken, err = s.lock.TryLock()
 	return s, taken, err
 }
 
 // leave removes the kept binary, unless a run is left, whose tools may still call it.
-func (s seat) leave() {
+func (s workDir) leave() {
 	if err := os.Remove(s.runs()); err == nil || os.IsNotExist(err) {
 		_ = os.RemoveAll(filepath.Join(s.dir, "bin"))
 	}
 	_ = s.lock.Close()
 }
 
-// adopt delivers what dead processes left in their seats, until claiming ends and all that it began is done.
-func (p pool) adopt(claiming, running context.Context, own *agent.Agent) {
+// recoverAbandoned delivers what dead processes left in their seats, until claiming ends and all that it began is done.
+func (p pool) recoverAbandoned(claiming, running context.Context, own *agent.Agent) {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
-	for again := true; again; again = sleep(claiming, adoptEvery) {
+	for again := true; again; again = sleep(claiming, recoverEvery) {
 		entries, _ := os.ReadDir(string(p))
 		for _, entry := range entries {
 			dir := filepath.Join(string(p), entry.Name())
@@ -78,7 +78,7 @@ func (p pool) adopt(claiming, running context.Context, own *agent.Agent) {
 			if _, err := os.Stat(filepath.Join(dir, "bin")); err != nil {
 				continue
 			}
-			if s, taken, _ := trySeat(dir); taken {
+			if s, taken, _ := tryLock(dir); taken {
 				deliveries.Go(func() {
 					defer s.leave()
 					heir := &agent.Agent{Server: own.Server, Runner: own.Runner, Dir: s.runs(), Rescued: own.Rescued, Log: own.Log}

@@ -24,13 +24,13 @@ func newBuiltIn(config Config, executable string) (b builtIn, err error) {
 	} else if local {
 		b.runner, err = machine.Confined(executable)
 		return b, err
-	} else if err := confine.NoteServer(config.Home, config.KeyFile); err != nil {
+	} else if err := confine.RecordServerFiles(config.Home, config.KeyFile); err != nil {
 		return b, err
 	}
 	switch left, _ := os.ReadDir(config.Home.Runs()); {
 	case config.MaxRuns == 0:
 		// It only delivers what an earlier start left.
-		b.runner, _, err = machine.IfAble(executable, !config.NoSandbox && len(left) > 0)
+		b.runner, _, err = machine.ConfinedIfPossible(executable, !config.NoSandbox && len(left) > 0)
 	case config.NoSandbox:
 		b = builtIn{machine.Unconfined(executable), confine.OptedOut}
 	default:

@@ -10,7 +10,7 @@ import (
 
 // openRecords opens the database of a folder that this process occupies.
 func openRecords(ctx context.Context, h home.Home) (records *store.Store, closeRecords func() error, err error) {
-	address, err := h.Records()
+	address, err := h.DatabaseAddress()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -21,7 +21,7 @@ func openRecords(ctx context.Context, h home.Home) (records *store.Store, closeR
 	var key home.Key
 	seal, err := store.ReadSeal(ctx, address)
 	if err == nil {
-		key, err = h.TakeKey(seal)
+		key, err = h.PrepareKey(seal)
 	}
 	if err == nil {
 		records, err = store.Open(ctx, address, key.Bytes)

@@ -64,7 +64,7 @@ func Run(serving, running context.Context, config Config) error {
 	if err := config.Home.Create(); err != nil {
 		return err
 	}
-	release, err := config.Home.Occupy(serving)
+	release, err := config.Home.Lock(serving)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func Run(serving, running context.Context, config Config) error {
 		return err
 	}
 	defer closeRecords() //nolint:errcheck // all that matters is committed
-	executable, build, err := config.Home.Keep(config.Binary)
+	executable, build, err := config.Home.CopyBinary(config.Binary)
 	if err != nil {
 		return err
 	}

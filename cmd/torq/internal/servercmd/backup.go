@@ -40,7 +40,7 @@ The sealing key is not in the file. Keep it too, in another place.`
 }
 
 func backUp(ctx context.Context, a *cli.App, path string) error {
-	h, address, err := cli.FindRecords()
+	h, address, err := cli.FindDatabase()
 	if err != nil {
 		return err
 	} else if err := checkReplaceable(path); err != nil {
@@ -121,7 +121,7 @@ The backup's sealing key must be in $TORQ_SECRET_KEY, or in secret.key in $TORQ_
 }
 
 func restore(ctx context.Context, a *cli.App, path string) error {
-	h, address, err := cli.FindRecords()
+	h, address, err := cli.FindDatabase()
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func restore(ctx context.Context, a *cli.App, path string) error {
 	if err != nil {
 		return err
 	}
-	release, err := occupy(ctx, h)
+	release, err := lockHome(ctx, h)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func reportRestore(of backupReport, backup store.Backup) restoreReport {
 }
 
 func (r restoreReport) describe(w io.Writer) {
-	fmt.Fprintf(w, "Restored %s to %s, as of %s.\n", view.Count(len(r.Live), "live environment"), view.Plain(r.Database), view.Moment(r.TakenAt, time.Now()))
+	fmt.Fprintf(w, "Restored %s to %s, as of %s.\n", view.Count(len(r.Live), "live environment"), view.Plain(r.Database), view.Time(r.TakenAt, time.Now()))
 	fmt.Fprint(w, `If any server has run since then, the backup does not know what it did:
   Environments launched since are unknown, so nothing will destroy their resources.
   Those that were approved, updated or ended since have their old status and state.
@@ -184,12 +184,12 @@ func (r restoreReport) describe(w io.Writer) {
 	fmt.Fprintln(w, "Start no server on the database that the backup came from: both would manage the same resources.")
 }
 
-// occupy keeps servers out of the folder.
-func occupy(ctx context.Context, h home.Home) (release func() error, err error) {
+// lockHome keeps servers out of the folder.
+func lockHome(ctx context.Context, h home.Home) (release func() error, err error) {
 	if err := h.Create(); err != nil {
 		return nil, err
 	} else if alive, _ := h.InUse(); alive {
 		return nil, fmt.Errorf("a server is using %s; stop it first, with `torq server stop`", h)
 	}
-	return h.Occupy(ctx)
+	return h.Lock(ctx)
 }

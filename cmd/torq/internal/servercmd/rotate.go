@@ -45,11 +45,11 @@ func rotateKey(ctx context.Context, a *cli.App, newKeyFile string) error {
 	case !fromVariable && newKeyFile != "":
 		return cli.Usagef("--new-key is for a key that TORQ_SECRET_KEY gives; leave it out to have the key file replaced")
 	}
-	h, address, err := cli.FindRecords()
+	h, address, err := cli.FindDatabase()
 	if err != nil {
 		return err
 	}
-	release, err := occupy(ctx, h)
+	release, err := lockHome(ctx, h)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func reseal(ctx context.Context, a *cli.App, h home.Home, address string, seal s
 	if err != nil {
 		return 0, err
 	}
-	if given, _ := h.GivenKey(); bytes.Equal(given.Bytes, next.Bytes) {
+	if given, _ := h.ConfiguredKey(); bytes.Equal(given.Bytes, next.Bytes) {
 		return 0, cli.Usagef("%s holds the present key; name another file, or remove it", newKeyFile)
 	}
 	rotation, err := store.RotateKey(ctx, address, old.Bytes, next.Bytes)

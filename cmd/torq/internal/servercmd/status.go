@@ -65,7 +65,7 @@ func describeServer(w io.Writer, report serverReport) {
 	view.Table(w, "  ", [][]string{
 		{"Version", view.Plain(report.Version)},
 		{"Process", fmt.Sprint(report.PID)},
-		{"Started", view.Moment(report.StartedAt, time.Now())},
+		{"Started", view.Time(report.StartedAt, time.Now())},
 		{"In hand", view.Count(len(report.Environments), "live environment") + ", " + view.Count(report.Runs, "run")},
 	})
 }
@@ -112,7 +112,7 @@ func describeStop(w io.Writer, status wire.Server) {
 	for _, env := range status.Environments {
 		due := "no expiry"
 		if env.ExpiresAt != nil {
-			due = "due at " + view.Moment(*env.ExpiresAt, time.Now())
+			due = "due at " + view.Time(*env.ExpiresAt, time.Now())
 		}
 		if env.Status == wire.Launching || env.Status == wire.Ending {
 			due += "; what it had not begun is paused"

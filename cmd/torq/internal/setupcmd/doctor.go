@@ -58,7 +58,7 @@ func checkServer(ctx context.Context, a *cli.App) []doctor.Finding {
 	var live []wire.Environment
 	err := a.ConnectIfRunning(ctx)
 	if errors.Is(err, local.ErrNotRunning) {
-		return checkRecords(ctx)
+		return checkStoppedServer(ctx)
 	}
 	if err == nil {
 		agents, err = a.API.Agents(ctx)
@@ -96,11 +96,11 @@ func serverAdvice(a *cli.App, err error) string {
 	return "Check the server's URL and any --ca-cert, or use this machine's with --url local."
 }
 
-// checkRecords reads the database directly, since the server is stopped.
-func checkRecords(ctx context.Context) []doctor.Finding {
+// checkStoppedServer reads the database directly, since the server is stopped.
+func checkStoppedServer(ctx context.Context) []doctor.Finding {
 	var live []store.LiveEnvironment
 	var seal store.Seal
-	h, address, err := cli.FindRecords()
+	h, address, err := cli.FindDatabase()
 	if err == nil {
 		seal, err = store.ReadSeal(ctx, address)
 	}

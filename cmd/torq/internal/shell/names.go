@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	// staysBehind is torq's own variables, and those that are true only of this process at this moment.
-	staysBehind = anyOf(
+	// notForwarded is torq's own variables, and those that are true only of this process at this moment.
+	notForwarded = anyOf(
 		`(?i:TORQ_).*`,
 		// The shell's own state. Its functions, options and start-up file would change what scripts do.
 		`_|PWD|OLDPWD|SHLVL|PS[0-4]|PROMPT_COMMAND|BASH_FUNC_.*|BASH_ENV|BASH_XTRACEFD|BASHOPTS|SHELLOPTS`,
@@ -43,14 +43,14 @@ func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`)
 }
 
-// Travels reports whether a variable goes with the whole shell, without being named.
-func Travels(name string) bool {
-	return name == grain.ProviderHostSwitch || !staysBehind.MatchString(name)
+// IsForwarded reports whether a variable goes with the whole shell, without being named.
+func IsForwarded(name string) bool {
+	return name == grain.ProviderHostSwitch || !notForwarded.MatchString(name)
 }
 
-// Notable returns, in order, the names that seem to choose or open an account. A warning names only
+// AccountNames returns, in order, the names that seem to choose or open an account. A warning names only
 // those, since any two shells differ in many others.
-func Notable(names []string) []string {
+func AccountNames(names []string) []string {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool {
 		return !cloudSetting.MatchString(name) && !namesAccount.MatchString(name)
 	})

@@ -30,7 +30,7 @@ func ForLocalServer(environ []string) []string {
 			dir, _ := filepath.Abs(value)
 			kept = append(kept, name+"="+dir)
 		case machineSetting.MatchString(name):
-			kept = append(kept, name+"="+anchor(name, value))
+			kept = append(kept, name+"="+absolutePaths(name, value))
 		}
 	}
 	return kept
@@ -43,12 +43,12 @@ func Capture(environ []string, whole bool, pass []string) (variables map[string]
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		named := slices.Contains(pass, name)
-		if !named && (!whole || !Travels(name)) {
+		if !named && (!whole || !IsForwarded(name)) {
 			continue
 		}
 		// Of any other variable, torq cannot know what a relative path starts from.
 		if named || cloudSetting.MatchString(name) || machineSetting.MatchString(name) {
-			value = anchor(name, value)
+			value = absolutePaths(name, value)
 		}
 		if err := check(name, value); err != nil {
 			warnings = append(warnings, fmt.Sprintf("your shell's %s is dropped; %v", name, err))
@@ -70,8 +70,8 @@ func check(name, value string) error {
 	return grain.CheckVariable(name)
 }
 
-// anchor makes the relative paths in a setting absolute, since runs work in other folders.
-func anchor(name, value string) string {
+// absolutePaths makes the relative paths in a setting absolute, since runs work in other folders.
+func absolutePaths(name, value string) string {
 	if !namesPaths.MatchString(name) || strings.HasPrefix(name, "TF_VAR_") {
 		return value
 	}

@@ -80,7 +80,7 @@ func TestAValueThatCannotTravelIsDropped(t *testing.T) {
 }
 
 func TestNotable(t *testing.T) {
-	got := Notable([]string{"PATH", "KUBE_CTX", "EDITOR", "CLOUDFLARE_API_TOKEN", "LS_COLORS", "AWS_PROFILE"})
+	got := AccountNames([]string{"PATH", "KUBE_CTX", "EDITOR", "CLOUDFLARE_API_TOKEN", "LS_COLORS", "AWS_PROFILE"})
 	if diff := cmp.Diff([]string{"AWS_PROFILE", "CLOUDFLARE_API_TOKEN", "KUBE_CTX"}, got); diff != "" {
 		t.Error(diff)
 	}

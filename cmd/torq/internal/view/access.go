@@ -29,9 +29,9 @@ func TokenExpiry(at *time.Time, now time.Time) string {
 	case at == nil:
 		return "never"
 	case at.After(now):
-		return "in " + Span(at.Sub(now))
+		return "in " + Duration(at.Sub(now))
 	}
-	return red.Render(Span(now.Sub(*at)) + " ago")
+	return red.Render(Duration(now.Sub(*at)) + " ago")
 }
 
 // Tokens writes a row for each token.

@@ -22,7 +22,7 @@ func Agents(w io.Writer, agents []wire.Agent, now time.Time) {
 		case agent.SeenAt == nil:
 			status, runs = status+" (never seen)", "-"
 		default:
-			status, runs = fmt.Sprintf("%s (seen %s ago)", status, Span(now.Sub(*agent.SeenAt))), "-"
+			status, runs = fmt.Sprintf("%s (seen %s ago)", status, Duration(now.Sub(*agent.SeenAt))), "-"
 		}
 		if agent.Processes > 0 && !slices.Equal(agent.Labels, agent.FixedLabels) {
 			labels += " (online: " + cmp.Or(strings.Join(agent.Labels, ", "), "none") + ")"

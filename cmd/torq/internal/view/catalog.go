@@ -14,8 +14,8 @@ import (
 	"github.com/torq-env/torq/api/wire"
 )
 
-// pinned names a repository at a commit.
-func pinned(repository, commit string) string {
+// atCommit names a repository at a commit.
+func atCommit(repository, commit string) string {
 	return Plain(fmt.Sprintf("%s at %.12s", repository, commit))
 }
 
@@ -23,7 +23,7 @@ func pinned(repository, commit string) string {
 func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
 	rows := [][]string{Header("NAME", "BRANCH", "COMMIT", "BLUEPRINTS", "SYNCED", "URL")}
 	for _, r := range repositories {
-		synced := Span(now.Sub(r.SyncedAt)) + " ago"
+		synced := Duration(now.Sub(r.SyncedAt)) + " ago"
 		if r.SyncError != "" {
 			synced = red.Render("failing; last good " + synced)
 		}
@@ -39,7 +39,7 @@ func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
 
 // Repository writes the result of adding or changing a repository.
 func Repository(w io.Writer, program string, r wire.Repository) {
-	fmt.Fprintf(w, "%s follows %s. ", bold.Render(Plain(r.Name)), pinned(r.Branch, r.Commit))
+	fmt.Fprintf(w, "%s follows %s. ", bold.Render(Plain(r.Name)), atCommit(r.Branch, r.Commit))
 	if r.Blueprints == 0 {
 		fmt.Fprintln(w, "It has no blueprints/*.yaml, and can serve as a store.")
 	} else {
@@ -51,7 +51,7 @@ func Repository(w io.Writer, program string, r wire.Repository) {
 	}
 }
 
-func standing(b wire.Blueprint) string {
+func blueprintStatus(b wire.Blueprint) string {
 	switch {
 	case !b.Valid && slices.ContainsFunc(b.Diagnostics, func(d wire.Diagnostic) bool { return d.Severity == "error" }):
 		return red.Render("broken")
@@ -73,7 +73,7 @@ func Catalog(w io.Writer, blueprints []wire.Blueprint) {
 			first := b.Diagnostics[max(0, slices.IndexFunc(b.Diagnostics, func(d wire.Diagnostic) bool { return d.Severity == "error" }))]
 			description = fmt.Sprintf("line %d: %s", first.Line, first.Message)
 		}
-		rows = append(rows, []string{Plain(b.Name), Plain(b.Repository), standing(b), live(b), ansi.Truncate(firstLine(description), widest, "…")})
+		rows = append(rows, []string{Plain(b.Name), Plain(b.Repository), blueprintStatus(b), live(b), ansi.Truncate(firstLine(description), widest, "…")})
 	}
 	Table(w, "", rows)
 }
@@ -87,12 +87,12 @@ func live(b wire.Blueprint) string {
 
 // Policy writes where a blueprint stands, and its limits.
 func Policy(w io.Writer, b wire.Blueprint) {
-	fmt.Fprintf(w, "%s is %s\n", bold.Render(Plain(b.Name)), standing(b))
+	fmt.Fprintf(w, "%s is %s\n", bold.Render(Plain(b.Name)), blueprintStatus(b))
 	duration := b.DefaultDuration
 	if b.MaxDuration != "" {
 		duration += ", and at most " + b.MaxDuration
 	}
-	Table(w, "  ", [][]string{{"From", Plain(b.Path) + " of " + pinned(b.Repository, b.Commit)}, {"Duration", Plain(duration)}, {"Live", live(b)}})
+	Table(w, "  ", [][]string{{"From", Plain(b.Path) + " of " + atCommit(b.Repository, b.Commit)}, {"Duration", Plain(duration)}, {"Live", live(b)}})
 }
 
 // Blueprint writes all that somebody needs to launch it.
@@ -102,10 +102,10 @@ func Blueprint(w io.Writer, program string, b wire.Blueprint) {
 		fmt.Fprintf(w, "\n%s\n", indented(b.Description))
 	}
 	var inputs, grains, mistakes [][]string
-	launch := program + " env start " + Word(b.Name)
+	launch := program + " env start " + Quote(b.Name)
 	for _, in := range b.Inputs {
 		if inputs = append(inputs, inputRow(in)); in.Required {
-			launch += " -i " + Word(in.Name+"=VALUE")
+			launch += " -i " + Quote(in.Name+"=VALUE")
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(b.Grains), func(x, y string) int { return b.Grains[x].Position - b.Grains[y].Position }) {

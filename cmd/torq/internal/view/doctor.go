@@ -15,8 +15,8 @@ func Findings(w io.Writer, findings []doctor.Finding) {
 	for _, f := range findings {
 		counts[f.Status]++
 		rows = append(rows, []string{marks[f.Status] + " " + string(f.Check), Plain(f.Detail)})
-		if f.Mend != "" {
-			rows = append(rows, []string{"", "→ " + Plain(f.Mend)})
+		if f.Advice != "" {
+			rows = append(rows, []string{"", "→ " + Plain(f.Advice)})
 		}
 	}
 	writeColumns(w, "", rows, true)

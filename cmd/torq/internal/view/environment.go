@@ -58,7 +58,7 @@ func Status(w io.Writer, env wire.Environment) {
 // Summary writes what came of a launch or a teardown.
 func Summary(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
-	troubles(w, withUnits(env))
+	problems(w, withUnits(env))
 	if env.Status == wire.Active {
 		results(w, env)
 	}
@@ -73,31 +73,31 @@ func Expiry(env wire.Environment, now time.Time) string {
 	case env.ExpiresAt == nil:
 		return "It never expires: it stands until you end it."
 	case env.ExpiresAt.After(now):
-		return "It expires at " + Moment(*env.ExpiresAt, now) + "."
+		return "It expires at " + Time(*env.ExpiresAt, now) + "."
 	}
-	return "It expired at " + Moment(*env.ExpiresAt, now) + "."
+	return "It expired at " + Time(*env.ExpiresAt, now) + "."
 }
 
 // Details writes all that is known of the environment.
 func Details(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
 	env = withUnits(env)
-	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Moment(env.CreatedAt, now)}, {"Owner", Plain(env.Owner)}}
+	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Time(env.CreatedAt, now)}, {"Owner", Plain(env.Owner)}}
 	if env.Commit != "" {
-		facts[0][1] += ", from " + pinned(env.Repository, env.Commit)
+		facts[0][1] += ", from " + atCommit(env.Repository, env.Commit)
 	}
 	switch {
 	case env.Status == wire.Ended:
-		facts = append(facts, []string{"Ended", Moment(env.EndedAt, now)})
+		facts = append(facts, []string{"Ended", Time(env.EndedAt, now)})
 	case env.ExpiresAt == nil:
 		facts = append(facts, []string{"Expires", "never"})
 	default:
-		facts = append(facts, []string{"Expires", Moment(*env.ExpiresAt, now)})
+		facts = append(facts, []string{"Expires", Time(*env.ExpiresAt, now)})
 	}
 	if env.Revision > 1 {
 		facts = append(facts, []string{"Revision", fmt.Sprint(env.Revision)})
 	}
-	facts = append(facts, outdatedFacts(env, now)...)
+	facts = append(facts, outdatedRows(env, now)...)
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(env.Labels)) {
 		labels = append(labels, strings.TrimSuffix(key+"="+env.Labels[key], "="))
@@ -118,7 +118,7 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 		rows = append(rows, []string{Plain(name), styled(g.Status), Plain(g.Agent), tools(g), fmt.Sprint(len(g.Resources)), detail(g)})
 	}
 	Table(w, "  ", rows)
-	troubles(w, env)
+	problems(w, env)
 	if env.Status != wire.Ended {
 		results(w, env)
 	}
@@ -147,8 +147,8 @@ func detail(g wire.Grain) string {
 	return firstLine(cmp.Or(g.Reason, g.Step))
 }
 
-// troubles writes failures in the tools' own words, warnings, and what a teardown has left.
-func troubles(w io.Writer, env wire.Environment) {
+// problems writes failures in the tools' own words, warnings, and what a teardown has left.
+func problems(w io.Writer, env wire.Environment) {
 	over := env.Status == wire.Ended || env.Status == wire.EndFailed
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
@@ -200,10 +200,10 @@ func withUnits(env wire.Environment) wire.Environment {
 	return env
 }
 
-// outdatedFacts are the rows on newer commits and drift.
-func outdatedFacts(env wire.Environment, now time.Time) (facts [][]string) {
+// outdatedRows are the rows on newer commits and drift.
+func outdatedRows(env wire.Environment, now time.Time) (facts [][]string) {
 	for _, repository := range slices.Sorted(maps.Keys(env.NewerCommits)) {
-		facts = append(facts, []string{"Newer commits", pinned(repository, env.NewerCommits[repository]) + faint.Render("; `env update --latest` takes them")})
+		facts = append(facts, []string{"Newer commits", atCommit(repository, env.NewerCommits[repository]) + faint.Render("; `env update --latest` takes them")})
 	}
 	if !env.DriftCheckedAt.IsZero() {
 		verdict := "none"
@@ -213,7 +213,7 @@ func outdatedFacts(env wire.Environment, now time.Time) (facts [][]string) {
 		if slices.ContainsFunc(GrainNames(env), func(name string) bool { return env.Grains[name].Drifted }) {
 			verdict = yellow.Render("found")
 		}
-		facts = append(facts, []string{"Drift", verdict + ", as of " + Moment(env.DriftCheckedAt, now)})
+		facts = append(facts, []string{"Drift", verdict + ", as of " + Time(env.DriftCheckedAt, now)})
 	}
 	return facts
 }

@@ -19,17 +19,17 @@ func List(w io.Writer, environments []wire.Environment, now time.Time) {
 		case env.Status == wire.Ended:
 			expires = "-"
 		case env.ExpiresAt != nil && env.ExpiresAt.After(now):
-			expires = "in " + Span(env.ExpiresAt.Sub(now))
+			expires = "in " + Duration(env.ExpiresAt.Sub(now))
 		case env.ExpiresAt != nil:
 			expires = red.Render("overdue")
 		}
-		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), statusOf(env), Plain(env.Owner), Span(now.Sub(env.CreatedAt)), expires})
+		rows = append(rows, []string{Plain(env.Name), Plain(env.ID), firstLine(env.Blueprint), statusOf(env), Plain(env.Owner), Duration(now.Sub(env.CreatedAt)), expires})
 	}
 	Table(w, "", rows)
 }
 
-// Concerns writes what is amiss with each live environment, which its status alone does not tell.
-func Concerns(w io.Writer, environments []wire.Environment) {
+// Warnings writes what is amiss with each live environment, which its status alone does not tell.
+func Warnings(w io.Writer, environments []wire.Environment) {
 	for _, env := range environments {
 		if env.Reason != "" && env.Status != wire.Ended {
 			Warning(w, env.Name+": "+firstLine(env.Reason))

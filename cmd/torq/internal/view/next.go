@@ -10,12 +10,12 @@ import (
 func Next(w io.Writer, program string, env wire.Environment) {
 	var rows [][2]string
 	suggest := func(command, rest, why string) {
-		rows = append(rows, [2]string{program + " env " + command + " " + Word(env.Name) + rest, why})
+		rows = append(rows, [2]string{program + " env " + command + " " + Quote(env.Name) + rest, why})
 	}
 	first := func(match func(wire.Grain) bool) string {
 		for _, name := range GrainNames(env) {
 			if match(env.Grains[name]) {
-				return " " + Word(name)
+				return " " + Quote(name)
 			}
 		}
 		return ""

@@ -22,14 +22,14 @@ type Progress interface {
 
 // Lines is progress for a pipe or a file: a plain line for each change.
 type Lines struct {
-	Out  io.Writer
-	said map[string]string
+	Out     io.Writer
+	printed map[string]string
 }
 
 // Show writes the grains that have changed.
 func (l *Lines) Show(env wire.Environment, _ time.Time) {
-	if env = withUnits(env); l.said == nil {
-		l.said = map[string]string{}
+	if env = withUnits(env); l.printed == nil {
+		l.printed = map[string]string{}
 	}
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
@@ -39,8 +39,8 @@ func (l *Lines) Show(env wire.Environment, _ time.Time) {
 		}
 		// These last for a moment, on the way to a step.
 		passing := g.Status == wire.GrainRunning && detail(g) == "" || g.Reason == "ready"
-		if line != l.said[name] && !passing {
-			l.said[name] = line
+		if line != l.printed[name] && !passing {
+			l.printed[name] = line
 			fmt.Fprintln(l.Out, line)
 		}
 	}
@@ -112,7 +112,7 @@ func fit(env wire.Environment, lines int) (names []string, hidden int) {
 	return names[:lines-1], len(names) - (lines - 1)
 }
 
-func atWork(g wire.Grain) bool {
+func isRunning(g wire.Grain) bool {
 	return g.Status == wire.GrainRunning || g.Status == wire.GrainDestroying
 }
 
@@ -127,18 +127,18 @@ func (l *Live) elapsed(name string, g wire.Grain, now time.Time) string {
 	if !c.last.IsZero() {
 		c.total += now.Sub(c.last)
 	}
-	if c.last = now; !atWork(g) {
+	if c.last = now; !isRunning(g) {
 		c.last = time.Time{}
 	}
 	if c.total == 0 {
 		return ""
 	}
-	return Span(c.total)
+	return Duration(c.total)
 }
 
 func symbol(g wire.Grain, now time.Time) string {
 	switch {
-	case atWork(g):
+	case isRunning(g):
 		return string(spinner[now.UnixMilli()/100%int64(len(spinner))])
 	case g.Status == wire.GrainDeployed || g.Status == wire.GrainDestroyed:
 		return "✓"

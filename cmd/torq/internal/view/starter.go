@@ -23,7 +23,7 @@ func Starter(w io.Writer, program, dir, blueprint string, written []string) {
 			{"blueprint.schema.json", "completion and checks in your editor"},
 		})
 	}
-	file := Word(filepath.Join(dir, blueprint))
+	file := Quote(filepath.Join(dir, blueprint))
 	suggestions(w, [][2]string{
 		{program + " env start " + file, "launch it"},
 		{program + " bp validate " + file, "check it after an edit"},

@@ -27,8 +27,8 @@ func widthOf(w io.Writer) int {
 
 const (
 	gap = 2
-	// leastRoom is the narrowest column that prose is wrapped into.
-	leastRoom = 20
+	// minWrapWidth is the narrowest column that prose is wrapped into.
+	minWrapWidth = 20
 )
 
 // Header is a table's first row.
@@ -109,7 +109,7 @@ func writeColumns(w io.Writer, indent string, rows [][]string, wraps bool) {
 		for i, cell := range row[:len(row)-1] {
 			line += cell + strings.Repeat(" ", widths[i]-widest(cell)+gap)
 		}
-		if room := edge - ansi.StringWidth(line); widest(last) > max(room, 0) && (!wraps || room < leastRoom) {
+		if room := edge - ansi.StringWidth(line); widest(last) > max(room, 0) && (!wraps || room < minWrapWidth) {
 			if above := strings.TrimRight(line, " "); above != "" {
 				fmt.Fprintln(w, above)
 			}

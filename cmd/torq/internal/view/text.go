@@ -80,8 +80,8 @@ func firstLine(text string) string {
 	return line
 }
 
-// Span is a length of time, as exact as its size calls for.
-func Span(d time.Duration) string {
+// Duration is a length of time, as exact as its size calls for.
+func Duration(d time.Duration) string {
 	switch {
 	case d >= 48*time.Hour:
 		d = d.Round(time.Hour)
@@ -93,19 +93,19 @@ func Span(d time.Duration) string {
 	return blueprint.FormatDuration(d)
 }
 
-// Moment is a time on this machine's clock, and how far off it is.
-func Moment(t, now time.Time) string {
+// Time is a time on this machine's clock, and how far off it is.
+func Time(t, now time.Time) string {
 	clock := t.Local().Format("2006-01-02 15:04:05 MST")
 	if t.After(now) {
-		return fmt.Sprintf("%s (in %s)", clock, Span(t.Sub(now)))
+		return fmt.Sprintf("%s (in %s)", clock, Duration(t.Sub(now)))
 	}
-	return fmt.Sprintf("%s (%s ago)", clock, Span(now.Sub(t)))
+	return fmt.Sprintf("%s (%s ago)", clock, Duration(now.Sub(t)))
 }
 
 var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// Word quotes a name for a command that the user may paste.
-func Word(name string) string {
+// Quote quotes a name for a command that the user may paste.
+func Quote(name string) string {
 	if bareWord.MatchString(name) {
 		return name
 	}

@@ -61,7 +61,7 @@ func TestAValueShowsMarkupAsTyped(t *testing.T) {
 
 func TestSuggestedWordsSurviveAShell(t *testing.T) {
 	for _, name := range []string{"demo", "my demo", "it's", "$(id)", "a*", `"`, "~"} {
-		if words, err := shell.Fields(Word(name), nil); err != nil || len(words) != 1 || words[0] != name {
+		if words, err := shell.Fields(Quote(name), nil); err != nil || len(words) != 1 || words[0] != name {
 			t.Errorf("%q came back as %q, %v", name, words, err)
 		}
 	}
