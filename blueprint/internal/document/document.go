@@ -1,7 +1,7 @@
 // Package document reads a YAML file, as people save it, into a tree with positions.
 //
 // The bytes are first brought to UTF-8 with LF line ends. yaml.v3 parses them, and its nodes are
-// copied with aliases and merge keys expanded, counting as it goes so that an alias bomb stops at
+// copied with aliases and merge keys expanded, and counted so that an alias bomb stops at
 // the limit. Scalars stay the text that was typed: what they mean is the caller's to decide.
 // No message holds a value from the file, since values may be secret.
 package document
@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -37,6 +38,10 @@ type Document struct {
 // before any node can be counted, and a node of about 200 bytes may take one byte of the file.
 const MaxSize = 1 << 20
 
+const maxDirectives = 1000
+
+var directive = regexp.MustCompile("[" + lineBreaks + "]%TAG")
+
 // Read parses source. It returns a Document even when there are problems.
 func Read(source []byte) (*Document, []Problem) {
 	if len(source) > MaxSize {
@@ -48,38 +53,45 @@ func Read(source []byte) (*Document, []Problem) {
 		return d, []Problem{*problem}
 	}
 
-	meter := &meter{text: strings.NewReader(text)}
-	decoder := yaml.NewDecoder(meter)
-	meter.decoder = decoder
-	var root *yaml.Node
-	for {
-		var next yaml.Node
-		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
-			break
-		} else if meter.exceeded != "" {
-			at, _ := mark(decoder, "mark")
-			return d, []Problem{{Place{max(at.Line, 1), 1}, meter.exceeded}}
-		} else if err != nil {
-			return d, []Problem{d.syntaxProblem(decoder, err)}
-		}
-		content := next.Content[0]
-		if content.Kind == yaml.ScalarNode && content.Value == "" {
-			continue // a stray ---
-		}
-		if root != nil {
-			return d, []Problem{{Place{next.Line, next.Column}, "a second YAML document starts here; the file must hold only one"}}
-		}
-		root = content
+	// yaml.v3 compares each directive with all the earlier ones.
+	if len(directive.FindAllStringIndex(text, maxDirectives+1)) > maxDirectives {
+		return d, []Problem{{Place{1, 1}, "the YAML is past the limit of 1,000 %TAG directives"}}
 	}
-	if root == nil {
+	documents, err := parse(text)
+	if err != nil {
+		return d, []Problem{d.syntaxProblem(err)}
+	}
+	if len(documents) == 0 {
 		d.Root = &Node{Place: Place{1, 1}, Plain: true}
 		return d, nil
 	}
+	if len(documents) > 1 {
+		at := Place{documents[1].Line, documents[1].Column}
+		return d, []Problem{{at, "a second YAML document starts here; the file must hold only one"}}
+	}
 	var e expander
+	root := documents[0].Content[0]
 	if tree := e.expand(root, 1); !e.stopped {
 		d.Root, d.raw = tree, root
 	}
 	return d, e.problems
+}
+
+// parse returns the first two documents that are not empty. A stray --- makes an empty one.
+func parse(text string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); len(documents) < 2; {
+		next := &yaml.Node{}
+		if err := decoder.Decode(next); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if content := next.Content[0]; content.Kind != yaml.ScalarNode || content.Value != "" {
+			documents = append(documents, next)
+		}
+	}
+	return documents, nil
 }
 
 // index finds the lines as yaml.v3 counts them.

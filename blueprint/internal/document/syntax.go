@@ -1,12 +1,11 @@
 package document
 
 import (
-	"reflect"
+	"fmt"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 )
 
 var (
@@ -15,8 +14,11 @@ var (
 	unquotedTemplate = regexp.MustCompile(`(^|[:\-\[,] *)[^'"]*<<.*>>`)
 )
 
+// maxSearched is the size of the largest file in which a syntax error is searched for, by parsing it some 20 times.
+const maxSearched = 128 << 10
+
 // syntaxProblem places an error from yaml.v3 and names its likely cause.
-func (d *Document) syntaxProblem(decoder *yaml.Decoder, err error) Problem {
+func (d *Document) syntaxProblem(err error) Problem {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	reason := parts[2]
 	if anchor := unknownAnchor.FindStringSubmatch(reason); anchor != nil {
@@ -26,18 +28,17 @@ func (d *Document) syntaxProblem(decoder *yaml.Decoder, err error) Problem {
 	if strings.Contains(reason, "exceeded max depth") {
 		reason = "it is nested deeper than the limit of 64 levels"
 	}
-
-	// Something left open is noticed far from where it was opened.
 	unclosedQuote := strings.Contains(reason, "unexpected end of stream") || strings.Contains(reason, "unexpected document indicator")
 	unclosedBracket := strings.Contains(reason, "expected ',' or")
-	at, found := mark(decoder, "problem_mark")
-	if start, ok := mark(decoder, "context_mark"); ok &&
-		(unclosedQuote || start.Line != at.Line && (unclosedBracket || strings.Contains(reason, "expected ':'"))) {
-		at = start
-	}
-	if !found {
-		line, _ := strconv.Atoi(parts[1])
-		at = Place{max(line, 1), 1}
+
+	reported, _ := strconv.Atoi(parts[1])
+	at := Place{max(reported, 1), 1}
+	if len(d.text) <= maxSearched {
+		offset := d.errorOffset()
+		if unclosedBracket {
+			offset = max(strings.LastIndexAny(d.text[:offset+1], "[{"), 0)
+		}
+		at = d.place(offset)
 	}
 
 	line := d.Line(at.Line)
@@ -67,27 +68,25 @@ func (d *Document) syntaxProblem(decoder *yaml.Decoder, err error) Problem {
 	return Problem{at, message}
 }
 
-// mark reads a position from the decoder's own state. yaml.v3's message has no column, and its line
-// is that of the enclosing block, often less one. If the fields ever move, the message is used.
-func mark(decoder *yaml.Decoder, name string) (Place, bool) {
-	line, column := intField(decoder, "parser", "parser", name, "line"), intField(decoder, "parser", "parser", name, "column")
-	return Place{line + 1, column + 1}, line >= 0 && column >= 0
-}
-
-// intField gives a number, or a slice's length, from the decoder's state, and -1 if it is not there.
-func intField(decoder *yaml.Decoder, path ...string) int {
-	v := reflect.ValueOf(decoder)
-	for _, name := range path {
-		if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
-			return -1
-		}
-		v = v.FieldByName(name)
+// errorOffset finds the last byte of the shortest prefix of the text that fails as the whole does. yaml.v3's own
+// message has no column, and its line is often that of the enclosing block.
+func (d *Document) errorOffset() int {
+	failure := func(end int) string {
+		// The message leaves out the line of a block that starts on the first line, so add a line before it.
+		_, err := parse("\n" + d.text[:end])
+		// A quote that runs into a --- is still open in any prefix that stops short of it.
+		return strings.Replace(fmt.Sprint(err), "document indicator", "end of stream", 1)
 	}
-	if v.Kind() == reflect.Slice {
-		return v.Len()
+	want := failure(len(d.text))
+	// Find the line first: a cut inside a later string on that line would fail for a reason of its own.
+	failsByEndOf := func(line int) bool { return failure(d.starts[line+1]) == want }
+	line := sort.Search(len(d.starts)-1, failsByEndOf)
+	// If that line begins inside a quote, the likely cause is a stray quote further up.
+	if earlier := failure(d.starts[line]); strings.Contains(earlier, "end of stream") {
+		want = earlier
+		line = sort.Search(line, failsByEndOf)
 	}
-	if !v.CanInt() {
-		return -1
-	}
-	return int(v.Int())
+	start := d.starts[line]
+	offset := start + sort.Search(len(d.Line(line+1)), func(i int) bool { return failure(start+i+1) == want })
+	return min(offset, len(d.text)-1)
 }
