@@ -7,7 +7,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -23,9 +22,7 @@ func serveCloud(t *testing.T, c configuration) (environ []string) {
 	t.Helper()
 	switch c.setting("cloud") {
 	case "aws":
-		server, err := newMoto(loopbackAddress(t), t.TempDir())
-		serveUntilCleanup(t, server.Cmd, err, func() (*http.Response, error) { return http.Get(server.url) })
-		for name, value := range server.variables {
+		for name, value := range serveMoto(t) {
 			environ = append(environ, name+"="+value)
 		}
 	case "kubernetes":
@@ -38,31 +35,33 @@ func serveCloud(t *testing.T, c configuration) (environ []string) {
 func serveKubernetes(t *testing.T) string {
 	t.Helper()
 	prefix, err := tooltest.Conda("kubernetes-1.34.3", "kubernetes-server==1.34.3", "etcd==3.4.16")
-	dir, token, api := t.TempDir(), rand.Text(), loopbackAddress(t)
-	clients, peers := "http://"+loopbackAddress(t).String(), "http://"+loopbackAddress(t).String()
+	must(t, err)
+	dir, token, api := t.TempDir(), rand.Text(), freeAddress(t)
+	clients, peers := "http://"+freeAddress(t).String(), "http://"+freeAddress(t).String()
 	etcd := exec.Command(filepath.Join(prefix, "bin", "etcd"), "--data-dir", filepath.Join(dir, "etcd"), "--listen-client-urls", clients,
 		"--advertise-client-urls", clients, "--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default="+peers)
-	serveUntilCleanup(t, etcd, err, func() (*http.Response, error) { return http.Get(clients + "/health") })
+	serve(t, etcd, get(clients+"/health"))
 
-	// It lends its certificate for 127.0.0.1, and a client that trusts that.
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
+	// httptest has a certificate for 127.0.0.1, and a client that trusts it.
+	certSource := httptest.NewTLSServer(nil)
+	defer certSource.Close()
 	file := func(name string) string { return filepath.Join(dir, name) }
-	err = errors.Join(writeKeyPair(lender.TLS.Certificates[0], file("cert"), file("key")),
+	err = errors.Join(writeKeyPair(certSource.TLS.Certificates[0], file("cert"), file("key")),
 		os.WriteFile(file("tokens"), []byte(token+",tester,tester,system:masters\n"), 0o600),
 		os.WriteFile(file("config"), fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "test",
 			"clusters": [{"name": "test", "cluster": {"server": "https://%s", "certificate-authority": %q}}],
 			"users": [{"name": "test", "user": {"token": %q}}], "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}]}`,
 			api, file("cert"), token), 0o600))
+	must(t, err)
 	server := exec.Command(filepath.Join(prefix, "bin", "kube-apiserver"), "--etcd-servers", clients, "--bind-address", "127.0.0.1",
 		"--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none", "--secure-port", fmt.Sprint(api.Port),
 		"--tls-cert-file", file("cert"), "--tls-private-key-file", file("key"), "--token-auth-file", file("tokens"),
 		"--service-account-issuer", "https://kubernetes.test", "--service-account-key-file", file("key"),
 		"--service-account-signing-key-file", file("key"), "--service-cluster-ip-range", "10.0.0.0/24")
-	serveUntilCleanup(t, server, err, func() (*http.Response, error) {
+	serve(t, server, func() (*http.Response, error) {
 		request, _ := http.NewRequest(http.MethodGet, "https://"+api.String()+"/api/v1/namespaces/default", nil)
 		request.Header.Set("Authorization", "Bearer "+token)
-		return lender.Client().Do(request)
+		return certSource.Client().Do(request)
 	})
 	return file("config")
 }
@@ -71,32 +70,4 @@ func writeKeyPair(pair tls.Certificate, certFile, keyFile string) error {
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	return errors.Join(err, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), 0o600),
 		os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
-}
-
-func loopbackAddress(t *testing.T) *net.TCPAddr {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr)
-}
-
-// serveUntilCleanup starts a server, unless getting it ready has failed, and waits until it is healthy.
-func serveUntilCleanup(t *testing.T, server *exec.Cmd, err error, health func() (*http.Response, error)) {
-	t.Helper()
-	if err == nil {
-		err = server.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	if !eventually(func() bool {
-		reply, err := health()
-		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
-	}) {
-		t.Fatalf("%s did not start", server)
-	}
 }

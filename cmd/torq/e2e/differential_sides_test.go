@@ -45,10 +45,10 @@ func newSide(t *testing.T, c configuration, remote remoteCode, environ ...string
 	s := &side{configuration: c, t: t, remote: remote}
 	var err error
 	s.work, err = filepath.EvalSymlinks(t.TempDir())
-	s.must(err)
-	s.environ, err = newWorld(s.work)
-	s.must(err)
-	t.Cleanup(func() { endWorld(s.work) })
+	must(s.t, err)
+	s.environ, err = setUpWorkDir(s.work)
+	must(s.t, err)
+	t.Cleanup(func() { stopServer(s.work) })
 	s.repo = filepath.Join(s.work, "repository")
 
 	s.binary = s.find(c.engine, tool.NewestTested(c.engine)).Path
@@ -65,20 +65,13 @@ func newSide(t *testing.T, c configuration, remote remoteCode, environ ...string
 	return s
 }
 
-func (s *side) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 // find also puts the tool on the side's PATH.
 func (s *side) find(name tool.Name, version string) tool.Tool {
 	cache, err := tool.Open(tooltest.ToolsDir(), toolSources)
-	s.must(err)
+	must(s.t, err)
 	found, err := cache.Ensure(s.t.Context(), tool.Request{Name: name, Constraints: []string{version}, Environ: os.Environ()})
-	s.must(err)
-	s.must(os.Symlink(found.Path, filepath.Join(s.work, ".bin", filepath.Base(found.Path))))
+	must(s.t, err)
+	must(s.t, os.Symlink(found.Path, filepath.Join(s.work, ".bin", filepath.Base(found.Path))))
 	return found
 }
 
@@ -86,7 +79,7 @@ func (s *side) find(name tool.Name, version string) tool.Tool {
 func (s *side) mirror() string {
 	text, err := mirrorOf(strings.Fields(s.setting("provider"))...)
 	file := filepath.Join(s.work, ".mirror.tfrc")
-	s.must(errors.Join(err, os.WriteFile(file, []byte(text), 0o644)))
+	must(s.t, errors.Join(err, os.WriteFile(file, []byte(text), 0o644)))
 	return file
 }
 
@@ -113,8 +106,8 @@ func (s *side) blueprint() string {
 func (s *side) write(files map[string]string) {
 	for name, text := range files {
 		if file := filepath.Join(s.repo, name); !strings.HasPrefix(name, "remote/") {
-			s.must(os.MkdirAll(filepath.Dir(file), 0o755))
-			s.must(os.WriteFile(file, []byte(s.remote.addresses.Replace(text)), 0o644))
+			must(s.t, os.MkdirAll(filepath.Dir(file), 0o755))
+			must(s.t, os.WriteFile(file, []byte(s.remote.addresses.Replace(text)), 0o644))
 		}
 	}
 }
@@ -146,7 +139,7 @@ func (s *side) run(program string, args ...string) string {
 	return stdout
 }
 
-func liveBare(s *side) (seen life) {
+func runBare(s *side) (seen lifecycle) {
 	s.environ = append(s.environ, "TG_TF_PATH="+s.binary, "TG_NON_INTERACTIVE=true", "TG_NO_COLOR=true")
 	s.environ = append(s.environ, s.settings["env"]...)
 	for _, input := range s.settings["input"] {
@@ -190,7 +183,7 @@ var aroundUnit = regexp.MustCompile(`^(\.states/)?live/|\.terragrunt-stack/|(\.t
 
 func (s *side) bareFacts() facts {
 	var seen facts
-	s.must(fs.WalkDir(os.DirFS(s.repo), ".", func(path string, entry fs.DirEntry, err error) error {
+	must(s.t, fs.WalkDir(os.DirFS(s.repo), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Name() != "terraform.tfstate" || strings.Contains(path, "/.terraform/") {
 			return err
 		}
@@ -205,8 +198,8 @@ func (s *side) bareFacts() facts {
 	return s.withCloud(seen)
 }
 
-func liveInTorq(s *side) (seen life) {
-	torq := filepath.Join(binDir, "torq")
+func runInTorq(s *side) (seen lifecycle) {
+	torq := torqBinary()
 	launched := s.deploy(wire.Active, "start", blueprintFile, "-n", "demo")
 	seen.Launch = s.torqFacts(launched)
 	for _, edge := range s.settings["edge"] {
@@ -234,14 +227,14 @@ func liveInTorq(s *side) (seen life) {
 }
 
 func (s *side) environment() (env wire.Environment) {
-	s.must(json.Unmarshal([]byte(s.run(filepath.Join(binDir, "torq"), "env", "get", "demo", "-o", "json")), &env))
+	must(s.t, json.Unmarshal([]byte(s.run(torqBinary(), "env", "get", "demo", "-o", "json")), &env))
 	return env
 }
 
 // deploy runs a launch or an update to its end, through any gates.
 func (s *side) deploy(want wire.EnvironmentStatus, args ...string) wire.Grain {
 	s.t.Helper()
-	torq := filepath.Join(binDir, "torq")
+	torq := torqBinary()
 	s.run(torq, slices.Concat([]string{"env"}, args, []string{"--detach"})...)
 	for approved := false; ; approved = true {
 		// This also returns when the environment has come to rest in another way.
@@ -264,9 +257,9 @@ func (s *side) torqFacts(live wire.Grain) (seen facts) {
 	for _, unit := range slices.Sorted(maps.Keys(units)) {
 		grain := units[unit]
 		if s.setting("provider") != "" {
-			s.plans = append(s.plans, s.steady(s.run(filepath.Join(binDir, "torq"), "env", "plan", "demo", filepath.Join("live", unit), "-o", "json"), "timestamp", "id"))
+			s.plans = append(s.plans, s.normalize(s.run(torqBinary(), "env", "plan", "demo", filepath.Join("live", unit), "-o", "json"), "timestamp", "id"))
 		}
-		state := s.parseState(s.run(filepath.Join(binDir, "torq"), "env", "state", "demo", filepath.Join("live", unit)))
+		state := s.parseState(s.run(torqBinary(), "env", "state", "demo", filepath.Join("live", unit)))
 		seen = append(seen, s.resourceFacts(unit, state)...)
 		for name, output := range state.Outputs {
 			seen = append(seen, s.fact(unit, "output", name, output.Value))
@@ -291,7 +284,7 @@ type comparedState struct {
 }
 
 func (s *side) parseState(text string) (state comparedState) {
-	s.must(json.Unmarshal([]byte(text), &state))
+	must(s.t, json.Unmarshal([]byte(text), &state))
 	return state
 }
 
@@ -301,16 +294,16 @@ func (s *side) resourceFacts(unit string, state comparedState) (seen facts) {
 			// It is random.
 			delete(instance.Attributes, "id")
 			attributes, err := json.Marshal(instance.Attributes)
-			s.must(err)
+			must(s.t, err)
 			address := fmt.Sprintf("%s/%s.%s.%s[%s]%s", resource.Module, resource.Mode, resource.Type, resource.Name, instance.Key, instance.Status)
-			seen = append(seen, s.fact(unit, "resource", address, json.RawMessage(s.steady(string(attributes)))))
+			seen = append(seen, s.fact(unit, "resource", address, json.RawMessage(s.normalize(string(attributes)))))
 		}
 	}
 	return seen
 }
 
-// steady indents JSON, and leaves out the members that differ from one life to the next.
-func (s *side) steady(text string, also ...string) string {
+// normalize indents JSON, and leaves out the members that differ from one deployment to the next.
+func (s *side) normalize(text string, also ...string) string {
 	var drop func(value json.RawMessage) json.RawMessage
 	drop = func(value json.RawMessage) json.RawMessage {
 		var members map[string]json.RawMessage
@@ -334,17 +327,17 @@ func (s *side) steady(text string, also ...string) string {
 		Relevant []json.RawMessage `json:"relevant_attributes"`
 	}
 	var indented bytes.Buffer
-	if s.must(json.Unmarshal([]byte(text), &plan)); len(plan.Relevant) > 1 {
+	if must(s.t, json.Unmarshal([]byte(text), &plan)); len(plan.Relevant) > 1 {
 		// Terraform lists them in no order.
 		also = append(also, "relevant_attributes")
 	}
-	s.must(json.Indent(&indented, drop(json.RawMessage(text)), "", " "))
+	must(s.t, json.Indent(&indented, drop(json.RawMessage(text)), "", " "))
 	return strings.ReplaceAll(indented.String(), s.work, "$WORK")
 }
 
 func (s *side) fact(unit, kind, name string, value json.RawMessage) string {
 	var compact bytes.Buffer
-	s.must(json.Compact(&compact, value))
+	must(s.t, json.Compact(&compact, value))
 	return fmt.Sprintf("%s %s %s = %s", unit, kind, name, strings.ReplaceAll(compact.String(), s.work, "$WORK"))
 }
 
@@ -352,7 +345,7 @@ func (s *side) withCloud(seen facts) facts {
 	files, _ := filepath.Glob(filepath.Join(s.work, ".cloud", "*"))
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		s.must(err)
+		must(s.t, err)
 		seen = append(seen, fmt.Sprintf("cloud %s = %s", filepath.Base(file), strings.Join(strings.Fields(string(text)), " ")))
 	}
 	slices.Sort(seen)
@@ -389,7 +382,7 @@ func serveRemoteCode(t *testing.T, c configuration) remoteCode {
 
 // without takes the code away for a step that must use torq's copy, as the bare tools use their caches.
 func (r remoteCode) without(s *side, step func()) {
-	s.must(os.Rename(r.dir, r.dir+"-away"))
+	must(s.t, os.Rename(r.dir, r.dir+"-away"))
 	step()
-	s.must(os.Rename(r.dir+"-away", r.dir))
+	must(s.t, os.Rename(r.dir+"-away", r.dir))
 }

@@ -32,7 +32,7 @@ import (
 //	terragrunt: VERSION, engine: opentofu  Other tools than the newest Terragrunt and Terraform. Each engine named takes a turn
 //	provider: NAME...                      The mirror has those providers
 //	cloud: aws, cloud: kubernetes          moto, or kube-apiserver, is running
-//	varies: NAME...                        Attributes that differ from one life to the next, at any depth
+//	varies: NAME...                        Attributes that differ from one deployment to the next, at any depth
 //	state: adopt                           The grain's setting. Teardown still destroys
 
 var differentialTerragrunt = flag.String("differential-terragrunt", "", "the `version`, in the cache or on PATH, for TestDifferential")
@@ -65,14 +65,14 @@ func runDifferential(t *testing.T, dir string) {
 
 func (c configuration) compareSides(t *testing.T) {
 	remote, cloud := serveRemoteCode(t, c), serveCloud(t, c)
-	bare := liveBare(newSide(t, c, remote, cloud...))
-	c.checkTelling(t, bare)
+	bare := runBare(newSide(t, c, remote, cloud...))
+	c.checkNotVacuous(t, bare)
 	live := func(host string) []string {
 		s := newSide(t, c, remote, append(cloud, "TORQ_PROVIDER_HOST="+host)...)
-		if diff := cmp.Diff(bare, liveInTorq(s)); diff != "" {
+		if diff := cmp.Diff(bare, runInTorq(s)); diff != "" {
 			t.Errorf("with the provider host %s, torq differs from the bare tools (-bare +torq):\n%s", host, diff)
 		}
-		log := s.run(filepath.Join(binDir, "torq"), "env", "logs", "demo")
+		log := s.run(torqBinary(), "env", "logs", "demo")
 		hosted, plain := strings.Contains(log, "torq hosts the providers"), strings.Contains(log, "the providers are not hosted")
 		if c.setting("provider") != "" && (hosted != (host == "on") || plain == hosted) {
 			t.Errorf("with the provider host %s, the log is:\n%s", host, log)
@@ -86,8 +86,8 @@ func (c configuration) compareSides(t *testing.T) {
 	}
 }
 
-// life is what one side has seen at each step.
-type life struct {
+// lifecycle is what one side has seen at each step.
+type lifecycle struct {
 	Launch, Update, End facts
 	SecondPlanDiffers   bool
 }
@@ -145,8 +145,8 @@ func (c configuration) isGated() bool  { return c.setting("gate") == "yes" }
 func (c configuration) isUnit() bool   { return c.has("live/terragrunt.hcl") }
 func (c configuration) isModule() bool { return !c.isUnit() && c.has("live/main.tf") }
 
-// checkTelling fails where the two sides could agree only because nothing happened.
-func (c configuration) checkTelling(t *testing.T, bare life) {
+// checkNotVacuous fails if the two sides could agree only because nothing happened.
+func (c configuration) checkNotVacuous(t *testing.T, bare lifecycle) {
 	t.Helper()
 	for step, seen := range map[string]facts{"launch": bare.Launch, "update": bare.Update, "end": bare.End} {
 		if lives := step != "end"; seen.have("resource") != lives || seen.have("output") != lives {

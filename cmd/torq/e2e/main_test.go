@@ -25,6 +25,8 @@ var (
 // binDir holds the binary under test, and whatever else is built for this run.
 var binDir = os.Getenv(binDirVariable)
 
+func torqBinary() string { return filepath.Join(binDir, "torq") }
+
 // builds are made in binDir, each for the first test that needs it.
 var builds = map[string]func() error{"torq": sync.OnceValue(buildTorq)}
 
@@ -66,7 +68,7 @@ func buildTorq() error {
 	if err := eachCheckoutFile(func(string) error { return nil }); err != nil {
 		return err
 	}
-	if output, err := exec.Command("go", "build", "-o", filepath.Join(binDir, "torq"), "..").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", torqBinary(), "..").CombinedOutput(); err != nil {
 		return fmt.Errorf("build torq: %w\n%s", err, output)
 	}
 	return nil
@@ -94,7 +96,7 @@ func versionsFor(t *testing.T, name tool.Name) []string {
 	return []string{tool.NewestTested(name)}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

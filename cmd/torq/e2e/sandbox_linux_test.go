@@ -22,8 +22,8 @@ import (
 	"github.com/torq-env/torq/store/storetest"
 )
 
-// TestHeavy_Sandbox runs its scripts on the built-in agent and on a remote one, with each means of confining. It also runs
-// them with --no-sandbox, where every try must succeed, so that none fails for a reason of its own.
+// TestHeavy_Sandbox runs its scripts on the built-in agent and on a remote one, with namespaces, Landlock and both. It
+// also runs them with --no-sandbox, where every attempt must succeed, to show that it is the sandbox that stops them.
 func TestHeavy_Sandbox(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, lacks, conditions string }{

@@ -26,7 +26,7 @@ func init() { scriptCommands["state-backend"] = stateBackendCommand }
 // $STATES/rival-NAME exists, and that file becomes the state. The lock that is held is $STATES/lock-NAME,
 // and an unlock is refused while $STATES/stuck-NAME exists.
 func stateBackendCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 0, "state-backend")
+	checkUsage(ts, !negated && len(args) == 0, "state-backend")
 	backend := &stateBackend{dir: ts.MkAbs(".states")}
 	ts.Check(os.Mkdir(backend.dir, 0o755))
 	ts.Check(os.WriteFile(filepath.Join(backend.dir, "journal"), nil, 0o644))

@@ -26,7 +26,7 @@ const cloudToken = "cloud-token-4711"
 // A workspace is the folder $WORKSPACES/ORGANIZATION/NAME. Its file `tags` has them with spaces between, `project` has
 // its project's name, and `state` its state.
 func cloudServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 0, "cloud-server")
+	checkUsage(ts, !negated && len(args) == 0, "cloud-server")
 	cloud := &cloudServer{dir: ts.MkAbs(".workspaces")}
 	server := httptest.NewTLSServer(cloud.handler())
 	ts.Defer(server.Close)

@@ -3,10 +3,8 @@ package e2e
 import (
 	"bytes"
 	"cmp"
-	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -22,6 +20,7 @@ import (
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/store"
+	"github.com/torq-env/torq/store/storetest"
 )
 
 func init() {
@@ -36,27 +35,27 @@ func init() {
 	scriptCommands["signal-server"] = signalServerCommand
 }
 
-func need(ts *testscript.TestScript, holds bool, usage string) {
+func checkUsage(ts *testscript.TestScript, holds bool, usage string) {
 	if !holds {
 		ts.Fatalf("usage: %s", usage)
 	}
 }
 
 func torqCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated, "exits STATUS torq ARG..., to say how it fails")
+	checkUsage(ts, !negated, "exits STATUS torq ARG..., to say how it fails")
 	ts.Check(ts.Exec("torq", args...))
 }
 
 func exitsCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) >= 2, "exits STATUS PROGRAM ARG...")
+	checkUsage(ts, !negated && len(args) >= 2, "exits STATUS PROGRAM ARG...")
 	var exit *exec.ExitError
 	if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("want exit status %s, got %v", args[0], err)
 	}
 }
 
-// lookUp follows a dotted path into the JSON on stdout, and returns a string's content or other compact JSON.
-func lookUp(ts *testscript.TestScript, path string) string {
+// jsonAt follows a dotted path into the JSON on stdout, and returns a string's content or other compact JSON.
+func jsonAt(ts *testscript.TestScript, path string) string {
 	value := json.RawMessage(ts.ReadFile("stdout"))
 	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
 		var members map[string]json.RawMessage
@@ -85,26 +84,26 @@ func unquoted(value string) string {
 }
 
 func jsonCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, len(args) == 3, "json PATH (= TEXT | == JSON | ~ REGEXP)")
-	got, want := lookUp(ts, args[0]), args[2]
+	checkUsage(ts, len(args) == 3, "json PATH (= TEXT | == JSON | ~ REGEXP)")
+	got, want := jsonAt(ts, args[0]), args[2]
 	holds := map[string]func() bool{
 		"=":  func() bool { return unquoted(got) == want },
 		"==": func() bool { return got == want },
 		"~":  func() bool { return regexp.MustCompile(want).MatchString(unquoted(got)) },
 	}[args[1]]
-	need(ts, holds != nil, "json PATH (= TEXT | == JSON | ~ REGEXP)")
+	checkUsage(ts, holds != nil, "json PATH (= TEXT | == JSON | ~ REGEXP)")
 	if holds() == negated {
 		ts.Fatalf("%s is %s", args[0], got)
 	}
 }
 
 func captureCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2, "capture VARIABLE PATH")
-	ts.Setenv(args[0], unquoted(lookUp(ts, args[1])))
+	checkUsage(ts, !negated && len(args) == 2, "capture VARIABLE PATH")
+	ts.Setenv(args[0], unquoted(jsonAt(ts, args[1])))
 }
 
 func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, len(args) == 1 || len(args) == 2, "await FILE [REGEXP]")
+	checkUsage(ts, len(args) == 1 || len(args) == 2, "await FILE [REGEXP]")
 	pattern := regexp.MustCompile("(?m)" + optional(args, 1))
 	if !eventually(func() bool {
 		content, err := os.ReadFile(ts.MkAbs(args[0]))
@@ -114,43 +113,49 @@ func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
-// expireCommand plays the clock, so that no script races a real expiry: it moves one to this moment.
+// expireCommand moves an environment's expiry to now, so that no script has to race a real one.
 func expireCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) > 0, "expire NAME...")
+	checkUsage(ts, !negated && len(args) > 0, "expire NAME...")
 	for _, name := range args {
-		ts.Check(expireNow(cmp.Or(ts.Getenv("TORQ_DATABASE_URL"), home.Home(ts.Getenv("TORQ_HOME")).Database()), name))
+		expireNow(testOf(ts), databaseOf(ts), name)
 	}
 }
 
-func expireNow(database, name string) error {
-	driver := "pgx"
+func expireNow(t testing.TB, database, name string) {
+	t.Helper()
+	const statement = `UPDATE environments SET expires_at = $1, wake_at = $1 WHERE name = $2`
+	if rows := execSQL(t, database, statement, time.Now().UnixMilli(), name); rows != 1 {
+		t.Fatalf("%d environments are named %s", rows, name)
+	}
+}
+
+// execSQL returns how many rows the statement changed.
+func execSQL(t testing.TB, database, statement string, args ...any) int64 {
+	t.Helper()
 	if !store.IsPostgres(database) {
-		driver, database = "sqlite3", database+"?_busy_timeout=60000"
+		database += "?_busy_timeout=60000"
 	}
-	db, err := sql.Open(driver, database)
-	if err != nil {
-		return err
-	}
+	db := storetest.SQL(t, database)
 	defer db.Close()
-	result, err := db.Exec(`UPDATE environments SET expires_at = $1, wake_at = $1 WHERE name = $2`, time.Now().UnixMilli(), name)
-	if err != nil {
-		return err
-	}
-	if rows, _ := result.RowsAffected(); rows != 1 {
-		return fmt.Errorf("%d environments are named %s", rows, name)
-	}
-	return nil
+	result, err := db.Exec(statement, args...)
+	must(t, err)
+	rows, _ := result.RowsAffected()
+	return rows
+}
+
+func databaseOf(ts *testscript.TestScript) string {
+	return cmp.Or(ts.Getenv("TORQ_DATABASE_URL"), home.Home(ts.Getenv("TORQ_HOME")).Database())
 }
 
 func touchCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) > 0, "touch FILE...")
+	checkUsage(ts, !negated && len(args) > 0, "touch FILE...")
 	for _, file := range args {
 		ts.Check(os.WriteFile(ts.MkAbs(file), nil, 0o644))
 	}
 }
 
 func nowhereCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2, "nowhere TEXT DIR")
+	checkUsage(ts, !negated && len(args) == 2, "nowhere TEXT DIR")
 	files := 0
 	ts.Check(filepath.WalkDir(ts.MkAbs(args[1]), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
@@ -170,7 +175,7 @@ func nowhereCommand(ts *testscript.TestScript, negated bool, args []string) {
 // signalServerCommand signals the server that this script's commands started. After KILL it waits for its death.
 func signalServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 	signal := map[string]syscall.Signal{"KILL": syscall.SIGKILL, "TERM": syscall.SIGTERM, "INT": syscall.SIGINT}[optional(args, 0)]
-	need(ts, !negated && signal != 0, "signal-server (KILL | TERM | INT)")
+	checkUsage(ts, !negated && signal != 0, "signal-server (KILL | TERM | INT)")
 	h := home.Home(ts.Getenv("TORQ_HOME"))
 	address, err := h.Address()
 	ts.Check(err)

@@ -14,7 +14,7 @@ func init() { scriptCommands["recipe"] = recipeCommand }
 // recipeCommand is `recipe PAGE HEADING`. It runs the first sh block of that section of a page in docs/,
 // and looks in the output for each line of the section's first text block.
 func recipeCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2, "recipe PAGE HEADING")
+	checkUsage(ts, !negated && len(args) == 2, "recipe PAGE HEADING")
 	page, err := os.ReadFile(filepath.Join(checkoutRoot, "docs", args[0]))
 	ts.Check(err)
 	_, section, _ := strings.Cut(string(page), "\n## "+args[1]+"\n")

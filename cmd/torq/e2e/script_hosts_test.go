@@ -19,7 +19,7 @@ func init() {
 // sshServerCommand is `ssh-server`. It runs OpenSSH at 127.0.0.1:$SSH_PORT with the key $SSH_HOST_KEY.
 // $SSH_USER, whose home is $SSH_HOME, logs in with $SSH_KEY, which is also the file ssh_key.
 func sshServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 0, "ssh-server")
+	checkUsage(ts, !negated && len(args) == 0, "ssh-server")
 	const user = "deploy"
 	sshd := hosttest.ServeSSH(scriptT{ts}, user, hosttest.SFTP)
 	ts.Setenv("SSH_PORT", strconv.Itoa(sshd.Address.Port))
@@ -33,7 +33,7 @@ func sshServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 // winrmServerCommand is `winrm-server [https]`. It serves WinRM at 127.0.0.1:$WINRM_PORT, with the
 // certificate $WINRM_CACERT. $WINRM_USER, whose home is $WINRM_HOME, logs in with $WINRM_PASSWORD.
 func winrmServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && (len(args) == 0 || len(args) == 1 && args[0] == "https"), "winrm-server [https]")
+	checkUsage(ts, !negated && (len(args) == 0 || len(args) == 1 && args[0] == "https"), "winrm-server [https]")
 	server := hosttest.ServeWinRM(scriptT{ts}, len(args) == 1)
 	ts.Setenv("WINRM_PORT", strconv.Itoa(server.Address.Port))
 	ts.Setenv("WINRM_USER", hosttest.WinRMUser)

@@ -12,7 +12,7 @@ func init() { scriptCommands["verify-identity"] = verifyIdentityCommand }
 
 // verifyIdentityCommand does what a cloud would: it finds the keys by the issuer's URL alone.
 func verifyIdentityCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2, "verify-identity ISSUER FILE")
+	checkUsage(ts, !negated && len(args) == 2, "verify-identity ISSUER FILE")
 	ctx := context.Background()
 	provider, err := oidc.NewProvider(ctx, args[0])
 	ts.Check(err)

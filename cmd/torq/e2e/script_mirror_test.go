@@ -48,7 +48,7 @@ func init() {
 }
 
 func ownToolsCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated, "own-tools [NAME/VERSION...]")
+	checkUsage(ts, !negated, "own-tools [NAME/VERSION...]")
 	own := ts.MkAbs(".tools")
 	ts.Setenv("TORQ_TOOLS_DIR", own)
 	ts.Setenv("TORQ_TOOL_SOURCES", "path")
@@ -66,7 +66,7 @@ func providerMirrorCommand(ts *testscript.TestScript, negated bool, args []strin
 		useUnpacked(ts, args[1:]...)
 		return
 	}
-	need(ts, !negated && len(args) == 1 && (args[0] == "network" || args[0] == "filesystem"), "provider-mirror (network | filesystem | unpacked NAME...)")
+	checkUsage(ts, !negated && len(args) == 1 && (args[0] == "network" || args[0] == "filesystem"), "provider-mirror (network | filesystem | unpacked NAME...)")
 	dir := ts.MkAbs(".mirror")
 	ts.Check(os.Mkdir(dir, 0o755))
 	method := fmt.Sprintf("filesystem_mirror {\n    path = %q\n  }", dir)
@@ -84,7 +84,7 @@ func providerMirrorCommand(ts *testscript.TestScript, negated bool, args []strin
 }
 
 func publishProviderCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 2 && providerVersions[args[0]] != "", "publish-provider NAME VERSION")
+	checkUsage(ts, !negated && len(args) == 2 && providerVersions[args[0]] != "", "publish-provider NAME VERSION")
 	name, version := args[0], args[1]
 	archive, err := archiveProvider(name)
 	ts.Check(err)
@@ -175,7 +175,7 @@ func (m networkMirror) download(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(archive)))
 	_, _ = w.Write(archive[:len(archive)/2])
-	noteInCloud(m.cloud, "downloads", name+" "+version)
+	appendInCloud(m.cloud, "downloads", name+" "+version)
 	eventually(func() bool { return r.Context().Err() != nil || !inCloud(m.cloud, "hold-download") })
 	if !inCloud(m.cloud, "fail-download-"+name) {
 		_, _ = w.Write(archive[len(archive)/2:])
@@ -183,12 +183,12 @@ func (m networkMirror) download(w http.ResponseWriter, r *http.Request) {
 }
 
 func stalledChannelCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 0, "stalled-channel")
+	checkUsage(ts, !negated && len(args) == 0, "stalled-channel")
 	cloud := ts.Getenv("CLOUD")
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		noteInCloud(cloud, "channel", "asked")
+		appendInCloud(cloud, "channel", "asked")
 		<-r.Context().Done()
-		noteInCloud(cloud, "channel", "abandoned")
+		appendInCloud(cloud, "channel", "abandoned")
 	}))
 	ts.Defer(func() {
 		_ = server.Listener.Close()
@@ -204,7 +204,7 @@ func inCloud(cloud, name string) bool {
 	return err == nil
 }
 
-func noteInCloud(cloud, name, line string) {
+func appendInCloud(cloud, name, line string) {
 	if file, err := os.OpenFile(filepath.Join(cloud, name), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644); err == nil {
 		defer file.Close()
 		fmt.Fprintln(file, line)

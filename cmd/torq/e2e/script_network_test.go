@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -26,7 +25,7 @@ func init() {
 // receiverCommand is `receiver FILE`. It takes webhooks at $RECEIVER until the script ends, and adds
 // a line to the file for each: the path and the body. It refuses those to /broken.
 func receiverCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 1, "receiver FILE")
+	checkUsage(ts, !negated && len(args) == 1, "receiver FILE")
 	file, err := os.Create(ts.MkAbs(args[0]))
 	ts.Check(err)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -41,7 +40,7 @@ func receiverCommand(ts *testscript.TestScript, negated bool, args []string) {
 
 // certificateCommand is `certificate [IP]`. It writes cert.pem, self-signed for torq.test and any IP given, and key.pem.
 func certificateCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) <= 1, "certificate [IP]")
+	checkUsage(ts, !negated && len(args) <= 1, "certificate [IP]")
 	public, private, err := ed25519.GenerateKey(nil)
 	ts.Check(err)
 	template := &x509.Certificate{DNSNames: []string{"torq.test"}, NotAfter: time.Now().Add(time.Hour)}
@@ -53,24 +52,4 @@ func certificateCommand(ts *testscript.TestScript, negated bool, args []string) 
 	ts.Check(errors.Join(certificateErr, keyErr,
 		os.WriteFile(ts.MkAbs("cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600),
 		os.WriteFile(ts.MkAbs("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)))
-}
-
-// freeAddress is a loopback address for a program that cannot choose its own port.
-func freeAddress(ts *testscript.TestScript) *net.TCPAddr {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	ts.Check(listener.Close())
-	return listener.Addr().(*net.TCPAddr)
-}
-
-// serveUntilEnd runs a server until the script ends, and waits for it to answer at a URL.
-func serveUntilEnd(ts *testscript.TestScript, server *exec.Cmd, health string) {
-	ts.Check(server.Start())
-	ts.Defer(func() { _, _ = server.Process.Kill(), server.Wait() })
-	if !eventually(func() bool {
-		reply, err := http.Get(health)
-		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
-	}) {
-		ts.Fatalf("%s did not start", server)
-	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,22 +17,19 @@ func init() {
 }
 
 func databaseCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 1, "database VARIABLE")
+	checkUsage(ts, !negated && len(args) == 1, "database VARIABLE")
 	ts.Setenv(args[0], storetest.Postgres(testOf(ts)))
 }
 
 func sqlCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) > 0, "sql STATEMENT...")
-	db := storetest.SQL(testOf(ts), cmp.Or(ts.Getenv("TORQ_DATABASE_URL"), home.Home(ts.Getenv("TORQ_HOME")).Database()))
-	defer db.Close()
-	_, err := db.Exec(strings.Join(args, " "))
-	ts.Check(err)
+	checkUsage(ts, !negated && len(args) > 0, "sql STATEMENT...")
+	execSQL(testOf(ts), databaseOf(ts), strings.Join(args, " "))
 }
 
 // serverDiskCommand has the kernel refuse every write of the server's process to a file, which takes no mount.
 func serverDiskCommand(ts *testscript.TestScript, negated bool, args []string) {
 	size, known := map[string]uint64{"full": 0, "free": unix.RLIM_INFINITY}[optional(args, 0)]
-	need(ts, !negated && known, "server-disk (full | free)")
+	checkUsage(ts, !negated && known, "server-disk (full | free)")
 	address, err := home.Home(ts.Getenv("TORQ_HOME")).Address()
 	ts.Check(err)
 	ts.Check(unix.Prlimit(address.PID, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))

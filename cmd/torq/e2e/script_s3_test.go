@@ -19,11 +19,11 @@ func init() { scriptCommands["s3-server"] = s3ServerCommand }
 //
 // The object KEY exists if the file $BUCKET/KEY/xl.meta does.
 func s3ServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	need(ts, !negated && len(args) == 0, "s3-server")
+	checkUsage(ts, !negated && len(args) == 0, "s3-server")
 	tooltest.RequireHeavy(testOf(ts), "MinIO")
 	prefix, err := tooltest.Conda("minio-"+minioVersion, "--no-deps", "minio-server=="+minioVersion)
 	ts.Check(err)
-	address, data := freeAddress(ts).String(), ts.MkAbs(".s3")
+	address, data := freeAddress(testOf(ts)).String(), testOf(ts).TempDir()
 	ts.Check(os.MkdirAll(filepath.Join(data, "states"), 0o755))
 
 	const secret = "opens-the-bucket"
@@ -31,7 +31,7 @@ func s3ServerCommand(ts *testscript.TestScript, negated bool, args []string) {
 	server.Env = []string{
 		"HOME=" + ts.Getenv("HOME"), "MINIO_ROOT_USER=tester", "MINIO_ROOT_PASSWORD=" + secret, "MINIO_UPDATE=off", "MINIO_BROWSER=off",
 	}
-	serveUntilEnd(ts, server, "http://"+address+"/minio/health/cluster")
+	serve(testOf(ts), server, get("http://"+address+"/minio/health/cluster"))
 	ts.Setenv("S3", "http://"+address)
 	ts.Setenv("S3_SECRET", secret)
 	ts.Setenv("BUCKET", filepath.Join(data, "states"))

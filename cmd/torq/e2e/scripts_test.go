@@ -75,12 +75,12 @@ func scriptParams(t *testing.T, dir string, commands map[string]scriptCommand, v
 	return testscript.Params{
 		Dir: dir, Cmds: commands, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
-			world, err := newWorld(env.WorkDir)
+			world, err := setUpWorkDir(env.WorkDir)
 			env.Vars = append(append(env.Vars, world...), variables...)
 			started := &background{}
 			env.Values["test"], env.Values["background"] = env.T(), started
 			env.Defer(func() {
-				endWorld(env.WorkDir)
+				stopServer(env.WorkDir)
 				started.kill()
 			})
 			return err

@@ -46,7 +46,7 @@ grains:
 func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	team := newTeam(t)
 	repo := gittest.New(t)
-	team.check(addCommonFiles(repo.Dir))
+	must(t, addCommonFiles(repo.Dir))
 	repo.Commit(map[string]string{"blueprints/web.yaml": teamBlueprint, "tell.sh": `echo "on $AGENT with $API_KEY and $DEPLOY"`})
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	key, password, deploy := "key-"+rand.Text(), "password-"+rand.Text(), "deploy-"+rand.Text()
@@ -61,7 +61,7 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	await := func(status wire.EnvironmentStatus) {
 		t.Helper()
 		if !eventually(func() bool {
-			team.check(json.Unmarshal(team.call(member, http.MethodGet, "/environments/demo", "", http.StatusOK), &env))
+			must(t, json.Unmarshal(team.call(member, http.MethodGet, "/environments/demo", "", http.StatusOK), &env))
 			return env.Status == status || env.Status == wire.Failed || env.Status == wire.EndFailed
 		}) || env.Status != status {
 			t.Fatalf("want %s, got %+v", status, env)
@@ -75,39 +75,39 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 
 	// While the apply is held, all of a run's processes are there to be seen.
 	hold := filepath.Join(team.work, ".cloud", "hold-create-app")
-	team.check(os.WriteFile(hold, nil, 0o644))
+	must(t, os.WriteFile(hold, nil, 0o644))
 	team.call(developer, http.MethodPost, "/environments/demo/grains/app/approve", verdict, http.StatusAccepted)
 	if !eventually(func() bool {
-		return strings.Contains(team.arguments(), "step.sh") && strings.Contains(team.cloud("journal"), "creating app")
+		return strings.Contains(team.arguments(), "step.sh") && strings.Contains(readCloud(team.work, "journal"), "creating app")
 	}) {
 		t.Fatal("the apply was never seen")
 	}
-	team.check(os.Remove(hold))
+	must(t, os.Remove(hold))
 	await(wire.Active)
-	if got := env.Grains["network"].Agent + " " + env.Grains["app"].Agent + " " + team.cloud("app"); got != "east west "+key+"+"+password {
+	if got := env.Grains["network"].Agent + " " + env.Grains["app"].Agent + " " + readCloud(team.work, "app"); got != "east west "+key+"+"+password {
 		t.Errorf("the agents and the content are %q", got)
 	}
 
 	team.torq("", "repo", "remove", "infra")
 	team.torq("", "param", "remove", "api_key")
-	team.check(os.RemoveAll(repo.Dir))
-	team.check(expireNow(team.home.Database(), "demo"))
+	must(t, os.RemoveAll(repo.Dir))
+	expireNow(t, team.home.Database(), "demo")
 	await(wire.Ended)
-	if journal := team.cloud("journal"); !strings.HasSuffix(journal, "destroyed app\ndestroying network\ndestroyed network\n") || team.cloud("app")+team.cloud("network") != "" {
+	if journal := readCloud(team.work, "journal"); !strings.HasSuffix(journal, "destroyed app\ndestroying network\ndestroyed network\n") || readCloud(team.work, "app")+readCloud(team.work, "network") != "" {
 		t.Errorf("the cloud's journal:\n%s", journal)
 	}
 	if logs := team.torq("", "env", "logs", "demo"); strings.Count(logs, "on west with *** and ***") != 3 {
 		t.Errorf("the hook did not run on its agent for the plan, the apply and the teardown:\n%s", logs)
 	}
 	var audit wire.AuditPage
-	team.check(json.Unmarshal(team.call(team.admin, http.MethodGet, "/audit", "", http.StatusOK), &audit))
-	var deeds []string
+	must(t, json.Unmarshal(team.call(team.admin, http.MethodGet, "/audit", "", http.StatusOK), &audit))
+	var actions []string
 	for _, entry := range audit.Items {
 		if entry.EnvironmentID == env.ID {
-			deeds = append(deeds, entry.Actor+":"+entry.Action)
+			actions = append(actions, entry.Actor+":"+entry.Action)
 		}
 	}
-	if got := strings.Join(deeds, " "); got != ":expired dev:approved mia:launched" {
+	if got := strings.Join(actions, " "); got != ":expired dev:approved mia:launched" {
 		t.Errorf("the audit log has %q", got)
 	}
 	for _, path := range []string{"/environments/demo/history", "/environments/demo/outputs", "/environments?all=true", "/credentials", "/agents", "/tokens"} {
@@ -115,7 +115,7 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	}
 
 	team.stop()
-	for place, content := range team.traces() {
+	for place, content := range team.everythingWritten() {
 		for _, secret := range []string{key, password, deploy, remote.Token, member, developer, east, west} {
 			if bytes.Contains(content, []byte(secret)) {
 				t.Errorf("%s holds the secret %.9s…", place, secret)
@@ -166,7 +166,7 @@ func TestAStoresCredentialsFetchAPrivateModuleOnAnAgent(t *testing.T) {
 	team.torq("", "env", "end", "true")
 	team.torq("", "env", "logs", "true")
 	team.stop()
-	traces := team.traces()
+	traces := team.everythingWritten()
 	for place, content := range traces {
 		if bytes.Contains(content, []byte(remote.Token)) {
 			t.Errorf("%s holds the repository's token", place)

@@ -29,11 +29,11 @@ func TestAnyNoColorTurnsColoursOff(t *testing.T) {
 func TestJSONCannotSteerATerminal(t *testing.T) {
 	term := newTerminal(t)
 	const value = "a\u009b31mb\x7fc\u202ed\u2066e\x1bé"
-	term.aside("param", "set", "odd", value)
+	term.run("param", "set", "odd", value)
 	term.start("param", "list", "-o", "json")
 	term.expect("]", "")
 	term.exits(0)
-	shown, piped := term.raw(), term.aside("param", "list", "-o", "json")
+	shown, piped := term.raw(), term.run("param", "list", "-o", "json")
 	if !strings.Contains(shown, `a\u009b31mb\u007fc\u202ed\u2066e\u001bé`) || !strings.Contains(piped, "\u202e") {
 		t.Errorf("the terminal got %q, and a pipe %q", shown, piped)
 	}

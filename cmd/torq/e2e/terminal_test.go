@@ -50,22 +50,22 @@ func newTerminal(t *testing.T) *terminal {
 	t.Parallel()
 	prepare(t)
 	work := t.TempDir()
-	environ, err := newWorld(work)
+	environ, err := setUpWorkDir(work)
 	if err = errors.Join(err, os.WriteFile(filepath.Join(work, "blueprints", "ask.yaml"), []byte(askingBlueprint), 0o644)); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { endWorld(work) })
+	t.Cleanup(func() { stopServer(work) })
 	return &terminal{t: t, work: work, environ: append(environ, "TERM=xterm-256color")}
 }
 
 func (term *terminal) torq(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(binDir, "torq"), args...)
+	cmd := exec.Command(torqBinary(), args...)
 	cmd.Dir, cmd.Env = term.work, term.environ
 	return cmd
 }
 
-// aside runs a command that must succeed, away from the terminal, and returns its stdout.
-func (term *terminal) aside(args ...string) string {
+// run runs a command that must succeed, away from the terminal, and returns its stdout.
+func (term *terminal) run(args ...string) string {
 	term.t.Helper()
 	var stderr strings.Builder
 	cmd := term.torq(args...)
@@ -126,11 +126,6 @@ func (term *terminal) exits(status int) {
 	}
 }
 
-func (term *terminal) cloud(name string) string {
-	content, _ := os.ReadFile(filepath.Join(term.work, ".cloud", name))
-	return string(content)
-}
-
 func TestTerminalAsksForInputsAndAtTheGate(t *testing.T) {
 	term := newTerminal(t)
 	term.start("env", "start", "blueprints/ask.yaml", "-i", "name=asked", "-i", "size=large")
@@ -141,7 +136,7 @@ func TestTerminalAsksForInputsAndAtTheGate(t *testing.T) {
 	term.expect("✓ thing", "")
 	term.expect("is active", "")
 	term.exits(0)
-	if got := term.cloud("asked-large"); got != "open-sesame\nsecond line" {
+	if got := readCloud(term.work, "asked-large"); got != "open-sesame\nsecond line" {
 		t.Errorf("the grain got %q", got)
 	}
 	if strings.Contains(term.raw(), "open-sesame") {
@@ -167,14 +162,14 @@ func TestTerminalAsksBeforeAUsersTokensAreRevoked(t *testing.T) {
 		t.Fatal(err)
 	}
 	withPassword("login", server.URL, "--user", "dana")
-	term.aside("token", "create", "deploy-bot", "--role", "member")
-	term.aside("logout")
+	term.run("token", "create", "deploy-bot", "--role", "member")
+	term.run("logout")
 	for status, answer := range slices.Backward([]string{"y", "n"}) {
 		term.start("user", "remove", "dana")
 		term.expect("deploy-bot", "")
 		term.expect("Go on?", answer+"\n")
 		term.exits(status)
-		if kept := strings.Contains(term.aside("token", "list"), "deploy-bot"); kept != (answer == "n") {
+		if kept := strings.Contains(term.run("token", "list"), "deploy-bot"); kept != (answer == "n") {
 			t.Errorf("after %s, the token is kept: %t", answer, kept)
 		}
 	}
@@ -188,7 +183,7 @@ func TestTerminalOffersAllowedValuesAndTakesARejection(t *testing.T) {
 	term.expect("Apply this plan?", "n\n")
 	term.expect("rejected", "")
 	term.exits(1)
-	if got := term.cloud("journal"); got != "" {
+	if got := readCloud(term.work, "journal"); got != "" {
 		t.Errorf("a rejected plan was applied: %s", got)
 	}
 }
@@ -203,7 +198,7 @@ func TestTerminalInterruptStopsFollowingButNotTheWork(t *testing.T) {
 	// The question is withdrawn when somebody else answers it.
 	term.start("env", "wait", "demo")
 	term.expect("Apply this plan?", "")
-	term.aside("env", "approve", "demo", "thing")
+	term.run("env", "approve", "demo", "thing")
 	term.expect("no longer waits", "")
 	term.expect("is active", "")
 	term.exits(0)
@@ -229,11 +224,11 @@ func TestTerminalAsksNobodyWhoMayNotApprove(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(term.work, "blueprints", "gated.yaml"), []byte(gated), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	term.aside("env", "start", "blueprints/gated.yaml", "-n", "demo", "--detach")
-	term.start("env", "wait", "demo", "--token", term.aside("token", "create", "mia", "--role", "member"))
+	term.run("env", "start", "blueprints/gated.yaml", "-n", "demo", "--detach")
+	term.start("env", "wait", "demo", "--token", term.run("token", "create", "mia", "--role", "member"))
 	term.expect("Somebody else must approve this: approving needs the role developer", "")
 	term.expect("env approve demo a --digest", "")
-	term.aside("env", "approve", "demo", "a")
+	term.run("env", "approve", "demo", "a")
 	term.expect("is active", "")
 	term.exits(0)
 	if strings.Contains(term.raw(), "Start a?") {

@@ -1,4 +1,4 @@
-// Package confine says what of this machine a run must not reach, and makes the runner that sees to it.
+// Package confine lists the files of this machine that a run must not reach, and builds a runner that hides them.
 package confine
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// OptedOut is the reason of an agent that was told not to confine.
+// OptedOut is why an agent with --no-sandbox is unconfined.
 const OptedOut = "it was started with --no-sandbox"
 
 // packagedSettings hold the tokens and keys of the systemd units. Only root can read them.
@@ -28,7 +28,7 @@ type Machine struct {
 	Tools  *tool.Cache
 }
 
-// Unconfined returns a runner whose runs can do all that the user can. executable is the kept copy of the binary.
+// Unconfined returns a runner without a sandbox. executable is the copy of the binary in the agent's folder.
 func (m Machine) Unconfined(executable string) *runner.Runner {
 	return &runner.Runner{Tools: m.Tools, Executable: executable, Environ: os.Environ()}
 }
@@ -38,16 +38,16 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	r := m.Unconfined(executable)
 	database := findDatabase()
 	r.Environ = slices.DeleteFunc(r.Environ, database.isPassword)
-	// Only what exists can be protected. One that cannot be made here cannot be made by a run either.
+	// The sandbox protects only paths that exist. If one cannot be made here, a run cannot make it either.
 	_ = os.MkdirAll(m.Tools.Dir(), 0o755)
-	profiles, homeless := profile.UserDir()
-	if homeless == nil {
+	profiles, err := profile.UserDir()
+	if err == nil {
 		_ = os.MkdirAll(profiles, 0o700)
 	}
-	// The user's own server may be there, when this is an agent with a folder of its own. If a run could make it, that would choose what is hidden.
-	usual, _ := home.Default()
-	if usual != "" {
-		_ = usual.Create()
+	// The user's own server may be in the default folder. Make it now, or a run could, and so choose what is hidden.
+	defaultHome, _ := home.Default()
+	if defaultHome != "" {
+		_ = defaultHome.Create()
 	}
 	fixed := sandbox.Policy{
 		Hidden:   append(database.files, profiles),
@@ -62,8 +62,8 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	box, err := sandbox.New(sandbox.Config{Executable: executable, Dir: m.Home.Temp(), Home: os.Getenv("HOME"), Policy: func() sandbox.Policy {
 		policy := fixed
 		policy.Hidden = slices.Concat(fixed.Hidden, privatePaths(m.Home))
-		if usual != "" {
-			policy.Hidden = append(policy.Hidden, privatePaths(usual)...)
+		if defaultHome != "" {
+			policy.Hidden = append(policy.Hidden, privatePaths(defaultHome)...)
 		}
 		return policy
 	}})
@@ -77,7 +77,7 @@ func (m Machine) Confined(executable string) (*runner.Runner, error) {
 	return r, nil
 }
 
-// ConfinedIfPossible is Confined, but goes on without the sandbox if it is not wanted or cannot be had, and then says why.
+// ConfinedIfPossible falls back to an unconfined runner if the sandbox is unwanted or unsupported, and returns why.
 func (m Machine) ConfinedIfPossible(executable string, wanted bool) (r *runner.Runner, unconfined string, err error) {
 	if !wanted {
 		return m.Unconfined(executable), OptedOut, nil
@@ -94,7 +94,8 @@ func RecordServerFiles(h home.Home, files ...string) error {
 	return h.SetPrivateFiles(slices.DeleteFunc(append(files, findDatabase().files...), func(file string) bool { return file == "" }))
 }
 
-// privatePaths lists the folder, what its server has noted, and what its links lead to, such as a key on another disk.
+// privatePaths lists the folder, its server's secret files, and the targets of its links, such as a key on another
+// disk.
 func privatePaths(h home.Home) []string {
 	paths := append(h.PrivateFiles(), string(h))
 	entries, _ := os.ReadDir(string(h))

@@ -12,10 +12,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// defaultSocketDirs are where PostgreSQL listens as well, whatever address torq uses, and often trusts a user by name.
+// defaultSocketDirs are where PostgreSQL also listens, whatever address torq uses. It often needs no password there.
 var defaultSocketDirs = []string{"/var/run/postgresql", "/tmp"}
 
-// database is the ways in to a PostgreSQL that the user has.
+// database describes how this user can connect to PostgreSQL.
 type database struct {
 	// files hold passwords and keys, or are sockets.
 	files []string
@@ -60,7 +60,8 @@ func findDatabase() database {
 	return d
 }
 
-// isOwnFile passes over what is missing, or leads to what is not the user's: a run could put a link there, to hide that from all others.
+// isOwnFile is false for a link to another user's file. A run could plant such a link to hide that file from other
+// runs.
 func isOwnFile(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {

@@ -1,6 +1,6 @@
-// Package doctor judges whether this machine and its server are fit to launch environments and to end them.
+// Package doctor checks that this machine and its server can launch and end environments.
 //
-// Each check gives findings, and each finding that is not OK has a mend. No check changes anything.
+// Each check returns findings, with advice for any that is not OK. No check changes anything.
 package doctor
 
 import "fmt"
@@ -8,7 +8,7 @@ import "fmt"
 // Status is how much a finding matters.
 type Status string
 
-// A warning may get in the way, and a problem does.
+// A warning may stop torq from working, and a problem does.
 const (
 	OK      Status = "ok"
 	Warning Status = "warning"
@@ -42,8 +42,8 @@ func (c Check) Found(format string, args ...any) Finding {
 	return Finding{Check: c, Status: OK, Detail: fmt.Sprintf(format, args...)}
 }
 
-// As marks a finding, and says how to mend it.
-func (f Finding) As(status Status, mend string) Finding {
-	f.Status, f.Advice = status, mend
+// As sets the status and the advice.
+func (f Finding) As(status Status, advice string) Finding {
+	f.Status, f.Advice = status, advice
 	return f
 }

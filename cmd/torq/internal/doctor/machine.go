@@ -52,7 +52,7 @@ func CheckTools(dir, sources string) []Finding {
 	if _, err := exec.LookPath("git"); err != nil {
 		findings = append(findings, Tools.Found("git is not on PATH, so no module can come from a git address").As(Warning, "Install git."))
 	}
-	// A cache that is only read is one way to fix the versions.
+	// A read-only cache is a valid way to pin versions.
 	return append(findings, CheckFolder(cache.Dir(), "TORQ_TOOLS_DIR", installs))
 }
 
@@ -70,7 +70,7 @@ func checkSources(list string) (_ Finding, installs bool) {
 	return found, vendor
 }
 
-// CheckFolder looks at the room in a folder that a variable names, or where that folder would be made.
+// CheckFolder checks the free space in the folder that a variable names, or in its nearest parent that exists.
 func CheckFolder(dir, variable string, written bool) Finding {
 	existing := dir
 	info, err := os.Stat(existing)
@@ -92,12 +92,12 @@ func CheckFolder(dir, variable string, written bool) Finding {
 
 func checkFreeSpace(dir, variable string, free float64) Finding {
 	found := Disk.Found("%.1f GiB free for %s", free/(1<<30), dir)
-	mend := "Free some space, or move the folder and set " + variable + ". `torq tool remove` drops a tool that you no longer use."
+	advice := "Free some space, or move the folder and set " + variable + ". `torq tool remove` drops a tool that you no longer use."
 	switch {
 	case free < criticalDiskSpace:
-		return found.As(Problem, mend)
+		return found.As(Problem, advice)
 	case free < lowDiskSpace:
-		return found.As(Warning, mend)
+		return found.As(Warning, advice)
 	}
 	return found
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// slowTeardown is how long after its expiry an environment may still be ending, with nothing amiss.
+// slowTeardown is how long after its expiry an environment may still be ending before that is a problem.
 const slowTeardown = time.Hour
 
 // CheckAgents looks for an agent to take runs, and for runs that wait for one that is away.
@@ -18,14 +18,14 @@ func CheckAgents(agents []wire.Agent) []Finding {
 		return []Finding{Agents.Found("there is no agent, so nothing can run").
 			As(Problem, "Run `torq agent create NAME`, and `torq agent run --name NAME` with its token.")}
 	}
-	// The built-in agent takes a grain that names none only while it is alone.
+	// A grain that names no agent goes to the built-in one only if there is no other.
 	working := slices.ContainsFunc(agents, func(agent wire.Agent) bool { return agent.Processes > 0 && !agent.BuiltIn })
 	var findings []Finding
 	for _, agent := range agents {
 		found := Agents.Found("%s is %s", agent.Name, agent.Status)
-		mend := fmt.Sprintf("Run `torq agent run --name %[1]s` on its machine, with its token, or else `torq agent remove %[1]s`.", agent.Name)
+		advice := fmt.Sprintf("Run `torq agent run --name %[1]s` on its machine, with its token, or else `torq agent remove %[1]s`.", agent.Name)
 		if agent.BuiltIn {
-			mend = "Start the server without --no-agent."
+			advice = "Start the server without --no-agent."
 		}
 		switch {
 		case agent.Unconfined != "":
@@ -33,11 +33,11 @@ func CheckAgents(agents []wire.Agent) []Finding {
 				As(Warning, "Its runs can read each other's secrets. Run `torq doctor` on its machine, and start it without --no-sandbox.")
 		case agent.Processes > 0:
 		case agent.Queued > 0:
-			found = Agents.Found("%s, with runs waiting for it: %d", found.Detail, agent.Queued).As(Problem, mend)
+			found = Agents.Found("%s, with runs waiting for it: %d", found.Detail, agent.Queued).As(Problem, advice)
 		case !working:
-			found = Agents.Found("%s, and no other takes a grain that names no agent", found.Detail).As(Problem, mend)
+			found = Agents.Found("%s, and no other takes a grain that names no agent", found.Detail).As(Problem, advice)
 		default:
-			found = found.As(Warning, mend)
+			found = found.As(Warning, advice)
 		}
 		findings = append(findings, found)
 	}

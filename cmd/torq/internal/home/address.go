@@ -38,7 +38,7 @@ func (h Home) Publish(address Address) error {
 // Unpublish removes server.json.
 func (h Home) Unpublish() error { return os.RemoveAll(h.path("server.json")) }
 
-// Address reads server.json, which a killed server leaves behind: see InUse.
+// Address reads server.json. A killed server leaves that behind, so check InUse too.
 func (h Home) Address() (Address, error) {
 	var address Address
 	text, err := os.ReadFile(h.path("server.json"))
@@ -51,8 +51,8 @@ func (h Home) Address() (Address, error) {
 // CertificateDigest is the SHA-256 of a certificate in DER.
 func CertificateDigest(der []byte) string { return fmt.Sprintf("%x", sha256.Sum256(der)) }
 
-// HTTP returns a client that trusts the server's own certificate and no other, or nil where the server has none.
-// That certificate is seldom made out to the address in server.json.
+// HTTP returns a client that trusts only the server's own certificate, or nil if it has none. The usual check would
+// fail, since the certificate seldom names the address in server.json.
 func (a Address) HTTP() *http.Client {
 	if a.Certificate == "" {
 		return nil

@@ -27,8 +27,8 @@ type Binary struct {
 	Version string
 }
 
-// Replaces reports whether the binary is newer than a build: by version where both have different
-// ones, and otherwise by being another file that was written later.
+// Replaces reports whether the binary is newer than a build. It compares versions if they differ, and otherwise the
+// files.
 func (b Binary) Replaces(running Build) bool {
 	mine, mineErr := goversion.NewSemver(b.Version)
 	theirs, theirsErr := goversion.NewSemver(running.Version)

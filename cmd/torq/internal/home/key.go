@@ -59,8 +59,8 @@ func (h Home) ConfiguredKey() (Key, error) {
 	return ReadKey(h.KeyFile())
 }
 
-// PrepareKey is FindKey for whoever occupies the folder. It makes the key file for a database that has no records, and
-// so no seal, and it finishes a rotation that was cut short.
+// PrepareKey is FindKey for the holder of the folder's lock. It creates the key file for an empty database, and
+// finishes an interrupted rotation.
 func (h Home) PrepareKey(seal store.Seal) (Key, error) {
 	if seal == nil && os.Getenv(KeyVariable) == "" {
 		return EnsureKey(h.KeyFile())
@@ -75,7 +75,7 @@ func (h Home) PrepareKey(seal store.Seal) (Key, error) {
 	return key, err
 }
 
-// CheckKey says why TakeKey would find no key to use. It changes nothing.
+// CheckKey returns the error that PrepareKey would, and changes nothing.
 func (h Home) CheckKey(seal store.Seal) error {
 	if seal != nil {
 		_, err := h.FindKey(seal, "the database")
@@ -87,7 +87,7 @@ func (h Home) CheckKey(seal store.Seal) error {
 	return nil
 }
 
-// PromoteKey makes the next key the key. The old one is kept, for the backups that it opens, in the file that is returned.
+// PromoteKey replaces the key by the next one. It returns the file that keeps the old key, which earlier backups need.
 func (h Home) PromoteKey() (retired string, err error) {
 	if old, err := ReadKey(h.KeyFile()); err == nil {
 		// The random part keeps apart two rotations within a second.

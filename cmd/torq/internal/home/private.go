@@ -16,14 +16,15 @@ func (h Home) SetPrivateFiles(files []string) error {
 	return renameio.WriteFile(h.path("private.json"), text, 0o600, renameio.WithTempDir(string(h)))
 }
 
-// PrivateFiles returns what was last noted.
+// PrivateFiles returns what SetPrivateFiles recorded.
 func (h Home) PrivateFiles() (files []string) {
 	text, _ := os.ReadFile(h.path("private.json"))
 	_ = json.Unmarshal(text, &files)
 	return files
 }
 
-// SetShared records whether others' blueprints may be in the folder, which no server should then run unconfined unless it is told to.
+// SetShared records whether the folder may hold other people's blueprints. A server must then confine its runs, unless
+// told not to.
 func (h Home) SetShared(shared bool) error {
 	if !shared {
 		return os.RemoveAll(h.path("shared"))

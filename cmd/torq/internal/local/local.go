@@ -1,7 +1,7 @@
 // Package local finds the server of this machine, and starts or replaces it on demand.
 //
-// The server holds a lock for as long as it lives, so a server.json that a killed one left is never
-// trusted. Commands take turns to start it, so two that begin together get one.
+// The server holds a lock while it lives, so the server.json of a killed one is never trusted. A second lock makes two
+// commands that begin together start only one server.
 package local
 
 import (
@@ -55,7 +55,7 @@ func Find(ctx context.Context, h home.Home) (Server, error) {
 			return server, nil
 		}
 		// A local server stops by itself once its token is revoked, so it is waited for.
-		if refusal := (*client.Error)(nil); errors.As(err, &refusal) && refusal.Status == http.StatusUnauthorized && !server.Address.Local {
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusUnauthorized && !server.Address.Local {
 			return server, fmt.Errorf("the token in the server.json of %s was revoked; use `torq login %s`, "+
 				"or restart the server (pid %d) to have it make another", h, server.Address.URL, server.Address.PID)
 		}
@@ -112,10 +112,10 @@ func Stop(ctx context.Context, h home.Home, server Server, request wire.StopRequ
 		return wire.Server{}, err
 	}
 	status, err := api.StopServer(ctx, request)
-	if refusal := (*client.Error)(nil); errors.As(err, &refusal) {
+	if _, refused := errors.AsType[*client.Error](err); refused {
 		return status, err
 	} else if err != nil {
-		// It was on its way out already.
+		// It was already stopping.
 		status = server.Status
 	}
 	if stopping != nil {
@@ -165,11 +165,11 @@ func start(ctx context.Context, h home.Home, binary home.Binary) (Server, error)
 			return server, err
 		}
 	}
-	said, _ := io.ReadAll(io.NewSectionReader(log, logStart, 4096))
-	if len(said) == 0 {
+	output, _ := io.ReadAll(io.NewSectionReader(log, logStart, 4096))
+	if len(output) == 0 {
 		return Server{}, fmt.Errorf("the local server did not start, and %s does not say why; check that its disk has room, or run `torq server` to see", h.Log())
 	}
-	return Server{}, fmt.Errorf("the local server did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(said)), "Error: "))
+	return Server{}, fmt.Errorf("the local server did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(output)), "Error: "))
 }
 
 func openLog(path string) (*os.File, error) {

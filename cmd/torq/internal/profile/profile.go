@@ -66,8 +66,8 @@ func UserDir() (string, error) {
 
 // Load returns the saved profile, if there is one.
 func Load() (saved Profile, err error) {
-	path, homeless := Path()
-	if homeless != nil {
+	path, noDir := Path()
+	if noDir != nil {
 		return saved, nil //nolint:nilerr // with no folder, none was saved
 	}
 	text, err := os.ReadFile(path)

@@ -1,13 +1,12 @@
 // Package remote wires a link, a work folder and an agent into the process of `torq agent run`.
 //
-// The process first announces itself, and so learns whose agent it is. Its pool has a folder in
-// TORQ_HOME, in which each live process locks a numbered seat. Whoever finds a seat unlocked delivers
-// what was left in it.
+// The process first announces itself, to learn its account and space. All processes of one agent share a pool folder in
+// TORQ_HOME, in which each locks a numbered work folder. When one dies, another finds its folder unlocked, and uploads
+// the states and results that are left there.
 package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -49,16 +48,21 @@ type Config struct {
 // Run takes runs until claiming ends, and then waits for those it has. When running ends too, or the
 // server turns the agent away, they are interrupted.
 func Run(claiming, running context.Context, config Config) error {
-	if err := errors.Join(config.Home.Create(), hideEnvironment()); err != nil {
+	if err := hideEnvironment(); err != nil {
+		return err
+	}
+	if err := config.Home.Create(); err != nil {
 		return err
 	}
 	server, log := config.Link, config.Log
-	// The first heartbeat says whether runs are confined, and comes before there is a seat with a copy of the binary.
+	// The first heartbeat must say whether runs are confined, before there is a folder with a copy of the binary.
 	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
 	runs, unconfined, err := machine.ConfinedIfPossible(config.Binary.Path, !config.NoSandbox)
 	if err != nil {
 		return err
-	} else if server.Self.Unconfined = unconfined; unconfined != "" {
+	}
+	server.Self.Unconfined = unconfined
+	if unconfined != "" {
 		log.Warn("runs are not confined, so each can read the others' secrets", "why", unconfined)
 	}
 	welcome, err := announce(claiming, server, log)
@@ -73,24 +77,25 @@ func Run(claiming, running context.Context, config Config) error {
 		_ = server.Leave(ctx)
 	}()
 	pool := poolFolder(config.Home, welcome, server.Self.Agent)
-	seat, err := pool.lockFreeDir()
+	work, err := pool.lockFreeDir()
 	if err != nil {
 		return fmt.Errorf("make the agent's folder: %w", err)
 	}
-	defer seat.leave()
-	executable, _, err := home.Home(seat.dir).CopyBinary(config.Binary)
-	if runs.Executable = executable; err == nil && unconfined == "" {
+	defer work.release()
+	executable, _, err := home.Home(work.dir).CopyBinary(config.Binary)
+	runs.Executable = executable
+	if err == nil && unconfined == "" {
 		runs, err = machine.Confined(executable)
 	}
 	if err != nil {
 		return err
 	}
-	log.Info("connected", "agent", server.Self.Agent, "space", welcome.Space, "labels", strings.Join(welcome.Labels, ","), "folder", seat.dir)
+	log.Info("connected", "agent", server.Self.Agent, "space", welcome.Space, "labels", strings.Join(welcome.Labels, ","), "folder", work.dir)
 	config.Ready(welcome)
 
 	running, interrupt := context.WithCancelCause(running)
 	claiming, stopClaiming := context.WithCancel(claiming)
-	var tasks, adoptions sync.WaitGroup
+	var tasks, recoveries sync.WaitGroup
 	defer tasks.Wait()
 	defer interrupt(nil)
 	tasks.Go(func() {
@@ -100,20 +105,21 @@ func Run(claiming, running context.Context, config Config) error {
 		}
 	})
 	tasks.Go(func() {
-		// With every slot taken there is no claim to withdraw, which would say so.
-		if <-claiming.Done(); running.Err() == nil {
+		// The server learns of a stop from a withdrawn claim, but a process that is full has none.
+		<-claiming.Done()
+		if running.Err() == nil {
 			_ = server.Drain(running)
 		}
 	})
 	cached := cachingServer{server, snapshotCache{pool.snapshots(), maxSnapshotBytes}}
 	worker := &agent.Agent{
-		Server: cached, Withdraw: server.Withdraw, Dir: seat.runs(), Rescued: config.Home.Rescued(), MaxRuns: server.Self.MaxRuns, Log: log,
+		Server: cached, Withdraw: server.Withdraw, Dir: work.runs(), Rescued: config.Home.Rescued(), MaxRuns: server.Self.MaxRuns, Log: log,
 		Runner: runs,
 	}
-	adoptions.Go(func() { pool.recoverAbandoned(claiming, running, worker) })
+	recoveries.Go(func() { pool.recoverAbandoned(claiming, running, worker) })
 	err = worker.Run(claiming, running)
 	stopClaiming()
-	adoptions.Wait()
+	recoveries.Wait()
 	if cause := context.Cause(running); link.Unwelcome(cause) {
 		return cause
 	}

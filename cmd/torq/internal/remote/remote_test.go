@@ -95,25 +95,25 @@ func (r *receiver) Finish(_ context.Context, token string, _ grain.Result) error
 	return nil
 }
 
-func TestOnlyTheSeatsOfTheDeadAreAdopted(t *testing.T) {
+func TestOnlyTheFoldersOfDeadProcessesAreRecovered(t *testing.T) {
 	t.Parallel()
 	p := pool(t.TempDir())
-	seats := map[string]workDir{}
+	dirs := map[string]workDir{}
 	for _, name := range []string{"alive", "dead"} {
 		s, err := p.lockFreeDir()
 		run := filepath.Join(s.runs(), "instance")
 		check(t, err, os.MkdirAll(run, 0o700), os.Mkdir(filepath.Join(s.dir, "bin"), 0o700),
 			os.WriteFile(filepath.Join(run, "run.json"), []byte(`{"token":"`+name+`"}`), 0o600))
-		seats[name] = s
+		dirs[name] = s
 	}
-	defer seats["alive"].leave()
-	seats["dead"].leave()
+	defer dirs["alive"].release()
+	dirs["dead"].release()
 
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	server := &receiver{}
 	p.recoverAbandoned(stopped, t.Context(), &agent.Agent{Server: agent.InProcess{Engine: server}, Runner: &runner.Runner{}, Rescued: t.TempDir(), Log: slog.New(slog.DiscardHandler)})
-	if left, _ := os.ReadDir(seats["dead"].dir); len(server.finished) != 1 || server.finished[0] != "dead" || len(left) != 1 {
+	if left, _ := os.ReadDir(dirs["dead"].dir); len(server.finished) != 1 || server.finished[0] != "dead" || len(left) != 1 {
 		t.Fatalf("delivered %v, and left %v", server.finished, left)
 	}
 }

@@ -32,13 +32,13 @@ type cachingServer struct {
 func (s cachingServer) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
 	archive, err := s.cache.open(digest, func(read func(io.Reader) error) error { return s.ReadSnapshot(ctx, token, digest, read) })
 	if grain.IsDiskFull(err) {
-		// Any other error would be tried again, with no word to the grain, until the run timed out.
+		// Unless it is a refusal, the download is retried silently until the run times out.
 		return nil, grain.Refuse("%v", err)
 	}
 	return archive, err
 }
 
-// snapshotCache needs no lock: files appear whole, and one that is open outlasts its removal.
+// snapshotCache needs no lock: files are renamed into place, and an open file stays readable after its removal.
 type snapshotCache struct {
 	dir      string
 	maxBytes int64
@@ -91,7 +91,7 @@ func (c snapshotCache) open(digest string, download func(read func(io.Reader) er
 	return file, nil
 }
 
-// trim keeps those that were used last, as many as fit.
+// trim removes old snapshots, and the least recently used ones beyond maxBytes.
 func (c snapshotCache) trim() {
 	entries, _ := os.ReadDir(c.dir)
 	var files []fs.FileInfo

@@ -20,11 +20,11 @@ var (
 		`TMPDIR|TMP|TEMP|TEMPDIR`,
 		// What make and systemd tell the one process that they started.
 		`MAKEFLAGS|MFLAGS|MAKELEVEL|LISTEN_(FDS|FDNAMES|PID)|NOTIFY_SOCKET`,
-		// In a git hook, these would turn a run's git on the launcher's own repository.
+		// In a git hook, these would point a run's git at the user's own repository.
 		`GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)`,
 		`GIT_(CONFIG|NAMESPACE|(INTERNAL_SUPER_)?PREFIX|GRAFT_FILE|SHALLOW_FILE|NO_REPLACE_OBJECTS|REPLACE_REF_BASE)`,
 	)
-	// machineSetting is a list of what to keep, since no list of what to drop would know every cloud.
+	// machineSetting is an allowlist, since no denylist could know every cloud.
 	machineSetting = anyOf(
 		`HOME|USER|LOGNAME|SHELL|PATH|LANG|LC_.*|TZ|TMPDIR|XDG_.*|LD_LIBRARY_PATH`,
 		`SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|GIT_SSL_CAINFO|NODE_EXTRA_CA_CERTS|(CONDA|MAMBA)(RC|_.*)`,
@@ -43,7 +43,7 @@ func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`)
 }
 
-// IsForwarded reports whether a variable goes with the whole shell, without being named.
+// IsForwarded reports whether a launch sends a variable that --pass-env does not name.
 func IsForwarded(name string) bool {
 	return name == grain.ProviderHostSwitch || !notForwarded.MatchString(name)
 }

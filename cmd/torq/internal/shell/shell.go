@@ -36,7 +36,7 @@ func ForLocalServer(environ []string) []string {
 	return kept
 }
 
-// Capture returns the variables named in pass and, with whole, all that [Travels].
+// Capture returns the variables named in pass and, with whole, all for which [IsForwarded] holds.
 // Those that a run cannot be given are dropped, each with a warning.
 func Capture(environ []string, whole bool, pass []string) (variables map[string]string, warnings []string) {
 	variables = map[string]string{}
@@ -46,7 +46,7 @@ func Capture(environ []string, whole bool, pass []string) (variables map[string]
 		if !named && (!whole || !IsForwarded(name)) {
 			continue
 		}
-		// Of any other variable, torq cannot know what a relative path starts from.
+		// For other variables, torq cannot know what a relative path is relative to.
 		if named || cloudSetting.MatchString(name) || machineSetting.MatchString(name) {
 			value = absolutePaths(name, value)
 		}

@@ -15,7 +15,7 @@ import (
 
 const allSpaces = "*"
 
-// SpaceName is a space as a sentence has it.
+// SpaceName names a space within a sentence.
 func SpaceName(space string) string {
 	if space == allSpaces {
 		return "all spaces"
@@ -78,7 +78,7 @@ func SpaceLimits(w io.Writer, space string, limits wire.SpaceLimits) {
 	})
 }
 
-// UserRemoval writes what goes with a user.
+// UserRemoval writes what removing a user affects.
 func UserRemoval(w io.Writer, program, name string, removal wire.UserRemoval, now time.Time) {
 	list := func(heading string, things []wire.NameInSpace) {
 		if len(things) > 0 {

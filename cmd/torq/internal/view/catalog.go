@@ -85,7 +85,7 @@ func live(b wire.Blueprint) string {
 	return fmt.Sprint(b.LiveEnvironments)
 }
 
-// Policy writes where a blueprint stands, and its limits.
+// Policy writes a blueprint's status and limits.
 func Policy(w io.Writer, b wire.Blueprint) {
 	fmt.Fprintf(w, "%s is %s\n", bold.Render(Plain(b.Name)), blueprintStatus(b))
 	duration := b.DefaultDuration

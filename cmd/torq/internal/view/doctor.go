@@ -7,7 +7,7 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/doctor"
 )
 
-// Findings writes what `torq doctor` saw, each trouble with its mend.
+// Findings writes what `torq doctor` found, with its advice.
 func Findings(w io.Writer, findings []doctor.Finding) {
 	marks := map[doctor.Status]string{doctor.OK: green.Render("✓"), doctor.Warning: yellow.Render("!"), doctor.Problem: red.Render("✗")}
 	counts := map[doctor.Status]int{}

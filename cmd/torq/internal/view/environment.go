@@ -38,7 +38,7 @@ func styled[S wire.EnvironmentStatus | wire.GrainStatus](status S) string {
 	return styleOf(status).Render(Plain(string(status)))
 }
 
-// statusOf is not green for an environment that is active or ended with something to say about it.
+// statusOf is yellow for an active or ended environment that has a reason to show.
 func statusOf(env wire.Environment) string {
 	if env.Reason != "" && (env.Status == wire.Active || env.Status == wire.Ended) {
 		return yellow.Render(string(env.Status))
@@ -82,30 +82,30 @@ func Expiry(env wire.Environment, now time.Time) string {
 func Details(w io.Writer, env wire.Environment, now time.Time) {
 	Status(w, env)
 	env = withUnits(env)
-	facts := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Time(env.CreatedAt, now)}, {"Owner", Plain(env.Owner)}}
+	info := [][]string{{"Blueprint", Plain(env.Blueprint)}, {"Launched", Time(env.CreatedAt, now)}, {"Owner", Plain(env.Owner)}}
 	if env.Commit != "" {
-		facts[0][1] += ", from " + atCommit(env.Repository, env.Commit)
+		info[0][1] += ", from " + atCommit(env.Repository, env.Commit)
 	}
 	switch {
 	case env.Status == wire.Ended:
-		facts = append(facts, []string{"Ended", Time(env.EndedAt, now)})
+		info = append(info, []string{"Ended", Time(env.EndedAt, now)})
 	case env.ExpiresAt == nil:
-		facts = append(facts, []string{"Expires", "never"})
+		info = append(info, []string{"Expires", "never"})
 	default:
-		facts = append(facts, []string{"Expires", Time(*env.ExpiresAt, now)})
+		info = append(info, []string{"Expires", Time(*env.ExpiresAt, now)})
 	}
 	if env.Revision > 1 {
-		facts = append(facts, []string{"Revision", fmt.Sprint(env.Revision)})
+		info = append(info, []string{"Revision", fmt.Sprint(env.Revision)})
 	}
-	facts = append(facts, outdatedRows(env, now)...)
+	info = append(info, outdatedRows(env, now)...)
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(env.Labels)) {
 		labels = append(labels, strings.TrimSuffix(key+"="+env.Labels[key], "="))
 	}
 	if len(labels) > 0 {
-		facts = append(facts, []string{"Labels", Plain(strings.Join(labels, ", "))})
+		info = append(info, []string{"Labels", Plain(strings.Join(labels, ", "))})
 	}
-	Table(w, "  ", facts)
+	Table(w, "  ", info)
 	for _, warning := range env.Warnings {
 		Warning(w, warning)
 	}
@@ -153,7 +153,7 @@ func problems(w io.Writer, env wire.Environment) {
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
 		if len(g.Units) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(g.Units)), func(unit wire.Grain) bool { return unit.Status == g.Status }) {
-			continue // its units speak for it
+			continue // its units show the same
 		}
 		if g.Status == wire.GrainFailed && env.Status != wire.Ended || g.Status == wire.GrainLost {
 			fmt.Fprintf(w, "\n%s\n%s\n", red.Bold(true).Render(Plain(name)+" "+string(g.Status)), indented(g.Reason))
@@ -201,9 +201,9 @@ func withUnits(env wire.Environment) wire.Environment {
 }
 
 // outdatedRows are the rows on newer commits and drift.
-func outdatedRows(env wire.Environment, now time.Time) (facts [][]string) {
+func outdatedRows(env wire.Environment, now time.Time) (info [][]string) {
 	for _, repository := range slices.Sorted(maps.Keys(env.NewerCommits)) {
-		facts = append(facts, []string{"Newer commits", atCommit(repository, env.NewerCommits[repository]) + faint.Render("; `env update --latest` takes them")})
+		info = append(info, []string{"Newer commits", atCommit(repository, env.NewerCommits[repository]) + faint.Render("; `env update --latest` takes them")})
 	}
 	if !env.DriftCheckedAt.IsZero() {
 		verdict := "none"
@@ -213,7 +213,7 @@ func outdatedRows(env wire.Environment, now time.Time) (facts [][]string) {
 		if slices.ContainsFunc(GrainNames(env), func(name string) bool { return env.Grains[name].Drifted }) {
 			verdict = yellow.Render("found")
 		}
-		facts = append(facts, []string{"Drift", verdict + ", as of " + Time(env.DriftCheckedAt, now)})
+		info = append(info, []string{"Drift", verdict + ", as of " + Time(env.DriftCheckedAt, now)})
 	}
-	return facts
+	return info
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/torq-env/torq/engine/inspections"
 )
 
-// verdictWords are what an inspection of each kind calls the verdicts that need it.
+// verdictWords are the labels of the verdicts, by kind of inspection.
 var verdictWords = map[string]map[string]string{
 	"drift":           {"same": "as applied", "differs": "drifted", "unknown": "not checked"},
 	"preview":         {"same": "unchanged", "differs": "would change", "removed": "would be destroyed", "unknown": "not planned"},
 	"preview-destroy": {"same": "nothing to remove", "differs": "would be destroyed", "unknown": "not planned"},
 }
 
-// reasonWords beat them, for a grain at which nothing went wrong.
+// reasonWords override them for reasons that are not failures.
 var reasonWords = map[string]string{inspections.HasNoPlan: "skipped", inspections.MayChange: "may change"}
 
 var verdictStyles = map[string]lipgloss.Style{"same": green, "differs": yellow, "removed": red, "failed": red, "unknown": faint, "planning": cyan}

@@ -28,7 +28,7 @@ func List(w io.Writer, environments []wire.Environment, now time.Time) {
 	Table(w, "", rows)
 }
 
-// Warnings writes what is amiss with each live environment, which its status alone does not tell.
+// Warnings writes the reason of each live environment that has one.
 func Warnings(w io.Writer, environments []wire.Environment) {
 	for _, env := range environments {
 		if env.Reason != "" && env.Status != wire.Ended {

@@ -16,7 +16,7 @@ import (
 type Progress interface {
 	// Show is called for every change, and often between changes.
 	Show(env wire.Environment, now time.Time)
-	// Break leaves what was shown standing, so that other text may follow it.
+	// Break keeps what was shown on the screen, so that other text may follow it.
 	Break()
 }
 
@@ -37,7 +37,7 @@ func (l *Lines) Show(env wire.Environment, _ time.Time) {
 		if words := detail(g); words != "" {
 			line += " (" + words + ")"
 		}
-		// These last for a moment, on the way to a step.
+		// These last only a moment, until the first step.
 		passing := g.Status == wire.GrainRunning && detail(g) == "" || g.Reason == "ready"
 		if line != l.printed[name] && !passing {
 			l.printed[name] = line

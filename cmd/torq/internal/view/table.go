@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// Screen is a writer that knows how wide its terminal is. Any other writer has no edge.
+// Screen is a writer that knows how wide its terminal is. Any other writer has unlimited width.
 type Screen struct {
 	io.Writer
 	// Width is 0 where there is no terminal.
@@ -81,10 +81,10 @@ func Table(w io.Writer, indent string, rows [][]string) {
 	}
 }
 
-// columnWidths measures all but the last few cells of each row.
-func columnWidths(rows [][]string, but int) (widths []int) {
+// columnWidths measures each row's cells, except the last skip.
+func columnWidths(rows [][]string, skip int) (widths []int) {
 	for _, row := range rows {
-		for i, cell := range row[:len(row)-but] {
+		for i, cell := range row[:len(row)-skip] {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
@@ -103,13 +103,13 @@ func widest(text string) (width int) {
 
 // writeColumns moves a last cell that has no room beside the others to the line below.
 func writeColumns(w io.Writer, indent string, rows [][]string, wraps bool) {
-	widths, edge := columnWidths(rows, 1), widthOf(w)
+	widths, screenWidth := columnWidths(rows, 1), widthOf(w)
 	for _, row := range rows {
 		line, last := indent, row[len(row)-1]
 		for i, cell := range row[:len(row)-1] {
 			line += cell + strings.Repeat(" ", widths[i]-widest(cell)+gap)
 		}
-		if room := edge - ansi.StringWidth(line); widest(last) > max(room, 0) && (!wraps || room < minWrapWidth) {
+		if room := screenWidth - ansi.StringWidth(line); widest(last) > max(room, 0) && (!wraps || room < minWrapWidth) {
 			if above := strings.TrimRight(line, " "); above != "" {
 				fmt.Fprintln(w, above)
 			}
@@ -117,7 +117,7 @@ func writeColumns(w io.Writer, indent string, rows [][]string, wraps bool) {
 		}
 		margin := ansi.StringWidth(line)
 		if wraps {
-			last = wrap(last, edge-margin)
+			last = wrap(last, screenWidth-margin)
 		}
 		fmt.Fprintln(w, strings.TrimRight(line+strings.ReplaceAll(last, "\n", "\n"+strings.Repeat(" ", margin)), " "))
 	}

@@ -1,6 +1,7 @@
 // Package view writes environments, plans and logs for people to read.
 //
-// Whatever a blueprint, a module or a tool wrote passes through Plain, so that it cannot steer the terminal.
+// Text from a blueprint, a module or a tool passes through Plain, so that it cannot control the terminal. Styles are
+// always written; the writer drops those that its stream cannot show.
 package view
 
 import (
@@ -60,8 +61,7 @@ func Value(value json.RawMessage) string {
 	return htmlEscapes.Replace(compact.String())
 }
 
-// htmlEscapes undoes what Go's encoder does for the sake of web pages. A backslash that is itself
-// escaped begins no escape.
+// htmlEscapes undoes the HTML escaping of encoding/json. The first pair skips an escaped backslash.
 var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 func heading(w io.Writer, title string) { fmt.Fprintf(w, "\n%s\n", bold.Render(title)) }
@@ -80,7 +80,7 @@ func firstLine(text string) string {
 	return line
 }
 
-// Duration is a length of time, as exact as its size calls for.
+// Duration rounds a length of time, more coarsely the longer it is.
 func Duration(d time.Duration) string {
 	switch {
 	case d >= 48*time.Hour:

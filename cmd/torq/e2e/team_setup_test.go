@@ -42,8 +42,8 @@ func newTeam(t *testing.T) *team {
 	prepare(t)
 	team := &team{t: t, work: t.TempDir(), commands: map[string]bool{}}
 	var err error
-	team.environ, err = newWorld(team.work)
-	team.check(err)
+	team.environ, err = setUpWorkDir(team.work)
+	must(team.t, err)
 	team.home = home.Home(filepath.Join(team.work, ".torq"))
 	t.Cleanup(team.stop)
 	team.start("server", nil, "server", "--no-agent", "--listen", "127.0.0.1:0", "--log-level", "debug")
@@ -54,21 +54,14 @@ func newTeam(t *testing.T) *team {
 	})
 	go func() {
 		for poll := time.Tick(20 * time.Millisecond); t.Context().Err() == nil; <-poll {
-			team.noteArguments()
+			team.recordArguments()
 		}
 	}()
 	return team
 }
 
-func (team *team) check(err error) {
-	team.t.Helper()
-	if err != nil {
-		team.t.Fatal(err)
-	}
-}
-
 func (team *team) command(variables []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(binDir, "torq"), args...)
+	cmd := exec.Command(torqBinary(), args...)
 	cmd.Dir, cmd.Env = team.work, slices.Concat(team.environ, variables)
 	return cmd
 }
@@ -76,11 +69,11 @@ func (team *team) command(variables []string, args ...string) *exec.Cmd {
 func (team *team) start(name string, variables []string, args ...string) {
 	team.t.Helper()
 	log, err := os.Create(filepath.Join(team.work, name+".log"))
-	team.check(err)
+	must(team.t, err)
 	defer log.Close()
 	cmd := team.command(variables, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	team.check(cmd.Start())
+	must(team.t, cmd.Start())
 	team.mu.Lock()
 	defer team.mu.Unlock()
 	team.processes, team.roots = append(team.processes, cmd), append(team.roots, cmd.Process.Pid)
@@ -139,10 +132,10 @@ func (team *team) newToken(args ...string) string {
 func (team *team) call(token, method, path, body string, status int) []byte {
 	team.t.Helper()
 	request, err := http.NewRequestWithContext(team.t.Context(), method, team.url+"/api/v1/spaces/default"+path, strings.NewReader(body))
-	team.check(err)
+	must(team.t, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
-	team.check(err)
+	must(team.t, err)
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	if team.replies.Write(reply); err != nil || response.StatusCode != status {
@@ -151,13 +144,8 @@ func (team *team) call(token, method, path, body string, status int) []byte {
 	return reply
 }
 
-func (team *team) cloud(name string) string {
-	content, _ := os.ReadFile(filepath.Join(team.work, ".cloud", name))
-	return string(content)
-}
-
-// noteArguments walks down from the team's processes.
-func (team *team) noteArguments() {
+// recordArguments walks down from the team's processes.
+func (team *team) recordArguments() {
 	team.mu.Lock()
 	defer team.mu.Unlock()
 	for queue := slices.Clone(team.roots); len(queue) > 0; queue = queue[1:] {
@@ -183,11 +171,11 @@ func (team *team) arguments() (all string) {
 	return all
 }
 
-// traces is every reply, every argument and every file, by where it was.
-func (team *team) traces() map[string][]byte {
+// everythingWritten is every reply, every argument and every file, by where it was.
+func (team *team) everythingWritten() map[string][]byte {
 	team.t.Helper()
 	traces := map[string][]byte{"a reply": team.replies.Bytes(), "a process's arguments": []byte(team.arguments())}
-	team.check(filepath.WalkDir(team.work, func(path string, entry fs.DirEntry, err error) error {
+	must(team.t, filepath.WalkDir(team.work, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			traces[path], err = os.ReadFile(path)
 		}

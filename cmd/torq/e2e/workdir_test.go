@@ -3,18 +3,21 @@ package e2e
 import (
 	"errors"
 	"io/fs"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
-// newWorld readies a folder for a test, and returns the variables of a shell in it.
-func newWorld(work string) ([]string, error) {
+// setUpWorkDir fills a folder for a test, and returns the environment variables of a shell in it.
+func setUpWorkDir(work string) ([]string, error) {
 	samples, err := filepath.Abs(filepath.Join(checkoutRoot, "samples"))
 	if err != nil {
 		return nil, err
@@ -52,8 +55,8 @@ func addCommonFiles(work string) error {
 	})
 }
 
-// endWorld stops the server that the test's commands started, and with it any run.
-func endWorld(work string) {
+// stopServer stops the server that the test's commands started, and with it any run.
+func stopServer(work string) {
 	releaseHolds(work)
 	h := home.Home(filepath.Join(work, ".torq"))
 	eventually(func() bool {
@@ -66,7 +69,7 @@ func endWorld(work string) {
 	})
 }
 
-// eventually polls. Its patience only ends a test that has failed anyway.
+// eventually polls until a condition holds. Its timeout only ends a test that has failed anyway.
 func eventually(holds func() bool) bool {
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if holds() {
@@ -82,4 +85,36 @@ func releaseHolds(work string) {
 	for _, hold := range holds {
 		_ = os.Remove(hold)
 	}
+}
+
+// freeAddress is a loopback address for a program that cannot choose its own port.
+func freeAddress(t testing.TB) *net.TCPAddr {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr)
+}
+
+// serve runs a server until the test ends, and waits until its health check answers 200.
+func serve(t testing.TB, server *exec.Cmd, health func() (*http.Response, error)) {
+	t.Helper()
+	must(t, server.Start())
+	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	if !eventually(func() bool {
+		reply, err := health()
+		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
+	}) {
+		t.Fatalf("%s did not start", server)
+	}
+}
+
+func get(url string) func() (*http.Response, error) {
+	return func() (*http.Response, error) { return http.Get(url) }
+}
+
+// readCloud returns a file of the folder that plays the cloud, or "" if there is none.
+func readCloud(work, name string) string {
+	content, _ := os.ReadFile(filepath.Join(work, ".cloud", name))
+	return string(content)
 }

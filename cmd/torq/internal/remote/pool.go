@@ -23,8 +23,8 @@ const recoverEvery = 5 * time.Second
 // pool is the folder that the processes of one agent share on a machine.
 type pool string
 
-// poolFolder is the same under a new token, and another for the same name in another space or
-// account. A state that was offered there would be turned down for good, and so lost.
+// poolFolder depends on the account, the space and the name, but not on the token. Another space would refuse the
+// states that are left in it, and they would be lost.
 func poolFolder(h home.Home, welcome grain.Welcome, name string) pool {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", welcome.Account, welcome.Space, name))
 	return pool(filepath.Join(string(h), "agents", fmt.Sprintf("%x", sum[:8])))
@@ -58,15 +58,16 @@ func tryLock(dir string) (s workDir, taken bool, err error) {
 	return s, taken, err
 }
 
-// leave removes the kept binary, unless a run is left, whose tools may still call it.
-func (s workDir) leave() {
+// release removes the kept binary, unless a run is left, whose tools may still call it.
+func (s workDir) release() {
 	if err := os.Remove(s.runs()); err == nil || os.IsNotExist(err) {
 		_ = os.RemoveAll(filepath.Join(s.dir, "bin"))
 	}
 	_ = s.lock.Close()
 }
 
-// recoverAbandoned delivers what dead processes left in their seats, until claiming ends and all that it began is done.
+// recoverAbandoned uploads what dead processes left in their folders. It returns once claiming has ended and those
+// uploads are done.
 func (p pool) recoverAbandoned(claiming, running context.Context, own *agent.Agent) {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
@@ -74,15 +75,15 @@ func (p pool) recoverAbandoned(claiming, running context.Context, own *agent.Age
 		entries, _ := os.ReadDir(string(p))
 		for _, entry := range entries {
 			dir := filepath.Join(string(p), entry.Name())
-			// A seat that was left in good order has no binary, and is not kept from a process that starts.
+			// A folder that was released cleanly has no binary. Do not lock it, since a starting process may want it.
 			if _, err := os.Stat(filepath.Join(dir, "bin")); err != nil {
 				continue
 			}
 			if s, taken, _ := tryLock(dir); taken {
 				deliveries.Go(func() {
-					defer s.leave()
-					heir := &agent.Agent{Server: own.Server, Runner: own.Runner, Dir: s.runs(), Rescued: own.Rescued, Log: own.Log}
-					if err := heir.Recover(running); err != nil {
+					defer s.release()
+					recovery := &agent.Agent{Server: own.Server, Runner: own.Runner, Dir: s.runs(), Rescued: own.Rescued, Log: own.Log}
+					if err := recovery.Recover(running); err != nil {
 						own.Log.Warn("cannot read what another process left", "folder", dir, "error", err)
 					}
 				})
