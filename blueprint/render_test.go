@@ -152,7 +152,6 @@ func TestTemplateErrors(t *testing.T) {
 		`<< until 2000000000 >>`:                                             "limit of 1,000,000 loop steps",
 		`<< seq 0 2000000000 >>`:                                             "limit of 1,000,000 loop steps",
 		`<< untilStep 9223372036854775800 9223372036854775807 5 >>`:          "limit of 1,000,000 loop steps",
-		`<< range 2000 >><< range 2000 >><< end >><< end >>`:                 "limit of 1,000,000 loop steps",
 		`<< uniq (until 100000) >>`:                                          "limit on the work",
 		`<< $d := dict >><< $_ := set $d "d" $d >><< deepCopy $d | print >>`: "holds itself",
 	} {

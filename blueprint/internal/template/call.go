@@ -14,7 +14,11 @@ var selective = []string{"hasKey", "keys", "len", "empty", "not", "pick", "omit"
 // editing lists the functions that change a map in place.
 var editing = []string{"set", "unset", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"}
 
-// call runs a function. Those that only look something up cost nothing for the size of their argument.
+// constantTime lists the functions that touch one entry at most. Measuring their arguments and results would make a
+// loop that fills a map quadratic.
+var constantTime = []string{"get", "set", "unset", "hasKey", "len"}
+
+// call runs a function.
 func (r *run) call(name string, args []any) any {
 	switch name {
 	case "and", "or":
@@ -39,18 +43,30 @@ func (r *run) call(name string, args []any) any {
 			args[i] = r.plain(arg)
 		}
 	}
-	if !slices.Contains([]string{"get", "set", "unset", "hasKey", "len"}, name) {
-		r.weigh(args...)
-	}
 	if slices.Contains(editing, name) {
 		r.edit()
 	}
-	r.checkGrowth(name, args)
-	r.charge(name, args)
+	function := functions()[name]
+	if slices.Contains(constantTime, name) {
+		return r.invoke(name, function, args)
+	}
+	r.measureArguments(function, args)
+	r.guardCall(name, args)
 	if err := adaptArguments(name, args); err != nil {
 		r.failOn(name, err)
 	}
-	return r.invoke(name, functions()[name], args)
+	return r.invoke(name, function, args)
+}
+
+// measureArguments measures a variadic function's arguments together, since it may join them all.
+func (r *run) measureArguments(function reflect.Value, args []any) {
+	if function.Type().IsVariadic() {
+		r.measure(args)
+		return
+	}
+	for _, arg := range args {
+		r.measure(arg)
+	}
 }
 
 // valuesRead says which values of a map a function sees, so that a sensitive sibling is left unread.
@@ -102,22 +118,20 @@ func (r *run) invoke(name string, function reflect.Value, args []any) any {
 			r.fail("argument %d of %s must be %s, not %s", i+1, name, describe(normalize(reflect.Zero(want).Interface())), describe(arg))
 		}
 	}
+	r.allocate(callSize)
+	restartClock := r.countCrypto(name, args)
 	result, err := callSafely(function, in)
+	restartClock()
 	if errors.Is(err, errTooLarge) {
-		r.checkSize(MaxValue + 1)
+		r.fail("%v", errTooLarge)
 	} else if err != nil {
 		r.failOn(name, err)
 	}
-	switch v := result.(type) {
-	case string:
-		r.checkSize(len(v))
-		r.spend(len(v) / bytesPerUnit)
-	case []any:
-		r.spend(2 * len(v))
-	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			r.fail("the result of %s is not a finite number", name)
-		}
+	if f, ok := result.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		r.fail("the result of %s is not a finite number", name)
+	}
+	if !slices.Contains(constantTime, name) {
+		r.allocate(r.measure(result))
 	}
 	return result
 }
@@ -146,7 +160,6 @@ func (r *run) convert(value any, want reflect.Type) reflect.Value {
 	case reflect.String:
 		return reflect.ValueOf(r.textOf(value)).Convert(want)
 	case reflect.Int, reflect.Int64, reflect.Uint32:
-		r.spend(numberCost(value))
 		if n, ok := asInteger(value); ok {
 			return reflect.ValueOf(n).Convert(want)
 		}

@@ -75,7 +75,9 @@ func checkRendering(t *testing.T, compiled *Template) {
 	const secret = "q7Zr-hunter2-Kd93"
 	scope := testScope()
 	scope.Entries["inputs"].Table.Entries["secret"] = Entry{JSON: Quote(secret), Sensitive: true}
-	nearlySpent := func() *Budget { return &Budget{work: maxWork - 50_000} }
+	nearlySpent := func() *Budget {
+		return &Budget{steps: maxSteps - 10_000, memory: maxMemory - 400_000, cryptoCalls: maxCryptoCalls}
+	}
 
 	result, problem := compiled.Render(scope, nearlySpent())
 	switch {

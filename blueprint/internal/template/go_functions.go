@@ -48,6 +48,10 @@ var functions = sync.OnceValue(func() map[string]reflect.Value {
 		"mustFromJson": func(s string) (any, error) { return decode([]byte(s)) },
 		"keys":         sortedKeys,
 		"values":       sortedValues,
+
+		// Sprig's own take seconds on a large value.
+		"deepCopy":     clone,
+		"mustDeepCopy": clone,
 	})
 	table := make(map[string]reflect.Value, len(all))
 	for name, function := range all {

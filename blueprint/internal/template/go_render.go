@@ -27,7 +27,7 @@ func (r *run) list(dot held, list *parse.ListNode) flow {
 		return flowOn
 	}
 	for _, node := range list.Nodes {
-		r.spend(3)
+		r.countOperation()
 		if n, ok := node.(*parse.TextNode); ok {
 			r.write(r.text(n))
 			continue
@@ -118,7 +118,6 @@ func (r *run) items(over any) (count int64, item func(int64) (key, value any)) {
 	case []any:
 		return int64(len(v)), func(i int64) (any, any) { return i, v[i] }
 	case map[string]any:
-		r.spend(24 * len(v))
 		keys := slices.Sorted(maps.Keys(v))
 		return int64(len(keys)), func(i int64) (any, any) { return keys[i], v[keys[i]] }
 	default:
@@ -144,7 +143,6 @@ func (r *run) bind(pipe *parse.PipeNode, values ...any) {
 }
 
 func (r *run) variable(name string) *held {
-	r.spend(len(r.variables) / 16)
 	value := findVariable(r.variables, name)
 	if value == nil {
 		r.fail("undefined variable %q", name)
@@ -161,7 +159,7 @@ func (r *run) pipeline(dot held, pipe *parse.PipeNode) any {
 }
 
 func (r *run) command(dot held, head parse.Node, operands []parse.Node, piped []any) any {
-	r.spend(2)
+	r.countOperation()
 	identifier, isCall := head.(*parse.IdentifierNode)
 	args := make([]any, 0, len(operands)+len(piped))
 	for _, operand := range operands {
@@ -200,7 +198,6 @@ func (r *run) operand(dot held, node parse.Node) any {
 		if n.IsInt && n.Text == text(n.Int64) {
 			return n.Int64
 		}
-		r.spend(numberCost(n.Text) + len(n.Text))
 		switch {
 		case IsNumber(n.Text):
 			return number(n.Text)
@@ -216,16 +213,11 @@ func (r *run) operand(dot held, node parse.Node) any {
 
 // fields follows names from a value. Only a method, as in now.Format, takes the arguments.
 func (r *run) fields(value any, names []string, args []any) any {
-	r.spend(len(names))
 	for i, name := range names {
 		name = decodeName(name)
 		var method reflect.Value
 		if _, inScope := value.(*view); !inScope && value != nil {
-			r.spend(2)
 			method = reflect.ValueOf(value).MethodByName(name)
-		}
-		if method.IsValid() {
-			r.spend(unitsPerObject)
 		}
 		switch {
 		case !method.IsValid():

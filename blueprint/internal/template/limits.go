@@ -4,118 +4,157 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // MaxValue is the size in bytes of the largest rendered value.
 const MaxValue = 8 << 20
 
+// Limits on the source of one template.
 const (
-	maxSteps    = 1_000_000
 	maxNesting  = 1000
-	maxDigits   = 400
-	maxProblems = 501 // of one template; more than a file shows
-	// Work bounds the time and memory of templates that stay inside the other limits. A unit is one
-	// operation, one member of a list or object, or bytesPerUnit bytes of text.
-	maxWork        = 20_000_000
-	bytesPerUnit   = 8
-	unitsPerPart   = 64
-	bytesPerItem   = 32
-	unitsPerCall   = 26
-	unitsPerObject = 48
-)
+	maxProblems = 501 // more than a file shows
 
-const (
 	tooDeep          = "the template is past the limit of 1,000 nested blocks or parentheses"
 	tooManyVariables = "the template is past the limit of 1,000 variables"
 )
 
+// Limits on all the templates of one rendering together.
+const (
+	maxSteps      = 1_000_000  // of loops
+	maxOperations = 10_000_000 // statements and expressions
+	maxMemory     = 160 << 20  // of all the values that were made, whether or not they are still in use
+	timeout       = 3 * time.Second
+)
+
+// Rough sizes in memory, in bytes, beyond those of the text.
+const (
+	listItemSize = 24
+	mapSize      = 300
+	mapEntrySize = 48
+	// callSize covers a result that is not measured, such as a date or an entry that set adds.
+	callSize = 128
+)
+
 var errTooLarge = errors.New("the rendered value is larger than the limit of 8 MiB")
 
-// Budget counts what the templates of one rendering have used. The zero value is a full budget.
-type Budget struct{ steps, work int }
+// Budget counts what the templates of one rendering have used. The zero value is a full budget, whose time starts
+// with its first use.
+type Budget struct {
+	steps, operations, memory, cryptoCalls int
+	deadline                               time.Time
+	spent                                  bool
+}
 
-// Spent reports whether a limit was passed, after which every template fails.
-func (b *Budget) Spent() bool { return b.steps > maxSteps || b.work > maxWork }
+// Spent reports whether a template has failed for passing one of the budget's limits, as any further one would.
+func (b *Budget) Spent() bool { return b.spent }
+
+func (r *run) checkBudget() {
+	b := r.budget
+	if b.deadline.IsZero() {
+		b.deadline = time.Now().Add(timeout)
+	}
+	var limit string
+	switch {
+	case b.steps > maxSteps:
+		limit = "1,000,000 loop steps"
+	case b.operations > maxOperations:
+		limit = "10,000,000 operations in one rendering"
+	case b.memory > maxMemory:
+		limit = "160 MiB for all the values of one rendering"
+	case time.Until(b.deadline) < 0:
+		limit = "3 seconds for one rendering"
+	default:
+		return
+	}
+	b.spent = true
+	r.fail("the template is past the limit of %s", limit)
+}
 
 func (r *run) step() {
 	r.budget.steps++
-	r.checkCount(float64(r.budget.steps))
+	r.checkBudget()
 }
 
-// foresee refuses at its start a loop that is bound to pass the limit.
-func (r *run) foresee(steps int64) {
-	if steps > int64(maxSteps-r.budget.steps) {
-		r.budget.steps = maxSteps
-		r.step()
+// countOperation does not read the clock, which would cost more than most operations.
+func (r *run) countOperation() {
+	r.budget.operations++
+	if r.budget.operations > maxOperations {
+		r.checkBudget()
 	}
 }
 
-func (r *run) allocate(size int) { r.spend(size / bytesPerUnit) }
+func (r *run) allocate(size int) {
+	r.budget.memory += size
+	r.checkBudget()
+}
+
+// allocateJSON counts the memory that data will take once decoded, which may be many times its size.
+func (r *run) allocateJSON(data []byte) {
+	r.allocate(2 * len(data))
+	if !bytes.HasPrefix(data, []byte(`"`)) {
+		count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
+		r.allocate(3*listItemSize*(count(",")+count("[")) + mapSize*count("{"))
+	}
+}
 
 func (r *run) decode(data []byte) (any, error) {
-	r.foreseeJSON(data)
+	r.allocateJSON(data)
 	return decode(data)
 }
 
-// foreseeJSON charges for the memory that decoded JSON may take, which is many times its size.
-func (r *run) foreseeJSON(data []byte) {
-	r.spend(16 + len(data)/4)
-	if !bytes.HasPrefix(data, []byte(`"`)) {
-		count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
-		r.spend(12*(count(",")+count("[")) + unitsPerObject*count("{"))
-	}
-}
-
-func (r *run) checkCount(count float64) {
-	if count > maxSteps {
+// checkCount refuses to make a list with more items than a loop may have steps.
+func (r *run) checkCount(items float64) {
+	if items > maxSteps {
 		r.fail("the template is past the limit of 1,000,000 loop steps")
 	}
 }
 
-func (r *run) spend(units int) {
-	if r.budget.work += units; r.budget.work > maxWork {
-		r.fail("the template is past the limit on the work of one rendering")
-	}
-}
-
-func (r *run) checkSize(bytes int) { r.checkProduct(float64(bytes), 1) }
-
-func (r *run) checkProduct(count, size float64) {
-	if count*size > MaxValue {
+// checkSize takes a float, so that a product of sizes cannot overflow.
+func (r *run) checkSize(bytes float64) {
+	if bytes > MaxValue {
 		r.fail("%v", errTooLarge)
 	}
 }
 
-// weigh refuses a value that is too large once shared parts are written out, or that holds itself.
-func (r *run) weigh(values ...any) {
-	for _, value := range values {
-		size := 0
-		r.addWeight(value, 0, &size)
+// measure refuses a value that holds itself, or is too large once its shared parts are written out.
+// It returns about how much memory a copy of the value would take.
+func (r *run) measure(value any) (memory int) {
+	r.checkBudget()
+	var m measurement
+	r.add(&m, value, 0)
+	if memory = m.size + m.overhead; memory > maxMemory {
+		r.allocate(memory) // fails before a function can make that copy
 	}
+	return memory
 }
 
-func (r *run) addWeight(value any, depth int, size *int) {
+type measurement struct{ size, overhead int }
+
+func (r *run) add(m *measurement, value any, depth int) {
 	if depth > maxNesting {
 		r.fail("a value holds itself, or is nested deeper than the limit of 1,000 levels")
 	}
-	bytes := 1
 	switch v := value.(type) {
 	case string:
-		bytes = len(v)
+		m.size += max(len(v), 1)
 	case json.Number:
-		bytes = len(v)
+		m.size += len(v)
 	case []any:
+		m.size++
+		m.overhead += listItemSize * len(v)
 		for _, item := range v {
-			r.addWeight(item, depth+1, size)
+			r.add(m, item, depth+1)
 		}
 	case map[string]any:
-		r.spend(2 + len(v))
+		m.size++
+		m.overhead += mapSize + mapEntrySize*len(v)
 		for key, item := range v {
-			bytes += len(key)
-			r.addWeight(item, depth+1, size)
+			m.size += len(key)
+			r.add(m, item, depth+1)
 		}
+	default:
+		m.size++
 	}
-	*size += bytes
-	r.checkSize(*size)
-	r.spend(1 + bytes/bytesPerUnit)
+	r.checkSize(float64(m.size))
 }

@@ -12,7 +12,7 @@ import (
 func liquidTruth(value any) bool { return value != nil && value != false }
 
 func (r *liquidRun) value(e expression) any {
-	r.spend(1)
+	r.countOperation()
 	switch n := e.(type) {
 	case constant:
 		return n.value
@@ -23,7 +23,7 @@ func (r *liquidRun) value(e expression) any {
 	case *span:
 		count, item := r.sequence(n)
 		r.checkCount(float64(count))
-		r.allocate(int(count) * bytesPerItem)
+		r.allocate(int(count) * listItemSize)
 		list := make([]any, count)
 		for i := range count {
 			list[i] = item(i)
@@ -96,7 +96,6 @@ func (r *liquidRun) pick(from any, e expression, lenient bool) any {
 
 // item counts a negative index from the end.
 func (r *liquidRun) item(list []any, key any, lenient bool) any {
-	r.spend(numberCost(key))
 	i, ok := asInteger(key)
 	if i < 0 {
 		i += int64(len(list))
@@ -114,7 +113,7 @@ func (r *liquidRun) filtered(n *filtered) any {
 	// What leads to a default may be missing.
 	defaulted := func(from int) bool {
 		for _, call := range n.calls[from:] {
-			if r.spend(1); call.name != "key_access" {
+			if call.name != "key_access" {
 				return call.name == "default"
 			}
 		}
@@ -179,8 +178,8 @@ func (r *liquidRun) apply(name string, args []any) any {
 			args[i] = r.listOf(args[i])
 		}
 	}
-	r.weigh(args...)
-	r.checkFilter(name, args)
+	r.measureArguments(f.function, args)
+	r.guardFilter(name, args)
 	return r.invoke(name, f.function, args)
 }
 
@@ -201,7 +200,6 @@ func (r *liquidRun) listOf(value any) []any {
 }
 
 func (r *liquidRun) jsonList(text string) ([]any, bool) {
-	r.spend(len(text) / bytesPerUnit)
 	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
 		return nil, false
 	}
@@ -232,8 +230,7 @@ func (r *liquidRun) compare(n *comparison) bool {
 		return r.contains(r.value(n.left), r.value(n.right))
 	}
 	left, right := r.value(n.left), r.value(n.right)
-	r.weigh(left, right)
-	r.spend(numberCost(left) + numberCost(right))
+	r.checkBudget()
 	order, err := order(left, right)
 	if err != nil {
 		r.fail("%v", err)
@@ -246,9 +243,8 @@ func (r *liquidRun) matches(value any, other expression) bool {
 	if !ok {
 		return r.equal(r.plain(value), r.plain(r.value(other)))
 	}
-	r.spend(1)
 	if text, isText := value.(string); isText && e.blank {
-		r.weigh(text)
+		r.checkBudget()
 		return strings.TrimSpace(text) == ""
 	}
 	if !liquidTruth(value) {
@@ -258,10 +254,8 @@ func (r *liquidRun) matches(value any, other expression) bool {
 }
 
 func (r *liquidRun) equal(a, b any) bool {
-	r.weigh(a, b)
-	if isNumeric(a) || isNumeric(b) {
-		r.spend(numberCost(a) + numberCost(b))
-	}
+	r.measure(a)
+	r.measure(b)
 	return equal(a, b)
 }
 

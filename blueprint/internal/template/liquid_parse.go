@@ -40,7 +40,7 @@ type (
 		name                string
 		slot                int // of the item; the position has the next
 		over, limit, offset expression
-		reversed, breaks    bool
+		reversed            bool
 		body, otherwise     []statement
 	}
 )
@@ -72,7 +72,7 @@ func opensBlock(tag string) bool {
 type liquidParser struct {
 	pieces   []piece // those still to read
 	depth    int
-	loop     *forLoop
+	loops    int            // how many enclose the current tag
 	assigned map[string]int // how many tags set each variable
 	problems []Problem
 }
@@ -163,10 +163,9 @@ func (p *liquidParser) node(action piece) (node liquidNode) {
 		return p.cases(action)
 	case word == "for":
 		return p.forLoop(action)
-	case (word == "break" || word == "continue") && p.loop == nil:
+	case (word == "break" || word == "continue") && p.loops == 0:
 		p.report(action, "bad template: this %q is outside any for", word)
 	case word == "break":
-		p.loop.breaks = true
 		return flowBreak
 	case word == "continue":
 		return flowContinue
@@ -263,10 +262,9 @@ func (p *liquidParser) forLoop(opener piece) liquidNode {
 			}
 		}
 	})
-	outer := p.loop
-	p.loop = n
+	p.loops++
 	body, last := p.block(opener, "else")
-	p.loop = outer
+	p.loops--
 	n.body, n.otherwise = body, p.otherwise(opener, last)
 	return n
 }

@@ -24,7 +24,6 @@ type liquidRun struct {
 type unset struct{}
 
 func (r *run) liquid(scope *view) *liquidRun {
-	r.spend(r.slots)
 	values := make([]held, r.slots)
 	for i := range values {
 		values[i].value = unset{}
@@ -39,7 +38,7 @@ func (r *liquidRun) soleValue() any {
 
 func (r *liquidRun) block(body []statement) flow {
 	for _, s := range body {
-		r.spend(1)
+		r.countOperation()
 		ended := flowOn
 		if _, isText := s.node.(verbatim); !isText {
 			r.at, r.tainted = s.offset, false
@@ -72,7 +71,6 @@ func (r *liquidRun) assign(n *assignment) flow {
 		r.values[n.slot] = held{value, r.tainted || r.guarded}
 		return flowOn
 	}
-	r.spend(4)
 	outer, captured := r.out, &output{}
 	r.out = captured
 	ended := r.block(n.body)
@@ -127,9 +125,6 @@ func (r *liquidRun) repeat(n *forLoop) flow {
 	if count == 0 {
 		return r.block(n.otherwise)
 	}
-	if !n.breaks {
-		r.foresee(count)
-	}
 	at, tainted, place := r.at, r.tainted, &position{length: count}
 	r.values[n.slot+1] = held{place, tainted}
 	for ; place.index < count; place.index++ {
@@ -175,7 +170,6 @@ func (r *liquidRun) whole(e expression, missing int64, what string) int64 {
 		return missing
 	}
 	value := r.value(e)
-	r.spend(numberCost(value))
 	n, ok := asInteger(value)
 	if !ok {
 		r.fail("%s needs a whole number, not %s", what, describe(value))

@@ -56,7 +56,7 @@ func (r *run) once(scope *Table, form string, render func() memo) memo {
 	key := r.key(scope, form)
 	var m memo
 	if kept, ok := scope.Memo.Get(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
-		r.spend(len(kept.JSON) / bytesPerUnit)
+		r.allocate(len(kept.JSON))
 		if params := scope.Entries["params"].Table; params != nil && params.OnRead != nil {
 			for _, name := range m.Params {
 				params.OnRead(name)
@@ -127,7 +127,7 @@ func (r *run) key(scope *Table, form string) string {
 			seen[heading] = true
 			fmt.Fprint(sum, heading)
 			entry, rest := scope.Follow(g.path)
-			r.spend(len(entry.JSON) / bytesPerUnit)
+			r.checkBudget()
 			entry.JSON = narrow(entry.JSON, rest)
 			r.digest(sum, entry, g.namesOnly)
 		}
@@ -169,7 +169,7 @@ func (r *run) digest(sum io.Writer, entry Entry, namesOnly bool) {
 	for _, name := range slices.Sorted(maps.Keys(entry.Table.Entries)) {
 		fmt.Fprintf(sum, "%q\n", name)
 		if member := entry.Table.Entries[name]; !namesOnly {
-			r.spend(1 + len(member.JSON)/bytesPerUnit)
+			r.checkBudget()
 			r.digest(sum, member, false)
 		}
 	}

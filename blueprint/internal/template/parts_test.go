@@ -13,7 +13,7 @@ func testScope() *Table {
 		"list":   {JSON: json.RawMessage(`[1, 2]`)},
 		"object": {JSON: json.RawMessage(`{"k": "v"}`)},
 		"secret": {JSON: json.RawMessage(`"S"`), Sensitive: true},
-	}}}}}
+	}}}, "envId": {JSON: json.RawMessage(`"k3xw9"`)}}}
 }
 
 // showParts writes a value in parentheses, followed by ! if it is sensitive and ~ if it is raw.

@@ -70,7 +70,7 @@ func (r *run) value(root *view) json.RawMessage {
 		return Quote(r.out.String())
 	}
 	value := r.plain(r.soleValue(root))
-	r.weigh(value)
+	r.measure(value)
 	encoded, err := Encode(value)
 	if err != nil {
 		r.failOn("writing JSON", err)
@@ -136,8 +136,8 @@ func (r *run) failOn(what string, err error) {
 }
 
 func (r *run) write(text string) {
-	r.checkSize(r.out.Len() + len(text))
-	r.spend(len(text) / bytesPerUnit)
+	r.checkSize(float64(r.out.Len() + len(text)))
+	r.allocate(len(text))
 	r.out.WriteString(text)
 }
 
@@ -149,7 +149,7 @@ func (r *run) print(value any, raw bool) {
 		r.write(text)
 		return
 	}
-	r.spend(unitsPerPart)
+	r.allocate(2 * callSize) // for the two parts
 	r.out.endPart(Part{})
 	r.write(text)
 	r.out.endPart(Part{Rendered: true, Raw: raw, Sensitive: r.tainted})
@@ -157,8 +157,13 @@ func (r *run) print(value any, raw bool) {
 
 func (r *run) textOf(value any) string {
 	value = r.plain(value)
-	r.weigh(value)
-	return text(value)
+	r.measure(value)
+	if s, ok := value.(string); ok {
+		return s
+	}
+	made := text(value)
+	r.allocate(len(made))
+	return made
 }
 
 // flow says how a list of nodes ended.

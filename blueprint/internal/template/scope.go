@@ -112,7 +112,6 @@ func (r *run) partly(v *view, wanted func(name string) bool) map[string]any {
 		r.plain(v)
 		return v.whole
 	}
-	r.spend(unitsPerObject + 8*len(v.table.Entries))
 	members := make(map[string]any, len(v.table.Entries))
 	for name := range v.table.Entries {
 		members[name] = nil
@@ -166,7 +165,6 @@ func (r *run) index(from any, keys []any) any {
 			from = r.member(from, r.textOf(key), true)
 			continue
 		}
-		r.spend(numberCost(key))
 		i, ok := asInteger(key)
 		if !ok || i < 0 || i >= int64(len(list)) {
 			r.failOn("index", fmt.Errorf("a list of %d has no item %s", len(list), r.textOf(key)))

@@ -13,6 +13,8 @@ import (
 	"strings"
 )
 
+const maxDigits = 400
+
 var (
 	jsonNumber    = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$`)
 	decimalNumber = regexp.MustCompile(`^[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,4})?$`)
@@ -126,7 +128,7 @@ func normalizeList[T any](list []T) []any {
 	return out
 }
 
-// text prints a value inside larger text. The value must have been weighed, which rules out cycles.
+// text prints a value inside larger text. The value must have been measured, which rules out cycles.
 func text(value any) string {
 	switch v := value.(type) {
 	case nil:
