@@ -33,8 +33,8 @@ var (
 // withAWS gives use a bench whose provider is AWS's, and whose cloud is moto.
 func (b *bench) withAWS(ctx context.Context, use func(*bench) error) error {
 	aws := *b
-	moto, err := b.install(ctx, motoPackage)
-	if err := errors.Join(err, aws.useMirror(ctx, awsPackage)); err != nil {
+	moto, err := install(motoPackage)
+	if err := errors.Join(err, aws.useMirror(awsPackage)); err != nil {
 		return err
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 const (
@@ -26,8 +27,8 @@ type bench struct {
 	runs, peers, environments int
 	sandbox                   bool
 
-	// dir is scratch, and cache is kept between runs.
-	dir, cache            string
+	// dir is scratch.
+	dir                   string
 	tools                 *tool.Cache
 	terragrunt, terraform string
 	// mirror is the prefix that has the provider.
@@ -38,44 +39,33 @@ type bench struct {
 
 // prepare installs the tools and a mirror of one provider, where the tests keep theirs.
 func (b *bench) prepare(ctx context.Context) error {
-	cache, err := os.UserCacheDir()
-	if err != nil {
+	var err error
+	if b.torq, err = filepath.Abs(b.torq); err != nil {
 		return err
-	} else if b.torq, err = filepath.Abs(b.torq); err != nil {
-		return err
-	} else if b.tools, err = tool.Open(filepath.Join(cache, "torq-test", "tools"), "conda"); err != nil {
+	} else if b.tools, err = tool.Open(tooltest.ToolsDir(), "conda"); err != nil {
 		return err
 	}
 	terragrunt, terragruntErr := b.tools.Ensure(ctx, tool.Request{Name: tool.Terragrunt, Constraints: []string{terragruntVersion}})
 	terraform, terraformErr := b.tools.Ensure(ctx, tool.Request{Name: tool.Terraform, Constraints: []string{terraformVersion}})
 	b.terragrunt, b.terraform = terragrunt.Path, terraform.Path
-	b.cache, b.environ = filepath.Join(cache, "torq-test"), []string{
+	b.environ = []string{
 		"PATH=/usr/bin:/bin", "HOME=" + b.dir, "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
 		"TORQ_TOOLS_DIR=" + b.tools.Dir(), "TORQ_TOOL_SOURCES=path",
 	}
 	if setting := os.Getenv("TORQ_PROVIDER_HOST"); setting != "" {
 		b.environ = append(b.environ, "TORQ_PROVIDER_HOST="+setting)
 	}
-	return errors.Join(terragruntErr, terraformErr, b.useMirror(ctx, randomPackage))
+	return errors.Join(terragruntErr, terraformErr, b.useMirror(randomPackage))
 }
 
 // install returns a prefix with a package from conda-forge.
-func (b *bench) install(ctx context.Context, pkg string, flags ...string) (string, error) {
-	prefix := filepath.Join(b.cache, "bench-"+strings.Replace(pkg, "==", "-", 1))
-	whole := filepath.Join(prefix, "installed")
-	if _, err := os.Stat(whole); err == nil {
-		return prefix, nil
-	}
-	args := append([]string{"create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix", prefix, pkg}, flags...)
-	if _, err := timed(exec.CommandContext(ctx, "micromamba", args...)); err != nil {
-		return "", err
-	}
-	return prefix, os.WriteFile(whole, nil, 0o644)
+func install(pkg string, flags ...string) (string, error) {
+	return tooltest.Conda(strings.Replace(pkg, "==", "-", 1), append(flags, pkg)...)
 }
 
 // useMirror has Terraform take providers from one package, and from nowhere else.
-func (b *bench) useMirror(ctx context.Context, pkg string) error {
-	prefix, err := b.install(ctx, pkg, "--no-deps")
+func (b *bench) useMirror(pkg string) error {
+	prefix, err := install(pkg, "--no-deps")
 	if err != nil {
 		return err
 	}
