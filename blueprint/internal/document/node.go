@@ -75,8 +75,8 @@ func (e *expander) report(n *yaml.Node, format string, args ...any) {
 	}
 }
 
-// admit counts a node against the limits. The depth limit also ends an alias that holds itself.
-func (e *expander) admit(n *yaml.Node, depth int) bool {
+// withinLimits counts a node against the limits. The depth limit also ends an alias that holds itself.
+func (e *expander) withinLimits(n *yaml.Node, depth int) bool {
 	e.nodes++
 	e.text += len(n.Value) + len(n.LineComment)
 	var message string
@@ -107,7 +107,7 @@ func (e *expander) expand(from *yaml.Node, depth int) *Node {
 	if from.Kind == yaml.ScalarNode {
 		depth-- // only lists and maps are levels
 	}
-	if !e.admit(from, depth) {
+	if !e.withinLimits(from, depth) {
 		return n
 	}
 	anchors := e.anchors

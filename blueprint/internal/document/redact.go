@@ -8,8 +8,8 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// Written is a scalar as the file has it.
-type Written struct {
+// RawScalar is a scalar as the file has it.
+type RawScalar struct {
 	Place
 	Text string
 	// Verbatim is false if escapes or folded lines stand between the file and the Text.
@@ -17,7 +17,7 @@ type Written struct {
 }
 
 // Redact returns the file's text, with *** in place of the scalars that are chosen. Their quotes, anchors and lines stay.
-func (d *Document) Redact(chosen func(Written) bool) string {
+func (d *Document) Redact(chosen func(RawScalar) bool) string {
 	var redacted strings.Builder
 	var done int
 	var walk func(n *yaml.Node)
@@ -30,7 +30,7 @@ func (d *Document) Redact(chosen func(Written) bool) string {
 		}
 		start, end := d.span(n)
 		raw := d.text[start:end]
-		if start >= done && chosen(Written{Place{n.Line, n.Column}, n.Value, raw == n.Value || n.Style&yaml.LiteralStyle != 0}) {
+		if start >= done && chosen(RawScalar{Place{n.Line, n.Column}, n.Value, raw == n.Value || n.Style&yaml.LiteralStyle != 0}) {
 			redacted.WriteString(d.text[done:start] + "***" + strings.Repeat("\n", strings.Count(raw, "\n")))
 			done = end
 		}

@@ -18,13 +18,13 @@ const (
 
 var (
 	keywords = strings.Fields("begin catch class do else elseif end enum finally for foreach if param process switch trap try until while")
-	// leadIns have a whole pipeline after them.
-	leadIns = strings.Fields("exit in return throw")
-	closers = map[rune]rune{'(': ')', '{': '}', '[': ']'}
+	// pipelineKeywords have a whole pipeline after them.
+	pipelineKeywords = strings.Fields("exit in return throw")
+	closers          = map[rune]rune{'(': ')', '{': '}', '[': ']'}
 
 	conditionBefore = regexp.MustCompile(`(?i)(\b(if|elseif|while|until)\s*\(|-not|-and|-or|!|\[(bool|switch)\])\s*$`)
 	conditionAfter  = regexp.MustCompile(`(?i)^\s*($|[;)\n]|-and\b|-or\b)`)
-	// wordPrefix is what is no part of the word after it: a redirection, or a parameter's name.
+	// wordPrefix matches a redirection or a parameter's name, which is not part of the word that follows it.
 	wordPrefix = regexp.MustCompile(`^([\d*]?>>?(&\d)?|-\w+:)`)
 	// wordAccess begins a word that reads a member or an element.
 	wordAccess = regexp.MustCompile(`^\$[\w:]+[.\[]`)
@@ -73,7 +73,7 @@ func (s *scanner) code(closer rune, first mode) {
 // token scans one token, and returns the mode after it.
 func (s *scanner) token(now mode) mode {
 	switch r := s.peek(0); {
-	case s.sees("&&"):
+	case s.hasPrefix("&&"):
 		s.keep(2)
 		return atStart
 	case r == '|':
@@ -85,7 +85,7 @@ func (s *scanner) token(now mode) mode {
 	case s.quoted():
 	case r == '(' || r == '{' || r == '[' && now != inArguments:
 		s.bracket()
-	case endsWord(r) || (r == '@' || r == '$') && s.peek(1) == '(' || s.sees("@{"):
+	case endsWord(r) || (r == '@' || r == '$') && s.peek(1) == '(' || s.hasPrefix("@{"):
 		s.keep(1)
 	case now == inArguments:
 		s.argument("")
@@ -100,7 +100,7 @@ func (s *scanner) token(now mode) mode {
 func (s *scanner) command() mode {
 	word := s.word()
 	switch whole := endsWord(s.peek(len([]rune(word)))); {
-	case whole && slices.Contains(leadIns, word):
+	case whole && slices.Contains(pipelineKeywords, word):
 		s.keep(len(word))
 		return atStart
 	case whole && slices.Contains(keywords, word):
@@ -153,7 +153,7 @@ func (s *scanner) valueInExpression() {
 // argument scans a bare word. One with values is put in double quotes, after call, since PowerShell
 // would read ${v}.txt as a member, and would not expand -D${v}.
 func (s *scanner) argument(call string) {
-	if s.sees("--%") && endsWord(s.peek(3)) {
+	if s.hasPrefix("--%") && endsWord(s.peek(3)) {
 		s.keepWhile(func(r rune) bool { return !isNewline(r) && r != '|' })
 		return
 	}

@@ -1,8 +1,8 @@
 // Package powershell turns a rendered PowerShell command into a script that holds no value.
 //
-// Each value gives way to a mark, and a scanner follows the quotes, comments and brackets around it
-// to spell the variable that takes its place. No value is ever read as script, so a wrong spelling
-// could garble one but not run it. The exception is a statement that evaluates text, as with
+// Each value is replaced by a placeholder, called a mark. A scanner follows the quotes, comments and brackets around
+// it, to decide how to write the variable that replaces it. PowerShell never reads a value as script, so a mistake
+// here could garble a value but not run it. The exception is a statement that evaluates text, such as
 // Invoke-Expression: there the value itself is checked.
 package powershell
 
@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// mark is a character that Unicode keeps out of texts.
+	// mark is a Unicode noncharacter.
 	mark     = '\ufdd0'
 	maxText  = 512 << 10
 	maxDepth = 200
@@ -26,14 +26,10 @@ const (
 // text that is part of the script is among the values too. No error quotes any of the command.
 func Bind(parts []script.Part) (text string, values []script.Part, err error) {
 	s := &scanner{}
-	numbers := map[script.Part]int{}
+	values, numbers := script.NumberValues(parts)
 	for _, part := range parts {
 		if strings.ContainsRune(part.Text, 0) || !part.Data && strings.ContainsRune(part.Text, mark) {
 			return "", nil, errors.New("a command cannot hold a NUL character or the noncharacter U+FDD0")
-		}
-		if numbers[part] == 0 && (part.Data || part.Sensitive) {
-			values = append(values, part)
-			numbers[part] = len(values)
 		}
 		s.add(part, numbers[part])
 	}
@@ -79,7 +75,7 @@ var (
 	runsFile = regexp.MustCompile(`(?i)^\s*(&\s*)?(powershell|pwsh)(\.exe)?(\s+-(no\w+|ex\w* \w+))*\s+-file\s`)
 )
 
-// bare spells a value that is a word of its own. A number stays one, so that 5 + 1 is not "51".
+// bare writes a value that is a word of its own. A number stays one, so that 5 + 1 is not "51".
 func (s slot) bare() string {
 	if !s.Sensitive && wholeNumber.MatchString(s.Text) {
 		return s.Text

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/script"
 )
 
-// scanner copies text to out, and spells the marks on the way.
+// scanner copies text to out, and replaces each mark with its variable.
 type scanner struct {
 	text, out []rune
 	slots     []slot
@@ -36,7 +36,7 @@ func (s *scanner) peek(ahead int) rune {
 	return 0
 }
 
-func (s *scanner) sees(text string) bool {
+func (s *scanner) hasPrefix(text string) bool {
 	for i, r := range text {
 		if s.peek(i) != r {
 			return false
@@ -49,7 +49,7 @@ func (s *scanner) more() bool { return s.at < len(s.text) }
 
 func (s *scanner) write(text string) { s.out = append(s.out, []rune(text)...) }
 
-// keep copies characters among which no value may stand.
+// keep copies n characters, and refuses a mark among them.
 func (s *scanner) keep(n int) {
 	for ; n > 0 && s.more(); n-- {
 		if s.peek(0) == mark {
@@ -68,7 +68,7 @@ func (s *scanner) keepWhile(holds func(rune) bool) {
 	}
 }
 
-// take passes a mark.
+// take skips a mark, and returns its value.
 func (s *scanner) take() slot {
 	s.at++
 	s.filled++

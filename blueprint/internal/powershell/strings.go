@@ -145,14 +145,14 @@ func (s *scanner) variable() {
 
 // comment scans a comment if one begins here. Its values are dropped.
 func (s *scanner) comment() bool {
-	block := s.sees("<#")
+	block := s.hasPrefix("<#")
 	if !block && s.peek(0) != '#' {
 		return false
 	}
 	if block {
 		s.keep(2)
 	}
-	for s.more() && (block && !s.sees("#>") || !block && !isNewline(s.peek(0))) {
+	for s.more() && (block && !s.hasPrefix("#>") || !block && !isNewline(s.peek(0))) {
 		if s.peek(0) == mark {
 			s.take()
 			s.write("_")

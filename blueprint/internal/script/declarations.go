@@ -58,8 +58,8 @@ func (d declarations) associative(variable string) bool {
 	return strings.Contains(d[variable], "A") && !strings.Contains(d[variable], "!")
 }
 
-// assigned is the need of a value that is assigned to a variable.
-func (d declarations) assigned(variable string) *need {
+// assigned is the constraint on a value that is assigned to a variable.
+func (d declarations) assigned(variable string) *constraint {
 	switch {
 	case strings.Contains(d[variable], "i"):
 		return integer

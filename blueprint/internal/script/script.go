@@ -1,9 +1,9 @@
 // Package script turns a rendered shell command into a script that holds no value.
 //
-// Each value gives way to a mark, and the text is parsed as bash. The syntax around a mark says how
-// to spell the variable that takes its place, so that its content arrives whole. No value is ever
-// read as script, so a wrong spelling could split one but not run it. The exception is where bash
-// evaluates a variable's content, as in arithmetic or eval: there the value itself is checked.
+// Each value is replaced by a placeholder, called a mark, and the text is parsed as bash. The syntax around a mark
+// decides how to quote the variable that replaces it, so that the value is not split into words. The shell never reads
+// a value as script, so wrong quoting could split a value but not run it. The exception is where bash evaluates a
+// variable's content, as in arithmetic or eval: there the value must meet a constraint.
 package script
 
 import (
@@ -23,8 +23,8 @@ type Part struct {
 }
 
 const (
-	// A mark begins with a character that Unicode keeps out of texts, which no $ or \ before it can
-	// use. It ends as an expansion, so that it may stand only where a variable may.
+	// A mark begins with a Unicode noncharacter, which does not combine with a $ or \ before it. It ends in an
+	// expansion, so that it parses only where a variable would.
 	markStart = "\ufdd0"
 	mark      = markStart + "$1"
 	// maxParsed bounds the parser's memory.
@@ -37,14 +37,10 @@ const (
 func Bind(parts []Part) (script string, values []Part, err error) {
 	b := &binding{}
 	var text strings.Builder
-	numbers := map[Part]int{}
+	values, numbers := NumberValues(parts)
 	for _, part := range parts {
 		if strings.ContainsRune(part.Text, 0) {
 			return "", nil, errors.New("a command cannot hold a NUL character")
-		}
-		if numbers[part] == 0 && (part.Data || part.Sensitive) {
-			values = append(values, part)
-			numbers[part] = len(values)
 		}
 		if part.Data {
 			b.slots = append(b.slots, slot{Part: part, number: numbers[part]})
@@ -61,6 +57,18 @@ func Bind(parts []Part) (script string, values []Part, err error) {
 		return "", nil, err
 	}
 	return script, values, nil
+}
+
+// NumberValues lists the distinct parts that are values or sensitive, and numbers them from 1.
+func NumberValues(parts []Part) (values []Part, numbers map[Part]int) {
+	numbers = map[Part]int{}
+	for _, part := range parts {
+		if numbers[part] == 0 && (part.Data || part.Sensitive) {
+			values = append(values, part)
+			numbers[part] = len(values)
+		}
+	}
+	return values, numbers
 }
 
 // binding is a command with marks in place of its values.
@@ -94,7 +102,7 @@ func (b *binding) bind() (string, error) {
 	case strings.Count(b.text, markStart) != len(b.slots):
 		return "", errors.New("a command that has values cannot hold the noncharacter U+FDD0")
 	}
-	// Each turn but the last rewrites one level of backquotes.
+	// Each pass but the last rewrites one level of backquotes.
 	for again := true; again; {
 		file, mistake := parse(b.text)
 		if mistake != nil {
@@ -130,7 +138,7 @@ func parse(text string) (*syntax.File, error) {
 	return syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true)).Parse(strings.NewReader(text), "")
 }
 
-// explain tells a misplaced value from a mistake in the script.
+// explain words a syntax error, which is either in the script itself or caused by a misplaced value.
 func (b *binding) explain(err error) error {
 	_, own := parse(strings.ReplaceAll(b.text, mark, "x"))
 	line, problem := uint(1), "its syntax is wrong"

@@ -18,26 +18,26 @@ const (
 	dollarSingle
 )
 
-// place is what a node of the syntax tree makes of the values below it.
-type place struct {
+// position says how the shell treats the values below a node of the syntax tree.
+type position struct {
 	node    syntax.Node
 	quoting quoting
-	// need is nil where any text will do.
-	need *need
-	// arguments holds the needs of a builtin's arguments.
-	arguments map[syntax.Node]*need
+	// constraint is nil where any text will do.
+	constraint *constraint
+	// arguments holds the constraints on a builtin's arguments.
+	arguments map[syntax.Node]*constraint
 }
 
 // walker fills the slots.
 type walker struct {
 	*binding
-	path []place
+	path []position
 	// backquotes rewrite those that hold values as $( ), after which the text must be parsed again.
 	backquotes []edit
 }
 
 func (w *walker) walk(file *syntax.File) (again bool) {
-	w.path = []place{{}}
+	w.path = []position{{}}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if node == nil {
 			w.path = w.path[:len(w.path)-1]
@@ -53,73 +53,73 @@ func (w *walker) walk(file *syntax.File) (again bool) {
 	return len(w.backquotes) > 0
 }
 
-// enter works out a node's place from the part that it plays in its parent.
-func (w *walker) enter(parent place, node syntax.Node) place {
-	here := place{node: node, quoting: parent.quoting, need: parent.need}
+// enter works out a node's position from its role in its parent.
+func (w *walker) enter(parent position, node syntax.Node) position {
+	here := position{node: node, quoting: parent.quoting, constraint: parent.constraint}
 	switch p := parent.node.(type) {
 	case *syntax.CmdSubst, *syntax.ProcSubst:
-		here.quoting, here.need = bare, nil
+		here.quoting, here.constraint = bare, nil
 	case *syntax.DblQuoted:
 		here.quoting = double
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.CStyleLoop:
-		here.quoting, here.need = double, integer
+		here.quoting, here.constraint = double, integer
 	case *syntax.LetClause:
-		here.need = integer
+		here.constraint = integer
 	case *syntax.ParamExp:
 		w.enterExpansion(p, &here)
 	case *syntax.Stmt:
 		if input, ok := node.(*syntax.Redirect); ok && slices.Contains(inlineInputs, input.Op) && w.readsScript(p) {
-			here.need = inert
+			here.constraint = safeAsScript
 		}
 	case *syntax.Redirect:
 		if node == p.Hdoc {
 			here.quoting = double
 		} else if p.Op == syntax.DplOut || p.Op == syntax.DplIn {
-			here.need = descriptor
+			here.constraint = descriptor
 		}
 	case *syntax.BinaryTest:
 		if slices.Contains(arithmeticTests, p.Op) {
-			here.need = integer
+			here.constraint = integer
 		}
 	case *syntax.UnaryTest:
 		if p.Op == syntax.TsVarSet || p.Op == syntax.TsRefVar {
-			here.need = w.nameIn(node)
+			here.constraint = w.nameIn(node)
 		}
 	case *syntax.Assign:
 		if node == p.Index {
-			here.quoting, here.need = w.subscript(p.Name)
-		} else if p.Name != nil && here.need == nil {
-			here.need = w.declared.assigned(p.Name.Value)
+			here.quoting, here.constraint = w.subscript(p.Name)
+		} else if p.Name != nil && here.constraint == nil {
+			here.constraint = w.declared.assigned(p.Name.Value)
 		}
 	case *syntax.ArrayElem:
 		if node == p.Index {
-			here.quoting, here.need = w.subscript(w.path[len(w.path)-3].node.(*syntax.Assign).Name)
+			here.quoting, here.constraint = w.subscript(w.path[len(w.path)-3].node.(*syntax.Assign).Name)
 		}
 	case *syntax.ForClause:
 		if loop, ok := node.(*syntax.WordIter); ok && loop.Name != nil {
-			here.need = w.declared.assigned(loop.Name.Value)
+			here.constraint = w.declared.assigned(loop.Name.Value)
 		}
 	case *syntax.CallExpr, *syntax.DeclClause:
-		here.need = parent.arguments[node]
+		here.constraint = parent.arguments[node]
 	}
 	return here
 }
 
-func (w *walker) enterExpansion(p *syntax.ParamExp, here *place) {
+func (w *walker) enterExpansion(p *syntax.ParamExp, here *position) {
 	switch {
-	case here.node == p.Index && here.need == integer, p.Slice != nil && (here.node == p.Slice.Offset || here.node == p.Slice.Length):
-		here.quoting, here.need = double, integer
+	case here.node == p.Index && here.constraint == integer, p.Slice != nil && (here.node == p.Slice.Offset || here.node == p.Slice.Length):
+		here.quoting, here.constraint = double, integer
 	case here.node == p.Index:
-		here.quoting, here.need = w.subscript(p.Param)
+		here.quoting, here.constraint = w.subscript(p.Param)
 	case p.Repl != nil, p.Exp != nil && !slices.Contains(defaults, p.Exp.Op):
 		// Quotes around the whole expansion do not reach into a pattern.
 		here.quoting = bare
-	case p.Exp != nil && p.Param != nil && here.need == nil && (p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull):
-		here.need = w.declared.assigned(p.Param.Value)
+	case p.Exp != nil && p.Param != nil && here.constraint == nil && (p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull):
+		here.constraint = w.declared.assigned(p.Param.Value)
 	}
 }
 
-func (w *walker) subscript(array *syntax.Lit) (quoting, *need) {
+func (w *walker) subscript(array *syntax.Lit) (quoting, *constraint) {
 	if array != nil && w.declared.associative(array.Value) {
 		return bare, key
 	}
@@ -137,7 +137,7 @@ var (
 )
 
 // visit deals with the marks that a node holds itself, and reports whether its children may hold more.
-func (w *walker) visit(here *place) (descend bool) {
+func (w *walker) visit(here *position) (descend bool) {
 	parent := w.path[len(w.path)-1].node
 	switch node := here.node.(type) {
 	case *syntax.Lit:
@@ -148,7 +148,7 @@ func (w *walker) visit(here *place) (descend bool) {
 	case *syntax.SglQuoted:
 		w.fillSingleQuoted(node, *here)
 	case *syntax.Comment:
-		w.fill(node, place{quoting: single})
+		w.fill(node, position{quoting: single})
 	case *syntax.ExtGlob:
 		w.fillExtGlob(node, *here)
 		return false
@@ -158,21 +158,21 @@ func (w *walker) visit(here *place) (descend bool) {
 			return false
 		}
 	case *syntax.Redirect:
-		return !w.visitHeredoc(node, here.need)
+		return !w.visitHeredoc(node, here.constraint)
 	case *syntax.Word:
 		if coprocess, ok := parent.(*syntax.CoprocClause); ok && coprocess.Name == node {
 			return false
 		}
-		w.disarmDollars(node.Parts)
+		w.escapeDollars(node.Parts)
 	case *syntax.DblQuoted:
-		w.disarmDollars(node.Parts)
+		w.escapeDollars(node.Parts)
 	case *syntax.CallExpr:
 		if len(node.Args) > 0 && len(w.in(node.Args[0])) > 0 && valueAsName.MatchString(w.source(node.Args[0])) {
 			w.refuse(w.in(node.Args[0])[0], "a value cannot name the variable of a plain assignment; put `export` before it")
 		}
-		here.arguments = w.callNeeds(node)
+		here.arguments = w.callConstraints(node)
 	case *syntax.DeclClause:
-		here.arguments = w.declarationNeeds(node)
+		here.arguments = w.declarationConstraints(node)
 	}
 	return true
 }

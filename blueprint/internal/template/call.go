@@ -24,7 +24,7 @@ func (r *run) call(name string, args []any) any {
 	case "and", "or":
 		return args[len(args)-1] // command has returned any earlier one that decides
 	case "not":
-		return !truth(args[0])
+		return !isTruthy(args[0])
 	case "index":
 		return r.index(args[0], args[1:])
 	case "get":
@@ -38,9 +38,9 @@ func (r *run) call(name string, args []any) any {
 	}
 	for i, arg := range args {
 		if v, ok := arg.(*view); ok && slices.Contains(selective, name) && (name != "dig" || i == len(args)-1) {
-			args[i] = r.partly(v, valuesRead(name, args))
+			args[i] = r.materializeSome(v, valuesRead(name, args))
 		} else {
-			args[i] = r.plain(arg)
+			args[i] = r.materialize(arg)
 		}
 	}
 	if slices.Contains(editing, name) {
@@ -84,20 +84,26 @@ func valuesRead(function string, args []any) func(name string) bool {
 }
 
 func checkArity(function reflect.Type, given int) error {
-	switch want := function.NumIn(); {
-	case function.IsVariadic() && given < want-1:
-		return fmt.Errorf("takes at least %s, not %d", arguments(want-1), given)
-	case !function.IsVariadic() && given != want:
-		return fmt.Errorf("takes %s, not %d", arguments(want), given)
+	if function.IsVariadic() {
+		return checkArguments(given, function.NumIn()-1, math.MaxInt)
 	}
-	return nil
+	return checkArguments(given, function.NumIn(), function.NumIn())
 }
 
-func arguments(n int) string {
-	if n == 1 {
-		return "1 argument"
+func checkArguments(given, least, most int) error {
+	bound, want, noun := "", min(max(given, least), most), "arguments"
+	switch {
+	case given == want:
+		return nil
+	case least < most && given < least:
+		bound = "at least "
+	case least < most:
+		bound = "at most "
 	}
-	return fmt.Sprintf("%d arguments", n)
+	if want == 1 {
+		noun = "argument"
+	}
+	return fmt.Errorf("takes %s%d %s, not %d", bound, want, noun, given)
 }
 
 func (r *run) invoke(name string, function reflect.Value, args []any) any {
@@ -111,7 +117,7 @@ func (r *run) invoke(name string, function reflect.Value, args []any) any {
 		if signature.IsVariadic() && i >= signature.NumIn()-1 {
 			want = want.Elem()
 		}
-		if in[i] = r.convert(r.plain(arg), want); !in[i].IsValid() {
+		if in[i] = r.convert(r.materialize(arg), want); !in[i].IsValid() {
 			if r.dialect == Liquid {
 				i-- // what is piped in comes first, and always fits
 			}
@@ -131,7 +137,7 @@ func (r *run) invoke(name string, function reflect.Value, args []any) any {
 		r.fail("the result of %s is not a finite number", name)
 	}
 	if !slices.Contains(constantTime, name) {
-		r.allocate(r.measure(result))
+		r.allocate(r.measure(result).memory())
 	}
 	return result
 }

@@ -14,8 +14,8 @@ const (
 	Liquid
 )
 
-// Detect tells the dialect of a file from its rendered scalars: Go if one has an action. A << >>
-// that could as well be a shell's decides only where there is nothing for Liquid to read.
+// Detect finds the dialect of a file from its rendered scalars: Go if one has a << >> action, and otherwise Liquid.
+// A << >> that could be a shell's redirections counts only if the file has no {{ or {%.
 func Detect(scalars iter.Seq[string]) Dialect {
 	doubtful, hasBraces := false, false
 	for source := range scalars {
@@ -40,11 +40,11 @@ func Detect(scalars iter.Seq[string]) Dialect {
 	return Liquid
 }
 
-// couldBeShell knows <<end >> f, <<"EOF" | tee >> f, and <<< "{{ .inputs.a }}" >> f.
+// couldBeShell recognizes <<end >> f, <<"EOF" | tee >> f, and <<< "{{ .inputs.a }}" >> f.
 func couldBeShell(action string) bool {
 	action = braces.ReplaceAllString(action, "")
 	if quoted := leadingString.FindString(action); quoted != "" {
-		next := strings.TrimLeft(action[len(quoted):], blanks+"|")
+		next := strings.TrimLeft(action[len(quoted):], whitespace+"|")
 		return !isFunction(leadingWord(next)) && !readsScope.MatchString(action)
 	}
 	return action == "end" || !beginsAction(action)

@@ -14,13 +14,13 @@ import (
 	"github.com/Masterminds/sprig/v3"
 )
 
-// withheld are sprig's functions that read the machine.
-var withheld = []string{"env", "expandenv", "getHostByName"}
+// forbidden are sprig's functions that read the machine.
+var forbidden = []string{"env", "expandenv", "getHostByName"}
 
 var functions = sync.OnceValue(func() map[string]reflect.Value {
 	all := sprig.GenericFuncMap()
 	maps.Copy(all, map[string]any{
-		// run.call carries out these four; they are here for their signatures.
+		// run.call implements these four; they are here for their signatures.
 		"and":   func(any, ...any) {},
 		"or":    func(any, ...any) {},
 		"not":   func(any) {},
@@ -55,7 +55,7 @@ var functions = sync.OnceValue(func() map[string]reflect.Value {
 	})
 	table := make(map[string]reflect.Value, len(all))
 	for name, function := range all {
-		if !slices.Contains(withheld, name) {
+		if !slices.Contains(forbidden, name) {
 			table[name] = reflect.ValueOf(function)
 		}
 	}
@@ -66,7 +66,7 @@ var functionNames = sync.OnceValue(func() []string { return slices.Sorted(maps.K
 
 func isFunction(name string) bool { return functions()[name].IsValid() }
 
-// adaptArguments keeps sprig from printing Go syntax, and from taking what it cannot read for zero.
+// adaptArguments keeps sprig from printing Go syntax, and from treating an invalid number as zero.
 func adaptArguments(function string, args []any) error {
 	for i, arg := range args {
 		switch function {
@@ -95,7 +95,7 @@ func adaptArguments(function string, args []any) error {
 				args[i] = n // sprig would read 010 as octal
 			} else if f, ok := asFloat(arg); ok && f > -1<<63 && f < 1<<63 {
 				args[i] = f
-			} else if truth(arg) && arg != true {
+			} else if isTruthy(arg) && arg != true {
 				return fmt.Errorf("%q is not a number that fits in 64 bits", text(arg))
 			}
 		case "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite":
@@ -108,18 +108,12 @@ func adaptArguments(function string, args []any) error {
 }
 
 func texts(value any) any {
-	list, ok := value.([]any)
-	if !ok {
-		if value == nil {
-			return nil
-		}
-		return text(value)
+	if list, ok := value.([]any); ok {
+		return mapList(list, func(item any) any { return text(item) })
+	} else if value == nil {
+		return nil
 	}
-	out := make([]any, len(list))
-	for i, item := range list {
-		out[i] = text(item)
-	}
-	return out
+	return text(value)
 }
 
 func length(value any) (int, error) {
@@ -145,11 +139,7 @@ func sortedKeys(objects ...map[string]any) []string {
 }
 
 func sortedValues(object map[string]any) []any {
-	values := make([]any, 0, len(object))
-	for _, key := range sortedKeys(object) {
-		values = append(values, object[key])
-	}
-	return values
+	return mapList(sortedKeys(object), func(key string) any { return object[key] })
 }
 
 // printf is fmt.Sprintf with arguments that fit themselves to their verbs.
@@ -158,7 +148,7 @@ func printf(format string, args ...any) (string, error) {
 	for i, arg := range args {
 		args[i] = printed{arg, state}
 	}
-	// A first pass with silent arguments finds fmt's own complaints, which data could imitate.
+	// A first pass prints no argument, so that any %! in it is an error from fmt, and not data.
 	if strings.Contains(fmt.Sprintf(strings.ReplaceAll(format, "%%", ""), args...), "%!") {
 		return "", errors.New("the format does not match the number of arguments")
 	}

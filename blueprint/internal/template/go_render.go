@@ -8,21 +8,21 @@ import (
 )
 
 // begin binds $, and returns the first dot.
-func (r *run) begin(root *view) held {
-	r.variables = []variable[held]{{"$", held{value: root}}}
-	return held{value: root}
+func (r *run) begin(root *view) tracked {
+	r.variables = []variable[tracked]{{"$", tracked{value: root}}}
+	return tracked{value: root}
 }
 
-func (r *run) soleValue(root *view) any {
+func (r *run) referenceValue(root *view) any {
 	if r.dialect == Liquid {
-		return r.liquid(root).soleValue()
+		return r.liquid(root).referenceValue()
 	}
 	only := r.root.Nodes[0].(*parse.ActionNode)
 	r.at = r.offset(only)
 	return r.pipeline(r.begin(root), only.Pipe)
 }
 
-func (r *run) list(dot held, list *parse.ListNode) flow {
+func (r *run) list(dot tracked, list *parse.ListNode) flow {
 	if list == nil {
 		return flowOn
 	}
@@ -40,7 +40,7 @@ func (r *run) list(dot held, list *parse.ListNode) flow {
 	return flowOn
 }
 
-func (r *run) action(dot held, node parse.Node) flow {
+func (r *run) action(dot tracked, node parse.Node) flow {
 	switch n := node.(type) {
 	case *parse.ActionNode:
 		if value := r.declare(dot, n.Pipe); len(n.Pipe.Decl) == 0 {
@@ -67,32 +67,32 @@ func endsInRaw(pipe *parse.PipeNode) bool {
 
 func (r *run) dropVariables(keep int) { r.variables = r.variables[:keep] }
 
-func (r *run) branch(dot held, n *parse.BranchNode) flow {
+func (r *run) branch(dot tracked, n *parse.BranchNode) flow {
 	defer r.dropVariables(len(r.variables))
 	value := r.declare(dot, n.Pipe)
-	defer r.unguard(r.guard())
-	if !truth(value) {
+	defer r.leaveBranch(r.enterBranch())
+	if !isTruthy(value) {
 		return r.list(dot, n.ElseList)
 	}
 	if n.NodeType == parse.NodeWith {
-		dot = r.hold(value)
+		dot = r.track(value)
 	}
 	return r.list(dot, n.List)
 }
 
-func (r *run) loop(dot held, n *parse.RangeNode) flow {
+func (r *run) loop(dot tracked, n *parse.RangeNode) flow {
 	outer := len(r.variables)
 	defer r.dropVariables(outer)
-	over := r.plain(r.pipeline(dot, n.Pipe))
+	over := r.materialize(r.pipeline(dot, n.Pipe))
 	count, item := r.items(over)
-	defer r.unguard(r.guard())
+	defer r.leaveBranch(r.enterBranch())
 	at, tainted := r.at, r.tainted
 	for i := range count {
 		r.at, r.tainted = at, tainted
 		r.step()
 		key, value := item(i)
-		r.take(held{value: over}) // the loop's body may have changed it
-		inner := r.hold(value)
+		r.read(tracked{value: over}) // the loop's body may have changed it
+		inner := r.track(value)
 		if len(n.Pipe.Decl) == 2 {
 			r.bind(n.Pipe, key, value)
 		} else {
@@ -126,7 +126,7 @@ func (r *run) items(over any) (count int64, item func(int64) (key, value any)) {
 	return 0, nil
 }
 
-func (r *run) declare(dot held, pipe *parse.PipeNode) any {
+func (r *run) declare(dot tracked, pipe *parse.PipeNode) any {
 	value := r.pipeline(dot, pipe)
 	r.bind(pipe, value, value)
 	return value
@@ -135,14 +135,14 @@ func (r *run) declare(dot held, pipe *parse.PipeNode) any {
 func (r *run) bind(pipe *parse.PipeNode, values ...any) {
 	for i, name := range pipe.Decl {
 		if pipe.IsAssign {
-			*r.variable(name.Ident[0]) = held{values[i], r.tainted || r.guarded}
+			*r.variable(name.Ident[0]) = tracked{values[i], r.tainted || r.inSecretBranch}
 		} else {
-			r.variables = append(r.variables, variable[held]{name.Ident[0], r.hold(values[i])})
+			r.variables = append(r.variables, variable[tracked]{name.Ident[0], r.track(values[i])})
 		}
 	}
 }
 
-func (r *run) variable(name string) *held {
+func (r *run) variable(name string) *tracked {
 	value := findVariable(r.variables, name)
 	if value == nil {
 		r.fail("undefined variable %q", name)
@@ -150,7 +150,7 @@ func (r *run) variable(name string) *held {
 	return value
 }
 
-func (r *run) pipeline(dot held, pipe *parse.PipeNode) any {
+func (r *run) pipeline(dot tracked, pipe *parse.PipeNode) any {
 	var piped []any
 	for _, command := range pipe.Cmds {
 		piped = []any{r.command(dot, command.Args[0], command.Args[1:], piped)}
@@ -158,13 +158,13 @@ func (r *run) pipeline(dot held, pipe *parse.PipeNode) any {
 	return piped[0]
 }
 
-func (r *run) command(dot held, head parse.Node, operands []parse.Node, piped []any) any {
+func (r *run) command(dot tracked, head parse.Node, operands []parse.Node, piped []any) any {
 	r.countOperation()
 	identifier, isCall := head.(*parse.IdentifierNode)
 	args := make([]any, 0, len(operands)+len(piped))
 	for _, operand := range operands {
 		arg := r.command(dot, operand, nil, nil)
-		if isCall && (identifier.Ident == "and" && !truth(arg) || identifier.Ident == "or" && truth(arg)) {
+		if isCall && (identifier.Ident == "and" && !isTruthy(arg) || identifier.Ident == "or" && isTruthy(arg)) {
 			return arg
 		}
 		args = append(args, arg)
@@ -175,19 +175,19 @@ func (r *run) command(dot held, head parse.Node, operands []parse.Node, piped []
 	case *parse.IdentifierNode:
 		return r.call(n.Ident, args)
 	case *parse.FieldNode:
-		return r.fields(r.take(dot), n.Ident, args)
+		return r.fields(r.read(dot), n.Ident, args)
 	case *parse.VariableNode:
-		return r.fields(r.take(*r.variable(n.Ident[0])), n.Ident[1:], args)
+		return r.fields(r.read(*r.variable(n.Ident[0])), n.Ident[1:], args)
 	case *parse.ChainNode:
 		return r.fields(r.command(dot, n.Node, nil, nil), n.Field, args)
 	}
 	return r.fields(r.operand(dot, head), nil, args)
 }
 
-func (r *run) operand(dot held, node parse.Node) any {
+func (r *run) operand(dot tracked, node parse.Node) any {
 	switch n := node.(type) {
 	case *parse.DotNode:
-		return r.take(dot)
+		return r.read(dot)
 	case *parse.PipeNode:
 		return r.declare(dot, n)
 	case *parse.StringNode:

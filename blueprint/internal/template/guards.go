@@ -43,7 +43,7 @@ func (r *run) guardCall(function string, args []any) {
 	case "wrapWith":
 		r.checkSize(size(2) / max(amount()/2, 1) * size(1))
 	case "toPrettyJson":
-		r.checkSize(float64(indentation(args[0], 0)))
+		r.checkSize(float64(r.measure(args[0]).indentation))
 	case "fromJson":
 		r.allocateJSON([]byte(text(args[0])))
 	case "split", "splitList", "splitn":
@@ -193,20 +193,4 @@ func sequenceLength(function string, args []any) float64 {
 		return math.Abs(n[1]-n[0]) / max(math.Abs(n[2]), 1)
 	}
 	return 0
-}
-
-// indentation counts the spaces that pretty JSON would add.
-func indentation(value any, depth int) int {
-	spaces := 2 * depth
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			spaces += indentation(item, depth+1)
-		}
-	case map[string]any:
-		for _, item := range v {
-			spaces += indentation(item, depth+1)
-		}
-	}
-	return spaces
 }

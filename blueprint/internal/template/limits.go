@@ -117,44 +117,50 @@ func (r *run) checkSize(bytes float64) {
 	}
 }
 
-// measure refuses a value that holds itself, or is too large once its shared parts are written out.
-// It returns about how much memory a copy of the value would take.
-func (r *run) measure(value any) (memory int) {
-	r.checkBudget()
-	var m measurement
-	r.add(&m, value, 0)
-	if memory = m.size + m.overhead; memory > maxMemory {
-		r.allocate(memory) // fails before a function can make that copy
-	}
-	return memory
+// measurement is the size of a value with its shared parts written out, in bytes.
+type measurement struct {
+	text        int // its strings and keys, and 1 for any other value
+	overhead    int // what its lists and maps take in memory
+	indentation int // what pretty JSON would add
 }
 
-type measurement struct{ size, overhead int }
+func (m measurement) memory() int { return m.text + m.overhead }
+
+// measure refuses a value that holds itself, or is too large to write out or to copy.
+func (r *run) measure(value any) (m measurement) {
+	r.checkBudget()
+	r.add(&m, value, 0)
+	if m.memory() > maxMemory {
+		r.allocate(m.memory())
+	}
+	return m
+}
 
 func (r *run) add(m *measurement, value any, depth int) {
 	if depth > maxNesting {
 		r.fail("a value holds itself, or is nested deeper than the limit of 1,000 levels")
 	}
+	m.indentation += 2 * depth
 	switch v := value.(type) {
 	case string:
-		m.size += max(len(v), 1)
+		m.text += max(len(v), 1)
 	case json.Number:
-		m.size += len(v)
+		m.text += len(v)
 	case []any:
-		m.size++
+		m.text++
 		m.overhead += listItemSize * len(v)
 		for _, item := range v {
 			r.add(m, item, depth+1)
 		}
 	case map[string]any:
-		m.size++
+		m.text++
 		m.overhead += mapSize + mapEntrySize*len(v)
 		for key, item := range v {
-			m.size += len(key)
+			m.text += len(key)
 			r.add(m, item, depth+1)
 		}
 	default:
-		m.size++
+		m.text++
 	}
-	r.checkSize(float64(m.size))
+	r.checkSize(float64(m.text))
 }

@@ -1,15 +1,14 @@
 package template
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
-// liquidTruth is Liquid's own: zero and empty text are true.
-func liquidTruth(value any) bool { return value != nil && value != false }
+// isLiquidTruthy is Liquid's own: zero and empty text are true.
+func isLiquidTruthy(value any) bool { return value != nil && value != false }
 
 func (r *liquidRun) value(e expression) any {
 	r.countOperation()
@@ -20,7 +19,7 @@ func (r *liquidRun) value(e expression) any {
 		return ""
 	case *lookup:
 		return r.lookup(n, false)
-	case *span:
+	case *rangeExpression:
 		count, item := r.sequence(n)
 		r.checkCount(float64(count))
 		r.allocate(int(count) * listItemSize)
@@ -35,7 +34,7 @@ func (r *liquidRun) value(e expression) any {
 		return r.compare(n)
 	case *logic:
 		for i, isOr := range n.isOr {
-			if liquidTruth(r.value(n.terms[i])) == isOr {
+			if isLiquidTruthy(r.value(n.terms[i])) == isOr {
 				return isOr
 			}
 		}
@@ -48,10 +47,10 @@ func (r *liquidRun) value(e expression) any {
 func (r *liquidRun) lookup(n *lookup, lenient bool) any {
 	var value any = unset{}
 	if n.slot != noSlot {
-		value = r.take(r.values[n.slot])
+		value = r.read(r.values[n.slot])
 	}
 	if n.counter != nil {
-		return n.counter(*value.(*position))
+		return n.counter(*value.(*loopPosition))
 	}
 	if _, isUnset := value.(unset); isUnset {
 		if value = nil; n.root != "" {
@@ -92,21 +91,6 @@ func (r *liquidRun) pick(from any, e expression, lenient bool) any {
 	}
 	_, written := e.(constant)
 	return r.member(from, name, !written)
-}
-
-// item counts a negative index from the end.
-func (r *liquidRun) item(list []any, key any, lenient bool) any {
-	i, ok := asInteger(key)
-	if i < 0 {
-		i += int64(len(list))
-	}
-	if ok && i >= 0 && i < int64(len(list)) {
-		return list[i]
-	}
-	if !ok || !lenient {
-		r.failOn("index", fmt.Errorf("a list of %d has no item %s", len(list), r.textOf(key)))
-	}
-	return nil
 }
 
 func (r *liquidRun) filtered(n *filtered) any {
@@ -174,7 +158,7 @@ func (r *liquidRun) apply(name string, args []any) any {
 		}
 	}
 	for i, arg := range args {
-		if args[i] = r.plain(arg); f.function.Type().In(i).Kind() == reflect.Slice {
+		if args[i] = r.materialize(arg); f.function.Type().In(i).Kind() == reflect.Slice {
 			args[i] = r.listOf(args[i])
 		}
 	}
@@ -183,18 +167,18 @@ func (r *liquidRun) apply(name string, args []any) any {
 	return r.invoke(name, f.function, args)
 }
 
-// listOf takes JSON text for the list that it spells, since inputs are text, and anything else for a list of one.
+// listOf decodes text that holds a JSON list, since inputs are text. Any other single value becomes a list of one.
 func (r *liquidRun) listOf(value any) []any {
 	if value == nil || value == "" {
 		return nil
 	}
-	if text, ok := value.(string); ok {
-		if list, isList := r.jsonList(text); isList {
+	switch v := value.(type) {
+	case []any:
+		return v
+	case string:
+		if list, isList := r.jsonList(v); isList {
 			return list
 		}
-	}
-	if list, ok := value.([]any); ok {
-		return list
 	}
 	return []any{value}
 }
@@ -241,16 +225,16 @@ func (r *liquidRun) compare(n *comparison) bool {
 func (r *liquidRun) matches(value any, other expression) bool {
 	e, ok := other.(emptiness)
 	if !ok {
-		return r.equal(r.plain(value), r.plain(r.value(other)))
+		return r.equal(r.materialize(value), r.materialize(r.value(other)))
 	}
 	if text, isText := value.(string); isText && e.blank {
 		r.checkBudget()
 		return strings.TrimSpace(text) == ""
 	}
-	if !liquidTruth(value) {
+	if !isLiquidTruthy(value) {
 		return e.blank
 	}
-	return !isNumeric(value) && !truth(value)
+	return !isNumeric(value) && !isTruthy(value)
 }
 
 func (r *liquidRun) equal(a, b any) bool {
@@ -268,7 +252,7 @@ func (r *liquidRun) contains(whole, part any) bool {
 		_, ok := v[r.textOf(part)]
 		return ok
 	case []any:
-		part = r.plain(part)
+		part = r.materialize(part)
 		return slices.ContainsFunc(v, func(item any) bool { return r.equal(item, part) })
 	}
 	return whole != nil && part != nil && strings.Contains(r.textOf(whole), r.textOf(part))

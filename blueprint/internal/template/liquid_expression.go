@@ -13,18 +13,18 @@ type expression interface{ isExpression() }
 type (
 	constant struct{ value any }
 	// emptiness is the word empty or blank.
-	emptiness struct{ blank bool }
-	span      struct{ from, to expression }
+	emptiness       struct{ blank bool }
+	rangeExpression struct{ from, to expression }
 
 	// lookup is a name, and the keys that follow it.
 	lookup struct {
 		name   string
 		dotted bool
 		keys   []expression
-		// The analysis tells what the name stands for.
+		// The analyzer sets the rest.
 		slot    int    // of a variable, or noSlot
 		root    string // the entry of the scope to read, if no variable is set
-		counter func(position) any
+		counter func(loopPosition) any
 	}
 
 	filtered struct {
@@ -44,13 +44,13 @@ type (
 	}
 )
 
-func (constant) isExpression()    {}
-func (emptiness) isExpression()   {}
-func (*span) isExpression()       {}
-func (*lookup) isExpression()     {}
-func (*filtered) isExpression()   {}
-func (*comparison) isExpression() {}
-func (*logic) isExpression()      {}
+func (constant) isExpression()         {}
+func (emptiness) isExpression()        {}
+func (*rangeExpression) isExpression() {}
+func (*lookup) isExpression()          {}
+func (*filtered) isExpression()        {}
+func (*comparison) isExpression()      {}
+func (*logic) isExpression()           {}
 
 type filterCall struct {
 	name    string
@@ -79,14 +79,14 @@ func (c *cursor) expected(what string) {
 	c.fail("expected %s, not %.30q", what, c.rest)
 }
 
-func (c *cursor) skipBlanks() { c.rest = strings.TrimLeft(c.rest, blanks+"\u00a0") }
+func (c *cursor) skipBlanks() { c.rest = strings.TrimLeft(c.rest, whitespace+"\u00a0") }
 
 func (c *cursor) cut(prefix string) (found bool) {
 	c.rest, found = strings.CutPrefix(c.rest, prefix)
 	return found
 }
 
-// accept passes a mark, or a whole word, if it comes next.
+// accept skips a symbol, or a whole word, if it comes next.
 func (c *cursor) accept(token string) bool {
 	c.skipBlanks()
 	if isWordCharacter(rune(token[0])) && leadingName(c.rest) != token {
@@ -102,10 +102,7 @@ func (c *cursor) require(token string) {
 }
 
 func leadingName(text string) string {
-	if end := strings.IndexFunc(text, func(r rune) bool { return r != '-' && !isWordCharacter(r) }); end >= 0 {
-		return text[:end]
-	}
-	return text
+	return leading(text, func(r rune) bool { return r == '-' || isWordCharacter(r) })
 }
 
 func (c *cursor) name(what string) string {
@@ -193,7 +190,7 @@ func (c *cursor) value() expression {
 		if !c.accept("..") {
 			c.fail("Liquid has parentheses only around a range, such as (1..5)")
 		}
-		s := &span{from, c.value()}
+		s := &rangeExpression{from, c.value()}
 		c.require(")")
 		return s
 	}

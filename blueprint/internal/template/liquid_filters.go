@@ -37,15 +37,8 @@ func (f filter) check(call filterCall) error {
 			return fmt.Errorf("has no option %q", option)
 		}
 	}
-	switch most, given := f.parameters()-1, len(call.args); {
-	case given != most && len(f.defaults) == 0:
-		return fmt.Errorf("takes %s, not %d", arguments(most), given)
-	case given > most:
-		return fmt.Errorf("takes at most %s, not %d", arguments(most), given)
-	case given < most-len(f.defaults):
-		return fmt.Errorf("takes at least %s, not %d", arguments(most-len(f.defaults)), given)
-	}
-	return nil
+	most := f.parameters() - 1
+	return checkArguments(len(call.args), most-len(f.defaults), most)
 }
 
 var htmlMarkup = regexp.MustCompile(`(?is)<script.*?(?:</script>|$)|<style.*?(?:</style>|$)|<!--.*?(?:-->|$)|<[^<>]*>`)
@@ -54,7 +47,7 @@ var htmlMarkup = regexp.MustCompile(`(?is)<script.*?(?:</script>|$)|<style.*?(?:
 // large numbers, take a mistyped one for zero, and cut characters in half.
 var filters = sync.OnceValue(func() map[string]filter {
 	all := map[string]filter{
-		"key_access":  newFilter(func(any, any) {}), // liquidRun.filtered carries it out
+		"key_access":  newFilter(func(any, any) {}), // liquidRun.filtered implements it
 		"raw":         newFilter(func(value any) any { return value }),
 		"default":     newFilter(orDefault, "", false),
 		"json":        newFilter(func(value any) (string, error) { out, err := Encode(value); return string(out), err }),
@@ -101,7 +94,7 @@ var filterNames = sync.OnceValue(func() []string { return slices.Sorted(maps.Key
 var escapeHTML = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&#39;").Replace
 
 func orDefault(value, fallback any, allowFalse bool) any {
-	if truth(value) || isNumeric(value) || value == false && allowFalse {
+	if isTruthy(value) || isNumeric(value) || value == false && allowFalse {
 		return value
 	}
 	return fallback
@@ -169,7 +162,7 @@ func encoder(encoding *base64.Encoding) func(string) string {
 
 func decoder(unpadded *base64.Encoding) func(string) (string, error) {
 	return func(s string) (string, error) {
-		data, err := unpadded.DecodeString(strings.TrimRight(s, "="+blanks))
+		data, err := unpadded.DecodeString(strings.TrimRight(s, "="+whitespace))
 		return string(data), err
 	}
 }

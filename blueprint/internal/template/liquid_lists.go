@@ -13,7 +13,7 @@ var listFilters = map[string]filter{
 	"slice":        newFilter(slice, int64(1)),
 	"first":        newFilter(func(list []any) any { return endOf("first", list) }),
 	"last":         newFilter(func(list []any) any { return endOf("last", list) }),
-	"join":         newFilter(join, " "),
+	"join":         newFilter(func(list []any, separator string) string { return strings.Join(mapList(list, text), separator) }, " "),
 	"concat":       newFilter(func(a, b []any) []any { return append(append(make([]any, 0, len(a)+len(b)), a...), b...) }),
 	"reverse":      newFilter(func(list []any) []any { out := append([]any{}, list...); slices.Reverse(out); return out }),
 	"map":          newFilter(pluck),
@@ -64,17 +64,6 @@ func slice(value any, start, count int64) any {
 	return s[:skipCharacters(s, count)]
 }
 
-func join(list []any, separator string) string {
-	var out strings.Builder
-	for i, item := range list {
-		if i > 0 {
-			out.WriteString(separator)
-		}
-		out.WriteString(text(item))
-	}
-	return out.String()
-}
-
 // property is an item's member, or with no key the item. A list's objects need not all be alike.
 func property(item any, key string) any {
 	if key == "" {
@@ -98,13 +87,7 @@ func pluck(list []any, key string) ([]any, error) {
 }
 
 func keep(list []any, wanted func(any) bool) []any {
-	out := []any{}
-	for _, item := range list {
-		if wanted(item) {
-			out = append(out, item)
-		}
-	}
-	return out
+	return slices.DeleteFunc(append([]any{}, list...), func(item any) bool { return !wanted(item) })
 }
 
 func compact(list []any, key string) []any {
@@ -124,7 +107,7 @@ func selecting(wanted bool) func([]any, string, any) []any {
 	return func(list []any, key string, value any) []any {
 		return keep(list, func(item any) bool {
 			if value == nil {
-				return liquidTruth(property(item, key)) == wanted
+				return isLiquidTruthy(property(item, key)) == wanted
 			}
 			return equal(property(item, key), value) == wanted
 		})
@@ -140,8 +123,7 @@ func sorting(ignoreCase bool) func([]any, string) []any {
 		item   any
 	}
 	return func(list []any, key string) []any {
-		items := make([]*keyed, len(list))
-		for i, item := range list {
+		items := mapList(list, func(item any) *keyed {
 			by := property(item, key)
 			k := &keyed{rank: 1, text: text(by), item: item}
 			switch {
@@ -153,15 +135,11 @@ func sorting(ignoreCase bool) func([]any, string) []any {
 			case ignoreCase:
 				k.text = strings.ToLower(k.text)
 			}
-			items[i] = k
-		}
+			return k
+		})
 		slices.SortStableFunc(items, func(a, b *keyed) int {
 			return cmp.Or(a.rank-b.rank, cmp.Compare(a.number, b.number), strings.Compare(a.text, b.text))
 		})
-		out := make([]any, len(items))
-		for i, k := range items {
-			out[i] = k.item
-		}
-		return out
+		return mapList(items, func(k *keyed) any { return k.item })
 	}
 }

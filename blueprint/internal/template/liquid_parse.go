@@ -68,7 +68,7 @@ func opensBlock(tag string) bool {
 	return slices.Contains([]string{"if", "unless", "case", "for", "capture"}, tag)
 }
 
-// liquidParser goes on after a mistake inside an action, and gives up after one in the blocks.
+// liquidParser continues after a mistake inside an action, but stops after one in the nesting of blocks.
 type liquidParser struct {
 	pieces   []piece // those still to read
 	depth    int
@@ -88,12 +88,13 @@ func compileLiquid(pieces []piece) (*Template, []Problem) {
 }
 
 func (p *liquidParser) report(at piece, format string, args ...any) {
-	if p.problems = append(p.problems, Problem{Offset: at.offset, Message: fmt.Sprintf(format, args...)}); len(p.problems) >= maxProblems {
+	p.problems = append(p.problems, Problem{Offset: at.offset, Message: fmt.Sprintf(format, args...)})
+	if len(p.problems) >= maxProblems {
 		p.pieces = nil
 	}
 }
 
-func (p *liquidParser) giveUp(at piece, format string, args ...any) {
+func (p *liquidParser) abort(at piece, format string, args ...any) {
 	p.report(at, format, args...)
 	p.pieces = nil
 }
@@ -122,7 +123,7 @@ func (p *liquidParser) read(action piece, parse func(*cursor)) {
 // block reads up to opener's end tag, or one of the dividers, and returns that tag too.
 func (p *liquidParser) block(opener piece, dividers ...string) (body []statement, last piece) {
 	if p.depth++; p.depth > maxNesting+1 {
-		p.giveUp(opener, "%s", tooDeep)
+		p.abort(opener, "%s", tooDeep)
 	}
 	defer func() { p.depth-- }()
 	name := leadingWord(opener.text)
@@ -140,7 +141,7 @@ func (p *liquidParser) block(opener piece, dividers ...string) (body []statement
 		}
 	}
 	if opener.tag && p.pieces != nil {
-		p.giveUp(opener, "bad template: this %q has no {%% end%s %%}", name, name)
+		p.abort(opener, "bad template: this %q has no {%% end%s %%}", name, name)
 	}
 	return body, piece{}
 }
@@ -172,11 +173,11 @@ func (p *liquidParser) node(action piece) (node liquidNode) {
 	case word == "include" || word == "render":
 		p.report(action, "%q is not available in a blueprint, which cannot read files; use a YAML anchor to share text", word)
 	case slices.Contains(liquidTags, word):
-		p.giveUp(action, "bad template: unexpected {%% %.30s %%}", action.text)
+		p.abort(action, "bad template: unexpected {%% %.30s %%}", action.text)
 	case suggest.Hint(word, liquidTags) != "":
-		p.giveUp(action, "unknown tag %q%s", word, suggest.Hint(word, liquidTags))
+		p.abort(action, "unknown tag %q%s", word, suggest.Hint(word, liquidTags))
 	default:
-		p.giveUp(action, "unknown tag %q; %s", word, keepAsText)
+		p.abort(action, "unknown tag %q; %s", word, keepAsText)
 	}
 	return node
 }
@@ -203,7 +204,8 @@ func (p *liquidParser) conditional(opener piece) liquidNode {
 		b := branch{offset: tag.offset, negated: leadingWord(tag.text) == "unless"}
 		p.read(tag, func(c *cursor) { b.tests = []expression{c.condition()} })
 		b.body, tag = p.block(opener, "elsif", "else")
-		if n.branches = append(n.branches, b); leadingWord(tag.text) != "elsif" {
+		n.branches = append(n.branches, b)
+		if leadingWord(tag.text) != "elsif" {
 			n.otherwise = p.otherwise(opener, tag)
 			return n
 		}

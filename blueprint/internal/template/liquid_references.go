@@ -96,7 +96,7 @@ func (a *liquidAnalyzer) assignment(n *assignment) {
 	v := a.variable(n.name)
 	n.slot, v.set = v.slot, true
 	if a.assigned[n.name] > 1 || v.readEarly {
-		a.use(value) // there is no telling which value a later read gets
+		a.use(value) // a later read may get any of the values
 	} else {
 		a.record(value, false)
 		v.origin = value
@@ -140,7 +140,7 @@ func (a *liquidAnalyzer) expression(e expression) origin {
 		}
 	case *lookup:
 		return a.lookup(n)
-	case *span:
+	case *rangeExpression:
 		a.use(a.expression(n.from))
 		a.use(a.expression(n.to))
 	case *filtered:
@@ -157,8 +157,9 @@ func (a *liquidAnalyzer) expression(e expression) origin {
 			a.use(left)
 		}
 		right := a.expression(n.right)
-		if a.use(right); n.operator == "contains" {
-			a.glanceAt(left, "hasKey", []origin{right})
+		a.use(right)
+		if n.operator == "contains" {
+			a.addKeyInputs(left, "hasKey", []origin{right})
 		}
 	case *logic:
 		outer := a.branches
@@ -219,7 +220,7 @@ func (a *liquidAnalyzer) resolve(n *lookup) origin {
 	return origin{inScope: true, path: []string{n.root}}
 }
 
-// counter resolves forloop.index and its kin.
+// counter resolves forloop.index and the other counters.
 func (a *liquidAnalyzer) counter(n *lookup) {
 	keys, loops := n.keys, a.loops
 	for len(keys) > 1 && len(loops) > 1 && keys[0] == (constant{"parentloop"}) {
@@ -235,10 +236,7 @@ func (a *liquidAnalyzer) counter(n *lookup) {
 }
 
 func (a *liquidAnalyzer) filter(input origin, call filterCall) origin {
-	args := make([]origin, len(call.args))
-	for i, arg := range call.args {
-		args[i] = a.expression(arg)
-	}
+	args := mapList(call.args, a.expression)
 	switch f, known := filters()[call.name]; {
 	case slices.Contains(resourceFilters, call.name):
 		a.use(origin{inScope: true, path: []string{"resources"}})
@@ -250,7 +248,7 @@ func (a *liquidAnalyzer) filter(input origin, call filterCall) origin {
 		return a.index("index", input, args)
 	case call.name == "size":
 		a.useNames(input)
-		a.glanceAt(input, "len", nil)
+		a.addKeyInputs(input, "len", nil)
 		return origin{}
 	case call.name == "date":
 		a.varies = a.varies || input.constant == nil || meansNow(*input.constant)

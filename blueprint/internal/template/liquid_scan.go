@@ -11,7 +11,7 @@ const keepAsText = "if the braces are meant for another tool, such as Docker or 
 var (
 	endRaw      = regexp.MustCompile(`\{%(-?)\s*endraw\s*(-?)%\}`)
 	commentMark = regexp.MustCompile(`\{%-?\s*(end)?comment\s*(-?)%\}`)
-	// innerReference is what shows a {{ inside quotes to be a mistake, and not text.
+	// innerReference matches a {{ inside quotes that was meant as a template, and is not just text.
 	innerReference = regexp.MustCompile(`(?i)\{\{-?\s*\.?(?:` + rootNames + `|sandboxid)\b`)
 )
 
@@ -23,7 +23,7 @@ type liquidScanner struct {
 	pieces   []piece
 }
 
-// scanLiquid stops at its first problem, after which nothing can be told from text.
+// scanLiquid stops at its first problem, since it cannot tell actions from text after that.
 func scanLiquid(source string) ([]piece, []Problem) {
 	s := liquidScanner{source: source}
 	for open := s.nextOpening(); open >= 0; open = s.nextOpening() {
@@ -65,7 +65,7 @@ func (s *liquidScanner) action(open int) (problem string) {
 	}
 	body, trimBefore := strings.CutPrefix(rest[:length], "-")
 	body, trimAfter := strings.CutSuffix(body, "-")
-	body = strings.Trim(body, blanks)
+	body = strings.Trim(body, whitespace)
 	s.text(open, trimBefore)
 	s.at, s.trimNext = open+length+4, trimAfter
 
@@ -78,7 +78,7 @@ func (s *liquidScanner) action(open int) (problem string) {
 		return s.comment()
 	case word == "liquid":
 		for line := range strings.Lines(body[len(word):]) {
-			if line = strings.Trim(line, blanks); line != "" {
+			if line = strings.Trim(line, whitespace); line != "" {
 				s.tag(line, open)
 			}
 		}
@@ -102,7 +102,7 @@ func liquidLength(rest string, tag bool) (length int, problem string) {
 		opener, closer = "{%", "%}"
 	}
 	// An apostrophe in a comment opens no string.
-	start := strings.TrimLeft(rest, blanks+"-")
+	start := strings.TrimLeft(rest, whitespace+"-")
 	prose := tag && (strings.HasPrefix(start, "#") || leadingWord(start) == "liquid")
 	for i := 0; i < len(rest); i++ {
 		switch c := rest[i]; {

@@ -12,16 +12,16 @@ import (
 	"strings"
 )
 
-// Memo keeps the renderings of templates that vary. Callers store it, so the making of a key and
-// the tags of a memo never change.
+// Memo keeps the renderings of templates that vary. Callers store it, so the way a key is computed and
+// the JSON names of a memo never change.
 type Memo interface {
 	Get(key string) (Result, bool)
 	Set(key string, memo Result)
 }
 
-// varying lists the functions that read the clock or draw random numbers. Sprig's date functions
+// nondeterministic lists the functions that read the clock or draw random numbers. Sprig's date functions
 // take what is not a date for now.
-var varying = []string{
+var nondeterministic = []string{
 	"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "durationRound",
 	"randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt", "shuffle", "uuidv4",
 	"bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
@@ -48,12 +48,12 @@ type memo struct {
 	Params    []string `json:"params,omitempty"` // the parameters that it read
 }
 
-// once calls render, unless the scope's memory holds what that gave before.
-func (r *run) once(scope *Table, form string, render func() memo) memo {
+// memoized calls render, unless the scope's memory holds what that gave before.
+func (r *run) memoized(scope *Table, form string, render func() memo) memo {
 	if !r.varies || scope.Memo == nil {
 		return render()
 	}
-	key := r.key(scope, form)
+	key := r.memoKey(scope, form)
 	var m memo
 	if kept, ok := scope.Memo.Get(key); ok && json.Unmarshal(kept.JSON, &m) == nil {
 		r.allocate(len(kept.JSON))
@@ -74,14 +74,14 @@ func (r *run) once(scope *Table, form string, render func() memo) memo {
 	return m
 }
 
-// glance is a part of the scope that a function such as hasKey depends on, without a Whole reference to it.
-type glance struct {
+// keyInput is a part of the scope that goes into a memo key.
+type keyInput struct {
 	path      []string
 	namesOnly bool
 }
 
-// glanceAt notes what a selective function sees of a table. keys are the names that it is given.
-func (a *analyzer) glanceAt(table origin, function string, keys []origin) {
+// addKeyInputs records what a function such as hasKey reads of a table, given the names that it is asked about.
+func (a *analyzer) addKeyInputs(table origin, function string, keys []origin) {
 	if !table.inScope {
 		return
 	}
@@ -91,14 +91,14 @@ func (a *analyzer) glanceAt(table origin, function string, keys []origin) {
 	case "omit":
 		keys = []origin{{}}
 	case "keys", "len", "empty", "not":
-		a.glances = append(a.glances, glance{table.path, true})
+		a.keyInputs = append(a.keyInputs, keyInput{table.path, true})
 		return
 	}
 	for _, key := range keys {
 		if key.constant != nil {
-			a.glances = append(a.glances, glance{path: table.member(*key.constant).path})
+			a.keyInputs = append(a.keyInputs, keyInput{path: table.member(*key.constant).path})
 		} else {
-			a.glances = append(a.glances, glance{path: table.path})
+			a.keyInputs = append(a.keyInputs, keyInput{path: table.path})
 		}
 	}
 }
@@ -111,18 +111,18 @@ func keysGiven(function string, args []origin) []origin {
 	return args[:1]
 }
 
-func (r *run) key(scope *Table, form string) string {
+func (r *run) memoKey(scope *Table, form string) string {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%s %q %d %q\n", form, r.MemoName, r.dialect, r.Fingerprint())
-	glances := append([]glance{{path: []string{"matrix"}}}, r.glances...)
+	inputs := append([]keyInput{{path: []string{"matrix"}}}, r.keyInputs...)
 	for _, ref := range r.References {
 		// A table that is only stepped through has further references, to what is read in it.
 		if entry, _ := scope.Follow(ref.Path); ref.Whole || entry.Table == nil {
-			glances = append(glances, glance{path: ref.Path})
+			inputs = append(inputs, keyInput{path: ref.Path})
 		}
 	}
 	seen := map[string]bool{}
-	for _, g := range glances {
+	for _, g := range inputs {
 		if heading := fmt.Sprintf("%q %t\n", g.path, g.namesOnly); !seen[heading] {
 			seen[heading] = true
 			fmt.Fprint(sum, heading)
@@ -146,7 +146,7 @@ func (t *Table) Follow(path []string) (entry Entry, rest []string) {
 	return entry, path
 }
 
-// narrow goes on down a path inside a value, as far as there are objects with those keys.
+// narrow follows the rest of a path inside a JSON value, as far as it has objects with those keys.
 func narrow(value json.RawMessage, path []string) json.RawMessage {
 	for _, name := range path {
 		var members map[string]json.RawMessage

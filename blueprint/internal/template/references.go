@@ -68,9 +68,8 @@ func (t *Template) analyze() []Problem {
 	if only, ok := t.root.Nodes[0].(*parse.ActionNode); ok && len(t.pieces) == 1 && len(only.Pipe.Decl) == 0 {
 		a.at = t.offset(only)
 		result := a.pipeline(root, only.Pipe)
-		if a.use(result); result.inScope || isIndex(only.Pipe) {
-			t.isReference = true
-		}
+		a.use(result)
+		t.isReference = result.inScope || isIndex(only.Pipe)
 	} else {
 		a.list(root, t.root)
 	}
@@ -89,7 +88,7 @@ func (a *analyzer) report(format string, args ...any) {
 	}
 }
 
-// hint takes a search, so it is given only for the first few mistakes.
+// hint is slow, so it is given only for the first few mistakes.
 func (a *analyzer) hint(name string, known []string) string {
 	if len(a.problems) >= 20 {
 		return ""
@@ -103,10 +102,10 @@ func (a *analyzer) record(o origin, whole bool) {
 	}
 }
 
-// use notes that a value goes where the analysis cannot follow it.
+// use records that a whole value may be read: it is printed, or passed to a function.
 func (a *analyzer) use(o origin) { a.record(o, true) }
 
-// useNames is use by something that looks at a table's names, and at few of its values or none.
+// useNames is use for a function such as hasKey, which reads a table's names but not all of its values.
 func (a *analyzer) useNames(o origin) { a.record(o, len(o.path) == 0 || o.path[0] == "grains") }
 
 func (a *analyzer) list(dot origin, list *parse.ListNode) {
@@ -193,7 +192,7 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 	if identifier, ok := head.(*parse.IdentifierNode); ok {
 		name = identifier.Ident
 		a.checkFunction(name, len(operands)+len(piped))
-		a.varies = a.varies || slices.Contains(varying, name)
+		a.varies = a.varies || slices.Contains(nondeterministic, name)
 	}
 	var args []origin
 	outer := a.branches
@@ -212,7 +211,7 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 	for _, arg := range args {
 		if slices.Contains(selective, name) {
 			a.useNames(arg)
-			a.glanceAt(arg, name, keysGiven(name, args))
+			a.addKeyInputs(arg, name, keysGiven(name, args))
 		} else {
 			a.use(arg)
 		}
@@ -267,7 +266,7 @@ func (a *analyzer) operand(dot origin, node parse.Node) origin {
 
 func (a *analyzer) checkFunction(name string, arguments int) {
 	switch {
-	case slices.Contains(withheld, name):
+	case slices.Contains(forbidden, name):
 		a.report("the function %q does not exist in blueprints, which cannot read the machine they are rendered on; use an input", name)
 	case missingDot.MatchString(name) || missingDot.MatchString(name+"."):
 		a.report("a reference starts with a dot: write .%s", name)

@@ -29,9 +29,9 @@ type Part struct {
 // run is one rendering of one template. A failure unwinds it by panicking with a *Problem.
 type run struct {
 	*Template
-	secrecy
+	taint
 	budget    *Budget
-	variables []variable[held]
+	variables []variable[tracked]
 	at        int // offset of the action being run
 	out       *output
 	reported  []string // the entries that an OnRead was told of
@@ -56,7 +56,7 @@ func (o *output) endPart(part Part) {
 func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem *Problem) {
 	defer catch(&problem)
 	r := &run{Template: t, budget: budget, out: &output{}}
-	m := r.once(scope, "value", func() memo {
+	m := r.memoized(scope, "value", func() memo {
 		value := r.value(&view{table: scope})
 		return memo{JSON: string(value), Sensitive: r.sensitive}
 	})
@@ -69,7 +69,7 @@ func (r *run) value(root *view) json.RawMessage {
 		r.checkText(r.out.String())
 		return Quote(r.out.String())
 	}
-	value := r.plain(r.soleValue(root))
+	value := r.materialize(r.referenceValue(root))
 	r.measure(value)
 	encoded, err := Encode(value)
 	if err != nil {
@@ -83,7 +83,7 @@ func (r *run) value(root *view) json.RawMessage {
 func (t *Template) RenderParts(scope *Table, budget *Budget) (parts []Part, problem *Problem) {
 	defer catch(&problem)
 	r := &run{Template: t, budget: budget, out: &output{inParts: true}}
-	return r.once(scope, "parts", func() memo { return memo{Parts: r.parts(&view{table: scope})} }).Parts, nil
+	return r.memoized(scope, "parts", func() memo { return memo{Parts: r.parts(&view{table: scope})} }).Parts, nil
 }
 
 func (r *run) parts(root *view) []Part {
@@ -156,7 +156,7 @@ func (r *run) print(value any, raw bool) {
 }
 
 func (r *run) textOf(value any) string {
-	value = r.plain(value)
+	value = r.materialize(value)
 	r.measure(value)
 	if s, ok := value.(string); ok {
 		return s

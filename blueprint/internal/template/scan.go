@@ -16,7 +16,7 @@ type piece struct {
 }
 
 const (
-	blanks     = " \t\r\n"
+	whitespace = " \t\r\n"
 	rootNames  = `(?:inputs|grains|params|matrix|self|envId|environmentName|blueprintName|spaceName|ownerEmail|accountName)`
 	stringText = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
 )
@@ -77,11 +77,11 @@ func scan(source string) (pieces []piece, problems []Problem) {
 func appendText(pieces []piece, source string, start, end int, trimStart, trimEnd bool) []piece {
 	text := source[start:end]
 	if trimStart {
-		text = strings.TrimLeft(text, blanks)
+		text = strings.TrimLeft(text, whitespace)
 	}
 	start = end - len(text)
 	if trimEnd {
-		text = strings.TrimRight(text, blanks)
+		text = strings.TrimRight(text, whitespace)
 	}
 	if text == "" {
 		return pieces
@@ -107,7 +107,7 @@ func beginning(rest string) string {
 func beginsAction(head string) bool {
 	word := leadingWord(head)
 	if after := head[len(word):]; after == "" || strings.ContainsAny(after[:1], " \t|.(") {
-		if slices.Contains(keywords, word) || isFunction(word) || slices.Contains(withheld, word) {
+		if slices.Contains(keywords, word) || isFunction(word) || slices.Contains(forbidden, word) {
 			return true
 		}
 	}
@@ -115,11 +115,10 @@ func beginsAction(head string) bool {
 		strings.HasPrefix(head, "/*") && strings.Contains(head[2:], "*/")
 }
 
-func leadingWord(text string) string {
-	if end := strings.IndexFunc(text, func(r rune) bool { return !isWordCharacter(r) }); end >= 0 {
-		return text[:end]
-	}
-	return text
+func leadingWord(text string) string { return leading(text, isWordCharacter) }
+
+func leading(text string, allowed func(rune) bool) string {
+	return text[:len(text)-len(strings.TrimLeftFunc(text, allowed))]
 }
 
 // actionLength finds the >> that is outside any string, or else the first.
@@ -144,7 +143,7 @@ func actionLength(rest string) (length int, balanced bool) {
 func cutTrimMarks(body string) (inner string, before, after bool) {
 	body, before = strings.CutPrefix(body, "- ")
 	body, after = strings.CutSuffix(body, " -")
-	return strings.Trim(body, blanks), before, after
+	return strings.Trim(body, whitespace), before, after
 }
 
 // HasAction reports whether source holds an action, valid or not.

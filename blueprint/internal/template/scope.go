@@ -38,7 +38,7 @@ func (t *Table) find(name string) (Entry, bool) {
 type Entry struct {
 	JSON      json.RawMessage
 	Sensitive bool
-	Verbatim  bool // for the caller, which marks what a lone reference takes from it
+	Verbatim  bool // not used here: the caller passes it on from a template that is one reference
 	Table     *Table
 	// Absent, if set, says why reading the entry is an error.
 	Absent string
@@ -54,14 +54,14 @@ func (t *Table) Unknown(name string) string {
 // is sensitive and gives set and merge a private copy to change.
 type view struct {
 	table        *Table
-	read         map[string]held
+	read         map[string]tracked
 	wholeTainted bool
 	whole        map[string]any // once the table has been used as an ordinary map
 }
 
 func (r *run) entry(v *view, name string) any {
 	if value, ok := v.read[name]; ok {
-		return r.take(value)
+		return r.read(value)
 	}
 	entry, _ := v.table.find(name)
 	if entry.Absent != "" {
@@ -82,14 +82,14 @@ func (r *run) entry(v *view, name string) any {
 		}
 	}
 	if v.read == nil {
-		v.read = map[string]held{}
+		v.read = map[string]tracked{}
 	}
-	v.read[name] = held{value, entry.Sensitive}
-	return r.take(v.read[name])
+	v.read[name] = tracked{value, entry.Sensitive}
+	return r.read(v.read[name])
 }
 
-// plain turns a part of the scope into an ordinary map, reading all of it.
-func (r *run) plain(value any) any {
+// materialize turns a part of the scope into an ordinary map, reading all of it.
+func (r *run) materialize(value any) any {
 	v, ok := value.(*view)
 	if !ok {
 		return value
@@ -97,26 +97,26 @@ func (r *run) plain(value any) any {
 	if v.whole == nil {
 		before := r.tainted
 		r.tainted = false
-		v.whole = r.partly(v, func(string) bool { return true })
+		v.whole = r.materializeSome(v, func(string) bool { return true })
 		v.wholeTainted, r.tainted = r.tainted, before
 	}
-	return r.take(held{v.whole, v.wholeTainted})
+	return r.read(tracked{v.whole, v.wholeTainted})
 }
 
-// changed reports whether a view's whole may differ from its table.
+// changed reports whether a function such as set may have changed the view's map.
 func (r *run) changed(v *view) bool { return v.whole != nil && r.edited }
 
-// partly is plain for a function that is known to look only at some values. The others are nil.
-func (r *run) partly(v *view, wanted func(name string) bool) map[string]any {
+// materializeSome is materialize for a function that is known to look only at some values. The others are nil.
+func (r *run) materializeSome(v *view, wanted func(name string) bool) map[string]any {
 	if r.changed(v) {
-		r.plain(v)
+		r.materialize(v)
 		return v.whole
 	}
 	members := make(map[string]any, len(v.table.Entries))
 	for name := range v.table.Entries {
 		members[name] = nil
 		if wanted(name) {
-			members[name] = r.plain(r.entry(v, name))
+			members[name] = r.materialize(r.entry(v, name))
 		}
 	}
 	return members
@@ -128,7 +128,7 @@ func (r *run) member(from any, name string, computed bool) any {
 	switch v := from.(type) {
 	case *view:
 		if value, ok := v.whole[name]; ok && r.changed(v) {
-			r.plain(v)
+			r.materialize(v)
 			return value
 		}
 		if _, ok := v.table.find(name); ok {
@@ -160,16 +160,26 @@ func (r *run) member(from any, name string, computed bool) any {
 
 func (r *run) index(from any, keys []any) any {
 	for _, key := range keys {
-		list, ok := from.([]any)
-		if !ok {
+		if list, ok := from.([]any); ok {
+			from = r.item(list, key, false)
+		} else {
 			from = r.member(from, r.textOf(key), true)
-			continue
 		}
-		i, ok := asInteger(key)
-		if !ok || i < 0 || i >= int64(len(list)) {
-			r.failOn("index", fmt.Errorf("a list of %d has no item %s", len(list), r.textOf(key)))
-		}
-		from = list[i]
 	}
 	return from
+}
+
+// item reads a list. Only Liquid counts a negative index from the end. If lenient, an index out of range gives null.
+func (r *run) item(list []any, key any, lenient bool) any {
+	i, ok := asInteger(key)
+	if i < 0 && r.dialect == Liquid {
+		i += int64(len(list))
+	}
+	if ok && i >= 0 && i < int64(len(list)) {
+		return list[i]
+	}
+	if !ok || !lenient {
+		r.failOn("index", fmt.Errorf("a list of %d has no item %s", len(list), r.textOf(key)))
+	}
+	return nil
 }

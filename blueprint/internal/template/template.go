@@ -1,13 +1,15 @@
 // Package template compiles and runs templates in two dialects: Go's, between << and >>, and Liquid.
 //
-// A scanner decides which << open an action, and spells awkward names (web-app, ["A B"]) so that
-// text/template/parse accepts them. One walk over the tree lists the references, following dot and
-// variables, so that dependencies are known before anything runs. Rendering is a second walk and
-// not text/template's, because it must see every read to know what is sensitive, count every step
-// and byte against the limits, keep numbers exact, and word errors without quoting a secret.
+// A scanner decides which << open an action, and encodes the names that Go's lexer would refuse, such as web-app and
+// ["A B"], before text/template/parse reads them. One walk over the tree lists the references, so that dependencies
+// are known before anything runs. A second walk renders. It replaces text/template's executor because it must track
+// which values are sensitive, enforce the limits, keep numbers exact, and keep secrets out of errors.
 //
-// Liquid has a scanner, parser and two walks of its own, in the liquid_ files, over the same scope,
-// limits and values. No library reads Torque's spellings, or can be held to those limits.
+// Liquid has its own scanner, parser and two walks, in the liquid_ files, over the same scope, limits and values.
+// No library accepts Torque's variant of Liquid, or can be held to those limits.
+//
+// A [Budget] limits the steps, memory and time of one rendering (limits.go). The few functions that could pass those
+// limits within a single call are checked before they run (guards.go).
 //
 // Template data is untyped by nature, so values are held as any: nil, bool, string, int64, float64,
 // json.Number (where the other two would lose digits), []any, map[string]any, a part of the scope,
@@ -41,7 +43,7 @@ type Template struct {
 	pieces      []piece
 	isReference bool // the template is exactly one reference
 	varies      bool
-	glances     []glance
+	keyInputs   []keyInput
 
 	root   *parse.ListNode // nil when there is no action
 	starts []int           // where each piece begins in the text that was parsed

@@ -2,6 +2,7 @@ package template
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,34 +47,16 @@ func decode(data []byte) (any, error) {
 	decoder.UseNumber()
 	var value any
 	err := decoder.Decode(&value)
-	return simplify(value), err
+	return clone(value), err
 }
 
-// simplify gives each number its simplest exact type, in place.
-func simplify(value any) any {
+// clone copies a value's lists and maps, and gives each number its simplest exact type.
+func clone(value any) any {
 	switch v := value.(type) {
 	case json.Number:
 		return number(string(v))
 	case []any:
-		for i, item := range v {
-			v[i] = simplify(item)
-		}
-	case map[string]any:
-		for key, item := range v {
-			v[key] = simplify(item)
-		}
-	}
-	return value
-}
-
-func clone(value any) any {
-	switch v := value.(type) {
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = clone(item)
-		}
-		return out
+		return mapList(v, clone)
 	case map[string]any:
 		out := make(map[string]any, len(v))
 		for key, item := range v {
@@ -121,9 +104,13 @@ func normalize(value any) any {
 }
 
 func normalizeList[T any](list []T) []any {
-	out := make([]any, len(list))
+	return mapList(list, func(item T) any { return normalize(item) })
+}
+
+func mapList[T, U any](list []T, convert func(T) U) []U {
+	out := make([]U, len(list))
 	for i, item := range list {
-		out[i] = normalize(item)
+		out[i] = convert(item)
 	}
 	return out
 }
@@ -182,7 +169,7 @@ func describe(value any) string {
 	return "a " + reflect.TypeOf(value).String()
 }
 
-func truth(value any) bool {
+func isTruthy(value any) bool {
 	switch v := value.(type) {
 	case nil:
 		return false
@@ -245,7 +232,7 @@ func asFloat(value any) (float64, bool) {
 func compareNumbers(a, b any) (int, bool) {
 	if x, ok := a.(int64); ok {
 		if y, ok := b.(int64); ok {
-			return big.NewInt(x).Cmp(big.NewInt(y)), true
+			return cmp.Compare(x, y), true
 		}
 	}
 	if !isNumeric(a) && !isNumeric(b) {

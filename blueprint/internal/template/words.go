@@ -71,7 +71,7 @@ func (s *splitter) split(p piece) {
 			if text == nil {
 				text = []byte{} // "" is a word
 			}
-		case s.quote == 0 && strings.IndexByte(blanks, c) >= 0:
+		case s.quote == 0 && strings.IndexByte(whitespace, c) >= 0:
 			flush()
 			s.endWord()
 		default:

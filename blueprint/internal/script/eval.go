@@ -9,8 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// inert is the need of a value in text that is read as script a second time.
-var inert = &need{
+// safeAsScript is the constraint on a value in text that is read as script a second time.
+var safeAsScript = &constraint{
 	regexp.MustCompile(`^[\pL\pN_@%+:,./-]*$`), "script",
 	`letters, digits and _ @ % + : , . / -; pass it as an argument, as in bash -c 'echo "$1"' - VALUE, or allow any script with raw`,
 }
@@ -19,7 +19,7 @@ var shells = []string{"sh", "bash", "dash", "ash", "ksh", "zsh"}
 
 // scriptWords finds the words of a call that are script: those of eval and trap, and what follows sh -c.
 func (b *binding) scriptWords(words []*syntax.Word) []*syntax.Word {
-	if command := b.plain(words[0]); command == "eval" || command == "trap" {
+	if command := b.wordPrefix(words[0]); command == "eval" || command == "trap" {
 		return words[1:]
 	}
 	options, operands, found := b.shellCall(words)
@@ -41,13 +41,13 @@ func (b *binding) readsScript(statement *syntax.Stmt) bool {
 
 // shellCall looks for a shell among all the words, since sudo, env, xargs or docker may come before it.
 func (b *binding) shellCall(words []*syntax.Word) (options string, operands []*syntax.Word, found bool) {
-	at := slices.IndexFunc(words, func(word *syntax.Word) bool { return slices.Contains(shells, path.Base(b.plain(word))) })
+	at := slices.IndexFunc(words, func(word *syntax.Word) bool { return slices.Contains(shells, path.Base(b.wordPrefix(word))) })
 	if at < 0 {
 		return "", nil, false
 	}
 	// A value is never taken for an option here, or one that begins with - would pass unchecked.
 	for operands = words[at+1:]; len(operands) > 0 && len(b.in(operands[0])) == 0; operands = operands[1:] {
-		option := b.plain(operands[0])
+		option := b.wordPrefix(operands[0])
 		switch {
 		case option == "-" || option == "--":
 			return options, operands[1:], true

@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-var spellings = map[quoting]string{
+var expansions = map[quoting]string{
 	bare:         `"${torq_value_%d}"`,
 	double:       `${torq_value_%d}`,
 	single:       `'"${torq_value_%d}"'`,
@@ -16,23 +16,23 @@ var spellings = map[quoting]string{
 }
 
 // fill replaces the marks in a node that is all text.
-func (b *binding) fill(node syntax.Node, at place) {
+func (b *binding) fill(node syntax.Node, at position) {
 	from, to := span(node)
 	slots := b.within(from, to)
 	for i := range slots {
 		s := &slots[i]
-		b.check(*s, at.need)
+		b.check(*s, at.constraint)
 		if at.quoting == bare && b.inBraceRange(s.offset) {
 			b.refuse(*s, "bash expands {1..N} before it reads any value; write $(seq 1 N)")
 		}
-		b.disarmBackslash(from, s.offset, at.quoting)
-		b.edits = append(b.edits, edit{s.offset, s.offset + len(mark), fmt.Sprintf(spellings[at.quoting], s.number)})
+		b.escapeBackslash(from, s.offset, at.quoting)
+		b.edits = append(b.edits, edit{s.offset, s.offset + len(mark), fmt.Sprintf(expansions[at.quoting], s.number)})
 		s.filled, from = true, s.offset+len(mark)
 	}
 }
 
-// disarmBackslash has a \ at the end of text[from:to] mean what it would before an ordinary character.
-func (b *binding) disarmBackslash(from, to int, in quoting) {
+// escapeBackslash keeps a \ at the end of text[from:to] from escaping the variable that follows it.
+func (b *binding) escapeBackslash(from, to int, in quoting) {
 	before := b.text[from:to]
 	switch escapes := (len(before)-len(strings.TrimRight(before, `\`)))%2 == 1; {
 	case escapes && in == bare:
@@ -42,8 +42,8 @@ func (b *binding) disarmBackslash(from, to int, in quoting) {
 	}
 }
 
-// disarmDollars keeps a lone $ before a mark from joining what takes the mark's place.
-func (b *binding) disarmDollars(parts []syntax.WordPart) {
+// escapeDollars keeps a lone $ before a mark from joining what takes the mark's place.
+func (b *binding) escapeDollars(parts []syntax.WordPart) {
 	for i := 1; i < len(parts); i++ {
 		dollar, _ := parts[i-1].(*syntax.Lit)
 		next, _ := parts[i].(*syntax.Lit)
@@ -62,7 +62,7 @@ func (b *binding) inBraceRange(offset int) bool {
 	return rangeStart.MatchString(before) || strings.HasSuffix(before, "{") && strings.HasPrefix(after, "..")
 }
 
-func (b *binding) fillSingleQuoted(node *syntax.SglQuoted, at place) {
+func (b *binding) fillSingleQuoted(node *syntax.SglQuoted, at position) {
 	switch {
 	case node.Dollar:
 		at.quoting = dollarSingle
@@ -78,7 +78,7 @@ func (b *binding) fillSingleQuoted(node *syntax.SglQuoted, at place) {
 const unparsed = "torq cannot tell how this value would be read among the quotes or expansions around it; set a variable to it first"
 
 // fillExtGlob handles @(a|b) and its like, which the parser does not look into.
-func (b *binding) fillExtGlob(node *syntax.ExtGlob, at place) {
+func (b *binding) fillExtGlob(node *syntax.ExtGlob, at position) {
 	if slots := b.in(node); len(slots) > 0 && strings.ContainsAny(strings.ReplaceAll(node.Pattern.Value, mark, ""), "$`\"'") {
 		b.refuse(slots[0], unparsed)
 	}
@@ -119,7 +119,7 @@ func blankBackquotes(text string) string {
 
 // visitHeredoc reports whether it has dealt with the whole redirection. A heredoc with a quoted
 // delimiter expands nothing, so one that holds values becomes an unquoted one with its text escaped.
-func (b *binding) visitHeredoc(node *syntax.Redirect, needed *need) (done bool) {
+func (b *binding) visitHeredoc(node *syntax.Redirect, required *constraint) (done bool) {
 	if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc {
 		return false
 	}
@@ -145,8 +145,8 @@ func (b *binding) visitHeredoc(node *syntax.Redirect, needed *need) (done bool) 
 	var body strings.Builder
 	copied := from
 	for i := range slots {
-		b.check(slots[i], needed)
-		body.WriteString(escape(b.text[copied:slots[i].offset]) + fmt.Sprintf(spellings[double], slots[i].number))
+		b.check(slots[i], required)
+		body.WriteString(escape(b.text[copied:slots[i].offset]) + fmt.Sprintf(expansions[double], slots[i].number))
 		slots[i].filled, copied = true, slots[i].offset+len(mark)
 	}
 	body.WriteString(escape(b.text[copied:to]))

@@ -9,21 +9,21 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// need is what a value must be where bash would evaluate it, and so run a $( ) in a subscript.
-type need struct {
+// constraint limits a value that bash would evaluate, where a $( ) in a subscript would run.
+type constraint struct {
 	fits     *regexp.Regexp
 	as, must string
 }
 
 var (
-	integer    = &need{regexp.MustCompile(`^[-+]?[0-9]+$`), "arithmetic", "a whole number"}
-	descriptor = &need{regexp.MustCompile(`^[0-9]+$`), "a file descriptor", "a number"}
-	name       = &need{regexp.MustCompile(`^\w+$`), "a variable's name", "letters, digits and _"}
-	key        = &need{regexp.MustCompile(`^[\pL\pN_.:/-]+$`), "an array's key", "letters, digits and _ . : / -"}
-	noList     = &need{regexp.MustCompile(`^[^()]*$`), "an array's items", "free of parentheses"}
+	integer    = &constraint{regexp.MustCompile(`^[-+]?[0-9]+$`), "arithmetic", "a whole number"}
+	descriptor = &constraint{regexp.MustCompile(`^[0-9]+$`), "a file descriptor", "a number"}
+	name       = &constraint{regexp.MustCompile(`^\w+$`), "a variable's name", "letters, digits and _"}
+	key        = &constraint{regexp.MustCompile(`^[\pL\pN_.:/-]+$`), "an array's key", "letters, digits and _ . : / -"}
+	noList     = &constraint{regexp.MustCompile(`^[^()]*$`), "an array's items", "free of parentheses"}
 )
 
-func (n *need) explain(value Part) string {
+func (n *constraint) explain(value Part) string {
 	subject := "this sensitive value"
 	if !value.Sensitive {
 		subject = fmt.Sprintf("the value %.40q", value.Text)
@@ -31,14 +31,14 @@ func (n *need) explain(value Part) string {
 	return fmt.Sprintf("the shell would evaluate %s as %s, so it must be %s", subject, n.as, n.must)
 }
 
-func (b *binding) check(s slot, needed *need) {
-	if needed != nil && !needed.fits.MatchString(s.Text) {
-		b.refuse(s, needed.explain(s.Part))
+func (b *binding) check(s slot, required *constraint) {
+	if required != nil && !required.fits.MatchString(s.Text) {
+		b.refuse(s, required.explain(s.Part))
 	}
 }
 
-// nameIn is the need of a word that names a variable, or an item of one.
-func (b *binding) nameIn(word syntax.Node) *need {
+// nameIn is the constraint on a word that names a variable, or an item of one.
+func (b *binding) nameIn(word syntax.Node) *constraint {
 	array, _, subscripted := strings.Cut(strings.Trim(b.source(word), `"'`), "[")
 	switch {
 	case !subscripted:
@@ -63,41 +63,41 @@ var (
 	}
 )
 
-// callNeeds finds the arguments that a builtin evaluates. It reads them with their values in place,
+// callConstraints finds the arguments that a builtin evaluates. It reads them with their values in place,
 // since a value may be an option.
-func (b *binding) callNeeds(call *syntax.CallExpr) map[syntax.Node]*need {
+func (b *binding) callConstraints(call *syntax.CallExpr) map[syntax.Node]*constraint {
 	words := call.Args
-	for len(words) > 1 && slices.Contains([]string{"builtin", "command", "-p", "--"}, b.plain(words[0])) {
+	for len(words) > 1 && slices.Contains([]string{"builtin", "command", "-p", "--"}, b.wordPrefix(words[0])) {
 		words = words[1:]
 	}
 	if len(words) < 2 || len(b.within(int(words[1].Pos().Offset()), int(call.End().Offset()))) == 0 {
 		return nil
 	}
-	needs := map[syntax.Node]*need{}
+	needs := map[syntax.Node]*constraint{}
 	for _, word := range b.scriptWords(words) {
-		needs[word] = inert
+		needs[word] = safeAsScript
 	}
-	switch command := b.plain(words[0]); {
+	switch command := b.wordPrefix(words[0]); {
 	case command == "let" || slices.Contains(declarers, command):
 		for _, word := range words[1:] {
 			needs[word] = integer
 		}
 	case command == "test" || command == "[":
 		for i, word := range words[2:] {
-			if b.plain(words[i+1]) == "-v" && len(b.in(word)) > 0 {
+			if b.wordPrefix(words[i+1]) == "-v" && len(b.in(word)) > 0 {
 				needs[word] = b.nameIn(word)
 			}
 		}
 	default:
-		b.optionNeeds(command, words[1:], needs)
+		b.optionConstraints(command, words[1:], needs)
 	}
 	return needs
 }
 
-func (b *binding) optionNeeds(command string, words []*syntax.Word, needs map[syntax.Node]*need) {
+func (b *binding) optionConstraints(command string, words []*syntax.Word, needs map[syntax.Node]*constraint) {
 	options, known := nameOptions[command]
-	for known && len(words) > 0 && strings.HasPrefix(b.plain(words[0]), "-") {
-		word, text := words[0], b.plain(words[0])
+	for known && len(words) > 0 && strings.HasPrefix(b.wordPrefix(words[0]), "-") {
+		word, text := words[0], b.wordPrefix(words[0])
 		if words = words[1:]; text == "--" {
 			break
 		}
@@ -119,8 +119,8 @@ func (b *binding) optionNeeds(command string, words []*syntax.Word, needs map[sy
 	}
 }
 
-// plain is roughly the start of what a word comes to: enough to know a builtin or an option by.
-func (b *binding) plain(word *syntax.Word) string {
+// wordPrefix returns the start of a word without its quotes, which is enough to recognize a builtin or an option.
+func (b *binding) wordPrefix(word *syntax.Word) string {
 	const enough = 32
 	var text strings.Builder
 	rest, slots := b.source(word), b.in(word)
@@ -138,9 +138,9 @@ func (b *binding) plain(word *syntax.Word) string {
 	return text.String()
 }
 
-// declarationNeeds covers declare and its kin, which take apart their arguments after expanding them.
-func (b *binding) declarationNeeds(clause *syntax.DeclClause) map[syntax.Node]*need {
-	needs, options := map[syntax.Node]*need{}, declarationOptions(clause)
+// declarationConstraints covers declare and similar builtins, which parse their arguments after expanding them.
+func (b *binding) declarationConstraints(clause *syntax.DeclClause) map[syntax.Node]*constraint {
+	needs, options := map[syntax.Node]*constraint{}, declarationOptions(clause)
 	for _, argument := range clause.Args {
 		if argument.Value == nil {
 			continue
@@ -167,12 +167,12 @@ func (b *binding) declarationNeeds(clause *syntax.DeclClause) map[syntax.Node]*n
 func (b *binding) checkDeclaredName(word *syntax.Word) string {
 	variable, _, _ := strings.Cut(b.source(word), "=")
 	from, _ := span(word)
-	needed := name
+	required := name
 	if strings.Contains(variable, "[") {
-		needed = b.nameIn(word)
+		required = b.nameIn(word)
 	}
 	for _, s := range b.within(from, from+len(variable)) {
-		b.check(s, needed)
+		b.check(s, required)
 	}
 	return strings.Trim(variable, `"'+`)
 }
