@@ -6,6 +6,7 @@ import (
 
 	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
+	"github.com/torq-env/torq/grain"
 )
 
 // reference is one reference of a text, of which the first few names have been checked.
@@ -63,7 +64,7 @@ func (l *linker) checkGrainPart(g *Grain, ref *reference) {
 		if name, at := ref.next(); at != nil {
 			l.errorf(at(), "is_active is true or false, and has no key %q", name)
 		}
-	case part == "scripts" && g.Kind != "shell" && g.Kind != "blueprint":
+	case part == "scripts" && !lists(g.Kind, "activities") && g.Kind != grain.Blueprint:
 		l.refuseReference(ref.text, at, "a hook's outputs, as in .scripts.HOOK.outputs")
 	case slices.Contains(unsupportedKinds, g.Kind):
 	case g.spec.shell != nil && slices.Contains(ref.Path[2:], "commands") && ref.Path[len(ref.Path)-1] == "output" &&
@@ -147,8 +148,8 @@ func (l *linker) checkSelf(ref *reference) {
 	}
 	if part, at := ref.next(); at != nil && part != "outputs" {
 		l.unknown(at, "part of .self", part, []string{"outputs"})
-	} else if at != nil && g.Kind == "provision" {
-		l.errorf(at(), "a grain of kind provision has no outputs; read those of the grain that made the host, as .grains.NAME.outputs")
+	} else if at != nil && onlyProvisions(g.Kind) {
+		l.errorf(at(), "a grain of kind %s has no outputs; read those of the grain that made the host, as .grains.NAME.outputs", g.Kind)
 	} else if at != nil {
 		// .self is one instance, so its outputs have no instance key.
 		alone := *g.spec

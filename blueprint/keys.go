@@ -3,6 +3,10 @@ package blueprint
 import (
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds"
 )
 
 // section lists the keys of one kind of map in a blueprint. The parser and [Schema] both read it.
@@ -53,12 +57,12 @@ func refused(name string, s *shape, about string) key {
 	return key{name: name, shape: s, about: about, support: isRefused}
 }
 
-func foreign(name string, s *shape, about string, kinds ...string) key {
-	return key{name: name, shape: s, about: about, support: isForeign, kinds: kinds}
+func foreign(name string, s *shape, about string, names ...string) key {
+	return key{name: name, shape: s, about: about, support: isForeign, kinds: names}
 }
 
 func (k key) alsoSpelled(spellings ...string) key { k.old = spellings; return k }
-func (k key) only(kinds ...string) key            { k.kinds = kinds; return k }
+func (k key) only(names ...string) key            { k.kinds = names; return k }
 func (k key) mandatory() key                      { k.required = true; return k }
 func (k key) guards(synonyms ...string) key       { k.guard, k.synonyms = true, synonyms; return k }
 func (k key) unless(noop string) key              { k.noop = noop; return k }
@@ -84,9 +88,10 @@ func (s *section) names() []string {
 }
 
 var (
-	moduleKinds      = []string{"terragrunt", "terraform", "opentofu"}
-	grainKinds       = append(slices.Clone(moduleKinds), "shell", "provision", "blueprint")
-	unsupportedKinds = strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell")
+	grainKinds = append(kinds.Names(func(kind.Kind) bool { return true }), grain.Blueprint)
+	// unsupportedKinds are those of Torque's that torq lacks.
+	unsupportedKinds = slices.DeleteFunc(strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell"),
+		func(name string) bool { return kinds.Find(name) != nil })
 
 	inputTypes            = strings.Fields("string agent number bool boolean execution-host parameter credentials")
 	unsupportedInputTypes = strings.Fields("file input-source target resource env dictionary")

@@ -1,13 +1,17 @@
 package blueprint
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds"
+)
 
 var (
-	// toolKinds may have hooks, and sourcedKinds a source.
-	toolKinds    = slices.Concat(moduleKinds, unsupportedKinds)
-	sourcedKinds = append(slices.Clone(toolKinds), "blueprint")
+	sourcedKinds = slices.Concat(kinds.Names(func(k kind.Kind) bool { return k.Traits().Has(grain.HasSource) }), unsupportedKinds, []string{grain.Blueprint})
 	// runKinds have runs of their own, which a nested blueprint has not.
-	runKinds = append(slices.Clone(toolKinds), "shell", "provision")
+	runKinds = slices.Concat(grainKinds[:len(grainKinds)-1], unsupportedKinds)
 )
 
 var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
@@ -15,8 +19,8 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 	read("spec", specSection.shape(), "What to deploy, and how.").mandatory(),
 	read("depends-on", either(textShape, listOf(textShape)), "Grains to deploy first: a, b or a list. A reference to a grain is a dependency too.").
 		guards("depends", "dependencies", "needs"),
-	read("tf-version", optional(textShape), "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").only(moduleKinds...),
-	read("tg-version", optional(textShape), "The Terragrunt version: exact, or a constraint.").only(moduleKinds...),
+	read("tf-version", optional(textShape), "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").listed(),
+	read("tg-version", optional(textShape), "The Terragrunt version: exact, or a constraint.").listed(),
 	read("timeout", textShape, "The longest that one run may take, such as 10m. A wait at a gate does not count.").only(runKinds...),
 	read("when", templated(boolShape), "The grain is skipped unless this is true.").guards("if", "enabled"),
 	read("matrix", mapOf(anyShape), "Lists by name. The grain runs once for each combination, and reads it as .matrix.NAME.").
@@ -31,9 +35,11 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 	ignored("env-labels", anyShape, "Labels to put on the environment when the grain succeeds or fails."),
 }}
 
-var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: []key{
+var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: withKindKeys(map[kind.Type]*shape{
+	kind.Text: optional(textShape), kind.Value: anyShape, kind.Source: sourceSection.shape(),
+}, []key{
 	read("source", sourceSection.shape(), "Where the module or the nested blueprint is.").only(sourcedKinds...).guards(),
-	read("engine", templated(choice(engines...)), "What Terragrunt runs. The default is terraform.").only(moduleKinds...),
+	read("engine", templated(choice(engines...)), "What Terragrunt runs. The default is terraform.").listed(),
 	read("agent", agentSection.shape(), "Where the grain runs.").alsoSpelled("host").guards(),
 	read("auto-approve", templated(boolShape), "With false, the grain waits for approval of its plan, or to start if it has none.").
 		guards("approve", "auto-apply"),
@@ -41,31 +47,31 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	read("env-vars", pairsShape, "Environment variables. Names may be templates, and the name _ spreads an object."),
 	read("authentication", anyShape, "A list of the space's credentials, by name, which become environment variables.").guards(),
 	read("outputs", listOf(textShape), "Outputs that the grain must have."),
-	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(toolKinds...).guards(),
+	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(kindsThatList("scripts", unsupportedKinds...)...).guards(),
 	read("state", templated(choice(states...)), "Who keeps the state, and whether one that exists may be adopted. The default is auto.").
-		only(moduleKinds...).guards(),
+		listed().guards(),
 	read("mode", templated(choice(append(slices.Clone(modes), dataMode)...)), "With no-termination, teardown leaves the grain standing.").
 		guards("no-termination", "prevent-destroy", "prevent_destroy"),
-	read("version", optional(textShape), "Another place for the grain's tf-version.").only(moduleKinds...),
-	read("tf-version", optional(textShape), "Another place for the grain's tf-version.").only(moduleKinds...),
+	read("version", optional(textShape), "Another place for the grain's tf-version.").listed(),
+	read("tf-version", optional(textShape), "Another place for the grain's tf-version.").listed(),
 	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").only(runKinds...),
-	read("activities", activitiesSection.shape(), "A shell grain's commands.").only("shell").guards(),
-	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").only("shell"),
+	read("activities", activitiesSection.shape(), "A shell grain's commands.").listed().guards(),
+	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").listed(),
 	read("provisioners", listOf(provisionerSection.shape()), "Files to copy and commands to run, after the apply or before the destroy.").
 		only(runKinds...).guards(),
 	read("connection", connectionSection.shape(), "How provisioners reach their host.").only(runKinds...),
 	read("auto-retry", templated(boolShape), "With false, an error that is known to be transient is not retried."),
-	read("modules", templated(choice(moduleChoices...)), "With all, every Terragrunt unit below the path. The default is one.").only(moduleKinds...),
-	read("workspace", optional(textShape), "The Terraform workspace, which is created if need be.").only(moduleKinds...).guards(),
-	read("tfvars-files", settingsFilesShape, "Files of values for the module's variables. The grain's inputs beat them.").only(moduleKinds...).guards(),
-	read("backend", backendSection.shape(), "A remote backend to generate, with a state for each environment and grain.").only(moduleKinds...).guards(),
-	read("backend-config", settingsFilesShape, "Settings for the module's remote backend.").only(moduleKinds...).guards(),
-	read("provisioner-id", optional(textShape), "The name of a state that outlives its environments.").only(moduleKinds...).guards(),
-	read("target-resource", either(optional(textShape), listOf(textShape)), "The only resources to plan and apply.").only(moduleKinds...).guards("targets"),
-	read("command-options", optionsSection.shape(), "More options for init, plan, apply and destroy.").only(moduleKinds...),
+	read("modules", templated(choice(moduleChoices...)), "With all, every Terragrunt unit below the path. The default is one.").listed(),
+	read("workspace", optional(textShape), "The Terraform workspace, which is created if need be.").listed().guards(),
+	read("tfvars-files", settingsFilesShape, "Files of values for the module's variables. The grain's inputs beat them.").listed().guards(),
+	read("backend", backendSection.shape(), "A remote backend to generate, with a state for each environment and grain.").listed().guards(),
+	read("backend-config", settingsFilesShape, "Settings for the module's remote backend.").listed().guards(),
+	read("provisioner-id", optional(textShape), "The name of a state that outlives its environments.").listed().guards(),
+	read("target-resource", either(optional(textShape), listOf(textShape)), "The only resources to plan and apply.").listed().guards("targets"),
+	read("command-options", optionsSection.shape(), "More options for init, plan, apply and destroy.").listed(),
 
-	refused("binary", anyShape, "The address of an archive that holds the executable.").only(moduleKinds...),
-	refused("provider-overrides", anyShape, "Provider blocks to generate.").only(moduleKinds...).guards(),
+	refused("binary", anyShape, "The address of an archive that holds the executable.").listed(),
+	refused("provider-overrides", anyShape, "Provider blocks to generate.").listed().guards(),
 	refused("target", anyShape, "A deployment target, in place of an agent.").guards(),
 	refused("container", anyShape, "A container for the commands to run in."),
 	refused("env_references", anyShape, "Environments to pass to a nested blueprint."),
@@ -88,7 +94,7 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: [
 	foreign("application", anyShape, "The name of an Argo CD application.", unsupportedKinds...),
 	foreign("application-namespace", anyShape, "The namespace of an Argo CD application.", unsupportedKinds...),
 	foreign("deployment-engine", anyShape, "The Argo CD server to use.", unsupportedKinds...),
-}}
+})}
 
 var (
 	storeKey = read("store", optional(textShape), "The repository's name. The default is the blueprint's own.").guards("repository", "repo")
@@ -124,16 +130,18 @@ var agentSection = &section{id: "agent", name: "agent", home: "under agent", key
 	ignored("node-selector", anyShape, "The nodes that the runner's pod may run on."),
 }}
 
-var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scripts", closed: true, keys: []key{
-	read("pre-tf-init", hookSection.shape(), "Runs before each init.").alsoSpelled("pre-tofu-init").only(moduleKinds...).guards(),
-	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").alsoSpelled("post-tofu-plan").only(moduleKinds...).guards(),
-	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").alsoSpelled("pre-tofu-destroy").only(moduleKinds...).guards(),
+var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scripts", closed: true, keys: withKindKeys(map[kind.Type]*shape{
+	kind.Hook: hookSection.shape(),
+}, []key{
+	read("pre-tf-init", hookSection.shape(), "Runs before each init.").alsoSpelled("pre-tofu-init").listed().guards(),
+	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").alsoSpelled("post-tofu-plan").listed().guards(),
+	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").alsoSpelled("pre-tofu-destroy").listed().guards(),
 	foreign("post-helm-install", anyShape, "Runs after a Helm install.", unsupportedKinds...).guards(),
 	foreign("post-kubernetes-install", anyShape, "Runs after manifests are applied.", unsupportedKinds...).guards(),
 	foreign("pre-ansible-run", anyShape, "Runs before a playbook.", unsupportedKinds...).guards(),
 	foreign("pre-aws-cdk-deploy", anyShape, "Runs before a CDK deploy.", unsupportedKinds...).guards(),
 	foreign("post-aws-cdk-deploy", anyShape, "Runs after a CDK deploy.", unsupportedKinds...).guards(),
-}}
+})}
 
 var hookSection = &section{id: "hook", name: "a hook", home: "under a hook's name, beside source", keys: []key{
 	read("source", sourceSection.shape(), "Where the script is.").mandatory(),

@@ -59,6 +59,7 @@ type grainSpec struct {
 	shell *shellSpec
 
 	provisioners []*provisioner
+	kindValues   []kindValue
 }
 
 type grainInput struct {
@@ -110,28 +111,18 @@ func (p *parser) grain(pair document.Pair) Grain {
 	case f.mentions("source") || f.mentions("activities"): // reported as misplaced
 	case f["spec"] == nil:
 		p.require(f, "spec", pair.Key, what)
-	case g.Kind == "shell":
+	case lists(g.Kind, "activities"):
 		s.shell = p.shell(spec, pair.Key)
-	case g.Kind == "provision":
+	case onlyProvisions(g.Kind):
 		s.shell = &shellSpec{}
-		p.provisionKind(spec, pair.Key, what)
-	case slices.Contains(grainKinds, g.Kind):
+		p.refuseInputsAndOutputs(spec, g.Kind)
+	case slices.Contains(grainKinds, g.Kind) && slices.Contains(sourcedKinds, g.Kind):
 		p.require(spec, "source", pair.Key, "the spec of "+what)
 	}
+	s.kindValues = p.kindKeys(g.Kind, f, spec, pair.Key, what)
 	p.spec(s, spec)
 	s.provisioners = p.provisioners(g, spec)
 	s.tfVersion = p.tfVersion(f["tf-version"], spec["version"], spec["tf-version"])
-	if g.Kind == "terraform" || g.Kind == "opentofu" {
-		if n := f["tg-version"]; n != nil {
-			p.errorf(n.Place, "tg-version is only for grains of kind terragrunt")
-		}
-		if s.mayHaveUnits() {
-			p.errorf(spec["modules"].Place, "modules: all is only for grains of kind terragrunt")
-		}
-		if n := spec["engine"]; n != nil && n.Text != g.Kind {
-			p.errorf(n.Place, "engine is only for grains of kind terragrunt; this one runs %s", g.Kind)
-		}
-	}
 	for _, t := range p.texts[afterMatrix:] {
 		t.matrix = s.matrix
 	}

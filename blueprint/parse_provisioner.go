@@ -60,12 +60,10 @@ func (p *parser) provisioners(g Grain, spec fields) (all []*provisioner) {
 	return all
 }
 
-// provisionKind checks the spec of a grain that has provisioners and nothing else.
-func (p *parser) provisionKind(spec fields, owner *document.Node, what string) {
-	p.require(spec, "provisioners", owner, "the spec of "+what)
+func (p *parser) refuseInputsAndOutputs(spec fields, kind string) {
 	for _, name := range []string{"inputs", "outputs"} {
 		if n := spec[name]; n != nil && !isEmpty(n) {
-			p.errorf(n.Place, "a grain of kind provision has no %s; its provisioners can read .inputs and .grains themselves", name)
+			p.errorf(n.Place, "a grain of kind %s has no %s; its provisioners can read .inputs and .grains themselves", kind, name)
 		}
 	}
 }

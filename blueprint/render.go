@@ -1,9 +1,13 @@
 package blueprint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 )
 
 // Render renders all of the grain's templates. The scope must hold the grains in DependsOn and, for a
@@ -94,22 +98,21 @@ func (r *rendering) grain(g Grain) Spec {
 	r.module(s.module, &spec)
 	autoRetry, _ := s.autoRetry.render(r, true)
 	spec.OnFailure, spec.NoAutoRetry, spec.AllUnits = r.onFailure(s.onFailure), !autoRetry, r.allUnits(s)
-	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == "blueprint" || r.mode == inputsOnly), r.variables(s)
+	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == grain.Blueprint || r.mode == inputsOnly), r.variables(s)
 	for _, h := range s.hooks {
 		if rendered, ok := r.hook(h); ok || r.mode == inputsOnly {
 			spec.Hooks[h.name] = rendered
 		}
 	}
+	r.kindValues(s.kindValues, &spec)
 	spec.Provisioning = r.provisioning(s)
 	spec.PartialSources = r.partialSources
 	return spec
 }
 
 func (g Grain) defaultEngine() string {
-	if g.Kind == "opentofu" {
-		return g.Kind
-	}
-	return "terraform"
+	key, _ := kinds.Key(g.Kind, "engine")
+	return cmp.Or(key.Default, engines[0])
 }
 
 // allUnits is also true while modules is not known, so that a folder of units is not taken for a mistake.

@@ -126,8 +126,8 @@ func (k key) description() string {
 	case k.kinds != nil && slices.Contains(inputTypes, k.kinds[0]):
 		return k.about + " For inputs of type " + strings.Join(k.kinds, ", ") + "."
 	case k.kinds != nil:
-		kinds := slices.DeleteFunc(slices.Clone(k.kinds), func(kind string) bool { return !slices.Contains(grainKinds, kind) })
-		return k.about + " For grains of kind " + strings.Join(kinds, ", ") + "."
+		names := slices.DeleteFunc(slices.Clone(k.kinds), func(kind string) bool { return !slices.Contains(grainKinds, kind) })
+		return k.about + " For grains of kind " + strings.Join(names, ", ") + "."
 	}
 	return k.about
 }

@@ -48,6 +48,10 @@ type Spec struct {
 	Options map[string][]Value
 	Hooks   map[string]Hook // by name: pre-tf-init, post-tf-plan or pre-tf-destroy
 
+	// Values and Paths hold the keys that the grain's kind defines for itself, by their names.
+	Values map[string]Value
+	Paths  map[string]Source
+
 	// Files, Deploy and Destroy are a shell grain's, which has no Source.
 	Files           []File
 	Deploy, Destroy Activity

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/agents"
 	"github.com/torq-env/torq/engine/envs"
@@ -35,7 +37,7 @@ func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
 			reflect.TypeFor[access.Caller]():   reflect.ValueOf(caller),
 			reflect.TypeFor[string]():          reflect.ValueOf("demo"),
 		}
-		for method, function := range reflect.ValueOf(s.Engine).Methods() {
+		for name, function := range serviceMethods(s.Engine) {
 			var args []reflect.Value
 			var takesCaller bool
 			for in := range function.Type().Ins() {
@@ -45,17 +47,33 @@ func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
 				}
 				args, takesCaller = append(args, arg), takesCaller || in == reflect.TypeFor[access.Caller]()
 			}
-			if !takesCaller || method.Name == "Spaces" {
+			if !takesCaller || name == "Spaces.List" || slices.Contains(buildingBlocks, name) {
 				continue
 			}
 			called++
 			results := function.Call(args)
 			if err, _ := results[len(results)-1].Interface().(error); !errors.Is(err, fault.ErrForbidden) {
-				t.Errorf("%s with the roles %v: got %v", method.Name, caller.Roles, err)
+				t.Errorf("%s with the roles %v: got %v", name, caller.Roles, err)
 			}
 		}
 	}
-	equal(t, called > 0, true)
+	equal(t, called > 150, true)
+}
+
+// buildingBlocks are the methods that only other services call, with a role or a check of their own.
+var buildingBlocks = []string{"Envs.Command", "Envs.View", "Updates.CheckFiles", "Updates.Revise"}
+
+// serviceMethods returns the methods of each of the engine's services, as SERVICE.METHOD.
+func serviceMethods(e *engine.Engine) map[string]reflect.Value {
+	methods := map[string]reflect.Value{}
+	for field, service := range reflect.ValueOf(e).Elem().Fields() {
+		if field.IsExported() {
+			for method, function := range service.Methods() {
+				methods[field.Name+"."+method.Name] = function
+			}
+		}
+	}
+	return methods
 }
 
 func TestWhoMayDoWhatToAnEnvironment(t *testing.T) {

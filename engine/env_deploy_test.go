@@ -10,6 +10,7 @@ import (
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -138,7 +139,7 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 	s.launch(blueprintOf("", module("app", "", "scripts: {pre-tf-init: {source: {store: ops, path: auth.sh}}}")),
 		func(l *envs.Launch) { l.Snapshots["ops"] = scripts })
 	run := s.claim(grain.Deploy, "app")
-	equal(t, run.Spec.Hooks[grain.PreInit].Script, grain.Source{Snapshot: scripts, Path: "auth.sh", Store: "ops"})
+	equal(t, run.Spec.Hooks[terraform.PreInit].Script, grain.Source{Snapshot: scripts, Path: "auth.sh", Store: "ops"})
 	for _, digest := range []string{s.snapshot, scripts} {
 		archive, err := run.session().Snapshot(t.Context(), run.token, digest)
 		check(t, err)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/torq-env/torq/engine/agents"
 	"github.com/torq-env/torq/engine/event"
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

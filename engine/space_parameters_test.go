@@ -11,6 +11,7 @@ import (
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 )
 
 func (s *server) setParam(name, value string, sensitive bool) {
@@ -117,8 +118,8 @@ func TestEachRunReadsParametersAfresh(t *testing.T) {
 	})
 	equal(t, second.Spec.EnvVars["TOKEN"].Sensitive, true)
 	equal(t, second.input("frozen"), `"token-1"`)
-	arguments := second.Spec.Hooks[grain.PreInit].Arguments
-	equal(t, arguments[0], first.Spec.Hooks[grain.PreInit].Arguments[0])
+	arguments := second.Spec.Hooks[terraform.PreInit].Arguments
+	equal(t, arguments[0], first.Spec.Hooks[terraform.PreInit].Arguments[0])
 	equal(t, arguments[1].Text(), "--token=token-2")
 	equal(t, second.secrets(), `["token-1" "token-2"]`)
 	equal(t, second.Spec.Layers, nil)

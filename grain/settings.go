@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// Settings is a file of Terraform's settings, in HCL or JSON: one in a snapshot, or else Content.
-type Settings struct {
+// SettingsFile is a file of Terraform's settings, in HCL or JSON: one in a snapshot, or else Content.
+type SettingsFile struct {
 	Source  Source `json:"source,omitzero"`
 	Content Value  `json:"content,omitzero"`
 }
 
 // Inline is true if the blueprint itself holds the text.
-func (s Settings) Inline() bool { return s.Content.JSON != nil }
+func (s SettingsFile) Inline() bool { return s.Content.JSON != nil }
 
 // RemoteBackend is a backend to generate, with a state of its own for each environment, grain and unit.
 type RemoteBackend struct {
@@ -60,14 +60,14 @@ var (
 	addressSecret = regexp.MustCompile(`//[^/]*@|//|\?.*`)
 )
 
-func movesState(before, after []Settings) bool {
-	if slices.ContainsFunc(slices.Concat(before, after), func(s Settings) bool { return !s.Inline() }) {
+func movesState(before, after []SettingsFile) bool {
+	if slices.ContainsFunc(slices.Concat(before, after), func(s SettingsFile) bool { return !s.Inline() }) {
 		return false
 	}
 	return !maps.Equal(places(before), places(after))
 }
 
-func places(files []Settings) map[string]string {
+func places(files []SettingsFile) map[string]string {
 	found := map[string]string{}
 	for _, file := range files {
 		for _, match := range placeSetting.FindAllStringSubmatch(file.Content.Text(), -1) {

@@ -8,9 +8,9 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-func inline(text string) []grain.Settings {
+func inline(text string) []grain.SettingsFile {
 	quoted, _ := json.Marshal(text)
-	return []grain.Settings{{Content: grain.Value{JSON: quoted, Sensitive: true}}}
+	return []grain.SettingsFile{{Content: grain.Value{JSON: quoted, Sensitive: true}}}
 }
 
 func TestStateChangeNamesWhatMovesTheState(t *testing.T) {
@@ -29,7 +29,7 @@ func TestStateChangeNamesWhatMovesTheState(t *testing.T) {
 		{grain.Spec{}, config(`bucket = "b"`), "backend-config"},
 		{config("key = \"a\"\nsecret_key = \"old\""), config(`{"secret_key": "new", "key": "a"}`), ""},
 		{config(`address = "http://me:old@host/a?sig=1"`), config(`address = "http://me:new@host/a?sig=2"`), ""},
-		{config(`key = "a"`), grain.Spec{BackendConfig: []grain.Settings{{Source: grain.Source{Path: "a"}}}}, ""},
+		{config(`key = "a"`), grain.Spec{BackendConfig: []grain.SettingsFile{{Source: grain.Source{Path: "a"}}}}, ""},
 		{grain.Spec{}, grain.Spec{Workspace: "default"}, ""},
 		{grain.Spec{}, grain.Spec{Workspace: "w", AllUnits: true}, "workspace"},
 		{grain.Spec{State: grain.StateAuto}, grain.Spec{State: grain.StateManaged}, "state"},
@@ -46,7 +46,7 @@ func TestWithSourcesReplacesEachInACopy(t *testing.T) {
 	old, moved := grain.Source{Path: "old"}, grain.Source{Path: "new"}
 	spec := grain.Spec{
 		Source: old, Hooks: map[string]grain.Hook{"h": {Script: old}}, Directories: map[string]grain.Source{"d": old},
-		Files: []grain.File{{Source: old}}, VarFiles: append(inline("a = 1"), grain.Settings{Source: old}), BackendConfig: []grain.Settings{{Source: old}},
+		Files: []grain.File{{Source: old}}, VarFiles: append(inline("a = 1"), grain.SettingsFile{Source: old}), BackendConfig: []grain.SettingsFile{{Source: old}},
 	}
 	next := spec.WithSources(func(grain.Source) grain.Source { return moved })
 	if !slices.Equal(spec.Sources(), slices.Repeat([]grain.Source{old}, 6)) || !slices.Equal(next.Sources(), slices.Repeat([]grain.Source{moved}, 6)) {

@@ -7,13 +7,6 @@ import (
 	"time"
 )
 
-// The hooks of a grain, in the order in which they can run.
-const (
-	PreInit    = "pre-tf-init"
-	PostPlan   = "post-tf-plan"
-	PreDestroy = "pre-tf-destroy"
-)
-
 // StateMode says whose state a grain uses.
 type StateMode string
 
@@ -50,9 +43,9 @@ type Spec struct {
 	// Workspace is empty for whichever the unit chooses.
 	Workspace string `json:"workspace,omitempty"`
 	// Of VarFiles, and of BackendConfig, a later one beats an earlier.
-	VarFiles      []Settings    `json:"var_files,omitempty"`
-	BackendConfig []Settings    `json:"backend_config,omitempty"`
-	Backend       RemoteBackend `json:"backend,omitzero"`
+	VarFiles      []SettingsFile `json:"var_files,omitempty"`
+	BackendConfig []SettingsFile `json:"backend_config,omitempty"`
+	Backend       RemoteBackend  `json:"backend,omitzero"`
 	// ProvisionerID names a state of the space, which outlives the environment.
 	ProvisionerID string   `json:"provisioner_id,omitempty"`
 	Targets       []string `json:"targets,omitempty"`
@@ -70,6 +63,10 @@ type Spec struct {
 
 	Provisioning Provisioning `json:"provisioning,omitzero"`
 
+	// Values and Paths hold the keys that the grain's kind defines, by their names.
+	Values map[string]Value  `json:"values,omitempty"`
+	Paths  map[string]Source `json:"paths,omitempty"`
+
 	// A shell grain has no Source. Its Files land in its working folder.
 	Files   []File   `json:"files,omitempty"`
 	Deploy  Activity `json:"deploy,omitzero"`
@@ -86,24 +83,13 @@ type Layer struct {
 }
 
 // Sources lists every file and folder that the spec names.
-func (s Spec) Sources() []Source {
-	sources := slices.Collect(maps.Values(s.Directories))
-	if !Scripted(s.Kind) {
-		sources = append(sources, s.Source)
-	}
-	for _, hook := range s.Hooks {
-		sources = append(sources, hook.Script)
-	}
-	for _, file := range s.Files {
-		sources = append(sources, file.Source)
-	}
-	for _, file := range slices.Concat(s.VarFiles, s.BackendConfig) {
-		if !file.Inline() {
-			sources = append(sources, file.Source)
-		}
-	}
-	for _, outline := range s.Provisioning.Provisioners {
-		sources = append(sources, outline.Sources...)
+func (s Spec) Sources() (sources []Source) {
+	s.WithSources(func(at Source) Source {
+		sources = append(sources, at)
+		return at
+	})
+	for _, provisioner := range s.Provisioning.Provisioners {
+		sources = append(sources, provisioner.Sources...)
 	}
 	if s.Provisioning.Folder.Path != "" {
 		sources = append(sources, s.Provisioning.Folder)
@@ -113,13 +99,15 @@ func (s Spec) Sources() []Source {
 
 // WithSources returns a copy of the spec in which change has replaced each of its Sources, but for those of provisioners.
 func (s Spec) WithSources(change func(Source) Source) Spec {
-	if !Scripted(s.Kind) {
+	if s.Source != (Source{}) {
 		s.Source = change(s.Source)
 	}
 	s.Directories, s.Hooks, s.Files = maps.Clone(s.Directories), maps.Clone(s.Hooks), slices.Clone(s.Files)
-	s.VarFiles, s.BackendConfig = slices.Clone(s.VarFiles), slices.Clone(s.BackendConfig)
-	for name, directory := range s.Directories {
-		s.Directories[name] = change(directory)
+	s.Paths, s.VarFiles, s.BackendConfig = maps.Clone(s.Paths), slices.Clone(s.VarFiles), slices.Clone(s.BackendConfig)
+	for _, named := range []map[string]Source{s.Directories, s.Paths} {
+		for name, at := range named {
+			named[name] = change(at)
+		}
 	}
 	for name, hook := range s.Hooks {
 		hook.Script = change(hook.Script)
@@ -128,7 +116,7 @@ func (s Spec) WithSources(change func(Source) Source) Spec {
 	for i, file := range s.Files {
 		s.Files[i].Source = change(file.Source)
 	}
-	for _, files := range [][]Settings{s.VarFiles, s.BackendConfig} {
+	for _, files := range [][]SettingsFile{s.VarFiles, s.BackendConfig} {
 		for i, file := range files {
 			if !file.Inline() {
 				files[i].Source = change(file.Source)
@@ -228,11 +216,10 @@ func (s Spec) Secrets() []json.RawMessage {
 			secrets = append(secrets, value.JSON)
 		}
 	}
-	for _, value := range s.Inputs {
-		add(value)
-	}
-	for _, value := range s.EnvVars {
-		add(value)
+	for _, named := range []map[string]Value{s.Inputs, s.EnvVars, s.Values} {
+		for _, value := range named {
+			add(value)
+		}
 	}
 	for _, hook := range s.Hooks {
 		for _, value := range hook.Arguments {

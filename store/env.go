@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // ErrNameTaken reports that a live environment of the space has the name, or was launched with it.

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 type environmentRow struct {
@@ -51,7 +52,7 @@ type instanceRow struct {
 	GateReplaced                              bool   `db:"gate_replaced"`
 	Units                                     bool   `db:"has_units"`
 	Inspect                                   bool
-	Past                                      document[lifecycle.Past]
+	Past                                      document[storedPast]
 	Recovery                                  document[lifecycle.Recovery]
 
 	RunID            string `db:"run_id"`
@@ -89,7 +90,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 		},
 	}
 	env.savedStatus, env.saved, env.instanceIDs = row.Status, slices.Clip(saved.items), slices.Clip(saved.ids)
-	env.State.Instances = lifecycle.Room(len(saved.items))
+	env.State.Instances = lifecycle.NewInstanceList(len(saved.items))
 	for _, in := range saved.items {
 		env.State.Instances = append(env.State.Instances, *in)
 	}
@@ -116,20 +117,22 @@ func (row instanceRow) instance() lifecycle.Instance {
 	// Transactions share these lists, so an append must copy.
 	past := &row.Past.value
 	row.DependsOn, row.Approvals = slices.Clip(row.DependsOn), slices.Clip(row.Approvals)
-	past.StandsOn, past.LeftBehind = slices.Clip(past.StandsOn), slices.Clip(past.LeftBehind)
-	return lifecycle.Instance{
+	past.AppliedDeps, past.LeftBehind = slices.Clip(past.AppliedDeps), slices.Clip(past.LeftBehind)
+	in := lifecycle.Instance{
 		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
-		Parent: row.Parent, MaxParallel: row.MaxParallel, Scripted: grain.Scripted(row.Kind), Approvals: row.Approvals,
+		Parent: row.Parent, MaxParallel: row.MaxParallel, Kind: row.Kind, Traits: kinds.Traits(row.Kind), Approvals: row.Approvals,
 		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
 		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
-		Unaccounted: row.Unaccounted, Killed: row.Killed, StateComplete: row.StateComplete, Restarts: row.Restarts,
-		Units: row.Units, Inspect: row.Inspect, Past: row.Past.value, Recovery: row.Recovery.value,
+		Killed: row.Killed, Restarts: row.Restarts,
+		Units: row.Units, Inspect: row.Inspect, Past: past.Past, Recovery: row.Recovery.value,
 		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
 		Run: lifecycle.Run{
 			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,
 			LeaseUntil: row.LeaseUntil.time(), Deadline: row.Deadline.time(),
 		},
 	}
+	row.readStates(&in)
+	return in
 }
 
 // Save writes a decision about env: its states, the runs that it opens and closes, and its history. env takes over
@@ -187,10 +190,10 @@ func (t *Tx) saveInstance(id string, before, in *lifecycle.Instance, inspection 
 		destroy_failed = ?, unaccounted = ?, restarts = ?, gate_digest = ?, gate_approved = ?, gate_replaced = ?,
 		killed = ?, state_complete = ?, max_parallel = ?, approvals = ?, has_units = ?, inspect = ?, past = ?, recovery = ?,
 		rendered_id = CASE WHEN ? THEN rendered_id ELSE '' END`,
-		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Unaccounted,
-		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.StateComplete,
+		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Accounting != lifecycle.Accounted,
+		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.LastUpload == lifecycle.Complete,
 		in.MaxParallel, list[lifecycle.Approval](in.Approvals), in.Units, in.Inspect,
-		document[lifecycle.Past]{in.Past}, document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered)
+		pastOf(in), document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered)
 }
 
 // scheduledDriftDelay is how far back in its queue a scheduled run for drift stands, so that other work goes first.

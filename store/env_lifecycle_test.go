@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // fields lists the paths to all the plain fields of a struct, less those named in except.
@@ -33,6 +34,9 @@ func alter(field reflect.Value) {
 		field.SetBool(!field.Bool())
 	case reflect.Int, reflect.Int64:
 		field.SetInt(field.Int() + 3)
+	case reflect.Int8:
+		// Each named state has three values, and the test takes it through them all.
+		field.SetInt((field.Int() + 1) % 3)
 	case reflect.String:
 		field.SetString(field.String() + "é'")
 	case reflect.Slice:
@@ -61,13 +65,15 @@ func TestEveryLifecycleFieldIsStored(t *testing.T) {
 	for _, path := range fields(reflect.TypeFor[lifecycle.Environment](), "Instances", "HasOutputs") {
 		roundTrip(func(e *lifecycle.Environment) { alter(reflect.ValueOf(e).Elem().FieldByIndex(path)) })
 	}
-	for _, path := range fields(reflect.TypeFor[lifecycle.Instance](), "Name", "DependsOn", "Parent", "Scripted", "Rendered", "ID", "Action") {
-		roundTrip(func(e *lifecycle.Environment) { alter(reflect.ValueOf(e.Instance("app")).Elem().FieldByIndex(path)) })
+	for _, path := range fields(reflect.TypeFor[lifecycle.Instance](), "Name", "DependsOn", "Parent", "Kind", "Traits", "Rendered", "ID", "Action") {
+		for range 3 {
+			roundTrip(func(e *lifecycle.Environment) { alter(reflect.ValueOf(e.Instance("app")).Elem().FieldByIndex(path)) })
+		}
 	}
 
 	// The rest are set once, by other means than Save.
 	state := db.load("e1").State
-	equal(t, state.Instances[1], lifecycle.Instance{Name: "db", DependsOn: []string{"app"}, Status: lifecycle.GrainPending})
+	equal(t, state.Instances[1], lifecycle.Instance{Name: "db", DependsOn: []string{"app"}, Kind: "terragrunt", Traits: kinds.Traits("terragrunt"), Status: lifecycle.GrainPending})
 	equal(t, state.Instances[0].Rendered, true)
 	equal(t, state.Instances[0].Run.Action, grain.Deploy)
 	equal(t, state.HasOutputs, false)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // Filter chooses environments. The zero value is those that have not ended.

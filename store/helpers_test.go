@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store/storetest"
 )
 
@@ -73,8 +73,8 @@ func newEnvironment(id, name string) Environment {
 func (db database) create(id string) Run {
 	db.t.Helper()
 	grains := []NewInstance{
-		{Name: "app", Origin: Origin{Grain: "app", Kind: grain.Terraform}},
-		{Name: "db", Origin: Origin{Grain: "db", Kind: grain.Terragrunt}, DependsOn: []string{"app"}},
+		{Name: "app", Origin: Origin{Grain: "app", Kind: "terraform"}},
+		{Name: "db", Origin: Origin{Grain: "db", Kind: "terragrunt"}, DependsOn: []string{"app"}},
 	}
 	db.write(func(tx *Tx) error {
 		return tx.CreateEnvironment(newEnvironment(id, "name-"+id), Revision{}, grains, nil)

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // loaded is all that a store may take from an earlier load.

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // Origin says what in a blueprint an instance stands for.
@@ -32,7 +33,7 @@ type NewInstance struct {
 
 // Placed is the instance as the lifecycle takes it.
 func (in NewInstance) Placed() lifecycle.Instance {
-	placed := lifecycle.Instance{Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Scripted: grain.Scripted(in.Kind)}
+	placed := lifecycle.Instance{Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Kind: in.Kind, Traits: kinds.Traits(in.Kind)}
 	if in.Skipped != "" {
 		placed.Status, placed.Reason = lifecycle.GrainSkipped, in.Skipped
 	}
@@ -70,7 +71,7 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 func (t *Tx) AddAbsent(env *Environment, instances []NewInstance) error {
 	for _, in := range slices.DeleteFunc(slices.Clone(instances), func(in NewInstance) bool { return env.InstanceID(in.Name) != "" }) {
 		env.State.Place(in.Placed())
-		env.State.Instance(in.Name).Past = lifecycle.Past{Leaving: true, Absent: true}
+		env.State.Instance(in.Name).Presence = lifecycle.Absent
 		if err := t.insertInstance(env, in); err != nil {
 			return fmt.Errorf("create instance %s: %w", in.Name, err)
 		}
@@ -89,7 +90,7 @@ func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
 		max_parallel, position, kind, depends_on, status, reason, past, changed_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT sequence + 1 FROM environments WHERE id = ?))`,
 		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit,
-		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, document[lifecycle.Past]{state.Past}, env.ID)
+		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, pastOf(&state), env.ID)
 	env.instanceIDs, env.saved = append(env.instanceIDs, id), append(env.saved, &state)
 	return err
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 func (db database) upload(digest string, chunks int) {

@@ -58,7 +58,7 @@ type StoredState struct {
 	RunID string
 	At    time.Time
 	// Strays is true of a recovery version while it knows resources that no other version has known.
-	Recovery, Strays bool
+	Recovery, HasUntracked bool
 	// resources is negative in a version from before they were counted.
 	resources int
 }
@@ -95,8 +95,8 @@ func (t *Tx) CountResources(instanceID string, of StoredState) (int, error) {
 	return len(state.Resources), nil
 }
 
-// SetStrays marks a version as knowing resources that no other has known, or not.
-func (t *Tx) SetStrays(instanceID string, version int, strays bool) error {
+// SetHasUntracked marks a version as knowing resources that no other has known, or not.
+func (t *Tx) SetHasUntracked(instanceID string, version int, strays bool) error {
 	return t.exec(`UPDATE states SET strays = ? WHERE instance_id = ? AND version = ?`, strays, instanceID, version)
 }
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // Holder is the instance that has claimed a state.

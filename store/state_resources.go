@@ -3,8 +3,8 @@ package store
 import (
 	"errors"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // HeldResources returns the global ids of an instance's resources, each with its first holder if that was another.

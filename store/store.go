@@ -11,7 +11,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // ErrNotFound reports that no such record exists.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 func refusesToOpen(t *testing.T, path string, key []byte, says string) {

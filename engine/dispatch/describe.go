@@ -4,6 +4,7 @@ import (
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -21,8 +22,8 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 	order := grain.Run{
 		ID: run.ID, EnvID: f.Env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
 		Spec: configuration.Spec, Tools: configuration.Tools, Code: configuration.Code, Owned: in.Owned, PlanDigest: in.Gate.Digest,
-		StateComplete: in.StateComplete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.Secrets(), LeftLock: in.Lock,
-		Unwritten: in.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
+		StateComplete: in.LastUpload == lifecycle.Complete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.Secrets(), LeftLock: in.Lock,
+		Unwritten: in.LastUpload == lifecycle.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
 	}
 	if in.Restoring {
 		order.Restore = f.Instances.Named(in.Name).Backend
@@ -36,7 +37,7 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 	if order.GitAccess, err = sources.GitAccess(tx, f.Env.Space, f.Revision, order.Spec.Source); err != nil {
 		return order, err
 	}
-	if order.Shell, err = tx.Shell(f.Env.ID); err != nil || order.Spec.Kind != grain.Terragrunt || run.Action.Provisions() {
+	if order.Shell, err = tx.Shell(f.Env.ID); err != nil || !in.Traits.Has(grain.ReadsUpstream) || run.Action.Provisions() {
 		return order, err
 	}
 	order.Upstream, err = render.UpstreamUnits(tx, f, in, order.Spec.Source, followsEarlierEdges(run.Action))

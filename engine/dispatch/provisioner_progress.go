@@ -30,7 +30,7 @@ func (r report) beforeApply(intent grain.Intent) error {
 		return err
 	}
 	// To run a grain of kind provision on request is to run its provisioners.
-	if intent.SameResources && intent.SameOutputs && (!r.Instance.Scripted || !r.Instance.Forced) {
+	if intent.SameResources && intent.SameOutputs && (r.Instance.Traits.Has(grain.Plans) || !r.Instance.Forced) {
 		next.Created = render.StillPassed(record, digests)
 	}
 	next.Complete = len(next.Created) == len(digests)
@@ -49,7 +49,7 @@ func (r report) unpinDependents() error {
 	}
 	graph := r.Env.State.Graph()
 	for _, in := range r.Env.State.Instances {
-		if !in.Scripted || !in.HoldsResources() || !graph.Follows(in.Name, r.Instance.Name) {
+		if in.Traits.Has(grain.Plans) || !in.HoldsResources() || !graph.Follows(in.Name, r.Instance.Name) {
 			continue
 		}
 		id := r.Env.InstanceID(in.Name)

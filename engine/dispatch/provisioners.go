@@ -68,7 +68,7 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grai
 // ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
 func ownOutputs(tx *store.Tx, f render.EnvSnapshot, run store.Run) (map[string]grain.Output, error) {
 	outputs := values.Merged(f.Instances.Named(run.Grain).Outputs, nil)
-	if in := f.Graph.Instance(run.Grain); in.Intact || in.Scripted || run.Action == grain.Provision {
+	if in := f.Graph.Instance(run.Grain); in.Intact() || !in.Traits.Has(grain.TerraformState) || run.Action == grain.Provision {
 		return outputs, nil
 	}
 	data, err := states.Current(tx, run.InstanceID)

@@ -33,7 +33,7 @@ func addRecord(tx *store.Tx, f render.EnvSnapshot, run store.Run, order *grain.R
 	switch {
 	case run.Action != grain.Destroy && run.Action != grain.PreviewDestroy:
 		return nil
-	case in.Scripted:
+	case !in.Traits.Has(grain.Rerunnable):
 		order.Deployments = deployments(record, f.Instances.Named(in.Name).Outputs)
 		return useCurrentValues(tx, run, order.Deployments)
 	}
@@ -72,7 +72,7 @@ func secretsInState(tx *store.Tx, run store.Run, record store.Applies) (secrets 
 
 // recordApply keeps what an apply that is about to begin was planned with.
 func (r report) recordApply(intent grain.Intent) error {
-	if r.Instance.Scripted {
+	if !r.Instance.Traits.Has(grain.Rerunnable) {
 		return r.beginDeployment()
 	}
 	record, err := r.Tx.Applies(r.Run.InstanceID)
@@ -90,7 +90,7 @@ func (r report) recordApply(intent grain.Intent) error {
 // keepFiles takes the files that an apply left, and drops them once the grain is destroyed.
 func (r report) keepFiles(result grain.Result) error {
 	switch {
-	case !r.Instance.Run.Applying || r.Instance.Scripted:
+	case !r.Instance.Run.Applying || !r.Instance.Traits.Has(grain.TerraformState):
 		return nil
 	case r.Run.Action == grain.Destroy && result.Outcome == grain.Succeeded:
 		return r.Tx.DropFiles(r.Run.InstanceID)
@@ -105,7 +105,7 @@ func (r report) keepFiles(result grain.Result) error {
 func grainsWithFiles(tx *store.Tx, f render.EnvSnapshot, run store.Run, own grain.Source) (names []string, err error) {
 	in := f.Graph.Instance(run.Grain)
 	anothers := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
-	if !in.Scripted && run.Action != grain.Discover && slices.ContainsFunc(f.Instances.All(), anothers) {
+	if in.Traits.Has(grain.HasSource) && run.Action != grain.Discover && slices.ContainsFunc(f.Instances.All(), anothers) {
 		units, err := render.UpstreamUnits(tx, f, in, own, followsEarlierEdges(run.Action))
 		if err != nil {
 			return nil, err

@@ -99,7 +99,7 @@ func (a *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 				return err
 			}
 			return r.keepCheckpoint(intent.Checkpoint)
-		} else if !r.Run.HasState && !r.Instance.Scripted {
+		} else if !r.Run.HasState && r.Instance.Traits.Has(grain.Plans) {
 			return grain.Refuse("not applied: the run has claimed no state")
 		} else if err := r.CheckNoneUntracked(); err != nil {
 			return err
@@ -159,7 +159,7 @@ func (a *Session) Finish(ctx context.Context, token string, result grain.Result)
 		if err := r.Tx.AppendLog(r.Run, result.Log, r.Now); err != nil {
 			return err
 		}
-		if r.Instance.Scripted && r.Run.Action == grain.Deploy && r.Run.Applying && r.Instance.HoldsResources() {
+		if !r.Instance.Traits.Has(grain.Rerunnable) && r.Run.Action == grain.Deploy && r.Run.Applying && r.Instance.HoldsResources() {
 			return r.addDeployment(result.Outputs)
 		}
 		return r.FinishLate(result)
@@ -173,10 +173,10 @@ func (r report) keepOutputs(result grain.Result) error {
 	case !r.Instance.Run.Applying || r.Run.Action == grain.Destroy || r.Run.Action.Provisions():
 		return nil
 	case result.Outcome == grain.Succeeded:
-		if err := r.Tx.SetApplied(r.Run, outputs, r.Env.Sequence); err != nil || !r.Instance.Scripted {
+		if err := r.Tx.SetApplied(r.Run, outputs, r.Env.Sequence); err != nil || r.Instance.Traits.Has(grain.Rerunnable) {
 			return err
 		}
-	case !r.Instance.Scripted || len(outputs) == 0:
+	case r.Instance.Traits.Has(grain.Rerunnable) || len(outputs) == 0:
 		return nil
 	default:
 		// What the failed run did not get to is still as an earlier one left it.
@@ -201,7 +201,7 @@ func (r report) noteDrift(result grain.Result) error {
 	if run, current := runs[r.Run.Grain]; current && !r.Run.Cancel {
 		was := r.Instance.Drifted
 		r.Instance.Drifted, r.Instance.CheckedIn = len(run.Plan.Changes) > 0, r.Env.State.Inspection.Number
-		r.Env.State.Inspection.News = r.Env.State.Inspection.News || r.Instance.Drifted && !was
+		r.Env.State.Inspection.NewDrift = r.Env.State.Inspection.NewDrift || r.Instance.Drifted && !was
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 // takeUnits places the units that a run found. A list that cannot be placed fails the run.
 func (r report) takeUnits(result grain.Result) (grain.Result, error) {
 	found, err := inOrder(result.Units)
-	members := render.UnitMembers(r.Run.Grain, found)
+	members := render.UnitMembers(r.Instance, found)
 	if err = cmp.Or(err, render.CheckPlaces(&r.Env.State, members)); err != nil {
 		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}, nil //nolint:nilerr // it is the run that fails
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -50,7 +50,7 @@ func AffectedByShell(state *lifecycle.Environment, old, shell map[string]string)
 		return nil
 	}
 	for _, in := range state.Instances {
-		if in.HoldsResources() && !in.Scripted {
+		if in.HoldsResources() && in.Traits.Has(grain.Plans) {
 			names = append(names, in.Name)
 		}
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -88,8 +89,8 @@ func (s *Service) RestoreState(ctx context.Context, caller access.Caller, ref, n
 
 func findStateful(env *store.Environment, name string) (*lifecycle.Instance, error) {
 	in, err := event.FindInstance(env, name)
-	if err == nil && in.Scripted {
-		err = fault.New(fault.ErrNotFound, "%s is a shell or provision grain, which has no state", name)
+	if err == nil && !in.Traits.Has(grain.TerraformState) {
+		err = fault.New(fault.ErrNotFound, "%s is a %s grain, which has no state", name, in.Kind)
 	}
 	return in, err
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -48,7 +48,7 @@ type Environment struct {
 	NewerCommits map[string]string
 	// LastDrift is the number of the last inspection that looked for drift, at LookedAt.
 	LastDrift int
-	LookedAt  time.Time
+	CheckedAt time.Time
 	// Grains are in the blueprint's order. A matrix or a nested blueprint is among them only while it
 	// has no grains to stand for it, or needs attention itself.
 	Grains []Grain
@@ -106,7 +106,7 @@ func ReadView(tx *store.Tx, id string) (Environment, error) {
 		Labels:         env.Labels(f.Revision), Instructions: stored.Instructions, Warnings: f.Revision.Warnings,
 		Details: env.Details, OwnerEmail: f.Revision.OwnerEmail, Ending: env.State.EndMode != "", Forced: env.State.EndMode == lifecycle.EndForce,
 	}
-	view.Change, view.LastDrift, view.LookedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.LookedAt
+	view.Change, view.LastDrift, view.CheckedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.CheckedAt
 	if env.State.EndMode == "" {
 		view.NewerCommits, err = sources.NewerCommits(tx, env.Space, f.Revision)
 	}
@@ -122,11 +122,11 @@ func ReadView(tx *store.Tx, id string) (Environment, error) {
 }
 
 func grainView(f render.EnvSnapshot, state *lifecycle.Instance) Grain {
-	in, looks := f.Instances.Named(state.Name), f.Graph.Appearance(state)
+	in, looks := f.Instances.Named(state.Name), f.Graph.DisplayStatus(state)
 	view := Grain{
 		Name: in.Name, Kind: in.Kind, Status: string(looks.Status), Reason: looks.Reason, PlanDigest: looks.Digest, Step: in.Step, Agent: in.Agent,
 		DependsOn: f.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
-		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving && state.HoldsResources(),
+		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving() && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,
 		Resources: in.Resources, Outputs: values.Shown(values.OfOutputs(in.Outputs), false), Warnings: in.Warnings,
 	}
@@ -135,7 +135,7 @@ func grainView(f render.EnvSnapshot, state *lifecycle.Instance) Grain {
 	}
 	if state.Units {
 		view.Outputs = f.UnitOutputs(in.Name)
-	} else if f.Graph.IsUnit(state) && !state.Absent {
+	} else if f.Graph.IsUnit(state) && !state.Absent() {
 		view.UnitOf = state.Parent
 	}
 	if in.Backend.Type != "" {

@@ -3,7 +3,7 @@ package event
 import (
 	"time"
 
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -43,8 +43,8 @@ func WaitingDigests(state *lifecycle.Environment) map[string]string {
 	}
 	graph := state.Graph()
 	for _, in := range graph.WithLeaving("") {
-		if graph.Asks(in) {
-			digests[in.Name] = graph.Appearance(in).Digest
+		if graph.AwaitsApproval(in) {
+			digests[in.Name] = graph.DisplayStatus(in).Digest
 		}
 	}
 	return digests

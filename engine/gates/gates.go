@@ -13,8 +13,8 @@ import (
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // Service serves approvers.
@@ -75,8 +75,8 @@ func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref stri
 		} else if len(answer.Comment) > maxComment {
 			return fault.Field("comment", "a comment may have %d bytes at most", maxComment)
 		}
-		what := "plan " + cmp.Or(in.Gate.Digest, ev.Env.State.Graph().Appearance(in).Digest)
-		if in.Leaving {
+		what := "plan " + cmp.Or(in.Gate.Digest, ev.Env.State.Graph().DisplayStatus(in).Digest)
+		if in.Leaving() {
 			what = "its removal"
 		} else if len(in.Approvals) > 0 {
 			what = strings.TrimSuffix("its start: "+in.Approvals[0].Question, ": ")

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -81,7 +81,7 @@ func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) 
 
 // waitingChanges are those of the plans at a grain's gate, read without the rest of them.
 func waitingChanges(ev event.Event, in *lifecycle.Instance) (all []Change, err error) {
-	if in.Leaving {
+	if in.Leaving() {
 		plan, err := planOf(ev, in)
 		return plan.Changes, err
 	} else if !in.Units {
@@ -101,12 +101,12 @@ func WaitingQuestions(ev event.Event, caller access.Caller) (questions []Questio
 	env := ev.Env
 	graph := env.State.Graph()
 	for _, in := range graph.WithLeaving("") {
-		if !graph.Asks(in) {
+		if !graph.AwaitsApproval(in) {
 			continue
 		}
 		question := Question{
 			EnvironmentID: env.ID, Environment: env.Name, Blueprint: env.Blueprint, Owner: env.Owner,
-			Grain: in.Name, Digest: graph.Appearance(in).Digest, Removal: in.Leaving, BeforeStart: !in.Leaving && len(in.Approvals) > 0,
+			Grain: in.Name, Digest: graph.DisplayStatus(in).Digest, Removal: in.Leaving(), BeforeStart: !in.Leaving() && len(in.Approvals) > 0,
 		}
 		if question.BeforeStart {
 			question.Message = in.Approvals[0].Question

@@ -13,9 +13,9 @@ import (
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/grain/mask"
 	"github.com/torq-env/torq/store"
 )
@@ -65,7 +65,7 @@ func (s *Service) Plan(ctx context.Context, caller access.Caller, ref, name stri
 func planOf(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	atGate := in.Status == lifecycle.GrainAtGate
 	switch waiting := waitingWithin(ev.Env, in); {
-	case atGate && in.Leaving:
+	case atGate && in.Leaving():
 		return removalPlan(ev, in)
 	case atGate && len(in.Approvals) > 0:
 		return startPlan(ev.Tx, ev.Env.ID, in.Name)
@@ -73,8 +73,8 @@ func planOf(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 		return wavePlan(ev, in)
 	case waiting != "":
 		return Plan{}, fault.New(fault.ErrNotFound, "%s has no plan of its own; name one of its grains that wait: %s", in.Name, waiting)
-	case in.Scripted:
-		return Plan{}, fault.New(fault.ErrNotFound, "%s is a shell or provision grain, which has no plan", in.Name)
+	case !in.Traits.Has(grain.Plans):
+		return Plan{}, fault.New(fault.ErrNotFound, "%s is a %s grain, which has no plan", in.Name, in.Kind)
 	}
 	return newestPlan(ev, in)
 }
@@ -121,7 +121,7 @@ func waitingWithin(env *store.Environment, group *lifecycle.Instance) string {
 	var names []string
 	graph := env.State.Graph()
 	for _, in := range graph.WithLeaving(group.Name) {
-		if in.Name != group.Name && graph.Asks(in) {
+		if in.Name != group.Name && graph.AwaitsApproval(in) {
 			names = append(names, in.Name)
 		}
 	}
@@ -186,7 +186,7 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 // wavePlan joins the plans of a grain's units: those that wait, or else the newest of each.
 func wavePlan(ev event.Event, group *lifecycle.Instance) (Plan, error) {
 	graph := ev.Env.State.Graph()
-	units, digest := graph.Wave(group), graph.Appearance(group).Digest
+	units, digest := graph.Wave(group), graph.DisplayStatus(group).Digest
 	if digest == "" {
 		units = graph.Members(group.Name)
 	}
@@ -208,7 +208,7 @@ func wavePlan(ev event.Event, group *lifecycle.Instance) (Plan, error) {
 		whole.ReplacesStale = whole.ReplacesStale || whole.Waiting && plan.ReplacesStale
 	}
 	if len(whole.Units) == 0 {
-		return Plan{}, fault.New(fault.ErrNotFound, "%s has no plan yet: it is %s", group.Name, graph.Appearance(group).Status)
+		return Plan{}, fault.New(fault.ErrNotFound, "%s has no plan yet: it is %s", group.Name, graph.DisplayStatus(group).Status)
 	}
 	harm := []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
 	slices.SortStableFunc(whole.Changes, func(a, b Change) int { return slices.Index(harm, a.Action) - slices.Index(harm, b.Action) })

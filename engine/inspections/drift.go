@@ -7,8 +7,8 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -27,7 +27,7 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 		switch {
 		case in.CanDrift():
 			findings = append(findings, store.Finding{Grain: in.Name})
-		case in.HoldsResources() && in.Scripted:
+		case in.HoldsResources() && !in.Traits.Has(grain.DetectsDrift):
 			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: HasNoPlan})
 		case in.HoldsResources():
 			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "its last run failed"})
@@ -50,7 +50,7 @@ func (s *Service) Observe(ev event.Event, change event.Transition) error {
 		return err
 	}
 	names := state.Drifted()
-	if !done.News || len(names) == 0 {
+	if !done.NewDrift || len(names) == 0 {
 		return nil
 	} else if err := ev.Record("", "drifted", "", strings.Join(names, ", ")); err != nil {
 		return err

@@ -12,10 +12,10 @@ import (
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/gates"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -50,7 +50,7 @@ func findingsOf(r *render.Simulation) (findings []store.Finding) {
 		switch {
 		case slices.Contains(removals, in.Name):
 			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
-		case in.Leaving || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !r.Graph.Shown(in):
+		case in.Leaving() || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !r.Graph.Shown(in):
 			continue
 		case !rendered && in.Status == lifecycle.GrainFailed:
 			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
@@ -60,7 +60,7 @@ func findingsOf(r *render.Simulation) (findings []store.Finding) {
 			finding.Verdict, finding.Reason = VerdictSame, "it would run only if an output that it reads changed"
 		case o.Unchanged:
 			finding.Verdict = VerdictSame
-		case in.Scripted:
+		case !in.Traits.Has(grain.Plans):
 			finding.Verdict, finding.Reason = VerdictDiffers, "its commands would run"
 		case needsApproval(r, in):
 			finding.Reason = "it would run, and nothing of it does until its start is approved"

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/engine/access"
@@ -17,6 +18,7 @@ import (
 	"github.com/torq-env/torq/engine/notify"
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/store"
 )
 
@@ -60,9 +62,9 @@ const (
 )
 
 // Two reasons tell apart the grains with VerdictUnknown at which nothing went wrong.
-const (
+var (
 	// HasNoPlan is for a grain that cannot drift.
-	HasNoPlan = "a shell or provision grain has no plan"
+	HasNoPlan = "a " + strings.Join(kinds.Lacking(grain.Plans), " or ") + " grain has no plan"
 	// MayChange is for a grain that a dry run finds unchanged only because it takes every output as it is now.
 	MayChange = "it comes after a grain whose outputs may change, and runs if it reads one that does"
 )
@@ -162,7 +164,7 @@ func (s *Service) PreviewTeardown(ctx context.Context, caller access.Caller, ref
 			finding := store.Finding{Grain: in.Name}
 			if kept[in.Name] != "" {
 				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
-			} else if in.Scripted {
+			} else if !in.Traits.Has(grain.Plans) {
 				finding.Verdict, finding.Reason = VerdictUnknown, HasNoPlan+"; its destroy-time commands would run"
 			}
 			if in.HoldsResources() {

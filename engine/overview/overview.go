@@ -14,9 +14,9 @@ import (
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/engine/inspections"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -8,9 +9,10 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/footprint"
+	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -40,7 +42,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 				return err
 			}
 		}
-		if last, err = tx.Configuration(in.AttemptedID); err != nil || o.Config.Spec.Kind != grain.Terragrunt {
+		if last, err = tx.Configuration(in.AttemptedID); err != nil || !kinds.Traits(o.Config.Spec.Kind).Has(grain.ReadsUpstream) {
 			return err
 		}
 		if read, err = tx.Dependencies(in.AttemptedID); err == nil {
@@ -55,7 +57,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 	// A matrix has no kind. Its members' states are their own, as a nested blueprint's are.
 	hadState := last.Spec.Kind != "" && last.Spec.Kind != grain.Blueprint
 	if slices.ContainsFunc(within, (*lifecycle.Instance).HoldsResources) && hadState && spec.Kind != grain.Blueprint {
-		if key := last.Spec.StateChange(spec); key != "" {
+		if key := cmp.Or(last.Spec.StateChange(spec), changedImmutableKey(last.Spec, spec)); key != "" {
 			return o, cannotChange(name, "`"+key+"`")
 		} else if asked := o.Config.placement.Agent; asked != "" && asked != last.Agent && asked != in.Agent {
 			return o, cannotChange(name, "`agent`")
@@ -77,7 +79,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 		o.compareCode(last.Code)
 	}
 	if o.Unchanged && o.IsGroup() && spec.Kind != grain.Blueprint {
-		o.members = UnitMembers(name, in.Found)
+		o.members = UnitMembers(r.Graph.Instance(name), in.Found)
 	}
 	return o, err
 }
@@ -86,10 +88,10 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 // grain's start approved.
 func (r *renderer) matchesLastApply(name string, o Outcome) bool {
 	if !o.IsGroup() {
-		return r.Graph.Instance(name).StandsAsApplied(o.Config.keep)
+		return r.Graph.Instance(name).MatchesLastApply(o.Config.keep)
 	}
-	return !slices.ContainsFunc(UnitMembers(name, r.Instances.Named(name).Found), func(unit store.NewInstance) bool {
-		return !r.Graph.Instance(unit.Name).StandsAsApplied(o.Config.keep)
+	return !slices.ContainsFunc(UnitMembers(r.Graph.Instance(name), r.Instances.Named(name).Found), func(unit store.NewInstance) bool {
+		return !r.Graph.Instance(unit.Name).MatchesLastApply(o.Config.keep)
 	})
 }
 
@@ -191,4 +193,14 @@ func sameSpec(last, next grain.Spec) bool {
 		next.Inputs[name] = v
 	}
 	return values.SameJSON(last, next)
+}
+
+func changedImmutableKey(last, next grain.Spec) string {
+	for _, key := range kinds.Keys(next.Kind) {
+		same := values.SameJSON(last.Values[key.Name].JSON, next.Values[key.Name].JSON) && last.Paths[key.Name].Path == next.Paths[key.Name].Path
+		if key.Immutable && !same {
+			return key.Name
+		}
+	}
+	return ""
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/internal/values"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/store"
 )
 
@@ -38,6 +39,7 @@ func (l *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
 		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
 		Inputs: values.Convert[grain.Value](spec.Inputs), Outputs: spec.Outputs,
+		Values: values.Convert[grain.Value](spec.Values), Paths: map[string]grain.Source{},
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
 		Deploy: ActivityOf(spec.Deploy), Destroy: ActivityOf(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || l.inherited.Spec.NoSelfApproval,
 		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.Spec.NoAutoRetry,
@@ -55,13 +57,16 @@ func (l *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 	for name, at := range spec.Directories {
 		made.Spec.Directories[name] = pin(at)
 	}
+	for name, at := range spec.Paths {
+		made.Spec.Paths[name] = pin(at)
+	}
 	for _, file := range spec.Files {
 		made.Spec.Files = append(made.Spec.Files, grain.File{Source: pin(file.Source), Name: file.Name})
 	}
 	for _, approval := range spec.Approvals {
 		made.Spec.Approvals = append(made.Spec.Approvals, grain.Approval(approval))
 	}
-	if made.Spec.Gated && (grain.Scripted(g.Kind) || g.Kind == grain.Blueprint) {
+	if made.Spec.Gated && !kinds.Traits(g.Kind).Has(grain.Plans) {
 		// It has no plan to approve, so the question comes before it starts.
 		if made.Spec.Gated = false; len(spec.Approvals) == 0 {
 			made.Spec.Approvals = []grain.Approval{{}}
@@ -80,9 +85,9 @@ func (l *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 
 // configureModule adds the settings that steer Terraform itself.
 func (l *blueprintScope) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
-	files := func(from []blueprint.SettingsFile) (to []grain.Settings) {
+	files := func(from []blueprint.SettingsFile) (to []grain.SettingsFile) {
 		for _, file := range from {
-			to = append(to, grain.Settings{Source: pin(file.Source), Content: grain.Value(file.Content)})
+			to = append(to, grain.SettingsFile{Source: pin(file.Source), Content: grain.Value(file.Content)})
 		}
 		return to
 	}

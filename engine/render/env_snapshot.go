@@ -9,9 +9,9 @@ import (
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -101,7 +101,7 @@ func (f EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
 	case !in.Rendered || in.Status == lifecycle.GrainFailed:
 		return blueprint.GrainScope{}
 	// Only a matrix with no values is skipped after it has been rendered.
-	case f.isMatrix(in.Name) || in.Units || in.Status == lifecycle.GrainSkipped || in.Leaving:
+	case f.isMatrix(in.Name) || in.Units || in.Status == lifecycle.GrainSkipped || in.Leaving():
 		scope := blueprint.GrainScope{Instances: map[string]blueprint.GrainScope{}}
 		for _, member := range f.Graph.Members(in.Name) {
 			if member.Status == lifecycle.GrainDeployed {

@@ -10,8 +10,9 @@ import (
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -47,7 +48,7 @@ func (o Outcome) record(env *lifecycle.Environment, name string) error {
 	if o.Unchanged && o.IsGroup() {
 		in.Approvals = nil
 	} else if o.Unchanged {
-		in.Confirm()
+		in.MarkUnchanged()
 	}
 	return nil
 }
@@ -76,7 +77,7 @@ func CheckPlaces(env *lifecycle.Environment, more []store.NewInstance) error {
 	}
 	taken, groups, graph := map[string]bool{}, map[string]bool{}, env.Graph()
 	for _, in := range env.Instances {
-		if !in.Absent {
+		if !in.Absent() {
 			taken[in.Name], groups[in.Parent] = true, true
 		}
 	}
@@ -85,7 +86,7 @@ func CheckPlaces(env *lifecycle.Environment, more []store.NewInstance) error {
 		if old := graph.Instance(in.Parent); old != nil && old.HoldsResources() {
 			return cannotChange(in.Parent, "matrix, or its `modules`")
 		}
-		if old := graph.Instance(in.Name); old != nil && old.HoldsResources() && (old.Scripted != grain.Scripted(in.Kind) || in.Kind == grain.Blueprint) {
+		if old := graph.Instance(in.Name); old != nil && old.HoldsResources() && !kinds.CanReplace(old.Kind, in.Kind) {
 			return cannotChange(in.Name, "kind")
 		}
 	}

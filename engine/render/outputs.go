@@ -18,7 +18,7 @@ import (
 type groupOutputs map[string]grain.Output
 
 func (c groupOutputs) save(ev event.Event, name string) error {
-	ev.Env.State.Instance(name).Conclude()
+	ev.Env.State.Instance(name).FinishGroup()
 	return ev.Tx.SetConcluded(ev.Env.InstanceID(name), c)
 }
 

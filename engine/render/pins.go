@@ -100,6 +100,9 @@ func (l *Layout) checkSources(ctx context.Context, at *blueprintScope, kind stri
 	for _, name := range slices.Sorted(maps.Keys(spec.Directories)) {
 		check(spec.Directories[name], sources.CheckExists)
 	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Paths)) {
+		check(spec.Paths[name], sources.CheckExists)
+	}
 	for _, file := range spec.VarFiles {
 		check(file.Source, func(index source.Index, file string) error { return sources.CheckFile(index, "the tfvars file", file) })
 	}

@@ -2,8 +2,8 @@ package render
 
 import (
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

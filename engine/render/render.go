@@ -13,9 +13,9 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/grain/mask"
 )
 
@@ -56,7 +56,7 @@ type Rendering struct {
 func (s *Service) Render(ctx context.Context, f EnvSnapshot, contents spaces.Contents, asked lifecycle.Decision) Rendering {
 	r := s.newRenderer(f, contents)
 	made := Rendering{space: r.space}
-	made.instances, made.groups = renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.Conclude, r.renderGroupOutputs)
+	made.instances, made.groups = renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.FinishGroups, r.renderGroupOutputs)
 	if asked.RenderOutputs {
 		made.results = r.renderResults(ctx)
 	}
@@ -80,7 +80,7 @@ func (r Rendering) Save(ev event.Event, rollBack SaveFunc) error {
 	if err := saveWanted(ev, r.instances, wanted.Render); err != nil {
 		return err
 	}
-	return saveWanted(ev, r.groups, wanted.Conclude)
+	return saveWanted(ev, r.groups, wanted.FinishGroups)
 }
 
 // savable is the result of rendering an instance, or of concluding a group.

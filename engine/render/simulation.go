@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -51,7 +51,7 @@ func (s *Service) Simulate(ctx context.Context, f EnvSnapshot, contents spaces.C
 		decision := lifecycle.Decide(*state, s.DB.Now())
 		*state = decision.Next
 		r.Graph, r.scopes = state.Graph(), map[string]*blueprintScope{}
-		if len(decision.Render)+len(decision.Conclude) == 0 {
+		if len(decision.Render)+len(decision.FinishGroups) == 0 {
 			return r, nil
 		}
 		if err := r.step(ctx, decision); err != nil {
@@ -75,17 +75,17 @@ func (r *Simulation) place(instances []store.NewInstance) {
 // step takes a rendering that fails as one that needs an output that is not there yet.
 func (r *Simulation) step(ctx context.Context, decision lifecycle.Decision) error {
 	state, failures, conclusions := &r.Env.State, map[string]error{}, map[string]groupOutputs{}
-	for _, name := range decision.Conclude {
+	for _, name := range decision.FinishGroups {
 		conclusions[name], failures[name] = r.renderGroupOutputs(ctx, name)
 	}
 	for _, name := range decision.Render {
 		r.Outcomes[name], failures[name] = r.renderInstance(ctx, name)
 	}
-	for _, name := range decision.Conclude {
+	for _, name := range decision.FinishGroups {
 		record := r.Instances.Named(name)
 		record.Outputs = conclusions[name]
 		r.Instances = r.Instances.With(record)
-		state.Instance(name).Conclude()
+		state.Instance(name).FinishGroup()
 	}
 	for _, name := range decision.Render {
 		if failures[name] == nil {
@@ -116,7 +116,7 @@ func (r *Simulation) open(ctx context.Context, name string, o Outcome) (err erro
 	if in.Approvals = nil; o.IsGroup() {
 		r.groups[name] = o.Config
 	} else {
-		in.Confirm()
+		in.MarkUnchanged()
 	}
 	r.place(o.members)
 	return nil
@@ -136,17 +136,17 @@ func (r *Simulation) likelyUnits(ctx context.Context, name string, at grain.Sour
 	if err == nil && len(found) == 0 {
 		err = errors.New("its units are found when it runs")
 	}
-	return UnitMembers(name, found), err
+	return UnitMembers(r.Graph.Instance(name), found), err
 }
 
 // Removals names what would be destroyed. Whatever lies in a group that could not be rendered is in doubt, and left out.
 func (r *Simulation) Removals() (names []string) {
 	for _, in := range r.Graph.WithLeaving("") {
 		around := r.Graph.Instance(in.Parent)
-		for around != nil && around.Absent {
+		for around != nil && around.Absent() {
 			around = r.Graph.Instance(around.Parent)
 		}
-		if in.Vanishes() && (!in.Absent || around == nil || around.Rendered || around.Settled()) {
+		if in.IsToBeRemoved() && (!in.Absent() || around == nil || around.Rendered || around.Settled()) {
 			names = append(names, in.Name)
 		}
 	}

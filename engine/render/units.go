@@ -9,6 +9,7 @@ import (
 
 	"github.com/torq-env/torq/engine/internal/values"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -23,12 +24,12 @@ func unitOf(whole Config, path string) Config {
 	return whole
 }
 
-func UnitMembers(group string, found []grain.FoundUnit) []store.NewInstance {
+func UnitMembers(group *lifecycle.Instance, found []grain.FoundUnit) []store.NewInstance {
 	members := make([]store.NewInstance, len(found))
 	for i, unit := range found {
-		members[i] = store.NewInstance{Name: group + "/" + unit.Name, Parent: group, Origin: store.Origin{Grain: unit.Name, Kind: grain.Terragrunt, Unit: unit.Path}}
+		members[i] = store.NewInstance{Name: group.Name + "/" + unit.Name, Parent: group.Name, Origin: store.Origin{Grain: unit.Name, Kind: group.Kind, Unit: unit.Path}}
 		for _, name := range unit.DependsOn {
-			members[i].DependsOn = append(members[i].DependsOn, group+"/"+name)
+			members[i].DependsOn = append(members[i].DependsOn, group.Name+"/"+name)
 		}
 	}
 	return members

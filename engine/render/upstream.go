@@ -3,8 +3,8 @@ package render
 import (
 	"path"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -15,8 +15,8 @@ func UpstreamUnits(tx *store.Tx, f EnvSnapshot, in *lifecycle.Instance, own grai
 	for _, state := range f.Env.State.Instances {
 		other := f.Instances.Named(state.Name)
 		// A grain whose state was restored may be destroyed after what it depends on.
-		stood := state.HoldsResources() || state.Owned && !state.Leaving && f.Env.State.EndMode != ""
-		if distance[other.Name] == 0 || !stood || state.Scripted || state.Leaving && !earlierEdges {
+		stood := state.HoldsResources() || state.Owned && !state.Leaving() && f.Env.State.EndMode != ""
+		if distance[other.Name] == 0 || !stood || !state.Traits.Has(grain.TerraformState) || state.Leaving() && !earlierEdges {
 			continue
 		}
 		configuration, err := tx.Configuration(other.AttemptedID)
@@ -39,7 +39,7 @@ func Distances(graph lifecycle.Graph, in *lifecycle.Instance, earlierEdges bool)
 		from := graph.Instance(queue[0])
 		names := graph.Upstream(from)
 		if earlierEdges {
-			names = append(names, from.StandsOn...)
+			names = append(names, from.AppliedDeps...)
 		}
 		for _, name := range names {
 			if _, seen := distance[name]; !seen {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -43,13 +44,13 @@ func CheckModule(index source.Index, kind, dir string) error {
 		return extension == ".tf" || extension == ".tofu"
 	})
 	switch {
-	case kind == grain.Terragrunt && !isUnit && isModule:
+	case kind == terraform.Terragrunt.Name() && !isUnit && isModule:
 		return fmt.Errorf("%s has no terragrunt.hcl; for a plain module, use `kind: terraform`", dir)
-	case kind == grain.Terragrunt && !isUnit:
+	case kind == terraform.Terragrunt.Name() && !isUnit:
 		return fmt.Errorf("%s has no terragrunt.hcl; it holds: %s", dir, listing(index, dir))
-	case kind != grain.Terragrunt && !isModule && isUnit:
+	case kind != terraform.Terragrunt.Name() && !isModule && isUnit:
 		return fmt.Errorf("%s has no .tf files; for a Terragrunt unit, use `kind: terragrunt`", dir)
-	case kind != grain.Terragrunt && !isModule:
+	case kind != terraform.Terragrunt.Name() && !isModule:
 		return fmt.Errorf("%s has no .tf files; it holds: %s", dir, listing(index, dir))
 	}
 	return nil

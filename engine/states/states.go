@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/engine/event"
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -59,10 +59,10 @@ func (all storedVersions) current() storedVersion {
 // untracked lists the addresses of a version's strays. What an earlier state knew and a later one dropped
 // is none: it was destroyed, or taken out on purpose.
 func (all storedVersions) untracked(of storedVersion) []string {
-	if !of.Strays {
+	if !of.HasUntracked {
 		return nil
 	}
-	return of.beyond(slices.DeleteFunc(slices.Clone(all), func(v storedVersion) bool { return v.Strays })...)
+	return of.beyond(slices.DeleteFunc(slices.Clone(all), func(v storedVersion) bool { return v.HasUntracked })...)
 }
 
 // beyond lists the addresses of the version's objects that none of the others has.
@@ -120,7 +120,7 @@ func (r Keeper) noteRecoveryVersion(why error, superseded bool) error {
 	err = r.Record("", "warning", r.Run.Grain, fmt.Sprintf("a state was kept as a recovery version only (version %d): %v", number, why))
 	if err != nil || superseded {
 		return err
-	} else if err := r.Tx.SetStrays(r.Run.InstanceID, number, true); err != nil {
+	} else if err := r.Tx.SetHasUntracked(r.Run.InstanceID, number, true); err != nil {
 		return err
 	}
 	return r.updateUntracked()
@@ -141,11 +141,17 @@ func (r Keeper) updateUntracked() error {
 			masked, maskErr := r.maskAddresses(v.state, strays)
 			news, err = append(news, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
 				untrackedWarning, v.Version, someOf(masked))), errors.Join(err, maskErr)
-		} else if v.Strays {
-			err = errors.Join(err, r.Tx.SetStrays(id, v.Version, false))
+		} else if v.HasUntracked {
+			err = errors.Join(err, r.Tx.SetHasUntracked(id, v.Version, false))
 		}
 	}
-	r.Env.State.SetUnaccounted(r.Instance, len(news) > 0, slices.ContainsFunc(silent, func(run store.Run) bool { return run.Closed }))
+	accounting := lifecycle.Accounted
+	if len(news) > 0 {
+		accounting = lifecycle.Untracked
+	} else if slices.ContainsFunc(silent, func(run store.Run) bool { return run.Closed }) {
+		accounting = lifecycle.StateMissing
+	}
+	r.Env.State.SetAccounting(r.Instance, accounting)
 	warnings = slices.DeleteFunc(warnings, func(text string) bool {
 		return strings.HasPrefix(text, untrackedWarning) && !slices.Contains(news, text)
 	})
@@ -161,7 +167,7 @@ func (r Keeper) FinishLate(result grain.Result) error {
 	}
 	// An agent that died has a managed state's last version, but no last copy of a remote one.
 	whole := result.StateComplete || result.Outcome == grain.Interrupted && backend.Type == grain.ManagedBackend
-	if !whole || result.Killed || r.Instance.Scripted || !slices.ContainsFunc(silent, func(run store.Run) bool { return run.ID == r.Run.ID }) {
+	if !whole || result.Killed || !r.Instance.Traits.Has(grain.TerraformState) || !slices.ContainsFunc(silent, func(run store.Run) bool { return run.ID == r.Run.ID }) {
 		return nil
 	} else if err := r.Tx.SetReportedLate(r.Run); err != nil {
 		return err
@@ -172,7 +178,7 @@ func (r Keeper) FinishLate(result grain.Result) error {
 // CheckNoneUntracked refuses an apply that would make again what a restore could still take over. A remote
 // state needs no such care, since the lost apply wrote to it directly.
 func (r Keeper) CheckNoneUntracked() error {
-	if !r.Instance.Strays || !r.Instance.Owned || r.Instance.Run.Applying || r.Run.Action == grain.Destroy {
+	if r.Instance.Accounting != lifecycle.Untracked || !r.Instance.Owned || r.Instance.Run.Applying || r.Run.Action == grain.Destroy {
 		return nil
 	}
 	all, versionsErr := readVersions(r.Tx, r.Run.InstanceID)
@@ -181,7 +187,7 @@ func (r Keeper) CheckNoneUntracked() error {
 		return err
 	}
 	for _, v := range slices.Backward(all) {
-		if v.Strays && len(all.drops(v)) == 0 {
+		if v.HasUntracked && len(all.drops(v)) == 0 {
 			return grain.Refuse("not applied: recovery version %d of the grain's state knows resources that this would make again. "+
 				"Take them over with `torq env state --restore %[1]d`, and retry", v.Version)
 		}
@@ -191,7 +197,7 @@ func (r Keeper) CheckNoneUntracked() error {
 
 // WarnOfSilentApplies names what the instance's unreported applies were making, and had put in no state.
 func WarnOfSilentApplies(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
-	if in.Scripted || in.Status != lifecycle.GrainLost && !in.Unaccounted {
+	if !in.Traits.Has(grain.TerraformState) || in.Status != lifecycle.GrainLost && in.Accounting == lifecycle.Accounted {
 		return nil, nil
 	}
 	silent, silentErr := tx.SilentApplies(instanceID)

@@ -9,6 +9,7 @@ import (
 	"github.com/torq-env/torq/engine/internal/values"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -84,7 +85,7 @@ func (r Keeper) useState(state grain.State, data []byte) error {
 	}
 	id := r.Run.InstanceID
 	err = errors.Join(r.Tx.SetClaimedLineage(id, state.Lineage), r.Tx.SetResources(id, addresses), keepNamed(r.Tx, r.Run, state, data))
-	if err != nil || !r.Instance.Strays {
+	if err != nil || r.Instance.Accounting != lifecycle.Untracked {
 		return err
 	}
 	return r.updateUntracked()

@@ -6,8 +6,8 @@ import (
 
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -38,7 +38,7 @@ func Versions(ev event.Event, in *lifecycle.Instance) ([]Version, error) {
 			Version: v.Version, At: v.At, Lineage: v.Lineage, Serial: v.Serial,
 			Current: v.Version == current, Recovery: v.Recovery, Resources: resources,
 		}
-		if v.Strays {
+		if v.HasUntracked {
 			run, err := ev.Tx.Run(v.RunID)
 			if err != nil {
 				return nil, err
@@ -55,7 +55,7 @@ func listVersions(tx *store.Tx, instanceID string) (storedVersions, error) {
 	stored, err := tx.States(instanceID)
 	listed := make(storedVersions, len(stored))
 	for i, one := range stored {
-		if listed[i].StoredState = one; one.Strays {
+		if listed[i].StoredState = one; one.HasUntracked {
 			return readVersions(tx, instanceID)
 		}
 	}
@@ -119,7 +119,7 @@ func (r Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool
 			"End the environment first: it stops at end_failed while a recovery version knows more, which can then be restored",
 			v.Version, someOf(masked))
 	}
-	if !v.Strays && (destroyed || len(v.beyond(current)) > 0) {
+	if !v.HasUntracked && (destroyed || len(v.beyond(current)) > 0) {
 		// Whatever has those names by now may be somebody else's.
 		return grain.Refuse("all that version %d would add has since been destroyed, or taken out of the state", v.Version)
 	}

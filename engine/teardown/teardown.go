@@ -12,10 +12,10 @@ import (
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/updates"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // Service ends environments.

@@ -7,7 +7,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // FixDrift applies, through their gates, the grains in which the last inspection found drift, and then those that read an
@@ -23,7 +23,7 @@ func (s *Service) FixDrift(ctx context.Context, caller access.Caller, ref string
 	} else if status := f.Env.State.Status; status != lifecycle.Active {
 		return envs.Environment{}, fault.New(fault.ErrRefused, "%s is %s; retry, update or roll it back first", f.Env.Name, status)
 	} else if consent.Drifted != nil && !allAmong(p.forced, consent.Drifted) {
-		return envs.Environment{}, &access.StaleError{What: "the drift", Edits: []access.Edit{{At: f.Env.State.Inspection.LookedAt, Summary: "a check found it in " + strings.Join(p.forced, ", ")}}}
+		return envs.Environment{}, &access.StaleError{What: "the drift", Edits: []access.Edit{{At: f.Env.State.Inspection.CheckedAt, Summary: "a check found it in " + strings.Join(p.forced, ", ")}}}
 	}
 	if err := s.Prepare(ctx, f, contents, p, nil); err != nil {
 		return envs.Environment{}, err

@@ -14,12 +14,12 @@ import (
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/engine/states"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -146,7 +146,7 @@ func (p *Proposal) begin(ev event.Event, actor string, removesAll bool) error {
 	}
 	removals := p.Simulation.Removals()
 	for _, name := range removals {
-		ev.Env.State.Instance(name).Doomed = true
+		ev.Env.State.Instance(name).RemovalApproved = true
 	}
 	if len(removals) > 0 {
 		what += "; destroys " + strings.Join(removals, ", ")

@@ -9,9 +9,9 @@ import (
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

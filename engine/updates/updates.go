@@ -16,10 +16,10 @@ import (
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/values"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 

@@ -13,6 +13,7 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
@@ -63,9 +64,9 @@ func deployFile(t *testing.T, access gitmirror.Remote, environ []string, name, c
 	lease := <-server.queue
 	lease.Run.GitAccess = (*grain.GitAccess)(&access)
 	lease.Run.Spec.Source.Snapshot, lease.Run.Spec.Inputs = digest, nil
-	lease.Run.Spec.Hooks[grain.PostPlan] = grain.Hook{Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}
+	lease.Run.Spec.Hooks[terraform.PostPlan] = grain.Hook{Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}
 	if name == "terragrunt.hcl" {
-		lease.Run.Spec.Kind, lease.Run.Spec.TGVersion = grain.Terragrunt, "1.0.6"
+		lease.Run.Spec.Kind, lease.Run.Spec.TGVersion = "terragrunt", "1.0.6"
 		if _, err := a.Runner.(*runner.Runner).Tools.Ensure(t.Context(), tool.Request{Name: tool.Terragrunt, Constraints: []string{"1.0.6"}}); err != nil {
 			t.Fatal(err)
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
@@ -68,9 +69,9 @@ func (b *rig) serve(order grain.Run, files map[string]string) (grain.Run, *fakeS
 	}
 	spec := &order.Spec
 	order.Instance, spec.Source.Snapshot, spec.Source.Path = "instance", digest, cmp.Or(spec.Source.Path, ".")
-	spec.Kind, spec.Engine, spec.State, spec.Timeout = cmp.Or(spec.Kind, grain.Terraform), grain.Terraform, grain.StateAuto, time.Hour
+	spec.Kind, spec.Engine, spec.State, spec.Timeout = cmp.Or(spec.Kind, "terraform"), "terraform", grain.StateAuto, time.Hour
 	spec.Hooks = map[string]grain.Hook{}
-	for _, name := range []string{grain.PreInit, grain.PostPlan, grain.PreDestroy} {
+	for _, name := range []string{terraform.PreInit, terraform.PostPlan, terraform.PreDestroy} {
 		if files[name] != "" {
 			spec.Hooks[name] = grain.Hook{Script: grain.Source{Snapshot: digest, Path: name}}
 		}
@@ -88,11 +89,11 @@ func TestSomeRunsOnlyPlan(t *testing.T) {
 			"main.tf": `variable "dir" {}
 resource "terraform_data" "it" { input = [var.dir, abspath(path.module), ` + size + `] }
 output "nothing" { value = null }`,
-			grain.PreInit: `echo "hook:init-$TORQ_PHASE"`, grain.PostPlan: "echo hook:planned", grain.PreDestroy: "echo hook:destroy",
+			terraform.PreInit: `echo "hook:init-$TORQ_PHASE"`, terraform.PostPlan: "echo hook:planned", terraform.PreDestroy: "echo hook:destroy",
 		}
 	}
 	b := newRig(t)
-	spec := grain.Spec{Kind: grain.Terragrunt, TFVersion: "1.15.5", TGVersion: "1.0.6"}
+	spec := grain.Spec{Kind: "terragrunt", TFVersion: "1.15.5", TGVersion: "1.0.6"}
 	result, server := b.run(grain.Run{Action: grain.Deploy, Spec: spec}, files("1"))
 	if result.Outcome != grain.Succeeded {
 		t.Fatalf("got %+v", result)

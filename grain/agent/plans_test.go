@@ -22,7 +22,7 @@ resource "terraform_data" "it" {
   provisioner "local-exec" { command = "echo the word is $(cat word)" }
 }
 output "nothing" { value = null }`
-	result, server := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{Kind: grain.Terragrunt, TGVersion: "1.0.6", TFVersion: "1.15.5"}},
+	result, server := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{Kind: "terragrunt", TGVersion: "1.0.6", TFVersion: "1.15.5"}},
 		map[string]string{"main.tf": module, "word": "hunter2", "terragrunt.hcl": `inputs = { word = "hunter2" }`})
 	log, want := server.log(), grain.Change{Action: "create", Address: "terraform_data.it"}
 	if result.Outcome != grain.Succeeded || len(result.Warnings) > 0 || string(result.Outputs["nothing"].Value) != "null" {
@@ -39,7 +39,7 @@ output "nothing" { value = null }`
 func TestAnApplyGetsItsEphemeralInputsAnew(t *testing.T) {
 	t.Parallel()
 	seen := filepath.Join(t.TempDir(), "seen")
-	result, server := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{Kind: grain.Terragrunt, TGVersion: "1.0.6", TFVersion: "1.15.5"}},
+	result, server := newRig(t).run(grain.Run{Action: grain.Deploy, Spec: grain.Spec{Kind: "terragrunt", TGVersion: "1.0.6", TFVersion: "1.15.5"}},
 		map[string]string{
 			"terragrunt.hcl": `inputs = { token = run_cmd("sh", "-c", "test -f ../plan.tfplan && echo fresh || echo used") }`,
 			"main.tf": `variable "token" { ephemeral = true }

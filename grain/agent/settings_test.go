@@ -18,7 +18,7 @@ func TestARunThatOnlyPlansCreatesNoWorkspace(t *testing.T) {
 }
 output "where" { value = "in ${terraform.workspace}" }`}
 	b := newRig(t)
-	spec := grain.Spec{Kind: grain.Terragrunt, TFVersion: "1.15.5", TGVersion: "1.0.6", Workspace: "staging"}
+	spec := grain.Spec{Kind: "terragrunt", TFVersion: "1.15.5", TGVersion: "1.0.6", Workspace: "staging"}
 	result, server := b.run(grain.Run{Action: grain.Preview, Spec: spec}, files)
 	if log := server.log(); result.Outcome != grain.Planned || !strings.Contains(log, `"in staging"`) || strings.Contains(log, "creating the workspace") {
 		t.Errorf("%+v\n%s", result, log)

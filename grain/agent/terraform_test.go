@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/runner"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
@@ -56,9 +57,9 @@ func newRun(t *testing.T, server *fakeServer) (a *Agent, cloud string) {
 	}
 	server.snapshot = snapshot.Bytes()
 	server.queue <- grain.Lease{Token: "token", Run: grain.Run{Instance: "instance", Action: grain.Deploy, Spec: grain.Spec{
-		Kind: grain.Terraform, Engine: grain.Terraform, TFVersion: "1.15.5", State: grain.StateAuto, Timeout: time.Hour,
+		Kind: "terraform", Engine: "terraform", TFVersion: "1.15.5", State: grain.StateAuto, Timeout: time.Hour,
 		Source: grain.Source{Snapshot: digest, Path: "."},
-		Hooks:  map[string]grain.Hook{grain.PostPlan: {Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}},
+		Hooks:  map[string]grain.Hook{terraform.PostPlan: {Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}},
 		Inputs: map[string]grain.Value{
 			"cloud":    {JSON: json.RawMessage(strconv.Quote(cloud))},
 			"password": {JSON: json.RawMessage(`"hunter2"`), Sensitive: true},

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
@@ -50,7 +51,7 @@ func TestHeavy_OlderTerragrunts(t *testing.T) {
 
 func allUnits(version, unit string) grain.Spec {
 	return grain.Spec{
-		Kind: grain.Terragrunt, TGVersion: version, TFVersion: "1.15.5", Source: grain.Source{Path: "live"}, AllUnits: true, Unit: unit,
+		Kind: "terragrunt", TGVersion: version, TFVersion: "1.15.5", Source: grain.Source{Path: "live"}, AllUnits: true, Unit: unit,
 	}
 }
 
@@ -65,7 +66,7 @@ func TestDiscoverFindsUnitsAndEdges(t *testing.T) {
 	const parent = "include \"root\" { path = find_in_parent_folders() }\n"
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		result, server := discover(t, version, map[string]string{
-			grain.PreInit: "exit 1",
+			terraform.PreInit: "exit 1",
 			// It makes sense only where it is included.
 			"live/terragrunt.hcl": sourced + `locals { own = file("${get_terragrunt_dir()}/name") }`,
 			"live/a/name":         "a", "live/a/terragrunt.hcl": parent,
@@ -169,7 +170,7 @@ func TestDiscoverRunsTheHookThatItNeeds(t *testing.T) {
 	t.Parallel()
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		result, server := discover(t, version, map[string]string{
-			grain.PreInit:           "export FIRST=../a",
+			terraform.PreInit:       "export FIRST=../a",
 			"live/a/terragrunt.hcl": sourced,
 			"live/b/terragrunt.hcl": sourced + "locals { first = get_env(\"FIRST\") }\ndependencies { paths = [local.first] }",
 		})

@@ -4,11 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"github.com/torq-env/torq/grain"
 	"maps"
 	"path"
 	"path/filepath"
 	"slices"
+
+	"github.com/torq-env/torq/grain/kinds/terraform"
 )
 
 // Footprint is what a grain's run may read.
@@ -31,11 +32,11 @@ const AllUnits = "units"
 // Of returns the footprint of a source of the given grain kind. Any other kind is a plain file or folder.
 func (t *Tree) Of(kind, name string) Footprint {
 	switch kind {
-	case grain.Terragrunt:
+	case terraform.Terragrunt.Name():
 		return t.Unit(name)
 	case AllUnits:
 		return t.Units(name)
-	case grain.Terraform, grain.OpenTofu:
+	case terraform.Terraform.Name(), terraform.OpenTofu.Name():
 		return t.Module(name)
 	}
 	return t.Path(name)

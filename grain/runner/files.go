@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
 )
@@ -53,7 +54,7 @@ func (r *run) tree() worktree.Tree {
 
 // mark notes the time, in a run that may have to tell which files came after it.
 func (r *run) mark(at *time.Time) (err error) {
-	if !r.Action.Inspects() && (r.Spec.Gated || r.Spec.Kind == grain.Terragrunt) {
+	if !r.Action.Inspects() && (r.Spec.Gated || r.Spec.Kind == terraform.Terragrunt.Name()) {
 		*at, err = worktree.Mark(r.dir)
 	}
 	return err
@@ -145,12 +146,12 @@ func (r *run) madeByPlanning() (made []string, err error) {
 }
 
 func (r *run) runPostPlan(ctx context.Context) error {
-	if !r.hasHook(grain.PostPlan) {
+	if !r.hasHook(terraform.PostPlan) {
 		return nil
 	} else if err := r.mark(&r.files.postPlanBegan); err != nil {
 		return err
 	}
-	return r.runHook(ctx, grain.PostPlan)
+	return r.runHook(ctx, terraform.PostPlan)
 }
 
 // isHooksArtifact is true of a file that pre-tf-init made, and whose checksum or text the plan holds. The hook's other files, such as
@@ -230,7 +231,7 @@ func (r *run) watchFiles() (err error) {
 
 // madeByApplyHooks lists the files that the unit's hooks have made since the plan.
 func (r *run) madeByApplyHooks() (made []string, err error) {
-	if r.Spec.Kind != grain.Terragrunt || r.kind.AppliesAtOnce() {
+	if r.Spec.Kind != terraform.Terragrunt.Name() || r.kind.AppliesAtOnce() {
 		return nil, nil
 	}
 	tree, since := r.tree(), cmp.Or(r.files.planned, r.files.initialised)

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/protocol"
 )
 
@@ -35,7 +36,7 @@ func (r *run) inspect(ctx context.Context) error {
 	}
 	var hookErr error
 	if r.Action == grain.Preview {
-		hookErr = r.runHook(ctx, grain.PostPlan)
+		hookErr = r.runHook(ctx, terraform.PostPlan)
 	}
 	return errors.Join(hookErr, r.savePlan(ctx, false))
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
-	"github.com/torq-env/torq/grain/runner/internal/terraform"
+	bare "github.com/torq-env/torq/grain/runner/internal/terraform"
 	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
 	"github.com/torq-env/torq/grain/tool"
 )
@@ -33,21 +33,21 @@ type kind interface {
 // newKind returns the grain's kind, and chooses its tools.
 func (r *run) newKind(ctx context.Context) (kind, error) {
 	switch r.Spec.Kind {
-	case grain.Terragrunt:
+	case terraform.Terragrunt.Name():
 		return r.newTerragrunt(ctx)
-	case grain.Terraform, grain.OpenTofu:
+	case terraform.Terraform.Name(), terraform.OpenTofu.Name():
 		return r.newModule(ctx)
 	}
 	return nil, fmt.Errorf("this agent does not know the kind %q; upgrade it", r.Spec.Kind)
 }
 
-func (r *run) newModule(ctx context.Context) (*terraform.Module, error) {
+func (r *run) newModule(ctx context.Context) (*bare.Module, error) {
 	root := module.Read(r.unit, r.usesTofu())
 	if len(root.Files) == 0 {
 		return nil, fmt.Errorf("%s has no .tf files; correct the grain's source.path, or its kind", r.Spec.Source.Path)
 	}
-	bare := &terraform.Module{Dir: r.unit, StandIn: r.standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
-	return bare, r.chooseTerraform(ctx, root.RequiredVersions)
+	driver := &bare.Module{Dir: r.unit, StandIn: r.standIn, Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr}
+	return driver, r.chooseTerraform(ctx, root.RequiredVersions)
 }
 
 func (r *run) newTerragrunt(ctx context.Context) (kind, error) {
@@ -67,7 +67,7 @@ func (r *run) newTerragrunt(ctx context.Context) (kind, error) {
 		return nil, err
 	}
 	unit := &terragrunt.Unit{
-		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: r.standIn, Hooked: r.hasHook(grain.PostPlan) || r.hasHook(grain.PreDestroy),
+		Root: r.root, Dir: r.unit, Binary: binary.Path, StandIn: r.standIn, Hooked: r.hasHook(terraform.PostPlan) || r.hasHook(terraform.PreDestroy),
 		Destroys: r.plansRemoval(), Environ: r.childEnviron, Stdout: r.stdout, Stderr: r.stderr,
 	}
 	return unit, nil

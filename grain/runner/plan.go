@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
@@ -42,7 +43,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	if r.plansRemoval() {
 		flags = r.destroyFlags(flags)
 	}
-	if r.hasHook(grain.PreDestroy) && r.Action == grain.Destroy {
+	if r.hasHook(terraform.PreDestroy) && r.Action == grain.Destroy {
 		// The hook may have taken resources out of the state.
 		before := r.work.held.Resources
 		after, err := r.refreshState(ctx, call)
@@ -50,7 +51,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 			return err
 		}
 		if spared := notAmong(after.Resources, before); len(spared) > 0 {
-			r.leave("its %s hook took %s out of the state, so Terraform did not destroy that", grain.PreDestroy, someOf(spared))
+			r.leave("its %s hook took %s out of the state, so Terraform did not destroy that", terraform.PreDestroy, someOf(spared))
 		}
 	}
 	r.takeVariableFlags(r.work.module, call.Flags())

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/source"
@@ -34,7 +35,7 @@ func (r *run) prepare(ctx context.Context) error {
 		return fmt.Errorf("use-store-credentials: %w", err)
 	}
 	r.progress(grain.Progress{Step: "preparing"})
-	if !grain.Scripted(r.Spec.Kind) && (!r.Action.Provisions() || len(r.FilesOf) > 0) {
+	if kinds.Traits(r.Spec.Kind).Has(grain.TerraformState) && (!r.Action.Provisions() || len(r.FilesOf) > 0) {
 		if err := r.unpackUnit(ctx); err != nil {
 			return err
 		}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/kinds/shell"
 	"github.com/torq-env/torq/grain/mask"
 	"github.com/torq-env/torq/grain/runner/internal/hook"
 	"github.com/torq-env/torq/grain/runner/internal/plan"
@@ -123,7 +125,7 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	switch {
 	case r.Action.Provisions():
 		carryOut = r.provision
-	case grain.Scripted(r.Spec.Kind):
+	case !kinds.Traits(r.Spec.Kind).Has(grain.TerraformState):
 		carryOut = r.runShell
 	case r.Action == grain.Discover:
 		carryOut = r.discover
@@ -134,10 +136,10 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 	}
 
 	result.Warnings, result.Vetoed = r.warnings, r.vetoed
-	if grain.Scripted(r.Spec.Kind) || r.applyCalled {
+	if !kinds.Traits(r.Spec.Kind).Has(grain.TerraformState) || r.applyCalled {
 		result.LeftBehind = r.leftBehind
 	}
-	if err == nil || r.Spec.Kind == grain.Shell {
+	if err == nil || r.Spec.Kind == shell.Kind.Name() {
 		result.Outputs = r.markedOutputs()
 	}
 	switch {
@@ -164,7 +166,9 @@ func (r *run) carryOut(ctx context.Context) grain.Result {
 }
 
 // runsUserCommands is true of shell grains and provisioners, whose errors are not Terraform's.
-func (r *run) runsUserCommands() bool { return grain.Scripted(r.Spec.Kind) || r.Action.Provisions() }
+func (r *run) runsUserCommands() bool {
+	return !kinds.Traits(r.Spec.Kind).Has(grain.TerraformState) || r.Action.Provisions()
+}
 
 // markedOutputs calls an output sensitive if it contains a secret, though its maker does not.
 func (r *run) markedOutputs() map[string]grain.Output {

@@ -77,7 +77,7 @@ func (r *run) generateBackend() error {
 	return os.WriteFile(name, r.settings.generated.Settings, 0o600)
 }
 
-func (r *run) readSettingsFile(ctx context.Context, file grain.Settings) (text []byte, values map[string]json.RawMessage, err error) {
+func (r *run) readSettingsFile(ctx context.Context, file grain.SettingsFile) (text []byte, values map[string]json.RawMessage, err error) {
 	if text = []byte(file.Content.Text()); !file.Inline() {
 		found, err := r.locate(ctx, file.Source)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/shell"
 	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/hook"
 )
@@ -61,7 +62,7 @@ func (r *run) deployShell(ctx context.Context) (grain.Result, error) {
 }
 
 func (r *run) runNoCommands(ctx context.Context) error {
-	if r.Spec.Kind == grain.Shell {
+	if r.Spec.Kind == shell.Kind.Name() {
 		r.note("run %s: %s has no %s commands", r.ID, r.Grain, r.Action)
 	}
 	return protocol.BeginApply.Send(ctx, r.host, grain.Intent{NoChanges: true, SameResources: true, SameOutputs: true})

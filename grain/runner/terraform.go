@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 )
@@ -112,10 +113,10 @@ func (r *run) readyTree(ctx context.Context) error {
 	r.mu.Lock()
 	r.kind = chosen
 	r.mu.Unlock()
-	if r.hasHook(grain.PreInit) {
+	if r.hasHook(terraform.PreInit) {
 		if err := r.mark(&r.files.hookBegan); err != nil {
 			return err
-		} else if err := r.runHook(ctx, grain.PreInit); err != nil {
+		} else if err := r.runHook(ctx, terraform.PreInit); err != nil {
 			return err
 		}
 	}
@@ -149,11 +150,11 @@ func (r *run) deploy(ctx context.Context) (grain.Outcome, error) {
 }
 
 func (r *run) destroy(ctx context.Context) error {
-	if r.hasHook(grain.PreDestroy) {
+	if r.hasHook(terraform.PreDestroy) {
 		if err := r.drive("init", r.kind.Init); err != nil {
 			return err
 		}
-		if err := r.runHook(ctx, grain.PreDestroy); err != nil {
+		if err := r.runHook(ctx, terraform.PreDestroy); err != nil {
 			r.vetoed = true
 			return err
 		}

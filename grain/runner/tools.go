@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -115,7 +116,7 @@ func (r *run) putOnPath(chosen tool.Tool) error {
 
 func (r *run) toolsDir() string { return filepath.Join(r.dir, "bin") }
 
-func (r *run) usesTofu() bool { return r.Spec.Engine == grain.OpenTofu }
+func (r *run) usesTofu() bool { return r.Spec.Engine == terraform.OpenTofu.Name() }
 
 // versionAnswer is what the chosen binary would print, without the cost of starting it.
 func (r *run) versionAnswer(asJSON bool) string {

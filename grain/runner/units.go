@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
 	"github.com/torq-env/torq/grain/tool"
 )
@@ -107,11 +108,11 @@ func (r *run) generateStacks(ctx context.Context, dir string) (*terragrunt.Unit,
 // withHookIfNeeded tries a step again after pre-tf-init, whose variables or sign-in it may lack.
 func (r *run) withHookIfNeeded(ctx context.Context, step func() error) error {
 	err := step()
-	if err == nil || !r.hasHook(grain.PreInit) || ctx.Err() != nil {
+	if err == nil || !r.hasHook(terraform.PreInit) || ctx.Err() != nil {
 		return err
 	}
-	r.note("that failed, and is tried again after %s: %v", grain.PreInit, err)
-	if err := r.runHook(ctx, grain.PreInit); err != nil {
+	r.note("that failed, and is tried again after %s: %v", terraform.PreInit, err)
+	if err := r.runHook(ctx, terraform.PreInit); err != nil {
 		return err
 	}
 	return step()

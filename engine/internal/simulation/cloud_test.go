@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 )
 
 // cloud is what really exists.
@@ -23,7 +24,7 @@ type resource struct {
 
 func (w *world) create(j *job, role string) (name string) {
 	name = w.unique(role + "_")
-	w.resources = append(w.resources, resource{name, j.Grain, grain.Scripted(j.Spec.Kind)})
+	w.resources = append(w.resources, resource{name, j.Grain, !kinds.Traits(j.Spec.Kind).Has(grain.Plans)})
 	w.log("%s creates %s", j.name, name)
 	return name
 }

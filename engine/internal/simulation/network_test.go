@@ -46,7 +46,7 @@ func (w *world) startServer() {
 
 func (w *world) readClock() time.Time {
 	if w.fuse--; w.fuse == 0 {
-		if stack := string(debug.Stack()); strings.Contains(stack, ").render(") && strings.Contains(stack, ").Finish(") {
+		if stack := string(debug.Stack()); strings.Contains(stack, ").renderPending(") && strings.Contains(stack, ").Finish(") {
 			w.reach(crashBeforeRendering)
 		}
 		panic(errCrashed)

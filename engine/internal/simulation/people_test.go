@@ -13,9 +13,9 @@ import (
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/engine/inspections"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/engine/updates"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 var admin = access.Caller{Name: "admin", Space: "default", Roles: map[string]access.Role{access.AllSpaces: access.Admin}}

@@ -62,7 +62,7 @@ func (w *world) checkDestroy(j *job) {
 func (w *world) checkActive(view envs.Environment) {
 	for _, g := range view.Grains {
 		_, stands := w.standing[g.Name]
-		isGroup := g.Kind == grain.Blueprint || g.Kind == grain.Terragrunt && g.UnitOf == ""
+		isGroup := g.Kind == grain.Blueprint || g.Kind == "terragrunt" && g.UnitOf == ""
 		w.must(g.Status != "deployed" || stands || isGroup, "untrue: %s is said to be deployed", g.Name)
 		for _, address := range g.Resources {
 			exists := slices.ContainsFunc(w.resources, func(r resource) bool { return "thing."+r.name == address })

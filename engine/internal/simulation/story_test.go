@@ -8,8 +8,8 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/envs"
-	"github.com/torq-env/torq/engine/lifecycle"
 	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // patience is far longer than all the timeouts and backoffs of a blueprint, one after another.

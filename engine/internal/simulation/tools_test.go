@@ -10,6 +10,7 @@ import (
 
 	"github.com/torq-env/torq/engine/dispatch"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 )
 
 // state is what Terraform knows of a grain. A resource is named by its role and a number, as in base_7.
@@ -82,7 +83,7 @@ func (j *job) plan(from state) plan {
 func (j *job) carryOut() grain.Result {
 	w := j.w
 	w.must(j.Failure == "", "%s cannot start: %s", j.name, j.Failure)
-	if grain.Scripted(j.Spec.Kind) || j.Action.Provisions() {
+	if !kinds.Traits(j.Spec.Kind).Has(grain.Plans) || j.Action.Provisions() {
 		return j.apply(plan{Note: j.note}, j.runCommands)
 	}
 	if j.Action == grain.Discover && w.chance(w.toolFailure) {
@@ -253,7 +254,7 @@ func (j *job) outputs() map[string]grain.Output {
 	version := j.note.version()
 	output := func(value []byte) grain.Output { return grain.Output{Value: value, Type: encode("dynamic")} }
 	id := output(encode(fmt.Sprintf("@%s@%d", j.Grain, version/3)))
-	if grain.Scripted(j.Spec.Kind) {
+	if !kinds.Traits(j.Spec.Kind).Has(grain.Plans) {
 		return map[string]grain.Output{"id": id}
 	}
 	zones := [][]string{{"x", "y"}, {"y"}, {}}[version/2%3]

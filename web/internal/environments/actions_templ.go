@@ -825,7 +825,7 @@ func holdings(p page, grains []envs.Grain) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if g.Kind == "shell" {
+			} else if hasCommands(g.Kind) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "whatever its commands made")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

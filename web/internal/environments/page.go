@@ -80,7 +80,7 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 		failed := max(p.Revision-1, 1)
 		p.undoneBy = find(events, func(e envs.Event) bool { return e.Kind == "failed" && e.Grain != "" && e.Revision == failed })
 	}
-	p.fix = find(events, func(e envs.Event) bool { return e.Kind == "fixed" && !e.At.Before(p.LookedAt) })
+	p.fix = find(events, func(e envs.Event) bool { return e.Kind == "fixed" && !e.At.Before(p.CheckedAt) })
 	return p, err
 }
 

@@ -1,0 +1,112 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	// maxRestarts keeps a grain that kills its agent from doing so for ever.
+	maxRestarts = 3
+	// renderTimeout is when the sweep takes over a rendering that a crash left undone.
+	renderTimeout = time.Second
+)
+
+// Decision is what follows from an environment's facts at one moment.
+type Decision struct {
+	// Next is the environment to store. A run in it that has no ID is to be queued.
+	Next Environment
+	// Render names the instances that are ready but have no values yet.
+	Render []string
+	// FinishGroups names the groups whose members are all done, and whose outputs are due.
+	FinishGroups []string
+	// RenderOutputs asks for the blueprint's outputs.
+	RenderOutputs bool
+	// RollBack asks for the revision before a failed update.
+	RollBack bool
+	// Inspected is the inspection that this decision found finished, if its Action is set.
+	Inspected Inspection
+	// Expired is true if this decision began the teardown.
+	Expired bool
+	// WakeAt is the next time to decide even if nothing happens. Zero: nothing is due.
+	WakeAt time.Time
+}
+
+// Renders is true if the decision asks for any rendering.
+func (d Decision) Renders() bool {
+	return len(d.Render) > 0 || len(d.FinishGroups) > 0 || d.RenderOutputs || d.RollBack
+}
+
+// Decide does no I/O; equal arguments give equal results, and deciding again changes nothing.
+func Decide(env Environment, now time.Time) Decision {
+	d := &decider{Decision: Decision{Next: env.Clone()}, now: now}
+	if env.Status == Ended {
+		return d.Decision
+	}
+	d.env = &d.Next
+	d.Graph = d.env.Graph()
+
+	if d.env.EndMode == "" && d.env.expired(now) {
+		d.env.beginEnd(EndDestroy)
+		d.Expired = true
+	}
+	d.each(d.watchRun)
+	d.each(d.recover)
+	if d.env.wantsRollback() && d.env.Round.Change == "" {
+		// There is nothing to go back to but nothing.
+		d.env.Round.Undone = d.env.rollbackCause()
+		d.env.beginEnd(EndDestroy)
+	}
+	switch {
+	case d.env.EndMode != "":
+		d.teardown()
+	case d.env.wantsRollback():
+		d.awaitRollback()
+	default:
+		d.launch()
+	}
+	d.inspect()
+	if d.env.Status == Active {
+		d.env.Reason = d.env.concerns()
+	} else if lost := d.env.names(func(in *Instance) bool { return in.Status == GrainLost }); len(lost) > 0 && d.env.Reason == "" {
+		d.env.Reason = "the agent of " + joinNames(lost) + " has gone silent"
+	}
+	return d.Decision
+}
+
+type decider struct {
+	Decision
+	Graph
+	env *Environment
+	now time.Time
+	// running holds, for each group, the members that have a run open or one inside them.
+	running map[string]map[string]bool
+	// waiting is true if some instance has another try coming.
+	waiting bool
+}
+
+func (d *decider) each(visit func(*Instance)) {
+	for i := range d.env.Instances {
+		visit(&d.env.Instances[i])
+	}
+}
+
+func (d *decider) wake(at time.Time) {
+	if !at.IsZero() && (d.WakeAt.IsZero() || at.Before(d.WakeAt)) {
+		d.WakeAt = at
+	}
+}
+
+func (e *Environment) expired(now time.Time) bool {
+	return !e.ExpiresAt.IsZero() && !now.Before(e.ExpiresAt)
+}
+
+// joinNames joins names for a reason, which stays one readable line however many there are.
+func joinNames(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,151 @@
+package lifecycle
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// DisplayStatus is how an instance stands, as people see it.
+type DisplayStatus struct {
+	Status GrainStatus
+	Reason string
+	// Digest is what an approval must name. A unit has none: its grain asks once for the whole wave.
+	Digest string
+}
+
+// Shown is false for a group whose members speak for it, unless it needs somebody's attention, and for
+// what an update has removed.
+func (g Graph) Shown(in *Instance) bool {
+	if in.Absent() {
+		return in.HoldsResources()
+	}
+	return !g.isGroup(in) || in.Units || in.Status == GrainAtGate || in.Status == GrainFailed
+}
+
+// IsUnit is true of a member of a grain with `modules: all`.
+func (g Graph) IsUnit(in *Instance) bool { return in.Parent != "" && g.Instance(in.Parent).Units }
+
+// DisplayStatus keeps a deployed instance deployed until a round has found that it must change.
+func (g Graph) DisplayStatus(in *Instance) DisplayStatus {
+	switch {
+	case in.Units && g.isGroup(in) && in.Status != GrainAtGate:
+		return g.sumUpUnits(in)
+	case in.Status == GrainAtGate && (in.Leaving() || !g.IsUnit(in)):
+		return DisplayStatus{in.Status, in.Reason, in.Gate.Digest}
+	}
+	return in.ownDisplayStatus()
+}
+
+// ownDisplayStatus has the status of any instance without units, and needs no graph.
+func (in *Instance) ownDisplayStatus() DisplayStatus {
+	switch {
+	case in.Status == GrainPending && in.Behind && in.Intact() && !in.Rendered:
+		return DisplayStatus{Status: GrainDeployed, Reason: in.Reason}
+	case in.Status == GrainDestroyed && in.Leaving() && !in.Absent():
+		return DisplayStatus{Status: GrainSkipped, Reason: "it is no longer wanted, and was destroyed"}
+	}
+	return DisplayStatus{Status: in.Status, Reason: in.Reason}
+}
+
+// HasGates is true if some instance is at a gate.
+func (e *Environment) HasGates() bool {
+	return e.has(func(in *Instance) bool { return in.Status == GrainAtGate })
+}
+
+// AwaitsApproval is true of an instance that waits for somebody's answer.
+func (g Graph) AwaitsApproval(in *Instance) bool {
+	return g.DisplayStatus(in).Status == GrainAtGate && (in.Leaving() || !g.IsUnit(in))
+}
+
+// statusPrecedence says which of its units' statuses a grain shows: the first of these. A gate comes after all that runs, so
+// that it asks once for the wave.
+var statusPrecedence = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
+
+func (g Graph) sumUpUnits(group *Instance) DisplayStatus {
+	if group.Status == GrainFailed {
+		return DisplayStatus{Status: group.Status, Reason: group.Reason}
+	}
+	var speaker DisplayStatus
+	var names []string
+	for _, unit := range g.members[group.Name] {
+		own := g.DisplayStatus(unit)
+		if unit.Status == GrainPending && unit.Reason == ready {
+			own = DisplayStatus{Status: GrainRunning}
+		}
+		name := strings.TrimPrefix(unit.Name, group.Name+"/")
+		if rank := slices.Index(statusPrecedence, own.Status); names == nil || rank < slices.Index(statusPrecedence, speaker.Status) {
+			speaker, names = own, []string{name}
+		} else if own.Status == speaker.Status {
+			names = append(names, name)
+		}
+	}
+	switch {
+	case speaker.Status == GrainAtGate:
+		hash := sha256.New()
+		for _, unit := range g.Wave(group) {
+			fmt.Fprintf(hash, "%s\n%s\n", unit.Name, unit.Gate.Digest)
+		}
+		return DisplayStatus{GrainAtGate, "the plans of " + joinNames(names) + " wait for approval", fmt.Sprintf("%x", hash.Sum(nil))}
+	case speaker.Reason != "":
+		speaker.Reason = names[0] + ": " + speaker.Reason
+	case speaker.Status == GrainRunning || speaker.Status == GrainDestroying:
+		speaker.Reason = joinNames(names)
+	}
+	return speaker
+}
+
+// Wave lists the units of a grain whose plans wait for approval. They are answered together.
+func (g Graph) Wave(group *Instance) []*Instance {
+	if !group.Units {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.members[group.Name]), func(unit *Instance) bool { return unit.Status != GrainAtGate })
+}
+
+// Move is a change of status, for the history.
+type Move struct {
+	// Instance is empty for the environment itself.
+	Instance string
+	Status   string
+	Reason   string
+}
+
+// Moves lists the changes of status in one event: from the status and instances before it, through what its verb recorded,
+// to what Decide made of that.
+func Moves(status Status, before []*Instance, recorded, after Environment) []Move {
+	var moves []Move
+	graphBefore, graphAfter := sync.OnceValue(func() Graph { return graphOf(before) }), sync.OnceValue(after.Graph)
+	for i := range after.Instances {
+		in, old, result := &after.Instances[i], before[i], &recorded.Instances[i]
+		last := old.ownDisplayStatus().Status
+		if old.Units {
+			last = graphBefore().DisplayStatus(old).Status
+		} else if !in.Units && result.Status == old.Status && in.ownDisplayStatus().Status == last {
+			continue
+		}
+		graph := graphAfter()
+		if removed := in.Absent() && old.HoldsResources(); !removed && !graph.Shown(in) {
+			continue
+		}
+		// Teardown, or another try, takes a grain on in the very event that brings its result.
+		if result.Status != last && result.Status != old.Status && slices.Contains([]GrainStatus{GrainDeployed, GrainFailed, GrainDestroyed}, result.Status) {
+			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
+		}
+		// Units speak for their grain, but for its gate.
+		if now := graph.DisplayStatus(in); now.Status != last && (!in.Units || !graph.isGroup(in) || now.Status == GrainAtGate) {
+			moves = append(moves, Move{Instance: in.Name, Status: string(now.Status), Reason: now.Reason})
+		}
+	}
+	if after.Status == status {
+		return moves
+	}
+	own := Move{Status: string(after.Status), Reason: after.Reason}
+	// Work that begins is the cause of its grains' moves; any other status is their effect.
+	if after.Status == Launching || after.Status == Updating || after.Status == Ending {
+		return append([]Move{own}, moves...)
+	}
+	return append(moves, own)
+}

@@ -1,0 +1,235 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+const (
+	firstBackoff = 5 * time.Second
+	maxBackoff   = 15 * time.Minute
+
+	// maxClauses keeps an ended environment's reason readable.
+	maxClauses = 20
+
+	keptByItsMode = "it has `mode: no-termination`, or else `state: adopt` or a `provisioner-id` without `mode: managed`"
+)
+
+// teardown destroys every instance that nothing standing depends on any more.
+func (d *decider) teardown() {
+	if due := d.retryDue(); !due.IsZero() && !d.now.Before(due) {
+		d.env.beginEnd(d.env.EndMode)
+	}
+	d.each(d.stopLaunching)
+
+	dependents := map[string][]*Instance{}
+	d.each(func(in *Instance) {
+		for _, needed := range d.needs(in) {
+			if !in.Absent() {
+				dependents[needed.Name] = append(dependents[needed.Name], in)
+			}
+		}
+	})
+	kept, holders, blockers := d.kept(), d.holders(), map[string][]string{}
+	d.each(func(in *Instance) {
+		switch {
+		case in.Run.Action.Inspects() && in.Run.Cancel:
+			d.waiting = true
+		case in.Run.Open() || in.Status == GrainDestroyed || in.Status == GrainSkipped:
+		case !in.Owned:
+			in.set(GrainSkipped, "nothing to destroy: it never applied")
+		case kept[in.Name] != "":
+			in.Reason = "left standing: " + kept[in.Name]
+		case in.DestroyFailed:
+		case d.env.Cancelled:
+			in.Reason = "not destroyed: the teardown was cancelled"
+		default:
+			names := holders[in.Name]
+			if !in.Behind {
+				names = slices.Concat(inTheWay(in, dependents, blockers), names)
+			}
+			if len(names) > 0 {
+				in.Reason = keptUntilGone(names)
+			} else if !d.backsOff(in) {
+				d.start(in, in.removal())
+			}
+		}
+	})
+	d.sumUpTeardown(kept)
+}
+
+func keptUntilGone(holders []string) string {
+	if len(holders) == 1 {
+		return "kept until " + holders[0] + " is gone"
+	}
+	return "kept until " + joinNames(holders) + " are gone"
+}
+
+// stopLaunching closes gates and withdraws runs. Only a run that changes resources may finish.
+func (d *decider) stopLaunching(in *Instance) {
+	mode, run := d.env.EndMode, in.Run
+	wanted := run.Action.Removes() && mode == EndDestroy
+	switch {
+	case run.Action.Inspects():
+	case in.Status == GrainAtGate, run.Open() && !run.Claimed() && !wanted:
+		in.Run, in.Gate = Run{}, Gate{}
+		in.set(GrainPending, "")
+	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce || mode == EndDestroy && run.Action == grain.Provision):
+		if in.Run.Cancel = true; in.Status != GrainLost {
+			in.showRun()
+		}
+	}
+}
+
+// inTheWay lists what stands on an instance by the present round's edges. It looks through groups and skipped grains.
+func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
+	names, seen := known[in.Name]
+	if seen {
+		return names
+	}
+	for _, dependent := range dependents[in.Name] {
+		if (dependent.working() || dependent.HoldsResources()) && !dependent.Behind {
+			names = append(names, dependent.Name)
+		} else {
+			names = append(names, inTheWay(dependent, dependents, known)...)
+		}
+	}
+	known[in.Name] = sortedSet(names)
+	return known[in.Name]
+}
+
+// kept says, for each instance that teardown leaves standing, why it does.
+func (d *decider) kept() map[string]string {
+	kept := map[string]string{}
+	known := map[string][]string{}
+	var keepSupports func(in *Instance)
+	keepSupports = func(in *Instance) {
+		for _, name := range d.supports(in, known) {
+			if kept[name] == "" {
+				kept[name] = in.Name + " depends on it"
+				keepSupports(d.Instance(name))
+			}
+		}
+	}
+	d.each(func(in *Instance) {
+		switch {
+		case !in.HoldsResources():
+		case d.env.EndMode != EndDestroy:
+			kept[in.Name] = "ended with --" + string(d.env.EndMode)
+		case in.kept():
+			kept[in.Name] = keptByItsMode
+			keepSupports(in)
+		}
+	})
+	return kept
+}
+
+func (d *decider) sumUpTeardown(kept map[string]string) {
+	env := d.env
+	remaining := env.names(func(in *Instance) bool { return in.HoldsResources() && kept[in.Name] == "" })
+	unaccounted := env.names(func(in *Instance) bool { return in.Accounting != Accounted && kept[in.Name] == "" })
+	untracked := env.names(func(in *Instance) bool { return in.Accounting == Untracked && kept[in.Name] == "" })
+	switch {
+	case env.hasRuns() || d.waiting:
+		env.set(Ending, "")
+	case len(remaining) > 0:
+		if env.RetryAt.IsZero() {
+			env.EndFailures++
+			env.RetryAt = d.now.Add(backoff(env.EndFailures))
+		}
+		env.set(EndFailed, "not destroyed: "+joinNames(remaining))
+		d.wake(d.retryDue())
+	case len(untracked) > 0 && env.EndMode == EndDestroy:
+		env.set(EndFailed, describeUntracked(untracked)+"; restore it with `torq env state --restore`, and end the environment again")
+	case len(unaccounted) > 0 && env.EndMode == EndDestroy:
+		env.set(EndFailed, mayRemain(unaccounted)+"; look for them, then end the environment with --force")
+	default:
+		env.set(Ended, env.leftBehind())
+	}
+}
+
+// leftBehind is an ended environment's last word: a launch that was taken back, and what may still exist.
+func (e *Environment) leftBehind() string {
+	var parts []string
+	if e.Round.Undone != "" && e.Round.Change == "" {
+		parts = append(parts, e.describeRollback())
+	}
+	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
+		parts = append(parts, "left standing: "+joinNames(standing))
+	}
+	if untracked := e.names(func(in *Instance) bool { return in.Accounting == Untracked }); len(untracked) > 0 {
+		parts = append(parts, describeUntracked(untracked))
+	}
+	if unaccounted := e.names(func(in *Instance) bool { return in.Accounting == StateMissing }); len(unaccounted) > 0 {
+		parts = append(parts, mayRemain(unaccounted))
+	}
+	if killed := e.names(func(in *Instance) bool { return in.Killed }); len(killed) > 0 {
+		parts = append(parts, "an apply of "+joinNames(killed)+" was killed, so what it was just making may remain")
+	}
+	if unclean := e.names(func(in *Instance) bool { return in.Provisioning.Failure != "" }); len(unclean) > 0 {
+		parts = append(parts, "the destroy-time provisioners of "+joinNames(unclean)+" failed, so what they undo may remain")
+	}
+	var clauses []string
+	for _, in := range e.Instances {
+		for _, clause := range in.LeftBehind {
+			clauses = append(clauses, in.Name+": "+clause)
+		}
+	}
+	if len(clauses) > maxClauses {
+		clauses = append(clauses[:maxClauses], fmt.Sprintf("and %d more, in the grains' warnings", len(clauses)-maxClauses))
+	}
+	return strings.Join(append(parts, clauses...), "; ")
+}
+
+func mayRemain(unaccounted []string) string {
+	return "the last state of " + joinNames(unaccounted) + " never arrived, so resources that torq does not know may remain"
+}
+
+func describeUntracked(names []string) string {
+	return "a recovery version of the state of " + joinNames(names) + " knows resources that were not destroyed, and may remain"
+}
+
+// retryDue is when a failed teardown is tried again unasked. That starts with expiry: until then,
+// whoever ended the environment may be mending the cause.
+func (d *decider) retryDue() time.Time {
+	env := d.env
+	if env.RetryAt.IsZero() || env.ExpiresAt.IsZero() {
+		return time.Time{}
+	}
+	if env.RetryAt.After(env.ExpiresAt) {
+		return env.RetryAt
+	}
+	return env.ExpiresAt
+}
+
+func backoff(failures int) time.Duration {
+	return min(firstBackoff<<min(failures-1, 16), maxBackoff)
+}
+
+func (e *Environment) beginEnd(mode EndMode) {
+	e.EndMode, e.Cancelled, e.RetryAt = mode, false, time.Time{}
+	e.Round.AlreadyGone, e.Round.FetchesAgain = false, false
+	for i := range e.Instances {
+		e.Instances[i].DestroyFailed, e.Instances[i].Restarts = false, 0
+		e.Instances[i].Recovery.startOver()
+	}
+	e.stopInspecting()
+}
+
+// Standing says, for each instance that holds resources, why a teardown would leave it standing.
+// That is empty for one that it would destroy.
+func (e Environment) Standing() map[string]string {
+	if e.EndMode == "" {
+		e.EndMode = EndDestroy
+	}
+	d := decider{Graph: e.Graph(), env: &e}
+	kept, standing := d.kept(), map[string]string{}
+	for _, name := range e.names((*Instance).HoldsResources) {
+		standing[name] = kept[name]
+	}
+	return standing
+}

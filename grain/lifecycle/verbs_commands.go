@@ -1,0 +1,169 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+)
+
+// The verbs in this file record what people ask for. One that returns an error, always a
+// *grain.Refusal, has changed nothing.
+
+// End asks for teardown, or resumes it. Ending what has ended is no error.
+func (e *Environment) End(mode EndMode) error {
+	switch {
+	case e.Status == Ended:
+	case mode == EndDestroy && e.EndMode != "" && e.EndMode != EndDestroy:
+		return grain.Refuse("the environment is being ended with --%s, which keeps its resources; it cannot be destroyed now", e.EndMode)
+	default:
+		e.beginEnd(mode)
+	}
+	return nil
+}
+
+// Cancel interrupts what runs and starts nothing more.
+func (e *Environment) Cancel() error {
+	if !e.Status.Busy() && e.Inspection.Action != "" {
+		e.stopInspecting()
+		return nil
+	} else if !e.Status.Busy() {
+		return grain.Refuse("there is nothing to cancel: the environment is %s", e.Status)
+	}
+	e.Cancelled = true
+	for i := range e.Instances {
+		if run := &e.Instances[i].Run; run.Claimed() {
+			run.Cancel = true
+		}
+	}
+	return nil
+}
+
+// Extend moves the expiry later, though never past latest.
+func (e *Environment) Extend(by time.Duration, latest, now time.Time) error {
+	switch until := e.ExpiresAt.Add(by); {
+	case e.EndMode != "":
+		return grain.Refuse("it is too late to extend: the environment is %s", e.Status)
+	case e.expired(now):
+		return grain.Refuse("it is too late to extend: the environment has expired")
+	case e.ExpiresAt.IsZero():
+		return grain.Refuse("there is nothing to extend: the environment never expires")
+	case until.After(latest):
+		return grain.Refuse("that is past the longest duration: the environment may last until %s at most",
+			latest.UTC().Format(time.RFC3339))
+	default:
+		e.ExpiresAt = until
+		return nil
+	}
+}
+
+// Retry resumes a launch or a teardown from what failed: from every such grain, or those within the one named.
+func (e *Environment) Retry(name string) error {
+	named := e.Instance(name)
+	failed := slices.DeleteFunc(e.Graph().WithLeaving(name), func(in *Instance) bool { return in.Status != GrainFailed || in.ignored() })
+	switch {
+	case e.Status == Ended || e.Status == Active:
+		return grain.Refuse("there is nothing to retry: the environment is %s", e.Status)
+	case named != nil && named.Status == GrainLost:
+		return refuseLost(name)
+	case named != nil && len(failed) == 0:
+		return grain.Refuse("there is nothing to retry: %s is %s", name, named.Status)
+	case e.EndMode != "":
+		e.beginEnd(e.EndMode)
+		return nil
+	}
+	if len(failed) == 0 && e.Status != Failed {
+		if lost := e.names(func(in *Instance) bool { return in.Status == GrainLost }); len(lost) > 0 {
+			return refuseLost(lost[0])
+		}
+		return grain.Refuse("there is nothing to retry: no grain has failed")
+	}
+	e.stopInspecting()
+	e.Cancelled, e.OutputsError = false, ""
+	for _, in := range failed {
+		in.Restarts, in.DestroyFailed = 0, false
+		in.Recovery.startOver()
+		in.set(GrainPending, "")
+	}
+	return nil
+}
+
+func refuseLost(name string) error {
+	return grain.Refuse("%s is lost, and its apply may still be running; if its agent is gone for good, retry that grain with --agent-is-dead", name)
+}
+
+// DeclareAgentDead stops waiting for a lost instance's agent, so that the grain is planned afresh.
+func (in *Instance) DeclareAgentDead() error {
+	if in.Status != GrainLost {
+		return grain.Refuse("%s is %s, not lost, so torq is not waiting for its agent", in.Name, in.Status)
+	}
+	in.abandon()
+	return nil
+}
+
+// Approve lets the waiting plan be applied, or the instance start, or be removed. An empty digest means whichever waits.
+func (in *Instance) Approve(digest string) error {
+	if err := in.checkGate(digest); err != nil {
+		return err
+	}
+	if digest == "" && in.Gate.Replaced {
+		return grain.Refuse("the plan of %s replaced one that went stale; read it, and approve it by its digest, %s",
+			in.Name, in.Gate.Digest)
+	}
+	if in.Gate.Approved = true; in.Leaving() {
+		in.Gate, in.RemovalApproved = Gate{}, true
+	} else if len(in.Approvals) > 0 {
+		in.Gate, in.Approvals = Gate{}, in.Approvals[1:]
+	}
+	in.set(GrainPending, "")
+	return nil
+}
+
+// Reject discards the waiting plan and fails the grain.
+func (in *Instance) Reject(digest, by string) error {
+	if err := in.checkGate(digest); err != nil {
+		return err
+	}
+	if in.Leaving() {
+		in.fail("its removal was rejected by " + by)
+	} else if len(in.Approvals) > 0 {
+		in.fail("its start was rejected by " + by)
+	} else {
+		in.fail("its plan was rejected by " + by + ", and not applied")
+	}
+	return nil
+}
+
+func (in *Instance) checkGate(digest string) error {
+	if in.Status != GrainAtGate {
+		return grain.Refuse("%s is %s, not awaiting approval", in.Name, in.Status)
+	}
+	if digest != "" && digest != in.Gate.Digest {
+		return grain.Refuse("the plan that waits for %s has the digest %s, not %q; read it again",
+			in.Name, in.Gate.Digest, digest)
+	}
+	return nil
+}
+
+// Answered returns the instances that an answer to the named one is about, and the digest that each is to be given: for a
+// grain of many units, all of its wave.
+func (e *Environment) Answered(name, digest string) (map[*Instance]string, error) {
+	graph := e.Graph()
+	in := graph.Instance(name)
+	wave, shown := graph.Wave(in), graph.DisplayStatus(in)
+	switch {
+	case len(wave) == 0:
+		return map[*Instance]string{in: digest}, nil
+	case shown.Status != GrainAtGate:
+		return nil, grain.Refuse("%s is %s, and asks once its whole wave is planned", name, shown.Status)
+	case digest != "" && digest != shown.Digest:
+		return nil, grain.Refuse("the plans that wait for %s have the digest %s, not %q; read them again", name, shown.Digest, digest)
+	case digest == "" && slices.ContainsFunc(wave, func(unit *Instance) bool { return unit.Gate.Replaced }):
+		return nil, grain.Refuse("a plan of %s replaced one that went stale; read them, and name their digest, %s", name, shown.Digest)
+	}
+	judged := map[*Instance]string{}
+	for _, unit := range wave {
+		judged[unit] = unit.Gate.Digest
+	}
+	return judged, nil
+}
