@@ -123,14 +123,14 @@ func TestDocsNameSourcesThatExist(t *testing.T) {
 }
 
 func TestDocsListTheTestedVersions(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(checkoutRoot, "docs", "tools.md"))
+	manual, err := os.ReadFile(filepath.Join(checkoutRoot, "docs", "terraform.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []tool.Name{tool.Terraform, tool.OpenTofu, tool.Terragrunt} {
 		row := fmt.Sprintf("| %s | %s |", name, strings.Join(tool.Tested(name), ", "))
 		if !strings.Contains(strings.ToLower(string(manual)), row) {
-			t.Errorf("docs/tools.md lacks the row %s", row)
+			t.Errorf("docs/terraform.md lacks the row %s", row)
 		}
 	}
 }
