@@ -68,9 +68,9 @@ func (j job) version() string {
 	}
 	index, err := source.Scan(open(), j.Spec.Source.Snapshot)
 	check(j.s.t, err)
-	text, err := index.ReadFile(open(), "module/main.tf", grain.MaxFileSize)
+	texts, err := index.ReadFiles(open(), []string{"module/main.tf"}, grain.MaxFileSize)
 	check(j.s.t, err)
-	return string(text)
+	return string(texts["module/main.tf"])
 }
 
 // inBackground runs the engine's background work until the test has what it waits for.

@@ -1,6 +1,7 @@
 package gitmirror
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,25 +29,23 @@ func (m Mirror) pack(ctx context.Context, from origin, commit Commit, w io.Write
 		return "", err
 	}
 	defer builder.Close()
-	if err := (&checkout{builder}).addRepository(ctx, m, from, commit.Hash, ".", 0); err != nil {
+	if err := (checkout{builder}).addRepository(ctx, m, from, commit.Hash, ".", 0); err != nil {
 		return "", err
 	}
 	return builder.Write(ctx, w, commit.metadata)
 }
 
 // addRepository adds a commit's tree, and those of its submodules, below the folder top.
-func (c *checkout) addRepository(ctx context.Context, m Mirror, from origin, commit, top string, depth int) error {
+func (c checkout) addRepository(ctx context.Context, m Mirror, from origin, commit, top string, depth int) error {
 	var w *commitWalk
 	rollBack := c.Checkpoint()
-	err := m.use(ctx, func(s *store) error {
+	err := m.withLock(ctx, func(s *store) error {
 		rollBack() // this may be a second try
-		fetched, err := s.fetch(ctx, from, Ref{Commit: commit})
+		fetched, err := s.ensure(ctx, from, commit)
 		if err != nil {
 			return err
 		}
-		if fetched.KnownHosts != "" {
-			from.KnownHosts = fetched.KnownHosts
-		}
+		from.KnownHosts = cmp.Or(fetched.KnownHosts, from.KnownHosts)
 		found, err := object.GetCommit(s, plumbing.NewHash(fetched.Hash))
 		if err != nil {
 			return s.Unreadable(err)
@@ -66,7 +65,7 @@ func (c *checkout) addRepository(ctx context.Context, m Mirror, from origin, com
 }
 
 // withhold records why a name is left out, unless the repository says that it is not needed.
-func (c *checkout) withhold(name, reason string, attributes filerules.Attributes) {
+func (c checkout) withhold(name, reason string, attributes filerules.Attributes) {
 	if !attributes.ExportIgnored() {
 		c.Withhold(name, reason)
 	}
@@ -74,7 +73,7 @@ func (c *checkout) withhold(name, reason string, attributes filerules.Attributes
 
 // commitWalk adds one repository's part of a checkout.
 type commitWalk struct {
-	*checkout
+	checkout
 	objects    *store
 	top        string
 	gitmodules string
@@ -104,7 +103,7 @@ func (w *commitWalk) addFolder(ctx context.Context, hash plumbing.Hash, at []str
 		}
 		below := append(slices.Clip(at), child.Name)
 		name := strings.TrimPrefix(w.top+"/", "./") + strings.Join(below, "/")
-		if filerules.UnsafeName(child.Name) || strings.Contains(child.Name, "/") || len(name) > filerules.MaxPath || seen[child.Name] {
+		if filerules.UnsafeName(child.Name) || len(name) > filerules.MaxPath || seen[child.Name] {
 			return fmt.Errorf("the commit holds the path %.200q, which cannot be checked out; remove or rename it", name)
 		}
 		seen[child.Name] = true
@@ -113,9 +112,11 @@ func (w *commitWalk) addFolder(ctx context.Context, hash plumbing.Hash, at []str
 			w.AddDir(name)
 			err = w.addFolder(ctx, child.Hash, below, rules)
 		case filemode.Submodule:
-			err = w.noteSubmodule(name, path.Join(below...), child.Hash, rules.Of(below))
+			err = w.queueSubmodule(name, path.Join(below...), child.Hash, rules.Of(below))
 		case filemode.Symlink:
-			err = w.addLink(name, child.Hash)
+			var target []byte
+			target, _, err = w.blob(child.Hash, filerules.MaxPath)
+			w.AddLink(name, string(target))
 		default:
 			err = w.addFile(name, child, rules.Of(below))
 		}
@@ -126,7 +127,7 @@ func (w *commitWalk) addFolder(ctx context.Context, hash plumbing.Hash, at []str
 	return ctx.Err()
 }
 
-// settingsFile reads one of git's own files, which git does not follow a link to.
+// settingsFile reads one of git's own files. Like git, it follows no link.
 func (w *commitWalk) settingsFile(in *object.Tree, name string) (string, error) {
 	i := slices.IndexFunc(in.Entries, func(e object.TreeEntry) bool { return e.Name == name })
 	if i < 0 || !in.Entries[i].Mode.IsFile() || in.Entries[i].Mode == filemode.Symlink {
@@ -150,12 +151,6 @@ func (w *commitWalk) blob(hash plumbing.Hash, limit int64) (content []byte, size
 		content, err = w.objects.Content(found)
 	}
 	return content, found.Size(), err
-}
-
-func (w *commitWalk) addLink(name string, hash plumbing.Hash) error {
-	target, _, err := w.blob(hash, filerules.MaxPath)
-	w.AddLink(name, string(target))
-	return err
 }
 
 func (w *commitWalk) addFile(name string, child object.TreeEntry, attributes filerules.Attributes) error {

@@ -163,7 +163,3 @@ func checkRedirect(from *http.Request, next *url.URL) error {
 	}
 	return nil
 }
-
-func sameOrigin(a, b *url.URL) bool {
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && portOf(a) == portOf(b)
-}

@@ -14,8 +14,7 @@ import (
 	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
-// fetchLocal reads a repository's files, and so needs no git and runs nothing that its
-// configuration names. It copies the commit without its history, which a shallow clone lacks.
+// fetchLocal copies a commit from a repository on disk, without its history, which a shallow clone lacks.
 func (s *store) fetchLocal(ctx context.Context, dir string, ref Ref, withTags bool) (Commit, error) {
 	local, err := gitrepo.OpenLocal(dir)
 	if err != nil {
@@ -45,7 +44,7 @@ func (s *store) fetchLocal(ctx context.Context, dir string, ref Ref, withTags bo
 }
 
 func (s *store) copyCommit(ctx context.Context, from *gitrepo.Objects, hash plumbing.Hash) error {
-	var lacking []plumbing.Hash
+	var missing []plumbing.Hash
 	seen := map[plumbing.Hash]bool{}
 	var visit func(hash plumbing.Hash, isTree bool) error
 	visit = func(hash plumbing.Hash, isTree bool) error {
@@ -56,7 +55,8 @@ func (s *store) copyCommit(ctx context.Context, from *gitrepo.Objects, hash plum
 		if present, err := s.Has(hash); present || err != nil {
 			return err
 		}
-		if lacking = append(lacking, hash); !isTree {
+		missing = append(missing, hash)
+		if !isTree {
 			return ctx.Err()
 		}
 		listed, err := object.GetTree(from, hash)
@@ -77,11 +77,14 @@ func (s *store) copyCommit(ctx context.Context, from *gitrepo.Objects, hash plum
 	if err != nil {
 		return from.Unreadable(err)
 	}
-	if err := errors.Join(visit(hash, false), visit(commit.TreeHash, true)); err != nil || len(lacking) == 0 {
+	if err := visit(hash, false); err != nil {
+		return err
+	}
+	if err := visit(commit.TreeHash, true); err != nil || len(missing) == 0 {
 		return err
 	}
 	return s.addPack(func(w io.Writer) error {
-		if _, err := packfile.NewEncoder(w, from, false).Encode(lacking, 0); err != nil {
+		if _, err := packfile.NewEncoder(w, from, false).Encode(missing, 0); err != nil {
 			return fmt.Errorf("copy commit %.12s: %w", hash, from.Unreadable(err))
 		}
 		return nil

@@ -1,4 +1,4 @@
-// Package gitmirror fetches commits from git repositories, over HTTP, over SSH or from disk, and packs them as snapshots.
+// Package gitmirror fetches commits from git repositories, by HTTP, by SSH or from disk, and packs them as snapshots.
 //
 // A [Mirror] keeps a repository's objects, and packs a commit straight from them. There is no working tree to go
 // stale, no configuration to hold a credential, and no need for the git program. Credentials come only from the
@@ -25,10 +25,9 @@ import (
 	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
-// Ref names a commit. The zero value is the repository's default branch. Commit counts before Tag,
-// and Tag before Branch.
+// Ref names a commit. The zero value is the default branch. Commit overrides Tag, and Tag overrides Branch.
 type Ref struct {
-	// Branch may name a tag too, where no branch has the name.
+	// Branch may name a tag too, if no branch has the name.
 	Branch, Tag string
 	// Commit may be abbreviated.
 	Commit string
@@ -62,9 +61,16 @@ func (m Mirror) Fetch(ctx context.Context, remote Remote, ref Ref) (Commit, erro
 	if err != nil {
 		return Commit{}, err
 	}
+	ref.Commit = strings.ToLower(ref.Commit)
+	if ref.Commit != "" && !commitName.MatchString(ref.Commit) {
+		const advice = "give 4 to 40 digits of its hash, or name it as a branch or tag"
+		return Commit{}, remote.explain(fmt.Errorf("%.80q is not a commit; %s", ref.Commit, advice))
+	}
 	var commit Commit
-	err = m.use(ctx, func(s *store) (err error) {
-		commit, err = s.fetchHead(ctx, from, ref)
+	err = m.withLock(ctx, func(s *store) (err error) {
+		if commit, err = s.fetchWithTags(ctx, from, ref); err == nil {
+			commit.metadata, err = s.readMetadata(ctx, from, plumbing.NewHash(commit.Hash))
+		}
 		return err
 	})
 	if err != nil {
@@ -87,26 +93,22 @@ func (m Mirror) Pack(ctx context.Context, remote Remote, commit Commit, w io.Wri
 		return "", err
 	}
 	from.KnownHosts = cmp.Or(commit.KnownHosts, from.KnownHosts)
-	if digest, err = m.pack(ctx, from, commit, w); err != nil {
-		return "", remote.explain(err)
-	}
-	return digest, nil
+	digest, err = m.pack(ctx, from, commit, w)
+	return digest, remote.explain(err)
 }
 
-const lockName = "lock"
-
-// use gives work the mirror to itself. If work finds it damaged, it is emptied for a second try.
-func (m Mirror) use(ctx context.Context, work func(*store) error) error {
+// withLock runs work with the mirror locked. If work finds it damaged, it is emptied, and work runs again.
+func (m Mirror) withLock(ctx context.Context, work func(*store) error) error {
 	if err := m.create(); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(m.Dir, lockName))
+	lock := flock.New(filepath.Join(m.Dir, "lock"))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return interrupted(ctx, err)
 	}
 	defer lock.Close()
 	try := func() error {
-		s, err := openMirror(filepath.Join(m.Dir, "git"))
+		s, err := openStore(filepath.Join(m.Dir, "git"))
 		if err != nil {
 			return err
 		}
@@ -132,7 +134,7 @@ func (m Mirror) create() error {
 	return os.MkdirAll(m.Dir, 0o700)
 }
 
-// interrupted blames a context that has ended, rather than the connection that was closed for it.
+// interrupted replaces the error of a connection that was closed because ctx ended.
 func interrupted(ctx context.Context, err error) error {
 	switch {
 	case err == nil || ctx.Err() == nil:
@@ -143,21 +145,17 @@ func interrupted(ctx context.Context, err error) error {
 	return ctx.Err()
 }
 
-func (s *store) fetch(ctx context.Context, from origin, ref Ref) (Commit, error) {
-	if plumbing.IsHash(ref.Commit) {
-		if hash, err := s.FindCommit(strings.ToLower(ref.Commit)); !errors.Is(err, gitrepo.ErrNoCommit) {
-			return Commit{Hash: hash.String()}, err
-		}
+// ensure fetches a commit by its full hash, unless the mirror has it.
+func (s *store) ensure(ctx context.Context, from origin, hash string) (Commit, error) {
+	if found, err := s.FindCommit(hash); !errors.Is(err, gitrepo.ErrNoCommit) {
+		return Commit{Hash: found.String()}, err
 	}
-	return s.ask(ctx, from, ref, false)
+	return s.fetch(ctx, from, Ref{Commit: hash}, false)
 }
 
-// ask has the repository resolve ref. withTags also saves its tags.
-func (s *store) ask(ctx context.Context, from origin, ref Ref, withTags bool) (Commit, error) {
-	if ref.Commit = strings.ToLower(ref.Commit); ref.Commit != "" && !commitName.MatchString(ref.Commit) {
-		return Commit{}, fmt.Errorf("%.80q is not a commit; give 4 to 40 digits of its hash, or name it as a branch or tag", ref.Commit)
-	}
-	if from.address.Scheme == "file" {
+// fetch asks the repository for ref. withTags also saves its tags.
+func (s *store) fetch(ctx context.Context, from origin, ref Ref, withTags bool) (Commit, error) {
+	if from.isLocal() {
 		return s.fetchLocal(ctx, from.address.Path, ref, withTags)
 	}
 	return s.fetchRemote(ctx, from, ref, withTags)
@@ -166,33 +164,33 @@ func (s *store) ask(ctx context.Context, from origin, ref Ref, withTags bool) (C
 // tagsTimeout bounds the wait for a host that is asked only for the tags of a commit that the mirror has.
 const tagsTimeout = 10 * time.Second
 
-func (s *store) fetchHead(ctx context.Context, from origin, ref Ref) (head Commit, err error) {
-	asking, known := ctx, false
-	if plumbing.IsHash(ref.Commit) {
-		if hash, err := s.FindCommit(strings.ToLower(ref.Commit)); err == nil {
-			var cancel context.CancelFunc
-			asking, cancel = context.WithTimeout(ctx, tagsTimeout)
-			defer cancel()
-			head.Hash, known = hash.String(), true
-		}
+// fetchWithTags falls back on the saved tags if ref is a full hash that the mirror has.
+func (s *store) fetchWithTags(ctx context.Context, from origin, ref Ref) (Commit, error) {
+	if !plumbing.IsHash(ref.Commit) {
+		return s.fetch(ctx, from, ref, true)
 	}
-	if fetched, err := s.ask(asking, from, ref, true); err == nil {
-		head = fetched
-	} else if !known || errors.Is(err, gitrepo.ErrDamaged) {
-		return head, err
+	hash, err := s.FindCommit(ref.Commit)
+	if err != nil {
+		return s.fetch(ctx, from, ref, true)
 	}
-	hash := plumbing.NewHash(head.Hash)
-	if from.address.Scheme != "file" {
-		head.metadata, err = gitmeta.ReadCommit(ctx, s.Objects, hash, s.savedTags(), ".")
-		return head, err
+	ctx, cancel := context.WithTimeout(ctx, tagsTimeout)
+	defer cancel()
+	if commit, err := s.fetch(ctx, from, ref, true); err == nil || errors.Is(err, gitrepo.ErrDamaged) {
+		return commit, err
 	}
-	// The mirror of a local repository has no history or tags, so without the repository git can tell nothing.
-	head.metadata = &gitmeta.Metadata{}
+	return Commit{Hash: hash.String()}, nil
+}
+
+func (s *store) readMetadata(ctx context.Context, from origin, hash plumbing.Hash) (*gitmeta.Metadata, error) {
+	if !from.isLocal() {
+		return gitmeta.ReadCommit(ctx, s.Objects, hash, s.savedTags(), ".")
+	}
+	// The mirror of a local repository has no history, so there is no metadata without the repository itself.
 	if local, err := gitrepo.OpenLocal(from.address.Path); err == nil {
 		defer local.Close()
-		if facts, err := gitmeta.ReadCommit(ctx, local, hash, s.savedTags(), "."); err == nil {
-			head.metadata = facts
+		if metadata, err := gitmeta.ReadCommit(ctx, local, hash, s.savedTags(), "."); err == nil {
+			return metadata, nil
 		}
 	}
-	return head, ctx.Err()
+	return &gitmeta.Metadata{}, ctx.Err()
 }

@@ -1,13 +1,11 @@
 package gitmirror
 
 import (
-	"cmp"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
-	"path"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -27,55 +25,6 @@ type Remote struct {
 	CACert string
 }
 
-var (
-	scpLike      = regexp.MustCompile(`^(?:([^@/:]+)@)?(\[[0-9a-fA-F:.]+\]|[^@/:\[\]]+):([^:].*)$`)
-	hostName     = regexp.MustCompile(`^[\w:][\w.:-]*$`)
-	defaultPorts = map[string]string{"https": "443", "http": "80", "ssh": "22"}
-
-	// No error about an address repeats it, since it may hold a secret.
-	errAddress = errors.New("the address is not a git repository's; write it as https://host/path, ssh://git@host/path, " +
-		"git@host:path, file:///path or an absolute path")
-)
-
-// ParseAddress reads any form of a repository's address. The result's scheme is https, http, ssh
-// or file, and its host is in lower case and has no default port. An SSH path is as the host's git
-// will get it, so that of git@host:path has no first slash.
-func ParseAddress(address string) (*url.URL, error) {
-	if strings.ContainsFunc(address, unicode.IsControl) {
-		return nil, errAddress
-	}
-	if path.IsAbs(address) {
-		return &url.URL{Scheme: "file", Path: path.Clean(address)}, nil
-	}
-	u, err := url.Parse(address)
-	if match := scpLike.FindStringSubmatch(address); match != nil && !strings.Contains(address, "://") {
-		u, err = &url.URL{Scheme: "ssh", Host: match[2], Path: match[3]}, nil
-		if match[1] != "" {
-			u.User = url.User(match[1])
-		} else if first, _, _ := strings.Cut(u.Path, "/"); strings.Contains(first, "@") {
-			return nil, errAddress // user:password@host
-		}
-	}
-	switch {
-	case err != nil:
-		return nil, errAddress
-	case u.RawQuery != "" || u.Fragment != "" || u.Scheme == "ssh" && strings.Contains(u.Path, "?"):
-		return nil, errors.New(`the address has a "?" or "#" part; remove it, and give any branch or token separately`)
-	case u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") && u.User == nil && path.IsAbs(u.Path):
-		return &url.URL{Scheme: "file", Path: path.Clean(u.Path)}, nil
-	case defaultPorts[u.Scheme] == "" || !hostName.MatchString(u.Hostname()):
-		return nil, errAddress
-	case u.Scheme == "ssh" && (strings.Trim(u.Path, "/") == "" || u.Path[0] == '-'):
-		return nil, errAddress
-	}
-	u.Host = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme]), ":")
-	u.Path, u.RawPath, u.ForceQuery = strings.TrimRight(u.Path, "/"), "", false
-	if u.Scheme == "ssh" && strings.HasPrefix(u.Path, "/~") {
-		u.Path = u.Path[1:]
-	}
-	return u, nil
-}
-
 // CheckRemote says what is wrong with an address or its credentials, without using the network.
 func CheckRemote(r Remote) error {
 	_, err := r.check()
@@ -87,6 +36,8 @@ type origin struct {
 	Remote
 	address *url.URL
 }
+
+func (o origin) isLocal() bool { return o.address.Scheme == "file" }
 
 func (r Remote) check() (origin, error) {
 	u, err := ParseAddress(r.URL)
@@ -112,7 +63,7 @@ func (r Remote) check() (origin, error) {
 func (r Remote) checkHTTP(u *url.URL) error {
 	switch {
 	case u.User != nil:
-		// Some hosts take a token in the user's place.
+		// Even a user name alone is refused, since some hosts take a token there.
 		return errors.New(`the address holds a user name, password or token; remove all up to the "@", and give them separately`)
 	case r.SSHKey != "" || r.KnownHosts != "":
 		return errors.New("an SSH key or host key does not fit an HTTP address; give a token, or the repository's SSH address")
@@ -162,47 +113,54 @@ func parseKey(text string) (ssh.Signer, error) {
 	return key, nil
 }
 
-// SameRepository reports whether two addresses have one host and path, whatever their scheme,
-// user, ".git" or last slash. Ports count only within a scheme.
-func SameRepository(a, b string) bool {
-	x, errX := ParseAddress(a)
-	y, errY := ParseAddress(b)
-	if errX != nil || errY != nil {
-		return false
-	}
-	name := func(u *url.URL) string { return strings.Trim(strings.TrimSuffix(u.Path, ".git"), "/") }
-	return x.Hostname() == y.Hostname() && name(x) == name(y) && (x.Scheme != y.Scheme || x.Port() == y.Port())
-}
-
-// LocalDir returns the folder that a file:// address or an absolute path names.
-func LocalDir(url string) (dir string, ok bool) {
-	u, err := ParseAddress(url)
-	if err != nil || u.Scheme != "file" {
-		return "", false
-	}
-	return u.Path, true
-}
-
-func portOf(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }
-
-// failure is an error whose text is fit to show, whatever a host put in it.
-type failure struct {
+// redactedError has a text that is safe to show, whatever a host put in its cause.
+type redactedError struct {
 	text  string
 	cause error
 }
 
-func (f *failure) Error() string { return f.text }
+func (f *redactedError) Error() string { return f.text }
 
 // Is stands in for Unwrap, which would expose the cause's text with its secrets.
-func (f *failure) Is(target error) bool { return errors.Is(f.cause, target) }
+func (f *redactedError) Is(target error) bool { return errors.Is(f.cause, target) }
 
-// explain names the repository, whose address has been checked, in an error about it.
+// explain adds the checked address to an error, and removes credentials and control characters from it.
 func (r Remote) explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	text := r.URL + ": " + err.Error()
 	if r.Token != "" {
 		_, credentials := r.authorization()
 		text = strings.NewReplacer(r.Token, "***", credentials, "***").Replace(text)
 	}
 	words := strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl)
-	return &failure{text: strings.Join(words, " "), cause: err}
+	return &redactedError{text: strings.Join(words, " "), cause: err}
+}
+
+// TokenUser returns the user name that the token is sent with, or "" for a bearer token. GitHub, Gitea, Azure DevOps
+// and GitLab's access tokens take any name. The other kinds are recognised by their prefix.
+func (r Remote) TokenUser() string {
+	address, err := ParseAddress(r.URL)
+	switch {
+	case r.Username != "":
+		return r.Username
+	case strings.HasPrefix(r.Token, "BBDC-"): // Bitbucket Data Center, where a project's or repository's token has no user
+		return ""
+	case strings.HasPrefix(r.Token, "ATAT"): // an Atlassian account's API token
+		return "x-bitbucket-api-token-auth"
+	case strings.HasPrefix(r.Token, "ATCT"), err == nil && address.Hostname() == "bitbucket.org":
+		return "x-token-auth"
+	case strings.HasPrefix(r.Token, "glcbt-"): // a GitLab job's token
+		return "gitlab-ci-token"
+	}
+	return "x-access-token"
+}
+
+// authorization returns the two parts of the header that carries the token.
+func (r Remote) authorization() (scheme, credentials string) {
+	if user := r.TokenUser(); user != "" {
+		return "Basic", base64.StdEncoding.EncodeToString([]byte(user + ":" + r.Token))
+	}
+	return "Bearer", r.Token
 }

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// maxTips bounds the commits that a host is told the mirror has.
+	// maxTips limits the "have" lines of a request.
 	maxTips = 256
-	// maxPacks bounds a mirror. Each download adds a pack, and each use opens them all.
+	// A mirror with maxPacks is made afresh: each download adds a pack, and each use opens them all.
 	maxPacks = 256
 )
 
@@ -26,7 +26,7 @@ const (
 // where it has a commit it has that commit's tree.
 type store struct{ *gitrepo.Objects }
 
-func openMirror(dir string) (*store, error) {
+func openStore(dir string) (*store, error) {
 	s := &store{gitrepo.NewObjects(osfs.New(dir), gitrepo.ErrDamaged)}
 	if err := os.MkdirAll(filepath.Join(dir, "objects", "pack"), 0o700); err != nil {
 		return nil, s.Unreadable(err)
@@ -88,7 +88,7 @@ func (s *store) addTips(added []plumbing.Hash) error {
 	return s.Unreadable(os.WriteFile(s.path("tips"), []byte(text.String()), 0o600))
 }
 
-// saveTags notes the repository's tags of this moment.
+// saveTags replaces the saved list of the repository's tags.
 func (s *store) saveTags(refs gitrepo.Refs) error {
 	var text []byte
 	for _, name := range refs.Names(gitrepo.TagPrefix) {

@@ -20,16 +20,16 @@ import (
 const maxSubmoduleDepth = 8
 
 type submodule struct {
-	// name is from the snapshot's top, and path from that of the repository that holds it.
+	// name is relative to the snapshot, and path to the repository that holds it.
 	name, path  string
 	url, commit string
 }
 
-// noteSubmodule adds a submodule's folder, and keeps the rest for when the mirror is free.
-func (w *commitWalk) noteSubmodule(name, at string, commit plumbing.Hash, attributes filerules.Attributes) error {
+// queueSubmodule adds a submodule's folder. Its contents are added once the mirror is unlocked.
+func (w *commitWalk) queueSubmodule(name, at string, commit plumbing.Hash, attributes filerules.Attributes) error {
 	var settings config.Config
 	if err := config.NewDecoder(strings.NewReader(w.gitmodules)).Decode(&settings); err != nil {
-		// The decoder's words may repeat an address with a password.
+		// The decoder's error may quote an address with a password.
 		return fmt.Errorf("%s cannot be read; see what `git submodule status` says", path.Join(w.top, ".gitmodules"))
 	}
 	for _, section := range settings.Section("submodule").Subsections {
@@ -46,7 +46,7 @@ func (w *commitWalk) noteSubmodule(name, at string, commit plumbing.Hash, attrib
 	return nil
 }
 
-func (c *checkout) addSubmodule(ctx context.Context, parent Mirror, from origin, sub submodule, depth int) error {
+func (c checkout) addSubmodule(ctx context.Context, parent Mirror, from origin, sub submodule, depth int) error {
 	if depth > maxSubmoduleDepth {
 		return fmt.Errorf("submodules are nested more than %d deep", maxSubmoduleDepth)
 	}
@@ -55,10 +55,10 @@ func (c *checkout) addSubmodule(ctx context.Context, parent Mirror, from origin,
 	}
 	sum := sha256.Sum256([]byte(sub.url))
 	m := Mirror{Dir: filepath.Join(parent.Dir, "modules", fmt.Sprintf("%x", sum[:16]))}
-	if dir := filepath.Join(from.address.Path, sub.path); from.address.Scheme == "file" && gitrepo.IsRoot(dir) {
-		// A working tree has its submodules at hand, perhaps with commits that were never pushed.
-		err := m.use(ctx, func(s *store) error {
-			_, err := s.fetch(ctx, origin{address: &url.URL{Scheme: "file", Path: dir}}, Ref{Commit: sub.commit})
+	if dir := filepath.Join(from.address.Path, sub.path); from.isLocal() && gitrepo.IsRoot(dir) {
+		// A working tree has its submodules checked out, perhaps with commits that were never pushed.
+		err := m.withLock(ctx, func(s *store) error {
+			_, err := s.ensure(ctx, origin{address: &url.URL{Scheme: "file", Path: dir}}, sub.commit)
 			return err
 		})
 		if err == nil {
@@ -67,9 +67,7 @@ func (c *checkout) addSubmodule(ctx context.Context, parent Mirror, from origin,
 	}
 	own, err := from.submodule(sub.url)
 	if err == nil {
-		if err = c.addRepository(ctx, m, own, sub.commit, sub.name, depth); err != nil {
-			err = own.explain(err)
-		}
+		err = own.explain(c.addRepository(ctx, m, own, sub.commit, sub.name, depth))
 	}
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w (if no blueprint needs it, set `update = none` for it in .gitmodules)", err)
@@ -83,10 +81,10 @@ func (o origin) submodule(address string) (origin, error) {
 	switch {
 	case err != nil:
 		return origin{}, err
-	case at.Scheme == "file" && o.address.Scheme != "file":
+	case at.Scheme == "file" && !o.isLocal():
 		return origin{}, errors.New("its address is a local path, which a remote repository may not name; give it a relative or an https:// address")
 	case at.Hostname() == o.address.Hostname() && at.Port() == "" && (at.Scheme == "ssh") != (o.address.Scheme == "ssh"):
-		// The same host by the other protocol, for which there are no credentials.
+		// It is on the same host by the other protocol. Use o's protocol, for which there are credentials.
 		at = &url.URL{Scheme: o.address.Scheme, Host: o.address.Host, Path: "/" + strings.TrimPrefix(at.Path, "/")}
 		if o.address.Scheme == "ssh" && !path.IsAbs(o.address.Path) {
 			at.Path = at.Path[1:]

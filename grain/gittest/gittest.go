@@ -49,17 +49,22 @@ func (r *Repo) Commit(files map[string]string) string {
 	return r.Git("rev-parse", "HEAD")
 }
 
-// Git runs git in the repository, free of the user's settings, and returns what it printed.
+// Git runs git in the repository, without the user's settings, and returns what it printed.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
+	return run(r.t, r.Dir, gitEnviron(), args)
+}
+
+func run(t testing.TB, dir string, environ, args []string) string {
+	t.Helper()
 	cmd := exec.Command("git", append([]string{
 		"-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "protocol.file.allow=always", "-c", "gc.auto=0",
 	}, args...)...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, gitEnviron(), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, environ, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		r.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
+		t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
 	}
 	return strings.TrimSuffix(string(out), "\n")
 }
@@ -73,4 +78,42 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// NewTree returns a new folder holding specs, and shields the test from the user's git settings.
+func NewTree(t *testing.T, specs ...string) string {
+	t.Helper()
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("GIT_CONFIG_GLOBAL", "")
+	must(t, os.Unsetenv("GIT_CONFIG_GLOBAL"))
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	Write(t, dir, specs...)
+	return dir
+}
+
+// Write makes each of "folder/", "link -> target", "file" and "file=content" under dir.
+func Write(t *testing.T, dir string, specs ...string) {
+	t.Helper()
+	for _, spec := range specs {
+		name, target, isLink := strings.Cut(spec, " -> ")
+		name, content, _ := strings.Cut(name, "=")
+		onDisk := filepath.Join(dir, name)
+		must(t, os.MkdirAll(filepath.Dir(onDisk), 0o755))
+		switch {
+		case isLink:
+			must(t, os.Symlink(target, onDisk))
+		case strings.HasSuffix(name, "/"):
+			must(t, os.MkdirAll(onDisk, 0o755))
+		default:
+			must(t, os.WriteFile(onDisk, []byte(content), 0o644))
+		}
+	}
+}
+
+// Git runs git in dir, with the settings of the test's HOME, and returns what it printed.
+func Git(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	return run(t, dir, nil, args)
 }

@@ -17,12 +17,12 @@ func (s *Set) AddJSON(value json.RawMessage) {
 	s.AddSpelled(value, nil)
 }
 
-// Spelling gives further texts that a value may be printed as. They must follow from the value alone.
+// Spelling gives other texts that a value may be printed as. Of must depend on the value alone.
 type Spelling struct {
 	Of func(json.RawMessage) []string
 }
 
-// AddSpelled is AddJSON, and also adds those texts. Sets that use the same Spelling work them out once.
+// AddSpelled is AddJSON, and also adds the texts of a Spelling. Sets that use the same Spelling share the work.
 func (s *Set) AddSpelled(value json.RawMessage, also *Spelling) {
 	s.add(entry{text: bytes.Clone(value), isJSON: true, also: also})
 }
@@ -155,7 +155,7 @@ func readNumber(doc []byte, start int) scalar {
 	return scalar{kind: number, text: string(doc[start:end]), start: start, end: end}
 }
 
-// Within lists, sorted, the secrets of which some string, key or number in a JSON document holds any form.
+// Within returns the sorted secrets that occur, in any form, in a string, key or number of a JSON document.
 func (s *Set) Within(doc json.RawMessage) []string {
 	m, pieces := s.matcher(), map[string]bool{}
 	for leaf := range scalars(doc) {

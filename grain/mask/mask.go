@@ -7,8 +7,8 @@
 // that overlap or touch becomes one [Hidden]. A text with escape sequences or control characters
 // is searched a second time, without them.
 //
-// A long secret has megabytes of pieces. So they are made only once there is a text to search, and
-// sets that have the same secrets share them.
+// A long secret has megabytes of pieces, so they are built only once there is a text to search, and
+// sets with the same secrets share them.
 package mask
 
 import (
@@ -25,11 +25,10 @@ const Hidden = "***"
 // Set is a growing set of secrets. The zero value is empty and ready to use. It is safe for
 // concurrent use, and secrets may be added while its writers are live.
 type Set struct {
-	mu sync.Mutex
-	// entries are all that have been added, and built has the first count of them.
+	mu      sync.Mutex
 	entries []entry
 	known   map[digest]bool
-	built   *matcher
+	built   *matcher // for entries[:count]
 	count   int
 }
 
@@ -41,15 +40,8 @@ type entry struct {
 	key    digest
 }
 
-func (e entry) digest() digest {
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%t %p\n", e.isJSON, e.also)
-	hash.Write(e.text)
-	return digest(hash.Sum(nil))
-}
-
 const (
-	// longEntry is the size from which entries have a table apart, so that a run's own short secrets do not keep it from sharing that.
+	// Entries of longEntry bytes or more get a table of their own, which runs with other short secrets can share.
 	longEntry = 1 << 10
 	// maxTables bounds the searches at each offset.
 	maxTables = 8
@@ -66,7 +58,10 @@ func (s *Set) Add(secrets ...string) {
 }
 
 func (s *Set) add(e entry) {
-	e.key = e.digest()
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%t %p\n", e.isJSON, e.also)
+	hash.Write(e.text)
+	e.key = digest(hash.Sum(nil))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil {

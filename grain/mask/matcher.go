@@ -11,7 +11,7 @@ import (
 type matcher struct {
 	tables  []*table
 	longest int
-	// starts has the bits of all the tables.
+	// starts is the union of the tables' filters.
 	starts starts
 }
 
@@ -26,8 +26,8 @@ func newMatcher(tables []*table) *matcher {
 	return m
 }
 
-// flatten makes line ends and spaces alike, since Terraform breaks an error's lines at spaces and a
-// shell joins lines with them. Pieces are flat, and offsets stay what they are.
+// flatten turns newlines into spaces, since Terraform wraps errors at spaces and a shell joins lines with them. The
+// result is called flat, and has the same offsets. Pieces are flat.
 func flatten(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 
 // match returns the length of the longest piece that a flat text starts with, or 0.
@@ -57,10 +57,10 @@ func (m *matcher) containsExactly(text string) bool {
 
 // undecided returns the first offset from which more text could complete a piece, or len(text).
 func (m *matcher) undecided(text string) int {
-	first, seen := m.undecidedExactly(text), visibleOf(text)
+	first, shown := m.undecidedExactly(text), visibleOf(text)
 	// An endless run of control characters must not be held for ever.
-	if i := m.undecidedExactly(seen.text); i < len(seen.text) && len(text)-seen.at[i] <= maxLine {
-		return min(first, seen.at[i])
+	if i := m.undecidedExactly(shown.text); i < len(shown.text) && len(text)-shown.at[i] <= maxLine {
+		return min(first, shown.at[i])
 	}
 	return first
 }
@@ -89,13 +89,13 @@ const noRun = -1
 // appendHidden appends text[:cut] to out with secrets hidden. run is where an already hidden run
 // ends in text; the second result is the same for text[cut:].
 func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, int) {
-	seen := visibleOf(text)
-	flat, flatSeen, next := flatten(text), flatten(seen.text), 0
+	shown := visibleOf(text)
+	flat, flatVisible, next := flatten(text), flatten(shown.text), 0
 	for i := range cut {
 		n := m.match(flat[i:])
-		if next < len(seen.at) && seen.at[next] == i {
-			if length := m.match(flatSeen[next:]); length > 0 {
-				n = max(n, seen.at[next+length-1]+1-i)
+		if next < len(shown.at) && shown.at[next] == i {
+			if length := m.match(flatVisible[next:]); length > 0 {
+				n = max(n, shown.at[next+length-1]+1-i)
 			}
 			next++
 		}

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// worthSharing is the size of secrets whose table takes longer to build than to find.
-	worthSharing = 1 << 10
+	// Below minSharedSize bytes of secrets, a table is quicker to build than to share.
+	minSharedSize = 1 << 10
 	// sharedFor and maxShared bound what stays in memory once the sets are gone.
 	sharedFor = 10 * time.Second
 	maxShared = 16
@@ -16,21 +16,21 @@ const (
 
 type digest [sha256.Size]byte
 
-// shared has the tables that were built lately, since every run of an environment hides the same secrets. A table is found
-// by the digest of its secrets, so no set gets one that it could not have built.
+// shared caches recent tables, since every run of an environment hides the same secrets. The key is the digest of a
+// table's secrets, so a set gets only a table that it could have built itself.
 var shared = struct {
 	sync.Mutex
 	tables map[digest]func() *table
 }{tables: map[digest]func() *table{}}
 
-// tableOf takes sorted entries.
+// tableOf builds or reuses the table of some entries, which must be sorted.
 func tableOf(entries []entry) *table {
 	size, hash := 0, sha256.New()
 	for _, e := range entries {
 		size += len(e.text)
 		hash.Write(e.key[:])
 	}
-	if size < worthSharing {
+	if size < minSharedSize {
 		return newTable(entries)
 	}
 	return share(digest(hash.Sum(nil)), entries)()

@@ -13,7 +13,7 @@ type table struct {
 	starts  starts
 }
 
-// piece is a part of a form. One that several secrets have is listed for each.
+// piece is a part of one form of a secret. If several secrets have it, it is listed once for each.
 type piece struct {
 	text   string
 	secret int
@@ -70,7 +70,7 @@ func (t *table) match(text string) int {
 	return 0
 }
 
-// continues is true if more text could make a piece of a flat text.
+// continues reports whether a flat text is the start of a longer piece.
 func (t *table) continues(text string) bool {
 	if len(text) >= minLength && !t.starts.has(text) {
 		return false
@@ -90,7 +90,7 @@ func (t *table) owners(text string) (secrets []string) {
 	return secrets
 }
 
-// starts has a bit for the hash of each piece's first bytes, so that most offsets need no search.
+// starts is a Bloom filter of each piece's first four bytes, so that most offsets need no search.
 type starts [1 << 10]uint64
 
 func hashStart(s string) uint32 {

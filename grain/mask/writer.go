@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// maxLine is how much of an unfinished line a writer gathers before it passes some on.
+// maxLine is how much of an unfinished line a writer gathers before it writes some of it.
 const maxLine = 64 << 10
 
 var errClosed = errors.New("write to a masked stream: it is closed")
@@ -49,7 +49,7 @@ func (w *writer) Write(p []byte) (int, error) {
 		w.held = append(w.held, part...)
 		w.hasLine = w.hasLine || bytes.IndexByte(part, '\n') >= 0
 		if w.hasLine || len(w.held) > maxLine {
-			w.passDecided()
+			w.flushDecided()
 		}
 		written += len(part)
 	}
@@ -64,15 +64,15 @@ func (w *writer) Close() error {
 	}
 	if w.err == nil {
 		w.hide(w.set.matcher(), string(w.held), len(w.held))
-		w.pass(len(w.out))
+		w.flush(len(w.out))
 	}
 	err := w.err
 	w.err = errClosed
 	return err
 }
 
-// passDecided passes on the lines that no later input can change.
-func (w *writer) passDecided() {
+// flushDecided writes the lines that no later input can change.
+func (w *writer) flushDecided() {
 	m, text := w.set.matcher(), string(w.held)
 	decided := m.undecided(text)
 	cut := strings.LastIndexByte(text[:decided], '\n') + 1
@@ -89,7 +89,7 @@ func (w *writer) passDecided() {
 	if len(w.out)-end > maxLine/2 {
 		end = len(w.out)
 	}
-	w.pass(end)
+	w.flush(end)
 }
 
 // hide moves text[:cut], the start of held, to out.
@@ -99,8 +99,8 @@ func (w *writer) hide(m *matcher, text string, cut int) {
 	w.hasLine = bytes.IndexByte(w.held, '\n') >= 0
 }
 
-// pass writes the first n bytes of out.
-func (w *writer) pass(n int) {
+// flush writes the first n bytes of out.
+func (w *writer) flush(n int) {
 	if n > 0 {
 		_, w.err = w.to.Write(w.out[:n])
 		w.out = append(w.out[:0], w.out[n:]...)

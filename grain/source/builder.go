@@ -14,7 +14,8 @@ import (
 // Builder makes a snapshot of files that are not on disk, such as a commit's. Entries may come in any order. Their
 // contents wait in a temporary file, so the caller need hold no lock while the snapshot is written.
 type Builder struct {
-	tree     tree
+	tree
+	spool    *os.File
 	buffered *bufio.Writer
 	spooled  int64
 }
@@ -29,11 +30,11 @@ func NewBuilder(dir string) (*Builder, error) {
 		spool.Close()
 		return nil, err
 	}
-	return &Builder{tree: tree{spool: spool}, buffered: bufio.NewWriterSize(spool, 64<<10)}, nil
+	return &Builder{spool: spool, buffered: bufio.NewWriterSize(spool, 64<<10)}, nil
 }
 
 // Close frees the temporary file.
-func (b *Builder) Close() error { return b.tree.spool.Close() }
+func (b *Builder) Close() error { return b.spool.Close() }
 
 // Checkpoint returns a function that drops whatever was added after this call.
 func (b *Builder) Checkpoint() (rollBack func()) {
@@ -41,27 +42,21 @@ func (b *Builder) Checkpoint() (rollBack func()) {
 	return func() { b.tree = before }
 }
 
-// Room returns how many more bytes fit. It is negative once the snapshot is too large.
-func (b *Builder) Room() int64 { return b.tree.room() }
-
-// Done reports that the snapshot is too large, and that enough was added to say which folders are to blame.
-func (b *Builder) Done() bool { return b.tree.done() }
-
 // AddDir adds a folder.
-func (b *Builder) AddDir(name string) { b.tree.record(entry{name: name, kind: folder}) }
+func (b *Builder) AddDir(name string) { b.add(entry{name: name, kind: folder}) }
 
 // AddLink adds a symbolic link.
 func (b *Builder) AddLink(name, target string) {
 	if target == "" || strings.Contains(target, "\x00") {
-		b.tree.record(entry{name: name, kind: outside})
+		b.add(entry{name: name, kind: outside})
 	} else {
-		b.tree.record(entry{name: name, kind: link, target: target})
+		b.add(entry{name: name, kind: link, target: target})
 	}
 }
 
 // AddFile adds a regular file.
 func (b *Builder) AddFile(name string, content []byte, executable bool) error {
-	b.tree.record(entry{name: name, kind: file, offset: b.spooled, length: int64(len(content)), executable: executable})
+	b.add(entry{name: name, kind: file, offset: b.spooled, length: int64(len(content)), executable: executable})
 	b.spooled += int64(len(content))
 	_, err := b.buffered.Write(content)
 	return err
@@ -69,28 +64,27 @@ func (b *Builder) AddFile(name string, content []byte, executable bool) error {
 
 // AddOversized counts a file that is larger than [Builder.Room], so that the error can name it.
 func (b *Builder) AddOversized(name string, size int64) {
-	b.tree.record(entry{name: name, kind: file, length: size})
+	b.add(entry{name: name, kind: file, length: size})
 }
 
 // Withhold records why a file is left out, for [Index.Withheld].
 func (b *Builder) Withhold(name, reason string) {
-	b.tree.record(entry{name: name, kind: outside, withheld: reason})
+	b.add(entry{name: name, kind: outside, withheld: reason})
 }
 
 // Write writes the snapshot to w, and returns its digest.
 func (b *Builder) Write(ctx context.Context, w io.Writer, metadata *gitmeta.Metadata) (digest string, err error) {
-	t := &b.tree
-	if err := t.checkSize("move what the blueprints do not need to another repository"); err != nil {
+	// Sort as a walk of the disk would, with "a/b" before "a.b".
+	slices.SortFunc(b.entries, func(x, y entry) int {
+		return strings.Compare(strings.ReplaceAll(x.name, "/", "\x00"), strings.ReplaceAll(y.name, "/", "\x00"))
+	})
+	if err := b.finish("; move what the blueprints do not need to another repository"); err != nil {
 		return "", err
 	}
 	if err := b.buffered.Flush(); err != nil {
 		return "", err
 	}
-	// Sort as a walk of the disk would, with "a/b" before "a.b".
-	slices.SortFunc(t.entries, func(a, b entry) int {
-		return strings.Compare(strings.ReplaceAll(a.name, "/", "\x00"), strings.ReplaceAll(b.name, "/", "\x00"))
+	return b.write(ctx, w, metadata, func(e *entry) (io.ReadCloser, error) {
+		return io.NopCloser(io.NewSectionReader(b.spool, e.offset, e.length)), nil
 	})
-	t.metadata = metadata
-	t.markEscapes()
-	return t.write(ctx, w)
 }

@@ -8,7 +8,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// UnpackIgnoringCase is Unpack as on a disk that takes names for one whatever their case and Unicode form.
+// UnpackIgnoringCase is Unpack as on a disk that ignores the case and Unicode form of names.
 func UnpackIgnoringCase(r io.Reader, digest, dir string) error {
-	return unpack(r, digest, dir, newTreeWriter(func(name string) string { return filepath.Join(dir, strings.ToLower(norm.NFC.String(name))) }))
+	w := newTreeWriter(dir)
+	w.onDisk = func(name string) string { return filepath.Join(dir, strings.ToLower(norm.NFC.String(name))) }
+	return w.unpack(r, digest, nil)
 }

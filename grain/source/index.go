@@ -26,19 +26,25 @@ const (
 
 type node struct {
 	kind     kind
-	path     string           // of a file, through no link
+	path     string           // with no link in it
 	target   string           // of a link
 	withheld string           // why a file is outside
 	children map[string]*node // of a folder
 }
 
-func newFolder() *node { return &node{kind: folder, children: map[string]*node{}} }
+// walk visits n and everything below it, following no link.
+func (n *node) walk(name string, visit func(name string, n *node)) {
+	visit(name, n)
+	for base, child := range n.children {
+		child.walk(path.Join(name, base), visit)
+	}
+}
 
 // Index says what a snapshot holds. Paths use slashes and start at the root, which is ".". Links
 // inside the tree are followed. The zero value holds nothing.
-type Index struct {
-	root *node
-}
+type Index struct{ root *node }
+
+func newIndex() Index { return Index{&node{kind: folder, children: map[string]*node{}}} }
 
 // IsDir reports whether path is a folder.
 func (x Index) IsDir(path string) bool { return x.resolve(path).kind == folder }
@@ -60,43 +66,28 @@ func (x Index) List(dir string) []string {
 
 var configuration = regexp.MustCompile(`\.(tf|tofu|tfvars|hcl)(\.json)?$`)
 
-// LostConfiguration lists the files that Terraform or Terragrunt would have read, but that [Pack]
-// left out as links that leave the tree. The tools would go on without them, and without a word.
-func (x Index) LostConfiguration() []string {
-	var lost []string
-	var visit func(dir string, at *node)
-	visit = func(dir string, at *node) {
-		for name, child := range at.children {
-			if file := path.Join(dir, name); child.kind == folder {
-				visit(file, child)
-			} else if configuration.MatchString(name) && x.Outside(file) {
-				lost = append(lost, file)
-			}
+// LostConfiguration lists the files that Terraform or Terragrunt would have read, but that [Pack] left out because they
+// are links that leave the tree. The tools would silently run without them.
+func (x Index) LostConfiguration() (lost []string) {
+	x.resolve(".").walk(".", func(name string, _ *node) {
+		if configuration.MatchString(name) && x.Outside(name) {
+			lost = append(lost, name)
 		}
-	}
-	if x.root != nil {
-		visit(".", x.root)
-	}
+	})
 	slices.Sort(lost)
 	return lost
 }
 
-// Withheld returns an error if name is, or is a folder that holds, a file which [Mirror.Pack] left
-// out because it could not give what git would: one in Git LFS, for instance. Ask it before
-// [Index.Outside], which is true of such a file too.
+// Withheld returns an error if name is, or is a folder that holds, a file of a commit that could not be checked out as
+// git would, such as one in Git LFS. Call it before [Index.Outside], which is also true of such a file.
 func (x Index) Withheld(name string) error {
 	var found []string
-	var visit func(name string, at *node)
-	visit = func(name string, at *node) {
-		if at.withheld != "" {
-			found = append(found, name+" "+at.withheld)
+	x.resolve(name).walk(path.Clean(name), func(name string, n *node) {
+		if n.withheld != "" {
+			found = append(found, name+" "+n.withheld)
 		}
-		for base, child := range at.children {
-			visit(path.Join(name, base), child)
-		}
-	}
-	at := x.resolve(name)
-	if visit(path.Clean(name), &at); len(found) == 0 {
+	})
+	if len(found) == 0 {
 		return nil
 	}
 	slices.Sort(found)
@@ -104,14 +95,14 @@ func (x Index) Withheld(name string) error {
 		"move it or mark it export-ignore in .gitattributes", shortlist.Of(found))
 }
 
-// resolve follows name as the kernel would, where ".." after a link starts from the link's target.
-// It goes on past a missing name, because a run may yet create a folder there.
-func (x Index) resolve(name string) node {
+// resolve follows name as the kernel would, so ".." after a link starts from the link's target. It continues past a
+// missing name, because a run may later create a folder there.
+func (x Index) resolve(name string) *node {
 	if x.root == nil {
-		return node{}
+		return &node{}
 	}
 	if path.IsAbs(name) {
-		return node{kind: outside}
+		return &node{kind: outside}
 	}
 	trail, rest := []*node{x.root}, strings.Split(name, "/")
 	broken := false
@@ -124,15 +115,15 @@ func (x Index) resolve(name string) node {
 		case part == "" || part == ".":
 		case part == "..":
 			if trail = trail[:len(trail)-1]; len(trail) == 0 {
-				return node{kind: outside}
+				return &node{kind: outside}
 			}
 		case next == nil:
 			trail = append(trail, &node{})
 		case next.kind == outside:
-			return *next
+			return next
 		case next.kind == link:
 			if links++; links > maxLinks || path.IsAbs(next.target) {
-				return node{kind: outside}
+				return &node{kind: outside}
 			}
 			rest = append(strings.Split(next.target, "/"), rest...)
 		default:
@@ -140,15 +131,14 @@ func (x Index) resolve(name string) node {
 		}
 	}
 	if broken {
-		return node{}
+		return &node{}
 	}
-	return *trail[len(trail)-1]
+	return trail[len(trail)-1]
 }
 
-// add records a new name in a folder that is already there, following no link, and reports
-// whether it could. detail is a link's target, or why a file is withheld.
-func (x Index) add(name string, k kind, detail string) bool {
-	parts := strings.Split(name, "/")
+// add reports false unless the entry's name is new, and its folder is already there. It follows no link.
+func (x Index) add(e entry) bool {
+	parts := strings.Split(e.name, "/")
 	parent, base := x.root, parts[len(parts)-1]
 	for _, part := range parts[:len(parts)-1] {
 		if parent = parent.children[part]; parent == nil {
@@ -158,13 +148,9 @@ func (x Index) add(name string, k kind, detail string) bool {
 	if parent.kind != folder || parent.children[base] != nil {
 		return false
 	}
-	switch k {
-	case folder:
-		parent.children[base] = newFolder()
-	case outside:
-		parent.children[base] = &node{kind: k, withheld: detail}
-	default:
-		parent.children[base] = &node{kind: k, path: name, target: detail}
+	parent.children[base] = &node{kind: e.kind, path: e.name, target: e.target, withheld: e.withheld}
+	if e.kind == folder {
+		parent.children[base].children = map[string]*node{}
 	}
 	return true
 }

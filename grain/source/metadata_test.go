@@ -286,8 +286,8 @@ func TestARemotesCredentialsAreNotKept(t *testing.T) {
 	}
 }
 
-// withFacts makes a snapshot by hand, with an entry for each text.
-func withFacts(t *testing.T, texts ...string) (snapshot []byte, digest string) {
+// withMetadata makes a snapshot by hand, with an entry for each text.
+func withMetadata(t *testing.T, texts ...string) (snapshot []byte, digest string) {
 	t.Helper()
 	var plain bytes.Buffer
 	archive := tar.NewWriter(&plain)
@@ -300,7 +300,7 @@ func withFacts(t *testing.T, texts ...string) (snapshot []byte, digest string) {
 	return compress(t, plain.Bytes()), fmt.Sprintf("%x", sha256.Sum256(plain.Bytes()))
 }
 
-func TestUnsafeFactsAreRefused(t *testing.T) {
+func TestUnsafeMetadataIsRefused(t *testing.T) {
 	hash := strings.Repeat("a", 40)
 	for _, texts := range [][]string{
 		{"gitdir: /elsewhere"},
@@ -319,13 +319,13 @@ func TestUnsafeFactsAreRefused(t *testing.T) {
 		{`{"objects": [{"type": 7}]}`},
 		{"{}" + strings.Repeat(" ", 32<<20)},
 	} {
-		snapshot, digest := withFacts(t, texts...)
+		snapshot, digest := withMetadata(t, texts...)
 		expectRefusal(t, snapshot, digest, source.ErrInvalid)
 	}
 }
 
-func TestASnapshotWithoutFactsAnswersAsItAlwaysHas(t *testing.T) {
-	snapshot, digest := withFacts(t)
+func TestASnapshotWithoutMetadataAnswersAsItAlwaysHas(t *testing.T) {
+	snapshot, digest := withMetadata(t)
 	dir := gittest.NewTree(t)
 	must(t, source.Unpack(bytes.NewReader(snapshot), digest, dir))
 	if got := gittest.Git(t, dir, "branch", "--show-current"); got != "main" {

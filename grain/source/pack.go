@@ -1,37 +1,36 @@
 package source
 
 import (
-	"archive/tar"
-	"bufio"
-	"compress/gzip"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"syscall"
-	"time"
 
+	"github.com/torq-env/torq/grain/internal/filerules"
 	"github.com/torq-env/torq/grain/internal/gitmeta"
+	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
 // Pack writes a snapshot of the working tree at dir to w, and returns its digest.
 //
-// It leaves out what git ignores, .git, .terraform, .terragrunt-cache, state files, sockets, pipes,
-// devices, and the folders in exclude, which are absolute paths. It keeps run bits, empty folders
-// and links that stay in the tree, making absolute ones relative. Of any other link it keeps only
-// the name, for [Index.Outside]. It also keeps what git tells of the repository that dir is in: the
-// commit, its latest history with the tags, the branch, and the remotes' addresses less credentials.
+// It leaves out what git ignores, .git, .terraform, .terragrunt-cache, state files, sockets, pipes, devices, and the
+// folders in exclude, which are absolute paths. It keeps executable bits, empty folders and links that stay in the
+// tree, making absolute ones relative. Of any other link it keeps only the name, for [Index.Outside]. It also keeps
+// metadata of the git repository that dir is in: the commit, recent history and tags, the branch, and the remotes'
+// addresses without credentials.
 //
-// A tree over [MaxSize] is refused with [ErrTooLarge], as a rule before anything is written.
+// A tree over [MaxSize] is refused with [ErrTooLarge], usually before anything is written.
 func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (digest string, err error) {
-	t, err := listTree(ctx, dir, exclude)
+	t, err := listWorktree(ctx, dir, exclude)
 	if err == nil {
-		t.metadata = gitmeta.ReadAround(ctx, t.root)
-		digest, err = t.write(ctx, w)
+		digest, err = t.write(ctx, w, gitmeta.ReadWorktree(ctx, t.root), t.open)
 	}
 	if err != nil {
 		return "", fmt.Errorf("pack %s: %w", dir, err)
@@ -41,124 +40,161 @@ func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (dige
 
 // ScanDir returns the index of what [Pack] would write, without reading the files.
 func ScanDir(ctx context.Context, dir string, exclude ...string) (Index, error) {
-	t, err := listTree(ctx, dir, exclude)
+	t, err := listWorktree(ctx, dir, exclude)
 	if err != nil {
 		return Index{}, fmt.Errorf("list %s: %w", dir, err)
 	}
 	return t.index(), nil
 }
 
-func (t *tree) write(ctx context.Context, w io.Writer) (string, error) {
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	// A snapshot is packed on the way to every launch, so speed counts for more than size.
-	zipped, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
+// PackDownload is [Pack] for code that a tool has downloaded. It leaves out only .git, and keeps git metadata only if
+// dir is itself a clone.
+func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, err error) {
+	t, err := newDiskTree(dir, nil)
 	if err != nil {
 		return "", err
 	}
-	sum := sha256.New()
-	archive := tar.NewWriter(io.MultiWriter(&guard{ctx: ctx}, sum, zipped))
-	buffer := make([]byte, 64<<10)
-	for _, e := range t.entries {
-		if err := t.writeEntry(archive, e, buffer); err != nil {
-			return "", err
-		}
-	}
-	if err := t.writeMetadata(archive); err != nil {
+	if err := t.list(ctx, ".", filerules.IgnoreNothing); err != nil {
 		return "", err
 	}
-	for _, finish := range []func() error{archive.Close, zipped.Close, buffered.Flush} {
-		if err := finish(); err != nil {
-			return "", err
-		}
+	if err := t.finish(""); err != nil {
+		return "", err
 	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
+	var metadata *gitmeta.Metadata
+	if gitrepo.IsRoot(t.root) {
+		metadata = gitmeta.ReadWorktree(ctx, t.root)
+	}
+	return t.write(ctx, w, metadata, t.open)
 }
 
-func (t *tree) writeEntry(archive *tar.Writer, e entry, buffer []byte) error {
-	header := &tar.Header{Name: e.name, Mode: 0o755, ModTime: time.Unix(0, 0), Format: tar.FormatPAX}
-	switch e.kind {
-	case folder:
-		header.Typeflag, header.Name = tar.TypeDir, e.name+"/"
-	case link:
-		header.Typeflag, header.Linkname = tar.TypeSymlink, e.target
-	case outside:
-		header = &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{outsideRecord: e.name}}
-		if e.withheld != "" {
-			header.PAXRecords[withheldRecord] = e.withheld
-		}
-	default:
-		if t.spool != nil {
-			return t.writeSpooled(archive, header, e, buffer)
-		}
-		return t.writeFile(archive, header, buffer)
-	}
-	return archive.WriteHeader(header)
+// diskTree is a tree whose files are on disk.
+type diskTree struct {
+	tree
+	root     string // absolute, with no link in it
+	excluded []fs.FileInfo
 }
 
-func (t *tree) writeMetadata(archive *tar.Writer) error {
-	if t.metadata == nil {
-		return nil
-	}
-	text := t.metadata.Encode()
-	err := archive.WriteHeader(&tar.Header{
-		Typeflag: tar.TypeReg, Name: metadataName, Size: int64(len(text)), Mode: 0o644, ModTime: time.Unix(0, 0), Format: tar.FormatPAX,
-	})
+func newDiskTree(dir string, exclude []string) (*diskTree, error) {
+	root, err := filepath.Abs(dir)
 	if err == nil {
-		_, err = archive.Write(text)
+		root, err = filepath.EvalSymlinks(root)
 	}
-	return err
+	t := &diskTree{root: root}
+	for _, name := range exclude {
+		if info, err := os.Stat(name); err == nil {
+			t.excluded = append(t.excluded, info)
+		}
+	}
+	return t, err
 }
 
-func (t *tree) writeFile(archive *tar.Writer, header *tar.Header, buffer []byte) error {
-	// The file may have become a link or a pipe since it was listed.
-	f, err := os.OpenFile(filepath.Join(t.root, header.Name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+func listWorktree(ctx context.Context, dir string, exclude []string) (*diskTree, error) {
+	t, err := newDiskTree(dir, exclude)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := filerules.IgnoreAbove(t.root)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.list(ctx, ".", rules); err != nil {
+		return nil, err
+	}
+	return t, t.finish("; add what the blueprint does not need to .gitignore")
+}
+
+func (t *diskTree) list(ctx context.Context, dir string, rules filerules.Ignore) error {
+	onDisk := filepath.Join(t.root, dir)
+	children, err := os.ReadDir(onDisk)
 	if err != nil {
 		return unreadable(err)
 	}
-	defer f.Close()
-	info, err := f.Stat()
+	if rules, err = rules.Load(onDisk); err != nil {
+		return unreadable(err)
+	}
+	for _, child := range children {
+		if t.Done() || ctx.Err() != nil {
+			break
+		}
+		below := rules.Descend(child.Name(), child.IsDir())
+		kept, err := below.Keeps(ctx)
+		if err != nil {
+			return err
+		} else if !kept {
+			continue
+		}
+		// A file may vanish during the walk, as an editor's scratch file does.
+		err = t.addChild(ctx, path.Join(dir, child.Name()), child, below)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *diskTree) addChild(ctx context.Context, name string, child fs.DirEntry, rules filerules.Ignore) error {
+	info, err := child.Info()
+	switch {
+	case err != nil:
+		return unreadable(err)
+	case slices.ContainsFunc(t.excluded, func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
+	case info.IsDir():
+		t.add(entry{name: name, kind: folder})
+		return t.list(ctx, name, rules)
+	case info.Mode().IsRegular():
+		t.add(entry{name: name, kind: file, length: info.Size()})
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := t.readLink(name)
+		if err != nil {
+			return err
+		}
+		t.add(entry{name: name, kind: link, target: target})
+	}
+	return nil
+}
+
+// readLink returns a link's target. If that leaves the tree and comes back, or is absolute, it is made relative, since
+// the tree will be unpacked elsewhere.
+func (t *diskTree) readLink(name string) (string, error) {
+	onDisk := filepath.Join(t.root, name)
+	target, err := os.Readlink(onDisk)
 	if err != nil {
-		return err
+		return "", err
 	}
-	changed := errors.New(header.Name + " changed while it was read; try again, or add it to .gitignore")
-	if !info.Mode().IsRegular() {
-		return changed
+	if !filepath.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(name), target)) {
+		return target, nil
 	}
-	header.Typeflag, header.Size = tar.TypeReg, info.Size()
-	if info.Mode()&0o100 == 0 {
-		header.Mode = 0o644
+	end := target
+	if !filepath.IsAbs(end) {
+		end = filepath.Join(filepath.Dir(onDisk), end)
 	}
-	if err := archive.WriteHeader(header); err != nil {
-		return err
+	if resolved, err := filepath.EvalSymlinks(onDisk); err == nil {
+		end = resolved
 	}
-	n, err := io.CopyBuffer(archive, io.LimitReader(f, header.Size), buffer)
-	if err == nil && n < header.Size {
-		return changed
+	if fromRoot, err := filepath.Rel(t.root, end); err == nil && filepath.IsLocal(fromRoot) {
+		return filepath.Rel(filepath.Dir(onDisk), end)
+	}
+	return target, nil
+}
+
+// open allows for a file that has changed since it was listed, even into a link or a pipe.
+func (t *diskTree) open(e *entry) (io.ReadCloser, error) {
+	f, err := os.OpenFile(filepath.Join(t.root, e.name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, cmp.Or(err, e.changed())
+	}
+	e.length, e.executable = info.Size(), info.Mode()&0o100 != 0
+	return f, nil
+}
+
+func unreadable(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w; make it readable, or add it to .gitignore", err)
 	}
 	return err
-}
-
-func (t *tree) writeSpooled(archive *tar.Writer, header *tar.Header, e entry, buffer []byte) error {
-	header.Typeflag, header.Size = tar.TypeReg, e.length
-	if !e.executable {
-		header.Mode = 0o644
-	}
-	if err := archive.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err := io.CopyBuffer(archive, io.NewSectionReader(t.spool, e.offset, e.length), buffer)
-	return err
-}
-
-// guard stops a stream that is cancelled or passes MaxSize.
-type guard struct {
-	ctx  context.Context
-	size int64
-}
-
-func (g *guard) Write(p []byte) (int, error) {
-	if g.size += int64(len(p)); g.size > MaxSize {
-		return 0, ErrTooLarge
-	}
-	return len(p), g.ctx.Err()
 }

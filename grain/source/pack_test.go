@@ -144,3 +144,22 @@ func TestPackFailures(t *testing.T) {
 		t.Errorf("cancelled: %v", err)
 	}
 }
+
+func TestADownloadKeepsWhatAWorkingTreeLeavesOut(t *testing.T) {
+	outer := gittest.NewTree(t, "code/.gitignore=*", "code/a.tfstate", "code/.terraform/b", "code/sub/.git/c", "code/out -> /etc")
+	gittest.Git(t, outer, "init", "-q")
+	for _, isClone := range []bool{false, true} {
+		if isClone {
+			gittest.Git(t, outer, "init", "-q", "code")
+		}
+		var snapshot bytes.Buffer
+		digest, err := source.PackDownload(t.Context(), filepath.Join(outer, "code"), &snapshot)
+		must(t, err)
+		to := t.TempDir()
+		must(t, source.UnpackDownload(&snapshot, digest, to))
+		expectFiles(t, to, ".gitignore", "a.tfstate", ".terraform/b")
+		if _, err := os.Stat(filepath.Join(to, ".git")); (err == nil) != isClone {
+			t.Errorf("a clone: %t, but .git gives %v", isClone, err)
+		}
+	}
+}

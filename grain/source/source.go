@@ -37,8 +37,8 @@ const (
 	withheldRecord = "TORQ.withheld"
 )
 
-// Root returns the absolute path of a blueprint's own repository: the nearest folder above the
-// file that holds blueprints/, else its git root, else its own folder.
+// Root returns the absolute path of a blueprint's own repository: the nearest folder above the file that holds
+// blueprints/, else its git root, else its own folder.
 func Root(blueprintFile string) (string, error) {
 	file, err := filepath.Abs(blueprintFile)
 	if err == nil {
@@ -48,16 +48,14 @@ func Root(blueprintFile string) (string, error) {
 		return "", fmt.Errorf("find the blueprint's repository: %w", err)
 	}
 	dir := filepath.Dir(file)
-	if root, ok := gitrepo.Nearest(dir, holdsBlueprints); ok {
-		return root, nil
+	for at := file; at != filepath.Dir(at); {
+		at = filepath.Dir(at)
+		if info, err := os.Stat(filepath.Join(at, "blueprints")); err == nil && info.IsDir() {
+			return at, nil
+		}
 	}
-	if root, ok := gitrepo.FindRoot(dir); ok {
-		return root, nil
+	if repo, ok := gitrepo.FindWorktree(dir); ok {
+		return repo.Root, nil
 	}
 	return dir, nil
-}
-
-func holdsBlueprints(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, "blueprints"))
-	return err == nil && info.IsDir()
 }

@@ -1,217 +1,93 @@
 package source
 
 import (
+	"archive/tar"
+	"bufio"
 	"cmp"
+	"compress/gzip"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/torq-env/torq/grain/internal/filerules"
 	"github.com/torq-env/torq/grain/internal/gitmeta"
 )
 
 const (
 	tarBlock = 512
-	// surveyLimit is how many more entries are listed once a tree is too large, to learn which
-	// folders to blame without walking a whole disk.
-	surveyLimit = 50_000
+	// maxExcess is how many more entries are listed once a tree is too large, to learn which folders to blame without
+	// walking a whole disk.
+	maxExcess = 50_000
 )
 
 type entry struct {
-	name   string // a slash path from the root
-	kind   kind
-	target string
-	// withheld says why a file of a commit is left out.
-	withheld string
-	// A commit's file lies in the tree's spool.
-	offset, length int64
-	executable     bool
+	name       string // a slash path from the root
+	kind       kind
+	target     string // of a link
+	withheld   string // why a commit's file is left out
+	length     int64
+	offset     int64 // in a Builder's temporary file
+	executable bool
 }
 
 // size is what the entry takes in the tar, with its header.
 func (e entry) size() int64 { return tarBlock + (e.length+tarBlock-1)/tarBlock*tarBlock }
 
-// tree is the list of what a snapshot will hold, in order.
+// tree lists what a snapshot will hold.
 type tree struct {
-	root     string   // absolute, through no link
-	spool    *os.File // in root's place, for a commit
-	excluded []fs.FileInfo
-	entries  []entry
-	metadata *gitmeta.Metadata // nil for none at all
-	size     int64
-	surveyed int
+	entries []entry
+	size    int64
+	excess  int // how many entries did not fit
 }
 
-func (t *tree) record(e entry) {
+func (t *tree) add(e entry) {
 	t.entries = append(t.entries, e)
 	t.size += e.size()
-	if t.room() < 0 {
-		t.surveyed++
+	if t.Room() < 0 {
+		t.excess++
 	}
 }
 
-// room is how many more bytes fit before the two empty blocks that end a tar.
-func (t *tree) room() int64 { return MaxSize - 2*tarBlock - t.size }
+// Room returns how many more bytes fit, given that two blocks end a tar. It is negative once the tree is too large.
+func (t *tree) Room() int64 { return MaxSize - 2*tarBlock - t.size }
 
-func (t *tree) done() bool { return t.surveyed > surveyLimit }
+// Done reports that the tree is too large, and that enough was added to say which folders are to blame.
+func (t *tree) Done() bool { return t.excess > maxExcess }
 
-func (t *tree) checkSize(advice string) error {
-	if t.room() < 0 {
-		return fmt.Errorf("%w; the largest parts are %s; %s", ErrTooLarge, t.largest(), advice)
+// finish refuses a tree that is too large, and marks the links that leave it, alone or by way of other links.
+func (t *tree) finish(advice string) error {
+	if t.Room() < 0 {
+		return fmt.Errorf("%w; the largest parts are %s%s", ErrTooLarge, t.largest(), advice)
 	}
-	return nil
-}
-
-func listTree(ctx context.Context, dir string, exclude []string) (*tree, error) {
-	root, err := filepath.Abs(dir)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
-	}
-	if err != nil {
-		return nil, err
-	}
-	t := &tree{root: root}
-	for _, name := range exclude {
-		if info, err := os.Stat(name); err == nil {
-			t.excluded = append(t.excluded, info)
-		}
-	}
-	rules, err := filerules.IgnoreAbove(root)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.list(ctx, ".", rules); err != nil {
-		return nil, err
-	}
-	if err := t.checkSize("add what the blueprint does not need to .gitignore"); err != nil {
-		return nil, err
-	}
-	t.markEscapes()
-	return t, nil
-}
-
-func (t *tree) list(ctx context.Context, dir string, rules filerules.Ignore) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	onDisk := filepath.Join(t.root, dir)
-	children, err := os.ReadDir(onDisk)
-	if err != nil {
-		return unreadable(err)
-	}
-	if rules, err = rules.Load(onDisk); err != nil {
-		return unreadable(err)
-	}
-	for _, child := range children {
-		if t.done() {
-			break
-		}
-		if filerules.NeverPacked(child.Name()) {
-			continue
-		}
-		below := rules.Descend(child.Name(), child.IsDir())
-		kept, err := below.Keeps(ctx)
-		if err != nil {
-			return err
-		}
-		if !kept {
-			continue
-		}
-		// What vanishes during the walk, as an editor's scratch file does, is not in the tree.
-		err = t.add(ctx, path.Join(dir, child.Name()), child, below)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *tree) add(ctx context.Context, name string, child fs.DirEntry, rules filerules.Ignore) error {
-	info, err := child.Info()
-	if err != nil {
-		return unreadable(err)
-	}
-	e := entry{name: name}
-	switch {
-	case slices.ContainsFunc(t.excluded, func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
-		return nil
-	case info.IsDir():
-		e.kind = folder
-	case info.Mode().IsRegular():
-		e.kind, e.length = file, info.Size()
-	case info.Mode()&fs.ModeSymlink != 0:
-		e.kind = link
-		if e.target, err = t.readLink(name); err != nil {
-			return err
-		}
-	default:
-		return nil
-	}
-	t.record(e)
-	if e.kind == folder {
-		return t.list(ctx, name, rules)
-	}
-	return nil
-}
-
-// readLink returns a link's target. One that reaches the tree by way of the folders above it is
-// rewritten, since the tree will be unpacked elsewhere.
-func (t *tree) readLink(name string) (string, error) {
-	onDisk := filepath.Join(t.root, name)
-	target, err := os.Readlink(onDisk)
-	if err != nil {
-		return "", err
-	}
-	if !filepath.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(name), target)) {
-		return target, nil
-	}
-	end := target
-	if !filepath.IsAbs(end) {
-		end = filepath.Join(filepath.Dir(onDisk), end)
-	}
-	if resolved, err := filepath.EvalSymlinks(onDisk); err == nil {
-		end = resolved
-	}
-	if fromRoot, err := filepath.Rel(t.root, end); err == nil && filepath.IsLocal(fromRoot) {
-		return filepath.Rel(filepath.Dir(onDisk), end)
-	}
-	return target, nil
-}
-
-func (t *tree) index() Index {
-	index := Index{root: newFolder()}
-	for _, e := range t.entries {
-		detail := e.target
-		if e.kind == outside {
-			detail = e.withheld
-		}
-		index.add(e.name, e.kind, detail)
-	}
-	return index
-}
-
-// markEscapes finds the links that leave the tree, alone or by way of other links.
-func (t *tree) markEscapes() {
 	index := t.index()
 	for i, e := range t.entries {
 		if e.kind != link {
 			continue
 		}
 		if end := index.resolve(e.name); end.kind == outside {
-			t.entries[i].kind, t.entries[i].withheld = outside, end.withheld
+			t.entries[i] = entry{name: e.name, kind: outside, withheld: end.withheld}
 		}
 	}
+	return nil
 }
 
-// largest names the largest top-level folders and files. Where nearly all of a folder's size lies
-// in one folder below it, that is named instead.
+func (t *tree) index() Index {
+	index := newIndex()
+	for _, e := range t.entries {
+		index.add(e)
+	}
+	return index
+}
+
+// largest names the largest top-level folders and files. If nine tenths of a folder are in one folder below it, that is
+// named instead.
 func (t *tree) largest() string {
 	sizes := map[string]int64{}
 	suffix := map[string]string{}
@@ -248,9 +124,95 @@ func (t *tree) largest() string {
 	return strings.Join(parts, ", ")
 }
 
-func unreadable(err error) error {
-	if errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w; make it readable, or add it to .gitignore", err)
+// opener returns a file's content, and may update its entry.
+type opener func(*entry) (io.ReadCloser, error)
+
+// write writes the snapshot, and returns its digest.
+func (t *tree) write(ctx context.Context, w io.Writer, metadata *gitmeta.Metadata, open opener) (string, error) {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	// A snapshot is packed for every launch, so speed matters more than size.
+	zipped, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	archive := tar.NewWriter(io.MultiWriter(&limitWriter{ctx: ctx}, sum, zipped))
+	buffer := make([]byte, 64<<10)
+	for _, e := range t.entries {
+		if err := e.write(archive, open, buffer); err != nil {
+			return "", err
+		}
+	}
+	if metadata != nil {
+		text := metadata.Encode()
+		if err := archive.WriteHeader(entry{name: metadataName, kind: file, length: int64(len(text))}.header()); err != nil {
+			return "", err
+		}
+		if _, err := archive.Write(text); err != nil {
+			return "", err
+		}
+	}
+	for _, finish := range []func() error{archive.Close, zipped.Close, buffered.Flush} {
+		if err := finish(); err != nil {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+func (e entry) write(archive *tar.Writer, open opener, buffer []byte) error {
+	if e.kind != file {
+		return archive.WriteHeader(e.header())
+	}
+	content, err := open(&e)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := archive.WriteHeader(e.header()); err != nil {
+		return err
+	}
+	n, err := io.CopyBuffer(archive, io.LimitReader(content, e.length), buffer)
+	if err == nil && n < e.length {
+		return e.changed()
 	}
 	return err
+}
+
+func (e entry) header() *tar.Header {
+	header := &tar.Header{Name: e.name, Mode: 0o755, ModTime: time.Unix(0, 0), Format: tar.FormatPAX}
+	switch e.kind {
+	case folder:
+		header.Typeflag, header.Name = tar.TypeDir, e.name+"/"
+	case link:
+		header.Typeflag, header.Linkname = tar.TypeSymlink, e.target
+	case outside:
+		header = &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{outsideRecord: e.name}}
+		if e.withheld != "" {
+			header.PAXRecords[withheldRecord] = e.withheld
+		}
+	default:
+		header.Typeflag, header.Size = tar.TypeReg, e.length
+		if !e.executable {
+			header.Mode = 0o644
+		}
+	}
+	return header
+}
+
+func (e entry) changed() error {
+	return errors.New(e.name + " changed while it was read; try again, or add it to .gitignore")
+}
+
+// limitWriter fails once ctx ends or more than MaxSize is written.
+type limitWriter struct {
+	ctx  context.Context
+	size int64
+}
+
+func (w *limitWriter) Write(p []byte) (int, error) {
+	if w.size += int64(len(p)); w.size > MaxSize {
+		return 0, ErrTooLarge
+	}
+	return len(p), w.ctx.Err()
 }

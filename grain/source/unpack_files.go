@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -31,12 +30,6 @@ type smallFile struct {
 	content []byte
 }
 
-func newFileWriter() *fileWriter {
-	w := &fileWriter{}
-	w.writers.SetLimit(min(runtime.GOMAXPROCS(0), maxWriters))
-	return w
-}
-
 func (w *fileWriter) write(name string, header *tar.Header, content io.Reader) error {
 	mode := os.FileMode(0o644)
 	if header.Mode&0o100 != 0 {
@@ -49,7 +42,8 @@ func (w *fileWriter) write(name string, header *tar.Header, content io.Reader) e
 	if _, err := io.ReadFull(content, file.content); err != nil {
 		return err
 	}
-	if w.batch, w.size = append(w.batch, file), w.size+header.Size; len(w.batch) == batchFiles || w.size > batchBytes {
+	w.batch, w.size = append(w.batch, file), w.size+header.Size
+	if len(w.batch) == batchFiles || w.size > batchBytes {
 		w.flush()
 	}
 	return nil
@@ -68,14 +62,14 @@ func (w *fileWriter) flush() {
 	})
 }
 
-// finish returns once all that was given so far is written.
+// finish waits until every file so far is written.
 func (w *fileWriter) finish() error {
 	w.flush()
 	return w.writers.Wait()
 }
 
 func createFile(name string, mode os.FileMode, content io.Reader) error {
-	// With O_NONBLOCK, which a file ignores, Go spares the four calls that would set and clear it.
+	// A regular file ignores O_NONBLOCK, but it saves Go four system calls to set and clear it.
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, mode)
 	if err != nil {
 		return err

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -129,5 +131,22 @@ func TestLargeSnapshotsAreRefused(t *testing.T) {
 	padding := bytes.Repeat(compress(t, make([]byte, 1<<20)), source.MaxSize>>20+1)
 	if _, err := source.Scan(bytes.NewReader(padding), ""); !errors.Is(err, source.ErrTooLarge) {
 		t.Errorf("Scan: %v", err)
+	}
+}
+
+func TestReadFilesFollowsLinksAndKeepsToTheLimit(t *testing.T) {
+	snapshot, digest := pack(t, gittest.NewTree(t, "a=short", "b=unasked", "c=much too long", "empty", "link -> a"))
+	index, err := source.Scan(bytes.NewReader(snapshot), digest)
+	must(t, err)
+	got, err := index.ReadFiles(bytes.NewReader(snapshot), []string{"link", "empty", "c", "a"}, 8)
+	must(t, err)
+	if want := (map[string][]byte{"a": []byte("short"), "link": []byte("short"), "c": []byte("much too"), "empty": {}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if _, err := index.ReadFiles(bytes.NewReader(snapshot), []string{"a", "gone"}, 8); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file: %v", err)
+	}
+	if _, err := index.ReadFiles(bytes.NewReader(snapshot[:20]), []string{"a", "c"}, 8); err == nil {
+		t.Error("a broken archive was read")
 	}
 }

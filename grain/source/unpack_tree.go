@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -15,37 +17,35 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// treeWriter lays out a snapshot's entries. Where the disk takes two names for one, as macOS's does
-// README.md and readme.md, it does what git does: a folder stays in the place of a later folder or link,
-// and otherwise the later entry wins.
+// treeWriter writes a snapshot's entries to disk. If the disk treats two names as one, as macOS does README.md and
+// readme.md, it does what git does: the later entry wins, except that only a file replaces a folder.
 //
 // A link is an empty file until all else is written, so nothing is ever written through one.
 type treeWriter struct {
-	// onDisk returns where a slash path lies.
+	dir string
+	// onDisk returns the path of an entry. Tests replace it, to imitate a disk that ignores case.
 	onDisk func(name string) string
-	files  *fileWriter
+	files  fileWriter
 	links  []pendingLink
 	fold   cases.Caser
 	// folded has the names so far, as a disk that ignores case and Unicode's forms would see them.
 	folded map[string]bool
-	// clonesOnly makes no git repository of a snapshot that has no git facts.
-	clonesOnly bool
 }
 
 type pendingLink struct{ name, folded, target string }
 
-func newTreeWriter(onDisk func(string) string) *treeWriter {
-	return &treeWriter{onDisk: onDisk, files: newFileWriter(), fold: cases.Fold(), folded: map[string]bool{}}
+func newTreeWriter(dir string) *treeWriter {
+	w := &treeWriter{dir: dir, fold: cases.Fold(), folded: map[string]bool{}}
+	w.onDisk = func(name string) string { return filepath.Join(dir, name) }
+	w.files.writers.SetLimit(min(runtime.GOMAXPROCS(0), maxWriters))
+	return w
 }
 
 func (w *treeWriter) add(header *tar.Header, content io.Reader) error {
-	if header.Typeflag == tar.TypeXGlobalHeader {
-		return nil
-	}
 	name := strings.TrimSuffix(header.Name, "/")
 	folded := w.fold.String(norm.NFD.String(name))
 	if w.folded[folded] {
-		if kept, err := w.makeWay(name, folded, header.Typeflag == tar.TypeReg); kept || err != nil {
+		if kept, err := w.resolveClash(name, folded, header.Typeflag == tar.TypeReg); kept || err != nil {
 			return err
 		}
 	}
@@ -60,8 +60,8 @@ func (w *treeWriter) add(header *tar.Header, content io.Reader) error {
 	return w.files.write(w.onDisk(name), header, content)
 }
 
-// makeWay asks the disk whether an earlier entry is in a name's place, and removes it or reports that it is kept.
-func (w *treeWriter) makeWay(name, folded string, isFile bool) (kept bool, err error) {
+// resolveClash removes an earlier entry that the disk finds under name, or reports that it is kept.
+func (w *treeWriter) resolveClash(name, folded string, isFile bool) (kept bool, err error) {
 	if err := w.files.finish(); err != nil {
 		return false, err
 	}
@@ -87,7 +87,7 @@ func (w *treeWriter) makeWay(name, folded string, isFile bool) (kept bool, err e
 	return false, nil
 }
 
-// makeLinks is for when the whole snapshot has been checked.
+// makeLinks must wait until the whole snapshot has been checked.
 func (w *treeWriter) makeLinks() error {
 	for _, l := range w.links {
 		if err := os.Remove(w.onDisk(l.name)); err != nil {
@@ -105,7 +105,7 @@ func (w *treeWriter) makeLinks() error {
 	return nil
 }
 
-// escapes follows a link as [Index.resolve] has, but on the disk, which may find a link by another spelling.
+// escapes follows a link on the disk, which may find other links by a spelling that the index did not.
 func (w *treeWriter) escapes(name string) bool {
 	at, rest := ".", strings.Split(name, "/")
 	for links := 0; len(rest) > 0 && links <= maxLinks; {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,17 +19,16 @@ import (
 // sourceFile, beside a cached binary, holds the name of its source.
 const sourceFile = "source"
 
-// Cache is a folder of installed tools, with the sources that fill it. Goroutines may share a
-// Cache, and processes its folder.
+// Cache is a folder of installed tools, and the sources that fill it. Goroutines may share a Cache, and processes may
+// share its folder.
 type Cache struct {
-	dir     string
-	sources []string
-	sites   sites
-	probes  probes
-	misses  map[Name]*atomic.Pointer[miss] // each tool's latest
-	// testedFailures has the time at which each tested version last failed to install.
-	testedFailures sync.Map
+	dir            string
+	sources        []string
+	sites          sites
 	guard          *guard
+	probes         sync.Map // probeKey to *probe
+	misses         sync.Map // Name to its latest *miss
+	testedFailures sync.Map // a tested version to the time.Time at which it last failed to install
 }
 
 // Open returns the cache in dir, by default torq/tools in the user's cache directory. sources
@@ -47,10 +45,7 @@ func Open(dir, sources string) (*Cache, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the tool cache: %w", err)
 	}
-	c := &Cache{dir: dir, sites: vendorSites, misses: map[Name]*atomic.Pointer[miss]{}}
-	for _, name := range names {
-		c.misses[name] = new(atomic.Pointer[miss])
-	}
+	c := &Cache{dir: dir, sites: vendorSites}
 	known := []string{fromPath, fromConda, fromVendor}
 	if strings.TrimSpace(sources) == "" {
 		c.sources = known
@@ -140,7 +135,7 @@ func (c *Cache) look(ctx context.Context, name Name, env environment) (inventory
 	}
 	if slices.Contains(c.sources, fromPath) {
 		for _, binary := range env.find(name.binary()) {
-			if v, err := c.probes.version(ctx, name, binary, env, c.guard); err != nil {
+			if v, err := c.versionOf(ctx, name, binary, env); err != nil {
 				found.skipped = append(found.skipped, fmt.Sprintf("skipped %s: %v", binary.path, err))
 			} else {
 				found.usable = append(found.usable, installed{Tool{name, v.String(), binary.path, fromPath}, v})
@@ -169,15 +164,15 @@ func (c *Cache) cached(name Name, v *goversion.Version) (Tool, bool) {
 	if info, err := os.Stat(path); err != nil || !runnable(info) {
 		return Tool{}, false
 	}
-	source := "cache" // someone put it there
+	source := "cache" // it was copied there by hand
 	if text, err := os.ReadFile(filepath.Join(filepath.Dir(path), sourceFile)); err == nil {
 		source = strings.TrimSpace(string(text))
 	}
 	return Tool{name, v.String(), path, source}, true
 }
 
-// withStage runs work while it holds a tool's lock, and gives it an empty folder on the cache's
-// file system. The folder goes afterwards, or, after a crash, when the lock is next taken.
+// withStage runs work under a tool's lock, with an empty staging folder on the cache's file system. The folder is
+// removed afterwards or, after a crash, when the lock is next taken.
 func (c *Cache) withStage(ctx context.Context, r Request, work func(stage string) error) error {
 	unwritable := func(err error) error {
 		return fmt.Errorf("write to the tool cache: %w; set TORQ_TOOLS_DIR to a folder that you can write to", err)
@@ -200,7 +195,8 @@ func (c *Cache) withStage(ctx context.Context, r Request, work func(stage string
 	}
 	stage := filepath.Join(c.dir, "."+string(r.Name)+".stage")
 	defer os.RemoveAll(stage)
-	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
+	_ = os.RemoveAll(stage) // if this fails, so does Mkdir
+	if err := os.Mkdir(stage, 0o700); err != nil {
 		return unwritable(err)
 	}
 	return work(stage)
@@ -212,16 +208,20 @@ func (c *Cache) publish(name Name, v *goversion.Version, source, staged string) 
 	if err != nil {
 		return Tool{}, err
 	}
+	defer binary.Close()
 	folder := c.folder(name, v)
-	err = errors.Join(
-		// Without the sync, a power cut could leave a whole folder with an empty binary.
-		binary.Chmod(0o755), binary.Sync(), binary.Close(),
-		os.WriteFile(filepath.Join(staged, sourceFile), []byte(source+"\n"), 0o644),
-		os.MkdirAll(filepath.Dir(folder), 0o755),
-		os.RemoveAll(folder), // if it is there, it has lost its binary
-	)
-	if err == nil {
-		err = os.Rename(staged, folder)
+	for _, step := range []func() error{
+		func() error { return binary.Chmod(0o755) },
+		binary.Sync, // or a power cut could leave a complete folder with an empty binary
+		func() error { return os.WriteFile(filepath.Join(staged, sourceFile), []byte(source+"\n"), 0o644) },
+		func() error { return os.Chmod(staged, 0o755) },
+		func() error { return os.MkdirAll(filepath.Dir(folder), 0o755) },
+		func() error { return os.RemoveAll(folder) }, // if it exists, it has lost its binary
+		func() error { return os.Rename(staged, folder) },
+	} {
+		if err := step(); err != nil {
+			return Tool{}, err
+		}
 	}
-	return Tool{name, v.String(), filepath.Join(folder, name.binary()), source}, err
+	return Tool{name, v.String(), filepath.Join(folder, name.binary()), source}, nil
 }

@@ -53,7 +53,8 @@ func linkSettings(settings []string, userHome, home string) error {
 	for _, name := range settings {
 		from, to := filepath.Join(userHome, name), filepath.Join(home, name)
 		if _, err := os.Stat(from); err == nil && filepath.IsAbs(from) {
-			if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Symlink(from, to)); err != nil {
+			_ = os.MkdirAll(filepath.Dir(to), 0o700) // if this fails, so does Symlink
+			if err := os.Symlink(from, to); err != nil {
 				return err
 			}
 		}

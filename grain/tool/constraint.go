@@ -38,7 +38,7 @@ type want struct {
 	ranges goversion.Constraints
 	// choices has the alternatives of each constraint with ||, of which one must hold.
 	choices [][]want
-	around  *goversion.Version // the first version that a constraint mentions
+	around  *goversion.Version // the first version mentioned, whose neighbours an error suggests
 }
 
 func parseWant(constraints []string) (want, error) {

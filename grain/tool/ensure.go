@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	// maxTries is how many listed releases of one source may turn out not to be there.
+	// maxTries is how many of a source's listed releases are tried, if the newer ones are missing.
 	maxTries = 5
-	// installTimeout is a backstop, so that a download that only trickles frees the lock some time.
+	// installTimeout ensures that even a very slow download releases the lock.
 	installTimeout = 30 * time.Minute
 )
 
-// errNotServed marks a release that its source does not deliver, so that an older one may do. A
-// failed checksum is never this: damage must not lead quietly to an older version.
+// errNotServed marks a release that its source does not have, so that an older one may be tried. A failed checksum or
+// signature is never marked so: tampering must not silently lead to an older version.
 var errNotServed = errors.New("not available")
 
 // installer is a source that can install one tool.
@@ -65,22 +65,22 @@ func (c *Cache) ensure(ctx context.Context, r Request, w want) (Tool, error) {
 	}
 
 	s := &search{cache: c, Request: r, want: w, env: newEnvironment(r.Environ)}
-	earlier := c.misses[r.Name].Load()
-	err := s.amongInstalled(ctx)
+	earlier, _ := c.misses.Load(r.Name)
+	err := s.findInstalled(ctx)
 	if err == nil && !s.done() && slices.ContainsFunc(c.sources, func(source string) bool { return source != fromPath }) {
 		err = c.withStage(ctx, r, func(stage string) error {
-			if err := s.amongInstalled(ctx); err != nil || s.done() {
+			if err := s.findInstalled(ctx); err != nil || s.done() {
 				return err
 			}
-			// Callers that queued behind a failure share it, or each would sit out the same stall.
-			last := c.misses[r.Name]
-			if m := last.Load(); m != earlier && m.want == w.of(r.Name) && slices.Equal(m.env, s.env) {
+			// Callers that queued behind a failure share it, or each would wait for the same timeout.
+			latest, _ := c.misses.Load(r.Name)
+			if m, _ := latest.(*miss); latest != earlier && m.want == w.of(r.Name) && slices.Equal(m.env, s.env) {
 				s.notes = m.notes
 				return nil
 			}
-			err := s.amongSources(ctx, stage)
+			err := s.trySources(ctx, stage)
 			if err == nil && !s.done() {
-				last.Store(&miss{w.of(r.Name), s.env, s.notes})
+				c.misses.Store(r.Name, &miss{w.of(r.Name), s.env, s.notes})
 			}
 			return err
 		})
@@ -115,14 +115,14 @@ type search struct {
 
 func (s *search) done() bool { return s.chosen.Path != "" }
 
-func (s *search) amongInstalled(ctx context.Context) (err error) {
+func (s *search) findInstalled(ctx context.Context) (err error) {
 	s.found, err = s.cache.look(ctx, s.Name, s.env)
 	s.chosen, _ = s.found.best(s.want)
 	return err
 }
 
-func (s *search) amongSources(ctx context.Context, stage string) error {
-	env := s.cache.guard.installing(s.env)
+func (s *search) trySources(ctx context.Context, stage string) error {
+	env := s.cache.guard.installEnv(s.env)
 	for _, source := range s.cache.sources {
 		var from installer
 		var err error
@@ -160,7 +160,7 @@ func (s *search) installFrom(ctx context.Context, source string, from installer,
 	candidates := slices.DeleteFunc(slices.Clone(all), s.want.refuses)
 	switch {
 	case err != nil:
-		// A list may be out of reach while the downloads are not, and an exact version needs none.
+		// An exact version needs no list, and its download may still work.
 		problems = append(problems, fmt.Sprintf("list versions: %v", err))
 		candidates = s.want.exact[:min(1, len(s.want.exact))]
 	case len(candidates) == 0:
@@ -189,7 +189,7 @@ func (s *search) install(ctx context.Context, source string, from installer, v *
 	}
 	step := Progress{Name: s.Name, Version: v.String(), Source: source}
 	s.report(step)
-	if err := errors.Join(from.fetch(ctx, v, dir, s.reportDownload(step)), os.Chmod(dir, 0o755)); err != nil {
+	if err := from.fetch(ctx, v, dir, s.reportDownload(step)); err != nil {
 		return err
 	}
 	t, err := s.cache.publish(s.Name, v, source, dir)
@@ -213,16 +213,16 @@ func (s *search) failure() error {
 		fmt.Sprintf("cannot get %s; torq looked in:", s.want.of(s.Name)),
 		fmt.Sprintf("the cache (%s): has %s", s.cache.dir, cmp.Or(strings.Join(cached, ", "), "none")),
 	}
-	mend := "Ask for a version that one of these has"
+	advice := "Ask for a version that one of these has"
 	if slices.Contains(s.cache.sources, fromPath) {
 		seen := strings.Join(append(onPath, s.found.skipped...), "; ")
 		lines = append(lines, "path: "+cmp.Or(seen, s.Name.binary()+" is not on PATH"))
-		mend += ", or put a matching " + s.Name.binary() + " on PATH"
+		advice += ", or put a matching " + s.Name.binary() + " on PATH"
 	}
 	if slices.Contains(s.cache.sources, fromVendor) {
-		mend += ". If a download failed, try again; behind a proxy, set HTTPS_PROXY"
+		advice += ". If a download failed, try again; behind a proxy, set HTTPS_PROXY"
 	} else {
-		mend += ", or add vendor to TORQ_TOOL_SOURCES"
+		advice += ", or add vendor to TORQ_TOOL_SOURCES"
 	}
-	return errors.New(strings.Join(append(lines, s.notes...), "\n  ") + "\n" + mend)
+	return errors.New(strings.Join(append(lines, s.notes...), "\n  ") + "\n" + advice)
 }

@@ -7,26 +7,26 @@ import (
 	"slices"
 )
 
-// guardedSettings are those of condaSettings that a guarded cache reads. Of these only the first says where packages come from.
+// guardedSettings are the condaSettings that a guarded cache reads. Only the first can name a package mirror.
 var guardedSettings = []string{".condarc", ".netrc", ".mamba/auth"}
 
-// guard keeps the callers of Ensure from having a say in what the cache holds.
+// guard keeps the callers of Ensure from influencing what the cache holds. A nil guard changes nothing.
 type guard struct {
 	env        environment
 	micromamba []executable
 	confine    func(cmd *exec.Cmd, writable ...string)
 }
 
-// Guard is for a cache whose requests come from code that is not trusted, and must come before the first of them.
-// From then on a request's variables only give the PATH to look on: installs use environ, and the micromamba
-// that is on its PATH now. Every program is started through confine.
+// Guard prepares the cache for requests from untrusted code, and must be called before the first. A request's variables
+// then give only the PATH to search. Installs use environ, and the micromamba that is on its PATH now. Every program is
+// started through confine.
 func (c *Cache) Guard(environ []string, confine func(cmd *exec.Cmd, writable ...string)) {
 	env := newEnvironment(environ).without("XDG_CONFIG_HOME=")
 	c.guard = &guard{env, env.find("micromamba"), confine}
 }
 
-// Supplies lists the files outside the cache that decide which tools a guarded one gives out, and that such code must
-// therefore not change. It makes an empty ~/.condarc if micromamba would read one, since only what exists can be protected.
+// Supplies lists the files outside the cache that decide which tools it returns, and that untrusted code must not
+// change. It creates an empty ~/.condarc if micromamba would read one, since only a file that exists can be protected.
 func (c *Cache) Supplies(environ []string) (files []string) {
 	env := newEnvironment(environ)
 	for _, program := range []string{"micromamba", Terraform.binary(), OpenTofu.binary(), Terragrunt.binary()} {
@@ -44,10 +44,8 @@ func (c *Cache) Supplies(environ []string) (files []string) {
 	return slices.Concat(files, []string{env.get("SSL_CERT_FILE")}, filepath.SplitList(env.get("SSL_CERT_DIR")))
 }
 
-// The rest also work on a nil guard, which changes nothing.
-
-// installing returns the variables for an install that was asked for with env.
-func (g *guard) installing(env environment) environment {
+// installEnv returns the variables for an install that was asked for with env.
+func (g *guard) installEnv(env environment) environment {
 	if g == nil {
 		return env
 	}

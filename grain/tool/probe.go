@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	goversion "github.com/hashicorp/go-version"
@@ -30,49 +29,33 @@ var (
 	errShim      = errors.New("it is a version manager's shim, which may run another version in another folder")
 )
 
-// probes remembers the versions of binaries on PATH, for as long as their size and time stay the same.
-type probes struct {
-	mu     sync.Mutex
-	byPath map[string]*probe
+// probeKey identifies a binary on PATH, so that it is asked for its version again only if it changes.
+type probeKey struct {
+	path           string
+	size, modified int64
 }
 
 type probe struct {
-	size     int64
-	modified time.Time
-	turn     chan struct{} // a lock on the rest, which a context can stop waiting for
-	settled  bool
-	version  *goversion.Version
-	err      error
+	lock    chan struct{} // a channel, so that a context can end the wait for it
+	version *goversion.Version
+	err     error
 }
 
-func (p *probes) version(ctx context.Context, name Name, binary executable, env environment, g *guard) (*goversion.Version, error) {
-	known := p.entry(binary)
+func (c *Cache) versionOf(ctx context.Context, name Name, binary executable, env environment) (*goversion.Version, error) {
+	key := probeKey{binary.path, binary.info.Size(), binary.info.ModTime().UnixNano()}
+	stored, _ := c.probes.LoadOrStore(key, &probe{lock: make(chan struct{}, 1)})
+	p := stored.(*probe)
 	select {
-	case known.turn <- struct{}{}:
-		defer func() { <-known.turn }()
+	case p.lock <- struct{}{}:
+		defer func() { <-p.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if !known.settled {
-		known.version, known.err = askVersion(ctx, name, binary.path, env, g)
-		// A failure to run it may pass.
-		known.settled = known.err == nil || errors.Is(known.err, errNoVersion) || errors.Is(known.err, errShim)
+	// Any other failure may be temporary.
+	if p.version == nil && !errors.Is(p.err, errNoVersion) && !errors.Is(p.err, errShim) {
+		p.version, p.err = askVersion(ctx, name, binary.path, env, c.guard)
 	}
-	return known.version, known.err
-}
-
-func (p *probes) entry(binary executable) *probe {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	known := p.byPath[binary.path]
-	if known == nil || known.size != binary.info.Size() || !known.modified.Equal(binary.info.ModTime()) {
-		known = &probe{size: binary.info.Size(), modified: binary.info.ModTime(), turn: make(chan struct{}, 1)}
-		if p.byPath == nil {
-			p.byPath = map[string]*probe{}
-		}
-		p.byPath[binary.path] = known
-	}
-	return known
+	return p.version, p.err
 }
 
 func askVersion(ctx context.Context, name Name, path string, env environment, g *guard) (*goversion.Version, error) {
@@ -85,7 +68,7 @@ func askVersion(ctx context.Context, name Name, path string, env environment, g 
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	env = append(g.installing(env).without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1", "PATH="+env.get("PATH"))
+	env = append(g.installEnv(env).without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1", "PATH="+env.get("PATH"))
 	out, err := g.output(env.command(ctx, path, "--version"))
 	if err != nil {
 		return nil, fmt.Errorf("run it with --version: %w", err)
@@ -115,7 +98,7 @@ func condaVersion(name Name, binary string) (*goversion.Version, error) {
 	return nil, errNoVersion
 }
 
-// isShim recognises the launchers of asdf, mise, tenv, and tfenv and its kin.
+// isShim recognises the launchers of asdf, mise, tenv, tfenv, tgenv and tofuenv.
 func isShim(path, resolved string) bool {
 	if filepath.Base(filepath.Dir(path)) == "shims" {
 		return true
@@ -125,4 +108,18 @@ func isShim(path, resolved string) bool {
 		info, err := os.Lstat(filepath.Join(filepath.Dir(resolved), manager))
 		return err == nil && info.Mode().IsRegular()
 	})
+}
+
+// minBinarySize is well below the size of any release, and well above that of a script or a proxy.
+const minBinarySize = 40 << 20
+
+// IsWrapper reports whether a Terraform or OpenTofu on PATH is a script, a proxy or a link to a version manager. Go's
+// build information cannot tell, since some packagers make it unreadable.
+func (t Tool) IsWrapper() bool {
+	if t.Source != fromPath {
+		return false
+	}
+	file, _ := filepath.EvalSymlinks(t.Path)
+	info, err := os.Stat(file)
+	return err != nil || info.Size() < minBinarySize || !strings.HasPrefix(filepath.Base(file), filepath.Base(t.Path))
 }

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// testedPatience is how long a tested version may take to install, when another is at hand.
-	testedPatience = 2 * time.Minute
-	// testedPause is how long it is then left alone, so that a machine with no network seldom waits.
-	testedPause = time.Hour
+	// testedTimeout is how long a tested version may take to install, if another is already installed.
+	testedTimeout = 2 * time.Minute
+	// testedRetryDelay follows a failure, so that a machine with no network seldom waits.
+	testedRetryDelay = time.Hour
 )
 
 var tested = map[Name][]string{
@@ -46,11 +46,11 @@ func (c *Cache) ensureTested(ctx context.Context, r Request, w want) (Tool, bool
 	}
 	key, attempt := exactly.of(r.Name), ctx
 	if _, another := found.best(w); another {
-		if failed, ok := c.testedFailures.Load(key); ok && time.Since(failed.(time.Time)) < testedPause {
+		if failed, ok := c.testedFailures.Load(key); ok && time.Since(failed.(time.Time)) < testedRetryDelay {
 			return Tool{}, false
 		}
 		var cancel context.CancelFunc
-		attempt, cancel = context.WithTimeout(ctx, testedPatience)
+		attempt, cancel = context.WithTimeout(ctx, testedTimeout)
 		defer cancel()
 	}
 	t, err := c.ensure(attempt, r, exactly)

@@ -12,13 +12,13 @@ import (
 	"github.com/torq-env/torq/grain/textfile"
 )
 
-// An attribute is on, off, or has a value. The two names hold a space, which no value can.
+// An attribute is on, off, or has a value. These two hold a space, which no value can.
 const (
 	attributeOn  = " on"
 	attributeOff = " off"
 )
 
-// Attributes is what .gitattributes files say of one file. "" is unspecified.
+// Attributes is what .gitattributes files say about one file. "" is unspecified.
 type Attributes map[string]string
 
 type attributeLine struct {
@@ -26,14 +26,14 @@ type attributeLine struct {
 	settings []string
 }
 
-// AttributeRules are the lines in force in a folder, weakest first. go-git's matcher is not used,
-// since it lets the weakest line win and shares the faults of its ignore patterns.
+// AttributeRules are the lines in force in a folder, weakest first. go-git's matcher is not used, since it lets the
+// weakest line win.
 type AttributeRules struct {
 	lines  []attributeLine
 	macros map[string][]string
 }
 
-// With adds the file of a folder that is depth names below the repository's top.
+// With adds the .gitattributes of a folder that is depth levels below the repository's top.
 func (r AttributeRules) With(text string, depth int) AttributeRules {
 	if depth == 0 {
 		r.macros = map[string][]string{"binary": {"-diff", "-merge", "-text"}}
@@ -59,6 +59,7 @@ func (r AttributeRules) With(text string, depth int) AttributeRules {
 	return r
 }
 
+// Of returns the attributes of the file at path.
 func (r AttributeRules) Of(path []string) Attributes {
 	set := Attributes{}
 	for _, line := range slices.Backward(r.lines) {
@@ -69,7 +70,7 @@ func (r AttributeRules) Of(path []string) Attributes {
 	return set
 }
 
-// fill adds the settings that nothing stronger has made.
+// fill adds the settings that no stronger line has set.
 func (r AttributeRules) fill(set Attributes, settings []string) {
 	for _, setting := range slices.Backward(settings) {
 		name, value, hasValue := strings.Cut(setting, "=")
@@ -95,7 +96,7 @@ var (
 	identMark  = regexp.MustCompile(`\$Id(:[^$\n]?[^$\n ]* ?)?\$`)
 )
 
-// WithheldReason says why the stored content is not what a checkout would give, if torq cannot make that.
+// WithheldReason says why torq cannot check out the content as git would, or returns "".
 func (a Attributes) WithheldReason(content []byte) string {
 	const maxPointer = 1024
 	switch encoding := strings.ToUpper(a["working-tree-encoding"]); {
@@ -107,7 +108,7 @@ func (a Attributes) WithheldReason(content []byte) string {
 	return ""
 }
 
-// Convert does to stored content what git's checkout does on Linux.
+// Convert applies ident and eol to stored content, as git's checkout does on Linux.
 func (a Attributes) Convert(content []byte, hash plumbing.Hash) []byte {
 	if a["ident"] == attributeOn {
 		content = identMark.ReplaceAllLiteral(content, []byte("$Id: "+hash.String()+" $"))
@@ -122,7 +123,7 @@ func (a Attributes) Convert(content []byte, hash plumbing.Hash) []byte {
 	return bytes.ReplaceAll(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), []byte("\n"), []byte("\r\n"))
 }
 
-// isPlainText is git's guess for text=auto, which also leaves alone whatever has a CR already.
+// isPlainText is git's guess for text=auto. Content that already has a CR does not count.
 func isPlainText(content []byte) bool {
 	printable, other := 0, 0
 	for _, b := range bytes.TrimSuffix(content, []byte{0x1a}) {

@@ -12,22 +12,26 @@ import (
 	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
-// Ignore is what git knows about one path of a walk.
+// Ignore holds the ignore rules for one path, during a walk of a working tree.
 type Ignore struct {
 	repo     *gitrepo.Worktree // nil outside a git repository
 	path     []string          // from the repository's root, or from the tree's if there is none
 	patterns []pattern         // weakest first
 	ignored  bool              // a pattern matches this path, or a folder above it
+	disabled bool
 }
 
-// IgnoreAbove returns the rules that reach dir from outside it.
+// IgnoreNothing keeps everything but .git.
+var IgnoreNothing = Ignore{disabled: true}
+
+// IgnoreAbove returns the rules that apply to dir from outside it.
 func IgnoreAbove(dir string) (Ignore, error) {
-	top, ok := gitrepo.FindRoot(dir)
+	repo, ok := gitrepo.FindWorktree(dir)
 	if !ok {
-		return Ignore{patterns: userPatterns("")}, nil
+		return Ignore{patterns: parsePatterns(gitrepo.Config{}.GlobalExcludes(), 0)}, nil
 	}
 	var rules Ignore
-	for at := top; at != dir; {
+	for at := repo.Root; at != dir; {
 		var err error
 		if rules, err = rules.Load(at); err != nil {
 			return Ignore{}, err
@@ -36,21 +40,20 @@ func IgnoreAbove(dir string) (Ignore, error) {
 		rules, at = rules.Descend(name, true), filepath.Join(at, name)
 	}
 	if rules.ignored {
-		// The outer repository disowns this tree, so its patterns, often just "*", say nothing of it.
-		rules.ignored, rules.patterns = false, nil
-		for _, p := range userPatterns("") {
-			p.depth = len(rules.path)
-			rules.patterns = append(rules.patterns, p)
-		}
+		// The outer repository ignores this whole tree, often with "*", so its patterns are not meant for it.
+		rules.ignored, rules.patterns = false, parsePatterns(gitrepo.Config{}.GlobalExcludes(), len(rules.path))
 	}
 	return rules, nil
 }
 
-// Load adds the rules that the folder at r's path sets for what it holds. A repository within
-// another, such as a submodule, starts afresh.
+// Load adds the rules of dir, which is the folder at r's path. A nested repository starts with its own alone.
 func (r Ignore) Load(dir string) (Ignore, error) {
+	if r.disabled {
+		return r, nil
+	}
 	if repo, ok := gitrepo.OpenWorktree(dir); ok {
-		r = Ignore{repo: repo, patterns: repoPatterns(repo)}
+		global, own := repo.Config().GlobalExcludes(), repo.Excludes()
+		r = Ignore{repo: repo, patterns: append(parsePatterns(global, 0), parsePatterns(own, 0)...)}
 	}
 	name := filepath.Join(dir, ".gitignore")
 	info, err := os.Lstat(name)
@@ -80,22 +83,15 @@ func (r Ignore) Descend(name string, isDir bool) Ignore {
 	return r
 }
 
-// Keeps reports whether r's path belongs in a snapshot: no pattern drops what git tracks.
+// Keeps reports whether the path that Descend has reached belongs in a snapshot. No pattern drops what git tracks.
 func (r Ignore) Keeps(ctx context.Context) (bool, error) {
-	if !r.ignored || r.repo == nil {
-		return !r.ignored, nil
+	switch name := r.path[len(r.path)-1]; {
+	case r.disabled:
+		return !isGitName(name), nil
+	case NeverPacked(name):
+		return false, nil
+	case r.ignored && r.repo != nil:
+		return r.repo.Tracks(ctx, strings.Join(r.path, "/"))
 	}
-	return r.repo.Tracks(ctx, strings.Join(r.path, "/"))
-}
-
-// repoPatterns returns the rules that are weaker than any .gitignore.
-func repoPatterns(r *gitrepo.Worktree) []pattern {
-	own := parsePatterns(gitrepo.ReadOptional(filepath.Join(r.CommonDir, "info", "exclude")), 0)
-	return append(userPatterns(filepath.Join(r.CommonDir, "config")), own...)
-}
-
-// userPatterns returns the user's global excludes, which repoConfig, if given, may redirect.
-func userPatterns(repoConfig string) []pattern {
-	excludes := gitrepo.ExpandHome(gitrepo.CoreSetting(repoConfig, "excludesFile", filepath.Join(gitrepo.ConfigHome(), "git", "ignore")))
-	return parsePatterns(gitrepo.ReadOptional(excludes), 0)
+	return !r.ignored, nil
 }

@@ -10,17 +10,18 @@ const (
 	maxName = 255
 )
 
-// UnsafeName refuses .git too, because git runs commands that a repository's configuration names.
+// UnsafeName reports whether one element of a path may not be written to disk. That includes .git, because git runs
+// commands that a repository's configuration names.
 func UnsafeName(name string) bool {
-	return name == "" || name == "." || name == ".." || len(name) > maxName || IsGitName(name)
+	return name == "" || name == "." || name == ".." || len(name) > maxName || isGitName(name) ||
+		strings.Contains(name, "/")
 }
 
-// NeverPacked reports whether name is git's own, a tool's cache, or state. "*.tfstate.*" takes in
-// backups, terraform.tfstate.d and lock information.
+// NeverPacked reports whether name is .git, a tool's cache, or state, with its backups and lock information.
 func NeverPacked(name string) bool {
-	return IsGitName(name) || name == ".terraform" || name == ".terragrunt-cache" ||
+	return isGitName(name) || name == ".terraform" || name == ".terragrunt-cache" ||
 		strings.HasSuffix(name, ".tfstate") || strings.Contains(name, ".tfstate.")
 }
 
-// IsGitName ignores case, as some file systems do.
-func IsGitName(name string) bool { return strings.EqualFold(name, ".git") }
+// isGitName ignores case, as some file systems do.
+func isGitName(name string) bool { return strings.EqualFold(name, ".git") }

@@ -1,26 +1,24 @@
 package filerules
 
 import (
+	"path/filepath"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/torq-env/torq/grain/textfile"
 )
 
-// pattern is one line of an ignore file.
-//
-// go-git's patterns also match whatever lies below a match, so that "!*/" brings back every file,
-// and they never backtrack after "**". So each is given a single name, and the folders are matched
-// here.
+// pattern is one line of a .gitignore or .gitattributes file. go-git's patterns are not used: they also match whatever
+// lies below a match, so that "!*/" brings back every file, and they never backtrack after "**".
 type pattern struct {
-	depth   int                 // of the folder that the file applies to
-	names   []gitignore.Pattern // nil stands for "**"
+	depth   int      // of the folder that the file applies to
+	globs   []string // one for each element of the path
 	negated bool
 	dirOnly bool
 }
 
-// globSyntax turns git's spellings into those of filepath.Match, which go-git uses.
+const anyFolders = "**"
+
+// globSyntax turns git's spellings into those of filepath.Match.
 var globSyntax = strings.NewReplacer(
 	`\\`, `\\`, `\[`, `\[`, `\*`, `\*`, "[!", "[^", "***", "*", "**", "*",
 	"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:lower:]", "a-z", "[:upper:]", "A-Z",
@@ -48,15 +46,13 @@ func parsePattern(line string, depth int) pattern {
 		line = "**/" + line
 	}
 	if strings.HasSuffix(line, "/**") {
-		line += "/*" // what is in the folder, not the folder
+		line += "/*" // it matches what is in the folder, but not the folder
 	}
 	for name := range strings.SplitSeq(strings.TrimPrefix(line, "/"), "/") {
-		if name != "**" {
-			// Between slashes, go-git reads neither a leading "!" nor a trailing space as special.
-			p.names = append(p.names, gitignore.ParsePattern("/"+globSyntax.Replace(name)+"//", nil))
-		} else {
-			p.names = append(p.names, nil)
+		if name != anyFolders {
+			name = globSyntax.Replace(name)
 		}
+		p.globs = append(p.globs, name)
 	}
 	return p
 }
@@ -66,17 +62,17 @@ func (p pattern) matches(path []string, isDir bool) bool {
 		return false
 	}
 	path = path[p.depth:]
-	if len(p.names) == 2 && p.names[0] == nil {
-		return matchesName(p.names[1], path[len(path)-1:])
+	if len(p.globs) == 2 && p.globs[0] == anyFolders {
+		return matchesName(p.globs[1], path[len(path)-1])
 	}
 	// After a mismatch, the latest "**" takes one more folder.
 	next, at, retryNext, retryAt := 0, 0, -1, 0
 	for at < len(path) {
 		switch {
-		case next < len(p.names) && p.names[next] == nil:
+		case next < len(p.globs) && p.globs[next] == anyFolders:
 			next++
 			retryNext, retryAt = next, at
-		case next < len(p.names) && matchesName(p.names[next], path[at:at+1]):
+		case next < len(p.globs) && matchesName(p.globs[next], path[at]):
 			next, at = next+1, at+1
 		case retryNext >= 0:
 			retryAt++
@@ -85,9 +81,10 @@ func (p pattern) matches(path []string, isDir bool) bool {
 			return false
 		}
 	}
-	return next == len(p.names)
+	return next == len(p.globs)
 }
 
-func matchesName(p gitignore.Pattern, name []string) bool {
-	return p.Match(name, true) == gitignore.Exclude
+func matchesName(glob, name string) bool {
+	matched, _ := filepath.Match(glob, name) // a malformed glob matches nothing
+	return matched
 }

@@ -2,8 +2,8 @@
 // answer in a run as they did in the original repository.
 //
 // [ReadCommit] and [ReadWorktree] copy the branch, tags, remotes, recent commits and their trees, but no file's
-// content. [WriteRepository] builds a .git folder from them. Where git would need something that was not copied, it
-// fails and does not give a wrong answer.
+// content. [Metadata.WriteRepository] builds a .git folder from them. Where git would need something that was not
+// copied, it fails rather than give a wrong answer.
 package gitmeta
 
 import (
@@ -21,13 +21,10 @@ import (
 	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
-const (
-	// maxEncoded bounds the encoded metadata.
-	maxEncoded = 32 << 20
-)
+const maxEncoded = 32 << 20
 
-// Metadata is what git is to tell in an unpacked snapshot. It holds values, and none of git's own
-// files, because git runs the commands that those name. The zero value is a folder with no git.
+// Metadata is stored in a snapshot as JSON, so any change to its fields changes digests. It holds values and none of
+// git's own files, which could name commands for git to run. The zero value is a folder with no repository.
 type Metadata struct {
 	// Commit is empty before the first one, and Branch if HEAD is detached.
 	Commit string `json:"commit,omitempty"`
@@ -40,15 +37,15 @@ type Metadata struct {
 	Abbrev int `json:"abbrev,omitempty"`
 	// Shallow has the commits whose parents the repository itself lacked.
 	Shallow []string `json:"shallow,omitempty"`
-	// Barred has the commits at which `git describe` must fail, since its answer may lie beyond.
-	Barred []string `json:"barred,omitempty"`
-	// Subtrees has the tree that stands in for a commit's, where the snapshot is of one folder of it.
+	// Cutoffs has the commits at which the copied history stops, and `git describe` must fail.
+	Cutoffs []string `json:"barred,omitempty"`
+	// Subtrees maps a commit's tree to the one that replaces it, if the snapshot is of a folder in the repository.
 	Subtrees map[string]string `json:"subtrees,omitempty"`
-	Objects  []Object          `json:"objects,omitempty"`
+	Objects  []gitObject       `json:"objects,omitempty"`
 }
 
-// Object is a commit, a tag or a tree. Its hash follows from its content.
-type Object struct {
+// gitObject is a commit, a tag or a tree.
+type gitObject struct {
 	Type    plumbing.ObjectType `json:"type"`
 	Content []byte              `json:"content"`
 }
@@ -58,63 +55,62 @@ var (
 	remoteName = regexp.MustCompile(`^[\w./@+-]+$`)
 )
 
-func (f *Metadata) Encode() []byte {
-	text, _ := json.Marshal(f) // it holds nothing that JSON cannot
+// Encode returns the stored form.
+func (m *Metadata) Encode() []byte {
+	text, _ := json.Marshal(m) // these types always encode
 	return text
 }
 
-// Decode returns facts that are safe to lay out, and their digest.
+// Decode reads untrusted metadata, checks that it is safe to write to disk, and also returns its digest.
 func Decode(r io.Reader) (*Metadata, string, error) {
 	text, err := io.ReadAll(io.LimitReader(r, maxEncoded+1))
 	if err != nil {
 		return nil, "", err
 	}
-	f := &Metadata{}
 	if len(text) > maxEncoded {
-		err = errors.New("they are too large")
-	} else if err = json.Unmarshal(text, f); err == nil {
-		err = f.check()
+		return nil, "", errors.New("they are too large")
 	}
-	if err != nil {
+	m := &Metadata{}
+	if err := json.Unmarshal(text, m); err != nil {
 		return nil, "", err
 	}
-	return f, fmt.Sprintf("%x", sha256.Sum256(text)), nil
+	return m, fmt.Sprintf("%x", sha256.Sum256(text)), m.check()
 }
 
-func (f *Metadata) check() error {
-	hashes := slices.Concat(f.Shallow, f.Barred, slices.Collect(maps.Values(f.Tags)))
-	for tree, subtree := range f.Subtrees {
+func (m *Metadata) check() error {
+	hashes := slices.Concat(m.Shallow, m.Cutoffs, slices.Collect(maps.Values(m.Tags)))
+	for tree, subtree := range m.Subtrees {
 		hashes = append(hashes, tree, subtree)
 	}
-	if f.Commit != "" {
-		hashes = append(hashes, f.Commit)
+	if m.Commit != "" {
+		hashes = append(hashes, m.Commit)
 	}
 	for _, hash := range hashes {
 		if !fullHash.MatchString(hash) {
 			return fmt.Errorf("%q is not a hash", hash)
 		}
 	}
-	for name := range f.Tags {
+	for name := range m.Tags {
 		if !gitrepo.IsRefName(gitrepo.TagPrefix + name) {
 			return fmt.Errorf("%q is not a tag's name", name)
 		}
 	}
-	for name, addresses := range f.Remotes {
+	for name, addresses := range m.Remotes {
 		if !remoteName.MatchString(name) || slices.ContainsFunc(addresses, gitrepo.HasControl) {
 			return fmt.Errorf("the remote %q has no plain name or address", name)
 		}
 	}
-	for _, o := range f.Objects {
+	for _, o := range m.Objects {
 		if o.Type != plumbing.CommitObject && o.Type != plumbing.TagObject && o.Type != plumbing.TreeObject {
 			return errors.New("an object is not a commit, a tag or a tree")
 		}
 	}
 	switch {
-	case f.Branch != "" && !gitrepo.IsRefName(gitrepo.BranchPrefix+f.Branch):
-		return fmt.Errorf("%q is not a branch's name", f.Branch)
-	case f.Abbrev != 0 && (f.Abbrev < 4 || f.Abbrev > 40):
-		return fmt.Errorf("a short hash cannot have %d digits", f.Abbrev)
-	case len(f.Barred) > maxBarred:
+	case m.Branch != "" && !gitrepo.IsRefName(gitrepo.BranchPrefix+m.Branch):
+		return fmt.Errorf("%q is not a branch's name", m.Branch)
+	case m.Abbrev != 0 && (m.Abbrev < 4 || m.Abbrev > 40):
+		return fmt.Errorf("a short hash cannot have %d digits", m.Abbrev)
+	case len(m.Cutoffs) > maxCutoffs:
 		return errors.New("too many commits are barred")
 	}
 	return nil

@@ -2,77 +2,70 @@ package gitmeta
 
 import (
 	"context"
-	"path/filepath"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/config"
-
 	"github.com/torq-env/torq/grain/internal/gitrepo"
 )
 
-// ReadAround reads the facts of the working tree that dir is in, at any depth.
-func ReadAround(ctx context.Context, dir string) *Metadata {
-	top, ok := gitrepo.FindRoot(dir)
-	folder, err := filepath.Rel(top, dir)
-	if !ok || err != nil {
+// ReadWorktree reads the metadata for a snapshot of dir, which may be at any depth in a working tree. A repository that
+// cannot be read counts as none: most grains never run git, and it fails for those that do.
+func ReadWorktree(ctx context.Context, dir string) *Metadata {
+	repo, ok := gitrepo.FindWorktree(dir)
+	if !ok {
 		return &Metadata{}
 	}
-	return ReadWorktree(ctx, top, filepath.ToSlash(folder))
-}
-
-// ReadWorktree reads the facts of the working tree whose .git is in top, for a snapshot of its folder,
-// which is "." for all of it. A repository that cannot be read counts as none: most grains never ask
-// git, and git fails for those that do.
-func ReadWorktree(ctx context.Context, top, folder string) *Metadata {
-	repo, ok := gitrepo.OpenWorktree(top)
-	s, err := gitrepo.OpenLocal(top)
+	m, err := readWorktree(ctx, repo, path.Join(".", dir[len(repo.Root):]))
 	if err != nil {
 		return &Metadata{}
 	}
-	defer s.Close()
-	refs, err := s.Refs()
-	if !ok || err != nil {
-		return &Metadata{}
+	return m
+}
+
+func readWorktree(ctx context.Context, repo *gitrepo.Worktree, folder string) (*Metadata, error) {
+	objects, err := gitrepo.OpenLocal(repo.Root)
+	if err != nil {
+		return nil, err
 	}
-	f := &Metadata{}
+	defer objects.Close()
+	refs, err := objects.Refs()
+	if err != nil {
+		return nil, err
+	}
+	m, settings := &Metadata{}, repo.Config()
 	if head, ok := refs.Hashes["HEAD"]; ok {
-		if f, err = ReadCommit(ctx, s, head, refs, folder); err != nil {
-			return &Metadata{}
+		if m, err = ReadCommit(ctx, objects, head, refs, folder); err != nil {
+			return nil, err
+		}
+		if digits, _ := strconv.Atoi(settings.Core("abbrev", "auto")); digits >= 4 && digits <= 40 {
+			m.Abbrev = digits
 		}
 	}
-	if plumbing.ReferenceName(refs.Head).IsBranch() && gitrepo.IsRefName(refs.Head) {
-		f.Branch = strings.TrimPrefix(refs.Head, gitrepo.BranchPrefix)
+	if branch, ok := strings.CutPrefix(refs.Head, gitrepo.BranchPrefix); ok && gitrepo.IsRefName(refs.Head) {
+		m.Branch = branch
 	}
-	own := filepath.Join(repo.CommonDir, "config")
-	gitrepo.EachSection(own, 0, f.addRemotes)
-	if digits, err := strconv.Atoi(gitrepo.CoreSetting(own, "abbrev", "auto")); err == nil && digits >= 4 && digits <= 40 && f.Commit != "" {
-		f.Abbrev = digits
-	}
-	return f
-}
-
-func (f *Metadata) addRemotes(section *config.Section) {
-	if !section.IsName("remote") {
-		return
-	}
-	for _, remote := range section.Subsections {
-		for _, address := range remote.OptionAll("url") {
-			f.AddRemote(remote.Name, address)
+	for _, section := range settings {
+		for _, remote := range section.Subsections {
+			if section.IsName("remote") {
+				m.AddRemote(remote.Name, remote.OptionAll("url")...)
+			}
 		}
 	}
+	return m, nil
 }
 
-func (f *Metadata) AddRemote(name, address string) {
-	if address = withoutCredentials(address); address == "" || !remoteName.MatchString(name) {
-		return
+// AddRemote records a remote's addresses without their credentials.
+func (m *Metadata) AddRemote(name string, addresses ...string) {
+	if m.Remotes == nil {
+		m.Remotes = map[string][]string{}
 	}
-	if f.Remotes == nil {
-		f.Remotes = map[string][]string{}
+	for _, address := range addresses {
+		if address = withoutCredentials(address); address != "" && remoteName.MatchString(name) {
+			m.Remotes[name] = append(m.Remotes[name], address)
+		}
 	}
-	f.Remotes[name] = append(f.Remotes[name], address)
 }
 
 var (
@@ -81,7 +74,7 @@ var (
 	scpPassword = regexp.MustCompile(`^([^/@:]*):[^/]*@([^/@]*:)`)
 )
 
-// withoutCredentials keeps the rest of an address as it is written. It returns nothing where it cannot tell them apart.
+// withoutCredentials keeps the rest of an address as written. It returns "" if it cannot tell which part is secret.
 func withoutCredentials(address string) string {
 	parts := urlParts.FindStringSubmatch(address)
 	switch {
@@ -97,7 +90,7 @@ func withoutCredentials(address string) string {
 	if after := address[len(parts[0])-len(rest):]; user == "" && strings.Contains(host, ":") && strings.Contains(after, "@") {
 		return "" // what looks like a host and port may be a user and the start of a password
 	}
-	// Over HTTP a token may stand in the user's place.
+	// The user is kept only for SSH, since over HTTP it may be a token.
 	if user, _, _ = strings.Cut(user, ":"); user != "" && strings.Contains(scheme, "ssh") {
 		return start + user + "@" + rest
 	}

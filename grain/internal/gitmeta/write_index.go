@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -22,21 +21,21 @@ const maxIndex = 64 << 20
 type indexBuilder struct {
 	dir     string
 	leftOut func(name string) bool
-	objects map[plumbing.Hash]Object
+	objects map[plumbing.Hash]gitObject
 	entries []*index.Entry
 	size    int
 }
 
-// encode lists the commit's files, which git then compares with those on disk. Where they cannot all
-// be listed it returns nothing, and git refuses to read an empty index.
-func (s *indexBuilder) encode(f *Metadata) []byte {
+// encode lists the commit's files, which git then compares with those on disk. If they cannot all be listed it returns
+// nil, since git refuses to read an empty index.
+func (s *indexBuilder) encode(m *Metadata) []byte {
 	var commit object.Commit
-	if commit.Decode(s.objects[plumbing.NewHash(f.Commit)].encoded()) != nil {
+	if commit.Decode(s.objects[plumbing.NewHash(m.Commit)].encoded()) != nil {
 		return nil
 	}
 	var encoded bytes.Buffer
 	top := commit.TreeHash.String()
-	if !s.addTree(plumbing.NewHash(cmp.Or(f.Subtrees[top], top)), "", false) ||
+	if !s.addTree(plumbing.NewHash(cmp.Or(m.Subtrees[top], top)), "", false) ||
 		index.NewEncoder(&encoded).Encode(&index.Index{Version: 3, Entries: s.entries}) != nil {
 		return nil
 	}
@@ -48,7 +47,8 @@ func (s *indexBuilder) addTree(hash plumbing.Hash, dir string, leftOut bool) boo
 	for _, child := range tree.entries() {
 		const entrySize = 64
 		name := dir + child.Name
-		if s.size += entrySize + len(name); s.size > maxIndex || len(name) > filerules.MaxPath || filerules.UnsafeName(child.Name) || strings.Contains(child.Name, "/") {
+		s.size += entrySize + len(name)
+		if s.size > maxIndex || len(name) > filerules.MaxPath || filerules.UnsafeName(child.Name) {
 			return false
 		}
 		if leftOut := leftOut || filerules.NeverPacked(child.Name); child.Mode != filemode.Dir {
@@ -61,7 +61,7 @@ func (s *indexBuilder) addTree(hash plumbing.Hash, dir string, leftOut bool) boo
 }
 
 func (s *indexBuilder) addFile(name string, child object.TreeEntry, leftOut bool) {
-	// What a snapshot leaves out was not deleted.
+	// SkipWorktree keeps git from showing what the snapshot left out as deleted.
 	e := &index.Entry{Name: name, Hash: child.Hash, Mode: child.Mode, SkipWorktree: leftOut}
 	s.entries = append(s.entries, e)
 	onDisk := filepath.Join(s.dir, name)
@@ -71,7 +71,7 @@ func (s *indexBuilder) addFile(name string, child object.TreeEntry, leftOut bool
 	// Git compares a file by its hash, but a link with the object itself.
 	if child.Mode == filemode.Symlink {
 		if target, err := os.Readlink(onDisk); err == nil {
-			s.objects[plumbing.ComputeHash(plumbing.BlobObject, []byte(target))] = Object{plumbing.BlobObject, []byte(target)}
+			s.objects[plumbing.ComputeHash(plumbing.BlobObject, []byte(target))] = gitObject{plumbing.BlobObject, []byte(target)}
 		}
 	}
 }

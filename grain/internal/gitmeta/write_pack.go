@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -12,8 +11,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/hash"
 )
 
-// addPackFiles stores the objects uncompressed. go-git's encoder would compress each, and then read them all back for the index.
-func addPackFiles(files map[string][]byte, objects map[plumbing.Hash]Object) error {
+// addPackFiles stores the objects uncompressed, because every run waits for it. go-git's encoder would compress each, and
+// then read them all back for the index.
+func addPackFiles(files map[string][]byte, objects map[plumbing.Hash]gitObject) error {
 	const version = 2
 	pack := bytes.NewBuffer(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte("PACK"), version), uint32(len(objects))))
 	stored, err := zlib.NewWriterLevel(pack, zlib.NoCompression)
@@ -30,8 +30,8 @@ func addPackFiles(files map[string][]byte, objects map[plumbing.Hash]Object) err
 		}
 		pack.Write(header)
 		stored.Reset(pack)
-		_, err := stored.Write(o.Content)
-		if err := errors.Join(err, stored.Close()); err != nil {
+		_, _ = stored.Write(o.Content) // Close repeats any error
+		if err := stored.Close(); err != nil {
 			return err
 		}
 		offsets.Add(name, uint64(start), crc32.ChecksumIEEE(pack.Bytes()[start:]))

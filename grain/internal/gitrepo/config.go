@@ -10,42 +10,53 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
 
-func ConfigHome() string {
-	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join("/", os.Getenv("HOME"), ".config"))
-}
+// Config is the sections of some git configuration files and of their includes, weakest first.
+type Config []*config.Section
 
-// CoreSetting returns a key of [core] as the system's, the user's and the repository's settings leave it, given its default.
-func CoreSetting(repoConfig, key, value string) string {
-	configs := []string{filepath.Join(ConfigHome(), "git", "config"), filepath.Join("/", os.Getenv("HOME"), ".gitconfig")}
-	if global, ok := os.LookupEnv("GIT_CONFIG_GLOBAL"); ok {
-		configs = []string{global}
-	}
-	for _, name := range slices.Concat([]string{"/etc/gitconfig"}, configs, []string{repoConfig}) {
-		EachSection(name, 0, func(section *config.Section) {
-			if section.IsName("core") && section.HasOption(key) {
-				value = section.Option(key)
-			}
-		})
-	}
-	return value
-}
-
-// EachSection visits the sections of a git configuration and of its includes.
-func EachSection(name string, depth int, visit func(*config.Section)) {
+func readConfig(name string, depth int) (sections Config) {
 	const maxIncludeDepth = 10 // as in git
 	var settings config.Config
-	// A fault further down a file does not undo what came before it.
+	// A syntax error does not undo the lines before it.
 	_ = config.NewDecoder(strings.NewReader(ReadOptional(name))).Decode(&settings)
 	for _, section := range settings.Sections {
-		visit(section)
+		sections = append(sections, section)
 		if section.IsName("include") && depth < maxIncludeDepth {
 			for _, included := range section.OptionAll("path") {
-				EachSection(relativeTo(filepath.Dir(name), ExpandHome(included)), depth+1, visit)
+				sections = append(sections, readConfig(relativeTo(filepath.Dir(name), ExpandHome(included)), depth+1)...)
 			}
 		}
 	}
+	return sections
 }
 
+// Core returns a key of [core]. If c does not set it, the user's and the system's settings apply, and then fallback.
+func (c Config) Core(key, fallback string) string {
+	user := []string{userFile("config"), ExpandHome("~/.gitconfig")}
+	if global, ok := os.LookupEnv("GIT_CONFIG_GLOBAL"); ok {
+		user = []string{global}
+	}
+	all := readConfig("/etc/gitconfig", 0)
+	for _, name := range user {
+		all = append(all, readConfig(name, 0)...)
+	}
+	for _, section := range slices.Backward(append(all, c...)) {
+		if section.IsName("core") && section.HasOption(key) {
+			return section.Option(key)
+		}
+	}
+	return fallback
+}
+
+// GlobalExcludes returns the content of the user's ignore file.
+func (c Config) GlobalExcludes() string {
+	return ReadOptional(ExpandHome(c.Core("excludesFile", userFile("ignore"))))
+}
+
+func userFile(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), ExpandHome("~/.config")), "git", name)
+}
+
+// ExpandHome replaces a leading "~/".
 func ExpandHome(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		return filepath.Join("/", os.Getenv("HOME"), rest)
@@ -60,7 +71,7 @@ func relativeTo(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-// ReadOptional reads a file that git does without when it cannot be read.
+// ReadOptional returns a file's content, or "" if it cannot be read.
 func ReadOptional(name string) string {
 	text, _ := os.ReadFile(name)
 	return string(text)

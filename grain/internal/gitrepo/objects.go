@@ -1,5 +1,5 @@
-// Package gitrepo reads a git repository on disk: its objects, refs, configuration and tracked files. It reads the
-// files through go-git, so it never runs a command that a repository's configuration names.
+// Package gitrepo reads a git repository on disk: its objects, refs, configuration and tracked files. It never runs a
+// command that a repository's configuration names.
 package gitrepo
 
 import (
@@ -21,29 +21,37 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
 var (
-	ErrDamaged  = errors.New("cannot read git's objects")
+	// ErrDamaged marks a mirror that cannot be read, and should be made afresh.
+	ErrDamaged = errors.New("cannot read git's objects")
+	// ErrNoCommit marks a name or hash that leads to no commit.
 	ErrNoCommit = errors.New("no commit")
+	// ErrSHA256 refuses a repository that go-git cannot read.
+	ErrSHA256 = errors.New("the repository names its objects by SHA-256, which torq cannot read; use a SHA-1 repository")
+
+	errLocalObjects = errors.New("cannot read the repository, which may be a partial clone or need `git fsck`")
+	usesSHA256      = regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`)
+	usesReftable    = regexp.MustCompile(`(?im)^\s*refstorage\s*=\s*reftable`)
 )
 
-// Objects is the objects of one repository, for one goroutine. A mirror gains only whole packs,
-// so where it has a commit it has that commit's tree.
+// Objects reads the objects of one repository. It is not safe for concurrent use.
 type Objects struct {
 	*filesystem.Storage
-	// unreadable marks a failure to read what should be there.
 	unreadable error
 }
 
+// NewObjects opens a .git folder. Failures to read it wrap the error unreadable.
 func NewObjects(gitDir billy.Filesystem, unreadable error) *Objects {
 	options := filesystem.Options{MaxOpenDescriptors: 32, LargeObjectThreshold: 16 << 20, AlternatesFS: osfs.New("/")}
-	return &Objects{filesystem.NewStorageWithOptions(gitDir, cache.NewObjectLRU(32*cache.MiByte), options), unreadable}
+	storage := filesystem.NewStorageWithOptions(gitDir, cache.NewObjectLRU(32*cache.MiByte), options)
+	return &Objects{storage, unreadable}
 }
 
+// Unreadable marks err, unless it is nil, as a failure to read the repository.
 func (s *Objects) Unreadable(err error) error {
 	if err == nil {
 		return nil
@@ -51,6 +59,7 @@ func (s *Objects) Unreadable(err error) error {
 	return fmt.Errorf("%w: %w", s.unreadable, err)
 }
 
+// Has reports whether the repository itself holds an object.
 func (s *Objects) Has(hash plumbing.Hash) (bool, error) {
 	err := s.HasEncodedObject(hash)
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
@@ -105,7 +114,7 @@ func (s *Objects) FindCommit(digits string) (plumbing.Hash, error) {
 func (s *Objects) hashesStartingWith(digits string) ([]plumbing.Hash, error) {
 	if plumbing.IsHash(digits) {
 		hash := plumbing.NewHash(digits)
-		// Unlike has, this looks in a local repository's alternates.
+		// Unlike Has, this looks in a local repository's alternates.
 		if _, err := s.EncodedObject(plumbing.AnyObject, hash); errors.Is(err, plumbing.ErrObjectNotFound) {
 			return nil, nil
 		} else if err != nil {
@@ -121,6 +130,7 @@ func (s *Objects) hashesStartingWith(digits string) ([]plumbing.Hash, error) {
 	return slices.DeleteFunc(hashes, func(h plumbing.Hash) bool { return !strings.HasPrefix(h.String(), digits) }), s.Unreadable(err)
 }
 
+// Content reads an object to its end.
 func (s *Objects) Content(blob plumbing.EncodedObject) ([]byte, error) {
 	r, err := blob.Reader()
 	if err != nil {
@@ -136,18 +146,12 @@ func (s *Objects) Content(blob plumbing.EncodedObject) ([]byte, error) {
 	return content[:n], nil
 }
 
-var (
-	errLocalObjects = errors.New("cannot read the repository, which may be a partial clone or need `git fsck`")
-
-	usesSHA256   = regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`)
-	usesReftable = regexp.MustCompile(`(?im)^\s*refstorage\s*=\s*reftable`)
-)
-
+// OpenLocal opens a user's repository, bare or not.
 func OpenLocal(dir string) (*Objects, error) {
 	repo, ok := OpenWorktree(dir)
 	for _, bare := range []string{dir, dir + ".git"} {
 		if _, err := os.Stat(filepath.Join(bare, "objects")); err == nil && !ok && ReadOptional(filepath.Join(bare, "HEAD")) != "" {
-			repo, ok = &Worktree{gitDir: bare, CommonDir: bare}, true
+			repo, ok = &Worktree{gitDir: bare, commonDir: bare}, true
 		}
 	}
 	if !ok {
@@ -158,34 +162,16 @@ func OpenLocal(dir string) (*Objects, error) {
 		}
 		return nil, errors.New("the folder is not a git repository; give the repository's top folder, or run `git init` there and commit")
 	}
-	switch settings := ReadOptional(filepath.Join(repo.CommonDir, "config")); {
+	switch settings := ReadOptional(filepath.Join(repo.commonDir, "config")); {
 	case usesSHA256.MatchString(settings):
 		return nil, ErrSHA256
 	case usesReftable.MatchString(settings):
 		return nil, errors.New("the repository keeps its refs in a reftable, which torq cannot read; run `git refs migrate --ref-format=files` there")
 	}
-	return NewObjects(dotgit.NewRepositoryFilesystem(osfs.New(repo.gitDir), osfs.New(repo.CommonDir)), errLocalObjects), nil
+	return NewObjects(dotgit.NewRepositoryFilesystem(osfs.New(repo.gitDir), osfs.New(repo.commonDir)), errLocalObjects), nil
 }
 
-func (s *Objects) Refs() (Refs, error) {
-	list := Refs{Hashes: map[string]plumbing.Hash{}}
-	refs, err := s.IterReferences()
-	if err != nil {
-		return list, s.Unreadable(err)
-	}
-	err = refs.ForEach(func(ref *plumbing.Reference) error {
-		if ref.Name() == plumbing.HEAD {
-			list.Head = ref.Target().String()
-		}
-		if resolved, err := storer.ResolveReference(s, ref.Name()); err == nil && !resolved.Hash().IsZero() {
-			list.Hashes[ref.Name().String()] = resolved.Hash()
-		}
-		return nil
-	})
-	return list, s.Unreadable(err)
-}
-
-// Abbrev follows git, which lengthens a short hash by a digit for every fourfold of packed objects.
+// Abbrev returns the length of a short hash. As in git, it grows by a digit each time the packed objects quadruple.
 func (s *Objects) Abbrev() int {
 	dir := filepath.Join("objects", "pack")
 	packs, _ := s.Filesystem().ReadDir(dir)

@@ -1,30 +1,28 @@
 package gitrepo
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
+// The prefixes of full ref names.
 const (
 	BranchPrefix = "refs/heads/"
 	TagPrefix    = "refs/tags/"
 )
 
-var (
-	ErrSHA256 = errors.New("the repository names its objects by SHA-256, which torq cannot read; use a SHA-1 repository")
-)
-
-// Refs is what a repository offers.
+// Refs lists a repository's refs.
 type Refs struct {
 	Hashes map[string]plumbing.Hash // by full name, with HEAD
 	Head   string                   // the full name that HEAD stands for, if it is known
 }
 
+// Names returns the sorted names that have a prefix, without it.
 func (l Refs) Names(prefix string) []string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(l.Hashes)) {
@@ -46,8 +44,29 @@ func (l Refs) Under(prefixes ...string) []plumbing.Hash {
 	return hashes
 }
 
+// IsRefName reports whether git accepts a full ref name.
 func IsRefName(name string) bool {
 	return plumbing.ReferenceName(name).Validate() == nil && !HasControl(name)
 }
 
+// HasControl reports whether text holds a control character.
 func HasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
+
+// Refs resolves every ref.
+func (s *Objects) Refs() (Refs, error) {
+	list := Refs{Hashes: map[string]plumbing.Hash{}}
+	refs, err := s.IterReferences()
+	if err != nil {
+		return list, s.Unreadable(err)
+	}
+	err = refs.ForEach(func(ref *plumbing.Reference) error {
+		if ref.Name() == plumbing.HEAD {
+			list.Head = ref.Target().String()
+		}
+		if resolved, err := storer.ResolveReference(s, ref.Name()); err == nil && !resolved.Hash().IsZero() {
+			list.Hashes[ref.Name().String()] = resolved.Hash()
+		}
+		return nil
+	})
+	return list, s.Unreadable(err)
+}

@@ -15,19 +15,21 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
-// Worktree is a git working tree, read for its excludes and for what it tracks.
+// Worktree is a git working tree.
 type Worktree struct {
-	root      string
+	Root      string
 	gitDir    string
-	CommonDir string          // differs from gitDir in a linked worktree
+	commonDir string          // differs from gitDir in a linked worktree
 	tracked   map[string]bool // files and their folders; nil until needed
 }
 
+// IsRoot reports whether dir is the top of a working tree.
 func IsRoot(dir string) bool {
 	_, ok := OpenWorktree(dir)
 	return ok
 }
 
+// OpenWorktree reports false unless dir is the top of a working tree.
 func OpenWorktree(dir string) (*Worktree, bool) {
 	gitDir := filepath.Join(dir, ".git")
 	info, err := os.Stat(gitDir)
@@ -38,14 +40,23 @@ func OpenWorktree(dir string) (*Worktree, bool) {
 		gitDir = relativeTo(dir, strings.TrimSpace(strings.TrimPrefix(ReadOptional(gitDir), "gitdir:")))
 	}
 	common := strings.TrimSpace(ReadOptional(filepath.Join(gitDir, "commondir")))
-	return &Worktree{root: dir, gitDir: gitDir, CommonDir: relativeTo(gitDir, common)}, true
+	return &Worktree{Root: dir, gitDir: gitDir, commonDir: relativeTo(gitDir, common)}, true
 }
 
+// Config reads the repository's own configuration.
+func (r *Worktree) Config() Config { return readConfig(filepath.Join(r.commonDir, "config"), 0) }
+
+// Excludes returns the content of the repository's info/exclude.
+func (r *Worktree) Excludes() string {
+	return ReadOptional(filepath.Join(r.commonDir, "info", "exclude"))
+}
+
+// Tracks reports whether git's index has the file, or any file in the folder, at a slash path.
 func (r *Worktree) Tracks(ctx context.Context, name string) (bool, error) {
 	if r.tracked == nil {
 		files, err := r.trackedFiles(ctx)
 		if err != nil {
-			return false, fmt.Errorf("list the files that git tracks in %s: %w; see whether `git status` works there", r.root, err)
+			return false, fmt.Errorf("list the files that git tracks in %s: %w; see whether `git status` works there", r.Root, err)
 		}
 		r.tracked = map[string]bool{".": true, "/": true}
 		for _, file := range files {
@@ -68,9 +79,9 @@ func (r *Worktree) trackedFiles(ctx context.Context) ([]string, error) {
 	defer f.Close()
 	var decoded index.Index
 	if err := index.NewDecoder(f).Decode(&decoded); err != nil {
-		// go-git reads no split, sparse or SHA-256 index. Whoever has one has git.
+		// go-git cannot read a split, sparse or SHA-256 index, but whoever has one has git.
 		git := exec.CommandContext(ctx, "git", "--git-dir", r.gitDir, "-c", "core.fsmonitor=", "ls-files", "-z")
-		git.Dir = r.root
+		git.Dir = r.Root
 		git.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 			return strings.HasPrefix(v, "GIT_") || strings.HasPrefix(v, "TORQ_")
 		})
@@ -87,17 +98,11 @@ func (r *Worktree) trackedFiles(ctx context.Context) ([]string, error) {
 	return files, nil
 }
 
-// FindRoot returns the top of the working tree that dir is in.
-func FindRoot(dir string) (string, bool) { return Nearest(dir, IsRoot) }
-
-// Nearest returns the first of dir and the folders above it that is wanted.
-func Nearest(dir string, wanted func(string) bool) (string, bool) {
-	for !wanted(dir) {
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
+// FindWorktree returns the working tree that dir is in.
+func FindWorktree(dir string) (*Worktree, bool) {
+	for ; ; dir = filepath.Dir(dir) {
+		if repo, ok := OpenWorktree(dir); ok || dir == filepath.Dir(dir) {
+			return repo, ok
 		}
-		dir = parent
 	}
-	return dir, true
 }
