@@ -1,11 +1,10 @@
 // Package mask hides known secrets in text, JSON and streams.
 //
-// Tools seldom print a secret as it was given, so each one is expanded into its forms: quoted,
-// escaped, base64, and line by line. Long forms are cut into short pieces, which bounds both the
-// cost of a match and how much a stream must hold back. The pieces are kept sorted. At each offset
-// of a text a binary search finds the longest piece that starts there, and every run of matches
-// that overlap or touch becomes one [Hidden]. A text with escape sequences or control characters
-// is searched a second time, without them.
+// Tools seldom print a secret as it was given, so each one is expanded into its forms: quoted, escaped, base64, and
+// line by line. Long forms are cut into short pieces, which bounds both the cost of a match and how much a stream must
+// hold back. The pieces are kept sorted. At each offset of a text a binary search finds the longest piece that starts
+// there, and every run of matches that overlap or touch becomes one [Hidden]. A text with escape sequences or control
+// characters is searched a second time, without them.
 //
 // A long secret has megabytes of pieces, so they are built only once there is a text to search, and
 // sets with the same secrets share them.
@@ -47,10 +46,9 @@ const (
 	maxTables = 8
 )
 
-// Add hides secrets from now on, in each of their forms: raw, JSON-escaped, as Terraform quotes
-// them, URL-escaped, base64 at any alignment, line by line, and wrapped. Anything under four bytes
-// is left visible, as is a line with no letter or digit in a secret of several lines: hiding those
-// would wreck the text around them.
+// Add hides secrets from now on, in each of their forms: raw, JSON-escaped, as Terraform quotes them, URL-escaped,
+// base64 at any alignment, line by line, and wrapped. Anything under four bytes is left visible, as is a line with no
+// letter or digit in a secret of several lines: hiding those would wreck the text around them.
 func (s *Set) Add(secrets ...string) {
 	for _, secret := range secrets {
 		s.add(entry{text: []byte(secret)})
@@ -72,8 +70,7 @@ func (s *Set) add(e entry) {
 	}
 }
 
-// Hide returns text with every secret replaced by [Hidden]. Secrets that overlap or touch are
-// covered together.
+// Hide returns text with every secret replaced by [Hidden]. Secrets that overlap or touch are covered together.
 func (s *Set) Hide(text string) string {
 	return s.matcher().hide(text)
 }

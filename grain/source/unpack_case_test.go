@@ -13,7 +13,8 @@ import (
 	"github.com/torq-env/torq/grain/source"
 )
 
-// packNames commits "file=content" and "link -> target" without putting them on this disk, which may not tell them apart.
+// packNames commits "file=content" and "link -> target" without putting them on this disk, which may not tell them
+// apart.
 func packNames(t *testing.T, specs ...string) (repo *gittest.Repo, snapshot []byte, digest string) {
 	t.Helper()
 	repo = gittest.New(t)

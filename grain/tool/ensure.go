@@ -33,10 +33,9 @@ type installer interface {
 	fetch(ctx context.Context, v *goversion.Version, dir string, progress progressFunc) error
 }
 
-// Ensure returns the newest installed version that meets the request, from the cache or from PATH.
-// If there is none, it installs the newest matching release of the first source that has one. A
-// pre-release is chosen only when it is named exactly. When no source can help, the error says
-// what each one had, over several lines.
+// Ensure returns the newest installed version that meets the request, from the cache or from PATH. If there is none, it
+// installs the newest matching release of the first source that has one. A pre-release is chosen only when it is named
+// exactly. When no source can help, the error says what each one had, over several lines.
 func (c *Cache) Ensure(ctx context.Context, r Request) (Tool, error) {
 	var err error
 	if r.Name, err = ParseName(string(r.Name)); err != nil {

@@ -1,11 +1,10 @@
 // Package tool finds or installs a version of Terraform, OpenTofu or Terragrunt.
 //
-// [Cache.Ensure] first looks at what is installed, in the cache and on PATH, which takes no lock
-// and no network. Failing that it takes the tool's file lock, looks again in case it waited for
-// someone else's install, and asks each source in turn for its newest matching release. A release
-// is fetched and verified in a staging folder, then renamed to DIR/NAME/VERSION, so a version's
-// folder is either whole or absent. A request that prefers a tested version does all that for that
-// version first.
+// [Cache.Ensure] first looks at what is installed, in the cache and on PATH, which takes no lock and no network.
+// Failing that it takes the tool's file lock, looks again in case it waited for someone else's install, and asks each
+// source in turn for its newest matching release. A release is fetched and verified in a staging folder, then renamed
+// to DIR/NAME/VERSION, so a version's folder is either whole or absent. A request that prefers a tested version does
+// all that for that version first.
 package tool
 
 import (
@@ -60,9 +59,8 @@ type Tool struct {
 // Request asks for a tool.
 type Request struct {
 	Name Name
-	// Constraints must all hold. Each is exact ("1.9.8", "v1.9.8") or a range as Terraform writes
-	// it (">= 1.5, < 2"), or several of those joined by ||, of which one must hold. Blank ones are
-	// ignored; with none, any version will do.
+	// Constraints must all hold. Each is exact ("1.9.8", "v1.9.8") or a range as Terraform writes it (">= 1.5, < 2"),
+	// or several of those joined by ||, of which one must hold. Blank ones are ignored; with none, any version will do.
 	Constraints []string
 	// PreferTested asks first for the newest of [Tested] that meets the constraints, even if that takes a
 	// download and another version is installed. If it cannot be had, the request goes on without it.

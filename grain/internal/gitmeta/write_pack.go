@@ -11,8 +11,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/hash"
 )
 
-// addPackFiles stores the objects uncompressed, because every run waits for it. go-git's encoder would compress each, and
-// then read them all back for the index.
+// addPackFiles stores the objects uncompressed, because every run waits for it. go-git's encoder would compress each,
+// and then read them all back for the index.
 func addPackFiles(files map[string][]byte, objects map[plumbing.Hash]gitObject) error {
 	const version = 2
 	pack := bytes.NewBuffer(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte("PACK"), version), uint32(len(objects))))
