@@ -129,8 +129,11 @@ func (s *sshSession) uploadPack(ctx context.Context, request *packp.UploadPackRe
 	_ = body.Flush()
 	_ = s.stdin.Close()
 	s.stdin = nil
-	response := packp.NewUploadPackResponse(request)
-	if err := response.Decode(io.NopCloser(s.stdout)); err != nil {
+	answer, response := bufio.NewReader(s.stdout), packp.NewUploadPackResponse(request)
+	if _, err := answer.Peek(1); err != nil { // Decode would accept an empty answer
+		return nil, downloadFailed(s.explain(packp.ErrEmptyInput))
+	}
+	if err := response.Decode(io.NopCloser(answer)); err != nil {
 		return nil, downloadFailed(s.explain(err))
 	}
 	return response, nil

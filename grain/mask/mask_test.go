@@ -8,8 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/torq-env/torq/grain/mask"
 	"pgregory.net/rapid"
+
+	"github.com/torq-env/torq/grain/mask"
 )
 
 func setOf(secrets ...string) *mask.Set {

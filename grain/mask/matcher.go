@@ -1,10 +1,12 @@
 package mask
 
 import (
-	"github.com/charmbracelet/x/ansi"
-	"github.com/torq-env/torq/grain/ansitext"
 	"slices"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/torq-env/torq/grain/ansitext"
 )
 
 // matcher finds pieces of secrets in text. It never changes once built.

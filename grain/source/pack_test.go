@@ -87,8 +87,8 @@ func TestLinks(t *testing.T) {
 	snapshot, digest := pack(t, dir)
 	index, err := source.Scan(bytes.NewReader(snapshot), digest)
 	must(t, err)
-	if surveyed, err := source.ScanDir(t.Context(), dir); err != nil || !reflect.DeepEqual(surveyed, index) {
-		t.Errorf("a survey differs from the snapshot's index: %v", err)
+	if scanned, err := source.ScanDir(t.Context(), dir); err != nil || !reflect.DeepEqual(scanned, index) {
+		t.Errorf("the folder's index differs from the snapshot's index: %v", err)
 	}
 	for want, names := range map[string][]string{
 		"dir":     {".", "live/vpc", "live/vpc/", "./live/top/live", "live/vpc/../vpc"},

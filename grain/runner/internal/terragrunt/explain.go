@@ -2,11 +2,12 @@ package terragrunt
 
 import (
 	"errors"
-	"github.com/charmbracelet/x/ansi"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 const (
