@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // Footprint is what a grain's run may read.
@@ -108,7 +109,7 @@ func (w *walk) unitsAt(dir string) {
 func (w *walk) unitsBelow(dir string) {
 	found := false
 	for name := range w.units {
-		if within(name, dir) {
+		if tgconfig.Within(name, dir) {
 			found = true
 			w.unit(name)
 		}
@@ -193,7 +194,7 @@ func (w *walk) include(name string, as role, from workplace) {
 		w.unitsAt(name)
 		return
 	}
-	w.asksGit = w.asksGit || within(name, gitFolder) && as != asName
+	w.asksGit = w.asksGit || tgconfig.Within(name, gitFolder) && as != asName
 	actual := w.arrive(name)
 	if actual == "" {
 		return
@@ -210,7 +211,7 @@ func (w *walk) include(name string, as role, from workplace) {
 		w.module(name, from)
 	case as == asModules && actual != ".":
 		for dir := range w.modules {
-			if within(dir, actual) {
+			if tgconfig.Within(dir, actual) {
 				w.module(dir, from)
 			}
 		}

@@ -5,7 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // fileReaders are the functions that read the file which their first argument names.
@@ -17,26 +21,37 @@ var fileReaders = []string{
 // prose lists the attributes that no tool takes a path from.
 var prose = []string{"description", "error_message"}
 
-// module lists what the Terraform files in a folder refer to.
-func (r *reader) module(folder *entry) []reference {
-	var s *scope
+// scope finds the references in one module, or in one Terragrunt file as one unit sees it.
+type scope struct {
+	*tfconfig.Scope
+	found references
+	// folder is that of the module, or of the file.
+	folder string
+	// file and unit are nil for a module.
+	file *tgconfig.File
+	unit *evaluation
+	// patterns caches those of the locals.
+	patterns map[string][]string
+}
+
+func newScope(values *tfconfig.Scope, found references, folder string) *scope {
+	return &scope{Scope: values, found: found, folder: folder, patterns: map[string][]string{}}
+}
+
+// module lists what the Terraform files in a folder refer to. It takes the files of both engines.
+func (r *reader) module(dir string) []reference {
 	var bodies []*hclsyntax.Body
-	for _, name := range folder.children {
+	s := newScope(r.config.NewScope(), references{}, dir)
+	for _, name := range r.entries[dir].children {
 		if !isModuleFile(name) || r.entries[name].isFolder || !r.holds(name) {
 			continue
 		}
-		if s == nil {
-			s = newScope(references{}, path.Dir(name))
-		}
-		if body := r.parse(name); body != nil {
-			s.declare(body)
-			bodies = append(bodies, body)
-		} else if !hasExtension(name, ".tfvars") {
+		if file, err := r.config.Parse(name); err == nil {
+			bodies = append(bodies, file.Body.(*hclsyntax.Body))
+			s.Declare(file.Body.(*hclsyntax.Body))
+		} else if tfconfig.Extension(name) != ".tfvars" {
 			return []reference{wholeTree}
 		}
-	}
-	if s == nil {
-		return nil
 	}
 	for _, body := range bodies {
 		s.noteCalls(body)
@@ -45,11 +60,11 @@ func (r *reader) module(folder *entry) []reference {
 			switch block.Type {
 			case "locals":
 			case "module":
-				s.noteModuleSource(attribute(block, "source"))
+				s.noteModuleSource(tfconfig.Expr(block.Body, "source"))
 				s.noteBody(block.Body, false, "source")
 			default:
 				s.noteBody(block.Body, false)
-				if block.Type == "data" && strings.HasPrefix(label(block), "git_") {
+				if block.Type == "data" && strings.HasPrefix(tfconfig.Label(block), "git_") {
 					s.found[reference{path: gitFolder}] = true // a provider that reads the repository
 				}
 			}
@@ -59,7 +74,7 @@ func (r *reader) module(folder *entry) []reference {
 }
 
 // noteModuleSource takes any expression, as OpenTofu does.
-func (s *scope) noteModuleSource(source hclsyntax.Expression) {
+func (s *scope) noteModuleSource(source hcl.Expression) {
 	for _, pattern := range s.possible(source) {
 		pattern = strings.ReplaceAll(pattern, `\`, "/")
 		if ref, ok := referTo(pattern, asModule); ok && (!ref.relative || strings.HasPrefix(pattern, ".")) {
@@ -70,7 +85,7 @@ func (s *scope) noteModuleSource(source hclsyntax.Expression) {
 
 // noteCalls finds what functions read, even in a local that nothing uses.
 func (s *scope) noteCalls(body *hclsyntax.Body) {
-	eachCall(body, func(call *hclsyntax.FunctionCallExpr) {
+	for _, call := range tfconfig.Nodes[*hclsyntax.FunctionCallExpr](body) {
 		switch {
 		case len(call.Args) == 0:
 		case slices.Contains(fileReaders, call.Name):
@@ -91,10 +106,12 @@ func (s *scope) noteCalls(body *hclsyntax.Body) {
 			}
 		case call.Name == "read_terragrunt_config" && s.file != nil:
 			for _, pattern := range s.possible(call.Args[0]) {
-				s.file.readAll(pattern)
+				for _, name := range s.unit.matching(s.file, pattern) {
+					s.unit.Load(name, path.Dir(name))
+				}
 			}
 		}
-	})
+	}
 }
 
 func (s *scope) noteRead(patterns []string) {
@@ -102,7 +119,7 @@ func (s *scope) noteRead(patterns []string) {
 		ref, ok := referTo(pattern, asData)
 		if ok && s.file != nil {
 			// In an included file, some functions start at that file and some at the unit.
-			s.found[ref.from(s.folder)], s.found[ref.from(s.file.base)] = true, true
+			s.found[ref.from(s.folder)], s.found[ref.from(s.file.Base)] = true, true
 		} else if ok {
 			s.found[ref] = true
 		}

@@ -6,16 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // maxPatterns bounds the ways in which one text is spelled out.
 const maxPatterns = 64
 
 // possible lists patterns for all the texts that an expression may give, alone or inside a collection.
-func (s *scope) possible(expression hclsyntax.Expression) []string {
+func (s *scope) possible(expression hcl.Expression) []string {
 	switch e := expression.(type) {
 	case nil:
 		return nil
@@ -36,20 +39,20 @@ func (s *scope) possible(expression hclsyntax.Expression) []string {
 		}
 		return s.anyOf(members...)
 	}
-	value := s.value(expression)
+	value := s.Value(expression)
 	if value.IsWhollyKnown() {
 		return leaves(value)
 	}
 	switch e := expression.(type) {
 	case *hclsyntax.ConditionalExpr:
-		if condition := s.value(e.Condition); condition.RawEquals(cty.True) {
+		if condition := s.Value(e.Condition); condition.RawEquals(cty.True) {
 			return s.possible(e.TrueResult)
 		} else if condition.RawEquals(cty.False) {
 			return s.possible(e.FalseResult)
 		}
 		return s.anyOf(e.TrueResult, e.FalseResult)
 	case *hclsyntax.ScopeTraversalExpr:
-		if patterns := s.named(names(e.Traversal)); patterns != nil {
+		if patterns := s.named(tfconfig.Names(e.Traversal)); patterns != nil {
 			return patterns
 		}
 	case *hclsyntax.FunctionCallExpr:
@@ -72,8 +75,8 @@ func leaves(value cty.Value) (patterns []string) {
 	_ = cty.Walk(value, func(_ cty.Path, v cty.Value) (bool, error) {
 		if !v.IsKnown() {
 			patterns = append(patterns, wildcard)
-		} else if spelled, err := convert.Convert(v, cty.String); err == nil && !v.IsNull() {
-			patterns = append(patterns, spelled.AsString())
+		} else if text, known := tfconfig.ToText(v); known {
+			patterns = append(patterns, text)
 		}
 		return true, nil
 	})
@@ -93,7 +96,7 @@ func (s *scope) joined(parts []hclsyntax.Expression) []string {
 	patterns, aside := []string{""}, []string(nil)
 	for _, part := range parts {
 		endings := s.possible(part)
-		if len(endings) == 0 || len(patterns)*len(endings) > maxPatterns || len(patterns[0]) > maxWeight {
+		if len(endings) == 0 || len(patterns)*len(endings) > maxPatterns || len(patterns[0]) > tfconfig.MaxValueSize {
 			// The part's own paths still count.
 			aside, endings = append(aside, endings...), []string{wildcard}
 		}
@@ -119,22 +122,32 @@ func (s *scope) named(steps []string) []string {
 	case s.file == nil && steps[0] == "path":
 		return []string{"."}
 	case s.file != nil && steps[0] == "include" && len(steps) > 3 && steps[2] == "locals":
-		if included := s.file.includes[steps[1]]; included != nil {
-			return included.named(append([]string{"local"}, steps[3:]...))
+		if included := s.file.Includes[steps[1]]; included != nil {
+			return s.unit.scope(included).named(append([]string{"local"}, steps[3:]...))
 		}
-	case steps[0] == "local" && s.locals[steps[1]] != nil:
-		if call, ok := s.locals[steps[1]].(*hclsyntax.FunctionCallExpr); ok && len(steps) > 3 && steps[2] == "locals" {
-			if other := s.readBy(call); other != nil {
-				return other.named(append([]string{"local"}, steps[3:]...))
+	case steps[0] == "local" && s.Locals[steps[1]] != nil:
+		if len(steps) > 3 && steps[2] == "locals" {
+			if other := s.readBy(s.Locals[steps[1]]); other != nil {
+				return s.unit.scope(other).named(append([]string{"local"}, steps[3:]...))
 			}
 		}
 		if _, begun := s.patterns[steps[1]]; !begun {
 			s.patterns[steps[1]] = []string{wildcard}
-			s.patterns[steps[1]] = s.possible(s.locals[steps[1]])
+			s.patterns[steps[1]] = s.possible(s.Locals[steps[1]])
 		}
 		return slices.Clone(s.patterns[steps[1]])
 	}
 	return nil
+}
+
+// readBy returns the file that an expression reads, if it is a call of read_terragrunt_config.
+func (s *scope) readBy(expression hcl.Expression) *tgconfig.File {
+	call, ok := expression.(*hclsyntax.FunctionCallExpr)
+	if !ok || s.file == nil || call.Name != "read_terragrunt_config" || len(call.Args) == 0 {
+		return nil
+	}
+	name, _ := tfconfig.Text(s.Value(call.Args[0]))
+	return s.file.Read(name)
 }
 
 var verb = regexp.MustCompile(`%[sv]`)
@@ -161,7 +174,7 @@ func (s *scope) result(call *hclsyntax.FunctionCallExpr) []string {
 		}
 		return patterns
 	case "format":
-		if format, known := text(s.value(first)); known && strings.Count(format, "%") == len(rest) {
+		if format, known := tfconfig.Text(s.Value(first)); known && strings.Count(format, "%") == len(rest) {
 			if between := verb.Split(format, -1); len(between) == len(rest)+1 {
 				parts := []hclsyntax.Expression{literal(between[0])}
 				for i, argument := range rest {
@@ -183,7 +196,7 @@ func (s *scope) result(call *hclsyntax.FunctionCallExpr) []string {
 	case "get_env":
 		return append(s.anyOf(rest...), wildcard)
 	case "read_terragrunt_config":
-		return append(leaves(s.value(call)), s.anyOf(rest...)...)
+		return append(leaves(s.Value(call)), s.anyOf(rest...)...)
 	}
 	if slices.Contains(fileReaders, call.Name) {
 		return append(s.anyOf(rest...), wildcard)

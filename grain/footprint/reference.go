@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 const (
@@ -58,7 +60,7 @@ func referTo(pattern string, as role) (reference, bool) {
 		return reference{strings.Clone(path.Clean(pattern)), true, as}, pattern != ""
 	}
 	pattern = path.Clean(pattern)
-	return reference{path: path.Join(".", strings.TrimPrefix(pattern, root)), as: as}, within(pattern, root)
+	return reference{path: path.Join(".", strings.TrimPrefix(pattern, root)), as: as}, tgconfig.Within(pattern, root)
 }
 
 // from fixes where a relative reference starts.

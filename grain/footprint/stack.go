@@ -6,65 +6,56 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// stack evaluates a stack, and each unit and stack in it where that is generated. count is of those.
-func (l *library) stack(at place, count *int) {
-	e, c := l.begin(at, stackFile)
-	if c != nil {
-		for _, block := range c.body.Blocks {
-			if (block.Type == "unit" || block.Type == "stack") && !c.generate(block, count) {
-				e.lost = true
-			}
+// These bounds end stacks that generate each other.
+const maxGenerated, maxDepth = 2000, 64
+
+// stack evaluates a stack, and each unit and stack that it generates. count is how many have been generated so far.
+func (e *evaluation) stack(count *int) {
+	own := e.Load(path.Join(e.Dir, tgconfig.StackFile), e.Dir)
+	if own != nil {
+		for _, block := range tfconfig.NativeBlocks(own.Body, "unit", "stack") {
+			e.generate(e.scope(own), block, count)
 		}
 	}
-	if existing := l.units[at.dir]; existing != nil && at.outer == nil {
-		e.lost = true // Terragrunt refuses a folder that is both
-	}
-	l.units[at.dir] = e.finish(&unit{isStack: true})
+	// Terragrunt refuses a folder that is both a unit and a stack.
+	e.lost = e.lost || own == nil || e.Stack == nil && e.tree.units[e.Dir] != nil
+	e.tree.units[e.Dir] = e.finish(&unit{isStack: true})
 }
 
-// generate reports whether it could tell where the block's unit or stack comes from and goes.
-func (c *configuration) generate(block *hclsyntax.Block, count *int) bool {
-	sources := c.possible(attribute(block, "source"))
-	name, named := text(c.value(attribute(block, "path")))
-	folder := generatedFolder
-	if flat := attribute(block, "no_dot_terragrunt_stack"); flat != nil {
-		value := c.value(flat)
-		if named = named && value.IsKnown(); value.RawEquals(cty.True) {
-			folder = "."
-		}
+// generate evaluates the unit or stack that a block generates.
+func (e *evaluation) generate(s *scope, block *hclsyntax.Block, count *int) {
+	sources, dir := s.possible(tfconfig.Expr(block.Body, "source")), s.file.Destination(block)
+	if *count++; *count > maxGenerated || strings.Count(dir, "/") > maxDepth || dir == "" || len(sources) != 1 {
+		e.lost = true
+		return
 	}
-	dir := path.Join(c.base, folder, name)
-	if *count++; *count > maxGenerated || strings.Count(dir, "/") > maxDepth || !named || len(sources) != 1 || dir == c.base || !within(dir, c.base) {
-		return false
-	}
-	source, local := c.localSource(sources[0])
+	source, local := s.localSource(sources[0])
 	if !local || source.as != asModule {
 		// What comes from elsewhere may include and read anything here.
-		c.units[dir] = &unit{isStack: block.Type == "stack", references: []reference{wholeTree}, readsAny: true}
-		return true
+		e.tree.units[dir] = &unit{isStack: block.Type == "stack", references: []reference{wholeTree}, readsAny: true}
+		return
 	}
-	values := c.value(attribute(block, "values"))
-	// The paths in values count where the unit uses them, unless they are lost in what is not known.
-	outer, mentioned := *c.evaluation, references{}
-	if !values.IsWhollyKnown() {
-		for _, pattern := range c.possible(attribute(block, "values")) {
-			mentioned.addMentions(pattern, false)
+	values := tfconfig.Expr(block.Body, "values")
+	inner := e.tree.newEvaluation(tgconfig.Place{Dir: dir, Stack: &e.Place, CopyOf: e.Stored(source.path), Values: s.Value(values)})
+	// A path in known values counts where the unit uses it. Unknown values can hide one, so then all count.
+	if !inner.Values.IsWhollyKnown() {
+		for _, pattern := range s.possible(values) {
+			inner.refers.addMentions(pattern, false)
 		}
 	}
-	maps.Copy(mentioned, outer.refers)
-	outer.refers = mentioned
-	at := place{dir: dir, copyOf: c.stored(source.path), values: values, outer: &outer}
+	e.noteFiles()
+	maps.Copy(inner.refers, e.refers)
+	inner.refers[reference{path: inner.CopyOf}], inner.lost = true, e.lost
 	if block.Type == "stack" {
-		c.stack(at, count)
-		return true
+		inner.stack(count)
+		return
 	}
-	u := c.unit(at)
-	u.readsAny = u.readsAny || len(block.Body.Blocks) > 0 // an autoinclude may add dependencies
-	if c.units[dir] = u; len(block.Body.Blocks) > 0 {
-		u.references = append(u.references, wholeTree)
-	}
-	return true
+	// A nested block is an autoinclude, which may add anything.
+	inner.lost = inner.lost || len(block.Body.Blocks) > 0
+	e.tree.units[dir] = inner.unit()
 }

@@ -12,19 +12,19 @@ package footprint
 import (
 	"archive/tar"
 	"crypto/sha256"
+	"errors"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-const (
-	// maxText is the size of the largest configuration or script that is looked into.
-	maxText = 1 << 20
-	// maxLinks is Linux's limit on the links in one path.
-	maxLinks = 40
-)
+// maxText is the size of the largest configuration or script that is searched for paths.
+const maxText = 1 << 20
 
 // Tree holds a snapshot's content hashes, and what its configuration files refer to. It is safe for
 // concurrent use, and holds no file's contents. Its paths are from the root, which is ".".
@@ -56,11 +56,12 @@ func Read(archive io.Reader, digest string) (*Tree, error) {
 	return r.Tree, nil
 }
 
-// reader is a Tree in the making.
+// reader builds a Tree. It is also the file system in which the configuration files are evaluated.
 type reader struct {
 	*Tree
 	texts  map[string][]byte // of configuration files
 	buffer []byte
+	config *tfconfig.Reader
 }
 
 func newReader() *reader {
@@ -93,7 +94,7 @@ func (r *reader) add(header *tar.Header, content io.Reader) error {
 			return err
 		}
 		sum.Sum(e.sum[:0])
-		if isConfiguration(name) && header.Size <= maxText {
+		if (isModuleFile(name) || isTerragruntFile(name)) && header.Size <= maxText {
 			r.texts[name] = text
 		} else if isScript(name, e.runs, text) {
 			r.scripts[name] = scriptReferences(name, string(text))
@@ -103,34 +104,56 @@ func (r *reader) add(header *tar.Header, content io.Reader) error {
 }
 
 func (r *reader) evaluate() {
-	shared := &library{reader: r}
+	r.config = &tfconfig.Reader{FS: r, Root: root, Mode: tfconfig.Untrusted}
 	for dir, e := range r.entries {
 		if !e.isFolder {
 			continue
 		}
-		if references := r.module(e); len(references) > 0 {
+		if references := r.module(dir); len(references) > 0 {
 			r.modules[dir] = references
 		}
-		if r.fileIn(dir, unitFile) != "" {
-			r.units[dir] = shared.unit(place{dir: dir})
+		if tgconfig.IsUnit(r, dir) {
+			r.units[dir] = r.newEvaluation(tgconfig.Place{Dir: dir}).unit()
 		}
 	}
-	// These come second, since what a stack generates replaces what was left in its folder.
+	// Stacks come second, since what they generate replaces what was left in their folders.
 	for dir, e := range r.entries {
-		if e.isFolder && r.fileIn(dir, stackFile) != "" && !strings.Contains(dir, generatedFolder) {
-			shared.stack(place{dir: dir}, new(int))
+		if e.isFolder && tgconfig.IsStack(r, dir) && !strings.Contains(dir, tgconfig.StackDir) {
+			r.newEvaluation(tgconfig.Place{Dir: dir}).stack(new(int))
 		}
 	}
 }
 
-// fileIn returns the path of a folder's configuration file, in either syntax, or nothing.
-func (t *Tree) fileIn(dir, name string) string {
-	for _, name := range []string{name, name + ".json"} {
-		if name = path.Join(dir, name); t.holds(name) {
-			return name
-		}
+// Open fails, since the reader has kept few files' contents. Package tgconfig uses only Stat and ReadFile.
+func (r *reader) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
+
+func (r *reader) Stat(name string) (fs.FileInfo, error) {
+	actual, _ := r.resolve(name)
+	if actual == "" {
+		return nil, fs.ErrNotExist
 	}
-	return ""
+	header := tar.Header{Name: name}
+	if r.entries[actual].isFolder {
+		header.Typeflag = tar.TypeDir
+	}
+	return header.FileInfo(), nil
+}
+
+// ReadFile fails for a file that is too large, or whose name is not that of a configuration.
+func (r *reader) ReadFile(name string) ([]byte, error) {
+	actual, _ := r.resolve(name)
+	if text, kept := r.texts[actual]; kept {
+		return text, nil
+	}
+	return nil, errors.ErrUnsupported
+}
+
+func isModuleFile(name string) bool {
+	return tfconfig.IsConfigFile(name, tfconfig.OpenTofu) || tfconfig.Extension(name) == ".tfvars"
+}
+
+func isTerragruntFile(name string) bool {
+	return tfconfig.Extension(name) == ".hcl" && !strings.HasSuffix(name, ".terraform.lock.hcl")
 }
 
 func (t *Tree) holds(name string) bool {
@@ -143,24 +166,10 @@ func (t *Tree) resolve(name string) (actual string, links []string) {
 	if e := t.entries[name]; e != nil && e.target == "" {
 		return name, nil
 	}
-	actual = "."
-	for rest := name; rest != ""; {
-		var step string
-		step, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(actual, step)
-		switch e := t.entries[next]; {
-		case e == nil || len(links) > maxLinks:
-			return "", links
-		case e.target != "":
-			links, rest = append(links, next), e.target+"/"+rest
-		default:
-			actual = next
+	return tfconfig.FollowLinks(name, func(name string) (string, bool) {
+		if e := t.entries[name]; e != nil {
+			return e.target, true
 		}
-	}
-	return actual, links
-}
-
-// within reports whether name is dir, or below it.
-func within(name, dir string) bool {
-	return dir == "." || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
+		return "", false
+	})
 }

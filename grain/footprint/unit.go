@@ -1,25 +1,14 @@
 package footprint
 
 import (
-	"cmp"
-	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-)
 
-const (
-	unitFile        = "terragrunt.hcl"
-	stackFile       = "terragrunt.stack.hcl"
-	valuesFile      = "terragrunt.values.hcl"
-	generatedFolder = ".terragrunt-stack"
-	// These end stacks that generate each other.
-	maxGenerated, maxDepth = 2000, 64
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // unit is what a Terragrunt unit or stack refers to.
@@ -41,171 +30,119 @@ func (u *unit) moduleFolders() (folders []string) {
 	return folders
 }
 
-// place is where a unit or stack runs. The rest is set for one that a stack generates.
-type place struct {
-	dir    string
-	copyOf string
-	values cty.Value
-	outer  *evaluation
-}
-
-// stored returns the path in the tree of a file that may be generated.
-func (p place) stored(name string) string {
-	switch {
-	case p.outer == nil:
-		return name
-	case within(name, p.dir):
-		return path.Join(p.copyOf, strings.TrimPrefix(name, p.dir))
-	}
-	return p.outer.stored(name)
-}
-
-// begin loads the file of a unit or stack. The configuration is nil if it cannot be read.
-func (l *library) begin(at place, file string) (*evaluation, *configuration) {
-	e := &evaluation{library: l, place: at, refers: references{}, files: map[[2]string]*configuration{}}
-	if at.outer != nil {
-		maps.Copy(e.refers, at.outer.refers)
-		e.refers[reference{path: at.copyOf}], e.lost = true, at.outer.lost
-	}
-	c := e.load(path.Join(at.dir, path.Base(cmp.Or(l.fileIn(at.stored(at.dir), file), file))), at.dir)
-	e.lost = e.lost || c == nil
-	return e, c
-}
-
-func (e *evaluation) finish(u *unit) *unit {
-	if u.home = e.stored(e.dir); e.lost {
-		e.refers[wholeTree], u.readsAny = true, true
-	}
-	for _, ref := range e.refers.list() {
-		if !ref.relative {
-			ref.path = e.stored(ref.path)
-		}
-		u.references = append(u.references, ref)
-	}
-	return u
-}
-
-func (l *library) unit(at place) *unit {
-	u := &unit{}
-	e, c := l.begin(at, unitFile)
-	if c == nil {
+func (e *evaluation) unit() *unit {
+	u, own := &unit{}, e.LoadUnit()
+	if own == nil {
+		e.lost = true
 		return e.finish(u)
 	}
-	c.read(valuesFile)
+	own.Read(tgconfig.ValuesFile)
 	// A unit's own source beats an include's.
-	if !c.noteSource() {
-		for _, included := range c.included {
-			included.noteSource()
+	if !e.scope(own).noteSource() {
+		for _, included := range own.Included {
+			e.scope(included).noteSource()
 		}
 	}
-	// Looking at values can read further files.
-	for noted := map[*configuration]bool{}; len(noted) < len(e.files); {
-		for _, file := range slices.Collect(maps.Values(e.files)) {
-			if !noted[file] {
-				noted[file] = true
-				file.noteSettings()
-			}
-		}
+	// Each step can load further files, so this cannot be a range.
+	for i := 0; i < len(e.Files); i++ {
+		e.noteCalls()
+		e.scope(e.Files[i]).noteSettings()
 	}
-	c.noteDependencies(u)
+	e.noteDependencies(own, u)
 	return e.finish(u)
 }
 
-// remoteSource matches a scheme, a forced getter, user@host, or a host name before the first slash.
-var remoteSource = regexp.MustCompile(`^(?:[\w+]+:|[\w.-]+@|[\w-]+\.[\w.-]+/)`)
-
-// localSource reads a source as go-getter does. With //, it is the folder after that.
-func (c *configuration) localSource(pattern string) (reference, bool) {
+// localSource returns the folder that a source names, if that is in the tree. With //, it is the folder after that.
+func (s *scope) localSource(pattern string) (reference, bool) {
 	pattern, _, _ = strings.Cut(pattern, "?")
 	if at := strings.Index(pattern, root); at >= 0 {
 		pattern = pattern[at:]
 	}
 	ref, ok := referTo(strings.TrimPrefix(pattern, "file::"), asModule)
-	if remoteSource.MatchString(pattern) && !strings.HasPrefix(pattern, "file::") {
-		ok = ok && c.holds(path.Join(c.base, strings.Split(pattern, "/")[0]))
+	if tgconfig.LooksRemote(pattern) && !strings.HasPrefix(pattern, "file::") {
+		// A folder may have a name like a host's.
+		ok = ok && s.unit.tree.holds(path.Join(s.file.Base, strings.Split(pattern, "/")[0]))
 	}
-	return ref.from(c.base), ok
+	return ref.from(s.file.Base), ok
 }
 
-func (c *configuration) noteSource() (has bool) {
-	for _, block := range c.body.Blocks {
-		if block.Type != "terraform" {
-			continue
-		}
-		for _, pattern := range c.possible(attribute(block, "source")) {
-			has = true
-			if ref, ok := c.localSource(pattern); ok {
-				c.found[ref] = true
+// noteSource reports whether the file sets a source.
+func (s *scope) noteSource() (set bool) {
+	for _, block := range tfconfig.NativeBlocks(s.file.Body, "terraform") {
+		for _, pattern := range s.possible(tfconfig.Expr(block.Body, "source")) {
+			set = true
+			if ref, ok := s.localSource(pattern); ok {
+				s.found[ref] = true
 			}
 		}
 	}
-	return has
+	return set
 }
 
-func (c *configuration) noteSettings() {
-	c.noteAttributes(c.body, false, "download_dir")
-	for _, block := range c.body.Blocks {
+func (s *scope) noteSettings() {
+	s.noteAttributes(s.file.Body, false, "download_dir")
+	for _, block := range s.file.Body.Blocks {
 		switch block.Type {
 		case "locals", "include", "dependency", "dependencies", "catalog", "unit", "stack":
 		case "terraform":
-			c.noteBody(block.Body, true, "source", "include_in_copy", "exclude_from_copy")
+			s.noteBody(block.Body, true, "source", "include_in_copy", "exclude_from_copy")
 		default:
-			c.noteBody(block.Body, false)
+			s.noteBody(block.Body, false)
 		}
 	}
 }
 
-func (c *configuration) noteDependencies(u *unit) {
-	merged := append(slices.Clone(c.included), c)
+// noteDependencies records in u the outputs that the unit reads of each dependency.
+func (e *evaluation) noteDependencies(own *tgconfig.File, u *unit) {
+	merged := append(slices.Clone(own.Included), own)
 	outputs, readsInputs := outputsRead(merged)
-	for _, file := range c.files {
-		for _, block := range file.body.Blocks {
-			if block.Type != "dependency" || file != c && slices.Contains(merged, file) && c.setsDependency(label(block)) {
+	_, readsAll := outputs[wildcard]
+	for i := 0; i < len(e.Files); i++ {
+		f := e.Files[i]
+		for _, block := range tfconfig.NativeBlocks(f.Body, "dependency") {
+			label, isMerged := tfconfig.Label(block), slices.Contains(merged, f)
+			if f != own && isMerged && setsDependency(own, label) {
 				continue
 			}
-			read, named := outputs[label(block)]
-			if _, all := outputs[wildcard]; all || !slices.Contains(merged, file) {
+			read, named := outputs[label]
+			if readsAll || !isMerged {
 				read = nil
 			} else if !named {
 				read = []string{}
 			}
-			for _, pattern := range file.possible(attribute(block, "config_path")) {
+			for _, pattern := range e.scope(f).possible(tfconfig.Expr(block.Body, "config_path")) {
 				ref, ok := referTo(pattern, asUnit)
 				if !ok || strings.Contains(pattern, wildcard) {
 					u.readsAny = true
 					continue
 				}
-				if ref = ref.from(file.base); hasExtension(ref.path, ".hcl") {
+				if ref = ref.from(f.Base); tfconfig.Extension(ref.path) == ".hcl" {
 					ref.path = path.Dir(ref.path)
 				}
-				if u.reads = withOutputs(u.reads, ref.path, read); c.fileIn(ref.path, stackFile) != "" {
-					u.reads[ref.path] = nil // its outputs go by unit
+				if u.reads = withOutputs(u.reads, ref.path, read); tgconfig.IsStack(e.FS, ref.path) {
+					u.reads[ref.path] = nil // a stack's outputs are grouped by unit, so the names do not match
 				}
-				if readsInputs[label(block)] {
-					c.found[ref] = true
+				if readsInputs[label] {
+					e.refers[ref] = true
 				}
 			}
 		}
 	}
 }
 
-func (c *configuration) setsDependency(name string) bool {
-	return slices.ContainsFunc(c.body.Blocks, func(block *hclsyntax.Block) bool {
-		return block.Type == "dependency" && label(block) == name && attribute(block, "config_path") != nil
+func setsDependency(f *tgconfig.File, label string) bool {
+	return slices.ContainsFunc(tfconfig.NativeBlocks(f.Body, "dependency"), func(block *hclsyntax.Block) bool {
+		return tfconfig.Label(block) == label && block.Body.Attributes["config_path"] != nil
 	})
 }
 
 // outputsRead lists, by label, the outputs that files read of each dependency, with nil for all. The
 // label is the wildcard where it is not known. readsInputs has those whose own inputs they read.
-func outputsRead(files []*configuration) (outputs map[string][]string, readsInputs map[string]bool) {
+func outputsRead(files []*tgconfig.File) (outputs map[string][]string, readsInputs map[string]bool) {
 	readsInputs = map[string]bool{}
 	for _, file := range files {
-		_ = hclsyntax.VisitAll(file.body, func(node hclsyntax.Node) hcl.Diagnostics {
-			e, ok := node.(*hclsyntax.ScopeTraversalExpr)
-			if !ok {
-				return nil
-			}
-			switch steps := names(e.Traversal); {
+		for _, e := range tfconfig.Nodes[*hclsyntax.ScopeTraversalExpr](file.Body) {
+			switch steps := tfconfig.Names(e.Traversal); {
 			case steps[0] == "include" && !slices.Contains(steps, "locals") && !slices.Contains(steps, "inputs"),
 				steps[0] == "dependency" && len(steps) == 1:
 				outputs = withOutputs(outputs, wildcard, nil)
@@ -216,8 +153,7 @@ func outputsRead(files []*configuration) (outputs map[string][]string, readsInpu
 				outputs = withOutputs(outputs, steps[1], nil)
 				readsInputs[steps[1]] = readsInputs[steps[1]] || len(steps) > 2 && steps[2] == "inputs"
 			}
-			return nil
-		})
+		}
 	}
 	return outputs, readsInputs
 }

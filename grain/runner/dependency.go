@@ -11,9 +11,9 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // answerDependency handles a call for another unit, whose outputs Terragrunt wants. That unit never
@@ -103,7 +103,7 @@ func (r *run) answeredFolders() (dirs []string) {
 
 // readRemoteUnit carries out an init, or returns the outputs.
 func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs map[string]grain.Output, err error) {
-	root := module.Read(call.Dir, r.usesTofu())
+	root := tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine)
 	if !root.HasRemoteBackend() {
 		return nil, errors.New("no grain that this one depends on deploys it, and it has no remote backend to read. " +
 			"Deploy it with a grain, and name that grain in depends-on; torq never uses mock outputs")

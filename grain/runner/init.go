@@ -13,10 +13,10 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 const lockFile = providers.LockFile
@@ -24,7 +24,7 @@ const lockFile = providers.LockFile
 // workdir is the initialised module of the grain's own unit.
 type workdir struct {
 	dir    string
-	module module.Module
+	module tfconfig.Module
 	// flags are those of the last init.
 	flags []string
 	// state is as init found it, and held is the state as last read.
@@ -43,7 +43,7 @@ type workdir struct {
 }
 
 // isInitialised is true if another init would change nothing.
-func (r *run) isInitialised(call *standin.Call, root module.Module, args []string) bool {
+func (r *run) isInitialised(call *standin.Call, root tfconfig.Module, args []string) bool {
 	_, undone := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
 	return undone == nil && call.Dir == r.work.dir && root.Fingerprint == r.work.module.Fingerprint && slices.Equal(args, r.work.flags)
 }
@@ -119,8 +119,8 @@ func (r *run) afterFirstInit(ctx context.Context, call *standin.Call, work *work
 
 // settleBackend overrides the backend of a module whose state torq manages, or whose grain has a
 // backend of its own, and returns the module with the flags to init it by.
-func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, error) {
-	root := module.Read(call.Dir, r.usesTofu())
+func (r *run) settleBackend(call *standin.Call) (tfconfig.Module, standin.Flags, error) {
+	root := tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine)
 	// Nothing is ever migrated: the folder is fresh, and the state is where it belongs.
 	flags := append(call.Flags(), r.options("init")...).Without("no-color", "migrate-state", "force-copy")
 	if r.tools.Providers != "" || len(r.Code.Modules) > 0 {
@@ -144,12 +144,12 @@ func (r *run) settleBackend(call *standin.Call) (module.Module, standin.Flags, e
 	if err := backend.Override(call.Dir, root.Files, override); err != nil {
 		return root, nil, fmt.Errorf("override the backend: %w", err)
 	}
-	root, err := r.nameWorkspace(call.Dir, module.Read(call.Dir, r.usesTofu()))
+	root, err := r.nameWorkspace(call.Dir, tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine))
 	return root, own, err
 }
 
 // beforeFirstInit gives init what it would find bare: the lock file, the modules, the variables and the state.
-func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *module.Module) error {
+func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *tfconfig.Module) error {
 	if err := r.chooseTerraform(ctx, root.RequiredVersions); err != nil {
 		return err
 	} else if err := r.writeInputs(*root); err != nil {

@@ -6,17 +6,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 func (r *Runner) providersDir() string  { return filepath.Join(r.Tools.Dir(), "providers") }
 func (r *run) privateProviders() string { return filepath.Join(r.dir, "providers") }
 
 // install runs init, with the shared providers on offer.
-func (r *run) install(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+func (r *run) install(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	private, err := providers.Private(r.privateProviders())
 	if err != nil {
 		return err
@@ -35,7 +35,8 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 	if len(flags.Only("upgrade")) > 0 {
 		lock = nil
 	}
-	needs := providers.Needs(r.terraform.Name, module.Providers(call.Dir, r.usesTofu()), r.stateProviders, lock)
+	modules, _ := tfconfig.FindInstalled(tfconfig.Disk{}, call.Dir, r.Spec.Engine) // the needs are only a guess
+	needs := providers.Needs(r.terraform.Name, modules.Providers(), r.stateProviders, lock)
 	if r.runner.agent != nil {
 		return r.installConfined(ctx, call, flags, needs)
 	}
@@ -44,7 +45,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root module.Modul
 
 // installUnconfined adds what init downloads to the cache. Runs that lack a provider take turns, so that it is fetched once.
 // A remote backend may be slow, so it is set up after the turn.
-func (r *run) installUnconfined(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags, needs providers.Wanted) error {
+func (r *run) installUnconfined(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags, needs providers.Wanted) error {
 	cache := providers.For(r.runner.providersDir(), call.Dir, call.Environ).Besides(call.Dir, call.Environ)
 	init := func(flags standin.Flags) error {
 		if err := r.initWithOffer(ctx, call, cache, flags); err != nil {
@@ -121,7 +122,7 @@ func (r *run) preferCommittedLock(dir string) {
 }
 
 // installOwn inits the grain's own unit, and unlocks each recorded provider whose version the module no longer allows.
-func (r *run) installOwn(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+func (r *run) installOwn(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	for {
 		err := r.install(ctx, call, root, flags)
 		if err == nil || r.work != nil || !r.mayBeUpdate() {

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // inputsFile is plan's last -var-file, so that the grain's inputs beat all others.
 func (r *run) inputsFile() string { return filepath.Join(r.dir, "inputs.tfvars.json") }
 
 // values lays the grain's inputs over its tfvars-files, and lists the inputs that the module lacks.
-func (r *run) values(root module.Module) (values map[string]json.RawMessage, undeclared []string, err error) {
+func (r *run) values(root tfconfig.Module) (values map[string]json.RawMessage, undeclared []string, err error) {
 	if values, undeclared, err = root.Values(r.Spec.Inputs); err != nil {
 		return nil, nil, err
 	}
@@ -28,7 +28,7 @@ func (r *run) values(root module.Module) (values map[string]json.RawMessage, und
 	return values, undeclared, nil
 }
 
-func (r *run) writeInputs(root module.Module) error {
+func (r *run) writeInputs(root tfconfig.Module) error {
 	values, undeclared, err := r.values(root)
 	if err != nil {
 		return err

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -19,14 +19,6 @@ import (
 
 // terraformTakesVariables lists those of torq's own commands that take -var in Terraform. In OpenTofu all do.
 var terraformTakesVariables = []string{"show", "state pull", "state push", "state rm"}
-
-func hasConstants(root module.Module) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(root.Variables)), func(v module.Variable) bool { return v.Const })
-}
-
-func hasEphemerals(root module.Module) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(root.Variables)), func(v module.Variable) bool { return v.Ephemeral })
-}
 
 // isAtLeast compares the chosen tool with a version of Terraform, or one of OpenTofu.
 func (r *run) isAtLeast(terraform, tofu string) bool {
@@ -39,8 +31,8 @@ func (r *run) isAtLeast(terraform, tofu string) bool {
 }
 
 // takeVariableFlags keeps those among a call's flags for torq's own commands, with the grain's after them.
-func (r *run) takeVariableFlags(root module.Module, flags standin.Flags) {
-	if hasConstants(root) || r.usesTofu() && r.isAtLeast("", "1.8") {
+func (r *run) takeVariableFlags(root tfconfig.Module, flags standin.Flags) {
+	if root.HasConstants() || r.usesTofu() && r.isAtLeast("", "1.8") {
 		r.variables = slices.Concat(flags, r.planOptions(false), standin.ParseFlags("-var-file="+r.inputsFile())).Only("var", "var-file")
 	}
 }
@@ -92,7 +84,7 @@ func (r *run) applyVariables(environ process.Environ) (standin.Flags, process.En
 		return nil, variablesEnviron(values), nil
 	}
 	var words []string
-	if hasEphemerals(r.work.module) {
+	if r.work.module.HasEphemerals() {
 		words = r.savedVariables()
 	}
 	file := filepath.Join(r.dir, "planned.tfvars.json")

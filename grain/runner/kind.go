@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain/kinds/terraform"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	bare "github.com/torq-env/torq/grain/runner/internal/terraform"
 	"github.com/torq-env/torq/grain/runner/internal/terragrunt"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -42,7 +43,7 @@ func (r *run) newKind(ctx context.Context) (kind, error) {
 }
 
 func (r *run) newModule(ctx context.Context) (*bare.Module, error) {
-	root := module.Read(r.unit, r.usesTofu())
+	root := tfconfig.Read(tfconfig.Disk{}, r.unit, r.Spec.Engine)
 	if len(root.Files) == 0 {
 		return nil, fmt.Errorf("%s has no .tf files; correct the grain's source.path, or its kind", r.Spec.Source.Path)
 	}
@@ -54,7 +55,7 @@ func (r *run) newTerragrunt(ctx context.Context) (kind, error) {
 	if strings.ContainsAny(r.root, `[\`) {
 		return nil, fmt.Errorf("a [ or \\ in %s would be read as a pattern by Terragrunt; choose a TORQ_HOME without one", r.root)
 	}
-	if !terragrunt.IsUnit(r.unit) {
+	if !tgconfig.IsUnit(tfconfig.Disk{}, r.unit) {
 		return nil, fmt.Errorf("%s has no terragrunt.hcl; correct the grain's source.path, or its kind", r.Spec.Source.Path)
 	}
 	needs := terragrunt.ReadNeeds(r.root, r.unit)
@@ -63,7 +64,7 @@ func (r *run) newTerragrunt(ctx context.Context) (kind, error) {
 		return nil, err
 	}
 	r.tools.Terragrunt = binary.Version
-	if err := r.chooseTerraform(ctx, append(needs.Terraform, module.Read(needs.Module, r.usesTofu()).RequiredVersions...)); err != nil {
+	if err := r.chooseTerraform(ctx, append(needs.Terraform, tfconfig.Read(tfconfig.Disk{}, needs.Module, r.Spec.Engine).RequiredVersions...)); err != nil {
 		return nil, err
 	}
 	unit := &terragrunt.Unit{

@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
-	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // hostingState is how a run's providers have been started so far.
@@ -68,12 +67,12 @@ func (r *run) output(ctx context.Context, call *standin.Call, program standin.Pr
 // hostConfig says what to host for a command, or why nothing can be.
 func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standin.Program) (*standin.Hosting, error) {
 	environ := call.Environ.With(program.Environ)
-	folders, err := remotecode.ModuleFolders(call.Dir)
+	modules, err := tfconfig.FindInstalled(tfconfig.Disk{}, call.Dir, r.Spec.Engine)
 	if err != nil {
 		return nil, err
 	} else if err := r.checkSettingsForHost(call.Dir, environ); err != nil {
 		return nil, err
-	} else if err := r.checkModuleForHost(call, program, folders); err != nil {
+	} else if err := r.checkModuleForHost(call, program, modules); err != nil {
 		return nil, err
 	}
 	packages, err := providers.Verify(call.Dir, func(dir string) (string, error) { return r.checksum(ctx, dir) })
@@ -81,7 +80,7 @@ func (r *run) hostConfig(ctx context.Context, call *standin.Call, program standi
 		return nil, err
 	}
 	config := &standin.Hosting{
-		Types: r.typesInUse(folders), Prestart: r.configurationsIn(program.Args[0]), SocketsExposed: r.runner.socketsExposed,
+		Types: r.typesInUse(modules), Prestart: r.configurationsIn(program.Args[0]), SocketsExposed: r.runner.socketsExposed,
 		SmallJob: r.isSmallJob(),
 	}
 	variables := r.schemaVariables(environ)
@@ -118,18 +117,18 @@ func (r *run) checkSettingsForHost(dir string, environ process.Environ) error {
 	return nil
 }
 
-func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, folders map[string]string) error {
+func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, modules tfconfig.Installed) error {
 	switch program.Args[0] {
 	case "plan":
 		// Terraform does not hold a hosted provider's version against the module's constraints, so that rests on init.
-		if module.Read(call.Dir, r.usesTofu()).Fingerprint != r.work.module.Fingerprint {
+		if tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine).Fingerprint != r.work.module.Fingerprint {
 			return errors.New("the module's files have changed since init")
 		}
 	case "apply":
 		// Such a command inherits the variable that names the host, so a Terraform that it started would use the wrong providers.
-		local := module.LocalProvisioners(folders, r.usesTofu())
+		local := modules.LocalProvisioners()
 		for _, change := range r.planned.review.Changes {
-			if _, runs := slices.BinarySearch(local, module.BlockOf(change.Address)); runs {
+			if _, runs := slices.BinarySearch(local, tfconfig.BlockOf(change.Address)); runs {
 				return fmt.Errorf("%s has a local-exec provisioner", change.Address)
 			}
 		}
@@ -159,8 +158,8 @@ func (r *run) isSmallJob() bool {
 var typeField = regexp.MustCompile(`"type":"([\w-]+)"`)
 
 // typesInUse lists at least the types that the modules, the state and the plan have. A plan names all that its apply needs.
-func (r *run) typesInUse(folders map[string]string) []string {
-	types := module.TypeNames(folders, r.usesTofu())
+func (r *run) typesInUse(modules tfconfig.Installed) []string {
+	types := modules.TypeNames()
 	if r.work != nil {
 		types = append(types, r.work.held.Types...)
 	}

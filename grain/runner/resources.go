@@ -10,9 +10,8 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/protocol"
-	"github.com/torq-env/torq/grain/runner/internal/module"
-	"github.com/torq-env/torq/grain/runner/internal/remotecode"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // claimResources tells the server what the grain's state holds, and returns the resources that were somebody else's first, each
@@ -96,17 +95,17 @@ func (r *run) noteSkipped() error {
 	if forgets := r.planned.review.Forgets; len(forgets) > 0 {
 		r.leave("Terraform was told to forget %s, and did not destroy it", someOf(forgets))
 	}
-	folders, err := remotecode.ModuleFolders(r.work.dir)
+	modules, err := tfconfig.FindInstalled(tfconfig.Disk{}, r.work.dir, r.Spec.Engine)
 	earlier := r.Cleanups
-	r.Cleanups = module.DestroyProvisioners(folders, r.usesTofu())
+	r.Cleanups = modules.DestroyProvisioners()
 	var tainted, removed []string
 	for _, resource := range r.work.held.Instances {
-		if resource.Tainted && slices.Contains(r.Cleanups, module.BlockOf(resource.Address)) {
+		if resource.Tainted && slices.Contains(r.Cleanups, tfconfig.BlockOf(resource.Address)) {
 			tainted = append(tainted, resource.Address)
 		}
 	}
 	for _, change := range r.planned.review.Changes {
-		if block := module.BlockOf(change.Address); change.Action == "destroy" && slices.Contains(earlier, block) && !slices.Contains(r.Cleanups, block) {
+		if block := tfconfig.BlockOf(change.Address); change.Action == "destroy" && slices.Contains(earlier, block) && !slices.Contains(r.Cleanups, block) {
 			removed = append(removed, change.Address)
 		}
 	}

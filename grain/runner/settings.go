@@ -13,9 +13,9 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/runner/internal/backend"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
 	"github.com/torq-env/torq/grain/textfile"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // settings are the grain's tfvars-files and backend-config, once they have been read.
@@ -52,7 +52,7 @@ func (r *run) readSettings(ctx context.Context) error {
 		r.maskBackendSecrets(values)
 		// On the command line, other processes could read the values.
 		name := filepath.Join(r.dir, fmt.Sprintf("backend-%d.tfbackend", i+1))
-		if module.IsJSON(text) {
+		if tfconfig.IsJSON(text) {
 			name += ".json"
 		}
 		if err := os.WriteFile(name, text, 0o600); err != nil {
@@ -88,7 +88,7 @@ func (r *run) readSettingsFile(ctx context.Context, file grain.SettingsFile) (te
 		}
 	}
 	text = textfile.Decode(text)
-	if values, err = module.ReadSettings(text); err != nil && !file.Inline() {
+	if values, err = tfconfig.ReadSettings(text); err != nil && !file.Inline() {
 		err = fmt.Errorf("%s: %w", file.Source.Path, err)
 	}
 	return text, values, err

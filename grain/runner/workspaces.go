@@ -10,10 +10,10 @@ import (
 	"syscall"
 
 	"github.com/torq-env/torq/grain/runner/internal/backend"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/providers"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // The grain's workspace is kept in the working folder and not in TF_WORKSPACE, so that hooks share it and a Terragrunt dependency
@@ -37,14 +37,14 @@ func (r *run) workspace() string {
 }
 
 // nameWorkspace writes the grain's workspace into a cloud block that has none. Through TF_WORKSPACE, it would have to exist.
-func (r *run) nameWorkspace(dir string, root module.Module) (module.Module, error) {
+func (r *run) nameWorkspace(dir string, root tfconfig.Module) (tfconfig.Module, error) {
 	if root.Backend != "cloud" || r.workspace() == "" {
 		return root, nil
 	}
-	switch cloud := backend.ReadCloud(dir, root.Files); {
+	switch cloud := root.Cloud; {
 	case cloud.Open():
 		err := backend.Override(dir, root.Files, cloud.Named(r.workspace()))
-		return module.Read(dir, r.usesTofu()), err
+		return tfconfig.Read(tfconfig.Disk{}, dir, r.Spec.Engine), err
 	case cloud.Name != "" && cloud.Name != r.workspace():
 		return root, r.twoWorkspaces(cloud.Name)
 	}
@@ -56,7 +56,7 @@ func (r *run) twoWorkspaces(named string) error {
 }
 
 // initInWorkspace runs init. The first leaves the folder in the grain's workspace, which it creates if need be.
-func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	switch {
 	case r.work != nil || !root.HasRemoteBackend() || call.Environ["TF_WORKSPACE"] != "":
 		return r.installOwn(ctx, call, root, flags)
@@ -75,7 +75,7 @@ func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root modu
 
 // initRemote is for the remote backend. Without the workspace, init fails but sets the backend up; or, if the prefix has just
 // one other, it takes that.
-func (r *run) initRemote(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
+func (r *run) initRemote(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	name := r.workspace()
 	if err := backend.Select(call.Dir, name); err != nil {
 		return err
@@ -97,8 +97,8 @@ func (r *run) initRemote(ctx context.Context, call *standin.Call, root module.Mo
 
 // initCloud is for a cloud block. Init creates the workspace that a block names, and under tags may take another for a missing one.
 // With TF_WORKSPACE it does neither.
-func (r *run) initCloud(ctx context.Context, call *standin.Call, root module.Module, flags standin.Flags) error {
-	cloud, name := backend.ReadCloud(call.Dir, root.Files), r.workspace()
+func (r *run) initCloud(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
+	cloud, name := root.Cloud, r.workspace()
 	if name == "" {
 		name = cloud.Name
 	}
@@ -162,7 +162,7 @@ func (r *run) answerInit(ctx context.Context, call *standin.Call, flags standin.
 }
 
 // selectWorkspace follows an init that has set the backend up.
-func (r *run) selectWorkspace(ctx context.Context, call *standin.Call, root module.Module) error {
+func (r *run) selectWorkspace(ctx context.Context, call *standin.Call, root tfconfig.Module) error {
 	name := r.workspace()
 	_, err := r.output(ctx, call, r.own("workspace select", name))
 	switch {
@@ -184,7 +184,7 @@ func noWorkspace(name string) error {
 }
 
 // withoutWorkspaces rewords the error of a backend that has none.
-func withoutWorkspaces(root module.Module, err error) error {
+func withoutWorkspaces(root tfconfig.Module, err error) error {
 	switch {
 	case !strings.Contains(err.Error(), "workspaces not supported"):
 		return err

@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/cmd/torq/internal/module"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // Setting is what a launch from this shell would have.
@@ -36,7 +36,7 @@ type Checker struct {
 
 type repository struct {
 	*worktree.Tree
-	reader  *module.Reader
+	reader  *tfconfig.Reader
 	modules map[moduleKey]moduleResult
 }
 
@@ -49,7 +49,8 @@ func (c *Checker) repository(dir string) *repository {
 	if c.repositories[dir] == nil {
 		root, _ := filepath.Abs(dir)
 		tree := worktree.Open(c.ctx, root, c.Exclude)
-		c.repositories[dir] = &repository{tree, module.NewReader(tree.Holds), map[moduleKey]moduleResult{}}
+		reader := &tfconfig.Reader{FS: tfconfig.Disk{Dir: root, Visible: tree.Holds}, Root: root, Mode: tfconfig.Trusted}
+		c.repositories[dir] = &repository{tree, reader, map[moduleKey]moduleResult{}}
 	}
 	return c.repositories[dir]
 }

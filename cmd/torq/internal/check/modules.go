@@ -3,29 +3,28 @@ package check
 import (
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/cmd/torq/internal/module"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // spread is the name that [blueprint.Grain.RenderPartialFromInputs] gives to names that it cannot tell.
 const spread = "_"
 
-type moduleKey struct {
-	dir, kind string
-	tofu      bool
-}
+type moduleKey struct{ dir, kind, engine string }
 
 type moduleResult struct {
-	*module.Module
-	variables, outputs []string
-	// mismatch says why the folder is not what the grain's kind needs, and unread why it cannot be checked.
+	tgconfig.Unit
+	// mismatch says why the folder does not fit the grain's kind, and err why it cannot be read.
 	mismatch string
-	unread   error
+	err      error
 }
 
 func (r *repository) module(at place, key moduleKey) moduleResult {
@@ -33,26 +32,22 @@ func (r *repository) module(at place, key moduleKey) moduleResult {
 	if done {
 		return result
 	}
-	isUnit, isModule := r.reader.IsUnit(key.dir), r.reader.IsModule(key.dir, key.tofu)
+	isUnit, isModule := tgconfig.IsUnit(r.reader.FS, key.dir), tfconfig.HasModule(r.reader.FS, key.dir, key.engine)
 	switch {
-	case key.kind == "terragrunt" && isUnit:
-		result.Module, result.unread = r.reader.Unit(r.Root, key.dir, key.tofu)
-	case key.kind == "terragrunt" && isModule:
+	case key.kind == terraform.Terragrunt.Name() && isUnit:
+		result.Unit, result.err = tgconfig.ReadUnit(r.reader, key.dir, key.engine)
+	case key.kind == terraform.Terragrunt.Name() && isModule:
 		result.mismatch = "has no terragrunt.hcl; for a plain module, use `kind: terraform`"
-	case key.kind == "terragrunt":
+	case key.kind == terraform.Terragrunt.Name():
 		result.mismatch = "has no terragrunt.hcl (" + describeFolder(at, at.Path) + ")"
 	case isModule:
-		result.Module, result.unread = r.reader.Module(key.dir, key.tofu)
+		result.Root, result.err = r.reader.ReadRoot(key.dir, key.engine)
 	case isUnit:
 		result.mismatch = "has no .tf files; for a Terragrunt unit, use `kind: terragrunt`"
-	case r.reader.IsModule(key.dir, true):
+	case tfconfig.HasModule(r.reader.FS, key.dir, tfconfig.OpenTofu):
 		result.mismatch = "has only .tofu files; use `kind: opentofu`"
 	default:
 		result.mismatch = "has no .tf files (" + describeFolder(at, at.Path) + ")"
-	}
-	if result.Module != nil {
-		result.variables = namesOf(result.Variables, func(v module.Variable) string { return v.Name })
-		result.outputs = namesOf(result.Outputs, func(o module.Output) string { return o.Name })
 	}
 	r.modules[key] = result
 	return result
@@ -67,20 +62,25 @@ func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 	} else if spec.AllUnits {
 		return // only Terragrunt can tell which units there are
 	}
-	m := at.repository.module(at, moduleKey{at.onDisk(), s.grain.Kind, spec.Engine != "terraform"})
+	// An engine that is not known yet may be OpenTofu, which reads more files.
+	key := moduleKey{path.Clean(at.Path), s.grain.Kind, tfconfig.OpenTofu}
+	if spec.Engine == tfconfig.Terraform {
+		key.engine = spec.Engine
+	}
+	m := at.repository.module(at, key)
 	_, hooked := spec.Hooks["pre-tf-init"]
 	switch {
 	case m.mismatch != "":
 		s.report(!at.copied, at.Position, "the source folder %q %s", at.Path, m.mismatch)
-	case m.unread != nil:
+	case m.err != nil:
 		// The grain's tool may know syntax that torq does not.
-		s.report(false, at.Position, "the module is not checked: %s", strings.TrimPrefix(m.unread.Error(), at.repository.Root+"/"))
-	case m.Dir != "" && m.Dir != at.onDisk() && !at.repository.Holds(m.Dir):
+		s.report(false, at.Position, "the module is not checked: %s", strings.TrimPrefix(m.err.Error(), at.repository.Root+"/"))
+	case m.Dir != "" && m.Dir != key.dir && !at.repository.Holds(at.repository.Path(m.Dir)):
 		// An absolute path may well be there at launch.
-		s.report(!hooked && filepath.IsLocal(at.repository.Name(m.Dir)), at.Position,
-			"the unit's module, %q, is not in the repository, or git ignores it", at.repository.Name(m.Dir))
+		s.report(!hooked && filepath.IsLocal(m.Dir), at.Position,
+			"the unit's module, %q, is not in the repository, or git ignores it", m.Dir)
 	default:
-		certain := !hooked && !m.Hooks
+		certain := !hooked && !m.HasHooks
 		s.checkRequired(at, m, spec, certain)
 		if !m.MayDeclareMore {
 			s.checkNames(m, spec, certain)
@@ -90,27 +90,27 @@ func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 
 func (s *grainCheck) checkNames(m moduleResult, spec blueprint.Spec, certain bool) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Inputs)) {
-		if name != spread && !slices.Contains(m.variables, name) && !s.full() {
-			s.report(false, s.at("inputs", name), "the input %q is not used: the module has no such variable%s", name, hint(name, m.variables))
+		if name != spread && !slices.Contains(m.VariableNames, name) && !s.full() {
+			s.report(false, s.at("inputs", name), "the input %q is not used: the module has no such variable%s", name, hint(name, m.VariableNames))
 		}
 	}
 	for _, name := range spec.Outputs {
-		if !slices.Contains(m.outputs, name) && !s.full() {
-			s.report(certain, s.at("outputs", name), "the module has no output %q%s", name, hint(name, m.outputs))
+		if !slices.Contains(m.OutputNames, name) && !s.full() {
+			s.report(certain, s.at("outputs", name), "the module has no output %q%s", name, hint(name, m.OutputNames))
 		}
 	}
 }
 
 func (s *grainCheck) checkRequired(at place, m moduleResult, spec blueprint.Spec, certain bool) {
-	if _, spreads := spec.Inputs[spread]; spreads || m.MayGiveMore {
+	if _, spreads := spec.Inputs[spread]; spreads || m.MaySetMore {
 		return
 	}
-	for _, v := range m.Variables {
-		_, isInput := spec.Inputs[v.Name]
-		if v.Default != nil || isInput || m.Given[v.Name] != "" || setsVariable(spec, v.Name) {
+	for _, name := range m.VariableNames {
+		_, isInput := spec.Inputs[name]
+		if m.Variables[name].Default != nil || isInput || m.SetBy[name] != "" || setsVariable(spec, name) {
 			continue
 		}
-		if _, inShell := s.LookupEnv("TF_VAR_" + v.Name); inShell {
+		if _, inShell := s.LookupEnv("TF_VAR_" + name); inShell {
 			continue
 		}
 		_, hasFiles := s.grain.Locate("spec", "tfvars-files")
@@ -123,9 +123,9 @@ func (s *grainCheck) checkRequired(at place, m moduleResult, spec blueprint.Spec
 		} else if file := ignoredValues(at); file != "" {
 			mend += " (git ignores " + file + ", so a launch leaves that out)"
 		}
-		s.add(certain, finding{variable: v.Name, Diagnostic: blueprint.Diagnostic{
+		s.add(certain, finding{variable: name, Diagnostic: blueprint.Diagnostic{
 			Position: s.grain.Position,
-			Message:  fmt.Sprintf("%s requires the variable %q, and nothing gives it%s", describe(at), v.Name, mend),
+			Message:  fmt.Sprintf("%s requires the variable %q, and nothing gives it%s", describe(at), name, mend),
 		}})
 	}
 }
@@ -147,7 +147,7 @@ func setsVariable(spec blueprint.Spec, name string) bool {
 // ignoredValues names a file of values that Terraform reads in the working tree, but not at a launch.
 func ignoredValues(at place) string {
 	for _, name := range worktree.Visible(at.onDisk()) {
-		if module.ValuesFile(name) && at.repository.Kind(filepath.Join(at.onDisk(), name)) == worktree.Ignored {
+		if tfconfig.IsAutoVarFile(name) && at.repository.Kind(filepath.Join(at.onDisk(), name)) == worktree.Ignored {
 			return name
 		}
 	}

@@ -12,8 +12,10 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/cmd/torq/internal/module"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // Result is a blueprint, and what its user should know.
@@ -27,7 +29,7 @@ type Result struct {
 
 // subject is what a blueprint is written for.
 type subject struct {
-	*module.Module
+	tgconfig.Unit
 	tree      *worktree.Tree
 	dir, kind string
 }
@@ -45,12 +47,12 @@ func Blueprint(ctx context.Context, dir, current string, exclude []string) (Resu
 	} else if kind == worktree.Outside {
 		return Result{}, fmt.Errorf("%s is behind a link that leaves the repository %s; name the folder that it leads to", dir, root)
 	}
-	if s.Module, s.kind, err = read(module.NewReader(s.tree.Holds), root, dir); err != nil {
+	if s.Unit, s.kind, err = read(tfconfig.Disk{Dir: root, Visible: s.tree.Holds}, s.tree.Name(dir)); err != nil {
 		return Result{}, err
 	}
 	// In a grain's inputs the name would spread the value.
-	if slices.ContainsFunc(s.Variables, func(v module.Variable) bool { return v.Name == "_" }) {
-		return Result{}, fmt.Errorf(`the module in %s has a variable "_", a name that Terraform and OpenTofu reserve; rename it`, s.Dir)
+	if slices.Contains(s.VariableNames, "_") {
+		return Result{}, fmt.Errorf(`the module in %s has a variable "_", a name that Terraform and OpenTofu reserve; rename it`, s.tree.Path(s.Dir))
 	}
 	text := s.write()
 	if _, found := blueprint.Parse("the blueprint", []byte(text)); found.HasErrors() {
@@ -59,19 +61,25 @@ func Blueprint(ctx context.Context, dir, current string, exclude []string) (Resu
 	return Result{text, root, s.tree.Path("blueprints/" + s.name() + ".yaml"), s.notes()}, nil
 }
 
-func read(reader *module.Reader, root, dir string) (*module.Module, string, error) {
-	if reader.IsUnit(dir) {
-		m, err := reader.Unit(root, dir, true)
-		return m, "terragrunt", err
+// read returns the unit or module in dir, and its grain's kind.
+func read(disk tfconfig.Disk, dir string) (unit tgconfig.Unit, kind string, err error) {
+	reader := &tfconfig.Reader{FS: disk, Root: disk.Dir, Mode: tfconfig.Trusted}
+	if tgconfig.IsUnit(disk, dir) {
+		unit, err = tgconfig.ReadUnit(reader, dir, tfconfig.OpenTofu)
+		return unit, terraform.Terragrunt.Name(), err
+	} else if !tfconfig.HasModule(disk, dir, tfconfig.OpenTofu) {
+		return unit, "", fmt.Errorf("%s has no .tf or .tofu files and no terragrunt.hcl; name the folder of a module or of a unit", reader.Abs(dir))
 	}
-	if !reader.IsModule(dir, true) {
-		return nil, "", fmt.Errorf("%s has no .tf or .tofu files and no terragrunt.hcl; name the folder of a module or of a unit", dir)
+	unit.Root, err = reader.ReadRoot(dir, tfconfig.OpenTofu)
+	return unit, engineOf(unit.Module), err
+}
+
+// engineOf returns OpenTofu for a module with files that only OpenTofu reads.
+func engineOf(m tfconfig.Module) string {
+	if slices.ContainsFunc(m.Files, func(name string) bool { return !tfconfig.IsConfigFile(name, tfconfig.Terraform) }) {
+		return tfconfig.OpenTofu
 	}
-	m, err := reader.Module(dir, true)
-	if err == nil && m.Tofu {
-		return m, "opentofu", nil
-	}
-	return m, "terraform", err
+	return tfconfig.Terraform
 }
 
 // name is the folder's, as a word that a template can follow with plain dots.
@@ -89,14 +97,14 @@ func (s subject) notes() []string {
 	case s.Dir == "":
 		notes = append(notes, "the unit's module is remote, or only Terragrunt can tell where it is, so its variables and outputs are not listed; "+
 			"add those that you need")
-	case !s.tree.Holds(s.Dir):
-		notes = append(notes, fmt.Sprintf("the unit's module, %s, is not in the repository, or git ignores it", s.tree.Name(s.Dir)))
-	case s.MayGiveMore && len(s.Variables) > 0:
+	case !s.tree.Holds(s.tree.Path(s.Dir)):
+		notes = append(notes, fmt.Sprintf("the unit's module, %s, is not in the repository, or git ignores it", s.Dir))
+	case s.MaySetMore && len(s.Variables) > 0:
 		notes = append(notes, "only Terragrunt can tell which variables the unit sets, so none became an input; add those that you need")
 	}
-	for _, path := range s.Needs {
-		if !s.tree.Holds(path) {
-			notes = append(notes, fmt.Sprintf("the module calls %s, which is not in the repository, or git ignores it", s.tree.Name(path)))
+	for _, name := range s.Needs {
+		if !s.tree.Holds(s.tree.Path(name)) {
+			notes = append(notes, fmt.Sprintf("the module calls %s, which is not in the repository, or git ignores it", name))
 		}
 	}
 	if len(s.Dependencies) > 0 {

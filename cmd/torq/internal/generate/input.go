@@ -12,12 +12,12 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/cmd/torq/internal/module"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // input is a variable as a blueprint asks for it.
 type input struct {
-	module.Variable
+	tfconfig.Variable
 	// optional is true if the input is empty by default, and is passed on only when it is not. That is
 	// how the module's default holds where it is null, is a secret, or has no spelling in a blueprint.
 	optional bool
@@ -25,7 +25,7 @@ type input struct {
 
 var primitives = map[string]cty.Type{"string": cty.String, "number": cty.Number, "bool": cty.Bool}
 
-func newInput(v module.Variable) input {
+func newInput(v tfconfig.Variable) input {
 	if v.Default == nil {
 		return input{Variable: v}.checkAllowed()
 	}

@@ -4,15 +4,16 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/torq-env/torq/cmd/torq/internal/module"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
 	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // findRoot returns the repository that dir is in. Where neither blueprints/ nor git marks one, it
 // is the current folder if dir is below that, widened to hold what the module or unit needs.
 func findRoot(dir, current string) (string, error) {
-	m, _, err := read(module.NewReader(exists), dir, dir)
+	m, _, err := read(tfconfig.Disk{Dir: dir}, ".")
 	if err != nil {
 		return "", err
 	}
@@ -20,11 +21,11 @@ func findRoot(dir, current string) (string, error) {
 	if err != nil || root != dir || exists(filepath.Join(dir, ".git")) || exists(filepath.Join(dir, "blueprints")) {
 		return root, err
 	}
-	if within(current, dir) && current != filepath.Dir(current) {
+	if tgconfig.Within(dir, current) && current != filepath.Dir(current) {
 		root = current
 	}
-	for _, path := range append(m.Needs, m.Dir) {
-		for exists(path) && !within(root, path) {
+	for _, name := range append(m.Needs, m.Dir) {
+		for path := filepath.Join(dir, name); exists(path) && root != "/" && !tgconfig.Within(path, root); {
 			root = filepath.Dir(root)
 		}
 	}
@@ -44,9 +45,4 @@ func firstFile(dir string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func within(dir, path string) bool {
-	name, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(name)
 }

@@ -10,6 +10,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"gopkg.in/yaml.v3"
+
+	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 var (
@@ -28,32 +31,32 @@ func step(name string) string {
 func (s subject) write() string {
 	path := s.tree.Name(s.dir)
 	inputs, passed := mapping(), list()
-	for _, v := range s.Variables {
-		if s.Given[v.Name] == "" && !s.MayGiveMore {
-			in := newInput(v)
-			add(inputs, v.Name, in.node())
+	for _, name := range s.VariableNames {
+		if s.SetBy[name] == "" && !s.MaySetMore {
+			in := newInput(s.Variables[name])
+			add(inputs, name, in.node())
 			passed.Content = append(passed.Content, in.passing())
 		}
 	}
 	outputs, listed := mapping(), list()
-	for _, output := range s.Outputs {
-		add(outputs, output.Name, entry("value", text("<< .grains"+step(s.name())+".outputs"+step(output.Name)+" >>")))
-		outputs.Content[len(outputs.Content)-2].HeadComment = comment(output.Description)
-		listed.Content = append(listed.Content, text(output.Name))
+	for _, name := range s.OutputNames {
+		add(outputs, name, entry("value", text("<< .grains"+step(s.name())+".outputs"+step(name)+" >>")))
+		outputs.Content[len(outputs.Content)-2].HeadComment = comment(s.OutputDescriptions[name])
+		listed.Content = append(listed.Content, text(name))
 	}
 	if len(listed.Content) <= shortList {
 		flow(listed)
 	}
 
 	spec := entry("source", flow(entry("path", text(path))))
-	if s.kind == "terragrunt" && s.Tofu {
-		add(spec, "engine", text("opentofu"))
+	if s.kind == terraform.Terragrunt.Name() && engineOf(s.Module) == tfconfig.OpenTofu {
+		add(spec, "engine", text(tfconfig.OpenTofu))
 	}
 	addIfAny(spec, "inputs", passed)
 	addIfAny(spec, "outputs", listed)
-	grain := entry("kind", text(s.kind))
-	add(grain, "spec", spec)
-	grains := entry(s.name(), grain)
+	only := entry("kind", text(s.kind))
+	add(only, "spec", spec)
+	grains := entry(s.name(), only)
 	grains.Content[0].HeadComment = comment(s.leftOut())
 
 	what := map[string]string{"terraform": "Terraform module", "opentofu": "OpenTofu module", "terragrunt": "Terragrunt unit"}[s.kind]
@@ -72,12 +75,12 @@ func (s subject) leftOut() string {
 		return "The variables and outputs of this unit's module are not listed: Terragrunt fetches it at launch."
 	}
 	setters := map[string][]string{}
-	for _, v := range s.Variables {
-		if file := s.Given[v.Name]; file != "" {
-			reason := "Set by " + s.tree.Name(file)
-			setters[reason] = append(setters[reason], v.Name)
-		} else if s.MayGiveMore {
-			setters["The unit may set"] = append(setters["The unit may set"], v.Name)
+	for _, name := range s.VariableNames {
+		if file := s.SetBy[name]; file != "" {
+			reason := "Set by " + file
+			setters[reason] = append(setters[reason], name)
+		} else if s.MaySetMore {
+			setters["The unit may set"] = append(setters["The unit may set"], name)
 		}
 	}
 	var lines []string

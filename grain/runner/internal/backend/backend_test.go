@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner/internal/module"
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 func write(t *testing.T, dir, name, text string) {
@@ -117,10 +117,10 @@ func TestTheOverrideIsReadLastAndWrittenOnce(t *testing.T) {
 		write(t, dir, name, remote)
 	}
 	for range 2 {
-		if err := Override(dir, module.Read(dir, true).Files, Managed); err != nil {
+		if err := Override(dir, tfconfig.Read(tfconfig.Disk{}, dir, tfconfig.OpenTofu).Files, Managed); err != nil {
 			t.Fatal(err)
 		}
-		if root := module.Read(dir, true); root.Backend != "local" || len(root.Files) != 5 {
+		if root := tfconfig.Read(tfconfig.Disk{}, dir, tfconfig.OpenTofu); root.Backend != "local" || len(root.Files) != 5 {
 			t.Fatalf("the backend is %q, from %q", root.Backend, root.Files)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/torq-env/torq/grain/runner/internal/module"
+	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -35,7 +35,11 @@ func TestNeeds(t *testing.T) {
 		}
 	}
 	lock := "provider \"registry.opentofu.org/hashicorp/null\" { version = \"3.1.0\" }\nprovider \"registry.opentofu.org/hashicorp/dropped\" { version = \"1.0.0\" }"
-	got := Needs(tool.OpenTofu, module.Providers(dir, true), []string{`provider["example.test/team/old"].west`}, []byte(lock))
+	modules, err := tfconfig.FindInstalled(tfconfig.Disk{}, dir, tfconfig.OpenTofu)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := Needs(tool.OpenTofu, modules.Providers(), []string{`provider["example.test/team/old"].west`}, []byte(lock))
 	if diff := cmp.Diff(Wanted{
 		"example.test/team/cloud":                     {"< 2", ">= 1"},
 		"example.test/team/old":                       nil,

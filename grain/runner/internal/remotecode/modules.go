@@ -3,55 +3,16 @@ package remotecode
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/torq-env/torq/grain/runner/internal/worktree"
+	"github.com/torq-env/torq/grain/tfconfig"
 )
 
-// modulesDir holds each remote package in a folder of its own, and manifestFile says which address and version each call has.
-const (
-	modulesDir   = ".terraform/modules"
-	manifestFile = modulesDir + "/modules.json"
-)
-
-type manifest struct {
-	Modules []record
-}
-
-type record struct {
-	Key, Source string
-	Version     string `json:",omitempty"`
-	Dir         string
-}
-
-func readManifest(workDir string) (m manifest, err error) {
-	text, err := os.ReadFile(filepath.Join(workDir, manifestFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return m, nil
-	} else if err := errors.Join(err, json.Unmarshal(text, &m)); err != nil {
-		return m, fmt.Errorf("read %s: %w", manifestFile, err)
-	}
-	slices.SortFunc(m.Modules, func(a, b record) int { return strings.Compare(a.Key, b.Key) })
-	return m, nil
-}
-
-// ModuleFolders has the folder of each module of an initialised one, by the names of the calls that lead to it.
-func ModuleFolders(workDir string) (map[string]string, error) {
-	m, err := readManifest(workDir)
-	folders := map[string]string{"": workDir}
-	for _, module := range m.Modules {
-		if folders[module.Key] = module.Dir; !filepath.IsAbs(module.Dir) {
-			folders[module.Key] = filepath.Join(workDir, module.Dir)
-		}
-	}
-	return folders, err
-}
+// modulesDir holds each remote module in a folder of its own.
+const modulesDir = ".terraform/modules"
 
 // RestoreModules installs the stored modules in a working folder.
 func (k *Keeper) RestoreModules(ctx context.Context, workDir string) error {
@@ -65,14 +26,14 @@ func (k *Keeper) RestoreModules(ctx context.Context, workDir string) error {
 			return err
 		}
 	}
-	return worktree.Replace(filepath.Join(workDir, manifestFile), []byte(k.code.Manifest), 0o644)
+	return worktree.Replace(filepath.Join(workDir, tfconfig.ManifestFile), []byte(k.code.Manifest), 0o644)
 }
 
 // TakeModules is called after an init, and packs the modules if that has installed any.
 func (k *Keeper) TakeModules(ctx context.Context, workDir string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	m, err := readManifest(workDir)
+	m, err := tfconfig.ReadManifest(tfconfig.Disk{}, workDir)
 	if err != nil {
 		return err
 	}

@@ -3,14 +3,14 @@ package terragrunt
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // Bare, one `apply` plans and applies, so a unit may give its variables for that command alone. torq plans with `plan`, which
@@ -27,79 +27,58 @@ const (
 		`(get_terraform_command() == "plan" && !contains(%s, "plan") ? "` + lentPrefix + `${name}" : name) => value }`
 )
 
-// editArguments spares a large tree the search, if the unit surely has no extra_arguments.
-func (u *Unit) editArguments() error {
-	hasAny := func(body *hclsyntax.Body) bool {
-		return slices.ContainsFunc(blocksOf(body, "terraform"), func(settings *hclsyntax.Block) bool {
-			return len(blocksOf(settings.Body, "extra_arguments")) > 0
+// editArguments gives plan the extra_arguments of the commands that it stands for. It spares a large tree the search if
+// the unit surely has none.
+func (u *Unit) editArguments(c config) error {
+	hasAny := func(f *tgconfig.File) bool {
+		return slices.ContainsFunc(tfconfig.NativeBlocks(f.Body, "terraform"), func(settings *hclsyntax.Block) bool {
+			return len(tfconfig.NativeBlocks(settings.Body, "extra_arguments")) > 0
 		})
 	}
-	if bodies, complete := u.configuration(); complete && !slices.ContainsFunc(append(bodies, parse(filepath.Join(u.Dir, autoIncludeFile))), hasAny) {
+	if c.complete && !slices.ContainsFunc(c.Files, hasAny) {
 		return nil
-	} else if err := u.orderArguments(); err != nil {
+	}
+	if err := editBlocks(u.Root, "extra_arguments", "terraform", u.orderArguments); err != nil {
 		return err
 	}
-	return lendArguments(u.Root)
+	return editBlocks(u.Root, "extra_arguments", "terraform", lendArguments)
 }
 
-// lendArguments gives plan the extra_arguments of the commands that it stands for.
-func lendArguments(root string) error {
-	return spliceFiles(root, []string{"extra_arguments"}, func(text []byte, body *hclsyntax.Body) (splices []splice) {
-		for _, settings := range blocksOf(body, "terraform") {
-			for _, block := range blocksOf(settings.Body, "extra_arguments") {
-				commands := block.Body.Attributes["commands"]
-				if commands == nil || !mayLackPlan(commands.Expr) {
-					continue
-				}
-				splices = append(splices, splice{commands.SrcRange, fmt.Sprintf(alsoPlan, spelling(text, commands))})
-				if variables := block.Body.Attributes["env_vars"]; variables != nil {
-					splices = append(splices, splice{variables.SrcRange, fmt.Sprintf(markLent, spelling(text, variables), spelling(text, commands))})
-				}
-			}
+// lendArguments adds plan to the commands of extra_arguments, and marks the variables that it gets only that way.
+func lendArguments(e *edit, settings *hclsyntax.Block) {
+	for _, block := range tfconfig.NativeBlocks(settings.Body, "extra_arguments") {
+		commands := block.Body.Attributes["commands"]
+		if commands == nil || !mayLackPlan(commands.Expr) {
+			continue
 		}
-		return splices
-	})
+		e.replace(commands.SrcRange, fmt.Sprintf(alsoPlan, e.expression(commands)))
+		if variables := block.Body.Attributes["env_vars"]; variables != nil {
+			e.replace(variables.SrcRange, fmt.Sprintf(markLent, e.expression(variables), e.expression(commands)))
+		}
+	}
 }
 
-// orderArguments puts the extra_arguments of the command that the run stands for after a file's others, since the last value wins.
-func (u *Unit) orderArguments() error {
+// orderArguments moves the extra_arguments of the run's own command to the end, since the last value wins.
+func (u *Unit) orderArguments(e *edit, settings *hclsyntax.Block) {
 	command := "apply"
 	if u.Destroys {
 		command = "destroy"
 	}
-	rank := func(block *hclsyntax.Block) int {
-		if commands := block.Body.Attributes["commands"]; commands != nil {
-			if names, known := commandsOf(commands.Expr); known && !slices.Contains(names, command) {
-				return 0
-			}
-		}
-		return 1
-	}
-	return spliceFiles(u.Root, []string{"extra_arguments"}, func(text []byte, body *hclsyntax.Body) (splices []splice) {
-		for _, settings := range blocksOf(body, "terraform") {
-			blocks := blocksOf(settings.Body, "extra_arguments")
-			for i, block := range slices.SortedStableFunc(slices.Values(blocks), func(a, b *hclsyntax.Block) int { return rank(a) - rank(b) }) {
-				if block != blocks[i] {
-					splices = append(splices, splice{blocks[i].Range(), string(block.Range().SliceBytes(text))})
-				}
-			}
-		}
-		return splices
-	})
-}
-
-// commandsOf reads a list that is written out.
-func commandsOf(commands hclsyntax.Expression) (names []string, known bool) {
-	list, diagnostics := commands.Value(nil)
-	if diagnostics.HasErrors() || !list.Type().IsTupleType() {
-		return nil, false
-	}
-	for _, name := range list.AsValueSlice() {
-		if name.Type() == cty.String && !name.IsNull() {
-			names = append(names, name.AsString())
+	var first, last []*hclsyntax.Block
+	blocks := tfconfig.NativeBlocks(settings.Body, "extra_arguments")
+	for _, block := range blocks {
+		names, known := tfconfig.Texts(tfconfig.Constant(tfconfig.Expr(block.Body, "commands")))
+		if known && !slices.Contains(names, command) {
+			first = append(first, block)
+		} else {
+			last = append(last, block)
 		}
 	}
-	return names, true
+	for i, block := range append(first, last...) {
+		if block != blocks[i] {
+			e.replace(blocks[i].Range(), string(block.Range().SliceBytes(e.text)))
+		}
+	}
 }
 
 // mayLackPlan is false of commands that surely have plan, or surely have neither apply nor destroy.
@@ -107,7 +86,7 @@ func mayLackPlan(commands hclsyntax.Expression) bool {
 	if call, ok := commands.(*hclsyntax.FunctionCallExpr); ok {
 		return !strings.HasPrefix(call.Name, "get_terraform_commands_that_need_")
 	}
-	names, known := commandsOf(commands)
+	names, known := tfconfig.Texts(tfconfig.Constant(commands))
 	return !known || !slices.Contains(names, "plan") && (slices.Contains(names, "apply") || slices.Contains(names, "destroy"))
 }
 

@@ -2,18 +2,56 @@ package terragrunt
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-const configFile = "terragrunt.hcl"
+const (
+	binarySetting     = "terraform_binary"
+	downloadSetting   = "download_dir"
+	constraintSetting = "terragrunt_version_constraint"
+)
+
+// disk takes absolute paths.
+var disk tfconfig.Disk
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+func newReader(root string) *tfconfig.Reader {
+	return &tfconfig.Reader{FS: tfconfig.Disk{Dir: root}, Root: root, Mode: tfconfig.PathsOnly}
+}
+
+// configAt begins the configuration of the unit or stack in dir, an absolute path.
+func configAt(r *tfconfig.Reader, dir string) *tgconfig.Config {
+	name, _ := filepath.Rel(r.Root, dir)
+	return tgconfig.New(r, tgconfig.Place{Dir: name})
+}
+
+// config is a unit's own file and those that it includes, as they were when it was read.
+type config struct {
+	*tgconfig.Config
+	// own is nil if the unit's file is missing, broken or JSON.
+	own *tgconfig.File
+	// complete is true if Terragrunt surely takes its settings from no other file, and all are in the run's tree.
+	complete bool
+}
+
+func readConfig(r *tfconfig.Reader, dir string) config {
+	c := config{Config: configAt(r, dir)}
+	c.own = c.LoadUnit()
+	isOutside := func(f *tgconfig.File) bool { return !filepath.IsLocal(f.Name) }
+	c.complete = c.own.Complete() && !exists(dir, tgconfig.AutoIncludeFile) && !slices.ContainsFunc(c.Files, isOutside)
+	return c
+}
+
+func (u *Unit) readConfig() config { return readConfig(newReader(u.Root), u.Dir) }
 
 // Needs is what can be told of a unit's tools without running Terragrunt. It is a first guess: the
 // module's own needs are checked again once Terragrunt has fetched it.
@@ -24,98 +62,43 @@ type Needs struct {
 	Module string
 
 	binary string
-	// unreadSource is true if the unit has a source that only Terragrunt can evaluate.
-	unreadSource bool
+	// unknownSource is true if the unit has a source that only Terragrunt can evaluate.
+	unknownSource bool
 }
 
 // ReadNeeds reads the unit in dir, and the files that it includes.
-func ReadNeeds(root, dir string) Needs {
-	needs := Needs{Module: dir}
-	files, _ := includes(root, dir)
-	for _, file := range files {
-		needs.read(parse(file), root, dir, filepath.Dir(file))
+func ReadNeeds(root, dir string) Needs { return readConfig(newReader(root), dir).needs() }
+
+func (c config) needs() Needs {
+	needs := Needs{Module: c.Abs(c.Dir)}
+	for _, f := range c.own.Merged() {
+		if constraint := f.Text(f.Body, "terraform_version_constraint"); constraint != "" {
+			needs.Terraform = []string{constraint}
+		}
+		if constraint := f.Text(f.Body, constraintSetting); constraint != "" {
+			needs.Terragrunt = []string{constraint}
+		}
+		needs.binary = cmp.Or(f.Text(f.Body, binarySetting), needs.binary)
+		if source, set := f.Source(); source != "" {
+			needs.Module = c.Abs(f.Resolve(source))
+		} else if set {
+			needs.unknownSource = true
+		}
 	}
-	needs.read(parse(filepath.Join(dir, configFile)), root, dir, dir)
 	return needs
 }
 
-// read takes what body sets over what an included file has set.
-func (n *Needs) read(body *hclsyntax.Body, root, dir, parent string) {
-	if constraint := evaluate(body, "terraform_version_constraint", root, dir, parent); constraint != "" {
-		n.Terraform = []string{constraint}
-	}
-	if constraint := evaluate(body, constraintSetting, root, dir, parent); constraint != "" {
-		n.Terragrunt = []string{constraint}
-	}
-	n.binary = cmp.Or(evaluate(body, binarySetting, root, dir, parent), n.binary)
-	for _, block := range blocksOf(body, "terraform") {
-		if source := evaluate(block.Body, "source", root, dir, parent); source != "" {
-			n.Module = absolute(dir, source)
-		} else if block.Body.Attributes["source"] != nil {
-			n.unreadSource = true
+// removeOwnedSettings removes from the run's tree the settings that torq decides.
+//
+// Older versions let a dependency's terraform_binary beat the stand-in, and a download_dir hides which
+// unit a call is for. A constraint that torq has met is removed because conda's builds do not know
+// their own version, and so fail any.
+func removeOwnedSettings(root string, met []string) error {
+	return editFiles(root, []string{binarySetting, downloadSetting, constraintSetting}, func(e *edit) {
+		e.remove(e.body, binarySetting, downloadSetting)
+		constraint, known := tfconfig.Text(tfconfig.Constant(tfconfig.Expr(e.body, constraintSetting)))
+		if known && slices.Contains(met, constraint) {
+			e.remove(e.body, constraintSetting)
 		}
-	}
-}
-
-func parse(path string) *hclsyntax.Body {
-	body, _ := parseStrictly(path)
-	return body
-}
-
-func parseStrictly(path string) (body *hclsyntax.Body, sound bool) {
-	text, err := os.ReadFile(path)
-	file, diagnostics := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
-	return file.Body.(*hclsyntax.Body), err == nil && !diagnostics.HasErrors()
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// evaluate returns a text attribute that needs no more than the functions for paths, or "".
-func evaluate(body *hclsyntax.Body, name, root, dir, parent string) string {
-	attribute := body.Attributes[name]
-	if attribute == nil {
-		return ""
-	}
-	value, diagnostics := attribute.Expr.Value(&hcl.EvalContext{Functions: map[string]function.Function{
-		"get_repo_root":             textFunction(func(string) string { return root }),
-		"get_terragrunt_dir":        textFunction(func(string) string { return dir }),
-		"get_parent_terragrunt_dir": textFunction(func(string) string { return parent }),
-		"dirname":                   textFunction(filepath.Dir),
-		"find_in_parent_folders":    textFunction(func(name string) string { return findAbove(root, dir, name) }),
-	}})
-	if diagnostics.HasErrors() || value.Type() != cty.String || value.IsNull() || !value.IsKnown() {
-		return ""
-	}
-	return value.AsString()
-}
-
-func textFunction(do func(firstArgument string) string) function.Function {
-	return function.New(&function.Spec{
-		VarParam: &function.Parameter{Type: cty.String},
-		Type:     function.StaticReturnType(cty.String),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			args = append(args, cty.StringVal(""))
-			if result := do(args[0].AsString()); result != "" {
-				return cty.StringVal(result), nil
-			}
-			return cty.NilVal, errors.New("no result")
-		},
 	})
-}
-
-func findAbove(root, dir, name string) string {
-	if name == "" {
-		name = configFile
-	}
-	for dir != root && strings.HasPrefix(dir, root) {
-		if dir = filepath.Dir(dir); exists(dir, name) {
-			return filepath.Join(dir, name)
-		}
-	}
-	return ""
 }

@@ -3,11 +3,14 @@ package terragrunt
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // Discover lists those of the candidates in or below the folder that are not skipped. ownName is
@@ -59,7 +62,7 @@ func (u *Unit) skipped(edges graph, units []string) map[string]bool {
 }
 
 func unitName(path, ownName string) string {
-	parts := slices.DeleteFunc(strings.Split(path, "/"), func(part string) bool { return part == stackDir || part == "." })
+	parts := slices.DeleteFunc(strings.Split(path, "/"), func(part string) bool { return part == tgconfig.StackDir || part == "." })
 	if len(parts) == 0 {
 		return ownName
 	}
@@ -97,4 +100,54 @@ func (s *search) visit(dir string) (cycle []string) {
 	slices.Sort(needs)
 	s.trail, s.needs[dir] = s.trail[:len(s.trail)-1], slices.Compact(needs)
 	return nil
+}
+
+// folders are those with a Terragrunt configuration, and those with a stack.
+type folders struct{ configs, stacks []string }
+
+func scan(top string) (found folders, err error) {
+	err = filepath.WalkDir(top, func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		if slices.Contains([]string{cacheDir, ".terraform", ".git"}, entry.Name()) {
+			return filepath.SkipDir
+		}
+		if tgconfig.IsUnit(disk, dir) {
+			found.configs = append(found.configs, dir)
+		}
+		if tgconfig.IsStack(disk, dir) {
+			found.stacks = append(found.stacks, dir)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// Candidates returns the folders in or below top that are units, unless they are skipped. A
+// configuration that others include is no unit, nor is a stack's template, nor one with no module.
+func Candidates(root, top string) ([]string, error) {
+	found, err := scan(top)
+	reader, notUnits := newReader(root), map[string]bool{}
+	for _, dir := range found.configs {
+		c := readConfig(reader, dir)
+		notUnits[dir] = notUnits[dir] || !c.mayHaveModule()
+		for name := range c.Requested {
+			if other, file := filepath.Split(strings.TrimSuffix(name, ".json")); file == tgconfig.UnitFile && c.Abs(other) != dir {
+				notUnits[c.Abs(other)] = true
+			}
+		}
+	}
+	copied := templates(reader, found.stacks)
+	return slices.DeleteFunc(found.configs, func(dir string) bool {
+		return notUnits[dir] || slices.ContainsFunc(copied, func(template string) bool { return tgconfig.Within(dir, template) })
+	}), err
+}
+
+// mayHaveModule is false only of a configuration that surely has no source, and no files to run.
+func (c config) mayHaveModule() bool {
+	return !c.own.Complete() || tfconfig.HasModule(c.FS, c.Dir, tfconfig.OpenTofu) || slices.ContainsFunc(c.Files, func(f *tgconfig.File) bool {
+		_, hasSource := f.Source()
+		return hasSource || f.Body.Attributes["generate"] != nil || len(tfconfig.NativeBlocks(f.Body, "generate")) > 0
+	})
 }

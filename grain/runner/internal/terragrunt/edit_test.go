@@ -25,7 +25,7 @@ func edited(t *testing.T, edit func(root string) error, name, text, want string)
 
 func TestRemoveMocks(t *testing.T) {
 	t.Parallel()
-	edited(t, RemoveMocks, "common/db.hcl", `dependency "db" {
+	edited(t, removeMocks, "common/db.hcl", `dependency "db" {
 		config_path = "../db"
 		skip_outputs = true
 		mock_outputs = {
@@ -37,17 +37,17 @@ func TestRemoveMocks(t *testing.T) {
 	dependency "order" { skip_outputs = true }
 	locals { mock_outputs = 1 }`,
 		`dependency "db" { config_path = "../db" } dependency "order" { skip_outputs = true } locals { mock_outputs = 1 }`)
-	edited(t, RemoveMocks, "switched.hcl", `dependency "db" {
+	edited(t, removeMocks, "switched.hcl", `dependency "db" {
 		enabled = local.on
 		skip_outputs = true
 		mock_outputs = {}
 		mock_outputs_merge_strategy_with_state = "shallow"
 	}`, `dependency "db" { enabled = local.on mock_outputs = {} }`)
-	edited(t, RemoveMocks, "terragrunt.hcl.json", `{"dependency": {"db": {"mock_outputs": {}, "config_path": "../db"}}}`,
+	edited(t, removeMocks, "terragrunt.hcl.json", `{"dependency": {"db": {"mock_outputs": {}, "config_path": "../db"}}}`,
 		`{"dependency": {"db": {"//" : {}, "config_path": "../db"}}}`)
-	edited(t, RemoveMocks, "README.md", `dependency "db" { mock_outputs = {} }`, `dependency "db" { mock_outputs = {} }`)
-	edited(t, RemoveMocks, "broken.hcl.json", `{"mock_outputs"`, `{"mock_outputs"`)
-	edited(t, RemoveMocks, "broken.hcl", `dependency mock_outputs "`, `dependency mock_outputs "`)
+	edited(t, removeMocks, "README.md", `dependency "db" { mock_outputs = {} }`, `dependency "db" { mock_outputs = {} }`)
+	edited(t, removeMocks, "broken.hcl.json", `{"mock_outputs"`, `{"mock_outputs"`)
+	edited(t, removeMocks, "broken.hcl", `dependency mock_outputs "`, `dependency mock_outputs "`)
 }
 
 func TestOnlyAConstraintThatTorqMetIsRemoved(t *testing.T) {

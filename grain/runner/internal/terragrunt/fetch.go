@@ -2,17 +2,24 @@ package terragrunt
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha1"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
+
+	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 // Terragrunt tells the run of what it fetches through these calls of the stand-in, which torq's edits have it make.
@@ -49,53 +56,43 @@ func UnitOf(workingDir string) string {
 	return dir
 }
 
-// mayFetchSource is false only of a unit whose module surely is in the run's tree.
-func (u *Unit) mayFetchSource() bool {
-	_, complete := u.configuration()
-	needs := ReadNeeds(u.Root, u.Dir)
-	return !complete || needs.unreadSource || !exists(needs.Module, ".")
-}
-
-// addFetchHooks has the unit make CallFetching and CallFetched. Hooks are the only place where its source is seen as it arrived.
+// addFetchHooks has the unit make CallFetching and CallFetched. Only hooks see its source exactly as it arrived.
 func (u *Unit) addFetchHooks() error {
-	file, add := filepath.Join(u.Dir, configFile+".json"), withFetchHooksJSON
-	if !exists(u.Dir, configFile+".json") {
-		file, add = filepath.Join(u.Dir, configFile), withFetchHooks
-	}
+	file := tgconfig.ConfigFile(disk, u.Dir)
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	return overwrite(file, add(text))
+	body, broken := tfconfig.Parse(file, text)
+	switch native, isNative := body.(*hclsyntax.Body); {
+	case broken != nil: // Terragrunt explains it
+	case isNative:
+		text = withFetchHooks(text, native)
+	default:
+		text = withFetchHooksJSON(text, body)
+	}
+	return overwrite(file, text)
 }
 
 // withFetchHooks moves the terraform block to the end, where its new lines change the number of no other.
-func withFetchHooks(text []byte) []byte {
-	file, diagnostics := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
-	if diagnostics.HasErrors() {
-		return text
-	}
+func withFetchHooks(text []byte, body *hclsyntax.Body) []byte {
 	var own []byte
-	if blocks := blocksOf(file.Body.(*hclsyntax.Body), "terraform"); len(blocks) > 0 {
+	if blocks := tfconfig.NativeBlocks(body, "terraform"); len(blocks) > 0 {
 		own = bytes.Clone(bytes.TrimSpace(text[blocks[0].OpenBraceRange.End.Byte:blocks[0].CloseBraceRange.Start.Byte]))
-		blank(text, blocks[0].Range())
+		whole := blocks[0].Range().SliceBytes(text)
+		copy(whole, blank(whole))
 	}
 	return fmt.Appendf(text, "\nterraform {\n  %s\n%s%s}\n", own,
 		fmt.Sprintf(fetchHook, "before_hook", CallFetching), fmt.Sprintf(fetchHook, "after_hook", CallFetched))
 }
 
 // withFetchHooksJSON counts on HCL's JSON to take a repeated member for more blocks.
-func withFetchHooksJSON(text []byte) []byte {
-	file, diagnostics := hcljson.Parse(text, "")
-	if diagnostics.HasErrors() {
-		return text
-	}
+func withFetchHooksJSON(text []byte, body hcl.Body) []byte {
 	program := "${" + callStandIn + "}"
 	members := fmt.Sprintf(fetchHookJSON, "before_hook", CallFetching, program) + ", " + fmt.Sprintf(fetchHookJSON, "after_hook", CallFetched, program)
-	content, _, _ := file.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "terraform"}}})
 	end := bytes.LastIndexByte(text, '}')
-	if len(content.Blocks) > 0 {
-		end = content.Blocks[0].Body.MissingItemRange().Start.Byte
+	if blocks := tfconfig.Blocks(body, "terraform"); len(blocks) > 0 {
+		end = blocks[0].Body.MissingItemRange().Start.Byte
 	} else {
 		members = `"terraform": {` + members + "}"
 	}
@@ -105,4 +102,53 @@ func withFetchHooksJSON(text []byte) []byte {
 		members = ", " + members
 	}
 	return slices.Concat(text[:end], []byte(members), text[end:])
+}
+
+var downloadCommand = regexp.MustCompile("init-from-module")
+
+// emptySuffix names an empty folder beside the run's tree, which is downloaded only to trigger the hooks.
+const emptySuffix = "-empty"
+
+// MayHookDownload is false only of a unit that surely has no hook for the download of its source.
+func (u *Unit) MayHookDownload() bool { return mayMatch(u.Root, downloadCommand) }
+
+// RunDownloadHooks runs those hooks of a prepared unit, and no others. Terragrunt downloads an empty folder into the unit's cache,
+// and gives up after the hooks, since that lacks the module.
+func (u *Unit) RunDownloadHooks(ctx context.Context) (err error) {
+	if err := os.MkdirAll(u.Root+emptySuffix, 0o700); err != nil {
+		return err
+	}
+	// torq's own hook is the last, and now only prints its name.
+	source, environ := u.Root+emptySuffix+"//module", process.Environ{StandInVariable: "echo"}
+	if file := tgconfig.ConfigFile(disk, u.Dir); filepath.Ext(file) == ".json" {
+		// These are second best, since they also move the sources of the unit's dependencies.
+		environ["TG_SOURCE"], environ["TERRAGRUNT_SOURCE"] = source, source
+	} else {
+		text, readErr := os.ReadFile(file)
+		if readErr != nil {
+			return readErr
+		}
+		defer func() { err = errors.Join(err, overwrite(file, text)) }()
+		if err := replaceSource(file, source); err != nil {
+			return err
+		}
+	}
+	hooks := u.at(u.Root, u.Dir, environ)
+	hooks.Destroys, hooks.Stderr = u.Destroys, io.Discard
+	var printed strings.Builder
+	if err := hooks.command(ctx, &printed, "init", "-input=false"); !strings.Contains(printed.String(), CallFetched) {
+		return err
+	}
+	return nil
+}
+
+// replaceSource edits a file that has torq's hooks, and so a terraform block.
+func replaceSource(file, source string) error {
+	return editBlocks(file, CallFetched, "terraform", func(e *edit, block *hclsyntax.Block) {
+		if own := block.Body.Attributes["source"]; own != nil {
+			e.replace(own.SrcRange, "source = "+tfconfig.Quote(source))
+		} else {
+			e.replace(block.OpenBraceRange, "{\nsource = "+tfconfig.Quote(source))
+		}
+	})
 }

@@ -12,10 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/torq-env/torq/grain/runner/internal/process"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 var (
@@ -31,13 +30,17 @@ type graph map[string][]string
 // edits the tree, which is then unfit for a plan. `find` would not do: some versions miss `dependencies` blocks.
 func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
 	// Starting from a unit that depends on them all keeps Terragrunt from judging other files as units.
-	start := &Unit{Root: u.Root, Dir: u.marker("all"), Binary: u.Binary, StandIn: u.StandIn, Environ: u.Environ, Stdout: u.Stdout, Stderr: u.Stderr}
-	paths := make([]cty.Value, len(units))
+	start := u.at(u.Root, u.marker("all"), process.Environ{
+		"TG_QUEUE_INCLUDE_EXTERNAL": "true", "TERRAGRUNT_INCLUDE_EXTERNAL_DEPENDENCIES": "true",
+		"TG_LOG_LEVEL": "debug", "TG_LOG_FORMAT": "pretty",
+	})
+	paths := make([]string, len(units))
 	for i, dir := range units {
-		paths[i] = cty.StringVal(dir)
+		paths[i] = tfconfig.Quote(dir)
 	}
-	config := fmt.Sprintf("dependencies {\n  paths = %s\n}\n", hclwrite.TokensForValue(cty.ListVal(paths)).Bytes())
-	if err := errors.Join(writeEmptyUnit(start.Dir, config), u.readyForGraph(units)); err != nil {
+	if err := writeEmptyUnit(start.Dir, "dependencies {\n  paths = ["+strings.Join(paths, ", ")+"]\n}\n"); err != nil {
+		return nil, err
+	} else if err := u.addMarkers(units); err != nil {
 		return nil, err
 	}
 	args := []string{"dag", "graph"}
@@ -46,12 +49,6 @@ func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
 	}
 	var printed, log bytes.Buffer
 	start.Stderr = &log
-	start.Environ = func() process.Environ {
-		return u.Environ().With(process.Environ{
-			"TG_QUEUE_INCLUDE_EXTERNAL": "true", "TERRAGRUNT_INCLUDE_EXTERNAL_DEPENDENCIES": "true",
-			"TG_LOG_LEVEL": "debug", "TG_LOG_FORMAT": "pretty",
-		})
-	}
 	if err := start.command(ctx, &printed, args...); err != nil {
 		back, _ := filepath.Rel(start.Dir, u.Root)
 		return nil, errors.New(strings.NewReplacer(". -> "+back+"/", "", back+"/", "").Replace(err.Error()))
@@ -77,9 +74,9 @@ func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
 func parseGraph(dot, dir string) graph {
 	edges := graph{}
 	for _, line := range dotLine.FindAllStringSubmatch(dot, -1) {
-		from := absolute(dir, line[1])
+		from := tfconfig.Join(dir, line[1])
 		if line[2] != "" {
-			edges[from] = append(edges[from], absolute(dir, strings.TrimSuffix(strings.TrimSuffix(line[2], "/"+configFile+".json"), "/"+configFile)))
+			edges[from] = append(edges[from], tfconfig.Join(dir, strings.TrimSuffix(strings.TrimSuffix(line[2], "/"+tgconfig.UnitFile+".json"), "/"+tgconfig.UnitFile)))
 		} else if edges[from] == nil {
 			edges[from] = []string{}
 		}
@@ -92,11 +89,11 @@ func (u *Unit) checkGraph(edges graph, units []string) error {
 	for _, dir := range units {
 		if !slices.Contains(edges[dir], u.marker(witness)) {
 			return fmt.Errorf("this version of Terragrunt did not read the dependencies of %s; "+
-				"if that has a %s.json, write it as %[2]s", u.inRepository(dir), configFile)
+				"if that has a %s.json, write it as %[2]s", u.inRepository(dir), tgconfig.UnitFile)
 		}
 		for _, needed := range edges[dir] {
-			if !IsUnit(needed) {
-				return fmt.Errorf("the unit %s depends on %s, which has no %s", u.inRepository(dir), u.inRepository(needed), configFile)
+			if !tgconfig.IsUnit(disk, needed) {
+				return fmt.Errorf("the unit %s depends on %s, which has no %s", u.inRepository(dir), u.inRepository(needed), tgconfig.UnitFile)
 			}
 		}
 	}
@@ -115,7 +112,7 @@ func (u *Unit) suppressedError(log string) error {
 }
 
 func bearsOnEdges(file string, line int) bool {
-	for _, block := range parse(file).Blocks {
+	for _, block := range parseFile(file).Blocks {
 		if where := block.Range(); where.Start.Line <= line && line <= where.End.Line {
 			return slices.Contains([]string{"include", "locals", "feature", "dependency", "dependencies"}, block.Type)
 		}

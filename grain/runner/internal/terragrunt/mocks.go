@@ -1,53 +1,60 @@
 package terragrunt
 
-import "github.com/hashicorp/hcl/v2"
+import "github.com/torq-env/torq/grain/tfconfig"
 
 const (
-	mockOutputs = "mock_outputs"
-	skipOutputs = "skip_outputs"
+	mockOutputs  = "mock_outputs"
+	mockCommands = "mock_outputs_allowed_terraform_commands"
+	skipOutputs  = "skip_outputs"
 )
 
-var dependencies = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "dependency", LabelNames: []string{"name"}}}}
-
-// RemoveMocks takes the mock outputs out of every dependency in the run's tree. The stand-in cannot
+// removeMocks takes the mock outputs out of every dependency in the run's tree. The stand-in cannot
 // see a mock that Terragrunt merges into real outputs, or uses without asking for them.
 //
 // A dependency with an `enabled` switch keeps its mocks: switched off, it is no dependency, and they
 // are its author's defaults. Switched on, the stand-in answers it or fails the run.
-func RemoveMocks(root string) error {
+func removeMocks(root string) error {
 	switched := map[string]bool{}
-	err := removeFromDependencies(root, mockOutputs, func(name string, body hcl.Body) []string {
-		remove := []string{"mock_outputs_merge_with_state", "mock_outputs_merge_strategy_with_state"}
-		if len(attributes(body, mockOutputs)) == 0 {
-			return remove
+	err := editFiles(root, []string{mockOutputs}, func(e *edit) {
+		for _, block := range tfconfig.Blocks(e.body, "dependency", "name") {
+			e.remove(block.Body, "mock_outputs_merge_with_state", "mock_outputs_merge_strategy_with_state")
+			if tfconfig.Attribute(block.Body, mockOutputs) == nil {
+				continue
+			}
+			// The unit reads outputs, so Terragrunt must ask for the real ones.
+			e.remove(block.Body, skipOutputs)
+			if tfconfig.Attribute(block.Body, "enabled") != nil {
+				switched[block.Labels[0]] = true
+			} else {
+				e.remove(block.Body, mockOutputs, mockCommands)
+			}
 		}
-		// The unit reads outputs, so Terragrunt must ask for the real ones.
-		remove = append(remove, skipOutputs)
-		if len(attributes(body, "enabled")) > 0 {
-			switched[name] = true
-			return remove
-		}
-		return append(remove, mockOutputs, "mock_outputs_allowed_terraform_commands")
 	})
 	if err != nil || len(switched) == 0 {
 		return err
 	}
 	// An include may merge the mocks that were kept with the skip_outputs of another file.
-	return removeFromDependencies(root, skipOutputs, func(name string, _ hcl.Body) []string {
-		if switched[name] {
-			return []string{skipOutputs}
+	return editFiles(root, []string{skipOutputs}, func(e *edit) {
+		for _, block := range tfconfig.Blocks(e.body, "dependency", "name") {
+			if switched[block.Labels[0]] {
+				e.remove(block.Body, skipOutputs)
+			}
 		}
-		return nil
 	})
 }
 
-// removeFromDependencies removes the attributes that choose names, in the files that mention word.
-func removeFromDependencies(root, word string, choose func(name string, body hcl.Body) []string) error {
-	return removeAttributes(root, []string{word}, func(file hcl.Body) (chosen []*hcl.Attribute) {
-		content, _, _ := file.PartialContent(dependencies)
-		for _, block := range content.Blocks {
-			chosen = append(chosen, attributes(block.Body, choose(block.Labels[0], block.Body)...)...)
+// useMocks makes every dependency use its mocks, so that a file can be read before anything is deployed.
+func useMocks(e *edit) {
+	for _, block := range tfconfig.NativeBlocks(e.native, "dependency") {
+		mocks := block.Body.Attributes[mockOutputs]
+		if mocks == nil || len(block.Body.Attributes) == 1 {
+			continue
 		}
-		return chosen
-	})
+		e.remove(block.Body, mockCommands)
+		if skip := block.Body.Attributes[skipOutputs]; skip != nil {
+			e.replace(skip.SrcRange, skipOutputs+" = true")
+		} else {
+			e.replace(mocks.NameRange, skipOutputs+" = true\n"+mockOutputs)
+		}
+	}
 }

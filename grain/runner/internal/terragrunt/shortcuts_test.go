@@ -50,7 +50,7 @@ func TestOnlyOrdinaryUnitsArePlain(t *testing.T) {
 	} {
 		root := treeOf(t, map[string]string{"unit/terragrunt.hcl": test.unit, path.Join("unit", cmp.Or(test.beside, "../root.hcl")): test.root, "module/main.tf": ""})
 		unit := Unit{Root: root, Dir: filepath.Join(root, "unit"), Environ: func() process.Environ { return process.Environ{test.variable: "x"} }}
-		if plain := unit.isPlain(); plain != test.plain {
+		if plain := unit.isPlain(unit.readConfig()); plain != test.plain {
 			t.Errorf("%s: plain is %t", name, plain)
 		}
 	}

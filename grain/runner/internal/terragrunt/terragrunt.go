@@ -10,13 +10,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"github.com/torq-env/torq/grain/runner/internal/process"
 	"github.com/torq-env/torq/grain/runner/internal/standin"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
 )
 
 const cacheDir = ".terragrunt-cache"
@@ -81,13 +82,15 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	}
 	takeLent(call.Environ, u.Environ())
 	dir := UnitOf(call.Dir)
-	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !IsUnit(dir)) {
+	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !tgconfig.IsUnit(disk, dir)) {
 		return "", fmt.Errorf("Terragrunt called Terraform in %s, and torq cannot tell for which unit; "+ //nolint:staticcheck // a name
 			"a unit and each of its dependencies must be a folder with a terragrunt.hcl", call.Dir)
 	}
 	if below, stubbed := strings.CutPrefix(dir, u.Root+stubsSuffix); stubbed {
 		return u.Root + below, nil
-	} else if u.plain.Load() && dir == u.Dir && call.Command() == "plan" && !readsInputsAgain(call.Dir) {
+	}
+	// No plan holds an ephemeral variable, and its value may be good for one use, so Terragrunt must give it again.
+	if u.plain.Load() && dir == u.Dir && call.Command() == "plan" && !tfconfig.Read(disk, call.Dir, tfconfig.OpenTofu).HasEphemerals() {
 		u.planned = &process.Command{Dir: call.Dir, Environ: maps.Clone(call.Environ)}
 	}
 	return dir, nil
@@ -105,40 +108,37 @@ func (u *Unit) Copy(workingDir string) string {
 	return cache + filepath.Join(parts[:min(2, len(parts))]...)
 }
 
-// IsUnit reports whether dir has a Terragrunt configuration.
-func IsUnit(dir string) bool { return exists(dir, configFile) || exists(dir, configFile+".json") }
-
 // isCopy knows a working folder by the list of files that Terragrunt copied there.
 func isCopy(dir string) bool { return exists(dir, ".terragrunt-module-manifest") }
 
-func exists(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
-}
-
 // Prepare edits the tree for the run's commands. deployed are the folders of the units whose outputs the run has.
 func (u *Unit) Prepare(deployed []string) error {
-	u.plain.Store(!u.Hooked && u.isPlain())
-	needs, fetches := ReadNeeds(u.Root, u.Dir), u.mayFetchSource()
+	c := u.readConfig()
+	u.plain.Store(!u.Hooked && u.isPlain(c))
+	needs := c.needs()
+	mayFetch := !c.complete || needs.unknownSource || !exists(needs.Module, ".")
 	if needs.binary != "" {
 		fmt.Fprintf(u.Stderr, "torq: %s = %q is ignored; the grain's `engine` and `tf-version` choose the tool\n", binarySetting, needs.binary)
 	}
-	u.Stacks = u.StacksDependedOn()
-	for _, edit := range []func() error{
-		u.stubUnread,
-		func() error { return RemoveMocks(u.Root) },
-		func() error { return u.StubDeployed(deployed) },
-		func() error { return removeOwnedSettings(u.Root, needs.Terragrunt) },
-		u.editArguments,
-	} {
-		if err := edit(); err != nil {
-			return err
-		}
-	}
-	if !fetches {
-		return nil
+	u.Stacks = c.stacksDependedOn()
+	if err := u.stubUnread(c); err != nil {
+		return err
+	} else if err := removeMocks(u.Root); err != nil {
+		return err
+	} else if err := u.StubDeployed(deployed); err != nil {
+		return err
+	} else if err := removeOwnedSettings(u.Root, needs.Terragrunt); err != nil {
+		return err
+	} else if err := u.editArguments(c); err != nil || !mayFetch {
+		return err
 	}
 	return u.addFetchHooks()
+}
+
+// at returns a Unit that runs the same Terragrunt in another folder, with more variables.
+func (u *Unit) at(root, dir string, more process.Environ) *Unit {
+	environ := func() process.Environ { return u.Environ().With(more) }
+	return &Unit{Root: root, Dir: dir, Binary: u.Binary, StandIn: u.StandIn, Environ: environ, Stdout: u.Stdout, Stderr: u.Stderr}
 }
 
 func (u *Unit) run(ctx context.Context, args ...string) error {

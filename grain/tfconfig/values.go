@@ -1,8 +1,9 @@
-package module
+package tfconfig
 
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -69,10 +70,62 @@ func parseLiteral(text []byte) (json.RawMessage, bool) {
 	if diagnostics.HasErrors() {
 		return nil, false
 	}
-	value, diagnostics := expression.Value(nil)
-	if diagnostics.HasErrors() || value.IsNull() || value.Type().IsPrimitiveType() {
+	value := Constant(expression)
+	if !value.IsKnown() || value.IsNull() || value.Type().IsPrimitiveType() {
 		return nil, false
 	}
 	encoded, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
 	return encoded, err == nil
+}
+
+// IsJSON reports whether a file of variables or backend settings is JSON. HCL never begins with a brace.
+func IsJSON(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) }
+
+// ReadSettings reads a file of variables or of backend settings. Its error never quotes the text,
+// which may hold secrets.
+func ReadSettings(text []byte) (map[string]json.RawMessage, error) {
+	values := map[string]json.RawMessage{}
+	if IsJSON(text) {
+		err := json.Unmarshal(text, &values)
+		if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
+			return nil, fmt.Errorf("line %d: it is not valid JSON", 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
+		}
+		return values, err
+	}
+	file, diagnostics := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
+	if diagnostics.HasErrors() {
+		return nil, firstMistake(diagnostics)
+	}
+	return values, readBody(file.Body.(*hclsyntax.Body), values)
+}
+
+// readBody reads a nested block, which some backends have, as an object.
+func readBody(body *hclsyntax.Body, values map[string]json.RawMessage) (err error) {
+	for name, attribute := range body.Attributes {
+		value, diagnostics := attribute.Expr.Value(nil)
+		if diagnostics.HasErrors() {
+			return firstMistake(diagnostics)
+		}
+		if values[name], err = (ctyjson.SimpleJSONValue{Value: value}).MarshalJSON(); err != nil {
+			return fmt.Errorf("line %d: the value of %s has no JSON form", attribute.SrcRange.Start.Line, name)
+		}
+	}
+	for _, block := range body.Blocks {
+		inner := map[string]json.RawMessage{}
+		if err := readBody(block.Body, inner); err != nil {
+			return err
+		}
+		if values[block.Type], err = json.Marshal(inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func firstMistake(diagnostics hcl.Diagnostics) error {
+	first, line := diagnostics[0], 1
+	if first.Subject != nil {
+		line = first.Subject.Start.Line
+	}
+	return fmt.Errorf(`line %d: %s; write name = "value", with no references or functions`, line, first.Summary)
 }

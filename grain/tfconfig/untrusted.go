@@ -1,8 +1,9 @@
-package footprint
+package tfconfig
 
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,36 +16,14 @@ import (
 // maxNesting keeps the parser, which recurses, within its stack.
 const maxNesting = 5000
 
-func hasExtension(name string, extensions ...string) bool {
-	name = strings.TrimSuffix(name, ".json")
-	return slices.ContainsFunc(extensions, func(extension string) bool { return strings.HasSuffix(name, extension) })
-}
-
-func isModuleFile(name string) bool { return hasExtension(name, ".tf", ".tofu", ".tfvars") }
-
-func isConfiguration(name string) bool {
-	return isModuleFile(name) || hasExtension(name, ".hcl") && !strings.HasSuffix(name, ".terraform.lock.hcl")
-}
-
-// parse returns nil for a file that is broken, too large, or not known for a configuration by its name.
-func (r *reader) parse(name string) *hclsyntax.Body {
-	actual, _ := r.resolve(name)
-	text, held := r.texts[actual]
-	if !held {
-		return nil
-	}
+// parseUntrusted is Parse with a bound on nesting. The body is in the native syntax even for JSON.
+func parseUntrusted(name string, text []byte) (hcl.Body, error) {
 	if strings.HasSuffix(name, ".json") {
 		return parseJSON(text)
+	} else if tooDeep(text) {
+		return nil, fmt.Errorf("%s is nested too deeply", name)
 	}
-	if tooDeep(text) {
-		return nil
-	}
-	file, problems := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
-	if problems.HasErrors() {
-		return nil
-	}
-	body, _ := file.Body.(*hclsyntax.Body)
-	return body
+	return Parse(name, text)
 }
 
 func tooDeep(text []byte) bool {
@@ -61,7 +40,7 @@ func tooDeep(text []byte) bool {
 			hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion:
 			depth++
 		case hclsyntax.TokenTemplateControl:
-			depth += 2 // an if outlasts its brace
+			depth += 2 // an if or a for stays open after its closing brace
 		}
 		if depth > maxNesting {
 			return true
@@ -70,19 +49,17 @@ func tooDeep(text []byte) bool {
 	return false
 }
 
-// jsonBlocks has the blocks that are looked into, and whether each has a label. In JSON, any other is
-// as good as an attribute.
+// jsonBlocks has the blocks that parseJSON keeps as blocks, and whether each has a label. Others become attributes.
 var jsonBlocks = map[string]bool{
 	"locals": false, "terraform": false, "dependencies": false,
 	"module": true, "include": true, "dependency": true, "unit": true, "stack": true,
 }
 
-// parseJSON gives HCL's JSON syntax the shape of the native one.
-func parseJSON(text []byte) *hclsyntax.Body {
+// parseJSON converts HCL's JSON syntax to the native one, so that its expressions can be walked.
+func parseJSON(text []byte) (hcl.Body, error) {
 	var top map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	if decoder.Decode(&top) != nil {
-		return nil
+	if err := json.NewDecoder(bytes.NewReader(text)).Decode(&top); err != nil {
+		return nil, err
 	}
 	body := &hclsyntax.Body{}
 	for _, kind := range slices.Sorted(maps.Keys(top)) {
@@ -104,10 +81,10 @@ func parseJSON(text []byte) *hclsyntax.Body {
 		delete(top, kind)
 	}
 	body.Attributes = jsonBody(top).Attributes
-	return body
+	return body, nil
 }
 
-// objects takes an object, or a list of them.
+// objects flattens an object, or a list of them.
 func objects(value any) (all []map[string]any) {
 	switch v := value.(type) {
 	case map[string]any:
@@ -155,39 +132,4 @@ func jsonExpression(value any) hclsyntax.Expression {
 		literal = cty.NumberFloatVal(v)
 	}
 	return &hclsyntax.LiteralValueExpr{Val: literal}
-}
-
-// attribute is nil if the block has no such attribute.
-func attribute(block *hclsyntax.Block, name string) hclsyntax.Expression {
-	if a := block.Body.Attributes[name]; a != nil {
-		return a.Expr
-	}
-	return nil
-}
-
-func label(block *hclsyntax.Block) string { return strings.Join(block.Labels, ".") }
-
-// names spells a traversal, as far as its steps are names.
-func names(traversal hcl.Traversal) []string {
-	spelled := []string{traversal.RootName()}
-	for _, step := range traversal[1:] {
-		if attr, ok := step.(hcl.TraverseAttr); ok {
-			spelled = append(spelled, attr.Name)
-		} else if index, ok := step.(hcl.TraverseIndex); ok && index.Key.Type() == cty.String {
-			spelled = append(spelled, index.Key.AsString())
-		} else {
-			break
-		}
-	}
-	return spelled
-}
-
-// eachCall visits the function calls in a body or an expression.
-func eachCall(node hclsyntax.Node, visit func(*hclsyntax.FunctionCallExpr)) {
-	_ = hclsyntax.VisitAll(node, func(n hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok {
-			visit(call)
-		}
-		return nil
-	})
 }

@@ -1,0 +1,130 @@
+package tfconfig
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+)
+
+// ManifestFile is where init records the source, version and folder of each module call.
+const ManifestFile = ".terraform/modules/modules.json"
+
+// Manifest is the content of ManifestFile. Its JSON is stored with a grain's remote code.
+type Manifest struct {
+	Modules []ManifestEntry
+}
+
+// ManifestEntry is a module call. Key has the names of the calls that lead to it, joined by dots.
+type ManifestEntry struct {
+	Key, Source string
+	Version     string `json:",omitempty"`
+	Dir         string
+}
+
+// ReadManifest returns the calls that init has recorded in dir, sorted by key. Before init there are none.
+func ReadManifest(fsys fs.FS, dir string) (m Manifest, err error) {
+	text, err := fs.ReadFile(fsys, path.Join(dir, ManifestFile))
+	if err == nil {
+		err = json.Unmarshal(text, &m)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return m, fmt.Errorf("read %s: %w", ManifestFile, err)
+	}
+	slices.SortFunc(m.Modules, func(a, b ManifestEntry) int { return strings.Compare(a.Key, b.Key) })
+	return m, nil
+}
+
+// Installed is a root module with all the modules that init has installed for it.
+type Installed struct {
+	fsys   fs.FS
+	engine string
+	// folders are by the key of their call. The root's is "".
+	folders map[string]string
+}
+
+// FindInstalled finds the modules of the root module in dir. If it fails, the result still has the root.
+func FindInstalled(fsys fs.FS, dir, engine string) (Installed, error) {
+	manifest, err := ReadManifest(fsys, dir)
+	folders := map[string]string{"": dir}
+	for _, call := range manifest.Modules {
+		folders[call.Key] = Join(dir, call.Dir)
+	}
+	return Installed{fsys, engine, folders}, err
+}
+
+// eachFile visits the configuration files of one module.
+func (in Installed) eachFile(dir string, visit func(name string, text []byte)) {
+	for _, name := range configFiles(list(in.fsys, dir), in.engine) {
+		text, _ := fs.ReadFile(in.fsys, path.Join(dir, name))
+		visit(name, text)
+	}
+}
+
+// typeName matches what may be a provider's resource type: a name with an underscore.
+var typeName = regexp.MustCompile(`[\w-]+_[\w-]+`)
+
+// TypeNames returns every word in the modules' files that may name a provider's type. Most do not, but this way no
+// block can hide one: not moved, removed or import, nor one that a later Terraform adds.
+func (in Installed) TypeNames() (names []string) {
+	for _, dir := range slices.Compact(slices.Sorted(maps.Values(in.folders))) {
+		in.eachFile(dir, func(_ string, text []byte) { names = append(names, typeName.FindAllString(string(text), -1)...) })
+	}
+	return names
+}
+
+var instanceKey = regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`)
+
+// BlockOf returns the address of a resource's block: that of an instance, less its keys.
+func BlockOf(address string) string { return instanceKey.ReplaceAllString(address, "") }
+
+// DestroyProvisioners returns the sorted addresses of the blocks that have a provisioner with `when = destroy`.
+func (in Installed) DestroyProvisioners() []string {
+	return in.withProvisioner(func(provisioner *hcl.Block) bool {
+		when := Expr(provisioner.Body, "when")
+		quoted, _ := Text(Constant(when))
+		return quoted == "destroy" || hcl.ExprAsKeyword(when) == "destroy"
+	})
+}
+
+// LocalProvisioners returns the sorted addresses of the blocks that have a local-exec provisioner.
+func (in Installed) LocalProvisioners() []string {
+	return in.withProvisioner(func(provisioner *hcl.Block) bool { return provisioner.Labels[0] == "local-exec" })
+}
+
+func (in Installed) withProvisioner(matches func(provisioner *hcl.Block) bool) (addresses []string) {
+	for key, dir := range in.folders {
+		var prefix string
+		if key != "" {
+			prefix = "module." + strings.ReplaceAll(key, ".", ".module.") + "."
+		}
+		in.eachFile(dir, func(name string, text []byte) {
+			if !bytes.Contains(text, []byte("provisioner")) {
+				return // few files have any, and parsing is slow
+			}
+			body, _ := Parse(name, text)
+			for _, block := range append(Blocks(body, "resource", "type", "name"), Blocks(body, "removed")...) {
+				if !slices.ContainsFunc(Blocks(block.Body, "provisioner", "type"), matches) {
+					continue
+				}
+				if block.Type == "resource" {
+					addresses = append(addresses, prefix+strings.Join(block.Labels, "."))
+				} else if from := Expr(block.Body, "from"); from != nil {
+					traversal, _ := hcl.AbsTraversalForExpr(from)
+					addresses = append(addresses, prefix+string(hclwrite.TokensForTraversal(traversal).Bytes()))
+				}
+			}
+		})
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
