@@ -41,7 +41,7 @@ type Backup struct {
 	// Database names the one that it was taken from, or restored to.
 	Database string
 	TakenAt  time.Time
-	Seal     Seal
+	KeyCheck KeyCheck
 	// Live lists its environments that have not ended, and Busy names those of them that had a run queued or under way.
 	// Only Restore gives them.
 	Live []LiveEnvironment
@@ -54,7 +54,7 @@ var ErrEmpty = errors.New("there are no records; check TORQ_HOME and TORQ_DATABA
 // WriteBackup writes one consistent view of a database that servers may be using. It needs no key and migrates
 // nothing, so a newer torq can back up an older one's records.
 func WriteBackup(ctx context.Context, address string, to io.Writer) (backup Backup, err error) {
-	if seal, err := ReadSeal(ctx, address); err != nil {
+	if seal, err := ReadKeyCheck(ctx, address); err != nil {
 		return backup, err
 	} else if seal == nil {
 		return backup, ErrEmpty
@@ -67,7 +67,7 @@ func WriteBackup(ctx context.Context, address string, to io.Writer) (backup Back
 			if err != nil {
 				return err
 			}
-			backup = Backup{Database: s.name, TakenAt: time.Now().UTC().Truncate(time.Second), Seal: found.Seal}
+			backup = Backup{Database: s.name, TakenAt: time.Now().UTC().Truncate(time.Second), KeyCheck: found.Seal}
 			lines := json.NewEncoder(zipped)
 			if err := lines.Encode(backupHeader{backupFormat, backup.TakenAt, found}); err != nil {
 				return err

@@ -45,7 +45,7 @@ func IsBackup(file io.Reader) bool {
 }
 
 // CheckBackup reads a whole backup, and returns its seal.
-func CheckBackup(file io.Reader) (Seal, error) {
+func CheckBackup(file io.Reader) (KeyCheck, error) {
 	r, err := openBackup(file)
 	if err != nil {
 		return nil, err

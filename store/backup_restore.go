@@ -20,11 +20,11 @@ func Restore(ctx context.Context, address string, key []byte, file io.Reader) (b
 	r, err := openBackup(file)
 	if err != nil {
 		return backup, err
-	} else if !r.Seal.Opens(key) {
+	} else if !r.Seal.Matches(key) {
 		return backup, errWrongKey
 	}
 	err = visitAlone(ctx, address, "restore to", key, func(s *Store) error {
-		backup = Backup{Database: s.name, TakenAt: r.TakenAt, Seal: r.Seal}
+		backup = Backup{Database: s.name, TakenAt: r.TakenAt, KeyCheck: r.Seal}
 		if err := s.checkSchema(r.Schema); err != nil {
 			return fmt.Errorf("the backup cannot be read: %w", err)
 		} else if err := s.Read(ctx, func(t *Tx) error { return s.checkEmpty(t, 0, r.Schema) }); err != nil {

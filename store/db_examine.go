@@ -14,23 +14,23 @@ const keyCheck = "key check"
 
 var errWrongKey = errors.New("it was sealed with another key; restore the key file, or set TORQ_SECRET_KEY to that key")
 
-// Seal is a sealed value by which to recognise the key of a database or a backup. It is nil for a database that has no
+// KeyCheck is a sealed value by which to recognise the key of a database or a backup. It is nil for a database that has no
 // records yet.
-type Seal []byte
+type KeyCheck []byte
 
-// Opens reports whether key is the one that made the seal.
-func (s Seal) Opens(key []byte) bool {
+// Matches reports whether key is the one that made the seal.
+func (s KeyCheck) Matches(key []byte) bool {
 	sealer, err := newSealer(key)
 	return err == nil && s.opens(sealer)
 }
 
-func (s Seal) opens(with sealer) bool {
+func (s KeyCheck) opens(with sealer) bool {
 	_, err := with.open(place{"settings.value", keyCheck}, s)
 	return err == nil
 }
 
-// ReadSeal returns a database's seal. It changes nothing, and makes no file.
-func ReadSeal(ctx context.Context, address string) (Seal, error) {
+// ReadKeyCheck returns a database's seal. It changes nothing, and makes no file.
+func ReadKeyCheck(ctx context.Context, address string) (KeyCheck, error) {
 	if !IsPostgres(address) {
 		if _, err := os.Stat(address); errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
@@ -64,8 +64,8 @@ func visit(address, verb string, do func(*Store) error) error {
 
 // edition is what it takes to read a database or a backup: its schema, and the key that opens its seal.
 type edition struct {
-	Schema int64 `json:"schema"`
-	Seal   Seal  `json:"seal"`
+	Schema int64    `json:"schema"`
+	Seal   KeyCheck `json:"seal"`
 }
 
 // edition reads the database's edition, and refuses a schema that is newer than this torq.
@@ -114,7 +114,7 @@ func (s *Store) examine(ctx context.Context) (found edition, err error) {
 
 // ReadLive lists the environments that have not ended. It needs no key, and changes nothing.
 func ReadLive(ctx context.Context, address string) (live []LiveEnvironment, err error) {
-	if seal, err := ReadSeal(ctx, address); err != nil || seal == nil {
+	if seal, err := ReadKeyCheck(ctx, address); err != nil || seal == nil {
 		return nil, err
 	}
 	err = visit(address, "read", func(s *Store) error {

@@ -22,9 +22,9 @@ const (
 	exitGraceCheck = 20 * time.Millisecond
 )
 
-// Occupy makes this process the one user of a SQLite file, by whatever path that is reached, until release is
+// LockDatabase makes this process the one user of a SQLite file, by whatever path that is reached, until release is
 // called or it exits. PostgreSQL takes any number.
-func Occupy(ctx context.Context, address string) (release func() error, err error) {
+func LockDatabase(ctx context.Context, address string) (release func() error, err error) {
 	if IsPostgres(address) {
 		return func() error { return nil }, nil
 	}
@@ -111,7 +111,7 @@ func (s *Store) writeUnserved(ctx context.Context, do func(*Tx) error) error {
 
 // visitAlone is visit with a key, for work that no server may run beside.
 func visitAlone(ctx context.Context, address, verb string, key []byte, do func(*Store) error) error {
-	release, err := Occupy(ctx, address)
+	release, err := LockDatabase(ctx, address)
 	if err != nil {
 		return err
 	}

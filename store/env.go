@@ -95,15 +95,15 @@ func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
 		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
 }
 
-// Glance is the least that tells whether an environment has changed.
-type Glance struct {
+// EnvironmentStatus is the least that tells whether an environment has changed.
+type EnvironmentStatus struct {
 	Sequence int64
 	Status   lifecycle.Status
 }
 
-// Glance reads an environment's sequence and status.
-func (t *Tx) Glance(envID string) (Glance, error) {
-	return get[Glance](t, `SELECT sequence, status FROM environments WHERE id = ?`, envID)
+// EnvironmentStatus reads an environment's sequence and status.
+func (t *Tx) EnvironmentStatus(envID string) (EnvironmentStatus, error) {
+	return get[EnvironmentStatus](t, `SELECT sequence, status FROM environments WHERE id = ?`, envID)
 }
 
 // DueEnvironments lists the ids of the environments that have a deadline due.

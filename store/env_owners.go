@@ -3,32 +3,32 @@ package store
 // NameInSpace names something of any space. Only an environment has an ID.
 type NameInSpace struct{ ID, Space, Name string }
 
-// Holdings lists an owner's live environments, in all spaces.
-func (t *Tx) Holdings(ownerID string) ([]NameInSpace, error) {
+// EnvironmentsOwnedBy lists an owner's live environments, in all spaces.
+func (t *Tx) EnvironmentsOwnedBy(ownerID string) ([]NameInSpace, error) {
 	return all[NameInSpace](t, `SELECT id, space, name FROM environments WHERE owner_id = ? AND status <> 'ended' ORDER BY space, name`, ownerID)
 }
 
-// Disown leaves an owner's environments to the admins, under whose name the live ones go on.
-func (t *Tx) Disown(ownerID, admins string) error {
+// HandOverToAdmins leaves an owner's environments to the admins, under whose name the live ones go on.
+func (t *Tx) HandOverToAdmins(ownerID, admins string) error {
 	return t.exec(`UPDATE environments SET owner_id = '', launch_key = '', sequence = sequence + 1,
 		owner = CASE WHEN status = 'ended' THEN owner ELSE ? END WHERE owner_id = ?`, admins, ownerID)
 }
 
-// Shared is an environment that names collaborators.
-type Shared struct {
+// SharedEnvironment is an environment that names collaborators.
+type SharedEnvironment struct {
 	ID      string
 	Details Details
 }
 
 // SharedEnvironments lists those of all spaces, ended ones too.
-func (t *Tx) SharedEnvironments() ([]Shared, error) {
+func (t *Tx) SharedEnvironments() ([]SharedEnvironment, error) {
 	rows, err := all[struct {
 		ID      string
 		Details document[Details]
 	}](t, `SELECT id, details FROM environments WHERE details LIKE '%"people"%' OR details LIKE '%"on_behalf_of"%'`)
-	shared := make([]Shared, len(rows))
+	shared := make([]SharedEnvironment, len(rows))
 	for i, row := range rows {
-		shared[i] = Shared{row.ID, row.Details.value}
+		shared[i] = SharedEnvironment{row.ID, row.Details.value}
 	}
 	return shared, err
 }

@@ -20,8 +20,8 @@ type Revision struct {
 	Given []string `json:"given,omitempty"`
 	// Restores is the revision that it is a rollback to, if any.
 	Restores int `json:"restores,omitempty"`
-	// Alike is true if it has the sources and parameters of the revision before it.
-	Alike bool `json:"alike,omitempty"`
+	// SameSources is true if it has the sources and parameters of the revision before it.
+	SameSources bool `json:"alike,omitempty"`
 	// Latest is true if it asked for the newest of all that follows a branch, the code that its runs fetch included.
 	Latest bool `json:"latest,omitempty"`
 	// PinnedAt is when its sources were last asked for their commits.
@@ -34,8 +34,8 @@ type Revision struct {
 	// Snapshots are the folders that came with the launch, by store, and Pins the commits that it chose.
 	Snapshots map[string]string `json:"snapshots"`
 	Pins      map[string]Pin    `json:"pins,omitempty"`
-	// Lent are the credentials that sources lend to their modules, by repository, for when that is gone.
-	Lent       map[string]grain.GitAccess `json:"lent,omitempty"`
+	// GitAccess are the credentials that sources lend to their modules, by repository, for when that is gone.
+	GitAccess  map[string]grain.GitAccess `json:"lent,omitempty"`
 	OwnerEmail string                     `json:"owner_email,omitempty"`
 	// Read is what the launch read of parameters and credentials.
 	Read CapturedSecrets `json:"read,omitzero"`

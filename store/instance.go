@@ -157,13 +157,13 @@ func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64
 	return t.updateInstance(run.InstanceID, `applied_id = ?, applied_at = ?, output_changes = ?, outputs = ?`, run.ConfigurationID, sequence, changes, sealed)
 }
 
-// SetFound records the units that a run found, and the configuration that it found them in.
-func (t *Tx) SetFound(run Run, found []grain.FoundUnit) error {
+// SetFoundUnits records the units that a run found, and the configuration that it found them in.
+func (t *Tx) SetFoundUnits(run Run, found []grain.FoundUnit) error {
 	return t.updateInstance(run.InstanceID, `found = ?, attempted_id = ?`, list[grain.FoundUnit](found), run.ConfigurationID)
 }
 
-// SetConcluded records a group's outputs, and the configuration that it has them from.
-func (t *Tx) SetConcluded(instanceID string, outputs map[string]grain.Output) error {
+// SetGroupOutputs records a group's outputs, and the configuration that it has them from.
+func (t *Tx) SetGroupOutputs(instanceID string, outputs map[string]grain.Output) error {
 	return errors.Join(t.updateInstance(instanceID, `attempted_id = rendered_id`), t.SetInstanceOutputs(instanceID, outputs))
 }
 

@@ -108,8 +108,8 @@ func (l listing[T]) with(changes []change[T]) listing[T] {
 	return l
 }
 
-// KeepNoLoads is for a transaction that passes over many environments, which would only push out those that are at work.
-func (t *Tx) KeepNoLoads() { t.keepsNoLoads = true }
+// SkipCache is for a transaction that passes over many environments, which would only push out those that are at work.
+func (t *Tx) SkipCache() { t.keepsNoLoads = true }
 
 // keepAfterCommit has a load serve later transactions.
 func (t *Tx) keepAfterCommit(keep func()) {

@@ -88,8 +88,8 @@ func (t *Tx) SetDependencies(configurationID string, read grain.Dependencies) er
 	return setSealed(t, "configurations", "dependencies", configurationID, read)
 }
 
-// Amend gives an instance another configuration to be destroyed from. That keeps the revision of the apply that it is to undo.
-func (t *Tx) Amend(env *Environment, name string, c Configuration, read grain.Dependencies) error {
+// ConfigureTeardown gives an instance another configuration to be destroyed from. That keeps the revision of the apply that it is to undo.
+func (t *Tx) ConfigureTeardown(env *Environment, name string, c Configuration, read grain.Dependencies) error {
 	instanceID := env.InstanceID(name)
 	if err := t.configure("attempted_id", instanceID, c.Revision, c); err != nil {
 		return err
@@ -101,8 +101,8 @@ func (t *Tx) Amend(env *Environment, name string, c Configuration, read grain.De
 	return t.SetDependencies(id, read)
 }
 
-// TouchedSince names the instances that have begun an apply since a revision.
-func (t *Tx) TouchedSince(envID string, revision int) ([]string, error) {
+// AttemptedSince names the instances that have begun an apply since a revision.
+func (t *Tx) AttemptedSince(envID string, revision int) ([]string, error) {
 	return all[string](t, `SELECT i.name FROM instances i JOIN configurations c ON c.id = i.attempted_id
 		WHERE i.environment_id = ? AND i.owned AND c.revision > ? ORDER BY i.position`, envID, revision)
 }
@@ -162,7 +162,7 @@ func (t *Tx) SetAttempted(run Run) error {
 	return t.updateInstance(run.InstanceID, `attempted_id = ?`, run.ConfigurationID)
 }
 
-// RenewSpec replaces a configuration's spec with one that has read its parameters afresh.
-func (t *Tx) RenewSpec(configurationID string, spec grain.Spec) error {
+// ReplaceSpec replaces a configuration's spec with one that has read its parameters afresh.
+func (t *Tx) ReplaceSpec(configurationID string, spec grain.Spec) error {
 	return setSealed(t, "configurations", "spec", configurationID, spec)
 }

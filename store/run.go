@@ -96,8 +96,8 @@ func (t *Tx) SetOutcome(run Run, result grain.Result) error {
 // Run returns a run, open or closed.
 func (t *Tx) Run(id string) (Run, error) { return get[Run](t, selectRun+`WHERE r.id = ?`, id) }
 
-// SilentApplies lists the instance's runs, open or closed, that began to apply a plan and have not reported.
-func (t *Tx) SilentApplies(instanceID string) ([]Run, error) {
+// UnreportedApplies lists the instance's runs, open or closed, that began to apply a plan and have not reported.
+func (t *Tx) UnreportedApplies(instanceID string) ([]Run, error) {
 	return all[Run](t, selectRun+`WHERE r.instance_id = ? AND r.applying AND r.outcome = '' AND NOT r.reported_late
 		AND r.action IN (?, ?) ORDER BY r.queued_at, r.id`, instanceID, grain.Deploy, grain.Apply)
 }

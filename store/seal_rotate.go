@@ -15,8 +15,8 @@ const keysAtOnce = 1000
 type Rotation struct {
 	Database string
 	Values   int
-	// Remnants, if set, is why the database's files may still hold values under the old key.
-	Remnants error
+	// VacuumErr, if set, is why the database's files may still hold values under the old key.
+	VacuumErr error
 }
 
 // RotateKey seals every value anew, in one transaction: whatever happens, exactly one of the keys opens the database.
@@ -47,7 +47,7 @@ func RotateKey(ctx context.Context, address string, oldKey, newKey []byte) (rota
 			return t.Audit(AuditEntry{At: s.Now(), Space: Account, Action: "key_rotated"})
 		})
 		if err == nil {
-			rotation.Remnants = s.rewriteFiles(ctx)
+			rotation.VacuumErr = s.rewriteFiles(ctx)
 		}
 		return err
 	})

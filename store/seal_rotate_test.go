@@ -18,7 +18,7 @@ func TestAfterARotationTheOldKeyOpensNothing(t *testing.T) {
 	check(t, db.Close())
 	rotation, err := RotateKey(t.Context(), address, key, otherKey)
 	check(t, err)
-	check(t, rotation.Remnants)
+	check(t, rotation.VacuumErr)
 	equal(t, rotation.Values, len(before))
 
 	refusesToOpen(t, address, key, "sealed with another key")

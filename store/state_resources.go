@@ -93,9 +93,9 @@ func (t *Tx) ForgetForeignResource(space, id string) error {
 	return t.exec(`DELETE FROM foreign_resources WHERE space = ? AND id = ?`, space, id)
 }
 
-// TakeUnreadState returns the run that wrote the current state of an instance whose resources were never held, and counts
+// TakeUnindexedState returns the run that wrote the current state of an instance whose resources were never held, and counts
 // them as held from now on. Older environments come first, since they were the first to have any that two share.
-func (t *Tx) TakeUnreadState() (Run, error) {
+func (t *Tx) TakeUnindexedState() (Run, error) {
 	for {
 		id, err := get[string](t, `SELECT i.id FROM instances i JOIN environments e ON e.id = i.environment_id
 			WHERE NOT i.resources_held ORDER BY e.created_at, i.position LIMIT 1`)

@@ -71,8 +71,8 @@ type Subject struct {
 
 func (k Editable) Named(name string) Subject { return Subject{k, name} }
 
-func (s Subject) edits(space string) store.Edits {
-	return store.Edits{Space: space, Actions: s.Actions, Target: s.name}
+func (s Subject) edits(space string) store.EditFilter {
+	return store.EditFilter{Space: space, Actions: s.Actions, Target: s.name}
 }
 
 func (s Subject) Version(tx *store.Tx, space string) (string, error) {

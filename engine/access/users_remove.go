@@ -40,7 +40,7 @@ func removalOf(tx *store.Tx, user store.User) (removal UserRemoval, err error) {
 	var tokensErr, holdingsErr, agentsErr error
 	removal.Tokens, tokensErr = tx.Tokens()
 	removal.Tokens = slices.DeleteFunc(removal.Tokens, func(token Token) bool { return token.MakerID != user.ID })
-	removal.Environments, holdingsErr = tx.Holdings(user.ID)
+	removal.Environments, holdingsErr = tx.EnvironmentsOwnedBy(user.ID)
 	removal.Agents, agentsErr = agentsMadeBy(tx, user)
 	removal.Version, err = editableUser.Named(user.Name).Version(tx, AllSpaces)
 	return removal, errors.Join(tokensErr, holdingsErr, agentsErr, err)
@@ -52,7 +52,7 @@ func agentsMadeBy(tx *store.Tx, user store.User) (made []NameInSpace, err error)
 		agents, agentsErr := tx.Agents(space)
 		err = errors.Join(err, agentsErr)
 		for _, agent := range agents {
-			last, lastErr := tx.LastEdits(store.Edits{Space: space, Actions: []string{"agent_created", "agent_token_replaced"}, Target: agent.Name}, 1)
+			last, lastErr := tx.LastEdits(store.EditFilter{Space: space, Actions: []string{"agent_created", "agent_token_replaced"}, Target: agent.Name}, 1)
 			if err = errors.Join(err, lastErr); len(last) > 0 && last[0].Actor == user.Name && !last[0].At.Before(user.CreatedAt) {
 				made = append(made, NameInSpace{Space: space, Name: agent.Name})
 			}
@@ -85,7 +85,7 @@ func (s *Service) RemoveUser(ctx context.Context, caller Caller, name string) er
 			ev := event.Event{Tx: tx, Env: &store.Environment{ID: held.ID, Space: held.Space, Name: held.Name}, Now: s.DB.Now()}
 			err = errors.Join(err, ev.Record(caller.Name, "handed_over", "", "to the admins, since "+name+" was removed"))
 		}
-		err = errors.Join(err, tx.Disown(user.ID, AdminName), stopSharingWith(tx, asCaller(user)), tx.RemoveUser(name))
+		err = errors.Join(err, tx.HandOverToAdmins(user.ID, AdminName), stopSharingWith(tx, asCaller(user)), tx.RemoveUser(name))
 		return cmp.Or(err, s.checkAnAdminIsLeft(tx))
 	})
 	for _, held := range removal.Environments {

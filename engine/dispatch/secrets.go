@@ -93,7 +93,7 @@ func (s *Service) saveRerendered(ctx context.Context, run store.Run, was, is gra
 			return errRerenderedMeanwhile
 		}
 		read = f.Captured.With(given)
-		return errors.Join(tx.SetCapturedSecrets(run.EnvironmentID, read), tx.RenewSpec(run.ConfigurationID, is))
+		return errors.Join(tx.SetCapturedSecrets(run.EnvironmentID, read), tx.ReplaceSpec(run.ConfigurationID, is))
 	})
 	return read, err
 }

@@ -18,7 +18,7 @@ func (r report) takeUnits(result grain.Result) (grain.Result, error) {
 	if err = cmp.Or(err, render.CheckPlaces(&r.Env.State, members)); err != nil {
 		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}, nil //nolint:nilerr // it is the run that fails
 	}
-	return result, errors.Join(r.Tx.AddInstances(r.Env, members), r.Tx.SetFound(r.Run, found))
+	return result, errors.Join(r.Tx.AddInstances(r.Env, members), r.Tx.SetFoundUnits(r.Run, found))
 }
 
 // inOrder puts each unit after those that it depends on. It does not take an agent's word that they can be.

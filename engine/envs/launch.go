@@ -138,7 +138,7 @@ func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch 
 		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, OwnerID: caller.ID(), Details: launch.Details},
 		revision: store.Revision{
 			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
-			Pins: map[string]store.Pin{}, Lent: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
+			Pins: map[string]store.Pin{}, GitAccess: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
 		},
 	}
 	p.env.LaunchKey, p.revision.Request = launch.fingerprint(caller)

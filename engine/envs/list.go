@@ -32,7 +32,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter,
 			return page, err
 		}
 		page.Items, page.Next = make([]Environment, 0, len(ids.Items)), ids.Next
-		tx.KeepNoLoads()
+		tx.SkipCache()
 		size := 0
 		for i, id := range ids.Items {
 			if size >= fullPage {

@@ -37,10 +37,10 @@ func (s *Service) Watch(ctx context.Context, caller access.Caller, ref string, a
 func (s *Service) awaitSequence(ctx context.Context, id string, after int64, timeout time.Duration) error {
 	moved, stop := s.Changes.Subscribe(broadcast.StatusTopic(id))
 	defer stop()
-	var seen store.Glance
+	var seen store.EnvironmentStatus
 	err := s.Changes.Await(ctx, id, timeout, func() (bool, error) {
 		err := s.DB.Peek(ctx, func(tx *store.Tx) (err error) {
-			seen, err = tx.Glance(id)
+			seen, err = tx.EnvironmentStatus(id)
 			return err
 		})
 		return seen.Sequence > after, err

@@ -70,7 +70,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 	case mayMove || slices.ContainsFunc(within, func(in *lifecycle.Instance) bool { return in.Forced }):
 	case spec.Kind == grain.Blueprint:
 		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
-		alike := last.Revision == r.Env.Revision || last.Revision == r.Env.Revision-1 && r.Revision.Alike
+		alike := last.Revision == r.Env.Revision || last.Revision == r.Env.Revision-1 && r.Revision.SameSources
 		o.Unchanged = alike && sameSpec(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
 	case r.matchesLastApply(name, o):
 		o.Unchanged, err = r.service.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)

@@ -19,7 +19,7 @@ type groupOutputs map[string]grain.Output
 
 func (c groupOutputs) save(ev event.Event, name string) error {
 	ev.Env.State.Instance(name).FinishGroup()
-	return ev.Tx.SetConcluded(ev.Env.InstanceID(name), c)
+	return ev.Tx.SetGroupOutputs(ev.Env.InstanceID(name), c)
 }
 
 // renderGroupOutputs renders a nested blueprint's outputs, once in each round.

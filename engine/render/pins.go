@@ -30,7 +30,7 @@ func (l *blueprintScope) pin(at blueprint.Source) (grain.Source, error) {
 		if err != nil {
 			return grain.Source{}, fmt.Errorf("%s: the repository %s cannot lend its credentials: %w", at.Position, repository.Name, err)
 		}
-		l.revision.Lent[repository.Name] = grain.GitAccess(remote)
+		l.revision.GitAccess[repository.Name] = grain.GitAccess(remote)
 	}
 	return grain.Source{
 		Snapshot: pinned.Snapshot, Path: at.Path, Store: pinned.Folder, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,

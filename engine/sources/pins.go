@@ -80,7 +80,7 @@ func PinLastSync(repository store.Repository) store.Pin {
 // GitAccess is what a source lends to its private modules: its repository's credentials of this
 // moment, or those of the launch if it has gone, or moved to another host.
 func GitAccess(tx *store.Tx, space string, revision store.Revision, from grain.Source) (*grain.GitAccess, error) {
-	lent, ok := revision.Lent[from.Repository]
+	lent, ok := revision.GitAccess[from.Repository]
 	if !ok || !from.UseCredentials {
 		return nil, nil
 	}

@@ -112,7 +112,7 @@ func keepBeyondEnd(tx *store.Tx, run store.Run, spec grain.Spec, own grain.Resou
 func HoldUnreadResources(ctx context.Context, records *store.Store) error {
 	for {
 		err := records.Write(ctx, func(tx *store.Tx) error {
-			run, err := tx.TakeUnreadState()
+			run, err := tx.TakeUnindexedState()
 			if err != nil {
 				return err
 			}

@@ -130,7 +130,7 @@ func (r Keeper) noteRecoveryVersion(why error, superseded bool) error {
 func (r Keeper) updateUntracked() error {
 	id := r.Run.InstanceID
 	all, versionsErr := readVersions(r.Tx, id)
-	silent, silentErr := r.Tx.SilentApplies(id)
+	silent, silentErr := r.Tx.UnreportedApplies(id)
 	warnings, err := r.Tx.Warnings(id)
 	if err := errors.Join(versionsErr, silentErr, err); err != nil {
 		return err
@@ -160,7 +160,7 @@ func (r Keeper) updateUntracked() error {
 
 // FinishLate takes the result of a run that was given up on. That decides nothing, but it follows the run's last state.
 func (r Keeper) FinishLate(result grain.Result) error {
-	silent, silentErr := r.Tx.SilentApplies(r.Run.InstanceID)
+	silent, silentErr := r.Tx.UnreportedApplies(r.Run.InstanceID)
 	backend, err := r.Tx.Backend(r.Run.InstanceID)
 	if err := errors.Join(silentErr, err); err != nil {
 		return err
@@ -200,7 +200,7 @@ func WarnOfSilentApplies(tx *store.Tx, instanceID string, in *lifecycle.Instance
 	if !in.Traits.Has(grain.TerraformState) || in.Status != lifecycle.GrainLost && in.Accounting == lifecycle.Accounted {
 		return nil, nil
 	}
-	silent, silentErr := tx.SilentApplies(instanceID)
+	silent, silentErr := tx.UnreportedApplies(instanceID)
 	stored, err := tx.States(instanceID)
 	if err := errors.Join(silentErr, err); err != nil {
 		return nil, err

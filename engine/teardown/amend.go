@@ -205,7 +205,7 @@ func (a *amendment) save(ev event.Event, actor string) error {
 		in := ev.Env.State.Instance(name)
 		if !in.HoldsResources() {
 			continue
-		} else if err := errors.Join(ev.Tx.Amend(ev.Env, name, g.is, g.read), g.amendRecord(ev, in)); err != nil {
+		} else if err := errors.Join(ev.Tx.ConfigureTeardown(ev.Env, name, g.is, g.read), g.amendRecord(ev, in)); err != nil {
 			return err
 		}
 	}

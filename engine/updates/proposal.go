@@ -63,7 +63,7 @@ func (s *Service) Prepare(ctx context.Context, f render.EnvSnapshot, contents sp
 		p.Summary = fmt.Sprintf("back to revision %d", next.Restores)
 	}
 	if p.Change != lifecycle.Fix {
-		next.Alike = maps.Equal(old.Snapshots, next.Snapshots) && maps.Equal(old.Pins, next.Pins) && sameParams(old, *next)
+		next.SameSources = maps.Equal(old.Snapshots, next.Snapshots) && maps.Equal(old.Pins, next.Pins) && sameParams(old, *next)
 	}
 	p.Simulation, err = s.Renderer.Simulate(ctx, f, contents, render.NextRevision{
 		Number: p.Number, Revision: p.Revision, Instances: p.instances,

@@ -49,7 +49,7 @@ func (s *Service) proposeRollback(ctx context.Context, f render.EnvSnapshot, con
 		} else if to, err = chooseRevision(revisions, to); err != nil {
 			return err
 		}
-		if p.forced, err = tx.TouchedSince(f.Env.ID, to); err == nil {
+		if p.forced, err = tx.AttemptedSince(f.Env.ID, to); err == nil {
 			p.Revision, err = tx.Revision(f.Env.ID, to)
 		}
 		return err

@@ -157,7 +157,7 @@ func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.Env
 	old := f.Revision
 	next := store.Revision{
 		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
-		Snapshots: values.Merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, Lent: values.Merged(old.Lent, nil),
+		Snapshots: values.Merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, GitAccess: values.Merged(old.GitAccess, nil),
 		AsCatalogued: old.AsCatalogued && update.File == "" && len(update.Snapshots) == 0, Latest: update.Latest,
 	}
 	if update.File != "" {

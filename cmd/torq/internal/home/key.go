@@ -32,12 +32,12 @@ func (h Home) KeyFile() string { return h.path("secret.key") }
 func (h Home) NextKeyFile() string { return h.KeyFile() + ".new" }
 
 // FindKey returns the available key that opens a seal; what names the sealed records in errors. It changes nothing.
-func (h Home) FindKey(seal store.Seal, what string) (Key, error) {
+func (h Home) FindKey(seal store.KeyCheck, what string) (Key, error) {
 	key, err := h.ConfiguredKey()
-	if err == nil && seal.Opens(key.Bytes) {
+	if err == nil && seal.Matches(key.Bytes) {
 		return key, nil
 	}
-	if next, _ := ReadKey(h.NextKeyFile()); key.Origin != KeyVariable && seal.Opens(next.Bytes) {
+	if next, _ := ReadKey(h.NextKeyFile()); key.Origin != KeyVariable && seal.Matches(next.Bytes) {
 		return next, nil
 	}
 	switch {
@@ -61,7 +61,7 @@ func (h Home) ConfiguredKey() (Key, error) {
 
 // PrepareKey is FindKey for the holder of the folder's lock. It creates the key file for an empty database, and
 // finishes an interrupted rotation.
-func (h Home) PrepareKey(seal store.Seal) (Key, error) {
+func (h Home) PrepareKey(seal store.KeyCheck) (Key, error) {
 	if seal == nil && os.Getenv(KeyVariable) == "" {
 		return EnsureKey(h.KeyFile())
 	} else if seal == nil {
@@ -76,7 +76,7 @@ func (h Home) PrepareKey(seal store.Seal) (Key, error) {
 }
 
 // CheckKey returns the error that PrepareKey would, and changes nothing.
-func (h Home) CheckKey(seal store.Seal) error {
+func (h Home) CheckKey(seal store.KeyCheck) error {
 	if seal != nil {
 		_, err := h.FindKey(seal, "the database")
 		return err

@@ -14,12 +14,12 @@ func openRecords(ctx context.Context, h home.Home) (records *store.Store, closeR
 	if err != nil {
 		return nil, nil, err
 	}
-	release, err := store.Occupy(ctx, address)
+	release, err := store.LockDatabase(ctx, address)
 	if err != nil {
 		return nil, nil, err
 	}
 	var key home.Key
-	seal, err := store.ReadSeal(ctx, address)
+	seal, err := store.ReadKeyCheck(ctx, address)
 	if err == nil {
 		key, err = h.PrepareKey(seal)
 	}

@@ -50,7 +50,7 @@ func backUp(ctx context.Context, a *cli.App, path string) error {
 	if err != nil {
 		return fmt.Errorf("%s was not written: %w", path, err)
 	}
-	key, keyErr := h.FindKey(backup.Seal, "the backup")
+	key, keyErr := h.FindKey(backup.KeyCheck, "the backup")
 	if keyErr != nil {
 		a.Warn(keyErr.Error())
 	}

@@ -54,7 +54,7 @@ func rotateKey(ctx context.Context, a *cli.App, newKeyFile string) error {
 		return err
 	}
 	defer release() //nolint:errcheck // exiting releases it too
-	seal, err := store.ReadSeal(ctx, address)
+	seal, err := store.ReadKeyCheck(ctx, address)
 	if err != nil {
 		return err
 	} else if seal == nil {
@@ -77,10 +77,10 @@ func rotateKey(ctx context.Context, a *cli.App, newKeyFile string) error {
 
 // reseal saves the new key before any record depends on it. The file stays after a failure, since the commit may have
 // succeeded all the same.
-func reseal(ctx context.Context, a *cli.App, h home.Home, address string, seal store.Seal, newKeyFile string) (values int, err error) {
+func reseal(ctx context.Context, a *cli.App, h home.Home, address string, seal store.KeyCheck, newKeyFile string) (values int, err error) {
 	old, _ := home.ReadKey(newKeyFile)
 	// If an earlier attempt committed, the records are already under the new key, and the remaining steps are repeated.
-	resumed := seal.Opens(old.Bytes)
+	resumed := seal.Matches(old.Bytes)
 	if !resumed {
 		if old, err = h.FindKey(seal, "the database"); err != nil {
 			return 0, err
@@ -94,8 +94,8 @@ func reseal(ctx context.Context, a *cli.App, h home.Home, address string, seal s
 		return 0, cli.Usagef("%s holds the present key; name another file, or remove it", newKeyFile)
 	}
 	rotation, err := store.RotateKey(ctx, address, old.Bytes, next.Bytes)
-	if rotation.Remnants != nil {
-		a.Warn("the database's free space may still hold values under the old key, until it is vacuumed: " + rotation.Remnants.Error())
+	if rotation.VacuumErr != nil {
+		a.Warn("the database's free space may still hold values under the old key, until it is vacuumed: " + rotation.VacuumErr.Error())
 	}
 	return rotation.Values, err
 }

@@ -99,10 +99,10 @@ func serverAdvice(a *cli.App, err error) string {
 // checkStoppedServer reads the database directly, since the server is stopped.
 func checkStoppedServer(ctx context.Context) []doctor.Finding {
 	var live []store.LiveEnvironment
-	var seal store.Seal
+	var seal store.KeyCheck
 	h, address, err := cli.FindDatabase()
 	if err == nil {
-		seal, err = store.ReadSeal(ctx, address)
+		seal, err = store.ReadKeyCheck(ctx, address)
 	}
 	if err == nil {
 		live, err = store.ReadLive(ctx, address)
