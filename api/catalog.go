@@ -42,7 +42,7 @@ func wireBlueprint(b catalog.Blueprint) wire.Blueprint {
 	view := wire.Blueprint{
 		Name: b.Name, Repository: b.Repository, Path: b.Path, Commit: b.Commit, DisplayName: b.DisplayName, Description: b.Description,
 		Published: b.Published, Valid: b.Valid, Labels: b.Labels, Kinds: b.Kinds(), Text: b.Text, Instructions: b.Instructions, ETag: etag(b.Version),
-		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxDuration: spaces.LimitText(b.MaxDuration),
+		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxDuration: spaces.FormatDurationLimit(b.MaxDuration),
 		MaxEnvironments: b.MaxEnvironments, LiveEnvironments: b.LiveEnvironments,
 		Inputs: convertAll(b.Inputs, wireInput), Outputs: append([]string{}, b.Outputs...), Grains: map[string]wire.BlueprintGrain{},
 		Diagnostics: convertAll(b.Diagnostics, func(d blueprint.Diagnostic) wire.Diagnostic {

@@ -43,7 +43,7 @@ func (h *handlers) ChangeSpaceLimits(c echo.Context, space string) error {
 
 func wireLimits(limits spaces.Limits) wire.SpaceLimits {
 	return wire.SpaceLimits{
-		MaxDuration: spaces.LimitText(limits.MaxDuration), MaxEnvironments: limits.MaxEnvironments, MaxPerOwner: limits.MaxPerOwner,
+		MaxDuration: spaces.FormatDurationLimit(limits.MaxDuration), MaxEnvironments: limits.MaxEnvironments, MaxPerOwner: limits.MaxPerOwner,
 		LiveEnvironments: limits.Live.InSpace, ETag: etag(limits.Version),
 	}
 }

@@ -44,27 +44,27 @@ func TestEachStepLastsUntilTheNext(t *testing.T) {
 func TestPermitsFollowRoleAndState(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
-	equal(t, env.overview(as("alice", access.Member)).May, overview.Permits{Extend: true, Cancel: true, End: true, Reveal: true})
-	equal(t, env.overview(as("bob", access.Developer)).May, overview.Permits{Reveal: true})
-	equal(t, env.overview(as("alice", access.Viewer)).May, overview.Permits{})
+	equal(t, env.overview(as("alice", access.Member)).May, overview.Allowed{Extend: true, Cancel: true, End: true, Reveal: true})
+	equal(t, env.overview(as("bob", access.Developer)).May, overview.Allowed{Reveal: true})
+	equal(t, env.overview(as("alice", access.Viewer)).May, overview.Allowed{})
 	s.claim(grain.Deploy, "app").fail("no")
 	equal(t, env.overview(as("bob", access.Admin)).May,
-		overview.Permits{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true, Update: true, FindDrift: true, PreviewTeardown: true})
+		overview.Allowed{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true, Update: true, FindDrift: true, PreviewTeardown: true})
 	env.is("failed: app=failed")
 	env.end(teardown.End{})
-	equal(t, env.overview(alice).May, overview.Permits{Reveal: true})
+	equal(t, env.overview(alice).May, overview.Allowed{Reveal: true})
 }
 
 func TestOverviewSaysWhatATeardownWouldLeave(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(blueprintOf("outputs: {z: {value: 'http://a', kind: link}, a: {value: b, sensitive: true}}",
 		module("net", ""), module("db", "net", "mode: no-termination"), module("app", "db")))
-	equal(t, env.overview(alice).Standing, nil)
+	equal(t, env.overview(alice).KeepReasons, nil)
 	s.deploy("net", "db", "app")
 	view := env.overview(alice)
-	contains(t, view.Standing["db"], "no-termination")
-	delete(view.Standing, "db")
-	equal(t, view.Standing, map[string]string{"net": "db depends on it", "app": ""})
+	contains(t, view.KeepReasons["db"], "no-termination")
+	delete(view.KeepReasons, "db")
+	equal(t, view.KeepReasons, map[string]string{"net": "db depends on it", "app": ""})
 	equal(t, view.OutputKinds, []overview.OutputKind{{Name: "z", Kind: "link"}, {Name: "a", Kind: "regular", Sensitive: true}})
 }
 

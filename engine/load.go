@@ -36,5 +36,5 @@ func (e *Engine) Load(ctx context.Context) (load Load, err error) {
 
 // Ping fails unless the database answers.
 func (e *Engine) Ping(ctx context.Context) error {
-	return e.db.Read(ctx, func(tx *store.Tx) error { return access.CheckSpace(tx, access.AllSpaces) })
+	return e.db.Read(ctx, func(tx *store.Tx) error { return access.CheckSpaceExists(tx, access.AllSpaces) })
 }

@@ -20,7 +20,7 @@ func (e *Engine) Run(ctx context.Context) {
 	background.Go(func() { e.workJobs(ctx) })
 	background.Go(func() { e.Sources.KeepPruningMirrors(ctx) })
 	background.Go(func() { e.db.Relay(ctx, e.Changes.Wake) })
-	e.Envs.Downtime.Watch()
+	e.Envs.Downtime.Start()
 	ticker := time.NewTicker(sweepEvery)
 	defer ticker.Stop()
 	for wasAway := false; ; {
@@ -48,8 +48,8 @@ func (e *Engine) Sweep(ctx context.Context) error {
 		due, err = tx.DueEnvironments(e.db.Now())
 		return err
 	})
-	e.Envs.Downtime.Note(err)
-	e.Envs.Downtime.Alive(e.db.Now(), e.config.Lease)
+	e.Envs.Downtime.RecordOutage(err)
+	e.Envs.Downtime.Heartbeat(e.db.Now(), e.config.Lease)
 	for _, id := range due {
 		if _, failed := e.Envs.Change(ctx, event.ByID(id), func(event.Event) error { return nil }); failed != nil {
 			err = errors.Join(err, fmt.Errorf("environment %s: %w", id, failed))

@@ -131,7 +131,7 @@ func TestHeavy_BrowserRefusesAStaleBlueprintPage(t *testing.T) {
 	b.Inspect("limits-stale")
 	b.Follow("[name=published]")
 	saved, err := s.Engine.Catalog.Blueprint(t.Context(), s.Admin, catalog.BlueprintRef{Name: "it"})
-	if webtest.Check(t, err); !saved.Published || saved.MaxEnvironments != 1 || spaces.LimitText(saved.DefaultDuration) != "3h" {
+	if webtest.Check(t, err); !saved.Published || saved.MaxEnvironments != 1 || spaces.FormatDurationLimit(saved.DefaultDuration) != "3h" {
 		t.Errorf("saved %+v", saved)
 	}
 

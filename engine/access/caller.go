@@ -56,8 +56,8 @@ type Caller struct {
 	// Version, if set, is that of the thing which the request changes, as the caller last saw it.
 	Version string
 
-	// MakerID is the user behind a token.
-	MakerID string
+	// CreatorID is the user behind a token.
+	CreatorID string
 }
 
 // ID is what the caller owns things by. A token's is its name, so that its successor takes over.
@@ -111,10 +111,10 @@ func (c Caller) NeedOwnerOr(role Role, env *store.Environment) error {
 	if c.Owns(env) || c.collaboratesOn(env) {
 		return c.Need(Member)
 	}
-	return c.NeedTo(Ownership(env)+", so this", role)
+	return c.NeedTo(DescribeOwner(env)+", so this", role)
 }
 
-func Ownership(env *store.Environment) string {
+func DescribeOwner(env *store.Environment) string {
 	if env.OwnerID == "" {
 		return env.Name + " belongs to the admins"
 	}

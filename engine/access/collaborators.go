@@ -22,11 +22,11 @@ func SharedWith(details store.Details) string {
 }
 
 func (c Caller) collaboratesOn(env *store.Environment) bool {
-	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(CollaboratorsOf(env.Details), c.isCollaboratorIn(env.Details))
+	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(CollaboratorsOf(env.Details), c.matchesCollaborator(env.Details))
 }
 
-// isCollaboratorIn tells whether a collaborator is the caller. A name that stood for nobody waits for whoever gets it.
-func (c Caller) isCollaboratorIn(details store.Details) func(person string) bool {
+// matchesCollaborator tells whether a collaborator is the caller. A name that stood for nobody waits for whoever gets it.
+func (c Caller) matchesCollaborator(details store.Details) func(person string) bool {
 	return func(person string) bool {
 		if id, bound := details.UserIDs[person]; bound {
 			return id == c.ID()
@@ -71,7 +71,7 @@ func BindCollaborators(tx *store.Tx, details *store.Details) error {
 func stopSharingWith(tx *store.Tx, user Caller) error {
 	shared, err := tx.SharedEnvironments()
 	for i := 0; i < len(shared) && err == nil; i++ {
-		isUser := user.isCollaboratorIn(shared[i].Details)
+		isUser := user.matchesCollaborator(shared[i].Details)
 		if !slices.ContainsFunc(CollaboratorsOf(shared[i].Details), isUser) {
 			continue
 		}

@@ -23,7 +23,7 @@ func ReadAs[T any](ctx context.Context, db DB, caller Caller, role Role, do func
 		return result, err
 	}
 	err = db.Read(ctx, func(tx *store.Tx) (err error) {
-		if err = CheckSpace(tx, caller.Space); err == nil {
+		if err = CheckSpaceExists(tx, caller.Space); err == nil {
 			result, err = do(tx)
 		}
 		return err
@@ -46,14 +46,14 @@ func (db DB) writeAsAdmin(ctx context.Context, caller Caller, do func(*store.Tx)
 		return err
 	}
 	return db.Write(ctx, func(tx *store.Tx) error {
-		if err := CheckSpace(tx, caller.Space); err != nil {
+		if err := CheckSpaceExists(tx, caller.Space); err != nil {
 			return err
 		}
 		return do(tx)
 	})
 }
 
-func CheckSpace(tx *store.Tx, space string) error {
+func CheckSpaceExists(tx *store.Tx, space string) error {
 	exists, err := tx.HasSpace(space)
 	if err == nil && !exists && space != AllSpaces {
 		return fault.New(fault.ErrNotFound, "there is no space %q; check --space and TORQ_SPACE", space)

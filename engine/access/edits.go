@@ -156,8 +156,8 @@ func (d *Diff) NoteSecret(what, before, after string) {
 	}
 }
 
-// WithVersions makes the views of stored things, which each have a version.
-func WithVersions[S, V any](tx *store.Tx, stored []S, err error, view func(*store.Tx, S) (V, error)) ([]V, error) {
+// MapViews makes the views of stored things, which each have a version.
+func MapViews[S, V any](tx *store.Tx, stored []S, err error, view func(*store.Tx, S) (V, error)) ([]V, error) {
 	views := make([]V, len(stored))
 	for i := 0; i < len(stored) && err == nil; i++ {
 		views[i], err = view(tx, stored[i])

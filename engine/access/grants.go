@@ -57,7 +57,7 @@ func (s *Service) saveGrant(ctx context.Context, caller Caller, grant Grant, may
 		did.Action = "role_revoked"
 	}
 	_, err := s.DB.Edit(ctx, caller, editableRoles.Named(""), did, func(tx *store.Tx, noted *Diff) error {
-		had, err := givenRole(tx, caller.Space, grant)
+		had, err := grantedRole(tx, caller.Space, grant)
 		switch err = cmp.Or(err, checkGrant(tx, grant)); {
 		case err != nil:
 			return err
@@ -72,12 +72,12 @@ func (s *Service) saveGrant(ctx context.Context, caller Caller, grant Grant, may
 		if err := tx.SetGrant(store.Grant{User: grant.User, Group: grant.Group, Space: caller.Space, Role: string(grant.Role)}); err != nil || caller.Space != AllSpaces {
 			return err
 		}
-		return s.checkAnAdminIsLeft(tx)
+		return s.checkAdminRemains(tx)
 	})
 	return err
 }
 
-func givenRole(tx *store.Tx, space string, to Grant) (string, error) {
+func grantedRole(tx *store.Tx, space string, to Grant) (string, error) {
 	given, err := tx.Grants(space)
 	if at := slices.IndexFunc(given, func(g store.Grant) bool { return g.User == to.User && g.Group == to.Group }); at >= 0 {
 		return given[at].Role, err
@@ -98,8 +98,8 @@ func checkGrant(tx *store.Tx, grant Grant) error {
 	return cmp.Or(checkRole(grant.Role), err)
 }
 
-// checkAnAdminIsLeft comes last in a change that may take away an admin of all spaces.
-func (s *Service) checkAnAdminIsLeft(tx *store.Tx) error {
+// checkAdminRemains comes last in a change that may take away an admin of all spaces.
+func (s *Service) checkAdminRemains(tx *store.Tx) error {
 	tokens, err := tx.Tokens()
 	isAdmin := func(token Token) bool {
 		return token.Space == AllSpaces && Role(token.Role) == Admin && !s.hasExpired(token)

@@ -19,8 +19,8 @@ const (
 	hashSize                  = 32
 )
 
-// hashing bounds the memory and the processors that a flood of sign-ins can take from the process.
-var hashing = make(chan struct{}, 2)
+// hashSlots bounds the memory and the processors that a flood of sign-ins can take from the process.
+var hashSlots = make(chan struct{}, 2)
 
 // unsetPassword has a fresh salt and no key, so it matches nothing, and takes as long as any to say so.
 func unsetPassword() store.PasswordHash {
@@ -30,8 +30,8 @@ func unsetPassword() store.PasswordHash {
 // deriveKey is slow, and so is never called in a transaction.
 func deriveKey(ctx context.Context, password string, how store.PasswordHash) ([]byte, error) {
 	select {
-	case hashing <- struct{}{}:
-		defer func() { <-hashing }()
+	case hashSlots <- struct{}{}:
+		defer func() { <-hashSlots }()
 		return argon2.IDKey([]byte(password), how.Salt, how.Passes, how.MemoryKiB, 1, hashSize), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -47,7 +47,7 @@ func hashPassword(ctx context.Context, field, password string) (hash store.Passw
 	return hash, err
 }
 
-func isPassword(ctx context.Context, password string, hash store.PasswordHash) (bool, error) {
+func checkPassword(ctx context.Context, password string, hash store.PasswordHash) (bool, error) {
 	if len(password) > maxPassword {
 		return false, nil
 	}

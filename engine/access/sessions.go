@@ -76,7 +76,7 @@ func (s *Service) AuthenticateSession(ctx context.Context, secret string) (calle
 	err = s.DB.Read(ctx, func(tx *store.Tx) error {
 		token, err := s.sessionToken(tx, secret)
 		if err == nil {
-			caller, err = holderOf(tx, token)
+			caller, err = callerOfToken(tx, token)
 		}
 		return err
 	})

@@ -49,7 +49,7 @@ func (s *Service) SignIn(ctx context.Context, name, password, from string) (NewT
 
 // SignOut revokes the token of a sign-in.
 func (s *Service) SignOut(ctx context.Context, secret string) error {
-	name, err := s.signedIn(ctx, secret, "sign out; an admin can revoke it")
+	name, err := s.signedInUser(ctx, secret, "sign out; an admin can revoke it")
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 
 // ChangePassword is for the user whose sign-in the secret is. It ends their other sign-ins.
 func (s *Service) ChangePassword(ctx context.Context, secret, old, replacement, from string) error {
-	name, err := s.signedIn(ctx, secret, "have a password; name the user whose password to set")
+	name, err := s.signedInUser(ctx, secret, "have a password; name the user whose password to set")
 	if err != nil {
 		return err
 	}
@@ -73,8 +73,8 @@ func (s *Service) ChangePassword(ctx context.Context, secret, old, replacement, 
 	})
 }
 
-// signedIn names the user whose sign-in the secret is. Any other token is told what it cannot do.
-func (s *Service) signedIn(ctx context.Context, secret, cannot string) (name string, err error) {
+// signedInUser names the user whose sign-in the secret is. Any other token is told what it cannot do.
+func (s *Service) signedInUser(ctx context.Context, secret, cannot string) (name string, err error) {
 	err = s.DB.Read(ctx, func(tx *store.Tx) error {
 		token, err := s.validToken(tx, secret)
 		if name = token.Name; err == nil && token.Role != "" {
@@ -99,7 +99,7 @@ func (s *Service) withPassword(ctx context.Context, name, password, from string,
 	if err != nil {
 		return err
 	}
-	right, err := isPassword(ctx, password, hash)
+	right, err := checkPassword(ctx, password, hash)
 	if err != nil {
 		return err
 	}

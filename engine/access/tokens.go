@@ -45,7 +45,7 @@ func NewSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.
 func (s *Service) CreateToken(ctx context.Context, caller Caller, request TokenRequest) (NewToken, error) {
-	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, MakerID: cmp.Or(caller.UserID, caller.MakerID), CreatedAt: s.DB.Now()}
+	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, MakerID: cmp.Or(caller.UserID, caller.CreatorID), CreatedAt: s.DB.Now()}
 	life, lifeErr := blueprint.ParseDuration(cmp.Or(request.Duration, defaultTokenLife))
 	lasts := "with no expiry"
 	if !request.NoExpiry {
@@ -121,7 +121,7 @@ func (s *Service) RevokeToken(ctx context.Context, caller Caller, name string) e
 		if err := s.revoke(tx, caller, tokens[at], ""); err != nil || tokens[at].Space != AllSpaces {
 			return err
 		}
-		return s.checkAnAdminIsLeft(tx)
+		return s.checkAdminRemains(tx)
 	})
 }
 
@@ -157,16 +157,16 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (caller Calle
 	err = s.DB.Peek(ctx, func(tx *store.Tx) error {
 		token, err := s.validToken(tx, secret)
 		if err == nil {
-			caller, err = holderOf(tx, token)
+			caller, err = callerOfToken(tx, token)
 		}
 		return err
 	})
 	return caller, err
 }
 
-func holderOf(tx *store.Tx, token Token) (Caller, error) {
+func callerOfToken(tx *store.Tx, token Token) (Caller, error) {
 	if token.Role != "" {
-		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, MakerID: token.MakerID}, nil
+		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, CreatorID: token.MakerID}, nil
 	}
 	user, err := tx.User(token.Name)
 	return asCaller(user), err

@@ -38,7 +38,7 @@ type UserChange struct {
 func (s *Service) Users(ctx context.Context, caller Caller) ([]User, error) {
 	return ReadAs(ctx, s.DB, caller.In(AllSpaces), Admin, func(tx *store.Tx) ([]User, error) {
 		stored, err := tx.Users()
-		return WithVersions(tx, stored, err, readUserView)
+		return MapViews(tx, stored, err, readUserView)
 	})
 }
 
@@ -104,7 +104,7 @@ func (s *Service) saveUser(ctx context.Context, caller Caller, action, name stri
 		noted.Note("email", before.Email, saved.Email)
 		noted.Note("groups", strings.Join(before.Groups, ", "), strings.Join(saved.Groups, ", "))
 		noted.Note("role in all spaces", string(highestRoles(before.Grants)[AllSpaces]), string(highestRoles(saved.Grants)[AllSpaces]))
-		return cmp.Or(err, s.checkAnAdminIsLeft(tx))
+		return cmp.Or(err, s.checkAdminRemains(tx))
 	})
 	return userView(saved, version), err
 }

@@ -41,12 +41,12 @@ func removalOf(tx *store.Tx, user store.User) (removal UserRemoval, err error) {
 	removal.Tokens, tokensErr = tx.Tokens()
 	removal.Tokens = slices.DeleteFunc(removal.Tokens, func(token Token) bool { return token.MakerID != user.ID })
 	removal.Environments, holdingsErr = tx.EnvironmentsOwnedBy(user.ID)
-	removal.Agents, agentsErr = agentsMadeBy(tx, user)
+	removal.Agents, agentsErr = agentsCreatedBy(tx, user)
 	removal.Version, err = editableUser.Named(user.Name).Version(tx, AllSpaces)
 	return removal, errors.Join(tokensErr, holdingsErr, agentsErr, err)
 }
 
-func agentsMadeBy(tx *store.Tx, user store.User) (made []NameInSpace, err error) {
+func agentsCreatedBy(tx *store.Tx, user store.User) (made []NameInSpace, err error) {
 	spaces, err := tx.Spaces()
 	for _, space := range spaces {
 		agents, agentsErr := tx.Agents(space)
@@ -86,7 +86,7 @@ func (s *Service) RemoveUser(ctx context.Context, caller Caller, name string) er
 			err = errors.Join(err, ev.Record(caller.Name, "handed_over", "", "to the admins, since "+name+" was removed"))
 		}
 		err = errors.Join(err, tx.HandOverToAdmins(user.ID, AdminName), stopSharingWith(tx, asCaller(user)), tx.RemoveUser(name))
-		return cmp.Or(err, s.checkAnAdminIsLeft(tx))
+		return cmp.Or(err, s.checkAdminRemains(tx))
 	})
 	for _, held := range removal.Environments {
 		s.Changes.Publish(held.ID)

@@ -59,7 +59,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller) ([]Agent, erro
 		if f.builtIn {
 			agents = append(slices.Clip(agents), store.Agent{Name: Local, SeenAt: s.DB.Now()})
 		}
-		return access.WithVersions(tx, agents, errors.Join(fleetErr, poolsErr, backlogsErr), func(tx *store.Tx, agent store.Agent) (view Agent, err error) {
+		return access.MapViews(tx, agents, errors.Join(fleetErr, poolsErr, backlogsErr), func(tx *store.Tx, agent store.Agent) (view Agent, err error) {
 			view = agentView(agent, online.Named(agent.Name))
 			for _, backlog := range backlogs {
 				if f.couldTake(agent, backlog.Placement) {
@@ -144,7 +144,7 @@ func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name stri
 		labels = sortedLabels(labels)
 		noted.Note("labels", strings.Join(agent.Labels, ", "), strings.Join(labels, ", "))
 		for _, process := range Pool(processes).Named(name) {
-			process.Labels = among(labels, process.Labels)
+			process.Labels = intersect(labels, process.Labels)
 			err = errors.Join(err, tx.SetProcessLabels(caller.Space, process))
 		}
 		agent.Labels = labels

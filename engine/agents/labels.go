@@ -10,8 +10,8 @@ import (
 	"github.com/torq-env/torq/engine/internal/validate"
 )
 
-// among keeps those of some labels that are allowed.
-func among(allowed, labels []string) []string {
+// intersect keeps those of some labels that are allowed.
+func intersect(allowed, labels []string) []string {
 	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !slices.Contains(allowed, label) })
 }
 

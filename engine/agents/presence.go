@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// MaxID bounds the texts that an agent makes up.
-	MaxID = 128
-	// forgetProcess is when the record goes of a process that never said that it left.
-	forgetProcess = time.Hour
+	// MaxIDLength bounds the texts that an agent makes up.
+	MaxIDLength = 128
+	// forgetProcessAfter is when the record goes of a process that never said that it left.
+	forgetProcessAfter = time.Hour
 )
 
-func ByToken(tx *store.Tx, token string) (store.Agent, error) {
+func FindByToken(tx *store.Tx, token string) (store.Agent, error) {
 	agent, err := tx.AgentByToken(token)
 	if errors.Is(err, store.ErrNotFound) {
 		err = fault.New(fault.ErrUnknownCaller, "the token is wrong or revoked, or is not an agent's; set TORQ_TOKEN to one from `torq agent create`")
@@ -34,7 +34,7 @@ func ByToken(tx *store.Tx, token string) (store.Agent, error) {
 func (s *Service) Announce(ctx context.Context, token string, presence grain.Presence) (grain.Welcome, error) {
 	welcome := grain.Welcome{Lease: s.Lease}
 	err := s.DB.Write(ctx, func(tx *store.Tx) error {
-		agent, err := ByToken(tx, token)
+		agent, err := FindByToken(tx, token)
 		if err != nil {
 			return err
 		} else if err := checkPresence(agent, presence); err != nil {
@@ -54,7 +54,7 @@ func (s *Service) Announce(ctx context.Context, token string, presence grain.Pre
 		if presence.Gone {
 			gone = presence.Process
 		}
-		return errors.Join(err, tx.RemoveProcesses(agent.Space, agent.Name, gone, s.DB.Now().Add(-forgetProcess-s.Lease)))
+		return errors.Join(err, tx.RemoveProcesses(agent.Space, agent.Name, gone, s.DB.Now().Add(-forgetProcessAfter-s.Lease)))
 	})
 	return welcome, err
 }
@@ -65,8 +65,8 @@ func checkPresence(agent store.Agent, presence grain.Presence) error {
 		return grain.Refuse("the token is that of the agent %q, and not %.120q; correct --name or TORQ_TOKEN", agent.Name, presence.Agent)
 	case err != nil:
 		return grain.Refuse("%v", err)
-	case presence.Process == "" || max(len(presence.Process), len(presence.Version)) > MaxID || presence.MaxRuns < 1:
-		return grain.Refuse("a process needs an id and a version of up to %d bytes, and room for a run", MaxID)
+	case presence.Process == "" || max(len(presence.Process), len(presence.Version)) > MaxIDLength || presence.MaxRuns < 1:
+		return grain.Refuse("a process needs an id and a version of up to %d bytes, and room for a run", MaxIDLength)
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func labelsOfProcess(tx *store.Tx, agent store.Agent, presence grain.Presence) (
 		err = grain.Refuse("the agent %q was not given %s; leave out --label, or have an admin run `torq agent set` with --label %s",
 			agent.Name, describeLabels(missing), strings.Join(sortedLabels(slices.Concat(agent.Labels, missing)), ","))
 	}
-	return among(agent.Labels, asked), err
+	return intersect(agent.Labels, asked), err
 }
 
 // Pool is a set of agent processes that are online.

@@ -35,7 +35,7 @@ type Blueprint struct {
 	DefaultDuration, MaxDuration      time.Duration
 	MaxEnvironments, LiveEnvironments int
 	// Set are the durations that an admin set. Those above are what holds, with the blueprint's own and the space's limit.
-	Set SetLimits
+	Set AdminLimits
 	// Version is that of what admins set.
 	Version string
 	// Inputs have the choices that the space offers as their allowed values, and no sensitive default.
@@ -47,8 +47,8 @@ type Blueprint struct {
 	Text, Instructions string
 }
 
-// SetLimits are zero where the blueprint's own hold.
-type SetLimits struct{ DefaultDuration, MaxDuration time.Duration }
+// AdminLimits are zero where the blueprint's own hold.
+type AdminLimits struct{ DefaultDuration, MaxDuration time.Duration }
 
 // Kinds lists the kinds of its grains, each once.
 func (b Blueprint) Kinds() []string {
@@ -133,7 +133,7 @@ func (s *Service) Blueprint(ctx context.Context, caller access.Caller, ref Bluep
 		return Blueprint{}, err
 	}
 	var contents spaces.Contents
-	parsed, diagnostics := sources.Parse(found.Path, found.Text)
+	parsed, diagnostics := sources.ParseBlueprint(found.Path, found.Text)
 	view, err := access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) (view Blueprint, err error) {
 		if contents, err = s.Spaces.ReadContents(tx, caller.Space); err != nil {
 			return view, err
@@ -149,7 +149,7 @@ func (s *Service) Blueprint(ctx context.Context, caller access.Caller, ref Bluep
 	}
 	// In a broken file, there is no telling what is sensitive.
 	if !view.Diagnostics.HasErrors() || caller.Role().Includes(access.Developer) {
-		view.Text = blueprint.RedactSensitive(sources.ValidText(found.Text), values.Mask(sensitiveDefaults(parsed)).Hide)
+		view.Text = blueprint.RedactSensitive(sources.DecodeText(found.Text), values.NewMask(sensitiveDefaults(parsed)).Hide)
 	}
 	written := parsed.RawInstructions()
 	if view.Instructions = grain.Value(written.Text).Text(); written.Source.Path != "" && written.Source.URL == "" {
@@ -166,7 +166,7 @@ func (s *Service) readInstructions(ctx context.Context, contents spaces.Contents
 		snapshot = other.Head.Snapshot
 	}
 	text, _ := s.Sources.ReadFile(ctx, grain.Source{Snapshot: snapshot, Path: at.Path})
-	return sources.ValidText(text)
+	return sources.DecodeText(text)
 }
 
 func describe(tx *store.Tx, s spaces.Contents, found Entry, parsed *blueprint.Blueprint, diagnostics blueprint.Diagnostics) (Blueprint, error) {
@@ -177,9 +177,9 @@ func describe(tx *store.Tx, s spaces.Contents, found Entry, parsed *blueprint.Bl
 		Name: found.Name, Repository: found.Repository.Name, Path: found.Path, Commit: found.Pin.Commit,
 		DisplayName: cmp.Or(found.Policy.Listing.DisplayName, parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
 		Published: limits.published, Valid: !diagnostics.HasErrors() && len(parsed.Unsupported) == 0, Diagnostics: diagnostics,
-		DefaultDuration: limits.usual, MaxDuration: limits.longest, MaxEnvironments: limits.environments, LiveEnvironments: live,
+		DefaultDuration: limits.defaultDuration, MaxDuration: limits.maxDuration, MaxEnvironments: limits.maxEnvironments, LiveEnvironments: live,
 		Grains: parsed.Grains, HasIcon: parsed.Metadata.Icon.Path != "", Annotations: found.Policy.Listing.Annotations,
-		Set: SetLimits{found.Policy.DefaultDuration, found.Policy.MaxDuration}, Version: version,
+		Set: AdminLimits{found.Policy.DefaultDuration, found.Policy.MaxDuration}, Version: version,
 	}
 	for _, name := range found.Policy.Listing.Labels {
 		view.Labels[name] = ""
@@ -188,7 +188,7 @@ func describe(tx *store.Tx, s spaces.Contents, found Entry, parsed *blueprint.Bl
 		view.Labels[label.Key] = label.Value
 	}
 	for _, input := range parsed.Inputs {
-		view.Inputs = append(view.Inputs, s.Offer(input))
+		view.Inputs = append(view.Inputs, s.DescribeInput(input))
 	}
 	for _, output := range parsed.Outputs {
 		view.Outputs = append(view.Outputs, output.Name)

@@ -32,7 +32,7 @@ type Service struct {
 	FailedSyncs prometheus.Counter
 
 	syncing   syncLocks
-	summaries summaries
+	summaries summaryCache
 }
 
 // BlueprintRef names a blueprint of the catalog. Repository is needed where several have the name.
@@ -41,7 +41,7 @@ type BlueprintRef struct {
 	Name, Repository, Branch, Commit string
 }
 
-func (ref BlueprintRef) elsewhere() bool { return ref.Branch != "" || ref.Commit != "" }
+func (ref BlueprintRef) hasGitRef() bool { return ref.Branch != "" || ref.Commit != "" }
 
 // Entry is a blueprint of the catalog, at one commit.
 type Entry struct {
@@ -53,11 +53,11 @@ type Entry struct {
 
 // Find finds a blueprint of the catalog. Only a developer may look beyond the last sync.
 func (s *Service) Find(ctx context.Context, caller access.Caller, ref BlueprintRef) (Entry, error) {
-	if err := caller.NeedTo("a blueprint from a branch or a commit", access.Developer); err != nil && ref.elsewhere() {
+	if err := caller.NeedTo("a blueprint from a branch or a commit", access.Developer); err != nil && ref.hasGitRef() {
 		return Entry{}, cmp.Or(caller.Need(access.Viewer), err)
 	}
 	found, err := access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) (Entry, error) { return s.locate(tx, caller, ref) })
-	if err != nil || !ref.elsewhere() {
+	if err != nil || !ref.hasGitRef() {
 		return found, err
 	}
 	want := gitmirror.Ref{Commit: ref.Commit}
@@ -73,7 +73,7 @@ func (s *Service) Find(ctx context.Context, caller access.Caller, ref BlueprintR
 		return Entry{}, cmp.Or(err, fault.New(fault.ErrNotFound, "the repository %s has no blueprint %q at %s", found.Repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
 	}
 	found.BlueprintFile = files[at]
-	found.Text, err = s.Sources.ReadHead(ctx, grain.Source{Snapshot: found.Pin.Snapshot, Path: found.Path})
+	found.Text, err = s.Sources.ReadTruncated(ctx, grain.Source{Snapshot: found.Pin.Snapshot, Path: found.Path})
 	return found, err
 }
 
@@ -93,7 +93,7 @@ func (s *Service) locate(tx *store.Tx, caller access.Caller, ref BlueprintRef) (
 
 func (s *Service) locateIn(tx *store.Tx, caller access.Caller, repository store.Repository, ref BlueprintRef) (found Entry, err error) {
 	found.Repository, found.Pin = repository, sources.PinLastSync(repository)
-	if found.Policy, err = tx.Policy(found.Repository.ID, ref.Name); err != nil || ref.elsewhere() {
+	if found.Policy, err = tx.Policy(found.Repository.ID, ref.Name); err != nil || ref.hasGitRef() {
 		return found, err
 	}
 	visible := false
@@ -162,9 +162,9 @@ func (s *Service) onlyRepository(tx *store.Tx, caller access.Caller, ref Bluepri
 		return "", &AmbiguousError{ref.Name, holders}
 	case len(repositories) == 0:
 		return "", fault.New(fault.ErrNotFound, "there is no blueprint %q: the catalog is empty until `torq repo add` connects a repository", ref.Name)
-	case ref.elsewhere() && len(repositories) == 1:
+	case ref.hasGitRef() && len(repositories) == 1:
 		return repositories[0].Name, nil
-	case ref.elsewhere():
+	case ref.hasGitRef():
 		return "", fault.Field("repository", "the catalog has no blueprint %q; name the repository whose branch has it, with --repo", ref.Name)
 	}
 	return "", noSuchBlueprint(caller, "the catalog", ref.Name)

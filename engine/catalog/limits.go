@@ -23,15 +23,15 @@ const (
 type Limits struct {
 	published bool
 	// longest and environments are zero for no limit.
-	usual, longest time.Duration
-	environments   int
-	// setter is who set the longest.
-	setter string
+	defaultDuration, maxDuration time.Duration
+	maxEnvironments              int
+	// limitedBy is who set the longest.
+	limitedBy string
 }
 
 func LimitsOf(parsed *blueprint.Blueprint, policy store.Policy) Limits {
-	l := Limits{published: parsed.Metadata.SelfService, longest: cmp.Or(policy.MaxDuration, parsed.MaxDuration), environments: policy.MaxEnvironments, setter: "the blueprint"}
-	l.usual = min(cmp.Or(policy.DefaultDuration, parsed.DefaultDuration, defaultDuration), l.Longest())
+	l := Limits{published: parsed.Metadata.SelfService, maxDuration: cmp.Or(policy.MaxDuration, parsed.MaxDuration), maxEnvironments: policy.MaxEnvironments, limitedBy: "the blueprint"}
+	l.defaultDuration = min(cmp.Or(policy.DefaultDuration, parsed.DefaultDuration, defaultDuration), l.MaxDuration())
 	if policy.Published != nil {
 		l.published = *policy.Published
 	}
@@ -40,47 +40,47 @@ func LimitsOf(parsed *blueprint.Blueprint, policy store.Policy) Limits {
 
 // Within narrows the limits to those of a space.
 func (l Limits) Within(space store.Limits) Limits {
-	if space.MaxDuration > 0 && space.MaxDuration <= cmp.Or(l.longest, space.MaxDuration) {
-		l.longest, l.setter = min(space.MaxDuration, l.Longest()), "the space"
+	if space.MaxDuration > 0 && space.MaxDuration <= cmp.Or(l.maxDuration, space.MaxDuration) {
+		l.maxDuration, l.limitedBy = min(space.MaxDuration, l.MaxDuration()), "the space"
 	}
-	l.usual = min(l.usual, l.Longest())
+	l.defaultDuration = min(l.defaultDuration, l.MaxDuration())
 	return l
 }
 
-// Longest is how long an environment that expires may last, extensions included.
-func (l Limits) Longest() time.Duration { return cmp.Or(l.longest, longestDuration) }
+// MaxDuration is how long an environment that expires may last, extensions included.
+func (l Limits) MaxDuration() time.Duration { return cmp.Or(l.maxDuration, longestDuration) }
 
 // Expiry is zero for never.
 func (l Limits) Expiry(asked string, never bool, now time.Time) (time.Time, error) {
 	switch {
 	case never && asked != "":
 		return time.Time{}, errors.New("give a duration or no expiry, not both")
-	case never && l.longest > 0:
-		return time.Time{}, fmt.Errorf("%s allows %s at most, so the environment must expire", l.setter, blueprint.FormatDuration(l.longest))
+	case never && l.maxDuration > 0:
+		return time.Time{}, fmt.Errorf("%s allows %s at most, so the environment must expire", l.limitedBy, blueprint.FormatDuration(l.maxDuration))
 	case never:
 		return time.Time{}, nil
 	case asked == "":
-		return now.Add(l.usual), nil
+		return now.Add(l.defaultDuration), nil
 	}
 	duration, err := blueprint.ParseDuration(asked)
-	if err == nil && duration > l.Longest() {
-		err = fmt.Errorf("%s allows %s at most, and not %s; ask for less", l.setter, blueprint.FormatDuration(l.Longest()), asked)
+	if err == nil && duration > l.MaxDuration() {
+		err = fmt.Errorf("%s allows %s at most, and not %s; ask for less", l.limitedBy, blueprint.FormatDuration(l.MaxDuration()), asked)
 	}
 	return now.Add(duration), err
 }
 
-func (l Limits) CheckRoom(tx *store.Tx, env store.Environment) error {
-	if err := spaces.CheckRoom(tx, env); err != nil || l.environments == 0 {
+func (l Limits) CheckCapacity(tx *store.Tx, env store.Environment) error {
+	if err := spaces.CheckCapacity(tx, env); err != nil || l.maxEnvironments == 0 {
 		return err
 	}
 	live, err := tx.CountLiveOfBlueprint(env.Space, store.CatalogEntry{Name: env.Blueprint, Repository: env.Repository})
-	if err == nil && live >= l.environments {
-		return fault.New(fault.ErrRefused, "%s has reached its limit of live environments (%d); end one, or ask an admin to raise it", env.Blueprint, l.environments)
+	if err == nil && live >= l.maxEnvironments {
+		return fault.New(fault.ErrRefused, "%s has reached its limit of live environments (%d); end one, or ask an admin to raise it", env.Blueprint, l.maxEnvironments)
 	}
 	return err
 }
 
-func CheckOffered(caller access.Caller, name string, file *sources.Blueprint, l Limits) error {
+func CheckLaunchable(caller access.Caller, name string, file *sources.ParsedBlueprint, l Limits) error {
 	if err := caller.NeedTo(name+" is not published, so launching it", access.Developer); err != nil && !l.published {
 		return err
 	} else if file.Metadata.Blocked() {

@@ -40,7 +40,7 @@ func (s *Service) ChangePolicy(ctx context.Context, caller access.Caller, ref Bl
 		if err != nil {
 			return err
 		}
-		parsed, _ := sources.Parse(found.Path, found.Text)
+		parsed, _ := sources.ParseBlueprint(found.Path, found.Text)
 		was := found.Policy
 		space, spaceErr := tx.Limits(caller.Space)
 		if err := cmp.Or(spaceErr, change.apply(parsed, &found.Policy, noted)); err != nil {
@@ -63,7 +63,7 @@ func checkWithin(space store.Limits, field string, was, set time.Duration) error
 	if set == was || space.MaxDuration == 0 || set <= space.MaxDuration {
 		return nil
 	}
-	return fault.Field(field, "%s is past the space's longest duration, %s; give less, or raise the space's limit first", spaces.LimitText(set), spaces.LimitText(space.MaxDuration))
+	return fault.Field(field, "%s is past the space's longest duration, %s; give less, or raise the space's limit first", spaces.FormatDurationLimit(set), spaces.FormatDurationLimit(space.MaxDuration))
 }
 
 func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, noted *access.Diff) error {
@@ -71,20 +71,20 @@ func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, n
 	policy.Published = cmp.Or(c.Published, policy.Published)
 	noted.Note("published", strconv.FormatBool(wasPublished), strconv.FormatBool(LimitsOf(parsed, *policy).published))
 	err := errors.Join(
-		spaces.SetDuration(noted, "default_duration", &policy.DefaultDuration, c.DefaultDuration),
-		spaces.SetDuration(noted, "max_duration", &policy.MaxDuration, c.MaxDuration),
-		spaces.SetCount(noted, "max_environments", &policy.MaxEnvironments, c.MaxEnvironments),
-		c.relist(&policy.Listing, noted))
+		spaces.SetDurationLimit(noted, "default_duration", &policy.DefaultDuration, c.DefaultDuration),
+		spaces.SetDurationLimit(noted, "max_duration", &policy.MaxDuration, c.MaxDuration),
+		spaces.SetCountLimit(noted, "max_environments", &policy.MaxEnvironments, c.MaxEnvironments),
+		c.applyListing(&policy.Listing, noted))
 	// A commit may have lowered the blueprint's own longest, which must not keep an admin from changing something else.
 	touched := c.DefaultDuration != nil || c.MaxDuration != nil
-	if longest := LimitsOf(parsed, *policy).Longest(); err == nil && touched && policy.DefaultDuration > longest {
+	if longest := LimitsOf(parsed, *policy).MaxDuration(); err == nil && touched && policy.DefaultDuration > longest {
 		return fault.Field("default_duration", "the default duration, %s, is past the longest, %s; change one of them",
 			blueprint.FormatDuration(policy.DefaultDuration), blueprint.FormatDuration(longest))
 	}
 	return err
 }
 
-func (c PolicyChange) relist(listing *store.Listing, noted *access.Diff) (err error) {
+func (c PolicyChange) applyListing(listing *store.Listing, noted *access.Diff) (err error) {
 	before := *listing
 	listing.DisplayName, listing.Labels = *cmp.Or(c.DisplayName, &listing.DisplayName), *cmp.Or(c.Labels, &listing.Labels)
 	listing.Annotations, err = spaces.MergeAnnotations(listing.Annotations, c.Annotations, noted)
@@ -92,7 +92,7 @@ func (c PolicyChange) relist(listing *store.Listing, noted *access.Diff) (err er
 	noted.Note("labels", strings.Join(before.Labels, ", "), strings.Join(listing.Labels, ", "))
 	err = cmp.Or(err, validate.Line("display_name", listing.DisplayName), validate.Count("labels", len(listing.Labels)))
 	for _, name := range listing.Labels {
-		err = cmp.Or(err, validate.Word("labels", name))
+		err = cmp.Or(err, validate.NonEmptyLine("labels", name))
 	}
 	return err
 }

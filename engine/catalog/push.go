@@ -33,7 +33,7 @@ func (s *Service) ReceivePush(ctx context.Context, space, name string, push Push
 		repository, err = tx.Repository(space, name)
 		return err
 	})
-	if errors.Is(err, store.ErrNotFound) || err == nil && !push.knows(repository.Secrets.WebhookSecret) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !push.proves(repository.Secrets.WebhookSecret) {
 		return fault.New(fault.ErrUnknownCaller, "the push does not carry this repository's webhook secret; check its address, or set another with `torq repo set`")
 	} else if err != nil {
 		return err
@@ -41,8 +41,8 @@ func (s *Service) ReceivePush(ctx context.Context, space, name string, push Push
 	return s.DB.Write(ctx, func(tx *store.Tx) error { return tx.Enqueue(s.Jobs, syncJob{repository.ID}) })
 }
 
-// knows lets a push be replayed, which can only start a sync.
-func (p Push) knows(secret string) bool {
+// proves lets a push be replayed, which can only start a sync.
+func (p Push) proves(secret string) bool {
 	encoded, isSigningToken := strings.CutPrefix(secret, "whsec_")
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	plain, standard := hmac.New(sha256.New, []byte(secret)), hmac.New(sha256.New, key)

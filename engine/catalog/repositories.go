@@ -53,7 +53,7 @@ type RepositorySecrets = store.RepositorySecrets
 func (s *Service) Repositories(ctx context.Context, caller access.Caller) ([]Repository, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) ([]Repository, error) {
 		stored, err := tx.Repositories(caller.Space)
-		return access.WithVersions(tx, stored, err, readRepositoryView)
+		return access.MapViews(tx, stored, err, readRepositoryView)
 	})
 }
 
@@ -168,7 +168,7 @@ func noteConnection(noted *access.Diff, before, after store.Repository) {
 func (s *Service) connectRepository(ctx context.Context, caller access.Caller, action string, before, repository store.Repository, wanted func(*store.Tx) (bool, error)) (Repository, error) {
 	if remote, err := sources.RemoteOf(repository); err != nil {
 		return Repository{}, fault.InField("url", err)
-	} else if err := errors.Join(gitmirror.CheckRemote(remote), s.Sources.CheckLocal(repository.URL)); err != nil {
+	} else if err := errors.Join(gitmirror.CheckRemote(remote), s.Sources.CheckNotAMirror(repository.URL)); err != nil {
 		return Repository{}, fault.InField("url", err)
 	}
 	save, err := s.fetchCatalog(ctx, &repository)

@@ -20,15 +20,15 @@ type summary struct {
 	size        int
 }
 
-// summaries spare a list the parsing of unchanged blueprints. Parsing reads no other file, and nothing here outlives
+// summaryCache spare a list the parsing of unchanged blueprints. Parsing reads no other file, and nothing here outlives
 // this build of torq, so a path and a text are the whole key.
-type summaries struct {
+type summaryCache struct {
 	mu   sync.Mutex
 	kept map[sources.BlueprintKey]summary
 	size int
 }
 
-func (o *summaries) of(file store.BlueprintFile) summary {
+func (o *summaryCache) of(file store.BlueprintFile) summary {
 	key := sources.BlueprintKey{Name: file.Path, Sum: sha256.Sum256(file.Text)}
 	o.mu.Lock()
 	found, ok := o.kept[key]
@@ -40,7 +40,7 @@ func (o *summaries) of(file store.BlueprintFile) summary {
 	return found
 }
 
-func (o *summaries) keep(key sources.BlueprintKey, made summary) {
+func (o *summaryCache) keep(key sources.BlueprintKey, made summary) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.kept == nil {
@@ -59,7 +59,7 @@ func (o *summaries) keep(key sources.BlueprintKey, made summary) {
 }
 
 func summarize(file store.BlueprintFile) summary {
-	parsed, diagnostics := sources.Parse(file.Path, file.Text)
+	parsed, diagnostics := sources.ParseBlueprint(file.Path, file.Text)
 	made := summary{Diagnostics: diagnostics, Blueprint: &blueprint.Blueprint{
 		Description: parsed.Description, Metadata: parsed.Metadata, DefaultDuration: parsed.DefaultDuration, MaxDuration: parsed.MaxDuration,
 		Inputs: parsed.Inputs, Unsupported: parsed.Unsupported,

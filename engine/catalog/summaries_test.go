@@ -10,7 +10,7 @@ import (
 )
 
 func TestOnlyAChangedBlueprintIsParsedAgain(t *testing.T) {
-	var o summaries
+	var o summaryCache
 	file := func(path, text string) store.BlueprintFile {
 		return store.BlueprintFile{Path: path, Text: []byte(text)}
 	}
@@ -27,7 +27,7 @@ func TestOnlyAChangedBlueprintIsParsedAgain(t *testing.T) {
 }
 
 func TestOutlinesAreBounded(t *testing.T) {
-	var o summaries
+	var o summaryCache
 	for i := range 20 {
 		o.keep(sources.BlueprintKey{Name: fmt.Sprint(i / 2)}, summary{size: maxSummaries / 4})
 	}

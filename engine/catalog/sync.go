@@ -124,7 +124,7 @@ func (s *Service) readCatalog(ctx context.Context, digest string) ([]store.Bluep
 	for i, file := range files {
 		paths[i] = file.Path
 	}
-	texts, err := s.Sources.ReadHeads(ctx, digest, paths)
+	texts, err := s.Sources.ReadAllTruncated(ctx, digest, paths)
 	for i, file := range files {
 		files[i].Text = texts[file.Path]
 	}
@@ -186,7 +186,7 @@ func (s *Service) workSyncAll(ctx context.Context, _ *river.Job[syncAllJob]) err
 		for _, id := range ids {
 			err = errors.Join(err, tx.Enqueue(s.Jobs, syncJob{id}))
 		}
-		return errors.Join(err, tx.PruneCommits(s.DB.Now().Add(-sources.KeepUnused)))
+		return errors.Join(err, tx.PruneCommits(s.DB.Now().Add(-sources.UnusedLifetime)))
 	})
 }
 

@@ -53,7 +53,7 @@ func (r report) addDeployment(outputs map[string]grain.Output) error {
 		}
 		return values.SameJSON(earlier.WithValues(configuration.Spec), earlier)
 	}), made)
-	record.AddSecrets(secretTexts(values.OfOutputs(outputs)))
+	record.AddSecrets(secretTexts(values.FromOutputs(outputs)))
 	return r.Tx.SetApplies(r.Run.InstanceID, record)
 }
 

@@ -40,9 +40,9 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 	if order.Shell, err = tx.Shell(f.Env.ID); err != nil || !in.Traits.Has(grain.ReadsUpstream) || run.Action.Provisions() {
 		return order, err
 	}
-	order.Upstream, err = render.UpstreamUnits(tx, f, in, order.Spec.Source, followsEarlierEdges(run.Action))
+	order.Upstream, err = render.UpstreamUnits(tx, f, in, order.Spec.Source, usesAppliedDeps(run.Action))
 	return order, err
 }
 
-// followsEarlierEdges is true of the runs of what was applied earlier, for which the edges of that time count too.
-func followsEarlierEdges(action grain.Action) bool { return action.Removes() || action.Inspects() }
+// usesAppliedDeps is true of the runs of what was applied earlier, for which the edges of that time count too.
+func usesAppliedDeps(action grain.Action) bool { return action.Removes() || action.Inspects() }

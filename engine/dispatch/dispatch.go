@@ -107,7 +107,7 @@ func (a *Session) holds(run store.Run) bool {
 // Authenticate returns the session of the remote agent that a token stands for.
 func (s *Service) Authenticate(ctx context.Context, token string) (session *Session, err error) {
 	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		agent, err := agents.ByToken(tx, token)
+		agent, err := agents.FindByToken(tx, token)
 		if err == nil {
 			session = &Session{s, agent.Space, agent.Name, token}
 		}

@@ -27,8 +27,8 @@ func (a *Session) Claim(ctx context.Context, requestID string) (lease grain.Leas
 // Poll leases a run to a process that has announced itself. The lease is zero if no run came before timeout ran out. A
 // process that drains gets only what an earlier call with this request id was given.
 func (a *Session) Poll(ctx context.Context, process, requestID string, timeout time.Duration) (lease grain.Lease, err error) {
-	if requestID == "" || len(requestID) > agents.MaxID {
-		return lease, grain.Refuse("a claim needs a request id of up to %d bytes", agents.MaxID)
+	if requestID == "" || len(requestID) > agents.MaxIDLength {
+		return lease, grain.Refuse("a claim needs a request id of up to %d bytes", agents.MaxIDLength)
 	}
 	err = a.service.Changes.Await(ctx, broadcast.QueueTopic, timeout, func() (done bool, err error) {
 		// Most polls find nothing, and are not worth the write lock. One that follows a good claim is.
@@ -62,7 +62,7 @@ func (a *Session) nextRun(tx *store.Tx, processID, requestID string) (run store.
 		if err == nil && !a.holds(run) {
 			return run, grain.Refuse("the request id is in use; choose a random one")
 		} else if errors.Is(err, store.ErrNotFound) && !process.Draining {
-			run, err = tx.NextRun(a.space, a.name, func(queue store.Queue) (bool, error) { return a.takes(tx, process, queue) })
+			run, err = tx.NextRun(a.space, a.name, func(queue store.Queue) (bool, error) { return a.canTake(tx, process, queue) })
 		}
 	}
 	if errors.Is(err, store.ErrNotFound) {
@@ -71,7 +71,7 @@ func (a *Session) nextRun(tx *store.Tx, processID, requestID string) (run store.
 	return run, err
 }
 
-func (a *Session) takes(tx *store.Tx, process store.Process, queue store.Queue) (bool, error) {
+func (a *Session) canTake(tx *store.Tx, process store.Process, queue store.Queue) (bool, error) {
 	switch {
 	case a.space == "" && queue.Agent == "":
 		others, err := tx.Agents(queue.Space)
@@ -124,7 +124,7 @@ func (a *Session) Renew(ctx context.Context, token string) (orders grain.Orders,
 			run, err = a.openRun(tx, token)
 			return err
 		})
-		a.service.Envs.Downtime.Note(err)
+		a.service.Envs.Downtime.RecordOutage(err)
 		return run.Cancel, err
 	}
 	// The first renewal follows the claim at once, and is not worth a write.

@@ -23,15 +23,15 @@ func (r report) beforeApply(intent grain.Intent) error {
 	if err != nil {
 		return err
 	}
-	digests, next := render.CreateDigests(p), store.Provisioned{Digest: p.Digest}
+	digests, next := render.CreateTimeDigests(p), store.Provisioned{Digest: p.Digest}
 	if intent.SameResources {
 		next.HostKeys = record.HostKeys
-	} else if err := r.unpinDependents(); err != nil {
+	} else if err := r.forgetDependentHostKeys(); err != nil {
 		return err
 	}
 	// To run a grain of kind provision on request is to run its provisioners.
 	if intent.SameResources && intent.SameOutputs && (r.Instance.Traits.Has(grain.Plans) || !r.Instance.Forced) {
-		next.Created = render.StillPassed(record, digests)
+		next.Created = render.SkippableSteps(record, digests)
 	}
 	next.Complete = len(next.Created) == len(digests)
 	r.Instance.ExpectProvisioners(!next.Complete, len(p.At(true)) > 0)
@@ -41,9 +41,9 @@ func (r report) beforeApply(intent grain.Intent) error {
 	return r.Tx.SetProvisioned(r.Run.InstanceID, next)
 }
 
-// unpinDependents forgets the host keys of the provision and shell grains that follow, since their hosts may be about to be
+// forgetDependentHostKeys forgets the host keys of the provision and shell grains that follow, since their hosts may be about to be
 // replaced.
-func (r report) unpinDependents() error {
+func (r report) forgetDependentHostKeys() error {
 	if r.Env.State.Round.Change == "" {
 		return nil
 	}
@@ -65,20 +65,20 @@ func (r report) unpinDependents() error {
 	return nil
 }
 
-// keepCheckpoint never goes back, since a repeated call may arrive late.
-func (r report) keepCheckpoint(at grain.Checkpoint) error {
+// saveCheckpoint never goes back, since a repeated call may arrive late.
+func (r report) saveCheckpoint(at grain.Checkpoint) error {
 	p, record, err := r.provisioning()
 	if err != nil {
 		return err
 	}
-	if digests := render.CreateDigests(p); r.Run.Action == grain.Deprovision {
+	if digests := render.CreateTimeDigests(p); r.Run.Action == grain.Deprovision {
 		// Should the grain be wanted again after all, its set-up has been undone.
 		record.Created, record.Complete, record.Destroyed = nil, false, max(record.Destroyed, at.Passed)
 	} else {
 		record.Created = digests[:min(max(len(record.Created), at.Passed), len(digests))]
 		record.Complete = len(record.Created) == len(digests)
 	}
-	record.HostKeys = values.Merged(at.HostKeys, record.HostKeys)
+	record.HostKeys = values.Merge(at.HostKeys, record.HostKeys)
 	return r.Tx.SetProvisioned(r.Run.InstanceID, record)
 }
 

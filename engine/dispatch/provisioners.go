@@ -34,7 +34,7 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grai
 	if err != nil {
 		return order, err
 	}
-	atDestroy, self := run.Action == grain.Deprovision, values.OfOutputs(outputs)
+	atDestroy, self := run.Action == grain.Deprovision, values.FromOutputs(outputs)
 	if order.Checkpoint = (grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}); atDestroy {
 		order.Checkpoint.Passed = record.Destroyed
 	}
@@ -42,7 +42,7 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grai
 	r := render.NewSpaceReader(contents, f.Captured, order.Secrets)
 	steps, mistake := blueprint.RenderProvisioners(order.Spec.Provisioning.DeferredTemplates, blueprint.Scope{
 		Self: values.Convert[blueprint.Value](self), Params: values.Convert[blueprint.Value](r.Params),
-		OnParam: r.NoteParameter, Memory: render.RandomValues{Reader: r, Group: f.NestedIn(run.Grain)},
+		OnParam: r.CaptureParameter, Memory: render.RandomValues{Reader: r, Group: f.NestedIn(run.Grain)},
 	}, atDestroy)
 	if mistake != nil {
 		order.Failure = mistake.Error()
@@ -53,7 +53,7 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grai
 		order.Provisioners, order.Secrets = append(order.Provisioners, provisioner), append(order.Secrets, secrets...)
 	}
 	for _, secret := range r.Captured.Secrets {
-		order.Secrets = append(order.Secrets, values.OfText(secret, true).JSON)
+		order.Secrets = append(order.Secrets, values.FromText(secret, true).JSON)
 	}
 	return order, s.DB.Change(ctx, event.ByID(f.Env.ID), func(tx *store.Tx, _ string) error {
 		// What this run is given is newer than what is stored.
@@ -67,7 +67,7 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grai
 
 // ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
 func ownOutputs(tx *store.Tx, f render.EnvSnapshot, run store.Run) (map[string]grain.Output, error) {
-	outputs := values.Merged(f.Instances.Named(run.Grain).Outputs, nil)
+	outputs := values.Merge(f.Instances.Named(run.Grain).Outputs, nil)
 	if in := f.Graph.Instance(run.Grain); in.Intact() || !in.Traits.Has(grain.TerraformState) || run.Action == grain.Provision {
 		return outputs, nil
 	}
@@ -88,7 +88,7 @@ func provisionerOf(outline grain.PartialProvisioner, step blueprint.Provisioner)
 	p = grain.Provisioner{
 		PartialProvisioner: outline, Skipped: step.Skipped, Retry: step.Retry, Timeout: step.Timeout, ContinueOnError: step.ContinueOnError,
 		Content: text(step.Content), Destination: text(step.Destination), WorkingDir: text(step.WorkingDir),
-		Commands: render.ActivityOf(blueprint.Activity{Commands: step.Commands}).Commands,
+		Commands: render.ConvertActivity(blueprint.Activity{Commands: step.Commands}).Commands,
 		Language: step.Language, Interpreter: step.Interpreter, Environment: map[string]string{},
 	}
 	for name, value := range step.Environment {

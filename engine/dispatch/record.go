@@ -44,9 +44,9 @@ func addRecord(tx *store.Tx, f render.EnvSnapshot, run store.Run, order *grain.R
 		return err
 	}
 	options, err := tx.EndOptions(f.Env.ID)
-	order.Spec.Options = values.Merged(order.Spec.Options, nil)
+	order.Spec.Options = values.Merge(order.Spec.Options, nil)
 	for _, option := range options {
-		order.Spec.Options["destroy"] = append(order.Spec.Options["destroy"], values.OfText(option, false))
+		order.Spec.Options["destroy"] = append(order.Spec.Options["destroy"], values.FromText(option, false))
 	}
 	return err
 }
@@ -54,7 +54,7 @@ func addRecord(tx *store.Tx, f render.EnvSnapshot, run store.Run, order *grain.R
 // secretsInState lists the secrets that an instance's state may hold, beyond those of the run's own configuration.
 func secretsInState(tx *store.Tx, run store.Run, record store.Applies) (secrets []json.RawMessage, err error) {
 	for _, secret := range record.Secrets {
-		secrets = append(secrets, values.OfText(secret, true).JSON)
+		secrets = append(secrets, values.FromText(secret, true).JSON)
 	}
 	earlier, err := tx.ConfigurationsInState(run)
 	if err != nil {
@@ -87,8 +87,8 @@ func (r report) recordApply(intent grain.Intent) error {
 	return r.Tx.SetDependencies(r.Run.ConfigurationID, intent.Dependencies)
 }
 
-// keepFiles takes the files that an apply left, and drops them once the grain is destroyed.
-func (r report) keepFiles(result grain.Result) error {
+// saveFiles takes the files that an apply left, and drops them once the grain is destroyed.
+func (r report) saveFiles(result grain.Result) error {
 	switch {
 	case !r.Instance.Run.Applying || !r.Instance.Traits.Has(grain.TerraformState):
 		return nil
@@ -106,7 +106,7 @@ func grainsWithFiles(tx *store.Tx, f render.EnvSnapshot, run store.Run, own grai
 	in := f.Graph.Instance(run.Grain)
 	anothers := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
 	if in.Traits.Has(grain.HasSource) && run.Action != grain.Discover && slices.ContainsFunc(f.Instances.All(), anothers) {
-		units, err := render.UpstreamUnits(tx, f, in, own, followsEarlierEdges(run.Action))
+		units, err := render.UpstreamUnits(tx, f, in, own, usesAppliedDeps(run.Action))
 		if err != nil {
 			return nil, err
 		}

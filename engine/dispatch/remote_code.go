@@ -42,7 +42,7 @@ func (a *Session) PutSnapshot(ctx context.Context, token, digest string, archive
 	if err != nil {
 		return err
 	}
-	switch err := a.service.Sources.Store(ctx, digest, archive); {
+	switch err := a.service.Sources.StoreSnapshot(ctx, digest, archive); {
 	case errors.Is(err, fault.ErrTooLarge) || errors.Is(err, fault.ErrInvalid):
 		return grain.Refuse("%v", err)
 	case err != nil:

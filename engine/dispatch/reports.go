@@ -50,10 +50,10 @@ func (a *Session) PlanBundle(ctx context.Context, token string) (bundle []byte, 
 
 // Progress records what the run is doing, and the tools that it has chosen.
 func (a *Session) Progress(ctx context.Context, token string, progress grain.Progress) error {
-	return a.report(ctx, token, func(r report) error { return r.noteProgress(progress) })
+	return a.report(ctx, token, func(r report) error { return r.saveProgress(progress) })
 }
 
-func (r report) noteProgress(progress grain.Progress) error {
+func (r report) saveProgress(progress grain.Progress) error {
 	if progress.Lock != nil {
 		r.Instance.Lock = *progress.Lock
 	}
@@ -98,7 +98,7 @@ func (a *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 			if err := r.Env.State.BeginApply(r.Instance, intent, r.Now); err != nil {
 				return err
 			}
-			return r.keepCheckpoint(intent.Checkpoint)
+			return r.saveCheckpoint(intent.Checkpoint)
 		} else if !r.Run.HasState && r.Instance.Traits.Has(grain.Plans) {
 			return grain.Refuse("not applied: the run has claimed no state")
 		} else if err := r.CheckNoneUntracked(); err != nil {
@@ -121,16 +121,16 @@ func (a *Session) Finish(ctx context.Context, token string, result grain.Result)
 	err := a.report(ctx, token, func(r report) error {
 		err := r.Tx.AppendLog(r.Run, result.Log, r.Now)
 		if err == nil && result.Progress != nil {
-			err = r.noteProgress(*result.Progress)
+			err = r.saveProgress(*result.Progress)
 		}
 		if err != nil {
 			return err
 		} else if r.Run.Action == grain.Discover && result.Outcome == grain.Succeeded {
 			// Placing instances moves them.
-			result, err = r.takeUnits(result)
+			result, err = r.addUnits(result)
 			r.Instance = r.Env.State.Instance(r.Run.Grain)
 		}
-		if err := errors.Join(err, r.keepOutputs(result), r.keepFiles(result), r.noteDrift(result)); err != nil {
+		if err := errors.Join(err, r.saveOutputs(result), r.saveFiles(result), r.saveDrift(result)); err != nil {
 			return err
 		}
 		if result.Disown {
@@ -167,7 +167,7 @@ func (a *Session) Finish(ctx context.Context, token string, result grain.Result)
 	return cmp.Or(err, answer)
 }
 
-func (r report) keepOutputs(result grain.Result) error {
+func (r report) saveOutputs(result grain.Result) error {
 	outputs := result.Outputs
 	switch {
 	case !r.Instance.Run.Applying || r.Run.Action == grain.Destroy || r.Run.Action.Provisions():
@@ -184,7 +184,7 @@ func (r report) keepOutputs(result grain.Result) error {
 		if err != nil {
 			return err
 		}
-		outputs = values.Merged(earlier, outputs)
+		outputs = values.Merge(earlier, outputs)
 		if err := r.Tx.SetInstanceOutputs(r.Run.InstanceID, outputs); err != nil {
 			return err
 		}
@@ -192,8 +192,8 @@ func (r report) keepOutputs(result grain.Result) error {
 	return r.addDeployment(outputs)
 }
 
-// noteDrift takes the result of a run that looked for drift.
-func (r report) noteDrift(result grain.Result) error {
+// saveDrift takes the result of a run that looked for drift.
+func (r report) saveDrift(result grain.Result) error {
 	if r.Run.Action != grain.Drift || result.Outcome != grain.Planned {
 		return nil
 	}

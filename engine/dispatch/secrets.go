@@ -77,7 +77,7 @@ func (s *Service) addVariablesOnce(ctx context.Context, run store.Run, order gra
 	}
 	order.Spec.EnvVars, order.Spec.Credentials, order.Spec.Hooks, order.Spec.Layers = renewed.EnvVars, renewed.Credentials, renewed.Hooks, nil
 	for _, secret := range f.Captured.Secrets {
-		order.Secrets = append(order.Secrets, values.OfText(secret, true).JSON)
+		order.Secrets = append(order.Secrets, values.FromText(secret, true).JSON)
 	}
 	return s.withCredentials(ctx, f, r.Captured.Credentials, order)
 }
@@ -109,7 +109,7 @@ func (s *Service) withCredentials(ctx context.Context, f render.EnvSnapshot, cre
 		}
 		order.Credentials = append(order.Credentials, given)
 		for _, secret := range f.Captured.CredentialSecrets[name] {
-			order.Secrets = append(order.Secrets, values.OfText(secret, true).JSON)
+			order.Secrets = append(order.Secrets, values.FromText(secret, true).JSON)
 		}
 	}
 	return order, nil

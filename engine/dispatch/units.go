@@ -11,18 +11,18 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// takeUnits places the units that a run found. A list that cannot be placed fails the run.
-func (r report) takeUnits(result grain.Result) (grain.Result, error) {
-	found, err := inOrder(result.Units)
+// addUnits places the units that a run found. A list that cannot be placed fails the run.
+func (r report) addUnits(result grain.Result) (grain.Result, error) {
+	found, err := sortUnits(result.Units)
 	members := render.UnitMembers(r.Instance, found)
-	if err = cmp.Or(err, render.CheckPlaces(&r.Env.State, members)); err != nil {
+	if err = cmp.Or(err, render.CheckNewInstances(&r.Env.State, members)); err != nil {
 		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}, nil //nolint:nilerr // it is the run that fails
 	}
 	return result, errors.Join(r.Tx.AddInstances(r.Env, members), r.Tx.SetFoundUnits(r.Run, found))
 }
 
-// inOrder puts each unit after those that it depends on. It does not take an agent's word that they can be.
-func inOrder(found []grain.FoundUnit) ([]grain.FoundUnit, error) {
+// sortUnits puts each unit after those that it depends on. It does not take an agent's word that they can be.
+func sortUnits(found []grain.FoundUnit) ([]grain.FoundUnit, error) {
 	if len(found) == 0 {
 		return nil, errors.New("its folder holds no Terragrunt unit")
 	}

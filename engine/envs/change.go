@@ -123,7 +123,7 @@ func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(even
 		}
 		return nil
 	})
-	s.Downtime.Note(err)
+	s.Downtime.RecordOutage(err)
 	if err != nil {
 		return id, lifecycle.Decision{}, err
 	}

@@ -26,7 +26,7 @@ type Label = store.Label
 // Share replaces an environment's collaborators. It is for its owner, or an admin.
 func (s *Service) Share(ctx context.Context, caller access.Caller, ref string, with Collaborators) (Environment, error) {
 	return s.Command(ctx, caller, access.Member, ref, nil, func(ev event.Event) error {
-		if err := caller.NeedTo(access.Ownership(ev.Env)+", so choosing its collaborators", access.Admin); err != nil && !caller.Owns(ev.Env) {
+		if err := caller.NeedTo(access.DescribeOwner(ev.Env)+", so choosing its collaborators", access.Admin); err != nil && !caller.Owns(ev.Env) {
 			return err
 		}
 		ev.Env.Details.Collaborators = with
@@ -81,10 +81,10 @@ func checkDetails(details Details) error {
 	}
 	err := validate.Annotations(details.Annotations)
 	for _, person := range people {
-		err = errors.Join(err, validate.Word("collaborators", person))
+		err = errors.Join(err, validate.NonEmptyLine("collaborators", person))
 	}
 	for i, label := range details.Labels {
-		err = errors.Join(err, validate.Word("labels", label.Name), validate.Line("labels", label.Value))
+		err = errors.Join(err, validate.NonEmptyLine("labels", label.Name), validate.Line("labels", label.Value))
 		if strings.Contains(label.Name, "=") {
 			err = errors.Join(err, fault.Field("labels", "a label's name cannot have an = in it"))
 		} else if slices.ContainsFunc(details.Labels[:i], func(earlier Label) bool { return earlier.Name == label.Name }) {

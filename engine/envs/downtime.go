@@ -23,8 +23,8 @@ type Downtime struct {
 	GraceUntil time.Time
 }
 
-// Note records an outage, if a transaction's error is one.
-func (d *Downtime) Note(err error) {
+// RecordOutage records an outage, if a transaction's error is one.
+func (d *Downtime) RecordOutage(err error) {
 	if errors.Is(err, store.ErrUnavailable) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -32,15 +32,15 @@ func (d *Downtime) Note(err error) {
 	}
 }
 
-// Watch makes gaps count from now on.
-func (d *Downtime) Watch() {
+// Start makes gaps count from now on.
+func (d *Downtime) Start() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.seen = wallTime()
 }
 
-// Alive records that the database was reached. It returns the time before which no lease may run out.
-func (d *Downtime) Alive(now time.Time, lease time.Duration) time.Time {
+// Heartbeat records that the database was reached. It returns the time before which no lease may run out.
+func (d *Downtime) Heartbeat(now time.Time, lease time.Duration) time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.seen.IsZero() {
@@ -58,7 +58,7 @@ func wallTime() time.Time { return time.Now().Round(0) }
 
 // extendLeasesAfterDowntime gives every agent a whole lease to renew in, from when the server could last be reached again.
 func (s *Service) extendLeasesAfterDowntime(ev event.Event) {
-	until := s.Downtime.Alive(ev.Now, s.Lease)
+	until := s.Downtime.Heartbeat(ev.Now, s.Lease)
 	for i := range ev.Env.State.Instances {
 		if run := &ev.Env.State.Instances[i].Run; until.After(ev.Now) && !run.LeaseUntil.IsZero() && run.LeaseUntil.Before(until) {
 			run.LeaseUntil = until

@@ -19,7 +19,7 @@ func ByRef(caller access.Caller, ref string) event.Finder {
 		if !errors.Is(err, store.ErrNotFound) {
 			return id, err
 		}
-		if err := access.CheckSpace(tx, caller.Space); err != nil {
+		if err := access.CheckSpaceExists(tx, caller.Space); err != nil {
 			return "", err
 		}
 		return "", fault.New(fault.ErrNotFound, "there is no environment %q; `torq env list --all` shows those there are", ref)

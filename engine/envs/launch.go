@@ -51,7 +51,7 @@ type Launch struct {
 type pendingLaunch struct {
 	env      store.Environment
 	revision store.Revision
-	file     *sources.Blueprint
+	file     *sources.ParsedBlueprint
 	limits   catalog.Limits
 	layout   *render.Layout
 	read     *render.SpaceReader
@@ -102,7 +102,7 @@ func (s *Service) create(ctx context.Context, caller access.Caller, launch Launc
 		if id, err := launch.findEarlier(tx, caller); id != "" || err != nil {
 			return id, cmp.Or(err, errLaunchedMeanwhile)
 		}
-		if err := cmp.Or(access.CheckSpace(tx, caller.Space), p.limits.CheckRoom(tx, p.env)); err != nil {
+		if err := cmp.Or(access.CheckSpaceExists(tx, caller.Space), p.limits.CheckCapacity(tx, p.env)); err != nil {
 			return "", err
 		}
 		if err := cmp.Or(checkNotAnID(tx, p.env.Space, p.env.Name), access.BindCollaborators(tx, &p.env.Details)); err != nil {
@@ -154,18 +154,18 @@ func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch 
 	} else if p.revision.Home.Snapshot = launch.Snapshots[""]; launch.Repository+launch.Branch+launch.Commit != "" {
 		return nil, fault.Field("repository", "a file is used as it is, so leave out the repository, the branch and the commit")
 	}
-	if p.file, err = s.Sources.Parse(p.revision.File, p.revision.Source); err != nil {
+	if p.file, err = s.Sources.LoadBlueprint(p.revision.File, p.revision.Source); err != nil {
 		return nil, fault.New(fault.ErrInvalid, "%v", err)
 	}
 	p.limits = catalog.LimitsOf(p.file.Blueprint, found.Policy)
-	return p, catalog.CheckOffered(caller, launch.Blueprint, p.file, p.limits)
+	return p, catalog.CheckLaunchable(caller, launch.Blueprint, p.file, p.limits)
 }
 
 // completeLaunch checks the request, pins the sources, lays out the instances, and finds the mistakes that
 // need no grain to have run.
 func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, launch Launch, p *pendingLaunch) error {
 	contents, err := access.ReadAs(ctx, s.DB, caller, access.Member, func(tx *store.Tx) (spaces.Contents, error) {
-		if err := cmp.Or(sources.CheckUploads(tx, caller.Space, launch.Snapshots), p.limits.CheckRoom(tx, p.env)); err != nil {
+		if err := cmp.Or(sources.CheckUploads(tx, caller.Space, launch.Snapshots), p.limits.CheckCapacity(tx, p.env)); err != nil {
 			return spaces.Contents{}, err
 		}
 		return s.Spaces.ReadContents(tx, caller.Space)
@@ -176,8 +176,8 @@ func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, laun
 	var readErr, inputsErr, expiryErr error
 	p.env.CreatedAt = s.DB.Now()
 	// The space's limit is read again at each extension.
-	p.env.LatestExpiry = p.env.CreatedAt.Add(p.limits.Longest())
-	launch.Inputs, readErr = spaces.ReadAnswers(p.file.Blueprint, launch.Inputs, nil)
+	p.env.LatestExpiry = p.env.CreatedAt.Add(p.limits.MaxDuration())
+	launch.Inputs, readErr = spaces.ParseInputs(p.file.Blueprint, launch.Inputs, nil)
 	p.revision.Inputs, inputsErr = contents.ResolveInputs(p.file.Blueprint, launch.Inputs, launch.Agent)
 	p.env.State.ExpiresAt, expiryErr = p.limits.Within(contents.Limits).Expiry(launch.Duration, launch.NoExpiry, p.env.CreatedAt)
 	err = errors.Join(readErr, inputsErr, fault.InField("duration", expiryErr), fault.InField("name", checkName(launch.Name)), fault.InField("shell", CheckShell(launch.Shell)),
@@ -186,7 +186,7 @@ func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, laun
 		return err
 	}
 	p.env.Name = cmp.Or(p.env.Name, defaultName(launch.Blueprint, p.env.ID))
-	p.revision.Given, p.read = spaces.Answered(launch.Inputs), render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
+	p.revision.Given, p.read = spaces.GivenNames(launch.Inputs), render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
 	p.layout, err = s.Renderer.LayOut(ctx, &p.env, &p.revision, p.read, s.Sources.Fetcher(ctx, caller.Space, contents.Repositories))
 	return err
 }

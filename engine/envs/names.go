@@ -50,7 +50,7 @@ func nameTaken(name string) error {
 // Rename changes what an environment is called. Its templates go on reading the name that it was
 // launched with, so that no resource and no state moves.
 func (s *Service) Rename(ctx context.Context, caller access.Caller, ref, name string) (Environment, error) {
-	if err := cmp.Or(caller.Need(access.Member), validate.Word("name", name), fault.InField("name", checkName(name))); err != nil {
+	if err := cmp.Or(caller.Need(access.Member), validate.NonEmptyLine("name", name), fault.InField("name", checkName(name))); err != nil {
 		return Environment{}, err
 	}
 	find := func(tx *store.Tx) (string, error) {

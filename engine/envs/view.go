@@ -101,7 +101,7 @@ func ReadView(tx *store.Tx, id string) (Environment, error) {
 		Repository: env.Repository, Commit: f.Revision.Home.Commit,
 		Status: string(env.State.Status), Reason: env.State.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
-		Inputs: values.Shown(f.Revision.Inputs, false), Outputs: values.Shown(stored.Outputs, false),
+		Inputs: values.ForDisplay(f.Revision.Inputs, false), Outputs: values.ForDisplay(stored.Outputs, false),
 		ShellVariables: slices.Sorted(maps.Keys(stored.Shell)),
 		Labels:         env.Labels(f.Revision), Instructions: stored.Instructions, Warnings: f.Revision.Warnings,
 		Details: env.Details, OwnerEmail: f.Revision.OwnerEmail, Ending: env.State.EndMode != "", Forced: env.State.EndMode == lifecycle.EndForce,
@@ -111,9 +111,9 @@ func ReadView(tx *store.Tx, id string) (Environment, error) {
 		view.NewerCommits, err = sources.NewerCommits(tx, env.Space, f.Revision)
 	}
 	for _, state := range f.Graph.WithLeaving("") {
-		if f.Graph.Shown(state) {
+		if f.Graph.Visible(state) {
 			one := grainView(f, state)
-			doubts, doubtsErr := states.WarnOfSilentApplies(tx, f.Instances.Named(state.Name).ID, state)
+			doubts, doubtsErr := states.SilentApplyWarnings(tx, f.Instances.Named(state.Name).ID, state)
 			one.Warnings, err = append(one.Warnings, doubts...), errors.Join(err, doubtsErr)
 			view.Grains = append(view.Grains, one)
 		}
@@ -128,7 +128,7 @@ func grainView(f render.EnvSnapshot, state *lifecycle.Instance) Grain {
 		DependsOn: f.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
 		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving() && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,
-		Resources: in.Resources, Outputs: values.Shown(values.OfOutputs(in.Outputs), false), Warnings: in.Warnings,
+		Resources: in.Resources, Outputs: values.ForDisplay(values.FromOutputs(in.Outputs), false), Warnings: in.Warnings,
 	}
 	if in.Obstacle != "" && !state.Run.Action.Inspects() {
 		view.Reason += ": " + in.Obstacle
@@ -152,13 +152,13 @@ func (s *Service) Outputs(ctx context.Context, caller access.Caller, ref string,
 	}
 	err = s.View(ctx, begin, caller, ref, func(ev event.Event) error {
 		stored, err := ev.Tx.Outputs(ev.Env.ID)
-		if outputs = values.Shown(stored, false); err != nil || !reveal {
+		if outputs = values.ForDisplay(stored, false); err != nil || !reveal {
 			return err
 		}
 		if err := caller.NeedOwnerOr(access.Developer, ev.Env); err != nil {
 			return err
 		}
-		outputs = values.Shown(stored, true)
+		outputs = values.ForDisplay(stored, true)
 		return ev.Record(caller.Name, "revealed", "", "the sensitive outputs")
 	})
 	return outputs, err

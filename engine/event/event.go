@@ -51,7 +51,7 @@ func FindInstance(env *store.Environment, name string) (*lifecycle.Instance, err
 	var names []string
 	graph := env.State.Graph()
 	for _, in := range graph.WithLeaving("") {
-		if graph.Shown(in) {
+		if graph.Visible(in) {
 			names = append(names, in.Name)
 		}
 	}

@@ -60,7 +60,7 @@ type FieldError struct{ Field, Detail string }
 // FieldErrors lists the mistakes in fields that an error holds.
 func FieldErrors(err error) []FieldError {
 	var fields []FieldError
-	for _, leaf := range Leaves(err) {
+	for _, leaf := range Flatten(err) {
 		if mistake := (*Error)(nil); errors.As(leaf, &mistake) && mistake.Field != "" {
 			fields = append(fields, FieldError{mistake.Field, mistake.Text})
 		}
@@ -68,8 +68,8 @@ func FieldErrors(err error) []FieldError {
 	return fields
 }
 
-// Leaves undoes errors.Join.
-func Leaves(err error) []error {
+// Flatten undoes errors.Join.
+func Flatten(err error) []error {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if err == nil {
 		return nil
@@ -78,7 +78,7 @@ func Leaves(err error) []error {
 	}
 	var all []error
 	for _, part := range joined.Unwrap() {
-		all = append(all, Leaves(part)...)
+		all = append(all, Flatten(part)...)
 	}
 	return all
 }

@@ -36,20 +36,20 @@ const maxComment = 2000
 // Approve lets exactly the waiting plan be applied, or the grain start, or be removed.
 func (s *Service) Approve(ctx context.Context, caller access.Caller, ref string, answer Answer) (envs.Environment, error) {
 	return s.answerGate(ctx, caller, ref, answer, "approved", func(ev event.Event, in *lifecycle.Instance) error {
-		if err := mayApprove(ev, caller, in); err != nil {
+		if err := checkApprover(ev, caller, in); err != nil {
 			return err
 		}
-		return eachAnswered(ev, answer, (*lifecycle.Instance).Approve)
+		return answerEach(ev, answer, (*lifecycle.Instance).Approve)
 	})
 }
 
 // Reject fails the grain, and applies nothing. A developer who launched it may, even if they may not approve.
 func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, answer Answer) (envs.Environment, error) {
 	return s.answerGate(ctx, caller, ref, answer, "rejected", func(ev event.Event, in *lifecycle.Instance) error {
-		if err := mayApprove(ev, caller, in); err != nil && !caller.Owns(ev.Env) {
+		if err := checkApprover(ev, caller, in); err != nil && !caller.Owns(ev.Env) {
 			return err
 		}
-		return eachAnswered(ev, answer, func(in *lifecycle.Instance, digest string) error {
+		return answerEach(ev, answer, func(in *lifecycle.Instance, digest string) error {
 			err := in.Reject(digest, caller.Name)
 			if comment := strings.Join(strings.Fields(answer.Comment), " "); comment != "" && err == nil {
 				in.Reason += ": " + strconv.Quote(comment)
@@ -59,8 +59,8 @@ func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, 
 	})
 }
 
-func eachAnswered(ev event.Event, answer Answer, pass func(in *lifecycle.Instance, digest string) error) error {
-	judged, err := ev.Env.State.Answered(answer.Grain, answer.Digest)
+func answerEach(ev event.Event, answer Answer, pass func(in *lifecycle.Instance, digest string) error) error {
+	judged, err := ev.Env.State.AnswerTargets(answer.Grain, answer.Digest)
 	for in, digest := range judged {
 		err = errors.Join(err, pass(in, digest))
 	}
@@ -88,10 +88,10 @@ func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref stri
 	})
 }
 
-// mayApprove says whether a developer may answer what waits at a gate. An admin may answer for those
+// checkApprover says whether a developer may answer what waits at a gate. An admin may answer for those
 // who are named, but nobody for themselves where the grain bars its launcher.
-func mayApprove(ev event.Event, caller access.Caller, in *lifecycle.Instance) error {
-	if in.Status != lifecycle.GrainAtGate && len(ev.Env.State.Graph().Wave(in)) == 0 {
+func checkApprover(ev event.Event, caller access.Caller, in *lifecycle.Instance) error {
+	if in.Status != lifecycle.GrainAtGate && len(ev.Env.State.Graph().UnitsAtGate(in)) == 0 {
 		return nil // there is no question, as the lifecycle will say
 	}
 	spec, err := ev.Tx.RenderedSpec(ev.Env.InstanceID(in.Name))
@@ -105,13 +105,13 @@ func mayApprove(ev event.Event, caller access.Caller, in *lifecycle.Instance) er
 		return nil
 	}
 	asked := spec.Approvals[len(spec.Approvals)-len(in.Approvals)]
-	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !isAmong(caller, asked) {
+	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !isApprover(caller, asked) {
 		return fault.New(fault.ErrForbidden, "the start of %s is for %s to approve, or an admin, and not for %s", in.Name, strings.Join(named, ", "), caller.Name)
 	}
 	return nil
 }
 
-func isAmong(c access.Caller, asked grain.Approval) bool {
+func isApprover(c access.Caller, asked grain.Approval) bool {
 	return slices.ContainsFunc(asked.Users, c.IsKnownAs) ||
 		slices.ContainsFunc(asked.Groups, func(group string) bool { return slices.Contains(c.Groups, group) })
 }

@@ -87,7 +87,7 @@ func waitingChanges(ev event.Event, in *lifecycle.Instance) (all []Change, err e
 	} else if !in.Units {
 		return ev.Tx.NewestChanges(ev.Env.InstanceID(in.Name))
 	}
-	for _, unit := range ev.Env.State.Graph().Wave(in) {
+	for _, unit := range ev.Env.State.Graph().UnitsAtGate(in) {
 		changes, err := ev.Tx.NewestChanges(ev.Env.InstanceID(unit.Name))
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, err
@@ -112,7 +112,7 @@ func WaitingQuestions(ev event.Event, caller access.Caller) (questions []Questio
 			question.Message = in.Approvals[0].Question
 		}
 		role := caller.NeedTo("approving", access.Developer)
-		refusal := cmp.Or(role, mayApprove(ev, caller, in))
+		refusal := cmp.Or(role, checkApprover(ev, caller, in))
 		if errors.Is(refusal, fault.ErrForbidden) {
 			question.Refusal = refusal.Error()
 		} else if refusal != nil {

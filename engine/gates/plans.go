@@ -70,7 +70,7 @@ func planOf(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	case atGate && len(in.Approvals) > 0:
 		return startPlan(ev.Tx, ev.Env.ID, in.Name)
 	case in.Units:
-		return wavePlan(ev, in)
+		return unitsPlan(ev, in)
 	case waiting != "":
 		return Plan{}, fault.New(fault.ErrNotFound, "%s has no plan of its own; name one of its grains that wait: %s", in.Name, waiting)
 	case !in.Traits.Has(grain.Plans):
@@ -155,7 +155,7 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 		line("File", file.Source.Path)
 	}
 	list := func(label string, given map[string]grain.Value) {
-		visible := values.Shown(given, false)
+		visible := values.ForDisplay(given, false)
 		for _, name := range slices.Sorted(maps.Keys(visible)) {
 			line(label+" "+name, string(visible[name]))
 		}
@@ -178,15 +178,15 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	provisioners, _ := render.DescribeProvisioners(spec.Provisioning)
 	text.WriteString(provisioners)
 	return Plan{
-		Digest: in.Gate.Digest, Text: render.ShowEscapes(values.Mask(f.Secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
+		Digest: in.Gate.Digest, Text: render.ShowEscapes(values.NewMask(f.Secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,
 	}, nil
 }
 
-// wavePlan joins the plans of a grain's units: those that wait, or else the newest of each.
-func wavePlan(ev event.Event, group *lifecycle.Instance) (Plan, error) {
+// unitsPlan joins the plans of a grain's units: those that wait, or else the newest of each.
+func unitsPlan(ev event.Event, group *lifecycle.Instance) (Plan, error) {
 	graph := ev.Env.State.Graph()
-	units, digest := graph.Wave(group), graph.DisplayStatus(group).Digest
+	units, digest := graph.UnitsAtGate(group), graph.DisplayStatus(group).Digest
 	if digest == "" {
 		units = graph.Members(group.Name)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Kept is how many inspections an environment keeps, with their plans and logs.
-const Kept = 5
+// MaxKept is how many inspections an environment keeps, with their plans and logs.
+const MaxKept = 5
 
 // FindDrift plans every grain again as it was last applied, and changes no resource. Any shell but nil replaces the environment's.
 func (s *Service) FindDrift(ctx context.Context, caller access.Caller, ref string, shell map[string]string) (Inspection, error) {
@@ -28,7 +28,7 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 		case in.CanDrift():
 			findings = append(findings, store.Finding{Grain: in.Name})
 		case in.HoldsResources() && !in.Traits.Has(grain.DetectsDrift):
-			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: HasNoPlan})
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: ReasonNoPlan})
 		case in.HoldsResources():
 			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "its last run failed"})
 		}
@@ -46,7 +46,7 @@ func (s *Service) Observe(ev event.Event, change event.Transition) error {
 	stored := store.Inspection{Action: done.Action, At: ev.Now, Findings: driftFindings(state)}
 	if err := ev.Tx.AddInspection(ev.Env.ID, done.Number, stored); err != nil {
 		return err
-	} else if err := ev.Tx.DropInspections(ev.Env.ID, done.Number-Kept); err != nil {
+	} else if err := ev.Tx.DropInspections(ev.Env.ID, done.Number-MaxKept); err != nil {
 		return err
 	}
 	names := state.Drifted()

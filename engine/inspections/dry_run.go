@@ -30,7 +30,7 @@ func (s *Service) DryRun(ctx context.Context, caller access.Caller, ref string, 
 		err := cmp.Or(p.CheckRound(ev), envs.ReplaceShell(ev, caller, p.Shell), ev.Tx.AddAbsent(ev.Env, p.Simulation.Placed))
 		for _, finding := range findings {
 			if finding.Verdict == "" && err == nil {
-				err = ev.Tx.ConfigurePreview(ev.Env.InstanceID(finding.Grain), p.Simulation.Outcomes[finding.Grain].Stored())
+				err = ev.Tx.ConfigurePreview(ev.Env.InstanceID(finding.Grain), p.Simulation.Outcomes[finding.Grain].Configuration())
 			}
 		}
 		ev.Env.State.Inspection.Draft = !p.Revision.AsCatalogued
@@ -50,7 +50,7 @@ func findingsOf(r *render.Simulation) (findings []store.Finding) {
 		switch {
 		case slices.Contains(removals, in.Name):
 			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
-		case in.Leaving() || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !r.Graph.Shown(in):
+		case in.Leaving() || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !r.Graph.Visible(in):
 			continue
 		case !rendered && in.Status == lifecycle.GrainFailed:
 			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
@@ -121,7 +121,7 @@ func markDependentsUnknown(findings []Finding, stored []store.Finding) {
 	for seen := map[int]bool{}; len(doubtful) > 0; doubtful = doubtful[1:] {
 		for _, i := range followers[doubtful[0]] {
 			if findings[i].Verdict == VerdictSame {
-				findings[i].Verdict, findings[i].Reason = VerdictUnknown, MayChange
+				findings[i].Verdict, findings[i].Reason = VerdictUnknown, ReasonMayChange
 			}
 			if !seen[i] {
 				seen[i], doubtful = true, append(doubtful, findings[i].Grain)

@@ -63,10 +63,10 @@ const (
 
 // Two reasons tell apart the grains with VerdictUnknown at which nothing went wrong.
 var (
-	// HasNoPlan is for a grain that cannot drift.
-	HasNoPlan = "a " + strings.Join(kinds.Lacking(grain.Plans), " or ") + " grain has no plan"
-	// MayChange is for a grain that a dry run finds unchanged only because it takes every output as it is now.
-	MayChange = "it comes after a grain whose outputs may change, and runs if it reads one that does"
+	// ReasonNoPlan is for a grain that cannot drift.
+	ReasonNoPlan = "a " + strings.Join(kinds.Lacking(grain.Plans), " or ") + " grain has no plan"
+	// ReasonMayChange is for a grain that a dry run finds unchanged only because it takes every output as it is now.
+	ReasonMayChange = "it comes after a grain whose outputs may change, and runs if it reads one that does"
 )
 
 // beginInspection plans each grain that has no verdict yet.
@@ -159,13 +159,13 @@ func (s *Service) PreviewTeardown(ctx context.Context, caller access.Caller, ref
 		if _, err := event.FindInstance(ev.Env, name); err != nil && name != "" {
 			return found, err
 		}
-		kept := ev.Env.State.Standing()
+		kept := ev.Env.State.KeepReasons()
 		for _, in := range ev.Env.State.Graph().WithLeaving(name) {
 			finding := store.Finding{Grain: in.Name}
 			if kept[in.Name] != "" {
 				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
 			} else if !in.Traits.Has(grain.Plans) {
-				finding.Verdict, finding.Reason = VerdictUnknown, HasNoPlan+"; its destroy-time commands would run"
+				finding.Verdict, finding.Reason = VerdictUnknown, ReasonNoPlan+"; its destroy-time commands would run"
 			}
 			if in.HoldsResources() {
 				found.Findings = append(found.Findings, finding)

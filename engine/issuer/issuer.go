@@ -13,7 +13,6 @@ import (
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/internal/cache"
-	"github.com/torq-env/torq/engine/internal/identity"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
@@ -24,7 +23,7 @@ type Service struct {
 	// URL is what tokens name as their issuer.
 	URL string
 
-	keys cache.Cache[string, identity.Key]
+	keys cache.Cache[string, signingKey]
 }
 
 // The settings of the key that signs, and of those before it whose tokens may still be in use.
@@ -38,11 +37,11 @@ type retiredKey struct {
 
 // Keys returns the JSON Web Key Set that verifies identity tokens. It is public.
 func (s *Service) Keys(ctx context.Context) (json.RawMessage, error) {
-	key, err := s.signingKey(ctx)
+	key, err := s.currentKey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	keys := []json.RawMessage{key.Public()}
+	keys := []json.RawMessage{key.public()}
 	err = s.DB.Read(ctx, func(tx *store.Tx) error {
 		retired, err := keysStillNeeded(tx)
 		for _, old := range retired {
@@ -71,7 +70,7 @@ func (s *Service) RotateKey(ctx context.Context, caller access.Caller, revoke bo
 	if err := caller.In(access.AllSpaces).Need(access.Admin); err != nil {
 		return err
 	}
-	fresh, err := identity.NewKey()
+	fresh, err := generateKey()
 	if err != nil {
 		return err
 	}
@@ -81,12 +80,12 @@ func (s *Service) RotateKey(ctx context.Context, caller access.Caller, revoke bo
 	}
 	return s.DB.Administer(ctx, caller.In(access.AllSpaces), did, func(tx *store.Tx) error {
 		text, textErr := tx.Setting(issuerKeySetting, fresh)
-		old, keyErr := identity.ParseKey(text)
+		old, keyErr := parseKey(text)
 		retired, err := keysStillNeeded(tx)
 		if err := cmp.Or(textErr, keyErr, err); err != nil {
 			return err
 		}
-		if retired = append(retired, retiredKey{old.Public(), s.DB.Now()}); revoke || text == fresh {
+		if retired = append(retired, retiredKey{old.public(), s.DB.Now()}); revoke || text == fresh {
 			retired = nil
 		}
 		list, err := json.Marshal(retired)
@@ -94,16 +93,16 @@ func (s *Service) RotateKey(ctx context.Context, caller access.Caller, revoke bo
 	})
 }
 
-// signingKey is read at each use, since another server may have rotated it. It is made on first use, and of two
+// currentKey is read at each use, since another server may have rotated it. It is made on first use, and of two
 // servers that make one at once, the first to store it wins.
-func (s *Service) signingKey(ctx context.Context) (identity.Key, error) {
+func (s *Service) currentKey(ctx context.Context) (signingKey, error) {
 	var text string
 	err := s.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		text, err = tx.FindSetting(issuerKeySetting)
 		return err
 	})
 	if err == nil && text == "" {
-		if text, err = identity.NewKey(); err == nil {
+		if text, err = generateKey(); err == nil {
 			err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
 				text, err = tx.Setting(issuerKeySetting, text)
 				return err
@@ -111,14 +110,14 @@ func (s *Service) signingKey(ctx context.Context) (identity.Key, error) {
 		}
 	}
 	if err != nil {
-		return identity.Key{}, fmt.Errorf("read the key for identity tokens: %w", err)
+		return signingKey{}, fmt.Errorf("read the key for identity tokens: %w", err)
 	}
-	return s.keys.Get(text, func() (identity.Key, error) { return identity.ParseKey(text) })
+	return s.keys.Get(text, func() (signingKey, error) { return parseKey(text) })
 }
 
 // Token lasts as long as the run can.
 func (s *Service) Token(ctx context.Context, env *store.Environment, revision store.Revision, order grain.Run) (string, error) {
-	key, err := s.signingKey(ctx)
+	key, err := s.currentKey(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -138,7 +137,7 @@ func (s *Service) Token(ctx context.Context, env *store.Environment, revision st
 	}
 	// Variables from a shell, which may have come after the launch, can choose what runs.
 	asCatalogued := revision.AsCatalogued && len(order.Shell) == 0 && (order.Action != grain.Preview || !env.State.Inspection.Draft)
-	return key.Sign(s.URL, identity.Run{
+	return key.sign(s.URL, runClaims{
 		Space: env.Space, Repository: env.Repository, Blueprint: env.Blueprint, AsCatalogued: asCatalogued,
 		Environment: env.ID, Grain: order.Grain, Action: string(order.Action), Owner: owner, OwnerID: env.OwnerID,
 	}, s.DB.Now(), order.Lifetime())

@@ -14,7 +14,7 @@ import (
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
-	"github.com/torq-env/torq/engine/internal/webhook"
+	"github.com/torq-env/torq/engine/notify/webhook"
 	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/validate"
-	"github.com/torq-env/torq/engine/internal/webhook"
+	"github.com/torq-env/torq/engine/notify/webhook"
 	"github.com/torq-env/torq/store"
 )
 

@@ -30,14 +30,14 @@ type Service struct {
 // Overview is an environment with what one caller can do about it, all of one moment.
 type Overview struct {
 	envs.Environment
-	May Permits
+	May Allowed
 	// LatestExpiry bounds extensions.
 	LatestExpiry time.Time
 	// OutputKinds describes the Outputs, in the blueprint's order.
 	OutputKinds []OutputKind
 	Questions   []gates.Question
-	// Standing has each grain that holds resources, with why a teardown would leave it, or "" if that would destroy it.
-	Standing map[string]string
+	// KeepReasons has each grain that holds resources, with why a teardown would leave it, or "" if that would destroy it.
+	KeepReasons map[string]string
 	// Ignored names the grains that failed with `then: ignore`, until the teardown begins.
 	Ignored []string
 	// Inspecting is the number of the inspection under way, if there is one.
@@ -46,20 +46,20 @@ type Overview struct {
 	LastDriftKept bool
 	// Unchecked names the grains that it could not plan.
 	Unchecked []string
-	// Undone says what failed, if torq took back the launch or the last update by itself.
-	Undone string
+	// RollbackCause says what failed, if torq took back the launch or the last update by itself.
+	RollbackCause string
 	// Round counts the changes. OutputsOutdated is true while the outputs are those of an earlier one.
 	Round           int
 	OutputsOutdated bool
 }
 
-// Permits are the commands that both the caller's role and the environment's state allow.
-type Permits struct {
+// Allowed are the commands that both the caller's role and the environment's state allow.
+type Allowed struct {
 	Extend, Cancel, Retry, End bool
 	// Abandon is ending with force or release.
 	Abandon, DeclareAgentDead, Reveal bool
-	// Mend is ending, after a failed teardown, with other source or options.
-	Mend bool
+	// Amend is ending, after a failed teardown, with other source or options.
+	Amend bool
 	// Update covers a dry run.
 	Update, Rollback, FindDrift, FixDrift, PreviewTeardown bool
 }
@@ -78,14 +78,14 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (vi
 		if err != nil {
 			return err
 		}
-		view = Overview{May: permits(ev, caller, latest), LatestExpiry: latest, Standing: ev.Env.State.Standing()}
+		view = Overview{May: allowedCommands(ev, caller, latest), LatestExpiry: latest, KeepReasons: ev.Env.State.KeepReasons()}
 		if ev.Env.State.EndMode == "" {
 			view.Ignored = ev.Env.State.Ignored()
 		}
 		state := ev.Env.State
-		view.Unchecked, view.Undone, view.Round, view.OutputsOutdated = state.Unchecked(), state.Round.Undone, state.Round.Number, !state.HasOutputs
+		view.Unchecked, view.RollbackCause, view.Round, view.OutputsOutdated = state.Unchecked(), state.Round.RollbackCause, state.Round.Number, !state.HasOutputs
 		last := ev.Env.State.Inspection
-		if view.LastDriftKept = last.LastDrift > max(last.Number-inspections.Kept, 0); last.Action != "" {
+		if view.LastDriftKept = last.LastDrift > max(last.Number-inspections.MaxKept, 0); last.Action != "" {
 			view.Inspecting = last.Number
 		}
 		if view.Environment, err = envs.ReadView(ev.Tx, ev.Env.ID); err != nil {
@@ -100,19 +100,19 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (vi
 		}
 		// A blueprint that a newer torq refuses still has its values shown.
 		declared := &blueprint.Blueprint{}
-		if file, err := s.Sources.Parse(revision.File, revision.Source); err == nil {
+		if file, err := s.Sources.LoadBlueprint(revision.File, revision.Source); err == nil {
 			declared = file.Blueprint
 		}
-		spellDurations(declared, view.Inputs)
+		formatDurations(declared, view.Inputs)
 		view.OutputKinds, err = outputKinds(ev.Tx, ev.Env, declared)
 		return err
 	})
 	return view, err
 }
 
-// permits tries each verb on a copy, so that the rules stay in one place.
-func permits(ev event.Event, caller access.Caller, latestExpiry time.Time) Permits {
-	may := Permits{Reveal: caller.NeedOwnerOr(access.Developer, ev.Env) == nil}
+// allowedCommands tries each verb on a copy, so that the rules stay in one place.
+func allowedCommands(ev event.Event, caller access.Caller, latestExpiry time.Time) Allowed {
+	may := Allowed{Reveal: caller.NeedOwnerOr(access.Developer, ev.Env) == nil}
 	trial := func() *lifecycle.Environment { return new(ev.Env.State.Clone()) }
 	if caller.NeedOwnerOr(access.Developer, ev.Env) == nil {
 		may.FindDrift = trial().Inspect(grain.Drift, nil) == nil
@@ -122,7 +122,7 @@ func permits(ev event.Event, caller access.Caller, latestExpiry time.Time) Permi
 		return may
 	}
 	state := ev.Env.State
-	may.Update = state.CheckAtRest() == nil
+	may.Update = state.CheckIdle() == nil
 	may.Rollback = may.Update && ev.Env.Revision > 1
 	may.FixDrift = state.Status == lifecycle.Active && len(state.Drifted()) > 0
 	may.Extend = trial().Extend(time.Minute, latestExpiry, ev.Now) == nil
@@ -131,12 +131,12 @@ func permits(ev event.Event, caller access.Caller, latestExpiry time.Time) Permi
 	may.End = state.EndMode == "" && trial().End(lifecycle.EndDestroy) == nil
 	may.Abandon = caller.Need(access.Developer) == nil
 	may.DeclareAgentDead = may.Abandon
-	may.Mend = may.Abandon && state.Status == lifecycle.EndFailed && state.CheckAmendable() == nil
+	may.Amend = may.Abandon && state.Status == lifecycle.EndFailed && state.CheckAmendable() == nil
 	return may
 }
 
-// spellDurations puts them as they are typed, and not as grains get them.
-func spellDurations(declared *blueprint.Blueprint, inputs map[string]json.RawMessage) {
+// formatDurations puts them as they are typed, and not as grains get them.
+func formatDurations(declared *blueprint.Blueprint, inputs map[string]json.RawMessage) {
 	for _, input := range declared.Inputs {
 		if value, has := inputs[input.Name]; has && input.Style == blueprint.StyleDuration {
 			inputs[input.Name], _ = json.Marshal(input.Format(value))

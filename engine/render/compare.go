@@ -38,7 +38,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 			return err
 		}
 		if o.IsGroup() && r.fetchesAgain() {
-			if mayMove, err = r.HasCodeWithin(tx, name); err != nil {
+			if mayMove, err = r.HasRemoteCode(tx, name); err != nil {
 				return err
 			}
 		}
@@ -71,7 +71,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 	case spec.Kind == grain.Blueprint:
 		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
 		alike := last.Revision == r.Env.Revision || last.Revision == r.Env.Revision-1 && r.Revision.SameSources
-		o.Unchanged = alike && sameSpec(last.Spec, spec) && !r.followsChange(state, map[string]bool{})
+		o.Unchanged = alike && sameSpec(last.Spec, spec) && !r.upstreamChanged(state, map[string]bool{})
 	case r.matchesLastApply(name, o):
 		o.Unchanged, err = r.service.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)
 	}
@@ -95,15 +95,15 @@ func (r *renderer) matchesLastApply(name string, o Outcome) bool {
 	})
 }
 
-// followsChange is true if this round has changed an output of anything that an instance comes after.
-func (r *renderer) followsChange(in *lifecycle.Instance, seen map[string]bool) bool {
+// upstreamChanged is true if this round has changed an output of anything that an instance comes after.
+func (r *renderer) upstreamChanged(in *lifecycle.Instance, seen map[string]bool) bool {
 	return slices.ContainsFunc(r.Graph.Upstream(in), func(name string) bool {
 		if seen[name] {
 			return false
 		}
 		seen[name] = true
 		changes := slices.Collect(maps.Values(r.Instances.Named(name).OutputChanges))
-		return len(changes) > 0 && slices.Max(changes) > r.Env.State.Round.Began || r.followsChange(r.Graph.Instance(name), seen)
+		return len(changes) > 0 && slices.Max(changes) > r.Env.State.Round.Began || r.upstreamChanged(r.Graph.Instance(name), seen)
 	})
 }
 

@@ -41,14 +41,14 @@ func (l *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 		Inputs: values.Convert[grain.Value](spec.Inputs), Outputs: spec.Outputs,
 		Values: values.Convert[grain.Value](spec.Values), Paths: map[string]grain.Source{},
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
-		Deploy: ActivityOf(spec.Deploy), Destroy: ActivityOf(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || l.inherited.Spec.NoSelfApproval,
+		Deploy: ConvertActivity(spec.Deploy), Destroy: ConvertActivity(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || l.inherited.Spec.NoSelfApproval,
 		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.Spec.NoAutoRetry,
 		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.Spec.OnFailure),
 	}}
 	l.configureModule(&made.Spec, spec, pin)
 	made.Spec.Provisioning = l.provisioning(spec.Provisioning, made.Spec.Source, pin)
 	inherit(&made.Spec, l.inherited.Spec, layerOf(spec))
-	if err := l.space.noteCredentials(spec.Credentials...); err != nil {
+	if err := l.space.captureCredentials(spec.Credentials...); err != nil {
 		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
 	}
 	for name, hook := range spec.Hooks {
@@ -112,7 +112,7 @@ func (l *blueprintScope) placement(spec blueprint.Spec) store.Placement {
 	return l.inherited.placement
 }
 
-func ActivityOf(from blueprint.Activity) grain.Activity {
+func ConvertActivity(from blueprint.Activity) grain.Activity {
 	to := grain.Activity{ContinueOnError: from.ContinueOnError}
 	for _, c := range from.Commands {
 		to.Commands = append(to.Commands, grain.Command{Name: c.Name, Script: c.Script, Values: values.ConvertList(c.Values), Outputs: c.Outputs})

@@ -64,7 +64,7 @@ func SnapshotOf(tx *store.Tx, env *store.Environment) (f EnvSnapshot, err error)
 func (f EnvSnapshot) Secrets() []json.RawMessage {
 	secrets := values.Secrets(f.Revision.Inputs)
 	for _, secret := range f.Captured.Secrets {
-		secrets = append(secrets, values.OfText(secret, true).JSON)
+		secrets = append(secrets, values.FromText(secret, true).JSON)
 	}
 	for _, nesting := range f.groups {
 		secrets = append(secrets, values.Secrets(nesting.Spec.Inputs)...)

@@ -32,7 +32,7 @@ type Outcome struct {
 
 // record passes the outcome to the lifecycle. It does not place the members.
 func (o Outcome) record(env *lifecycle.Environment, name string) error {
-	if err := CheckPlaces(env, o.members); err != nil {
+	if err := CheckNewInstances(env, o.members); err != nil {
 		return err
 	}
 	in, spec := env.Instance(name), o.Config.Spec
@@ -42,7 +42,7 @@ func (o Outcome) record(env *lifecycle.Environment, name string) error {
 	if o.unwanted {
 		return nil
 	}
-	in.SetRendered(spec.Gated, o.Config.keep, startApprovals(spec.Approvals)...)
+	in.SetRendered(spec.Gated, o.Config.keep, newApprovals(spec.Approvals)...)
 	in.MaxParallel, in.Units = max(in.MaxParallel, o.maxParallel), isUnitGroup(spec)
 	in.Recovery.Policy, in.Recovery.NoAutoRetry = spec.OnFailure, spec.NoAutoRetry
 	if o.Unchanged && o.IsGroup() {
@@ -62,16 +62,16 @@ func (o Outcome) save(ev event.Event, name string) error {
 	if err := o.record(&ev.Env.State, name); err != nil || o.unwanted {
 		return err
 	}
-	return errors.Join(ev.Tx.Configure(ev.Env, name, o.Stored()), guardProvisioners(ev, name, o.Config.Spec),
+	return errors.Join(ev.Tx.Configure(ev.Env, name, o.Configuration()), guardProvisioners(ev, name, o.Config.Spec),
 		ev.Tx.AddInstances(ev.Env, o.members))
 }
 
-func (o Outcome) Stored() store.Configuration {
+func (o Outcome) Configuration() store.Configuration {
 	return store.Configuration{Placement: o.Config.placement, Spec: o.Config.Spec, Tools: o.Tools, Code: o.Config.code}
 }
 
-// CheckPlaces says whether an environment can take these instances. Its errors are ErrRefused.
-func CheckPlaces(env *lifecycle.Environment, more []store.NewInstance) error {
+// CheckNewInstances says whether an environment can take these instances. Its errors are ErrRefused.
+func CheckNewInstances(env *lifecycle.Environment, more []store.NewInstance) error {
 	if len(more) == 0 {
 		return nil
 	}
@@ -107,11 +107,11 @@ func cannotChange(name, what string) error {
 func (r *renderer) renderInstance(ctx context.Context, name string) (Outcome, error) {
 	in := r.Instances.Named(name)
 	if in.Unit != "" {
-		return r.compare(ctx, name, Outcome{Config: unitOf(r.groups[r.Graph.Instance(name).Parent], in.Unit)})
+		return r.compare(ctx, name, Outcome{Config: unitConfig(r.groups[r.Graph.Instance(name).Parent], in.Unit)})
 	} else if r.isMatrix(name) {
 		return Outcome{}, nil
 	}
-	at, err := r.scopeAround(ctx, name)
+	at, err := r.enclosingScope(ctx, name)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -163,8 +163,8 @@ func renderNested(ctx context.Context, at *blueprintScope, name string, g bluepr
 	return Outcome{Config: inner.inherited, members: members.Instances}, err
 }
 
-// startApprovals gives each approval a random digest, so that the answer to one cannot pass for the next.
-func startApprovals(approvals []grain.Approval) []lifecycle.Approval {
+// newApprovals gives each approval a random digest, so that the answer to one cannot pass for the next.
+func newApprovals(approvals []grain.Approval) []lifecycle.Approval {
 	var asked []lifecycle.Approval
 	for _, approval := range approvals {
 		digest := make([]byte, 32)

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	maxMistakes = 100
-	// mistakeTimeout is how long a layout goes on looking for more, once it has found a mistake.
-	mistakeTimeout = 300 * time.Millisecond
+	maxErrors = 100
+	// errorSearchTimeout is how long a layout goes on looking for more, once it has found a mistake.
+	errorSearchTimeout = 300 * time.Millisecond
 )
 
 var errTooManyGrains = errors.New("with matrices and nested blueprints expanded, the environment is past the limit of 1,000 grains")
@@ -31,9 +31,9 @@ type Layout struct {
 	// groups names the instances that have members, and grains counts the others.
 	groups   map[string]bool
 	grains   int
-	mistakes []error
+	errs     []error
 	warnings []string
-	began    time.Time
+	started  time.Time
 	// ProvisionerIDs has, for each provisioner-id, the instance that is certain to use it.
 	ProvisionerIDs map[string]string
 	// DriftEvery is set for a whole revision.
@@ -70,17 +70,17 @@ func (s *Service) LayOut(ctx context.Context, env *store.Environment, revision *
 }
 
 func layOut(ctx context.Context, at *blueprintScope) (*Layout, error) {
-	l := &Layout{groups: map[string]bool{at.group: true}, began: time.Now(), ProvisionerIDs: map[string]string{}}
+	l := &Layout{groups: map[string]bool{at.group: true}, started: time.Now(), ProvisionerIDs: map[string]string{}}
 	l.addGrains(ctx, at, true)
 	if l.grains > blueprint.MaxGrains {
-		l.mistakes = append(l.mistakes, errTooManyGrains)
+		l.errs = append(l.errs, errTooManyGrains)
 	}
-	return l, errors.Join(append(l.mistakes, checkNames(nil, l.Instances))...)
+	return l, errors.Join(append(l.errs, checkNames(nil, l.Instances))...)
 }
 
 func (l *Layout) done() bool {
-	return l.grains > blueprint.MaxGrains || len(l.mistakes) >= maxMistakes ||
-		len(l.mistakes) > 0 && time.Since(l.began) > mistakeTimeout
+	return l.grains > blueprint.MaxGrains || len(l.errs) >= maxErrors ||
+		len(l.errs) > 0 && time.Since(l.started) > errorSearchTimeout
 }
 
 // addGrains takes a blueprint's grains. If they are not certain to be there, it only checks them.
@@ -156,13 +156,13 @@ func (l *Layout) checkInstance(ctx context.Context, at *blueprintScope, g bluepr
 
 // note keeps a mistake once, however many instances have it.
 func (l *Layout) note(mistake error) {
-	if mistake != nil && !slices.ContainsFunc(l.mistakes, func(known error) bool { return known.Error() == mistake.Error() }) {
-		l.mistakes = append(l.mistakes, mistake)
+	if mistake != nil && !slices.ContainsFunc(l.errs, func(known error) bool { return known.Error() == mistake.Error() }) {
+		l.errs = append(l.errs, mistake)
 	}
 }
 
 func (l *Layout) warn(warning string) {
-	if len(l.warnings) < maxMistakes && !slices.Contains(l.warnings, warning) {
+	if len(l.warnings) < maxErrors && !slices.Contains(l.warnings, warning) {
 		l.warnings = append(l.warnings, warning)
 	}
 }

@@ -96,5 +96,5 @@ func (l *blueprintScope) readText(ctx context.Context, at blueprint.Source) (str
 		return "", err
 	}
 	text, err := l.service.Sources.ReadFile(ctx, pinned)
-	return sources.ValidText(text), err
+	return sources.DecodeText(text), err
 }

@@ -13,16 +13,16 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-func CreateDigests(p grain.Provisioning) (digests []string) {
+func CreateTimeDigests(p grain.Provisioning) (digests []string) {
 	for _, outline := range p.At(false) {
 		digests = append(digests, outline.Digest)
 	}
 	return digests
 }
 
-// StillPassed is what need not run again after an apply that changes nothing. Steps build on each other,
+// SkippableSteps is what need not run again after an apply that changes nothing. Steps build on each other,
 // and a last one may have cleaned up after the rest, so a change to any that has run starts them all over.
-func StillPassed(record store.Provisioned, digests []string) []string {
+func SkippableSteps(record store.Provisioned, digests []string) []string {
 	n := len(record.Created)
 	if n > len(digests) || record.Complete && n < len(digests) || !slices.Equal(record.Created, digests[:n]) {
 		return nil
@@ -37,8 +37,8 @@ func guardProvisioners(ev event.Event, name string, spec grain.Spec) error {
 		return nil
 	}
 	record, err := ev.Tx.Provisioned(ev.Env.InstanceID(name))
-	digests := CreateDigests(spec.Provisioning)
-	in.Provisioning.Unapproved = record.Digest != spec.Provisioning.Digest || len(StillPassed(record, digests)) < len(digests)
+	digests := CreateTimeDigests(spec.Provisioning)
+	in.Provisioning.Unapproved = record.Digest != spec.Provisioning.Digest || len(SkippableSteps(record, digests)) < len(digests)
 	return err
 }
 

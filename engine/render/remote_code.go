@@ -30,13 +30,13 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 		code = code.Afresh()
 	}
 	if len(stacks) > 0 {
-		code.Stacks = values.Merged(stacks, code.Stacks)
+		code.Stacks = values.Merge(stacks, code.Stacks)
 	}
 	return code, err
 }
 
-// HasCodeWithin is true if a group, or anything in it, was last applied with remote code.
-func (f EnvSnapshot) HasCodeWithin(tx *store.Tx, group string) (bool, error) {
+// HasRemoteCode is true if a group, or anything in it, was last applied with remote code.
+func (f EnvSnapshot) HasRemoteCode(tx *store.Tx, group string) (bool, error) {
 	for _, in := range f.Graph.WithLeaving(group) {
 		if id := f.Instances.Named(in.Name).AttemptedID; id != "" {
 			if last, err := tx.Configuration(id); err != nil || len(last.Code.Kept().Snapshots()) > 0 {

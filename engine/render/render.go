@@ -125,7 +125,7 @@ func (r *renderer) scope(ctx context.Context, group string) (at *blueprintScope,
 	}
 	if group == "" {
 		at, err = r.service.topScope(r.Env, r.Revision, r.space)
-	} else if at, err = r.scopeAround(ctx, group); err == nil {
+	} else if at, err = r.enclosingScope(ctx, group); err == nil {
 		at, err = at.inner(ctx, group, r.groups[group])
 	}
 	if err != nil {
@@ -135,7 +135,7 @@ func (r *renderer) scope(ctx context.Context, group string) (at *blueprintScope,
 	return at, nil
 }
 
-// scopeAround returns the blueprint that has an instance's grain.
-func (r *renderer) scopeAround(ctx context.Context, name string) (*blueprintScope, error) {
+// enclosingScope returns the blueprint that has an instance's grain.
+func (r *renderer) enclosingScope(ctx context.Context, name string) (*blueprintScope, error) {
 	return r.scope(ctx, r.NestedIn(name))
 }

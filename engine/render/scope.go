@@ -26,7 +26,7 @@ const accountName = "torq"
 type blueprintScope struct {
 	service  *Service
 	revision store.Revision
-	file     *sources.Blueprint
+	file     *sources.ParsedBlueprint
 	space    *SpaceReader
 	// home is the blueprint's own repository.
 	home store.Pin
@@ -40,15 +40,15 @@ type blueprintScope struct {
 }
 
 func (s *Service) topScope(env *store.Environment, revision store.Revision, in *SpaceReader) (*blueprintScope, error) {
-	file, err := s.Sources.Parse(revision.File, revision.Source)
+	file, err := s.Sources.LoadBlueprint(revision.File, revision.Source)
 	if err != nil {
 		return nil, err
 	}
 	inputs := values.Convert[blueprint.Value](revision.Inputs)
-	in.noteBlueprint(file.Blueprint)
-	in.noteInputs(file.Blueprint, inputs)
+	in.captureBlueprint(file.Blueprint)
+	in.captureInputs(file.Blueprint, inputs)
 	return &blueprintScope{service: s, revision: revision, file: file, space: in, home: revision.Home, data: blueprint.Scope{
-		Inputs: inputs, Params: values.Convert[blueprint.Value](in.Params), OnParam: in.NoteParameter, Memory: RandomValues{Reader: in},
+		Inputs: inputs, Params: values.Convert[blueprint.Value](in.Params), OnParam: in.CaptureParameter, Memory: RandomValues{Reader: in},
 		EnvID: env.ID, EnvironmentName: cmp.Or(env.FirstName, env.Name), BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
 		AccountName: accountName,
 	}}, nil
@@ -56,11 +56,11 @@ func (s *Service) topScope(env *store.Environment, revision store.Revision, in *
 
 // inner returns the level of a nested blueprint, with the inputs that its configuration has.
 func (l *blueprintScope) inner(ctx context.Context, group string, nesting Config) (*blueprintScope, error) {
-	file, err := l.service.Sources.NestedBlueprint(ctx, nesting.Spec.Source)
+	file, err := l.service.Sources.LoadNestedBlueprint(ctx, nesting.Spec.Source)
 	if err != nil {
 		return nil, err
 	}
-	l.space.noteBlueprint(file.Blueprint)
+	l.space.captureBlueprint(file.Blueprint)
 	inner, from := *l, nesting.Spec.Source
 	inner.file, inner.outer, inner.group, inner.inherited = file, l, group, nesting
 	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot, Folder: from.Store}
@@ -113,7 +113,7 @@ func (l *blueprintScope) resolveInputs() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.file.Name, err)
 	}
-	l.space.noteInputs(narrowed, l.data.Inputs)
+	l.space.captureInputs(narrowed, l.data.Inputs)
 	l.inherited.Spec.Inputs = values.Convert[grain.Value](l.data.Inputs)
 	return nil
 }

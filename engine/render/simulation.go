@@ -89,7 +89,7 @@ func (r *Simulation) step(ctx context.Context, decision lifecycle.Decision) erro
 	}
 	for _, name := range decision.Render {
 		if failures[name] == nil {
-			failures[name] = r.open(ctx, name, r.Outcomes[name])
+			failures[name] = r.record(ctx, name, r.Outcomes[name])
 		}
 	}
 	for name, err := range failures {
@@ -103,7 +103,7 @@ func (r *Simulation) step(ctx context.Context, decision lifecycle.Decision) erro
 	return nil
 }
 
-func (r *Simulation) open(ctx context.Context, name string, o Outcome) (err error) {
+func (r *Simulation) record(ctx context.Context, name string, o Outcome) (err error) {
 	if spec := o.Config.Spec; isUnitGroup(spec) {
 		if o.members, err = r.likelyUnits(ctx, name, spec.Source); err != nil {
 			return err

@@ -33,13 +33,13 @@ type SpaceReader struct {
 func NewSpaceReader(contents spaces.Contents, earlier store.CapturedSecrets, secrets []json.RawMessage) *SpaceReader {
 	known := earlier.With(store.CapturedSecrets{Params: contents.Params, Credentials: contents.Credentials})
 	contents.Params, contents.Credentials = known.Params, known.Credentials
-	return &SpaceReader{Contents: contents, Captured: store.CapturedSecrets{}.With(store.CapturedSecrets{}), Secrets: values.Mask(secrets), newRandom: map[string]grain.Value{}}
+	return &SpaceReader{Contents: contents, Captured: store.CapturedSecrets{}.With(store.CapturedSecrets{}), Secrets: values.NewMask(secrets), newRandom: map[string]grain.Value{}}
 }
 
 // Freeze has parameters read as they did at launch.
 func (r *SpaceReader) Freeze(atLaunch store.CapturedSecrets) { maps.Copy(r.Params, atLaunch.Params) }
 
-func (r *SpaceReader) NoteParameter(name string) {
+func (r *SpaceReader) CaptureParameter(name string) {
 	value, exists := r.Params[name]
 	if _, noted := r.Captured.Params[name]; noted || !exists {
 		return
@@ -50,10 +50,10 @@ func (r *SpaceReader) NoteParameter(name string) {
 	}
 }
 
-// noteBlueprint notes the parameters that a blueprint names, though its templates may be rendered much later.
-func (r *SpaceReader) noteBlueprint(parsed *blueprint.Blueprint) {
+// captureBlueprint notes the parameters that a blueprint names, though its templates may be rendered much later.
+func (r *SpaceReader) captureBlueprint(parsed *blueprint.Blueprint) {
 	for _, name := range parsed.Parameters() {
-		r.NoteParameter(name)
+		r.CaptureParameter(name)
 	}
 }
 
@@ -100,11 +100,11 @@ func (r *SpaceReader) SaveRandomValues(ev event.Event) error {
 	if err != nil {
 		return err
 	}
-	return ev.Tx.SetRandomValues(ev.Env.ID, values.Merged(r.newRandom, stored))
+	return ev.Tx.SetRandomValues(ev.Env.ID, values.Merge(r.newRandom, stored))
 }
 
-// noteCredentials fails for each name that is none of the space's.
-func (r *SpaceReader) noteCredentials(names ...string) (err error) {
+// captureCredentials fails for each name that is none of the space's.
+func (r *SpaceReader) captureCredentials(names ...string) (err error) {
 	for _, name := range names {
 		if found, ok := r.Credentials[name]; ok {
 			r.Captured.Credentials[name] = found
@@ -116,8 +116,8 @@ func (r *SpaceReader) noteCredentials(names ...string) (err error) {
 	return err
 }
 
-// noteInputs notes the credentials that inputs have picked, though their grains may be rendered much later.
-func (r *SpaceReader) noteInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
+// captureInputs notes the credentials that inputs have picked, though their grains may be rendered much later.
+func (r *SpaceReader) captureInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
 	for _, input := range parsed.Inputs {
 		name := grain.Value(values[input.Name]).Text()
 		if found, ok := r.Credentials[name]; ok && input.Type == blueprint.InputCredentials {
@@ -128,7 +128,7 @@ func (r *SpaceReader) noteInputs(parsed *blueprint.Blueprint, values map[string]
 
 // Rerender returns the spec with its layers brought up to date, and notes all that it reads.
 func (r *SpaceReader) Rerender(spec grain.Spec) (grain.Spec, error) {
-	scope := blueprint.Scope{Params: values.Convert[blueprint.Value](r.Params), OnParam: r.NoteParameter}
+	scope := blueprint.Scope{Params: values.Convert[blueprint.Value](r.Params), OnParam: r.CaptureParameter}
 	spec.Layers, spec.Hooks = slices.Clone(spec.Layers), maps.Clone(spec.Hooks)
 	for i, layer := range spec.Layers {
 		if layer.DeferredTemplates == nil {
@@ -146,5 +146,5 @@ func (r *SpaceReader) Rerender(spec grain.Spec) (grain.Spec, error) {
 	if spec.Layers != nil {
 		spec.EnvVars, spec.Credentials = flatten(spec.Layers)
 	}
-	return spec, r.noteCredentials(spec.Credentials...)
+	return spec, r.captureCredentials(spec.Credentials...)
 }

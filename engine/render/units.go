@@ -18,8 +18,8 @@ import (
 // isUnitGroup is true of the spec of such a grain, and false of those of its units.
 func isUnitGroup(spec grain.Spec) bool { return spec.AllUnits && spec.Unit == "" }
 
-// unitOf is a unit's configuration: its grain's, whose start has been approved by then.
-func unitOf(whole Config, path string) Config {
+// unitConfig is a unit's configuration: its grain's, whose start has been approved by then.
+func unitConfig(whole Config, path string) Config {
 	whole.Spec.Unit, whole.Spec.Approvals, whole.Spec.Outputs = path, nil, nil
 	return whole
 }
@@ -58,7 +58,7 @@ func (f EnvSnapshot) UnitOutputs(group string) map[string]json.RawMessage {
 	outputs := map[string]json.RawMessage{}
 	for _, unit := range f.Graph.Members(group) {
 		if in := f.Instances.Named(unit.Name); in.Outputs != nil {
-			outputs[in.Grain], _ = json.Marshal(values.Shown(values.OfOutputs(in.Outputs), false))
+			outputs[in.Grain], _ = json.Marshal(values.ForDisplay(values.FromOutputs(in.Outputs), false))
 		}
 	}
 	return outputs

@@ -14,8 +14,8 @@ import (
 // maxText bounds a blueprint, or its instructions.
 const maxText = 1 << 20
 
-// Blueprint is a blueprint that can be launched.
-type Blueprint struct {
+// ParsedBlueprint is a blueprint that can be launched.
+type ParsedBlueprint struct {
 	*blueprint.Blueprint
 	BlueprintKey
 	Warnings blueprint.Diagnostics
@@ -26,14 +26,14 @@ type BlueprintKey struct {
 	Sum  [sha256.Size]byte
 }
 
-func Parse(name string, text []byte) (*blueprint.Blueprint, blueprint.Diagnostics) {
+func ParseBlueprint(name string, text []byte) (*blueprint.Blueprint, blueprint.Diagnostics) {
 	return blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
 }
 
-func (s *Service) Parse(name string, text []byte) (*Blueprint, error) {
+func (s *Service) LoadBlueprint(name string, text []byte) (*ParsedBlueprint, error) {
 	key := BlueprintKey{name, sha256.Sum256(text)}
-	return s.blueprints.Get(key, func() (*Blueprint, error) {
-		parsed, diagnostics := Parse(name, text)
+	return s.blueprints.Get(key, func() (*ParsedBlueprint, error) {
+		parsed, diagnostics := ParseBlueprint(name, text)
 		switch {
 		case diagnostics.HasErrors():
 			return nil, errors.New(slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {
@@ -42,13 +42,13 @@ func (s *Service) Parse(name string, text []byte) (*Blueprint, error) {
 		case len(parsed.Unsupported) > 0:
 			return nil, fmt.Errorf("%s needs what torq does not run:\n%s", name, parsed.Unsupported)
 		}
-		return &Blueprint{parsed, key, diagnostics}, nil
+		return &ParsedBlueprint{parsed, key, diagnostics}, nil
 	})
 }
 
-// NestedBlueprint reads the file that a grain of kind blueprint names, with or without its extension.
-func (s *Service) NestedBlueprint(ctx context.Context, at grain.Source) (*Blueprint, error) {
-	return s.nested.Get(at, func() (*Blueprint, error) {
+// LoadNestedBlueprint reads the file that a grain of kind blueprint names, with or without its extension.
+func (s *Service) LoadNestedBlueprint(ctx context.Context, at grain.Source) (*ParsedBlueprint, error) {
+	return s.nested.Get(at, func() (*ParsedBlueprint, error) {
 		index, err := s.Index(ctx, at.Snapshot)
 		if err != nil {
 			return nil, err
@@ -59,7 +59,7 @@ func (s *Service) NestedBlueprint(ctx context.Context, at grain.Source) (*Bluepr
 				if err != nil {
 					return nil, err
 				}
-				return s.Parse(name, text)
+				return s.LoadBlueprint(name, text)
 			}
 		}
 		return nil, missingError(index, "the blueprint", at.Path)

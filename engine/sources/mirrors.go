@@ -22,8 +22,8 @@ import (
 // fetchTimeout bounds one fetch, with its packing.
 const fetchTimeout = 5 * time.Minute
 
-// KeepUnused is how long a commit's snapshot, or a mirror, outlasts its last use.
-const KeepUnused = 24 * time.Hour
+// UnusedLifetime is how long a commit's snapshot, or a mirror, outlasts its last use.
+const UnusedLifetime = 24 * time.Hour
 
 // checkout is a commit whose tree is stored as a snapshot.
 type checkout struct {
@@ -73,7 +73,7 @@ func (s *Service) packCommit(ctx context.Context, mirror gitmirror.Mirror, remot
 	if err != nil {
 		return "", GitError{err}
 	}
-	return digest, s.Store(ctx, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
+	return digest, s.StoreSnapshot(ctx, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
 }
 
 // RemoteOf is the only way to a repository's credentials, and refuses those that may not be sent to its address.
@@ -132,7 +132,7 @@ func (s *Service) pruneMirrors(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	since := s.DB.Now().Add(-KeepUnused)
+	since := s.DB.Now().Add(-UnusedLifetime)
 	mirrors, err := os.ReadDir(s.Mirrors)
 	for _, mirror := range mirrors {
 		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(inUse, mirror.Name()) {
@@ -159,8 +159,8 @@ func SameHost(a, b string) bool {
 	return firstErr == nil && secondErr == nil && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }
 
-// CheckLocal keeps one space out of the mirrors of another's repositories.
-func (s *Service) CheckLocal(address string) error {
+// CheckNotAMirror keeps one space out of the mirrors of another's repositories.
+func (s *Service) CheckNotAMirror(address string) error {
 	dir, local := gitmirror.LocalDir(address)
 	if !local {
 		return nil

@@ -32,8 +32,8 @@ type Service struct {
 	Mirrors   string
 	SyncEvery time.Duration
 
-	blueprints cache.Cache[BlueprintKey, *Blueprint]
-	nested     cache.Cache[grain.Source, *Blueprint]
+	blueprints cache.Cache[BlueprintKey, *ParsedBlueprint]
+	nested     cache.Cache[grain.Source, *ParsedBlueprint]
 	indexes    cache.Cache[string, source.Index]
 	trees      cache.Cache[string, *footprint.Tree]
 }
@@ -56,7 +56,7 @@ func (s *Service) AddSnapshot(ctx context.Context, caller access.Caller, digest 
 	if _, err := s.HasSnapshot(ctx, caller, digest); err != nil {
 		return err
 	}
-	if err := s.Store(ctx, digest, archive); err != nil {
+	if err := s.StoreSnapshot(ctx, digest, archive); err != nil {
 		return err
 	}
 	return s.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(caller.Space, digest, s.DB.Now()) })
@@ -72,7 +72,7 @@ func CheckUploads(tx *store.Tx, space string, snapshots map[string]string) error
 	return nil
 }
 
-func (s *Service) Store(ctx context.Context, digest string, archive io.Reader) error {
+func (s *Service) StoreSnapshot(ctx context.Context, digest string, archive io.Reader) error {
 	check := func(r io.Reader) error {
 		_, err := source.Scan(r, digest)
 		return err
@@ -101,20 +101,20 @@ func (s *Service) Index(ctx context.Context, digest string) (source.Index, error
 
 // ReadFile reads a blueprint, or its instructions.
 func (s *Service) ReadFile(ctx context.Context, at grain.Source) ([]byte, error) {
-	text, err := s.ReadHead(ctx, at)
+	text, err := s.ReadTruncated(ctx, at)
 	if len(text) > maxText {
 		return nil, fmt.Errorf("%s is over the limit of 1 MiB", at.Path)
 	}
 	return text, err
 }
 
-// ReadHead reads enough of a file to show that it is over maxText.
-func (s *Service) ReadHead(ctx context.Context, at grain.Source) ([]byte, error) {
-	texts, err := s.ReadHeads(ctx, at.Snapshot, []string{at.Path})
+// ReadTruncated reads enough of a file to show that it is over maxText.
+func (s *Service) ReadTruncated(ctx context.Context, at grain.Source) ([]byte, error) {
+	texts, err := s.ReadAllTruncated(ctx, at.Snapshot, []string{at.Path})
 	return texts[at.Path], err
 }
 
-func (s *Service) ReadHeads(ctx context.Context, digest string, paths []string) (map[string][]byte, error) {
+func (s *Service) ReadAllTruncated(ctx context.Context, digest string, paths []string) (map[string][]byte, error) {
 	index, err := s.Index(ctx, digest)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (s *Service) ReadHeads(ctx context.Context, digest string, paths []string) 
 	return index.ReadFiles(archive, paths, maxText+1)
 }
 
-func ValidText(text []byte) string {
+func DecodeText(text []byte) string {
 	return strings.ToValidUTF8(string(textfile.Decode(text)), "\ufffd")
 }
 

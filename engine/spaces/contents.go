@@ -37,7 +37,7 @@ func (s *Contents) ReadSecrets(tx *store.Tx, name string) error {
 	}
 	s.Params = make(map[string]grain.Value, len(parameters))
 	for _, parameter := range parameters {
-		s.Params[parameter.Name] = values.OfText(parameter.Value, parameter.Sensitive)
+		s.Params[parameter.Name] = values.FromText(parameter.Value, parameter.Sensitive)
 	}
 	s.Credentials, err = tx.Credentials(name)
 	return err

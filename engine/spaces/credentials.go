@@ -45,7 +45,7 @@ type CredentialChange struct {
 func (s *Service) Credentials(ctx context.Context, caller access.Caller) ([]Credential, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) ([]Credential, error) {
 		stored, err := tx.Credentials(caller.Space)
-		return access.WithVersions(tx, slices.Sorted(maps.Keys(stored)), err, func(tx *store.Tx, name string) (Credential, error) {
+		return access.MapViews(tx, slices.Sorted(maps.Keys(stored)), err, func(tx *store.Tx, name string) (Credential, error) {
 			version, err := editableCredential.Named(name).Version(tx, caller.Space)
 			return credentialView(caller, name, stored[name], version), err
 		})
@@ -54,7 +54,7 @@ func (s *Service) Credentials(ctx context.Context, caller access.Caller) ([]Cred
 
 // SetCredential adds or replaces a credential. Every run from now on is given the new values.
 func (s *Service) SetCredential(ctx context.Context, caller access.Caller, change CredentialChange) (Credential, error) {
-	saved := store.Credential{Type: change.Type, Description: change.Description, Values: values.Merged(change.Values, nil), UpdatedAt: s.DB.Now()}
+	saved := store.Credential{Type: change.Type, Description: change.Description, Values: values.Merge(change.Values, nil), UpdatedAt: s.DB.Now()}
 	version, err := s.DB.Edit(ctx, caller, editableCredential.Named(change.Name), access.AuditAction{Action: "credential_set"}, func(tx *store.Tx, noted *access.Diff) error {
 		all, err := tx.Credentials(caller.Space)
 		before, exists := all[change.Name]
@@ -76,7 +76,7 @@ func (s *Service) SetCredential(ctx context.Context, caller access.Caller, chang
 			return err
 		}
 		noted.Note("type", before.Type, saved.Type)
-		for _, name := range slices.Sorted(maps.Keys(values.Merged(before.Values, saved.Values))) {
+		for _, name := range slices.Sorted(maps.Keys(values.Merge(before.Values, saved.Values))) {
 			noted.NoteSecret(name, before.Values[name], saved.Values[name])
 		}
 		noted.Note("description", before.Description, saved.Description)

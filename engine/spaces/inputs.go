@@ -35,14 +35,14 @@ func (s Contents) ResolveInputs(parsed *blueprint.Blueprint, answers map[string]
 	}
 	resolved, err := parsed.ResolveInputs(given, blueprint.Choices{Agents: s.Fleet.Names()})
 	if err != nil {
-		return nil, inInputs(err)
+		return nil, asInputErrors(err)
 	}
 	inputs := values.Convert[grain.Value](resolved)
-	return values.MarkSecrets(inputs, values.Mask(values.Secrets(inputs))), nil
+	return values.MarkSecrets(inputs, values.NewMask(values.Secrets(inputs))), nil
 }
 
-// Offer is an input as the catalog shows it.
-func (s Contents) Offer(input blueprint.Input) Input {
+// DescribeInput is an input as the catalog shows it.
+func (s Contents) DescribeInput(input blueprint.Input) Input {
 	if input = s.Fleet.WithDefault(input); input.Type == blueprint.InputAgent && len(input.AllowedValues) == 0 {
 		input.AllowedValues = s.Fleet.Names()
 	}
@@ -120,8 +120,8 @@ func (s Contents) parameterChoices(name string) (values []string, _ error) {
 	return values, nil
 }
 
-// ReadAnswers reads the text that is given for a list or an object. An input that holds one now counts as such, whatever its default.
-func ReadAnswers(parsed *blueprint.Blueprint, given map[string]json.RawMessage, present map[string]grain.Value) (map[string]json.RawMessage, error) {
+// ParseInputs reads the text that is given for a list or an object. An input that holds one now counts as such, whatever its default.
+func ParseInputs(parsed *blueprint.Blueprint, given map[string]json.RawMessage, present map[string]grain.Value) (map[string]json.RawMessage, error) {
 	read := maps.Clone(given)
 	var mistakes error
 	for _, input := range parsed.Inputs {
@@ -136,19 +136,19 @@ func ReadAnswers(parsed *blueprint.Blueprint, given map[string]json.RawMessage, 
 			read[input.Name] = value
 		}
 	}
-	return read, inInputs(mistakes)
+	return read, asInputErrors(mistakes)
 }
 
 // ReadJSON takes only a list or an object, and blames the input's field for anything else.
 func (in Input) ReadJSON(text string) (json.RawMessage, error) {
 	value, err := in.Input.ReadJSON(text)
-	return value, inInputs(err)
+	return value, asInputErrors(err)
 }
 
-// inInputs makes each of the errors that ResolveInputs joined a mistake in its input's field.
-func inInputs(err error) error {
+// asInputErrors makes each of the errors that ResolveInputs joined a mistake in its input's field.
+func asInputErrors(err error) error {
 	var mistakes []error
-	for _, mistake := range fault.Leaves(err) {
+	for _, mistake := range fault.Flatten(err) {
 		field := "inputs"
 		if input := (*blueprint.InputError)(nil); errors.As(mistake, &input) {
 			field += "." + input.Name
@@ -166,12 +166,12 @@ type Input struct {
 
 // ChangeInputs keeps the answers that were given, and the agents that were chosen. Any other input follows its default.
 func (s Contents) ChangeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision, changes map[string]json.RawMessage) (err error) {
-	if changes, err = ReadAnswers(parsed, changes, old.Inputs); err != nil {
+	if changes, err = ParseInputs(parsed, changes, old.Inputs); err != nil {
 		return err
 	}
 	given := map[string]json.RawMessage{}
 	for _, input := range parsed.Inputs {
-		if KeepsAnswer(old, input) {
+		if KeepsValue(old, input) {
 			given[input.Name] = old.Inputs[input.Name].JSON
 		}
 	}
@@ -180,15 +180,15 @@ func (s Contents) ChangeInputs(parsed *blueprint.Blueprint, old store.Revision, 
 		return err
 	}
 	// An edit of the blueprint does not bring to light what was given as a secret.
-	next.Inputs, next.Given = values.MarkSecrets(next.Inputs, values.Mask(values.Secrets(old.Inputs))), Answered(given)
+	next.Inputs, next.Given = values.MarkSecrets(next.Inputs, values.NewMask(values.Secrets(old.Inputs))), GivenNames(given)
 	return nil
 }
 
-func KeepsAnswer(old store.Revision, input blueprint.Input) bool {
+func KeepsValue(old store.Revision, input blueprint.Input) bool {
 	_, had := old.Inputs[input.Name]
 	return had && (slices.Contains(old.Given, input.Name) || input.Type == blueprint.InputAgent)
 }
 
-func Answered(inputs map[string]json.RawMessage) []string {
+func GivenNames(inputs map[string]json.RawMessage) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return string(inputs[name]) == "null" })
 }

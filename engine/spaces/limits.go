@@ -46,9 +46,9 @@ func (s *Service) ChangeLimits(ctx context.Context, caller access.Caller, change
 			return err
 		}
 		err = errors.Join(
-			SetDuration(noted, "max_duration", &limits.MaxDuration, change.MaxDuration),
-			SetCount(noted, "max_environments", &limits.MaxEnvironments, change.MaxEnvironments),
-			SetCount(noted, "max_per_owner", &limits.MaxPerOwner, change.MaxPerOwner))
+			SetDurationLimit(noted, "max_duration", &limits.MaxDuration, change.MaxDuration),
+			SetCountLimit(noted, "max_environments", &limits.MaxEnvironments, change.MaxEnvironments),
+			SetCountLimit(noted, "max_per_owner", &limits.MaxPerOwner, change.MaxPerOwner))
 		if err != nil {
 			return err
 		}
@@ -58,47 +58,47 @@ func (s *Service) ChangeLimits(ctx context.Context, caller access.Caller, change
 	return limits, err
 }
 
-// SetDuration sets a limit, if a text is given.
-func SetDuration(noted *access.Diff, field string, limit *time.Duration, text *string) (err error) {
+// SetDurationLimit sets a limit, if a text is given.
+func SetDurationLimit(noted *access.Diff, field string, limit *time.Duration, text *string) (err error) {
 	before := *limit
 	if text != nil && (*text == "" || *text == "0") {
 		*limit = 0
 	} else if text != nil {
 		*limit, err = blueprint.ParseDuration(*text)
 	}
-	noted.Note(field, LimitText(before), LimitText(*limit))
+	noted.Note(field, FormatDurationLimit(before), FormatDurationLimit(*limit))
 	return fault.InField(field, err)
 }
 
-// LimitText is a duration as people type it, or empty for none.
-func LimitText(limit time.Duration) string {
+// FormatDurationLimit is a duration as people type it, or empty for none.
+func FormatDurationLimit(limit time.Duration) string {
 	if limit == 0 {
 		return ""
 	}
 	return blueprint.FormatDuration(limit)
 }
 
-func SetCount(noted *access.Diff, field string, limit, most *int) error {
+func SetCountLimit(noted *access.Diff, field string, limit, most *int) error {
 	if most == nil {
 		return nil
 	} else if *most < 0 {
 		return fault.Field(field, "the most live environments cannot be below 0, which is no limit")
 	}
-	noted.Note(field, CountText(*limit), CountText(*most))
+	noted.Note(field, FormatCountLimit(*limit), FormatCountLimit(*most))
 	*limit = *most
 	return nil
 }
 
-// CountText is a limit on a number, or empty for none.
-func CountText(limit int) string {
+// FormatCountLimit is a limit on a number, or empty for none.
+func FormatCountLimit(limit int) string {
 	if limit == 0 {
 		return ""
 	}
 	return strconv.Itoa(limit)
 }
 
-// CheckRoom fails if the space, or the caller's share of it, is full.
-func (l Limits) CheckRoom() error {
+// CheckCapacity fails if the space, or the caller's share of it, is full.
+func (l Limits) CheckCapacity() error {
 	switch {
 	case l.MaxEnvironments > 0 && l.Live.InSpace >= l.MaxEnvironments:
 		return fault.New(fault.ErrRefused, "the space has reached its limit of live environments (%d); end one, or ask an admin to raise it", l.MaxEnvironments)
@@ -108,11 +108,11 @@ func (l Limits) CheckRoom() error {
 	return nil
 }
 
-func CheckRoom(tx *store.Tx, env store.Environment) error {
+func CheckCapacity(tx *store.Tx, env store.Environment) error {
 	limits, err := tx.Limits(env.Space)
 	if err != nil || cmp.Or(limits.MaxEnvironments, limits.MaxPerOwner) == 0 {
 		return err
 	}
 	live, err := tx.CountLive(env.Space, env.OwnerID)
-	return cmp.Or(err, Limits{Limits: limits, Live: live}.CheckRoom())
+	return cmp.Or(err, Limits{Limits: limits, Live: live}.CheckCapacity())
 }

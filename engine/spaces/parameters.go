@@ -37,15 +37,15 @@ type ParameterChange struct {
 
 // Parameters lists the parameters that the caller's space sees, or in AllSpaces the account's.
 func (s *Service) Parameters(ctx context.Context, caller access.Caller) ([]Parameter, error) {
-	return access.ReadAs(ctx, s.DB, caller, parametersReader(caller), func(tx *store.Tx) ([]Parameter, error) {
+	return access.ReadAs(ctx, s.DB, caller, roleToReadParameters(caller), func(tx *store.Tx) ([]Parameter, error) {
 		stored, err := tx.Parameters(caller.Space)
-		return access.WithVersions(tx, stored, err, readParameterView)
+		return access.MapViews(tx, stored, err, readParameterView)
 	})
 }
 
 // Parameter returns a parameter of the caller's space itself, or in AllSpaces of the account.
 func (s *Service) Parameter(ctx context.Context, caller access.Caller, name string) (Parameter, error) {
-	return access.ReadAs(ctx, s.DB, caller, parametersReader(caller), func(tx *store.Tx) (Parameter, error) {
+	return access.ReadAs(ctx, s.DB, caller, roleToReadParameters(caller), func(tx *store.Tx) (Parameter, error) {
 		stored, err := tx.Parameter(caller.Space, name)
 		if errors.Is(err, store.ErrNotFound) {
 			return Parameter{}, fault.New(fault.ErrNotFound, "there is no parameter %q", name)
@@ -56,7 +56,7 @@ func (s *Service) Parameter(ctx context.Context, caller access.Caller, name stri
 	})
 }
 
-func parametersReader(caller access.Caller) access.Role {
+func roleToReadParameters(caller access.Caller) access.Role {
 	if caller.Space == access.AllSpaces {
 		return access.Admin
 	}

@@ -132,7 +132,7 @@ func MergeAnnotations(old, changes map[string]string, noted *access.Diff) (map[s
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		noted.Note(name, old[name], changes[name])
 	}
-	annotations := values.Merged(old, changes)
+	annotations := values.Merge(old, changes)
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	return annotations, validate.Annotations(annotations)
 }

@@ -51,11 +51,11 @@ func (r Keeper) checkHolder(claim grain.StateClaim) error {
 		return err
 	}
 	return grain.Refuse("%s is held by %s. End that, give each environment its own state key, or set `state: managed`. %s",
-		claim.Backend, describeHolder(holder, r.Env.Space), fixedNames)
+		claim.Backend, describeHolder(holder, r.Env.Space), secondStateWarning)
 }
 
-// fixedNames goes with any advice to give a module a second state.
-const fixedNames = "A second state is safe only if each environment names its resources differently, as with << .envId >>: " +
+// secondStateWarning goes with any advice to give a module a second state.
+const secondStateWarning = "A second state is safe only if each environment names its resources differently, as with << .envId >>: " +
 	"many creates take over a resource that has the name already, and change it"
 
 // describeHolder tells one space nothing of another.
@@ -85,7 +85,7 @@ func (r Keeper) checkNewState(claim grain.StateClaim) error {
 	}
 	return grain.Refuse("%s already has resources (%d), which torq did not create and would destroy at teardown. "+
 		"Set `state: adopt` to take them over, or `state: managed` to give this environment a state of its own. %s",
-		claim.Backend, claim.Resources, fixedNames)
+		claim.Backend, claim.Resources, secondStateWarning)
 }
 
 // checkTakeover first spells the claim as the name's record does, which may be older.

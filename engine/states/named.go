@@ -96,8 +96,8 @@ func withWorkspace(backend grain.Backend) string {
 	return backend.String()
 }
 
-// keepNamed copies a state that was accepted from a run to its name, if it has one.
-func keepNamed(tx *store.Tx, run store.Run, state grain.State, data []byte) error {
+// saveNamedState copies a state that was accepted from a run to its name, if it has one.
+func saveNamedState(tx *store.Tx, run store.Run, state grain.State, data []byte) error {
 	use, err := provisionerIDUseOf(tx, run)
 	if err != nil || use.Name == "" {
 		return err

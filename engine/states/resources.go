@@ -18,7 +18,7 @@ import (
 func (r Keeper) ClaimResources(claim grain.ResourceClaim) (grain.Holders, error) {
 	switch {
 	case claim.Foreign:
-		return nil, r.noteForeign(claim)
+		return nil, r.recordForeign(claim)
 	case r.Run.Action.Inspects():
 		others, err := r.Tx.HeldResources(r.Run.InstanceID)
 		maps.DeleteFunc(others, func(_, holder string) bool { return holder == "" })
@@ -27,8 +27,8 @@ func (r Keeper) ClaimResources(claim grain.ResourceClaim) (grain.Holders, error)
 	return holdResources(r.Tx, r.Run, claim.Lineage, claim.IDs)
 }
 
-// noteForeign passes over the state of a live environment, whose resources are known better, and go when it ends.
-func (r Keeper) noteForeign(claim grain.ResourceClaim) error {
+// recordForeign passes over the state of a live environment, whose resources are known better, and go when it ends.
+func (r Keeper) recordForeign(claim grain.ResourceClaim) error {
 	if _, err := r.Tx.OtherHolder("", claim.Backend, claim.Lineage); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -64,7 +64,7 @@ func holdResources(tx *store.Tx, run store.Run, lineage string, ids []string) (g
 			return nil, err
 		}
 	}
-	return others, keepBeyondEnd(tx, run, configuration.Spec, grain.ResourceClaim{Lineage: lineage, IDs: own})
+	return others, recordOutlivingResources(tx, run, configuration.Spec, grain.ResourceClaim{Lineage: lineage, IDs: own})
 }
 
 // holdResource returns who held the resource first, or "". A grain that adopts has said that what exists is its own.
@@ -94,8 +94,8 @@ func firstHolder(tx *store.Tx, space, lineage, id string) (string, error) {
 	}
 }
 
-// keepBeyondEnd keeps the resources of a state that outlives its environment as those of a foreign one.
-func keepBeyondEnd(tx *store.Tx, run store.Run, spec grain.Spec, own grain.ResourceClaim) (err error) {
+// recordOutlivingResources keeps the resources of a state that outlives its environment as those of a foreign one.
+func recordOutlivingResources(tx *store.Tx, run store.Run, spec grain.Spec, own grain.ResourceClaim) (err error) {
 	if spec.ProvisionerID == "" && spec.State != grain.StateAdopt {
 		return nil
 	} else if own.Backend, err = tx.Backend(run.InstanceID); err != nil {

@@ -62,11 +62,11 @@ func (all storedVersions) untracked(of storedVersion) []string {
 	if !of.HasUntracked {
 		return nil
 	}
-	return of.beyond(slices.DeleteFunc(slices.Clone(all), func(v storedVersion) bool { return v.HasUntracked })...)
+	return of.missingFrom(slices.DeleteFunc(slices.Clone(all), func(v storedVersion) bool { return v.HasUntracked })...)
 }
 
-// beyond lists the addresses of the version's objects that none of the others has.
-func (v storedVersion) beyond(others ...storedVersion) []string {
+// missingFrom lists the addresses of the version's objects that none of the others has.
+func (v storedVersion) missingFrom(others ...storedVersion) []string {
 	known := map[grain.Object]bool{}
 	for _, other := range others {
 		for _, object := range other.objects {
@@ -90,7 +90,7 @@ func (all storedVersions) drops(v storedVersion) []string {
 		// One Terraform wrote both, and this one later.
 		return nil
 	}
-	return current.beyond(v)
+	return current.missingFrom(v)
 }
 
 // isRepeated is true of a closed run's upload that has nothing to recover: the server has it, or a later one of that run.
@@ -109,9 +109,9 @@ func (r Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
 	return false, err
 }
 
-// noteRecoveryVersion warns of a recovery version that was just stored. A superseded one is a late copy of what its run has
+// warnOfRecoveryVersion warns of a recovery version that was just stored. A superseded one is a late copy of what its run has
 // moved on from, and has no strays.
-func (r Keeper) noteRecoveryVersion(why error, superseded bool) error {
+func (r Keeper) warnOfRecoveryVersion(why error, superseded bool) error {
 	stored, err := r.Tx.States(r.Run.InstanceID)
 	if err != nil {
 		return err
@@ -195,8 +195,8 @@ func (r Keeper) CheckNoneUntracked() error {
 	return nil
 }
 
-// WarnOfSilentApplies names what the instance's unreported applies were making, and had put in no state.
-func WarnOfSilentApplies(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
+// SilentApplyWarnings names what the instance's unreported applies were making, and had put in no state.
+func SilentApplyWarnings(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
 	if !in.Traits.Has(grain.TerraformState) || in.Status != lifecycle.GrainLost && in.Accounting == lifecycle.Accounted {
 		return nil, nil
 	}

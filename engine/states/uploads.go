@@ -67,7 +67,7 @@ func (r Keeper) Upload(state grain.State, data []byte) (refusal, err error) {
 		return nil, err
 	} else if refusal != nil {
 		superseded := !r.Run.Closed && state.Lineage == current.Lineage && state.Serial < current.Serial
-		return refusal, r.noteRecoveryVersion(refusal, superseded)
+		return refusal, r.warnOfRecoveryVersion(refusal, superseded)
 	}
 	return nil, r.useState(state, data)
 }
@@ -84,7 +84,7 @@ func (r Keeper) useState(state grain.State, data []byte) error {
 		}
 	}
 	id := r.Run.InstanceID
-	err = errors.Join(r.Tx.SetClaimedLineage(id, state.Lineage), r.Tx.SetResources(id, addresses), keepNamed(r.Tx, r.Run, state, data))
+	err = errors.Join(r.Tx.SetClaimedLineage(id, state.Lineage), r.Tx.SetResources(id, addresses), saveNamedState(r.Tx, r.Run, state, data))
 	if err != nil || r.Instance.Accounting != lifecycle.Untracked {
 		return err
 	}
@@ -105,7 +105,7 @@ func (r Keeper) maskAddresses(state grain.State, addresses []string) ([]string, 
 	if err != nil {
 		return nil, err
 	}
-	secrets := values.Mask(slices.Concat(f.Secrets(), configuration.Spec.Secrets(), values.Secrets(values.OfOutputs(state.Outputs))))
+	secrets := values.NewMask(slices.Concat(f.Secrets(), configuration.Spec.Secrets(), values.Secrets(values.FromOutputs(state.Outputs))))
 	secrets.Add(record.Secrets...)
 	masked := make([]string, len(addresses))
 	for i, address := range addresses {

@@ -119,7 +119,7 @@ func (r Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool
 			"End the environment first: it stops at end_failed while a recovery version knows more, which can then be restored",
 			v.Version, someOf(masked))
 	}
-	if !v.HasUntracked && (destroyed || len(v.beyond(current)) > 0) {
+	if !v.HasUntracked && (destroyed || len(v.missingFrom(current)) > 0) {
 		// Whatever has those names by now may be somebody else's.
 		return grain.Refuse("all that version %d would add has since been destroyed, or taken out of the state", v.Version)
 	}

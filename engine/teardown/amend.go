@@ -125,7 +125,7 @@ func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *am
 		upstream, err := render.UpstreamUnits(tx, f, in, g.was.Spec.Source, true)
 		for _, unit := range upstream {
 			if read, ok := g.read[unit.Path]; ok {
-				g.read[unit.Path] = values.Merged(unit.Outputs, read)
+				g.read[unit.Path] = values.Merge(unit.Outputs, read)
 			}
 		}
 		return err

@@ -22,7 +22,7 @@ func (s *Service) FixDrift(ctx context.Context, caller access.Caller, ref string
 		return envs.Environment{}, fault.New(fault.ErrRefused, "no drift is known in %s; `torq env drift` looks for it", f.Env.Name)
 	} else if status := f.Env.State.Status; status != lifecycle.Active {
 		return envs.Environment{}, fault.New(fault.ErrRefused, "%s is %s; retry, update or roll it back first", f.Env.Name, status)
-	} else if consent.Drifted != nil && !allAmong(p.forced, consent.Drifted) {
+	} else if consent.Drifted != nil && !isSubset(p.forced, consent.Drifted) {
 		return envs.Environment{}, &access.StaleError{What: "the drift", Edits: []access.Edit{{At: f.Env.State.Inspection.CheckedAt, Summary: "a check found it in " + strings.Join(p.forced, ", ")}}}
 	}
 	if err := s.Prepare(ctx, f, contents, p, nil); err != nil {

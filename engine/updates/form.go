@@ -33,24 +33,24 @@ func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref strin
 	if latest = latest && next.Home.Commit != "" && s.takeLatest(ctx, caller, f.Env, &next) == nil; !latest {
 		next = f.Revision
 	}
-	file, err := s.Sources.Parse(next.File, next.Source)
+	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
 		return Updatable{}, fault.New(fault.ErrInvalid, "%v", err)
 	}
 	view := Updatable{Revision: f.Env.Revision, Obstacle: s.checkChangeable(ctx, caller, f.Env)}
 	for _, input := range file.Inputs {
 		present := blueprint.Value(f.Revision.Inputs[input.Name])
-		if input.Sensitive = input.Sensitive || present.Sensitive; !latest || spaces.KeepsAnswer(f.Revision, input) {
+		if input.Sensitive = input.Sensitive || present.Sensitive; !latest || spaces.KeepsValue(f.Revision, input) {
 			input.Default = &present
 		}
-		view.Inputs = append(view.Inputs, contents.Offer(input))
+		view.Inputs = append(view.Inputs, contents.DescribeInput(input))
 	}
 	for key := range f.Revision.Pins {
 		view.Follows = view.Follows || sources.ParsePinKey(key).Git.Commit == ""
 	}
 	if !view.Follows {
 		err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-			view.Follows, err = f.HasCodeWithin(tx, "")
+			view.Follows, err = f.HasRemoteCode(tx, "")
 			return err
 		})
 	}

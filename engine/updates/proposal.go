@@ -80,7 +80,7 @@ func (p *Proposal) reopen(state *lifecycle.Environment, removesAll bool) error {
 	for _, name := range p.forced {
 		state.Instance(name).Forced = true
 	}
-	return render.CheckPlaces(state, p.instances)
+	return render.CheckNewInstances(state, p.instances)
 }
 
 // Consent says what a change may destroy, or forget.
@@ -106,7 +106,7 @@ func (e *RemovalError) Error() string {
 
 func (s *Service) execute(ctx context.Context, caller access.Caller, p *Proposal, consent Consent) (envs.Environment, error) {
 	removals := p.Simulation.Removals()
-	if !consent.Yes && !allAmong(removals, consent.Remove) {
+	if !consent.Yes && !isSubset(removals, consent.Remove) {
 		return envs.Environment{}, &RemovalError{removals}
 	}
 	return s.Envs.Manage(ctx, caller, p.EnvID, p.Shell, func(ev event.Event) error {

@@ -38,14 +38,14 @@ func summarizeRevision(old, next store.Revision) string {
 func newCommits(old, next store.Revision) (commits []string) {
 	for _, key := range slices.Sorted(maps.Keys(next.Pins)) {
 		if pin := next.Pins[key]; pin.Commit != old.Pins[key].Commit {
-			commits = append(commits, NameCommit(pin.Repository, pin.Commit))
+			commits = append(commits, FormatCommit(pin.Repository, pin.Commit))
 		}
 	}
 	return slices.Compact(commits)
 }
 
-// NameCommit is how a commit is shown, and how an Update names it.
-func NameCommit(repository, commit string) string {
+// FormatCommit is how a commit is shown, and how an Update names it.
+func FormatCommit(repository, commit string) string {
 	return fmt.Sprintf("%s at %.12s", repository, commit)
 }
 

@@ -59,7 +59,7 @@ func (s *Service) Update(ctx context.Context, caller access.Caller, ref string, 
 	if err != nil {
 		return envs.Environment{}, err
 	}
-	if update.Latest && update.Commits != nil && !allAmong(p.Commits, update.Commits) {
+	if update.Latest && update.Commits != nil && !isSubset(p.Commits, update.Commits) {
 		return envs.Environment{}, &MovedError{p.Commits}
 	}
 	return s.execute(ctx, caller, p, update.Consent)
@@ -79,7 +79,7 @@ func (e *MovedError) Unwrap() error {
 	return stale
 }
 
-func allAmong(names, allowed []string) bool {
+func isSubset(names, allowed []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
 }
 
@@ -103,7 +103,7 @@ func (s *Service) readAsOwner(ctx context.Context, caller access.Caller, ref str
 
 func (s *Service) checkChangeable(ctx context.Context, caller access.Caller, env *store.Environment) error {
 	stale := s.DB.Read(ctx, func(tx *store.Tx) error { return envs.CheckRevision(tx, caller, env) })
-	return cmp.Or(stale, fault.FromRefusal(env.State.CheckAtRest()))
+	return cmp.Or(stale, fault.FromRefusal(env.State.CheckIdle()))
 }
 
 func (s *Service) Propose(ctx context.Context, caller access.Caller, ref string, update Update) (*Proposal, error) {
@@ -157,7 +157,7 @@ func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.Env
 	old := f.Revision
 	next := store.Revision{
 		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
-		Snapshots: values.Merged(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, GitAccess: values.Merged(old.GitAccess, nil),
+		Snapshots: values.Merge(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, GitAccess: values.Merge(old.GitAccess, nil),
 		AsCatalogued: old.AsCatalogued && update.File == "" && len(update.Snapshots) == 0, Latest: update.Latest,
 	}
 	if update.File != "" {
@@ -170,7 +170,7 @@ func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.Env
 	if next.Home.Commit != "" {
 		next.Pins[sources.Ref{Repository: next.Home.Repository}.Key()] = next.Home
 	}
-	file, err := s.Sources.Parse(next.File, next.Source)
+	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
 		return fault.New(fault.ErrInvalid, "%v", err)
 	}
@@ -209,9 +209,9 @@ func (s *Service) takeLatest(ctx context.Context, caller access.Caller, env *sto
 		return err
 	}
 	next.File, next.Source, next.Home = found.Path, found.Text, found.Pin
-	file, err := s.Sources.Parse(next.File, next.Source)
+	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
 		return fault.New(fault.ErrInvalid, "%v", err)
 	}
-	return catalog.CheckOffered(caller, env.Blueprint, file, catalog.LimitsOf(file.Blueprint, found.Policy))
+	return catalog.CheckLaunchable(caller, env.Blueprint, file, catalog.LimitsOf(file.Blueprint, found.Policy))
 }

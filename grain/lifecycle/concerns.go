@@ -2,10 +2,10 @@ package lifecycle
 
 import "strings"
 
-// concerns is an active environment's reason: all that keeps it from being plainly well.
-func (e *Environment) concerns() string {
+// activeReason is an active environment's reason: all that keeps it from being plainly well.
+func (e *Environment) activeReason() string {
 	var parts []string
-	if e.Round.Undone != "" {
+	if e.Round.RollbackCause != "" {
 		parts = append(parts, e.describeRollback())
 	}
 	if ignored := e.names((*Instance).ignored); len(ignored) > 0 {
@@ -23,9 +23,9 @@ func (e *Environment) concerns() string {
 // describeRollback words a round's Undone.
 func (e *Environment) describeRollback() string {
 	if e.Round.Change == "" {
-		return "the launch was rolled back, because " + e.Round.Undone
+		return "the launch was rolled back, because " + e.Round.RollbackCause
 	}
-	return "the last update was rolled back, because " + e.Round.Undone
+	return "the last update was rolled back, because " + e.Round.RollbackCause
 }
 
 // Drifted names the instances that a fix would apply.

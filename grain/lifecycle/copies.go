@@ -2,15 +2,15 @@ package lifecycle
 
 import "sync"
 
-// spare has the lists of recycled environments. An event makes two copies, and collecting those of a large environment
+// instanceLists has the lists of recycled environments. An event makes two copies, and collecting those of a large environment
 // would cost more than the event.
-var spare sync.Pool
+var instanceLists sync.Pool
 
 // NewInstanceList returns an empty list that can take count instances.
 func NewInstanceList(count int) []Instance {
 	if count == 0 {
 		return nil
-	} else if list, ok := spare.Get().(*[]Instance); ok && cap(*list) >= count {
+	} else if list, ok := instanceLists.Get().(*[]Instance); ok && cap(*list) >= count {
 		return (*list)[:0]
 	}
 	return make([]Instance, 0, count)
@@ -26,6 +26,6 @@ func (e Environment) Clone() Environment {
 func (e *Environment) Recycle() {
 	if list := e.Instances; len(list) > 0 {
 		e.Instances = nil
-		spare.Put(&list)
+		instanceLists.Put(&list)
 	}
 }

@@ -55,7 +55,7 @@ func Decide(env Environment, now time.Time) Decision {
 	d.each(d.recover)
 	if d.env.wantsRollback() && d.env.Round.Change == "" {
 		// There is nothing to go back to but nothing.
-		d.env.Round.Undone = d.env.rollbackCause()
+		d.env.Round.RollbackCause = d.env.rollbackCause()
 		d.env.beginEnd(EndDestroy)
 	}
 	switch {
@@ -68,7 +68,7 @@ func Decide(env Environment, now time.Time) Decision {
 	}
 	d.inspect()
 	if d.env.Status == Active {
-		d.env.Reason = d.env.concerns()
+		d.env.Reason = d.env.activeReason()
 	} else if lost := d.env.names(func(in *Instance) bool { return in.Status == GrainLost }); len(lost) > 0 && d.env.Reason == "" {
 		d.env.Reason = "the agent of " + joinNames(lost) + " has gone silent"
 	}

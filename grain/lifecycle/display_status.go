@@ -16,9 +16,9 @@ type DisplayStatus struct {
 	Digest string
 }
 
-// Shown is false for a group whose members speak for it, unless it needs somebody's attention, and for
+// Visible is false for a group whose members speak for it, unless it needs somebody's attention, and for
 // what an update has removed.
-func (g Graph) Shown(in *Instance) bool {
+func (g Graph) Visible(in *Instance) bool {
 	if in.Absent() {
 		return in.HoldsResources()
 	}
@@ -32,7 +32,7 @@ func (g Graph) IsUnit(in *Instance) bool { return in.Parent != "" && g.Instance(
 func (g Graph) DisplayStatus(in *Instance) DisplayStatus {
 	switch {
 	case in.Units && g.isGroup(in) && in.Status != GrainAtGate:
-		return g.sumUpUnits(in)
+		return g.summarizeUnits(in)
 	case in.Status == GrainAtGate && (in.Leaving() || !g.IsUnit(in)):
 		return DisplayStatus{in.Status, in.Reason, in.Gate.Digest}
 	}
@@ -64,7 +64,7 @@ func (g Graph) AwaitsApproval(in *Instance) bool {
 // that it asks once for the wave.
 var statusPrecedence = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
 
-func (g Graph) sumUpUnits(group *Instance) DisplayStatus {
+func (g Graph) summarizeUnits(group *Instance) DisplayStatus {
 	if group.Status == GrainFailed {
 		return DisplayStatus{Status: group.Status, Reason: group.Reason}
 	}
@@ -85,7 +85,7 @@ func (g Graph) sumUpUnits(group *Instance) DisplayStatus {
 	switch {
 	case speaker.Status == GrainAtGate:
 		hash := sha256.New()
-		for _, unit := range g.Wave(group) {
+		for _, unit := range g.UnitsAtGate(group) {
 			fmt.Fprintf(hash, "%s\n%s\n", unit.Name, unit.Gate.Digest)
 		}
 		return DisplayStatus{GrainAtGate, "the plans of " + joinNames(names) + " wait for approval", fmt.Sprintf("%x", hash.Sum(nil))}
@@ -97,8 +97,8 @@ func (g Graph) sumUpUnits(group *Instance) DisplayStatus {
 	return speaker
 }
 
-// Wave lists the units of a grain whose plans wait for approval. They are answered together.
-func (g Graph) Wave(group *Instance) []*Instance {
+// UnitsAtGate lists the units of a grain whose plans wait for approval. They are answered together.
+func (g Graph) UnitsAtGate(group *Instance) []*Instance {
 	if !group.Units {
 		return nil
 	}
@@ -127,7 +127,7 @@ func Moves(status Status, before []*Instance, recorded, after Environment) []Mov
 			continue
 		}
 		graph := graphAfter()
-		if removed := in.Absent() && old.HoldsResources(); !removed && !graph.Shown(in) {
+		if removed := in.Absent() && old.HoldsResources(); !removed && !graph.Visible(in) {
 			continue
 		}
 		// Teardown, or another try, takes a grain on in the very event that brings its result.

@@ -107,8 +107,8 @@ func (g Graph) needs(in *Instance) []*Instance {
 	return slices.Concat(g.dependencies(in), g.members[in.Name])
 }
 
-// closedAround returns the outermost group that holds the instance back, or nil.
-func (g Graph) closedAround(in *Instance) (closed *Instance) {
+// closedGroupAround returns the outermost group that holds the instance back, or nil.
+func (g Graph) closedGroupAround(in *Instance) (closed *Instance) {
 	for group := g.Instance(in.Parent); group != nil; group = g.Instance(group.Parent) {
 		if !group.Rendered || len(group.Approvals) > 0 {
 			closed = group

@@ -28,7 +28,7 @@ type Inspection struct {
 // Inspect begins an inspection of the named instances, in place of any that was scheduled.
 func (e *Environment) Inspect(action grain.Action, names []string) error {
 	// What a teardown would remove is worth knowing after a failed one too.
-	if err := e.CheckAtRest(); err != nil && (action != grain.PreviewDestroy || e.Status != EndFailed) {
+	if err := e.CheckIdle(); err != nil && (action != grain.PreviewDestroy || e.Status != EndFailed) {
 		return err
 	} else if e.Inspection.Action != "" && !e.Inspection.Scheduled {
 		return grain.Refuse("the environment is being planned already, for a %s; try again when that is over", e.Inspection.Action)

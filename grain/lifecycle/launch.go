@@ -28,7 +28,7 @@ func (d *decider) launch() {
 		}
 	})
 	unsettled := d.env.has(func(in *Instance) bool { return !in.Settled() })
-	d.sumUpLaunch(d.removeUnwanted(!unsettled) || unsettled)
+	d.setLaunchStatus(d.removeUnwanted(!unsettled) || unsettled)
 	if d.Renders() {
 		d.wake(d.now.Add(renderTimeout))
 	}
@@ -42,7 +42,7 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 			unmet = append(unmet, dependency.Name)
 		}
 	}
-	switch culprit, closed := d.failedUpstream(in, failures), d.closedAround(in); {
+	switch culprit, closed := d.failedUpstream(in, failures), d.closedGroupAround(in); {
 	case d.env.Cancelled:
 		in.Gate = Gate{}
 		in.Reason = "not started: the " + d.env.roundName() + " was cancelled"
@@ -84,7 +84,7 @@ func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
 	if seen || known == nil {
 		return culprit
 	}
-	if closed := d.closedAround(in); closed != nil && closed.Status == GrainFailed {
+	if closed := d.closedGroupAround(in); closed != nil && closed.Status == GrainFailed {
 		culprit = closed.Name
 	}
 	for _, needed := range d.needs(in) {
@@ -100,7 +100,7 @@ func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
 	return culprit
 }
 
-func (d *decider) sumUpLaunch(unfinished bool) {
+func (d *decider) setLaunchStatus(unfinished bool) {
 	env, underWay := d.env, Launching
 	if env.Round.Change != "" {
 		underWay = Updating

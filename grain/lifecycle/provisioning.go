@@ -31,8 +31,8 @@ func (in *Instance) AmendProvisioners(atDestroy bool) {
 	}
 }
 
-// removal is the instance's next run on its way out.
-func (in *Instance) removal() grain.Action {
+// removalAction is the instance's next run on its way out.
+func (in *Instance) removalAction() grain.Action {
 	if in.Provisioning.AtDestroy {
 		return grain.Deprovision
 	}
@@ -47,13 +47,13 @@ func (in *Instance) finishProvisioning(result grain.Result) {
 		in.Provisioning.AtCreate, in.Provisioning.Due = false, false
 		in.complete()
 	case passed:
-		in.leaveProvisioners("")
+		in.endDeprovisioning("")
 	case result.Outcome != grain.Failed:
 		result.Reason = "its agent reported " + string(result.Outcome) + ", which does not fit what the run had done"
 		fallthrough
 	default:
 		if in.Run.Action == grain.Deprovision && !in.Run.Cancel {
-			in.leaveProvisioners(strings.TrimSuffix("its destroy-time provisioners failed: "+result.Reason, ": "))
+			in.endDeprovisioning(strings.TrimSuffix("its destroy-time provisioners failed: "+result.Reason, ": "))
 			return
 		}
 		in.Recovery.Failed = !in.Run.Cancel
@@ -61,8 +61,8 @@ func (in *Instance) finishProvisioning(result grain.Result) {
 	}
 }
 
-// leaveProvisioners goes on to the destroy, however the destroy-time provisioners ended, so that they cannot hold off expiry.
-func (in *Instance) leaveProvisioners(failure string) {
+// endDeprovisioning goes on to the destroy, however the destroy-time provisioners ended, so that they cannot hold off expiry.
+func (in *Instance) endDeprovisioning(failure string) {
 	in.Provisioning.AtDestroy, in.Provisioning.Failure = false, failure
 	in.Run, in.Restarts = Run{}, 0
 	in.disturb()

@@ -32,8 +32,8 @@ type Recovery struct {
 	FellBack bool `json:"fell_back,omitempty"`
 }
 
-// startOver gives an instance all its tries again.
-func (r *Recovery) startOver() { *r = Recovery{Policy: r.Policy, NoAutoRetry: r.NoAutoRetry} }
+// reset gives an instance all its tries again.
+func (r *Recovery) reset() { *r = Recovery{Policy: r.Policy, NoAutoRetry: r.NoAutoRetry} }
 
 // recover follows a failed run with another try, which plans afresh, or else leaves it to the policy.
 func (d *decider) recover(in *Instance) {
@@ -47,7 +47,7 @@ func (d *decider) recover(in *Instance) {
 	}
 	r.Failed, r.Transient = false, false
 	if r.Tries++; r.Tries > tries || d.env.Cancelled || d.env.EndMode != "" && !in.DestroyFailed {
-		if r.Exhausted = !in.DestroyFailed && !d.env.Cancelled; in.ignored() && (!in.Behind || d.keepsItsEdges(in)) {
+		if r.Exhausted = !in.DestroyFailed && !d.env.Cancelled; in.ignored() && (!in.Behind || d.keepsAppliedDeps(in)) {
 			// Its dependents go on, so only this round's edges can order them.
 			in.AppliedDeps, in.Behind = nil, false
 		}
@@ -61,9 +61,9 @@ func (d *decider) recover(in *Instance) {
 	in.set(GrainPending, fmt.Sprintf("try %d of %d is due at %s, after: %s", r.Tries+1, tries+1, r.RetryAt.UTC().Format(time.RFC3339), cause))
 }
 
-// keepsItsEdges is true if the present round has an instance depend on all that it stood on.
-func (d *decider) keepsItsEdges(in *Instance) bool {
-	now := d.below(in, map[string][]string{})
+// keepsAppliedDeps is true if the present round has an instance depend on all that it stood on.
+func (d *decider) keepsAppliedDeps(in *Instance) bool {
+	now := d.currentDeps(in, map[string][]string{})
 	return !slices.ContainsFunc(in.AppliedDeps, func(name string) bool { return !slices.Contains(now, name) })
 }
 

@@ -34,8 +34,8 @@ type Round struct {
 	FetchesAgain bool `json:"fetches_again,omitempty"`
 	// NoRollback says why a failure that asks for a rollback cannot have one.
 	NoRollback string `json:"no_rollback,omitempty"`
-	// Undone says what failed, if torq took back the launch, or the update before this round, by itself.
-	Undone string `json:"undone,omitempty"`
+	// RollbackCause says what failed, if torq took back the launch, or the update before this round, by itself.
+	RollbackCause string `json:"undone,omitempty"`
 }
 
 // Past is what an instance carries from one round to the next. It is stored as JSON.
@@ -76,14 +76,14 @@ func (e *Environment) Reopen(change Change, removesAll bool) error {
 	var undone string
 	if e.wantsRollback() && change == Rollback && !e.hasRuns() {
 		undone = e.rollbackCause()
-	} else if err := e.CheckAtRest(); err != nil {
+	} else if err := e.CheckIdle(); err != nil {
 		return err
 	}
 	graph, known := e.Graph(), map[string][]string{}
 	standsOn := make([][]string, len(e.Instances))
 	for i := range e.Instances {
 		if in := &e.Instances[i]; in.HoldsResources() {
-			standsOn[i] = graph.supports(in, known)
+			standsOn[i] = graph.resourceDeps(in, known)
 		}
 	}
 	for i := range e.Instances {
@@ -93,20 +93,20 @@ func (e *Environment) Reopen(change Change, removesAll bool) error {
 		in.Rendered, in.Units, in.DestroyFailed, in.Restarts = false, false, false, 0
 		in.Approvals, in.Gate = nil, Gate{}
 		// One that is not rendered again is destroyed under the policy that it had.
-		in.Recovery.startOver()
+		in.Recovery.reset()
 		in.Provisioning.Due = false
 		if in.Status != GrainDestroyed {
 			in.set(GrainPending, "")
 		}
 	}
 	e.stopInspecting()
-	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll, Undone: undone}
+	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll, RollbackCause: undone}
 	e.Cancelled, e.HasOutputs, e.OutputsError = false, false, ""
 	return nil
 }
 
-// CheckAtRest refuses while the environment is busy or ending, so that two changes never run at once.
-func (e *Environment) CheckAtRest() error {
+// CheckIdle refuses while the environment is busy or ending, so that two changes never run at once.
+func (e *Environment) CheckIdle() error {
 	switch {
 	case e.EndMode != "":
 		return grain.Refuse("it is too late: the environment is %s", e.Status)
@@ -123,7 +123,7 @@ func (e *Environment) CheckAmendable() error {
 	} else if e.Status == Ending {
 		return grain.Refuse("its teardown is under way; wait until that is over, or cancel it")
 	}
-	return e.CheckAtRest()
+	return e.CheckIdle()
 }
 
 // Place gives an instance its place in the round. One that was destroyed begins anew, which fresh reports.
@@ -147,7 +147,7 @@ func (e *Environment) Place(placed Instance) (fresh bool) {
 // MarkUnchanged records that an instance, as it has just been rendered, is what was last applied.
 func (in *Instance) MarkUnchanged() {
 	in.Approvals = nil
-	in.catchUp()
+	in.markDeployed()
 }
 
 // MatchesLastApply is true if the instance's last apply succeeded, and left it with this setting of Keep.
@@ -158,11 +158,11 @@ func (in *Instance) MatchesLastApply(keep bool) bool {
 // complete records that an apply has succeeded, with all that follows it.
 func (in *Instance) complete() {
 	in.LastApply = Intact
-	in.Recovery.startOver()
-	in.catchUp()
+	in.Recovery.reset()
+	in.markDeployed()
 }
 
-func (in *Instance) catchUp() {
+func (in *Instance) markDeployed() {
 	in.Behind, in.AppliedDeps, in.WasKept = false, nil, false
 	in.set(GrainDeployed, "")
 }
@@ -172,16 +172,16 @@ func (in *Instance) IsToBeRemoved() bool { return in.Leaving() && in.HoldsResour
 
 func (in *Instance) kept() bool { return in.HoldsResources() && (in.Keep || in.WasKept) }
 
-// supports lists the instances whose resources an instance's own may need, nearest only.
-func (g Graph) supports(in *Instance, known map[string][]string) []string {
+// resourceDeps lists the instances whose resources an instance's own may need, nearest only.
+func (g Graph) resourceDeps(in *Instance, known map[string][]string) []string {
 	if in.Behind {
 		return in.AppliedDeps
 	}
-	return sortedSet(slices.Concat(in.AppliedDeps, g.below(in, known)))
+	return sortedSet(slices.Concat(in.AppliedDeps, g.currentDeps(in, known)))
 }
 
-// below follows the present round's edges, through all that holds nothing of that round.
-func (g Graph) below(in *Instance, known map[string][]string) []string {
+// currentDeps follows the present round's edges, through all that holds nothing of that round.
+func (g Graph) currentDeps(in *Instance, known map[string][]string) []string {
 	names, seen := known[in.Name]
 	if seen {
 		return names
@@ -190,7 +190,7 @@ func (g Graph) below(in *Instance, known map[string][]string) []string {
 		if needed.HoldsResources() && !needed.Behind {
 			names = append(names, needed.Name)
 		} else {
-			names = append(names, g.below(needed, known)...)
+			names = append(names, g.currentDeps(needed, known)...)
 		}
 	}
 	known[in.Name] = sortedSet(names)

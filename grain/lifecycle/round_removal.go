@@ -11,7 +11,7 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 	if !d.env.has(func(in *Instance) bool { return in.Leaving() && in.HoldsResources() }) {
 		return false
 	}
-	kept, holders := d.keptFromRemoval(), d.holders()
+	kept, holders := d.keptFromRemoval(), d.appliedDependents()
 	d.each(func(in *Instance) {
 		if !in.Leaving() || !in.HoldsResources() {
 			return
@@ -32,7 +32,7 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 		case len(holders[in.Name]) > 0:
 			in.Reason = keptUntilGone(holders[in.Name])
 		case !d.backsOff(in):
-			d.start(in, in.removal())
+			d.start(in, in.removalAction())
 		}
 	})
 	return remains
@@ -68,8 +68,8 @@ func (d *decider) keptFromRemoval() map[string]string {
 	return kept
 }
 
-// holders lists, for each instance, those that still stand on it by the edges of earlier rounds.
-func (d *decider) holders() map[string][]string {
+// appliedDependents lists, for each instance, those that still stand on it by the edges of earlier rounds.
+func (d *decider) appliedDependents() map[string][]string {
 	holders := map[string][]string{}
 	d.each(func(in *Instance) {
 		for _, name := range in.AppliedDeps {

@@ -51,7 +51,7 @@ func (d *decider) watchRun(in *Instance) {
 			in.fail("cancelled")
 		}
 	case d.now.Before(run.LeaseUntil):
-		in.showRun()
+		in.setRunStatus()
 		d.wake(run.LeaseUntil)
 	case !run.Applying:
 		// It changed nothing, and without a lease it never will.
@@ -69,10 +69,10 @@ func (d *decider) watchRun(in *Instance) {
 
 func (in *Instance) queue(action grain.Action) {
 	in.Run = Run{Action: action}
-	in.showRun()
+	in.setRunStatus()
 }
 
-func (in *Instance) showRun() {
+func (in *Instance) setRunStatus() {
 	status, reason := GrainRunning, ""
 	switch {
 	case !in.Run.Claimed() && in.Restarts > 0:
@@ -93,7 +93,7 @@ func (in *Instance) restart(cause string) {
 	in.Restarts++
 	switch {
 	case in.Run.Action == grain.Deprovision && !in.Run.Cancel && (in.Run.Applying || in.Restarts > maxRestarts):
-		in.leaveProvisioners("its destroy-time provisioners were cut off: " + cause)
+		in.endDeprovisioning("its destroy-time provisioners were cut off: " + cause)
 	case in.Restarts > maxRestarts:
 		in.fail(fmt.Sprintf("%s, %d times in a row", cause, in.Restarts))
 	case in.Run.Cancel:

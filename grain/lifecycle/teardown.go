@@ -34,7 +34,7 @@ func (d *decider) teardown() {
 			}
 		}
 	})
-	kept, holders, blockers := d.kept(), d.holders(), map[string][]string{}
+	kept, holders, blockers := d.kept(), d.appliedDependents(), map[string][]string{}
 	d.each(func(in *Instance) {
 		switch {
 		case in.Run.Action.Inspects() && in.Run.Cancel:
@@ -50,16 +50,16 @@ func (d *decider) teardown() {
 		default:
 			names := holders[in.Name]
 			if !in.Behind {
-				names = slices.Concat(inTheWay(in, dependents, blockers), names)
+				names = slices.Concat(blockingDependents(in, dependents, blockers), names)
 			}
 			if len(names) > 0 {
 				in.Reason = keptUntilGone(names)
 			} else if !d.backsOff(in) {
-				d.start(in, in.removal())
+				d.start(in, in.removalAction())
 			}
 		}
 	})
-	d.sumUpTeardown(kept)
+	d.setTeardownStatus(kept)
 }
 
 func keptUntilGone(holders []string) string {
@@ -80,13 +80,13 @@ func (d *decider) stopLaunching(in *Instance) {
 		in.set(GrainPending, "")
 	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce || mode == EndDestroy && run.Action == grain.Provision):
 		if in.Run.Cancel = true; in.Status != GrainLost {
-			in.showRun()
+			in.setRunStatus()
 		}
 	}
 }
 
-// inTheWay lists what stands on an instance by the present round's edges. It looks through groups and skipped grains.
-func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
+// blockingDependents lists what stands on an instance by the present round's edges. It looks through groups and skipped grains.
+func blockingDependents(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
 	names, seen := known[in.Name]
 	if seen {
 		return names
@@ -95,7 +95,7 @@ func inTheWay(in *Instance, dependents map[string][]*Instance, known map[string]
 		if (dependent.working() || dependent.HoldsResources()) && !dependent.Behind {
 			names = append(names, dependent.Name)
 		} else {
-			names = append(names, inTheWay(dependent, dependents, known)...)
+			names = append(names, blockingDependents(dependent, dependents, known)...)
 		}
 	}
 	known[in.Name] = sortedSet(names)
@@ -108,7 +108,7 @@ func (d *decider) kept() map[string]string {
 	known := map[string][]string{}
 	var keepSupports func(in *Instance)
 	keepSupports = func(in *Instance) {
-		for _, name := range d.supports(in, known) {
+		for _, name := range d.resourceDeps(in, known) {
 			if kept[name] == "" {
 				kept[name] = in.Name + " depends on it"
 				keepSupports(d.Instance(name))
@@ -128,7 +128,7 @@ func (d *decider) kept() map[string]string {
 	return kept
 }
 
-func (d *decider) sumUpTeardown(kept map[string]string) {
+func (d *decider) setTeardownStatus(kept map[string]string) {
 	env := d.env
 	remaining := env.names(func(in *Instance) bool { return in.HoldsResources() && kept[in.Name] == "" })
 	unaccounted := env.names(func(in *Instance) bool { return in.Accounting != Accounted && kept[in.Name] == "" })
@@ -148,14 +148,14 @@ func (d *decider) sumUpTeardown(kept map[string]string) {
 	case len(unaccounted) > 0 && env.EndMode == EndDestroy:
 		env.set(EndFailed, mayRemain(unaccounted)+"; look for them, then end the environment with --force")
 	default:
-		env.set(Ended, env.leftBehind())
+		env.set(Ended, env.endedReason())
 	}
 }
 
-// leftBehind is an ended environment's last word: a launch that was taken back, and what may still exist.
-func (e *Environment) leftBehind() string {
+// endedReason is an ended environment's last word: a launch that was taken back, and what may still exist.
+func (e *Environment) endedReason() string {
 	var parts []string
-	if e.Round.Undone != "" && e.Round.Change == "" {
+	if e.Round.RollbackCause != "" && e.Round.Change == "" {
 		parts = append(parts, e.describeRollback())
 	}
 	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
@@ -215,14 +215,14 @@ func (e *Environment) beginEnd(mode EndMode) {
 	e.Round.AlreadyGone, e.Round.FetchesAgain = false, false
 	for i := range e.Instances {
 		e.Instances[i].DestroyFailed, e.Instances[i].Restarts = false, 0
-		e.Instances[i].Recovery.startOver()
+		e.Instances[i].Recovery.reset()
 	}
 	e.stopInspecting()
 }
 
-// Standing says, for each instance that holds resources, why a teardown would leave it standing.
+// KeepReasons says, for each instance that holds resources, why a teardown would leave it standing.
 // That is empty for one that it would destroy.
-func (e Environment) Standing() map[string]string {
+func (e Environment) KeepReasons() map[string]string {
 	if e.EndMode == "" {
 		e.EndMode = EndDestroy
 	}

@@ -82,7 +82,7 @@ func (e *Environment) Retry(name string) error {
 	e.Cancelled, e.OutputsError = false, ""
 	for _, in := range failed {
 		in.Restarts, in.DestroyFailed = 0, false
-		in.Recovery.startOver()
+		in.Recovery.reset()
 		in.set(GrainPending, "")
 	}
 	return nil
@@ -145,12 +145,12 @@ func (in *Instance) checkGate(digest string) error {
 	return nil
 }
 
-// Answered returns the instances that an answer to the named one is about, and the digest that each is to be given: for a
+// AnswerTargets returns the instances that an answer to the named one is about, and the digest that each is to be given: for a
 // grain of many units, all of its wave.
-func (e *Environment) Answered(name, digest string) (map[*Instance]string, error) {
+func (e *Environment) AnswerTargets(name, digest string) (map[*Instance]string, error) {
 	graph := e.Graph()
 	in := graph.Instance(name)
-	wave, shown := graph.Wave(in), graph.DisplayStatus(in)
+	wave, shown := graph.UnitsAtGate(in), graph.DisplayStatus(in)
 	switch {
 	case len(wave) == 0:
 		return map[*Instance]string{in: digest}, nil

@@ -41,7 +41,7 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	approved := in.Gate.Approved && in.Gate.Digest == intent.PlanDigest
 	switch {
 	case in.Run.Applying:
-		in.leave(intent.LeftBehind)
+		in.addLeftBehind(intent.LeftBehind)
 		return nil
 	case in.Run.Cancel:
 		return grain.Refuse("cancelled")
@@ -66,12 +66,12 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	in.disturb()
 	// An approval is good for one apply, however that ends.
 	in.Gate = Gate{}
-	in.leave(intent.LeftBehind)
+	in.addLeftBehind(intent.LeftBehind)
 	return nil
 }
 
-// leave records what no teardown will remove. The list is shared with clones, so it is never written into.
-func (in *Instance) leave(clauses []string) {
+// addLeftBehind records what no teardown will remove. The list is shared with clones, so it is never written into.
+func (in *Instance) addLeftBehind(clauses []string) {
 	for _, clause := range clauses {
 		if !slices.Contains(in.LeftBehind, clause) {
 			in.LeftBehind = append(slices.Clip(in.LeftBehind), clause)
@@ -98,7 +98,7 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		in.Run = Run{}
 		return
 	}
-	in.leave(result.LeftBehind)
+	in.addLeftBehind(result.LeftBehind)
 	if run.Action.Provisions() && result.Outcome != grain.Interrupted {
 		in.finishProvisioning(result)
 		in.Run, in.Restarts = Run{}, 0

@@ -6,7 +6,7 @@ import "github.com/torq-env/torq/grain"
 func (e *Environment) SetAccounting(in *Instance, accounting Accounting) {
 	in.Accounting = accounting
 	if e.Status == Ended {
-		e.Reason = e.leftBehind()
+		e.Reason = e.endedReason()
 	}
 }
 

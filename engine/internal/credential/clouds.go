@@ -16,10 +16,10 @@ type cloud struct {
 	fields []field
 	// displaces matches the variables that choose another identity in this cloud.
 	displaces []string
-	// telltale is a variable that shows a generic credential to be for this cloud.
-	telltale string
-	// complete checks the fields together.
-	complete func(values map[string]string) error
+	// markerVariable is a variable that shows a generic credential to be for this cloud.
+	markerVariable string
+	// validate checks the fields together.
+	validate func(values map[string]string) error
 }
 
 type field struct {
@@ -46,8 +46,8 @@ var clouds = map[string]cloud{
 		displaces: words(`AWS_ACCESS_KEY* AWS_SECRET_KEY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_SECURITY_TOKEN AWS_CREDENTIAL_EXPIRATION
 			AWS_PROFILE AWS_DEFAULT_PROFILE AWS_ROLE_* AWS_WEB_IDENTITY_* AWS_CONTAINER_* TG_IAM_* TERRAGRUNT_IAM_*
 			TG_AUTH_PROVIDER_CMD TERRAGRUNT_AUTH_PROVIDER_CMD`),
-		telltale: "AWS_ACCESS_KEY_ID",
-		complete: completeAWS,
+		markerVariable: "AWS_ACCESS_KEY_ID",
+		validate:       validateAWS,
 	},
 	"azure": {
 		fields: []field{
@@ -59,9 +59,9 @@ var clouds = map[string]cloud{
 		displaces: words(`ARM_CLIENT_* ARM_TENANT_ID ARM_AUXILIARY_TENANT_IDS ARM_SUBSCRIPTION_ID ARM_USE_MSI ARM_USE_OIDC ARM_USE_CLI
 			ARM_USE_AKS_WORKLOAD_IDENTITY ARM_OIDC_* ARM_MSI_* ARM_ACCESS_KEY ARM_SAS_TOKEN AZURE_CLIENT_* AZURE_TENANT_ID
 			AZURE_SUBSCRIPTION_ID AZURE_FEDERATED_TOKEN_FILE AZURE_USERNAME AZURE_PASSWORD`),
-		telltale: "ARM_CLIENT_SECRET",
-		complete: func(values map[string]string) error {
-			return need(values, "tenant-id", "client-id", "client-secret", "subscription-id")
+		markerVariable: "ARM_CLIENT_SECRET",
+		validate: func(values map[string]string) error {
+			return requireFields(values, "tenant-id", "client-id", "client-secret", "subscription-id")
 		},
 	},
 	"gcp": {
@@ -71,8 +71,8 @@ var clouds = map[string]cloud{
 		},
 		displaces: words(`GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CREDENTIALS GOOGLE_CLOUD_KEYFILE_JSON GCLOUD_KEYFILE_JSON GOOGLE_OAUTH_ACCESS_TOKEN
 			GOOGLE_IMPERSONATE_* GOOGLE_BACKEND_* CLOUDSDK_AUTH_* CLOUDSDK_CORE_ACCOUNT`),
-		telltale: "GOOGLE_CREDENTIALS",
-		complete: completeGCP,
+		markerVariable: "GOOGLE_CREDENTIALS",
+		validate:       validateGCP,
 	},
 }
 
@@ -86,10 +86,10 @@ func (kind cloud) check(c store.Credential) error {
 			return fmt.Errorf("a credential of type %s has no field %.40q; it has: %s", c.Type, name, strings.Join(names, ", "))
 		}
 	}
-	return kind.complete(c.Values)
+	return kind.validate(c.Values)
 }
 
-func need(values map[string]string, names ...string) error {
+func requireFields(values map[string]string, names ...string) error {
 	if names = slices.DeleteFunc(names, func(name string) bool { return values[name] != "" }); len(names) > 0 {
 		return fmt.Errorf("the credential needs %s", strings.Join(names, ", "))
 	}
@@ -98,13 +98,13 @@ func need(values map[string]string, names ...string) error {
 
 var arn = regexp.MustCompile(`^arn:aws[a-z-]*:iam::\d{12}:role/\S+$`)
 
-func completeAWS(values map[string]string) error {
+func validateAWS(values map[string]string) error {
 	role, hasKeys := values[roleARN], values["access-key-id"]+values["secret-access-key"]+values["session-token"] != ""
 	switch {
 	case hasKeys == (role != ""):
 		return errors.New("give either access-key-id and secret-access-key, or role-arn and no keys")
 	case hasKeys:
-		return need(values, "access-key-id", "secret-access-key")
+		return requireFields(values, "access-key-id", "secret-access-key")
 	case !arn.MatchString(role):
 		return errors.New("role-arn must look like arn:aws:iam::123456789012:role/NAME")
 	}
@@ -120,7 +120,7 @@ type googleKey struct {
 	RefreshToken string `json:"refresh_token"`
 }
 
-func completeGCP(values map[string]string) error {
+func validateGCP(values map[string]string) error {
 	var key googleKey
 	if json.Unmarshal([]byte(values["key"]), &key) != nil || key.Type == "" {
 		return errors.New("key must be the JSON text of a key file, not its path; in the CLI, give key=- and the file on stdin")

@@ -85,7 +85,7 @@ func ForRun(name string, c store.Credential, session string) grain.Credential {
 		given := grain.Credential{Name: name, Variables: maps.Clone(c.Values)}
 		// Keys under a cloud's own names must not be mixed with the agent's either.
 		for _, kind := range clouds {
-			if c.Values[kind.telltale] != "" {
+			if c.Values[kind.markerVariable] != "" {
 				given.Displaces = append(given.Displaces, kind.displaces...)
 			}
 		}

@@ -35,7 +35,7 @@ func Description(text string) error {
 	return nil
 }
 
-func describedBy(field, text string) error {
+func annotationValue(field, text string) error {
 	if Description(text) != nil {
 		return fault.Field(field, "%.100s must be text of up to %d bytes", field, MaxDescription)
 	}
@@ -52,7 +52,7 @@ func Count(field string, count int) error {
 	return nil
 }
 
-func Word(field, text string) error {
+func NonEmptyLine(field, text string) error {
 	if text == "" {
 		return fault.Field(field, "%s: a name cannot be empty", field)
 	}
@@ -70,7 +70,7 @@ func Annotations(annotations map[string]string) error {
 	err := Count("annotations", len(annotations))
 	for _, name := range slices.Sorted(maps.Keys(annotations)) {
 		if err == nil {
-			err = cmp.Or(Word("annotations", name), describedBy(name, annotations[name]))
+			err = cmp.Or(NonEmptyLine("annotations", name), annotationValue(name, annotations[name]))
 		}
 	}
 	return err

@@ -30,7 +30,7 @@ func ConvertList(from []blueprint.Value) []grain.Value {
 	return to
 }
 
-func OfOutputs(outputs map[string]grain.Output) map[string]grain.Value {
+func FromOutputs(outputs map[string]grain.Output) map[string]grain.Value {
 	values := make(map[string]grain.Value, len(outputs))
 	for name, output := range outputs {
 		values[name] = grain.Value{JSON: output.Value, Sensitive: output.Sensitive}
@@ -48,7 +48,7 @@ func Secrets(values map[string]grain.Value) []json.RawMessage {
 	return secrets
 }
 
-func Mask(secrets []json.RawMessage) *mask.Set {
+func NewMask(secrets []json.RawMessage) *mask.Set {
 	set := &mask.Set{}
 	for _, secret := range secrets {
 		set.AddJSON(secret)
@@ -65,8 +65,8 @@ func MarkSecrets(values map[string]grain.Value, secrets *mask.Set) map[string]gr
 	return values
 }
 
-// Shown is the values as callers may see them.
-func Shown(values map[string]grain.Value, reveal bool) map[string]json.RawMessage {
+// ForDisplay is the values as callers may see them.
+func ForDisplay(values map[string]grain.Value, reveal bool) map[string]json.RawMessage {
 	visible := make(map[string]json.RawMessage, len(values))
 	for name, v := range values {
 		visible[name] = v.JSON
@@ -77,8 +77,8 @@ func Shown(values map[string]grain.Value, reveal bool) map[string]json.RawMessag
 	return visible
 }
 
-// OfText leaves <, > and & as typed, for when the value is shown as part of a list.
-func OfText(text string, sensitive bool) grain.Value {
+// FromText leaves <, > and & as typed, for when the value is shown as part of a list.
+func FromText(text string, sensitive bool) grain.Value {
 	var quoted bytes.Buffer
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
@@ -86,7 +86,7 @@ func OfText(text string, sensitive bool) grain.Value {
 	return grain.Value{JSON: bytes.TrimSpace(quoted.Bytes()), Sensitive: sensitive}
 }
 
-func Merged[V any](base, over map[string]V) map[string]V {
+func Merge[V any](base, over map[string]V) map[string]V {
 	both := map[string]V{}
 	maps.Copy(both, base)
 	maps.Copy(both, over)

@@ -113,7 +113,7 @@ func checkRoom(b catalog.Blueprint, space spaces.Limits) error {
 	if b.MaxEnvironments > 0 && b.LiveEnvironments >= b.MaxEnvironments {
 		return fmt.Errorf("this blueprint has reached its limit of live environments (%d); end one, or ask an admin to raise it", b.MaxEnvironments)
 	}
-	return space.CheckRoom()
+	return space.CheckCapacity()
 }
 
 var yamlKey = regexp.MustCompile(`^([ -]*)([\w.-]+)(:(?:\s[^\n]*)?\n?)$`)

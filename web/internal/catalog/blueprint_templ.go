@@ -603,9 +603,9 @@ func facts(b catalog.Blueprint) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var28 string
-		templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(spaces.LimitText(b.DefaultDuration))
+		templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(spaces.FormatDurationLimit(b.DefaultDuration))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/catalog/blueprint.templ`, Line: 109, Col: 40}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/catalog/blueprint.templ`, Line: 109, Col: 50}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var28))
 		if templ_7745c5c3_Err != nil {
@@ -621,9 +621,9 @@ func facts(b catalog.Blueprint) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var29 string
-			templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(spaces.LimitText(b.MaxDuration))
+			templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(spaces.FormatDurationLimit(b.MaxDuration))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/catalog/blueprint.templ`, Line: 111, Col: 41}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/catalog/blueprint.templ`, Line: 111, Col: 51}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var29))
 			if templ_7745c5c3_Err != nil {
@@ -902,15 +902,15 @@ func policy(d details) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ui.Input(d.policy, ui.Field{Name: "default_duration", Label: "Default duration", Hint: "Such as 90m or 8h. Empty for the blueprint's own.", Default: []string{spaces.LimitText(d.Set.DefaultDuration)}}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Input(d.policy, ui.Field{Name: "default_duration", Label: "Default duration", Hint: "Such as 90m or 8h. Empty for the blueprint's own.", Default: []string{spaces.FormatDurationLimit(d.Set.DefaultDuration)}}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ui.Input(d.policy, ui.Field{Name: "max_duration", Label: "Longest duration", Hint: "Such as 8h or 2d. Empty for the blueprint's own.", Default: []string{spaces.LimitText(d.Set.MaxDuration)}}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Input(d.policy, ui.Field{Name: "max_duration", Label: "Longest duration", Hint: "Such as 8h or 2d. Empty for the blueprint's own.", Default: []string{spaces.FormatDurationLimit(d.Set.MaxDuration)}}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ui.Input(d.policy, ui.Field{Name: "max_environments", Label: "Most live at once", Hint: "Empty for no limit.", Type: "number", Default: []string{spaces.CountText(d.MaxEnvironments)}}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Input(d.policy, ui.Field{Name: "max_environments", Label: "Most live at once", Hint: "Empty for no limit.", Type: "number", Default: []string{spaces.FormatCountLimit(d.MaxEnvironments)}}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

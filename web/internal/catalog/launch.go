@@ -60,7 +60,7 @@ func requestOf(b catalog.Blueprint, form url.Values) (envs.Launch, error) {
 		Blueprint: b.Name, Repository: b.Repository, Name: strings.TrimSpace(form.Get("name")),
 		Duration: strings.TrimSpace(form.Get("duration")), NoExpiry: form.Get("no_expiry") == "true", Inputs: answers,
 	}
-	if request.NoExpiry || request.Duration == spaces.LimitText(b.DefaultDuration) {
+	if request.NoExpiry || request.Duration == spaces.FormatDurationLimit(b.DefaultDuration) {
 		request.Duration = ""
 	}
 	return request, err
@@ -71,7 +71,7 @@ func durationField(b catalog.Blueprint) ui.Field {
 	if b.MaxDuration > 0 {
 		hint += " At most " + blueprint.FormatDuration(b.MaxDuration) + "."
 	}
-	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{spaces.LimitText(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
+	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{spaces.FormatDurationLimit(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
 }
 
 // durations are those that the field suggests.

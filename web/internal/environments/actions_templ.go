@@ -148,7 +148,7 @@ func actions(p page) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if p.May.Mend {
+		if p.May.Amend {
 			templ_7745c5c3_Var7 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -820,7 +820,7 @@ func holdings(p page, grains []envs.Grain) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if why := p.Standing[g.Name]; why != "" {
+			if why := p.KeepReasons[g.Name]; why != "" {
 				templ_7745c5c3_Err = ui.Message(why).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -90,7 +90,7 @@ func attention(p page) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if p.Undone != "" && p.Change != "" && p.Status != "ended" && !p.tearingDown() {
+		if p.RollbackCause != "" && p.Change != "" && p.Status != "ended" && !p.tearingDown() {
 			templ_7745c5c3_Err = setback(p).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

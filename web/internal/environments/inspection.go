@@ -101,9 +101,9 @@ const verdictMayChange, verdictFixed, verdictSkipped = "may-change", "fixed", "s
 func shownVerdict(p page, in inspections.Inspection, f inspections.Finding) string {
 	g := p.grainNamed(f.Grain)
 	switch {
-	case f.Verdict == inspections.VerdictUnknown && f.Reason == inspections.MayChange:
+	case f.Verdict == inspections.VerdictUnknown && f.Reason == inspections.ReasonMayChange:
 		return verdictMayChange
-	case f.Verdict == inspections.VerdictUnknown && f.Reason == inspections.HasNoPlan:
+	case f.Verdict == inspections.VerdictUnknown && f.Reason == inspections.ReasonNoPlan:
 		return verdictSkipped
 	case f.Verdict == inspections.VerdictDiffers && in.Kind == "drift" && in.Number <= p.LastDrift && g.Status == "deployed" && !g.Drifted:
 		return verdictFixed

@@ -75,7 +75,7 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 	events, err := r.Engine.Envs.History(r.Context(), r.Caller, p.ID)
 	slices.Reverse(events)
 	p.events, p.eventCount = first(events, maxEvents), len(events)
-	if p.Undone != "" {
+	if p.RollbackCause != "" {
 		// A launch is taken back within its revision, and an update by the next.
 		failed := max(p.Revision-1, 1)
 		p.undoneBy = find(events, func(e envs.Event) bool { return e.Kind == "failed" && e.Grain != "" && e.Revision == failed })
@@ -123,7 +123,7 @@ func (p page) title() string { return p.Name + " · " + ui.LookOf(p.Status).Word
 // fates sorts the grains that hold resources by what a teardown does with them.
 func (p page) fates() (destroyed, left []envs.Grain) {
 	for _, g := range p.Grains {
-		if why, holds := p.Standing[g.Name]; why != "" {
+		if why, holds := p.KeepReasons[g.Name]; why != "" {
 			left = append(left, g)
 		} else if holds {
 			destroyed = append(destroyed, g)
@@ -136,7 +136,7 @@ func (p page) tearingDown() bool { return p.Status == "ending" || p.Status == "e
 
 func (p page) nextStep() string {
 	switch {
-	case p.Undone != "" && p.Change == "" && p.Status == "ending":
+	case p.RollbackCause != "" && p.Change == "" && p.Status == "ending":
 		return "The blueprint asks for a rollback, so torq is destroying what the launch made. Mend the cause, and launch again."
 	case !p.May.Retry && !p.May.End && p.lastGood().Number > 0 && !p.tearingDown():
 		return "Its owner, " + p.Owner + ", or an admin can retry it or roll it back."

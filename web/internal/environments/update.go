@@ -47,7 +47,7 @@ func newUpdateForm(r *site.Request) (u updateForm, err error) {
 
 func newerCommits(env envs.Environment) (commits []string) {
 	for _, repository := range slices.Sorted(maps.Keys(env.NewerCommits)) {
-		commits = append(commits, updates.NameCommit(repository, env.NewerCommits[repository]))
+		commits = append(commits, updates.FormatCommit(repository, env.NewerCommits[repository]))
 	}
 	return commits
 }

@@ -19,7 +19,7 @@ var verdictWords = map[string]map[string]string{
 }
 
 // reasonWords override them for reasons that are not failures.
-var reasonWords = map[string]string{inspections.HasNoPlan: "skipped", inspections.MayChange: "may change"}
+var reasonWords = map[string]string{inspections.ReasonNoPlan: "skipped", inspections.ReasonMayChange: "may change"}
 
 var verdictStyles = map[string]lipgloss.Style{"same": green, "differs": yellow, "removed": red, "failed": red, "unknown": faint, "planning": cyan}
 

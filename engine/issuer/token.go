@@ -1,5 +1,4 @@
-// Package identity issues the OpenID Connect tokens by which a run proves to a cloud what it is part of.
-package identity
+package issuer
 
 import (
 	"crypto"
@@ -16,17 +15,17 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 )
 
-// Audience is the one that AWS suggests for its token service.
-const Audience = "sts.amazonaws.com"
+// audience is the one that AWS suggests for its token service.
+const audience = "sts.amazonaws.com"
 
 // skew allows for a verifier whose clock is behind.
 const skew = time.Minute
 
-// Key signs tokens.
-type Key struct{ private jose.JSONWebKey }
+// signingKey signs tokens.
+type signingKey struct{ private jose.JSONWebKey }
 
-// NewKey makes a key, as text for ParseKey.
-func NewKey() (string, error) {
+// generateKey makes a key, as text for ParseKey.
+func generateKey() (string, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return "", err
@@ -34,30 +33,30 @@ func NewKey() (string, error) {
 	return base64.StdEncoding.EncodeToString(x509.MarshalPKCS1PrivateKey(key)), nil
 }
 
-// ParseKey reads what NewKey made.
-func ParseKey(text string) (Key, error) {
+// parseKey reads what NewKey made.
+func parseKey(text string) (signingKey, error) {
 	der, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return Key{}, err
+		return signingKey{}, err
 	}
 	private, err := x509.ParsePKCS1PrivateKey(der)
 	if err != nil {
-		return Key{}, err
+		return signingKey{}, err
 	}
 	key := jose.JSONWebKey{Key: private, Algorithm: string(jose.RS256), Use: "sig"}
 	id, err := key.Thumbprint(crypto.SHA256)
 	key.KeyID = base64.RawURLEncoding.EncodeToString(id)
-	return Key{key}, err
+	return signingKey{key}, err
 }
 
-// Public is what verifiers need, as a JSON Web Key.
-func (k Key) Public() json.RawMessage {
+// public is what verifiers need, as a JSON Web Key.
+func (k signingKey) public() json.RawMessage {
 	text, _ := k.private.Public().MarshalJSON() // only a key of an unknown type fails
 	return text
 }
 
-// Run is whom a token is for.
-type Run struct {
+// runClaims is whom a token is for.
+type runClaims struct {
 	Space       string `json:"space"`
 	Environment string `json:"environment_id"`
 	Grain       string `json:"grain"`
@@ -71,7 +70,7 @@ type Run struct {
 }
 
 // subject escapes each name, so that none can spell another subject or a part of one.
-func (r Run) subject() string {
+func (r runClaims) subject() string {
 	space, blueprint := url.QueryEscape(r.Space), url.QueryEscape(r.Blueprint)
 	if !r.AsCatalogued {
 		// The launcher chose the name too, so it is left out: a pattern that ends in it must not match.
@@ -80,14 +79,14 @@ func (r Run) subject() string {
 	return fmt.Sprintf("space:%s:repository:%s:blueprint:%s", space, url.QueryEscape(r.Repository), blueprint)
 }
 
-// Sign issues a token.
-func (k Key) Sign(issuer string, run Run, now time.Time, life time.Duration) (string, error) {
+// sign issues a token.
+func (k signingKey) sign(issuer string, run runClaims, now time.Time, life time.Duration) (string, error) {
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: k.private}, (&jose.SignerOptions{}).WithType("JWT"))
 	if err != nil {
 		return "", err
 	}
 	return jwt.Signed(signer).Claims(run).Claims(jwt.Claims{
-		ID: rand.Text(), Issuer: issuer, Subject: run.subject(), Audience: jwt.Audience{Audience},
+		ID: rand.Text(), Issuer: issuer, Subject: run.subject(), Audience: jwt.Audience{audience},
 		IssuedAt: jwt.NewNumericDate(now), NotBefore: jwt.NewNumericDate(now.Add(-skew)), Expiry: jwt.NewNumericDate(now.Add(life)),
 	}).Serialize()
 }
