@@ -24,7 +24,7 @@ type evaluation struct {
 func (r *reader) newEvaluation(at tgconfig.Place) *evaluation {
 	e := &evaluation{Config: tgconfig.New(r.config, at), tree: r, refers: references{}, scopes: map[*tgconfig.File]*scope{}}
 	e.Candidates = func(from *tgconfig.File, path hcl.Expression) (names []string) {
-		for _, pattern := range e.scope(from).possible(path) {
+		for _, pattern := range e.scope(from).patternsOf(path) {
 			names = append(names, e.matching(from, pattern)...)
 		}
 		return names
@@ -88,7 +88,8 @@ func (e *evaluation) noteFiles() {
 // finish gives u the references that were gathered.
 func (e *evaluation) finish(u *unit) *unit {
 	e.noteFiles()
-	if u.home = e.Stored(e.Dir); e.lost {
+	u.home = e.Stored(e.Dir)
+	if e.lost {
 		e.refers[wholeTree], u.readsAny = true, true
 	}
 	for _, ref := range e.refers.list() {

@@ -17,11 +17,11 @@ import (
 type Footprint struct {
 	// Files are the sorted paths of the files and links.
 	Files []string
-	// Digest covers the paths, contents and run bits of the files, and the links that lead to them.
+	// Digest covers the paths, contents and executable bits of the files, and the links that lead to them.
 	// If the run asks git, it covers git's answers too.
 	Digest string
-	// Reads has, by the folder (from the root) of each Terragrunt dependency, the outputs that the unit
-	// reads of it, sorted. They are nil for all of them, and empty for none.
+	// Reads has the sorted outputs that the unit reads of each Terragrunt dependency, by the dependency's
+	// folder. A nil list means all outputs, and an empty one none.
 	Reads map[string][]string
 	// ReadsAny is true where a dependency's folder cannot be told without running Terragrunt.
 	ReadsAny bool
@@ -45,7 +45,7 @@ func (t *Tree) Of(kind, name string) Footprint {
 
 // Module returns the footprint of the Terraform or OpenTofu module in dir.
 func (t *Tree) Module(dir string) Footprint {
-	return t.walk(dir, func(w *walk, dir string) { w.include(dir, asModule, workplace{module: dir}) })
+	return t.walk(dir, func(w *walk, dir string) { w.include(dir, asModule, workdir{module: dir}) })
 }
 
 // Unit returns the footprint of the Terragrunt unit in dir, which a stack may generate. If dir is no
@@ -57,7 +57,7 @@ func (t *Tree) Units(dir string) Footprint { return t.walk(dir, (*walk).unitsBel
 
 // Path returns the footprint of a plain file or folder, such as a script.
 func (t *Tree) Path(name string) Footprint {
-	return t.walk(name, func(w *walk, name string) { w.include(name, asData, workplace{module: path.Dir(name)}) })
+	return t.walk(name, func(w *walk, name string) { w.include(name, asData, workdir{module: path.Dir(name)}) })
 }
 
 // walk gathers one footprint.
@@ -70,16 +70,16 @@ type walk struct {
 	asksGit bool
 }
 
-// visit is a look at what a module, a script or a unit refers to, from one working folder.
+// visit records that the references of a module, a script or a unit were followed from one working folder.
 type visit struct {
 	name string
 	as   role
-	from workplace
+	from workdir
 }
 
-// workplace is where relative paths start. Terragrunt runs in a copy of a module's folder, with the
-// unit's files laid over it.
-type workplace struct{ unit, module string }
+// workdir is where relative paths start. Terragrunt runs in a copy of the module's folder, with the unit's files laid
+// over it.
+type workdir struct{ unit, module string }
 
 // walk digests the files that start reaches. Provisioners store digests, so their format must not change.
 func (t *Tree) walk(name string, start func(w *walk, name string)) Footprint {
@@ -89,7 +89,7 @@ func (t *Tree) walk(name string, start func(w *walk, name string)) Footprint {
 	sum := sha256.New()
 	for _, name := range w.Files {
 		e := t.entries[name]
-		fmt.Fprintf(sum, "%s\x00%s\x00%t\x00%s", name, e.target, e.runs, e.sum[:])
+		fmt.Fprintf(sum, "%s\x00%s\x00%t\x00%s", name, e.target, e.executable, e.sum[:])
 	}
 	if w.asksGit {
 		fmt.Fprintf(sum, "%s\x00%s", gitFolder, t.git)
@@ -115,9 +115,9 @@ func (w *walk) unitsBelow(dir string) {
 		}
 	}
 	actual, links := w.resolve(dir)
-	w.include(dir, asModule, workplace{module: dir})
+	w.include(dir, asModule, workdir{module: dir})
 	if len(links) > 0 {
-		w.giveUp() // a unit is evaluated where it lies, and by another name it finds other parents
+		w.takeEverything() // units were evaluated at their real paths, and a link gives them other parent folders
 	}
 	for above := dir; !found && actual == "" && above != path.Dir(above); {
 		above = path.Dir(above)
@@ -128,13 +128,13 @@ func (w *walk) unitsBelow(dir string) {
 	}
 }
 
-func (w *walk) giveUp() {
+func (w *walk) takeEverything() {
 	w.ReadsAny = true
 	w.take(".")
 }
 
 func (w *walk) unit(dir string) {
-	if !w.first(visit{name: dir, as: asUnit}) {
+	if !w.firstVisit(visit{name: dir, as: asUnit}) {
 		return
 	}
 	u := w.units[dir]
@@ -146,7 +146,7 @@ func (w *walk) unit(dir string) {
 		w.takeUnit(dir)
 	}
 	for _, module := range append([]string{dir}, u.moduleFolders()...) {
-		from := workplace{dir, module}
+		from := workdir{dir, module}
 		w.module(u.home, from)
 		for _, ref := range u.references {
 			w.follow(ref, from)
@@ -154,7 +154,7 @@ func (w *walk) unit(dir string) {
 	}
 }
 
-// withOutputs adds to the outputs that are read of a dependency. nil is all of them.
+// withOutputs adds to the outputs that are read of a dependency. nil means all of them.
 func withOutputs(reads map[string][]string, dependency string, outputs []string) map[string][]string {
 	if reads == nil {
 		reads = map[string][]string{}
@@ -169,33 +169,33 @@ func withOutputs(reads map[string][]string, dependency string, outputs []string)
 	return reads
 }
 
-func (w *walk) first(v visit) bool {
+func (w *walk) firstVisit(v visit) bool {
 	seen := w.visited[v]
 	w.visited[v] = true
 	return !seen
 }
 
-func (w *walk) follow(ref reference, from workplace) {
+func (w *walk) follow(ref reference, from workdir) {
 	starts := []string{"."}
 	if ref.relative {
 		starts = []string{from.unit, from.module}
 	}
 	for _, start := range starts {
 		name := path.Join(start, ref.path)
-		// A unit that speaks of its own folder does not mean the units below it.
+		// A mention of the unit's own folder does not include the units below it.
 		if start != "" && (ref.as != asMention || name != from.unit) {
 			w.include(name, ref.as, from)
 		}
 	}
 }
 
-func (w *walk) include(name string, as role, from workplace) {
+func (w *walk) include(name string, as role, from workdir) {
 	if as == asUnit {
 		w.unitsAt(name)
 		return
 	}
 	w.asksGit = w.asksGit || tgconfig.Within(name, gitFolder) && as != asName
-	actual := w.arrive(name)
+	actual := w.followLinks(name)
 	if actual == "" {
 		return
 	}
@@ -218,8 +218,8 @@ func (w *walk) include(name string, as role, from workplace) {
 	}
 }
 
-// arrive resolves a path, and counts the links on the way.
-func (w *walk) arrive(name string) string {
+// followLinks resolves a path, and adds the links on the way to the footprint.
+func (w *walk) followLinks(name string) string {
 	actual, links := w.resolve(name)
 	for _, link := range links {
 		w.reached[link] = true
@@ -227,19 +227,19 @@ func (w *walk) arrive(name string) string {
 	return actual
 }
 
-func (w *walk) script(name string, from workplace) {
-	if w.first(visit{name, asData, from}) {
+func (w *walk) script(name string, from workdir) {
+	if w.firstVisit(visit{name, asData, from}) {
 		for _, ref := range w.scripts[name] {
 			w.follow(ref, from)
 		}
 	}
 }
 
-func (w *walk) module(name string, from workplace) {
+func (w *walk) module(name string, from workdir) {
 	actual, _ := w.resolve(name)
 	if len(w.visited) > 100*len(w.entries) {
-		w.giveUp() // links give a module names without end
-	} else if w.first(visit{name, asModule, from}) {
+		w.takeEverything() // links can give one module endlessly many paths
+	} else if w.firstVisit(visit{name, asModule, from}) {
 		for _, ref := range w.modules[actual] {
 			w.follow(ref, from)
 			// Through a link, .. is the parent of the link for some functions, and of its target for others.
@@ -250,7 +250,7 @@ func (w *walk) module(name string, from workplace) {
 	}
 }
 
-// take adds a file, or all in a folder. Blueprints count only if they or their folder are named.
+// take adds a file, or everything in a folder. Blueprints are left out unless they or their folder are asked for.
 func (w *walk) take(name string) {
 	if w.taken[name] {
 		return
@@ -270,7 +270,7 @@ func (w *walk) take(name string) {
 	w.reached[name] = true
 	if e.target != "" {
 		w.taken[name] = true
-		if actual := w.arrive(name); actual != "" {
+		if actual := w.followLinks(name); actual != "" {
 			w.take(actual)
 		}
 	}

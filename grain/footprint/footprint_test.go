@@ -130,6 +130,7 @@ func TestWhatAUnitReads(t *testing.T) {
 		{"terragrunt", "stage/vpc", "stage/vpc/terragrunt.hcl.json root.hcl tags.yaml stage/account.hcl vars/stage.tfvars modules/vpc/main.tf", nil, false},
 		{"terragrunt", "odd/by-setting", "odd/by-setting/terragrunt.hcl settings/a.hcl pages/other.html", nil, true},
 		{"terragrunt", "odd/by-module", "odd/by-module/terragrunt.hcl modules/vpc/main.tf modules/app/main.tf modules/tags/main.tf modules/common/motd.txt", nil, false},
+		{"terragrunt", "twin", "twin/terragrunt.hcl twin/terragrunt.hcl.json modules/vpc/main.tf", nil, false},
 		{"terragrunt", "odd/lost", everything, nil, true},
 	})
 }

@@ -143,6 +143,10 @@ inputs = {
 locals { name = "stage" }
 -- stage/vpc/terragrunt.hcl.json --
 {"include": {"root": {"path": "${find_in_parent_folders(\"root.hcl\")}"}}, "terraform": {"source": "../../modules/vpc"}}
+-- twin/terragrunt.hcl --
+terraform { source = "../modules/app" }
+-- twin/terragrunt.hcl.json --
+{"terraform": {"source": "../modules/vpc"}}
 -- modules/vpc/main.tf --
 -- modules/app/main.tf --
 module "tags" { source = "../tags" }

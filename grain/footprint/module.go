@@ -73,9 +73,9 @@ func (r *reader) module(dir string) []reference {
 	return s.found.list()
 }
 
-// noteModuleSource takes any expression, as OpenTofu does.
+// noteModuleSource evaluates the source, since OpenTofu allows any expression there.
 func (s *scope) noteModuleSource(source hcl.Expression) {
-	for _, pattern := range s.possible(source) {
+	for _, pattern := range s.patternsOf(source) {
 		pattern = strings.ReplaceAll(pattern, `\`, "/")
 		if ref, ok := referTo(pattern, asModule); ok && (!ref.relative || strings.HasPrefix(pattern, ".")) {
 			s.found[ref.from(s.folder)] = true
@@ -89,14 +89,14 @@ func (s *scope) noteCalls(body *hclsyntax.Body) {
 		switch {
 		case len(call.Args) == 0:
 		case slices.Contains(fileReaders, call.Name):
-			s.noteRead(s.possible(call.Args[0]))
+			s.noteRead(s.patternsOf(call.Args[0]))
 		case call.Name == "fileset" && len(call.Args) == 2:
-			for _, glob := range s.possible(call.Args[1]) {
-				s.noteRead(s.joined([]hclsyntax.Expression{call.Args[0], literal("/" + globbed(glob))}))
+			for _, glob := range s.patternsOf(call.Args[1]) {
+				s.noteRead(s.joined([]hclsyntax.Expression{call.Args[0], literal("/" + globPattern(glob))}))
 			}
 		case call.Name == "mark_glob_as_read":
-			for _, glob := range s.possible(call.Args[len(call.Args)-1]) {
-				s.noteRead([]string{globbed(glob)})
+			for _, glob := range s.patternsOf(call.Args[len(call.Args)-1]) {
+				s.noteRead([]string{globPattern(glob)})
 			}
 		case call.Name == "run_cmd":
 			words := s.anyOf(call.Args...)
@@ -105,7 +105,7 @@ func (s *scope) noteCalls(body *hclsyntax.Body) {
 				s.found.addMentions(word, true)
 			}
 		case call.Name == "read_terragrunt_config" && s.file != nil:
-			for _, pattern := range s.possible(call.Args[0]) {
+			for _, pattern := range s.patternsOf(call.Args[0]) {
 				for _, name := range s.unit.matching(s.file, pattern) {
 					s.unit.Load(name, path.Dir(name))
 				}
@@ -137,7 +137,7 @@ func (s *scope) noteBody(body *hclsyntax.Body, anyWord bool, except ...string) {
 func (s *scope) noteAttributes(body *hclsyntax.Body, anyWord bool, except ...string) {
 	for name, a := range body.Attributes {
 		if !slices.Contains(except, name) && !slices.Contains(prose, name) {
-			patterns, isCommand := s.possible(a.Expr), anyWord || name == "program"
+			patterns, isCommand := s.patternsOf(a.Expr), anyWord || name == "program"
 			for _, pattern := range patterns {
 				s.found.addMentions(pattern, isCommand)
 			}

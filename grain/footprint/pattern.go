@@ -14,20 +14,20 @@ import (
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// maxPatterns bounds the ways in which one text is spelled out.
+// maxPatterns bounds the alternatives that are listed for one string.
 const maxPatterns = 64
 
-// possible lists patterns for all the texts that an expression may give, alone or inside a collection.
-func (s *scope) possible(expression hcl.Expression) []string {
+// patternsOf lists patterns for all the strings that an expression may give, alone or inside a collection.
+func (s *scope) patternsOf(expression hcl.Expression) []string {
 	switch e := expression.(type) {
 	case nil:
 		return nil
 	case *hclsyntax.LiteralValueExpr:
 		return leaves(e.Val)
 	case *hclsyntax.ParenthesesExpr:
-		return s.possible(e.Expression)
+		return s.patternsOf(e.Expression)
 	case *hclsyntax.TemplateWrapExpr:
-		return s.possible(e.Wrapped)
+		return s.patternsOf(e.Wrapped)
 	case *hclsyntax.TemplateExpr:
 		return s.joined(e.Parts)
 	case *hclsyntax.TupleConsExpr:
@@ -46,27 +46,27 @@ func (s *scope) possible(expression hcl.Expression) []string {
 	switch e := expression.(type) {
 	case *hclsyntax.ConditionalExpr:
 		if condition := s.Value(e.Condition); condition.RawEquals(cty.True) {
-			return s.possible(e.TrueResult)
+			return s.patternsOf(e.TrueResult)
 		} else if condition.RawEquals(cty.False) {
-			return s.possible(e.FalseResult)
+			return s.patternsOf(e.FalseResult)
 		}
 		return s.anyOf(e.TrueResult, e.FalseResult)
 	case *hclsyntax.ScopeTraversalExpr:
-		if patterns := s.named(tfconfig.Names(e.Traversal)); patterns != nil {
+		if patterns := s.patternsOfName(tfconfig.Names(e.Traversal)); patterns != nil {
 			return patterns
 		}
 	case *hclsyntax.FunctionCallExpr:
-		return s.result(e)
+		return s.patternsOfCall(e)
 	case *hclsyntax.IndexExpr:
-		return s.possible(e.Collection)
+		return s.patternsOf(e.Collection)
 	case *hclsyntax.RelativeTraversalExpr:
-		return s.possible(e.Source)
+		return s.patternsOf(e.Source)
 	case *hclsyntax.SplatExpr:
-		return s.possible(e.Source)
+		return s.patternsOf(e.Source)
 	case *hclsyntax.ForExpr:
 		return append(s.anyOf(e.CollExpr, e.ValExpr), wildcard)
 	case *hclsyntax.TemplateJoinExpr:
-		return s.possible(e.Tuple)
+		return s.patternsOf(e.Tuple)
 	}
 	return leaves(value)
 }
@@ -85,19 +85,19 @@ func leaves(value cty.Value) (patterns []string) {
 
 func (s *scope) anyOf(expressions ...hclsyntax.Expression) (patterns []string) {
 	for _, e := range expressions {
-		patterns = append(patterns, s.possible(e)...)
+		patterns = append(patterns, s.patternsOf(e)...)
 	}
 	slices.Sort(patterns)
 	return slices.Compact(patterns)
 }
 
-// joined spells out a text that is made of parts.
+// joined lists the patterns of a string that is made of these parts.
 func (s *scope) joined(parts []hclsyntax.Expression) []string {
 	patterns, aside := []string{""}, []string(nil)
 	for _, part := range parts {
-		endings := s.possible(part)
+		endings := s.patternsOf(part)
 		if len(endings) == 0 || len(patterns)*len(endings) > maxPatterns || len(patterns[0]) > tfconfig.MaxValueSize {
-			// The part's own paths still count.
+			// Too many combinations: use a wildcard, and keep the part's own patterns apart.
 			aside, endings = append(aside, endings...), []string{wildcard}
 		}
 		longer := make([]string, 0, len(patterns)*len(endings))
@@ -113,8 +113,8 @@ func (s *scope) joined(parts []hclsyntax.Expression) []string {
 	return slices.Compact(all)
 }
 
-// named is possible for a name whose value is not known. It is nil if no more can be told.
-func (s *scope) named(steps []string) []string {
+// patternsOfName is patternsOf for a reference whose value is not known. It is nil if nothing is known of it.
+func (s *scope) patternsOfName(steps []string) []string {
 	switch {
 	case len(steps) < 2:
 	case s.file == nil && steps[0] == "path" && steps[1] == "module":
@@ -123,17 +123,17 @@ func (s *scope) named(steps []string) []string {
 		return []string{"."}
 	case s.file != nil && steps[0] == "include" && len(steps) > 3 && steps[2] == "locals":
 		if included := s.file.Includes[steps[1]]; included != nil {
-			return s.unit.scope(included).named(append([]string{"local"}, steps[3:]...))
+			return s.unit.scope(included).patternsOfName(append([]string{"local"}, steps[3:]...))
 		}
 	case steps[0] == "local" && s.Locals[steps[1]] != nil:
 		if len(steps) > 3 && steps[2] == "locals" {
 			if other := s.readBy(s.Locals[steps[1]]); other != nil {
-				return s.unit.scope(other).named(append([]string{"local"}, steps[3:]...))
+				return s.unit.scope(other).patternsOfName(append([]string{"local"}, steps[3:]...))
 			}
 		}
 		if _, begun := s.patterns[steps[1]]; !begun {
 			s.patterns[steps[1]] = []string{wildcard}
-			s.patterns[steps[1]] = s.possible(s.Locals[steps[1]])
+			s.patterns[steps[1]] = s.patternsOf(s.Locals[steps[1]])
 		}
 		return slices.Clone(s.patterns[steps[1]])
 	}
@@ -152,8 +152,8 @@ func (s *scope) readBy(expression hcl.Expression) *tgconfig.File {
 
 var verb = regexp.MustCompile(`%[sv]`)
 
-// result is possible for a call whose value is not known.
-func (s *scope) result(call *hclsyntax.FunctionCallExpr) []string {
+// patternsOfCall is patternsOf for a call whose value is not known.
+func (s *scope) patternsOfCall(call *hclsyntax.FunctionCallExpr) []string {
 	if len(call.Args) == 0 {
 		return []string{wildcard}
 	}
@@ -165,7 +165,7 @@ func (s *scope) result(call *hclsyntax.FunctionCallExpr) []string {
 	case "lookup", "element":
 		return s.anyOf(append([]hclsyntax.Expression{first}, call.Args[min(2, len(call.Args)):]...)...)
 	case "dirname":
-		patterns := s.possible(first)
+		patterns := s.patternsOf(first)
 		for i, pattern := range patterns {
 			patterns[i] = path.Join(pattern, "..")
 			if strings.Contains(pattern, wildcard) {

@@ -13,7 +13,7 @@ import (
 const (
 	// wildcard stands, in a pattern, for text that is not known.
 	wildcard = "\x00"
-	// root is where the tree lies while it is evaluated, so that a path into it shows in any text.
+	// root is the tree's absolute path during evaluation. It is distinctive, so that it can be found in any string.
 	root = "/torq-snapshot-root"
 )
 
@@ -22,7 +22,7 @@ type role uint8
 
 const (
 	asData    role = iota
-	asMention      // it stands in some text, and may be a script or a module
+	asMention      // it appears in a string, and may be a script or a module
 	asName         // only whether it exists counts
 	asModule
 	asModules // any folder below it may be the module
@@ -63,7 +63,7 @@ func referTo(pattern string, as role) (reference, bool) {
 	return reference{path: path.Join(".", strings.TrimPrefix(pattern, root)), as: as}, tgconfig.Within(pattern, root)
 }
 
-// from fixes where a relative reference starts.
+// from anchors a relative reference at dir.
 func (r reference) from(dir string) reference {
 	if r.relative {
 		r.path, r.relative = path.Join(dir, r.path), false
@@ -80,8 +80,8 @@ func (s references) add(pattern string, as role) {
 	}
 }
 
-// addMentions adds the paths that stand in a text, which may be a command. A word that starts with
-// neither the root nor a dot is taken for one only if anyWord is true.
+// addMentions adds the paths that appear in a string, which may be a command. A word that starts with neither the root
+// nor a dot counts as a path only if anyWord is true.
 func (s references) addMentions(text string, anyWord bool) {
 	if !anyWord && !strings.Contains(text, root) && !strings.Contains(text, "./") && !strings.HasSuffix(text, "..") {
 		return
@@ -91,7 +91,7 @@ func (s references) addMentions(text string, anyWord bool) {
 		words = append(words, text) // a name may hold a space
 	}
 	for _, word := range words {
-		word = globbed(word)
+		word = globPattern(word)
 		if at := strings.Index(word, root); at >= 0 {
 			s.add(word[at:], asMention)
 		} else if word = strings.TrimPrefix(word, "@"); dotted.MatchString(word) || anyWord && !strings.HasPrefix(word, wildcard) {
@@ -105,8 +105,8 @@ var (
 	globs  = strings.NewReplacer("*", wildcard, "?", wildcard, "[", wildcard, "{", wildcard, "$", wildcard)
 )
 
-// globbed makes a pattern of a glob, or of a shell's word.
-func globbed(word string) string { return globs.Replace(word) }
+// globPattern turns a glob, or a shell word, into a pattern.
+func globPattern(word string) string { return globs.Replace(word) }
 
 func (s references) list() []reference {
 	list := make([]reference, 0, len(s))

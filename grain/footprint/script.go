@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// scriptExtensions has those of templates too, which may call file().
+// scriptExtensions includes those of templates, which may call file().
 var scriptExtensions = []string{".sh", ".bash", ".zsh", ".py", ".rb", ".pl", ".js", ".mjs", ".ps1", ".tftpl", ".tpl", ".tmpl"}
 
-func isScript(name string, runs bool, text []byte) bool {
-	return bytes.HasPrefix(text, []byte("#!")) || (runs || slices.Contains(scriptExtensions, path.Ext(name))) && bytes.IndexByte(text, 0) < 0
+func isScript(name string, executable bool, text []byte) bool {
+	return bytes.HasPrefix(text, []byte("#!")) || (executable || slices.Contains(scriptExtensions, path.Ext(name))) && bytes.IndexByte(text, 0) < 0
 }
 
 var (
@@ -23,8 +23,8 @@ var (
 	unquoted  = strings.NewReplacer(`"`, "", `'`, "", ")/", " "+wildcard+"/", "`/", " "+wildcard+"/")
 )
 
-// scriptReferences finds the words of a script that may be paths. There is no telling where it runs or
-// what its variables hold, so each is tried from the script's folder, the root and the working folder.
+// scriptReferences finds the words of a script that may be paths. Its working folder and variables are not known, so
+// each word is tried from the script's folder, the root and the grain's working folder.
 func scriptReferences(name, text string) []reference {
 	found, dir := references{}, path.Dir(name)
 	add := func(word string) {
@@ -54,7 +54,7 @@ func scriptReferences(name, text string) []reference {
 			add(match[1])
 		}
 		for _, word := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n`=,;:|&<>()@", r) }) {
-			if word = globbed(word); strings.ContainsAny(word, "./") {
+			if word = globPattern(word); strings.ContainsAny(word, "./") {
 				// A variable that starts a path most likely holds one of those three folders.
 				if word = strings.TrimPrefix(word, wildcard+"/"); word != "" {
 					add(word)
@@ -63,4 +63,26 @@ func scriptReferences(name, text string) []reference {
 		}
 	}
 	return found.list()
+}
+
+// gitFolder, as a reference's path, stands for the commit, the branch, the tags and the remotes.
+const gitFolder = ".git"
+
+var (
+	gitCall = regexp.MustCompile("(?:^|[\\s\"'`;&|(\\[{=,]|bin/)git(?:$|[\\s\"'`,;)\\]])")
+	// sameAnswer matches the uses of git that do not depend on the commit.
+	sameAnswer = regexp.MustCompile(`(?:^|[\s"'])(?:--show-(?:toplevel|prefix|cdup)|clone|ls-remote)(?:$|[^\w./-])`)
+)
+
+// addGit notes a command that asks git about its repository. Its words may come in any order.
+func (s references) addGit(words ...string) {
+	calls := 0
+	for _, word := range words {
+		if strings.Contains(word, "git") {
+			calls += len(gitCall.FindAllString(word, -1))
+		}
+	}
+	if calls > 0 && calls > len(sameAnswer.FindAllString(strings.Join(words, "  "), -1)) {
+		s[reference{path: gitFolder}] = true
+	}
 }

@@ -2,10 +2,10 @@
 //
 // [Read] hashes every file, and evaluates each module, unit and stack as far as can be done without
 // running anything. It keeps only the paths that they refer to. [Tree.Of] follows those from one
-// grain's folder, and digests the files that it reaches. What git tells counts only for a grain that asks it.
+// grain's folder, and digests the files that it reaches. The commit and refs count only for a grain that runs git.
 //
 // A missed change is worse than a needless run. So text that cannot be evaluated becomes a pattern,
-// with a wildcard for each unknown stretch, and a pattern stands for the whole folder before its
+// with a wildcard for each unknown part, and a pattern stands for the whole folder before its
 // first wildcard: at worst the whole tree.
 package footprint
 
@@ -33,16 +33,16 @@ type Tree struct {
 	modules map[string][]reference // by folder
 	units   map[string]*unit       // by folder, with those that stacks generate
 	scripts map[string][]reference
-	git     string // a digest of what git tells
+	git     string // a digest of the commit, branch, tags and remotes
 }
 
 // entry is a file, a folder or a link.
 type entry struct {
-	sum      [sha256.Size]byte
-	isFolder bool
-	runs     bool
-	target   string   // of a link
-	children []string // their paths
+	sum        [sha256.Size]byte
+	isFolder   bool
+	executable bool
+	target     string   // of a link
+	children   []string // their paths
 }
 
 // Read reads a snapshot to its end. It fails as [source.Scan] does, and never for what a file holds.
@@ -83,7 +83,7 @@ func (r *reader) add(header *tar.Header, content io.Reader) error {
 	case tar.TypeSymlink:
 		e.target = header.Linkname
 	case tar.TypeReg:
-		e.runs = header.Mode&0o100 != 0
+		e.executable = header.Mode&0o100 != 0
 		text, err := io.ReadAll(io.LimitReader(content, maxText))
 		if err != nil {
 			return err
@@ -96,7 +96,7 @@ func (r *reader) add(header *tar.Header, content io.Reader) error {
 		sum.Sum(e.sum[:0])
 		if (isModuleFile(name) || isTerragruntFile(name)) && header.Size <= maxText {
 			r.texts[name] = text
-		} else if isScript(name, e.runs, text) {
+		} else if isScript(name, e.executable, text) {
 			r.scripts[name] = scriptReferences(name, string(text))
 		}
 	}

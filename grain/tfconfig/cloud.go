@@ -29,7 +29,8 @@ func (c Cloud) Named(name string) string {
 	workspaces := map[string]string{}
 	maps.Copy(workspaces, c.workspaces)
 	workspaces["name"] = Quote(name)
-	text := fmt.Sprintf("terraform {\ncloud {\n%sworkspaces {\n%s}\n}\n}\n", assignments(c.settings), assignments(workspaces))
+	const format = "terraform {\ncloud {\n%sworkspaces {\n%s}\n}\n}\n"
+	text := fmt.Sprintf(format, assignments(c.settings), assignments(workspaces))
 	return string(hclwrite.Format([]byte(text)))
 }
 

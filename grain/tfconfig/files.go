@@ -3,10 +3,13 @@
 // [HasModule] needs only a folder's listing. [Read] describes a module and the local modules that it calls. It
 // passes over mistakes, which Terraform explains better. [Reader.ReadRoot] reads the root module alone, and does report
 // them. [Scope] evaluates expressions as far as the files allow: whatever needs more is an unknown value.
+//
+// The server may use only HasModule, and Scope and [Reader.Parse] in the mode [Untrusted]. The rest has no bounds.
 package tfconfig
 
 import (
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -92,4 +95,40 @@ func FollowLinks(name string, readLink func(name string) (target string, ok bool
 		}
 	}
 	return actual, links
+}
+
+// Disk is this machine's file system. Unlike [os.DirFS], it takes names that are absolute or climb out of Dir, as the
+// tools do. So it is for the runner and the CLI, and never for the server.
+type Disk struct {
+	// Dir is where relative names start.
+	Dir string
+	// Visible, if set, hides the paths for which it is false.
+	Visible func(path string) bool
+}
+
+func (d Disk) Open(name string) (fs.File, error)      { return os.Open(d.locate(name)) }
+func (d Disk) Stat(name string) (fs.FileInfo, error)  { return os.Stat(d.locate(name)) }
+func (d Disk) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(d.locate(name)) }
+func (d Disk) ReadLink(name string) (string, error)   { return os.Readlink(d.locate(name)) }
+
+func (d Disk) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(d.locate(name))
+	isHidden := func(entry fs.DirEntry) bool { return d.locate(path.Join(name, entry.Name())) == "" }
+	return slices.DeleteFunc(entries, isHidden), err
+}
+
+// locate returns "" for a hidden name. No file has that path.
+func (d Disk) locate(name string) string {
+	if name = Join(d.Dir, name); d.Visible != nil && !d.Visible(name) {
+		return ""
+	}
+	return name
+}
+
+// Join joins name to dir, unless name is absolute.
+func Join(dir, name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(dir, name)
 }

@@ -40,8 +40,8 @@ func (s *Scope) Declare(body *hclsyntax.Body) {
 		for name, attribute := range block.Body.Attributes {
 			expression := attribute.Expr
 			if earlier, ok := s.Locals[name].(hclsyntax.Expression); ok {
-				unknown := &hclsyntax.LiteralValueExpr{Val: cty.UnknownVal(cty.Bool)}
-				expression = &hclsyntax.ConditionalExpr{Condition: unknown, TrueResult: earlier, FalseResult: expression}
+				either := &hclsyntax.LiteralValueExpr{Val: cty.UnknownVal(cty.Bool)}
+				expression = &hclsyntax.ConditionalExpr{Condition: either, TrueResult: earlier, FalseResult: expression}
 			}
 			s.Locals[name] = expression
 		}
@@ -74,7 +74,7 @@ func (s *Scope) Text(body hcl.Body, name string) string {
 	return text
 }
 
-// Value evaluates an expression, which may be nil. The value is unknown, in whole or in part, where the files do not tell.
+// Value evaluates an expression, which may be nil. The value is wholly or partly unknown if the files do not tell.
 func (s *Scope) Value(expression hcl.Expression) cty.Value {
 	root, native := expression.(hclsyntax.Expression)
 	if !native {

@@ -34,13 +34,15 @@ func Parse(name string, text []byte) (hcl.Body, error) {
 
 // Blocks returns the blocks of one type, in either syntax. labels names the labels that the type has.
 func Blocks(body hcl.Body, kind string, labels ...string) hcl.Blocks {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: kind, LabelNames: labels}}})
+	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: kind, LabelNames: labels}}}
+	content, _, _ := body.PartialContent(schema)
 	return content.Blocks
 }
 
 // NativeBlocks returns the blocks of the given types, whatever labels they have.
 func NativeBlocks(body *hclsyntax.Body, kinds ...string) []*hclsyntax.Block {
-	return slices.DeleteFunc(slices.Clone(body.Blocks), func(b *hclsyntax.Block) bool { return !slices.Contains(kinds, b.Type) })
+	isOther := func(block *hclsyntax.Block) bool { return !slices.Contains(kinds, block.Type) }
+	return slices.DeleteFunc(slices.Clone(body.Blocks), isOther)
 }
 
 // Label returns a block's labels, joined by dots.

@@ -25,7 +25,8 @@ type Variable struct {
 
 var variableSchema = &hcl.BodySchema{
 	Attributes: []hcl.AttributeSchema{
-		{Name: "type"}, {Name: "description"}, {Name: "default"}, {Name: "sensitive"}, {Name: "ephemeral"}, {Name: "const"},
+		{Name: "type"}, {Name: "description"}, {Name: "default"},
+		{Name: "sensitive"}, {Name: "ephemeral"}, {Name: "const"},
 	},
 	Blocks: []hcl.BlockHeaderSchema{{Type: "validation"}},
 }

@@ -101,7 +101,9 @@ type Config struct {
 
 // New returns a configuration that has loaded nothing yet.
 func New(r *tfconfig.Reader, at Place) *Config {
-	return &Config{Reader: r, Place: at, Requested: map[string]bool{}, Found: map[string]bool{}, loaded: map[[2]string]*File{}}
+	c := &Config{Reader: r, Place: at, loaded: map[[2]string]*File{}}
+	c.Requested, c.Found = map[string]bool{}, map[string]bool{}
+	return c
 }
 
 // File is one file of a configuration.
@@ -155,7 +157,8 @@ func (c *Config) Load(name, base string) *File {
 	for _, block := range tfconfig.NativeBlocks(body, "include") {
 		includes[tfconfig.Label(block)] = f.include(block)
 	}
-	if f.Includes = includes; c.Mode != tfconfig.PathsOnly {
+	f.Includes = includes
+	if c.Mode != tfconfig.PathsOnly {
 		f.Declare(body)
 	}
 	return f

@@ -30,6 +30,7 @@ type Unit struct {
 }
 
 // ReadUnit reads the unit in dir, and its module if that is local. The module's folder need not exist.
+// The files must be trusted.
 func ReadUnit(r *tfconfig.Reader, dir, engine string) (Unit, error) {
 	c := New(r, Place{Dir: dir})
 	own := c.LoadUnit()
@@ -85,7 +86,8 @@ func (u *Unit) merge(f *File, generated map[string]tfconfig.File) {
 		switch block.Type {
 		case "terraform":
 			u.HasHooks = u.HasHooks || len(tfconfig.NativeBlocks(block.Body, "before_hook", "after_hook")) > 0
-			u.MaySetMore = u.MaySetMore || slices.ContainsFunc(tfconfig.NativeBlocks(block.Body, "extra_arguments"), f.maySetVariables)
+			arguments := tfconfig.NativeBlocks(block.Body, "extra_arguments")
+			u.MaySetMore = u.MaySetMore || slices.ContainsFunc(arguments, f.maySetVariables)
 		case "generate":
 			u.generate(f, block.Body, generated)
 		case "dependency":

@@ -1,8 +1,10 @@
 // Package check compares a blueprint with the repositories that it names: their paths, their
 // modules' variables and outputs, and the blueprints that it nests.
 //
-// A finding is an error only where a launch would surely fail. It is a warning where an input, a
-// hook or a when may yet set things right, and what cannot be seen is passed over.
+// A finding is an error only if a launch would surely fail. It is a warning if an input, a hook or a
+// `when` could still prevent that. Sources that are not on this disk are not checked.
+//
+// Each grain is checked twice: with every input unknown, and then with the inputs' defaults.
 package check
 
 import (
@@ -16,10 +18,11 @@ import (
 	"github.com/torq-env/torq/grain/tfconfig"
 )
 
-// Setting is what a launch from this shell would have.
+// Setting describes the shell that a launch would start from.
 type Setting struct {
-	// Stores are folders by name. Exclude are the absolute paths of those that no snapshot holds.
-	Stores  map[string]string
+	// Stores has the folder of each store, by name.
+	Stores map[string]string
+	// Exclude has the absolute paths of the folders that snapshots leave out.
 	Exclude []string
 	// LookupEnv reads the shell's variables.
 	LookupEnv func(name string) (string, bool)
@@ -60,7 +63,7 @@ func (c *Checker) repository(dir string) *repository {
 func (c *Checker) Blueprint(file, root string, b *blueprint.Blueprint) blueprint.Diagnostics {
 	home := c.repository(root)
 	path, _ := filepath.Abs(file)
-	top := &fileCheck{Checker: c, home: home, copied: home.Bare(), path: path, nested: map[nestedKey]*fileCheck{}}
+	top := &fileCheck{Checker: c, home: home, detached: home.Bare(), path: path, nested: map[nestedKey]*fileCheck{}}
 	top.check(b)
 	var found blueprint.Diagnostics
 	for _, f := range top.findings {
@@ -79,11 +82,11 @@ func (c *Checker) Blueprint(file, root string, b *blueprint.Blueprint) blueprint
 type fileCheck struct {
 	*Checker
 	home *repository
-	// copied is true if the file seems to have been copied away from its repository.
-	copied bool
-	path   string
-	outer  *fileCheck
-	// nested holds the files checked so far, shared by all that one named file nests.
+	// detached is true if the file seems to have been copied away from its repository.
+	detached bool
+	path     string
+	outer    *fileCheck
+	// nested holds the nested files checked so far. The whole tree of files shares it.
 	nested map[nestedKey]*fileCheck
 
 	blueprint *blueprint.Blueprint // nil if it has errors
@@ -94,37 +97,37 @@ type fileCheck struct {
 
 type finding struct {
 	blueprint.Diagnostic
-	// origin is the place in a nested blueprint that it is about.
+	// origin is set for a finding in a nested blueprint, and is its position there.
 	origin blueprint.Position
-	// variable names a missing variable, which an outer grain's env-vars may yet give.
+	// variable is set for a missing variable, which an outer grain's env-vars may still give.
 	variable string
 }
 
 // maxFindings bounds the work on suggestions, and the report.
 const maxFindings = 1000
 
-func (l *fileCheck) full() bool { return len(l.findings) >= maxFindings }
+func (c *fileCheck) full() bool { return len(c.findings) >= maxFindings }
 
-func (l *fileCheck) check(b *blueprint.Blueprint) {
-	l.blueprint = b
-	blind := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
+func (c *fileCheck) check(b *blueprint.Blueprint) {
+	c.blueprint = b
+	unknown := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
 	defaults := blueprint.Scope{Inputs: map[string]blueprint.Value{}}
 	for _, in := range b.Inputs {
-		blind.Inputs[in.Name], defaults.Inputs[in.Name] = blueprint.Value{}, blueprint.Value{}
+		unknown.Inputs[in.Name], defaults.Inputs[in.Name] = blueprint.Value{}, blueprint.Value{}
 		if in.Default != nil {
 			defaults.Inputs[in.Name] = *in.Default
 		}
 	}
-	if l.outer == nil {
-		l.checkInstructions()
+	if c.outer == nil {
+		c.checkInstructions()
 	}
 	for _, g := range b.Grains {
-		if l.full() || l.ctx.Err() != nil {
+		if c.full() || c.ctx.Err() != nil {
 			return
 		}
 		if slices.Contains([]string{"terragrunt", "terraform", "opentofu", "shell", "provision", "blueprint"}, g.Kind) {
-			s := &grainCheck{fileCheck: l, grain: g, skippable: g.Controls().When, seen: map[blueprint.Source]bool{}}
-			s.checkInstances(blind)
+			s := &grainCheck{fileCheck: c, grain: g, skippable: g.Controls().When, seen: map[blueprint.Source]bool{}}
+			s.checkInstances(unknown)
 			s.withDefaults = true
 			s.checkInstances(defaults)
 		}
@@ -148,7 +151,8 @@ func (s *grainCheck) checkInstances(scope blueprint.Scope) {
 		}
 	}
 	for _, instance := range instances {
-		if scope.Matrix = instance.Values; !instance.Skipped {
+		scope.Matrix = instance.Values
+		if !instance.Skipped {
 			s.checkPartial(s.grain.RenderPartialFromInputs(scope))
 		}
 	}
@@ -161,53 +165,44 @@ func (s *grainCheck) checkPartial(spec blueprint.Spec) {
 		s.checkModule(source, spec)
 	}
 	for name, hook := range spec.Hooks {
-		if script, ok := s.place(hook.Source); ok {
-			s.requireFile(script, "the "+name+" script")
-		}
+		s.checkFile(hook.Source, "the "+name+" script")
 	}
 	for _, file := range slices.Concat(spec.VarFiles, spec.BackendConfig) {
-		if at, ok := s.place(file.Source); ok {
-			s.requireFile(at, "the file of settings")
-		}
+		s.checkFile(file.Source, "the file of settings")
 	}
 	for _, file := range spec.Files {
-		if at, ok := s.place(file.Source); ok {
-			s.require(at, "the file")
-		}
+		s.checkExists(file.Source, "the file")
 	}
 	for _, provisioner := range spec.Provisioning.Provisioners {
 		for _, source := range provisioner.Sources {
-			if at, ok := s.place(source); ok && provisioner.Type == "file" {
-				s.require(at, "the provisioner's source")
-			} else if ok {
-				s.requireFile(at, "the provisioner's script")
+			if provisioner.Type == "file" {
+				s.checkExists(source, "the provisioner's source")
+			} else {
+				s.checkFile(source, "the provisioner's script")
 			}
 		}
 	}
 	for _, directory := range spec.Directories {
-		if at, ok := s.place(directory); ok {
-			s.require(at, "the workspace directory")
-		}
+		s.checkExists(directory, "the workspace directory")
 	}
 }
 
 // checkInstructions only warns, since a launch does without them.
-func (l *fileCheck) checkInstructions() {
-	s := &grainCheck{fileCheck: l, skippable: true, seen: map[blueprint.Source]bool{}}
+func (c *fileCheck) checkInstructions() {
+	s := &grainCheck{fileCheck: c, skippable: true, seen: map[blueprint.Source]bool{}}
 	// A path that reads an input fails to render, and is passed over.
-	instructions, _ := l.blueprint.RenderInstructions(blueprint.Scope{})
-	if at, ok := s.place(instructions.Source); ok {
-		s.requireFile(at, "the instructions' file")
-	}
+	instructions, _ := c.blueprint.RenderInstructions(blueprint.Scope{})
+	s.checkFile(instructions.Source, "the instructions' file")
 }
 
-// report adds a finding. fails is true if it would fail a launch in which the grain runs as it is seen here.
+// report adds a finding. fails is true if a launch would fail, provided that the grain runs with these inputs.
 func (s *grainCheck) report(fails bool, at blueprint.Position, format string, args ...any) {
 	s.add(fails, finding{Diagnostic: blueprint.Diagnostic{Position: at, Message: fmt.Sprintf(format, args...)}})
 }
 
 func (s *grainCheck) add(fails bool, f finding) {
-	if f.Severity = blueprint.SeverityWarning; fails && !s.skippable && !s.withDefaults {
+	f.Severity = blueprint.SeverityWarning
+	if fails && !s.skippable && !s.withDefaults {
 		f.Severity = blueprint.SeverityError
 	}
 	if s.withDefaults {
@@ -218,7 +213,7 @@ func (s *grainCheck) add(fails bool, f finding) {
 	}
 }
 
-// at is where a part of the grain's spec is written.
+// at returns the position of a key in the grain's spec.
 func (s *grainCheck) at(keys ...string) blueprint.Position {
 	position, _ := s.grain.Locate(append([]string{"spec"}, keys...)...)
 	return position

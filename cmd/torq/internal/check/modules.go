@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// spread is the name that [blueprint.Grain.RenderPartialFromInputs] gives to names that it cannot tell.
+// spread is the key that a partial rendering gives to inputs or env-vars whose names are not known yet.
 const spread = "_"
 
 type moduleKey struct{ dir, kind, engine string }
@@ -57,7 +57,7 @@ func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 	if kind, found := s.require(at, "the source folder"); !found {
 		return
 	} else if kind == worktree.File {
-		s.report(!at.copied, at.Position, "the source %q is a file; name its folder", at.Path)
+		s.report(!at.detached, at.Position, "the source %q is a file; name its folder", at.Path)
 		return
 	} else if spec.AllUnits {
 		return // only Terragrunt can tell which units there are
@@ -71,7 +71,7 @@ func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 	_, hooked := spec.Hooks["pre-tf-init"]
 	switch {
 	case m.mismatch != "":
-		s.report(!at.copied, at.Position, "the source folder %q %s", at.Path, m.mismatch)
+		s.report(!at.detached, at.Position, "the source folder %q %s", at.Path, m.mismatch)
 	case m.err != nil:
 		// The grain's tool may know syntax that torq does not.
 		s.report(false, at.Position, "the module is not checked: %s", strings.TrimPrefix(m.err.Error(), at.repository.Root+"/"))
@@ -102,30 +102,27 @@ func (s *grainCheck) checkNames(m moduleResult, spec blueprint.Spec, certain boo
 }
 
 func (s *grainCheck) checkRequired(at place, m moduleResult, spec blueprint.Spec, certain bool) {
-	if _, spreads := spec.Inputs[spread]; spreads || m.MaySetMore {
+	_, spreads := spec.Inputs[spread]
+	_, hasFiles := s.grain.Locate("spec", "tfvars-files")
+	_, hasOptions := s.grain.Locate("spec", "command-options", "plan")
+	if spreads || hasFiles || hasOptions || m.MaySetMore || s.full() {
 		return
 	}
 	for _, name := range m.VariableNames {
 		_, isInput := spec.Inputs[name]
-		if m.Variables[name].Default != nil || isInput || m.SetBy[name] != "" || setsVariable(spec, name) {
+		_, inShell := s.LookupEnv("TF_VAR_" + name)
+		if m.Variables[name].Default != nil || isInput || inShell || m.SetBy[name] != "" || setsVariable(spec, name) {
 			continue
 		}
-		if _, inShell := s.LookupEnv("TF_VAR_" + name); inShell {
-			continue
-		}
-		_, hasFiles := s.grain.Locate("spec", "tfvars-files")
-		if _, hasOptions := s.grain.Locate("spec", "command-options", "plan"); hasFiles || hasOptions || s.full() {
-			return
-		}
-		mend := "; add it to the grain's inputs"
+		advice := "; add it to the grain's inputs"
 		if !certain {
-			mend = ", unless a hook does"
-		} else if file := ignoredValues(at); file != "" {
-			mend += " (git ignores " + file + ", so a launch leaves that out)"
+			advice = ", unless a hook does"
+		} else if file := ignoredVarFile(at); file != "" {
+			advice += " (git ignores " + file + ", so a launch leaves that out)"
 		}
 		s.add(certain, finding{variable: name, Diagnostic: blueprint.Diagnostic{
 			Position: s.grain.Position,
-			Message:  fmt.Sprintf("%s requires the variable %q, and nothing gives it%s", describe(at), name, mend),
+			Message:  fmt.Sprintf("%s requires the variable %q, and nothing gives it%s", describe(at), name, advice),
 		}})
 	}
 }
@@ -144,8 +141,8 @@ func setsVariable(spec blueprint.Spec, name string) bool {
 	return named || unknown
 }
 
-// ignoredValues names a file of values that Terraform reads in the working tree, but not at a launch.
-func ignoredValues(at place) string {
+// ignoredVarFile names a tfvars file that Terraform would read here, but that git ignores and so a launch lacks.
+func ignoredVarFile(at place) string {
 	for _, name := range worktree.Visible(at.onDisk()) {
 		if tfconfig.IsAutoVarFile(name) && at.repository.Kind(filepath.Join(at.onDisk(), name)) == worktree.Ignored {
 			return name

@@ -26,13 +26,14 @@ func (s *grainCheck) checkNested(at place, spec blueprint.Spec) {
 		return
 	}
 	var chain []string
-	for l := s.fileCheck; l != nil; l = l.outer {
-		if chain = slices.Insert(chain, 0, l.home.Name(l.path)); l.path == at.onDisk() {
+	for c := s.fileCheck; c != nil; c = c.outer {
+		chain = slices.Insert(chain, 0, c.home.Name(c.path))
+		if c.path == at.onDisk() {
 			s.report(true, at.Position, "a blueprint cannot nest itself: %s -> %s", strings.Join(chain, " -> "), at.Path)
 			return
 		}
 	}
-	inner := s.enter(at)
+	inner := s.checkNestedFile(at)
 	below := append([]string{at.Path}, inner.deepest[:min(len(inner.deepest), maxNesting)]...)
 	if s.outer == nil && len(below) > maxNesting {
 		s.report(true, at.Position, "blueprints nest past the limit of %d deep: %s -> %s", maxNesting, chain[0], strings.Join(below, " -> "))
@@ -40,23 +41,23 @@ func (s *grainCheck) checkNested(at place, spec blueprint.Spec) {
 	if len(below) > len(s.deepest) && !s.skippable && !s.withDefaults {
 		s.deepest = below
 	}
-	s.adopt(at, inner, spec)
+	s.reportNested(at, inner, spec)
 	if inner.blueprint != nil {
 		s.checkNestedInputs(at, inner.blueprint, spec)
 		s.checkNestedOutputs(at, inner.blueprint, spec)
 	}
 }
 
-// enter checks a nested file once. Its own repository is the one that it was found in.
-func (s *grainCheck) enter(at place) *fileCheck {
+// checkNestedFile checks a nested file once. Its own repository is the one that it was found in.
+func (s *grainCheck) checkNestedFile(at place) *fileCheck {
 	key := nestedKey{at.repository.Root, at.Path}
 	if s.nested[key] != nil {
 		return s.nested[key]
 	}
-	inner := &fileCheck{Checker: s.Checker, home: at.repository, copied: at.copied, path: at.onDisk(), outer: s.fileCheck, nested: s.nested}
+	inner := &fileCheck{Checker: s.Checker, home: at.repository, detached: at.detached, path: at.onDisk(), outer: s.fileCheck, nested: s.nested}
 	s.nested[key] = inner
 	_, parsed, found := s.Read(inner.path)
-	// Of its warnings, only those that bar a launch concern the file that nests it.
+	// Leave out its warnings, except those that prevent a launch.
 	for _, d := range append(slices.DeleteFunc(found, isWarning), parsed.Unsupported...) {
 		inner.findings = append(inner.findings, finding{Diagnostic: d})
 	}
@@ -68,15 +69,15 @@ func (s *grainCheck) enter(at place) *fileCheck {
 
 func isWarning(d blueprint.Diagnostic) bool { return d.Severity == blueprint.SeverityWarning }
 
-// adopt reports what was found in a nested blueprint at the grain that nests it.
-func (s *grainCheck) adopt(at place, inner *fileCheck, spec blueprint.Spec) {
-	adopted := map[finding]bool{}
+// reportNested reports what was found in a nested blueprint at the grain that nests it.
+func (s *grainCheck) reportNested(at place, inner *fileCheck, spec blueprint.Spec) {
+	reported := map[finding]bool{}
 	for _, f := range inner.findings {
 		own := blueprint.Position{File: at.Path, Line: f.Line, Column: f.Column}
 		f.origin, f.Position, f.SourceLine = cmp.Or(f.origin, own), at.Position, ""
 		// A nested blueprint's grains inherit the env-vars of the grain that nests it.
-		if !adopted[f] && (f.variable == "" || !setsVariable(spec, f.variable)) {
-			adopted[f] = true
+		if !reported[f] && (f.variable == "" || !setsVariable(spec, f.variable)) {
+			reported[f] = true
 			s.add(!isWarning(f.Diagnostic), f)
 		}
 	}

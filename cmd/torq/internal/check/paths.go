@@ -15,21 +15,34 @@ import (
 type place struct {
 	blueprint.Source
 	repository *repository
-	copied     bool
+	detached   bool
 }
 
 func (p place) onDisk() string { return p.repository.Path(p.Path) }
 
-// place is false for a source that is not known yet, cannot be seen, or has been checked.
+// place finds a source on this disk. It is false for one that is not known yet, is elsewhere, or has been checked.
 func (s *grainCheck) place(source blueprint.Source) (place, bool) {
 	dir, given := s.Stores[source.Store]
 	if source.Path == "" || source.URL != "" || source.Store != "" && !given || s.seen[source] {
 		return place{}, false
 	}
-	if s.seen[source] = true; source.Store == "" {
-		return place{source, s.home, s.copied}, true
+	s.seen[source] = true
+	if source.Store == "" {
+		return place{source, s.home, s.detached}, true
 	}
 	return place{source, s.repository(dir), false}, true
+}
+
+func (s *grainCheck) checkExists(source blueprint.Source, what string) {
+	if at, ok := s.place(source); ok {
+		s.require(at, what)
+	}
+}
+
+func (s *grainCheck) checkFile(source blueprint.Source, what string) {
+	if at, ok := s.place(source); ok {
+		s.requireFile(at, what)
+	}
 }
 
 // require reports a path that a launch would not find.
@@ -40,7 +53,7 @@ func (s *grainCheck) require(at place, what string) (worktree.Kind, bool) {
 		s.report(true, at.Position, "%s %q is ignored by git, so a launch leaves it out; add it to git, or mend .gitignore", what, at.Path)
 	case kind == worktree.Outside:
 		s.report(true, at.Position, "%s %q is behind a link that leaves the repository; give its folder a store instead", what, at.Path)
-	case kind == worktree.Missing && at.copied:
+	case kind == worktree.Missing && at.detached:
 		s.report(false, at.Position, "%s %q is not here, where there are only blueprints%s", what, at.Path, s.hint(at))
 	case kind == worktree.Missing && at.Store != "":
 		s.report(true, at.Position, "%s %q is not in the store %q%s", what, at.Path, at.Store, s.hint(at))
@@ -58,12 +71,12 @@ func (s *grainCheck) require(at place, what string) (worktree.Kind, bool) {
 func (s *grainCheck) requireFile(at place, what string) bool {
 	kind, found := s.require(at, what)
 	if kind == worktree.Folder {
-		s.report(!at.copied, at.Position, "%s %q is a folder; name a file in it (%s)", what, at.Path, describeFolder(at, at.Path))
+		s.report(!at.detached, at.Position, "%s %q is a folder; name a file in it (%s)", what, at.Path, describeFolder(at, at.Path))
 	}
 	return found && kind == worktree.File
 }
 
-// hint offers a path that exists, or else shows the nearest folder that does.
+// hint suggests a path that exists, or else lists the nearest folder that does.
 func (s *grainCheck) hint(at place) string {
 	if beside := path.Join(path.Dir(s.home.Name(s.path)), at.Path); at.Store == "" && at.repository.Holds(at.repository.Path(beside)) {
 		return fmt.Sprintf("; a path starts at the repository's root, so did you mean %q?", beside)
@@ -74,13 +87,14 @@ func (s *grainCheck) hint(at place) string {
 	}
 	var candidates []string
 	for _, name := range worktree.Visible(at.repository.Path(dir)) {
-		if candidates = append(candidates, name); s.grain.Kind == "blueprint" && strings.HasPrefix(path.Ext(name), ".y") {
+		candidates = append(candidates, name)
+		if s.grain.Kind == "blueprint" && strings.HasPrefix(path.Ext(name), ".y") {
 			candidates = append(candidates, strings.TrimSuffix(name, path.Ext(name)))
 		}
 	}
 	if near, ok := suggest.Nearest(parts[0], candidates); ok {
 		return fmt.Sprintf("; did you mean %q?", path.Join(dir, near, path.Join(parts[1:]...)))
-	} else if at.copied {
+	} else if at.detached {
 		return "; validate the file in its repository"
 	}
 	return " (" + describeFolder(at, dir) + ")"

@@ -1,12 +1,13 @@
 // Package generate writes a blueprint for a Terraform module, an OpenTofu module or a Terragrunt unit.
 //
-// A grain's inputs beat every other source of a value, so the blueprint has an input only for a
+// A grain's inputs override every other source of a value, so the blueprint has an input only for a
 // variable that nothing else sets. A default is copied only if the parser reads it back unchanged.
 package generate
 
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,14 +15,15 @@ import (
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
 	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// Result is a blueprint, and what its user should know.
+// Result is a generated blueprint, with notes on what it lacks.
 type Result struct {
 	Blueprint string `json:"blueprint"`
-	// Root is the repository that the blueprint's path starts from, and File is the place for it there.
+	// Root is the repository that the grain's path starts from, and File is where to save the blueprint in it.
 	Root  string   `json:"root"`
 	File  string   `json:"file"`
 	Notes []string `json:"notes"`
@@ -47,10 +49,11 @@ func Blueprint(ctx context.Context, dir, current string, exclude []string) (Resu
 	} else if kind == worktree.Outside {
 		return Result{}, fmt.Errorf("%s is behind a link that leaves the repository %s; name the folder that it leads to", dir, root)
 	}
-	if s.Unit, s.kind, err = read(tfconfig.Disk{Dir: root, Visible: s.tree.Holds}, s.tree.Name(dir)); err != nil {
+	s.Unit, s.kind, err = read(tfconfig.Disk{Dir: root, Visible: s.tree.Holds}, s.tree.Name(dir))
+	if err != nil {
 		return Result{}, err
 	}
-	// In a grain's inputs the name would spread the value.
+	// In a grain's inputs, _ spreads a map into several inputs.
 	if slices.Contains(s.VariableNames, "_") {
 		return Result{}, fmt.Errorf(`the module in %s has a variable "_", a name that Terraform and OpenTofu reserve; rename it`, s.tree.Path(s.Dir))
 	}
@@ -82,7 +85,7 @@ func engineOf(m tfconfig.Module) string {
 	return tfconfig.Terraform
 }
 
-// name is the folder's, as a word that a template can follow with plain dots.
+// name returns the folder's name, changed so that a template can write it after a dot.
 func (s subject) name() string {
 	name := strings.Trim(notInName.ReplaceAllString(filepath.Base(s.dir), "-"), "-")
 	if !plainName.MatchString(name) {
@@ -112,4 +115,41 @@ func (s subject) notes() []string {
 			"add a grain for each and name it in depends-on", strings.Join(s.Dependencies, ", ")))
 	}
 	return notes
+}
+
+// findRoot returns the repository that dir is in. If neither blueprints/ nor git marks one, it starts from the current
+// folder if dir is below that, and climbs until it holds all that the module or unit needs.
+func findRoot(dir, current string) (string, error) {
+	m, _, err := read(tfconfig.Disk{Dir: dir}, ".")
+	if err != nil {
+		return "", err
+	}
+	root, err := source.Root(filepath.Join(dir, firstFile(dir)))
+	if err != nil || root != dir || exists(filepath.Join(dir, ".git")) || exists(filepath.Join(dir, "blueprints")) {
+		return root, err
+	}
+	if tgconfig.Within(dir, current) && current != filepath.Dir(current) {
+		root = current
+	}
+	for _, name := range append(m.Needs, m.Dir) {
+		for path := filepath.Join(dir, name); exists(path) && root != "/" && !tgconfig.Within(path, root); {
+			root = filepath.Dir(root)
+		}
+	}
+	return root, nil
+}
+
+// firstFile names any file in dir, since source.Root takes a file.
+func firstFile(dir string) string {
+	for _, name := range worktree.Visible(dir) {
+		if exists(filepath.Join(dir, name)) {
+			return name
+		}
+	}
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/torq-env/torq/grain/tfconfig"
 )
 
-// input is a variable as a blueprint asks for it.
+// input is the blueprint's input for a variable.
 type input struct {
 	tfconfig.Variable
-	// optional is true if the input is empty by default, and is passed on only when it is not. That is
-	// how the module's default holds where it is null, is a secret, or has no spelling in a blueprint.
+	// optional is true if the input is empty by default, and is passed on only when it is not empty. That
+	// keeps a module's default that is null, is a secret, or cannot be written in a blueprint.
 	optional bool
 }
 
@@ -27,14 +27,14 @@ var primitives = map[string]cty.Type{"string": cty.String, "number": cty.Number,
 
 func newInput(v tfconfig.Variable) input {
 	if v.Default == nil {
-		return input{Variable: v}.checkAllowed()
+		return input{Variable: v}.fitAllowed()
 	}
 	value := *v.Default
 	if declared, ok := primitives[v.Type]; ok {
 		value, _ = convert.Convert(value, declared)
 	}
 	if v.Sensitive || value.IsNull() || !value.IsWhollyKnown() {
-		return input{v, true}.checkAllowed()
+		return input{v, true}.fitAllowed()
 	}
 	v.Default = &value
 	if v.Type == "" || v.Type == "any" {
@@ -44,17 +44,18 @@ func newInput(v tfconfig.Variable) input {
 		case cty.String:
 			// A variable with no type would get this text as a list or an object.
 			if text := bytes.TrimSpace([]byte(value.AsString())); json.Valid(text) && (text[0] == '[' || text[0] == '{') {
-				return input{v, true}.checkAllowed()
+				return input{v, true}.fitAllowed()
 			}
 		}
 	}
 	bare := input{Variable: v}
 	bare.Allowed = nil
-	return input{v, !bare.readsBack()}.checkAllowed()
+	return input{v, !bare.readsBack()}.fitAllowed()
 }
 
-// checkAllowed leaves to Terraform a list of values that the input cannot have.
-func (in input) checkAllowed() input {
+// fitAllowed adds the empty value to an optional input's allowed values. It drops a list that the input cannot have,
+// and Terraform then checks the value.
+func (in input) fitAllowed() input {
 	if len(in.Allowed) > 0 && in.optional && !slices.Contains(in.Allowed, "") {
 		in.Allowed = append([]string{""}, in.Allowed...)
 	}
@@ -64,7 +65,7 @@ func (in input) checkAllowed() input {
 	return in
 }
 
-// readsBack reports whether the parser takes the input without a word, and has the module's default.
+// readsBack reports whether the parser accepts the input with no diagnostic, and reads the module's default from it.
 func (in input) readsBack() bool {
 	const rest = "spec_version: 2\ngrains: {g: {kind: terraform, spec: {source: {path: << .envId >>}}}}\n"
 	in.Description = ""
@@ -120,11 +121,11 @@ func (in input) node() *yaml.Node {
 	return n
 }
 
-// passing is the item of the grain's inputs that hands it to the module.
-func (in input) passing() *yaml.Node {
-	reference := ".inputs" + step(in.Name)
+// assignment returns the item of the grain's inputs that passes the input to the module.
+func (in input) assignment() *yaml.Node {
+	reference := ".inputs" + selector(in.Name)
 	if in.optional {
-		// As text, false, 0 and an empty list count as answers.
+		// toString makes false, 0 and an empty list count as given.
 		return entry("_", text(`<< if toString `+reference+` >><< dict "`+in.Name+`" `+reference+` | toJson >><< end >>`))
 	}
 	return entry(in.Name, text("<< "+reference+" >>"))

@@ -20,8 +20,8 @@ var (
 	notInName = regexp.MustCompile(`\W+`)
 )
 
-// step is how a template goes on to a name.
-func step(name string) string {
+// selector returns the template syntax that selects a member: .name, or .["name"].
+func selector(name string) string {
 	if plainName.MatchString(name) {
 		return "." + name
 	}
@@ -35,12 +35,12 @@ func (s subject) write() string {
 		if s.SetBy[name] == "" && !s.MaySetMore {
 			in := newInput(s.Variables[name])
 			add(inputs, name, in.node())
-			passed.Content = append(passed.Content, in.passing())
+			passed.Content = append(passed.Content, in.assignment())
 		}
 	}
 	outputs, listed := mapping(), list()
 	for _, name := range s.OutputNames {
-		add(outputs, name, entry("value", text("<< .grains"+step(s.name())+".outputs"+step(name)+" >>")))
+		add(outputs, name, entry("value", text("<< .grains"+selector(s.name())+".outputs"+selector(name)+" >>")))
 		outputs.Content[len(outputs.Content)-2].HeadComment = comment(s.OutputDescriptions[name])
 		listed.Content = append(listed.Content, text(name))
 	}

@@ -13,7 +13,7 @@ import (
 // shortList is the most items that are written on one line.
 const shortList = 4
 
-// text is quoted wherever YAML would read it as something else.
+// text returns a string, quoted wherever YAML would read it as something else.
 func text(value string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
 	// The library writes a block that it cannot read back if the text begins with white space.
@@ -23,19 +23,19 @@ func text(value string) *yaml.Node {
 	return n
 }
 
-// plain is a number, a bool or null.
+// plain returns a number, a bool or null.
 func plain(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
 
 func list() *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode} }
 
 func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 
-// entry is a map with one key.
+// entry returns a mapping with one key.
 func entry(key string, value *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{text(key), value}}
 }
 
-// add returns the value.
+// add adds a key to a mapping, and returns its value.
 func add(to *yaml.Node, key string, value *yaml.Node) *yaml.Node {
 	to.Content = append(to.Content, text(key), value)
 	return value
@@ -52,7 +52,7 @@ func flow(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// valueNode takes a value that is wholly known.
+// valueNode converts a value that is wholly known.
 func valueNode(value cty.Value) *yaml.Node {
 	switch {
 	case value.IsNull():
@@ -90,7 +90,7 @@ func trimLines(prose string) string {
 	return strings.Join(lines, "\n")
 }
 
-// comment keeps any text from ending the comment that holds it.
+// comment turns any text into a YAML comment, without characters that could end it.
 func comment(prose string) string {
 	printable := strings.Map(func(r rune) rune {
 		if r != '\n' && !unicode.IsPrint(r) {

@@ -33,7 +33,7 @@ func (s settings) text(name string) string {
 	return text
 }
 
-// lookup finds a setting wherever its backend would: one given by a variable is null in the record.
+// lookup finds a setting wherever its backend would. One that an environment variable gives is null in init's record.
 type lookup struct {
 	config  settings
 	environ process.Environ
@@ -55,8 +55,8 @@ func (l lookup) first(names ...string) string {
 	return ""
 }
 
-// address spells where a remote state lives, without credentials or anything else that may rotate.
-// Claims are stored by it, so a spelling must never change.
+// address identifies a remote state, without credentials or anything else that may rotate. Claims are stored under it,
+// so its format must never change.
 func address(found grain.Backend, l lookup) string {
 	base := baseAddress(found, l)
 	switch found.Type {
@@ -83,15 +83,15 @@ func address(found grain.Backend, l lookup) string {
 	return base
 }
 
-// qualifier spells a setting that is not at its default.
-func qualifier(name, value, standard string) string {
-	if value == "" || value == standard {
+// qualifier formats a setting, unless that is at its default.
+func qualifier(name, value, defaultValue string) string {
+	if value == "" || value == defaultValue {
 		return ""
 	}
 	return " " + name + "=" + value
 }
 
-// baseAddress goes by a backend's main settings alone. Older claims, plans and named states are stored by it.
+// baseAddress uses only a backend's main settings. Older claims, plans and named states are stored under it.
 func baseAddress(found grain.Backend, l lookup) string {
 	switch found.Type {
 	case "http":
@@ -128,7 +128,7 @@ func baseAddress(found grain.Backend, l lookup) string {
 	return fmt.Sprintf("settings %x", digest.Sum(nil)[:8])
 }
 
-// cleanURL drops credentials, and spells host and port one way.
+// cleanURL drops credentials, and normalises the host and port.
 func cleanURL(text string) string {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" {

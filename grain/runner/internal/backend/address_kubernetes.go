@@ -17,8 +17,8 @@ func kubernetesSecret(l lookup) string {
 	return path.Join(cmp.Or(l.first("namespace", "$KUBE_NAMESPACE"), "default"), l.first("secret_suffix"))
 }
 
-// kubernetesServer finds the API server as the backend does. A kubeconfig's path and its contexts' names say nothing
-// of the cluster: they differ between agents, and two clusters may share them.
+// kubernetesServer finds the API server as the backend does. A kubeconfig's path and its contexts' names do not
+// identify a cluster: they differ between agents, and two clusters may share them.
 func kubernetesServer(l lookup) string {
 	if host := l.first("host", "$KUBE_HOST"); host != "" {
 		return host

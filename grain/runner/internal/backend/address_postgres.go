@@ -18,7 +18,7 @@ func postgresAddress(l lookup) string {
 	connection := l.first("conn_str", "$PG_CONN_STR")
 	given := connectionSettings(connection)
 	if u, err := url.Parse(connection); err == nil && u.Query().Has("sslkey") {
-		// It is a credential's file, which may be the run's own.
+		// The key file's path may differ in every run.
 		query := u.Query()
 		query.Del("sslkey")
 		u.RawQuery = query.Encode()

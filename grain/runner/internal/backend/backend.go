@@ -1,7 +1,7 @@
 // Package backend gives a module managed state, and tells which state an initialised module uses.
 //
 // Only Terraform's own record of init is trusted for that: includes, generated files, overrides and
-// -backend-config arguments can each put the state elsewhere without a word.
+// -backend-config arguments can each put the state elsewhere silently.
 package backend
 
 import (
@@ -27,7 +27,7 @@ const (
 	defaultWorkspace = "default"
 )
 
-// Managed is the configuration of a managed state. It lies in the module's folder, so it holds no value: see ManagedOptions.
+// Managed is the backend of a managed state. The module can read this file, so the paths go in ManagedOptions instead.
 const Managed = "terraform {\n  backend \"local\" {}\n}\n"
 
 // Override makes the module in dir use the backend in configuration. files are its configuration files.
@@ -57,8 +57,8 @@ func ManagedFile(states, workspace string) string {
 	return filepath.Join(states, workspacesDir, workspace, stateFile)
 }
 
-// ManagedOptions have init keep the managed state of dir in the folder states. A saved plan records the paths, and may be applied
-// in another run's folder, so they are relative.
+// ManagedOptions returns the options of init that keep the managed state of dir in the folder states. The paths are
+// relative, since a saved plan records them and may be applied in another run's folder.
 func ManagedOptions(dir, states string) []string {
 	if states == dir {
 		return nil
@@ -86,22 +86,25 @@ func CheckWorkspace(name string) error {
 // Select chooses the workspace of dir, without asking whether its backend has it.
 func Select(dir, workspace string) error {
 	data := filepath.Join(dir, ".terraform")
-	return errors.Join(os.MkdirAll(data, 0o700), os.WriteFile(filepath.Join(data, "environment"), []byte(workspace), 0o600))
+	if err := os.MkdirAll(data, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(data, "environment"), []byte(workspace), 0o600)
 }
 
 // Forget undoes init's choice of a backend, if it made one.
 func Forget(dir string) error { return os.RemoveAll(filepath.Join(dir, ".terraform", stateFile)) }
 
-// ErroredFile is where Terraform leaves a state that its backend would not take.
+// ErroredFile is where Terraform saves a state that it could not write to its backend.
 func ErroredFile(dir string) string { return filepath.Join(dir, "errored.tfstate") }
 
-// Identify says which state Terraform would use in dir, given these variables. A managed one must be in the folder states.
+// Identify returns the state that Terraform would use in dir. A managed one must be in the folder states.
 func Identify(dir, states string, environ process.Environ) (grain.Backend, error) {
 	claim, err := Claim(dir, states, environ)
 	return claim.Backend, err
 }
 
-// Claim begins the claim of the state that Identify finds.
+// Claim returns a claim, with only its addresses set, on the state that Identify finds.
 func Claim(dir, states string, environ process.Environ) (grain.StateClaim, error) {
 	var record struct {
 		Backend struct {

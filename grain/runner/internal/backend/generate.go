@@ -23,7 +23,7 @@ const (
 
 // Generated is a blueprint's backend, as init is given it.
 type Generated struct {
-	// Override lies in the module's folder. Only a cloud block has values there, since it takes no -backend-config.
+	// Override is a file for the module's folder. Only a cloud block has values there: it takes no -backend-config.
 	Override string
 	// Settings is a file for -backend-config, or nil.
 	Settings []byte
@@ -32,7 +32,7 @@ type Generated struct {
 }
 
 // Generate returns the configuration of a blueprint's backend, for the state of this name.
-// States are found again by it, so where it puts one must never change.
+// Existing states are found through it, so the keys and addresses that it builds must never change.
 func Generate(remote grain.RemoteBackend, name string, environ process.Environ) Generated {
 	keys := map[string]string{}
 	maps.Copy(keys, remote.Keys)
@@ -43,15 +43,15 @@ func Generate(remote grain.RemoteBackend, name string, environ process.Environ) 
 	case "gcs":
 		keys["prefix"] = key
 	case "http":
-		// Servers take the name for one segment of the path.
+		// HTTP backends expect the name to be one segment of the path.
 		keys["address"] = strings.TrimRight(keys["base-address"], "/") + "/" + url.PathEscape(strings.ReplaceAll(name, "/", "~"))
 	}
 	keys["key-prefix"], keys["base-address"] = "", ""
 	if remote.Type != "cloud" {
 		keys["token"] = remote.Token.Text()
-		return Generated{Override: fmt.Sprintf("terraform {\n  backend %q {}\n}\n", remote.Type), Settings: spell(keys)}
+		return Generated{Override: fmt.Sprintf("terraform {\n  backend %q {}\n}\n", remote.Type), Settings: formatSettings(keys)}
 	}
-	cloud := Generated{Override: fmt.Sprintf("terraform {\n  cloud {\n%s  }\n}\n", spell(keys))}
+	cloud := Generated{Override: fmt.Sprintf("terraform {\n  cloud {\n%s  }\n}\n", formatSettings(keys))}
 	if token := remote.Token.Text(); token != "" {
 		host := cmp.Or(keys["hostname"], environ["TF_CLOUD_HOSTNAME"], defaultCloudHost)
 		cloud.Environ = process.Environ{"TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(host): token}
@@ -59,8 +59,8 @@ func Generate(remote grain.RemoteBackend, name string, environ process.Environ) 
 	return cloud
 }
 
-// spell writes a blueprint's keys as a backend's settings.
-func spell(keys map[string]string) []byte {
+// formatSettings writes a blueprint's keys as a backend's settings.
+func formatSettings(keys map[string]string) []byte {
 	file := hclwrite.NewEmptyFile()
 	workspaces := hclwrite.NewBlock("workspaces", nil)
 	for _, name := range slices.Sorted(maps.Keys(keys)) {

@@ -44,7 +44,7 @@ func (k *Keeper) TakeModules(ctx context.Context, workDir string) error {
 	packages := map[string]string{}
 	for _, module := range m.Modules {
 		dir := filepath.Join(workDir, modulesDir, module.Key)
-		// Terraform links to a folder of this machine, and keeps nothing for a module that is called by a relative path.
+		// Skip local modules: Terraform makes a link for an absolute path, and nothing for a relative one.
 		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || module.Key == "" {
 			continue
 		}

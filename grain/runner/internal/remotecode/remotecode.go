@@ -1,8 +1,8 @@
 // Package remotecode keeps the code that Terragrunt and Terraform fetch, and gives it back to later runs.
 //
-// The tools do the fetching, with their own credentials and getters. Each package is packed as it arrived, before a hook or a
-// generated file has touched it. A later run finds it where the tool would have put it, and so the tool fetches only what has
-// another address by then.
+// The tools do the fetching, with their own credentials and getters. Each package is packed as it arrived, before a
+// hook or a generated file changes it. A later run finds it where the tool would have put it, so the tool fetches
+// only what has changed its address.
 package remotecode
 
 import (
@@ -37,7 +37,7 @@ type Keeper struct {
 	mu sync.Mutex
 	// stored is what the server has for the run, and code what the run has.
 	stored, code grain.Code
-	// fetching is true from the start of a download of the unit's source, and settled once Terraform has been called in it.
+	// fetching is true while the unit's source is downloaded. settled is true once Terraform has been called in it.
 	fetching, settled bool
 }
 

@@ -9,11 +9,11 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// A unit's source lies in a folder of its cache that is named for the source's address, less the query. versionFile, in that folder,
-// stands for the query.
+// Terragrunt keeps a unit's source in a cache folder that is named for its address, less the query. versionFile, in
+// that folder, identifies the query.
 const (
 	versionFile = ".terragrunt-source-version"
-	// localMark is in the copy of a source that is a folder of this machine.
+	// localMark is a file that Terragrunt adds only to the copy of a local source.
 	localMark = ".terragrunt-source-manifest"
 )
 
@@ -32,12 +32,14 @@ func (k *Keeper) RestoreSource(ctx context.Context, cache string) error {
 	return os.WriteFile(filepath.Join(dir, versionFile), []byte(stored.Version), 0o640)
 }
 
-// BeginSource is called when Terragrunt is about to fetch the source. It drops the stored one, whose files would stay among the new.
+// BeginSource is called before Terragrunt fetches the source. It removes the stored one, whose files would otherwise
+// stay among the new.
 func (k *Keeper) BeginSource(cache string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	stored := k.code.Source
-	if k.fetching = !k.settled; k.settled || stored.Snapshot == "" {
+	k.fetching = !k.settled
+	if k.settled || stored.Snapshot == "" {
 		return nil
 	}
 	k.code.Source = grain.Download{}
@@ -73,11 +75,49 @@ func (k *Keeper) TakeSource(ctx context.Context, cache string) error {
 func (k *Keeper) SettleSource(copied string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.settled = true; copied == "" || filepath.Base(copied) != k.code.Source.Folder {
+	k.settled = true
+	if copied == "" || filepath.Base(copied) != k.code.Source.Folder {
 		k.code.Source = grain.Download{}
 		return nil
 	}
 	version, err := os.ReadFile(filepath.Join(copied, versionFile))
 	k.code.Source.Version = string(version)
 	return err
+}
+
+// StackSource returns a folder with the unit or stack at a remote address. If that is not stored, fetch must download
+// it into an empty folder and return its path. fresh is true the first time that the run gets the folder.
+func (k *Keeper) StackSource(ctx context.Context, address string, fetch func(scratch string) (string, error)) (dir string, fresh bool, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	digest, stored := k.code.Stacks[address]
+	if !stored {
+		if digest, err = k.fetchStackSource(ctx, fetch); err != nil {
+			return "", false, err
+		} else if k.code.Stacks == nil {
+			k.code.Stacks = map[string]string{}
+		}
+		k.code.Stacks[address] = digest
+	}
+	dir = filepath.Join(k.dir, filepath.Base(digest))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, false, nil
+	}
+	return dir, true, k.unpack(ctx, digest, dir)
+}
+
+func (k *Keeper) fetchStackSource(ctx context.Context, fetch func(scratch string) (string, error)) (digest string, err error) {
+	if err := os.MkdirAll(k.dir, 0o700); err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(k.dir, "fetching-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	fetched, err := fetch(scratch)
+	if err != nil {
+		return "", err
+	}
+	return k.pack(ctx, fetched)
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// Bare, one `apply` plans and applies, so a unit may give its variables for that command alone. torq plans with `plan`, which
-// must then get them too.
+// Without torq, `apply` both plans and applies, so a unit may give its variables to that command alone. torq runs
+// `plan` separately, which must then borrow them.
 const (
-	// plansForVariable lists the commands that the run's plan stands for.
+	// plansForVariable lists the commands whose extra_arguments the run's plan borrows.
 	plansForVariable = "TORQ_PLANS_FOR"
-	// lentPrefix marks the environment variables that the plan has of those commands.
+	// lentPrefix marks the environment variables that the plan borrows.
 	lentPrefix = "TORQ_LENT_"
 
 	alsoPlan = `commands = [for commands in [%s] : distinct(concat(commands, ` +
@@ -90,12 +90,13 @@ func mayLackPlan(commands hclsyntax.Expression) bool {
 	return !known || !slices.Contains(names, "plan") && (slices.Contains(names, "apply") || slices.Contains(names, "destroy"))
 }
 
-// takeLent unmarks the lent variables of a plan. A module's variable has the value that apply would give it. Any other yields to
-// one that the unit gives plan itself, such as a role that can only read.
+// takeLent removes lentPrefix from a plan's variables. A borrowed TF_VAR_ always wins. Any other yields to a value that
+// the unit gives plan itself, such as a read-only role.
 func takeLent(call, run process.Environ) {
 	for marked, value := range maps.Clone(call) {
 		if name, lent := strings.CutPrefix(marked, lentPrefix); lent {
-			if delete(call, marked); strings.HasPrefix(name, "TF_VAR_") || call[name] == run[name] {
+			delete(call, marked)
+			if strings.HasPrefix(name, "TF_VAR_") || call[name] == run[name] {
 				call[name] = value
 			}
 		}

@@ -64,7 +64,8 @@ func editFiles(root string, words []string, change func(*edit)) error {
 		if native, ok := body.(*hclsyntax.Body); ok && err == nil {
 			e.native = native
 		}
-		if change(e); len(e.splices) == 0 {
+		change(e)
+		if len(e.splices) == 0 {
 			return nil
 		}
 		slices.SortFunc(e.splices, func(a, b splice) int { return b.where.Start.Byte - a.where.Start.Byte })

@@ -28,7 +28,7 @@ func explain(log string, err error, root string) string {
 	if first := errorStart.FindStringIndex(log); first != nil {
 		log = log[first[0]:]
 	} else if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && !exit.Exited() {
-		// What it last logged has nothing to do with its death.
+		// A signal killed it, so its log does not hold the cause.
 		return err.Error()
 	}
 	log = noise.ReplaceAllString(errorStart.ReplaceAllString(log, "")+"\n", "")

@@ -22,16 +22,16 @@ import (
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// Terragrunt tells the run of what it fetches through these calls of the stand-in, which torq's edits have it make.
+// torq's edits make Terragrunt call the stand-in with these commands, to tell the run what it fetches.
 const (
 	// CallFetching and CallFetched come just before and after the download of a unit's source.
 	CallFetching = "torq-fetching"
 	CallFetched  = "torq-fetched"
-	// CallStackSource has the source of a stack's unit for its argument, and is answered with the one to use.
+	// CallStackSource takes the source of a stack's unit, and prints the source to use instead.
 	CallStackSource = "torq-stack-source"
 )
 
-// StandInVariable names the stand-in for those calls. Its path is in no file, so that the files are the same in every run.
+// StandInVariable holds the stand-in's path. No file has that path, so that the files are the same in every run.
 const StandInVariable = "TORQ_STAND_IN"
 
 const (
@@ -74,7 +74,7 @@ func (u *Unit) addFetchHooks() error {
 	return overwrite(file, text)
 }
 
-// withFetchHooks moves the terraform block to the end, where its new lines change the number of no other.
+// withFetchHooks moves the terraform block to the end, so that its new lines change no other line's number.
 func withFetchHooks(text []byte, body *hclsyntax.Body) []byte {
 	var own []byte
 	if blocks := tfconfig.NativeBlocks(body, "terraform"); len(blocks) > 0 {
@@ -86,7 +86,7 @@ func withFetchHooks(text []byte, body *hclsyntax.Body) []byte {
 		fmt.Sprintf(fetchHook, "before_hook", CallFetching), fmt.Sprintf(fetchHook, "after_hook", CallFetched))
 }
 
-// withFetchHooksJSON counts on HCL's JSON to take a repeated member for more blocks.
+// withFetchHooksJSON relies on HCL's JSON syntax, in which a repeated member adds more blocks.
 func withFetchHooksJSON(text []byte, body hcl.Body) []byte {
 	program := "${" + callStandIn + "}"
 	members := fmt.Sprintf(fetchHookJSON, "before_hook", CallFetching, program) + ", " + fmt.Sprintf(fetchHookJSON, "after_hook", CallFetched, program)
@@ -112,8 +112,8 @@ const emptySuffix = "-empty"
 // MayHookDownload is false only of a unit that surely has no hook for the download of its source.
 func (u *Unit) MayHookDownload() bool { return mayMatch(u.Root, downloadCommand) }
 
-// RunDownloadHooks runs those hooks of a prepared unit, and no others. Terragrunt downloads an empty folder into the unit's cache,
-// and gives up after the hooks, since that lacks the module.
+// RunDownloadHooks runs a prepared unit's init-from-module hooks, and no others. It has Terragrunt download an empty
+// folder, so Terragrunt runs the hooks and then fails for lack of a module.
 func (u *Unit) RunDownloadHooks(ctx context.Context) (err error) {
 	if err := os.MkdirAll(u.Root+emptySuffix, 0o700); err != nil {
 		return err
@@ -121,7 +121,7 @@ func (u *Unit) RunDownloadHooks(ctx context.Context) (err error) {
 	// torq's own hook is the last, and now only prints its name.
 	source, environ := u.Root+emptySuffix+"//module", process.Environ{StandInVariable: "echo"}
 	if file := tgconfig.ConfigFile(disk, u.Dir); filepath.Ext(file) == ".json" {
-		// These are second best, since they also move the sources of the unit's dependencies.
+		// These are a fallback, since they also replace the sources of the unit's dependencies.
 		environ["TG_SOURCE"], environ["TERRAGRUNT_SOURCE"] = source, source
 	} else {
 		text, readErr := os.ReadFile(file)

@@ -26,10 +26,10 @@ var (
 // graph holds the folders that each folder depends on.
 type graph map[string][]string
 
-// readGraph asks Terragrunt for the edges of these units, in one call that fetches no outputs. It
-// edits the tree, which is then unfit for a plan. `find` would not do: some versions miss `dependencies` blocks.
+// readGraph asks Terragrunt for the edges of these units, in one call that fetches no outputs. It edits the tree, which
+// is then unfit for a plan. It avoids `find`, which misses `dependencies` blocks in some versions.
 func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
-	// Starting from a unit that depends on them all keeps Terragrunt from judging other files as units.
+	// Starting from a unit that depends on them all keeps Terragrunt from treating other files as units.
 	start := u.at(u.Root, u.marker("all"), process.Environ{
 		"TG_QUEUE_INCLUDE_EXTERNAL": "true", "TERRAGRUNT_INCLUDE_EXTERNAL_DEPENDENCIES": "true",
 		"TG_LOG_LEVEL": "debug", "TG_LOG_FORMAT": "pretty",
@@ -44,7 +44,7 @@ func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
 		return nil, err
 	}
 	args := []string{"dag", "graph"}
-	if !u.knows(ctx, "dag") {
+	if !u.hasCommand(ctx, "dag") {
 		args = []string{"graph-dependencies"}
 	}
 	var printed, log bytes.Buffer
@@ -84,7 +84,7 @@ func parseGraph(dot, dir string) graph {
 	return edges
 }
 
-// checkGraph finds the mistakes that some versions keep to themselves.
+// checkGraph finds the mistakes that some versions do not report.
 func (u *Unit) checkGraph(edges graph, units []string) error {
 	for _, dir := range units {
 		if !slices.Contains(edges[dir], u.marker(witness)) {
@@ -100,18 +100,18 @@ func (u *Unit) checkGraph(edges graph, units []string) error {
 	return nil
 }
 
-// suppressedError returns the first error that bears on edges, of those that newer versions only
-// mention in their debug log before they print a graph without those edges.
+// suppressedError returns the first error in the debug log that affects edges. Newer versions only log those, and then
+// print a graph that lacks the edges.
 func (u *Unit) suppressedError(log string) error {
 	for _, found := range suppressed.FindAllStringSubmatch(log, -1) {
-		if line, _ := strconv.Atoi(found[3]); line == 0 || bearsOnEdges(found[2], line) {
+		if line, _ := strconv.Atoi(found[3]); line == 0 || affectsEdges(found[2], line) {
 			return errors.New(strings.ReplaceAll(found[1], u.Root+string(filepath.Separator), ""))
 		}
 	}
 	return nil
 }
 
-func bearsOnEdges(file string, line int) bool {
+func affectsEdges(file string, line int) bool {
 	for _, block := range parseFile(file).Blocks {
 		if where := block.Range(); where.Start.Line <= line && line <= where.End.Line {
 			return slices.Contains([]string{"include", "locals", "feature", "dependency", "dependencies"}, block.Type)

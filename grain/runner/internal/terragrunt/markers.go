@@ -24,8 +24,8 @@ const (
 )
 
 const (
-	// witness is an empty unit that every candidate is made to depend on. The lack of that edge
-	// shows a configuration that Terragrunt passed over in silence.
+	// witness is an empty unit that every candidate is made to depend on. If that edge is missing,
+	// Terragrunt silently skipped the configuration.
 	witness = "witness"
 	// markersSuffix names the folder beside the run's tree that holds these empty units.
 	markersSuffix = "-markers"
@@ -116,8 +116,9 @@ func readsDependency(attribute *hclsyntax.Attribute) bool {
 	return slices.ContainsFunc(attribute.Expr.Variables(), func(name hcl.Traversal) bool { return name.RootName() == "dependency" })
 }
 
-// withIncludedFlags evaluates an expression with more flags. An exposed flag has only its default. One that is set from outside is
-// text until it meets its block, and then takes the type of that default. In older versions `feature` may be a null that merge panics at.
+// withIncludedFlags evaluates an expression with the includes' feature flags added. An exposed flag has only its
+// default. A flag that is set from outside is a string, and is converted to the type of that default. In older versions
+// `feature` may be null, which makes merge panic.
 const withIncludedFlags = `[for feature in [merge(try({ for name, flag in feature : name => flag }, {}), ` +
 	`{ for name, flag in merge(%s) : name => { name = name, value = try(` +
 	`[for set in [feature[name].value] : jsondecode(substr(jsonencode(flag.default), 0, 1) == "\"" ? jsonencode(set) : set)][0], ` +

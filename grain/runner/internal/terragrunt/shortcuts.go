@@ -12,8 +12,8 @@ import (
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
-// An apply without Terragrunt is safe only for a unit that does nothing special. That goes by a list of what is known
-// to be harmless, so that a feature of a later Terragrunt takes the long way.
+// An apply can skip Terragrunt only if the unit has nothing but these settings and blocks. They are an allowlist, so
+// that a feature of a later Terragrunt is never skipped.
 var (
 	plainSettings = []string{"inputs", "generate", "remote_state", "terraform_version_constraint", constraintSetting, binarySetting, downloadSetting}
 	plainBlocks   = []string{"include", "locals", "terraform", "generate", "remote_state", "dependency", "dependencies", "catalog"}
@@ -23,7 +23,7 @@ var (
 // hook, extra argument or other setting that depends on the command.
 func (u *Unit) isPlain(c config) bool {
 	// The unit may read any file of the tree, so none may ask for the command.
-	return c.complete && !configuresTerragrunt(u.Environ()) && !slices.ContainsFunc(c.Files, hasSpecials) &&
+	return c.complete && !configuresTerragrunt(u.Environ()) && !slices.ContainsFunc(c.Files, mayDependOnCommand) &&
 		!mayMatch(u.Root, commandFunction)
 }
 
@@ -38,7 +38,7 @@ func configuresTerragrunt(environ process.Environ) bool {
 	return false
 }
 
-func hasSpecials(f *tgconfig.File) bool {
+func mayDependOnCommand(f *tgconfig.File) bool {
 	// mayMatch misses an include that is not named .hcl.
 	for _, call := range tfconfig.Nodes[*hclsyntax.FunctionCallExpr](f.Body) {
 		if commandFunction.MatchString(call.Name) {

@@ -25,7 +25,8 @@ func (u *Unit) GenerateStacks(ctx context.Context) error {
 	if err := AskForStackSources(u.Root); err != nil {
 		return err
 	}
-	if err = u.run(ctx, "stack", "generate"); err != nil && !u.knows(ctx, "stack") && ctx.Err() == nil {
+	err = u.run(ctx, "stack", "generate")
+	if err != nil && !u.hasCommand(ctx, "stack") && ctx.Err() == nil {
 		return errors.New(u.inRepository(filepath.Join(found.stacks[0], tgconfig.StackFile)) +
 			" is a stack, and this version of Terragrunt has no stacks; give the grain a `tg-version` of 0.79 or later")
 	}
@@ -81,14 +82,14 @@ func IsGenerated(dir string, stacks []string) bool {
 }
 
 const (
-	// casSetting has Terragrunt turn a relative source into one of its own store, and demands plain text of it.
+	// casSetting makes Terragrunt rewrite a relative source to its content store. The source must then be a literal.
 	casSetting = "update_source_with_cas"
 	casScheme  = "cas::"
 	// fetchStack has Terragrunt fetch one source, and nothing that the source names.
 	fetchStack = "unit \"fetched\" {\n  source = %s\n  path = \"fetched\"\n  no_validation = true\n}\n"
 )
 
-// IsRemote tells a stack's source that Terragrunt fetches from a folder of this machine. dir has the stack's file.
+// IsRemote reports whether a source of the stack in dir is an address, and not a local folder.
 func IsRemote(source, dir string) bool {
 	return !filepath.IsAbs(source) && !strings.HasPrefix(source, ".") && !exists(dir, source)
 }
@@ -124,7 +125,7 @@ func (u *Unit) FetchStackSource(ctx context.Context, source, scratch string) (st
 		return "", err
 	}
 	if err := u.at(scratch, stack, nil).run(ctx, "stack", "generate"); err != nil {
-		// The rest is about the stack that was made up here.
+		// Drop the start of the message, which is about the temporary stack.
 		return "", fmt.Errorf("a stack's source cannot be fetched: %s", fetchPreamble.ReplaceAllString(err.Error(), "$1: "))
 	}
 	return filepath.Join(fetched, "fetched"), nil

@@ -34,10 +34,10 @@ type Unit struct {
 	Hooked bool
 	// Destroys is true if its plans are for a teardown.
 	Destroys bool
-	// Stacks, once it is prepared, are those that its dependencies name.
+	// Stacks are the folders of the stacks that its dependencies name. Prepare sets them.
 	Stacks []string
 
-	// plain is also read by the stand-in's calls.
+	// plain is the result of isPlain. The stand-in's calls read it from other goroutines.
 	plain atomic.Bool
 	// planned is the folder and the variables that Terragrunt gave a plain unit's plan.
 	planned *process.Command
@@ -54,8 +54,8 @@ func (u *Unit) Plan(ctx context.Context, file string, destroy bool) error {
 	return u.run(ctx, "plan", "-input=false", "-out="+file)
 }
 
-// Apply applies the plan in file. A destroy goes by that name, so that the unit's hooks for destroy
-// run and not those for apply; the stand-in turns it into an apply of the saved plan.
+// Apply applies the plan in file. A teardown runs `destroy`, so that the unit's hooks for destroy run and not those for
+// apply. The stand-in turns that into an apply of the saved plan.
 func (u *Unit) Apply(ctx context.Context, file string, destroy bool) error {
 	if u.AppliesAtOnce() {
 		// Terragrunt would only work out the same folder and variables again.
@@ -74,7 +74,7 @@ func (u *Unit) AppliesAtOnce() bool { return u.planned != nil }
 // Locate returns the folder of the unit that a call is for: this one, or a dependency. Terragrunt
 // works in a unit's own folder or somewhere below its cache.
 func (u *Unit) Locate(call *standin.Call) (string, error) {
-	// A Terragrunt that a provisioner starts is none of this run's business.
+	// A Terragrunt that a provisioner starts must not call this run's stand-in.
 	delete(call.Environ, "TG_TF_PATH")
 	delete(call.Environ, "TERRAGRUNT_TFPATH")
 	if u.Environ()["GOGC"] == "" && call.Environ["GOGC"] == u.Environ().WithLazyGC()["GOGC"] {
@@ -108,7 +108,7 @@ func (u *Unit) Copy(workingDir string) string {
 	return cache + filepath.Join(parts[:min(2, len(parts))]...)
 }
 
-// isCopy knows a working folder by the list of files that Terragrunt copied there.
+// isCopy recognises a working folder by Terragrunt's list of the files that it copied there.
 func isCopy(dir string) bool { return exists(dir, ".terragrunt-module-manifest") }
 
 // Prepare edits the tree for the run's commands. deployed are the folders of the units whose outputs the run has.
@@ -145,8 +145,8 @@ func (u *Unit) run(ctx context.Context, args ...string) error {
 	return u.command(ctx, u.Stdout, args...)
 }
 
-// knows reports whether this version has a command.
-func (u *Unit) knows(ctx context.Context, command string) bool {
+// hasCommand reports whether this version has a command.
+func (u *Unit) hasCommand(ctx context.Context, command string) bool {
 	var help strings.Builder
 	return u.command(ctx, &help, "--help") == nil && strings.Contains(help.String(), "\n   "+command+" ")
 }

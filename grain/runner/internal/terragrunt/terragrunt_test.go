@@ -74,6 +74,10 @@ func TestNeedsComeFromTheUnitOverItsIncludes(t *testing.T) {
 		"live/computed/terragrunt.hcl": `include { path = find_in_parent_folders("missing.hcl") }
 			terraform { source = local.source }
 			terraform_version_constraint = 1`,
+		"live/unmerged/terragrunt.hcl": `include {
+				path           = find_in_parent_folders("root.hcl")
+				merge_strategy = "no_merge"
+			}`,
 		"live/broken/terragrunt.hcl": "terraform {",
 	})
 	needs := ReadNeeds(root, filepath.Join(root, "live/app"))
@@ -81,7 +85,7 @@ func TestNeedsComeFromTheUnitOverItsIncludes(t *testing.T) {
 		needs.Module != filepath.Join(root, "modules/app") {
 		t.Errorf("got %+v", needs)
 	}
-	for _, unit := range []string{"live/computed", "live/broken", "live/missing"} {
+	for _, unit := range []string{"live/computed", "live/unmerged", "live/broken", "live/missing"} {
 		dir := filepath.Join(root, unit)
 		if needs := ReadNeeds(root, dir); needs.Module != dir || needs.Terraform != nil {
 			t.Errorf("%s: got %+v", unit, needs)

@@ -1,0 +1,94 @@
+package generate
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+// write makes a repository from a txtar archive.
+func write(t *testing.T, layout string) string {
+	t.Helper()
+	files, root := fstest.MapFS{"blueprints": {Mode: fs.ModeDir}}, t.TempDir()
+	for _, file := range txtar.Parse([]byte(layout)).Files {
+		files[file.Name] = &fstest.MapFile{Data: file.Data}
+	}
+	if err := os.CopyFS(root, files); err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+func TestAVariableBecomesAnInput(t *testing.T) {
+	const optional = `default: "" # empty keeps the module's default`
+	for block, want := range map[string]string{
+		``:                                  "type: string",
+		`type = bool`:                       "type: bool",
+		`type = map(string)`:                "type: string # a Terraform map: give it as JSON, or in an inputs file",
+		`description = "A name"`:            "description: A name",
+		`default = 2`:                       "type: number default: 2",
+		`default = "true"`:                  `default: "true"`,
+		"type = string\ndefault = 1":        `default: "1"`,
+		`default = [1, "a"]`:                "default: [1, a]",
+		`default = null`:                    `default: "" # empty leaves it null`,
+		`default = "<< .envId >>"`:          optional,
+		`default = "[1]"`:                   optional,
+		"default = \"a\"\nsensitive = true": optional + " sensitive: true",
+
+		"default = 1\nvalidation { condition = contains([1, 2], var.v) }":     "type: number default: 1 allowed-values: [1, 2]",
+		"default = null\nvalidation { condition = contains([\"a\"], var.v) }": `default: "" # empty leaves it null allowed-values: ["", a]`,
+	} {
+		root := write(t, "-- app/main.tf --\nvariable \"v\" {\n"+block+"\n}")
+		result, err := Blueprint(t.Context(), root+"/app", root, nil)
+		if got := strings.Join(strings.Fields(result.Blueprint), " "); err != nil || !strings.Contains(got, "inputs: v: "+want+" grains:") {
+			t.Errorf("%s: got %s, %v\nwant %s", block, got, err, want)
+		}
+	}
+}
+
+func TestKindsNotesAndRefusals(t *testing.T) {
+	const module = "-- mod/main.tf --\nvariable \"v\" {}\n-- app/terragrunt.hcl --\n"
+	for layout, want := range map[string]string{
+		"-- app/main.tf --":                                        "kind: terraform",
+		"-- app/main.tofu --":                                      "kind: opentofu",
+		"-- app/terragrunt.hcl --\n-- app/main.tofu --":            "engine: opentofu",
+		"-- app/README.md --":                                      "has no .tf or .tofu files and no terragrunt.hcl",
+		"-- app/main.tf --\nvariable {":                            "/app/main.tf:1:10: ",
+		"-- app/main.tf --\nvariable \"_\" {}":                     `has a variable "_"`,
+		"-- app/main.tf --\nmodule \"m\" { source = \"../gone\" }": "the module calls gone, which is not in the repository",
+		module + `terraform { source = "tfr:///a/b/c" }`:           "the unit's module is remote",
+		module + `terraform { source = "../gone" }`:                "the unit's module, gone, is not in the repository",
+		module + `dependency "db" {}`:                              "the unit depends on db",
+
+		module + "terraform { source = \"../mod\" }\ninputs = { v = 1 }":      "# Set by app/terragrunt.hcl: v",
+		module + "terraform { source = \"../mod\" }\ninputs = run_cmd(\"a\")": "only Terragrunt can tell which variables the unit sets",
+	} {
+		root := write(t, layout)
+		result, err := Blueprint(t.Context(), root+"/app", root, nil)
+		if got := fmt.Sprint(result.Blueprint, result.Notes, err); !strings.Contains(got, want) {
+			t.Errorf("%s\ngot %s\nwant %s", layout, got, want)
+		}
+	}
+}
+
+func TestAnUnmarkedRootGrowsToHoldWhatTheUnitNeeds(t *testing.T) {
+	for unit, want := range map[string]string{
+		``:                                    "a/b/app",
+		`terraform { source = "../mod" }`:     "a/b",
+		`terraform { source = "../../gone" }`: "a/b/app",
+		`include { path = find_in_parent_folders("root.hcl") }`: "a",
+	} {
+		top := write(t, "-- a/root.hcl --\n-- a/b/mod/main.tf --\n-- a/b/app/terragrunt.hcl --\n"+unit)
+		if err := os.Remove(top + "/blueprints"); err != nil {
+			t.Fatal(err)
+		}
+		if root, err := findRoot(top+"/a/b/app", "/"); err != nil || root != top+"/"+want {
+			t.Errorf("%s: got %s, %v; want %s", unit, root, err, want)
+		}
+	}
+}
