@@ -49,25 +49,28 @@ func ReadManifest(fsys fs.FS, dir string) (m Manifest, err error) {
 type Installed struct {
 	fsys   fs.FS
 	engine string
-	// folders are by the key of their call. The root's is "".
-	folders map[string]string
+	// keys has, for each module's folder, the keys of its calls. The root's is "".
+	keys map[string][]string
 }
 
 // FindInstalled finds the modules of the root module in dir. If it fails, the result still has the root.
 func FindInstalled(fsys fs.FS, dir, engine string) (Installed, error) {
 	manifest, err := ReadManifest(fsys, dir)
-	folders := map[string]string{"": dir}
+	keys := map[string][]string{path.Clean(dir): {""}}
 	for _, call := range manifest.Modules {
-		folders[call.Key] = Join(dir, call.Dir)
+		folder := Join(dir, call.Dir)
+		keys[folder] = append(keys[folder], call.Key)
 	}
-	return Installed{fsys, engine, folders}, err
+	return Installed{fsys, engine, keys}, err
 }
 
-// eachFile visits the configuration files of one module.
-func (in Installed) eachFile(dir string, visit func(name string, text []byte)) {
-	for _, name := range configFiles(list(in.fsys, dir), in.engine) {
-		text, _ := fs.ReadFile(in.fsys, path.Join(dir, name))
-		visit(name, text)
+// eachFile visits each configuration file of the modules once.
+func (in Installed) eachFile(visit func(name string, text []byte)) {
+	for _, dir := range slices.Sorted(maps.Keys(in.keys)) {
+		for _, name := range configFiles(list(in.fsys, dir), in.engine) {
+			text, _ := fs.ReadFile(in.fsys, path.Join(dir, name))
+			visit(path.Join(dir, name), text)
+		}
 	}
 }
 
@@ -77,11 +80,7 @@ var typeName = regexp.MustCompile(`[\w-]+_[\w-]+`)
 // TypeNames returns every word in the modules' files that may name a provider's type. Most do not, but this way no
 // block can hide one: not moved, removed or import, nor one that a later Terraform adds.
 func (in Installed) TypeNames() (names []string) {
-	for _, dir := range slices.Compact(slices.Sorted(maps.Values(in.folders))) {
-		in.eachFile(dir, func(_ string, text []byte) {
-			names = append(names, typeName.FindAllString(string(text), -1)...)
-		})
-	}
+	in.eachFile(func(_ string, text []byte) { names = append(names, typeName.FindAllString(string(text), -1)...) })
 	return names
 }
 
@@ -105,38 +104,41 @@ func (in Installed) LocalProvisioners() []string {
 }
 
 func (in Installed) withProvisioner(matches func(provisioner *hcl.Block) bool) (addresses []string) {
-	for key, dir := range in.folders {
-		var prefix string
-		if key != "" {
-			prefix = "module." + strings.ReplaceAll(key, ".", ".module.") + "."
+	in.eachFile(func(name string, text []byte) {
+		if !bytes.Contains(text, []byte("provisioner")) {
+			return // few files have any, and parsing is slow
 		}
-		in.eachFile(dir, func(name string, text []byte) {
-			if !bytes.Contains(text, []byte("provisioner")) {
-				return // few files have any, and parsing is slow
+		body, _ := Parse(name, text)
+		for _, block := range append(Blocks(body, "resource", "type", "name"), Blocks(body, "removed")...) {
+			address := strings.Join(block.Labels, ".")
+			if from := Expr(block.Body, "from"); from != nil && block.Type == "removed" {
+				traversal, _ := hcl.AbsTraversalForExpr(from)
+				address = string(hclwrite.TokensForTraversal(traversal).Bytes())
 			}
-			body, _ := Parse(name, text)
-			for _, block := range append(Blocks(body, "resource", "type", "name"), Blocks(body, "removed")...) {
-				if !slices.ContainsFunc(Blocks(block.Body, "provisioner", "type"), matches) {
-					continue
-				}
-				if block.Type == "resource" {
-					addresses = append(addresses, prefix+strings.Join(block.Labels, "."))
-				} else if from := Expr(block.Body, "from"); from != nil {
-					traversal, _ := hcl.AbsTraversalForExpr(from)
-					addresses = append(addresses, prefix+string(hclwrite.TokensForTraversal(traversal).Bytes()))
+			if address != "" && slices.ContainsFunc(Blocks(block.Body, "provisioner", "type"), matches) {
+				for _, key := range in.keys[path.Dir(name)] {
+					addresses = append(addresses, modulePrefix(key)+address)
 				}
 			}
-		})
-	}
+		}
+	})
 	slices.Sort(addresses)
 	return slices.Compact(addresses)
+}
+
+// modulePrefix turns a call's key, such as a.b, into the start of an address: module.a.module.b.
+func modulePrefix(key string) string {
+	if key == "" {
+		return ""
+	}
+	return "module." + strings.ReplaceAll(key, ".", ".module.") + "."
 }
 
 // Providers returns the version constraints on each provider that the modules seem to need, by its source as written.
 // It covers the local modules that they call, so it also serves before init.
 func (in Installed) Providers() map[string][]string {
 	r := newModuleReader(in.fsys, in.engine)
-	for _, dir := range in.folders {
+	for dir := range in.keys {
 		r.readFolder(dir)
 	}
 	needed := map[string][]string{}

@@ -245,17 +245,18 @@ func TestInstalledModules(t *testing.T) {
 	modules, err := FindInstalled(tree(files{
 		"main.tf": "resource \"aws_vpc\" \"a\" {\nprovisioner \"local-exec\" {}\n}\n" +
 			"removed {\nfrom = aws_vpc.gone\nprovisioner \"file\" { when = destroy }\n}",
-		ManifestFile:                          `{"Modules": [{"Key": "", "Dir": "."}, {"Key": "a.b", "Dir": ".terraform/modules/a.b"}]}`,
+		ManifestFile: `{"Modules": [{"Key": "", "Dir": "."}, {"Key": "a.b", "Dir": ".terraform/modules/a.b"},
+			{"Key": "z", "Dir": ".terraform/modules/a.b"}]}`,
 		".terraform/modules/a.b/main.tf.json": `{"resource": {"null_resource": {"c": {"provisioner": {"local-exec": {"when": "destroy"}}}}}}`,
 	}), ".", Terraform)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for want, got := range map[string][]string{
-		"aws_vpc.gone module.a.module.b.null_resource.c": modules.DestroyProvisioners(),
-		"aws_vpc.a module.a.module.b.null_resource.c":    modules.LocalProvisioners(),
-		"aws_vpc aws_vpc null_resource":                  modules.TypeNames(),
-		"aws null":                                       slices.Sorted(maps.Keys(modules.Providers())),
+		"aws_vpc.gone module.a.module.b.null_resource.c module.z.null_resource.c": modules.DestroyProvisioners(),
+		"aws_vpc.a module.a.module.b.null_resource.c module.z.null_resource.c":    modules.LocalProvisioners(),
+		"aws_vpc aws_vpc null_resource":                                           modules.TypeNames(),
+		"aws null":                                                                slices.Sorted(maps.Keys(modules.Providers())),
 	} {
 		if strings.Join(got, " ") != want {
 			t.Errorf("got %q, want %s", got, want)
