@@ -30,14 +30,14 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// DefaultLease is how long an agent may stay silent before its run is in doubt.
+// DefaultLease is how long an agent may stay silent before its run counts as lost.
 const DefaultLease = time.Minute
 
 // Config is an engine's settings. Only Mirrors is required.
 type Config struct {
 	// Mirrors is a folder for copies of git repositories. Losing it loses nothing.
 	Mirrors string
-	// Lease and SyncEvery default to DefaultLease and DefaultSyncEvery.
+	// Lease and SyncEvery default to DefaultLease and catalog.DefaultSyncEvery.
 	Lease, SyncEvery time.Duration
 	// PublicURL is where people and other services reach the server, with no last slash.
 	PublicURL string
@@ -46,9 +46,9 @@ type Config struct {
 	MaxRuns int
 	// Unconfined says why the built-in agent does not confine its runs, if it does not.
 	Unconfined string
-	// Process tells the built-in agent from those of the database's other servers.
+	// Process identifies this server's built-in agent among those of the database's servers.
 	Process string
-	// Now stands in for the database's clock.
+	// Now replaces the database's clock, in tests.
 	Now func() time.Time
 	Log *slog.Logger
 }
@@ -78,7 +78,7 @@ type Engine struct {
 	metrics metrics
 }
 
-// New readies an engine. Nothing happens by itself until Run.
+// New returns an engine. Its background work begins with Run.
 func New(ctx context.Context, records *store.Store, config Config) (*Engine, error) {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
 	config.SyncEvery = cmp.Or(config.SyncEvery, catalog.DefaultSyncEvery)
@@ -119,7 +119,7 @@ func wire(db access.DB, c Config) *Engine {
 	e.Updates = &updates.Service{DB: db, Sources: e.Sources, Catalog: e.Catalog, Renderer: renderer, Envs: e.Envs}
 	e.Teardown = &teardown.Service{DB: db, Sources: e.Sources, Renderer: renderer, Envs: e.Envs, Updates: e.Updates}
 	e.Inspections = &inspections.Service{DB: db, Changes: changes, Notify: e.Notify, Envs: e.Envs, Updates: e.Updates}
-	e.Overviews = &overview.Service{DB: db, Sources: e.Sources, Envs: e.Envs}
+	e.Overviews = &overview.Service{DB: db, Sources: e.Sources}
 	e.Dispatch = &dispatch.Service{
 		DB: db, Changes: changes, Lease: c.Lease, Process: c.Process,
 		Agents: e.Agents, Sources: e.Sources, Issuer: e.Issuer, Renderer: renderer, Envs: e.Envs,

@@ -11,17 +11,17 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-func (s *server) mending(blueprint string) teardown.End {
+func (s *server) amending(blueprint string) teardown.End {
 	return teardown.End{File: "web.yaml", Source: []byte(blueprint), Snapshots: map[string]string{"": s.snapshot}}
 }
 
-func TestOnlyADeveloperMendsATeardownOrDeclaresResourcesGone(t *testing.T) {
+func TestOnlyADeveloperAmendsATeardownOrDeclaresResourcesGone(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)
 	s.deploy("app")
 	member := as("alice", access.Member)
-	for _, end := range []teardown.End{s.mending(single), {Latest: true}, {Options: []string{"-refresh=false"}}, {AlreadyGone: true}} {
+	for _, end := range []teardown.End{s.amending(single), {Latest: true}, {Options: []string{"-refresh=false"}}, {AlreadyGone: true}} {
 		failsWith(t, errOf(s.Teardown.End(t.Context(), member, env.id, end)), fault.ErrForbidden, "developer")
 	}
 	update := updates.Update{Consent: updates.Consent{AlreadyGone: true}}
@@ -47,14 +47,14 @@ func TestOptionsAndAlreadyGoneLastUntilTheNextEnd(t *testing.T) {
 	equal(t, run.AlreadyGone, false)
 }
 
-func TestAMendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
+func TestAnAmendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(blueprintOf("", module("net", "", "inputs: [cidr: wrong]"), module("app", "net", "inputs: [size: small]")))
 	s.deploy("net", "app")
 	env.end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
-	corrected := s.mending(blueprintOf("", module("net", "", "inputs: [cidr: right]"), module("new", "")))
+	corrected := s.amending(blueprintOf("", module("net", "", "inputs: [cidr: right]"), module("new", "")))
 	failsWith(t, errOf(s.Teardown.End(t.Context(), alice, env.id, corrected)), fault.ErrRefused, "teardown is under way")
 	run.fail("no")
 

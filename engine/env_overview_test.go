@@ -41,7 +41,7 @@ func TestEachStepLastsUntilTheNext(t *testing.T) {
 	})
 }
 
-func TestPermitsFollowRoleAndState(t *testing.T) {
+func TestAllowedCommandsFollowRoleAndState(t *testing.T) {
 	s := newServer(t)
 	env := s.launch(single)
 	equal(t, env.overview(as("alice", access.Member)).May, overview.Allowed{Extend: true, Cancel: true, End: true, Reveal: true})

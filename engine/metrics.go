@@ -6,13 +6,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/agents"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
-// metrics count what this process has done. Anybody may read them, so no label is a name.
+// metrics count what this process has done. They are public, so no label holds a name that a user chose.
 type metrics struct {
 	statusChanges                 *prometheus.CounterVec
 	runs                          *prometheus.HistogramVec
@@ -35,10 +36,9 @@ func newMetrics() metrics {
 
 // observe logs and counts a change that is committed.
 func (e *Engine) observe(env *store.Environment, change event.Transition) {
-	was := change.Before
-	if status := env.State.Status; status != was.Status {
-		e.metrics.statusChanges.WithLabelValues(string(status)).Inc()
-		e.config.Log.Info("status changed", "space", env.Space, "environment", env.ID, "name", env.Name, "from", was.Status, "to", status)
+	if from, to := change.Before.Status, env.State.Status; from != to {
+		e.metrics.statusChanges.WithLabelValues(string(to)).Inc()
+		e.config.Log.Info("status changed", "space", env.Space, "environment", env.ID, "name", env.Name, "from", from, "to", to)
 	}
 	for _, run := range change.Finished {
 		e.metrics.runs.WithLabelValues(string(run.Action), cmp.Or(string(run.Outcome), "unreported")).Observe(float64(run.Millis) / 1000)
@@ -84,4 +84,31 @@ func (g gauges) Collect(samples chan<- prometheus.Metric) {
 	}
 	samples <- prometheus.MustNewConstMetric(runsGauge, prometheus.GaugeValue, float64(runs.Queued), "queued")
 	samples <- prometheus.MustNewConstMetric(runsGauge, prometheus.GaugeValue, float64(runs.Here+runs.Elsewhere), "running")
+}
+
+// Load is the work that a server would leave undone if it stopped.
+type Load struct {
+	// Live lists the environments, of all spaces, that have not ended.
+	Live []LiveEnvironment
+	// Runs counts those that are queued or under way.
+	Runs int
+	// RunsHere counts those of them that this server's built-in agent holds, and RunsElsewhere those that other agents do.
+	RunsHere, RunsElsewhere int
+}
+
+// LiveEnvironment names an environment and its expiry, which is zero for never.
+type LiveEnvironment = store.LiveEnvironment
+
+// Load reports the server's load.
+func (e *Engine) Load(ctx context.Context) (Load, error) {
+	return access.InTx(ctx, e.db.Read, func(tx *store.Tx) (Load, error) {
+		live, liveErr := tx.LiveEnvironments()
+		runs, err := tx.CountRuns(agents.Local, e.config.Process, e.db.Now())
+		return Load{live, runs.Queued + runs.Here + runs.Elsewhere, runs.Here, runs.Elsewhere}, cmp.Or(liveErr, err)
+	})
+}
+
+// Ping fails unless the database answers.
+func (e *Engine) Ping(ctx context.Context) error {
+	return e.db.Read(ctx, func(tx *store.Tx) error { return access.CheckSpaceExists(tx, access.AllSpaces) })
 }

@@ -2,18 +2,18 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/riverqueue/river"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/store"
 )
 
 const (
 	// DefaultRetention is how long an ended environment keeps its logs, plans and snapshots.
 	DefaultRetention = 30 * 24 * time.Hour
-	// MinRetention leaves an upload the time to be launched.
+	// MinRetention keeps an uploaded snapshot long enough for its launch.
 	MinRetention = time.Hour
 	// Forever is the retention that removes nothing.
 	Forever time.Duration = -1
@@ -22,12 +22,14 @@ const (
 	pruneEvery       = time.Hour
 )
 
-// SetRetention sets how long ended environments keep their logs, plans and snapshots. It holds for every server of the
-// database until it is set again, so a server that starts without the setting never removes what another was told to keep.
+// SetRetention sets how long ended environments keep their logs, plans and snapshots. The setting is stored, so it holds
+// for every server of the database, including one that starts without the flag.
 func (e *Engine) SetRetention(ctx context.Context, retention time.Duration) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
-		_, err := readRetention(tx)
-		return errors.Join(err, tx.SetSetting(retentionSetting, retention.String()))
+		if _, err := readRetention(tx); err != nil {
+			return err
+		}
+		return tx.SetSetting(retentionSetting, retention.String())
 	})
 }
 
@@ -41,11 +43,7 @@ func readRetention(tx *store.Tx) (time.Duration, error) {
 
 // prune removes what has outlived the retention.
 func (e *Engine) prune(ctx context.Context) error {
-	var retention time.Duration
-	err := e.db.Write(ctx, func(tx *store.Tx) (err error) {
-		retention, err = readRetention(tx)
-		return err
-	})
+	retention, err := access.InTx(ctx, e.db.Write, readRetention)
 	if err != nil || retention == Forever {
 		return err
 	}
@@ -53,7 +51,7 @@ func (e *Engine) prune(ctx context.Context) error {
 	return e.db.Prune(ctx, now.Add(-retention), now)
 }
 
-// pruneJob is tried once: the next hour's takes up what it left.
+// pruneJob is not retried: the next hour's job finishes what it left.
 type pruneJob struct{}
 
 func (pruneJob) Kind() string                 { return "prune" }

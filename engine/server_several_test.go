@@ -152,7 +152,7 @@ func TestNamesTooLongForAnIndexAreRefused(t *testing.T) {
 }
 
 // failReads has every read of a snapshot meet a database that is shutting down, while all else works.
-func (s *server) failReads() (mend func()) {
+func (s *server) failReads() (restore func()) {
 	db := storetest.SQL(s.t, s.database)
 	check(s.t, errOf(db.Exec(`ALTER TABLE snapshot_chunks RENAME TO kept;
 		CREATE FUNCTION away() RETURNS SETOF kept LANGUAGE plpgsql AS 'BEGIN RAISE admin_shutdown; END';
@@ -167,10 +167,10 @@ func TestHeavy_AnOutageWhileRenderingFailsNoGrain(t *testing.T) {
 	servers[0].snapshot = servers[0].repository(map[string]string{"inner.yaml": single})
 	env := servers[0].launch(blueprintOf("", module("net", ""), nest("inner", "net", "inner")))
 	net := servers[1].claim(grain.Deploy, "net").apply("thing")
-	mend := servers[1].failReads()
+	restore := servers[1].failReads()
 	net.succeed(nil)
 	env.is("launching: net=deployed inner/app=pending")
-	mend()
+	restore()
 	servers[1].pass(time.Second)
 	env.is("launching: net=deployed inner/app=queued")
 }

@@ -205,8 +205,8 @@ func TestWebhookMistakes(t *testing.T) {
 	s := newServer(t)
 	_, err := s.Notify.AddWebhook(t.Context(), alice, notify.WebhookRequest{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})
 	var fields []string
-	for _, mistake := range fault.FieldErrors(err) {
-		fields = append(fields, mistake.Field)
+	for _, fieldErr := range fault.FieldErrors(err) {
+		fields = append(fields, fieldErr.Field)
 	}
 	equal(t, fields, []string{"name", "url", "secret", "format", "events"})
 	equal(t, strings.Contains(err.Error(), "marker"), false)

@@ -36,7 +36,8 @@ func (s *Service) AuditLog(ctx context.Context, caller Caller, filter AuditFilte
 	words := strings.Fields(filter.Search)
 	chosen := store.AuditFilter{Actor: filter.Actor, Action: filter.Action, Words: words[:min(len(words), maxSearchWords)]}
 	if caller.Space != AllSpaces {
-		if chosen.Space = caller.Space; filter.WithAccount && caller.In(AllSpaces).Role() == Admin {
+		chosen.Space = caller.Space
+		if filter.WithAccount && caller.In(AllSpaces).Role() == Admin {
 			chosen.AccountActions = accountChanges
 		}
 	}
@@ -44,18 +45,19 @@ func (s *Service) AuditLog(ctx context.Context, caller Caller, filter AuditFilte
 		if err := paging.CheckLimit(limit); err != nil {
 			return page, err
 		}
-		if page.Items, page.Next, err = tx.AuditLog(chosen, cursor, limit); errors.Is(err, store.ErrNotFound) {
+		page.Items, page.Next, err = tx.AuditLog(chosen, cursor, limit)
+		if errors.Is(err, store.ErrNotFound) {
 			err = fault.Field("cursor", "the cursor %q is not from an earlier page", cursor)
 		}
 		return page, err
 	})
 }
 
-// AuditAction is an entry of the audit log, less who did it, when and where.
+// AuditAction is the part of an audit entry that says what was done.
 type AuditAction struct{ Action, Target, Detail string }
 
-func (db DB) audit(tx *store.Tx, caller Caller, did AuditAction) error {
-	return tx.Audit(store.AuditEntry{At: db.Now(), Space: caller.Space, Actor: caller.Name, Action: did.Action, Target: did.Target, Detail: did.Detail})
+func (db DB) audit(tx *store.Tx, caller Caller, action AuditAction) error {
+	return tx.Audit(store.AuditEntry{At: db.Now(), Space: caller.Space, Actor: caller.Name, Action: action.Action, Target: action.Target, Detail: action.Detail})
 }
 
 func (s *Service) auditUser(tx *store.Tx, name, action, detail string) error {

@@ -56,16 +56,18 @@ type Caller struct {
 	// Version, if set, is that of the thing which the request changes, as the caller last saw it.
 	Version string
 
-	// CreatorID is the user behind a token.
+	// CreatorID is the id of the user who created the token, directly or through other tokens.
 	CreatorID string
 }
 
-// ID is what the caller owns things by. A token's is its name, so that its successor takes over.
+// ID identifies the caller as an owner. A token is identified by its name, so a new token of that name keeps its
+// environments.
 func (c Caller) ID() string { return cmp.Or(c.UserID, "token:"+c.Name) }
 
+// Owns reports whether the caller is the environment's owner.
 func (c Caller) Owns(env *store.Environment) bool { return env.OwnerID == c.ID() }
 
-// In returns the caller as asking in a space.
+// In returns a copy of the caller that acts in another space.
 func (c Caller) In(space string) Caller {
 	c.Space = space
 	return c
@@ -82,6 +84,7 @@ func (c Caller) Role() Role {
 // Need fails with ErrForbidden unless the caller has the role in their space.
 func (c Caller) Need(role Role) error { return c.NeedTo("this", role) }
 
+// NeedTo is Need, with an error that says what needs the role.
 func (c Caller) NeedTo(what string, role Role) error {
 	has, where := c.Role(), describeSpace(c.Space)
 	switch {
@@ -95,6 +98,7 @@ func (c Caller) NeedTo(what string, role Role) error {
 	return fault.New(fault.ErrForbidden, "%s needs the role %s in %s, where %s has the role %s; ask an admin", what, role, where, c.Name, has)
 }
 
+// IsKnownAs reports whether the text is the caller's name or email.
 func (c Caller) IsKnownAs(nameOrEmail string) bool {
 	return nameOrEmail == c.Name || c.Email != "" && strings.EqualFold(nameOrEmail, c.Email)
 }
@@ -106,7 +110,7 @@ func describeSpace(space string) string {
 	return fmt.Sprintf("the space %q", space)
 }
 
-// NeedOwnerOr passes the environment's owner and collaborators if they are members, and anybody who has the role.
+// NeedOwnerOr fails unless the caller has the role, or is a member who owns the environment or collaborates on it.
 func (c Caller) NeedOwnerOr(role Role, env *store.Environment) error {
 	if c.Owns(env) || c.collaboratesOn(env) {
 		return c.Need(Member)
@@ -114,6 +118,7 @@ func (c Caller) NeedOwnerOr(role Role, env *store.Environment) error {
 	return c.NeedTo(DescribeOwner(env)+", so this", role)
 }
 
+// DescribeOwner says whom an environment belongs to, for an error message.
 func DescribeOwner(env *store.Environment) string {
 	if env.OwnerID == "" {
 		return env.Name + " belongs to the admins"

@@ -7,6 +7,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
+// CollaboratorsOf lists an environment's collaborators, beginning with the person that it was launched for.
 func CollaboratorsOf(details store.Details) []string {
 	if details.OnBehalfOf == "" {
 		return details.Collaborators.People
@@ -14,6 +15,7 @@ func CollaboratorsOf(details store.Details) []string {
 	return append([]string{details.OnBehalfOf}, details.Collaborators.People...)
 }
 
+// SharedWith describes the collaborators, for the history.
 func SharedWith(details store.Details) string {
 	if details.Collaborators.AllMembers {
 		return "all members of the space"
@@ -25,7 +27,8 @@ func (c Caller) collaboratesOn(env *store.Environment) bool {
 	return env.Details.Collaborators.AllMembers || slices.ContainsFunc(CollaboratorsOf(env.Details), c.matchesCollaborator(env.Details))
 }
 
-// matchesCollaborator tells whether a collaborator is the caller. A name that stood for nobody waits for whoever gets it.
+// matchesCollaborator returns a test of whether a collaborator is the caller. A collaborator that was bound to a user
+// matches that user only. An unbound one matches whoever has the name or email now.
 func (c Caller) matchesCollaborator(details store.Details) func(person string) bool {
 	return func(person string) bool {
 		if id, bound := details.UserIDs[person]; bound {
@@ -35,13 +38,13 @@ func (c Caller) matchesCollaborator(details store.Details) func(person string) b
 	}
 }
 
-// BindCollaborators notes which user or token each name or email stands for now.
+// BindCollaborators records which user or token each collaborator's name or email refers to now.
 func BindCollaborators(tx *store.Tx, details *store.Details) error {
 	tokens, err := tx.Tokens()
 	if err != nil {
 		return err
 	}
-	// Whom it was launched for is not chosen again.
+	// The person that it was launched for keeps their first binding.
 	behalf, wasBound := details.UserIDs[details.OnBehalfOf]
 	details.UserIDs = map[string]string{}
 	for _, person := range CollaboratorsOf(*details) {
@@ -70,20 +73,22 @@ func BindCollaborators(tx *store.Tx, details *store.Details) error {
 // stopSharingWith takes a user off the collaborators of every environment.
 func stopSharingWith(tx *store.Tx, user Caller) error {
 	shared, err := tx.SharedEnvironments()
-	for i := 0; i < len(shared) && err == nil; i++ {
-		isUser := user.matchesCollaborator(shared[i].Details)
-		if !slices.ContainsFunc(CollaboratorsOf(shared[i].Details), isUser) {
+	for _, found := range shared {
+		isUser := user.matchesCollaborator(found.Details)
+		if !slices.ContainsFunc(CollaboratorsOf(found.Details), isUser) {
 			continue
 		}
-		var env *store.Environment
-		if env, err = tx.Environment(shared[i].ID); err != nil {
-			break
+		env, err := tx.Environment(found.ID)
+		if err != nil {
+			return err
 		}
 		env.Details.Collaborators.People = slices.DeleteFunc(env.Details.Collaborators.People, isUser)
 		if isUser(env.Details.OnBehalfOf) {
 			env.Details.OnBehalfOf = ""
 		}
-		err = tx.SaveDetails(env)
+		if err := tx.SaveDetails(env); err != nil {
+			return err
+		}
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 type StaleError struct {
 	// What names the thing, as in `the user "dana"`.
 	What string
-	// Edits are the newest of those that came first, newest first.
+	// Edits are the last few that the caller has not seen, newest first.
 	Edits []Edit
 }
 
@@ -42,7 +42,8 @@ func (e *StaleError) Error() string {
 	return text
 }
 
-// CheckVersion fails if the caller has seen another version than the present one. last returns the newest edits.
+// CheckVersion fails with a *StaleError if the caller saw another version than the present one. last returns the newest
+// edits.
 func (c Caller) CheckVersion(what string, present int, last func(count int) ([]Edit, error)) error {
 	seen, unreadable := strconv.Atoi(c.Version)
 	if c.Version == "" || unreadable == nil && seen == present {
@@ -69,17 +70,20 @@ type Subject struct {
 	name string
 }
 
+// Named returns the subject of this kind that has the name.
 func (k Editable) Named(name string) Subject { return Subject{k, name} }
 
 func (s Subject) edits(space string) store.EditFilter {
 	return store.EditFilter{Space: space, Actions: s.Actions, Target: s.name}
 }
 
+// Version returns the subject's present version.
 func (s Subject) Version(tx *store.Tx, space string) (string, error) {
 	count, err := tx.CountEdits(s.edits(space))
 	return strconv.Itoa(count), err
 }
 
+// CheckVersion fails with a *StaleError if the caller saw another version of the subject.
 func (s Subject) CheckVersion(tx *store.Tx, caller Caller) error {
 	if caller.Version == "" {
 		return nil
@@ -105,34 +109,34 @@ func (s Subject) CheckVersion(tx *store.Tx, caller Caller) error {
 	})
 }
 
-// Edit is administer for a thing that has a version, and returns its new one. What do notes goes into the audit log.
-func (db DB) Edit(ctx context.Context, caller Caller, of Subject, did AuditAction, do func(*store.Tx, *Diff) error) (version string, err error) {
-	err = db.writeAsAdmin(ctx, caller, func(tx *store.Tx) (err error) {
-		var noted Diff
+// Edit is Administer for a subject that has a version. It checks the caller's version, audits the diff that do fills
+// in, and returns the new version.
+func (db DB) Edit(ctx context.Context, caller Caller, of Subject, action AuditAction, do func(*store.Tx, *Diff) error) (string, error) {
+	return InTx(ctx, As(db.Write, caller, Admin), func(tx *store.Tx) (string, error) {
+		var diff Diff
 		if err := of.CheckVersion(tx, caller); err != nil {
-			return err
-		} else if err := do(tx, &noted); err != nil {
-			return err
+			return "", err
+		} else if err := do(tx, &diff); err != nil {
+			return "", err
 		}
-		entry := AuditAction{did.Action, cmp.Or(did.Target, of.name), cmp.Or(strings.Join(noted, "; "), did.Detail)}
+		entry := AuditAction{action.Action, cmp.Or(action.Target, of.name), cmp.Or(strings.Join(diff, "; "), action.Detail)}
 		if err := db.audit(tx, caller, entry); err != nil {
-			return err
+			return "", err
 		}
-		version, err = of.Version(tx, caller.Space)
-		return err
+		return of.Version(tx, caller.Space)
 	})
-	return version, err
 }
 
-// Remove is edit for the end of a thing.
-func (db DB) Remove(ctx context.Context, caller Caller, of Subject, did AuditAction, do func(*store.Tx) error) error {
-	_, err := db.Edit(ctx, caller, of, did, func(tx *store.Tx, _ *Diff) error { return do(tx) })
+// Remove is Edit for the removal of a subject.
+func (db DB) Remove(ctx context.Context, caller Caller, of Subject, action AuditAction, do func(*store.Tx) error) error {
+	_, err := db.Edit(ctx, caller, of, action, func(tx *store.Tx, _ *Diff) error { return do(tx) })
 	return err
 }
 
-// Diff say, for the audit log, what an edit changed.
+// Diff lists what an edit changed, for the audit log.
 type Diff []string
 
+// Note records a change of value, if there is one.
 func (d *Diff) Note(what, before, after string) {
 	switch before {
 	case after:
@@ -143,7 +147,7 @@ func (d *Diff) Note(what, before, after string) {
 	}
 }
 
-// NoteSecret is for a value that the log must not hold.
+// NoteSecret is Note for a value that the log must not hold.
 func (d *Diff) NoteSecret(what, before, after string) {
 	switch {
 	case before == after:
@@ -154,13 +158,4 @@ func (d *Diff) NoteSecret(what, before, after string) {
 	default:
 		*d = append(*d, what+" replaced")
 	}
-}
-
-// MapViews makes the views of stored things, which each have a version.
-func MapViews[S, V any](tx *store.Tx, stored []S, err error, view func(*store.Tx, S) (V, error)) ([]V, error) {
-	views := make([]V, len(stored))
-	for i := 0; i < len(stored) && err == nil; i++ {
-		views[i], err = view(tx, stored[i])
-	}
-	return views, err
 }

@@ -23,7 +23,7 @@ type Grants struct {
 	Version string
 }
 
-// Grants lists those of the caller's space.
+// Grants lists the grants of the caller's space.
 func (s *Service) Grants(ctx context.Context, caller Caller) (Grants, error) {
 	return ReadAs(ctx, s.DB, caller, Admin, func(tx *store.Tx) (grants Grants, err error) {
 		stored, storedErr := tx.Grants(caller.Space)
@@ -31,7 +31,7 @@ func (s *Service) Grants(ctx context.Context, caller Caller) (Grants, error) {
 			grants.Items = append(grants.Items, Grant{grant.User, grant.Group, Role(grant.Role)})
 		}
 		grants.Version, err = editableRoles.Named("").Version(tx, caller.Space)
-		return grants, errors.Join(storedErr, err)
+		return grants, cmp.Or(storedErr, err)
 	})
 }
 
@@ -49,27 +49,29 @@ func (s *Service) AddGrant(ctx context.Context, caller Caller, grant Grant) erro
 }
 
 func (s *Service) saveGrant(ctx context.Context, caller Caller, grant Grant, mayReplace bool) error {
-	did := AuditAction{"role_granted", grant.User, string(grant.Role)}
+	action := AuditAction{"role_granted", grant.User, string(grant.Role)}
 	if grant.Group != "" {
-		did.Target = "group " + grant.Group
+		action.Target = "group " + grant.Group
 	}
 	if grant.Role == "" {
-		did.Action = "role_revoked"
+		action.Action = "role_revoked"
 	}
-	_, err := s.DB.Edit(ctx, caller, editableRoles.Named(""), did, func(tx *store.Tx, noted *Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editableRoles.Named(""), action, func(tx *store.Tx, diff *Diff) error {
 		had, err := grantedRole(tx, caller.Space, grant)
-		switch err = cmp.Or(err, checkGrant(tx, grant)); {
+		err = cmp.Or(err, checkGrant(tx, grant))
+		switch {
 		case err != nil:
 			return err
 		case had == "" && grant.Role == "":
-			// To take away nothing would hide a misspelt name, or a role that comes from elsewhere.
+			// Succeeding here would hide a misspelt name, or a role that comes from a group.
 			return fault.New(fault.ErrNotFound, "%q was given no role in %s; `torq space members` shows who was", grant.User+grant.Group, describeSpace(caller.Space))
 		case had != "" && !mayReplace:
-			return fault.New(fault.ErrRefused, "%s already has a role in %s, %s; change that one", did.Target, describeSpace(caller.Space), had)
+			return fault.New(fault.ErrRefused, "%s already has a role in %s, %s; change that one", action.Target, describeSpace(caller.Space), had)
 		case had != "":
-			noted.Note("role", had, string(grant.Role))
+			diff.Note("role", had, string(grant.Role))
 		}
-		if err := tx.SetGrant(store.Grant{User: grant.User, Group: grant.Group, Space: caller.Space, Role: string(grant.Role)}); err != nil || caller.Space != AllSpaces {
+		err = tx.SetGrant(store.Grant{User: grant.User, Group: grant.Group, Space: caller.Space, Role: string(grant.Role)})
+		if err != nil || caller.Space != AllSpaces {
 			return err
 		}
 		return s.checkAdminRemains(tx)
@@ -98,7 +100,7 @@ func checkGrant(tx *store.Tx, grant Grant) error {
 	return cmp.Or(checkRole(grant.Role), err)
 }
 
-// checkAdminRemains comes last in a change that may take away an admin of all spaces.
+// checkAdminRemains fails if no admin of all spaces is left. Call it last in any change that may remove one.
 func (s *Service) checkAdminRemains(tx *store.Tx) error {
 	tokens, err := tx.Tokens()
 	isAdmin := func(token Token) bool {

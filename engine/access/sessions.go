@@ -15,8 +15,8 @@ const (
 	linkSessionLife = 12 * time.Hour
 )
 
-// Session is the secret of a browser or of a sign-in link. It acts as the token behind it, and for no longer. It is no token
-// itself, because a browser sends its cookies to every port of a host.
+// Session is the secret of a browser or of a sign-in link. It acts as its token, and expires no later. It is not a
+// token itself, because a browser sends its cookies to every port of a host.
 type Session struct {
 	Secret    string
 	ExpiresAt time.Time
@@ -37,17 +37,13 @@ func (s *Service) CreateSignInLink(ctx context.Context, token string) (Session, 
 }
 
 func (s *Service) addSession(ctx context.Context, kind store.SessionKind, token string, expiresAt time.Time) (Session, error) {
-	session := Session{rand.Text(), expiresAt}
-	err := s.DB.Write(ctx, func(tx *store.Tx) error {
+	return InTx(ctx, s.DB.Write, func(tx *store.Tx) (Session, error) {
 		if _, err := s.validToken(tx, token); err != nil {
-			return err
+			return Session{}, err
 		}
-		return tx.AddSession(kind, session.Secret, token, s.DB.Now(), expiresAt)
+		session := Session{rand.Text(), expiresAt}
+		return session, tx.AddSession(kind, session.Secret, token, s.DB.Now(), expiresAt)
 	})
-	if err != nil {
-		return Session{}, err
-	}
-	return session, nil
 }
 
 // RedeemSignInLink starts a session as the token that made the link. from is as for SignIn.
@@ -72,25 +68,20 @@ func (s *Service) RedeemSignInLink(ctx context.Context, link, from string) (Sess
 }
 
 // AuthenticateSession is Authenticate for a session's secret.
-func (s *Service) AuthenticateSession(ctx context.Context, secret string) (caller Caller, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		token, err := s.sessionToken(tx, secret)
-		if err == nil {
-			caller, err = callerOfToken(tx, token)
-		}
-		return err
-	})
-	return caller, err
+func (s *Service) AuthenticateSession(ctx context.Context, secret string) (Caller, error) {
+	return authenticate(ctx, s.DB.Read, s.sessionToken, secret)
 }
 
-// EndSession signs a browser out. A token that made its link stays good.
+// EndSession signs a browser out. If the session began with a link, the token that made the link stays valid.
 func (s *Service) EndSession(ctx context.Context, secret string) error {
 	return s.DB.Write(ctx, func(tx *store.Tx) error {
 		token, err := s.sessionToken(tx, secret)
 		if err != nil {
 			return err
+		} else if err := tx.EndSession(secret); err != nil {
+			return err
 		}
-		return errors.Join(tx.EndSession(secret), s.auditUser(tx, token.Name, "signed_out", ""))
+		return s.auditUser(tx, token.Name, "signed_out", "")
 	})
 }
 

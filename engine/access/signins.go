@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/argon2"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/fault"
@@ -39,7 +44,12 @@ func (s *Service) SignIn(ctx context.Context, name, password, from string) (NewT
 	token, secret := Token{Name: name, CreatedBy: name, CreatedAt: now, ExpiresAt: now.Add(signInLife)}, NewSecret()
 	wrong := fault.New(fault.ErrUnknownCaller, "the user or the password is wrong")
 	err := s.withPassword(ctx, name, password, from, wrong, func(tx *store.Tx) error {
-		return errors.Join(tx.DropExpiredSignIns(name, now), tx.AddToken(token, secret), s.auditUser(tx, name, "signed_in", "from "+peerNetwork(from)))
+		if err := tx.DropExpiredSignIns(name, now); err != nil {
+			return err
+		} else if err := tx.AddToken(token, secret); err != nil {
+			return err
+		}
+		return s.auditUser(tx, name, "signed_in", "from "+peerNetwork(from))
 	})
 	if err != nil {
 		return NewToken{}, err
@@ -54,11 +64,14 @@ func (s *Service) SignOut(ctx context.Context, secret string) error {
 		return err
 	}
 	return s.DB.Write(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.EndSignIn(secret), s.auditUser(tx, name, "signed_out", ""))
+		if err := tx.EndSignIn(secret); err != nil {
+			return err
+		}
+		return s.auditUser(tx, name, "signed_out", "")
 	})
 }
 
-// ChangePassword is for the user whose sign-in the secret is. It ends their other sign-ins.
+// ChangePassword sets the password of the user who is signed in with the secret, and ends their other sign-ins.
 func (s *Service) ChangePassword(ctx context.Context, secret, old, replacement, from string) error {
 	name, err := s.signedInUser(ctx, secret, "have a password; name the user whose password to set")
 	if err != nil {
@@ -69,23 +82,23 @@ func (s *Service) ChangePassword(ctx context.Context, secret, old, replacement, 
 		return err
 	}
 	return s.withPassword(ctx, name, old, from, fault.Field("old_password", "the present password is wrong"), func(tx *store.Tx) error {
-		return errors.Join(tx.SetPassword(name, hash, secret), s.auditUser(tx, name, "password_changed", ""))
-	})
-}
-
-// signedInUser names the user whose sign-in the secret is. Any other token is told what it cannot do.
-func (s *Service) signedInUser(ctx context.Context, secret, cannot string) (name string, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		token, err := s.validToken(tx, secret)
-		if name = token.Name; err == nil && token.Role != "" {
-			return fault.New(fault.ErrRefused, "%s is a token and not a user, so it cannot %s", name, cannot)
+		if err := tx.SetPassword(name, hash, secret); err != nil {
+			return err
 		}
-		return err
+		return s.auditUser(tx, name, "password_changed", "")
 	})
-	return name, err
 }
 
-// withPassword runs do if the password is the user's. A name that is nobody's takes the same steps.
+// signedInUser names the user who is signed in with the secret. For any other token, the error says what it cannot do.
+func (s *Service) signedInUser(ctx context.Context, secret, cannot string) (string, error) {
+	token, err := InTx(ctx, s.DB.Read, func(tx *store.Tx) (Token, error) { return s.validToken(tx, secret) })
+	if err == nil && token.Role != "" {
+		err = fault.New(fault.ErrRefused, "%s is a token and not a user, so it cannot %s", token.Name, cannot)
+	}
+	return token.Name, err
+}
+
+// withPassword runs do if the password is the user's. An unknown user takes the same steps, so timing reveals nothing.
 func (s *Service) withPassword(ctx context.Context, name, password, from string, wrong error, do func(*store.Tx) error) error {
 	address, hash := peerNetwork(from), unsetPassword()
 	err := s.DB.Write(ctx, func(tx *store.Tx) error {
@@ -111,10 +124,13 @@ func (s *Service) withPassword(ctx context.Context, name, password, from string,
 		} else if err != nil {
 			return err
 		}
-		if right = right && bytes.Equal(present.Key, hash.Key); !right {
+		right = right && bytes.Equal(present.Key, hash.Key)
+		if !right {
 			return s.auditUser(tx, name, "sign_in_failed", "from "+address)
+		} else if err := tx.AddKnownAddress(name, address); err != nil {
+			return err
 		}
-		return errors.Join(tx.AddKnownAddress(name, address), do(tx))
+		return do(tx)
 	})
 	if !right {
 		return cmp.Or(err, wrong)
@@ -122,8 +138,9 @@ func (s *Service) withPassword(ctx context.Context, name, password, from string,
 	return err
 }
 
-// admitAttempt counts an attempt before it is checked, so that many at once gain nothing. One that it
-// refuses is not counted, and strangers elsewhere do not count against an address that the user has used.
+// admitAttempt enforces the limits on failed sign-ins. It counts an attempt before the password is checked, so parallel
+// guesses gain nothing. Refused attempts are not counted. At an address that the user has signed in from, only the
+// failures of that name from that address count.
 func (s *Service) admitAttempt(tx *store.Tx, name, address string) error {
 	now := s.DB.Now()
 	if err := tx.ForgetAttempts(now.Add(-failureWindow)); err != nil {
@@ -164,4 +181,48 @@ func peerNetwork(peer string) string {
 		return address.String()
 	}
 	return netip.PrefixFrom(address, 64).Masked().String()
+}
+
+const (
+	minPassword, maxPassword = 8, 1024
+	// A hash keeps the costs that it was made with, so these may be raised.
+	hashPasses, hashMemoryKiB = 2, 19 << 10
+	hashSize                  = 32
+)
+
+// hashSlots bounds the memory and the processors that a flood of sign-ins can take from the process.
+var hashSlots = make(chan struct{}, 2)
+
+// unsetPassword returns a hash with a fresh salt and no key. It matches no password, and takes as long to check as a
+// real one.
+func unsetPassword() store.PasswordHash {
+	return store.PasswordHash{Salt: []byte(rand.Text()), Passes: hashPasses, MemoryKiB: hashMemoryKiB}
+}
+
+// deriveKey is slow, and so is never called in a transaction.
+func deriveKey(ctx context.Context, password string, how store.PasswordHash) ([]byte, error) {
+	select {
+	case hashSlots <- struct{}{}:
+		defer func() { <-hashSlots }()
+		return argon2.IDKey([]byte(password), how.Salt, how.Passes, how.MemoryKiB, 1, hashSize), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func hashPassword(ctx context.Context, field, password string) (hash store.PasswordHash, err error) {
+	if utf8.RuneCountInString(password) < minPassword || len(password) > maxPassword {
+		return hash, fault.Field(field, "a password must have at least %d characters, and at most %d bytes", minPassword, maxPassword)
+	}
+	hash = unsetPassword()
+	hash.Key, err = deriveKey(ctx, password, hash)
+	return hash, err
+}
+
+func checkPassword(ctx context.Context, password string, hash store.PasswordHash) (bool, error) {
+	if len(password) > maxPassword {
+		return false, nil
+	}
+	key, err := deriveKey(ctx, password, hash)
+	return err == nil && subtle.ConstantTimeCompare(key, hash.Key) == 1, err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// AdminName is who acts with the token in server.json, and nobody else.
+// AdminName is the reserved name of the token in server.json.
 const AdminName = "admin"
 
 const defaultTokenLife = "90d"
@@ -41,6 +41,7 @@ type NewToken struct {
 // TokenPrefix begins every token, which lets scanners of leaked secrets find it.
 const TokenPrefix = "torq_"
 
+// NewSecret returns a random secret for a token.
 func NewSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.
@@ -69,8 +70,8 @@ func (s *Service) CreateToken(ctx context.Context, caller Caller, request TokenR
 	return NewToken{token.Name, secret, token.ExpiresAt}, nil
 }
 
-// reserveCallerName makes sure that a name will stand for one caller in a space, since histories and approvals go
-// by name. Users are in all spaces. Expired tokens make way.
+// reserveCallerName makes sure that a name refers to one caller in a space, since histories and approvals go by name.
+// Users count in all spaces. It removes expired tokens of that name.
 func (s *Service) reserveCallerName(tx *store.Tx, space, name string) error {
 	if strings.EqualFold(name, AdminName) {
 		return fault.Field("name", "the name %q is kept for the token in server.json; choose another", AdminName)
@@ -110,7 +111,7 @@ func tokensOf(tx *store.Tx, caller Caller) ([]Token, error) {
 
 // RevokeToken removes a token. That takes effect at its next request.
 func (s *Service) RevokeToken(ctx context.Context, caller Caller, name string) error {
-	return s.DB.writeAsAdmin(ctx, caller, func(tx *store.Tx) error {
+	return As(s.DB.Write, caller, Admin)(ctx, func(tx *store.Tx) error {
 		tokens, err := tokensOf(tx, caller)
 		at := slices.IndexFunc(tokens, func(token Token) bool {
 			return token.Name == name && (token.Space == caller.Space || token.Space == AllSpaces)
@@ -125,20 +126,25 @@ func (s *Service) RevokeToken(ctx context.Context, caller Caller, name string) e
 	})
 }
 
-// RetireAdminToken revokes the admin token, even if no admin is left. It is for a server that then restarts, and so makes another.
+// RetireAdminToken revokes the admin token, even if no admin is left. The server must then restart, which creates a new
+// one.
 func (s *Service) RetireAdminToken(ctx context.Context, caller Caller) error {
-	return s.DB.writeAsAdmin(ctx, caller.In(AllSpaces), func(tx *store.Tx) error {
+	return As(s.DB.Write, caller.In(AllSpaces), Admin)(ctx, func(tx *store.Tx) error {
 		return s.revoke(tx, caller, Token{Name: AdminName, Space: AllSpaces}, "")
 	})
 }
 
 func (s *Service) revoke(tx *store.Tx, caller Caller, token Token, why string) error {
-	return errors.Join(tx.RemoveToken(token.Space, token.Name), s.DB.audit(tx, caller.In(token.Space), AuditAction{"token_revoked", token.Name, why}))
+	if err := tx.RemoveToken(token.Space, token.Name); err != nil {
+		return err
+	}
+	return s.DB.audit(tx, caller.In(token.Space), AuditAction{"token_revoked", token.Name, why})
 }
 
 // AdminToken returns the secret of an admin of all spaces. It is the same on every start, until it is revoked.
 func (s *Service) AdminToken() string { return s.adminToken }
 
+// EnsureAdminToken reads the admin token, and creates it if there is none.
 func (s *Service) EnsureAdminToken(tx *store.Tx) (err error) {
 	const setting = "admin token"
 	if s.adminToken, err = tx.Setting(setting, ""); err != nil {
@@ -148,28 +154,31 @@ func (s *Service) EnsureAdminToken(tx *store.Tx) (err error) {
 		return err
 	}
 	s.adminToken = NewSecret()
-	token := Token{Name: AdminName, Space: AllSpaces, Role: string(Admin), CreatedAt: s.DB.Now()}
-	return errors.Join(tx.SetSetting(setting, s.adminToken), tx.RemoveToken(AllSpaces, AdminName), tx.AddToken(token, s.adminToken))
-}
-
-// Authenticate returns whom a token stands for, asking in no space yet.
-func (s *Service) Authenticate(ctx context.Context, secret string) (caller Caller, err error) {
-	err = s.DB.Peek(ctx, func(tx *store.Tx) error {
-		token, err := s.validToken(tx, secret)
-		if err == nil {
-			caller, err = callerOfToken(tx, token)
-		}
+	if err := tx.SetSetting(setting, s.adminToken); err != nil {
 		return err
-	})
-	return caller, err
+	} else if err := tx.RemoveToken(AllSpaces, AdminName); err != nil {
+		return err
+	}
+	return tx.AddToken(Token{Name: AdminName, Space: AllSpaces, Role: string(Admin), CreatedAt: s.DB.Now()}, s.adminToken)
 }
 
-func callerOfToken(tx *store.Tx, token Token) (Caller, error) {
-	if token.Role != "" {
-		return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, CreatorID: token.MakerID}, nil
-	}
-	user, err := tx.User(token.Name)
-	return asCaller(user), err
+// Authenticate returns the caller that a token belongs to, with no space set.
+func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, error) {
+	return authenticate(ctx, s.DB.Peek, s.validToken, secret)
+}
+
+// authenticate returns the holder of the token that find gives for a secret.
+func authenticate(ctx context.Context, begin Begin, find func(*store.Tx, string) (Token, error), secret string) (Caller, error) {
+	return InTx(ctx, begin, func(tx *store.Tx) (Caller, error) {
+		token, err := find(tx, secret)
+		if err != nil {
+			return Caller{}, err
+		} else if token.Role != "" {
+			return Caller{Name: token.Name, Roles: map[string]Role{token.Space: Role(token.Role)}, CreatorID: token.MakerID}, nil
+		}
+		user, err := tx.User(token.Name)
+		return asCaller(user), err
+	})
 }
 
 func asCaller(user store.User) Caller {

@@ -62,7 +62,9 @@ func readUserView(tx *store.Tx, user store.User) (User, error) {
 func (s *Service) CreateUser(ctx context.Context, caller Caller, name string, details UserChange) (User, error) {
 	details.Password = cmp.Or(details.Password, new(string))
 	return s.saveUser(ctx, caller, "user_created", name, details, func(tx *store.Tx, password store.PasswordHash) error {
-		if err := cmp.Or(validate.Name("a user", name), s.reserveCallerName(tx, AllSpaces, name)); err != nil {
+		if err := validate.Name("a user", name); err != nil {
+			return err
+		} else if err := s.reserveCallerName(tx, AllSpaces, name); err != nil {
 			return err
 		}
 		return tx.AddUser(name, password, s.DB.Now())
@@ -79,31 +81,34 @@ func (s *Service) ChangeUser(ctx context.Context, caller Caller, name string, ch
 	})
 }
 
-// saveUser has begin see to the user's record and password, and then sets the rest.
+// saveUser calls begin to create or find the user and set the password, and then applies the rest of the change.
 func (s *Service) saveUser(ctx context.Context, caller Caller, action, name string, change UserChange, begin func(*store.Tx, store.PasswordHash) error) (user User, err error) {
 	caller = caller.In(AllSpaces)
 	var password store.PasswordHash
-	if err = cmp.Or(caller.Need(Admin), change.check()); err == nil && change.Password != nil {
+	err = cmp.Or(caller.Need(Admin), change.check())
+	if err == nil && change.Password != nil {
 		password, err = hashPassword(ctx, "password", *change.Password)
 	}
 	if err != nil {
 		return user, err
 	}
 	var saved store.User
-	version, err := s.DB.Edit(ctx, caller, editableUser.Named(name), AuditAction{Action: action}, func(tx *store.Tx, noted *Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableUser.Named(name), AuditAction{Action: action}, func(tx *store.Tx, diff *Diff) error {
 		if err := begin(tx, password); err != nil {
 			return err
 		} else if change.Password != nil {
-			*noted = append(*noted, "password set")
+			*diff = append(*diff, "password set")
 		}
 		before, err := tx.User(name)
-		if err := cmp.Or(err, change.apply(tx, name)); err != nil {
+		if err != nil {
+			return err
+		} else if err := change.apply(tx, name); err != nil {
 			return err
 		}
 		saved, err = tx.User(name)
-		noted.Note("email", before.Email, saved.Email)
-		noted.Note("groups", strings.Join(before.Groups, ", "), strings.Join(saved.Groups, ", "))
-		noted.Note("role in all spaces", string(highestRoles(before.Grants)[AllSpaces]), string(highestRoles(saved.Grants)[AllSpaces]))
+		diff.Note("email", before.Email, saved.Email)
+		diff.Note("groups", strings.Join(before.Groups, ", "), strings.Join(saved.Groups, ", "))
+		diff.Note("role in all spaces", string(highestRoles(before.Grants)[AllSpaces]), string(highestRoles(saved.Grants)[AllSpaces]))
 		return cmp.Or(err, s.checkAdminRemains(tx))
 	})
 	return userView(saved, version), err
@@ -142,7 +147,7 @@ func (c UserChange) apply(tx *store.Tx, name string) (err error) {
 	return err
 }
 
-// setEmail keeps an email to one caller, since approvals may be asked of it.
+// setEmail refuses an email that another caller has, since an approval may name its approver by email.
 func setEmail(tx *store.Tx, name, email string) error {
 	users, usersErr := tx.UsersKnownAs(email)
 	tokens, err := tx.Tokens()
@@ -152,7 +157,7 @@ func setEmail(tx *store.Tx, name, email string) error {
 	taken := slices.ContainsFunc(users, func(user string) bool { return user != name }) ||
 		slices.ContainsFunc(tokens, func(token Token) bool { return strings.EqualFold(token.Name, email) })
 	if taken && email != "" {
-		return &fault.Error{Kind: fault.ErrRefused, Text: email + " stands for another user or a token already; give another email", Field: "email"}
+		return fault.Taken("email", "%s stands for another user or a token already; give another email", email)
 	}
 	return tx.SetEmail(name, email)
 }
@@ -163,8 +168,5 @@ func userView(user store.User, version string) User {
 
 func findUser(tx *store.Tx, name string) (store.User, error) {
 	user, err := tx.User(name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = fault.New(fault.ErrNotFound, "there is no user %q; `torq user list` shows those there are", name)
-	}
-	return user, err
+	return user, NotFound(err, "user", name, "user")
 }

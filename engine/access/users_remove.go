@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,13 +9,13 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// UserRemoval is what goes with a user's removal.
+// UserRemoval is what the removal of a user affects.
 type UserRemoval struct {
 	// Tokens are revoked: those that the user made, and those that such tokens made.
 	Tokens []Token
 	// Environments are their live ones, which pass to the admins.
 	Environments []NameInSpace
-	// Agents have a token that the user was shown. Those stay, since to revoke one would stop its runs.
+	// Agents are those whose token the user was shown. They stay, since revoking one would stop its runs.
 	Agents []NameInSpace
 	// Version is the user's.
 	Version string
@@ -46,50 +45,68 @@ func removalOf(tx *store.Tx, user store.User) (removal UserRemoval, err error) {
 	return removal, errors.Join(tokensErr, holdingsErr, agentsErr, err)
 }
 
-func agentsCreatedBy(tx *store.Tx, user store.User) (made []NameInSpace, err error) {
+func agentsCreatedBy(tx *store.Tx, user store.User) (created []NameInSpace, err error) {
 	spaces, err := tx.Spaces()
 	for _, space := range spaces {
 		agents, agentsErr := tx.Agents(space)
 		err = errors.Join(err, agentsErr)
 		for _, agent := range agents {
 			last, lastErr := tx.LastEdits(store.EditFilter{Space: space, Actions: []string{"agent_created", "agent_token_replaced"}, Target: agent.Name}, 1)
-			if err = errors.Join(err, lastErr); len(last) > 0 && last[0].Actor == user.Name && !last[0].At.Before(user.CreatedAt) {
-				made = append(made, NameInSpace{Space: space, Name: agent.Name})
+			err = errors.Join(err, lastErr)
+			if len(last) > 0 && last[0].Actor == user.Name && !last[0].At.Before(user.CreatedAt) {
+				created = append(created, NameInSpace{Space: space, Name: agent.Name})
 			}
 		}
 	}
-	return made, err
+	return created, err
 }
 
 // RemoveUser removes a user with their roles and sign-ins, revokes the tokens that they made, and hands their environments to the admins.
 func (s *Service) RemoveUser(ctx context.Context, caller Caller, name string) error {
 	var removal UserRemoval
-	err := s.DB.Remove(ctx, caller.In(AllSpaces), editableUser.Named(name), AuditAction{Action: "user_removed"}, func(tx *store.Tx) error {
+	action := AuditAction{Action: "user_removed"}
+	err := s.DB.Remove(ctx, caller.In(AllSpaces), editableUser.Named(name), action, func(tx *store.Tx) error {
 		user, err := findUser(tx, name)
-		if err == nil {
-			removal, err = removalOf(tx, user)
-		}
 		if err != nil {
 			return err
+		} else if removal, err = removalOf(tx, user); err != nil {
+			return err
 		}
-		for _, token := range removal.Tokens {
-			err = errors.Join(err, s.revoke(tx, caller, token, "its maker, "+name+", was removed"))
-		}
-		// A space's own admins cannot read the account's entry.
-		for _, grant := range user.Grants {
-			if grant.User != "" && grant.Space != AllSpaces {
-				err = errors.Join(err, s.DB.audit(tx, caller.In(grant.Space), AuditAction{"role_revoked", name, "the user was removed"}))
-			}
-		}
-		for _, held := range removal.Environments {
-			ev := event.Event{Tx: tx, Env: &store.Environment{ID: held.ID, Space: held.Space, Name: held.Name}, Now: s.DB.Now()}
-			err = errors.Join(err, ev.Record(caller.Name, "handed_over", "", "to the admins, since "+name+" was removed"))
-		}
-		err = errors.Join(err, tx.HandOverToAdmins(user.ID, AdminName), stopSharingWith(tx, asCaller(user)), tx.RemoveUser(name))
-		return cmp.Or(err, s.checkAdminRemains(tx))
+		return s.removeUser(tx, caller, user, removal)
 	})
-	for _, held := range removal.Environments {
-		s.Changes.Publish(held.ID)
+	for _, owned := range removal.Environments {
+		s.Changes.Publish(owned.ID)
 	}
 	return err
+}
+
+func (s *Service) removeUser(tx *store.Tx, caller Caller, user store.User, removal UserRemoval) error {
+	for _, token := range removal.Tokens {
+		if err := s.revoke(tx, caller, token, "its maker, "+user.Name+", was removed"); err != nil {
+			return err
+		}
+	}
+	// A space's own admins cannot read the account's audit entries, so each space gets one too.
+	revoked := AuditAction{"role_revoked", user.Name, "the user was removed"}
+	for _, grant := range user.Grants {
+		if grant.User == "" || grant.Space == AllSpaces {
+			continue
+		} else if err := s.DB.audit(tx, caller.In(grant.Space), revoked); err != nil {
+			return err
+		}
+	}
+	for _, owned := range removal.Environments {
+		ev := event.Event{Tx: tx, Env: &store.Environment{ID: owned.ID, Space: owned.Space, Name: owned.Name}, Now: s.DB.Now()}
+		if err := ev.Record(caller.Name, "handed_over", "", "to the admins, since "+user.Name+" was removed"); err != nil {
+			return err
+		}
+	}
+	if err := tx.HandOverToAdmins(user.ID, AdminName); err != nil {
+		return err
+	} else if err := stopSharingWith(tx, asCaller(user)); err != nil {
+		return err
+	} else if err := tx.RemoveUser(user.Name); err != nil {
+		return err
+	}
+	return s.checkAdminRemains(tx)
 }

@@ -52,17 +52,17 @@ type Agent struct {
 // List lists the agents that serve the caller's space.
 func (s *Service) List(ctx context.Context, caller access.Caller) ([]Agent, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) ([]Agent, error) {
-		f, fleetErr := s.ReadFleet(tx, caller.Space)
+		fleet, fleetErr := s.ReadFleet(tx, caller.Space)
 		online, poolsErr := s.OnlineProcesses(tx, caller.Space)
 		backlogs, backlogsErr := tx.Backlogs(caller.Space)
-		agents := f.remote
-		if f.builtIn {
+		agents := fleet.remote
+		if fleet.builtIn {
 			agents = append(slices.Clip(agents), store.Agent{Name: Local, SeenAt: s.DB.Now()})
 		}
 		return access.MapViews(tx, agents, errors.Join(fleetErr, poolsErr, backlogsErr), func(tx *store.Tx, agent store.Agent) (view Agent, err error) {
 			view = agentView(agent, online.Named(agent.Name))
 			for _, backlog := range backlogs {
-				if f.couldTake(agent, backlog.Placement) {
+				if fleet.couldTake(agent, backlog.Placement) {
 					view.Queued += backlog.Runs
 				}
 			}
@@ -103,12 +103,12 @@ type Created struct {
 
 // Create makes an agent in the caller's space.
 func (s *Service) Create(ctx context.Context, caller access.Caller, request Request) (Created, error) {
-	made := Created{Name: request.Name, Token: access.NewSecret(), Labels: sortedLabels(request.Labels)}
-	did := access.AuditAction{Action: "agent_created"}
+	created := Created{Name: request.Name, Token: access.NewSecret(), Labels: sortedLabels(request.Labels)}
+	action := access.AuditAction{Action: "agent_created"}
 	if request.Replace {
-		did.Action = "agent_token_replaced"
+		action.Action = "agent_token_replaced"
 	}
-	_, err := s.DB.Edit(ctx, caller, editable.Named(request.Name), did, func(tx *store.Tx, noted *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editable.Named(request.Name), action, func(tx *store.Tx, diff *access.Diff) error {
 		if err := cmp.Or(checkAgentName(request.Name), fault.InField("labels", checkAgentLabels(request.Labels))); err != nil {
 			return err
 		}
@@ -119,20 +119,20 @@ func (s *Service) Create(ctx context.Context, caller access.Caller, request Requ
 		case err != nil && (request.Replace || !errors.Is(err, fault.ErrNotFound)):
 			return err
 		case request.Labels == nil:
-			made.Labels = existing.Labels
+			created.Labels = existing.Labels
 		}
-		noted.Note("labels", strings.Join(existing.Labels, ", "), strings.Join(made.Labels, ", "))
-		return tx.SaveAgent(store.Agent{Space: caller.Space, Name: made.Name, Labels: made.Labels}, made.Token)
+		diff.Note("labels", strings.Join(existing.Labels, ", "), strings.Join(created.Labels, ", "))
+		return tx.SaveAgent(store.Agent{Space: caller.Space, Name: created.Name, Labels: created.Labels}, created.Token)
 	})
 	if err != nil {
 		return Created{}, err
 	}
-	return made, nil
+	return created, nil
 }
 
 // SetLabels replaces an agent's labels. Its processes lose labels at once, and gain them when they next report.
 func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name string, labels []string) error {
-	_, err := s.DB.Edit(ctx, caller, editable.Named(name), access.AuditAction{Action: "agent_changed"}, func(tx *store.Tx, noted *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editable.Named(name), access.AuditAction{Action: "agent_changed"}, func(tx *store.Tx, diff *access.Diff) error {
 		if name == Local {
 			return fault.New(fault.ErrRefused, "local is built into the server, and has no labels")
 		}
@@ -142,7 +142,7 @@ func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name stri
 			return err
 		}
 		labels = sortedLabels(labels)
-		noted.Note("labels", strings.Join(agent.Labels, ", "), strings.Join(labels, ", "))
+		diff.Note("labels", strings.Join(agent.Labels, ", "), strings.Join(labels, ", "))
 		for _, process := range Pool(processes).Named(name) {
 			process.Labels = intersect(labels, process.Labels)
 			err = errors.Join(err, tx.SetProcessLabels(caller.Space, process))
@@ -155,13 +155,13 @@ func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name stri
 
 // Remove revokes an agent's token. Unless forced, it keeps one that live environments need.
 func (s *Service) Remove(ctx context.Context, caller access.Caller, name string, force bool) error {
-	did := access.AuditAction{Action: "agent_removed"}
+	action := access.AuditAction{Action: "agent_removed"}
 	if force {
-		did.Detail = "by force"
+		action.Detail = "by force"
 	}
 	// The built-in agent may now be the one for grains that name none.
 	defer s.Changes.Publish(broadcast.QueueTopic)
-	return s.DB.Remove(ctx, caller, editable.Named(name), did, func(tx *store.Tx) error {
+	return s.DB.Remove(ctx, caller, editable.Named(name), action, func(tx *store.Tx) error {
 		if name == Local {
 			return fault.New(fault.ErrRefused, "local is built into the server; `torq server --no-agent` runs without it")
 		} else if _, err := findAgent(tx, caller.Space, name); err != nil {

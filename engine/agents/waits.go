@@ -10,17 +10,17 @@ import (
 )
 
 // waitReason says why no agent takes from a queue, or is empty if one is about to.
-func waitReason(f Fleet, online Pool, queue store.Queue) string {
+func waitReason(fleet Fleet, online Pool, queue store.Queue) string {
 	who, candidates := queue.Agent, online.Named(queue.Agent)
-	switch names := f.Names(); {
-	case who == Local && !f.builtIn:
+	switch names := fleet.Names(); {
+	case who == Local && !fleet.builtIn:
 		return "local is offline, since the server runs with --no-agent"
 	case who != "" && !slices.Contains(names, who):
 		return fmt.Sprintf("%s was removed; an admin brings it back with `torq agent create`", who)
 	case len(names) == 0:
 		return "this space has none; an admin makes one with `torq agent create`"
-	case who == "" && f.only() != "":
-		who, candidates = f.only(), online.Named(f.only())
+	case who == "" && fleet.only() != "":
+		who, candidates = fleet.only(), online.Named(fleet.only())
 	case who == "":
 		who, candidates = "every agent", online.where(func(process store.Process) bool { return process.Agent != Local })
 	}

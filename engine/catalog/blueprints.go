@@ -86,8 +86,8 @@ func (s *Service) Blueprints(ctx context.Context, caller access.Caller, reposito
 				page.Next = store.CatalogEntry{Name: last.Name, Repository: last.Repository}.Key()
 				break
 			}
-			outline := s.summaries.of(found.BlueprintFile)
-			view, err := describe(tx, contents, found, outline.Blueprint, outline.Diagnostics)
+			summary := s.summaries.of(found.BlueprintFile)
+			view, err := describe(tx, contents, found, summary.Blueprint, summary.Diagnostics)
 			if err != nil {
 				return page, err
 			}
@@ -98,11 +98,11 @@ func (s *Service) Blueprints(ctx context.Context, caller access.Caller, reposito
 }
 
 // listEntries yields the blueprints past a key, of one repository or with "" of all. It reads them a batch at a time.
-func listEntries(tx *store.Tx, s spaces.Contents, only, after string, batch int) iter.Seq2[store.CatalogEntry, error] {
+func listEntries(tx *store.Tx, contents spaces.Contents, only, after string, batch int) iter.Seq2[store.CatalogEntry, error] {
 	return func(yield func(store.CatalogEntry, error) bool) {
 		for {
 			var next []store.CatalogEntry
-			for _, repository := range s.Repositories {
+			for _, repository := range contents.Repositories {
 				if only != "" && repository.Name != only {
 					continue
 				}
@@ -169,8 +169,8 @@ func (s *Service) readInstructions(ctx context.Context, contents spaces.Contents
 	return sources.DecodeText(text)
 }
 
-func describe(tx *store.Tx, s spaces.Contents, found Entry, parsed *blueprint.Blueprint, diagnostics blueprint.Diagnostics) (Blueprint, error) {
-	limits := LimitsOf(parsed, found.Policy).Within(s.Limits)
+func describe(tx *store.Tx, contents spaces.Contents, found Entry, parsed *blueprint.Blueprint, diagnostics blueprint.Diagnostics) (Blueprint, error) {
+	limits := LimitsOf(parsed, found.Policy).Within(contents.Limits)
 	live, liveErr := tx.CountLiveOfBlueprint(found.Repository.Space, store.CatalogEntry{Name: found.Name, Repository: found.Repository.Name})
 	version, versionErr := editableBlueprint.Named(found.Name).Version(tx, found.Repository.Space)
 	view := Blueprint{
@@ -188,7 +188,7 @@ func describe(tx *store.Tx, s spaces.Contents, found Entry, parsed *blueprint.Bl
 		view.Labels[label.Key] = label.Value
 	}
 	for _, input := range parsed.Inputs {
-		view.Inputs = append(view.Inputs, s.DescribeInput(input))
+		view.Inputs = append(view.Inputs, contents.DescribeInput(input))
 	}
 	for _, output := range parsed.Outputs {
 		view.Outputs = append(view.Outputs, output.Name)

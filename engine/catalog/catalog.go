@@ -107,18 +107,18 @@ func (s *Service) locateIn(tx *store.Tx, caller access.Caller, repository store.
 }
 
 // isVisible lets those below developer see what is published, and what the space's environments were launched from.
-func (s *Service) isVisible(tx *store.Tx, caller access.Caller, c Entry) (bool, error) {
+func (s *Service) isVisible(tx *store.Tx, caller access.Caller, entry Entry) (bool, error) {
 	if caller.Role().Includes(access.Developer) {
 		return true, nil
 	}
-	published := c.Policy.Published
+	published := entry.Policy.Published
 	if published == nil {
-		published = &s.summaries.of(c.BlueprintFile).Metadata.SelfService
+		published = &s.summaries.of(entry.BlueprintFile).Metadata.SelfService
 	}
 	if *published {
 		return true, nil
 	}
-	return tx.WasLaunched(caller.Space, store.CatalogEntry{Name: c.Name, Repository: c.Repository.Name})
+	return tx.WasLaunched(caller.Space, store.CatalogEntry{Name: entry.Name, Repository: entry.Repository.Name})
 }
 
 // noSuchBlueprint reads the same whether a blueprint is missing or hidden.

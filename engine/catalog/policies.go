@@ -35,7 +35,7 @@ type PolicyChange struct {
 // ChangePolicy publishes a blueprint, or sets its limits. They hold for later launches.
 func (s *Service) ChangePolicy(ctx context.Context, caller access.Caller, ref BlueprintRef, change PolicyChange) (Blueprint, error) {
 	ref.Branch, ref.Commit = "", ""
-	_, err := s.DB.Edit(ctx, caller, editableBlueprint.Named(ref.Name), access.AuditAction{Action: "blueprint_changed"}, func(tx *store.Tx, noted *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editableBlueprint.Named(ref.Name), access.AuditAction{Action: "blueprint_changed"}, func(tx *store.Tx, diff *access.Diff) error {
 		found, err := s.locate(tx, caller, ref)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func (s *Service) ChangePolicy(ctx context.Context, caller access.Caller, ref Bl
 		parsed, _ := sources.ParseBlueprint(found.Path, found.Text)
 		was := found.Policy
 		space, spaceErr := tx.Limits(caller.Space)
-		if err := cmp.Or(spaceErr, change.apply(parsed, &found.Policy, noted)); err != nil {
+		if err := cmp.Or(spaceErr, change.apply(parsed, &found.Policy, diff)); err != nil {
 			return err
 		}
 		if err := errors.Join(checkWithin(space, "default_duration", was.DefaultDuration, found.Policy.DefaultDuration),
@@ -66,15 +66,15 @@ func checkWithin(space store.Limits, field string, was, set time.Duration) error
 	return fault.Field(field, "%s is past the space's longest duration, %s; give less, or raise the space's limit first", spaces.FormatDurationLimit(set), spaces.FormatDurationLimit(space.MaxDuration))
 }
 
-func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, noted *access.Diff) error {
+func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, diff *access.Diff) error {
 	wasPublished := LimitsOf(parsed, *policy).published
 	policy.Published = cmp.Or(c.Published, policy.Published)
-	noted.Note("published", strconv.FormatBool(wasPublished), strconv.FormatBool(LimitsOf(parsed, *policy).published))
+	diff.Note("published", strconv.FormatBool(wasPublished), strconv.FormatBool(LimitsOf(parsed, *policy).published))
 	err := errors.Join(
-		spaces.SetDurationLimit(noted, "default_duration", &policy.DefaultDuration, c.DefaultDuration),
-		spaces.SetDurationLimit(noted, "max_duration", &policy.MaxDuration, c.MaxDuration),
-		spaces.SetCountLimit(noted, "max_environments", &policy.MaxEnvironments, c.MaxEnvironments),
-		c.applyListing(&policy.Listing, noted))
+		spaces.SetDurationLimit(diff, "default_duration", &policy.DefaultDuration, c.DefaultDuration),
+		spaces.SetDurationLimit(diff, "max_duration", &policy.MaxDuration, c.MaxDuration),
+		spaces.SetCountLimit(diff, "max_environments", &policy.MaxEnvironments, c.MaxEnvironments),
+		c.applyListing(&policy.Listing, diff))
 	// A commit may have lowered the blueprint's own longest, which must not keep an admin from changing something else.
 	touched := c.DefaultDuration != nil || c.MaxDuration != nil
 	if longest := LimitsOf(parsed, *policy).MaxDuration(); err == nil && touched && policy.DefaultDuration > longest {
@@ -84,12 +84,12 @@ func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, n
 	return err
 }
 
-func (c PolicyChange) applyListing(listing *store.Listing, noted *access.Diff) (err error) {
+func (c PolicyChange) applyListing(listing *store.Listing, diff *access.Diff) (err error) {
 	before := *listing
 	listing.DisplayName, listing.Labels = *cmp.Or(c.DisplayName, &listing.DisplayName), *cmp.Or(c.Labels, &listing.Labels)
-	listing.Annotations, err = spaces.MergeAnnotations(listing.Annotations, c.Annotations, noted)
-	noted.Note("display_name", before.DisplayName, listing.DisplayName)
-	noted.Note("labels", strings.Join(before.Labels, ", "), strings.Join(listing.Labels, ", "))
+	listing.Annotations, err = spaces.MergeAnnotations(listing.Annotations, c.Annotations, diff)
+	diff.Note("display_name", before.DisplayName, listing.DisplayName)
+	diff.Note("labels", strings.Join(before.Labels, ", "), strings.Join(listing.Labels, ", "))
 	err = cmp.Or(err, validate.Line("display_name", listing.DisplayName), validate.Count("labels", len(listing.Labels)))
 	for _, name := range listing.Labels {
 		err = cmp.Or(err, validate.NonEmptyLine("labels", name))

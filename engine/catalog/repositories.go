@@ -76,16 +76,16 @@ func (s *Service) AddRepository(ctx context.Context, caller access.Caller, to Co
 		return Repository{}, err
 	}
 	repository := store.Repository{ID: store.NewID(), Space: caller.Space, Name: to.Name, URL: to.URL, Branch: to.Branch, Secrets: to.Secrets}
-	var made string
+	var newSecret string
 	if repository.Secrets.WebhookSecret == "" {
-		made = rand.Text()
-		repository.Secrets.WebhookSecret = made
+		newSecret = rand.Text()
+		repository.Secrets.WebhookSecret = newSecret
 	}
 	view, err := s.connectRepository(ctx, caller, "repository_added", store.Repository{}, repository, nameIsFree)
 	if err != nil {
 		return view, errors.Join(err, s.Sources.RemoveMirrors(repository))
 	}
-	view.WebhookSecret = made
+	view.WebhookSecret = newSecret
 	return view, nil
 }
 
@@ -149,19 +149,19 @@ func withConnection(repository store.Repository, to Connection) (store.Repositor
 	return repository, nil
 }
 
-func noteConnection(noted *access.Diff, before, after store.Repository) {
-	noted.Note("address", before.URL, after.URL)
-	noted.Note("branch", before.Branch, after.Branch)
+func noteConnection(diff *access.Diff, before, after store.Repository) {
+	diff.Note("address", before.URL, after.URL)
+	diff.Note("branch", before.Branch, after.Branch)
 	was, is := settingsOf(&before), settingsOf(&after)
 	for _, name := range slices.Sorted(maps.Keys(was)) {
 		if name != "branch" {
-			noted.NoteSecret(name, *was[name], *is[name])
+			diff.NoteSecret(name, *was[name], *is[name])
 		}
 	}
 	if before.ID != "" {
-		noted.NoteSecret("webhook_secret", before.Secrets.WebhookSecret, after.Secrets.WebhookSecret)
+		diff.NoteSecret("webhook_secret", before.Secrets.WebhookSecret, after.Secrets.WebhookSecret)
 	}
-	noted.Note(insecureHTTP, strconv.FormatBool(before.Secrets.InsecureHTTP), strconv.FormatBool(after.Secrets.InsecureHTTP))
+	diff.Note(insecureHTTP, strconv.FormatBool(before.Secrets.InsecureHTTP), strconv.FormatBool(after.Secrets.InsecureHTTP))
 }
 
 // connectRepository syncs a repository that an admin has described, and stores it if it is still wanted.
@@ -175,11 +175,11 @@ func (s *Service) connectRepository(ctx context.Context, caller access.Caller, a
 	if err != nil {
 		return Repository{}, sources.WrapGitError(err, fault.ErrRefused, "cannot read the repository")
 	}
-	version, err := s.DB.Edit(ctx, caller, editableRepository.Named(repository.Name), access.AuditAction{Action: action}, func(tx *store.Tx, noted *access.Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableRepository.Named(repository.Name), access.AuditAction{Action: action}, func(tx *store.Tx, diff *access.Diff) error {
 		if _, err := wanted(tx); err != nil {
 			return err
 		}
-		noteConnection(noted, before, repository)
+		noteConnection(diff, before, repository)
 		return save(tx)
 	})
 	if err == nil {

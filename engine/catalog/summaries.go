@@ -28,50 +28,50 @@ type summaryCache struct {
 	size int
 }
 
-func (o *summaryCache) of(file store.BlueprintFile) summary {
+func (c *summaryCache) of(file store.BlueprintFile) summary {
 	key := sources.BlueprintKey{Name: file.Path, Sum: sha256.Sum256(file.Text)}
-	o.mu.Lock()
-	found, ok := o.kept[key]
-	o.mu.Unlock()
+	c.mu.Lock()
+	found, ok := c.kept[key]
+	c.mu.Unlock()
 	if !ok {
 		found = summarize(file)
-		o.keep(key, found)
+		c.keep(key, found)
 	}
 	return found
 }
 
-func (o *summaryCache) keep(key sources.BlueprintKey, made summary) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.kept == nil {
-		o.kept = map[sources.BlueprintKey]summary{}
+func (c *summaryCache) keep(key sources.BlueprintKey, entry summary) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.kept == nil {
+		c.kept = map[sources.BlueprintKey]summary{}
 	}
-	o.size += made.size - o.kept[key].size
-	o.kept[key] = made
+	c.size += entry.size - c.kept[key].size
+	c.kept[key] = entry
 	// Some go at random. If the oldest went, a list that does not fit would find none of its own.
-	for other, dropped := range o.kept {
-		if o.size <= maxSummaries {
+	for other, dropped := range c.kept {
+		if c.size <= maxSummaries {
 			break
 		}
-		o.size -= dropped.size
-		delete(o.kept, other)
+		c.size -= dropped.size
+		delete(c.kept, other)
 	}
 }
 
 func summarize(file store.BlueprintFile) summary {
 	parsed, diagnostics := sources.ParseBlueprint(file.Path, file.Text)
-	made := summary{Diagnostics: diagnostics, Blueprint: &blueprint.Blueprint{
+	entry := summary{Diagnostics: diagnostics, Blueprint: &blueprint.Blueprint{
 		Description: parsed.Description, Metadata: parsed.Metadata, DefaultDuration: parsed.DefaultDuration, MaxDuration: parsed.MaxDuration,
 		Inputs: parsed.Inputs, Unsupported: parsed.Unsupported,
 	}}
 	for _, output := range parsed.Outputs {
-		made.Outputs = append(made.Outputs, blueprint.Output{Name: output.Name, Kind: output.Kind})
+		entry.Outputs = append(entry.Outputs, blueprint.Output{Name: output.Name, Kind: output.Kind})
 	}
 	for _, g := range parsed.Grains {
-		made.Grains = append(made.Grains, blueprint.Grain{Name: g.Name, Kind: g.Kind, DependsOn: g.DependsOn, Position: g.Position})
+		entry.Grains = append(entry.Grains, blueprint.Grain{Name: g.Name, Kind: g.Kind, DependsOn: g.DependsOn, Position: g.Position})
 	}
 	// Aliases and diagnostics can make it much larger than its file.
-	encoded, _ := json.Marshal(made)
-	made.size = len(encoded) + len(file.Text)
-	return made
+	encoded, _ := json.Marshal(entry)
+	entry.size = len(encoded) + len(file.Text)
+	return entry
 }

@@ -44,7 +44,7 @@ func (r report) addDeployment(outputs map[string]grain.Output) error {
 		return err
 	}
 	record.Deployed++
-	made := grain.Deployment{Number: record.Deployed, Revision: configuration.Revision, Outputs: outputs}.WithValues(configuration.Spec)
+	added := grain.Deployment{Number: record.Deployed, Revision: configuration.Revision, Outputs: outputs}.WithValues(configuration.Spec)
 	record.Deployments = append(slices.DeleteFunc(record.Deployments, func(earlier grain.Deployment) bool {
 		for name, output := range earlier.Outputs {
 			if !values.SameJSON(output.Value, outputs[name].Value) {
@@ -52,7 +52,7 @@ func (r report) addDeployment(outputs map[string]grain.Output) error {
 			}
 		}
 		return values.SameJSON(earlier.WithValues(configuration.Spec), earlier)
-	}), made)
+	}), added)
 	record.AddSecrets(secretTexts(values.FromOutputs(outputs)))
 	return r.Tx.SetApplies(r.Run.InstanceID, record)
 }

@@ -10,7 +10,7 @@ import (
 
 // describeRun joins the run's stored configuration with the secrets and outputs of this moment.
 func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run, error) {
-	f, err := render.SnapshotOf(tx, env)
+	snap, err := render.SnapshotOf(tx, env)
 	if err != nil {
 		return grain.Run{}, err
 	}
@@ -18,30 +18,30 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 	if err != nil {
 		return grain.Run{}, err
 	}
-	in := f.Env.State.Instance(run.Grain)
-	order := grain.Run{
-		ID: run.ID, EnvID: f.Env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
+	in := snap.Env.State.Instance(run.Grain)
+	job := grain.Run{
+		ID: run.ID, EnvID: snap.Env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
 		Spec: configuration.Spec, Tools: configuration.Tools, Code: configuration.Code, Owned: in.Owned, PlanDigest: in.Gate.Digest,
-		StateComplete: in.LastUpload == lifecycle.Complete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: f.Secrets(), LeftLock: in.Lock,
+		StateComplete: in.LastUpload == lifecycle.Complete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: snap.Secrets(), LeftLock: in.Lock,
 		Unwritten: in.LastUpload == lifecycle.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
 	}
 	if in.Restoring {
-		order.Restore = f.Instances.Named(in.Name).Backend
+		job.Restore = snap.Instances.Named(in.Name).Backend
 	}
-	if err := addRecord(tx, f, run, &order); err != nil {
-		return order, err
+	if err := addRecord(tx, snap, run, &job); err != nil {
+		return job, err
 	}
-	if order.FilesOf, err = grainsWithFiles(tx, f, run, order.Spec.Source); err != nil {
-		return order, err
+	if job.FilesOf, err = grainsWithFiles(tx, snap, run, job.Spec.Source); err != nil {
+		return job, err
 	}
-	if order.GitAccess, err = sources.GitAccess(tx, f.Env.Space, f.Revision, order.Spec.Source); err != nil {
-		return order, err
+	if job.GitAccess, err = sources.GitAccess(tx, snap.Env.Space, snap.Revision, job.Spec.Source); err != nil {
+		return job, err
 	}
-	if order.Shell, err = tx.Shell(f.Env.ID); err != nil || !in.Traits.Has(grain.ReadsUpstream) || run.Action.Provisions() {
-		return order, err
+	if job.Shell, err = tx.Shell(snap.Env.ID); err != nil || !in.Traits.Has(grain.ReadsUpstream) || run.Action.Provisions() {
+		return job, err
 	}
-	order.Upstream, err = render.UpstreamUnits(tx, f, in, order.Spec.Source, usesAppliedDeps(run.Action))
-	return order, err
+	job.Upstream, err = render.UpstreamUnits(tx, snap, in, job.Spec.Source, usesAppliedDeps(run.Action))
+	return job, err
 }
 
 // usesAppliedDeps is true of the runs of what was applied earlier, for which the edges of that time count too.

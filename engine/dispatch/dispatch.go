@@ -52,31 +52,31 @@ func (s *Service) LocalSession() *Session { return &Session{service: s, name: ag
 type report struct{ states.Keeper }
 
 // report changes the environment of the open run that the token leases.
-func (a *Session) report(ctx context.Context, token string, apply func(report) error) error {
-	return a.changeRun(ctx, token, a.openRun, apply)
+func (s *Session) report(ctx context.Context, token string, apply func(report) error) error {
+	return s.changeRun(ctx, token, s.openRun, apply)
 }
 
 // reportEvenLate is report for a run that may have been closed.
-func (a *Session) reportEvenLate(ctx context.Context, token string, apply func(report) error) error {
-	return a.changeRun(ctx, token, a.anyRun, apply)
+func (s *Session) reportEvenLate(ctx context.Context, token string, apply func(report) error) error {
+	return s.changeRun(ctx, token, s.anyRun, apply)
 }
 
-func (a *Session) changeRun(ctx context.Context, token string, findRun func(*store.Tx, string) (store.Run, error), apply func(report) error) error {
+func (s *Session) changeRun(ctx context.Context, token string, findRun func(*store.Tx, string) (store.Run, error), apply func(report) error) error {
 	var run store.Run
 	find := func(tx *store.Tx) (id string, err error) {
 		run, err = findRun(tx, token)
 		return run.EnvironmentID, err
 	}
-	_, err := a.service.Envs.Change(ctx, find, func(ev event.Event) error {
+	_, err := s.service.Envs.Change(ctx, find, func(ev event.Event) error {
 		return apply(report{states.Keeper{Event: ev, Run: run, Instance: ev.Env.State.Instance(run.Grain)}})
 	})
 	return err
 }
 
 // read looks at the open run that the token leases.
-func (a *Session) read(ctx context.Context, token string, look func(*store.Tx, store.Run) error) error {
-	return a.service.DB.Read(ctx, func(tx *store.Tx) error {
-		run, err := a.openRun(tx, token)
+func (s *Session) read(ctx context.Context, token string, look func(*store.Tx, store.Run) error) error {
+	return s.service.DB.Read(ctx, func(tx *store.Tx) error {
+		run, err := s.openRun(tx, token)
 		if err != nil {
 			return err
 		}
@@ -84,24 +84,24 @@ func (a *Session) read(ctx context.Context, token string, look func(*store.Tx, s
 	})
 }
 
-func (a *Session) openRun(tx *store.Tx, token string) (store.Run, error) {
-	run, err := a.anyRun(tx, token)
+func (s *Session) openRun(tx *store.Tx, token string) (store.Run, error) {
+	run, err := s.anyRun(tx, token)
 	if err == nil && run.Closed {
 		err = grain.ErrLeaseGone
 	}
 	return run, err
 }
 
-func (a *Session) anyRun(tx *store.Tx, token string) (store.Run, error) {
+func (s *Session) anyRun(tx *store.Tx, token string) (store.Run, error) {
 	run, err := tx.RunByToken(token)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !a.holds(run) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !s.holds(run) {
 		err = grain.ErrLeaseUnknown
 	}
 	return run, err
 }
 
-func (a *Session) holds(run store.Run) bool {
-	return run.Agent == a.name && (a.space == "" || run.Space == a.space)
+func (s *Session) holds(run store.Run) bool {
+	return run.Agent == s.name && (s.space == "" || run.Space == s.space)
 }
 
 // Authenticate returns the session of the remote agent that a token stands for.
@@ -117,6 +117,6 @@ func (s *Service) Authenticate(ctx context.Context, token string) (session *Sess
 }
 
 // Announce checks the agent's token again, since it may have been revoked.
-func (a *Session) Announce(ctx context.Context, presence grain.Presence) (grain.Welcome, error) {
-	return a.service.Agents.Announce(ctx, a.token, presence)
+func (s *Session) Announce(ctx context.Context, presence grain.Presence) (grain.Welcome, error) {
+	return s.service.Agents.Announce(ctx, s.token, presence)
 }

@@ -18,57 +18,55 @@ import (
 )
 
 // addProvisioners renders a run's provisioners, with the grain's own outputs and the parameters of this moment.
-func (s *Service) addProvisioners(ctx context.Context, run store.Run, order grain.Run) (grain.Run, error) {
-	f, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(run.EnvironmentID))
+func (s *Service) addProvisioners(ctx context.Context, run store.Run, job grain.Run) (grain.Run, error) {
+	snap, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(run.EnvironmentID))
 	if err != nil {
-		return order, err
+		return job, err
 	}
 	var record store.Provisioned
 	var outputs map[string]grain.Output
 	err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		if record, err = tx.Provisioned(run.InstanceID); err == nil {
-			outputs, err = ownOutputs(tx, f, run)
+			outputs, err = ownOutputs(tx, snap, run)
 		}
 		return err
 	})
 	if err != nil {
-		return order, err
+		return job, err
 	}
 	atDestroy, self := run.Action == grain.Deprovision, values.FromOutputs(outputs)
-	if order.Checkpoint = (grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}); atDestroy {
-		order.Checkpoint.Passed = record.Destroyed
+	if job.Checkpoint = (grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}); atDestroy {
+		job.Checkpoint.Passed = record.Destroyed
 	}
-	order.Secrets = append(order.Secrets, values.Secrets(self)...)
-	r := render.NewSpaceReader(contents, f.Captured, order.Secrets)
-	steps, mistake := blueprint.RenderProvisioners(order.Spec.Provisioning.DeferredTemplates, blueprint.Scope{
-		Self: values.Convert[blueprint.Value](self), Params: values.Convert[blueprint.Value](r.Params),
-		OnParam: r.CaptureParameter, Memory: render.RandomValues{Reader: r, Group: f.NestedIn(run.Grain)},
+	job.Secrets = append(job.Secrets, values.Secrets(self)...)
+	space := render.NewSpaceReader(contents, snap.Captured, job.Secrets)
+	steps, renderErr := blueprint.RenderProvisioners(job.Spec.Provisioning.DeferredTemplates, blueprint.Scope{
+		Self: values.Convert[blueprint.Value](self), Params: values.Convert[blueprint.Value](space.Params),
+		OnParam: space.CaptureParameter, Memory: render.RandomValues{Reader: space, Group: snap.NestedIn(run.Grain)},
 	}, atDestroy)
-	if mistake != nil {
-		order.Failure = mistake.Error()
+	if renderErr != nil {
+		job.Failure = renderErr.Error()
 	}
 	for i, step := range steps {
-		provisioner, secrets := provisionerOf(order.Spec.Provisioning.At(atDestroy)[i], step)
-		provisioner.Failure = r.Secrets.Hide(provisioner.Failure)
-		order.Provisioners, order.Secrets = append(order.Provisioners, provisioner), append(order.Secrets, secrets...)
+		provisioner, secrets := provisionerOf(job.Spec.Provisioning.At(atDestroy)[i], step)
+		provisioner.Failure = space.Secrets.Hide(provisioner.Failure)
+		job.Provisioners, job.Secrets = append(job.Provisioners, provisioner), append(job.Secrets, secrets...)
 	}
-	for _, secret := range r.Captured.Secrets {
-		order.Secrets = append(order.Secrets, values.FromText(secret, true).JSON)
-	}
-	return order, s.DB.Change(ctx, event.ByID(f.Env.ID), func(tx *store.Tx, _ string) error {
+	job.Secrets = values.AppendTexts(job.Secrets, space.Captured.Secrets)
+	return job, s.DB.Change(ctx, event.ByID(snap.Env.ID), func(tx *store.Tx, _ string) error {
 		// What this run is given is newer than what is stored.
-		stored, err := tx.CapturedSecrets(f.Env.ID)
+		stored, err := tx.CapturedSecrets(snap.Env.ID)
 		if err != nil {
 			return err
 		}
-		return errors.Join(tx.SetCapturedSecrets(f.Env.ID, stored.With(r.Captured)), r.SaveRandomValues(event.Event{Tx: tx, Env: f.Env}))
+		return errors.Join(tx.SetCapturedSecrets(snap.Env.ID, stored.With(space.Captured)), space.SaveRandomValues(event.Event{Tx: tx, Env: snap.Env}))
 	})
 }
 
 // ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
-func ownOutputs(tx *store.Tx, f render.EnvSnapshot, run store.Run) (map[string]grain.Output, error) {
-	outputs := values.Merge(f.Instances.Named(run.Grain).Outputs, nil)
-	if in := f.Graph.Instance(run.Grain); in.Intact() || !in.Traits.Has(grain.TerraformState) || run.Action == grain.Provision {
+func ownOutputs(tx *store.Tx, snap render.EnvSnapshot, run store.Run) (map[string]grain.Output, error) {
+	outputs := values.Merge(snap.Instances.Named(run.Grain).Outputs, nil)
+	if in := snap.Graph.Instance(run.Grain); in.Intact() || !in.Traits.Has(grain.TerraformState) || run.Action == grain.Provision {
 		return outputs, nil
 	}
 	data, err := states.Current(tx, run.InstanceID)
@@ -78,7 +76,7 @@ func ownOutputs(tx *store.Tx, f render.EnvSnapshot, run store.Run) (map[string]g
 	return outputs, err
 }
 
-func provisionerOf(outline grain.PartialProvisioner, step blueprint.Provisioner) (p grain.Provisioner, secrets []json.RawMessage) {
+func provisionerOf(partial grain.PartialProvisioner, step blueprint.Provisioner) (p grain.Provisioner, secrets []json.RawMessage) {
 	text := func(value blueprint.Value) string {
 		if value.Sensitive {
 			secrets = append(secrets, value.JSON)
@@ -86,7 +84,7 @@ func provisionerOf(outline grain.PartialProvisioner, step blueprint.Provisioner)
 		return grain.Value(value).Text()
 	}
 	p = grain.Provisioner{
-		PartialProvisioner: outline, Skipped: step.Skipped, Retry: step.Retry, Timeout: step.Timeout, ContinueOnError: step.ContinueOnError,
+		PartialProvisioner: partial, Skipped: step.Skipped, Retry: step.Retry, Timeout: step.Timeout, ContinueOnError: step.ContinueOnError,
 		Content: text(step.Content), Destination: text(step.Destination), WorkingDir: text(step.WorkingDir),
 		Commands: render.ConvertActivity(blueprint.Activity{Commands: step.Commands}).Commands,
 		Language: step.Language, Interpreter: step.Interpreter, Environment: map[string]string{},

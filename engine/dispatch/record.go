@@ -16,8 +16,8 @@ import (
 // its later runs.
 
 // addRecord gives a run what the instance's applies have left for it.
-func addRecord(tx *store.Tx, f render.EnvSnapshot, run store.Run, order *grain.Run) error {
-	in := f.Graph.Instance(run.Grain)
+func addRecord(tx *store.Tx, snap render.EnvSnapshot, run store.Run, job *grain.Run) error {
+	in := snap.Graph.Instance(run.Grain)
 	if !in.Owned {
 		return nil
 	}
@@ -27,35 +27,33 @@ func addRecord(tx *store.Tx, f render.EnvSnapshot, run store.Run, order *grain.R
 	}
 	// A plan shows the values that it replaces.
 	secrets, err := secretsInState(tx, run, record)
-	if order.Secrets, order.Access, order.Cleanups = append(order.Secrets, secrets...), record.Access, record.Cleanups; err != nil {
+	if job.Secrets, job.Access, job.Cleanups = append(job.Secrets, secrets...), record.Access, record.Cleanups; err != nil {
 		return err
 	}
 	switch {
 	case run.Action != grain.Destroy && run.Action != grain.PreviewDestroy:
 		return nil
 	case !in.Traits.Has(grain.Rerunnable):
-		order.Deployments = deployments(record, f.Instances.Named(in.Name).Outputs)
-		return useCurrentValues(tx, run, order.Deployments)
+		job.Deployments = deployments(record, snap.Instances.Named(in.Name).Outputs)
+		return useCurrentValues(tx, run, job.Deployments)
 	}
-	if !f.Env.State.Round.FetchesAgain {
-		order.Code = order.Code.Kept()
+	if !snap.Env.State.Round.FetchesAgain {
+		job.Code = job.Code.Kept()
 	}
-	if order.Dependencies, err = tx.Dependencies(run.ConfigurationID); err != nil {
+	if job.Dependencies, err = tx.Dependencies(run.ConfigurationID); err != nil {
 		return err
 	}
-	options, err := tx.EndOptions(f.Env.ID)
-	order.Spec.Options = values.Merge(order.Spec.Options, nil)
+	options, err := tx.EndOptions(snap.Env.ID)
+	job.Spec.Options = values.Merge(job.Spec.Options, nil)
 	for _, option := range options {
-		order.Spec.Options["destroy"] = append(order.Spec.Options["destroy"], values.FromText(option, false))
+		job.Spec.Options["destroy"] = append(job.Spec.Options["destroy"], values.FromText(option, false))
 	}
 	return err
 }
 
 // secretsInState lists the secrets that an instance's state may hold, beyond those of the run's own configuration.
 func secretsInState(tx *store.Tx, run store.Run, record store.Applies) (secrets []json.RawMessage, err error) {
-	for _, secret := range record.Secrets {
-		secrets = append(secrets, values.FromText(secret, true).JSON)
-	}
+	secrets = values.AppendTexts(secrets, record.Secrets)
 	earlier, err := tx.ConfigurationsInState(run)
 	if err != nil {
 		return nil, err
@@ -102,30 +100,30 @@ func (r report) saveFiles(result grain.Result) error {
 
 // grainsWithFiles names the grains whose left files a run gets: those of its repository that it depends on, the farthest
 // first, and then its own.
-func grainsWithFiles(tx *store.Tx, f render.EnvSnapshot, run store.Run, own grain.Source) (names []string, err error) {
-	in := f.Graph.Instance(run.Grain)
+func grainsWithFiles(tx *store.Tx, snap render.EnvSnapshot, run store.Run, own grain.Source) (names []string, err error) {
+	in := snap.Graph.Instance(run.Grain)
 	anothers := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
-	if in.Traits.Has(grain.HasSource) && run.Action != grain.Discover && slices.ContainsFunc(f.Instances.All(), anothers) {
-		units, err := render.UpstreamUnits(tx, f, in, own, usesAppliedDeps(run.Action))
+	if in.Traits.Has(grain.HasSource) && run.Action != grain.Discover && slices.ContainsFunc(snap.Instances.All(), anothers) {
+		units, err := render.UpstreamUnits(tx, snap, in, own, usesAppliedDeps(run.Action))
 		if err != nil {
 			return nil, err
 		}
 		slices.SortStableFunc(units, func(a, b grain.Unit) int { return b.Distance - a.Distance })
 		for _, unit := range units {
-			if f.Instances.Named(unit.Grain).HasFiles {
+			if snap.Instances.Named(unit.Grain).HasFiles {
 				names = append(names, unit.Grain)
 			}
 		}
 	}
-	if f.Instances.Named(in.Name).HasFiles {
+	if snap.Instances.Named(in.Name).HasFiles {
 		names = append(names, in.Name)
 	}
 	return names, nil
 }
 
 // Files returns the archive of the files that a grain's applies have left, or nil. The grain is the run's, or one that it follows.
-func (a *Session) Files(ctx context.Context, token, name string) (archive []byte, err error) {
-	err = a.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+func (s *Session) Files(ctx context.Context, token, name string) (archive []byte, err error) {
+	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		id := run.InstanceID
 		if name != run.Grain {
 			env, err := tx.Environment(run.EnvironmentID)
@@ -145,8 +143,8 @@ func (a *Session) Files(ctx context.Context, token, name string) (archive []byte
 }
 
 // Inheritance returns what an ended environment of the space left with the state of this lineage. That is zero if none had it.
-func (a *Session) Inheritance(ctx context.Context, token, lineage string) (left grain.Inheritance, err error) {
-	err = a.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+func (s *Session) Inheritance(ctx context.Context, token, lineage string) (left grain.Inheritance, err error) {
+	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		writer, err := tx.LastWriter(run.Space, lineage)
 		if errors.Is(err, store.ErrNotFound) {
 			return nil

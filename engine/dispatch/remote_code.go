@@ -12,8 +12,8 @@ import (
 
 // KeepCode records the remote code that the run's plan, or its list of units, was made from. If the space lacks any of its
 // snapshots, it records nothing and returns their digests, for the agent to put.
-func (a *Session) KeepCode(ctx context.Context, token string, code grain.Code) (missing []string, err error) {
-	err = a.report(ctx, token, func(r report) error {
+func (s *Session) KeepCode(ctx context.Context, token string, code grain.Code) (missing []string, err error) {
+	err = s.report(ctx, token, func(r report) error {
 		if missing = nil; r.Run.Action != grain.Deploy && r.Run.Action != grain.Discover && r.Run.Action != grain.Destroy {
 			return grain.Refuse("a %s run keeps no code", r.Run.Action)
 		}
@@ -33,20 +33,20 @@ func (a *Session) KeepCode(ctx context.Context, token string, code grain.Code) (
 }
 
 // PutSnapshot stores a package that the run fetched, as an upload of its space.
-func (a *Session) PutSnapshot(ctx context.Context, token, digest string, archive io.Reader) error {
+func (s *Session) PutSnapshot(ctx context.Context, token, digest string, archive io.Reader) error {
 	var space string
-	err := a.read(ctx, token, func(_ *store.Tx, run store.Run) error {
+	err := s.read(ctx, token, func(_ *store.Tx, run store.Run) error {
 		space = run.Space
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	switch err := a.service.Sources.StoreSnapshot(ctx, digest, archive); {
+	switch err := s.service.Sources.StoreSnapshot(ctx, digest, archive); {
 	case errors.Is(err, fault.ErrTooLarge) || errors.Is(err, fault.ErrInvalid):
 		return grain.Refuse("%v", err)
 	case err != nil:
 		return err
 	}
-	return a.service.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(space, digest, a.service.DB.Now()) })
+	return s.service.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(space, digest, s.service.DB.Now()) })
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // Snapshot opens one of the snapshots that the run's spec or its code names.
-func (a *Session) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
-	err := a.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+func (s *Session) Snapshot(ctx context.Context, token, digest string) (io.ReadCloser, error) {
+	err := s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		configuration, err := tx.Configuration(run.ConfigurationID)
 		named := slices.ContainsFunc(configuration.Spec.Sources(), func(at grain.Source) bool { return at.Snapshot == digest })
 		if err == nil && !named && !slices.Contains(append(configuration.Code.Snapshots(), configuration.Code.Kept().Snapshots()...), digest) {
@@ -25,13 +25,13 @@ func (a *Session) Snapshot(ctx context.Context, token, digest string) (io.ReadCl
 	if err != nil {
 		return nil, err
 	}
-	archive, err := a.service.DB.Snapshot(ctx, digest)
+	archive, err := s.service.DB.Snapshot(ctx, digest)
 	return io.NopCloser(archive), err
 }
 
 // PlanBundle returns the plan that was approved for the run.
-func (a *Session) PlanBundle(ctx context.Context, token string) (bundle []byte, err error) {
-	err = a.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+func (s *Session) PlanBundle(ctx context.Context, token string) (bundle []byte, err error) {
+	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
 		env, err := tx.Environment(run.EnvironmentID)
 		if err != nil {
 			return err
@@ -49,8 +49,8 @@ func (a *Session) PlanBundle(ctx context.Context, token string) (bundle []byte, 
 }
 
 // Progress records what the run is doing, and the tools that it has chosen.
-func (a *Session) Progress(ctx context.Context, token string, progress grain.Progress) error {
-	return a.report(ctx, token, func(r report) error { return r.saveProgress(progress) })
+func (s *Session) Progress(ctx context.Context, token string, progress grain.Progress) error {
+	return s.report(ctx, token, func(r report) error { return r.saveProgress(progress) })
 }
 
 func (r report) saveProgress(progress grain.Progress) error {
@@ -67,33 +67,33 @@ func (r report) saveProgress(progress grain.Progress) error {
 }
 
 // AppendLog takes a log's chunks, even from a run that was given up on.
-func (a *Session) AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error {
+func (s *Session) AppendLog(ctx context.Context, token string, chunks []grain.LogChunk) error {
 	var run store.Run
 	find := func(tx *store.Tx) (id string, err error) {
-		run, err = a.anyRun(tx, token)
+		run, err = s.anyRun(tx, token)
 		return run.EnvironmentID, err
 	}
-	err := a.service.DB.Change(ctx, find, func(tx *store.Tx, _ string) error { return tx.AppendLog(run, chunks, a.service.DB.Now()) })
+	err := s.service.DB.Change(ctx, find, func(tx *store.Tx, _ string) error { return tx.AppendLog(run, chunks, s.service.DB.Now()) })
 	if err == nil {
-		a.service.Changes.Publish(run.EnvironmentID)
+		s.service.Changes.Publish(run.EnvironmentID)
 	}
 	return err
 }
 
 // SavePlan stores the run's plan.
-func (a *Session) SavePlan(ctx context.Context, token string, plan grain.Plan) error {
+func (s *Session) SavePlan(ctx context.Context, token string, plan grain.Plan) error {
 	if max(len(plan.Bundle), len(plan.JSON)) > grain.MaxFileSize {
 		return grain.Refuse("the plan is over the limit of %d MiB", grain.MaxFileSize>>20)
 	}
-	return a.report(ctx, token, func(r report) error {
+	return s.report(ctx, token, func(r report) error {
 		shown, err := r.withProvisioners(plan)
 		return errors.Join(err, r.Tx.SavePlan(r.Run, shown))
 	})
 }
 
 // BeginApply records that the run is about to change resources, unless it may not.
-func (a *Session) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
-	return a.report(ctx, token, func(r report) error {
+func (s *Session) BeginApply(ctx context.Context, token string, intent grain.Intent) error {
+	return s.report(ctx, token, func(r report) error {
 		if r.Run.Action.Provisions() {
 			if err := r.Env.State.BeginApply(r.Instance, intent, r.Now); err != nil {
 				return err
@@ -117,8 +117,8 @@ func (a *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 }
 
 // Finish takes the run's result.
-func (a *Session) Finish(ctx context.Context, token string, result grain.Result) error {
-	err := a.report(ctx, token, func(r report) error {
+func (s *Session) Finish(ctx context.Context, token string, result grain.Result) error {
+	err := s.report(ctx, token, func(r report) error {
 		err := r.Tx.AppendLog(r.Run, result.Log, r.Now)
 		if err == nil && result.Progress != nil {
 			err = r.saveProgress(*result.Progress)
@@ -150,7 +150,7 @@ func (a *Session) Finish(ctx context.Context, token string, result grain.Result)
 		return err
 	}
 	var answer error
-	err = a.reportEvenLate(ctx, token, func(r report) error {
+	err = s.reportEvenLate(ctx, token, func(r report) error {
 		if answer = nil; r.Run.Outcome != "" {
 			// The reply to an earlier call was lost.
 			return nil

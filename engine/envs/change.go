@@ -144,23 +144,23 @@ func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(even
 
 // renderPending renders what a decision asks for, outside any transaction, and commits the result.
 func (s *Service) renderPending(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
-	f, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(id))
+	snap, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(id))
 	if err != nil {
 		return lifecycle.Decision{}, err
 	}
-	defer f.Env.State.Recycle()
+	defer snap.Env.State.Recycle()
 	ctx, outage := store.WatchOutages(ctx)
-	rendering := s.Renderer.Render(ctx, f, contents, asked)
+	rendering := s.Renderer.Render(ctx, snap, contents, asked)
 	var rollBack render.SaveFunc
 	if asked.RollBack {
-		rollBack, err = s.AutoRollback(ctx, f, contents)
+		rollBack, err = s.AutoRollback(ctx, snap, contents)
 	}
 	// A snapshot that could not be read just now is no fault of the grain's.
 	if err := cmp.Or(err, outage()); err != nil {
 		return lifecycle.Decision{}, err
 	}
 	_, next, err := s.Commit(ctx, event.ByID(id), func(ev event.Event) error {
-		if round := ev.Env.State.Round.Number; round != asked.Next.Round.Number || round != f.Env.State.Round.Number {
+		if round := ev.Env.State.Round.Number; round != asked.Next.Round.Number || round != snap.Env.State.Round.Number {
 			return nil
 		}
 		return rendering.Save(ev, rollBack)

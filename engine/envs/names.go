@@ -38,13 +38,13 @@ func defaultName(blueprintName, id string) string {
 
 func checkNotAnID(tx *store.Tx, space, name string) error {
 	if id, _ := tx.FindEnvironment(space, name); id == name {
-		return &fault.Error{Kind: fault.ErrRefused, Text: fmt.Sprintf("%q is the id of another environment; choose another name", id), Field: "name"}
+		return fault.Taken("name", "%q is the id of another environment; choose another name", id)
 	}
 	return nil
 }
 
 func nameTaken(name string) error {
-	return &fault.Error{Kind: fault.ErrRefused, Text: fmt.Sprintf("an environment named %q already exists, or was launched under that name; end it, or choose another name", name), Field: "name"}
+	return fault.Taken("name", "an environment named %q already exists, or was launched under that name; end it, or choose another name", name)
 }
 
 // Rename changes what an environment is called. Its templates go on reading the name that it was

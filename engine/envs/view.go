@@ -87,7 +87,7 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (vi
 }
 
 func ReadView(tx *store.Tx, id string) (Environment, error) {
-	f, err := render.ReadEnv(tx, id)
+	snap, err := render.ReadEnv(tx, id)
 	if err != nil {
 		return Environment{}, err
 	}
@@ -95,37 +95,37 @@ func ReadView(tx *store.Tx, id string) (Environment, error) {
 	if err != nil {
 		return Environment{}, err
 	}
-	env := f.Env
+	env := snap.Env
 	view := Environment{
 		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner,
-		Repository: env.Repository, Commit: f.Revision.Home.Commit,
+		Repository: env.Repository, Commit: snap.Revision.Home.Commit,
 		Status: string(env.State.Status), Reason: env.State.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: env.State.ExpiresAt, EndedAt: env.EndedAt,
-		Inputs: values.ForDisplay(f.Revision.Inputs, false), Outputs: values.ForDisplay(stored.Outputs, false),
+		Inputs: values.ForDisplay(snap.Revision.Inputs, false), Outputs: values.ForDisplay(stored.Outputs, false),
 		ShellVariables: slices.Sorted(maps.Keys(stored.Shell)),
-		Labels:         env.Labels(f.Revision), Instructions: stored.Instructions, Warnings: f.Revision.Warnings,
-		Details: env.Details, OwnerEmail: f.Revision.OwnerEmail, Ending: env.State.EndMode != "", Forced: env.State.EndMode == lifecycle.EndForce,
+		Labels:         env.Labels(snap.Revision), Instructions: stored.Instructions, Warnings: snap.Revision.Warnings,
+		Details: env.Details, OwnerEmail: snap.Revision.OwnerEmail, Ending: env.State.EndMode != "", Forced: env.State.EndMode == lifecycle.EndForce,
 	}
 	view.Change, view.LastDrift, view.CheckedAt = string(env.State.Round.Change), env.State.Inspection.LastDrift, env.State.Inspection.CheckedAt
 	if env.State.EndMode == "" {
-		view.NewerCommits, err = sources.NewerCommits(tx, env.Space, f.Revision)
+		view.NewerCommits, err = sources.NewerCommits(tx, env.Space, snap.Revision)
 	}
-	for _, state := range f.Graph.WithLeaving("") {
-		if f.Graph.Visible(state) {
-			one := grainView(f, state)
-			doubts, doubtsErr := states.SilentApplyWarnings(tx, f.Instances.Named(state.Name).ID, state)
-			one.Warnings, err = append(one.Warnings, doubts...), errors.Join(err, doubtsErr)
+	for _, state := range snap.Graph.WithLeaving("") {
+		if snap.Graph.Visible(state) {
+			one := grainView(snap, state)
+			warnings, warningsErr := states.UnreportedApplyWarnings(tx, snap.Instances.Named(state.Name).ID, state)
+			one.Warnings, err = append(one.Warnings, warnings...), errors.Join(err, warningsErr)
 			view.Grains = append(view.Grains, one)
 		}
 	}
 	return view, err
 }
 
-func grainView(f render.EnvSnapshot, state *lifecycle.Instance) Grain {
-	in, looks := f.Instances.Named(state.Name), f.Graph.DisplayStatus(state)
+func grainView(snap render.EnvSnapshot, state *lifecycle.Instance) Grain {
+	in, display := snap.Instances.Named(state.Name), snap.Graph.DisplayStatus(state)
 	view := Grain{
-		Name: in.Name, Kind: in.Kind, Status: string(looks.Status), Reason: looks.Reason, PlanDigest: looks.Digest, Step: in.Step, Agent: in.Agent,
-		DependsOn: f.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
+		Name: in.Name, Kind: in.Kind, Status: string(display.Status), Reason: display.Reason, PlanDigest: display.Digest, Step: in.Step, Agent: in.Agent,
+		DependsOn: snap.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
 		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving() && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,
 		Resources: in.Resources, Outputs: values.ForDisplay(values.FromOutputs(in.Outputs), false), Warnings: in.Warnings,
@@ -134,8 +134,8 @@ func grainView(f render.EnvSnapshot, state *lifecycle.Instance) Grain {
 		view.Reason += ": " + in.Obstacle
 	}
 	if state.Units {
-		view.Outputs = f.UnitOutputs(in.Name)
-	} else if f.Graph.IsUnit(state) && !state.Absent() {
+		view.Outputs = snap.UnitOutputs(in.Name)
+	} else if snap.Graph.IsUnit(state) && !state.Absent() {
 		view.UnitOf = state.Parent
 	}
 	if in.Backend.Type != "" {

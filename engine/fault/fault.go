@@ -1,5 +1,5 @@
-// Package fault has the errors that a caller can mend. Each matches one of the Err values, by which package api/status
-// chooses an HTTP status, and its text says what to do.
+// Package fault has the errors that a caller can correct. Each matches one of the Err values, by which package
+// api/status chooses an HTTP status, and its text says what to do.
 package fault
 
 import (
@@ -9,9 +9,9 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// An error that the caller can mend matches one of these, and its text says how.
+// The kinds of error.
 var (
-	// ErrNotFound is a name or an id that stands for nothing.
+	// ErrNotFound is an unknown name or id.
 	ErrNotFound = errors.New("not found")
 	// ErrInvalid is a bad blueprint, input or request.
 	ErrInvalid = errors.New("invalid")
@@ -21,13 +21,14 @@ var (
 	ErrStale = errors.New("stale")
 	// ErrTooLarge is an upload that is past its limit.
 	ErrTooLarge = errors.New("too large")
-	// ErrUnknownCaller is a token or a password that is no good, and ErrForbidden too low a role.
+	// ErrUnknownCaller is a wrong token or password, and ErrForbidden is too low a role.
 	ErrUnknownCaller = errors.New("unknown caller")
 	ErrForbidden     = errors.New("forbidden")
 	// ErrTooManyFailures is a sign-in that was refused before its password was checked.
 	ErrTooManyFailures = errors.New("too many failures")
 )
 
+// Error is an error of one of the kinds above.
 type Error struct {
 	Kind error
 	Text string
@@ -38,15 +39,22 @@ type Error struct {
 func (e *Error) Error() string { return e.Text }
 func (e *Error) Unwrap() error { return e.Kind }
 
+// New returns an error of a kind, with a formatted text.
 func New(kind error, format string, args ...any) error {
 	return &Error{Kind: kind, Text: fmt.Sprintf(format, args...)}
 }
 
+// Field returns an ErrInvalid that blames one field of the request.
 func Field(field, format string, args ...any) error {
 	return &Error{ErrInvalid, fmt.Sprintf(format, args...), field}
 }
 
-// InField makes an error, if there is one, a mistake in a field.
+// Taken returns an ErrRefused that blames a field whose value is in use.
+func Taken(field, format string, args ...any) error {
+	return &Error{ErrRefused, fmt.Sprintf(format, args...), field}
+}
+
+// InField turns err into a Field error. It returns nil for nil.
 func InField(field string, err error) error {
 	if err == nil {
 		return nil
@@ -54,15 +62,15 @@ func InField(field string, err error) error {
 	return Field(field, "%v", err)
 }
 
-// FieldError is a mistake in one field of a request, such as duration or inputs.size.
+// FieldError is an error in one field of a request, such as duration or inputs.size.
 type FieldError struct{ Field, Detail string }
 
-// FieldErrors lists the mistakes in fields that an error holds.
+// FieldErrors lists the field errors that err holds.
 func FieldErrors(err error) []FieldError {
 	var fields []FieldError
 	for _, leaf := range Flatten(err) {
-		if mistake := (*Error)(nil); errors.As(leaf, &mistake) && mistake.Field != "" {
-			fields = append(fields, FieldError{mistake.Field, mistake.Text})
+		if known := (*Error)(nil); errors.As(leaf, &known) && known.Field != "" {
+			fields = append(fields, FieldError{known.Field, known.Text})
 		}
 	}
 	return fields
@@ -70,10 +78,11 @@ func FieldErrors(err error) []FieldError {
 
 // Flatten undoes errors.Join.
 func Flatten(err error) []error {
-	joined, ok := err.(interface{ Unwrap() []error })
 	if err == nil {
 		return nil
-	} else if !ok {
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
 		return []error{err}
 	}
 	var all []error
@@ -83,7 +92,7 @@ func Flatten(err error) []error {
 	return all
 }
 
-// FromRefusal gives the lifecycle's refusals their kind.
+// FromRefusal turns a *grain.Refusal into an ErrRefused, and leaves any other error alone.
 func FromRefusal(err error) error {
 	if refusal := (*grain.Refusal)(nil); errors.As(err, &refusal) {
 		return New(ErrRefused, "%s", refusal.Reason)

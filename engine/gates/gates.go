@@ -59,15 +59,15 @@ func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, 
 	})
 }
 
-func answerEach(ev event.Event, answer Answer, pass func(in *lifecycle.Instance, digest string) error) error {
-	judged, err := ev.Env.State.AnswerTargets(answer.Grain, answer.Digest)
-	for in, digest := range judged {
-		err = errors.Join(err, pass(in, digest))
+func answerEach(ev event.Event, answer Answer, record func(in *lifecycle.Instance, digest string) error) error {
+	targets, err := ev.Env.State.AnswerTargets(answer.Grain, answer.Digest)
+	for in, digest := range targets {
+		err = errors.Join(err, record(in, digest))
 	}
 	return err
 }
 
-func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref string, answer Answer, kind string, pass func(event.Event, *lifecycle.Instance) error) (envs.Environment, error) {
+func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref string, answer Answer, kind string, record func(event.Event, *lifecycle.Instance) error) (envs.Environment, error) {
 	return s.Envs.Command(ctx, caller, access.Developer, ref, answer.Shell, func(ev event.Event) error {
 		in, err := event.FindInstance(ev.Env, answer.Grain)
 		if err != nil {
@@ -84,7 +84,7 @@ func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref stri
 		if comment := strings.TrimSpace(answer.Comment); comment != "" {
 			what += " (" + comment + ")"
 		}
-		return errors.Join(pass(ev, in), ev.Record(caller.Name, kind, in.Name, what))
+		return errors.Join(record(ev, in), ev.Record(caller.Name, kind, in.Name, what))
 	})
 }
 

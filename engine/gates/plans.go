@@ -130,15 +130,15 @@ func waitingWithin(env *store.Environment, group *lifecycle.Instance) string {
 
 // startPlan stands in for a plan at the gate before a grain's start: it says what the grain would be given.
 func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
-	f, err := render.ReadEnv(tx, envID)
+	snap, err := render.ReadEnv(tx, envID)
 	if err != nil {
 		return Plan{}, err
 	}
-	stored, err := tx.Configuration(f.Instances.Named(name).ConfigurationID)
+	stored, err := tx.Configuration(snap.Instances.Named(name).ConfigurationID)
 	if err != nil {
 		return Plan{}, err
 	}
-	in, spec := f.Graph.Instance(name), stored.Spec
+	in, spec := snap.Graph.Instance(name), stored.Spec
 	approval := spec.Approvals[len(spec.Approvals)-len(in.Approvals)]
 	var text strings.Builder
 	line := func(label, value string) {
@@ -178,7 +178,7 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	provisioners, _ := render.DescribeProvisioners(spec.Provisioning)
 	text.WriteString(provisioners)
 	return Plan{
-		Digest: in.Gate.Digest, Text: render.ShowEscapes(values.NewMask(f.Secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
+		Digest: in.Gate.Digest, Text: render.ShowEscapes(values.NewMask(snap.Secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
 		Waiting: true, BeforeStart: true,
 	}, nil
 }
@@ -210,8 +210,8 @@ func unitsPlan(ev event.Event, group *lifecycle.Instance) (Plan, error) {
 	if len(whole.Units) == 0 {
 		return Plan{}, fault.New(fault.ErrNotFound, "%s has no plan yet: it is %s", group.Name, graph.DisplayStatus(group).Status)
 	}
-	harm := []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
-	slices.SortStableFunc(whole.Changes, func(a, b Change) int { return slices.Index(harm, a.Action) - slices.Index(harm, b.Action) })
+	bySeverity := []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
+	slices.SortStableFunc(whole.Changes, func(a, b Change) int { return slices.Index(bySeverity, a.Action) - slices.Index(bySeverity, b.Action) })
 	var err error
 	whole.JSON, err = json.Marshal(map[string]map[string]json.RawMessage{"units": byUnit})
 	return whole, err

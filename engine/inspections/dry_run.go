@@ -38,19 +38,19 @@ func (s *Service) DryRun(ctx context.Context, caller access.Caller, ref string, 
 	})
 }
 
-func findingsOf(r *render.Simulation) (findings []store.Finding) {
-	removals, moving := r.Removals(), map[string]bool{}
-	for _, in := range r.Graph.WithLeaving("") {
-		o, rendered := r.Outcomes[in.Name]
+func findingsOf(sim *render.Simulation) (findings []store.Finding) {
+	removals, moving := sim.Removals(), map[string]bool{}
+	for _, in := range sim.Graph.WithLeaving("") {
+		o, rendered := sim.Outcomes[in.Name]
 		moving[in.Name] = rendered && !o.Unchanged && !o.IsGroup()
 	}
-	for _, in := range r.Graph.WithLeaving("") {
-		o, rendered := r.Outcomes[in.Name]
-		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown, After: r.Graph.Upstream(in)}
+	for _, in := range sim.Graph.WithLeaving("") {
+		o, rendered := sim.Outcomes[in.Name]
+		finding := store.Finding{Grain: in.Name, Verdict: VerdictUnknown, After: sim.Graph.Upstream(in)}
 		switch {
 		case slices.Contains(removals, in.Name):
 			finding.Verdict, finding.Reason = VerdictRemoved, "it is no longer wanted, and would be destroyed last"
-		case in.Leaving() || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !r.Graph.Visible(in):
+		case in.Leaving() || in.Status == lifecycle.GrainSkipped || rendered && o.IsGroup() || !sim.Graph.Visible(in):
 			continue
 		case !rendered && in.Status == lifecycle.GrainFailed:
 			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
@@ -62,7 +62,7 @@ func findingsOf(r *render.Simulation) (findings []store.Finding) {
 			finding.Verdict = VerdictSame
 		case !in.Traits.Has(grain.Plans):
 			finding.Verdict, finding.Reason = VerdictDiffers, "its commands would run"
-		case needsApproval(r, in):
+		case needsApproval(sim, in):
 			finding.Reason = "it would run, and nothing of it does until its start is approved"
 		default:
 			finding.Verdict = ""
@@ -72,9 +72,9 @@ func findingsOf(r *render.Simulation) (findings []store.Finding) {
 	return findings
 }
 
-func needsApproval(r *render.Simulation, in *lifecycle.Instance) bool {
-	for ; in != nil; in = r.Graph.Instance(in.Parent) {
-		if o := r.Outcomes[in.Name]; len(o.Config.Spec.Approvals) > 0 && !o.Unchanged {
+func needsApproval(sim *render.Simulation, in *lifecycle.Instance) bool {
+	for ; in != nil; in = sim.Graph.Instance(in.Parent) {
+		if o := sim.Outcomes[in.Name]; len(o.Config.Spec.Approvals) > 0 && !o.Unchanged {
 			return true
 		}
 	}
@@ -108,23 +108,23 @@ func (f Finding) changesOutputs() bool {
 // markDependentsUnknown takes back "no changes" from every grain that comes after one whose outputs may change.
 func markDependentsUnknown(findings []Finding, stored []store.Finding) {
 	followers := map[string][]int{}
-	var doubtful []string
+	var uncertain []string
 	for i, finding := range findings {
 		for _, name := range stored[i].After {
 			followers[name] = append(followers[name], i)
 		}
 		// Only a plan can tell that a grain which would run keeps its outputs.
 		if finding.changesOutputs() || finding.Plan == nil && finding.Verdict != VerdictSame && finding.Verdict != VerdictRemoved {
-			doubtful = append(doubtful, finding.Grain)
+			uncertain = append(uncertain, finding.Grain)
 		}
 	}
-	for seen := map[int]bool{}; len(doubtful) > 0; doubtful = doubtful[1:] {
-		for _, i := range followers[doubtful[0]] {
+	for seen := map[int]bool{}; len(uncertain) > 0; uncertain = uncertain[1:] {
+		for _, i := range followers[uncertain[0]] {
 			if findings[i].Verdict == VerdictSame {
 				findings[i].Verdict, findings[i].Reason = VerdictUnknown, ReasonMayChange
 			}
 			if !seen[i] {
-				seen[i], doubtful = true, append(doubtful, findings[i].Grain)
+				seen[i], uncertain = true, append(uncertain, findings[i].Grain)
 			}
 		}
 	}

@@ -74,11 +74,11 @@ func (s *Service) RotateKey(ctx context.Context, caller access.Caller, revoke bo
 	if err != nil {
 		return err
 	}
-	did := access.AuditAction{Action: "issuer_key_rotated"}
+	action := access.AuditAction{Action: "issuer_key_rotated"}
 	if revoke {
-		did.Detail = "the old keys were revoked"
+		action.Detail = "the old keys were revoked"
 	}
-	return s.DB.Administer(ctx, caller.In(access.AllSpaces), did, func(tx *store.Tx) error {
+	return s.DB.Administer(ctx, caller.In(access.AllSpaces), action, func(tx *store.Tx) error {
 		text, textErr := tx.Setting(issuerKeySetting, fresh)
 		old, keyErr := parseKey(text)
 		retired, err := keysStillNeeded(tx)
@@ -116,7 +116,7 @@ func (s *Service) currentKey(ctx context.Context) (signingKey, error) {
 }
 
 // Token lasts as long as the run can.
-func (s *Service) Token(ctx context.Context, env *store.Environment, revision store.Revision, order grain.Run) (string, error) {
+func (s *Service) Token(ctx context.Context, env *store.Environment, revision store.Revision, job grain.Run) (string, error) {
 	key, err := s.currentKey(ctx)
 	if err != nil {
 		return "", err
@@ -136,9 +136,9 @@ func (s *Service) Token(ctx context.Context, env *store.Environment, revision st
 		return "", err
 	}
 	// Variables from a shell, which may have come after the launch, can choose what runs.
-	asCatalogued := revision.AsCatalogued && len(order.Shell) == 0 && (order.Action != grain.Preview || !env.State.Inspection.Draft)
+	asCatalogued := revision.AsCatalogued && len(job.Shell) == 0 && (job.Action != grain.Preview || !env.State.Inspection.Draft)
 	return key.sign(s.URL, runClaims{
 		Space: env.Space, Repository: env.Repository, Blueprint: env.Blueprint, AsCatalogued: asCatalogued,
-		Environment: env.ID, Grain: order.Grain, Action: string(order.Action), Owner: owner, OwnerID: env.OwnerID,
-	}, s.DB.Now(), order.Lifetime())
+		Environment: env.ID, Grain: job.Grain, Action: string(job.Action), Owner: owner, OwnerID: env.OwnerID,
+	}, s.DB.Now(), job.Lifetime())
 }

@@ -31,16 +31,16 @@ type WebhookRequest struct {
 }
 
 // AddWebhook adds a webhook to the caller's space. It returns the signing secret, if it made one.
-func (s *Service) AddWebhook(ctx context.Context, caller access.Caller, request WebhookRequest) (madeSecret string, err error) {
+func (s *Service) AddWebhook(ctx context.Context, caller access.Caller, request WebhookRequest) (newSecret string, err error) {
 	if request.Secret == "" {
-		madeSecret = webhook.NewSecret()
+		newSecret = webhook.NewSecret()
 	}
 	hook := store.Webhook{
 		ID: store.NewID(), Space: caller.Space, Name: request.Name, Format: cmp.Or(request.Format, webhook.JSON),
 		Events: slices.Compact(slices.Sorted(slices.Values(request.Events))),
-		Target: store.WebhookTarget{URL: request.URL, Secret: cmp.Or(request.Secret, madeSecret)},
+		Target: store.WebhookTarget{URL: request.URL, Secret: cmp.Or(request.Secret, newSecret)},
 	}
-	return madeSecret, s.DB.Administer(ctx, caller, access.AuditAction{Action: "webhook_added", Target: hook.Name}, func(tx *store.Tx) error {
+	return newSecret, s.DB.Administer(ctx, caller, access.AuditAction{Action: "webhook_added", Target: hook.Name}, func(tx *store.Tx) error {
 		if err := checkWebhook(hook); err != nil {
 			return err
 		}
@@ -54,16 +54,16 @@ func (s *Service) AddWebhook(ctx context.Context, caller access.Caller, request 
 func checkWebhook(hook store.Webhook) error {
 	_, urlErr := webhook.Host(hook.Target.URL)
 	_, secretErr := webhook.Key(hook.Target.Secret)
-	mistakes := []error{validate.Name("a webhook", hook.Name), fault.InField("url", urlErr), fault.InField("secret", secretErr)}
+	errs := []error{validate.Name("a webhook", hook.Name), fault.InField("url", urlErr), fault.InField("secret", secretErr)}
 	if hook.Format != webhook.JSON && hook.Format != webhook.Slack {
-		mistakes = append(mistakes, fault.Field("format", "%q is no format; use %s or %s", hook.Format, webhook.JSON, webhook.Slack))
+		errs = append(errs, fault.Field("format", "%q is no format; use %s or %s", hook.Format, webhook.JSON, webhook.Slack))
 	}
 	for _, name := range hook.Events {
 		if known := WebhookEvents(); !slices.Contains(known, name) {
-			mistakes = append(mistakes, fault.Field("events", "%q is no event; there are: %s", name, strings.Join(known, ", ")))
+			errs = append(errs, fault.Field("events", "%q is no event; there are: %s", name, strings.Join(known, ", ")))
 		}
 	}
-	return errors.Join(mistakes...)
+	return errors.Join(errs...)
 }
 
 // WebhookEvents names the events that a webhook may ask for.

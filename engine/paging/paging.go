@@ -9,6 +9,7 @@ type Page[T any] struct {
 	Next  string
 }
 
+// CheckLimit fails unless a page may have at least one item.
 func CheckLimit(limit int) error {
 	if limit < 1 {
 		return fault.Field("limit", "a page's limit must be 1 or more, not %d", limit)

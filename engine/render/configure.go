@@ -28,63 +28,63 @@ type Config struct {
 
 // configure chooses a rendered grain's agent and pins its sources. In a preview, those that are not
 // known yet stay zero.
-func (l *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Config, error) {
-	var mistakes error
+func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Config, error) {
+	var errs error
 	pin := func(at blueprint.Source) grain.Source {
-		pinned, err := l.pin(at)
-		mistakes = errors.Join(mistakes, err)
+		pinned, err := b.pin(at)
+		errs = errors.Join(errs, err)
 		return pinned
 	}
-	made := Config{placement: l.placement(spec), Spec: grain.Spec{
+	config := Config{placement: b.placement(spec), Spec: grain.Spec{
 		Kind: g.Kind, Engine: spec.Engine, Source: pin(spec.Source), TFVersion: spec.TFVersion, TGVersion: spec.TGVersion,
 		Gated: !spec.AutoApprove, State: grain.StateMode(spec.State), Timeout: cmp.Or(spec.Timeout, defaultTimeout),
 		Inputs: values.Convert[grain.Value](spec.Inputs), Outputs: spec.Outputs,
 		Values: values.Convert[grain.Value](spec.Values), Paths: map[string]grain.Source{},
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
-		Deploy: ConvertActivity(spec.Deploy), Destroy: ConvertActivity(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || l.inherited.Spec.NoSelfApproval,
-		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || l.inherited.Spec.NoAutoRetry,
-		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), l.inherited.Spec.OnFailure),
+		Deploy: ConvertActivity(spec.Deploy), Destroy: ConvertActivity(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || b.inherited.Spec.NoSelfApproval,
+		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || b.inherited.Spec.NoAutoRetry,
+		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), b.inherited.Spec.OnFailure),
 	}}
-	l.configureModule(&made.Spec, spec, pin)
-	made.Spec.Provisioning = l.provisioning(spec.Provisioning, made.Spec.Source, pin)
-	inherit(&made.Spec, l.inherited.Spec, layerOf(spec))
-	if err := l.space.captureCredentials(spec.Credentials...); err != nil {
-		mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+	b.configureModule(&config.Spec, spec, pin)
+	config.Spec.Provisioning = b.provisioning(spec.Provisioning, config.Spec.Source, pin)
+	inherit(&config.Spec, b.inherited.Spec, layerOf(spec))
+	if err := b.space.captureCredentials(spec.Credentials...); err != nil {
+		errs = errors.Join(errs, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
 	}
 	for name, hook := range spec.Hooks {
-		made.Spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: values.ConvertList(hook.Arguments)}
+		config.Spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: values.ConvertList(hook.Arguments)}
 	}
 	for name, at := range spec.Directories {
-		made.Spec.Directories[name] = pin(at)
+		config.Spec.Directories[name] = pin(at)
 	}
 	for name, at := range spec.Paths {
-		made.Spec.Paths[name] = pin(at)
+		config.Spec.Paths[name] = pin(at)
 	}
 	for _, file := range spec.Files {
-		made.Spec.Files = append(made.Spec.Files, grain.File{Source: pin(file.Source), Name: file.Name})
+		config.Spec.Files = append(config.Spec.Files, grain.File{Source: pin(file.Source), Name: file.Name})
 	}
 	for _, approval := range spec.Approvals {
-		made.Spec.Approvals = append(made.Spec.Approvals, grain.Approval(approval))
+		config.Spec.Approvals = append(config.Spec.Approvals, grain.Approval(approval))
 	}
-	if made.Spec.Gated && !kinds.Traits(g.Kind).Has(grain.Plans) {
+	if config.Spec.Gated && !kinds.Traits(g.Kind).Has(grain.Plans) {
 		// It has no plan to approve, so the question comes before it starts.
-		if made.Spec.Gated = false; len(spec.Approvals) == 0 {
-			made.Spec.Approvals = []grain.Approval{{}}
+		if config.Spec.Gated = false; len(spec.Approvals) == 0 {
+			config.Spec.Approvals = []grain.Approval{{}}
 		}
 	}
-	outlives := made.Spec.State == grain.StateAdopt || spec.ProvisionerID != ""
-	made.keep = l.inherited.keep || spec.Mode == "no-termination" || outlives && spec.Mode != "managed"
+	outlives := config.Spec.State == grain.StateAdopt || spec.ProvisionerID != ""
+	config.keep = b.inherited.keep || spec.Mode == "no-termination" || outlives && spec.Mode != "managed"
 	if g.Kind != grain.Blueprint {
 		var err error
-		if made.placement, err = l.space.Fleet.Place(made.placement); err != nil {
-			mistakes = errors.Join(mistakes, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
+		if config.placement, err = b.space.Fleet.Place(config.placement); err != nil {
+			errs = errors.Join(errs, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
 		}
 	}
-	return made, mistakes
+	return config, errs
 }
 
 // configureModule adds the settings that steer Terraform itself.
-func (l *blueprintScope) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
+func (b *blueprintScope) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
 	files := func(from []blueprint.SettingsFile) (to []grain.SettingsFile) {
 		for _, file := range from {
 			to = append(to, grain.SettingsFile{Source: pin(file.Source), Content: grain.Value(file.Content)})
@@ -97,19 +97,19 @@ func (l *blueprintScope) configureModule(to *grain.Spec, from blueprint.Spec, pi
 		to.Options[command] = values.ConvertList(options)
 	}
 	if remote := from.Backend; remote.Type != "" {
-		to.Backend = grain.RemoteBackend{Type: remote.Type, Keys: remote.Keys, Token: grain.Value(remote.Token), Space: l.data.SpaceName}
+		to.Backend = grain.RemoteBackend{Type: remote.Type, Keys: remote.Keys, Token: grain.Value(remote.Token), Space: b.data.SpaceName}
 	}
 }
 
 // placement takes the agent that the launch named, or else the grain's own, or else that of the blueprint grain around it.
-func (l *blueprintScope) placement(spec blueprint.Spec) store.Placement {
+func (b *blueprintScope) placement(spec blueprint.Spec) store.Placement {
 	switch {
-	case l.revision.Agent != "":
-		return store.Placement{Agent: l.revision.Agent}
+	case b.revision.Agent != "":
+		return store.Placement{Agent: b.revision.Agent}
 	case spec.Agent != "" || len(spec.Selectors) > 0:
 		return store.Placement{Agent: spec.Agent, Selectors: spec.Selectors}
 	}
-	return l.inherited.placement
+	return b.inherited.placement
 }
 
 func ConvertActivity(from blueprint.Activity) grain.Activity {

@@ -36,40 +36,38 @@ func ReadEnv(tx *store.Tx, id string) (EnvSnapshot, error) {
 }
 
 // SnapshotOf is for an environment that has been loaded, and not changed since.
-func SnapshotOf(tx *store.Tx, env *store.Environment) (f EnvSnapshot, err error) {
-	f.Env = env
-	if f.Revision, f.Captured, err = tx.RevisionAndCapturedSecrets(env); err != nil {
-		return f, err
+func SnapshotOf(tx *store.Tx, env *store.Environment) (snap EnvSnapshot, err error) {
+	snap.Env = env
+	if snap.Revision, snap.Captured, err = tx.RevisionAndCapturedSecrets(env); err != nil {
+		return snap, err
 	}
-	f.Captured = f.Revision.Read.With(f.Captured)
-	if f.Instances, err = tx.Instances(env); err != nil {
-		return f, err
+	snap.Captured = snap.Revision.Read.With(snap.Captured)
+	if snap.Instances, err = tx.Instances(env); err != nil {
+		return snap, err
 	}
-	f.Graph, f.groups = f.Env.State.Graph(), map[string]Config{}
-	for i, in := range f.Instances.All() {
+	snap.Graph, snap.groups = snap.Env.State.Graph(), map[string]Config{}
+	for i, in := range snap.Instances.All() {
 		if in.Kind != grain.Blueprint && !env.State.Instances[i].Units || in.ConfigurationID == "" {
 			continue
 		}
 		stored, err := tx.Configuration(in.ConfigurationID)
 		if err != nil {
-			return f, err
+			return snap, err
 		}
-		f.groups[in.Name] = Config{stored.Placement, stored.Spec, f.Graph.Instance(in.Name).Keep, stored.Code}
+		snap.groups[in.Name] = Config{stored.Placement, stored.Spec, snap.Graph.Instance(in.Name).Keep, stored.Code}
 	}
-	return f, nil
+	return snap, nil
 }
 
 // Secrets lists the sensitive inputs of the environment and its nested blueprints, its grains' sensitive
 // outputs, and every value that it has read of a sensitive parameter.
-func (f EnvSnapshot) Secrets() []json.RawMessage {
-	secrets := values.Secrets(f.Revision.Inputs)
-	for _, secret := range f.Captured.Secrets {
-		secrets = append(secrets, values.FromText(secret, true).JSON)
-	}
-	for _, nesting := range f.groups {
+func (snap EnvSnapshot) Secrets() []json.RawMessage {
+	secrets := values.Secrets(snap.Revision.Inputs)
+	secrets = values.AppendTexts(secrets, snap.Captured.Secrets)
+	for _, nesting := range snap.groups {
 		secrets = append(secrets, values.Secrets(nesting.Spec.Inputs)...)
 	}
-	for _, in := range f.Instances.All() {
+	for _, in := range snap.Instances.All() {
 		for _, output := range in.Outputs {
 			if output.Sensitive {
 				secrets = append(secrets, output.Value)
@@ -80,38 +78,38 @@ func (f EnvSnapshot) Secrets() []json.RawMessage {
 }
 
 // isMatrix is true for an instance whose members are its own grain, once for each combination of values.
-func (f EnvSnapshot) isMatrix(name string) bool {
-	members := f.Graph.Members(name)
-	return len(members) > 0 && f.Instances.Named(members[0].Name).MatrixKey != ""
+func (snap EnvSnapshot) isMatrix(name string) bool {
+	members := snap.Graph.Members(name)
+	return len(members) > 0 && snap.Instances.Named(members[0].Name).MatrixKey != ""
 }
 
 // grainScopes is what templates can read of the grains of one blueprint: those that a launch is done with.
-func (f EnvSnapshot) grainScopes(group string) map[string]blueprint.GrainScope {
-	scopes := make(map[string]blueprint.GrainScope, len(f.Graph.Members(group)))
-	for _, in := range f.Graph.Members(group) {
+func (snap EnvSnapshot) grainScopes(group string) map[string]blueprint.GrainScope {
+	scopes := make(map[string]blueprint.GrainScope, len(snap.Graph.Members(group)))
+	for _, in := range snap.Graph.Members(group) {
 		if in.Settled() {
-			scopes[f.Instances.Named(in.Name).Grain] = f.grainScope(in)
+			scopes[snap.Instances.Named(in.Name).Grain] = snap.grainScope(in)
 		}
 	}
 	return scopes
 }
 
-func (f EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
+func (snap EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
 	switch {
 	case !in.Rendered || in.Status == lifecycle.GrainFailed:
 		return blueprint.GrainScope{}
 	// Only a matrix with no values is skipped after it has been rendered.
-	case f.isMatrix(in.Name) || in.Units || in.Status == lifecycle.GrainSkipped || in.Leaving():
+	case snap.isMatrix(in.Name) || in.Units || in.Status == lifecycle.GrainSkipped || in.Leaving():
 		scope := blueprint.GrainScope{Instances: map[string]blueprint.GrainScope{}}
-		for _, member := range f.Graph.Members(in.Name) {
+		for _, member := range snap.Graph.Members(in.Name) {
 			if member.Status == lifecycle.GrainDeployed {
-				origin := f.Instances.Named(member.Name).Origin
-				scope.Instances[cmp.Or(origin.MatrixKey, origin.Grain)], scope.Active = f.grainScope(member), true
+				origin := snap.Instances.Named(member.Name).Origin
+				scope.Instances[cmp.Or(origin.MatrixKey, origin.Grain)], scope.Active = snap.grainScope(member), true
 			}
 		}
 		return scope
 	}
-	outputs := f.Instances.Named(in.Name).Outputs
+	outputs := snap.Instances.Named(in.Name).Outputs
 	scope := blueprint.GrainScope{Active: true, Outputs: map[string]blueprint.Value{}, Commands: map[string]map[string]blueprint.Value{}}
 	for key, output := range outputs {
 		if output.Absent {
@@ -131,27 +129,27 @@ func (f EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope {
 }
 
 // ReadEnvAndSpace reads an environment, and what its space offers it.
-func (s *Service) ReadEnvAndSpace(ctx context.Context, find event.Finder) (f EnvSnapshot, contents spaces.Contents, err error) {
+func (s *Service) ReadEnvAndSpace(ctx context.Context, find event.Finder) (snap EnvSnapshot, contents spaces.Contents, err error) {
 	err = s.DB.Read(ctx, func(tx *store.Tx) error {
 		id, err := find(tx)
 		if err == nil {
-			f, err = ReadEnv(tx, id)
+			snap, err = ReadEnv(tx, id)
 		}
 		if err == nil {
-			contents, err = s.Spaces.ReadContents(tx, f.Env.Space)
+			contents, err = s.Spaces.ReadContents(tx, snap.Env.Space)
 		}
 		if err == nil {
 			contents.StoredRandom, err = tx.RandomValues(id)
 		}
 		return err
 	})
-	return f, contents, err
+	return snap, contents, err
 }
 
 // NestedIn names the instance that nests an instance's blueprint, or is empty for the environment's own.
-func (f EnvSnapshot) NestedIn(name string) string {
-	if f.Instances.Named(name).MatrixKey != "" {
-		name = f.Graph.Instance(name).Parent
+func (snap EnvSnapshot) NestedIn(name string) string {
+	if snap.Instances.Named(name).MatrixKey != "" {
+		name = snap.Graph.Instance(name).Parent
 	}
-	return f.Graph.Instance(name).Parent
+	return snap.Graph.Instance(name).Parent
 }

@@ -111,27 +111,27 @@ func (r *renderer) renderInstance(ctx context.Context, name string) (Outcome, er
 	} else if r.isMatrix(name) {
 		return Outcome{}, nil
 	}
-	at, err := r.enclosingScope(ctx, name)
+	scope, err := r.enclosingScope(ctx, name)
 	if err != nil {
 		return Outcome{}, err
 	}
-	g, err := at.grain(in.Grain)
+	g, err := scope.grain(in.Grain)
 	if err != nil {
 		return Outcome{}, err
 	}
 	laidOut := len(r.Graph.Members(name)) > 0
 	if in.MatrixKey == "" && !laidOut {
-		if expansion, err := g.Expand(at.data); err != nil || expansion.Skipped || expansion.Instances != nil {
+		if expansion, err := g.Expand(scope.data); err != nil || expansion.Skipped || expansion.Instances != nil {
 			return expansionOutcome(name, g, expansion), err
 		}
 	}
-	spec, err := g.Render(at.dataFor(in.Origin))
+	spec, err := g.Render(scope.dataFor(in.Origin))
 	if err != nil {
 		return Outcome{}, err
 	}
 	var o Outcome
-	if o.Config, err = at.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
-		o, err = renderNested(ctx, at, name, g, o.Config, laidOut)
+	if o.Config, err = scope.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
+		o, err = renderNested(ctx, scope, name, g, o.Config, laidOut)
 	} else if err == nil {
 		err = r.service.digestFiles(ctx, &o.Config.Spec.Provisioning, o.Config.Spec.Source)
 	}
@@ -152,8 +152,8 @@ func expansionOutcome(name string, g blueprint.Grain, expansion blueprint.Expans
 	return o
 }
 
-func renderNested(ctx context.Context, at *blueprintScope, name string, g blueprint.Grain, made Config, laidOut bool) (Outcome, error) {
-	inner, err := at.enter(ctx, name, g, made)
+func renderNested(ctx context.Context, scope *blueprintScope, name string, g blueprint.Grain, config Config, laidOut bool) (Outcome, error) {
+	inner, err := scope.enter(ctx, name, g, config)
 	if err != nil {
 		return Outcome{}, err
 	} else if laidOut {

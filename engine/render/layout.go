@@ -51,27 +51,27 @@ func (s *Service) LayOut(ctx context.Context, env *store.Environment, revision *
 	}
 	top.fetch = fetch
 	ctx, outage := store.WatchOutages(ctx)
-	laidOut, layoutErr := layOut(ctx, top)
+	layout, layoutErr := layOut(ctx, top)
 	if written := top.file.RawInstructions(); written.Source.Path != "" {
 		// If they cannot be had, they will say so.
 		_, _ = top.pin(written.Source)
 	}
 	labels, err := top.file.RenderLabels(top.data)
-	if away := outage(); away != nil {
-		return nil, away
+	if outageErr := outage(); outageErr != nil {
+		return nil, outageErr
 	} else if err := errors.Join(layoutErr, err); err != nil {
 		return nil, fault.New(fault.ErrInvalid, "%s", read.Secrets.Hide(err.Error()))
 	}
 	if fetch != nil {
-		revision.Labels, revision.Warnings, revision.Read, revision.PinnedAt = labels, laidOut.warnings, read.Captured, s.DB.Now()
+		revision.Labels, revision.Warnings, revision.Read, revision.PinnedAt = labels, layout.warnings, read.Captured, s.DB.Now()
 	}
-	laidOut.DriftEvery = top.file.DriftEvery
-	return laidOut, nil
+	layout.DriftEvery = top.file.DriftEvery
+	return layout, nil
 }
 
-func layOut(ctx context.Context, at *blueprintScope) (*Layout, error) {
-	l := &Layout{groups: map[string]bool{at.group: true}, started: time.Now(), ProvisionerIDs: map[string]string{}}
-	l.addGrains(ctx, at, true)
+func layOut(ctx context.Context, scope *blueprintScope) (*Layout, error) {
+	l := &Layout{groups: map[string]bool{scope.group: true}, started: time.Now(), ProvisionerIDs: map[string]string{}}
+	l.addGrains(ctx, scope, true)
 	if l.grains > blueprint.MaxGrains {
 		l.errs = append(l.errs, errTooManyGrains)
 	}
@@ -84,32 +84,32 @@ func (l *Layout) done() bool {
 }
 
 // addGrains takes a blueprint's grains. If they are not certain to be there, it only checks them.
-func (l *Layout) addGrains(ctx context.Context, at *blueprintScope, certain bool) {
-	l.note(at.file.CheckOutputParameters(at.data))
-	for _, g := range at.file.Grains {
+func (l *Layout) addGrains(ctx context.Context, scope *blueprintScope, certain bool) {
+	l.note(scope.file.CheckOutputParameters(scope.data))
+	for _, g := range scope.file.Grains {
 		if l.done() {
 			return
 		}
-		in := store.NewInstance{Origin: store.Origin{Grain: g.Name, Kind: g.Kind}, Name: at.qualify(g.Name), Parent: at.group}
+		in := store.NewInstance{Origin: store.Origin{Grain: g.Name, Kind: g.Kind}, Name: scope.qualify(g.Name), Parent: scope.group}
 		for _, name := range g.DependsOn {
-			in.DependsOn = append(in.DependsOn, at.qualify(name))
+			in.DependsOn = append(in.DependsOn, scope.qualify(name))
 		}
-		expansion, err := g.Expand(at.data)
+		expansion, err := g.Expand(scope.data)
 		in.MaxParallel = expansion.MaxParallel
 		l.add(in, certain)
 		switch {
 		case errors.Is(err, blueprint.ErrNotKnownYet):
-			l.checkInstance(ctx, at, g, in, false)
+			l.checkInstance(ctx, scope, g, in, false)
 		case err != nil:
 			l.note(err)
 		case expansion.Instances != nil:
 			for _, member := range matrixMembers(in.Name, g, expansion) {
 				if l.add(member, certain); member.Skipped == "" && !l.done() {
-					l.checkInstance(ctx, at, g, member, certain)
+					l.checkInstance(ctx, scope, g, member, certain)
 				}
 			}
 		case !expansion.Skipped:
-			l.checkInstance(ctx, at, g, in, certain)
+			l.checkInstance(ctx, scope, g, in, certain)
 		}
 	}
 }
@@ -125,25 +125,25 @@ func (l *Layout) add(in store.NewInstance, certain bool) {
 }
 
 // checkInstance checks one instance, and lays out its blueprint if it nests one.
-func (l *Layout) checkInstance(ctx context.Context, at *blueprintScope, g blueprint.Grain, in store.NewInstance, certain bool) {
-	spec, err := g.RenderPartial(at.dataFor(in.Origin))
+func (l *Layout) checkInstance(ctx context.Context, scope *blueprintScope, g blueprint.Grain, in store.NewInstance, certain bool) {
+	spec, err := g.RenderPartial(scope.dataFor(in.Origin))
 	if err != nil {
 		l.note(err)
 		return
 	}
-	made, err := at.configure(g, spec)
+	config, err := scope.configure(g, spec)
 	l.note(err)
-	l.checkSources(ctx, at, g.Kind, spec)
+	l.checkSources(ctx, scope, g.Kind, spec)
 	if id := spec.ProvisionerID; id != "" && certain {
 		if other, taken := l.ProvisionerIDs[id]; taken {
 			l.note(fmt.Errorf("%s: the grains %s and %s both have the provisioner-id %s; give each its own", g.Position, other, in.Name, id))
 		}
 		l.ProvisionerIDs[id] = in.Name
 	}
-	if err != nil || g.Kind != grain.Blueprint || made.Spec.Source.Path == "" {
+	if err != nil || g.Kind != grain.Blueprint || config.Spec.Source.Path == "" {
 		return
 	}
-	inner, err := at.enter(ctx, in.Name, g, made)
+	inner, err := scope.enter(ctx, in.Name, g, config)
 	if err != nil {
 		l.note(err)
 		return
@@ -155,9 +155,9 @@ func (l *Layout) checkInstance(ctx context.Context, at *blueprintScope, g bluepr
 }
 
 // note keeps a mistake once, however many instances have it.
-func (l *Layout) note(mistake error) {
-	if mistake != nil && !slices.ContainsFunc(l.errs, func(known error) bool { return known.Error() == mistake.Error() }) {
-		l.errs = append(l.errs, mistake)
+func (l *Layout) note(err error) {
+	if err != nil && !slices.ContainsFunc(l.errs, func(known error) bool { return known.Error() == err.Error() }) {
+		l.errs = append(l.errs, err)
 	}
 }
 

@@ -17,9 +17,9 @@ import (
 // groupOutputs is the outputs of a group whose members are all done.
 type groupOutputs map[string]grain.Output
 
-func (c groupOutputs) save(ev event.Event, name string) error {
+func (o groupOutputs) save(ev event.Event, name string) error {
 	ev.Env.State.Instance(name).FinishGroup()
-	return ev.Tx.SetGroupOutputs(ev.Env.InstanceID(name), c)
+	return ev.Tx.SetGroupOutputs(ev.Env.InstanceID(name), o)
 }
 
 // renderGroupOutputs renders a nested blueprint's outputs, once in each round.
@@ -30,20 +30,20 @@ func (r *renderer) renderGroupOutputs(ctx context.Context, name string) (groupOu
 	} else if r.isMatrix(name) {
 		return outputs, nil
 	}
-	at, err := r.scope(ctx, name)
+	scope, err := r.scope(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	values, err := r.outputs(at)
-	for _, output := range at.file.Outputs {
+	values, err := r.outputs(scope)
+	for _, output := range scope.file.Outputs {
 		value, given := values[output.Name]
 		outputs[output.Name] = grain.Output{Value: value.JSON, Sensitive: value.Sensitive, Absent: !given}
 	}
 	return outputs, err
 }
 
-func (r *renderer) outputs(at *blueprintScope) (map[string]grain.Value, error) {
-	outputs, err := at.file.RenderOutputs(at.data)
+func (r *renderer) outputs(scope *blueprintScope) (map[string]grain.Value, error) {
+	outputs, err := scope.file.RenderOutputs(scope.data)
 	return values.MarkSecrets(values.Convert[grain.Value](outputs), r.secrets), err
 }
 
@@ -77,24 +77,24 @@ func (r *renderer) renderResults(ctx context.Context) SaveFunc {
 	}
 }
 
-func (l *blueprintScope) instructions(ctx context.Context) (string, error) {
-	rendered, err := l.file.RenderInstructions(l.data)
+func (b *blueprintScope) instructions(ctx context.Context) (string, error) {
+	rendered, err := b.file.RenderInstructions(b.data)
 	switch {
 	case err != nil:
 		return "", err
 	case rendered.Source.Path != "":
-		return l.readText(ctx, rendered.Source)
+		return b.readText(ctx, rendered.Source)
 	case rendered.Text.Sensitive:
 		return mask.Hidden, nil
 	}
 	return grain.Value(rendered.Text).Text(), nil
 }
 
-func (l *blueprintScope) readText(ctx context.Context, at blueprint.Source) (string, error) {
-	pinned, err := l.pin(at)
+func (b *blueprintScope) readText(ctx context.Context, at blueprint.Source) (string, error) {
+	pinned, err := b.pin(at)
 	if err != nil {
 		return "", err
 	}
-	text, err := l.service.Sources.ReadFile(ctx, pinned)
+	text, err := b.service.Sources.ReadFile(ctx, pinned)
 	return sources.DecodeText(text), err
 }

@@ -14,8 +14,8 @@ import (
 )
 
 func CreateTimeDigests(p grain.Provisioning) (digests []string) {
-	for _, outline := range p.At(false) {
-		digests = append(digests, outline.Digest)
+	for _, partial := range p.At(false) {
+		digests = append(digests, partial.Digest)
 	}
 	return digests
 }
@@ -44,12 +44,12 @@ func guardProvisioners(ev event.Event, name string, spec grain.Spec) error {
 
 // DescribeProvisioners returns the text and the changes that provisioners add to a plan.
 func DescribeProvisioners(p grain.Provisioning) (text string, changes grain.Changes) {
-	for _, outline := range p.Provisioners {
-		title := outline.String() + ", after the apply"
-		if outline.AtDestroy {
-			title = outline.String() + ", before the destroy"
+	for _, partial := range p.Provisioners {
+		title := partial.String() + ", after the apply"
+		if partial.AtDestroy {
+			title = partial.String() + ", before the destroy"
 		}
-		text += "\n" + title + ":\n  " + strings.ReplaceAll(outline.Summary, "\n", "\n  ") + "\n"
+		text += "\n" + title + ":\n  " + strings.ReplaceAll(partial.Summary, "\n", "\n  ") + "\n"
 		changes = append(changes, grain.Change{Action: "run", Address: title})
 	}
 	return ShowEscapes(text), changes
@@ -59,18 +59,18 @@ func DescribeProvisioners(p grain.Provisioning) (text string, changes grain.Chan
 func ShowEscapes(text string) string { return strings.ReplaceAll(text, "\x1b", "␛") }
 
 // provisioning pins the provisioners' sources. As in Terraform, local-exec runs in the module's folder, if there is one.
-func (l *blueprintScope) provisioning(from blueprint.Provisioning, module grain.Source, pin func(blueprint.Source) grain.Source) grain.Provisioning {
+func (b *blueprintScope) provisioning(from blueprint.Provisioning, module grain.Source, pin func(blueprint.Source) grain.Source) grain.Provisioning {
 	to := grain.Provisioning{DeferredTemplates: from.DeferredTemplates, Digest: from.Digest}
 	for _, p := range from.Provisioners {
-		outline := grain.PartialProvisioner{Number: p.Number, Type: p.Type, AtDestroy: p.AtDestroy, Contents: p.Contents, Digest: p.Digest}
-		outline.Summary = l.space.Secrets.Hide(p.Summary)
+		partial := grain.PartialProvisioner{Number: p.Number, Type: p.Type, AtDestroy: p.AtDestroy, Contents: p.Contents, Digest: p.Digest}
+		partial.Summary = b.space.Secrets.Hide(p.Summary)
 		for _, at := range p.Sources {
-			outline.Sources = append(outline.Sources, pin(at))
+			partial.Sources = append(partial.Sources, pin(at))
 		}
-		if to.Provisioners = append(to.Provisioners, outline); p.Type != grain.LocalExec {
+		if to.Provisioners = append(to.Provisioners, partial); p.Type != grain.LocalExec {
 			continue
 		}
-		if to.Folder = module; module.Path == "" && l.home.Snapshot != "" {
+		if to.Folder = module; module.Path == "" && b.home.Snapshot != "" {
 			to.Folder = pin(blueprint.Source{Path: "."})
 		}
 	}

@@ -36,9 +36,9 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 }
 
 // HasRemoteCode is true if a group, or anything in it, was last applied with remote code.
-func (f EnvSnapshot) HasRemoteCode(tx *store.Tx, group string) (bool, error) {
-	for _, in := range f.Graph.WithLeaving(group) {
-		if id := f.Instances.Named(in.Name).AttemptedID; id != "" {
+func (snap EnvSnapshot) HasRemoteCode(tx *store.Tx, group string) (bool, error) {
+	for _, in := range snap.Graph.WithLeaving(group) {
+		if id := snap.Instances.Named(in.Name).AttemptedID; id != "" {
 			if last, err := tx.Configuration(id); err != nil || len(last.Code.Kept().Snapshots()) > 0 {
 				return true, err
 			}

@@ -35,9 +35,9 @@ type renderer struct {
 	scopes  map[string]*blueprintScope
 }
 
-func (s *Service) newRenderer(f EnvSnapshot, contents spaces.Contents) *renderer {
-	r := &renderer{EnvSnapshot: f, service: s, space: NewSpaceReader(contents, f.Captured, f.Secrets()), scopes: map[string]*blueprintScope{}}
-	r.space.Freeze(f.Revision.Read)
+func (s *Service) newRenderer(snap EnvSnapshot, contents spaces.Contents) *renderer {
+	r := &renderer{EnvSnapshot: snap, service: s, space: NewSpaceReader(contents, snap.Captured, snap.Secrets()), scopes: map[string]*blueprintScope{}}
+	r.space.Freeze(snap.Revision.Read)
 	r.secrets = r.space.Secrets
 	return r
 }
@@ -53,14 +53,14 @@ type Rendering struct {
 }
 
 // Render does the renderings that a decision asks for.
-func (s *Service) Render(ctx context.Context, f EnvSnapshot, contents spaces.Contents, asked lifecycle.Decision) Rendering {
-	r := s.newRenderer(f, contents)
-	made := Rendering{space: r.space}
-	made.instances, made.groups = renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.FinishGroups, r.renderGroupOutputs)
+func (s *Service) Render(ctx context.Context, snap EnvSnapshot, contents spaces.Contents, asked lifecycle.Decision) Rendering {
+	r := s.newRenderer(snap, contents)
+	rendering := Rendering{space: r.space}
+	rendering.instances, rendering.groups = renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.FinishGroups, r.renderGroupOutputs)
 	if asked.RenderOutputs {
-		made.results = r.renderResults(ctx)
+		rendering.results = r.renderResults(ctx)
 	}
-	return made
+	return rendering
 }
 
 // Save stores those renderings that the environment still wants, so the first rendering to be stored wins. If it
@@ -92,10 +92,10 @@ type savable interface {
 func renderEach[T savable](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]SaveFunc {
 	outcomes := map[string]SaveFunc{}
 	for _, name := range names {
-		made, err := render(ctx, name)
+		rendering, err := render(ctx, name)
 		outcomes[name] = func(ev event.Event) error {
 			if err == nil {
-				if err = made.save(ev, name); !errors.Is(err, fault.ErrRefused) {
+				if err = rendering.save(ev, name); !errors.Is(err, fault.ErrRefused) {
 					return err
 				}
 			}
@@ -109,8 +109,8 @@ func renderEach[T savable](ctx context.Context, r *renderer, names []string, ren
 // saveWanted stores those of the renderings that the newest decision still asks for.
 func saveWanted(ev event.Event, outcomes map[string]SaveFunc, wanted []string) error {
 	for _, name := range wanted {
-		if store := outcomes[name]; store != nil {
-			if err := store(ev); err != nil {
+		if save := outcomes[name]; save != nil {
+			if err := save(ev); err != nil {
 				return err
 			}
 		}
@@ -119,20 +119,20 @@ func saveWanted(ev event.Event, outcomes map[string]SaveFunc, wanted []string) e
 }
 
 // scope returns the blueprint that a group nests, or for "" the environment's own, with all that its templates can read.
-func (r *renderer) scope(ctx context.Context, group string) (at *blueprintScope, err error) {
-	if at = r.scopes[group]; at != nil {
-		return at, nil
+func (r *renderer) scope(ctx context.Context, group string) (scope *blueprintScope, err error) {
+	if scope = r.scopes[group]; scope != nil {
+		return scope, nil
 	}
 	if group == "" {
-		at, err = r.service.topScope(r.Env, r.Revision, r.space)
-	} else if at, err = r.enclosingScope(ctx, group); err == nil {
-		at, err = at.inner(ctx, group, r.groups[group])
+		scope, err = r.service.topScope(r.Env, r.Revision, r.space)
+	} else if scope, err = r.enclosingScope(ctx, group); err == nil {
+		scope, err = scope.inner(ctx, group, r.groups[group])
 	}
 	if err != nil {
 		return nil, err
 	}
-	at.data.Grains, r.scopes[group] = r.grainScopes(group), at
-	return at, nil
+	scope.data.Grains, r.scopes[group] = r.grainScopes(group), scope
+	return scope, nil
 }
 
 // enclosingScope returns the blueprint that has an instance's grain.

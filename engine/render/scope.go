@@ -39,39 +39,39 @@ type blueprintScope struct {
 	inherited Config
 }
 
-func (s *Service) topScope(env *store.Environment, revision store.Revision, in *SpaceReader) (*blueprintScope, error) {
+func (s *Service) topScope(env *store.Environment, revision store.Revision, space *SpaceReader) (*blueprintScope, error) {
 	file, err := s.Sources.LoadBlueprint(revision.File, revision.Source)
 	if err != nil {
 		return nil, err
 	}
 	inputs := values.Convert[blueprint.Value](revision.Inputs)
-	in.captureBlueprint(file.Blueprint)
-	in.captureInputs(file.Blueprint, inputs)
-	return &blueprintScope{service: s, revision: revision, file: file, space: in, home: revision.Home, data: blueprint.Scope{
-		Inputs: inputs, Params: values.Convert[blueprint.Value](in.Params), OnParam: in.CaptureParameter, Memory: RandomValues{Reader: in},
+	space.captureBlueprint(file.Blueprint)
+	space.captureInputs(file.Blueprint, inputs)
+	return &blueprintScope{service: s, revision: revision, file: file, space: space, home: revision.Home, data: blueprint.Scope{
+		Inputs: inputs, Params: values.Convert[blueprint.Value](space.Params), OnParam: space.CaptureParameter, Memory: RandomValues{Reader: space},
 		EnvID: env.ID, EnvironmentName: cmp.Or(env.FirstName, env.Name), BlueprintName: env.Blueprint, SpaceName: env.Space, OwnerEmail: revision.OwnerEmail,
 		AccountName: accountName,
 	}}, nil
 }
 
 // inner returns the level of a nested blueprint, with the inputs that its configuration has.
-func (l *blueprintScope) inner(ctx context.Context, group string, nesting Config) (*blueprintScope, error) {
-	file, err := l.service.Sources.LoadNestedBlueprint(ctx, nesting.Spec.Source)
+func (b *blueprintScope) inner(ctx context.Context, group string, nesting Config) (*blueprintScope, error) {
+	file, err := b.service.Sources.LoadNestedBlueprint(ctx, nesting.Spec.Source)
 	if err != nil {
 		return nil, err
 	}
-	l.space.captureBlueprint(file.Blueprint)
-	inner, from := *l, nesting.Spec.Source
-	inner.file, inner.outer, inner.group, inner.inherited = file, l, group, nesting
+	b.space.captureBlueprint(file.Blueprint)
+	inner, from := *b, nesting.Spec.Source
+	inner.file, inner.outer, inner.group, inner.inherited = file, b, group, nesting
 	inner.home = store.Pin{Repository: from.Repository, Commit: from.Commit, Snapshot: from.Snapshot, Folder: from.Store}
-	inner.data.Memory = RandomValues{l.space, group}
+	inner.data.Memory = RandomValues{b.space, group}
 	inner.data.Inputs, inner.data.Grains = values.Convert[blueprint.Value](nesting.Spec.Inputs), nil
 	return &inner, inner.checkNesting()
 }
 
 // enter is inner for a nested blueprint whose inputs have yet to be checked and given their defaults.
-func (l *blueprintScope) enter(ctx context.Context, group string, g blueprint.Grain, nesting Config) (*blueprintScope, error) {
-	inner, err := l.inner(ctx, group, nesting)
+func (b *blueprintScope) enter(ctx context.Context, group string, g blueprint.Grain, nesting Config) (*blueprintScope, error) {
+	inner, err := b.inner(ctx, group, nesting)
 	if err == nil {
 		err = inner.resolveInputs()
 	}
@@ -84,11 +84,11 @@ func (l *blueprintScope) enter(ctx context.Context, group string, g blueprint.Gr
 	return inner, nil
 }
 
-func (l *blueprintScope) checkNesting() error {
-	chain := []string{l.file.Name}
-	for outer := l.outer; outer != nil; outer = outer.outer {
+func (b *blueprintScope) checkNesting() error {
+	chain := []string{b.file.Name}
+	for outer := b.outer; outer != nil; outer = outer.outer {
 		chain = slices.Insert(chain, 0, outer.file.Name)
-		if outer.file.Sum == l.file.Sum && outer.home.Snapshot == l.home.Snapshot {
+		if outer.file.Sum == b.file.Sum && outer.home.Snapshot == b.home.Snapshot {
 			return fmt.Errorf("the nesting is recursive, in a cycle: %s", strings.Join(chain, " -> "))
 		}
 	}
@@ -98,58 +98,58 @@ func (l *blueprintScope) checkNesting() error {
 	return nil
 }
 
-func (l *blueprintScope) resolveInputs() error {
-	given := maps.Clone(l.data.Inputs)
-	for _, input := range l.file.Inputs {
-		if input.Type == blueprint.InputAgent && l.revision.Agent != "" {
-			name, _ := json.Marshal(l.revision.Agent)
+func (b *blueprintScope) resolveInputs() error {
+	given := maps.Clone(b.data.Inputs)
+	for _, input := range b.file.Inputs {
+		if input.Type == blueprint.InputAgent && b.revision.Agent != "" {
+			name, _ := json.Marshal(b.revision.Agent)
 			given[input.Name] = blueprint.Value{JSON: name}
 		}
 	}
-	narrowed, err := l.space.WithChoices(l.file.Blueprint)
+	narrowed, err := b.space.WithChoices(b.file.Blueprint)
 	if err == nil {
-		l.data.Inputs, err = narrowed.ResolveNestedInputs(given, blueprint.Choices{Agents: l.space.Fleet.Names()})
+		b.data.Inputs, err = narrowed.ResolveNestedInputs(given, blueprint.Choices{Agents: b.space.Fleet.Names()})
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", l.file.Name, err)
+		return fmt.Errorf("%s: %w", b.file.Name, err)
 	}
-	l.space.captureInputs(narrowed, l.data.Inputs)
-	l.inherited.Spec.Inputs = values.Convert[grain.Value](l.data.Inputs)
+	b.space.captureInputs(narrowed, b.data.Inputs)
+	b.inherited.Spec.Inputs = values.Convert[grain.Value](b.data.Inputs)
 	return nil
 }
 
-func (l *blueprintScope) checkOutputs(listed []string) error {
+func (b *blueprintScope) checkOutputs(listed []string) error {
 	var names []string
-	for _, output := range l.file.Outputs {
+	for _, output := range b.file.Outputs {
 		names = append(names, output.Name)
 	}
 	for _, name := range listed {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("%s has no output %q; it has: %s", l.file.Name, name, cmp.Or(strings.Join(names, ", "), "none"))
+			return fmt.Errorf("%s has no output %q; it has: %s", b.file.Name, name, cmp.Or(strings.Join(names, ", "), "none"))
 		}
 	}
 	return nil
 }
 
 // qualify returns the instance's name of one of the blueprint's grains.
-func (l *blueprintScope) qualify(name string) string {
-	if l.group == "" {
+func (b *blueprintScope) qualify(name string) string {
+	if b.group == "" {
 		return name
 	}
-	return l.group + "/" + name
+	return b.group + "/" + name
 }
 
-func (l *blueprintScope) grain(name string) (blueprint.Grain, error) {
-	at := slices.IndexFunc(l.file.Grains, func(g blueprint.Grain) bool { return g.Name == name })
+func (b *blueprintScope) grain(name string) (blueprint.Grain, error) {
+	at := slices.IndexFunc(b.file.Grains, func(g blueprint.Grain) bool { return g.Name == name })
 	if at < 0 {
-		return blueprint.Grain{}, fmt.Errorf("%s has no grain %q; was its path a random value?", l.file.Name, name)
+		return blueprint.Grain{}, fmt.Errorf("%s has no grain %q; was its path a random value?", b.file.Name, name)
 	}
-	return l.file.Grains[at], nil
+	return b.file.Grains[at], nil
 }
 
 // dataFor is the level's scope with an instance's matrix values.
-func (l *blueprintScope) dataFor(origin store.Origin) blueprint.Scope {
-	scope := l.data
+func (b *blueprintScope) dataFor(origin store.Origin) blueprint.Scope {
+	scope := b.data
 	if origin.MatrixKey != "" {
 		scope.Matrix = values.Convert[blueprint.Value](origin.MatrixValues)
 	}

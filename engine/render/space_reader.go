@@ -134,12 +134,12 @@ func (r *SpaceReader) Rerender(spec grain.Spec) (grain.Spec, error) {
 		if layer.DeferredTemplates == nil {
 			continue
 		}
-		renewed, err := blueprint.Rerender(layer.DeferredTemplates, scope, blueprint.CheckVariables(grain.CheckVariable))
+		rendered, err := blueprint.Rerender(layer.DeferredTemplates, scope, blueprint.CheckVariables(grain.CheckVariable))
 		if err != nil {
 			return spec, err
 		}
-		spec.Layers[i] = layerOf(renewed)
-		for name, hook := range renewed.Hooks {
+		spec.Layers[i] = layerOf(rendered)
+		for name, hook := range rendered.Hooks {
 			spec.Hooks[name] = grain.Hook{Script: spec.Hooks[name].Script, Arguments: values.ConvertList(hook.Arguments)}
 		}
 	}

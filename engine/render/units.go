@@ -36,16 +36,16 @@ func UnitMembers(group *lifecycle.Instance, found []grain.FoundUnit) []store.New
 }
 
 // checkUnitOutputs finds what the grain lists, as UNIT or UNIT.NAME, and its units lack.
-func (f EnvSnapshot) checkUnitOutputs(group string) error {
+func (snap EnvSnapshot) checkUnitOutputs(group string) error {
 	known := map[string]bool{}
-	for _, unit := range f.Graph.Members(group) {
-		in := f.Instances.Named(unit.Name)
+	for _, unit := range snap.Graph.Members(group) {
+		in := snap.Instances.Named(unit.Name)
 		known[in.Grain] = true
 		for name := range in.Outputs {
 			known[in.Grain+"."+name] = true
 		}
 	}
-	for _, listed := range f.groups[group].Spec.Outputs {
+	for _, listed := range snap.groups[group].Spec.Outputs {
 		if !known[listed] {
 			return fmt.Errorf("it lists the output %q, which no unit has; there are: %s", listed, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
@@ -54,10 +54,10 @@ func (f EnvSnapshot) checkUnitOutputs(group string) error {
 }
 
 // UnitOutputs is a grain's outputs as callers see them: an object for each unit.
-func (f EnvSnapshot) UnitOutputs(group string) map[string]json.RawMessage {
+func (snap EnvSnapshot) UnitOutputs(group string) map[string]json.RawMessage {
 	outputs := map[string]json.RawMessage{}
-	for _, unit := range f.Graph.Members(group) {
-		if in := f.Instances.Named(unit.Name); in.Outputs != nil {
+	for _, unit := range snap.Graph.Members(group) {
+		if in := snap.Instances.Named(unit.Name); in.Outputs != nil {
 			outputs[in.Grain], _ = json.Marshal(values.ForDisplay(values.FromOutputs(in.Outputs), false))
 		}
 	}

@@ -9,14 +9,14 @@ import (
 )
 
 // UpstreamUnits lists the deployed grains that an instance depends on, directly or not, in its own repository.
-func UpstreamUnits(tx *store.Tx, f EnvSnapshot, in *lifecycle.Instance, own grain.Source, earlierEdges bool) ([]grain.Unit, error) {
-	distance := Distances(f.Graph, in, earlierEdges)
+func UpstreamUnits(tx *store.Tx, snap EnvSnapshot, in *lifecycle.Instance, own grain.Source, withAppliedDeps bool) ([]grain.Unit, error) {
+	distance := Distances(snap.Graph, in, withAppliedDeps)
 	var units []grain.Unit
-	for _, state := range f.Env.State.Instances {
-		other := f.Instances.Named(state.Name)
+	for _, state := range snap.Env.State.Instances {
+		other := snap.Instances.Named(state.Name)
 		// A grain whose state was restored may be destroyed after what it depends on.
-		stood := state.HoldsResources() || state.Owned && !state.Leaving() && f.Env.State.EndMode != ""
-		if distance[other.Name] == 0 || !stood || !state.Traits.Has(grain.TerraformState) || state.Leaving() && !earlierEdges {
+		applied := state.HoldsResources() || state.Owned && !state.Leaving() && snap.Env.State.EndMode != ""
+		if distance[other.Name] == 0 || !applied || !state.Traits.Has(grain.TerraformState) || state.Leaving() && !withAppliedDeps {
 			continue
 		}
 		configuration, err := tx.Configuration(other.AttemptedID)
@@ -33,12 +33,12 @@ func UpstreamUnits(tx *store.Tx, f EnvSnapshot, in *lifecycle.Instance, own grai
 }
 
 // Distances counts the edges from an instance to each that it depends on.
-func Distances(graph lifecycle.Graph, in *lifecycle.Instance, earlierEdges bool) map[string]int {
+func Distances(graph lifecycle.Graph, in *lifecycle.Instance, withAppliedDeps bool) map[string]int {
 	distance := map[string]int{in.Name: 0}
 	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
 		from := graph.Instance(queue[0])
 		names := graph.Upstream(from)
-		if earlierEdges {
+		if withAppliedDeps {
 			names = append(names, from.AppliedDeps...)
 		}
 		for _, name := range names {

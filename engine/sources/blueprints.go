@@ -14,22 +14,25 @@ import (
 // maxText bounds a blueprint, or its instructions.
 const maxText = 1 << 20
 
-// ParsedBlueprint is a blueprint that can be launched.
+// ParsedBlueprint is a blueprint without errors, which torq can launch.
 type ParsedBlueprint struct {
 	*blueprint.Blueprint
 	BlueprintKey
 	Warnings blueprint.Diagnostics
 }
 
+// BlueprintKey identifies a blueprint by its file's name and the digest of its text.
 type BlueprintKey struct {
 	Name string
 	Sum  [sha256.Size]byte
 }
 
+// ParseBlueprint parses a blueprint with the server's rules for variable names.
 func ParseBlueprint(name string, text []byte) (*blueprint.Blueprint, blueprint.Diagnostics) {
 	return blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
 }
 
+// LoadBlueprint is ParseBlueprint with a cache. It fails unless the blueprint can be launched.
 func (s *Service) LoadBlueprint(name string, text []byte) (*ParsedBlueprint, error) {
 	key := BlueprintKey{name, sha256.Sum256(text)}
 	return s.blueprints.Get(key, func() (*ParsedBlueprint, error) {

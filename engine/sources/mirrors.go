@@ -9,10 +9,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain/egress"
 	"github.com/torq-env/torq/grain/gitmirror"
@@ -31,7 +31,7 @@ type checkout struct {
 	Snapshot string
 }
 
-// GitError is the repository's fault, or its host's, and not the server's. Its text is for people.
+// GitError is a failure of the repository or its host, and not of the server. Its text is for people.
 type GitError struct{ error }
 
 // checkOut resolves a ref through the named mirror. A commit is packed once for each branch and set of tags that it is seen with.
@@ -45,21 +45,20 @@ func (s *Service) checkOut(ctx context.Context, mirrorName string, remote gitmir
 	}
 	// The folder's time says when the mirror was last used.
 	_ = os.Chtimes(mirror.Dir, time.Time{}, s.DB.Now())
-	made, key := checkout{Commit: commit}, commit.Key()
-	err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		made.Snapshot, err = tx.UseCommit(mirrorName, key, s.DB.Now())
-		return err
+	result, key := checkout{Commit: commit}, commit.Key()
+	result.Snapshot, err = access.InTx(ctx, s.DB.Write, func(tx *store.Tx) (string, error) {
+		return tx.UseCommit(mirrorName, key, s.DB.Now())
 	})
 	if !errors.Is(err, store.ErrNotFound) {
-		return made, err
+		return result, err
 	}
-	if made.Snapshot, err = s.packCommit(ctx, mirror, remote, commit); err != nil {
-		return made, err
+	if result.Snapshot, err = s.packCommit(ctx, mirror, remote, commit); err != nil {
+		return result, err
 	}
-	return made, s.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, key, made.Snapshot, s.DB.Now()) })
+	return result, s.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddCommit(mirrorName, key, result.Snapshot, s.DB.Now()) })
 }
 
-// packCommit goes through a file, because a snapshot is sealed under its digest, which is known last.
+// packCommit stores a commit as a snapshot. It goes through a temporary file, because the store needs the digest first.
 func (s *Service) packCommit(ctx context.Context, mirror gitmirror.Mirror, remote gitmirror.Remote, commit gitmirror.Commit) (string, error) {
 	archive, err := os.CreateTemp(s.Mirrors, ".pack-")
 	if err != nil {
@@ -76,7 +75,7 @@ func (s *Service) packCommit(ctx context.Context, mirror gitmirror.Mirror, remot
 	return digest, s.StoreSnapshot(ctx, digest, io.NewSectionReader(archive, 0, math.MaxInt64))
 }
 
-// RemoteOf is the only way to a repository's credentials, and refuses those that may not be sent to its address.
+// RemoteOf returns a repository's address with its credentials. It refuses a token that would travel unencrypted.
 func RemoteOf(repository store.Repository) (gitmirror.Remote, error) {
 	s := repository.Secrets
 	remote := gitmirror.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
@@ -86,6 +85,7 @@ func RemoteOf(repository store.Repository) (gitmirror.Remote, error) {
 	return remote, nil
 }
 
+// CheckOutRepository resolves a ref of a connected repository, and stores its tree as a snapshot.
 func (s *Service) CheckOutRepository(ctx context.Context, repository store.Repository, ref gitmirror.Ref) (checkout, error) {
 	remote, err := RemoteOf(repository)
 	if err != nil {
@@ -94,12 +94,14 @@ func (s *Service) CheckOutRepository(ctx context.Context, repository store.Repos
 	return s.checkOut(ctx, mirrorOf(repository), remote, ref)
 }
 
-// mirrorOf differs with the address, so that a fetch that hangs on the old host does not hold the mirror of the new.
+// mirrorOf names a repository's mirror. The name changes with the address, so a fetch that hangs on the old host does
+// not block the new one.
 func mirrorOf(repository store.Repository) string {
 	return fmt.Sprintf("%s-%.6x", repository.ID, sha256.Sum256([]byte(repository.URL)))
 }
 
-// WrapGitError gives a gitError a kind and a subject. Any other error is left as it is.
+// WrapGitError turns a GitError into a fault of the given kind, with the subject as its prefix. It leaves any other
+// error alone.
 func WrapGitError(err, kind error, subject string) error {
 	if cause := (GitError{}); errors.As(err, &cause) {
 		return fault.New(kind, "%s: %v", subject, cause.error)
@@ -107,7 +109,8 @@ func WrapGitError(err, kind error, subject string) error {
 	return err
 }
 
-// KeepPruningMirrors is no job, since every server has mirrors of its own.
+// KeepPruningMirrors removes unused mirrors until ctx ends. It is not a queued job, since every server has its own
+// mirrors.
 func (s *Service) KeepPruningMirrors(ctx context.Context) {
 	for tick := time.Tick(s.SyncEvery); ctx.Err() == nil; {
 		if err := s.pruneMirrors(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
@@ -121,28 +124,25 @@ func (s *Service) KeepPruningMirrors(ctx context.Context) {
 }
 
 func (s *Service) pruneMirrors(ctx context.Context) error {
-	var inUse []string
-	err := s.DB.Read(ctx, func(tx *store.Tx) error {
-		repositories, err := tx.AllRepositories()
-		for _, repository := range repositories {
-			inUse = append(inUse, mirrorOf(repository))
-		}
-		return err
-	})
+	repositories, err := access.InTx(ctx, s.DB.Read, (*store.Tx).AllRepositories)
 	if err != nil {
 		return err
+	}
+	inUse := map[string]bool{}
+	for _, repository := range repositories {
+		inUse[mirrorOf(repository)] = true
 	}
 	since := s.DB.Now().Add(-UnusedLifetime)
 	mirrors, err := os.ReadDir(s.Mirrors)
 	for _, mirror := range mirrors {
-		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !slices.Contains(inUse, mirror.Name()) {
+		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !inUse[mirror.Name()] {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Mirrors, mirror.Name())))
 		}
 	}
 	return err
 }
 
-// RemoveMirrors removes those of every address that a repository has had.
+// RemoveMirrors removes the mirrors of every address that a repository has had.
 func (s *Service) RemoveMirrors(repository store.Repository) error {
 	mirrors, err := os.ReadDir(s.Mirrors)
 	for _, mirror := range mirrors {
@@ -153,13 +153,15 @@ func (s *Service) RemoveMirrors(repository store.Repository) error {
 	return err
 }
 
+// SameHost reports whether two git addresses have the same scheme and host.
 func SameHost(a, b string) bool {
 	first, firstErr := gitmirror.ParseAddress(a)
 	second, secondErr := gitmirror.ParseAddress(b)
 	return firstErr == nil && secondErr == nil && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }
 
-// CheckNotAMirror keeps one space out of the mirrors of another's repositories.
+// CheckNotAMirror refuses a local path inside the folder of mirrors, which would let one space read another's
+// repositories.
 func (s *Service) CheckNotAMirror(address string) error {
 	dir, local := gitmirror.LocalDir(address)
 	if !local {

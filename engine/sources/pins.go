@@ -20,22 +20,25 @@ type Ref struct {
 	Git        gitmirror.Ref
 }
 
-// Key is the key of its pin in a stored revision, so its form must never change.
-func (w Ref) Key() string {
-	return strings.Join([]string{w.Repository, w.Git.Branch, w.Git.Tag, w.Git.Commit}, "\n")
+// Key is the key of the ref's pin in a stored revision, so its form must never change.
+func (r Ref) Key() string {
+	return strings.Join([]string{r.Repository, r.Git.Branch, r.Git.Tag, r.Git.Commit}, "\n")
 }
 
+// ParsePinKey is the inverse of Ref.Key.
 func ParsePinKey(key string) Ref {
 	parts := strings.SplitN(key, "\n", 4)
 	return Ref{parts[0], gitmirror.Ref{Branch: parts[1], Tag: parts[2], Commit: parts[3]}}
 }
 
-// FollowsSync is true where a connected repository is taken as its last sync left it.
-func (w Ref) FollowsSync() bool { return w.Git == gitmirror.Ref{} }
+// FollowsSync reports whether the ref names no branch, tag or commit, and so means the repository's last sync.
+func (r Ref) FollowsSync() bool { return r.Git == gitmirror.Ref{} }
 
-func (w Ref) IsAddress() bool { return strings.ContainsAny(w.Repository, ":/") }
+// IsAddress reports whether the repository is named by its address, and not as a store.
+func (r Ref) IsAddress() bool { return strings.ContainsAny(r.Repository, ":/") }
 
-// Fetcher pins the sources of one launch. It asks for each once, whatever the answer.
+// Fetcher returns a function that pins the refs of one launch. It remembers failures, so that a broken ref is fetched
+// once.
 func (s *Service) Fetcher(ctx context.Context, space string, connected []store.Repository) func(Ref) (store.Pin, error) {
 	failures := map[Ref]error{}
 	return func(want Ref) (pinned store.Pin, err error) {
@@ -60,45 +63,48 @@ func (s *Service) fetchPin(ctx context.Context, space string, connected []store.
 	} else if err := gitmirror.CheckRemote(remote); err != nil {
 		return store.Pin{}, fmt.Errorf("%w; a repository that is connected with `torq repo add` lends its credentials to its address", err)
 	}
-	made, err := s.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.Git)
-	return store.Pin{Repository: remote.URL, Commit: made.Hash, Snapshot: made.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository")
+	result, err := s.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.Git)
+	return store.Pin{Repository: remote.URL, Commit: result.Hash, Snapshot: result.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository")
 }
 
-// PinRef asks the repository for a ref. With none it takes the last sync, so that a launch outlives the host's outage.
+// PinRef pins a ref of a connected repository. The zero ref takes the last sync, so a launch works while the host is
+// down.
 func (s *Service) PinRef(ctx context.Context, repository store.Repository, ref gitmirror.Ref) (store.Pin, error) {
 	if ref == (gitmirror.Ref{}) {
 		return PinLastSync(repository), nil
 	}
-	made, err := s.CheckOutRepository(ctx, repository, ref)
-	return store.Pin{Repository: repository.Name, Commit: made.Hash, Snapshot: made.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository "+repository.Name)
+	result, err := s.CheckOutRepository(ctx, repository, ref)
+	return store.Pin{Repository: repository.Name, Commit: result.Hash, Snapshot: result.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository "+repository.Name)
 }
 
+// PinLastSync pins the commit that the repository's last sync found.
 func PinLastSync(repository store.Repository) store.Pin {
 	return store.Pin{Repository: repository.Name, Commit: repository.Head.Commit, Snapshot: repository.Head.Snapshot}
 }
 
-// GitAccess is what a source lends to its private modules: its repository's credentials of this
-// moment, or those of the launch if it has gone, or moved to another host.
+// GitAccess returns the credentials that a source uses for its private modules. They are the repository's present ones,
+// or those of the launch if the repository was removed or has moved to another host.
 func GitAccess(tx *store.Tx, space string, revision store.Revision, from grain.Source) (*grain.GitAccess, error) {
-	lent, ok := revision.GitAccess[from.Repository]
+	credentials, ok := revision.GitAccess[from.Repository]
 	if !ok || !from.UseCredentials {
 		return nil, nil
 	}
 	repository, err := tx.Repository(space, from.Repository)
-	if err == nil && SameHost(repository.URL, lent.URL) {
-		// A run that is refused the token may still need none, and a teardown must be tried.
+	if err == nil && SameHost(repository.URL, credentials.URL) {
+		// If the token may not be sent, the run goes without: it may need none, and a teardown must be tried.
 		remote, _ := RemoteOf(repository)
-		lent = grain.GitAccess(remote)
+		credentials = grain.GitAccess(remote)
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
-	if lent.Token == "" && lent.SSHKey == "" {
+	if credentials.Token == "" && credentials.SSHKey == "" {
 		return nil, nil
 	}
-	return &lent, nil
+	return &credentials, nil
 }
 
-// NewerCommits has, by repository, the commit that a sync has found beyond a revision's pin of that branch.
+// NewerCommits returns, by repository, the commit that a sync has found on a branch that the revision follows, if that
+// is not the pinned one.
 func NewerCommits(tx *store.Tx, space string, revision store.Revision) (map[string]string, error) {
 	if len(revision.Pins) == 0 {
 		return nil, nil

@@ -41,14 +41,11 @@ type Service struct {
 // HasSnapshot reports whether the caller's space has uploaded a snapshot, which spares a client a second upload.
 func (s *Service) HasSnapshot(ctx context.Context, caller access.Caller, digest string) (bool, error) {
 	has, err := access.ReadAs(ctx, s.DB, caller, access.Developer, func(tx *store.Tx) (bool, error) { return tx.HasUpload(caller.Space, digest) })
-	if has {
-		// The client is about to launch it.
-		err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
-			has, err = tx.UseUpload(caller.Space, digest, s.DB.Now())
-			return err
-		})
+	if !has {
+		return false, err
 	}
-	return has, err
+	// The client is about to launch it, so it must not be pruned.
+	return access.InTx(ctx, s.DB.Write, func(tx *store.Tx) (bool, error) { return tx.UseUpload(caller.Space, digest, s.DB.Now()) })
 }
 
 // AddSnapshot stores an archive made by source.Pack, for the caller's space.
@@ -62,7 +59,8 @@ func (s *Service) AddSnapshot(ctx context.Context, caller access.Caller, digest 
 	return s.DB.Write(ctx, func(tx *store.Tx) error { return tx.AddUpload(caller.Space, digest, s.DB.Now()) })
 }
 
-// CheckUploads keeps a space from launching another's files by their digest.
+// CheckUploads fails unless the space has uploaded each snapshot, so that it cannot launch another space's files by
+// their digest.
 func CheckUploads(tx *store.Tx, space string, snapshots map[string]string) error {
 	for _, digest := range snapshots {
 		if uploaded, err := tx.HasUpload(space, digest); err != nil || !uploaded {
@@ -72,6 +70,7 @@ func CheckUploads(tx *store.Tx, space string, snapshots map[string]string) error
 	return nil
 }
 
+// StoreSnapshot checks an archive against its digest, and stores it.
 func (s *Service) StoreSnapshot(ctx context.Context, digest string, archive io.Reader) error {
 	check := func(r io.Reader) error {
 		_, err := source.Scan(r, digest)
@@ -89,6 +88,7 @@ func (s *Service) StoreSnapshot(ctx context.Context, digest string, archive io.R
 	}
 }
 
+// Index lists the files of a snapshot.
 func (s *Service) Index(ctx context.Context, digest string) (source.Index, error) {
 	return s.indexes.Get(digest, func() (source.Index, error) {
 		archive, err := s.DB.Snapshot(ctx, digest)
@@ -108,12 +108,13 @@ func (s *Service) ReadFile(ctx context.Context, at grain.Source) ([]byte, error)
 	return text, err
 }
 
-// ReadTruncated reads enough of a file to show that it is over maxText.
+// ReadTruncated reads a file, up to one byte past the limit for a blueprint.
 func (s *Service) ReadTruncated(ctx context.Context, at grain.Source) ([]byte, error) {
 	texts, err := s.ReadAllTruncated(ctx, at.Snapshot, []string{at.Path})
 	return texts[at.Path], err
 }
 
+// ReadAllTruncated is ReadTruncated for several files, in one pass over the snapshot.
 func (s *Service) ReadAllTruncated(ctx context.Context, digest string, paths []string) (map[string][]byte, error) {
 	index, err := s.Index(ctx, digest)
 	if err != nil {
@@ -131,6 +132,7 @@ func (s *Service) ReadAllTruncated(ctx context.Context, digest string, paths []s
 	return index.ReadFiles(archive, paths, maxText+1)
 }
 
+// DecodeText returns a file's content as valid UTF-8.
 func DecodeText(text []byte) string {
 	return strings.ToValidUTF8(string(textfile.Decode(text)), "\ufffd")
 }

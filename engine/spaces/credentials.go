@@ -3,7 +3,6 @@ package spaces
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -55,31 +54,31 @@ func (s *Service) Credentials(ctx context.Context, caller access.Caller) ([]Cred
 // SetCredential adds or replaces a credential. Every run from now on is given the new values.
 func (s *Service) SetCredential(ctx context.Context, caller access.Caller, change CredentialChange) (Credential, error) {
 	saved := store.Credential{Type: change.Type, Description: change.Description, Values: values.Merge(change.Values, nil), UpdatedAt: s.DB.Now()}
-	version, err := s.DB.Edit(ctx, caller, editableCredential.Named(change.Name), access.AuditAction{Action: "credential_set"}, func(tx *store.Tx, noted *access.Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableCredential.Named(change.Name), access.AuditAction{Action: "credential_set"}, func(tx *store.Tx, diff *access.Diff) error {
 		all, err := tx.Credentials(caller.Space)
 		before, exists := all[change.Name]
 		if err != nil {
 			return err
 		} else if exists && change.New {
-			return &fault.Error{Kind: fault.ErrRefused, Text: fmt.Sprintf("there is a credential %q already; change that, or choose another name", change.Name), Field: "name"}
+			return fault.Taken("name", "there is a credential %q already; change that, or choose another name", change.Name)
 		}
 		for _, name := range change.Keep {
 			if value, had := before.Values[name]; had && before.Type == saved.Type {
 				saved.Values[name] = value
 			}
 		}
-		field, mistake := "values", credential.Check(saved)
-		if errors.Is(mistake, credential.ErrType) {
+		field, checkErr := "values", credential.Check(saved)
+		if errors.Is(checkErr, credential.ErrType) {
 			field = "type"
 		}
-		if err := errors.Join(validate.Name("a credential", change.Name), validate.Description(change.Description), fault.InField(field, mistake)); err != nil {
+		if err := errors.Join(validate.Name("a credential", change.Name), validate.Description(change.Description), fault.InField(field, checkErr)); err != nil {
 			return err
 		}
-		noted.Note("type", before.Type, saved.Type)
+		diff.Note("type", before.Type, saved.Type)
 		for _, name := range slices.Sorted(maps.Keys(values.Merge(before.Values, saved.Values))) {
-			noted.NoteSecret(name, before.Values[name], saved.Values[name])
+			diff.NoteSecret(name, before.Values[name], saved.Values[name])
 		}
-		noted.Note("description", before.Description, saved.Description)
+		diff.Note("description", before.Description, saved.Description)
 		return tx.SetCredential(caller.Space, change.Name, saved)
 	})
 	return credentialView(caller, change.Name, saved, version), err
@@ -88,11 +87,7 @@ func (s *Service) SetCredential(ctx context.Context, caller access.Caller, chang
 // RemoveCredential removes a credential. Environments that have used it keep its last values.
 func (s *Service) RemoveCredential(ctx context.Context, caller access.Caller, name string) error {
 	return s.DB.Remove(ctx, caller, editableCredential.Named(name), access.AuditAction{Action: "credential_removed"}, func(tx *store.Tx) error {
-		err := tx.RemoveCredential(caller.Space, name)
-		if errors.Is(err, store.ErrNotFound) {
-			return fault.New(fault.ErrNotFound, "there is no credential %q; `torq credential list` shows those there are", name)
-		}
-		return err
+		return access.NotFound(tx.RemoveCredential(caller.Space, name), "credential", name, "credential")
 	})
 }
 

@@ -27,7 +27,7 @@ type LimitsChange struct {
 	MaxEnvironments, MaxPerOwner *int
 }
 
-// Limits returns those of the caller's space.
+// Limits returns the limits of the caller's space.
 func (s *Service) Limits(ctx context.Context, caller access.Caller) (Limits, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) (Limits, error) { return readSpaceLimits(tx, caller) })
 }
@@ -41,14 +41,14 @@ func readSpaceLimits(tx *store.Tx, caller access.Caller) (Limits, error) {
 
 // ChangeLimits sets limits. It ends no environment, and shortens none.
 func (s *Service) ChangeLimits(ctx context.Context, caller access.Caller, change LimitsChange) (limits Limits, err error) {
-	version, err := s.DB.Edit(ctx, caller, editableSpace.Named(caller.Space), access.AuditAction{Action: "space_changed"}, func(tx *store.Tx, noted *access.Diff) (err error) {
+	version, err := s.DB.Edit(ctx, caller, editableSpace.Named(caller.Space), access.AuditAction{Action: "space_changed"}, func(tx *store.Tx, diff *access.Diff) (err error) {
 		if limits, err = readSpaceLimits(tx, caller); err != nil {
 			return err
 		}
 		err = errors.Join(
-			SetDurationLimit(noted, "max_duration", &limits.MaxDuration, change.MaxDuration),
-			SetCountLimit(noted, "max_environments", &limits.MaxEnvironments, change.MaxEnvironments),
-			SetCountLimit(noted, "max_per_owner", &limits.MaxPerOwner, change.MaxPerOwner))
+			SetDurationLimit(diff, "max_duration", &limits.MaxDuration, change.MaxDuration),
+			SetCountLimit(diff, "max_environments", &limits.MaxEnvironments, change.MaxEnvironments),
+			SetCountLimit(diff, "max_per_owner", &limits.MaxPerOwner, change.MaxPerOwner))
 		if err != nil {
 			return err
 		}
@@ -58,19 +58,19 @@ func (s *Service) ChangeLimits(ctx context.Context, caller access.Caller, change
 	return limits, err
 }
 
-// SetDurationLimit sets a limit, if a text is given.
-func SetDurationLimit(noted *access.Diff, field string, limit *time.Duration, text *string) (err error) {
+// SetDurationLimit parses text into limit, unless text is nil, and notes the change.
+func SetDurationLimit(diff *access.Diff, field string, limit *time.Duration, text *string) (err error) {
 	before := *limit
 	if text != nil && (*text == "" || *text == "0") {
 		*limit = 0
 	} else if text != nil {
 		*limit, err = blueprint.ParseDuration(*text)
 	}
-	noted.Note(field, FormatDurationLimit(before), FormatDurationLimit(*limit))
+	diff.Note(field, FormatDurationLimit(before), FormatDurationLimit(*limit))
 	return fault.InField(field, err)
 }
 
-// FormatDurationLimit is a duration as people type it, or empty for none.
+// FormatDurationLimit returns a duration as people type it, or "" for no limit.
 func FormatDurationLimit(limit time.Duration) string {
 	if limit == 0 {
 		return ""
@@ -78,18 +78,19 @@ func FormatDurationLimit(limit time.Duration) string {
 	return blueprint.FormatDuration(limit)
 }
 
-func SetCountLimit(noted *access.Diff, field string, limit, most *int) error {
+// SetCountLimit copies most into limit, unless most is nil, and notes the change.
+func SetCountLimit(diff *access.Diff, field string, limit, most *int) error {
 	if most == nil {
 		return nil
 	} else if *most < 0 {
 		return fault.Field(field, "the most live environments cannot be below 0, which is no limit")
 	}
-	noted.Note(field, FormatCountLimit(*limit), FormatCountLimit(*most))
+	diff.Note(field, FormatCountLimit(*limit), FormatCountLimit(*most))
 	*limit = *most
 	return nil
 }
 
-// FormatCountLimit is a limit on a number, or empty for none.
+// FormatCountLimit returns a number, or "" for no limit.
 func FormatCountLimit(limit int) string {
 	if limit == 0 {
 		return ""
@@ -108,6 +109,7 @@ func (l Limits) CheckCapacity() error {
 	return nil
 }
 
+// CheckCapacity fails if the environment's space, or its owner's share of that, is full.
 func CheckCapacity(tx *store.Tx, env store.Environment) error {
 	limits, err := tx.Limits(env.Space)
 	if err != nil || cmp.Or(limits.MaxEnvironments, limits.MaxPerOwner) == 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -71,7 +70,7 @@ func readParameterView(tx *store.Tx, parameter store.Parameter) (Parameter, erro
 // SetParameter sets a parameter of the caller's space, or in AllSpaces of the account.
 func (s *Service) SetParameter(ctx context.Context, caller access.Caller, change ParameterChange) (Parameter, error) {
 	var saved store.Parameter
-	version, err := s.DB.Edit(ctx, caller, editableParameter.Named(change.Name), access.AuditAction{Action: "parameter_set"}, func(tx *store.Tx, noted *access.Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableParameter.Named(change.Name), access.AuditAction{Action: "parameter_set"}, func(tx *store.Tx, diff *access.Diff) error {
 		before, err := tx.Parameter(caller.Space, change.Name)
 		saved = store.Parameter{
 			Scope: caller.Space, Name: change.Name, Value: *cmp.Or(change.Value, &before.Value), UpdatedAt: s.DB.Now(),
@@ -81,7 +80,7 @@ func (s *Service) SetParameter(ctx context.Context, caller access.Caller, change
 		case !exists && !errors.Is(err, store.ErrNotFound):
 			return err
 		case exists && change.New:
-			return &fault.Error{Kind: fault.ErrRefused, Text: fmt.Sprintf("there is a parameter %q already; change that, or choose another name", change.Name), Field: "name"}
+			return fault.Taken("name", "there is a parameter %q already; change that, or choose another name", change.Name)
 		case !exists && change.Value == nil:
 			return fault.Field("value", "give the parameter's value")
 		case before.Sensitive && !saved.Sensitive && change.Value == nil:
@@ -90,10 +89,10 @@ func (s *Service) SetParameter(ctx context.Context, caller access.Caller, change
 		if err := errors.Join(validate.Name("a parameter", saved.Name), checkParameter(saved.Value), validate.Description(saved.Description)); err != nil {
 			return err
 		}
-		// A plain value may be marked sensitive later.
-		noted.NoteSecret("value", before.Value, saved.Value)
-		noted.Note("sensitive", strconv.FormatBool(before.Sensitive), strconv.FormatBool(saved.Sensitive))
-		noted.Note("description", before.Description, saved.Description)
+		// The log holds no value, since a plain one may be marked sensitive later.
+		diff.NoteSecret("value", before.Value, saved.Value)
+		diff.Note("sensitive", strconv.FormatBool(before.Sensitive), strconv.FormatBool(saved.Sensitive))
+		diff.Note("description", before.Description, saved.Description)
 		return tx.SetParameter(saved)
 	})
 	return parameterView(saved, version), err
@@ -112,15 +111,13 @@ func checkParameter(value string) error {
 // RemoveParameter removes a parameter. Environments that have read it keep its last value.
 func (s *Service) RemoveParameter(ctx context.Context, caller access.Caller, name string) error {
 	return s.DB.Remove(ctx, caller, editableParameter.Named(name), access.AuditAction{Action: "parameter_removed"}, func(tx *store.Tx) error {
-		if _, err := tx.Parameter(caller.Space, name); err == nil {
+		_, err := tx.Parameter(caller.Space, name)
+		if err == nil {
 			return tx.RemoveParameter(caller.Space, name)
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		if _, err := tx.Parameter(store.Account, name); err == nil {
+		} else if _, accountErr := tx.Parameter(store.Account, name); accountErr == nil && errors.Is(err, store.ErrNotFound) {
 			return fault.New(fault.ErrNotFound, "the parameter %q is the account's, not this space's; `torq param remove --account` removes it for all spaces", name)
 		}
-		return fault.New(fault.ErrNotFound, "there is no parameter %q; `torq param list` shows those there are", name)
+		return access.NotFound(err, "parameter", name, "param")
 	})
 }
 

@@ -5,7 +5,6 @@ package spaces
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -41,15 +40,12 @@ type Space struct {
 
 // List lists the spaces in which the caller has a role.
 func (s *Service) List(ctx context.Context, caller access.Caller) (spaces []Space, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		names, err := tx.Spaces()
-		for _, name := range names {
-			if role := caller.In(name).Role(); role != "" {
-				spaces = append(spaces, Space{name, role})
-			}
+	names, err := access.InTx(ctx, s.DB.Read, (*store.Tx).Spaces)
+	for _, name := range names {
+		if role := caller.In(name).Role(); role != "" {
+			spaces = append(spaces, Space{name, role})
 		}
-		return err
-	})
+	}
 	return spaces, err
 }
 
@@ -73,10 +69,10 @@ func (s *Service) Annotations(ctx context.Context, caller access.Caller) (map[st
 
 // Annotate replaces the annotations that are given. An empty value removes one.
 func (s *Service) Annotate(ctx context.Context, caller access.Caller, changes map[string]string) error {
-	_, err := s.DB.Edit(ctx, caller, editableSpace.Named(caller.Space), access.AuditAction{Action: "space_changed"}, func(tx *store.Tx, noted *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editableSpace.Named(caller.Space), access.AuditAction{Action: "space_changed"}, func(tx *store.Tx, diff *access.Diff) error {
 		annotations, err := tx.SpaceAnnotations(caller.Space)
 		if err == nil {
-			annotations, err = MergeAnnotations(annotations, changes, noted)
+			annotations, err = MergeAnnotations(annotations, changes, diff)
 		}
 		if err != nil {
 			return err
@@ -112,9 +108,9 @@ func checkRemovable(tx *store.Tx, name string) error {
 	exists, existsErr := tx.HasSpace(name)
 	live, err := tx.LiveNames(name)
 	const named = 5
-	switch err = errors.Join(existsErr, err); {
-	case err != nil:
-		return err
+	switch {
+	case existsErr != nil || err != nil:
+		return cmp.Or(existsErr, err)
 	case !exists:
 		return fault.New(fault.ErrNotFound, "there is no space %q; `torq space list` shows those there are", name)
 	case name == defaultSpace:
@@ -128,9 +124,9 @@ func checkRemovable(tx *store.Tx, name string) error {
 }
 
 // MergeAnnotations returns the annotations with some replaced. An empty value removes one.
-func MergeAnnotations(old, changes map[string]string, noted *access.Diff) (map[string]string, error) {
+func MergeAnnotations(old, changes map[string]string, diff *access.Diff) (map[string]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		noted.Note(name, old[name], changes[name])
+		diff.Note(name, old[name], changes[name])
 	}
 	annotations := values.Merge(old, changes)
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })

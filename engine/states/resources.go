@@ -15,24 +15,24 @@ import (
 
 // ClaimResources records what a state holds. For the run's own state, it returns the resources that were somebody
 // else's first.
-func (r Keeper) ClaimResources(claim grain.ResourceClaim) (grain.Holders, error) {
+func (k Keeper) ClaimResources(claim grain.ResourceClaim) (grain.Holders, error) {
 	switch {
 	case claim.Foreign:
-		return nil, r.recordForeign(claim)
-	case r.Run.Action.Inspects():
-		others, err := r.Tx.HeldResources(r.Run.InstanceID)
+		return nil, k.recordForeign(claim)
+	case k.Run.Action.Inspects():
+		others, err := k.Tx.HeldResources(k.Run.InstanceID)
 		maps.DeleteFunc(others, func(_, holder string) bool { return holder == "" })
 		return others, err
 	}
-	return holdResources(r.Tx, r.Run, claim.Lineage, claim.IDs)
+	return holdResources(k.Tx, k.Run, claim.Lineage, claim.IDs)
 }
 
 // recordForeign passes over the state of a live environment, whose resources are known better, and go when it ends.
-func (r Keeper) recordForeign(claim grain.ResourceClaim) error {
-	if _, err := r.Tx.OtherHolder("", claim.Backend, claim.Lineage); !errors.Is(err, store.ErrNotFound) {
+func (k Keeper) recordForeign(claim grain.ResourceClaim) error {
+	if _, err := k.Tx.OtherHolder("", claim.Backend, claim.Lineage); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	return r.Tx.SetForeignResources(store.ForeignState{Space: r.Env.Space, Holder: claim.Backend.String()}, claim)
+	return k.Tx.SetForeignResources(store.ForeignState{Space: k.Env.Space, Holder: claim.Backend.String()}, claim)
 }
 
 // holdResources makes these the resources of the run's instance, and returns those that were somebody else's first.

@@ -22,18 +22,18 @@ type Keeper struct {
 	Instance *lifecycle.Instance
 }
 
-func (r Keeper) AddWarnings(warnings []string) error {
+func (k Keeper) AddWarnings(warnings []string) error {
 	if len(warnings) == 0 {
 		return nil
 	}
-	known, err := r.Tx.Warnings(r.Run.InstanceID)
+	known, err := k.Tx.Warnings(k.Run.InstanceID)
 	if err != nil {
 		return err
 	}
 	for _, warning := range warnings {
 		if !slices.Contains(known, warning) {
-			known, err = append(known, warning), errors.Join(err, r.Record("", "warning", r.Run.Grain, warning))
+			known, err = append(known, warning), errors.Join(err, k.Record("", "warning", k.Run.Grain, warning))
 		}
 	}
-	return errors.Join(err, r.Tx.SetWarnings(r.Run.InstanceID, known))
+	return errors.Join(err, k.Tx.SetWarnings(k.Run.InstanceID, known))
 }

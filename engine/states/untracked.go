@@ -94,15 +94,15 @@ func (all storedVersions) drops(v storedVersion) []string {
 }
 
 // isRepeated is true of a closed run's upload that has nothing to recover: the server has it, or a later one of that run.
-func (r Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
-	stored, err := r.Tx.States(r.Run.InstanceID)
+func (k Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
+	stored, err := k.Tx.States(k.Run.InstanceID)
 	for _, v := range stored {
-		if v.Lineage == state.Lineage && v.Serial > state.Serial && v.RunID == r.Run.ID {
+		if v.Lineage == state.Lineage && v.Serial > state.Serial && v.RunID == k.Run.ID {
 			return true, nil
 		} else if v.Lineage != state.Lineage || v.Serial != state.Serial {
 			continue
 		}
-		if same, err := r.Tx.StateData(r.Run.InstanceID, v.Version); err != nil || bytes.Equal(same, data) {
+		if same, err := k.Tx.StateData(k.Run.InstanceID, v.Version); err != nil || bytes.Equal(same, data) {
 			return true, err
 		}
 	}
@@ -111,78 +111,78 @@ func (r Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
 
 // warnOfRecoveryVersion warns of a recovery version that was just stored. A superseded one is a late copy of what its run has
 // moved on from, and has no strays.
-func (r Keeper) warnOfRecoveryVersion(why error, superseded bool) error {
-	stored, err := r.Tx.States(r.Run.InstanceID)
+func (k Keeper) warnOfRecoveryVersion(why error, superseded bool) error {
+	stored, err := k.Tx.States(k.Run.InstanceID)
 	if err != nil {
 		return err
 	}
 	number := stored[len(stored)-1].Version
-	err = r.Record("", "warning", r.Run.Grain, fmt.Sprintf("a state was kept as a recovery version only (version %d): %v", number, why))
+	err = k.Record("", "warning", k.Run.Grain, fmt.Sprintf("a state was kept as a recovery version only (version %d): %v", number, why))
 	if err != nil || superseded {
 		return err
-	} else if err := r.Tx.SetHasUntracked(r.Run.InstanceID, number, true); err != nil {
+	} else if err := k.Tx.SetHasUntracked(k.Run.InstanceID, number, true); err != nil {
 		return err
 	}
-	return r.updateUntracked()
+	return k.updateUntracked()
 }
 
 // updateUntracked works out afresh what may exist beyond the instance's state, and has the grain warn of its strays.
-func (r Keeper) updateUntracked() error {
-	id := r.Run.InstanceID
-	all, versionsErr := readVersions(r.Tx, id)
-	silent, silentErr := r.Tx.UnreportedApplies(id)
-	warnings, err := r.Tx.Warnings(id)
-	if err := errors.Join(versionsErr, silentErr, err); err != nil {
+func (k Keeper) updateUntracked() error {
+	id := k.Run.InstanceID
+	all, versionsErr := readVersions(k.Tx, id)
+	unreported, unreportedErr := k.Tx.UnreportedApplies(id)
+	warnings, err := k.Tx.Warnings(id)
+	if err := errors.Join(versionsErr, unreportedErr, err); err != nil {
 		return err
 	}
-	var news []string
+	var current []string
 	for _, v := range all {
-		if strays := all.untracked(v); len(strays) > 0 {
-			masked, maskErr := r.maskAddresses(v.state, strays)
-			news, err = append(news, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
+		if untracked := all.untracked(v); len(untracked) > 0 {
+			masked, maskErr := k.maskAddresses(v.state, untracked)
+			current, err = append(current, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
 				untrackedWarning, v.Version, someOf(masked))), errors.Join(err, maskErr)
 		} else if v.HasUntracked {
-			err = errors.Join(err, r.Tx.SetHasUntracked(id, v.Version, false))
+			err = errors.Join(err, k.Tx.SetHasUntracked(id, v.Version, false))
 		}
 	}
 	accounting := lifecycle.Accounted
-	if len(news) > 0 {
+	if len(current) > 0 {
 		accounting = lifecycle.Untracked
-	} else if slices.ContainsFunc(silent, func(run store.Run) bool { return run.Closed }) {
+	} else if slices.ContainsFunc(unreported, func(run store.Run) bool { return run.Closed }) {
 		accounting = lifecycle.StateMissing
 	}
-	r.Env.State.SetAccounting(r.Instance, accounting)
+	k.Env.State.SetAccounting(k.Instance, accounting)
 	warnings = slices.DeleteFunc(warnings, func(text string) bool {
-		return strings.HasPrefix(text, untrackedWarning) && !slices.Contains(news, text)
+		return strings.HasPrefix(text, untrackedWarning) && !slices.Contains(current, text)
 	})
-	return errors.Join(err, r.Tx.SetWarnings(id, warnings), r.AddWarnings(news))
+	return errors.Join(err, k.Tx.SetWarnings(id, warnings), k.AddWarnings(current))
 }
 
 // FinishLate takes the result of a run that was given up on. That decides nothing, but it follows the run's last state.
-func (r Keeper) FinishLate(result grain.Result) error {
-	silent, silentErr := r.Tx.UnreportedApplies(r.Run.InstanceID)
-	backend, err := r.Tx.Backend(r.Run.InstanceID)
-	if err := errors.Join(silentErr, err); err != nil {
+func (k Keeper) FinishLate(result grain.Result) error {
+	unreported, unreportedErr := k.Tx.UnreportedApplies(k.Run.InstanceID)
+	backend, err := k.Tx.Backend(k.Run.InstanceID)
+	if err := errors.Join(unreportedErr, err); err != nil {
 		return err
 	}
 	// An agent that died has a managed state's last version, but no last copy of a remote one.
 	whole := result.StateComplete || result.Outcome == grain.Interrupted && backend.Type == grain.ManagedBackend
-	if !whole || result.Killed || !r.Instance.Traits.Has(grain.TerraformState) || !slices.ContainsFunc(silent, func(run store.Run) bool { return run.ID == r.Run.ID }) {
+	if !whole || result.Killed || !k.Instance.Traits.Has(grain.TerraformState) || !slices.ContainsFunc(unreported, func(run store.Run) bool { return run.ID == k.Run.ID }) {
 		return nil
-	} else if err := r.Tx.SetReportedLate(r.Run); err != nil {
+	} else if err := k.Tx.SetReportedLate(k.Run); err != nil {
 		return err
 	}
-	return errors.Join(r.Record("", "warning", r.Run.Grain, "the agent of a run that was given up on has delivered its last state"), r.updateUntracked())
+	return errors.Join(k.Record("", "warning", k.Run.Grain, "the agent of a run that was given up on has delivered its last state"), k.updateUntracked())
 }
 
 // CheckNoneUntracked refuses an apply that would make again what a restore could still take over. A remote
 // state needs no such care, since the lost apply wrote to it directly.
-func (r Keeper) CheckNoneUntracked() error {
-	if r.Instance.Accounting != lifecycle.Untracked || !r.Instance.Owned || r.Instance.Run.Applying || r.Run.Action == grain.Destroy {
+func (k Keeper) CheckNoneUntracked() error {
+	if k.Instance.Accounting != lifecycle.Untracked || !k.Instance.Owned || k.Instance.Run.Applying || k.Run.Action == grain.Destroy {
 		return nil
 	}
-	all, versionsErr := readVersions(r.Tx, r.Run.InstanceID)
-	backend, err := r.Tx.Backend(r.Run.InstanceID)
+	all, versionsErr := readVersions(k.Tx, k.Run.InstanceID)
+	backend, err := k.Tx.Backend(k.Run.InstanceID)
 	if err := errors.Join(versionsErr, err); err != nil || backend.Type != grain.ManagedBackend {
 		return err
 	}
@@ -195,18 +195,18 @@ func (r Keeper) CheckNoneUntracked() error {
 	return nil
 }
 
-// SilentApplyWarnings names what the instance's unreported applies were making, and had put in no state.
-func SilentApplyWarnings(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
+// UnreportedApplyWarnings names what the instance's unreported applies were making, and had put in no state.
+func UnreportedApplyWarnings(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
 	if !in.Traits.Has(grain.TerraformState) || in.Status != lifecycle.GrainLost && in.Accounting == lifecycle.Accounted {
 		return nil, nil
 	}
-	silent, silentErr := tx.UnreportedApplies(instanceID)
+	unreported, unreportedErr := tx.UnreportedApplies(instanceID)
 	stored, err := tx.States(instanceID)
-	if err := errors.Join(silentErr, err); err != nil {
+	if err := errors.Join(unreportedErr, err); err != nil {
 		return nil, err
 	}
 	var addresses []string
-	for _, run := range silent {
+	for _, run := range unreported {
 		if !run.Closed && in.Status != lifecycle.GrainLost {
 			continue
 		}

@@ -38,14 +38,14 @@ func Current(tx *store.Tx, instanceID string) ([]byte, error) {
 // Upload keeps a state that the run wrote. One that does not follow from the current state, or comes from a run that
 // was given up on, is kept as a recovery version only: the transaction then commits, and the agent gets the refusal.
 // A state from a run that only inspects is dropped.
-func (r Keeper) Upload(state grain.State, data []byte) (refusal, err error) {
-	current, err := r.Tx.CurrentState(r.Run.InstanceID)
-	if err != nil || r.Run.Action.Inspects() {
+func (k Keeper) Upload(state grain.State, data []byte) (refusal, err error) {
+	current, err := k.Tx.CurrentState(k.Run.InstanceID)
+	if err != nil || k.Run.Action.Inspects() {
 		return nil, err
 	}
 	switch {
-	case r.Run.Closed:
-		if repeated, err := r.isRepeated(state, data); err != nil || repeated {
+	case k.Run.Closed:
+		if repeated, err := k.isRepeated(state, data); err != nil || repeated {
 			return nil, cmp.Or(err, grain.ErrLeaseGone)
 		}
 		refusal = grain.ErrLeaseGone
@@ -57,55 +57,55 @@ func (r Keeper) Upload(state grain.State, data []byte) (refusal, err error) {
 	case current.Version > 0 && state.Serial == current.Serial && !state.Encrypted:
 		// Every run uploads the state that it began with. An encrypted one is stored again even so: only the run that
 		// a version came from says whether a later one may be restored over it.
-		if stored, err := r.Tx.StateData(r.Run.InstanceID, current.Version); err != nil {
+		if stored, err := k.Tx.StateData(k.Run.InstanceID, current.Version); err != nil {
 			return nil, err
 		} else if bytes.Equal(stored, data) {
-			return nil, r.useState(state, data)
+			return nil, k.useState(state, data)
 		}
 	}
-	if err := r.Tx.AddState(r.Run, state, data, refusal != nil, r.Now); err != nil {
+	if err := k.Tx.AddState(k.Run, state, data, refusal != nil, k.Now); err != nil {
 		return nil, err
 	} else if refusal != nil {
-		superseded := !r.Run.Closed && state.Lineage == current.Lineage && state.Serial < current.Serial
-		return refusal, r.warnOfRecoveryVersion(refusal, superseded)
+		superseded := !k.Run.Closed && state.Lineage == current.Lineage && state.Serial < current.Serial
+		return refusal, k.warnOfRecoveryVersion(refusal, superseded)
 	}
-	return nil, r.useState(state, data)
+	return nil, k.useState(state, data)
 }
 
 // useState records all that follows from a new current state.
-func (r Keeper) useState(state grain.State, data []byte) error {
-	addresses, err := r.maskAddresses(state, state.Resources)
+func (k Keeper) useState(state grain.State, data []byte) error {
+	addresses, err := k.maskAddresses(state, state.Resources)
 	if err != nil {
 		return err
 	}
-	if r.Instance.Owned && !state.Encrypted {
-		if _, err := holdResources(r.Tx, r.Run, state.Lineage, state.GlobalIDs()); err != nil {
+	if k.Instance.Owned && !state.Encrypted {
+		if _, err := holdResources(k.Tx, k.Run, state.Lineage, state.GlobalIDs()); err != nil {
 			return err
 		}
 	}
-	id := r.Run.InstanceID
-	err = errors.Join(r.Tx.SetClaimedLineage(id, state.Lineage), r.Tx.SetResources(id, addresses), saveNamedState(r.Tx, r.Run, state, data))
-	if err != nil || r.Instance.Accounting != lifecycle.Untracked {
+	id := k.Run.InstanceID
+	err = errors.Join(k.Tx.SetClaimedLineage(id, state.Lineage), k.Tx.SetResources(id, addresses), saveNamedState(k.Tx, k.Run, state, data))
+	if err != nil || k.Instance.Accounting != lifecycle.Untracked {
 		return err
 	}
-	return r.updateUntracked()
+	return k.updateUntracked()
 }
 
 // maskAddresses is for the addresses of a state, since a secret may have become an instance's key.
-func (r Keeper) maskAddresses(state grain.State, addresses []string) ([]string, error) {
-	f, err := render.ReadEnv(r.Tx, r.Env.ID)
+func (k Keeper) maskAddresses(state grain.State, addresses []string) ([]string, error) {
+	snap, err := render.ReadEnv(k.Tx, k.Env.ID)
 	if err != nil {
 		return nil, err
 	}
-	configuration, err := r.Tx.Configuration(r.Run.ConfigurationID)
+	configuration, err := k.Tx.Configuration(k.Run.ConfigurationID)
 	if err != nil {
 		return nil, err
 	}
-	record, err := r.Tx.Applies(r.Run.InstanceID)
+	record, err := k.Tx.Applies(k.Run.InstanceID)
 	if err != nil {
 		return nil, err
 	}
-	secrets := values.NewMask(slices.Concat(f.Secrets(), configuration.Spec.Secrets(), values.Secrets(values.FromOutputs(state.Outputs))))
+	secrets := values.NewMask(slices.Concat(snap.Secrets(), configuration.Spec.Secrets(), values.Secrets(values.FromOutputs(state.Outputs))))
 	secrets.Add(record.Secrets...)
 	masked := make([]string, len(addresses))
 	for i, address := range addresses {

@@ -80,12 +80,12 @@ func Restore(ev event.Event, in *lifecycle.Instance, number int) error {
 }
 
 // restore needs r to be about the run that wrote that version.
-func (r Keeper) restore(all storedVersions, v storedVersion) error {
-	id, destroyed := r.Run.InstanceID, r.Instance.Status == lifecycle.GrainDestroyed
-	backend, err := r.Tx.Backend(id)
+func (k Keeper) restore(all storedVersions, v storedVersion) error {
+	id, destroyed := k.Run.InstanceID, k.Instance.Status == lifecycle.GrainDestroyed
+	backend, err := k.Tx.Backend(id)
 	if err != nil {
 		return err
-	} else if err := r.Env.State.Restore(r.Instance); err != nil {
+	} else if err := k.Env.State.Restore(k.Instance); err != nil {
 		return err
 	}
 	if v.Version == all.current().Version {
@@ -94,24 +94,24 @@ func (r Keeper) restore(all storedVersions, v storedVersion) error {
 		}
 		return nil
 	}
-	if err := r.checkRestore(all, v, destroyed); err != nil {
+	if err := k.checkRestore(all, v, destroyed); err != nil {
 		return err
-	} else if err := r.reclaim(backend, all.current(), v); err != nil {
+	} else if err := k.reclaim(backend, all.current(), v); err != nil {
 		return err
 	}
-	data, err := r.Tx.StateData(id, v.Version)
+	data, err := k.Tx.StateData(id, v.Version)
 	if err != nil {
 		return err
-	} else if err := r.Tx.RestoreState(id, v.StoredState, data, r.Now); err != nil {
+	} else if err := k.Tx.RestoreState(id, v.StoredState, data, k.Now); err != nil {
 		return err
 	}
-	return r.useState(v.state, data)
+	return k.useState(v.state, data)
 }
 
-func (r Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool) error {
+func (k Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool) error {
 	current := all.current()
 	if dropped := all.drops(v); len(dropped) > 0 && !destroyed {
-		masked, err := r.maskAddresses(current.state, dropped)
+		masked, err := k.maskAddresses(current.state, dropped)
 		if err != nil {
 			return err
 		}
@@ -127,23 +127,23 @@ func (r Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool
 }
 
 // reclaim takes again the remote state and the provisioner-id, which a destroyed grain may have given up.
-func (r Keeper) reclaim(backend grain.Backend, current, v storedVersion) error {
-	if err := r.checkHolder(grain.StateClaim{Backend: backend, Lineage: v.Lineage}); err != nil {
+func (k Keeper) reclaim(backend grain.Backend, current, v storedVersion) error {
+	if err := k.checkHolder(grain.StateClaim{Backend: backend, Lineage: v.Lineage}); err != nil {
 		return err
-	} else if err := r.Tx.ClaimState(r.Run.InstanceID, backend, v.Lineage); err != nil {
+	} else if err := k.Tx.ClaimState(k.Run.InstanceID, backend, v.Lineage); err != nil {
 		return err
 	}
-	use, err := provisionerIDUseOf(r.Tx, r.Run)
+	use, err := provisionerIDUseOf(k.Tx, k.Run)
 	if err != nil || use.Name == "" {
 		return err
 	}
-	left, err := r.Tx.NamedState(use.StateName)
+	left, err := k.Tx.NamedState(use.StateName)
 	if err != nil {
 		return err
 	} else if left.InUse && (left.Lineage != current.Lineage || left.Serial != current.Serial) && (left.Lineage != v.Lineage || current.Version > 0) {
 		return grain.Refuse("the provisioner-id %s has resources of another environment, which this would replace; print it with --version", use.Name)
 	}
-	return use.hold(r.Tx)
+	return use.hold(k.Tx)
 }
 
 func NoSuchVersion(name string, number int) error {

@@ -49,22 +49,22 @@ func (s *Service) proposeAmendment(ctx context.Context, caller access.Caller, re
 	if err := s.Updates.CheckFiles(ctx, caller, update); err != nil {
 		return nil, err
 	}
-	f, contents, err := s.Renderer.ReadEnvAndSpace(ctx, envs.ByRef(caller, ref))
+	snap, contents, err := s.Renderer.ReadEnvAndSpace(ctx, envs.ByRef(caller, ref))
 	if err != nil {
 		return nil, err
-	} else if err := cmp.Or(caller.NeedOwnerOr(access.Admin, f.Env), fault.FromRefusal(f.Env.State.CheckAmendable())); err != nil {
+	} else if err := cmp.Or(caller.NeedOwnerOr(access.Admin, snap.Env), fault.FromRefusal(snap.Env.State.CheckAmendable())); err != nil {
 		return nil, err
 	}
 	// The rehearsal takes it for an environment that nobody has asked to end.
-	f.Env.State.EndMode = ""
+	snap.Env.State.EndMode = ""
 	a := &amendment{
-		Proposal: &updates.Proposal{Change: lifecycle.Update, Number: f.Env.Revision + 1}, service: s, before: f, contents: contents,
+		Proposal: &updates.Proposal{Change: lifecycle.Update, Number: snap.Env.Revision + 1}, service: s, before: snap, contents: contents,
 		simulations: map[string]*render.Simulation{}, grains: map[string]amendedGrain{},
 	}
-	if err := s.Updates.Revise(ctx, caller, f, contents, a.Proposal, update); err != nil {
+	if err := s.Updates.Revise(ctx, caller, snap, contents, a.Proposal, update); err != nil {
 		return nil, err
 	}
-	for _, in := range f.Env.State.Instances {
+	for _, in := range snap.Env.State.Instances {
 		if in.HoldsResources() {
 			if a.grains[in.Name], err = a.amendGrain(ctx, &in); err != nil {
 				return nil, err
@@ -106,9 +106,9 @@ func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g a
 
 // readGrain fills in what the grain has now, and returns its record and the revisions that it was applied at.
 func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *amendedGrain) (record store.Applies, revisions map[int]store.Revision, err error) {
-	f, revisions := a.before, map[int]store.Revision{}
+	snap, revisions := a.before, map[int]store.Revision{}
 	err = a.service.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		instance := f.Instances.Named(in.Name)
+		instance := snap.Instances.Named(in.Name)
 		if g.was, err = tx.Configuration(instance.AttemptedID); err != nil {
 			return err
 		} else if g.read, err = tx.Dependencies(instance.AttemptedID); err != nil {
@@ -117,12 +117,12 @@ func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *am
 			return err
 		}
 		for _, applied := range append(record.Deployments, grain.Deployment{Revision: g.was.Revision}) {
-			if revisions[applied.Revision], err = tx.Revision(f.Env.ID, max(applied.Revision, 1)); err != nil {
+			if revisions[applied.Revision], err = tx.Revision(snap.Env.ID, max(applied.Revision, 1)); err != nil {
 				return err
 			}
 		}
 		// The corrected code may read outputs that were added since.
-		upstream, err := render.UpstreamUnits(tx, f, in, g.was.Spec.Source, true)
+		upstream, err := render.UpstreamUnits(tx, snap, in, g.was.Spec.Source, true)
 		for _, unit := range upstream {
 			if read, ok := g.read[unit.Path]; ok {
 				g.read[unit.Path] = values.Merge(unit.Outputs, read)
@@ -143,17 +143,17 @@ func (a *amendment) render(ctx context.Context, name string, earlier map[string]
 		}
 	}
 	key, _ := json.Marshal(p.Revision.Inputs)
-	rehearsed, known := a.simulations[string(key)]
+	sim, known := a.simulations[string(key)]
 	if values.SameJSON(p.Revision.Inputs, a.Revision.Inputs) {
-		rehearsed = a.Simulation
+		sim = a.Simulation
 	} else if !known {
 		if err := a.service.Updates.Prepare(ctx, a.before, a.contents, &p, nil); err == nil {
-			rehearsed = p.Simulation
+			sim = p.Simulation
 		}
-		a.simulations[string(key)] = rehearsed
+		a.simulations[string(key)] = sim
 	}
-	if rehearsed != nil {
-		o, rendered = rehearsed.Outcomes[name]
+	if sim != nil {
+		o, rendered = sim.Outcomes[name]
 	}
 	return o, rendered && !o.IsGroup()
 }

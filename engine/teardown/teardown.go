@@ -49,19 +49,19 @@ func (s *Service) End(ctx context.Context, caller access.Caller, ref string, end
 	if err != nil {
 		return envs.Environment{}, err
 	}
-	var mend *amendment
+	var amended *amendment
 	if end.amends() {
-		if mend, err = s.proposeAmendment(ctx, caller, ref, end); err != nil {
+		if amended, err = s.proposeAmendment(ctx, caller, ref, end); err != nil {
 			return envs.Environment{}, err
 		}
-		ref = mend.EnvID
+		ref = amended.EnvID
 	}
 	return s.Envs.Manage(ctx, caller, ref, end.Shell, func(ev event.Event) error {
 		if ev.Env.State.Status == lifecycle.Ended {
 			return nil
 		}
-		if mend != nil {
-			if err := mend.save(ev, caller.Name); err != nil {
+		if amended != nil {
+			if err := amended.save(ev, caller.Name); err != nil {
 				return err
 			}
 		}
@@ -78,19 +78,19 @@ func (end End) amends() bool { return end.File != "" || len(end.Snapshots) > 0 |
 
 // check also says, for the history, how the request differs from a plain one.
 func (end End) check(caller access.Caller) (mode lifecycle.EndMode, how string, err error) {
-	mends := end.amends() || len(end.Options) > 0
+	amends := end.amends() || len(end.Options) > 0
 	switch abandons := end.Force || end.Release; {
 	case abandons && caller.Need(access.Developer) != nil:
 		return "", "", caller.NeedTo("ending without destroying", access.Developer)
 	case end.Force && end.Release:
 		return "", "", fault.New(fault.ErrInvalid, "end with force or with release, not both")
-	case abandons && (mends || end.AlreadyGone):
+	case abandons && (amends || end.AlreadyGone):
 		return "", "", fault.New(fault.ErrInvalid, "force and release destroy nothing, so they take no file, latest, options or already gone")
 	case end.Force:
 		return lifecycle.EndForce, "with --force", nil
 	case end.Release:
 		return lifecycle.EndRelease, "with --release", nil
-	case mends && caller.Need(access.Developer) != nil:
+	case amends && caller.Need(access.Developer) != nil:
 		return "", "", caller.NeedTo("ending with other source or options", access.Developer)
 	}
 	var shown []string

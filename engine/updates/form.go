@@ -24,33 +24,33 @@ type Updatable struct {
 
 // Updatable describes an update to whoever may make it. With latest, the inputs are those of the blueprint at the last sync.
 func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref string, latest bool) (Updatable, error) {
-	f, contents, err := s.readAsOwner(ctx, caller, ref)
+	snap, contents, err := s.readAsOwner(ctx, caller, ref)
 	if err != nil {
 		return Updatable{}, err
 	}
-	next := f.Revision
+	next := snap.Revision
 	// Where the latest cannot be had, the update itself says why.
-	if latest = latest && next.Home.Commit != "" && s.takeLatest(ctx, caller, f.Env, &next) == nil; !latest {
-		next = f.Revision
+	if latest = latest && next.Home.Commit != "" && s.takeLatest(ctx, caller, snap.Env, &next) == nil; !latest {
+		next = snap.Revision
 	}
 	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
 		return Updatable{}, fault.New(fault.ErrInvalid, "%v", err)
 	}
-	view := Updatable{Revision: f.Env.Revision, Obstacle: s.checkChangeable(ctx, caller, f.Env)}
+	view := Updatable{Revision: snap.Env.Revision, Obstacle: s.checkChangeable(ctx, caller, snap.Env)}
 	for _, input := range file.Inputs {
-		present := blueprint.Value(f.Revision.Inputs[input.Name])
-		if input.Sensitive = input.Sensitive || present.Sensitive; !latest || spaces.KeepsValue(f.Revision, input) {
+		present := blueprint.Value(snap.Revision.Inputs[input.Name])
+		if input.Sensitive = input.Sensitive || present.Sensitive; !latest || spaces.KeepsValue(snap.Revision, input) {
 			input.Default = &present
 		}
 		view.Inputs = append(view.Inputs, contents.DescribeInput(input))
 	}
-	for key := range f.Revision.Pins {
+	for key := range snap.Revision.Pins {
 		view.Follows = view.Follows || sources.ParsePinKey(key).Git.Commit == ""
 	}
 	if !view.Follows {
 		err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-			view.Follows, err = f.HasRemoteCode(tx, "")
+			view.Follows, err = snap.HasRemoteCode(tx, "")
 			return err
 		})
 	}

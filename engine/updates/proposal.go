@@ -47,17 +47,17 @@ type Proposal struct {
 }
 
 // Prepare lays a proposal out, and rehearses it. Only an update has fetch, and reads parameters afresh.
-func (s *Service) Prepare(ctx context.Context, f render.EnvSnapshot, contents spaces.Contents, p *Proposal, fetch func(sources.Ref) (store.Pin, error)) error {
-	p.EnvID, p.round = f.Env.ID, f.Env.State.Round.Number
-	if p.Space = render.NewSpaceReader(contents, f.Captured, slices.Concat(f.Secrets(), values.Secrets(p.Revision.Inputs))); fetch == nil {
+func (s *Service) Prepare(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents, p *Proposal, fetch func(sources.Ref) (store.Pin, error)) error {
+	p.EnvID, p.round = snap.Env.ID, snap.Env.State.Round.Number
+	if p.Space = render.NewSpaceReader(contents, snap.Captured, slices.Concat(snap.Secrets(), values.Secrets(p.Revision.Inputs))); fetch == nil {
 		p.Space.Freeze(p.Revision.Read)
 	}
-	laidOut, err := s.Renderer.LayOut(ctx, f.Env, &p.Revision, p.Space, fetch)
+	layout, err := s.Renderer.LayOut(ctx, snap.Env, &p.Revision, p.Space, fetch)
 	if err != nil {
 		return err
 	}
-	old, next := f.Revision, &p.Revision
-	p.instances, p.provisionerIDs, p.driftEvery, p.Summary = laidOut.Instances, laidOut.ProvisionerIDs, laidOut.DriftEvery, summarizeRevision(old, *next)
+	old, next := snap.Revision, &p.Revision
+	p.instances, p.provisionerIDs, p.driftEvery, p.Summary = layout.Instances, layout.ProvisionerIDs, layout.DriftEvery, summarizeRevision(old, *next)
 	p.Commits = newCommits(old, *next)
 	if next.Restores > 0 {
 		p.Summary = fmt.Sprintf("back to revision %d", next.Restores)
@@ -65,7 +65,7 @@ func (s *Service) Prepare(ctx context.Context, f render.EnvSnapshot, contents sp
 	if p.Change != lifecycle.Fix {
 		next.SameSources = maps.Equal(old.Snapshots, next.Snapshots) && maps.Equal(old.Pins, next.Pins) && sameParams(old, *next)
 	}
-	p.Simulation, err = s.Renderer.Simulate(ctx, f, contents, render.NextRevision{
+	p.Simulation, err = s.Renderer.Simulate(ctx, snap, contents, render.NextRevision{
 		Number: p.Number, Revision: p.Revision, Instances: p.instances,
 		Reopen: func(state *lifecycle.Environment) error { return p.reopen(state, true) },
 	})

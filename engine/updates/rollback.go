@@ -17,11 +17,11 @@ import (
 
 // Rollback makes a new revision from an earlier one, or with 0 from the newest good one before the present.
 func (s *Service) Rollback(ctx context.Context, caller access.Caller, ref string, to int, consent Consent) (envs.Environment, error) {
-	f, contents, err := s.readToChange(ctx, caller, ref)
+	snap, contents, err := s.readToChange(ctx, caller, ref)
 	if err != nil {
 		return envs.Environment{}, err
 	}
-	p, err := s.proposeRollback(ctx, f, contents, to)
+	p, err := s.proposeRollback(ctx, snap, contents, to)
 	if err != nil {
 		return envs.Environment{}, err
 	}
@@ -29,8 +29,8 @@ func (s *Service) Rollback(ctx context.Context, caller access.Caller, ref string
 }
 
 // AutoRollback is for `then: rollback`. Where there is no way back, the update is left failed, and says why.
-func (s *Service) AutoRollback(ctx context.Context, f render.EnvSnapshot, contents spaces.Contents) (render.SaveFunc, error) {
-	p, err := s.proposeRollback(ctx, f, contents, 0)
+func (s *Service) AutoRollback(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents) (render.SaveFunc, error) {
+	p, err := s.proposeRollback(ctx, snap, contents, 0)
 	if errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrInvalid) {
 		return func(ev event.Event) error {
 			ev.Env.State.Round.NoRollback = "it cannot be rolled back: " + err.Error()
@@ -40,17 +40,17 @@ func (s *Service) AutoRollback(ctx context.Context, f render.EnvSnapshot, conten
 	return func(ev event.Event) error { return p.begin(ev, "", true) }, err
 }
 
-func (s *Service) proposeRollback(ctx context.Context, f render.EnvSnapshot, contents spaces.Contents, to int) (*Proposal, error) {
-	p := &Proposal{Change: lifecycle.Rollback, Number: f.Env.Revision + 1}
+func (s *Service) proposeRollback(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents, to int) (*Proposal, error) {
+	p := &Proposal{Change: lifecycle.Rollback, Number: snap.Env.Revision + 1}
 	err := s.DB.Read(ctx, func(tx *store.Tx) error {
-		revisions, err := tx.Revisions(f.Env.ID)
+		revisions, err := tx.Revisions(snap.Env.ID)
 		if err != nil {
 			return err
 		} else if to, err = chooseRevision(revisions, to); err != nil {
 			return err
 		}
-		if p.forced, err = tx.AttemptedSince(f.Env.ID, to); err == nil {
-			p.Revision, err = tx.Revision(f.Env.ID, to)
+		if p.forced, err = tx.AttemptedSince(snap.Env.ID, to); err == nil {
+			p.Revision, err = tx.Revision(snap.Env.ID, to)
 		}
 		return err
 	})
@@ -58,8 +58,8 @@ func (s *Service) proposeRollback(ctx context.Context, f render.EnvSnapshot, con
 		return nil, err
 	}
 	// What a draft has made is still there.
-	p.Revision.Restores, p.Revision.Latest, p.Revision.AsCatalogued = to, false, p.Revision.AsCatalogued && f.Revision.AsCatalogued
-	return p, s.Prepare(ctx, f, contents, p, nil)
+	p.Revision.Restores, p.Revision.Latest, p.Revision.AsCatalogued = to, false, p.Revision.AsCatalogued && snap.Revision.AsCatalogued
+	return p, s.Prepare(ctx, snap, contents, p, nil)
 }
 
 func chooseRevision(revisions []envs.Revision, to int) (int, error) {

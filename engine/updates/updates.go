@@ -84,21 +84,21 @@ func isSubset(names, allowed []string) bool {
 }
 
 // readToChange passes the owner, or an admin, of an environment that is at rest.
-func (s *Service) readToChange(ctx context.Context, caller access.Caller, ref string) (f render.EnvSnapshot, contents spaces.Contents, err error) {
-	if f, contents, err = s.readAsOwner(ctx, caller, ref); err != nil {
-		return f, contents, err
+func (s *Service) readToChange(ctx context.Context, caller access.Caller, ref string) (snap render.EnvSnapshot, contents spaces.Contents, err error) {
+	if snap, contents, err = s.readAsOwner(ctx, caller, ref); err != nil {
+		return snap, contents, err
 	}
-	return f, contents, s.checkChangeable(ctx, caller, f.Env)
+	return snap, contents, s.checkChangeable(ctx, caller, snap.Env)
 }
 
-func (s *Service) readAsOwner(ctx context.Context, caller access.Caller, ref string) (f render.EnvSnapshot, contents spaces.Contents, err error) {
+func (s *Service) readAsOwner(ctx context.Context, caller access.Caller, ref string) (snap render.EnvSnapshot, contents spaces.Contents, err error) {
 	if err := caller.Need(access.Member); err != nil {
-		return f, contents, err
+		return snap, contents, err
 	}
-	if f, contents, err = s.Renderer.ReadEnvAndSpace(ctx, envs.ByRef(caller, ref)); err != nil {
-		return f, contents, err
+	if snap, contents, err = s.Renderer.ReadEnvAndSpace(ctx, envs.ByRef(caller, ref)); err != nil {
+		return snap, contents, err
 	}
-	return f, contents, caller.NeedOwnerOr(access.Admin, f.Env)
+	return snap, contents, caller.NeedOwnerOr(access.Admin, snap.Env)
 }
 
 func (s *Service) checkChangeable(ctx context.Context, caller access.Caller, env *store.Environment) error {
@@ -110,30 +110,30 @@ func (s *Service) Propose(ctx context.Context, caller access.Caller, ref string,
 	if err := cmp.Or(s.CheckFiles(ctx, caller, update), fault.InField("shell", envs.CheckShell(update.Shell))); err != nil {
 		return nil, err
 	}
-	f, contents, err := s.readToChange(ctx, caller, ref)
+	snap, contents, err := s.readToChange(ctx, caller, ref)
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Change: lifecycle.Update, Number: f.Env.Revision + 1, Shell: update.Shell}
+	p := &Proposal{Change: lifecycle.Update, Number: snap.Env.Revision + 1, Shell: update.Shell}
 	for _, name := range update.Run {
-		if _, err := event.FindInstance(f.Env, name); err != nil {
+		if _, err := event.FindInstance(snap.Env, name); err != nil {
 			return nil, fault.InField("run", err)
 		}
-		for _, in := range f.Graph.Within(name) {
+		for _, in := range snap.Graph.Within(name) {
 			if in.HoldsResources() {
 				p.forced = append(p.forced, in.Name)
 			}
 		}
 	}
 	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		old, err := tx.Shell(f.Env.ID)
-		p.forced = append(p.forced, envs.AffectedByShell(&f.Env.State, old, update.Shell)...)
+		old, err := tx.Shell(snap.Env.ID)
+		p.forced = append(p.forced, envs.AffectedByShell(&snap.Env.State, old, update.Shell)...)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return p, s.Revise(ctx, caller, f, contents, p, update)
+	return p, s.Revise(ctx, caller, snap, contents, p, update)
 }
 
 // CheckFiles passes a developer who has uploaded the snapshots, or anybody who brings no files.
@@ -148,13 +148,13 @@ func (s *Service) CheckFiles(ctx context.Context, caller access.Caller, update U
 }
 
 // Revise gives a proposal the revision that an update asks for, and prepares it.
-func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.EnvSnapshot, contents spaces.Contents, p *Proposal, update Update) error {
+func (s *Service) Revise(ctx context.Context, caller access.Caller, snap render.EnvSnapshot, contents spaces.Contents, p *Proposal, update Update) error {
 	if update.Latest {
-		if err := s.syncFollowed(ctx, f.Revision, &contents); err != nil {
+		if err := s.syncFollowed(ctx, snap.Revision, &contents); err != nil {
 			return err
 		}
 	}
-	old := f.Revision
+	old := snap.Revision
 	next := store.Revision{
 		File: old.File, Source: old.Source, Agent: old.Agent, Home: old.Home, Branch: old.Branch, OwnerEmail: old.OwnerEmail,
 		Snapshots: values.Merge(old.Snapshots, update.Snapshots), Pins: map[string]store.Pin{}, GitAccess: values.Merge(old.GitAccess, nil),
@@ -163,7 +163,7 @@ func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.Env
 	if update.File != "" {
 		next.File, next.Source, next.Branch, next.Home = update.File, update.Source, "", store.Pin{Snapshot: update.Snapshots[""]}
 	} else if update.Latest && old.Home.Commit != "" {
-		if err := s.takeLatest(ctx, caller, f.Env, &next); err != nil {
+		if err := s.takeLatest(ctx, caller, snap.Env, &next); err != nil {
 			return err
 		}
 	}
@@ -177,9 +177,9 @@ func (s *Service) Revise(ctx context.Context, caller access.Caller, f render.Env
 	if err := contents.ChangeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
 		return err
 	}
-	fetch := s.Sources.Fetcher(ctx, f.Env.Space, contents.Repositories)
+	fetch := s.Sources.Fetcher(ctx, snap.Env.Space, contents.Repositories)
 	p.Revision = next
-	return s.Prepare(ctx, f, contents, p, func(want sources.Ref) (store.Pin, error) {
+	return s.Prepare(ctx, snap, contents, p, func(want sources.Ref) (store.Pin, error) {
 		if pinned, ok := old.Pins[want.Key()]; ok && (!update.Latest || want.Git.Commit != "") {
 			return pinned, nil
 		}

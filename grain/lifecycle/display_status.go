@@ -68,7 +68,7 @@ func (g Graph) summarizeUnits(group *Instance) DisplayStatus {
 	if group.Status == GrainFailed {
 		return DisplayStatus{Status: group.Status, Reason: group.Reason}
 	}
-	var speaker DisplayStatus
+	var summary DisplayStatus
 	var names []string
 	for _, unit := range g.members[group.Name] {
 		own := g.DisplayStatus(unit)
@@ -76,25 +76,25 @@ func (g Graph) summarizeUnits(group *Instance) DisplayStatus {
 			own = DisplayStatus{Status: GrainRunning}
 		}
 		name := strings.TrimPrefix(unit.Name, group.Name+"/")
-		if rank := slices.Index(statusPrecedence, own.Status); names == nil || rank < slices.Index(statusPrecedence, speaker.Status) {
-			speaker, names = own, []string{name}
-		} else if own.Status == speaker.Status {
+		if rank := slices.Index(statusPrecedence, own.Status); names == nil || rank < slices.Index(statusPrecedence, summary.Status) {
+			summary, names = own, []string{name}
+		} else if own.Status == summary.Status {
 			names = append(names, name)
 		}
 	}
 	switch {
-	case speaker.Status == GrainAtGate:
+	case summary.Status == GrainAtGate:
 		hash := sha256.New()
 		for _, unit := range g.UnitsAtGate(group) {
 			fmt.Fprintf(hash, "%s\n%s\n", unit.Name, unit.Gate.Digest)
 		}
 		return DisplayStatus{GrainAtGate, "the plans of " + joinNames(names) + " wait for approval", fmt.Sprintf("%x", hash.Sum(nil))}
-	case speaker.Reason != "":
-		speaker.Reason = names[0] + ": " + speaker.Reason
-	case speaker.Status == GrainRunning || speaker.Status == GrainDestroying:
-		speaker.Reason = joinNames(names)
+	case summary.Reason != "":
+		summary.Reason = names[0] + ": " + summary.Reason
+	case summary.Status == GrainRunning || summary.Status == GrainDestroying:
+		summary.Reason = joinNames(names)
 	}
-	return speaker
+	return summary
 }
 
 // UnitsAtGate lists the units of a grain whose plans wait for approval. They are answered together.

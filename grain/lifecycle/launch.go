@@ -42,12 +42,12 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 			unmet = append(unmet, dependency.Name)
 		}
 	}
-	switch culprit, closed := d.failedUpstream(in, failures), d.closedGroupAround(in); {
+	switch failed, closed := d.failedUpstream(in, failures), d.closedGroupAround(in); {
 	case d.env.Cancelled:
 		in.Gate = Gate{}
 		in.Reason = "not started: the " + d.env.roundName() + " was cancelled"
-	case culprit != "":
-		in.Reason = "not started: " + culprit + " failed"
+	case failed != "":
+		in.Reason = "not started: " + failed + " failed"
 	case len(unmet) > 0:
 		if names := joinNames(unmet); in.Reason != "waits for "+names {
 			in.Reason = "waits for " + names
@@ -80,24 +80,24 @@ func (d *decider) advance(in *Instance, failures map[string]string) {
 
 // failedUpstream names a failed instance that this one needs, directly or not. known is nil if none has failed.
 func (d *decider) failedUpstream(in *Instance, known map[string]string) string {
-	culprit, seen := known[in.Name]
+	failed, seen := known[in.Name]
 	if seen || known == nil {
-		return culprit
+		return failed
 	}
 	if closed := d.closedGroupAround(in); closed != nil && closed.Status == GrainFailed {
-		culprit = closed.Name
+		failed = closed.Name
 	}
 	for _, needed := range d.needs(in) {
 		switch {
-		case culprit != "" || needed.Settled():
+		case failed != "" || needed.Settled():
 		case needed.Status == GrainFailed:
-			culprit = needed.Name
+			failed = needed.Name
 		case needed.Status == GrainPending:
-			culprit = d.failedUpstream(needed, known)
+			failed = d.failedUpstream(needed, known)
 		}
 	}
-	known[in.Name] = culprit
-	return culprit
+	known[in.Name] = failed
+	return failed
 }
 
 func (d *decider) setLaunchStatus(unfinished bool) {

@@ -73,22 +73,22 @@ type Past struct {
 
 // Reopen begins a round. Every instance is absent from it until it is placed.
 func (e *Environment) Reopen(change Change, removesAll bool) error {
-	var undone string
+	var rollbackCause string
 	if e.wantsRollback() && change == Rollback && !e.hasRuns() {
-		undone = e.rollbackCause()
+		rollbackCause = e.rollbackCause()
 	} else if err := e.CheckIdle(); err != nil {
 		return err
 	}
 	graph, known := e.Graph(), map[string][]string{}
-	standsOn := make([][]string, len(e.Instances))
+	appliedDeps := make([][]string, len(e.Instances))
 	for i := range e.Instances {
 		if in := &e.Instances[i]; in.HoldsResources() {
-			standsOn[i] = graph.resourceDeps(in, known)
+			appliedDeps[i] = graph.resourceDeps(in, known)
 		}
 	}
 	for i := range e.Instances {
 		in := &e.Instances[i]
-		in.AppliedDeps, in.Behind, in.WasKept = standsOn[i], in.HoldsResources(), in.kept()
+		in.AppliedDeps, in.Behind, in.WasKept = appliedDeps[i], in.HoldsResources(), in.kept()
 		in.Presence, in.RemovalApproved = Absent, false
 		in.Rendered, in.Units, in.DestroyFailed, in.Restarts = false, false, false, 0
 		in.Approvals, in.Gate = nil, Gate{}
@@ -100,7 +100,7 @@ func (e *Environment) Reopen(change Change, removesAll bool) error {
 		}
 	}
 	e.stopInspecting()
-	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll, RollbackCause: undone}
+	e.Round = Round{Number: e.Round.Number + 1, Change: change, RemovesAll: removesAll, RollbackCause: rollbackCause}
 	e.Cancelled, e.HasOutputs, e.OutputsError = false, false, ""
 	return nil
 }

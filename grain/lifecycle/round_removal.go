@@ -11,7 +11,7 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 	if !d.env.has(func(in *Instance) bool { return in.Leaving() && in.HoldsResources() }) {
 		return false
 	}
-	kept, holders := d.keptFromRemoval(), d.appliedDependents()
+	kept, appliedDependents := d.keptFromRemoval(), d.appliedDependents()
 	d.each(func(in *Instance) {
 		if !in.Leaving() || !in.HoldsResources() {
 			return
@@ -29,8 +29,8 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 		case !agreed:
 			in.Gate = Gate{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "remove %d %s", d.env.Round.Number, in.Name)))}
 			in.set(GrainAtGate, "is no longer wanted, and waits for approval to be destroyed")
-		case len(holders[in.Name]) > 0:
-			in.Reason = keptUntilGone(holders[in.Name])
+		case len(appliedDependents[in.Name]) > 0:
+			in.Reason = keptUntilGone(appliedDependents[in.Name])
 		case !d.backsOff(in):
 			d.start(in, in.removalAction())
 		}
@@ -41,12 +41,12 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 // keptFromRemoval says, for each instance that must stay, why it must.
 func (d *decider) keptFromRemoval() map[string]string {
 	kept := map[string]string{}
-	var keepSupports func(in *Instance)
-	keepSupports = func(in *Instance) {
+	var keepDependencies func(in *Instance)
+	keepDependencies = func(in *Instance) {
 		for _, name := range in.AppliedDeps {
-			if support := d.Instance(name); kept[name] == "" && support.Leaving() {
+			if dependency := d.Instance(name); kept[name] == "" && dependency.Leaving() {
 				kept[name] = in.Name + " depends on it"
-				keepSupports(support)
+				keepDependencies(dependency)
 			}
 		}
 	}
@@ -63,20 +63,20 @@ func (d *decider) keptFromRemoval() map[string]string {
 		case !in.ignored():
 			return
 		}
-		keepSupports(in)
+		keepDependencies(in)
 	})
 	return kept
 }
 
 // appliedDependents lists, for each instance, those that still stand on it by the edges of earlier rounds.
 func (d *decider) appliedDependents() map[string][]string {
-	holders := map[string][]string{}
+	appliedDependents := map[string][]string{}
 	d.each(func(in *Instance) {
 		for _, name := range in.AppliedDeps {
 			if in.HoldsResources() {
-				holders[name] = append(holders[name], in.Name)
+				appliedDependents[name] = append(appliedDependents[name], in.Name)
 			}
 		}
 	})
-	return holders
+	return appliedDependents
 }

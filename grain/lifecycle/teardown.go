@@ -34,7 +34,7 @@ func (d *decider) teardown() {
 			}
 		}
 	})
-	kept, holders, blockers := d.kept(), d.appliedDependents(), map[string][]string{}
+	kept, appliedDependents, blockers := d.kept(), d.appliedDependents(), map[string][]string{}
 	d.each(func(in *Instance) {
 		switch {
 		case in.Run.Action.Inspects() && in.Run.Cancel:
@@ -48,7 +48,7 @@ func (d *decider) teardown() {
 		case d.env.Cancelled:
 			in.Reason = "not destroyed: the teardown was cancelled"
 		default:
-			names := holders[in.Name]
+			names := appliedDependents[in.Name]
 			if !in.Behind {
 				names = slices.Concat(blockingDependents(in, dependents, blockers), names)
 			}
@@ -62,11 +62,11 @@ func (d *decider) teardown() {
 	d.setTeardownStatus(kept)
 }
 
-func keptUntilGone(holders []string) string {
-	if len(holders) == 1 {
-		return "kept until " + holders[0] + " is gone"
+func keptUntilGone(names []string) string {
+	if len(names) == 1 {
+		return "kept until " + names[0] + " is gone"
 	}
-	return "kept until " + joinNames(holders) + " are gone"
+	return "kept until " + joinNames(names) + " are gone"
 }
 
 // stopLaunching closes gates and withdraws runs. Only a run that changes resources may finish.
@@ -106,12 +106,12 @@ func blockingDependents(in *Instance, dependents map[string][]*Instance, known m
 func (d *decider) kept() map[string]string {
 	kept := map[string]string{}
 	known := map[string][]string{}
-	var keepSupports func(in *Instance)
-	keepSupports = func(in *Instance) {
+	var keepDependencies func(in *Instance)
+	keepDependencies = func(in *Instance) {
 		for _, name := range d.resourceDeps(in, known) {
 			if kept[name] == "" {
 				kept[name] = in.Name + " depends on it"
-				keepSupports(d.Instance(name))
+				keepDependencies(d.Instance(name))
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func (d *decider) kept() map[string]string {
 			kept[in.Name] = "ended with --" + string(d.env.EndMode)
 		case in.kept():
 			kept[in.Name] = keptByItsMode
-			keepSupports(in)
+			keepDependencies(in)
 		}
 	})
 	return kept

@@ -150,20 +150,20 @@ func (in *Instance) checkGate(digest string) error {
 func (e *Environment) AnswerTargets(name, digest string) (map[*Instance]string, error) {
 	graph := e.Graph()
 	in := graph.Instance(name)
-	wave, shown := graph.UnitsAtGate(in), graph.DisplayStatus(in)
+	units, shown := graph.UnitsAtGate(in), graph.DisplayStatus(in)
 	switch {
-	case len(wave) == 0:
+	case len(units) == 0:
 		return map[*Instance]string{in: digest}, nil
 	case shown.Status != GrainAtGate:
 		return nil, grain.Refuse("%s is %s, and asks once its whole wave is planned", name, shown.Status)
 	case digest != "" && digest != shown.Digest:
 		return nil, grain.Refuse("the plans that wait for %s have the digest %s, not %q; read them again", name, shown.Digest, digest)
-	case digest == "" && slices.ContainsFunc(wave, func(unit *Instance) bool { return unit.Gate.Replaced }):
+	case digest == "" && slices.ContainsFunc(units, func(unit *Instance) bool { return unit.Gate.Replaced }):
 		return nil, grain.Refuse("a plan of %s replaced one that went stale; read them, and name their digest, %s", name, shown.Digest)
 	}
-	judged := map[*Instance]string{}
-	for _, unit := range wave {
-		judged[unit] = unit.Gate.Digest
+	targets := map[*Instance]string{}
+	for _, unit := range units {
+		targets[unit] = unit.Gate.Digest
 	}
-	return judged, nil
+	return targets, nil
 }

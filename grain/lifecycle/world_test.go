@@ -125,9 +125,9 @@ func (w *world) unique(prefix string) string {
 }
 
 // event does what one of the engine's transactions does, and checks every rule on the way.
-func (w *world) event(verb func(*Environment) error) (accepted bool) {
+func (w *world) event(command func(*Environment) error) (accepted bool) {
 	before, recorded := w.env, w.env.Clone()
-	if err := verb(&recorded); err != nil {
+	if err := command(&recorded); err != nil {
 		w.must(reflect.DeepEqual(before, recorded), "a refusal changed something: %v", err)
 		return false
 	}
@@ -149,9 +149,9 @@ func (w *world) event(verb func(*Environment) error) (accepted bool) {
 }
 
 // about is an event that cannot be refused, about one instance.
-func (w *world) about(name string, verb func(*Instance)) {
+func (w *world) about(name string, command func(*Instance)) {
 	w.event(func(e *Environment) error {
-		verb(e.Instance(name))
+		command(e.Instance(name))
 		return nil
 	})
 }

@@ -15,10 +15,13 @@ import (
 // QueueTopic is published when a run is queued. No environment's id has a space in it.
 const QueueTopic = "run queue"
 
+// StatusTopic is published when an environment's status changes.
+func StatusTopic(id string) string { return id + " status" }
+
 // pollEvery is how long a wake-up that got lost between two servers can hold a waiter up.
 const pollEvery = 2 * time.Second
 
-// Hub wakes those who wait on a topic, on every server. It carries no data: they look at the store again.
+// Hub wakes those who wait on a topic, on every server. It carries no data, so a waiter reads the store again.
 type Hub struct {
 	Store   *store.Store
 	mu      sync.Mutex
@@ -26,28 +29,29 @@ type Hub struct {
 	ended   atomic.Bool
 }
 
-// EndWaits fails every wait for a change with context.Canceled, now and from now on, so that a server
-// that is stopping has only real work to wait for.
-func (b *Hub) EndWaits() {
-	b.ended.Store(true)
-	b.mu.Lock()
-	topics := slices.Collect(maps.Keys(b.waiters))
-	b.mu.Unlock()
+// EndWaits fails all present and future waits with context.Canceled, so that a server can stop without waiting for
+// them.
+func (h *Hub) EndWaits() {
+	h.ended.Store(true)
+	h.mu.Lock()
+	topics := slices.Collect(maps.Keys(h.waiters))
+	h.mu.Unlock()
 	for _, topic := range topics {
-		b.Wake(topic)
+		h.Wake(topic)
 	}
 }
 
-func (b *Hub) Publish(topic string) {
-	b.Wake(topic)
-	b.Store.Publish(topic)
+// Publish wakes the topic's waiters on every server.
+func (h *Hub) Publish(topic string) {
+	h.Wake(topic)
+	h.Store.Publish(topic)
 }
 
-// Wake is for this server's own waiters.
-func (b *Hub) Wake(topic string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for waiter := range b.waiters[topic] {
+// Wake wakes the topic's waiters on this server only.
+func (h *Hub) Wake(topic string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for waiter := range h.waiters[topic] {
 		select {
 		case waiter <- struct{}{}:
 		default:
@@ -55,52 +59,51 @@ func (b *Hub) Wake(topic string) {
 	}
 }
 
-func (b *Hub) Subscribe(topic string) (changed <-chan struct{}, cancel func()) {
+// Subscribe returns a channel that receives when the topic is published.
+func (h *Hub) Subscribe(topic string) (changed <-chan struct{}, cancel func()) {
 	waiter := make(chan struct{}, 1)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.waiters == nil {
-		b.waiters = map[string]map[chan struct{}]bool{}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.waiters == nil {
+		h.waiters = map[string]map[chan struct{}]bool{}
 	}
-	if b.waiters[topic] == nil {
-		b.waiters[topic] = map[chan struct{}]bool{}
+	if h.waiters[topic] == nil {
+		h.waiters[topic] = map[chan struct{}]bool{}
 	}
-	b.waiters[topic][waiter] = true
+	h.waiters[topic][waiter] = true
 	return waiter, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if delete(b.waiters[topic], waiter); len(b.waiters[topic]) == 0 {
-			delete(b.waiters, topic)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.waiters[topic], waiter)
+		if len(h.waiters[topic]) == 0 {
+			delete(h.waiters, topic)
 		}
 	}
 }
 
-// Await looks now, and again after each change, until look is done or patience runs out.
-func (b *Hub) Await(ctx context.Context, topic string, patience time.Duration, look func() (done bool, err error)) error {
-	changed, cancel := b.Subscribe(topic)
+// Await calls look now and after each change, until look is done or the timeout has passed.
+func (h *Hub) Await(ctx context.Context, topic string, timeout time.Duration, look func() (done bool, err error)) error {
+	changed, cancel := h.Subscribe(topic)
 	defer cancel()
-	timeout := time.NewTimer(patience)
-	defer timeout.Stop()
+	timer := time.NewTimer(timeout)
+	defer timer.Stop()
 	var poll <-chan time.Time
-	if b.Store.Shared() {
+	if h.Store.Shared() {
 		poll = time.Tick(pollEvery)
 	}
 	for {
 		if done, err := look(); done || err != nil {
 			return err
-		} else if b.ended.Load() {
+		} else if h.ended.Load() {
 			return context.Canceled
 		}
 		select {
 		case <-changed:
 		case <-poll:
-		case <-timeout.C:
+		case <-timer.C:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
-
-// StatusTopic is published when an environment's status changes.
-func StatusTopic(id string) string { return id + " status" }

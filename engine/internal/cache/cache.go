@@ -11,6 +11,7 @@ type Cache[K comparable, V any] struct {
 	values map[K]V
 }
 
+// Get returns the value for a key, and calls load if it has none. Errors are not cached.
 func (c *Cache[K, V]) Get(key K, load func() (V, error)) (V, error) {
 	c.mu.Lock()
 	value, ok := c.values[key]

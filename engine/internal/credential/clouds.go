@@ -90,7 +90,8 @@ func (kind cloud) check(c store.Credential) error {
 }
 
 func requireFields(values map[string]string, names ...string) error {
-	if names = slices.DeleteFunc(names, func(name string) bool { return values[name] != "" }); len(names) > 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return values[name] != "" })
+	if len(names) > 0 {
 		return fmt.Errorf("the credential needs %s", strings.Join(names, ", "))
 	}
 	return nil

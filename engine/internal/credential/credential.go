@@ -26,16 +26,16 @@ func Check(c store.Credential) error {
 	if !isCloud && c.Type != "generic" {
 		return ErrType
 	}
-	var mistakes []error
+	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
 		if value := c.Values[name]; len(value) > maxValue || strings.ContainsRune(value, 0) {
-			mistakes = append(mistakes, fmt.Errorf("%q is over %d KiB or has a NUL character", name, maxValue>>10))
+			errs = append(errs, fmt.Errorf("%q is over %d KiB or has a NUL character", name, maxValue>>10))
 		}
 	}
 	if isCloud {
-		return errors.Join(append(mistakes, kind.check(c))...)
+		return errors.Join(append(errs, kind.check(c))...)
 	}
-	return errors.Join(append(mistakes, checkGeneric(c.Values))...)
+	return errors.Join(append(errs, checkGeneric(c.Values))...)
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
@@ -45,7 +45,8 @@ func checkGeneric(values map[string]string) (err error) {
 		return errors.New("a generic credential needs at least one variable, as NAME=VALUE")
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		// Neither is repeated. Base64 that has lost its name reads as a name, with nothing or its padding for a value.
+		// The errors quote neither name nor value, since either may be a secret: a base64 value given without a name is
+		// read as a name, followed by its padding.
 		if !variableName.MatchString(name) || len(name) > 200 {
 			err = errors.Join(err, errors.New("what stands before an = cannot be the name of an environment variable; use up to 200 letters, digits and _ . -, with no digit first"))
 		} else if value := values[name]; strings.Trim(value, "=") == "" && (value != "" || looksLikeBase64(name+"=")) {
@@ -57,7 +58,8 @@ func checkGeneric(values map[string]string) (err error) {
 	return err
 }
 
-// looksLikeBase64 passes over names such as AWS_PROFILE and no_proxy, which are in one case, and which people do set to nothing.
+// looksLikeBase64 is false for names in a single case, such as AWS_PROFILE and no_proxy, which people do set to
+// nothing.
 func looksLikeBase64(text string) bool {
 	return len(text)%4 == 0 && text != strings.ToUpper(text) && text != strings.ToLower(text) && !strings.HasPrefix(text, "TF_VAR_")
 }
@@ -75,7 +77,8 @@ func Split(c store.Credential) (settings map[string]string, secrets []string) {
 	return settings, secrets
 }
 
-// NeedsIdentity is true for a role, which has no stored keys: its run's File must be an identity token.
+// NeedsIdentity reports whether the credential is a role. That has no stored keys, so its run's File must be an
+// identity token.
 func NeedsIdentity(c store.Credential) bool { return c.Type == "aws" && c.Values[roleARN] != "" }
 
 // ForRun is what a run is given. The session names the run in the cloud's own records.
@@ -108,7 +111,7 @@ func ForRun(name string, c store.Credential, session string) grain.Credential {
 	return given
 }
 
-// Variables names, sorted, those that a run is given.
+// Variables lists the names of the variables that a run is given, sorted.
 func Variables(c store.Credential) []string {
 	given := ForRun("", c, "")
 	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(given.Variables)), given.FileVariables...)))

@@ -122,7 +122,7 @@ func (j *job) upload() (what string, call func(*dispatch.Session) error) {
 // ship sends the state as it is now, once, while the tool goes on.
 func (j *job) ship() {
 	if what, call := j.upload(); !j.w.now.Before(j.cutUntil) {
-		stray(j.w, plain(j.name+" "+what, func(e *engine.Engine) error { return call(session(e)) }), 3*time.Second)
+		deliverLate(j.w, plain(j.name+" "+what, func(e *engine.Engine) error { return call(session(e)) }), 3*time.Second)
 	}
 }
 

@@ -22,9 +22,9 @@ type server struct {
 	// environment reads it, so that is a way to die between two of them.
 	fuse     int
 	errorLog strings.Builder
-	// stirred is true once something has reached the server, and strays counts the messages that still will.
-	stirred bool
-	strays  int
+	// stirred is true once something has reached the server, and inFlight counts the messages that still will.
+	stirred  bool
+	inFlight int
 	// quietSince is when that last was, or the environment last changed.
 	quietSince time.Time
 }
@@ -111,11 +111,11 @@ func isRefusal(err error) bool {
 	return errors.As(err, &refusal) || errors.Is(err, grain.ErrLeaseGone) || errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrNotFound)
 }
 
-// stray delivers a message some time from now, when nobody waits for the reply.
-func stray[T any](w *world, m message[T], within time.Duration) {
-	w.strays++
+// deliverLate delivers a message some time from now, when nobody waits for the reply.
+func deliverLate[T any](w *world, m message[T], within time.Duration) {
+	w.inFlight++
 	w.after(w.between(0, within), func() {
-		w.strays--
+		w.inFlight--
 		_, _ = deliver(w, m)
 	})
 }
@@ -142,7 +142,7 @@ func send[T any](w *world, over *link, givesUp func() bool, m message[T]) (none 
 func attempt[T any](w *world, m message[T]) (none T, _ error) {
 	if w.chance(w.network) {
 		w.reach(lateMessage)
-		stray(w, message[T]{m.name + " (a late copy)", m.call}, oneOf(w.dice, 2*time.Second, 30*time.Second, 5*time.Minute))
+		deliverLate(w, message[T]{m.name + " (a late copy)", m.call}, oneOf(w.dice, 2*time.Second, 30*time.Second, 5*time.Minute))
 	}
 	if w.chance(w.network) {
 		return none, errDown

@@ -108,10 +108,10 @@ func (w *world) judge(g envs.Grain) {
 		w.approveOutdated(gates.Answer{Grain: g.Name, Digest: old})
 	}
 	w.lastAsked[g.Name] = g.PlanDigest
-	w.strays++
+	w.inFlight++
 	w.after(w.between(0, oneOf(w.dice, 3*time.Second, 10*time.Second, 2*time.Minute)), func() {
 		// The same question may be asked again, as after a retry.
-		defer func() { w.strays, w.judged[g.PlanDigest], w.stirred = w.strays-1, false, true }()
+		defer func() { w.inFlight, w.judged[g.PlanDigest], w.stirred = w.inFlight-1, false, true }()
 		if !w.calm && w.chance(12) {
 			_ = w.command("rejects "+what+" of "+g.Name, func(e *engine.Engine) (envs.Environment, error) {
 				return e.Gates.Reject(w.ctx, admin, w.envName, verdict)

@@ -12,8 +12,8 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// patience is far longer than all the timeouts and backoffs of a blueprint, one after another.
-const patience = 6 * time.Hour
+// settleTimeout is far longer than all the timeouts and backoffs of a blueprint, one after another.
+const settleTimeout = 6 * time.Hour
 
 // simulate plays one seed. Unless it breaks a rule, it leaves only ended environments in the database.
 func simulate(ctx context.Context, in *installation, seed uint64) *world {
@@ -68,11 +68,11 @@ func (w *world) await(limit time.Duration, holds func() bool) bool {
 
 // settle: every environment comes to rest, with no help but answers at its gates.
 func (w *world) settle() {
-	rested := w.await(patience, func() bool {
-		quiet := w.engine != nil && !w.stirred && w.strays == 0 && !slices.ContainsFunc(w.jobs, func(j *job) bool { return !j.done })
+	rested := w.await(settleTimeout, func() bool {
+		quiet := w.engine != nil && !w.stirred && w.inFlight == 0 && !slices.ContainsFunc(w.jobs, func(j *job) bool { return !j.done })
 		return quiet && !w.busy()
 	})
-	w.must(rested, "unsettled: after %v of calm it is still %s", patience, w.summary)
+	w.must(rested, "unsettled: after %v of calm it is still %s", settleTimeout, w.summary)
 }
 
 func (w *world) windDown() {
@@ -83,7 +83,7 @@ func (w *world) windDown() {
 	if expiry := w.view.ExpiresAt; !expiry.IsZero() && w.chance(25) {
 		w.sleep(expiry.Sub(w.now))
 		over := func() bool { return w.is(lifecycle.Ended) || w.is(lifecycle.EndFailed) }
-		w.must(w.await(patience, over), "unsettled: it expired at %v, and is still %s", w.view.ExpiresAt, w.summary)
+		w.must(w.await(settleTimeout, over), "unsettled: it expired at %v, and is still %s", w.view.ExpiresAt, w.summary)
 	} else {
 		w.end(teardown.End{})
 	}

@@ -14,6 +14,7 @@ import (
 // value is a value on either side of the engine: a blueprint's, or an agent's.
 type value interface{ blueprint.Value | grain.Value }
 
+// Convert converts between a blueprint's values and an agent's.
 func Convert[To, From value](from map[string]From) map[string]To {
 	to := make(map[string]To, len(from))
 	for name, v := range from {
@@ -22,6 +23,7 @@ func Convert[To, From value](from map[string]From) map[string]To {
 	return to
 }
 
+// ConvertList is Convert for a list.
 func ConvertList(from []blueprint.Value) []grain.Value {
 	var to []grain.Value
 	for _, v := range from {
@@ -30,6 +32,7 @@ func ConvertList(from []blueprint.Value) []grain.Value {
 	return to
 }
 
+// FromOutputs returns the values of outputs.
 func FromOutputs(outputs map[string]grain.Output) map[string]grain.Value {
 	values := make(map[string]grain.Value, len(outputs))
 	for name, output := range outputs {
@@ -38,6 +41,7 @@ func FromOutputs(outputs map[string]grain.Output) map[string]grain.Value {
 	return values
 }
 
+// Secrets lists the sensitive values.
 func Secrets(values map[string]grain.Value) []json.RawMessage {
 	var secrets []json.RawMessage
 	for _, v := range values {
@@ -48,6 +52,15 @@ func Secrets(values map[string]grain.Value) []json.RawMessage {
 	return secrets
 }
 
+// AppendTexts appends texts to a list of secrets.
+func AppendTexts(secrets []json.RawMessage, texts []string) []json.RawMessage {
+	for _, text := range texts {
+		secrets = append(secrets, FromText(text, true).JSON)
+	}
+	return secrets
+}
+
+// NewMask returns a set that hides the secrets.
 func NewMask(secrets []json.RawMessage) *mask.Set {
 	set := &mask.Set{}
 	for _, secret := range secrets {
@@ -65,7 +78,7 @@ func MarkSecrets(values map[string]grain.Value, secrets *mask.Set) map[string]gr
 	return values
 }
 
-// ForDisplay is the values as callers may see them.
+// ForDisplay returns the values as JSON. The sensitive ones are hidden, unless reveal is set.
 func ForDisplay(values map[string]grain.Value, reveal bool) map[string]json.RawMessage {
 	visible := make(map[string]json.RawMessage, len(values))
 	for name, v := range values {
@@ -77,7 +90,7 @@ func ForDisplay(values map[string]grain.Value, reveal bool) map[string]json.RawM
 	return visible
 }
 
-// FromText leaves <, > and & as typed, for when the value is shown as part of a list.
+// FromText returns a string value. It does not escape <, > and &, since the JSON may be shown to people.
 func FromText(text string, sensitive bool) grain.Value {
 	var quoted bytes.Buffer
 	encoder := json.NewEncoder(&quoted)
@@ -86,6 +99,7 @@ func FromText(text string, sensitive bool) grain.Value {
 	return grain.Value{JSON: bytes.TrimSpace(quoted.Bytes()), Sensitive: sensitive}
 }
 
+// Merge returns a new map with the entries of both. Those of over win.
 func Merge[V any](base, over map[string]V) map[string]V {
 	both := map[string]V{}
 	maps.Copy(both, base)
@@ -93,7 +107,7 @@ func Merge[V any](base, over map[string]V) map[string]V {
 	return both
 }
 
-// SameJSON takes nil and empty alike wherever storing them would.
+// SameJSON reports whether two values would be stored alike.
 func SameJSON[T any](last, next T) bool {
 	first, firstErr := json.Marshal(last)
 	second, secondErr := json.Marshal(next)
