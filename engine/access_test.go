@@ -61,7 +61,7 @@ func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
 }
 
 // buildingBlocks are the methods that only other services call, with a role or a check of their own.
-var buildingBlocks = []string{"Envs.Command", "Envs.View", "Updates.CheckFiles", "Updates.Revise"}
+var buildingBlocks = []string{"Envs.Command", "Updates.CheckFiles", "Updates.Revise"}
 
 // serviceMethods returns the methods of each of the engine's services, as SERVICE.METHOD.
 func serviceMethods(e *engine.Engine) map[string]reflect.Value {

@@ -30,6 +30,9 @@ type Service struct {
 	Unconfined string
 }
 
+// Local is the name of the agent that is built into a server.
+const Local = "local"
+
 var editable = access.Editable{Noun: "agent", Actions: []string{"agent_created", "agent_changed", "agent_token_replaced", "agent_removed"}}
 
 // Agent is a pool of processes with one name, as callers see it.
@@ -89,7 +92,7 @@ func agentView(agent store.Agent, processes Pool) Agent {
 // Request asks for a new agent, or for a new token for an existing one.
 type Request struct {
 	Name string
-	// Labels are all that its processes can have. Nil keeps those of an agent that exists.
+	// Labels are those that its processes may have. Nil keeps those of an existing agent.
 	Labels []string
 	// Replace gives an agent that exists a new token.
 	Replace bool
@@ -145,15 +148,17 @@ func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name stri
 		diff.Note("labels", strings.Join(agent.Labels, ", "), strings.Join(labels, ", "))
 		for _, process := range Pool(processes).Named(name) {
 			process.Labels = intersect(labels, process.Labels)
-			err = errors.Join(err, tx.SetProcessLabels(caller.Space, process))
+			if err := tx.SetProcessLabels(caller.Space, process); err != nil {
+				return err
+			}
 		}
 		agent.Labels = labels
-		return errors.Join(err, tx.SetAgentLabels(agent))
+		return tx.SetAgentLabels(agent)
 	})
 	return err
 }
 
-// Remove revokes an agent's token. Unless forced, it keeps one that live environments need.
+// Remove removes an agent and revokes its token. Unless forced, it refuses while live environments need the agent.
 func (s *Service) Remove(ctx context.Context, caller access.Caller, name string, force bool) error {
 	action := access.AuditAction{Action: "agent_removed"}
 	if force {
@@ -168,8 +173,10 @@ func (s *Service) Remove(ctx context.Context, caller access.Caller, name string,
 			return err
 		}
 		needing, err := tx.EnvironmentsOnAgent(caller.Space, name)
-		if err != nil || len(needing) == 0 || force {
-			return cmp.Or(err, tx.RemoveAgent(caller.Space, name))
+		if err != nil {
+			return err
+		} else if len(needing) == 0 || force {
+			return tx.RemoveAgent(caller.Space, name)
 		}
 		if most := 8; len(needing) > most {
 			needing = append(needing[:most], fmt.Sprintf("and %d more", len(needing)-most))
@@ -181,10 +188,7 @@ func (s *Service) Remove(ctx context.Context, caller access.Caller, name string,
 
 func findAgent(tx *store.Tx, space, name string) (store.Agent, error) {
 	agent, err := tx.Agent(space, name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = fault.New(fault.ErrNotFound, "there is no agent %q; `torq agent list` shows those there are", name)
-	}
-	return agent, err
+	return agent, access.NotFound(err, "agent", name, "agent")
 }
 
 func checkAgentName(name string) error {
@@ -193,6 +197,3 @@ func checkAgentName(name string) error {
 	}
 	return validate.Name("an agent", name)
 }
-
-// Local is the name of the agent that is built into a server.
-const Local = "local"

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/internal/validate"
@@ -18,14 +20,14 @@ type Fleet struct {
 	remote  []store.Agent
 }
 
+// ReadFleet reads a space's agents.
 func (s *Service) ReadFleet(tx *store.Tx, space string) (Fleet, error) {
 	remote, err := tx.Agents(space)
 	return Fleet{!s.NoAgent, remote}, err
 }
 
-// Names are what an input of type agent may be.
-func (f Fleet) Names() []string {
-	var names []string
+// Names lists the agents, which are the allowed values of an input of type agent.
+func (f Fleet) Names() (names []string) {
 	for _, agent := range f.remote {
 		names = append(names, agent.Name)
 	}
@@ -35,7 +37,8 @@ func (f Fleet) Names() []string {
 	return names
 }
 
-// only names the one agent that takes the grains which name none. It is empty if there are several, or none.
+// only names the agent for grains that name none: the only remote one, or else the built-in one. It is "" if there is
+// no single choice.
 func (f Fleet) only() string {
 	if names := f.Names(); len(f.remote) <= 1 && len(names) > 0 {
 		return names[0]
@@ -54,7 +57,7 @@ func (f Fleet) WithDefault(input blueprint.Input) blueprint.Input {
 	return input
 }
 
-// Place checks where a grain asks to run, and returns what to store. An agent that is offline will do.
+// Place checks where a grain asks to run, and returns the placement to store. The agent need not be online.
 func (f Fleet) Place(asked store.Placement) (store.Placement, error) {
 	asked.Selectors = sortedLabels(asked.Selectors)
 	names := f.Names()
@@ -84,4 +87,42 @@ func (f Fleet) couldTake(agent store.Agent, asked store.Placement) bool {
 		return asked.Agent == agent.Name
 	}
 	return HasAll(agent.Labels, asked.Selectors) && (agent.Name != Local || len(f.remote) == 0)
+}
+
+// intersect returns those of the labels that are allowed.
+func intersect(allowed, labels []string) []string {
+	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !slices.Contains(allowed, label) })
+}
+
+// sortedLabels sorts labels, and drops duplicates and empty ones.
+func sortedLabels(labels []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(labels))), func(label string) bool { return label == "" })
+}
+
+// HasAll reports whether labels has every wanted one.
+func HasAll(labels, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(label string) bool { return !slices.Contains(labels, label) })
+}
+
+func describeLabels(labels []string) string {
+	if len(labels) == 1 {
+		return "the label " + labels[0]
+	}
+	return "the labels " + strings.Join(labels, ", ")
+}
+
+const maxAgentLabels = 64
+
+var agentLabel = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:=/@+-]*$`)
+
+func checkAgentLabels(labels []string) error {
+	if len(labels) > maxAgentLabels {
+		return fmt.Errorf("an agent may have %d labels, and not %d", maxAgentLabels, len(labels))
+	}
+	for _, label := range labels {
+		if !agentLabel.MatchString(label) || utf8.RuneCountInString(label) > validate.MaxName {
+			return fmt.Errorf("%.120q cannot be a label; use up to 100 letters, digits and _ . : = / @ + -, with a letter or digit first", label)
+		}
+	}
+	return nil
 }

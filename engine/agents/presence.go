@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	// MaxIDLength bounds the texts that an agent makes up.
+	// MaxIDLength bounds the ids and the version that an agent sends.
 	MaxIDLength = 128
-	// forgetProcessAfter is when the record goes of a process that never said that it left.
+	// forgetProcessAfter is when the record of a process that vanished is removed.
 	forgetProcessAfter = time.Hour
 )
 
+// FindByToken returns the agent that a token belongs to, or an ErrUnknownCaller.
 func FindByToken(tx *store.Tx, token string) (store.Agent, error) {
 	agent, err := tx.AgentByToken(token)
 	if errors.Is(err, store.ErrNotFound) {
@@ -30,7 +31,7 @@ func FindByToken(tx *store.Tx, token string) (store.Agent, error) {
 	return agent, err
 }
 
-// Announce records that a process of a remote agent is there, for one lease from now.
+// Announce records that a process of a remote agent is online, for one lease from now.
 func (s *Service) Announce(ctx context.Context, token string, presence grain.Presence) (grain.Welcome, error) {
 	welcome := grain.Welcome{Lease: s.Lease}
 	err := s.DB.Write(ctx, func(tx *store.Tx) error {
@@ -50,11 +51,14 @@ func (s *Service) Announce(ctx context.Context, token string, presence grain.Pre
 			Agent: agent.Name, ID: presence.Process, Version: presence.Version, Labels: welcome.Labels,
 			MaxRuns: presence.MaxRuns, Draining: presence.Draining, SeenAt: s.DB.Now(), Unconfined: fmt.Sprintf("%.*s", validate.MaxDescription, presence.Unconfined),
 		})
+		if err != nil {
+			return err
+		}
 		var gone string
 		if presence.Gone {
 			gone = presence.Process
 		}
-		return errors.Join(err, tx.RemoveProcesses(agent.Space, agent.Name, gone, s.DB.Now().Add(-forgetProcessAfter-s.Lease)))
+		return tx.RemoveProcesses(agent.Space, agent.Name, gone, s.DB.Now().Add(-forgetProcessAfter-s.Lease))
 	})
 	return welcome, err
 }
@@ -71,8 +75,8 @@ func checkPresence(agent store.Agent, presence grain.Presence) error {
 	return nil
 }
 
-// labelsOfProcess are all of its agent's, or those of them that it asks for. One that starts is refused a label which the
-// agent was not given. One that is running only loses it, since a refusal would interrupt its runs.
+// labelsOfProcess returns the labels that a process asks for, or all of its agent's if it asks for none. A label that
+// the agent lacks is an error for a new process. A running one only loses it, since a refusal would interrupt its runs.
 func labelsOfProcess(tx *store.Tx, agent store.Agent, presence grain.Presence) ([]string, error) {
 	asked := sortedLabels(presence.Labels)
 	if len(asked) == 0 {
@@ -107,11 +111,12 @@ func (p Pool) where(keep func(store.Process) bool) Pool {
 	return slices.DeleteFunc(slices.Clone(p), func(process store.Process) bool { return !keep(process) })
 }
 
+// Named returns the processes of one agent.
 func (p Pool) Named(agent string) Pool {
 	return p.where(func(process store.Process) bool { return process.Agent == agent })
 }
 
-// Matching leaves out those that drain, since they take nothing.
+// Matching returns the processes that have the labels and are not draining.
 func (p Pool) Matching(selectors []string) Pool {
 	return p.where(func(process store.Process) bool { return !process.Draining && HasAll(process.Labels, selectors) })
 }

@@ -2,10 +2,10 @@ package agents
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/store"
 )
 
@@ -24,7 +24,7 @@ func waitReason(fleet Fleet, online Pool, queue store.Queue) string {
 	case who == "":
 		who, candidates = "every agent", online.where(func(process store.Process) bool { return process.Agent != Local })
 	}
-	// A grain that is pinned to a pool does without labels that none of the pool has any more.
+	// A grain that is pinned to an agent ignores its selectors if no process of that agent matches them any more.
 	if matching := candidates.Matching(queue.Selectors); len(queue.Selectors) > 0 && (len(matching) > 0 || !queue.Pinned) {
 		switch {
 		case len(matching) > 0 && who == "every agent":
@@ -43,23 +43,18 @@ func waitReason(fleet Fleet, online Pool, queue store.Queue) string {
 	return ""
 }
 
-// RefreshWaits brings up to date what queued runs say is in their way, and tells those who follow them.
+// RefreshWaits updates the reasons why queued runs wait, and wakes those who watch their environments.
 func (s *Service) RefreshWaits(ctx context.Context) error {
-	var stale []store.Wait
-	err := s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		stale, err = s.changedWaits(tx, "")
-		return err
-	})
+	stale, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) ([]store.Wait, error) { return s.changedWaits(tx, "") })
 	if err != nil || len(stale) == 0 {
 		return err
 	}
-	var changed []string
-	err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
-		changed, err = s.UpdateWaits(tx, "")
-		for _, id := range changed {
-			err = errors.Join(err, tx.AdvanceSequence(id))
+	changed, err := access.InTx(ctx, s.DB.Write, func(tx *store.Tx) ([]string, error) {
+		changed, err := s.UpdateWaits(tx, "")
+		for i := 0; i < len(changed) && err == nil; i++ {
+			err = tx.AdvanceSequence(changed[i])
 		}
-		return err
+		return changed, err
 	})
 	for _, id := range changed {
 		s.Changes.Publish(id)
@@ -67,12 +62,16 @@ func (s *Service) RefreshWaits(ctx context.Context) error {
 	return err
 }
 
-// UpdateWaits is for one environment, or with no id for all. It returns those that it changed.
+// UpdateWaits records why the queued runs of one environment wait, or with "" of all. It returns the ids of the
+// environments that it changed.
 func (s *Service) UpdateWaits(tx *store.Tx, envID string) (changed []string, err error) {
 	waits, err := s.changedWaits(tx, envID)
 	for _, wait := range waits {
-		ids, failed := tx.SetObstacle(envID, wait)
-		changed, err = append(changed, ids...), errors.Join(err, failed)
+		ids, err := tx.SetObstacle(envID, wait)
+		if err != nil {
+			return nil, err
+		}
+		changed = append(changed, ids...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(changed))), err
 }

@@ -34,9 +34,9 @@ type Blueprint struct {
 	// MaxDuration and MaxEnvironments are zero for no limit.
 	DefaultDuration, MaxDuration      time.Duration
 	MaxEnvironments, LiveEnvironments int
-	// Set are the durations that an admin set. Those above are what holds, with the blueprint's own and the space's limit.
+	// Set has the durations that an admin set. Those above are the effective ones.
 	Set AdminLimits
-	// Version is that of what admins set.
+	// Version is that of the admins' policy.
 	Version string
 	// Inputs have the choices that the space offers as their allowed values, and no sensitive default.
 	Inputs  []spaces.Input
@@ -47,7 +47,7 @@ type Blueprint struct {
 	Text, Instructions string
 }
 
-// AdminLimits are zero where the blueprint's own hold.
+// AdminLimits are the durations that an admin set. Zero leaves the blueprint's own.
 type AdminLimits struct{ DefaultDuration, MaxDuration time.Duration }
 
 // Kinds lists the kinds of its grains, each once.
@@ -115,7 +115,8 @@ func listEntries(tx *store.Tx, contents spaces.Contents, only, after string, bat
 			}
 			slices.SortFunc(next, func(a, b store.CatalogEntry) int { return cmp.Compare(a.Key(), b.Key()) })
 			for _, entry := range next[:min(batch, len(next))] {
-				if after = entry.Key(); !yield(entry, nil) {
+				after = entry.Key()
+				if !yield(entry, nil) {
 					return
 				}
 			}
@@ -152,13 +153,14 @@ func (s *Service) Blueprint(ctx context.Context, caller access.Caller, ref Bluep
 		view.Text = blueprint.RedactSensitive(sources.DecodeText(found.Text), values.NewMask(sensitiveDefaults(parsed)).Hide)
 	}
 	written := parsed.RawInstructions()
-	if view.Instructions = grain.Value(written.Text).Text(); written.Source.Path != "" && written.Source.URL == "" {
+	view.Instructions = grain.Value(written.Text).Text()
+	if written.Source.Path != "" && written.Source.URL == "" {
 		view.Instructions = s.readInstructions(ctx, contents, found, written.Source)
 	}
 	return view, nil
 }
 
-// readInstructions gives none where they cannot be read without a fetch. They only decorate.
+// readInstructions returns "" if they cannot be read without a fetch.
 func (s *Service) readInstructions(ctx context.Context, contents spaces.Contents, found Entry, at blueprint.Source) string {
 	snapshot := found.Pin.Snapshot
 	if at.Store != "" && at.Store != found.Repository.Name {
@@ -225,7 +227,7 @@ func (s *Service) BlueprintIcon(ctx context.Context, caller access.Caller, ref B
 		return nil, fault.New(fault.ErrNotFound, "%s has no icon in a repository of this space", ref.Name)
 	}
 	if icon.Store != "" && icon.Store != found.Repository.Name {
-		other, err := access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, icon.Store) })
+		other, err := s.readRepository(ctx, caller, access.Viewer, icon.Store)
 		if err != nil {
 			return nil, err
 		}

@@ -77,7 +77,8 @@ func (s *Service) Find(ctx context.Context, caller access.Caller, ref BlueprintR
 	return found, err
 }
 
-// locate finds a blueprint that the caller may see, as the last sync left it. One that is only on a branch has no file yet.
+// locate finds a blueprint that the caller may see, as of the last sync. For a branch or a commit, the entry has no
+// file yet.
 func (s *Service) locate(tx *store.Tx, caller access.Caller, ref BlueprintRef) (found Entry, err error) {
 	if ref.Repository == "" {
 		if ref.Repository, err = s.onlyRepository(tx, caller, ref); err != nil {
@@ -97,7 +98,8 @@ func (s *Service) locateIn(tx *store.Tx, caller access.Caller, repository store.
 		return found, err
 	}
 	visible := false
-	if found.BlueprintFile, err = tx.Blueprint(found.Repository.ID, ref.Name); err == nil {
+	found.BlueprintFile, err = tx.Blueprint(found.Repository.ID, ref.Name)
+	if err == nil {
 		visible, err = s.isVisible(tx, caller, found)
 	}
 	if errors.Is(err, store.ErrNotFound) || err == nil && !visible {
@@ -139,7 +141,7 @@ func (e *AmbiguousError) Error() string {
 	return fmt.Sprintf("several repositories have a blueprint %q; name one with --repo: %s", e.Name, strings.Join(e.Repositories, ", "))
 }
 
-// Unwrap makes it a mistake in the field repository.
+// Unwrap makes it an error in the field repository.
 func (e *AmbiguousError) Unwrap() error { return fault.Field("repository", "%s", e.Error()) }
 
 func (s *Service) onlyRepository(tx *store.Tx, caller access.Caller, ref BlueprintRef) (string, error) {

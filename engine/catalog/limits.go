@@ -19,16 +19,17 @@ const (
 	longestDuration = 53 * 7 * 24 * time.Hour
 )
 
-// Limits are what holds for a blueprint's environments: an admin's policy, or else the blueprint's own settings.
+// Limits bound a blueprint's environments. They come from an admin's policy, or else from the blueprint's own settings.
 type Limits struct {
 	published bool
-	// longest and environments are zero for no limit.
+	// maxDuration and maxEnvironments are zero for no limit.
 	defaultDuration, maxDuration time.Duration
 	maxEnvironments              int
 	// limitedBy is who set the longest.
 	limitedBy string
 }
 
+// LimitsOf combines a blueprint's settings with the admins' policy for it.
 func LimitsOf(parsed *blueprint.Blueprint, policy store.Policy) Limits {
 	l := Limits{published: parsed.Metadata.SelfService, maxDuration: cmp.Or(policy.MaxDuration, parsed.MaxDuration), maxEnvironments: policy.MaxEnvironments, limitedBy: "the blueprint"}
 	l.defaultDuration = min(cmp.Or(policy.DefaultDuration, parsed.DefaultDuration, defaultDuration), l.MaxDuration())
@@ -50,7 +51,7 @@ func (l Limits) Within(space store.Limits) Limits {
 // MaxDuration is how long an environment that expires may last, extensions included.
 func (l Limits) MaxDuration() time.Duration { return cmp.Or(l.maxDuration, longestDuration) }
 
-// Expiry is zero for never.
+// Expiry returns when a launch with the asked duration expires, or zero for never.
 func (l Limits) Expiry(asked string, never bool, now time.Time) (time.Time, error) {
 	switch {
 	case never && asked != "":
@@ -69,6 +70,7 @@ func (l Limits) Expiry(asked string, never bool, now time.Time) (time.Time, erro
 	return now.Add(duration), err
 }
 
+// CheckCapacity fails if the space or the blueprint has as many live environments as it may.
 func (l Limits) CheckCapacity(tx *store.Tx, env store.Environment) error {
 	if err := spaces.CheckCapacity(tx, env); err != nil || l.maxEnvironments == 0 {
 		return err
@@ -80,6 +82,7 @@ func (l Limits) CheckCapacity(tx *store.Tx, env store.Environment) error {
 	return err
 }
 
+// CheckLaunchable fails if the blueprint is blocked, or is not published and the caller is no developer.
 func CheckLaunchable(caller access.Caller, name string, file *sources.ParsedBlueprint, l Limits) error {
 	if err := caller.NeedTo(name+" is not published, so launching it", access.Developer); err != nil && !l.published {
 		return err

@@ -58,7 +58,8 @@ func (s *Service) ChangePolicy(ctx context.Context, caller access.Caller, ref Bl
 	return s.Blueprint(ctx, caller, ref)
 }
 
-// checkWithin refuses a new duration that would have no effect until, unseen, the space's limit is raised.
+// checkWithin refuses a new duration past the space's limit. It would have no effect now, and a surprising one once
+// that limit is raised.
 func checkWithin(space store.Limits, field string, was, set time.Duration) error {
 	if set == was || space.MaxDuration == 0 || set <= space.MaxDuration {
 		return nil

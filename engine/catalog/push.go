@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/store"
 )
@@ -26,13 +27,9 @@ type Push struct {
 // StandardSignature has the headers of the Standard Webhooks specification.
 type StandardSignature struct{ ID, Timestamp, Signatures string }
 
-// ReceivePush queues a sync. It tells a stranger nothing, not even whether the repository exists.
+// ReceivePush queues a sync. Without proof of the secret it reveals nothing, not even whether the repository exists.
 func (s *Service) ReceivePush(ctx context.Context, space, name string, push Push) error {
-	var repository store.Repository
-	err := s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		repository, err = tx.Repository(space, name)
-		return err
-	})
+	repository, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (store.Repository, error) { return tx.Repository(space, name) })
 	if errors.Is(err, store.ErrNotFound) || err == nil && !push.proves(repository.Secrets.WebhookSecret) {
 		return fault.New(fault.ErrUnknownCaller, "the push does not carry this repository's webhook secret; check its address, or set another with `torq repo set`")
 	} else if err != nil {
@@ -41,7 +38,8 @@ func (s *Service) ReceivePush(ctx context.Context, space, name string, push Push
 	return s.DB.Write(ctx, func(tx *store.Tx) error { return tx.Enqueue(s.Jobs, syncJob{repository.ID}) })
 }
 
-// proves lets a push be replayed, which can only start a sync.
+// proves reports whether the push proves knowledge of the secret. Replays are accepted, since they can only start a
+// sync.
 func (p Push) proves(secret string) bool {
 	encoded, isSigningToken := strings.CutPrefix(secret, "whsec_")
 	key, err := base64.StdEncoding.DecodeString(encoded)

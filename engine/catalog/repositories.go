@@ -25,7 +25,7 @@ var editableRepository = access.Editable{Noun: "repository", Actions: []string{"
 type Repository struct {
 	// Branch is the one that it follows, and AskedBranch is empty where that is the repository's default.
 	Name, URL, Branch, AskedBranch, Commit string
-	// Credentials is token, ssh-key or none. Settings names the texts that it has, of those that a Connection can clear.
+	// Credentials is token, ssh-key or none. Settings names the optional settings that it has.
 	Credentials  string
 	Settings     []string
 	InsecureHTTP bool
@@ -34,7 +34,7 @@ type Repository struct {
 	SyncError              string
 	Version                string
 	Blueprints             int
-	// WebhookSecret is set once, where torq has just made it.
+	// WebhookSecret is set only in the reply to AddRepository, and only if torq generated it.
 	WebhookSecret string
 }
 
@@ -64,13 +64,13 @@ func readRepositoryView(tx *store.Tx, repository store.Repository) (Repository, 
 
 // AddRepository connects a repository and syncs it. One that cannot be read is not added.
 func (s *Service) AddRepository(ctx context.Context, caller access.Caller, to Connection) (Repository, error) {
-	nameIsFree := func(tx *store.Tx) (bool, error) {
+	nameIsFree := func(tx *store.Tx) error {
 		if _, err := tx.Repository(caller.Space, to.Name); !errors.Is(err, store.ErrNotFound) {
-			return false, cmp.Or(err, fault.New(fault.ErrRefused, "there is a repository %q already; `torq repo set` changes it", to.Name))
+			return cmp.Or(err, fault.New(fault.ErrRefused, "there is a repository %q already; `torq repo set` changes it", to.Name))
 		}
-		return true, nil
+		return nil
 	}
-	if _, err := access.ReadAs(ctx, s.DB, caller, access.Admin, nameIsFree); err != nil {
+	if err := access.As(s.DB.Read, caller, access.Admin)(ctx, nameIsFree); err != nil {
 		return Repository{}, err
 	} else if err := validate.Name("a repository", to.Name); err != nil {
 		return Repository{}, err
@@ -89,8 +89,8 @@ func (s *Service) AddRepository(ctx context.Context, caller access.Caller, to Co
 	return view, nil
 }
 
-// ChangeRepository replaces what is given, if the repository can then be read. It waits for no sync, which may hang
-// on the very host that is being left: the sync finds that the record has changed, and begins again.
+// ChangeRepository replaces the settings that are given, if the repository can be read with them. It does not wait for
+// a running sync, which may hang on the old host. That sync notices the change, and starts over.
 func (s *Service) ChangeRepository(ctx context.Context, caller access.Caller, to Connection) (Repository, error) {
 	for {
 		before, err := access.ReadAs(ctx, s.DB, caller, access.Admin, func(tx *store.Tx) (store.Repository, error) {
@@ -104,9 +104,9 @@ func (s *Service) ChangeRepository(ctx context.Context, caller access.Caller, to
 		if err != nil {
 			return Repository{}, err
 		}
-		view, err := s.connectRepository(ctx, caller, "repository_changed", before, changed, func(tx *store.Tx) (bool, error) {
+		view, err := s.connectRepository(ctx, caller, "repository_changed", before, changed, func(tx *store.Tx) error {
 			_, err := findRepository(tx, caller.Space, to.Name)
-			return true, cmp.Or(err, checkUnchanged(tx, before))
+			return cmp.Or(err, checkUnchanged(tx, before))
 		})
 		if !errors.Is(err, errSyncedMeanwhile) {
 			return view, err
@@ -116,7 +116,7 @@ func (s *Service) ChangeRepository(ctx context.Context, caller access.Caller, to
 
 const insecureHTTP = "insecure_http"
 
-// settingsOf has the texts of a repository that may be empty, by their names in the API.
+// settingsOf returns a repository's optional settings, by their names in the API.
 func settingsOf(r *store.Repository) map[string]*string {
 	s := &r.Secrets
 	return map[string]*string{"branch": &r.Branch, "token": &s.Token, "username": &s.Username, "ssh_key": &s.SSHKey, "known_hosts": &s.KnownHosts, "ca_cert": &s.CACert}
@@ -164,8 +164,8 @@ func noteConnection(diff *access.Diff, before, after store.Repository) {
 	diff.Note(insecureHTTP, strconv.FormatBool(before.Secrets.InsecureHTTP), strconv.FormatBool(after.Secrets.InsecureHTTP))
 }
 
-// connectRepository syncs a repository that an admin has described, and stores it if it is still wanted.
-func (s *Service) connectRepository(ctx context.Context, caller access.Caller, action string, before, repository store.Repository, wanted func(*store.Tx) (bool, error)) (Repository, error) {
+// connectRepository syncs a repository with the settings that an admin gave, and stores it if check still passes.
+func (s *Service) connectRepository(ctx context.Context, caller access.Caller, action string, before, repository store.Repository, check func(*store.Tx) error) (Repository, error) {
 	if remote, err := sources.RemoteOf(repository); err != nil {
 		return Repository{}, fault.InField("url", err)
 	} else if err := errors.Join(gitmirror.CheckRemote(remote), s.Sources.CheckNotAMirror(repository.URL)); err != nil {
@@ -176,7 +176,7 @@ func (s *Service) connectRepository(ctx context.Context, caller access.Caller, a
 		return Repository{}, sources.WrapGitError(err, fault.ErrRefused, "cannot read the repository")
 	}
 	version, err := s.DB.Edit(ctx, caller, editableRepository.Named(repository.Name), access.AuditAction{Action: action}, func(tx *store.Tx, diff *access.Diff) error {
-		if _, err := wanted(tx); err != nil {
+		if err := check(tx); err != nil {
 			return err
 		}
 		noteConnection(diff, before, repository)
@@ -204,12 +204,15 @@ func (s *Service) RemoveRepository(ctx context.Context, caller access.Caller, na
 	return err
 }
 
+func (s *Service) readRepository(ctx context.Context, caller access.Caller, role access.Role, name string) (store.Repository, error) {
+	return access.ReadAs(ctx, s.DB, caller, role, func(tx *store.Tx) (store.Repository, error) {
+		return findRepository(tx, caller.Space, name)
+	})
+}
+
 func findRepository(tx *store.Tx, space, name string) (store.Repository, error) {
 	repository, err := tx.Repository(space, name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = fault.New(fault.ErrNotFound, "there is no repository %q; `torq repo list` shows those there are", name)
-	}
-	return repository, err
+	return repository, access.NotFound(err, "repository", name, "repo")
 }
 
 func repositoryView(r store.Repository, version string) Repository {

@@ -10,7 +10,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// maxSummaries bounds the sum of the outlines' sizes. It is room for about 10,000 usual ones.
+// maxSummaries bounds the cache, in bytes. That is room for about 10,000 usual blueprints.
 const maxSummaries = 32 << 20
 
 // summary is what a list needs of a parsed blueprint. It has no templates, which take most of the memory. It never changes.
@@ -20,8 +20,8 @@ type summary struct {
 	size        int
 }
 
-// summaryCache spare a list the parsing of unchanged blueprints. Parsing reads no other file, and nothing here outlives
-// this build of torq, so a path and a text are the whole key.
+// summaryCache spares a list the parsing of unchanged blueprints. Parsing reads no other file, so the path and the text
+// are the whole key.
 type summaryCache struct {
 	mu   sync.Mutex
 	kept map[sources.BlueprintKey]summary
@@ -48,7 +48,7 @@ func (c *summaryCache) keep(key sources.BlueprintKey, entry summary) {
 	}
 	c.size += entry.size - c.kept[key].size
 	c.kept[key] = entry
-	// Some go at random. If the oldest went, a list that does not fit would find none of its own.
+	// Evict at random. If the oldest went first, a list larger than the cache would never get a hit.
 	for other, dropped := range c.kept {
 		if c.size <= maxSummaries {
 			break

@@ -30,30 +30,31 @@ const (
 
 // SyncRepository brings a repository's part of the catalog up to date.
 func (s *Service) SyncRepository(ctx context.Context, caller access.Caller, name string) (Repository, error) {
-	repository, err := access.ReadAs(ctx, s.DB, caller, access.Developer, func(tx *store.Tx) (store.Repository, error) { return findRepository(tx, caller.Space, name) })
+	repository, err := s.readRepository(ctx, caller, access.Developer, name)
 	if err != nil {
 		return Repository{}, err
 	}
 	repository, err = s.Sync(ctx, repository.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return Repository{}, fault.New(fault.ErrNotFound, "the repository %q has just been removed", name)
-	}
-	if err != nil {
+	} else if err != nil {
 		return Repository{}, sources.WrapGitError(err, fault.ErrRefused, "cannot sync "+name+", so its catalog stays as it was")
 	}
 	return access.ReadAs(ctx, s.DB, caller, access.Developer, func(tx *store.Tx) (Repository, error) { return readRepositoryView(tx, repository) })
 }
 
-// errSyncedMeanwhile is the doing of an admin, or of another server. Beginning again keeps an older commit, or older settings, from landing last.
+// errSyncedMeanwhile means that an admin or another server changed the repository during a sync. The sync starts over,
+// so that an older commit or older settings are not stored last.
 var errSyncedMeanwhile = errors.New("the repository has changed meanwhile")
 
+// Sync fetches a repository and updates its part of the catalog. It checks no role.
 func (s *Service) Sync(ctx context.Context, id string) (store.Repository, error) {
-	turn := s.syncing.of(id)
-	turn.Lock()
-	defer turn.Unlock()
+	lock := s.syncing.of(id)
+	lock.Lock()
+	defer lock.Unlock()
 	for {
 		attempt, stop := context.WithCancelCause(ctx)
-		turn.stop.Store(&stop)
+		lock.stop.Store(&stop)
 		repository, err := s.syncOnce(attempt, id)
 		stop(nil)
 		if err == nil || !errors.Is(err, errSyncedMeanwhile) && !errors.Is(context.Cause(attempt), errSyncedMeanwhile) {
@@ -71,11 +72,8 @@ func checkUnchanged(tx *store.Tx, read store.Repository) error {
 	return err
 }
 
-func (s *Service) syncOnce(ctx context.Context, id string) (repository store.Repository, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		repository, err = tx.RepositoryByID(id)
-		return err
-	})
+func (s *Service) syncOnce(ctx context.Context, id string) (store.Repository, error) {
+	repository, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (store.Repository, error) { return tx.RepositoryByID(id) })
 	if err != nil {
 		return repository, err
 	}
@@ -110,7 +108,10 @@ func (s *Service) fetchCatalog(ctx context.Context, repository *store.Repository
 	files, err := s.readCatalog(ctx, head.Snapshot)
 	repository.Blueprints = len(files)
 	return func(tx *store.Tx) error {
-		return errors.Join(tx.SaveRepository(*repository), tx.SetBlueprints(repository.ID, files))
+		if err := tx.SaveRepository(*repository); err != nil {
+			return err
+		}
+		return tx.SetBlueprints(repository.ID, files)
 	}, err
 }
 
@@ -150,6 +151,15 @@ func (s *Service) catalogFiles(ctx context.Context, digest string) ([]store.Blue
 	return files, err
 }
 
+// AddJobs registers the jobs that sync, and schedules a sync of all repositories.
+func (s *Service) AddJobs(config *river.Config, every time.Duration) {
+	river.AddWorker(config.Workers, river.WorkFunc(s.workSync))
+	river.AddWorker(config.Workers, river.WorkFunc(s.workSyncAll))
+	// In a queue of their own, slow repositories hold up no notification.
+	config.Queues[syncQueue] = config.Queues[river.QueueDefault]
+	config.PeriodicJobs = append(config.PeriodicJobs, store.Periodic(every, syncAllJob{}))
+}
+
 // syncJob is never unique: a push during a sync needs another.
 type syncJob struct {
 	Repository string `json:"repository"`
@@ -183,14 +193,19 @@ func (syncAllJob) InsertOpts() river.InsertOpts {
 func (s *Service) workSyncAll(ctx context.Context, _ *river.Job[syncAllJob]) error {
 	return s.DB.Write(ctx, func(tx *store.Tx) error {
 		ids, err := tx.RepositoryIDs()
-		for _, id := range ids {
-			err = errors.Join(err, tx.Enqueue(s.Jobs, syncJob{id}))
+		if err != nil {
+			return err
 		}
-		return errors.Join(err, tx.PruneCommits(s.DB.Now().Add(-sources.UnusedLifetime)))
+		for _, id := range ids {
+			if err := tx.Enqueue(s.Jobs, syncJob{id}); err != nil {
+				return err
+			}
+		}
+		return tx.PruneCommits(s.DB.Now().Add(-sources.UnusedLifetime))
 	})
 }
 
-// syncLocks make a server's syncs of one repository go one by one.
+// syncLocks serialize one server's syncs of each repository.
 type syncLocks struct{ locks sync.Map }
 
 type syncLock struct {
@@ -209,13 +224,4 @@ func (l *syncLocks) interrupt(id string) {
 	if stop := l.of(id).stop.Load(); stop != nil {
 		(*stop)(errSyncedMeanwhile)
 	}
-}
-
-// AddJobs registers the jobs that sync, and schedules a sync of all repositories.
-func (s *Service) AddJobs(config *river.Config, every time.Duration) {
-	river.AddWorker(config.Workers, river.WorkFunc(s.workSync))
-	river.AddWorker(config.Workers, river.WorkFunc(s.workSyncAll))
-	// In a queue of their own, slow repositories hold up no notification.
-	config.Queues[syncQueue] = config.Queues[river.QueueDefault]
-	config.PeriodicJobs = append(config.PeriodicJobs, store.Periodic(every, syncAllJob{}))
 }

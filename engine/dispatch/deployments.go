@@ -11,7 +11,8 @@ import (
 // A shell grain has no state. Each run of its deploy commands may make something new, which only that run's outputs name.
 // So every set of outputs is kept, as a deployment, until a teardown has undone it.
 
-// deployments are those of a record. One that has never counted any has the instance's outputs for its only one.
+// deployments returns a record's deployments. A record from before they were counted has one, with the instance's
+// outputs.
 func deployments(record store.Applies, outputs map[string]grain.Output) []grain.Deployment {
 	if record.Deployed == 0 && len(outputs) > 0 {
 		return []grain.Deployment{{Outputs: outputs}}
@@ -19,7 +20,7 @@ func deployments(record store.Applies, outputs map[string]grain.Output) []grain.
 	return record.Deployments
 }
 
-// beginDeployment has the record count the outputs that the run is about to replace.
+// beginDeployment keeps the outputs that the run is about to replace as a deployment, if the record has none yet.
 func (r report) beginDeployment() error {
 	record, err := r.Tx.Applies(r.Run.InstanceID)
 	if err != nil || record.Deployed > 0 {
@@ -33,7 +34,8 @@ func (r report) beginDeployment() error {
 	return r.Tx.SetApplies(r.Run.InstanceID, record)
 }
 
-// addDeployment keeps a run's outputs, in the place of any earlier set that has nothing beyond them and had the same values.
+// addDeployment keeps a run's outputs as a deployment. It replaces any earlier one that had the same values and whose
+// outputs it includes.
 func (r report) addDeployment(outputs map[string]grain.Output) error {
 	record, err := r.Tx.Applies(r.Run.InstanceID)
 	if err != nil {
@@ -57,7 +59,7 @@ func (r report) addDeployment(outputs map[string]grain.Output) error {
 	return r.Tx.SetApplies(r.Run.InstanceID, record)
 }
 
-// useCurrentValues has the deployments of a teardown's own revision take its spec, in which parameters are read afresh.
+// useCurrentValues makes the deployments of the teardown's own revision use its spec, whose parameters are read afresh.
 func useCurrentValues(tx *store.Tx, run store.Run, all []grain.Deployment) error {
 	configuration, err := tx.Configuration(run.ConfigurationID)
 	for i, deployment := range all {
@@ -77,7 +79,7 @@ func secretTexts(values map[string]grain.Value) (texts []string) {
 	return texts
 }
 
-// dropDeployments forgets those that a teardown has undone, so that another try does not undo them again.
+// dropDeployments forgets those that a teardown has undone, so that a retry does not undo them again.
 func (r report) dropDeployments(undone []int) error {
 	if len(undone) == 0 {
 		return nil

@@ -48,6 +48,20 @@ type Session struct {
 // LocalSession returns the session of the agent that is built into the server.
 func (s *Service) LocalSession() *Session { return &Session{service: s, name: agents.Local} }
 
+// Authenticate returns the session of the remote agent that a token stands for.
+func (s *Service) Authenticate(ctx context.Context, token string) (*Session, error) {
+	agent, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (store.Agent, error) { return agents.FindByToken(tx, token) })
+	if err != nil {
+		return nil, err
+	}
+	return &Session{s, agent.Space, agent.Name, token}, nil
+}
+
+// Announce records that a process of the agent is online. It checks the token again, which may have been revoked.
+func (s *Session) Announce(ctx context.Context, presence grain.Presence) (grain.Welcome, error) {
+	return s.service.Agents.Announce(ctx, s.token, presence)
+}
+
 // report is an event that an agent causes, by a call about one run.
 type report struct{ states.Keeper }
 
@@ -73,12 +87,12 @@ func (s *Session) changeRun(ctx context.Context, token string, findRun func(*sto
 	return err
 }
 
-// read looks at the open run that the token leases.
-func (s *Session) read(ctx context.Context, token string, look func(*store.Tx, store.Run) error) error {
-	return s.service.DB.Read(ctx, func(tx *store.Tx) error {
+// read returns what look reads about the open run that the token leases.
+func read[T any](ctx context.Context, s *Session, token string, look func(*store.Tx, store.Run) (T, error)) (T, error) {
+	return access.InTx(ctx, s.service.DB.Read, func(tx *store.Tx) (none T, err error) {
 		run, err := s.openRun(tx, token)
 		if err != nil {
-			return err
+			return none, err
 		}
 		return look(tx, run)
 	})
@@ -102,21 +116,4 @@ func (s *Session) anyRun(tx *store.Tx, token string) (store.Run, error) {
 
 func (s *Session) holds(run store.Run) bool {
 	return run.Agent == s.name && (s.space == "" || run.Space == s.space)
-}
-
-// Authenticate returns the session of the remote agent that a token stands for.
-func (s *Service) Authenticate(ctx context.Context, token string) (session *Session, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		agent, err := agents.FindByToken(tx, token)
-		if err == nil {
-			session = &Session{s, agent.Space, agent.Name, token}
-		}
-		return err
-	})
-	return session, err
-}
-
-// Announce checks the agent's token again, since it may have been revoked.
-func (s *Session) Announce(ctx context.Context, presence grain.Presence) (grain.Welcome, error) {
-	return s.service.Agents.Announce(ctx, s.token, presence)
 }

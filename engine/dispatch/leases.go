@@ -6,10 +6,14 @@ import (
 	"errors"
 	"time"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/agents"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/internal/broadcast"
+	"github.com/torq-env/torq/engine/render"
+	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -24,19 +28,17 @@ func (s *Session) Claim(ctx context.Context, requestID string) (lease grain.Leas
 	return lease, err
 }
 
-// Poll leases a run to a process that has announced itself. The lease is zero if no run came before timeout ran out. A
-// process that drains gets only what an earlier call with this request id was given.
+// Poll leases a run to a process that has announced itself. The lease is zero if no run came before the timeout. A
+// draining process gets only the run that an earlier call with this request id was given.
 func (s *Session) Poll(ctx context.Context, process, requestID string, timeout time.Duration) (lease grain.Lease, err error) {
 	if requestID == "" || len(requestID) > agents.MaxIDLength {
 		return lease, grain.Refuse("a claim needs a request id of up to %d bytes", agents.MaxIDLength)
 	}
 	err = s.service.Changes.Await(ctx, broadcast.QueueTopic, timeout, func() (done bool, err error) {
-		// Most polls find nothing, and are not worth the write lock. One that follows a good claim is.
+		// Most polls find nothing, so look before taking the write lock. Skip that after a successful claim, when more
+		// runs are likely.
 		if !s.service.claimedLast.Swap(false) {
-			err = s.service.DB.Peek(ctx, func(tx *store.Tx) error {
-				_, err := s.nextRun(tx, process, requestID)
-				return err
-			})
+			_, err = access.InTx(ctx, s.service.DB.Peek, func(tx *store.Tx) (store.Run, error) { return s.nextRun(tx, process, requestID) })
 		}
 		if err == nil {
 			lease, err = s.claim(ctx, process, requestID)
@@ -54,7 +56,7 @@ var errNoRun = errors.New("no run waits")
 func (s *Session) nextRun(tx *store.Tx, processID, requestID string) (run store.Run, err error) {
 	var process store.Process
 	if s.space != "" {
-		// Its record goes when its token does, which ends a claim that was waiting.
+		// Revoking a token removes its processes' records, which ends a claim that was waiting.
 		process, err = tx.Process(s.space, s.name, processID)
 	}
 	if err == nil {
@@ -97,7 +99,7 @@ func (s *Session) claim(ctx context.Context, process, requestID string) (grain.L
 		if lease.Run, err = describeRun(ev.Tx, ev.Env, run); err != nil {
 			return err
 		}
-		// A repeated claim may be a late one, whose run is under way with the token that it has.
+		// A repeated claim may arrive while the run is under way, so it gets the same token.
 		in := ev.Env.State.Instance(run.Grain)
 		if !in.Run.Claimed() {
 			lease.Token = rand.Text()
@@ -119,16 +121,14 @@ func (s *Session) claim(ctx context.Context, process, requestID string) (grain.L
 func (s *Session) Renew(ctx context.Context, token string) (orders grain.Orders, err error) {
 	lease := s.service.Lease
 	var run store.Run
-	isCancelled := func() (bool, error) {
-		err := s.service.DB.Peek(ctx, func(tx *store.Tx) (err error) {
-			run, err = s.openRun(tx, token)
-			return err
-		})
+	isCancelled := func() (_ bool, err error) {
+		run, err = access.InTx(ctx, s.service.DB.Peek, func(tx *store.Tx) (store.Run, error) { return s.openRun(tx, token) })
 		s.service.Envs.Downtime.RecordOutage(err)
 		return run.Cancel, err
 	}
 	// The first renewal follows the claim at once, and is not worth a write.
-	if _, err = isCancelled(); err == nil && !run.LeasedPast(s.service.DB.Now().Add(lease-lease/10)) {
+	_, err = isCancelled()
+	if err == nil && !run.LeasedPast(s.service.DB.Now().Add(lease-lease/10)) {
 		err = s.report(ctx, token, func(r report) error {
 			r.Instance.Run.LeaseUntil = r.Now.Add(lease)
 			return nil
@@ -139,3 +139,43 @@ func (s *Session) Renew(ctx context.Context, token string) (orders grain.Orders,
 	}
 	return grain.Orders{Cancel: run.Cancel && err == nil}, err
 }
+
+// describeRun returns the job for an agent: the run's stored configuration, with the present secrets and outputs.
+func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run, error) {
+	snap, err := render.SnapshotOf(tx, env)
+	if err != nil {
+		return grain.Run{}, err
+	}
+	configuration, err := tx.Configuration(run.ConfigurationID)
+	if err != nil {
+		return grain.Run{}, err
+	}
+	in := snap.Env.State.Instance(run.Grain)
+	job := grain.Run{
+		ID: run.ID, EnvID: snap.Env.ID, Grain: run.Grain, Instance: run.InstanceID, Action: run.Action,
+		Spec: configuration.Spec, Tools: configuration.Tools, Code: configuration.Code, Owned: in.Owned, PlanDigest: in.Gate.Digest,
+		StateComplete: in.LastUpload == lifecycle.Complete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: snap.Secrets(), LeftLock: in.Lock,
+		Unwritten: in.LastUpload == lifecycle.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
+	}
+	if in.Restoring {
+		job.Restore = snap.Instances.Named(in.Name).Backend
+	}
+	if err := addRecord(tx, snap, run, &job); err != nil {
+		return job, err
+	}
+	if job.FilesOf, err = grainsWithFiles(tx, snap, run, job.Spec.Source); err != nil {
+		return job, err
+	}
+	if job.GitAccess, err = sources.GitAccess(tx, snap.Env.Space, snap.Revision, job.Spec.Source); err != nil {
+		return job, err
+	}
+	if job.Shell, err = tx.Shell(snap.Env.ID); err != nil || !in.Traits.Has(grain.ReadsUpstream) || run.Action.Provisions() {
+		return job, err
+	}
+	job.Upstream, err = render.UpstreamUnits(tx, snap, in, job.Spec.Source, usesAppliedDeps(run.Action))
+	return job, err
+}
+
+// usesAppliedDeps reports whether a run works on what was applied earlier, so that the dependencies of that apply count
+// too.
+func usesAppliedDeps(action grain.Action) bool { return action.Removes() || action.Inspects() }

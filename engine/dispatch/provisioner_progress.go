@@ -10,14 +10,14 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// provisioning returns the run's provisioners, and how far its instance has come with them.
+// provisioning returns the run's provisioners, and its instance's progress through them.
 func (r report) provisioning() (grain.Provisioning, store.Provisioned, error) {
 	configuration, err := r.Tx.Configuration(r.Run.ConfigurationID)
 	record, recordErr := r.Tx.Provisioned(r.Run.InstanceID)
 	return configuration.Spec.Provisioning, record, errors.Join(err, recordErr)
 }
 
-// beforeApply forgets the provisioners' progress that an apply is about to outdate.
+// beforeApply resets the provisioners' progress, as far as the apply will make it obsolete.
 func (r report) beforeApply(intent grain.Intent) error {
 	p, record, err := r.provisioning()
 	if err != nil {
@@ -29,7 +29,7 @@ func (r report) beforeApply(intent grain.Intent) error {
 	} else if err := r.forgetDependentHostKeys(); err != nil {
 		return err
 	}
-	// To run a grain of kind provision on request is to run its provisioners.
+	// A forced run of a provision grain runs all its provisioners again.
 	if intent.SameResources && intent.SameOutputs && (r.Instance.Traits.Has(grain.Plans) || !r.Instance.Forced) {
 		next.Created = render.SkippableSteps(record, digests)
 	}
@@ -41,8 +41,8 @@ func (r report) beforeApply(intent grain.Intent) error {
 	return r.Tx.SetProvisioned(r.Run.InstanceID, next)
 }
 
-// forgetDependentHostKeys forgets the host keys of the provision and shell grains that follow, since their hosts may be about to be
-// replaced.
+// forgetDependentHostKeys drops the host keys that dependent provision and shell grains have pinned, since the apply
+// may replace their hosts.
 func (r report) forgetDependentHostKeys() error {
 	if r.Env.State.Round.Change == "" {
 		return nil
@@ -65,14 +65,14 @@ func (r report) forgetDependentHostKeys() error {
 	return nil
 }
 
-// saveCheckpoint never goes back, since a repeated call may arrive late.
+// saveCheckpoint records the provisioners' progress. That never goes backwards, since a repeated call may arrive late.
 func (r report) saveCheckpoint(at grain.Checkpoint) error {
 	p, record, err := r.provisioning()
 	if err != nil {
 		return err
 	}
 	if digests := render.CreateTimeDigests(p); r.Run.Action == grain.Deprovision {
-		// Should the grain be wanted again after all, its set-up has been undone.
+		// Its set-up is being undone, so it must run again if the grain is deployed again.
 		record.Created, record.Complete, record.Destroyed = nil, false, max(record.Destroyed, at.Passed)
 	} else {
 		record.Created = digests[:min(max(len(record.Created), at.Passed), len(digests))]

@@ -35,7 +35,8 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, job grain.
 		return job, err
 	}
 	atDestroy, self := run.Action == grain.Deprovision, values.FromOutputs(outputs)
-	if job.Checkpoint = (grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}); atDestroy {
+	job.Checkpoint = grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}
+	if atDestroy {
 		job.Checkpoint.Passed = record.Destroyed
 	}
 	job.Secrets = append(job.Secrets, values.Secrets(self)...)
@@ -53,17 +54,20 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, job grain.
 		job.Provisioners, job.Secrets = append(job.Provisioners, provisioner), append(job.Secrets, secrets...)
 	}
 	job.Secrets = values.AppendTexts(job.Secrets, space.Captured.Secrets)
-	return job, s.DB.Change(ctx, event.ByID(snap.Env.ID), func(tx *store.Tx, _ string) error {
+	return job, s.DB.Change(ctx, event.ByID(snap.Env.ID), func(tx *store.Tx, id string) error {
 		// What this run is given is newer than what is stored.
-		stored, err := tx.CapturedSecrets(snap.Env.ID)
+		stored, err := tx.CapturedSecrets(id)
 		if err != nil {
 			return err
+		} else if err := tx.SetCapturedSecrets(id, stored.With(space.Captured)); err != nil {
+			return err
 		}
-		return errors.Join(tx.SetCapturedSecrets(snap.Env.ID, stored.With(space.Captured)), space.SaveRandomValues(event.Event{Tx: tx, Env: snap.Env}))
+		return space.SaveRandomValues(event.Event{Tx: tx, Env: snap.Env})
 	})
 }
 
-// ownOutputs are those of the last good apply, under those that a failed one has since left in the state.
+// ownOutputs returns the outputs of the last good apply, overridden by any that a failed apply has since left in the
+// state.
 func ownOutputs(tx *store.Tx, snap render.EnvSnapshot, run store.Run) (map[string]grain.Output, error) {
 	outputs := values.Merge(snap.Instances.Named(run.Grain).Outputs, nil)
 	if in := snap.Graph.Instance(run.Grain); in.Intact() || !in.Traits.Has(grain.TerraformState) || run.Action == grain.Provision {
@@ -95,13 +99,15 @@ func provisionerOf(partial grain.PartialProvisioner, step blueprint.Provisioner)
 	secrets = slices.Concat(secrets, grain.Spec{Deploy: grain.Activity{Commands: p.Commands}}.Secrets(),
 		values.Secrets(values.Convert[grain.Value](step.Connection)))
 	var err error
-	if p.Connection, err = connectionOf(step.Connection); step.Err != nil || err != nil {
+	p.Connection, err = connectionOf(step.Connection)
+	if step.Err != nil || err != nil {
 		p.Failure = errors.Join(step.Err, err).Error()
 	}
 	return p, secrets
 }
 
-// connectionOf relies on a connection's JSON having the blueprint's keys, in snake_case.
+// connectionOf decodes a connection. It relies on grain.Connection's JSON names being the blueprint's keys in
+// snake_case.
 func connectionOf(keys map[string]blueprint.Value) (connection grain.Connection, err error) {
 	fields := map[string]json.RawMessage{}
 	for name, value := range keys {

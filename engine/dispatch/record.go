@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,10 +13,10 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// An instance's record holds all that its teardown needs. This file keeps what its applies had and left, and gives that to
-// its later runs.
+// An instance's record holds all that its teardown needs. This file stores what its applies used and left, and gives
+// that to its later runs.
 
-// addRecord gives a run what the instance's applies have left for it.
+// addRecord adds to a job what the instance's earlier applies have recorded.
 func addRecord(tx *store.Tx, snap render.EnvSnapshot, run store.Run, job *grain.Run) error {
 	in := snap.Graph.Instance(run.Grain)
 	if !in.Owned {
@@ -27,9 +28,10 @@ func addRecord(tx *store.Tx, snap render.EnvSnapshot, run store.Run, job *grain.
 	}
 	// A plan shows the values that it replaces.
 	secrets, err := secretsInState(tx, run, record)
-	if job.Secrets, job.Access, job.Cleanups = append(job.Secrets, secrets...), record.Access, record.Cleanups; err != nil {
+	if err != nil {
 		return err
 	}
+	job.Secrets, job.Access, job.Cleanups = append(job.Secrets, secrets...), record.Access, record.Cleanups
 	switch {
 	case run.Action != grain.Destroy && run.Action != grain.PreviewDestroy:
 		return nil
@@ -85,7 +87,7 @@ func (r report) recordApply(intent grain.Intent) error {
 	return r.Tx.SetDependencies(r.Run.ConfigurationID, intent.Dependencies)
 }
 
-// saveFiles takes the files that an apply left, and drops them once the grain is destroyed.
+// saveFiles stores the files that an apply left, and drops them once the grain is destroyed.
 func (r report) saveFiles(result grain.Result) error {
 	switch {
 	case !r.Instance.Run.Applying || !r.Instance.Traits.Has(grain.TerraformState):
@@ -102,8 +104,8 @@ func (r report) saveFiles(result grain.Result) error {
 // first, and then its own.
 func grainsWithFiles(tx *store.Tx, snap render.EnvSnapshot, run store.Run, own grain.Source) (names []string, err error) {
 	in := snap.Graph.Instance(run.Grain)
-	anothers := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
-	if in.Traits.Has(grain.HasSource) && run.Action != grain.Discover && slices.ContainsFunc(snap.Instances.All(), anothers) {
+	upstreamFiles := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
+	if in.Traits.Has(grain.HasSource) && run.Action != grain.Discover && slices.ContainsFunc(snap.Instances.All(), upstreamFiles) {
 		units, err := render.UpstreamUnits(tx, snap, in, own, usesAppliedDeps(run.Action))
 		if err != nil {
 			return nil, err
@@ -121,51 +123,39 @@ func grainsWithFiles(tx *store.Tx, snap render.EnvSnapshot, run store.Run, own g
 	return names, nil
 }
 
-// Files returns the archive of the files that a grain's applies have left, or nil. The grain is the run's, or one that it follows.
-func (s *Session) Files(ctx context.Context, token, name string) (archive []byte, err error) {
-	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
-		id := run.InstanceID
-		if name != run.Grain {
-			env, err := tx.Environment(run.EnvironmentID)
-			if err != nil {
-				return err
-			}
-			graph := env.State.Graph()
-			if render.Distances(graph, graph.Instance(run.Grain), true)[name] == 0 {
-				return grain.Refuse("the run's grain does not depend on %s", name)
-			}
-			id = env.InstanceID(name)
+// Files returns the archive of the files that a grain's applies have left, or nil. The grain is the run's own, or one
+// that it depends on.
+func (s *Session) Files(ctx context.Context, token, name string) ([]byte, error) {
+	return read(ctx, s, token, func(tx *store.Tx, run store.Run) ([]byte, error) {
+		if name == run.Grain {
+			return tx.Files(run.InstanceID)
 		}
-		archive, err = tx.Files(id)
-		return err
+		env, err := tx.Environment(run.EnvironmentID)
+		if err != nil {
+			return nil, err
+		}
+		if graph := env.State.Graph(); render.Distances(graph, graph.Instance(run.Grain), true)[name] == 0 {
+			return nil, grain.Refuse("the run's grain does not depend on %s", name)
+		}
+		return tx.Files(env.InstanceID(name))
 	})
-	return archive, err
 }
 
-// Inheritance returns what an ended environment of the space left with the state of this lineage. That is zero if none had it.
-func (s *Session) Inheritance(ctx context.Context, token, lineage string) (left grain.Inheritance, err error) {
-	err = s.read(ctx, token, func(tx *store.Tx, run store.Run) error {
+// Inheritance returns the secrets, access and files that an ended environment of the space left with the state of this
+// lineage. It is zero if there was no such environment.
+func (s *Session) Inheritance(ctx context.Context, token, lineage string) (grain.Inheritance, error) {
+	return read(ctx, s, token, func(tx *store.Tx, run store.Run) (left grain.Inheritance, err error) {
 		writer, err := tx.LastWriter(run.Space, lineage)
 		if errors.Is(err, store.ErrNotFound) {
-			return nil
+			return left, nil
 		} else if err != nil {
-			return err
+			return left, err
 		}
-		record, err := tx.Applies(writer.InstanceID)
-		if err != nil {
-			return err
-		}
-		last, err := tx.Configuration(writer.ConfigurationID)
-		if err != nil {
-			return err
-		}
-		earlier, err := secretsInState(tx, writer, record)
-		if err != nil {
-			return err
-		}
+		record, recordErr := tx.Applies(writer.InstanceID)
+		last, lastErr := tx.Configuration(writer.ConfigurationID)
+		earlier, earlierErr := secretsInState(tx, writer, record)
 		left.Secrets, left.Access = append(earlier, last.Spec.Secrets()...), record.Access
 		left.Files, err = tx.Files(writer.InstanceID)
-		return err
+		return left, cmp.Or(recordErr, lastErr, earlierErr, err)
 	})
-	return left, err
 }

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,10 +19,10 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-var errRerenderedMeanwhile = errors.New("a repeat of the claim renewed the configuration first")
+var errRerenderedMeanwhile = errors.New("a repeat of the claim re-rendered the configuration first")
 
-// addSecrets gives a claimed run the parameters and credentials of this moment. It renders, so it is
-// called outside any transaction.
+// addSecrets gives a claimed run the present parameters and credentials. It renders, so it is called outside any
+// transaction.
 func (s *Service) addSecrets(ctx context.Context, run store.Run, lease grain.Lease) (grain.Lease, error) {
 	job, err := s.addVariables(ctx, run, lease.Run)
 	if err == nil && run.Action.Provisions() && job.Failure == "" {
@@ -57,7 +58,7 @@ func (s *Service) addVariablesOnce(ctx context.Context, run store.Run, job grain
 			return err
 		}
 		stored, err = tx.Configuration(run.ConfigurationID)
-		return errors.Join(err, contents.ReadSecrets(tx, snap.Env.Space))
+		return cmp.Or(err, contents.ReadSecrets(tx, snap.Env.Space))
 	})
 	if err != nil {
 		return job, err
@@ -80,23 +81,26 @@ func (s *Service) addVariablesOnce(ctx context.Context, run store.Run, job grain
 	return s.withCredentials(ctx, snap, space.Captured.Credentials, job)
 }
 
-// saveRerendered stores what a run is given, and returns all that its environment has read since its launch.
-func (s *Service) saveRerendered(ctx context.Context, run store.Run, was, is grain.Spec, given store.CapturedSecrets) (read store.CapturedSecrets, err error) {
+// saveRerendered stores what a run is given, and returns all that its environment has captured since its launch.
+func (s *Service) saveRerendered(ctx context.Context, run store.Run, before, after grain.Spec, given store.CapturedSecrets) (captured store.CapturedSecrets, err error) {
 	err = s.DB.Change(ctx, event.ByID(run.EnvironmentID), func(tx *store.Tx, _ string) error {
 		snap, err := render.ReadEnv(tx, run.EnvironmentID)
 		stored, storedErr := tx.Configuration(run.ConfigurationID)
 		if err := errors.Join(err, storedErr); err != nil {
 			return err
-		} else if !reflect.DeepEqual(stored.Spec, was) {
+		} else if !reflect.DeepEqual(stored.Spec, before) {
 			return errRerenderedMeanwhile
 		}
-		read = snap.Captured.With(given)
-		return errors.Join(tx.SetCapturedSecrets(run.EnvironmentID, read), tx.ReplaceSpec(run.ConfigurationID, is))
+		captured = snap.Captured.With(given)
+		if err := tx.SetCapturedSecrets(run.EnvironmentID, captured); err != nil {
+			return err
+		}
+		return tx.ReplaceSpec(run.ConfigurationID, after)
 	})
-	return read, err
+	return captured, err
 }
 
-// withCredentials tells a run of its own credentials alone, since other grains may be on other agents.
+// withCredentials adds the run's own credentials and no others, since other grains may run on other agents.
 func (s *Service) withCredentials(ctx context.Context, snap render.EnvSnapshot, credentials map[string]store.Credential, job grain.Run) (_ grain.Run, err error) {
 	for _, name := range job.Spec.Credentials {
 		given := credential.ForRun(name, credentials[name], "torq-"+job.EnvID+"-"+job.ID)

@@ -45,32 +45,14 @@ type Service struct {
 	AutoRollback func(context.Context, render.EnvSnapshot, spaces.Contents) (render.SaveFunc, error)
 }
 
-// queuesRuns is for a decision that has yet to be saved.
-func queuesRuns(decision lifecycle.Decision) bool {
-	for i := range decision.Next.Instances {
-		if run := &decision.Next.Instances[i].Run; run.Open() && run.ID == "" {
-			return true
-		}
-	}
-	return false
-}
-
-// save stores a decision. A run that it queues says from the start what is in its way.
-func (s *Service) save(ev event.Event, decision lifecycle.Decision) (queued bool, err error) {
-	queued = queuesRuns(decision)
-	if err = ev.Tx.Save(ev.Env, decision, ev.Now); err == nil && queued {
-		_, err = s.Agents.UpdateWaits(ev.Tx, ev.Env.ID)
-	}
-	return queued, err
-}
-
-// Change records an event and all that follows from it, renderings included.
+// Change records an event and all that follows from it, including the renderings. It returns the environment's id.
 func (s *Service) Change(ctx context.Context, find event.Finder, apply func(event.Event) error) (id string, err error) {
 	id, decision, err := s.Commit(ctx, find, apply)
 	if err != nil {
 		return id, err
 	}
-	// The event is stored, so what follows neither fails it nor stops when its caller leaves.
+	// The event is stored. So a failed rendering is not the caller's error, and rendering goes on if the caller hangs
+	// up.
 	ctx = context.WithoutCancel(ctx)
 	for decision.Renders() {
 		if decision, err = s.renderPending(ctx, id, decision); err != nil {
@@ -81,8 +63,8 @@ func (s *Service) Change(ctx context.Context, find event.Finder, apply func(even
 	return id, nil
 }
 
-// Commit records an event and what Decide makes of it, in one transaction. It renders nothing. The instances are recycled,
-// so the decision comes back without them, and apply must keep no pointer to one.
+// Commit records an event and Decide's decision, in one transaction, and renders nothing. It recycles the instances, so
+// the decision comes back without them, and apply must not keep a pointer to one.
 func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(event.Event) error) (id string, decision lifecycle.Decision, err error) {
 	var ev event.Event
 	var change event.Transition
@@ -142,6 +124,26 @@ func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(even
 	return id, decision, nil
 }
 
+// queuesRuns reports whether saving the decision will queue a run.
+func queuesRuns(decision lifecycle.Decision) bool {
+	for i := range decision.Next.Instances {
+		if run := &decision.Next.Instances[i].Run; run.Open() && run.ID == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// save stores a decision. If that queues runs, it also records what they wait for.
+func (s *Service) save(ev event.Event, decision lifecycle.Decision) (queued bool, err error) {
+	queued = queuesRuns(decision)
+	err = ev.Tx.Save(ev.Env, decision, ev.Now)
+	if err == nil && queued {
+		_, err = s.Agents.UpdateWaits(ev.Tx, ev.Env.ID)
+	}
+	return queued, err
+}
+
 // renderPending renders what a decision asks for, outside any transaction, and commits the result.
 func (s *Service) renderPending(ctx context.Context, id string, asked lifecycle.Decision) (lifecycle.Decision, error) {
 	snap, contents, err := s.Renderer.ReadEnvAndSpace(ctx, event.ByID(id))
@@ -155,7 +157,7 @@ func (s *Service) renderPending(ctx context.Context, id string, asked lifecycle.
 	if asked.RollBack {
 		rollBack, err = s.AutoRollback(ctx, snap, contents)
 	}
-	// A snapshot that could not be read just now is no fault of the grain's.
+	// A database outage must not be stored as the grain's failure.
 	if err := cmp.Or(err, outage()); err != nil {
 		return lifecycle.Decision{}, err
 	}

@@ -2,7 +2,6 @@ package envs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,13 +13,16 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Commands take an environment's id or name, and return it as they leave it. Where one takes shell
-// variables, any but nil replace those that the environment was launched with.
+// Commands return the environment as they leave it. Where one takes shell variables, any map but nil replaces those
+// that the environment has.
 
 // Cancel interrupts the environment's runs and starts no more. What they made stays on record.
 func (s *Service) Cancel(ctx context.Context, caller access.Caller, ref string) (Environment, error) {
 	return s.Manage(ctx, caller, ref, nil, func(ev event.Event) error {
-		return errors.Join(ev.Env.State.Cancel(), ev.Record(caller.Name, "cancelled", "", ""))
+		if err := ev.Env.State.Cancel(); err != nil {
+			return err
+		}
+		return ev.Record(caller.Name, "cancelled", "", "")
 	})
 }
 
@@ -44,7 +46,7 @@ type Retry struct {
 	Grain string
 	// AgentIsDead stops the wait for a lost grain's agent.
 	AgentIsDead bool
-	// AlreadyGone is as in a Consent.
+	// AlreadyGone is as in updates.Consent.
 	AlreadyGone bool
 	Shell       map[string]string
 }
@@ -63,17 +65,22 @@ func (s *Service) Retry(ctx context.Context, caller access.Caller, ref string, r
 				return err
 			}
 			if retry.AgentIsDead {
-				return errors.Join(in.DeclareAgentDead(), ev.Record(caller.Name, "retried", in.Name, "its agent was declared dead"))
+				if err := in.DeclareAgentDead(); err != nil {
+					return err
+				}
+				return ev.Record(caller.Name, "retried", in.Name, "its agent was declared dead")
 			}
 		}
-		if err := errors.Join(ev.Env.State.Retry(retry.Grain), ev.Record(caller.Name, "retried", retry.Grain, "")); err != nil {
+		if err := ev.Env.State.Retry(retry.Grain); err != nil {
+			return err
+		} else if err := ev.Record(caller.Name, "retried", retry.Grain, ""); err != nil {
 			return err
 		}
 		return ConfirmGone(ev, caller, retry.AlreadyGone)
 	})
 }
 
-// Manage is a command for the environment's owner and collaborators, or an admin.
+// Manage is Command for what only the environment's owner and collaborators, or an admin, may do.
 func (s *Service) Manage(ctx context.Context, caller access.Caller, ref string, shell map[string]string, apply func(event.Event) error) (Environment, error) {
 	return s.Command(ctx, caller, access.Member, ref, shell, func(ev event.Event) error {
 		if err := caller.NeedOwnerOr(access.Admin, ev.Env); err != nil {
@@ -83,6 +90,8 @@ func (s *Service) Manage(ctx context.Context, caller access.Caller, ref string, 
 	})
 }
 
+// Command applies an event for a caller who has the role and has seen the present revision. It then replaces the
+// shell's variables, unless shell is nil, and returns the environment.
 func (s *Service) Command(ctx context.Context, caller access.Caller, role access.Role, ref string, shell map[string]string, apply func(event.Event) error) (Environment, error) {
 	if err := caller.Need(role); err != nil {
 		return Environment{}, err
@@ -101,7 +110,8 @@ func (s *Service) Command(ctx context.Context, caller access.Caller, role access
 	return s.Get(context.WithoutCancel(ctx), caller, id)
 }
 
-// ConfirmGone records that what the next refreshes do not find is really gone. It comes after the verb that begins them.
+// ConfirmGone records the caller's word that resources which the next refreshes do not find are really gone. Call it
+// after the command that starts those refreshes, which may reset it.
 func ConfirmGone(ev event.Event, caller access.Caller, confirmed bool) error {
 	if !confirmed {
 		return nil
@@ -112,7 +122,8 @@ func ConfirmGone(ev event.Event, caller access.Caller, confirmed bool) error {
 	return ev.Record(caller.Name, "already_gone", "", "resources that a refresh does not find are taken to be gone")
 }
 
-// CheckRevision is the guard of an environment. A caller who names it by its id may give the revision alone.
+// CheckRevision fails with a *access.StaleError if the caller saw another revision. Their version may be ID.REVISION,
+// or the revision alone.
 func CheckRevision(tx *store.Tx, caller access.Caller, env *store.Environment) error {
 	caller.Version = strings.TrimPrefix(caller.Version, env.ID+".")
 	return caller.CheckVersion(env.Name, env.Revision, func(count int) (edits []access.Edit, err error) {
@@ -124,10 +135,12 @@ func CheckRevision(tx *store.Tx, caller access.Caller, env *store.Environment) e
 	})
 }
 
-// LatestExpiry bounds extensions. It reads the space's longest duration as that is now, and returns it if it is what binds.
+// LatestExpiry returns how far the environment may be extended. If the space's present limit is what bounds that, it
+// returns the limit too.
 func LatestExpiry(ev event.Event) (latest time.Time, ofSpace time.Duration, err error) {
 	limits, err := ev.Tx.Limits(ev.Env.Space)
-	if latest = ev.Env.CreatedAt.Add(limits.MaxDuration); limits.MaxDuration == 0 || latest.After(ev.Env.LatestExpiry) {
+	latest = ev.Env.CreatedAt.Add(limits.MaxDuration)
+	if limits.MaxDuration == 0 || latest.After(ev.Env.LatestExpiry) {
 		return ev.Env.LatestExpiry, 0, err
 	}
 	return latest, limits.MaxDuration, err

@@ -17,7 +17,7 @@ import (
 // Details are an environment's collaborators, labels and annotations.
 type Details = store.Details
 
-// Collaborators may do to an environment what its owner may, but for choosing its collaborators.
+// Collaborators may do all that an environment's owner may, except choose its collaborators.
 type Collaborators = store.Collaborators
 
 // Label is a name and its value.
@@ -30,7 +30,9 @@ func (s *Service) Share(ctx context.Context, caller access.Caller, ref string, w
 			return err
 		}
 		ev.Env.Details.Collaborators = with
-		if err := cmp.Or(checkDetails(ev.Env.Details), access.BindCollaborators(ev.Tx, &ev.Env.Details)); err != nil {
+		if err := checkDetails(ev.Env.Details); err != nil {
+			return err
+		} else if err := access.BindCollaborators(ev.Tx, &ev.Env.Details); err != nil {
 			return err
 		}
 		return saveDetails(ev, caller, "shared", "with "+cmp.Or(access.SharedWith(ev.Env.Details), "nobody"))
@@ -70,8 +72,10 @@ func relabelled(old, add, remove []Label) (labels []Label) {
 func saveDetails(ev event.Event, caller access.Caller, kind, message string) error {
 	if err := checkDetails(ev.Env.Details); err != nil {
 		return err
+	} else if err := ev.Tx.SaveDetails(ev.Env); err != nil {
+		return err
 	}
-	return errors.Join(ev.Tx.SaveDetails(ev.Env), ev.Record(caller.Name, kind, "", message))
+	return ev.Record(caller.Name, kind, "", message)
 }
 
 func checkDetails(details Details) error {

@@ -13,12 +13,12 @@ import (
 // exceeds it.
 const maxSweepGap = 10 * time.Second
 
-// Downtime notices when no agent could have renewed a lease: the server or its database was away.
+// Downtime detects periods in which no agent could renew a lease, because the server or its database was down.
 type Downtime struct {
 	mu sync.Mutex
-	// seen is the wall time of the last sign of life, and zero in an engine that does not Run.
+	// seen is the wall time of the last heartbeat, and zero before Start.
 	seen time.Time
-	// failed is true from an outage until the next sign of life.
+	// failed is true from an outage until the next heartbeat.
 	failed     bool
 	GraceUntil time.Time
 }
@@ -32,14 +32,14 @@ func (d *Downtime) RecordOutage(err error) {
 	}
 }
 
-// Start makes gaps count from now on.
+// Start makes long gaps between heartbeats count as downtime from now on.
 func (d *Downtime) Start() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.seen = wallTime()
 }
 
-// Heartbeat records that the database was reached. It returns the time before which no lease may run out.
+// Heartbeat records that the database was reached. It returns the time before which no lease may expire.
 func (d *Downtime) Heartbeat(now time.Time, lease time.Duration) time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -53,10 +53,10 @@ func (d *Downtime) Heartbeat(now time.Time, lease time.Duration) time.Time {
 	return d.GraceUntil
 }
 
-// wallTime goes on while the machine is suspended, as the monotonic clock does not.
+// wallTime drops the monotonic clock's reading, which stands still while the machine is suspended.
 func wallTime() time.Time { return time.Now().Round(0) }
 
-// extendLeasesAfterDowntime gives every agent a whole lease to renew in, from when the server could last be reached again.
+// extendLeasesAfterDowntime gives every agent a whole lease period to renew in, counted from the end of the downtime.
 func (s *Service) extendLeasesAfterDowntime(ev event.Event) {
 	until := s.Downtime.Heartbeat(ev.Now, s.Lease)
 	for i := range ev.Env.State.Instances {

@@ -13,12 +13,8 @@ import (
 type Event = store.Event
 
 // History returns what has happened to an environment, oldest first.
-func (s *Service) History(ctx context.Context, caller access.Caller, ref string) (events []Event, err error) {
-	err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
-		events, err = ev.Tx.Events(ev.Env.ID)
-		return err
-	})
-	return events, err
+func (s *Service) History(ctx context.Context, caller access.Caller, ref string) ([]Event, error) {
+	return View(ctx, s.DB, caller, ref, func(ev event.Event) ([]Event, error) { return ev.Tx.Events(ev.Env.ID) })
 }
 
 // maxRunsShown bounds the list for a teardown that has been failing for weeks.
@@ -40,18 +36,17 @@ type Step struct {
 }
 
 // Runs returns a grain's last runs, newest first.
-func (s *Service) Runs(ctx context.Context, caller access.Caller, ref, name string) (runs []Run, err error) {
-	err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) error {
+func (s *Service) Runs(ctx context.Context, caller access.Caller, ref, name string) ([]Run, error) {
+	return View(ctx, s.DB, caller, ref, func(ev event.Event) (runs []Run, err error) {
 		if _, err := event.FindInstance(ev.Env, name); err != nil {
-			return err
+			return nil, err
 		}
 		stored, err := ev.Tx.TimedRuns(ev.Env.InstanceID(name), maxRunsShown)
 		for _, run := range stored {
 			runs = append(runs, runView(run))
 		}
-		return err
+		return runs, err
 	})
-	return runs, err
 }
 
 func runView(run store.TimedRun) Run {
@@ -75,10 +70,6 @@ func runView(run store.TimedRun) Run {
 type Revision = store.RevisionEntry
 
 // Revisions lists an environment's revisions, oldest first.
-func (s *Service) Revisions(ctx context.Context, caller access.Caller, ref string) (revisions []Revision, err error) {
-	err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
-		revisions, err = ev.Tx.Revisions(ev.Env.ID)
-		return err
-	})
-	return revisions, err
+func (s *Service) Revisions(ctx context.Context, caller access.Caller, ref string) ([]Revision, error) {
+	return View(ctx, s.DB, caller, ref, func(ev event.Event) ([]Revision, error) { return ev.Tx.Revisions(ev.Env.ID) })
 }

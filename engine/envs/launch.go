@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/catalog"
@@ -26,7 +24,7 @@ import (
 
 // Launch asks for a new environment.
 type Launch struct {
-	// Blueprint is the blueprint's name. Repository, Branch and Commit are as in a BlueprintRef.
+	// Blueprint is the blueprint's name. Repository, Branch and Commit are as in catalog.BlueprintRef.
 	Blueprint, Repository, Branch, Commit string
 	// File, if set, is what messages call a blueprint that is not from the catalog, and Source is its text.
 	File   string
@@ -54,7 +52,7 @@ type pendingLaunch struct {
 	file     *sources.ParsedBlueprint
 	limits   catalog.Limits
 	layout   *render.Layout
-	read     *render.SpaceReader
+	space    *render.SpaceReader
 }
 
 // Launch checks all that can be checked, and only then creates the environment.
@@ -72,7 +70,7 @@ func (s *Service) Launch(ctx context.Context, caller access.Caller, launch Launc
 	return s.Get(context.WithoutCancel(ctx), caller, id)
 }
 
-// checkCaller leaves to developers all that would let the launcher choose what runs, or where.
+// checkCaller requires a developer for anything that lets the launcher choose what runs, or where.
 func (l Launch) checkCaller(caller access.Caller) error {
 	switch {
 	case l.File != "" || len(l.Snapshots) > 0:
@@ -102,20 +100,22 @@ func (s *Service) create(ctx context.Context, caller access.Caller, launch Launc
 		if id, err := launch.findEarlier(tx, caller); id != "" || err != nil {
 			return id, cmp.Or(err, errLaunchedMeanwhile)
 		}
-		if err := cmp.Or(access.CheckSpaceExists(tx, caller.Space), p.limits.CheckCapacity(tx, p.env)); err != nil {
+		err := cmp.Or(access.CheckSpaceExists(tx, caller.Space), p.limits.CheckCapacity(tx, p.env), checkNotAnID(tx, p.env.Space, p.env.Name))
+		if err != nil {
 			return "", err
-		}
-		if err := cmp.Or(checkNotAnID(tx, p.env.Space, p.env.Name), access.BindCollaborators(tx, &p.env.Details)); err != nil {
+		} else if err := access.BindCollaborators(tx, &p.env.Details); err != nil {
 			return "", err
-		}
-		if err := tx.CreateEnvironment(p.env, p.revision, p.layout.Instances, launch.Shell); err != nil {
+		} else if err := tx.CreateEnvironment(p.env, p.revision, p.layout.Instances, launch.Shell); err != nil {
 			return "", err
 		}
 		return p.env.ID, states.HoldProvisionerIDs(tx, p.env, p.layout.ProvisionerIDs)
 	}
 	id, err := s.Change(ctx, create, func(ev event.Event) error {
 		ev.ScheduleDrift(p.layout.DriftEvery)
-		err := errors.Join(p.read.SaveRandomValues(ev), ev.Record(caller.Name, string(lifecycle.Launching), "", "from "+p.revision.Origin()))
+		if err := p.space.SaveRandomValues(ev); err != nil {
+			return err
+		}
+		err := ev.Record(caller.Name, string(lifecycle.Launching), "", "from "+p.revision.Origin())
 		if with := access.SharedWith(launch.Details); with != "" && err == nil {
 			return ev.Record(caller.Name, "shared", "", "with "+with)
 		}
@@ -139,19 +139,21 @@ func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch 
 		revision: store.Revision{
 			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
 			Pins: map[string]store.Pin{}, GitAccess: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
+			Home: store.Pin{Snapshot: launch.Snapshots[""]},
 		},
 	}
 	p.env.LaunchKey, p.revision.Request = launch.fingerprint(caller)
 	p.revision.AsCatalogued = launch.File+launch.Branch+launch.Commit+launch.Agent == "" && len(launch.Snapshots)+len(launch.Shell) == 0
 	var found catalog.Entry
 	if launch.File == "" {
-		if found, err = s.Catalog.Find(ctx, caller, catalog.BlueprintRef{Name: launch.Blueprint, Repository: launch.Repository, Branch: launch.Branch, Commit: launch.Commit}); err != nil {
+		ref := catalog.BlueprintRef{Name: launch.Blueprint, Repository: launch.Repository, Branch: launch.Branch, Commit: launch.Commit}
+		if found, err = s.Catalog.Find(ctx, caller, ref); err != nil {
 			return nil, err
 		}
 		p.env.Repository, p.revision.File, p.revision.Source = found.Repository.Name, found.Path, found.Text
-		// As a store too, its repository is at the commit that it was read from.
+		// If the blueprint names its own repository as a store, that is the same commit.
 		p.revision.Home, p.revision.Branch, p.revision.Pins[sources.Ref{Repository: p.env.Repository}.Key()] = found.Pin, launch.Branch, found.Pin
-	} else if p.revision.Home.Snapshot = launch.Snapshots[""]; launch.Repository+launch.Branch+launch.Commit != "" {
+	} else if launch.Repository+launch.Branch+launch.Commit != "" {
 		return nil, fault.Field("repository", "a file is used as it is, so leave out the repository, the branch and the commit")
 	}
 	if p.file, err = s.Sources.LoadBlueprint(p.revision.File, p.revision.Source); err != nil {
@@ -161,8 +163,7 @@ func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch 
 	return p, catalog.CheckLaunchable(caller, launch.Blueprint, p.file, p.limits)
 }
 
-// completeLaunch checks the request, pins the sources, lays out the instances, and finds the mistakes that
-// need no grain to have run.
+// completeLaunch checks the request, pins the sources and lays out the instances.
 func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, launch Launch, p *pendingLaunch) error {
 	contents, err := access.ReadAs(ctx, s.DB, caller, access.Member, func(tx *store.Tx) (spaces.Contents, error) {
 		if err := cmp.Or(sources.CheckUploads(tx, caller.Space, launch.Snapshots), p.limits.CheckCapacity(tx, p.env)); err != nil {
@@ -186,16 +187,8 @@ func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, laun
 		return err
 	}
 	p.env.Name = cmp.Or(p.env.Name, defaultName(launch.Blueprint, p.env.ID))
-	p.revision.Given, p.read = spaces.GivenNames(launch.Inputs), render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
-	p.layout, err = s.Renderer.LayOut(ctx, &p.env, &p.revision, p.read, s.Sources.Fetcher(ctx, caller.Space, contents.Repositories))
-	return err
-}
-
-func CheckShell(shell map[string]string) error {
-	var err error
-	for _, name := range slices.Sorted(maps.Keys(shell)) {
-		err = errors.Join(err, grain.CheckVariable(name))
-	}
+	p.revision.Given, p.space = spaces.GivenNames(launch.Inputs), render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
+	p.layout, err = s.Renderer.LayOut(ctx, &p.env, &p.revision, p.space, s.Sources.Fetcher(ctx, caller.Space, contents.Repositories))
 	return err
 }
 
@@ -209,7 +202,7 @@ func (l Launch) fingerprint(caller access.Caller) (key, request string) {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(caller.Name+"\n"+l.IdempotencyKey))), fmt.Sprintf("%x", sha256.Sum256(asked))
 }
 
-// findEarlier returns the id of the environment that this launch has made already, or "".
+// findEarlier returns the id of the environment that an earlier request with the same key created, or "".
 func (l Launch) findEarlier(tx *store.Tx, caller access.Caller) (string, error) {
 	key, request := l.fingerprint(caller)
 	if key == "" {

@@ -49,7 +49,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter,
 	})
 }
 
-// size is about how many bytes it holds.
+// size estimates the view's size in bytes.
 func (e Environment) size() int {
 	const bareGrain = 400
 	size := len(e.Instructions) + sizeOfValues(e.Inputs) + sizeOfValues(e.Outputs)
@@ -72,7 +72,7 @@ func sizeOfValues(values map[string]json.RawMessage) (size int) {
 // Summary is what a list shows of an environment.
 type Summary = store.Summary
 
-// Summaries is Environments without the grains and values, whose cost grows with each environment's size.
+// Summaries is List without the grains and values, whose cost grows with each environment's size.
 func (s *Service) Summaries(ctx context.Context, caller access.Caller, filter Filter, cursor string, limit int) (paging.Page[Summary], error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) (paging.Page[Summary], error) {
 		ids, err := pageOfIDs(tx, caller.Space, filter, cursor, limit)
@@ -88,7 +88,8 @@ func pageOfIDs(tx *store.Tx, space string, filter Filter, cursor string, limit i
 	if err := cmp.Or(paging.CheckLimit(limit), checkCursor(tx, space, cursor), checkStatuses(filter.Statuses)); err != nil {
 		return page, err
 	}
-	if page.Items, err = tx.ListEnvironments(space, filter, cursor, limit+1); len(page.Items) > limit {
+	page.Items, err = tx.ListEnvironments(space, filter, cursor, limit+1)
+	if len(page.Items) > limit {
 		page.Items, page.Next = page.Items[:limit], page.Items[limit-1]
 	}
 	return page, err

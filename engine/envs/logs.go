@@ -1,6 +1,7 @@
 package envs
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -30,29 +31,29 @@ type Tail struct {
 	Pruned string
 }
 
-// LogTail returns the last entries between two positions. An upTo of 0 is the log's end. They are the entries of the named
-// grain and all inside it, or with no name of all grains.
-func (s *Service) LogTail(ctx context.Context, caller access.Caller, ref, name string, after, upTo int64) (tail Tail, err error) {
-	err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
+// LogTail returns the last entries between two positions, of the named grain and all inside it, or with no name of all
+// grains. An upTo of 0 is the log's end.
+func (s *Service) LogTail(ctx context.Context, caller access.Caller, ref, name string, after, upTo int64) (Tail, error) {
+	return View(ctx, s.DB, caller, ref, func(ev event.Event) (tail Tail, err error) {
 		instances, err := instanceIDsWithin(ev.Env, name)
 		if err != nil {
-			return err
+			return tail, err
 		}
 		if tail.Pruned, err = ev.PrunedNotice(); err != nil || tail.Pruned != "" {
-			return err
+			return tail, err
 		}
 		if tail.End, err = ev.Tx.LogEnd(ev.Env.ID); err != nil {
-			return err
+			return tail, err
 		} else if upTo > 0 {
 			tail.End = min(tail.End, upTo)
 		}
 		tail.Entries, tail.Cut, err = ev.Tx.LogTail(ev.Env.ID, instances, after, tail.End, tailSize)
-		return err
+		return tail, err
 	})
-	return tail, err
 }
 
-// instanceIDsWithin lists a grain and all inside it. With no name it lists none, which the store takes for all.
+// instanceIDsWithin lists the ids of a grain and all inside it. For "" it returns nil, which the store takes to mean
+// all.
 func instanceIDsWithin(env *store.Environment, name string) (ids []string, _ error) {
 	if name == "" {
 		return nil, nil
@@ -74,8 +75,8 @@ type Log struct {
 	Busy bool
 }
 
-// Log returns the entries after a position, of the named grain and all inside it, or with no name of all grains. With none
-// yet, it waits for some while the environment is busy, until timeout runs out.
+// Log returns the entries after a position, of the named grain and all inside it, or with no name of all grains. If
+// there are none yet and the environment is busy, it waits for some until the timeout.
 func (s *Service) Log(ctx context.Context, caller access.Caller, ref, name string, after int64, timeout time.Duration) (Log, error) {
 	return s.readLog(ctx, caller, ref, name, after, math.MaxInt, timeout)
 }
@@ -88,23 +89,20 @@ func (s *Service) FollowLog(ctx context.Context, caller access.Caller, ref, name
 func (s *Service) readLog(ctx context.Context, caller access.Caller, ref, name string, after int64, size int, timeout time.Duration) (Log, error) {
 	log := Log{Next: after}
 	look := func() (done bool, err error) {
-		err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
-			if err := ev.CheckRetained(); err != nil {
-				return err
-			}
+		log.Entries, err = View(ctx, s.DB, caller, ref, func(ev event.Event) ([]LogEntry, error) {
 			instances, err := instanceIDsWithin(ev.Env, name)
-			if err != nil {
-				return err
+			if err := cmp.Or(ev.CheckRetained(), err); err != nil {
+				return nil, err
 			}
 			ref, log.Busy = ev.Env.ID, ev.Env.State.Status.Busy()
-			log.Entries, err = ev.Tx.LogPage(ev.Env.ID, instances, after, logPage, size)
-			return err
+			return ev.Tx.LogPage(ev.Env.ID, instances, after, logPage, size)
 		})
 		if len(log.Entries) > 0 {
 			log.Next = log.Entries[len(log.Entries)-1].Position
 		}
 		return len(log.Entries) > 0 || !log.Busy, err
 	}
+	// The first look turns ref into the id, which is the topic to wait on.
 	done, err := look()
 	if !done && err == nil {
 		err = s.Changes.Await(ctx, ref, timeout, look)

@@ -14,6 +14,14 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
+// CheckShell checks the names of the variables that a launching shell passes.
+func CheckShell(shell map[string]string) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(shell)) {
+		err = errors.Join(err, grain.CheckVariable(name))
+	}
+	return err
+}
+
 // ReplaceShell replaces the variables that an environment's runs get, unless shell is nil.
 func ReplaceShell(ev event.Event, caller access.Caller, shell map[string]string) error {
 	if err := CheckShell(shell); err != nil || shell == nil {
@@ -24,10 +32,10 @@ func ReplaceShell(ev event.Event, caller access.Caller, shell map[string]string)
 		return err
 	}
 	if len(shell) == 0 {
-		// Else a plan that was made with them could be applied as the catalog's own.
+		// With none left, a plan that was made with them would count as the catalog's own when it is applied.
 		return fault.New(fault.ErrRefused, "the variables of %s can be replaced, but not all removed; pass at least one", ev.Env.Name)
 	}
-	// They decide what runs, and in whose cloud.
+	// Variables can decide what runs, and in whose cloud.
 	if err := cmp.Or(caller.NeedTo("passing variables to the runs", access.Developer), caller.NeedOwnerOr(access.Admin, ev.Env)); err != nil {
 		return err
 	}
@@ -40,7 +48,12 @@ func ReplaceShell(ev event.Event, caller access.Caller, shell map[string]string)
 	}
 	// A state may hold the earlier secrets, and the next plan shows what it replaces.
 	read = read.With(store.CapturedSecrets{Secrets: grain.SecretVariables(old)})
-	return errors.Join(ev.Tx.SetCapturedSecrets(ev.Env.ID, read), ev.Tx.SetShell(ev.Env.ID, shell), ev.Record(caller.Name, "shell_refreshed", "", ""))
+	if err := ev.Tx.SetCapturedSecrets(ev.Env.ID, read); err != nil {
+		return err
+	} else if err := ev.Tx.SetShell(ev.Env.ID, shell); err != nil {
+		return err
+	}
+	return ev.Record(caller.Name, "shell_refreshed", "", "")
 }
 
 // AffectedByShell names the grains that must be planned again with another shell, since a module may read any variable.

@@ -16,15 +16,14 @@ import (
 )
 
 // StateVersions lists a grain's states, oldest first.
-func (s *Service) StateVersions(ctx context.Context, caller access.Caller, ref, name string) (list []states.Version, err error) {
-	err = s.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) error {
+func (s *Service) StateVersions(ctx context.Context, caller access.Caller, ref, name string) ([]states.Version, error) {
+	return View(ctx, s.DB, caller, ref, func(ev event.Event) ([]states.Version, error) {
 		in, err := findStateful(ev.Env, name)
-		if err == nil {
-			list, err = states.Versions(ev, in)
+		if err != nil {
+			return nil, err
 		}
-		return err
+		return states.Versions(ev, in)
 	})
-	return list, err
 }
 
 // State returns the last state that torq has of a grain, secrets and all. The history records who read it.
@@ -55,23 +54,24 @@ func (s *Service) StateAt(ctx context.Context, caller access.Caller, ref, name s
 
 func (s *Service) revealState(ctx context.Context, caller access.Caller, ref, name, what string,
 	read func(tx *store.Tx, instanceID string) ([]byte, error),
-) (state []byte, err error) {
+) ([]byte, error) {
 	if err := caller.NeedTo("reading a state", access.Developer); err != nil {
 		return nil, err
 	}
-	err = s.View(ctx, s.DB.Write, caller, ref, func(ev event.Event) error {
+	return access.InTx(ctx, s.DB.Write, withEvent(s.DB, caller, ref, func(ev event.Event) ([]byte, error) {
 		if _, err := findStateful(ev.Env, name); err != nil {
-			return err
-		} else if state, err = read(ev.Tx, ev.Env.InstanceID(name)); err != nil {
-			return err
+			return nil, err
 		}
-		return ev.Record(caller.Name, "revealed", name, what)
-	})
-	return state, err
+		state, err := read(ev.Tx, ev.Env.InstanceID(name))
+		if err != nil {
+			return nil, err
+		}
+		return state, ev.Record(caller.Name, "revealed", name, what)
+	}))
 }
 
-// RestoreState makes a version the grain's current state, if no resource is lost by that, and none
-// comes back that torq has let go of. The next run pushes it to a remote backend that is empty or behind.
+// RestoreState makes a version the grain's current state. It refuses if that would lose a resource, or bring back one
+// that was destroyed or removed. The next run pushes the state to a remote backend that is empty or behind.
 func (s *Service) RestoreState(ctx context.Context, caller access.Caller, ref, name string, number int) (Environment, error) {
 	if err := caller.NeedTo("restoring a state", access.Developer); err != nil {
 		return Environment{}, err

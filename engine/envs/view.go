@@ -11,6 +11,7 @@ import (
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/event"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/values"
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
@@ -46,13 +47,16 @@ type Environment struct {
 	Change string
 	// NewerCommits has, by repository, where a branch that it follows has moved to.
 	NewerCommits map[string]string
-	// LastDrift is the number of the last inspection that looked for drift, at LookedAt.
+	// LastDrift is the number of the last drift check, which finished at CheckedAt.
 	LastDrift int
 	CheckedAt time.Time
-	// Grains are in the blueprint's order. A matrix or a nested blueprint is among them only while it
-	// has no grains to stand for it, or needs attention itself.
+	// Grains are in the blueprint's order. A matrix or a nested blueprint is listed only while it has no members, is at
+	// a gate or has failed.
 	Grains []Grain
 }
+
+// Version is for access.Caller.Version. It includes the id, since a later environment may reuse the name.
+func (e Environment) Version() string { return fmt.Sprint(e.ID, ".", e.Revision) }
 
 // Grain is one of an environment's grains.
 type Grain struct {
@@ -61,7 +65,7 @@ type Grain struct {
 	TFVersion, TGVersion                    string
 	// Repository and Commit are what its source is pinned to, unless that is a folder.
 	Repository, Commit string
-	// UnitOf names the grain with `modules: all` that it is a unit of, if any. That comes before it.
+	// UnitOf names the grain with `modules: all` that it is a unit of, if any. That grain is listed before its units.
 	UnitOf string
 	// Drifted is true if the last inspection found it to differ, and Leaving if an update no longer wants it.
 	Drifted, Leaving bool
@@ -75,17 +79,17 @@ type Grain struct {
 }
 
 // Get returns an environment by its id or name.
-func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (view Environment, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
+func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (Environment, error) {
+	return access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (Environment, error) {
 		id, err := ByRef(caller, ref)(tx)
-		if err == nil {
-			view, err = ReadView(tx, id)
+		if err != nil {
+			return Environment{}, err
 		}
-		return err
+		return ReadView(tx, id)
 	})
-	return view, err
 }
 
+// ReadView returns an environment as callers see it. It checks no role.
 func ReadView(tx *store.Tx, id string) (Environment, error) {
 	snap, err := render.ReadEnv(tx, id)
 	if err != nil {
@@ -145,24 +149,53 @@ func grainView(snap render.EnvSnapshot, state *lifecycle.Instance) Grain {
 }
 
 // Outputs returns the blueprint's outputs. The history records who revealed the sensitive ones.
-func (s *Service) Outputs(ctx context.Context, caller access.Caller, ref string, reveal bool) (outputs map[string]json.RawMessage, err error) {
+func (s *Service) Outputs(ctx context.Context, caller access.Caller, ref string, reveal bool) (map[string]json.RawMessage, error) {
 	begin := s.DB.Read
 	if reveal {
 		begin = s.DB.Write
 	}
-	err = s.View(ctx, begin, caller, ref, func(ev event.Event) error {
+	return access.InTx(ctx, begin, withEvent(s.DB, caller, ref, func(ev event.Event) (map[string]json.RawMessage, error) {
 		stored, err := ev.Tx.Outputs(ev.Env.ID)
-		if outputs = values.ForDisplay(stored, false); err != nil || !reveal {
-			return err
+		if err != nil || !reveal {
+			return values.ForDisplay(stored, false), err
+		} else if err := caller.NeedOwnerOr(access.Developer, ev.Env); err != nil {
+			return nil, err
 		}
-		if err := caller.NeedOwnerOr(access.Developer, ev.Env); err != nil {
-			return err
-		}
-		outputs = values.ForDisplay(stored, true)
-		return ev.Record(caller.Name, "revealed", "", "the sensitive outputs")
-	})
-	return outputs, err
+		return values.ForDisplay(stored, true), ev.Record(caller.Name, "revealed", "", "the sensitive outputs")
+	}))
 }
 
-// Version has the id too, since a later environment may take the name.
-func (e Environment) Version() string { return fmt.Sprint(e.ID, ".", e.Revision) }
+// ByRef finds an environment of the caller's space by its id or name. The caller must be at least a viewer.
+func ByRef(caller access.Caller, ref string) event.Finder {
+	return func(tx *store.Tx) (string, error) {
+		if err := caller.Need(access.Viewer); err != nil {
+			return "", err
+		}
+		id, err := tx.FindEnvironment(caller.Space, ref)
+		if !errors.Is(err, store.ErrNotFound) {
+			return id, err
+		}
+		if err := access.CheckSpaceExists(tx, caller.Space); err != nil {
+			return "", err
+		}
+		return "", fault.New(fault.ErrNotFound, "there is no environment %q; `torq env list --all` shows those there are", ref)
+	}
+}
+
+// View loads an environment for a viewer, and returns what look reads of it.
+func View[T any](ctx context.Context, db access.DB, caller access.Caller, ref string, look func(event.Event) (T, error)) (T, error) {
+	return access.InTx(ctx, db.Read, withEvent(db, caller, ref, look))
+}
+
+// withEvent adapts a function of a loaded environment to a transaction.
+func withEvent[T any](db access.DB, caller access.Caller, ref string, look func(event.Event) (T, error)) func(*store.Tx) (T, error) {
+	return func(tx *store.Tx) (none T, err error) {
+		ev := event.Event{Tx: tx, Now: db.Now()}
+		if id, err := ByRef(caller, ref)(tx); err != nil {
+			return none, err
+		} else if ev.Env, err = tx.Environment(id); err != nil {
+			return none, err
+		}
+		return look(ev)
+	}
+}

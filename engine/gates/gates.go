@@ -33,7 +33,7 @@ type Answer struct {
 
 const maxComment = 2000
 
-// Approve lets exactly the waiting plan be applied, or the grain start, or be removed.
+// Approve answers yes at a gate: the waiting plan is applied, or the grain starts, or it is removed.
 func (s *Service) Approve(ctx context.Context, caller access.Caller, ref string, answer Answer) (envs.Environment, error) {
 	return s.answerGate(ctx, caller, ref, answer, "approved", func(ev event.Event, in *lifecycle.Instance) error {
 		if err := checkApprover(ev, caller, in); err != nil {
@@ -43,7 +43,8 @@ func (s *Service) Approve(ctx context.Context, caller access.Caller, ref string,
 	})
 }
 
-// Reject fails the grain, and applies nothing. A developer who launched it may, even if they may not approve.
+// Reject fails the grain, and applies nothing. A developer who owns the environment may reject even what they may not
+// approve.
 func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, answer Answer) (envs.Environment, error) {
 	return s.answerGate(ctx, caller, ref, answer, "rejected", func(ev event.Event, in *lifecycle.Instance) error {
 		if err := checkApprover(ev, caller, in); err != nil && !caller.Owns(ev.Env) {
@@ -59,6 +60,7 @@ func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, 
 	})
 }
 
+// answerEach records an answer for a grain, or for each of its units that wait.
 func answerEach(ev event.Event, answer Answer, record func(in *lifecycle.Instance, digest string) error) error {
 	targets, err := ev.Env.State.AnswerTargets(answer.Grain, answer.Digest)
 	for in, digest := range targets {
@@ -84,12 +86,15 @@ func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref stri
 		if comment := strings.TrimSpace(answer.Comment); comment != "" {
 			what += " (" + comment + ")"
 		}
-		return errors.Join(record(ev, in), ev.Record(caller.Name, kind, in.Name, what))
+		if err := record(ev, in); err != nil {
+			return err
+		}
+		return ev.Record(caller.Name, kind, in.Name, what)
 	})
 }
 
-// checkApprover says whether a developer may answer what waits at a gate. An admin may answer for those
-// who are named, but nobody for themselves where the grain bars its launcher.
+// checkApprover fails unless the developer may answer what waits at a gate. An admin may stand in for the named
+// approvers, but not if `self: false` rules them out.
 func checkApprover(ev event.Event, caller access.Caller, in *lifecycle.Instance) error {
 	if in.Status != lifecycle.GrainAtGate && len(ev.Env.State.Graph().UnitsAtGate(in)) == 0 {
 		return nil // there is no question, as the lifecycle will say

@@ -13,7 +13,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// maxInbox bounds the questions in an inbox, since each unseals a plan.
+// maxInbox bounds the questions in an inbox, since a plan is decrypted for each.
 const maxInbox = 200
 
 // Question is what waits at a grain's gate, as one caller sees it.
@@ -54,7 +54,8 @@ func (s *Service) Inbox(ctx context.Context, caller access.Caller) (Inbox, error
 				return inbox, err
 			}
 			for _, question := range questions {
-				if inbox.More = len(inbox.Questions) == maxInbox; inbox.More {
+				if len(inbox.Questions) == maxInbox {
+					inbox.More = true
 					return inbox, nil
 				}
 				if err := question.addDetails(tx, env); err != nil {
@@ -79,7 +80,7 @@ func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) 
 	return err
 }
 
-// waitingChanges are those of the plans at a grain's gate, read without the rest of them.
+// waitingChanges returns the changes of the plans at a grain's gate, without reading the whole plans.
 func waitingChanges(ev event.Event, in *lifecycle.Instance) (all []Change, err error) {
 	if in.Leaving() {
 		plan, err := planOf(ev, in)
@@ -97,6 +98,7 @@ func waitingChanges(ev event.Event, in *lifecycle.Instance) (all []Change, err e
 	return all, nil
 }
 
+// WaitingQuestions lists what waits for approval in an environment, and whether the caller may answer each.
 func WaitingQuestions(ev event.Event, caller access.Caller) (questions []Question, err error) {
 	env := ev.Env
 	graph := env.State.Graph()

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/internal/values"
@@ -48,18 +50,14 @@ type UnitPlan struct {
 type Change = grain.Change
 
 // Plan returns a grain's newest plan or, if it is deployed, the newest that was applied.
-func (s *Service) Plan(ctx context.Context, caller access.Caller, ref, name string) (plan Plan, err error) {
-	err = s.Envs.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) error {
-		if err := ev.CheckRetained(); err != nil {
-			return err
-		}
+func (s *Service) Plan(ctx context.Context, caller access.Caller, ref, name string) (Plan, error) {
+	return envs.View(ctx, s.DB, caller, ref, func(ev event.Event) (Plan, error) {
 		in, err := event.FindInstance(ev.Env, name)
-		if err == nil {
-			plan, err = planOf(ev, in)
+		if err := cmp.Or(ev.CheckRetained(), err); err != nil {
+			return Plan{}, err
 		}
-		return err
+		return planOf(ev, in)
 	})
-	return plan, err
 }
 
 func planOf(ev event.Event, in *lifecycle.Instance) (Plan, error) {
@@ -81,7 +79,7 @@ func planOf(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 
 func newestPlan(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	id := ev.Env.InstanceID(in.Name)
-	// It may have a newer plan, which was rejected and rolled back.
+	// The newest plan may be a later one, which was rejected and rolled back.
 	if in.Status == lifecycle.GrainDeployed {
 		if applied, err := ev.Tx.AppliedPlan(id); !errors.Is(err, store.ErrNotFound) {
 			plan := PlanView(applied)
@@ -99,11 +97,12 @@ func newestPlan(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	return plan, err
 }
 
+// PlanView converts a stored plan.
 func PlanView(saved grain.Plan) Plan {
 	return Plan{Digest: saved.Digest, Changes: saved.Changes, Text: saved.Text, JSON: saved.JSON}
 }
 
-// removalPlan stands in for a plan where an update has found, on its way, that a grain is no longer wanted.
+// removalPlan stands in for a plan where an update finds, while it runs, that a grain is no longer wanted.
 func removalPlan(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	resources, err := ev.Tx.Resources(ev.Env.InstanceID(in.Name))
 	plan := Plan{

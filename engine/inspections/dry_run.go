@@ -1,7 +1,6 @@
 package inspections
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -25,24 +24,29 @@ func (s *Service) DryRun(ctx context.Context, caller access.Caller, ref string, 
 	if err != nil {
 		return Inspection{}, err
 	}
-	findings := findingsOf(p.Simulation)
+	dryRun := store.Inspection{Findings: findingsOf(p.Simulation), Commits: p.Commits, Draft: update.Draft}
 	return s.beginInspection(ctx, caller, p.EnvID, grain.Preview, func(ev event.Event) (store.Inspection, error) {
-		err := cmp.Or(p.CheckRound(ev), envs.ReplaceShell(ev, caller, p.Shell), ev.Tx.AddAbsent(ev.Env, p.Simulation.Placed))
-		for _, finding := range findings {
+		if err := p.CheckRound(ev); err != nil {
+			return dryRun, err
+		} else if err := envs.ReplaceShell(ev, caller, p.Shell); err != nil {
+			return dryRun, err
+		}
+		err := ev.Tx.AddAbsent(ev.Env, p.Simulation.Placed)
+		for _, finding := range dryRun.Findings {
 			if finding.Verdict == "" && err == nil {
 				err = ev.Tx.ConfigurePreview(ev.Env.InstanceID(finding.Grain), p.Simulation.Outcomes[finding.Grain].Configuration())
 			}
 		}
 		ev.Env.State.Inspection.Draft = !p.Revision.AsCatalogued
-		return store.Inspection{Findings: findings, Commits: p.Commits, Draft: update.Draft}, err
+		return dryRun, err
 	})
 }
 
 func findingsOf(sim *render.Simulation) (findings []store.Finding) {
-	removals, moving := sim.Removals(), map[string]bool{}
+	removals, willRun := sim.Removals(), map[string]bool{}
 	for _, in := range sim.Graph.WithLeaving("") {
 		o, rendered := sim.Outcomes[in.Name]
-		moving[in.Name] = rendered && !o.Unchanged && !o.IsGroup()
+		willRun[in.Name] = rendered && o.Verdict != render.Unchanged && !o.IsGroup()
 	}
 	for _, in := range sim.Graph.WithLeaving("") {
 		o, rendered := sim.Outcomes[in.Name]
@@ -56,9 +60,9 @@ func findingsOf(sim *render.Simulation) (findings []store.Finding) {
 			finding.Reason = "it is not known until the grains before it have run: " + in.Reason
 		case !rendered:
 			finding.Reason = "it is not known until the grains before it have run"
-		case o.Unchanged && slices.ContainsFunc(finding.After, func(name string) bool { return moving[name] }):
+		case o.Verdict == render.Unchanged && slices.ContainsFunc(finding.After, func(name string) bool { return willRun[name] }):
 			finding.Verdict, finding.Reason = VerdictSame, "it would run only if an output that it reads changed"
-		case o.Unchanged:
+		case o.Verdict == render.Unchanged:
 			finding.Verdict = VerdictSame
 		case !in.Traits.Has(grain.Plans):
 			finding.Verdict, finding.Reason = VerdictDiffers, "its commands would run"
@@ -74,7 +78,7 @@ func findingsOf(sim *render.Simulation) (findings []store.Finding) {
 
 func needsApproval(sim *render.Simulation, in *lifecycle.Instance) bool {
 	for ; in != nil; in = sim.Graph.Instance(in.Parent) {
-		if o := sim.Outcomes[in.Name]; len(o.Config.Spec.Approvals) > 0 && !o.Unchanged {
+		if o := sim.Outcomes[in.Name]; len(o.Config.Spec.Approvals) > 0 && o.Verdict != render.Unchanged {
 			return true
 		}
 	}
@@ -84,7 +88,8 @@ func needsApproval(sim *render.Simulation, in *lifecycle.Instance) bool {
 // lacksValue matches the errors of a unit that reads an output which is not there, or has another shape.
 var lacksValue = regexp.MustCompile(`Unsupported attribute|Invalid index|Invalid value for|Attempt to .* null value|the dependency on .* cannot be answered`)
 
-// markMissingOutputsUnknown does not call it a failure that a grain cannot be planned until another has been applied.
+// markMissingOutputsUnknown turns a failed plan into an unknown one, if it probably failed for an output that another
+// grain has yet to change.
 func markMissingOutputsUnknown(findings []Finding) {
 	var changing []string
 	for _, finding := range findings {
@@ -105,13 +110,13 @@ func (f Finding) changesOutputs() bool {
 	return f.Plan != nil && slices.ContainsFunc(f.Plan.Changes, func(change gates.Change) bool { return change.Action == "output" })
 }
 
-// markDependentsUnknown takes back "no changes" from every grain that comes after one whose outputs may change.
+// markDependentsUnknown turns "no changes" into unknown for every grain that depends on one whose outputs may change.
 func markDependentsUnknown(findings []Finding, stored []store.Finding) {
-	followers := map[string][]int{}
+	dependents := map[string][]int{}
 	var uncertain []string
 	for i, finding := range findings {
 		for _, name := range stored[i].After {
-			followers[name] = append(followers[name], i)
+			dependents[name] = append(dependents[name], i)
 		}
 		// Only a plan can tell that a grain which would run keeps its outputs.
 		if finding.changesOutputs() || finding.Plan == nil && finding.Verdict != VerdictSame && finding.Verdict != VerdictRemoved {
@@ -119,7 +124,7 @@ func markDependentsUnknown(findings []Finding, stored []store.Finding) {
 		}
 	}
 	for seen := map[int]bool{}; len(uncertain) > 0; uncertain = uncertain[1:] {
-		for _, i := range followers[uncertain[0]] {
+		for _, i := range dependents[uncertain[0]] {
 			if findings[i].Verdict == VerdictSame {
 				findings[i].Verdict, findings[i].Reason = VerdictUnknown, ReasonMayChange
 			}

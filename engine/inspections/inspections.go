@@ -19,6 +19,7 @@ import (
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kinds"
+	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
 
@@ -30,6 +31,9 @@ type Service struct {
 	Envs    *envs.Service
 	Updates *updates.Service
 }
+
+// MaxKept is how many inspections an environment keeps, with their plans and logs.
+const MaxKept = 5
 
 // Inspection is a set of plans that change nothing: a dry run, a search for drift, or a preview of a teardown.
 type Inspection struct {
@@ -61,7 +65,7 @@ const (
 	VerdictFailed   = "failed"
 )
 
-// Two reasons tell apart the grains with VerdictUnknown at which nothing went wrong.
+// The reasons for VerdictUnknown that are no cause for concern.
 var (
 	// ReasonNoPlan is for a grain that cannot drift.
 	ReasonNoPlan = "a " + strings.Join(kinds.Lacking(grain.Plans), " or ") + " grain has no plan"
@@ -69,7 +73,51 @@ var (
 	ReasonMayChange = "it comes after a grain whose outputs may change, and runs if it reads one that does"
 )
 
-// beginInspection plans each grain that has no verdict yet.
+// PreviewTeardown plans the destruction of a grain, or with "" of all.
+func (s *Service) PreviewTeardown(ctx context.Context, caller access.Caller, ref, name string) (Inspection, error) {
+	return s.beginInspection(ctx, caller, ref, grain.PreviewDestroy, func(ev event.Event) (found store.Inspection, err error) {
+		if _, err := event.FindInstance(ev.Env, name); err != nil && name != "" {
+			return found, err
+		}
+		kept := ev.Env.State.KeepReasons()
+		for _, in := range ev.Env.State.Graph().WithLeaving(name) {
+			finding := store.Finding{Grain: in.Name}
+			if kept[in.Name] != "" {
+				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
+			} else if !in.Traits.Has(grain.Plans) {
+				finding.Verdict, finding.Reason = VerdictUnknown, ReasonNoPlan+"; its destroy-time commands would run"
+			}
+			if in.HoldsResources() {
+				found.Findings = append(found.Findings, finding)
+			}
+		}
+		return found, nil
+	})
+}
+
+// FindDrift plans every grain again as it was last applied, and changes no resource. Unless shell is nil, it replaces
+// the environment's variables.
+func (s *Service) FindDrift(ctx context.Context, caller access.Caller, ref string, shell map[string]string) (Inspection, error) {
+	return s.beginInspection(ctx, caller, ref, grain.Drift, func(ev event.Event) (store.Inspection, error) {
+		return store.Inspection{Findings: driftFindings(&ev.Env.State)}, envs.ReplaceShell(ev, caller, shell)
+	})
+}
+
+func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
+	for _, in := range state.Graph().WithLeaving("") {
+		switch {
+		case in.CanDrift():
+			findings = append(findings, store.Finding{Grain: in.Name})
+		case in.HoldsResources() && !in.Traits.Has(grain.DetectsDrift):
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: ReasonNoPlan})
+		case in.HoldsResources():
+			findings = append(findings, store.Finding{Grain: in.Name, Verdict: VerdictUnknown, Reason: "its last run failed"})
+		}
+	}
+	return findings
+}
+
+// beginInspection starts an inspection with the findings that find gives, and plans each grain that has no verdict yet.
 func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref string, action grain.Action, find func(event.Event) (store.Inspection, error)) (Inspection, error) {
 	if err := caller.Need(access.Member); err != nil {
 		return Inspection{}, err
@@ -93,8 +141,10 @@ func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref
 			return err
 		}
 		number, found.Action, found.At = ev.Env.State.Inspection.Number, action, ev.Now
-		return errors.Join(ev.Tx.AddInspection(ev.Env.ID, number, found),
-			ev.Record(caller.Name, "inspected", "", string(action)))
+		if err := ev.Tx.AddInspection(ev.Env.ID, number, found); err != nil {
+			return err
+		}
+		return ev.Record(caller.Name, "inspected", "", string(action))
 	})
 	if err != nil {
 		return Inspection{}, fault.FromRefusal(err)
@@ -104,11 +154,10 @@ func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref
 
 // Get returns an inspection by its number, once it is done or timeout has run out.
 func (s *Service) Get(ctx context.Context, caller access.Caller, ref string, number int, timeout time.Duration) (view Inspection, err error) {
-	look := func() (bool, error) {
-		err := s.Envs.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
-			ref = ev.Env.ID
-			view, err = readInspection(ev, number)
-			return err
+	look := func() (_ bool, err error) {
+		view, err = envs.View(ctx, s.DB, caller, ref, func(ev event.Event) (Inspection, error) {
+			ref = ev.Env.ID // the topic to wait on
+			return readInspection(ev, number)
 		})
 		return view.Done, err
 	}
@@ -136,7 +185,8 @@ func readInspection(ev event.Event, number int) (Inspection, error) {
 		switch {
 		case finding.Verdict != "":
 		case run.Outcome == grain.Planned:
-			if finding.Verdict, finding.Plan = VerdictSame, new(gates.PlanView(run.Plan)); len(run.Plan.Changes) > 0 {
+			finding.Verdict, finding.Plan = VerdictSame, new(gates.PlanView(run.Plan))
+			if len(run.Plan.Changes) > 0 {
 				finding.Verdict = VerdictDiffers
 			}
 		case run.Closed || view.Done:
@@ -153,24 +203,23 @@ func readInspection(ev event.Event, number int) (Inspection, error) {
 	return view, errors.Join(err, runsErr)
 }
 
-// PreviewTeardown plans the destruction of a grain, or with "" of all.
-func (s *Service) PreviewTeardown(ctx context.Context, caller access.Caller, ref, name string) (Inspection, error) {
-	return s.beginInspection(ctx, caller, ref, grain.PreviewDestroy, func(ev event.Event) (found store.Inspection, err error) {
-		if _, err := event.FindInstance(ev.Env, name); err != nil && name != "" {
-			return found, err
-		}
-		kept := ev.Env.State.KeepReasons()
-		for _, in := range ev.Env.State.Graph().WithLeaving(name) {
-			finding := store.Finding{Grain: in.Name}
-			if kept[in.Name] != "" {
-				finding.Verdict, finding.Reason = VerdictSame, "left standing: "+kept[in.Name]
-			} else if !in.Traits.Has(grain.Plans) {
-				finding.Verdict, finding.Reason = VerdictUnknown, ReasonNoPlan+"; its destroy-time commands would run"
-			}
-			if in.HoldsResources() {
-				found.Findings = append(found.Findings, finding)
-			}
-		}
-		return found, nil
-	})
+// Observe stores an inspection that an event has finished. It announces drift only when that is new.
+func (s *Service) Observe(ev event.Event, change event.Transition) error {
+	done, state := change.Inspected, &ev.Env.State
+	if done.Action == "" {
+		return nil
+	}
+	stored := store.Inspection{Action: done.Action, At: ev.Now, Findings: driftFindings(state)}
+	if err := ev.Tx.AddInspection(ev.Env.ID, done.Number, stored); err != nil {
+		return err
+	} else if err := ev.Tx.DropInspections(ev.Env.ID, done.Number-MaxKept); err != nil {
+		return err
+	}
+	names := state.Drifted()
+	if !done.NewDrift || len(names) == 0 {
+		return nil
+	} else if err := ev.Record("", "drifted", "", strings.Join(names, ", ")); err != nil {
+		return err
+	}
+	return s.Notify.AnnounceDrift(ev, names)
 }

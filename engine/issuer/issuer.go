@@ -41,16 +41,13 @@ func (s *Service) Keys(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys := []json.RawMessage{key.public()}
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		retired, err := keysStillNeeded(tx)
-		for _, old := range retired {
-			keys = append(keys, old.Public)
-		}
-		return err
-	})
+	retired, err := access.InTx(ctx, s.DB.Read, keysStillNeeded)
 	if err != nil {
 		return nil, err
+	}
+	keys := []json.RawMessage{key.public()}
+	for _, old := range retired {
+		keys = append(keys, old.Public)
 	}
 	return json.Marshal(map[string][]json.RawMessage{"keys": keys})
 }
@@ -65,7 +62,8 @@ func keysStillNeeded(tx *store.Tx) (retired []retiredKey, err error) {
 	return slices.DeleteFunc(retired, func(key retiredKey) bool { return oldest.IsZero() || oldest.After(key.RetiredAt) }), err
 }
 
-// RotateKey has a new key sign from now on. With revoke, the old ones are withdrawn at once, though runs hold their tokens.
+// RotateKey replaces the signing key. With revoke, the old keys are withdrawn at once, even if runs still hold their
+// tokens.
 func (s *Service) RotateKey(ctx context.Context, caller access.Caller, revoke bool) error {
 	if err := caller.In(access.AllSpaces).Need(access.Admin); err != nil {
 		return err
@@ -85,28 +83,27 @@ func (s *Service) RotateKey(ctx context.Context, caller access.Caller, revoke bo
 		if err := cmp.Or(textErr, keyErr, err); err != nil {
 			return err
 		}
-		if retired = append(retired, retiredKey{old.public(), s.DB.Now()}); revoke || text == fresh {
+		retired = append(retired, retiredKey{old.public(), s.DB.Now()})
+		if revoke || text == fresh {
 			retired = nil
 		}
 		list, err := json.Marshal(retired)
-		return errors.Join(err, tx.SetSetting(issuerKeySetting, fresh), tx.SetSetting(retiredKeysSetting, string(list)))
+		if err != nil {
+			return err
+		} else if err := tx.SetSetting(issuerKeySetting, fresh); err != nil {
+			return err
+		}
+		return tx.SetSetting(retiredKeysSetting, string(list))
 	})
 }
 
-// currentKey is read at each use, since another server may have rotated it. It is made on first use, and of two
-// servers that make one at once, the first to store it wins.
+// currentKey reads the signing key each time, since another server may have rotated it. It creates one on first use. If
+// two servers do that at once, the first to store its key wins.
 func (s *Service) currentKey(ctx context.Context) (signingKey, error) {
-	var text string
-	err := s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		text, err = tx.FindSetting(issuerKeySetting)
-		return err
-	})
+	text, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (string, error) { return tx.FindSetting(issuerKeySetting) })
 	if err == nil && text == "" {
 		if text, err = generateKey(); err == nil {
-			err = s.DB.Write(ctx, func(tx *store.Tx) (err error) {
-				text, err = tx.Setting(issuerKeySetting, text)
-				return err
-			})
+			text, err = access.InTx(ctx, s.DB.Write, func(tx *store.Tx) (string, error) { return tx.Setting(issuerKeySetting, text) })
 		}
 	}
 	if err != nil {
@@ -115,25 +112,21 @@ func (s *Service) currentKey(ctx context.Context) (signingKey, error) {
 	return s.keys.Get(text, func() (signingKey, error) { return parseKey(text) })
 }
 
-// Token lasts as long as the run can.
+// Token issues a run's identity token, which lasts as long as the run can.
 func (s *Service) Token(ctx context.Context, env *store.Environment, revision store.Revision, job grain.Run) (string, error) {
 	key, err := s.currentKey(ctx)
 	if err != nil {
 		return "", err
 	}
 	owner := env.Owner
-	// A cloud that trusts the launcher's name must still let the teardown in, and must not take it for the admins' own.
+	// An environment that passed to the admins keeps its launcher's name here. A cloud that trusts that name still lets
+	// the teardown in, and the run does not gain the admins' trust.
 	if env.OwnerID == "" {
-		err = s.DB.Read(ctx, func(tx *store.Tx) error {
-			revisions, err := tx.Revisions(env.ID)
-			if err == nil {
-				owner = revisions[0].By
-			}
-			return err
-		})
-	}
-	if err != nil {
-		return "", err
+		revisions, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) ([]store.RevisionEntry, error) { return tx.Revisions(env.ID) })
+		if err != nil {
+			return "", err
+		}
+		owner = revisions[0].By
 	}
 	// Variables from a shell, which may have come after the launch, can choose what runs.
 	asCatalogued := revision.AsCatalogued && len(job.Shell) == 0 && (job.Action != grain.Preview || !env.State.Inspection.Draft)

@@ -24,7 +24,7 @@ const skew = time.Minute
 // signingKey signs tokens.
 type signingKey struct{ private jose.JSONWebKey }
 
-// generateKey makes a key, as text for ParseKey.
+// generateKey returns a new key, as text for parseKey.
 func generateKey() (string, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -33,7 +33,7 @@ func generateKey() (string, error) {
 	return base64.StdEncoding.EncodeToString(x509.MarshalPKCS1PrivateKey(key)), nil
 }
 
-// parseKey reads what NewKey made.
+// parseKey reads what generateKey returned.
 func parseKey(text string) (signingKey, error) {
 	der, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
@@ -55,7 +55,7 @@ func (k signingKey) public() json.RawMessage {
 	return text
 }
 
-// runClaims is whom a token is for.
+// runClaims describe the run that a token is for.
 type runClaims struct {
 	Space       string `json:"space"`
 	Environment string `json:"environment_id"`
@@ -73,7 +73,7 @@ type runClaims struct {
 func (r runClaims) subject() string {
 	space, blueprint := url.QueryEscape(r.Space), url.QueryEscape(r.Blueprint)
 	if !r.AsCatalogued {
-		// The launcher chose the name too, so it is left out: a pattern that ends in it must not match.
+		// The launcher chose the blueprint's name too, so it is left out, or it could match a trust policy's pattern.
 		return fmt.Sprintf("space:%s:draft", space)
 	}
 	return fmt.Sprintf("space:%s:repository:%s:blueprint:%s", space, url.QueryEscape(r.Repository), blueprint)

@@ -28,11 +28,6 @@ type Service struct {
 	FailedDeliveries prometheus.Counter
 }
 
-// AddJobs registers the job that delivers a message.
-func (s *Service) AddJobs(config *river.Config) {
-	river.AddWorker(config.Workers, river.WorkFunc(s.workDelivery))
-}
-
 const (
 	// deliveryTries span about eleven hours, since River waits n⁴ seconds after the nth.
 	deliveryTries = 12
@@ -44,23 +39,36 @@ var statusEvents = map[lifecycle.Status]webhook.Event{
 	lifecycle.Active: webhook.Active, lifecycle.Failed: webhook.Failed, lifecycle.Ended: webhook.Ended, lifecycle.EndFailed: webhook.TeardownFailed,
 }
 
-// Observe queues the messages that a saved change calls for.
-func (s *Service) Observe(ev event.Event, change event.Transition) (err error) {
-	was, state, gates := change.Before, ev.Env.State, event.WaitingDigests(&ev.Env.State)
+// Observe queues the messages that a saved event calls for, and schedules the warning of a new expiry.
+func (s *Service) Observe(ev event.Event, change event.Transition) error {
+	before, state, gates := change.Before, ev.Env.State, event.WaitingDigests(&ev.Env.State)
 	for i := 0; i < len(state.Instances) && len(gates) > 0; i++ {
-		in := &state.Instances[i]
-		if digest := gates[in.Name]; digest != "" && digest != was.Gates[in.Name] {
-			err = errors.Join(err, s.enqueue(ev, webhook.ApprovalNeeded, webhook.Grain{Name: in.Name, PlanDigest: digest}))
+		name := state.Instances[i].Name
+		if digest := gates[name]; digest == "" || digest == before.Gates[name] {
+			continue
+		} else if err := s.enqueue(ev, webhook.ApprovalNeeded, webhook.Grain{Name: name, PlanDigest: digest}); err != nil {
+			return err
 		}
 	}
-	if kind, ok := statusEvents[state.Status]; ok && state.Status != was.Status {
-		err = errors.Join(err, s.enqueue(ev, kind))
+	if kind, ok := statusEvents[state.Status]; ok && state.Status != before.Status {
+		if err := s.enqueue(ev, kind); err != nil {
+			return err
+		}
 	}
-	if at := state.ExpiresAt; !at.IsZero() && !at.Equal(was.ExpiresAt) {
-		// A share of the time that is left suits a life of minutes as well as one of weeks.
-		err = errors.Join(err, ev.Tx.SetExpiryWarning(ev.Env.ID, at.Add(-min(at.Sub(ev.Now)/4, longestWarning))))
+	if at := state.ExpiresAt; !at.IsZero() && !at.Equal(before.ExpiresAt) {
+		// A quarter of the time that is left suits a lifetime of minutes as well as one of weeks.
+		return ev.Tx.SetExpiryWarning(ev.Env.ID, at.Add(-min(at.Sub(ev.Now)/4, longestWarning)))
 	}
-	return err
+	return nil
+}
+
+// AnnounceDrift queues the message that drift was found in some grains.
+func (s *Service) AnnounceDrift(ev event.Event, names []string) error {
+	var grains []webhook.Grain
+	for _, name := range names {
+		grains = append(grains, webhook.Grain{Name: name})
+	}
+	return s.enqueue(ev, webhook.Drift, grains...)
 }
 
 // enqueue queues a message for each webhook that wants it, in the event's transaction.
@@ -68,7 +76,9 @@ func (s *Service) enqueue(ev event.Event, kind webhook.Event, grains ...webhook.
 	subscribers, err := ev.Tx.Subscribers(ev.Env.Space, string(kind))
 	for _, id := range subscribers {
 		message := webhook.Message{ID: newMessageID(), Event: kind, At: ev.Now, Space: ev.Env.Space, Environment: s.webhookEnvironment(ev.Env), Grains: grains}
-		err = errors.Join(err, ev.Tx.Enqueue(s.Jobs, deliveryJob{id, message}))
+		if err := ev.Tx.Enqueue(s.Jobs, deliveryJob{id, message}); err != nil {
+			return err
+		}
 	}
 	return err
 }
@@ -93,11 +103,8 @@ func (s *Service) webhookEnvironment(env *store.Environment) webhook.Environment
 
 // WarnOfExpiry announces the expiries that are near, unless it is too late to extend them.
 func (s *Service) WarnOfExpiry(ctx context.Context) error {
-	now, due := s.DB.Now(), false
-	err := s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		due, err = tx.HasDueWarning(now)
-		return err
-	})
+	now := s.DB.Now()
+	due, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (bool, error) { return tx.HasDueWarning(now) })
 	if !due {
 		return err
 	}
@@ -105,7 +112,8 @@ func (s *Service) WarnOfExpiry(ctx context.Context) error {
 		ids, err := tx.TakeDueWarnings(now)
 		for i := 0; i < len(ids) && err == nil; i++ {
 			ev := event.Event{Tx: tx, Now: now}
-			if ev.Env, err = tx.Environment(ids[i]); err == nil && ev.Env.State.EndMode == "" && now.Before(ev.Env.State.ExpiresAt) {
+			ev.Env, err = tx.Environment(ids[i])
+			if err == nil && ev.Env.State.EndMode == "" && now.Before(ev.Env.State.ExpiresAt) {
 				err = s.enqueue(ev, webhook.ExpiringSoon)
 			}
 		}
@@ -113,7 +121,12 @@ func (s *Service) WarnOfExpiry(ctx context.Context) error {
 	})
 }
 
-// deliveryJob names its webhook by id, since a job's arguments are not sealed.
+// AddJobs registers the job that delivers a message.
+func (s *Service) AddJobs(config *river.Config) {
+	river.AddWorker(config.Workers, river.WorkFunc(s.workDelivery))
+}
+
+// deliveryJob refers to its webhook by id, since a job's arguments are not encrypted.
 type deliveryJob struct {
 	Webhook string          `json:"webhook"`
 	Message webhook.Message `json:"message"`
@@ -123,11 +136,7 @@ func (deliveryJob) Kind() string                 { return "delivery" }
 func (deliveryJob) InsertOpts() river.InsertOpts { return river.InsertOpts{MaxAttempts: deliveryTries} }
 
 func (s *Service) workDelivery(ctx context.Context, job *river.Job[deliveryJob]) error {
-	var hook store.Webhook
-	err := s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-		hook, err = tx.WebhookByID(job.Args.Webhook)
-		return err
-	})
+	hook, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (store.Webhook, error) { return tx.WebhookByID(job.Args.Webhook) })
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -142,7 +151,8 @@ func (s *Service) workDelivery(ctx context.Context, job *river.Job[deliveryJob])
 	return errors.New(hook.LastError)
 }
 
-// deliver tries once, and records how that went, in hook too. The receiver's failure is not its error.
+// deliver sends a message once, and records the result in the store and in hook. A failure of the receiver is in
+// hook.LastError, and is not returned.
 func (s *Service) deliver(ctx context.Context, hook *store.Webhook, message webhook.Message) error {
 	receiver := webhook.Receiver{URL: hook.Target.URL, Secret: hook.Target.Secret, Format: hook.Format}
 	switch err := receiver.Send(ctx, message, s.DB.Now()); {
@@ -154,13 +164,4 @@ func (s *Service) deliver(ctx context.Context, hook *store.Webhook, message webh
 		hook.LastError = err.Error()
 	}
 	return s.DB.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error { return tx.SetDelivery(*hook) })
-}
-
-// AnnounceDrift queues the message that drift was found in some grains.
-func (s *Service) AnnounceDrift(ev event.Event, names []string) error {
-	var grains []webhook.Grain
-	for _, name := range names {
-		grains = append(grains, webhook.Grain{Name: name})
-	}
-	return s.enqueue(ev, webhook.Drift, grains...)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Webhook is a webhook as admins see it. Of its URL, whose path may be a secret, they see the Host.
+// Webhook is a webhook as admins see it. It has only the Host of its URL, whose path may be a secret.
 type Webhook struct {
 	Name, Host, Format string
 	Events             []string
@@ -108,10 +108,7 @@ func (s *Service) TestWebhook(ctx context.Context, caller access.Caller, name st
 
 func findWebhook(tx *store.Tx, space, name string) (store.Webhook, error) {
 	hook, err := tx.Webhook(space, name)
-	if errors.Is(err, store.ErrNotFound) {
-		err = fault.New(fault.ErrNotFound, "there is no webhook %q; `torq webhook list` shows those there are", name)
-	}
-	return hook, err
+	return hook, access.NotFound(err, "webhook", name, "webhook")
 }
 
 func webhookView(hook store.Webhook) Webhook {

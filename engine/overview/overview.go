@@ -2,6 +2,7 @@
 package overview
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -24,10 +25,9 @@ import (
 type Service struct {
 	DB      access.DB
 	Sources *sources.Service
-	Envs    *envs.Service
 }
 
-// Overview is an environment with what one caller can do about it, all of one moment.
+// Overview is an environment, with what one caller can do to it. It is read in one transaction.
 type Overview struct {
 	envs.Environment
 	May Allowed
@@ -44,16 +44,16 @@ type Overview struct {
 	Inspecting int
 	// LastDriftKept is true while the inspection LastDrift can still be read.
 	LastDriftKept bool
-	// Unchecked names the grains that it could not plan.
+	// Unchecked names the grains that the last drift check could not plan.
 	Unchecked []string
-	// RollbackCause says what failed, if torq took back the launch or the last update by itself.
+	// RollbackCause says what failed, if torq rolled back the launch or the last update by itself.
 	RollbackCause string
 	// Round counts the changes. OutputsOutdated is true while the outputs are those of an earlier one.
 	Round           int
 	OutputsOutdated bool
 }
 
-// Allowed are the commands that both the caller's role and the environment's state allow.
+// Allowed says which commands both the caller's role and the environment's state allow.
 type Allowed struct {
 	Extend, Cancel, Retry, End bool
 	// Abandon is ending with force or release.
@@ -72,31 +72,27 @@ type OutputKind struct {
 }
 
 // Get returns an environment by its id or name.
-func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (view Overview, err error) {
-	err = s.Envs.View(ctx, s.DB.Read, caller, ref, func(ev event.Event) (err error) {
-		latest, _, err := envs.LatestExpiry(ev)
-		if err != nil {
-			return err
-		}
-		view = Overview{May: allowedCommands(ev, caller, latest), LatestExpiry: latest, KeepReasons: ev.Env.State.KeepReasons()}
-		if ev.Env.State.EndMode == "" {
-			view.Ignored = ev.Env.State.Ignored()
-		}
-		state := ev.Env.State
-		view.Unchecked, view.RollbackCause, view.Round, view.OutputsOutdated = state.Unchecked(), state.Round.RollbackCause, state.Round.Number, !state.HasOutputs
-		last := ev.Env.State.Inspection
-		if view.LastDriftKept = last.LastDrift > max(last.Number-inspections.MaxKept, 0); last.Action != "" {
-			view.Inspecting = last.Number
-		}
-		if view.Environment, err = envs.ReadView(ev.Tx, ev.Env.ID); err != nil {
-			return err
-		}
-		if view.Questions, err = gates.WaitingQuestions(ev, caller); err != nil {
-			return err
-		}
+func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (Overview, error) {
+	return envs.View(ctx, s.DB, caller, ref, func(ev event.Event) (view Overview, err error) {
+		latest, _, latestErr := envs.LatestExpiry(ev)
+		env, envErr := envs.ReadView(ev.Tx, ev.Env.ID)
+		questions, questionsErr := gates.WaitingQuestions(ev, caller)
 		revision, err := ev.Tx.Revision(ev.Env.ID, ev.Env.Revision)
-		if err != nil {
-			return err
+		if err := cmp.Or(latestErr, envErr, questionsErr, err); err != nil {
+			return view, err
+		}
+		state, inspection := &ev.Env.State, ev.Env.State.Inspection
+		view = Overview{
+			Environment: env, May: allowedCommands(ev, caller, latest), LatestExpiry: latest, Questions: questions,
+			KeepReasons: state.KeepReasons(), Unchecked: state.Unchecked(), RollbackCause: state.Round.RollbackCause,
+			Round: state.Round.Number, OutputsOutdated: !state.HasOutputs,
+			LastDriftKept: inspection.LastDrift > max(inspection.Number-inspections.MaxKept, 0),
+		}
+		if state.EndMode == "" {
+			view.Ignored = state.Ignored()
+		}
+		if inspection.Action != "" {
+			view.Inspecting = inspection.Number
 		}
 		// A blueprint that a newer torq refuses still has its values shown.
 		declared := &blueprint.Blueprint{}
@@ -105,16 +101,15 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, ref string) (vi
 		}
 		formatDurations(declared, view.Inputs)
 		view.OutputKinds, err = outputKinds(ev.Tx, ev.Env, declared)
-		return err
+		return view, err
 	})
-	return view, err
 }
 
-// allowedCommands tries each verb on a copy, so that the rules stay in one place.
+// allowedCommands tries each command on a copy of the state, so that the rules stay in package lifecycle.
 func allowedCommands(ev event.Event, caller access.Caller, latestExpiry time.Time) Allowed {
 	may := Allowed{Reveal: caller.NeedOwnerOr(access.Developer, ev.Env) == nil}
 	trial := func() *lifecycle.Environment { return new(ev.Env.State.Clone()) }
-	if caller.NeedOwnerOr(access.Developer, ev.Env) == nil {
+	if may.Reveal {
 		may.FindDrift = trial().Inspect(grain.Drift, nil) == nil
 		may.PreviewTeardown = trial().Inspect(grain.PreviewDestroy, nil) == nil
 	}
@@ -135,7 +130,7 @@ func allowedCommands(ev event.Event, caller access.Caller, latestExpiry time.Tim
 	return may
 }
 
-// formatDurations puts them as they are typed, and not as grains get them.
+// formatDurations shows duration inputs as people type them, and not as grains get them.
 func formatDurations(declared *blueprint.Blueprint, inputs map[string]json.RawMessage) {
 	for _, input := range declared.Inputs {
 		if value, has := inputs[input.Name]; has && input.Style == blueprint.StyleDuration {

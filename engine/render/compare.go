@@ -16,8 +16,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// compare holds a rendered instance against its last attempted apply. It refuses what cannot change,
-// chooses the tools, and finds whether there is anything to do.
+// compare compares a rendered instance with its last attempted apply. It refuses what an update may not change, chooses
+// the tools' versions, and sets the verdict.
 func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome, error) {
 	in, state := r.Instances.Named(name), r.Graph.Instance(name)
 	if r.Env.State.Round.Change == "" {
@@ -26,7 +26,7 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 	var last store.Configuration
 	var upstream []grain.Unit
 	var read grain.Dependencies
-	// A group's approvals cover all that runs in it, so it must know now whether any of that may.
+	// A group's approvals cover all that runs in it, so it must know now whether its remote code may have changed.
 	var mayMove bool
 	err := r.service.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		if r.Revision.Restores > 0 && in.ID != "" {
@@ -66,26 +66,35 @@ func (r *renderer) compare(ctx context.Context, name string, o Outcome) (Outcome
 	if o.Tools == (grain.Tools{}) {
 		o.Tools = carriedTools(last, spec)
 	}
+	var same bool
 	switch {
 	case mayMove || slices.ContainsFunc(within, func(in *lifecycle.Instance) bool { return in.Forced }):
 	case spec.Kind == grain.Blueprint:
-		// Any file of any source may bear on its grains, and so may any output, through a Terragrunt dependency.
+		// Any file of any source may affect its grains, and so may any output, through a Terragrunt dependency.
 		alike := last.Revision == r.Env.Revision || last.Revision == r.Env.Revision-1 && r.Revision.SameSources
-		o.Unchanged = alike && sameSpec(last.Spec, spec) && !r.upstreamChanged(state, map[string]bool{})
+		same = alike && sameSpec(last.Spec, spec) && !r.upstreamChanged(state, map[string]bool{})
 	case r.matchesLastApply(name, o):
-		o.Unchanged, err = r.service.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)
+		same, err = r.service.sameWork(ctx, last.Spec, spec, r.changedOutputs(in, upstream), read)
 	}
-	if o.Unchanged {
-		o.compareCode(last.Code)
+	if !same {
+		return o, err
 	}
-	if o.Unchanged && o.IsGroup() && spec.Kind != grain.Blueprint {
-		o.members = UnitMembers(r.Graph.Instance(name), in.Found)
+	// Only a run can tell whether code that is fetched again has moved.
+	code := &o.Config.code
+	if code.Digest() == last.Code.Digest() {
+		o.Verdict = Unchanged
+	}
+	if last.Code.HasModules() && !code.HasModules() {
+		code.Applied = last.Code.Digest()
+	}
+	if o.Verdict == Unchanged && o.IsGroup() && spec.Kind != grain.Blueprint {
+		o.members = UnitMembers(state, in.Found)
 	}
 	return o, err
 }
 
-// matchesLastApply asks the lifecycle about an instance, or about each unit that it had: a unit that must run needs its
-// grain's start approved.
+// matchesLastApply asks the lifecycle whether an instance is as its last apply left it. For a grain with units it asks
+// about each unit, since any unit that runs needs the grain's start approved.
 func (r *renderer) matchesLastApply(name string, o Outcome) bool {
 	if !o.IsGroup() {
 		return r.Graph.Instance(name).MatchesLastApply(o.Config.keep)
@@ -95,7 +104,7 @@ func (r *renderer) matchesLastApply(name string, o Outcome) bool {
 	})
 }
 
-// upstreamChanged is true if this round has changed an output of anything that an instance comes after.
+// upstreamChanged reports whether this round has changed an output of anything that an instance depends on.
 func (r *renderer) upstreamChanged(in *lifecycle.Instance, seen map[string]bool) bool {
 	return slices.ContainsFunc(r.Graph.Upstream(in), func(name string) bool {
 		if seen[name] {
@@ -107,12 +116,13 @@ func (r *renderer) upstreamChanged(in *lifecycle.Instance, seen map[string]bool)
 	})
 }
 
-// carriedTools keeps the versions that were chosen, for as long as the grain asks for the same.
+// carriedTools keeps the tools' versions of the last apply, as long as the grain's constraints are the same.
 func carriedTools(last store.Configuration, spec grain.Spec) (tools grain.Tools) {
 	if last.Spec.Engine != spec.Engine {
 		return tools
 	}
-	if tools.Providers = last.Tools.Providers; last.Spec.TFVersion == spec.TFVersion {
+	tools.Providers = last.Tools.Providers
+	if last.Spec.TFVersion == spec.TFVersion {
 		tools.Terraform = last.Tools.Terraform
 	}
 	if last.Spec.TGVersion == spec.TGVersion && last.Spec.Kind == spec.Kind {
@@ -184,8 +194,8 @@ func snapshotsOf(spec grain.Spec) map[string]bool {
 	return digests
 }
 
-// sameSpec makes it no change that an input has become verbatim. Older specs lack the mark, and it means nothing to a
-// variable that has a type.
+// sameSpec compares two specs, but ignores that an input has become verbatim. Older specs lack that mark, and it has no
+// effect on a variable that has a type.
 func sameSpec(last, next grain.Spec) bool {
 	next.Inputs = maps.Clone(next.Inputs)
 	for name, v := range next.Inputs {

@@ -26,8 +26,8 @@ type Config struct {
 	code      grain.Code
 }
 
-// configure chooses a rendered grain's agent and pins its sources. In a preview, those that are not
-// known yet stay zero.
+// configure turns a rendered grain into its configuration: it pins the sources and chooses the agent. While a launch is
+// being checked, sources that are not known yet stay zero.
 func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Config, error) {
 	var errs error
 	pin := func(at blueprint.Source) grain.Source {
@@ -68,7 +68,8 @@ func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 	}
 	if config.Spec.Gated && !kinds.Traits(g.Kind).Has(grain.Plans) {
 		// It has no plan to approve, so the question comes before it starts.
-		if config.Spec.Gated = false; len(spec.Approvals) == 0 {
+		config.Spec.Gated = false
+		if len(spec.Approvals) == 0 {
 			config.Spec.Approvals = []grain.Approval{{}}
 		}
 	}
@@ -83,7 +84,7 @@ func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 	return config, errs
 }
 
-// configureModule adds the settings that steer Terraform itself.
+// configureModule adds the settings for Terraform itself.
 func (b *blueprintScope) configureModule(to *grain.Spec, from blueprint.Spec, pin func(blueprint.Source) grain.Source) {
 	files := func(from []blueprint.SettingsFile) (to []grain.SettingsFile) {
 		for _, file := range from {
@@ -112,6 +113,7 @@ func (b *blueprintScope) placement(spec blueprint.Spec) store.Placement {
 	return b.inherited.placement
 }
 
+// ConvertActivity converts a shell grain's commands to the form that agents get.
 func ConvertActivity(from blueprint.Activity) grain.Activity {
 	to := grain.Activity{ContinueOnError: from.ContinueOnError}
 	for _, c := range from.Commands {
@@ -132,12 +134,13 @@ func inherit(spec *grain.Spec, outer grain.Spec, own grain.Layer) {
 		layers = []grain.Layer{{EnvVars: outer.EnvVars, Credentials: outer.Credentials}}
 	}
 	layers = append(layers, own)
-	if spec.EnvVars, spec.Credentials = flatten(layers); outer.Layers != nil || own.DeferredTemplates != nil {
+	spec.EnvVars, spec.Credentials = flatten(layers)
+	if outer.Layers != nil || own.DeferredTemplates != nil {
 		spec.Layers = layers
 	}
 }
 
-// flatten lets later layers beat earlier ones.
+// flatten merges layers. Later ones override earlier ones.
 func flatten(layers []grain.Layer) (variables map[string]grain.Value, credentials []string) {
 	variables = map[string]grain.Value{}
 	for _, layer := range layers {

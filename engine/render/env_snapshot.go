@@ -23,10 +23,11 @@ type EnvSnapshot struct {
 	Instances store.Instances
 	// groups holds the configuration of each nested blueprint, and each grain of many units, that has been rendered.
 	groups map[string]Config
-	// Captured has the last that the environment saw of each parameter and credential.
+	// Captured has the last value that the environment saw of each parameter and credential.
 	Captured store.CapturedSecrets
 }
 
+// ReadEnv loads an environment, and returns its snapshot.
 func ReadEnv(tx *store.Tx, id string) (EnvSnapshot, error) {
 	env, err := tx.Environment(id)
 	if err != nil {
@@ -35,7 +36,7 @@ func ReadEnv(tx *store.Tx, id string) (EnvSnapshot, error) {
 	return SnapshotOf(tx, env)
 }
 
-// SnapshotOf is for an environment that has been loaded, and not changed since.
+// SnapshotOf is ReadEnv for an environment that is already loaded, and unchanged since.
 func SnapshotOf(tx *store.Tx, env *store.Environment) (snap EnvSnapshot, err error) {
 	snap.Env = env
 	if snap.Revision, snap.Captured, err = tx.RevisionAndCapturedSecrets(env); err != nil {
@@ -59,6 +60,23 @@ func SnapshotOf(tx *store.Tx, env *store.Environment) (snap EnvSnapshot, err err
 	return snap, nil
 }
 
+// ReadEnvAndSpace reads an environment, and what its space offers it.
+func (s *Service) ReadEnvAndSpace(ctx context.Context, find event.Finder) (snap EnvSnapshot, contents spaces.Contents, err error) {
+	err = s.DB.Read(ctx, func(tx *store.Tx) error {
+		id, err := find(tx)
+		if err != nil {
+			return err
+		} else if snap, err = ReadEnv(tx, id); err != nil {
+			return err
+		} else if contents, err = s.Spaces.ReadContents(tx, snap.Env.Space); err != nil {
+			return err
+		}
+		contents.StoredRandom, err = tx.RandomValues(id)
+		return err
+	})
+	return snap, contents, err
+}
+
 // Secrets lists the sensitive inputs of the environment and its nested blueprints, its grains' sensitive
 // outputs, and every value that it has read of a sensitive parameter.
 func (snap EnvSnapshot) Secrets() []json.RawMessage {
@@ -77,13 +95,21 @@ func (snap EnvSnapshot) Secrets() []json.RawMessage {
 	return secrets
 }
 
+// NestedIn names the blueprint grain that an instance belongs to. It is "" for the environment's own blueprint.
+func (snap EnvSnapshot) NestedIn(name string) string {
+	if snap.Instances.Named(name).MatrixKey != "" {
+		name = snap.Graph.Instance(name).Parent
+	}
+	return snap.Graph.Instance(name).Parent
+}
+
 // isMatrix is true for an instance whose members are its own grain, once for each combination of values.
 func (snap EnvSnapshot) isMatrix(name string) bool {
 	members := snap.Graph.Members(name)
 	return len(members) > 0 && snap.Instances.Named(members[0].Name).MatrixKey != ""
 }
 
-// grainScopes is what templates can read of the grains of one blueprint: those that a launch is done with.
+// grainScopes returns what templates can read of one blueprint's grains. It has only those that are settled.
 func (snap EnvSnapshot) grainScopes(group string) map[string]blueprint.GrainScope {
 	scopes := make(map[string]blueprint.GrainScope, len(snap.Graph.Members(group)))
 	for _, in := range snap.Graph.Members(group) {
@@ -98,7 +124,7 @@ func (snap EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope 
 	switch {
 	case !in.Rendered || in.Status == lifecycle.GrainFailed:
 		return blueprint.GrainScope{}
-	// Only a matrix with no values is skipped after it has been rendered.
+	// A rendered instance that is skipped is an empty matrix.
 	case snap.isMatrix(in.Name) || in.Units || in.Status == lifecycle.GrainSkipped || in.Leaving():
 		scope := blueprint.GrainScope{Instances: map[string]blueprint.GrainScope{}}
 		for _, member := range snap.Graph.Members(in.Name) {
@@ -117,7 +143,8 @@ func (snap EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope 
 			continue
 		}
 		value := blueprint.Value{JSON: output.Value, Sensitive: output.Sensitive}
-		if scope.Outputs[key] = value; output.Command == "" {
+		scope.Outputs[key] = value
+		if output.Command == "" {
 			continue
 		}
 		if scope.Commands[output.Command] == nil {
@@ -126,30 +153,4 @@ func (snap EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope 
 		scope.Commands[output.Command][strings.TrimPrefix(key, output.Command+".")] = value
 	}
 	return scope
-}
-
-// ReadEnvAndSpace reads an environment, and what its space offers it.
-func (s *Service) ReadEnvAndSpace(ctx context.Context, find event.Finder) (snap EnvSnapshot, contents spaces.Contents, err error) {
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		id, err := find(tx)
-		if err == nil {
-			snap, err = ReadEnv(tx, id)
-		}
-		if err == nil {
-			contents, err = s.Spaces.ReadContents(tx, snap.Env.Space)
-		}
-		if err == nil {
-			contents.StoredRandom, err = tx.RandomValues(id)
-		}
-		return err
-	})
-	return snap, contents, err
-}
-
-// NestedIn names the instance that nests an instance's blueprint, or is empty for the environment's own.
-func (snap EnvSnapshot) NestedIn(name string) string {
-	if snap.Instances.Named(name).MatrixKey != "" {
-		name = snap.Graph.Instance(name).Parent
-	}
-	return snap.Graph.Instance(name).Parent
 }

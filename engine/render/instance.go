@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/event"
@@ -16,61 +15,78 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Outcome is what an instance turns out to be once it is rendered: a run, a group, unchanged or skipped.
+// Outcome is the result of rendering an instance.
 type Outcome struct {
 	Config Config
 	Tools  grain.Tools
 	// members are the instances that it adds, if it is a group.
 	members     []store.NewInstance
 	maxParallel int
-	// skipped, if set, says why it does not run. An unwanted one is not even rendered.
-	skipped  string
-	unwanted bool
-	// Unchanged is true if it is what was last applied.
-	Unchanged bool
+	Verdict     Verdict
 }
 
-// record passes the outcome to the lifecycle. It does not place the members.
+// Verdict says whether a rendered instance has anything to do.
+type Verdict int8
+
+const (
+	// Changed is an instance that must run, or a group whose members decide that for themselves.
+	Changed Verdict = iota
+	// Unchanged is one that equals its last apply.
+	Unchanged
+	// emptyMatrix is skipped, because its matrix has no values.
+	emptyMatrix
+	// disabled is skipped without being rendered, because its `when` is false.
+	disabled
+)
+
+// record tells the lifecycle of the outcome. It does not add the members.
 func (o Outcome) record(env *lifecycle.Environment, name string) error {
 	if err := CheckNewInstances(env, o.members); err != nil {
 		return err
 	}
 	in, spec := env.Instance(name), o.Config.Spec
-	if o.skipped != "" {
-		in.Skip(o.skipped)
-	}
-	if o.unwanted {
+	switch o.Verdict {
+	case disabled:
+		in.Skip(whenIsFalse)
 		return nil
+	case emptyMatrix:
+		in.Skip("its matrix is empty")
 	}
 	in.SetRendered(spec.Gated, o.Config.keep, newApprovals(spec.Approvals)...)
 	in.MaxParallel, in.Units = max(in.MaxParallel, o.maxParallel), isUnitGroup(spec)
 	in.Recovery.Policy, in.Recovery.NoAutoRetry = spec.OnFailure, spec.NoAutoRetry
-	if o.Unchanged && o.IsGroup() {
+	if o.Verdict == Unchanged && o.IsGroup() {
 		in.Approvals = nil
-	} else if o.Unchanged {
+	} else if o.Verdict == Unchanged {
 		in.MarkUnchanged()
 	}
 	return nil
 }
 
+// IsGroup reports whether the instance is a matrix, a nested blueprint or a grain with units.
 func (o Outcome) IsGroup() bool {
 	spec := o.Config.Spec
 	return spec.Kind == "" || spec.Kind == grain.Blueprint || isUnitGroup(spec)
 }
 
 func (o Outcome) save(ev event.Event, name string) error {
-	if err := o.record(&ev.Env.State, name); err != nil || o.unwanted {
+	if err := o.record(&ev.Env.State, name); err != nil || o.Verdict == disabled {
 		return err
 	}
-	return errors.Join(ev.Tx.Configure(ev.Env, name, o.Configuration()), guardProvisioners(ev, name, o.Config.Spec),
-		ev.Tx.AddInstances(ev.Env, o.members))
+	if err := ev.Tx.Configure(ev.Env, name, o.Configuration()); err != nil {
+		return err
+	} else if err := guardProvisioners(ev, name, o.Config.Spec); err != nil {
+		return err
+	}
+	return ev.Tx.AddInstances(ev.Env, o.members)
 }
 
+// Configuration returns the outcome in the form that is stored.
 func (o Outcome) Configuration() store.Configuration {
 	return store.Configuration{Placement: o.Config.placement, Spec: o.Config.Spec, Tools: o.Tools, Code: o.Config.code}
 }
 
-// CheckNewInstances says whether an environment can take these instances. Its errors are ErrRefused.
+// CheckNewInstances fails with ErrRefused if the environment cannot take these instances.
 func CheckNewInstances(env *lifecycle.Environment, more []store.NewInstance) error {
 	if len(more) == 0 {
 		return nil
@@ -90,7 +106,8 @@ func CheckNewInstances(env *lifecycle.Environment, more []store.NewInstance) err
 			return cannotChange(in.Name, "kind")
 		}
 	}
-	if delete(groups, ""); len(taken)+len(more)-len(groups) > blueprint.MaxGrains {
+	delete(groups, "")
+	if len(taken)+len(more)-len(groups) > blueprint.MaxGrains {
 		return fault.New(fault.ErrRefused, "%v", errTooManyGrains)
 	} else if err := checkNames(taken, more); err != nil {
 		return fault.New(fault.ErrRefused, "%v", err)
@@ -130,7 +147,8 @@ func (r *renderer) renderInstance(ctx context.Context, name string) (Outcome, er
 		return Outcome{}, err
 	}
 	var o Outcome
-	if o.Config, err = scope.configure(g, spec); err == nil && g.Kind == grain.Blueprint {
+	o.Config, err = scope.configure(g, spec)
+	if err == nil && g.Kind == grain.Blueprint {
 		o, err = renderNested(ctx, scope, name, g, o.Config, laidOut)
 	} else if err == nil {
 		err = r.service.digestFiles(ctx, &o.Config.Spec.Provisioning, o.Config.Spec.Source)
@@ -144,10 +162,10 @@ func (r *renderer) renderInstance(ctx context.Context, name string) (Outcome, er
 // expansionOutcome skips an instance, or makes it a matrix.
 func expansionOutcome(name string, g blueprint.Grain, expansion blueprint.Expansion) Outcome {
 	o := Outcome{maxParallel: expansion.MaxParallel, members: matrixMembers(name, g, expansion)}
-	if o.unwanted = expansion.Skipped; o.unwanted {
-		o.skipped = whenIsFalse
+	if expansion.Skipped {
+		o.Verdict = disabled
 	} else if len(o.members) == 0 {
-		o.skipped = "its matrix is empty"
+		o.Verdict = emptyMatrix
 	}
 	return o
 }
@@ -163,9 +181,8 @@ func renderNested(ctx context.Context, scope *blueprintScope, name string, g blu
 	return Outcome{Config: inner.inherited, members: members.Instances}, err
 }
 
-// newApprovals gives each approval a random digest, so that the answer to one cannot pass for the next.
-func newApprovals(approvals []grain.Approval) []lifecycle.Approval {
-	var asked []lifecycle.Approval
+// newApprovals gives each approval a random digest, so that the answer to one cannot be reused for the next.
+func newApprovals(approvals []grain.Approval) (asked []lifecycle.Approval) {
 	for _, approval := range approvals {
 		digest := make([]byte, 32)
 		_, _ = rand.Read(digest)

@@ -18,14 +18,16 @@ import (
 
 const (
 	maxErrors = 100
-	// errorSearchTimeout is how long a layout goes on looking for more, once it has found a mistake.
+	// errorSearchTimeout is how long a layout keeps looking for more errors, once it has found one.
 	errorSearchTimeout = 300 * time.Millisecond
 )
 
+const whenIsFalse = "its `when` is false"
+
 var errTooManyGrains = errors.New("with matrices and nested blueprints expanded, the environment is past the limit of 1,000 grains")
 
-// Layout flattens a blueprint into instances, as far as that needs no grain to have run, and finds
-// every mistake that can be found by then. What it cannot expand is expanded when it is rendered.
+// Layout is a blueprint flattened into instances, as far as that is possible before any grain has run. The rest is
+// expanded when it is rendered.
 type Layout struct {
 	Instances []store.NewInstance
 	// groups names the instances that have members, and grains counts the others.
@@ -40,8 +42,8 @@ type Layout struct {
 	DriftEvery time.Duration
 }
 
-// LayOut finds a revision's instances, and the mistakes that need no grain to have run. With
-// fetch, it also gives the revision its pins, readings, labels and warnings.
+// LayOut finds a revision's instances, and every error that shows before any grain has run. If fetch is set, it also
+// fills in the revision's pins, captured secrets, labels and warnings.
 func (s *Service) LayOut(ctx context.Context, env *store.Environment, revision *store.Revision, read *SpaceReader,
 	fetch func(sources.Ref) (store.Pin, error),
 ) (*Layout, error) {
@@ -53,7 +55,7 @@ func (s *Service) LayOut(ctx context.Context, env *store.Environment, revision *
 	ctx, outage := store.WatchOutages(ctx)
 	layout, layoutErr := layOut(ctx, top)
 	if written := top.file.RawInstructions(); written.Source.Path != "" {
-		// If they cannot be had, they will say so.
+		// A failure is reported later, in place of the instructions.
 		_, _ = top.pin(written.Source)
 	}
 	labels, err := top.file.RenderLabels(top.data)
@@ -83,7 +85,7 @@ func (l *Layout) done() bool {
 		len(l.errs) > 0 && time.Since(l.started) > errorSearchTimeout
 }
 
-// addGrains takes a blueprint's grains. If they are not certain to be there, it only checks them.
+// addGrains adds a blueprint's grains. Unless they are certain to exist, it only checks them.
 func (l *Layout) addGrains(ctx context.Context, scope *blueprintScope, certain bool) {
 	l.note(scope.file.CheckOutputParameters(scope.data))
 	for _, g := range scope.file.Grains {
@@ -104,7 +106,8 @@ func (l *Layout) addGrains(ctx context.Context, scope *blueprintScope, certain b
 			l.note(err)
 		case expansion.Instances != nil:
 			for _, member := range matrixMembers(in.Name, g, expansion) {
-				if l.add(member, certain); member.Skipped == "" && !l.done() {
+				l.add(member, certain)
+				if member.Skipped == "" && !l.done() {
 					l.checkInstance(ctx, scope, g, member, certain)
 				}
 			}
@@ -119,7 +122,8 @@ func (l *Layout) add(in store.NewInstance, certain bool) {
 	if l.groups[in.Parent] {
 		l.grains++
 	}
-	if l.groups[in.Parent] = true; certain {
+	l.groups[in.Parent] = true
+	if certain {
 		l.Instances = append(l.Instances, in)
 	}
 }
@@ -154,7 +158,7 @@ func (l *Layout) checkInstance(ctx context.Context, scope *blueprintScope, g blu
 	l.addGrains(ctx, inner, certain)
 }
 
-// note keeps a mistake once, however many instances have it.
+// note records an error once, however many instances have it.
 func (l *Layout) note(err error) {
 	if err != nil && !slices.ContainsFunc(l.errs, func(known error) bool { return known.Error() == err.Error() }) {
 		l.errs = append(l.errs, err)
@@ -166,8 +170,6 @@ func (l *Layout) warn(warning string) {
 		l.warnings = append(l.warnings, warning)
 	}
 }
-
-const whenIsFalse = "its `when` is false"
 
 func matrixMembers(group string, g blueprint.Grain, expansion blueprint.Expansion) []store.NewInstance {
 	members := make([]store.NewInstance, len(expansion.Instances))

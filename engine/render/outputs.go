@@ -3,7 +3,6 @@ package render
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/torq-env/torq/blueprint"
@@ -44,7 +43,7 @@ func (r *renderer) renderGroupOutputs(ctx context.Context, name string) (groupOu
 
 func (r *renderer) outputs(scope *blueprintScope) (map[string]grain.Value, error) {
 	outputs, err := scope.file.RenderOutputs(scope.data)
-	return values.MarkSecrets(values.Convert[grain.Value](outputs), r.secrets), err
+	return values.MarkSecrets(values.Convert[grain.Value](outputs), r.space.Secrets), err
 }
 
 // renderResults renders what an active environment shows: its outputs and its instructions.
@@ -56,24 +55,27 @@ func (r *renderer) renderResults(ctx context.Context) SaveFunc {
 	}
 	if err != nil {
 		return func(ev event.Event) error {
-			ev.Env.State.OutputsError = r.secrets.Hide(err.Error())
+			ev.Env.State.OutputsError = r.space.Secrets.Hide(err.Error())
 			return nil
 		}
 	}
 	for _, output := range top.file.Outputs {
-		// It reads a skipped grain.
+		// An output that reads a skipped grain is null.
 		if _, ok := outputs[output.Name]; !ok {
 			outputs[output.Name] = grain.Value{JSON: json.RawMessage("null")}
 		}
 	}
 	instructions, err := top.instructions(ctx)
 	if err != nil {
-		// They only decorate, and so fail nothing.
+		// Instructions are not worth failing a launch.
 		instructions = fmt.Sprintf("The instructions cannot be shown: %v", err)
 	}
 	return func(ev event.Event) error {
 		ev.Env.State.HasOutputs = true
-		return errors.Join(ev.Tx.SetOutputs(ev.Env.ID, outputs), ev.Tx.SetInstructions(ev.Env.ID, r.secrets.Hide(instructions)))
+		if err := ev.Tx.SetOutputs(ev.Env.ID, outputs); err != nil {
+			return err
+		}
+		return ev.Tx.SetInstructions(ev.Env.ID, r.space.Secrets.Hide(instructions))
 	}
 }
 

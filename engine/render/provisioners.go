@@ -13,6 +13,7 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
+// CreateTimeDigests lists the digests of the provisioners that run after an apply.
 func CreateTimeDigests(p grain.Provisioning) (digests []string) {
 	for _, partial := range p.At(false) {
 		digests = append(digests, partial.Digest)
@@ -20,8 +21,8 @@ func CreateTimeDigests(p grain.Provisioning) (digests []string) {
 	return digests
 }
 
-// SkippableSteps is what need not run again after an apply that changes nothing. Steps build on each other,
-// and a last one may have cleaned up after the rest, so a change to any that has run starts them all over.
+// SkippableSteps returns the provisioners that need not run again after an apply that changes nothing. Steps build on
+// each other, and the last may clean up after the rest, so a change to any that has run starts them all over.
 func SkippableSteps(record store.Provisioned, digests []string) []string {
 	n := len(record.Created)
 	if n > len(digests) || record.Complete && n < len(digests) || !slices.Equal(record.Created, digests[:n]) {
@@ -33,7 +34,8 @@ func SkippableSteps(record store.Provisioned, digests []string) []string {
 // guardProvisioners keeps a gated instance at its gate if provisioners would run, now or at teardown, that nobody has approved.
 func guardProvisioners(ev event.Event, name string, spec grain.Spec) error {
 	in := ev.Env.State.Instance(name)
-	if in.Provisioning.Unapproved = false; !spec.Gated || len(spec.Provisioning.Provisioners) == 0 {
+	in.Provisioning.Unapproved = false
+	if !spec.Gated || len(spec.Provisioning.Provisioners) == 0 {
 		return nil
 	}
 	record, err := ev.Tx.Provisioned(ev.Env.InstanceID(name))
@@ -55,7 +57,7 @@ func DescribeProvisioners(p grain.Provisioning) (text string, changes grain.Chan
 	return ShowEscapes(text), changes
 }
 
-// ShowEscapes spells out escape sequences, which readers drop with whatever part of a command they enclose.
+// ShowEscapes makes escape sequences visible. Terminals and pages would drop them, and so could hide part of a command.
 func ShowEscapes(text string) string { return strings.ReplaceAll(text, "\x1b", "␛") }
 
 // provisioning pins the provisioners' sources. As in Terraform, local-exec runs in the module's folder, if there is one.
@@ -67,10 +69,12 @@ func (b *blueprintScope) provisioning(from blueprint.Provisioning, module grain.
 		for _, at := range p.Sources {
 			partial.Sources = append(partial.Sources, pin(at))
 		}
-		if to.Provisioners = append(to.Provisioners, partial); p.Type != grain.LocalExec {
+		to.Provisioners = append(to.Provisioners, partial)
+		if p.Type != grain.LocalExec {
 			continue
 		}
-		if to.Folder = module; module.Path == "" && b.home.Snapshot != "" {
+		to.Folder = module
+		if module.Path == "" && b.home.Snapshot != "" {
 			to.Folder = pin(blueprint.Source{Path: "."})
 		}
 	}

@@ -10,13 +10,13 @@ import (
 // An update keeps the remote code that a grain's runs have fetched, as it keeps the commits of its git sources. The tools
 // then fetch only what has another address. With --latest they fetch it all again.
 
-// fetchesAgain is true in the round of an update that asked for the latest.
+// fetchesAgain reports whether this round is an update with --latest.
 func (r *renderer) fetchesAgain() bool {
 	return r.Revision.Latest && r.Env.State.Round.Change == lifecycle.Update
 }
 
-// carriedCode is what an instance's next run begins with: that of its last apply, and not what was fetched since and never applied.
-// stacks are those that a unit's grain has.
+// carriedCode returns the remote code that an instance's next run begins with: that of its last apply, without what was
+// fetched since and never applied. For a unit, stacks are those of its grain.
 func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[string]string) (code grain.Code, err error) {
 	switch {
 	case r.Revision.Restores > 0 && r.Env.State.Round.Change == lifecycle.Rollback:
@@ -26,7 +26,8 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 		last, err = tx.Configuration(in.AttemptedID)
 		code = last.Code
 	}
-	if code = code.Kept(); r.fetchesAgain() {
+	code = code.Kept()
+	if r.fetchesAgain() {
 		code = code.Afresh()
 	}
 	if len(stacks) > 0 {
@@ -35,7 +36,7 @@ func (r *renderer) carriedCode(tx *store.Tx, in store.Instance, stacks map[strin
 	return code, err
 }
 
-// HasRemoteCode is true if a group, or anything in it, was last applied with remote code.
+// HasRemoteCode reports whether a group, or anything in it, was last applied with remote code.
 func (snap EnvSnapshot) HasRemoteCode(tx *store.Tx, group string) (bool, error) {
 	for _, in := range snap.Graph.WithLeaving(group) {
 		if id := snap.Instances.Named(in.Name).AttemptedID; id != "" {
@@ -45,12 +46,4 @@ func (snap EnvSnapshot) HasRemoteCode(tx *store.Tx, group string) (bool, error) 
 		}
 	}
 	return false, nil
-}
-
-// compareCode is for an outcome that is otherwise unchanged. Only a run can tell whether code that is fetched again has moved.
-func (o *Outcome) compareCode(last grain.Code) {
-	code := &o.Config.code
-	if o.Unchanged = code.Digest() == last.Digest(); last.HasModules() && !code.HasModules() {
-		code.Applied = last.Digest()
-	}
 }

@@ -1,9 +1,9 @@
 // Package render turns a blueprint into instances, and their templates into the specs that agents run.
 //
-// [Service.LayOut] expands matrices and nested blueprints at a launch or an update, and finds every mistake that needs no
-// grain to have run. [Service.Render] renders the instances whose dependencies are done and, in an update, compares each
-// with its last apply. [Service.Simulate] plays a whole update through in memory. All work from an [EnvSnapshot], outside
-// any transaction, and commit nothing.
+// [Service.LayOut] expands matrices and nested blueprints at a launch or an update, and finds every error that shows
+// before any grain has run. [Service.Render] renders the instances whose dependencies are done and, in an update,
+// compares each with its last apply. [Service.Simulate] runs a whole update in memory. All work from an [EnvSnapshot],
+// outside any transaction, and commit nothing.
 package render
 
 import (
@@ -16,7 +16,6 @@ import (
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain/lifecycle"
-	"github.com/torq-env/torq/grain/mask"
 )
 
 // Service renders.
@@ -26,23 +25,21 @@ type Service struct {
 	Spaces  *spaces.Service
 }
 
-// renderer works outside any transaction, from the facts of one moment.
+// renderer renders from one snapshot of an environment, outside any transaction.
 type renderer struct {
 	EnvSnapshot
 	service *Service
 	space   *SpaceReader
-	secrets *mask.Set
 	scopes  map[string]*blueprintScope
 }
 
 func (s *Service) newRenderer(snap EnvSnapshot, contents spaces.Contents) *renderer {
 	r := &renderer{EnvSnapshot: snap, service: s, space: NewSpaceReader(contents, snap.Captured, snap.Secrets()), scopes: map[string]*blueprintScope{}}
 	r.space.Freeze(snap.Revision.Read)
-	r.secrets = r.space.Secrets
 	return r
 }
 
-// SaveFunc stores what was rendered. A rendering's own error is stored too, as a failure.
+// SaveFunc stores what was rendered. If rendering failed, it stores the failure.
 type SaveFunc func(event.Event) error
 
 // Rendering is the result of the renderings that one decision asked for. It has yet to be stored.
@@ -63,8 +60,8 @@ func (s *Service) Render(ctx context.Context, snap EnvSnapshot, contents spaces.
 	return rendering
 }
 
-// Save stores those renderings that the environment still wants, so the first rendering to be stored wins. If it
-// wants a rollback, Save calls rollBack in their place.
+// Save stores those renderings that the environment still wants, so of two that race the first wins. If the environment
+// wants a rollback, Save calls rollBack instead.
 func (r Rendering) Save(ev event.Event, rollBack SaveFunc) error {
 	if err := r.space.SaveCapturedSecrets(ev); err != nil {
 		return err
@@ -83,7 +80,7 @@ func (r Rendering) Save(ev event.Event, rollBack SaveFunc) error {
 	return saveWanted(ev, r.groups, wanted.FinishGroups)
 }
 
-// savable is the result of rendering an instance, or of concluding a group.
+// savable is a rendered instance, or a group's rendered outputs.
 type savable interface {
 	save(ev event.Event, name string) error
 }
@@ -99,7 +96,7 @@ func renderEach[T savable](ctx context.Context, r *renderer, names []string, ren
 					return err
 				}
 			}
-			ev.Env.State.Instance(name).FailRendering(r.secrets.Hide(err.Error()))
+			ev.Env.State.Instance(name).FailRendering(r.space.Secrets.Hide(err.Error()))
 			return nil
 		}
 	}
@@ -120,8 +117,8 @@ func saveWanted(ev event.Event, outcomes map[string]SaveFunc, wanted []string) e
 
 // scope returns the blueprint that a group nests, or for "" the environment's own, with all that its templates can read.
 func (r *renderer) scope(ctx context.Context, group string) (scope *blueprintScope, err error) {
-	if scope = r.scopes[group]; scope != nil {
-		return scope, nil
+	if known := r.scopes[group]; known != nil {
+		return known, nil
 	}
 	if group == "" {
 		scope, err = r.service.topScope(r.Env, r.Revision, r.space)
@@ -135,7 +132,7 @@ func (r *renderer) scope(ctx context.Context, group string) (scope *blueprintSco
 	return scope, nil
 }
 
-// enclosingScope returns the blueprint that has an instance's grain.
+// enclosingScope returns the scope of the blueprint that declares an instance's grain.
 func (r *renderer) enclosingScope(ctx context.Context, name string) (*blueprintScope, error) {
 	return r.scope(ctx, r.NestedIn(name))
 }

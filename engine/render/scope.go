@@ -22,7 +22,8 @@ const maxNesting = 8
 // accountName never changes, since resources may be named after it.
 const accountName = "torq"
 
-// blueprintScope is one blueprint of an environment: its own, or one use of a nested one.
+// blueprintScope is one blueprint of an environment, with what its templates can read. It is the environment's own, or
+// one use of a nested one.
 type blueprintScope struct {
 	service  *Service
 	revision store.Revision
@@ -34,7 +35,7 @@ type blueprintScope struct {
 	fetch func(sources.Ref) (store.Pin, error)
 	data  blueprint.Scope
 	outer *blueprintScope
-	// group is the instance that nests it, and inherited is what that hands down to its grains.
+	// group is the instance that nests the blueprint, and inherited has the settings that it passes to the grains.
 	group     string
 	inherited Config
 }
@@ -54,7 +55,7 @@ func (s *Service) topScope(env *store.Environment, revision store.Revision, spac
 	}}, nil
 }
 
-// inner returns the level of a nested blueprint, with the inputs that its configuration has.
+// inner returns the scope of a nested blueprint, with the inputs that its configuration has.
 func (b *blueprintScope) inner(ctx context.Context, group string, nesting Config) (*blueprintScope, error) {
 	file, err := b.service.Sources.LoadNestedBlueprint(ctx, nesting.Spec.Source)
 	if err != nil {
@@ -131,7 +132,7 @@ func (b *blueprintScope) checkOutputs(listed []string) error {
 	return nil
 }
 
-// qualify returns the instance's name of one of the blueprint's grains.
+// qualify returns the instance name of one of the blueprint's grains.
 func (b *blueprintScope) qualify(name string) string {
 	if b.group == "" {
 		return name
@@ -147,7 +148,7 @@ func (b *blueprintScope) grain(name string) (blueprint.Grain, error) {
 	return b.file.Grains[at], nil
 }
 
-// dataFor is the level's scope with an instance's matrix values.
+// dataFor returns the templates' data, with an instance's matrix values.
 func (b *blueprintScope) dataFor(origin store.Origin) blueprint.Scope {
 	scope := b.data
 	if origin.MatrixKey != "" {

@@ -15,12 +15,11 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Simulation plays a change through in memory, with the real rules and renderer, as if every apply
-// succeeded and left its outputs as they are. So it finds, before anything starts, what would be
-// refused, what would run and what would vanish.
+// Simulation runs a change in memory, with the real rules and renderer, as if every apply succeeded and left its
+// outputs unchanged. It finds what would be refused, run or destroyed, before anything starts.
 type Simulation struct {
 	*renderer
-	// Placed are all its instances, and outcomes what became of those that could be rendered.
+	// Placed are all the instances, and Outcomes has those that could be rendered.
 	Placed   []store.NewInstance
 	Outcomes map[string]Outcome
 }
@@ -34,7 +33,7 @@ type NextRevision struct {
 	Reopen func(*lifecycle.Environment) error
 }
 
-// Simulate fails if the change would be refused.
+// Simulate simulates a change. It fails if the change would be refused.
 func (s *Service) Simulate(ctx context.Context, snap EnvSnapshot, contents spaces.Contents, next NextRevision) (*Simulation, error) {
 	env := *snap.Env
 	env.State, env.Revision = env.State.Clone(), next.Number
@@ -72,7 +71,7 @@ func (s *Simulation) place(instances []store.NewInstance) {
 	s.Placed = append(s.Placed, instances...)
 }
 
-// step takes a rendering that fails as one that needs an output that is not there yet.
+// step does the renderings of one decision. If one fails without a refusal, it assumes that an output is not there yet.
 func (s *Simulation) step(ctx context.Context, decision lifecycle.Decision) error {
 	state, failures, outputs := &s.Env.State, map[string]error{}, map[string]groupOutputs{}
 	for _, name := range decision.FinishGroups {
@@ -97,7 +96,7 @@ func (s *Simulation) step(ctx context.Context, decision lifecycle.Decision) erro
 			return err
 		} else if err != nil {
 			delete(s.Outcomes, name)
-			state.Instance(name).FailRendering(s.secrets.Hide(err.Error()))
+			state.Instance(name).FailRendering(s.space.Secrets.Hide(err.Error()))
 		}
 	}
 	return nil
@@ -113,7 +112,8 @@ func (s *Simulation) record(ctx context.Context, name string, o Outcome) (err er
 		return err
 	}
 	in := s.Env.State.Instance(name)
-	if in.Approvals = nil; o.IsGroup() {
+	in.Approvals = nil
+	if o.IsGroup() {
 		s.groups[name] = o.Config
 	} else {
 		in.MarkUnchanged()
@@ -122,7 +122,7 @@ func (s *Simulation) record(ctx context.Context, name string, o Outcome) (err er
 	return nil
 }
 
-// likelyUnits are those that the grain had, less those whose folder has gone. Only a run can find new ones.
+// likelyUnits returns the units that the grain had, less those whose folder is gone. Only a run can find new ones.
 func (s *Simulation) likelyUnits(ctx context.Context, name string, at grain.Source) ([]store.NewInstance, error) {
 	index, err := s.service.Sources.Index(ctx, at.Snapshot)
 	gone := map[string]bool{}
@@ -139,7 +139,8 @@ func (s *Simulation) likelyUnits(ctx context.Context, name string, at grain.Sour
 	return UnitMembers(s.Graph.Instance(name), found), err
 }
 
-// Removals names what would be destroyed. Whatever lies in a group that could not be rendered is in doubt, and left out.
+// Removals names what would be destroyed. It leaves out the members of a group that could not be rendered, since they
+// may stay.
 func (s *Simulation) Removals() (names []string) {
 	for _, in := range s.Graph.WithLeaving("") {
 		around := s.Graph.Instance(in.Parent)

@@ -18,50 +18,52 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// SpaceReader notes what an environment reads of a space's parameters and credentials. The environment can then mask those
-// and outlive them, and stores no others.
+// SpaceReader captures the parameters and credentials that an environment reads from its space. The environment stores
+// only those, so that it can mask them and still has them once they are removed.
 type SpaceReader struct {
 	spaces.Contents
 	Captured store.CapturedSecrets
-	// newRandom has what templates have made at random, and storedRandom lacks.
+	// newRandom has the random values that templates have made since StoredRandom was read.
 	newRandom map[string]grain.Value
 	// Secrets grows as sensitive parameters are read.
 	Secrets *mask.Set
 }
 
-// NewSpaceReader finds what the space no longer has among the earlier readings.
+// NewSpaceReader returns a reader of a space's contents. For what the space no longer has, it falls back on what was
+// captured earlier.
 func NewSpaceReader(contents spaces.Contents, earlier store.CapturedSecrets, secrets []json.RawMessage) *SpaceReader {
 	known := earlier.With(store.CapturedSecrets{Params: contents.Params, Credentials: contents.Credentials})
 	contents.Params, contents.Credentials = known.Params, known.Credentials
 	return &SpaceReader{Contents: contents, Captured: store.CapturedSecrets{}.With(store.CapturedSecrets{}), Secrets: values.NewMask(secrets), newRandom: map[string]grain.Value{}}
 }
 
-// Freeze has parameters read as they did at launch.
+// Freeze makes parameters keep the values that a revision captured.
 func (r *SpaceReader) Freeze(atLaunch store.CapturedSecrets) { maps.Copy(r.Params, atLaunch.Params) }
 
+// CaptureParameter records that a template has read a parameter.
 func (r *SpaceReader) CaptureParameter(name string) {
 	value, exists := r.Params[name]
 	if _, noted := r.Captured.Params[name]; noted || !exists {
 		return
 	}
-	if r.Captured.Params[name] = value; value.Sensitive {
+	r.Captured.Params[name] = value
+	if value.Sensitive {
 		r.Captured.Secrets = append(r.Captured.Secrets, value.Text())
 		r.Secrets.AddJSON(value.JSON)
 	}
 }
 
-// captureBlueprint notes the parameters that a blueprint names, though its templates may be rendered much later.
+// captureBlueprint captures the parameters that a blueprint names, since its templates may be rendered much later.
 func (r *SpaceReader) captureBlueprint(parsed *blueprint.Blueprint) {
 	for _, name := range parsed.Parameters() {
 		r.CaptureParameter(name)
 	}
 }
 
-func (r *SpaceReader) hasRead() bool { return len(r.Captured.Params)+len(r.Captured.Credentials) > 0 }
-
-// SaveCapturedSecrets stores a rendering's readings. Those that runs were given are newer, and stay.
+// SaveCapturedSecrets stores what a rendering has read. A value that is stored already stays, since a run may have put
+// a newer one there.
 func (r *SpaceReader) SaveCapturedSecrets(ev event.Event) error {
-	if err := r.SaveRandomValues(ev); err != nil || !r.hasRead() {
+	if err := r.SaveRandomValues(ev); err != nil || len(r.Captured.Params)+len(r.Captured.Credentials) == 0 {
 		return err
 	}
 	stored, err := ev.Tx.CapturedSecrets(ev.Env.ID)
@@ -71,8 +73,8 @@ func (r *SpaceReader) SaveCapturedSecrets(ev event.Event) error {
 	return ev.Tx.SetCapturedSecrets(ev.Env.ID, r.Captured.With(stored))
 }
 
-// RandomValues keeps what one blueprint's templates made at random, through all of an environment's revisions. Nothing is
-// forgotten, so a rollback finds the values that it had.
+// RandomValues remembers the random values of one blueprint's templates, through all of an environment's revisions.
+// None is ever dropped, so a rollback finds the values that it had.
 type RandomValues struct {
 	Reader *SpaceReader
 	// Group is the instance that nests the blueprint.
@@ -91,7 +93,7 @@ func (m RandomValues) Set(key string, value blueprint.Value) {
 	m.Reader.newRandom[m.Group+"\n"+key] = grain.Value(value)
 }
 
-// SaveRandomValues lets the first stored value of each key stand.
+// SaveRandomValues stores the new random values. For each key, the first to be stored wins.
 func (r *SpaceReader) SaveRandomValues(ev event.Event) error {
 	if len(r.newRandom) == 0 {
 		return nil
@@ -103,7 +105,7 @@ func (r *SpaceReader) SaveRandomValues(ev event.Event) error {
 	return ev.Tx.SetRandomValues(ev.Env.ID, values.Merge(r.newRandom, stored))
 }
 
-// captureCredentials fails for each name that is none of the space's.
+// captureCredentials captures credentials by name, and fails for each that is unknown.
 func (r *SpaceReader) captureCredentials(names ...string) (err error) {
 	for _, name := range names {
 		if found, ok := r.Credentials[name]; ok {
@@ -116,7 +118,7 @@ func (r *SpaceReader) captureCredentials(names ...string) (err error) {
 	return err
 }
 
-// captureInputs notes the credentials that inputs have picked, though their grains may be rendered much later.
+// captureInputs captures the credentials that inputs name, since their grains may be rendered much later.
 func (r *SpaceReader) captureInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
 	for _, input := range parsed.Inputs {
 		name := grain.Value(values[input.Name]).Text()
@@ -126,7 +128,7 @@ func (r *SpaceReader) captureInputs(parsed *blueprint.Blueprint, values map[stri
 	}
 }
 
-// Rerender returns the spec with its layers brought up to date, and notes all that it reads.
+// Rerender renders a spec's deferred templates with the present parameters, and captures what they read.
 func (r *SpaceReader) Rerender(spec grain.Spec) (grain.Spec, error) {
 	scope := blueprint.Scope{Params: values.Convert[blueprint.Value](r.Params), OnParam: r.CaptureParameter}
 	spec.Layers, spec.Hooks = slices.Clone(spec.Layers), maps.Clone(spec.Hooks)

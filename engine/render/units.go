@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,12 +19,13 @@ import (
 // isUnitGroup is true of the spec of such a grain, and false of those of its units.
 func isUnitGroup(spec grain.Spec) bool { return spec.AllUnits && spec.Unit == "" }
 
-// unitConfig is a unit's configuration: its grain's, whose start has been approved by then.
+// unitConfig returns a unit's configuration. That is its grain's, less the approvals, which have been given by then.
 func unitConfig(whole Config, path string) Config {
 	whole.Spec.Unit, whole.Spec.Approvals, whole.Spec.Outputs = path, nil, nil
 	return whole
 }
 
+// UnitMembers returns the instances for the units that a run has found.
 func UnitMembers(group *lifecycle.Instance, found []grain.FoundUnit) []store.NewInstance {
 	members := make([]store.NewInstance, len(found))
 	for i, unit := range found {
@@ -35,7 +37,7 @@ func UnitMembers(group *lifecycle.Instance, found []grain.FoundUnit) []store.New
 	return members
 }
 
-// checkUnitOutputs finds what the grain lists, as UNIT or UNIT.NAME, and its units lack.
+// checkUnitOutputs fails if the grain lists an output, as UNIT or UNIT.NAME, that its units lack.
 func (snap EnvSnapshot) checkUnitOutputs(group string) error {
 	known := map[string]bool{}
 	for _, unit := range snap.Graph.Members(group) {
@@ -62,4 +64,47 @@ func (snap EnvSnapshot) UnitOutputs(group string) map[string]json.RawMessage {
 		}
 	}
 	return outputs
+}
+
+// UpstreamUnits lists the deployed grains of an instance's own repository that it depends on, directly or not.
+// withAppliedDeps also follows the dependencies of earlier applies.
+func UpstreamUnits(tx *store.Tx, snap EnvSnapshot, in *lifecycle.Instance, own grain.Source, withAppliedDeps bool) ([]grain.Unit, error) {
+	distance := Distances(snap.Graph, in, withAppliedDeps)
+	var units []grain.Unit
+	for _, state := range snap.Env.State.Instances {
+		other := snap.Instances.Named(state.Name)
+		// A grain whose state was restored may be destroyed after what it depends on.
+		applied := state.HoldsResources() || state.Owned && !state.Leaving() && snap.Env.State.EndMode != ""
+		if distance[other.Name] == 0 || !applied || !state.Traits.Has(grain.TerraformState) || state.Leaving() && !withAppliedDeps {
+			continue
+		}
+		configuration, err := tx.Configuration(other.AttemptedID)
+		if err != nil {
+			return nil, err
+		}
+		if at := configuration.Spec.Source; at.Snapshot == own.Snapshot || at.Store == own.Store && at.Repository == own.Repository {
+			units = append(units, grain.Unit{
+				Grain: other.Name, Path: path.Join(at.Path, configuration.Spec.Unit), Distance: distance[other.Name], Outputs: other.Outputs,
+			})
+		}
+	}
+	return units, nil
+}
+
+// Distances counts the edges from an instance to each that it depends on.
+func Distances(graph lifecycle.Graph, in *lifecycle.Instance, withAppliedDeps bool) map[string]int {
+	distance := map[string]int{in.Name: 0}
+	for queue := []string{in.Name}; len(queue) > 0; queue = queue[1:] {
+		from := graph.Instance(queue[0])
+		names := graph.Upstream(from)
+		if withAppliedDeps {
+			names = append(names, from.AppliedDeps...)
+		}
+		for _, name := range names {
+			if _, seen := distance[name]; !seen {
+				distance[name], queue = distance[queue[0]]+1, append(queue, name)
+			}
+		}
+	}
+	return distance
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Claim lets the run use the state that it found, unless that is, or may be, somebody else's. A run that only
-// inspects is checked like any other, but claims nothing.
+// Claim lets the run use the state that it found, unless that is or may be somebody else's. A run that only plans is
+// checked like any other, but claims nothing.
 func (k Keeper) Claim(claim grain.StateClaim) error {
 	if err := k.claimName(); err != nil {
 		return err
@@ -23,7 +23,7 @@ func (k Keeper) Claim(claim grain.StateClaim) error {
 		return err
 	}
 	k.Instance.Restoring = false
-	// An owner's earlier claim may know a lineage that this one lacks.
+	// Do not replace an owner's recorded lineage with an empty one.
 	if !k.Instance.Owned || claim.Lineage != "" {
 		if err := k.Tx.ClaimState(k.Run.InstanceID, claim.Backend, claim.Lineage); err != nil {
 			return err
@@ -54,11 +54,11 @@ func (k Keeper) checkHolder(claim grain.StateClaim) error {
 		claim.Backend, describeHolder(holder, k.Env.Space), secondStateWarning)
 }
 
-// secondStateWarning goes with any advice to give a module a second state.
+// secondStateWarning follows any advice to give a module a second state.
 const secondStateWarning = "A second state is safe only if each environment names its resources differently, as with << .envId >>: " +
 	"many creates take over a resource that has the name already, and change it"
 
-// describeHolder tells one space nothing of another.
+// describeHolder names a holder, unless it is in another space.
 func describeHolder(holder store.Holder, space string) string {
 	if holder.Space != space {
 		return "an environment of another space"
@@ -66,7 +66,7 @@ func describeHolder(holder store.Holder, space string) string {
 	return fmt.Sprintf("the grain %s of the environment %s", holder.Grain, holder.Environment)
 }
 
-// checkNewState is for a grain that has not applied yet.
+// checkNewState checks the state of a grain that has not applied yet.
 func (k Keeper) checkNewState(claim grain.StateClaim) error {
 	if err := k.checkHolder(claim); err != nil {
 		return err
@@ -88,7 +88,8 @@ func (k Keeper) checkNewState(claim grain.StateClaim) error {
 		claim.Backend, claim.Resources, secondStateWarning)
 }
 
-// checkTakeover first spells the claim as the name's record does, which may be older.
+// checkTakeover is provisionerIDUse.checkTakeover, for a claim that may spell the backend differently from the older
+// record.
 func (k Keeper) checkTakeover(use provisionerIDUse, claim grain.StateClaim, adopts bool) (bool, error) {
 	left, err := k.Tx.NamedState(use.StateName)
 	if err != nil {
@@ -99,12 +100,13 @@ func (k Keeper) checkTakeover(use provisionerIDUse, claim grain.StateClaim, adop
 	return use.checkTakeover(k.Tx, claim, adopts)
 }
 
-// isAt reports whether a claim leads where a record does. Several states may share a former address, so that needs the lineage too.
+// isAt reports whether a claim is for the recorded backend. Several states may share a former address, so a match by
+// that needs the lineage too.
 func isAt(claim grain.StateClaim, backend grain.Backend, lineage string) bool {
 	return claim.Backend == backend || claim.MayBeAt(backend) && (lineage == "" || lineage == claim.Lineage)
 }
 
-// checkSameState is for a grain that owns a state, and must find it again as it left it.
+// checkSameState checks that a grain which owns a state has found it as it left it.
 func (k Keeper) checkSameState(claim grain.StateClaim) error {
 	id := k.Run.InstanceID
 	backend, backendErr := k.Tx.Backend(id)
@@ -130,7 +132,7 @@ func (k Keeper) checkSameState(claim grain.StateClaim) error {
 	case lineage != "" && claim.Lineage != "" && !sameLineage:
 		return grain.Refuse("%s has been replaced by another (lineage %s, not %s). %s", backend, claim.Lineage, lineage, advice)
 	case last.Version > 0 && !sameLineage && k.Run.Action != grain.Destroy:
-		// An apply would begin a new lineage, and what it made would be in recovery versions only.
+		// An apply would begin a new lineage, so its states would all be stored as recovery versions.
 		return grain.Refuse("%s is gone. %s", backend, advice)
 	case last.Version > 0 && sameLineage && claim.Serial < last.Serial:
 		return grain.Refuse("%s is older than the last that torq saw (serial %d, not %d). %s", backend, claim.Serial, last.Serial, advice)

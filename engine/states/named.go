@@ -1,6 +1,7 @@
 package states
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,14 +12,14 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// provisionerIDUse is one grain's use of a provisioner-id. The grain's own states are copied to the name as
-// they arrive, and a grain that has none yet starts from the name's.
+// provisionerIDUse is one grain's use of a provisioner-id, which names a state. Each state that the grain uploads is
+// copied to that name, and a grain that has none yet starts from the copy.
 type provisionerIDUse struct {
 	store.StateName
 	envID, grain string
 }
 
-// provisionerIDUseOf has no Name for a run without a provisioner-id.
+// provisionerIDUseOf returns a run's use of its provisioner-id. The Name is empty if it has none.
 func provisionerIDUseOf(tx *store.Tx, run store.Run) (provisionerIDUse, error) {
 	configuration, err := tx.Configuration(run.ConfigurationID)
 	spec := configuration.Spec
@@ -45,7 +46,7 @@ func (u provisionerIDUse) checkFree(tx *store.Tx) error {
 		u.Name, holder.Grain, holder.Environment)
 }
 
-// hold looks after it writes, so that of two transactions only one succeeds.
+// hold takes the name. It writes before it checks, so that only one of two concurrent transactions succeeds.
 func (u provisionerIDUse) hold(tx *store.Tx) error {
 	if err := tx.HoldName(u.Space, u.Name, u.envID, u.grain); err != nil {
 		return err
@@ -53,7 +54,7 @@ func (u provisionerIDUse) hold(tx *store.Tx) error {
 	return u.checkFree(tx)
 }
 
-// HoldProvisionerIDs gives an environment the names that its grains are known to use, which grains maps to them.
+// HoldProvisionerIDs reserves provisioner-ids for an environment. grains maps each to the grain that uses it.
 func HoldProvisionerIDs(tx *store.Tx, env store.Environment, grains map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(grains)) {
 		err := provisionerIDUse{store.StateName{Space: env.Space, Name: name}, env.ID, grains[name]}.hold(tx)
@@ -70,7 +71,7 @@ func (u provisionerIDUse) checkTakeover(tx *store.Tx, claim grain.StateClaim, ad
 	left, leftErr := tx.NamedState(u.StateName)
 	units, unitsErr := tx.NamedUnits(u.Space, u.Name)
 	same := left.Backend == claim.Backend && left.Lineage == claim.Lineage && left.Serial <= claim.Serial
-	switch err := errors.Join(leftErr, unitsErr); {
+	switch err := cmp.Or(leftErr, unitsErr); {
 	case err != nil:
 		return false, err
 	case slices.ContainsFunc(units, func(unit string) bool { return (unit == "") != (u.Unit == "") }):
@@ -88,7 +89,7 @@ func (u provisionerIDUse) checkTakeover(tx *store.Tx, claim grain.StateClaim, ad
 		"Put that back and retry, or set `state: adopt` to take a remote state as it is", claim.Backend, u.Name, left.Lineage, left.Serial)
 }
 
-// withWorkspace tells two managed states apart.
+// withWorkspace describes a backend. It adds the workspace of a managed one, since those would otherwise read alike.
 func withWorkspace(backend grain.Backend) string {
 	if backend.Type == grain.ManagedBackend {
 		return fmt.Sprintf("%s (workspace %s)", backend, backend.Workspace)
@@ -103,7 +104,7 @@ func saveNamedState(tx *store.Tx, run store.Run, state grain.State, data []byte)
 		return err
 	}
 	backend, err := tx.Backend(run.InstanceID)
-	if err := errors.Join(err, use.checkFree(tx)); err != nil {
+	if err := cmp.Or(err, use.checkFree(tx)); err != nil {
 		return err
 	}
 	inUse := len(state.Resources) > 0 || state.Encrypted

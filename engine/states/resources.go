@@ -10,8 +10,9 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Many creates succeed on a resource that exists. So the server keeps the global id of each resource in every state that it has
-// seen, and whoever held one first owns it. A grain that lands on another's fails, and takes it out of its own state.
+// Many providers' creates succeed on a resource that exists already. So the server records the global id of each
+// resource in every state that it has seen, and whoever held an id first owns it. A grain that creates another's
+// resource fails, and removes it from its own state.
 
 // ClaimResources records what a state holds. For the run's own state, it returns the resources that were somebody
 // else's first.
@@ -27,7 +28,8 @@ func (k Keeper) ClaimResources(claim grain.ResourceClaim) (grain.Holders, error)
 	return holdResources(k.Tx, k.Run, claim.Lineage, claim.IDs)
 }
 
-// recordForeign passes over the state of a live environment, whose resources are known better, and go when it ends.
+// recordForeign records the resources of a state that the run only read. It skips the state of a live environment,
+// whose resources are tracked already and are released when it ends.
 func (k Keeper) recordForeign(claim grain.ResourceClaim) error {
 	if _, err := k.Tx.OtherHolder("", claim.Backend, claim.Lineage); !errors.Is(err, store.ErrNotFound) {
 		return err
@@ -48,7 +50,8 @@ func holdResources(tx *store.Tx, run store.Run, lineage string, ids []string) (g
 	others, own := grain.Holders{}, []string{}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		holder, known := held[id]
-		if delete(held, id); !known {
+		delete(held, id)
+		if !known {
 			if holder, err = holdResource(tx, run, configuration.Spec, lineage, id); err != nil {
 				return nil, err
 			}
@@ -67,7 +70,8 @@ func holdResources(tx *store.Tx, run store.Run, lineage string, ids []string) (g
 	return others, recordOutlivingResources(tx, run, configuration.Spec, grain.ResourceClaim{Lineage: lineage, IDs: own})
 }
 
-// holdResource returns who held the resource first, or "". A grain that adopts has said that what exists is its own.
+// holdResource records that the instance holds a resource, and returns who held it first, or "". With `state: adopt`,
+// the grain is taken to be the first.
 func holdResource(tx *store.Tx, run store.Run, spec grain.Spec, lineage, id string) (holder string, err error) {
 	if spec.State == grain.StateAdopt {
 		err = tx.ForgetForeignResource(run.Space, id)
@@ -94,7 +98,8 @@ func firstHolder(tx *store.Tx, space, lineage, id string) (string, error) {
 	}
 }
 
-// recordOutlivingResources keeps the resources of a state that outlives its environment as those of a foreign one.
+// recordOutlivingResources records the resources of a state that outlives its environment as foreign, so they stay
+// protected after the end.
 func recordOutlivingResources(tx *store.Tx, run store.Run, spec grain.Spec, own grain.ResourceClaim) (err error) {
 	if spec.ProvisionerID == "" && spec.State != grain.StateAdopt {
 		return nil
@@ -108,7 +113,7 @@ func recordOutlivingResources(tx *store.Tx, run store.Run, spec grain.Spec, own 
 	return tx.SetForeignResources(store.ForeignState{Space: run.Space, Holder: holder}, own)
 }
 
-// HoldUnreadResources reads the states that were stored before their resources were kept.
+// HoldUnreadResources indexes the resources of states that an older torq stored.
 func HoldUnreadResources(ctx context.Context, records *store.Store) error {
 	for {
 		err := records.Write(ctx, func(tx *store.Tx) error {

@@ -12,11 +12,14 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// A stray is an object that only a recovery version knows, so that no teardown would destroy it. Objects
-// are told apart by their ids: a lost apply and the one that replaced it may each have made the same address.
+// An object is untracked if only a recovery version knows it, so that no teardown would destroy it. Objects are
+// compared by id, since a lost apply and the one that replaced it may each have created the same address.
 
-// untrackedWarning begins the grain's warnings of them.
+// untrackedWarning is the prefix of a grain's warnings about untracked resources.
 const untrackedWarning = "recovery version "
+
+// maxAddressesShown keeps a warning readable.
+const maxAddressesShown = 20
 
 // storedVersion is a stored state, as read.
 type storedVersion struct {
@@ -46,7 +49,7 @@ func readVersions(tx *store.Tx, instanceID string) (storedVersions, error) {
 	return read, err
 }
 
-// current is zero if there is none.
+// current returns the newest version that is not a recovery version, or the zero value.
 func (all storedVersions) current() storedVersion {
 	for _, v := range slices.Backward(all) {
 		if !v.Recovery {
@@ -56,8 +59,8 @@ func (all storedVersions) current() storedVersion {
 	return storedVersion{}
 }
 
-// untracked lists the addresses of a version's strays. What an earlier state knew and a later one dropped
-// is none: it was destroyed, or taken out on purpose.
+// untracked lists the addresses of a version's untracked objects. An object that any tracked version has known does not
+// count: it was destroyed, or removed on purpose.
 func (all storedVersions) untracked(of storedVersion) []string {
 	if !of.HasUntracked {
 		return nil
@@ -87,13 +90,14 @@ func (v storedVersion) missingFrom(others ...storedVersion) []string {
 func (all storedVersions) drops(v storedVersion) []string {
 	current := all.current()
 	if current.state.Encrypted && current.RunID == v.RunID && current.Lineage == v.Lineage && current.Serial <= v.Serial {
-		// One Terraform wrote both, and this one later.
+		// An encrypted state cannot be compared, but the same run wrote both and v is the later.
 		return nil
 	}
 	return current.missingFrom(v)
 }
 
-// isRepeated is true of a closed run's upload that has nothing to recover: the server has it, or a later one of that run.
+// isRepeated reports whether a closed run's upload adds nothing, because the server has that state or a later one from
+// the same run.
 func (k Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
 	stored, err := k.Tx.States(k.Run.InstanceID)
 	for _, v := range stored {
@@ -109,15 +113,15 @@ func (k Keeper) isRepeated(state grain.State, data []byte) (bool, error) {
 	return false, err
 }
 
-// warnOfRecoveryVersion warns of a recovery version that was just stored. A superseded one is a late copy of what its run has
-// moved on from, and has no strays.
+// warnOfRecoveryVersion warns of the recovery version that was just stored. A superseded one is a late copy of a state
+// that its run has since replaced, so it has no untracked resources.
 func (k Keeper) warnOfRecoveryVersion(why error, superseded bool) error {
 	stored, err := k.Tx.States(k.Run.InstanceID)
 	if err != nil {
 		return err
 	}
 	number := stored[len(stored)-1].Version
-	err = k.Record("", "warning", k.Run.Grain, fmt.Sprintf("a state was kept as a recovery version only (version %d): %v", number, why))
+	err = k.warn(fmt.Sprintf("a state was kept as a recovery version only (version %d): %v", number, why))
 	if err != nil || superseded {
 		return err
 	} else if err := k.Tx.SetHasUntracked(k.Run.InstanceID, number, true); err != nil {
@@ -126,7 +130,7 @@ func (k Keeper) warnOfRecoveryVersion(why error, superseded bool) error {
 	return k.updateUntracked()
 }
 
-// updateUntracked works out afresh what may exist beyond the instance's state, and has the grain warn of its strays.
+// updateUntracked recomputes the instance's accounting, and its warnings about untracked resources.
 func (k Keeper) updateUntracked() error {
 	id := k.Run.InstanceID
 	all, versionsErr := readVersions(k.Tx, id)
@@ -138,11 +142,16 @@ func (k Keeper) updateUntracked() error {
 	var current []string
 	for _, v := range all {
 		if untracked := all.untracked(v); len(untracked) > 0 {
-			masked, maskErr := k.maskAddresses(v.state, untracked)
-			current, err = append(current, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
-				untrackedWarning, v.Version, someOf(masked))), errors.Join(err, maskErr)
+			masked, err := k.maskAddresses(v.state, untracked)
+			if err != nil {
+				return err
+			}
+			current = append(current, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
+				untrackedWarning, v.Version, lifecycle.Abbreviate(masked, maxAddressesShown)))
 		} else if v.HasUntracked {
-			err = errors.Join(err, k.Tx.SetHasUntracked(id, v.Version, false))
+			if err := k.Tx.SetHasUntracked(id, v.Version, false); err != nil {
+				return err
+			}
 		}
 	}
 	accounting := lifecycle.Accounted
@@ -155,28 +164,35 @@ func (k Keeper) updateUntracked() error {
 	warnings = slices.DeleteFunc(warnings, func(text string) bool {
 		return strings.HasPrefix(text, untrackedWarning) && !slices.Contains(current, text)
 	})
-	return errors.Join(err, k.Tx.SetWarnings(id, warnings), k.AddWarnings(current))
+	if err := k.Tx.SetWarnings(id, warnings); err != nil {
+		return err
+	}
+	return k.AddWarnings(current)
 }
 
-// FinishLate takes the result of a run that was given up on. That decides nothing, but it follows the run's last state.
+// FinishLate takes the result of a run that was given up on. The result changes no status, but shows that the run's
+// last state has arrived.
 func (k Keeper) FinishLate(result grain.Result) error {
 	unreported, unreportedErr := k.Tx.UnreportedApplies(k.Run.InstanceID)
 	backend, err := k.Tx.Backend(k.Run.InstanceID)
 	if err := errors.Join(unreportedErr, err); err != nil {
 		return err
 	}
-	// An agent that died has a managed state's last version, but no last copy of a remote one.
+	// An agent that restarted after a crash still has a managed state's last version, but no copy of a remote one.
 	whole := result.StateComplete || result.Outcome == grain.Interrupted && backend.Type == grain.ManagedBackend
-	if !whole || result.Killed || !k.Instance.Traits.Has(grain.TerraformState) || !slices.ContainsFunc(unreported, func(run store.Run) bool { return run.ID == k.Run.ID }) {
+	awaited := slices.ContainsFunc(unreported, func(run store.Run) bool { return run.ID == k.Run.ID })
+	if !whole || !awaited || result.Killed || !k.Instance.Traits.Has(grain.TerraformState) {
 		return nil
 	} else if err := k.Tx.SetReportedLate(k.Run); err != nil {
 		return err
+	} else if err := k.warn("the agent of a run that was given up on has delivered its last state"); err != nil {
+		return err
 	}
-	return errors.Join(k.Record("", "warning", k.Run.Grain, "the agent of a run that was given up on has delivered its last state"), k.updateUntracked())
+	return k.updateUntracked()
 }
 
-// CheckNoneUntracked refuses an apply that would make again what a restore could still take over. A remote
-// state needs no such care, since the lost apply wrote to it directly.
+// CheckNoneUntracked refuses an apply that would create again what restoring a recovery version could take over. A
+// remote state needs no such check, since the lost apply wrote to it directly.
 func (k Keeper) CheckNoneUntracked() error {
 	if k.Instance.Accounting != lifecycle.Untracked || !k.Instance.Owned || k.Instance.Run.Applying || k.Run.Action == grain.Destroy {
 		return nil
@@ -195,7 +211,8 @@ func (k Keeper) CheckNoneUntracked() error {
 	return nil
 }
 
-// UnreportedApplyWarnings names what the instance's unreported applies were making, and had put in no state.
+// UnreportedApplyWarnings warns of the resources that the instance's unreported applies were to create, and that are in
+// no state.
 func UnreportedApplyWarnings(tx *store.Tx, instanceID string, in *lifecycle.Instance) ([]string, error) {
 	if !in.Traits.Has(grain.TerraformState) || in.Status != lifecycle.GrainLost && in.Accounting == lifecycle.Accounted {
 		return nil, nil
@@ -221,10 +238,11 @@ func UnreportedApplyWarnings(tx *store.Tx, instanceID string, in *lifecycle.Inst
 			}
 		}
 	}
-	if slices.Sort(addresses); len(addresses) == 0 {
+	if len(addresses) == 0 {
 		return nil, nil
 	}
-	return []string{"an apply that has not reported was to create " + someOf(slices.Compact(addresses)) + ", which may exist without being in the state"}, nil
+	list := lifecycle.Abbreviate(slices.Compact(slices.Sorted(slices.Values(addresses))), maxAddressesShown)
+	return []string{"an apply that has not reported was to create " + list + ", which may exist without being in the state"}, nil
 }
 
 // lastResources are those of the last state that a run uploaded.
@@ -237,13 +255,4 @@ func lastResources(tx *store.Tx, run store.Run, stored []store.StoredState) ([]s
 		}
 	}
 	return nil, nil
-}
-
-// someOf keeps a warning readable however many addresses there are.
-func someOf(addresses []string) string {
-	const most = 20
-	if len(addresses) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(addresses[:most], ", "), len(addresses)-most)
-	}
-	return strings.Join(addresses, ", ")
 }

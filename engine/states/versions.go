@@ -50,20 +50,21 @@ func Versions(ev event.Event, in *lifecycle.Instance) ([]Version, error) {
 	return list, err
 }
 
-// listVersions reads the states themselves only if there are strays to name.
+// listVersions is readVersions, but reads the states' content only if some version has untracked resources.
 func listVersions(tx *store.Tx, instanceID string) (storedVersions, error) {
 	stored, err := tx.States(instanceID)
 	listed := make(storedVersions, len(stored))
 	for i, one := range stored {
-		if listed[i].StoredState = one; one.HasUntracked {
+		listed[i].StoredState = one
+		if one.HasUntracked {
 			return readVersions(tx, instanceID)
 		}
 	}
 	return listed, err
 }
 
-// Restore makes a version the instance's current state, unless that would lose a resource, or bring back one that
-// torq has let go of.
+// Restore makes a version the instance's current state. It refuses if that would lose a resource, or bring back one
+// that was destroyed or removed.
 func Restore(ev event.Event, in *lifecycle.Instance, number int) error {
 	all, err := readVersions(ev.Tx, ev.Env.InstanceID(in.Name))
 	at := slices.IndexFunc(all, func(v storedVersion) bool { return v.Version == number })
@@ -79,7 +80,7 @@ func Restore(ev event.Event, in *lifecycle.Instance, number int) error {
 	return Keeper{ev, run, in}.restore(all, all[at])
 }
 
-// restore needs r to be about the run that wrote that version.
+// restore restores a version. The keeper's Run must be the one that wrote it.
 func (k Keeper) restore(all storedVersions, v storedVersion) error {
 	id, destroyed := k.Run.InstanceID, k.Instance.Status == lifecycle.GrainDestroyed
 	backend, err := k.Tx.Backend(id)
@@ -117,16 +118,16 @@ func (k Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool
 		}
 		return grain.Refuse("version %d does not know %s of the current state, which would then never be destroyed. "+
 			"End the environment first: it stops at end_failed while a recovery version knows more, which can then be restored",
-			v.Version, someOf(masked))
+			v.Version, lifecycle.Abbreviate(masked, maxAddressesShown))
 	}
 	if !v.HasUntracked && (destroyed || len(v.missingFrom(current)) > 0) {
-		// Whatever has those names by now may be somebody else's.
+		// Resources with those names may be somebody else's by now.
 		return grain.Refuse("all that version %d would add has since been destroyed, or taken out of the state", v.Version)
 	}
 	return nil
 }
 
-// reclaim takes again the remote state and the provisioner-id, which a destroyed grain may have given up.
+// reclaim claims the remote state and the provisioner-id again, since a destroyed grain has released them.
 func (k Keeper) reclaim(backend grain.Backend, current, v storedVersion) error {
 	if err := k.checkHolder(grain.StateClaim{Backend: backend, Lineage: v.Lineage}); err != nil {
 		return err
@@ -146,6 +147,7 @@ func (k Keeper) reclaim(backend grain.Backend, current, v storedVersion) error {
 	return use.hold(k.Tx)
 }
 
+// NoSuchVersion returns the ErrNotFound for an unknown version of a state.
 func NoSuchVersion(name string, number int) error {
 	return fault.New(fault.ErrNotFound, "the state of %s has no version %d; `torq env state --list` shows those there are", name, number)
 }

@@ -23,23 +23,21 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// A teardown that fails because of the code is mended with other code. That is rehearsed as an update would be, with its refusals,
-// but nothing is applied: each grain that holds resources only gets another configuration to be destroyed from.
-
-// amendment is such a change, checked and not yet stored.
+// amendment is corrected code for a teardown that has failed. It is simulated as an update would be, with the same
+// refusals, but nothing is applied: each grain that holds resources only gets a new configuration to be destroyed with.
 type amendment struct {
 	*updates.Proposal
 	service  *Service
 	before   render.EnvSnapshot
 	contents spaces.Contents
-	// simulations has the change as it is with each earlier set of inputs, by their JSON. One that fails is nil.
+	// simulations caches the simulation for each earlier set of inputs, keyed by their JSON. One that failed is nil.
 	simulations map[string]*render.Simulation
 	grains      map[string]amendedGrain
 }
 
 type amendedGrain struct {
-	was, is store.Configuration
-	read    grain.Dependencies
+	before, after store.Configuration
+	dependencies  grain.Dependencies
 	// deployments are the specs of a shell grain's, by their revisions.
 	deployments map[int]grain.Spec
 }
@@ -55,7 +53,7 @@ func (s *Service) proposeAmendment(ctx context.Context, caller access.Caller, re
 	} else if err := cmp.Or(caller.NeedOwnerOr(access.Admin, snap.Env), fault.FromRefusal(snap.Env.State.CheckAmendable())); err != nil {
 		return nil, err
 	}
-	// The rehearsal takes it for an environment that nobody has asked to end.
+	// The simulation would refuse an environment that is ending.
 	snap.Env.State.EndMode = ""
 	a := &amendment{
 		Proposal: &updates.Proposal{Change: lifecycle.Update, Number: snap.Env.Revision + 1}, service: s, before: snap, contents: contents,
@@ -79,20 +77,21 @@ func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g a
 	if err != nil {
 		return g, err
 	}
-	if g.is = g.was; a.Revision.Latest {
-		g.is.Code = g.was.Code.Afresh()
+	g.after = g.before
+	if a.Revision.Latest {
+		g.after.Code = g.before.Code.Afresh()
 	}
 	// A grain that a later update never reached keeps its inputs, which say where its resources are.
 	inputs := a.Revision.Inputs
 	if in.Behind {
-		inputs = revisions[g.was.Revision].Inputs
+		inputs = revisions[g.before.Revision].Inputs
 	}
 	if o, rendered := a.render(ctx, in.Name, inputs); rendered {
-		g.is.Spec, g.is.Tools = o.Config.Spec, o.Tools
-	} else if g.is.Spec, err = a.service.withSourcesOf(ctx, g.was.Spec, a.Revision, revisions[g.was.Revision], a.before.Revision); err != nil {
+		g.after.Spec, g.after.Tools = o.Config.Spec, o.Tools
+	} else if g.after.Spec, err = a.service.withSourcesOf(ctx, g.before.Spec, a.Revision, revisions[g.before.Revision], a.before.Revision); err != nil {
 		return g, err
 	}
-	if values.SameJSON(grain.Deployment{}.WithValues(g.was.Spec), grain.Deployment{}.WithValues(g.is.Spec)) {
+	if values.SameJSON(grain.Deployment{}.WithValues(g.before.Spec), grain.Deployment{}.WithValues(g.after.Spec)) {
 		return g, nil
 	}
 	g.deployments = map[int]grain.Spec{}
@@ -109,23 +108,23 @@ func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *am
 	snap, revisions := a.before, map[int]store.Revision{}
 	err = a.service.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		instance := snap.Instances.Named(in.Name)
-		if g.was, err = tx.Configuration(instance.AttemptedID); err != nil {
+		if g.before, err = tx.Configuration(instance.AttemptedID); err != nil {
 			return err
-		} else if g.read, err = tx.Dependencies(instance.AttemptedID); err != nil {
+		} else if g.dependencies, err = tx.Dependencies(instance.AttemptedID); err != nil {
 			return err
 		} else if record, err = tx.Applies(instance.ID); err != nil {
 			return err
 		}
-		for _, applied := range append(record.Deployments, grain.Deployment{Revision: g.was.Revision}) {
+		for _, applied := range append(record.Deployments, grain.Deployment{Revision: g.before.Revision}) {
 			if revisions[applied.Revision], err = tx.Revision(snap.Env.ID, max(applied.Revision, 1)); err != nil {
 				return err
 			}
 		}
 		// The corrected code may read outputs that were added since.
-		upstream, err := render.UpstreamUnits(tx, snap, in, g.was.Spec.Source, true)
+		upstream, err := render.UpstreamUnits(tx, snap, in, g.before.Spec.Source, true)
 		for _, unit := range upstream {
-			if read, ok := g.read[unit.Path]; ok {
-				g.read[unit.Path] = values.Merge(unit.Outputs, read)
+			if read, ok := g.dependencies[unit.Path]; ok {
+				g.dependencies[unit.Path] = values.Merge(unit.Outputs, read)
 			}
 		}
 		return err
@@ -133,7 +132,8 @@ func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *am
 	return record, revisions, err
 }
 
-// render is what the corrected blueprint makes of a grain with earlier inputs. Secrets are the newest, since those may have been revoked.
+// render renders a grain of the corrected blueprint with earlier inputs. Sensitive inputs keep their newest values,
+// since older ones may have been revoked.
 func (a *amendment) render(ctx context.Context, name string, earlier map[string]grain.Value) (o render.Outcome, rendered bool) {
 	p := updates.Proposal{Change: a.Change, Number: a.Number, Revision: a.Revision}
 	p.Revision.Inputs, p.Revision.Pins = maps.Clone(p.Revision.Inputs), maps.Clone(p.Revision.Pins)
@@ -158,7 +158,8 @@ func (a *amendment) render(ctx context.Context, name string, earlier map[string]
 	return o, rendered && !o.IsGroup()
 }
 
-// withSourcesOf moves a spec's sources from the snapshots of earlier revisions to those of now, where those still have them.
+// withSourcesOf moves a spec's sources from the snapshots of earlier revisions to those of the new one, if their paths
+// still exist there.
 func (s *Service) withSourcesOf(ctx context.Context, spec grain.Spec, now store.Revision, earlier ...store.Revision) (_ grain.Spec, failed error) {
 	moves := map[string]store.Pin{}
 	for _, then := range earlier {
@@ -184,7 +185,8 @@ func (s *Service) withSourcesOf(ctx context.Context, spec grain.Spec, now store.
 			wanted = path.Join(at.Path, spec.Unit)
 		}
 		index, err := s.Sources.Index(ctx, to.Snapshot)
-		if failed = errors.Join(failed, err); err == nil && (index.IsDir(wanted) || index.IsFile(wanted)) {
+		failed = errors.Join(failed, err)
+		if err == nil && (index.IsDir(wanted) || index.IsFile(wanted)) {
 			at.Snapshot, at.Store, at.Repository, at.Commit = to.Snapshot, to.Folder, to.Repository, to.Commit
 		}
 		return at
@@ -205,20 +207,27 @@ func (a *amendment) save(ev event.Event, actor string) error {
 		in := ev.Env.State.Instance(name)
 		if !in.HoldsResources() {
 			continue
-		} else if err := errors.Join(ev.Tx.ConfigureTeardown(ev.Env, name, g.is, g.read), g.amendRecord(ev, in)); err != nil {
+		} else if err := ev.Tx.ConfigureTeardown(ev.Env, name, g.after, g.dependencies); err != nil {
+			return err
+		} else if err := g.amendRecord(ev, in); err != nil {
 			return err
 		}
 	}
-	return errors.Join(a.Space.SaveCapturedSecrets(ev), ev.Record(actor, "teardown_amended", "", fmt.Sprintf("revision %d: %s", a.Number, a.Summary)))
+	if err := a.Space.SaveCapturedSecrets(ev); err != nil {
+		return err
+	}
+	return ev.Record(actor, "teardown_amended", "", fmt.Sprintf("revision %d: %s", a.Number, a.Summary))
 }
 
-// amendRecord has what was corrected count for all of a shell grain's deployments, and for provisioners that have failed.
+// amendRecord applies the correction to all of a shell grain's deployments, and to destroy-time provisioners that have
+// failed.
 func (g amendedGrain) amendRecord(ev event.Event, in *lifecycle.Instance) error {
-	id, was, is := ev.Env.InstanceID(in.Name), g.was.Spec, g.is.Spec
-	if was.Provisioning.Digest != is.Provisioning.Digest {
-		in.AmendProvisioners(len(is.Provisioning.At(true)) > 0)
+	id, before, after := ev.Env.InstanceID(in.Name), g.before.Spec, g.after.Spec
+	if before.Provisioning.Digest != after.Provisioning.Digest {
+		in.AmendProvisioners(len(after.Provisioning.At(true)) > 0)
 		record, err := ev.Tx.Provisioned(id)
-		if record.Destroyed = 0; err != nil {
+		record.Destroyed = 0
+		if err != nil {
 			return err
 		} else if err := ev.Tx.SetProvisioned(id, record); err != nil {
 			return err

@@ -4,7 +4,6 @@ package teardown
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
@@ -32,14 +31,14 @@ type End struct {
 	// Release lets running applies finish and Force interrupts them. Both leave the resources standing.
 	Force, Release bool
 	Shell          map[string]string
-	// File, Source, Snapshots and Latest are as in an Update, and give the source to destroy with.
+	// File, Source, Snapshots and Latest are as in updates.Update, and give corrected code to destroy with.
 	File      string
 	Source    []byte
 	Snapshots map[string]string
 	Latest    bool
 	// Options are added to each grain's command-options.destroy, until the next request to end.
 	Options []string
-	// AlreadyGone is as in a Consent.
+	// AlreadyGone is as in updates.Consent.
 	AlreadyGone bool
 }
 
@@ -65,8 +64,11 @@ func (s *Service) End(ctx context.Context, caller access.Caller, ref string, end
 				return err
 			}
 		}
-		err := errors.Join(ev.Env.State.End(mode), ev.Tx.SetEndOptions(ev.Env.ID, end.Options), ev.Record(caller.Name, "end_requested", "", how))
-		if err != nil {
+		if err := ev.Env.State.End(mode); err != nil {
+			return err
+		} else if err := ev.Tx.SetEndOptions(ev.Env.ID, end.Options); err != nil {
+			return err
+		} else if err := ev.Record(caller.Name, "end_requested", "", how); err != nil {
 			return err
 		}
 		ev.Env.State.Round.FetchesAgain = end.Latest
@@ -76,7 +78,7 @@ func (s *Service) End(ctx context.Context, caller access.Caller, ref string, end
 
 func (end End) amends() bool { return end.File != "" || len(end.Snapshots) > 0 || end.Latest }
 
-// check also says, for the history, how the request differs from a plain one.
+// check validates the request. how says, for the history, in what way it differs from a plain one.
 func (end End) check(caller access.Caller) (mode lifecycle.EndMode, how string, err error) {
 	amends := end.amends() || len(end.Options) > 0
 	switch abandons := end.Force || end.Release; {

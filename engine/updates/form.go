@@ -14,24 +14,25 @@ import (
 // Updatable is what an update can change without a file.
 type Updatable struct {
 	Revision int
-	// Inputs have as their defaults what they get if they are left alone, but for the sensitive ones, which have none.
+	// Inputs have as their defaults the values that they get if left alone. Sensitive ones have no default.
 	Inputs []spaces.Input
 	// Follows is true if a source follows a branch or a tag, or a grain has fetched remote code.
 	Follows bool
-	// Obstacle is why an update would be refused now: the caller's version is stale, or the environment is not at rest.
+	// Obstacle is why an update would be refused now: the caller's version is stale, or the environment is not idle.
 	Obstacle error
 }
 
-// Updatable describes an update to whoever may make it. With latest, the inputs are those of the blueprint at the last sync.
+// Updatable describes what the caller can change in an update. With latest, the inputs are those of the blueprint at
+// the last sync.
 func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref string, latest bool) (Updatable, error) {
 	snap, contents, err := s.readAsOwner(ctx, caller, ref)
 	if err != nil {
 		return Updatable{}, err
 	}
 	next := snap.Revision
-	// Where the latest cannot be had, the update itself says why.
-	if latest = latest && next.Home.Commit != "" && s.takeLatest(ctx, caller, snap.Env, &next) == nil; !latest {
-		next = snap.Revision
+	// If the latest cannot be read, the update itself will report why.
+	if !latest || next.Home.Commit == "" || s.takeLatest(ctx, caller, snap.Env, &next) != nil {
+		latest, next = false, snap.Revision
 	}
 	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
@@ -40,7 +41,8 @@ func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref strin
 	view := Updatable{Revision: snap.Env.Revision, Obstacle: s.checkChangeable(ctx, caller, snap.Env)}
 	for _, input := range file.Inputs {
 		present := blueprint.Value(snap.Revision.Inputs[input.Name])
-		if input.Sensitive = input.Sensitive || present.Sensitive; !latest || spaces.KeepsValue(snap.Revision, input) {
+		input.Sensitive = input.Sensitive || present.Sensitive
+		if !latest || spaces.KeepsValue(snap.Revision, input) {
 			input.Default = &present
 		}
 		view.Inputs = append(view.Inputs, contents.DescribeInput(input))
@@ -49,10 +51,7 @@ func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref strin
 		view.Follows = view.Follows || sources.ParsePinKey(key).Git.Commit == ""
 	}
 	if !view.Follows {
-		err = s.DB.Read(ctx, func(tx *store.Tx) (err error) {
-			view.Follows, err = snap.HasRemoteCode(tx, "")
-			return err
-		})
+		view.Follows, err = access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (bool, error) { return snap.HasRemoteCode(tx, "") })
 	}
 	return view, err
 }

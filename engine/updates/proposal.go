@@ -1,13 +1,12 @@
 package updates
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
@@ -34,22 +33,21 @@ type Proposal struct {
 	// Shell, unless it is nil, replaces the environment's variables.
 	Shell map[string]string
 
-	// prepareProposal sets the rest. round is the one that the proposal follows from.
-	EnvID          string
-	round          int
-	Summary        string
-	Commits        []string
-	instances      []store.NewInstance
-	provisionerIDs map[string]string
-	driftEvery     time.Duration
-	Space          *render.SpaceReader
-	Simulation     *render.Simulation
+	// Prepare sets the rest. round is the environment's round when the proposal was made.
+	EnvID      string
+	round      int
+	Summary    string
+	Commits    []string
+	layout     *render.Layout
+	Space      *render.SpaceReader
+	Simulation *render.Simulation
 }
 
-// Prepare lays a proposal out, and rehearses it. Only an update has fetch, and reads parameters afresh.
+// Prepare lays a proposal out and simulates it. Only an update passes fetch, and reads parameters afresh.
 func (s *Service) Prepare(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents, p *Proposal, fetch func(sources.Ref) (store.Pin, error)) error {
 	p.EnvID, p.round = snap.Env.ID, snap.Env.State.Round.Number
-	if p.Space = render.NewSpaceReader(contents, snap.Captured, slices.Concat(snap.Secrets(), values.Secrets(p.Revision.Inputs))); fetch == nil {
+	p.Space = render.NewSpaceReader(contents, snap.Captured, slices.Concat(snap.Secrets(), values.Secrets(p.Revision.Inputs)))
+	if fetch == nil {
 		p.Space.Freeze(p.Revision.Read)
 	}
 	layout, err := s.Renderer.LayOut(ctx, snap.Env, &p.Revision, p.Space, fetch)
@@ -57,8 +55,7 @@ func (s *Service) Prepare(ctx context.Context, snap render.EnvSnapshot, contents
 		return err
 	}
 	old, next := snap.Revision, &p.Revision
-	p.instances, p.provisionerIDs, p.driftEvery, p.Summary = layout.Instances, layout.ProvisionerIDs, layout.DriftEvery, summarizeRevision(old, *next)
-	p.Commits = newCommits(old, *next)
+	p.layout, p.Summary, p.Commits = layout, summarizeRevision(old, *next), newCommits(old, *next)
 	if next.Restores > 0 {
 		p.Summary = fmt.Sprintf("back to revision %d", next.Restores)
 	}
@@ -66,13 +63,21 @@ func (s *Service) Prepare(ctx context.Context, snap render.EnvSnapshot, contents
 		next.SameSources = maps.Equal(old.Snapshots, next.Snapshots) && maps.Equal(old.Pins, next.Pins) && sameParams(old, *next)
 	}
 	p.Simulation, err = s.Renderer.Simulate(ctx, snap, contents, render.NextRevision{
-		Number: p.Number, Revision: p.Revision, Instances: p.instances,
+		Number: p.Number, Revision: p.Revision, Instances: p.layout.Instances,
 		Reopen: func(state *lifecycle.Environment) error { return p.reopen(state, true) },
 	})
 	return err
 }
 
-// reopen begins the proposal's round, short of placing its instances.
+// CheckRound fails if another change has begun since the proposal was made.
+func (p *Proposal) CheckRound(ev event.Event) error {
+	if ev.Env.State.Round.Number != p.round {
+		return grain.Refuse("another change to %s came first; look at it, and try again", ev.Env.Name)
+	}
+	return nil
+}
+
+// reopen begins the proposal's round, but does not add its instances.
 func (p *Proposal) reopen(state *lifecycle.Environment, removesAll bool) error {
 	if err := state.Reopen(p.Change, removesAll); err != nil {
 		return err
@@ -80,12 +85,13 @@ func (p *Proposal) reopen(state *lifecycle.Environment, removesAll bool) error {
 	for _, name := range p.forced {
 		state.Instance(name).Forced = true
 	}
-	return render.CheckNewInstances(state, p.instances)
+	return render.CheckNewInstances(state, p.layout.Instances)
 }
 
 // Consent says what a change may destroy, or forget.
 type Consent struct {
-	// Yes covers whatever vanishes. Without it, one that vanishes unforeseen waits for approval.
+	// Yes allows any removal, and Remove those of the named grains. Without Yes, a removal that the simulation did not
+	// foresee waits for approval.
 	Yes    bool
 	Remove []string
 	// AlreadyGone confirms that what a refresh does not find is really gone, though the credentials have changed.
@@ -94,7 +100,7 @@ type Consent struct {
 	Drifted []string
 }
 
-// RemovalError is an ErrRefused: the change would destroy grains, and has no consent to that.
+// RemovalError is an ErrRefused: the change would destroy grains, and the caller has not consented to that.
 type RemovalError struct{ Grains []string }
 
 // Unwrap returns ErrRefused.
@@ -115,15 +121,8 @@ func (s *Service) execute(ctx context.Context, caller access.Caller, p *Proposal
 		} else if err := envs.ConfirmGone(ev, caller, consent.AlreadyGone); err != nil {
 			return err
 		}
-		return states.HoldProvisionerIDs(ev.Tx, *ev.Env, p.provisionerIDs)
+		return states.HoldProvisionerIDs(ev.Tx, *ev.Env, p.layout.ProvisionerIDs)
 	})
-}
-
-func (p *Proposal) CheckRound(ev event.Event) error {
-	if ev.Env.State.Round.Number != p.round {
-		return grain.Refuse("another change to %s came first; look at it, and try again", ev.Env.Name)
-	}
-	return nil
 }
 
 var changeEvents = map[lifecycle.Change]string{lifecycle.Update: "updated", lifecycle.Rollback: "rolled_back", lifecycle.Fix: "fixed"}
@@ -152,6 +151,53 @@ func (p *Proposal) begin(ev event.Event, actor string, removesAll bool) error {
 		what += "; destroys " + strings.Join(removals, ", ")
 	}
 	ev.Env.State.Round.By, ev.Env.State.Round.Began = actor, ev.Env.Sequence
-	ev.ScheduleDrift(p.driftEvery)
-	return errors.Join(ev.Tx.AddInstances(ev.Env, p.instances), p.Space.SaveCapturedSecrets(ev), ev.Record(actor, changeEvents[p.Change], "", what))
+	ev.ScheduleDrift(p.layout.DriftEvery)
+	if err := ev.Tx.AddInstances(ev.Env, p.layout.Instances); err != nil {
+		return err
+	} else if err := p.Space.SaveCapturedSecrets(ev); err != nil {
+		return err
+	}
+	return ev.Record(actor, changeEvents[p.Change], "", what)
+}
+
+// summarizeRevision says what a revision changes, and names no value.
+func summarizeRevision(old, next store.Revision) string {
+	var parts, inputs []string
+	for _, name := range slices.Sorted(maps.Keys(next.Inputs)) {
+		if !values.SameJSON(old.Inputs[name].JSON, next.Inputs[name].JSON) {
+			inputs = append(inputs, name)
+		}
+	}
+	if len(inputs) > 0 {
+		parts = append(parts, "inputs "+strings.Join(inputs, ", "))
+	}
+	if !slices.Equal(old.Source, next.Source) || !maps.Equal(old.Snapshots, next.Snapshots) {
+		parts = append(parts, "files of "+next.File)
+	}
+	parts = append(parts, newCommits(old, next)...)
+	if !sameParams(old, next) {
+		parts = append(parts, "parameters")
+	}
+	if next.Latest && len(parts) == 0 {
+		parts = append(parts, "the latest code")
+	}
+	return cmp.Or(strings.Join(parts, "; "), "nothing new")
+}
+
+func newCommits(old, next store.Revision) (commits []string) {
+	for _, key := range slices.Sorted(maps.Keys(next.Pins)) {
+		if pin := next.Pins[key]; pin.Commit != old.Pins[key].Commit {
+			commits = append(commits, FormatCommit(pin.Repository, pin.Commit))
+		}
+	}
+	return slices.Compact(commits)
+}
+
+// FormatCommit returns a commit as it is shown, and as Update.Commits names it.
+func FormatCommit(repository, commit string) string {
+	return fmt.Sprintf("%s at %.12s", repository, commit)
+}
+
+func sameParams(a, b store.Revision) bool {
+	return maps.EqualFunc(a.Read.Params, b.Read.Params, values.SameJSON)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
@@ -28,7 +29,8 @@ func (s *Service) Rollback(ctx context.Context, caller access.Caller, ref string
 	return s.execute(ctx, caller, p, consent)
 }
 
-// AutoRollback is for `then: rollback`. Where there is no way back, the update is left failed, and says why.
+// AutoRollback prepares the rollback of an update that failed with `then: rollback`. If none is possible, the update
+// stays failed and says why.
 func (s *Service) AutoRollback(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents) (render.SaveFunc, error) {
 	p, err := s.proposeRollback(ctx, snap, contents, 0)
 	if errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrInvalid) {
@@ -57,7 +59,7 @@ func (s *Service) proposeRollback(ctx context.Context, snap render.EnvSnapshot, 
 	if err != nil {
 		return nil, err
 	}
-	// What a draft has made is still there.
+	// Resources that an uncatalogued revision created may still exist, so the result counts as uncatalogued too.
 	p.Revision.Restores, p.Revision.Latest, p.Revision.AsCatalogued = to, false, p.Revision.AsCatalogued && snap.Revision.AsCatalogued
 	return p, s.Prepare(ctx, snap, contents, p, nil)
 }
@@ -78,4 +80,26 @@ func chooseRevision(revisions []envs.Revision, to int) (int, error) {
 		}
 	}
 	return 0, fault.New(fault.ErrRefused, "no earlier revision was ever active; name one with --to")
+}
+
+// FixDrift applies again the grains in which the last check found drift, and then any that read an output which this
+// changes. Gates hold as usual.
+func (s *Service) FixDrift(ctx context.Context, caller access.Caller, ref string, consent Consent) (envs.Environment, error) {
+	snap, contents, err := s.readToChange(ctx, caller, ref)
+	if err != nil {
+		return envs.Environment{}, err
+	}
+	p := &Proposal{Change: lifecycle.Fix, Number: snap.Env.Revision, Revision: snap.Revision, forced: snap.Env.State.Drifted()}
+	if len(p.forced) == 0 {
+		return envs.Environment{}, fault.New(fault.ErrRefused, "no drift is known in %s; `torq env drift` looks for it", snap.Env.Name)
+	} else if status := snap.Env.State.Status; status != lifecycle.Active {
+		return envs.Environment{}, fault.New(fault.ErrRefused, "%s is %s; retry, update or roll it back first", snap.Env.Name, status)
+	} else if consent.Drifted != nil && !isSubset(p.forced, consent.Drifted) {
+		check := access.Edit{At: snap.Env.State.Inspection.CheckedAt, Summary: "a check found it in " + strings.Join(p.forced, ", ")}
+		return envs.Environment{}, &access.StaleError{What: "the drift", Edits: []access.Edit{check}}
+	}
+	if err := s.Prepare(ctx, snap, contents, p, nil); err != nil {
+		return envs.Environment{}, err
+	}
+	return s.execute(ctx, caller, p, consent)
 }

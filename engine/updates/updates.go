@@ -34,7 +34,7 @@ type Service struct {
 
 // Update asks for a new revision. What it leaves out stays as it is.
 type Update struct {
-	// File, Source and Snapshots are as in a Launch.
+	// File, Source and Snapshots are as in envs.Launch.
 	File      string
 	Source    []byte
 	Snapshots map[string]string
@@ -44,7 +44,7 @@ type Update struct {
 	Latest bool
 	// Commits, unless it is nil, are the only ones that Latest may move to, each as an Inspection names it.
 	Commits []string
-	// Draft is kept with a dry run, for whoever goes on from that to the update.
+	// Draft is stored with a dry run, so that a page can fill in the same update afterwards.
 	Draft string
 	// Run names grains to run, with all inside them, even if nothing seems to have changed.
 	Run []string
@@ -83,7 +83,7 @@ func isSubset(names, allowed []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
 }
 
-// readToChange passes the owner, or an admin, of an environment that is at rest.
+// readToChange reads an idle environment for its owner or an admin.
 func (s *Service) readToChange(ctx context.Context, caller access.Caller, ref string) (snap render.EnvSnapshot, contents spaces.Contents, err error) {
 	if snap, contents, err = s.readAsOwner(ctx, caller, ref); err != nil {
 		return snap, contents, err
@@ -106,6 +106,7 @@ func (s *Service) checkChangeable(ctx context.Context, caller access.Caller, env
 	return cmp.Or(stale, fault.FromRefusal(env.State.CheckIdle()))
 }
 
+// Propose checks an update and simulates it. It stores nothing of the update.
 func (s *Service) Propose(ctx context.Context, caller access.Caller, ref string, update Update) (*Proposal, error) {
 	if err := cmp.Or(s.CheckFiles(ctx, caller, update), fault.InField("shell", envs.CheckShell(update.Shell))); err != nil {
 		return nil, err
@@ -125,26 +126,22 @@ func (s *Service) Propose(ctx context.Context, caller access.Caller, ref string,
 			}
 		}
 	}
-	err = s.DB.Read(ctx, func(tx *store.Tx) error {
-		old, err := tx.Shell(snap.Env.ID)
-		p.forced = append(p.forced, envs.AffectedByShell(&snap.Env.State, old, update.Shell)...)
-		return err
-	})
+	shell, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (map[string]string, error) { return tx.Shell(snap.Env.ID) })
 	if err != nil {
 		return nil, err
 	}
+	p.forced = append(p.forced, envs.AffectedByShell(&snap.Env.State, shell, update.Shell)...)
 	return p, s.Revise(ctx, caller, snap, contents, p, update)
 }
 
-// CheckFiles passes a developer who has uploaded the snapshots, or anybody who brings no files.
+// CheckFiles requires, of an update that brings files, a developer who has uploaded its snapshots.
 func (s *Service) CheckFiles(ctx context.Context, caller access.Caller, update Update) error {
 	if update.File == "" && len(update.Snapshots) == 0 {
 		return nil
 	}
-	_, err := access.ReadAs(ctx, s.DB, caller, access.Developer, func(tx *store.Tx) (bool, error) {
-		return true, sources.CheckUploads(tx, caller.Space, update.Snapshots)
+	return access.As(s.DB.Read, caller, access.Developer)(ctx, func(tx *store.Tx) error {
+		return sources.CheckUploads(tx, caller.Space, update.Snapshots)
 	})
-	return err
 }
 
 // Revise gives a proposal the revision that an update asks for, and prepares it.
@@ -203,6 +200,7 @@ func (s *Service) syncFollowed(ctx context.Context, revision store.Revision, con
 	return nil
 }
 
+// takeLatest replaces a revision's blueprint with the catalog's newest.
 func (s *Service) takeLatest(ctx context.Context, caller access.Caller, env *store.Environment, next *store.Revision) error {
 	found, err := s.Catalog.Find(ctx, caller, catalog.BlueprintRef{Name: env.Blueprint, Repository: next.Home.Repository, Branch: next.Branch})
 	if err != nil {

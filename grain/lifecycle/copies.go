@@ -1,9 +1,12 @@
 package lifecycle
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
-// instanceLists has the lists of recycled environments. An event makes two copies, and collecting those of a large environment
-// would cost more than the event.
+// instanceLists pools the instance lists of recycled environments. An event makes two copies, and for a large
+// environment collecting those as garbage would cost more than the event.
 var instanceLists sync.Pool
 
 // NewInstanceList returns an empty list that can take count instances.
@@ -22,10 +25,36 @@ func (e Environment) Clone() Environment {
 	return e
 }
 
-// Recycle gives up the instances, for a later copy to overwrite. Nothing may point to them any more, not even a Graph.
+// Recycle returns the instances to a pool, where a later copy overwrites them. Nothing may point to them any more, not
+// even a Graph.
 func (e *Environment) Recycle() {
 	if list := e.Instances; len(list) > 0 {
 		e.Instances = nil
 		instanceLists.Put(&list)
 	}
+}
+
+// Equal reports whether storing one instance over the other would change nothing. It avoids reflection, because every
+// event calls it for every instance.
+func (in *Instance) Equal(other *Instance) bool {
+	return in.Status == other.Status && in.Reason == other.Reason && in.Name == other.Name && in.Parent == other.Parent &&
+		in.MaxParallel == other.MaxParallel && in.Kind == other.Kind && in.Traits == other.Traits && in.Units == other.Units &&
+		in.Rendered == other.Rendered && in.Gated == other.Gated && in.Keep == other.Keep && in.Owned == other.Owned &&
+		in.DestroyBegun == other.DestroyBegun && in.DestroyFailed == other.DestroyFailed && in.Accounting == other.Accounting &&
+		in.Killed == other.Killed && in.LastUpload == other.LastUpload && in.Restarts == other.Restarts &&
+		in.Inspect == other.Inspect && in.Gate == other.Gate && in.Run == other.Run && in.Recovery == other.Recovery &&
+		same(in.DependsOn, other.DependsOn) && same(in.Approvals, other.Approvals) && in.equal(&other.Past)
+}
+
+func (p *Past) equal(other *Past) bool {
+	return p.LastApply == other.LastApply && p.Behind == other.Behind && p.WasKept == other.WasKept &&
+		p.Forced == other.Forced && p.Drifted == other.Drifted && p.CheckedIn == other.CheckedIn && p.Unchecked == other.Unchecked &&
+		p.Presence == other.Presence && p.RemovalApproved == other.RemovalApproved &&
+		p.Restoring == other.Restoring && p.Lock == other.Lock &&
+		p.Provisioning == other.Provisioning && same(p.AppliedDeps, other.AppliedDeps) && same(p.LeftBehind, other.LeftBehind)
+}
+
+// same is slices.Equal, with a shortcut for a list that two copies of an instance share.
+func same[T comparable](a, b []T) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }

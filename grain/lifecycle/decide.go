@@ -13,7 +13,7 @@ const (
 	renderTimeout = time.Second
 )
 
-// Decision is what follows from an environment's facts at one moment.
+// Decision is what follows from an environment's state at one moment.
 type Decision struct {
 	// Next is the environment to store. A run in it that has no ID is to be queued.
 	Next Environment
@@ -38,7 +38,8 @@ func (d Decision) Renders() bool {
 	return len(d.Render) > 0 || len(d.FinishGroups) > 0 || d.RenderOutputs || d.RollBack
 }
 
-// Decide does no I/O; equal arguments give equal results, and deciding again changes nothing.
+// Decide works out what follows from an environment's state and the time. It does no I/O, equal arguments give equal
+// results, and deciding again changes nothing.
 func Decide(env Environment, now time.Time) Decision {
 	d := &decider{Decision: Decision{Next: env.Clone()}, now: now}
 	if env.Status == Ended {
@@ -54,7 +55,7 @@ func Decide(env Environment, now time.Time) Decision {
 	d.each(d.watchRun)
 	d.each(d.recover)
 	if d.env.wantsRollback() && d.env.Round.Change == "" {
-		// There is nothing to go back to but nothing.
+		// A launch has no earlier revision, so its rollback is a teardown.
 		d.env.Round.RollbackCause = d.env.rollbackCause()
 		d.env.beginEnd(EndDestroy)
 	}
@@ -102,9 +103,11 @@ func (e *Environment) expired(now time.Time) bool {
 	return !e.ExpiresAt.IsZero() && !now.Before(e.ExpiresAt)
 }
 
-// joinNames joins names for a reason, which stays one readable line however many there are.
-func joinNames(names []string) string {
-	const most = 8
+// joinNames joins names for a reason, which must stay one readable line.
+func joinNames(names []string) string { return Abbreviate(names, 8) }
+
+// Abbreviate joins up to most names, and counts the rest.
+func Abbreviate(names []string, most int) string {
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}

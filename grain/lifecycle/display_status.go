@@ -8,16 +8,16 @@ import (
 	"sync"
 )
 
-// DisplayStatus is how an instance stands, as people see it.
+// DisplayStatus is an instance's status as people see it.
 type DisplayStatus struct {
 	Status GrainStatus
 	Reason string
-	// Digest is what an approval must name. A unit has none: its grain asks once for the whole wave.
+	// Digest is what an approval must name. A unit has none, since its grain asks for all its units at once.
 	Digest string
 }
 
-// Visible is false for a group whose members speak for it, unless it needs somebody's attention, and for
-// what an update has removed.
+// Visible reports whether lists show the instance. A group is shown only if it has units, is at a gate or has failed.
+// An instance that an update removed is shown only while it holds resources.
 func (g Graph) Visible(in *Instance) bool {
 	if in.Absent() {
 		return in.HoldsResources()
@@ -28,7 +28,8 @@ func (g Graph) Visible(in *Instance) bool {
 // IsUnit is true of a member of a grain with `modules: all`.
 func (g Graph) IsUnit(in *Instance) bool { return in.Parent != "" && g.Instance(in.Parent).Units }
 
-// DisplayStatus keeps a deployed instance deployed until a round has found that it must change.
+// DisplayStatus returns an instance's status as people see it. During an update, a deployed instance reads as deployed
+// until it is found to need a change.
 func (g Graph) DisplayStatus(in *Instance) DisplayStatus {
 	switch {
 	case in.Units && g.isGroup(in) && in.Status != GrainAtGate:
@@ -39,7 +40,7 @@ func (g Graph) DisplayStatus(in *Instance) DisplayStatus {
 	return in.ownDisplayStatus()
 }
 
-// ownDisplayStatus has the status of any instance without units, and needs no graph.
+// ownDisplayStatus is DisplayStatus for an instance without units, which needs no graph.
 func (in *Instance) ownDisplayStatus() DisplayStatus {
 	switch {
 	case in.Status == GrainPending && in.Behind && in.Intact() && !in.Rendered:
@@ -60,8 +61,8 @@ func (g Graph) AwaitsApproval(in *Instance) bool {
 	return g.DisplayStatus(in).Status == GrainAtGate && (in.Leaving() || !g.IsUnit(in))
 }
 
-// statusPrecedence says which of its units' statuses a grain shows: the first of these. A gate comes after all that runs, so
-// that it asks once for the wave.
+// statusPrecedence orders the statuses of units. Their grain shows the first that any of them has. A gate comes after
+// all that runs, so the grain asks once, when all units that can be planned have been.
 var statusPrecedence = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
 
 func (g Graph) summarizeUnits(group *Instance) DisplayStatus {
@@ -97,7 +98,7 @@ func (g Graph) summarizeUnits(group *Instance) DisplayStatus {
 	return summary
 }
 
-// UnitsAtGate lists the units of a grain whose plans wait for approval. They are answered together.
+// UnitsAtGate lists the units of a grain whose plans wait for approval. They are approved or rejected together.
 func (g Graph) UnitsAtGate(group *Instance) []*Instance {
 	if !group.Units {
 		return nil
@@ -113,8 +114,8 @@ type Move struct {
 	Reason   string
 }
 
-// Moves lists the changes of status in one event: from the status and instances before it, through what its verb recorded,
-// to what Decide made of that.
+// Moves lists the changes of status in one event. status and before are the state before the event, recorded is the
+// state once the event was recorded, and after is what Decide made of that.
 func Moves(status Status, before []*Instance, recorded, after Environment) []Move {
 	var moves []Move
 	graphBefore, graphAfter := sync.OnceValue(func() Graph { return graphOf(before) }), sync.OnceValue(after.Graph)
@@ -130,11 +131,11 @@ func Moves(status Status, before []*Instance, recorded, after Environment) []Mov
 		if removed := in.Absent() && old.HoldsResources(); !removed && !graph.Visible(in) {
 			continue
 		}
-		// Teardown, or another try, takes a grain on in the very event that brings its result.
+		// A teardown or a retry may move a grain on in the same event that brings its result. The history shows both.
 		if result.Status != last && result.Status != old.Status && slices.Contains([]GrainStatus{GrainDeployed, GrainFailed, GrainDestroyed}, result.Status) {
 			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
 		}
-		// Units speak for their grain, but for its gate.
+		// A grain with units gets an entry of its own only at its gate.
 		if now := graph.DisplayStatus(in); now.Status != last && (!in.Units || !graph.isGroup(in) || now.Status == GrainAtGate) {
 			moves = append(moves, Move{Instance: in.Name, Status: string(now.Status), Reason: now.Reason})
 		}
@@ -143,7 +144,7 @@ func Moves(status Status, before []*Instance, recorded, after Environment) []Mov
 		return moves
 	}
 	own := Move{Status: string(after.Status), Reason: after.Reason}
-	// Work that begins is the cause of its grains' moves; any other status is their effect.
+	// Causes come first: work that begins causes its grains' moves, and any other status results from them.
 	if after.Status == Launching || after.Status == Updating || after.Status == Ending {
 		return append([]Move{own}, moves...)
 	}

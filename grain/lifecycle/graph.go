@@ -1,6 +1,8 @@
 package lifecycle
 
-import "slices"
+import (
+	"slices"
+)
 
 // Graph indexes an environment's instances, and points into it.
 //
@@ -31,7 +33,8 @@ func graphOf(instances []*Instance) Graph {
 			count++
 		}
 		together := instances[:count:count]
-		if instances = instances[count:]; first.Absent() {
+		instances = instances[count:]
+		if first.Absent() {
 			g.absent = append(g.absent, together...)
 		} else if earlier := g.members[first.Parent]; earlier != nil {
 			g.members[first.Parent] = append(earlier, together...)
@@ -75,7 +78,7 @@ func (g Graph) WithLeaving(name string) []*Instance {
 	return all
 }
 
-// Upstream lists what an instance comes directly after, with each group's grains in its place.
+// Upstream lists an instance's direct dependencies, with each group replaced by its grains.
 func (g Graph) Upstream(in *Instance) []string {
 	var names []string
 	for _, dependency := range g.dependencies(in) {
@@ -102,12 +105,12 @@ func (g Graph) appendDependencies(all []*Instance, in *Instance) []*Instance {
 	return all
 }
 
-// needs is all that must stand for an instance to be deployed.
+// needs lists what must be deployed before an instance is: its dependencies and its members.
 func (g Graph) needs(in *Instance) []*Instance {
 	return slices.Concat(g.dependencies(in), g.members[in.Name])
 }
 
-// closedGroupAround returns the outermost group that holds the instance back, or nil.
+// closedGroupAround returns the outermost enclosing group that is not yet rendered or approved, or nil.
 func (g Graph) closedGroupAround(in *Instance) (closed *Instance) {
 	for group := g.Instance(in.Parent); group != nil; group = g.Instance(group.Parent) {
 		if !group.Rendered || len(group.Approvals) > 0 {
@@ -128,4 +131,36 @@ func (g Graph) Follows(name, other string) bool {
 		}
 	}
 	return seen[other]
+}
+
+// searchesUnindexed is about how many searches cost as much as making the map.
+const searchesUnindexed = 8
+
+// index finds instances by name. Most events look for a few, so it makes its map late. It is for one goroutine.
+type index struct {
+	instances []*Instance
+	searches  int
+	byName    map[string]*Instance
+}
+
+func (x *index) find(name string) *Instance {
+	if x == nil || name == "" {
+		return nil
+	}
+	x.searches++
+	if x.searches <= searchesUnindexed {
+		for _, in := range x.instances {
+			if in.Name == name {
+				return in
+			}
+		}
+		return nil
+	}
+	if x.byName == nil {
+		x.byName = make(map[string]*Instance, len(x.instances))
+		for _, in := range x.instances {
+			x.byName[in.Name] = in
+		}
+	}
+	return x.byName[name]
 }

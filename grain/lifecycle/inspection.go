@@ -14,10 +14,10 @@ type Inspection struct {
 	Action grain.Action `json:"action,omitempty"`
 	// Scheduled is true of an inspection for drift that nobody waits for. It plans one instance at a time.
 	Scheduled bool `json:"scheduled,omitempty"`
-	// Draft is true of a preview of what is not in the catalog, and News once the inspection has found new drift.
+	// Draft is true of a preview of what is not in the catalog, and NewDrift once the inspection has found new drift.
 	Draft    bool `json:"draft,omitempty"`
 	NewDrift bool `json:"news,omitempty"`
-	// LastDrift is the number of the last inspection for drift that finished, at LookedAt.
+	// LastDrift is the number of the last drift check, which finished at CheckedAt.
 	LastDrift int       `json:"last_drift,omitempty"`
 	CheckedAt time.Time `json:"looked_at,omitzero"`
 	// DriftEvery is zero for no schedule, and DriftAt is when the next is due.
@@ -50,7 +50,8 @@ func (e *Environment) stopInspecting() {
 	e.Inspection.Action, e.Inspection.Scheduled = "", false
 	for i := range e.Instances {
 		in := &e.Instances[i]
-		if in.Inspect = false; in.Run.Action.Inspects() && in.Run.Claimed() {
+		in.Inspect = false
+		if in.Run.Action.Inspects() && in.Run.Claimed() {
 			in.Run.Cancel = true
 		} else if in.Run.Action.Inspects() {
 			in.Run = Run{}
@@ -75,7 +76,8 @@ func (d *decider) inspect() {
 		}
 	})
 	if inspection.Action != "" && !d.env.inspecting() && !d.env.has(func(in *Instance) bool { return in.Inspect }) {
-		if d.Inspected = *inspection; inspection.Action == grain.Drift {
+		d.Inspected = *inspection
+		if inspection.Action == grain.Drift {
 			inspection.LastDrift, inspection.CheckedAt, inspection.DriftAt = inspection.Number, d.now, d.now.Add(inspection.DriftEvery)
 			d.each(func(in *Instance) {
 				in.Unchecked = in.HoldsResources() && in.Traits.Has(grain.DetectsDrift) && in.CheckedIn != inspection.Number
@@ -90,4 +92,14 @@ func (d *decider) inspect() {
 
 func (e *Environment) inspecting() bool {
 	return e.has(func(in *Instance) bool { return in.Run.Action.Inspects() && !in.Run.Cancel })
+}
+
+// Drifted names the instances that a fix would apply.
+func (e *Environment) Drifted() []string {
+	return e.names(func(in *Instance) bool { return in.Drifted && in.HoldsResources() && !in.Leaving() })
+}
+
+// Unchecked names the instances that may have drifted unseen.
+func (e *Environment) Unchecked() []string {
+	return e.names(func(in *Instance) bool { return in.Unchecked && in.HoldsResources() && !in.Leaving() })
 }

@@ -24,14 +24,15 @@ func (in *Instance) ExpectProvisioners(atCreate, atDestroy bool) {
 	in.Provisioning.AtCreate, in.Provisioning.AtDestroy, in.Provisioning.Failure = atCreate, atDestroy, ""
 }
 
-// AmendProvisioners has corrected destroy-time provisioners run, unless the earlier ones passed or the destroy has begun.
+// AmendProvisioners makes corrected destroy-time provisioners run, unless the earlier ones passed or the destroy has
+// begun.
 func (in *Instance) AmendProvisioners(atDestroy bool) {
 	if p := &in.Provisioning; !in.DestroyBegun && (p.AtDestroy || p.Failure != "") {
 		p.AtDestroy = atDestroy
 	}
 }
 
-// removalAction is the instance's next run on its way out.
+// removalAction returns the next run of an instance that is being destroyed.
 func (in *Instance) removalAction() grain.Action {
 	if in.Provisioning.AtDestroy {
 		return grain.Deprovision
@@ -61,7 +62,8 @@ func (in *Instance) finishProvisioning(result grain.Result) {
 	}
 }
 
-// endDeprovisioning goes on to the destroy, however the destroy-time provisioners ended, so that they cannot hold off expiry.
+// endDeprovisioning goes on to the destroy however the destroy-time provisioners ended, so that they cannot delay an
+// expiry.
 func (in *Instance) endDeprovisioning(failure string) {
 	in.Provisioning.AtDestroy, in.Provisioning.Failure = false, failure
 	in.Run, in.Restarts = Run{}, 0

@@ -20,7 +20,7 @@ const (
 type Recovery struct {
 	Policy      grain.OnFailure `json:"policy,omitzero"`
 	NoAutoRetry bool            `json:"no_auto_retry,omitempty"`
-	// Failed is true from a run's failure until Decide has dealt with it. A cancel or a rejection is none.
+	// Failed is true from a run's failure until Decide has dealt with it. A cancel or a rejection does not set it.
 	Failed    bool `json:"failed,omitempty"`
 	Transient bool `json:"transient,omitempty"`
 	// Tries counts the failures in a row, and RetryAt is when the next try is due.
@@ -46,8 +46,10 @@ func (d *decider) recover(in *Instance) {
 		tries, pause = transientTries, max(pause, transientBackoff)
 	}
 	r.Failed, r.Transient = false, false
-	if r.Tries++; r.Tries > tries || d.env.Cancelled || d.env.EndMode != "" && !in.DestroyFailed {
-		if r.Exhausted = !in.DestroyFailed && !d.env.Cancelled; in.ignored() && (!in.Behind || d.keepsAppliedDeps(in)) {
+	r.Tries++
+	if r.Tries > tries || d.env.Cancelled || d.env.EndMode != "" && !in.DestroyFailed {
+		r.Exhausted = !in.DestroyFailed && !d.env.Cancelled
+		if in.ignored() && (!in.Behind || d.keepsAppliedDeps(in)) {
 			// Its dependents go on, so only this round's edges can order them.
 			in.AppliedDeps, in.Behind = nil, false
 		}
@@ -61,7 +63,7 @@ func (d *decider) recover(in *Instance) {
 	in.set(GrainPending, fmt.Sprintf("try %d of %d is due at %s, after: %s", r.Tries+1, tries+1, r.RetryAt.UTC().Format(time.RFC3339), cause))
 }
 
-// keepsAppliedDeps is true if the present round has an instance depend on all that it stood on.
+// keepsAppliedDeps reports whether, in the present round, an instance still depends on all that its last apply did.
 func (d *decider) keepsAppliedDeps(in *Instance) bool {
 	now := d.currentDeps(in, map[string][]string{})
 	return !slices.ContainsFunc(in.AppliedDeps, func(name string) bool { return !slices.Contains(now, name) })
@@ -87,7 +89,8 @@ func (in *Instance) ignored() bool { return in.failedWith(grain.ThenIgnore) }
 // Ignored names the instances whose failure holds nothing up.
 func (e *Environment) Ignored() []string { return e.names((*Instance).ignored) }
 
-// wantsRollback is true of a launch or an update that a failure has doomed. A rollback is never rolled back.
+// wantsRollback reports whether a failure with `then: rollback` has ended a launch or an update. A rollback is never
+// rolled back.
 func (e *Environment) wantsRollback() bool {
 	return e.EndMode == "" && !e.Cancelled && e.Round.NoRollback == "" && (e.Round.Change == "" || e.Round.Change == Update) &&
 		e.has(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) })
@@ -97,9 +100,9 @@ func (e *Environment) rollbackCause() string {
 	return joinNames(e.names(func(in *Instance) bool { return in.failedWith(grain.ThenRollback) })) + " failed"
 }
 
-// hasRuns leaves out those that only plan.
+// hasRuns reports whether any run is open, other than those that only plan.
 func (e *Environment) hasRuns() bool {
-	return e.has(func(in *Instance) bool { return in.working() })
+	return e.has((*Instance).working)
 }
 
 // awaitRollback starts nothing more, and asks for the rollback once the applies under way are over.
@@ -107,7 +110,8 @@ func (d *decider) awaitRollback() {
 	d.each(d.stopLaunching)
 	d.wake(d.env.ExpiresAt)
 	d.env.set(Updating, d.env.rollbackCause()+"; rolling back")
-	if d.RollBack = !d.env.hasRuns(); d.RollBack {
+	if !d.env.hasRuns() {
+		d.RollBack = true
 		d.wake(d.now.Add(renderTimeout))
 	}
 }

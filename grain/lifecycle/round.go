@@ -25,7 +25,7 @@ type Round struct {
 	By string `json:"by,omitempty"`
 	// Began is the environment's sequence when the change began.
 	Began int64 `json:"began,omitempty"`
-	// RemovesAll is true if whatever vanishes may be destroyed, without a question.
+	// RemovesAll is true if any grain that is no longer wanted may be destroyed without approval.
 	RemovesAll bool `json:"removes_all,omitempty"`
 	// AlreadyGone is true if somebody has confirmed, for the change or the teardown under way, that what a refresh does
 	// not find is really gone.
@@ -34,29 +34,30 @@ type Round struct {
 	FetchesAgain bool `json:"fetches_again,omitempty"`
 	// NoRollback says why a failure that asks for a rollback cannot have one.
 	NoRollback string `json:"no_rollback,omitempty"`
-	// RollbackCause says what failed, if torq took back the launch, or the update before this round, by itself.
+	// RollbackCause says what failed, if torq rolled back the launch, or the update before this round, by itself.
 	RollbackCause string `json:"undone,omitempty"`
 }
 
 // Past is what an instance carries from one round to the next. It is stored as JSON.
 //
-// Edges change between rounds, and may even turn around. So an instance is held by the edges of its
-// last apply, in StandsOn, until it has been deployed in the new round. Those that have been depend
-// only on each other, so the two sets of edges never make a cycle.
+// Dependencies change between rounds, and may even reverse. So an instance keeps those of its last apply, in
+// AppliedDeps, until the new round has deployed it. Instances that the round has deployed depend only on each other, so
+// the two sets of edges never make a cycle.
 type Past struct {
-	// The store spells these two in its own way.
+	// The store encodes these two as flags.
 	Presence  Presence  `json:"-"`
 	LastApply LastApply `json:"-"`
 	// Behind is true while all that it has applied is from earlier rounds.
 	Behind      bool     `json:"behind,omitempty"`
 	AppliedDeps []string `json:"stands_on,omitempty"`
-	// WasKept is Keep of an earlier round, which holds until this one has deployed it.
+	// WasKept is the Keep of an earlier round. It holds until this round has deployed the instance.
 	WasKept bool `json:"was_kept,omitempty"`
 	// Forced has it planned even if nothing seems to have changed.
 	Forced bool `json:"forced,omitempty"`
 	// Drifted is true if the last inspection found that its resources differ from its last apply.
 	Drifted bool `json:"drifted,omitempty"`
-	// CheckedIn is the last inspection for drift that planned it. Unchecked is true if a later one finished without, since its last apply.
+	// CheckedIn is the number of the last drift check that planned it. Unchecked is true if a later check could not,
+	// and it has not been applied since.
 	CheckedIn int  `json:"checked_in,omitempty"`
 	Unchecked bool `json:"unchecked,omitempty"`
 	// RemovalApproved is true once somebody has agreed to its removal.
@@ -126,13 +127,14 @@ func (e *Environment) CheckAmendable() error {
 	return e.CheckIdle()
 }
 
-// Place gives an instance its place in the round. One that was destroyed begins anew, which fresh reports.
+// Place adds an instance to the round. One that was destroyed begins anew, which fresh reports.
 func (e *Environment) Place(placed Instance) (fresh bool) {
 	in := e.Instance(placed.Name)
 	if in == nil {
 		e.Instances = append(e.Instances, Instance{Name: placed.Name})
 		in = &e.Instances[len(e.Instances)-1]
-	} else if fresh = in.Status == GrainDestroyed; fresh {
+	} else if in.Status == GrainDestroyed {
+		fresh = true
 		*in = Instance{Name: in.Name, Run: in.Run, Accounting: in.Accounting, Killed: in.Killed, Past: Past{LeftBehind: in.LeftBehind}}
 	}
 	in.Parent, in.DependsOn, in.MaxParallel = placed.Parent, placed.DependsOn, placed.MaxParallel
@@ -172,7 +174,7 @@ func (in *Instance) IsToBeRemoved() bool { return in.Leaving() && in.HoldsResour
 
 func (in *Instance) kept() bool { return in.HoldsResources() && (in.Keep || in.WasKept) }
 
-// resourceDeps lists the instances whose resources an instance's own may need, nearest only.
+// resourceDeps lists the nearest instances whose resources an instance's own may need.
 func (g Graph) resourceDeps(in *Instance, known map[string][]string) []string {
 	if in.Behind {
 		return in.AppliedDeps
@@ -180,7 +182,8 @@ func (g Graph) resourceDeps(in *Instance, known map[string][]string) []string {
 	return sortedSet(slices.Concat(in.AppliedDeps, g.currentDeps(in, known)))
 }
 
-// currentDeps follows the present round's edges, through all that holds nothing of that round.
+// currentDeps lists an instance's nearest dependencies that hold resources from the present round. It looks through
+// those that do not.
 func (g Graph) currentDeps(in *Instance, known map[string][]string) []string {
 	names, seen := known[in.Name]
 	if seen {

@@ -17,7 +17,8 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 			return
 		}
 		agreed := in.RemovalApproved || d.env.Round.RemovesAll
-		switch remains = remains || kept[in.Name] == ""; {
+		remains = remains || kept[in.Name] == ""
+		switch {
 		case in.Status != GrainPending:
 		case !ready && in.RemovalApproved:
 			in.Reason = "to be destroyed once the rest is deployed"
@@ -68,7 +69,7 @@ func (d *decider) keptFromRemoval() map[string]string {
 	return kept
 }
 
-// appliedDependents lists, for each instance, those that still stand on it by the edges of earlier rounds.
+// appliedDependents lists, for each instance, those that hold resources and depended on it in an earlier round.
 func (d *decider) appliedDependents() map[string][]string {
 	appliedDependents := map[string][]string{}
 	d.each(func(in *Instance) {

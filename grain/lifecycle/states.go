@@ -145,7 +145,7 @@ type Run struct {
 	Action grain.Action
 	// Applying is true once the agent may change resources.
 	Applying bool
-	// Cancel is the order to interrupt.
+	// Cancel tells the agent to interrupt the run.
 	Cancel bool
 	// LeaseUntil is zero until an agent claims the run.
 	LeaseUntil time.Time
@@ -180,8 +180,7 @@ func (e *Environment) has(match func(*Instance) bool) bool {
 }
 
 // names lists the instances that match.
-func (e *Environment) names(match func(*Instance) bool) []string {
-	var names []string
+func (e *Environment) names(match func(*Instance) bool) (names []string) {
 	for i := range e.Instances {
 		if match(&e.Instances[i]) {
 			names = append(names, e.Instances[i].Name)

@@ -1,9 +1,7 @@
 package lifecycle
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -13,13 +11,10 @@ const (
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 15 * time.Minute
 
-	// maxClauses keeps an ended environment's reason readable.
-	maxClauses = 20
-
 	keptByItsMode = "it has `mode: no-termination`, or else `state: adopt` or a `provisioner-id` without `mode: managed`"
 )
 
-// teardown destroys every instance that nothing standing depends on any more.
+// teardown destroys each instance once nothing that holds resources depends on it.
 func (d *decider) teardown() {
 	if due := d.retryDue(); !due.IsZero() && !d.now.Before(due) {
 		d.env.beginEnd(d.env.EndMode)
@@ -79,13 +74,15 @@ func (d *decider) stopLaunching(in *Instance) {
 		in.Run, in.Gate = Run{}, Gate{}
 		in.set(GrainPending, "")
 	case run.Claimed() && !wanted && (!run.Applying || mode == EndForce || mode == EndDestroy && run.Action == grain.Provision):
-		if in.Run.Cancel = true; in.Status != GrainLost {
+		in.Run.Cancel = true
+		if in.Status != GrainLost {
 			in.setRunStatus()
 		}
 	}
 }
 
-// blockingDependents lists what stands on an instance by the present round's edges. It looks through groups and skipped grains.
+// blockingDependents lists the dependents, in the present round, that must be destroyed before an instance. It looks
+// through groups and skipped grains.
 func blockingDependents(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
 	names, seen := known[in.Name]
 	if seen {
@@ -146,55 +143,14 @@ func (d *decider) setTeardownStatus(kept map[string]string) {
 	case len(untracked) > 0 && env.EndMode == EndDestroy:
 		env.set(EndFailed, describeUntracked(untracked)+"; restore it with `torq env state --restore`, and end the environment again")
 	case len(unaccounted) > 0 && env.EndMode == EndDestroy:
-		env.set(EndFailed, mayRemain(unaccounted)+"; look for them, then end the environment with --force")
+		env.set(EndFailed, describeMissingState(unaccounted)+"; look for them, then end the environment with --force")
 	default:
 		env.set(Ended, env.endedReason())
 	}
 }
 
-// endedReason is an ended environment's last word: a launch that was taken back, and what may still exist.
-func (e *Environment) endedReason() string {
-	var parts []string
-	if e.Round.RollbackCause != "" && e.Round.Change == "" {
-		parts = append(parts, e.describeRollback())
-	}
-	if standing := e.names((*Instance).HoldsResources); len(standing) > 0 {
-		parts = append(parts, "left standing: "+joinNames(standing))
-	}
-	if untracked := e.names(func(in *Instance) bool { return in.Accounting == Untracked }); len(untracked) > 0 {
-		parts = append(parts, describeUntracked(untracked))
-	}
-	if unaccounted := e.names(func(in *Instance) bool { return in.Accounting == StateMissing }); len(unaccounted) > 0 {
-		parts = append(parts, mayRemain(unaccounted))
-	}
-	if killed := e.names(func(in *Instance) bool { return in.Killed }); len(killed) > 0 {
-		parts = append(parts, "an apply of "+joinNames(killed)+" was killed, so what it was just making may remain")
-	}
-	if unclean := e.names(func(in *Instance) bool { return in.Provisioning.Failure != "" }); len(unclean) > 0 {
-		parts = append(parts, "the destroy-time provisioners of "+joinNames(unclean)+" failed, so what they undo may remain")
-	}
-	var clauses []string
-	for _, in := range e.Instances {
-		for _, clause := range in.LeftBehind {
-			clauses = append(clauses, in.Name+": "+clause)
-		}
-	}
-	if len(clauses) > maxClauses {
-		clauses = append(clauses[:maxClauses], fmt.Sprintf("and %d more, in the grains' warnings", len(clauses)-maxClauses))
-	}
-	return strings.Join(append(parts, clauses...), "; ")
-}
-
-func mayRemain(unaccounted []string) string {
-	return "the last state of " + joinNames(unaccounted) + " never arrived, so resources that torq does not know may remain"
-}
-
-func describeUntracked(names []string) string {
-	return "a recovery version of the state of " + joinNames(names) + " knows resources that were not destroyed, and may remain"
-}
-
-// retryDue is when a failed teardown is tried again unasked. That starts with expiry: until then,
-// whoever ended the environment may be mending the cause.
+// retryDue returns when a failed teardown is retried automatically. Retries begin at the expiry, since until then
+// somebody may be correcting the cause.
 func (d *decider) retryDue() time.Time {
 	env := d.env
 	if env.RetryAt.IsZero() || env.ExpiresAt.IsZero() {
@@ -220,8 +176,8 @@ func (e *Environment) beginEnd(mode EndMode) {
 	e.stopInspecting()
 }
 
-// KeepReasons says, for each instance that holds resources, why a teardown would leave it standing.
-// That is empty for one that it would destroy.
+// KeepReasons says, for each instance that holds resources, why a teardown would leave it standing. The reason is ""
+// for one that it would destroy.
 func (e Environment) KeepReasons() map[string]string {
 	if e.EndMode == "" {
 		e.EndMode = EndDestroy

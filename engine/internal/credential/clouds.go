@@ -25,10 +25,17 @@ type cloud struct {
 type field struct {
 	name      string
 	variables []string
-	secret    bool
-	// isFile gives the variables the path of a file that holds the value.
-	isFile bool
+	kind      fieldKind
 }
+
+type fieldKind int8
+
+const (
+	setting fieldKind = iota
+	secret
+	// keyFile is a secret that is written to a file. The variables get the file's path.
+	keyFile
+)
 
 const roleARN = "role-arn"
 
@@ -37,9 +44,9 @@ var words = strings.Fields
 var clouds = map[string]cloud{
 	"aws": {
 		fields: []field{
-			{name: "access-key-id", variables: words("AWS_ACCESS_KEY_ID"), secret: true},
-			{name: "secret-access-key", variables: words("AWS_SECRET_ACCESS_KEY"), secret: true},
-			{name: "session-token", variables: words("AWS_SESSION_TOKEN"), secret: true},
+			{name: "access-key-id", variables: words("AWS_ACCESS_KEY_ID"), kind: secret},
+			{name: "secret-access-key", variables: words("AWS_SECRET_ACCESS_KEY"), kind: secret},
+			{name: "session-token", variables: words("AWS_SESSION_TOKEN"), kind: secret},
 			{name: roleARN, variables: words("AWS_ROLE_ARN")},
 			{name: "region", variables: words("AWS_REGION AWS_DEFAULT_REGION")},
 		},
@@ -53,7 +60,7 @@ var clouds = map[string]cloud{
 		fields: []field{
 			{name: "tenant-id", variables: words("ARM_TENANT_ID AZURE_TENANT_ID")},
 			{name: "client-id", variables: words("ARM_CLIENT_ID AZURE_CLIENT_ID")},
-			{name: "client-secret", variables: words("ARM_CLIENT_SECRET AZURE_CLIENT_SECRET"), secret: true},
+			{name: "client-secret", variables: words("ARM_CLIENT_SECRET AZURE_CLIENT_SECRET"), kind: secret},
 			{name: "subscription-id", variables: words("ARM_SUBSCRIPTION_ID AZURE_SUBSCRIPTION_ID")},
 		},
 		displaces: words(`ARM_CLIENT_* ARM_TENANT_ID ARM_AUXILIARY_TENANT_IDS ARM_SUBSCRIPTION_ID ARM_USE_MSI ARM_USE_OIDC ARM_USE_CLI
@@ -66,7 +73,7 @@ var clouds = map[string]cloud{
 	},
 	"gcp": {
 		fields: []field{
-			{name: "key", variables: words("GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"), isFile: true},
+			{name: "key", variables: words("GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"), kind: keyFile},
 			{name: "project", variables: words("GOOGLE_PROJECT GOOGLE_CLOUD_PROJECT CLOUDSDK_CORE_PROJECT")},
 		},
 		displaces: words(`GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CREDENTIALS GOOGLE_CLOUD_KEYFILE_JSON GCLOUD_KEYFILE_JSON GOOGLE_OAUTH_ACCESS_TOKEN
@@ -76,9 +83,9 @@ var clouds = map[string]cloud{
 	},
 }
 
-func (kind cloud) check(c store.Credential) error {
+func (provider cloud) check(c store.Credential) error {
 	var names []string
-	for _, f := range kind.fields {
+	for _, f := range provider.fields {
 		names = append(names, f.name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
@@ -86,7 +93,7 @@ func (kind cloud) check(c store.Credential) error {
 			return fmt.Errorf("a credential of type %s has no field %.40q; it has: %s", c.Type, name, strings.Join(names, ", "))
 		}
 	}
-	return kind.validate(c.Values)
+	return provider.validate(c.Values)
 }
 
 func requireFields(values map[string]string, names ...string) error {

@@ -22,7 +22,7 @@ var ErrType = errors.New("the type must be generic, aws, azure or gcp")
 
 // Check says what is wrong with a credential. Its errors hold no value.
 func Check(c store.Credential) error {
-	kind, isCloud := clouds[c.Type]
+	provider, isCloud := clouds[c.Type]
 	if !isCloud && c.Type != "generic" {
 		return ErrType
 	}
@@ -33,7 +33,7 @@ func Check(c store.Credential) error {
 		}
 	}
 	if isCloud {
-		return errors.Join(append(errs, kind.check(c))...)
+		return errors.Join(append(errs, provider.check(c))...)
 	}
 	return errors.Join(append(errs, checkGeneric(c.Values))...)
 }
@@ -68,7 +68,7 @@ func looksLikeBase64(text string) bool {
 func Split(c store.Credential) (settings map[string]string, secrets []string) {
 	settings = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
-		if slices.ContainsFunc(clouds[c.Type].fields, func(f field) bool { return f.name == name && !f.secret && !f.isFile }) {
+		if slices.ContainsFunc(clouds[c.Type].fields, func(f field) bool { return f.name == name && f.kind == setting }) {
 			settings[name] = c.Values[name]
 		} else {
 			secrets = append(secrets, name)
@@ -83,21 +83,21 @@ func NeedsIdentity(c store.Credential) bool { return c.Type == "aws" && c.Values
 
 // ForRun is what a run is given. The session names the run in the cloud's own records.
 func ForRun(name string, c store.Credential, session string) grain.Credential {
-	kind, isCloud := clouds[c.Type]
+	provider, isCloud := clouds[c.Type]
 	if !isCloud {
 		given := grain.Credential{Name: name, Variables: maps.Clone(c.Values)}
 		// Keys under a cloud's own names must not be mixed with the agent's either.
-		for _, kind := range clouds {
-			if c.Values[kind.markerVariable] != "" {
-				given.Displaces = append(given.Displaces, kind.displaces...)
+		for _, provider := range clouds {
+			if c.Values[provider.markerVariable] != "" {
+				given.Displaces = append(given.Displaces, provider.displaces...)
 			}
 		}
 		return given
 	}
-	given := grain.Credential{Name: name, Variables: map[string]string{}, Displaces: kind.displaces}
-	for _, f := range kind.fields {
+	given := grain.Credential{Name: name, Variables: map[string]string{}, Displaces: provider.displaces}
+	for _, f := range provider.fields {
 		value := c.Values[f.name]
-		if value != "" && f.isFile {
+		if value != "" && f.kind == keyFile {
 			given.File, given.FileVariables = value, f.variables
 		} else if value != "" {
 			for _, variable := range f.variables {
@@ -120,17 +120,17 @@ func Variables(c store.Credential) []string {
 // Secrets lists what must be masked. A region, a project or a subscription is not among them: it is
 // part of most resources' ids, which would all become sensitive.
 func Secrets(c store.Credential) []string {
-	kind, isCloud := clouds[c.Type]
+	provider, isCloud := clouds[c.Type]
 	if !isCloud {
 		return slices.Collect(maps.Values(c.Values))
 	}
 	var secrets []string
-	for _, f := range kind.fields {
-		if f.isFile {
+	for _, f := range provider.fields {
+		if f.kind == keyFile {
 			secrets = append(secrets, keySecrets(c.Values[f.name])...)
-		} else if f.secret {
+		} else if f.kind == secret {
 			secrets = append(secrets, c.Values[f.name])
 		}
 	}
-	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+	return slices.DeleteFunc(secrets, func(text string) bool { return text == "" })
 }

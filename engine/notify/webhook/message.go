@@ -1,5 +1,5 @@
-// Package webhook words a notification, signs it as Standard Webhooks says, and posts it once.
-// Queueing and retries are the engine's.
+// Package webhook formats a notification, signs it as Standard Webhooks specifies, and posts it once. Package notify
+// queues and retries.
 package webhook
 
 import (
@@ -31,8 +31,8 @@ const (
 	Slack = "slack"
 )
 
-// Message is the body in the format JSON. It waits in the queue unsealed and goes to third parties, so it
-// holds no input, output, plan or tool's words.
+// Message is the body in the format JSON. It is queued unencrypted and goes to third parties, so it holds no input,
+// output, plan or tool's output.
 type Message struct {
 	// ID is the same on every try.
 	ID          string      `json:"id"`

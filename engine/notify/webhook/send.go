@@ -3,13 +3,18 @@ package webhook
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -71,7 +76,7 @@ func (r Receiver) Send(ctx context.Context, message Message, now time.Time) erro
 	}
 }
 
-// explain rewords, since net/http's errors quote the URL.
+// explain replaces an error of net/http, since those quote the URL.
 func explain(err error) error {
 	var errno syscall.Errno
 	var network net.Error
@@ -88,4 +93,34 @@ func explain(err error) error {
 		return fmt.Errorf("it cannot be reached: %w", errno)
 	}
 	return errors.New("it gave no HTTP reply; check the URL's scheme and port")
+}
+
+const (
+	secretPrefix = "whsec_"
+	minKey       = 16
+)
+
+// NewSecret makes a secret that the libraries of Standard Webhooks take.
+func NewSecret() string {
+	key := make([]byte, sha256.Size)
+	_, _ = rand.Read(key)
+	return secretPrefix + base64.StdEncoding.EncodeToString(key)
+}
+
+// Key returns what a secret signs with: the bytes that follow whsec_ in base64, or else the secret itself.
+func Key(secret string) (key []byte, err error) {
+	key = []byte(secret)
+	if encoded, ok := strings.CutPrefix(secret, secretPrefix); ok {
+		key, err = base64.StdEncoding.DecodeString(encoded)
+	}
+	if err != nil || len(key) < minKey {
+		return nil, fmt.Errorf("a secret needs %d bytes or more, in base64 if it begins with %s; leave it out to have one made", minKey, secretPrefix)
+	}
+	return key, nil
+}
+
+func sign(key []byte, id, timestamp string, body []byte) string {
+	mac := hmac.New(sha256.New, key)
+	fmt.Fprintf(mac, "%s.%s.%s", id, timestamp, body)
+	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }

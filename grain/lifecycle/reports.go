@@ -7,15 +7,15 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// The verbs in this file record what the engine and agents report. The caller has made sure that
-// the report is about the instance's open run.
+// The methods in this file record what the engine and agents report. The caller has made sure that the report is about
+// the instance's open run.
 
 // SetRendered records that the instance's values are stored.
 func (in *Instance) SetRendered(gated, keep bool, approvals ...Approval) {
 	in.Rendered, in.Gated, in.Keep, in.Approvals = true, gated, keep, approvals
 }
 
-// Skip records that the instance is not to run. It has no members. What it made earlier is to go.
+// Skip records that the instance is not to run. If it holds resources from an earlier round, those are to be destroyed.
 func (in *Instance) Skip(reason string) {
 	if in.HoldsResources() {
 		in.Presence = Unwanted
@@ -79,7 +79,7 @@ func (in *Instance) addLeftBehind(clauses []string) {
 	}
 }
 
-// loseTrack records that the open run left resources in a state that no later run will be given.
+// loseTrack records that the open run may have created resources that no later run will find in its state.
 func (in *Instance) loseTrack() {
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	switch {
@@ -118,7 +118,8 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 		in.set(GrainDestroyed, in.Provisioning.Failure)
 	case outcome == grain.Succeeded && run.Applying:
 		in.LastApply, in.Forced, in.Drifted, in.Unchecked = Disturbed, false, false, false
-		if in.Provisioning.Due = in.Provisioning.AtCreate; in.Provisioning.Due {
+		in.Provisioning.Due = in.Provisioning.AtCreate
+		if in.Provisioning.Due {
 			in.set(GrainPending, "")
 		} else {
 			in.complete()
@@ -159,9 +160,19 @@ func uploadOf(result grain.Result) Upload {
 	return Partial
 }
 
-// mayFallBack never lets an older configuration get around a hook's refusal.
+// mayFallBack reports whether a failed destroy may be tried with the last good apply's configuration. It must not get
+// around a hook's refusal that way.
 func (in *Instance) mayFallBack(result grain.Result) bool {
 	run := in.Run
 	return run.Action == grain.Destroy && !run.Applying && !run.Cancel && !result.Vetoed && !result.Transient &&
 		in.LastApply == Disturbed && !in.DestroyBegun && !in.Recovery.FellBack
+}
+
+// SetAccounting records what may exist beyond an instance's state. That may become known after the environment has
+// ended.
+func (e *Environment) SetAccounting(in *Instance, accounting Accounting) {
+	in.Accounting = accounting
+	if e.Status == Ended {
+		e.Reason = e.endedReason()
+	}
 }

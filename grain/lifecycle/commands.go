@@ -7,8 +7,8 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// The verbs in this file record what people ask for. One that returns an error, always a
-// *grain.Refusal, has changed nothing.
+// The methods in this file record what people ask for. If one returns an error, that is a *grain.Refusal, and nothing
+// has changed.
 
 // End asks for teardown, or resumes it. Ending what has ended is no error.
 func (e *Environment) End(mode EndMode) error {
@@ -110,7 +110,8 @@ func (in *Instance) Approve(digest string) error {
 		return grain.Refuse("the plan of %s replaced one that went stale; read it, and approve it by its digest, %s",
 			in.Name, in.Gate.Digest)
 	}
-	if in.Gate.Approved = true; in.Leaving() {
+	in.Gate.Approved = true
+	if in.Leaving() {
 		in.Gate, in.RemovalApproved = Gate{}, true
 	} else if len(in.Approvals) > 0 {
 		in.Gate, in.Approvals = Gate{}, in.Approvals[1:]
@@ -145,8 +146,8 @@ func (in *Instance) checkGate(digest string) error {
 	return nil
 }
 
-// AnswerTargets returns the instances that an answer to the named one is about, and the digest that each is to be given: for a
-// grain of many units, all of its wave.
+// AnswerTargets returns the instances that an answer at the named one's gate applies to, with the digest for each. For
+// a grain with units, those are all the units at a gate.
 func (e *Environment) AnswerTargets(name, digest string) (map[*Instance]string, error) {
 	graph := e.Graph()
 	in := graph.Instance(name)
@@ -166,4 +167,28 @@ func (e *Environment) AnswerTargets(name, digest string) (map[*Instance]string, 
 		targets[unit] = unit.Gate.Digest
 	}
 	return targets, nil
+}
+
+// Restore records that an instance is given another state. That starts nothing, but one that was destroyed holds
+// resources again.
+func (e *Environment) Restore(in *Instance) error {
+	destroyed := in.Status == GrainDestroyed
+	switch {
+	case e.Status == Ended:
+		return grain.Refuse("the environment has ended, so no run would use the state; print it with --version, and use Terraform itself")
+	case !in.Owned:
+		return grain.Refuse("%s has not applied since it was last destroyed, and has no state to replace; print it with --version", in.Name)
+	case in.Run.Claimed():
+		return grain.Refuse("%s is %s, and its run has the present state; wait until that is over", in.Name, in.Status)
+	case in.Gate.Digest != "" && !in.Leaving() && len(in.Approvals) == 0:
+		return grain.Refuse("%s has a plan that was made from the present state; reject or cancel that first", in.Name)
+	case destroyed && e.Status != EndFailed:
+		return grain.Refuse("%s is destroyed; restore its state once the environment's teardown has stopped at end_failed", in.Name)
+	}
+	in.Restoring, in.Forced = true, true
+	if destroyed {
+		in.DestroyBegun, in.DestroyFailed = false, true
+		in.set(GrainFailed, "its state was restored; end the environment again to destroy what that holds")
+	}
+	return nil
 }
