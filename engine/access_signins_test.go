@@ -131,3 +131,14 @@ func TestFailedSignInsAreLimitedWithoutLockingTheUserOut(t *testing.T) {
 	equal(t, waits("203.0.113.2:1"), 15*time.Minute)
 	equal(t, strings.Contains(fmt.Sprint(s.audited(access.AllSpaces, access.AuditFilter{})), "ghost"), false)
 }
+
+func TestTheAdminTokenOutlivesARestart(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	token := s.Access.AdminToken()
+	s.restart(0)
+	for given, want := range map[string]bool{token: true, "": false, token + "x": false, newServer(t).Access.AdminToken(): false} {
+		_, err := s.Access.Authenticate(t.Context(), given)
+		equal(t, err == nil, want)
+	}
+}

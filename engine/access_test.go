@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
@@ -172,37 +171,6 @@ func TestAGrainCanBarItsLauncherEvenAnAdmin(t *testing.T) {
 		s.claim(grain.Deploy, name).stopAtGate("d2")
 		check(t, env.approveAs(as("bob", access.Developer), name))
 	}
-}
-
-// audited reads the whole log, a few entries at a time, oldest first.
-func (s *server) audited(space string, filter access.AuditFilter) (lines []string) {
-	s.t.Helper()
-	for cursor := ""; ; {
-		page := must(s.Access.AuditLog(s.t.Context(), alice.In(space), filter, cursor, 2))(s.t)
-		for _, entry := range page.Items {
-			lines = append([]string{entry.Actor + " " + entry.Action + " " + entry.Target}, lines...)
-		}
-		if cursor = page.Next; cursor == "" {
-			return lines
-		}
-	}
-}
-
-func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
-	t.Parallel()
-	s, bob := newServer(t), as("bob", access.Developer)
-	env := s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")), named("demo"))
-	check(t, env.approveAs(bob, "app"))
-	check(t, env.extend("1h"))
-	s.jump(time.Second)
-	check(t, errOf(s.Envs.Outputs(t.Context(), bob, env.id, true)))
-	failsWith(t, errOf(s.Teardown.End(t.Context(), bob, env.id, teardown.End{})), fault.ErrForbidden)
-	env.end(teardown.End{})
-	equal(t, s.audited("default", access.AuditFilter{}),
-		[]string{"alice launched demo", "bob approved demo", "alice extended demo", "bob revealed demo", "alice ended demo"})
-	equal(t, s.audited("default", access.AuditFilter{Actor: "bob"}), []string{"bob approved demo", "bob revealed demo"})
-	equal(t, s.audited(access.AllSpaces, access.AuditFilter{Action: "ended"}), []string{"alice ended demo"})
-	failsWith(t, errOf(s.Access.AuditLog(t.Context(), alice, access.AuditFilter{}, "nope", 1)), fault.ErrInvalid, "cursor")
 }
 
 func TestARefusalForTheAccountDoesNotBlameTheSpace(t *testing.T) {

@@ -33,9 +33,7 @@ import (
 
 func (s *server) repositories() []catalog.Repository {
 	s.t.Helper()
-	repositories, err := s.Catalog.Repositories(s.t.Context(), alice)
-	check(s.t, err)
-	return repositories
+	return must(s.Catalog.Repositories(s.t.Context(), alice))(s.t)
 }
 
 func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
@@ -43,8 +41,7 @@ func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
 	s := newServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	s.connect("taken", repo)
-	mirrors, err := filepath.Glob(filepath.Join(s.config.Mirrors, "*"))
-	check(t, err)
+	mirrors := must(filepath.Glob(filepath.Join(s.config.Mirrors, "*")))(t)
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	remote.Token = "wrong-token"
 	add := func(to catalog.Connection) error { return errOf(s.Catalog.AddRepository(t.Context(), alice, to)) }
@@ -76,8 +73,7 @@ func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("", from("app", "", "path: module, use-store-credentials: true"))})
 	remote := gittest.ServeSSH(t).Remote(repo)
 	remote.KnownHosts = ""
-	added, err := s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))
-	check(t, err)
+	added := must(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote)))(t)
 	equal(t, added.Credentials, "ssh-key")
 	s.start(alice, envs.Launch{Blueprint: "web"})
 	contains(t, s.claim(grain.Deploy, "app").GitAccess.KnownHosts, "127.0.0.1")

@@ -143,15 +143,7 @@ func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: "web"}, catalog.PolicyChange{MaxEnvironments: new(2)})))
-	results := make(chan error)
-	for range 10 {
-		go func() { results <- errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})) }()
-	}
-	for range 10 {
-		if err := <-results; err != nil {
-			failsWith(t, err, fault.ErrRefused, "limit")
-		}
-	}
+	together(t, 10, fault.ErrRefused, "limit", func(int) error { return errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})) })
 	equal(t, s.catalog()[0].LiveEnvironments, 2)
 }
 
@@ -165,8 +157,7 @@ func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
 	s.connect("infra", repo)
 	for _, name := range []string{"web", "broken"} {
 		check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: name}, catalog.PolicyChange{Published: new(true)})))
-		b, err := s.Catalog.Blueprint(t.Context(), mia, catalog.BlueprintRef{Name: name})
-		check(t, err)
+		b := must(s.Catalog.Blueprint(t.Context(), mia, catalog.BlueprintRef{Name: name}))(t)
 		equal(t, strings.Contains(fmt.Sprintf("%s %+v %+v", b.Text, b.Inputs, b.Diagnostics), "open-sesame"), false)
 		if name == "web" {
 			contains(t, b.Text, "default: ***")
@@ -189,12 +180,8 @@ func TestTheCatalogIsPagedAcrossRepositoriesAndPastHiddenBlueprints(t *testing.T
 	s.connect("two", repo)
 	for _, limit := range []int{1, 3, 100} {
 		var keys []string
-		for cursor, more := "", true; more; more = cursor != "" {
-			page := must(s.Catalog.Blueprints(t.Context(), as("mia", access.Member), "", cursor, limit))(t)
-			for _, listed := range page.Items {
-				keys = append(keys, listed.Name+"/"+listed.Repository)
-			}
-			cursor = page.Next
+		for _, listed := range s.catalogAs(mia, limit) {
+			keys = append(keys, listed.Name+"/"+listed.Repository)
 		}
 		equal(t, strings.Join(keys, " "), "a-b/one a-b/two a/one a/two ab/one ab/two z/one z/two")
 	}

@@ -62,8 +62,7 @@ func (s *server) claim(action grain.Action, name string) job {
 
 func (s *server) claimAs(requestID string) job {
 	s.t.Helper()
-	held, err := s.Dispatch.LocalSession().Claim(s.t.Context(), requestID)
-	check(s.t, err)
+	held := must(s.Dispatch.LocalSession().Claim(s.t.Context(), requestID))(s.t)
 	return job{Run: held.Run, s: s, t: s.t, token: held.Token}
 }
 
@@ -86,8 +85,7 @@ func (j job) session() *dispatch.Session { return j.s.Dispatch.LocalSession() }
 
 func (j job) renew() (cancel bool) {
 	j.t.Helper()
-	orders, err := j.session().Renew(j.t.Context(), j.token)
-	check(j.t, err)
+	orders := must(j.session().Renew(j.t.Context(), j.token))(j.t)
 	return orders.Cancel
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/paging"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
@@ -98,16 +100,24 @@ func (s *server) pass(by time.Duration) {
 }
 
 // pack makes a snapshot of empty files.
-func pack(t *testing.T, files ...string) (digest string, archive []byte) {
+func pack(t *testing.T, names ...string) (digest string, archive []byte) {
+	t.Helper()
+	files := map[string]string{}
+	for _, name := range names {
+		files[name] = ""
+	}
+	return packFiles(t, files)
+}
+
+func packFiles(t *testing.T, files map[string]string) (string, []byte) {
 	t.Helper()
 	dir := t.TempDir()
-	for _, file := range files {
-		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o700))
-		check(t, os.WriteFile(filepath.Join(dir, file), nil, 0o600))
+	for name, content := range files {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	var packed bytes.Buffer
-	digest, err := source.Pack(t.Context(), dir, &packed)
-	check(t, err)
+	digest := must(source.Pack(t.Context(), dir, &packed))(t)
 	return digest, packed.Bytes()
 }
 
@@ -150,15 +160,19 @@ type environment struct {
 	id string
 }
 
+func (s *server) start(caller access.Caller, launch envs.Launch) environment {
+	s.t.Helper()
+	view := must(s.Envs.Launch(s.t.Context(), caller, launch))(s.t)
+	return environment{s: s, t: s.t, id: view.ID}
+}
+
 func (s *server) launch(blueprint string, adjust ...func(*envs.Launch)) environment {
 	s.t.Helper()
 	launch := s.request(blueprint)
 	for _, change := range adjust {
 		change(&launch)
 	}
-	view, err := s.Envs.Launch(s.t.Context(), alice, launch)
-	check(s.t, err)
-	return environment{s: s, t: s.t, id: view.ID}
+	return s.start(alice, launch)
 }
 
 func named(name string) func(*envs.Launch) { return func(l *envs.Launch) { l.Name = name } }
@@ -169,9 +183,7 @@ func withInput(name, text string) func(*envs.Launch) {
 
 func (e environment) view() envs.Environment {
 	e.t.Helper()
-	view, err := e.s.Envs.Get(e.t.Context(), alice, e.id)
-	check(e.t, err)
-	return view
+	return must(e.s.Envs.Get(e.t.Context(), alice, e.id))(e.t)
 }
 
 func (e environment) grain(name string) envs.Grain {
@@ -223,16 +235,13 @@ func (e environment) extend(by string) error {
 
 func (e environment) state(name string) string {
 	e.t.Helper()
-	state, err := e.s.Envs.State(e.t.Context(), alice, e.id, name)
-	check(e.t, err)
-	return string(state)
+	return string(must(e.s.Envs.State(e.t.Context(), alice, e.id, name))(e.t))
 }
 
 // history gives each event as its actor, grain, kind and message, less those that are empty.
 func (e environment) history() []string {
 	e.t.Helper()
-	events, err := e.s.Envs.History(e.t.Context(), alice, e.id)
-	check(e.t, err)
+	events := must(e.s.Envs.History(e.t.Context(), alice, e.id))(e.t)
 	var lines []string
 	for _, event := range events {
 		line := strings.Join(strings.Fields(event.Actor+" "+event.Grain+" "+event.Kind), " ")
@@ -257,7 +266,7 @@ func (e environment) count(prefix string) (n int) {
 
 func errOf[T any](_ T, err error) error { return err }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -286,6 +295,38 @@ func failsWith(t *testing.T, err, kind error, parts ...string) {
 		t.Fatalf("got the error %v, want one that is %q", err, kind)
 	}
 	contains(t, err.Error(), parts...)
+}
+
+// allPages reads a list to its end.
+func allPages[T any](t *testing.T, read func(cursor string) (paging.Page[T], error)) (items []T) {
+	t.Helper()
+	for cursor, more := "", true; more; more = cursor != "" {
+		page := must(read(cursor))(t)
+		items, cursor = append(items, page.Items...), page.Next
+	}
+	return items
+}
+
+// together makes n calls at once, and counts those that succeed. The others must fail with words, and be of the kind
+// unless that is nil.
+func together(t *testing.T, n int, kind error, words string, call func(i int) error) (succeeded int) {
+	t.Helper()
+	errs := make([]error, n)
+	var calls sync.WaitGroup
+	for i := range n {
+		calls.Go(func() { errs[i] = call(i) })
+	}
+	calls.Wait()
+	for _, err := range errs {
+		if err == nil {
+			succeeded++
+		} else if kind != nil {
+			failsWith(t, err, kind, words)
+		} else {
+			contains(t, err.Error(), words)
+		}
+	}
+	return succeeded
 }
 
 func texts(values map[string]json.RawMessage) map[string]string {

@@ -85,8 +85,7 @@ func TestTheSweepFinishesARenderingThatACrashLeft(t *testing.T) {
 	s.claim(grain.Deploy, "net").apply()
 	// The result's transaction, without the one that follows it.
 	check(t, s.records.Write(t.Context(), func(tx *store.Tx) error {
-		stored, err := tx.Environment(env.id)
-		check(t, err)
+		stored := must(tx.Environment(env.id))(t)
 		stored.State.Instance("net").Finish(grain.Result{Outcome: grain.Succeeded}, "")
 		return tx.Save(stored, lifecycle.Decide(stored.State, s.now()), s.now())
 	}))
@@ -154,8 +153,7 @@ const marker = "hunter2-marker"
 
 func (e environment) showsNoSecret() {
 	e.t.Helper()
-	outputs, err := e.s.Envs.Outputs(e.t.Context(), alice, e.id, false)
-	check(e.t, err)
+	outputs := must(e.s.Envs.Outputs(e.t.Context(), alice, e.id, false))(e.t)
 	all, err := json.Marshal(struct {
 		View    envs.Environment
 		Outputs map[string]json.RawMessage
@@ -190,8 +188,7 @@ outputs:
 	equal(t, env.view().ShellVariables, []string{"AWS_SECRET_ACCESS_KEY"})
 	equal(t, env.count("alice revealed"), 0)
 
-	revealed, err := s.Envs.Outputs(t.Context(), alice, env.id, true)
-	check(t, err)
+	revealed := must(s.Envs.Outputs(t.Context(), alice, env.id, true))(t)
 	equal(t, string(revealed["direct"]), `"`+marker+`"`)
 	contains(t, env.state("app"), marker)
 	equal(t, env.count("alice revealed: the sensitive outputs"), 1)

@@ -56,8 +56,7 @@ func (s *server) look(action grain.Action, name string, addresses ...string) {
 // verdicts reads like "net=same app=differs", with "..." after it while there is more to come.
 func (e environment) verdicts(number int) string {
 	e.t.Helper()
-	inspection, err := e.s.Inspections.Get(e.t.Context(), alice, e.id, number, 0)
-	check(e.t, err)
+	inspection := must(e.s.Inspections.Get(e.t.Context(), alice, e.id, number, 0))(e.t)
 	var words []string
 	for _, finding := range inspection.Findings {
 		words = append(words, finding.Grain+"="+finding.Verdict)

@@ -39,8 +39,7 @@ func (s *server) announced() []string {
 	s.t.Helper()
 	db := storetest.SQL(s.t, s.database)
 	defer db.Close()
-	rows, err := db.Query(`SELECT json(args) FROM river_job WHERE kind = 'delivery' ORDER BY id`)
-	check(s.t, err)
+	rows := must(db.Query(`SELECT json(args) FROM river_job WHERE kind = 'delivery' ORDER BY id`))(s.t)
 	defer rows.Close()
 	var lines []string
 	for rows.Next() {
@@ -159,8 +158,7 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	defer s.startDelivering()()
 	statuses <- http.StatusServiceUnavailable
 	first, second := <-tries, <-tries
-	hooks, err := s.Notify.Webhooks(t.Context(), alice)
-	check(t, err)
+	hooks := must(s.Notify.Webhooks(t.Context(), alice))(t)
 	equal(t, hooks[0].LastError, "it answered 503 Service Unavailable")
 	equal(t, s.sample("torq_delivery_failures_total"), 1)
 	statuses <- http.StatusNoContent
@@ -200,7 +198,7 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 	equal(t, <-ids, first)
 }
 
-func TestWebhookMistakes(t *testing.T) {
+func TestBadWebhooksAreRefused(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	_, err := s.Notify.AddWebhook(t.Context(), alice, notify.WebhookRequest{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})

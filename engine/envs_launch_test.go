@@ -2,9 +2,12 @@ package engine_test
 
 import (
 	"context"
+	"encoding/json"
 	"io"
-	"sync"
+	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
@@ -13,6 +16,104 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/source"
 )
+
+func TestAWrongLaunchCreatesNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	sized := blueprintOf("inputs: {size: {allowed-values: [s, m]}}", module("app", ""))
+	limited := blueprintOf("duration: {max: 4h}", module("app", ""))
+	at := func(kind, source string) string { return blueprintOf("", declare("app", kind, "", "source: "+source)) }
+	lasting := func(duration string) func(*envs.Launch) { return func(l *envs.Launch) { l.Duration = duration } }
+	for name, c := range map[string]struct {
+		blueprint string
+		adjust    func(*envs.Launch)
+		says      string
+	}{
+		"unknown key":       {blueprintOf("", module("app", "", "auto-aprove: false")), nil, "web.yaml:"},
+		"cycle":             {blueprintOf("", module("a", "b"), module("b", "a")), nil, "cycle"},
+		"failing template":  {blueprintOf("", module("app", "", `inputs: [{x: '<< fail "boom" >>'}]`)), nil, "boom"},
+		"reserved variable": {blueprintOf("", module("app", "", "env-vars: [{TF_WORKSPACE: x}]")), nil, "torq owns TF_WORKSPACE"},
+		"missing input":     {sized, nil, "size"},
+		"wrong input":       {sized, withInput("size", `"xl"`), "xl"},
+		"unknown input":     {single, withInput("colour", `"red"`), "colour"},
+		"grain's agent":     {blueprintOf("", module("app", "", "agent: {name: edge}")), nil, `unknown agent "edge"`},
+		"launch's agent":    {single, func(l *envs.Launch) { l.Agent = "edge" }, `unknown agent "edge"`},
+		"input's agent":     {blueprintOf("inputs: {on: {type: agent}}", module("app", "")), withInput("on", `"edge"`), "edge"},
+		"unknown store":     {at("terraform", "{store: infra, path: module}"), nil, "--store infra=DIR"},
+		"missing snapshot":  {single, func(l *envs.Launch) { l.Snapshots[""] = "feed" }, "upload it first"},
+		"missing folder":    {at("terraform", "{path: modules/app}"), nil, "its root holds: hook.sh, module"},
+		"module as a unit":  {at("terragrunt", "{path: module}"), nil, "kind: terraform"},
+		"unit as a module":  {at("terraform", "{path: unit}"), nil, "kind: terragrunt"},
+		"missing script":    {blueprintOf("", module("app", "", "scripts: {pre-tf-init: {source: {path: no.sh}}}")), nil, "pre-tf-init script no.sh"},
+		"a later grain's":   {blueprintOf("", module("a", ""), declare("b", "terraform", "a", "source: {path: gone}")), nil, "gone"},
+		"slash in name":     {single, named("a/b"), "cannot be an environment's name"},
+		"flag as name":      {single, named("-x"), "cannot be an environment's name"},
+		"escape in name":    {single, named("a\x1b[2J"), "cannot be an environment's name"},
+		"long name":         {single, named(strings.Repeat("n", 101)), "up to 100"},
+		"bad duration":      {single, lasting("soon"), "soon"},
+		"zero duration":     {single, lasting("0"), "0"},
+		"endless duration":  {single, lasting("54w"), "53w"},
+		"past the maximum":  {limited, lasting("5h"), "4h at most"},
+		"must expire":       {limited, func(l *envs.Launch) { l.NoExpiry = true }, "must expire"},
+		"both lifetimes":    {single, func(l *envs.Launch) { l.NoExpiry, l.Duration = true, "1h" }, "not both"},
+		"reserved shell":    {single, func(l *envs.Launch) { l.Shell = map[string]string{"TORQ_TOKEN": "x"} }, "TORQ_TOKEN"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			launch := s.request(c.blueprint)
+			if c.adjust != nil {
+				c.adjust(&launch)
+			}
+			failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, c.says)
+		})
+	}
+	stranger := alice.In("nowhere")
+	failsWith(t, errOf(s.Envs.Launch(t.Context(), stranger, s.request(single))), fault.ErrNotFound, `no space "nowhere"`)
+
+	page := must(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "", 10))(t)
+	equal(t, page.Items, nil)
+	s.idle()
+}
+
+func TestANameIsUniqueAmongLiveEnvironments(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	first := s.launch(single, named("demo"))
+	for name, says := range map[string]string{"demo": "already exists", first.id: "is the id of another"} {
+		launch := s.request(single)
+		launch.Name = name
+		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrRefused, says)
+	}
+	first.end(teardown.End{})
+	equal(t, environment{s: s, t: t, id: "demo"}.view().ID, first.id)
+	second := s.launch(single, named("demo"))
+	equal(t, environment{s: s, t: t, id: "demo"}.view().ID, second.id)
+	failsWith(t, errOf(s.Envs.Get(t.Context(), alice, "dmeo")), fault.ErrNotFound, `no environment "dmeo"`)
+}
+
+func TestLaunchDefaults(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	view := s.launch(blueprintOf("inputs: {size: {default: s}, on: {type: agent}}", module("app", "")),
+		func(l *envs.Launch) { l.Blueprint = "My Web_App!" }).view()
+	if !regexp.MustCompile(`^my-web-app-[a-z0-9]{4}$`).MatchString(view.Name) {
+		t.Errorf("the default name is %q", view.Name)
+	}
+	equal(t, view.Inputs, map[string]json.RawMessage{"size": []byte(`"s"`), "on": []byte(`"local"`)})
+	equal(t, view.Owner, "alice")
+	equal(t, view.ExpiresAt, epoch.Add(2*time.Hour))
+
+	for head, want := range map[string]time.Duration{"duration: {default: 3h}": 3 * time.Hour, "duration: {max: 1h}": time.Hour} {
+		equal(t, s.launch(blueprintOf(head, module("app", ""))).view().ExpiresAt, epoch.Add(want))
+	}
+	equal(t, s.launch(single, func(l *envs.Launch) { l.Duration = "90" }).view().ExpiresAt, epoch.Add(90*time.Minute))
+}
+
+func TestTheAccountHasAName(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(blueprintOf("", module("app", "", "inputs: {account: '<< .accountName >>'}")))
+	equal(t, s.claim(grain.Deploy, "app").Spec.Inputs["account"].Text(), "torq")
+}
 
 func TestAChainGoesUpAndComesDown(t *testing.T) {
 	t.Parallel()
@@ -47,28 +148,17 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 	env := s.launch(blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
 	leases := make([]grain.Lease, 3)
 	session := s.Dispatch.LocalSession()
-	together := func(do func(i int) error) {
-		var agents sync.WaitGroup
-		for i := range leases {
-			agents.Go(func() {
-				if err := do(i); err != nil {
-					t.Error(err)
-				}
-			})
-		}
-		agents.Wait()
-	}
-	together(func(i int) (err error) {
+	equal(t, together(t, 3, nil, "", func(i int) (err error) {
 		leases[i], err = session.Claim(t.Context(), string(rune('x'+i)))
 		return err
-	})
+	}), 3)
 	env.is("launching: a=running b=running c=running top=pending")
 	for _, held := range leases {
 		job{Run: held.Run, s: s, t: t, token: held.Token}.apply("thing")
 	}
-	together(func(i int) error {
+	equal(t, together(t, 3, nil, "", func(i int) error {
 		return session.Finish(t.Context(), leases[i].Token, grain.Result{Outcome: grain.Succeeded})
-	})
+	}), 3)
 	s.deploy("top")
 	s.idle()
 	env.is("active: a=deployed b=deployed c=deployed top=deployed")
@@ -141,8 +231,7 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 	run := s.claim(grain.Deploy, "app")
 	equal(t, run.Spec.Hooks[terraform.PreInit].Script, grain.Source{Snapshot: scripts, Path: "auth.sh", Store: "ops"})
 	for _, digest := range []string{s.snapshot, scripts} {
-		archive, err := run.session().Snapshot(t.Context(), run.token, digest)
-		check(t, err)
+		archive := must(run.session().Snapshot(t.Context(), run.token, digest))(t)
 		check(t, errOf(source.Scan(archive, digest)))
 		check(t, errOf(io.Copy(io.Discard, archive)))
 	}

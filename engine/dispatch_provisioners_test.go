@@ -44,6 +44,18 @@ func (s *server) launchProvisioned() environment {
 	return env
 }
 
+var gatedProvisioned = provisionedBlueprint("auto-approve: false")
+
+func (s *server) launchGatedProvisioned() environment {
+	env := s.launch(gatedProvisioned)
+	s.claim(grain.Deploy, "vm").stopAtGate("one")
+	check(s.t, env.approve("vm", "one"))
+	s.claim(grain.Apply, "vm").apply("thing").succeed(map[string]grain.Output{"id": output(`"1"`)})
+	s.claim(grain.Provision, "vm").reach(2, nil).succeed(nil)
+	s.deploy("app")
+	return env
+}
+
 func TestProvisionersGoOnFromTheFailedStep(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
@@ -97,22 +109,15 @@ func TestProvisionersRunAgainOnlyAfterAChange(t *testing.T) {
 func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	gated := provisionedBlueprint("auto-approve: false")
-	env := s.launch(gated)
-	s.claim(grain.Deploy, "vm").stopAtGate("one")
-	check(t, env.approve("vm", "one"))
-	s.claim(grain.Apply, "vm").apply("thing").succeed(map[string]grain.Output{"id": output(`"1"`)})
-	s.claim(grain.Provision, "vm").reach(2, nil).succeed(nil)
-	s.deploy("app")
+	env := s.launchGatedProvisioned()
 
-	env.update(s.edit(strings.Replace(gated, "[last]", "[unheard-of]", 1)))
+	env.update(s.edit(strings.Replace(gatedProvisioned, "[last]", "[unheard-of]", 1)))
 	j := s.claim(grain.Deploy, "vm")
 	j.init()
 	equal(t, j.AlwaysAsks, true)
 	refused(t, j.session().BeginApply(t.Context(), j.token, grain.Intent{NoChanges: true}), "nobody approved")
 	j.stopAtGate("two")
-	plan, err := s.Gates.Plan(t.Context(), alice, env.id, "vm")
-	check(t, err)
+	plan := must(s.Gates.Plan(t.Context(), alice, env.id, "vm"))(t)
 	contains(t, plan.Text, "provisioner 3 (remote-exec), before the destroy", "inline: unheard-of")
 	equal(t, strings.Contains(plan.Text, "hunter2"), false)
 	check(t, env.approve("vm", "two"))
@@ -123,16 +128,10 @@ func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
 func TestAChangedScriptBesideTheModuleWaitsAtTheGate(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	gated := provisionedBlueprint("auto-approve: false")
-	env := s.launch(gated)
-	s.claim(grain.Deploy, "vm").stopAtGate("one")
-	check(t, env.approve("vm", "one"))
-	s.claim(grain.Apply, "vm").apply("thing").succeed(map[string]grain.Output{"id": output(`"1"`)})
-	s.claim(grain.Provision, "vm").reach(2, nil).succeed(nil)
-	s.deploy("app")
+	env := s.launchGatedProvisioned()
 
 	s.snapshot = s.upload("module/main.tf", "module/second")
-	env.update(s.edit(gated))
+	env.update(s.edit(gatedProvisioned))
 	equal(t, s.claim(grain.Deploy, "vm").AlwaysAsks, true)
 }
 

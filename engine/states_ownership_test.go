@@ -32,20 +32,14 @@ func TestANamedStateHasOneHolder(t *testing.T) {
 func TestANamedStateIsTakenOverOnlyAsItWasLeft(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	first := s.launch(shared)
-	run := s.claim(grain.Deploy, "app")
-	check(t, run.claimState(bucket, "", 0, 0))
-	check(t, run.begin("p"))
-	check(t, run.put(stateOf("ours", 3, "a")))
-	run.succeed(nil)
+	first := s.deployToBucket(shared)
 	first.end(teardown.End{})
 	first.is("ended: app=deployed")
 
 	s.launch(shared)
 	heir := s.claim(grain.Deploy, "app")
-	left, err := heir.session().State(t.Context(), heir.token)
-	check(t, err)
-	equal(t, string(left), stateOf("ours", 3, "a"))
+	left := must(heir.session().State(t.Context(), heir.token))(t)
+	equal(t, string(left), stateOf("ours", 3, "thing"))
 	refused(t, heir.claimState(managed, "", 0, 0), "has resources in the s3 state at bucket/app.tfstate")
 	refused(t, heir.claimState(bucket, "", 0, 0), "is not the state that the provisioner-id shared was left with")
 	refused(t, heir.claimState(bucket, "another", 9, 1), "is not the state")
@@ -99,4 +93,54 @@ func TestAGrainThatAnUpdateDestroysFreesItsState(t *testing.T) {
 	}
 	s.launch(single)
 	check(t, s.claim(grain.Deploy, "app").claimState(bucket, "", 0, 0))
+}
+
+// landOnTopic deploys the grain app onto the resource "arn", and returns whose that was first.
+func (s *server) landOnTopic() (holder string) {
+	s.t.Helper()
+	run := s.claim(grain.Deploy, "app").apply("topic")
+	others := must(run.session().ClaimResources(s.t.Context(), run.token, grain.ResourceClaim{Backend: managed, Lineage: run.Instance, IDs: []string{"arn"}}))(s.t)
+	run.succeed(nil)
+	return others["arn"]
+}
+
+func TestWhatAnEnvironmentLeftStandingStaysItsOwn(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		blueprint string
+		end       teardown.End
+		want      string
+	}{
+		{single, teardown.End{Release: true}, "the ended environment first"},
+		{blueprintOf("", module("app", "", "mode: no-termination")), teardown.End{}, "the ended environment first"},
+		{single, teardown.End{Force: true}, ""},
+	} {
+		s := newServer(t)
+		first := s.launch(c.blueprint, named("first"))
+		equal(t, s.landOnTopic(), "")
+		first.end(c.end)
+		s.launch(single, named("second"))
+		equal(t, s.landOnTopic(), c.want)
+	}
+}
+
+func TestAForeignStatesResourceIsItsOwnUntilAGrainAdoptsIt(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(single, named("reader"))
+	run := s.claim(grain.Deploy, "app")
+	theirs := grain.ResourceClaim{Backend: grain.Backend{Type: "http", Address: "there"}, Lineage: "theirs", IDs: []string{"arn"}, Foreign: true}
+	check(t, errOf(run.session().ClaimResources(t.Context(), run.token, theirs)))
+	run.fail("it only read that")
+	s.launch(single, named("second"))
+	contains(t, s.landOnTopic(), "there")
+
+	adopter := s.launch(blueprintOf("", module("app", "", "state: adopt", "mode: managed")), named("adopter"))
+	equal(t, s.landOnTopic(), "")
+	adopter.end(teardown.End{})
+	run = s.claim(grain.Destroy, "app").apply()
+	check(t, errOf(run.session().ClaimResources(t.Context(), run.token, grain.ResourceClaim{Backend: managed, Lineage: run.Instance})))
+	run.succeed(nil)
+	s.launch(single, named("last"))
+	equal(t, s.landOnTopic(), "")
 }

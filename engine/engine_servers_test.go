@@ -24,32 +24,13 @@ func twoServers(t *testing.T) [2]*server {
 	return [2]*server{newServerOn(t, database), newServerOn(t, database)}
 }
 
-// together makes n calls at once, and counts those that succeed. The others must fail with words.
-func together(t *testing.T, n int, words string, call func(i int) error) (succeeded int) {
-	t.Helper()
-	errs := make([]error, n)
-	var calls sync.WaitGroup
-	for i := range n {
-		calls.Go(func() { errs[i] = call(i) })
-	}
-	calls.Wait()
-	for _, err := range errs {
-		if err == nil {
-			succeeded++
-		} else {
-			contains(t, err.Error(), words)
-		}
-	}
-	return succeeded
-}
-
 func TestHeavy_EachRunIsClaimedOnceAcrossServers(t *testing.T) {
 	servers := twoServers(t)
 	for i := range 8 {
 		servers[i%2].launch(blueprintOf("", module("a", ""), module("b", ""), module("c", "")))
 	}
 	var runs sync.Map
-	equal(t, together(t, 32, "nothing waits", func(i int) error {
+	equal(t, together(t, 32, nil, "nothing waits", func(i int) error {
 		lease, err := servers[i%2].Dispatch.LocalSession().Poll(t.Context(), "", rand.Text(), 0)
 		if err == nil && lease.Token == "" {
 			return errors.New("nothing waits")
@@ -66,7 +47,7 @@ func TestHeavy_AClaimRepeatedToTwoServersGetsOneRun(t *testing.T) {
 		servers[0].launch(single)
 	}
 	tokens := make([]string, 8)
-	together(t, 8, "cannot fail", func(i int) error {
+	together(t, 8, nil, "cannot fail", func(i int) error {
 		lease, err := servers[i%2].Dispatch.LocalSession().Claim(t.Context(), "the request")
 		tokens[i] = lease.Token
 		return err
@@ -83,8 +64,8 @@ func TestHeavy_LaunchesOnTwoServersKeepNamesAndKeysApart(t *testing.T) {
 		change(&request)
 		return servers[i%2].Envs.Launch(t.Context(), alice, request)
 	}
-	equal(t, together(t, 8, "already exists", func(i int) error { return errOf(launch(i, named("demo"))) }), 1)
-	equal(t, together(t, 8, "cannot fail", func(i int) error { return errOf(launch(i, func(l *envs.Launch) { l.IdempotencyKey = "once" })) }), 8)
+	equal(t, together(t, 8, nil, "already exists", func(i int) error { return errOf(launch(i, named("demo"))) }), 1)
+	equal(t, together(t, 8, nil, "cannot fail", func(i int) error { return errOf(launch(i, func(l *envs.Launch) { l.IdempotencyKey = "once" })) }), 8)
 	equal(t, len(must(servers[1].Load(t.Context()))(t).Live), 2)
 }
 
@@ -96,10 +77,10 @@ func TestHeavy_OneStateHasOneHolderAcrossServers(t *testing.T) {
 		jobs = append(jobs, servers[i%2].claim(grain.Deploy, "app"))
 	}
 	// Each reaches the one state by an address of its own.
-	equal(t, together(t, 8, "is held by", func(i int) error {
+	equal(t, together(t, 8, nil, "is held by", func(i int) error {
 		return jobs[i].claimState(grain.Backend{Type: "http", Address: fmt.Sprint("alias-", i)}, "the lineage", 1, 0)
 	}), 1)
-	equal(t, together(t, 8, "is held by", func(i int) error {
+	equal(t, together(t, 8, nil, "is held by", func(i int) error {
 		return errOf(servers[i%2].Envs.Launch(t.Context(), alice, servers[i%2].request(blueprintOf("", module("app", "", "provisioner-id: shared")))))
 	}), 1)
 }
@@ -175,7 +156,7 @@ func TestHeavy_AnOutageWhileRenderingFailsNoGrain(t *testing.T) {
 	env.is("launching: net=deployed inner/app=queued")
 }
 
-func TestHeavy_AnOutageIsNoMistakeInABlueprint(t *testing.T) {
+func TestHeavy_AnOutageIsNoErrorInABlueprint(t *testing.T) {
 	s := twoServers(t)[0]
 	s.failReads()
 	s.refuses(single, store.ErrUnavailable)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/engine/agents"
+	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -62,4 +64,41 @@ func TestARemovedUsersEnvironmentKeepsItsOwnerClaim(t *testing.T) {
 	equal(t, owner(s.claim(grain.Deploy, "net")), []string{"dana", dana.UserID})
 	check(t, s.Access.RemoveUser(t.Context(), alice, "dana"))
 	equal(t, owner(s.claim(grain.Deploy, "app")), []string{"dana", ""})
+}
+
+func TestOnlyTheCatalogsBlueprintHasItsSubject(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.setCredential("sandbox", "aws", role)
+	blueprint := with(blueprintOf("", module("app", "", "authentication: [sandbox]")), "timeout: 9h")
+	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint, "blueprints/a:b.yaml": blueprint})
+	s.connect("infra", repo)
+	published, err := s.Issuer.Keys(t.Context())
+	var keys jose.JSONWebKeySet
+	check(t, err)
+	check(t, json.Unmarshal(published, &keys))
+	equal(t, keys.Keys[0].IsPublic(), true)
+	s.restart(0)
+
+	const draft = "space:default:draft"
+	for _, c := range []struct {
+		launch  envs.Launch
+		subject string
+	}{
+		{envs.Launch{Blueprint: "web"}, "space:default:repository:infra:blueprint:web"},
+		{envs.Launch{Blueprint: "a:b"}, "space:default:repository:infra:blueprint:a%3Ab"},
+		{s.request(blueprint), draft},
+		{envs.Launch{Blueprint: "web", Branch: "main"}, draft},
+		{envs.Launch{Blueprint: "web", Commit: commit}, draft},
+		{envs.Launch{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}}, draft},
+		{envs.Launch{Blueprint: "web", Agent: agents.Local}, draft},
+		{envs.Launch{Blueprint: "web", Shell: map[string]string{"PATH": "/mine"}}, draft},
+	} {
+		s.start(alice, c.launch)
+		token := must(jwt.ParseSigned(s.claim(grain.Deploy, "app").Credentials[0].File, []jose.SignatureAlgorithm{jose.RS256}))(t)
+		var claims jwt.Claims
+		check(t, token.Claims(keys, &claims))
+		equal(t, claims.Subject, c.subject)
+		equal(t, claims.Expiry.Time().Sub(epoch), 9*time.Hour+15*time.Minute)
+	}
 }

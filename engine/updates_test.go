@@ -151,8 +151,7 @@ func TestWhatVanishesNeedsConsentAndGoesLast(t *testing.T) {
 	// What comes back is new, and owns nothing yet.
 	env.update(giving("cache", "true"))
 	again := s.claim(grain.Deploy, "cache")
-	state, err := again.session().State(t.Context(), again.token)
-	check(t, err)
+	state := must(again.session().State(t.Context(), again.token))(t)
 	equal(t, fmt.Sprint(again.Owned, len(state)), "false 0")
 }
 
@@ -166,8 +165,7 @@ func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
 	env.update(giving("n", "2"))
 	s.claim(grain.Deploy, "zones").apply().succeed(map[string]grain.Output{"all": output(`["a"]`)})
 	env.is("awaiting_approval: zones=deployed web[a]=deployed web[b]=awaiting_approval")
-	plan, err := s.Gates.Plan(t.Context(), alice, env.id, "web[b]")
-	check(t, err)
+	plan := must(s.Gates.Plan(t.Context(), alice, env.id, "web[b]"))(t)
 	equal(t, []bool{plan.Removal, env.overview(alice).Questions[0].Removal}, []bool{true, true})
 	check(t, env.approve("web[b]", plan.Digest))
 	s.destroy("web[b]")
@@ -246,8 +244,7 @@ func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
 	check(t, env.rollback(1))
 	equal(t, s.make("db", "2").input("size"), `"s"`)
 	s.make("app", "1")
-	revisions, err := s.Envs.Revisions(t.Context(), alice, env.id)
-	check(t, err)
+	revisions := must(s.Envs.Revisions(t.Context(), alice, env.id))(t)
 	var got []string
 	for _, r := range revisions {
 		got = append(got, fmt.Sprint(r.Number, " ", r.By, " ", r.Kind, " ", r.Good, " ", r.Summary))

@@ -13,9 +13,9 @@ import (
 )
 
 // deployToBucket leaves one resource in the bucket's state, with the lineage "ours" and the serial 3.
-func (s *server) deployToBucket() environment {
+func (s *server) deployToBucket(blueprint string) environment {
 	s.t.Helper()
-	env := s.launch(single, named("holder"))
+	env := s.launch(blueprint, named("holder"))
 	run := s.claim(grain.Deploy, "app")
 	check(s.t, run.claimState(bucket, "", 0, 0))
 	check(s.t, run.begin("p"))
@@ -85,7 +85,7 @@ func TestAStateThatWasWrittenIsNeverGivenUp(t *testing.T) {
 func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.deployToBucket()
+	s.deployToBucket(single)
 	s.launch(blueprintOf("", module("app", "", "state: adopt")))
 	run := s.claim(grain.Deploy, "app")
 	refused(t, run.claimState(bucket, "", 0, 0), "held by the grain app of the environment holder")
@@ -100,7 +100,7 @@ func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	check(t, s.Spaces.Create(t.Context(), alice, "team"))
-	holder, bob := s.deployToBucket(), as("bob", access.Admin).In("team")
+	holder, bob := s.deployToBucket(single), as("bob", access.Admin).In("team")
 	digest, archive := pack(t, "module/main.tf")
 	check(t, s.Sources.AddSnapshot(t.Context(), bob, digest, bytes.NewReader(archive)))
 	s.snapshot = digest
@@ -125,7 +125,7 @@ func TestAClaimEndsWithItsEnvironment(t *testing.T) {
 	t.Parallel()
 	for _, how := range []teardown.End{{Release: true}, {Force: true}} {
 		s := newServer(t)
-		s.deployToBucket().end(how)
+		s.deployToBucket(single).end(how)
 		s.launch(blueprintOf("", module("fresh", ""), module("heir", "", "state: adopt")))
 		refused(t, s.claim(grain.Deploy, "fresh").claimState(bucket, "ours", 3, 1), "already has resources")
 		check(t, s.claim(grain.Deploy, "heir").claimState(bucket, "ours", 3, 1))
@@ -135,7 +135,7 @@ func TestAClaimEndsWithItsEnvironment(t *testing.T) {
 func TestEveryLaterRunMustFindTheSameState(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	s.deployToBucket().end(teardown.End{})
+	s.deployToBucket(single).end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	moved, staging := bucket, bucket
 	moved.Address, staging.Workspace = "production/app.tfstate", "staging"
@@ -152,7 +152,7 @@ func TestEveryLaterRunMustFindTheSameState(t *testing.T) {
 func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	env := s.deployToBucket()
+	env := s.deployToBucket(single)
 	env.end(teardown.End{})
 	lost := s.claim(grain.Destroy, "app")
 	check(t, lost.claimState(bucket, "ours", 3, 1))
@@ -216,4 +216,39 @@ func TestAStateThatHasGoneMayBeDestroyedButNotAppliedTo(t *testing.T) {
 	again.fail("refused")
 	env.end(teardown.End{})
 	check(t, s.claim(grain.Destroy, "app").claimState(bucket, "", 0, 0))
+}
+
+// claimRespelled claims a state that older records know as the bucket.
+func (j job) claimRespelled(address, lineage string, serial int64, resources int) error {
+	claim := grain.StateClaim{Backend: bucket, FormerAddress: bucket.Address, Lineage: lineage, Serial: serial, Resources: resources}
+	claim.Backend.Address = address
+	return j.session().ClaimState(j.t.Context(), j.token, claim)
+}
+
+func TestAStateIsFoundByItsFormerAddressAndItsLineage(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.deployToBucket(single).end(teardown.End{})
+	run := s.claim(grain.Destroy, "app")
+	refused(t, run.claimRespelled("other", "", 0, 0), "now lead to")
+	refused(t, run.claimRespelled("other", "theirs", 3, 1), "now lead to")
+	check(t, run.claimRespelled("exact", "ours", 3, 1))
+
+	// From then on, the record is exact.
+	refused(t, run.claimRespelled("copy", "ours", 3, 1), "now lead to")
+	s.launch(single)
+	second := s.claim(grain.Deploy, "app")
+	refused(t, second.claimRespelled("exact", "", 0, 0), "held by")
+	check(t, second.claimRespelled("other", "", 0, 0))
+}
+
+func TestANamedStateIsTakenOverByItsFormerAddress(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.deployToBucket(shared).end(teardown.End{})
+
+	s.launch(shared)
+	run := s.claim(grain.Deploy, "app")
+	refused(t, run.claimRespelled("other", "", 0, 0), "restore those settings")
+	check(t, run.claimRespelled("exact", "ours", 3, 1))
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -175,12 +176,10 @@ func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
 // git asks git in the source that the run is given.
 func (j job) git(args ...string) string {
 	j.s.t.Helper()
-	archive, err := j.session().Snapshot(j.s.t.Context(), j.token, j.Spec.Source.Snapshot)
-	check(j.s.t, err)
+	archive := must(j.session().Snapshot(j.s.t.Context(), j.token, j.Spec.Source.Snapshot))(j.s.t)
 	dir := j.s.t.TempDir()
 	check(j.s.t, source.Unpack(archive, j.Spec.Source.Snapshot, dir))
-	out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).Output()
-	check(j.s.t, err)
+	out := must(exec.Command("git", append([]string{"-C", dir}, args...)...).Output())(j.s.t)
 	return strings.TrimSpace(string(out))
 }
 
@@ -208,4 +207,16 @@ func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
 	expect("", "HEAD -> main, tag: v1")
 	check(t, os.RemoveAll(repo.Dir))
 	expect(", commit: '"+commit+"'", "HEAD, tag: v1")
+}
+
+func TestADamagedSnapshotIsNotKept(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	digest, archive := pack(t, "main.tf")
+	_, another := pack(t, "other.tf")
+	for _, upload := range [][]byte{archive[:len(archive)/2], another, nil} {
+		failsWith(t, s.Sources.AddSnapshot(t.Context(), alice, digest, bytes.NewReader(upload)), fault.ErrInvalid)
+		stored := must(s.Sources.HasSnapshot(t.Context(), alice, digest))(t)
+		equal(t, stored, false)
+	}
 }

@@ -2,12 +2,16 @@ package engine_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/paging"
 	"github.com/torq-env/torq/engine/spaces"
+	"github.com/torq-env/torq/engine/teardown"
 )
 
 // auditDetails gives each entry as its action, target and detail.
@@ -24,20 +28,13 @@ func TestOfEditsThatRaceFromOneVersionOneWins(t *testing.T) {
 	s := newServer(t)
 	editor := alice
 	editor.Version = must(s.Spaces.SetParameter(t.Context(), alice, spaces.ParameterChange{Name: "p", Value: new("first")}))(t).Version
-	results := make(chan error)
-	for range 8 {
-		go func() {
-			results <- errOf(s.Spaces.SetParameter(t.Context(), editor, spaces.ParameterChange{Name: "p", Value: new("next")}))
-		}()
-	}
-	var won int
-	for range 8 {
-		if err := <-results; err == nil {
-			won++
-		} else {
-			failsWith(t, err, fault.ErrStale, `the parameter "p"`, "by alice: parameter set: value replaced")
+	won := together(t, 8, fault.ErrStale, `the parameter "p"`, func(int) error {
+		err := errOf(s.Spaces.SetParameter(t.Context(), editor, spaces.ParameterChange{Name: "p", Value: new("next")}))
+		if err != nil && !strings.Contains(err.Error(), "by alice: parameter set: value replaced") {
+			t.Errorf("%q does not name the edit that won", err)
 		}
-	}
+		return err
+	})
 	equal(t, won, 1)
 }
 
@@ -70,4 +67,32 @@ func TestTheAuditLogSaysWhatChangedAndIsSearchedInAnyCase(t *testing.T) {
 	}
 	keeper := access.Caller{Name: "kim", Space: "default", Roles: map[string]access.Role{"default": access.Admin}}
 	equal(t, len(must(s.Access.AuditLog(ctx, keeper, access.AuditFilter{WithAccount: true}, "", 100))(t).Items), 3)
+}
+
+// audited reads the whole log, a few entries at a time, oldest first.
+func (s *server) audited(space string, filter access.AuditFilter) (lines []string) {
+	s.t.Helper()
+	for _, entry := range slices.Backward(allPages(s.t, func(cursor string) (paging.Page[access.AuditEntry], error) {
+		return s.Access.AuditLog(s.t.Context(), alice.In(space), filter, cursor, 2)
+	})) {
+		lines = append(lines, entry.Actor+" "+entry.Action+" "+entry.Target)
+	}
+	return lines
+}
+
+func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
+	t.Parallel()
+	s, bob := newServer(t), as("bob", access.Developer)
+	env := s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")), named("demo"))
+	check(t, env.approveAs(bob, "app"))
+	check(t, env.extend("1h"))
+	s.jump(time.Second)
+	check(t, errOf(s.Envs.Outputs(t.Context(), bob, env.id, true)))
+	failsWith(t, errOf(s.Teardown.End(t.Context(), bob, env.id, teardown.End{})), fault.ErrForbidden)
+	env.end(teardown.End{})
+	equal(t, s.audited("default", access.AuditFilter{}),
+		[]string{"alice launched demo", "bob approved demo", "alice extended demo", "bob revealed demo", "alice ended demo"})
+	equal(t, s.audited("default", access.AuditFilter{Actor: "bob"}), []string{"bob approved demo", "bob revealed demo"})
+	equal(t, s.audited(access.AllSpaces, access.AuditFilter{Action: "ended"}), []string{"alice ended demo"})
+	failsWith(t, errOf(s.Access.AuditLog(t.Context(), alice, access.AuditFilter{}, "nope", 1)), fault.ErrInvalid, "cursor")
 }

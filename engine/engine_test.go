@@ -2,8 +2,13 @@ package engine_test
 
 import (
 	"errors"
+	"os"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/envs"
@@ -12,6 +17,78 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
+
+// sample is a counter's value, or a histogram's sum, by its name and its labels' values.
+func (s *server) sample(name string, labels ...string) float64 {
+	s.t.Helper()
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(s.Metrics()...)
+	problems := must(testutil.GatherAndLint(registry))(s.t)
+	equal(s.t, problems, nil)
+	families := must(registry.Gather())(s.t)
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			var values []string
+			for _, label := range metric.GetLabel() {
+				values = append(values, label.GetValue())
+			}
+			if family.GetName() == name && strings.Join(values, " ") == strings.Join(labels, " ") {
+				return metric.GetCounter().GetValue() + metric.GetHistogram().GetSampleSum()
+			}
+		}
+	}
+	return -1
+}
+
+func TestRunsAreTimedWithOrWithoutAReport(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(single)
+	s.pass(time.Minute)
+	s.claim(grain.Deploy, "app")
+	s.pass(3 * time.Second)
+	run := s.claim(grain.Deploy, "app")
+	s.jump(10 * time.Millisecond)
+	run.fail("no quota")
+	equal(t, s.sample("torq_run_duration_seconds", "deploy", "unreported"), 3)
+	equal(t, s.sample("torq_run_duration_seconds", "deploy", "failed"), 0.01)
+}
+
+func TestAFailedSyncIsCounted(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
+	s.connect("infra", repo)
+	check(t, os.RemoveAll(repo.Dir))
+	failsWith(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")), fault.ErrRefused)
+	equal(t, s.sample("torq_sync_failures_total"), 1)
+}
+
+func TestLoadTellsTheRunsThatAStopWaitsFor(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	far := s.createAgent("far").start()
+	for _, agent := range []string{"local", "far", "far", "far"} {
+		s.launch(on("{name: " + agent + "}"))
+	}
+	s.claim(grain.Deploy, "app")
+	far.takes("app")
+	far.takes("app")
+	load := must(s.Load(t.Context()))(t)
+	equal(t, []int{load.Runs, load.RunsHere, load.RunsElsewhere}, []int{4, 1, 2})
+}
+
+func TestLoadCountsLiveEnvironmentsAndRuns(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.launch(single).end(teardown.End{})
+	env := s.launch(blueprintOf("", module("lost", ""), module("held", ""), module("queued", "")), named("demo"))
+	s.claim(grain.Deploy, "lost").apply()
+	s.pass(lease)
+	s.claim(grain.Deploy, "held")
+	load := must(s.Load(t.Context()))(t)
+	equal(t, load, engine.Load{Live: []engine.LiveEnvironment{{ID: env.id, Name: "demo", Status: "launching", ExpiresAt: epoch.Add(lifetime)}}, Runs: 2, RunsHere: 1})
+}
 
 // deployWithTraces deploys app, from a snapshot of its own, with a log and a plan.
 func (s *server) deployWithTraces(name, blueprint string) (env environment, snapshot string, run job) {
@@ -62,8 +139,7 @@ func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
 	const says = "the logs and plans of old are no longer kept: it ended on 2026-01-05, and the server's retention removed them on 2026-02-04"
 	failsWith(t, errOf(s.Envs.Log(t.Context(), alice, env.id, "", 0, 0)), fault.ErrNotFound, says)
 	failsWith(t, errOf(s.Gates.Plan(t.Context(), alice, env.id, "app")), fault.ErrNotFound, says)
-	tail, err := s.Envs.LogTail(t.Context(), alice, env.id, "", 0, 0)
-	check(t, err)
+	tail := must(s.Envs.LogTail(t.Context(), alice, env.id, "", 0, 0))(t)
 	equal(t, tail, envs.Tail{Pruned: says})
 
 	s.pruneAfter(time.Hour)
@@ -124,8 +200,7 @@ func TestRetentionHoldsUntilItIsSetAgain(t *testing.T) {
 	check(t, s.SetRetention(t.Context(), 2*time.Hour))
 	unused, asked := s.upload("unused"), s.upload("asked for")
 	s.pruneAfter(90 * time.Minute)
-	has, err := s.Sources.HasSnapshot(t.Context(), alice, asked)
-	check(t, err)
+	has := must(s.Sources.HasSnapshot(t.Context(), alice, asked))(t)
 	equal(t, []bool{has, s.stores(s.snapshot), s.stores(unused)}, []bool{true, false, true})
 	s.pruneAfter(90 * time.Minute)
 	equal(t, []bool{s.stores(unused), s.stores(asked)}, []bool{false, true})

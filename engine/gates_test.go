@@ -1,9 +1,11 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/gates"
@@ -13,9 +15,7 @@ import (
 
 func (e environment) plan() gates.Plan {
 	e.t.Helper()
-	plan, err := e.s.Gates.Plan(e.t.Context(), alice, e.id, "app")
-	check(e.t, err)
-	return plan
+	return must(e.s.Gates.Plan(e.t.Context(), alice, e.id, "app"))(e.t)
 }
 
 func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
@@ -50,8 +50,7 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 	applying := s.claim(grain.Apply, "app")
 	equal(t, applying.PlanDigest, "p1")
 	equal(t, applying.Spec, planning.Spec)
-	bundle, err := applying.session().PlanBundle(t.Context(), applying.token)
-	check(t, err)
+	bundle := must(applying.session().PlanBundle(t.Context(), applying.token))(t)
 	equal(t, string(bundle), "bundle of p1")
 	applying.init()
 	refused(t, applying.begin("p2"), "nobody approved")
@@ -162,4 +161,113 @@ func TestARunReplacesItsPlanOnlyToTryItsApplyAgain(t *testing.T) {
 	check(t, run.claimState(managed, "", 0, 0))
 	check(t, run.begin("first"))
 	equal(t, save("afresh"), "afresh")
+}
+
+func TestInboxSaysWhoMayAnswer(t *testing.T) {
+	s := newServer(t)
+	env := s.launch(with(blueprintOf("", module("app", "", "auto-approve: false")), "approval: {self: false}"))
+	s.claim(grain.Deploy, "app").stopAtGate("d1")
+	for _, test := range []struct {
+		caller    access.Caller
+		refusal   string
+		mayReject bool
+	}{{as("bob", access.Developer), "", true}, {alice, "somebody else", true}, {as("alice", access.Member), "role developer", false}} {
+		inbox := must(s.Gates.Inbox(t.Context(), test.caller))(t)
+		question := inbox.Questions[0]
+		equal(t, []string{question.EnvironmentID, question.Grain, question.Digest}, []string{env.id, "app", "d1"})
+		contains(t, question.Refusal, test.refusal)
+		equal(t, []bool{question.Refusal == "", question.MayReject, question.Since.Equal(epoch)}, []bool{test.refusal == "", test.mayReject, true})
+	}
+	failsWith(t, errOf(s.Gates.Inbox(t.Context(), access.Caller{Name: "eve", Space: "default"})), fault.ErrForbidden)
+	env.cancel()
+	inbox := must(s.Gates.Inbox(t.Context(), alice))(t)
+	equal(t, inbox.Questions, nil)
+}
+
+func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(blueprintOf("inputs: {key: {default: hunter22, sensitive: true}}",
+		with(module("app", "", "inputs: {key: << .inputs.key >>, size: 3}", "auto-approve: false"),
+			"approvals: [{name: cost, message: 'For << .environmentName >>?'}, {name: safety}]")), named("demo"))
+	env.is("awaiting_approval: app=awaiting_approval")
+	equal(t, env.grain("app").Reason, "waits for approval to start: For demo?")
+	plan := must(s.Gates.Plan(t.Context(), alice, env.id, "app"))(t)
+	equal(t, plan.BeforeStart && plan.Waiting && plan.Digest == env.grain("app").PlanDigest, true)
+	contains(t, plan.Text, "Approval: cost", `Input key: "***"`, `Input size: "3"`)
+
+	check(t, env.approve("app", plan.Digest))
+	s.restart(0)
+	failsWith(t, env.approve("app", plan.Digest), fault.ErrRefused, "read it again")
+	check(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app"})))
+	equal(t, env.grain("app").Reason, "its start was rejected by alice")
+	env.retry(envs.Retry{})
+	equal(t, env.grain("app").Reason, "waits for approval to start: safety")
+	s.idle()
+	check(t, env.approve("app", ""))
+
+	// Its start was approved, which says nothing of its plan.
+	run := s.claim(grain.Deploy, "app")
+	run.init()
+	refused(t, run.begin("p"), "nobody approved")
+	equal(t, env.count("alice app approved: its start: For demo?"), 1)
+}
+
+func TestExpiryOverridesAnApprovalOfANestedBlueprint(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.snapshot = s.repository(map[string]string{"inner.yaml": single})
+	env := s.launch(blueprintOf("", nest("site", "", "inner", "auto-approve: false")))
+	env.is("awaiting_approval: site=awaiting_approval site/app=pending")
+	s.pass(3 * time.Hour)
+	env.is("ended: site/app=skipped")
+	s.idle()
+}
+
+var script = blueprintOf("outputs: {id: {value: << .grains.job.activities.deploy.commands.make.outputs.id >>}}",
+	declare("job", "shell", "", "activities: {deploy: {commands: [{name: make, command: id=1, outputs: [id]}]}}"))
+
+func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(script)
+	s.claim(grain.Deploy, "job").finish(grain.Interrupted)
+	run := s.claim(grain.Deploy, "job")
+	check(t, run.begin(""))
+	made := outputs{"id": {Value: []byte(`"1"`), Type: []byte(`"string"`), Command: "make"}}
+	check(t, run.report(grain.Result{Outcome: grain.Interrupted, Outputs: made}))
+	env.is("failed: job=failed")
+	contains(t, env.grain("job").Reason, "not run again until you retry")
+
+	env.retry(envs.Retry{})
+	check(t, s.claim(grain.Deploy, "job").begin(""))
+	s.pass(90 * time.Minute)
+	env.is("failed: job=failed")
+
+	env.end(teardown.End{})
+	run = s.claim(grain.Destroy, "job")
+	equal(t, run.Deployments[0].Outputs, made)
+	check(t, run.begin(""))
+	run.succeed(nil)
+	env.is("ended: job=destroyed")
+	contains(t, env.view().Reason, "may remain")
+}
+
+func TestLabelsInstructionsAndTheBlockedLabel(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.snapshot = s.repository(map[string]string{"help.md": "\ufeff# Hello"})
+	s.refuses(blueprintOf("metadata: {blueprint-labels: [{key: blocked}]}", module("app", "")), fault.ErrRefused, "blocked")
+	for instructions, want := range map[string]string{
+		"{text: 'Open << .grains.app.outputs.host >>'}": "Open app.test",
+		"{source: {path: help.md}}":                     "# Hello",
+		"{source: {store: docs, path: help.md}}":        "The instructions cannot be shown",
+	} {
+		env := s.launch(blueprintOf("labels: [{in: << .spaceName >>}]\ninstructions: "+instructions, module("app", "")))
+		equal(t, env.view().Labels, map[string]string{"in": "default"})
+		s.claim(grain.Deploy, "app").apply("thing").succeed(outputs{"host": output(`"app.test"`)})
+		env.is("active: app=deployed")
+		got, _, _ := strings.Cut(env.view().Instructions, ":")
+		equal(t, got, want)
+	}
 }

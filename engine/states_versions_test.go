@@ -13,6 +13,94 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
+func TestOnlyAWholeNewerStateBecomesTheCurrentOne(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app").apply("a")
+	newest := stateOf(run.Instance, 5, "a", "b")
+	check(t, run.put(newest))
+	check(t, run.put(newest))
+
+	for _, torn := range []string{"", "{}", newest[:len(newest)/2]} {
+		refused(t, run.put(torn), "not a whole")
+	}
+	equal(t, env.count("app warning"), 0)
+	refused(t, run.put(stateOf(run.Instance, 4, "a")), "recovery version")
+	refused(t, run.put(stateOf("another", 6)), "recovery version")
+	equal(t, env.count("app warning: a state was kept as a recovery version"), 2)
+	equal(t, env.state("app"), newest)
+	equal(t, env.grain("app").Resources, []string{"terraform_data.a", "terraform_data.b"})
+}
+
+func TestAReplacedRunsStateIsOnlyARecoveryVersion(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	replaced := s.claim(grain.Deploy, "app").apply("a")
+	s.pass(lease)
+	env.retry(envs.Retry{Grain: "app", AgentIsDead: true})
+	s.claim(grain.Deploy, "app").apply("a", "b").succeed(nil)
+
+	failsWith(t, replaced.put(stateOf(replaced.Instance, 9, "late")), grain.ErrLeaseGone)
+	equal(t, env.state("app"), stateOf(replaced.Instance, 2, "a", "b"))
+	equal(t, env.count("app warning: a state was kept as a recovery version"), 1)
+}
+
+func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
+	t.Parallel()
+	for upload, want := range map[string]string{
+		stateOf("another", 1, "stray"): "end_failed: app=destroyed",
+		stateOf("another", 1):          "ended: app=destroyed",
+		stateOf("ours", 1, "a"):        "ended: app=destroyed",
+	} {
+		s := newServer(t)
+		env := s.launch(single)
+		run := s.claim(grain.Deploy, "app")
+		run.init()
+		check(t, run.begin("p"))
+		check(t, run.put(stateOf("ours", 2, "a", "b")))
+		refused(t, run.put(upload), "recovery version")
+		run.fail("its state was refused")
+
+		env.end(teardown.End{})
+		destroy := s.claim(grain.Destroy, "app")
+		destroy.init()
+		check(t, destroy.begin("d"))
+		destroy.succeed(nil)
+		env.is(want)
+	}
+}
+
+// An agent that died before it cleared a run's folder delivers the run again.
+func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	run := s.claim(grain.Deploy, "app").apply("a")
+	run.succeed(nil)
+	failsWith(t, run.put(stateOf(run.Instance, 1, "a")), grain.ErrLeaseGone)
+	equal(t, env.count("app warning"), 0)
+}
+
+func TestAnUnchangedStateIsNoNewVersion(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	env := s.launch(single)
+	first := s.claim(grain.Deploy, "app").apply("a")
+	first.fail("it broke off")
+	stored := env.state("app")
+	env.retry(envs.Retry{})
+	second := s.claim(grain.Deploy, "app")
+	second.init()
+	for i, upload := range []string{stored, stored + "\n"} {
+		check(t, second.put(upload))
+		versions := must(s.Envs.StateVersions(t.Context(), alice, env.id, "app"))(t)
+		equal(t, len(versions), i+1)
+		equal(t, env.state("app"), upload)
+	}
+}
+
 // withID gives every resource of a state this id.
 func withID(state, id string) string {
 	return strings.ReplaceAll(state, `[{}]`, fmt.Sprintf(`[{"attributes":{"id":%q}}]`, id))
@@ -30,8 +118,7 @@ func (e environment) comeBack(run job, state string) int {
 	e.t.Helper()
 	failsWith(e.t, run.put(state), grain.ErrLeaseGone)
 	failsWith(e.t, run.report(grain.Result{Outcome: grain.Succeeded, StateComplete: true}), grain.ErrLeaseGone)
-	versions, err := e.s.Envs.StateVersions(e.t.Context(), alice, e.id, run.Grain)
-	check(e.t, err)
+	versions := must(e.s.Envs.StateVersions(e.t.Context(), alice, e.id, run.Grain))(e.t)
 	return versions[len(versions)-1].Version
 }
 
@@ -101,8 +188,7 @@ func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
 	env.is("ended: app=pending")
 	contains(t, env.view().Reason, "a recovery version of the state of app")
 	failsWith(t, env.restore(late), fault.ErrRefused, "has ended")
-	read, err := s.Envs.StateAt(t.Context(), alice, env.id, "app", late)
-	check(t, err)
+	read := must(s.Envs.StateAt(t.Context(), alice, env.id, "app", late))(t)
 	equal(t, string(read), state)
 	equal(t, env.count(fmt.Sprint("alice app revealed: version ", late)), 1)
 }
@@ -141,7 +227,7 @@ func TestARestoreReachesTheNamedState(t *testing.T) {
 	equal(t, s.claim(grain.Deploy, "app").init().Resources, []string{"terraform_data.a", "terraform_data.b"})
 }
 
-func TestARemoteStateThatHasTheStraysNeedsNoRestore(t *testing.T) {
+func TestARemoteStateThatHasTheUntrackedResourcesNeedsNoRestore(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	env := s.launch(single)

@@ -37,15 +37,13 @@ type remote struct {
 
 func (s *server) createAgent(name string, labels ...string) remote {
 	s.t.Helper()
-	made, err := s.Agents.Create(s.t.Context(), alice, agents.Request{Name: name, Labels: labels})
-	check(s.t, err)
+	made := must(s.Agents.Create(s.t.Context(), alice, agents.Request{Name: name, Labels: labels}))(s.t)
 	return remote{s: s, Created: made}
 }
 
 func (r remote) start(labels ...string) *process {
 	r.s.t.Helper()
-	session, err := r.s.Dispatch.Authenticate(r.s.t.Context(), r.Token)
-	check(r.s.t, err)
+	session := must(r.s.Dispatch.Authenticate(r.s.t.Context(), r.Token))(r.s.t)
 	p := &process{Session: session, t: r.s.t, self: grain.Presence{Process: rand.Text(), Agent: r.Name, Labels: labels, MaxRuns: 1, Version: "1.0"}}
 	check(r.s.t, p.announce())
 	return p
@@ -56,8 +54,7 @@ func (p *process) announce() error { return errOf(p.Announce(p.t.Context(), p.se
 // takes claims a run, which must be of this grain. With no name, there must be none.
 func (p *process) takes(name string) grain.Lease {
 	p.t.Helper()
-	held, err := p.Poll(p.t.Context(), p.self.Process, rand.Text(), 0)
-	check(p.t, err)
+	held := must(p.Poll(p.t.Context(), p.self.Process, rand.Text(), 0))(p.t)
 	equal(p.t, held.Run.Grain, name)
 	return held
 }
@@ -220,8 +217,7 @@ func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
 	old := east.start()
 	s.launch(blueprintOf("", module("first", ""), module("second", "")))
 	held := old.takes("first")
-	replaced, err := s.Agents.Create(t.Context(), alice, agents.Request{Name: "east", Replace: true})
-	check(t, err)
+	replaced := must(s.Agents.Create(t.Context(), alice, agents.Request{Name: "east", Replace: true}))(t)
 	equal(t, replaced.Labels, []string{"eu"})
 	failsWith(t, errOf(s.Dispatch.Authenticate(t.Context(), east.Token)), fault.ErrUnknownCaller)
 	failsWith(t, old.announce(), fault.ErrUnknownCaller)
@@ -297,36 +293,31 @@ func TestAnEmptyPollNeedsNoWriteLock(t *testing.T) {
 func BenchmarkPoll(b *testing.B) {
 	for _, queued := range []int{10, 10_000} {
 		b.Run(fmt.Sprint(queued), func(b *testing.B) {
-			must := func(err error) {
-				if err != nil {
-					b.Fatal(err)
-				}
-			}
 			ctx := b.Context()
 			records, err := store.Open(ctx, storetest.Address(b), make([]byte, store.KeySize))
-			must(err)
+			check(b, err)
 			defer records.Close()
 			e, err := engine.New(ctx, records, engine.Config{Mirrors: b.TempDir(), Log: slog.New(slog.DiscardHandler)})
-			must(err)
+			check(b, err)
 			made, err := e.Agents.Create(ctx, alice, agents.Request{Name: "east"})
-			must(err)
+			check(b, err)
 			session, err := e.Dispatch.Authenticate(ctx, made.Token)
-			must(err)
-			must(errOf(session.Announce(ctx, grain.Presence{Process: "one", Agent: "east", MaxRuns: 1})))
+			check(b, err)
+			check(b, errOf(session.Announce(ctx, grain.Presence{Process: "one", Agent: "east", MaxRuns: 1})))
 			var archive bytes.Buffer
 			digest, err := source.Pack(ctx, b.TempDir(), &archive)
-			must(errors.Join(err, e.Sources.AddSnapshot(ctx, alice, digest, &archive)))
+			check(b, errors.Join(err, e.Sources.AddSnapshot(ctx, alice, digest, &archive)))
 			var grains []string
 			for i := range queued / 10 {
 				grains = append(grains, declare(fmt.Sprint("g", i), "shell", "", "agent: {selectors: [gpu]}", "activities: {deploy: {commands: [date]}}"))
 			}
 			for range 10 {
-				must(errOf(e.Envs.Launch(ctx, alice, envs.Launch{
+				check(b, errOf(e.Envs.Launch(ctx, alice, envs.Launch{
 					Blueprint: "web", File: "web.yaml", Source: []byte(blueprintOf("", grains...)), Snapshots: map[string]string{"": digest},
 				})))
 			}
 			for b.Loop() {
-				must(errOf(session.Poll(ctx, "one", "request", 0)))
+				check(b, errOf(session.Poll(ctx, "one", "request", 0)))
 			}
 		})
 	}
