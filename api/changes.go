@@ -96,7 +96,7 @@ func wireInspection(inspection inspections.Inspection) wire.Inspection {
 
 func wirePlan(plan gates.Plan) wire.Plan {
 	return wire.Plan{
-		Digest: plan.Digest, Waiting: plan.Waiting, BeforeStart: plan.BeforeStart, Removal: plan.Removal, ReplacesStale: plan.ReplacesStale,
+		Digest: plan.Digest, Waiting: plan.Waiting, BeforeStart: plan.Gate == gates.StartGate, Removal: plan.Gate == gates.RemovalGate, ReplacesStale: plan.ReplacesStale,
 		Text: plan.Text, JSON: plan.JSON,
 		Changes: convertAll(plan.Changes, func(change gates.Change) wire.Change { return wire.Change(change) }),
 	}

@@ -34,7 +34,7 @@ func (h *handlers) GetInbox(c echo.Context, space string) error {
 	return c.JSON(http.StatusOK, wire.Inbox{More: inbox.More, Items: convertAll(inbox.Questions, func(q gates.Question) wire.Question {
 		return wire.Question{
 			EnvironmentID: q.EnvironmentID, Environment: q.Environment, Owner: q.Owner, Grain: q.Grain, Digest: q.Digest,
-			Since: q.Since, BeforeStart: q.BeforeStart, Removal: q.Removal, Message: q.Message, Refusal: q.Refusal,
+			Since: q.Since, BeforeStart: q.Gate == gates.StartGate, Removal: q.Gate == gates.RemovalGate, Message: q.Message, Refusal: q.Refusal,
 		}
 	})})
 }

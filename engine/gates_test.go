@@ -193,7 +193,7 @@ func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
 	env.is("awaiting_approval: app=awaiting_approval")
 	equal(t, env.grain("app").Reason, "waits for approval to start: For demo?")
 	plan := must(s.Gates.Plan(t.Context(), alice, env.id, "app"))(t)
-	equal(t, plan.BeforeStart && plan.Waiting && plan.Digest == env.grain("app").PlanDigest, true)
+	equal(t, plan.Gate == gates.StartGate && plan.Waiting && plan.Digest == env.grain("app").PlanDigest, true)
 	contains(t, plan.Text, "Approval: cost", `Input key: "***"`, `Input size: "3"`)
 
 	check(t, env.approve("app", plan.Digest))

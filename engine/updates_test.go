@@ -10,6 +10,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
@@ -166,7 +167,7 @@ func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
 	s.claim(grain.Deploy, "zones").apply().succeed(map[string]grain.Output{"all": output(`["a"]`)})
 	env.is("awaiting_approval: zones=deployed web[a]=deployed web[b]=awaiting_approval")
 	plan := must(s.Gates.Plan(t.Context(), alice, env.id, "web[b]"))(t)
-	equal(t, []bool{plan.Removal, env.overview(alice).Questions[0].Removal}, []bool{true, true})
+	equal(t, []bool{plan.Gate == gates.RemovalGate, env.overview(alice).Questions[0].Gate == gates.RemovalGate}, []bool{true, true})
 	check(t, env.approve("web[b]", plan.Digest))
 	s.destroy("web[b]")
 	env.is("active: zones=deployed web[a]=deployed")

@@ -4,7 +4,6 @@ package gates
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +63,9 @@ func (s *Service) Reject(ctx context.Context, caller access.Caller, ref string, 
 func answerEach(ev event.Event, answer Answer, record func(in *lifecycle.Instance, digest string) error) error {
 	targets, err := ev.Env.State.AnswerTargets(answer.Grain, answer.Digest)
 	for in, digest := range targets {
-		err = errors.Join(err, record(in, digest))
+		if err := record(in, digest); err != nil {
+			return err
+		}
 	}
 	return err
 }

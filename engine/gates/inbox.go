@@ -21,11 +21,9 @@ type Question struct {
 	EnvironmentID, Environment, Blueprint, Owner string
 	Grain, Digest                                string
 	Since                                        time.Time
-	// BeforeStart is true if it asks whether the grain may start. Message is then the blueprint's words, if any.
-	BeforeStart bool
-	Message     string
-	// Removal is true if it asks whether an update may destroy the grain.
-	Removal bool
+	Gate                                         Gate
+	// Message has the blueprint's words, if any, at a StartGate.
+	Message string
 	// Changes counts the plan's changes by action. Only the inbox sets it, and Since.
 	Changes map[string]int
 	// Refusal says why the caller may not approve, and is empty if they may.
@@ -69,7 +67,7 @@ func (s *Service) Inbox(ctx context.Context, caller access.Caller) (Inbox, error
 }
 
 func (q *Question) addDetails(tx *store.Tx, env *store.Environment) (err error) {
-	if q.Since, err = tx.AtGateSince(env.ID, q.Grain); err != nil || q.BeforeStart {
+	if q.Since, err = tx.AtGateSince(env.ID, q.Grain); err != nil || q.Gate == StartGate {
 		return err
 	}
 	changes, err := waitingChanges(event.Event{Tx: tx, Env: env}, env.State.Instance(q.Grain))
@@ -108,10 +106,12 @@ func WaitingQuestions(ev event.Event, caller access.Caller) (questions []Questio
 		}
 		question := Question{
 			EnvironmentID: env.ID, Environment: env.Name, Blueprint: env.Blueprint, Owner: env.Owner,
-			Grain: in.Name, Digest: graph.DisplayStatus(in).Digest, Removal: in.Leaving(), BeforeStart: !in.Leaving() && len(in.Approvals) > 0,
+			Grain: in.Name, Digest: graph.DisplayStatus(in).Digest,
 		}
-		if question.BeforeStart {
-			question.Message = in.Approvals[0].Question
+		if in.Leaving() {
+			question.Gate = RemovalGate
+		} else if len(in.Approvals) > 0 {
+			question.Gate, question.Message = StartGate, in.Approvals[0].Question
 		}
 		role := caller.NeedTo("approving", access.Developer)
 		refusal := cmp.Or(role, checkApprover(ev, caller, in))

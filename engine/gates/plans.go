@@ -22,6 +22,18 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
+// Gate says what an approval would allow.
+type Gate int8
+
+const (
+	// PlanGate asks whether a plan may be applied.
+	PlanGate Gate = iota
+	// StartGate asks whether a grain may start. The Text of its Plan says what the grain would be given.
+	StartGate
+	// RemovalGate asks whether an update may destroy a grain.
+	RemovalGate
+)
+
 // Plan is a grain's newest plan, with its secrets masked.
 type Plan struct {
 	Digest  string
@@ -32,10 +44,7 @@ type Plan struct {
 	Waiting, ReplacesStale bool
 	// Applied is true if the grain is deployed, by this plan.
 	Applied bool
-	// BeforeStart is true where the question is whether the grain may start. Text then says what it would be given.
-	BeforeStart bool
-	// Removal is true where the question is whether an update may destroy the grain.
-	Removal bool
+	Gate    Gate
 	// Units are the parts of the plan of a grain with `modules: all`. Its JSON has theirs, under "units".
 	Units []UnitPlan
 }
@@ -106,7 +115,7 @@ func PlanView(saved grain.Plan) Plan {
 func removalPlan(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	resources, err := ev.Tx.Resources(ev.Env.InstanceID(in.Name))
 	plan := Plan{
-		Digest: in.Gate.Digest, Waiting: true, Removal: true, JSON: json.RawMessage("{}"),
+		Digest: in.Gate.Digest, Waiting: true, Gate: RemovalGate, JSON: json.RawMessage("{}"),
 		Text: in.Name + " is no longer wanted. It is to be destroyed, with all that it made.\n",
 	}
 	for _, address := range resources {
@@ -178,7 +187,7 @@ func startPlan(tx *store.Tx, envID, name string) (Plan, error) {
 	text.WriteString(provisioners)
 	return Plan{
 		Digest: in.Gate.Digest, Text: render.ShowEscapes(values.NewMask(snap.Secrets()).Hide(text.String())), JSON: json.RawMessage("{}"),
-		Waiting: true, BeforeStart: true,
+		Waiting: true, Gate: StartGate,
 	}, nil
 }
 

@@ -99,9 +99,9 @@ func (w *world) judge(g envs.Grain) {
 	shown, err := w.engine.Gates.Plan(w.ctx, admin, w.envName, g.Name)
 	w.must(err == nil && shown.Digest == g.PlanDigest, "%s waits at a gate, and shows another plan or none: %v", g.Name, err)
 	verdict, what := gates.Answer{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
-	if w.judged[g.PlanDigest] = true; shown.BeforeStart {
+	if w.judged[g.PlanDigest] = true; shown.Gate == gates.StartGate {
 		what = "the start"
-	} else if shown.Removal {
+	} else if shown.Gate == gates.RemovalGate {
 		what = "the removal"
 	}
 	if old := w.lastAsked[g.Name]; old != "" && old != g.PlanDigest && w.chance(60) {
@@ -122,9 +122,9 @@ func (w *world) judge(g envs.Grain) {
 			w.reach(approvedWave)
 			w.approved[unit.Digest] = true
 		}
-		if w.approved[g.PlanDigest] = true; shown.BeforeStart {
+		if w.approved[g.PlanDigest] = true; shown.Gate == gates.StartGate {
 			w.starts[g.Name] = append(w.starts[g.Name], shown.Text)
-		} else if shown.Removal {
+		} else if shown.Gate == gates.RemovalGate {
 			w.reach(removalGate)
 			w.mayRemove[g.Name] = true
 		}

@@ -262,7 +262,7 @@ func questions(title string, waiting []gates.Question) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if q.BeforeStart {
+				if q.Gate == gates.StartGate {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -280,7 +280,7 @@ func questions(title string, waiting []gates.Question) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-				} else if q.Removal {
+				} else if q.Gate == gates.RemovalGate {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<p><span class=\"badge change danger\">The whole grain is to be destroyed</span></p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

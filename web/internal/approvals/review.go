@@ -48,9 +48,9 @@ func readReview(r *site.Request) (v review, err error) {
 }
 
 func (v review) title() string {
-	if v.plan.BeforeStart {
+	if v.plan.Gate == gates.StartGate {
 		return "Start of " + v.grain
-	} else if v.plan.Removal {
+	} else if v.plan.Gate == gates.RemovalGate {
 		return "Removal of " + v.grain
 	}
 	return "Plan of " + v.grain
