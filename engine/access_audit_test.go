@@ -24,8 +24,7 @@ func (s *server) auditDetails(filter access.AuditFilter) (lines []string) {
 }
 
 func TestOfEditsThatRaceFromOneVersionOneWins(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	editor := alice
 	editor.Version = must(s.Spaces.SetParameter(t.Context(), alice, spaces.ParameterChange{Name: "p", Value: new("first")}))(t).Version
 	won := together(t, 8, fault.ErrStale, `the parameter "p"`, func(int) error {
@@ -39,8 +38,7 @@ func TestOfEditsThatRaceFromOneVersionOneWins(t *testing.T) {
 }
 
 func TestAThingMadeAgainHasANewVersion(t *testing.T) {
-	t.Parallel()
-	s, editor := newServer(t), alice
+	s, editor := parallelServer(t), alice
 	s.addDana()
 	editor.Version = must(s.Access.Users(t.Context(), alice))(t)[0].Version
 	check(t, s.Access.RemoveUser(t.Context(), alice, "dana"))
@@ -49,8 +47,7 @@ func TestAThingMadeAgainHasANewVersion(t *testing.T) {
 }
 
 func TestTheAuditLogSaysWhatChangedAndIsSearchedInAnyCase(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	s.addDana("ops", "qa")
 	check(t, errOf(s.Access.SignIn(ctx, "dana", danasPassword, danasDesk)))
 	check(t, errors.Join(
@@ -81,8 +78,7 @@ func (s *server) audited(space string, filter access.AuditFilter) (lines []strin
 }
 
 func TestTheAuditLogSaysWhoDidWhat(t *testing.T) {
-	t.Parallel()
-	s, bob := newServer(t), as("bob", access.Developer)
+	s, bob := parallelServer(t), as("bob", access.Developer)
 	env := s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")), named("demo"))
 	check(t, env.approveAs(bob, "app"))
 	check(t, env.extend("1h"))

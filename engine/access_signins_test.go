@@ -19,8 +19,7 @@ func (s *server) addDana(groups ...string) {
 }
 
 func TestATokenExpiresAndANameStandsForOneCaller(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	create := func(space, name string) (access.NewToken, error) {
 		return s.Access.CreateToken(ctx, alice.In(space), access.TokenRequest{Name: name, Role: access.Member})
 	}
@@ -48,8 +47,7 @@ func TestATokenExpiresAndANameStandsForOneCaller(t *testing.T) {
 }
 
 func TestTheAdminTokenLastsUntilItIsRevoked(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	first := s.Access.AdminToken()
 	s.restart(0)
 	equal(t, s.Access.AdminToken(), first)
@@ -60,8 +58,7 @@ func TestTheAdminTokenLastsUntilItIsRevoked(t *testing.T) {
 }
 
 func TestASignInHasItsUsersPresentRoles(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	s.addDana("qa")
 	signIn := func(password string) string { return must(s.Access.SignIn(ctx, "dana", password, danasDesk))(t).Secret }
 	ended := func(secret string) { failsWith(t, errOf(s.Access.Authenticate(ctx, secret)), fault.ErrUnknownCaller) }
@@ -97,8 +94,7 @@ func TestASignInHasItsUsersPresentRoles(t *testing.T) {
 }
 
 func TestFailedSignInsAreLimitedWithoutLockingTheUserOut(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	s.addDana()
 	check(t, errOf(s.Access.SignIn(ctx, "dana", danasPassword, danasDesk)))
 	fail := func(name, from string) {
@@ -133,8 +129,7 @@ func TestFailedSignInsAreLimitedWithoutLockingTheUserOut(t *testing.T) {
 }
 
 func TestTheAdminTokenOutlivesARestart(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	token := s.Access.AdminToken()
 	s.restart(0)
 	for given, want := range map[string]bool{token: true, "": false, token + "x": false, newServer(t).Access.AdminToken(): false} {

@@ -19,8 +19,7 @@ import (
 )
 
 func TestEveryMethodRefusesACallerWithNoRole(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(gated, named("demo"))
 	check(t, s.Spaces.Create(t.Context(), alice, "other"))
 	// Both have the name of demo's owner.
@@ -76,8 +75,7 @@ func serviceMethods(e *engine.Engine) map[string]reflect.Value {
 }
 
 func TestWhoMayDoWhatToAnEnvironment(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	shell := map[string]string{"AWS_PROFILE": "mine"}
 	type action func(access.Caller, string) error
 	end := func(how teardown.End) action {
@@ -118,8 +116,7 @@ func TestWhoMayDoWhatToAnEnvironment(t *testing.T) {
 }
 
 func TestAMemberChoosesNeitherWhatRunsNorWhere(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	for why, launch := range map[string]envs.Launch{
 		"a file":             s.request(single),
 		"a folder":           {Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}},
@@ -135,8 +132,7 @@ func (e environment) approveAs(caller access.Caller, name string) error {
 }
 
 func TestChannelsNameWhoMayApprove(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	asks := blueprintOf("", with(module("app", ""),
 		"approvals: [{name: cost, channels: [{type: user, users: [bob, Carol@example.com]}, {type: group, groups: [finance]}]}, {name: safety, channels: [{type: user, users: [zed]}]}]"))
 	byEmail, byGroup, stranger := as("carol", access.Developer), as("dave", access.Developer), as("finance", access.Developer)

@@ -27,8 +27,7 @@ func (s *server) holder(token access.NewToken) access.Caller {
 }
 
 func TestANewUserWithARemovedUsersNameInheritsNothing(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	dana := s.signedIn("dana", access.Developer)
 	keyed := s.request(single)
 	keyed.IdempotencyKey = "once"
@@ -61,8 +60,7 @@ func TestANewUserWithARemovedUsersNameInheritsNothing(t *testing.T) {
 }
 
 func TestACollaboratorIsTheUserWhoHadTheEmail(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	dana, lee := s.signedIn("dana", access.Member), s.signedIn("lee", access.Member)
 	env := s.launch(single, func(l *envs.Launch) { l.Details.Collaborators.People = []string{"dana@example.com", "kim"} })
 	dana.Email, lee.Email = "new@example.com", dana.Email
@@ -72,8 +70,7 @@ func TestACollaboratorIsTheUserWhoHadTheEmail(t *testing.T) {
 }
 
 func TestARotatedTokenKeepsItsEnvironmentsAndAUserGetsNone(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	create := func() access.Caller {
 		return s.holder(must(s.Access.CreateToken(ctx, alice, access.TokenRequest{Name: "ci", Role: access.Developer}))(t))
 	}
@@ -90,8 +87,7 @@ func TestARotatedTokenKeepsItsEnvironmentsAndAUserGetsNone(t *testing.T) {
 }
 
 func TestRemovingAUserRevokesTheTokensThatCameFromThem(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	dana := s.signedIn("dana", access.Admin)
 	create := func(by access.Caller, name string) access.NewToken {
 		return must(s.Access.CreateToken(ctx, by, access.TokenRequest{Name: name, Role: access.Admin}))(t)
@@ -116,8 +112,7 @@ func TestRemovingAUserRevokesTheTokensThatCameFromThem(t *testing.T) {
 }
 
 func TestTheLastAdminCannotLockEverybodyOut(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	everywhere := alice.In(access.AllSpaces)
 	refused := func(err error) {
 		t.Helper()

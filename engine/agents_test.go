@@ -107,8 +107,7 @@ func TestGrainsGoWhereTheyAsk(t *testing.T) {
 }
 
 func TestTheOldestRunOfAnyQueueIsTakenFirst(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	p := s.createAgent("east", "a", "b", "c").start("a", "b")
 	s.launch(blueprintOf("", module("never", "", "agent: {selectors: [c]}"), module("one", "", "agent: {selectors: [b]}"),
 		module("two", "", "agent: {name: east}"), module("three", ""), module("four", "", "agent: {selectors: [b, a]}")))
@@ -118,8 +117,7 @@ func TestTheOldestRunOfAnyQueueIsTakenFirst(t *testing.T) {
 }
 
 func TestALaunchThatNoAgentCouldTakeIsRefused(t *testing.T) {
-	t.Parallel()
-	s := newServer(t, func(c *engine.Config) { c.NoAgent = true })
+	s := parallelServer(t, func(c *engine.Config) { c.NoAgent = true })
 	refusedWith := func(agent, want string) {
 		t.Helper()
 		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(on(agent)))), fault.ErrInvalid, want)
@@ -136,8 +134,7 @@ func TestALaunchThatNoAgentCouldTakeIsRefused(t *testing.T) {
 }
 
 func TestAQueuedGrainSaysWhatIsInItsWay(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	east := s.createAgent("east")
 	env := s.launch(blueprintOf("", module("first", ""), module("app", "")))
 	equal(t, env.grain("app").Reason, "waits for an agent: east is offline")
@@ -162,8 +159,7 @@ func TestAQueuedGrainSaysWhatIsInItsWay(t *testing.T) {
 }
 
 func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	east := s.createAgent("east", "cpu", "gpu")
 	gpu, plain, west := east.start("gpu"), east.start("cpu"), s.createAgent("west", "gpu").start("gpu")
 	env := s.launch(blueprintOf("", module("app", "", "auto-approve: false", "agent: {selectors: [gpu]}")))
@@ -188,8 +184,7 @@ func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
 }
 
 func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.builtIn().applies()
 	east := s.createAgent("east").start()
@@ -199,8 +194,7 @@ func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
 }
 
 func TestAnAgentInputDefaultsToTheOnlyRemoteOne(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	asks := blueprintOf("inputs: {where: {type: agent}}", module("app", "", "agent: {name: << .inputs.where >>}"))
 	equal(t, s.launch(asks).grain("app").Agent, "local")
 	s.createAgent("east")
@@ -211,8 +205,7 @@ func TestAnAgentInputDefaultsToTheOnlyRemoteOne(t *testing.T) {
 }
 
 func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	east := s.createAgent("east", "eu")
 	old := east.start()
 	s.launch(blueprintOf("", module("first", ""), module("second", "")))
@@ -226,8 +219,7 @@ func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {
 }
 
 func TestAnAgentHasOnlyTheLabelsThatAnAdminGaveIt(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	east := s.createAgent("east")
 	s.createAgent("vault", "prod")
 	claimer := &process{Session: must(s.Dispatch.Authenticate(ctx, east.Token))(t), t: t, self: grain.Presence{Process: "p", Agent: "east", Labels: []string{"prod"}, MaxRuns: 1}}
@@ -252,8 +244,7 @@ func TestAnAgentHasOnlyTheLabelsThatAnAdminGaveIt(t *testing.T) {
 }
 
 func TestARunThatNamesNoAgentIsQueuedForEachThatCouldTakeIt(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.createAgent("east", "gpu")
 	s.createAgent("west")
 	s.launch(blueprintOf("", module("any", ""), module("gpu", "", "agent: {selectors: [gpu]}"), module("here", "", "agent: {name: local}")))
@@ -265,8 +256,7 @@ func TestARunThatNamesNoAgentIsQueuedForEachThatCouldTakeIt(t *testing.T) {
 }
 
 func TestBadAgentsAreRefused(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	create := func(caller access.Caller, request agents.Request) error {
 		return errOf(s.Agents.Create(t.Context(), caller, request))
 	}
@@ -279,8 +269,7 @@ func TestBadAgentsAreRefused(t *testing.T) {
 }
 
 func TestAnEmptyPollNeedsNoWriteLock(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	p := s.createAgent("east").start()
 	s.launch(on("{name: local}"))
 	check(t, s.records.Write(t.Context(), func(*store.Tx) error {

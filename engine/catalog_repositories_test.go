@@ -37,8 +37,7 @@ func (s *server) repositories() []catalog.Repository {
 }
 
 func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	s.connect("taken", repo)
 	mirrors := must(filepath.Glob(filepath.Join(s.config.Mirrors, "*")))(t)
@@ -57,8 +56,7 @@ func TestARepositoryThatCannotBeReadIsNotAdded(t *testing.T) {
 }
 
 func TestCredentialsDoNotFollowARepositoryToAnotherHost(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	remote, elsewhere := gittest.ServeHTTP(t).Remote(repo), gittest.ServeHTTP(t)
 	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))))
@@ -68,8 +66,7 @@ func TestCredentialsDoNotFollowARepositoryToAnotherHost(t *testing.T) {
 }
 
 func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("", from("app", "", "path: module, use-store-credentials: true"))})
 	remote := gittest.ServeSSH(t).Remote(repo)
 	remote.KnownHosts = ""
@@ -80,8 +77,7 @@ func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
 }
 
 func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	check(t, os.Rename(repo.Dir, repo.Dir+"-away"))
@@ -100,8 +96,7 @@ func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
 }
 
 func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
-	t.Parallel()
-	s := newServer(t, func(c *engine.Config) { c.SyncEvery = 50 * time.Millisecond })
+	s := parallelServer(t, func(c *engine.Config) { c.SyncEvery = 50 * time.Millisecond })
 	repo, _ := s.newRepo("launched", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	launched := s.start(alice, envs.Launch{Blueprint: "web", NoExpiry: true})
@@ -124,8 +119,7 @@ func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
 }
 
 func TestOnlyASignedPushSyncs(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	secret := s.connect("infra", repo).WebhookSecret
 	equal(t, s.repositories()[0].WebhookSecret, "")
@@ -177,8 +171,7 @@ func TestGitAddressesAreCheckedBeforeAnyConnection(t *testing.T) {
 }
 
 func TestARepositorysSettingsCanBeCleared(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	repo.Git("branch", "next")
 	to := infraAt(gittest.ServeHTTP(t).Remote(repo))
@@ -195,8 +188,7 @@ func TestARepositorysSettingsCanBeCleared(t *testing.T) {
 }
 
 func TestAHostThatHangsHoldsUpNoNewAddress(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, commit := s.newRepo("v1", nil)
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	behind := must(url.Parse(strings.TrimSuffix(remote.URL, repo.Dir)))(t)

@@ -19,8 +19,7 @@ import (
 var mia = as("mia", access.Member)
 
 func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, commit := s.newRepo("v1", map[string]string{
 		"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/web.yml": single,
 		"blueprints/broken.yaml": "spec_version: 2\ngrains: [", "blueprints/huge.yaml": strings.Repeat("#", 2<<20),
@@ -41,8 +40,7 @@ func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
 }
 
 func TestANameInTwoRepositoriesNeedsOneNamed(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	for _, name := range []string{"one", "two"} {
 		repo, _ := s.newRepo(name, map[string]string{"blueprints/web.yaml": single})
 		s.connect(name, repo)
@@ -53,8 +51,7 @@ func TestANameInTwoRepositoriesNeedsOneNamed(t *testing.T) {
 }
 
 func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/draft.yaml": single})
 	s.connect("infra", repo)
 	publish := func(name string, yes bool) {
@@ -79,8 +76,7 @@ func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
 }
 
 func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	open := blueprintOf(published, module("app", ""))
 	repo, _ := s.newRepo("v1", map[string]string{
 		"blueprints/a.yaml": single, "blueprints/b.yaml": open, "blueprints/c.yaml": single, "blueprints/d.yaml": single, "blueprints/e.yaml": open, "blueprints/f.yaml": single,
@@ -110,8 +106,7 @@ func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
 }
 
 func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("duration: {default: 3h, max: 7d}", module("app", ""))})
 	s.connect("infra", repo)
 	change := func(c catalog.PolicyChange) error {
@@ -138,8 +133,7 @@ func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 }
 
 func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: "web"}, catalog.PolicyChange{MaxEnvironments: new(2)})))
@@ -148,8 +142,7 @@ func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
 }
 
 func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	const inputs = "inputs: {password: {sensitive: true, default: open-sesame}, on: {type: agent}, size: {}}\ninstructions: {source: {path: use.md}}"
 	repo, _ := s.newRepo("v1", map[string]string{
 		"blueprints/web.yaml": blueprintOf(inputs, module("app", "")), "blueprints/broken.yaml": inputs + "\n[", "use.md": "# Use it",

@@ -14,8 +14,7 @@ import (
 const deadline = time.Hour + grain.Grace + 5*time.Minute
 
 func TestEveryCallMayBeRepeated(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("app", ""), module("next", "")))
 	first, run := s.claimAs("request"), s.claimAs("request")
 	equal(t, run.Run, first.Run)
@@ -39,8 +38,7 @@ func TestEveryCallMayBeRepeated(t *testing.T) {
 }
 
 func TestASilentPlanIsRetriedAndItsAgentShutOut(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	silent := s.claim(grain.Deploy, "app")
 	silent.init()
@@ -61,8 +59,7 @@ func TestASilentPlanIsRetriedAndItsAgentShutOut(t *testing.T) {
 }
 
 func TestARunIsRestartedThreeTimesAtMost(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	for range 4 {
 		s.claim(grain.Deploy, "app").apply("half").finish(grain.Interrupted)
@@ -72,8 +69,7 @@ func TestARunIsRestartedThreeTimesAtMost(t *testing.T) {
 }
 
 func TestALostApplyMayStillReport(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app").apply("a")
 	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "app", AgentIsDead: true})), fault.ErrRefused, "not lost")
@@ -97,8 +93,7 @@ func TestALostApplyMayStillReport(t *testing.T) {
 }
 
 func TestALostApplyIsPlannedAfreshAtItsDeadline(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(deadline - time.Millisecond)
@@ -115,8 +110,7 @@ func TestALostApplyIsPlannedAfreshAtItsDeadline(t *testing.T) {
 }
 
 func TestDowntimeCostsNoAgentItsLease(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("duration: {default: 1d}", module("applying", ""), module("planning", ""), module("dead", "")))
 	applying, planning := s.claim(grain.Deploy, "applying").apply("a"), s.claim(grain.Deploy, "planning")
 	s.claim(grain.Deploy, "dead")
@@ -132,8 +126,7 @@ func TestDowntimeCostsNoAgentItsLease(t *testing.T) {
 
 // A claim that its agent gave up waiting for may reach the engine after the one that replaced it.
 func TestADelayedClaimDoesNotTakeTheLeaseAway(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claimAs("request").apply("a")
 	s.restart(0)
@@ -145,16 +138,14 @@ func TestADelayedClaimDoesNotTakeTheLeaseAway(t *testing.T) {
 
 // Claims without one would all pass for repeats of the first, and be given its run.
 func TestAClaimNeedsARequestID(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	refused(t, errOf(s.Dispatch.LocalSession().Claim(t.Context(), "")), "request id")
 	env.is("launching: app=queued")
 }
 
 func TestARestartedRunSaysSo(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app")
 	s.pass(lease)

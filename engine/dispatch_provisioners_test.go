@@ -57,8 +57,7 @@ func (s *server) launchGatedProvisioned() environment {
 }
 
 func TestProvisionersGoOnFromTheFailedStep(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(provisionedBlueprint())
 	s.make("vm", "1")
 	j := s.claim(grain.Provision, "vm")
@@ -84,8 +83,7 @@ func TestProvisionersGoOnFromTheFailedStep(t *testing.T) {
 }
 
 func TestProvisionersRunAgainOnlyAfterAChange(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchProvisioned()
 	env.update(s.edit(strings.Replace(provisionedBlueprint(), "grains:", "# moved\ngrains:", 1)))
 	s.idle()
@@ -107,8 +105,7 @@ func TestProvisionersRunAgainOnlyAfterAChange(t *testing.T) {
 }
 
 func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchGatedProvisioned()
 
 	env.update(s.edit(strings.Replace(gatedProvisioned, "[last]", "[unheard-of]", 1)))
@@ -126,8 +123,7 @@ func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
 }
 
 func TestAChangedScriptBesideTheModuleWaitsAtTheGate(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchGatedProvisioned()
 
 	s.snapshot = s.upload("module/main.tf", "module/second")
@@ -136,8 +132,7 @@ func TestAChangedScriptBesideTheModuleWaitsAtTheGate(t *testing.T) {
 }
 
 func TestDestroyTimeProvisionersRunOnceAndHoldNothingUp(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchProvisioned()
 	env.end(teardown.End{})
 	s.destroy("app")
@@ -168,8 +163,7 @@ func TestAHalfMadeGrainIsDeprovisionedFromItsLastState(t *testing.T) {
 }
 
 func TestARemovedGrainIsDeprovisioned(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchProvisioned()
 	env.update(agreed(s.edit(blueprintOf("inputs: {size: {default: s}, word: {default: a}}", module("app", "")))))
 	s.claim(grain.Deprovision, "vm").reach(1, nil).succeed(nil)

@@ -122,8 +122,7 @@ func TestHeavy_AnOutageOfTheDatabaseCostsNoAgentItsLease(t *testing.T) {
 }
 
 func TestNamesTooLongForAnIndexAreRefused(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	var axes, selectors string
 	for i := range 40 {
 		axes, selectors = axes+fmt.Sprintf("a%d: [%s%s], ", i, rand.Text(), rand.Text()), selectors+rand.Text()+rand.Text()+", "

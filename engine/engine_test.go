@@ -41,8 +41,7 @@ func (s *server) sample(name string, labels ...string) float64 {
 }
 
 func TestRunsAreTimedWithOrWithoutAReport(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(single)
 	s.pass(time.Minute)
 	s.claim(grain.Deploy, "app")
@@ -55,8 +54,7 @@ func TestRunsAreTimedWithOrWithoutAReport(t *testing.T) {
 }
 
 func TestAFailedSyncIsCounted(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
 	s.connect("infra", repo)
 	check(t, os.RemoveAll(repo.Dir))
@@ -65,8 +63,7 @@ func TestAFailedSyncIsCounted(t *testing.T) {
 }
 
 func TestLoadTellsTheRunsThatAStopWaitsFor(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	far := s.createAgent("far").start()
 	for _, agent := range []string{"local", "far", "far", "far"} {
 		s.launch(on("{name: " + agent + "}"))
@@ -79,8 +76,7 @@ func TestLoadTellsTheRunsThatAStopWaitsFor(t *testing.T) {
 }
 
 func TestLoadCountsLiveEnvironmentsAndRuns(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(single).end(teardown.End{})
 	env := s.launch(blueprintOf("", module("lost", ""), module("held", ""), module("queued", "")), named("demo"))
 	s.claim(grain.Deploy, "lost").apply()
@@ -125,8 +121,7 @@ func (e environment) keeps(snapshot string) {
 }
 
 func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env, snapshot, run := s.deployWithTraces("old", single)
 	run.succeed(nil)
 	env.end(teardown.End{})
@@ -190,8 +185,7 @@ func TestWhatMayStillHoldResourcesIsNeverPruned(t *testing.T) {
 }
 
 func TestRetentionHoldsUntilItIsSetAgain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	check(t, s.SetRetention(t.Context(), engine.Forever))
 	s.restart(0)
 	s.pruneAfter(100 * engine.DefaultRetention)

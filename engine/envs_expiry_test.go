@@ -18,8 +18,7 @@ import (
 const lifetime = 2 * time.Hour
 
 func TestExpiryActsOnceAtItsTime(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(chain)
 	s.deploy("net", "db", "app")
 	s.pass(lifetime - time.Millisecond)
@@ -53,8 +52,7 @@ func TestARunningEngineExpiresWithinTwoSeconds(t *testing.T) {
 }
 
 func TestExpiryCatchesUpAfterDowntime(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	overdue := s.launch(single)
 	s.deploy("app")
 	lasting := s.launch(single, func(l *envs.Launch) { l.NoExpiry = true })
@@ -68,8 +66,7 @@ func TestExpiryCatchesUpAfterDowntime(t *testing.T) {
 }
 
 func TestExtendMovesTheExpiry(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("duration: {max: 4h}", module("app", "")))
 	s.deploy("app")
 	failsWith(t, env.extend("later"), fault.ErrInvalid)
@@ -89,8 +86,7 @@ func TestExtendMovesTheExpiry(t *testing.T) {
 }
 
 func TestExpiryOverridesAGate(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("net", "", "auto-approve: false"), module("app", "net", "auto-approve: false")))
 	s.claim(grain.Deploy, "net").stopAtGate("p1")
 	check(t, env.approve("net", "p1"))
@@ -104,8 +100,7 @@ func TestExpiryOverridesAGate(t *testing.T) {
 }
 
 func TestNoApplyBeginsAfterTheExpiry(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
 	run.init()
@@ -117,8 +112,7 @@ func TestNoApplyBeginsAfterTheExpiry(t *testing.T) {
 }
 
 func TestExpiryLetsARunningApplyFinish(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(chain)
 	s.deploy("net")
 	db := s.claim(grain.Deploy, "db").apply("half")
@@ -138,8 +132,7 @@ func TestExpiryLetsARunningApplyFinish(t *testing.T) {
 }
 
 func TestAFailedTeardownIsRetriedWithBackoffOnceExpired(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.deploy("app")
 	env.end(teardown.End{})
@@ -156,8 +149,7 @@ func TestAFailedTeardownIsRetriedWithBackoffOnceExpired(t *testing.T) {
 }
 
 func TestAFailedLaunchExpiresToo(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("half").fail("Error: quota")
 	s.pass(lifetime)

@@ -18,8 +18,7 @@ import (
 )
 
 func TestAWrongLaunchCreatesNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	sized := blueprintOf("inputs: {size: {allowed-values: [s, m]}}", module("app", ""))
 	limited := blueprintOf("duration: {max: 4h}", module("app", ""))
 	at := func(kind, source string) string { return blueprintOf("", declare("app", kind, "", "source: "+source)) }
@@ -75,8 +74,7 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 }
 
 func TestANameIsUniqueAmongLiveEnvironments(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	first := s.launch(single, named("demo"))
 	for name, says := range map[string]string{"demo": "already exists", first.id: "is the id of another"} {
 		launch := s.request(single)
@@ -91,8 +89,7 @@ func TestANameIsUniqueAmongLiveEnvironments(t *testing.T) {
 }
 
 func TestLaunchDefaults(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	view := s.launch(blueprintOf("inputs: {size: {default: s}, on: {type: agent}}", module("app", "")),
 		func(l *envs.Launch) { l.Blueprint = "My Web_App!" }).view()
 	if !regexp.MustCompile(`^my-web-app-[a-z0-9]{4}$`).MatchString(view.Name) {
@@ -109,15 +106,13 @@ func TestLaunchDefaults(t *testing.T) {
 }
 
 func TestTheAccountHasAName(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(blueprintOf("", module("app", "", "inputs: {account: '<< .accountName >>'}")))
 	equal(t, s.claim(grain.Deploy, "app").Spec.Inputs["account"].Text(), "torq")
 }
 
 func TestAChainGoesUpAndComesDown(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(chain)
 	env.is("launching: net=queued db=pending app=pending")
 	equal(t, env.grain("db").Reason, "waits for net")
@@ -143,8 +138,7 @@ func TestAChainGoesUpAndComesDown(t *testing.T) {
 }
 
 func TestIndependentGrainsRunAtOnce(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
 	leases := make([]grain.Lease, 3)
 	session := s.Dispatch.LocalSession()
@@ -165,8 +159,7 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 }
 
 func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("net", ""), module("dns", ""), module("db", "net"), module("app", "db")))
 	s.claim(grain.Deploy, "net").apply("half").fail("Error: quota")
 	env.is("launching: net=failed dns=queued db=pending app=pending")
@@ -189,8 +182,7 @@ func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
 }
 
 func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("applying", ""), module("planning", ""), module("queued", ""), module("later", "applying")))
 	applying, planning := s.claim(grain.Deploy, "applying").apply("half"), s.claim(grain.Deploy, "planning")
 	planning.init()
@@ -214,8 +206,7 @@ func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
 }
 
 func TestSuccessWithoutAnApplyIsNotBelieved(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").succeed(map[string]grain.Output{"url": output(`"x"`)})
 	env.is("failed: app=failed")
@@ -223,8 +214,7 @@ func TestSuccessWithoutAnApplyIsNotBelieved(t *testing.T) {
 }
 
 func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	scripts, unrelated := s.upload("auth.sh"), s.upload("private.txt")
 	s.launch(blueprintOf("", module("app", "", "scripts: {pre-tf-init: {source: {store: ops, path: auth.sh}}}")),
 		func(l *envs.Launch) { l.Snapshots["ops"] = scripts })
@@ -239,8 +229,7 @@ func TestARunReadsOnlyItsOwnSnapshots(t *testing.T) {
 }
 
 func TestACancelledClaimTakesNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(single)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
@@ -249,8 +238,7 @@ func TestACancelledClaimTakesNothing(t *testing.T) {
 }
 
 func TestLateProgressDoesNotChangeTheToolsOfAnApply(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
 	early := grain.Progress{Step: "init", Tools: grain.Tools{Terraform: "1.9.8"}}

@@ -31,8 +31,7 @@ func TestSummariesComeInPagesNewestFirst(t *testing.T) {
 }
 
 func TestASearchFindsAPartInAnyCase(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(blueprintOf("labels: {Team: Zürich}", module("app", "")), named("shop-main"))
 	s.launch(single, named("other"))
 	for search, want := range map[envs.Search]int{
@@ -77,8 +76,7 @@ func BenchmarkSummariesOfTenThousand(b *testing.B) {
 }
 
 func TestPagesHoldEveryEnvironmentOnceNewestFirst(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	var ids []string
 	for range 5 {
 		s.jump(time.Second)
@@ -102,8 +100,7 @@ func TestPagesHoldEveryEnvironmentOnceNewestFirst(t *testing.T) {
 }
 
 func TestABadPageIsAnError(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(single)
 	failsWith(t, errOf(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "unknown", 10)), fault.ErrInvalid, "cursor")
 	failsWith(t, errOf(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "", 0)), fault.ErrInvalid, "limit")
@@ -123,8 +120,7 @@ func (e environment) log(name string, after int64) (lines []string, next int64) 
 }
 
 func TestLogsAreReadInOrderOfArrival(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("a", ""), module("b", "")))
 	a, b := s.claim(grain.Deploy, "a"), s.claim(grain.Deploy, "b")
 	check(t, a.log(0, "one"))
@@ -207,8 +203,7 @@ func TestTailsAreSmallAndJoinUp(t *testing.T) {
 }
 
 func TestTheHistoryTellsWhoDidWhatInOrder(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", ""))
@@ -225,8 +220,7 @@ func TestTheHistoryTellsWhoDidWhatInOrder(t *testing.T) {
 }
 
 func TestTheHistoryKeepsResultsThatTeardownOvertakes(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("good", ""), module("bad", "")))
 	good, bad := s.claim(grain.Deploy, "good").apply("a"), s.claim(grain.Deploy, "bad").apply("b")
 	env.end(teardown.End{})

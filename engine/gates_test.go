@@ -19,8 +19,7 @@ func (e environment) plan() gates.Plan {
 }
 
 func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated, func(l *envs.Launch) { l.NoExpiry = true })
 	failsWith(t, env.approve("app", ""), fault.ErrRefused, "not awaiting approval")
 	failsWith(t, errOf(s.Gates.Plan(t.Context(), alice, env.id, "app")), fault.ErrNotFound, "no plan yet")
@@ -60,8 +59,7 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 }
 
 func TestAStalePlanAsksAgainByDigest(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", ""))
@@ -77,8 +75,7 @@ func TestAStalePlanAsksAgainByDigest(t *testing.T) {
 }
 
 func TestARejectionAppliesNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	failsWith(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app", Digest: "p0"})), fault.ErrRefused)
@@ -96,8 +93,7 @@ func TestARejectionAppliesNothing(t *testing.T) {
 }
 
 func TestAPlanWithNoChangesDoesNotAsk(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	run := s.claim(grain.Deploy, "app")
 	run.init()
@@ -107,8 +103,7 @@ func TestAPlanWithNoChangesDoesNotAsk(t *testing.T) {
 }
 
 func TestAnApprovalIsGoodForOneApply(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", "p1"))
@@ -124,8 +119,7 @@ func TestAnApprovalIsGoodForOneApply(t *testing.T) {
 }
 
 func TestCancelWithdrawsAnApproval(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", "p1"))
@@ -136,8 +130,7 @@ func TestCancelWithdrawsAnApproval(t *testing.T) {
 
 // An agent would repeat any other error until the run timed out.
 func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	planning := s.claim(grain.Deploy, "app")
 	check(t, planning.session().SavePlan(t.Context(), planning.token, grain.Plan{Digest: "p1"}))
@@ -148,8 +141,7 @@ func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
 }
 
 func TestARunReplacesItsPlanOnlyToTryItsApplyAgain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
 	save := func(digest string) string {
@@ -185,8 +177,7 @@ func TestInboxSaysWhoMayAnswer(t *testing.T) {
 }
 
 func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("inputs: {key: {default: hunter22, sensitive: true}}",
 		with(module("app", "", "inputs: {key: << .inputs.key >>, size: 3}", "auto-approve: false"),
 			"approvals: [{name: cost, message: 'For << .environmentName >>?'}, {name: safety}]")), named("demo"))
@@ -214,8 +205,7 @@ func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
 }
 
 func TestExpiryOverridesAnApprovalOfANestedBlueprint(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"inner.yaml": single})
 	env := s.launch(blueprintOf("", nest("site", "", "inner", "auto-approve: false")))
 	env.is("awaiting_approval: site=awaiting_approval site/app=pending")
@@ -228,8 +218,7 @@ var script = blueprintOf("outputs: {id: {value: << .grains.job.activities.deploy
 	declare("job", "shell", "", "activities: {deploy: {commands: [{name: make, command: id=1, outputs: [id]}]}}"))
 
 func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(script)
 	s.claim(grain.Deploy, "job").finish(grain.Interrupted)
 	run := s.claim(grain.Deploy, "job")
@@ -254,8 +243,7 @@ func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
 }
 
 func TestLabelsInstructionsAndTheBlockedLabel(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"help.md": "\ufeff# Hello"})
 	s.refuses(blueprintOf("metadata: {blueprint-labels: [{key: blocked}]}", module("app", "")), fault.ErrRefused, "blocked")
 	for instructions, want := range map[string]string{

@@ -57,6 +57,13 @@ func newServer(t *testing.T, adjust ...func(*engine.Config)) *server {
 	return newServerOn(t, storetest.Address(t), adjust...)
 }
 
+// parallelServer is newServer for a test that runs in parallel with the others.
+func parallelServer(t *testing.T, adjust ...func(*engine.Config)) *server {
+	t.Helper()
+	t.Parallel()
+	return newServer(t, adjust...)
+}
+
 func newServerOn(t *testing.T, database string, adjust ...func(*engine.Config)) *server {
 	t.Helper()
 	s := &server{t: t, database: database}

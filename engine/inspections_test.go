@@ -13,8 +13,7 @@ import (
 )
 
 func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchWired()
 	before := env.view()
 	dry, err := s.Inspections.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("",
@@ -38,8 +37,7 @@ func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
 }
 
 func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchWired()
 	failsWith(t, errOf(s.Updates.FixDrift(t.Context(), alice, env.id, updates.Consent{})), fault.ErrRefused, "no drift is known")
 	found := must(s.Inspections.FindDrift(t.Context(), alice, env.id, nil))(t)
@@ -58,8 +56,7 @@ func TestDriftIsFoundAndFixedThroughWhatReadsIt(t *testing.T) {
 }
 
 func TestScheduledDriftGivesWayToEverythingElse(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	text := blueprintOf("drift: {every: 1h}\nduration: {default: 7d}\ninputs: {n: {default: 1}}", module("a", "", "inputs: {n: << .inputs.n >>}"), module("b", ""))
 	env := s.launch(text)
 	s.deploy("a", "b")
@@ -89,8 +86,7 @@ func TestScheduledDriftGivesWayToEverythingElse(t *testing.T) {
 }
 
 func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("db", "", "mode: no-termination"), module("app", "")))
 	s.deploy("db", "app")
 	preview := must(s.Inspections.PreviewTeardown(t.Context(), alice, env.id, ""))(t)
@@ -109,8 +105,7 @@ func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
 }
 
 func TestAnInspectionClaimsAndStoresNoState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.deploy("app")
 	before := env.state("app")
@@ -129,8 +124,7 @@ func TestAnInspectionClaimsAndStoresNoState(t *testing.T) {
 }
 
 func TestADryRunDoubtsWhatComesAfterAGrainThatItCannotPlan(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	chain := blueprintOf("inputs: {size: {default: s}}", module("last", "db"), module("db", "net"), module("net", "", "inputs: {size: << .inputs.size >>}"))
 	env := s.launch(chain)
 	s.deploy("net", "db", "last")
@@ -143,8 +137,7 @@ func TestADryRunDoubtsWhatComesAfterAGrainThatItCannotPlan(t *testing.T) {
 }
 
 func TestAnActiveEnvironmentSaysWhatWasNotChecked(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("app", "")))
 	s.deploy("app")
 	check(t, errOf(s.Inspections.FindDrift(t.Context(), alice, env.id, nil)))

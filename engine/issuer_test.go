@@ -16,8 +16,7 @@ import (
 )
 
 func TestARotatedIssuerKeyVerifiesUntilItsRunsHaveEnded(t *testing.T) {
-	t.Parallel()
-	s := newServer(t, func(c *engine.Config) { c.Lease = time.Hour })
+	s := parallelServer(t, func(c *engine.Config) { c.Lease = time.Hour })
 	other := newServerOn(t, s.database)
 	s.setCredential("sandbox", "aws", role)
 	run := func() job {
@@ -48,8 +47,7 @@ func TestARotatedIssuerKeyVerifiesUntilItsRunsHaveEnded(t *testing.T) {
 }
 
 func TestARemovedUsersEnvironmentKeepsItsOwnerClaim(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setCredential("sandbox", "aws", role)
 	dana := s.signedIn("dana", access.Developer)
 	s.start(dana, s.request(blueprintOf("", module("net", "", "authentication: [sandbox]"), module("app", "", "authentication: [sandbox]"))))
@@ -67,8 +65,7 @@ func TestARemovedUsersEnvironmentKeepsItsOwnerClaim(t *testing.T) {
 }
 
 func TestOnlyTheCatalogsBlueprintHasItsSubject(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setCredential("sandbox", "aws", role)
 	blueprint := with(blueprintOf("", module("app", "", "authentication: [sandbox]")), "timeout: 9h")
 	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint, "blueprints/a:b.yaml": blueprint})

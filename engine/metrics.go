@@ -29,8 +29,10 @@ func newMetrics() metrics {
 			Name: "torq_run_duration_seconds", Help: "Finished runs, from their claim to their end.",
 			Buckets: []float64{1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600},
 		}, []string{"action", "outcome"}),
-		failedSyncs:      prometheus.NewCounter(prometheus.CounterOpts{Name: "torq_sync_failures_total", Help: "Syncs of a repository that failed."}),
-		failedDeliveries: prometheus.NewCounter(prometheus.CounterOpts{Name: "torq_delivery_failures_total", Help: "Tries to deliver a notification that failed."}),
+		failedSyncs: prometheus.NewCounter(prometheus.CounterOpts{Name: "torq_sync_failures_total", Help: "Syncs of a repository that failed."}),
+		failedDeliveries: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "torq_delivery_failures_total", Help: "Tries to deliver a notification that failed.",
+		}),
 	}
 }
 

@@ -65,8 +65,7 @@ func (s *server) startDelivering() (stop func()) {
 }
 
 func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.addWebhook(notify.WebhookRequest{Name: "all", URL: neverCalled})
 	env := s.launch(blueprintOf("", module("a", "", "auto-approve: false"), module("b", "", "auto-approve: false")))
 	s.claim(grain.Deploy, "a").stopAtGate("a1")
@@ -93,8 +92,7 @@ func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 }
 
 func TestOnlyTheSpacesSubscribersAreTold(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	check(t, s.Spaces.Create(t.Context(), alice, "other"))
 	check(t, errOf(s.Notify.AddWebhook(t.Context(), alice.In("other"), notify.WebhookRequest{Name: "all", URL: neverCalled})))
 	s.addWebhook(notify.WebhookRequest{Name: "some", URL: neverCalled, Events: []string{"teardown_failed", "drift", "ended"}})
@@ -199,8 +197,7 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 }
 
 func TestBadWebhooksAreRefused(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	_, err := s.Notify.AddWebhook(t.Context(), alice, notify.WebhookRequest{Name: "a/b", URL: "ftp://marker", Format: "xml", Secret: "marker", Events: []string{"test"}})
 	var fields []string
 	for _, fieldErr := range fault.FieldErrors(err) {

@@ -15,8 +15,7 @@ import (
 type outputs = map[string]grain.Output
 
 func TestASkippedGrainBlocksNothingAndKeepsTheOrder(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("outputs: {cache: {value: << .grains.cache.outputs.host >>}}",
 		module("net", ""),
 		with(module("cache", "net"), "when: ' false '"),
@@ -37,8 +36,7 @@ func TestASkippedGrainBlocksNothingAndKeepsTheOrder(t *testing.T) {
 }
 
 func TestAMatrixRunsInTurnsAndReadsAsAMap(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("inputs: {zones: {}}",
 		with(module("web", "", "inputs: {zone: << .matrix.zone >>}"),
 			"matrix: {zone: << .inputs.zones >>}", "max-parallel: 2", `when: << ne .matrix.zone "off" >>`),
@@ -71,8 +69,7 @@ var overZones = blueprintOf("",
 	module("lb", "", "inputs: {all: << .grains.web.outputs >>, any: << .grains.web.is_active >>}"))
 
 func TestAMatrixOverAnOutputExpandsWhenThatIsKnown(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(overZones)
 	s.claim(grain.Deploy, "net").fail("no")
 	env.is("failed: net=failed web=pending lb=pending")
@@ -89,8 +86,7 @@ func TestAMatrixOverAnOutputExpandsWhenThatIsKnown(t *testing.T) {
 }
 
 func TestOnlyAnEmptyListIsAnEmptyMatrix(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(overZones)
 	s.claim(grain.Deploy, "net").apply("thing").succeed(outputs{"zones": output(`[]`)})
 	env.is("launching: net=deployed web=skipped lb=queued")
@@ -132,8 +128,7 @@ func numbers(count int) []int {
 }
 
 func TestAMatrixThatIsKnownAtLaunchIsCheckedThen(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	over := func(head, matrix string, spec ...string) string {
 		return blueprintOf(head, with(declare("web", "terraform", "", append(spec, "outputs: []")...), "matrix: "+matrix))
 	}
@@ -157,8 +152,7 @@ outputs:
 	module("db", "disk", "inputs: {vpc: << .inputs.vpc >>, size: << .inputs.size >>}", "env-vars: {OWN: inner}"))
 
 func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	shared := s.repository(map[string]string{"blueprints/infra.yml": infra})
 	env := s.launch(blueprintOf("outputs: {token: {value: << .grains.infra.outputs.token >>}}",
 		module("net", ""),
@@ -196,8 +190,7 @@ func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
 }
 
 func TestANestedBlueprintUnderAMatrixOverAnOutput(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"infra.yaml": infra})
 	env := s.launch(blueprintOf("outputs: {hosts: {value: << .grains.site.outputs.host >>}}",
 		module("net", ""),
@@ -214,8 +207,7 @@ func TestANestedBlueprintUnderAMatrixOverAnOutput(t *testing.T) {
 }
 
 func TestANestedBlueprintsOwnFailureIsShown(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"infra.yaml": infra})
 	env := s.launch(blueprintOf("", module("net", ""), nest("infra", "", "infra.yaml", "inputs: {vpc: v, size: << .grains.net.outputs.size >>}")))
 	s.claim(grain.Deploy, "net").apply("thing").succeed(outputs{"size": secretOutput(`"` + strings.Repeat("huge", 40) + `"`)})
@@ -225,8 +217,7 @@ func TestANestedBlueprintsOwnFailureIsShown(t *testing.T) {
 }
 
 func TestErrorsInNestedBlueprintsStopTheLaunch(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	wraps := func(path string) string { return blueprintOf("", nest("n", "", path)) }
 	files := map[string]string{
 		"infra.yaml": infra, "a.yaml": wraps("b"), "b.yaml": wraps("a.yaml"), "broken.yaml": "spec_version: 2\ngrains: {x: {}}",
@@ -258,8 +249,7 @@ func TestErrorsInNestedBlueprintsStopTheLaunch(t *testing.T) {
 }
 
 func TestAnUpstreamUnitIsFoundThroughGroupsAndSkippedGrains(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	unit := func(name, dependsOn string) string {
 		return declare(name, "terragrunt", dependsOn, "source: {path: unit}")
 	}
@@ -270,8 +260,7 @@ func TestAnUpstreamUnitIsFoundThroughGroupsAndSkippedGrains(t *testing.T) {
 }
 
 func TestANestedOutputOfASkippedGrainIsNullAndASlipInOneCreatesNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{
 		"inner.yaml": blueprintOf("outputs: {cache: {value: << .grains.cache.outputs.host >>}}", module("db", ""), with(module("cache", ""), "when: false")),
 	})

@@ -47,8 +47,7 @@ func TestOutputsReachDependentsUnchanged(t *testing.T) {
 }
 
 func TestTheFirstRenderingWins(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("net", ""), module("app", "net", "inputs: [{salt: '<< randAlphaNum 20 >>'}]")))
 	net := s.claim(grain.Deploy, "net").apply()
 
@@ -79,8 +78,7 @@ func TestTheFirstRenderingWins(t *testing.T) {
 }
 
 func TestTheSweepFinishesARenderingThatACrashLeft(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(chain)
 	s.claim(grain.Deploy, "net").apply()
 	// The result's transaction, without the one that follows it.
@@ -96,8 +94,7 @@ func TestTheSweepFinishesARenderingThatACrashLeft(t *testing.T) {
 }
 
 func TestARenderingErrorFailsOnlyItsGrain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("net", ""),
 		module("typo", "", "inputs: [{id: '<< .grains.net.outputs.vcp >>'}]"),
 		module("fine", "", "inputs: [{id: '<< .grains.net.outputs.vpc >>'}]")))
@@ -114,8 +111,7 @@ func TestARenderingErrorFailsOnlyItsGrain(t *testing.T) {
 }
 
 func TestABadBlueprintOutputFailsTheEnvironmentAndKeepsItsGrains(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("outputs: {url: {value: '<< .grains.app.outputs.host >>'}}", module("app", "")))
 	s.deploy("app")
 	env.is("failed: app=deployed")
@@ -126,8 +122,7 @@ func TestABadBlueprintOutputFailsTheEnvironmentAndKeepsItsGrains(t *testing.T) {
 }
 
 func TestAUnitIsToldOfTheUnitsThatItDependsOn(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	elsewhere := s.upload("unit/terragrunt.hcl")
 	env := s.launch(blueprintOf("",
 		declare("net", "terragrunt", "", "source: {path: other}"),
@@ -166,8 +161,7 @@ func (e environment) showsNoSecret() {
 }
 
 func TestSecretsShowOnlyWhenRevealed(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf(`inputs: {password: {sensitive: true}, dsn: {}}
 outputs:
   direct: {value: '<< .inputs.password >>'}
@@ -197,8 +191,7 @@ outputs:
 }
 
 func TestErrorsHoldNoSecret(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	for _, spec := range [][]string{
 		{"source: {path: module}", "agent: {name: '<< .inputs.password >>'}"},
 		{"source: {path: '<< .inputs.password >>'}"},
@@ -222,8 +215,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 }
 
 func TestASecretOutputIsMaskedInAResourcesAddress(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("vault", ""), module("app", "vault")))
 	vault := s.claim(grain.Deploy, "vault").apply()
 	withOutput := `{"outputs":{"key":{"value":"` + marker + `","type":"string","sensitive":true}},`

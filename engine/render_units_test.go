@@ -29,8 +29,7 @@ func (s *server) liveTree(units ...string) {
 }
 
 func TestAGateAsksOnceForEachWaveOfUnits(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.liveTree("net", "db", "cache")
 	env := s.launch(blueprintOf("outputs: {db: {value: << .grains.all.outputs.db.id >>}}",
 		declare("all", "terragrunt", "", "source: {path: live}", "modules: all", "auto-approve: false")))
@@ -61,8 +60,7 @@ func TestAGateAsksOnceForEachWaveOfUnits(t *testing.T) {
 }
 
 func TestAnUpdateAddsAndRemovesUnits(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	text := blueprintOf("", declare("all", "terragrunt", "", "source: {path: live}", "modules: all"))
 	s.liveTree("net", "old")
 	env := s.launch(text)
@@ -84,8 +82,7 @@ func TestAnUpdateAddsAndRemovesUnits(t *testing.T) {
 }
 
 func TestAnIgnoredSearchForUnitsDestroysNone(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	text := blueprintOf("", with(declare("all", "terragrunt", "", "source: {path: live}", "modules: all"), "on-failure: {then: ignore}"))
 	s.liveTree("net")
 	env := s.launch(text)
@@ -101,8 +98,7 @@ func TestAnIgnoredSearchForUnitsDestroysNone(t *testing.T) {
 }
 
 func TestUnitsThatComeBackNeedTheirStartApproved(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.liveTree("net")
 	env := s.launch(blueprintOf("inputs: {wanted: {default: true}}",
 		with(declare("all", "terragrunt", "", "source: {path: live}", "modules: all"), "when: << .inputs.wanted >>", "approvals: [{name: go}]")))
@@ -118,8 +114,7 @@ func TestUnitsThatComeBackNeedTheirStartApproved(t *testing.T) {
 }
 
 func TestAnUpdateFindsANewUnitBelowAnother(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	text := blueprintOf("", declare("all", "terragrunt", "", "source: {path: live/net}", "modules: all"))
 	s.liveTree("net")
 	env := s.launch(text)

@@ -22,8 +22,8 @@ const (
 	pruneEvery       = time.Hour
 )
 
-// SetRetention sets how long ended environments keep their logs, plans and snapshots. The setting is stored, so it holds
-// for every server of the database, including one that starts without the flag.
+// SetRetention sets how long ended environments keep their logs, plans and snapshots. The setting is stored, so it
+// holds for every server of the database, including one that starts without the flag.
 func (e *Engine) SetRetention(ctx context.Context, retention time.Duration) error {
 	return e.db.Write(ctx, func(tx *store.Tx) error {
 		if _, err := readRetention(tx); err != nil {

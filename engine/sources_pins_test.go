@@ -23,8 +23,7 @@ func from(name, dependsOn, source string) string {
 }
 
 func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, first := s.newRepo("v1", nil)
 	repo.Git("tag", "-a", "-m", "", "old")
 	repo.Commit(map[string]string{"module/main.tf": "v2"})
@@ -57,8 +56,7 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 }
 
 func TestALaunchFromABranchTakesItsWholeRepositoryFromThere(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("main", nil)
 	s.connect("infra", repo)
 	repo.Git("switch", "-c", "next")
@@ -77,8 +75,7 @@ func TestALaunchFromABranchTakesItsWholeRepositoryFromThere(t *testing.T) {
 }
 
 func TestASourceThatCannotBePinnedCreatesNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	other, _ := s.newRepo("v1", nil)
 	s.connect("infra", repo)
@@ -102,8 +99,7 @@ func TestASourceThatCannotBePinnedCreatesNothing(t *testing.T) {
 }
 
 func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	repo.Git("branch", "unreviewed")
 	s.connect("infra", repo)
@@ -134,8 +130,7 @@ func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
 }
 
 func TestAnInputChoosesAStoreOnlyAmongThoseConnected(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{
 		"blueprints/web.yaml": blueprintOf(published+"\ninputs: {store: {}}", from("app", "", "store: '<< .inputs.store >>', path: module")),
 	})
@@ -153,8 +148,7 @@ func TestAnInputChoosesAStoreOnlyAmongThoseConnected(t *testing.T) {
 }
 
 func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", nil)
 	remote := gittest.ServeHTTP(t).Remote(repo)
 	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote))))
@@ -184,8 +178,7 @@ func (j job) git(args ...string) string {
 }
 
 func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, commit := s.newRepo("v1", nil)
 	repo.Git("branch", "twin")
 	check(t, errOf(s.Catalog.AddRepository(t.Context(), alice, infraAt(gittest.ServeHTTP(t).Remote(repo)))))
@@ -210,8 +203,7 @@ func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
 }
 
 func TestADamagedSnapshotIsNotKept(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	digest, archive := pack(t, "main.tf")
 	_, another := pack(t, "other.tf")
 	for _, upload := range [][]byte{archive[:len(archive)/2], another, nil} {

@@ -35,8 +35,7 @@ func (j job) variables() map[string]string {
 func (j job) secrets() string { return fmt.Sprintf("%s", j.Secrets) }
 
 func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	account := alice.In(access.AllSpaces)
 	listed := func(caller access.Caller) (all []string) {
 		parameters := must(s.Spaces.Parameters(t.Context(), caller))(t)
@@ -70,8 +69,7 @@ func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
 }
 
 func TestAMissingParameterIsRefusedAtLaunch(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	for _, blueprint := range []string{
 		blueprintOf("", module("app", "", "inputs: [a: << .params.absent >>]")),
 		blueprintOf("", module("db", ""), module("app", "", "env-vars: [A: << .grains.db.outputs.a >><< .params.absent >>]")),
@@ -83,8 +81,7 @@ func TestAMissingParameterIsRefusedAtLaunch(t *testing.T) {
 }
 
 func TestEachRunReadsParametersAfresh(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setParam("token", "token-1", true)
 	s.setParam("name", "FIRST", false)
 	s.setParam("still", "x", false)
@@ -130,8 +127,7 @@ func TestEachRunReadsParametersAfresh(t *testing.T) {
 }
 
 func TestInheritedVariablesAreReadAfreshInLiquidToo(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"inner.yaml": blueprintOf("", module("app", "", "env-vars: [OWN: mine]"))})
 	s.setParam("token", "one", false)
 	env := s.launch(blueprintOf("", nest("outer", "", "inner", `env-vars: [TOKEN: '{{ .params.token | upcase }}', OWN: '{{ .params.token }}']`)))
@@ -142,8 +138,7 @@ func TestInheritedVariablesAreReadAfreshInLiquidToo(t *testing.T) {
 }
 
 func TestALaunchOutlivesItsParameters(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setParam("token", "launch-token", true)
 	s.setParam("size", "small", false)
 	env := s.launch(blueprintOf("outputs: {size: {value: << .params.size >>}, url: {value: 'x:<< .params.token >>'}}",
@@ -159,8 +154,7 @@ func TestALaunchOutlivesItsParameters(t *testing.T) {
 }
 
 func TestAParameterThatNoLongerRendersFailsOnlyTheRun(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setParam("name", "FINE", false)
 	s.setParam("more", "{}", true)
 	env := s.launch(blueprintOf("", module("app", "", "env-vars:", "  - << .params.name >>: x", "  - _: << .params.more >>")))
@@ -180,8 +174,7 @@ func TestAParameterThatNoLongerRendersFailsOnlyTheRun(t *testing.T) {
 }
 
 func TestARepeatedClaimIsGivenTheSameRendering(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setParam("salt", "a", false)
 	s.launch(blueprintOf("", module("app", "", "env-vars: [A: << .params.salt >><< randAlphaNum 20 >>]")))
 	s.setParam("salt", "b", false)
@@ -191,8 +184,7 @@ func TestARepeatedClaimIsGivenTheSameRendering(t *testing.T) {
 }
 
 func TestAnInputOffersAParametersValues(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setParam("regions", "north, south", false)
 	blueprint := blueprintOf("inputs: {region: {type: parameter, parameter-name: regions}}", module("app", "", "inputs: [at: << .inputs.region >>]"))
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint})
@@ -233,8 +225,7 @@ func (j job) credentials() (all []string) {
 }
 
 func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	for given, want := range map[string]string{
 		"vault A=marker":                   "generic, aws, azure or gcp",
 		"generic":                          "at least one variable",
@@ -264,8 +255,7 @@ func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 }
 
 func TestEachChangeOfASecretIsAudited(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setParam("p", "marker", true)
 	s.removeParam("p")
 	s.setCredential("c", "generic", "A=marker")
@@ -282,8 +272,7 @@ func TestEachChangeOfASecretIsAudited(t *testing.T) {
 }
 
 func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.setCredential("dns", "generic", "DNS=dns-1")
 	s.setCredential("mail", "generic", "MAIL=mail-1")
 	s.setCredential("other", "generic", "MAIL=other-1")
@@ -313,8 +302,7 @@ func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {
 }
 
 func TestANestedBlueprintInheritsAndPicksCredentials(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"inner.yaml": blueprintOf("inputs: {cloud: {type: credentials, allowed-credential-providers: [AWS]}}",
 		module("app", "", "authentication: [<< .inputs.cloud >>]"))})
 	picking := func(name string) string {

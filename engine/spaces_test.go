@@ -33,8 +33,7 @@ func (s *server) rowCounts() map[string]int {
 }
 
 func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
-	t.Parallel()
-	s, ctx, team := newServer(t), t.Context(), alice.In("team")
+	s, ctx, team := parallelServer(t), t.Context(), alice.In("team")
 	s.addDana()
 	s.launch(blueprintOf("", with(module("app", ""), "approvals: [{name: cost}]")))
 	before := s.rowCounts()
@@ -70,8 +69,7 @@ func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
 }
 
 func TestBadSpacesAndGrantsAreRefused(t *testing.T) {
-	t.Parallel()
-	s, ctx := newServer(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	for _, name := range []string{"", "*", "..", "a/b", "Web", "a b", "-a", strings.Repeat("a", 64)} {
 		failsWith(t, s.Spaces.Create(ctx, alice, name), fault.ErrInvalid, "cannot be the name of a space")
 	}
@@ -90,8 +88,7 @@ func (s *server) limit(change spaces.LimitsChange) {
 }
 
 func TestASpacesLongestDurationHoldsForFilesAndExtensions(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	earlier := s.launch(single)
 	s.limit(spaces.LimitsChange{MaxDuration: new("1h")})
 	long := blueprintOf("duration: {default: 5h, max: 7d}", module("app", ""))
@@ -118,8 +115,7 @@ func TestASpacesLongestDurationHoldsForFilesAndExtensions(t *testing.T) {
 }
 
 func TestLaunchesThatRaceStayWithinASpacesLimits(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.limit(spaces.LimitsChange{MaxEnvironments: new(3), MaxPerOwner: new(2)})
 	race := func(name, refusal string) int {
 		return together(t, 6, fault.ErrRefused, refusal, func(int) error {

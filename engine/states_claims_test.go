@@ -25,8 +25,7 @@ func (s *server) deployToBucket(blueprint string) environment {
 }
 
 func TestEachEnvironmentHasItsOwnManagedState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	first := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("first").succeed(nil)
 	second := s.launch(single)
@@ -41,8 +40,7 @@ func TestEachEnvironmentHasItsOwnManagedState(t *testing.T) {
 }
 
 func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	for range 2 {
 		run := s.claim(grain.Deploy, "app")
@@ -58,8 +56,7 @@ func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
 }
 
 func TestAFirstApplyThatNeverBeganGivesItsStateUp(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
 	check(t, errors.Join(run.claimState(bucket, "", 0, 0), run.begin("p")))
@@ -74,8 +71,7 @@ func TestAFirstApplyThatNeverBeganGivesItsStateUp(t *testing.T) {
 }
 
 func TestAStateThatWasWrittenIsNeverGivenUp(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	check(t, s.claim(grain.Deploy, "app").apply("thing").report(grain.Result{Outcome: grain.Failed, Disown: true}))
 	env.end(teardown.End{})
@@ -83,8 +79,7 @@ func TestAStateThatWasWrittenIsNeverGivenUp(t *testing.T) {
 }
 
 func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.deployToBucket(single)
 	s.launch(blueprintOf("", module("app", "", "state: adopt")))
 	run := s.claim(grain.Deploy, "app")
@@ -97,8 +92,7 @@ func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
 }
 
 func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	check(t, s.Spaces.Create(t.Context(), alice, "team"))
 	holder, bob := s.deployToBucket(single), as("bob", access.Admin).In("team")
 	digest, archive := pack(t, "module/main.tf")
@@ -112,8 +106,7 @@ func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
 }
 
 func TestTwoGrainsCannotShareAStateThatIsStillEmpty(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(blueprintOf("", module("a", ""), module("b", "")))
 	a, b := s.claim(grain.Deploy, "a"), s.claim(grain.Deploy, "b")
 	check(t, a.claimState(bucket, "", 0, 0))
@@ -133,8 +126,7 @@ func TestAClaimEndsWithItsEnvironment(t *testing.T) {
 }
 
 func TestEveryLaterRunMustFindTheSameState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.deployToBucket(single).end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	moved, staging := bucket, bucket
@@ -150,8 +142,7 @@ func TestEveryLaterRunMustFindTheSameState(t *testing.T) {
 }
 
 func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.deployToBucket(single)
 	env.end(teardown.End{})
 	lost := s.claim(grain.Destroy, "app")
@@ -169,8 +160,7 @@ func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
 }
 
 func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	first := s.claim(grain.Deploy, "app")
 	check(t, first.claimState(bucket, "", 0, 0))
@@ -183,8 +173,7 @@ func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
 }
 
 func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
 	check(t, run.claimState(bucket, "ours", 1, 0))
@@ -201,8 +190,7 @@ func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
 
 // An apply would begin a new lineage, whose states the engine would then refuse.
 func TestAStateThatHasGoneMayBeDestroyedButNotAppliedTo(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app")
 	check(t, run.claimState(bucket, "", 0, 0))
@@ -226,8 +214,7 @@ func (j job) claimRespelled(address, lineage string, serial int64, resources int
 }
 
 func TestAStateIsFoundByItsFormerAddressAndItsLineage(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.deployToBucket(single).end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
 	refused(t, run.claimRespelled("other", "", 0, 0), "now lead to")
@@ -243,8 +230,7 @@ func TestAStateIsFoundByItsFormerAddressAndItsLineage(t *testing.T) {
 }
 
 func TestANamedStateIsTakenOverByItsFormerAddress(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.deployToBucket(shared).end(teardown.End{})
 
 	s.launch(shared)

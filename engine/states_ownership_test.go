@@ -12,8 +12,7 @@ import (
 var shared = blueprintOf("", module("app", "", "provisioner-id: shared"))
 
 func TestANamedStateHasOneHolder(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	twice := blueprintOf("", module("a", "", "provisioner-id: shared"), module("b", "", "provisioner-id: shared"))
 	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(twice))), fault.ErrInvalid, "a and b both have the provisioner-id shared")
 
@@ -30,8 +29,7 @@ func TestANamedStateHasOneHolder(t *testing.T) {
 }
 
 func TestANamedStateIsTakenOverOnlyAsItWasLeft(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	first := s.deployToBucket(shared)
 	first.end(teardown.End{})
 	first.is("ended: app=deployed")
@@ -48,8 +46,7 @@ func TestANamedStateIsTakenOverOnlyAsItWasLeft(t *testing.T) {
 }
 
 func TestANewNameDoesNotAdopt(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(shared)
 	run := s.claim(grain.Deploy, "app")
 	equal(t, run.Spec.Timeout, time.Hour)
@@ -57,8 +54,7 @@ func TestANewNameDoesNotAdopt(t *testing.T) {
 }
 
 func TestAnUpdateHoldsAndFreesNames(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	declared := func(name string) string { return single + module(name, "", "provisioner-id: shared", "mode: managed") }
 	first := s.launch(declared("typo"), named("first"))
 	s.deploy("app")
@@ -79,8 +75,7 @@ func TestAnUpdateHoldsAndFreesNames(t *testing.T) {
 }
 
 func TestAGrainThatAnUpdateDestroysFreesItsState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	for _, action := range []grain.Action{grain.Deploy, grain.Destroy} {
 		run := s.claim(action, "app")
@@ -125,8 +120,7 @@ func TestWhatAnEnvironmentLeftStandingStaysItsOwn(t *testing.T) {
 }
 
 func TestAForeignStatesResourceIsItsOwnUntilAGrainAdoptsIt(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(single, named("reader"))
 	run := s.claim(grain.Deploy, "app")
 	theirs := grain.ResourceClaim{Backend: grain.Backend{Type: "http", Address: "there"}, Lineage: "theirs", IDs: []string{"arn"}, Foreign: true}

@@ -14,8 +14,7 @@ import (
 )
 
 func TestOnlyAWholeNewerStateBecomesTheCurrentOne(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app").apply("a")
 	newest := stateOf(run.Instance, 5, "a", "b")
@@ -34,8 +33,7 @@ func TestOnlyAWholeNewerStateBecomesTheCurrentOne(t *testing.T) {
 }
 
 func TestAReplacedRunsStateIsOnlyARecoveryVersion(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	replaced := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(lease)
@@ -74,8 +72,7 @@ func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
 
 // An agent that died before it cleared a run's folder delivers the run again.
 func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	run := s.claim(grain.Deploy, "app").apply("a")
 	run.succeed(nil)
@@ -84,8 +81,7 @@ func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
 }
 
 func TestAnUnchangedStateIsNoNewVersion(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	first := s.claim(grain.Deploy, "app").apply("a")
 	first.fail("it broke off")
@@ -127,8 +123,7 @@ func (e environment) restore(version int) error {
 }
 
 func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app").apply()
 	env.giveUp()
@@ -177,8 +172,7 @@ func TestALateStateWithNothingNewSettlesTheDoubt(t *testing.T) {
 }
 
 func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(lease)
@@ -194,8 +188,7 @@ func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
 }
 
 func TestARestoreTakesItsOwnerAndNoWaitingPlan(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p")
 	check(t, env.approve("app", "p"))
@@ -215,8 +208,7 @@ func TestARestoreTakesItsOwnerAndNoWaitingPlan(t *testing.T) {
 }
 
 func TestARestoreReachesTheNamedState(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	blueprint := blueprintOf("", module("app", "", "provisioner-id: shared"))
 	env := s.launch(blueprint)
 	lost := s.claim(grain.Deploy, "app").apply("a")
@@ -228,8 +220,7 @@ func TestARestoreReachesTheNamedState(t *testing.T) {
 }
 
 func TestARemoteStateThatHasTheUntrackedResourcesNeedsNoRestore(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	lost := s.claim(grain.Deploy, "app")
 	check(t, errors.Join(lost.claimState(bucket, "", 0, 0), lost.begin("p")))
@@ -242,8 +233,7 @@ func TestARemoteStateThatHasTheUntrackedResourcesNeedsNoRestore(t *testing.T) {
 }
 
 func TestAnUnknownLeaseIsToldFromOneThatIsGone(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.launch(single)
 	run := s.claim(grain.Deploy, "app").apply("a")
 	run.succeed(nil)
@@ -254,8 +244,7 @@ func TestAnUnknownLeaseIsToldFromOneThatIsGone(t *testing.T) {
 }
 
 func TestACancelAndAClaimMayComeInEitherOrder(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	first := s.launch(single)
 	first.cancel()
 	s.idle()

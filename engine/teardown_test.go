@@ -37,8 +37,7 @@ func TestAFailedDestroyKeepsWhatItNeedsAndResumes(t *testing.T) {
 }
 
 func TestTeardownCoversAHalfMadeGrainAndSkipsTheUnmade(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(chain)
 	s.deploy("net")
 	s.claim(grain.Deploy, "db").apply("half").fail("Error: quota")
@@ -48,8 +47,7 @@ func TestTeardownCoversAHalfMadeGrainAndSkipsTheUnmade(t *testing.T) {
 }
 
 func TestTeardownWaitsOutALostGrain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(chain)
 	s.deploy("net")
 	s.claim(grain.Deploy, "db").apply("half")
@@ -79,8 +77,7 @@ func TestTeardownLeavesKeptGrainsAndWhatTheyNeed(t *testing.T) {
 }
 
 func TestAKeptGrainThatNeverAppliedKeepsNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("net", ""), module("db", "net", "mode: no-termination")))
 	s.deploy("net")
 	env.end(teardown.End{})
@@ -112,8 +109,7 @@ func TestReleaseAndForceDestroyNothing(t *testing.T) {
 }
 
 func TestForceDoesNotWaitForALostGrain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("half")
 	s.pass(lease)
@@ -123,8 +119,7 @@ func TestForceDoesNotWaitForALostGrain(t *testing.T) {
 }
 
 func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	old, fresh := map[string]string{"AWS_SESSION_TOKEN": "old"}, map[string]string{"AWS_PROFILE": "fresh"}
 	env := s.launch(single, func(l *envs.Launch) { l.Shell = old })
 	s.deploy("app")
@@ -141,8 +136,7 @@ func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
 }
 
 func TestForceStillSaysWhatMayRemainUnknown(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.claim(grain.Deploy, "app").apply("half")
 	env.end(teardown.End{})
@@ -158,8 +152,7 @@ func (s *server) amending(blueprint string) teardown.End {
 }
 
 func TestOnlyADeveloperAmendsATeardownOrDeclaresResourcesGone(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.deploy("app")
 	member := as("alice", access.Member)
@@ -173,8 +166,7 @@ func TestOnlyADeveloperAmendsATeardownOrDeclaresResourcesGone(t *testing.T) {
 }
 
 func TestOptionsAndAlreadyGoneLastUntilTheNextEnd(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.deploy("app")
 	env.end(teardown.End{Options: []string{"-refresh=false"}, AlreadyGone: true})
@@ -190,8 +182,7 @@ func TestOptionsAndAlreadyGoneLastUntilTheNextEnd(t *testing.T) {
 }
 
 func TestAnAmendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", module("net", "", "inputs: [cidr: wrong]"), module("app", "net", "inputs: [size: small]")))
 	s.deploy("net", "app")
 	env.end(teardown.End{})
@@ -211,8 +202,7 @@ func TestAnAmendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
 }
 
 func TestOnlyAShellThatMayMatterHasTheGrainsPlannedAgain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single, func(l *envs.Launch) { l.Shell = map[string]string{"SIZE": "small", "LANG": "C"} })
 	s.deploy("app")
 	env.update(updates.Update{Shell: map[string]string{"SIZE": "small", "LANG": "C.UTF-8"}})

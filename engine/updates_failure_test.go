@@ -12,8 +12,7 @@ import (
 )
 
 func TestARejectedChangeOfModeAsksAgain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	declared := func(mode string) string {
 		return blueprintOf("", with(module("app", "", "mode: "+mode), "approvals: [{name: go}]"))
 	}
@@ -29,8 +28,7 @@ func TestARejectedChangeOfModeAsksAgain(t *testing.T) {
 }
 
 func TestSecretsThatFailedAppliesLeftInAStateStayHidden(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("inputs: {key: {sensitive: true}}", module("app", "", "inputs: {key: << .inputs.key >>}")), withInput("key", `"first-secret"`))
 	s.deploy("app")
 	for _, key := range []string{`"second-secret"`, `"third-secret"`} {
@@ -44,8 +42,7 @@ func TestSecretsThatFailedAppliesLeftInAStateStayHidden(t *testing.T) {
 }
 
 func TestAGrainWhosePlanWasIgnoredOutlastsItsDependents(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("inputs: {n: {default: 1}}", module("net", ""),
 		with(module("db", "net", "inputs: {n: << .inputs.n >>}"), "on-failure: {then: ignore}"), module("app", "db")))
 	s.deploy("net", "db", "app")
@@ -61,8 +58,7 @@ func TestAGrainWhosePlanWasIgnoredOutlastsItsDependents(t *testing.T) {
 }
 
 func TestARemovalIsRetriedAsItsGrainAsked(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single + with(module("old", ""), "on-failure: {retry: 1, backoff: 10s}"))
 	s.deploy("app", "old")
 	env.update(agreed(s.edit(single)))
@@ -73,8 +69,7 @@ func TestARemovalIsRetriedAsItsGrainAsked(t *testing.T) {
 }
 
 func TestAMatrixMayGiveWayToAPlainGrain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	app := module("app", "", "workspace: blue")
 	env := s.launch(blueprintOf("", with(app, "matrix: {zone: [a]}")))
 	s.deploy("app[a]")

@@ -32,8 +32,7 @@ func (s *server) launchWired() environment {
 }
 
 func TestAnUpdateRunsOnlyWhatItChanges(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchWired()
 	env.update(updates.Update{})
 	env.is("active: net=deployed db=deployed app=deployed side=deployed")
@@ -59,8 +58,7 @@ func TestAnUpdateRunsOnlyWhatItChanges(t *testing.T) {
 }
 
 func TestAnUpdateFollowsTheFilesThatAGrainReads(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	files := map[string]string{
 		"a/terragrunt.hcl": `terraform { source = "../modules/a" }`, "modules/a/main.tf": "",
 		"b/terragrunt.hcl": "dependency \"a\" { config_path = \"../a\" }\ninputs = { id = dependency.a.outputs.id }",
@@ -91,8 +89,7 @@ func TestAnUpdateFollowsTheFilesThatAGrainReads(t *testing.T) {
 }
 
 func TestLatestTakesNewCommitsAndNothingElseDoes(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published+"\ninputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}"))})
 	s.connect("infra", repo)
 	env := s.start(mia, envs.Launch{Blueprint: "web"})
@@ -120,8 +117,7 @@ func TestLatestTakesNewCommitsAndNothingElseDoes(t *testing.T) {
 }
 
 func TestWhatVanishesNeedsConsentAndGoesLast(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	const head = "inputs: {zones: {default: [a, b]}, cache: {default: true}}"
 	zones, cache := with(module("web", ""), "matrix: {zone: << .inputs.zones >>}"), with(module("cache", ""), "when: << .inputs.cache >>")
 	env := s.launch(blueprintOf(head, module("net", ""), module("old", "net"), zones, cache))
@@ -157,8 +153,7 @@ func TestWhatVanishesNeedsConsentAndGoesLast(t *testing.T) {
 }
 
 func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("inputs: {n: {default: 1}}",
 		module("zones", "", "inputs: {n: << .inputs.n >>}"), with(module("web", ""), "matrix: {zone: << .grains.zones.outputs.all >>}")))
 	s.claim(grain.Deploy, "zones").apply().succeed(map[string]grain.Output{"all": output(`["a","b"]`)})
@@ -174,8 +169,7 @@ func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
 }
 
 func TestAnUpdateThatWouldLoseTrackIsRefusedByName(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(single)
 	s.deploy("app")
 	for declared, key := range map[string]string{
@@ -190,8 +184,7 @@ func TestAnUpdateThatWouldLoseTrackIsRefusedByName(t *testing.T) {
 }
 
 func TestAnUpdatePassesGatesAndHidesTheSecretsThatItReplaces(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	declared := func(mode string) string {
 		return blueprintOf("inputs: {key: {sensitive: true, default: first-secret}}",
 			with(module("app", "", "auto-approve: false", "mode: "+mode, "inputs: {key: << .inputs.key >>}"), "approvals: [{name: go}]"))
@@ -217,8 +210,7 @@ func TestAnUpdatePassesGatesAndHidesTheSecretsThatItReplaces(t *testing.T) {
 }
 
 func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launchWired()
 	failsWith(t, env.rollback(0), fault.ErrRefused, "only its first revision")
 	env.update(giving("size", `"l"`))
@@ -257,8 +249,7 @@ func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
 }
 
 func TestThenRollbackUndoesAnUpdateOnceAndEndsALaunch(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	text := blueprintOf("inputs: {n: {default: 1}}",
 		with(module("db", "", "inputs: {n: << .inputs.n >>}"), "on-failure: {then: rollback}"), module("app", "", "inputs: {n: << .inputs.n >>}"))
 	first := s.launch(text)
@@ -285,8 +276,7 @@ func TestThenRollbackUndoesAnUpdateOnceAndEndsALaunch(t *testing.T) {
 }
 
 func TestARetryBacksOffPlansAfreshAndAsksAgain(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("", with(module("db", "", "auto-approve: false"), "on-failure: {retry: 2, backoff: 10s, then: ignore}"),
 		with(module("app", "db"), "when: << not .grains.db.is_active >>")))
 	for try, pause := range []time.Duration{10 * time.Second, 20 * time.Second, 0} {
@@ -320,8 +310,7 @@ func TestOnlyATransientErrorIsRetriedUnasked(t *testing.T) {
 }
 
 func TestATeardownThatCannotPlanFallsBackUnlessAHookRefused(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	env := s.launch(blueprintOf("inputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}")))
 	s.deploy("app")
 	env.update(giving("n", "2"))
@@ -339,8 +328,7 @@ func TestATeardownThatCannotPlanFallsBackUnlessAHookRefused(t *testing.T) {
 }
 
 func TestANestedBlueprintAsksAgainOnlyIfItsGrainsMayRun(t *testing.T) {
-	t.Parallel()
-	s := newServer(t)
+	s := parallelServer(t)
 	s.snapshot = s.repository(map[string]string{"inner.yaml": single})
 	env := s.launch(blueprintOf("inputs: {n: {default: 1}}",
 		module("db", "", "inputs: {n: << .inputs.n >>}"), with(nest("inner", "db", "inner"), "approvals: [{name: go}]")))

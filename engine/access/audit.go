@@ -57,7 +57,9 @@ func (s *Service) AuditLog(ctx context.Context, caller Caller, filter AuditFilte
 type AuditAction struct{ Action, Target, Detail string }
 
 func (db DB) audit(tx *store.Tx, caller Caller, action AuditAction) error {
-	return tx.Audit(store.AuditEntry{At: db.Now(), Space: caller.Space, Actor: caller.Name, Action: action.Action, Target: action.Target, Detail: action.Detail})
+	return tx.Audit(store.AuditEntry{
+		At: db.Now(), Space: caller.Space, Actor: caller.Name, Action: action.Action, Target: action.Target, Detail: action.Detail,
+	})
 }
 
 func (s *Service) auditUser(tx *store.Tx, name, action, detail string) error {

@@ -93,7 +93,8 @@ func (c Caller) NeedTo(what string, role Role) error {
 	case has == "" && c.Space == AllSpaces:
 		return fault.New(fault.ErrForbidden, "%s needs the role %s in %s, and %s has no such role; ask an admin", what, role, where, c.Name)
 	case has == "":
-		return fault.New(fault.ErrForbidden, "%s needs the role %s in %s, where %s has none; check --space, or ask an admin", what, role, where, c.Name)
+		return fault.New(fault.ErrForbidden, "%s needs the role %s in %s, where %s has none; check --space, or ask an admin",
+			what, role, where, c.Name)
 	}
 	return fault.New(fault.ErrForbidden, "%s needs the role %s in %s, where %s has the role %s; ask an admin", what, role, where, c.Name, has)
 }

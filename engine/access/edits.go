@@ -73,6 +73,17 @@ type Subject struct {
 // Named returns the subject of this kind that has the name.
 func (k Editable) Named(name string) Subject { return Subject{k, name} }
 
+// Change is an edit of a subject, with its entry in the audit log. The entry's Target defaults to the subject's name.
+type Change struct {
+	Subject
+	AuditAction
+}
+
+// Change returns an edit, by one of its Actions, of the named subject.
+func (k Editable) Change(action, name string) Change {
+	return Change{k.Named(name), AuditAction{Action: action}}
+}
+
 func (s Subject) edits(space string) store.EditFilter {
 	return store.EditFilter{Space: space, Actions: s.Actions, Target: s.name}
 }
@@ -111,25 +122,25 @@ func (s Subject) CheckVersion(tx *store.Tx, caller Caller) error {
 
 // Edit is Administer for a subject that has a version. It checks the caller's version, audits the diff that do fills
 // in, and returns the new version.
-func (db DB) Edit(ctx context.Context, caller Caller, of Subject, action AuditAction, do func(*store.Tx, *Diff) error) (string, error) {
+func (db DB) Edit(ctx context.Context, caller Caller, change Change, do func(*store.Tx, *Diff) error) (string, error) {
 	return InTx(ctx, As(db.Write, caller, Admin), func(tx *store.Tx) (string, error) {
 		var diff Diff
-		if err := of.CheckVersion(tx, caller); err != nil {
+		if err := change.CheckVersion(tx, caller); err != nil {
 			return "", err
 		} else if err := do(tx, &diff); err != nil {
 			return "", err
 		}
-		entry := AuditAction{action.Action, cmp.Or(action.Target, of.name), cmp.Or(strings.Join(diff, "; "), action.Detail)}
+		entry := AuditAction{change.Action, cmp.Or(change.Target, change.name), cmp.Or(strings.Join(diff, "; "), change.Detail)}
 		if err := db.audit(tx, caller, entry); err != nil {
 			return "", err
 		}
-		return of.Version(tx, caller.Space)
+		return change.Version(tx, caller.Space)
 	})
 }
 
 // Remove is Edit for the removal of a subject.
-func (db DB) Remove(ctx context.Context, caller Caller, of Subject, action AuditAction, do func(*store.Tx) error) error {
-	_, err := db.Edit(ctx, caller, of, action, func(tx *store.Tx, _ *Diff) error { return do(tx) })
+func (db DB) Remove(ctx context.Context, caller Caller, change Change, do func(*store.Tx) error) error {
+	_, err := db.Edit(ctx, caller, change, func(tx *store.Tx, _ *Diff) error { return do(tx) })
 	return err
 }
 

@@ -56,7 +56,7 @@ func (s *Service) saveGrant(ctx context.Context, caller Caller, grant Grant, may
 	if grant.Role == "" {
 		action.Action = "role_revoked"
 	}
-	_, err := s.DB.Edit(ctx, caller, editableRoles.Named(""), action, func(tx *store.Tx, diff *Diff) error {
+	_, err := s.DB.Edit(ctx, caller, Change{editableRoles.Named(""), action}, func(tx *store.Tx, diff *Diff) error {
 		had, err := grantedRole(tx, caller.Space, grant)
 		err = cmp.Or(err, checkGrant(tx, grant))
 		switch {
@@ -64,7 +64,8 @@ func (s *Service) saveGrant(ctx context.Context, caller Caller, grant Grant, may
 			return err
 		case had == "" && grant.Role == "":
 			// Succeeding here would hide a misspelt name, or a role that comes from a group.
-			return fault.New(fault.ErrNotFound, "%q was given no role in %s; `torq space members` shows who was", grant.User+grant.Group, describeSpace(caller.Space))
+			return fault.New(fault.ErrNotFound, "%q was given no role in %s; `torq space members` shows who was",
+				grant.User+grant.Group, describeSpace(caller.Space))
 		case had != "" && !mayReplace:
 			return fault.New(fault.ErrRefused, "%s already has a role in %s, %s; change that one", action.Target, describeSpace(caller.Space), had)
 		case had != "":

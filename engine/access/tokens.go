@@ -46,7 +46,10 @@ func NewSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.
 func (s *Service) CreateToken(ctx context.Context, caller Caller, request TokenRequest) (NewToken, error) {
-	token := Token{Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name, MakerID: cmp.Or(caller.UserID, caller.CreatorID), CreatedAt: s.DB.Now()}
+	token := Token{
+		Name: request.Name, Space: caller.Space, Role: string(request.Role), CreatedBy: caller.Name,
+		MakerID: cmp.Or(caller.UserID, caller.CreatorID), CreatedAt: s.DB.Now(),
+	}
 	life, lifeErr := blueprint.ParseDuration(cmp.Or(request.Duration, defaultTokenLife))
 	lasts := "with no expiry"
 	if !request.NoExpiry {
@@ -84,9 +87,12 @@ func (s *Service) reserveCallerName(tx *store.Tx, space, name string) error {
 		switch {
 		case !strings.EqualFold(token.Name, name) || token.Space != space && token.Space != AllSpaces && space != AllSpaces:
 		case s.hasExpired(token):
-			err = errors.Join(err, tx.RemoveToken(token.Space, token.Name))
+			if err := tx.RemoveToken(token.Space, token.Name); err != nil {
+				return err
+			}
 		default:
-			return fault.New(fault.ErrRefused, "there is a token %q in %s already; revoke it, or choose another name", token.Name, describeSpace(token.Space))
+			return fault.New(fault.ErrRefused, "there is a token %q in %s already; revoke it, or choose another name",
+				token.Name, describeSpace(token.Space))
 		}
 	}
 	return err
@@ -117,7 +123,8 @@ func (s *Service) RevokeToken(ctx context.Context, caller Caller, name string) e
 			return token.Name == name && (token.Space == caller.Space || token.Space == AllSpaces)
 		})
 		if err != nil || at < 0 {
-			return cmp.Or(err, fault.New(fault.ErrNotFound, "there is no token %q for %s; `torq token list` shows those there are", name, describeSpace(caller.Space)))
+			return cmp.Or(err, fault.New(fault.ErrNotFound, "there is no token %q for %s; `torq token list` shows those there are",
+				name, describeSpace(caller.Space)))
 		}
 		if err := s.revoke(tx, caller, tokens[at], ""); err != nil || tokens[at].Space != AllSpaces {
 			return err
@@ -188,9 +195,11 @@ func asCaller(user store.User) Caller {
 func (s *Service) validToken(tx *store.Tx, secret string) (Token, error) {
 	token, err := tx.TokenBySecret(secret)
 	if errors.Is(err, store.ErrNotFound) {
-		err = fault.New(fault.ErrUnknownCaller, "the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
+		err = fault.New(fault.ErrUnknownCaller,
+			"the token is missing, wrong or revoked; run `torq login`, or set TORQ_TOKEN (the first is in the server's server.json)")
 	} else if err == nil && s.hasExpired(token) {
-		err = fault.New(fault.ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one", token.ExpiresAt.Format(time.RFC3339))
+		err = fault.New(fault.ErrUnknownCaller, "the token expired at %s; run `torq login`, or ask an admin for a new one",
+			token.ExpiresAt.Format(time.RFC3339))
 	}
 	return token, err
 }

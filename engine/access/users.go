@@ -83,7 +83,9 @@ func (s *Service) ChangeUser(ctx context.Context, caller Caller, name string, ch
 }
 
 // saveUser calls begin to create or find the user and set the password, and then applies the rest of the change.
-func (s *Service) saveUser(ctx context.Context, caller Caller, action, name string, change UserChange, begin func(*store.Tx, store.PasswordHash) error) (user User, err error) {
+func (s *Service) saveUser(ctx context.Context, caller Caller, action, name string, change UserChange,
+	begin func(*store.Tx, store.PasswordHash) error,
+) (user User, err error) {
 	caller = caller.In(AllSpaces)
 	var password store.PasswordHash
 	err = cmp.Or(caller.Need(Admin), change.check())
@@ -94,7 +96,7 @@ func (s *Service) saveUser(ctx context.Context, caller Caller, action, name stri
 		return user, err
 	}
 	var saved store.User
-	version, err := s.DB.Edit(ctx, caller, editableUser.Named(name), AuditAction{Action: action}, func(tx *store.Tx, diff *Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableUser.Change(action, name), func(tx *store.Tx, diff *Diff) error {
 		if err := begin(tx, password); err != nil {
 			return err
 		} else if change.Password != nil {
@@ -214,7 +216,8 @@ func agentsCreatedBy(tx *store.Tx, user store.User) (created []NameInSpace, err 
 		agents, agentsErr := tx.Agents(space)
 		err = errors.Join(err, agentsErr)
 		for _, agent := range agents {
-			last, lastErr := tx.LastEdits(store.EditFilter{Space: space, Actions: []string{"agent_created", "agent_token_replaced"}, Target: agent.Name}, 1)
+			filter := store.EditFilter{Space: space, Actions: []string{"agent_created", "agent_token_replaced"}, Target: agent.Name}
+			last, lastErr := tx.LastEdits(filter, 1)
 			err = errors.Join(err, lastErr)
 			if len(last) > 0 && last[0].Actor == user.Name && !last[0].At.Before(user.CreatedAt) {
 				created = append(created, NameInSpace{Space: space, Name: agent.Name})
@@ -224,11 +227,11 @@ func agentsCreatedBy(tx *store.Tx, user store.User) (created []NameInSpace, err 
 	return created, err
 }
 
-// RemoveUser removes a user with their roles and sign-ins, revokes the tokens that they made, and hands their environments to the admins.
+// RemoveUser removes a user with their roles and sign-ins, revokes the tokens that they created, and hands their
+// environments to the admins.
 func (s *Service) RemoveUser(ctx context.Context, caller Caller, name string) error {
 	var removal UserRemoval
-	action := AuditAction{Action: "user_removed"}
-	err := s.DB.Remove(ctx, caller.In(AllSpaces), editableUser.Named(name), action, func(tx *store.Tx) error {
+	err := s.DB.Remove(ctx, caller.In(AllSpaces), editableUser.Change("user_removed", name), func(tx *store.Tx) error {
 		user, err := findUser(tx, name)
 		if err != nil {
 			return err

@@ -62,7 +62,8 @@ func (s *Service) List(ctx context.Context, caller access.Caller) ([]Agent, erro
 		if fleet.builtIn {
 			agents = append(slices.Clip(agents), store.Agent{Name: Local, SeenAt: s.DB.Now()})
 		}
-		return access.MapViews(tx, agents, errors.Join(fleetErr, poolsErr, backlogsErr), func(tx *store.Tx, agent store.Agent) (view Agent, err error) {
+		err := errors.Join(fleetErr, poolsErr, backlogsErr)
+		return access.MapViews(tx, agents, err, func(tx *store.Tx, agent store.Agent) (view Agent, err error) {
 			view = agentView(agent, online.Named(agent.Name))
 			for _, backlog := range backlogs {
 				if fleet.couldTake(agent, backlog.Placement) {
@@ -107,18 +108,19 @@ type Created struct {
 // Create makes an agent in the caller's space.
 func (s *Service) Create(ctx context.Context, caller access.Caller, request Request) (Created, error) {
 	created := Created{Name: request.Name, Token: access.NewSecret(), Labels: sortedLabels(request.Labels)}
-	action := access.AuditAction{Action: "agent_created"}
+	change := editable.Change("agent_created", request.Name)
 	if request.Replace {
-		action.Action = "agent_token_replaced"
+		change.Action = "agent_token_replaced"
 	}
-	_, err := s.DB.Edit(ctx, caller, editable.Named(request.Name), action, func(tx *store.Tx, diff *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, change, func(tx *store.Tx, diff *access.Diff) error {
 		if err := cmp.Or(checkAgentName(request.Name), fault.InField("labels", checkAgentLabels(request.Labels))); err != nil {
 			return err
 		}
 		existing, err := findAgent(tx, caller.Space, request.Name)
 		switch {
 		case err == nil && !request.Replace:
-			return fault.New(fault.ErrRefused, "there is an agent %q already; more processes may run with its token, and --replace gives it a new one", request.Name)
+			return fault.New(fault.ErrRefused,
+				"there is an agent %q already; more processes may run with its token, and --replace gives it a new one", request.Name)
 		case err != nil && (request.Replace || !errors.Is(err, fault.ErrNotFound)):
 			return err
 		case request.Labels == nil:
@@ -135,7 +137,7 @@ func (s *Service) Create(ctx context.Context, caller access.Caller, request Requ
 
 // SetLabels replaces an agent's labels. Its processes lose labels at once, and gain them when they next report.
 func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name string, labels []string) error {
-	_, err := s.DB.Edit(ctx, caller, editable.Named(name), access.AuditAction{Action: "agent_changed"}, func(tx *store.Tx, diff *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editable.Change("agent_changed", name), func(tx *store.Tx, diff *access.Diff) error {
 		if name == Local {
 			return fault.New(fault.ErrRefused, "local is built into the server, and has no labels")
 		}
@@ -160,13 +162,13 @@ func (s *Service) SetLabels(ctx context.Context, caller access.Caller, name stri
 
 // Remove removes an agent and revokes its token. Unless forced, it refuses while live environments need the agent.
 func (s *Service) Remove(ctx context.Context, caller access.Caller, name string, force bool) error {
-	action := access.AuditAction{Action: "agent_removed"}
+	change := editable.Change("agent_removed", name)
 	if force {
-		action.Detail = "by force"
+		change.Detail = "by force"
 	}
 	// The built-in agent may now be the one for grains that name none.
 	defer s.Changes.Publish(broadcast.QueueTopic)
-	return s.DB.Remove(ctx, caller, editable.Named(name), action, func(tx *store.Tx) error {
+	return s.DB.Remove(ctx, caller, change, func(tx *store.Tx) error {
 		if name == Local {
 			return fault.New(fault.ErrRefused, "local is built into the server; `torq server --no-agent` runs without it")
 		} else if _, err := findAgent(tx, caller.Space, name); err != nil {

@@ -72,13 +72,16 @@ func (f Fleet) Place(asked store.Placement) (store.Placement, error) {
 	case len(names) == 0:
 		return asked, fmt.Errorf("unknown agent %q; this space has none, until an admin makes one with `torq agent create`", asked.Agent)
 	case asked.Agent != "" && !slices.Contains(names, asked.Agent):
-		return asked, fmt.Errorf("unknown agent %q; this space has: %s (--agent runs every grain on one of them)", asked.Agent, strings.Join(names, ", "))
+		return asked, fmt.Errorf("unknown agent %q; this space has: %s (--agent runs every grain on one of them)",
+			asked.Agent, strings.Join(names, ", "))
 	case len(asked.Selectors) == 0 || slices.ContainsFunc(f.remote, couldMatch):
 		return asked, nil
 	case asked.Agent != "":
-		return asked, fmt.Errorf("the agent %q does not have %s; an admin gives labels with `torq agent set`, and --agent runs every grain on another", asked.Agent, describeLabels(asked.Selectors))
+		return asked, fmt.Errorf("the agent %q does not have %s; an admin gives labels with `torq agent set`, "+
+			"and --agent runs every grain on another", asked.Agent, describeLabels(asked.Selectors))
 	}
-	return asked, fmt.Errorf("no agent of this space has %s; an admin gives labels with `torq agent set`, and --agent runs every grain on one agent", describeLabels(asked.Selectors))
+	return asked, fmt.Errorf("no agent of this space has %s; an admin gives labels with `torq agent set`, "+
+		"and --agent runs every grain on one agent", describeLabels(asked.Selectors))
 }
 
 // couldTake says whether runs that wait for a placement are for an agent, once it is online.

@@ -49,7 +49,8 @@ func (s *Service) Announce(ctx context.Context, token string, presence grain.Pre
 		}
 		err = tx.SaveProcess(agent.Space, store.Process{
 			Agent: agent.Name, ID: presence.Process, Version: presence.Version, Labels: welcome.Labels,
-			MaxRuns: presence.MaxRuns, Draining: presence.Draining, SeenAt: s.DB.Now(), Unconfined: fmt.Sprintf("%.*s", validate.MaxDescription, presence.Unconfined),
+			MaxRuns: presence.MaxRuns, Draining: presence.Draining, SeenAt: s.DB.Now(),
+			Unconfined: fmt.Sprintf("%.*s", validate.MaxDescription, presence.Unconfined),
 		})
 		if err != nil {
 			return err

@@ -171,13 +171,16 @@ func (s *Service) readInstructions(ctx context.Context, contents spaces.Contents
 	return sources.DecodeText(text)
 }
 
-func describe(tx *store.Tx, contents spaces.Contents, found Entry, parsed *blueprint.Blueprint, diagnostics blueprint.Diagnostics) (Blueprint, error) {
+func describe(tx *store.Tx, contents spaces.Contents, found Entry, parsed *blueprint.Blueprint,
+	diagnostics blueprint.Diagnostics,
+) (Blueprint, error) {
 	limits := LimitsOf(parsed, found.Policy).Within(contents.Limits)
 	live, liveErr := tx.CountLiveOfBlueprint(found.Repository.Space, store.CatalogEntry{Name: found.Name, Repository: found.Repository.Name})
 	version, versionErr := editableBlueprint.Named(found.Name).Version(tx, found.Repository.Space)
 	view := Blueprint{
 		Name: found.Name, Repository: found.Repository.Name, Path: found.Path, Commit: found.Pin.Commit,
-		DisplayName: cmp.Or(found.Policy.Listing.DisplayName, parsed.Metadata.DisplayName, found.Name), Description: parsed.Description, Labels: map[string]string{},
+		DisplayName: cmp.Or(found.Policy.Listing.DisplayName, parsed.Metadata.DisplayName, found.Name),
+		Description: parsed.Description, Labels: map[string]string{},
 		Published: limits.published, Valid: !diagnostics.HasErrors() && len(parsed.Unsupported) == 0, Diagnostics: diagnostics,
 		DefaultDuration: limits.defaultDuration, MaxDuration: limits.maxDuration, MaxEnvironments: limits.maxEnvironments, LiveEnvironments: live,
 		Grains: parsed.Grains, HasIcon: parsed.Metadata.Icon.Path != "", Annotations: found.Policy.Listing.Annotations,
@@ -215,8 +218,8 @@ func sensitiveDefaults(parsed *blueprint.Blueprint) []json.RawMessage {
 	return secrets
 }
 
-// BlueprintIcon returns the file that a blueprint names as its icon. It may be any file, so the caller must check that it is
-// a picture.
+// BlueprintIcon returns the file that a blueprint names as its icon. It may be any file, so the caller must check that
+// it is a picture.
 func (s *Service) BlueprintIcon(ctx context.Context, caller access.Caller, ref BlueprintRef) ([]byte, error) {
 	found, err := s.Find(ctx, caller, ref)
 	if err != nil {

@@ -70,7 +70,8 @@ func (s *Service) Find(ctx context.Context, caller access.Caller, ref BlueprintR
 	files, err := s.catalogFiles(ctx, found.Pin.Snapshot)
 	at := slices.IndexFunc(files, func(file store.BlueprintFile) bool { return file.Name == ref.Name })
 	if at < 0 {
-		return Entry{}, cmp.Or(err, fault.New(fault.ErrNotFound, "the repository %s has no blueprint %q at %s", found.Repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
+		return Entry{}, cmp.Or(err, fault.New(fault.ErrNotFound, "the repository %s has no blueprint %q at %s",
+			found.Repository.Name, ref.Name, cmp.Or(ref.Commit, ref.Branch)))
 	}
 	found.BlueprintFile = files[at]
 	found.Text, err = s.Sources.ReadTruncated(ctx, grain.Source{Snapshot: found.Pin.Snapshot, Path: found.Path})
@@ -126,9 +127,11 @@ func (s *Service) isVisible(tx *store.Tx, caller access.Caller, entry Entry) (bo
 // noSuchBlueprint reads the same whether a blueprint is missing or hidden.
 func noSuchBlueprint(caller access.Caller, where, name string) error {
 	if caller.Role().Includes(access.Developer) {
-		return fault.New(fault.ErrNotFound, "%s has no blueprint %q; `torq bp list` shows the catalog, and `torq repo sync` refreshes it", where, name)
+		return fault.New(fault.ErrNotFound, "%s has no blueprint %q; `torq bp list` shows the catalog, and `torq repo sync` refreshes it",
+			where, name)
 	}
-	return fault.New(fault.ErrNotFound, "%s has no published blueprint %q; `torq bp list` shows the catalog, and an admin can publish more", where, name)
+	return fault.New(fault.ErrNotFound, "%s has no published blueprint %q; `torq bp list` shows the catalog, and an admin can publish more",
+		where, name)
 }
 
 // AmbiguousError is an ErrInvalid: several repositories have a blueprint of the name.
@@ -163,7 +166,8 @@ func (s *Service) onlyRepository(tx *store.Tx, caller access.Caller, ref Bluepri
 	case len(holders) > 1:
 		return "", &AmbiguousError{ref.Name, holders}
 	case len(repositories) == 0:
-		return "", fault.New(fault.ErrNotFound, "there is no blueprint %q: the catalog is empty until `torq repo add` connects a repository", ref.Name)
+		return "", fault.New(fault.ErrNotFound, "there is no blueprint %q: the catalog is empty until `torq repo add` connects a repository",
+			ref.Name)
 	case ref.hasGitRef() && len(repositories) == 1:
 		return repositories[0].Name, nil
 	case ref.hasGitRef():

@@ -35,7 +35,10 @@ type Limits struct {
 
 // LimitsOf combines a blueprint's settings with the admins' policy for it.
 func LimitsOf(parsed *blueprint.Blueprint, policy store.Policy) Limits {
-	l := Limits{published: parsed.Metadata.SelfService, maxDuration: cmp.Or(policy.MaxDuration, parsed.MaxDuration), maxEnvironments: policy.MaxEnvironments, limitedBy: "the blueprint"}
+	l := Limits{
+		published: parsed.Metadata.SelfService, maxDuration: cmp.Or(policy.MaxDuration, parsed.MaxDuration),
+		maxEnvironments: policy.MaxEnvironments, limitedBy: "the blueprint",
+	}
 	l.defaultDuration = min(cmp.Or(policy.DefaultDuration, parsed.DefaultDuration, defaultDuration), l.MaxDuration())
 	if policy.Published != nil {
 		l.published = *policy.Published
@@ -81,7 +84,8 @@ func (l Limits) CheckCapacity(tx *store.Tx, env store.Environment) error {
 	}
 	live, err := tx.CountLiveOfBlueprint(env.Space, store.CatalogEntry{Name: env.Blueprint, Repository: env.Repository})
 	if err == nil && live >= l.maxEnvironments {
-		return fault.New(fault.ErrRefused, "%s has reached its limit of live environments (%d); end one, or ask an admin to raise it", env.Blueprint, l.maxEnvironments)
+		return fault.New(fault.ErrRefused, "%s has reached its limit of live environments (%d); end one, or ask an admin to raise it",
+			env.Blueprint, l.maxEnvironments)
 	}
 	return err
 }
@@ -98,8 +102,8 @@ func CheckLaunchable(caller access.Caller, name string, file *sources.ParsedBlue
 
 var editableBlueprint = access.Editable{Noun: "blueprint", Actions: []string{"blueprint_changed"}}
 
-// PolicyChange changes what admins have set for a blueprint. It leaves alone what is nil. An empty duration goes back to the
-// blueprint's own.
+// PolicyChange changes what admins have set for a blueprint. It leaves alone what is nil. An empty duration goes back
+// to the blueprint's own.
 type PolicyChange struct {
 	Published                    *bool
 	DefaultDuration, MaxDuration *string
@@ -114,7 +118,7 @@ type PolicyChange struct {
 // ChangePolicy publishes a blueprint, or sets its limits. They hold for later launches.
 func (s *Service) ChangePolicy(ctx context.Context, caller access.Caller, ref BlueprintRef, change PolicyChange) (Blueprint, error) {
 	ref.Branch, ref.Commit = "", ""
-	_, err := s.DB.Edit(ctx, caller, editableBlueprint.Named(ref.Name), access.AuditAction{Action: "blueprint_changed"}, func(tx *store.Tx, diff *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editableBlueprint.Change("blueprint_changed", ref.Name), func(tx *store.Tx, diff *access.Diff) error {
 		found, err := s.locate(tx, caller, ref)
 		if err != nil {
 			return err
@@ -143,7 +147,8 @@ func checkWithin(space store.Limits, field string, was, set time.Duration) error
 	if set == was || space.MaxDuration == 0 || set <= space.MaxDuration {
 		return nil
 	}
-	return fault.Field(field, "%s is past the space's longest duration, %s; give less, or raise the space's limit first", spaces.FormatDurationLimit(set), spaces.FormatDurationLimit(space.MaxDuration))
+	return fault.Field(field, "%s is past the space's longest duration, %s; give less, or raise the space's limit first",
+		spaces.FormatDurationLimit(set), spaces.FormatDurationLimit(space.MaxDuration))
 }
 
 func (c PolicyChange) apply(parsed *blueprint.Blueprint, policy *store.Policy, diff *access.Diff) error {

@@ -119,7 +119,10 @@ const insecureHTTP = "insecure_http"
 // settingsOf returns a repository's optional settings, by their names in the API.
 func settingsOf(r *store.Repository) map[string]*string {
 	s := &r.Secrets
-	return map[string]*string{"branch": &r.Branch, "token": &s.Token, "username": &s.Username, "ssh_key": &s.SSHKey, "known_hosts": &s.KnownHosts, "ca_cert": &s.CACert}
+	return map[string]*string{
+		"branch": &r.Branch, "token": &s.Token, "username": &s.Username,
+		"ssh_key": &s.SSHKey, "known_hosts": &s.KnownHosts, "ca_cert": &s.CACert,
+	}
 }
 
 // withConnection returns the repository with what is given replaced. Stored credentials never follow it to another host.
@@ -134,7 +137,8 @@ func withConnection(repository store.Repository, to Connection) (store.Repositor
 		case name == insecureHTTP:
 			secrets.InsecureHTTP = false
 		case value == nil:
-			return repository, fault.Field("clear", "%q is nothing to clear; there are: %s, %s", name, strings.Join(slices.Sorted(maps.Keys(settings)), ", "), insecureHTTP)
+			return repository, fault.Field("clear", "%q is nothing to clear; there are: %s, %s",
+				name, strings.Join(slices.Sorted(maps.Keys(settings)), ", "), insecureHTTP)
 		case name == "token":
 			secrets.Token, secrets.Username = "", ""
 		default:
@@ -165,7 +169,9 @@ func noteConnection(diff *access.Diff, before, after store.Repository) {
 }
 
 // connectRepository syncs a repository with the settings that an admin gave, and stores it if check still passes.
-func (s *Service) connectRepository(ctx context.Context, caller access.Caller, action string, before, repository store.Repository, check func(*store.Tx) error) (Repository, error) {
+func (s *Service) connectRepository(ctx context.Context, caller access.Caller, action string,
+	before, repository store.Repository, check func(*store.Tx) error,
+) (Repository, error) {
 	if remote, err := sources.RemoteOf(repository); err != nil {
 		return Repository{}, fault.InField("url", err)
 	} else if err := errors.Join(gitmirror.CheckRemote(remote), s.Sources.CheckNotAMirror(repository.URL)); err != nil {
@@ -175,7 +181,7 @@ func (s *Service) connectRepository(ctx context.Context, caller access.Caller, a
 	if err != nil {
 		return Repository{}, sources.WrapGitError(err, fault.ErrRefused, "cannot read the repository")
 	}
-	version, err := s.DB.Edit(ctx, caller, editableRepository.Named(repository.Name), access.AuditAction{Action: action}, func(tx *store.Tx, diff *access.Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableRepository.Change(action, repository.Name), func(tx *store.Tx, diff *access.Diff) error {
 		if err := check(tx); err != nil {
 			return err
 		}
@@ -191,7 +197,7 @@ func (s *Service) connectRepository(ctx context.Context, caller access.Caller, a
 // RemoveRepository disconnects a repository. Its environments keep their snapshots.
 func (s *Service) RemoveRepository(ctx context.Context, caller access.Caller, name string) error {
 	var repository store.Repository
-	err := s.DB.Remove(ctx, caller, editableRepository.Named(name), access.AuditAction{Action: "repository_removed"}, func(tx *store.Tx) (err error) {
+	err := s.DB.Remove(ctx, caller, editableRepository.Change("repository_removed", name), func(tx *store.Tx) (err error) {
 		if repository, err = findRepository(tx, caller.Space, name); err != nil {
 			return err
 		}
@@ -218,7 +224,8 @@ func findRepository(tx *store.Tx, space, name string) (store.Repository, error) 
 func repositoryView(r store.Repository, version string) Repository {
 	view := Repository{
 		Name: r.Name, URL: r.URL, Branch: r.Head.Branch, AskedBranch: r.Branch, Commit: r.Head.Commit, Credentials: "none",
-		SyncedAt: r.Head.SyncedAt, SyncFailedAt: r.SyncFailedAt, SyncError: r.SyncError, Blueprints: r.Blueprints, InsecureHTTP: r.Secrets.InsecureHTTP, Version: version,
+		SyncedAt: r.Head.SyncedAt, SyncFailedAt: r.SyncFailedAt, SyncError: r.SyncError,
+		Blueprints: r.Blueprints, InsecureHTTP: r.Secrets.InsecureHTTP, Version: version,
 	}
 	for name, value := range settingsOf(&r) {
 		if *value != "" {

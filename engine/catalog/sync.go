@@ -106,7 +106,8 @@ func (s *Service) fetchCatalog(ctx context.Context, repository *store.Repository
 	}
 	same := head.Snapshot == repository.Head.Snapshot
 	repository.Head = store.Head{Branch: cmp.Or(head.Branch, repository.Branch), Commit: head.Hash, Snapshot: head.Snapshot, SyncedAt: s.DB.Now()}
-	repository.Secrets.KnownHosts, repository.SyncError, repository.SyncFailedAt = cmp.Or(repository.Secrets.KnownHosts, head.KnownHosts), "", time.Time{}
+	repository.Secrets.KnownHosts = cmp.Or(repository.Secrets.KnownHosts, head.KnownHosts)
+	repository.SyncError, repository.SyncFailedAt = "", time.Time{}
 	if same {
 		return func(tx *store.Tx) error { return tx.SaveRepository(*repository) }, nil
 	}
@@ -247,7 +248,8 @@ type StandardSignature struct{ ID, Timestamp, Signatures string }
 func (s *Service) ReceivePush(ctx context.Context, space, name string, push Push) error {
 	repository, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (store.Repository, error) { return tx.Repository(space, name) })
 	if errors.Is(err, store.ErrNotFound) || err == nil && !push.proves(repository.Secrets.WebhookSecret) {
-		return fault.New(fault.ErrUnknownCaller, "the push does not carry this repository's webhook secret; check its address, or set another with `torq repo set`")
+		return fault.New(fault.ErrUnknownCaller,
+			"the push does not carry this repository's webhook secret; check its address, or set another with `torq repo set`")
 	} else if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ type Session struct {
 // LocalSession returns the session of the agent that is built into the server.
 func (s *Service) LocalSession() *Session { return &Session{service: s, name: agents.Local} }
 
-// Authenticate returns the session of the remote agent that a token stands for.
+// Authenticate returns the session of the remote agent that a token belongs to.
 func (s *Service) Authenticate(ctx context.Context, token string) (*Session, error) {
 	agent, err := access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (store.Agent, error) { return agents.FindByToken(tx, token) })
 	if err != nil {

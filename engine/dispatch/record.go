@@ -100,8 +100,8 @@ func (r report) saveFiles(result grain.Result) error {
 	return r.Tx.SetFiles(r.Run.InstanceID, result.Files)
 }
 
-// grainsWithFiles names the grains whose left files a run gets: those of its repository that it depends on, the farthest
-// first, and then its own.
+// grainsWithFiles names the grains whose left files a run gets: those of its repository that it depends on, the
+// farthest first, and then its own.
 func grainsWithFiles(tx *store.Tx, snap render.EnvSnapshot, run store.Run, own grain.Source) (names []string, err error) {
 	in := snap.Graph.Instance(run.Grain)
 	upstreamFiles := func(other *store.Instance) bool { return other.HasFiles && other.Name != in.Name }
@@ -160,8 +160,8 @@ func (s *Session) Inheritance(ctx context.Context, token, lineage string) (grain
 	})
 }
 
-// A shell grain has no state. Each run of its deploy commands may make something new, which only that run's outputs name.
-// So every set of outputs is kept, as a deployment, until a teardown has undone it.
+// A shell grain has no state. Each run of its deploy commands may make something new, which only that run's outputs
+// name. So every set of outputs is kept, as a deployment, until a teardown has undone it.
 
 // deployments returns a record's deployments. A record from before they were counted has one, with the instance's
 // outputs.

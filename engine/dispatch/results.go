@@ -142,7 +142,8 @@ func sortUnits(found []grain.FoundUnit) ([]grain.FoundUnit, error) {
 	for waiting := slices.Clone(found); len(waiting) > 0; {
 		before := len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(unit grain.FoundUnit) bool {
-			ready := unit.Name != "" && filepath.IsLocal(unit.Path) && !slices.ContainsFunc(unit.DependsOn, func(name string) bool { return !placed[name] })
+			ready := unit.Name != "" && filepath.IsLocal(unit.Path) &&
+				!slices.ContainsFunc(unit.DependsOn, func(name string) bool { return !placed[name] })
 			if ready {
 				ordered, placed[unit.Name] = append(ordered, unit), true
 			}

@@ -82,7 +82,9 @@ func (s *Service) addVariablesOnce(ctx context.Context, run store.Run, job grain
 }
 
 // saveRerendered stores what a run is given, and returns all that its environment has captured since its launch.
-func (s *Service) saveRerendered(ctx context.Context, run store.Run, before, after grain.Spec, given store.CapturedSecrets) (captured store.CapturedSecrets, err error) {
+func (s *Service) saveRerendered(ctx context.Context, run store.Run, before, after grain.Spec,
+	given store.CapturedSecrets,
+) (captured store.CapturedSecrets, err error) {
 	err = s.DB.Change(ctx, event.ByID(run.EnvironmentID), func(tx *store.Tx, _ string) error {
 		snap, err := render.ReadEnv(tx, run.EnvironmentID)
 		stored, storedErr := tx.Configuration(run.ConfigurationID)
@@ -101,7 +103,9 @@ func (s *Service) saveRerendered(ctx context.Context, run store.Run, before, aft
 }
 
 // withCredentials adds the run's own credentials and no others, since other grains may run on other agents.
-func (s *Service) withCredentials(ctx context.Context, snap render.EnvSnapshot, credentials map[string]store.Credential, job grain.Run) (_ grain.Run, err error) {
+func (s *Service) withCredentials(ctx context.Context, snap render.EnvSnapshot, credentials map[string]store.Credential,
+	job grain.Run,
+) (_ grain.Run, err error) {
 	for _, name := range job.Spec.Credentials {
 		given := credential.ForRun(name, credentials[name], "torq-"+job.EnvID+"-"+job.ID)
 		if credential.NeedsIdentity(credentials[name]) {

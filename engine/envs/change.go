@@ -1,8 +1,8 @@
 // Package envs launches environments, carries out the simple commands on them, and shows them: lists, logs and history.
 //
 // Every event takes one path, [Service.Change]: load the environment in a transaction, record the event, have
-// lifecycle.Decide work out what follows, and save it all with its history. Templates are rendered between transactions.
-// No progress lives in a goroutine, so the sweep can finish whatever a crash left.
+// lifecycle.Decide work out what follows, and save it all with its history. Templates are rendered between
+// transactions. No progress lives in a goroutine, so the sweep can finish whatever a crash left.
 //
 // A parameter named ref is an environment's id or name.
 package envs

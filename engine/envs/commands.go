@@ -81,7 +81,9 @@ func (s *Service) Retry(ctx context.Context, caller access.Caller, ref string, r
 }
 
 // Manage is Command for what only the environment's owner and collaborators, or an admin, may do.
-func (s *Service) Manage(ctx context.Context, caller access.Caller, ref string, shell map[string]string, apply func(event.Event) error) (Environment, error) {
+func (s *Service) Manage(ctx context.Context, caller access.Caller, ref string, shell map[string]string,
+	apply func(event.Event) error,
+) (Environment, error) {
 	return s.Command(ctx, caller, access.Member, ref, shell, func(ev event.Event) error {
 		if err := caller.NeedOwnerOr(access.Admin, ev.Env); err != nil {
 			return err
@@ -92,7 +94,9 @@ func (s *Service) Manage(ctx context.Context, caller access.Caller, ref string, 
 
 // Command applies an event for a caller who has the role and has seen the present revision. It then replaces the
 // shell's variables, unless shell is nil, and returns the environment.
-func (s *Service) Command(ctx context.Context, caller access.Caller, role access.Role, ref string, shell map[string]string, apply func(event.Event) error) (Environment, error) {
+func (s *Service) Command(ctx context.Context, caller access.Caller, role access.Role, ref string,
+	shell map[string]string, apply func(event.Event) error,
+) (Environment, error) {
 	if err := caller.Need(role); err != nil {
 		return Environment{}, err
 	}
@@ -129,7 +133,8 @@ func CheckRevision(tx *store.Tx, caller access.Caller, env *store.Environment) e
 	return caller.CheckVersion(env.Name, env.Revision, func(count int) (edits []access.Edit, err error) {
 		revisions, err := tx.Revisions(env.ID)
 		for i := len(revisions) - 1; i >= 0 && len(edits) < count; i-- {
-			edits = append(edits, access.Edit{At: revisions[i].At, By: revisions[i].By, Summary: fmt.Sprintf("revision %d: %s", revisions[i].Number, revisions[i].Summary)})
+			r := revisions[i]
+			edits = append(edits, access.Edit{At: r.At, By: r.By, Summary: fmt.Sprintf("revision %d: %s", r.Number, r.Summary)})
 		}
 		return edits, err
 	})
@@ -153,7 +158,8 @@ func extend(ev event.Event, by time.Duration) error {
 		if more := latest.Sub(ev.Env.State.ExpiresAt).Truncate(time.Second); more > 0 {
 			left = blueprint.FormatDuration(more) + " more; ask for less"
 		}
-		err = fault.New(fault.ErrRefused, "the space allows %s at most from a launch, which leaves this environment %s", blueprint.FormatDuration(ofSpace), left)
+		err = fault.New(fault.ErrRefused, "the space allows %s at most from a launch, which leaves this environment %s",
+			blueprint.FormatDuration(ofSpace), left)
 	}
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// maxSweepGap is the longest gap between sweeps that is not downtime. Only a suspended machine, or a database that hung,
-// exceeds it.
+// maxSweepGap is the longest gap between sweeps that is not downtime. Only a suspended machine, or a database that
+// hung, exceeds it.
 const maxSweepGap = 10 * time.Second
 
 // Downtime detects periods in which no agent could renew a lease, because the server or its database was down.

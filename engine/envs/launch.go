@@ -135,7 +135,10 @@ func (s *Service) create(ctx context.Context, caller access.Caller, launch Launc
 // beginLaunch finds the blueprint, and checks that the caller may launch it.
 func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch Launch) (p *pendingLaunch, err error) {
 	p = &pendingLaunch{
-		env: store.Environment{ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint, Owner: caller.Name, OwnerID: caller.ID(), Details: launch.Details},
+		env: store.Environment{
+			ID: store.NewID(), Space: caller.Space, Name: launch.Name, Blueprint: launch.Blueprint,
+			Owner: caller.Name, OwnerID: caller.ID(), Details: launch.Details,
+		},
 		revision: store.Revision{
 			File: launch.File, Source: launch.Source, Agent: launch.Agent, Snapshots: launch.Snapshots,
 			Pins: map[string]store.Pin{}, GitAccess: map[string]grain.GitAccess{}, OwnerEmail: cmp.Or(caller.Email, caller.Name),
@@ -181,13 +184,14 @@ func (s *Service) completeLaunch(ctx context.Context, caller access.Caller, laun
 	launch.Inputs, readErr = spaces.ParseInputs(p.file.Blueprint, launch.Inputs, nil)
 	p.revision.Inputs, inputsErr = contents.ResolveInputs(p.file.Blueprint, launch.Inputs, launch.Agent)
 	p.env.State.ExpiresAt, expiryErr = p.limits.Within(contents.Limits).Expiry(launch.Duration, launch.NoExpiry, p.env.CreatedAt)
-	err = errors.Join(readErr, inputsErr, fault.InField("duration", expiryErr), fault.InField("name", checkName(launch.Name)), fault.InField("shell", CheckShell(launch.Shell)),
-		checkDetails(launch.Details))
+	err = errors.Join(readErr, inputsErr, fault.InField("duration", expiryErr), fault.InField("name", checkName(launch.Name)),
+		fault.InField("shell", CheckShell(launch.Shell)), checkDetails(launch.Details))
 	if err != nil {
 		return err
 	}
 	p.env.Name = cmp.Or(p.env.Name, defaultName(launch.Blueprint, p.env.ID))
-	p.revision.Given, p.space = spaces.GivenNames(launch.Inputs), render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
+	p.revision.Given = spaces.GivenNames(launch.Inputs)
+	p.space = render.NewSpaceReader(contents, store.CapturedSecrets{}, values.Secrets(p.revision.Inputs))
 	p.layout, err = s.Renderer.LayOut(ctx, &p.env, &p.revision, p.space, s.Sources.Fetcher(ctx, caller.Space, contents.Repositories))
 	return err
 }

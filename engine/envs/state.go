@@ -33,7 +33,8 @@ func (s *Service) State(ctx context.Context, caller access.Caller, ref, name str
 		if state != nil || err != nil {
 			return state, err
 		} else if others, err := tx.States(id); err != nil || len(others) > 0 {
-			return nil, errors.Join(err, fault.New(fault.ErrNotFound, "%s has no state but recovery versions; `torq env state --list` shows them", name))
+			return nil, errors.Join(err, fault.New(fault.ErrNotFound,
+				"%s has no state but recovery versions; `torq env state --list` shows them", name))
 		}
 		return nil, fault.New(fault.ErrNotFound, "%s has no state: it has not applied anything", name)
 	})

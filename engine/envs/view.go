@@ -43,7 +43,7 @@ type Environment struct {
 	// Instructions are Markdown, and there once it has been active.
 	Instructions string
 	Warnings     []string
-	// Change is what made the present round: empty for the launch, or update, rollback or fix.
+	// Change is the kind of the present round: update, rollback or fix, or empty for the launch.
 	Change string
 	// NewerCommits has, by repository, where a branch that it follows has moved to.
 	NewerCommits map[string]string
@@ -128,7 +128,8 @@ func ReadView(tx *store.Tx, id string) (Environment, error) {
 func grainView(snap render.EnvSnapshot, state *lifecycle.Instance) Grain {
 	in, display := snap.Instances.Named(state.Name), snap.Graph.DisplayStatus(state)
 	view := Grain{
-		Name: in.Name, Kind: in.Kind, Status: string(display.Status), Reason: display.Reason, PlanDigest: display.Digest, Step: in.Step, Agent: in.Agent,
+		Name: in.Name, Kind: in.Kind, Status: string(display.Status), Reason: display.Reason,
+		PlanDigest: display.Digest, Step: in.Step, Agent: in.Agent,
 		DependsOn: snap.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
 		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving() && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,

@@ -70,7 +70,9 @@ func answerEach(ev event.Event, answer Answer, record func(in *lifecycle.Instanc
 	return err
 }
 
-func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref string, answer Answer, kind string, record func(event.Event, *lifecycle.Instance) error) (envs.Environment, error) {
+func (s *Service) answerGate(ctx context.Context, caller access.Caller, ref string, answer Answer, kind string,
+	record func(event.Event, *lifecycle.Instance) error,
+) (envs.Environment, error) {
 	return s.Envs.Command(ctx, caller, access.Developer, ref, answer.Shell, func(ev event.Event) error {
 		in, err := event.FindInstance(ev.Env, answer.Grain)
 		if err != nil {
@@ -105,14 +107,16 @@ func checkApprover(ev event.Event, caller access.Caller, in *lifecycle.Instance)
 		return err
 	}
 	if spec.NoSelfApproval && (caller.Owns(ev.Env) || caller.Name == ev.Env.State.Round.By) {
-		return fault.New(fault.ErrForbidden, "%s has `approval: {self: false}`, and %s launched it, or changed it; ask somebody else to approve", in.Name, caller.Name)
+		return fault.New(fault.ErrForbidden, "%s has `approval: {self: false}`, and %s launched it, or changed it; ask somebody else to approve",
+			in.Name, caller.Name)
 	}
 	if len(in.Approvals) == 0 || caller.Role() == access.Admin {
 		return nil
 	}
 	asked := spec.Approvals[len(spec.Approvals)-len(in.Approvals)]
 	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !isApprover(caller, asked) {
-		return fault.New(fault.ErrForbidden, "the start of %s is for %s to approve, or an admin, and not for %s", in.Name, strings.Join(named, ", "), caller.Name)
+		return fault.New(fault.ErrForbidden, "the start of %s is for %s to approve, or an admin, and not for %s",
+			in.Name, strings.Join(named, ", "), caller.Name)
 	}
 	return nil
 }

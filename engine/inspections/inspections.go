@@ -118,7 +118,9 @@ func driftFindings(state *lifecycle.Environment) (findings []store.Finding) {
 }
 
 // beginInspection starts an inspection with the findings that find gives, and plans each grain that has no verdict yet.
-func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref string, action grain.Action, find func(event.Event) (store.Inspection, error)) (Inspection, error) {
+func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref string, action grain.Action,
+	find func(event.Event) (store.Inspection, error),
+) (Inspection, error) {
 	if err := caller.Need(access.Member); err != nil {
 		return Inspection{}, err
 	}

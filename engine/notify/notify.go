@@ -75,7 +75,10 @@ func (s *Service) AnnounceDrift(ev event.Event, names []string) error {
 func (s *Service) enqueue(ev event.Event, kind webhook.Event, grains ...webhook.Grain) error {
 	subscribers, err := ev.Tx.Subscribers(ev.Env.Space, string(kind))
 	for _, id := range subscribers {
-		message := webhook.Message{ID: newMessageID(), Event: kind, At: ev.Now, Space: ev.Env.Space, Environment: s.webhookEnvironment(ev.Env), Grains: grains}
+		message := webhook.Message{
+			ID: newMessageID(), Event: kind, At: ev.Now, Space: ev.Env.Space,
+			Environment: s.webhookEnvironment(ev.Env), Grains: grains,
+		}
 		if err := ev.Tx.Enqueue(s.Jobs, deliveryJob{id, message}); err != nil {
 			return err
 		}

@@ -98,7 +98,9 @@ func (s *Service) RemoveWebhook(ctx context.Context, caller access.Caller, name 
 
 // TestWebhook sends a test message at once, with no retry. LastError says how that went.
 func (s *Service) TestWebhook(ctx context.Context, caller access.Caller, name string) (Webhook, error) {
-	hook, err := access.ReadAs(ctx, s.DB, caller, access.Admin, func(tx *store.Tx) (store.Webhook, error) { return findWebhook(tx, caller.Space, name) })
+	hook, err := access.ReadAs(ctx, s.DB, caller, access.Admin, func(tx *store.Tx) (store.Webhook, error) {
+		return findWebhook(tx, caller.Space, name)
+	})
 	if err != nil {
 		return Webhook{}, err
 	}

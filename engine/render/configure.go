@@ -41,9 +41,10 @@ func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 		Inputs: values.Convert[grain.Value](spec.Inputs), Outputs: spec.Outputs,
 		Values: values.Convert[grain.Value](spec.Values), Paths: map[string]grain.Source{},
 		Hooks: map[string]grain.Hook{}, Directories: map[string]grain.Source{},
-		Deploy: ConvertActivity(spec.Deploy), Destroy: ConvertActivity(spec.Destroy), NoSelfApproval: spec.NoSelfApproval || b.inherited.Spec.NoSelfApproval,
-		AllUnits: spec.AllUnits, NoAutoRetry: spec.NoAutoRetry || b.inherited.Spec.NoAutoRetry,
-		OnFailure: cmp.Or(grain.OnFailure(spec.OnFailure), b.inherited.Spec.OnFailure),
+		Deploy: ConvertActivity(spec.Deploy), Destroy: ConvertActivity(spec.Destroy), AllUnits: spec.AllUnits,
+		NoSelfApproval: spec.NoSelfApproval || b.inherited.Spec.NoSelfApproval,
+		NoAutoRetry:    spec.NoAutoRetry || b.inherited.Spec.NoAutoRetry,
+		OnFailure:      cmp.Or(grain.OnFailure(spec.OnFailure), b.inherited.Spec.OnFailure),
 	}}
 	b.configureModule(&config.Spec, spec, pin)
 	config.Spec.Provisioning = b.provisioning(spec.Provisioning, config.Spec.Source, pin)

@@ -7,8 +7,8 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// An update keeps the remote code that a grain's runs have fetched, as it keeps the commits of its git sources. The tools
-// then fetch only what has another address. With --latest they fetch it all again.
+// An update keeps the remote code that a grain's runs have fetched, as it keeps the commits of its git sources. The
+// tools then fetch only what has another address. With --latest they fetch it all again.
 
 // fetchesAgain reports whether this round is an update with --latest.
 func (r *renderer) fetchesAgain() bool {

@@ -34,7 +34,10 @@ type renderer struct {
 }
 
 func (s *Service) newRenderer(snap EnvSnapshot, contents spaces.Contents) *renderer {
-	r := &renderer{EnvSnapshot: snap, service: s, space: NewSpaceReader(contents, snap.Captured, snap.Secrets()), scopes: map[string]*blueprintScope{}}
+	r := &renderer{
+		EnvSnapshot: snap, service: s, space: NewSpaceReader(contents, snap.Captured, snap.Secrets()),
+		scopes: map[string]*blueprintScope{},
+	}
 	r.space.Freeze(snap.Revision.Read)
 	return r
 }
@@ -52,8 +55,8 @@ type Rendering struct {
 // Render does the renderings that a decision asks for.
 func (s *Service) Render(ctx context.Context, snap EnvSnapshot, contents spaces.Contents, asked lifecycle.Decision) Rendering {
 	r := s.newRenderer(snap, contents)
-	rendering := Rendering{space: r.space}
-	rendering.instances, rendering.groups = renderEach(ctx, r, asked.Render, r.renderInstance), renderEach(ctx, r, asked.FinishGroups, r.renderGroupOutputs)
+	rendering := Rendering{space: r.space, instances: renderEach(ctx, r, asked.Render, r.renderInstance)}
+	rendering.groups = renderEach(ctx, r, asked.FinishGroups, r.renderGroupOutputs)
 	if asked.RenderOutputs {
 		rendering.results = r.renderResults(ctx)
 	}
@@ -89,10 +92,11 @@ type savable interface {
 func renderEach[T savable](ctx context.Context, r *renderer, names []string, render func(context.Context, string) (T, error)) map[string]SaveFunc {
 	outcomes := map[string]SaveFunc{}
 	for _, name := range names {
-		rendering, err := render(ctx, name)
+		result, err := render(ctx, name)
 		outcomes[name] = func(ev event.Event) error {
 			if err == nil {
-				if err = rendering.save(ev, name); !errors.Is(err, fault.ErrRefused) {
+				err = result.save(ev, name)
+				if !errors.Is(err, fault.ErrRefused) {
 					return err
 				}
 			}

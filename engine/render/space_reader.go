@@ -34,7 +34,10 @@ type SpaceReader struct {
 func NewSpaceReader(contents spaces.Contents, earlier store.CapturedSecrets, secrets []json.RawMessage) *SpaceReader {
 	known := earlier.With(store.CapturedSecrets{Params: contents.Params, Credentials: contents.Credentials})
 	contents.Params, contents.Credentials = known.Params, known.Credentials
-	return &SpaceReader{Contents: contents, Captured: store.CapturedSecrets{}.With(store.CapturedSecrets{}), Secrets: values.NewMask(secrets), newRandom: map[string]grain.Value{}}
+	return &SpaceReader{
+		Contents: contents, Captured: store.CapturedSecrets{}.With(store.CapturedSecrets{}),
+		Secrets: values.NewMask(secrets), newRandom: map[string]grain.Value{},
+	}
 }
 
 // Freeze makes parameters keep the values that a revision captured.
@@ -81,16 +84,18 @@ type RandomValues struct {
 	Group string
 }
 
-func (m RandomValues) Get(key string) (blueprint.Value, bool) {
-	value, known := m.Reader.StoredRandom[m.Group+"\n"+key]
+// Get returns the value that a key was given earlier, if any.
+func (v RandomValues) Get(key string) (blueprint.Value, bool) {
+	value, known := v.Reader.StoredRandom[v.Group+"\n"+key]
 	if !known {
-		value, known = m.Reader.newRandom[m.Group+"\n"+key]
+		value, known = v.Reader.newRandom[v.Group+"\n"+key]
 	}
 	return blueprint.Value(value), known
 }
 
-func (m RandomValues) Set(key string, value blueprint.Value) {
-	m.Reader.newRandom[m.Group+"\n"+key] = grain.Value(value)
+// Set remembers a new value, for SaveRandomValues to store.
+func (v RandomValues) Set(key string, value blueprint.Value) {
+	v.Reader.newRandom[v.Group+"\n"+key] = grain.Value(value)
 }
 
 // SaveRandomValues stores the new random values. For each key, the first to be stored wins.

@@ -29,7 +29,10 @@ func unitConfig(whole Config, path string) Config {
 func UnitMembers(group *lifecycle.Instance, found []grain.FoundUnit) []store.NewInstance {
 	members := make([]store.NewInstance, len(found))
 	for i, unit := range found {
-		members[i] = store.NewInstance{Name: group.Name + "/" + unit.Name, Parent: group.Name, Origin: store.Origin{Grain: unit.Name, Kind: group.Kind, Unit: unit.Path}}
+		members[i] = store.NewInstance{
+			Name: group.Name + "/" + unit.Name, Parent: group.Name,
+			Origin: store.Origin{Grain: unit.Name, Kind: group.Kind, Unit: unit.Path},
+		}
 		for _, name := range unit.DependsOn {
 			members[i].DependsOn = append(members[i].DependsOn, group.Name+"/"+name)
 		}

@@ -31,6 +31,10 @@ type checkout struct {
 	Snapshot string
 }
 
+func (c checkout) pin(repository string) store.Pin {
+	return store.Pin{Repository: repository, Commit: c.Hash, Snapshot: c.Snapshot}
+}
+
 // GitError is a failure of the repository or its host, and not of the server. Its text is for people.
 type GitError struct{ error }
 
@@ -78,9 +82,13 @@ func (s *Service) packCommit(ctx context.Context, mirror gitmirror.Mirror, remot
 // RemoteOf returns a repository's address with its credentials. It refuses a token that would travel unencrypted.
 func RemoteOf(repository store.Repository) (gitmirror.Remote, error) {
 	s := repository.Secrets
-	remote := gitmirror.Remote{URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert}
-	if at, err := gitmirror.ParseAddress(remote.URL); err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
-		return gitmirror.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, or allow that with --git-insecure-http on `torq repo add` or `torq repo set`")
+	remote := gitmirror.Remote{
+		URL: repository.URL, Username: s.Username, Token: s.Token, SSHKey: s.SSHKey, KnownHosts: s.KnownHosts, CACert: s.CACert,
+	}
+	at, err := gitmirror.ParseAddress(remote.URL)
+	if err == nil && at.Scheme == "http" && s.Token != "" && !s.InsecureHTTP && !egress.IsLoopback(at.Hostname()) {
+		return gitmirror.Remote{}, errors.New("plain HTTP would send its token unencrypted; use its https:// address, " +
+			"or allow that with --git-insecure-http on `torq repo add` or `torq repo set`")
 	}
 	return remote, nil
 }
@@ -133,20 +141,21 @@ func (s *Service) pruneMirrors(ctx context.Context) error {
 		inUse[mirrorOf(repository)] = true
 	}
 	since := s.DB.Now().Add(-UnusedLifetime)
-	mirrors, err := os.ReadDir(s.Mirrors)
-	for _, mirror := range mirrors {
-		if info, infoErr := mirror.Info(); infoErr == nil && mirror.IsDir() && info.ModTime().Before(since) && !inUse[mirror.Name()] {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Mirrors, mirror.Name())))
-		}
-	}
-	return err
+	return s.removeMirrorsIf(func(mirror os.DirEntry) bool {
+		info, err := mirror.Info()
+		return err == nil && mirror.IsDir() && info.ModTime().Before(since) && !inUse[mirror.Name()]
+	})
 }
 
 // RemoveMirrors removes the mirrors of every address that a repository has had.
 func (s *Service) RemoveMirrors(repository store.Repository) error {
+	return s.removeMirrorsIf(func(mirror os.DirEntry) bool { return strings.HasPrefix(mirror.Name(), repository.ID) })
+}
+
+func (s *Service) removeMirrorsIf(match func(os.DirEntry) bool) error {
 	mirrors, err := os.ReadDir(s.Mirrors)
 	for _, mirror := range mirrors {
-		if strings.HasPrefix(mirror.Name(), repository.ID) {
+		if match(mirror) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Mirrors, mirror.Name())))
 		}
 	}

@@ -57,14 +57,15 @@ func (s *Service) fetchPin(ctx context.Context, space string, connected []store.
 	}
 	remote := gitmirror.Remote{URL: want.Repository}
 	if !want.IsAddress() {
-		return store.Pin{}, fmt.Errorf("the store %q is not known; say where it is with --store %[1]s=DIR, or connect it with `torq repo add`", want.Repository)
+		return store.Pin{}, fmt.Errorf("the store %q is not known; say where it is with --store %[1]s=DIR, or connect it with `torq repo add`",
+			want.Repository)
 	} else if _, local := gitmirror.LocalDir(remote.URL); local {
 		return store.Pin{}, fmt.Errorf("%s is on the server's own disk, so an admin must connect it first, with `torq repo add`", remote.URL)
 	} else if err := gitmirror.CheckRemote(remote); err != nil {
 		return store.Pin{}, fmt.Errorf("%w; a repository that is connected with `torq repo add` lends its credentials to its address", err)
 	}
 	result, err := s.checkOut(ctx, fmt.Sprintf("%x", sha256.Sum256([]byte(space+"\n"+remote.URL))), remote, want.Git)
-	return store.Pin{Repository: remote.URL, Commit: result.Hash, Snapshot: result.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository")
+	return result.pin(remote.URL), WrapGitError(err, fault.ErrInvalid, "cannot read the repository")
 }
 
 // PinRef pins a ref of a connected repository. The zero ref takes the last sync, so a launch works while the host is
@@ -74,7 +75,7 @@ func (s *Service) PinRef(ctx context.Context, repository store.Repository, ref g
 		return PinLastSync(repository), nil
 	}
 	result, err := s.CheckOutRepository(ctx, repository, ref)
-	return store.Pin{Repository: repository.Name, Commit: result.Hash, Snapshot: result.Snapshot}, WrapGitError(err, fault.ErrInvalid, "cannot read the repository "+repository.Name)
+	return result.pin(repository.Name), WrapGitError(err, fault.ErrInvalid, "cannot read the repository "+repository.Name)
 }
 
 // PinLastSync pins the commit that the repository's last sync found.

@@ -33,7 +33,8 @@ func (s *Service) ReadContents(tx *store.Tx, name string) (c Contents, err error
 	c.Limits, limitsErr = tx.Limits(name)
 	c.Fleet, fleetErr = s.Agents.ReadFleet(tx, name)
 	c.Repositories, err = tx.Repositories(name)
-	return c, errors.Join(fleetErr, limitsErr, err, c.ReadSecrets(tx, name))
+	secretsErr := c.ReadSecrets(tx, name)
+	return c, errors.Join(fleetErr, limitsErr, err, secretsErr)
 }
 
 // ReadSecrets reads the space's parameters and credentials.
@@ -150,7 +151,8 @@ func (c Contents) choices(input blueprint.Input) (offered []string, err error) {
 
 func (c Contents) credentialChoices(providers []string) ([]string, error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Credentials)), func(name string) bool {
-		return len(providers) > 0 && !slices.ContainsFunc(providers, func(provider string) bool { return strings.EqualFold(provider, c.Credentials[name].Type) })
+		isItsType := func(provider string) bool { return strings.EqualFold(provider, c.Credentials[name].Type) }
+		return len(providers) > 0 && !slices.ContainsFunc(providers, isItsType)
 	})
 	switch {
 	case len(names) > 0:
@@ -214,7 +216,9 @@ func asInputErrors(err error) error {
 
 // ChangeInputs sets the inputs of an update's revision. Values that were given earlier stay, and so do the chosen
 // agents. Any other input follows its default.
-func (c Contents) ChangeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision, changes map[string]json.RawMessage) (err error) {
+func (c Contents) ChangeInputs(parsed *blueprint.Blueprint, old store.Revision, next *store.Revision,
+	changes map[string]json.RawMessage,
+) (err error) {
 	if changes, err = ParseInputs(parsed, changes, old.Inputs); err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (s *Service) Credentials(ctx context.Context, caller access.Caller) ([]Cred
 // SetCredential adds or replaces a credential. Every run from now on is given the new values.
 func (s *Service) SetCredential(ctx context.Context, caller access.Caller, change CredentialChange) (Credential, error) {
 	saved := store.Credential{Type: change.Type, Description: change.Description, Values: values.Merge(change.Values, nil), UpdatedAt: s.DB.Now()}
-	version, err := s.DB.Edit(ctx, caller, editableCredential.Named(change.Name), access.AuditAction{Action: "credential_set"}, func(tx *store.Tx, diff *access.Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableCredential.Change("credential_set", change.Name), func(tx *store.Tx, diff *access.Diff) error {
 		all, err := tx.Credentials(caller.Space)
 		before, exists := all[change.Name]
 		if err != nil {
@@ -71,7 +71,8 @@ func (s *Service) SetCredential(ctx context.Context, caller access.Caller, chang
 		if errors.Is(checkErr, credential.ErrType) {
 			field = "type"
 		}
-		if err := errors.Join(validate.Name("a credential", change.Name), validate.Description(change.Description), fault.InField(field, checkErr)); err != nil {
+		err = errors.Join(validate.Name("a credential", change.Name), validate.Description(change.Description), fault.InField(field, checkErr))
+		if err != nil {
 			return err
 		}
 		diff.Note("type", before.Type, saved.Type)
@@ -86,13 +87,16 @@ func (s *Service) SetCredential(ctx context.Context, caller access.Caller, chang
 
 // RemoveCredential removes a credential. Environments that have used it keep its last values.
 func (s *Service) RemoveCredential(ctx context.Context, caller access.Caller, name string) error {
-	return s.DB.Remove(ctx, caller, editableCredential.Named(name), access.AuditAction{Action: "credential_removed"}, func(tx *store.Tx) error {
+	return s.DB.Remove(ctx, caller, editableCredential.Change("credential_removed", name), func(tx *store.Tx) error {
 		return access.NotFound(tx.RemoveCredential(caller.Space, name), "credential", name, "credential")
 	})
 }
 
 func credentialView(caller access.Caller, name string, c store.Credential, version string) Credential {
-	view := Credential{Name: name, Type: c.Type, Description: c.Description, Variables: credential.Variables(c), UpdatedAt: c.UpdatedAt, Version: version}
+	view := Credential{
+		Name: name, Type: c.Type, Description: c.Description,
+		Variables: credential.Variables(c), UpdatedAt: c.UpdatedAt, Version: version,
+	}
 	if caller.Role() == access.Admin {
 		view.Settings, view.Secrets = credential.Split(c)
 	}

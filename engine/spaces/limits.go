@@ -41,7 +41,7 @@ func readSpaceLimits(tx *store.Tx, caller access.Caller) (Limits, error) {
 
 // ChangeLimits sets limits. It ends no environment, and shortens none.
 func (s *Service) ChangeLimits(ctx context.Context, caller access.Caller, change LimitsChange) (limits Limits, err error) {
-	version, err := s.DB.Edit(ctx, caller, editableSpace.Named(caller.Space), access.AuditAction{Action: "space_changed"}, func(tx *store.Tx, diff *access.Diff) (err error) {
+	version, err := s.DB.Edit(ctx, caller, editableSpace.Change("space_changed", caller.Space), func(tx *store.Tx, diff *access.Diff) (err error) {
 		if limits, err = readSpaceLimits(tx, caller); err != nil {
 			return err
 		}
@@ -102,9 +102,11 @@ func FormatCountLimit(limit int) string {
 func (l Limits) CheckCapacity() error {
 	switch {
 	case l.MaxEnvironments > 0 && l.Live.InSpace >= l.MaxEnvironments:
-		return fault.New(fault.ErrRefused, "the space has reached its limit of live environments (%d); end one, or ask an admin to raise it", l.MaxEnvironments)
+		return fault.New(fault.ErrRefused, "the space has reached its limit of live environments (%d); end one, or ask an admin to raise it",
+			l.MaxEnvironments)
 	case l.MaxPerOwner > 0 && l.Live.OfOwner >= l.MaxPerOwner:
-		return fault.New(fault.ErrRefused, "you have reached the space's limit of live environments for one owner (%d); end one of yours, or ask an admin to raise it", l.MaxPerOwner)
+		return fault.New(fault.ErrRefused, "you have reached the space's limit of live environments for one owner (%d); "+
+			"end one of yours, or ask an admin to raise it", l.MaxPerOwner)
 	}
 	return nil
 }

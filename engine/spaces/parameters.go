@@ -70,7 +70,7 @@ func readParameterView(tx *store.Tx, parameter store.Parameter) (Parameter, erro
 // SetParameter sets a parameter of the caller's space, or in AllSpaces of the account.
 func (s *Service) SetParameter(ctx context.Context, caller access.Caller, change ParameterChange) (Parameter, error) {
 	var saved store.Parameter
-	version, err := s.DB.Edit(ctx, caller, editableParameter.Named(change.Name), access.AuditAction{Action: "parameter_set"}, func(tx *store.Tx, diff *access.Diff) error {
+	version, err := s.DB.Edit(ctx, caller, editableParameter.Change("parameter_set", change.Name), func(tx *store.Tx, diff *access.Diff) error {
 		before, err := tx.Parameter(caller.Space, change.Name)
 		saved = store.Parameter{
 			Scope: caller.Space, Name: change.Name, Value: *cmp.Or(change.Value, &before.Value), UpdatedAt: s.DB.Now(),
@@ -86,7 +86,8 @@ func (s *Service) SetParameter(ctx context.Context, caller access.Caller, change
 		case before.Sensitive && !saved.Sensitive && change.Value == nil:
 			return fault.Field("value", "a sensitive value is never shown, so give the value that is to be plain")
 		}
-		if err := errors.Join(validate.Name("a parameter", saved.Name), checkParameter(saved.Value), validate.Description(saved.Description)); err != nil {
+		err = errors.Join(validate.Name("a parameter", saved.Name), checkParameter(saved.Value), validate.Description(saved.Description))
+		if err != nil {
 			return err
 		}
 		// The log holds no value, since a plain one may be marked sensitive later.
@@ -110,12 +111,13 @@ func checkParameter(value string) error {
 
 // RemoveParameter removes a parameter. Environments that have read it keep its last value.
 func (s *Service) RemoveParameter(ctx context.Context, caller access.Caller, name string) error {
-	return s.DB.Remove(ctx, caller, editableParameter.Named(name), access.AuditAction{Action: "parameter_removed"}, func(tx *store.Tx) error {
+	return s.DB.Remove(ctx, caller, editableParameter.Change("parameter_removed", name), func(tx *store.Tx) error {
 		_, err := tx.Parameter(caller.Space, name)
 		if err == nil {
 			return tx.RemoveParameter(caller.Space, name)
 		} else if _, accountErr := tx.Parameter(store.Account, name); accountErr == nil && errors.Is(err, store.ErrNotFound) {
-			return fault.New(fault.ErrNotFound, "the parameter %q is the account's, not this space's; `torq param remove --account` removes it for all spaces", name)
+			return fault.New(fault.ErrNotFound,
+				"the parameter %q is the account's, not this space's; `torq param remove --account` removes it for all spaces", name)
 		}
 		return access.NotFound(err, "parameter", name, "param")
 	})

@@ -53,7 +53,8 @@ func (s *Service) List(ctx context.Context, caller access.Caller) (spaces []Spac
 func (s *Service) Create(ctx context.Context, caller access.Caller, name string) error {
 	return s.DB.Administer(ctx, caller.In(access.AllSpaces), access.AuditAction{Action: "space_created", Target: name}, func(tx *store.Tx) error {
 		if !spaceName.MatchString(name) {
-			return fault.Field("name", "%q cannot be the name of a space; use up to 63 lower-case letters, digits, - and _, with a letter or digit at each end", name)
+			return fault.Field("name",
+				"%q cannot be the name of a space; use up to 63 lower-case letters, digits, - and _, with a letter or digit at each end", name)
 		}
 		if exists, err := tx.HasSpace(name); exists || err != nil {
 			return cmp.Or(err, fault.New(fault.ErrRefused, "there is a space %q already", name))
@@ -69,7 +70,7 @@ func (s *Service) Annotations(ctx context.Context, caller access.Caller) (map[st
 
 // Annotate replaces the annotations that are given. An empty value removes one.
 func (s *Service) Annotate(ctx context.Context, caller access.Caller, changes map[string]string) error {
-	_, err := s.DB.Edit(ctx, caller, editableSpace.Named(caller.Space), access.AuditAction{Action: "space_changed"}, func(tx *store.Tx, diff *access.Diff) error {
+	_, err := s.DB.Edit(ctx, caller, editableSpace.Change("space_changed", caller.Space), func(tx *store.Tx, diff *access.Diff) error {
 		annotations, err := tx.SpaceAnnotations(caller.Space)
 		if err == nil {
 			annotations, err = MergeAnnotations(annotations, changes, diff)
@@ -85,7 +86,8 @@ func (s *Service) Annotate(ctx context.Context, caller access.Caller, changes ma
 // Remove removes a space and all that it holds. It needs an admin of all spaces.
 func (s *Service) Remove(ctx context.Context, caller access.Caller, name string) error {
 	var repositories []store.Repository
-	err := s.DB.Administer(ctx, caller.In(access.AllSpaces), access.AuditAction{Action: "space_removed", Target: name}, func(tx *store.Tx) (err error) {
+	action := access.AuditAction{Action: "space_removed", Target: name}
+	err := s.DB.Administer(ctx, caller.In(access.AllSpaces), action, func(tx *store.Tx) (err error) {
 		if err := checkRemovable(tx, name); err != nil {
 			return err
 		}

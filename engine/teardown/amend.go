@@ -82,13 +82,13 @@ func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g a
 		g.after.Code = g.before.Code.Afresh()
 	}
 	// A grain that a later update never reached keeps its inputs, which say where its resources are.
-	inputs := a.Revision.Inputs
+	inputs, applied := a.Revision.Inputs, revisions[g.before.Revision]
 	if in.Behind {
-		inputs = revisions[g.before.Revision].Inputs
+		inputs = applied.Inputs
 	}
 	if o, rendered := a.render(ctx, in.Name, inputs); rendered {
 		g.after.Spec, g.after.Tools = o.Config.Spec, o.Tools
-	} else if g.after.Spec, err = a.service.withSourcesOf(ctx, g.before.Spec, a.Revision, revisions[g.before.Revision], a.before.Revision); err != nil {
+	} else if g.after.Spec, err = a.service.withSourcesOf(ctx, g.before.Spec, a.Revision, applied, a.before.Revision); err != nil {
 		return g, err
 	}
 	if values.SameJSON(grain.Deployment{}.WithValues(g.before.Spec), grain.Deployment{}.WithValues(g.after.Spec)) {
@@ -104,7 +104,9 @@ func (a *amendment) amendGrain(ctx context.Context, in *lifecycle.Instance) (g a
 }
 
 // readGrain fills in what the grain has now, and returns its record and the revisions that it was applied at.
-func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance, g *amendedGrain) (record store.Applies, revisions map[int]store.Revision, err error) {
+func (a *amendment) readGrain(ctx context.Context, in *lifecycle.Instance,
+	g *amendedGrain,
+) (record store.Applies, revisions map[int]store.Revision, err error) {
 	snap, revisions := a.before, map[int]store.Revision{}
 	err = a.service.DB.Read(ctx, func(tx *store.Tx) (err error) {
 		instance := snap.Instances.Named(in.Name)

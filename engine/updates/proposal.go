@@ -44,7 +44,9 @@ type Proposal struct {
 }
 
 // Prepare lays a proposal out and simulates it. Only an update passes fetch, and reads parameters afresh.
-func (s *Service) Prepare(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents, p *Proposal, fetch func(sources.Ref) (store.Pin, error)) error {
+func (s *Service) Prepare(ctx context.Context, snap render.EnvSnapshot, contents spaces.Contents, p *Proposal,
+	fetch func(sources.Ref) (store.Pin, error),
+) error {
 	p.EnvID, p.round = snap.Env.ID, snap.Env.State.Round.Number
 	p.Space = render.NewSpaceReader(contents, snap.Captured, slices.Concat(snap.Secrets(), values.Secrets(p.Revision.Inputs)))
 	if fetch == nil {

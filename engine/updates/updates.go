@@ -1,7 +1,7 @@
 // Package updates changes a live environment: by an update, a rollback or a fix of drift.
 //
-// Each is first a [Proposal], which is laid out and simulated in memory, so that what it would refuse or destroy is known
-// before anything starts. One event then begins a new round over the same instances.
+// Each is first a [Proposal], which is laid out and simulated in memory, so that what it would refuse or destroy is
+// known before anything starts. One event then begins a new round over the same instances.
 package updates
 
 import (
@@ -146,7 +146,9 @@ func (s *Service) CheckFiles(ctx context.Context, caller access.Caller, update U
 }
 
 // Revise gives a proposal the revision that an update asks for, and prepares it.
-func (s *Service) Revise(ctx context.Context, caller access.Caller, snap render.EnvSnapshot, contents spaces.Contents, p *Proposal, update Update) error {
+func (s *Service) Revise(ctx context.Context, caller access.Caller, snap render.EnvSnapshot, contents spaces.Contents,
+	p *Proposal, update Update,
+) error {
 	if update.Latest {
 		if err := s.syncFollowed(ctx, snap.Revision, &contents); err != nil {
 			return err

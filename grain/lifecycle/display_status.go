@@ -63,7 +63,10 @@ func (g Graph) AwaitsApproval(in *Instance) bool {
 
 // statusPrecedence orders the statuses of units. Their grain shows the first that any of them has. A gate comes after
 // all that runs, so the grain asks once, when all units that can be planned have been.
-var statusPrecedence = []GrainStatus{GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate, GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped}
+var statusPrecedence = []GrainStatus{
+	GrainLost, GrainDestroying, GrainRunning, GrainQueued, GrainAtGate,
+	GrainFailed, GrainPending, GrainDeployed, GrainDestroyed, GrainSkipped,
+}
 
 func (g Graph) summarizeUnits(group *Instance) DisplayStatus {
 	if group.Status == GrainFailed {
@@ -132,7 +135,8 @@ func Moves(status Status, before []*Instance, recorded, after Environment) []Mov
 			continue
 		}
 		// A teardown or a retry may move a grain on in the same event that brings its result. The history shows both.
-		if result.Status != last && result.Status != old.Status && slices.Contains([]GrainStatus{GrainDeployed, GrainFailed, GrainDestroyed}, result.Status) {
+		if result.Status != last && result.Status != old.Status &&
+			slices.Contains([]GrainStatus{GrainDeployed, GrainFailed, GrainDestroyed}, result.Status) {
 			moves, last = append(moves, Move{Instance: in.Name, Status: string(result.Status), Reason: result.Reason}), result.Status
 		}
 		// A grain with units gets an entry of its own only at its gate.

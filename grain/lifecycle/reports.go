@@ -107,7 +107,8 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 	if run.Applying && run.Action != grain.Destroy && !run.Action.Provisions() {
 		in.Killed, in.LastUpload = in.Killed || result.Killed, uploadOf(result)
 	}
-	if result.Disown && in.LastApply == NeverApplied && run.Action != grain.Destroy && (result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
+	if result.Disown && in.LastApply == NeverApplied && run.Action != grain.Destroy &&
+		(result.Outcome == grain.Failed || result.Outcome == grain.Stale) {
 		in.Owned = false
 	}
 	switch outcome := result.Outcome; {

@@ -48,7 +48,8 @@ func checkGeneric(values map[string]string) (err error) {
 		// The errors quote neither name nor value, since either may be a secret: a base64 value given without a name is
 		// read as a name, followed by its padding.
 		if !variableName.MatchString(name) || len(name) > 200 {
-			err = errors.Join(err, errors.New("what stands before an = cannot be the name of an environment variable; use up to 200 letters, digits and _ . -, with no digit first"))
+			err = errors.Join(err, errors.New("what stands before an = cannot be the name of an environment variable; "+
+				"use up to 200 letters, digits and _ . -, with no digit first"))
 		} else if value := values[name]; strings.Trim(value, "=") == "" && (value != "" || looksLikeBase64(name+"=")) {
 			err = errors.Join(err, errors.New("one variable looks like a value in base64, with no name; write NAME= before it"))
 		} else {

@@ -54,13 +54,13 @@ func (w *world) claim() (found bool) {
 	j.name = fmt.Sprintf("run %d (%s %s)", len(w.jobs)+1, j.Action, j.Grain)
 	w.jobs = append(w.jobs, j)
 	w.log("%s starts with: %s", j.name, j.note)
-	j.start(j.carryOut)
-	j.tempt(w.agentFault / 2)
+	j.start(j.execute)
+	j.injectFault(w.agentFault / 2)
 	return true
 }
 
-// tempt may have something befall the agent within the next seconds. A job has one such fault at most.
-func (j *job) tempt(percent int) {
+// injectFault may crash the agent, or cut it off, within the next seconds. A job has one such fault at most.
+func (j *job) injectFault(percent int) {
 	if w := j.w; !j.fated && w.chance(percent) {
 		j.fated = true
 		w.after(w.between(0, 6*time.Second), oneOf(w.dice, j.loseTouch, j.crash))

@@ -105,7 +105,7 @@ func (s design) edited(d dice) design {
 		s[i].isWrong = false
 	}
 	if d.chance(40) {
-		// Most depends on the first.
+		// Edits favour the first grain, since most depends on it.
 		s[0].version++
 	}
 	for range 1 + d.IntN(2) {

@@ -18,13 +18,13 @@ import (
 type server struct {
 	*installation
 	engine *engine.Engine
-	// fuse, if set, counts down the readings of the clock until a crash. Every transaction on an
-	// environment reads it, so that is a way to die between two of them.
-	fuse     int
-	errorLog strings.Builder
-	// stirred is true once something has reached the server, and inFlight counts the messages that still will.
-	stirred  bool
-	inFlight int
+	// crashAfter, if set, counts down calls of the clock until a crash. Every transaction on an environment calls it,
+	// so this can crash the server between two of them.
+	crashAfter int
+	errorLog   strings.Builder
+	// serverReached is true once something has reached the server, and inFlight counts the messages that still will.
+	serverReached bool
+	inFlight      int
 	// quietSince is when that last was, or the environment last changed.
 	quietSince time.Time
 }
@@ -41,11 +41,11 @@ func (w *world) startServer() {
 	w.must(err == nil, "the server cannot start: %v", err)
 	// A long poll then answers after one look, and takes no real time.
 	started.Changes.EndWaits()
-	w.engine, w.stirred = started, true
+	w.engine, w.serverReached = started, true
 }
 
 func (w *world) readClock() time.Time {
-	if w.fuse--; w.fuse == 0 {
+	if w.crashAfter--; w.crashAfter == 0 {
 		if stack := string(debug.Stack()); strings.Contains(stack, ").renderPending(") && strings.Contains(stack, ").Finish(") {
 			w.reach(crashBeforeRendering)
 		}
@@ -70,19 +70,19 @@ func deliver[T any](w *world, m message[T]) (reply T, err error) {
 	if w.engine == nil {
 		return reply, errDown
 	}
-	// Most follows from a result.
+	// A result causes the most transactions, so it is the best place for a crash.
 	crashes := m.name != "" && w.chance(w.serverCrash) || strings.Contains(m.name, "reports") && w.chance(2*w.serverCrash)
 	if crashes {
-		w.fuse = oneOf(w.dice, 1, 2, 2, 2, 3)
+		w.crashAfter = oneOf(w.dice, 1, 2, 2, 2, 3)
 	}
 	cut := until(errCrashed, func() { reply, err = m.call(w.engine) })
-	if w.fuse = 0; errors.Is(err, context.Canceled) {
+	if w.crashAfter = 0; errors.Is(err, context.Canceled) {
 		err = nil
 	}
 	w.must(err == nil || isRefusal(err), "the server failed at %q: %v", m.name, err)
 	w.must(w.errorLog.Len() == 0, "the server logged: %s", &w.errorLog)
 	if m.name != "" {
-		w.stirred = true
+		w.serverReached = true
 		w.log("%s%s", m.name, answer(err, cut))
 	}
 	if !crashes {
@@ -167,16 +167,16 @@ func never() bool { return false }
 func (w *world) tick() {
 	claiming := false
 	for last, pause := w.now, time.Second; !w.over; w.sleep(w.between(2*time.Second, 12*time.Second)) {
-		if w.engine == nil || !w.stirred && w.now.Sub(last) < pause {
+		if w.engine == nil || !w.serverReached && w.now.Sub(last) < pause {
 			continue
 		}
-		if last, pause = w.now, min(3*pause, 20*time.Minute); w.stirred {
+		if last, pause = w.now, min(3*pause, 20*time.Minute); w.serverReached {
 			pause = 15 * time.Second
 		}
-		if w.stirred {
+		if w.serverReached {
 			w.quietSince = w.now
 		}
-		w.stirred = false
+		w.serverReached = false
 		_, _ = deliver(w, plain("", func(e *engine.Engine) error { return e.Sweep(w.ctx) }))
 		if w.look(); claiming {
 			continue

@@ -26,13 +26,13 @@ type people struct {
 	launched, newest design
 	view             envs.Environment
 	summary          string
-	// judged has the digests that were answered, approved those of the plans that may be applied, and
+	// answered has the digests that were answered, approved those of the plans that may be applied, and
 	// starts what was shown of each grain that may start.
-	judged, approved map[string]bool
-	starts           map[string][]string
-	lastAsked        map[string]string
-	mayRemove        map[string]bool
-	mayDestroyAll    bool
+	answered, approved map[string]bool
+	starts             map[string][]string
+	lastAsked          map[string]string
+	mayRemove          map[string]bool
+	mayDestroyAll      bool
 	// changed is true once an update may have begun, and abandoned once an end was to leave the resources.
 	changed, abandoned bool
 	// restless people keep changing a lasting environment, where others would soon have ended it.
@@ -63,7 +63,7 @@ func (w *world) look() {
 		w.checkActive(view)
 	}
 	for _, g := range view.Grains {
-		if g.PlanDigest != "" && !w.judged[g.PlanDigest] && w.engine != nil {
+		if g.PlanDigest != "" && !w.answered[g.PlanDigest] && w.engine != nil {
 			w.judge(g)
 		}
 	}
@@ -99,7 +99,7 @@ func (w *world) judge(g envs.Grain) {
 	shown, err := w.engine.Gates.Plan(w.ctx, admin, w.envName, g.Name)
 	w.must(err == nil && shown.Digest == g.PlanDigest, "%s waits at a gate, and shows another plan or none: %v", g.Name, err)
 	verdict, what := gates.Answer{Grain: g.Name, Digest: g.PlanDigest}, g.PlanDigest
-	if w.judged[g.PlanDigest] = true; shown.Gate == gates.StartGate {
+	if w.answered[g.PlanDigest] = true; shown.Gate == gates.StartGate {
 		what = "the start"
 	} else if shown.Gate == gates.RemovalGate {
 		what = "the removal"
@@ -111,7 +111,7 @@ func (w *world) judge(g envs.Grain) {
 	w.inFlight++
 	w.after(w.between(0, oneOf(w.dice, 3*time.Second, 10*time.Second, 2*time.Minute)), func() {
 		// The same question may be asked again, as after a retry.
-		defer func() { w.inFlight, w.judged[g.PlanDigest], w.stirred = w.inFlight-1, false, true }()
+		defer func() { w.inFlight, w.answered[g.PlanDigest], w.serverReached = w.inFlight-1, false, true }()
 		if !w.calm && w.chance(12) {
 			_ = w.command("rejects "+what+" of "+g.Name, func(e *engine.Engine) (envs.Environment, error) {
 				return e.Gates.Reject(w.ctx, admin, w.envName, verdict)
@@ -165,8 +165,8 @@ func (w *world) publish(d design) []byte {
 	return []byte(text)
 }
 
-// meddle gives one command. Mostly that suits the environment as it was last seen.
-func (w *world) meddle() {
+// giveCommand gives one command. Mostly that suits the environment as it was last seen.
+func (w *world) giveCommand() {
 	if lost := w.lostGrain(); lost != "" && w.chance(70) {
 		w.declareDead(lost)
 		return
@@ -202,7 +202,7 @@ func (w *world) retry() {
 	_ = w.command("retries "+retry.Grain, func(e *engine.Engine) (envs.Environment, error) { return e.Envs.Retry(w.ctx, admin, w.envName, retry) })
 }
 
-// declareDead is said only when it is true, and so takes no time to arrive.
+// declareDead is sent only for an agent that is really dead, so it is delivered at once.
 func (w *world) declareDead(name string) {
 	if slices.ContainsFunc(w.jobs, func(j *job) bool { return j.Grain == name && !j.done && !j.dead }) {
 		return

@@ -75,7 +75,7 @@ func (w *world) checkActive(view envs.Environment) {
 func (w *world) checkMoving() {
 	// That is longer than a lease, and than any backoff of these blueprints.
 	const stall = 2 * time.Minute
-	excused := w.engine == nil || w.stirred || w.inFlight > 0 || w.lostGrain() != ""
+	excused := w.engine == nil || w.serverReached || w.inFlight > 0 || w.lostGrain() != ""
 	w.must(!w.busy() || excused || w.now.Sub(w.quietSince) < stall, "unsettled: it waits for nothing: %s", w.summary)
 }
 

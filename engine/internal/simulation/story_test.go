@@ -20,8 +20,8 @@ func simulate(ctx context.Context, in *installation, seed uint64) *world {
 	w := &world{ctx: ctx, seed: seed, dice: newDice(seed), now: epoch, reached: tally{}}
 	w.installation, w.standing = in, map[string][]string{}
 	w.people = people{
-		envName: fmt.Sprint("seed-", seed),
-		judged:  map[string]bool{}, approved: map[string]bool{}, mayRemove: map[string]bool{},
+		envName:  fmt.Sprint("seed-", seed),
+		answered: map[string]bool{}, approved: map[string]bool{}, mayRemove: map[string]bool{},
 		starts: map[string][]string{}, lastAsked: map[string]string{},
 	}
 	w.restless = w.chance(35)
@@ -51,7 +51,7 @@ func (w *world) storm() {
 			w.await(5*time.Minute, func() bool { return !w.busy() || w.lostGrain() != "" })
 		}
 		if !w.is(lifecycle.Ended) {
-			w.meddle()
+			w.giveCommand()
 		}
 	}
 	w.sleep(w.between(0, time.Minute))
@@ -69,7 +69,7 @@ func (w *world) await(limit time.Duration, holds func() bool) bool {
 // settle: every environment comes to rest, with no help but answers at its gates.
 func (w *world) settle() {
 	rested := w.await(settleTimeout, func() bool {
-		quiet := w.engine != nil && !w.stirred && w.inFlight == 0 && !slices.ContainsFunc(w.jobs, func(j *job) bool { return !j.done })
+		quiet := w.engine != nil && !w.serverReached && w.inFlight == 0 && !slices.ContainsFunc(w.jobs, func(j *job) bool { return !j.done })
 		return quiet && !w.busy()
 	})
 	w.must(rested, "unsettled: after %v of calm it is still %s", settleTimeout, w.summary)

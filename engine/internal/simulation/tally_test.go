@@ -2,7 +2,7 @@ package simulation
 
 import "strings"
 
-// situation is something that the seeds have to reach, lest the rules hold for want of a chance to break.
+// situation is a rare case that some seed must reach. Otherwise a rule could hold only because it was never tested.
 type situation string
 
 const (

@@ -79,8 +79,8 @@ func (j *job) plan(from state) plan {
 	return p
 }
 
-// carryOut does what grain/runner would, on the simulated cloud.
-func (j *job) carryOut() grain.Result {
+// execute does what grain/runner would, on the simulated cloud.
+func (j *job) execute() grain.Result {
 	w := j.w
 	w.must(j.Failure == "", "%s cannot start: %s", j.name, j.Failure)
 	if !kinds.Traits(j.Spec.Kind).Has(grain.Plans) || j.Action.Provisions() {
@@ -160,7 +160,7 @@ func (j *job) apply(p plan, change func() grain.Result) grain.Result {
 		return failure(j.interruption)
 	}
 	j.w.begin(j, p)
-	j.tempt(j.w.agentFault)
+	j.injectFault(j.w.agentFault)
 	result := change()
 	if j.changing = false; result.Outcome == grain.Succeeded {
 		j.w.complete(j)
@@ -171,8 +171,9 @@ func (j *job) apply(p plan, change func() grain.Result) grain.Result {
 
 var errHung = errors.New("the tool hung")
 
-// toil is the time that one change takes, and how that may go wrong. A tool that hangs lasts as long as an agent lets it.
-func (j *job) toil() error {
+// spendTime passes the time that one change takes, and may make it fail. A tool that hangs lasts as long as the agent
+// lets it.
+func (j *job) spendTime() error {
 	w := j.w
 	w.sleep(w.between(time.Second, 6*time.Second))
 	switch {
@@ -210,7 +211,7 @@ func (j *job) runTerraform(from state, p plan) grain.Result {
 		}
 	}
 	for i, step := range slices.Concat(p.Create, p.Delete) {
-		if err := j.toil(); errors.Is(err, errHung) {
+		if err := j.spendTime(); errors.Is(err, errHung) {
 			return j.kill()
 		} else if err != nil {
 			return grain.Result{Outcome: grain.Failed, Reason: err.Error(), StateComplete: true}
@@ -236,7 +237,7 @@ func (j *job) runCommands() grain.Result {
 	if j.Action == grain.Deploy {
 		j.w.create(j, "script")
 	}
-	if err := j.toil(); errors.Is(err, errHung) {
+	if err := j.spendTime(); errors.Is(err, errHung) {
 		return j.kill()
 	} else if err != nil {
 		return failure(err)

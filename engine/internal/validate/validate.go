@@ -31,7 +31,8 @@ func Name(what, name string) error {
 	if itemName.MatchString(name) && utf8.RuneCountInString(name) <= MaxName {
 		return nil
 	}
-	return fault.Field("name", "%q cannot be the name of %s; use up to 100 letters, digits, spaces and _ . @ + -, with a letter or digit first", name, what)
+	return fault.Field("name", "%q cannot be the name of %s; use up to 100 letters, digits, spaces and _ . @ + -, with a letter or digit first",
+		name, what)
 }
 
 // Description checks the field description.

@@ -32,7 +32,10 @@ type Receiver struct{ URL, Secret, Format string }
 var client = func() *http.Client {
 	transport := egress.Transport()
 	transport.DisableKeepAlives, transport.MaxResponseHeaderBytes = true, 64<<10
-	return &http.Client{Timeout: timeout, Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{
+		Timeout: timeout, Transport: transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }()
 
 // Host checks a URL, and returns the part of it that may be shown.

@@ -44,7 +44,10 @@ func (m Message) forSlack() slackMessage {
 	}
 	env := m.Environment
 	link := "<" + slackEscapes.Replace(env.URL) + "|Open it in torq>"
-	lines := []string{env.Name + " " + headlines[m.Event], fmt.Sprintf("Blueprint %s, launched by %s in the space %s", env.Blueprint, env.Owner, m.Space)}
+	lines := []string{
+		env.Name + " " + headlines[m.Event],
+		fmt.Sprintf("Blueprint %s, launched by %s in the space %s", env.Blueprint, env.Owner, m.Space),
+	}
 	if detail := m.detail(); detail != "" {
 		lines = append(lines, detail)
 	}
@@ -56,7 +59,8 @@ func (m Message) forSlack() slackMessage {
 
 func (m Message) detail() string {
 	if at := m.Environment.ExpiresAt; at != nil && (m.Event == ExpiringSoon || m.Event == Active) {
-		return fmt.Sprintf("It expires in %s, at %s", blueprint.FormatDuration(max(at.Sub(m.At).Round(time.Second), time.Second)), at.UTC().Format("2006-01-02 15:04 MST"))
+		return fmt.Sprintf("It expires in %s, at %s",
+			blueprint.FormatDuration(max(at.Sub(m.At).Round(time.Second), time.Second)), at.UTC().Format("2006-01-02 15:04 MST"))
 	}
 	var names []string
 	for _, grain := range m.Grains {
