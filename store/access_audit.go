@@ -86,19 +86,19 @@ func (t *Tx) auditPage(order string, limit int, queries ...auditQuery) (entries 
 	var parts []string
 	var args []any
 	for _, q := range queries {
-		parts, args = append(parts, columns+` FROM (`+columns+q.from+order+`) part`), append(append(args, q.args...), limit+1)
+		parts = append(parts, columns+` FROM (`+columns+q.from+order+`) part`)
+		args = append(append(args, q.args...), limit+1)
 	}
-	rows, err := all[struct {
-		ID, Space, Actor, Action, Target, Detail string
-		EnvironmentID                            string `db:"environment_id"`
-		At                                       millis
-		Seq                                      int
+	rows, err := allRecords[struct {
+		AuditEntry
+		ID  string
+		Seq int
 	}](t, strings.Join(parts, ` UNION ALL `)+newestFirst, append(args, limit+1)...)
 	if len(rows) > limit {
 		rows, next = rows[:limit], rows[limit-1].ID
 	}
 	for _, row := range rows {
-		entries = append(entries, AuditEntry{row.At.time(), row.Space, row.Actor, row.Action, row.Target, row.EnvironmentID, row.Detail})
+		entries = append(entries, row.AuditEntry)
 	}
 	return entries, next, err
 }

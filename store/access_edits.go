@@ -8,23 +8,19 @@ type EditFilter struct {
 	Target string
 }
 
-func (e EditFilter) from() (string, []any) {
-	from, args := ` FROM audit WHERE space = ? AND NOT space_removed AND action IN (`+marks(len(e.Actions))+`)`, appendTexts([]any{e.Space}, e.Actions)
-	if e.Target != "" {
-		return from + ` AND target = ?`, append(args, e.Target)
-	}
-	return from, args
+func (e EditFilter) query() auditQuery {
+	return auditQuery{` FROM audit WHERE space = ? AND NOT space_removed`, []any{e.Space}}.
+		and(`action IN (`+marks(len(e.Actions))+`)`, e.Actions...).and(`target = ?`, e.Target)
 }
 
 // CountEdits counts the entries, which only ever grow in number.
 func (t *Tx) CountEdits(edits EditFilter) (int, error) {
-	from, args := edits.from()
-	return get[int](t, `SELECT COUNT(*)`+from, args...)
+	query := edits.query()
+	return get[int](t, `SELECT COUNT(*)`+query.from, query.args...)
 }
 
 // LastEdits returns the newest entries, newest first.
 func (t *Tx) LastEdits(edits EditFilter, limit int) ([]AuditEntry, error) {
-	from, args := edits.from()
-	entries, _, err := t.auditPage(newestOfFew, limit, auditQuery{from, args})
+	entries, _, err := t.auditPage(newestOfFew, limit, edits.query())
 	return entries, err
 }

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
 // SessionKind says how a browser came by a secret.
 type SessionKind string
@@ -17,16 +14,16 @@ const (
 
 // AddSession stores a session by the hash of its secret, and drops the sessions that have expired.
 func (t *Tx) AddSession(kind SessionKind, secret, tokenSecret string, now, expiresAt time.Time) error {
-	return errors.Join(
-		t.exec(`DELETE FROM sessions WHERE expires_at <= ?`, toMillis(now)),
-		t.exec(`INSERT INTO sessions (hash, token_hash, kind, expires_at) VALUES (?, ?, ?, ?)`, hash(secret), hash(tokenSecret), kind, toMillis(expiresAt)))
+	if err := t.exec(`DELETE FROM sessions WHERE expires_at <= ?`, toMillis(now)); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO sessions (hash, token_hash, kind, expires_at) VALUES (?, ?, ?, ?)`, hash(secret), hash(tokenSecret), kind, toMillis(expiresAt))
 }
 
 // SessionToken returns the token, even an expired one, behind a session that is still good.
 func (t *Tx) SessionToken(secret string, now time.Time) (Token, error) {
-	row, err := get[tokenRow](t, selectToken+`WHERE hash = (SELECT token_hash FROM sessions WHERE hash = ? AND kind <> ? AND expires_at > ?)`,
-		hash(secret), SignInLink, toMillis(now))
-	return row.token(), err
+	return first(allRecords[Token](t, selectToken+`WHERE hash =
+		(SELECT token_hash FROM sessions WHERE hash = ? AND kind <> ? AND expires_at > ?)`, hash(secret), SignInLink, toMillis(now)))
 }
 
 // RedeemLink turns a link, if it is one that is still good, into a session with a new secret.
@@ -37,7 +34,8 @@ func (t *Tx) RedeemLink(link, secret string, now, expiresAt time.Time) error {
 
 // EndSession removes a session, and a token that was made for it alone.
 func (t *Tx) EndSession(secret string) error {
-	return errors.Join(
-		t.exec(`DELETE FROM tokens WHERE hash = (SELECT token_hash FROM sessions WHERE hash = ? AND kind = ?)`, hash(secret), PasswordSession),
-		t.exec(`DELETE FROM sessions WHERE hash = ?`, hash(secret)))
+	if err := t.exec(`DELETE FROM tokens WHERE hash = (SELECT token_hash FROM sessions WHERE hash = ? AND kind = ?)`, hash(secret), PasswordSession); err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM sessions WHERE hash = ?`, hash(secret))
 }

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
 // Attempt is a sign-in that failed, or is being checked.
 type Attempt struct {
@@ -14,16 +11,8 @@ type Attempt struct {
 
 // Attempts lists the attempts under a name or from an address, newest first.
 func (t *Tx) Attempts(name, address string) ([]Attempt, error) {
-	rows, err := all[struct {
-		NameHash string `db:"name_hash"`
-		Address  string
-		At       millis
-	}](t, `SELECT name_hash, address, at FROM sign_in_attempts WHERE name_hash = ? OR address = ? ORDER BY at DESC`, hash(name), address)
-	attempts := make([]Attempt, len(rows))
-	for i, row := range rows {
-		attempts[i] = Attempt{row.At.time(), row.NameHash == hash(name), row.Address == address}
-	}
-	return attempts, err
+	return allRecords[Attempt](t, `SELECT at, name_hash = ? AS same_name, address = ? AS same_address FROM sign_in_attempts
+		WHERE name_hash = ? OR address = ? ORDER BY at DESC`, hash(name), address, hash(name), address)
 }
 
 // AddAttempt records an attempt, which counts as a failure until AddKnownAddress.
@@ -38,9 +27,10 @@ func (t *Tx) ForgetAttempts(until time.Time) error {
 
 // AddKnownAddress records that a user gave their password from an address, and forgets their attempts from there.
 func (t *Tx) AddKnownAddress(name, address string) error {
-	return errors.Join(
-		t.exec(`DELETE FROM sign_in_attempts WHERE name_hash = ? AND address = ?`, hash(name), address),
-		t.exec(`INSERT INTO known_addresses (user_name, address) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, address))
+	if err := t.exec(`DELETE FROM sign_in_attempts WHERE name_hash = ? AND address = ?`, hash(name), address); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO known_addresses (user_name, address) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, address)
 }
 
 // IsKnownAddress reports whether a user has ever given their password from an address.

@@ -11,19 +11,7 @@ type Token struct {
 	CreatedAt, ExpiresAt time.Time
 }
 
-type tokenRow struct {
-	Name, Space, Role string
-	CreatedBy         string `db:"created_by"`
-	MakerID           string `db:"maker_id"`
-	CreatedAt         millis `db:"created_at"`
-	ExpiresAt         millis `db:"expires_at"`
-}
-
 const selectToken = `SELECT name, space, role, created_by, maker_id, created_at, expires_at FROM tokens `
-
-func (row tokenRow) token() Token {
-	return Token{row.Name, row.Space, row.Role, row.CreatedBy, row.MakerID, row.CreatedAt.time(), row.ExpiresAt.time()}
-}
 
 // AddToken stores a token by the hash of its secret.
 func (t *Tx) AddToken(token Token, secret string) error {
@@ -33,18 +21,12 @@ func (t *Tx) AddToken(token Token, secret string) error {
 
 // TokenBySecret returns a token, even one that has expired.
 func (t *Tx) TokenBySecret(secret string) (Token, error) {
-	row, err := get[tokenRow](t, selectToken+`WHERE hash = ?`, hash(secret))
-	return row.token(), err
+	return first(allRecords[Token](t, selectToken+`WHERE hash = ?`, hash(secret)))
 }
 
 // Tokens lists the tokens that have a role, in every space.
 func (t *Tx) Tokens() ([]Token, error) {
-	rows, err := all[tokenRow](t, selectToken+`WHERE role <> '' ORDER BY space, name`)
-	tokens := make([]Token, len(rows))
-	for i, row := range rows {
-		tokens[i] = row.token()
-	}
-	return tokens, err
+	return allRecords[Token](t, selectToken+`WHERE role <> '' ORDER BY space, name`)
 }
 
 // RemoveToken removes a token that has a role, if it is there.

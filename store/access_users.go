@@ -1,9 +1,6 @@
 package store
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
 // User is a user's record.
 type User struct {
@@ -24,15 +21,12 @@ type Grant struct {
 
 // User returns a user by name.
 func (t *Tx) User(name string) (User, error) {
-	row, err := get[struct {
-		ID, Email string
-		CreatedAt millis `db:"created_at"`
-	}](t, `SELECT id, email, created_at FROM users WHERE name = ?`, name)
+	user, err := first(allRecords[User](t, `SELECT id, name, email, created_at FROM users WHERE name = ?`, name))
 	if err != nil {
 		return User{}, err
 	}
-	user := User{ID: row.ID, Name: name, Email: row.Email, CreatedAt: row.CreatedAt.time()}
-	if user.Groups, err = all[string](t, `SELECT group_name FROM memberships WHERE user_name = ? ORDER BY group_name`, name); err != nil {
+	user.Groups, err = all[string](t, `SELECT group_name FROM memberships WHERE user_name = ? ORDER BY group_name`, name)
+	if err != nil {
 		return User{}, err
 	}
 	user.Grants, err = all[Grant](t, `SELECT user_name, group_name, space, role FROM grants WHERE user_name = ?
@@ -63,33 +57,26 @@ type PasswordHash struct {
 
 // AddUser adds a user with no email, group or role.
 func (t *Tx) AddUser(name string, password PasswordHash, now time.Time) error {
-	sealed, err := sealJSON(t, place{"users.password", name}, password)
-	if err != nil {
-		return err
-	}
+	sealed := sealJSON(t, place{"users.password", name}, password)
 	return t.exec(`INSERT INTO users (id, name, email, password, created_at) VALUES (?, ?, '', ?, ?)`, "user:"+NewID(), name, sealed, toMillis(now))
 }
 
 // Password returns the hash of a user's password.
-func (t *Tx) Password(name string) (password PasswordHash, err error) {
-	sealed, err := get[[]byte](t, `SELECT password FROM users WHERE name = ?`, name)
-	if err == nil {
-		err = unsealJSON(t, place{"users.password", name}, sealed, &password)
-	}
-	return password, err
+func (t *Tx) Password(name string) (PasswordHash, error) {
+	return querySealedJSON[PasswordHash](t, place{"users.password", name}, `SELECT password FROM users WHERE name = ?`, name)
 }
 
 // SetPassword replaces a user's password, forgets the failures to guess the old one, and ends their sign-ins, except that
 // with the secret keep.
 func (t *Tx) SetPassword(name string, password PasswordHash, keep string) error {
-	sealed, err := sealJSON(t, place{"users.password", name}, password)
-	if err != nil {
+	sealed := sealJSON(t, place{"users.password", name}, password)
+	if err := t.exec(`UPDATE users SET password = ? WHERE name = ?`, sealed, name); err != nil {
 		return err
 	}
-	return errors.Join(
-		t.exec(`UPDATE users SET password = ? WHERE name = ?`, sealed, name),
-		t.exec(`DELETE FROM sign_in_attempts WHERE name_hash = ?`, hash(name)),
-		t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND hash <> ?`, name, hash(keep)))
+	if err := t.exec(`DELETE FROM sign_in_attempts WHERE name_hash = ?`, hash(name)); err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND hash <> ?`, name, hash(keep))
 }
 
 // SetEmail replaces a user's email.

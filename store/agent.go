@@ -13,31 +13,20 @@ type Agent struct {
 
 // Agents lists a space's agents by name.
 func (t *Tx) Agents(space string) ([]Agent, error) {
-	return t.agents(`WHERE space = ? ORDER BY name`, space)
+	return allRecords[Agent](t, selectAgent+`WHERE space = ? ORDER BY name`, space)
 }
 
 // Agent returns an agent by its name.
 func (t *Tx) Agent(space, name string) (Agent, error) {
-	return first(t.agents(`WHERE space = ? AND name = ?`, space, name))
+	return first(allRecords[Agent](t, selectAgent+`WHERE space = ? AND name = ?`, space, name))
 }
 
 // AgentByToken returns the agent that a token stands for.
 func (t *Tx) AgentByToken(token string) (Agent, error) {
-	return first(t.agents(`WHERE token_hash = ?`, hash(token)))
+	return first(allRecords[Agent](t, selectAgent+`WHERE token_hash = ?`, hash(token)))
 }
 
-func (t *Tx) agents(where string, args ...any) ([]Agent, error) {
-	rows, err := all[struct {
-		Space, Name string
-		Labels      list[string]
-		SeenAt      millis `db:"seen_at"`
-	}](t, `SELECT space, name, labels, seen_at FROM agents `+where, args...)
-	agents := make([]Agent, len(rows))
-	for i, row := range rows {
-		agents[i] = Agent{row.Space, row.Name, row.Labels, row.SeenAt.time()}
-	}
-	return agents, err
-}
+const selectAgent = `SELECT space, name, labels, seen_at FROM agents `
 
 // SaveAgent adds an agent, or replaces its token and forgets its processes. Only a hash of the token is kept.
 func (t *Tx) SaveAgent(agent Agent, token string) error {
@@ -79,32 +68,17 @@ type Process struct {
 
 // Processes lists the processes of a space's agents that were seen after a time.
 func (t *Tx) Processes(space string, seenAfter time.Time) ([]Process, error) {
-	return t.processes(`WHERE space = ? AND seen_at > ? ORDER BY agent, id`, space, toMillis(seenAfter))
+	return allRecords[Process](t, selectProcess+`WHERE space = ? AND seen_at > ? ORDER BY agent, id`, space, toMillis(seenAfter))
 }
 
 // Process returns a process, however long ago it was seen.
 func (t *Tx) Process(space, agent, id string) (Process, error) {
-	return first(t.processes(`WHERE space = ? AND agent = ? AND id = ?`, space, agent, id))
+	return first(allRecords[Process](t, selectProcess+`WHERE space = ? AND agent = ? AND id = ?`, space, agent, id))
 }
 
-func (t *Tx) processes(where string, args ...any) ([]Process, error) {
-	rows, err := all[struct {
-		Agent, ID, Version string
-		Labels             list[string]
-		MaxRuns            int `db:"max_runs"`
-		Draining           bool
-		SeenAt             millis `db:"seen_at"`
-		Unconfined         string
-		Runs               int
-	}](t, `SELECT agent, id, version, labels, max_runs, draining, seen_at, unconfined, (SELECT COUNT(*) FROM runs r
-		WHERE r.closed_at = 0 AND r.claimed_at > 0 AND r.agent = p.agent AND r.space = p.space AND r.process = p.id) AS runs
-		FROM agent_processes p `+where, args...)
-	processes := make([]Process, len(rows))
-	for i, row := range rows {
-		processes[i] = Process{row.Agent, row.ID, row.Version, row.Labels, row.MaxRuns, row.Draining, row.SeenAt.time(), row.Unconfined, row.Runs}
-	}
-	return processes, err
-}
+const selectProcess = `SELECT agent, id, version, labels, max_runs, draining, seen_at, unconfined, (SELECT COUNT(*) FROM runs r
+	WHERE r.closed_at = 0 AND r.claimed_at > 0 AND r.agent = p.agent AND r.space = p.space AND r.process = p.id) AS runs
+	FROM agent_processes p `
 
 // SaveProcess records that a process was seen. A process that drains stays so, since an older announcement may arrive late.
 func (t *Tx) SaveProcess(space string, p Process) error {

@@ -90,9 +90,9 @@ func (s *Store) dump(ctx context.Context, t *Tx, lines *json.Encoder) error {
 		if !slices.Contains(present, table.name) {
 			continue
 		}
-		err := t.eachRow(`SELECT * FROM `+table.name, nil,
+		err := t.eachRow(ctx, `SELECT * FROM `+table.name, nil,
 			func(columns []column) error { return lines.Encode(section{Table: table.name, Columns: columns}) },
-			func(row []any) error { return errors.Join(ctx.Err(), lines.Encode(row)) })
+			func(row []any) error { return lines.Encode(row) })
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,8 @@ func openBackup(file io.Reader) (*backupReader, error) {
 		return nil, errNoBackup
 	}
 	r := &backupReader{lines: bufio.NewReaderSize(unzipped, 1<<16)}
-	switch header, _ := r.lines.ReadSlice('\n'); {
+	header, _ := r.lines.ReadSlice('\n')
+	switch {
 	case json.Unmarshal(header, &r.backupHeader) != nil || r.Format < 1:
 		return nil, errNoBackup
 	case r.Format > backupFormat:
@@ -99,7 +100,8 @@ func decodeSection(line []byte) (s section, err error) {
 	if err := json.Unmarshal(line, &s); err != nil {
 		return s, err
 	}
-	if slices.ContainsFunc(s.Columns, func(c column) bool { return !columnName.MatchString(c.Name) }) || (s.Table == "") != (len(s.Columns) == 0) {
+	badName := slices.ContainsFunc(s.Columns, func(c column) bool { return !columnName.MatchString(c.Name) })
+	if badName || (s.Table == "") != (len(s.Columns) == 0) {
 		return s, fmt.Errorf("the columns of %q cannot be read", s.Table)
 	}
 	return s, nil

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -50,14 +49,14 @@ func (s *Store) checkEmpty(t *Tx, oldest, newest int64) error {
 	if err != nil || found.Seal == nil && oldest <= found.Schema && found.Schema <= newest {
 		return err
 	}
-	has, mend := "it holds records, which a restore never replaces", "name a new, empty database in TORQ_DATABASE_URL"
+	problem, advice := "it holds records, which a restore never replaces", "name a new, empty database in TORQ_DATABASE_URL"
 	if found.Seal == nil {
-		has = "it has the tables of another version"
+		problem = "it has the tables of another version"
 	}
 	if s.postgres == nil {
-		mend = "move it away, with any -wal and -shm file beside it, or set TORQ_HOME to another folder"
+		advice = "move it away, with any -wal and -shm file beside it, or set TORQ_HOME to another folder"
 	}
-	return fmt.Errorf("%s; %s", has, mend)
+	return fmt.Errorf("%s; %s", problem, advice)
 }
 
 func (s *Store) load(ctx context.Context, t *Tx, r *backupReader) error {
@@ -73,7 +72,8 @@ func (s *Store) load(ctx context.Context, t *Tx, r *backupReader) error {
 		if err := rows.flush(); err != nil {
 			return err
 		}
-		switch rows.into = next; {
+		rows.into = next
+		switch {
 		case next.Job != nil:
 			_, err := jobs.InsertTx(t.ctx, t.tx.Tx, jobArgs{next.Job}, &river.InsertOpts{Queue: next.Job.Queue, MaxAttempts: next.Job.TriesLeft})
 			return classify(err)
@@ -84,7 +84,12 @@ func (s *Store) load(ctx context.Context, t *Tx, r *backupReader) error {
 		}
 		// A migration may have added rows, which the backup has too.
 		return t.exec(`DELETE FROM ` + next.Table)
-	}, func(row []any) error { return errors.Join(ctx.Err(), rows.add(row)) })
+	}, func(row []any) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return rows.add(row)
+	})
 }
 
 type jobArgs struct{ job *pendingJob }
@@ -106,7 +111,9 @@ func (in *inserter) add(row []any) error {
 			in.bytes += len(sealed)
 		}
 	}
-	if in.values, in.rows = append(in.values, row...), in.rows+1; in.rows < rowsAtOnce && in.bytes < bytesAtOnce {
+	in.values = append(in.values, row...)
+	in.rows++
+	if in.rows < rowsAtOnce && in.bytes < bytesAtOnce {
 		return nil
 	}
 	return in.flush()
@@ -122,7 +129,8 @@ func (in *inserter) flush() error {
 	}
 	row := `(` + marks(len(names)) + `)`
 	err := in.t.exec(`INSERT INTO `+in.into.Table+` (`+strings.Join(names, ", ")+`) VALUES `+row+strings.Repeat(", "+row, in.rows-1), in.values...)
-	if in.values, in.rows, in.bytes = nil, 0, 0; err != nil {
+	in.values, in.rows, in.bytes = nil, 0, 0
+	if err != nil {
 		return fmt.Errorf("load %s: %w", in.into.Table, err)
 	}
 	return nil

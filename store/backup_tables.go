@@ -1,6 +1,10 @@
 package store
 
-import "slices"
+import (
+	"cmp"
+	"context"
+	"slices"
+)
 
 // table is what backups and key rotation know of a table.
 type table struct {
@@ -67,7 +71,7 @@ func (s *Store) presentTables(t *Tx) ([]string, error) {
 }
 
 // eachRow passes on a query's rows as they come, in the driver's types. The row is reused.
-func (t *Tx) eachRow(query string, args []any, begin func([]column) error, take func(row []any) error) error {
+func (t *Tx) eachRow(ctx context.Context, query string, args []any, begin func([]column) error, take func(row []any) error) error {
 	rows, err := t.tx.QueryContext(t.ctx, t.bind(query), args...)
 	if err != nil {
 		return classify(err)
@@ -85,7 +89,8 @@ func (t *Tx) eachRow(query string, args []any, begin func([]column) error, take 
 		err = begin(columns)
 	}
 	for err == nil && rows.Next() {
-		if err = classify(rows.Scan(targets...)); err == nil {
+		err = cmp.Or(ctx.Err(), classify(rows.Scan(targets...)))
+		if err == nil {
 			err = take(row)
 		}
 	}

@@ -78,7 +78,7 @@ func (db database) sealedValues() map[place][]byte {
 			before := len(values)
 			check(db.t, db.Read(db.t.Context(), func(tx *Tx) error {
 				query := `SELECT ` + column + `, ` + strings.Join(table.key, ", ") + ` FROM ` + table.name + ` WHERE ` + column + ` IS NOT NULL`
-				return tx.eachRow(query, nil, nil, func(row []any) error {
+				return tx.eachRow(t.Context(), query, nil, nil, func(row []any) error {
 					values[placeOf(table.name, column, row[1:])] = row[0].([]byte)
 					return nil
 				})

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"strings"
 	"time"
 )
@@ -18,10 +17,10 @@ type CatalogEntry struct{ Name, Repository string }
 // Policy is what admins have set for a blueprint. Zero values leave it to the blueprint.
 type Policy struct {
 	Published       *bool
-	DefaultDuration time.Duration `db:"default_duration"`
-	MaxDuration     time.Duration `db:"max_duration"`
-	MaxEnvironments int           `db:"max_environments"`
-	Listing         Listing       `db:"-"`
+	DefaultDuration time.Duration
+	MaxDuration     time.Duration
+	MaxEnvironments int
+	Listing         Listing `db:"-"`
 }
 
 // Listing is how the catalog shows a blueprint, beside what its file says.
@@ -82,14 +81,11 @@ func (t *Tx) Blueprint(repositoryID, name string) (BlueprintFile, error) {
 
 // Policy returns a blueprint's policy, which is zero until one is set.
 func (t *Tx) Policy(repositoryID, name string) (Policy, error) {
-	row, err := get[struct {
+	row, err := orZero(get[struct {
 		Policy
 		Document document[Listing]
 	}](t, `SELECT published, default_duration, max_duration, max_environments, listing AS document
-		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name)
-	if errors.Is(err, ErrNotFound) {
-		return Policy{}, nil
-	}
+		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name))
 	row.Listing = row.Document.value
 	return row.Policy, err
 }

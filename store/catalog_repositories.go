@@ -58,36 +58,25 @@ func (t *Tx) AllRepositories() ([]Repository, error) { return t.repositories(``)
 func (t *Tx) RepositoryIDs() ([]string, error) { return all[string](t, `SELECT id FROM repositories`) }
 
 func (t *Tx) repositories(where string, args ...any) ([]Repository, error) {
-	rows, err := all[struct {
-		ID, Space, Name, URL, Branch, Snapshot string
-		HeadBranch                             string `db:"head_branch"`
-		HeadCommit                             string `db:"head_commit"`
-		SyncedAt                               millis `db:"synced_at"`
-		SyncError                              string `db:"sync_error"`
-		SyncFailedAt                           millis `db:"sync_failed_at"`
-		Blueprints                             int
-		Secrets                                []byte
-	}](t, `SELECT id, space, name, url, branch, head_branch, head_commit, snapshot, synced_at, sync_error, sync_failed_at, secrets,
+	rows, err := allRecords[struct {
+		Repository
+		Sealed []byte
+	}](t, `SELECT id, space, name, url, branch, sync_error, sync_failed_at, secrets AS sealed,
+		head_branch AS "head.branch", head_commit AS "head.commit", snapshot AS "head.snapshot", synced_at AS "head.synced_at",
 		(SELECT COUNT(*) FROM blueprints WHERE repository_id = repositories.id) AS blueprints FROM repositories `+where, args...)
 	repositories := make([]Repository, len(rows))
 	for i, row := range rows {
-		repositories[i] = Repository{
-			ID: row.ID, Space: row.Space, Name: row.Name, URL: row.URL, Branch: row.Branch, SyncError: row.SyncError, SyncFailedAt: row.SyncFailedAt.time(),
-			Head: Head{row.HeadBranch, row.HeadCommit, row.Snapshot, row.SyncedAt.time()}, Blueprints: row.Blueprints,
-		}
-		err = errors.Join(err, unsealJSON(t, place{"repositories.secrets", row.ID}, row.Secrets, &repositories[i].Secrets))
+		repositories[i] = row.Repository
+		err = errors.Join(err, unsealJSON(t, place{"repositories.secrets", row.ID}, row.Sealed, &repositories[i].Secrets))
 	}
 	return repositories, err
 }
 
 // SaveRepository adds a repository, or replaces the one with its id, after a good sync.
 func (t *Tx) SaveRepository(r Repository) error {
-	secrets, err := sealJSON(t, place{"repositories.secrets", r.ID}, r.Secrets)
-	if err != nil {
-		return err
-	}
+	secrets := sealJSON(t, place{"repositories.secrets", r.ID}, r.Secrets)
 	// A launch may be about to pin the head that this one replaces.
-	err = t.exec(`UPDATE commit_snapshots SET used_at = ? WHERE digest IN (SELECT snapshot FROM repositories WHERE id = ?)`,
+	err := t.exec(`UPDATE commit_snapshots SET used_at = ? WHERE digest IN (SELECT snapshot FROM repositories WHERE id = ?)`,
 		toMillis(r.Head.SyncedAt), r.ID)
 	if err != nil {
 		return err
@@ -111,13 +100,13 @@ func (t *Tx) RemoveRepository(id string) error {
 
 // Heads returns where the last sync left each of a space's repositories.
 func (t *Tx) Heads(space string) (map[string]Head, error) {
-	rows, err := all[struct {
-		Name, Branch, Hash string
-		SyncedAt           millis `db:"synced_at"`
-	}](t, `SELECT name, head_branch AS branch, head_commit AS hash, synced_at FROM repositories WHERE space = ?`, space)
+	rows, err := allRecords[struct {
+		Head
+		Name string
+	}](t, `SELECT name, head_branch AS branch, head_commit AS "commit", synced_at FROM repositories WHERE space = ?`, space)
 	heads := make(map[string]Head, len(rows))
 	for _, row := range rows {
-		heads[row.Name] = Head{Branch: row.Branch, Commit: row.Hash, SyncedAt: row.SyncedAt.time()}
+		heads[row.Name] = row.Head
 	}
 	return heads, err
 }

@@ -80,9 +80,7 @@ func (s *Store) edition(t *Tx) (found edition, err error) {
 	if err := s.checkSchema(found.Schema); err != nil || found.Schema == 0 {
 		return found, err
 	}
-	if found.Seal, err = get[[]byte](t, `SELECT value FROM settings WHERE name = ?`, keyCheck); errors.Is(err, ErrNotFound) {
-		return found, nil
-	}
+	found.Seal, err = orZero(get[[]byte](t, `SELECT value FROM settings WHERE name = ?`, keyCheck))
 	return found, err
 }
 

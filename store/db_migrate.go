@@ -32,7 +32,10 @@ func (s *Store) prepare(ctx context.Context) error {
 		if s.postgres != nil {
 			s.postgres.keyChecked.Store(true)
 		}
-		return errors.Join(t.checkKey(), t.dropBrokenUploads(s.brokenBefore()))
+		if err := t.checkKey(); err != nil {
+			return err
+		}
+		return t.dropBrokenUploads(s.brokenBefore())
 	})
 }
 

@@ -34,7 +34,7 @@ type outageKey struct{}
 
 // WatchOutages is for work that stores its errors as failures. met returns the ErrUnavailable, if any, of a transaction
 // under the returned context, however the work passed that on.
-func WatchOutages(ctx context.Context) (watched context.Context, met func() error) {
+func WatchOutages(ctx context.Context) (watched context.Context, lastOutage func() error) {
 	seen := new(atomic.Pointer[error])
 	return context.WithValue(ctx, outageKey{}, seen), func() error {
 		if err := seen.Load(); err != nil {
@@ -49,21 +49,22 @@ func noteOutage(ctx context.Context, err error) {
 		return
 	}
 	if seen, ok := ctx.Value(outageKey{}).(*atomic.Pointer[error]); ok {
-		kept := err
-		seen.Store(&kept)
+		seen.Store(new(err))
 	}
 }
 
 // classify marks a driver's error as ErrUnavailable, ErrFull or ErrDamaged, where it is one.
 func classify(err error) error {
-	var ofSQLite sqlite3.Error
-	ofPostgres := &pgconn.PgError{}
-	_, _ = errors.As(err, &ofSQLite), errors.As(err, &ofPostgres)
+	if err == nil || errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	var sqliteErr sqlite3.Error
+	pgErr := &pgconn.PgError{}
+	_, _ = errors.As(err, &sqliteErr), errors.As(err, &pgErr)
 	switch {
-	case err == nil || errors.Is(err, ErrUnavailable):
-	case ofSQLite.Code == sqlite3.ErrFull || slices.Contains(noRoom, ofSQLite.SystemErrno) || ofPostgres.Code == "53100":
+	case sqliteErr.Code == sqlite3.ErrFull || slices.Contains(noRoom, sqliteErr.SystemErrno) || pgErr.Code == "53100":
 		return fmt.Errorf("%w (%w)", ErrFull, err)
-	case ofSQLite.Code == sqlite3.ErrCorrupt || ofSQLite.Code == sqlite3.ErrNotADB || ofPostgres.Code == "XX001" || ofPostgres.Code == "XX002":
+	case sqliteErr.Code == sqlite3.ErrCorrupt || sqliteErr.Code == sqlite3.ErrNotADB || pgErr.Code == "XX001" || pgErr.Code == "XX002":
 		return fmt.Errorf("%w (%w)", ErrDamaged, err)
 	case isOutage(err):
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -78,15 +79,15 @@ var noRoom = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
 var outageStates = []string{"08", "25006", "25P03", "40", "53", "57", "58"}
 
 func isOutage(err error) bool {
-	var ofSQLite sqlite3.Error
-	var ofPostgres *pgconn.PgError
-	var ofNetwork net.Error
+	var sqliteErr sqlite3.Error
+	var pgErr *pgconn.PgError
+	var netErr net.Error
 	switch {
-	case errors.As(err, &ofSQLite):
-		return ofSQLite.Code == sqlite3.ErrIoErr || ofSQLite.Code == sqlite3.ErrBusy
-	case errors.As(err, &ofPostgres):
-		return slices.ContainsFunc(outageStates, func(state string) bool { return strings.HasPrefix(ofPostgres.Code, state) })
+	case errors.As(err, &sqliteErr):
+		return sqliteErr.Code == sqlite3.ErrIoErr || sqliteErr.Code == sqlite3.ErrBusy
+	case errors.As(err, &pgErr):
+		return slices.ContainsFunc(outageStates, func(state string) bool { return strings.HasPrefix(pgErr.Code, state) })
 	}
-	return errors.As(err, &ofNetwork) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return errors.As(err, &netErr) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
 }

@@ -54,11 +54,8 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 	if err := t.checkNameIsFree(env.Space, env.Name, ""); err != nil {
 		return err
 	}
-	sealedShell, err := sealJSON(t, place{"environments.shell", env.ID}, shell)
-	if err != nil {
-		return err
-	}
-	err = t.exec(`INSERT INTO environments
+	sealedShell := sealJSON(t, place{"environments.shell", env.ID}, shell)
+	err := t.exec(`INSERT INTO environments
 		(id, space, name, blueprint, repository, launch_key, owner, owner_id, revision, created_at, latest_expiry, shell, status, expires_at, details)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
 		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, env.OwnerID, toMillis(env.CreatedAt),
@@ -67,7 +64,8 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 		return fmt.Errorf("create environment: %w", err)
 	}
 	t.locked = env.ID
-	if err := t.AddRevision(&env, RevisionEntry{Number: 1, At: env.CreatedAt, By: env.Owner, Kind: "launch", Summary: "from " + revision.Origin()}, revision); err != nil {
+	entry := RevisionEntry{Number: 1, At: env.CreatedAt, By: env.Owner, Kind: "launch", Summary: "from " + revision.Origin()}
+	if err := t.AddRevision(&env, entry, revision); err != nil {
 		return err
 	}
 	return t.AddInstances(&env, instances)

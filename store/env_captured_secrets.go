@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -37,22 +36,14 @@ func union(a, b []string) []string {
 }
 
 // CapturedSecrets returns what an environment has read since its launch.
-func (t *Tx) CapturedSecrets(envID string) (read CapturedSecrets, err error) {
-	sealed, err := get[[]byte](t, `SELECT content FROM readings WHERE environment_id = ?`, envID)
-	if errors.Is(err, ErrNotFound) {
-		return read, nil
-	} else if err == nil {
-		err = unsealJSON(t, place{"readings.content", envID}, sealed, &read)
-	}
-	return read, err
+func (t *Tx) CapturedSecrets(envID string) (CapturedSecrets, error) {
+	return orZero(querySealedJSON[CapturedSecrets](t, place{"readings.content", envID},
+		`SELECT content FROM readings WHERE environment_id = ?`, envID))
 }
 
 // SetCapturedSecrets replaces what an environment has read.
 func (t *Tx) SetCapturedSecrets(envID string, read CapturedSecrets) error {
-	content, err := sealJSON(t, place{"readings.content", envID}, read)
-	if err != nil {
-		return err
-	}
+	content := sealJSON(t, place{"readings.content", envID}, read)
 	t.hasSetCapturedSecrets = true
 	return t.exec(`INSERT INTO readings (environment_id, content) VALUES (?, ?)
 		ON CONFLICT (environment_id) DO UPDATE SET content = excluded.content`, envID, content)

@@ -25,16 +25,7 @@ func (t *Tx) AddEvent(envID string, event Event) error {
 
 // Events returns the history, oldest first.
 func (t *Tx) Events(envID string) ([]Event, error) {
-	rows, err := all[struct {
-		At                          millis
-		Actor, Kind, Grain, Message string
-		Revision                    int
-	}](t, `SELECT at, actor, kind, grain, message, revision FROM events WHERE environment_id = ? ORDER BY seq`, envID)
-	events := make([]Event, len(rows))
-	for i, row := range rows {
-		events[i] = Event{row.At.time(), row.Actor, row.Kind, row.Grain, row.Message, row.Revision}
-	}
-	return events, err
+	return allRecords[Event](t, `SELECT at, actor, kind, grain, message, revision FROM events WHERE environment_id = ? ORDER BY seq`, envID)
 }
 
 // AtGateSince returns when a grain last began to await approval.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/torq-env/torq/grain"
@@ -28,26 +27,16 @@ type Finding struct {
 	After []string `json:"after,omitempty"`
 }
 
-func inspectionPlace(envID string, number int) place {
-	return place{"inspections.content", fmt.Sprintf("%s/%d", envID, number)}
-}
-
 // AddInspection stores an inspection, unless there is one of that number.
 func (t *Tx) AddInspection(envID string, number int, inspection Inspection) error {
-	content, err := sealJSON(t, inspectionPlace(envID, number), inspection)
-	if err != nil {
-		return err
-	}
+	content := sealJSON(t, numberedPlace("inspections.content", envID, number), inspection)
 	return t.exec(`INSERT INTO inspections (environment_id, number, content) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, envID, number, content)
 }
 
 // Inspection returns an inspection by its number.
-func (t *Tx) Inspection(envID string, number int) (inspection Inspection, err error) {
-	sealed, err := get[[]byte](t, `SELECT content FROM inspections WHERE environment_id = ? AND number = ?`, envID, number)
-	if err == nil {
-		err = unsealJSON(t, inspectionPlace(envID, number), sealed, &inspection)
-	}
-	return inspection, err
+func (t *Tx) Inspection(envID string, number int) (Inspection, error) {
+	return querySealedJSON[Inspection](t, numberedPlace("inspections.content", envID, number),
+		`SELECT content FROM inspections WHERE environment_id = ? AND number = ?`, envID, number)
 }
 
 // InspectionRun is a run that only planned.
@@ -62,18 +51,16 @@ type InspectionRun struct {
 // InspectionRuns returns an inspection's runs, by instance.
 func (t *Tx) InspectionRuns(envID string, number int) (map[string]InspectionRun, error) {
 	rows, err := all[struct {
-		ID, Name, Reason string
-		Closed           bool
-		Outcome          grain.Outcome
-		Review           []byte
+		InspectionRun
+		ID, Name string
+		Review   []byte
 	}](t, `SELECT r.id, i.name, r.reason, r.closed_at > 0 AS closed, r.outcome, p.review FROM runs r
 		JOIN instances i ON i.id = r.instance_id LEFT JOIN plans p ON p.run_id = r.id
 		WHERE r.environment_id = ? AND r.inspection = ? AND r.inspection > 0`, envID, number)
 	runs := make(map[string]InspectionRun, len(rows))
 	for _, row := range rows {
-		run := InspectionRun{Closed: row.Closed, Outcome: row.Outcome, Reason: row.Reason}
-		err = errors.Join(err, unsealJSON(t, place{"plans.review", row.ID}, row.Review, &run.Plan))
-		runs[row.Name] = run
+		err = errors.Join(err, unsealJSON(t, place{"plans.review", row.ID}, row.Review, &row.Plan))
+		runs[row.Name] = row.InspectionRun
 	}
 	return runs, err
 }

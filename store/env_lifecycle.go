@@ -11,55 +11,37 @@ import (
 )
 
 type environmentRow struct {
-	ID, Space, Name, Blueprint, Owner, Reason string
-	Repository                                string
-	OwnerID                                   string `db:"owner_id"`
-	Revision                                  int
-	Sequence                                  int64
-	Status                                    lifecycle.Status
-	Cancelled                                 bool
-	CreatedAt                                 millis            `db:"created_at"`
-	EndedAt                                   millis            `db:"ended_at"`
-	LatestExpiry                              millis            `db:"latest_expiry"`
-	ExpiresAt                                 millis            `db:"expires_at"`
-	EndMode                                   lifecycle.EndMode `db:"end_mode"`
-	HasOutputs                                bool              `db:"has_outputs"`
-	OutputsError                              string            `db:"outputs_error"`
-	EndFailures                               int               `db:"end_failures"`
-	RetryAt                                   millis            `db:"retry_at"`
-	Round                                     document[lifecycle.Round]
-	Inspection                                document[lifecycle.Inspection]
-	FirstName                                 string `db:"first_name"`
-	Details                                   document[Details]
-	HasCapturedSecrets                        bool `db:"has_captured_secrets"`
+	ID, Space, Name, FirstName, Blueprint, Repository    string
+	Owner, OwnerID, Reason, OutputsError                 string
+	Revision, EndFailures                                int
+	Sequence                                             int64
+	Status                                               lifecycle.Status
+	EndMode                                              lifecycle.EndMode
+	Cancelled, HasOutputs, HasCapturedSecrets            bool
+	CreatedAt, EndedAt, LatestExpiry, ExpiresAt, RetryAt millis
+	Round                                                document[lifecycle.Round]
+	Inspection                                           document[lifecycle.Inspection]
+	Details                                              document[Details]
 }
 
 type instanceRow struct {
 	rowMark
-	Parent, Kind, Reason                      string
-	Status                                    lifecycle.GrainStatus
-	MaxParallel                               int `db:"max_parallel"`
-	Approvals                                 list[lifecycle.Approval]
-	Rendered, Gated, Keep, Owned, Unaccounted bool
-	Restarts                                  int
-	DependsOn                                 list[string] `db:"depends_on"`
-	DestroyBegun                              bool         `db:"destroy_begun"`
-	DestroyFailed                             bool         `db:"destroy_failed"`
-	Killed                                    bool
-	StateComplete                             bool   `db:"state_complete"`
-	GateDigest                                string `db:"gate_digest"`
-	GateApproved                              bool   `db:"gate_approved"`
-	GateReplaced                              bool   `db:"gate_replaced"`
-	Units                                     bool   `db:"has_units"`
-	Inspect                                   bool
-	Past                                      document[storedPast]
-	Recovery                                  document[lifecycle.Recovery]
+	Parent, Kind, Reason, GateDigest                    string
+	Status                                              lifecycle.GrainStatus
+	MaxParallel, Restarts                               int
+	Approvals                                           list[lifecycle.Approval]
+	DependsOn                                           list[string]
+	Rendered, Gated, Keep, Owned, Unaccounted, HasUnits bool
+	DestroyBegun, DestroyFailed, Killed, StateComplete  bool
+	GateApproved, GateReplaced, Inspect                 bool
+	Past                                                document[storedPast]
+	Recovery                                            document[lifecycle.Recovery]
 
-	RunID            string `db:"run_id"`
-	Action           grain.Action
-	Applying, Cancel bool
-	LeaseUntil       millis `db:"lease_until"`
-	Deadline         millis
+	// These come from its open run, if it has one.
+	RunID                string
+	Action               grain.Action
+	Applying, Cancel     bool
+	LeaseUntil, Deadline millis
 }
 
 // Environment loads an environment with its instances and their open runs. In Write, or in its own Change,
@@ -124,7 +106,7 @@ func (row instanceRow) instance() lifecycle.Instance {
 		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
 		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
 		Killed: row.Killed, Restarts: row.Restarts,
-		Units: row.Units, Inspect: row.Inspect, Past: past.Past, Recovery: row.Recovery.value,
+		Units: row.HasUnits, Inspect: row.Inspect, Past: past.Past, Recovery: row.Recovery.value,
 		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
 		Run: lifecycle.Run{
 			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,

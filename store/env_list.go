@@ -40,14 +40,10 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 	if !filter.WithEnded {
 		and(`status <> 'ended'`)
 	}
-	if filter.Owner != "" {
-		and(`owner = ?`, filter.Owner)
-	}
-	if filter.OwnerID != "" {
-		and(`owner_id = ?`, filter.OwnerID)
-	}
-	if filter.Blueprint != "" {
-		and(`blueprint = ?`, filter.Blueprint)
+	for _, exact := range [][2]string{{"owner", filter.Owner}, {"owner_id", filter.OwnerID}, {"blueprint", filter.Blueprint}} {
+		if column, value := exact[0], exact[1]; value != "" {
+			and(column+` = ?`, value)
+		}
 	}
 	for _, label := range filter.Labels {
 		condition, values := labelled(label)
@@ -100,31 +96,20 @@ func (t *Tx) Summaries(ids []string) ([]Summary, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	rows, err := all[struct {
-		ID, Name, Blueprint, Owner, Status, Reason string
-		Created, Expires, Ended                    millis
-		Revision                                   int
-		Sequence                                   int64
-	}](t, `SELECT id, name, blueprint, owner, status, reason, revision, sequence, created_at AS created, expires_at AS expires, ended_at AS ended
-		FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
+	summaries, err := allRecords[Summary](t, `SELECT id, name, blueprint, owner, status, reason, revision, sequence,
+		created_at, expires_at, ended_at FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
 	if err != nil {
 		return nil, err
 	}
 	labels, err := all[struct{ ID, Name, Value string }](t,
 		`SELECT environment_id AS id, name, value FROM environment_labels WHERE environment_id IN (`+marks(len(ids))+`)`, appendTexts(nil, ids)...)
 	labelsOf := map[string]map[string]string{}
-	for _, id := range ids {
-		labelsOf[id] = map[string]string{}
+	for i := range summaries {
+		summaries[i].Labels = map[string]string{}
+		labelsOf[summaries[i].ID] = summaries[i].Labels
 	}
 	for _, label := range labels {
 		labelsOf[label.ID][label.Name] = label.Value
-	}
-	summaries := make([]Summary, len(rows))
-	for i, row := range rows {
-		summaries[i] = Summary{
-			row.ID, row.Name, row.Blueprint, row.Owner, row.Status, row.Reason, row.Created.time(), row.Expires.time(), row.Ended.time(),
-			labelsOf[row.ID], row.Revision, row.Sequence,
-		}
 	}
 	return summaries, err
 }
@@ -143,15 +128,7 @@ type LiveEnvironment struct {
 
 // LiveEnvironments lists the environments of every space that have not ended, oldest first.
 func (t *Tx) LiveEnvironments() ([]LiveEnvironment, error) {
-	rows, err := all[struct {
-		ID, Name, Status string
-		ExpiresAt        millis `db:"expires_at"`
-	}](t, `SELECT id, name, status, expires_at FROM environments WHERE status <> 'ended' ORDER BY created_at`)
-	live := make([]LiveEnvironment, len(rows))
-	for i, row := range rows {
-		live[i] = LiveEnvironment{row.ID, row.Name, row.Status, row.ExpiresAt.time()}
-	}
-	return live, err
+	return allRecords[LiveEnvironment](t, `SELECT id, name, status, expires_at FROM environments WHERE status <> 'ended' ORDER BY created_at`)
 }
 
 // LiveNames lists the names of the space's environments that have not ended.

@@ -38,6 +38,6 @@ type LiveCounts struct{ InSpace, OfOwner int }
 
 // CountLive counts in a space.
 func (t *Tx) CountLive(space, ownerID string) (LiveCounts, error) {
-	return get[LiveCounts](t, `SELECT COUNT(*) AS inspace, COUNT(CASE WHEN owner_id = ? THEN 1 END) AS ofowner
+	return get[LiveCounts](t, `SELECT COUNT(*) AS in_space, COUNT(CASE WHEN owner_id = ? THEN 1 END) AS of_owner
 		FROM environments WHERE space = ? AND status <> 'ended'`, ownerID, space)
 }

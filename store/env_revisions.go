@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,10 +65,6 @@ type Pin struct {
 	Folder string `json:"folder,omitempty"`
 }
 
-func revisionPlace(envID string, number int) place {
-	return place{"revisions.content", fmt.Sprintf("%s/%d", envID, number)}
-}
-
 // RevisionEntry says who made a revision, and what it changed.
 type RevisionEntry struct {
 	Number int
@@ -82,34 +77,23 @@ type RevisionEntry struct {
 
 // Revisions lists an environment's revisions, oldest first.
 func (t *Tx) Revisions(envID string) ([]RevisionEntry, error) {
-	rows, err := all[struct {
-		Number        int
-		At            millis `db:"created_at"`
-		By            string `db:"created_by"`
-		Kind, Summary string
-		Good          bool
-	}](t, `SELECT number, created_at, created_by, kind, summary, good FROM revisions WHERE environment_id = ? ORDER BY number`, envID)
-	entries := make([]RevisionEntry, len(rows))
-	for i, row := range rows {
-		entries[i] = RevisionEntry{row.Number, row.At.time(), row.By, row.Kind, row.Summary, row.Good}
-	}
-	return entries, err
+	return allRecords[RevisionEntry](t, `SELECT number, created_at AS at, created_by AS "by", kind, summary, good
+		FROM revisions WHERE environment_id = ? ORDER BY number`, envID)
 }
 
 // AddRevision stores a revision, and makes it the environment's present one.
 func (t *Tx) AddRevision(env *Environment, entry RevisionEntry, revision Revision) error {
 	number := entry.Number
-	content, err := sealJSON(t, revisionPlace(env.ID, number), revision)
-	if err != nil {
-		return err
-	}
-	err = t.exec(`INSERT INTO revisions (environment_id, number, created_at, created_by, kind, summary, content) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+	content := sealJSON(t, numberedPlace("revisions.content", env.ID, number), revision)
+	err := t.exec(`INSERT INTO revisions (environment_id, number, created_at, created_by, kind, summary, content) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		env.ID, number, toMillis(entry.At), entry.By, entry.Kind, entry.Summary, content)
 	if err != nil {
 		return fmt.Errorf("add revision: %w", err)
 	}
 	env.Revision = number
-	if err := errors.Join(t.exec(`UPDATE environments SET revision = ? WHERE id = ?`, number, env.ID), t.setLabels(env.ID, env.Labels(revision))); err != nil {
+	if err := t.exec(`UPDATE environments SET revision = ? WHERE id = ?`, number, env.ID); err != nil {
+		return err
+	} else if err := t.setLabels(env.ID, env.Labels(revision)); err != nil {
 		return err
 	}
 	digests := slices.Collect(maps.Values(revision.Snapshots))
@@ -134,24 +118,24 @@ func (t *Tx) keepSnapshots(env *Environment, digests []string) error {
 func (t *Tx) setLabels(envID string, labels map[string]string) error {
 	err := t.exec(`DELETE FROM environment_labels WHERE environment_id = ?`, envID)
 	for name, value := range labels {
-		err = errors.Join(err, t.exec(`INSERT INTO environment_labels (environment_id, name, value) VALUES (?, ?, ?)`, envID, name, value))
+		if err == nil {
+			err = t.exec(`INSERT INTO environment_labels (environment_id, name, value) VALUES (?, ?, ?)`, envID, name, value)
+		}
 	}
 	return err
 }
 
 // RevisionAndCapturedSecrets is the present revision and [Tx.CapturedSecrets], of an environment that this transaction has loaded.
 func (t *Tx) RevisionAndCapturedSecrets(env *Environment) (revision Revision, read CapturedSecrets, err error) {
-	if revision, err = t.presentRevision(env); err == nil && (env.hasCapturedSecrets || t.hasSetCapturedSecrets) {
+	revision, err = t.presentRevision(env)
+	if err == nil && (env.hasCapturedSecrets || t.hasSetCapturedSecrets) {
 		read, err = t.CapturedSecrets(env.ID)
 	}
 	return revision, read, err
 }
 
 // Revision returns a revision by its number.
-func (t *Tx) Revision(envID string, number int) (revision Revision, err error) {
-	sealed, err := get[[]byte](t, `SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)
-	if err == nil {
-		err = unsealJSON(t, revisionPlace(envID, number), sealed, &revision)
-	}
-	return revision, err
+func (t *Tx) Revision(envID string, number int) (Revision, error) {
+	return querySealedJSON[Revision](t, numberedPlace("revisions.content", envID, number),
+		`SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)
 }

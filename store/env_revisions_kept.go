@@ -27,7 +27,8 @@ func (t *Tx) presentRevision(env *Environment) (Revision, error) {
 
 // clone shares only the bytes of the source and of values, which nothing writes into.
 func (r Revision) clone() Revision {
-	r.Inputs, r.Snapshots, r.Pins, r.GitAccess, r.Labels = maps.Clone(r.Inputs), maps.Clone(r.Snapshots), maps.Clone(r.Pins), maps.Clone(r.GitAccess), maps.Clone(r.Labels)
+	r.Inputs, r.Labels = maps.Clone(r.Inputs), maps.Clone(r.Labels)
+	r.Snapshots, r.Pins, r.GitAccess = maps.Clone(r.Snapshots), maps.Clone(r.Pins), maps.Clone(r.GitAccess)
 	r.Given, r.Warnings = slices.Clone(r.Given), slices.Clone(r.Warnings)
 	r.Read = CapturedSecrets{maps.Clone(r.Read.Params), maps.Clone(r.Read.Credentials), slices.Clone(r.Read.Secrets), maps.Clone(r.Read.CredentialSecrets)}
 	return r

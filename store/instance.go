@@ -67,19 +67,14 @@ func (t *Tx) Instances(env *Environment) (Instances, error) {
 func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], error) {
 	rows, err := all[struct {
 		rowMark
-		Kind, Agent, Tools, Step              string
-		Grain, Repository, Obstacle           string
-		Commit                                string `db:"commit_hash"`
-		MatrixKey                             string `db:"matrix_key"`
-		MatrixValues                          string `db:"matrix_values"`
-		Unit                                  string
-		AttemptedID                           string                     `db:"attempted_id"`
-		AppliedAt                             int64                      `db:"applied_at"`
-		OutputChanges                         document[map[string]int64] `db:"output_changes"`
-		Found                                 list[grain.FoundUnit]
-		RenderedID                            string `db:"rendered_id"`
-		Outputs, Resources, Warnings, Backend []byte
-		HasFiles                              bool `db:"has_files"`
+		Kind, Agent, Tools, Step, Obstacle              string
+		Grain, Unit, MatrixKey, MatrixValues            string
+		Repository, CommitHash, AttemptedID, RenderedID string
+		AppliedAt                                       int64
+		OutputChanges                                   document[map[string]int64]
+		Found                                           list[grain.FoundUnit]
+		Outputs, Resources, Warnings, Backend           []byte
+		HasFiles                                        bool
 	}](t, selectMark+`i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
 		i.unit, i.attempted_id, i.applied_at, i.output_changes, i.found, i.files IS NOT NULL AS has_files,
 		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
@@ -93,7 +88,7 @@ func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], erro
 	changes := make([]change[Instance], len(rows))
 	for i, row := range rows {
 		in := &Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
-		in.Repository, in.Commit, in.Obstacle, in.HasFiles = row.Repository, row.Commit, row.Obstacle, row.HasFiles
+		in.Repository, in.Commit, in.Obstacle, in.HasFiles = row.Repository, row.CommitHash, row.Obstacle, row.HasFiles
 		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey, Unit: row.Unit}
 		in.AttemptedID, in.AppliedAt, in.OutputChanges, in.Found = row.AttemptedID, row.AppliedAt, row.OutputChanges.value, row.Found
 		err := errors.Join(
@@ -136,13 +131,15 @@ func (t *Tx) SetWarnings(instanceID string, warnings []string) error {
 // SetApplied records a successful apply and its outputs, at a sequence of the environment.
 func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64) error {
 	row, err := get[struct {
-		Outputs []byte
-		Changes document[map[string]int64] `db:"output_changes"`
+		Outputs       []byte
+		OutputChanges document[map[string]int64]
 	}](t, `SELECT outputs, output_changes FROM instances WHERE id = ?`, run.InstanceID)
+	if err != nil {
+		return err
+	}
 	var old map[string]grain.Output
-	at, changes := place{"instances.outputs", run.InstanceID}, row.Changes
-	sealed, sealErr := sealJSON(t, at, outputs)
-	if err := errors.Join(err, sealErr, unsealJSON(t, at, row.Outputs, &old)); err != nil {
+	at, changes := place{"instances.outputs", run.InstanceID}, row.OutputChanges
+	if err := unsealJSON(t, at, row.Outputs, &old); err != nil {
 		return err
 	} else if changes.value == nil {
 		changes.value = map[string]int64{}
@@ -154,7 +151,8 @@ func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64
 			changes.value[name] = sequence
 		}
 	}
-	return t.updateInstance(run.InstanceID, `applied_id = ?, applied_at = ?, output_changes = ?, outputs = ?`, run.ConfigurationID, sequence, changes, sealed)
+	return t.updateInstance(run.InstanceID, `applied_id = ?, applied_at = ?, output_changes = ?, outputs = ?`,
+		run.ConfigurationID, sequence, changes, sealJSON(t, at, outputs))
 }
 
 // SetFoundUnits records the units that a run found, and the configuration that it found them in.
@@ -164,7 +162,8 @@ func (t *Tx) SetFoundUnits(run Run, found []grain.FoundUnit) error {
 
 // SetGroupOutputs records a group's outputs, and the configuration that it has them from.
 func (t *Tx) SetGroupOutputs(instanceID string, outputs map[string]grain.Output) error {
-	return errors.Join(t.updateInstance(instanceID, `attempted_id = rendered_id`), t.SetInstanceOutputs(instanceID, outputs))
+	sealed := sealJSON(t, place{"instances.outputs", instanceID}, outputs)
+	return t.updateInstance(instanceID, `attempted_id = rendered_id, outputs = ?`, sealed)
 }
 
 // SetInstanceOutputs records outputs that come from no successful apply, such as

@@ -29,11 +29,7 @@ func (t *Tx) SetApplies(instanceID string, record Applies) error {
 
 // Files returns the archive of the files that an instance's applies have left, or nil.
 func (t *Tx) Files(instanceID string) ([]byte, error) {
-	sealed, err := get[[]byte](t, `SELECT files FROM instances WHERE id = ?`, instanceID)
-	if err != nil || sealed == nil {
-		return nil, err
-	}
-	return t.unseal(place{"instances.files", instanceID}, sealed)
+	return t.querySealed(place{"instances.files", instanceID}, `SELECT files FROM instances WHERE id = ?`, instanceID)
 }
 
 // SetFiles replaces that archive.

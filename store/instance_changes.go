@@ -22,12 +22,15 @@ func (t *Tx) updateInstance(id, assignments string, args ...any) error {
 // The stamp waits, since an update of the instance mostly follows.
 func (t *Tx) touchInstance(id string) { t.touched = append(t.touched, id) }
 
-func (t *Tx) stampTouched() (err error) {
-	for _, id := range slices.Compact(t.touched) {
-		err = cmp.Or(err, t.exec(`UPDATE instances SET `+stamp+` WHERE id = ?`, id))
-	}
+func (t *Tx) stampTouched() error {
+	touched := slices.Compact(t.touched)
 	t.touched = nil
-	return err
+	for _, id := range touched {
+		if err := t.exec(`UPDATE instances SET `+stamp+` WHERE id = ?`, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // listing is one environment's instances at a sequence. It is shared, so nothing changes it or what it points to.
@@ -46,7 +49,7 @@ type listing[T any] struct {
 type rowMark struct {
 	ID, Name  string
 	Position  int
-	ChangedAt int64 `db:"changed_at"`
+	ChangedAt int64
 }
 
 const selectMark = `SELECT i.id, i.name, i.position, i.changed_at, `

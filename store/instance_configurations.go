@@ -37,12 +37,9 @@ func (t *Tx) ConfigurePreview(instanceID string, c Configuration) error {
 
 func (t *Tx) configure(column, instanceID string, revision int, c Configuration) error {
 	id := NewID()
-	sealed, err := sealJSON(t, place{"configurations.spec", id}, c.Spec)
-	code, codeErr := sealJSON(t, place{"configurations.code", id}, c.Code)
-	if err := errors.Join(err, codeErr); err != nil {
-		return err
-	}
-	err = t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec, code)
+	sealed := sealJSON(t, place{"configurations.spec", id}, c.Spec)
+	code := sealJSON(t, place{"configurations.code", id}, c.Code)
+	err := t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec, code)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, list[string](c.Selectors),
 		c.Spec.Source.Repository, c.Spec.Source.Commit, document[grain.Tools]{c.Tools}, sealed, code)
 	if err != nil {
@@ -149,12 +146,8 @@ func (t *Tx) RenderedSpec(instanceID string) (grain.Spec, error) {
 
 // SetTools records the tools that a run chose for its configuration.
 func (t *Tx) SetTools(run Run, tools grain.Tools) error {
-	text, err := json.Marshal(tools)
-	if err != nil {
-		return err
-	}
 	t.touchInstance(run.InstanceID)
-	return t.exec(`UPDATE configurations SET tools = ? WHERE id = ?`, string(text), run.ConfigurationID)
+	return t.exec(`UPDATE configurations SET tools = ? WHERE id = ?`, document[grain.Tools]{tools}, run.ConfigurationID)
 }
 
 // SetAttempted makes the run's configuration the one that teardown destroys from.

@@ -24,7 +24,8 @@ func (l *listings[T]) get(envID string) (listing[T], bool) {
 }
 
 func (l *listings[T]) find(envID string) (found listing[T], ok bool) {
-	if found, ok = l.newer[envID]; !ok {
+	found, ok = l.newer[envID]
+	if !ok {
 		found, ok = l.older[envID]
 	}
 	return found, ok

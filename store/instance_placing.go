@@ -1,9 +1,7 @@
 package store
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kinds"
@@ -52,11 +50,8 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 			continue
 		}
 		id := env.InstanceID(in.Name)
-		values, err := json.Marshal(in.MatrixValues)
-		if err == nil {
-			err = t.updateInstance(id, `parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?`,
-				in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit, in.Kind, list[string](in.DependsOn))
-		}
+		err := t.updateInstance(id, `parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?`,
+			in.Parent, in.Grain, in.MatrixKey, document[map[string]grain.Value]{in.MatrixValues}, in.Unit, in.Kind, list[string](in.DependsOn))
 		if err == nil && fresh {
 			err = t.resetInstance(id)
 		}
@@ -69,7 +64,10 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 
 // AddAbsent gives records to those instances that have none, and no place in the round, so that they can be planned.
 func (t *Tx) AddAbsent(env *Environment, instances []NewInstance) error {
-	for _, in := range slices.DeleteFunc(slices.Clone(instances), func(in NewInstance) bool { return env.InstanceID(in.Name) != "" }) {
+	for _, in := range instances {
+		if env.InstanceID(in.Name) != "" {
+			continue
+		}
 		env.State.Place(in.Placed())
 		env.State.Instance(in.Name).Presence = lifecycle.Absent
 		if err := t.insertInstance(env, in); err != nil {
@@ -82,14 +80,10 @@ func (t *Tx) AddAbsent(env *Environment, instances []NewInstance) error {
 // insertInstance stores the last of env.State's instances.
 func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
 	id, state := NewID(), env.State.Instances[len(env.instanceIDs)]
-	values, err := json.Marshal(in.MatrixValues)
-	if err != nil {
-		return err
-	}
-	err = t.exec(`INSERT INTO instances (id, environment_id, name, parent, grain, matrix_key, matrix_values, unit,
+	err := t.exec(`INSERT INTO instances (id, environment_id, name, parent, grain, matrix_key, matrix_values, unit,
 		max_parallel, position, kind, depends_on, status, reason, past, changed_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT sequence + 1 FROM environments WHERE id = ?))`,
-		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, string(values), in.Unit,
+		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, document[map[string]grain.Value]{in.MatrixValues}, in.Unit,
 		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, pastOf(&state), env.ID)
 	env.instanceIDs, env.saved = append(env.instanceIDs, id), append(env.saved, &state)
 	return err

@@ -20,35 +20,22 @@ func (t *Tx) PrunedAt(envID string) (time.Time, error) {
 // one left.
 func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
 	for _, step := range []struct {
-		find   func(*Tx) (string, error)
-		remove func(*Tx, string) error
+		query  string
+		args   []any
+		remove func(t *Tx, found string) error
 	}{
 		{
-			func(t *Tx) (string, error) {
-				return get[string](t, `SELECT id FROM environments e WHERE `+prunable+` LIMIT 1`, toMillis(before))
-			},
+			`SELECT id FROM environments e WHERE ` + prunable, []any{toMillis(before)},
 			func(t *Tx, id string) error { return t.beginPruning(id, before, now) },
 		},
+		{`SELECT id FROM environments WHERE pruning`, nil, (*Tx).prunePiece},
 		{
-			func(t *Tx) (string, error) {
-				return get[string](t, `SELECT id FROM environments WHERE pruning LIMIT 1`)
-			},
-			(*Tx).prunePiece,
-		},
-		{
-			func(t *Tx) (string, error) {
-				return get[string](t, `SELECT digest FROM uploads WHERE `+unusedUpload+` LIMIT 1`, toMillis(before))
-			},
+			`SELECT digest FROM uploads WHERE ` + unusedUpload, []any{toMillis(before)},
 			func(t *Tx, digest string) error { return t.pruneUpload(digest, before) },
 		},
-		{
-			func(t *Tx) (string, error) {
-				return get[string](t, `SELECT digest FROM snapshot_chunks WHERE digest NOT LIKE ? AND `+looseChunk+` LIMIT 1`, uploadPrefix+"%")
-			},
-			(*Tx).pruneChunks,
-		},
+		{`SELECT digest FROM snapshot_chunks WHERE digest NOT LIKE ? AND ` + looseChunk, []any{uploadPrefix + "%"}, (*Tx).pruneChunks},
 	} {
-		if err := s.whileFound(ctx, step.find, step.remove); err != nil {
+		if err := s.whileFound(ctx, step.query, step.args, step.remove); err != nil {
 			return err
 		}
 	}
@@ -56,11 +43,11 @@ func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
 }
 
 // whileFound searches without holding up the writers, so remove must check again what find did.
-func (s *Store) whileFound(ctx context.Context, find func(*Tx) (string, error), remove func(*Tx, string) error) error {
+func (s *Store) whileFound(ctx context.Context, query string, args []any, remove func(*Tx, string) error) error {
 	for {
 		var found string
 		err := s.Read(ctx, func(t *Tx) (err error) {
-			found, err = find(t)
+			found, err = get[string](t, query+` LIMIT 1`, args...)
 			return err
 		})
 		if errors.Is(err, ErrNotFound) {
@@ -113,7 +100,7 @@ func (t *Tx) pruneUpload(digest string, before time.Time) error {
 	if used, err := t.snapshotIsUsed(digest); used || err != nil {
 		return err
 	}
-	return t.exec(`DELETE FROM snapshots WHERE digest = ?`, digest)
+	return t.exec(deleteSnapshot, digest)
 }
 
 const looseChunk = `NOT EXISTS (SELECT 1 FROM snapshots s WHERE s.digest = snapshot_chunks.digest)`

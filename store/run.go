@@ -9,9 +9,9 @@ import (
 // Run is a run's record. Its lease is part of the environment's State.
 type Run struct {
 	ID              string
-	EnvironmentID   string `db:"environment_id"`
-	InstanceID      string `db:"instance_id"`
-	ConfigurationID string `db:"configuration_id"`
+	EnvironmentID   string
+	InstanceID      string
+	ConfigurationID string
 	// Grain is the instance's name.
 	Grain  string
 	Action grain.Action
@@ -22,13 +22,13 @@ type Run struct {
 	Cancel   bool
 	Closed   bool
 	// LeaseUntil is when its lease runs out.
-	LeaseUntil millis `db:"lease_until"`
+	LeaseUntil millis
 	// HasState is true once the run has been allowed the state that it found.
-	HasState bool `db:"has_state"`
+	HasState bool
 	// Outcome is empty until the agent's result is taken.
 	Outcome grain.Outcome
 	// PlanDigest names the plan that the run saved.
-	PlanDigest string `db:"plan_digest"`
+	PlanDigest string
 }
 
 // LeasedPast is true if the run's lease lasts beyond a time.
@@ -66,10 +66,7 @@ func (t *Tx) RunByToken(token string) (_ Run, err error) {
 
 // SetClaimed records the claim that holds the run, by a process of run.Agent. The token is sealed, and found by its hash.
 func (t *Tx) SetClaimed(run Run, process, requestID, token string, now time.Time) error {
-	sealed, err := sealJSON(t, place{"runs.token", run.ID}, token)
-	if err != nil {
-		return err
-	}
+	sealed := sealJSON(t, place{"runs.token", run.ID}, token)
 	t.touchInstance(run.InstanceID)
 	if err := t.exec(`UPDATE instances SET agent = ? WHERE id = ? AND agent <> ?`, run.Agent, run.InstanceID, run.Agent); err != nil {
 		return err

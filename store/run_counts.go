@@ -25,15 +25,8 @@ type Backlog struct {
 
 // Backlogs counts the runs that wait in each of a space's queues.
 func (t *Tx) Backlogs(space string) ([]Backlog, error) {
-	rows, err := all[struct {
-		queueRow
-		Runs int
-	}](t, `SELECT space, agent, selectors, pinned, COUNT(*) AS runs FROM runs WHERE`+queued+`AND space = ? GROUP BY agent, space, selectors, pinned`, space)
-	backlogs := make([]Backlog, len(rows))
-	for i, row := range rows {
-		backlogs[i] = Backlog{row.queue(), row.Runs}
-	}
-	return backlogs, err
+	return allRecords[Backlog](t, `SELECT space, agent, selectors, pinned, COUNT(*) AS runs FROM runs
+		WHERE`+queued+`AND space = ? GROUP BY agent, space, selectors, pinned`, space)
 }
 
 // CountHeld counts the runs that the agents of this name hold, in all spaces.

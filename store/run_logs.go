@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -24,7 +23,7 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 		err := t.exec(`INSERT INTO logs (environment_id, position, run_id, seq, at, stream, data)
 			VALUES (?, (SELECT COALESCE(MAX(position), 0) + 1 FROM logs WHERE environment_id = ?), ?, ?, ?, ?, ?) ON CONFLICT (run_id, seq) DO NOTHING`,
 			run.EnvironmentID, run.EnvironmentID, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
-			t.seal(logPlace(run.ID, chunk.Seq), []byte(chunk.Text)))
+			t.seal(numberedPlace("logs.data", run.ID, chunk.Seq), []byte(chunk.Text)))
 		if err != nil {
 			return err
 		}
@@ -35,14 +34,11 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 // Logs returns up to limit entries after a position: those of the given instances, or with none of all.
 func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([]LogEntry, error) {
 	filter, args := ofInstances(`i.id`, instanceIDs, envID, after)
-	rows, err := all[struct {
-		Position int64
-		At       millis
-		Grain    string
-		Stream   grain.Stream
-		RunID    string `db:"run_id"`
-		Seq      int
-		Data     []byte
+	rows, err := allRecords[struct {
+		LogEntry
+		RunID string
+		Seq   int
+		Data  []byte
 	}](t, `SELECT l.position, l.at, i.name AS grain, l.stream, l.run_id, l.seq, l.data FROM logs l
 		JOIN runs r ON r.id = l.run_id JOIN instances i ON i.id = r.instance_id
 		WHERE l.environment_id = ? AND l.position > ? `+filter+` ORDER BY l.position LIMIT ?`, append(args, limit)...)
@@ -51,11 +47,12 @@ func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([
 	}
 	entries := make([]LogEntry, len(rows))
 	for i, row := range rows {
-		text, err := t.unseal(logPlace(row.RunID, row.Seq), row.Data)
+		text, err := t.unseal(numberedPlace("logs.data", row.RunID, row.Seq), row.Data)
 		if err != nil {
 			return nil, err
 		}
-		entries[i] = LogEntry{row.Position, row.At.time(), row.Grain, row.Stream, string(text)}
+		entries[i] = row.LogEntry
+		entries[i].Text = string(text)
 	}
 	return entries, nil
 }
@@ -66,10 +63,6 @@ func ofInstances(column string, ids []string, args ...any) (string, []any) {
 		return "", args
 	}
 	return `AND ` + column + ` IN (` + marks(len(ids)) + `)`, appendTexts(args, ids)
-}
-
-func logPlace(runID string, seq int) place {
-	return place{"logs.data", fmt.Sprintf("%s/%d", runID, seq)}
 }
 
 // maxTailEntries bounds a tail whose entries are tiny.

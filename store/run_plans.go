@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -15,23 +14,20 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 		bundle = t.seal(place{"plans.bundle", run.ID}, plan.Bundle)
 	}
 	plan.Bundle = nil
-	review, err := sealJSON(t, place{"plans.review", run.ID}, plan)
-	if err != nil {
-		return err
-	}
+	review := sealJSON(t, place{"plans.review", run.ID}, plan)
 	seq, err := get[int](t, `SELECT COALESCE(MAX(seq), 0) + 1 FROM plans WHERE instance_id = ?`, run.InstanceID)
 	if err != nil {
 		return err
 	}
-	again := `DO NOTHING`
+	onConflict := `DO NOTHING`
 	if run.Applying {
-		again = `(run_id) DO UPDATE SET review = excluded.review, digest = excluded.digest`
+		onConflict = `(run_id) DO UPDATE SET review = excluded.review, digest = excluded.digest`
 		if err := t.exec(`UPDATE runs SET plan_digest = ? WHERE id = ?`, plan.Digest, run.ID); err != nil {
 			return err
 		}
 	}
 	err = t.exec(`INSERT INTO plans (run_id, instance_id, seq, digest, aside, review, bundle)
-		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT `+again,
+		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT `+onConflict,
 		run.ID, run.InstanceID, seq, plan.Digest, run.Action == grain.Destroy || run.Action.Inspects(), review, bundle)
 	if err != nil {
 		return err
@@ -40,7 +36,7 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 }
 
 type planRow struct {
-	RunID string `db:"run_id"`
+	RunID string
 	Data  []byte
 }
 
@@ -70,7 +66,8 @@ func (t *Tx) NewestChanges(instanceID string) (changes grain.Changes, err error)
 	decoder := json.NewDecoder(bytes.NewReader(review))
 	for _, err = decoder.Token(); err == nil && decoder.More(); {
 		var key json.Token
-		if key, err = decoder.Token(); key == "changes" {
+		key, err = decoder.Token()
+		if key == "changes" {
 			err = decoder.Decode(&changes)
 			break
 		} else if err == nil {
@@ -108,10 +105,9 @@ func (t *Tx) SetPlanDigest(run Run, digest string) error {
 func (t *Tx) PlannedChanges(run Run) (grain.Changes, error) {
 	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND digest = ?
 		ORDER BY seq DESC LIMIT 1`, run.InstanceID, run.PlanDigest)
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	}
 	var plan grain.Plan
-	err = errors.Join(err, unsealJSON(t, place{"plans.review", row.RunID}, row.Data, &plan))
-	return plan.Changes, err
+	if err == nil {
+		err = unsealJSON(t, place{"plans.review", row.RunID}, row.Data, &plan)
+	}
+	return orZero(plan.Changes, err)
 }

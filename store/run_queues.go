@@ -81,7 +81,7 @@ func (t *Tx) firstFree(queue queueRow) (Run, error) {
 type queueHead struct {
 	queueRow
 	ID       string
-	QueuedAt millis `db:"queued_at"`
+	QueuedAt millis
 	Position int
 }
 
@@ -111,15 +111,7 @@ type Wait struct {
 // Waits lists the waits of the runs that one environment's last event queued, or with no id of all.
 func (t *Tx) Waits(envID string) ([]Wait, error) {
 	where, args := inEnvironment(envID)
-	rows, err := all[struct {
-		queueRow
-		Obstacle string
-	}](t, `SELECT DISTINCT space, agent, selectors, pinned, obstacle FROM runs WHERE`+where, args...)
-	waits := make([]Wait, len(rows))
-	for i, row := range rows {
-		waits[i] = Wait{row.queue(), row.Obstacle}
-	}
-	return waits, err
+	return allRecords[Wait](t, `SELECT DISTINCT space, agent, selectors, pinned, obstacle FROM runs WHERE`+where, args...)
 }
 
 // SetObstacle records what is in the way of a queue's runs, among those that Waits looks at. It returns the environments for which

@@ -7,9 +7,9 @@ import (
 )
 
 // SetSteps records what a run is doing, and the steps that it has begun.
-func (t *Tx) SetSteps(run Run, now string, steps []grain.Step) error {
+func (t *Tx) SetSteps(run Run, current string, steps []grain.Step) error {
 	t.touchInstance(run.InstanceID)
-	return t.exec(`UPDATE runs SET step = ?, steps = ? WHERE id = ?`, now, list[grain.Step](steps), run.ID)
+	return t.exec(`UPDATE runs SET step = ?, steps = ? WHERE id = ?`, current, list[grain.Step](steps), run.ID)
 }
 
 // TimedRun is a run with its times, each zero until it has come.
@@ -23,19 +23,8 @@ type TimedRun struct {
 
 // TimedRuns returns up to limit of an instance's runs, newest first.
 func (t *Tx) TimedRuns(instanceID string, limit int) ([]TimedRun, error) {
-	rows, err := all[struct {
-		ID, Agent               string
-		Action                  grain.Action
-		Outcome                 grain.Outcome
-		Queued, Claimed, Closed millis
-		Steps                   list[grain.Step]
-	}](t, `SELECT id, agent, action, outcome, queued_at AS queued, claimed_at AS claimed, closed_at AS closed, steps
+	return allRecords[TimedRun](t, `SELECT id, agent, action, outcome, queued_at, claimed_at, closed_at, steps
 		FROM runs WHERE instance_id = ? ORDER BY queued_at DESC, closed_at = 0 DESC, closed_at DESC LIMIT ?`, instanceID, limit)
-	runs := make([]TimedRun, len(rows))
-	for i, row := range rows {
-		runs[i] = TimedRun{row.ID, row.Agent, row.Action, row.Outcome, row.Queued.time(), row.Claimed.time(), row.Closed.time(), row.Steps}
-	}
-	return runs, err
 }
 
 // FinishedRun is how a run went. Its Outcome is empty if its agent never said.

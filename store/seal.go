@@ -2,11 +2,13 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // KeySize is the length of the sealing key, in bytes.
@@ -34,11 +36,16 @@ func newSealer(key []byte) (sealer, error) {
 // place names a column and a row, so that a sealed value opens nowhere else.
 type place struct{ column, row string }
 
+// numberedPlace is the place of a row whose key is an id and a number.
+func numberedPlace(column, id string, number int) place {
+	return place{column, id + "/" + strconv.Itoa(number)}
+}
+
 func (p place) bytes() []byte { return []byte(p.column + "/" + p.row) }
 
-func (t *Tx) seal(at place, plain []byte) []byte { return t.sealer.seal(at, plain) }
+func (t *Tx) seal(at place, plain []byte) []byte { return t.store.sealer.seal(at, plain) }
 
-func (t *Tx) unseal(at place, sealed []byte) ([]byte, error) { return t.sealer.open(at, sealed) }
+func (t *Tx) unseal(at place, sealed []byte) ([]byte, error) { return t.store.sealer.open(at, sealed) }
 
 func (s sealer) seal(at place, plain []byte) []byte {
 	return s.aead.Seal([]byte{sealFormat}, nil, plain, at.bytes())
@@ -53,14 +60,15 @@ func (s sealer) open(at place, sealed []byte) ([]byte, error) {
 	return nil, fmt.Errorf("%s: %w", at.bytes(), errUnseal)
 }
 
-func sealJSON[T any](t *Tx, at place, value T) ([]byte, error) {
+// sealJSON encodes and seals a value. If it cannot be encoded, the transaction's next statement returns the error.
+func sealJSON[T any](t *Tx, at place, value T) []byte {
 	var plain bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return nil, fmt.Errorf("encode %s: %w", at.column, err)
+		t.err = cmp.Or(t.err, fmt.Errorf("encode %s: %w", at.column, err))
 	}
-	return t.seal(at, plain.Bytes()), nil
+	return t.seal(at, plain.Bytes())
 }
 
 // unsealJSON leaves value alone where the column is NULL.
@@ -75,22 +83,32 @@ func unsealJSON[T any](t *Tx, at place, sealed []byte, value *T) error {
 	return json.Unmarshal(plain, value)
 }
 
-// getSealed and setSealed take the names of a table and a column, which must be constants.
-func getSealed[T any](t *Tx, table, column, id string) (T, error) {
-	var value T
-	sealed, err := get[[]byte](t, `SELECT `+column+` FROM `+table+` WHERE id = ?`, id)
-	if err != nil {
-		return value, err
+// querySealed opens the one sealed value that a query selects. It returns nil for NULL.
+func (t *Tx) querySealed(at place, query string, args ...any) ([]byte, error) {
+	sealed, err := get[[]byte](t, query, args...)
+	if err != nil || sealed == nil {
+		return nil, err
 	}
-	err = unsealJSON(t, place{table + "." + column, id}, sealed, &value)
+	return t.unseal(at, sealed)
+}
+
+// querySealedJSON is querySealed for a value from sealJSON. It returns the zero value for NULL.
+func querySealedJSON[T any](t *Tx, at place, query string, args ...any) (value T, err error) {
+	plain, err := t.querySealed(at, query, args...)
+	if plain != nil {
+		err = json.Unmarshal(plain, &value)
+	}
 	return value, err
 }
 
+// getSealed and setSealed read and write one sealed column of the row with an id. table and column must be constants.
+func getSealed[T any](t *Tx, table, column, id string) (T, error) {
+	return querySealedJSON[T](t, place{table + "." + column, id}, `SELECT `+column+` FROM `+table+` WHERE id = ?`, id)
+}
+
 func setSealed[T any](t *Tx, table, column, id string, value T) error {
-	sealed, err := sealJSON(t, place{table + "." + column, id}, value)
-	if err != nil {
-		return err
-	} else if table == "instances" {
+	sealed := sealJSON(t, place{table + "." + column, id}, value)
+	if table == "instances" {
 		return t.updateInstance(id, column+` = ?`, sealed)
 	}
 	return t.exec(`UPDATE `+table+` SET `+column+` = ? WHERE id = ?`, sealed, id)

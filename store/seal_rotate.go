@@ -59,10 +59,10 @@ func (t *Tx) reseal(ctx context.Context, table table, column string, next sealer
 	isRow := `(` + key + `) = (` + marks(len(table.key)) + `)`
 	for after, last := "", []any(nil); ; after = ` AND (` + key + `) > (` + marks(len(table.key)) + `)` {
 		var rows [][]any
-		err := t.eachRow(fmt.Sprintf(`SELECT %s FROM %s WHERE %s IS NOT NULL%s ORDER BY %[1]s LIMIT %[5]d`, key, table.name, column, after, keysAtOnce),
+		err := t.eachRow(ctx, fmt.Sprintf(`SELECT %s FROM %s WHERE %s IS NOT NULL%s ORDER BY %[1]s LIMIT %[5]d`, key, table.name, column, after, keysAtOnce),
 			last, nil, func(row []any) error {
 				rows = append(rows, slices.Clone(row))
-				return ctx.Err()
+				return nil
 			})
 		if err != nil || len(rows) == 0 {
 			return err

@@ -15,12 +15,8 @@ func (t *Tx) Setting(name, initial string) (string, error) {
 
 // FindSetting returns a sealed setting, which is empty if there is none.
 func (t *Tx) FindSetting(name string) (string, error) {
-	sealed, err := all[[]byte](t, `SELECT value FROM settings WHERE name = ?`, name)
-	if err != nil || len(sealed) == 0 {
-		return "", err
-	}
-	value, err := t.unseal(place{"settings.value", name}, sealed[0])
-	return string(value), err
+	value, err := t.querySealed(place{"settings.value", name}, `SELECT value FROM settings WHERE name = ?`, name)
+	return orZero(string(value), err)
 }
 
 // SetSetting adds or replaces a setting.

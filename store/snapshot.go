@@ -15,6 +15,11 @@ const chunkSize = 1 << 20
 // uploadPrefix begins the name of the chunks of an upload that is not whole yet.
 const uploadPrefix = "upload-"
 
+const (
+	deleteChunks   = `DELETE FROM snapshot_chunks WHERE digest = ?`
+	deleteSnapshot = `DELETE FROM snapshots WHERE digest = ?`
+)
+
 // uploadName makes such names sort by their times.
 func uploadName(begun time.Time) string { return fmt.Sprintf("%s%015d", uploadPrefix, toMillis(begun)) }
 
@@ -69,10 +74,10 @@ func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reade
 	return errors.Join(err, s.Write(context.WithoutCancel(ctx), func(t *Tx) error {
 		stored, lookErr := t.hasSnapshot(digest)
 		if err != nil || lookErr != nil || stored {
-			return errors.Join(lookErr, t.exec(`DELETE FROM snapshot_chunks WHERE digest = ?`, upload.name))
+			return errors.Join(lookErr, t.exec(deleteChunks, upload.name))
 		}
 		// Prune may not have finished with an earlier copy.
-		if err := t.exec(`DELETE FROM snapshot_chunks WHERE digest = ?`, digest); err != nil {
+		if err := t.exec(deleteChunks, digest); err != nil {
 			return err
 		}
 		if err := t.exec(`UPDATE snapshot_chunks SET digest = ? WHERE digest = ?`, digest, upload.name); err != nil {
@@ -101,7 +106,7 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 func (w *chunkWriter) flush() error {
 	err := w.store.transact(w.ctx, writingBeside, func(t *Tx) error {
 		return t.exec(`INSERT INTO snapshot_chunks (digest, seq, data) VALUES (?, ?, ?)`,
-			w.name, w.chunks, t.seal(chunkPlace(w.digest, w.chunks), w.pending))
+			w.name, w.chunks, t.seal(numberedPlace("snapshot_chunks.data", w.digest, w.chunks), w.pending))
 	})
 	if err == nil {
 		w.pending, w.chunks = w.pending[:0], w.chunks+1
@@ -137,21 +142,13 @@ func (r *chunkReader) Read(p []byte) (int, error) {
 }
 
 func (r *chunkReader) load(t *Tx) error {
-	sealed, err := get[[]byte](t, `SELECT data FROM snapshot_chunks WHERE digest = ? AND seq = ?`, r.digest, r.next)
-	if err != nil {
-		return err
+	data, err := t.querySealed(numberedPlace("snapshot_chunks.data", r.digest, r.next),
+		`SELECT data FROM snapshot_chunks WHERE digest = ? AND seq = ?`, r.digest, r.next)
+	if err == nil {
+		r.current.Reset(data)
+		r.next++
 	}
-	data, err := t.unseal(chunkPlace(r.digest, r.next), sealed)
-	if err != nil {
-		return err
-	}
-	r.current.Reset(data)
-	r.next++
-	return nil
-}
-
-func chunkPlace(digest string, seq int) place {
-	return place{"snapshot_chunks.data", fmt.Sprintf("%s/%d", digest, seq)}
+	return err
 }
 
 // UseCommit returns the digest of a commit that has been packed, and keeps it from being pruned for a while.
@@ -172,10 +169,8 @@ func (t *Tx) PruneCommits(since time.Time) error {
 		AND digest NOT IN (SELECT snapshot FROM repositories) AND digest NOT IN (SELECT digest FROM uploads)
 		GROUP BY digest HAVING MAX(used_at) < ?`, toMillis(since))
 	for _, digest := range digests {
-		for _, table := range []string{"commit_snapshots", "snapshot_chunks", "snapshots"} {
-			if err := t.exec(`DELETE FROM `+table+` WHERE digest = ?`, digest); err != nil {
-				return err
-			}
+		if err := t.execEach(digest, `DELETE FROM commit_snapshots WHERE digest = ?`, deleteChunks, deleteSnapshot); err != nil {
+			return err
 		}
 	}
 	return err
@@ -190,5 +185,5 @@ func (t *Tx) dropUnusedSnapshot(digest string) error {
 	if used, err := t.snapshotIsUsed(digest); used || err != nil {
 		return err
 	}
-	return t.execEach(digest, `DELETE FROM snapshot_chunks WHERE digest = ?`, `DELETE FROM snapshots WHERE digest = ?`)
+	return t.execEach(digest, deleteChunks, deleteSnapshot)
 }

@@ -25,9 +25,9 @@ func (t *Tx) SetSpaceAnnotations(name string, annotations map[string]string) err
 
 // Limits hold for all of a space's environments. Zero is no limit.
 type Limits struct {
-	MaxDuration     time.Duration `db:"max_duration"`
-	MaxEnvironments int           `db:"max_environments"`
-	MaxPerOwner     int           `db:"max_per_owner"`
+	MaxDuration     time.Duration
+	MaxEnvironments int
+	MaxPerOwner     int
 }
 
 // Limits returns a space's limits.

@@ -34,10 +34,7 @@ func (t *Tx) Credentials(space string) (map[string]Credential, error) {
 
 // SetCredential adds or replaces a credential.
 func (t *Tx) SetCredential(space, name string, credential Credential) error {
-	content, err := sealJSON(t, credentialPlace(space, name), credential)
-	if err != nil {
-		return err
-	}
+	content := sealJSON(t, credentialPlace(space, name), credential)
 	return t.exec(`INSERT INTO credentials (space, name, content) VALUES (?, ?, ?)
 		ON CONFLICT (space, name) DO UPDATE SET content = excluded.content`, space, name, content)
 }

@@ -30,17 +30,10 @@ func (t *Tx) Parameter(scope, name string) (Parameter, error) {
 }
 
 func (t *Tx) parameters(where string, args ...any) ([]Parameter, error) {
-	rows, err := all[struct {
-		Scope, Name, Description string
-		Value                    []byte
-		Sensitive                bool
-		UpdatedAt                millis `db:"updated_at"`
-	}](t, `SELECT scope, name, value, sensitive, description, updated_at FROM parameters `+where, args...)
-	parameters := make([]Parameter, len(rows))
-	for i, row := range rows {
-		value, unsealErr := t.unseal(parameterPlace(row.Scope, row.Name), row.Value)
-		parameters[i] = Parameter{row.Scope, row.Name, string(value), row.Description, row.Sensitive, row.UpdatedAt.time()}
-		err = errors.Join(err, unsealErr)
+	parameters, err := allRecords[Parameter](t, `SELECT scope, name, value, sensitive, description, updated_at FROM parameters `+where, args...)
+	for i, p := range parameters {
+		value, unsealErr := t.unseal(parameterPlace(p.Scope, p.Name), []byte(p.Value))
+		parameters[i].Value, err = string(value), errors.Join(err, unsealErr)
 	}
 	return parameters, err
 }

@@ -36,20 +36,14 @@ func (t *Tx) Webhook(space, name string) (Webhook, error) {
 func (t *Tx) WebhookByID(id string) (Webhook, error) { return first(t.webhooks(`WHERE id = ?`, id)) }
 
 func (t *Tx) webhooks(where string, args ...any) ([]Webhook, error) {
-	rows, err := all[struct {
-		ID, Space, Name, Format string
-		Events                  list[string]
-		Target                  []byte
-		DeliveredAt             millis `db:"delivered_at"`
-		LastError               string `db:"last_error"`
-	}](t, `SELECT id, space, name, format, events, target, delivered_at, last_error FROM webhooks `+where, args...)
+	rows, err := allRecords[struct {
+		Webhook
+		Sealed []byte
+	}](t, `SELECT id, space, name, format, events, target AS sealed, delivered_at, last_error FROM webhooks `+where, args...)
 	webhooks := make([]Webhook, len(rows))
 	for i, row := range rows {
-		webhooks[i] = Webhook{
-			ID: row.ID, Space: row.Space, Name: row.Name, Format: row.Format, Events: row.Events,
-			DeliveredAt: row.DeliveredAt.time(), LastError: row.LastError,
-		}
-		err = errors.Join(err, unsealJSON(t, place{"webhooks.target", row.ID}, row.Target, &webhooks[i].Target))
+		webhooks[i] = row.Webhook
+		err = errors.Join(err, unsealJSON(t, place{"webhooks.target", row.ID}, row.Sealed, &webhooks[i].Target))
 	}
 	return webhooks, err
 }
@@ -62,10 +56,7 @@ func (t *Tx) Subscribers(space, event string) ([]string, error) {
 
 // AddWebhook stores a new webhook.
 func (t *Tx) AddWebhook(w Webhook) error {
-	target, err := sealJSON(t, place{"webhooks.target", w.ID}, w.Target)
-	if err != nil {
-		return err
-	}
+	target := sealJSON(t, place{"webhooks.target", w.ID}, w.Target)
 	return t.exec(`INSERT INTO webhooks (id, space, name, format, events, target) VALUES (?, ?, ?, ?, ?, ?)`,
 		w.ID, w.Space, w.Name, w.Format, list[string](w.Events), target)
 }

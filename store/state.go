@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -17,21 +16,14 @@ type StateVersion struct {
 
 // CurrentState describes the instance's newest state that is no recovery version.
 func (t *Tx) CurrentState(instanceID string) (StateVersion, error) {
-	current, err := get[StateVersion](t, `SELECT version, lineage, serial FROM states
-		WHERE instance_id = ? AND NOT recovery ORDER BY version DESC LIMIT 1`, instanceID)
-	if errors.Is(err, ErrNotFound) {
-		return StateVersion{}, nil
-	}
-	return current, err
+	return orZero(get[StateVersion](t, `SELECT version, lineage, serial FROM states
+		WHERE instance_id = ? AND NOT recovery ORDER BY version DESC LIMIT 1`, instanceID))
 }
 
 // StateData returns one version of the instance's state.
 func (t *Tx) StateData(instanceID string, version int) ([]byte, error) {
-	sealed, err := get[[]byte](t, `SELECT data FROM states WHERE instance_id = ? AND version = ?`, instanceID, version)
-	if err != nil {
-		return nil, err
-	}
-	return t.unseal(statePlace(instanceID, version), sealed)
+	return t.querySealed(numberedPlace("states.data", instanceID, version),
+		`SELECT data FROM states WHERE instance_id = ? AND version = ?`, instanceID, version)
 }
 
 // AddState stores a state that the run uploaded. It supersedes the run's own earlier upload, so
@@ -49,7 +41,7 @@ func (t *Tx) AddState(run Run, state grain.State, data []byte, recovery bool, no
 	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		run.InstanceID, version, run.ID, state.Lineage, state.Serial, recovery, toMillis(now), len(state.Resources),
-		t.seal(statePlace(run.InstanceID, version), data))
+		t.seal(numberedPlace("states.data", run.InstanceID, version), data))
 }
 
 // StoredState is one of an instance's versions.
@@ -59,30 +51,20 @@ type StoredState struct {
 	At    time.Time
 	// Strays is true of a recovery version while it knows resources that no other version has known.
 	Recovery, HasUntracked bool
-	// resources is negative in a version from before they were counted.
-	resources int
+	// StoredCount is negative in a version from before resources were counted. Use CountResources.
+	StoredCount int
 }
 
 // States lists the instance's versions, oldest first.
 func (t *Tx) States(instanceID string) ([]StoredState, error) {
-	rows, err := all[struct {
-		StateVersion
-		RunID            string `db:"run_id"`
-		CreatedAt        millis `db:"created_at"`
-		Recovery, Strays bool
-		Resources        int
-	}](t, `SELECT version, lineage, serial, run_id, created_at, recovery, strays, resources FROM states WHERE instance_id = ? ORDER BY version`, instanceID)
-	states := make([]StoredState, len(rows))
-	for i, row := range rows {
-		states[i] = StoredState{row.StateVersion, row.RunID, row.CreatedAt.time(), row.Recovery, row.Strays, row.Resources}
-	}
-	return states, err
+	return allRecords[StoredState](t, `SELECT version, lineage, serial, run_id, created_at AS at, recovery, strays AS has_untracked,
+		resources AS stored_count FROM states WHERE instance_id = ? ORDER BY version`, instanceID)
 }
 
 // CountResources counts the managed resources of a version that States returned.
 func (t *Tx) CountResources(instanceID string, of StoredState) (int, error) {
-	if of.resources >= 0 {
-		return of.resources, nil
+	if of.StoredCount >= 0 {
+		return of.StoredCount, nil
 	}
 	data, err := t.StateData(instanceID, of.Version)
 	if err != nil {
@@ -96,8 +78,8 @@ func (t *Tx) CountResources(instanceID string, of StoredState) (int, error) {
 }
 
 // SetHasUntracked marks a version as knowing resources that no other has known, or not.
-func (t *Tx) SetHasUntracked(instanceID string, version int, strays bool) error {
-	return t.exec(`UPDATE states SET strays = ? WHERE instance_id = ? AND version = ?`, strays, instanceID, version)
+func (t *Tx) SetHasUntracked(instanceID string, version int, untracked bool) error {
+	return t.exec(`UPDATE states SET strays = ? WHERE instance_id = ? AND version = ?`, untracked, instanceID, version)
 }
 
 // RestoreState adds a copy of a version as the current state, and keeps all the others.
@@ -108,9 +90,5 @@ func (t *Tx) RestoreState(instanceID string, from StoredState, data []byte, now 
 	}
 	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
 		VALUES (?, ?, ?, ?, ?, FALSE, ?, ?, ?)`,
-		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), from.resources, t.seal(statePlace(instanceID, version), data))
-}
-
-func statePlace(instanceID string, version int) place {
-	return place{"states.data", fmt.Sprintf("%s/%d", instanceID, version)}
+		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), from.StoredCount, t.seal(numberedPlace("states.data", instanceID, version), data))
 }

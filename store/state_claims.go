@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/torq-env/torq/grain"
@@ -58,12 +57,15 @@ func (t *Tx) SetClaimedLineage(instanceID, lineage string) error {
 func (t *Tx) ReleaseUnused(envID string, graph lifecycle.Graph) error {
 	holders, err := all[string](t, `SELECT grain FROM named_state_holders WHERE environment_id = ?`, envID)
 	for _, name := range holders {
-		if !slices.ContainsFunc(graph.WithLeaving(name), (*lifecycle.Instance).HoldsResources) {
-			err = errors.Join(err, t.exec(`DELETE FROM named_state_holders WHERE environment_id = ? AND grain = ?`, envID, name))
+		if err == nil && !slices.ContainsFunc(graph.WithLeaving(name), (*lifecycle.Instance).HoldsResources) {
+			err = t.exec(`DELETE FROM named_state_holders WHERE environment_id = ? AND grain = ?`, envID, name)
 		}
 	}
-	return errors.Join(err, t.exec(`DELETE FROM state_claims WHERE instance_id IN
-		(SELECT id FROM instances WHERE environment_id = ? AND (NOT owned OR status = ?))`, envID, lifecycle.GrainDestroyed))
+	if err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM state_claims WHERE instance_id IN
+		(SELECT id FROM instances WHERE environment_id = ? AND (NOT owned OR status = ?))`, envID, lifecycle.GrainDestroyed)
 }
 
 func (t *Tx) releaseClaims(envID string) error {

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"errors"
-
-	"github.com/torq-env/torq/grain"
-)
+import "github.com/torq-env/torq/grain"
 
 // StateName is a provisioner-id in a space. Unit is empty unless the grain has `modules: all`.
 type StateName struct{ Space, Name, Unit string }
@@ -25,28 +21,20 @@ type NamedState struct {
 // NamedState describes the newest state of a name. That is zero if no run has written one.
 func (t *Tx) NamedState(name StateName) (NamedState, error) {
 	row, err := get[struct {
-		Backend []byte
-		Lineage string
-		Serial  int64
-		InUse   bool `db:"in_use"`
-	}](t, `SELECT backend, lineage, serial, in_use FROM named_states WHERE space = ? AND name = ? AND unit = ?`, name.Space, name.Name, name.Unit)
-	if errors.Is(err, ErrNotFound) {
-		return NamedState{}, nil
+		NamedState
+		Sealed []byte
+	}](t, `SELECT backend AS sealed, lineage, serial, in_use FROM named_states WHERE space = ? AND name = ? AND unit = ?`,
+		name.Space, name.Name, name.Unit)
+	if err == nil {
+		err = unsealJSON(t, name.place("backend"), row.Sealed, &row.Backend)
 	}
-	state := NamedState{Lineage: row.Lineage, Serial: row.Serial, InUse: row.InUse}
-	err = errors.Join(err, unsealJSON(t, name.place("backend"), row.Backend, &state.Backend))
-	return state, err
+	return orZero(row.NamedState, err)
 }
 
 // NamedStateData returns that state's file, or nil.
 func (t *Tx) NamedStateData(name StateName) ([]byte, error) {
-	sealed, err := get[[]byte](t, `SELECT data FROM named_states WHERE space = ? AND name = ? AND unit = ?`, name.Space, name.Name, name.Unit)
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return t.unseal(name.place("data"), sealed)
+	return orZero(t.querySealed(name.place("data"),
+		`SELECT data FROM named_states WHERE space = ? AND name = ? AND unit = ?`, name.Space, name.Name, name.Unit))
 }
 
 // NamedUnits lists the units of a name whose states are in use.
@@ -56,10 +44,7 @@ func (t *Tx) NamedUnits(space, name string) ([]string, error) {
 
 // SetNamedState replaces the state of a name.
 func (t *Tx) SetNamedState(name StateName, state NamedState, data []byte) error {
-	backend, err := sealJSON(t, name.place("backend"), state.Backend)
-	if err != nil {
-		return err
-	}
+	backend := sealJSON(t, name.place("backend"), state.Backend)
 	return t.exec(`INSERT INTO named_states (space, name, unit, lineage, serial, in_use, backend, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (space, name, unit) DO UPDATE SET lineage = excluded.lineage, serial = excluded.serial,
 		in_use = excluded.in_use, backend = excluded.backend, data = excluded.data`,

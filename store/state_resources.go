@@ -9,10 +9,7 @@ import (
 
 // HeldResources returns the global ids of an instance's resources, each with its first holder if that was another.
 func (t *Tx) HeldResources(instanceID string) (map[string]string, error) {
-	rows, err := all[struct {
-		ID          string
-		FirstHolder string `db:"first_holder"`
-	}](t, `SELECT id, first_holder FROM held_resources WHERE instance_id = ?`, instanceID)
+	rows, err := all[struct{ ID, FirstHolder string }](t, `SELECT id, first_holder FROM held_resources WHERE instance_id = ?`, instanceID)
 	held := make(map[string]string, len(rows))
 	for _, row := range rows {
 		held[row.ID] = row.FirstHolder

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -101,7 +100,8 @@ func (s *Store) Read(ctx context.Context, do func(*Tx) error) error {
 func (s *Store) Peek(ctx context.Context, do func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
-	} else if err := do(&Tx{ctx: context.WithoutCancel(ctx), store: s, queries: s.readers, sealer: s.sealer}); !errors.Is(err, ErrUnavailable) {
+	}
+	if err := do(&Tx{ctx: context.WithoutCancel(ctx), store: s, queries: s.readers}); !errors.Is(err, ErrUnavailable) {
 		return err
 	}
 	// The connection may have been one that a restart left behind.
@@ -135,7 +135,9 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 	if err := do(t); err != nil {
 		return err
 	}
-	if err := cmp.Or(t.stampTouched(), t.flush()); err != nil {
+	if err := t.stampTouched(); err != nil {
+		return err
+	} else if err := t.flush(); err != nil {
 		return err
 	} else if err := t.tx.Commit(); err != nil {
 		return classify(err)
@@ -151,7 +153,7 @@ func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
 	if access == reading {
 		db = s.readers
 	}
-	t := &Tx{ctx: ctx, store: s, sealer: s.sealer, beside: s.postgres != nil && access == writingBeside}
+	t := &Tx{ctx: ctx, store: s, beside: s.postgres != nil && access == writingBeside}
 	// A reader may still be on the old primary of a failover, which has changes that were lost.
 	t.keepsNoLoads = s.postgres != nil && access == reading
 	var err error

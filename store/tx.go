@@ -21,14 +21,14 @@ type Tx struct {
 	// queries is tx, or in a Peek the pool.
 	queries sqlx.ExtContext
 	tx      *sqlx.Tx
-	sealer  sealer
 	// beside is true while others write too, and locked is then the id of the environment that it has to itself.
 	beside bool
 	locked string
 	// conn is tx's connection to PostgreSQL. batch, which only a Change there has, is the writes that wait for it.
-	conn     *sqlx.Conn
-	batch    *pgx.Batch
-	batchErr error
+	conn  *sqlx.Conn
+	batch *pgx.Batch
+	// err is the first failure to send a batch or to encode a value. Every later query and the commit return it.
+	err error
 	// touched are the instances that have yet to be stamped.
 	touched []string
 	// hasSetCapturedSecrets is true once it has stored any.
@@ -48,7 +48,9 @@ func (t *Tx) bind(query string) string {
 }
 
 func (t *Tx) exec(query string, args ...any) error {
-	if t.batch != nil {
+	if t.err != nil {
+		return t.err
+	} else if t.batch != nil {
 		return t.hold(t.bind(query), storable(args))
 	}
 	_, err := t.queries.ExecContext(t.ctx, t.bind(query), storable(args)...)
@@ -86,7 +88,30 @@ func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 	return rows, classify(err)
 }
 
-// first takes the one row of a list.
+// allRecords is [all] for a struct that has a time.Time, a []string or a []grain.Step. It never returns nil.
+func allRecords[T any](t *Tx, query string, args ...any) ([]T, error) {
+	found := []T{}
+	if err := t.flush(); err != nil {
+		return found, err
+	}
+	rows, err := t.queries.QueryContext(t.ctx, t.bind(query), storable(args)...)
+	if err != nil {
+		return found, classify(err)
+	}
+	defer rows.Close()
+	err = sqlx.StructScan(decodingRows{rows}, &found)
+	return found, classify(cmp.Or(err, rows.Err()))
+}
+
+// orZero turns ErrNotFound into the zero value.
+func orZero[T any](value T, err error) (T, error) {
+	if errors.Is(err, ErrNotFound) {
+		return value, nil
+	}
+	return value, err
+}
+
+// first returns the first row, or ErrNotFound.
 func first[T any](rows []T, err error) (row T, _ error) {
 	if err != nil || len(rows) == 0 {
 		return row, cmp.Or(err, ErrNotFound)

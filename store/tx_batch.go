@@ -22,7 +22,8 @@ func (t *Tx) hold(query string, args []any) (err error) {
 			}
 		}
 	}
-	if t.batch.Queue(query, args...); t.batch.Len() < maxBatch {
+	t.batch.Queue(query, args...)
+	if t.batch.Len() < maxBatch {
 		return nil
 	}
 	return t.flush()
@@ -30,17 +31,17 @@ func (t *Tx) hold(query string, args []any) (err error) {
 
 // flush sends the writes that were held. Once that has failed, it always does.
 func (t *Tx) flush() error {
-	if t.batch == nil || t.batch.Len() == 0 || t.batchErr != nil {
-		return t.batchErr
+	if t.batch == nil || t.batch.Len() == 0 || t.err != nil {
+		return t.err
 	}
 	batch := t.batch
 	t.batch = &pgx.Batch{}
-	t.batchErr = classify(t.conn.Raw(func(raw any) error {
+	t.err = classify(t.conn.Raw(func(raw any) error {
 		conn, ok := raw.(*stdlib.Conn)
 		if !ok {
 			return fmt.Errorf("send a batch through %T", raw)
 		}
 		return conn.Conn().SendBatch(t.ctx, batch).Close()
 	}))
-	return t.batchErr
+	return t.err
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -37,7 +36,8 @@ func (t *Tx) findAndLock(find func(*Tx) (string, error)) (string, error) {
 	if err != nil || !t.beside || t.locked == id {
 		return id, err
 	}
-	if t.locked, err = get[string](t, `SELECT id FROM environments WHERE id = ? FOR NO KEY UPDATE`, id); err != nil {
+	t.locked, err = get[string](t, `SELECT id FROM environments WHERE id = ? FOR NO KEY UPDATE`, id)
+	if err != nil {
 		return id, err
 	}
 	again, err := find(t)
@@ -53,7 +53,10 @@ func (t *Tx) lockSubject(subject string) error {
 	if !t.beside {
 		return nil
 	}
-	return cmp.Or(t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, "torq "+subject), t.flush())
+	if err := t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, "torq "+subject); err != nil {
+		return err
+	}
+	return t.flush()
 }
 
 // holdersLock covers who holds which state.

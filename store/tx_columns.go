@@ -2,12 +2,53 @@ package store
 
 import (
 	"crypto/sha256"
+	"database/sql"
 	"database/sql/driver"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"strings"
 	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/torq-env/torq/grain"
 )
+
+// A field such as OwnerID reads the column owner_id, unless it has a db tag.
+func init() {
+	wordStart := regexp.MustCompile(`([a-z])([A-Z])`)
+	sqlx.NameMapper = func(field string) string { return strings.ToLower(wordStart.ReplaceAllString(field, "${1}_$2")) }
+}
+
+// decodingRows scans stored times and lists into plain Go types.
+type decodingRows struct{ *sql.Rows }
+
+func (r decodingRows) Scan(fields ...any) error {
+	for i, field := range fields {
+		switch field := field.(type) {
+		case *time.Time:
+			fields[i] = (*storedTime)(field)
+		case *[]string:
+			fields[i] = (*list[string])(field)
+		case *[]grain.Step:
+			fields[i] = (*list[grain.Step])(field)
+		}
+	}
+	return r.Rows.Scan(fields...)
+}
+
+type storedTime time.Time
+
+func (s *storedTime) Scan(value any) error {
+	stored, ok := value.(int64)
+	if !ok {
+		return fmt.Errorf("read a time from %T", value)
+	}
+	*s = storedTime(millis(stored).time())
+	return nil
+}
 
 // list is stored as JSON text. An empty one reads as nil.
 type list[T any] []T
