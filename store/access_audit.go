@@ -11,7 +11,7 @@ type AuditEntry struct {
 	At time.Time
 	// Actor is empty for what torq did by itself.
 	Space, Actor, Action string
-	// Target names what it was done to, and EnvironmentID is set if that was an environment.
+	// Target names the object of the action. EnvironmentID is set if that is an environment.
 	Target, EnvironmentID, Detail string
 }
 
@@ -22,22 +22,22 @@ func (t *Tx) Audit(entry AuditEntry) error {
 		NewID(), toMillis(entry.At), entry.Space, entry.Actor, entry.Action, entry.Target, entry.EnvironmentID, entry.Detail, toMillis(entry.At))
 }
 
-// AuditFilter chooses entries. What is empty does not narrow the choice.
+// AuditFilter selects audit entries. An empty field matches everything.
 type AuditFilter struct {
 	Space, Actor, Action string
-	// AccountActions adds, to those of the Space, the account's entries with these actions.
+	// AccountActions also selects the account-wide entries that have one of these actions.
 	AccountActions []string
-	// Words must each be a part of an entry's actor, action, target or detail, in any case.
+	// Each of the Words must occur in an entry's actor, action, target or detail, ignoring case.
 	Words []string
 }
 
-// AuditLog returns up to limit entries, newest first, from where an earlier call's next points.
-// A cursor that no call for the space gave is ErrNotFound.
+// AuditLog returns up to limit entries, newest first. cursor is empty, or the next of an earlier call for the same
+// space; any other cursor fails with ErrNotFound.
 func (t *Tx) AuditLog(filter AuditFilter, cursor string, limit int) (entries []AuditEntry, next string, err error) {
 	scopes := []auditQuery{auditQuery{from: ` FROM audit WHERE TRUE`}.and(`space = ? AND NOT space_removed`, filter.Space)}
 	if also := filter.AccountActions; len(also) > 0 {
-		// An OR would sort all the entries of both.
-		scopes = append(scopes, auditQuery{from: ` FROM audit WHERE space = '*'`}.and(`action IN (`+marks(len(also))+`)`, also...))
+		// Two queries use the indexes. With an OR, the database would sort all the entries of both.
+		scopes = append(scopes, auditQuery{from: ` FROM audit WHERE space = '*'`}.and(`action IN (`+placeholders(len(also))+`)`, also...))
 	}
 	known := cursor == ""
 	for i, scope := range scopes {
@@ -49,7 +49,7 @@ func (t *Tx) AuditLog(filter AuditFilter, cursor string, limit int) (entries []A
 		}
 		scope = scope.and(`actor = ?`, filter.Actor).and(`action = ?`, filter.Action)
 		for _, word := range filter.Words {
-			condition, values := containing(`actor || ' ' || action || ' ' || target || ' ' || detail`, word)
+			condition, values := likeCondition(`actor || ' ' || action || ' ' || target || ' ' || detail`, word)
 			scope = scope.and(condition, values...)
 		}
 		scopes[i] = scope.and(`(at, seq, id) < (SELECT at, seq, id FROM audit WHERE id = ?)`, cursor)
@@ -71,16 +71,17 @@ func (q auditQuery) and(condition string, values ...string) auditQuery {
 	if values[0] == "" {
 		return q
 	}
-	return auditQuery{q.from + ` AND ` + condition, appendTexts(slices.Clip(q.args), values)}
+	return auditQuery{q.from + ` AND ` + condition, appendStrings(slices.Clip(q.args), values)}
 }
 
 const (
 	newestFirst = ` ORDER BY at DESC, seq DESC, id DESC LIMIT ?`
-	// newestOfFew is the same order, but no index has it. So the database finds the entries, and does not walk the whole log for them.
-	newestOfFew = ` ORDER BY at + 0 DESC, seq DESC, id DESC LIMIT ?`
+	// newestFirstUnindexed is the same order, written so that no index matches it. The database then filters first,
+	// instead of scanning the whole log in order for a few entries.
+	newestFirstUnindexed = ` ORDER BY at + 0 DESC, seq DESC, id DESC LIMIT ?`
 )
 
-// auditPage merges the newest entries of queries that share none.
+// auditPage merges the newest entries of disjoint queries.
 func (t *Tx) auditPage(order string, limit int, queries ...auditQuery) (entries []AuditEntry, next string, err error) {
 	const columns = `SELECT id, at, seq, space, actor, action, target, environment_id, detail`
 	var parts []string

@@ -2,10 +2,10 @@ package store
 
 import "time"
 
-// SessionKind says how a browser came by a secret.
+// SessionKind says how a browser signed in.
 type SessionKind string
 
-// A SignInLink is traded, once, for a linkSession. Only a PasswordSession has its token to itself.
+// A SignInLink is exchanged once for a linkSession. Only a PasswordSession has a token of its own.
 const (
 	SignInLink      SessionKind = "link"
 	linkSession     SessionKind = "by_link"
@@ -17,16 +17,17 @@ func (t *Tx) AddSession(kind SessionKind, secret, tokenSecret string, now, expir
 	if err := t.exec(`DELETE FROM sessions WHERE expires_at <= ?`, toMillis(now)); err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO sessions (hash, token_hash, kind, expires_at) VALUES (?, ?, ?, ?)`, hash(secret), hash(tokenSecret), kind, toMillis(expiresAt))
+	return t.exec(`INSERT INTO sessions (hash, token_hash, kind, expires_at) VALUES (?, ?, ?, ?)`,
+		hash(secret), hash(tokenSecret), kind, toMillis(expiresAt))
 }
 
-// SessionToken returns the token, even an expired one, behind a session that is still good.
+// SessionToken returns the token of an unexpired session, even if the token itself has expired.
 func (t *Tx) SessionToken(secret string, now time.Time) (Token, error) {
 	return first(allRecords[Token](t, selectToken+`WHERE hash =
 		(SELECT token_hash FROM sessions WHERE hash = ? AND kind <> ? AND expires_at > ?)`, hash(secret), SignInLink, toMillis(now)))
 }
 
-// RedeemLink turns a link, if it is one that is still good, into a session with a new secret.
+// RedeemLink turns an unexpired link into a session with a new secret. For any other link it does nothing.
 func (t *Tx) RedeemLink(link, secret string, now, expiresAt time.Time) error {
 	return t.exec(`UPDATE sessions SET hash = ?, kind = ?, expires_at = ? WHERE hash = ? AND kind = ? AND expires_at > ?`,
 		hash(secret), linkSession, toMillis(expiresAt), hash(link), SignInLink, toMillis(now))
@@ -34,7 +35,9 @@ func (t *Tx) RedeemLink(link, secret string, now, expiresAt time.Time) error {
 
 // EndSession removes a session, and a token that was made for it alone.
 func (t *Tx) EndSession(secret string) error {
-	if err := t.exec(`DELETE FROM tokens WHERE hash = (SELECT token_hash FROM sessions WHERE hash = ? AND kind = ?)`, hash(secret), PasswordSession); err != nil {
+	err := t.exec(`DELETE FROM tokens WHERE hash = (SELECT token_hash FROM sessions WHERE hash = ? AND kind = ?)`,
+		hash(secret), PasswordSession)
+	if err != nil {
 		return err
 	}
 	return t.exec(`DELETE FROM sessions WHERE hash = ?`, hash(secret))

@@ -5,7 +5,7 @@ import "time"
 // Attempt is a sign-in that failed, or is being checked.
 type Attempt struct {
 	At time.Time
-	// SameName and SameAddress compare it with the one that was asked about.
+	// SameName and SameAddress say which of the arguments of Attempts it matches.
 	SameName, SameAddress bool
 }
 

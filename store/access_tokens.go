@@ -5,7 +5,7 @@ import "time"
 // Token is a token's record. With no Role, it is a sign-in of the user that it names.
 type Token struct {
 	Name, Space, Role, CreatedBy string
-	// MakerID is the user who made it, or who made the token that did. It is empty if that leads to the admin token.
+	// MakerID is the user who created it, directly or through other tokens. It is empty if the admin token did.
 	MakerID string
 	// ExpiresAt is zero for never.
 	CreatedAt, ExpiresAt time.Time

@@ -4,7 +4,7 @@ import "time"
 
 // User is a user's record.
 type User struct {
-	// ID is never given again, as a name may be.
+	// ID is never reused, though a name may be.
 	ID, Name, Email string
 	Groups          []string
 	// Grants are the user's own, and those of their groups.
@@ -44,12 +44,12 @@ func (t *Tx) Users() ([]User, error) {
 	return users, err
 }
 
-// UsersKnownAs lists the users whose name or email is the text, in any case.
+// UsersKnownAs lists the users whose name or email equals text, ignoring case.
 func (t *Tx) UsersKnownAs(text string) ([]string, error) {
 	return all[string](t, `SELECT name FROM users WHERE LOWER(name) = LOWER(?) OR LOWER(email) = LOWER(?)`, text, text)
 }
 
-// PasswordHash is a key that Argon2id made of a password, and how.
+// PasswordHash is an Argon2id hash with its parameters.
 type PasswordHash struct {
 	Salt, Key         []byte
 	Passes, MemoryKiB uint32
@@ -58,7 +58,8 @@ type PasswordHash struct {
 // AddUser adds a user with no email, group or role.
 func (t *Tx) AddUser(name string, password PasswordHash, now time.Time) error {
 	sealed := sealJSON(t, place{"users.password", name}, password)
-	return t.exec(`INSERT INTO users (id, name, email, password, created_at) VALUES (?, ?, '', ?, ?)`, "user:"+NewID(), name, sealed, toMillis(now))
+	return t.exec(`INSERT INTO users (id, name, email, password, created_at) VALUES (?, ?, '', ?, ?)`,
+		"user:"+NewID(), name, sealed, toMillis(now))
 }
 
 // Password returns the hash of a user's password.
@@ -66,8 +67,8 @@ func (t *Tx) Password(name string) (PasswordHash, error) {
 	return querySealedJSON[PasswordHash](t, place{"users.password", name}, `SELECT password FROM users WHERE name = ?`, name)
 }
 
-// SetPassword replaces a user's password, forgets the failures to guess the old one, and ends their sign-ins, except that
-// with the secret keep.
+// SetPassword replaces a user's password, and clears their failed attempts. It ends all their sign-ins except the one
+// whose secret is keep.
 func (t *Tx) SetPassword(name string, password PasswordHash, keep string) error {
 	sealed := sealJSON(t, place{"users.password", name}, password)
 	if err := t.exec(`UPDATE users SET password = ? WHERE name = ?`, sealed, name); err != nil {

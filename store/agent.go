@@ -35,20 +35,21 @@ func (t *Tx) SaveAgent(agent Agent, token string) error {
 	}
 	return t.exec(`INSERT INTO agents (space, name, token_hash, labels) VALUES (?, ?, ?, ?)
 		ON CONFLICT (space, name) DO UPDATE SET token_hash = excluded.token_hash, labels = excluded.labels`,
-		agent.Space, agent.Name, hash(token), list[string](agent.Labels))
+		agent.Space, agent.Name, hash(token), jsonList[string](agent.Labels))
 }
 
 // SetAgentLabels replaces an agent's labels.
 func (t *Tx) SetAgentLabels(agent Agent) error {
-	return t.exec(`UPDATE agents SET labels = ? WHERE space = ? AND name = ?`, list[string](agent.Labels), agent.Space, agent.Name)
+	return t.exec(`UPDATE agents SET labels = ? WHERE space = ? AND name = ?`, jsonList[string](agent.Labels), agent.Space, agent.Name)
 }
 
 // SetProcessLabels replaces the labels by which a process takes runs.
 func (t *Tx) SetProcessLabels(space string, p Process) error {
-	return t.exec(`UPDATE agent_processes SET labels = ? WHERE space = ? AND agent = ? AND id = ?`, list[string](p.Labels), space, p.Agent, p.ID)
+	return t.exec(`UPDATE agent_processes SET labels = ? WHERE space = ? AND agent = ? AND id = ?`,
+		jsonList[string](p.Labels), space, p.Agent, p.ID)
 }
 
-// RemoveAgent removes an agent with its processes. Grains go on knowing it by its name.
+// RemoveAgent removes an agent with its processes. Grains that ran on it keep its name.
 func (t *Tx) RemoveAgent(space, name string) error {
 	return t.exec(`DELETE FROM agents WHERE space = ? AND name = ?`, space, name)
 }
@@ -60,7 +61,7 @@ type Process struct {
 	MaxRuns            int
 	Draining           bool
 	SeenAt             time.Time
-	// Unconfined says why it does not confine its runs, if it does not.
+	// Unconfined is the reason why its runs have no sandbox, or empty.
 	Unconfined string
 	// Runs counts those that it holds. It is not saved.
 	Runs int
@@ -80,7 +81,7 @@ const selectProcess = `SELECT agent, id, version, labels, max_runs, draining, se
 	WHERE r.closed_at = 0 AND r.claimed_at > 0 AND r.agent = p.agent AND r.space = p.space AND r.process = p.id) AS runs
 	FROM agent_processes p `
 
-// SaveProcess records that a process was seen. A process that drains stays so, since an older announcement may arrive late.
+// SaveProcess records that a process was seen. Draining is never cleared, since an older announcement may arrive late.
 func (t *Tx) SaveProcess(space string, p Process) error {
 	if err := t.exec(`UPDATE agents SET seen_at = ? WHERE space = ? AND name = ?`, toMillis(p.SeenAt), space, p.Agent); err != nil {
 		return err
@@ -88,10 +89,10 @@ func (t *Tx) SaveProcess(space string, p Process) error {
 	return t.exec(`INSERT INTO agent_processes (space, agent, id, labels, max_runs, version, draining, seen_at, unconfined)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, agent, id) DO UPDATE
 		SET labels = excluded.labels, draining = agent_processes.draining OR excluded.draining, seen_at = excluded.seen_at`,
-		space, p.Agent, p.ID, list[string](p.Labels), p.MaxRuns, p.Version, p.Draining, toMillis(p.SeenAt), p.Unconfined)
+		space, p.Agent, p.ID, jsonList[string](p.Labels), p.MaxRuns, p.Version, p.Draining, toMillis(p.SeenAt), p.Unconfined)
 }
 
-// RemoveProcesses forgets an agent's process by its id, and those of its others that were last seen before a time.
+// RemoveProcesses removes one of an agent's processes by id, and any others that were last seen before seenBefore.
 func (t *Tx) RemoveProcesses(space, agent, id string, seenBefore time.Time) error {
 	return t.exec(`DELETE FROM agent_processes WHERE space = ? AND agent = ? AND (id = ? OR seen_at < ?)`,
 		space, agent, id, toMillis(seenBefore))

@@ -17,7 +17,7 @@ const backupFormat = 1
 type backupHeader struct {
 	Format  int       `json:"torq_backup"`
 	TakenAt time.Time `json:"taken_at"`
-	edition
+	schemaAndKey
 }
 
 // section is a table, a job or the end.
@@ -42,8 +42,8 @@ type Backup struct {
 	Database string
 	TakenAt  time.Time
 	KeyCheck KeyCheck
-	// Live lists its environments that have not ended, and Busy names those of them that had a run queued or under way.
-	// Only Restore gives them.
+	// Live lists the environments that have not ended, and Busy names those that had a run queued or running. Only
+	// Restore sets them.
 	Live []LiveEnvironment
 	Busy []string
 }
@@ -51,23 +51,23 @@ type Backup struct {
 // ErrEmpty reports a database that no server has used.
 var ErrEmpty = errors.New("there are no records; check TORQ_HOME and TORQ_DATABASE_URL")
 
-// WriteBackup writes one consistent view of a database that servers may be using. It needs no key and migrates
-// nothing, so a newer torq can back up an older one's records.
+// WriteBackup writes a consistent snapshot of a database, even while servers use it. It needs no key and runs no
+// migration, so a newer torq can back up an older one's database.
 func WriteBackup(ctx context.Context, address string, to io.Writer) (backup Backup, err error) {
 	if seal, err := ReadKeyCheck(ctx, address); err != nil {
 		return backup, err
 	} else if seal == nil {
 		return backup, ErrEmpty
 	}
-	// Most of a backup is sealed, and all there is to gain is what base64 added.
+	// Most of a backup is encrypted, so compression only saves what base64 added.
 	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed)
-	err = visit(address, "back up", func(s *Store) error {
+	err = withRawStore(address, "back up", func(s *Store) error {
 		return s.Read(ctx, func(t *Tx) error {
-			found, err := s.edition(t)
+			found, err := s.readSchemaAndKey(t)
 			if err != nil {
 				return err
 			}
-			backup = Backup{Database: s.name, TakenAt: time.Now().UTC().Truncate(time.Second), KeyCheck: found.Seal}
+			backup = Backup{Database: s.name, TakenAt: time.Now().UTC().Truncate(time.Second), KeyCheck: found.KeyCheck}
 			lines := json.NewEncoder(zipped)
 			if err := lines.Encode(backupHeader{backupFormat, backup.TakenAt, found}); err != nil {
 				return err
@@ -82,7 +82,7 @@ func WriteBackup(ctx context.Context, address string, to io.Writer) (backup Back
 }
 
 func (s *Store) dump(ctx context.Context, t *Tx, lines *json.Encoder) error {
-	present, err := s.presentTables(t)
+	present, err := s.existingTables(t)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func openBackup(file io.Reader) (*backupReader, error) {
 		return nil, errNoBackup
 	case r.Format > backupFormat:
 		return nil, fmt.Errorf("a newer torq wrote it (format %d, and this torq knows %d); upgrade torq", r.Format, backupFormat)
-	case r.Schema < 1 || r.Seal == nil:
+	case r.Schema < 1 || r.KeyCheck == nil:
 		return nil, errNoBackup
 	}
 	return r, nil
@@ -45,17 +45,17 @@ func IsBackup(file io.Reader) bool {
 	return !errors.Is(err, errNoBackup)
 }
 
-// CheckBackup reads a whole backup, and returns its seal.
+// CheckBackup reads a whole backup to verify it, and returns its key check.
 func CheckBackup(file io.Reader) (KeyCheck, error) {
 	r, err := openBackup(file)
 	if err != nil {
 		return nil, err
 	}
-	return r.Seal, r.read(func(section) error { return nil }, nil)
+	return r.KeyCheck, r.read(func(section) error { return nil }, nil)
 }
 
-// read passes on each section, and each row unless takeRow is nil. Only at the end is it known that they were sound.
-func (r *backupReader) read(takeSection func(section) error, takeRow func([]any) error) error {
+// read calls onSection for each section, and onRow, unless nil, for each row. The checksum is verified only at the end.
+func (r *backupReader) read(onSection func(section) error, onRow func([]any) error) error {
 	for current := (section{}); !current.End; {
 		var row []any
 		line, err := r.lines.ReadBytes('\n')
@@ -63,7 +63,7 @@ func (r *backupReader) read(takeSection func(section) error, takeRow func([]any)
 		case err != nil:
 		case line[0] != '[':
 			current, err = decodeSection(line)
-		case takeRow == nil:
+		case onRow == nil:
 			continue
 		default:
 			row, err = decodeRow(line, current.Columns)
@@ -72,15 +72,15 @@ func (r *backupReader) read(takeSection func(section) error, takeRow func([]any)
 		case err != nil:
 			return brokenBackup(err)
 		case row != nil:
-			err = takeRow(row)
+			err = onRow(row)
 		default:
-			err = takeSection(current)
+			err = onSection(current)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	// This has gzip compare its checksum.
+	// Reading to the end makes gzip verify its checksum.
 	if _, err := r.lines.ReadByte(); err == nil {
 		return brokenBackup(errors.New("it goes on after its end"))
 	} else if !errors.Is(err, io.EOF) {
@@ -89,7 +89,7 @@ func (r *backupReader) read(takeSection func(section) error, takeRow func([]any)
 	return nil
 }
 
-// brokenBackup does not wrap its cause, which would pass for a database's lost connection.
+// brokenBackup does not wrap its cause, since an EOF would be classified as a lost database connection.
 func brokenBackup(cause error) error {
 	return fmt.Errorf("the backup is damaged or cut short (%s); use another copy of it", cause.Error())
 }

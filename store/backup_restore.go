@@ -10,47 +10,47 @@ import (
 	"github.com/riverqueue/river"
 )
 
-// One statement of a restore takes this many rows, or about this many bytes.
-const rowsAtOnce, bytesAtOnce = 100, 1 << 20
+const rowsPerInsert, bytesPerInsert = 100, 1 << 20
 
-// Restore loads a backup, all or nothing, into a database that has no records and no server. It does so at the
-// backup's own schema, and then migrates on.
+// Restore loads a backup into an empty database that no server is using, in one transaction. It loads at the backup's
+// schema version, and then migrates to the newest.
 func Restore(ctx context.Context, address string, key []byte, file io.Reader) (backup Backup, err error) {
 	r, err := openBackup(file)
 	if err != nil {
 		return backup, err
-	} else if !r.Seal.Matches(key) {
+	} else if !r.KeyCheck.Matches(key) {
 		return backup, errWrongKey
 	}
-	err = visitAlone(ctx, address, "restore to", key, func(s *Store) error {
-		backup = Backup{Database: s.name, TakenAt: r.TakenAt, KeyCheck: r.Seal}
+	err = withExclusiveStore(ctx, address, "restore to", key, func(s *Store) error {
+		backup = Backup{Database: s.name, TakenAt: r.TakenAt, KeyCheck: r.KeyCheck}
 		if err := s.checkSchema(r.Schema); err != nil {
 			return fmt.Errorf("the backup cannot be read: %w", err)
 		} else if err := s.Read(ctx, func(t *Tx) error { return s.checkEmpty(t, 0, r.Schema) }); err != nil {
 			return err
 		} else if err := s.migrate(ctx, r.Schema); err != nil {
 			return classify(err)
-		} else if err := s.writeUnserved(ctx, func(t *Tx) error { return s.load(ctx, t, r) }); err != nil {
+		} else if err := s.writeOffline(ctx, func(t *Tx) error { return s.load(ctx, t, r) }); err != nil {
 			return err
 		}
-		// The records are in, and a server would do the rest at its start.
+		// The data is committed, so finish even if the caller cancels.
 		ctx := context.WithoutCancel(ctx)
 		if err := s.prepare(ctx); err != nil {
-			return fmt.Errorf("the backup is loaded, but its schema could not be brought up to date, which a server will try again: %w", err)
+			return fmt.Errorf("the backup is loaded, but its schema could not be brought up to date, "+
+				"which a server will try again: %w", err)
 		}
 		return s.Write(ctx, func(t *Tx) error { return t.noteRestore(&backup, s.Now()) })
 	})
 	return backup, err
 }
 
-// checkEmpty lets pass the tables that a failed restore has left.
+// checkEmpty accepts empty tables at a schema from oldest to newest, which a failed restore may have left.
 func (s *Store) checkEmpty(t *Tx, oldest, newest int64) error {
-	found, err := s.edition(t)
-	if err != nil || found.Seal == nil && oldest <= found.Schema && found.Schema <= newest {
+	found, err := s.readSchemaAndKey(t)
+	if err != nil || found.KeyCheck == nil && oldest <= found.Schema && found.Schema <= newest {
 		return err
 	}
 	problem, advice := "it holds records, which a restore never replaces", "name a new, empty database in TORQ_DATABASE_URL"
-	if found.Seal == nil {
+	if found.KeyCheck == nil {
 		problem = "it has the tables of another version"
 	}
 	if s.postgres == nil {
@@ -97,7 +97,7 @@ type jobArgs struct{ job *pendingJob }
 func (a jobArgs) Kind() string                 { return a.job.Kind }
 func (a jobArgs) MarshalJSON() ([]byte, error) { return a.job.Args, nil }
 
-// inserter spares most rows a trip of their own to the database.
+// inserter batches rows into multi-row INSERT statements.
 type inserter struct {
 	t           *Tx
 	into        section
@@ -113,7 +113,7 @@ func (in *inserter) add(row []any) error {
 	}
 	in.values = append(in.values, row...)
 	in.rows++
-	if in.rows < rowsAtOnce && in.bytes < bytesAtOnce {
+	if in.rows < rowsPerInsert && in.bytes < bytesPerInsert {
 		return nil
 	}
 	return in.flush()
@@ -127,8 +127,8 @@ func (in *inserter) flush() error {
 	for i, column := range in.into.Columns {
 		names[i] = `"` + column.Name + `"`
 	}
-	row := `(` + marks(len(names)) + `)`
-	err := in.t.exec(`INSERT INTO `+in.into.Table+` (`+strings.Join(names, ", ")+`) VALUES `+row+strings.Repeat(", "+row, in.rows-1), in.values...)
+	columns, row := strings.Join(names, ", "), `(`+placeholders(len(names))+`)`
+	err := in.t.exec(`INSERT INTO `+in.into.Table+` (`+columns+`) VALUES `+row+strings.Repeat(", "+row, in.rows-1), in.values...)
 	in.values, in.rows, in.bytes = nil, 0, 0
 	if err != nil {
 		return fmt.Errorf("load %s: %w", in.into.Table, err)
@@ -145,5 +145,8 @@ func (t *Tx) noteRestore(backup *Backup, now time.Time) (err error) {
 	if err != nil {
 		return err
 	}
-	return t.Audit(AuditEntry{At: now, Space: Account, Action: "backup_restored", Detail: "from a backup of " + backup.TakenAt.Format("2006-01-02 15:04:05 MST")})
+	return t.Audit(AuditEntry{
+		At: now, Space: Account, Action: "backup_restored",
+		Detail: "from a backup of " + backup.TakenAt.Format("2006-01-02 15:04:05 MST"),
+	})
 }

@@ -9,11 +9,11 @@ import (
 // table is what backups and key rotation know of a table.
 type table struct {
 	name string
-	// sealed are its BYTEA columns. The values of key, with slashes between them, are the row of their place.
+	// sealed names its BYTEA columns. key names the columns whose values, joined by slashes, are the row in a [place].
 	sealed, key []string
 }
 
-// tables come after those that they refer to. One that a migration drops stays here, for the backups that have it.
+// tables lists each table after those that it references. A table that a migration drops stays, for old backups.
 var tables = []table{
 	{"settings", []string{"value"}, []string{"name"}},
 	{name: "spaces"},
@@ -62,16 +62,16 @@ func isTable(name string) bool {
 	return slices.ContainsFunc(tables, func(known table) bool { return known.name == name })
 }
 
-// presentTables names all that the database has, at whatever schema it is.
-func (s *Store) presentTables(t *Tx) ([]string, error) {
+// existingTables lists the database's tables, whatever its schema version.
+func (s *Store) existingTables(t *Tx) ([]string, error) {
 	if s.postgres != nil {
 		return all[string](t, `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`)
 	}
 	return all[string](t, `SELECT name FROM sqlite_master WHERE type = 'table'`)
 }
 
-// eachRow passes on a query's rows as they come, in the driver's types. The row is reused.
-func (t *Tx) eachRow(ctx context.Context, query string, args []any, begin func([]column) error, take func(row []any) error) error {
+// eachRow streams a query's rows, in the driver's types. It reuses the row slice.
+func (t *Tx) eachRow(ctx context.Context, query string, args []any, onColumns func([]column) error, onRow func(row []any) error) error {
 	rows, err := t.tx.QueryContext(t.ctx, t.bind(query), args...)
 	if err != nil {
 		return classify(err)
@@ -85,13 +85,13 @@ func (t *Tx) eachRow(ctx context.Context, query string, args []any, begin func([
 	for i, of := range types {
 		columns[i], targets[i] = column{of.Name(), of.DatabaseTypeName() == "BYTEA"}, &row[i]
 	}
-	if begin != nil {
-		err = begin(columns)
+	if onColumns != nil {
+		err = onColumns(columns)
 	}
 	for err == nil && rows.Next() {
 		err = cmp.Or(ctx.Err(), classify(rows.Scan(targets...)))
 		if err == nil {
-			err = take(row)
+			err = onRow(row)
 		}
 	}
 	if err != nil {

@@ -40,7 +40,7 @@ func (db database) fill() Run {
 	db.t.Helper()
 	run := db.create("e1")
 	db.upload("tree", 2)
-	chunks := make([]grain.LogChunk, keysAtOnce+1)
+	chunks := make([]grain.LogChunk, rotationPageSize+1)
 	for i := range chunks {
 		chunks[i] = grain.LogChunk{Seq: i, Text: "line"}
 	}
@@ -78,7 +78,7 @@ func (db database) sealedValues() map[place][]byte {
 			before := len(values)
 			check(db.t, db.Read(db.t.Context(), func(tx *Tx) error {
 				query := `SELECT ` + column + `, ` + strings.Join(table.key, ", ") + ` FROM ` + table.name + ` WHERE ` + column + ` IS NOT NULL`
-				return tx.eachRow(t.Context(), query, nil, nil, func(row []any) error {
+				return tx.eachRow(tx.ctx, query, nil, nil, func(row []any) error {
 					values[placeOf(table.name, column, row[1:])] = row[0].([]byte)
 					return nil
 				})

@@ -115,7 +115,7 @@ func TestAnOlderBackupIsLoadedAtItsOwnSchema(t *testing.T) {
 	t.Parallel()
 	address := storetest.Address(t)
 	older := sqliteAddress(t)
-	check(t, visitAlone(t.Context(), older, "make", key, func(s *Store) error {
+	check(t, withExclusiveStore(t.Context(), older, "make", key, func(s *Store) error {
 		check(t, s.migrate(t.Context(), 1))
 		return s.Write(t.Context(), func(tx *Tx) error {
 			check(t, tx.checkKey())

@@ -23,7 +23,7 @@ type Policy struct {
 	Listing         Listing `db:"-"`
 }
 
-// Listing is how the catalog shows a blueprint, beside what its file says.
+// Listing is what admins have added to a blueprint's entry in the catalog.
 type Listing struct {
 	DisplayName string            `json:"display_name,omitempty"`
 	Labels      []string          `json:"labels,omitempty"`
@@ -49,10 +49,10 @@ func (t *Tx) SetBlueprints(repositoryID string, files []BlueprintFile) error {
 	return nil
 }
 
-// Key orders the catalog. No file's name has a slash, so it is a place in the list even once its blueprint is gone.
+// Key is the catalog's sort key. Names contain no slash, so a key is a valid cursor even after its blueprint is gone.
 func (c CatalogEntry) Key() string { return c.Name + "/" + c.Repository }
 
-// Catalog lists up to limit of a repository's blueprints whose keys are past after, by key.
+// Catalog lists up to limit of a repository's blueprints whose keys sort after the given one, in order.
 func (t *Tx) Catalog(repository Repository, after string, limit int) ([]CatalogEntry, error) {
 	// The first condition follows from the second, and lets the index skip the earlier pages.
 	name, _, _ := strings.Cut(after, "/")
@@ -67,7 +67,8 @@ func (t *Tx) Catalog(repository Repository, after string, limit int) ([]CatalogE
 
 // WasLaunched reports whether a space has an environment of a blueprint, even an ended one.
 func (t *Tx) WasLaunched(space string, entry CatalogEntry) (bool, error) {
-	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM environments WHERE space = ? AND blueprint = ? AND repository = ?)`, space, entry.Name, entry.Repository)
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM environments WHERE space = ? AND blueprint = ? AND repository = ?)`,
+		space, entry.Name, entry.Repository)
 }
 
 // Blueprint returns a blueprint as its repository's last good sync found it.
@@ -83,7 +84,7 @@ func (t *Tx) Blueprint(repositoryID, name string) (BlueprintFile, error) {
 func (t *Tx) Policy(repositoryID, name string) (Policy, error) {
 	row, err := orZero(get[struct {
 		Policy
-		Document document[Listing]
+		Document jsonColumn[Listing]
 	}](t, `SELECT published, default_duration, max_duration, max_environments, listing AS document
 		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name))
 	row.Listing = row.Document.value
@@ -96,5 +97,6 @@ func (t *Tx) SetPolicy(repositoryID, name string, policy Policy) error {
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (repository_id, name) DO UPDATE SET published = excluded.published,
 		default_duration = excluded.default_duration, max_duration = excluded.max_duration, max_environments = excluded.max_environments,
 		listing = excluded.listing`,
-		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments, document[Listing]{policy.Listing})
+		repositoryID, name, policy.Published, int64(policy.DefaultDuration), int64(policy.MaxDuration), policy.MaxEnvironments,
+		jsonColumn[Listing]{policy.Listing})
 }

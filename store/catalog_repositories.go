@@ -24,7 +24,7 @@ type Head struct {
 	SyncedAt                 time.Time
 }
 
-// RepositorySecrets are the credentials for a repository's host, and the secret of its pushes.
+// RepositorySecrets are the credentials for a repository's host, and the secret of its push webhook.
 type RepositorySecrets struct {
 	Username      string `json:"username,omitempty"`
 	Token         string `json:"token,omitempty"`

@@ -45,7 +45,7 @@ func (s *Store) migrateJobs(ctx context.Context) error {
 	return err
 }
 
-// Periodic schedules a job for a server's start, and then at an interval.
+// Periodic schedules a job to run when a server starts, and then at an interval.
 func Periodic(every time.Duration, job river.JobArgs) *river.PeriodicJob {
 	insert := func() (river.JobArgs, *river.InsertOpts) { return job, nil }
 	return river.NewPeriodicJob(river.PeriodicInterval(every), insert, &river.PeriodicJobOpts{RunOnStart: true})

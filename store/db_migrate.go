@@ -35,28 +35,28 @@ func (s *Store) prepare(ctx context.Context) error {
 		if err := t.checkKey(); err != nil {
 			return err
 		}
-		return t.dropBrokenUploads(s.brokenBefore())
+		return t.dropStaleUploads(s.staleUploadCutoff())
 	})
 }
 
-// migrate has servers that start together take turns.
+// migrate migrates up to a schema version. Servers that start together take turns.
 func (s *Store) migrate(ctx context.Context, upTo int64) error {
 	if s.postgres == nil {
-		if _, err := s.examine(ctx); err != nil {
+		if _, err := s.verify(ctx); err != nil {
 			return err
 		}
-		return s.migrateAlone(ctx, upTo)
+		return s.runMigrations(ctx, upTo)
 	}
-	return s.postgres.holdWriters(ctx, func(conn *pgx.Conn) error {
-		found, err := s.examine(ctx)
+	return s.postgres.blockWriters(ctx, func(conn *pgx.Conn) error {
+		found, err := s.verify(ctx)
 		if err != nil || found.Schema >= upTo {
 			return err
 		}
-		return keepOutOlder(ctx, conn, found.Schema)
-	}, func() error { return s.migrateAlone(ctx, upTo) })
+		return lockOutOlderServers(ctx, conn, found.Schema)
+	}, func() error { return s.runMigrations(ctx, upTo) })
 }
 
-func (s *Store) migrateAlone(ctx context.Context, upTo int64) error {
+func (s *Store) runMigrations(ctx context.Context, upTo int64) error {
 	migrations, err := s.migrations()
 	if err != nil {
 		return err
@@ -88,7 +88,8 @@ func (s *Store) migrations() (*goose.Provider, error) {
 
 var textType, integerType = regexp.MustCompile(`\bTEXT\b`), regexp.MustCompile(`\bINTEGER\b`)
 
-// withPostgresTypes gives a migration's types the meaning that they have in SQLite: texts sort by their bytes, and integers have 64 bits.
+// withPostgresTypes gives a migration's types the meaning that they have in SQLite: texts sort by their bytes, and
+// integers have 64 bits.
 func withPostgresTypes(migration []byte) []byte {
 	return integerType.ReplaceAll(textType.ReplaceAll(migration, []byte(`TEXT COLLATE "C"`)), []byte("BIGINT"))
 }

@@ -9,9 +9,9 @@ import (
 // upgraded loads rows at the first release's schema, and opens the database at the newest.
 func upgraded(t *testing.T, address string, statements ...string) database {
 	t.Helper()
-	check(t, visitAlone(t.Context(), address, "make", key, func(s *Store) error {
+	check(t, withExclusiveStore(t.Context(), address, "make", key, func(s *Store) error {
 		check(t, s.migrate(t.Context(), 14))
-		return s.writeUnserved(t.Context(), func(tx *Tx) error {
+		return s.writeOffline(t.Context(), func(tx *Tx) error {
 			for _, statement := range statements {
 				check(t, tx.exec(statement))
 			}

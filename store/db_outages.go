@@ -19,10 +19,11 @@ import (
 // ErrUnavailable marks a failure that is the database's, such as a restart or a full disk. The same call may work later.
 var ErrUnavailable = errors.New("the database is unavailable")
 
-// ErrFull and ErrDamaged are ErrUnavailable too. Their text is fit for any caller.
+// ErrFull and ErrDamaged wrap ErrUnavailable. Their text is safe to show to any caller.
 var (
 	ErrFull    error = &outage{"the disk of the server's database is full; free some space there, and try again"}
-	ErrDamaged error = &outage{"the server's database is damaged; stop the server, move the database away, and load a backup with `torq server restore`"}
+	ErrDamaged error = &outage{"the server's database is damaged; " +
+		"stop the server, move the database away, and load a backup with `torq server restore`"}
 )
 
 type outage struct{ text string }
@@ -32,8 +33,8 @@ func (*outage) Unwrap() error   { return ErrUnavailable }
 
 type outageKey struct{}
 
-// WatchOutages is for work that stores its errors as failures. met returns the ErrUnavailable, if any, of a transaction
-// under the returned context, however the work passed that on.
+// WatchOutages lets work that swallows errors, or stores them as failures, detect an outage. lastOutage returns the
+// last ErrUnavailable of a transaction under the returned context, or nil.
 func WatchOutages(ctx context.Context) (watched context.Context, lastOutage func() error) {
 	seen := new(atomic.Pointer[error])
 	return context.WithValue(ctx, outageKey{}, seen), func() error {
@@ -62,7 +63,7 @@ func classify(err error) error {
 	pgErr := &pgconn.PgError{}
 	_, _ = errors.As(err, &sqliteErr), errors.As(err, &pgErr)
 	switch {
-	case sqliteErr.Code == sqlite3.ErrFull || slices.Contains(noRoom, sqliteErr.SystemErrno) || pgErr.Code == "53100":
+	case sqliteErr.Code == sqlite3.ErrFull || slices.Contains(diskFullErrnos, sqliteErr.SystemErrno) || pgErr.Code == "53100":
 		return fmt.Errorf("%w (%w)", ErrFull, err)
 	case sqliteErr.Code == sqlite3.ErrCorrupt || sqliteErr.Code == sqlite3.ErrNotADB || pgErr.Code == "XX001" || pgErr.Code == "XX002":
 		return fmt.Errorf("%w (%w)", ErrDamaged, err)
@@ -72,10 +73,10 @@ func classify(err error) error {
 	return err
 }
 
-var noRoom = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
+var diskFullErrnos = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}
 
-// outageStates begin PostgreSQL's codes for a lost connection, a standby, an idle transaction that was
-// ended, a deadlock, a want of resources, a shutdown and a failure of the system.
+// outageStates are the SQLSTATE prefixes for: a lost connection, a read-only standby, an idle transaction's timeout, a
+// deadlock, insufficient resources, a shutdown and a system error.
 var outageStates = []string{"08", "25006", "25P03", "40", "53", "57", "58"}
 
 func isOutage(err error) bool {

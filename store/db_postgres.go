@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	// poolSize is how many connections read, and how many write.
+	// poolSize is the size of each of the two pools, for readers and for writers.
 	poolSize = 8
-	// maxSilence is how long a server that froze, or lost its network, keeps its locks.
-	maxSilence = 20 * time.Second
-	// writersLock is "torq" in ASCII. A Write holds it alone, and Changes share it.
+	// defaultIdleTimeout is how long a server that froze, or lost its network, keeps its locks.
+	defaultIdleTimeout = 20 * time.Second
+	// writersLock is an advisory lock, "torq" in ASCII. A Write takes it exclusively, and Changes share it.
 	writersLock = 0x746f7271
 )
 
@@ -32,17 +32,18 @@ func IsPostgres(address string) bool {
 	return strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://")
 }
 
-// postgres is what it takes to share a database with other servers.
+// postgres is the state that a store needs to share its database with other servers.
 type postgres struct {
 	config *pgx.ConnConfig
 	clock  clock
-	// silence is maxSilence, but in tests.
-	silence time.Duration
+	// idleTimeout is defaultIdleTimeout, except in tests.
+	idleTimeout time.Duration
 	// id marks this store's own notifications, and outbox has the topics that wait to be sent.
 	id     string
 	outbox chan string
-	// visiting is true of a store that is no server's, and keyChecked once the database is known to have its key.
-	visiting   bool
+	// offline is true for a command's store, such as a backup's, as opposed to a server's. keyChecked is set once the
+	// key has been verified.
+	offline    bool
 	keyChecked atomic.Bool
 }
 
@@ -50,24 +51,26 @@ func connectPostgres(address string) (*Store, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil || splitsPassword(address) {
 		// The parser's error quotes the URL.
-		return nil, errors.New("the database's URL cannot be read; it is like postgres://USER:PASSWORD@HOST:5432/NAME?sslmode=verify-full, " +
+		return nil, errors.New("the database's URL cannot be read; " +
+			"it is like postgres://USER:PASSWORD@HOST:5432/NAME?sslmode=verify-full, " +
 			"with special characters percent-encoded, and any file that it names must exist")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
 	config.DialFunc = (&net.Dialer{
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 5 * time.Second, Count: 3},
-		Control:         boundUnacknowledged,
+		Control:         setTCPUserTimeout,
 	}).DialContext
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "torq")
 	s := &Store{
 		name:     fmt.Sprintf("%s at %s", cmp.Or(config.Database, config.User), net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))),
-		postgres: &postgres{config: config, silence: maxSilence, id: NewID(), outbox: make(chan string, outboxSize)},
+		postgres: &postgres{config: config, idleTimeout: defaultIdleTimeout, id: NewID(), outbox: make(chan string, outboxSize)},
 	}
-	s.writer, s.readers = s.postgresPool(writingAlone), s.postgresPool(reading)
+	s.writer, s.readers = s.postgresPool(exclusiveWrite), s.postgresPool(readOnly)
 	return s, nil
 }
 
-// splitsPassword finds one with a bare @ or /, whose rest would be taken for the host or the database, which errors name.
+// splitsPassword detects a password with an unescaped @ or /. The rest of it would be parsed as the host or the
+// database, and so leak into error messages.
 func splitsPassword(address string) bool {
 	_, rest, _ := strings.Cut(address, "://")
 	end := strings.IndexAny(rest, "@/")
@@ -75,11 +78,11 @@ func splitsPassword(address string) bool {
 	return strings.Contains(rest, "@")
 }
 
-// boundSilence has PostgreSQL end the session of a server that froze in a transaction, or lost its network, and so free
-// its locks. These are statements because a pooler refuses such settings at the start of a connection.
-func (p *postgres) boundSilence(ctx context.Context, conn *pgx.Conn) error {
+// setIdleTimeouts makes PostgreSQL end the session of a server that froze in a transaction or lost its network, which
+// frees its locks. It uses SET because connection poolers refuse these as startup parameters.
+func (p *postgres) setIdleTimeouts(ctx context.Context, conn *pgx.Conn) error {
 	_, err := conn.Exec(ctx, fmt.Sprintf(`SET idle_in_transaction_session_timeout = %d; SET tcp_user_timeout = %[1]d;
-		SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`, p.silence.Milliseconds()))
+		SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`, p.idleTimeout.Milliseconds()))
 	return err
 }
 
@@ -88,28 +91,28 @@ func (p *postgres) connect(ctx context.Context) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, p.config)
 	if err != nil {
 		return nil, err
-	} else if err := p.boundSilence(ctx, conn); err != nil {
+	} else if err := p.setIdleTimeouts(ctx, conn); err != nil {
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
 }
 
-func (s *Store) postgresPool(access access) *sqlx.DB {
+func (s *Store) postgresPool(mode txMode) *sqlx.DB {
 	db := stdlib.OpenDB(*s.postgres.config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
-		// After a failover, the database may count sequences again that it has lost.
-		s.states.forget()
-		s.records.forget()
-		s.revisions.forget()
-		// A backup goes at the pace of its disk, and holds up no writer.
-		if access != reading || !s.postgres.visiting {
-			err = s.postgres.boundSilence(ctx, conn)
+		// A failover may lose commits and then reuse their sequence numbers, which would make the caches wrong.
+		s.states.clear()
+		s.records.clear()
+		s.revisions.clear()
+		// A backup may wait long for its disk, and blocks no writer, so it gets no timeout.
+		if mode != readOnly || !s.postgres.offline {
+			err = s.postgres.setIdleTimeouts(ctx, conn)
 		}
 		if err == nil {
-			// Every query has its index. A plan that was made while a table was small would go on reading all of it.
+			// Every query has an index. A cached plan from when a table was small would keep scanning all of it.
 			_, err = conn.Exec(ctx, `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off`)
 		}
 		if err == nil {
-			err = s.join(ctx, conn)
+			err = s.registerConn(ctx, conn)
 		}
 		if err != nil {
 			_ = conn.Close(ctx)
@@ -123,10 +126,10 @@ func (s *Store) postgresPool(access access) *sqlx.DB {
 	return sqlx.NewDb(db, "pgx")
 }
 
-func beginOnPostgres(ctx context.Context, db *sqlx.DB, access access) (*sqlx.Conn, *sqlx.Tx, error) {
+func beginOnPostgres(ctx context.Context, db *sqlx.DB, mode txMode) (*sqlx.Conn, *sqlx.Tx, error) {
 	// A writer must see all that was committed before it got its lock.
 	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
-	if access == reading {
+	if mode == readOnly {
 		options = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
 	}
 	// A restart leaves the pool full of dead connections, and each failure drops one.
@@ -145,10 +148,10 @@ func beginOnPostgres(ctx context.Context, db *sqlx.DB, access access) (*sqlx.Con
 	}
 }
 
-// admit waits for a writer's turn, and reads the clock on the way.
-func (p *postgres) admit(t *Tx, access access) error {
+// lockWriter takes writersLock, and reads the database's clock in the same query.
+func (p *postgres) lockWriter(t *Tx, mode txMode) error {
 	lock := "pg_advisory_xact_lock"
-	if access == writingBeside {
+	if mode == concurrentWrite {
 		lock += "_shared"
 	}
 	now, err := get[time.Time](t, `SELECT clock_timestamp() FROM `+lock+`(?)`, writersLock)
@@ -158,8 +161,9 @@ func (p *postgres) admit(t *Tx, access access) error {
 	return err
 }
 
-// holdWriters runs do while no server writes, across transactions. begin comes first, in the transaction that holds them.
-func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error, do func() error) error {
+// blockWriters holds writersLock while do runs its own transactions. It first calls begin in the transaction that holds
+// the lock.
+func (p *postgres) blockWriters(ctx context.Context, begin func(*pgx.Conn) error, do func() error) error {
 	conn, err := p.connect(ctx)
 	if err != nil {
 		return classify(err)
@@ -168,7 +172,7 @@ func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error,
 	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return fmt.Errorf("its encoding is %s, which cannot hold every text; create it with ENCODING 'UTF8'", encoding)
 	}
-	// The lock is a transaction's, so that it goes when this server falls silent.
+	// A transaction-level lock is released by the idle timeout if this server freezes.
 	if _, err := conn.Exec(ctx, fmt.Sprintf(`BEGIN; SELECT pg_advisory_xact_lock(%d)`, writersLock)); err != nil {
 		return classify(err)
 	} else if err := begin(conn); err != nil {
@@ -176,7 +180,7 @@ func (p *postgres) holdWriters(ctx context.Context, begin func(*pgx.Conn) error,
 	}
 	done := make(chan error, 1)
 	go func() { done <- do() }()
-	for beat := time.Tick(p.silence / 4); ; {
+	for beat := time.Tick(p.idleTimeout / 4); ; {
 		select {
 		case err := <-done:
 			if err == nil {

@@ -5,23 +5,24 @@ import (
 	"time"
 )
 
-// clock tells the database's time from its last reading, so that servers whose own clocks differ agree on a deadline.
+// clock extrapolates the database's time from the last query of it, so that servers with skewed clocks agree on
+// deadlines.
 type clock struct {
-	mu              sync.Mutex
-	reading, readAt time.Time
+	mu             sync.Mutex
+	dbTime, readAt time.Time
 }
 
 func (c *clock) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.reading.Add(time.Since(c.readAt))
+	return c.dbTime.Add(time.Since(c.readAt))
 }
 
-func (c *clock) set(reading time.Time) {
+func (c *clock) set(dbTime time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A reading that was slow to arrive does not turn the clock back.
-	if behind := c.reading.Add(time.Since(c.readAt)).Sub(reading); behind < 0 || behind > time.Second {
-		c.reading, c.readAt = reading, time.Now()
+	if behind := c.dbTime.Add(time.Since(c.readAt)).Sub(dbTime); behind < 0 || behind > time.Second {
+		c.dbTime, c.readAt = dbTime, time.Now()
 	}
 }

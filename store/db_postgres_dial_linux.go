@@ -8,14 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// boundUnacknowledged gives up on a host that vanished with a query on its way. Keepalives probe only an idle
-// connection, and Linux would send the query again for a quarter of an hour.
-func boundUnacknowledged(network, _ string, conn syscall.RawConn) (err error) {
+// setTCPUserTimeout drops the connection if the host vanishes during a query. Keepalives probe only idle connections,
+// and Linux would retransmit for 15 minutes.
+func setTCPUserTimeout(network, _ string, conn syscall.RawConn) (err error) {
 	if !strings.HasPrefix(network, "tcp") {
 		return nil
 	}
 	failed := conn.Control(func(socket uintptr) {
-		err = unix.SetsockoptInt(int(socket), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(maxSilence.Milliseconds()))
+		err = unix.SetsockoptInt(int(socket), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(defaultIdleTimeout.Milliseconds()))
 	})
 	return errors.Join(failed, err)
 }

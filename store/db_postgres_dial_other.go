@@ -4,5 +4,5 @@ package store
 
 import "syscall"
 
-// boundUnacknowledged leaves it to the system when to give up on a query that nobody acknowledges.
-func boundUnacknowledged(string, string, syscall.RawConn) error { return nil }
+// setTCPUserTimeout does nothing, since only Linux has that option.
+func setTCPUserTimeout(string, string, syscall.RawConn) error { return nil }

@@ -14,13 +14,13 @@ const (
 	outboxSize = 4096
 	// heartbeat is how often a listener tries its connection, and reads the clock.
 	heartbeat = 5 * time.Second
-	// gatherTopics is the pause after a notification, so that a busy server sends many topics at once.
-	gatherTopics = 20 * time.Millisecond
-	// relisten is the pause before a listener connects again.
-	relisten = 500 * time.Millisecond
+	// notifyInterval is the pause after a notification, so that a busy server sends many topics at once.
+	notifyInterval = 20 * time.Millisecond
+	// reconnectDelay is the pause before a listener connects again.
+	reconnectDelay = 500 * time.Millisecond
 )
 
-// Publish has Relay pass a topic to the other servers. It never waits, and the topic may be lost.
+// Publish queues a topic for Relay to send to the other servers. It never blocks, and may drop the topic.
 func (s *Store) Publish(topic string) {
 	if s.postgres == nil {
 		return
@@ -31,8 +31,8 @@ func (s *Store) Publish(topic string) {
 	}
 }
 
-// Relay sends the topics of Publish, and calls hear with those of the other servers, until ctx ends.
-func (s *Store) Relay(ctx context.Context, hear func(topic string)) {
+// Relay sends the topics of Publish, and calls receive with those of the other servers, until ctx ends.
+func (s *Store) Relay(ctx context.Context, receive func(topic string)) {
 	if s.postgres == nil {
 		return
 	}
@@ -40,15 +40,15 @@ func (s *Store) Relay(ctx context.Context, hear func(topic string)) {
 	defer sender.Wait()
 	sender.Go(func() { s.sendTopics(ctx) })
 	for ctx.Err() == nil {
-		s.postgres.listen(ctx, hear)
+		s.postgres.listen(ctx, receive)
 		select {
-		case <-time.After(relisten):
+		case <-time.After(reconnectDelay):
 		case <-ctx.Done():
 		}
 	}
 }
 
-// sendTopics stays out of the transactions that they tell of, since PostgreSQL commits those that notify one by one.
+// sendTopics notifies outside the transactions that caused the topics, since PostgreSQL serializes commits that NOTIFY.
 func (s *Store) sendTopics(ctx context.Context) {
 	p := s.postgres
 	for {
@@ -59,27 +59,28 @@ func (s *Store) sendTopics(ctx context.Context) {
 				topics = append(topics, <-p.outbox)
 			}
 			slices.Sort(topics)
-			_, _ = s.readers.ExecContext(ctx, `SELECT pg_notify('torq', $1 || ' ' || topic) FROM unnest($2::text[]) topic`, p.id, slices.Compact(topics))
-			time.Sleep(gatherTopics)
+			_, _ = s.readers.ExecContext(ctx, `SELECT pg_notify('torq', $1 || ' ' || topic) FROM unnest($2::text[]) topic`,
+				p.id, slices.Compact(topics))
+			time.Sleep(notifyInterval)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// listen lasts as long as its connection. An outage is for the transactions that it fails to report.
-func (p *postgres) listen(ctx context.Context, hear func(topic string)) {
+// listen returns when its connection fails. It reports no error, since failing transactions already report the outage.
+func (p *postgres) listen(ctx context.Context, receive func(topic string)) {
 	conn, err := p.connect(ctx)
 	if err != nil {
 		return
 	}
 	defer conn.Close(ctx)
 	for _, err = conn.Exec(ctx, `LISTEN torq`); err == nil; {
-		err = p.listenForABeat(ctx, conn, hear)
+		err = p.listenUntilHeartbeat(ctx, conn, receive)
 	}
 }
 
-func (p *postgres) listenForABeat(ctx context.Context, conn *pgx.Conn, hear func(topic string)) error {
+func (p *postgres) listenUntilHeartbeat(ctx context.Context, conn *pgx.Conn, receive func(topic string)) error {
 	beat, cancel := context.WithTimeout(ctx, heartbeat)
 	defer cancel()
 	var now time.Time
@@ -95,7 +96,7 @@ func (p *postgres) listenForABeat(ctx context.Context, conn *pgx.Conn, hear func
 			return err
 		}
 		if sender, topic, _ := strings.Cut(notification.Payload, " "); sender != p.id {
-			hear(topic)
+			receive(topic)
 		}
 	}
 }

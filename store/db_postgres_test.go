@@ -243,7 +243,7 @@ func impatient(t *testing.T, address string) *Store {
 	s, err := connect(address)
 	check(t, err)
 	t.Cleanup(func() { _ = s.Close() })
-	s.postgres.silence = 500 * time.Millisecond
+	s.postgres.idleTimeout = 500 * time.Millisecond
 	return s
 }
 
@@ -280,7 +280,7 @@ func TestHeavy_AServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
 		conn, err := dial(ctx, network, address)
 		return mute{conn, cut}, err
 	}
-	failsWith(t, starting.holdWriters(t.Context(), func(*pgx.Conn) error { return nil }, func() error {
+	failsWith(t, starting.blockWriters(t.Context(), func(*pgx.Conn) error { return nil }, func() error {
 		cut.Store(true)
 		return db.Write(t.Context(), func(tx *Tx) error { return tx.AddSpace("other") })
 	}), ErrUnavailable)

@@ -11,7 +11,7 @@ import (
 
 // connectSQLite has a single writer, whose transactions take the database's lock at once.
 func connectSQLite(path string) (s *Store, err error) {
-	// SQLite would make the file readable by all, and its journal takes after the file.
+	// SQLite would create the file world-readable, and its journal inherits the file's mode.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
 		file.Close()
 	}

@@ -14,7 +14,7 @@ var ErrNameTaken = errors.New("name taken")
 // Environment is an environment's record.
 type Environment struct {
 	ID, Space, Name, Blueprint string
-	// Owner is a name, for people to read. OwnerID decides, and is empty once the admins have taken over.
+	// Owner is for display. OwnerID is for permissions, and is empty once the admins have taken over.
 	Owner, OwnerID string
 	// Repository is empty for a launch from a file. LaunchKey is stored, but not loaded.
 	Repository, LaunchKey string
@@ -30,11 +30,12 @@ type Environment struct {
 	// State may be changed, and then passed through Decide to Save.
 	State lifecycle.Environment
 
-	// saved has State's instances as the rows have them, and instanceIDs runs parallel. Other transactions share both.
+	// saved holds the instances as they are stored, and instanceIDs their ids in the same order. Both are shared with
+	// other transactions.
 	saved       []*lifecycle.Instance
 	savedStatus lifecycle.Status
 	instanceIDs []string
-	// hasCapturedSecrets is as of its loading.
+	// hasCapturedSecrets may be stale; see Tx.hasSetCapturedSecrets.
 	hasCapturedSecrets bool
 }
 
@@ -48,18 +49,18 @@ func (e *Environment) InstanceID(name string) string {
 	return ""
 }
 
-// CreateEnvironment stores env, its first revision and its instances. Of env.State it
-// takes the expiry alone.
+// CreateEnvironment stores env, its first revision and its instances. From env.State it takes only the expiry.
 func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []NewInstance, shell map[string]string) error {
 	if err := t.checkNameIsFree(env.Space, env.Name, ""); err != nil {
 		return err
 	}
 	sealedShell := sealJSON(t, place{"environments.shell", env.ID}, shell)
 	err := t.exec(`INSERT INTO environments
-		(id, space, name, blueprint, repository, launch_key, owner, owner_id, revision, created_at, latest_expiry, shell, status, expires_at, details)
+		(id, space, name, blueprint, repository, launch_key, owner, owner_id, revision, created_at, latest_expiry, shell, status,
+		expires_at, details)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
 		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, env.OwnerID, toMillis(env.CreatedAt),
-		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt), document[Details]{env.Details})
+		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt), jsonColumn[Details]{env.Details})
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)
 	}
@@ -83,7 +84,7 @@ func (t *Tx) LaunchedWith(space, key string) (string, Revision, error) {
 
 // FindEnvironment resolves an id or a name to an id. Of those with one name, the live one wins, then the newest.
 func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
-	// Asked for the space too, PostgreSQL may read all of that space's index.
+	// With the space in the WHERE clause, PostgreSQL may scan that space's whole index.
 	if found, err := get[string](t, `SELECT space FROM environments WHERE id = ?`, idOrName); err == nil && found == space {
 		return idOrName, nil
 	} else if err != nil && !errors.Is(err, ErrNotFound) {
@@ -93,7 +94,7 @@ func (t *Tx) FindEnvironment(space, idOrName string) (string, error) {
 		ORDER BY status = 'ended', created_at DESC LIMIT 1`, space, idOrName)
 }
 
-// EnvironmentStatus is the least that tells whether an environment has changed.
+// EnvironmentStatus is enough to tell whether an environment has changed.
 type EnvironmentStatus struct {
 	Sequence int64
 	Status   lifecycle.Status
@@ -109,7 +110,7 @@ func (t *Tx) DueEnvironments(now time.Time) ([]string, error) {
 	return all[string](t, `SELECT id FROM environments WHERE wake_at > 0 AND wake_at <= ? ORDER BY wake_at`, toMillis(now))
 }
 
-// AdvanceSequence counts a change that shows in an environment, though its states are as they were.
+// AdvanceSequence tells watchers of a visible change that did not go through Save.
 func (t *Tx) AdvanceSequence(envID string) error {
 	return t.exec(`UPDATE environments SET sequence = sequence + 1 WHERE id = ?`, envID)
 }
@@ -121,7 +122,8 @@ func (t *Tx) removeEnvironment(id string) error {
 	} else if status != "ended" {
 		return fmt.Errorf("remove environment %s: it is %s", id, status)
 	}
-	const ofEnvironment, ofItsInstances = ` WHERE environment_id = ?`, ` WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`
+	const ofEnvironment = ` WHERE environment_id = ?`
+	const ofItsInstances = ` WHERE instance_id IN (SELECT id FROM instances WHERE environment_id = ?)`
 	return t.execEach(id,
 		`DELETE FROM events`+ofEnvironment,
 		`DELETE FROM logs`+ofEnvironment,

@@ -7,7 +7,7 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// CapturedSecrets are the parameters and credentials that an environment has read, for when they are gone.
+// CapturedSecrets are copies of the parameters and credentials that an environment has read, in case they are removed.
 type CapturedSecrets struct {
 	Params      map[string]grain.Value `json:"params,omitempty"`
 	Credentials map[string]Credential  `json:"credentials,omitempty"`
@@ -18,9 +18,9 @@ type CapturedSecrets struct {
 }
 
 // With returns a copy, whose maps are not nil, in which newer values replace these. It forgets no secret.
-func (r CapturedSecrets) With(newer CapturedSecrets) CapturedSecrets {
+func (c CapturedSecrets) With(newer CapturedSecrets) CapturedSecrets {
 	both := CapturedSecrets{Params: map[string]grain.Value{}, Credentials: map[string]Credential{}, CredentialSecrets: map[string][]string{}}
-	for _, from := range []CapturedSecrets{r, newer} {
+	for _, from := range []CapturedSecrets{c, newer} {
 		maps.Copy(both.Params, from.Params)
 		maps.Copy(both.Credentials, from.Credentials)
 		both.Secrets = union(both.Secrets, from.Secrets)
@@ -42,8 +42,8 @@ func (t *Tx) CapturedSecrets(envID string) (CapturedSecrets, error) {
 }
 
 // SetCapturedSecrets replaces what an environment has read.
-func (t *Tx) SetCapturedSecrets(envID string, read CapturedSecrets) error {
-	content := sealJSON(t, place{"readings.content", envID}, read)
+func (t *Tx) SetCapturedSecrets(envID string, captured CapturedSecrets) error {
+	content := sealJSON(t, place{"readings.content", envID}, captured)
 	t.hasSetCapturedSecrets = true
 	return t.exec(`INSERT INTO readings (environment_id, content) VALUES (?, ?)
 		ON CONFLICT (environment_id) DO UPDATE SET content = excluded.content`, envID, content)

@@ -11,15 +11,16 @@ type Details struct {
 	// OnBehalfOf is whom it was launched for, if not its owner. They count as a collaborator.
 	OnBehalfOf    string        `json:"on_behalf_of,omitempty"`
 	Collaborators Collaborators `json:"collaborators,omitzero"`
-	// UserIDs has the id of the user or token that each of those named when it was shared. A name that was nobody's yet has no entry.
+	// UserIDs maps each of those names to the user or token that had it when the environment was shared. An unknown
+	// name has no entry.
 	UserIDs map[string]string `json:"user_ids,omitempty"`
-	// Labels are in the order that they were added in, and beat the blueprint's.
+	// Labels are in the order that they were added, and override the blueprint's.
 	Labels []Label `json:"labels,omitempty"`
 	// Annotations are kept for the client that wrote them, and mean nothing to torq.
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// Collaborators may do to an environment what its owner may, but for choosing its collaborators.
+// Collaborators have the owner's rights, except to change the collaborators.
 type Collaborators struct {
 	// People are names or email addresses.
 	People     []string `json:"people,omitempty"`
@@ -51,7 +52,7 @@ func (t *Tx) SaveDetails(env *Environment) error {
 	if err != nil {
 		return err
 	}
-	if err := t.exec(`UPDATE environments SET details = ? WHERE id = ?`, document[Details]{env.Details}, env.ID); err != nil {
+	if err := t.exec(`UPDATE environments SET details = ? WHERE id = ?`, jsonColumn[Details]{env.Details}, env.ID); err != nil {
 		return err
 	}
 	return t.setLabels(env.ID, env.Labels(revision))

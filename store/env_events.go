@@ -19,7 +19,8 @@ type Event struct {
 // AddEvent appends to the history.
 func (t *Tx) AddEvent(envID string, event Event) error {
 	return t.exec(`INSERT INTO events (environment_id, seq, revision, at, actor, kind, grain, message)
-		SELECT ?, COALESCE(MAX(seq), 0) + 1, (SELECT revision FROM environments WHERE id = ?), ?, ?, ?, ?, ? FROM events WHERE environment_id = ?`,
+		SELECT ?, COALESCE(MAX(seq), 0) + 1, (SELECT revision FROM environments WHERE id = ?), ?, ?, ?, ?, ? FROM events
+		WHERE environment_id = ?`,
 		envID, envID, toMillis(event.At), event.Actor, event.Kind, event.Grain, event.Message, envID)
 }
 
@@ -30,6 +31,7 @@ func (t *Tx) Events(envID string) ([]Event, error) {
 
 // AtGateSince returns when a grain last began to await approval.
 func (t *Tx) AtGateSince(envID, name string) (time.Time, error) {
-	at, err := get[millis](t, `SELECT COALESCE(MAX(at), 0) FROM events WHERE environment_id = ? AND grain = ? AND kind = 'awaiting_approval'`, envID, name)
+	at, err := get[millis](t, `SELECT COALESCE(MAX(at), 0) FROM events WHERE environment_id = ? AND grain = ?
+		AND kind = 'awaiting_approval'`, envID, name)
 	return at.time(), err
 }

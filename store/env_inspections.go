@@ -7,18 +7,18 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// Inspection is what was known of an inspection when it began.
+// Inspection is a drift check, a dry run or a teardown plan, as it stood when it began.
 type Inspection struct {
 	Action grain.Action `json:"action"`
 	At     time.Time    `json:"at"`
-	// Findings has every grain that it is about, in order.
+	// Findings has an entry for each grain that it covers, in order.
 	Findings []Finding `json:"findings"`
-	// A dry run has the commits that it moved to, and whatever its caller needs to go on to the update.
+	// A dry run keeps the commits that it chose, and an opaque Draft from which its caller can go on to the update.
 	Commits []string `json:"commits,omitempty"`
 	Draft   string   `json:"draft,omitempty"`
 }
 
-// Finding is an inspection's result for one grain. Where it has no Verdict, a run gives that.
+// Finding is an inspection's result for one grain. If Verdict is empty, the grain's run gives the result.
 type Finding struct {
 	Grain   string `json:"grain"`
 	Verdict string `json:"verdict,omitempty"`

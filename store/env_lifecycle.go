@@ -19,23 +19,23 @@ type environmentRow struct {
 	EndMode                                              lifecycle.EndMode
 	Cancelled, HasOutputs, HasCapturedSecrets            bool
 	CreatedAt, EndedAt, LatestExpiry, ExpiresAt, RetryAt millis
-	Round                                                document[lifecycle.Round]
-	Inspection                                           document[lifecycle.Inspection]
-	Details                                              document[Details]
+	Round                                                jsonColumn[lifecycle.Round]
+	Inspection                                           jsonColumn[lifecycle.Inspection]
+	Details                                              jsonColumn[Details]
 }
 
 type instanceRow struct {
-	rowMark
+	rowKey
 	Parent, Kind, Reason, GateDigest                    string
 	Status                                              lifecycle.GrainStatus
 	MaxParallel, Restarts                               int
-	Approvals                                           list[lifecycle.Approval]
-	DependsOn                                           list[string]
+	Approvals                                           jsonList[lifecycle.Approval]
+	DependsOn                                           jsonList[string]
 	Rendered, Gated, Keep, Owned, Unaccounted, HasUnits bool
 	DestroyBegun, DestroyFailed, Killed, StateComplete  bool
 	GateApproved, GateReplaced, Inspect                 bool
-	Past                                                document[storedPast]
-	Recovery                                            document[lifecycle.Recovery]
+	Past                                                jsonColumn[storedPast]
+	Recovery                                            jsonColumn[lifecycle.Recovery]
 
 	// These come from its open run, if it has one.
 	RunID                string
@@ -55,15 +55,16 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved, err := listInstances(t, &t.store.states, id, row.Sequence, func(after int64) ([]change[lifecycle.Instance], error) {
+	saved, err := loadInstances(t, &t.store.states, id, row.Sequence, func(after int64) ([]change[lifecycle.Instance], error) {
 		return t.changedStates(id, after)
 	})
 	if err != nil {
 		return nil, err
 	}
 	env := &Environment{
-		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository, Owner: row.Owner, OwnerID: row.OwnerID,
-		Revision: row.Revision, Sequence: row.Sequence, FirstName: row.FirstName, Details: row.Details.value, hasCapturedSecrets: row.HasCapturedSecrets,
+		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository,
+		Owner: row.Owner, OwnerID: row.OwnerID, Revision: row.Revision, Sequence: row.Sequence,
+		FirstName: row.FirstName, Details: row.Details.value, hasCapturedSecrets: row.HasCapturedSecrets,
 		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
 		State: lifecycle.Environment{
 			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,
@@ -80,7 +81,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 }
 
 func (t *Tx) changedStates(envID string, after int64) ([]change[lifecycle.Instance], error) {
-	rows, err := all[instanceRow](t, selectMark+`i.reason, i.status, i.rendered_id <> '' AS rendered,
+	rows, err := all[instanceRow](t, selectRowKey+`i.reason, i.status, i.rendered_id <> '' AS rendered,
 		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
 		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
 		i.parent, i.kind, i.max_parallel, i.approvals, i.has_units, i.inspect, i.past, i.recovery,
@@ -90,7 +91,7 @@ func (t *Tx) changedStates(envID string, after int64) ([]change[lifecycle.Instan
 		FROM instances i LEFT JOIN `+openRun+changedSince, envID, after)
 	changes := make([]change[lifecycle.Instance], len(rows))
 	for i, row := range rows {
-		changes[i] = change[lifecycle.Instance]{row.rowMark, new(row.instance()), rowSize}
+		changes[i] = change[lifecycle.Instance]{row.rowKey, new(row.instance()), rowSize}
 	}
 	return changes, err
 }
@@ -117,8 +118,8 @@ func (row instanceRow) instance() lifecycle.Instance {
 	return in
 }
 
-// Save writes a decision about env: its states, the runs that it opens and closes, and its history. env takes over
-// the decision's instances, and the runs that are queued get their ids.
+// Save stores a decision about env: the new states, the runs that it opens and closes, and the history events. It sets
+// env.State to decision.Next, and assigns ids to the new runs.
 func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) error {
 	next, saved := decision.Next, slices.Clone(env.saved)
 	for i := range next.Instances {
@@ -138,7 +139,7 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 	}
 	if next.Status == lifecycle.Ended && env.EndedAt.IsZero() {
 		env.EndedAt = now
-		if err := t.keepStanding(env.ID, next.EndMode); err != nil {
+		if err := t.markLeftResourcesForeign(env.ID, next.EndMode); err != nil {
 			return err
 		} else if err := t.releaseClaims(env.ID); err != nil {
 			return err
@@ -151,7 +152,7 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 			return err
 		}
 	}
-	if err := t.stampTouched(); err != nil {
+	if err := t.writeTouched(); err != nil {
 		return err
 	}
 	env.Sequence++
@@ -161,7 +162,8 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 		outputs_stale = ?, round = ?, inspection = ? WHERE id = ?`,
 		env.Sequence, next.Status, next.Reason, toMillis(next.ExpiresAt), next.EndMode, next.Cancelled,
 		next.OutputsError, next.EndFailures, toMillis(next.RetryAt), toMillis(env.EndedAt),
-		toMillis(decision.WakeAt), !next.HasOutputs, document[lifecycle.Round]{next.Round}, document[lifecycle.Inspection]{next.Inspection}, env.ID)
+		toMillis(decision.WakeAt), !next.HasOutputs, jsonColumn[lifecycle.Round]{next.Round},
+		jsonColumn[lifecycle.Inspection]{next.Inspection}, env.ID)
 }
 
 func (t *Tx) saveInstance(id string, before, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
@@ -174,11 +176,11 @@ func (t *Tx) saveInstance(id string, before, in *lifecycle.Instance, inspection 
 		rendered_id = CASE WHEN ? THEN rendered_id ELSE '' END`,
 		in.Status, in.Reason, in.Gated, in.Keep, in.Owned, in.DestroyBegun, in.DestroyFailed, in.Accounting != lifecycle.Accounted,
 		in.Restarts, in.Gate.Digest, in.Gate.Approved, in.Gate.Replaced, in.Killed, in.LastUpload == lifecycle.Complete,
-		in.MaxParallel, list[lifecycle.Approval](in.Approvals), in.Units, in.Inspect,
-		pastOf(in), document[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered)
+		in.MaxParallel, jsonList[lifecycle.Approval](in.Approvals), in.Units, in.Inspect,
+		pastOf(in), jsonColumn[lifecycle.Recovery]{in.Recovery}, in.Rendered || !before.Rendered)
 }
 
-// scheduledDriftDelay is how far back in its queue a scheduled run for drift stands, so that other work goes first.
+// scheduledDriftDelay is added to the queue time of a scheduled drift check, so that other runs go first.
 const scheduledDriftDelay = time.Hour
 
 // configurationOf names the column of the configuration that an instance's run uses.
@@ -217,8 +219,10 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Inst
 	// Another agent may have another cloud account, where neither the resources nor the approved plan belong.
 	pinned := in.Owned || run.Action == grain.Apply
 	// The outer join makes a missing configuration an error, rather than a run that is never queued.
-	return t.exec(`INSERT INTO runs (id, environment_id, space, instance_id, position, configuration_id, action, agent, selectors, pinned, queued_at, inspection)
-		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?, CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?, ?
+	return t.exec(`INSERT INTO runs (id, environment_id, space, instance_id, position, configuration_id, action, agent, selectors,
+		pinned, queued_at, inspection)
+		SELECT ?, e.id, e.space, i.id, i.position, c.id, ?,
+		CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?, ?
 		FROM instances i JOIN environments e ON e.id = i.environment_id
 		LEFT JOIN configurations c ON c.id = i.`+configurationOf(in)+` WHERE i.id = ?`,
 		run.ID, run.Action, pinned, pinned, toMillis(now), inspection.Number, instanceID)

@@ -8,10 +8,10 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// Filter chooses environments. The zero value is those that have not ended.
+// Filter selects environments. The zero value selects those that have not ended.
 type Filter struct {
 	WithEnded bool
-	// Statuses, if there are any, beat WithEnded.
+	// Statuses, if set, overrides WithEnded.
 	Statuses                  []string
 	Owner, OwnerID, Blueprint string
 	// Labels must all be there. Each is NAME, or NAME=VALUE.
@@ -20,22 +20,21 @@ type Filter struct {
 	AnyLabel []string
 	// Annotated leaves out those with no annotations.
 	Annotated bool
-	// Search is for people, who know a part of a name and not its case.
-	Search Search
+	Search    Search
 }
 
-// Search has texts that an environment's name, owner, blueprint and one label, as NAME=VALUE, must contain in any case.
+// Search holds substrings of an environment's name, owner, blueprint and one label (as NAME=VALUE). Case is ignored.
 type Search struct{ Name, Owner, Blueprint, Label string }
 
 // ListEnvironments returns ids, newest first, starting after the environment with the id after, if any.
 func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit int) ([]string, error) {
 	query, args := `SELECT id FROM environments WHERE space = ?`, []any{space}
 	and := func(condition string, values ...string) {
-		query, args = query+` AND `+condition, appendTexts(args, values)
+		query, args = query+` AND `+condition, appendStrings(args, values)
 	}
 	if len(filter.Statuses) > 0 {
 		filter.WithEnded = slices.Contains(filter.Statuses, "ended")
-		and(`status IN (`+marks(len(filter.Statuses))+`)`, filter.Statuses...)
+		and(`status IN (`+placeholders(len(filter.Statuses))+`)`, filter.Statuses...)
 	}
 	if !filter.WithEnded {
 		and(`status <> 'ended'`)
@@ -46,21 +45,21 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 		}
 	}
 	for _, label := range filter.Labels {
-		condition, values := labelled(label)
+		condition, values := labelCondition(label)
 		and(condition, values...)
 	}
-	if condition, values := labelled(filter.AnyLabel...); len(filter.AnyLabel) > 0 {
+	if condition, values := labelCondition(filter.AnyLabel...); len(filter.AnyLabel) > 0 {
 		and(condition, values...)
 	}
 	if filter.Annotated {
 		and(`details LIKE '%"annotations":{%'`)
 	}
 	for _, part := range [][2]string{{"name", filter.Search.Name}, {"owner", filter.Search.Owner}, {"blueprint", filter.Search.Blueprint}} {
-		if condition, values := containing(part[0], part[1]); part[1] != "" {
+		if condition, values := likeCondition(part[0], part[1]); part[1] != "" {
 			and(condition, values...)
 		}
 	}
-	if condition, values := containing(`l.name || '=' || l.value`, filter.Search.Label); filter.Search.Label != "" {
+	if condition, values := likeCondition(`l.name || '=' || l.value`, filter.Search.Label); filter.Search.Label != "" {
 		and(`EXISTS (SELECT 1 FROM environment_labels l WHERE l.environment_id = id AND `+condition+`)`, values...)
 	}
 	if after != "" {
@@ -69,8 +68,8 @@ func (t *Tx) ListEnvironments(space string, filter Filter, after string, limit i
 	return all[string](t, query+` ORDER BY created_at DESC, id DESC LIMIT ?`, append(args, limit)...)
 }
 
-// labelled spells the condition that an environment has one of the labels, and gives its arguments.
-func labelled(labels ...string) (condition string, args []string) {
+// labelCondition returns the SQL condition that an environment has one of the labels, and its arguments.
+func labelCondition(labels ...string) (condition string, args []string) {
 	either := make([]string, len(labels))
 	for i, label := range labels {
 		if name, value, exact := strings.Cut(label, "="); exact {
@@ -97,12 +96,14 @@ func (t *Tx) Summaries(ids []string) ([]Summary, error) {
 		return nil, nil
 	}
 	summaries, err := allRecords[Summary](t, `SELECT id, name, blueprint, owner, status, reason, revision, sequence,
-		created_at, expires_at, ended_at FROM environments WHERE id IN (`+marks(len(ids))+`) ORDER BY created_at DESC, id DESC`, appendTexts(nil, ids)...)
+		created_at, expires_at, ended_at FROM environments WHERE id IN (`+placeholders(len(ids))+`)
+		ORDER BY created_at DESC, id DESC`, appendStrings(nil, ids)...)
 	if err != nil {
 		return nil, err
 	}
 	labels, err := all[struct{ ID, Name, Value string }](t,
-		`SELECT environment_id AS id, name, value FROM environment_labels WHERE environment_id IN (`+marks(len(ids))+`)`, appendTexts(nil, ids)...)
+		`SELECT environment_id AS id, name, value FROM environment_labels WHERE environment_id IN (`+placeholders(len(ids))+`)`,
+		appendStrings(nil, ids)...)
 	labelsOf := map[string]map[string]string{}
 	for i := range summaries {
 		summaries[i].Labels = map[string]string{}
@@ -120,7 +121,7 @@ func (t *Tx) EnvironmentsAtGates(space string, limit int) ([]string, error) {
 		AND id IN (SELECT environment_id FROM instances WHERE status = 'awaiting_approval') ORDER BY created_at, id LIMIT ?`, space, limit)
 }
 
-// LiveEnvironment is the least that says which environment it is and when it expires.
+// LiveEnvironment identifies an environment that has not ended.
 type LiveEnvironment struct {
 	ID, Name, Status string
 	ExpiresAt        time.Time

@@ -8,7 +8,7 @@ func (t *Tx) EnvironmentsOwnedBy(ownerID string) ([]NameInSpace, error) {
 	return all[NameInSpace](t, `SELECT id, space, name FROM environments WHERE owner_id = ? AND status <> 'ended' ORDER BY space, name`, ownerID)
 }
 
-// HandOverToAdmins leaves an owner's environments to the admins, under whose name the live ones go on.
+// HandOverToAdmins clears the owner of an owner's environments, and shows admins as the owner of the live ones.
 func (t *Tx) HandOverToAdmins(ownerID, admins string) error {
 	return t.exec(`UPDATE environments SET owner_id = '', launch_key = '', sequence = sequence + 1,
 		owner = CASE WHEN status = 'ended' THEN owner ELSE ? END WHERE owner_id = ?`, admins, ownerID)
@@ -20,11 +20,11 @@ type SharedEnvironment struct {
 	Details Details
 }
 
-// SharedEnvironments lists those of all spaces, ended ones too.
+// SharedEnvironments lists the shared environments of all spaces, including ended ones.
 func (t *Tx) SharedEnvironments() ([]SharedEnvironment, error) {
 	rows, err := all[struct {
 		ID      string
-		Details document[Details]
+		Details jsonColumn[Details]
 	}](t, `SELECT id, details FROM environments WHERE details LIKE '%"people"%' OR details LIKE '%"on_behalf_of"%'`)
 	shared := make([]SharedEnvironment, len(rows))
 	for i, row := range rows {
@@ -36,7 +36,7 @@ func (t *Tx) SharedEnvironments() ([]SharedEnvironment, error) {
 // LiveCounts are how many of a space's environments have not ended, and how many of those are one owner's.
 type LiveCounts struct{ InSpace, OfOwner int }
 
-// CountLive counts in a space.
+// CountLive returns the LiveCounts of a space and an owner.
 func (t *Tx) CountLive(space, ownerID string) (LiveCounts, error) {
 	return get[LiveCounts](t, `SELECT COUNT(*) AS in_space, COUNT(CASE WHEN owner_id = ? THEN 1 END) AS of_owner
 		FROM environments WHERE space = ? AND status <> 'ended'`, ownerID, space)

@@ -9,7 +9,7 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// Revision is what an environment was asked to be. It never changes.
+// Revision is an environment's desired configuration: its blueprint, inputs and sources. It is immutable.
 type Revision struct {
 	// File names the blueprint in messages, and Source is its text.
 	File   string                 `json:"file"`
@@ -21,9 +21,9 @@ type Revision struct {
 	Restores int `json:"restores,omitempty"`
 	// SameSources is true if it has the sources and parameters of the revision before it.
 	SameSources bool `json:"alike,omitempty"`
-	// Latest is true if it asked for the newest of all that follows a branch, the code that its runs fetch included.
+	// Latest is true if it asked for the newest commit of every branch, including the remote code that its runs fetch.
 	Latest bool `json:"latest,omitempty"`
-	// PinnedAt is when its sources were last asked for their commits.
+	// PinnedAt is when its sources' refs were last resolved to commits.
 	PinnedAt time.Time `json:"pinned_at,omitzero"`
 	// Agent, if set, runs every grain.
 	Agent string `json:"agent,omitempty"`
@@ -33,17 +33,17 @@ type Revision struct {
 	// Snapshots are the folders that came with the launch, by store, and Pins the commits that it chose.
 	Snapshots map[string]string `json:"snapshots"`
 	Pins      map[string]Pin    `json:"pins,omitempty"`
-	// GitAccess are the credentials that sources lend to their modules, by repository, for when that is gone.
+	// GitAccess holds, by repository, the credentials for fetching modules, in case the repository is disconnected.
 	GitAccess  map[string]grain.GitAccess `json:"lent,omitempty"`
 	OwnerEmail string                     `json:"owner_email,omitempty"`
 	// Read is what the launch read of parameters and credentials.
 	Read CapturedSecrets `json:"read,omitzero"`
-	// AsCatalogued is true if the launcher chose nothing of what runs, or where, beyond the inputs.
+	// AsCatalogued is true if the launch chose only inputs, and left the code and the agent to the catalog.
 	AsCatalogued bool `json:"as_catalogued,omitempty"`
 	// Request is a digest of a launch that had an idempotency key.
 	Request string            `json:"request,omitempty"`
 	Labels  map[string]string `json:"labels,omitempty"`
-	// Warnings are what its launch found beyond the blueprint's own diagnostics.
+	// Warnings are the launch's own, apart from the blueprint's diagnostics.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -69,7 +69,7 @@ type Pin struct {
 type RevisionEntry struct {
 	Number int
 	At     time.Time
-	// By is empty for a rollback that nobody asked for. Kind is launch, update, rollback or teardown.
+	// By is empty for an automatic rollback. Kind is launch, update, rollback or teardown.
 	By, Kind, Summary string
 	// Good is true once the environment has been active at it.
 	Good bool
@@ -103,7 +103,7 @@ func (t *Tx) AddRevision(env *Environment, entry RevisionEntry, revision Revisio
 	return t.keepSnapshots(env, digests)
 }
 
-// keepSnapshots keeps them from being pruned before the environment is.
+// keepSnapshots protects snapshots from pruning until the environment is pruned.
 func (t *Tx) keepSnapshots(env *Environment, digests []string) error {
 	for _, digest := range digests {
 		err := t.exec(`INSERT INTO revision_snapshots (environment_id, revision, digest) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
@@ -125,9 +125,10 @@ func (t *Tx) setLabels(envID string, labels map[string]string) error {
 	return err
 }
 
-// RevisionAndCapturedSecrets is the present revision and [Tx.CapturedSecrets], of an environment that this transaction has loaded.
+// RevisionAndCapturedSecrets returns the current revision and [Tx.CapturedSecrets]. This transaction must have loaded
+// env.
 func (t *Tx) RevisionAndCapturedSecrets(env *Environment) (revision Revision, read CapturedSecrets, err error) {
-	revision, err = t.presentRevision(env)
+	revision, err = t.currentRevision(env)
 	if err == nil && (env.hasCapturedSecrets || t.hasSetCapturedSecrets) {
 		read, err = t.CapturedSecrets(env.ID)
 	}

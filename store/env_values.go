@@ -52,7 +52,7 @@ func (t *Tx) SetInstructions(envID, text string) error {
 	return setSealed(t, "environments", "instructions", envID, text)
 }
 
-// RandomValues returns what the environment's templates have made at random, by their keys.
+// RandomValues returns the random values that the environment's templates have generated, by key.
 func (t *Tx) RandomValues(envID string) (map[string]grain.Value, error) {
 	return getSealed[map[string]grain.Value](t, "environments", "memory", envID)
 }
@@ -67,7 +67,7 @@ func (t *Tx) EndOptions(envID string) ([]string, error) {
 	return getSealed[[]string](t, "environments", "end_options", envID)
 }
 
-// SetEndOptions replaces them.
+// SetEndOptions replaces the [Tx.EndOptions].
 func (t *Tx) SetEndOptions(envID string, options []string) error {
 	return setSealed(t, "environments", "end_options", envID, options)
 }

@@ -9,17 +9,17 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// Instance is what is known of an instance beyond its place in the lifecycle.
+// Instance is an instance's record, apart from its lifecycle state.
 type Instance struct {
 	Origin
 	ID, Name string
-	// Agent is the one that its open run waits for, or that took its last run, or that it names.
+	// Agent is that of its open run, or else of its last run, or else of its configuration.
 	Agent string
 	// These are empty until it is rendered.
 	ConfigurationID    string
 	Repository, Commit string
 	Tools              grain.Tools
-	// AttemptedID names the configuration of its last attempted apply, or that a group last had.
+	// AttemptedID is the configuration of its last attempted apply, or a group's last configuration.
 	AttemptedID string
 	// AppliedAt and OutputChanges are the environment's sequence at its last good apply, and at each output's last change.
 	AppliedAt     int64
@@ -37,28 +37,29 @@ type Instance struct {
 	HasFiles bool
 }
 
-// Instances are the records of an environment's instances. Other transactions share them, so their maps and lists must not be changed.
-type Instances struct{ listing listing[Instance] }
+// Instances are the records of an environment's instances. Other transactions share them, so their maps and lists must
+// not be changed.
+type Instances struct{ set instanceSet[Instance] }
 
 // Named returns an instance's record, or a zero one.
 func (all Instances) Named(name string) Instance {
-	if at, ok := all.listing.places[name]; ok {
-		return *all.listing.items[at]
+	if at, ok := all.set.indexOf[name]; ok {
+		return *all.set.items[at]
 	}
 	return Instance{}
 }
 
 // All lists them in the order of the environment's State.
-func (all Instances) All() []*Instance { return all.listing.items }
+func (all Instances) All() []*Instance { return all.set.items }
 
 // With returns a copy in which a record is replaced, or added. Nothing is stored.
 func (all Instances) With(in Instance) Instances {
-	return Instances{all.listing.with([]change[Instance]{{rowMark: rowMark{ID: in.ID, Name: in.Name}, item: &in}})}
+	return Instances{all.set.with([]change[Instance]{{rowKey: rowKey{ID: in.ID, Name: in.Name}, item: &in}})}
 }
 
 // Instances returns the records of an environment that this transaction has loaded.
 func (t *Tx) Instances(env *Environment) (Instances, error) {
-	found, err := listInstances(t, &t.store.records, env.ID, env.Sequence, func(after int64) ([]change[Instance], error) {
+	found, err := loadInstances(t, &t.store.records, env.ID, env.Sequence, func(after int64) ([]change[Instance], error) {
 		return t.changedRecords(env.ID, after)
 	})
 	return Instances{found}, err
@@ -66,16 +67,16 @@ func (t *Tx) Instances(env *Environment) (Instances, error) {
 
 func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], error) {
 	rows, err := all[struct {
-		rowMark
+		rowKey
 		Kind, Agent, Tools, Step, Obstacle              string
 		Grain, Unit, MatrixKey, MatrixValues            string
 		Repository, CommitHash, AttemptedID, RenderedID string
 		AppliedAt                                       int64
-		OutputChanges                                   document[map[string]int64]
-		Found                                           list[grain.FoundUnit]
+		OutputChanges                                   jsonColumn[map[string]int64]
+		Found                                           jsonList[grain.FoundUnit]
 		Outputs, Resources, Warnings, Backend           []byte
 		HasFiles                                        bool
-	}](t, selectMark+`i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
+	}](t, selectRowKey+`i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
 		i.unit, i.attempted_id, i.applied_at, i.output_changes, i.found, i.files IS NOT NULL AS has_files,
 		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
 		COALESCE(r.agent, NULLIF(i.agent, ''), c.agent, '') AS agent, COALESCE(r.obstacle, '') AS obstacle,
@@ -103,7 +104,7 @@ func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], erro
 			return nil, err
 		}
 		in.Resources, in.Warnings = slices.Clip(in.Resources), slices.Clip(in.Warnings)
-		changes[i] = change[Instance]{row.rowMark, in, rowSize + len(row.Outputs) + len(row.Resources) + len(row.Warnings)}
+		changes[i] = change[Instance]{row.rowKey, in, rowSize + len(row.Outputs) + len(row.Resources) + len(row.Warnings)}
 	}
 	return changes, nil
 }
@@ -132,7 +133,7 @@ func (t *Tx) SetWarnings(instanceID string, warnings []string) error {
 func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64) error {
 	row, err := get[struct {
 		Outputs       []byte
-		OutputChanges document[map[string]int64]
+		OutputChanges jsonColumn[map[string]int64]
 	}](t, `SELECT outputs, output_changes FROM instances WHERE id = ?`, run.InstanceID)
 	if err != nil {
 		return err
@@ -157,17 +158,16 @@ func (t *Tx) SetApplied(run Run, outputs map[string]grain.Output, sequence int64
 
 // SetFoundUnits records the units that a run found, and the configuration that it found them in.
 func (t *Tx) SetFoundUnits(run Run, found []grain.FoundUnit) error {
-	return t.updateInstance(run.InstanceID, `found = ?, attempted_id = ?`, list[grain.FoundUnit](found), run.ConfigurationID)
+	return t.updateInstance(run.InstanceID, `found = ?, attempted_id = ?`, jsonList[grain.FoundUnit](found), run.ConfigurationID)
 }
 
-// SetGroupOutputs records a group's outputs, and the configuration that it has them from.
+// SetGroupOutputs records a group's outputs, and that they come from its rendered configuration.
 func (t *Tx) SetGroupOutputs(instanceID string, outputs map[string]grain.Output) error {
 	sealed := sealJSON(t, place{"instances.outputs", instanceID}, outputs)
 	return t.updateInstance(instanceID, `attempted_id = rendered_id, outputs = ?`, sealed)
 }
 
-// SetInstanceOutputs records outputs that come from no successful apply, such as
-// those that a shell grain gave before it failed.
+// SetInstanceOutputs records outputs without a successful apply, such as those that a shell grain set before it failed.
 func (t *Tx) SetInstanceOutputs(instanceID string, outputs map[string]grain.Output) error {
 	return setSealed(t, "instances", "outputs", instanceID, outputs)
 }
@@ -177,9 +177,9 @@ func (t *Tx) InstanceOutputs(instanceID string) (map[string]grain.Output, error)
 	return getSealed[map[string]grain.Output](t, "instances", "outputs", instanceID)
 }
 
-// Provisioned is how far an instance's provisioners have come.
+// Provisioned is the progress of an instance's provisioners.
 type Provisioned struct {
-	// Created has the digests of the create-time ones that have passed, in order, and Complete is true if that was all.
+	// Created has the digests of the create-time provisioners that succeeded, in order. Complete is true once all have.
 	Created  []string `json:"created,omitempty"`
 	Complete bool     `json:"complete,omitempty"`
 	// Destroyed counts the destroy-time ones that have passed.

@@ -2,11 +2,11 @@ package store
 
 import "github.com/torq-env/torq/grain"
 
-// Applies is what an instance's applies had and gave, beyond its state and outputs.
+// Applies is what an instance keeps from its applies, apart from its state and outputs.
 type Applies struct {
 	// Secrets are all that any of its states may hold, sorted.
 	Secrets []string `json:"secrets,omitempty"`
-	// Access and Cleanups are those of the last one.
+	// Access and Cleanups come from the last apply.
 	Access   grain.Access `json:"access,omitempty"`
 	Cleanups []string     `json:"cleanups,omitempty"`
 	// Deployments are those of a shell grain that no teardown has undone, oldest first. Deployed counts all that it has had.
@@ -14,7 +14,7 @@ type Applies struct {
 	Deployed    int                `json:"deployed,omitempty"`
 }
 
-// AddSecrets forgets none.
+// AddSecrets adds to Secrets, and keeps it sorted.
 func (a *Applies) AddSecrets(secrets []string) { a.Secrets = union(a.Secrets, secrets) }
 
 // Applies returns the record of an instance's applies, which is zero at first.
@@ -32,14 +32,14 @@ func (t *Tx) Files(instanceID string) ([]byte, error) {
 	return t.querySealed(place{"instances.files", instanceID}, `SELECT files FROM instances WHERE id = ?`, instanceID)
 }
 
-// SetFiles replaces that archive.
+// SetFiles replaces the archive of [Tx.Files].
 func (t *Tx) SetFiles(instanceID string, archive []byte) error {
 	return t.updateInstance(instanceID, `files = ?`, t.seal(place{"instances.files", instanceID}, archive))
 }
 
-// DropFiles removes that archive.
+// DropFiles removes the archive of [Tx.Files].
 func (t *Tx) DropFiles(instanceID string) error {
-	return t.exec(`UPDATE instances SET files = NULL, `+stamp+` WHERE id = ? AND files IS NOT NULL`, instanceID)
+	return t.exec(`UPDATE instances SET files = NULL, `+setChangedAt+` WHERE id = ? AND files IS NOT NULL`, instanceID)
 }
 
 // LastWriter returns the run that last stored a state of this lineage for an environment of the space that has ended.

@@ -37,9 +37,9 @@ func (db database) loadAndKeep() (all loaded) {
 }
 
 func (db database) loadAfresh() loaded {
-	db.states.forget()
-	db.records.forget()
-	db.revisions.forget()
+	db.states.clear()
+	db.records.clear()
+	db.revisions.clear()
 	return read(db, loadAll)
 }
 
@@ -114,7 +114,7 @@ func TestALoadKeepsNothingThatWasRolledBack(t *testing.T) {
 	run, undone := db.create("e1"), errors.New("undone")
 	want := db.loadAndKeep()
 	failsWith(t, db.Write(t.Context(), func(tx *Tx) error {
-		return errors.Join(tx.SetSteps(run, "plan", nil), tx.stampTouched(), tx.AdvanceSequence("e1"), errOf(loadAll(tx)), undone)
+		return errors.Join(tx.SetSteps(run, "plan", nil), tx.writeTouched(), tx.AdvanceSequence("e1"), errOf(loadAll(tx)), undone)
 	}), undone)
 	db.write(func(tx *Tx) error { return tx.AdvanceSequence("e1") })
 	equal(t, read(db, loadAll), want)
@@ -141,12 +141,12 @@ func TestAReaderSeesNoLaterLoad(t *testing.T) {
 
 func TestListingsDropWhatIsNotUsed(t *testing.T) {
 	t.Parallel()
-	var known listings[int]
+	var known cache[int]
 	for i := range 10 {
-		known.keep(fmt.Sprint(i), listing[int]{size: listingsSize / 3})
-		known.keep("used", listing[int]{sequence: int64(i), size: listingsSize / 3})
+		known.put(fmt.Sprint(i), instanceSet[int]{size: cacheSize / 3})
+		known.put("used", instanceSet[int]{sequence: int64(i), size: cacheSize / 3})
 	}
-	known.keep("used", listing[int]{sequence: 1})
+	known.put("used", instanceSet[int]{sequence: 1})
 	used, _ := known.get("used")
 	if _, kept := known.get("0"); kept || used.sequence != 9 || len(known.newer)+len(known.older) > 6 {
 		t.Errorf("it keeps %v and %v", known.newer, known.older)

@@ -40,8 +40,8 @@ func (t *Tx) configure(column, instanceID string, revision int, c Configuration)
 	sealed := sealJSON(t, place{"configurations.spec", id}, c.Spec)
 	code := sealJSON(t, place{"configurations.code", id}, c.Code)
 	err := t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec, code)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, list[string](c.Selectors),
-		c.Spec.Source.Repository, c.Spec.Source.Commit, document[grain.Tools]{c.Tools}, sealed, code)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, jsonList[string](c.Selectors),
+		c.Spec.Source.Repository, c.Spec.Source.Commit, jsonColumn[grain.Tools]{c.Tools}, sealed, code)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (t *Tx) configure(column, instanceID string, revision int, c Configuration)
 
 // ToolsAt returns the tools that an instance had at a revision, if any.
 func (t *Tx) ToolsAt(instanceID string, revision int) (grain.Tools, error) {
-	tools, err := get[document[grain.Tools]](t, `SELECT COALESCE(MAX(tools), '{}') FROM configurations
+	tools, err := get[jsonColumn[grain.Tools]](t, `SELECT COALESCE(MAX(tools), '{}') FROM configurations
 		WHERE instance_id = ? AND revision = ? AND tools <> '{}'`, instanceID, revision)
 	return tools.value, err
 }
@@ -80,12 +80,12 @@ func (t *Tx) Dependencies(configurationID string) (grain.Dependencies, error) {
 	return getSealed[grain.Dependencies](t, "configurations", "dependencies", configurationID)
 }
 
-// SetDependencies records them.
+// SetDependencies replaces the [Tx.Dependencies].
 func (t *Tx) SetDependencies(configurationID string, read grain.Dependencies) error {
 	return setSealed(t, "configurations", "dependencies", configurationID, read)
 }
 
-// ConfigureTeardown gives an instance another configuration to be destroyed from. That keeps the revision of the apply that it is to undo.
+// ConfigureTeardown replaces the configuration that teardown uses. c.Revision must be that of the apply to undo.
 func (t *Tx) ConfigureTeardown(env *Environment, name string, c Configuration, read grain.Dependencies) error {
 	instanceID := env.InstanceID(name)
 	if err := t.configure("attempted_id", instanceID, c.Revision, c); err != nil {
@@ -104,8 +104,8 @@ func (t *Tx) AttemptedSince(envID string, revision int) ([]string, error) {
 		WHERE i.environment_id = ? AND i.owned AND c.revision > ? ORDER BY i.position`, envID, revision)
 }
 
-// ConfigurationsInState lists the configurations, other than a run's own, whose values its state may hold: that of
-// the last good apply, and those of all that failed since.
+// ConfigurationsInState lists the other configurations whose values a run's state may hold: those of the last
+// successful apply and of every failed apply since.
 func (t *Tx) ConfigurationsInState(run Run) ([]string, error) {
 	ids, err := all[string](t, `SELECT r.configuration_id FROM runs r WHERE r.instance_id = ? AND r.applying AND r.configuration_id <> ?
 		AND (SELECT revision FROM configurations WHERE id = r.configuration_id) >=
@@ -119,7 +119,7 @@ func (t *Tx) Configuration(id string) (Configuration, error) {
 	row, err := get[struct {
 		Agent, Tools string
 		Revision     int
-		Selectors    list[string]
+		Selectors    jsonList[string]
 		Spec, Code   []byte
 	}](t, `SELECT revision, agent, selectors, tools, spec, code FROM configurations WHERE id = ?`, id)
 	if err != nil {
@@ -147,7 +147,7 @@ func (t *Tx) RenderedSpec(instanceID string) (grain.Spec, error) {
 // SetTools records the tools that a run chose for its configuration.
 func (t *Tx) SetTools(run Run, tools grain.Tools) error {
 	t.touchInstance(run.InstanceID)
-	return t.exec(`UPDATE configurations SET tools = ? WHERE id = ?`, document[grain.Tools]{tools}, run.ConfigurationID)
+	return t.exec(`UPDATE configurations SET tools = ? WHERE id = ?`, jsonColumn[grain.Tools]{tools}, run.ConfigurationID)
 }
 
 // SetAttempted makes the run's configuration the one that teardown destroys from.
@@ -155,7 +155,7 @@ func (t *Tx) SetAttempted(run Run) error {
 	return t.updateInstance(run.InstanceID, `attempted_id = ?`, run.ConfigurationID)
 }
 
-// ReplaceSpec replaces a configuration's spec with one that has read its parameters afresh.
+// ReplaceSpec replaces a configuration's spec, after its parameters were read again.
 func (t *Tx) ReplaceSpec(configurationID string, spec grain.Spec) error {
 	return setSealed(t, "configurations", "spec", configurationID, spec)
 }

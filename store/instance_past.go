@@ -6,8 +6,8 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// storedPast is the column instances.past. It spells each of the lifecycle's named states as flags, two of which have
-// columns of their own.
+// storedPast is the JSON in the column instances.past. It stores the lifecycle's named states as flags. Two more flags,
+// unaccounted and state_complete, are columns.
 type storedPast struct {
 	lifecycle.Past
 	Applied   bool `json:"applied,omitempty"`
@@ -18,8 +18,8 @@ type storedPast struct {
 	Unwritten bool `json:"unwritten,omitempty"`
 }
 
-func pastOf(in *lifecycle.Instance) document[storedPast] {
-	return document[storedPast]{storedPast{
+func pastOf(in *lifecycle.Instance) jsonColumn[storedPast] {
+	return jsonColumn[storedPast]{storedPast{
 		Past: in.Past, Applied: in.LastApply != lifecycle.NeverApplied, Intact: in.Intact(), Leaving: in.Leaving(), Absent: in.Absent(),
 		Untracked: in.Accounting == lifecycle.Untracked, Unwritten: in.LastUpload == lifecycle.Unwritten,
 	}}

@@ -10,7 +10,7 @@ import (
 
 // Origin says what in a blueprint an instance stands for.
 type Origin struct {
-	// Grain is the name that its own blueprint has for it, or for a unit the name that its grain has for it.
+	// Grain is its name in the blueprint that declares it, or a unit's name within its grain.
 	Grain, Kind string
 	// MatrixKey is empty, and MatrixValues nil, unless it is a member of a matrix.
 	MatrixKey    string
@@ -29,17 +29,20 @@ type NewInstance struct {
 	Skipped string
 }
 
-// Placed is the instance as the lifecycle takes it.
+// Placed converts it to a lifecycle.Instance.
 func (in NewInstance) Placed() lifecycle.Instance {
-	placed := lifecycle.Instance{Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Kind: in.Kind, Traits: kinds.Traits(in.Kind)}
+	placed := lifecycle.Instance{
+		Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Kind: in.Kind,
+		Traits: kinds.Traits(in.Kind),
+	}
 	if in.Skipped != "" {
 		placed.Status, placed.Reason = lifecycle.GrainSkipped, in.Skipped
 	}
 	return placed
 }
 
-// AddInstances places instances in the environment's round, in env.State too. One that an earlier
-// round had keeps its records.
+// AddInstances adds instances to the environment's current round, and to env.State. An instance from an earlier round
+// keeps its records.
 func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 	for _, in := range instances {
 		fresh := env.State.Place(in.Placed())
@@ -51,7 +54,8 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 		}
 		id := env.InstanceID(in.Name)
 		err := t.updateInstance(id, `parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?`,
-			in.Parent, in.Grain, in.MatrixKey, document[map[string]grain.Value]{in.MatrixValues}, in.Unit, in.Kind, list[string](in.DependsOn))
+			in.Parent, in.Grain, in.MatrixKey, jsonColumn[map[string]grain.Value]{in.MatrixValues}, in.Unit, in.Kind,
+			jsonList[string](in.DependsOn))
 		if err == nil && fresh {
 			err = t.resetInstance(id)
 		}
@@ -62,7 +66,7 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 	return nil
 }
 
-// AddAbsent gives records to those instances that have none, and no place in the round, so that they can be planned.
+// AddAbsent stores the instances that are new without adding them to the round, so that a dry run can plan them.
 func (t *Tx) AddAbsent(env *Environment, instances []NewInstance) error {
 	for _, in := range instances {
 		if env.InstanceID(in.Name) != "" {
@@ -83,18 +87,18 @@ func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
 	err := t.exec(`INSERT INTO instances (id, environment_id, name, parent, grain, matrix_key, matrix_values, unit,
 		max_parallel, position, kind, depends_on, status, reason, past, changed_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT sequence + 1 FROM environments WHERE id = ?))`,
-		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, document[map[string]grain.Value]{in.MatrixValues}, in.Unit,
-		in.MaxParallel, len(env.instanceIDs), in.Kind, list[string](in.DependsOn), state.Status, state.Reason, pastOf(&state), env.ID)
+		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, jsonColumn[map[string]grain.Value]{in.MatrixValues}, in.Unit,
+		in.MaxParallel, len(env.instanceIDs), in.Kind, jsonList[string](in.DependsOn), state.Status, state.Reason, pastOf(&state), env.ID)
 	env.instanceIDs, env.saved = append(env.instanceIDs, id), append(env.saved, &state)
 	return err
 }
 
-// resetInstance has an instance that was destroyed begin anew. Its states stay, as recovery versions.
+// resetInstance clears a destroyed instance so that it can be deployed again. Its states stay, as recovery versions.
 func (t *Tx) resetInstance(id string) error {
 	return t.execEach(id,
 		`DELETE FROM state_claims WHERE instance_id = ?`,
 		`DELETE FROM held_resources WHERE instance_id = ?`,
 		`UPDATE states SET recovery = TRUE WHERE instance_id = ?`,
 		`UPDATE instances SET attempted_id = '', applied_id = '', agent = '', outputs = NULL, resources = NULL, warnings = NULL, backend = NULL,
-			provisioned = NULL, applies = NULL, files = NULL, `+stamp+` WHERE id = ?`)
+			provisioned = NULL, applies = NULL, files = NULL, `+setChangedAt+` WHERE id = ?`)
 }

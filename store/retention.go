@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// What one transaction of Prune removes at most. A plan may be as large as hundreds of the others.
-const logsAtOnce, chunksAtOnce, plansAtOnce = 200, 8, 1
+// The most rows that one transaction of Prune deletes. One plan may be as large as hundreds of log entries.
+const logsPerPrune, chunksPerPrune, plansPerPrune = 200, 8, 1
 
-// PrunedAt is when the environment's logs, plans and snapshots were given up, or zero.
+// PrunedAt returns when the environment's logs, plans and snapshots were pruned, or zero.
 func (t *Tx) PrunedAt(envID string) (time.Time, error) {
 	at, err := get[millis](t, `SELECT pruned_at FROM environments WHERE id = ?`, envID)
 	return at.time(), err
@@ -33,7 +33,7 @@ func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
 			`SELECT digest FROM uploads WHERE ` + unusedUpload, []any{toMillis(before)},
 			func(t *Tx, digest string) error { return t.pruneUpload(digest, before) },
 		},
-		{`SELECT digest FROM snapshot_chunks WHERE digest NOT LIKE ? AND ` + looseChunk, []any{uploadPrefix + "%"}, (*Tx).pruneChunks},
+		{`SELECT digest FROM snapshot_chunks WHERE digest NOT LIKE ? AND ` + orphanChunk, []any{uploadPrefix + "%"}, (*Tx).pruneChunks},
 	} {
 		if err := s.whileFound(ctx, step.query, step.args, step.remove); err != nil {
 			return err
@@ -42,7 +42,8 @@ func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
 	return nil
 }
 
-// whileFound searches without holding up the writers, so remove must check again what find did.
+// whileFound calls remove for each id that query finds. The query runs in a read transaction, so as not to block
+// writers, and remove must check its condition again.
 func (s *Store) whileFound(ctx context.Context, query string, args []any, remove func(*Tx, string) error) error {
 	for {
 		var found string
@@ -61,7 +62,7 @@ func (s *Store) whileFound(ctx context.Context, query string, args []any, remove
 	}
 }
 
-// An ended environment has a reason only to say what may remain.
+// An ended environment has a reason only if resources may remain.
 const prunable = `status = 'ended' AND pruned_at = 0 AND ended_at < ? AND end_mode = 'destroy' AND reason = ''
 	AND NOT EXISTS (SELECT 1 FROM instances i JOIN states s ON s.instance_id = i.id WHERE i.environment_id = e.id AND s.recovery)`
 
@@ -78,13 +79,14 @@ func (t *Tx) beginPruning(envID string, before, now time.Time) error {
 
 func (t *Tx) prunePiece(envID string) error {
 	logs, err := all[int64](t, `DELETE FROM logs WHERE environment_id = ? AND position IN
-		(SELECT position FROM logs WHERE environment_id = ? ORDER BY position LIMIT ?) RETURNING position`, envID, envID, logsAtOnce)
-	if err != nil || len(logs) == logsAtOnce {
+		(SELECT position FROM logs WHERE environment_id = ? ORDER BY position LIMIT ?) RETURNING position`, envID, envID, logsPerPrune)
+	if err != nil || len(logs) == logsPerPrune {
 		return err
 	}
 	plans, err := all[string](t, `DELETE FROM plans WHERE run_id IN
-		(SELECT p.run_id FROM instances i JOIN plans p ON p.instance_id = i.id WHERE i.environment_id = ? LIMIT ?) RETURNING run_id`, envID, plansAtOnce)
-	if err != nil || len(plans) == plansAtOnce {
+		(SELECT p.run_id FROM instances i JOIN plans p ON p.instance_id = i.id WHERE i.environment_id = ? LIMIT ?)
+		RETURNING run_id`, envID, plansPerPrune)
+	if err != nil || len(plans) == plansPerPrune {
 		return err
 	}
 	return t.execEach(envID, `DELETE FROM revision_snapshots WHERE environment_id = ?`, `UPDATE environments SET pruning = FALSE WHERE id = ?`)
@@ -92,7 +94,7 @@ func (t *Tx) prunePiece(envID string) error {
 
 const unusedUpload = `used_at < ? AND NOT EXISTS (SELECT 1 FROM revision_snapshots r WHERE r.digest = uploads.digest)`
 
-// pruneUpload leaves the chunks loose.
+// pruneUpload leaves the snapshot's chunks for pruneChunks.
 func (t *Tx) pruneUpload(digest string, before time.Time) error {
 	if err := t.exec(`DELETE FROM uploads WHERE digest = ? AND `+unusedUpload, digest, toMillis(before)); err != nil {
 		return err
@@ -103,9 +105,9 @@ func (t *Tx) pruneUpload(digest string, before time.Time) error {
 	return t.exec(deleteSnapshot, digest)
 }
 
-const looseChunk = `NOT EXISTS (SELECT 1 FROM snapshots s WHERE s.digest = snapshot_chunks.digest)`
+const orphanChunk = `NOT EXISTS (SELECT 1 FROM snapshots s WHERE s.digest = snapshot_chunks.digest)`
 
 func (t *Tx) pruneChunks(digest string) error {
-	return t.exec(`DELETE FROM snapshot_chunks WHERE digest = ? AND `+looseChunk+`
-		AND seq IN (SELECT seq FROM snapshot_chunks WHERE digest = ? LIMIT ?)`, digest, digest, chunksAtOnce)
+	return t.exec(`DELETE FROM snapshot_chunks WHERE digest = ? AND `+orphanChunk+`
+		AND seq IN (SELECT seq FROM snapshot_chunks WHERE digest = ? LIMIT ?)`, digest, digest, chunksPerPrune)
 }

@@ -20,10 +20,10 @@ func TestPruningGoesInPiecesAndIsTakenUpAgain(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t)
 	db.upload("shared", 1)
-	db.upload("own", chunksAtOnce+2)
+	db.upload("own", chunksPerPrune+2)
 	for id, snapshots := range map[string]map[string]string{"ended": {"": "shared", "infra": "own"}, "live": {"": "shared"}} {
 		run := db.create(id)
-		chunks := make([]grain.LogChunk, 2*logsAtOnce+1)
+		chunks := make([]grain.LogChunk, 2*logsPerPrune+1)
 		for i := range chunks {
 			chunks[i].Seq = i
 		}
@@ -36,10 +36,10 @@ func TestPruningGoesInPiecesAndIsTakenUpAgain(t *testing.T) {
 	db.save("ended", func(e *lifecycle.Environment) { e.Status, e.EndMode = lifecycle.Ended, lifecycle.EndDestroy })
 	later := now.Add(time.Hour)
 	db.write(func(tx *Tx) error { return errors.Join(tx.beginPruning("ended", later, later), tx.prunePiece("ended")) })
-	equal(t, db.rows("logs"), 3*logsAtOnce+2)
+	equal(t, db.rows("logs"), 3*logsPerPrune+2)
 
 	check(t, db.Prune(t.Context(), later, later))
-	for table, want := range map[string]int{"logs": 2*logsAtOnce + 1, "plans": 1, "snapshots": 1, "snapshot_chunks": 1, "uploads": 1, "states": 2} {
+	for table, want := range map[string]int{"logs": 2*logsPerPrune + 1, "plans": 1, "snapshots": 1, "snapshot_chunks": 1, "uploads": 1, "states": 2} {
 		if got := db.rows(table); got != want {
 			t.Errorf("%s has %d rows, want %d", table, got, want)
 		}

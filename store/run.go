@@ -46,15 +46,15 @@ func (t *Tx) RunByRequest(agent, process, requestID string) (Run, error) {
 	if err := t.lockSubject("request " + requestID); err != nil {
 		return Run{}, err
 	}
-	// The sum keeps PostgreSQL from reading the index of all the runs that the agent holds.
+	// The "+ 0" keeps PostgreSQL from scanning the index of all the runs that the agent holds.
 	return get[Run](t, selectRun+`WHERE r.request_id = ? AND r.agent = ? AND r.process = ? AND r.closed_at + 0 = 0 AND r.claimed_at > 0`,
 		requestID, agent, process)
 }
 
-// RunByToken returns the run, open or closed, that was leased under the token. As a Change's find, it takes the lock, so
-// that it need not be asked twice.
+// RunByToken returns the run, open or closed, that was leased under the token. Called from a Change's find, it also
+// locks the environment, which saves the second call of find.
 func (t *Tx) RunByToken(token string) (_ Run, err error) {
-	if t.beside && t.locked == "" {
+	if t.concurrent && t.locked == "" {
 		t.locked, err = get[string](t, `SELECT id FROM environments WHERE id = (SELECT environment_id FROM runs WHERE token_hash = ?)
 			FOR NO KEY UPDATE`, hash(token))
 		if err != nil {
@@ -99,7 +99,7 @@ func (t *Tx) UnreportedApplies(instanceID string) ([]Run, error) {
 		AND r.action IN (?, ?) ORDER BY r.queued_at, r.id`, instanceID, grain.Deploy, grain.Apply)
 }
 
-// SetReportedLate records that a run that was given up on has delivered its last state.
+// SetReportedLate records that a lost run has uploaded its final state.
 func (t *Tx) SetReportedLate(run Run) error {
 	return t.exec(`UPDATE runs SET reported_late = TRUE WHERE id = ?`, run.ID)
 }

@@ -2,7 +2,7 @@ package store
 
 import "time"
 
-// RunCounts counts the open runs, less those whose lease has run out.
+// RunCounts counts the open runs, except those whose lease has expired.
 type RunCounts struct {
 	Queued int
 	// Here counts those that one process holds, and Elsewhere those that all others do.

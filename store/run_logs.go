@@ -21,7 +21,8 @@ type LogEntry struct {
 func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 	for _, chunk := range chunks {
 		err := t.exec(`INSERT INTO logs (environment_id, position, run_id, seq, at, stream, data)
-			VALUES (?, (SELECT COALESCE(MAX(position), 0) + 1 FROM logs WHERE environment_id = ?), ?, ?, ?, ?, ?) ON CONFLICT (run_id, seq) DO NOTHING`,
+			VALUES (?, (SELECT COALESCE(MAX(position), 0) + 1 FROM logs WHERE environment_id = ?), ?, ?, ?, ?, ?)
+			ON CONFLICT (run_id, seq) DO NOTHING`,
 			run.EnvironmentID, run.EnvironmentID, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
 			t.seal(numberedPlace("logs.data", run.ID, chunk.Seq), []byte(chunk.Text)))
 		if err != nil {
@@ -31,7 +32,7 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 	return nil
 }
 
-// Logs returns up to limit entries after a position: those of the given instances, or with none of all.
+// Logs returns up to limit entries after a position. With no instanceIDs, it covers all instances.
 func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([]LogEntry, error) {
 	filter, args := ofInstances(`i.id`, instanceIDs, envID, after)
 	rows, err := allRecords[struct {
@@ -57,12 +58,12 @@ func (t *Tx) Logs(envID string, instanceIDs []string, after int64, limit int) ([
 	return entries, nil
 }
 
-// ofInstances returns a condition on a column, which is empty for no ids, and the query's arguments up to its end.
+// ofInstances returns the condition that column is one of ids, or "" for no ids, and args with the ids appended.
 func ofInstances(column string, ids []string, args ...any) (string, []any) {
 	if len(ids) == 0 {
 		return "", args
 	}
-	return `AND ` + column + ` IN (` + marks(len(ids)) + `)`, appendTexts(args, ids)
+	return `AND ` + column + ` IN (` + placeholders(len(ids)) + `)`, appendStrings(args, ids)
 }
 
 // maxTailEntries bounds a tail whose entries are tiny.
@@ -73,8 +74,8 @@ func (t *Tx) LogEnd(envID string) (int64, error) {
 	return get[int64](t, `SELECT COALESCE(MAX(position), 0) FROM logs WHERE environment_id = ?`, envID)
 }
 
-// LogTail is Logs for the last entries after one position and up to another: about size bytes of them.
-// cut is true if that leaves earlier ones out, which are not read.
+// LogTail returns about size bytes of the last entries in the range (after, upTo]. cut is true if it left earlier ones
+// out.
 func (t *Tx) LogTail(envID string, instanceIDs []string, after, upTo int64, size int) (entries []LogEntry, cut bool, err error) {
 	rows, count, err := t.measureLogs(envID, instanceIDs, after, upTo, `DESC`, maxTailEntries, size)
 	if count == 0 {
@@ -98,8 +99,10 @@ type logSize struct {
 	Size     int
 }
 
-// measureLogs lists up to one more entry than limit, and counts how many it takes to reach limit or size.
-func (t *Tx) measureLogs(envID string, instanceIDs []string, after, upTo int64, order string, limit, size int) (rows []logSize, count int, err error) {
+// measureLogs lists the sizes of up to limit+1 entries. count is how many of them reach limit or size.
+func (t *Tx) measureLogs(
+	envID string, instanceIDs []string, after, upTo int64, order string, limit, size int,
+) (rows []logSize, count int, err error) {
 	filter, args := ofInstances(`r.instance_id`, instanceIDs, envID, after, upTo)
 	rows, err = all[logSize](t, `SELECT l.position, LENGTH(l.data) AS size FROM logs l JOIN runs r ON r.id = l.run_id
 		WHERE l.environment_id = ? AND l.position > ? AND l.position <= ? `+filter+` ORDER BY l.position `+order+` LIMIT ?`,

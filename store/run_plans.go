@@ -7,7 +7,7 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// SavePlan stores a run's plan. A run has one, which it replaces only to plan afresh after an apply that failed.
+// SavePlan stores a run's plan. A run replaces its plan only when it plans again after a failed apply.
 func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	var bundle []byte
 	if plan.Bundle != nil {
@@ -57,7 +57,8 @@ func (t *Tx) newestPlan(instanceID, condition string) (plan grain.Plan, err erro
 	return plan, err
 }
 
-// NewestChanges returns the changes of the NewestPlan. It does not parse the text and JSON that follow them, which are far larger.
+// NewestChanges returns the changes of the NewestPlan. It does not parse the text and JSON that follow them, which are
+// far larger.
 func (t *Tx) NewestChanges(instanceID string) (changes grain.Changes, err error) {
 	review, err := t.newestReview(instanceID, ``)
 	if err != nil {
@@ -86,7 +87,7 @@ func (t *Tx) newestReview(instanceID, condition string) ([]byte, error) {
 	return t.unseal(place{"plans.review", row.RunID}, row.Data)
 }
 
-// PlanBundle returns what it takes to apply the instance's plan with this digest.
+// PlanBundle returns the files needed to apply the instance's plan with this digest.
 func (t *Tx) PlanBundle(instanceID, digest string) ([]byte, error) {
 	row, err := get[planRow](t, `SELECT run_id, bundle AS data FROM plans WHERE instance_id = ? AND digest = ?
 		AND bundle IS NOT NULL ORDER BY seq DESC LIMIT 1`, instanceID, digest)

@@ -6,13 +6,13 @@ import "errors"
 type Queue struct {
 	Space string
 	Placement
-	// Pinned is true where the agent is the one that the grains ran on before, whatever they name.
+	// Pinned is true if the runs must go to the agent that their grains ran on before.
 	Pinned bool
 }
 
 type queueRow struct {
 	Space, Agent string
-	Selectors    list[string]
+	Selectors    jsonList[string]
 	Pinned       bool
 }
 
@@ -20,11 +20,11 @@ func (row queueRow) queue() Queue {
 	return Queue{row.Space, Placement{row.Agent, row.Selectors}, row.Pinned}
 }
 
-// queued is spelled as in the index runs_queue.
+// queued must match the condition of the partial index runs_queue.
 const queued = ` closed_at = 0 AND claimed_at = 0 `
 
-// NextRun returns the run that has waited longest for the agent, or for any agent, among the queues
-// that it takes from. An empty space stands for all. Its cost grows with the queues, and not with their lengths.
+// NextRun returns the oldest run that waits for this agent or for any, among the queues that takes accepts. An empty
+// space means all spaces. It reads only the head of each queue, so long queues cost nothing extra.
 func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run, error) {
 	var oldest queueHead
 	for _, awaited := range []string{agent, ""} {
@@ -45,19 +45,20 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 	}
 	if oldest.ID == "" {
 		return Run{}, ErrNotFound
-	} else if t.beside {
-		// With every run's environment locked, the claim waits for the oldest.
-		if run, err := t.firstFree(oldest.queueRow); !errors.Is(err, ErrNotFound) {
+	} else if t.concurrent {
+		// If every run's environment is locked, fall through and wait for the oldest.
+		if run, err := t.firstUnlocked(oldest.queueRow); !errors.Is(err, ErrNotFound) {
 			return run, err
 		}
 	}
 	return t.Run(oldest.ID)
 }
 
-// firstFree passes over the runs whose environments others have locked, so that claims do not wait for each other.
-// A transaction that has locked an environment keeps to that one.
-func (t *Tx) firstFree(queue queueRow) (Run, error) {
-	where, args := queued+`AND r.agent = ? AND r.space = ? AND selectors = ? AND pinned = ?`, []any{queue.Agent, queue.Space, queue.Selectors, queue.Pinned}
+// firstUnlocked skips the runs whose environments are locked, so that claims do not wait for each other. A transaction
+// that has already locked an environment looks only at that one.
+func (t *Tx) firstUnlocked(queue queueRow) (Run, error) {
+	where := queued + `AND r.agent = ? AND r.space = ? AND selectors = ? AND pinned = ?`
+	args := []any{queue.Agent, queue.Space, queue.Selectors, queue.Pinned}
 	if t.locked != "" {
 		where, args = where+` AND e.id = ?`, append(args, t.locked)
 	}
@@ -66,11 +67,11 @@ func (t *Tx) firstFree(queue queueRow) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	// The lock may have come just after another's claim, which only a later statement sees. The sum keeps
-	// PostgreSQL from reading the whole queue's index.
+	// Another claim may have committed just before we got the lock, which only a new statement sees. The sum keeps
+	// PostgreSQL from scanning the whole queue's index.
 	run, err := get[Run](t, selectRun+`WHERE r.id = ? AND r.closed_at + r.claimed_at = 0`, id)
 	if errors.Is(err, ErrNotFound) {
-		return run, errMoved
+		return run, errRetry
 	} else if err == nil {
 		t.locked = run.EnvironmentID
 	}
@@ -94,34 +95,34 @@ func selectHead(where string) string {
 		WHERE` + queued + `AND agent = ? AND ` + where + ` ORDER BY space, selectors, pinned, queued_at, position LIMIT 1) head`
 }
 
-// headAfter steps through the index to an agent's next queue. It asks column by column, since SQLite
-// would answer a comparison of rows by reading all of the queue before.
+// headAfter returns the head of an agent's next queue. It compares column by column, since SQLite would answer a row
+// comparison by scanning the whole previous queue.
 func (t *Tx) headAfter(last queueRow) (queueHead, error) {
-	return get[queueHead](t, selectHead(`space = ? AND selectors = ? AND pinned > ?`)+` UNION ALL `+selectHead(`space = ? AND selectors > ?`)+
-		` UNION ALL `+selectHead(`space > ?`)+` ORDER BY space, selectors, pinned LIMIT 1`,
+	return get[queueHead](t, selectHead(`space = ? AND selectors = ? AND pinned > ?`)+` UNION ALL `+
+		selectHead(`space = ? AND selectors > ?`)+` UNION ALL `+selectHead(`space > ?`)+` ORDER BY space, selectors, pinned LIMIT 1`,
 		last.Agent, last.Space, last.Selectors, last.Pinned, last.Agent, last.Space, last.Selectors, last.Agent, last.Space)
 }
 
-// Wait is a queue, with the obstacle that some of its runs show: why no agent takes them.
+// Wait is a queue, with the reason why no agent takes some of its runs.
 type Wait struct {
 	Queue
 	Obstacle string
 }
 
-// Waits lists the waits of the runs that one environment's last event queued, or with no id of all.
+// Waits covers the runs that an environment's last event queued, or all queued runs if envID is empty.
 func (t *Tx) Waits(envID string) ([]Wait, error) {
 	where, args := inEnvironment(envID)
 	return allRecords[Wait](t, `SELECT DISTINCT space, agent, selectors, pinned, obstacle FROM runs WHERE`+where, args...)
 }
 
-// SetObstacle records what is in the way of a queue's runs, among those that Waits looks at. It returns the environments for which
-// that is news. With an id, it must follow Save at once, whose stamps then cover it.
+// SetObstacle records why a queue's runs wait, for the runs that Waits covers, and returns the environments that this
+// changes. With an envID it must directly follow Save, which has already set changed_at.
 func (t *Tx) SetObstacle(envID string, wait Wait) ([]string, error) {
 	where, args := inEnvironment(envID)
 	where = ` WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ? AND obstacle <> ? AND` + where
-	args = append([]any{wait.Agent, wait.Space, list[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)
+	args = append([]any{wait.Agent, wait.Space, jsonList[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)
 	if envID == "" {
-		if err := t.exec(`UPDATE instances SET `+stamp+` WHERE id IN (SELECT instance_id FROM runs`+where+`)`, args...); err != nil {
+		if err := t.exec(`UPDATE instances SET `+setChangedAt+` WHERE id IN (SELECT instance_id FROM runs`+where+`)`, args...); err != nil {
 			return nil, err
 		}
 	}
@@ -134,5 +135,6 @@ func inEnvironment(envID string) (where string, args []any) {
 		return queued, nil
 	}
 	return ` id IN (SELECT r.id FROM instances i JOIN ` + openRun + `
-		WHERE i.environment_id = ? AND i.changed_at >= (SELECT sequence FROM environments WHERE id = ?) AND r.claimed_at = 0)`, []any{envID, envID}
+		WHERE i.environment_id = ? AND i.changed_at >= (SELECT sequence FROM environments WHERE id = ?) AND r.claimed_at = 0)`,
+		[]any{envID, envID}
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// SetSteps records what a run is doing, and the steps that it has begun.
+// SetSteps records a run's current step, and all the steps that it has begun.
 func (t *Tx) SetSteps(run Run, current string, steps []grain.Step) error {
 	t.touchInstance(run.InstanceID)
-	return t.exec(`UPDATE runs SET step = ?, steps = ? WHERE id = ?`, current, list[grain.Step](steps), run.ID)
+	return t.exec(`UPDATE runs SET step = ?, steps = ? WHERE id = ?`, current, jsonList[grain.Step](steps), run.ID)
 }
 
 // TimedRun is a run with its times, each zero until it has come.

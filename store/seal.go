@@ -14,7 +14,8 @@ import (
 // KeySize is the length of the sealing key, in bytes.
 const KeySize = 32
 
-// sealFormat opens every sealed value: AES-256-GCM, a random nonce, and the value's place as added data.
+// sealFormat is the first byte of every sealed value. It means AES-256-GCM with a random nonce, and the value's place
+// as additional data.
 const sealFormat = 1
 
 var errUnseal = errors.New("a sealed value cannot be opened")
@@ -33,7 +34,7 @@ func newSealer(key []byte) (sealer, error) {
 	return sealer{aead}, err
 }
 
-// place names a column and a row, so that a sealed value opens nowhere else.
+// place names a column and a row. A sealed value opens only at its own place, so it cannot be copied to another.
 type place struct{ column, row string }
 
 // numberedPlace is the place of a row whose key is an id and a number.

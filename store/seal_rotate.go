@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// keysAtOnce is how many rows a rotation lists at a time. It holds one value at a time.
-const keysAtOnce = 1000
+// rotationPageSize is how many keys a rotation lists at a time. It holds only one value in memory.
+const rotationPageSize = 1000
 
 // Rotation is what RotateKey did.
 type Rotation struct {
@@ -19,20 +19,21 @@ type Rotation struct {
 	VacuumErr error
 }
 
-// RotateKey seals every value anew, in one transaction: whatever happens, exactly one of the keys opens the database.
-// No server may be using it.
+// RotateKey re-encrypts every sealed value in one transaction, so exactly one of the keys opens the database whatever
+// happens. No server may be using it.
 func RotateKey(ctx context.Context, address string, oldKey, newKey []byte) (rotation Rotation, err error) {
 	next, err := newSealer(newKey)
 	if err != nil {
 		return rotation, err
 	}
-	err = visitAlone(ctx, address, "rotate the key of", oldKey, func(s *Store) error {
+	err = withExclusiveStore(ctx, address, "rotate the key of", oldKey, func(s *Store) error {
 		if err := s.prepare(ctx); err != nil {
 			return err
 		}
 		rotation.Database = s.name
-		err := s.writeUnserved(ctx, func(t *Tx) error {
-			// A chunk of a broken upload does not say which place it was sealed for.
+		err := s.writeOffline(ctx, func(t *Tx) error {
+			// The chunks of an unfinished upload cannot be resealed, since their rows lack the digest that is their
+			// place.
 			err := t.exec(`DELETE FROM snapshot_chunks WHERE digest LIKE ?`, uploadPrefix+"%")
 			for _, table := range tables {
 				for _, column := range table.sealed {
@@ -47,7 +48,7 @@ func RotateKey(ctx context.Context, address string, oldKey, newKey []byte) (rota
 			return t.Audit(AuditEntry{At: s.Now(), Space: Account, Action: "key_rotated"})
 		})
 		if err == nil {
-			rotation.VacuumErr = s.rewriteFiles(ctx)
+			rotation.VacuumErr = s.vacuum(ctx)
 		}
 		return err
 	})
@@ -56,14 +57,15 @@ func RotateKey(ctx context.Context, address string, oldKey, newKey []byte) (rota
 
 func (t *Tx) reseal(ctx context.Context, table table, column string, next sealer, count *int) error {
 	key := strings.Join(table.key, ", ")
-	isRow := `(` + key + `) = (` + marks(len(table.key)) + `)`
-	for after, last := "", []any(nil); ; after = ` AND (` + key + `) > (` + marks(len(table.key)) + `)` {
+	isRow := `(` + key + `) = (` + placeholders(len(table.key)) + `)`
+	for after, last := "", []any(nil); ; after = ` AND (` + key + `) > (` + placeholders(len(table.key)) + `)` {
 		var rows [][]any
-		err := t.eachRow(ctx, fmt.Sprintf(`SELECT %s FROM %s WHERE %s IS NOT NULL%s ORDER BY %[1]s LIMIT %[5]d`, key, table.name, column, after, keysAtOnce),
-			last, nil, func(row []any) error {
-				rows = append(rows, slices.Clone(row))
-				return nil
-			})
+		query := fmt.Sprintf(`SELECT %s FROM %s WHERE %s IS NOT NULL%s ORDER BY %[1]s LIMIT %[5]d`,
+			key, table.name, column, after, rotationPageSize)
+		err := t.eachRow(ctx, query, last, nil, func(row []any) error {
+			rows = append(rows, slices.Clone(row))
+			return nil
+		})
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -77,7 +79,8 @@ func (t *Tx) reseal(ctx context.Context, table table, column string, next sealer
 			if err != nil {
 				return fmt.Errorf("%w, so it is damaged; the old key stays", err)
 			}
-			if err := t.exec(`UPDATE `+table.name+` SET `+column+` = ? WHERE `+isRow, append([]any{next.seal(at, plain)}, last...)...); err != nil {
+			args := append([]any{next.seal(at, plain)}, last...)
+			if err := t.exec(`UPDATE `+table.name+` SET `+column+` = ? WHERE `+isRow, args...); err != nil {
 				return err
 			}
 			*count++
@@ -93,8 +96,8 @@ func placeOf(table, column string, key []any) place {
 	return place{table + "." + column, strings.Join(parts, "/")}
 }
 
-// rewriteFiles drops the free pages and dead rows, in which replaced and deleted values linger.
-func (s *Store) rewriteFiles(ctx context.Context) error {
+// vacuum drops the free pages and dead rows, in which replaced and deleted values linger.
+func (s *Store) vacuum(ctx context.Context) error {
 	if s.postgres == nil {
 		_, err := s.writer.ExecContext(ctx, `VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
 		return classify(err)

@@ -70,7 +70,7 @@ func TestHeavy_NoServerWritesWithTheOldKey(t *testing.T) {
 func TestAWrongKeyIsRefusedBeforeAnyMigration(t *testing.T) {
 	t.Parallel()
 	address := storetest.Address(t)
-	check(t, visitAlone(t.Context(), address, "make", key, func(s *Store) error {
+	check(t, withExclusiveStore(t.Context(), address, "make", key, func(s *Store) error {
 		check(t, s.migrate(t.Context(), 1))
 		return s.Write(t.Context(), (*Tx).checkKey)
 	}))

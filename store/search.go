@@ -10,16 +10,19 @@ const maxSearch = 100
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
-// containing spells the condition that an expression holds a text, in any case, and gives its arguments.
-// LOWER knows only ASCII in both databases, so each other letter of the text is lowered by itself.
-func containing(expression, text string) (condition string, args []string) {
+// likeCondition returns the SQL condition that expression contains text, ignoring case, and its arguments. LOWER
+// handles only ASCII in both databases, so each other letter of text gets its own REPLACE.
+func likeCondition(expression, text string) (condition string, args []string) {
 	letters := []rune(strings.ToLower(text))
 	letters = letters[:min(len(letters), maxSearch)]
 	lowered, seen := `LOWER(`+expression+`)`, map[rune]bool{}
 	for _, letter := range letters {
-		for other := unicode.SimpleFold(letter); letter > unicode.MaxASCII && other != letter && !seen[other]; other = unicode.SimpleFold(other) {
-			lowered, args, seen[letter] = `REPLACE(`+lowered+`, ?, ?)`, append(args, string(other), string(letter)), true
-			seen[other] = true
+		if letter <= unicode.MaxASCII {
+			continue
+		}
+		for other := unicode.SimpleFold(letter); other != letter && !seen[other]; other = unicode.SimpleFold(other) {
+			lowered, args = `REPLACE(`+lowered+`, ?, ?)`, append(args, string(other), string(letter))
+			seen[letter], seen[other] = true, true
 		}
 	}
 	return lowered + ` LIKE ? ESCAPE '\'`, append(args, "%"+likeEscapes.Replace(string(letters))+"%")

@@ -2,7 +2,7 @@ package store
 
 import "errors"
 
-// Setting returns a sealed setting, which it first stores as initial if there is none.
+// Setting returns a sealed setting. If there is none, it stores and returns initial.
 func (t *Tx) Setting(name, initial string) (string, error) {
 	at := place{"settings.value", name}
 	err := t.exec(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING`,
@@ -27,7 +27,7 @@ func (t *Tx) SetSetting(name, value string) error {
 
 // checkKey refuses a wrong key before anything is sealed with it.
 func (t *Tx) checkKey() error {
-	_, err := t.Setting(keyCheck, "")
+	_, err := t.Setting(keyCheckSetting, "")
 	if errors.Is(err, errUnseal) {
 		return errWrongKey
 	}

@@ -12,7 +12,7 @@ import (
 // chunkSize keeps a large upload from holding the writer, or memory, for long.
 const chunkSize = 1 << 20
 
-// uploadPrefix begins the name of the chunks of an upload that is not whole yet.
+// uploadPrefix begins the temporary name under which an unfinished upload's chunks are stored.
 const uploadPrefix = "upload-"
 
 const (
@@ -20,19 +20,20 @@ const (
 	deleteSnapshot = `DELETE FROM snapshots WHERE digest = ?`
 )
 
-// uploadName makes such names sort by their times.
+// uploadName returns names that sort by when the upload began.
 func uploadName(begun time.Time) string { return fmt.Sprintf("%s%015d", uploadPrefix, toMillis(begun)) }
 
-// brokenBefore is the time before which no upload can still be under way, as seen by a server that starts.
-func (s *Store) brokenBefore() time.Time {
+// staleUploadCutoff is the time before which a starting server treats uploads as abandoned. On SQLite all are, since
+// there is no other server.
+func (s *Store) staleUploadCutoff() time.Time {
 	if s.Shared() {
 		return s.Now().Add(-24 * time.Hour)
 	}
 	return s.Now().Add(24 * time.Hour)
 }
 
-// dropBrokenUploads removes what a server that died was in the middle of receiving.
-func (t *Tx) dropBrokenUploads(begunBefore time.Time) error {
+// dropStaleUploads removes the unfinished uploads that a crashed server left.
+func (t *Tx) dropStaleUploads(begunBefore time.Time) error {
 	return t.exec(`DELETE FROM snapshot_chunks WHERE digest >= ? AND digest < ?`, uploadName(time.Time{}), uploadName(begunBefore))
 }
 
@@ -104,7 +105,7 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 }
 
 func (w *chunkWriter) flush() error {
-	err := w.store.transact(w.ctx, writingBeside, func(t *Tx) error {
+	err := w.store.transact(w.ctx, concurrentWrite, func(t *Tx) error {
 		return t.exec(`INSERT INTO snapshot_chunks (digest, seq, data) VALUES (?, ?, ?)`,
 			w.name, w.chunks, t.seal(numberedPlace("snapshot_chunks.data", w.digest, w.chunks), w.pending))
 	})

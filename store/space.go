@@ -14,13 +14,13 @@ func (t *Tx) AddSpace(name string) error {
 
 // SpaceAnnotations returns what clients keep with a space.
 func (t *Tx) SpaceAnnotations(name string) (map[string]string, error) {
-	row, err := get[struct{ Annotations document[map[string]string] }](t, `SELECT annotations FROM spaces WHERE name = ?`, name)
+	row, err := get[struct{ Annotations jsonColumn[map[string]string] }](t, `SELECT annotations FROM spaces WHERE name = ?`, name)
 	return row.Annotations.value, err
 }
 
 // SetSpaceAnnotations replaces what clients keep with a space.
 func (t *Tx) SetSpaceAnnotations(name string, annotations map[string]string) error {
-	return t.exec(`UPDATE spaces SET annotations = ? WHERE name = ?`, document[map[string]string]{annotations}, name)
+	return t.exec(`UPDATE spaces SET annotations = ? WHERE name = ?`, jsonColumn[map[string]string]{annotations}, name)
 }
 
 // Limits hold for all of a space's environments. Zero is no limit.

@@ -58,7 +58,7 @@ func (t *Tx) Subscribers(space, event string) ([]string, error) {
 func (t *Tx) AddWebhook(w Webhook) error {
 	target := sealJSON(t, place{"webhooks.target", w.ID}, w.Target)
 	return t.exec(`INSERT INTO webhooks (id, space, name, format, events, target) VALUES (?, ?, ?, ?, ?, ?)`,
-		w.ID, w.Space, w.Name, w.Format, list[string](w.Events), target)
+		w.ID, w.Space, w.Name, w.Format, jsonList[string](w.Events), target)
 }
 
 // SetDelivery records how the last try went.

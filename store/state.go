@@ -49,7 +49,7 @@ type StoredState struct {
 	StateVersion
 	RunID string
 	At    time.Time
-	// Strays is true of a recovery version while it knows resources that no other version has known.
+	// HasUntracked is true for a recovery version that has resources which no other version has had.
 	Recovery, HasUntracked bool
 	// StoredCount is negative in a version from before resources were counted. Use CountResources.
 	StoredCount int
@@ -77,7 +77,7 @@ func (t *Tx) CountResources(instanceID string, of StoredState) (int, error) {
 	return len(state.Resources), nil
 }
 
-// SetHasUntracked marks a version as knowing resources that no other has known, or not.
+// SetHasUntracked sets [StoredState.HasUntracked].
 func (t *Tx) SetHasUntracked(instanceID string, version int, untracked bool) error {
 	return t.exec(`UPDATE states SET strays = ? WHERE instance_id = ? AND version = ?`, untracked, instanceID, version)
 }
@@ -90,5 +90,6 @@ func (t *Tx) RestoreState(instanceID string, from StoredState, data []byte, now 
 	}
 	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
 		VALUES (?, ?, ?, ?, ?, FALSE, ?, ?, ?)`,
-		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), from.StoredCount, t.seal(numberedPlace("states.data", instanceID, version), data))
+		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), from.StoredCount,
+		t.seal(numberedPlace("states.data", instanceID, version), data))
 }

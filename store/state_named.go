@@ -31,7 +31,7 @@ func (t *Tx) NamedState(name StateName) (NamedState, error) {
 	return orZero(row.NamedState, err)
 }
 
-// NamedStateData returns that state's file, or nil.
+// NamedStateData returns the state file of a name, or nil.
 func (t *Tx) NamedStateData(name StateName) ([]byte, error) {
 	return orZero(t.querySealed(name.place("data"),
 		`SELECT data FROM named_states WHERE space = ? AND name = ? AND unit = ?`, name.Space, name.Name, name.Unit))
@@ -56,7 +56,8 @@ func (t *Tx) OtherNameHolder(space, name, envID, grainName string) (Holder, erro
 	if err := t.lockSubject(holdersLock); err != nil {
 		return Holder{}, err
 	}
-	return get[Holder](t, `SELECT h.space, e.name AS environment, h.grain FROM named_state_holders h JOIN environments e ON e.id = h.environment_id
+	return get[Holder](t, `SELECT h.space, e.name AS environment, h.grain FROM named_state_holders h
+		JOIN environments e ON e.id = h.environment_id
 		WHERE h.space = ? AND h.name = ? AND NOT (h.environment_id = ? AND h.grain = ?)`, space, name, envID, grainName)
 }
 

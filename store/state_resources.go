@@ -7,7 +7,8 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// HeldResources returns the global ids of an instance's resources, each with its first holder if that was another.
+// HeldResources maps the global id of each of an instance's resources to its first holder, or to "" if that is this
+// instance.
 func (t *Tx) HeldResources(instanceID string) (map[string]string, error) {
 	rows, err := all[struct{ ID, FirstHolder string }](t, `SELECT id, first_holder FROM held_resources WHERE instance_id = ?`, instanceID)
 	held := make(map[string]string, len(rows))
@@ -17,12 +18,12 @@ func (t *Tx) HeldResources(instanceID string) (map[string]string, error) {
 	return held, err
 }
 
-// HoldResource adds a resource to an instance's.
+// HoldResource records that an instance holds a resource.
 func (t *Tx) HoldResource(instanceID, id, firstHolder string) error {
 	return t.exec(`INSERT INTO held_resources (id, instance_id, first_holder) VALUES (?, ?, ?)`, id, instanceID, firstHolder)
 }
 
-// ReleaseResource takes a resource from an instance's.
+// ReleaseResource undoes HoldResource.
 func (t *Tx) ReleaseResource(instanceID, id string) error {
 	return t.exec(`DELETE FROM held_resources WHERE instance_id = ? AND id = ?`, instanceID, id)
 }
@@ -72,9 +73,9 @@ func (t *Tx) SetForeignResources(state ForeignState, claim grain.ResourceClaim) 
 	return nil
 }
 
-// keepStanding makes foreign what an ending environment leaves standing on purpose. What --force gives up on is usually removed by
-// hand, and then made again.
-func (t *Tx) keepStanding(envID string, mode lifecycle.EndMode) error {
+// markLeftResourcesForeign protects the resources that an ending environment leaves on purpose. It skips an end with
+// --force, since those are usually deleted by hand and then created again.
+func (t *Tx) markLeftResourcesForeign(envID string, mode lifecycle.EndMode) error {
 	if mode == lifecycle.EndForce {
 		return nil
 	}
@@ -85,13 +86,14 @@ func (t *Tx) keepStanding(envID string, mode lifecycle.EndMode) error {
 		WHERE e.id = ? AND i.status <> 'destroyed' AND h.first_holder = '' ON CONFLICT DO NOTHING`, envID)
 }
 
-// ForgetForeignResource takes a resource from the foreign states that a space knew it in.
+// ForgetForeignResource removes a resource from a space's foreign states.
 func (t *Tx) ForgetForeignResource(space, id string) error {
 	return t.exec(`DELETE FROM foreign_resources WHERE space = ? AND id = ?`, space, id)
 }
 
-// TakeUnindexedState returns the run that wrote the current state of an instance whose resources were never held, and counts
-// them as held from now on. Older environments come first, since they were the first to have any that two share.
+// TakeUnindexedState finds an instance whose resources are not yet in held_resources, marks it as done, and returns the
+// run that wrote its current state. Older environments come first, so they become the first holders of shared
+// resources.
 func (t *Tx) TakeUnindexedState() (Run, error) {
 	for {
 		id, err := get[string](t, `SELECT i.id FROM instances i JOIN environments e ON e.id = i.environment_id

@@ -26,11 +26,11 @@ type Store struct {
 	newestSchema int64
 	// postgres is nil on SQLite.
 	postgres *postgres
-	// states and records are what Environment and Instances last read.
-	states  listings[lifecycle.Instance]
-	records listings[Instance]
-	// revisions has a list of one for each environment, with its number for a sequence.
-	revisions listings[Revision]
+	// states caches for Environment, and records for Instances.
+	states  cache[lifecycle.Instance]
+	records cache[Instance]
+	// revisions caches each environment's current revision, as a set of one whose sequence is the revision's number.
+	revisions cache[Revision]
 }
 
 // Open opens a database and brings its schema up to date. The address is a PostgreSQL URL, or the
@@ -52,7 +52,7 @@ func Open(ctx context.Context, address string, key []byte) (*Store, error) {
 }
 
 func connect(address string) (*Store, error) {
-	knows, err := newestSchema()
+	newest, err := newestSchema()
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func connect(address string) (*Store, error) {
 	}
 	s, err := dial(address)
 	if err == nil {
-		s.newestSchema = knows
+		s.newestSchema = newest
 	}
 	return s, err
 }
@@ -81,22 +81,22 @@ func (s *Store) Now() time.Time {
 	return s.postgres.clock.now()
 }
 
-// access is what a transaction may do, and beside which others.
-type access int
+// txMode says whether a transaction writes, and whether others may write at the same time.
+type txMode int
 
 const (
-	reading access = iota
-	// writingBeside is for a transaction that locks what it reads, or reads nothing.
-	writingBeside
-	writingAlone
+	readOnly txMode = iota
+	// concurrentWrite is for a transaction that locks what it reads, or reads nothing.
+	concurrentWrite
+	exclusiveWrite
 )
 
 // Read runs do on one consistent view of the database.
 func (s *Store) Read(ctx context.Context, do func(*Tx) error) error {
-	return s.transact(ctx, reading, do)
+	return s.transact(ctx, readOnly, do)
 }
 
-// Peek is a cheaper Read, for queries that need not see the same moment. do may be called twice.
+// Peek is Read without a transaction: cheaper, but its queries may see different moments. do may be called twice.
 func (s *Store) Peek(ctx context.Context, do func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -104,22 +104,22 @@ func (s *Store) Peek(ctx context.Context, do func(*Tx) error) error {
 	if err := do(&Tx{ctx: context.WithoutCancel(ctx), store: s, queries: s.readers}); !errors.Is(err, ErrUnavailable) {
 		return err
 	}
-	// The connection may have been one that a restart left behind.
+	// The pooled connection may have died in a restart of the database.
 	return s.Read(ctx, do)
 }
 
 // Write runs do while nothing else writes, and commits unless it fails. do must not call Write or Change.
 func (s *Store) Write(ctx context.Context, do func(*Tx) error) error {
-	return s.transact(ctx, writingAlone, do)
+	return s.transact(ctx, exclusiveWrite, do)
 }
 
-func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error) (err error) {
+func (s *Store) transact(ctx context.Context, mode txMode, do func(*Tx) error) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	defer func() { noteOutage(ctx, err) }()
-	// Transactions are short. One that a caller's hang-up could cut would leave its outcome in doubt.
-	t, err := s.begin(context.WithoutCancel(ctx), access)
+	// Transactions are short, and one that was cancelled during its commit would have an unknown outcome.
+	t, err := s.begin(context.WithoutCancel(ctx), mode)
 	if err != nil {
 		return err
 	}
@@ -127,40 +127,40 @@ func (s *Store) transact(ctx context.Context, access access, do func(*Tx) error)
 		defer t.conn.Close()
 	}
 	defer t.tx.Rollback() //nolint:errcheck // fails only after a commit
-	if s.postgres != nil && access != reading {
-		if err := s.postgres.admit(t, access); err != nil {
+	if s.postgres != nil && mode != readOnly {
+		if err := s.postgres.lockWriter(t, mode); err != nil {
 			return err
 		}
 	}
 	if err := do(t); err != nil {
 		return err
 	}
-	if err := t.stampTouched(); err != nil {
+	if err := t.writeTouched(); err != nil {
 		return err
 	} else if err := t.flush(); err != nil {
 		return err
 	} else if err := t.tx.Commit(); err != nil {
 		return classify(err)
 	}
-	for _, keep := range t.loads {
-		keep()
+	for _, write := range t.cacheWrites {
+		write()
 	}
 	return nil
 }
 
-func (s *Store) begin(ctx context.Context, access access) (*Tx, error) {
+func (s *Store) begin(ctx context.Context, mode txMode) (*Tx, error) {
 	db := s.writer
-	if access == reading {
+	if mode == readOnly {
 		db = s.readers
 	}
-	t := &Tx{ctx: ctx, store: s, beside: s.postgres != nil && access == writingBeside}
-	// A reader may still be on the old primary of a failover, which has changes that were lost.
-	t.keepsNoLoads = s.postgres != nil && access == reading
+	t := &Tx{ctx: ctx, store: s, concurrent: s.postgres != nil && mode == concurrentWrite}
+	// After a failover, a reader may still be on the old primary, and see commits that were lost.
+	t.skipCache = s.postgres != nil && mode == readOnly
 	var err error
 	if s.postgres == nil {
 		t.tx, err = db.BeginTxx(ctx, nil)
 	} else {
-		t.conn, t.tx, err = beginOnPostgres(ctx, db, access)
+		t.conn, t.tx, err = beginOnPostgres(ctx, db, mode)
 	}
 	t.queries = t.tx
 	return t, classify(err)

@@ -21,25 +21,26 @@ type Tx struct {
 	// queries is tx, or in a Peek the pool.
 	queries sqlx.ExtContext
 	tx      *sqlx.Tx
-	// beside is true while others write too, and locked is then the id of the environment that it has to itself.
-	beside bool
-	locked string
-	// conn is tx's connection to PostgreSQL. batch, which only a Change there has, is the writes that wait for it.
+	// concurrent is true if others may write at the same time. locked is then the id of the environment that it has
+	// locked.
+	concurrent bool
+	locked     string
+	// conn is tx's connection to PostgreSQL. batch holds the writes that are not sent yet; only a Change there has one.
 	conn  *sqlx.Conn
 	batch *pgx.Batch
 	// err is the first failure to send a batch or to encode a value. Every later query and the commit return it.
 	err error
-	// touched are the instances that have yet to be stamped.
+	// touched lists the instances whose changed_at must still be set.
 	touched []string
-	// hasSetCapturedSecrets is true once it has stored any.
+	// hasSetCapturedSecrets is true after SetCapturedSecrets.
 	hasSetCapturedSecrets bool
-	// loads keep what it has read, once it has committed.
-	loads        []func()
-	keepsNoLoads bool
+	// cacheWrites run after the commit.
+	cacheWrites []func()
+	skipCache   bool
 }
 
-// bind spells a query's parameters for its database. SQLite would plan a cached statement again at each use if
-// it could see a parameter's value, which took a third of a busy server's time.
+// bind rewrites a query's placeholders for its database. On SQLite it hides each in ifnull, since SQLite replans a
+// cached statement whenever it can see a parameter's value, which costs a third of a busy server's time.
 func (t *Tx) bind(query string) string {
 	if t.queries.DriverName() == "sqlite3" {
 		return strings.ReplaceAll(query, "?", "ifnull(?, NULL)")
@@ -51,9 +52,9 @@ func (t *Tx) exec(query string, args ...any) error {
 	if t.err != nil {
 		return t.err
 	} else if t.batch != nil {
-		return t.hold(t.bind(query), storable(args))
+		return t.enqueue(t.bind(query), sanitize(args))
 	}
-	_, err := t.queries.ExecContext(t.ctx, t.bind(query), storable(args)...)
+	_, err := t.queries.ExecContext(t.ctx, t.bind(query), sanitize(args)...)
 	return classify(err)
 }
 
@@ -72,7 +73,7 @@ func get[T any](t *Tx, query string, args ...any) (T, error) {
 	if err := t.flush(); err != nil {
 		return row, err
 	}
-	err := sqlx.GetContext(t.ctx, t.queries, &row, t.bind(query), storable(args)...)
+	err := sqlx.GetContext(t.ctx, t.queries, &row, t.bind(query), sanitize(args)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return row, ErrNotFound
 	}
@@ -84,7 +85,7 @@ func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 		return nil, err
 	}
 	var rows []T
-	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), storable(args)...)
+	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), sanitize(args)...)
 	return rows, classify(err)
 }
 
@@ -94,7 +95,7 @@ func allRecords[T any](t *Tx, query string, args ...any) ([]T, error) {
 	if err := t.flush(); err != nil {
 		return found, err
 	}
-	rows, err := t.queries.QueryContext(t.ctx, t.bind(query), storable(args)...)
+	rows, err := t.queries.QueryContext(t.ctx, t.bind(query), sanitize(args)...)
 	if err != nil {
 		return found, classify(err)
 	}
@@ -119,8 +120,8 @@ func first[T any](rows []T, err error) (row T, _ error) {
 	return rows[0], nil
 }
 
-// storable replaces what PostgreSQL refuses in a text. A tool's last words may be any bytes, and its result must still be taken.
-func storable(args []any) []any {
+// sanitize replaces invalid UTF-8 and NUL, which PostgreSQL refuses in text. A tool's error may hold any bytes.
+func sanitize(args []any) []any {
 	for i, arg := range args {
 		value := reflect.ValueOf(arg)
 		if value.Kind() != reflect.String {
@@ -133,10 +134,10 @@ func storable(args []any) []any {
 	return args
 }
 
-// marks spells a list of one or more parameters.
-func marks(count int) string { return "?" + strings.Repeat(", ?", count-1) }
+// placeholders returns "?, ?, ..." for one or more parameters.
+func placeholders(count int) string { return "?" + strings.Repeat(", ?", count-1) }
 
-func appendTexts(args []any, texts []string) []any {
+func appendStrings(args []any, texts []string) []any {
 	for _, text := range texts {
 		args = append(args, text)
 	}

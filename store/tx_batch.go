@@ -11,11 +11,11 @@ import (
 // maxBatch bounds the writes that wait in memory.
 const maxBatch = 64
 
-// hold keeps a write back until the next query or the commit, so that those in a row take one round trip to PostgreSQL.
-// Its error comes then. That loses nothing, since any failed statement ends the transaction there.
-func (t *Tx) hold(query string, args []any) (err error) {
+// enqueue defers a write until the next query or the commit, so that consecutive writes take one round trip to
+// PostgreSQL. Its error is returned then, which loses nothing: any failed statement aborts the transaction.
+func (t *Tx) enqueue(query string, args []any) (err error) {
 	for i, arg := range args {
-		// Its lists and maps may have changed by the time that it is sent.
+		// Encode it now, since its slices and maps may change before it is sent.
 		if valuer, ok := arg.(driver.Valuer); ok {
 			if args[i], err = valuer.Value(); err != nil {
 				return err
@@ -29,7 +29,7 @@ func (t *Tx) hold(query string, args []any) (err error) {
 	return t.flush()
 }
 
-// flush sends the writes that were held. Once that has failed, it always does.
+// flush sends the deferred writes.
 func (t *Tx) flush() error {
 	if t.batch == nil || t.batch.Len() == 0 || t.err != nil {
 		return t.err

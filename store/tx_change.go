@@ -7,15 +7,15 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-var errMoved = errors.New("what was found has changed")
+var errRetry = errors.New("what was found has changed")
 
-// Change runs do while nothing else writes to the environment that find names, and commits unless it
-// fails. On PostgreSQL other environments change meanwhile, and find is asked again once the lock is
-// held. So it must write nothing, unless it creates the environment.
+// Change locks the environment whose id find returns, runs do, and commits unless that fails. On PostgreSQL other
+// environments change concurrently, and find is called again once the lock is held. So find must write nothing, unless
+// it creates the environment.
 func (s *Store) Change(ctx context.Context, find func(*Tx) (id string, err error), do func(t *Tx, id string) error) error {
 	for {
-		err := s.transact(ctx, writingBeside, func(t *Tx) error {
-			if t.beside {
+		err := s.transact(ctx, concurrentWrite, func(t *Tx) error {
+			if t.concurrent {
 				t.batch = &pgx.Batch{}
 			}
 			id, err := t.findAndLock(find)
@@ -24,8 +24,8 @@ func (s *Store) Change(ctx context.Context, find func(*Tx) (id string, err error
 			}
 			return do(t, id)
 		})
-		// A transaction that went on to a second environment could deadlock.
-		if !errors.Is(err, errMoved) {
+		// Start over, since locking a second environment in the same transaction could deadlock.
+		if !errors.Is(err, errRetry) {
 			return err
 		}
 	}
@@ -33,7 +33,7 @@ func (s *Store) Change(ctx context.Context, find func(*Tx) (id string, err error
 
 func (t *Tx) findAndLock(find func(*Tx) (string, error)) (string, error) {
 	id, err := find(t)
-	if err != nil || !t.beside || t.locked == id {
+	if err != nil || !t.concurrent || t.locked == id {
 		return id, err
 	}
 	t.locked, err = get[string](t, `SELECT id FROM environments WHERE id = ? FOR NO KEY UPDATE`, id)
@@ -42,15 +42,15 @@ func (t *Tx) findAndLock(find func(*Tx) (string, error)) (string, error) {
 	}
 	again, err := find(t)
 	if err == nil && again != id {
-		err = errMoved
+		err = errRetry
 	}
 	return id, err
 }
 
-// lockSubject keeps apart, until they end, the Changes of different environments that look at the same thing. So that none
-// deadlocks, locks are taken in this order: launches or a claim's request, an environment, holders.
+// lockSubject takes an advisory lock until the transaction ends, for checks that span environments. To avoid deadlocks,
+// take locks in this order: launches or a claim's request, then an environment, then holders.
 func (t *Tx) lockSubject(subject string) error {
-	if !t.beside {
+	if !t.concurrent {
 		return nil
 	}
 	if err := t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, "torq "+subject); err != nil {

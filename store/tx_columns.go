@@ -31,9 +31,9 @@ func (r decodingRows) Scan(fields ...any) error {
 		case *time.Time:
 			fields[i] = (*storedTime)(field)
 		case *[]string:
-			fields[i] = (*list[string])(field)
+			fields[i] = (*jsonList[string])(field)
 		case *[]grain.Step:
-			fields[i] = (*list[grain.Step])(field)
+			fields[i] = (*jsonList[grain.Step])(field)
 		}
 	}
 	return r.Rows.Scan(fields...)
@@ -50,15 +50,15 @@ func (s *storedTime) Scan(value any) error {
 	return nil
 }
 
-// list is stored as JSON text. An empty one reads as nil.
-type list[T any] []T
+// jsonList is stored as JSON text. An empty one reads as nil.
+type jsonList[T any] []T
 
-func (l list[T]) Value() (driver.Value, error) {
+func (l jsonList[T]) Value() (driver.Value, error) {
 	text, err := json.Marshal(append([]T{}, l...))
 	return string(text), err
 }
 
-func (l *list[T]) Scan(value any) error {
+func (l *jsonList[T]) Scan(value any) error {
 	text, ok := value.(string)
 	if !ok {
 		return fmt.Errorf("read a list from %T", value)
@@ -69,15 +69,15 @@ func (l *list[T]) Scan(value any) error {
 	return json.Unmarshal([]byte(text), (*[]T)(l))
 }
 
-// document is stored as JSON text, and is not sealed.
-type document[T any] struct{ value T }
+// jsonColumn is stored as JSON text, and is not sealed.
+type jsonColumn[T any] struct{ value T }
 
-func (d document[T]) Value() (driver.Value, error) {
+func (d jsonColumn[T]) Value() (driver.Value, error) {
 	text, err := json.Marshal(d.value)
 	return string(text), err
 }
 
-func (d *document[T]) Scan(value any) error {
+func (d *jsonColumn[T]) Scan(value any) error {
 	text, ok := value.(string)
 	if !ok {
 		return fmt.Errorf("read a document from %T", value)
@@ -87,7 +87,7 @@ func (d *document[T]) Scan(value any) error {
 	return json.Unmarshal([]byte(text), &d.value)
 }
 
-// millis is a time as it is stored.
+// millis is a stored time: Unix milliseconds, or 0 for the zero time.
 type millis int64
 
 func toMillis(t time.Time) millis {

@@ -5,10 +5,11 @@ import (
 	"slices"
 )
 
-// presentRevision spares each run the decoding of its whole blueprint. A revision never changes, so its number is all that must match.
-func (t *Tx) presentRevision(env *Environment) (Revision, error) {
-	known, number := &t.store.revisions, int64(env.Revision)
-	if last, ok := known.get(env.ID); ok && last.sequence == number {
+// currentRevision caches the revision, so that each run need not decode the whole blueprint. Revisions are immutable,
+// so only the number must match.
+func (t *Tx) currentRevision(env *Environment) (Revision, error) {
+	cached, number := &t.store.revisions, int64(env.Revision)
+	if last, ok := cached.get(env.ID); ok && last.sequence == number {
 		return last.items[0].clone(), nil
 	}
 	revision, err := t.Revision(env.ID, env.Revision)
@@ -19,8 +20,8 @@ func (t *Tx) presentRevision(env *Environment) (Revision, error) {
 	for _, input := range revision.Inputs {
 		size += len(input.JSON)
 	}
-	t.keepAfterCommit(func() {
-		known.keep(env.ID, listing[Revision]{sequence: number, items: []*Revision{&revision}, size: size})
+	t.cacheAfterCommit(func() {
+		cached.put(env.ID, instanceSet[Revision]{sequence: number, items: []*Revision{&revision}, size: size})
 	})
 	return revision.clone(), nil
 }
@@ -30,6 +31,8 @@ func (r Revision) clone() Revision {
 	r.Inputs, r.Labels = maps.Clone(r.Inputs), maps.Clone(r.Labels)
 	r.Snapshots, r.Pins, r.GitAccess = maps.Clone(r.Snapshots), maps.Clone(r.Pins), maps.Clone(r.GitAccess)
 	r.Given, r.Warnings = slices.Clone(r.Given), slices.Clone(r.Warnings)
-	r.Read = CapturedSecrets{maps.Clone(r.Read.Params), maps.Clone(r.Read.Credentials), slices.Clone(r.Read.Secrets), maps.Clone(r.Read.CredentialSecrets)}
+	r.Read = CapturedSecrets{
+		maps.Clone(r.Read.Params), maps.Clone(r.Read.Credentials), slices.Clone(r.Read.Secrets), maps.Clone(r.Read.CredentialSecrets),
+	}
 	return r
 }

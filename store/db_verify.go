@@ -9,52 +9,51 @@ import (
 	"slices"
 )
 
-// keyCheck names a setting whose only use is to be opened.
-const keyCheck = "key check"
+// keyCheckSetting names the setting that holds the database's KeyCheck.
+const keyCheckSetting = "key check"
 
 var errWrongKey = errors.New("it was sealed with another key; restore the key file, or set TORQ_SECRET_KEY to that key")
 
-// KeyCheck is a sealed value by which to recognise the key of a database or a backup. It is nil for a database that has no
-// records yet.
+// KeyCheck is a sealed value that only the key of its database or backup can open. It is nil for an unused database.
 type KeyCheck []byte
 
-// Matches reports whether key is the one that made the seal.
+// Matches reports whether key opens it.
 func (s KeyCheck) Matches(key []byte) bool {
 	sealer, err := newSealer(key)
 	return err == nil && s.opens(sealer)
 }
 
 func (s KeyCheck) opens(with sealer) bool {
-	_, err := with.open(place{"settings.value", keyCheck}, s)
+	_, err := with.open(place{"settings.value", keyCheckSetting}, s)
 	return err == nil
 }
 
-// ReadKeyCheck returns a database's seal. It changes nothing, and makes no file.
+// ReadKeyCheck returns a database's key check. It changes nothing, and creates no file.
 func ReadKeyCheck(ctx context.Context, address string) (KeyCheck, error) {
 	if !IsPostgres(address) {
 		if _, err := os.Stat(address); errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
 	}
-	var found edition
-	err := visit(address, "open", func(s *Store) error {
+	var found schemaAndKey
+	err := withRawStore(address, "open", func(s *Store) error {
 		return s.Read(ctx, func(t *Tx) (err error) {
-			found, err = s.edition(t)
+			found, err = s.readSchemaAndKey(t)
 			return err
 		})
 	})
-	return found.Seal, err
+	return found.KeyCheck, err
 }
 
-// visit lends do a database as it is, with no key and no migration.
-func visit(address, verb string, do func(*Store) error) error {
+// withRawStore calls do with the database as it is: without a key, and without migrating it.
+func withRawStore(address, verb string, do func(*Store) error) error {
 	s, err := connect(address)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	if s.postgres != nil {
-		s.postgres.visiting = true
+		s.postgres.offline = true
 	}
 	if err := do(s); err != nil {
 		return fmt.Errorf("%s database %s: %w", verb, s.name, err)
@@ -62,15 +61,15 @@ func visit(address, verb string, do func(*Store) error) error {
 	return nil
 }
 
-// edition is what it takes to read a database or a backup: its schema, and the key that opens its seal.
-type edition struct {
-	Schema int64    `json:"schema"`
-	Seal   KeyCheck `json:"seal"`
+// schemaAndKey says which torq and which key can read a database or a backup.
+type schemaAndKey struct {
+	Schema   int64    `json:"schema"`
+	KeyCheck KeyCheck `json:"seal"`
 }
 
-// edition reads the database's edition, and refuses a schema that is newer than this torq.
-func (s *Store) edition(t *Tx) (found edition, err error) {
-	present, err := s.presentTables(t)
+// readSchemaAndKey fails on a schema that is newer than this torq's.
+func (s *Store) readSchemaAndKey(t *Tx) (found schemaAndKey, err error) {
+	present, err := s.existingTables(t)
 	if err != nil || !slices.Contains(present, "goose_db_version") {
 		return found, err
 	}
@@ -80,7 +79,7 @@ func (s *Store) edition(t *Tx) (found edition, err error) {
 	if err := s.checkSchema(found.Schema); err != nil || found.Schema == 0 {
 		return found, err
 	}
-	found.Seal, err = orZero(get[[]byte](t, `SELECT value FROM settings WHERE name = ?`, keyCheck))
+	found.KeyCheck, err = orZero(get[[]byte](t, `SELECT value FROM settings WHERE name = ?`, keyCheckSetting))
 	return found, err
 }
 
@@ -91,8 +90,8 @@ func (s *Store) checkSchema(schema int64) error {
 	return nil
 }
 
-// examine refuses a database that is damaged, newer than this torq or sealed with another key, before anything writes to it.
-func (s *Store) examine(ctx context.Context) (found edition, err error) {
+// verify refuses a database that is damaged, newer than this torq or sealed with another key, before anything writes to it.
+func (s *Store) verify(ctx context.Context) (found schemaAndKey, err error) {
 	err = s.Read(ctx, func(t *Tx) (err error) {
 		if s.postgres == nil {
 			if verdict, err := get[string](t, `PRAGMA quick_check(1)`); err != nil {
@@ -101,8 +100,8 @@ func (s *Store) examine(ctx context.Context) (found edition, err error) {
 				return fmt.Errorf("%w (%q)", ErrDamaged, verdict)
 			}
 		}
-		found, err = s.edition(t)
-		if err == nil && found.Seal != nil && !found.Seal.opens(s.sealer) {
+		found, err = s.readSchemaAndKey(t)
+		if err == nil && found.KeyCheck != nil && !found.KeyCheck.opens(s.sealer) {
 			return errWrongKey
 		}
 		return err
@@ -115,7 +114,7 @@ func ReadLive(ctx context.Context, address string) (live []LiveEnvironment, err 
 	if seal, err := ReadKeyCheck(ctx, address); err != nil || seal == nil {
 		return nil, err
 	}
-	err = visit(address, "read", func(s *Store) error {
+	err = withRawStore(address, "read", func(s *Store) error {
 		return s.Read(ctx, func(t *Tx) (err error) {
 			live, err = t.LiveEnvironments()
 			return err
