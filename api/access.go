@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,7 +15,7 @@ import (
 	"github.com/torq-env/torq/engine/access"
 )
 
-// Beside the roles, a route may be open to these.
+// These values of x-role are not roles: they open a route to everybody, or to any valid token.
 const (
 	anyone   access.Role = "anyone"
 	signedIn access.Role = "signed-in"
@@ -23,16 +24,16 @@ const (
 // callerKey holds the token's holder in a request's context.
 const callerKey = "caller"
 
-// routeRoles maps "METHOD /path" to its x-role, so that the description is the rule.
+// routeRoles maps "METHOD /path" to its x-role in openapi.yaml, so that the documented role is the enforced one.
 var routeRoles = sync.OnceValue(func() map[string]access.Role {
-	var described struct {
+	var spec struct {
 		Paths map[string]map[string]yaml.Node
 	}
-	if err := yaml.Unmarshal(description, &described); err != nil {
+	if err := yaml.Unmarshal(description, &spec); err != nil {
 		panic(fmt.Errorf("read openapi.yaml: %w", err))
 	}
 	roles, parameter := map[string]access.Role{"GET " + prefix + "/openapi.yaml": anyone}, regexp.MustCompile(`\{(\w+)\}`)
-	for path, operations := range described.Paths {
+	for path, operations := range spec.Paths {
 		for method, node := range operations {
 			var operation struct {
 				Role access.Role `yaml:"x-role"`
@@ -45,7 +46,8 @@ var routeRoles = sync.OnceValue(func() map[string]access.Role {
 	return roles
 })
 
-// authorize denies by default, before any body is read. The engine checks again, and more finely.
+// authorize checks a route's role before any body is read, and denies a route that has none. The engine does finer
+// checks.
 func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		role := routeRoles()[c.Request().Method+" "+c.Path()]
@@ -53,12 +55,12 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 		if role == anyone || !strings.HasPrefix(c.Path(), prefix) {
 			return next(c)
 		}
-		holder, err := h.engine.Access.Authenticate(c.Request().Context(), bearerToken(c.Request()))
+		holder, err := h.authenticate(c.Request())
 		if err != nil {
 			return err
 		}
-		var unreadable error
-		holder.Version, unreadable = versionSeen(c.Request())
+		var versionErr error
+		holder.Version, versionErr = ifMatchVersion(c.Request())
 		c.Set(callerKey, holder)
 		space := pathParameter(c, "space")
 		switch space {
@@ -71,8 +73,8 @@ func (h *handlers) authorize(next echo.HandlerFunc) echo.HandlerFunc {
 			return echo.ErrMethodNotAllowed
 		} else if err := holder.In(space).Need(role); err != nil && role != signedIn {
 			return err
-		} else if unreadable != nil {
-			return unreadable
+		} else if versionErr != nil {
+			return versionErr
 		}
 		return next(c)
 	}
@@ -86,6 +88,10 @@ func pathParameter(c echo.Context, name string) string {
 	return c.Param(name)
 }
 
+func (h *handlers) authenticate(request *http.Request) (access.Caller, error) {
+	return h.engine.Access.Authenticate(request.Context(), bearerToken(request))
+}
+
 func bearerToken(request *http.Request) string {
 	scheme, token, _ := strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
@@ -93,6 +99,8 @@ func bearerToken(request *http.Request) string {
 	}
 	return strings.TrimSpace(token)
 }
+
+func ctx(c echo.Context) context.Context { return c.Request().Context() }
 
 func caller(c echo.Context, space string) access.Caller {
 	holder, _ := c.Get(callerKey).(access.Caller)

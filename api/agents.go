@@ -11,14 +11,12 @@ import (
 )
 
 func (h *handlers) ListAgents(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(agents []agents.Agent) wire.AgentList {
-		return wire.AgentList{Items: convertAll(agents, h.wireAgent)}
-	})(h.engine.Agents.List(c.Request().Context(), caller(c, space)))
+	return answerList[wire.AgentList](c, h.wireAgent)(h.engine.Agents.List(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) GetAgent(c echo.Context, space, name string) error {
-	named := pick("agent", name, func(agent agents.Agent) bool { return agent.Name == name })
-	return answer(c, http.StatusOK, h.wireAgent)(named(h.engine.Agents.List(c.Request().Context(), caller(c, space))))
+	named := findNamed("agent", name, func(agent agents.Agent) bool { return agent.Name == name })
+	return answer(c, http.StatusOK, h.wireAgent)(named(h.engine.Agents.List(ctx(c), caller(c, space))))
 }
 
 func (h *handlers) ChangeAgent(c echo.Context, space, name string) error {
@@ -27,7 +25,7 @@ func (h *handlers) ChangeAgent(c echo.Context, space, name string) error {
 		return err
 	} else if body.Labels == nil {
 		return fault.Field("labels", `the field "labels" is required; send [] for none`)
-	} else if err := h.engine.Agents.SetLabels(c.Request().Context(), caller(c, space), name, body.Labels); err != nil {
+	} else if err := h.engine.Agents.SetLabels(ctx(c), caller(c, space), name, body.Labels); err != nil {
 		return err
 	}
 	return h.GetAgent(c, space, name)
@@ -39,17 +37,17 @@ func (h *handlers) CreateAgent(c echo.Context, space string) error {
 		return err
 	}
 	request := agents.Request{Name: body.Name, Replace: body.Replace}
-	// Here an empty list keeps the labels.
+	// The engine keeps an agent's labels only for nil, and this route keeps them for an empty list too.
 	if len(body.Labels) > 0 {
 		request.Labels = body.Labels
 	}
 	return answer(c, http.StatusCreated, func(made agents.Created) wire.NewAgent {
 		return wire.NewAgent{Name: made.Name, Labels: append([]string{}, made.Labels...), Token: made.Token}
-	})(h.engine.Agents.Create(c.Request().Context(), caller(c, space), request))
+	})(h.engine.Agents.Create(ctx(c), caller(c, space), request))
 }
 
 func (h *handlers) RemoveAgent(c echo.Context, space, name string, params wire.RemoveAgentParams) error {
-	return done(c, h.engine.Agents.Remove(c.Request().Context(), caller(c, space), name, params.Force))
+	return done(c, h.engine.Agents.Remove(ctx(c), caller(c, space), name, params.Force))
 }
 
 func (h *handlers) wireAgent(agent agents.Agent) wire.Agent {

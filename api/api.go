@@ -40,21 +40,21 @@ type handlers struct {
 }
 
 // New returns the handler of every route.
-func New(environments *engine.Engine, process Process) http.Handler {
-	h := &handlers{engine: environments, process: process}
+func New(e *engine.Engine, process Process) http.Handler {
+	h := &handlers{engine: e, process: process}
 	router := echo.New()
 	router.HTTPErrorHandler = h.writeProblem
 	requests := newRequestMetric()
-	router.Use(h.observe(requests), survivePanic, privateHeaders, h.divertTorque(), h.authorize)
+	router.Use(h.observe(requests), recoverPanic, privateHeaders, h.routeTorque(), h.authorize)
 	h.addProbes(router, requests)
 	router.GET(prefix+"/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", description) })
-	router.POST(agentapi.Prefix+"*", echo.WrapHandler(agentapi.New(environments, process.Version, process.Log)))
+	router.POST(agentapi.Prefix+"*", echo.WrapHandler(agentapi.New(e, process.Version, process.Log)))
 	h.addIssuer(router)
 	routes.RegisterHandlersWithBaseURL(router, h, prefix)
 	return router
 }
 
-// Serves tells the requests that are the API's from those for web pages.
+// Serves reports whether a request is for the API, as opposed to a web page.
 func Serves(request *http.Request) bool {
 	below := func(root string) bool { return strings.HasPrefix(request.URL.Path, root) }
 	return IsProbe(request) || below("/api/") || below(agentapi.Prefix) || below("/.well-known/")

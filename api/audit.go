@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/paging"
@@ -16,7 +17,7 @@ func (h *handlers) ListAudit(c echo.Context, space string, params wire.ListAudit
 		return err
 	}
 	filter := access.AuditFilter{Actor: params.Actor, Action: params.Action, Search: params.Search}
-	return answer(c, http.StatusOK, wireAudit)(h.engine.Access.AuditLog(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
+	return answer(c, http.StatusOK, wireAudit)(h.engine.Access.AuditLog(ctx(c), caller(c, space), filter, params.Cursor, limit))
 }
 
 func (h *handlers) ListAccountAudit(c echo.Context, params wire.ListAccountAuditParams) error {
@@ -24,7 +25,7 @@ func (h *handlers) ListAccountAudit(c echo.Context, params wire.ListAccountAudit
 }
 
 func wireAudit(page paging.Page[access.AuditEntry]) wire.AuditPage {
-	return wire.AuditPage{Next: page.Next, Items: convertAll(page.Items, func(entry access.AuditEntry) wire.AuditEntry {
+	return wire.AuditPage{Next: page.Next, Items: jsonlist.Map(page.Items, func(entry access.AuditEntry) wire.AuditEntry {
 		return wire.AuditEntry{
 			At: entry.At, Space: entry.Space, Actor: entry.Actor, Action: entry.Action,
 			Target: entry.Target, EnvironmentID: entry.EnvironmentID, Detail: entry.Detail,

@@ -5,6 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/catalog"
@@ -18,24 +19,23 @@ func (h *handlers) ListBlueprints(c echo.Context, space string, params wire.List
 		return err
 	}
 	return answer(c, http.StatusOK, func(page paging.Page[catalog.Blueprint]) wire.BlueprintPage {
-		return wire.BlueprintPage{Items: convertAll(page.Items, wireBlueprint), Next: page.Next}
-	})(h.engine.Catalog.Blueprints(c.Request().Context(), caller(c, space), params.Repository, params.Cursor, limit))
+		return wire.BlueprintPage{Items: jsonlist.Map(page.Items, wireBlueprint), Next: page.Next}
+	})(h.engine.Catalog.Blueprints(ctx(c), caller(c, space), params.Repository, params.Cursor, limit))
 }
 
 func (h *handlers) GetBlueprint(c echo.Context, space, name string, params wire.GetBlueprintParams) error {
 	ref := catalog.BlueprintRef{Name: name, Repository: params.Repository, Branch: params.Branch, Commit: params.Commit}
-	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Catalog.Blueprint(c.Request().Context(), caller(c, space), ref))
+	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Catalog.Blueprint(ctx(c), caller(c, space), ref))
 }
 
 func (h *handlers) ChangeBlueprint(c echo.Context, space, name string, params wire.ChangeBlueprintParams) error {
-	request, err := readBody[wire.BlueprintChange](c)
-	if err != nil {
-		return err
-	}
-	ref, change := catalog.BlueprintRef{Name: name, Repository: params.Repository}, catalog.PolicyChange{
-		Published: request.Published, DefaultDuration: request.DefaultDuration, MaxDuration: request.MaxDuration, MaxEnvironments: request.MaxEnvironments,
-	}
-	return answer(c, http.StatusOK, wireBlueprint)(h.engine.Catalog.ChangePolicy(c.Request().Context(), caller(c, space), ref, change))
+	return command(c, http.StatusOK, wireBlueprint, func(request wire.BlueprintChange) (catalog.Blueprint, error) {
+		ref := catalog.BlueprintRef{Name: name, Repository: params.Repository}
+		change := catalog.PolicyChange{
+			Published: request.Published, DefaultDuration: request.DefaultDuration, MaxDuration: request.MaxDuration, MaxEnvironments: request.MaxEnvironments,
+		}
+		return h.engine.Catalog.ChangePolicy(ctx(c), caller(c, space), ref, change)
+	})
 }
 
 func wireBlueprint(b catalog.Blueprint) wire.Blueprint {
@@ -44,8 +44,8 @@ func wireBlueprint(b catalog.Blueprint) wire.Blueprint {
 		Published: b.Published, Valid: b.Valid, Labels: b.Labels, Kinds: b.Kinds(), Text: b.Text, Instructions: b.Instructions, ETag: etag(b.Version),
 		DefaultDuration: blueprint.FormatDuration(b.DefaultDuration), MaxDuration: spaces.FormatDurationLimit(b.MaxDuration),
 		MaxEnvironments: b.MaxEnvironments, LiveEnvironments: b.LiveEnvironments,
-		Inputs: convertAll(b.Inputs, wireInput), Outputs: append([]string{}, b.Outputs...), Grains: map[string]wire.BlueprintGrain{},
-		Diagnostics: convertAll(b.Diagnostics, func(d blueprint.Diagnostic) wire.Diagnostic {
+		Inputs: jsonlist.Map(b.Inputs, wireInput), Outputs: append([]string{}, b.Outputs...), Grains: map[string]wire.BlueprintGrain{},
+		Diagnostics: jsonlist.Map(b.Diagnostics, func(d blueprint.Diagnostic) wire.Diagnostic {
 			return wire.Diagnostic{Severity: string(d.Severity), Line: d.Line, Column: d.Column, Message: d.Message}
 		}),
 	}

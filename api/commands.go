@@ -36,10 +36,11 @@ func (h *handlers) StartEnvironment(c echo.Context, space string, params wire.St
 	if file := request.File; file != nil {
 		launch.File, launch.Source, launch.Snapshots[""] = cmp.Or(file.Path, request.Blueprint), file.Content, file.Snapshot
 	}
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.Launch(c.Request().Context(), caller(c, space), launch))
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.Launch(ctx(c), caller(c, space), launch))
 }
 
-// DeleteEnvironment reads a body too, rather than destroy what one asks it to release.
+// DeleteEnvironment is EndEnvironment. It honours a body and refuses a query, so that a request to release is never
+// taken for one to destroy.
 func (h *handlers) DeleteEnvironment(c echo.Context, space, id string) error {
 	if len(c.QueryParams()) > 0 {
 		return badRequest("this route takes no query; to keep the resources, POST to the environment's /end")
@@ -48,66 +49,57 @@ func (h *handlers) DeleteEnvironment(c echo.Context, space, id string) error {
 }
 
 func (h *handlers) EndEnvironment(c echo.Context, space, id string) error {
-	return command(c, http.StatusAccepted, func(request wire.EndRequest) (envs.Environment, error) {
-		source := update(wire.UpdateRequest{File: request.File, Stores: request.Stores})
+	return command(c, http.StatusAccepted, wireEnvironment, func(request wire.EndRequest) (envs.Environment, error) {
+		source := updateOf(wire.UpdateRequest{File: request.File, Stores: request.Stores})
 		end := teardown.End{
 			Force: request.Force, Release: request.Release, Shell: request.Shell, Options: request.Options, AlreadyGone: request.AlreadyGone,
 			File: source.File, Source: source.Source, Snapshots: source.Snapshots, Latest: request.Latest,
 		}
-		return h.engine.Teardown.End(c.Request().Context(), caller(c, space), id, end)
+		return h.engine.Teardown.End(ctx(c), caller(c, space), id, end)
 	})
 }
 
 func (h *handlers) CancelEnvironment(c echo.Context, space, id string) error {
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.Cancel(c.Request().Context(), caller(c, space), id))
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.Cancel(ctx(c), caller(c, space), id))
 }
 
 func (h *handlers) RetryEnvironment(c echo.Context, space, id string) error {
-	return command(c, http.StatusAccepted, func(request wire.RetryRequest) (envs.Environment, error) {
+	return command(c, http.StatusAccepted, wireEnvironment, func(request wire.RetryRequest) (envs.Environment, error) {
 		retry := envs.Retry{Grain: request.Grain, AgentIsDead: request.AgentIsDead, AlreadyGone: request.AlreadyGone, Shell: request.Shell}
-		return h.engine.Envs.Retry(c.Request().Context(), caller(c, space), id, retry)
+		return h.engine.Envs.Retry(ctx(c), caller(c, space), id, retry)
 	})
 }
 
 func (h *handlers) ExtendEnvironment(c echo.Context, space, id string) error {
-	return command(c, http.StatusOK, func(request wire.ExtendRequest) (envs.Environment, error) {
-		return h.engine.Envs.Extend(c.Request().Context(), caller(c, space), id, request.Duration)
+	return command(c, http.StatusOK, wireEnvironment, func(request wire.ExtendRequest) (envs.Environment, error) {
+		return h.engine.Envs.Extend(ctx(c), caller(c, space), id, request.Duration)
 	})
 }
 
 func (h *handlers) ApprovePlan(c echo.Context, space, id, grain string) error {
-	return judge(c, grain, func(verdict gates.Answer) (envs.Environment, error) {
-		return h.engine.Gates.Approve(c.Request().Context(), caller(c, space), id, verdict)
+	return answerGate(c, grain, func(verdict gates.Answer) (envs.Environment, error) {
+		return h.engine.Gates.Approve(ctx(c), caller(c, space), id, verdict)
 	})
 }
 
 func (h *handlers) RejectPlan(c echo.Context, space, id, grain string) error {
-	return judge(c, grain, func(verdict gates.Answer) (envs.Environment, error) {
-		return h.engine.Gates.Reject(c.Request().Context(), caller(c, space), id, verdict)
+	return answerGate(c, grain, func(verdict gates.Answer) (envs.Environment, error) {
+		return h.engine.Gates.Reject(ctx(c), caller(c, space), id, verdict)
 	})
 }
 
-// verdictBody tells a digest that was left out from an empty one, which is a script's unset variable.
+// verdictBody distinguishes an omitted digest from an empty one, which is probably a script's unset variable.
 type verdictBody struct {
 	wire.Verdict
 	Digest json.RawMessage `json:"digest"`
 }
 
-func judge(c echo.Context, grain string, do func(gates.Answer) (envs.Environment, error)) error {
-	return command(c, http.StatusAccepted, func(request verdictBody) (envs.Environment, error) {
+func answerGate(c echo.Context, grain string, do func(gates.Answer) (envs.Environment, error)) error {
+	return command(c, http.StatusAccepted, wireEnvironment, func(request verdictBody) (envs.Environment, error) {
 		verdict := gates.Answer{Grain: grain, Comment: request.Comment, Shell: request.Shell}
 		if request.Digest != nil && (json.Unmarshal(request.Digest, &verdict.Digest) != nil || verdict.Digest == "") {
 			return envs.Environment{}, echo.NewHTTPError(http.StatusConflict, `"digest" names no plan; send the grain's plan_digest`)
 		}
 		return do(verdict)
 	})
-}
-
-// command answers a request that has a body with the environment as it leaves it.
-func command[T any](c echo.Context, status int, do func(T) (envs.Environment, error)) error {
-	request, err := readBody[T](c)
-	if err != nil {
-		return err
-	}
-	return answer(c, status, wireEnvironment)(do(request))
 }

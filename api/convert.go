@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine/envs"
 )
@@ -20,12 +21,13 @@ func wireEnvironment(env envs.Environment) wire.Environment {
 			Repository: g.Repository, Commit: g.Commit, Drifted: g.Drifted, Leaving: g.Leaving,
 			PlanDigest: g.PlanDigest, State: g.State, Resources: g.Resources, Warnings: g.Warnings, Outputs: g.Outputs,
 		}
-		if whole, isUnit := grains[g.UnitOf]; isUnit {
-			if whole.Units == nil {
-				whole.Units = map[string]wire.Grain{}
+		if parent, isUnit := grains[g.UnitOf]; isUnit {
+			if parent.Units == nil {
+				parent.Units = map[string]wire.Grain{}
 			}
-			whole.Units[strings.TrimPrefix(g.Name, g.UnitOf+"/")], whole.Drifted = view, whole.Drifted || g.Drifted
-			grains[g.UnitOf] = whole
+			parent.Units[strings.TrimPrefix(g.Name, g.UnitOf+"/")] = view
+			parent.Drifted = parent.Drifted || g.Drifted
+			grains[g.UnitOf] = parent
 		} else {
 			grains[g.Name] = view
 		}
@@ -47,24 +49,34 @@ func timeOrNull(t time.Time) *time.Time {
 	return &t
 }
 
-// convertAll never returns nil, so that an empty list is [] and not null.
-func convertAll[From, To any](from []From, convert func(From) To) []To {
-	to := make([]To, len(from))
-	for i, item := range from {
-		to[i] = convert(item)
-	}
-	return to
-}
-
-// answer sends a result as the wire has it, unless there is an error.
-func answer[From, To any](c echo.Context, status int, convert func(From) To) func(From, error) error {
+// answer returns a function that takes an engine call's results, and replies with the converted value or returns the
+// error.
+func answer[From, To any](c echo.Context, code int, convert func(From) To) func(From, error) error {
 	return func(result From, err error) error {
 		if err != nil {
 			return err
 		}
 		setETag(c, result)
-		return c.JSON(status, convert(result))
+		return c.JSON(code, convert(result))
 	}
+}
+
+// answerList is answer for a reply that is only a list.
+func answerList[List ~itemList[To], From, To any](c echo.Context, convert func(From) To) func([]From, error) error {
+	return answer(c, http.StatusOK, func(items []From) List { return List{Items: jsonlist.Map(items, convert)} })
+}
+
+type itemList[T any] = struct {
+	Items []T `json:"items"`
+}
+
+// command reads the request's body, passes it to do, and answers with the result.
+func command[Body, From, To any](c echo.Context, code int, convert func(From) To, do func(Body) (From, error)) error {
+	body, err := readBody[Body](c)
+	if err != nil {
+		return err
+	}
+	return answer(c, code, convert)(do(body))
 }
 
 // done answers a request that has no result.

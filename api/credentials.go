@@ -10,27 +10,23 @@ import (
 )
 
 func (h *handlers) ListCredentials(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(credentials []spaces.Credential) wire.CredentialList {
-		return wire.CredentialList{Items: convertAll(credentials, wireCredential)}
-	})(h.engine.Spaces.Credentials(c.Request().Context(), caller(c, space)))
+	return answerList[wire.CredentialList](c, wireCredential)(h.engine.Spaces.Credentials(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) GetCredential(c echo.Context, space, name string) error {
-	named := pick("credential", name, func(credential spaces.Credential) bool { return credential.Name == name })
-	return answer(c, http.StatusOK, wireCredential)(named(h.engine.Spaces.Credentials(c.Request().Context(), caller(c, space))))
+	named := findNamed("credential", name, func(credential spaces.Credential) bool { return credential.Name == name })
+	return answer(c, http.StatusOK, wireCredential)(named(h.engine.Spaces.Credentials(ctx(c), caller(c, space))))
 }
 
 func (h *handlers) SetCredential(c echo.Context, space, name string) error {
-	body, err := readBody[wire.CredentialRequest](c)
-	if err != nil {
-		return err
-	}
-	change := spaces.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values, Keep: body.Keep}
-	return answer(c, http.StatusOK, wireCredential)(h.engine.Spaces.SetCredential(c.Request().Context(), caller(c, space), change))
+	return command(c, http.StatusOK, wireCredential, func(body wire.CredentialRequest) (spaces.Credential, error) {
+		change := spaces.CredentialChange{Name: name, Type: body.Type, Description: body.Description, Values: body.Values, Keep: body.Keep}
+		return h.engine.Spaces.SetCredential(ctx(c), caller(c, space), change)
+	})
 }
 
 func (h *handlers) RemoveCredential(c echo.Context, space, name string) error {
-	return done(c, h.engine.Spaces.RemoveCredential(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Spaces.RemoveCredential(ctx(c), caller(c, space), name))
 }
 
 func wireCredential(c spaces.Credential) wire.Credential {

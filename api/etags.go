@@ -19,7 +19,7 @@ import (
 
 func etag(version string) string { return strconv.Quote(version) }
 
-// setETag tags a reply that is about one thing with a version.
+// setETag sets the ETag header if the result is an object that has a version.
 func setETag[T any](c echo.Context, result T) {
 	var version string
 	switch thing := any(result).(type) {
@@ -49,11 +49,11 @@ func setETag[T any](c echo.Context, result T) {
 	c.Response().Header().Set("ETag", etag(version))
 }
 
-// oneETag takes a weak one too, since a proxy that compresses a reply weakens its tag.
+// oneETag also accepts a weak tag, since a proxy that compresses a reply weakens its tag.
 var oneETag = regexp.MustCompile(`^(?:W/)?"([^"]+)"$`)
 
-// versionSeen reads If-Match. It is empty for a request that takes whatever version there is.
-func versionSeen(request *http.Request) (string, error) {
+// ifMatchVersion returns the version in If-Match, or "" if the request accepts any.
+func ifMatchVersion(request *http.Request) (string, error) {
 	given := request.Header.Values("If-Match")
 	if len(given) == 0 || slices.Equal(given, []string{"*"}) {
 		return "", nil
@@ -63,8 +63,8 @@ func versionSeen(request *http.Request) (string, error) {
 	return "", fault.Field("If-Match", `If-Match must be one ETag as a reply gave it, with its quotes, such as "3"`)
 }
 
-// pick finds one item of a list.
-func pick[T any](noun, name string, is func(T) bool) func([]T, error) (T, error) {
+// findNamed returns a function that takes a list call's results, and returns the matching item or a 404.
+func findNamed[T any](noun, name string, is func(T) bool) func([]T, error) (T, error) {
 	return func(items []T, err error) (none T, _ error) {
 		if at := slices.IndexFunc(items, is); at >= 0 && err == nil {
 			return items[at], nil

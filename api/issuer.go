@@ -21,7 +21,7 @@ type discovery struct {
 	Claims        []string `json:"claims_supported"`
 }
 
-// addIssuer serves what clouds verify a run's identity token by. It is public.
+// addIssuer serves the public OpenID Connect documents with which clouds verify a run's identity token.
 func (h *handlers) addIssuer(router *echo.Echo) {
 	router.GET("/.well-known/openid-configuration", func(c echo.Context) error {
 		return c.JSON(http.StatusOK, discovery{
@@ -31,7 +31,7 @@ func (h *handlers) addIssuer(router *echo.Echo) {
 		})
 	})
 	router.GET(keysPath, func(c echo.Context) error {
-		keys, err := h.engine.Issuer.Keys(c.Request().Context())
+		keys, err := h.engine.Issuer.Keys(ctx(c))
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (h *handlers) addIssuer(router *echo.Echo) {
 func (h *handlers) RotateIssuerKey(c echo.Context) error {
 	rotation, err := readBody[wire.IssuerRotation](c)
 	if err == nil {
-		err = h.engine.Issuer.RotateKey(c.Request().Context(), caller(c, access.AllSpaces), rotation.Revoke)
+		err = h.engine.Issuer.RotateKey(ctx(c), caller(c, access.AllSpaces), rotation.Revoke)
 	}
 	return done(c, err)
 }

@@ -24,21 +24,22 @@ func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.Li
 	}
 	if params.Brief {
 		return answer(c, http.StatusOK, func(page paging.Page[envs.Summary]) wire.EnvironmentPage {
-			return wire.EnvironmentPage{Items: convertAll(page.Items, func(s envs.Summary) wire.Environment { return wireSummary(space, s) }), Next: page.Next}
-		})(h.engine.Envs.Summaries(c.Request().Context(), caller(c, space), filter, params.Cursor, limit))
+			return wire.EnvironmentPage{Items: jsonlist.Map(page.Items, func(s envs.Summary) wire.Environment { return wireSummary(space, s) }), Next: page.Next}
+		})(h.engine.Envs.Summaries(ctx(c), caller(c, space), filter, params.Cursor, limit))
 	}
 	// The engine ends a page of large environments early, so the reply may take several.
-	listed := jsonlist.New(c.Response(), `{"items":[`)
+	list := jsonlist.New(c.Response(), `{"items":[`)
 	for cursor := params.Cursor; ; {
-		page, err := h.engine.Envs.List(c.Request().Context(), caller(c, space), filter, cursor, limit-listed.Count)
+		page, err := h.engine.Envs.List(ctx(c), caller(c, space), filter, cursor, limit-list.Count)
 		for i := 0; i < len(page.Items) && err == nil; i++ {
-			err = jsonlist.Add(listed, wireEnvironment(page.Items[i]))
+			err = jsonlist.Add(list, wireEnvironment(page.Items[i]))
 		}
-		if cursor = page.Next; err != nil {
-			return listed.Fail(err, h.process.Log)
-		} else if cursor == "" || listed.Count == limit || params.ShortPages {
+		cursor = page.Next
+		if err != nil {
+			return list.Fail(err, h.process.Log)
+		} else if cursor == "" || list.Count == limit || params.ShortPages {
 			// An id needs no escapes.
-			listed.End(fmt.Sprintf(`],"next":%q}`+"\n", cursor))
+			list.End(fmt.Sprintf(`],"next":%q}`+"\n", cursor))
 			return nil
 		}
 	}

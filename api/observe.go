@@ -1,11 +1,8 @@
 package api
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +10,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/torq-env/torq/api/status"
 )
 
 var knownMethods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
@@ -32,42 +31,32 @@ func (h *handlers) observe(requests *prometheus.HistogramVec) echo.MiddlewareFun
 			if err := next(c); err != nil {
 				c.Error(err)
 			}
-			took, method, status := time.Since(began), c.Request().Method, c.Response().Status
+			took, method, code := time.Since(began), c.Request().Method, c.Response().Status
 			if !slices.Contains(knownMethods, method) {
 				method = "other"
 			}
-			requests.WithLabelValues(method, c.Path(), strconv.Itoa(status)).Observe(took.Seconds())
-			h.process.Log.Log(c.Request().Context(), logLevel(c), "request",
-				"method", method, "route", c.Path(), "status", status, "caller", caller(c, "").Name, "duration", took.Round(time.Microsecond).String())
+			requests.WithLabelValues(method, c.Path(), strconv.Itoa(code)).Observe(took.Seconds())
+			h.process.Log.Log(ctx(c), logLevel(c), "request",
+				"method", method, "route", c.Path(), "status", code, "caller", caller(c, "").Name, "duration", took.Round(time.Microsecond).String())
 			return nil
 		}
 	}
 }
 
-// logLevel is debug for what machines ask all day: probes, agents' calls and polls, unless they are refused.
+// logLevel is debug for routine traffic (probes, agents' calls and long polls), unless it is refused.
 func logLevel(c echo.Context) slog.Level {
-	status := c.Response().Status
+	code := c.Response().Status
 	routine := !strings.HasPrefix(c.Path(), "/api/") || c.Path() == prefix+"/server" || c.QueryParam("wait") != ""
 	// 410 is how an agent's last renewal of a lease ends.
-	if routine && (status < http.StatusBadRequest || status == http.StatusGone || status == http.StatusServiceUnavailable) {
+	if routine && (code < http.StatusBadRequest || code == http.StatusGone || code == http.StatusServiceUnavailable) {
 		return slog.LevelDebug
 	}
 	return slog.LevelInfo
 }
 
-// survivePanic makes a handler's panic its error. A reply that has begun is cut off, so that it cannot pass for whole.
-func survivePanic(next echo.HandlerFunc) echo.HandlerFunc {
+func recoverPanic(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) (err error) {
-		defer func() {
-			cause := recover()
-			if cause == nil {
-				return
-			}
-			if abort, _ := cause.(error); c.Response().Committed || errors.Is(abort, http.ErrAbortHandler) {
-				panic(cause)
-			}
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}()
+		defer status.Recover(&err, func() bool { return c.Response().Committed })
 		return next(c)
 	}
 }

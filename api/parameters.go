@@ -12,13 +12,11 @@ import (
 )
 
 func (h *handlers) ListParameters(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(parameters []spaces.Parameter) wire.ParameterList {
-		return wire.ParameterList{Items: convertAll(parameters, wireParameter)}
-	})(h.engine.Spaces.Parameters(c.Request().Context(), caller(c, space)))
+	return answerList[wire.ParameterList](c, wireParameter)(h.engine.Spaces.Parameters(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) GetParameter(c echo.Context, space, name string) error {
-	return answer(c, http.StatusOK, wireParameter)(h.engine.Spaces.Parameter(c.Request().Context(), caller(c, space), name))
+	return answer(c, http.StatusOK, wireParameter)(h.engine.Spaces.Parameter(ctx(c), caller(c, space), name))
 }
 
 func (h *handlers) SetParameter(c echo.Context, space, name string) error {
@@ -33,11 +31,11 @@ func (h *handlers) SetParameter(c echo.Context, space, name string) error {
 		return fault.Field("value", `the field "value" is required`)
 	}
 	change := spaces.ParameterChange{Name: name, Value: body.Value, Sensitive: body.Sensitive, Description: body.Description}
-	return answer(c, http.StatusOK, wireParameter)(h.engine.Spaces.SetParameter(c.Request().Context(), caller(c, space), change))
+	return answer(c, http.StatusOK, wireParameter)(h.engine.Spaces.SetParameter(ctx(c), caller(c, space), change))
 }
 
 func (h *handlers) RemoveParameter(c echo.Context, space, name string) error {
-	return done(c, h.engine.Spaces.RemoveParameter(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Spaces.RemoveParameter(ctx(c), caller(c, space), name))
 }
 
 func (h *handlers) ListAccountParameters(c echo.Context) error {

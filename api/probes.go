@@ -13,11 +13,11 @@ const (
 	healthPath  = "/healthz"
 	readyPath   = "/readyz"
 	metricsPath = "/metrics"
-	// maxScrapes keeps strangers from taking all of the database's connections.
+	// maxScrapes keeps anonymous requests from taking all of the database's connections.
 	maxScrapes = 4
 )
 
-// IsProbe tells a monitor's request from a user's.
+// IsProbe reports whether a request is a health check or a scrape of metrics.
 func IsProbe(request *http.Request) bool {
 	path := request.URL.Path
 	return path == healthPath || path == readyPath || path == metricsPath
@@ -39,7 +39,7 @@ func (h *handlers) ready(c echo.Context) error {
 	if h.process.Stopping() {
 		return echo.NewHTTPError(http.StatusServiceUnavailable, "the server is stopping")
 	}
-	if err := h.engine.Ping(c.Request().Context()); err != nil {
+	if err := h.engine.Ping(ctx(c)); err != nil {
 		h.process.Log.Error("the database does not answer", "error", err)
 		return echo.NewHTTPError(http.StatusServiceUnavailable, "the database does not answer; the server's log says why")
 	}

@@ -29,21 +29,21 @@ func (h *handlers) writeProblem(err error, c echo.Context) {
 }
 
 func (h *handlers) problemOf(err error, c echo.Context) wire.Problem {
-	err = blameParameter(err)
+	err = asFieldError(err)
 	problem := wire.Problem{Type: "about:blank"}
 	problem.Status, problem.Detail = status.Of(err)
-	var refusal *echo.HTTPError
+	var httpErr *echo.HTTPError
 	switch {
 	case errors.Is(err, echo.ErrNotFound), errors.Is(err, echo.ErrMethodNotAllowed):
-		errors.As(err, &refusal)
-		problem.Status, problem.Detail = refusal.Code, "there is no such route; "+prefix+"/openapi.yaml lists those there are"
-	case errors.As(err, &refusal):
-		problem.Status, problem.Detail = refusal.Code, fmt.Sprint(refusal.Message)
+		errors.As(err, &httpErr)
+		problem.Status, problem.Detail = httpErr.Code, "there is no such route; "+prefix+"/openapi.yaml lists those there are"
+	case errors.As(err, &httpErr):
+		problem.Status, problem.Detail = httpErr.Code, fmt.Sprint(httpErr.Message)
 	case status.IsServerFault(err):
 		h.process.Log.Error("a request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 	}
-	for _, mistake := range fault.FieldErrors(err) {
-		problem.Errors = append(problem.Errors, wire.FieldError{Field: mistake.Field, Detail: mistake.Detail})
+	for _, field := range fault.FieldErrors(err) {
+		problem.Errors = append(problem.Errors, wire.FieldError{Field: field.Field, Detail: field.Detail})
 	}
 	if removal := (*updates.RemovalError)(nil); errors.As(err, &removal) {
 		problem.Removals = removal.Grains
@@ -52,22 +52,22 @@ func (h *handlers) problemOf(err error, c echo.Context) wire.Problem {
 	return problem
 }
 
-// badParameter matches the words of the generated routes, whose errors have no field for the name.
+// badParameter extracts the parameter's name from an error of the generated routes, which has no field for it.
 var badParameter = regexp.MustCompile(`^(?:Invalid format for parameter|Expected one value for) ([\w-]+)`)
 
-func blameParameter(err error) error {
-	var refusal *echo.HTTPError
-	if !errors.As(err, &refusal) {
+func asFieldError(err error) error {
+	var httpErr *echo.HTTPError
+	if !errors.As(err, &httpErr) {
 		return err
 	}
-	said := fmt.Sprint(refusal.Message)
-	match := badParameter.FindStringSubmatch(said)
+	message := fmt.Sprint(httpErr.Message)
+	match := badParameter.FindStringSubmatch(message)
 	switch {
 	case match == nil:
 		return err
-	case strings.Contains(said, "ParseInt"):
+	case strings.Contains(message, "ParseInt"):
 		return fault.Field(match[1], "%s must be a whole number", match[1])
-	case strings.Contains(said, "ParseBool"):
+	case strings.Contains(message, "ParseBool"):
 		return fault.Field(match[1], "%s must be true or false", match[1])
 	}
 	return fault.Field(match[1], "%s must be given once, in the form that %s/openapi.yaml describes", match[1], prefix)

@@ -14,22 +14,18 @@ import (
 )
 
 func (h *handlers) ListRepositories(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(repositories []catalog.Repository) wire.RepositoryList {
-		return wire.RepositoryList{Items: convertAll(repositories, wireRepository(space))}
-	})(h.engine.Catalog.Repositories(c.Request().Context(), caller(c, space)))
+	return answerList[wire.RepositoryList](c, wireRepository(space))(h.engine.Catalog.Repositories(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) GetRepository(c echo.Context, space, name string) error {
-	named := pick("repository", name, func(repository catalog.Repository) bool { return repository.Name == name })
-	return answer(c, http.StatusOK, wireRepository(space))(named(h.engine.Catalog.Repositories(c.Request().Context(), caller(c, space))))
+	named := findNamed("repository", name, func(repository catalog.Repository) bool { return repository.Name == name })
+	return answer(c, http.StatusOK, wireRepository(space))(named(h.engine.Catalog.Repositories(ctx(c), caller(c, space))))
 }
 
 func (h *handlers) AddRepository(c echo.Context, space string) error {
-	request, err := readBody[wire.RepositoryRequest](c)
-	if err != nil {
-		return err
-	}
-	return answer(c, http.StatusCreated, wireRepository(space))(h.engine.Catalog.AddRepository(c.Request().Context(), caller(c, space), connection(request)))
+	return command(c, http.StatusCreated, wireRepository(space), func(request wire.RepositoryRequest) (catalog.Repository, error) {
+		return h.engine.Catalog.AddRepository(ctx(c), caller(c, space), connection(request))
+	})
 }
 
 func (h *handlers) ChangeRepository(c echo.Context, space, name string) error {
@@ -40,15 +36,15 @@ func (h *handlers) ChangeRepository(c echo.Context, space, name string) error {
 		return fault.Field("name", "a repository cannot be renamed, since blueprints name it as their store; add it again")
 	}
 	request.Name = name
-	return answer(c, http.StatusOK, wireRepository(space))(h.engine.Catalog.ChangeRepository(c.Request().Context(), caller(c, space), connection(request)))
+	return answer(c, http.StatusOK, wireRepository(space))(h.engine.Catalog.ChangeRepository(ctx(c), caller(c, space), connection(request)))
 }
 
 func (h *handlers) RemoveRepository(c echo.Context, space, name string) error {
-	return done(c, h.engine.Catalog.RemoveRepository(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Catalog.RemoveRepository(ctx(c), caller(c, space), name))
 }
 
 func (h *handlers) SyncRepository(c echo.Context, space, name string) error {
-	return answer(c, http.StatusOK, wireRepository(space))(h.engine.Catalog.SyncRepository(c.Request().Context(), caller(c, space), name))
+	return answer(c, http.StatusOK, wireRepository(space))(h.engine.Catalog.SyncRepository(ctx(c), caller(c, space), name))
 }
 
 func (h *handlers) ReceivePush(c echo.Context, space, name string) error {

@@ -56,7 +56,7 @@ func badRequest(format string, args ...any) error {
 	return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf(format, args...))
 }
 
-func patience(seconds int) time.Duration {
+func waitTimeout(seconds int) time.Duration {
 	return time.Duration(max(0, min(seconds, int(maxWait.Seconds())))) * time.Second
 }
 

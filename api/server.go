@@ -6,16 +6,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
 )
 
 func (h *handlers) GetServer(c echo.Context) error {
-	load, err := h.engine.Load(c.Request().Context())
-	if err != nil {
-		return err
-	}
-	return c.JSON(http.StatusOK, h.describeServer(load))
+	return answer(c, http.StatusOK, h.describeServer)(h.engine.Load(ctx(c)))
 }
 
 func (h *handlers) StopServer(c echo.Context) error {
@@ -23,7 +20,7 @@ func (h *handlers) StopServer(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	load, err := h.engine.Load(c.Request().Context())
+	load, err := h.engine.Load(ctx(c))
 	if err != nil {
 		return err
 	}
@@ -38,7 +35,7 @@ func (h *handlers) describeServer(load engine.Load) wire.Server {
 	return wire.Server{
 		Version: h.process.Version, PID: os.Getpid(), Local: h.process.Local, Stopping: h.process.Stopping(),
 		StartedAt: h.process.StartedAt, Runs: load.Runs, RunsHere: load.RunsHere, RunsElsewhere: load.RunsElsewhere,
-		Environments: convertAll(load.Live, wireLive), Overdue: convertAll(h.process.Overdue, wireLive),
+		Environments: jsonlist.Map(load.Live, wireLive), Overdue: jsonlist.Map(h.process.Overdue, wireLive),
 	}
 }
 

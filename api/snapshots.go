@@ -7,7 +7,7 @@ import (
 )
 
 func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
-	stored, err := h.engine.Sources.HasSnapshot(c.Request().Context(), caller(c, space), digest)
+	stored, err := h.engine.Sources.HasSnapshot(ctx(c), caller(c, space), digest)
 	switch {
 	case err != nil:
 		return err
@@ -18,5 +18,5 @@ func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
 }
 
 func (h *handlers) PutSnapshot(c echo.Context, space, digest string) error {
-	return done(c, h.engine.Sources.AddSnapshot(c.Request().Context(), caller(c, space), digest, c.Request().Body))
+	return done(c, h.engine.Sources.AddSnapshot(ctx(c), caller(c, space), digest, c.Request().Body))
 }

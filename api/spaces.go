@@ -5,19 +5,20 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/spaces"
 )
 
 func (h *handlers) ListSpaces(c echo.Context) error {
-	return answer(c, http.StatusOK, wireSpaces)(h.engine.Spaces.List(c.Request().Context(), caller(c, access.AllSpaces)))
+	return answerList[wire.SpaceList](c, wireSpace)(h.engine.Spaces.List(ctx(c), caller(c, access.AllSpaces)))
 }
 
 func (h *handlers) CreateSpace(c echo.Context) error {
 	request, err := readBody[wire.SpaceRequest](c)
 	if err == nil {
-		err = h.engine.Spaces.Create(c.Request().Context(), caller(c, access.AllSpaces), request.Name)
+		err = h.engine.Spaces.Create(ctx(c), caller(c, access.AllSpaces), request.Name)
 	}
 	if err != nil {
 		return err
@@ -26,19 +27,17 @@ func (h *handlers) CreateSpace(c echo.Context) error {
 }
 
 func (h *handlers) RemoveSpace(c echo.Context, space string) error {
-	return done(c, h.engine.Spaces.Remove(c.Request().Context(), caller(c, access.AllSpaces), space))
+	return done(c, h.engine.Spaces.Remove(ctx(c), caller(c, access.AllSpaces), space))
 }
 
 func (h *handlers) GetSpaceLimits(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, wireLimits)(h.engine.Spaces.Limits(c.Request().Context(), caller(c, space)))
+	return answer(c, http.StatusOK, wireLimits)(h.engine.Spaces.Limits(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) ChangeSpaceLimits(c echo.Context, space string) error {
-	change, err := readBody[wire.SpaceLimitsChange](c)
-	if err != nil {
-		return err
-	}
-	return answer(c, http.StatusOK, wireLimits)(h.engine.Spaces.ChangeLimits(c.Request().Context(), caller(c, space), spaces.LimitsChange(change)))
+	return command(c, http.StatusOK, wireLimits, func(change wire.SpaceLimitsChange) (spaces.Limits, error) {
+		return h.engine.Spaces.ChangeLimits(ctx(c), caller(c, space), spaces.LimitsChange(change))
+	})
 }
 
 func wireLimits(limits spaces.Limits) wire.SpaceLimits {
@@ -49,23 +48,22 @@ func wireLimits(limits spaces.Limits) wire.SpaceLimits {
 }
 
 func (h *handlers) ListGrants(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, wireGrants)(h.engine.Access.Grants(c.Request().Context(), caller(c, space)))
+	return answer(c, http.StatusOK, wireGrants)(h.engine.Access.Grants(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) SetGrant(c echo.Context, space string) error {
-	grant, err := readBody[wire.Grant](c)
+	body, err := readBody[wire.Grant](c)
 	if err != nil {
 		return err
 	}
-	return done(c, h.engine.Access.SetGrant(c.Request().Context(), caller(c, space), access.Grant{User: grant.User, Group: grant.Group, Role: access.Role(grant.Role)}))
+	grant := access.Grant{User: body.User, Group: body.Group, Role: access.Role(body.Role)}
+	return done(c, h.engine.Access.SetGrant(ctx(c), caller(c, space), grant))
 }
 
-func wireSpaces(list []spaces.Space) wire.SpaceList {
-	return wire.SpaceList{Items: convertAll(list, func(s spaces.Space) wire.Space { return wire.Space{Name: s.Name, Role: wire.Role(s.Role)} })}
-}
+func wireSpace(s spaces.Space) wire.Space { return wire.Space{Name: s.Name, Role: wire.Role(s.Role)} }
 
 func wireGrants(grants access.Grants) wire.GrantList {
-	return wire.GrantList{Items: convertAll(grants.Items, func(g access.Grant) wire.Grant {
+	return wire.GrantList{Items: jsonlist.Map(grants.Items, func(g access.Grant) wire.Grant {
 		return wire.Grant{User: g.User, Group: g.Group, Role: string(g.Role)}
 	})}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func (h *handlers) GetState(c echo.Context, space, id, grain string) error {
-	state, err := h.engine.Envs.State(c.Request().Context(), caller(c, space), id, grain)
+	state, err := h.engine.Envs.State(ctx(c), caller(c, space), id, grain)
 	if err != nil {
 		return err
 	}
@@ -18,7 +18,7 @@ func (h *handlers) GetState(c echo.Context, space, id, grain string) error {
 }
 
 func (h *handlers) GetStateVersion(c echo.Context, space, id, grain string, number int) error {
-	state, err := h.engine.Envs.StateAt(c.Request().Context(), caller(c, space), id, grain, number)
+	state, err := h.engine.Envs.StateAt(ctx(c), caller(c, space), id, grain, number)
 	if err != nil {
 		return err
 	}
@@ -26,16 +26,14 @@ func (h *handlers) GetStateVersion(c echo.Context, space, id, grain string, numb
 }
 
 func (h *handlers) ListStateVersions(c echo.Context, space, id, grain string) error {
-	return answer(c, http.StatusOK, func(versions []states.Version) wire.StateVersionList {
-		return wire.StateVersionList{Items: convertAll(versions, func(v states.Version) wire.StateVersion {
-			return wire.StateVersion{
-				Version: v.Version, At: v.At, Lineage: v.Lineage, Serial: v.Serial, Current: v.Current, Recovery: v.Recovery,
-				Resources: v.Resources, Strays: append([]string{}, v.UntrackedResources...),
-			}
-		})}
-	})(h.engine.Envs.StateVersions(c.Request().Context(), caller(c, space), id, grain))
+	return answerList[wire.StateVersionList](c, func(v states.Version) wire.StateVersion {
+		return wire.StateVersion{
+			Version: v.Version, At: v.At, Lineage: v.Lineage, Serial: v.Serial, Current: v.Current, Recovery: v.Recovery,
+			Resources: v.Resources, Strays: append([]string{}, v.UntrackedResources...),
+		}
+	})(h.engine.Envs.StateVersions(ctx(c), caller(c, space), id, grain))
 }
 
 func (h *handlers) RestoreStateVersion(c echo.Context, space, id, grain string, number int) error {
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.RestoreState(c.Request().Context(), caller(c, space), id, grain, number))
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.RestoreState(ctx(c), caller(c, space), id, grain, number))
 }

@@ -17,9 +17,10 @@ var doneEvent = sse.Event{Name: "done", Data: "{}"}
 
 func (h *handlers) StreamEnvironment(c echo.Context, space, id string, params wire.StreamEnvironmentParams) error {
 	after := cmp.Or(params.LastEventID, params.After)
-	return h.stream(c, space, func(patience time.Duration) (events []sse.Event, done bool, err error) {
-		env, err := h.engine.Envs.Watch(c.Request().Context(), caller(c, space), id, after, patience)
-		if id = env.ID; err == nil && env.Sequence > after {
+	return h.stream(c, space, func(timeout time.Duration) (events []sse.Event, done bool, err error) {
+		env, err := h.engine.Envs.Watch(ctx(c), caller(c, space), id, after, timeout)
+		id = env.ID
+		if err == nil && env.Sequence > after {
 			after = env.Sequence
 			events, err = addEvent(events, after, "environment", wireEnvironment(env))
 		}
@@ -29,30 +30,29 @@ func (h *handlers) StreamEnvironment(c echo.Context, space, id string, params wi
 
 func (h *handlers) StreamLog(c echo.Context, space, ref string, params wire.StreamLogParams) error {
 	// A name may pass to another environment meanwhile.
-	env, err := h.engine.Envs.Get(c.Request().Context(), caller(c, space), ref)
+	env, err := h.engine.Envs.Get(ctx(c), caller(c, space), ref)
 	if err != nil {
 		return err
 	}
 	id, after := env.ID, cmp.Or(params.LastEventID, params.After)
-	return h.stream(c, space, func(patience time.Duration) (events []sse.Event, done bool, err error) {
-		log, err := h.engine.Envs.FollowLog(c.Request().Context(), caller(c, space), id, params.Grain, after, patience)
+	return h.stream(c, space, func(timeout time.Duration) (events []sse.Event, done bool, err error) {
+		log, err := h.engine.Envs.FollowLog(ctx(c), caller(c, space), id, params.Grain, after, timeout)
 		for i := 0; i < len(log.Entries) && err == nil; i++ {
-			entry := log.Entries[i]
-			events, err = addEvent(events, entry.Position, "log", wireLogEntry(entry))
+			events, err = addEvent(events, log.Entries[i].Position, "log", wireLogEntry(log.Entries[i]))
 		}
 		after = log.Next
 		return events, len(events) == 0 && !log.Busy, err
 	})
 }
 
-// stream checks the token again before each write, so nothing reaches a reader who has lost it.
+// stream checks the token again before each write, so that a revoked token stops receiving events.
 func (h *handlers) stream(c echo.Context, space string, next sse.Source) error {
-	err := sse.Serve(c.Response(), func(patience time.Duration) ([]sse.Event, bool, error) {
-		events, done, err := next(patience)
+	err := sse.Serve(c.Response(), func(timeout time.Duration) ([]sse.Event, bool, error) {
+		events, done, err := next(timeout)
 		if err != nil {
 			return nil, false, err
 		}
-		holder, err := h.engine.Access.Authenticate(c.Request().Context(), bearerToken(c.Request()))
+		holder, err := h.authenticate(c.Request())
 		if done {
 			events = append(events, doneEvent)
 		}

@@ -10,26 +10,24 @@ import (
 )
 
 func (h *handlers) ListTokens(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, wireTokens)(h.engine.Access.Tokens(c.Request().Context(), caller(c, space)))
+	return answerList[wire.TokenList](c, wireToken)(h.engine.Access.Tokens(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) CreateToken(c echo.Context, space string) error {
-	request, err := readBody[wire.TokenRequest](c)
-	if err != nil {
-		return err
-	}
-	return answer(c, http.StatusCreated, wireNewToken)(h.engine.Access.CreateToken(c.Request().Context(), caller(c, space), access.TokenRequest{
-		Name: request.Name, Role: access.Role(request.Role), Duration: request.Duration, NoExpiry: request.NoExpiry,
-	}))
+	return command(c, http.StatusCreated, wireNewToken, func(request wire.TokenRequest) (access.NewToken, error) {
+		return h.engine.Access.CreateToken(ctx(c), caller(c, space), access.TokenRequest{
+			Name: request.Name, Role: access.Role(request.Role), Duration: request.Duration, NoExpiry: request.NoExpiry,
+		})
+	})
 }
 
 func (h *handlers) RevokeToken(c echo.Context, space, name string) error {
 	if name != access.AdminName || !h.process.Local {
-		return done(c, h.engine.Access.RevokeToken(c.Request().Context(), caller(c, space), name))
+		return done(c, h.engine.Access.RevokeToken(ctx(c), caller(c, space), name))
 	}
-	err := h.engine.Access.RetireAdminToken(c.Request().Context(), caller(c, space))
+	err := h.engine.Access.RetireAdminToken(ctx(c), caller(c, space))
 	if err == nil {
-		// No command could reach it any more. The next one starts it again, which makes a new token.
+		// With its token gone, no command can reach the local server. The next command restarts it with a new token.
 		h.process.Stop()
 	}
 	return done(c, err)
@@ -45,12 +43,11 @@ func (h *handlers) RevokeAccountToken(c echo.Context, name string) error {
 	return h.RevokeToken(c, access.AllSpaces, name)
 }
 
-func wireTokens(tokens []access.Token) wire.TokenList {
-	return wire.TokenList{Items: convertAll(tokens, func(t access.Token) wire.Token {
-		return wire.Token{
-			Name: t.Name, Role: wire.Role(t.Role), Space: t.Space, CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: timeOrNull(t.ExpiresAt),
-		}
-	})}
+func wireToken(t access.Token) wire.Token {
+	return wire.Token{
+		Name: t.Name, Role: wire.Role(t.Role), Space: t.Space,
+		CreatedBy: t.CreatedBy, CreatedAt: t.CreatedAt, ExpiresAt: timeOrNull(t.ExpiresAt),
+	}
 }
 
 func wireNewToken(token access.NewToken) wire.NewToken {

@@ -1,18 +1,18 @@
 package api
 
 import (
-	"errors"
 	"io"
 	"net/http"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine/access"
 )
 
-// maxSignIn bounds what somebody without a token can have the server read.
+// maxSignIn limits the body of an unauthenticated request.
 const maxSignIn = 16 << 10
 
 func (h *handlers) SignIn(c echo.Context) error {
@@ -21,34 +21,29 @@ func (h *handlers) SignIn(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	token, err := h.engine.Access.SignIn(c.Request().Context(), request.User, request.Password, c.Request().RemoteAddr)
-	return answer(c, http.StatusOK, wireNewToken)(token, withRetryAfter(c, err))
+	token, err := h.engine.Access.SignIn(ctx(c), request.User, request.Password, c.Request().RemoteAddr)
+	status.SetRetryAfter(c.Response().Header(), err)
+	return answer(c, http.StatusOK, wireNewToken)(token, err)
 }
 
 func (h *handlers) SignOut(c echo.Context) error {
-	return done(c, h.engine.Access.SignOut(c.Request().Context(), bearerToken(c.Request())))
+	return done(c, h.engine.Access.SignOut(ctx(c), bearerToken(c.Request())))
 }
 
 func (h *handlers) CreateSignInLink(c echo.Context) error {
 	wireLink := func(link access.Session) wire.SignInLink {
 		return wire.SignInLink{Secret: link.Secret, ExpiresAt: link.ExpiresAt}
 	}
-	return answer(c, http.StatusCreated, wireLink)(h.engine.Access.CreateSignInLink(c.Request().Context(), bearerToken(c.Request())))
+	return answer(c, http.StatusCreated, wireLink)(h.engine.Access.CreateSignInLink(ctx(c), bearerToken(c.Request())))
 }
 
 func (h *handlers) ChangePassword(c echo.Context) error {
 	change, err := readBody[wire.PasswordChange](c)
 	if err == nil {
-		err = h.engine.Access.ChangePassword(c.Request().Context(), bearerToken(c.Request()), change.OldPassword, change.NewPassword, c.Request().RemoteAddr)
+		err = h.engine.Access.ChangePassword(ctx(c), bearerToken(c.Request()), change.OldPassword, change.NewPassword, c.Request().RemoteAddr)
 	}
-	return done(c, withRetryAfter(c, err))
-}
-
-func withRetryAfter(c echo.Context, err error) error {
-	if limited := (*access.TooManyFailures)(nil); errors.As(err, &limited) {
-		c.Response().Header().Set(echo.HeaderRetryAfter, strconv.Itoa(int(limited.RetryAfter.Seconds())))
-	}
-	return err
+	status.SetRetryAfter(c.Response().Header(), err)
+	return done(c, err)
 }
 
 func (h *handlers) GetIdentity(c echo.Context) error {
@@ -57,30 +52,25 @@ func (h *handlers) GetIdentity(c echo.Context) error {
 }
 
 func (h *handlers) ListUsers(c echo.Context) error {
-	list := func(users []access.User) wire.UserList { return wire.UserList{Items: convertAll(users, wireUser)} }
-	return answer(c, http.StatusOK, list)(h.engine.Access.Users(c.Request().Context(), caller(c, access.AllSpaces)))
+	return answerList[wire.UserList](c, wireUser)(h.engine.Access.Users(ctx(c), caller(c, access.AllSpaces)))
 }
 
 func (h *handlers) GetUser(c echo.Context, name string) error {
-	return answer(c, http.StatusOK, wireUser)(h.engine.Access.User(c.Request().Context(), caller(c, access.AllSpaces), name))
+	return answer(c, http.StatusOK, wireUser)(h.engine.Access.User(ctx(c), caller(c, access.AllSpaces), name))
 }
 
 func (h *handlers) CreateUser(c echo.Context) error {
-	request, err := readBody[wire.UserRequest](c)
-	if err != nil {
-		return err
-	}
-	details := access.UserChange{Password: &request.Password, Email: &request.Email, Groups: &request.Groups, Role: (*access.Role)(&request.Role)}
-	return answer(c, http.StatusCreated, wireUser)(h.engine.Access.CreateUser(c.Request().Context(), caller(c, access.AllSpaces), request.Name, details))
+	return command(c, http.StatusCreated, wireUser, func(request wire.UserRequest) (access.User, error) {
+		details := access.UserChange{Password: &request.Password, Email: &request.Email, Groups: &request.Groups, Role: (*access.Role)(&request.Role)}
+		return h.engine.Access.CreateUser(ctx(c), caller(c, access.AllSpaces), request.Name, details)
+	})
 }
 
 func (h *handlers) ChangeUser(c echo.Context, name string) error {
-	request, err := readBody[wire.UserChange](c)
-	if err != nil {
-		return err
-	}
-	change := access.UserChange{Password: request.Password, Email: request.Email, Groups: request.Groups, Role: (*access.Role)(request.Role)}
-	return answer(c, http.StatusOK, wireUser)(h.engine.Access.ChangeUser(c.Request().Context(), caller(c, access.AllSpaces), name, change))
+	return command(c, http.StatusOK, wireUser, func(request wire.UserChange) (access.User, error) {
+		change := access.UserChange{Password: request.Password, Email: request.Email, Groups: request.Groups, Role: (*access.Role)(request.Role)}
+		return h.engine.Access.ChangeUser(ctx(c), caller(c, access.AllSpaces), name, change)
+	})
 }
 
 func (h *handlers) GetUserRemoval(c echo.Context, name string) error {
@@ -89,14 +79,14 @@ func (h *handlers) GetUserRemoval(c echo.Context, name string) error {
 	}
 	return answer(c, http.StatusOK, func(removal access.UserRemoval) wire.UserRemoval {
 		return wire.UserRemoval{
-			Tokens: wireTokens(removal.Tokens).Items, Environments: convertAll(removal.Environments, inSpace),
-			Agents: convertAll(removal.Agents, inSpace), ETag: etag(removal.Version),
+			Tokens: jsonlist.Map(removal.Tokens, wireToken), Environments: jsonlist.Map(removal.Environments, inSpace),
+			Agents: jsonlist.Map(removal.Agents, inSpace), ETag: etag(removal.Version),
 		}
-	})(h.engine.Access.UserRemoval(c.Request().Context(), caller(c, access.AllSpaces), name))
+	})(h.engine.Access.UserRemoval(ctx(c), caller(c, access.AllSpaces), name))
 }
 
 func (h *handlers) RemoveUser(c echo.Context, name string) error {
-	return done(c, h.engine.Access.RemoveUser(c.Request().Context(), caller(c, access.AllSpaces), name))
+	return done(c, h.engine.Access.RemoveUser(ctx(c), caller(c, access.AllSpaces), name))
 }
 
 func wireUser(user access.User) wire.User {

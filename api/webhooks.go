@@ -10,9 +10,7 @@ import (
 )
 
 func (h *handlers) ListWebhooks(c echo.Context, space string) error {
-	return answer(c, http.StatusOK, func(hooks []notify.Webhook) wire.WebhookList {
-		return wire.WebhookList{Items: convertAll(hooks, wireWebhook)}
-	})(h.engine.Notify.Webhooks(c.Request().Context(), caller(c, space)))
+	return answerList[wire.WebhookList](c, wireWebhook)(h.engine.Notify.Webhooks(ctx(c), caller(c, space)))
 }
 
 func (h *handlers) AddWebhook(c echo.Context, space string) error {
@@ -23,15 +21,15 @@ func (h *handlers) AddWebhook(c echo.Context, space string) error {
 	hook := notify.WebhookRequest{Name: request.Name, URL: request.URL, Format: request.Format, Secret: request.Secret, Events: request.Events}
 	return answer(c, http.StatusCreated, func(secret string) wire.NewWebhook {
 		return wire.NewWebhook{Name: hook.Name, Secret: secret}
-	})(h.engine.Notify.AddWebhook(c.Request().Context(), caller(c, space), hook))
+	})(h.engine.Notify.AddWebhook(ctx(c), caller(c, space), hook))
 }
 
 func (h *handlers) RemoveWebhook(c echo.Context, space, name string) error {
-	return done(c, h.engine.Notify.RemoveWebhook(c.Request().Context(), caller(c, space), name))
+	return done(c, h.engine.Notify.RemoveWebhook(ctx(c), caller(c, space), name))
 }
 
 func (h *handlers) TestWebhook(c echo.Context, space, name string) error {
-	return answer(c, http.StatusOK, wireWebhook)(h.engine.Notify.TestWebhook(c.Request().Context(), caller(c, space), name))
+	return answer(c, http.StatusOK, wireWebhook)(h.engine.Notify.TestWebhook(ctx(c), caller(c, space), name))
 }
 
 func wireWebhook(hook notify.Webhook) wire.Webhook {

@@ -8,8 +8,7 @@ import (
 
 // Spaces lists the spaces in which the caller has a role.
 func (c *Client) Spaces(ctx context.Context) ([]wire.Space, error) {
-	list, err := decode[wire.SpaceList](c.raw.ListSpaces(ctx))
-	return list.Items, err
+	return decodeItems[wire.SpaceList](c.raw.ListSpaces(ctx))
 }
 
 // CreateSpace makes an empty space.
@@ -19,8 +18,7 @@ func (c *Client) CreateSpace(ctx context.Context, request wire.SpaceRequest) (wi
 
 // RemoveSpace removes a space that has no live environment, with all that it holds.
 func (c *Client) RemoveSpace(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveSpace(ctx, name))
-	return err
+	return decodeError(c.raw.RemoveSpace(ctx, name))
 }
 
 // SpaceLimits returns the limits that hold for every launch and extension in a space.
@@ -35,26 +33,22 @@ func (c *Client) ChangeSpaceLimits(ctx context.Context, space string, change wir
 
 // Grants lists the users and groups that were given a role in the space.
 func (c *Client) Grants(ctx context.Context) ([]wire.Grant, error) {
-	list, err := decode[wire.GrantList](c.raw.ListGrants(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.GrantList](c.raw.ListGrants(ctx, c.space))
 }
 
 // SetGrant gives a user or a group a role in the space. An empty role takes it away.
 func (c *Client) SetGrant(ctx context.Context, grant wire.Grant) error {
-	_, err := decode[struct{}](c.raw.SetGrant(ctx, c.space, grant))
-	return err
+	return decodeError(c.raw.SetGrant(ctx, c.space, grant))
 }
 
 // Tokens lists the space's tokens that the caller may revoke.
 func (c *Client) Tokens(ctx context.Context) ([]wire.Token, error) {
-	list, err := decode[wire.TokenList](c.raw.ListTokens(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.TokenList](c.raw.ListTokens(ctx, c.space))
 }
 
 // AccountTokens lists every token: each space's own, and those that are valid in all spaces.
 func (c *Client) AccountTokens(ctx context.Context) ([]wire.Token, error) {
-	list, err := decode[wire.TokenList](c.raw.ListAccountTokens(ctx))
-	return list.Items, err
+	return decodeItems[wire.TokenList](c.raw.ListAccountTokens(ctx))
 }
 
 // CreateToken makes a token with a role in the space. Its secret is shown this once.
@@ -69,14 +63,12 @@ func (c *Client) CreateAccountToken(ctx context.Context, request wire.TokenReque
 
 // RevokeToken revokes a token of the space.
 func (c *Client) RevokeToken(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RevokeToken(ctx, c.space, name))
-	return err
+	return decodeError(c.raw.RevokeToken(ctx, c.space, name))
 }
 
 // RevokeAccountToken revokes a token for all spaces.
 func (c *Client) RevokeAccountToken(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RevokeAccountToken(ctx, name))
-	return err
+	return decodeError(c.raw.RevokeAccountToken(ctx, name))
 }
 
 // Audit returns a page of the space's audit log, newest first.

@@ -8,8 +8,7 @@ import (
 
 // Agents lists the agents that serve the space.
 func (c *Client) Agents(ctx context.Context) ([]wire.Agent, error) {
-	list, err := decode[wire.AgentList](c.raw.ListAgents(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.AgentList](c.raw.ListAgents(ctx, c.space))
 }
 
 // CreateAgent makes an agent, and returns its token.
@@ -25,6 +24,5 @@ func (c *Client) ChangeAgent(ctx context.Context, name string, change wire.Agent
 
 // RemoveAgent removes an agent, and revokes its token.
 func (c *Client) RemoveAgent(ctx context.Context, name string, params wire.RemoveAgentParams) error {
-	_, err := decode[struct{}](c.raw.RemoveAgent(ctx, c.space, name, &params))
-	return err
+	return decodeError(c.raw.RemoveAgent(ctx, c.space, name, &params))
 }

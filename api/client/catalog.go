@@ -28,8 +28,7 @@ func (c *Client) ChangeBlueprint(ctx context.Context, name string, params wire.C
 
 // Repositories lists the space's repositories.
 func (c *Client) Repositories(ctx context.Context) ([]wire.Repository, error) {
-	list, err := decode[wire.RepositoryList](c.raw.ListRepositories(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.RepositoryList](c.raw.ListRepositories(ctx, c.space))
 }
 
 // AddRepository connects a repository, and returns once it has synced.
@@ -49,6 +48,5 @@ func (c *Client) SyncRepository(ctx context.Context, name string) (wire.Reposito
 
 // RemoveRepository disconnects a repository. Its environments live on.
 func (c *Client) RemoveRepository(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveRepository(ctx, c.space, name))
-	return err
+	return decodeError(c.raw.RemoveRepository(ctx, c.space, name))
 }

@@ -19,8 +19,7 @@ func (c *Client) Rollback(ctx context.Context, env string, request wire.Rollback
 
 // Revisions lists an environment's revisions, oldest first.
 func (c *Client) Revisions(ctx context.Context, env string) ([]wire.Revision, error) {
-	list, err := decode[wire.RevisionList](c.raw.ListRevisions(ctx, c.space, env))
-	return list.Items, err
+	return decodeItems[wire.RevisionList](c.raw.ListRevisions(ctx, c.space, env))
 }
 
 // DryRun begins to plan what an update would do. [Client.WatchInspection] gives the result.

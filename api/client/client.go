@@ -15,7 +15,7 @@
 // # Errors
 //
 // A refusal by the server is an [*Error], which has the HTTP status. After any other error, the
-// request may or may not have been carried out. The client retries nothing and has no timeout but the
+// request may or may not have taken effect. The client retries nothing and has no timeout but the
 // context's. [Client.StartOnce] makes a launch safe to repeat.
 package client
 

@@ -26,10 +26,10 @@ func (c *Client) StartOnce(ctx context.Context, key string, request wire.LaunchR
 // UploadSnapshot sends a tree of files for a launch or an update to use, unless the server has it.
 // The digest and the archive come from [github.com/torq-env/torq/grain/source.Pack].
 func (c *Client) UploadSnapshot(ctx context.Context, digest string, archive io.Reader) error {
-	_, err := decode[struct{}](c.raw.FindSnapshot(ctx, c.space, digest))
+	err := decodeError(c.raw.FindSnapshot(ctx, c.space, digest))
 	// A reply to HEAD has no body, so the upload is left to explain any refusal.
 	if refusal := (*Error)(nil); errors.As(err, &refusal) {
-		_, err = decode[struct{}](c.raw.PutSnapshotWithBody(ctx, c.space, digest, "application/octet-stream", io.NopCloser(archive)))
+		err = decodeError(c.raw.PutSnapshotWithBody(ctx, c.space, digest, "application/octet-stream", io.NopCloser(archive)))
 	}
 	return err
 }
@@ -106,6 +106,5 @@ func (c *Client) Log(ctx context.Context, env string, params wire.GetLogParams) 
 
 // History returns what has happened to the environment, oldest first.
 func (c *Client) History(ctx context.Context, env string) ([]wire.Event, error) {
-	history, err := decode[wire.History](c.raw.GetHistory(ctx, c.space, env))
-	return history.Items, err
+	return decodeItems[wire.History](c.raw.GetHistory(ctx, c.space, env))
 }

@@ -9,8 +9,7 @@ import (
 
 // Runs lists a grain's last 20 runs with their steps, newest first.
 func (c *Client) Runs(ctx context.Context, env, grain string) ([]wire.Run, error) {
-	list, err := decode[wire.RunList](c.raw.ListRuns(ctx, c.space, env, grain))
-	return list.Items, err
+	return decodeItems[wire.RunList](c.raw.ListRuns(ctx, c.space, env, grain))
 }
 
 // Inbox lists what waits for approval in the space, from the oldest environment on.
@@ -40,8 +39,7 @@ func (c *Client) State(ctx context.Context, env, grain string) (json.RawMessage,
 
 // StateVersions lists the versions of a grain's state, oldest first.
 func (c *Client) StateVersions(ctx context.Context, env, grain string) ([]wire.StateVersion, error) {
-	list, err := decode[wire.StateVersionList](c.raw.ListStateVersions(ctx, c.space, env, grain))
-	return list.Items, err
+	return decodeItems[wire.StateVersionList](c.raw.ListStateVersions(ctx, c.space, env, grain))
 }
 
 // StateAt is [Client.State] for one of the [Client.StateVersions].

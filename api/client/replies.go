@@ -16,7 +16,7 @@ type Error struct {
 	wire.Problem
 }
 
-// Error returns Detail, which names the cause and the mend.
+// Error returns Detail, which says what is wrong and how to fix it.
 func (e *Error) Error() string { return e.Detail }
 
 // decode reads the reply to a call, and closes it.
@@ -46,6 +46,22 @@ func decode[T any](response *http.Response, err error) (T, error) {
 	return reply, nil
 }
 
+// decodeError is decode for a reply that has no result.
+func decodeError(response *http.Response, err error) error {
+	_, err = decode[struct{}](response, err)
+	return err
+}
+
+// decodeItems is decode for a reply that is only a list.
+func decodeItems[List ~itemList[T], T any](response *http.Response, err error) ([]T, error) {
+	list, err := decode[List](response, err)
+	return itemList[T](list).Items, err
+}
+
+type itemList[T any] = struct {
+	Items []T `json:"items"`
+}
+
 // readPages gathers a list until it ends or has limit items. Zero is no limit.
 func readPages[T any](limit int, next func(size int) (items []T, more bool, err error)) ([]T, error) {
 	all := []T{}
@@ -55,7 +71,8 @@ func readPages[T any](limit int, next func(size int) (items []T, more bool, err 
 			size = min(size, limit-len(all))
 		}
 		items, more, err := next(size)
-		if all = append(all, items...); err != nil || !more || limit > 0 && len(all) >= limit {
+		all = append(all, items...)
+		if err != nil || !more || limit > 0 && len(all) >= limit {
 			return all, err
 		}
 	}

@@ -8,8 +8,7 @@ import (
 
 // Parameters lists the space's parameters and the account's. Sensitive values are hidden.
 func (c *Client) Parameters(ctx context.Context) ([]wire.Parameter, error) {
-	list, err := decode[wire.ParameterList](c.raw.ListParameters(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.ParameterList](c.raw.ListParameters(ctx, c.space))
 }
 
 // SetParameter adds or replaces a parameter of the space.
@@ -19,14 +18,12 @@ func (c *Client) SetParameter(ctx context.Context, name string, request wire.Par
 
 // RemoveParameter removes a parameter of the space.
 func (c *Client) RemoveParameter(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveParameter(ctx, c.space, name))
-	return err
+	return decodeError(c.raw.RemoveParameter(ctx, c.space, name))
 }
 
 // AccountParameters lists the account's parameters, which all spaces see.
 func (c *Client) AccountParameters(ctx context.Context) ([]wire.Parameter, error) {
-	list, err := decode[wire.ParameterList](c.raw.ListAccountParameters(ctx))
-	return list.Items, err
+	return decodeItems[wire.ParameterList](c.raw.ListAccountParameters(ctx))
 }
 
 // SetAccountParameter adds or replaces a parameter of the account.
@@ -36,14 +33,12 @@ func (c *Client) SetAccountParameter(ctx context.Context, name string, request w
 
 // RemoveAccountParameter removes a parameter of the account.
 func (c *Client) RemoveAccountParameter(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveAccountParameter(ctx, name))
-	return err
+	return decodeError(c.raw.RemoveAccountParameter(ctx, name))
 }
 
 // Credentials lists the space's credentials, without their values.
 func (c *Client) Credentials(ctx context.Context) ([]wire.Credential, error) {
-	list, err := decode[wire.CredentialList](c.raw.ListCredentials(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.CredentialList](c.raw.ListCredentials(ctx, c.space))
 }
 
 // SetCredential adds a credential, or replaces all of its values.
@@ -53,12 +48,10 @@ func (c *Client) SetCredential(ctx context.Context, name string, request wire.Cr
 
 // RemoveCredential removes a credential of the space.
 func (c *Client) RemoveCredential(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveCredential(ctx, c.space, name))
-	return err
+	return decodeError(c.raw.RemoveCredential(ctx, c.space, name))
 }
 
 // RotateIssuerKey has a new key sign the runs' identity tokens.
 func (c *Client) RotateIssuerKey(ctx context.Context, rotation wire.IssuerRotation) error {
-	_, err := decode[struct{}](c.raw.RotateIssuerKey(ctx, rotation))
-	return err
+	return decodeError(c.raw.RotateIssuerKey(ctx, rotation))
 }

@@ -28,11 +28,10 @@ func (c *Client) StreamLog(ctx context.Context, env string, params wire.StreamLo
 	return readStream(response, err, "log", each)
 }
 
-// readStream counts on how torq writes an event: its data comes last, on one line.
+// readStream relies on how torq writes an event: its data comes last, on one line.
 func readStream[T any](response *http.Response, err error, wanted string, each func(int64, T) error) error {
 	if err != nil || response.StatusCode != http.StatusOK {
-		_, err = decode[struct{}](response, err)
-		return cmp.Or(err, io.ErrUnexpectedEOF)
+		return cmp.Or(decodeError(response, err), io.ErrUnexpectedEOF)
 	}
 	defer response.Body.Close()
 	var id int64

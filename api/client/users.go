@@ -13,8 +13,7 @@ func (c *Client) SignIn(ctx context.Context, request wire.SignInRequest) (wire.N
 
 // SignOut revokes the client's token, which must be from [Client.SignIn].
 func (c *Client) SignOut(ctx context.Context) error {
-	_, err := decode[struct{}](c.raw.SignOut(ctx))
-	return err
+	return decodeError(c.raw.SignOut(ctx))
 }
 
 // Identity says whom the client's token stands for.
@@ -24,14 +23,12 @@ func (c *Client) Identity(ctx context.Context) (wire.Identity, error) {
 
 // ChangePassword replaces the caller's password, and ends their other sign-ins.
 func (c *Client) ChangePassword(ctx context.Context, change wire.PasswordChange) error {
-	_, err := decode[struct{}](c.raw.ChangePassword(ctx, change))
-	return err
+	return decodeError(c.raw.ChangePassword(ctx, change))
 }
 
 // Users lists the account's users.
 func (c *Client) Users(ctx context.Context) ([]wire.User, error) {
-	list, err := decode[wire.UserList](c.raw.ListUsers(ctx))
-	return list.Items, err
+	return decodeItems[wire.UserList](c.raw.ListUsers(ctx))
 }
 
 // CreateUser makes a user. The request's role is for all spaces; [Client.SetGrant] gives a role in one.
@@ -51,8 +48,7 @@ func (c *Client) UserRemoval(ctx context.Context, name string) (wire.UserRemoval
 
 // RemoveUser removes a user with their roles and sign-ins, revokes the tokens that they made, and hands their environments to the admins.
 func (c *Client) RemoveUser(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveUser(ctx, name))
-	return err
+	return decodeError(c.raw.RemoveUser(ctx, name))
 }
 
 // CreateSignInLink makes a one-time link that signs a browser in as the client's token.

@@ -8,8 +8,7 @@ import (
 
 // Webhooks lists the space's webhooks.
 func (c *Client) Webhooks(ctx context.Context) ([]wire.Webhook, error) {
-	list, err := decode[wire.WebhookList](c.raw.ListWebhooks(ctx, c.space))
-	return list.Items, err
+	return decodeItems[wire.WebhookList](c.raw.ListWebhooks(ctx, c.space))
 }
 
 // AddWebhook has the space's notifications sent to a URL. A secret that the server made is shown this once.
@@ -19,8 +18,7 @@ func (c *Client) AddWebhook(ctx context.Context, request wire.WebhookRequest) (w
 
 // RemoveWebhook removes a webhook, and drops its undelivered messages.
 func (c *Client) RemoveWebhook(ctx context.Context, name string) error {
-	_, err := decode[struct{}](c.raw.RemoveWebhook(ctx, c.space, name))
-	return err
+	return decodeError(c.raw.RemoveWebhook(ctx, c.space, name))
 }
 
 // TestWebhook sends a test message now. The webhook's LastError is empty if it arrived.

@@ -22,8 +22,8 @@ type Event struct {
 	Name, Data string
 }
 
-// Source returns the next events. It may wait for some as long as its patience lasts.
-type Source func(patience time.Duration) (events []Event, done bool, err error)
+// Source returns the next events. It may wait up to timeout for some.
+type Source func(timeout time.Duration) (events []Event, done bool, err error)
 
 // Serve writes a source's events until it is done or fails, or the reader has gone. If the source fails
 // at once, nothing is written, so that the caller can still send a status.

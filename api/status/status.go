@@ -9,7 +9,10 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
+	"strconv"
 
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/protocol"
@@ -53,7 +56,7 @@ func Of(err error) (code int, message string) {
 	return http.StatusInternalServerError, "the server failed; its log says why"
 }
 
-// IsServerFault is true of an error that only the server's operator can mend, and which therefore belongs in its log.
+// IsServerFault is true for an error that only the operator can fix, and which therefore belongs in the log.
 func IsServerFault(err error) bool {
 	code, _ := Of(err)
 	return code == http.StatusInternalServerError || errors.Is(err, store.ErrUnavailable)
@@ -70,4 +73,22 @@ func (e *Error) Error() string { return e.Message }
 // Errorf makes an Error.
 func Errorf(code int, format string, args ...any) error {
 	return &Error{code, fmt.Sprintf(format, args...)}
+}
+
+// SetRetryAfter tells a caller who has failed to sign in too often when to try again. It ignores other errors.
+func SetRetryAfter(header http.Header, err error) {
+	if limited, ok := errors.AsType[*access.TooManyFailures](err); ok {
+		header.Set("Retry-After", strconv.Itoa(int(limited.RetryAfter.Seconds())))
+	}
+}
+
+// Recover, when deferred, turns a handler's panic into its error. Once the reply has begun it panics on, which drops the
+// connection, so that the client cannot take a partial reply for a whole one.
+func Recover(err *error, begun func() bool) {
+	if cause := recover(); cause != nil {
+		if abort, _ := cause.(error); begun() || errors.Is(abort, http.ErrAbortHandler) {
+			panic(cause)
+		}
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/engine/spaces"
@@ -50,18 +51,12 @@ type input struct {
 
 func listBlueprints(c call) error {
 	views, err := c.blueprints()
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, views)
+	return answer(c, views, err)
 }
 
 func listCatalog(c call) error {
 	views, err := c.blueprints()
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, slices.DeleteFunc(views, func(view blueprintView) bool { return !view.Published }))
+	return answer(c, slices.DeleteFunc(views, func(view blueprintView) bool { return !view.Published }), err)
 }
 
 func (c call) blueprints() ([]blueprintView, error) {
@@ -75,7 +70,8 @@ func (c call) blueprints() ([]blueprintView, error) {
 		for _, found := range page.Items {
 			views = append(views, describeBlueprint(found, repositories))
 		}
-		if cursor = page.Next; cursor == "" || err != nil {
+		cursor = page.Next
+		if cursor == "" || err != nil {
 			return views, err
 		}
 	}
@@ -89,19 +85,16 @@ func getBlueprint(c call) error {
 		return err
 	}
 	repositories, err := c.engine.Catalog.Repositories(c.ctx, c.caller)
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, map[string]blueprintView{"details": describeBlueprint(found, repositories)})
+	return answer(c, map[string]blueprintView{"details": describeBlueprint(found, repositories)}, err)
 }
 
 func describeBlueprint(b catalog.Blueprint, repositories []catalog.Repository) blueprintView {
 	view := blueprintView{
 		Name: b.Name, BlueprintName: b.Name, DisplayName: b.DisplayName, Description: b.Description, Repository: b.Repository, Commit: b.Commit,
 		Published: b.Published, Icon: b.Annotations[iconKey], Policies: describePolicies(b), Live: b.LiveEnvironments,
-		Inputs: convertAll(b.Inputs, describeInput), Tags: []struct{}{},
-		Outputs: convertAll(b.Outputs, func(name string) nameValue { return nameValue{Name: name} }),
-		Labels:  convertAll(slices.Sorted(maps.Keys(b.Labels)), func(name string) named { return named{name} }),
+		Inputs: jsonlist.Map(b.Inputs, describeInput), Tags: []struct{}{},
+		Outputs: jsonlist.Map(b.Outputs, func(name string) nameValue { return nameValue{Name: name} }),
+		Labels:  jsonlist.Map(slices.Sorted(maps.Keys(b.Labels)), func(name string) named { return named{name} }),
 	}
 	for _, repository := range repositories {
 		if repository.Name == b.Repository {
@@ -135,11 +128,12 @@ func validate(c call) error {
 		return invalid("blueprint_raw_64 must be the blueprint in base64")
 	}
 	_, diagnostics := blueprint.Parse("blueprint.yaml", text, blueprint.CheckVariables(grain.CheckVariable))
-	mistakes := []errorItem{}
+	items := []errorItem{}
 	for _, found := range diagnostics {
 		if found.Severity == blueprint.SeverityError {
-			mistakes = append(mistakes, errorItem{"INVALID_BLUEPRINT", "Invalid Blueprint", fmt.Sprintf("line %d, column %d: %s", found.Line, found.Column, found.Message)})
+			text := fmt.Sprintf("line %d, column %d: %s", found.Line, found.Column, found.Message)
+			items = append(items, errorItem{"INVALID_BLUEPRINT", "Invalid Blueprint", text})
 		}
 	}
-	return reply(c, http.StatusOK, errorReply{Errors: mistakes})
+	return reply(c, http.StatusOK, errorReply{Errors: items})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/torq-env/torq/engine/catalog"
 )
 
-// The annotations of a blueprint. Its durations are there as they were spelt.
+// The annotations of a blueprint. They keep its durations as the client wrote them.
 const (
 	iconKey            = "icon"
 	maxDurationKey     = "max_duration_as_written"
@@ -109,7 +109,7 @@ func setPolicies(c call) error {
 
 func describePolicies(b catalog.Blueprint) policies {
 	view := policies{
-		MaxDuration: spell(b.MaxDuration, b.Annotations[maxDurationKey]), DefaultDuration: spell(b.DefaultDuration, b.Annotations[defaultDurationKey]),
+		MaxDuration: isoDuration(b.MaxDuration, b.Annotations[maxDurationKey]), DefaultDuration: isoDuration(b.DefaultDuration, b.Annotations[defaultDurationKey]),
 		DefaultExtend: b.Annotations[defaultExtendKey], AlwaysOn: b.Annotations[alwaysOnKey] == "true", AllowScheduling: b.Annotations[schedulingKey] == "true",
 	}
 	if view.AlwaysOn && b.Annotations[defaultDurationKey] == "" {
@@ -121,8 +121,8 @@ func describePolicies(b catalog.Blueprint) policies {
 	return view
 }
 
-// spell writes a limit in ISO 8601: as it was written, unless it has since been changed some other way.
-func spell(limit time.Duration, written string) string {
+// isoDuration formats a limit in ISO 8601. It returns the client's own text, unless the limit has changed since.
+func isoDuration(limit time.Duration, written string) string {
 	if limit == 0 {
 		return ""
 	} else if meant, _ := blueprint.ParseDuration(written); meant == limit {

@@ -4,14 +4,15 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/teardown"
 )
 
-// end accepts one that is ending already, where Torque answers 423: on any error the Terraform
-// provider force-ends, which would leave the resources standing. For that reason ?force changes nothing either.
+// end accepts an environment that is already ending, where Torque answers 423. On any error the Terraform provider
+// force-ends, which would leave the resources behind. For the same reason, ?force is ignored.
 func end(c call) error { return c.end(c.path("id"), teardown.End{}) }
 
 // abandon serves force/ID and ID/release, whose patterns overlap.
@@ -97,7 +98,7 @@ func relabel(c call) error {
 		Removed []label `json:"removed_labels"`
 	}](c)
 	if err == nil {
-		_, err = c.engine.Envs.Relabel(c.ctx, c.caller, c.path("id"), convertAll(request.Added, label.convert), convertAll(request.Removed, label.convert))
+		_, err = c.engine.Envs.Relabel(c.ctx, c.caller, c.path("id"), jsonlist.Map(request.Added, label.convert), jsonlist.Map(request.Removed, label.convert))
 	}
 	return c.done(http.StatusOK, err)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/overview"
 	"github.com/torq-env/torq/grain"
@@ -97,10 +98,12 @@ type execution struct {
 func describeEnvironment(env envs.Environment, kinds []overview.OutputKind) environment {
 	view := environment{ID: env.ID, EnvironmentID: env.ID, LastUsed: env.CreatedAt}
 	view.Initiator = describePerson(env.Owner, env.OwnerEmail)
-	if view.Owner = view.Initiator; env.Details.OnBehalfOf != "" {
+	view.Owner = view.Initiator
+	if env.Details.OnBehalfOf != "" {
 		view.Owner = byEmail(env.Details.OnBehalfOf)
 	}
-	view.Sharing.Collaborators, view.Sharing.AllMembers = convertAll(env.Details.Collaborators.People, byEmail), env.Details.Collaborators.AllMembers
+	view.Sharing.Collaborators = jsonlist.Map(env.Details.Collaborators.People, byEmail)
+	view.Sharing.AllMembers = env.Details.Collaborators.AllMembers
 	view.Details.ID, view.Details.Status = env.ID, computedStatus(env)
 	view.Details.Definition, view.Details.State = describeDefinition(env), describeState(env, kinds)
 	return view
@@ -115,7 +118,7 @@ func byEmail(email string) person { return describePerson(email, email) }
 
 func isAutomated(env envs.Environment) bool { return env.Details.Annotations[automationKey] != "" }
 
-// computedStatus counts a wait for approval as the work that waits: Jenkins fails on any status that it does not know.
+// computedStatus has no status for awaiting approval, since Jenkins fails on any status that it does not know.
 func computedStatus(env envs.Environment) string {
 	switch {
 	case env.Status == "ended" && env.Forced:
@@ -140,8 +143,8 @@ func describeDefinition(env envs.Environment) definition {
 	annotations := env.Details.Annotations
 	view := definition{
 		Inputs: nameValues(env.Inputs), Tags: []nameValue{},
-		// With the blueprint's among them, the Terraform provider would find a change in every plan.
-		Labels: convertAll(env.Details.Labels, func(l envs.Label) label { return label{l.Name, l.Value} }),
+		// Leave out the blueprint's labels, or the Terraform provider would find a change in every plan.
+		Labels: jsonlist.Map(env.Details.Labels, func(l envs.Label) label { return label{l.Name, l.Value} }),
 		Metadata: metadata{
 			Name: env.Name, Description: annotations[descriptionKey], Space: env.Space, Automation: isAutomated(env),
 			Blueprint: env.Blueprint, BlueprintName: env.Blueprint, Commit: env.Commit, Repository: env.Repository, BlueprintInputs: []struct{}{},
@@ -160,13 +163,14 @@ func describeState(env envs.Environment, kinds []overview.OutputKind) environmen
 	if env.Status == "ended" {
 		view.Current = "inactive"
 	}
-	view.Outputs = convertAll(nameValues(env.Outputs), func(value nameValue) output {
-		if at := slices.IndexFunc(kinds, func(kind overview.OutputKind) bool { return kind.Name == value.Name }); at >= 0 && kinds[at].Kind == "link" {
+	view.Outputs = jsonlist.Map(nameValues(env.Outputs), func(value nameValue) output {
+		at := slices.IndexFunc(kinds, func(kind overview.OutputKind) bool { return kind.Name == value.Name })
+		if at >= 0 && kinds[at].Kind == "link" {
 			return output{value, "link"}
 		}
 		return output{value, "regular"}
 	})
-	view.Grains = convertAll(env.Grains, func(g envs.Grain) grainView { return describeGrain(env, g) })
+	view.Grains = jsonlist.Map(env.Grains, func(g envs.Grain) grainView { return describeGrain(env, g) })
 	for i, g := range env.Grains {
 		if hasFailed(g) {
 			view.Errors = append(view.Errors, message{g.Name + ": " + g.Reason})
@@ -188,7 +192,8 @@ func describeExecution(env envs.Environment) execution {
 	if end := cmp.Or(env.EndedAt, env.ExpiresAt); !end.IsZero() {
 		view.End = &end
 	}
-	if view.Retention.Kind = "indefinite"; !env.ExpiresAt.IsZero() {
+	view.Retention.Kind = "indefinite"
+	if !env.ExpiresAt.IsZero() {
 		view.Retention.Kind, view.Retention.Time = "time", &env.ExpiresAt
 	}
 	return view
@@ -196,7 +201,7 @@ func describeExecution(env envs.Environment) execution {
 
 // nameValues are sorted by name. Torque's values are text, so any other is written as JSON.
 func nameValues(values map[string]json.RawMessage) []nameValue {
-	return convertAll(slices.Sorted(maps.Keys(values)), func(name string) nameValue {
+	return jsonlist.Map(slices.Sorted(maps.Keys(values)), func(name string) nameValue {
 		return nameValue{name, grain.Value{JSON: values[name]}.Text()}
 	})
 }

@@ -64,11 +64,11 @@ func describeGrain(env envs.Environment, g envs.Grain) grainView {
 	}
 	view.State.Current = strings.ToUpper(g.Status[:1]) + strings.ReplaceAll(g.Status[1:], "_", " ")
 	view.State.Drift.Deployment.Detected, view.State.Drift.Asset = g.Drifted, assetDrift{latest != g.Commit, g.Commit, latest}
-	status := view.State.Current
+	activityStatus := view.State.Current
 	if g.Status == "deployed" || g.Status == "destroyed" {
-		status = "Done"
+		activityStatus = "Done"
 	}
-	view.State.Stages = []stage{{"Deploy", []activity{{id, "Apply", status, logsPath + id}}}}
+	view.State.Stages = []stage{{"Deploy", []activity{{id, "Apply", activityStatus, logsPath + id}}}}
 	return view
 }
 

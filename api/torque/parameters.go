@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/spaces"
@@ -18,11 +19,11 @@ type parameter struct {
 	Description *string `json:"description"`
 }
 
-// parameters leaves out the account's, where the caller is in a space.
+// parameters lists only those of the caller's own scope: a space, or the account.
 func (c call) parameters() ([]parameter, error) {
 	seen, err := c.engine.Spaces.Parameters(c.ctx, c.caller)
 	own := slices.DeleteFunc(seen, func(p spaces.Parameter) bool { return p.Scope != c.caller.Space })
-	return convertAll(own, describeParameter), err
+	return jsonlist.Map(own, describeParameter), err
 }
 
 func (c call) parameter(name string) (parameter, error) {
@@ -39,21 +40,15 @@ func describeParameter(p spaces.Parameter) parameter {
 
 func listParameters(c call) error {
 	all, err := c.parameters()
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, all)
+	return answer(c, all, err)
 }
 
 func getParameter(c call) error {
 	found, err := c.parameter(c.path("name"))
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, found)
+	return answer(c, found, err)
 }
 
-// createParameter replaces none: Terraform would later remove what it took to be its own.
+// createParameter refuses an existing name, since Terraform would later destroy a parameter that it did not create.
 func createParameter(c call) error {
 	request, err := readBody[parameter](c)
 	if err != nil {

@@ -26,7 +26,7 @@ func getEnvironment(c call) error {
 	return reply(c, http.StatusOK, describeEnvironment(found.Environment, found.OutputKinds))
 }
 
-// search is the query of a list. The engine's filter does what it can of it.
+// search is the query of a list. The engine applies filter, and matches checks the rest.
 type search struct {
 	filter     envs.Filter
 	count      int
@@ -35,7 +35,8 @@ type search struct {
 }
 
 func readSearch(c call) (s search, err error) {
-	if s.count, err = strconv.Atoi(cmp.Or(c.query("count"), strconv.Itoa(pageSize))); err != nil || s.count < 1 || s.count > maxCount {
+	s.count, err = strconv.Atoi(cmp.Or(c.query("count"), strconv.Itoa(pageSize)))
+	if err != nil || s.count < 1 || s.count > maxCount {
 		return s, invalid("count must be from 1 to %d", maxCount)
 	}
 	s.name, s.filter.WithEnded = c.query("environment_name"), !strings.EqualFold(c.query("active_only"), "true")
@@ -49,7 +50,7 @@ func readSearch(c call) (s search, err error) {
 	default:
 		return s, invalid("filter must be my, all or automation")
 	}
-	labels := convertAll(c.request.URL.Query()["labels"], func(pair string) string { return strings.Replace(pair, ":", "=", 1) })
+	labels := jsonlist.Map(c.request.URL.Query()["labels"], func(pair string) string { return strings.Replace(pair, ":", "=", 1) })
 	if len(labels) > pageSize {
 		return s, invalid("ask for %d labels at most", pageSize)
 	} else if len(labels) == 1 || strings.EqualFold(c.query("match_all_labels"), "true") {
@@ -70,24 +71,25 @@ func listEnvironments(c call) error {
 		return err
 	}
 	// The reply is written as it is read, since it may hold a thousand environments with all their outputs.
-	listed := jsonlist.New(c.response, "[")
+	list := jsonlist.New(c.response, "[")
 	for cursor := ""; ; {
 		page, err := c.engine.Envs.List(c.ctx, c.caller, s.filter, cursor, pageSize)
 		for _, env := range page.Items {
-			if err == nil && listed.Count < s.count && s.matches(env) {
-				err = jsonlist.Add(listed, describeEnvironment(env, nil))
+			if err == nil && list.Count < s.count && s.matches(env) {
+				err = jsonlist.Add(list, describeEnvironment(env, nil))
 			}
 		}
-		if cursor = page.Next; err != nil {
-			return listed.Fail(err, c.log)
-		} else if cursor == "" || listed.Count == s.count {
-			listed.End("]")
+		cursor = page.Next
+		if err != nil {
+			return list.Fail(err, c.log)
+		} else if cursor == "" || list.Count == s.count {
+			list.End("]")
 			return nil
 		}
 	}
 }
 
-// activityID says whose log it is, since the route of a log names no space.
+// activityID encodes the space, environment and grain, since the route of a log has only this id.
 func activityID(env envs.Environment, grain string) string {
 	return base64.RawURLEncoding.EncodeToString([]byte(env.Space + "/" + env.ID + "/" + grain))
 }
@@ -111,7 +113,7 @@ func readLog(c call) error {
 			_, _ = io.WriteString(c.response, entry.Text) // a client that has left ends the next read
 		}
 		if log, err = read(log.Next); err != nil {
-			// Cut off, the reply cannot pass for whole.
+			// Drop the connection, so that the client cannot take the log for complete.
 			panic(http.ErrAbortHandler)
 		}
 	}

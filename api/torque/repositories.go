@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/engine/catalog"
 )
 
@@ -18,15 +19,12 @@ type repository struct {
 
 func listRepositories(c call) error {
 	repositories, err := c.engine.Catalog.Repositories(c.ctx, c.caller)
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, convertAll(repositories, func(r catalog.Repository) repository {
+	return answer(c, jsonlist.Map(repositories, func(r catalog.Repository) repository {
 		if r.SyncError != "" {
 			return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Disconnected", []message{{r.SyncError}}}
 		}
 		return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Connected", []message{}}
-	}))
+	}), err)
 }
 
 // addRepository replies after the first sync, so that the blueprints can be published at once.
@@ -41,7 +39,7 @@ func addRepository(c call) error {
 		return err
 	}
 	to := catalog.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch}
-	// What was written for Torque has a token whatever the address, and the engine refuses one that it cannot use.
+	// Torque's clients send a token with any URL, and the engine refuses one for a URL that is not HTTP.
 	if strings.HasPrefix(strings.ToLower(request.URL), "http") {
 		to.Secrets.Token = request.Token
 	}

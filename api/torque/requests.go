@@ -14,7 +14,7 @@ import (
 
 const maxRequest = 16 << 20
 
-// readBody passes over unknown fields, of which every client sends some.
+// readBody ignores unknown fields, since every client sends some.
 func readBody[T any](c call) (body T, err error) {
 	text, err := io.ReadAll(http.MaxBytesReader(c.response, c.request.Body, maxRequest))
 	if errors.As(err, new(*http.MaxBytesError)) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/agents"
 	"github.com/torq-env/torq/engine/envs"
@@ -18,7 +19,7 @@ type space struct {
 	Icon  string `json:"icon"`
 }
 
-// spaceName lets a name with capitals, which Torque allows, stand for torq's in lower case.
+// spaceName lowers a name, since Torque allows capitals and torq does not.
 func spaceName(given string) string { return strings.ToLower(given) }
 
 func (c call) describeSpace(name string) (space, error) {
@@ -26,38 +27,33 @@ func (c call) describeSpace(name string) (space, error) {
 	return space{name, annotations[colorKey], annotations[iconKey]}, err
 }
 
-func (c call) decorate(s space) error {
+func (c call) annotateSpace(s space) error {
 	return c.engine.Spaces.Annotate(c.ctx, c.caller.In(s.Name), map[string]string{colorKey: s.Color, iconKey: s.Icon})
 }
 
 func listSpaces(c call) error {
-	spaces, err := c.engine.Spaces.List(c.ctx, c.caller)
-	views := make([]space, len(spaces))
-	for i := 0; i < len(spaces) && err == nil; i++ {
-		views[i], err = c.describeSpace(spaces[i].Name)
+	list, err := c.engine.Spaces.List(c.ctx, c.caller)
+	views := make([]space, len(list))
+	for i := 0; i < len(list) && err == nil; i++ {
+		views[i], err = c.describeSpace(list[i].Name)
 	}
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, views)
+	return answer(c, views, err)
 }
 
 func getSpace(c call) error {
 	view, err := c.describeSpace(c.caller.Space)
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, view)
+	return answer(c, view, err)
 }
 
 func createSpace(c call) error {
 	request, err := readBody[space](c)
-	if request.Name = spaceName(request.Name); err == nil {
+	request.Name = spaceName(request.Name)
+	if err == nil {
 		err = c.engine.Spaces.Create(c.ctx, c.caller, request.Name)
 	}
 	if err == nil && request.Color+request.Icon != "" {
-		if err = c.decorate(request); err != nil {
-			// A client that is told of a failure would never remove it.
+		if err = c.annotateSpace(request); err != nil {
+			// Undo the creation, since a client that gets an error would never remove the space.
 			err = cmp.Or(c.engine.Spaces.Remove(c.ctx, c.caller, request.Name), err)
 		}
 	}
@@ -68,10 +64,12 @@ func changeSpace(c call) error {
 	request, err := readBody[space](c)
 	if err != nil {
 		return err
-	} else if request.Name = cmp.Or(spaceName(request.Name), c.caller.Space); request.Name != c.caller.Space {
+	}
+	request.Name = cmp.Or(spaceName(request.Name), c.caller.Space)
+	if request.Name != c.caller.Space {
 		return unsupported("renaming a space")
 	}
-	return c.done(http.StatusOK, c.decorate(request))
+	return c.done(http.StatusOK, c.annotateSpace(request))
 }
 
 func removeSpace(c call) error {
@@ -92,8 +90,5 @@ type agent struct {
 
 func listAgents(c call) error {
 	list, err := c.engine.Agents.List(c.ctx, c.caller)
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, convertAll(list, func(a agents.Agent) agent { return agent{a.Name, a.Status} }))
+	return answer(c, jsonlist.Map(list, func(a agents.Agent) agent { return agent{a.Name, a.Status} }), err)
 }

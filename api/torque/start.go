@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/catalog"
@@ -21,8 +22,8 @@ const (
 	tagPrefix      = "tag "
 )
 
-// dateAndTime ends the name that the CLI makes up, in the user's locale. That often has slashes, and
-// repeats within a minute, so torq's default name takes its place.
+// dateAndTime matches the end of the name that Torque's CLI generates, in the user's locale. Such a name often has
+// slashes and repeats within a minute, so torq's default name replaces it.
 var dateAndTime = regexp.MustCompile(`^\d+[/.-] ?\d+[/.-] ?\d+\D* \D*\d+[:.]\d\d\D*$`)
 
 type startRequest struct {
@@ -83,7 +84,7 @@ func start(c call) error {
 }
 
 func (r startRequest) details(caller access.Caller) envs.Details {
-	details := envs.Details{Collaborators: r.Collaborators.convert(), Labels: convertAll(r.Labels, label.convert), Annotations: map[string]string{}}
+	details := envs.Details{Collaborators: r.Collaborators.convert(), Labels: jsonlist.Map(r.Labels, label.convert), Annotations: map[string]string{}}
 	if r.OwnerEmail != cmp.Or(caller.Email, caller.Name) {
 		details.OnBehalfOf = r.OwnerEmail
 	}
@@ -99,7 +100,8 @@ func (r startRequest) details(caller access.Caller) envs.Details {
 	return details
 }
 
-// setExpiry gives an environment with no end, as Torque does, unless the blueprint has a longest duration.
+// setExpiry sets the launch's duration. If the request has none, the environment never expires, as in Torque, unless
+// the blueprint has a maximum duration.
 func (r startRequest) setExpiry(c call, launch *envs.Launch) error {
 	switch {
 	case r.Duration != "" && r.ScheduledEndTime != "":

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
-	"strings"
 
 	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine"
@@ -22,7 +21,7 @@ const (
 	logsPath      = "/api/environment/logs/"
 )
 
-// signedIn stands for a role where any token will do.
+// signedIn is the role of a route that any valid token may call.
 const signedIn access.Role = ""
 
 type route struct {
@@ -86,12 +85,12 @@ var routes = []route{
 }
 
 // New returns the handler of Torque's routes, which are below /api/.
-func New(environments *engine.Engine, log *slog.Logger) http.Handler {
+func New(e *engine.Engine, authenticate func(*http.Request) (access.Caller, error), log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			c := call{ctx: r.Context(), engine: environments, request: r, response: w, log: log}
-			err := c.authorize(route.role)
+			c := call{ctx: r.Context(), engine: e, request: r, response: w, log: log}
+			err := c.authorize(authenticate, route.role)
 			if err == nil {
 				err = route.handle(c)
 			}
@@ -113,12 +112,8 @@ type call struct {
 	log      *slog.Logger
 }
 
-func (c *call) authorize(role access.Role) error {
-	scheme, token, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
-	holder, err := c.engine.Access.Authenticate(c.ctx, strings.TrimSpace(token))
+func (c *call) authorize(authenticate func(*http.Request) (access.Caller, error), role access.Role) error {
+	holder, err := authenticate(c.request)
 	if err != nil {
 		return err
 	}
@@ -129,7 +124,8 @@ func (c *call) authorize(role access.Role) error {
 	case "":
 		space = access.AllSpaces
 	}
-	if c.caller = holder.In(space); role == signedIn {
+	c.caller = holder.In(space)
+	if role == signedIn {
 		return nil
 	}
 	return c.caller.Need(role)
@@ -138,33 +134,32 @@ func (c *call) authorize(role access.Role) error {
 func (c call) path(name string) string  { return c.request.PathValue(name) }
 func (c call) query(name string) string { return c.request.URL.Query().Get(name) }
 
-// reply sends JSON. Clients take no success but 200 and 202.
-func reply[T any](c call, status int, body T) error {
+// reply sends JSON. Torque's clients treat only 200 and 202 as success.
+func reply[T any](c call, code int, body T) error {
 	text, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
 	c.response.Header().Set("Content-Type", "application/json")
-	c.response.WriteHeader(status)
+	c.response.WriteHeader(code)
 	_, _ = c.response.Write(text) // a client that has left cannot be told
 	return nil
 }
 
-// done replies to a command, unless it failed.
-func (c call) done(status int, err error) error {
+// answer replies with 200 and a result, unless there is an error.
+func answer[T any](c call, result T, err error) error {
 	if err != nil {
 		return err
 	}
-	return reply(c, status, struct{}{})
+	return reply(c, http.StatusOK, result)
 }
 
-// convertAll never returns nil: the CLI fails on a null list.
-func convertAll[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
+// done replies to a command, unless it failed.
+func (c call) done(code int, err error) error {
+	if err != nil {
+		return err
 	}
-	return converted
+	return reply(c, code, struct{}{})
 }
 
 func listNothing(c call) error { return reply(c, http.StatusOK, []struct{}{}) }

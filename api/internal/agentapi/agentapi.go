@@ -20,8 +20,8 @@ import (
 // Prefix begins the paths of every version of the protocol.
 const Prefix = "/agent/"
 
-// slowestCall frees the connection of an agent that went silent. It is time for the largest transfer.
-const slowestCall = 30 * time.Minute
+// callTimeout frees the connection of an agent that went silent. It allows for the largest transfer.
+const callTimeout = 30 * time.Minute
 
 type handler struct {
 	engine  *engine.Engine
@@ -30,14 +30,14 @@ type handler struct {
 }
 
 // New returns the handler of all that is under Prefix.
-func New(environments *engine.Engine, version string, log *slog.Logger) http.Handler {
-	return &handler{environments, version, log}
+func New(e *engine.Engine, version string, log *slog.Logger) http.Handler {
+	return &handler{e, version, log}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set(protocol.VersionHeader, strconv.Itoa(protocol.Version))
-	name, understood := strings.CutPrefix(r.URL.Path, fmt.Sprintf("%sv%d/", Prefix, protocol.Version))
-	if !understood {
+	name, sameVersion := strings.CutPrefix(r.URL.Path, fmt.Sprintf("%sv%d/", Prefix, protocol.Version))
+	if !sameVersion {
 		http.Error(w, fmt.Sprintf("the server (torq %s) speaks version %d of the agent protocol, and this agent another; "+
 			"run the same version of torq on both", h.version, protocol.Version), http.StatusUpgradeRequired)
 		return
@@ -48,7 +48,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.fail(w, err)
 		return
 	}
-	connection, deadline := http.NewResponseController(w), time.Now().Add(slowestCall)
+	connection, deadline := http.NewResponseController(w), time.Now().Add(callTimeout)
 	_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline)
 	w.Header().Set("Content-Type", "application/octet-stream")
 	if name == protocol.SnapshotCall {
@@ -109,7 +109,7 @@ func (h *handler) fail(w http.ResponseWriter, err error) {
 	case code == http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case code == http.StatusConflict:
-		// Only a grain.Refusal may let an agent drop what it holds.
+		// A 409 makes the agent discard its result, so only a grain.Refusal may cause one.
 		code = http.StatusInternalServerError
 		fallthrough
 	case status.IsServerFault(err):

@@ -1,5 +1,5 @@
 // Package jsonlist writes a reply that holds a JSON list, item by item, so that a long one is never whole in memory.
-// Its first megabyte is held back, and until then a failure can still be answered as an error.
+// It buffers the first megabyte, so that an early failure can still be answered with an error status.
 package jsonlist
 
 import (
@@ -9,7 +9,16 @@ import (
 	"net/http"
 )
 
-const held = 1 << 20
+const bufferSize = 1 << 20
+
+// Map converts each item. It never returns nil, so an empty list is encoded as [] and not as null.
+func Map[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
 
 // List is a reply that is being written.
 type List struct {
@@ -29,18 +38,20 @@ func New(response http.ResponseWriter, opening string) *List {
 
 // Add writes an item.
 func Add[T any](l *List, item T) error {
-	if l.Count++; l.Count > 1 {
+	l.Count++
+	if l.Count > 1 {
 		l.text.WriteByte(',')
 	}
 	return json.NewEncoder(itemWriter{l}).Encode(item)
 }
 
-// itemWriter takes an item from an encoder, which writes it whole and with a newline. A large one is not copied.
+// itemWriter receives one encoded item in each Write, and drops its newline. It writes a large item without buffering
+// it.
 type itemWriter struct{ *List }
 
 func (w itemWriter) Write(line []byte) (int, error) {
 	item := bytes.TrimSuffix(line, []byte("\n"))
-	if w.text.Len()+len(item) < held {
+	if w.text.Len()+len(item) < bufferSize {
 		w.text.Write(item)
 		return len(line), nil
 	} else if err := w.flush(); err != nil {
@@ -56,7 +67,8 @@ func (l *List) End(closing string) {
 	_ = l.flush() // a client that has left cannot be told
 }
 
-// Fail returns err, for the handler to answer with. A reply that has begun is cut off instead, so that it cannot pass for whole.
+// Fail returns err for the handler to reply with. If the reply has begun, it drops the connection instead, so that the
+// client cannot take the list for complete.
 func (l *List) Fail(err error, log *slog.Logger) error {
 	if l.begun {
 		log.Warn("a list was cut off", "error", err)

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAFailedListNeverPassesForWhole(t *testing.T) {
-	for size, want := range map[int]int{1: http.StatusInternalServerError, held: http.StatusOK} {
+	for size, want := range map[int]int{1: http.StatusInternalServerError, bufferSize: http.StatusOK} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			list := New(w, "[")
 			err := errors.Join(Add(list, strings.Repeat("x", size)), errors.New("broken"))
