@@ -32,7 +32,8 @@ func (h *handlers) ChangeBlueprint(c echo.Context, space, name string, params wi
 	return command(c, http.StatusOK, wireBlueprint, func(request wire.BlueprintChange) (catalog.Blueprint, error) {
 		ref := catalog.BlueprintRef{Name: name, Repository: params.Repository}
 		change := catalog.PolicyChange{
-			Published: request.Published, DefaultDuration: request.DefaultDuration, MaxDuration: request.MaxDuration, MaxEnvironments: request.MaxEnvironments,
+			Published: request.Published, DefaultDuration: request.DefaultDuration, MaxDuration: request.MaxDuration,
+			MaxEnvironments: request.MaxEnvironments,
 		}
 		return h.engine.Catalog.ChangePolicy(ctx(c), caller(c, space), ref, change)
 	})

@@ -33,7 +33,8 @@ func wireEnvironment(env envs.Environment) wire.Environment {
 		}
 	}
 	return wire.Environment{
-		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner, ETag: etag(env.Version()), Repository: env.Repository, Commit: env.Commit,
+		ID: env.ID, Name: env.Name, Space: env.Space, Blueprint: env.Blueprint, Owner: env.Owner, ETag: etag(env.Version()),
+		Repository: env.Repository, Commit: env.Commit,
 		Status: wire.EnvironmentStatus(env.Status), Reason: env.Reason, Revision: env.Revision, Sequence: env.Sequence,
 		CreatedAt: env.CreatedAt, ExpiresAt: timeOrNull(env.ExpiresAt), EndedAt: env.EndedAt,
 		Change: env.Change, NewerCommits: env.NewerCommits, DriftInspection: env.LastDrift, DriftCheckedAt: env.CheckedAt,

@@ -30,5 +30,7 @@ func (h *handlers) RemoveCredential(c echo.Context, space, name string) error {
 }
 
 func wireCredential(c spaces.Credential) wire.Credential {
-	return wire.Credential{Name: c.Name, Type: c.Type, Description: c.Description, Variables: c.Variables, UpdatedAt: c.UpdatedAt, ETag: etag(c.Version)}
+	return wire.Credential{
+		Name: c.Name, Type: c.Type, Description: c.Description, Variables: c.Variables, UpdatedAt: c.UpdatedAt, ETag: etag(c.Version),
+	}
 }

@@ -24,7 +24,10 @@ func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.Li
 	}
 	if params.Brief {
 		return answer(c, http.StatusOK, func(page paging.Page[envs.Summary]) wire.EnvironmentPage {
-			return wire.EnvironmentPage{Items: jsonlist.Map(page.Items, func(s envs.Summary) wire.Environment { return wireSummary(space, s) }), Next: page.Next}
+			return wire.EnvironmentPage{
+				Items: jsonlist.Map(page.Items, func(s envs.Summary) wire.Environment { return wireSummary(space, s) }),
+				Next:  page.Next,
+			}
 		})(h.engine.Envs.Summaries(ctx(c), caller(c, space), filter, params.Cursor, limit))
 	}
 	// The engine ends a page of large environments early, so the reply may take several.

@@ -59,5 +59,8 @@ func wireParameter(p spaces.Parameter) wire.Parameter {
 	if p.Scope == access.AllSpaces {
 		scope = "account"
 	}
-	return wire.Parameter{Name: p.Name, Value: p.Value, Sensitive: p.Sensitive, Description: p.Description, Scope: scope, UpdatedAt: p.UpdatedAt, ETag: etag(p.Version)}
+	return wire.Parameter{
+		Name: p.Name, Value: p.Value, Sensitive: p.Sensitive, Description: p.Description, Scope: scope, UpdatedAt: p.UpdatedAt,
+		ETag: etag(p.Version),
+	}
 }

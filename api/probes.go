@@ -26,7 +26,8 @@ func IsProbe(request *http.Request) bool {
 // addProbes adds the routes for monitors, which need no token.
 func (h *handlers) addProbes(router *echo.Echo, requests prometheus.Collector) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(append(h.engine.Metrics(), requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
+	registry.MustRegister(append(h.engine.Metrics(), requests, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
 	router.GET(metricsPath, echo.WrapHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})))
 	methods := []string{http.MethodGet, http.MethodHead}
 	router.Match(methods, healthPath, healthy)

@@ -8,13 +8,10 @@ import (
 
 func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
 	stored, err := h.engine.Sources.HasSnapshot(ctx(c), caller(c, space), digest)
-	switch {
-	case err != nil:
-		return err
-	case stored:
-		return c.NoContent(http.StatusNoContent)
+	if err == nil && !stored {
+		return c.NoContent(http.StatusNotFound)
 	}
-	return c.NoContent(http.StatusNotFound)
+	return done(c, err)
 }
 
 func (h *handlers) PutSnapshot(c echo.Context, space, digest string) error {

@@ -16,14 +16,10 @@ func (h *handlers) ListSpaces(c echo.Context) error {
 }
 
 func (h *handlers) CreateSpace(c echo.Context) error {
-	request, err := readBody[wire.SpaceRequest](c)
-	if err == nil {
-		err = h.engine.Spaces.Create(ctx(c), caller(c, access.AllSpaces), request.Name)
-	}
-	if err != nil {
-		return err
-	}
-	return c.JSON(http.StatusCreated, wire.Space{Name: request.Name, Role: wire.Admin})
+	return command(c, http.StatusCreated, wireSpace, func(request wire.SpaceRequest) (spaces.Space, error) {
+		err := h.engine.Spaces.Create(ctx(c), caller(c, access.AllSpaces), request.Name)
+		return spaces.Space{Name: request.Name, Role: access.Admin}, err
+	})
 }
 
 func (h *handlers) RemoveSpace(c echo.Context, space string) error {

@@ -74,9 +74,7 @@ func (h *handlers) ChangeUser(c echo.Context, name string) error {
 }
 
 func (h *handlers) GetUserRemoval(c echo.Context, name string) error {
-	inSpace := func(thing access.NameInSpace) wire.NameInSpace {
-		return wire.NameInSpace{Space: thing.Space, Name: thing.Name}
-	}
+	inSpace := func(n access.NameInSpace) wire.NameInSpace { return wire.NameInSpace{Space: n.Space, Name: n.Name} }
 	return answer(c, http.StatusOK, func(removal access.UserRemoval) wire.UserRemoval {
 		return wire.UserRemoval{
 			Tokens: jsonlist.Map(removal.Tokens, wireToken), Environments: jsonlist.Map(removal.Environments, inSpace),

@@ -20,7 +20,6 @@ func (t *Tx) AddAttempt(name, address string, now time.Time) error {
 	return t.exec(`INSERT INTO sign_in_attempts (name_hash, address, at) VALUES (?, ?, ?)`, hash(name), address, toMillis(now))
 }
 
-// ForgetAttempts removes the attempts up to a time.
 func (t *Tx) ForgetAttempts(until time.Time) error {
 	return t.exec(`DELETE FROM sign_in_attempts WHERE at <= ?`, toMillis(until))
 }
@@ -38,12 +37,10 @@ func (t *Tx) IsKnownAddress(name, address string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM known_addresses WHERE user_name = ? AND address = ?)`, name, address)
 }
 
-// EndSignIn removes the sign-in with a secret.
 func (t *Tx) EndSignIn(secret string) error {
 	return t.exec(`DELETE FROM tokens WHERE role = '' AND hash = ?`, hash(secret))
 }
 
-// DropExpiredSignIns removes a user's sign-ins that have expired.
 func (t *Tx) DropExpiredSignIns(name string, now time.Time) error {
 	return t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND expires_at <= ?`, name, toMillis(now))
 }

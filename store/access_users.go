@@ -2,7 +2,6 @@ package store
 
 import "time"
 
-// User is a user's record.
 type User struct {
 	// ID is never reused, though a name may be.
 	ID, Name, Email string
@@ -19,7 +18,6 @@ type Grant struct {
 	Space, Role string
 }
 
-// User returns a user by name.
 func (t *Tx) User(name string) (User, error) {
 	user, err := first(allRecords[User](t, `SELECT id, name, email, created_at FROM users WHERE name = ?`, name))
 	if err != nil {
@@ -34,7 +32,6 @@ func (t *Tx) User(name string) (User, error) {
 	return user, err
 }
 
-// Users lists the users by name.
 func (t *Tx) Users() ([]User, error) {
 	names, err := all[string](t, `SELECT name FROM users ORDER BY name`)
 	users := make([]User, len(names))
@@ -62,7 +59,6 @@ func (t *Tx) AddUser(name string, password PasswordHash, now time.Time) error {
 		"user:"+NewID(), name, sealed, toMillis(now))
 }
 
-// Password returns the hash of a user's password.
 func (t *Tx) Password(name string) (PasswordHash, error) {
 	return querySealedJSON[PasswordHash](t, place{"users.password", name}, `SELECT password FROM users WHERE name = ?`, name)
 }
@@ -80,12 +76,10 @@ func (t *Tx) SetPassword(name string, password PasswordHash, keep string) error 
 	return t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND hash <> ?`, name, hash(keep))
 }
 
-// SetEmail replaces a user's email.
 func (t *Tx) SetEmail(name, email string) error {
 	return t.exec(`UPDATE users SET email = ? WHERE name = ?`, email, name)
 }
 
-// SetGroups replaces a user's groups.
 func (t *Tx) SetGroups(name string, groups []string) error {
 	err := t.exec(`DELETE FROM memberships WHERE user_name = ?`, name)
 	for i := 0; i < len(groups) && err == nil; i++ {

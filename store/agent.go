@@ -11,17 +11,14 @@ type Agent struct {
 	SeenAt time.Time
 }
 
-// Agents lists a space's agents by name.
 func (t *Tx) Agents(space string) ([]Agent, error) {
 	return allRecords[Agent](t, selectAgent+`WHERE space = ? ORDER BY name`, space)
 }
 
-// Agent returns an agent by its name.
 func (t *Tx) Agent(space, name string) (Agent, error) {
 	return first(allRecords[Agent](t, selectAgent+`WHERE space = ? AND name = ?`, space, name))
 }
 
-// AgentByToken returns the agent that a token stands for.
 func (t *Tx) AgentByToken(token string) (Agent, error) {
 	return first(allRecords[Agent](t, selectAgent+`WHERE token_hash = ?`, hash(token)))
 }
@@ -38,7 +35,6 @@ func (t *Tx) SaveAgent(agent Agent, token string) error {
 		agent.Space, agent.Name, hash(token), jsonList[string](agent.Labels))
 }
 
-// SetAgentLabels replaces an agent's labels.
 func (t *Tx) SetAgentLabels(agent Agent) error {
 	return t.exec(`UPDATE agents SET labels = ? WHERE space = ? AND name = ?`, jsonList[string](agent.Labels), agent.Space, agent.Name)
 }

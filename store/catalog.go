@@ -11,7 +11,6 @@ type BlueprintFile struct {
 	Text       []byte
 }
 
-// CatalogEntry names a blueprint.
 type CatalogEntry struct{ Name, Repository string }
 
 // Policy is what admins have set for a blueprint. Zero values leave it to the blueprint.
@@ -20,7 +19,7 @@ type Policy struct {
 	DefaultDuration time.Duration
 	MaxDuration     time.Duration
 	MaxEnvironments int
-	Listing         Listing `db:"-"`
+	Listing         Listing
 }
 
 // Listing is what admins have added to a blueprint's entry in the catalog.
@@ -82,16 +81,10 @@ func (t *Tx) Blueprint(repositoryID, name string) (BlueprintFile, error) {
 
 // Policy returns a blueprint's policy, which is zero until one is set.
 func (t *Tx) Policy(repositoryID, name string) (Policy, error) {
-	row, err := orZero(get[struct {
-		Policy
-		Document jsonColumn[Listing]
-	}](t, `SELECT published, default_duration, max_duration, max_environments, listing AS document
-		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name))
-	row.Listing = row.Document.value
-	return row.Policy, err
+	return orZero(first(allRecords[Policy](t, `SELECT published, default_duration, max_duration, max_environments, listing
+		FROM blueprint_policies WHERE repository_id = ? AND name = ?`, repositoryID, name)))
 }
 
-// SetPolicy replaces a blueprint's policy.
 func (t *Tx) SetPolicy(repositoryID, name string, policy Policy) error {
 	return t.exec(`INSERT INTO blueprint_policies (repository_id, name, published, default_duration, max_duration, max_environments, listing)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (repository_id, name) DO UPDATE SET published = excluded.published,

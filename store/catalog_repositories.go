@@ -36,25 +36,20 @@ type RepositorySecrets struct {
 	InsecureHTTP bool `json:"insecure_http,omitempty"`
 }
 
-// Repositories lists a space's repositories by name.
 func (t *Tx) Repositories(space string) ([]Repository, error) {
 	return t.repositories(`WHERE space = ? ORDER BY name`, space)
 }
 
-// Repository returns a repository by its name.
 func (t *Tx) Repository(space, name string) (Repository, error) {
 	return first(t.repositories(`WHERE space = ? AND name = ?`, space, name))
 }
 
-// RepositoryByID returns a repository of any space.
 func (t *Tx) RepositoryByID(id string) (Repository, error) {
 	return first(t.repositories(`WHERE id = ?`, id))
 }
 
-// AllRepositories lists the repositories of all spaces.
 func (t *Tx) AllRepositories() ([]Repository, error) { return t.repositories(``) }
 
-// RepositoryIDs lists the ids of the repositories of all spaces.
 func (t *Tx) RepositoryIDs() ([]string, error) { return all[string](t, `SELECT id FROM repositories`) }
 
 func (t *Tx) repositories(where string, args ...any) ([]Repository, error) {

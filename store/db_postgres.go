@@ -27,7 +27,6 @@ const (
 	writersLock = 0x746f7271
 )
 
-// IsPostgres tells a PostgreSQL URL from a path.
 func IsPostgres(address string) bool {
 	return strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://")
 }

@@ -11,7 +11,6 @@ import (
 // ErrNameTaken reports that a live environment of the space has the name, or was launched with it.
 var ErrNameTaken = errors.New("name taken")
 
-// Environment is an environment's record.
 type Environment struct {
 	ID, Space, Name, Blueprint string
 	// Owner is for display. OwnerID is for permissions, and is empty once the admins have taken over.
@@ -100,7 +99,6 @@ type EnvironmentStatus struct {
 	Status   lifecycle.Status
 }
 
-// EnvironmentStatus reads an environment's sequence and status.
 func (t *Tx) EnvironmentStatus(envID string) (EnvironmentStatus, error) {
 	return get[EnvironmentStatus](t, `SELECT sequence, status FROM environments WHERE id = ?`, envID)
 }

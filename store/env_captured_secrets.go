@@ -41,7 +41,6 @@ func (t *Tx) CapturedSecrets(envID string) (CapturedSecrets, error) {
 		`SELECT content FROM readings WHERE environment_id = ?`, envID))
 }
 
-// SetCapturedSecrets replaces what an environment has read.
 func (t *Tx) SetCapturedSecrets(envID string, captured CapturedSecrets) error {
 	content := sealJSON(t, place{"readings.content", envID}, captured)
 	t.hasSetCapturedSecrets = true

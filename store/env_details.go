@@ -27,7 +27,6 @@ type Collaborators struct {
 	AllMembers bool     `json:"all_members,omitempty"`
 }
 
-// Label is a name and its value.
 type Label struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
@@ -46,7 +45,6 @@ func (e *Environment) Labels(revision Revision) map[string]string {
 	return labels
 }
 
-// SaveDetails stores env.Details.
 func (t *Tx) SaveDetails(env *Environment) error {
 	revision, err := t.Revision(env.ID, env.Revision)
 	if err != nil {

@@ -16,7 +16,6 @@ type Event struct {
 	Revision int
 }
 
-// AddEvent appends to the history.
 func (t *Tx) AddEvent(envID string, event Event) error {
 	return t.exec(`INSERT INTO events (environment_id, seq, revision, at, actor, kind, grain, message)
 		SELECT ?, COALESCE(MAX(seq), 0) + 1, (SELECT revision FROM environments WHERE id = ?), ?, ?, ?, ?, ? FROM events

@@ -33,7 +33,6 @@ func (t *Tx) AddInspection(envID string, number int, inspection Inspection) erro
 	return t.exec(`INSERT INTO inspections (environment_id, number, content) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, envID, number, content)
 }
 
-// Inspection returns an inspection by its number.
 func (t *Tx) Inspection(envID string, number int) (Inspection, error) {
 	return querySealedJSON[Inspection](t, numberedPlace("inspections.content", envID, number),
 		`SELECT content FROM inspections WHERE environment_id = ? AND number = ?`, envID, number)

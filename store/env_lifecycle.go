@@ -55,9 +55,7 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved, err := loadInstances(t, &t.store.states, id, row.Sequence, func(after int64) ([]change[lifecycle.Instance], error) {
-		return t.changedStates(id, after)
-	})
+	saved, err := loadInstances(t, &t.store.states, id, row.Sequence, (*Tx).changedStates)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,6 @@ func (t *Tx) EnvironmentsAtGates(space string, limit int) ([]string, error) {
 		AND id IN (SELECT environment_id FROM instances WHERE status = 'awaiting_approval') ORDER BY created_at, id LIMIT ?`, space, limit)
 }
 
-// LiveEnvironment identifies an environment that has not ended.
 type LiveEnvironment struct {
 	ID, Name, Status string
 	ExpiresAt        time.Time
@@ -158,7 +157,6 @@ func (t *Tx) CountLiveEnvironments() (map[lifecycle.Status]int, error) {
 	return counts, err
 }
 
-// CountLiveOfBlueprint counts a blueprint's environments that have not ended.
 func (t *Tx) CountLiveOfBlueprint(space string, entry CatalogEntry) (int, error) {
 	return get[int](t, `SELECT COUNT(*) FROM environments WHERE space = ? AND blueprint = ? AND repository = ? AND status <> 'ended'`,
 		space, entry.Name, entry.Repository)

@@ -22,21 +22,13 @@ type SharedEnvironment struct {
 
 // SharedEnvironments lists the shared environments of all spaces, including ended ones.
 func (t *Tx) SharedEnvironments() ([]SharedEnvironment, error) {
-	rows, err := all[struct {
-		ID      string
-		Details jsonColumn[Details]
-	}](t, `SELECT id, details FROM environments WHERE details LIKE '%"people"%' OR details LIKE '%"on_behalf_of"%'`)
-	shared := make([]SharedEnvironment, len(rows))
-	for i, row := range rows {
-		shared[i] = SharedEnvironment{row.ID, row.Details.value}
-	}
-	return shared, err
+	return allRecords[SharedEnvironment](t, `SELECT id, details FROM environments
+		WHERE details LIKE '%"people"%' OR details LIKE '%"on_behalf_of"%'`)
 }
 
 // LiveCounts are how many of a space's environments have not ended, and how many of those are one owner's.
 type LiveCounts struct{ InSpace, OfOwner int }
 
-// CountLive returns the LiveCounts of a space and an owner.
 func (t *Tx) CountLive(space, ownerID string) (LiveCounts, error) {
 	return get[LiveCounts](t, `SELECT COUNT(*) AS in_space, COUNT(CASE WHEN owner_id = ? THEN 1 END) AS of_owner
 		FROM environments WHERE space = ? AND status <> 'ended'`, ownerID, space)

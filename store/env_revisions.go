@@ -135,7 +135,6 @@ func (t *Tx) RevisionAndCapturedSecrets(env *Environment) (revision Revision, re
 	return revision, read, err
 }
 
-// Revision returns a revision by its number.
 func (t *Tx) Revision(envID string, number int) (Revision, error) {
 	return querySealedJSON[Revision](t, numberedPlace("revisions.content", envID, number),
 		`SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)

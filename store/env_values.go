@@ -11,7 +11,6 @@ func (t *Tx) Shell(envID string) (map[string]string, error) {
 	return getSealed[map[string]string](t, "environments", "shell", envID)
 }
 
-// SetShell replaces the settings of the environment's shell.
 func (t *Tx) SetShell(envID string, shell map[string]string) error {
 	return setSealed(t, "environments", "shell", envID, shell)
 }
@@ -21,7 +20,6 @@ func (t *Tx) Outputs(envID string) (map[string]grain.Value, error) {
 	return getSealed[map[string]grain.Value](t, "environments", "outputs", envID)
 }
 
-// SetOutputs stores the blueprint's rendered outputs.
 func (t *Tx) SetOutputs(envID string, outputs map[string]grain.Value) error {
 	return setSealed(t, "environments", "outputs", envID, outputs)
 }
@@ -47,7 +45,6 @@ func (t *Tx) EnvironmentValues(envID string) (values EnvironmentValues, err erro
 	return values, err
 }
 
-// SetInstructions stores the blueprint's rendered instructions.
 func (t *Tx) SetInstructions(envID, text string) error {
 	return setSealed(t, "environments", "instructions", envID, text)
 }
@@ -57,7 +54,6 @@ func (t *Tx) RandomValues(envID string) (map[string]grain.Value, error) {
 	return getSealed[map[string]grain.Value](t, "environments", "memory", envID)
 }
 
-// SetRandomValues replaces the environment's random values.
 func (t *Tx) SetRandomValues(envID string, memory map[string]grain.Value) error {
 	return setSealed(t, "environments", "memory", envID, memory)
 }
@@ -67,7 +63,6 @@ func (t *Tx) EndOptions(envID string) ([]string, error) {
 	return getSealed[[]string](t, "environments", "end_options", envID)
 }
 
-// SetEndOptions replaces the [Tx.EndOptions].
 func (t *Tx) SetEndOptions(envID string, options []string) error {
 	return setSealed(t, "environments", "end_options", envID, options)
 }

@@ -59,9 +59,7 @@ func (all Instances) With(in Instance) Instances {
 
 // Instances returns the records of an environment that this transaction has loaded.
 func (t *Tx) Instances(env *Environment) (Instances, error) {
-	found, err := loadInstances(t, &t.store.records, env.ID, env.Sequence, func(after int64) ([]change[Instance], error) {
-		return t.changedRecords(env.ID, after)
-	})
+	found, err := loadInstances(t, &t.store.records, env.ID, env.Sequence, (*Tx).changedRecords)
 	return Instances{found}, err
 }
 
@@ -109,7 +107,6 @@ func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], erro
 	return changes, nil
 }
 
-// SetResources records the addresses in an instance's newest state.
 func (t *Tx) SetResources(instanceID string, addresses []string) error {
 	return setSealed(t, "instances", "resources", instanceID, addresses)
 }
@@ -119,12 +116,10 @@ func (t *Tx) Resources(instanceID string) ([]string, error) {
 	return getSealed[[]string](t, "instances", "resources", instanceID)
 }
 
-// Warnings returns what an instance's runs have warned of.
 func (t *Tx) Warnings(instanceID string) ([]string, error) {
 	return getSealed[[]string](t, "instances", "warnings", instanceID)
 }
 
-// SetWarnings replaces an instance's warnings.
 func (t *Tx) SetWarnings(instanceID string, warnings []string) error {
 	return setSealed(t, "instances", "warnings", instanceID, warnings)
 }
@@ -172,7 +167,6 @@ func (t *Tx) SetInstanceOutputs(instanceID string, outputs map[string]grain.Outp
 	return setSealed(t, "instances", "outputs", instanceID, outputs)
 }
 
-// InstanceOutputs returns an instance's outputs.
 func (t *Tx) InstanceOutputs(instanceID string) (map[string]grain.Output, error) {
 	return getSealed[map[string]grain.Output](t, "instances", "outputs", instanceID)
 }
@@ -194,7 +188,6 @@ func (t *Tx) Provisioned(instanceID string) (Provisioned, error) {
 	return getSealed[Provisioned](t, "instances", "provisioned", instanceID)
 }
 
-// SetProvisioned replaces the record of an instance's provisioners.
 func (t *Tx) SetProvisioned(instanceID string, record Provisioned) error {
 	return setSealed(t, "instances", "provisioned", instanceID, record)
 }

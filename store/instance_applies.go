@@ -14,7 +14,6 @@ type Applies struct {
 	Deployed    int                `json:"deployed,omitempty"`
 }
 
-// AddSecrets adds to Secrets, and keeps it sorted.
 func (a *Applies) AddSecrets(secrets []string) { a.Secrets = union(a.Secrets, secrets) }
 
 // Applies returns the record of an instance's applies, which is zero at first.
@@ -22,7 +21,6 @@ func (t *Tx) Applies(instanceID string) (Applies, error) {
 	return getSealed[Applies](t, "instances", "applies", instanceID)
 }
 
-// SetApplies replaces the record of an instance's applies.
 func (t *Tx) SetApplies(instanceID string, record Applies) error {
 	return setSealed(t, "instances", "applies", instanceID, record)
 }
@@ -32,12 +30,10 @@ func (t *Tx) Files(instanceID string) ([]byte, error) {
 	return t.querySealed(place{"instances.files", instanceID}, `SELECT files FROM instances WHERE id = ?`, instanceID)
 }
 
-// SetFiles replaces the archive of [Tx.Files].
 func (t *Tx) SetFiles(instanceID string, archive []byte) error {
 	return t.updateInstance(instanceID, `files = ?`, t.seal(place{"instances.files", instanceID}, archive))
 }
 
-// DropFiles removes the archive of [Tx.Files].
 func (t *Tx) DropFiles(instanceID string) error {
 	return t.exec(`UPDATE instances SET files = NULL, `+setChangedAt+` WHERE id = ? AND files IS NOT NULL`, instanceID)
 }

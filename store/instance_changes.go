@@ -67,7 +67,7 @@ type change[T any] struct {
 // loadInstances returns an environment's instances at a sequence. read must return those that changed after a given
 // sequence.
 func loadInstances[T any](
-	t *Tx, cached *cache[T], envID string, sequence int64, read func(after int64) ([]change[T], error),
+	t *Tx, cached *cache[T], envID string, sequence int64, read func(t *Tx, envID string, after int64) ([]change[T], error),
 ) (instanceSet[T], error) {
 	if err := t.writeTouched(); err != nil {
 		return instanceSet[T]{}, err
@@ -77,7 +77,7 @@ func loadInstances[T any](
 	if !ok || last.sequence > sequence {
 		last = instanceSet[T]{sequence: -1}
 	}
-	changes, err := read(last.sequence)
+	changes, err := read(t, envID, last.sequence)
 	if err != nil {
 		return instanceSet[T]{}, err
 	}

@@ -59,10 +59,8 @@ func (t *Tx) ToolsAt(instanceID string, revision int) (grain.Tools, error) {
 func (t *Tx) CodeAt(instanceID string, revision int) (grain.Code, error) {
 	id, err := get[string](t, `SELECT c.id FROM configurations c JOIN instances i ON i.id = c.instance_id
 		WHERE i.id = ? AND c.revision BETWEEN 1 AND ? ORDER BY c.revision DESC, c.id = i.attempted_id DESC, c.id LIMIT 1`, instanceID, revision)
-	if errors.Is(err, ErrNotFound) {
-		return grain.Code{}, nil
-	} else if err != nil {
-		return grain.Code{}, err
+	if err != nil {
+		return orZero(grain.Code{}, err)
 	}
 	return getSealed[grain.Code](t, "configurations", "code", id)
 }
@@ -80,7 +78,6 @@ func (t *Tx) Dependencies(configurationID string) (grain.Dependencies, error) {
 	return getSealed[grain.Dependencies](t, "configurations", "dependencies", configurationID)
 }
 
-// SetDependencies replaces the [Tx.Dependencies].
 func (t *Tx) SetDependencies(configurationID string, read grain.Dependencies) error {
 	return setSealed(t, "configurations", "dependencies", configurationID, read)
 }
@@ -114,7 +111,6 @@ func (t *Tx) ConfigurationsInState(run Run) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(ids))), err
 }
 
-// Configuration returns a configuration by its id.
 func (t *Tx) Configuration(id string) (Configuration, error) {
 	row, err := get[struct {
 		Agent, Tools string

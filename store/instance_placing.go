@@ -19,7 +19,6 @@ type Origin struct {
 	Unit string
 }
 
-// NewInstance is an instance to place.
 type NewInstance struct {
 	Origin
 	Name, Parent string
@@ -29,7 +28,6 @@ type NewInstance struct {
 	Skipped string
 }
 
-// Placed converts it to a lifecycle.Instance.
 func (in NewInstance) Placed() lifecycle.Instance {
 	placed := lifecycle.Instance{
 		Name: in.Name, Parent: in.Parent, DependsOn: in.DependsOn, MaxParallel: in.MaxParallel, Kind: in.Kind,

@@ -31,7 +31,6 @@ type Run struct {
 	PlanDigest string
 }
 
-// LeasedPast is true if the run's lease lasts beyond a time.
 func (r Run) LeasedPast(at time.Time) bool { return r.LeaseUntil.time().After(at) }
 
 // openRun joins an instance, i, to its open run. As a plain join, PostgreSQL would read every open run there is.

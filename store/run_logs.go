@@ -7,7 +7,6 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// LogEntry is a chunk of a run's log.
 type LogEntry struct {
 	// Position orders the entries of one environment.
 	Position int64

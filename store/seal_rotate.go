@@ -11,7 +11,6 @@ import (
 // rotationPageSize is how many keys a rotation lists at a time. It holds only one value in memory.
 const rotationPageSize = 1000
 
-// Rotation is what RotateKey did.
 type Rotation struct {
 	Database string
 	Values   int

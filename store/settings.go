@@ -19,7 +19,6 @@ func (t *Tx) FindSetting(name string) (string, error) {
 	return orZero(string(value), err)
 }
 
-// SetSetting adds or replaces a setting.
 func (t *Tx) SetSetting(name, value string) error {
 	return t.exec(`INSERT INTO settings (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
 		name, t.seal(place{"settings.value", name}, []byte(value)))

@@ -37,17 +37,14 @@ func (t *Tx) dropStaleUploads(begunBefore time.Time) error {
 	return t.exec(`DELETE FROM snapshot_chunks WHERE digest >= ? AND digest < ?`, uploadName(time.Time{}), uploadName(begunBefore))
 }
 
-// hasSnapshot reports whether the snapshot is stored whole.
 func (t *Tx) hasSnapshot(digest string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM snapshots WHERE digest = ?)`, digest)
 }
 
-// HasUpload reports whether the space has uploaded the snapshot.
 func (t *Tx) HasUpload(space, digest string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM uploads WHERE space = ? AND digest = ?)`, space, digest)
 }
 
-// AddUpload records that the space has uploaded the snapshot.
 func (t *Tx) AddUpload(space, digest string, now time.Time) error {
 	return t.exec(`INSERT INTO uploads (space, digest, used_at) VALUES (?, ?, ?)
 		ON CONFLICT (space, digest) DO UPDATE SET used_at = excluded.used_at`, space, digest, toMillis(now))
@@ -115,7 +112,6 @@ func (w *chunkWriter) flush() error {
 	return err
 }
 
-// Snapshot opens a stored archive.
 func (s *Store) Snapshot(ctx context.Context, digest string) (io.Reader, error) {
 	reader := &chunkReader{ctx: ctx, store: s, digest: digest}
 	err := s.Read(ctx, func(t *Tx) (err error) {

@@ -2,23 +2,19 @@ package store
 
 import "time"
 
-// Spaces lists the spaces' names.
 func (t *Tx) Spaces() ([]string, error) {
 	return all[string](t, `SELECT name FROM spaces ORDER BY name`)
 }
 
-// AddSpace adds an empty space.
 func (t *Tx) AddSpace(name string) error {
 	return t.exec(`INSERT INTO spaces (name) VALUES (?)`, name)
 }
 
-// SpaceAnnotations returns what clients keep with a space.
 func (t *Tx) SpaceAnnotations(name string) (map[string]string, error) {
-	row, err := get[struct{ Annotations jsonColumn[map[string]string] }](t, `SELECT annotations FROM spaces WHERE name = ?`, name)
-	return row.Annotations.value, err
+	column, err := get[jsonColumn[map[string]string]](t, `SELECT annotations FROM spaces WHERE name = ?`, name)
+	return column.value, err
 }
 
-// SetSpaceAnnotations replaces what clients keep with a space.
 func (t *Tx) SetSpaceAnnotations(name string, annotations map[string]string) error {
 	return t.exec(`UPDATE spaces SET annotations = ? WHERE name = ?`, jsonColumn[map[string]string]{annotations}, name)
 }
@@ -30,12 +26,10 @@ type Limits struct {
 	MaxPerOwner     int
 }
 
-// Limits returns a space's limits.
 func (t *Tx) Limits(space string) (Limits, error) {
 	return get[Limits](t, `SELECT max_duration, max_environments, max_per_owner FROM spaces WHERE name = ?`, space)
 }
 
-// SetLimits replaces a space's limits.
 func (t *Tx) SetLimits(space string, limits Limits) error {
 	return t.exec(`UPDATE spaces SET max_duration = ?, max_environments = ?, max_per_owner = ? WHERE name = ?`,
 		int64(limits.MaxDuration), limits.MaxEnvironments, limits.MaxPerOwner, space)
@@ -66,7 +60,6 @@ func (t *Tx) RemoveSpace(name string) error {
 	return err
 }
 
-// HasSpace reports whether the space exists.
 func (t *Tx) HasSpace(name string) (bool, error) {
 	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM spaces WHERE name = ?)`, name)
 }

@@ -17,7 +17,6 @@ func credentialPlace(space, name string) place {
 	return place{"credentials.content", space + "/" + name}
 }
 
-// Credentials returns a space's credentials, by name.
 func (t *Tx) Credentials(space string) (map[string]Credential, error) {
 	rows, err := all[struct {
 		Name    string
@@ -32,7 +31,6 @@ func (t *Tx) Credentials(space string) (map[string]Credential, error) {
 	return credentials, err
 }
 
-// SetCredential adds or replaces a credential.
 func (t *Tx) SetCredential(space, name string, credential Credential) error {
 	content := sealJSON(t, credentialPlace(space, name), credential)
 	return t.exec(`INSERT INTO credentials (space, name, content) VALUES (?, ?, ?)

@@ -8,7 +8,6 @@ import (
 // Account is the scope of the parameters that every space sees.
 const Account = "*"
 
-// Parameter is a value that templates read.
 type Parameter struct {
 	// Scope is a space's name, or Account.
 	Scope, Name, Value, Description string
@@ -24,7 +23,7 @@ func (t *Tx) Parameters(scope string) ([]Parameter, error) {
 		scope, Account, scope)
 }
 
-// Parameter returns a parameter of the scope itself.
+// Parameter does not fall back to the account's.
 func (t *Tx) Parameter(scope, name string) (Parameter, error) {
 	return first(t.parameters(`WHERE scope = ? AND name = ?`, scope, name))
 }
@@ -38,7 +37,6 @@ func (t *Tx) parameters(where string, args ...any) ([]Parameter, error) {
 	return parameters, err
 }
 
-// SetParameter adds or replaces a parameter.
 func (t *Tx) SetParameter(p Parameter) error {
 	return t.exec(`INSERT INTO parameters (scope, space, name, value, sensitive, description, updated_at)
 		VALUES (?, NULLIF(?, ?), ?, ?, ?, ?, ?) ON CONFLICT (scope, name) DO UPDATE SET value = excluded.value,
@@ -47,7 +45,6 @@ func (t *Tx) SetParameter(p Parameter) error {
 		toMillis(p.UpdatedAt))
 }
 
-// RemoveParameter removes a parameter of the scope itself.
 func (t *Tx) RemoveParameter(scope, name string) error {
 	return t.exec(`DELETE FROM parameters WHERE scope = ? AND name = ?`, scope, name)
 }

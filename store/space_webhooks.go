@@ -16,23 +16,19 @@ type Webhook struct {
 	LastError string
 }
 
-// WebhookTarget is the sealed part of a webhook.
 type WebhookTarget struct {
 	URL    string `json:"url"`
 	Secret string `json:"secret"`
 }
 
-// Webhooks lists a space's webhooks by name.
 func (t *Tx) Webhooks(space string) ([]Webhook, error) {
 	return t.webhooks(`WHERE space = ? ORDER BY name`, space)
 }
 
-// Webhook returns a webhook by its name.
 func (t *Tx) Webhook(space, name string) (Webhook, error) {
 	return first(t.webhooks(`WHERE space = ? AND name = ?`, space, name))
 }
 
-// WebhookByID returns a webhook of any space.
 func (t *Tx) WebhookByID(id string) (Webhook, error) { return first(t.webhooks(`WHERE id = ?`, id)) }
 
 func (t *Tx) webhooks(where string, args ...any) ([]Webhook, error) {
@@ -54,7 +50,6 @@ func (t *Tx) Subscribers(space, event string) ([]string, error) {
 	return all[string](t, `SELECT id FROM webhooks WHERE space = ? AND (events = '[]' OR events LIKE ?)`, space, `%"`+event+`"%`)
 }
 
-// AddWebhook stores a new webhook.
 func (t *Tx) AddWebhook(w Webhook) error {
 	target := sealJSON(t, place{"webhooks.target", w.ID}, w.Target)
 	return t.exec(`INSERT INTO webhooks (id, space, name, format, events, target) VALUES (?, ?, ?, ?, ?, ?)`,
@@ -69,7 +64,6 @@ func (t *Tx) SetDelivery(w Webhook) error {
 	return t.exec(`UPDATE webhooks SET last_error = '', delivered_at = ? WHERE id = ?`, toMillis(w.DeliveredAt), w.ID)
 }
 
-// RemoveWebhook removes a webhook.
 func (t *Tx) RemoveWebhook(id string) error { return t.exec(`DELETE FROM webhooks WHERE id = ?`, id) }
 
 // SetExpiryWarning replaces the time at which to say that an environment expires soon.

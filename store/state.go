@@ -20,7 +20,6 @@ func (t *Tx) CurrentState(instanceID string) (StateVersion, error) {
 		WHERE instance_id = ? AND NOT recovery ORDER BY version DESC LIMIT 1`, instanceID))
 }
 
-// StateData returns one version of the instance's state.
 func (t *Tx) StateData(instanceID string, version int) ([]byte, error) {
 	return t.querySealed(numberedPlace("states.data", instanceID, version),
 		`SELECT data FROM states WHERE instance_id = ? AND version = ?`, instanceID, version)
@@ -44,7 +43,6 @@ func (t *Tx) AddState(run Run, state grain.State, data []byte, recovery bool, no
 		t.seal(numberedPlace("states.data", run.InstanceID, version), data))
 }
 
-// StoredState is one of an instance's versions.
 type StoredState struct {
 	StateVersion
 	RunID string
@@ -77,7 +75,6 @@ func (t *Tx) CountResources(instanceID string, of StoredState) (int, error) {
 	return len(state.Resources), nil
 }
 
-// SetHasUntracked sets [StoredState.HasUntracked].
 func (t *Tx) SetHasUntracked(instanceID string, version int, untracked bool) error {
 	return t.exec(`UPDATE states SET strays = ? WHERE instance_id = ? AND version = ?`, untracked, instanceID, version)
 }

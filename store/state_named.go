@@ -9,7 +9,6 @@ func (n StateName) place(column string) place {
 	return place{"named_states." + column, n.Space + "/" + n.Name + "/" + n.Unit}
 }
 
-// NamedState describes the newest state of a name.
 type NamedState struct {
 	Backend grain.Backend
 	Lineage string
@@ -18,7 +17,7 @@ type NamedState struct {
 	InUse bool
 }
 
-// NamedState describes the newest state of a name. That is zero if no run has written one.
+// NamedState returns the zero value if no run has written a state under the name.
 func (t *Tx) NamedState(name StateName) (NamedState, error) {
 	row, err := get[struct {
 		NamedState
@@ -42,7 +41,6 @@ func (t *Tx) NamedUnits(space, name string) ([]string, error) {
 	return all[string](t, `SELECT unit FROM named_states WHERE space = ? AND name = ? AND in_use ORDER BY unit`, space, name)
 }
 
-// SetNamedState replaces the state of a name.
 func (t *Tx) SetNamedState(name StateName, state NamedState, data []byte) error {
 	backend := sealJSON(t, name.place("backend"), state.Backend)
 	return t.exec(`INSERT INTO named_states (space, name, unit, lineage, serial, in_use, backend, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)

@@ -18,12 +18,10 @@ func (t *Tx) HeldResources(instanceID string) (map[string]string, error) {
 	return held, err
 }
 
-// HoldResource records that an instance holds a resource.
 func (t *Tx) HoldResource(instanceID, id, firstHolder string) error {
 	return t.exec(`INSERT INTO held_resources (id, instance_id, first_holder) VALUES (?, ?, ?)`, id, instanceID, firstHolder)
 }
 
-// ReleaseResource undoes HoldResource.
 func (t *Tx) ReleaseResource(instanceID, id string) error {
 	return t.exec(`DELETE FROM held_resources WHERE instance_id = ? AND id = ?`, instanceID, id)
 }
@@ -86,7 +84,6 @@ func (t *Tx) markLeftResourcesForeign(envID string, mode lifecycle.EndMode) erro
 		WHERE e.id = ? AND i.status <> 'destroyed' AND h.first_holder = '' ON CONFLICT DO NOTHING`, envID)
 }
 
-// ForgetForeignResource removes a resource from a space's foreign states.
 func (t *Tx) ForgetForeignResource(space, id string) error {
 	return t.exec(`DELETE FROM foreign_resources WHERE space = ? AND id = ?`, space, id)
 }

@@ -16,7 +16,6 @@ import (
 // ErrNotFound reports that no such record exists.
 var ErrNotFound = errors.New("not found")
 
-// Store is an open database.
 type Store struct {
 	writer, readers *sqlx.DB
 	sealer          sealer
@@ -67,7 +66,6 @@ func connect(address string) (*Store, error) {
 	return s, err
 }
 
-// Close closes the database.
 func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
 
 // Shared is true if other servers may be using the database too.

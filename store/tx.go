@@ -89,7 +89,7 @@ func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 	return rows, classify(err)
 }
 
-// allRecords is [all] for a struct that has a time.Time, a []string or a []grain.Step. It never returns nil.
+// allRecords is [all] for a struct with fields that [decodingRows] must decode. It never returns nil.
 func allRecords[T any](t *Tx, query string, args ...any) ([]T, error) {
 	found := []T{}
 	if err := t.flush(); err != nil {

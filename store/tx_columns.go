@@ -22,7 +22,7 @@ func init() {
 	sqlx.NameMapper = func(field string) string { return strings.ToLower(wordStart.ReplaceAllString(field, "${1}_$2")) }
 }
 
-// decodingRows scans stored times and lists into plain Go types.
+// decodingRows scans stored times and JSON into plain Go types.
 type decodingRows struct{ *sql.Rows }
 
 func (r decodingRows) Scan(fields ...any) error {
@@ -30,13 +30,24 @@ func (r decodingRows) Scan(fields ...any) error {
 		switch field := field.(type) {
 		case *time.Time:
 			fields[i] = (*storedTime)(field)
-		case *[]string:
-			fields[i] = (*jsonList[string])(field)
-		case *[]grain.Step:
-			fields[i] = (*jsonList[grain.Step])(field)
+		case *[]string, *[]grain.Step, *grain.Tools, *Details, *Listing:
+			fields[i] = jsonField{field}
 		}
 	}
 	return r.Rows.Scan(fields...)
+}
+
+// jsonField decodes a column of JSON text into what target points to. An empty list or object leaves it zero.
+type jsonField struct{ target any }
+
+func (f jsonField) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return fmt.Errorf("read JSON from %T", value)
+	} else if text == "[]" || text == "{}" {
+		return nil
+	}
+	return json.Unmarshal([]byte(text), f.target)
 }
 
 type storedTime time.Time
@@ -58,16 +69,7 @@ func (l jsonList[T]) Value() (driver.Value, error) {
 	return string(text), err
 }
 
-func (l *jsonList[T]) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("read a list from %T", value)
-	} else if text == "[]" {
-		*l = nil
-		return nil
-	}
-	return json.Unmarshal([]byte(text), (*[]T)(l))
-}
+func (l *jsonList[T]) Scan(value any) error { return jsonField{(*[]T)(l)}.Scan(value) }
 
 // jsonColumn is stored as JSON text, and is not sealed.
 type jsonColumn[T any] struct{ value T }
@@ -77,15 +79,7 @@ func (d jsonColumn[T]) Value() (driver.Value, error) {
 	return string(text), err
 }
 
-func (d *jsonColumn[T]) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("read a document from %T", value)
-	} else if text == "{}" {
-		return nil
-	}
-	return json.Unmarshal([]byte(text), &d.value)
-}
+func (d *jsonColumn[T]) Scan(value any) error { return jsonField{&d.value}.Scan(value) }
 
 // millis is a stored time: Unix milliseconds, or 0 for the zero time.
 type millis int64

@@ -17,7 +17,6 @@ import (
 	"github.com/torq-env/torq/web/internal/site"
 )
 
-// Config is the pages' settings.
 type Config struct {
 	// Local is true on the server that the CLI starts for one person.
 	Local bool
@@ -30,10 +29,10 @@ type Config struct {
 func New(e *engine.Engine, config Config) http.Handler {
 	pages := site.New(e, config.Log)
 	pages.Local = config.Local
-	signin.Mount(pages, config.Local)
+	signin.Mount(pages)
 	environments.Mount(pages)
 	approvals.Mount(pages)
 	catalog.Mount(pages, config.Samples)
-	settings.Mount(pages, config.Local)
+	settings.Mount(pages, e)
 	return pages
 }

@@ -109,8 +109,11 @@ func setPolicies(c call) error {
 
 func describePolicies(b catalog.Blueprint) policies {
 	view := policies{
-		MaxDuration: isoDuration(b.MaxDuration, b.Annotations[maxDurationKey]), DefaultDuration: isoDuration(b.DefaultDuration, b.Annotations[defaultDurationKey]),
-		DefaultExtend: b.Annotations[defaultExtendKey], AlwaysOn: b.Annotations[alwaysOnKey] == "true", AllowScheduling: b.Annotations[schedulingKey] == "true",
+		MaxDuration:     isoDuration(b.MaxDuration, b.Annotations[maxDurationKey]),
+		DefaultDuration: isoDuration(b.DefaultDuration, b.Annotations[defaultDurationKey]),
+		DefaultExtend:   b.Annotations[defaultExtendKey],
+		AlwaysOn:        b.Annotations[alwaysOnKey] == "true",
+		AllowScheduling: b.Annotations[schedulingKey] == "true",
 	}
 	if view.AlwaysOn && b.Annotations[defaultDurationKey] == "" {
 		view.DefaultDuration = ""

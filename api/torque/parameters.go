@@ -19,13 +19,6 @@ type parameter struct {
 	Description *string `json:"description"`
 }
 
-// parameters lists only those of the caller's own scope: a space, or the account.
-func (c call) parameters() ([]parameter, error) {
-	seen, err := c.engine.Spaces.Parameters(c.ctx, c.caller)
-	own := slices.DeleteFunc(seen, func(p spaces.Parameter) bool { return p.Scope != c.caller.Space })
-	return jsonlist.Map(own, describeParameter), err
-}
-
 func (c call) parameter(name string) (parameter, error) {
 	p, err := c.engine.Spaces.Parameter(c.ctx, c.caller, name)
 	if errors.Is(err, fault.ErrNotFound) {
@@ -38,9 +31,11 @@ func describeParameter(p spaces.Parameter) parameter {
 	return parameter{p.Name, &p.Value, &p.Sensitive, &p.Description}
 }
 
+// listParameters lists only those of the caller's own scope: a space, or the account.
 func listParameters(c call) error {
-	all, err := c.parameters()
-	return answer(c, all, err)
+	visible, err := c.engine.Spaces.Parameters(c.ctx, c.caller)
+	own := slices.DeleteFunc(visible, func(p spaces.Parameter) bool { return p.Scope != c.caller.Space })
+	return answer(c, jsonlist.Map(own, describeParameter), err)
 }
 
 func getParameter(c call) error {
@@ -77,7 +72,9 @@ func (c call) setParameter(name string, to parameter) error {
 	if to.Value == nil {
 		return invalid("value is required")
 	}
-	_, err := c.engine.Spaces.SetParameter(c.ctx, c.caller, spaces.ParameterChange{Name: name, Value: to.Value, Sensitive: to.Sensitive, Description: to.Description})
+	_, err := c.engine.Spaces.SetParameter(c.ctx, c.caller, spaces.ParameterChange{
+		Name: name, Value: to.Value, Sensitive: to.Sensitive, Description: to.Description,
+	})
 	return c.done(http.StatusOK, err)
 }
 

@@ -15,14 +15,15 @@ const (
 	motoPackage = "moto==5.1.22"
 )
 
-// awsResources are of six services. None has the provider wait for a set time, which would hide what either side spends.
+// awsResources come from six services. None makes the provider sleep, which would hide the time that torq or Terragrunt
+// takes.
 var awsResources = []struct{ kind, arguments string }{
-	{"aws_ssm_parameter", "name = \"" + ownerMark + "\"\n  type = \"String\"\n  value = \"set\""},
-	{"aws_cloudwatch_log_group", "name = \"" + ownerMark + "\""},
-	{"aws_iam_user", "name = \"" + ownerMark + "\""},
-	{"aws_secretsmanager_secret", "name = \"" + ownerMark + "\"\n  recovery_window_in_days = 0"},
-	{"aws_ecr_repository", "name = \"" + ownerMark + "\""},
-	{"aws_sns_topic", "name = \"" + ownerMark + "\""},
+	{"aws_ssm_parameter", "name = \"" + ownerPlaceholder + "\"\n  type = \"String\"\n  value = \"set\""},
+	{"aws_cloudwatch_log_group", "name = \"" + ownerPlaceholder + "\""},
+	{"aws_iam_user", "name = \"" + ownerPlaceholder + "\""},
+	{"aws_secretsmanager_secret", "name = \"" + ownerPlaceholder + "\"\n  recovery_window_in_days = 0"},
+	{"aws_ecr_repository", "name = \"" + ownerPlaceholder + "\""},
+	{"aws_sns_topic", "name = \"" + ownerPlaceholder + "\""},
 }
 
 var (
@@ -30,11 +31,13 @@ var (
 	awsLayers = graph{layers: 2, width: 3, aws: true}
 )
 
-// withAWS gives use a bench whose provider is AWS's, and whose cloud is moto.
+// withAWS calls use with a bench that runs the AWS provider against moto, a local mock of AWS.
 func (b *bench) withAWS(ctx context.Context, use func(*bench) error) error {
 	aws := *b
 	moto, err := install(motoPackage)
-	if err := errors.Join(err, aws.useMirror(awsPackage)); err != nil {
+	if err != nil {
+		return err
+	} else if err := aws.useMirror(awsPackage); err != nil {
 		return err
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -45,7 +48,9 @@ func (b *bench) withAWS(ctx context.Context, use func(*bench) error) error {
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	server := b.command(serving, b.dir, filepath.Join(moto, "bin", "python"), "-m", "moto.server", "--host", "127.0.0.1", "--port", port)
-	if err := errors.Join(free.Close(), server.Start()); err != nil {
+	if err := free.Close(); err != nil {
+		return err
+	} else if err := server.Start(); err != nil {
 		return err
 	}
 	go func() {
@@ -56,33 +61,35 @@ func (b *bench) withAWS(ctx context.Context, use func(*bench) error) error {
 		if reply, err := http.Get(url + "/moto-api/"); err == nil {
 			_ = reply.Body.Close()
 			break
-		} else if time.Sleep(100 * time.Millisecond); serving.Err() != nil {
+		} else if serving.Err() != nil {
 			return errors.New("moto did not start")
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
-	aws.environ = append(aws.environ, "AWS_ENDPOINT_URL="+url, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=opens-nothing",
-		// Whatever ignored the endpoint would still get no further than moto.
+	aws.environ = append(aws.environ, "AWS_ENDPOINT_URL="+url, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=bench",
+		"AWS_SECRET_ACCESS_KEY=opens-nothing",
+		// A client that ignores the endpoint still reaches only moto.
 		"HTTP_PROXY="+url, "HTTPS_PROXY="+url, "NO_PROXY=127.0.0.1")
 	return use(&aws)
 }
 
 func (b *bench) awsChain(ctx context.Context) error {
 	return b.withAWS(ctx, func(b *bench) error {
-		return b.compete(ctx, awsChain, awsChain.asGrains(), launch.as("AWS: launch a chain of 4 grains", 0.3), destroy.as("Tear it down", 0.3))
+		return b.compare(ctx, awsChain, awsChain.asGrains(), launch.as("AWS: launch a chain of 4 grains", 0.3), destroy.as("Tear it down", 0.3))
 	})
 }
 
 func (b *bench) awsLayers(ctx context.Context) error {
 	return b.withAWS(ctx, func(b *bench) error {
-		return b.compete(ctx, awsLayers, awsLayers.asGrains(), launch.as("AWS: launch 2 layers of 3 grains", 0.3),
+		return b.compare(ctx, awsLayers, awsLayers.asGrains(), launch.as("AWS: launch 2 layers of 3 grains", 0.3),
 			drift.as("Check them for drift", 0.3), update.as("Update one leaf of the 6", 0.1), destroy.as("Tear them down", 0.3))
 	})
 }
 
 func (b *bench) awsTree(ctx context.Context) error {
 	return b.withAWS(ctx, func(b *bench) error {
-		return errors.Join(b.compete(ctx, awsChain, awsChain.asTree(), launch.as("AWS: launch the chain as one grain", 0.3)),
-			b.compete(ctx, awsLayers, awsLayers.asTree(), launch.as("AWS: launch the layers as one grain", 0.3)))
+		return errors.Join(b.compare(ctx, awsChain, awsChain.asTree(), launch.as("AWS: launch the chain as one grain", 0.3)),
+			b.compare(ctx, awsLayers, awsLayers.asTree(), launch.as("AWS: launch the layers as one grain", 0.3)))
 	})
 }
 
@@ -90,7 +97,7 @@ func (b *bench) awsTree(ctx context.Context) error {
 func (b *bench) awsMemory(ctx context.Context) error {
 	return b.withAWS(ctx, func(b *bench) error {
 		return b.rounds(ctx, 1, awsLayers, awsLayers.asGrains(), func(r round) error {
-			ours, err := peakOfTree(r.process.Process.Pid, func() error { return errOf(r.ourTurn(ctx, launch)) })
+			ours, err := peakOfTree(r.process.Process.Pid, func() error { return errOf(r.runTorq(ctx, launch)) })
 			if err != nil {
 				return err
 			}

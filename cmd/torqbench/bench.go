@@ -33,7 +33,7 @@ type bench struct {
 	terragrunt, terraform string
 	// mirror is the prefix that has the provider.
 	mirror string
-	// environ is all that torq and its peer are given.
+	// environ is the whole environment of torq and of bare Terragrunt.
 	environ []string
 }
 
@@ -88,7 +88,9 @@ func (b *bench) newFolder(files map[string]string) (string, error) {
 func writeFiles(dir string, files map[string]string) error {
 	for name, text := range files {
 		file := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+			return err
+		} else if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 )
@@ -21,14 +20,18 @@ func (b *bench) catalog(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			commit := func() error {
-				_, err := timed(b.command(ctx, dir, "sh", "-c",
-					"git init -q && echo '#' >>blueprints/b0.yaml && git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm bench"))
-				return err
+			// The first commit is added, and each later one is synced.
+			round := func(command []string, syncs, lists *costs) error {
+				if err := b.commit(ctx, dir, "echo '#' >>blueprints/b0.yaml", "true"); err != nil {
+					return err
+				} else if err := syncs.add(s.torq(ctx, dir, command...)); err != nil {
+					return err
+				}
+				return lists.add(s.torq(ctx, dir, "bp", "list"))
 			}
-			err = errors.Join(commit(), new(costs).add(s.torq(ctx, dir, "repo", "add", "many", "file://"+dir)), first.add(s.torq(ctx, dir, "bp", "list")))
+			err = round([]string{"repo", "add", "many", "file://" + dir}, new(costs), &first)
 			for i := 0; i < b.runs && err == nil; i++ {
-				err = errors.Join(commit(), syncs.add(s.torq(ctx, dir, "repo", "sync", "many")), lists.add(s.torq(ctx, dir, "bp", "list")))
+				err = round([]string{"repo", "sync", "many"}, &syncs, &lists)
 			}
 			return err
 		}, "--no-agent")

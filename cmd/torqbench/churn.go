@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/api/client"
@@ -47,7 +48,7 @@ func (b *bench) churn(ctx context.Context, database, address string) error {
 	var bare, ours costs
 	shells := b.environments * churnGrains * 2
 	err := bare.add(spent(func() error {
-		return share(2, shells, func(int) error { return b.command(ctx, b.dir, "/bin/bash", "-c", "true").Run() })
+		return inParallel(2, shells, func(int) error { return b.command(ctx, b.dir, "/bin/bash", "-c", "true").Run() })
 	}))
 	if err != nil {
 		return err
@@ -56,7 +57,8 @@ func (b *bench) churn(ctx context.Context, database, address string) error {
 		defer b.startAgents(ctx, e)()
 		front := httptest.NewServer(api.New(e, api.Process{Log: errorLog, Stopping: func() bool { return false }}))
 		defer front.Close()
-		caller, err := client.New(client.Config{URL: front.URL, Token: e.Access.AdminToken(), HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: churnCallers}}})
+		pooled := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: churnCallers}}
+		caller, err := client.New(client.Config{URL: front.URL, Token: e.Access.AdminToken(), HTTP: pooled})
 		if err != nil {
 			return err
 		}
@@ -65,7 +67,7 @@ func (b *bench) churn(ctx context.Context, database, address string) error {
 		}}
 		return b.profiled(func() error {
 			return ours.add(spent(func() error {
-				return share(churnCallers, b.environments, func(int) error { return launchAndEnd(ctx, caller, request) })
+				return inParallel(churnCallers, b.environments, func(int) error { return launchAndEnd(ctx, caller, request) })
 			}))
 		})
 	})
@@ -114,25 +116,17 @@ func launchAndEnd(ctx context.Context, caller *client.Client, request wire.Launc
 	return err
 }
 
-// share has workers do each of count tasks once, until one fails.
-func share(workers, count int, do func(task int) error) error {
-	var next atomic.Int64
-	var all sync.WaitGroup
-	errs := make([]error, workers)
-	for worker := range workers {
-		all.Go(func() {
-			for task := int(next.Add(1)); task <= count; task = int(next.Add(1)) {
-				if errs[worker] = do(task - 1); errs[worker] != nil {
-					next.Store(int64(count))
-				}
-			}
-		})
+// inParallel does count tasks, workers at a time. It starts no more once one has failed.
+func inParallel(workers, count int, do func(task int) error) error {
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(workers)
+	for task := 0; task < count && failed.Err() == nil; task++ {
+		group.Go(func() error { return do(task) })
 	}
-	all.Wait()
-	return errors.Join(errs...)
+	return group.Wait()
 }
 
-// spent is what work costs this process and its children.
+// spent measures the time that work costs this process and its children.
 func spent(work func() error) (cost, error) {
 	cpu := func() (used time.Duration) {
 		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {

@@ -12,10 +12,10 @@ import (
 	"strings"
 )
 
-// ownerMark stands, in a module, for a name that no other side or round has.
-const ownerMark = "@OWNER@"
+// ownerPlaceholder, in a module, is replaced by a name that is unique to one contestant and round.
+const ownerPlaceholder = "@OWNER@"
 
-// step is one piece of work, as each side spells it.
+// step is one operation: ours is torq's arguments, and theirs is Terragrunt's command.
 type step struct {
 	ours            []string
 	theirs, edition string
@@ -23,16 +23,16 @@ type step struct {
 	limit           float64
 }
 
-const environmentMark = "@NAME@"
+const namePlaceholder = "@NAME@"
 
 var (
-	launch  = step{ours: []string{"start", blueprintFile, "-n", environmentMark}, theirs: "apply", edition: "1"}
-	drift   = step{ours: []string{"drift", environmentMark}, theirs: "plan", edition: "1"}
-	update  = step{ours: []string{"update", environmentMark, "-i", "edition=2"}, theirs: "apply", edition: "2"}
-	destroy = step{ours: []string{"end", environmentMark}, theirs: "destroy", edition: "1"}
+	launch  = step{ours: []string{"start", blueprintFile, "-n", namePlaceholder}, theirs: "apply", edition: "1"}
+	drift   = step{ours: []string{"drift", namePlaceholder}, theirs: "plan", edition: "1"}
+	update  = step{ours: []string{"update", namePlaceholder, "-i", "edition=2"}, theirs: "apply", edition: "2"}
+	destroy = step{ours: []string{"end", namePlaceholder}, theirs: "destroy", edition: "1"}
 )
 
-// as gives a step its title, and the most that its ratio may be.
+// as gives a step its title, and the highest ratio that meets the target.
 func (s step) as(title string, limit float64) step {
 	s.title, s.limit = title, limit
 	return s
@@ -58,13 +58,14 @@ type round struct {
 	peers      []peer
 }
 
-func (r round) ourTurn(ctx context.Context, s step) (cost, error) {
+func (r round) runTorq(ctx context.Context, s step) (cost, error) {
 	args := append([]string{"env"}, s.ours...)
-	args[slices.Index(args, environmentMark)] = r.name
+	args[slices.Index(args, namePlaceholder)] = r.name
 	return r.torq(ctx, r.ours, args...)
 }
 
-// rounds first plays one that is not timed. It warms the caches of both sides, and gives the peers their lock file.
+// rounds calls play count times. An untimed round comes first, to warm both sides' caches and to make the peers' lock
+// file.
 func (b *bench) rounds(ctx context.Context, count int, g graph, ours map[string]string, play func(round) error) error {
 	return b.withServer(ctx, "", func(s *server) error {
 		cache, err := b.newFolder(nil)
@@ -75,7 +76,7 @@ func (b *bench) rounds(ctx context.Context, count int, g graph, ours map[string]
 		r, err := s.newRound("warm", warm.asGrains(), graph{layers: 1, width: 1, aws: g.aws}, cache, "")
 		if err != nil {
 			return err
-		} else if err := errors.Join(errOf(r.ourTurn(ctx, launch)), errOf(r.peers[1].run(ctx, launch))); err != nil {
+		} else if err := errors.Join(errOf(r.runTorq(ctx, launch)), errOf(r.peers[1].run(ctx, launch))); err != nil {
 			return err
 		}
 		lock, err := os.ReadFile(filepath.Join(r.peers[1].dir, "live", "u0_0", lockFile))
@@ -96,9 +97,12 @@ func (s *server) newRound(name string, ours map[string]string, g graph, cache, l
 		dir, mkErr := s.bench.newFolder(nil)
 		named := maps.Clone(files)
 		for file, text := range named {
-			named[file] = strings.ReplaceAll(text, ownerMark, "bench-"+filepath.Base(dir))
+			named[file] = strings.ReplaceAll(text, ownerPlaceholder, "bench-"+filepath.Base(dir))
 		}
-		err = errors.Join(err, mkErr, writeFiles(dir, named))
+		err = cmp.Or(err, mkErr)
+		if err == nil {
+			err = writeFiles(dir, named)
+		}
 		return dir
 	}
 	locked := g.asTree()
@@ -113,8 +117,8 @@ func (s *server) newRound(name string, ours map[string]string, g graph, cache, l
 	return r, err
 }
 
-// compete times each step for torq and for each peer, and holds torq against the fastest.
-func (b *bench) compete(ctx context.Context, g graph, ours map[string]string, steps ...step) error {
+// compare times each step for torq and for each peer, and compares torq with the fastest.
+func (b *bench) compare(ctx context.Context, g graph, ours map[string]string, steps ...step) error {
 	torq, peers := make([]costs, len(steps)), make([]map[string]*costs, len(steps))
 	err := b.rounds(ctx, b.runs, g, ours, func(r round) (err error) {
 		for i := 0; i < len(steps) && err == nil; i++ {
@@ -125,20 +129,22 @@ func (b *bench) compete(ctx context.Context, g graph, ours map[string]string, st
 				peers[i][p.name] = cmp.Or(peers[i][p.name], &costs{})
 				err = errors.Join(err, peers[i][p.name].add(p.run(ctx, steps[i])))
 			}
-			err = errors.Join(err, torq[i].add(r.ourTurn(ctx, steps[i])))
+			err = errors.Join(err, torq[i].add(r.runTorq(ctx, steps[i])))
 		}
 		return err
 	})
 	for i := 0; i < len(steps) && err == nil; i++ {
 		heading("%s", steps[i].title)
 		line("torq", "%s", torq[i])
-		names := slices.SortedFunc(maps.Keys(peers[i]), func(a, b string) int { return cmp.Compare(peers[i][a].wall.median(), peers[i][b].wall.median()) })
+		names := slices.SortedFunc(maps.Keys(peers[i]),
+			func(a, b string) int { return cmp.Compare(peers[i][a].wall.median(), peers[i][b].wall.median()) })
 		for _, name := range names {
 			line(name, "%s", peers[i][name])
 		}
 		if len(names) > 0 {
 			best := peers[i][names[0]]
-			line("ratio", "wall %-34s CPU %.2f", verdict(ratio(torq[i].wall.median(), best.wall.median()), steps[i].limit), ratio(torq[i].cpu.median(), best.cpu.median()))
+			line("ratio", "wall %-34s CPU %.2f", verdict(ratio(torq[i].wall.median(), best.wall.median()), steps[i].limit),
+				ratio(torq[i].cpu.median(), best.cpu.median()))
 		}
 	}
 	return err

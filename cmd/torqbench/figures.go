@@ -41,7 +41,7 @@ func line(label, format string, args ...any) {
 	fmt.Printf("  %-16s%s\n", label, fmt.Sprintf(format, args...))
 }
 
-// verdict says how a figure stands to the most that it may be.
+// verdict formats a figure, and whether it is within its limit.
 func verdict(figure, limit float64) string {
 	if figure > limit {
 		return fmt.Sprintf("%.2f, which MISSES %g", figure, limit)

@@ -24,10 +24,11 @@ func (b *bench) followers(ctx context.Context) error {
 			return err
 		}
 		peak, err := s.peakDuring(func() error {
-			return share(people, people, func(person int) error {
+			return inParallel(people, people, func(person int) error {
 				read := 0
 				err := s.StreamLog(ctx, "loud", wire.StreamLogParams{}, func(_ int64, entry wire.LogEntry) error {
-					if read += len(entry.Text); person == people-1 && read == len(entry.Text) {
+					read += len(entry.Text)
+					if person == people-1 && read == len(entry.Text) {
 						return os.WriteFile(begin, nil, 0o644)
 					}
 					return nil

@@ -85,7 +85,8 @@ func (g graph) asTree() map[string]string {
 		if number == g.size()-1 {
 			edition = `get_env("EDITION", "1")`
 		}
-		files["live/"+name+"/terragrunt.hcl"] = config + fmt.Sprintf("inputs = {\n  upstream = [%s]\n  edition  = %s\n}\n", strings.Join(ids, ", "), edition)
+		files["live/"+name+"/terragrunt.hcl"] = config + fmt.Sprintf("inputs = {\n  upstream = [%s]\n  edition  = %s\n}\n",
+			strings.Join(ids, ", "), edition)
 	})
 	return files
 }

@@ -22,26 +22,28 @@ func shellChain(length int, deploy string) string {
 	return text
 }
 
-// handoff has each grain's shell write down the time, so a gap also holds one shell's exit and the next one's start.
+// handoff measures the gaps between chained grains. Each grain's shell logs the time, so a gap includes one shell's
+// exit and the next one's start.
 func (b *bench) handoff(ctx context.Context) error {
 	var gaps series
 	var version costs
 	err := b.withServer(ctx, "", func(s *server) error {
 		for i := range b.runs {
-			stamps := filepath.Join(b.dir, fmt.Sprint("stamps-", i))
-			dir, err := b.newFolder(map[string]string{blueprintFile: shellChain(11, "echo ${EPOCHREALTIME}s >> '"+stamps+"'")})
+			times := filepath.Join(b.dir, fmt.Sprint("times-", i))
+			dir, err := b.newFolder(map[string]string{blueprintFile: shellChain(11, "echo ${EPOCHREALTIME}s >> '"+times+"'")})
 			if err != nil {
 				return err
 			} else if _, err := s.torq(ctx, dir, "env", "start", blueprintFile); err != nil {
 				return err
 			}
-			more, err := readGaps(stamps)
+			more, err := readGaps(times)
 			for j := 0; j < len(more) && err == nil; j++ {
 				err = version.add(timed(b.command(ctx, dir, b.terraform, "version")))
 			}
-			if gaps = append(gaps, more...); err != nil {
+			if err != nil {
 				return err
 			}
+			gaps = append(gaps, more...)
 		}
 		return nil
 	})
@@ -60,8 +62,8 @@ func readGaps(file string) (gaps series, err error) {
 		return nil, err
 	}
 	var last time.Duration
-	for _, stamp := range strings.Fields(string(text)) {
-		at, err := time.ParseDuration(stamp)
+	for _, field := range strings.Fields(string(text)) {
+		at, err := time.ParseDuration(field)
 		if err != nil {
 			return nil, err
 		} else if last != 0 {

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -49,7 +47,8 @@ func (b *bench) lists(ctx context.Context) error {
 			} else {
 				_, err = s.call(ctx, http.MethodGet, way.path, s.address.Token, "")
 			}
-			line(way.name, "%s; the server's CPU %s, and MB %s", short(time.Since(start)), short(s.cpu()-before), verdict(peakResident(s.process.Process.Pid), 100))
+			line(way.name, "%s; the server's CPU %s, and MB %s", short(time.Since(start)), short(s.cpu()-before),
+				verdict(peakResident(s.process.Process.Pid), 100))
 			if way.command != "" {
 				line("", "the CLI's MB %s", verdict(cli, 100))
 			}
@@ -68,14 +67,13 @@ func (b *bench) seedOutputs(ctx context.Context, count, size int) (string, error
 	if err != nil {
 		return "", err
 	}
-	result := grain.Result{Outcome: grain.Succeeded, Outputs: map[string]grain.Output{"text": {Value: []byte(`"` + strings.Repeat("x", size) + `"`)}}}
+	outputs := map[string]grain.Output{"text": {Value: []byte(`"` + strings.Repeat("x", size) + `"`)}}
 	return home, b.withEngine(ctx, filepath.Join(home, "torq.db"), func(e *engine.Engine, launch envs.Launch) (err error) {
-		session := e.Dispatch.LocalSession()
 		for i := 0; i < count && err == nil; i++ {
 			launch.Name, launch.Source = fmt.Sprint("live-", i), []byte(largeOutputBlueprint)
-			_, launchErr := e.Envs.Launch(ctx, admin, launch)
-			lease, pollErr := session.Poll(ctx, "", rand.Text(), 0)
-			err = errors.Join(launchErr, pollErr, session.BeginApply(ctx, lease.Token, grain.Intent{NoChanges: true}), session.Finish(ctx, lease.Token, result))
+			if _, err = e.Envs.Launch(ctx, admin, launch); err == nil {
+				err = playAgent(ctx, e, outputs)
+			}
 		}
 		return err
 	})
@@ -88,16 +86,6 @@ func (s *server) peakOfCommand(ctx context.Context, args []string) (peak float64
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	for poll := time.Tick(2 * time.Millisecond); ; {
-		select {
-		case <-poll:
-			peak = max(peak, peakResident(cmd.Process.Pid))
-		case err := <-done:
-			return peak, err
-		}
-	}
+	err = sampleDuring(2*time.Millisecond, cmd.Wait, func() { peak = max(peak, peakResident(cmd.Process.Pid)) })
+	return peak, err
 }
-
-func peakResident(pid int) float64 { return megabytesIn(fmt.Sprintf("/proc/%d/status", pid), "VmHWM") }

@@ -60,7 +60,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, only)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "torqbench:", err)
 		os.Exit(1)
 	}
@@ -79,8 +80,11 @@ func (b *bench) run(ctx context.Context, only *regexp.Regexp) (err error) {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
+	cpuinfo, _ := os.ReadFile("/proc/cpuinfo")
+	_, model, _ := strings.Cut(string(cpuinfo), "model name\t: ")
+	model, _, _ = strings.Cut(model, "\n")
 	fmt.Printf("%d cores of %s; Terragrunt %s, Terraform %s. Medians, with the least and the most.\n",
-		runtime.NumCPU(), procField("/proc/cpuinfo", "model name"), terragruntVersion, terraformVersion)
+		runtime.NumCPU(), model, terragruntVersion, terraformVersion)
 	for _, benchmark := range benchmarks {
 		if !only.MatchString(benchmark.name) {
 			continue

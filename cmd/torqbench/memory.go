@@ -1,63 +1,68 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
-// peak is the most megabytes that this process's descendants had, with the server's part of them and without.
+// peak is the most megabytes that this process's descendants used, with and without the server.
 type peak struct{ with, without float64 }
 
-// peakOfTree watches while work goes on. Memory is proportional, so a page that processes share counts once. moto is left out.
-func peakOfTree(server int, work func() error) (most peak, err error) {
+// sampleDuring calls sample at an interval until work returns.
+func sampleDuring(interval time.Duration, work func() error, sample func()) error {
 	done := make(chan error, 1)
 	go func() { done <- work() }()
-	for poll := time.Tick(50 * time.Millisecond); ; {
+	for tick := time.Tick(interval); ; {
 		select {
-		case <-poll:
-			var now peak
-			for _, child := range childrenOf(os.Getpid()) {
-				if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", child)); strings.HasPrefix(string(name), "python") {
-					continue
-				}
-				size := megabytesOfTree(child)
-				if now.with += size; child != server {
-					now.without += size
-				}
-			}
-			most = peak{max(most.with, now.with), max(most.without, now.without)}
+		case <-tick:
+			sample()
 		case err := <-done:
-			return most, err
+			return err
 		}
 	}
 }
 
-func megabytesOfTree(pid int) float64 {
-	total := megabytesIn(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Pss")
-	for _, child := range childrenOf(pid) {
-		total += megabytesOfTree(child)
+// peakOfTree samples the memory of this process's descendants, except moto. It uses PSS, so a shared page counts once.
+func peakOfTree(server int, work func() error) (most peak, err error) {
+	err = sampleDuring(50*time.Millisecond, work, func() {
+		children := map[int][]procfs.Proc{}
+		all, _ := procfs.AllProcs()
+		for _, process := range all {
+			if stat, err := process.Stat(); err == nil && (stat.PPID != os.Getpid() || !strings.HasPrefix(stat.Comm, "python")) {
+				children[stat.PPID] = append(children[stat.PPID], process)
+			}
+		}
+		var now peak
+		for _, child := range children[os.Getpid()] {
+			size := megabytesOfTree(child, children)
+			now.with += size
+			if child.PID != server {
+				now.without += size
+			}
+		}
+		most = peak{max(most.with, now.with), max(most.without, now.without)}
+	})
+	return most, err
+}
+
+func megabytesOfTree(process procfs.Proc, children map[int][]procfs.Proc) float64 {
+	memory, _ := process.ProcSMapsRollup()
+	total := float64(memory.Pss) / 1e6
+	for _, child := range children[process.PID] {
+		total += megabytesOfTree(child, children)
 	}
 	return total
 }
 
-func megabytesIn(file, field string) float64 {
-	size, _ := strconv.Atoi(strings.TrimSuffix(procField(file, field), " kB"))
-	return float64(size) * 1024 / 1e6
+// statusOf is zero for a process that has exited.
+func statusOf(pid int) (status procfs.ProcStatus) {
+	if process, err := procfs.NewProc(pid); err == nil {
+		status, _ = process.NewStatus()
+	}
+	return status
 }
 
-func childrenOf(pid int) (children []int) {
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, file := range stats {
-		text, _ := os.ReadFile(file)
-		_, afterName, _ := strings.Cut(string(text), ") ")
-		if fields := strings.Fields(afterName); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
-			child, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-			children = append(children, child)
-		}
-	}
-	return children
-}
+func peakResident(pid int) float64 { return float64(statusOf(pid).VmHWM) / 1e6 }

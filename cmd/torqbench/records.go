@@ -43,11 +43,11 @@ func (b *bench) records(ctx context.Context) error {
 	heading("p99 of %d requests, with 10,000 live environments and 100,000 ended, against a tenth of each", requests)
 	for _, name := range []string{"list", "get", "claim"} {
 		slow, fast := many.times[name].percentile(99), few.times[name].percentile(99)
-		standing := verdict(ratio(slow, fast), 2)
+		result := verdict(ratio(slow, fast), 2)
 		if slow < 10*time.Millisecond {
-			standing = "under 10 ms"
+			result = "under 10 ms"
 		}
-		line(name, "%s against %s: %s", short(slow), short(fast), standing)
+		line(name, "%s against %s: %s", short(slow), short(fast), result)
 	}
 	heading("The server itself")
 	line("idle, empty", "MB %s", verdict(empty, 80))
@@ -104,7 +104,7 @@ func (s *server) timeRequests(ctx context.Context, ids []string) (map[string]ser
 
 func agentPath(call string) string { return fmt.Sprintf("/agent/v%d/%s", protocol.Version, call) }
 
-// queueRuns has a run wait for each claim, and returns the token of an agent that may take them.
+// queueRuns queues a run for each claim, and returns the token of an agent that may take them.
 func (s *server) queueRuns(ctx context.Context) (string, error) {
 	made, err := s.CreateAgent(ctx, wire.AgentRequest{Name: "bench"})
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *server) queueRuns(ctx context.Context) (string, error) {
 	if err := errors.Join(announceErr, err); err != nil {
 		return "", err
 	}
-	return made.Token, share(2, requests/each, func(int) error {
+	return made.Token, inParallel(2, requests/each, func(int) error {
 		_, err := s.torq(ctx, dir, "env", "start", blueprintFile, "--detach")
 		return err
 	})

@@ -18,10 +18,14 @@ func (b *bench) repository(ctx context.Context) error {
 		err = errors.Join(smallErr, err)
 		for i := 0; i < b.runs && err == nil; i++ {
 			copied := filepath.Join(b.dir, "copy")
-			err = errors.Join(
-				small.add(s.torq(ctx, b.dir, "env", "start", "bench", "-r", "small")),
-				large.add(s.torq(ctx, b.dir, "env", "start", "bench", "-r", "large")),
-				s.awaitIdle(ctx), copies.add(timed(b.command(ctx, dir, "cp", "-r", "other", copied))), os.RemoveAll(copied))
+			if err := small.add(s.torq(ctx, b.dir, "env", "start", "bench", "-r", "small")); err != nil {
+				return err
+			} else if err := large.add(s.torq(ctx, b.dir, "env", "start", "bench", "-r", "large")); err != nil {
+				return err
+			} else if err := s.awaitIdle(ctx); err != nil {
+				return err
+			}
+			err = errors.Join(copies.add(timed(b.command(ctx, dir, "cp", "-r", "other", copied))), os.RemoveAll(copied))
 		}
 		return err
 	})
@@ -47,9 +51,18 @@ func (s *server) addRepository(ctx context.Context, name string, size int) (stri
 	if err != nil {
 		return "", err
 	}
-	const commit = "git init -q && git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm bench && git repack -adq"
-	_, commitErr := timed(s.bench.command(ctx, dir, "sh", "-c", commit))
-	_, addErr := s.torq(ctx, dir, "repo", "add", name, "file://"+dir)
-	_, startErr := s.torq(ctx, dir, "env", "start", "bench", "-r", name)
-	return dir, errors.Join(commitErr, addErr, startErr, s.awaitIdle(ctx))
+	if err := s.bench.commit(ctx, dir, "true", "git repack -adq"); err != nil {
+		return "", err
+	} else if _, err := s.torq(ctx, dir, "repo", "add", name, "file://"+dir); err != nil {
+		return "", err
+	} else if _, err := s.torq(ctx, dir, "env", "start", "bench", "-r", name); err != nil {
+		return "", err
+	}
+	return dir, s.awaitIdle(ctx)
+}
+
+// commit commits all that is in dir, between two shell commands.
+func (b *bench) commit(ctx context.Context, dir, before, after string) error {
+	const commit = "git add -A && git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm bench"
+	return errOf(timed(b.command(ctx, dir, "sh", "-c", "git init -q && "+before+" && "+commit+" && "+after)))
 }

@@ -12,7 +12,8 @@ const (
 	secretBytes     = 160_000
 )
 
-// afterOutputs is a blueprint whose first grain has secretBytes of outputs, which are sensitive if they begin with the secret input.
+// afterOutputs is a blueprint whose first grain has secretBytes of outputs, which are sensitive if they begin with the
+// secret input.
 func afterOutputs(outputs int, sensitive bool) string {
 	var names []string
 	script := ""
@@ -37,7 +38,7 @@ grains:
 	return text
 }
 
-// secrets is what it costs that every run must be able to hide an environment's sensitive outputs.
+// secrets measures the cost of masking an environment's sensitive outputs in every run.
 func (b *bench) secrets(ctx context.Context) error {
 	for _, outputs := range []int{4, 160} {
 		var plain, sensitive launches

@@ -8,10 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/torq-env/torq/api/client"
 )
@@ -25,7 +25,7 @@ type server struct {
 	address struct{ URL, Token string }
 }
 
-// withServer has a server run in home, or with none in a fresh folder, while use does.
+// withServer runs a server in home, or in a fresh folder if that is empty, while it calls use.
 func (b *bench) withServer(ctx context.Context, home string, use func(*server) error, flags ...string) (err error) {
 	if home == "" {
 		if home, err = b.newFolder(nil); err != nil {
@@ -33,7 +33,8 @@ func (b *bench) withServer(ctx context.Context, home string, use func(*server) e
 		}
 	}
 	s := &server{bench: b, exited: make(chan error, 1)}
-	s.process = b.command(ctx, home, b.torq, append([]string{"server", "--listen", "127.0.0.1:0", "--log-level", "error", fmt.Sprint("--no-sandbox=", !b.sandbox)}, flags...)...)
+	args := []string{"server", "--listen", "127.0.0.1:0", "--log-level", "error", fmt.Sprint("--no-sandbox=", !b.sandbox)}
+	s.process = b.command(ctx, home, b.torq, append(args, flags...)...)
 	s.process.Env, s.process.Stderr = append(s.process.Env, "TORQ_HOME="+home), os.Stderr
 	if err := s.process.Start(); err != nil {
 		return err
@@ -65,50 +66,28 @@ func (s *server) torq(ctx context.Context, dir string, args ...string) (cost, er
 }
 
 // cpu is what the server has used, with the children that have exited.
-func (s *server) cpu() time.Duration { return s.sumOfTimes(4) }
+func (s *server) cpu() time.Duration {
+	own, children := s.cpuTimes()
+	return own + children
+}
 
-// ownCPU leaves the children out.
-func (s *server) ownCPU() time.Duration { return s.sumOfTimes(2) }
-
-func (s *server) sumOfTimes(count int) (used time.Duration) {
-	const tick, firstTime = 10 * time.Millisecond, 11
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
-	_, afterName, _ := strings.Cut(string(text), ") ")
-	for i, field := range strings.Fields(afterName) {
-		if ticks, _ := strconv.Atoi(field); i >= firstTime && i < firstTime+count {
-			used += time.Duration(ticks) * tick
-		}
+// cpuTimes reads /proc/PID/stat, which counts in hundredths of a second.
+func (s *server) cpuTimes() (own, children time.Duration) {
+	const tick = 10 * time.Millisecond
+	var stat procfs.ProcStat
+	if process, err := procfs.NewProc(s.process.Process.Pid); err == nil {
+		stat, _ = process.Stat()
 	}
-	return used
+	return time.Duration(stat.UTime+stat.STime) * tick, time.Duration(stat.CUTime+stat.CSTime) * tick
 }
 
 // megabytes is the server's own memory, less what it maps of files.
-func (s *server) megabytes() float64 {
-	return megabytesIn(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid), "RssAnon")
-}
+func (s *server) megabytes() float64 { return float64(statusOf(s.process.Process.Pid).RssAnon) / 1e6 }
 
 // peakDuring returns the most memory that the server had while work went on.
 func (s *server) peakDuring(work func() error) (peak float64, err error) {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	for poll := time.Tick(50 * time.Millisecond); ; {
-		select {
-		case <-poll:
-			peak = max(peak, s.megabytes())
-		case err := <-done:
-			return max(peak, s.megabytes()), err
-		}
-	}
-}
-
-func procField(file, name string) string {
-	text, _ := os.ReadFile(file)
-	for line := range strings.Lines(string(text)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
+	err = sampleDuring(50*time.Millisecond, work, func() { peak = max(peak, s.megabytes()) })
+	return max(peak, s.megabytes()), err
 }
 
 // awaitIdle lets the server finish what it does after a result, such as clearing a run's folder.

@@ -25,7 +25,8 @@ func shellMatrix(count int) string {
 	return "spec_version: 2\ngrains:\n  g:\n    kind: shell\n    matrix: {n: [" + strings.Join(values, ", ") + "]}\n" + trivialSpec
 }
 
-// size is what a trivial grain costs the server, in a small environment and in a large one, while the CLI follows the launch.
+// size measures the server's CPU for a trivial grain, in a small environment and in a large one, while the CLI follows
+// the launch.
 func (b *bench) size(ctx context.Context) error {
 	heading("The server's own CPU for a shell grain, among 100 and among 1,000")
 	for _, shape := range []struct {
@@ -45,7 +46,8 @@ func (b *bench) size(ctx context.Context) error {
 			small, large = append(small, few), append(large, many)
 		}
 		line(shape.name, "%s and %s", small, large)
-		line("", "ratio %s; milliseconds %s", verdict(ratio(large.median(), small.median()), 1.5), verdict(ratio(large.median(), time.Millisecond), 10))
+		line("", "ratio %s; milliseconds %s", verdict(ratio(large.median(), small.median()), 1.5),
+			verdict(ratio(large.median(), time.Millisecond), 10))
 	}
 	return nil
 }
@@ -56,11 +58,12 @@ func (b *bench) cpuPerGrain(ctx context.Context, blueprint func(int) string, gra
 		return 0, err
 	}
 	err = b.withServer(ctx, "", func(s *server) error {
-		before := s.ownCPU()
+		before, _ := s.cpuTimes()
 		if _, err := s.torq(ctx, dir, "env", "start", blueprintFile); err != nil {
 			return err
 		}
-		each = (s.ownCPU() - before) / time.Duration(grains)
+		after, _ := s.cpuTimes()
+		each = (after - before) / time.Duration(grains)
 		return nil
 	})
 	return each, err

@@ -52,7 +52,7 @@ func (r *Runner) confine(dir string, host Host, start starter) (*confined, error
 type starter func(c *confined, args []string, stdin, stderr *os.File) error
 
 func (c *confined) startToRun(args []string, stdin, stderr *os.File) error {
-	environ, err := c.room.Furnish(c.runner.inherited())
+	environ, err := c.room.Environ(c.runner.inherited())
 	if err != nil {
 		return err
 	}

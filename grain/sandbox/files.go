@@ -29,8 +29,8 @@ func RemoveAll(dir string) error {
 // ErrForeign marks what is not a regular file of the run's own.
 var ErrForeign = errors.New("not a file in the run's folder")
 
-// OpenFile opens a regular file of a run's for a process that is not confined. It follows no link out of the root,
-// and does not wait at a pipe.
+// OpenFile opens a regular file in a run's folder from an unconfined process. It follows no link out of root, and does
+// not block on a FIFO.
 func OpenFile(root *os.Root, name string, flag int) (*os.File, error) {
 	file, err := root.OpenFile(name, flag|syscall.O_NONBLOCK, 0o600)
 	if _, fromKernel := errors.AsType[syscall.Errno](err); err != nil && !fromKernel {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -12,18 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The helper and the keeper start for each run, so they do not wait for torq's other packages to initialise.
+// The helper and the keeper start for every run, so they run from init, before torq's other packages initialise.
 func init() {
 	if len(os.Args) < 3 || os.Args[0] != helperName && os.Args[0] != keeperName {
 		return
 	}
-	// Landlock and capabilities are a thread's own, and pass to what that thread starts or becomes.
+	// Landlock rules and capabilities belong to a thread, and are inherited by what that thread forks or execs.
 	runtime.LockOSThread()
 	var err error
 	if os.Args[0] == keeperName {
-		err = keep(os.Args[1], os.Args[2] == "true")
+		err = runKeeper(os.Args[1], os.Args[2] == "true")
 	} else {
-		err = enter(os.Args[1], os.Args[2:])
+		err = runHelper(os.Args[1], os.Args[2:])
 	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", os.Args[0], err)
@@ -32,16 +31,16 @@ func init() {
 	syscall.Exit(0)
 }
 
-// enter returns only if it fails.
-func enter(text string, args []string) error {
-	var e entry
+// runHelper confines this process and execs the real program. It returns only if it fails.
+func runHelper(text string, args []string) error {
+	var e helperConfig
 	if err := json.Unmarshal([]byte(text), &e); err != nil {
 		return err
 	}
 	if e.Means.Mounts {
 		if err := mapOwnUser(e.UID, e.GID); err != nil {
 			return err
-		} else if err := coverFiles(e.layout, e.Scratch); err != nil {
+		} else if err := mountLayout(e.layout, e.Scratch); err != nil {
 			return err
 		}
 	}
@@ -49,16 +48,16 @@ func enter(text string, args []string) error {
 		return fmt.Errorf("drop privileges: %w", err)
 	}
 	if !e.Means.Mounts {
-		if err := allowTheRest(e.layout, e.Means.Landlock); err != nil {
+		if err := restrictFiles(e.layout, e.Means.Landlock); err != nil {
 			return fmt.Errorf("restrict files: %w", err)
 		}
 	}
 	if e.OwnSignals && e.Means.StopsSignals() {
-		if err := boundSignals(e.Means.Mounts); err != nil {
+		if err := scopeSignals(e.Means.Mounts); err != nil {
 			return err
 		}
 	}
-	// Only now, or the working folder would be one from under the mounts.
+	// Change directory last, or the working folder would be one that the mounts have covered.
 	if err := os.Chdir(e.Dir); err != nil {
 		return err
 	}
@@ -69,12 +68,12 @@ func enter(text string, args []string) error {
 	return fmt.Errorf("start %s: %w", e.Path, syscall.Exec(e.Path, args, environ))
 }
 
-// rootKeeps is what root needs to install packages and own files. None of it undoes a mount or reads another process.
-const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID | 1<<unix.CAP_KILL |
+// rootCapabilities is what root needs to install packages and own files. None of it undoes a mount or reads another process.
+const rootCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID | 1<<unix.CAP_KILL |
 	1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_SYS_CHROOT |
 	1<<unix.CAP_AUDIT_WRITE | 1<<unix.CAP_SETFCAP
 
-// dropPrivileges is for good: with no_new_privs, not even root gets a capability back by starting a program.
+// dropPrivileges is permanent: with no_new_privs, not even root regains a capability through exec.
 func dropPrivileges() error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var had, kept [2]unix.CapUserData
@@ -82,9 +81,12 @@ func dropPrivileges() error {
 		return err
 	}
 	if os.Geteuid() == 0 {
-		kept[0].Permitted, kept[0].Effective = had[0].Permitted&rootKeeps, had[0].Effective&rootKeeps
+		kept[0].Permitted, kept[0].Effective = had[0].Permitted&rootCapabilities, had[0].Effective&rootCapabilities
 	}
-	return cmp.Or(unix.Capset(&header, &kept[0]), forbidNewPrivileges())
+	if err := unix.Capset(&header, &kept[0]); err != nil {
+		return err
+	}
+	return forbidNewPrivileges()
 }
 
 func forbidNewPrivileges() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) }

@@ -10,14 +10,15 @@ import (
 	"strings"
 )
 
-// Where the home folder is closed to new files, all runs share a second one, which lies in an open folder inside it. Its path
-// never changes, so what a run makes there, or leaves running, is good for later runs. Before and after each run, the
-// two are brought level: files are hard links on both sides, and a folder has a symbolic link on the side that did not make it.
+// Where the sandbox forbids new files in the home folder, all runs share a second home inside it. Its path never
+// changes, so what a run creates there, or leaves running, works for later runs. The two homes are synced before and
+// after each run: a file is hard-linked into both, and a folder gets a symbolic link in the home that did not create
+// it.
 
 const (
 	secondName = ".torq-home"
-	// Inside that, ownName is the runs' home, and levelName has a link for each entry as it was when the two were last level.
-	ownName, levelName = "home", "level"
+	// Inside secondName, ownName is the runs' home, and lastSyncName has a link to each entry as of the last sync.
+	ownName, lastSyncName = "home", "level"
 )
 
 // secondHome is the runs' home folder, and the real one.
@@ -27,16 +28,18 @@ type secondHome struct {
 	real   string
 }
 
-// isClosed is true of a hidden folder, and under Landlock of every one above a protected path.
+// isClosed reports whether a run cannot create files in dir: it is hidden or, under Landlock, lies above a protected
+// path.
 func (h *secondHome) isClosed(dir string) bool {
 	return h.at(dir) == hidden ||
 		!h.mounts && h.at(dir) == writable && slices.ContainsFunc(h.protected(), func(path string) bool { return path != dir && within(path, dir) })
 }
 
-// isFree is true of what a run could have changed or made, if the folder were open. A name with a dot is the user's even in torq's own folder.
-func (h *secondHome) isFree(name string) bool {
+// isRunWritable reports whether a run could create or change an entry if its folder were open. A dotfile is the user's,
+// even in torq's own folder.
+func (h *secondHome) isRunWritable(name string) bool {
 	real := filepath.Join(h.real, name)
-	return (h.at(real) == writable || filepath.Dir(name) == "." && isUsers(name)) &&
+	return (h.at(real) == writable || filepath.Dir(name) == "." && isUserFile(name)) &&
 		!slices.ContainsFunc(h.protected(), func(path string) bool { return within(path, real) })
 }
 
@@ -66,11 +69,12 @@ func (h *secondHome) open() (*os.Root, error) {
 	return os.OpenRoot(dir)
 }
 
-// level brings one closed folder level, with those inside it. Its error tells of what a run did that could not be carried over.
-func (h *secondHome) level(second *os.Root, dir string, afterRun bool) error {
+// sync syncs one closed folder, and the closed folders inside it. Its error reports a run's changes that could not be
+// carried over.
+func (h *secondHome) sync(second *os.Root, dir string, afterRun bool) error {
 	real, realErr := os.OpenRoot(filepath.Join(h.real, dir))
 	own, ownErr := openFolder(second, filepath.Join(ownName, dir))
-	last, lastErr := openFolder(second, filepath.Join(levelName, dir))
+	last, lastErr := openFolder(second, filepath.Join(lastSyncName, dir))
 	var names []string
 	for _, root := range []*os.Root{real, own, last} {
 		if root != nil {
@@ -91,17 +95,17 @@ func (h *secondHome) level(second *os.Root, dir string, afterRun bool) error {
 		switch access := h.at(e.realPath); {
 		case name == secondName:
 		case e.real.is(fs.ModeDir) && access == writable && h.isClosed(e.realPath):
-			err = errors.Join(err, h.level(second, name, afterRun))
-		case h.isFree(name):
-			err = errors.Join(err, e.level(afterRun))
+			err = errors.Join(err, h.sync(second, name, afterRun))
+		case h.isRunWritable(name):
+			err = errors.Join(err, e.sync(afterRun))
 		default:
-			err = errors.Join(err, e.withhold(access != hidden))
+			err = errors.Join(err, e.protect(access != hidden))
 		}
 	}
 	return err
 }
 
-// openFolder takes away a link that stands in the folder's place.
+// openFolder creates and opens a folder, after removing any link or file in its place.
 func openFolder(root *os.Root, name string) (*os.Root, error) {
 	if info, err := root.Lstat(name); err == nil && !info.IsDir() {
 		_ = root.Remove(name)

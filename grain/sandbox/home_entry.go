@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// homeEntry is one name in the real home folder, in the runs' own, and in the record of when those were last level.
+// homeEntry is one name in three folders: the real home, the runs' home, and the record of the last sync.
 type homeEntry struct {
 	real, own, last   place
 	realPath, ownPath string
 }
 
-// place is a name in a folder, as it was when it was looked at. Runs may be at work there, so no link is followed.
+// place is a folder entry as Lstat saw it. Runs may be changing the folder, so no link is followed.
 type place struct {
 	root *os.Root
 	name string
@@ -28,7 +28,8 @@ type place struct {
 
 func placeOf(root *os.Root, name string) place {
 	p := place{root: root, name: name}
-	if p.info, _ = root.Lstat(name); p.is(fs.ModeSymlink) {
+	p.info, _ = root.Lstat(name)
+	if p.is(fs.ModeSymlink) {
 		p.target, _ = root.Readlink(name)
 	}
 	return p
@@ -42,7 +43,7 @@ func (p place) same(other place) bool {
 	return p.info != nil && other.info != nil && os.SameFile(p.info, other.info)
 }
 
-func (e homeEntry) level(afterRun bool) error {
+func (e homeEntry) sync(afterRun bool) error {
 	linked := e.last.target != ""
 	switch {
 	case e.real.target == e.ownPath && e.own.info == nil:
@@ -54,7 +55,7 @@ func (e homeEntry) level(afterRun bool) error {
 	case linked && e.own.target == e.last.target:
 		return e.linkToReal()
 	case linked && e.own.is(regularFile) && !e.real.is(fs.ModeDir):
-		return e.spread(e.own, e.real)
+		return e.hardLink(e.own, e.real)
 	case linked && !afterRun:
 		return nil
 	case linked && e.own.info == nil:
@@ -63,7 +64,7 @@ func (e homeEntry) level(afterRun bool) error {
 	case linked:
 		return errors.Join(fmt.Errorf("%s was replaced for the runs alone", e.realPath), remove(e.last))
 	case e.real.isFileOrNothing() && e.own.isFileOrNothing():
-		return e.levelFile()
+		return e.syncFile()
 	case e.real.info == nil:
 		return e.real.root.Symlink(e.ownPath, e.real.name)
 	case e.own.info == nil || e.own.same(e.last):
@@ -72,29 +73,31 @@ func (e homeEntry) level(afterRun bool) error {
 	return nil
 }
 
-// levelFile is for a file that was made, replaced or removed. What is written in place is on both sides already.
-func (e homeEntry) levelFile() error {
+// syncFile is for a file that was made, replaced or removed. What is written in place is on both sides already.
+func (e homeEntry) syncFile() error {
 	switch {
 	case e.real.same(e.own) && e.own.same(e.last):
 		return nil
 	case e.own.info == nil && (e.real.info == nil || e.real.same(e.last)), e.real.info == nil && e.own.same(e.last):
 		return remove(e.real, e.own, e.last)
 	case e.own.info != nil && !e.own.same(e.last):
-		return e.spread(e.own, e.real)
-	case e.spread(e.real, e.own) != nil:
+		return e.hardLink(e.own, e.real)
+	case e.hardLink(e.real, e.own) != nil:
 		// It is another user's file, or on another file system.
 		return e.linkToReal()
 	}
 	return nil
 }
 
-// spread makes a file the one on the other side too, in one step there.
-func (e homeEntry) spread(from, to place) error {
+// hardLink atomically replaces to with a hard link to from, and records it as synced.
+func (e homeEntry) hardLink(from, to place) error {
 	source, sourceErr := from.root.Open(".")
 	target, targetErr := to.root.Open(".")
 	record, recordErr := e.last.root.Open(".")
 	defer func() { _, _, _ = source.Close(), target.Close(), record.Close() }()
-	if err := cmp.Or(sourceErr, targetErr, recordErr, remove(e.last)); err != nil {
+	if err := cmp.Or(sourceErr, targetErr, recordErr); err != nil {
+		return err
+	} else if err := remove(e.last); err != nil {
 		return err
 	}
 	link := func() error { return unix.Linkat(int(source.Fd()), from.name, int(record.Fd()), from.name, 0) }
@@ -113,11 +116,17 @@ func (e homeEntry) linkToReal() error {
 	if e.own.target == target && e.last.target == target {
 		return nil
 	}
-	return errors.Join(remove(e.own, e.last), e.own.root.Symlink(target, e.own.name), e.last.root.Symlink(target, e.last.name))
+	if err := remove(e.own, e.last); err != nil {
+		return err
+	} else if err := e.own.root.Symlink(target, e.own.name); err != nil {
+		return err
+	}
+	return e.last.root.Symlink(target, e.last.name)
 }
 
-// withhold is for what the policy protects, perhaps only since the two were last level. Runs get a link to it at most.
-func (e homeEntry) withhold(readable bool) error {
+// protect removes the runs' hard link to an entry that the policy protects, perhaps only since the last sync. They get
+// a symbolic link if it is readable.
+func (e homeEntry) protect(readable bool) error {
 	if e.own.same(e.real) || e.own.same(e.last) {
 		return remove(e.own, e.last)
 	} else if e.last.is(regularFile) {

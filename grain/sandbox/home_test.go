@@ -36,9 +36,9 @@ func TestTheRunsHomeFolderIsKeptLevelWithTheRealOne(t *testing.T) {
 		{user: "rm -r folder", run: "gone folder"},
 	} {
 		in(home, step.user)
-		check(t, second.level(root, ".", false))
+		check(t, second.sync(root, ".", false))
 		in(second.path("."), is+step.run)
-		if err := second.level(root, ".", true); (err != nil) != step.warns {
+		if err := second.sync(root, ".", true); (err != nil) != step.warns {
 			t.Errorf("%s: %v", step.run, err)
 		}
 		in(home, is+step.then)
@@ -46,10 +46,10 @@ func TestTheRunsHomeFolderIsKeptLevelWithTheRealOne(t *testing.T) {
 
 	// What has become a secret is no longer linked.
 	second.Rules = append(second.Rules, rule{filepath.Join(home, ".pgpass"), hidden})
-	check(t, second.level(root, ".", false))
+	check(t, second.sync(root, ".", false))
 	in(home, is+"is .pgpass 0; test -z \"$(find .torq-home -name .pgpass)\"")
 
 	// No link of a run's leads the levelling into what is hidden.
-	check(t, os.RemoveAll(second.path(".config")), os.Symlink("../../.config/torq", second.path(".config")), second.level(root, ".", true))
+	check(t, os.RemoveAll(second.path(".config")), os.Symlink("../../.config/torq", second.path(".config")), second.sync(root, ".", true))
 	in(home, is+"is .config/torq/key 0; gone .config/key .torq-home/home/.config/key")
 }

@@ -17,19 +17,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A teardown may have to stop a process that the deploy left, long before and under another agent. Landlock lets it only
-// if both descend from the process that set the bounds of signals. That is the room's keeper. It starts whatever runs in
-// the room, for whoever calls its socket, and exits with the last process there.
+// A teardown may have to stop a process that the deploy left running, long before and under another agent. Landlock
+// allows that signal only if both processes descend from the one that scoped signals. That process is the room's
+// keeper. It starts everything that runs in the room, on request through its socket, and exits when the last process
+// there has.
 
 const (
 	keeperName = "torq-keeper"
 	// keySuffix names the file with the key that a caller must show, since not every kernel hides a socket.
 	keySuffix = ".key"
-	// keeperPatience bounds one call, which a stopped process would otherwise hold up for ever.
-	keeperPatience = 30 * time.Second
+	// keeperTimeout bounds one call, which a stopped process would otherwise hold up for ever.
+	keeperTimeout = 30 * time.Second
 )
 
-// request follows the program's stdin and stderr on the socket. The keeper answers with a line, which is empty if it started it.
+// request is sent on the socket after the program's stdin and stderr. The keeper answers with an error's text, or an
+// empty line.
 type request struct {
 	Key    string
 	Launch launch
@@ -38,7 +40,7 @@ type request struct {
 // startThroughKeeper uses the keeper at a socket, or else a new one.
 func startThroughKeeper(socket string, l launch, stdin, stderr *os.File) error {
 	address := &net.UnixAddr{Net: "unix", Name: socket}
-	if conn, err := net.DialUnix("unix", nil, address); err == nil && ask(conn, socket, l, stdin, stderr) == nil {
+	if conn, err := net.DialUnix("unix", nil, address); err == nil && callKeeper(conn, socket, l, stdin, stderr) == nil {
 		return nil
 	}
 	_ = os.Remove(socket)
@@ -56,22 +58,24 @@ func startThroughKeeper(socket string, l launch, stdin, stderr *os.File) error {
 		Path: l.Path, Args: []string{keeperName, socket, fmt.Sprint(l.Namespaces)}, Env: []string{}, Dir: "/", Stdin: listening,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err = errors.Join(fileErr, dialErr); err == nil {
+	err = errors.Join(fileErr, dialErr)
+	if err == nil {
 		err = keeper.Start()
 	}
-	if _, _ = listening.Close(), listener.Close(); err != nil {
+	_, _ = listening.Close(), listener.Close()
+	if err != nil {
 		if dialErr == nil {
 			_ = conn.Close()
 		}
 		return err
 	}
 	go func() { _ = keeper.Wait() }()
-	return ask(conn, socket, l, stdin, stderr)
+	return callKeeper(conn, socket, l, stdin, stderr)
 }
 
-func ask(conn *net.UnixConn, socket string, l launch, stdin, stderr *os.File) error {
+func callKeeper(conn *net.UnixConn, socket string, l launch, stdin, stderr *os.File) error {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(keeperPatience))
+	_ = conn.SetDeadline(time.Now().Add(keeperTimeout))
 	key, _ := os.ReadFile(socket + keySuffix)
 	if _, _, err := conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(stdin.Fd()), int(stderr.Fd())), nil); err != nil {
 		return err
@@ -85,25 +89,25 @@ func ask(conn *net.UnixConn, socket string, l launch, stdin, stderr *os.File) er
 	return errors.Join(fmt.Errorf("the keeper did not start it: %q", answer), err)
 }
 
-// keep is the keeper. Its stdin is the listening socket, at which the first caller already waits.
-func keep(socket string, withMounts bool) error {
+// runKeeper is the keeper's main loop. Its stdin is the listening socket, where the first caller is already waiting.
+func runKeeper(socket string, withMounts bool) error {
 	listener, err := net.FileListener(os.Stdin)
 	key, keyErr := os.ReadFile(socket + keySuffix)
 	if err := errors.Join(err, keyErr, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
 		return err
 	}
-	// The socket goes last: without it, a new keeper takes both names.
+	// Remove the socket last: once it is gone, a new keeper may create both files.
 	defer os.Remove(socket)
 	defer os.Remove(socket + keySuffix)
 	if version, _ := landlockVersion(); version >= landlockSignals {
-		if err := boundSignals(withMounts); err != nil {
+		if err := scopeSignals(withMounts); err != nil {
 			return err
 		}
 	}
 	exits, calls := make(chan os.Signal, 1), make(chan call)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go receive(listener.(*net.UnixListener), key, calls)
-	for first := time.After(keeperPatience); ; {
+	for first := time.After(keeperTimeout); ; {
 		select {
 		case c := <-calls:
 			c.start()
@@ -139,7 +143,7 @@ func receive(listener *net.UnixListener, key []byte, calls chan<- call) {
 			return
 		}
 		go func() {
-			_ = conn.SetDeadline(time.Now().Add(keeperPatience))
+			_ = conn.SetDeadline(time.Now().Add(keeperTimeout))
 			c, control := call{conn: conn}, make([]byte, unix.CmsgSpace(2*4))
 			_, size, _, _, _ := conn.ReadMsgUnix(make([]byte, 1), control)
 			if messages, _ := unix.ParseSocketControlMessage(control[:max(size, 0)]); len(messages) == 1 {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,7 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// rights are Landlock's. Those given to a folder hold for all below it, and none can be taken back.
+// rights are Landlock's access rights. Those granted on a folder apply to everything below it, and cannot be revoked
+// there.
 type rights uint64
 
 const (
@@ -30,11 +32,11 @@ func landlockVersion() (int, error) {
 	return max(version, 0), nil
 }
 
-// boundSignals lets this thread, and all that it starts, signal only one another.
+// scopeSignals lets this thread, and all that it starts, signal only one another.
 //
-// Once any of a thread's rulesets governs files, each that does not allow moving them between folders forbids it. But one
-// that governs files also forbids mounts.
-func boundSignals(withMounts bool) error {
+// Without mounts, the file ruleset makes every other ruleset forbid moves between folders unless it allows them, so
+// this one does. With mounts it must not handle files at all, since that would forbid mounting.
+func scopeSignals(withMounts bool) error {
 	handled, addRules := ll.RulesetAttr{Scoped: ll.ScopeSignal}, func(int) error { return nil }
 	if !withMounts {
 		handled.HandledAccessFS = ll.AccessFSRefer
@@ -46,8 +48,8 @@ func boundSignals(withMounts bool) error {
 	return nil
 }
 
-// allowTheRest restricts this thread to what the layout allows. That also bars it from other processes' entries in /proc.
-func allowTheRest(l layout, version int) error {
+// restrictFiles restricts this thread to what the layout allows. That also bars it from other processes' entries in /proc.
+func restrictFiles(l layout, version int) error {
 	g := granter{layout: l, handled: everyRight, ceilings: map[string]rights{}}
 	if version < landlockSockets {
 		g.handled &^= ll.AccessFSResolveUnix
@@ -90,7 +92,7 @@ type granter struct {
 	ceilings map[string]rights
 }
 
-// grant gives a path what all below it may have, and then each of its entries the rest.
+// grant gives a path the rights that everything below it may have, and then gives each of its entries the remainder.
 func (g granter) grant(path string) error {
 	due := rightsOf[g.at(path)] & g.handled
 	given := due
@@ -128,7 +130,8 @@ func allow(ruleset int, path string, given rights) error {
 		return nil
 	}
 	// EBADFD is for a file that Landlock does not govern, such as a namespace's.
-	if err := ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(given), ParentFd: fd}, 0); err != nil && err != unix.EBADFD { //nolint:errorlint // a bare errno
+	err = ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(given), ParentFd: fd}, 0)
+	if err != nil && !errors.Is(err, unix.EBADFD) {
 		return fmt.Errorf("allow %s: %w", path, err)
 	}
 	return nil

@@ -25,21 +25,21 @@ type rule struct {
 	Access access
 }
 
-// layout is a policy as the files lie at one moment.
+// layout is a policy, resolved against the file system at one moment.
 type layout struct {
 	// Rules are in order, a folder before what it holds.
 	Rules []rule
-	// Links lead to what the rules protect, and so must stay as they are.
+	// Links are the symbolic links on the way to protected paths, which must not change either.
 	Links []string
 }
 
 func (s *Sandbox) layout(own []string) layout {
 	var l layout
 	policy, machine, mounts := s.config.Policy(), machinePolicy(), readMounts()
-	for _, path := range l.resolve(slices.Concat(policy.Hidden, machine.Hidden, []string{s.config.Dir, spareDir()})) {
+	for _, path := range l.resolve(slices.Concat(policy.Hidden, machine.Hidden, []string{s.config.Dir, fallbackDir()})) {
 		l.set(hidden, mounts.aliases(path)...)
 	}
-	l.spareHome(s.config.Home)
+	l.exemptHome(s.config.Home)
 	for _, path := range l.resolve(slices.Concat(policy.ReadOnly, machine.ReadOnly)) {
 		l.restrict(mounts.aliases(path))
 	}
@@ -82,8 +82,9 @@ func within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
-// spareHome is for a service whose home folder is torq's own, and holds its cloud files.
-func (l *layout) spareHome(home string) {
+// exemptHome keeps the user's files writable if the home folder is hidden, as it is for a service whose home is torq's
+// own folder.
+func (l *layout) exemptHome(home string) {
 	home, err := filepath.EvalSymlinks(home)
 	if err != nil || !filepath.IsAbs(home) || l.at(home) != hidden {
 		return
@@ -95,17 +96,19 @@ func (l *layout) spareHome(home string) {
 	for _, entry := range entries {
 		path := filepath.Join(home, entry.Name())
 		// A run may have made a link, to lead to a hidden file.
-		if isUsers(entry.Name()) && entry.Type() != fs.ModeSymlink && !slices.Contains(l.Rules, rule{path, hidden}) {
+		if isUserFile(entry.Name()) && entry.Type() != fs.ModeSymlink && !slices.Contains(l.Rules, rule{path, hidden}) {
 			l.set(writable, path)
 		}
 	}
 }
 
-// pending matches the name that one of torq's files has while it is written.
-var pending = regexp.MustCompile(`\d{6}$`)
+// tempSuffix matches the name that one of torq's files has while it is written.
+var tempSuffix = regexp.MustCompile(`\d{6}$`)
 
-// isUsers tells the user's files from torq's, in a folder that has both.
-func isUsers(name string) bool { return strings.HasPrefix(name, ".") && !pending.MatchString(name) }
+// isUserFile tells the user's files from torq's, in a folder that has both.
+func isUserFile(name string) bool {
+	return strings.HasPrefix(name, ".") && !tempSuffix.MatchString(name)
+}
 
 // resolve returns the real paths of those that exist, and notes the links on the way.
 func (l *layout) resolve(paths []string) (real []string) {
@@ -126,7 +129,8 @@ func (l *layout) noteLinks(path string) {
 		}
 		dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
 		if link := filepath.Join(dir, filepath.Base(path)); !slices.Contains(l.Links, link) {
-			if l.Links = append(l.Links, link); !filepath.IsAbs(target) {
+			l.Links = append(l.Links, link)
+			if !filepath.IsAbs(target) {
 				target = filepath.Join(dir, target)
 			}
 			l.noteLinks(target)

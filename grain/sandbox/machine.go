@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// machinePolicy closes the ways round the file system that root has without any capability, and a member of the group disk too.
+// machinePolicy blocks the ways around the file system, such as block devices, that are open to root without any
+// capability, or to the group disk.
 func machinePolicy() (p Policy) {
 	devices, _ := os.ReadDir("/dev")
 	for _, device := range devices {

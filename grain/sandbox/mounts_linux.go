@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,15 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// coverFiles lays out the files in the helper's own mount namespace. It works in scratch, which a rule then hides.
-func coverFiles(l layout, scratch string) error {
+// mountLayout lays out the files in the helper's own mount namespace. It works in scratch, which a rule then hides.
+func mountLayout(l layout, scratch string) error {
 	if err := mountAt("", "/", "", unix.MS_REC|unix.MS_SLAVE); err != nil {
 		return err
 	}
 	// Opened first, since a mount for one rule covers the paths of the rules below it.
 	originals := map[string]string{}
 	for _, r := range l.Rules {
-		if held, err := hold(r.Path); err == nil {
+		if held, err := openPath(r.Path); err == nil {
 			originals[r.Path] = held
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -31,12 +30,16 @@ func coverFiles(l layout, scratch string) error {
 	if err := mountAt("tmpfs", scratch, "tmpfs", 0); err != nil {
 		return err
 	}
-	scratch, err := hold(scratch)
+	scratch, err := openPath(scratch)
 	if err != nil {
 		return err
 	}
 	blank := filepath.Join(scratch, "blank")
-	if err := cmp.Or(os.WriteFile(blank, nil, 0), pin(l.protected(), scratch, blank), ownSSHSettings(l, scratch)); err != nil {
+	if err := os.WriteFile(blank, nil, 0); err != nil {
+		return err
+	} else if err := pin(l.protected(), scratch, blank); err != nil {
+		return err
+	} else if err := ownSSHSettings(l, scratch); err != nil {
 		return err
 	}
 	var covers []string
@@ -52,7 +55,9 @@ func coverFiles(l layout, scratch string) error {
 		case r.Access == hidden:
 			err, covers = bind(blank, r.Path), append(covers, r.Path)
 		case r.Access == readOnly:
-			err = cmp.Or(bind(originals[r.Path], r.Path), freeze(r.Path, unix.AT_RECURSIVE))
+			if err = bind(originals[r.Path], r.Path); err == nil {
+				err = remountReadOnly(r.Path, unix.AT_RECURSIVE)
+			}
 		default:
 			err = bind(originals[r.Path], r.Path)
 		}
@@ -61,15 +66,15 @@ func coverFiles(l layout, scratch string) error {
 		}
 	}
 	for _, path := range covers {
-		if err := freeze(path, 0); err != nil {
+		if err := remountReadOnly(path, 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// hold returns a path that leads to this very file or link, whatever is later mounted above it.
-func hold(path string) (string, error) {
+// openPath returns a /proc/self/fd path to this very file or link, which works whatever is later mounted over it.
+func openPath(path string) (string, error) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return "", fmt.Errorf("open %s: %w", path, err)
@@ -77,12 +82,16 @@ func hold(path string) (string, error) {
 	return fmt.Sprint("/proc/self/fd/", fd), nil
 }
 
-// pin keeps paths, and the folders above them, from being renamed, which would take them out of the next run's rules.
-// The kernel renames nothing that has a mount on it anywhere. So the mounts go on a second view of the files, and
-// the first stays one file system, within which files can be moved.
+// pin keeps paths and their parents from being renamed, which would take them out of the next run's rules. The kernel
+// refuses to rename anything that is a mount point anywhere. So pin mounts on them in a second view of the file system.
+// The first view stays a single mount, within which files can still be moved.
 func pin(paths []string, scratch, blank string) error {
 	view, empty := filepath.Join(scratch, "view"), filepath.Join(scratch, "empty")
-	if err := cmp.Or(os.Mkdir(view, 0o700), os.Mkdir(empty, 0o700), bind("/", view)); err != nil {
+	if err := os.Mkdir(view, 0o700); err != nil {
+		return err
+	} else if err := os.Mkdir(empty, 0o700); err != nil {
+		return err
+	} else if err := bind("/", view); err != nil {
 		return err
 	}
 	for _, path := range paths {
@@ -92,7 +101,7 @@ func pin(paths []string, scratch, blank string) error {
 		}
 	}
 	slices.Sort(paths)
-	// The last is the view's own top, which shuts it.
+	// Deepest first, so the last mount covers the view itself.
 	for _, path := range slices.Backward(slices.Compact(paths)) {
 		info, err := os.Lstat(view + path)
 		if os.IsNotExist(err) {
@@ -105,7 +114,7 @@ func pin(paths []string, scratch, blank string) error {
 		if info.IsDir() {
 			cover = empty
 		}
-		if target, err := hold(view + path); err != nil {
+		if target, err := openPath(view + path); err != nil {
 			return err
 		} else if err := bind(cover, target); err != nil {
 			return fmt.Errorf("pin %s: %w", path, err)
@@ -121,7 +130,9 @@ func ownSSHSettings(l layout, scratch string) error {
 	for i, path := range l.resolve(append(included, "/etc/crypto-policies/back-ends/openssh.config")) {
 		if text, err := os.ReadFile(path); err == nil && os.Geteuid() != 0 {
 			own := filepath.Join(scratch, fmt.Sprint("ssh-", i))
-			if err := cmp.Or(os.WriteFile(own, text, 0o444), bind(own, path)); err != nil {
+			if err := os.WriteFile(own, text, 0o444); err != nil {
+				return err
+			} else if err := bind(own, path); err != nil {
 				return err
 			}
 		}
@@ -135,8 +146,10 @@ func makeMountPoint(path string, isDir bool) error {
 		return err
 	} else if isDir {
 		return os.MkdirAll(path, 0o700)
+	} else if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
 	}
-	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600))
+	return os.WriteFile(path, nil, 0o600)
 }
 
 func bind(from, to string) error { return mountAt(from, to, "", unix.MS_BIND|unix.MS_REC) }
@@ -152,7 +165,7 @@ func mountAt(from, to, kind string, flags uintptr) error {
 	return nil
 }
 
-func freeze(path string, flags uint) error {
+func remountReadOnly(path string, flags uint) error {
 	if err := unix.MountSetattr(unix.AT_FDCWD, path, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 		return fmt.Errorf("make %s read-only: %w", path, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// withNamespaces has the helper start in user and mount namespaces of its own, if it is to.
+// withNamespaces makes the helper start in its own user and mount namespaces, if wanted.
 func withNamespaces(attr *syscall.SysProcAttr, wanted bool) *syscall.SysProcAttr {
 	if !wanted {
 		return attr
@@ -19,16 +19,18 @@ func withNamespaces(attr *syscall.SysProcAttr, wanted bool) *syscall.SysProcAttr
 	attr.Cloneflags |= unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 	if os.Geteuid() == 0 {
 		setgroups, _ := os.ReadFile("/proc/self/setgroups")
-		attr.UidMappings, attr.GidMappings, attr.GidMappingsEnableSetgroups = everyID("uid_map"), everyID("gid_map"), string(setgroups) == "allow\n"
+		attr.UidMappings, attr.GidMappings = identityMap("uid_map"), identityMap("gid_map")
+		attr.GidMappingsEnableSetgroups = string(setgroups) == "allow\n"
 		return attr
 	}
-	// The helper maps itself: an agent hides its own /proc entry, and so cannot write to that of a child which is still its copy.
+	// The helper writes its own id maps. An agent hides its /proc entry, and so cannot write to that of a child that
+	// has not yet called exec.
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
 	return attr
 }
 
-// everyID maps each id that this process knows to itself, so that root still sees who owns what.
-func everyID(file string) (ranges []syscall.SysProcIDMap) {
+// identityMap maps each id that this process knows to itself, so that root still sees who owns what.
+func identityMap(file string) (ranges []syscall.SysProcIDMap) {
 	text, _ := os.ReadFile("/proc/self/" + file)
 	for line := range strings.Lines(string(text)) {
 		var first, outside, size int
@@ -39,9 +41,9 @@ func everyID(file string) (ranges []syscall.SysProcIDMap) {
 	return ranges
 }
 
-// mapOwnUser gives the helper the ids that it had outside, unless its parent has.
+// mapOwnUser maps the helper's ids to those that it had outside, unless its parent has written the maps.
 func mapOwnUser(uid, gid int) error {
-	if len(everyID("uid_map")) > 0 {
+	if len(identityMap("uid_map")) > 0 {
 		return nil
 	}
 	for _, write := range [][2]string{{"setgroups", "deny"}, {"uid_map", fmt.Sprint(uid, uid, 1)}, {"gid_map", fmt.Sprint(gid, gid, 1)}} {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,23 +16,24 @@ import (
 )
 
 const (
-	// maxDir leaves room for a room's name, and below that for a folder with providers' sockets, whose paths may have 104 bytes.
+	// maxDir leaves space for a room's name and, below that, for providers' sockets, whose paths are limited to 104
+	// bytes.
 	maxDir   = 53
 	nameSize = 10
 )
 
-// spareDir takes the place of a Config.Dir whose path is too long.
-func spareDir() string { return fmt.Sprint("/var/tmp/torq-", os.Geteuid()) }
+// fallbackDir takes the place of a Config.Dir whose path is too long.
+func fallbackDir() string { return fmt.Sprint("/var/tmp/torq-", os.Geteuid()) }
 
 func privateDir(dir string) (string, error) {
 	if len(dir) > maxDir {
-		dir = spareDir()
+		dir = fallbackDir()
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("make the folder for runs' temporary files: %w", err)
 	}
 	info, err := os.Lstat(dir)
-	if err == nil && dir == spareDir() && (info.Mode() != fs.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
+	if err == nil && dir == fallbackDir() && (info.Mode() != fs.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
 		err = fmt.Errorf("%s is not a private folder of this user's; remove it, or choose a shorter TORQ_HOME", dir)
 	}
 	return dir, err
@@ -46,10 +48,11 @@ type Room struct {
 	home      *secondHome
 }
 
-// Open readies the room of a folder that exists. Close must follow.
+// Open prepares the room for an existing folder. The caller must Close it.
 func (s *Sandbox) Open(dir string) (*Room, error) {
 	sum := sha256.Sum256([]byte(dir))
-	r := &Room{sandbox: s, dir: dir, temp: filepath.Join(s.config.Dir, strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:nameSize]))}
+	name := strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:nameSize])
+	r := &Room{sandbox: s, dir: dir, temp: filepath.Join(s.config.Dir, name)}
 	if err := os.MkdirAll(r.temp, 0o700); err != nil {
 		return nil, err
 	}
@@ -60,10 +63,11 @@ func (s *Sandbox) Open(dir string) (*Room, error) {
 // Temp is the folder for temporary files.
 func (r *Room) Temp() string { return r.temp }
 
-// Furnish returns the variables for a run in the room, which name its own folder for temporary files. Where a
-// process could make no file in the home folder, they name a second one.
-func (r *Room) Furnish(environ []string) ([]string, error) {
-	environ = append(without(environ, "TMPDIR"), "TMPDIR="+r.temp)
+// Environ returns the environment variables for a run in the room, with TMPDIR set to its own folder. If a process
+// could create no file in the home folder, it also prepares a second home and points HOME there.
+func (r *Room) Environ(environ []string) ([]string, error) {
+	environ = slices.DeleteFunc(slices.Clone(environ), func(pair string) bool { return strings.HasPrefix(pair, "TMPDIR=") })
+	environ = append(environ, "TMPDIR="+r.temp)
 	home, err := filepath.EvalSymlinks(r.sandbox.config.Home)
 	if err != nil || !filepath.IsAbs(home) || home == "/" {
 		return environ, nil //nolint:nilerr // the user has none
@@ -78,18 +82,18 @@ func (r *Room) Furnish(environ []string) ([]string, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("make the runs' home folder: %w", err)
 	}
-	// The layout must know of it.
+	// Resolve the layout again, now that the second home exists.
 	r.home, r.layout = second, r.sandbox.layout([]string{r.dir, r.temp})
-	// What cannot be brought level now is told of after the run.
-	_, _ = root.Close(), r.levelHome(false)
+	// Sync errors are reported after the run.
+	_, _ = root.Close(), r.syncHome(false)
 	return second.redirect(environ, r.sandbox.config.Home), nil
 }
 
-// levelHome has rooms take turns, those of other agents too.
-func (r *Room) levelHome(afterRun bool) error {
-	turn := flock.New(filepath.Join(r.sandbox.config.Dir, "home.lock"))
-	defer turn.Close()
-	if err := turn.Lock(); err != nil {
+// syncHome holds a file lock, since other rooms and other agents share the second home.
+func (r *Room) syncHome(afterRun bool) error {
+	lock := flock.New(filepath.Join(r.sandbox.config.Dir, "home.lock"))
+	defer lock.Close()
+	if err := lock.Lock(); err != nil {
 		return err
 	}
 	root, err := r.home.open()
@@ -97,27 +101,18 @@ func (r *Room) levelHome(afterRun bool) error {
 		return err
 	}
 	defer root.Close()
-	return r.home.level(root, ".", afterRun)
+	return r.home.sync(root, ".", afterRun)
 }
 
-func without(environ []string, name string) (rest []string) {
-	for _, pair := range environ {
-		if !strings.HasPrefix(pair, name+"=") {
-			rest = append(rest, pair)
-		}
-	}
-	return rest
-}
-
-// Start starts a program in the room, in a session of its own, with its stdout joined to its stderr. It is not a
-// child of this process, so only its files tell when it has ended.
+// Start starts a program in the room, in its own session, with its stdout joined to its stderr. It is not a child of
+// this process, so only the closing of its files shows that it has ended.
 func (r *Room) Start(path string, args, environ []string, stdin, stderr *os.File) error {
 	s := r.sandbox
-	l := s.launch(entry{layout: r.layout}, "/", path, args, environ)
+	l := s.launch(helperConfig{layout: r.layout}, "/", path, args, environ)
 	return startThroughKeeper(r.keeper(), l, stdin, stderr)
 }
 
-// keeper is the socket of the room's keeper, which can serve only the means that it was started for.
+// keeper is the path of the room's keeper's socket. Each mechanism of confinement needs its own keeper.
 func (r *Room) keeper() string {
 	if r.sandbox.means.Mounts {
 		return r.temp + ".mounts"
@@ -129,7 +124,7 @@ func (r *Room) keeper() string {
 func (r *Room) Close() error {
 	var err error
 	if r.home != nil {
-		err = r.levelHome(true)
+		err = r.syncHome(true)
 	}
 	return errors.Join(err, RemoveAll(r.temp))
 }

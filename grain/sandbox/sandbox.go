@@ -1,9 +1,9 @@
 // Package sandbox starts processes that cannot reach torq's own files, or any process but their own. It needs no root.
 //
 // A confined process starts as a helper, which is any program that imports this package. The helper restricts
-// itself and then becomes the real program, whose children inherit the restrictions. Where the kernel allows
+// itself and then execs the real program, whose children inherit the restrictions. Where the kernel allows
 // a user namespace, the helper covers files with mounts. Elsewhere it uses Landlock, which can only allow, and so
-// allows all that lies beside the hidden files. Landlock keeps signals inside in both cases, from Linux 6.12.
+// allows everything except the hidden files. Landlock keeps signals inside in both cases, from Linux 6.12.
 //
 // [Sandbox.Confine] is for one short command. A run gets a [Room].
 package sandbox
@@ -22,14 +22,15 @@ import (
 // helperName is the name under which a program acts as the helper.
 const helperName = "torq-sandbox"
 
-// envPrefix disarms the real program's variables, so that an LD_PRELOAD among them does not act on the helper.
+// envPrefix is put before the real program's variables while the helper runs, so that an LD_PRELOAD among them cannot
+// affect it.
 const envPrefix = "_"
 
 // Policy lists absolute paths. Links are followed, and a path that does not exist is passed over.
 // The rest of the machine stays as the user has it.
 type Policy struct {
-	// Hidden can be neither read nor changed. The user's home folder is spared if it lies inside one, and if it
-	// is one, so is each entry whose name begins with a dot.
+	// Hidden can be neither read nor changed. A home folder inside a hidden one is exempt. If the home folder is itself
+	// listed, its dotfiles are exempt.
 	Hidden []string
 	// ReadOnly cannot be changed.
 	ReadOnly []string
@@ -55,7 +56,7 @@ type Sandbox struct {
 	means  Means
 }
 
-// Means is what the kernel offers.
+// Means are the mechanisms of confinement that the kernel offers.
 type Means struct {
 	// Mounts is true where a process may have its own user and mount namespaces.
 	Mounts bool
@@ -70,7 +71,7 @@ const (
 	landlockSockets    = 9
 )
 
-// StopsSignals reports whether a confined process can signal only its own kind.
+// StopsSignals reports whether a confined process can signal only the processes that are confined with it.
 func (m Means) StopsSignals() bool { return m.Landlock >= landlockSignals }
 
 // HidesSockets reports whether a hidden Unix socket is out of reach too.
@@ -102,13 +103,13 @@ func New(config Config) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{config, Means{Mounts: true, Landlock: landlock}}
-	if err = s.try(); err == nil {
+	if err = s.probe(); err == nil {
 		return s, nil
 	} else if landlock < landlockTruncation {
 		return nil, Unsupported(fmt.Sprintf("the kernel has no Landlock of Linux 6.2 or later, and refuses a user namespace (%v)", err))
 	}
 	s.means.Mounts = false
-	if err := s.try(); err != nil {
+	if err := s.probe(); err != nil {
 		return nil, Unsupported(fmt.Sprintf("the kernel refuses both a user namespace and Landlock (%v)", err))
 	}
 	return s, nil
@@ -117,13 +118,13 @@ func New(config Config) (*Sandbox, error) {
 // Means says how the sandbox confines.
 func (s *Sandbox) Means() Means { return s.means }
 
-func (s *Sandbox) try() error {
-	var said bytes.Buffer
+func (s *Sandbox) probe() error {
+	var stderr bytes.Buffer
 	cmd := exec.Command("/bin/sh", "-c", ":")
-	cmd.Env, cmd.Dir, cmd.Stderr = []string{}, "/", &said
+	cmd.Env, cmd.Dir, cmd.Stderr = []string{}, "/", &stderr
 	s.Confine(cmd)
 	err := cmd.Run()
-	if text := strings.TrimPrefix(strings.TrimSpace(said.String()), helperName+": "); err != nil && text != "" {
+	if text := strings.TrimPrefix(strings.TrimSpace(stderr.String()), helperName+": "); err != nil && text != "" {
 		return errors.New(text)
 	} else if failure, ok := errors.AsType[*os.PathError](err); ok {
 		return failure.Err
@@ -133,18 +134,18 @@ func (s *Sandbox) try() error {
 
 // Confine changes a command that has not started, so that it runs confined, and may also use the folders in writable.
 func (s *Sandbox) Confine(cmd *exec.Cmd, writable ...string) {
-	launch := s.launch(entry{layout: s.layout(writable), OwnSignals: true}, cmd.Dir, cmd.Path, cmd.Args, cmd.Environ())
+	launch := s.launch(helperConfig{layout: s.layout(writable), OwnSignals: true}, cmd.Dir, cmd.Path, cmd.Args, cmd.Environ())
 	cmd.Path, cmd.Args, cmd.Env, cmd.Dir = launch.Path, launch.Args, launch.Env, "/"
 	cmd.SysProcAttr = withNamespaces(cmd.SysProcAttr, launch.Namespaces)
 }
 
-// entry tells the helper what to do.
-type entry struct {
+// helperConfig tells the helper what to do.
+type helperConfig struct {
 	Means Means
 	layout
 	// Scratch is a hidden folder that the helper may mount on.
 	Scratch string
-	// OwnSignals is false where a keeper has already set the bounds of signals.
+	// OwnSignals is false if a keeper has already scoped signals.
 	OwnSignals bool
 	// UID and GID are the user's, which a new namespace does not tell.
 	UID, GID int
@@ -152,14 +153,14 @@ type entry struct {
 	Dir, Path string
 }
 
-// launch is how to start the helper. A keeper of an older torq may have to read it.
+// launch is how to start the helper. Its JSON must stay compatible, since a keeper from an older torq may read it.
 type launch struct {
 	Path       string
 	Args, Env  []string
 	Namespaces bool
 }
 
-func (s *Sandbox) launch(e entry, dir, path string, args, environ []string) launch {
+func (s *Sandbox) launch(e helperConfig, dir, path string, args, environ []string) launch {
 	e.Means, e.Scratch, e.UID, e.GID, e.Dir, e.Path = s.means, s.config.Dir, os.Geteuid(), os.Getegid(), cmp.Or(dir, "/"), path
 	text, _ := json.Marshal(e)
 	l := launch{Path: s.config.Executable, Args: append([]string{helperName, string(text)}, args...), Env: []string{}, Namespaces: s.means.Mounts}

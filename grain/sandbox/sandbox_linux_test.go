@@ -88,7 +88,7 @@ func TestHeavy_AKeeperServesOnlyWhoeverHasItsKey(t *testing.T) {
 		socket := room.keeper()
 		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: socket})
 		check(t, err)
-		if ask(conn, filepath.Join(dir, "keyless"), launch{Path: "/bin/sh", Args: []string{"sh", "-c", "echo stranger"}}, stdin, stderr) == nil {
+		if callKeeper(conn, filepath.Join(dir, "keyless"), launch{Path: "/bin/sh", Args: []string{"sh", "-c", "echo stranger"}}, stdin, stderr) == nil {
 			t.Error("a caller without the key was served")
 		}
 		check(t, hold.Close(), stdin.Close(), stderr.Close())

@@ -36,7 +36,6 @@ func New(response http.ResponseWriter, opening string) *List {
 	return l
 }
 
-// Add writes an item.
 func Add[T any](l *List, item T) error {
 	l.Count++
 	if l.Count > 1 {

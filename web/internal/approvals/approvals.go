@@ -1,7 +1,7 @@
 // Package approvals is the inbox, and the page where a plan is reviewed.
 //
-// A review never changes while it is read. Its form carries the digest of what it shows, so the answer
-// holds for that alone.
+// A review page is not live. Its form carries the digest of the plan that it shows, so an answer applies only to that
+// plan.
 package approvals
 
 import (
@@ -13,7 +13,6 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// Mount adds the pages.
 func Mount(s *site.Site) {
 	const plan = "/spaces/{space}/environments/{id}/plan"
 	s.Handle("GET /spaces/{space}/approvals", showInbox)
@@ -35,7 +34,7 @@ func showInbox(r *site.Request) error {
 	}
 	var mine, others []gates.Question
 	for _, question := range inbox.Questions {
-		if !ui.Matches(r.URL.Query().Get("q"), question.Environment, question.Grain, question.Blueprint, question.Owner) {
+		if !ui.Matches(r.Query("q"), question.Environment, question.Grain, question.Blueprint, question.Owner) {
 			continue
 		} else if question.Refusal == "" {
 			mine = append(mine, question)

@@ -20,7 +20,7 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// Every change is named. The first maxOpen are unfolded, and those past maxDetailed have their values in the text alone.
+// Every change is listed. The first maxOpen are expanded, and past maxDetailed the values are only in the plan's text.
 const maxOpen, maxDetailed = 20, 500
 
 type review struct {
@@ -33,7 +33,7 @@ type review struct {
 }
 
 func readReview(r *site.Request) (v review, err error) {
-	v.grain = r.URL.Query().Get("grain")
+	v.grain = r.Query("grain")
 	if v.env, err = r.Engine.Overviews.Get(r.Context(), r.Caller, r.PathValue("id")); err != nil {
 		return v, err
 	}
@@ -58,8 +58,8 @@ func (v review) title() string {
 
 func (v review) waiting() bool { return v.plan.Waiting && v.question.Grain != "" }
 
-// standing is the grain's status, and why, which is where a rejection shows.
-func (v review) standing() string {
+// grainStatus is the grain's status and reason, which is where a rejection shows.
+func (v review) grainStatus() string {
 	for _, g := range v.env.Grains {
 		if g.Name == v.grain {
 			why, _, _ := strings.Cut(ui.Reword(logtext.Plain(g.Reason)), "\n")
@@ -86,10 +86,10 @@ func showReview(r *site.Request) error {
 }
 
 func showText(r *site.Request) error {
-	plan, err := r.Engine.Gates.Plan(r.Context(), r.Caller, r.PathValue("id"), r.URL.Query().Get("grain"))
+	plan, err := r.Engine.Gates.Plan(r.Context(), r.Caller, r.PathValue("id"), r.Query("grain"))
 	if err != nil {
 		return err
-	} else if plan.Digest != r.URL.Query().Get("digest") {
+	} else if plan.Digest != r.Query("digest") {
 		return status.Errorf(http.StatusConflict, "the plan has changed since you opened it; go back and reload the review")
 	}
 	r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -98,21 +98,21 @@ func showText(r *site.Request) error {
 }
 
 func answer(r *site.Request) error {
-	judge, known := map[string]func(context.Context, access.Caller, string, gates.Answer) (envs.Environment, error){
+	decide, known := map[string]func(context.Context, access.Caller, string, gates.Answer) (envs.Environment, error){
 		"approve": r.Engine.Gates.Approve, "reject": r.Engine.Gates.Reject,
 	}[r.PostForm.Get("verdict")]
 	verdict := gates.Answer{
-		Grain: r.URL.Query().Get("grain"), Digest: r.PostForm.Get("digest"),
+		Grain: r.Query("grain"), Digest: r.PostForm.Get("digest"),
 		Comment: r.Text("comment"),
 	}
 	// To the engine, no digest means whichever plan waits.
 	if !known || verdict.Digest == "" {
 		return status.Errorf(http.StatusBadRequest, "an answer needs the verdict approve or reject, and the plan's digest; reload the review")
 	}
-	env, refusal := judge(r.Context(), r.Caller, r.PathValue("id"), verdict)
+	env, refusal := decide(r.Context(), r.Caller, r.PathValue("id"), verdict)
 	if refusal == nil {
 		return r.Redirect(withGrain(r.Path("environments", env.ID), verdict.Grain))
-	} else if !site.Mendable(refusal) {
+	} else if !site.IsFormError(refusal) {
 		return refusal
 	}
 	v, err := readReview(r)
@@ -121,8 +121,10 @@ func answer(r *site.Request) error {
 	} else if err != nil {
 		return err
 	}
-	if v.form = r.Typed(refusal); v.waiting() && v.plan.Digest != verdict.Digest {
-		v.form.Problem = "This has changed since you opened it, so your answer was not taken and nothing was applied. What waits now is below; read it again."
+	v.form = r.Typed(refusal)
+	if v.waiting() && v.plan.Digest != verdict.Digest {
+		v.form.Problem = "This has changed since you opened it, so your answer was not taken and nothing was applied. " +
+			"What waits now is below; read it again."
 	}
 	return r.Page(site.Status(refusal), frame(v.title()), reviewPage(v))
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func refOf(r *site.Request) catalog.BlueprintRef {
-	return catalog.BlueprintRef{Name: r.PathValue("name"), Repository: r.URL.Query().Get("repository")}
+	return catalog.BlueprintRef{Name: r.PathValue("name"), Repository: r.Query("repository")}
 }
 
 // address is a blueprint's page, or something below it.
@@ -44,7 +44,8 @@ func withBlueprint(handle func(*site.Request, catalog.Blueprint) error) site.Han
 	return func(r *site.Request) error {
 		b, err := r.Engine.Catalog.Blueprint(r.Context(), r.Caller, refOf(r))
 		if several, ok := errors.AsType[*catalog.AmbiguousError](err); ok {
-			return r.Page(http.StatusMultipleChoices, ui.Page{Title: several.Name, Section: "catalog", Styles: []string{"catalog.css"}}, namesakes(several))
+			return r.Page(http.StatusMultipleChoices,
+				ui.Page{Title: several.Name, Section: "catalog", Styles: []string{"catalog.css"}}, chooseRepository(several))
 		} else if err != nil {
 			return err
 		}
@@ -56,7 +57,7 @@ func withBlueprint(handle func(*site.Request, catalog.Blueprint) error) site.Han
 type details struct {
 	catalog.Blueprint
 	launch, policy ui.Form
-	// key makes the form launch once. kept has the secrets that were typed into it, sealed, by field.
+	// key is the launch's idempotency key. kept has the secrets that were typed into the form, sealed, by field.
 	key      string
 	kept     map[string]string
 	commands commands
@@ -68,17 +69,17 @@ func show(r *site.Request, b catalog.Blueprint) error {
 	return render(r, http.StatusOK, details{Blueprint: b})
 }
 
-func render(r *site.Request, status int, d details) error {
+func render(r *site.Request, code int, d details) error {
 	limits, err := r.Engine.Spaces.Limits(r.Context(), r.Caller)
 	if err != nil {
 		return err
 	}
 	d.key, d.policy.ID, d.full = rand.Text(), "policy", checkRoom(d.Blueprint, limits)
-	// The launch form is checked by the inputs that it asked for, and not by its commit, which any push would change.
+	// A launch form goes stale when the inputs change, and not when the commit does, which any push would cause.
 	d.launch, d.policy = d.launch.Editing(d.Commit), d.policy.Editing(d.Version)
 	d.commands = commandsFor(r, d.Blueprint, d.launch.Values)
 	page := ui.Page{Title: d.DisplayName, Section: "catalog", Styles: []string{"catalog.css", "dag.css"}, Scripts: []string{"catalog.js"}}
-	return r.Page(status, page, blueprintPage(d))
+	return r.Page(code, page, blueprintPage(d))
 }
 
 func graph(b catalog.Blueprint) dag.Graph {
@@ -89,8 +90,8 @@ func graph(b catalog.Blueprint) dag.Graph {
 	return picture
 }
 
-// obstacle says why the visitor cannot launch a blueprint, if they cannot.
-func obstacle(ctx context.Context, b catalog.Blueprint) string {
+// whyNotLaunchable says why the visitor cannot launch a blueprint, if they cannot.
+func whyNotLaunchable(ctx context.Context, b catalog.Blueprint) string {
 	var metadata blueprint.Metadata
 	for key, value := range b.Labels {
 		metadata.Labels = append(metadata.Labels, blueprint.Label{Key: key, Value: value})

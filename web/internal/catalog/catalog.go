@@ -48,7 +48,7 @@ func list(r *site.Request) (err error) {
 	if r.Caller.Space == "" {
 		return r.Page(http.StatusOK, ui.Page{Title: "No space"}, noSpace())
 	}
-	// The list stays with this space, whichever one another tab makes the home page's.
+	// Live updates must stay in this space, even if another tab changes which space the home page shows.
 	r.URL = &url.URL{Path: r.Path("catalog"), RawQuery: r.URL.RawQuery}
 	l := listing{query: r.URL.Query()}
 	if l.repositories, err = r.Engine.Catalog.Repositories(r.Context(), r.Caller); err != nil {
@@ -138,7 +138,7 @@ func addSamples(r *site.Request, dir string) error {
 	}
 	address := (&url.URL{Scheme: "file", Path: dir}).String()
 	if _, err = r.Engine.Catalog.AddRepository(r.Context(), r.Caller, catalog.Connection{Name: samplesRepository, URL: address}); err != nil {
-		// A second click finds the first one's work.
+		// After a double click, the repository is already there.
 		connected, _ := r.Engine.Catalog.Repositories(r.Context(), r.Caller)
 		if !slices.ContainsFunc(connected, func(repository catalog.Repository) bool { return repository.URL == address }) {
 			return err

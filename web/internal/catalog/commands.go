@@ -15,7 +15,7 @@ import (
 
 const continued = " \\\n  "
 
-// commands do, in a POSIX shell, what the launch form would.
+// commands are the POSIX shell equivalents of the launch form.
 type commands struct {
 	torq, curl string
 	// variables are where they read the sensitive inputs from.
@@ -23,7 +23,7 @@ type commands struct {
 }
 
 func commandsFor(r *site.Request, b catalog.Blueprint, form url.Values) (c commands) {
-	// The commands are refused for what the form would be.
+	// An invalid form gives commands that are refused in the same way.
 	request, _ := requestOf(b, form)
 	origin, space := r.Origin(), r.Caller.Space
 	flags := []string{"--space " + ui.ShellWord(space) + " --repo " + ui.ShellWord(b.Repository)}
@@ -45,9 +45,11 @@ func commandsFor(r *site.Request, b catalog.Blueprint, form url.Values) (c comma
 		switch answer := request.Inputs[input.Name]; {
 		case input.Sensitive && (answer != nil || input.Required):
 			variable := c.addVariable(input.Name)
-			flags, answers = append(flags, "-i "+ui.ShellWord(input.Name+"=")+`"${`+variable+`:?}"`), append(answers, member(input.Name, "env."+variable))
+			flags = append(flags, "-i "+ui.ShellWord(input.Name+"=")+`"${`+variable+`:?}"`)
+			answers = append(answers, member(input.Name, "env."+variable))
 		case answer != nil:
-			flags, answers = append(flags, "-i "+ui.ShellWord(input.Name+"="+grain.Value{JSON: answer}.Text())), append(answers, member(input.Name, string(answer)))
+			flags = append(flags, "-i "+ui.ShellWord(input.Name+"="+grain.Value{JSON: answer}.Text()))
+			answers = append(answers, member(input.Name, string(answer)))
 		}
 	}
 	if answers != nil {

@@ -38,7 +38,7 @@ func launch(r *site.Request, b catalog.Blueprint) error {
 	if err == nil {
 		env, err = r.Engine.Envs.Launch(r.Context(), r.Caller, request)
 	}
-	if site.Mendable(err) {
+	if site.IsFormError(err) {
 		return render(r, site.Status(err), details{Blueprint: b, launch: inputs.Mistakes(r, b.Inputs, err), kept: kept})
 	} else if err != nil {
 		return err
@@ -47,13 +47,13 @@ func launch(r *site.Request, b catalog.Blueprint) error {
 }
 
 func showCommands(r *site.Request, b catalog.Blueprint) error {
-	// Launching says what is wrong with the form. Here, these only keep its secrets out.
+	// The launch reports their errors. Here they are called only to keep secrets out of the commands.
 	_ = inputs.CheckAsked(r, b.Inputs)
 	_, _ = inputs.KeepSecrets(r, b.Inputs)
 	return r.Fragment(http.StatusOK, commandList(commandsFor(r, b, r.PostForm)))
 }
 
-// requestOf reads a launch form. It names no commit: that would be a developer's launch, not the catalog's.
+// requestOf reads a launch form. It sets no commit, since choosing one needs the role developer.
 func requestOf(b catalog.Blueprint, form url.Values) (envs.Launch, error) {
 	answers, err := inputs.Answers(b.Inputs, form)
 	request := envs.Launch{
@@ -71,7 +71,10 @@ func durationField(b catalog.Blueprint) ui.Field {
 	if b.MaxDuration > 0 {
 		hint += " At most " + blueprint.FormatDuration(b.MaxDuration) + "."
 	}
-	return ui.Field{Name: "duration", Label: "Duration", Hint: hint, Default: []string{spaces.FormatDurationLimit(b.DefaultDuration)}, Attrs: templ.Attributes{"list": "durations"}}
+	return ui.Field{
+		Name: "duration", Label: "Duration", Hint: hint, Default: []string{spaces.FormatDurationLimit(b.DefaultDuration)},
+		Attrs: templ.Attributes{"list": "durations"},
+	}
 }
 
 // durations are those that the field suggests.

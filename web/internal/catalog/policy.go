@@ -30,7 +30,7 @@ func changePolicy(r *site.Request, b catalog.Blueprint) error {
 		}
 		change.MaxEnvironments = &most
 	}
-	if _, err := r.Engine.Catalog.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.Mendable(err) {
+	if _, err := r.Engine.Catalog.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.IsFormError(err) {
 		return render(r, site.Status(err), details{Blueprint: b, policy: r.Typed(err)})
 	} else if err != nil {
 		return err

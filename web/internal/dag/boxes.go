@@ -9,7 +9,7 @@ import (
 // minStack is how many grains must have the same neighbours to share a box.
 const minStack = 4
 
-// box is one node, a stack of them, or with none a lane for the edges of one source.
+// box holds one node, or a stack of them. With no nodes it is a lane: a gap for the edges of one source.
 type box struct {
 	nodes []Node
 	// after are the boxes that it depends on, and lanes, by layer, those that its own edges take.
@@ -77,7 +77,8 @@ func sortNodes(nodes []Node) (order []int, needs [][]int) {
 		begun[i] = true
 		for _, name := range nodes[i].DependsOn {
 			if need, known := index[name]; known {
-				if visit(need); done[need] {
+				visit(need)
+				if done[need] {
 					needs[i] = append(needs[i], need)
 				}
 			}

@@ -19,7 +19,7 @@ const (
 	minLetters           = 15
 	maxLetters           = 28
 	textInset, iconWidth = 12, 24
-	// maxSpoken bounds the dependencies that a node's title names.
+	// maxSpoken limits how many dependencies a node's title lists.
 	maxSpoken = 5
 )
 
@@ -52,7 +52,8 @@ func (b *box) drawEdges(svg *bytes.Buffer) {
 	svg.WriteString(`<path class="dag-edge" d="`)
 	for _, from := range b.left {
 		bend := b.gapEnd - layerGap
-		fmt.Fprintf(svg, "M%d %dH%dC%d %[2]d %[4]d %[5]d %d %[5]dH%[7]d", from.x+from.width, from.middle(), bend, bend+layerGap/2, b.middle(), b.gapEnd-6, b.x)
+		fmt.Fprintf(svg, "M%d %dH%dC%d %[2]d %[4]d %[5]d %d %[5]dH%[7]d", from.x+from.width, from.middle(), bend, bend+layerGap/2,
+			b.middle(), b.gapEnd-6, b.x)
 	}
 	if len(b.nodes) > 0 {
 		svg.WriteString("m-5-4l5 4l-5 4")

@@ -161,7 +161,7 @@ func actions(p page) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = mendForm(p).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = amendForm(p).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -224,8 +224,8 @@ func actions(p page) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					destroyed, left := p.fates()
-					templ_7745c5c3_Err = holdings(p, append(destroyed, left...)).Render(ctx, templ_7745c5c3_Buffer)
+					destroyed, left := p.splitByTeardown()
+					templ_7745c5c3_Err = grainResources(p, append(destroyed, left...)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -499,7 +499,7 @@ func extendForm(p page) templ.Component {
 			ctx = templ.InitializeContext(ctx)
 			templ_7745c5c3_Err = ui.Input(ui.Form{ID: "extend", Values: p.form.Values}, ui.Field{
 				Name: "duration", Label: "By how long", Default: []string{"1h"}, Required: true, Attrs: templ.Attributes{"autofocus": true},
-				Hint: "Such as 30m, 2h or 1d12h. It can gain " + span(p.LatestExpiry.Sub(p.ExpiresAt).Truncate(time.Minute)) + " at most.",
+				Hint: "Such as 30m, 2h or 1d12h. It can gain " + formatDuration(p.LatestExpiry.Sub(p.ExpiresAt).Truncate(time.Minute)) + " at most.",
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -553,7 +553,7 @@ func endForm(p page) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		destroyed, left := p.fates()
+		destroyed, left := p.splitByTeardown()
 		templ_7745c5c3_Var26 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -584,7 +584,7 @@ func endForm(p page) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = holdings(p, destroyed).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = grainResources(p, destroyed).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -640,7 +640,7 @@ func endForm(p page) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = holdings(p, left).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = grainResources(p, left).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -695,7 +695,7 @@ func endForm(p page) templ.Component {
 	})
 }
 
-func mendForm(p page) templ.Component {
+func amendForm(p page) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -781,7 +781,7 @@ func mendForm(p page) templ.Component {
 	})
 }
 
-func holdings(p page, grains []envs.Grain) templ.Component {
+func grainResources(p page, grains []envs.Grain) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -802,7 +802,7 @@ func holdings(p page, grains []envs.Grain) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, g := range first(grains, maxDoomed) {
+		for _, g := range first(grains, maxListedGrains) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "<li><strong>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -854,15 +854,15 @@ func holdings(p page, grains []envs.Grain) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if len(grains) > maxDoomed {
+		if len(grains) > maxListedGrains {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 45, "<li class=\"muted\">and ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var36 string
-			templ_7745c5c3_Var36, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(len(grains)-maxDoomed, "more grain"))
+			templ_7745c5c3_Var36, templ_7745c5c3_Err = templ.JoinStringErrs(ui.Count(len(grains)-maxListedGrains, "more grain"))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/environments/actions.templ`, Line: 167, Col: 72}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/environments/actions.templ`, Line: 167, Col: 78}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var36))
 			if templ_7745c5c3_Err != nil {

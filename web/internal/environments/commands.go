@@ -2,7 +2,6 @@ package environments
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine/envs"
@@ -12,10 +11,10 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// command carries out a posted form.
+// command executes a posted form.
 type command func(r *site.Request, id string) (envs.Environment, error)
 
-// commands are by the last part of their address.
+// commands are keyed by the last part of their path.
 var commands = map[string]command{
 	"extend": func(r *site.Request, id string) (envs.Environment, error) {
 		return r.Engine.Envs.Extend(r.Context(), r.Caller, id, r.PostForm.Get("duration"))
@@ -35,7 +34,7 @@ var commands = map[string]command{
 			return r.Engine.Teardown.End(r.Context(), r.Caller, id, teardown.End{Force: how == "force", Release: how == "release"})
 		case "mend":
 			return r.Engine.Teardown.End(r.Context(), r.Caller, id, teardown.End{
-				Latest: r.PostForm.Get("latest") == "true", AlreadyGone: r.PostForm.Get("already-gone") == "true", Options: lines(r.PostForm.Get("options")),
+				Latest: r.PostForm.Get("latest") == "true", AlreadyGone: r.PostForm.Get("already-gone") == "true", Options: r.List("options", "\n"),
 			})
 		default:
 			return envs.Environment{}, status.Errorf(http.StatusBadRequest, "%q is no way to end; there are force, release and mend", how)
@@ -43,25 +42,16 @@ var commands = map[string]command{
 	},
 }
 
-func lines(text string) (filled []string) {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
-			filled = append(filled, line)
-		}
-	}
-	return filled
-}
-
 func (run command) handle(r *site.Request) error {
 	env, refusal := run(r, r.PathValue("id"))
 	if refusal == nil {
-		return r.Redirect(placeOf(r, env.ID).link())
+		return r.Redirect(locationOf(r, env.ID).link())
 	}
 	return showRefusal(r, refusal)
 }
 
 func showRefusal(r *site.Request, refusal error) error {
-	if !site.Mendable(refusal) {
+	if !site.IsFormError(refusal) {
 		return refusal
 	}
 	p, err := readPage(r, r.PathValue("id"))

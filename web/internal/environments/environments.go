@@ -7,7 +7,6 @@ package environments
 
 import "github.com/torq-env/torq/web/internal/site"
 
-// Mount adds the pages.
 func Mount(s *site.Site) {
 	const all, one = "/spaces/{space}/environments", "/spaces/{space}/environments/{id}"
 	s.Handle("GET "+all, showList)

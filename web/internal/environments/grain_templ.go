@@ -140,35 +140,35 @@ func grainCard(p page) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Kind", g.Kind).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Kind", g.Kind).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Unit of", g.UnitOf).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Unit of", g.UnitOf).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Agent", g.Agent).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Agent", g.Agent).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Terragrunt", g.TGVersion).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Terragrunt", g.TGVersion).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Engine", g.TFVersion).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Engine", g.TFVersion).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Repository", g.Repository).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Repository", g.Repository).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("Commit", shortCommit(g.Commit)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("Commit", shortCommit(g.Commit)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fact("State", g.State).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = detail("State", g.State).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

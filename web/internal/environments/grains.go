@@ -10,7 +10,7 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// shownStatus tells apart the deployed grains that will not stay as they are.
+// shownStatus is "leaving" or "drifted" for a deployed grain that is so, and otherwise the grain's status.
 func shownStatus(g envs.Grain) string {
 	switch {
 	case g.Status == "deployed" && g.Leaving:
@@ -21,7 +21,7 @@ func shownStatus(g envs.Grain) string {
 	return g.Status
 }
 
-// graph puts a grain after its units, as their sum, and what depends on them after that.
+// graph draws a grain after its units, and its dependents after the grain.
 func (p page) graph() dag.Graph {
 	units, unitOf := map[string][]string{}, map[string]string{}
 	for _, g := range p.Grains {
@@ -31,7 +31,10 @@ func (p page) graph() dag.Graph {
 	}
 	graph := dag.Graph{Label: "Grains of " + p.Name}
 	for _, g := range p.Grains {
-		node := dag.Node{Name: g.Name, Status: shownStatus(g), Detail: g.Step, DependsOn: units[g.Name], Href: p.at(g.Name).link(), Current: p.isChosen(g)}
+		node := dag.Node{
+			Name: g.Name, Status: shownStatus(g), Detail: g.Step, DependsOn: units[g.Name], Href: p.at(g.Name).link(),
+			Current: g.Name == p.grain,
+		}
 		if node.DependsOn != nil {
 			node.Detail = cmp.Or(g.Step, ui.Count(len(node.DependsOn), "unit"))
 		} else {
@@ -57,7 +60,7 @@ func (p page) distinct() []envs.Grain {
 	return slices.DeleteFunc(slices.Clone(p.Grains), func(g envs.Grain) bool { return repeated[[2]string{g.Name, g.Status}] })
 }
 
-// failures sets apart those that the blueprint ignores.
+// failures lists the failed grains, and separately those whose failure the blueprint ignores.
 func (p page) failures() (failed []envs.Grain, ignored []string) {
 	for _, g := range p.grainsThatAre("failed") {
 		if slices.Contains(p.Ignored, g.Name) {
@@ -82,13 +85,14 @@ func (p page) grainsThatAre(status string) []envs.Grain {
 	return slices.DeleteFunc(p.distinct(), func(g envs.Grain) bool { return g.Status != status })
 }
 
-// tally counts the grains by status, in the order that they first come in.
-func (p page) tally() (counts []string) {
+// statusCounts counts the grains by status, in the order that they first come in.
+func (p page) statusCounts() (counts []string) {
 	var statuses []string
 	count := map[string]int{}
 	for _, g := range p.distinct() {
 		status := shownStatus(g)
-		if count[status]++; count[status] == 1 {
+		count[status]++
+		if count[status] == 1 {
 			statuses = append(statuses, status)
 		}
 	}

@@ -15,10 +15,9 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// inspectionPatience is how long a script's request waits for the end, before it gets what there is.
-const inspectionPatience = 2 * time.Second
+// inspectionTimeout is how long inspection.js's long poll waits for the inspection to finish.
+const inspectionTimeout = 2 * time.Second
 
-// inspectionKind is how one kind of inspection is worded.
 type inspectionKind struct{ title, about, same, differs string }
 
 var inspectionKinds = map[string]inspectionKind{
@@ -36,7 +35,7 @@ type inspection struct {
 	draft string
 }
 
-func (p place) inspection(number int) string {
+func (p location) inspection(number int) string {
 	return p.at("").link("inspections", strconv.Itoa(number))
 }
 
@@ -54,7 +53,7 @@ func followInspection(r *site.Request, begun inspections.Inspection, refusal err
 	if refusal != nil {
 		return showRefusal(r, refusal)
 	}
-	return r.Redirect(placeOf(r, r.PathValue("id")).inspection(begun.Number))
+	return r.Redirect(locationOf(r, r.PathValue("id")).inspection(begun.Number))
 }
 
 func showInspection(r *site.Request) error {
@@ -62,11 +61,11 @@ func showInspection(r *site.Request) error {
 	if err != nil {
 		return status.Errorf(http.StatusNotFound, "there is no inspection %q; they go by number", r.PathValue("number"))
 	}
-	var patience time.Duration
+	var timeout time.Duration
 	if r.URL.Query().Has("wait") {
-		patience = inspectionPatience
+		timeout = inspectionTimeout
 	}
-	found, err := r.Engine.Inspections.Get(r.Context(), r.Caller, r.PathValue("id"), number, patience)
+	found, err := r.Engine.Inspections.Get(r.Context(), r.Caller, r.PathValue("id"), number, timeout)
 	if err != nil {
 		return err
 	}
@@ -74,7 +73,7 @@ func showInspection(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	// Removals lead. They are known from the start, so nothing moves while the page is followed.
+	// Removals come first. They are known from the start, so the order is stable while the page updates.
 	leads := map[string]int{inspections.VerdictRemoved: -1}
 	slices.SortStableFunc(found.Findings, func(a, b inspections.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
 	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
@@ -133,15 +132,17 @@ func (in inspection) lookOf(verdict string) ui.Look {
 	return ui.Look{Word: "Not planned", Icon: "help", Tone: "neutral"}
 }
 
-// tally counts the grains by verdict, the gravest first.
-func (in inspection) tally() string {
+// statusCounts counts the grains by verdict, the gravest first.
+func (in inspection) statusCounts() string {
 	count := map[string]int{}
 	for _, finding := range in.Findings {
 		count[finding.Verdict]++
 	}
 	var parts []string
-	for _, verdict := range []string{inspections.VerdictFailed, inspections.VerdictRemoved, inspections.VerdictDiffers, verdictMayChange, inspections.VerdictUnknown,
-		verdictFixed, verdictSkipped, inspections.VerdictSame, inspections.VerdictPlanning} {
+	for _, verdict := range []string{
+		inspections.VerdictFailed, inspections.VerdictRemoved, inspections.VerdictDiffers, verdictMayChange,
+		inspections.VerdictUnknown, verdictFixed, verdictSkipped, inspections.VerdictSame, inspections.VerdictPlanning,
+	} {
 		if count[verdict] > 0 {
 			parts = append(parts, fmt.Sprintf("%s: %d", in.lookOf(verdict).Word, count[verdict]))
 		}

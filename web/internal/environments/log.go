@@ -17,7 +17,7 @@ import (
 
 // logView is a tail, ready to show.
 type logView struct {
-	place
+	location
 	chunks []chunk
 	cut    bool
 	end    int64
@@ -29,21 +29,21 @@ type chunk struct {
 	spans []logtext.Span
 }
 
-type voice struct {
+type logSource struct {
 	grain  string
 	stream grain.Stream
 }
 
-// painters keeps each voice's colour from one entry to its next.
-type painters map[voice]logtext.Painter
+// painters keeps each logSource's colour from one entry to its next.
+type painters map[logSource]logtext.Painter
 
-func (p painters) paint(at place, tail envs.Tail) logView {
-	view := logView{place: at, cut: tail.Cut, end: tail.End, pruned: tail.Pruned}
+func (p painters) paint(at location, tail envs.Tail) logView {
+	view := logView{location: at, cut: tail.Cut, end: tail.End, pruned: tail.Pruned}
 	for _, entry := range tail.Entries {
-		speaker := voice{entry.Grain, entry.Stream}
-		painter := p[speaker]
+		key := logSource{entry.Grain, entry.Stream}
+		painter := p[key]
 		view.chunks = append(view.chunks, chunk{entry, painter.Paint(entry.Text)})
-		p[speaker] = painter
+		p[key] = painter
 	}
 	return view
 }
@@ -61,7 +61,7 @@ func (l logView) earlier() string {
 }
 
 func position(r *site.Request, parameter string) (int64, error) {
-	n, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get(parameter), "0"), 10, 64)
+	n, err := strconv.ParseInt(cmp.Or(r.Query(parameter), "0"), 10, 64)
 	if err != nil || n < 0 {
 		return 0, status.Errorf(http.StatusBadRequest, "%s must be a position in the log, which is a whole number", parameter)
 	}
@@ -77,7 +77,7 @@ func showLog(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	at := placeOf(r, env.ID)
+	at := locationOf(r, env.ID)
 	tail, err := r.Engine.Envs.LogTail(r.Context(), r.Caller, env.ID, at.grain, 0, before-1)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func downloadLog(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	at := placeOf(r, env.ID)
+	at := locationOf(r, env.ID)
 	log, err := r.Engine.Envs.FollowLog(r.Context(), r.Caller, env.ID, at.grain, 0, 0)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func downloadLog(r *site.Request) error {
 			}
 		}
 		if log, err = r.Engine.Envs.FollowLog(r.Context(), r.Caller, env.ID, at.grain, log.Next, 0); err != nil {
-			// A part of a log must not pass for the whole.
+			// Drop the connection, so that the browser cannot take the log for complete.
 			panic(http.ErrAbortHandler)
 		}
 	}

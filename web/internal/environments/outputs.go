@@ -22,7 +22,7 @@ func valueText(value json.RawMessage) (text string, whole bool) {
 	return text, true
 }
 
-// reveal answers with the page itself, so that no address ever leads to a secret.
+// reveal answers the POST with the page itself, and does not redirect, so that no URL ever shows a secret.
 func reveal(r *site.Request) error {
 	outputs, err := r.Engine.Envs.Outputs(r.Context(), r.Caller, r.PathValue("id"), true)
 	if err != nil {

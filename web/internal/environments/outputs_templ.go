@@ -114,7 +114,7 @@ func outputs(p page) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if output.Sensitive && !p.revealed {
-				templ_7745c5c3_Err = concealed(p, output).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = hiddenOutput(p, output).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -137,7 +137,7 @@ func outputs(p page) templ.Component {
 	})
 }
 
-func concealed(p page, output overview.OutputKind) templ.Component {
+func hiddenOutput(p page, output overview.OutputKind) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

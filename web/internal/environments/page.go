@@ -13,23 +13,26 @@ import (
 )
 
 // What the page shows at most of each list. The rest is counted, or a link away.
-const maxEvents, maxNotices, maxDoomed, maxResources = 10, 3, 100, 200
+const maxEvents, maxNotices, maxListedGrains, maxResources = 10, 3, 100, 200
 
 func frame(title string) ui.Page {
-	return ui.Page{Title: title, Section: "environments", Styles: []string{"dag.css", "log.css", "live.css", "changes.css"}, Scripts: []string{"live.js"}}
+	return ui.Page{
+		Title: title, Section: "environments", Styles: []string{"dag.css", "log.css", "live.css", "changes.css"},
+		Scripts: []string{"live.js"},
+	}
 }
 
-// place is an environment, and one of its grains or with "" all of them.
-type place struct{ space, id, grain string }
+// location is an environment, and one of its grains or with "" all of them.
+type location struct{ space, id, grain string }
 
-func placeOf(r *site.Request, id string) place {
-	return place{r.Caller.Space, id, r.URL.Query().Get("grain")}
+func locationOf(r *site.Request, id string) location {
+	return location{r.Caller.Space, id, r.Query("grain")}
 }
 
-func (p place) at(grain string) place { return place{p.space, p.id, grain} }
+func (p location) at(grain string) location { return location{p.space, p.id, grain} }
 
 // link is the address of the page, or of something below it.
-func (p place) link(parts ...string) string {
+func (p location) link(parts ...string) string {
 	path := ui.SpacePath(p.space, append([]string{"environments", p.id}, parts...)...)
 	if p.grain == "" {
 		return path
@@ -39,8 +42,8 @@ func (p place) link(parts ...string) string {
 
 type page struct {
 	overview.Overview
-	place
-	// chosen and runs are those of the place's grain.
+	location
+	// chosen and runs are those of the location's grain.
 	chosen envs.Grain
 	runs   []envs.Run
 	// events are the newest, and eventCount is how many there are.
@@ -50,7 +53,7 @@ type page struct {
 	undoneBy, fix envs.Event
 	// revisions has the newest first.
 	revisions []envs.Revision
-	// What follows is not in an update, which leaves it as the browser has it.
+	// These are not in the stream's "page" events, so the browser keeps what it has.
 	log      logView
 	revealed bool
 	form     ui.Form
@@ -60,11 +63,12 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 	if p.Overview, err = r.Engine.Overviews.Get(r.Context(), r.Caller, ref); err != nil {
 		return p, err
 	}
-	if p.place = placeOf(r, p.ID); p.grain != "" {
+	p.location = locationOf(r, p.ID)
+	if p.grain != "" {
 		if p.runs, err = r.Engine.Envs.Runs(r.Context(), r.Caller, p.ID, p.grain); err != nil {
 			return p, err
 		}
-		// A matrix leaves the list once it has grains to stand for it.
+		// A matrix is not in the list once it has been expanded into its members.
 		p.chosen = p.grainNamed(p.grain)
 		p.chosen.Name = p.grain
 	}
@@ -76,7 +80,7 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 	slices.Reverse(events)
 	p.events, p.eventCount = first(events, maxEvents), len(events)
 	if p.RollbackCause != "" {
-		// A launch is taken back within its revision, and an update by the next.
+		// A launch is rolled back within its own revision, and an update by the next revision.
 		failed := max(p.Revision-1, 1)
 		p.undoneBy = find(events, func(e envs.Event) bool { return e.Kind == "failed" && e.Grain != "" && e.Revision == failed })
 	}
@@ -96,10 +100,8 @@ func (p page) grainNamed(name string) envs.Grain {
 	return find(p.Grains, func(g envs.Grain) bool { return g.Name == name })
 }
 
-// guard is what a form on the page is checked against: the revision that the page shows.
-func (p page) guard() ui.Form { return ui.Form{}.Editing(strconv.Itoa(p.Revision)) }
-
-func (p page) isChosen(g envs.Grain) bool { return g.Name == p.grain }
+// versionForm makes a form fail as stale if the revision has changed since the page was shown.
+func (p page) versionForm() ui.Form { return ui.Form{}.Editing(strconv.Itoa(p.Revision)) }
 
 func showPage(r *site.Request) error {
 	p, err := readPage(r, r.PathValue("id"))
@@ -109,19 +111,19 @@ func showPage(r *site.Request) error {
 	return p.show(r, http.StatusOK)
 }
 
-func (p page) show(r *site.Request, status int) error {
+func (p page) show(r *site.Request, code int) error {
 	tail, err := r.Engine.Envs.LogTail(r.Context(), r.Caller, p.ID, p.grain, 0, 0)
 	if err != nil {
 		return err
 	}
-	p.log = painters{}.paint(p.place, tail)
-	return r.Page(status, frame(p.title()), livePage(p))
+	p.log = painters{}.paint(p.location, tail)
+	return r.Page(code, frame(p.title()), livePage(p))
 }
 
 func (p page) title() string { return p.Name + " · " + ui.LookOf(p.Status).Word }
 
-// fates sorts the grains that hold resources by what a teardown does with them.
-func (p page) fates() (destroyed, left []envs.Grain) {
+// splitByTeardown splits the grains that hold resources into those that a teardown destroys and those that it leaves.
+func (p page) splitByTeardown() (destroyed, left []envs.Grain) {
 	for _, g := range p.Grains {
 		if why, holds := p.KeepReasons[g.Name]; why != "" {
 			left = append(left, g)

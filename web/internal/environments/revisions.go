@@ -29,12 +29,12 @@ func rollBack(r *site.Request) error {
 		return status.Errorf(http.StatusBadRequest, "a rollback needs the number of a revision; choose one on the environment's page")
 	}
 	env, err := r.Engine.Updates.Rollback(r.Context(), r.Caller, r.PathValue("id"), to, consent(r))
-	if doomed := (*updates.RemovalError)(nil); errors.As(err, &doomed) {
-		return removal{grains: doomed.Grains, to: to}.ask(r)
+	if removals, ok := errors.AsType[*updates.RemovalError](err); ok {
+		return removal{grains: removals.Grains, to: to}.ask(r)
 	} else if err != nil {
 		return showRefusal(r, err)
 	}
-	return r.Redirect(placeOf(r, env.ID).link())
+	return r.Redirect(locationOf(r, env.ID).link())
 }
 
 // lastGood is the newest revision before the present that was active, or else zero.
@@ -47,7 +47,7 @@ func (p page) lastGood() envs.Revision {
 	return envs.Revision{}
 }
 
-// changeUnderWay is empty at rest, and during a launch or a teardown.
+// changeUnderWay describes the running update, rollback or fix, or is empty.
 func (p page) changeUnderWay() string {
 	switch {
 	case p.Change == "" || p.Status != "updating" && p.Status != "awaiting_approval":

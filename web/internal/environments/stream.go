@@ -8,20 +8,20 @@ import (
 	"github.com/torq-env/torq/web/internal/site"
 )
 
-// A stream rests between updates for minRest, or for restFactor times as long as the last took to make.
-// So a huge environment is updated less often, and no reader takes more than a share of a processor.
-const minRest, restFactor = 200 * time.Millisecond, 5
+// A stream pauses between updates for minPause, or for pauseFactor times as long as the last one took to render. So a
+// huge environment is updated less often, and one reader's share of the CPU is bounded.
+const minPause, pauseFactor = 200 * time.Millisecond, 5
 
 // follower is one reader of an environment's page.
 type follower struct {
 	*site.Request
-	place
+	location
 	seen     envs.Mark
 	painters painters
 	// sent is the last page that the reader got.
-	sent      string
-	ended     bool
-	restUntil time.Time
+	sent       string
+	ended      bool
+	pauseUntil time.Time
 }
 
 // stream sends "page" and "log" as they change, "tail" in place of a log that has run too far ahead, and "done".
@@ -35,7 +35,7 @@ func stream(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	f := &follower{Request: r, place: placeOf(r, env.ID), seen: envs.Mark{Sequence: -1, Log: after}, painters: painters{}}
+	f := &follower{Request: r, location: locationOf(r, env.ID), seen: envs.Mark{Sequence: -1, Log: after}, painters: painters{}}
 	if err := sse.Serve(r.Writer, f.next); f.sent == "" {
 		return err
 	}
@@ -43,27 +43,27 @@ func stream(r *site.Request) error {
 	return nil
 }
 
-func (f *follower) next(patience time.Duration) (events []sse.Event, done bool, err error) {
+func (f *follower) next(timeout time.Duration) (events []sse.Event, done bool, err error) {
 	select {
-	case <-time.After(time.Until(f.restUntil)):
+	case <-time.After(time.Until(f.pauseUntil)):
 	case <-f.Context().Done():
 		return nil, false, f.Context().Err()
 	}
-	mark, err := f.Engine.Envs.Await(f.Context(), f.Caller, f.id, f.seen, patience)
+	cursor, err := f.Engine.Envs.Await(f.Context(), f.Caller, f.id, f.seen, timeout)
 	if err == nil {
 		err = f.Recheck()
 	}
 	began := time.Now()
-	if err == nil && mark.Sequence != f.seen.Sequence {
+	if err == nil && cursor.Sequence != f.seen.Sequence {
 		events, err = f.pageEvents()
 	}
-	if err == nil && mark != f.seen {
+	if err == nil && cursor != f.seen {
 		events, err = f.addLog(events)
 	}
 	if f.ended {
 		events = append(events, sse.Event{Name: "done", Data: "{}"})
 	}
-	f.restUntil = time.Now().Add(max(minRest, restFactor*time.Since(began)))
+	f.pauseUntil = time.Now().Add(max(minPause, pauseFactor*time.Since(began)))
 	return events, f.ended, err
 }
 
@@ -73,7 +73,8 @@ func (f *follower) pageEvents() ([]sse.Event, error) {
 		return nil, err
 	}
 	html, err := f.HTML(sections(p))
-	if f.seen.Sequence, f.ended = p.Sequence, p.Status == "ended"; err != nil || html == f.sent {
+	f.seen.Sequence, f.ended = p.Sequence, p.Status == "ended"
+	if err != nil || html == f.sent {
 		return nil, err
 	}
 	f.sent = html
@@ -82,7 +83,8 @@ func (f *follower) pageEvents() ([]sse.Event, error) {
 
 func (f *follower) addLog(events []sse.Event) ([]sse.Event, error) {
 	tail, err := f.Engine.Envs.LogTail(f.Context(), f.Caller, f.id, f.grain, f.seen.Log, 0)
-	if f.seen.Log = tail.End; err != nil || len(tail.Entries) == 0 {
+	f.seen.Log = tail.End
+	if err != nil || len(tail.Entries) == 0 {
 		return events, err
 	}
 	event := sse.Event{ID: tail.End, Name: "log"}
@@ -90,6 +92,6 @@ func (f *follower) addLog(events []sse.Event) ([]sse.Event, error) {
 		event.Name = "tail"
 		clear(f.painters)
 	}
-	event.Data, err = f.HTML(logChunks(f.painters.paint(f.place, tail)))
+	event.Data, err = f.HTML(logChunks(f.painters.paint(f.location, tail)))
 	return append(events, event), err
 }

@@ -19,10 +19,10 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// commitField has the commits that the visitor was shown, and an empty value, so that a form which showed none has it too.
+// commitField holds the commits that the visitor was shown. It always has an empty value too, so it is present even
+// with no commits.
 const commitField = "commit"
 
-// updateForm is the page where an update is asked for.
 type updateForm struct {
 	updates.Updatable
 	env  envs.Environment
@@ -33,7 +33,7 @@ type updateForm struct {
 	commits []string
 }
 
-// read has the inputs of the latest blueprint, if the form takes the latest commits.
+// read loads the inputs: those of the latest blueprint if the form asks for the latest commits.
 func (u *updateForm) read(r *site.Request) (err error) {
 	u.Updatable, err = r.Engine.Updates.Updatable(r.Context(), r.Caller, u.env.ID, r.PostForm.Get("latest") == "true")
 	return err
@@ -60,26 +60,27 @@ func (p page) updateLink() string {
 	return p.at("").link("update")
 }
 
-func (u updateForm) place() place { return place{u.env.Space, u.env.ID, ""} }
+func (u updateForm) location() location { return location{u.env.Space, u.env.ID, ""} }
 
-func (u updateForm) show(r *site.Request, status int) error {
+func (u updateForm) show(r *site.Request, code int) error {
 	u.form = u.form.Editing(strconv.Itoa(u.Revision))
-	return r.Page(status, frame("Update "+u.env.Name), updatePage(u))
+	return r.Page(code, frame("Update "+u.env.Name), updatePage(u))
 }
 
 func showUpdate(r *site.Request) error {
 	u, err := newUpdateForm(r)
 	if err == nil {
-		u.Updatable, err = r.Engine.Updates.Updatable(r.Context(), r.Caller, u.env.ID, r.URL.Query().Get("latest") == "true")
+		u.Updatable, err = r.Engine.Updates.Updatable(r.Context(), r.Caller, u.env.ID, r.Query("latest") == "true")
 	}
-	if err = cmp.Or(err, u.Obstacle); err != nil {
+	err = cmp.Or(err, u.Obstacle)
+	if err != nil {
 		return showRefusal(r, err)
 	}
-	u.form.Values = url.Values{"latest": {r.URL.Query().Get("latest")}}
+	u.form.Values = url.Values{"latest": {r.Query("latest")}}
 	return u.show(r, http.StatusOK)
 }
 
-// draft is what the form changes, with some of its other fields, sealed, to be carried past a dry run or a confirmation.
+// draft seals the form's changes and the named fields, to carry them through a dry run or a confirmation.
 func (u updateForm) draft(r *site.Request, fields ...string) string {
 	values := inputs.Changed(u.Inputs, r.PostForm)
 	for _, field := range append(fields, "latest", ui.VersionField) {
@@ -88,8 +89,8 @@ func (u updateForm) draft(r *site.Request, fields ...string) string {
 	return r.Seal("draft "+u.env.ID, values.Encode())
 }
 
-// unfoldDraft makes a posted draft the form that it came from.
-func (u updateForm) unfoldDraft(r *site.Request) error {
+// restoreDraft unseals a posted draft back into the form.
+func (u updateForm) restoreDraft(r *site.Request) error {
 	if !r.PostForm.Has("draft") {
 		return nil
 	}
@@ -106,7 +107,7 @@ func (u updateForm) unfoldDraft(r *site.Request) error {
 func update(r *site.Request) error {
 	u, err := newUpdateForm(r)
 	if err == nil {
-		err = u.unfoldDraft(r)
+		err = u.restoreDraft(r)
 	}
 	if err == nil {
 		err = u.read(r)
@@ -129,11 +130,11 @@ func update(r *site.Request) error {
 		request.Draft = u.draft(r)
 		var begun inspections.Inspection
 		if begun, err = r.Engine.Inspections.DryRun(r.Context(), r.Caller, u.env.ID, request); err == nil {
-			return r.Redirect(u.place().inspection(begun.Number))
+			return r.Redirect(u.location().inspection(begun.Number))
 		}
 	default:
 		if _, err = r.Engine.Updates.Update(r.Context(), r.Caller, u.env.ID, request); err == nil {
-			return r.Redirect(u.place().link())
+			return r.Redirect(u.location().link())
 		}
 	}
 	return u.refuse(r, err)
@@ -150,14 +151,17 @@ func (u *updateForm) request(r *site.Request) (updates.Update, error) {
 }
 
 func (u updateForm) refuse(r *site.Request, refusal error) error {
-	if doomed, ok := errors.AsType[*updates.RemovalError](refusal); ok {
-		return removal{grains: doomed.Grains, draft: u.draft(r, commitField)}.ask(r)
-	} else if !site.Mendable(refusal) {
+	if removals, ok := errors.AsType[*updates.RemovalError](refusal); ok {
+		return removal{grains: removals.Grains, draft: u.draft(r, commitField)}.ask(r)
+	} else if !site.IsFormError(refusal) {
 		return refusal
 	}
-	// The attempt has synced, so the latest blueprint may by now be another, with other inputs.
+	// The attempt synced the repository, so the latest blueprint may now have other inputs.
 	fresh, err := newUpdateForm(r)
-	if err = cmp.Or(err, fresh.read(r)); err != nil {
+	if err == nil {
+		err = fresh.read(r)
+	}
+	if err != nil {
 		return err
 	}
 	_, outdated := fresh.request(r)
@@ -169,4 +173,23 @@ func (u updateForm) refuse(r *site.Request, refusal error) error {
 	}
 	fresh.form = inputs.Mistakes(r, fresh.Inputs, refusal)
 	return fresh.show(r, site.Status(refusal))
+}
+
+// removal asks whether a change may destroy grains.
+type removal struct {
+	grains []string
+	// An update has its draft, and a rollback the revision that it goes to.
+	draft string
+	to    int
+}
+
+// consent covers only the grains that the visitor was shown. If the change now removes more, they are asked again.
+func consent(r *site.Request) updates.Consent { return updates.Consent{Remove: r.PostForm["remove"]} }
+
+func (m removal) ask(r *site.Request) error {
+	p, err := readPage(r, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return r.Page(http.StatusConflict, frame("Confirm what is destroyed"), removalPage(p, m))
 }

@@ -8,21 +8,24 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/web/internal/logtext"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
 func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
-// deeds are the kinds of event whose names do not follow a person's.
-var deeds = map[string]string{
-	"launching": "launched it", "end_requested": "asked to end it", "teardown_amended": "amended its teardown", "already_gone": "confirmed what is gone",
-	"handed_over": "handed it over", "fixed": "began to fix the drift",
+// eventVerbs has the wording of the events whose kind does not read well after a person's name.
+var eventVerbs = map[string]string{
+	"launching": "launched it", "end_requested": "asked to end it", "teardown_amended": "amended its teardown",
+	"already_gone": "confirmed what is gone",
+	"handed_over":  "handed it over", "fixed": "began to fix the drift",
 }
 
-func deed(kind string) string { return cmp.Or(deeds[kind], words(kind)) }
+func eventVerb(kind string) string { return cmp.Or(eventVerbs[kind], words(kind)) }
 
-// eventText leaves alone what a person did, which may hold their own words.
+// eventText rewords torq's own messages, but not a person's, which may be their comment.
 func eventText(event envs.Event) string {
 	if event.Actor == "" || event.Kind == "end_requested" {
 		return reasonText(event.Message)
@@ -33,7 +36,7 @@ func eventText(event envs.Event) string {
 // reasonText is a stored reason as the pages show it.
 func reasonText(reason string) string { return ui.Reword(logtext.Plain(reason)) }
 
-// lookOf is not calm about an environment that is active or has ended with a reason, which is always a caveat.
+// lookOf shows a warning for an active or ended environment that has a reason, since that is always a caveat.
 func lookOf(status, reason string) ui.Look {
 	look := ui.LookOf(status)
 	if reason != "" && (status == "active" || status == "ended") {
@@ -44,13 +47,13 @@ func lookOf(status, reason string) ui.Look {
 
 var longDigest = regexp.MustCompile(`\b([0-9a-f]{8})[0-9a-f]{56}\b`)
 
-// gist shortens a plan's digest, which would leave no room for the comment after it.
-func gist(message string) string { return longDigest.ReplaceAllString(firstLine(message), "$1") }
+// summaryLine is a message's first line, with any plan digest shortened to leave room for the comment after it.
+func summaryLine(message string) string { return longDigest.ReplaceAllString(firstLine(message), "$1") }
 
-func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }
+func timestamp(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }
 
-// span words a duration in its two largest units, as live.js does.
-func span(d time.Duration) string {
+// formatDuration formats a duration in its two largest units, as live.js does.
+func formatDuration(d time.Duration) string {
 	s := int(max(d, 0) / time.Second)
 	switch {
 	case s >= 86400:
@@ -63,15 +66,15 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%ds", s)
 }
 
-// took is span for what is over, and may have been short.
-func took(d time.Duration) string {
+// formatElapsed is formatDuration with tenths of a second for short durations.
+func formatElapsed(d time.Duration) string {
 	if d < 10*time.Second {
 		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
 	}
-	return span(d)
+	return formatDuration(d)
 }
 
-// runStatus gives a run a grain's status for its look, and words of its own.
+// runStatus returns the grain status whose icon suits a run, and the text to show.
 func runStatus(run envs.Run) (status, text string) {
 	switch {
 	case run.EndedAt.IsZero() && run.StartedAt.IsZero():
@@ -88,10 +91,22 @@ func runStatus(run envs.Run) (status, text string) {
 	return "failed", run.Outcome
 }
 
-// stepStatus is the run's for its last step. The others were got past.
+// stepStatus is the run's status for its last step, and "done" for the earlier ones.
 func stepStatus(run envs.Run, index int) (status, text string) {
-	if status, text = runStatus(run); status == "deployed" || index < len(run.Steps)-1 {
+	status, text = runStatus(run)
+	if status == "deployed" || index < len(run.Steps)-1 {
 		return "deployed", "done"
 	}
 	return status, text
+}
+
+func hasCommands(name string) bool {
+	_, has := kinds.Key(name, "activities")
+	return has
+}
+
+// kindsWithoutDrift begins a sentence.
+func kindsWithoutDrift() string {
+	names := strings.Join(kinds.Lacking(grain.DetectsDrift), " and ")
+	return strings.ToUpper(names[:1]) + names[1:]
 }

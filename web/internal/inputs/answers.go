@@ -14,7 +14,8 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-// KeepSecrets restores the masked fields, and seals them for the next time. Its error is for the form, which is otherwise whole.
+// KeepSecrets restores the masked fields, and seals them for the form's next submission. After an error, the rest of
+// the form is still usable.
 func KeepSecrets(r *site.Request, asked []spaces.Input) (kept map[string]string, err error) {
 	var masked []string
 	for _, input := range asked {
@@ -31,7 +32,7 @@ func KeepSecrets(r *site.Request, asked []spaces.Input) (kept map[string]string,
 	return kept, err
 }
 
-// Mistakes leaves out the input's name, which stands above its error.
+// Mistakes returns the posted form with its errors. It removes the input's name from each, since the label shows it.
 func Mistakes(r *site.Request, asked []spaces.Input, err error) ui.Form {
 	for _, input := range asked {
 		// Radio buttons with none chosen are not sent.
@@ -49,19 +50,21 @@ func Mistakes(r *site.Request, asked []spaces.Input, err error) ui.Form {
 	return form
 }
 
-// Answers has the inputs that a form gives other values than their defaults. One that cannot be read is there as it was typed.
+// Answers returns the inputs that the form sets to something other than their defaults. An invalid one is included as
+// it was typed.
 func Answers(asked []spaces.Input, form url.Values) (answers map[string]json.RawMessage, mistakes error) {
 	answers = map[string]json.RawMessage{}
 	for _, input := range asked {
 		answer, err := answerTo(input, form[fieldName(input)])
-		if mistakes = errors.Join(mistakes, err); answer != nil {
+		mistakes = errors.Join(mistakes, err)
+		if answer != nil {
 			answers[input.Name] = answer
 		}
 	}
 	return answers, mistakes
 }
 
-// Changed is the part of a form that Answers reads something from, and what that was asked as.
+// Changed returns the fields that Answers would use, together with askedField.
 func Changed(asked []spaces.Input, form url.Values) url.Values {
 	changed := url.Values{askedField: form[askedField]}
 	for _, input := range asked {
@@ -72,14 +75,14 @@ func Changed(asked []spaces.Input, form url.Values) url.Values {
 	return changed
 }
 
-// answerTo is nil where the default stands, so that it keeps its type, and where a required input was left empty.
+// answerTo returns nil if the default is unchanged, so that it keeps its type, or if a required input was left empty.
 func answerTo(input spaces.Input, typed []string) (json.RawMessage, error) {
 	if len(typed) == 0 {
 		return nil, nil
 	}
 	control := controlFor(input)
 	if control.Type == "checkbox" {
-		ticked := slices.DeleteFunc(slices.Clone(typed), func(value string) bool { return value == "" })
+		ticked := site.Checked(typed)
 		if slices.Equal(slices.Sorted(slices.Values(ticked)), slices.Sorted(slices.Values(control.Default))) {
 			return nil, nil
 		}

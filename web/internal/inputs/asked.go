@@ -11,12 +11,14 @@ import (
 	"github.com/torq-env/torq/web/internal/site"
 )
 
-// askedField has a value for each input that a form showed, and an empty one, so that a form with no inputs has it too.
+// askedField holds a fingerprint of each input that a form showed. It always has an empty value too, so it is present
+// even with no inputs.
 const askedField = "asked"
 
 const masked, plain = "masked", "plain"
 
-// question is an input as a form asked for it. Its choices are left out: they come and go with the space, and the engine checks them.
+// question is an input's fingerprint. It leaves out the choices, which change with the space and which the engine
+// checks.
 func question(input spaces.Input) string {
 	secrecy := plain
 	if input.Sensitive {
@@ -26,8 +28,8 @@ func question(input spaces.Input) string {
 	return fmt.Sprintf("%s %.6x %x", secrecy, shape, input.Name)
 }
 
-// CheckAsked fails with a *engine.StaleError if the form showed other inputs than these. What was typed as a secret is taken out of
-// the form, unless it still is one.
+// CheckAsked fails with an *access.StaleError if the form showed other inputs than these. It removes a typed secret
+// from the form if its input is no longer sensitive.
 func CheckAsked(r *site.Request, asked []spaces.Input) error {
 	if !r.PostForm.Has(askedField) {
 		return nil
@@ -43,7 +45,8 @@ func CheckAsked(r *site.Request, asked []spaces.Input) error {
 			continue
 		}
 		at, field := slices.IndexFunc(asked, func(input spaces.Input) bool { return input.Name == name }), fieldPrefix+name
-		if shown[name] = true; secrecy == masked && (at < 0 || !asked[at].Sensitive) {
+		shown[name] = true
+		if secrecy == masked && (at < 0 || !asked[at].Sensitive) {
 			r.PostForm.Del(field)
 		}
 		switch typed := strings.Trim(strings.Join(r.PostForm[field], ", "), ", "); {

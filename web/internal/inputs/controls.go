@@ -80,7 +80,8 @@ func controlFor(input spaces.Input) control {
 func presetOf(input spaces.Input) string {
 	const longestLine = 40
 	var spread bytes.Buffer
-	if input.Structured() && len(input.Default.JSON) > longestLine && len(input.AllowedValues) == 0 && json.Indent(&spread, input.Default.JSON, "", "  ") == nil {
+	if input.Structured() && len(input.Default.JSON) > longestLine && len(input.AllowedValues) == 0 &&
+		json.Indent(&spread, input.Default.JSON, "", "  ") == nil {
 		return spread.String()
 	}
 	return input.Format(input.Default.JSON)
@@ -95,7 +96,7 @@ func tickedAtFirst(input spaces.Input) (values []string) {
 	return values
 }
 
-// masked says what a masked field stands for while it is empty.
+// masked returns the field with the placeholder that it shows while it is empty.
 func (c control) masked(kept bool, otherwise string) ui.Field {
 	if kept {
 		c.Placeholder, c.Required, c.Kept = "Kept as you typed it", false, true

@@ -66,7 +66,7 @@ var reasons = map[string]string{
 	"delete_because_each_key":           "its key is no longer in for_each",
 }
 
-// Read gives each line of a plan's summary, whose most harmful come first, its values.
+// Read returns the changes of a plan's summary, in its order, each with its values.
 func Read(plan gates.Plan) ([]Resource, error) {
 	if len(plan.Units) > 0 {
 		return readUnits(plan.Units)

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// side is a part of a value, with the same part of its marks.
+// side is a part of a value, with the matching parts of Terraform's sensitive and unknown marks.
 type side struct{ value, sensitive, unknown any }
 
 func (c change) rows(root string) (rows []Row) {
@@ -23,7 +23,7 @@ func (c change) rows(root string) (rows []Row) {
 		forcing = append(forcing, path)
 	}
 	walk(root, side{c.Before, c.BeforeSensitive, nil}, side{c.After, c.AfterSensitive, c.Unknown}, func(row Row) {
-		// Two masked values look the same whether or not they are, so they are never passed off as unchanged.
+		// Masked values look equal even if they differ, so always count them as changed.
 		row.Changed = row.Before != row.After || row.After.Sensitive || strings.Contains(row.After.Text, "***")
 		row.Forces = row.Changed && slices.ContainsFunc(forcing, func(path string) bool { return within(row.Path, path) || within(path, row.Path) })
 		rows = append(rows, row)

@@ -3,21 +3,18 @@ package settings
 import (
 	"strings"
 
-	"github.com/a-h/templ"
-
+	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/agents"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func agentsSection() section {
+func agentsSection(e *engine.Engine) section {
 	return section{
 		name: "agents", title: "Agents", icon: "server", reader: access.Viewer, add: "New agent",
-		about: "The machines that run this space's grains.",
-		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "agent", agentName, agentList)(r.Engine.Agents.List(r.Context(), r.Caller))
-		},
+		about:   "The machines that run this space's grains.",
+		list:    searchable(asCaller(e.Agents.List), "agent", agentName, agentList),
 		editors: editors{"new": newAgent, "labels": labelAgent, "edit": replaceAgentToken},
 		actions: actions{"remove": func(r *site.Request, name string) error {
 			return r.Engine.Agents.Remove(r.Context(), r.Caller, name, r.Line("force") == "true")
@@ -30,7 +27,8 @@ const labelsHint = "With commas between them. Grains can select it by these, and
 func agentName(agent agents.Agent) string { return agent.Name }
 
 func newAgent(r *site.Request) (editor, error) {
-	return editor{title: "New agent", fields: []control{required("name", "Name", ""), line("labels", "Labels", labelsHint)}, save: func() (*secret, error) {
+	fields := []control{required("name", "Name", ""), line("labels", "Labels", labelsHint)}
+	return editor{title: "New agent", fields: fields, save: func() (*secret, error) {
 		return createAgent(r, agents.Request{Name: r.Line("name"), Labels: typedList(r, "labels")})
 	}}, nil
 }
@@ -38,9 +36,12 @@ func newAgent(r *site.Request) (editor, error) {
 // editAgent is a form with an agent's labels.
 func editAgent(r *site.Request, title string, save func(name string) (*secret, error), more ...control) (editor, error) {
 	all, err := r.Engine.Agents.List(r.Context(), r.Caller)
-	present, err := subject(r, all, err, agentName)
+	present, err := findNamed(r, all, err, agentName)
 	fields := append([]control{line("labels", "Labels", labelsHint, strings.Join(present.FixedLabels, ", "))}, more...)
-	return editor{title: title + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) { return save(present.Name) }}, err
+	return editor{
+		title: title + present.Name, fields: fields, version: present.Version,
+		save: func() (*secret, error) { return save(present.Name) },
+	}, err
 }
 
 func labelAgent(r *site.Request) (editor, error) {

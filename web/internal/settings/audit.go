@@ -18,7 +18,7 @@ func audit() section {
 		list: func(r *site.Request) (templ.Component, error) {
 			query := r.URL.Query()
 			filter := access.AuditFilter{Search: query.Get("q"), WithAccount: true}
-			page, err := r.Engine.Access.AuditLog(r.Context(), scoped(r), filter, query.Get("cursor"), auditPageSize)
+			page, err := r.Engine.Access.AuditLog(r.Context(), scopedCaller(r), filter, query.Get("cursor"), auditPageSize)
 			return auditList(page, query), err
 		},
 	}

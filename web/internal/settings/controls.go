@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"slices"
-
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/engine/access"
@@ -16,33 +14,35 @@ const keepHint = "Leave it empty to keep the present one."
 // control draws a part of an editor's form.
 type control func(ui.Form) templ.Component
 
-func drawn(draw func(ui.Form, ui.Field) templ.Component, field ui.Field) control {
+func newControl(draw func(ui.Form, ui.Field) templ.Component, field ui.Field) control {
 	return func(form ui.Form) templ.Component { return draw(form, field) }
 }
 
 func line(name, label, hint string, preset ...string) control {
-	return drawn(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
+	return newControl(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
 }
 
 func required(name, label, hint string, preset ...string) control {
-	return drawn(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Default: preset, Required: true})
+	return newControl(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Default: preset, Required: true})
 }
 
 func masked(name, label, hint string) control {
-	return drawn(ui.Input, ui.Field{Name: name, Label: label, Hint: hint, Type: "password", Attrs: templ.Attributes{"autocomplete": "new-password"}})
+	return newControl(ui.Input, ui.Field{
+		Name: name, Label: label, Hint: hint, Type: "password", Attrs: templ.Attributes{"autocomplete": "new-password"},
+	})
 }
 
 func lines(name, label, hint string, preset ...string) control {
-	return drawn(ui.TextArea, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
+	return newControl(ui.TextArea, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
 }
 
 // secretLines are not written back into a form that was refused.
 func secretLines(name, label, hint string) control {
-	return drawn(ui.TextArea, ui.Field{Name: name, Label: label, Hint: hint, Type: "password"})
+	return newControl(ui.TextArea, ui.Field{Name: name, Label: label, Hint: hint, Type: "password"})
 }
 
 func checkbox(name, label, hint string, preset ...string) control {
-	return drawn(ui.Checkbox, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
+	return newControl(ui.Checkbox, ui.Field{Name: name, Label: label, Hint: hint, Default: preset})
 }
 
 // ticked is a checkbox's preset.
@@ -58,17 +58,13 @@ func removable(label string, names []ui.Option) control {
 	if len(names) == 0 {
 		return nothing
 	}
-	return drawn(ui.Choices, ui.Field{Name: "clear", Label: label, Type: "checkbox", Options: names})
-}
-
-func removed(r *site.Request) []string {
-	return slices.DeleteFunc(slices.Clone(r.PostForm["clear"]), func(name string) bool { return name == "" })
+	return newControl(ui.Choices, ui.Field{Name: "clear", Label: label, Type: "checkbox", Options: names})
 }
 
 func nothing(ui.Form) templ.Component { return templ.NopComponent }
 
 func radios(name, label, hint, preset string, values ...string) control {
-	return drawn(ui.Choices, ui.Field{Name: name, Label: label, Hint: hint, Default: []string{preset}, Options: ui.Options(values...)})
+	return newControl(ui.Choices, ui.Field{Name: name, Label: label, Hint: hint, Default: []string{preset}, Options: ui.Options(values...)})
 }
 
 func roleChoice(label string, preset access.Role) control {
@@ -78,7 +74,7 @@ func roleChoice(label string, preset access.Role) control {
 
 // scopeChoice is for admins of all spaces only.
 func scopeChoice(r *site.Request) control {
-	if !runsAccount(r.Caller) {
+	if !isAccountAdmin(r.Caller) {
 		return nothing
 	}
 	return checkbox("all_spaces", "In all spaces, not only in "+r.Caller.Space, "")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/grain"
@@ -18,13 +19,11 @@ import (
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func credentials() section {
+func credentials(e *engine.Engine) section {
 	return section{
 		name: "credentials", title: "Credentials", icon: "lock", reader: access.Viewer, add: "New credential",
-		about: "Cloud identities that a grain can ask for. Their secrets are never shown.",
-		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "credential", credentialName, credentialList)(r.Engine.Spaces.Credentials(r.Context(), r.Caller))
-		},
+		about:   "Cloud identities that a grain can ask for. Their secrets are never shown.",
+		list:    searchable(asCaller(e.Spaces.Credentials), "credential", credentialName, credentialList),
 		editors: editors{"new": newCredential, "edit": editCredential},
 		actions: actions{"remove": func(r *site.Request, name string) error {
 			return r.Engine.Spaces.RemoveCredential(r.Context(), r.Caller, name)
@@ -94,7 +93,7 @@ func (kind credentialType) fields(present spaces.Credential) []control {
 }
 
 func newCredential(r *site.Request) (editor, error) {
-	kind, err := credentialTypeNamed(cmp.Or(r.URL.Query().Get("type"), credentialTypes[0].name))
+	kind, err := credentialTypeNamed(cmp.Or(r.Query("type"), credentialTypes[0].name))
 	tabs := func(ui.Form) templ.Component { return credentialTabs(kind.name) }
 	fields := append([]control{tabs, required("name", "Name", "")}, kind.fields(spaces.Credential{})...)
 	return editor{title: "New credential", fields: fields, save: func() (*secret, error) {
@@ -104,7 +103,7 @@ func newCredential(r *site.Request) (editor, error) {
 
 func editCredential(r *site.Request) (editor, error) {
 	all, err := r.Engine.Spaces.Credentials(r.Context(), r.Caller)
-	present, err := subject(r, all, err, credentialName)
+	present, err := findNamed(r, all, err, credentialName)
 	if err != nil {
 		return editor{}, err
 	}
@@ -125,8 +124,8 @@ func (kind credentialType) save(r *site.Request, change spaces.CredentialChange,
 			change.Values[value.name] = text
 		}
 	}
-	dropped := removed(r)
-	// These are good only with the key that they came with.
+	dropped := site.Checked(r.PostForm["clear"])
+	// These belong to the old access key.
 	if change.Values["access-key-id"] != "" && kind.name == "aws" {
 		dropped = append(dropped, "secret-access-key", "session-token")
 	}
@@ -141,7 +140,7 @@ func (kind credentialType) save(r *site.Request, change spaces.CredentialChange,
 
 var lineOfMistake = regexp.MustCompile(`^\.env:(\d+): `)
 
-// parseVariables reads a .env text. No refusal repeats any of it, since a name may be a secret that lost its own.
+// parseVariables parses a .env text. Its errors never quote the text, since what looks like a name may be a secret.
 func parseVariables(text string) (map[string]string, error) {
 	parsed, err := blueprint.ParseInputs(".env", []byte(text))
 	if err != nil {
@@ -149,7 +148,8 @@ func parseVariables(text string) (map[string]string, error) {
 		if match := lineOfMistake.FindStringSubmatch(err.Error()); match != nil {
 			where = "line " + match[1] + " of " + where
 		}
-		return nil, status.Errorf(http.StatusBadRequest, "%s cannot be read; write NAME=VALUE on each line, close every quote, and give each name once", where)
+		return nil, status.Errorf(http.StatusBadRequest,
+			"%s cannot be read; write NAME=VALUE on each line, close every quote, and give each name once", where)
 	}
 	values := map[string]string{}
 	for name, value := range parsed {

@@ -28,7 +28,8 @@ func limits() section {
 func editLimits(r *site.Request) (editor, error) {
 	present, err := r.Engine.Spaces.Limits(r.Context(), r.Caller)
 	fields := []control{
-		line("max_duration", "Longest duration", "Such as 8h or 3d, from the launch and with extensions. A number alone is minutes.", spaces.FormatDurationLimit(present.MaxDuration)),
+		line("max_duration", "Longest duration", "Such as 8h or 3d, from the launch and with extensions. A number alone is minutes.",
+			spaces.FormatDurationLimit(present.MaxDuration)),
 		line("max_environments", "Most live at once", "", spaces.FormatCountLimit(present.MaxEnvironments)),
 		line("max_per_owner", "Most live for one owner", "An owner is a user or a token.", spaces.FormatCountLimit(present.MaxPerOwner)),
 		note("An empty field is no limit. No environment is ended or shortened."),

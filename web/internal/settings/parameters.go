@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/a-h/templ"
-
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/site"
@@ -17,35 +15,35 @@ func parameters() section {
 	return section{
 		name: "parameters", title: "Parameters", icon: "sliders", reader: access.Viewer, add: "New parameter",
 		about:   "Values that every blueprint can read, as .params.NAME.",
-		list:    listParameters,
+		list:    searchable(listParameters, "parameter", func(row parameterRow) string { return row.Name }, parameterList),
 		editors: editors{"new": newParameter, "edit": editParameter},
 		actions: actions{"remove": func(r *site.Request, name string) error {
-			return r.Engine.Spaces.RemoveParameter(r.Context(), scoped(r), name)
+			return r.Engine.Spaces.RemoveParameter(r.Context(), scopedCaller(r), name)
 		}},
 	}
 }
 
-// parameterRow is hidden where it is the account's, and the space has its own of that name.
+// parameterRow is a row of the list. hidden is true for an account's parameter that the space overrides.
 type parameterRow struct {
 	spaces.Parameter
 	hidden bool
 }
 
-func listParameters(r *site.Request) (templ.Component, error) {
+func listParameters(r *site.Request) (rows []parameterRow, _ error) {
 	seen, err := r.Engine.Spaces.Parameters(r.Context(), r.Caller)
 	var ofAccount []spaces.Parameter
-	if err == nil && runsAccount(r.Caller) {
+	if err == nil && isAccountAdmin(r.Caller) {
 		ofAccount, err = r.Engine.Spaces.Parameters(r.Context(), r.Caller.In(access.AllSpaces))
 	}
-	var rows []parameterRow
 	for _, parameter := range seen {
 		rows = append(rows, parameterRow{parameter, false})
-		at, found := slices.BinarySearchFunc(ofAccount, parameter.Name, func(p spaces.Parameter, name string) int { return cmp.Compare(p.Name, name) })
+		at, found := slices.BinarySearchFunc(ofAccount, parameter.Name,
+			func(p spaces.Parameter, name string) int { return cmp.Compare(p.Name, name) })
 		if found && parameter.Scope != access.AllSpaces {
 			rows = append(rows, parameterRow{ofAccount[at], true})
 		}
 	}
-	return searched(r, "parameter", func(row parameterRow) string { return row.Name }, parameterList)(rows, err)
+	return rows, err
 }
 
 func parameterFields(r *site.Request, present spaces.Parameter) []control {
@@ -69,9 +67,9 @@ func newParameter(r *site.Request) (editor, error) {
 }
 
 func editParameter(r *site.Request) (editor, error) {
-	all, err := r.Engine.Spaces.Parameters(r.Context(), scoped(r))
-	own := slices.DeleteFunc(all, func(p spaces.Parameter) bool { return p.Scope != scoped(r).Space })
-	present, err := subject(r, own, err, func(p spaces.Parameter) string { return p.Name })
+	all, err := r.Engine.Spaces.Parameters(r.Context(), scopedCaller(r))
+	own := slices.DeleteFunc(all, func(p spaces.Parameter) bool { return p.Scope != scopedCaller(r).Space })
+	present, err := findNamed(r, own, err, func(p spaces.Parameter) string { return p.Name })
 	return editor{title: "Change " + present.Name, fields: parameterFields(r, present), version: present.Version, save: func() (*secret, error) {
 		return nil, setParameter(r, spaces.ParameterChange{Name: present.Name}, present)
 	}}, err
@@ -87,6 +85,6 @@ func setParameter(r *site.Request, change spaces.ParameterChange, present spaces
 	case r.Secret("value") != "":
 		change.Value = new(r.Secret("value"))
 	}
-	_, err := r.Engine.Spaces.SetParameter(r.Context(), scoped(r), change)
+	_, err := r.Engine.Spaces.SetParameter(r.Context(), scopedCaller(r), change)
 	return err
 }

@@ -3,21 +3,18 @@ package settings
 import (
 	"slices"
 
-	"github.com/a-h/templ"
-
+	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/catalog"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func repositories() section {
+func repositories(e *engine.Engine) section {
 	return section{
 		name: "repositories", title: "Repositories", icon: "branch", reader: access.Viewer, add: "Connect a repository",
-		about: "The catalog is the folder blueprints/ of each of these.",
-		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "repository", repositoryName, repositoryList)(r.Engine.Catalog.Repositories(r.Context(), r.Caller))
-		},
+		about:   "The catalog is the folder blueprints/ of each of these.",
+		list:    searchable(asCaller(e.Catalog.Repositories), "repository", repositoryName, repositoryList),
 		editors: editors{"new": newRepository, "edit": editRepository},
 		actions: actions{
 			"remove": func(r *site.Request, name string) error {
@@ -35,7 +32,8 @@ func repositoryName(repository catalog.Repository) string { return repository.Na
 
 // settingLabels name the settings that a form never shows again.
 var settingLabels = map[string]string{
-	"token": "Access token", "ssh_key": "SSH private key", "known_hosts": "Known hosts", "username": "User name for the token", "ca_cert": "Certificate of a private CA",
+	"token": "Access token", "ssh_key": "SSH private key", "known_hosts": "Known hosts", "username": "User name for the token",
+	"ca_cert": "Certificate of a private CA",
 }
 
 func connectionFields(present catalog.Repository) []control {
@@ -65,7 +63,8 @@ func connectionFields(present catalog.Repository) []control {
 			unseen(plain, "known_hosts", "Without these, the key that the host first shows is trusted from then on."),
 			unseen(func(name, label, hint string) control { return line(name, label, hint) }, "username", ""),
 			unseen(plain, "ca_cert", "In PEM."),
-			checkbox("insecure_http", "Send the token over plain HTTP", "Anybody on the network between can read it.", ticked(present.InsecureHTTP)...),
+			checkbox("insecure_http", "Send the token over plain HTTP", "Anybody on the network between can read it.",
+				ticked(present.InsecureHTTP)...),
 			masked("webhook_secret", "Secret of the push webhook", "A new repository is given one, unless you choose it.")),
 		removable("Take away", stored),
 	}
@@ -95,12 +94,12 @@ func newRepository(r *site.Request) (editor, error) {
 
 func editRepository(r *site.Request) (editor, error) {
 	all, err := r.Engine.Catalog.Repositories(r.Context(), r.Caller)
-	present, err := subject(r, all, err, repositoryName)
+	present, err := findNamed(r, all, err, repositoryName)
 	fields := append(connectionFields(present), note("Credentials do not follow a repository to another host."))
 	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
 		to := connection(r, present.Name)
 		// The form shows these, so they are saved as it has them.
-		to.Clear = append(removed(r), "branch", "insecure_http")
+		to.Clear = append(site.Checked(r.PostForm["clear"]), "branch", "insecure_http")
 		_, err := r.Engine.Catalog.ChangeRepository(r.Context(), r.Caller, to)
 		return nil, err
 	}}, err

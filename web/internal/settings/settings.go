@@ -3,14 +3,15 @@
 package settings
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
@@ -24,16 +25,18 @@ type section struct {
 	ofAccount bool
 	// add labels the link to the editor "new".
 	add     string
-	list    func(*site.Request) (templ.Component, error)
+	list    lister
 	editors editors
 	actions actions
 }
 
-// editors and actions are by the last part of their address.
+// editors and actions are keyed by the last part of their path.
 type (
 	editors map[string]func(*site.Request) (editor, error)
 	actions map[string]func(r *site.Request, name string) error
 )
+
+type lister func(*site.Request) (templ.Component, error)
 
 type editor struct {
 	title  string
@@ -52,9 +55,8 @@ type secret struct{ title, value, advice, example string }
 // pages is the sections, in the order of their menu.
 type pages []section
 
-// Mount adds the pages.
-func Mount(s *site.Site, local bool) {
-	p := pages{repositories(), agentsSection(), parameters(), credentials(), webhooks(), members(), limits(), users(), tokens(local), audit()}
+func Mount(s *site.Site, e *engine.Engine) {
+	p := pages{repositories(e), agentsSection(e), parameters(), credentials(e), webhooks(e), members(), limits(), users(e), tokens(e), audit()}
 	s.Handle("GET /spaces/{space}/settings", func(r *site.Request) error { return r.Redirect(r.Path("settings", p[0].name)) })
 	for _, section := range p {
 		path := " /spaces/{space}/settings/" + section.name
@@ -66,7 +68,7 @@ func Mount(s *site.Site, local bool) {
 		}
 		for verb, act := range section.actions {
 			s.Handle("POST"+path+"/"+verb, func(r *site.Request) error {
-				if err := act(r, r.FormValue("name")); site.Mendable(err) {
+				if err := act(r, r.FormValue("name")); site.IsFormError(err) {
 					return p.list(r, section, err)
 				} else if err != nil {
 					return err
@@ -84,8 +86,8 @@ func (s section) need(caller access.Caller, role access.Role) error {
 	return caller.Need(role)
 }
 
-func (p pages) show(r *site.Request, status int, s section, title string, body templ.Component) error {
-	return r.Page(status, ui.Page{Title: title, Section: "settings", Styles: []string{"settings.css"}}, p.frame(s, body))
+func (p pages) show(r *site.Request, code int, s section, title string, body templ.Component) error {
+	return r.Page(code, ui.Page{Title: title, Section: "settings", Styles: []string{"settings.css"}}, p.frame(s, body))
 }
 
 // list may begin with why an action was refused.
@@ -94,11 +96,11 @@ func (p pages) list(r *site.Request, s section, refused error) error {
 	if err != nil {
 		return err
 	}
-	status := http.StatusOK
+	code := http.StatusOK
 	if refused != nil {
-		status = site.Status(refused)
+		code = site.Status(refused)
 	}
-	return p.show(r, status, s, s.title, listPage(s, ui.NewForm(nil, refused), rows))
+	return p.show(r, code, s, s.title, listPage(s, ui.NewForm(nil, refused), rows))
 }
 
 func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor, error)) error {
@@ -116,8 +118,8 @@ func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor
 		made, err = e.save()
 	}
 	switch {
-	// What is not found is something that the form names.
-	case site.Mendable(err) || site.Status(err) == http.StatusNotFound:
+	// A 404 here is about something that the form names, so it belongs beside the form.
+	case site.IsFormError(err) || site.Status(err) == http.StatusNotFound:
 		form := r.Typed(err).Editing(e.version)
 		form.Seal = r.Seal
 		return p.show(r, site.Status(err), s, e.title, editorPage(s, e, r.URL.RequestURI(), form))
@@ -129,12 +131,12 @@ func (p pages) edit(r *site.Request, s section, open func(*site.Request) (editor
 	return r.Redirect(r.Path("settings", s.name))
 }
 
-// subject finds what an editor's address names.
-func subject[T any](r *site.Request, items []T, err error, nameOf func(T) string) (none T, _ error) {
+// findNamed returns the item that the URL's name parameter names.
+func findNamed[T any](r *site.Request, items []T, err error, nameOf func(T) string) (none T, _ error) {
 	if err != nil {
 		return none, err
 	}
-	name := r.URL.Query().Get("name")
+	name := r.Query("name")
 	for _, item := range items {
 		if nameOf(item) == name {
 			return item, nil
@@ -143,10 +145,19 @@ func subject[T any](r *site.Request, items []T, err error, nameOf func(T) string
 	return none, status.Errorf(http.StatusNotFound, "there is nothing named %q here; it may have been removed", name)
 }
 
-// searched draws a live list of the items whose name matches the search.
-func searched[T any](r *site.Request, noun string, nameOf func(T) string, draw func([]T) templ.Component) func([]T, error) (templ.Component, error) {
-	return func(items []T, err error) (templ.Component, error) {
-		search := r.URL.Query().Get("q")
+// loader reads a section's items.
+type loader[T any] func(*site.Request) ([]T, error)
+
+// asCaller adapts one of the engine's list methods.
+func asCaller[T any](list func(context.Context, access.Caller) ([]T, error)) loader[T] {
+	return func(r *site.Request) ([]T, error) { return list(r.Context(), r.Caller) }
+}
+
+// searchable draws a live list of the items whose name matches the search.
+func searchable[T any](load loader[T], noun string, nameOf func(T) string, draw func([]T) templ.Component) lister {
+	return func(r *site.Request) (templ.Component, error) {
+		items, err := load(r)
+		search := r.Query("q")
 		found := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !ui.Matches(search, nameOf(item)) })
 		rows := draw(found)
 		if len(found) == 0 && len(items) > 0 {
@@ -178,25 +189,19 @@ func (r row) query() string {
 	return "?" + query.Encode()
 }
 
-// scoped is the caller in all spaces, where the form or its address says so.
-func scoped(r *site.Request) access.Caller {
+// scopedCaller is the caller in all spaces if the form or the URL has all_spaces, and otherwise in this one.
+func scopedCaller(r *site.Request) access.Caller {
 	if r.FormValue("all_spaces") == "true" {
 		return r.Caller.In(access.AllSpaces)
 	}
 	return r.Caller
 }
 
-func runsAccount(caller access.Caller) bool {
+func isAccountAdmin(caller access.Caller) bool {
 	return caller.In(access.AllSpaces).Role() == access.Admin
 }
 
 // typedList is never nil, which the engine would take for no change.
 func typedList(r *site.Request, field string) []string {
-	items := []string{}
-	for item := range strings.SplitSeq(r.PostFormValue(field), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
+	return append([]string{}, r.List(field, ",")...)
 }

@@ -9,24 +9,26 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-func users() section {
+func users(e *engine.Engine) section {
 	return section{
 		name: "users", title: "Users", icon: "user", reader: access.Admin, ofAccount: true, add: "New user",
-		about: "Everybody who signs in with a password, to any space.",
-		list: func(r *site.Request) (templ.Component, error) {
-			return searched(r, "user", func(user access.User) string { return user.Name + " " + user.Email }, userList)(r.Engine.Access.Users(r.Context(), r.Caller))
-		},
+		about:   "Everybody who signs in with a password, to any space.",
+		list:    searchable(asCaller(e.Access.Users), "user", func(user access.User) string { return user.Name + " " + user.Email }, userList),
 		editors: editors{"new": newUser, "edit": editUser, "remove": removeUser},
 	}
 }
 
 func userFields(present access.User) []control {
-	return []control{line("email", "Email", "", present.Email), line("groups", "Groups", "With commas between them.", strings.Join(present.Groups, ", "))}
+	return []control{
+		line("email", "Email", "", present.Email),
+		line("groups", "Groups", "With commas between them.", strings.Join(present.Groups, ", ")),
+	}
 }
 
 func userChange(r *site.Request) access.UserChange {
@@ -52,8 +54,9 @@ func newUser(r *site.Request) (editor, error) {
 
 func editUser(r *site.Request) (editor, error) {
 	all, err := r.Engine.Access.Users(r.Context(), r.Caller)
-	present, err := subject(r, all, err, func(user access.User) string { return user.Name })
-	fields := append(userFields(present), masked("password", "New password", "Leave it empty to keep the present one. A new one signs them out everywhere."))
+	present, err := findNamed(r, all, err, func(user access.User) string { return user.Name })
+	fields := append(userFields(present), masked("password", "New password",
+		"Leave it empty to keep the present one. A new one signs them out everywhere."))
 	return editor{title: "Change " + present.Name, fields: fields, version: present.Version, save: func() (*secret, error) {
 		change := userChange(r)
 		if *change.Password == "" {
@@ -65,7 +68,7 @@ func editUser(r *site.Request) (editor, error) {
 }
 
 func removeUser(r *site.Request) (editor, error) {
-	name := r.URL.Query().Get("name")
+	name := r.Query("name")
 	removal, err := r.Engine.Access.UserRemoval(r.Context(), r.Caller, name)
 	consequences := func(ui.Form) templ.Component { return userRemoval(removal, name == r.Caller.Name) }
 	return editor{title: "Remove " + name + "?", fields: []control{consequences}, version: removal.Version, destroy: "Remove", save: func() (*secret, error) {

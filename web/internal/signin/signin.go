@@ -5,64 +5,58 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/web/internal/site"
 	"github.com/torq-env/torq/web/internal/ui"
 )
 
-type pages struct{ local bool }
-
-// Mount adds the pages. A local server's lead with `torq open`, since it has no users at first.
-func Mount(s *site.Site, local bool) {
-	p := pages{local}
-	s.HandlePublic("GET /login", p.ask)
-	s.HandlePublic("POST /login", p.byPassword)
-	s.HandlePublic("GET /login/{link}", p.followLink)
-	s.HandlePublic("POST /login/{link}", p.byLink)
+func Mount(s *site.Site) {
+	s.HandlePublic("GET /login", showLogin)
+	s.HandlePublic("POST /login", byPassword)
+	s.HandlePublic("GET /login/{link}", followLink)
+	s.HandlePublic("POST /login/{link}", byLink)
 	s.Handle("POST /logout", signOut)
 	s.Handle("POST /theme", setTheme)
 }
 
-func (p pages) ask(r *site.Request) error {
+func showLogin(r *site.Request) error {
 	if r.SignedIn() {
 		return r.Redirect(r.FormValue("next"))
 	}
-	return p.show(r, http.StatusOK, ui.Form{})
+	return showForm(r, http.StatusOK, ui.Form{})
 }
 
-func (p pages) show(r *site.Request, status int, form ui.Form) error {
-	return r.Page(status, ui.Page{Title: "Sign in"}, signInPage(form, r.FormValue("next"), p.local))
+func showForm(r *site.Request, code int, form ui.Form) error {
+	return r.Page(code, ui.Page{Title: "Sign in"}, signInPage(form, r.FormValue("next"), r.Local()))
 }
 
-func (p pages) byPassword(r *site.Request) error {
+func byPassword(r *site.Request) error {
 	session, err := r.Engine.Access.StartSession(r.Context(), r.PostFormValue("user"), r.PostFormValue("password"), r.RemoteAddr)
-	return p.enter(r, session, err)
+	return startSession(r, session, err)
 }
 
-// followLink asks first unless the browser vouches that no site sent it here, since one could be signing it in as
-// somebody else. Over plain HTTP only loopback is told. So nor does a HEAD, a prefetch or a chat's preview use the link up.
-func (p pages) followLink(r *site.Request) error {
+// followLink asks for confirmation, unless the browser says that no site sent it here: another site could be signing
+// the visitor in as somebody else. (Over plain HTTP, browsers say so only to loopback.) That also keeps a HEAD, a
+// prefetch or a chat's preview from using up the link.
+func followLink(r *site.Request) error {
 	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Site") == "none" && r.Header.Get("Sec-Purpose") == "" {
-		return p.byLink(r)
+		return byLink(r)
 	}
 	return r.Page(http.StatusOK, ui.Page{Title: "Sign in"}, linkPage("/login/"+url.PathEscape(r.PathValue("link")), r.FormValue("next")))
 }
 
-func (p pages) byLink(r *site.Request) error {
+func byLink(r *site.Request) error {
 	session, err := r.Engine.Access.RedeemSignInLink(r.Context(), r.PathValue("link"), r.RemoteAddr)
-	return p.enter(r, session, err)
+	return startSession(r, session, err)
 }
 
-func (p pages) enter(r *site.Request, session access.Session, err error) error {
-	var limited *access.TooManyFailures
-	if errors.As(err, &limited) {
-		r.Writer.Header().Set("Retry-After", strconv.Itoa(int(limited.RetryAfter.Seconds())))
-	}
-	if limited != nil || errors.Is(err, fault.ErrUnknownCaller) {
-		return p.show(r, site.Status(err), r.Typed(err))
+func startSession(r *site.Request, session access.Session, err error) error {
+	status.SetRetryAfter(r.Writer.Header(), err)
+	if errors.Is(err, fault.ErrTooManyFailures) || errors.Is(err, fault.ErrUnknownCaller) {
+		return showForm(r, site.Status(err), r.Typed(err))
 	} else if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (s *Site) publicHost() string {
 	return public.Host
 }
 
-// cookieName keeps apart the secrets of servers on one host, whose ports cookies ignore. They share preferences.
+// cookieName gives each server on a host its own secret cookies, since cookies ignore ports. Preferences are shared.
 func (r *Request) cookieName(kind string) string {
 	name := "torq_" + kind
 	if kind == sessionCookie || kind == visitorCookie {

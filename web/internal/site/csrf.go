@@ -15,19 +15,19 @@ import (
 
 const (
 	maxForm = 16 << 20
-	// maxStrangersForm is room enough to sign in.
-	maxStrangersForm = 64 << 10
+	// maxAnonymousForm is enough to sign in.
+	maxAnonymousForm = 64 << 10
 )
 
-// guarded lets a request that may change something through only if it came from one of this site's own forms.
-func (r *Request) guarded(handle Handler) error {
+// checkCSRF calls handle, unless the request may change something and did not come from one of this site's forms.
+func (r *Request) checkCSRF(handle Handler) error {
 	if r.Method == http.MethodGet || r.Method == http.MethodHead || r.Pattern == "/" {
 		return handle(r)
 	}
 	if r.site.origins.Check(r.Request) != nil {
 		return status.Errorf(http.StatusForbidden, "this form was sent from another site, so nothing was done")
 	}
-	limit := int64(maxStrangersForm)
+	limit := int64(maxAnonymousForm)
 	if r.SignedIn() {
 		limit = maxForm
 	}
@@ -36,7 +36,7 @@ func (r *Request) guarded(handle Handler) error {
 	}
 	secret := cmp.Or(r.session, r.cookie(visitorCookie))
 	switch {
-	case r.mayHold() && r.release():
+	case r.mayHold() && r.restoreHeld():
 	case secret != "" && hmac.Equal([]byte(r.PostForm.Get(ui.CSRFField)), []byte(tokenFor(secret))):
 	case r.mayHold() && r.PostForm.Has(ui.CSRFField):
 		return r.hold(http.StatusForbidden)
@@ -64,9 +64,10 @@ func (r *Request) csrfToken() string {
 	return tokenFor(r.visitorSecret())
 }
 
-// visitorSecret gives the browser that cookie, if it has none.
+// visitorSecret returns the visitor cookie, and sets it if the browser has none.
 func (r *Request) visitorSecret() string {
-	if r.visitor = cmp.Or(r.visitor, r.cookie(visitorCookie)); r.visitor == "" {
+	r.visitor = cmp.Or(r.visitor, r.cookie(visitorCookie))
+	if r.visitor == "" {
 		r.visitor = rand.Text()
 		r.setCookie(visitorCookie, r.visitor, 0)
 	}

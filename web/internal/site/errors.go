@@ -18,16 +18,16 @@ func Status(err error) int {
 	return code
 }
 
-// Mendable reports whether an error belongs beside the form that caused it, and not on a page of its own.
-func Mendable(err error) bool {
+// IsFormError reports whether an error belongs beside the form that caused it, and not on a page of its own.
+func IsFormError(err error) bool {
 	code := Status(err)
 	return code == http.StatusBadRequest || code == http.StatusConflict || code == http.StatusRequestEntityTooLarge
 }
 
 func (r *Request) fail(err error) {
 	code := Status(err)
-	// A script is told the status; a person is taken to sign in.
-	if code == http.StatusUnauthorized && r.byPerson() {
+	// A script gets the status, and a person is redirected to sign in.
+	if code == http.StatusUnauthorized && r.isNavigation() {
 		address := "/login"
 		if next := r.returnAddress(); next != "/" {
 			address += "?next=" + url.QueryEscape(next)

@@ -11,6 +11,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/torq-env/torq/api/status"
+	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/spaces"
@@ -31,18 +32,18 @@ type Request struct {
 }
 
 // Page answers with a page, inside the layout.
-func (r *Request) Page(status int, page ui.Page, body templ.Component) error {
-	return r.Fragment(status, ui.Layout(page, body))
+func (r *Request) Page(code int, page ui.Page, body templ.Component) error {
+	return r.Fragment(code, ui.Layout(page, body))
 }
 
 // Fragment answers with a component alone.
-func (r *Request) Fragment(status int, component templ.Component) error {
+func (r *Request) Fragment(code int, component templ.Component) error {
 	html, err := r.HTML(component)
 	if err != nil {
 		return err
 	}
 	r.Writer.Header().Set("Content-Type", "text/html; charset=utf-8")
-	r.Writer.WriteHeader(status)
+	r.Writer.WriteHeader(code)
 	_, err = r.Writer.Write([]byte(html))
 	return err
 }
@@ -104,17 +105,46 @@ func (r *Request) hasSpace(name string) bool {
 	return slices.ContainsFunc(r.spaces, func(space spaces.Space) bool { return space.Name == name })
 }
 
-// enter moves the caller to a space, and remembers it for their next visit.
-func (r *Request) enter(space string) error {
+// enterSpace moves the caller to a space, and remembers it for their next visit.
+func (r *Request) enterSpace(space string) error {
 	if !r.hasSpace(space) {
 		if r.Caller.In(space).Role() == "" {
 			return status.Errorf(http.StatusForbidden, "you have no role in the space %q; ask an admin", space)
 		}
 		return status.Errorf(http.StatusNotFound, "there is no space %q", space)
 	}
-	if r.Caller.Space != space && r.byPerson() {
+	if r.Caller.Space != space && r.isNavigation() {
 		r.setCookie(spaceCookie, space, preferenceLife)
 	}
 	r.Caller = r.Caller.In(space)
 	return nil
+}
+
+// Line is a posted field of one line, without the spaces around it.
+func (r *Request) Line(field string) string { return strings.TrimSpace(r.PostFormValue(field)) }
+
+// Text is a posted field as it was typed.
+func (r *Request) Text(field string) string { return Lines(r.PostFormValue(field)) }
+
+// Lines undoes what browsers do to a text, which is to send every line break as CR LF.
+func Lines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// Secret is a posted masked field, trimmed as the CLI trims a secret from stdin.
+func (r *Request) Secret(field string) string { return blueprint.TrimLineEnd(r.Text(field)) }
+
+// List splits a posted field at a separator, trims each item, and drops the empty ones.
+func (r *Request) List(field, separator string) (items []string) {
+	for item := range strings.SplitSeq(r.PostFormValue(field), separator) {
+		if trimmed := strings.TrimSpace(item); trimmed != "" {
+			items = append(items, trimmed)
+		}
+	}
+	return items
+}
+
+func (r *Request) Query(name string) string { return r.URL.Query().Get(name) }
+
+// Checked drops the empty value that a group of checkboxes always sends.
+func Checked(values []string) []string {
+	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
 }

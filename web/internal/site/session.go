@@ -20,7 +20,6 @@ func (r *Request) SignIn(session access.Session) error {
 	return nil
 }
 
-// SignOut ends the browser's session.
 func (r *Request) SignOut() error {
 	r.setCookie(sessionCookie, "", -time.Second)
 	return r.endSession()

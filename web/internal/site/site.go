@@ -4,12 +4,9 @@ package site
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"path"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -34,7 +31,6 @@ var headers = map[string]string{
 // Handler answers a request. Its error, if nothing has been written, becomes the page.
 type Handler func(*Request) error
 
-// Site routes requests to pages.
 type Site struct {
 	// Local is true on the server that the CLI starts for one person.
 	Local bool
@@ -46,8 +42,8 @@ type Site struct {
 }
 
 // New returns a site with its static files, and no pages yet.
-func New(environments *engine.Engine, log *slog.Logger) *Site {
-	s := &Site{engine: environments, log: log, routes: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+func New(e *engine.Engine, log *slog.Logger) *Site {
+	s := &Site{engine: e, log: log, routes: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
 	s.routes.HandleFunc("GET /static/{version}/{name}", ui.ServeStatic)
 	s.routes.HandleFunc("GET /favicon.ico", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, ui.Static("logo.svg"), http.StatusFound)
@@ -56,7 +52,8 @@ func New(environments *engine.Engine, log *slog.Logger) *Site {
 	return s
 }
 
-// noPage leads from an address that only takes a form, as a browser without scripts is left with, to the page above it.
+// noPage redirects a GET of a POST-only URL to its parent page. A browser without scripts ends up at such a URL after a
+// form.
 func (s *Site) noPage(r *Request) error {
 	posted := r.Clone(r.Context())
 	posted.Method = http.MethodPost
@@ -76,27 +73,26 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.routes.ServeHTTP(w, r)
 }
 
-// Handle adds a page for those who are signed in. A pattern is http.ServeMux's, and its {space} is where the caller
-// asks, and must have a role.
+// Handle adds a page for signed-in users, by an http.ServeMux pattern. The caller must have a role in the pattern's
+// {space}.
 func (s *Site) Handle(pattern string, handle Handler) {
 	s.route(pattern, func(r *Request) error {
 		if !r.SignedIn() && r.mayHold() {
-			return r.holdForStranger()
+			return r.holdForAnonymous()
 		} else if !r.SignedIn() {
 			return fault.ErrUnknownCaller
 		}
 		if space := r.PathValue("space"); space != "" {
-			if err := r.enter(space); err != nil {
+			if err := r.enterSpace(space); err != nil {
 				return err
 			}
 		}
-		return r.guarded(handle)
+		return r.checkCSRF(handle)
 	})
 }
 
-// HandlePublic adds a page for anybody.
 func (s *Site) HandlePublic(pattern string, handle Handler) {
-	s.route(pattern, func(r *Request) error { return r.guarded(handle) })
+	s.route(pattern, func(r *Request) error { return r.checkCSRF(handle) })
 }
 
 // route logs a request by its pattern, since a path or a query may hold a secret.
@@ -104,7 +100,7 @@ func (s *Site) route(pattern string, handle Handler) {
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
 		began, reply := time.Now(), &reply{ResponseWriter: w}
 		r := &Request{Request: request, Writer: reply, Engine: s.engine, site: s}
-		if err := r.attempt(handle, reply); err != nil && reply.status == 0 {
+		if err := r.serve(handle, reply); err != nil && reply.status == 0 {
 			r.fail(err)
 		}
 		level := slog.LevelInfo
@@ -116,16 +112,9 @@ func (s *Site) route(pattern string, handle Handler) {
 	})
 }
 
-// attempt makes a handler's panic its error. A reply that has begun is cut off, so that it cannot pass for whole.
-func (r *Request) attempt(handle Handler, reply *reply) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			if abort, _ := cause.(error); reply.status != 0 || errors.Is(abort, http.ErrAbortHandler) {
-				panic(cause)
-			}
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+// serve authenticates the request and calls handle. It turns a panic into an error.
+func (r *Request) serve(handle Handler, reply *reply) (err error) {
+	defer status.Recover(&err, func() bool { return reply.status != 0 })
 	if err := r.authenticate(); err != nil {
 		return err
 	}
@@ -140,9 +129,9 @@ type reply struct {
 
 func (w *reply) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w *reply) WriteHeader(status int) {
-	w.status = status
-	w.ResponseWriter.WriteHeader(status)
+func (w *reply) WriteHeader(code int) {
+	w.status = code
+	w.ResponseWriter.WriteHeader(code)
 }
 
 func (w *reply) Write(p []byte) (int, error) {

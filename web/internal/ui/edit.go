@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// A form that edits something carries the version that it was made from, which the engine checks. It also carries a digest
-// of what each field showed. So when it is refused as stale, it comes back with what was typed, while the fields that
-// were left alone show the present values, and saving it again undoes nothing unseen.
+// A form that edits something carries the version that it was rendered from, which the engine checks, and a digest of
+// what each field showed. If it is refused as stale, it comes back with the user's changes, while untouched fields show
+// the current values. So saving it again cannot silently undo somebody else's edit.
 
 const (
 	// VersionField is read by the site, into the caller.
@@ -23,7 +23,7 @@ func (f Form) Editing(version string) Form {
 	return f
 }
 
-// carriedVersion moves on only once the changes have been shown.
+// carriedVersion is the posted version, until the user has been shown that it is stale.
 func (f Form) carriedVersion() string {
 	if f.Stale == nil && f.Values.Has(VersionField) {
 		return f.Values.Get(VersionField)

@@ -21,13 +21,13 @@ type Form struct {
 	// ID keeps apart the fields of several forms on one page.
 	ID     string
 	Values url.Values
-	// Errors are by field. Problem is whatever no field is to blame for.
+	// Errors are by field. Problem is any error that belongs to no field.
 	Errors  map[string]string
 	Problem string
-	// Stale is set in place of those, if another edit came first.
+	// Stale is set instead of those if another edit came first.
 	Stale *access.StaleError
 
-	// Seal, if set, lets the secrets that were typed come back with the form, though not in its page.
+	// Seal, if set, encrypts typed secrets so that the form can carry them without showing them.
 	Seal func(field, secret string) string
 
 	version string
@@ -50,16 +50,14 @@ func NewForm(values url.Values, err error) Form {
 	return form
 }
 
-// Failed reports whether the form was refused.
 func (f Form) Failed() bool { return f.Problem != "" || f.Stale != nil || len(f.Errors) > 0 }
 
-// Field describes a control.
 type Field struct {
 	Name, Label, Hint, Placeholder string
 	// Type is an input's, text by default. A password is never written back into a page.
 	Type     string
 	Required bool
-	// Kept is true of a password that a refused form carries on by other means.
+	// Kept is true for a password whose value a refused form already carries, sealed.
 	Kept bool
 	// Default stands until something is typed.
 	Default []string
@@ -105,7 +103,7 @@ func (f Form) rows(field Field) int {
 	return min(max(strings.Count(f.value(field), "\n")+1, 3), 12)
 }
 
-// masking makes a text area a password field, which would drop the line breaks of a key.
+// masking makes a text area look like a password field. A real one would drop the line breaks of a key.
 func masking(field Field) templ.Attributes {
 	if field.Type != "password" {
 		return nil
@@ -116,7 +114,7 @@ func masking(field Field) templ.Attributes {
 // KeptPrefix begins the hidden field that carries a masked one's value past a refusal.
 const KeptPrefix = "kept."
 
-// typedSecret is true of a secret that was typed into a form that was refused. A value that the form had shown is none.
+// typedSecret reports whether the user typed a secret into this field of a refused form.
 func (f Form) typedSecret(field Field) bool {
 	return field.Type == "password" && !field.Kept && f.Failed() && strings.TrimSpace(f.Values.Get(field.Name)) != "" &&
 		(f.Stale == nil || f.Touched(field.Name))
@@ -129,7 +127,8 @@ func (f Form) chosen(field Field, option Option) bool {
 var unfitForID = regexp.MustCompile(`[^A-Za-z0-9_]`)
 
 func (f Form) id(field Field) string {
-	return cmp.Or(f.ID, "field") + "-" + unfitForID.ReplaceAllStringFunc(field.Name, func(c string) string { return "-" + hex.EncodeToString([]byte(c)) })
+	return cmp.Or(f.ID, "field") + "-" + unfitForID.ReplaceAllStringFunc(field.Name,
+		func(c string) string { return "-" + hex.EncodeToString([]byte(c)) })
 }
 
 // described ties a control, or a group of them, to its hint and its error.

@@ -20,19 +20,13 @@ var markdown = goldmark.New(goldmark.WithExtensions(
 // Markdown renders what a blueprint's author wrote, below a second-level heading. Raw HTML is left out, only http
 // and https become links, and an image becomes a link to it.
 func Markdown(source string) templ.Component {
-	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
-		written := []byte(source)
+	written := []byte(source)
+	render := templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
 		document := markdown.Parser().Parse(text.NewReader(written))
-		tame(document, written)
-		if _, err := io.WriteString(w, `<div class="prose">`); err != nil {
-			return err
-		}
-		if err := markdown.Renderer().Render(w, written, document); err != nil {
-			return err
-		}
-		_, err := io.WriteString(w, `</div>`)
-		return err
+		sanitize(document, written)
+		return markdown.Renderer().Render(w, written, document)
 	})
+	return templ.Join(templ.Raw(`<div class="prose">`), render, templ.Raw(`</div>`))
 }
 
 // IsWebAddress reports whether a text may become a link.
@@ -41,10 +35,10 @@ func IsWebAddress(address string) bool {
 	return err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
 }
 
-func tame(parent ast.Node, source []byte) {
+func sanitize(parent ast.Node, source []byte) {
 	for child := parent.FirstChild(); child != nil; {
 		next := child.NextSibling()
-		tame(child, source)
+		sanitize(child, source)
 		switch node := child.(type) {
 		case *ast.Heading:
 			node.Level = min(node.Level+2, 6)

@@ -55,7 +55,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// relative words a distance from now as site.js does.
+// relative formats a distance from now, as site.js does.
 func relative(until time.Duration) string {
 	const day = 24 * time.Hour
 	var amount string

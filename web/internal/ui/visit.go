@@ -17,7 +17,7 @@ const HeldField = "held"
 
 // Visit is who a component is rendered for.
 type Visit struct {
-	// Caller has no name for a stranger.
+	// Caller has no name if nobody is signed in.
 	Caller      access.Caller
 	Spaces      []spaces.Space
 	CSRF, Theme string
@@ -28,12 +28,10 @@ type Visit struct {
 
 type visitKey struct{}
 
-// WithVisit returns the context to render in.
 func WithVisit(ctx context.Context, visit Visit) context.Context {
 	return context.WithValue(ctx, visitKey{}, visit)
 }
 
-// VisitOf takes a component's ctx.
 func VisitOf(ctx context.Context) Visit {
 	visit, _ := ctx.Value(visitKey{}).(Visit)
 	return visit

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// phrase has a group for each of the phrases. Before them it matches what is in quotes, which is how messages hold users' text.
+// phrase has a group for each of the phrases. It first matches quoted text, so that users' text in a message is
+// skipped.
 var phrase = func() *regexp.Regexp {
 	pattern := `"(?:[^"\\\n]|\\.)*"`
 	for _, p := range phrases {
@@ -14,8 +15,8 @@ var phrase = func() *regexp.Regexp {
 	return regexp.MustCompile(pattern)
 }()
 
-// Reword has a message of the engine's, or a stored reason, name the pages' controls in place of the CLI's flags and commands.
-// It changes only whole phrases that it knows, so a tool's or a user's words about flags stay as they are.
+// Reword makes an engine's message, or a stored reason, name the pages' controls instead of the CLI's flags and
+// commands. It replaces only the exact phrases that it knows, so a tool's or a user's words stay as they are.
 func Reword(message string) string {
 	if page, known := wholeMessages[message]; known {
 		return page
