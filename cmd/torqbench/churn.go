@@ -116,7 +116,7 @@ func launchAndEnd(ctx context.Context, caller *client.Client, request wire.Launc
 	return err
 }
 
-// inParallel does count tasks, workers at a time. It starts no more once one has failed.
+// inParallel does count tasks, workers at a time. It stops early if one fails.
 func inParallel(workers, count int, do func(task int) error) error {
 	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(workers)

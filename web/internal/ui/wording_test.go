@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/torq-env/torq/engine/access"
+	"github.com/torq-env/torq/store"
 )
 
 func TestRewordChangesOnlyWhatItKnows(t *testing.T) {
@@ -82,6 +86,11 @@ func textsIn(file *ast.File) (texts []string) {
 		switch node := node.(type) {
 		case *ast.BasicLit:
 			texts = append(texts, joined(node))
+		case *ast.CallExpr:
+			// access.NotFound makes its message from its arguments.
+			if strings.HasSuffix(types.ExprString(node.Fun), "NotFound") && len(node.Args) == 4 {
+				texts = append(texts, access.NotFound(store.ErrNotFound, joined(node.Args[1]), "x", joined(node.Args[3])).Error())
+			}
 		case *ast.BinaryExpr:
 			if node.Op == token.ADD {
 				texts = append(texts, joined(node))
