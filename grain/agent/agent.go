@@ -19,7 +19,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/protocol"
-	"github.com/torq-env/torq/grain/runner"
+	"github.com/torq-env/torq/grain/workspace"
 )
 
 // Server is an agent's way to its server. Each call is made once, and the agent repeats those that fail.
@@ -49,7 +49,7 @@ func (s InProcess) Send(ctx context.Context, token string, exchange protocol.Exc
 // Executor carries out runs, each in a folder of its own. A *runner.Runner does so on this machine.
 type Executor interface {
 	// Run returns once the run's tools have stopped. It interrupts them when ctx ends.
-	Run(ctx context.Context, dir string, run grain.Run, host runner.Host) grain.Result
+	Run(ctx context.Context, dir string, run grain.Run, host workspace.Host) grain.Result
 	// Recover waits for the tools of a run whose agent died, and returns the result to report for it.
 	Recover(ctx context.Context, dir string) (grain.Result, error)
 }

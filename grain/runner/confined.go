@@ -17,9 +17,10 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner/internal/process"
-	"github.com/torq-env/torq/grain/runner/internal/rpc"
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/internal/rpc"
 	"github.com/torq-env/torq/grain/sandbox"
+	"github.com/torq-env/torq/grain/workspace"
 )
 
 // confined is the agent's end of a worker: a process in the sandbox that carries out one run.
@@ -29,14 +30,14 @@ type confined struct {
 	room   *sandbox.Room
 	peer   *rpc.Peer
 	conn   net.Conn
-	// said is the end of the worker's stderr, and may be read once tasks are done.
-	said  process.Tail
-	tasks sync.WaitGroup
+	// stderr is the end of the worker's stderr, and may be read once tasks are done.
+	stderr process.Tail
+	tasks  sync.WaitGroup
 	hosting
 }
 
 // confine starts a worker for the run in dir. One that only looks has no host.
-func (r *Runner) confine(dir string, host Host, start starter) (*confined, error) {
+func (r *Runner) confine(dir string, host workspace.Host, start starter) (*confined, error) {
 	room, err := r.Sandbox.Open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("start the run's sandbox: %w", err)
@@ -59,8 +60,8 @@ func (c *confined) startToRun(args []string, stdin, stderr *os.File) error {
 	return c.room.Start(c.runner.Executable, args, environ, stdin, stderr)
 }
 
-// startToLook writes nothing, so that a state is delivered from a full disk too.
-func (c *confined) startToLook(args []string, stdin, stderr *os.File) error {
+// startToRecover writes nothing, so that a state is delivered from a full disk too.
+func (c *confined) startToRecover(args []string, stdin, stderr *os.File) error {
 	cmd := &exec.Cmd{Path: c.runner.Executable, Args: args, Env: []string{}, Stdin: stdin, Stderr: stderr, SysProcAttr: process.OwnGroup(syscall.SIGKILL)}
 	c.runner.Sandbox.Confine(cmd, c.dir, c.room.Temp())
 	err := cmd.Start()
@@ -109,7 +110,7 @@ func (c *confined) connect(start starter) error {
 	})
 	c.tasks.Go(func() {
 		defer said.Close()
-		_, _ = io.Copy(&c.said, said)
+		_, _ = io.Copy(&c.stderr, said)
 	})
 	return nil
 }
@@ -126,24 +127,24 @@ func socketPair() (ours, theirs *os.File, err error) {
 	return os.NewFile(uintptr(pair[0]), "worker"), os.NewFile(uintptr(pair[1]), "agent"), nil
 }
 
-// dismiss ends the worker, which exits when its connection closes.
-func (c *confined) dismiss() {
+// stop ends the worker, which exits when its connection closes.
+func (c *confined) stop() {
 	_ = c.conn.Close()
 	c.tasks.Wait()
 	c.closeSnapshots()
 }
 
-// carryOut has the worker carry out the order, and clears up after it.
-func (c *confined) carryOut(ctx context.Context, order grain.Run) grain.Result {
+// execute has the worker do the run, and clears up after it.
+func (c *confined) execute(ctx context.Context, order grain.Run) grain.Result {
 	deadline, _ := ctx.Deadline()
-	result, err := callRun.Call(ctx, c.peer, timedOrder{order, deadline})
-	c.dismiss()
+	result, err := callRun.Call(ctx, c.peer, timedRun{order, deadline})
+	c.stop()
 	if err != nil {
 		// Its tools are stopping, as after the death of an agent. The room stays until they have.
 		var lookErr error
 		result, lookErr = c.runner.Recover(context.WithoutCancel(ctx), c.dir)
-		reason := "the run's process ended without a result: " + cmp.Or(strings.TrimSpace(c.said.String()), "it was killed")
-		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || lookErr != nil, shorten(reason)
+		reason := "the run's process ended without a result: " + cmp.Or(strings.TrimSpace(c.stderr.String()), "it was killed")
+		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || lookErr != nil, workspace.Shorten(reason)
 		c.host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
 	}
 	if c.room.Close() != nil {
@@ -154,7 +155,7 @@ func (c *confined) carryOut(ctx context.Context, order grain.Run) grain.Result {
 	return result
 }
 
-func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, host Host) grain.Result {
+func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, host workspace.Host) grain.Result {
 	c, err := r.confine(dir, host, (*confined).startToRun)
 	if grain.IsDiskFull(err) {
 		err = fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
@@ -162,20 +163,20 @@ func (r *Runner) runConfined(ctx context.Context, dir string, order grain.Run, h
 	if err != nil {
 		return grain.Result{Outcome: grain.Failed, Reason: err.Error()}
 	}
-	return c.carryOut(ctx, order)
+	return c.execute(ctx, order)
 }
 
 // Recover is [Abandoned], in the sandbox if there is one: all that it reads is the run's own word.
 func (r *Runner) Recover(ctx context.Context, dir string) (grain.Result, error) {
 	if r.Sandbox == nil {
-		return Abandoned(ctx, dir)
+		return recoverRun(ctx, dir)
 	}
-	c, err := r.confine(dir, nil, (*confined).startToLook)
+	c, err := r.confine(dir, nil, (*confined).startToRecover)
 	if err != nil {
 		return grain.Result{}, err
 	}
-	result, err := callAbandoned.Call(ctx, c.peer, rpc.None{})
-	if c.dismiss(); err == nil {
+	result, err := callRecover.Call(ctx, c.peer, rpc.None{})
+	if c.stop(); err == nil {
 		_ = c.room.Close()
 	}
 	return result, err

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/runner/internal/process"
-	"github.com/torq-env/torq/grain/runner/internal/rpc"
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/internal/rpc"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -19,12 +19,12 @@ const workerName = "torq-run"
 
 // The agent's calls to its worker.
 const (
-	callRun       rpc.Method[timedOrder, grain.Result] = "run"
-	callAbandoned rpc.Method[rpc.None, grain.Result]   = "abandoned"
+	callRun     rpc.Method[timedRun, grain.Result] = "run"
+	callRecover rpc.Method[rpc.None, grain.Result] = "abandoned"
 )
 
-// timedOrder has the deadline of its context, which the agent enforces.
-type timedOrder struct {
+// timedRun has the deadline of its context, which the agent enforces.
+type timedRun struct {
 	Run      grain.Run
 	Deadline time.Time
 }
@@ -58,10 +58,10 @@ func work(dir, executable, toolsDir string, hidesSockets bool) error {
 	}
 	peer := rpc.New(conn)
 	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newAgentCaches(peer), socketsExposed: !hidesSockets}, agentHost{peer}
-	callRun.Handle(peer, func(ctx context.Context, order timedOrder) (grain.Result, error) {
+	callRun.Handle(peer, func(ctx context.Context, order timedRun) (grain.Result, error) {
 		return r.runUntil(ctx, order.Deadline, dir, order.Run, host), nil
 	})
-	callAbandoned.Handle(peer, func(ctx context.Context, _ rpc.None) (grain.Result, error) { return Abandoned(ctx, dir) })
+	callRecover.Handle(peer, func(ctx context.Context, _ rpc.None) (grain.Result, error) { return recoverRun(ctx, dir) })
 	peer.Serve()
 	return nil
 }

@@ -7,8 +7,9 @@ import (
 	"sync"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/rpc"
 	"github.com/torq-env/torq/grain/protocol"
-	"github.com/torq-env/torq/grain/runner/internal/rpc"
+	"github.com/torq-env/torq/grain/workspace"
 )
 
 // A worker's [Host] is its agent's. This file has both ends of those calls.
@@ -82,33 +83,28 @@ func (h agentHost) Send(ctx context.Context, exchange protocol.Exchange) error {
 }
 
 func (h agentHost) WatchState(files ...string) error {
-	return tell(context.Background(), h.peer, callWatchState, files)
+	return rpc.Notify(context.Background(), h.peer, callWatchState, files)
 }
 
 func (h agentHost) KeepState(state []byte) {
-	_ = tell(context.Background(), h.peer, callKeepState, state)
+	_ = rpc.Notify(context.Background(), h.peer, callKeepState, state)
 }
 
 func (h agentHost) HoldLock(lock grain.Lock) {
-	_ = tell(context.Background(), h.peer, callHoldLock, lock)
+	_ = rpc.Notify(context.Background(), h.peer, callHoldLock, lock)
 }
 
 func (h agentHost) Progress(progress grain.Progress) {
-	_ = tell(context.Background(), h.peer, callProgress, wholeProgress{progress, progress.Aside})
+	_ = rpc.Notify(context.Background(), h.peer, callProgress, wholeProgress{progress, progress.Aside})
 }
 
 func (h agentHost) Log(stream grain.Stream, text string) {
-	_ = tell(context.Background(), h.peer, callLog, logText{stream, []byte(text)})
-}
-
-func tell[T any](ctx context.Context, peer *rpc.Peer, method rpc.Method[T, rpc.None], message T) error {
-	_, err := method.Call(ctx, peer, message)
-	return err
+	_ = rpc.Notify(context.Background(), h.peer, callLog, logText{stream, []byte(text)})
 }
 
 // hosting is the agent's end.
 type hosting struct {
-	host Host
+	host workspace.Host
 
 	mu     sync.Mutex
 	opened []io.ReadCloser

@@ -1,11 +1,17 @@
 // Package terraform has the kinds that end in Terraform or OpenTofu: terraform, opentofu and terragrunt.
+// All three are run by package driver.
 package terraform
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/tgconfig"
+	"github.com/torq-env/torq/grain/workspace"
 )
 
 // Kind is one of the three.
@@ -62,3 +68,28 @@ func only(allowed, refusal string) func(string) error {
 		return nil
 	}
 }
+
+// Check implements kind.Kind.
+func (k Kind) Check(folder kind.Folder) error {
+	hasModule := func(engine string) bool {
+		return slices.ContainsFunc(folder.Names, func(name string) bool { return tfconfig.IsConfigFile(name, engine) })
+	}
+	isUnit := slices.Contains(folder.Names, tgconfig.UnitFile) || slices.Contains(folder.Names, tgconfig.UnitFile+".json")
+	// An engine that is not known yet may be OpenTofu, which reads more files.
+	switch isModule := hasModule(cmp.Or(folder.Engine, tfconfig.OpenTofu)); {
+	case k == Terragrunt && isUnit, k != Terragrunt && isModule:
+		return nil
+	case k == Terragrunt && isModule:
+		return errors.New("has no terragrunt.hcl; for a plain module, use `kind: terraform`")
+	case k == Terragrunt:
+		return folder.Lacks(tgconfig.UnitFile)
+	case isUnit:
+		return errors.New("has no .tf files; for a Terragrunt unit, use `kind: terragrunt`")
+	case hasModule(tfconfig.OpenTofu):
+		return errors.New("has only .tofu files; use `kind: opentofu`")
+	}
+	return folder.Lacks(".tf files")
+}
+
+// Driver returns nil. The runner uses package driver.
+func (Kind) Driver(*workspace.Workspace) kind.Driver { return nil }

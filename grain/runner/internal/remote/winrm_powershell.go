@@ -158,13 +158,3 @@ func (h *winrmHost) Run(ctx context.Context, script []byte, stdout, stderr io.Wr
 	}
 	return h.execute(ctx, powerShell+`-File "`+file+`"`, func(io.Writer) error { return nil }, stdout, stderr)
 }
-
-// PowerShellValues returns a line that sets $torq_value_1 and so on, to go before a script that reads them.
-func PowerShellValues(values []string) string {
-	var line strings.Builder
-	for i, value := range values {
-		fmt.Fprintf(&line, "$torq_value_%d = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('%s')); ",
-			i+1, base64.StdEncoding.EncodeToString([]byte(value)))
-	}
-	return line.String() + "\n"
-}

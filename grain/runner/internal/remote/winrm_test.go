@@ -11,6 +11,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/hosttest"
+	"github.com/torq-env/torq/grain/internal/hook"
 )
 
 func serveWinRM(t *testing.T, https bool) (*hosttest.WinRM, grain.Connection) {
@@ -50,7 +51,8 @@ func TestWinRMScripts(t *testing.T) {
 	server, c := serveWinRM(t, false)
 	c.UseNTLM = true
 	host := dial(t, c, Options{})
-	output, err := run(t, host, PowerShellValues([]string{"it's $é"})+"#"+strings.Repeat("x", 200<<10)+"\n$torq_value_1; exit 7")
+	long := grain.Command{Script: "#" + strings.Repeat("x", 200<<10) + "\n$torq_value_1; exit 7", Values: []grain.Value{{JSON: []byte(`"it's $é"`)}}}
+	output, err := run(t, host, string(hook.Inline(grain.PowerShell, []grain.Command{long})))
 	if wantExit(t, err, 7); output != "it's $é\n" {
 		t.Errorf("got %q", output)
 	}

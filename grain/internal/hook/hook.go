@@ -1,0 +1,156 @@
+// Package hook runs a grain's hooks and shell commands, and learns which variables they leave for later commands.
+//
+// A shell script runs between a few lines that write out its variables when it ends.
+// Any script may also append NAME=value lines to the file that $TORQ_ENV names.
+package hook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+// Hook is a script to run.
+type Hook struct {
+	Script string
+	Args   []string
+	// Dir is where it runs, and Scratch a private folder for its exports.
+	Dir, Scratch   string
+	Environ        process.Environ
+	Stdout, Stderr io.Writer
+	// Group keeps what the script leaves running.
+	Group *process.Group
+}
+
+// Run runs the script, and returns how it changed the environment.
+func (h Hook) Run(ctx context.Context) (Changes, error) {
+	scratch, err := os.MkdirTemp(h.Scratch, "hook-")
+	if err != nil {
+		return Changes{}, err
+	}
+	defer os.RemoveAll(scratch)
+	lines := filepath.Join(scratch, "env")
+	if err := os.WriteFile(lines, nil, 0o600); err != nil {
+		return Changes{}, err
+	}
+	environ := h.Environ.With(process.Environ{"TORQ_ENV": lines})
+	command := process.Command{Dir: h.Dir, Environ: environ, Stdout: h.Stdout, Stderr: h.Stderr}
+	restore, err := h.prepare(&command)
+	if err != nil {
+		return Changes{}, err
+	}
+	if err := errors.Join(run(ctx, h.Group, command), restore()); err != nil {
+		return Changes{}, err
+	}
+	return readChanges(environ, lines+exportsSuffix, lines)
+}
+
+// prepare names the interpreter itself, so that the script needs no run bit.
+func (h Hook) prepare(command *process.Command) (restore func() error, err error) {
+	restore = func() error { return nil }
+	text, err := os.ReadFile(h.Script)
+	if err != nil {
+		return nil, err
+	}
+	clean := portable(text)
+	if !bytes.HasPrefix(clean, []byte("#!")) && bytes.IndexByte(clean[:min(len(clean), 512)], 0) >= 0 {
+		command.Path, command.Args = h.Script, h.Args
+		return restore, os.Chmod(h.Script, 0o700)
+	}
+	if !bytes.Equal(clean, text) {
+		if err := h.rewrite(clean); err != nil {
+			return nil, err
+		}
+	}
+	interpreter := shebang(clean)
+	declared := len(interpreter) > 0
+	if !declared {
+		interpreter = []string{defaultShell(h.Environ)}
+	}
+	name := filepath.Base(interpreter[0])
+	if interpreter[0], err = lookPath(h.Environ, interpreter[0]); err != nil {
+		return nil, err
+	}
+	words := slices.Concat(interpreter, []string{h.Script}, h.Args)
+	if declared && name == "bash" {
+		restore, err = h.prepareBash(command, clean)
+	} else if slices.Contains(shells, name) {
+		words = h.sourced(interpreter)
+	}
+	command.Path, command.Args = words[0], words[1:]
+	return restore, err
+}
+
+func defaultShell(environ process.Environ) string {
+	if _, err := lookPath(environ, "bash"); err == nil {
+		return "bash"
+	}
+	return "sh"
+}
+
+// shebang returns the interpreter and its options, seeing through env.
+func shebang(text []byte) []string {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	rest, ok := strings.CutPrefix(string(line), "#!")
+	if !ok {
+		return nil
+	}
+	words := strings.Fields(rest)
+	if len(words) > 1 && filepath.Base(words[0]) == "env" {
+		program := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "-S" })
+		if len(program) > 0 && !strings.ContainsAny(program[0][:1], "-") && !strings.Contains(program[0], "=") {
+			return program
+		}
+	}
+	return words
+}
+
+// lookPath searches the run's PATH, then the agent's.
+func lookPath(environ process.Environ, program string) (string, error) {
+	if !strings.Contains(program, "/") {
+		for _, dir := range filepath.SplitList(environ["PATH"]) {
+			if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil && filepath.IsAbs(dir) {
+				return path, nil
+			}
+		}
+	}
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("its interpreter, %s, is not on the agent; install it, or change the script's first line", program)
+	}
+	return path, nil
+}
+
+// run explains a failure.
+func run(ctx context.Context, group *process.Group, command process.Command) error {
+	var stdout, stderr process.Tail
+	command.Stdout, command.Stderr = io.MultiWriter(command.Stdout, &stdout), io.MultiWriter(command.Stderr, &stderr)
+	err := group.Run(ctx, command)
+	if err == nil {
+		return nil
+	}
+	if windowsSymptom.MatchString(stderr.String()) {
+		err = fmt.Errorf("%w; %s", err, windowsHint)
+	}
+	return Explain(err, &stdout, &stderr)
+}
+
+// Explain adds to a failure the end of the first stream that has any.
+func Explain(err error, stdout, stderr *process.Tail) error {
+	for _, text := range []string{stderr.String(), stdout.String()} {
+		if text = strings.TrimSpace(text); text != "" {
+			lines := strings.Split(text, "\n")
+			return fmt.Errorf("%w\n%s", err, strings.Join(lines[max(0, len(lines)-10):], "\n"))
+		}
+	}
+	return err
+}

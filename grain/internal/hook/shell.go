@@ -1,0 +1,73 @@
+package hook
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+// Files beside the one that $TORQ_ENV names.
+const (
+	exportsSuffix = ".exports"
+	startupSuffix = ".startup"
+)
+
+// prologue has a shell dump its environment on every way out but exec.
+const prologue = `torq_write() { /usr/bin/env -0; }
+` + dumpOnExit
+
+// dumpOnExit keeps what torq_write prints. The alias covers a script that calls exit after setting an
+// EXIT trap of its own. A subshell's exit must not dump, since it may come last. The redirections
+// keep all this out of the trace of set -x.
+const dumpOnExit = `torq_dump() {
+	set +x
+	[ "${BASHPID:-$(exec /bin/sh -c 'echo $PPID')}" != $$ ] || torq_write >|"$torq_exports"
+} 2>/dev/null
+torq_exit() { { set -- "${1:-$?}"; torq_dump; } 2>/dev/null; exit "$1"; }
+torq_exports=$TORQ_ENV` + exportsSuffix + `
+[ -z "${BASH_VERSION-}" ] || shopt -s expand_aliases
+trap '{ torq_dump; } 2>/dev/null' EXIT
+alias exit=torq_exit
+`
+
+// epilogue covers a script that sets such a trap and then simply ends.
+const epilogue = `
+{ set -- $?; set +x; } 2>/dev/null
+exit "$1"
+`
+
+// restoreStartup gives the script the $BASH_ENV that it would have had.
+const restoreStartup = `unset BASH_ENV
+if [ -n "$TORQ_BASH_ENV" ]; then
+	export BASH_ENV=$TORQ_BASH_ENV
+	[ ! -r "$BASH_ENV" ] || . "$BASH_ENV"
+fi
+unset TORQ_BASH_ENV
+`
+
+var shells = []string{"sh", "bash", "dash", "ash"}
+
+// sourced is a shell's command line for a script that is written to be sourced, or cannot tell.
+func (h Hook) sourced(shell []string) []string {
+	options := slices.DeleteFunc(shell, func(word string) bool { return word == "-" || word == "--" })
+	return slices.Concat(options, []string{"-c", prologue + `. "$0"` + epilogue, h.Script}, h.Args)
+}
+
+// prepareBash readies a bash script to be run as a program, since many do nothing when they are
+// sourced. bash reads the prologue as its startup file, and the script has the epilogue until restore.
+func (h Hook) prepareBash(command *process.Command, text []byte) (restore func() error, err error) {
+	startup := command.Environ["TORQ_ENV"] + startupSuffix
+	// bash expands this variable, so the path itself cannot stand in it.
+	command.Environ = command.Environ.With(process.Environ{
+		"BASH_ENV": "${TORQ_ENV}" + startupSuffix, "TORQ_BASH_ENV": command.Environ["BASH_ENV"],
+	})
+	err = errors.Join(os.WriteFile(startup, []byte(restoreStartup+prologue), 0o600), h.rewrite(append(text, epilogue...)))
+	return func() error { return h.rewrite(text) }, err
+}
+
+// rewrite changes the script, which is the run's own copy.
+func (h Hook) rewrite(text []byte) error {
+	return errors.Join(os.Chmod(h.Script, 0o700), os.WriteFile(h.Script, text, 0o700))
+}

@@ -1,0 +1,238 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/hook"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// destroyRun is one run of the destroy commands.
+type destroyRun struct {
+	grain.Deployment
+	reading hook.Reading
+	// read has the values of the outputs that the commands read, and numbers are the deployments that have those.
+	read    map[string]string
+	numbers []int
+}
+
+// destroy runs the destroy commands for each distinct set of the outputs that they read, newest first.
+func (r *driver) destroy(ctx context.Context) error {
+	all, err := r.destroyRuns(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	environ := r.Environ
+	for i, u := range all {
+		r.Environ = maps.Clone(environ)
+		err := r.destroyOne(ctx, u, i, len(all))
+		if err != nil && len(u.read) > 0 && (len(all) > 1 || u.Number > 1) {
+			err = fmt.Errorf("for %s: %w", u.title(), err)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return errors.Join(append(failures, err)...)
+		case err != nil:
+			// What the others made is no less in need of destroying.
+			failures = append(failures, err)
+		case i < len(all)-1 || len(failures) > 0:
+			// The last is not given up: with no deployment left, another try would run the commands with no outputs.
+			if err := r.BeginApply(ctx, grain.Intent{NoChanges: true, Undone: u.numbers}); err != nil {
+				return err
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (r *driver) destroyOne(ctx context.Context, u destroyRun, index, of int) error {
+	defer r.Scripts.Close()
+	dir := r.Dir
+	if of > 1 {
+		r.Note("deployment %d of %d, newest first: %s", index+1, of, u.title())
+		dir = filepath.Join(dir, fmt.Sprint("deployment-", index+1))
+	}
+	for name, value := range u.EnvVars {
+		r.Environ[name] = value.Text()
+	}
+	r.MaskSecretVariables(r.Environ)
+	s := &commandRun{Workspace: r.Workspace, activity: u.Destroy, inputs: u.Inputs, phase: "destroy"}
+	if err := s.ready(ctx, dir, u.Outputs); err != nil {
+		return err
+	} else if err := r.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+		return err
+	}
+	return s.runCommands(ctx)
+}
+
+// title names the outputs that tell the deployment from the others.
+func (u destroyRun) title() string {
+	const width = 80
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(u.read)) {
+		if output := u.Outputs[name]; !output.Sensitive && len(output.Value) <= width {
+			name += "=" + string(output.Value)
+		}
+		pairs = append(pairs, name)
+	}
+	return workspace.SomeOf(pairs)
+}
+
+func (r *driver) addDeploymentSecrets() {
+	for _, deployment := range r.Deployments {
+		for _, secret := range (grain.Spec{Inputs: deployment.Inputs, EnvVars: deployment.EnvVars, Destroy: deployment.Destroy}).Secrets() {
+			r.AddSecret(secret)
+		}
+		for _, output := range deployment.Outputs {
+			if output.Sensitive {
+				r.AddSecret(output.Value)
+			}
+		}
+	}
+}
+
+// destroyRuns has commands that read no output run once, with the newest values.
+func (r *driver) destroyRuns(ctx context.Context) (all []destroyRun, err error) {
+	scripts, err := r.scriptFolders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	current := destroyRun{Deployment: grain.Deployment{Inputs: r.Spec.Inputs, EnvVars: r.Spec.EnvVars, Destroy: r.Spec.Destroy}}
+	current.reading = hook.NewReading(r.Spec.Destroy.Commands, scripts)
+	if n := len(r.Deployments); n > 0 {
+		current.Outputs = r.Deployments[n-1].Outputs
+	}
+	if len(outputsRead(current.reading, current.Deployment)) == 0 {
+		all = []destroyRun{current}
+	}
+	for _, deployment := range slices.Backward(r.Deployments) {
+		u := current.asOf(deployment, scripts)
+		same := slices.IndexFunc(all, u.isWithin)
+		if same < 0 {
+			all = append(all, u)
+			continue
+		}
+		all[same].numbers = append(all[same].numbers, deployment.Number)
+		if u.valuesLostIn(all[same]) {
+			r.WarnLeftBehind("an earlier deploy had other values for the destroy commands, and no output tells it from the later one; " +
+				"the commands ran only with the later values, so what it made may remain")
+		}
+	}
+	return all, nil
+}
+
+// asOf gives the current commands what an earlier deployment had: a thing is destroyed in the region where it was made.
+func (u destroyRun) asOf(deployment grain.Deployment, scripts map[string]string) destroyRun {
+	u.Number, u.Outputs, u.numbers = deployment.Number, deployment.Outputs, []int{deployment.Number}
+	u.Inputs, u.EnvVars = earlierValues(u.Inputs, deployment.Inputs), earlierValues(u.EnvVars, deployment.EnvVars)
+	u.read = outputsRead(u.reading, deployment)
+	switch own := deployment.Destroy; {
+	case len(own.Commands) == 0:
+	case slices.EqualFunc(own.Commands, u.Destroy.Commands, isSameCommand):
+		u.Destroy = withValuesOf(u.Destroy, own)
+	case len(u.read) == 0 || !slices.Equal(plainValues(own), plainValues(u.Destroy)):
+		// Changed commands are taken for a correction, but only if they deal with the same outputs and values.
+		u.Destroy, u.reading = own, hook.NewReading(own.Commands, scripts)
+		u.read = outputsRead(u.reading, deployment)
+	}
+	return u
+}
+
+func isSameCommand(a, b grain.Command) bool {
+	return a.Script == b.Script && len(a.Values) == len(b.Values)
+}
+
+// plainValues lists the values of an activity's templates, less the secrets.
+func plainValues(activity grain.Activity) (texts []string) {
+	for _, command := range activity.Commands {
+		for _, value := range command.Values {
+			if !value.Sensitive {
+				texts = append(texts, value.Text())
+			}
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// valuesLostIn is true if u's commands would be given a value that the newer ones are not.
+func (u destroyRun) valuesLostIn(newer destroyRun) bool {
+	kept := plainValues(newer.Destroy)
+	isLost := func(text string) bool { return !slices.Contains(kept, text) }
+	lost := func(own, others map[string]grain.Value) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(name string) bool {
+			return u.reading[name] && !own[name].Sensitive && own[name].Text() != others[name].Text()
+		})
+	}
+	return slices.ContainsFunc(plainValues(u.Destroy), isLost) || lost(u.Inputs, newer.Inputs) || lost(u.EnvVars, newer.EnvVars)
+}
+
+// isWithin is true if the commands would see nothing in u that they do not see in newer.
+func (u destroyRun) isWithin(newer destroyRun) bool {
+	for name, value := range u.read {
+		if other, read := newer.read[name]; !read || other != value {
+			return false
+		}
+	}
+	return true
+}
+
+func outputsRead(commands hook.Reading, deployment grain.Deployment) map[string]string {
+	read := map[string]string{}
+	for name, output := range deployment.Outputs {
+		if commands.Reads(name) {
+			read[name] = grain.Value{JSON: output.Value}.Text()
+		}
+	}
+	return read
+}
+
+// scriptFolders has the paths of the grain's files and workspace directories, by the names that commands know them by.
+func (r *driver) scriptFolders(ctx context.Context) (paths map[string]string, err error) {
+	paths = map[string]string{}
+	for name := range r.Spec.Directories {
+		paths[name] = r.Environ[name]
+	}
+	for _, file := range r.Spec.Files {
+		if paths[filepath.Base(file.Name)], err = r.Locate(ctx, file.Source); err != nil {
+			return nil, fmt.Errorf("the file %s: %w", file.Name, err)
+		}
+	}
+	return paths, nil
+}
+
+// withValuesOf gives the same commands their earlier values.
+func withValuesOf(current, earlier grain.Activity) grain.Activity {
+	current.Commands = slices.Clone(current.Commands)
+	for i, command := range current.Commands {
+		current.Commands[i].Values = slices.Clone(command.Values)
+		for j, value := range earlier.Commands[i].Values {
+			current.Commands[i].Values[j] = earlierUnlessSecret(value, command.Values[j])
+		}
+	}
+	return current
+}
+
+func earlierValues(current, earlier map[string]grain.Value) map[string]grain.Value {
+	values := map[string]grain.Value{}
+	maps.Copy(values, current)
+	for name, value := range earlier {
+		values[name] = earlierUnlessSecret(value, current[name])
+	}
+	return values
+}
+
+// earlierUnlessSecret prefers a current secret, since the earlier one may have been revoked.
+func earlierUnlessSecret(earlier, current grain.Value) grain.Value {
+	if current.Sensitive {
+		return current
+	}
+	return earlier
+}

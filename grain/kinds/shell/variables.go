@@ -1,0 +1,116 @@
+package shell
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// passInputs gives the commands those inputs whose names env-vars and workspace-directories leave free.
+func (s *commandRun) passInputs() error {
+	for name, value := range s.inputs {
+		_, isVariable := s.Spec.EnvVars[name]
+		if _, isDirectory := s.Spec.Directories[name]; isVariable || isDirectory {
+			continue
+		}
+		if err := grain.CheckVariable(name); err != nil {
+			return fmt.Errorf("inputs: %w", err)
+		}
+		text := value.Text()
+		if strings.ContainsRune(text, 0) {
+			return fmt.Errorf("inputs: %s has a NUL, which no variable may", name)
+		}
+		s.pass(name, text)
+	}
+	return nil
+}
+
+func (s *commandRun) passOutputs(outputs map[string]grain.Output) {
+	for name, output := range outputs {
+		if shadowed := strings.Contains(name, "."); !shadowed {
+			s.pass(name, grain.Value{JSON: output.Value}.Text())
+		}
+	}
+}
+
+// pass sets a variable for the commands to come, and exports it if it can.
+func (s *commandRun) pass(name, value string) {
+	if workspace.FitsProcess(name+"="+value) && grain.CheckVariable(name) == nil {
+		s.Environ[name] = value
+		delete(s.unexported, name)
+		return
+	}
+	s.Note("%s is reserved or over 128 KiB, so it is a shell variable and not exported", name)
+	s.unexported[name] = value
+	delete(s.Environ, name)
+}
+
+// takeOutputs keeps the outputs that a command set. Those of a destroy serve only its later commands.
+func (s *commandRun) takeOutputs(command grain.Command, left process.Environ) (err error) {
+	for _, name := range command.Outputs {
+		value, set := left[name]
+		if !set {
+			continue
+		}
+		if !isOutputText(value) {
+			err = errors.Join(err, fmt.Errorf("its output %s is not UTF-8 text; encode it, as with base64", name))
+			continue
+		}
+		s.pass(name, value)
+		if s.Action == grain.Deploy {
+			s.Outputs = withOutput(s.Outputs, name, value, command.Name, holdsSecretOf(command, value))
+		}
+	}
+	return err
+}
+
+func isOutputText(value string) bool {
+	return utf8.ValidString(value) && !strings.ContainsRune(value, 0)
+}
+
+// withOutput adds what a command has set. Another command's output of that name stays, under a longer one.
+func withOutput(outputs map[string]grain.Output, name, value, command string, sensitive bool) map[string]grain.Output {
+	if outputs == nil {
+		outputs = map[string]grain.Output{}
+	}
+	if earlier, shadowed := outputs[name]; shadowed && earlier.Command != command && earlier.Command != "" {
+		outputs[earlier.Command+"."+name] = earlier
+	}
+	outputs[name] = grain.Output{Value: jsonString(value), Type: jsonString("string"), Command: command, Sensitive: sensitive}
+	return outputs
+}
+
+// takeLines passes on what else a command wrote to $TORQ_ENV, as for a hook.
+func (s *commandRun) takeLines(command grain.Command, left process.Environ) error {
+	lines := maps.Clone(left)
+	maps.DeleteFunc(lines, func(name, _ string) bool { return slices.Contains(command.Outputs, name) })
+	for name := range lines {
+		delete(s.unexported, name)
+	}
+	s.MaskSecretVariables(lines)
+	return s.SetVariables(lines)
+}
+
+// holdsSecretOf finds even a secret that is too short to be masked.
+func holdsSecretOf(command grain.Command, text string) bool {
+	return slices.ContainsFunc(command.Values, func(value grain.Value) bool {
+		return value.Sensitive && value.Text() != "" && strings.Contains(text, value.Text())
+	})
+}
+
+func jsonString(text string) json.RawMessage {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return bytes.TrimSpace(encoded.Bytes())
+}

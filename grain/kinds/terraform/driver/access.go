@@ -1,0 +1,161 @@
+package driver
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/plan"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// In another account every resource looks deleted, and Terraform drops it from the state without a word. So a run compares its
+// credentials and settings with those of the last apply before it believes that.
+
+// accountFiles choose an account too. Each is at the paths in the first of its variables that is set, or else in the home folder.
+var accountFiles = []struct{ variables, inHome string }{
+	{"AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"},
+	{"AWS_CONFIG_FILE", ".aws/config"},
+	{"GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud/application_default_credentials.json"},
+	{"", ".azure/azureProfile.json"},
+	{"KUBE_CONFIG_PATHS KUBE_CONFIG_PATH KUBECONFIG", ".kube/config"},
+}
+
+// addAccess leaves out the run's folder, in which the files of credentials lie.
+func (r *run) addAccess(name, value string) {
+	sum := sha256.Sum256([]byte(name + "=" + strings.ReplaceAll(value, r.Dir, "")))
+	r.access[name] = hex.EncodeToString(sum[:8])
+}
+
+func (r *run) digestAccess() {
+	r.access = grain.Access{}
+	for name, value := range r.BaseEnviron {
+		if !grain.Incidental(name) {
+			r.addAccess(name, value)
+		}
+	}
+	for _, file := range accountFiles {
+		name, paths := "~/"+file.inHome, filepath.Join(r.BaseEnviron["HOME"], file.inHome)
+		for _, variable := range slices.Backward(strings.Fields(file.variables)) {
+			if r.BaseEnviron[variable] != "" {
+				name, paths = "the file in "+variable, r.BaseEnviron[variable]
+			}
+		}
+		var content []byte
+		for _, path := range filepath.SplitList(paths) {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				text, _ := os.ReadFile(path)
+				content = append(content, text...)
+			}
+		}
+		if content != nil {
+			r.addAccess(name, string(content))
+		}
+	}
+}
+
+// accessChanges says how the run's access differs from that of the last apply, or is empty.
+func (r *run) accessChanges() string {
+	if r.Access == nil {
+		return "the credentials and settings of its last apply are not on record"
+	} else if changed := r.Access.Changes(r.access); len(changed) > 0 {
+		return "these differ from its last apply: " + workspace.SomeOf(changed)
+	}
+	return ""
+}
+
+// checkVanished stops a plan that finds all of a provider's resources gone, unless it is sure to have looked in the right place.
+func (r *run) checkVanished() error {
+	found, vanished := r.planned.review.Refreshed(r.work.held.Instances)
+	switch doubt := r.accountWarning(found, vanished); {
+	case doubt != "" && r.Action.Inspects():
+		r.planned.text = "Warning: " + doubt + ".\n\n" + r.planned.text
+	case doubt != "":
+		return refuseAccount(doubt)
+	case len(vanished) > 0 && r.Action == grain.Destroy:
+		r.Warn("the refresh did not find " + workspace.SomeOf(addresses(vanished)) + ", which had already gone")
+	case len(vanished) > 0 && !r.Action.Inspects():
+		// The grain keeps its warnings, so this one must stay true once the resource is back.
+		r.Warn("before an apply, the refresh did not find " + workspace.SomeOf(addresses(vanished)) + ", which something else had deleted")
+	}
+	return nil
+}
+
+// accountWarning says why the refresh may have looked in another account, or is empty.
+func (r *run) accountWarning(found, vanished []grain.Resource) string {
+	gone, changes := map[string][]grain.Resource{}, r.accessChanges()
+	for _, resource := range vanished {
+		gone[resource.Provider] = append(gone[resource.Provider], resource)
+	}
+	for _, resource := range found {
+		delete(gone, resource.Provider)
+	}
+	for _, provider := range slices.Sorted(maps.Keys(gone)) {
+		if changes != "" && !r.AlreadyGone && r.hasAccounts(provider) {
+			return fmt.Sprintf("the refresh finds none of the grain's resources of the provider %s (%s), and %s. They may be in another account",
+				providerName.ReplaceAllString(provider, "$1$2"), workspace.SomeOf(addresses(gone[provider])), changes)
+		}
+	}
+	return ""
+}
+
+func refuseAccount(doubt string) error {
+	return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back, in the credential, on the agent "+
+		"or in the shell with --refresh-env. Or, if the resources are really gone, say so with --already-gone", doubt)
+}
+
+// checkApprovedAccount refreshes again if the credentials have changed since the plan, whose apply does not look first.
+func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) error {
+	planned, _ := r.planned.review.Refreshed(r.work.held.Instances)
+	if r.Action != grain.Apply || r.AlreadyGone || r.saved.Access == nil || len(planned) == 0 || len(r.saved.Access.Changes(r.access)) == 0 {
+		return nil
+	}
+	r.Note("the credentials or settings have changed since the plan, so torq first makes sure that they lead to the same account")
+	file := filepath.Join(r.Dir, "refresh.tfplan")
+	args := standin.ParseFlags(r.savedVariables()...).Args("plan", "-no-color", "-refresh-only", "-lock=false", "-var-file="+r.inputsFile(), "-out="+file)
+	if _, err := r.output(ctx, call, r.Program(args...)); err != nil {
+		return err
+	}
+	shown, err := r.output(ctx, call, r.ownCommand("show", "-json", file))
+	if err != nil {
+		return err
+	}
+	review, err := plan.Read(fromJSON(shown))
+	if err != nil {
+		return err
+	} else if doubt := r.accountWarning(review.Refreshed(planned)); doubt != "" {
+		return refuseAccount(doubt)
+	}
+	return nil
+}
+
+// providerName finds the name and the alias in the address of a provider's configuration.
+var providerName = regexp.MustCompile(`^.*provider\[".*/([^/]+)"\](.*)$`)
+
+// hasAccounts is false of the provider whose resources expire by themselves, and of files that an apply which is not on record
+// left in a folder that has gone.
+func (r *run) hasAccounts(provider string) bool {
+	name := providerName.ReplaceAllString(provider, "$1")
+	return name != "time" && (name != "local" || r.Access != nil)
+}
+
+// checkUnrefreshed is for a destroy that does not look first. In another account, each delete may succeed at doing nothing.
+func (r *run) checkUnrefreshed(flags standin.Flags) {
+	refresh := flags.Only("refresh")
+	if len(refresh) == 0 || len(r.work.held.Instances) == 0 || r.Action != grain.Destroy || r.AlreadyGone || r.Access == nil {
+		return
+	}
+	if refreshes, err := strconv.ParseBool(refresh[len(refresh)-1].Value); err == nil && !refreshes && r.accessChanges() != "" {
+		r.WarnLeftBehind("it was destroyed without a refresh, and %s; if those lead to another account, its resources remain", r.accessChanges())
+	}
+}

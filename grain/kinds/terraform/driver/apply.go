@@ -1,0 +1,146 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// providerDeath is in Terraform's errors when a provider has panicked, or has not answered a change.
+var providerDeath = regexp.MustCompile(`GRPCProvider\)\.ApplyResourceChange|plugin crashed!`)
+
+// onApply applies the saved plan, whatever else the caller asked for.
+func (r *run) onApply(ctx context.Context, call *standin.Call) error {
+	if err := r.readyApply(ctx, call); err != nil {
+		return err
+	}
+	program, err := r.applyProgram(call)
+	if err != nil {
+		return err
+	} else if err := r.BeginApply(ctx, r.intent()); err != nil {
+		return err
+	}
+	first := !r.Owned
+	r.Owned, r.Access = true, r.access
+	if r.Action == grain.Destroy {
+		r.Step("destroy")
+	} else {
+		r.Step("apply")
+	}
+	applyErr := r.runLocking(ctx, call, program, "OperationTypeApply")
+	r.providerDied = r.Action != grain.Destroy && applyErr != nil && providerDeath.MatchString(applyErr.Error())
+	if err := r.keepUnwritten(applyErr); err != nil {
+		return err
+	}
+	if stale := failedWith(applyErr, "Saved plan is stale"); stale || failedWith(applyErr, "Error acquiring the state lock") {
+		// Terraform never began, and whoever got in first is not to have their state taken for the grain's.
+		r.work.disowned = first
+		if stale && r.Action == grain.Apply {
+			return kind.ErrStale
+		}
+		return applyErr
+	}
+	state, err := r.refreshState(ctx, call)
+	if r.work.complete = err == nil; err != nil {
+		return cmp.Or(applyErr, err)
+	}
+	return r.checkApply(ctx, state, applyErr)
+}
+
+// checkApply holds an apply against the state that it left.
+func (r *run) checkApply(ctx context.Context, state grain.State, applyErr error) error {
+	landed := r.checkNoneTakenOver(ctx, state)
+	switch destroys := r.Action == grain.Destroy; {
+	case destroys && len(state.Resources) == 0 && len(r.planned.review.Forgets) > 0 && ctx.Err() == nil:
+		// OpenTofu fails a destroy that has forgotten a resource, to draw attention to it. The ended environment does that.
+	case landed != nil && applyErr != nil:
+		return fmt.Errorf("%s\n%w", applyErr.Error(), landed)
+	case applyErr != nil || landed != nil:
+		return cmp.Or(applyErr, landed)
+	case destroys && len(state.Resources) > 0 && !r.settings.OwnsTargetsAlone():
+		return fmt.Errorf("the destroy left %s in the state, as a -target in the unit's extra_arguments would; "+
+			"to leave that standing, end the environment with --release", workspace.ListOrNone(state.Resources))
+	case !destroys:
+		r.keepOutputs(state)
+	}
+	r.applied = true
+	return nil
+}
+
+func (r *run) applyProgram(call *standin.Call) (standin.Program, error) {
+	variables, environ, err := r.applyVariables(call.Environ)
+	flags := append(call.Flags(), r.settings.ApplyOptions()...).Only("parallelism", "lock", "lock-timeout", "compact-warnings")
+	program := r.Program(append(flags, variables...).Args("apply", "-no-color", r.planFile())...)
+	program.Environ, program.Guarded = program.Environ.With(environ), true
+	if !r.Deadline.IsZero() {
+		// The server counts on the timeout to start another apply. The run gets to act on it first.
+		program.StopAt = r.Deadline.Add(time.Minute)
+	}
+	return program, err
+}
+
+func (r *run) intent() grain.Intent {
+	changes := r.planned.review.Changes
+	return grain.Intent{
+		PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.Versions,
+		SameOutputs:   !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" }),
+		SameResources: !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" }),
+		Dependencies:  r.read, Access: r.access, Secrets: r.Mask.Within(r.saved.JSON), LeftBehind: r.LeftBehind, Cleanups: r.Cleanups,
+	}
+}
+
+func failedWith(err error, summary string) bool {
+	return err != nil && strings.HasPrefix(err.Error(), "Error: "+summary)
+}
+
+func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
+	if err := r.checkWorkspace(call); err != nil {
+		return err
+	}
+	if onDisk, err := os.ReadFile(r.planFile()); err != nil || digestOf(onDisk) != r.planned.digest {
+		return errors.New("a hook changed the saved plan, so it was not applied; hooks may only read it")
+	}
+	if !r.Owned && r.Spec.State != grain.StateAdopt {
+		// The grain is about to own the state, even if Terraform then finds the plan stale.
+		state, _, err := r.readState(ctx, call, r.work)
+		if err != nil {
+			return err
+		}
+		if added := notAmong(r.work.inherited, state.Resources); len(added) > 0 {
+			return refuseForeign("the state already has", added)
+		}
+	}
+	// A hook may have made the plan's files anew, but the approved ones count.
+	if err := r.restorePlanFiles(); err != nil {
+		return err
+	} else if err := r.checkApprovedAccount(ctx, call); err != nil {
+		return err
+	} else if err := r.noteSkipped(); err != nil {
+		return err
+	}
+	return r.watchFiles()
+}
+
+func (r *run) keepOutputs(state grain.State) {
+	r.Outputs = map[string]grain.Output{}
+	for _, name := range r.planned.review.Outputs {
+		output, stored := state.Outputs[name]
+		if !stored {
+			// Terraform leaves a null output out of the state.
+			output = grain.Output{Value: json.RawMessage("null"), Type: json.RawMessage(`"string"`)}
+		}
+		r.Outputs[name] = output
+	}
+}

@@ -1,0 +1,198 @@
+// Package driver runs the grains that end in Terraform or OpenTofu.
+//
+// It has a front end, Terragrunt or terraform-exec, init, plan and apply. Every call that the front end makes to
+// Terraform comes back to the run through the stand-in. There the run has the last word on backend, state and variables,
+// and only there does it learn that a plan or an apply really happened.
+//
+// driver.go has the steps, calls.go answers the stand-in, and init.go, plan.go and apply.go handle its three commands.
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/remotecode"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/settings"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/toolchain"
+	"github.com/torq-env/torq/grain/kinds/terraform/providercache"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// outputGrace is how long Terragrunt has to pass on what an interrupted Terraform printed.
+const outputGrace = time.Second
+
+// New returns the driver of a run.
+func New(w *workspace.Workspace, cache providercache.Cache) kind.Driver {
+	r := &run{
+		Toolchain: toolchain.Toolchain{Workspace: w, Versions: w.Tools}, settings: settings.Settings{Workspace: w},
+		providers: providercache.Client{Cache: cache, Workspace: w}, read: grain.Dependencies{},
+	}
+	w.Tap = &r.locking
+	return r
+}
+
+// Prepare takes the run up to the first command of its tool, and has it answer the stand-in's calls from then on.
+func (r *run) Prepare(ctx context.Context) error {
+	if err := r.Workspace.Prepare(ctx); err != nil {
+		return err
+	}
+	r.code = remotecode.New(r.Host, filepath.Join(r.Dir, "code"), r.Code)
+	r.digestAccess()
+	if err := r.settings.Read(ctx); err != nil {
+		return err
+	} else if err := r.loadPlan(); err != nil {
+		return err
+	}
+	listener, err := r.listen(ctx)
+	if err != nil || r.Action == grain.Discover {
+		return err
+	}
+	// Terraform alone is interrupted. Terragrunt would pass a signal on late, twice, or as a kill.
+	kindCtx, stopKind := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() {
+		listener.Close()
+		time.AfterFunc(outputGrace, stopKind)
+	})
+	r.frontendCtx, r.cleanups = kindCtx, append(r.cleanups, stopKind, func() { unwatch() })
+	return r.readyTree(ctx)
+}
+
+// Plan plans, between the hooks that belong to the run's action.
+func (r *run) Plan(ctx context.Context) (kind.Plan, error) {
+	if err := r.beforePlan(ctx); err != nil {
+		return kind.Plan{}, err
+	} else if err := r.plan(); err != nil {
+		return r.planFailed(ctx, err)
+	}
+	var hookErr error
+	if r.Action == grain.Deploy || r.Action == grain.Preview {
+		hookErr = r.runPostPlan(ctx)
+	}
+	plan, err := r.finishPlan(ctx, hookErr == nil && r.WaitsAtGate(r.planned.noChanges))
+	return plan, errors.Join(hookErr, err)
+}
+
+func (r *run) beforePlan(ctx context.Context) error {
+	switch {
+	case r.Action == grain.Deploy && r.Code.Applied != "":
+		return r.checkCodeMoved(ctx)
+	case r.Action != grain.Destroy || !r.HasHook(terraform.PreDestroy):
+		return nil
+	}
+	if err := r.runFrontend("init", r.frontend.Init); err != nil {
+		return err
+	}
+	err := r.runHook(ctx, terraform.PreDestroy)
+	r.vetoed = err != nil
+	return err
+}
+
+// planFailed lets the teardown of an empty state succeed. What kept a grain from making anything may well keep it from
+// planning too.
+func (r *run) planFailed(ctx context.Context, err error) (plan kind.Plan, _ error) {
+	if !r.PlansRemoval() || ctx.Err() != nil || !r.holdsNothing() {
+		return plan, err
+	}
+	r.Note("the destroy plan failed, but the state holds nothing to destroy")
+	if r.Action.Inspects() {
+		plan.Digest, plan.Text = digestOf(nil), "No changes. The state holds nothing to destroy.\n"
+	}
+	return plan, nil
+}
+
+// Apply applies the plan that the run has made or loaded.
+func (r *run) Apply(ctx context.Context, plan kind.Plan) error {
+	if plan.Digest == "" {
+		return r.BeginApply(ctx, grain.Intent{NoChanges: true, Tools: r.Versions, LeftBehind: r.LeftBehind})
+	}
+	return r.runFrontend("apply", func(ctx context.Context) error { return r.frontend.Apply(ctx, r.planFile(), r.Action == grain.Destroy) })
+}
+
+func (r *run) isTerragrunt() bool { return r.Spec.Kind == terraform.Terragrunt.Name() }
+
+// listen has the run answer the stand-in's calls.
+func (r *run) listen(ctx context.Context) (*standin.Listener, error) {
+	listener, err := standin.Listen(r.Dir, r.providers.Cache.Executable, func(call *standin.Call) error { return r.answer(ctx, call) })
+	if err == nil {
+		r.StandIn, r.cleanups = listener.Path, append(r.cleanups, func() { listener.Close() })
+	}
+	return listener, err
+}
+
+// readyTree takes the run up to the kind's first command.
+func (r *run) readyTree(ctx context.Context) error {
+	if r.Spec.Unit != "" {
+		if err := r.enterUnit(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.FetchLeftFiles(ctx); err != nil {
+		return err
+	} else if err := r.restorePlanFiles(); err != nil {
+		return err
+	}
+	chosen, err := r.newFrontend(ctx)
+	if err != nil {
+		return err
+	}
+	r.Mu.Lock()
+	r.frontend = chosen
+	r.Mu.Unlock()
+	if r.HasHook(terraform.PreInit) {
+		if err := r.mark(&r.files.hookBegan); err != nil {
+			return err
+		} else if err := r.runHook(ctx, terraform.PreInit); err != nil {
+			return err
+		}
+	}
+	// What the plan was made with beats what the hook has just made anew.
+	if err := r.restorePlanFiles(); err != nil {
+		return err
+	} else if err := r.prepareTerragrunt(ctx); err != nil {
+		return err
+	}
+	return r.mark(&r.files.toolBegan)
+}
+
+func (r *run) plan() error {
+	return r.runFrontend("plan", func(ctx context.Context) error {
+		return r.frontend.Plan(ctx, r.planFile(), r.PlansRemoval())
+	})
+}
+
+// runFrontend has the kind take one step. The kind's own success proves nothing: Terragrunt may ignore an
+// error, fall back on a mock, or skip the unit.
+func (r *run) runFrontend(command string, step func(context.Context) error) error {
+	r.Mu.Lock()
+	r.expect = command
+	r.Mu.Unlock()
+	err := step(r.frontendCtx)
+
+	r.Mu.Lock()
+	defer r.Mu.Unlock()
+	r.expect = ""
+	reached := map[string]bool{"init": r.work != nil, "plan": r.planned != nil, "apply": r.applied}
+	switch {
+	case r.failure != nil:
+		// Whatever torq refused after that is only its echo.
+		return r.failure
+	case r.refusal != nil:
+		return r.refusal
+	case err != nil:
+		return err
+	case !reached[command]:
+		return fmt.Errorf("%s succeeded without running Terraform's %s through torq; remove `skip` or `exclude` from the unit",
+			r.Spec.Kind, command)
+	}
+	return nil
+}
+
+func (r *run) planFile() string     { return filepath.Join(r.Dir, "plan.tfplan") }
+func (r *run) planJSONFile() string { return filepath.Join(r.Dir, "plan.json") }

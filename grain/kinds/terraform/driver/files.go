@@ -1,0 +1,191 @@
+package driver
+
+import (
+	"archive/zip"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/worktree"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// Bare, a module keeps its folder from plan to teardown. Here every run has a fresh one. So the files that planning makes go with
+// the plan, and those that an apply leaves are stored with the grain.
+
+// runFiles is what a run knows of such files.
+type runFiles struct {
+	// These mark when pre-tf-init began, when the kind's tool did and when post-tf-plan did, and the ends of the first init and of the planning.
+	// Each is zero where the run has no use for it.
+	hookBegan, toolBegan, postPlanBegan, initialised, planned time.Time
+	// known has the files that there were once the plan was made.
+	known map[string]bool
+}
+
+// configuration matches the files that a plan has a copy of, or that Terragrunt generates for every command.
+var configuration = regexp.MustCompile(`\.(tf|tofu|auto\.tfvars)(\.json)?$`)
+
+// tree is the run's copy of the source.
+func (r *run) tree() worktree.Tree {
+	tree := worktree.Tree{Root: r.Root, Unit: r.InRepository(r.SourceDir)}
+	if r.work != nil {
+		if tree.Work = r.InRepository(r.work.dir); r.frontend.Copy(r.work.dir) != "" {
+			tree.Copy = r.InRepository(r.frontend.Copy(r.work.dir))
+		}
+	}
+	return tree
+}
+
+// mark notes the time, in a run that may have to tell which files came after it.
+func (r *run) mark(at *time.Time) (err error) {
+	if !r.Action.Inspects() && (r.Spec.Gated || r.isTerragrunt()) {
+		*at, err = worktree.Mark(r.Dir)
+	}
+	return err
+}
+
+// origin says what a tree was made of: first its snapshot, and then its remote code.
+func (r *run) origin() string { return r.Spec.Source.Snapshot + " " + r.code.Digest() }
+
+// madeByPlanning lists the files that the plan was made with, and that the source lacks.
+func (r *run) madeByPlanning() (made []string, err error) {
+	tree := r.tree()
+	all, err := tree.Scan()
+	if err != nil {
+		return nil, fmt.Errorf("find the files made while planning: %w", err)
+	}
+	r.files.known = make(map[string]bool, len(all))
+	for _, file := range all {
+		r.files.known[file.Path] = true
+	}
+	for _, file := range all {
+		since := r.files.toolBegan
+		if tree.ComesWithInit(file.Path) {
+			since = r.files.initialised
+		}
+		if configuration.MatchString(file.Path) || file.Changed.Before(since) && !r.isHooksArtifact(tree, file) {
+			continue
+		}
+		if !r.files.postPlanBegan.IsZero() && !file.Changed.Before(r.files.postPlanBegan) && tree.Copied(file.Path) != "" {
+			r.saved.AfterPlan = append(r.saved.AfterPlan, file.Path)
+		}
+		if made = append(made, file.Path); r.files.known[tree.Copied(file.Path)] {
+			made = append(made, tree.Copied(file.Path))
+		}
+	}
+	slices.Sort(made)
+	return slices.Compact(made), r.mark(&r.files.planned)
+}
+
+// isHooksArtifact is true of a file that pre-tf-init made, and whose checksum or text the plan holds. The hook's other files, such as
+// short-lived credentials, are made afresh after an approval.
+func (r *run) isHooksArtifact(tree worktree.Tree, file worktree.File) bool {
+	if r.files.hookBegan.IsZero() || file.Changed.Before(r.files.hookBegan) || tree.ComesWithInit(file.Path) || file.Size == 0 {
+		return false
+	}
+	content, err := os.ReadFile(filepath.Join(tree.Root, file.Path))
+	return err == nil && r.planned.review.Holds(content)
+}
+
+// keepPlanFiles is for an apply in the same run, before which the unit's hooks may make the plan's files anew.
+func (r *run) keepPlanFiles() error {
+	if r.Action.Inspects() || r.frontend.AppliesAtOnce() {
+		return nil
+	}
+	made, err := r.madeByPlanning()
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(r.Dir, "planned-")
+	if err != nil {
+		return err
+	}
+	r.cleanups = append(r.cleanups, func() { _ = file.Close() })
+	writer := zip.NewWriter(file)
+	if err := errors.Join(r.tree().Pack(writer, zip.Store, made), writer.Close()); err != nil {
+		return fmt.Errorf("keep the files made while planning: %w", err)
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	reader, err := zip.NewReader(file, size)
+	if err == nil {
+		r.saved.Files = reader.File
+	}
+	return err
+}
+
+// restorePlanFiles puts back the very files that the plan was made with.
+func (r *run) restorePlanFiles() error {
+	tree := r.tree()
+	paths := r.saved.Files.Paths(tree)
+	slices.Sort(paths)
+	for _, file := range paths {
+		// Terragrunt copies the unit's folder for each command, and by now that has what the plan's hooks made there.
+		if copied := tree.Copied(file); copied != "" && r.saved.StateOutside && !slices.Contains(r.saved.AfterPlan, file) {
+			if _, wasThere := slices.BinarySearch(paths, copied); !wasThere && !r.files.known[copied] {
+				_ = os.Remove(filepath.Join(tree.Root, copied))
+			}
+		}
+	}
+	_, err := r.saved.Files.Restore(tree, func(_ string, present worktree.File) bool {
+		return present.Changed.IsZero() || !present.Changed.Before(r.files.planned)
+	})
+	if err != nil {
+		return fmt.Errorf("the files made while planning: %w", err)
+	}
+	return nil
+}
+
+// watchFiles comes just before the grain's first apply of the run, and notes on disk how to find what that leaves.
+func (r *run) watchFiles() (err error) {
+	if r.Action == grain.Destroy || r.ApplyBegun {
+		return nil
+	}
+	apply := worktree.Apply{Tree: r.tree(), Restored: r.Left.Restored, Origin: r.origin()}
+	if apply.Hooked, err = r.madeByApplyHooks(); err != nil {
+		return err
+	} else if apply.Began, err = worktree.Mark(r.Dir); err != nil {
+		return err
+	}
+	return apply.Save(r.Dir)
+}
+
+// madeByApplyHooks lists the files that the unit's hooks have made since the plan.
+func (r *run) madeByApplyHooks() (made []string, err error) {
+	if !r.isTerragrunt() || r.frontend.AppliesAtOnce() {
+		return nil, nil
+	}
+	tree, since := r.tree(), cmp.Or(r.files.planned, r.files.initialised)
+	planned := r.saved.Files.Paths(tree)
+	slices.Sort(planned)
+	all, err := tree.Scan()
+	for _, file := range all {
+		_, wasPlanned := slices.BinarySearch(planned, file.Path)
+		if !file.Changed.Before(since) && !wasPlanned && !r.files.known[file.Path] && !configuration.MatchString(file.Path) {
+			made = append(made, file.Path)
+		}
+	}
+	return made, err
+}
+
+// leftFiles packs what the run in dir has left, and says what it could not keep.
+func leftFiles(dir string) (archive []byte, warning string) {
+	archive, dropped, err := worktree.Left(dir, grain.MaxLeftFiles)
+	switch {
+	case err != nil:
+		return nil, fmt.Sprintf("the files that the apply left could not be kept for later runs: %v", err)
+	case len(dropped) > 0:
+		return archive, fmt.Sprintf("later runs will lack %s, which the apply left: torq keeps up to %d MiB and %d files that it can read. "+
+			"Write them outside the repository, or remove them when they have served", workspace.SomeOf(dropped), grain.MaxLeftFiles>>20, worktree.MaxLeftCount)
+	}
+	return archive, ""
+}

@@ -1,0 +1,78 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
+)
+
+const (
+	killedWarning = "Terraform was killed while it changed resources. What it was creating at that moment " +
+		"may exist without being in the state; the end of that run's log says what that was"
+	crashedWarning = "a provider died while it changed resources. What it was creating at that moment " +
+		"may exist without being in the state; that run's errors say what that was"
+	printedWarning = "Terraform could not write its last state to the agent's disk. What that run created " +
+		"may exist without being in the state; its plan and its log say what that was"
+)
+
+// Finish waits until Terraform has stopped, and says what became of its state.
+func (r *run) Finish(ctx context.Context, result *grain.Result, err error) error {
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		cleanup()
+	}
+	idleErr := standin.WaitIdle(context.WithoutCancel(ctx), r.Dir)
+	r.Scripts.Close()
+	if idleErr != nil || standin.Killed(r.Dir) {
+		result.Killed = true
+		r.Warn(killedWarning)
+	} else if r.providerDied {
+		result.Killed = true
+		r.Warn(crashedWarning)
+	}
+	var warning string
+	if result.Files, warning = leftFiles(r.Dir); warning != "" {
+		r.Warn(warning)
+	}
+	if r.work != nil {
+		result.Disown, result.StateComplete, result.Unwritten = r.work.disowned, r.work.complete, r.work.unwritten
+	}
+	result.Vetoed = r.vetoed
+	switch {
+	case result.Outcome != grain.Failed:
+		return err
+	case ctx.Err() == nil:
+		// After a kill or an unwritten state, somebody has to look first.
+		result.Transient = !result.Killed && !result.Unwritten && isTransient(err)
+	case r.ApplyBegun:
+		err = fmt.Errorf("%w; Terraform was interrupted, and its state is kept", err)
+	}
+	// What a user's own command printed may be about any machine.
+	if grain.IsDiskFull(err) && !permanentText.MatchString(err.Error()) {
+		return fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
+	}
+	return err
+}
+
+// Recover waits for any Terraform of the run in dir, whose agent died, and adds to the result what it left.
+func Recover(ctx context.Context, dir string, result *grain.Result) error {
+	if err := standin.WaitIdle(ctx, dir); err != nil {
+		return err
+	}
+	switch {
+	case standin.Printed(dir):
+		const reason = grain.DiskFullAdvice + "\nTerraform could not write its last state, and its agent did not live to deliver it; see the warning"
+		*result = grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{printedWarning}}
+	case standin.Killed(dir):
+		const reason = "Terraform was killed along with its agent, and could not save its last state; see the warning, and then retry"
+		*result = grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{killedWarning}}
+	}
+	var warning string
+	if result.Files, warning = leftFiles(dir); warning != "" {
+		// It may name a file after a secret, and nothing here knows those.
+		result.Warnings = append(result.Warnings, "some of the files that the apply left could not be kept for later runs")
+	}
+	return nil
+}

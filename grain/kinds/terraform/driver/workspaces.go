@@ -1,0 +1,195 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/backend"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/providers"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
+	"github.com/torq-env/torq/grain/tfconfig"
+)
+
+// The grain's workspace is kept in the working folder and not in TF_WORKSPACE, so that hooks share it and a Terragrunt dependency
+// does not. Most backends have a default workspace for init to begin in. Those of HCP Terraform, `remote` and `cloud`, have none.
+
+// errNoWorkspace is for a run that may not create the workspace which the backend lacks.
+var errNoWorkspace = errors.New("the backend has no such workspace")
+
+// What init says of a missing workspace, under a prefix and in a cloud block. Its lines may break at any space.
+var (
+	missingPrefixed = regexp.MustCompile(`No existing workspaces|Currently selected workspace`)
+	missingInCloud  = regexp.MustCompile(`failed\s+to\s+find\s+workspace\s+\S+\s+in\s+organization`)
+)
+
+// workspace is the grain's own, or "".
+func (r *run) workspace() string {
+	if r.Spec.Workspace == "default" {
+		return ""
+	}
+	return r.Spec.Workspace
+}
+
+// nameWorkspace writes the grain's workspace into a cloud block that has none. Through TF_WORKSPACE, it would have to exist.
+func (r *run) nameWorkspace(dir string, root tfconfig.Module) (tfconfig.Module, error) {
+	if root.Backend != "cloud" || r.workspace() == "" {
+		return root, nil
+	}
+	switch cloud := root.Cloud; {
+	case cloud.Open():
+		err := backend.Override(dir, root.Files, cloud.Named(r.workspace()))
+		return tfconfig.Read(tfconfig.Disk{}, dir, r.Spec.Engine), err
+	case cloud.Name != "" && cloud.Name != r.workspace():
+		return root, r.twoWorkspaces(cloud.Name)
+	}
+	return root, nil
+}
+
+func (r *run) twoWorkspaces(named string) error {
+	return fmt.Errorf("the cloud block names the workspace %s, and the grain %s; leave out one of them", named, r.workspace())
+}
+
+// initInWorkspace runs init. The first leaves the folder in the grain's workspace, which it creates if need be.
+func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
+	switch {
+	case r.work != nil || !root.HasRemoteBackend() || call.Environ["TF_WORKSPACE"] != "":
+		return r.installOwn(ctx, call, root, flags)
+	case root.Backend == "cloud":
+		return r.initCloud(ctx, call, root, flags)
+	case r.workspace() == "":
+		return r.installOwn(ctx, call, root, flags)
+	case root.Backend == "remote":
+		return r.initRemote(ctx, call, root, flags)
+	}
+	if err := r.installOwn(ctx, call, root, flags); err != nil {
+		return err
+	}
+	return r.selectWorkspace(ctx, call, root)
+}
+
+// initRemote is for the remote backend. Without the workspace, init fails but sets the backend up; or, if the prefix has just
+// one other, it takes that.
+func (r *run) initRemote(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
+	name := r.workspace()
+	if err := backend.Select(call.Dir, name); err != nil {
+		return err
+	}
+	switch err := r.installOwn(ctx, call, root, flags); {
+	case err == nil:
+		return r.selectWorkspace(ctx, call, root)
+	case !missingPrefixed.MatchString(err.Error()):
+		return withoutWorkspaces(root, err)
+	case r.Action.Inspects():
+		return noWorkspace(name)
+	}
+	r.Note("creating the workspace %s", name)
+	if _, err := call.Output(ctx, r.Dir, r.ownCommand("workspace new", name)); err != nil {
+		return fmt.Errorf("create the workspace %s: %w", name, err)
+	}
+	return r.installOwn(ctx, call, root, flags)
+}
+
+// initCloud is for a cloud block. Init creates the workspace that a block names, and under tags may take another for a missing one.
+// With TF_WORKSPACE it does neither.
+func (r *run) initCloud(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
+	cloud, name := root.Cloud, r.workspace()
+	if name == "" {
+		name = cloud.Name
+	}
+	if name == "" || !cloud.Tagged() && !r.Action.Inspects() {
+		err := r.installOwn(ctx, call, root, flags)
+		// OpenTofu may take the block's name from a variable.
+		if chosen := backend.Workspace(call.Dir, nil); err == nil && r.workspace() != "" && chosen != name {
+			return r.twoWorkspaces(chosen)
+		}
+		return err
+	} else if err := backend.Select(call.Dir, name); err != nil {
+		return err
+	}
+	strict := call.As(standin.Request{Args: call.Args, Dir: call.Dir, Environ: call.Environ.With(process.Environ{"TF_WORKSPACE": name})})
+	switch err := r.installOwn(ctx, strict, root, flags); {
+	case err == nil || !missingInCloud.MatchString(err.Error()):
+		return err
+	case r.Action.Inspects():
+		return noWorkspace(name)
+	}
+	r.Note("creating the workspace %s", name)
+	if err := r.createTagged(ctx, call, flags, name); err != nil {
+		return fmt.Errorf("create the workspace %s: %w", name, err)
+	}
+	return r.installOwn(ctx, strict, root, flags)
+}
+
+// createTagged creates a workspace with a cloud block's tags. `workspace new` needs a backend that is set up, and init sets none up
+// until it has a workspace: it asks for a name if no workspace has the tags, and for a number if several do.
+func (r *run) createTagged(ctx context.Context, call *standin.Call, flags standin.Flags, name string) error {
+	err := r.answerInit(ctx, call, flags, name)
+	if err != nil && strings.Contains(err.Error(), "not a valid number") {
+		err = r.answerInit(ctx, call, flags, "1")
+	}
+	if backend.Workspace(call.Dir, call.Environ) == name {
+		return err
+	}
+	// Init is in another's workspace, and whether it could read that state does not matter.
+	_, err = call.Output(ctx, r.Dir, r.ownCommand("workspace new", name))
+	return err
+}
+
+// answerInit runs an init that may ask one question. It does not go through the stand-in, which has no input to give.
+func (r *run) answerInit(ctx context.Context, call *standin.Call, flags standin.Flags, answer string) error {
+	private, err := providers.Private(r.providers.PrivateProviders())
+	if err != nil {
+		return err
+	}
+	args := flags.Without("input", "upgrade", "lockfile").Args("init", "-no-color", "-input=true", "-lockfile=readonly")
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, r.Engine.Path, args...)
+	cmd.Dir, cmd.Env = call.Dir, call.Environ.With(private).With(process.Environ{"TF_INPUT": "1"}).List()
+	cmd.Stdin, cmd.Stderr = strings.NewReader(answer+"\n"), &stderr
+	cmd.SysProcAttr, cmd.WaitDelay = process.OwnGroup(syscall.SIGKILL), process.Linger
+	if err = cmd.Run(); ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+		return &standin.Failure{Code: exit.ExitCode(), Stderr: stderr.String()}
+	}
+	return err
+}
+
+// selectWorkspace follows an init that has set the backend up.
+func (r *run) selectWorkspace(ctx context.Context, call *standin.Call, root tfconfig.Module) error {
+	name := r.workspace()
+	_, err := r.output(ctx, call, r.ownCommand("workspace select", name))
+	switch {
+	case err == nil || !strings.Contains(err.Error(), "doesn't exist"):
+	case r.Action.Inspects():
+		return noWorkspace(name)
+	default:
+		r.Note("creating the workspace %s", name)
+		_, err = call.Output(ctx, r.Dir, r.ownCommand("workspace new", name))
+	}
+	if err != nil {
+		return withoutWorkspaces(root, fmt.Errorf("select the workspace %s: %w", name, err))
+	}
+	return nil
+}
+
+func noWorkspace(name string) error {
+	return fmt.Errorf("select the workspace %s: %w", name, errNoWorkspace)
+}
+
+// withoutWorkspaces rewords the error of a backend that has none.
+func withoutWorkspaces(root tfconfig.Module, err error) error {
+	switch {
+	case !strings.Contains(err.Error(), "workspaces not supported"):
+		return err
+	case root.Backend == "remote":
+		return errors.New("the remote backend names its one workspace; give it a `prefix` instead, or leave out the grain's `workspace`")
+	}
+	return fmt.Errorf("the %s backend has no workspaces; leave out `workspace`, or set `state: managed`", root.Backend)
+}

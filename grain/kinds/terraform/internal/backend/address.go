@@ -1,0 +1,144 @@
+package backend
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+// credential matches the names of settings that may change while the state stays the same.
+var credential = regexp.MustCompile(`(?i)pass|secret|token|credential|access_key|private|cert|sig|auth|role|profile`)
+
+type settings map[string]json.RawMessage
+
+// text reads a setting, or one inside a nested block, as in "endpoints.s3".
+func (s settings) text(name string) string {
+	if outer, inner, nested := strings.Cut(name, "."); nested {
+		var block settings
+		_ = json.Unmarshal(s[outer], &block)
+		return block.text(inner)
+	}
+	var text string
+	_ = json.Unmarshal(s[name], &text)
+	return text
+}
+
+// lookup finds a setting wherever its backend would. One that an environment variable gives is null in init's record.
+type lookup struct {
+	config  settings
+	environ process.Environ
+	// dir is what paths are relative to.
+	dir string
+}
+
+// first returns the first of these settings that is set. A name that begins with $ is a variable.
+func (l lookup) first(names ...string) string {
+	for _, name := range names {
+		value := l.config.text(name)
+		if variable, ok := strings.CutPrefix(name, "$"); ok {
+			value = l.environ[variable]
+		}
+		if value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// address identifies a remote state, without credentials or anything else that may rotate. Claims are stored under it,
+// so its format must never change.
+func address(found grain.Backend, l lookup) string {
+	base := baseAddress(found, l)
+	switch found.Type {
+	case "azurerm":
+		return base + qualifier("environment", strings.ToLower(l.first("environment", "$ARM_ENVIRONMENT")), "public") +
+			qualifier("metadata_host", l.first("metadata_host", "$ARM_METADATA_HOSTNAME", "$ARM_METADATA_HOST"), "")
+	case "consul":
+		return base + qualifier("partition", l.first("$CONSUL_PARTITION"), "default") + qualifier("namespace", l.first("$CONSUL_NAMESPACE"), "default")
+	case "oci":
+		if found.Workspace != defaultWorkspace {
+			base += qualifier("workspace_key_prefix", l.first("workspace_key_prefix"), "tf-state-env")
+		}
+		return base + qualifier("region", l.first("region"), "")
+	case "pg":
+		return postgresAddress(l)
+	case "kubernetes":
+		if server := kubernetesServer(l); server != "" {
+			return cleanURL(server) + "/" + kubernetesSecret(l)
+		}
+	case "remote":
+		// Unlike a cloud block, it reads no variable.
+		return path.Join(cmp.Or(l.first("hostname"), defaultCloudHost), l.first("organization"), l.first("workspaces.name", "workspaces.prefix"))
+	}
+	return base
+}
+
+// qualifier formats a setting, unless that is at its default.
+func qualifier(name, value, defaultValue string) string {
+	if value == "" || value == defaultValue {
+		return ""
+	}
+	return " " + name + "=" + value
+}
+
+// baseAddress uses only a backend's main settings. Older claims, plans and named states are stored under it.
+func baseAddress(found grain.Backend, l lookup) string {
+	switch found.Type {
+	case "http":
+		return cleanURL(l.first("address", "$TF_HTTP_ADDRESS"))
+	case "s3":
+		prefix := ""
+		if found.Workspace != defaultWorkspace {
+			prefix = cmp.Or(l.first("workspace_key_prefix"), "env:")
+		}
+		endpoint := cleanURL(l.first("endpoints.s3", "endpoint", "$AWS_ENDPOINT_URL_S3", "$AWS_S3_ENDPOINT", "$AWS_ENDPOINT_URL"))
+		return cmp.Or(endpoint, "s3:/") + "/" + path.Join(l.first("bucket"), prefix, l.first("key"))
+	case "gcs":
+		return "gs://" + path.Join(l.first("bucket"), l.first("prefix"))
+	case "azurerm":
+		return path.Join(l.first("storage_account_name"), l.first("container_name"), l.first("key"))
+	case "cos", "oss", "oci":
+		return path.Join(l.first("namespace"), l.first("bucket"), l.first("prefix"), l.first("key"))
+	case "consul":
+		return cleanURL(l.first("address", "$CONSUL_HTTP_ADDR")) + "/" + path.Join(l.first("datacenter"), l.first("path"))
+	case "pg":
+		return postgresDatabase(l.first("conn_str", "$PG_CONN_STR"), l) + "#" + path.Join(postgresSchema(l), l.first("table_name"))
+	case "kubernetes":
+		return cleanURL(l.first("host", "$KUBE_HOST", "config_context", "$KUBE_CTX")) + "/" + kubernetesSecret(l)
+	case "remote", "cloud":
+		return path.Join(cmp.Or(l.first("hostname", "$TF_CLOUD_HOSTNAME"), defaultCloudHost),
+			l.first("organization", "$TF_CLOUD_ORGANIZATION"), l.first("workspaces.name", "workspaces.prefix"))
+	}
+	digest := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(l.config)) {
+		if !credential.MatchString(name) {
+			fmt.Fprintf(digest, "%s=%s\n", name, l.config[name])
+		}
+	}
+	return fmt.Sprintf("settings %x", digest.Sum(nil)[:8])
+}
+
+// cleanURL drops credentials, and normalises the host and port.
+func cleanURL(text string) string {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" {
+		return text[strings.LastIndex(text, "@")+1:]
+	}
+	u.User, u.Fragment, u.Host = nil, "", strings.ToLower(u.Host)
+	u.Host = strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	u.Path, u.RawPath = strings.TrimSuffix(u.Path, "/"), ""
+	query := u.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return credential.MatchString(name) })
+	u.RawQuery = query.Encode()
+	return u.String()
+}

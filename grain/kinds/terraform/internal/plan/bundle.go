@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/worktree"
+)
+
+// Entries of a bundle. Bundles wait in the store across upgrades, so these never change.
+const (
+	manifestEntry = "manifest.json"
+	planEntry     = "plan"
+	jsonEntry     = "plan.json"
+)
+
+// Bundle is a saved plan with all that its apply needs.
+type Bundle struct {
+	// State is the state that the plan was made against.
+	State grain.StateClaim `json:"state"`
+	Tools grain.Tools      `json:"tools"`
+	// StateOutside is false in a bundle whose plan has a managed state in the module's own folder.
+	StateOutside bool `json:"state_outside,omitempty"`
+	// Dependencies, Access and Secrets are as in a grain.Intent.
+	Dependencies grain.Dependencies `json:"dependencies,omitempty"`
+	Access       grain.Access       `json:"access,omitempty"`
+	Secrets      []string           `json:"secrets,omitempty"`
+	// Variables are the plan's -var and -var-file options, and Dir the run's folder, which they may name.
+	Variables []string `json:"variables,omitempty"`
+	Dir       string   `json:"dir,omitempty"`
+	// AfterPlan are those of its files that post-tf-plan made.
+	AfterPlan []string `json:"after_plan,omitempty"`
+	// HostFailed is true if a command had to run again without the provider host. An apply could not do that half way.
+	HostFailed bool `json:"host_failed,omitempty"`
+	// Plan is Terraform's plan file, and JSON the same as `show -json` prints it.
+	Plan []byte `json:"-"`
+	JSON []byte `json:"-"`
+	// Files are those that were made while planning.
+	Files worktree.Archive `json:"-"`
+}
+
+// Pack writes the bundle, with the files of the tree that were made while planning.
+func (b Bundle) Pack(tree worktree.Tree, made []string) ([]byte, error) {
+	var packed boundedBuffer
+	archive := zip.NewWriter(&packed)
+	add := func(name string, content []byte) error {
+		entry, err := archive.Create(name)
+		if err == nil {
+			_, err = entry.Write(content)
+		}
+		return err
+	}
+	manifest, err := json.Marshal(b)
+	if err := cmp.Or(err, add(manifestEntry, manifest), add(planEntry, b.Plan), add(jsonEntry, b.JSON)); err != nil {
+		return nil, err
+	} else if err := tree.Pack(archive, zip.Deflate, made); err != nil {
+		return nil, err
+	}
+	err = archive.Close()
+	return packed.content, err
+}
+
+type boundedBuffer struct{ content []byte }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if len(b.content)+len(p) > grain.MaxFileSize {
+		return 0, fmt.Errorf("the plan and the files made while planning pass the limit of %d MiB", grain.MaxFileSize>>20)
+	}
+	b.content = append(b.content, p...)
+	return len(p), nil
+}
+
+// OpenBundle reads a packed bundle.
+func OpenBundle(packed []byte) (Bundle, error) {
+	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
+	if err != nil {
+		return Bundle{}, fmt.Errorf("open the saved plan: %w", err)
+	}
+	b := Bundle{Files: archive.File}
+	manifest, manifestErr := fs.ReadFile(archive, manifestEntry)
+	var planErr, jsonErr error
+	b.Plan, planErr = fs.ReadFile(archive, planEntry)
+	b.JSON, jsonErr = fs.ReadFile(archive, jsonEntry)
+	if err := errors.Join(manifestErr, planErr, jsonErr, json.Unmarshal(manifest, &b)); err != nil {
+		return Bundle{}, fmt.Errorf("read the saved plan: %w", err)
+	}
+	return b, nil
+}

@@ -1,0 +1,96 @@
+package providers
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/tool"
+)
+
+// Order is what a confined run asks of its agent.
+type Order struct {
+	// Engine does the fetching, with the CLI configuration in Settings, the main file first. Between them they choose the
+	// cache, so a run that gives its own fills only a cache of its own.
+	Engine   tool.Tool
+	Settings []string
+	// Tokens are the run's TF_TOKEN_ variables, which open a registry and have no say in what it serves.
+	Tokens process.Environ
+	Fetch  Wanted
+	// Used are the packages that the run has linked to.
+	Used []string
+}
+
+const tokenPrefix = "TF_TOKEN_"
+
+// NewOrder reads the CLI configuration that the engine would, in dir and with these variables.
+func NewOrder(engine tool.Tool, dir string, environ process.Environ) Order {
+	o := Order{Engine: engine, Settings: []string{""}, Tokens: maps.Clone(environ)}
+	maps.DeleteFunc(o.Tokens, func(name, _ string) bool { return !strings.HasPrefix(name, tokenPrefix) })
+	home := environ["HOME"]
+	mains, folders := []string{filepath.Join(home, ".terraformrc")}, []string{filepath.Join(home, ".terraform.d")}
+	if named := namedConfig(dir, environ); named != "" {
+		mains, folders = []string{named}, nil
+	} else if engine.Name == tool.OpenTofu {
+		xdg := filepath.Join(environ["XDG_CONFIG_HOME"], "opentofu")
+		mains, folders = []string{filepath.Join(home, ".tofurc"), mains[0], filepath.Join(xdg, "tofurc")}, append(folders, xdg)
+	}
+	for _, file := range mains {
+		if text, err := os.ReadFile(file); err == nil {
+			o.Settings[0] = string(text)
+			break
+		}
+	}
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tfrc") {
+				text, _ := os.ReadFile(filepath.Join(folder, entry.Name()))
+				o.Settings = append(o.Settings, string(text))
+			}
+		}
+	}
+	return o
+}
+
+// Cache returns the order's, among those under root. Only an agent writes to it.
+func (o Order) Cache(root string) Cache {
+	maker := ""
+	if o.Engine.Source == "path" {
+		// A blueprint can set the PATH.
+		maker = o.Engine.Path
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q", maker, o.Settings))
+	return Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:16]))}
+}
+
+var commentLine = regexp.MustCompile(`(?m)^\s*(#|//).*`)
+
+// HasDevOverrides is true if the CLI configuration replaces any provider with a local build.
+func (o Order) HasDevOverrides() bool {
+	return slices.ContainsFunc(o.Settings, func(text string) bool {
+		return strings.Contains(commentLine.ReplaceAllString(text, ""), "dev_overrides")
+	})
+}
+
+// cachedPackage is the path of one below the root. A stage, where a run's own tool may write, does not match.
+var cachedPackage = regexp.MustCompile(`^[0-9a-f]+/` + packagesName + `(/[^/]+){5}$`)
+
+// InCache reports whether dir is a package in one of the caches under root, and leads nowhere else.
+func InCache(root, dir string) bool {
+	name, _ := filepath.Rel(root, dir)
+	resolved, _ := filepath.EvalSymlinks(dir)
+	return cachedPackage.MatchString(name) && resolved == dir && filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !entry.Type().IsRegular() {
+			return fs.ErrInvalid
+		}
+		return err
+	}) == nil
+}

@@ -1,0 +1,171 @@
+package providers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+// retryAfter is how long a fetch that brought nothing is not tried again, so that runs do not queue for the same failure.
+const retryAfter = 5 * time.Minute
+
+// stageName is the folder of a cache's that a fetch may write to.
+const stageName = "stage"
+
+// Confiner runs a fetch that may write only to stage, and to a private folder. The fetch confines each of its commands.
+type Confiner func(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error
+
+// Stocker fills caches for an agent. The zero value is ready to use.
+//
+// It runs an init of its own, on a module that only names the providers, with the agent's variables and an empty home
+// folder. So no code, file or proxy of a run's has a part in what other runs are given.
+type Stocker struct {
+	mu    sync.Mutex
+	tried map[string]time.Time
+}
+
+// Stock carries out an order. environ is the agent's own.
+func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ []string, confiner Confiner) error {
+	cache := order.Cache(root)
+	cache.Touch(order.Used)
+	if len(order.Fetch) == 0 {
+		return nil
+	}
+	unlock, err := cache.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	order.Fetch = cache.Lacks(order.Fetch)
+	key := fmt.Sprint(cache.home, order.Fetch, order.Tokens)
+	if len(order.Fetch) == 0 || s.hasTried(key) {
+		return nil
+	}
+	stage := filepath.Join(cache.home, stageName)
+	defer os.RemoveAll(stage)
+	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
+		return err
+	}
+	err = confiner(stage, func(private string, confine func(*exec.Cmd)) error {
+		if err := order.fetch(ctx, stage, private, process.ParseEnviron(environ), confine); err != nil {
+			return err
+		}
+		return copyLinked(ctx, stage, confine)
+	})
+	if err == nil {
+		err = cache.take()
+		cache.evict(MaxBytes)
+	}
+	if ctx.Err() == nil && len(cache.Lacks(order.Fetch)) > 0 {
+		s.noteTried(key)
+	}
+	return err
+}
+
+// copyLinked replaces the links that init makes to the packages of an unpacked mirror, since a run may be able to change those.
+// The copy is confined too, so it takes nothing that the init could not read.
+func copyLinked(ctx context.Context, stage string, confine func(*exec.Cmd)) error {
+	for _, pkg := range Installed(stage) {
+		if link := filepath.Join(stage, pkg); isLink(link) {
+			cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `cp -RL "$0" "$0.copy" && rm "$0" && mv "$0.copy" "$0"`, link)
+			cmd.Env = []string{"PATH=/usr/bin:/bin"}
+			confine(cmd)
+			if said, err := cmd.CombinedOutput(); err != nil {
+				return fmt.Errorf("copy %s: %w: %s", pkg, err, said)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Stocker) hasTried(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.tried, func(_ string, at time.Time) bool { return time.Since(at) > retryAfter })
+	return !s.tried[key].IsZero()
+}
+
+func (s *Stocker) noteTried(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tried == nil {
+		s.tried = map[string]time.Time{}
+	}
+	s.tried[key] = time.Now()
+}
+
+// take moves the packages that were unpacked in the stage to the cache, but over none that runs may be using.
+// A blueprint may have chosen the program that filled the stage, so no link there leads out of this cache.
+func (c Cache) take() error {
+	home, err := os.OpenRoot(c.home)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	present, fetched := Installed(c.packages()), unpacked(filepath.Join(c.home, stageName))
+	for _, pkg := range fetched {
+		if to := filepath.Join(packagesName, pkg); !slices.Contains(present, pkg) {
+			err = errors.Join(err, home.MkdirAll(filepath.Dir(to), 0o755), home.Rename(filepath.Join(stageName, pkg), to))
+		}
+	}
+	c.Touch(fetched)
+	return err
+}
+
+// fetch downloads into stage.
+func (o Order) fetch(ctx context.Context, stage, private string, environ process.Environ, confine func(*exec.Cmd)) error {
+	err := errors.Join(os.Mkdir(filepath.Join(private, ".terraform.d"), 0o700), os.WriteFile(filepath.Join(private, "main.tf.json"), o.Fetch.module(), 0o600))
+	for i, text := range o.Settings {
+		name := fmt.Sprintf(".terraform.d/%03d.tfrc", i)
+		if i == 0 {
+			name = ".terraformrc"
+		}
+		err = errors.Join(err, os.WriteFile(filepath.Join(private, name), []byte(text), 0o600))
+	}
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(environ, func(name, _ string) bool {
+		return strings.HasPrefix(name, "XDG_") || name == "TERRAFORM_CONFIG" || strings.HasPrefix(name, "TF_") && !strings.HasPrefix(name, "TF_REGISTRY_")
+	})
+	for name, token := range o.Tokens {
+		if strings.HasPrefix(name, tokenPrefix) {
+			environ[name] = token
+		}
+	}
+	var stderr process.Tail
+	cmd := exec.CommandContext(ctx, o.Engine.Path, "init", "-no-color", "-input=false", "-backend=false")
+	cmd.Env = environ.With(process.Environ{"HOME": private, "TMPDIR": private, cacheVariable: stage, "CHECKPOINT_DISABLE": "1"}).List()
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = private, &stderr, process.OwnGroup(syscall.SIGKILL), process.Linger
+	confine(cmd)
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
+	}
+	return nil
+}
+
+// module is one that needs the providers, in JSON, so that no name can be more than a name.
+func (w Wanted) module() []byte {
+	type requirement struct {
+		Source  string `json:"source"`
+		Version string `json:"version,omitempty"`
+	}
+	required := map[string]requirement{}
+	for i, source := range w.Sources() {
+		required[fmt.Sprint("p", i)] = requirement{source, strings.Join(w[source], ", ")}
+	}
+	text, _ := json.Marshal(required)
+	return fmt.Appendf(nil, `{"terraform": {"required_providers": %s}}`, text)
+}

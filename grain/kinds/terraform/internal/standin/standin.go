@@ -1,0 +1,137 @@
+package standin
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/gofrs/flock"
+
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+// The stand-in starts several times in each run, so it does not wait for torq's other packages to initialise. The provider host is
+// among the last of those, so a stand-in lets them go on only once it needs that.
+var (
+	hostWanted = make(chan struct{})
+	hostGiven  = make(chan ListenFunc)
+)
+
+func isStandIn() bool { return len(os.Args) > 0 && filepath.Base(os.Args[0]) == linkName }
+
+func init() {
+	if !isStandIn() {
+		return
+	}
+	// terraform-exec has its child killed with the agent, which would lose Terraform's state.
+	process.OutliveParent()
+	go func() {
+		// Terraform is interrupted when the thread that started it ends.
+		runtime.LockOSThread()
+		// Not os.Exit, in which the race detector waits for a second.
+		syscall.Exit(standInForTerraform())
+	}()
+	<-hostWanted
+}
+
+// ProvideHost is for the init function of the provider host. In a stand-in, it never returns.
+func ProvideHost(listen ListenFunc) {
+	if isStandIn() {
+		hostGiven <- listen
+		select {}
+	}
+}
+
+// standInForTerraform returns the exit status.
+func standInForTerraform() int {
+	s := &standIn{dir: filepath.Dir(os.Args[0]), orders: make(chan order), signals: make(chan os.Signal, 1)}
+	s.listenFunc = sync.OnceValue(func() ListenFunc {
+		close(hostWanted)
+		return <-hostGiven
+	})
+	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	// Caught rather than ignored, since Terraform would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	last, err := s.serve()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "torq:", err)
+		return 1
+	}
+	fmt.Fprint(os.Stdout, last.Stdout)
+	fmt.Fprint(os.Stderr, last.Stderr)
+	if last.Failed {
+		return 1
+	}
+	return 0
+}
+
+type standIn struct {
+	dir     string
+	orders  chan order
+	signals chan os.Signal
+	// sockets is the run's private folder for those, whose path is short.
+	sockets    string
+	listenFunc func() ListenFunc
+}
+
+func (s *standIn) serve() (exit, error) {
+	busy := flock.New(filepath.Join(s.dir, busyFile))
+	if err := busy.RLock(); err != nil {
+		return exit{}, fmt.Errorf("mark the run as busy: %w", err)
+	}
+	defer busy.Close()
+	conn, err := s.dial()
+	if err != nil {
+		return exit{}, fmt.Errorf("the run has ended: %w", err)
+	}
+	defer conn.Close()
+	cwd, err := os.Getwd()
+	key, keyErr := os.ReadFile(filepath.Join(s.dir, keyFile))
+	if err := errors.Join(err, keyErr); err != nil {
+		return exit{}, err
+	}
+	replies := gob.NewEncoder(conn)
+	if err := replies.Encode(hello{Key: string(key), Args: os.Args[1:], Dir: cwd, Environ: os.Environ()}); err != nil {
+		return exit{}, err
+	}
+	go s.readOrders(conn)
+	for next := range s.orders {
+		switch {
+		case next.Exit != nil:
+			return *next.Exit, nil
+		case next.Start != nil:
+			if err := replies.Encode(s.supervise(*next.Start)); err != nil {
+				return exit{}, fmt.Errorf("the run has ended: %w", err)
+			}
+		}
+	}
+	return exit{Failed: true, Stderr: "torq: the run has ended\n"}, nil
+}
+
+func (s *standIn) dial() (net.Conn, error) {
+	socket, err := os.Readlink(filepath.Join(s.dir, socketLink))
+	if err != nil {
+		return nil, err
+	}
+	s.sockets = filepath.Dir(socket)
+	return net.Dial("unix", socket)
+}
+
+func (s *standIn) readOrders(conn net.Conn) {
+	defer close(s.orders)
+	decoder := gob.NewDecoder(conn)
+	for {
+		var next order
+		if decoder.Decode(&next) != nil {
+			return
+		}
+		s.orders <- next
+	}
+}

@@ -1,0 +1,105 @@
+package standin
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+func (s *standIn) supervise(program Program) done {
+	var stderr process.Tail
+	cmd := exec.Command(program.Path, program.Args...)
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ.List(), process.OwnGroup(syscall.SIGINT), process.Linger
+	cmd.Stdout, cmd.Stderr = io.Discard, &stderr
+	if !program.Quiet {
+		cmd.Stdout, cmd.Stderr = lossy{os.Stdout}, io.MultiWriter(&stderr, lossy{os.Stderr})
+	}
+	if program.StdoutFile != "" {
+		file, err := os.OpenFile(program.StdoutFile, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+		if err != nil {
+			return done{Code: 1, Stderr: err.Error()}
+		}
+		defer file.Close()
+		cmd.Stdout = io.MultiWriter(cmd.Stdout, file)
+	}
+	running := filepath.Join(s.dir, runningFile)
+	dump := &dumpCatcher{to: cmd.Stderr}
+	if program.Guarded {
+		cmd.Stderr = dump
+		if err := os.WriteFile(running, nil, 0o600); err != nil {
+			return done{Code: 1, Stderr: err.Error()}
+		}
+	}
+	var hostFault, err error
+	if program.Host != nil {
+		hostFault, err = s.runHosted(cmd, program, &stderr)
+	} else if err = cmd.Start(); err == nil {
+		s.wait(cmd, program.StopAt)
+	}
+	if err != nil || hostFault != nil {
+		if program.Guarded {
+			_ = os.Remove(running)
+		}
+		if err != nil {
+			return done{Code: 1, Stderr: err.Error()}
+		}
+		return done{Code: 1, HostFault: hostFault.Error()}
+	}
+	state := dump.release()
+	if !cmd.ProcessState.Exited() {
+		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
+	}
+	if state != nil {
+		// A full disk may have no room for a new file.
+		_ = os.Rename(running, filepath.Join(s.dir, printedFile))
+	} else if program.Guarded {
+		_ = os.Remove(running)
+	}
+	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
+}
+
+// wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.
+func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) (interrupted bool) {
+	var overdue <-chan time.Time
+	if !stopAt.IsZero() {
+		overdue = time.After(time.Until(stopAt))
+	}
+	group := -cmd.Process.Pid
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	select {
+	case <-exited:
+		if !cmd.ProcessState.Exited() {
+			// Its providers and provisioners would go on changing things, with nobody to record it.
+			_ = syscall.Kill(group, syscall.SIGTERM)
+		}
+		return false
+	case <-s.orders:
+	case <-s.signals:
+	case <-overdue:
+	}
+	_ = cmd.Process.Signal(os.Interrupt)
+	select {
+	case <-exited:
+		// Terraform leaves behind what an interrupted local-exec had started.
+		_ = syscall.Kill(group, syscall.SIGTERM)
+	case <-time.After(grain.Grace):
+		_ = syscall.Kill(group, syscall.SIGKILL)
+		<-exited
+	}
+	return true
+}
+
+// lossy never fails, so that Terraform is still drained after the caller has died.
+type lossy struct{ to io.Writer }
+
+func (l lossy) Write(p []byte) (int, error) {
+	_, _ = l.to.Write(p)
+	return len(p), nil
+}

@@ -1,0 +1,118 @@
+package providercache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/providerhost"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/providers"
+)
+
+// A package's checksum and schema are found once, and shared. For a confined run its agent finds them, and only for the packages of
+// its own caches, which no run can change. Those of any other package last for the one run.
+
+// schemaRequest names a schema. That may depend on variables: an argument that has a default from one is no longer required.
+type schemaRequest struct {
+	Package   providers.Package
+	Variables process.Environ
+}
+
+var (
+	// notForProviders are the variables that only the tools read.
+	notForProviders = regexp.MustCompile(`^(TF_VAR_|TG_|TERRAGRUNT_|XDG_|HOME$|GOGC$)`)
+	// sessionDetail are those that change with each temporary credential, and are no secret.
+	sessionDetail = regexp.MustCompile(`_(KEY_ID|EXPIRATION|EXPIRY)$`)
+)
+
+// schemaVariables are all that a provider is given when it is asked for its schema, and so are the schema's key. Of a credential or
+// a file of the run's, only that it is set counts.
+func (c Client) schemaVariables(environ process.Environ) process.Environ {
+	variables := process.Environ{}
+	for name, value := range environ {
+		switch {
+		case value == "" || grain.Incidental(name) || notForProviders.MatchString(name):
+		case c.Mask.Hide(value) != value || len(grain.SecretVariables(map[string]string{name: value})) > 0,
+			sessionDetail.MatchString(name), strings.Contains(value, c.Dir):
+			variables[name] = "set"
+		default:
+			variables[name] = value
+		}
+	}
+	return variables
+}
+
+// Checksum returns that of the package in dir.
+func (c Client) Checksum(ctx context.Context, dir string) (string, error) {
+	if c.asksAgentOf(dir) {
+		return callChecksum.Call(ctx, c.Cache.Agent, dir)
+	}
+	return c.memo().Checksum(ctx, dir)
+}
+
+// SchemaFile returns the file with the schema that a package has under these variables.
+func (c Client) SchemaFile(ctx context.Context, pkg providers.Package, environ process.Environ) (string, error) {
+	order := schemaRequest{pkg, c.schemaVariables(environ)}
+	if c.asksAgentOf(order.Package.Dir) {
+		return callSchemaFile.Call(ctx, c.Cache.Agent, order)
+	}
+	return c.Cache.readSchema(ctx, c.memo(), order)
+}
+
+func (c Client) asksAgentOf(dir string) bool { return c.Cache.Agent != nil && c.Cache.isCached(dir) }
+
+func (c Client) memo() providers.Memo {
+	if c.Cache.Agent != nil {
+		return providers.Memo(filepath.Join(c.Dir, "memo"))
+	}
+	return providers.Memo(c.Cache.Dir)
+}
+
+func (c Cache) isCached(dir string) bool {
+	root, err := filepath.EvalSymlinks(c.Dir)
+	if below, spelled := strings.CutPrefix(dir, c.Dir); spelled {
+		dir = root + below
+	}
+	return err == nil && providers.InCache(root, dir)
+}
+
+// readSchema starts a provider in an empty folder, so that nothing but the order has a say in what it answers.
+func (c Cache) readSchema(ctx context.Context, memo providers.Memo, order schemaRequest) (string, error) {
+	return memo.SchemaFile(ctx, order.Package, order.Variables, func(ctx context.Context, provider string, w io.Writer) error {
+		return c.inEmptyFolder(func(dir string, confine func(*exec.Cmd)) error {
+			var stderr process.Tail
+			cmd := providerhost.SchemaCommand(ctx, c.Executable, provider, order.Variables.With(process.Environ{"HOME": dir, "TMPDIR": dir, "PATH": "/usr/bin:/bin"}))
+			// Not the file itself, which the provider could then hold open and change.
+			cmd.Dir, cmd.Stdout, cmd.Stderr = dir, struct{ io.Writer }{w}, &stderr
+			confine(cmd)
+			if err := cmd.Run(); err != nil {
+				return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
+			}
+			return nil
+		})
+	})
+}
+
+// inEmptyFolder lends a folder whose path is short enough for a socket. With a sandbox, no run can reach it.
+func (c Cache) inEmptyFolder(use func(dir string, confine func(*exec.Cmd)) error) error {
+	if c.Sandbox == nil {
+		dir, err := process.SocketDir()
+		if err != nil {
+			return err
+		}
+		return errors.Join(use(dir, func(*exec.Cmd) {}), os.RemoveAll(dir))
+	}
+	stage, err := os.MkdirTemp(c.Dir, "stage-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.confineFetch(stage, use), os.RemoveAll(stage))
+}

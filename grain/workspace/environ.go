@@ -1,0 +1,96 @@
+package workspace
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+// maxWord is Linux's limit on one argument, or one NAME=value.
+const maxWord = 128<<10 - 1
+
+// gatherEnviron lays the launching shell's settings over the agent's, then the credentials, then env-vars.
+func (w *Workspace) gatherEnviron() error {
+	w.Environ = process.Environ{"CHECKPOINT_DISABLE": "1", "GIT_TERMINAL_PROMPT": "0"}.
+		With(w.Environ).With(w.Shell)
+	maps.DeleteFunc(w.Environ, func(name, _ string) bool { return grain.CheckVariable(name) != nil })
+	w.MaskSecretVariables(w.Environ)
+	if err := w.useCredentials(); err != nil {
+		return err
+	}
+
+	own := process.Environ{}
+	for name, value := range w.Spec.EnvVars {
+		own[name] = value.Text()
+	}
+	if err := w.SetVariables(own); err != nil {
+		return fmt.Errorf("env-vars: %w", err)
+	}
+	return nil
+}
+
+// SetVariables takes what a blueprint or a hook sets.
+func (w *Workspace) SetVariables(variables process.Environ) error {
+	for name, value := range variables {
+		if err := grain.CheckVariable(name); err != nil {
+			return err
+		}
+		if !FitsProcess(name + "=" + value) {
+			return fmt.Errorf("%s is over 128 KiB or has a NUL, which no environment variable may; pass it as an input", name)
+		}
+	}
+	maps.Copy(w.Environ, variables)
+	return nil
+}
+
+func FitsProcess(word string) bool { return len(word) <= maxWord && !strings.ContainsRune(word, 0) }
+
+func (w *Workspace) MaskSecretVariables(variables process.Environ) {
+	w.Mask.Add(grain.SecretVariables(variables)...)
+}
+
+// RunEnviron tells a script which run it is part of.
+func (w *Workspace) RunEnviron(phase string) process.Environ {
+	return process.Environ{"TORQ_PHASE": phase, "TORQ_ENV_ID": w.EnvID, "TORQ_GRAIN": w.Grain}
+}
+
+// useCredentials gives the run its credentials, each over those before it. Their files lie in the run's
+// folder, outside its sources, so that no saved plan takes them along.
+func (w *Workspace) useCredentials() error {
+	for i, credential := range w.Credentials {
+		if err := w.useCredential(credential, filepath.Join(w.Dir, "credentials", fmt.Sprint(i))); err != nil {
+			return fmt.Errorf("the credential %s: %w", credential.Name, err)
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) useCredential(credential grain.Credential, dir string) error {
+	maps.DeleteFunc(w.Environ, func(name, _ string) bool {
+		return slices.ContainsFunc(credential.Displaces, func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches
+		})
+	})
+	variables := process.Environ{}.With(credential.Variables)
+	if len(credential.FileVariables) > 0 {
+		file := filepath.Join(dir, "credential")
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		} else if err := os.WriteFile(file, []byte(credential.File), 0o600); err != nil {
+			return err
+		}
+		w.Mask.Add(credential.File)
+		for _, name := range credential.FileVariables {
+			variables[name] = file
+		}
+	}
+	return w.SetVariables(variables)
+}

@@ -1,0 +1,75 @@
+package workspace
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/torq-env/torq/grain/internal/worktree"
+	"github.com/torq-env/torq/grain/protocol"
+)
+
+// LeftFiles are the files that earlier applies wrote into their repository. Every run has a fresh copy of that, so torq
+// keeps them and puts them back.
+type LeftFiles struct {
+	// Restored lists those of the grain's own that the run has.
+	Restored []string
+	own      *zip.Reader
+	// lent are those of the grains that it depends on.
+	lent map[string]bool
+}
+
+// FetchLeftFiles restores what the applies of this grain, and of those that it depends on, have left outside their working folders.
+func (w *Workspace) FetchLeftFiles(ctx context.Context) error {
+	w.Left.lent = map[string]bool{}
+	for _, name := range w.FilesOf {
+		packed, err := protocol.Files.Ask(ctx, w.Host, name)
+		if err != nil {
+			return fmt.Errorf("fetch the files that %s left: %w", name, err)
+		} else if err := w.TakeLeftFiles(packed, name == w.Grain); err != nil {
+			return fmt.Errorf("the files that %s left: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// TakeLeftFiles restores an archive of them.
+func (w *Workspace) TakeLeftFiles(packed []byte, own bool) error {
+	if packed == nil {
+		return nil
+	}
+	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
+	if err != nil {
+		return err
+	}
+	restored, err := w.restoreLeft(archive, worktree.Tree{Root: w.Root, Unit: w.InRepository(w.SourceDir)}, "")
+	if own {
+		w.Left.own, w.Left.Restored = archive, restored
+		return err
+	}
+	for _, file := range restored {
+		w.Left.lent[file] = true
+	}
+	return err
+}
+
+// RestoreAfterInit restores the rest of the grain's own. origin says what the tree was made of.
+func (w *Workspace) RestoreAfterInit(tree worktree.Tree, origin string) error {
+	if w.Left.own == nil {
+		return nil
+	}
+	restored, err := w.restoreLeft(w.Left.own, tree, origin)
+	w.Left.Restored = append(w.Left.Restored, restored...)
+	return err
+}
+
+// restoreLeft lets a source that has changed since have its way, where it has a file of the same name.
+func (w *Workspace) restoreLeft(archive *zip.Reader, tree worktree.Tree, origin string) ([]string, error) {
+	withInit := origin != ""
+	same := withInit && archive.Comment == origin || !withInit && strings.HasPrefix(archive.Comment, w.Spec.Source.Snapshot+" ")
+	return worktree.Archive(archive.File).Restore(tree, func(file string, present worktree.File) bool {
+		return tree.ComesWithInit(file) == withInit && (same || present.Changed.IsZero() || w.Left.lent[file])
+	})
+}

@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/hook"
+	"github.com/torq-env/torq/grain/mask"
+)
+
+// AddSecret also hides it from the trace of a script that says set -x.
+func (w *Workspace) AddSecret(secret json.RawMessage) { w.Mask.AddSpelled(secret, traced) }
+
+var traced = &mask.Spelling{Of: func(secret json.RawMessage) []string { return hook.Traced(grain.Value{JSON: secret}.Text()) }}
+
+// MarkedOutputs calls an output sensitive if it contains a secret, though its maker does not.
+func (w *Workspace) MarkedOutputs() map[string]grain.Output {
+	for name, output := range w.Outputs {
+		output.Sensitive = output.Sensitive || w.Mask.Contains(output.Value)
+		w.Outputs[name] = output
+	}
+	return w.Outputs
+}
+
+const maxReason = 4000
+
+func Shorten(reason string) string {
+	if len(reason) > maxReason {
+		reason = reason[:maxReason] + "… (the log has the rest)"
+	}
+	return strings.ToValidUTF8(reason, "")
+}
+
+type logWriter struct {
+	workspace *Workspace
+	stream    grain.Stream
+}
+
+func (l logWriter) Write(p []byte) (int, error) {
+	if tap := l.workspace.Tap; tap != nil && l.stream == grain.Stdout {
+		_, _ = tap.Write(p)
+	}
+	l.workspace.Host.Log(l.stream, string(p))
+	return len(p), nil
+}
+
+// Note adds a line of torq's own to the log.
+func (w *Workspace) Note(format string, args ...any) {
+	w.Host.Log(grain.Note, w.Mask.Hide(fmt.Sprintf(format, args...))+"\n")
+}
+
+// Warn is a note that stays with the grain.
+func (w *Workspace) Warn(text string) {
+	if text = w.Mask.Hide(text); !slices.Contains(w.warnings, text) {
+		w.warnings = append(w.warnings, text)
+		w.Note("warning: %s", text)
+	}
+}
+
+// Step announces what the run does next.
+func (w *Workspace) Step(name string) {
+	w.Note("%s", name)
+	w.Progress(grain.Progress{Step: name})
+}
+
+// Progress tells the server what the run is doing.
+func (w *Workspace) Progress(progress grain.Progress) {
+	progress.Tools = w.Chosen
+	w.Host.Progress(progress)
+}
+
+// WarnLeftBehind warns of something that no teardown will remove. The ended environment says so too.
+func (w *Workspace) WarnLeftBehind(format string, args ...any) {
+	clause := w.Mask.Hide(fmt.Sprintf(format, args...))
+	if w.Warn(clause); !slices.Contains(w.LeftBehind, clause) {
+		w.LeftBehind = append(w.LeftBehind, clause)
+	}
+}
+
+// SomeOf keeps a message readable however many names there are.
+func SomeOf(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return ListOrNone(names)
+}
+
+func ListOrNone(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,111 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/protocol"
+)
+
+// Prepare gathers the run's variables and credentials, unpacks its sources and, for an apply, fetches the approved plan.
+func (w *Workspace) Prepare(ctx context.Context) error {
+	var err error
+	// Tools report real paths, and a driver may have to recognise those.
+	if w.Dir, err = filepath.EvalSymlinks(w.Dir); err != nil {
+		return err
+	}
+	w.Note("run %s: %s %s", w.ID, w.Action, w.Grain)
+	if w.Failure != "" {
+		return errors.New(w.Failure)
+	} else if err := w.gatherEnviron(); err != nil {
+		return err
+	}
+	w.BaseEnviron = maps.Clone(w.Environ)
+	if err := w.machine.LendGitAccess(w); err != nil {
+		return fmt.Errorf("use-store-credentials: %w", err)
+	}
+	w.Progress(grain.Progress{Step: "preparing"})
+	if w.Spec.Source.Path != "" && (!w.Action.Provisions() || len(w.FilesOf) > 0) {
+		if err := w.unpackUnit(ctx); err != nil {
+			return err
+		}
+	}
+	if err := w.unpackDirectories(ctx); err != nil || w.Action != grain.Apply {
+		return err
+	}
+	if w.Approved, err = protocol.PlanBundle.Get(ctx, w.Host); err != nil {
+		return fmt.Errorf("fetch the approved plan: %w", err)
+	}
+	return nil
+}
+
+func (w *Workspace) unpackUnit(ctx context.Context) (err error) {
+	if w.SourceDir, err = w.Locate(ctx, w.Spec.Source); err != nil {
+		return err
+	}
+	w.Root = w.stores[w.Spec.Source.Snapshot]
+	if info, err := os.Stat(w.SourceDir); err != nil || !info.IsDir() {
+		return fmt.Errorf("the source %s is not a folder; correct the grain's source.path", w.Spec.Source.Path)
+	} else if w.Spec.AllUnits || w.Action.Provisions() {
+		return nil
+	}
+	return w.CheckFolder(w.SourceDir)
+}
+
+// unpackDirectories goes by name, so that each has the same path in every run.
+func (w *Workspace) unpackDirectories(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(w.Spec.Directories)) {
+		path, err := w.Locate(ctx, w.Spec.Directories[name])
+		if err == nil {
+			err = w.SetVariables(process.Environ{name: path})
+		}
+		if err != nil {
+			return fmt.Errorf("the workspace directory %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// RootOf returns the folder of a snapshot that has been located.
+func (w *Workspace) RootOf(snapshot string) string { return w.stores[snapshot] }
+
+// Locate returns the real path of a file or folder, unpacking its snapshot if that is not there yet.
+func (w *Workspace) Locate(ctx context.Context, at grain.Source) (string, error) {
+	root, unpacked := w.stores[at.Snapshot]
+	if !unpacked {
+		// The grain's own tree has one name in every run, so that absolute paths in its state hold still.
+		root = filepath.Join(w.Dir, "source")
+		if len(w.stores) > 0 {
+			root += fmt.Sprint("-", len(w.stores))
+		}
+		archive, err := w.Host.Snapshot(ctx, at.Snapshot)
+		if err != nil {
+			return "", fmt.Errorf("fetch the source: %w", err)
+		}
+		defer archive.Close()
+		if err := w.machine.Unpack(archive, at.Snapshot, root); err != nil {
+			return "", fmt.Errorf("unpack the source: %w", err)
+		}
+		w.stores[at.Snapshot] = root
+	}
+	path, err := filepath.EvalSymlinks(filepath.Join(root, at.Path))
+	if err != nil || !filepath.IsLocal(at.Path) {
+		return "", fmt.Errorf("%s is not in its repository; check the path, and that git does not ignore it", at.Path)
+	}
+	return path, nil
+}
+
+// InRepository spells a path in the run's tree as its repository would.
+func (w *Workspace) InRepository(path string) string {
+	if relative, err := filepath.Rel(w.Root, path); err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
