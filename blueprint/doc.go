@@ -32,7 +32,7 @@
 //     Memory, OnParam and Self.
 //   - Checks before a launch: [Annotate], [CheckDestroyOption], [Blueprint.CheckOutputParameters],
 //     [Blueprint.Parameters], [Controls], [Grain.Controls], [Grain.Locate], [Grain.OutputsRead],
-//     [Grain.RenderPartialFromInputs], and the Spec field PartialSources.
+//     [Grain.RenderPartialFromInputs], [NamedSource], [Spec.NamedSources], and the Spec field PartialSources.
 //   - Forms, prompts and the catalog: [Input.Format], [Input.Read], [Input.ReadJSON], [Input.Structured],
 //     [Blueprint.RawInstructions], [RedactSensitive] and [TrimLineEnd].
 package blueprint

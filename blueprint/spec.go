@@ -2,7 +2,11 @@ package blueprint
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/torq-env/torq/grain"
 )
 
 // Spec is a grain with its templates rendered. A field is zero where its key is not set, unless its
@@ -97,4 +101,45 @@ type Command struct {
 	Script  string
 	Values  []Value
 	Outputs []string // the shell variables to keep
+}
+
+// NamedSource is a file or folder that a grain names beside its Source.
+type NamedSource struct {
+	Source
+	// What calls it in a message, as in "the tfvars file".
+	What string
+	// IsFile is true if a folder will not do.
+	IsFile bool
+}
+
+// NamedSources lists them, for a check that they exist.
+func (s Spec) NamedSources() (named []NamedSource) {
+	for _, name := range slices.Sorted(maps.Keys(s.Hooks)) {
+		named = append(named, NamedSource{s.Hooks[name].Source, "the " + name + " script", true})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Directories)) {
+		named = append(named, NamedSource{s.Directories[name], "the workspace directory", false})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Paths)) {
+		named = append(named, NamedSource{s.Paths[name], "the path of " + name, false})
+	}
+	for _, file := range s.VarFiles {
+		named = append(named, NamedSource{file.Source, "the tfvars file", true})
+	}
+	for _, file := range s.BackendConfig {
+		named = append(named, NamedSource{file.Source, "the backend-config file", true})
+	}
+	for _, file := range s.Files {
+		named = append(named, NamedSource{file.Source, "the file", false})
+	}
+	for _, provisioner := range s.Provisioning.Provisioners {
+		for _, at := range provisioner.Sources {
+			if provisioner.Type == grain.UploadFile {
+				named = append(named, NamedSource{at, "the provisioner's source", false})
+			} else {
+				named = append(named, NamedSource{at, "the provisioner's script", true})
+			}
+		}
+	}
+	return named
 }

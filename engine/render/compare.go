@@ -150,14 +150,11 @@ func (s *Service) sameWork(ctx context.Context, last, next grain.Spec, changedOu
 	moved := !maps.Equal(snapshotsOf(last), snapshotsOf(next))
 	footprintOf := func(spec grain.Spec, at grain.Source) footprint.Footprint {
 		tree, err := s.Sources.FootprintTree(ctx, at.Snapshot)
-		if failed = errors.Join(failed, err); err != nil {
+		if err != nil {
+			failed = errors.Join(failed, err)
 			return footprint.Footprint{}
-		} else if at == spec.Source && isUnitGroup(spec) {
-			return tree.Of(footprint.AllUnits, at.Path)
-		} else if at == spec.Source {
-			return tree.Of(spec.Kind, path.Join(at.Path, spec.Unit))
 		}
-		return tree.Of("", at.Path)
+		return footprintIn(tree, spec, at)
 	}
 	essence := func(spec grain.Spec) grain.Spec {
 		// The layers have been flattened into its variables.
@@ -213,4 +210,18 @@ func changedImmutableKey(last, next grain.Spec) string {
 		}
 	}
 	return ""
+}
+
+// footprintIn returns what a run may read of one of its sources. Only Terraform's and Terragrunt's files are followed
+// out of their folder.
+func footprintIn(tree *footprint.Tree, spec grain.Spec, at grain.Source) footprint.Footprint {
+	switch traits := kinds.Traits(spec.Kind); {
+	case at != spec.Source || !traits.Has(grain.TerraformState):
+		return tree.Path(at.Path)
+	case isUnitGroup(spec):
+		return tree.Units(at.Path)
+	case traits.Has(grain.ReadsUpstream):
+		return tree.Unit(path.Join(at.Path, spec.Unit))
+	}
+	return tree.Module(at.Path)
 }

@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 )
@@ -61,8 +60,8 @@ func (l *blueprintScope) repositoryOf(at blueprint.Source) (store.Pin, error) {
 }
 
 // checkSources looks in the snapshots for all that a grain names.
-func (l *Layout) checkSources(ctx context.Context, at *blueprintScope, kind string, spec blueprint.Spec) {
-	check := func(named blueprint.Source, look func(index source.Index, path string) error) {
+func (l *Layout) checkSources(ctx context.Context, at *blueprintScope, kindName string, spec blueprint.Spec) {
+	check := func(named blueprint.Source, look func(source.Index) error) {
 		// What cannot be pinned has been reported, or is not known yet.
 		pinned, _ := at.pin(named)
 		if pinned.Path == "" {
@@ -73,7 +72,7 @@ func (l *Layout) checkSources(ctx context.Context, at *blueprintScope, kind stri
 		}
 		index, err := at.service.Sources.Index(ctx, pinned.Snapshot)
 		if err == nil {
-			err = cmp.Or(index.Withheld(pinned.Path), look(index, pinned.Path))
+			err = cmp.Or(index.Withheld(pinned.Path), look(index))
 		}
 		if err != nil {
 			l.note(fmt.Errorf("%s: %w", named.Position, err))
@@ -86,43 +85,13 @@ func (l *Layout) checkSources(ctx context.Context, at *blueprintScope, kind stri
 		_, err := at.pin(pathless)
 		l.note(err)
 	}
-	check(spec.Source, func(index source.Index, dir string) error {
-		if spec.AllUnits && index.IsDir(dir) {
-			return nil // a run finds its units
+	check(spec.Source, func(index source.Index) error {
+		if k := kinds.Find(kindName); k != nil {
+			return sources.CheckFolder(index, k, spec)
 		}
-		return sources.CheckModule(index, kind, dir)
+		return nil // a nested blueprint's file is found when it is read
 	})
-	for _, name := range slices.Sorted(maps.Keys(spec.Hooks)) {
-		check(spec.Hooks[name].Source, func(index source.Index, file string) error {
-			return sources.CheckFile(index, "the "+name+" script", file)
-		})
-	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Directories)) {
-		check(spec.Directories[name], sources.CheckExists)
-	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Paths)) {
-		check(spec.Paths[name], sources.CheckExists)
-	}
-	for _, file := range spec.VarFiles {
-		check(file.Source, func(index source.Index, file string) error { return sources.CheckFile(index, "the tfvars file", file) })
-	}
-	for _, file := range spec.BackendConfig {
-		check(file.Source, func(index source.Index, file string) error {
-			return sources.CheckFile(index, "the backend-config file", file)
-		})
-	}
-	for _, file := range spec.Files {
-		check(file.Source, sources.CheckExists)
-	}
-	for _, provisioner := range spec.Provisioning.Provisioners {
-		for _, named := range provisioner.Sources {
-			if provisioner.Type == grain.UploadFile {
-				check(named, sources.CheckExists)
-			} else {
-				check(named, func(index source.Index, file string) error {
-					return sources.CheckFile(index, "the provisioner's script", file)
-				})
-			}
-		}
+	for _, named := range spec.NamedSources() {
+		check(named.Source, func(index source.Index) error { return sources.CheckNamed(index, named) })
 	}
 }

@@ -92,7 +92,7 @@ func (s *Service) digestFiles(ctx context.Context, p *grain.Provisioning, module
 			if err != nil {
 				return err
 			}
-			content := fmt.Sprintln(at.Path, outline.Contents, tree.Of("", at.Path).Digest)
+			content := fmt.Sprintln(at.Path, outline.Contents, tree.Path(at.Path).Digest)
 			add(&p.Provisioners[i].Digest, content)
 			add(&p.Digest, content)
 		}
@@ -102,7 +102,7 @@ func (s *Service) digestFiles(ctx context.Context, p *grain.Provisioning, module
 	}
 	tree, err := s.Sources.FootprintTree(ctx, module.Snapshot)
 	if err == nil {
-		add(&p.Digest, tree.Of("", module.Path).Digest)
+		add(&p.Digest, tree.Path(module.Path).Digest)
 	}
 	return err
 }

@@ -3,55 +3,39 @@ package sources
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/source"
 )
 
-func CheckExists(index source.Index, file string) error {
-	if index.IsFile(file) || index.IsDir(file) {
-		return nil
-	}
-	return missingError(index, "the path", file)
-}
-
-func CheckFile(index source.Index, what, file string) error {
-	if index.IsDir(file) {
-		return fmt.Errorf("%s %s is a folder; name a file in it: %s", what, file, listing(index, file))
-	} else if !index.IsFile(file) {
-		return missingError(index, what, file)
+// CheckNamed fails unless a snapshot has a file or folder that a grain names.
+func CheckNamed(index source.Index, named blueprint.NamedSource) error {
+	switch isDir := index.IsDir(named.Path); {
+	case isDir && named.IsFile:
+		return fmt.Errorf("%s %s is a folder; name a file in it: %s", named.What, named.Path, listing(index, named.Path))
+	case !isDir && !index.IsFile(named.Path):
+		return missingError(index, named.What, named.Path)
 	}
 	return nil
 }
 
-func CheckModule(index source.Index, kind, dir string) error {
-	if kind == grain.Blueprint {
-		return nil // nestedBlueprint finds its file
-	} else if !index.IsDir(dir) {
+// CheckFolder fails unless a snapshot has a grain's source folder, and that suits the grain's kind.
+func CheckFolder(index source.Index, k kind.Kind, spec blueprint.Spec) error {
+	dir := spec.Source.Path
+	if !index.IsDir(dir) {
 		return missingError(index, "the source folder", dir)
+	} else if spec.AllUnits {
+		return nil // a run finds its units
 	}
 	for _, file := range index.LostConfiguration() {
 		if path.Dir(file) == dir {
 			return fmt.Errorf("%s is a link that leaves the repository, so the grain would run without it; put the file in the repository", file)
 		}
 	}
-	isUnit := index.IsFile(path.Join(dir, "terragrunt.hcl")) || index.IsFile(path.Join(dir, "terragrunt.hcl.json"))
-	isModule := slices.ContainsFunc(index.List(dir), func(name string) bool {
-		extension := path.Ext(strings.TrimSuffix(name, ".json"))
-		return extension == ".tf" || extension == ".tofu"
-	})
-	switch {
-	case kind == terraform.Terragrunt.Name() && !isUnit && isModule:
-		return fmt.Errorf("%s has no terragrunt.hcl; for a plain module, use `kind: terraform`", dir)
-	case kind == terraform.Terragrunt.Name() && !isUnit:
-		return fmt.Errorf("%s has no terragrunt.hcl; it holds: %s", dir, listing(index, dir))
-	case kind != terraform.Terragrunt.Name() && !isModule && isUnit:
-		return fmt.Errorf("%s has no .tf files; for a Terragrunt unit, use `kind: terragrunt`", dir)
-	case kind != terraform.Terragrunt.Name() && !isModule:
-		return fmt.Errorf("%s has no .tf files; it holds: %s", dir, listing(index, dir))
+	if err := k.Check(kind.Folder{Path: dir, Names: index.List(dir), Engine: spec.Engine}); err != nil {
+		return fmt.Errorf("%s %w", dir, err)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/tgconfig"
 )
 
@@ -25,22 +24,6 @@ type Footprint struct {
 	Reads map[string][]string
 	// ReadsAny is true where a dependency's folder cannot be told without running Terragrunt.
 	ReadsAny bool
-}
-
-// AllUnits is the kind to give [Tree.Of] for [Tree.Units].
-const AllUnits = "units"
-
-// Of returns the footprint of a source of the given grain kind. Any other kind is a plain file or folder.
-func (t *Tree) Of(kind, name string) Footprint {
-	switch kind {
-	case terraform.Terragrunt.Name():
-		return t.Unit(name)
-	case AllUnits:
-		return t.Units(name)
-	case terraform.Terraform.Name(), terraform.OpenTofu.Name():
-		return t.Module(name)
-	}
-	return t.Path(name)
 }
 
 // Module returns the footprint of the Terraform or OpenTofu module in dir.

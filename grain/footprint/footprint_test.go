@@ -80,10 +80,10 @@ func check(t *testing.T, dir string, examples []example) {
 				}
 			}
 		}
-		if diff := cmp.Diff(want, tree.Of(e.kind, e.name).Files); diff != "" {
+		if diff := cmp.Diff(want, tree.of(e.kind, e.name).Files); diff != "" {
 			t.Errorf("the files of %s (-want +got):\n%s", e.name, diff)
 		}
-		got := tree.Of(e.kind, e.name)
+		got := tree.of(e.kind, e.name)
 		if diff := cmp.Diff(Footprint{got.Files, got.Digest, e.reads, e.readsAny}, got); diff != "" {
 			t.Errorf("the dependencies of %s (-want +got):\n%s", e.name, diff)
 		}
@@ -179,9 +179,9 @@ func TestADigestChangesOnlyWithWhatIsRead(t *testing.T) {
 		"a blueprint":       {edit("-- blueprints/app.yaml --\nnew"), false},
 	} {
 		dir := write(t, t.TempDir(), liveLayout)
-		before := treeOf(t, dir).Of("terragrunt", "prod/app")
+		before := treeOf(t, dir).of("terragrunt", "prod/app")
 		test.change(dir)
-		if changed := treeOf(t, dir).Of("terragrunt", "prod/app").Digest != before.Digest; changed != test.changes {
+		if changed := treeOf(t, dir).of("terragrunt", "prod/app").Digest != before.Digest; changed != test.changes {
 			t.Errorf("%s: changed is %t", name, changed)
 		}
 	}
@@ -280,7 +280,7 @@ func BenchmarkALargeRepository(b *testing.B) {
 	for _, name := range []string{"prod/u7", "prod", "odd/lost"} {
 		b.Run("Of "+name, func(b *testing.B) {
 			for b.Loop() {
-				tree.Of("terragrunt", name)
+				tree.of("terragrunt", name)
 			}
 		})
 	}
@@ -291,4 +291,11 @@ func heap() float64 {
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
+}
+
+const allUnits = "units"
+
+// of lets a table name the walk that it means.
+func (t *Tree) of(walk, name string) Footprint {
+	return map[string]func(string) Footprint{"terragrunt": t.Unit, allUnits: t.Units, "terraform": t.Module, "opentofu": t.Module, "": t.Path}[walk](name)
 }

@@ -62,7 +62,7 @@ func TestWhatGitTellsCountsOnlyForAGrainThatAsks(t *testing.T) {
 	write(t, repo.Dir, gitLayout)
 	repo.Commit(nil)
 	before := treeOf(t, repo.Dir)
-	if again := treeOf(t, repo.Dir); again.Of("terragrunt", "direct").Digest != before.Of("terragrunt", "direct").Digest {
+	if again := treeOf(t, repo.Dir); again.of("terragrunt", "direct").Digest != before.of("terragrunt", "direct").Digest {
 		t.Error("the same facts have another digest")
 	}
 	for _, change := range [][]string{{"commit", "--allow-empty", "-m", "Nothing"}, {"tag", "v1"}, {"switch", "-c", "next"}, {"remote", "add", "origin", "../a"}} {
@@ -71,11 +71,11 @@ func TestWhatGitTellsCountsOnlyForAGrainThatAsks(t *testing.T) {
 		for kind, asks := range map[string]map[string]bool{
 			"terragrunt": {"plain": false, "top": false, "direct": true, "both": true, "tagged/unit": true, "scripted": true, "hooked": true},
 			"terraform":  {"external": true, "provisioned": true, "provider": true, "head": true},
-			AllUnits:     {"tagged": true},
+			allUnits:     {"tagged": true},
 			"":           {"scripts/outer.sh": true, "scripts/top.sh": false},
 		} {
 			for name, want := range asks {
-				if got := after.Of(kind, name).Digest != before.Of(kind, name).Digest; got != want {
+				if got := after.of(kind, name).Digest != before.of(kind, name).Digest; got != want {
 					t.Errorf("after git %s, %s has changed: %t", change[0], name, got)
 				}
 			}

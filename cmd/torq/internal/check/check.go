@@ -15,6 +15,8 @@ import (
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/tfconfig"
 )
 
@@ -125,7 +127,7 @@ func (c *fileCheck) check(b *blueprint.Blueprint) {
 		if c.full() || c.ctx.Err() != nil {
 			return
 		}
-		if slices.Contains([]string{"terragrunt", "terraform", "opentofu", "shell", "provision", "blueprint"}, g.Kind) {
+		if kinds.Find(g.Kind) != nil || g.Kind == grain.Blueprint {
 			s := &grainCheck{fileCheck: c, grain: g, skippable: g.Controls().When, seen: map[blueprint.Source]bool{}}
 			s.checkInstances(unknown)
 			s.withDefaults = true
@@ -159,31 +161,13 @@ func (s *grainCheck) checkInstances(scope blueprint.Scope) {
 }
 
 func (s *grainCheck) checkPartial(spec blueprint.Spec) {
-	if source, ok := s.place(spec.Source); ok && s.grain.Kind == "blueprint" {
+	if source, ok := s.place(spec.Source); ok && s.grain.Kind == grain.Blueprint {
 		s.checkNested(source, spec)
 	} else if ok {
 		s.checkModule(source, spec)
 	}
-	for name, hook := range spec.Hooks {
-		s.checkFile(hook.Source, "the "+name+" script")
-	}
-	for _, file := range slices.Concat(spec.VarFiles, spec.BackendConfig) {
-		s.checkFile(file.Source, "the file of settings")
-	}
-	for _, file := range spec.Files {
-		s.checkExists(file.Source, "the file")
-	}
-	for _, provisioner := range spec.Provisioning.Provisioners {
-		for _, source := range provisioner.Sources {
-			if provisioner.Type == "file" {
-				s.checkExists(source, "the provisioner's source")
-			} else {
-				s.checkFile(source, "the provisioner's script")
-			}
-		}
-	}
-	for _, directory := range spec.Directories {
-		s.checkExists(directory, "the workspace directory")
+	for _, named := range spec.NamedSources() {
+		s.checkNamed(named)
 	}
 }
 
@@ -192,7 +176,7 @@ func (c *fileCheck) checkInstructions() {
 	s := &grainCheck{fileCheck: c, skippable: true, seen: map[blueprint.Source]bool{}}
 	// A path that reads an input fails to render, and is passed over.
 	instructions, _ := c.blueprint.RenderInstructions(blueprint.Scope{})
-	s.checkFile(instructions.Source, "the instructions' file")
+	s.checkNamed(blueprint.NamedSource{Source: instructions.Source, What: "the instructions' file", IsFile: true})
 }
 
 // report adds a finding. fails is true if a launch would fail, provided that the grain runs with these inputs.

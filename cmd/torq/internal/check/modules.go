@@ -10,6 +10,9 @@ import (
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tgconfig"
@@ -22,9 +25,8 @@ type moduleKey struct{ dir, kind, engine string }
 
 type moduleResult struct {
 	tgconfig.Unit
-	// mismatch says why the folder does not fit the grain's kind, and err why it cannot be read.
-	mismatch string
-	err      error
+	// mismatch says why the folder does not suit the grain's kind, and err why it cannot be read.
+	mismatch, err error
 }
 
 func (r *repository) module(at place, key moduleKey) moduleResult {
@@ -32,31 +34,24 @@ func (r *repository) module(at place, key moduleKey) moduleResult {
 	if done {
 		return result
 	}
-	isUnit, isModule := tgconfig.IsUnit(r.reader.FS, key.dir), tfconfig.HasModule(r.reader.FS, key.dir, key.engine)
-	switch {
-	case key.kind == terraform.Terragrunt.Name() && isUnit:
-		result.Unit, result.err = tgconfig.ReadUnit(r.reader, key.dir, key.engine)
-	case key.kind == terraform.Terragrunt.Name() && isModule:
-		result.mismatch = "has no terragrunt.hcl; for a plain module, use `kind: terraform`"
-	case key.kind == terraform.Terragrunt.Name():
-		result.mismatch = "has no terragrunt.hcl (" + describeFolder(at, at.Path) + ")"
-	case isModule:
-		result.Root, result.err = r.reader.ReadRoot(key.dir, key.engine)
-	case isUnit:
-		result.mismatch = "has no .tf files; for a Terragrunt unit, use `kind: terragrunt`"
-	case tfconfig.HasModule(r.reader.FS, key.dir, tfconfig.OpenTofu):
-		result.mismatch = "has only .tofu files; use `kind: opentofu`"
-	default:
-		result.mismatch = "has no .tf files (" + describeFolder(at, at.Path) + ")"
+	k, folder := kinds.Find(key.kind), kind.Folder{Path: key.dir, Engine: key.engine}
+	for _, name := range worktree.Visible(at.onDisk()) {
+		if r.Holds(filepath.Join(at.onDisk(), name)) {
+			folder.Names = append(folder.Names, name)
+		}
+	}
+	result.mismatch = k.Check(folder)
+	if module, isModule := k.(terraform.Kind); isModule && result.mismatch == nil {
+		result.Unit, result.err = module.Read(r.reader, key.dir, key.engine)
 	}
 	r.modules[key] = result
 	return result
 }
 
 func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
-	if kind, found := s.require(at, "the source folder"); !found {
+	if what, found := s.require(at, "the source folder"); !found {
 		return
-	} else if kind == worktree.File {
+	} else if what == worktree.File {
 		s.report(!at.detached, at.Position, "the source %q is a file; name its folder", at.Path)
 		return
 	} else if spec.AllUnits {
@@ -68,10 +63,11 @@ func (s *grainCheck) checkModule(at place, spec blueprint.Spec) {
 		key.engine = spec.Engine
 	}
 	m := at.repository.module(at, key)
-	_, hooked := spec.Hooks["pre-tf-init"]
+	_, hooked := spec.Hooks[terraform.PreInit]
 	switch {
-	case m.mismatch != "":
-		s.report(!at.detached, at.Position, "the source folder %q %s", at.Path, m.mismatch)
+	case m.mismatch != nil:
+		s.report(!at.detached, at.Position, "the source folder %q %v", at.Path, m.mismatch)
+	case !kinds.Traits(key.kind).Has(grain.TerraformState):
 	case m.err != nil:
 		// The grain's tool may know syntax that torq does not.
 		s.report(false, at.Position, "the module is not checked: %s", strings.TrimPrefix(m.err.Error(), at.repository.Root+"/"))

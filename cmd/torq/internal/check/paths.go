@@ -9,6 +9,7 @@ import (
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/blueprint/suggest"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
+	"github.com/torq-env/torq/grain"
 )
 
 // place is a source whose repository is on this disk.
@@ -33,15 +34,11 @@ func (s *grainCheck) place(source blueprint.Source) (place, bool) {
 	return place{source, s.repository(dir), false}, true
 }
 
-func (s *grainCheck) checkExists(source blueprint.Source, what string) {
-	if at, ok := s.place(source); ok {
-		s.require(at, what)
-	}
-}
-
-func (s *grainCheck) checkFile(source blueprint.Source, what string) {
-	if at, ok := s.place(source); ok {
-		s.requireFile(at, what)
+func (s *grainCheck) checkNamed(named blueprint.NamedSource) {
+	if at, ok := s.place(named.Source); ok && named.IsFile {
+		s.requireFile(at, named.What)
+	} else if ok {
+		s.require(at, named.What)
 	}
 }
 
@@ -88,7 +85,7 @@ func (s *grainCheck) hint(at place) string {
 	var candidates []string
 	for _, name := range worktree.Visible(at.repository.Path(dir)) {
 		candidates = append(candidates, name)
-		if s.grain.Kind == "blueprint" && strings.HasPrefix(path.Ext(name), ".y") {
+		if s.grain.Kind == grain.Blueprint && strings.HasPrefix(path.Ext(name), ".y") {
 			candidates = append(candidates, strings.TrimSuffix(name, path.Ext(name)))
 		}
 	}

@@ -32,8 +32,9 @@ type Result struct {
 // subject is what a blueprint is written for.
 type subject struct {
 	tgconfig.Unit
-	tree      *worktree.Tree
-	dir, kind string
+	tree *worktree.Tree
+	dir  string
+	kind terraform.Kind
 }
 
 // Blueprint writes a blueprint for the module or unit in dir. current is the working folder, and exclude
@@ -49,7 +50,7 @@ func Blueprint(ctx context.Context, dir, current string, exclude []string) (Resu
 	} else if kind == worktree.Outside {
 		return Result{}, fmt.Errorf("%s is behind a link that leaves the repository %s; name the folder that it leads to", dir, root)
 	}
-	s.Unit, s.kind, err = read(tfconfig.Disk{Dir: root, Visible: s.tree.Holds}, s.tree.Name(dir))
+	s.kind, s.Unit, err = read(tfconfig.Disk{Dir: root, Visible: s.tree.Holds}, s.tree.Name(dir))
 	if err != nil {
 		return Result{}, err
 	}
@@ -64,25 +65,8 @@ func Blueprint(ctx context.Context, dir, current string, exclude []string) (Resu
 	return Result{text, root, s.tree.Path("blueprints/" + s.name() + ".yaml"), s.notes()}, nil
 }
 
-// read returns the unit or module in dir, and its grain's kind.
-func read(disk tfconfig.Disk, dir string) (unit tgconfig.Unit, kind string, err error) {
-	reader := &tfconfig.Reader{FS: disk, Root: disk.Dir, Mode: tfconfig.Trusted}
-	if tgconfig.IsUnit(disk, dir) {
-		unit, err = tgconfig.ReadUnit(reader, dir, tfconfig.OpenTofu)
-		return unit, terraform.Terragrunt.Name(), err
-	} else if !tfconfig.HasModule(disk, dir, tfconfig.OpenTofu) {
-		return unit, "", fmt.Errorf("%s has no .tf or .tofu files and no terragrunt.hcl; name the folder of a module or of a unit", reader.Abs(dir))
-	}
-	unit.Root, err = reader.ReadRoot(dir, tfconfig.OpenTofu)
-	return unit, engineOf(unit.Module), err
-}
-
-// engineOf returns OpenTofu for a module with files that only OpenTofu reads.
-func engineOf(m tfconfig.Module) string {
-	if slices.ContainsFunc(m.Files, func(name string) bool { return !tfconfig.IsConfigFile(name, tfconfig.Terraform) }) {
-		return tfconfig.OpenTofu
-	}
-	return tfconfig.Terraform
+func read(disk tfconfig.Disk, dir string) (terraform.Kind, tgconfig.Unit, error) {
+	return terraform.Detect(&tfconfig.Reader{FS: disk, Root: disk.Dir, Mode: tfconfig.Trusted}, dir)
 }
 
 // name returns the folder's name, changed so that a template can write it after a dot.
@@ -120,7 +104,7 @@ func (s subject) notes() []string {
 // findRoot returns the repository that dir is in. If neither blueprints/ nor git marks one, it starts from the current
 // folder if dir is below that, and climbs until it holds all that the module or unit needs.
 func findRoot(dir, current string) (string, error) {
-	m, _, err := read(tfconfig.Disk{Dir: dir}, ".")
+	_, m, err := read(tfconfig.Disk{Dir: dir}, ".")
 	if err != nil {
 		return "", err
 	}

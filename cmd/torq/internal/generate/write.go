@@ -10,9 +10,6 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"gopkg.in/yaml.v3"
-
-	"github.com/torq-env/torq/grain/kinds/terraform"
-	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 var (
@@ -49,18 +46,17 @@ func (s subject) write() string {
 	}
 
 	spec := entry("source", flow(entry("path", text(path))))
-	if s.kind == terraform.Terragrunt.Name() && engineOf(s.Module) == tfconfig.OpenTofu {
-		add(spec, "engine", text(tfconfig.OpenTofu))
+	if engine := s.kind.EngineKey(s.Module); engine != "" {
+		add(spec, "engine", text(engine))
 	}
 	addIfAny(spec, "inputs", passed)
 	addIfAny(spec, "outputs", listed)
-	only := entry("kind", text(s.kind))
+	only := entry("kind", text(s.kind.Name()))
 	add(only, "spec", spec)
 	grains := entry(s.name(), only)
 	grains.Content[0].HeadComment = comment(s.leftOut())
 
-	what := map[string]string{"terraform": "Terraform module", "opentofu": "OpenTofu module", "terragrunt": "Terragrunt unit"}[s.kind]
-	sections := [][]byte{fmt.Appendf(nil, "spec_version: 2\ndescription: The %s %s\n", what, s.name())}
+	sections := [][]byte{fmt.Appendf(nil, "spec_version: 2\ndescription: The %s %s\n", s.kind.SourceNoun(), s.name())}
 	for _, section := range []*yaml.Node{entry("inputs", inputs), entry("outputs", outputs), entry("grains", grains)} {
 		if len(section.Content[1].Content) > 0 {
 			sections = append(sections, encode(section))
