@@ -62,9 +62,10 @@ func treeOf(t testing.TB, dir string) *Tree {
 const everything = "all but the blueprints"
 
 type example struct {
-	kind, name, files string
-	reads             map[string][]string
-	readsAny          bool
+	of          func(*Tree, string) Footprint
+	name, files string
+	reads       map[string][]string
+	readsAny    bool
 }
 
 func check(t *testing.T, dir string, examples []example) {
@@ -80,10 +81,10 @@ func check(t *testing.T, dir string, examples []example) {
 				}
 			}
 		}
-		if diff := cmp.Diff(want, tree.of(e.kind, e.name).Files); diff != "" {
+		if diff := cmp.Diff(want, e.of(tree, e.name).Files); diff != "" {
 			t.Errorf("the files of %s (-want +got):\n%s", e.name, diff)
 		}
-		got := tree.of(e.kind, e.name)
+		got := e.of(tree, e.name)
 		if diff := cmp.Diff(Footprint{got.Files, got.Digest, e.reads, e.readsAny}, got); diff != "" {
 			t.Errorf("the dependencies of %s (-want +got):\n%s", e.name, diff)
 		}
@@ -92,25 +93,25 @@ func check(t *testing.T, dir string, examples []example) {
 
 func TestWhatAModuleOrAScriptReads(t *testing.T) {
 	check(t, write(t, t.TempDir(), terraformLayout), []example{
-		{kind: "terraform", name: "app", files: `app/main.tf app/versions.tf app/examples/one/main.tf
+		{of: ofModule, name: "app", files: `app/main.tf app/versions.tf app/examples/one/main.tf
 			common/versions.tf common/owner.txt common/policy.tftpl common/region.txt
 			modules/net/main.tf modules/tags/main.tf.json modules/leaf/main.tf teams/a.txt`},
-		{kind: "opentofu", name: "./by-variable/", files: "by-variable/main.tf teams/a.txt teams/b.txt"},
-		{kind: "terraform", name: "by-format", files: "by-format/main.tf teams/a.txt teams/b.txt"},
-		{kind: "terraform", name: "by-choice", files: "by-choice/main.tf teams/a.txt common/owner.txt"},
-		{kind: "terraform", name: "by-set", files: "by-set/main.tf teams/a.txt teams/b.txt"},
-		{kind: "terraform", name: "lambda", files: "lambda/main.tf src/handler.py scripts/build.sh scripts/lib.sh"},
-		{kind: "terraform", name: "linked", files: "linked modules/leaf/main.tf"},
-		{kind: "terraform", name: "ring/a", files: "ring/a/main.tf ring/b/main.tf"},
-		{kind: "terraform", name: "anything", files: everything},
-		{kind: "terraform", name: "broken", files: everything},
-		{kind: "terraform", name: "", files: everything},
-		{kind: "terraform", name: "missing"},
-		{name: "hooks/alone.sh", files: "hooks/alone.sh"},
-		{name: "hooks/siblings.sh", files: "hooks/alone.sh hooks/siblings.sh scripts/lib.sh"},
-		{name: "teams", files: "teams/a.txt teams/b.txt"},
-		{name: "blueprints", files: "blueprints/app.yaml"},
-		{kind: "blueprint", name: "blueprints/app.yaml", files: "blueprints/app.yaml"},
+		{of: ofModule, name: "./by-variable/", files: "by-variable/main.tf teams/a.txt teams/b.txt"},
+		{of: ofModule, name: "by-format", files: "by-format/main.tf teams/a.txt teams/b.txt"},
+		{of: ofModule, name: "by-choice", files: "by-choice/main.tf teams/a.txt common/owner.txt"},
+		{of: ofModule, name: "by-set", files: "by-set/main.tf teams/a.txt teams/b.txt"},
+		{of: ofModule, name: "lambda", files: "lambda/main.tf src/handler.py scripts/build.sh scripts/lib.sh"},
+		{of: ofModule, name: "linked", files: "linked modules/leaf/main.tf"},
+		{of: ofModule, name: "ring/a", files: "ring/a/main.tf ring/b/main.tf"},
+		{of: ofModule, name: "anything", files: everything},
+		{of: ofModule, name: "broken", files: everything},
+		{of: ofModule, name: "", files: everything},
+		{of: ofModule, name: "missing"},
+		{of: ofPath, name: "hooks/alone.sh", files: "hooks/alone.sh"},
+		{of: ofPath, name: "hooks/siblings.sh", files: "hooks/alone.sh hooks/siblings.sh scripts/lib.sh"},
+		{of: ofPath, name: "teams", files: "teams/a.txt teams/b.txt"},
+		{of: ofPath, name: "blueprints", files: "blueprints/app.yaml"},
+		{of: ofPath, name: "blueprints/app.yaml", files: "blueprints/app.yaml"},
 	})
 }
 
@@ -123,15 +124,15 @@ func TestWhatAUnitReads(t *testing.T) {
 		peering = " prod/vpc/peering/terragrunt.hcl "
 	)
 	check(t, write(t, t.TempDir(), liveLayout), []example{
-		{"terragrunt", "prod/vpc", prod + vpc, nil, false},
-		{"terragrunt", "prod/app", prod + app, map[string][]string{"prod/vpc": {"cidr", "id"}}, false},
-		{"terragrunt", "prod/vpc/peering", peering, map[string][]string{"prod/vpc": nil, "prod/app": {}}, false},
-		{"terragrunt", "prod", prod + vpc + app + peering, map[string][]string{"prod/vpc": nil, "prod/app": {}}, false},
-		{"terragrunt", "stage/vpc", "stage/vpc/terragrunt.hcl.json root.hcl tags.yaml stage/account.hcl vars/stage.tfvars modules/vpc/main.tf", nil, false},
-		{"terragrunt", "odd/by-setting", "odd/by-setting/terragrunt.hcl settings/a.hcl pages/other.html", nil, true},
-		{"terragrunt", "odd/by-module", "odd/by-module/terragrunt.hcl modules/vpc/main.tf modules/app/main.tf modules/tags/main.tf modules/common/motd.txt", nil, false},
-		{"terragrunt", "twin", "twin/terragrunt.hcl twin/terragrunt.hcl.json modules/vpc/main.tf", nil, false},
-		{"terragrunt", "odd/lost", everything, nil, true},
+		{ofUnit, "prod/vpc", prod + vpc, nil, false},
+		{ofUnit, "prod/app", prod + app, map[string][]string{"prod/vpc": {"cidr", "id"}}, false},
+		{ofUnit, "prod/vpc/peering", peering, map[string][]string{"prod/vpc": nil, "prod/app": {}}, false},
+		{ofUnit, "prod", prod + vpc + app + peering, map[string][]string{"prod/vpc": nil, "prod/app": {}}, false},
+		{ofUnit, "stage/vpc", "stage/vpc/terragrunt.hcl.json root.hcl tags.yaml stage/account.hcl vars/stage.tfvars modules/vpc/main.tf", nil, false},
+		{ofUnit, "odd/by-setting", "odd/by-setting/terragrunt.hcl settings/a.hcl pages/other.html", nil, true},
+		{ofUnit, "odd/by-module", "odd/by-module/terragrunt.hcl modules/vpc/main.tf modules/app/main.tf modules/tags/main.tf modules/common/motd.txt", nil, false},
+		{ofUnit, "twin", "twin/terragrunt.hcl twin/terragrunt.hcl.json modules/vpc/main.tf", nil, false},
+		{ofUnit, "odd/lost", everything, nil, true},
 	})
 }
 
@@ -143,11 +144,11 @@ func TestWhatAGeneratedUnitReads(t *testing.T) {
 	)
 	reads := map[string][]string{"dev/.terragrunt-stack/vpc": {"id"}}
 	check(t, write(t, t.TempDir(), stackLayout), []example{
-		{"terragrunt", "dev/.terragrunt-stack/vpc", dev + vpc, nil, false},
-		{"terragrunt", "dev/.terragrunt-stack/site/.terragrunt-stack/app", dev + app, reads, false},
-		{"terragrunt", "dev/.terragrunt-stack/unheard-of", dev + vpc + app, reads, false},
-		{"terragrunt", "dev", dev + vpc + app, reads, false},
-		{"terragrunt", "remote/.terragrunt-stack/db", everything, nil, true},
+		{ofUnit, "dev/.terragrunt-stack/vpc", dev + vpc, nil, false},
+		{ofUnit, "dev/.terragrunt-stack/site/.terragrunt-stack/app", dev + app, reads, false},
+		{ofUnit, "dev/.terragrunt-stack/unheard-of", dev + vpc + app, reads, false},
+		{ofUnit, "dev", dev + vpc + app, reads, false},
+		{ofUnit, "remote/.terragrunt-stack/db", everything, nil, true},
 	})
 }
 
@@ -155,7 +156,7 @@ func TestTheSamples(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("../../samples")))
 	check(t, dir, []example{{
-		"terragrunt", "live/page", "root.hcl live/page/terragrunt.hcl live/page/index.html.tftpl modules/file/main.tf",
+		ofUnit, "live/page", "root.hcl live/page/terragrunt.hcl live/page/index.html.tftpl modules/file/main.tf",
 		map[string][]string{"live/folder": {"path"}}, false,
 	}})
 }
@@ -179,9 +180,9 @@ func TestADigestChangesOnlyWithWhatIsRead(t *testing.T) {
 		"a blueprint":       {edit("-- blueprints/app.yaml --\nnew"), false},
 	} {
 		dir := write(t, t.TempDir(), liveLayout)
-		before := treeOf(t, dir).of("terragrunt", "prod/app")
+		before := treeOf(t, dir).Unit("prod/app")
 		test.change(dir)
-		if changed := treeOf(t, dir).of("terragrunt", "prod/app").Digest != before.Digest; changed != test.changes {
+		if changed := treeOf(t, dir).Unit("prod/app").Digest != before.Digest; changed != test.changes {
 			t.Errorf("%s: changed is %t", name, changed)
 		}
 	}
@@ -217,11 +218,11 @@ stack "a" {
   path   = "a"
 }
 `), []example{
-		{kind: "terraform", name: "deep", files: everything},
-		{kind: "terraform", name: "doubling", files: "doubling/main.tf"},
-		{kind: "terraform", name: "endless", files: everything, readsAny: true},
-		{kind: "terragrunt", name: "self", files: "self/terragrunt.hcl"},
-		{kind: "terragrunt", name: "again", files: everything, readsAny: true},
+		{of: ofModule, name: "deep", files: everything},
+		{of: ofModule, name: "doubling", files: "doubling/main.tf"},
+		{of: ofModule, name: "endless", files: everything, readsAny: true},
+		{of: ofUnit, name: "self", files: "self/terragrunt.hcl"},
+		{of: ofUnit, name: "again", files: everything, readsAny: true},
 	})
 }
 
@@ -280,7 +281,7 @@ func BenchmarkALargeRepository(b *testing.B) {
 	for _, name := range []string{"prod/u7", "prod", "odd/lost"} {
 		b.Run("Of "+name, func(b *testing.B) {
 			for b.Loop() {
-				tree.of("terragrunt", name)
+				tree.Unit(name)
 			}
 		})
 	}
@@ -293,9 +294,5 @@ func heap() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-const allUnits = "units"
-
-// of lets a table name the walk that it means.
-func (t *Tree) of(walk, name string) Footprint {
-	return map[string]func(string) Footprint{"terragrunt": t.Unit, allUnits: t.Units, "terraform": t.Module, "opentofu": t.Module, "": t.Path}[walk](name)
-}
+// The ways to ask for a footprint, for tables to name.
+var ofUnit, ofModule, ofPath = (*Tree).Unit, (*Tree).Module, (*Tree).Path

@@ -62,20 +62,23 @@ func TestWhatGitTellsCountsOnlyForAGrainThatAsks(t *testing.T) {
 	write(t, repo.Dir, gitLayout)
 	repo.Commit(nil)
 	before := treeOf(t, repo.Dir)
-	if again := treeOf(t, repo.Dir); again.of("terragrunt", "direct").Digest != before.of("terragrunt", "direct").Digest {
+	if again := treeOf(t, repo.Dir); again.Unit("direct").Digest != before.Unit("direct").Digest {
 		t.Error("the same facts have another digest")
 	}
 	for _, change := range [][]string{{"commit", "--allow-empty", "-m", "Nothing"}, {"tag", "v1"}, {"switch", "-c", "next"}, {"remote", "add", "origin", "../a"}} {
 		repo.Git(change...)
 		after := treeOf(t, repo.Dir)
-		for kind, asks := range map[string]map[string]bool{
-			"terragrunt": {"plain": false, "top": false, "direct": true, "both": true, "tagged/unit": true, "scripted": true, "hooked": true},
-			"terraform":  {"external": true, "provisioned": true, "provider": true, "head": true},
-			allUnits:     {"tagged": true},
-			"":           {"scripts/outer.sh": true, "scripts/top.sh": false},
+		for _, test := range []struct {
+			of      func(*Tree, string) Footprint
+			asksGit map[string]bool
+		}{
+			{ofUnit, map[string]bool{"plain": false, "top": false, "direct": true, "both": true, "tagged/unit": true, "scripted": true, "hooked": true}},
+			{ofModule, map[string]bool{"external": true, "provisioned": true, "provider": true, "head": true}},
+			{(*Tree).Units, map[string]bool{"tagged": true}},
+			{ofPath, map[string]bool{"scripts/outer.sh": true, "scripts/top.sh": false}},
 		} {
-			for name, want := range asks {
-				if got := after.of(kind, name).Digest != before.of(kind, name).Digest; got != want {
+			for name, want := range test.asksGit {
+				if got := test.of(after, name).Digest != test.of(before, name).Digest; got != want {
 					t.Errorf("after git %s, %s has changed: %t", change[0], name, got)
 				}
 			}
