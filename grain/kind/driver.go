@@ -12,11 +12,11 @@ import (
 //
 // A driver embeds its Workspace, whose Prepare and Finish will do for a simple kind.
 type Driver interface {
-	// Prepare readies the run, and changes no resource.
+	// Prepare readies the run, and changes no resource. A kind that has the trait Plans calls the workspace's Claim in
+	// every run, here or later, since the apply after a gate may run on another agent.
 	Prepare(ctx context.Context) error
-	// Plan claims what the grain would change, and says how it would change it. If the workspace PlansRemoval, that is a
-	// plan to destroy. A plan that comes with an error, such as a hook's refusal, is saved for people to read. Plan is
-	// called only for a kind that has the trait Plans.
+	// Plan says what the grain would change, or destroy if the workspace PlansRemoval. A plan that comes with an error,
+	// such as a hook's refusal, is saved for people to read. Only a kind that has the trait Plans is asked for one.
 	Plan(ctx context.Context) (Plan, error)
 	// Apply calls the workspace's BeginApply, makes exactly the planned changes, and sets the workspace's Outputs. After a
 	// gate it comes in a run of its own, with no Plan before it, and the plan has only its Digest and its Bundle.
