@@ -107,12 +107,10 @@ func TestDocsLinkToWhatExists(t *testing.T) {
 }
 
 func TestDocsNameSourcesThatExist(t *testing.T) {
-	// The reader of "How to add a grain kind" writes this one.
-	const example = "grain/runner/internal/greeting/greeting.go"
 	ours := regexp.MustCompile(`^(\.ci|\.packaging|api|blueprint|cmd|docs|engine|grain|samples|store|web)/[\w./-]*$`)
 	for file, p := range readPages(t) {
 		for _, span := range p.spans {
-			if !ours.MatchString(span) || span == example {
+			if !ours.MatchString(span) {
 				continue
 			}
 			if _, err := os.Stat(filepath.Join(checkoutRoot, strings.TrimSuffix(span, "..."))); err != nil {
