@@ -104,7 +104,7 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		}
 		jobs.Go(func() {
 			defer func() { <-slots }()
-			a.work(running, lease)
+			a.execute(running, lease)
 		})
 	}
 }
@@ -114,7 +114,7 @@ func (a *Agent) withdraw(running context.Context, requestID string) (lease grain
 	if a.Withdraw == nil {
 		return lease
 	}
-	ctx, cancel := context.WithTimeout(running, lastDelivery)
+	ctx, cancel := context.WithTimeout(running, shutdownTimeout)
 	defer cancel()
 	lease, err := a.Withdraw(ctx, requestID)
 	if err != nil && running.Err() == nil {

@@ -18,7 +18,7 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 	}
 	ctx, giveUp := context.WithCancel(context.WithoutCancel(running))
 	defer giveUp()
-	defer context.AfterFunc(running, func() { time.AfterFunc(lastDelivery, giveUp) })()
+	defer context.AfterFunc(running, func() { time.AfterFunc(shutdownTimeout, giveUp) })()
 
 	if err := a.retry(ctx, protocol.PutState.Action, j.shipStates); err != nil {
 		a.Log.Warn("a state is not delivered; the next start delivers it", "folder", j.folder.dir)

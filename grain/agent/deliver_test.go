@@ -160,7 +160,7 @@ func TestTheWaitForAFolderCountsTowardsTheTimeout(t *testing.T) {
 		server.before = func(ctx context.Context, _ string, _ int) error { return ctx.Err() }
 		time.AfterFunc(3*time.Minute, a.folders.lock("instance"))
 		run := grain.Run{Instance: "instance", Action: grain.Deploy, Spec: grain.Spec{Kind: "shell", Timeout: time.Minute}}
-		a.work(t.Context(), grain.Lease{Token: "token", Run: run})
+		a.execute(t.Context(), grain.Lease{Token: "token", Run: run})
 		if result := server.awaitResult(t); result.Reason != errOverdue.Error() || slices.Contains(server.handled, "BeginApply") {
 			t.Errorf("got %+v", result)
 		}

@@ -15,8 +15,8 @@ import (
 const (
 	// shipEvery is how soon a log line or a new state is on its way.
 	shipEvery = 200 * time.Millisecond
-	// lastDelivery is how long an agent that was told to stop goes on trying to deliver.
-	lastDelivery = 10 * time.Second
+	// shutdownTimeout is how long an agent that was told to stop goes on trying to deliver.
+	shutdownTimeout = 10 * time.Second
 )
 
 var (
@@ -43,8 +43,8 @@ type job struct {
 	steps     []grain.Step
 }
 
-// work carries out a claimed run, and delivers what came of it.
-func (a *Agent) work(running context.Context, lease grain.Lease) {
+// execute carries out a claimed run, and delivers what came of it.
+func (a *Agent) execute(running context.Context, lease grain.Lease) {
 	j := &job{agent: a, token: lease.Token, claimed: time.Now()}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
 	defer interrupt(nil)

@@ -18,8 +18,8 @@ import (
 	"github.com/torq-env/torq/grain/sandbox"
 )
 
-// settled is how old a file's time must be before an unchanged time proves an unchanged file.
-const settled = 2 * time.Second
+// settleTime is how old a file's time must be before an unchanged time proves an unchanged file.
+const settleTime = 2 * time.Second
 
 // stateFiles remembers what the server has acknowledged of a run's state.
 type stateFiles struct {
@@ -66,7 +66,7 @@ func (j *job) newestState(known shippedState) (data []byte, found shippedState, 
 		if err == nil && file == known.file && info.ModTime().Equal(known.modified) {
 			break
 		} else if err == nil {
-			if found = (shippedState{}); time.Since(info.ModTime()) > settled {
+			if found = (shippedState{}); time.Since(info.ModTime()) > settleTime {
 				found = shippedState{file: file, modified: info.ModTime()}
 			}
 			data, err = j.folder.read(file)
@@ -81,7 +81,7 @@ func (j *job) newestState(known shippedState) (data []byte, found shippedState, 
 	return nil, found, nil
 }
 
-var unfitForAName = regexp.MustCompile(`[^\w-]+`)
+var unsafeInFileName = regexp.MustCompile(`[^\w-]+`)
 
 // rescueState copies the run's state out of its folder, since no server has it.
 func (j *job) rescueState() error {
@@ -93,7 +93,7 @@ func (j *job) rescueState() error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file := filepath.Join(dir, unfitForAName.ReplaceAllString(j.folder.Name, "_")+".tfstate")
+	file := filepath.Join(dir, unsafeInFileName.ReplaceAllString(j.folder.Name, "_")+".tfstate")
 	if err := renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}

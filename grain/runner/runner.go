@@ -34,25 +34,25 @@ type Runner struct {
 	// Sandbox, if set, confines every run. Its policy must show the folder of Tools, which must be guarded.
 	Sandbox *sandbox.Sandbox
 
-	stocker providercache.Stocker
+	fetcher providercache.Fetcher
 	// agent is set in a worker.
-	agent *agentCaches
+	agent *workerMachine
 	// socketsExposed is true in a worker whose sandbox lets other runs reach its sockets.
 	socketsExposed bool
 }
 
 // Run carries out a run in dir, which only its owner may read. When ctx ends, as it must by the
 // timeout of the order, the tools are interrupted and waited for, and the result gives the context's cause.
-func (r *Runner) Run(ctx context.Context, dir string, order grain.Run, host workspace.Host) grain.Result {
+func (r *Runner) Run(ctx context.Context, dir string, run grain.Run, host workspace.Host) grain.Result {
 	if r.Sandbox != nil {
-		return r.runConfined(ctx, dir, order, host)
+		return r.runConfined(ctx, dir, run, host)
 	}
 	deadline, _ := ctx.Deadline()
-	return r.runUntil(ctx, deadline, dir, order, host)
+	return r.runUntil(ctx, deadline, dir, run, host)
 }
 
 func (r *Runner) providers() providercache.Cache {
-	cache := providercache.Cache{Dir: filepath.Join(r.Tools.Dir(), "providers"), Executable: r.Executable, Sandbox: r.Sandbox, Environ: r.inherited(), Stocker: &r.stocker}
+	cache := providercache.Cache{Dir: filepath.Join(r.Tools.Dir(), "providers"), Executable: r.Executable, Sandbox: r.Sandbox, Environ: r.inherited(), Fetcher: &r.fetcher}
 	if r.agent != nil {
 		cache.Agent, cache.SocketsExposed = r.agent.peer, r.socketsExposed
 	}

@@ -51,7 +51,7 @@ func checkFolder(k kind.Kind, spec grain.Spec, dir string) error {
 
 func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspace) (result grain.Result, err error) {
 	if w.Action.Provisions() {
-		result.Outcome, err = judge(ctx, grain.Succeeded, provisioners.Run(ctx, w))
+		result.Outcome, err = outcomeOf(ctx, grain.Succeeded, provisioners.Run(ctx, w))
 		return result, err
 	}
 	d := k.Driver(w)
@@ -61,15 +61,15 @@ func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspac
 	if err = d.Prepare(ctx); err == nil {
 		result, err = drive(ctx, d, k.Traits(), w)
 	}
-	if result.Outcome, err = judge(ctx, result.Outcome, err); err == nil {
+	if result.Outcome, err = outcomeOf(ctx, result.Outcome, err); err == nil {
 		result.Outputs = w.MarkedOutputs()
 	}
 	err = d.Finish(ctx, &result, err)
 	return result, err
 }
 
-// judge gives a run's error its outcome.
-func judge(ctx context.Context, outcome grain.Outcome, err error) (grain.Outcome, error) {
+// outcomeOf gives a run's error its outcome.
+func outcomeOf(ctx context.Context, outcome grain.Outcome, err error) (grain.Outcome, error) {
 	switch {
 	case err == nil:
 		return outcome, nil

@@ -34,7 +34,7 @@ func init() {
 	if len(os.Args) != 5 || os.Args[0] != workerName {
 		return
 	}
-	if err := work(os.Args[1], os.Args[2], os.Args[3], os.Args[4] == "true"); err != nil {
+	if err := runWorker(os.Args[1], os.Args[2], os.Args[3], os.Args[4] == "true"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		syscall.Exit(1)
 	}
@@ -42,8 +42,8 @@ func init() {
 	syscall.Exit(0)
 }
 
-// work answers the agent on stdin. It returns when the agent hangs up or dies, and the run's tools then stop as they do without a sandbox.
-func work(dir, executable, toolsDir string, hidesSockets bool) error {
+// runWorker answers the agent on stdin. It returns when the agent hangs up or dies, and the run's tools then stop as they do without a sandbox.
+func runWorker(dir, executable, toolsDir string, hidesSockets bool) error {
 	// The run's own programs would otherwise be able to take this process over, and its line to the agent.
 	if err := process.HideMemory(); err != nil {
 		return err
@@ -57,9 +57,9 @@ func work(dir, executable, toolsDir string, hidesSockets bool) error {
 		return err
 	}
 	peer := rpc.New(conn)
-	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newAgentCaches(peer), socketsExposed: !hidesSockets}, agentHost{peer}
-	callRun.Handle(peer, func(ctx context.Context, order timedRun) (grain.Result, error) {
-		return r.runUntil(ctx, order.Deadline, dir, order.Run, host), nil
+	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newWorkerMachine(peer), socketsExposed: !hidesSockets}, agentHost{peer}
+	callRun.Handle(peer, func(ctx context.Context, request timedRun) (grain.Result, error) {
+		return r.runUntil(ctx, request.Deadline, dir, request.Run, host), nil
 	})
 	callRecover.Handle(peer, func(ctx context.Context, _ rpc.None) (grain.Result, error) { return recoverRun(ctx, dir) })
 	peer.Serve()

@@ -27,30 +27,30 @@ type toolRequest struct {
 	Path         string
 }
 
-// agentCaches is the worker's end, and its Machine.
-type agentCaches struct {
+// workerMachine is the worker's end, and its Machine.
+type workerMachine struct {
 	localMachine
 	peer *rpc.Peer
 	// progress is that of the install under way. A run has one at a time.
 	progress atomic.Pointer[func(tool.Progress)]
 }
 
-func newAgentCaches(peer *rpc.Peer) *agentCaches {
-	a := &agentCaches{peer: peer}
+func newWorkerMachine(peer *rpc.Peer) *workerMachine {
+	m := &workerMachine{peer: peer}
 	callInstalling.Handle(peer, func(_ context.Context, progress tool.Progress) (rpc.None, error) {
-		(*a.progress.Load())(progress)
+		(*m.progress.Load())(progress)
 		return rpc.None{}, nil
 	})
-	return a
+	return m
 }
 
-func (a *agentCaches) FindTool(ctx context.Context, request tool.Request) (tool.Tool, error) {
-	a.progress.Store(&request.Progress)
-	return callEnsure.Call(ctx, a.peer, toolRequest{request.Name, request.Constraints, request.PreferTested, process.ParseEnviron(request.Environ)["PATH"]})
+func (m *workerMachine) FindTool(ctx context.Context, request tool.Request) (tool.Tool, error) {
+	m.progress.Store(&request.Progress)
+	return callEnsure.Call(ctx, m.peer, toolRequest{request.Name, request.Constraints, request.PreferTested, process.ParseEnviron(request.Environ)["PATH"]})
 }
 
-func (a *agentCaches) IsFirstToWarn(w workspace.Warning) bool {
-	first, _ := callFirstToWarn.Call(context.Background(), a.peer, w)
+func (m *workerMachine) IsFirstToWarn(w workspace.Warning) bool {
+	first, _ := callFirstToWarn.Call(context.Background(), m.peer, w)
 	return first
 }
 
@@ -58,9 +58,9 @@ func (a *agentCaches) IsFirstToWarn(w workspace.Warning) bool {
 func (r *Runner) serveCaches(peer *rpc.Peer) {
 	var mu sync.Mutex
 	engines := map[string]tool.Tool{}
-	callEnsure.Handle(peer, func(ctx context.Context, order toolRequest) (tool.Tool, error) {
+	callEnsure.Handle(peer, func(ctx context.Context, request toolRequest) (tool.Tool, error) {
 		chosen, err := r.Tools.Ensure(ctx, tool.Request{
-			Name: order.Name, Constraints: order.Constraints, PreferTested: order.PreferTested, Environ: append(r.inherited(), "PATH="+order.Path),
+			Name: request.Name, Constraints: request.Constraints, PreferTested: request.PreferTested, Environ: append(r.inherited(), "PATH="+request.Path),
 			Progress: func(progress tool.Progress) { _ = rpc.Notify(ctx, peer, callInstalling, progress) },
 		})
 		mu.Lock()

@@ -15,20 +15,20 @@ import (
 // A worker's [Host] is its agent's. This file has both ends of those calls.
 
 const (
-	callOpenSnapshot rpc.Method[string, int]             = "open snapshot"
-	callReadSnapshot rpc.Method[int, []byte]             = "read snapshot"
-	callWatchState   rpc.Method[[]string, rpc.None]      = "watch state"
-	callKeepState    rpc.Method[[]byte, rpc.None]        = "keep state"
-	callHoldLock     rpc.Method[grain.Lock, rpc.None]    = "hold lock"
-	callProgress     rpc.Method[wholeProgress, rpc.None] = "progress"
-	callLog          rpc.Method[logText, rpc.None]       = "log"
+	callOpenSnapshot rpc.Method[string, int]               = "open snapshot"
+	callReadSnapshot rpc.Method[int, []byte]               = "read snapshot"
+	callWatchState   rpc.Method[[]string, rpc.None]        = "watch state"
+	callKeepState    rpc.Method[[]byte, rpc.None]          = "keep state"
+	callHoldLock     rpc.Method[grain.Lock, rpc.None]      = "hold lock"
+	callProgress     rpc.Method[progressMessage, rpc.None] = "progress"
+	callLog          rpc.Method[logText, rpc.None]         = "log"
 )
 
 // snapshotPiece is how much of a snapshot one call carries.
 const snapshotPiece = 256 << 10
 
-// wholeProgress adds what a progress leaves out of its JSON.
-type wholeProgress struct {
+// progressMessage adds what a progress leaves out of its JSON.
+type progressMessage struct {
 	Progress grain.Progress
 	Aside    bool
 }
@@ -95,22 +95,22 @@ func (h agentHost) HoldLock(lock grain.Lock) {
 }
 
 func (h agentHost) Progress(progress grain.Progress) {
-	_ = rpc.Notify(context.Background(), h.peer, callProgress, wholeProgress{progress, progress.Aside})
+	_ = rpc.Notify(context.Background(), h.peer, callProgress, progressMessage{progress, progress.Aside})
 }
 
 func (h agentHost) Log(stream grain.Stream, text string) {
 	_ = rpc.Notify(context.Background(), h.peer, callLog, logText{stream, []byte(text)})
 }
 
-// hosting is the agent's end.
-type hosting struct {
+// hostServer is the agent's end.
+type hostServer struct {
 	host workspace.Host
 
 	mu     sync.Mutex
 	opened []io.ReadCloser
 }
 
-func (h *hosting) serveHost(peer *rpc.Peer) {
+func (h *hostServer) serveHost(peer *rpc.Peer) {
 	for name, newExchange := range protocol.Calls {
 		if newExchange().Info().ByRun {
 			encodedCall(name).Handle(peer, func(ctx context.Context, request []byte) ([]byte, error) {
@@ -126,13 +126,13 @@ func (h *hosting) serveHost(peer *rpc.Peer) {
 	onNotice(peer, callKeepState, h.host.KeepState)
 	onNotice(peer, callHoldLock, h.host.HoldLock)
 	onNotice(peer, callLog, func(l logText) { h.host.Log(l.Stream, string(l.Text)) })
-	onNotice(peer, callProgress, func(p wholeProgress) {
+	onNotice(peer, callProgress, func(p progressMessage) {
 		p.Progress.Aside = p.Aside
 		h.host.Progress(p.Progress)
 	})
 }
 
-func (h *hosting) forward(ctx context.Context, exchange protocol.Exchange, request []byte) ([]byte, error) {
+func (h *hostServer) forward(ctx context.Context, exchange protocol.Exchange, request []byte) ([]byte, error) {
 	if err := exchange.DecodeRequest(request); err != nil {
 		return nil, err
 	} else if err := h.host.Send(ctx, exchange); err != nil {
@@ -149,7 +149,7 @@ func onNotice[In any](peer *rpc.Peer, method rpc.Method[In, rpc.None], handle fu
 	})
 }
 
-func (h *hosting) openSnapshot(ctx context.Context, digest string) (int, error) {
+func (h *hostServer) openSnapshot(ctx context.Context, digest string) (int, error) {
 	// The archive is read after this call, and so must not end with it.
 	lasting, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, func() { interrupt(context.Cause(ctx)) })()
@@ -164,7 +164,7 @@ func (h *hosting) openSnapshot(ctx context.Context, digest string) (int, error) 
 }
 
 // readSnapshot gives nothing at the end.
-func (h *hosting) readSnapshot(_ context.Context, number int) ([]byte, error) {
+func (h *hostServer) readSnapshot(_ context.Context, number int) ([]byte, error) {
 	h.mu.Lock()
 	opened := h.opened
 	h.mu.Unlock()
@@ -175,7 +175,7 @@ func (h *hosting) readSnapshot(_ context.Context, number int) ([]byte, error) {
 }
 
 // closeSnapshots follows the last call.
-func (h *hosting) closeSnapshots() {
+func (h *hostServer) closeSnapshots() {
 	for _, archive := range h.opened {
 		_ = archive.Close()
 	}

@@ -26,7 +26,7 @@ func TestAWorkerCannotMakeTheCallsOfItsAgent(t *testing.T) {
 	here, there := net.Pipe()
 	defer here.Close()
 	host, agent, worker := &recordingHost{}, rpc.New(here), agentHost{rpc.New(there)}
-	(&hosting{host: host}).serveHost(agent)
+	(&hostServer{host: host}).serveHost(agent)
 	go agent.Serve()
 	go worker.peer.Serve()
 

@@ -42,7 +42,7 @@ func (w *Workspace) SetVariables(variables process.Environ) error {
 		if err := grain.CheckVariable(name); err != nil {
 			return err
 		}
-		if !FitsProcess(name + "=" + value) {
+		if !FitsExec(name + "=" + value) {
 			return fmt.Errorf("%s is over 128 KiB or has a NUL, which no environment variable may; pass it as an input", name)
 		}
 	}
@@ -50,7 +50,7 @@ func (w *Workspace) SetVariables(variables process.Environ) error {
 	return nil
 }
 
-func FitsProcess(word string) bool { return len(word) <= maxWord && !strings.ContainsRune(word, 0) }
+func FitsExec(word string) bool { return len(word) <= maxWord && !strings.ContainsRune(word, 0) }
 
 func (w *Workspace) MaskSecretVariables(variables process.Environ) {
 	w.Mask.Add(grain.SecretVariables(variables)...)

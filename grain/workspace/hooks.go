@@ -44,7 +44,7 @@ func (w *Workspace) runScript(ctx context.Context, declared grain.Hook, environ 
 	}
 	for i, argument := range declared.Arguments {
 		text := argument.Text()
-		if !FitsProcess(text) {
+		if !FitsExec(text) {
 			return fmt.Errorf("argument %d is over 128 KiB or has a NUL, which no argument may; have the hook read it from a file", i+1)
 		}
 		script.Args = append(script.Args, text)

@@ -17,26 +17,26 @@ type LeftFiles struct {
 	// Restored lists those of the grain's own that the run has.
 	Restored []string
 	own      *zip.Reader
-	// lent are those of the grains that it depends on.
-	lent map[string]bool
+	// upstream are those of the grains that it depends on.
+	upstream map[string]bool
 }
 
 // FetchLeftFiles restores what the applies of this grain, and of those that it depends on, have left outside their working folders.
 func (w *Workspace) FetchLeftFiles(ctx context.Context) error {
-	w.Left.lent = map[string]bool{}
+	w.Left.upstream = map[string]bool{}
 	for _, name := range w.FilesOf {
 		packed, err := protocol.Files.Ask(ctx, w.Host, name)
 		if err != nil {
 			return fmt.Errorf("fetch the files that %s left: %w", name, err)
-		} else if err := w.TakeLeftFiles(packed, name == w.Grain); err != nil {
+		} else if err := w.RestoreLeftFiles(packed, name == w.Grain); err != nil {
 			return fmt.Errorf("the files that %s left: %w", name, err)
 		}
 	}
 	return nil
 }
 
-// TakeLeftFiles restores an archive of them.
-func (w *Workspace) TakeLeftFiles(packed []byte, own bool) error {
+// RestoreLeftFiles restores an archive of them.
+func (w *Workspace) RestoreLeftFiles(packed []byte, own bool) error {
 	if packed == nil {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (w *Workspace) TakeLeftFiles(packed []byte, own bool) error {
 		return err
 	}
 	for _, file := range restored {
-		w.Left.lent[file] = true
+		w.Left.upstream[file] = true
 	}
 	return err
 }
@@ -70,6 +70,6 @@ func (w *Workspace) restoreLeft(archive *zip.Reader, tree worktree.Tree, origin 
 	withInit := origin != ""
 	same := withInit && archive.Comment == origin || !withInit && strings.HasPrefix(archive.Comment, w.Spec.Source.Snapshot+" ")
 	return worktree.Archive(archive.File).Restore(tree, func(file string, present worktree.File) bool {
-		return tree.ComesWithInit(file) == withInit && (same || present.Changed.IsZero() || w.Left.lent[file])
+		return tree.ComesWithInit(file) == withInit && (same || present.Changed.IsZero() || w.Left.upstream[file])
 	})
 }

@@ -33,7 +33,7 @@ func (w *Workspace) Prepare(ctx context.Context) error {
 	}
 	w.Progress(grain.Progress{Step: "preparing"})
 	if w.Spec.Source.Path != "" && (!w.Action.Provisions() || len(w.FilesOf) > 0) {
-		if err := w.unpackUnit(ctx); err != nil {
+		if err := w.unpackSource(ctx); err != nil {
 			return err
 		}
 	}
@@ -46,11 +46,11 @@ func (w *Workspace) Prepare(ctx context.Context) error {
 	return nil
 }
 
-func (w *Workspace) unpackUnit(ctx context.Context) (err error) {
+func (w *Workspace) unpackSource(ctx context.Context) (err error) {
 	if w.SourceDir, err = w.Locate(ctx, w.Spec.Source); err != nil {
 		return err
 	}
-	w.Root = w.stores[w.Spec.Source.Snapshot]
+	w.Root = w.snapshotDirs[w.Spec.Source.Snapshot]
 	if info, err := os.Stat(w.SourceDir); err != nil || !info.IsDir() {
 		return fmt.Errorf("the source %s is not a folder; correct the grain's source.path", w.Spec.Source.Path)
 	} else if w.Spec.AllUnits || w.Action.Provisions() {
@@ -74,16 +74,16 @@ func (w *Workspace) unpackDirectories(ctx context.Context) error {
 }
 
 // RootOf returns the folder of a snapshot that has been located.
-func (w *Workspace) RootOf(snapshot string) string { return w.stores[snapshot] }
+func (w *Workspace) RootOf(snapshot string) string { return w.snapshotDirs[snapshot] }
 
 // Locate returns the real path of a file or folder, unpacking its snapshot if that is not there yet.
 func (w *Workspace) Locate(ctx context.Context, at grain.Source) (string, error) {
-	root, unpacked := w.stores[at.Snapshot]
+	root, unpacked := w.snapshotDirs[at.Snapshot]
 	if !unpacked {
 		// The grain's own tree has one name in every run, so that absolute paths in its state hold still.
 		root = filepath.Join(w.Dir, "source")
-		if len(w.stores) > 0 {
-			root += fmt.Sprint("-", len(w.stores))
+		if len(w.snapshotDirs) > 0 {
+			root += fmt.Sprint("-", len(w.snapshotDirs))
 		}
 		archive, err := w.Host.Snapshot(ctx, at.Snapshot)
 		if err != nil {
@@ -93,7 +93,7 @@ func (w *Workspace) Locate(ctx context.Context, at grain.Source) (string, error)
 		if err := w.machine.Unpack(archive, at.Snapshot, root); err != nil {
 			return "", fmt.Errorf("unpack the source: %w", err)
 		}
-		w.stores[at.Snapshot] = root
+		w.snapshotDirs[at.Snapshot] = root
 	}
 	path, err := filepath.EvalSymlinks(filepath.Join(root, at.Path))
 	if err != nil || !filepath.IsLocal(at.Path) {

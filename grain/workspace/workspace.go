@@ -79,8 +79,8 @@ type Workspace struct {
 	LeftBehind []string
 	Left       LeftFiles
 	warnings   []string
-	// stores has the folder of each unpacked snapshot, by its digest.
-	stores map[string]string
+	// snapshotDirs has the folder of each unpacked snapshot, by its digest.
+	snapshotDirs map[string]string
 }
 
 // New returns the workspace of a run in dir. The run inherits these NAME=value pairs.
@@ -88,7 +88,7 @@ func New(run grain.Run, dir string, inherited []string, host Host, machine Machi
 	if run.Action.Inspects() {
 		host = planOnlyHost{host}
 	}
-	w := &Workspace{Run: run, Host: host, machine: machine, Dir: dir, Environ: process.ParseEnviron(inherited), stores: map[string]string{}}
+	w := &Workspace{Run: run, Host: host, machine: machine, Dir: dir, Environ: process.ParseEnviron(inherited), snapshotDirs: map[string]string{}}
 	w.Stdout, w.Stderr = w.Mask.Writer(logWriter{w, grain.Stdout}), w.Mask.Writer(logWriter{w, grain.Stderr})
 	for _, secret := range append(run.Spec.Secrets(), run.Secrets...) {
 		w.AddSecret(secret)

@@ -105,9 +105,9 @@ func readOutputs(file string) (process.Environ, error) {
 	return process.ParseEnviron(pairs[:len(pairs)-1]), nil
 }
 
-// Salvage returns the variables of a command whose agent died, given the path of its script. The shell was told to stop
+// RecoverVariables returns the variables of a command whose agent died, given the path of its script. The shell was told to stop
 // when that happened, and has a moment to write them.
-func Salvage(ctx context.Context, script string) process.Environ {
+func RecoverVariables(ctx context.Context, script string) process.Environ {
 	lines := script + linesSuffix
 	for deadline := time.Now().Add(process.Linger); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if dump, err := os.Stat(lines + exportsSuffix); err == nil && dump.Size() > 0 {

@@ -83,9 +83,9 @@ func copyFile(root *os.Root, path, to string, invoked bool) error {
 		return err
 	}
 	const enoughForShebang = 6 // in UTF-16, after its mark
-	hasShebang := bytes.HasPrefix(portable(content[:min(len(content), enoughForShebang)]), []byte("#!"))
+	hasShebang := bytes.HasPrefix(toUnixText(content[:min(len(content), enoughForShebang)]), []byte("#!"))
 	if invoked || hasShebang || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(to)) {
-		content = portable(content)
+		content = toUnixText(content)
 	}
 	// Another run's child, forked now, would hold the file open and make it "busy" to run.
 	syscall.ForkLock.RLock()

@@ -61,7 +61,7 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 	if err != nil {
 		return nil, err
 	}
-	clean := portable(text)
+	clean := toUnixText(text)
 	if !bytes.HasPrefix(clean, []byte("#!")) && bytes.IndexByte(clean[:min(len(clean), 512)], 0) >= 0 {
 		command.Path, command.Args = h.Script, h.Args
 		return restore, os.Chmod(h.Script, 0o700)

@@ -7,9 +7,9 @@ import (
 	"github.com/torq-env/torq/grain/textfile"
 )
 
-// portable returns a script as UTF-8, with no byte order mark and with Unix line ends, since no
+// toUnixText returns a script as UTF-8, with no byte order mark and with Unix line ends, since no
 // interpreter reads what Windows editors write. A program, or a script that carries one, stays as it is.
-func portable(content []byte) []byte {
+func toUnixText(content []byte) []byte {
 	text := textfile.Decode(content)
 	if bytes.IndexByte(text, 0) >= 0 {
 		return content

@@ -15,8 +15,8 @@ import (
 	"github.com/torq-env/torq/grain/protocol"
 )
 
-// ErrGone is the error of a call whose connection has ended.
-var ErrGone = errors.New("the other process has gone")
+// ErrClosed is the error of a call whose connection has ended.
+var ErrClosed = errors.New("the other process has gone")
 
 // Method names a call, and fixes its types. They travel as JSON, but bytes as they are.
 type Method[In, Out any] string
@@ -106,7 +106,7 @@ func (p *Peer) call(ctx context.Context, method string, body []byte) ([]byte, er
 	case f = <-answer:
 	case <-p.gone:
 		if len(answer) == 0 {
-			return nil, ErrGone
+			return nil, ErrClosed
 		}
 		f = <-answer
 	}
@@ -128,7 +128,7 @@ func (p *Peer) send(f frame) {
 func (p *Peer) Serve() (wait func()) {
 	var handlers sync.WaitGroup
 	ctx, end := context.WithCancelCause(context.Background())
-	defer end(ErrGone)
+	defer end(ErrClosed)
 	defer close(p.gone)
 	for decoder := gob.NewDecoder(p.conn); ; {
 		var f frame

@@ -58,7 +58,7 @@ func TestACallEndsWithItsConnection(t *testing.T) {
 		<-began
 		_ = hangUp()
 	}()
-	if _, err := await.Call(t.Context(), caller, None{}); !errors.Is(err, ErrGone) {
+	if _, err := await.Call(t.Context(), caller, None{}); !errors.Is(err, ErrClosed) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -29,26 +29,26 @@ type commandRun struct {
 	unexported map[string]string
 }
 
-// ready does all that can fail before a command has run. The commands get a working folder in dir, and the outputs given.
-func (s *commandRun) ready(ctx context.Context, dir string, outputs map[string]grain.Output) error {
-	s.unexported, s.folder = map[string]string{}, filepath.Join(dir, "work")
-	if err := s.passInputs(); err != nil {
+// setUp does all that can fail before a command has run. The commands get a working folder in dir, and the outputs given.
+func (c *commandRun) setUp(ctx context.Context, dir string, outputs map[string]grain.Output) error {
+	c.unexported, c.folder = map[string]string{}, filepath.Join(dir, "work")
+	if err := c.passInputs(); err != nil {
 		return err
 	}
-	s.passOutputs(outputs)
-	if err := os.MkdirAll(s.folder, 0o700); err != nil {
+	c.passOutputs(outputs)
+	if err := os.MkdirAll(c.folder, 0o700); err != nil {
 		return err
 	}
-	return s.addFiles(ctx)
+	return c.addFiles(ctx)
 }
 
-func (s *commandRun) addFiles(ctx context.Context) error {
-	folder := hook.Folder{Dir: s.folder}
-	for _, command := range s.activity.Commands {
+func (c *commandRun) addFiles(ctx context.Context) error {
+	folder := hook.Folder{Dir: c.folder}
+	for _, command := range c.activity.Commands {
 		folder.Commands = append(folder.Commands, command.Script)
 	}
-	for _, file := range s.Spec.Files {
-		path, err := s.Locate(ctx, file.Source)
+	for _, file := range c.Spec.Files {
+		path, err := c.Locate(ctx, file.Source)
 		if err == nil {
 			err = folder.Add(path, file.Name)
 		}
@@ -57,21 +57,21 @@ func (s *commandRun) addFiles(ctx context.Context) error {
 		}
 	}
 	// Last on the PATH, a script can be called by its name and yet hides no program.
-	if len(s.Spec.Files) > 0 && s.Environ["PATH"] != "" {
-		s.Environ["PATH"] += string(filepath.ListSeparator) + s.folder
+	if len(c.Spec.Files) > 0 && c.Environ["PATH"] != "" {
+		c.Environ["PATH"] += string(filepath.ListSeparator) + c.folder
 	}
 	return nil
 }
 
-func (s *commandRun) runCommands(ctx context.Context) error {
-	for i, command := range s.activity.Commands {
-		label := fmt.Sprintf("%s command %d (%s)", s.Action, i+1, s.title(command))
-		s.Step(label)
-		err := s.runCommand(ctx, i+1, command)
+func (c *commandRun) runCommands(ctx context.Context) error {
+	for i, command := range c.activity.Commands {
+		label := fmt.Sprintf("%s command %d (%s)", c.Action, i+1, c.title(command))
+		c.Step(label)
+		err := c.runCommand(ctx, i+1, command)
 		switch {
 		case err == nil:
-		case s.activity.ContinueOnError && ctx.Err() == nil:
-			s.Warn(workspace.Shorten(s.Mask.Hide(fmt.Sprintf("%s failed: %v", label, err))))
+		case c.activity.ContinueOnError && ctx.Err() == nil:
+			c.Warn(workspace.Shorten(c.Mask.Hide(fmt.Sprintf("%s failed: %v", label, err))))
 		default:
 			return fmt.Errorf("%s failed: %w", label, err)
 		}
@@ -80,22 +80,22 @@ func (s *commandRun) runCommands(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (s *commandRun) runCommand(ctx context.Context, number int, command grain.Command) error {
-	variables := maps.Clone(s.unexported)
+func (c *commandRun) runCommand(ctx context.Context, number int, command grain.Command) error {
+	variables := maps.Clone(c.unexported)
 	for i, value := range command.Values {
 		variables[fmt.Sprint("torq_value_", i+1)] = value.Text()
 	}
-	if err := s.noteRunning(number); err != nil {
+	if err := c.noteRunning(number); err != nil {
 		return err
 	}
 	left, err := hook.Command{
 		Script: command.Script, Variables: variables, Outputs: command.Outputs,
-		Dir: s.folder, File: commandFile(number), Environ: s.Environ.With(s.RunEnviron(s.phase)),
-		Stdout: s.Stdout, Stderr: s.Stderr, Group: &s.Scripts,
+		Dir: c.folder, File: commandFile(number), Environ: c.Environ.With(c.RunEnviron(c.phase)),
+		Stdout: c.Stdout, Stderr: c.Stderr, Group: &c.Scripts,
 	}.Run(ctx)
 
 	// What a failed command made needs destroying too.
-	keepErr := errors.Join(s.takeOutputs(command, left), s.takeLines(command, left), s.noteEnded(ctx, number, err))
+	keepErr := errors.Join(c.takeOutputs(command, left), c.takeLines(command, left), c.noteEnded(ctx, number, err))
 	unset := slices.DeleteFunc(slices.Clone(command.Outputs), func(name string) bool {
 		_, set := left[name]
 		return set
@@ -113,12 +113,12 @@ func commandFile(number int) string { return fmt.Sprint("command-", number) }
 var valueReference = regexp.MustCompile(`'"\$\{torq_value_\d+\}"\$?'|\$\{torq_value_\d+\}`)
 
 // title is a command's name, or else how it begins.
-func (s *commandRun) title(command grain.Command) string {
+func (c *commandRun) title(command grain.Command) string {
 	const width = 60
 	if command.Name != "" {
 		return command.Name
 	}
-	line, _, more := strings.Cut(strings.TrimSpace(s.Mask.Hide(command.Script)), "\n")
+	line, _, more := strings.Cut(strings.TrimSpace(c.Mask.Hide(command.Script)), "\n")
 	start := []rune(valueReference.ReplaceAllString(line, "…"))
 	if more || len(start) > width {
 		return string(start[:min(len(start), width)]) + " …"

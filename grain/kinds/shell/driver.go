@@ -16,49 +16,49 @@ type driver struct {
 	killed bool
 }
 
-func (r *driver) hasCommands() bool {
-	if r.Action == grain.Destroy {
-		return len(r.Spec.Destroy.Commands) > 0
+func (d *driver) hasCommands() bool {
+	if d.Action == grain.Destroy {
+		return len(d.Spec.Destroy.Commands) > 0
 	}
-	return len(r.Spec.Deploy.Commands) > 0
+	return len(d.Spec.Deploy.Commands) > 0
 }
 
 // Prepare does nothing for a run with no commands, which therefore cannot fail.
-func (r *driver) Prepare(ctx context.Context) error {
-	if !r.hasCommands() {
+func (d *driver) Prepare(ctx context.Context) error {
+	if !d.hasCommands() {
 		return nil
 	}
-	r.addDeploymentSecrets()
-	return r.Workspace.Prepare(ctx)
+	d.addDeploymentSecrets()
+	return d.Workspace.Prepare(ctx)
 }
 
-func (r *driver) Plan(context.Context) (kind.Plan, error) {
+func (d *driver) Plan(context.Context) (kind.Plan, error) {
 	return kind.Plan{}, errors.ErrUnsupported
 }
 
-func (r *driver) Apply(ctx context.Context, _ kind.Plan) error {
-	if !r.hasCommands() {
-		r.Note("run %s: %s has no %s commands", r.ID, r.Grain, r.Action)
-		return r.BeginApply(ctx, grain.Intent{NoChanges: true, SameResources: true, SameOutputs: true})
-	} else if r.Action == grain.Destroy {
-		return r.destroy(ctx)
+func (d *driver) Apply(ctx context.Context, _ kind.Plan) error {
+	if !d.hasCommands() {
+		d.Note("run %s: %s has no %s commands", d.ID, d.Grain, d.Action)
+		return d.BeginApply(ctx, grain.Intent{NoChanges: true, SameResources: true, SameOutputs: true})
+	} else if d.Action == grain.Destroy {
+		return d.destroy(ctx)
 	}
-	s := &commandRun{Workspace: r.Workspace, activity: r.Spec.Deploy, inputs: r.Spec.Inputs, phase: "apply"}
-	if err := s.ready(ctx, r.Dir, nil); err != nil {
+	c := &commandRun{Workspace: d.Workspace, activity: d.Spec.Deploy, inputs: d.Spec.Inputs, phase: "apply"}
+	if err := c.setUp(ctx, d.Dir, nil); err != nil {
 		return err
-	} else if err := r.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+	} else if err := d.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
 		return err
 	}
-	err := s.runCommands(ctx)
-	r.killed = s.killed
-	if err == nil && r.Scripts.Release() {
-		r.Note("a process that the commands started lives on; what it prints is no longer logged")
+	err := c.runCommands(ctx)
+	d.killed = c.killed
+	if err == nil && d.Scripts.Release() {
+		d.Note("a process that the commands started lives on; what it prints is no longer logged")
 	}
 	return err
 }
 
 // Finish reports the outputs of a failed run too, since what it made needs destroying.
-func (r *driver) Finish(_ context.Context, result *grain.Result, err error) error {
-	result.Killed, result.Outputs, result.LeftBehind = r.killed, r.MarkedOutputs(), r.LeftBehind
+func (d *driver) Finish(_ context.Context, result *grain.Result, err error) error {
+	result.Killed, result.Outputs, result.LeftBehind = d.killed, d.MarkedOutputs(), d.LeftBehind
 	return err
 }

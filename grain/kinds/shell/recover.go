@@ -32,32 +32,32 @@ type savedProgress struct {
 	Awaited []string
 }
 
-func (s *commandRun) noteRunning(number int) error {
-	command := s.activity.Commands[number-1]
-	return s.saveProgress(savedProgress{Running: number, Name: command.Name, Sets: command.Outputs, Awaited: s.awaited(number)})
+func (c *commandRun) noteRunning(number int) error {
+	command := c.activity.Commands[number-1]
+	return c.saveProgress(savedProgress{Running: number, Name: command.Name, Sets: command.Outputs, Awaited: c.unsetOutputs(number)})
 }
 
 // noteEnded comes after the command's outputs were taken.
-func (s *commandRun) noteEnded(ctx context.Context, number int, err error) error {
-	switch lacking := s.awaited(number); {
+func (c *commandRun) noteEnded(ctx context.Context, number int, err error) error {
+	switch lacking := c.unsetOutputs(number); {
 	case len(lacking) == 0 || err == nil:
 	case ctx.Err() != nil:
-		s.WarnLeftBehind(cutShort, number, "stopped", workspace.SomeOf(lacking))
+		c.WarnLeftBehind(cutShort, number, "stopped", workspace.SomeOf(lacking))
 	case hook.Killed(err):
-		s.killed = true
-		s.Warn(fmt.Sprintf(cutShort, number, "killed", workspace.SomeOf(lacking)))
+		c.killed = true
+		c.Warn(fmt.Sprintf(cutShort, number, "killed", workspace.SomeOf(lacking)))
 	}
-	return s.saveProgress(savedProgress{})
+	return c.saveProgress(savedProgress{})
 }
 
-// awaited names the outputs that a deploy's commands from this one on have yet to set. Without destroy commands none matters.
-func (s *commandRun) awaited(number int) (names []string) {
-	if s.Action != grain.Deploy || len(s.Spec.Destroy.Commands) == 0 {
+// unsetOutputs names the outputs that a deploy's commands from this one on have yet to set. Without destroy commands none matters.
+func (c *commandRun) unsetOutputs(number int) (names []string) {
+	if c.Action != grain.Deploy || len(c.Spec.Destroy.Commands) == 0 {
 		return nil
 	}
-	for _, command := range s.activity.Commands[number-1:] {
+	for _, command := range c.activity.Commands[number-1:] {
 		for _, name := range command.Outputs {
-			if output, set := s.Outputs[name]; (!set || output.Command != command.Name) && !slices.Contains(names, name) {
+			if output, set := c.Outputs[name]; (!set || output.Command != command.Name) && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -65,13 +65,13 @@ func (s *commandRun) awaited(number int) (names []string) {
 	return names
 }
 
-func (s *commandRun) saveProgress(progress savedProgress) error {
-	if s.Action != grain.Deploy {
+func (c *commandRun) saveProgress(progress savedProgress) error {
+	if c.Action != grain.Deploy {
 		return nil
 	}
-	progress.Outputs = s.MarkedOutputs()
+	progress.Outputs = c.MarkedOutputs()
 	saved, err := json.Marshal(progress)
-	file := filepath.Join(s.Dir, progressFile)
+	file := filepath.Join(c.Dir, progressFile)
 	if err != nil {
 		return err
 	} else if err := os.WriteFile(file+".new", saved, 0o600); err != nil {
@@ -88,7 +88,7 @@ func (shell) Recover(ctx context.Context, dir string, result *grain.Result) {
 	}
 	result.Outputs = progress.Outputs
 	if len(progress.Sets) > 0 {
-		left := hook.Salvage(ctx, filepath.Join(dir, commandFile(progress.Running)))
+		left := hook.RecoverVariables(ctx, filepath.Join(dir, commandFile(progress.Running)))
 		for _, name := range progress.Sets {
 			if value, set := left[name]; set && isOutputText(value) {
 				// The run's secrets died with the agent, so any of these may hold one.

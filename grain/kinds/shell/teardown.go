@@ -16,25 +16,25 @@ import (
 // destroyRun is one run of the destroy commands.
 type destroyRun struct {
 	grain.Deployment
-	reading hook.Reading
+	used hook.UsedVariables
 	// read has the values of the outputs that the commands read, and numbers are the deployments that have those.
 	read    map[string]string
 	numbers []int
 }
 
 // destroy runs the destroy commands for each distinct set of the outputs that they read, newest first.
-func (r *driver) destroy(ctx context.Context) error {
-	all, err := r.destroyRuns(ctx)
+func (d *driver) destroy(ctx context.Context) error {
+	all, err := d.destroyRuns(ctx)
 	if err != nil {
 		return err
 	}
 	var failures []error
-	environ := r.Environ
-	for i, u := range all {
-		r.Environ = maps.Clone(environ)
-		err := r.destroyOne(ctx, u, i, len(all))
-		if err != nil && len(u.read) > 0 && (len(all) > 1 || u.Number > 1) {
-			err = fmt.Errorf("for %s: %w", u.title(), err)
+	environ := d.Environ
+	for i, r := range all {
+		d.Environ = maps.Clone(environ)
+		err := d.destroyOne(ctx, r, i, len(all))
+		if err != nil && len(r.read) > 0 && (len(all) > 1 || r.Number > 1) {
+			err = fmt.Errorf("for %s: %w", r.title(), err)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -44,7 +44,7 @@ func (r *driver) destroy(ctx context.Context) error {
 			failures = append(failures, err)
 		case i < len(all)-1 || len(failures) > 0:
 			// The last is not given up: with no deployment left, another try would run the commands with no outputs.
-			if err := r.BeginApply(ctx, grain.Intent{NoChanges: true, Undone: u.numbers}); err != nil {
+			if err := d.BeginApply(ctx, grain.Intent{NoChanges: true, Undone: r.numbers}); err != nil {
 				return err
 			}
 		}
@@ -52,32 +52,32 @@ func (r *driver) destroy(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-func (r *driver) destroyOne(ctx context.Context, u destroyRun, index, of int) error {
-	defer r.Scripts.Close()
-	dir := r.Dir
+func (d *driver) destroyOne(ctx context.Context, r destroyRun, index, of int) error {
+	defer d.Scripts.Close()
+	dir := d.Dir
 	if of > 1 {
-		r.Note("deployment %d of %d, newest first: %s", index+1, of, u.title())
+		d.Note("deployment %d of %d, newest first: %s", index+1, of, r.title())
 		dir = filepath.Join(dir, fmt.Sprint("deployment-", index+1))
 	}
-	for name, value := range u.EnvVars {
-		r.Environ[name] = value.Text()
+	for name, value := range r.EnvVars {
+		d.Environ[name] = value.Text()
 	}
-	r.MaskSecretVariables(r.Environ)
-	s := &commandRun{Workspace: r.Workspace, activity: u.Destroy, inputs: u.Inputs, phase: "destroy"}
-	if err := s.ready(ctx, dir, u.Outputs); err != nil {
+	d.MaskSecretVariables(d.Environ)
+	c := &commandRun{Workspace: d.Workspace, activity: r.Destroy, inputs: r.Inputs, phase: "destroy"}
+	if err := c.setUp(ctx, dir, r.Outputs); err != nil {
 		return err
-	} else if err := r.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
+	} else if err := d.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
 		return err
 	}
-	return s.runCommands(ctx)
+	return c.runCommands(ctx)
 }
 
 // title names the outputs that tell the deployment from the others.
-func (u destroyRun) title() string {
+func (r destroyRun) title() string {
 	const width = 80
 	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(u.read)) {
-		if output := u.Outputs[name]; !output.Sensitive && len(output.Value) <= width {
+	for _, name := range slices.Sorted(maps.Keys(r.read)) {
+		if output := r.Outputs[name]; !output.Sensitive && len(output.Value) <= width {
 			name += "=" + string(output.Value)
 		}
 		pairs = append(pairs, name)
@@ -85,43 +85,43 @@ func (u destroyRun) title() string {
 	return workspace.SomeOf(pairs)
 }
 
-func (r *driver) addDeploymentSecrets() {
-	for _, deployment := range r.Deployments {
+func (d *driver) addDeploymentSecrets() {
+	for _, deployment := range d.Deployments {
 		for _, secret := range (grain.Spec{Inputs: deployment.Inputs, EnvVars: deployment.EnvVars, Destroy: deployment.Destroy}).Secrets() {
-			r.AddSecret(secret)
+			d.AddSecret(secret)
 		}
 		for _, output := range deployment.Outputs {
 			if output.Sensitive {
-				r.AddSecret(output.Value)
+				d.AddSecret(output.Value)
 			}
 		}
 	}
 }
 
 // destroyRuns has commands that read no output run once, with the newest values.
-func (r *driver) destroyRuns(ctx context.Context) (all []destroyRun, err error) {
-	scripts, err := r.scriptFolders(ctx)
+func (d *driver) destroyRuns(ctx context.Context) (all []destroyRun, err error) {
+	scripts, err := d.scriptFolders(ctx)
 	if err != nil {
 		return nil, err
 	}
-	current := destroyRun{Deployment: grain.Deployment{Inputs: r.Spec.Inputs, EnvVars: r.Spec.EnvVars, Destroy: r.Spec.Destroy}}
-	current.reading = hook.NewReading(r.Spec.Destroy.Commands, scripts)
-	if n := len(r.Deployments); n > 0 {
-		current.Outputs = r.Deployments[n-1].Outputs
+	current := destroyRun{Deployment: grain.Deployment{Inputs: d.Spec.Inputs, EnvVars: d.Spec.EnvVars, Destroy: d.Spec.Destroy}}
+	current.used = hook.FindUsedVariables(d.Spec.Destroy.Commands, scripts)
+	if n := len(d.Deployments); n > 0 {
+		current.Outputs = d.Deployments[n-1].Outputs
 	}
-	if len(outputsRead(current.reading, current.Deployment)) == 0 {
+	if len(outputsRead(current.used, current.Deployment)) == 0 {
 		all = []destroyRun{current}
 	}
-	for _, deployment := range slices.Backward(r.Deployments) {
-		u := current.asOf(deployment, scripts)
-		same := slices.IndexFunc(all, u.isWithin)
+	for _, deployment := range slices.Backward(d.Deployments) {
+		r := current.asOf(deployment, scripts)
+		same := slices.IndexFunc(all, r.isCoveredBy)
 		if same < 0 {
-			all = append(all, u)
+			all = append(all, r)
 			continue
 		}
 		all[same].numbers = append(all[same].numbers, deployment.Number)
-		if u.valuesLostIn(all[same]) {
-			r.WarnLeftBehind("an earlier deploy had other values for the destroy commands, and no output tells it from the later one; " +
+		if r.valuesLostIn(all[same]) {
+			d.WarnLeftBehind("an earlier deploy had other values for the destroy commands, and no output tells it from the later one; " +
 				"the commands ran only with the later values, so what it made may remain")
 		}
 	}
@@ -129,20 +129,20 @@ func (r *driver) destroyRuns(ctx context.Context) (all []destroyRun, err error) 
 }
 
 // asOf gives the current commands what an earlier deployment had: a thing is destroyed in the region where it was made.
-func (u destroyRun) asOf(deployment grain.Deployment, scripts map[string]string) destroyRun {
-	u.Number, u.Outputs, u.numbers = deployment.Number, deployment.Outputs, []int{deployment.Number}
-	u.Inputs, u.EnvVars = earlierValues(u.Inputs, deployment.Inputs), earlierValues(u.EnvVars, deployment.EnvVars)
-	u.read = outputsRead(u.reading, deployment)
+func (r destroyRun) asOf(deployment grain.Deployment, scripts map[string]string) destroyRun {
+	r.Number, r.Outputs, r.numbers = deployment.Number, deployment.Outputs, []int{deployment.Number}
+	r.Inputs, r.EnvVars = earlierValues(r.Inputs, deployment.Inputs), earlierValues(r.EnvVars, deployment.EnvVars)
+	r.read = outputsRead(r.used, deployment)
 	switch own := deployment.Destroy; {
 	case len(own.Commands) == 0:
-	case slices.EqualFunc(own.Commands, u.Destroy.Commands, isSameCommand):
-		u.Destroy = withValuesOf(u.Destroy, own)
-	case len(u.read) == 0 || !slices.Equal(plainValues(own), plainValues(u.Destroy)):
+	case slices.EqualFunc(own.Commands, r.Destroy.Commands, isSameCommand):
+		r.Destroy = withValuesOf(r.Destroy, own)
+	case len(r.read) == 0 || !slices.Equal(plainValues(own), plainValues(r.Destroy)):
 		// Changed commands are taken for a correction, but only if they deal with the same outputs and values.
-		u.Destroy, u.reading = own, hook.NewReading(own.Commands, scripts)
-		u.read = outputsRead(u.reading, deployment)
+		r.Destroy, r.used = own, hook.FindUsedVariables(own.Commands, scripts)
+		r.read = outputsRead(r.used, deployment)
 	}
-	return u
+	return r
 }
 
 func isSameCommand(a, b grain.Command) bool {
@@ -163,20 +163,20 @@ func plainValues(activity grain.Activity) (texts []string) {
 }
 
 // valuesLostIn is true if u's commands would be given a value that the newer ones are not.
-func (u destroyRun) valuesLostIn(newer destroyRun) bool {
+func (r destroyRun) valuesLostIn(newer destroyRun) bool {
 	kept := plainValues(newer.Destroy)
 	isLost := func(text string) bool { return !slices.Contains(kept, text) }
 	lost := func(own, others map[string]grain.Value) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(name string) bool {
-			return u.reading[name] && !own[name].Sensitive && own[name].Text() != others[name].Text()
+			return r.used[name] && !own[name].Sensitive && own[name].Text() != others[name].Text()
 		})
 	}
-	return slices.ContainsFunc(plainValues(u.Destroy), isLost) || lost(u.Inputs, newer.Inputs) || lost(u.EnvVars, newer.EnvVars)
+	return slices.ContainsFunc(plainValues(r.Destroy), isLost) || lost(r.Inputs, newer.Inputs) || lost(r.EnvVars, newer.EnvVars)
 }
 
-// isWithin is true if the commands would see nothing in u that they do not see in newer.
-func (u destroyRun) isWithin(newer destroyRun) bool {
-	for name, value := range u.read {
+// isCoveredBy is true if the commands would see nothing in u that they do not see in newer.
+func (r destroyRun) isCoveredBy(newer destroyRun) bool {
+	for name, value := range r.read {
 		if other, read := newer.read[name]; !read || other != value {
 			return false
 		}
@@ -184,7 +184,7 @@ func (u destroyRun) isWithin(newer destroyRun) bool {
 	return true
 }
 
-func outputsRead(commands hook.Reading, deployment grain.Deployment) map[string]string {
+func outputsRead(commands hook.UsedVariables, deployment grain.Deployment) map[string]string {
 	read := map[string]string{}
 	for name, output := range deployment.Outputs {
 		if commands.Reads(name) {
@@ -195,13 +195,13 @@ func outputsRead(commands hook.Reading, deployment grain.Deployment) map[string]
 }
 
 // scriptFolders has the paths of the grain's files and workspace directories, by the names that commands know them by.
-func (r *driver) scriptFolders(ctx context.Context) (paths map[string]string, err error) {
+func (d *driver) scriptFolders(ctx context.Context) (paths map[string]string, err error) {
 	paths = map[string]string{}
-	for name := range r.Spec.Directories {
-		paths[name] = r.Environ[name]
+	for name := range d.Spec.Directories {
+		paths[name] = d.Environ[name]
 	}
-	for _, file := range r.Spec.Files {
-		if paths[filepath.Base(file.Name)], err = r.Locate(ctx, file.Source); err != nil {
+	for _, file := range d.Spec.Files {
+		if paths[filepath.Base(file.Name)], err = d.Locate(ctx, file.Source); err != nil {
 			return nil, fmt.Errorf("the file %s: %w", file.Name, err)
 		}
 	}

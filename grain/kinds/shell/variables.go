@@ -16,10 +16,10 @@ import (
 )
 
 // passInputs gives the commands those inputs whose names env-vars and workspace-directories leave free.
-func (s *commandRun) passInputs() error {
-	for name, value := range s.inputs {
-		_, isVariable := s.Spec.EnvVars[name]
-		if _, isDirectory := s.Spec.Directories[name]; isVariable || isDirectory {
+func (c *commandRun) passInputs() error {
+	for name, value := range c.inputs {
+		_, isVariable := c.Spec.EnvVars[name]
+		if _, isDirectory := c.Spec.Directories[name]; isVariable || isDirectory {
 			continue
 		}
 		if err := grain.CheckVariable(name); err != nil {
@@ -29,33 +29,33 @@ func (s *commandRun) passInputs() error {
 		if strings.ContainsRune(text, 0) {
 			return fmt.Errorf("inputs: %s has a NUL, which no variable may", name)
 		}
-		s.pass(name, text)
+		c.pass(name, text)
 	}
 	return nil
 }
 
-func (s *commandRun) passOutputs(outputs map[string]grain.Output) {
+func (c *commandRun) passOutputs(outputs map[string]grain.Output) {
 	for name, output := range outputs {
 		if shadowed := strings.Contains(name, "."); !shadowed {
-			s.pass(name, grain.Value{JSON: output.Value}.Text())
+			c.pass(name, grain.Value{JSON: output.Value}.Text())
 		}
 	}
 }
 
 // pass sets a variable for the commands to come, and exports it if it can.
-func (s *commandRun) pass(name, value string) {
-	if workspace.FitsProcess(name+"="+value) && grain.CheckVariable(name) == nil {
-		s.Environ[name] = value
-		delete(s.unexported, name)
+func (c *commandRun) pass(name, value string) {
+	if workspace.FitsExec(name+"="+value) && grain.CheckVariable(name) == nil {
+		c.Environ[name] = value
+		delete(c.unexported, name)
 		return
 	}
-	s.Note("%s is reserved or over 128 KiB, so it is a shell variable and not exported", name)
-	s.unexported[name] = value
-	delete(s.Environ, name)
+	c.Note("%s is reserved or over 128 KiB, so it is a shell variable and not exported", name)
+	c.unexported[name] = value
+	delete(c.Environ, name)
 }
 
 // takeOutputs keeps the outputs that a command set. Those of a destroy serve only its later commands.
-func (s *commandRun) takeOutputs(command grain.Command, left process.Environ) (err error) {
+func (c *commandRun) takeOutputs(command grain.Command, left process.Environ) (err error) {
 	for _, name := range command.Outputs {
 		value, set := left[name]
 		if !set {
@@ -65,9 +65,9 @@ func (s *commandRun) takeOutputs(command grain.Command, left process.Environ) (e
 			err = errors.Join(err, fmt.Errorf("its output %s is not UTF-8 text; encode it, as with base64", name))
 			continue
 		}
-		s.pass(name, value)
-		if s.Action == grain.Deploy {
-			s.Outputs = withOutput(s.Outputs, name, value, command.Name, holdsSecretOf(command, value))
+		c.pass(name, value)
+		if c.Action == grain.Deploy {
+			c.Outputs = withOutput(c.Outputs, name, value, command.Name, holdsSecretOf(command, value))
 		}
 	}
 	return err
@@ -90,14 +90,14 @@ func withOutput(outputs map[string]grain.Output, name, value, command string, se
 }
 
 // takeLines passes on what else a command wrote to $TORQ_ENV, as for a hook.
-func (s *commandRun) takeLines(command grain.Command, left process.Environ) error {
+func (c *commandRun) takeLines(command grain.Command, left process.Environ) error {
 	lines := maps.Clone(left)
 	maps.DeleteFunc(lines, func(name, _ string) bool { return slices.Contains(command.Outputs, name) })
 	for name := range lines {
-		delete(s.unexported, name)
+		delete(c.unexported, name)
 	}
-	s.MaskSecretVariables(lines)
-	return s.SetVariables(lines)
+	c.MaskSecretVariables(lines)
+	return c.SetVariables(lines)
 }
 
 // holdsSecretOf finds even a secret that is too short to be masked.

@@ -76,12 +76,12 @@ func (r *run) accessChanges() string {
 
 // checkVanished stops a plan that finds all of a provider's resources gone, unless it is sure to have looked in the right place.
 func (r *run) checkVanished() error {
-	found, vanished := r.planned.review.Refreshed(r.work.held.Instances)
-	switch doubt := r.accountWarning(found, vanished); {
-	case doubt != "" && r.Action.Inspects():
-		r.planned.text = "Warning: " + doubt + ".\n\n" + r.planned.text
-	case doubt != "":
-		return refuseAccount(doubt)
+	found, vanished := r.planned.review.Refreshed(r.work.state.Instances)
+	switch warning := r.accountWarning(found, vanished); {
+	case warning != "" && r.Action.Inspects():
+		r.planned.text = "Warning: " + warning + ".\n\n" + r.planned.text
+	case warning != "":
+		return refuseAccount(warning)
 	case len(vanished) > 0 && r.Action == grain.Destroy:
 		r.Warn("the refresh did not find " + workspace.SomeOf(addresses(vanished)) + ", which had already gone")
 	case len(vanished) > 0 && !r.Action.Inspects():
@@ -109,15 +109,15 @@ func (r *run) accountWarning(found, vanished []grain.Resource) string {
 	return ""
 }
 
-func refuseAccount(doubt string) error {
+func refuseAccount(warning string) error {
 	return fmt.Errorf("%s, so nothing was changed and the state is kept. Put those back, in the credential, on the agent "+
-		"or in the shell with --refresh-env. Or, if the resources are really gone, say so with --already-gone", doubt)
+		"or in the shell with --refresh-env. Or, if the resources are really gone, say so with --already-gone", warning)
 }
 
 // checkApprovedAccount refreshes again if the credentials have changed since the plan, whose apply does not look first.
 func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) error {
-	planned, _ := r.planned.review.Refreshed(r.work.held.Instances)
-	if r.Action != grain.Apply || r.AlreadyGone || r.saved.Access == nil || len(planned) == 0 || len(r.saved.Access.Changes(r.access)) == 0 {
+	planned, _ := r.planned.review.Refreshed(r.work.state.Instances)
+	if r.Action != grain.Apply || r.AlreadyGone || r.bundle.Access == nil || len(planned) == 0 || len(r.bundle.Access.Changes(r.access)) == 0 {
 		return nil
 	}
 	r.Note("the credentials or settings have changed since the plan, so torq first makes sure that they lead to the same account")
@@ -133,8 +133,8 @@ func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) erro
 	review, err := plan.Read(fromJSON(shown))
 	if err != nil {
 		return err
-	} else if doubt := r.accountWarning(review.Refreshed(planned)); doubt != "" {
-		return refuseAccount(doubt)
+	} else if warning := r.accountWarning(review.Refreshed(planned)); warning != "" {
+		return refuseAccount(warning)
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (r *run) hasAccounts(provider string) bool {
 // checkUnrefreshed is for a destroy that does not look first. In another account, each delete may succeed at doing nothing.
 func (r *run) checkUnrefreshed(flags standin.Flags) {
 	refresh := flags.Only("refresh")
-	if len(refresh) == 0 || len(r.work.held.Instances) == 0 || r.Action != grain.Destroy || r.AlreadyGone || r.Access == nil {
+	if len(refresh) == 0 || len(r.work.state.Instances) == 0 || r.Action != grain.Destroy || r.AlreadyGone || r.Access == nil {
 		return
 	}
 	if refreshes, err := strconv.ParseBool(refresh[len(refresh)-1].Value); err == nil && !refreshes && r.accessChanges() != "" {

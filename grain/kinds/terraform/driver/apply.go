@@ -23,7 +23,7 @@ var providerDeath = regexp.MustCompile(`GRPCProvider\)\.ApplyResourceChange|plug
 
 // onApply applies the saved plan, whatever else the caller asked for.
 func (r *run) onApply(ctx context.Context, call *standin.Call) error {
-	if err := r.readyApply(ctx, call); err != nil {
+	if err := r.prepareApply(ctx, call); err != nil {
 		return err
 	}
 	program, err := r.applyProgram(call)
@@ -61,14 +61,14 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 
 // checkApply holds an apply against the state that it left.
 func (r *run) checkApply(ctx context.Context, state grain.State, applyErr error) error {
-	landed := r.checkNoneTakenOver(ctx, state)
+	takenOver := r.checkNoneTakenOver(ctx, state)
 	switch destroys := r.Action == grain.Destroy; {
 	case destroys && len(state.Resources) == 0 && len(r.planned.review.Forgets) > 0 && ctx.Err() == nil:
 		// OpenTofu fails a destroy that has forgotten a resource, to draw attention to it. The ended environment does that.
-	case landed != nil && applyErr != nil:
-		return fmt.Errorf("%s\n%w", applyErr.Error(), landed)
-	case applyErr != nil || landed != nil:
-		return cmp.Or(applyErr, landed)
+	case takenOver != nil && applyErr != nil:
+		return fmt.Errorf("%s\n%w", applyErr.Error(), takenOver)
+	case applyErr != nil || takenOver != nil:
+		return cmp.Or(applyErr, takenOver)
 	case destroys && len(state.Resources) > 0 && !r.settings.OwnsTargetsAlone():
 		return fmt.Errorf("the destroy left %s in the state, as a -target in the unit's extra_arguments would; "+
 			"to leave that standing, end the environment with --release", workspace.ListOrNone(state.Resources))
@@ -97,7 +97,7 @@ func (r *run) intent() grain.Intent {
 		PlanDigest: r.planned.digest, NoChanges: r.planned.noChanges, Tools: r.Versions,
 		SameOutputs:   !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action == "output" }),
 		SameResources: !slices.ContainsFunc(changes, func(change grain.Change) bool { return change.Action != "output" && change.Action != "move" }),
-		Dependencies:  r.read, Access: r.access, Secrets: r.Mask.Within(r.saved.JSON), LeftBehind: r.LeftBehind, Cleanups: r.Cleanups,
+		Dependencies:  r.outputsRead, Access: r.access, Secrets: r.Mask.Within(r.bundle.JSON), LeftBehind: r.LeftBehind, Cleanups: r.Cleanups,
 	}
 }
 
@@ -105,7 +105,7 @@ func failedWith(err error, summary string) bool {
 	return err != nil && strings.HasPrefix(err.Error(), "Error: "+summary)
 }
 
-func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
+func (r *run) prepareApply(ctx context.Context, call *standin.Call) error {
 	if err := r.checkWorkspace(call); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (r *run) readyApply(ctx context.Context, call *standin.Call) error {
 		return err
 	} else if err := r.checkApprovedAccount(ctx, call); err != nil {
 		return err
-	} else if err := r.noteSkipped(); err != nil {
+	} else if err := r.warnOfLeftovers(); err != nil {
 		return err
 	}
 	return r.watchFiles()

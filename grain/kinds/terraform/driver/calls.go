@@ -56,14 +56,14 @@ func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 	case command == "init":
 		r.lastInit = &call.Request
 		err = r.onInit(ctx, call)
-	case command == "plan" && r.expect == "plan" && slices.Contains(call.Args, "-out="+r.planFile()):
+	case command == "plan" && r.requested == "plan" && slices.Contains(call.Args, "-out="+r.planFile()):
 		r.lastPlan = &call.Request
 		err = r.afterInit(ctx, call, r.onPlan)
 	case command != "apply" && command != "destroy":
 		// A hook of the unit's own wants something of Terraform, and Terragrunt will judge the outcome.
-		call.Environ = call.Environ.With(r.earlyEnviron())
+		call.Environ = call.Environ.With(r.inputsEnviron())
 		return call.Run(ctx, r.Program(call.Args...))
-	case r.expect != "apply" || !r.isOrderedApply(call):
+	case r.requested != "apply" || !r.isRequestedApply(call):
 		err = fmt.Errorf("the unit called Terraform's %s by itself; torq applies only its own saved plan", command)
 	case r.ApplyBegun && !r.mayRetry():
 		return cmp.Or(r.failure, errors.New("the plan has been applied already"))
@@ -94,8 +94,8 @@ func (r *run) afterInit(ctx context.Context, call *standin.Call, handle func(con
 	return handle(ctx, call)
 }
 
-// isOrderedApply tells the apply that torq asked for from one that a hook of the unit's makes meanwhile.
-func (r *run) isOrderedApply(call *standin.Call) bool {
+// isRequestedApply tells the apply that torq asked for from one that a hook of the unit's makes meanwhile.
+func (r *run) isRequestedApply(call *standin.Call) bool {
 	if call.Command() == "destroy" {
 		return r.Action == grain.Destroy
 	}

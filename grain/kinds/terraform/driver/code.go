@@ -22,7 +22,7 @@ func (r *run) answerFetch(ctx context.Context, call *standin.Call) (err error) {
 	case call.Command() == terragrunt.CallFetching && own:
 		err = r.code.BeginSource(terragrunt.Cache(r.SourceDir))
 	case call.Command() == terragrunt.CallFetched && own:
-		err = r.code.TakeSource(ctx, terragrunt.Cache(r.SourceDir))
+		err = r.code.PackSource(ctx, terragrunt.Cache(r.SourceDir))
 	}
 	return err
 }
@@ -59,9 +59,9 @@ func (r *run) runDownloadHooks(ctx context.Context, unit *terragrunt.Unit) error
 	return os.RemoveAll(cache)
 }
 
-// takeCode follows each init. An approved plan's scripts and files must be those that it was made with.
-func (r *run) takeCode(ctx context.Context, dir string) error {
-	if err := r.code.TakeModules(ctx, dir); err != nil {
+// packCode follows each init. An approved plan's scripts and files must be those that it was made with.
+func (r *run) packCode(ctx context.Context, dir string) error {
+	if err := r.code.PackModules(ctx, dir); err != nil {
 		return err
 	}
 	if r.Action == grain.Apply && len(r.Code.Snapshots()) > 0 && r.code.Digest() != r.Code.Digest() {

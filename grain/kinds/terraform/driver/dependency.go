@@ -132,7 +132,7 @@ func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs m
 	if err != nil {
 		return nil, err
 	}
-	return state.Outputs, r.noteForeign(ctx, found, state)
+	return state.Outputs, r.reportForeign(ctx, found, state)
 }
 
 // answerOutputs answers `output` as Terraform would from a state with these outputs, which holds none that is null.
@@ -146,7 +146,7 @@ func (r *run) answerOutputs(ctx context.Context, call *standin.Call, unit string
 			r.Mask.AddJSON(output.Value)
 		}
 	}
-	r.read[r.dependencyKey(unit)] = outputs
+	r.outputsRead[r.dependencyKey(unit)] = outputs
 	args := slices.DeleteFunc(slices.Clone(call.Args[1:]), func(arg string) bool { return arg == "-no-color" })
 	switch {
 	case !slices.Equal(args, []string{"-json"}):

@@ -32,7 +32,7 @@ const outputGrace = time.Second
 func New(w *workspace.Workspace, cache providercache.Cache) kind.Driver {
 	r := &run{
 		Toolchain: toolchain.Toolchain{Workspace: w, Versions: w.Tools}, settings: settings.Settings{Workspace: w},
-		providers: providercache.Client{Cache: cache, Workspace: w}, read: grain.Dependencies{},
+		providers: providercache.Client{Cache: cache, Workspace: w}, outputsRead: grain.Dependencies{},
 	}
 	w.Tap = &r.locking
 	return r
@@ -55,13 +55,13 @@ func (r *run) Prepare(ctx context.Context) error {
 		return err
 	}
 	// Terraform alone is interrupted. Terragrunt would pass a signal on late, twice, or as a kill.
-	kindCtx, stopKind := context.WithCancel(context.WithoutCancel(ctx))
+	frontendCtx, stopFrontend := context.WithCancel(context.WithoutCancel(ctx))
 	unwatch := context.AfterFunc(ctx, func() {
 		listener.Close()
-		time.AfterFunc(outputGrace, stopKind)
+		time.AfterFunc(outputGrace, stopFrontend)
 	})
-	r.frontendCtx, r.cleanups = kindCtx, append(r.cleanups, stopKind, func() { unwatch() })
-	return r.readyTree(ctx)
+	r.frontendCtx, r.cleanups = frontendCtx, append(r.cleanups, stopFrontend, func() { unwatch() })
+	return r.prepareTree(ctx)
 }
 
 // Plan plans, between the hooks that belong to the run's action.
@@ -126,8 +126,8 @@ func (r *run) listen(ctx context.Context) (*standin.Listener, error) {
 	return listener, err
 }
 
-// readyTree takes the run up to the kind's first command.
-func (r *run) readyTree(ctx context.Context) error {
+// prepareTree takes the run up to the kind's first command.
+func (r *run) prepareTree(ctx context.Context) error {
 	if r.Spec.Unit != "" {
 		if err := r.enterUnit(ctx); err != nil {
 			return err
@@ -171,13 +171,13 @@ func (r *run) plan() error {
 // error, fall back on a mock, or skip the unit.
 func (r *run) runFrontend(command string, step func(context.Context) error) error {
 	r.Mu.Lock()
-	r.expect = command
+	r.requested = command
 	r.Mu.Unlock()
 	err := step(r.frontendCtx)
 
 	r.Mu.Lock()
 	defer r.Mu.Unlock()
-	r.expect = ""
+	r.requested = ""
 	reached := map[string]bool{"init": r.work != nil, "plan": r.planned != nil, "apply": r.applied}
 	switch {
 	case r.failure != nil:

@@ -74,7 +74,7 @@ func (r *run) madeByPlanning() (made []string, err error) {
 			continue
 		}
 		if !r.files.postPlanBegan.IsZero() && !file.Changed.Before(r.files.postPlanBegan) && tree.Copied(file.Path) != "" {
-			r.saved.AfterPlan = append(r.saved.AfterPlan, file.Path)
+			r.bundle.AfterPlan = append(r.bundle.AfterPlan, file.Path)
 		}
 		if made = append(made, file.Path); r.files.known[tree.Copied(file.Path)] {
 			made = append(made, tree.Copied(file.Path))
@@ -91,7 +91,7 @@ func (r *run) isHooksArtifact(tree worktree.Tree, file worktree.File) bool {
 		return false
 	}
 	content, err := os.ReadFile(filepath.Join(tree.Root, file.Path))
-	return err == nil && r.planned.review.Holds(content)
+	return err == nil && r.planned.review.UsesContent(content)
 }
 
 // keepPlanFiles is for an apply in the same run, before which the unit's hooks may make the plan's files anew.
@@ -118,7 +118,7 @@ func (r *run) keepPlanFiles() error {
 	}
 	reader, err := zip.NewReader(file, size)
 	if err == nil {
-		r.saved.Files = reader.File
+		r.bundle.Files = reader.File
 	}
 	return err
 }
@@ -126,17 +126,17 @@ func (r *run) keepPlanFiles() error {
 // restorePlanFiles puts back the very files that the plan was made with.
 func (r *run) restorePlanFiles() error {
 	tree := r.tree()
-	paths := r.saved.Files.Paths(tree)
+	paths := r.bundle.Files.Paths(tree)
 	slices.Sort(paths)
 	for _, file := range paths {
 		// Terragrunt copies the unit's folder for each command, and by now that has what the plan's hooks made there.
-		if copied := tree.Copied(file); copied != "" && r.saved.StateOutside && !slices.Contains(r.saved.AfterPlan, file) {
+		if copied := tree.Copied(file); copied != "" && r.bundle.StateOutside && !slices.Contains(r.bundle.AfterPlan, file) {
 			if _, wasThere := slices.BinarySearch(paths, copied); !wasThere && !r.files.known[copied] {
 				_ = os.Remove(filepath.Join(tree.Root, copied))
 			}
 		}
 	}
-	_, err := r.saved.Files.Restore(tree, func(_ string, present worktree.File) bool {
+	_, err := r.bundle.Files.Restore(tree, func(_ string, present worktree.File) bool {
 		return present.Changed.IsZero() || !present.Changed.Before(r.files.planned)
 	})
 	if err != nil {
@@ -165,7 +165,7 @@ func (r *run) madeByApplyHooks() (made []string, err error) {
 		return nil, nil
 	}
 	tree, since := r.tree(), cmp.Or(r.files.planned, r.files.initialised)
-	planned := r.saved.Files.Paths(tree)
+	planned := r.bundle.Files.Paths(tree)
 	slices.Sort(planned)
 	all, err := tree.Scan()
 	for _, file := range all {

@@ -62,7 +62,7 @@ func Recover(ctx context.Context, dir string, result *grain.Result) error {
 		return err
 	}
 	switch {
-	case standin.Printed(dir):
+	case standin.PrintedState(dir):
 		const reason = grain.DiskFullAdvice + "\nTerraform could not write its last state, and its agent did not live to deliver it; see the warning"
 		*result = grain.Result{Outcome: grain.Failed, Reason: reason, Killed: true, Warnings: []string{printedWarning}}
 	case standin.Killed(dir):

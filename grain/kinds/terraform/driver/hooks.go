@@ -11,7 +11,7 @@ func (r *run) runHook(ctx context.Context, name string) error {
 	if !r.HasHook(name) {
 		return nil
 	}
-	environ := r.ChildEnviron().With(r.earlyEnviron())
+	environ := r.ChildEnviron().With(r.inputsEnviron())
 	modulePath := r.SourceDir
 	if r.work != nil {
 		modulePath = r.work.dir

@@ -27,9 +27,9 @@ type workdir struct {
 	module tfconfig.Module
 	// flags are those of the last init.
 	flags []string
-	// state is as init found it, and held is the state as last read.
-	state grain.StateClaim
-	held  grain.State
+	// claim is as init found it, and held is the state as last read.
+	claim grain.StateClaim
+	state grain.State
 	// hasGlobalIDs is true once the server may have any of the state's resources on record.
 	hasGlobalIDs bool
 	// inherited are the sorted addresses that earlier environments left under the grain's provisioner-id.
@@ -69,7 +69,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		}
 	}
 	r.Step("init")
-	if r.takeVariableFlags(root, flags); r.variables != nil {
+	if r.keepVariableFlags(root, flags); r.variables != nil {
 		flags = append(flags.Without("var", "var-file"), r.variables...)
 	}
 	if err := r.initInWorkspace(ctx, call, root, flags); errors.Is(err, errNoWorkspace) && first && !r.Owned {
@@ -85,7 +85,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if err := r.takeCode(ctx, call.Dir); err != nil {
+	} else if err := r.packCode(ctx, call.Dir); err != nil {
 		return err
 	}
 	r.Versions.Providers = string(locked)
@@ -156,7 +156,7 @@ func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *tfc
 		return err
 	} else if err := r.writeInputs(*root); err != nil {
 		return err
-	} else if err := r.code.SettleSource(r.frontend.Copy(call.Dir)); err != nil {
+	} else if err := r.code.FinishSource(r.frontend.Copy(call.Dir)); err != nil {
 		return err
 	} else if err := r.code.RestoreModules(ctx, call.Dir); err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 
 // install runs init, with the shared providers on offer.
 func (r *run) install(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
-	private, err := providers.Private(r.providers.PrivateProviders())
+	private, err := providers.PrivateEnviron(r.providers.PrivateDir())
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (r *run) installOwn(ctx context.Context, call *standin.Call, root tfconfig.
 		if err == nil || r.work != nil || !r.MayBeUpdate() {
 			return err
 		}
-		rest, outgrown := providers.Unlock(r.Versions.Providers, err)
+		rest, outgrown := providers.DropMismatched(r.Versions.Providers, err)
 		if len(outgrown) == 0 {
 			return err
 		}

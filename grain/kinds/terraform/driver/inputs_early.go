@@ -20,8 +20,8 @@ import (
 // terraformTakesVariables lists those of torq's own commands that take -var in Terraform. In OpenTofu all do.
 var terraformTakesVariables = []string{"show", "state pull", "state push", "state rm"}
 
-// takeVariableFlags keeps those among a call's flags for torq's own commands, with the grain's after them.
-func (r *run) takeVariableFlags(root tfconfig.Module, flags standin.Flags) {
+// keepVariableFlags keeps those among a call's flags for torq's own commands, with the grain's after them.
+func (r *run) keepVariableFlags(root tfconfig.Module, flags standin.Flags) {
 	if root.HasConstants() || r.UsesTofu() && r.IsAtLeast("", "1.8") {
 		r.variables = slices.Concat(flags, r.settings.PlanOptions(false), standin.ParseFlags("-var-file="+r.inputsFile())).Only("var", "var-file")
 	}
@@ -34,12 +34,12 @@ func (r *run) ownCommand(command string, args ...string) standin.Program {
 		return r.Program(r.variables.Args(command, args...)...)
 	}
 	program := r.Program(standin.Flags{}.Args(command, args...)...)
-	program.Environ = program.Environ.With(r.earlyEnviron())
+	program.Environ = program.Environ.With(r.inputsEnviron())
 	return program
 }
 
-// earlyEnviron has the grain's inputs for a command that torq cannot give flags to, such as a hook's.
-func (r *run) earlyEnviron() process.Environ {
+// inputsEnviron has the grain's inputs for a command that torq cannot give flags to, such as a hook's.
+func (r *run) inputsEnviron() process.Environ {
 	if r.variables == nil {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (r *run) earlyEnviron() process.Environ {
 func variablesEnviron(values map[string]json.RawMessage) process.Environ {
 	environ := process.Environ{}
 	for name, value := range values {
-		if text := (grain.Value{JSON: value}).Text(); string(value) != "null" && workspace.FitsProcess("TF_VAR_"+name+"="+text) {
+		if text := (grain.Value{JSON: value}).Text(); string(value) != "null" && workspace.FitsExec("TF_VAR_"+name+"="+text) {
 			environ["TF_VAR_"+name] = text
 		}
 	}
@@ -83,8 +83,8 @@ func (r *run) applyVariables(environ process.Environ) (standin.Flags, process.En
 
 // savedVariables are the plan's -var and -var-file options, for this run's folder.
 func (r *run) savedVariables() (words []string) {
-	for _, word := range r.saved.Variables {
-		words = append(words, strings.ReplaceAll(word, r.saved.Dir, r.Dir))
+	for _, word := range r.bundle.Variables {
+		words = append(words, strings.ReplaceAll(word, r.bundle.Dir, r.Dir))
 	}
 	return words
 }

@@ -46,7 +46,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	}
 	if r.HasHook(terraform.PreDestroy) && r.Action == grain.Destroy {
 		// The hook may have taken resources out of the state.
-		before := r.work.held.Resources
+		before := r.work.state.Resources
 		after, err := r.refreshState(ctx, call)
 		if err != nil {
 			return err
@@ -55,8 +55,8 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 			r.WarnLeftBehind("its %s hook took %s out of the state, so Terraform did not destroy that", terraform.PreDestroy, workspace.SomeOf(spared))
 		}
 	}
-	r.takeVariableFlags(r.work.module, call.Flags())
-	r.saved.Variables, r.saved.Dir = flags.Only("var", "var-file").Words(), r.Dir
+	r.keepVariableFlags(r.work.module, call.Flags())
+	r.bundle.Variables, r.bundle.Dir = flags.Only("var", "var-file").Words(), r.Dir
 	r.Step("plan")
 	printed := filepath.Join(r.Dir, "plan.txt")
 	program := r.Program(flags.Without("out", "detailed-exitcode", "no-color", "auto-approve", "json", "backup").
@@ -73,7 +73,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	text, err := os.ReadFile(printed)
 	if err != nil {
 		return err
-	} else if r.saved.Plan, err = os.ReadFile(r.planFile()); err != nil {
+	} else if r.bundle.Plan, err = os.ReadFile(r.planFile()); err != nil {
 		return fmt.Errorf("read the saved plan: %w", err)
 	}
 	if err := r.readPlan(ctx, call); err != nil {
@@ -85,7 +85,7 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 		r.planned.review.Changes = nil
 	}
 	r.checkUnrefreshed(flags)
-	r.saved.StateOutside, r.saved.Dependencies, r.saved.Access, r.saved.Secrets = true, r.read, r.access, r.Mask.Within(r.saved.JSON)
+	r.bundle.StateOutside, r.bundle.Dependencies, r.bundle.Access, r.bundle.Secrets = true, r.outputsRead, r.access, r.Mask.Within(r.bundle.JSON)
 	return errors.Join(r.checkPlan(), r.checkVanished(), r.copyPlanFor(call))
 }
 
@@ -103,8 +103,8 @@ func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
 	if err != nil {
 		return fmt.Errorf("show the saved plan: %w", err)
 	}
-	r.saved.JSON = fromJSON(shown)
-	return r.adoptPlan()
+	r.bundle.JSON = fromJSON(shown)
+	return r.usePlan()
 }
 
 // loadPlan puts the approved plan in place, to be applied with the tools that made it.
@@ -112,24 +112,24 @@ func (r *run) loadPlan() (err error) {
 	if r.Action != grain.Apply {
 		return nil
 	}
-	if r.saved, err = plan.OpenBundle(r.Approved); err != nil {
+	if r.bundle, err = plan.OpenBundle(r.Approved); err != nil {
 		return err
 	}
-	if digestOf(r.saved.Plan) != r.PlanDigest {
+	if digestOf(r.bundle.Plan) != r.PlanDigest {
 		return fmt.Errorf("the saved plan is not the approved one, %s", r.PlanDigest)
 	}
-	r.Tools, r.Versions = r.saved.Tools, r.saved.Tools
-	r.Dependencies = r.saved.Dependencies
-	r.Mask.Add(r.saved.Secrets...)
-	if err := os.WriteFile(r.planFile(), r.saved.Plan, 0o600); err != nil {
+	r.Tools, r.Versions = r.bundle.Tools, r.bundle.Tools
+	r.Dependencies = r.bundle.Dependencies
+	r.Mask.Add(r.bundle.Secrets...)
+	if err := os.WriteFile(r.planFile(), r.bundle.Plan, 0o600); err != nil {
 		return err
 	}
-	return r.adoptPlan()
+	return r.usePlan()
 }
 
-// adoptPlan makes the plan in r.saved the one to apply.
-func (r *run) adoptPlan() error {
-	review, err := plan.Read(r.saved.JSON)
+// usePlan makes the plan in r.saved the one to apply.
+func (r *run) usePlan() error {
+	review, err := plan.Read(r.bundle.JSON)
 	if err != nil {
 		return err
 	}
@@ -139,8 +139,8 @@ func (r *run) adoptPlan() error {
 	for name, settings := range review.Providers {
 		r.addAccess("the settings of the provider "+name, settings)
 	}
-	r.planned = &planned{digest: digestOf(r.saved.Plan), review: review}
-	return os.WriteFile(r.planJSONFile(), r.saved.JSON, 0o600)
+	r.planned = &planned{digest: digestOf(r.bundle.Plan), review: review}
+	return os.WriteFile(r.planJSONFile(), r.bundle.JSON, 0o600)
 }
 
 // checkPlan refuses, before anything is made, a plan that takes over others' resources or lacks a declared output.
@@ -175,9 +175,9 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 	var err error
 	for _, flag := range call.Flags().Only("out") {
 		if file := flag.Value; !filepath.IsAbs(file) {
-			err = errors.Join(err, worktree.Replace(filepath.Join(call.Dir, file), r.saved.Plan, 0o600))
+			err = errors.Join(err, worktree.Replace(filepath.Join(call.Dir, file), r.bundle.Plan, 0o600))
 		} else if file != r.planFile() {
-			err = errors.Join(err, os.WriteFile(file, r.saved.Plan, 0o600))
+			err = errors.Join(err, os.WriteFile(file, r.bundle.Plan, 0o600))
 		}
 	}
 	return err
@@ -187,7 +187,7 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 func (r *run) finishPlan(ctx context.Context, waits bool) (kind.Plan, error) {
 	saved := grain.Plan{Digest: r.planned.digest, Text: r.planned.text, Changes: r.planned.review.Changes}
 	var err error
-	saved.JSON, err = plan.Redact(r.saved.JSON, &r.Mask)
+	saved.JSON, err = plan.Redact(r.bundle.JSON, &r.Mask)
 	if err == nil && (r.Action == grain.Deploy || r.Action == grain.Destroy && r.Code.Earlier != nil) {
 		err = r.code.Save(ctx)
 	}
@@ -207,6 +207,6 @@ func (r *run) packPlan() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.saved.State, r.saved.Tools = r.work.state, r.Versions
-	return r.saved.Pack(r.tree(), made)
+	r.bundle.State, r.bundle.Tools = r.work.claim, r.Versions
+	return r.bundle.Pack(r.tree(), made)
 }

@@ -48,7 +48,7 @@ func (r *run) withHost(ctx context.Context, call *standin.Call, program standin.
 		if !errors.As(err, &failure) || failure.HostFault == "" {
 			return err
 		}
-		r.saved.HostFailed = true
+		r.bundle.HostFailed = true
 		obstacle = fmt.Errorf("%s runs again, as %s", program.Args[0], failure.HostFault)
 	}
 	if r.hosting = hostingGivenUp; ctx.Err() == nil {
@@ -99,11 +99,11 @@ func (r *run) checkSettingsForHost(dir string, environ process.Environ) error {
 		return fmt.Errorf("%s %s is too old for that", r.Engine.Name, r.Engine.Version)
 	case r.Engine.IsWrapper():
 		return fmt.Errorf("%s is a wrapper, which may set variables for the providers", r.Engine.Path)
-	case r.saved.HostFailed:
+	case r.bundle.HostFailed:
 		return errors.New("the plan could be made only without the host")
 	case environ[standin.ReattachVariable] != "":
 		return fmt.Errorf("%s is set already", standin.ReattachVariable)
-	case providers.NewOrder(r.Engine, dir, environ).HasDevOverrides():
+	case providers.NewFetchRequest(r.Engine, dir, environ).HasDevOverrides():
 		return errors.New("the CLI configuration has dev_overrides")
 	}
 	for _, name := range []string{"TF_LOG", "TF_LOG_PROVIDER"} {
@@ -136,7 +136,7 @@ func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, mo
 // configurationsIn is how often a command is sure to configure a provider that it uses.
 func (r *run) configurationsIn(command string) int {
 	switch {
-	case command == "plan" && r.PlansRemoval() && len(r.work.held.Instances) > 0:
+	case command == "plan" && r.PlansRemoval() && len(r.work.state.Instances) > 0:
 		// It refreshes in a pass of its own.
 		return 2
 	case command == "plan" || command == "apply" && !r.planned.noChanges:
@@ -148,7 +148,7 @@ func (r *run) configurationsIn(command string) int {
 // isSmallJob is true if Terraform's memory is likely to be little more than what it starts with.
 func (r *run) isSmallJob() bool {
 	const instances, planBytes = 200, 1 << 20
-	return r.work != nil && len(r.work.held.Instances) < instances && len(r.saved.JSON) < planBytes
+	return r.work != nil && len(r.work.state.Instances) < instances && len(r.bundle.JSON) < planBytes
 }
 
 // typeField finds the types in a JSON plan.
@@ -158,9 +158,9 @@ var typeField = regexp.MustCompile(`"type":"([\w-]+)"`)
 func (r *run) typesInUse(modules tfconfig.Installed) []string {
 	types := modules.TypeNames()
 	if r.work != nil {
-		types = append(types, r.work.held.Types...)
+		types = append(types, r.work.state.Types...)
 	}
-	for _, match := range typeField.FindAllSubmatch(r.saved.JSON, -1) {
+	for _, match := range typeField.FindAllSubmatch(r.bundle.JSON, -1) {
 		types = append(types, string(match[1]))
 	}
 	slices.Sort(types)

@@ -23,7 +23,7 @@ func (r *run) claimResources(ctx context.Context, work *workdir, state grain.Sta
 		return nil, nil
 	}
 	work.hasGlobalIDs = true
-	holders, err := protocol.ClaimResources.Ask(ctx, r.Host, grain.ResourceClaim{Backend: work.state.Backend, Lineage: state.Lineage, IDs: ids})
+	holders, err := protocol.ClaimResources.Ask(ctx, r.Host, grain.ResourceClaim{Backend: work.claim.Backend, Lineage: state.Lineage, IDs: ids})
 	others = map[string][]grain.Resource{}
 	for _, resource := range state.Instances {
 		if holder := holders[resource.GlobalID]; holder != "" {
@@ -33,8 +33,8 @@ func (r *run) claimResources(ctx context.Context, work *workdir, state grain.Sta
 	return others, err
 }
 
-// noteForeign tells the server of a state that is not the grain's, so that no grain takes one of its resources for its own.
-func (r *run) noteForeign(ctx context.Context, found grain.Backend, state grain.State) error {
+// reportForeign tells the server of a state that is not the grain's, so that no grain takes one of its resources for its own.
+func (r *run) reportForeign(ctx context.Context, found grain.Backend, state grain.State) error {
 	_, err := protocol.ClaimResources.Ask(ctx, r.Host, grain.ResourceClaim{Backend: found, Lineage: state.Lineage, IDs: state.GlobalIDs(), Foreign: true})
 	return err
 }
@@ -54,13 +54,13 @@ func (r *run) checkNoneTakenOver(ctx context.Context, state grain.State) error {
 // forgetOthersResources takes out of the state what an earlier apply landed on, so that no plan replaces or destroys it. What is attached to it
 // under the same id, such as a bucket's policy, goes too.
 func (r *run) forgetOthersResources(ctx context.Context, call *standin.Call) error {
-	others, err := r.claimResources(ctx, r.work, r.work.held)
+	others, err := r.claimResources(ctx, r.work, r.work.state)
 	if err != nil || len(others) == 0 || r.Action == grain.Apply {
 		return err
 	}
 	var spared []string
 	for _, holder := range slices.Sorted(maps.Keys(others)) {
-		attached := addresses(slices.DeleteFunc(slices.Clone(r.work.held.Instances), func(resource grain.Resource) bool {
+		attached := addresses(slices.DeleteFunc(slices.Clone(r.work.state.Instances), func(resource grain.Resource) bool {
 			return !slices.ContainsFunc(others[holder], func(other grain.Resource) bool {
 				return other == resource || other.ID != "" && other.ID == resource.ID && other.Provider == resource.Provider
 			})
@@ -71,7 +71,7 @@ func (r *run) forgetOthersResources(ctx context.Context, call *standin.Call) err
 			r.Note("%s belongs to %s, and is left alone", workspace.SomeOf(attached), holder)
 		}
 	}
-	if r.Action.Inspects() && r.work.state.Backend.Type != grain.ManagedBackend {
+	if r.Action.Inspects() && r.work.claim.Backend.Type != grain.ManagedBackend {
 		return nil
 	}
 	slices.Sort(spared)
@@ -91,8 +91,8 @@ func addresses(resources []grain.Resource) (names []string) {
 	return slices.Compact(names)
 }
 
-// noteSkipped names what the plan is about to leave standing, or not to clean up.
-func (r *run) noteSkipped() error {
+// warnOfLeftovers names what the plan is about to leave standing, or not to clean up.
+func (r *run) warnOfLeftovers() error {
 	if forgets := r.planned.review.Forgets; len(forgets) > 0 {
 		r.WarnLeftBehind("Terraform was told to forget %s, and did not destroy it", workspace.SomeOf(forgets))
 	}
@@ -100,7 +100,7 @@ func (r *run) noteSkipped() error {
 	earlier := r.Cleanups
 	r.Cleanups = modules.DestroyProvisioners()
 	var tainted, removed []string
-	for _, resource := range r.work.held.Instances {
+	for _, resource := range r.work.state.Instances {
 		if resource.Tainted && slices.Contains(r.Cleanups, tfconfig.BlockOf(resource.Address)) {
 			tainted = append(tainted, resource.Address)
 		}

@@ -43,22 +43,22 @@ type run struct {
 	work *workdir
 	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.
 	noWorkspace bool
-	// expect is the command that the kind has been asked to run: init, plan or apply.
-	expect string
+	// requested is the command that the kind has been asked to run: init, plan or apply.
+	requested string
 	// failure is why Terraform last failed. refusal is the first call that torq itself refused, and is never cleared.
 	failure, refusal error
 	// lastInit and lastPlan are what the kind last called those commands with.
 	lastInit, lastPlan *standin.Request
 	// inputs are the values of the module's variables that the grain gives, and read the outputs of other units that it has asked for.
-	inputs map[string]json.RawMessage
-	read   grain.Dependencies
-	files  runFiles
+	inputs      map[string]json.RawMessage
+	outputsRead grain.Dependencies
+	files       runFiles
 	// variables are the -var and -var-file options for torq's own commands, if the module needs any before a plan.
 	variables standin.Flags
 	// stateProviders are those that a managed state needs.
 	stateProviders []string
 	hosting        hostingState
-	saved          plan.Bundle
+	bundle         plan.Bundle
 	planned        *planned
 	applied        bool
 	vetoed         bool

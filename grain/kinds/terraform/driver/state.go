@@ -33,7 +33,7 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 	if managed == work.module.HasRemoteBackend() {
 		return fmt.Errorf("init chose %s, which is not what the module's files declare", found)
 	}
-	work.state = claim
+	work.claim = claim
 	if !managed && !r.Action.Inspects() {
 		if err := r.releaseLeftLock(ctx, call); err != nil {
 			return err
@@ -48,17 +48,17 @@ func (r *run) openState(ctx context.Context, call *standin.Call, work *workdir) 
 	if err != nil {
 		return err
 	}
-	work.state.Lineage, work.state.Serial, work.state.Resources = state.Lineage, state.Serial, len(state.Resources)
+	work.claim.Lineage, work.claim.Serial, work.claim.Resources = state.Lineage, state.Serial, len(state.Resources)
 	r.Note("using %s", found)
 	if !managed && !r.Owned {
-		if err := r.noteForeign(ctx, found, state); err != nil {
+		if err := r.reportForeign(ctx, found, state); err != nil {
 			return err
 		}
 	}
-	if err := protocol.ClaimState.Send(ctx, r.Host, work.state); err != nil {
+	if err := protocol.ClaimState.Send(ctx, r.Host, work.claim); err != nil {
 		return err
 	}
-	if r.Action == grain.Apply && !work.state.Matches(r.saved.State) {
+	if r.Action == grain.Apply && !work.claim.Matches(r.bundle.State) {
 		return kind.ErrStale
 	}
 	if err := r.takeOver(ctx, work, state); err != nil {
@@ -134,7 +134,7 @@ func (r *run) inherit(ctx context.Context, state grain.State) error {
 		// No apply of torq's has a claim to be compared with.
 		r.Access = r.access
 	}
-	return r.TakeLeftFiles(left.Files, true)
+	return r.RestoreLeftFiles(left.Files, true)
 }
 
 // notAmong returns the addresses that are not among the known ones, which are sorted.
@@ -147,14 +147,14 @@ func notAmong(known, addresses []string) []string {
 
 // statesDir holds a managed state, outside the module's folder. Only a plan that was made with the state inside has it there.
 func (r *run) statesDir(workDir string) string {
-	if r.Action == grain.Apply && !r.saved.StateOutside {
+	if r.Action == grain.Apply && !r.bundle.StateOutside {
 		return workDir
 	}
 	return filepath.Join(r.Dir, "state")
 }
 
 func (r *run) managedFile(work *workdir) string {
-	return backend.ManagedFile(r.statesDir(work.dir), work.state.Backend.Workspace)
+	return backend.ManagedFile(r.statesDir(work.dir), work.claim.Backend.Workspace)
 }
 
 // placeState puts a managed state where init will look for it.
@@ -179,7 +179,7 @@ func (r *run) placeState(ctx context.Context, call *standin.Call) (grain.State, 
 
 // readState returns the state as it is now. data is set for a remote state that has been written.
 func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) (state grain.State, data []byte, err error) {
-	managed := work.state.Backend.Type == grain.ManagedBackend
+	managed := work.claim.Backend.Type == grain.ManagedBackend
 	if managed {
 		text, readErr := os.ReadFile(r.managedFile(work))
 		if readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
@@ -194,7 +194,7 @@ func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) 
 		}
 	}
 	if err != nil {
-		return state, nil, fmt.Errorf("read %s: %w", work.state.Backend, err)
+		return state, nil, fmt.Errorf("read %s: %w", work.claim.Backend, err)
 	}
 	if managed || state.Serial == 0 && len(state.Resources) == 0 {
 		data = nil
@@ -208,7 +208,7 @@ func (r *run) readState(ctx context.Context, call *standin.Call, work *workdir) 
 			r.Mask.AddJSON(output.Value)
 		}
 	}
-	work.held = state
+	work.state = state
 	return state, data, nil
 }
 
@@ -248,7 +248,7 @@ func (r *run) checkWorkspace(call *standin.Call) error {
 	if call.Dir != r.work.dir {
 		return errors.New("the unit's working folder changed during the run; its source must not depend on a hook after init")
 	}
-	claimed := r.work.state
+	claimed := r.work.claim
 	now, err := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
 	if err != nil {
 		return err
@@ -271,7 +271,7 @@ func (r *run) checkWorkspace(call *standin.Call) error {
 func (r *run) holdsNothing() bool {
 	r.Mu.Lock()
 	defer r.Mu.Unlock()
-	return r.work != nil && len(r.work.held.Resources) == 0 && r.refusal == nil
+	return r.work != nil && len(r.work.state.Resources) == 0 && r.refusal == nil
 }
 
 // storedState is the server's copy of the grain's state. It is zero if there is none.

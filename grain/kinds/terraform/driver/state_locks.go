@@ -21,16 +21,16 @@ import (
 // moment at which Terraform held the lock, is that Terraform's.
 
 var (
-	// atWork matches what Terraform prints only once it has its lock.
-	atWork    = regexp.MustCompile(`: (Refreshing state|Reading|Creating|Modifying|Destroying)\.\.\.`)
-	lockField = regexp.MustCompile(`(?m)^ +(ID|Operation|Who|Version|Created): +(.*?) *$`)
+	// workStarted matches what Terraform prints only once it has its lock.
+	workStarted = regexp.MustCompile(`: (Refreshing state|Reading|Creating|Modifying|Destroying)\.\.\.`)
+	lockField   = regexp.MustCompile(`(?m)^ +(ID|Operation|Who|Version|Created): +(.*?) *$`)
 )
 
 // lockWatch calls its function, once, when Terraform is seen at work.
 type lockWatch struct{ seen atomic.Pointer[func()] }
 
 func (w *lockWatch) Write(lines []byte) (int, error) {
-	if w.seen.Load() != nil && atWork.Match(lines) {
+	if w.seen.Load() != nil && workStarted.Match(lines) {
 		if seen := w.seen.Swap(nil); seen != nil {
 			(*seen)()
 		}
@@ -40,7 +40,7 @@ func (w *lockWatch) Write(lines []byte) (int, error) {
 
 // runLocking runs a plan or an apply, and has the server know of its lock for as long as that may be held.
 func (r *run) runLocking(ctx context.Context, call *standin.Call, program standin.Program, operation string) error {
-	if r.work.state.Backend.Type == grain.ManagedBackend || slices.ContainsFunc(program.Args, turnsLockingOff) {
+	if r.work.claim.Backend.Type == grain.ManagedBackend || slices.ContainsFunc(program.Args, turnsLockingOff) {
 		return r.runHosted(ctx, call, program)
 	}
 	return r.withHost(ctx, call, program, func(ctx context.Context, program standin.Program) error {

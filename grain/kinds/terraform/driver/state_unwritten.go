@@ -26,12 +26,12 @@ func (r *run) keepUnwritten(applyErr error) error {
 	} else if _, err := os.Stat(backend.ErroredFile(r.work.dir)); err != nil {
 		return nil //nolint:nilerr // the state was written
 	}
-	if r.work.unwritten = true; r.work.state.Backend.Type == grain.ManagedBackend {
+	if r.work.unwritten = true; r.work.claim.Backend.Type == grain.ManagedBackend {
 		return fmt.Errorf("the state could not be written to the agent's disk, so torq took it from Terraform directly.\n%w", applyErr)
 	}
 	return fmt.Errorf("%s was not written, so torq kept what it should hold. No run can go on without that: once the backend works, "+
 		"use `torq env state --restore current` and retry, or save it with `torq env state` and use `terraform state push`.\n%w",
-		r.work.state.Backend, applyErr)
+		r.work.claim.Backend, applyErr)
 }
 
 // checkCaughtUp refuses a remote state that still lacks what the last apply could not write there.
@@ -44,7 +44,7 @@ func (r *run) checkCaughtUp(ctx context.Context, work *workdir, state grain.Stat
 	if missing := notAmong(state.Resources, kept.Resources); len(missing) > 0 {
 		return fmt.Errorf("%s has been written since it refused the last apply's state, and lacks %s. Import that, or save torq's copy "+
 			"with `torq env state` and use `terraform state push -force`, and retry; or end the environment with --force",
-			work.state.Backend, workspace.ListOrNone(missing))
+			work.claim.Backend, workspace.ListOrNone(missing))
 	}
 	return err
 }
@@ -63,7 +63,7 @@ func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workdi
 	empty := len(has.Resources) == 0 && len(want.Resources) > 0
 	if behind := has.Lineage == want.Lineage && has.Serial < want.Serial; !empty && !behind {
 		if missing := notAmong(has.Resources, want.Resources); len(missing) > 0 {
-			r.Warn(fmt.Sprintf("the restored state was not pushed, since %s has moved on; that lacks %s", work.state.Backend, workspace.ListOrNone(missing)))
+			r.Warn(fmt.Sprintf("the restored state was not pushed, since %s has moved on; that lacks %s", work.claim.Backend, workspace.ListOrNone(missing)))
 		}
 		return nil
 	}
@@ -71,7 +71,7 @@ func (r *run) pushRestored(ctx context.Context, call *standin.Call, work *workdi
 	if err := os.WriteFile(file, stored, 0o600); err != nil {
 		return err
 	}
-	r.Note("pushing the restored state to %s", work.state.Backend)
+	r.Note("pushing the restored state to %s", work.claim.Backend)
 	if err := call.Run(ctx, r.ownCommand("state push", file)); err != nil {
 		return fmt.Errorf("push the restored state: %w", err)
 	}

@@ -129,9 +129,9 @@ func (r *run) initCloud(ctx context.Context, call *standin.Call, root tfconfig.M
 // createTagged creates a workspace with a cloud block's tags. `workspace new` needs a backend that is set up, and init sets none up
 // until it has a workspace: it asks for a name if no workspace has the tags, and for a number if several do.
 func (r *run) createTagged(ctx context.Context, call *standin.Call, flags standin.Flags, name string) error {
-	err := r.answerInit(ctx, call, flags, name)
+	err := r.initWithInput(ctx, call, flags, name)
 	if err != nil && strings.Contains(err.Error(), "not a valid number") {
-		err = r.answerInit(ctx, call, flags, "1")
+		err = r.initWithInput(ctx, call, flags, "1")
 	}
 	if backend.Workspace(call.Dir, call.Environ) == name {
 		return err
@@ -141,9 +141,9 @@ func (r *run) createTagged(ctx context.Context, call *standin.Call, flags standi
 	return err
 }
 
-// answerInit runs an init that may ask one question. It does not go through the stand-in, which has no input to give.
-func (r *run) answerInit(ctx context.Context, call *standin.Call, flags standin.Flags, answer string) error {
-	private, err := providers.Private(r.providers.PrivateProviders())
+// initWithInput runs an init that may ask one question. It does not go through the stand-in, which has no input to give.
+func (r *run) initWithInput(ctx context.Context, call *standin.Call, flags standin.Flags, answer string) error {
+	private, err := providers.PrivateEnviron(r.providers.PrivateDir())
 	if err != nil {
 		return err
 	}

@@ -32,22 +32,22 @@ func (c Client) Init(ctx context.Context, call *standin.Call, req Request) error
 	return c.installUnconfined(ctx, call, req)
 }
 
-// PrivateProviders is the folder for those that the run downloads itself.
-func (c Client) PrivateProviders() string { return filepath.Join(c.Dir, "providers") }
+// PrivateDir is the folder for those that the run downloads itself.
+func (c Client) PrivateDir() string { return filepath.Join(c.Dir, "providers") }
 
 // installUnconfined adds what init downloads to the cache. Runs that lack a provider take turns, so that it is fetched once.
 // A remote backend may be slow, so it is set up after the turn.
 func (c Client) installUnconfined(ctx context.Context, call *standin.Call, req Request) error {
 	flags, needs := req.Flags, req.Needs
-	cache := providers.For(c.Cache.Dir, call.Dir, call.Environ).Besides(call.Dir, call.Environ)
+	cache := providers.UnconfinedCache(c.Cache.Dir, call.Dir, call.Environ).WithoutMirrored(call.Dir, call.Environ)
 	init := func(flags standin.Flags) error {
-		if err := c.initWithOffer(ctx, call, req.Engine, cache, flags); err != nil {
+		if err := c.initFromCache(ctx, call, req.Engine, cache, flags); err != nil {
 			return err
 		}
 		cache.Touch(InstalledIn(call.Dir))
-		return cache.Adopt(c.PrivateProviders(), c.Dir)
+		return cache.Adopt(c.PrivateDir(), c.Dir)
 	}
-	if len(cache.Lacks(needs)) == 0 {
+	if len(cache.Missing(needs)) == 0 {
 		return init(flags)
 	}
 	unlock, err := cache.Lock(ctx)
@@ -55,7 +55,7 @@ func (c Client) installUnconfined(ctx context.Context, call *standin.Call, req R
 		return err
 	}
 	defer unlock()
-	if len(cache.Lacks(needs)) > 0 {
+	if len(cache.Missing(needs)) > 0 {
 		if !req.HasRemoteBackend {
 			return init(flags)
 		} else if err := init(append(flags.Only("upgrade", "lockfile", "var", "var-file"), standin.ParseFlags("-backend=false")...)); err != nil {
@@ -69,29 +69,29 @@ func (c Client) installUnconfined(ctx context.Context, call *standin.Call, req R
 
 // installConfined has the agent fill the cache. Whatever goes wrong with that, the init downloads for itself, and has the last word.
 func (c Client) installConfined(ctx context.Context, call *standin.Call, req Request) error {
-	order := providers.NewOrder(req.Engine, call.Dir, call.Environ)
-	cache := order.Cache(c.Cache.Dir).Besides(call.Dir, call.Environ)
-	if order.Fetch = cache.Lacks(req.Needs); len(order.Fetch) > 0 {
-		c.Note("fetching for the shared cache: %s", workspace.ListOrNone(order.Fetch.Sources()))
-		if err := rpc.Notify(ctx, c.Cache.Agent, callStock, order); err != nil && ctx.Err() == nil {
+	request := providers.NewFetchRequest(req.Engine, call.Dir, call.Environ)
+	cache := request.Cache(c.Cache.Dir).WithoutMirrored(call.Dir, call.Environ)
+	if request.Fetch = cache.Missing(req.Needs); len(request.Fetch) > 0 {
+		c.Note("fetching for the shared cache: %s", workspace.ListOrNone(request.Fetch.Sources()))
+		if err := rpc.Notify(ctx, c.Cache.Agent, callFetch, request); err != nil && ctx.Err() == nil {
 			c.Note("the agent could not fetch those, so this grain fetches its own: %s", workspace.Shorten(err.Error()))
 		}
 	}
-	if err := c.initWithOffer(ctx, call, req.Engine, cache, req.Flags); err != nil {
+	if err := c.initFromCache(ctx, call, req.Engine, cache, req.Flags); err != nil {
 		return err
 	}
 	// The agent takes no package from a run. It fetches for itself what this one had to.
-	order.Used, order.Fetch = InstalledIn(call.Dir), cache.Lacks(providers.Downloaded(c.PrivateProviders()))
-	_ = rpc.Notify(ctx, c.Cache.Agent, callStock, order)
+	request.Used, request.Fetch = InstalledIn(call.Dir), cache.Missing(providers.Downloaded(c.PrivateDir()))
+	_ = rpc.Notify(ctx, c.Cache.Agent, callFetch, request)
 	return nil
 }
 
-func (c Client) initWithOffer(ctx context.Context, call *standin.Call, engine tool.Tool, cache providers.Cache, flags standin.Flags) error {
-	offer := providers.Offer{
-		Cache: cache, Dir: call.Dir, Private: c.PrivateProviders(), Stubs: !HostIsOff(call.Environ),
+func (c Client) initFromCache(ctx context.Context, call *standin.Call, engine tool.Tool, cache providers.Cache, flags standin.Flags) error {
+	plugins := providers.PluginCache{
+		Cache: cache, Dir: call.Dir, Private: c.PrivateDir(), Stubs: !HostIsOff(call.Environ),
 		Checksum: func(dir string) (string, error) { return c.Checksum(ctx, dir) },
 	}
-	environ, unverifiable, err := offer.Make()
+	environ, unverifiable, err := plugins.Prepare()
 	if len(unverifiable) > 0 {
 		c.Note("the lock file has no checksum for the shared package of %s, so this grain fetches its own", workspace.ListOrNone(unverifiable))
 	}
@@ -99,7 +99,7 @@ func (c Client) initWithOffer(ctx context.Context, call *standin.Call, engine to
 		environ = call.Environ.WithLazyGC().With(process.Environ{"TF_INPUT": "0"}).With(environ)
 		err = call.Run(ctx, standin.Program{Path: engine.Path, Args: flags.Args("init", "-no-color"), Environ: environ})
 	}
-	return cmp.Or(err, offer.Settle(err == nil))
+	return cmp.Or(err, plugins.Finish(err == nil))
 }
 
 // InstalledIn lists the providers of an initialised folder.

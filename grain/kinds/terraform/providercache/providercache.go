@@ -21,33 +21,33 @@ type Cache struct {
 	Dir string
 	// Executable is the stand-in's, which also reads schemas.
 	Executable string
-	// Sandbox, Environ and Stocker are for an agent that fetches on behalf of its runs.
+	// Sandbox, Environ and Fetcher are for an agent that fetches on behalf of its runs.
 	Sandbox *sandbox.Sandbox
 	Environ []string
-	Stocker *Stocker
+	Fetcher *Fetcher
 	// Agent is set in a confined run. SocketsExposed is true if other runs can reach that run's sockets.
 	Agent          *rpc.Peer
 	SocketsExposed bool
 }
 
-// Stocker lets the runs of one agent share a download.
-type Stocker struct{ providers.Stocker }
+// Fetcher lets the runs of one agent share a download.
+type Fetcher struct{ providers.Fetcher }
 
 const (
-	callStock      rpc.Method[providers.Order, rpc.None] = "stock"
-	callChecksum   rpc.Method[string, string]            = "checksum"
-	callSchemaFile rpc.Method[schemaRequest, string]     = "schema file"
+	callFetch      rpc.Method[providers.FetchRequest, rpc.None] = "stock"
+	callChecksum   rpc.Method[string, string]                   = "checksum"
+	callSchemaFile rpc.Method[schemaRequest, string]            = "schema file"
 )
 
 var errNotCached = errors.New("that is no package of the agent's")
 
 // Serve answers a confined run. isGiven reports whether the agent itself gave the run that Terraform.
 func (c Cache) Serve(peer *rpc.Peer, isGiven func(tool.Tool) bool) {
-	callStock.Handle(peer, func(ctx context.Context, order providers.Order) (rpc.None, error) {
-		if !isGiven(order.Engine) {
+	callFetch.Handle(peer, func(ctx context.Context, request providers.FetchRequest) (rpc.None, error) {
+		if !isGiven(request.Engine) {
 			return rpc.None{}, errors.New("the run was not given that Terraform")
 		}
-		return rpc.None{}, c.Stocker.Stock(ctx, c.Dir, order, c.Environ, c.confineFetch)
+		return rpc.None{}, c.Fetcher.Fetch(ctx, c.Dir, request, c.Environ, c.runConfined)
 	})
 	callChecksum.Handle(peer, func(ctx context.Context, dir string) (string, error) {
 		if !c.isCached(dir) {
@@ -55,16 +55,16 @@ func (c Cache) Serve(peer *rpc.Peer, isGiven func(tool.Tool) bool) {
 		}
 		return providers.Memo(c.Dir).Checksum(ctx, dir)
 	})
-	callSchemaFile.Handle(peer, func(ctx context.Context, order schemaRequest) (string, error) {
-		if !c.isCached(order.Package.Dir) {
+	callSchemaFile.Handle(peer, func(ctx context.Context, request schemaRequest) (string, error) {
+		if !c.isCached(request.Package.Dir) {
 			return "", errNotCached
 		}
-		return c.readSchema(ctx, providers.Memo(c.Dir), order)
+		return c.readSchema(ctx, providers.Memo(c.Dir), request)
 	})
 }
 
-// confineFetch gives the download of providers a room that no run can write to, and a folder there that none can read.
-func (c Cache) confineFetch(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error {
+// runConfined gives the download of providers a room that no run can write to, and a folder there that none can read.
+func (c Cache) runConfined(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error {
 	room, err := c.Sandbox.Open(stage)
 	if err != nil {
 		return err

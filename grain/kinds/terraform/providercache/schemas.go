@@ -60,11 +60,11 @@ func (c Client) Checksum(ctx context.Context, dir string) (string, error) {
 
 // SchemaFile returns the file with the schema that a package has under these variables.
 func (c Client) SchemaFile(ctx context.Context, pkg providers.Package, environ process.Environ) (string, error) {
-	order := schemaRequest{pkg, c.schemaVariables(environ)}
-	if c.asksAgentOf(order.Package.Dir) {
-		return callSchemaFile.Call(ctx, c.Cache.Agent, order)
+	request := schemaRequest{pkg, c.schemaVariables(environ)}
+	if c.asksAgentOf(request.Package.Dir) {
+		return callSchemaFile.Call(ctx, c.Cache.Agent, request)
 	}
-	return c.Cache.readSchema(ctx, c.memo(), order)
+	return c.Cache.readSchema(ctx, c.memo(), request)
 }
 
 func (c Client) asksAgentOf(dir string) bool { return c.Cache.Agent != nil && c.Cache.isCached(dir) }
@@ -85,11 +85,11 @@ func (c Cache) isCached(dir string) bool {
 }
 
 // readSchema starts a provider in an empty folder, so that nothing but the order has a say in what it answers.
-func (c Cache) readSchema(ctx context.Context, memo providers.Memo, order schemaRequest) (string, error) {
-	return memo.SchemaFile(ctx, order.Package, order.Variables, func(ctx context.Context, provider string, w io.Writer) error {
+func (c Cache) readSchema(ctx context.Context, memo providers.Memo, request schemaRequest) (string, error) {
+	return memo.SchemaFile(ctx, request.Package, request.Variables, func(ctx context.Context, provider string, w io.Writer) error {
 		return c.inEmptyFolder(func(dir string, confine func(*exec.Cmd)) error {
 			var stderr process.Tail
-			cmd := providerhost.SchemaCommand(ctx, c.Executable, provider, order.Variables.With(process.Environ{"HOME": dir, "TMPDIR": dir, "PATH": "/usr/bin:/bin"}))
+			cmd := providerhost.SchemaCommand(ctx, c.Executable, provider, request.Variables.With(process.Environ{"HOME": dir, "TMPDIR": dir, "PATH": "/usr/bin:/bin"}))
 			// Not the file itself, which the provider could then hold open and change.
 			cmd.Dir, cmd.Stdout, cmd.Stderr = dir, struct{ io.Writer }{w}, &stderr
 			confine(cmd)
@@ -114,5 +114,5 @@ func (c Cache) inEmptyFolder(use func(dir string, confine func(*exec.Cmd)) error
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.confineFetch(stage, use), os.RemoveAll(stage))
+	return errors.Join(c.runConfined(stage, use), os.RemoveAll(stage))
 }

@@ -20,7 +20,7 @@ func (p *provisionRun) onAgent(ctx context.Context, step grain.Provisioner) erro
 		return err
 	}
 	for name, value := range step.Environment {
-		if !workspace.FitsProcess(name + "=" + value) {
+		if !workspace.FitsExec(name + "=" + value) {
 			return fmt.Errorf("%s is over 128 KiB, which no environment variable may be; put the value in the command", name)
 		}
 	}

@@ -27,22 +27,22 @@ type provisionRun struct {
 }
 
 // Run runs those of a run, from its checkpoint on.
-func Run(ctx context.Context, r *workspace.Workspace) error {
-	p := &provisionRun{Workspace: r, at: grain.Checkpoint{Passed: r.Checkpoint.Passed, HostKeys: map[string]string{}}, phase: "apply"}
-	maps.Copy(p.at.HostKeys, r.Checkpoint.HostKeys)
-	if r.Action == grain.Deprovision {
+func Run(ctx context.Context, w *workspace.Workspace) error {
+	p := &provisionRun{Workspace: w, at: grain.Checkpoint{Passed: w.Checkpoint.Passed, HostKeys: map[string]string{}}, phase: "apply"}
+	maps.Copy(p.at.HostKeys, w.Checkpoint.HostKeys)
+	if w.Action == grain.Deprovision {
 		p.phase = "destroy"
 	}
-	if err := r.Prepare(ctx); err != nil {
+	if err := w.Prepare(ctx); err != nil {
 		return err
-	} else if err := r.FetchLeftFiles(ctx); err != nil {
+	} else if err := w.FetchLeftFiles(ctx); err != nil {
 		return err
 	} else if err := p.checkpoint(ctx); err != nil {
 		return err
 	}
-	for i, step := range r.Provisioners {
+	for i, step := range w.Provisioners {
 		if i < p.at.Passed {
-			r.Note("%s has passed already", step)
+			w.Note("%s has passed already", step)
 			continue
 		}
 		if err := p.runProvisioner(ctx, step); err != nil {

@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// Holds reports whether a value that the plan would set is a file's text, or one of the checksums that Terraform's functions make of it.
-func (r Review) Holds(content []byte) bool {
+// UsesContent reports whether a value that the plan would set is a file's text, or one of the checksums that Terraform's functions make of it.
+func (r Review) UsesContent(content []byte) bool {
 	md5Sum, sha1Sum, sha256Sum, sha512Sum := md5.Sum(content), sha1.Sum(content), sha256.Sum256(content), sha512.Sum512(content)
 	forms := []string{string(content), base64.StdEncoding.EncodeToString(content)}
 	for _, sum := range [][]byte{md5Sum[:], sha1Sum[:], sha256Sum[:], sha512Sum[:]} {

@@ -153,8 +153,8 @@ func (h *Host) Unreached(stderr string) error {
 	return reason
 }
 
-// Doubt says why a failed command might succeed without the host, or word its error better. It is nil if the host had no part in it.
-func (h *Host) Doubt(stderr string) error {
+// RetryReason says why a failed command might succeed without the host, or word its error better. It is nil if the host had no part in it.
+func (h *Host) RetryReason(stderr string) error {
 	var unconfigured, configured bool
 	for _, p := range h.proxies {
 		unconfigured, configured = unconfigured || p.answered.Load() && !p.configured.Load(), configured || p.configured.Load()

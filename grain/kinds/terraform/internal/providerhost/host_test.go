@@ -22,7 +22,7 @@ func TestOnlyAFailureThatASchemaMayCauseIsDoubted(t *testing.T) {
 			p.configured.Store(configured)
 			h.proxies = append(h.proxies, p)
 		}
-		if doubt := h.Doubt(test.stderr); (doubt != nil) != test.doubted {
+		if doubt := h.RetryReason(test.stderr); (doubt != nil) != test.doubted {
 			t.Errorf("%+v: the doubt is %v", test, doubt)
 		}
 	}

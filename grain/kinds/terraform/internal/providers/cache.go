@@ -43,14 +43,14 @@ var cacheSetting = regexp.MustCompile(`(?m)^[\s{]*"?plugin_cache_dir"?\s*[=:]\s*
 // Cache holds the packages of one CLI configuration. They appear whole, so reading it takes no lock.
 type Cache struct {
 	// home holds the lock and, unless the user has a cache of their own, the packages.
-	home, theirs string
+	home, userDir string
 	// mirrors are folders whose providers are none of the cache's business.
 	mirrors []string
 }
 
-// For chooses the cache under root for an init in dir that is not confined. Each CLI configuration has its
+// UnconfinedCache chooses the cache under root for an init in dir that is not confined. Each CLI configuration has its
 // own, so that a package from one mirror never answers for another's.
-func For(root, dir string, environ process.Environ) Cache {
+func UnconfinedCache(root, dir string, environ process.Environ) Cache {
 	var config []byte
 	for _, file := range []string{
 		namedConfig(dir, environ),
@@ -69,7 +69,7 @@ func For(root, dir string, environ process.Environ) Cache {
 		// It would lie in the run's own folder.
 		theirs = ""
 	}
-	return Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:8])), theirs: theirs}
+	return Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:8])), userDir: theirs}
 }
 
 // namedConfig is the CLI configuration that a variable names to an engine in dir, or "".
@@ -81,14 +81,14 @@ func namedConfig(dir string, environ process.Environ) string {
 	return filepath.Join(dir, name)
 }
 
-// Private returns the variables of an init whose plugin cache is dir. An empty variable would not override a
+// PrivateEnviron returns the variables of an init whose plugin cache is dir. An empty variable would not override a
 // cache that the CLI configuration names.
-func Private(dir string) (process.Environ, error) {
+func PrivateEnviron(dir string) (process.Environ, error) {
 	return process.Environ{cacheVariable: dir}, os.MkdirAll(dir, 0o700)
 }
 
-// Besides leaves out the providers that an init in dir finds in a local mirror without being told. A run may have put them there.
-func (c Cache) Besides(dir string, environ process.Environ) Cache {
+// WithoutMirrored leaves out the providers that an init in dir finds in a local mirror without being told. A run may have put them there.
+func (c Cache) WithoutMirrored(dir string, environ process.Environ) Cache {
 	data := cmp.Or(environ["XDG_DATA_HOME"], filepath.Join(environ["HOME"], ".local", "share"))
 	for _, folder := range []string{
 		filepath.Join(dir, "terraform.d"), filepath.Join(environ["HOME"], ".terraform.d"), filepath.Join(data, "terraform"), filepath.Join(data, "opentofu"),
@@ -102,10 +102,10 @@ func (c Cache) isMirrored(source string) bool {
 	return slices.ContainsFunc(c.mirrors, func(mirror string) bool { return isFolder(filepath.Join(mirror, source)) })
 }
 
-func (c Cache) packages() string { return cmp.Or(c.theirs, filepath.Join(c.home, packagesName)) }
+func (c Cache) packages() string { return cmp.Or(c.userDir, filepath.Join(c.home, packagesName)) }
 
-// Lacks returns those that no package of the cache satisfies.
-func (c Cache) Lacks(wanted Wanted) Wanted {
+// Missing returns those that no package of the cache satisfies.
+func (c Cache) Missing(wanted Wanted) Wanted {
 	lacking := maps.Clone(wanted)
 	maps.DeleteFunc(lacking, func(source string, _ []string) bool { return c.isMirrored(source) })
 	for _, pkg := range Installed(c.packages()) {
@@ -146,7 +146,7 @@ func (c Cache) Adopt(private, runDir string) (err error) {
 		}
 	}
 	if adopted {
-		c.evict(MaxBytes)
+		c.evict(maxCacheBytes)
 	}
 	return err
 }

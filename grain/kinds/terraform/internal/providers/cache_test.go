@@ -23,7 +23,7 @@ func addPackage(t *testing.T, dir, name, content string) string {
 }
 
 func TestADownloadIsAdoptedOverNoPackageInUse(t *testing.T) {
-	cache, private := For(t.TempDir(), "", nil), t.TempDir()
+	cache, private := UnconfinedCache(t.TempDir(), "", nil), t.TempDir()
 	old, fresh := addPackage(t, cache.packages(), "old", "in use"), addPackage(t, private, "fresh", "fresh")
 	addPackage(t, private, "old", "again")
 	runDir := t.TempDir()
@@ -47,7 +47,7 @@ func TestADownloadIsAdoptedOverNoPackageInUse(t *testing.T) {
 }
 
 func TestAWaitForTheCacheCanBeCancelled(t *testing.T) {
-	cache := For(t.TempDir(), "", nil)
+	cache := UnconfinedCache(t.TempDir(), "", nil)
 	unlock, err := cache.Lock(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -73,7 +73,7 @@ func TestEachConfigurationHasItsOwnCache(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(home, ".terraformrc"), []byte(config), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		cache := For(root, "", process.Environ{"HOME": home})
+		cache := UnconfinedCache(root, "", process.Environ{"HOME": home})
 		if (cache.packages() == "/c") != theirs || seen[cache.home] {
 			t.Errorf("%q: got %+v", config, cache)
 		}

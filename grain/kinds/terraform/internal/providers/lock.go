@@ -53,8 +53,8 @@ func readLock(text []byte) map[string]lockEntry {
 // mismatch allows for Terraform's wrapping of lines.
 var mismatch = regexp.MustCompile(`locked\s+provider\s+(\S+)\s+\S+\s+does\s+not\s+match\s+configured\s+version\s+constraint`)
 
-// Unlock takes out of a lock file the providers whose locked version made an init fail.
-func Unlock(lock string, failure error) (rest string, removed []string) {
+// DropMismatched takes out of a lock file the providers whose locked version made an init fail.
+func DropMismatched(lock string, failure error) (rest string, removed []string) {
 	file, diagnostics := hclwrite.ParseConfig([]byte(lock), "", hcl.InitialPos)
 	if diagnostics.HasErrors() {
 		return lock, nil

@@ -40,13 +40,13 @@ func (m Memo) Checksum(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	before, err := stamp(dir)
+	before, err := fingerprint(dir)
 	if err != nil {
 		return "", err
 	}
 	file, err := m.entry(ctx, "checksums", before, maxChecksumBytes, func(_ context.Context, w io.Writer) error {
 		checksum, err := dirhash.HashDir(dir, "", dirhash.Hash1)
-		if after, _ := stamp(dir); err != nil {
+		if after, _ := fingerprint(dir); err != nil {
 			return err
 		} else if after != before {
 			return errors.New("the package is being changed")
@@ -61,8 +61,8 @@ func (m Memo) Checksum(ctx context.Context, dir string) (string, error) {
 	return string(checksum), err
 }
 
-// stamp differs after any change to a package, since no program can set a file's time of change.
-func stamp(dir string) (text string, err error) {
+// fingerprint differs after any change to a package, since no program can set a file's time of change.
+func fingerprint(dir string) (text string, err error) {
 	files, err := dirhash.DirFiles(dir, "")
 	for _, name := range files {
 		var stat unix.Stat_t

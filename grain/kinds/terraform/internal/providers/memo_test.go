@@ -19,9 +19,9 @@ func TestAChecksumFollowsAChangeThatKeepsSizeAndDate(t *testing.T) {
 	err := os.Chtimes(file, date, date)
 	before, beforeErr := memo.Checksum(t.Context(), dir)
 	// A file's time of change moves in ticks.
-	for old, _ := stamp(dir); err == nil; {
+	for old, _ := fingerprint(dir); err == nil; {
 		err = errors.Join(os.WriteFile(file, []byte("forged"), 0o755), os.Chtimes(file, date, date))
-		if now, _ := stamp(dir); now != old {
+		if now, _ := fingerprint(dir); now != old {
 			break
 		}
 	}
@@ -53,7 +53,7 @@ func TestASchemaIsReadOnceForAChecksumAndItsVariables(t *testing.T) {
 
 func TestAnAgentReadsOnlyThePackagesOfItsCaches(t *testing.T) {
 	root, _ := filepath.EvalSymlinks(t.TempDir())
-	packages, elsewhere := For(root, "", nil).packages(), t.TempDir()
+	packages, elsewhere := UnconfinedCache(root, "", nil).packages(), t.TempDir()
 	in := func(name string) string { return filepath.Join(packages, addPackage(t, packages, name, "")) }
 	sound, leaky, linked := in("sound"), in("leaky"), in("linked")
 	if err := errors.Join(os.Symlink("/etc/passwd", filepath.Join(leaky, "secret")), os.RemoveAll(linked), os.Symlink(elsewhere, linked)); err != nil {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxBytes is what the packages of one cache may take.
-	MaxBytes = 8 << 30
+	// maxCacheBytes is what the packages of one cache may take.
+	maxCacheBytes = 8 << 30
 	// inUse is how long after its init a run is taken to need its packages, which it only links to.
 	inUse  = 24 * time.Hour
 	maxAge = 30 * 24 * time.Hour
@@ -20,7 +20,7 @@ const (
 func (c Cache) Touch(packages []string) {
 	now := time.Now()
 	for _, name := range packages {
-		if filepath.IsLocal(name) && c.theirs == "" {
+		if filepath.IsLocal(name) && c.userDir == "" {
 			_ = os.Chtimes(filepath.Join(c.packages(), name), now, now)
 		}
 	}
@@ -28,7 +28,7 @@ func (c Cache) Touch(packages []string) {
 
 // evict removes the packages that are old, or that were used longest ago and do not fit. It leaves a user's own cache alone.
 func (c Cache) evict(maxBytes int64) {
-	if c.theirs != "" {
+	if c.userDir != "" {
 		return
 	}
 	now := time.Now()

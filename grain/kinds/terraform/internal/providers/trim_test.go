@@ -13,7 +13,7 @@ func TestTrimSparesWhatRunsMayBeUsing(t *testing.T) {
 	t.Parallel()
 	const day = 24 * time.Hour
 	for maxBytes, want := range map[int64][]string{0: {"linked", "today"}, 30: {"days", "linked", "today"}, 99: {"days", "linked", "today", "week"}} {
-		cache := For(t.TempDir(), "", nil)
+		cache := UnconfinedCache(t.TempDir(), "", nil)
 		var err error
 		for name, idle := range map[string]time.Duration{"linked": 90 * day, "today": time.Hour, "days": 2 * day, "week": 7 * day, "old": 40 * day} {
 			dir := filepath.Join(cache.packages(), "host/space", name, "1.0.0", platform)

@@ -53,7 +53,7 @@ func TestNeeds(t *testing.T) {
 
 func TestAnEngineFromAPathHasACacheOfItsOwn(t *testing.T) {
 	home := func(path, source string) string {
-		return Order{Engine: tool.Tool{Path: path, Source: source}}.Cache("/caches").home
+		return FetchRequest{Engine: tool.Tool{Path: path, Source: source}}.Cache("/caches").home
 	}
 	if shared := home("/tools/terraform", "conda"); shared != home("/tools/tofu", "vendor") || shared == home("/tmp/terraform", "path") {
 		t.Error("only the cache's own engines are to share a cache")

@@ -29,8 +29,8 @@ func (k *Keeper) RestoreModules(ctx context.Context, workDir string) error {
 	return worktree.Replace(filepath.Join(workDir, tfconfig.ManifestFile), []byte(k.code.Manifest), 0o644)
 }
 
-// TakeModules is called after an init, and packs the modules if that has installed any.
-func (k *Keeper) TakeModules(ctx context.Context, workDir string) error {
+// PackModules is called after an init, and packs the modules if that has installed any.
+func (k *Keeper) PackModules(ctx context.Context, workDir string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	m, err := tfconfig.ReadManifest(tfconfig.Disk{}, workDir)

@@ -46,8 +46,8 @@ func (k *Keeper) BeginSource(cache string) error {
 	return os.RemoveAll(filepath.Join(cache, filepath.Base(stored.Folder)))
 }
 
-// TakeSource is called when Terragrunt has fetched the source, and has yet to add the unit's files to it.
-func (k *Keeper) TakeSource(ctx context.Context, cache string) error {
+// PackSource is called when Terragrunt has fetched the source, and has yet to add the unit's files to it.
+func (k *Keeper) PackSource(ctx context.Context, cache string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if !k.fetching {
@@ -71,8 +71,8 @@ func (k *Keeper) TakeSource(ctx context.Context, cache string) error {
 	return nil
 }
 
-// SettleSource is called once Terragrunt has called Terraform in the folder that it copied the source to.
-func (k *Keeper) SettleSource(copied string) error {
+// FinishSource is called once Terragrunt has called Terraform in the folder that it copied the source to.
+func (k *Keeper) FinishSource(copied string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.settled = true

@@ -25,13 +25,13 @@ type Call struct {
 	// Answer is printed on the stand-in's stdout when the handler returns.
 	Answer string
 
-	orders  *gob.Encoder
-	replies *gob.Decoder
+	instructions *gob.Encoder
+	replies      *gob.Decoder
 }
 
 // As returns a call that carries out an earlier request, through this one's stand-in.
 func (c *Call) As(earlier Request) *Call {
-	return &Call{Request: earlier, orders: c.orders, replies: c.replies}
+	return &Call{Request: earlier, instructions: c.instructions, replies: c.replies}
 }
 
 // Command is Terraform's subcommand, or a flag in its place.
@@ -91,7 +91,7 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 		return context.Cause(ctx)
 	}
 	program.Environ = c.Environ.With(program.Environ)
-	err := c.orders.Encode(order{Start: &program})
+	err := c.instructions.Encode(instruction{Start: &program})
 	if err != nil {
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)
 	}
@@ -101,7 +101,7 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	select {
 	case err = <-replied:
 	case <-ctx.Done():
-		_ = c.orders.Encode(order{Interrupt: true})
+		_ = c.instructions.Encode(instruction{Interrupt: true})
 		err = <-replied
 	}
 	switch {

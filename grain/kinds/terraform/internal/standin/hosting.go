@@ -36,7 +36,7 @@ type Host interface {
 	Close()
 	Crashes() string
 	Unreached(stderr string) error
-	Doubt(stderr string) error
+	RetryReason(stderr string) error
 }
 
 // ListenFunc makes a host, with its sockets in the private folder dir.
@@ -70,7 +70,7 @@ func (s *standIn) runHosted(cmd *exec.Cmd, program Program, tail *process.Tail) 
 		if program.Guarded {
 			fault = host.Unreached(tail.String())
 		} else {
-			fault = host.Doubt(held.String())
+			fault = host.RetryReason(held.String())
 		}
 		if fault != nil && !interrupted {
 			return fault, nil

@@ -108,15 +108,15 @@ func Killed(dir string) bool {
 	return err == nil
 }
 
-// Printed reports whether a guarded Terraform of the idle run in dir left its last state in no file.
-func Printed(dir string) bool {
+// PrintedState reports whether a guarded Terraform of the idle run in dir left its last state in no file.
+func PrintedState(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, printedFile))
 	return err == nil
 }
 
 func (l *Listener) answer(conn net.Conn, handle Handler) {
 	defer conn.Close()
-	call := &Call{orders: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}
+	call := &Call{instructions: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}
 	var opening hello
 	// A caller that says nothing would otherwise keep the run from ending.
 	spoke := context.AfterFunc(l.closing, func() { _ = conn.Close() })
@@ -133,5 +133,5 @@ func (l *Listener) answer(conn net.Conn, handle Handler) {
 	if failure := (*Failure)(nil); err != nil && (!errors.As(err, &failure) || !failure.shown) {
 		last.Stderr = "torq: " + err.Error() + "\n"
 	}
-	_ = call.orders.Encode(order{Exit: &last})
+	_ = call.instructions.Encode(instruction{Exit: &last})
 }

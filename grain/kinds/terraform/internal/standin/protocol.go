@@ -31,8 +31,8 @@ type hello struct {
 	Environ []string
 }
 
-// order is one of: start a program, interrupt it, or exit.
-type order struct {
+// instruction is one of: start a program, interrupt it, or exit.
+type instruction struct {
 	Start     *Program
 	Interrupt bool
 	Exit      *exit

@@ -51,7 +51,7 @@ func ProvideHost(listen ListenFunc) {
 
 // standInForTerraform returns the exit status.
 func standInForTerraform() int {
-	s := &standIn{dir: filepath.Dir(os.Args[0]), orders: make(chan order), signals: make(chan os.Signal, 1)}
+	s := &standIn{dir: filepath.Dir(os.Args[0]), instructions: make(chan instruction), signals: make(chan os.Signal, 1)}
 	s.listenFunc = sync.OnceValue(func() ListenFunc {
 		close(hostWanted)
 		return <-hostGiven
@@ -73,9 +73,9 @@ func standInForTerraform() int {
 }
 
 type standIn struct {
-	dir     string
-	orders  chan order
-	signals chan os.Signal
+	dir          string
+	instructions chan instruction
+	signals      chan os.Signal
 	// sockets is the run's private folder for those, whose path is short.
 	sockets    string
 	listenFunc func() ListenFunc
@@ -101,8 +101,8 @@ func (s *standIn) serve() (exit, error) {
 	if err := replies.Encode(hello{Key: string(key), Args: os.Args[1:], Dir: cwd, Environ: os.Environ()}); err != nil {
 		return exit{}, err
 	}
-	go s.readOrders(conn)
-	for next := range s.orders {
+	go s.readInstructions(conn)
+	for next := range s.instructions {
 		switch {
 		case next.Exit != nil:
 			return *next.Exit, nil
@@ -124,14 +124,14 @@ func (s *standIn) dial() (net.Conn, error) {
 	return net.Dial("unix", socket)
 }
 
-func (s *standIn) readOrders(conn net.Conn) {
-	defer close(s.orders)
+func (s *standIn) readInstructions(conn net.Conn) {
+	defer close(s.instructions)
 	decoder := gob.NewDecoder(conn)
 	for {
-		var next order
+		var next instruction
 		if decoder.Decode(&next) != nil {
 			return
 		}
-		s.orders <- next
+		s.instructions <- next
 	}
 }

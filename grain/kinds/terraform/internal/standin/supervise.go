@@ -18,7 +18,7 @@ func (s *standIn) supervise(program Program) done {
 	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ.List(), process.OwnGroup(syscall.SIGINT), process.Linger
 	cmd.Stdout, cmd.Stderr = io.Discard, &stderr
 	if !program.Quiet {
-		cmd.Stdout, cmd.Stderr = lossy{os.Stdout}, io.MultiWriter(&stderr, lossy{os.Stderr})
+		cmd.Stdout, cmd.Stderr = ignoreErrors{os.Stdout}, io.MultiWriter(&stderr, ignoreErrors{os.Stderr})
 	}
 	if program.StdoutFile != "" {
 		file, err := os.OpenFile(program.StdoutFile, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
@@ -80,7 +80,7 @@ func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) (interrupted bool) {
 			_ = syscall.Kill(group, syscall.SIGTERM)
 		}
 		return false
-	case <-s.orders:
+	case <-s.instructions:
 	case <-s.signals:
 	case <-overdue:
 	}
@@ -96,10 +96,10 @@ func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) (interrupted bool) {
 	return true
 }
 
-// lossy never fails, so that Terraform is still drained after the caller has died.
-type lossy struct{ to io.Writer }
+// ignoreErrors never fails, so that Terraform is still drained after the caller has died.
+type ignoreErrors struct{ to io.Writer }
 
-func (l lossy) Write(p []byte) (int, error) {
+func (l ignoreErrors) Write(p []byte) (int, error) {
 	_, _ = l.to.Write(p)
 	return len(p), nil
 }

@@ -18,13 +18,13 @@ import (
 const (
 	// plansForVariable lists the commands whose extra_arguments the run's plan borrows.
 	plansForVariable = "TORQ_PLANS_FOR"
-	// lentPrefix marks the environment variables that the plan borrows.
-	lentPrefix = "TORQ_LENT_"
+	// borrowedPrefix marks the environment variables that the plan borrows.
+	borrowedPrefix = "TORQ_LENT_"
 
 	alsoPlan = `commands = [for commands in [%s] : distinct(concat(commands, ` +
 		`length(setintersection(commands, split(",", get_env("` + plansForVariable + `", "")))) > 0 ? ["plan"] : []))][0]`
-	markLent = `env_vars = { for name, value in %s : ` +
-		`(get_terraform_command() == "plan" && !contains(%s, "plan") ? "` + lentPrefix + `${name}" : name) => value }`
+	markBorrowed = `env_vars = { for name, value in %s : ` +
+		`(get_terraform_command() == "plan" && !contains(%s, "plan") ? "` + borrowedPrefix + `${name}" : name) => value }`
 )
 
 // editArguments gives plan the extra_arguments of the commands that it stands for. It spares a large tree the search if
@@ -41,11 +41,11 @@ func (u *Unit) editArguments(c config) error {
 	if err := editBlocks(u.Root, "extra_arguments", "terraform", u.orderArguments); err != nil {
 		return err
 	}
-	return editBlocks(u.Root, "extra_arguments", "terraform", lendArguments)
+	return editBlocks(u.Root, "extra_arguments", "terraform", shareArgumentsWithPlan)
 }
 
-// lendArguments adds plan to the commands of extra_arguments, and marks the variables that it gets only that way.
-func lendArguments(e *edit, settings *hclsyntax.Block) {
+// shareArgumentsWithPlan adds plan to the commands of extra_arguments, and marks the variables that it gets only that way.
+func shareArgumentsWithPlan(e *edit, settings *hclsyntax.Block) {
 	for _, block := range tfconfig.NativeBlocks(settings.Body, "extra_arguments") {
 		commands := block.Body.Attributes["commands"]
 		if commands == nil || !mayLackPlan(commands.Expr) {
@@ -53,7 +53,7 @@ func lendArguments(e *edit, settings *hclsyntax.Block) {
 		}
 		e.replace(commands.SrcRange, fmt.Sprintf(alsoPlan, e.expression(commands)))
 		if variables := block.Body.Attributes["env_vars"]; variables != nil {
-			e.replace(variables.SrcRange, fmt.Sprintf(markLent, e.expression(variables), e.expression(commands)))
+			e.replace(variables.SrcRange, fmt.Sprintf(markBorrowed, e.expression(variables), e.expression(commands)))
 		}
 	}
 }
@@ -90,11 +90,11 @@ func mayLackPlan(commands hclsyntax.Expression) bool {
 	return !known || !slices.Contains(names, "plan") && (slices.Contains(names, "apply") || slices.Contains(names, "destroy"))
 }
 
-// takeLent removes lentPrefix from a plan's variables. A borrowed TF_VAR_ always wins. Any other yields to a value that
+// applyBorrowed removes lentPrefix from a plan's variables. A borrowed TF_VAR_ always wins. Any other yields to a value that
 // the unit gives plan itself, such as a read-only role.
-func takeLent(call, run process.Environ) {
+func applyBorrowed(call, run process.Environ) {
 	for marked, value := range maps.Clone(call) {
-		if name, lent := strings.CutPrefix(marked, lentPrefix); lent {
+		if name, lent := strings.CutPrefix(marked, borrowedPrefix); lent {
 			delete(call, marked)
 			if strings.HasPrefix(name, "TF_VAR_") || call[name] == run[name] {
 				call[name] = value

@@ -80,7 +80,7 @@ func (u *Unit) Locate(call *standin.Call) (string, error) {
 	if u.Environ()["GOGC"] == "" && call.Environ["GOGC"] == u.Environ().WithLazyGC()["GOGC"] {
 		delete(call.Environ, "GOGC")
 	}
-	takeLent(call.Environ, u.Environ())
+	applyBorrowed(call.Environ, u.Environ())
 	dir := UnitOf(call.Dir)
 	if dir != u.Dir && (dir == call.Dir && isCopy(dir) || !tgconfig.IsUnit(disk, dir)) {
 		return "", fmt.Errorf("Terragrunt called Terraform in %s, and torq cannot tell for which unit; "+ //nolint:staticcheck // a name

@@ -21,20 +21,20 @@ var (
 	variableUse = regexp.MustCompile(`\$[{(]?[#!]?(\w+)|["'](\w+)["']|\benv[.:](\w+)|\bprintenv (\w+)`)
 )
 
-// Reading is the set of variables that some commands seem to read.
-type Reading map[string]bool
+// UsedVariables is the set of variables that some commands seem to read.
+type UsedVariables map[string]bool
 
-// NewReading counts every word of the commands. It also looks into the scripts that they name: by an absolute path, or by
+// FindUsedVariables counts every word of the commands. It also looks into the scripts that they name: by an absolute path, or by
 // a key of named, which has the paths of files and folders.
-func NewReading(commands []grain.Command, named map[string]string) Reading {
-	reading, seen := Reading{}, map[string]bool{}
+func FindUsedVariables(commands []grain.Command, named map[string]string) UsedVariables {
+	used, seen := UsedVariables{}, map[string]bool{}
 	var follow func(text string)
 	follow = func(text string) {
 		for name, path := range named {
 			if !seen[path] && strings.Contains(text, name) {
 				seen[path] = true
 				_ = filepath.WalkDir(path, func(file string, _ fs.DirEntry, _ error) error {
-					follow(reading.addScript(file))
+					follow(used.addScript(file))
 					return nil
 				})
 			}
@@ -43,33 +43,33 @@ func NewReading(commands []grain.Command, named map[string]string) Reading {
 	for _, command := range commands {
 		text := command.Script
 		for _, name := range word.FindAllString(text, -1) {
-			reading[name] = true
+			used[name] = true
 		}
 		for _, value := range command.Values {
 			text += " " + value.Text()
 		}
 		for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
-			reading.addScript(match[1])
+			used.addScript(match[1])
 		}
 		follow(text)
 	}
-	return reading
+	return used
 }
 
 // addScript returns the file's text, or "" if it is no script.
-func (r Reading) addScript(file string) string {
+func (u UsedVariables) addScript(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxScript {
 		return ""
 	}
 	content, _ := os.ReadFile(file)
-	if content = portable(content); bytes.IndexByte(content, 0) >= 0 {
+	if content = toUnixText(content); bytes.IndexByte(content, 0) >= 0 {
 		return ""
 	}
 	for _, match := range variableUse.FindAllSubmatch(content, -1) {
-		r[string(bytes.Join(match[1:], nil))] = true
+		u[string(bytes.Join(match[1:], nil))] = true
 	}
 	return string(content)
 }
 
 // Reads is also true of a variable that a tool would read unasked, as its prefix shows.
-func (r Reading) Reads(name string) bool { return r[name] || strings.HasPrefix(name, "TF_VAR_") }
+func (u UsedVariables) Reads(name string) bool { return u[name] || strings.HasPrefix(name, "TF_VAR_") }

@@ -15,8 +15,8 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// Order is what a confined run asks of its agent.
-type Order struct {
+// FetchRequest is what a confined run asks of its agent.
+type FetchRequest struct {
 	// Engine does the fetching, with the CLI configuration in Settings, the main file first. Between them they choose the
 	// cache, so a run that gives its own fills only a cache of its own.
 	Engine   tool.Tool
@@ -30,10 +30,10 @@ type Order struct {
 
 const tokenPrefix = "TF_TOKEN_"
 
-// NewOrder reads the CLI configuration that the engine would, in dir and with these variables.
-func NewOrder(engine tool.Tool, dir string, environ process.Environ) Order {
-	o := Order{Engine: engine, Settings: []string{""}, Tokens: maps.Clone(environ)}
-	maps.DeleteFunc(o.Tokens, func(name, _ string) bool { return !strings.HasPrefix(name, tokenPrefix) })
+// NewFetchRequest reads the CLI configuration that the engine would, in dir and with these variables.
+func NewFetchRequest(engine tool.Tool, dir string, environ process.Environ) FetchRequest {
+	r := FetchRequest{Engine: engine, Settings: []string{""}, Tokens: maps.Clone(environ)}
+	maps.DeleteFunc(r.Tokens, func(name, _ string) bool { return !strings.HasPrefix(name, tokenPrefix) })
 	home := environ["HOME"]
 	mains, folders := []string{filepath.Join(home, ".terraformrc")}, []string{filepath.Join(home, ".terraform.d")}
 	if named := namedConfig(dir, environ); named != "" {
@@ -44,7 +44,7 @@ func NewOrder(engine tool.Tool, dir string, environ process.Environ) Order {
 	}
 	for _, file := range mains {
 		if text, err := os.ReadFile(file); err == nil {
-			o.Settings[0] = string(text)
+			r.Settings[0] = string(text)
 			break
 		}
 	}
@@ -53,29 +53,29 @@ func NewOrder(engine tool.Tool, dir string, environ process.Environ) Order {
 		for _, entry := range entries {
 			if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tfrc") {
 				text, _ := os.ReadFile(filepath.Join(folder, entry.Name()))
-				o.Settings = append(o.Settings, string(text))
+				r.Settings = append(r.Settings, string(text))
 			}
 		}
 	}
-	return o
+	return r
 }
 
 // Cache returns the order's, among those under root. Only an agent writes to it.
-func (o Order) Cache(root string) Cache {
+func (r FetchRequest) Cache(root string) Cache {
 	maker := ""
-	if o.Engine.Source == "path" {
+	if r.Engine.Source == "path" {
 		// A blueprint can set the PATH.
-		maker = o.Engine.Path
+		maker = r.Engine.Path
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q", maker, o.Settings))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q", maker, r.Settings))
 	return Cache{home: filepath.Join(root, fmt.Sprintf("%x", key[:16]))}
 }
 
 var commentLine = regexp.MustCompile(`(?m)^\s*(#|//).*`)
 
 // HasDevOverrides is true if the CLI configuration replaces any provider with a local build.
-func (o Order) HasDevOverrides() bool {
-	return slices.ContainsFunc(o.Settings, func(text string) bool {
+func (r FetchRequest) HasDevOverrides() bool {
+	return slices.ContainsFunc(r.Settings, func(text string) bool {
 		return strings.Contains(commentLine.ReplaceAllString(text, ""), "dev_overrides")
 	})
 }

@@ -17,7 +17,7 @@ func lockOf(hashes ...string) string {
 }
 
 func TestAnOfferLeavesTheLockFileAsTheRealPackageWould(t *testing.T) {
-	cache, memo := For(t.TempDir(), "", nil), Memo(t.TempDir())
+	cache, memo := UnconfinedCache(t.TempDir(), "", nil), Memo(t.TempDir())
 	pkg := addPackage(t, cache.packages(), "thing", "the provider")
 	genuine, _ := dirhash.HashDir(filepath.Join(cache.packages(), pkg), "", dirhash.Hash1)
 	const first, last = "h1:+", "zh:0"
@@ -31,10 +31,10 @@ func TestAnOfferLeavesTheLockFileAsTheRealPackageWould(t *testing.T) {
 		"rewritten":          {before: "# Ours.\n" + lockOf(first, genuine, last), want: lockOf(first, genuine, last), rewrites: true},
 		"another platform's": {before: lockOf(first, last), want: lockOf(first, last), unverifiable: true},
 	} {
-		o := Offer{Cache: cache, Dir: t.TempDir(), Private: t.TempDir(), Stubs: true, Checksum: func(dir string) (string, error) { return memo.Checksum(t.Context(), dir) }}
+		o := PluginCache{Cache: cache, Dir: t.TempDir(), Private: t.TempDir(), Stubs: true, Checksum: func(dir string) (string, error) { return memo.Checksum(t.Context(), dir) }}
 		file := filepath.Join(o.Dir, LockFile)
 		err := os.WriteFile(file, []byte(test.before), 0o600)
-		_, unverifiable, makeErr := o.Make()
+		_, unverifiable, makeErr := o.Prepare()
 		stub, _ := dirhash.HashDir(filepath.Join(o.Private, pkg), "", dirhash.Hash1)
 		lent, _ := os.ReadFile(file)
 		hashes := readLock(lent)["example.test/acme/thing"].Hashes
@@ -45,7 +45,7 @@ func TestAnOfferLeavesTheLockFileAsTheRealPackageWould(t *testing.T) {
 		if test.rewrites {
 			err = errors.Join(err, os.WriteFile(file, []byte(lockOf(slices.Compact(slices.Sorted(slices.Values(append(hashes, stub))))...)), 0o600))
 		}
-		err = errors.Join(err, makeErr, o.Settle(true))
+		err = errors.Join(err, makeErr, o.Finish(true))
 		left, _ := os.ReadFile(file)
 		provider, _ := os.ReadFile(filepath.Join(o.Private, pkg, "terraform-provider-thing"))
 		if err != nil || string(left) != test.want || (string(provider) == "the provider") == test.unverifiable {
@@ -57,10 +57,10 @@ func TestAnOfferLeavesTheLockFileAsTheRealPackageWould(t *testing.T) {
 func TestOnlyASuccessfulInitKeepsItsDownloads(t *testing.T) {
 	private := t.TempDir()
 	for name, succeeded := range map[string]bool{"sound": true, "torn": false} {
-		o := Offer{Cache: For(t.TempDir(), "", nil), Dir: t.TempDir(), Private: private}
-		_, _, err := o.Make()
+		o := PluginCache{Cache: UnconfinedCache(t.TempDir(), "", nil), Dir: t.TempDir(), Private: private}
+		_, _, err := o.Prepare()
 		addPackage(t, private, name, "")
-		if err := errors.Join(err, o.Settle(succeeded)); err != nil {
+		if err := errors.Join(err, o.Finish(succeeded)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -18,12 +18,12 @@ import (
 	"github.com/torq-env/torq/grain/internal/worktree"
 )
 
-// Offer puts the shared packages in the plugin cache of one init.
+// PluginCache puts the shared packages in the plugin cache of one init.
 //
 // Init hashes each package that it takes, which for a large provider is nearly all of its work. So it is offered a stub: a script
 // that starts the real provider. Init still chooses the versions and writes the lock file. Afterwards each stub gives way to a
 // link to its package, and its checksum in the lock file to the package's.
-type Offer struct {
+type PluginCache struct {
 	Cache Cache
 	// Dir is the module's folder, and Private the init's plugin cache.
 	Dir, Private string
@@ -33,90 +33,90 @@ type Offer struct {
 	Stubs bool
 
 	stubs []stub
-	// sound are the packages that the plugin cache had before the init.
-	sound []string
+	// preexisting are the packages that the plugin cache had before the init.
+	preexisting []string
 	// lock is the lock file as it was found, and lent as the init finds it.
-	lock, lent []byte
+	lock, patchedLock []byte
 }
 
 type stub struct {
 	pkg, file, script, checksum string
 }
 
-// Make returns the variables that have an init take the offer, and the providers of which the lock file cannot verify the shared
+// Prepare returns the variables that have an init take the offer, and the providers of which the lock file cannot verify the shared
 // package, as when it was made on another platform. The init downloads those. Settle must follow.
-func (o *Offer) Make() (environ process.Environ, unverifiable []string, err error) {
-	o.lock, _ = os.ReadFile(filepath.Join(o.Dir, LockFile))
-	entries, lent := readLock(o.lock), string(o.lock)
-	for _, pkg := range Installed(o.Cache.packages()) {
+func (p *PluginCache) Prepare() (environ process.Environ, unverifiable []string, err error) {
+	p.lock, _ = os.ReadFile(filepath.Join(p.Dir, LockFile))
+	entries, patched := readLock(p.lock), string(p.lock)
+	for _, pkg := range Installed(p.Cache.packages()) {
 		source, version := split(pkg)
-		shared, own, entry := filepath.Join(o.Cache.packages(), pkg), filepath.Join(o.Private, pkg), entries[source]
+		shared, own, entry := filepath.Join(p.Cache.packages(), pkg), filepath.Join(p.Private, pkg), entries[source]
 		if target, _ := os.Readlink(own); target == shared {
 			// An earlier init of the run took it.
 			_ = os.Remove(own)
 		}
-		if o.Cache.isMirrored(source) || isFolder(own) {
+		if p.Cache.isMirrored(source) || isFolder(own) {
 			continue
 		}
 		var checksum string
 		if entry.Version == version && len(entry.Hashes) > 0 {
-			if checksum, _ = o.Checksum(shared); !entry.allows(checksum) {
+			if checksum, _ = p.Checksum(shared); !entry.allows(checksum) {
 				unverifiable = append(unverifiable, source)
 				continue
 			}
 		}
-		stubbed, err := o.add(pkg)
+		stubbed, err := p.add(pkg)
 		if err != nil {
 			return nil, nil, err
 		} else if stubbed != "" && checksum != "" {
-			lent = entry.withHash(o.lock, lent, stubbed)
+			patched = entry.withHash(p.lock, patched, stubbed)
 		}
 	}
-	o.sound = Installed(o.Private)
-	if o.lent = []byte(lent); !bytes.Equal(o.lent, o.lock) {
-		err = worktree.Replace(filepath.Join(o.Dir, LockFile), o.lent, 0o644)
+	p.preexisting = Installed(p.Private)
+	if p.patchedLock = []byte(patched); !bytes.Equal(p.patchedLock, p.lock) {
+		err = worktree.Replace(filepath.Join(p.Dir, LockFile), p.patchedLock, 0o644)
 	}
-	return process.Environ{cacheVariable: o.Private, trustVariable: "1"}, unverifiable, err
+	return process.Environ{cacheVariable: p.Private, trustVariable: "1"}, unverifiable, err
 }
 
 // add offers one package, and returns the checksum of its stub, if it has one.
-func (o *Offer) add(pkg string) (checksum string, err error) {
-	shared, own := filepath.Join(o.Cache.packages(), pkg), filepath.Join(o.Private, pkg)
+func (p *PluginCache) add(pkg string) (checksum string, err error) {
+	shared, own := filepath.Join(p.Cache.packages(), pkg), filepath.Join(p.Private, pkg)
 	source, _ := split(pkg)
 	name, err := executableIn(shared, source)
 	if err != nil {
 		return "", nil //nolint:nilerr // the init fetches a sound one
-	} else if !o.Stubs {
+	} else if !p.Stubs {
 		return "", errors.Join(os.MkdirAll(filepath.Dir(own), 0o700), os.Symlink(shared, own))
 	}
 	s := stub{pkg: pkg, file: filepath.Join(own, name), script: "#!/bin/sh\nexec '" + strings.ReplaceAll(filepath.Join(shared, name), "'", `'\''`) + "' \"$@\"\n"}
 	s.checksum, err = dirhash.Hash1([]string{name}, func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(s.script)), nil })
-	o.stubs = append(o.stubs, s)
+	p.stubs = append(p.stubs, s)
 	return s.checksum, errors.Join(err, os.MkdirAll(own, 0o700), os.WriteFile(s.file, []byte(s.script), 0o700))
 }
 
-// Settle leaves the folder as an init with the real packages would have. What a failed one downloaded may be half
+// Finish leaves the folder as an init with the real packages would have. What a failed one downloaded may be half
 // unpacked, and is removed.
-func (o *Offer) Settle(succeeded bool) error {
-	file := filepath.Join(o.Dir, LockFile)
+func (p *PluginCache) Finish(succeeded bool) error {
+	file := filepath.Join(p.Dir, LockFile)
 	written, _ := os.ReadFile(file)
 	settled := written
-	if bytes.Equal(written, o.lent) {
-		settled = o.lock
+	if bytes.Equal(written, p.patchedLock) {
+		settled = p.lock
 	}
 	var err error
-	for _, pkg := range Installed(o.Private) {
-		if !succeeded && !slices.Contains(o.sound, pkg) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(o.Private, pkg)))
+	for _, pkg := range Installed(p.Private) {
+		if !succeeded && !slices.Contains(p.preexisting, pkg) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(p.Private, pkg)))
 		}
 	}
-	for _, s := range o.stubs {
-		shared, own := filepath.Join(o.Cache.packages(), s.pkg), filepath.Join(o.Private, s.pkg)
+	for _, s := range p.stubs {
+		shared, own := filepath.Join(p.Cache.packages(), s.pkg), filepath.Join(p.Private, s.pkg)
 		if info, statErr := os.Lstat(s.file); statErr == nil && info.Size() == int64(len(s.script)) {
 			err = errors.Join(err, os.RemoveAll(own), os.Symlink(shared, own))
 		}
 		if bytes.Contains(settled, []byte(s.checksum)) {
-			checksum, sumErr := o.Checksum(shared)
+			checksum, sumErr := p.Checksum(shared)
 			settled, err = sortHashes(bytes.ReplaceAll(settled, []byte(s.checksum), []byte(checksum))), errors.Join(err, sumErr)
 		}
 	}

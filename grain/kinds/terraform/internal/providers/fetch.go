@@ -27,20 +27,20 @@ const stageName = "stage"
 // Confiner runs a fetch that may write only to stage, and to a private folder. The fetch confines each of its commands.
 type Confiner func(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error
 
-// Stocker fills caches for an agent. The zero value is ready to use.
+// Fetcher fills caches for an agent. The zero value is ready to use.
 //
 // It runs an init of its own, on a module that only names the providers, with the agent's variables and an empty home
 // folder. So no code, file or proxy of a run's has a part in what other runs are given.
-type Stocker struct {
+type Fetcher struct {
 	mu    sync.Mutex
 	tried map[string]time.Time
 }
 
-// Stock carries out an order. environ is the agent's own.
-func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ []string, confiner Confiner) error {
-	cache := order.Cache(root)
-	cache.Touch(order.Used)
-	if len(order.Fetch) == 0 {
+// Fetch carries out an order. environ is the agent's own.
+func (f *Fetcher) Fetch(ctx context.Context, root string, request FetchRequest, environ []string, confiner Confiner) error {
+	cache := request.Cache(root)
+	cache.Touch(request.Used)
+	if len(request.Fetch) == 0 {
 		return nil
 	}
 	unlock, err := cache.Lock(ctx)
@@ -48,9 +48,9 @@ func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ [
 		return err
 	}
 	defer unlock()
-	order.Fetch = cache.Lacks(order.Fetch)
-	key := fmt.Sprint(cache.home, order.Fetch, order.Tokens)
-	if len(order.Fetch) == 0 || s.hasTried(key) {
+	request.Fetch = cache.Missing(request.Fetch)
+	key := fmt.Sprint(cache.home, request.Fetch, request.Tokens)
+	if len(request.Fetch) == 0 || f.hasTried(key) {
 		return nil
 	}
 	stage := filepath.Join(cache.home, stageName)
@@ -59,17 +59,17 @@ func (s *Stocker) Stock(ctx context.Context, root string, order Order, environ [
 		return err
 	}
 	err = confiner(stage, func(private string, confine func(*exec.Cmd)) error {
-		if err := order.fetch(ctx, stage, private, process.ParseEnviron(environ), confine); err != nil {
+		if err := request.fetch(ctx, stage, private, process.ParseEnviron(environ), confine); err != nil {
 			return err
 		}
 		return copyLinked(ctx, stage, confine)
 	})
 	if err == nil {
-		err = cache.take()
-		cache.evict(MaxBytes)
+		err = cache.moveStaged()
+		cache.evict(maxCacheBytes)
 	}
-	if ctx.Err() == nil && len(cache.Lacks(order.Fetch)) > 0 {
-		s.noteTried(key)
+	if ctx.Err() == nil && len(cache.Missing(request.Fetch)) > 0 {
+		f.noteTried(key)
 	}
 	return err
 }
@@ -90,25 +90,25 @@ func copyLinked(ctx context.Context, stage string, confine func(*exec.Cmd)) erro
 	return nil
 }
 
-func (s *Stocker) hasTried(key string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.DeleteFunc(s.tried, func(_ string, at time.Time) bool { return time.Since(at) > retryAfter })
-	return !s.tried[key].IsZero()
+func (f *Fetcher) hasTried(key string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.DeleteFunc(f.tried, func(_ string, at time.Time) bool { return time.Since(at) > retryAfter })
+	return !f.tried[key].IsZero()
 }
 
-func (s *Stocker) noteTried(key string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.tried == nil {
-		s.tried = map[string]time.Time{}
+func (f *Fetcher) noteTried(key string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.tried == nil {
+		f.tried = map[string]time.Time{}
 	}
-	s.tried[key] = time.Now()
+	f.tried[key] = time.Now()
 }
 
-// take moves the packages that were unpacked in the stage to the cache, but over none that runs may be using.
+// moveStaged moves the packages that were unpacked in the stage to the cache, but over none that runs may be using.
 // A blueprint may have chosen the program that filled the stage, so no link there leads out of this cache.
-func (c Cache) take() error {
+func (c Cache) moveStaged() error {
 	home, err := os.OpenRoot(c.home)
 	if err != nil {
 		return err
@@ -125,9 +125,9 @@ func (c Cache) take() error {
 }
 
 // fetch downloads into stage.
-func (o Order) fetch(ctx context.Context, stage, private string, environ process.Environ, confine func(*exec.Cmd)) error {
-	err := errors.Join(os.Mkdir(filepath.Join(private, ".terraform.d"), 0o700), os.WriteFile(filepath.Join(private, "main.tf.json"), o.Fetch.module(), 0o600))
-	for i, text := range o.Settings {
+func (r FetchRequest) fetch(ctx context.Context, stage, private string, environ process.Environ, confine func(*exec.Cmd)) error {
+	err := errors.Join(os.Mkdir(filepath.Join(private, ".terraform.d"), 0o700), os.WriteFile(filepath.Join(private, "main.tf.json"), r.Fetch.module(), 0o600))
+	for i, text := range r.Settings {
 		name := fmt.Sprintf(".terraform.d/%03d.tfrc", i)
 		if i == 0 {
 			name = ".terraformrc"
@@ -140,13 +140,13 @@ func (o Order) fetch(ctx context.Context, stage, private string, environ process
 	maps.DeleteFunc(environ, func(name, _ string) bool {
 		return strings.HasPrefix(name, "XDG_") || name == "TERRAFORM_CONFIG" || strings.HasPrefix(name, "TF_") && !strings.HasPrefix(name, "TF_REGISTRY_")
 	})
-	for name, token := range o.Tokens {
+	for name, token := range r.Tokens {
 		if strings.HasPrefix(name, tokenPrefix) {
 			environ[name] = token
 		}
 	}
 	var stderr process.Tail
-	cmd := exec.CommandContext(ctx, o.Engine.Path, "init", "-no-color", "-input=false", "-backend=false")
+	cmd := exec.CommandContext(ctx, r.Engine.Path, "init", "-no-color", "-input=false", "-backend=false")
 	cmd.Env = environ.With(process.Environ{"HOME": private, "TMPDIR": private, cacheVariable: stage, "CHECKPOINT_DISABLE": "1"}).List()
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = private, &stderr, process.OwnGroup(syscall.SIGKILL), process.Linger
 	confine(cmd)

@@ -20,10 +20,10 @@ func TestARelativeConfigurationIsReadFromTheModule(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, "cli.tfrc"), []byte(config), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if NewOrder(tool.Tool{}, dir, environ).HasDevOverrides() != overrides {
+		if NewFetchRequest(tool.Tool{}, dir, environ).HasDevOverrides() != overrides {
 			t.Errorf("%q: want %t", config, overrides)
 		}
-		caches[For("", dir, environ).home] = true
+		caches[UnconfinedCache("", dir, environ).home] = true
 	}
 	if len(caches) != 3 {
 		t.Errorf("three configurations have the caches %v", caches)

@@ -16,7 +16,7 @@ func TestNothingIsTakenThroughALinkInTheStage(t *testing.T) {
 		os.Symlink(filepath.Join(other.packages(), "linked.test"), filepath.Join(stage, "linked.test"))); err != nil {
 		t.Fatal(err)
 	}
-	if err := own.take(); err == nil {
+	if err := own.moveStaged(); err == nil {
 		t.Error("the link was followed")
 	}
 	if mine, left := Installed(own.packages()), Installed(other.packages()); !slices.Equal(mine, []string{fetched}) || !slices.Equal(left, []string{theirs}) {
