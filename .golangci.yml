@@ -21,6 +21,8 @@ linters:
     rules:
       # Every reply passes through decode, which closes it.
       - {path: ^api/client/, linters: [bodyclose]}
+      # Their replies pass through serve, which closes them.
+      - {path: ^cmd/torq/e2e/, linters: [bodyclose], source: 'serve\('}
       # Every editor has the signature of its table.
       - {path: ^web/internal/settings/, linters: [unparam], text: "^new.* is always nil"}
   settings:
@@ -188,7 +190,16 @@ linters:
             - github.com/torq-env/torq/engine
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/protocol
+            - github.com/torq-env/torq/store$
           deny: *others
+        handlers:
+          list-mode: lax
+          files:
+            - ${base-path}/api/**
+            - "!${base-path}/api/status/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/torq-env/torq/store, desc: *table}
         web:
           list-mode: lax
           files:

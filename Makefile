@@ -1,5 +1,5 @@
-# `make test` needs Go, a C compiler for SQLite, and git. It gets its other programs from conda-forge, through micromamba,
-# which it downloads if there is none on PATH.
+# `make test` needs Go, and a C compiler for SQLite. It gets its other programs from conda-forge, through micromamba, which it
+# downloads if there is none on PATH.
 #
 # `make test-all` runs the rest: the tests whose names start with TestHeavy, and those of the database on PostgreSQL.
 # It also needs user namespaces, version 9 of Landlock, dpkg, and the programs that .ci/run installs.
@@ -11,6 +11,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 NFPM_VERSION := 2.45.2
 NFPM := .tools/nfpm-$(NFPM_VERSION)/nfpm
 GENERATED := $(shell find api web -name '*.gen.go' -o -name '*_templ.go')
+CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge
 TESTFLAGS ?=
 DISTFLAGS ?= -trimpath
 HEAVY_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools '^func TestHeavy' .)))
@@ -18,12 +19,12 @@ HEAVY_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-d
 DATABASE_PACKAGES = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./api/... ./engine/... ./store/... | \
 	sed -n '/simulation/d; s/\.test \[.*storetest.*//p')
 
-export PATH := $(PATH):$(CURDIR)/.tools/bin
+export PATH := $(PATH):$(CURDIR)/.tools/bin:$(CURDIR)/.tools/git/bin
 export TORQ_TOOL_SOURCES := path,conda
 export CHECKPOINT_DISABLE := 1
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build dist test test-all bench soak lint generate reference micromamba
+.PHONY: build dist test test-all bench soak lint generate reference micromamba git
 
 build:
 	go build -o torq ./cmd/torq
@@ -31,10 +32,10 @@ build:
 dist: $(NFPM)
 	.packaging/build $(NFPM) $(DISTFLAGS)
 
-test: micromamba
+test: git
 	go test -timeout 40m -skip '^TestHeavy' $(TESTFLAGS) ./...
 
-test-all: micromamba
+test-all: git
 	go test -timeout 40m -run '^TestHeavy' $(TESTFLAGS) $(HEAVY_PACKAGES)
 	TORQ_TEST_DATABASE=postgres go test -timeout 20m -skip '^TestHeavy' $(TESTFLAGS) $(DATABASE_PACKAGES)
 	TORQ_TEST_DATABASE=postgres go test -timeout 20m $(TESTFLAGS) ./engine/internal/simulation -seeds 20
@@ -67,8 +68,10 @@ $(NFPM):
 	GOBIN="$(abspath $(@D))" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
 
 $(LINT): | micromamba
-	micromamba create --yes --quiet --no-deps --override-channels --channel conda-forge \
-		--prefix "$(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)" golangci-lint==$(LINT_VERSION)
+	$(CONDA_CREATE) --no-deps --prefix "$(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)" golangci-lint==$(LINT_VERSION)
+
+git: micromamba
+	@command -v git >/dev/null || $(CONDA_CREATE) --prefix "$(CURDIR)/.tools/git" git
 
 micromamba:
 	@command -v micromamba >/dev/null || go run ./grain/tool/tooltest/getmicromamba .tools/bin/micromamba

@@ -11,7 +11,7 @@ func TestUsage(t *testing.T) {
 	clitest.Run(t, newRoot, []clitest.Case{
 		{Args: "version", Stdout: `^torq \S+ \(go`},
 		{Args: "version -o json", Stdout: `"platform": "\w+/`},
-		{Args: "env strat", Status: 2, Stderr: `did you mean "start"`},
+		{Args: "env sart", Status: 2, Stderr: `did you mean "start"`},
 		{Args: "nonsense", Status: 2, Stderr: "unknown command"},
 		{Args: "env get", Status: 2, Stderr: `ENV is missing\n.*torq env get --help`},
 		{Args: "env get a b", Status: 2, Stderr: `unexpected argument "b"`},
@@ -19,7 +19,7 @@ func TestUsage(t *testing.T) {
 		{Args: "env list --everything", Status: 2, Stderr: "unknown flag"},
 		{Args: "env list -o yaml", Status: 2, Stderr: "use text or json"},
 		{Args: "env wait demo --for done", Status: 2, Stderr: "use one of launching, .*updating, .*ended"},
-		{Args: "server stpo", Status: 2, Stderr: `did you mean "stop"`},
+		{Args: "server stap", Status: 2, Stderr: `did you mean "stop"`},
 		{Args: "env list --url localhost:1", Status: 2, Stderr: "must begin with http"},
 		// A mistyped shell gets no help text to keep as its script.
 		{Args: "completion zhs", Status: 2, Stdout: clitest.Empty, Stderr: `did you mean "zsh"`},

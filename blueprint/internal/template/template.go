@@ -35,7 +35,7 @@ func (p *Problem) Error() string { return p.Message }
 type Template struct {
 	// References lists what the template reads from the scope, in order.
 	References []Reference
-	// MemoName names the template in a [Memory], to tell it from an equal one elsewhere.
+	// MemoName names the template in a memo, to tell it from an equal one elsewhere.
 	// It is set before any rendering.
 	MemoName string
 

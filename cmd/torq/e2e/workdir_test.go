@@ -25,9 +25,11 @@ func setUpWorkDir(work string) ([]string, error) {
 	for _, dir := range []string{"blueprints", ".cloud", ".home", ".tmp", ".bin"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(work, dir), 0o755))
 	}
-	// The system's folders and micromamba are all of the PATH, so that a developer's own tools play no part.
-	if micromamba, missing := exec.LookPath("micromamba"); missing == nil {
-		err = errors.Join(err, os.Symlink(micromamba, filepath.Join(work, ".bin", "micromamba")))
+	// The system's folders, micromamba and git are all of the PATH, so that a developer's own tools play no part.
+	for _, name := range []string{"micromamba", "git"} {
+		if program, missing := exec.LookPath(name); missing == nil {
+			err = errors.Join(err, os.Symlink(program, filepath.Join(work, ".bin", name)))
+		}
 	}
 	err = errors.Join(err, addCommonFiles(work), os.WriteFile(filepath.Join(work, ".gitignore"), []byte("/.*\n"), 0o644))
 	return []string{

@@ -127,9 +127,10 @@ func Secrets(c store.Credential) []string {
 	}
 	var secrets []string
 	for _, f := range provider.fields {
-		if f.kind == keyFile {
+		switch f.kind {
+		case keyFile:
 			secrets = append(secrets, keySecrets(c.Values[f.name])...)
-		} else if f.kind == secret {
+		case secret:
 			secrets = append(secrets, c.Values[f.name])
 		}
 	}

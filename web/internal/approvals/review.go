@@ -48,9 +48,10 @@ func readReview(r *site.Request) (v review, err error) {
 }
 
 func (v review) title() string {
-	if v.plan.Gate == gates.StartGate {
+	switch v.plan.Gate {
+	case gates.StartGate:
 		return "Start of " + v.grain
-	} else if v.plan.Gate == gates.RemovalGate {
+	case gates.RemovalGate:
 		return "Removal of " + v.grain
 	}
 	return "Plan of " + v.grain

@@ -102,18 +102,18 @@ func Dial(ctx context.Context, c grain.Connection, options Options) (Host, error
 var errNoAnswer = errors.New("no answer")
 
 func keepTrying(ctx context.Context, connect func(context.Context) (Host, error), timeout time.Duration, options Options) (Host, error) {
-	patience, cancel := context.WithTimeoutCause(ctx, timeout, errNoAnswer)
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, errNoAnswer)
 	defer cancel()
 	var last error
 	var told time.Time
-	for patience.Err() == nil || last == nil {
-		attempt, cancel := context.WithTimeoutCause(patience, options.pace.attempt, errNoAnswer)
+	for limited.Err() == nil || last == nil {
+		attempt, cancel := context.WithTimeoutCause(limited, options.pace.attempt, errNoAnswer)
 		host, err := connect(attempt)
 		cancel()
 		if err == nil || errors.As(err, &permanent{}) {
 			return host, err
 		}
-		if patience.Err() != nil {
+		if limited.Err() != nil {
 			// An attempt that was cut short says less than the one before it.
 			last = cmp.Or(last, err)
 			break
@@ -124,7 +124,7 @@ func keepTrying(ctx context.Context, connect func(context.Context) (Host, error)
 		}
 		last = err
 		select {
-		case <-patience.Done():
+		case <-limited.Done():
 		case <-time.After(options.pace.retry):
 		}
 	}
