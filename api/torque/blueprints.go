@@ -115,14 +115,12 @@ func describeInput(in spaces.Input) input {
 	return view
 }
 
+type validationRequest struct {
+	Text string `json:"blueprint_raw_64"`
+}
+
 // validate answers 200 for an invalid blueprint too. Warnings are left out, since clients fail on any entry.
-func validate(c call) error {
-	request, err := readBody[struct {
-		Text string `json:"blueprint_raw_64"`
-	}](c)
-	if err != nil {
-		return err
-	}
+func validate(c call, request validationRequest) error {
 	text, err := base64.StdEncoding.DecodeString(request.Text)
 	if err != nil {
 		return invalid("blueprint_raw_64 must be the blueprint in base64")

@@ -1,11 +1,11 @@
 package torque
 
 import (
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/catalog"
 )
@@ -33,44 +33,39 @@ type catalogRequest struct {
 	CustomIcon  string   `json:"custom_icon_key"`
 }
 
-func (c call) changeListing(change func(catalogRequest) catalog.PolicyChange) error {
-	request, err := readBody[catalogRequest](c)
+func (c call) changeListing(request catalogRequest, change catalog.PolicyChange) error {
 	switch {
-	case err != nil:
-		return err
 	case request.Blueprint == "":
 		return invalid("blueprint_name is required")
 	case request.CustomIcon != "":
 		return unsupported("a custom icon")
 	}
-	return c.changePolicy(request.Repository, request.Blueprint, change(request))
+	return c.changePolicy(request.Repository, request.Blueprint, change)
 }
 
 func (c call) changePolicy(repository, name string, change catalog.PolicyChange) error {
 	_, err := c.engine.Catalog.ChangePolicy(c.ctx, c.caller, catalog.BlueprintRef{Name: name, Repository: repository}, change)
-	return c.done(http.StatusOK, err)
+	return c.done(err)
 }
 
-func publish(c call) error {
-	return c.changeListing(func(catalogRequest) catalog.PolicyChange { return catalog.PolicyChange{Published: new(true)} })
+func publish(c call, r catalogRequest) error {
+	return c.changeListing(r, catalog.PolicyChange{Published: new(true)})
 }
 
 func unpublish(c call) error {
 	return c.changePolicy(c.query("repository_name"), c.path("name"), catalog.PolicyChange{Published: new(false)})
 }
 
-func setDisplayName(c call) error {
-	return c.changeListing(func(r catalogRequest) catalog.PolicyChange { return catalog.PolicyChange{DisplayName: &r.DisplayName} })
+func setDisplayName(c call, r catalogRequest) error {
+	return c.changeListing(r, catalog.PolicyChange{DisplayName: &r.DisplayName})
 }
 
-func setCatalogLabels(c call) error {
-	return c.changeListing(func(r catalogRequest) catalog.PolicyChange { return catalog.PolicyChange{Labels: &r.Labels} })
+func setCatalogLabels(c call, r catalogRequest) error {
+	return c.changeListing(r, catalog.PolicyChange{Labels: &r.Labels})
 }
 
-func setIcon(c call) error {
-	return c.changeListing(func(r catalogRequest) catalog.PolicyChange {
-		return catalog.PolicyChange{Annotations: map[string]string{iconKey: r.Icon}}
-	})
+func setIcon(c call, r catalogRequest) error {
+	return c.changeListing(r, catalog.PolicyChange{Annotations: map[string]string{iconKey: r.Icon}})
 }
 
 type policies struct {
@@ -82,11 +77,7 @@ type policies struct {
 	AllowScheduling bool   `json:"allow_scheduling"`
 }
 
-func setPolicies(c call) error {
-	p, err := readBody[policies](c)
-	if err != nil {
-		return err
-	}
+func setPolicies(c call, p policies) error {
 	if _, err := blueprint.ParseDuration(p.DefaultExtend); err != nil && p.DefaultExtend != "" {
 		return invalid("default_extend: %v", err)
 	}
@@ -133,4 +124,45 @@ func isoDuration(limit time.Duration, written string) string {
 	}
 	text := "PT" + strings.ToUpper(max(limit.Round(time.Second), time.Second).String())
 	return strings.NewReplacer("H0M0S", "H", "M0S", "M").Replace(text)
+}
+
+type repository struct {
+	Name   string    `json:"name"`
+	URL    string    `json:"repository_url"`
+	Branch string    `json:"branch"`
+	Space  string    `json:"space_name"`
+	Status string    `json:"status"`
+	Errors []message `json:"errors"`
+}
+
+func listRepositories(c call) error {
+	repositories, err := c.engine.Catalog.Repositories(c.ctx, c.caller)
+	return answer(c, jsonlist.Map(repositories, func(r catalog.Repository) repository {
+		if r.SyncError != "" {
+			return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Disconnected", []message{{r.SyncError}}}
+		}
+		return repository{r.Name, r.URL, r.Branch, c.caller.Space, "Connected", []message{}}
+	}), err)
+}
+
+type repositoryRequest struct {
+	Name   string `json:"repository_name"`
+	URL    string `json:"repository_url"`
+	Branch string `json:"branch"`
+	Token  string `json:"access_token"`
+}
+
+// addRepository replies after the first sync, so that the blueprints can be published at once.
+func addRepository(c call, request repositoryRequest) error {
+	to := catalog.Connection{Name: request.Name, URL: request.URL, Branch: request.Branch}
+	// Torque's clients send a token with any URL, and the engine refuses one for a URL that is not HTTP.
+	if strings.HasPrefix(strings.ToLower(request.URL), "http") {
+		to.Secrets.Token = request.Token
+	}
+	_, err := c.engine.Catalog.AddRepository(c.ctx, c.caller, to)
+	return c.done(err)
+}
+
+func removeRepository(c call) error {
+	return c.done(c.engine.Catalog.RemoveRepository(c.ctx, c.caller, c.query("repository_name")))
 }

@@ -34,16 +34,15 @@ func (c call) end(ref string, how teardown.End) error {
 	} else if !env.EndedAt.IsZero() {
 		return status.Errorf(http.StatusNotFound, "%s has ended already", env.Name)
 	}
-	_, err = c.engine.Teardown.End(c.ctx, c.caller, env.ID, how)
-	return c.done(http.StatusAccepted, err)
+	if _, err := c.engine.Teardown.End(c.ctx, c.caller, env.ID, how); err != nil {
+		return err
+	}
+	return reply(c, http.StatusAccepted, struct{}{})
 }
 
-func extend(c call) error {
-	request, err := readBody[struct{ Duration string }](c)
-	if err == nil {
-		_, err = c.engine.Envs.Extend(c.ctx, c.caller, c.path("id"), request.Duration)
-	}
-	return c.done(http.StatusOK, err)
+func extend(c call, request struct{ Duration string }) error {
+	_, err := c.engine.Envs.Extend(c.ctx, c.caller, c.path("id"), request.Duration)
+	return c.done(err)
 }
 
 func reschedule(c call) error {
@@ -61,12 +60,12 @@ func reschedule(c call) error {
 	case by >= time.Millisecond:
 		_, err = c.engine.Envs.Extend(c.ctx, c.caller, env.ID, blueprint.FormatDuration(by))
 	}
-	return c.done(http.StatusOK, err)
+	return c.done(err)
 }
 
 func rename(c call) error {
 	_, err := c.engine.Envs.Rename(c.ctx, c.caller, c.path("id"), c.path("name"))
-	return c.done(http.StatusOK, err)
+	return c.done(err)
 }
 
 type collaboratorsRequest struct {
@@ -78,12 +77,9 @@ func (r collaboratorsRequest) convert() envs.Collaborators {
 	return envs.Collaborators{People: r.Emails, AllMembers: r.AllMembers}
 }
 
-func share(c call) error {
-	request, err := readBody[collaboratorsRequest](c)
-	if err == nil {
-		_, err = c.engine.Envs.Share(c.ctx, c.caller, c.path("id"), request.convert())
-	}
-	return c.done(http.StatusOK, err)
+func share(c call, request collaboratorsRequest) error {
+	_, err := c.engine.Envs.Share(c.ctx, c.caller, c.path("id"), request.convert())
+	return c.done(err)
 }
 
 type label struct {
@@ -93,16 +89,15 @@ type label struct {
 
 func (l label) convert() envs.Label { return envs.Label{Name: l.Key, Value: l.Value} }
 
-func relabel(c call) error {
-	request, err := readBody[struct {
-		Added   []label `json:"added_labels"`
-		Removed []label `json:"removed_labels"`
-	}](c)
-	if err == nil {
-		_, err = c.engine.Envs.Relabel(c.ctx, c.caller, c.path("id"), jsonlist.Map(request.Added, label.convert),
-			jsonlist.Map(request.Removed, label.convert))
-	}
-	return c.done(http.StatusOK, err)
+type relabelRequest struct {
+	Added   []label `json:"added_labels"`
+	Removed []label `json:"removed_labels"`
+}
+
+func relabel(c call, request relabelRequest) error {
+	added, removed := jsonlist.Map(request.Added, label.convert), jsonlist.Map(request.Removed, label.convert)
+	_, err := c.engine.Envs.Relabel(c.ctx, c.caller, c.path("id"), added, removed)
+	return c.done(err)
 }
 
 // teardownTimeout is less than the two minutes that the Terraform provider gives a request.

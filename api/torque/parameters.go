@@ -44,11 +44,7 @@ func getParameter(c call) error {
 }
 
 // createParameter refuses an existing name, since Terraform would later destroy a parameter that it did not create.
-func createParameter(c call) error {
-	request, err := readBody[parameter](c)
-	if err != nil {
-		return err
-	}
+func createParameter(c call, request parameter) error {
 	if _, err := c.parameter(request.Name); err == nil {
 		return status.Errorf(http.StatusConflict, "there is a parameter %q already; change it, or choose another name", request.Name)
 	} else if !errors.Is(err, fault.ErrNotFound) {
@@ -57,12 +53,8 @@ func createParameter(c call) error {
 	return c.setParameter(request.Name, request)
 }
 
-func changeParameter(c call) error {
-	request, err := readBody[parameter](c)
-	if err == nil {
-		_, err = c.parameter(c.path("name"))
-	}
-	if err != nil {
+func changeParameter(c call, request parameter) error {
+	if _, err := c.parameter(c.path("name")); err != nil {
 		return err
 	}
 	return c.setParameter(c.path("name"), request)
@@ -75,9 +67,9 @@ func (c call) setParameter(name string, to parameter) error {
 	_, err := c.engine.Spaces.SetParameter(c.ctx, c.caller, spaces.ParameterChange{
 		Name: name, Value: to.Value, Sensitive: to.Sensitive, Description: to.Description,
 	})
-	return c.done(http.StatusOK, err)
+	return c.done(err)
 }
 
 func removeParameter(c call) error {
-	return c.done(http.StatusOK, c.engine.Spaces.RemoveParameter(c.ctx, c.caller, c.path("name")))
+	return c.done(c.engine.Spaces.RemoveParameter(c.ctx, c.caller, c.path("name")))
 }

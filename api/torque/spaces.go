@@ -2,7 +2,6 @@ package torque
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/torq-env/torq/api/internal/jsonlist"
@@ -45,31 +44,24 @@ func getSpace(c call) error {
 	return answer(c, view, err)
 }
 
-func createSpace(c call) error {
-	request, err := readBody[space](c)
+func createSpace(c call, request space) error {
 	request.Name = spaceName(request.Name)
-	if err == nil {
-		err = c.engine.Spaces.Create(c.ctx, c.caller, request.Name)
-	}
+	err := c.engine.Spaces.Create(c.ctx, c.caller, request.Name)
 	if err == nil && request.Color+request.Icon != "" {
 		if err = c.annotateSpace(request); err != nil {
 			// Undo the creation, since a client that gets an error would never remove the space.
 			err = cmp.Or(c.engine.Spaces.Remove(c.ctx, c.caller, request.Name), err)
 		}
 	}
-	return c.done(http.StatusOK, err)
+	return c.done(err)
 }
 
-func changeSpace(c call) error {
-	request, err := readBody[space](c)
-	if err != nil {
-		return err
-	}
+func changeSpace(c call, request space) error {
 	request.Name = cmp.Or(spaceName(request.Name), c.caller.Space)
 	if request.Name != c.caller.Space {
 		return unsupported("renaming a space")
 	}
-	return c.done(http.StatusOK, c.annotateSpace(request))
+	return c.done(c.annotateSpace(request))
 }
 
 func removeSpace(c call) error {
@@ -80,7 +72,7 @@ func removeSpace(c call) error {
 	if err == nil {
 		err = c.engine.Spaces.Remove(c.ctx, c.caller, c.caller.Space)
 	}
-	return c.done(http.StatusOK, err)
+	return c.done(err)
 }
 
 type agent struct {

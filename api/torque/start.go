@@ -49,11 +49,7 @@ type startRequest struct {
 	BlueprintSource struct{ BlueprintName, RepositoryName, Branch, Commit string } `json:"blueprint_source"`
 }
 
-func start(c call) error {
-	request, err := readBody[startRequest](c)
-	if err != nil {
-		return err
-	}
+func start(c call, request startRequest) error {
 	launch := envs.Launch{
 		Blueprint:  cmp.Or(request.Blueprint, request.BlueprintSource.BlueprintName),
 		Repository: cmp.Or(request.Source.Repository, request.BlueprintSource.RepositoryName),
@@ -84,7 +80,8 @@ func start(c call) error {
 }
 
 func (r startRequest) details(caller access.Caller) envs.Details {
-	details := envs.Details{Collaborators: r.Collaborators.convert(), Labels: jsonlist.Map(r.Labels, label.convert), Annotations: map[string]string{}}
+	details := envs.Details{Collaborators: r.Collaborators.convert(), Labels: jsonlist.Map(r.Labels, label.convert)}
+	details.Annotations = map[string]string{}
 	if r.OwnerEmail != cmp.Or(caller.Email, caller.Name) {
 		details.OnBehalfOf = r.OwnerEmail
 	}

@@ -32,18 +32,18 @@ type route struct {
 }
 
 var routes = []route{
-	{"POST " + inSpace + "/environments", access.Member, start},
-	{"POST " + inSpace + "/sandbox", access.Member, start},
+	{"POST " + inSpace + "/environments", access.Member, withBody(start)},
+	{"POST " + inSpace + "/sandbox", access.Member, withBody(start)},
 	{"GET " + inSpace + "/environments", access.Viewer, listEnvironments},
 	{"GET " + inSpace + "/environments/v2", signedIn, unsupportedRoute},
 	{"GET " + inEnvironment, access.Viewer, getEnvironment},
 	{"DELETE " + inEnvironment, access.Member, end},
 	{"DELETE " + inSpace + "/environments/{first}/{second}", access.Member, abandon},
-	{"PUT " + inEnvironment + "/extend", access.Member, extend},
+	{"PUT " + inEnvironment + "/extend", access.Member, withBody(extend)},
 	{"PUT " + inEnvironment + "/scheduled_end_time", access.Member, reschedule},
 	{"PUT " + inEnvironment + "/update_v2/{name}/rename", access.Member, rename},
-	{"PUT " + inEnvironment + "/collaborators", access.Member, share},
-	{"PUT " + inEnvironment + "/labels", access.Member, relabel},
+	{"PUT " + inEnvironment + "/collaborators", access.Member, withBody(share)},
+	{"PUT " + inEnvironment + "/labels", access.Member, withBody(relabel)},
 	{"GET " + logsPath + "{activity}", signedIn, readLog},
 	// The CLI asks for these before each start and each get.
 	{"GET " + inSpace + "/automation/workflows/launch_details", access.Viewer, listNothing},
@@ -52,33 +52,33 @@ var routes = []route{
 	{"GET " + inSpace + "/blueprints", access.Viewer, listBlueprints},
 	{"GET " + inSpace + "/catalog", access.Viewer, listCatalog},
 	{"GET " + inSpace + "/catalog/{name}", access.Viewer, getBlueprint},
-	{"POST " + inSpace + "/validations/blueprints", access.Member, validate},
-	{"POST " + inSpace + "/catalog", access.Admin, publish},
+	{"POST " + inSpace + "/validations/blueprints", access.Member, withBody(validate)},
+	{"POST " + inSpace + "/catalog", access.Admin, withBody(publish)},
 	{"DELETE " + inSpace + "/catalog/{name}", access.Admin, unpublish},
-	{"PUT " + inSpace + "/blueprints/display_name", access.Admin, setDisplayName},
-	{"PUT " + inSpace + "/catalog/labels", access.Admin, setCatalogLabels},
-	{"PUT " + inSpace + "/catalog/icons", access.Admin, setIcon},
-	{"PUT " + inSpace + "/repositories/{repository}/blueprints/{name}/policies", access.Admin, setPolicies},
+	{"PUT " + inSpace + "/blueprints/display_name", access.Admin, withBody(setDisplayName)},
+	{"PUT " + inSpace + "/catalog/labels", access.Admin, withBody(setCatalogLabels)},
+	{"PUT " + inSpace + "/catalog/icons", access.Admin, withBody(setIcon)},
+	{"PUT " + inSpace + "/repositories/{repository}/blueprints/{name}/policies", access.Admin, withBody(setPolicies)},
 
 	{"GET /api/spaces", signedIn, listSpaces},
-	{"POST /api/spaces", access.Admin, createSpace},
+	{"POST /api/spaces", access.Admin, withBody(createSpace)},
 	{"GET " + inSpace, access.Viewer, getSpace},
-	{"PUT " + inSpace, access.Admin, changeSpace},
+	{"PUT " + inSpace, access.Admin, withBody(changeSpace)},
 	{"DELETE " + inSpace, access.Admin, removeSpace},
 	{"GET " + inSpace + "/agents", access.Viewer, listAgents},
 	{"GET " + inSpace + "/repositories", access.Viewer, listRepositories},
-	{"POST " + inSpace + "/repositories", access.Admin, addRepository},
+	{"POST " + inSpace + "/repositories", access.Admin, withBody(addRepository)},
 	{"DELETE " + inSpace + "/repositories", access.Admin, removeRepository},
 
 	{"GET " + inSpace + "/settings/parameters", access.Viewer, listParameters},
-	{"POST " + inSpace + "/settings/parameters", access.Admin, createParameter},
+	{"POST " + inSpace + "/settings/parameters", access.Admin, withBody(createParameter)},
 	{"GET " + inSpace + "/settings/parameters/{name}", access.Viewer, getParameter},
-	{"PUT " + inSpace + "/settings/parameters/{name}", access.Admin, changeParameter},
+	{"PUT " + inSpace + "/settings/parameters/{name}", access.Admin, withBody(changeParameter)},
 	{"DELETE " + inSpace + "/settings/parameters/{name}", access.Admin, removeParameter},
 	{"GET /api/settings/parameters", access.Admin, listParameters},
-	{"POST /api/settings/parameters", access.Admin, createParameter},
+	{"POST /api/settings/parameters", access.Admin, withBody(createParameter)},
 	{"GET /api/settings/parameters/{name}", access.Admin, getParameter},
-	{"PUT /api/settings/parameters/{name}", access.Admin, changeParameter},
+	{"PUT /api/settings/parameters/{name}", access.Admin, withBody(changeParameter)},
 	{"DELETE /api/settings/parameters/{name}", access.Admin, removeParameter},
 
 	{"/api/", signedIn, unsupportedRoute},
@@ -155,11 +155,6 @@ func answer[T any](c call, result T, err error) error {
 }
 
 // done replies to a command, unless it failed.
-func (c call) done(code int, err error) error {
-	if err != nil {
-		return err
-	}
-	return reply(c, code, struct{}{})
-}
+func (c call) done(err error) error { return answer(c, struct{}{}, err) }
 
 func listNothing(c call) error { return reply(c, http.StatusOK, []struct{}{}) }
