@@ -50,8 +50,7 @@ func (p *parser) channel(a *approval, n *document.Node) {
 	literal(p, f["type"], "type", oneOf(channelTypes...))
 	users, groups := p.nameLists(f["users"], "users"), p.nameLists(f["groups"], "groups")
 	a.users, a.groups = append(a.users, users...), append(a.groups, groups...)
-	names := n.Get("names")
-	if len(users)+len(groups) == 0 && (names == nil || isEmpty(names)) && errorsBefore == p.errorCount() {
+	if len(users)+len(groups) == 0 && isEmpty(n.Get("names")) && errorsBefore == p.errorCount() {
 		p.errorf(n.Place, "this channel names nobody; list its users or groups, or remove it to ask anybody who may approve")
 	}
 }

@@ -40,7 +40,7 @@ type backend struct {
 }
 
 func (p *parser) backend(n *document.Node) *backend {
-	if n == nil || isEmpty(n) {
+	if isEmpty(n) {
 		return nil
 	}
 	f := p.fields(n, backendSection)

@@ -46,6 +46,8 @@ type trace struct {
 	scope   Scope
 	read    []string
 	results map[*text]*storedValue
+	// references are those of the stored templates that read a parameter.
+	references []template.Reference
 }
 
 func newTrace(scope Scope) *trace {
@@ -107,50 +109,43 @@ func (f *storedValue) compile(t *text) bool {
 	return true
 }
 
-// deferredWriter collects the stored values of a rendered grain.
-type deferredWriter struct {
-	*trace
-	// references are those of the templates that read a parameter.
-	references []template.Reference
-}
-
 // deferredTemplates is nil if no variable, hook argument or credential read a parameter.
 func (t *trace) deferredTemplates(s *grainSpec) (json.RawMessage, error) {
-	w, made := deferredWriter{trace: t}, deferredTemplates{Arguments: map[string][]*storedValue{}}
+	made := deferredTemplates{Arguments: map[string][]*storedValue{}}
 	for _, spread := range s.variableSpreads {
-		made.Spreads = append(made.Spreads, w.value(spread.value))
+		made.Spreads = append(made.Spreads, t.value(spread.value))
 	}
 	for _, v := range s.variables {
-		made.Variables = append(made.Variables, [2]*storedValue{w.text(v.name.text), w.value(v.value)})
+		made.Variables = append(made.Variables, [2]*storedValue{t.text(v.name.text), t.value(v.value)})
 	}
 	for _, h := range s.hooks {
 		for _, word := range h.arguments {
-			made.Arguments[h.name] = append(made.Arguments[h.name], w.text(word))
+			made.Arguments[h.name] = append(made.Arguments[h.name], t.text(word))
 		}
 	}
 	for _, names := range s.credentials {
-		made.Credentials = append(made.Credentials, w.text(names.text))
+		made.Credentials = append(made.Credentials, t.text(names.text))
 	}
-	if len(w.references) == 0 {
+	if len(t.references) == 0 {
 		return nil, nil
 	}
-	made.Scope = t.scope.referencedBy(w.references)
+	made.Scope = t.scope.referencedBy(t.references)
 	made.Scope.Params = nil
 	// json.Marshal would change the bytes of a list or an object, which reaches a run as its JSON text.
 	return template.Encode(made)
 }
 
-func (w *deferredWriter) text(t *text) *storedValue {
-	f := w.results[t]
+func (t *trace) text(rendered *text) *storedValue {
+	f := t.results[rendered]
 	if len(f.Params) > 0 {
-		w.references = append(w.references, t.References...)
+		t.references = append(t.references, rendered.References...)
 	}
 	return f
 }
 
-func (w *deferredWriter) value(v *value) *storedValue {
+func (t *trace) value(v *value) *storedValue {
 	if v.text != nil {
-		return w.text(v.text)
+		return t.text(v.text)
 	}
 	f := storedAt(v.at)
 	f.IsMap = v.kind == document.Map
@@ -158,10 +153,10 @@ func (w *deferredWriter) value(v *value) *storedValue {
 		f.Value = &Value{JSON: v.constant}
 	}
 	for _, key := range v.keys {
-		f.Keys = append(f.Keys, w.text(key))
+		f.Keys = append(f.Keys, t.text(key))
 	}
 	for _, item := range v.items {
-		f.Items = append(f.Items, w.value(item))
+		f.Items = append(f.Items, t.value(item))
 	}
 	return f
 }

@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 
@@ -9,22 +8,26 @@ import (
 )
 
 // renderedScalars leaves out the parts of a blueprint that are prose or plain data.
-func renderedScalars(root *document.Node) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, pair := range root.Pairs {
-			if !slices.Contains([]string{"description", "inputs", "metadata"}, pair.Key.Text) && !eachScalar(pair.Value, yield) {
-				return
-			}
+func renderedScalars(root *document.Node) (scalars []string) {
+	for _, pair := range root.Pairs {
+		if !slices.Contains([]string{"description", "inputs", "metadata"}, pair.Key.Text) {
+			scalars = appendScalars(scalars, pair.Value)
 		}
 	}
+	return scalars
 }
 
-func eachScalar(n *document.Node, yield func(string) bool) bool {
+func appendScalars(scalars []string, n *document.Node) []string {
 	if n.Kind == document.Scalar {
-		return yield(n.Text)
+		return append(scalars, n.Text)
 	}
-	return !slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !eachScalar(item, yield) }) &&
-		!slices.ContainsFunc(n.Pairs, func(pair document.Pair) bool { return !yield(pair.Key.Text) || !eachScalar(pair.Value, yield) })
+	for _, item := range n.Items {
+		scalars = appendScalars(scalars, item)
+	}
+	for _, pair := range n.Pairs {
+		scalars = appendScalars(append(scalars, pair.Key.Text), pair.Value)
+	}
+	return scalars
 }
 
 var liquidReference = regexp.MustCompile(`(?:^|[\s(])\.(?:inputs|grains|params)[.\[]`)

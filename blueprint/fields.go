@@ -59,7 +59,7 @@ func (p *parser) reads(k *key, pair document.Pair) bool {
 	switch {
 	case applies && k.support == isRead:
 		return true
-	case isNoop(k, pair.Value):
+	case isEmpty(pair.Value), k.noop != "" && strings.EqualFold(pair.Value.Text, k.noop):
 		return false
 	case !applies && k.guard:
 		p.refuse(at, fmt.Sprintf("%q in %s %q", name, p.subject.class, p.subject.kind))
@@ -82,12 +82,8 @@ func (p *parser) reads(k *key, pair document.Pair) bool {
 	return false
 }
 
-func isNoop(k *key, n *document.Node) bool {
-	return isEmpty(n) || k.noop != "" && strings.EqualFold(n.Text, k.noop)
-}
-
 func isEmpty(n *document.Node) bool {
-	return len(n.Items)+len(n.Pairs) == 0 && n.Text == "" || n.IsNull()
+	return n == nil || len(n.Items)+len(n.Pairs) == 0 && n.Text == "" || n.IsNull()
 }
 
 func (f fields) mentions(key string) bool {

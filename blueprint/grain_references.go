@@ -111,12 +111,10 @@ func (l *linker) checkOutput(g *Grain, ref *reference) {
 	declared := l.outputs[g.Name]
 	name, at := ref.next()
 	if at != nil && g.spec.matrix == nil && !ref.Optional {
-		if g.spec.read == nil {
-			g.spec.read = map[string]bool{}
-		}
 		g.spec.read[name] = true
 	}
-	if at != nil && g.spec.matrix != nil && !declared.listed[name] {
+	// .self is one instance, so its outputs have no instance key.
+	if at != nil && g.spec.matrix != nil && !ref.Under("self") && !declared.listed[name] {
 		// It is an instance's key, or an output's name. A key is known only at launch.
 		if name, at = ref.next(); at == nil || g.spec.shell == nil {
 			return
@@ -146,17 +144,13 @@ func (l *linker) checkSelf(ref *reference) {
 		}
 		return
 	}
-	if part, at := ref.next(); at != nil && part != "outputs" {
+	switch part, at := ref.next(); {
+	case at == nil:
+	case part != "outputs":
 		l.unknown(at, "part of .self", part, []string{"outputs"})
-	} else if at != nil && onlyProvisions(g.Kind) {
+	case onlyProvisions(g.Kind):
 		l.errorf(at(), "a grain of kind %s has no outputs; read those of the grain that made the host, as .grains.NAME.outputs", g.Kind)
-	} else if at != nil {
-		// .self is one instance, so its outputs have no instance key.
-		alone := *g.spec
-		alone.matrix = nil
-		l.checkOutput(&Grain{Name: g.Name, spec: &alone}, ref)
-		if g.spec.matrix == nil {
-			g.spec.read = alone.read
-		}
+	default:
+		l.checkOutput(g, ref)
 	}
 }

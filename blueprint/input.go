@@ -86,27 +86,23 @@ func (in Input) check(given json.RawMessage, patterns *patternBudget) (json.RawM
 		text, value = iso, template.Quote(iso)
 	}
 
-	structured := isListOrObject(value)
-	switch in.Type {
-	case InputNumber:
+	switch {
+	case in.Type == InputNumber:
 		if text = strings.TrimSpace(text); !template.IsNumber(text) {
 			return nil, fmt.Errorf("%s is not a number", in.show(text))
 		}
 		value = json.RawMessage(text)
-	case InputBool:
+	case in.Type == InputBool:
 		b, err := parseBool(strings.TrimSpace(text))
 		if err != nil {
 			return nil, fmt.Errorf("%s is not true or false", in.show(text))
 		}
 		text = strconv.FormatBool(b)
 		value = json.RawMessage(text)
-	default:
-		if in.Type == InputAgent && structured {
-			return nil, errors.New("the value must be the name of an agent")
-		}
-		if !structured {
-			value = template.Quote(text)
-		}
+	case !isListOrObject(value):
+		value = template.Quote(text)
+	case in.Type == InputAgent:
+		return nil, errors.New("the value must be the name of an agent")
 	}
 	if err := in.checkAllowed(text); err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,12 +74,6 @@ func textList(text string) ([]string, bool) {
 		texts = append(texts, textOf(item))
 	}
 	return texts, true
-}
-
-func sameDuration(a, b string) bool {
-	first, firstOK := readDuration(strings.TrimSpace(a))
-	second, secondOK := readDuration(b)
-	return firstOK && secondOK && math.Abs(first-second) < float64(time.Microsecond)
 }
 
 // toISO leaves ISO 8601 as it was typed, and writes any other duration in it.

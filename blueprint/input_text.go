@@ -3,10 +3,11 @@ package blueprint
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A flag, a prompt, a .env file and a form can give only text. This file converts between that text and a value.
@@ -33,15 +34,16 @@ func (in Input) Read(given json.RawMessage) (json.RawMessage, error) {
 // ReadJSON takes only a list or an object. Its error is an [*InputError], and never holds the text.
 func (in Input) ReadJSON(text string) (json.RawMessage, error) {
 	advice := "it must begin with [ or {"
-	var whole json.RawMessage
-	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &whole)); bad && opensListOrObject(text) {
-		advice = jsonAdvice(text, syntax)
-	} else if opensListOrObject(text) {
+	if opensListOrObject(text) {
 		var compact bytes.Buffer
-		err := json.Compact(&compact, whole)
-		return compact.Bytes(), err
+		err := json.Compact(&compact, []byte(text))
+		if err == nil {
+			return compact.Bytes(), nil
+		}
+		advice = jsonAdvice(text, err)
 	}
-	return nil, &InputError{in.Name, fmt.Errorf(`input %q: the value is not a JSON list or object, such as ["a", "b"] or {"size": "small"}; %s`, in.Name, advice)}
+	const message = `input %q: the value is not a JSON list or object, such as ["a", "b"] or {"size": "small"}; %s`
+	return nil, &InputError{in.Name, fmt.Errorf(message, in.Name, advice)}
 }
 
 // Format writes a value as a person would type it: as the blueprint has it among the allowed values or as the default,
@@ -51,10 +53,8 @@ func (in Input) Format(value json.RawMessage) string {
 	written := append(slices.Clone(in.AllowedValues), in.writtenDuration)
 	if at := slices.IndexFunc(written, func(other string) bool { return in.means(other, text) }); at >= 0 {
 		return written[at]
-	} else if in.Style != StyleDuration {
-		return text
 	}
-	if d, err := ParseDuration(text); err == nil {
+	if d, err := ParseDuration(text); err == nil && in.Style == StyleDuration {
 		return FormatDuration(d)
 	}
 	return text
@@ -63,7 +63,9 @@ func (in Input) Format(value json.RawMessage) string {
 // means reports whether a value as the blueprint writes it stands for a checked one.
 func (in Input) means(written, checked string) bool {
 	if in.Style == StyleDuration {
-		return sameDuration(written, checked)
+		first, firstOK := readDuration(strings.TrimSpace(written))
+		second, secondOK := readDuration(checked)
+		return firstOK && secondOK && math.Abs(first-second) < float64(time.Microsecond)
 	}
 	return written == checked || in.Type == InputBool && strings.EqualFold(written, checked)
 }

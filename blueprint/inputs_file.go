@@ -68,13 +68,7 @@ func yamlInputs(name string, source []byte) (map[string]json.RawMessage, error) 
 			return nil, fmt.Errorf(`%s: an inputs file must be a map of "name: value" pairs, not %s`, f.position(m.Place), m.Kind)
 		}
 		for _, pair := range m.Pairs {
-			var err error
-			if key, n := pair.Key, pair.Value; n.Kind == document.Scalar && !n.IsNull() {
-				err = inputs.addText(key.Line, key.Text, n.Text)
-			} else {
-				err = inputs.addJSON(key.Line, key.Text, nestedJSON(n))
-			}
-			if err != nil {
+			if err := inputs.add(pair.Key.Line, pair.Key.Text, scalarAsText(nestedJSON(pair.Value))); err != nil {
 				return nil, err
 			}
 		}
@@ -109,20 +103,23 @@ func jsonInputs(file, text string) (map[string]json.RawMessage, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: invalid JSON", file, at)
 		}
-		if value = compact.Bytes(); isListOrObject(value) || isNull(value) {
-			err = inputs.addJSON(at, name, value)
-		} else {
-			err = inputs.addText(at, name, textOf(value))
-		}
-		if err != nil {
+		if err := inputs.add(at, name, scalarAsText(compact.Bytes())); err != nil {
 			return nil, err
 		}
 	}
 	return inputs.values, nil
 }
 
+// scalarAsText turns a number or a bool into a JSON string.
+func scalarAsText(value json.RawMessage) json.RawMessage {
+	if isListOrObject(value) || isNull(value) {
+		return value
+	}
+	return template.Quote(textOf(value))
+}
+
 // jsonAdvice replaces the library's message, which quotes a character of what may be a secret.
-func jsonAdvice(text string, err *json.SyntaxError) string {
+func jsonAdvice(text string, err error) string {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
 		return "the file is empty"
@@ -156,7 +153,7 @@ func dotenvInputs(file, text string) (map[string]json.RawMessage, error) {
 			if value, rest, ok = dotenvValue(text[len(head)+1:]); !ok {
 				return nil, fmt.Errorf("%s:%d: the quote is never closed, or text follows it", file, line)
 			}
-			if err := inputs.addText(line, name, value); err != nil {
+			if err := inputs.add(line, name, template.Quote(value)); err != nil {
 				return nil, err
 			}
 		}
@@ -203,30 +200,17 @@ func newAnswers(file string) answers {
 	return answers{file, map[string]json.RawMessage{}, map[string]int{}}
 }
 
-func (a answers) addText(line int, name, text string) error {
-	err := a.checkLimits(line, name, len(text))
-	if err == nil {
-		a.values[name] = template.Quote(text)
-	}
-	return err
-}
-
-func (a answers) addJSON(line int, name string, value json.RawMessage) error {
-	a.values[name] = value
-	return a.checkLimits(line, name, len(value))
-}
-
-func (a answers) checkLimits(line int, name string, size int) error {
+func (a answers) add(line int, name string, value json.RawMessage) error {
 	var problem string
 	switch first, twice := a.lines[name]; {
 	case twice:
 		problem = duplicate("key", name, line, first)
 	case len(a.lines) == maxAnswers:
 		problem = "the file is past the limit of 50,000 names"
-	case size > maxInput:
+	case len(textOf(value)) > maxInput:
 		problem = "this value is larger than the limit of 4 MiB"
 	default:
-		a.lines[name] = line
+		a.values[name], a.lines[name] = value, line
 		return nil
 	}
 	return fmt.Errorf("%s:%d: %s", a.file, line, problem)

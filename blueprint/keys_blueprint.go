@@ -4,7 +4,7 @@ import "slices"
 
 var topSection = &section{id: "blueprint", name: "a blueprint", home: "at the top level", keys: []key{
 	read("spec_version", specVersionShape, "The format's version: 2.").mandatory(),
-	read("description", optional(textShape), "What the blueprint is for."),
+	read("description", textOrNull, "What the blueprint is for."),
 	read("duration", either(textShape, durationSection.shape()), "An environment's lifetime: a default and a max, or the default alone.").guards(),
 	read("drift", driftSection.shape(), "A schedule for checking an active environment for drift."),
 	read("inputs", mapOf(inputSection.shape()), "What is asked for at launch, by name."),
@@ -38,14 +38,14 @@ var driftSection = &section{id: "drift", name: "drift", home: "under drift", clo
 var inputSection = &section{id: "input", name: "an input", home: "under an input's name", keys: []key{
 	read("type", choice(slices.Concat(inputTypes, unsupportedInputTypes)...), "What the input holds. The default is string."),
 	read("default", anyShape, "The value when none is given. Without one, the input is required. It is not a template."),
-	read("description", optional(textShape), "Shown when the input is asked for."),
+	read("description", textOrNull, "Shown when the input is asked for."),
 	read("allowed-values", listOf(textShape), "The only values that are accepted.").alsoSpelled("allowed_values").guards("allowed", "enum", "choices"),
-	read("pattern", optional(textShape), "A regular expression that must match somewhere in the value. Look-ahead works.").guards("regex"),
-	read("validation-description", optional(textShape), "Shown when the pattern does not match."),
+	read("pattern", textOrNull, "A regular expression that must match somewhere in the value. Look-ahead works.").guards("regex"),
+	read("validation-description", textOrNull, "Shown when the pattern does not match."),
 	read("sensitive", boolShape, "Hides the value, and every value made from it.").guards("secret", "masked"),
 	read("display-style", choice("normal", "masked"), "The old form of sensitive: masked hides the value.").guards(),
 	read("style", choice(inputStyles...), "How the input is asked for. A multi-select gives a list, and a duration gives ISO 8601."),
-	read("parameter-name", optional(textShape), "The parameter whose comma-separated values are offered.").only("parameter"),
+	read("parameter-name", textOrNull, "The parameter whose comma-separated values are offered.").only("parameter"),
 	read("allowed-credential-providers", listOf(textShape), "The types of credential that are offered: generic, aws, azure or gcp.").
 		only("credentials").guards(),
 
@@ -68,7 +68,7 @@ var outputSection = &section{id: "output", name: "an output", home: "under an ou
 }}
 
 var metadataSection = &section{id: "metadata", name: "metadata", home: "under metadata", keys: []key{
-	read("display-name", optional(textShape), "The blueprint's name in the catalog."),
+	read("display-name", textOrNull, "The blueprint's name in the catalog."),
 	read("icon", either(textShape, iconSection.shape()), "The blueprint's picture in the catalog."),
 	read("self-service", either(boolShape, listOf(textShape)), "Asks for the blueprint to be published."),
 	read("blueprint-labels", listOf(either(textShape, labelSection.shape())), "Labels in the catalog. The label blocked forbids launching.").guards(),
@@ -76,18 +76,18 @@ var metadataSection = &section{id: "metadata", name: "metadata", home: "under me
 }}
 
 var iconSection = &section{id: "icon", name: "icon", home: "under icon", keys: []key{
-	read("path", optional(textShape), "The picture's path from the repository's root."),
-	read("store", optional(textShape), "The repository that holds the picture. The default is the blueprint's own."),
+	read("path", textOrNull, "The picture's path from the repository's root."),
+	read("store", textOrNull, "The repository that holds the picture. The default is the blueprint's own."),
 }}
 
 var labelSection = &section{id: "label", name: "a label", home: "in a label", keys: []key{
 	read("key", textShape, "The label's name.").mandatory(),
-	read("value", optional(textShape), "The label's value. For blocked, it is the reason."),
+	read("value", textOrNull, "The label's value. For blocked, it is the reason."),
 	ignored("initial-color", unreadShape, "The label's colour."),
 	ignored("initial-quick-filter", unreadShape, "Offers the label as a filter in the catalog."),
 }}
 
 var instructionsSection = &section{id: "instructions", name: "instructions", home: "under instructions", keys: []key{
-	read("text", optional(textShape), "The instructions. A template here may read grains' outputs."),
+	read("text", textOrNull, "The instructions. A template here may read grains' outputs."),
 	read("source", sourceSection.shape(), "A Markdown file that holds the instructions."),
 }}

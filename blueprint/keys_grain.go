@@ -17,10 +17,10 @@ var (
 var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
 	read("kind", choice(slices.Concat(grainKinds, unsupportedKinds)...), "What deploys the grain.").mandatory(),
 	read("spec", specSection.shape(), "What to deploy, and how.").mandatory(),
-	read("depends-on", either(textShape, listOf(textShape)), "Grains to deploy first: a, b or a list. A reference to a grain is a dependency too.").
+	read("depends-on", textOrList, "Grains to deploy first: a, b or a list. A reference to a grain is a dependency too.").
 		guards("depends", "dependencies", "needs"),
-	read("tf-version", optional(textShape), "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").listed(),
-	read("tg-version", optional(textShape), "The Terragrunt version: exact, or a constraint.").listed(),
+	read("tf-version", textOrNull, "The Terraform or OpenTofu version: exact, or a constraint such as ~> 1.9.").listed(),
+	read("tg-version", textOrNull, "The Terragrunt version: exact, or a constraint.").listed(),
 	read("timeout", textShape, "The longest that one run may take, such as 10m. A wait at a gate does not count.").only(runKinds...),
 	read("when", templated(boolShape), "The grain is skipped unless this is true.").guards("if", "enabled"),
 	read("matrix", mapOf(anyShape), "Lists by name. The grain runs once for each combination, and reads it as .matrix.NAME.").
@@ -36,7 +36,7 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 }}
 
 var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: withKindKeys(map[kind.Type]*shape{
-	kind.Text: optional(textShape), kind.Value: anyShape, kind.Source: sourceSection.shape(),
+	kind.Text: textOrNull, kind.Value: anyShape, kind.Source: sourceSection.shape(),
 }, []key{
 	read("source", sourceSection.shape(), "Where the module or the nested blueprint is.").only(sourcedKinds...).guards(),
 	read("engine", templated(choice(engines...)), "What Terragrunt runs. The default is terraform.").listed(),
@@ -52,8 +52,8 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 		listed().guards(),
 	read("mode", templated(choice(append(slices.Clone(modes), dataMode)...)), "With no-termination, teardown leaves the grain standing.").
 		guards("no-termination", "prevent-destroy", "prevent_destroy"),
-	read("version", optional(textShape), "Another place for the grain's tf-version.").listed(),
-	read("tf-version", optional(textShape), "Another place for the grain's tf-version.").listed(),
+	read("version", textOrNull, "Another place for the grain's tf-version.").listed(),
+	read("tf-version", textOrNull, "Another place for the grain's tf-version.").listed(),
 	read("workspace-directories", listOf(directorySection.shape()), "Other checkouts, each with its path in an environment variable.").only(runKinds...),
 	read("activities", activitiesSection.shape(), "A shell grain's commands.").listed().guards(),
 	read("files", listOf(fileSection.shape()), "Files to put in a shell grain's working folder.").listed(),
@@ -62,12 +62,12 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 	read("connection", connectionSection.shape(), "How provisioners reach their host.").only(runKinds...),
 	read("auto-retry", templated(boolShape), "With false, an error that is known to be transient is not retried."),
 	read("modules", templated(choice(moduleChoices...)), "With all, every Terragrunt unit below the path. The default is one.").listed(),
-	read("workspace", optional(textShape), "The Terraform workspace, which is created if need be.").listed().guards(),
+	read("workspace", textOrNull, "The Terraform workspace, which is created if need be.").listed().guards(),
 	read("tfvars-files", settingsFilesShape, "Files of values for the module's variables. The grain's inputs beat them.").listed().guards(),
 	read("backend", backendSection.shape(), "A remote backend to generate, with a state for each environment and grain.").listed().guards(),
 	read("backend-config", settingsFilesShape, "Settings for the module's remote backend.").listed().guards(),
-	read("provisioner-id", optional(textShape), "The name of a state that outlives its environments.").listed().guards(),
-	read("target-resource", either(optional(textShape), listOf(textShape)), "The only resources to plan and apply.").listed().guards("targets"),
+	read("provisioner-id", textOrNull, "The name of a state that outlives its environments.").listed().guards(),
+	read("target-resource", either(textOrNull, listOf(textShape)), "The only resources to plan and apply.").listed().guards("targets"),
 	read("command-options", optionsSection.shape(), "More options for init, plan, apply and destroy.").listed(),
 
 	refused("binary", anyShape, "The address of an archive that holds the executable.").listed(),
@@ -97,12 +97,12 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 })}
 
 var (
-	storeKey = read("store", optional(textShape), "The repository's name. The default is the blueprint's own.").guards("repository", "repo")
+	storeKey = read("store", textOrNull, "The repository's name. The default is the blueprint's own.").guards("repository", "repo")
 	pathKey  = read("path", textShape, "A path from the repository's root, or an address such as github.com/team/repo.git//folder.")
 	refKeys  = []key{
-		read("branch", optional(textShape), "The branch to use.").guards("ref"),
-		read("tag", optional(textShape), "The tag to use. It beats branch.").guards(),
-		read("commit", optional(textShape), "The commit to use. It beats tag and branch.").guards(),
+		read("branch", textOrNull, "The branch to use.").guards("ref"),
+		read("tag", textOrNull, "The tag to use. It beats branch.").guards(),
+		read("commit", textOrNull, "The commit to use. It beats tag and branch.").guards(),
 	}
 )
 
@@ -115,9 +115,9 @@ var sourceSection = &section{id: "source", name: "source", home: "under source",
 }, refKeys...)}
 
 var agentSection = &section{id: "agent", name: "agent", home: "under agent", keys: []key{
-	read("name", optional(textShape), "The agent's name.").guards(),
-	read("compute-service", optional(textShape), "The old form of name."),
-	read("selectors", either(textShape, listOf(textShape)), "Labels that the agent must have, all of them.").guards("labels", "tags"),
+	read("name", textOrNull, "The agent's name.").guards(),
+	read("compute-service", textOrNull, "The old form of name."),
+	read("selectors", textOrList, "Labels that the agent must have, all of them.").guards("labels", "tags"),
 	ignored("cloud-account", anyShape, "The cloud account that an old compute-service was in."),
 	ignored("region", anyShape, "The region of the agent's runner."),
 	ignored("image", anyShape, "The image of the runner's pod."),
@@ -145,7 +145,7 @@ var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scrip
 
 var hookSection = &section{id: "hook", name: "a hook", home: "under a hook's name, beside source", keys: []key{
 	read("source", sourceSection.shape(), "Where the script is.").mandatory(),
-	read("arguments", either(textShape, listOf(textShape)), "The script's arguments. They are split first and rendered second, so one value is one argument."),
+	read("arguments", textOrList, "The script's arguments. They are split first and rendered second, so one value is one argument."),
 	refused("outputs", anyShape, "Shell variables to keep as the hook's outputs."),
 }}
 
@@ -161,14 +161,14 @@ var activitySection = &section{id: "activity", name: "an activity", home: "under
 
 var commandSection = &section{id: "command", name: "a command", home: "in an item of commands", keys: []key{
 	read("command", textShape, "The shell text. A rendered value in it is data, never code.").mandatory(),
-	read("name", optional(textShape), "The command's name, by which its outputs are read."),
+	read("name", textOrNull, "The command's name, by which its outputs are read."),
 	read("outputs", listOf(textShape), "Shell variables to keep as outputs. The command needs a name."),
 }}
 
 var fileSection = &section{id: "file", name: "a file", home: "in an item of files", keys: append([]key{
 	pathKey.mandatory(),
-	read("source", optional(textShape), "The repository's name. The default is the blueprint's own.").alsoSpelled("store").guards(),
-	read("name", optional(textShape), "The file's name in the working folder. The default is the last part of its path."),
+	read("source", textOrNull, "The repository's name. The default is the blueprint's own.").alsoSpelled("store").guards(),
+	read("name", textOrNull, "The file's name in the working folder. The default is the last part of its path."),
 }, refKeys...)}
 
 var directorySection = &section{id: "directory", name: "a workspace directory", home: "in an item of workspace-directories", keys: []key{
@@ -180,16 +180,16 @@ var checkoutSection = &section{id: "checkout", name: "a workspace directory's so
 }, refKeys...)}
 
 var approvalSection = &section{id: "approval", name: "an approval", home: "in an item of approvals", keys: []key{
-	read("name", optional(textShape), "The approval's name."),
-	read("message", optional(textShape), "What the approvers are asked."),
+	read("name", textOrNull, "The approval's name."),
+	read("message", textOrNull, "What the approvers are asked."),
 	read("channels", listOf(channelSection.shape()), "Who is asked. With none, anybody who may approve.").guards("approvers"),
 	read("type", choice("approval"), "In the old condition key, always approval."),
 }}
 
 var channelSection = &section{id: "channel", name: "a channel", home: "in an item of channels", keys: []key{
 	read("type", choice(channelTypes...), "Whether users or groups are asked."),
-	read("users", either(textShape, listOf(textShape)), "The users who are asked.").guards(),
-	read("groups", either(textShape, listOf(textShape)), "The groups that are asked.").guards(),
+	read("users", textOrList, "The users who are asked.").guards(),
+	read("groups", textOrList, "The groups that are asked.").guards(),
 	refused("names", anyShape, "The account's approval channels that are asked.").guards(),
 }}
 

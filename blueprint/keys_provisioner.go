@@ -1,26 +1,21 @@
 package blueprint
 
-import "strings"
+import (
+	"strings"
 
-const (
-	fileType   = "file"
-	localExec  = "local-exec"
-	remoteExec = "remote-exec"
-
-	sshType   = "ssh"
-	winRMType = "winrm"
+	"github.com/torq-env/torq/grain"
 )
 
 var (
-	provisionerTypes       = []string{fileType, localExec, remoteExec}
+	provisionerTypes       = []string{grain.UploadFile, grain.LocalExec, grain.RemoteExec}
 	provisionerTimes       = []string{"create", "destroy"}
 	afterFailedProvisioner = []string{"fail", "continue"}
 
 	// keysOfType lists the keys that not every type of provisioner takes.
 	keysOfType = map[string][]string{
-		fileType:   {"source", "content", "destination"},
-		localExec:  {"command", "working-dir", "interpreter", "environment"},
-		remoteExec: {"inline", "script", "scripts"},
+		grain.UploadFile: {"source", "content", "destination"},
+		grain.LocalExec:  {"command", "working-dir", "interpreter", "environment"},
+		grain.RemoteExec: {"inline", "script", "scripts"},
 	}
 
 	winRMKeys  = strings.Fields("https insecure use-ntlm cacert cert key")
@@ -45,14 +40,14 @@ var provisionerSection = &section{id: "provisioner", name: "a provisioner", home
 	read("working-dir", textShape, "For local-exec: the folder to run in."),
 	read("interpreter", listOf(textShape), "For local-exec: the program that runs the command, and its arguments."),
 	read("environment", pairsShape, "For local-exec: more environment variables."),
-	read("inline", either(textShape, listOf(textShape)), "For remote-exec: commands for one shell. The first that fails ends it."),
+	read("inline", textOrList, "For remote-exec: commands for one shell. The first that fails ends it."),
 	read("script", pathShape, "For remote-exec: a script to upload and run."),
 	read("scripts", listOf(pathShape), "For remote-exec: scripts to upload and run, in order."),
 )}
 
 var connectionSection = &section{id: "connection", name: "connection", home: "under connection", closed: true, keys: anyCase(
 	read("host", textShape, "The host's name or address."),
-	read("type", templated(choice(sshType, winRMType)), "The protocol. The default is ssh."),
+	read("type", templated(choice(grain.SSH, grain.WinRM)), "The protocol. The default is ssh."),
 	read("port", textShape, "The default is 22 for SSH, and 5985 or with https 5986 for WinRM."),
 	read("user", textShape, "The default is root for SSH, and Administrator for WinRM."),
 	read("password", textShape, "The user's password."),

@@ -46,8 +46,6 @@ type matrix struct {
 type axis struct {
 	name   string
 	values *value
-	// fixed counts the items of a list that is written out, and is -1 for a template.
-	fixed int
 }
 
 func (m *matrix) names() []string {
@@ -80,12 +78,9 @@ func (p *parser) matrix(f fields) *matrix {
 
 func (p *parser) axis(pair document.Pair) axis {
 	first := len(p.texts)
-	a := axis{name: pair.Key.Text, values: p.value(pair.Value), fixed: -1}
+	a := axis{name: pair.Key.Text, values: p.value(pair.Value)}
 	for _, t := range p.texts[first:] {
 		t.settingName = "a matrix"
-	}
-	if pair.Value.Kind == document.List {
-		a.fixed = len(pair.Value.Items)
 	}
 	if allFixed(p.texts[first:]) {
 		if _, err := matrixItems(nestedJSON(pair.Value)); err != nil {
@@ -110,7 +105,9 @@ func (p *parser) checkExpandedSize(b *Blueprint) {
 		count := 1
 		if m := g.spec.matrix; m != nil {
 			for _, a := range m.axes {
-				count = min(count*max(a.fixed, 1), MaxGrains+1)
+				if a.values.kind == document.List {
+					count = min(count*max(len(a.values.items), 1), MaxGrains+1)
+				}
 			}
 		}
 		if total += count; total > MaxGrains {

@@ -29,7 +29,7 @@ type templateMemo struct{ Memo }
 
 func (m templateMemo) Get(key string) (template.Result, bool) {
 	value, ok := m.Memo.Get(key)
-	return value.result(), ok
+	return template.Result{JSON: value.JSON, Sensitive: value.Sensitive}, ok
 }
 
 func (m templateMemo) Set(key string, result template.Result) { m.Memo.Set(key, valueOf(result)) }
@@ -37,13 +37,13 @@ func (m templateMemo) Set(key string, result template.Result) { m.Memo.Set(key, 
 // assignMemoNames gives each template that varies a name that edits elsewhere in the file do not change.
 // Equal templates in one list are numbered in order.
 func (p *parser) assignMemoNames() {
-	if !slices.ContainsFunc(p.texts, func(t *text) bool { return t.Varies() }) {
+	if !slices.ContainsFunc(p.texts, func(t *text) bool { return t.Varies }) {
 		return
 	}
 	paths, earlier := map[*document.Node]string{}, map[[2]string]int{}
 	hashKeyPaths(p.Root, "", paths)
 	for _, t := range p.texts {
-		if t.Varies() {
+		if t.Varies {
 			alike := [2]string{paths[t.node], t.Fingerprint()}
 			t.MemoName = fmt.Sprint(alike[0], "/", earlier[alike])
 			earlier[alike]++

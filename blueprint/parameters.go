@@ -34,6 +34,5 @@ func namedParameters(texts ...*text) []string {
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return names
 }

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,9 +49,7 @@ func CheckVariables(check func(name string) error) Option {
 func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnostics) {
 	p := newParser(file, source, options)
 	b := &Blueprint{}
-	if p.Root != nil {
-		p.blueprint(b)
-	}
+	p.blueprint(b)
 	diagnostics := p.finish(p.diagnostics)
 	b.Unsupported = p.finish(p.unsupported)
 	if b.invalid = diagnostics.HasErrors(); b.invalid {
@@ -68,9 +67,7 @@ func Parse(file string, source []byte, options ...Option) (*Blueprint, Diagnosti
 // each with its SourceLine, unless that may hold a secret.
 func Annotate(file string, source []byte, diagnostics Diagnostics) Diagnostics {
 	p := newParser(file, source, nil)
-	if p.Root != nil {
-		p.blueprint(&Blueprint{})
-	}
+	p.blueprint(&Blueprint{})
 	return p.finish(slices.Clone(diagnostics))
 }
 
@@ -94,15 +91,18 @@ func newParser(name string, source []byte, chosen []Option) *parser {
 }
 
 func (p *parser) blueprint(b *Blueprint) {
-	if p.Root.IsNull() {
+	if p.Root == nil {
+		return // already reported
+	} else if p.Root.IsNull() {
 		p.errorf(p.Root.Place, "the file is empty; a blueprint needs spec_version: 2 and grains")
 		return
 	}
-	if templateBytes(p.Root) > maxTemplates {
+	scalars := renderedScalars(p.Root)
+	if templateBytes(scalars) > maxTemplates {
 		p.errorf(p.Root.Place, "the blueprint is past the limit of 2 MiB of templates, with aliases expanded")
 		return
 	}
-	p.dialect = template.Detect(renderedScalars(p.Root))
+	p.dialect = template.Detect(scalars)
 	f := p.fields(p.Root, topSection)
 	p.specVersion(p.require(f, "spec_version", p.Root, "a blueprint"))
 	b.Description = p.optionalText(f["description"], "description")
@@ -136,8 +136,8 @@ func (p *parser) blueprint(b *Blueprint) {
 }
 
 // templateBytes adds up the scalars that may be templates.
-func templateBytes(root *document.Node) (size int) {
-	for text := range renderedScalars(root) {
+func templateBytes(scalars []string) (size int) {
+	for _, text := range scalars {
 		if strings.Contains(text, "<<") || strings.Contains(text, "{{") || strings.Contains(text, "{%") {
 			size += len(text)
 		}
@@ -153,11 +153,12 @@ func (p *parser) specVersion(n *document.Node) {
 
 func (p *parser) lifetime(b *Blueprint, n *document.Node) {
 	if n != nil && n.Kind == document.Scalar {
-		b.DefaultDuration = p.duration(n, "duration")
+		b.DefaultDuration = literal(p, n, "duration", ParseDuration)
 		return
 	}
 	f := p.fields(n, durationSection)
-	b.DefaultDuration, b.MaxDuration = p.duration(f["default"], "duration.default"), p.duration(f["max"], "duration.max")
+	b.DefaultDuration = literal(p, f["default"], "duration.default", ParseDuration)
+	b.MaxDuration = literal(p, f["max"], "duration.max", ParseDuration)
 	if b.MaxDuration != 0 && b.DefaultDuration > b.MaxDuration {
 		p.errorf(f["default"].Place, "the default duration, %s, is longer than the max, %s",
 			FormatDuration(b.DefaultDuration), FormatDuration(b.MaxDuration))
@@ -169,7 +170,7 @@ func (p *parser) drift(n *document.Node) time.Duration {
 		return 0
 	}
 	n = p.require(p.fields(n, driftSection), "every", n, "drift")
-	every := p.duration(n, "drift.every")
+	every := literal(p, n, "drift.every", ParseDuration)
 	if every != 0 && every < time.Second {
 		p.errorf(n.Place, "drift.every must be at least 1s")
 	}
@@ -203,11 +204,8 @@ func (p *parser) checkName(n *document.Node, noun string) bool {
 }
 
 func (p *parser) output(pair document.Pair) Output {
-	out := Output{Name: pair.Key.Text, Kind: "regular"}
 	f := p.fields(pair.Value, outputSection)
-	if kind := literal(p, given(f["kind"]), "kind", oneOf(outputKinds...)); kind != "" {
-		out.Kind = kind
-	}
+	out := Output{Name: pair.Key.Text, Kind: cmp.Or(literal(p, given(f["kind"]), "kind", oneOf(outputKinds...)), "regular")}
 	literal(p, given(f["quick"]), "quick", parseBool)
 	out.sensitive = literal(p, f["sensitive"], "sensitive", parseBool)
 	if n := p.require(f, "value", pair.Key, fmt.Sprintf("output %q", out.Name)); n != nil {

@@ -79,7 +79,7 @@ type hook struct {
 }
 
 func (p *parser) grain(pair document.Pair) Grain {
-	s := &grainSpec{node: pair.Value}
+	s := &grainSpec{node: pair.Value, read: map[string]bool{}}
 	g := Grain{Name: pair.Key.Text, Position: p.position(pair.Key.Place), spec: s}
 	if strings.ContainsAny(g.Name, `/\[],`) || g.Name == "." || g.Name == ".." {
 		p.errorf(pair.Key.Place, `a grain's name cannot be "." or "..", or hold a slash, a square bracket or a comma`)
@@ -185,7 +185,7 @@ func (p *parser) agent(s *grainSpec, n *document.Node) {
 }
 
 func (p *parser) authentication(s *grainSpec, n *document.Node) {
-	if n == nil || isEmpty(n) {
+	if isEmpty(n) {
 		return
 	}
 	if n.Kind == document.Map || slices.ContainsFunc(n.Items, func(item *document.Node) bool { return item.Kind == document.Map }) {

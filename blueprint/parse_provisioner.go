@@ -11,6 +11,7 @@ import (
 
 	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
+	"github.com/torq-env/torq/grain"
 )
 
 const (
@@ -62,7 +63,7 @@ func (p *parser) provisioners(g Grain, spec fields) (all []*provisioner) {
 
 func (p *parser) refuseInputsAndOutputs(spec fields, kind string) {
 	for _, name := range []string{"inputs", "outputs"} {
-		if n := spec[name]; n != nil && !isEmpty(n) {
+		if n := spec[name]; !isEmpty(n) {
 			p.errorf(n.Place, "a grain of kind %s has no %s; its provisioners can read .inputs and .grains themselves", kind, name)
 		}
 	}
@@ -98,7 +99,7 @@ func (p *parser) provisioner(n *document.Node, shared map[string]storedText) *pr
 		}
 	}
 	errorsBefore := p.errorCount()
-	if connection := p.connection(f["connection"], shared); s.Type == fileType || s.Type == remoteExec {
+	if connection := p.connection(f["connection"], shared); s.Type == grain.UploadFile || s.Type == grain.RemoteExec {
 		s.Connection = connection
 		if _, ok := s.Connection["host"]; !ok && errorsBefore == p.errorCount() {
 			p.errorf(n.Place, "a %s provisioner needs a connection with a host, its own or the grain's", s.Type)
@@ -125,12 +126,12 @@ func (p *parser) checkType(kind string, f fields, n *document.Node) {
 		}
 	}
 	switch kind {
-	case fileType:
+	case grain.UploadFile:
 		exactlyOne("source", "content")
 		p.require(f, "destination", n, "a file provisioner")
-	case localExec:
+	case grain.LocalExec:
 		p.require(f, "command", n, "a local-exec provisioner")
-	case remoteExec:
+	case grain.RemoteExec:
 		exactlyOne("inline", "script", "scripts")
 		for _, name := range []string{"inline", "scripts"} {
 			if list := f[name]; list != nil && isEmpty(list) {
@@ -157,7 +158,7 @@ func (p *parser) connection(n *document.Node, inherited map[string]storedText) m
 			}
 		}
 	}
-	protocol, known := sshType, true
+	protocol, known := grain.SSH, true
 	if written, ok := keys["type"]; ok {
 		protocol, known = written.fixed()
 	}
@@ -170,12 +171,12 @@ func (p *parser) connection(n *document.Node, inherited map[string]storedText) m
 }
 
 func protocolTakes(protocol, name string) bool {
-	return slices.Contains(sharedKeys, name) || slices.Contains(winRMKeys, name) == (protocol == winRMType)
+	return slices.Contains(sharedKeys, name) || slices.Contains(winRMKeys, name) == (protocol == grain.WinRM)
 }
 
 // connectionSettings read the keys of a connection that are not free text.
 var connectionSettings = map[string]func(string) (json.RawMessage, error){
-	"type": asJSON(oneOf(sshType, winRMType)), "timeout": asJSON(ParseDuration),
+	"type": asJSON(oneOf(grain.SSH, grain.WinRM)), "timeout": asJSON(ParseDuration),
 	"port": asJSON(parsePort), "bastion-port": asJSON(parsePort),
 	"agent": asJSON(parseBool), "https": asJSON(parseBool), "insecure": asJSON(parseBool), "use-ntlm": asJSON(parseBool),
 }

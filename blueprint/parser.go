@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
@@ -139,10 +138,7 @@ func (p *parser) items(n *document.Node, what string) []*document.Node {
 
 // scalars reads a list of texts.
 func (p *parser) scalars(n *document.Node, what string) []*document.Node {
-	if !p.is(n, document.List, what) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(n.Items), func(item *document.Node) bool {
+	return slices.DeleteFunc(slices.Clone(p.items(n, what)), func(item *document.Node) bool {
 		return !p.is(item, document.Scalar, "each item of "+what)
 	})
 }
@@ -157,7 +153,7 @@ func (p *parser) oneOrMore(n *document.Node, what string) []*document.Node {
 
 // optionalText reads text that may be left empty.
 func (p *parser) optionalText(n *document.Node, what string) string {
-	if !p.is(n, document.Scalar, what) || n.IsNull() {
+	if !p.is(given(n), document.Scalar, what) {
 		return ""
 	}
 	return n.Text
@@ -175,16 +171,12 @@ func literal[T any](p *parser, n *document.Node, what string, parse func(string)
 	return result
 }
 
-func (p *parser) duration(n *document.Node, what string) time.Duration {
-	return literal(p, n, what, ParseDuration)
-}
-
 // mapOrList reads a list of maps, or one alone.
 func (p *parser) mapOrList(n *document.Node, what string) []*document.Node {
-	if n != nil && n.Kind == document.Map && !isEmpty(n) {
-		return []*document.Node{n}
-	} else if n == nil || isEmpty(n) {
+	if isEmpty(n) {
 		return nil
+	} else if n.Kind == document.Map {
+		return []*document.Node{n}
 	}
 	return p.items(n, what)
 }

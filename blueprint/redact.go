@@ -29,7 +29,7 @@ func RedactSensitive(text string, mask func(string) string) string {
 		}
 	}
 	walk(doc.Root, false)
-	return mask(doc.Redact(func(scalar document.RawScalar) bool {
-		return secret[scalar.Place] || !scalar.Verbatim && mask(scalar.Text) != scalar.Text
+	return mask(doc.Redact(func(at document.Place, scalar string, verbatim bool) bool {
+		return secret[at] || !verbatim && mask(scalar) != scalar
 	}))
 }

@@ -78,12 +78,13 @@ func (r *rendering) grain(g Grain) Spec {
 	s := g.spec
 	spec := Spec{Outputs: slices.Clone(s.outputs), Hooks: map[string]Hook{}}
 	if s.shell != nil {
-		r.shell(s.shell, &spec)
+		spec.Files, spec.Deploy, spec.Destroy = r.files(s.shell.files), r.activity(s.shell.deploy), r.activity(s.shell.destroy)
 	} else {
 		spec.Source, _ = r.source(s.source)
 	}
 	spec.Directories, spec.Approvals = r.directories(s.directories), r.approvals(s.approvals)
-	spec.Engine, _ = s.engine.render(r, g.defaultEngine())
+	engineKey, _ := kinds.Key(g.Kind, "engine")
+	spec.Engine, _ = s.engine.render(r, cmp.Or(engineKey.Default, engines[0]))
 	spec.TFVersion, _ = s.tfVersion.render(r, "")
 	spec.TGVersion, _ = s.tgVersion.render(r, "")
 	spec.Agent, _ = s.agent.render(r, "")
@@ -108,11 +109,6 @@ func (r *rendering) grain(g Grain) Spec {
 	spec.Provisioning = r.provisioning(s)
 	spec.PartialSources = r.partialSources
 	return spec
-}
-
-func (g Grain) defaultEngine() string {
-	key, _ := kinds.Key(g.Kind, "engine")
-	return cmp.Or(key.Default, engines[0])
 }
 
 // allUnits is also true while modules is not known, so that a folder of units is not taken for a mistake.

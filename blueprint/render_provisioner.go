@@ -13,12 +13,7 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/powershell"
 	"github.com/torq-env/torq/blueprint/internal/script"
 	"github.com/torq-env/torq/blueprint/internal/template"
-)
-
-// The languages of a [Provisioner]'s commands.
-const (
-	posixShell = "sh"
-	powerShell = "powershell"
+	"github.com/torq-env/torq/grain"
 )
 
 // Provisioner is a provisioner with its templates rendered. Its values are JSON strings.
@@ -93,17 +88,17 @@ func (r *rendering) provisioner(p *provisioner) (out Provisioner) {
 		value, _ := r.text(p.Environment[name].text)
 		out.Environment[name] = r.forProcess(value, p.Environment[name].position())
 	}
-	if p.Type == localExec {
+	if p.Type == grain.LocalExec {
 		r.localCommand(p, &out)
 		return out
 	}
 	var protocol string
 	out.Connection, protocol = r.connection(p.Connection)
 	switch protocol {
-	case sshType:
-		out.Language, out.Commands = posixShell, r.inline(p.Inline, script.Complete, script.Bind)
-	case winRMType:
-		out.Language, out.Commands = powerShell, r.inline(p.Inline, powershell.Complete, powershell.Bind)
+	case grain.SSH:
+		out.Language, out.Commands = grain.POSIXShell, r.inline(p.Inline, script.Complete, script.Bind)
+	case grain.WinRM:
+		out.Language, out.Commands = grain.PowerShell, r.inline(p.Inline, powershell.Complete, powershell.Bind)
 	}
 	return out
 }
@@ -130,7 +125,7 @@ func (r *rendering) connection(keys map[string]storedText) (rendered map[string]
 	rendered = map[string]Value{"host": r.nonEmpty(keys, "host")}
 	kind, known := renderAs(r, keys, "type", connectionSettings["type"], nil)
 	if protocol = textOf(kind); known && protocol == "" {
-		protocol = sshType
+		protocol = grain.SSH
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		switch parse := connectionSettings[name]; {
@@ -147,7 +142,7 @@ func (r *rendering) connection(keys map[string]storedText) (rendered map[string]
 		}
 	}
 	rendered["type"] = Value{JSON: template.Quote(protocol)}
-	if protocol == sshType && rendered["agent"].JSON == nil && rendered["password"].JSON == nil && rendered["private-key"].JSON == nil {
+	if protocol == grain.SSH && rendered["agent"].JSON == nil && rendered["password"].JSON == nil && rendered["private-key"].JSON == nil {
 		rendered["agent"] = Value{JSON: json.RawMessage("true")}
 	}
 	return rendered, protocol
@@ -192,7 +187,8 @@ func (r *rendering) localCommand(p *provisioner, out *Provisioner) {
 		return
 	}
 	out.Language = languageOf(out.Interpreter)
-	command, _ := r.bind(t, parts, map[string]binder{posixShell: script.Bind, powerShell: powershell.Bind, "": withoutValues}[out.Language])
+	binders := map[string]binder{grain.POSIXShell: script.Bind, grain.PowerShell: powershell.Bind, "": withoutValues}
+	command, _ := r.bind(t, parts, binders[out.Language])
 	out.Commands = []Command{command}
 }
 
@@ -202,13 +198,13 @@ func languageOf(interpreter []string) string {
 		interpreter = interpreter[1:]
 	}
 	if len(interpreter) == 0 {
-		return posixShell
+		return grain.POSIXShell
 	}
 	switch strings.TrimSuffix(strings.ToLower(path.Base(interpreter[0])), ".exe") {
 	case "sh", "bash", "dash", "ash", "ksh":
-		return posixShell
+		return grain.POSIXShell
 	case "pwsh", "powershell":
-		return powerShell
+		return grain.PowerShell
 	}
 	return ""
 }

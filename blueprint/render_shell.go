@@ -11,11 +11,6 @@ import (
 	"github.com/torq-env/torq/blueprint/internal/template"
 )
 
-func (r *rendering) shell(s *shellSpec, spec *Spec) {
-	spec.Files = r.files(s.files)
-	spec.Deploy, spec.Destroy = r.activity(s.deploy), r.activity(s.destroy)
-}
-
 func (r *rendering) files(files []namedSource) []File {
 	var rendered []File
 	taken := map[string]bool{}
@@ -41,21 +36,16 @@ func (r *rendering) activity(a activity) Activity {
 	var rendered Activity
 	rendered.ContinueOnError, _ = a.continueOnError.render(r, false)
 	for _, c := range a.commands {
-		if bound, ok := r.shellText(c.text); ok {
+		parts, ok := r.parts(c.text)
+		if !ok {
+			continue
+		}
+		if bound, ok := r.bind(c.text, parts, script.Bind); ok {
 			bound.Name, bound.Outputs = c.name, slices.Clone(c.outputs)
 			rendered.Commands = append(rendered.Commands, bound)
 		}
 	}
 	return rendered
-}
-
-// shellText renders a script, and keeps its values apart from it.
-func (r *rendering) shellText(t *text) (Command, bool) {
-	parts, ok := r.parts(t)
-	if !ok {
-		return Command{}, false
-	}
-	return r.bind(t, parts, script.Bind)
 }
 
 func (r *rendering) parts(t *text) ([]script.Part, bool) {

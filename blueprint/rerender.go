@@ -23,7 +23,7 @@ func Rerender(stored json.RawMessage, now Scope, options ...Option) (Spec, error
 	scope := last.Scope
 	scope.Params, scope.OnParam, scope.Memory = now.Params, now.OnParam, now.Memory
 	traced := newTrace(scope)
-	r := rerendering{&rendering{scope: traced.scope.fullTable()}, traced}
+	r := &rendering{scope: traced.scope.fullTable(), trace: traced}
 
 	s, checkName := &grainSpec{}, variableName(optionsOf(options).checkVariable)
 	for _, f := range last.Spreads {
@@ -52,40 +52,35 @@ func Rerender(stored json.RawMessage, now Scope, options ...Option) (Spec, error
 	return spec, err
 }
 
-// rerendering brings stored values up to date, and turns them into texts that already have their result.
-type rerendering struct {
-	*rendering
-	traced *trace
-}
-
-func (r rerendering) refresh(f *storedValue, settingName string) *text {
+// refresh brings a stored value up to date, and turns it into a text that already has its result.
+func (r *rendering) refresh(f *storedValue, settingName string) *text {
 	t := f.text()
 	t.settingName = settingName
-	if f.isStale(r.traced.scope.Params) {
+	if f.isStale(r.trace.scope.Params) {
 		r.renderAgain(f, t)
 	}
 	for name := range f.Params {
-		r.traced.scope.OnParam(name)
+		r.trace.scope.OnParam(name)
 	}
 	t.result = f.Value
 	return t
 }
 
-func (r rerendering) renderAgain(f *storedValue, t *text) {
+func (r *rendering) renderAgain(f *storedValue, t *text) {
 	if !f.compile(t) {
 		r.failf(t.position(), "this version of torq cannot read the template; set its parameters back to what they were")
 		return
 	}
-	r.traced.read = nil
+	r.trace.read = nil
 	result, problem := t.Render(r.scope, &r.budget)
 	if problem != nil {
 		r.failf(t.position(), "%s", problem.Message)
 		return
 	}
-	*f = *r.traced.record(t, valueOf(result))
+	*f = *r.trace.record(t, valueOf(result))
 }
 
-func (r rerendering) refreshValue(f *storedValue) *value {
+func (r *rendering) refreshValue(f *storedValue) *value {
 	v := &value{at: Position{f.File, f.Line, f.Column}, kind: document.List}
 	if f.IsMap {
 		v.kind = document.Map

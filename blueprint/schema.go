@@ -39,6 +39,8 @@ var (
 	unreadShape = &shape{}
 	// textShape takes any scalar, since each is read as the text that was typed.
 	textShape        = &shape{Type: []string{"string", "number", "boolean"}}
+	textOrNull       = optional(textShape)
+	textOrList       = either(textShape, listOf(textShape))
 	boolShape        = either(&shape{Type: []string{"boolean"}}, &shape{Type: []string{"string"}, Pattern: "^(true|True|TRUE|false|False|FALSE)$"})
 	pairsShape       = either(mapOf(anyShape), listOf(mapOf(anyShape)))
 	specVersionShape = &shape{Enum: append([]json.RawMessage{json.RawMessage("2")}, choice(specVersions...).Enum...)}

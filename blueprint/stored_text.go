@@ -67,7 +67,7 @@ func writeEntry(to io.Writer, entry template.Entry) {
 
 // shown is the text's result, or its template where that is secret, random or not known yet.
 func (p storedText) shown(r *rendering) string {
-	if !p.Varies() && !r.awaitsSelf(p.text) {
+	if !p.Varies && !r.awaitsSelf(p.text) {
 		if result, problem := p.Render(r.scope, &r.budget); problem == nil && !result.Sensitive {
 			return valueOf(result).Text()
 		}

@@ -24,8 +24,6 @@ func valueOf(result template.Result) Value {
 	return Value{JSON: result.JSON, Sensitive: result.Sensitive}
 }
 
-func (v Value) result() template.Result { return template.Result{JSON: v.JSON, Sensitive: v.Sensitive} }
-
 // Text returns the content of a JSON string, "" for null or no JSON, and any other JSON as it is.
 func (v Value) Text() string { return textOf(v.JSON) }
 

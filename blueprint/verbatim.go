@@ -24,7 +24,7 @@ func (v Value) verbatimIf(isOutput bool) Value {
 func (r *rendering) passesOutput(v *value) bool {
 	if t := v.text; t != nil {
 		// A text with a stored result has no compiled template.
-		return t.result == nil && t.dialect != template.Liquid && t.IsReference() && slices.ContainsFunc(t.References, r.isOutput)
+		return t.result == nil && t.dialect != template.Liquid && t.IsReference && slices.ContainsFunc(t.References, r.isOutput)
 	}
 	return slices.ContainsFunc(v.items, r.passesOutput)
 }

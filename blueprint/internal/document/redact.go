@@ -8,16 +8,9 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// RawScalar is a scalar as the file has it.
-type RawScalar struct {
-	Place
-	Text string
-	// Verbatim is false if escapes or folded lines stand between the file and the Text.
-	Verbatim bool
-}
-
 // Redact returns the file's text, with *** in place of the scalars that are chosen. Their quotes, anchors and lines stay.
-func (d *Document) Redact(chosen func(RawScalar) bool) string {
+// A scalar is verbatim unless escapes or folded lines stand between the file and its text.
+func (d *Document) Redact(chosen func(at Place, text string, verbatim bool) bool) string {
 	var redacted strings.Builder
 	var done int
 	var walk func(n *yaml.Node)
@@ -30,7 +23,7 @@ func (d *Document) Redact(chosen func(RawScalar) bool) string {
 		}
 		start, end := d.span(n)
 		raw := d.text[start:end]
-		if start >= done && chosen(RawScalar{Place{n.Line, n.Column}, n.Value, raw == n.Value || n.Style&yaml.LiteralStyle != 0}) {
+		if start >= done && chosen(Place{n.Line, n.Column}, n.Value, raw == n.Value || n.Style&yaml.LiteralStyle != 0) {
 			redacted.WriteString(d.text[done:start] + "***" + strings.Repeat("\n", strings.Count(raw, "\n")))
 			done = end
 		}

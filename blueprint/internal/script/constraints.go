@@ -23,18 +23,15 @@ var (
 	noList     = &constraint{regexp.MustCompile(`^[^()]*$`), "an array's items", "free of parentheses"}
 )
 
-func (n *constraint) explain(value Part) string {
-	subject := "this sensitive value"
-	if !value.Sensitive {
-		subject = fmt.Sprintf("the value %.40q", value.Text)
-	}
-	return fmt.Sprintf("the shell would evaluate %s as %s, so it must be %s", subject, n.as, n.must)
-}
-
 func (b *binding) check(s slot, required *constraint) {
-	if required != nil && !required.fits.MatchString(s.Text) {
-		b.refuse(s, required.explain(s.Part))
+	if required == nil || required.fits.MatchString(s.Text) {
+		return
 	}
+	subject := "this sensitive value"
+	if !s.Sensitive {
+		subject = fmt.Sprintf("the value %.40q", s.Text)
+	}
+	b.refuse(s, fmt.Sprintf("the shell would evaluate %s as %s, so it must be %s", subject, required.as, required.must))
 }
 
 // nameIn is the constraint on a word that names a variable, or an item of one.

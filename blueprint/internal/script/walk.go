@@ -154,7 +154,8 @@ func (w *walker) visit(here *position) (descend bool) {
 		return false
 	case *syntax.CmdSubst:
 		if node.Backquotes && len(w.in(node)) > 0 {
-			w.backquotes = append(w.backquotes, w.unbackquote(node, w.inDoubleQuotes()))
+			_, inDoubleQuotes := parent.(*syntax.DblQuoted)
+			w.backquotes = append(w.backquotes, w.unbackquote(node, inDoubleQuotes))
 			return false
 		}
 	case *syntax.Redirect:
@@ -175,11 +176,6 @@ func (w *walker) visit(here *position) (descend bool) {
 		here.arguments = w.declarationConstraints(node)
 	}
 	return true
-}
-
-func (w *walker) inDoubleQuotes() bool {
-	_, quoted := w.path[len(w.path)-1].node.(*syntax.DblQuoted)
-	return quoted
 }
 
 func (b *binding) source(node syntax.Node) string {

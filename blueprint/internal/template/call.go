@@ -18,7 +18,6 @@ var editing = []string{"set", "unset", "merge", "mustMerge", "mergeOverwrite", "
 // loop that fills a map quadratic.
 var constantTime = []string{"get", "set", "unset", "hasKey", "len"}
 
-// call runs a function.
 func (r *run) call(name string, args []any) any {
 	switch name {
 	case "and", "or":

@@ -1,7 +1,7 @@
 package template
 
 import (
-	"iter"
+	"slices"
 	"strings"
 )
 
@@ -16,9 +16,9 @@ const (
 
 // Detect finds the dialect of a file from its rendered scalars: Go if one has a << >> action, and otherwise Liquid.
 // A << >> that could be a shell's redirections counts only if the file has no {{ or {%.
-func Detect(scalars iter.Seq[string]) Dialect {
+func Detect(scalars []string) Dialect {
 	doubtful, hasBraces := false, false
-	for source := range scalars {
+	for _, source := range scalars {
 		hasBraces = hasBraces || strings.Contains(source, "{{") || strings.Contains(source, "{%")
 		if !strings.Contains(source, "<<") {
 			continue
@@ -65,10 +65,14 @@ func (d Dialect) scan(source string) ([]piece, []Problem) {
 }
 
 func (d Dialect) compile(pieces []piece) (*Template, []Problem) {
-	if d == Liquid {
-		return compileLiquid(pieces)
+	t := &Template{dialect: d, pieces: pieces}
+	switch {
+	case !slices.ContainsFunc(pieces, isAction):
+		return t, nil
+	case d == Liquid:
+		return t, t.compileLiquid()
 	}
-	return compileGo(pieces)
+	return t, t.compileGo()
 }
 
 // nesting is 1 for an action that opens a block and -1 for one that ends it.

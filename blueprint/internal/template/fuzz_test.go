@@ -82,7 +82,7 @@ func checkRendering(t *testing.T, compiled *Template) {
 	result, problem := compiled.Render(scope, nearlySpent())
 	switch {
 	case problem != nil && strings.Contains(problem.Message, secret):
-		t.Errorf("the secret is in the error %s", problem)
+		t.Errorf("the secret is in the error %s", problem.Message)
 	case problem == nil && !json.Valid(result.JSON):
 		t.Errorf("%s is not JSON", result.JSON)
 	case !result.Sensitive && strings.Contains(string(result.JSON), secret):

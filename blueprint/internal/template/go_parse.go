@@ -13,14 +13,10 @@ var parseError = regexp.MustCompile(`(?s)^template: t:(\d+): (.*?)(?: started at
 
 // compileGo gives the parser one line for each piece, so that a line number names a piece and
 // literal text never meets the lexer.
-func compileGo(pieces []piece) (*Template, []Problem) {
-	t := &Template{pieces: pieces}
-	if _, ok := t.Literal(); ok {
-		return t, nil
-	}
+func (t *Template) compileGo() []Problem {
 	var source strings.Builder
 	var open []piece
-	for i, p := range pieces {
+	for i, p := range t.pieces {
 		t.starts = append(t.starts, source.Len())
 		if !p.action {
 			fmt.Fprintf(&source, "%d\n", i)
@@ -28,7 +24,7 @@ func compileGo(pieces []piece) (*Template, []Problem) {
 		}
 		switch word := leadingWord(p.text); {
 		case word == "define" || word == "template" || word == "block":
-			return t, []Problem{{Offset: p.offset, Message: fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
+			return []Problem{{Offset: p.offset, Message: fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
 		case Go.nesting(p) > 0:
 			open = append(open, p)
 		case Go.nesting(p) < 0 && len(open) > 0:
@@ -36,16 +32,16 @@ func compileGo(pieces []piece) (*Template, []Problem) {
 		}
 		// The lexer would read on, through the following pieces, to the next backquote.
 		if strings.Contains(p.text, "`") && strings.Contains(token.ReplaceAllString(p.text, ""), "`") {
-			return t, []Problem{{Offset: p.offset, Message: "bad template: a backquote is not closed on its line"}}
+			return []Problem{{Offset: p.offset, Message: "bad template: a backquote is not closed on its line"}}
 		}
 		if len(open) > maxNesting || strings.Count(p.text, "(") > maxNesting {
-			return t, []Problem{{Offset: p.offset, Message: tooDeep}}
+			return []Problem{{Offset: p.offset, Message: tooDeep}}
 		}
 		fmt.Fprintf(&source, "<< %s >>\n", encodeNames(p.text))
 	}
 	if len(open) > 0 {
 		last := open[len(open)-1]
-		return t, []Problem{{Offset: last.offset, Message: fmt.Sprintf("bad template: this %q has no << end >>", leadingWord(last.text))}}
+		return []Problem{{Offset: last.offset, Message: fmt.Sprintf("bad template: this %q has no << end >>", leadingWord(last.text))}}
 	}
 
 	tree := parse.New("t")
@@ -54,13 +50,13 @@ func compileGo(pieces []piece) (*Template, []Problem) {
 		problem := Problem{Message: err.Error()}
 		if parts := parseError.FindStringSubmatch(err.Error()); parts != nil {
 			line, _ := strconv.Atoi(parts[1])
-			problem = Problem{Offset: pieces[min(max(line, 1), len(pieces))-1].offset, Message: parts[2]}
+			problem = Problem{Offset: t.pieces[min(max(line, 1), len(t.pieces))-1].offset, Message: parts[2]}
 		}
 		problem.Message = "bad template: " + strings.NewReplacer("{{", "<< ", "}}", " >>").Replace(decodeNames(problem.Message))
-		return t, []Problem{problem}
+		return []Problem{problem}
 	}
 	t.root = tree.Root
-	return t, t.analyze()
+	return t.analyze()
 }
 
 // offset returns where in the source the action that holds n begins.

@@ -13,15 +13,6 @@ func (r *run) begin(root *view) tracked {
 	return tracked{value: root}
 }
 
-func (r *run) referenceValue(root *view) any {
-	if r.dialect == Liquid {
-		return r.liquid(root).referenceValue()
-	}
-	only := r.root.Nodes[0].(*parse.ActionNode)
-	r.at = r.offset(only)
-	return r.pipeline(r.begin(root), only.Pipe)
-}
-
 func (r *run) list(dot tracked, list *parse.ListNode) flow {
 	if list == nil {
 		return flowOn

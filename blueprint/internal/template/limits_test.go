@@ -2,7 +2,6 @@ package template
 
 import (
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +23,7 @@ func eachHostile(tb testing.TB, f func(name string, compiled *Template)) {
 
 func mustCompile(tb testing.TB, source string) *Template {
 	tb.Helper()
-	compiled, problems := Detect(slices.Values([]string{source})).Compile(source)
+	compiled, problems := Detect([]string{source}).Compile(source)
 	if len(problems) > 0 {
 		tb.Fatal(source, problems)
 	}

@@ -77,14 +77,10 @@ type liquidParser struct {
 	problems []Problem
 }
 
-func compileLiquid(pieces []piece) (*Template, []Problem) {
-	t := &Template{dialect: Liquid, pieces: pieces}
-	if _, ok := t.Literal(); ok {
-		return t, nil
-	}
-	p := liquidParser{pieces: pieces, assigned: map[string]int{}}
+func (t *Template) compileLiquid() []Problem {
+	p := liquidParser{pieces: t.pieces, assigned: map[string]int{}}
 	t.statements, _ = p.block(piece{})
-	return t, append(p.problems, t.analyzeLiquid(p.assigned)...)
+	return append(p.problems, t.analyzeLiquid(p.assigned)...)
 }
 
 func (p *liquidParser) report(at piece, format string, args ...any) {

@@ -48,7 +48,7 @@ func (t *Template) analyzeLiquid(assigned map[string]int) []Problem {
 	a.block(t.statements)
 	if len(t.pieces) == 1 && len(t.statements) == 1 {
 		only, prints := t.statements[0].node.(echo)
-		t.isReference = prints && isReference(only.value)
+		t.IsReference = prints && isReference(only.value)
 	}
 	return a.problems
 }
@@ -251,7 +251,7 @@ func (a *liquidAnalyzer) filter(input origin, call filterCall) origin {
 		a.addKeyInputs(input, "len", nil)
 		return origin{}
 	case call.name == "date":
-		a.varies = a.varies || input.constant == nil || meansNow(*input.constant)
+		a.Varies = a.Varies || input.constant == nil || meansNow(*input.constant)
 	}
 	a.use(input)
 	for _, arg := range args {

@@ -31,11 +31,6 @@ func (r *run) liquid(scope *view) *liquidRun {
 	return &liquidRun{r, scope, values}
 }
 
-func (r *liquidRun) referenceValue() any {
-	r.at = r.statements[0].offset
-	return r.value(r.statements[0].node.(echo).value)
-}
-
 func (r *liquidRun) block(body []statement) flow {
 	for _, s := range body {
 		r.countOperation()

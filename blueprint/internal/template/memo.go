@@ -28,9 +28,6 @@ var nondeterministic = []string{
 	"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 }
 
-// Varies reports whether the template can give another result from the same values.
-func (t *Template) Varies() bool { return t.varies }
-
 // Fingerprint is equal for templates that are written alike.
 func (t *Template) Fingerprint() string {
 	var text strings.Builder
@@ -50,7 +47,7 @@ type memo struct {
 
 // memoized calls render, unless the scope's memory holds what that gave before.
 func (r *run) memoized(scope *Table, form string, render func() memo) memo {
-	if !r.varies || scope.Memo == nil {
+	if !r.Varies || scope.Memo == nil {
 		return render()
 	}
 	key := r.memoKey(scope, form)

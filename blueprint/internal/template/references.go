@@ -69,7 +69,7 @@ func (t *Template) analyze() []Problem {
 		a.at = t.offset(only)
 		result := a.pipeline(root, only.Pipe)
 		a.use(result)
-		t.isReference = result.inScope || isIndex(only.Pipe)
+		t.IsReference = result.inScope || isIndex(only.Pipe)
 	} else {
 		a.list(root, t.root)
 	}
@@ -192,7 +192,7 @@ func (a *analyzer) command(dot origin, head parse.Node, operands []parse.Node, p
 	if identifier, ok := head.(*parse.IdentifierNode); ok {
 		name = identifier.Ident
 		a.checkFunction(name, len(operands)+len(piped))
-		a.varies = a.varies || slices.Contains(nondeterministic, name)
+		a.Varies = a.Varies || slices.Contains(nondeterministic, name)
 	}
 	var args []origin
 	outer := a.branches

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"text/template/parse"
 	"unicode/utf8"
 )
 
@@ -64,7 +65,7 @@ func (t *Template) Render(scope *Table, budget *Budget) (result Result, problem 
 }
 
 func (r *run) value(root *view) json.RawMessage {
-	if !r.isReference {
+	if !r.IsReference {
 		r.writeAll(root)
 		r.checkText(r.out.String())
 		return Quote(r.out.String())
@@ -174,3 +175,13 @@ const (
 	flowBreak
 	flowContinue
 )
+
+func (r *run) referenceValue(root *view) any {
+	if r.dialect == Liquid {
+		r.at = r.statements[0].offset
+		return r.liquid(root).value(r.statements[0].node.(echo).value)
+	}
+	only := r.root.Nodes[0].(*parse.ActionNode)
+	r.at = r.offset(only)
+	return r.pipeline(r.begin(root), only.Pipe)
+}

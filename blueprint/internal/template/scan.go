@@ -15,6 +15,8 @@ type piece struct {
 	tag    bool // the action is a {% %}
 }
 
+func isAction(p piece) bool { return p.action }
+
 const (
 	whitespace = " \t\r\n"
 	rootNames  = `(?:inputs|grains|params|matrix|self|envId|environmentName|blueprintName|spaceName|ownerEmail|accountName)`
@@ -149,7 +151,7 @@ func cutTrimMarks(body string) (inner string, before, after bool) {
 // HasAction reports whether source holds an action, valid or not.
 func HasAction(source string) bool {
 	pieces, problems := scan(source)
-	return len(problems) > 0 || slices.ContainsFunc(pieces, func(p piece) bool { return p.action })
+	return len(problems) > 0 || slices.ContainsFunc(pieces, isAction)
 }
 
 // Unclosed returns the offset of a << that begins like an action but has no >> on its line, or -1.

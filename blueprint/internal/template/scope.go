@@ -20,7 +20,7 @@ type Table struct {
 	Fallback func(name string) (Entry, bool)
 	// OnRead, if set, is told of each entry whose value a rendering reads.
 	OnRead func(name string)
-	// Advice is advice to add to the error for an unknown entry.
+	// Advice is added to the error for an unknown entry.
 	Advice string
 	// Memo, if set on the root, keeps the results of templates that vary.
 	Memo Memo

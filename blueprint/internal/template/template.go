@@ -29,21 +29,21 @@ type Problem struct {
 	Absent bool
 }
 
-func (p *Problem) Error() string { return p.Message }
-
 // Template is a compiled text. It may be rendered from several goroutines.
 type Template struct {
 	// References lists what the template reads from the scope, in order.
 	References []Reference
-	// MemoName names the template in a memo, to tell it from an equal one elsewhere.
+	// IsReference says that the template is exactly one reference, whose value keeps its type.
+	IsReference bool
+	// Varies says that the template can give another result from the same values.
+	Varies bool
+	// MemoName names the template in a [Memo], to tell it from an equal one elsewhere.
 	// It is set before any rendering.
 	MemoName string
 
-	dialect     Dialect
-	pieces      []piece
-	isReference bool // the template is exactly one reference
-	varies      bool
-	keyInputs   []keyInput
+	dialect   Dialect
+	pieces    []piece
+	keyInputs []keyInput
 
 	root   *parse.ListNode // nil when there is no action
 	starts []int           // where each piece begins in the text that was parsed
@@ -63,6 +63,3 @@ func (t *Template) Literal() (string, bool) {
 	}
 	return text.String(), true
 }
-
-// IsReference reports whether the template is exactly one reference, whose value keeps its type.
-func (t *Template) IsReference() bool { return t.isReference }
