@@ -8,8 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/dlclark/regexp2/v2"
+
+	"github.com/torq-env/torq/blueprint/internal/document"
 	"github.com/torq-env/torq/blueprint/internal/template"
 	"github.com/torq-env/torq/blueprint/suggest"
 )
@@ -132,4 +136,145 @@ func (in Input) checkAllowed(text string) error {
 	}
 	return fmt.Errorf("%s is not allowed (allowed values: %s)%s",
 		in.show(text), suggest.List(in.AllowedValues), suggest.Hint(text, in.AllowedValues))
+}
+
+// InputStyle says how an input is asked for. It is empty for the plain way.
+type InputStyle string
+
+// The styles of input.
+const (
+	StyleRadio InputStyle = "radio" // all the allowed values are shown at once
+	// StyleDuration takes what [ParseDuration] does, and gives ISO 8601.
+	StyleDuration InputStyle = "duration"
+	// StyleMultiSelect takes a list, JSON text or comma-separated text, and gives a list of strings.
+	StyleMultiSelect InputStyle = "multi-select"
+)
+
+var inputStyles = []string{"text", string(StyleRadio), string(StyleDuration), string(StyleMultiSelect)}
+
+// checkChoices checks each item of a multi-select as an answer of its own.
+func (in Input) checkChoices(text string, patterns *patternBudget) (json.RawMessage, error) {
+	items, ok := textList(text)
+	if slices.Contains(in.AllowedValues, text) && text != "" {
+		items = []string{text} // it may hold a comma
+	} else if !ok {
+		return nil, errors.New(`the value must be a list of texts, such as ["a", "b"] or a,b`)
+	}
+	allowed := make(map[string]bool, len(in.AllowedValues)) // both lists may be long
+	for _, value := range in.AllowedValues {
+		allowed[value] = true
+	}
+	var members [][]byte
+	for _, item := range distinct(items) {
+		if len(allowed) > 0 && !allowed[item] {
+			return nil, in.checkAllowed(item)
+		}
+		if err := in.checkPattern(item, patterns); err != nil {
+			return nil, err
+		}
+		members = append(members, template.Quote(item))
+	}
+	return enclose(document.List, members), nil
+}
+
+// textList reads a JSON list of scalars, or else texts between commas.
+func textList(text string) ([]string, bool) {
+	var texts []string
+	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
+		for part := range strings.SplitSeq(text, ",") {
+			if part = strings.TrimSpace(part); part != "" {
+				texts = append(texts, part)
+			}
+		}
+		return texts, !strings.HasPrefix(text, "{")
+	}
+	var items []json.RawMessage
+	if json.Unmarshal([]byte(text), &items) != nil {
+		return nil, false
+	}
+	for _, item := range items {
+		if isListOrObject(item) || isNull(item) {
+			return nil, false
+		}
+		texts = append(texts, textOf(item))
+	}
+	return texts, true
+}
+
+// toISO leaves ISO 8601 as it was typed, and writes any other duration in it.
+func toISO(text string) (string, bool) {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "P") {
+		_, ok := readDuration(text)
+		return text, ok
+	}
+	d, err := ParseDuration(text)
+	iso := "P"
+	if d >= day {
+		iso += fmt.Sprintf("%dD", d/day)
+	}
+	if d %= day; d > 0 {
+		iso += "T"
+	}
+	if d >= time.Hour {
+		iso += fmt.Sprintf("%dH", d/time.Hour)
+	}
+	if d %= time.Hour; d >= time.Minute {
+		iso += fmt.Sprintf("%dM", d/time.Minute)
+	}
+	if d %= time.Minute; d > 0 {
+		iso += strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64) + "S"
+	}
+	return iso, err == nil
+}
+
+// patternTimeout is for all the patterns of one call together. A launch makes two such calls: Parse,
+// for the defaults, and ResolveInputs.
+const patternTimeout = 750 * time.Millisecond
+
+var errSlowPattern = errors.New("the pattern took too long to match")
+
+// patternBudget counts the time that one call has spent on patterns.
+type patternBudget struct {
+	spent    time.Duration
+	compiled map[string]*regexp2.Regexp
+	// expired says that errSlowPattern has been given, so the call fails whatever the other patterns say.
+	expired bool
+}
+
+// compile uses RE2's meaning of $ and \d, so that a final newline does not slip past.
+func (c *patternBudget) compile(pattern string) (*regexp2.Regexp, error) {
+	if compiled := c.compiled[pattern]; compiled != nil {
+		return compiled, nil
+	}
+	compiled, err := regexp2.Compile(pattern, regexp2.RE2)
+	if c.compiled == nil {
+		c.compiled = map[string]*regexp2.Regexp{}
+	}
+	c.compiled[pattern] = compiled
+	return compiled, err
+}
+
+func (in Input) checkPattern(text string, patterns *patternBudget) error {
+	if in.Pattern == "" || patterns.expired {
+		return nil
+	}
+	start := time.Now()
+	pattern, err := patterns.compile(in.Pattern)
+	if err != nil {
+		return fmt.Errorf("bad pattern: %w", err)
+	}
+	pattern.MatchTimeout = max(patternTimeout-patterns.spent, time.Millisecond)
+	matched, err := pattern.MatchString(text)
+	patterns.spent += time.Since(start)
+	switch {
+	case err != nil || patterns.spent > patternTimeout:
+		patterns.expired = true
+		return errSlowPattern // the library's error quotes the value
+	case matched:
+		return nil
+	case in.patternHelp != "":
+		return fmt.Errorf("%s does not match the pattern: %s", in.show(text), in.patternHelp)
+	}
+	return fmt.Errorf("%s does not match the pattern %s", in.show(text), in.Pattern)
 }
