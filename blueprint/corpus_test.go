@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/torq-env/torq/blueprint"
@@ -38,9 +37,7 @@ type grainOutline struct {
 func mustRead(t testing.TB, path ...string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	return content
 }
 
@@ -53,9 +50,7 @@ func corpus(t testing.TB) []specimen {
 			continue
 		}
 		var outlines map[string]outline
-		if err := json.Unmarshal(mustRead(t, folder, "expected.json"), &outlines); err != nil {
-			t.Fatal(err)
-		}
+		check(t, json.Unmarshal(mustRead(t, folder, "expected.json"), &outlines))
 		for _, row := range strings.Split(strings.TrimSpace(string(mustRead(t, folder, "sources.tsv"))), "\n")[1:] {
 			cells := strings.Split(row, "\t")
 			verdict, causes, _ := strings.Cut(cells[len(cells)-1], ":")
@@ -89,9 +84,7 @@ func TestCorpus(t *testing.T) {
 				t.Fatalf("the file is %s, but got:\n%s", s.verdict, diagnostics)
 			}
 			if s.verdict == "valid" {
-				if diff := cmp.Diff(s.outline, s.outlineOf(b), cmpopts.EquateEmpty()); diff != "" {
-					t.Error(diff)
-				}
+				wantEqual(t, s.outline, s.outlineOf(b), nil, cmpopts.EquateEmpty())
 				return
 			}
 			for _, cause := range s.causes {

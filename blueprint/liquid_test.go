@@ -4,15 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/torq-env/torq/blueprint"
 )
 
-var liquidRenderings = []struct {
-	template string
-	want     blueprint.Value
-}{
+var liquidRenderings = []rendering{
 	// One reference keeps its type.
 	{`{{ @.big }}`, plain(`123456789012345678901234567890`)},
 	{`{{@.none}}`, plain(`null`)},
@@ -78,17 +73,6 @@ var liquidRenderings = []struct {
 	{`{% assign i = .inputs %}{{ i.region }}{{ @ | key_access: "port" }}`, plain(`"eu5432"`)},
 }
 
-func TestLiquid(t *testing.T) {
-	for _, c := range liquidRenderings {
-		t.Run(c.template, func(t *testing.T) {
-			got, err := renderValue(t, c.template)
-			if err != nil || !cmp.Equal(got, c.want) {
-				t.Errorf("got %s (sensitive: %t), %v\nwant %s", got.JSON, got.Sensitive, err, c.want.JSON)
-			}
-		})
-	}
-}
-
 var liquidMistakes = map[string]string{
 	// A misspelt name fails with its place, wherever it stands.
 	`{{ .grains.vpc.outputs.vpc_di }}`:                   `15:36: warning: grain "vpc" does not list the output "vpc_di"; did you mean "vpc_id"?`,
@@ -131,63 +115,17 @@ var liquidMistakes = map[string]string{
 
 func TestLiquidMistakes(t *testing.T) {
 	for template, want := range liquidMistakes {
-		_, got := blueprint.Parse("b.yaml", []byte(withValue(template)))
+		_, got := parse(withValue(template))
 		if len(got) != 1 || !strings.Contains(got[0].String(), want) {
 			t.Errorf("%s gave\n%s\nwant only %s", template, got, want)
 		}
 	}
 }
 
-func TestLiquidRenderingErrors(t *testing.T) {
-	for template, want := range map[string]string{
-		`a {{ .params.cuont | default: 1 }}`:            `b.yaml:15:15: unknown parameter "cuont"`,
-		`{% if @.nope %}{% endif %}`:                    `b.yaml:15:13: unknown output "nope" of grain "db"`,
-		`{{ @.object.k.m | upcase }}`:                   `b.yaml:15:13: the object has no key "m"`,
-		`{% if false %}{% elsif @.none.x %}{% endif %}`: `b.yaml:15:27: null has no key "x"`,
-		`{{ @.list[3] }}`:                               "a list of 3 has no item 3",
-		`a-{{ @.prot | strip }}`:                        `b.yaml:15:15: unknown output "prot" of grain "db"`,
-		`{{ @.list | map: "k" }}`:                       `no item has the key "k"`,
-		`{{ inputs.region | key_access: "k" }}`:         "key_access needs an object",
-		`{{ envId | plus: 1 }}`:                         `plus: "k3x" is not a number`,
-		`{{ 1 | modulo: 0 }}`:                           "divide by zero",
-		`{{ envId | slice: "a" }}`:                      "argument 1 of slice must be a whole number, not text",
-		`{{ "now" | date: "yyyy" }}`:                    "has no field",
-		`{{ "/w==" | base64_decode }}`:                  "not valid UTF-8",
-		`{% if envId > 1 %}{% endif %}`:                 "cannot compare text with a whole number",
-		`{{ (1..envId) }}`:                              "a range needs a whole number, not text",
-		`{{ .inputs.secret | plus: 1 }}`:                "details are hidden",
-		`{{ .inputs.secret | date }}`:                   "details are hidden",
-		`{{ .params[.inputs.secret] }}`:                 "details are hidden",
-		`{{ @.list[.inputs.secret] }}`:                  "details are hidden",
-		`{{ @.object | key_access: .inputs.secret }}`:   "details are hidden",
-		`{{ @.login.user }}`:                            `has no key "user"`,
-	} {
-		t.Run(template, func(t *testing.T) {
-			_, err := renderValue(t, template)
-			wantError(t, err, want)
-		})
-	}
-}
-
 func TestFalseFromLiquidBeatsATrueDefault(t *testing.T) {
-	spec, err := mustParse(t, withSpec(`auto-approve: '{% if inputs.region == "us" %} true {% else %} false {% endif %}'`)).Grains[2].Render(testScope())
+	spec, err := renderApp(t, withSpec(`auto-approve: '{% if inputs.region == "us" %} true {% else %} false {% endif %}'`))
 	if err != nil || spec.AutoApprove {
 		t.Errorf("got %t, %v", spec.AutoApprove, err)
-	}
-}
-
-func TestLiquidReferencesAreDependencies(t *testing.T) {
-	for _, template := range []string{
-		`{% if false %}{{ grains.db.outputs.a }}{% endif %}`,
-		`{% assign g = .grains %}{{ g["db"].is_active }}`,
-		`{{ .grains | key_access: "db" }}`,
-		`{{ "a" | append: .grains.db.outputs.a }}`,
-		`{% case 1 %}{% when .grains.db.outputs.a %}{% endcase %}`,
-		`{% for i in (1..2) %}{{ g.outputs | default: 1 }}{% assign g = .grains.db %}{% endfor %}`,
-	} {
-		if got := mustParse(t, withValue(template)).Grains[2].DependsOn; !cmp.Equal(got, []string{"db"}) {
-			t.Errorf("%s depends on %v", template, got)
-		}
 	}
 }
 
@@ -197,19 +135,7 @@ func TestLiquidAndSkippedGrains(t *testing.T) {
   b: {value: '{% if .grains.db.is_active %}{{ .grains.db.outputs.x }}{% else %}none{% endif %}'}`)
 	scope := blueprint.Scope{Grains: map[string]blueprint.GrainScope{"db": {}}}
 	got, err := b.RenderOutputs(scope)
-	if diff := cmp.Diff(values{"b": plain(`"none"`)}, got); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-}
-
-func TestLiquidHookArguments(t *testing.T) {
-	const arguments = `{{ .params.[\"A B\"] }} "x {{ envId | append: " y" }}" {% if true %}a b{% endif %} {% raw %}{{.A}} c{% endraw %}`
-	b := mustParse(t, withSpec("scripts:", "  post-tf-plan:", "    source: {path: a}", "    arguments: '"+arguments+"'"))
-	spec, err := b.Grains[2].Render(testScope())
-	want := []blueprint.Value{plain(`"a b"`), plain(`"x k3x y"`), plain(`"a b"`), plain(`"{{.A}}"`), plain(`"c"`)}
-	if diff := cmp.Diff(want, spec.Hooks["post-tf-plan"].Arguments); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
+	wantEqual(t, values{"b": plain(`"none"`)}, got, err)
 }
 
 func TestOnlyRenderedScalarsChooseTheDialect(t *testing.T) {
@@ -220,7 +146,7 @@ func TestOnlyRenderedScalarsChooseTheDialect(t *testing.T) {
 		liquid + "\noutputs: {a: {value: << .envId >>}}":                     `"{{ envId }}"`,
 		liquid + "\noutputs: {a: {value: '<< printf \"{{%s}}\" .envId >>'}}": `"{{ envId }}"`,
 	} {
-		spec, err := mustParse(t, source).Grains[2].Render(testScope())
+		spec, err := renderApp(t, source)
 		if got := string(spec.Inputs["x"].JSON); err != nil || got != want {
 			t.Errorf("got %s, %v; want %s from\n%s", got, err, want, source)
 		}
@@ -235,7 +161,7 @@ func FuzzLiquidBlueprint(f *testing.F) {
 		f.Add(template)
 	}
 	f.Fuzz(func(t *testing.T, template string) {
-		b, _ := blueprint.Parse("b.yaml", []byte(withValue(strings.ReplaceAll(template, "@", ".grains.db.outputs"))))
+		b, _ := parse(withValue(strings.ReplaceAll(template, "@", ".grains.db.outputs")))
 		for _, g := range b.Grains {
 			spec, _ := g.Render(testScope())
 			for name, value := range spec.Inputs {

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/torq-env/torq/blueprint"
 )
@@ -107,36 +106,30 @@ grains:
 type rendered struct {
 	Labels       map[string]string
 	Instructions blueprint.Value
-	Outputs      map[string]blueprint.Value
+	Outputs      values
 	Specs        []blueprint.Spec
 }
 
 func renderEverything(t *testing.T, source string, scope blueprint.Scope) (all rendered) {
 	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	b := mustParse(t, strings.ReplaceAll(source, "RANDOM", "x<< randAlpha 20 >>"))
 	instructions, err := b.RenderInstructions(scope)
-	must(err)
+	check(t, err)
 	all.Instructions = instructions.Text
 	all.Labels, err = b.RenderLabels(scope)
-	must(err)
+	check(t, err)
 	all.Outputs, err = b.RenderOutputs(scope)
-	must(err)
+	check(t, err)
 	app, script := b.Grains[len(b.Grains)-2], b.Grains[len(b.Grains)-1]
 	spec, err := script.Render(scope)
-	must(err)
+	check(t, err)
 	all.Specs = append(all.Specs, spec)
 	expansion, err := app.Expand(scope)
-	must(err)
+	check(t, err)
 	for _, instance := range expansion.Instances {
 		scope.Matrix = instance.Values
 		spec, err := app.Render(scope)
-		must(err)
+		check(t, err)
 		delete(spec.Inputs, "added")
 		all.Specs = append(all.Specs, spec)
 	}
@@ -149,9 +142,7 @@ func TestRandomValuesHoldStillWhenTheFileIsEditedElsewhere(t *testing.T) {
 	edited := strings.NewReplacer(
 		"#grain", "first:\n    kind: terraform\n    spec: {source: {path: RANDOM}}", "#input", "- added: RANDOM",
 	).Replace(randomEverywhere)
-	if diff := cmp.Diff(before, renderEverything(t, edited, scope), cmpopts.IgnoreTypes(blueprint.Position{})); diff != "" {
-		t.Error(diff)
-	}
+	wantEqual(t, before, renderEverything(t, edited, scope), nil, ignorePositions)
 	if !before.Specs[0].Deploy.Commands[0].Values[1].Sensitive || !before.Specs[1].EnvVars["A"].Sensitive {
 		t.Error("a secret is no longer sensitive")
 	}
@@ -175,4 +166,49 @@ func TestRenderAgreesWithRerenderOnRandomValues(t *testing.T) {
 	if diff := cmp.Diff(renewed.EnvVars, renderVariable(t, template, scope).EnvVars); err != nil || diff != "" || cmp.Equal(first.EnvVars, renewed.EnvVars) {
 		t.Errorf("renewed to %s (%v)\n%s", renewed.EnvVars["A"].JSON, err, diff)
 	}
+}
+
+func renderVariable(t *testing.T, value string, scope blueprint.Scope) blueprint.Spec {
+	t.Helper()
+	spec, err := mustParse(t, withSpec("env-vars:", "  A: "+value)).Grains[2].Render(scope)
+	check(t, err)
+	return spec
+}
+
+func TestRerenderAgreesWithRender(t *testing.T) {
+	for _, value := range []string{
+		`<< .params.count >>`,
+		`<< .params.count >>-<< .inputs.secret >>-<< .envId >>-<< .grains.db.outputs.big >>`,
+		`<< with .grains.db.outputs >><< .port >><< end >><< .params.count >>`,
+		`<< if hasKey .params "new" >><< .params.new >><< end >>`,
+		`<< index .params (print "co" "unt") >><< len .inputs >>`,
+		`<< toJson .inputs >><< .params.count >>`,
+		`{<< .params.count >>: [007, 1, null, {}, << .grains.db.outputs.list >>]}`,
+		`'{{ .params.count | append: .inputs.region }} {{ .grains.db.is_active }} {{ envId }}'`,
+	} {
+		scope := testScope()
+		deferred := renderVariable(t, value, scope).DeferredTemplates
+		scope.Params["count"], scope.Params["new"] = sensitive(`"11"`), plain(`"here"`)
+		again, err := blueprint.Rerender(deferred, blueprint.Scope{Params: scope.Params})
+		if diff := cmp.Diff(renderVariable(t, value, scope).EnvVars, again.EnvVars); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", value, err, diff)
+		}
+	}
+}
+
+func TestDeferredTemplatesHoldOnlyWhatTheyRead(t *testing.T) {
+	if deferred := renderVariable(t, `<< .inputs.region >>`, testScope()).DeferredTemplates; deferred != nil {
+		t.Errorf("a grain that reads no parameter has the deferred templates %s", deferred)
+	}
+	deferred := renderVariable(t, `<< .inputs.region >><< .params.count >>`, testScope()).DeferredTemplates
+	if text := string(deferred); strings.Contains(text, "hunter2") || strings.Contains(text, "1st-zone") {
+		t.Errorf("the deferred templates hold too much: %s", deferred)
+	}
+	var read []string
+	_, err := blueprint.Rerender(deferred, blueprint.Scope{Params: testScope().Params, OnParam: func(name string) { read = append(read, name) }})
+	if err != nil || !slices.Equal(read, []string{"count"}) {
+		t.Errorf("Rerender read %q (%v), want count", read, err)
+	}
+	_, err = blueprint.Rerender(deferred, blueprint.Scope{})
+	wantError(t, err, `b.yaml:15:12: unknown parameter "count"`)
 }

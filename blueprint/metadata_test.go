@@ -19,9 +19,7 @@ func TestMetadata(t *testing.T) {
 		DisplayName: "Web", Icon: blueprint.Source{Path: "art/web.svg"}, SelfService: true,
 		Labels: []blueprint.Label{{Key: "team", Value: "web"}, {Key: "new"}},
 	}
-	if diff := cmp.Diff(want, got, ignorePositions); diff != "" {
-		t.Error(diff)
-	}
+	wantEqual(t, want, got, nil, ignorePositions)
 	for labels, want := range map[string]bool{
 		"[new]": false, "[blocked]": true, "[{key: Blocked, value: too dear}]": true, "[{key: blocked, value: false}]": false,
 	} {
@@ -32,9 +30,7 @@ func TestMetadata(t *testing.T) {
 }
 
 func TestRenderLabels(t *testing.T) {
-	scope := blueprint.Scope{Inputs: map[string]blueprint.Value{"region": plain(`"eu"`)}, Params: map[string]blueprint.Value{
-		"token": {JSON: []byte(`"hunter2"`), Sensitive: true},
-	}}
+	scope := blueprint.Scope{Inputs: values{"region": plain(`"eu"`)}, Params: values{"token": sensitive(`"hunter2"`)}}
 	for _, written := range []string{
 		"[{region: << .inputs.region >>}, new]",
 		"[{key: region, value: << .inputs.region >>}, {new: null}]",
@@ -53,16 +49,11 @@ func TestRenderLabels(t *testing.T) {
 
 func TestRenderInstructions(t *testing.T) {
 	b := mustParse(t, preamble+"instructions: {text: << .grains.db.outputs.port >>, source: {store: docs, path: use.md}}")
-	port := blueprint.Value{JSON: []byte("80"), Sensitive: true}
 	got, err := b.RenderInstructions(blueprint.Scope{Grains: map[string]blueprint.GrainScope{
-		"db": {Active: true, Outputs: map[string]blueprint.Value{"port": port}},
+		"db": {Active: true, Outputs: values{"port": sensitive("80")}},
 	}})
-	want := blueprint.Instructions{
-		Text: blueprint.Value{JSON: []byte(`"80"`), Sensitive: true}, Source: blueprint.Source{Store: "docs", Path: "use.md"},
-	}
-	if diff := cmp.Diff(want, got, ignorePositions); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
+	want := blueprint.Instructions{Text: sensitive(`"80"`), Source: blueprint.Source{Store: "docs", Path: "use.md"}}
+	wantEqual(t, want, got, err, ignorePositions)
 	got, err = b.RenderInstructions(blueprint.Scope{Grains: map[string]blueprint.GrainScope{"db": {}}})
 	if err != nil || got.Text.JSON != nil {
 		t.Errorf("with the grain skipped: got %s, %v", got.Text.JSON, err)

@@ -9,7 +9,6 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/torq-env/torq/blueprint"
@@ -84,9 +83,13 @@ func withValue(template string) string {
 	return withSpec("inputs:", "  x: '"+strings.ReplaceAll(template, "'", "''")+"'")
 }
 
+func parse(source string, options ...blueprint.Option) (*blueprint.Blueprint, blueprint.Diagnostics) {
+	return blueprint.Parse("b.yaml", []byte(source), options...)
+}
+
 func mustParse(t testing.TB, source string, options ...blueprint.Option) *blueprint.Blueprint {
 	t.Helper()
-	b, diagnostics := blueprint.Parse("b.yaml", []byte(source), options...)
+	b, diagnostics := parse(source, options...)
 	if diagnostics.HasErrors() {
 		t.Fatalf("Parse:\n%s", diagnostics)
 	}
@@ -124,14 +127,12 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"document markers": "---\n" + full + "---\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+			got, diagnostics := parse(source)
 			if len(diagnostics) > 0 {
 				t.Fatal(diagnostics)
 			}
-			if diff := cmp.Diff(want, got, cmpopts.IgnoreTypes(blueprint.Position{}),
-				cmpopts.IgnoreUnexported(blueprint.Blueprint{}, blueprint.Input{}, blueprint.Output{}, blueprint.Grain{})); diff != "" {
-				t.Error(diff)
-			}
+			wantEqual(t, want, got, nil, ignorePositions,
+				cmpopts.IgnoreUnexported(blueprint.Blueprint{}, blueprint.Input{}, blueprint.Output{}, blueprint.Grain{}))
 		})
 	}
 }
@@ -243,7 +244,7 @@ var mistakes = []struct{ source, want string }{
 func TestParseReportsEachMistakeOnce(t *testing.T) {
 	for _, c := range mistakes {
 		t.Run(c.want, func(t *testing.T) {
-			_, diagnostics := blueprint.Parse("b.yaml", []byte(c.source))
+			_, diagnostics := parse(c.source)
 			if !strings.HasPrefix(diagnostics.String(), "b.yaml:"+c.want) || len(diagnostics) > 1 {
 				t.Errorf("got:\n%s", diagnostics)
 			}
@@ -291,6 +292,13 @@ func TestDependenciesAreFoundByEveryRoute(t *testing.T) {
 		`<< if false >><< .grains.db.outputs.a >><< end >>`:       "[db]",
 		`<< index .grains.db.outputs .inputs.region >>`:           "[db]",
 		`<< print ".grains.db.outputs.a" >>`:                      "[]",
+
+		`{% if false %}{{ grains.db.outputs.a }}{% endif %}`:                                       "[db]",
+		`{% assign g = .grains %}{{ g["db"].is_active }}`:                                          "[db]",
+		`{{ .grains | key_access: "db" }}`:                                                         "[db]",
+		`{{ "a" | append: .grains.db.outputs.a }}`:                                                 "[db]",
+		`{% case 1 %}{% when .grains.db.outputs.a %}{% endcase %}`:                                 "[db]",
+		`{% for i in (1..2) %}{{ g.outputs | default: 1 }}{% assign g = .grains.db %}{% endfor %}`: "[db]",
 	} {
 		if got := fmt.Sprint(mustParse(t, withValue(template)).Grains[2].DependsOn); got != want {
 			t.Errorf("%s depends on %s, want %s", template, got, want)
@@ -305,7 +313,7 @@ func TestCheckVariables(t *testing.T) {
 		}
 		return nil
 	})
-	_, diagnostics := blueprint.Parse("b.yaml", []byte(withSpec("env-vars: {A: b, TF_WORKSPACE: c}")), option)
+	_, diagnostics := parse(withSpec("env-vars: {A: b, TF_WORKSPACE: c}"), option)
 	if len(diagnostics) != 1 || !strings.HasPrefix(diagnostics.String(), "b.yaml:14:24: a name in env-vars: torq owns") {
 		t.Errorf("a literal name: %s", diagnostics)
 	}
@@ -340,7 +348,7 @@ func TestParseLimits(t *testing.T) {
 		{"parentheses", withValue("<< " + strings.Repeat("(", 100_000) + " >>"), "limit of 1,000 nested"},
 		{"errors", withValue(strings.Repeat("<< .nope >>", 2000)), "more than 500 errors"},
 	} {
-		if _, diagnostics := blueprint.Parse("b.yaml", []byte(c.source)); !strings.Contains(diagnostics.String(), c.want) {
+		if _, diagnostics := parse(c.source); !strings.Contains(diagnostics.String(), c.want) {
 			t.Errorf("%s: got %.300s", c.name, diagnostics)
 		}
 	}
@@ -366,7 +374,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(withValue(c.template))
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		b, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+		b, diagnostics := parse(source)
 		for _, d := range diagnostics {
 			if d.Line < 1 || d.Column < 1 || strings.ContainsAny(d.String(), "\x1b\r\x00") {
 				t.Errorf("bad diagnostic %q", d)
@@ -381,4 +389,32 @@ func FuzzParse(f *testing.F) {
 		}
 		_, _ = b.RenderOutputs(testScope())
 	})
+}
+
+// manyTypos has 25,000 inputs, and 8,000 references that each miss one by a letter.
+func manyTypos() []byte {
+	text := []byte("spec_version: 2\ninputs:\n")
+	for i := range 25_000 {
+		text = fmt.Appendf(text, "  input%05d:\n", i)
+	}
+	text = append(text, "grains:\n  a:\n    kind: terraform\n    spec:\n      source: {path: a}\n      inputs:\n"...)
+	for i := range 8000 {
+		text = fmt.Appendf(text, "        - v%d: << .inputs.inpux%05[1]d >>\n", i)
+	}
+	return text
+}
+
+func TestTheSearchForSuggestionsIsBounded(t *testing.T) {
+	_, diagnostics := blueprint.Parse("b.yaml", manyTypos())
+	first, late := diagnostics[0].Message, diagnostics[100].Message
+	if !strings.Contains(first, `did you mean "input00000"?`) || !strings.Contains(late, `"inpux00100" (known: input00000,`) {
+		t.Errorf("got %q and %q", first, late)
+	}
+}
+
+func BenchmarkManyTypos(b *testing.B) {
+	text := manyTypos()
+	for b.Loop() {
+		blueprint.Parse("b.yaml", text)
+	}
 }

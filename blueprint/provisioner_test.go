@@ -9,25 +9,11 @@ import (
 	"github.com/torq-env/torq/blueprint"
 )
 
-func provisioned(spec string) string {
-	return "spec_version: 2\ninputs: {word: {}, secret: {sensitive: true}}\ngrains:\n  app:\n    kind: terragrunt\n    spec:\n      source: {path: app}\n      " + spec + "\n"
-}
-
-func jsonValues(pairs ...string) map[string]blueprint.Value {
-	values := map[string]blueprint.Value{}
-	for i := 0; i < len(pairs); i += 2 {
-		values[pairs[i]] = blueprint.Value{JSON: json.RawMessage(pairs[i+1]), Sensitive: pairs[i] == "secret"}
-	}
-	return values
-}
-
-func provisioningOf(t *testing.T, spec, word, param string) blueprint.Provisioning {
+func provisioningOf(t *testing.T, spec, region, param string) blueprint.Provisioning {
 	t.Helper()
-	scope := blueprint.Scope{Inputs: jsonValues("word", word, "secret", `"hunter2"`), Params: jsonValues("p", param)}
-	rendered, err := mustParse(t, provisioned(spec)).Grains[0].Render(scope)
-	if err != nil {
-		t.Fatal(err)
-	}
+	scope := blueprint.Scope{Inputs: values{"region": plain(region), "secret": sensitive(`"hunter2"`)}, Params: values{"p": plain(param)}}
+	rendered, err := mustParse(t, withSpec(spec)).Grains[2].Render(scope)
+	check(t, err)
 	return rendered.Provisioning
 }
 
@@ -51,7 +37,7 @@ func TestMistakesInProvisionersAreFoundByParsing(t *testing.T) {
 		"modules: all\n      provisioners: [{type: local-exec, command: x}]":                          `a grain of kind provision`,
 		`connection: {host: h, password: hunter2, port: 0}`:                                           `from 1 to 65535`,
 	} {
-		_, diagnostics := blueprint.Parse("b.yaml", []byte(provisioned(spec)))
+		_, diagnostics := parse(withSpec(spec))
 		if got := fmt.Sprintf("%#v", diagnostics); !strings.Contains(got, strings.ReplaceAll(want, `"`, `\"`)) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s: got %s, want %s", spec, got, want)
 		}
@@ -65,10 +51,10 @@ func TestStepsReadTheGrainsOutputsAndFreshParametersOnlyToConnect(t *testing.T) 
         - {type: local-exec, if: "<< gt .self.outputs.port 9000 >>", command: "<< .self.outputs.absent >>"}
         - type: remote-exec
           connection: {user: b}
-          inline: ["if true; then", "echo << .params.p >> << .inputs.secret >>", fi, "echo << .inputs.word >>"]
+          inline: ["if true; then", "echo << .params.p >> << .inputs.secret >>", fi, "echo << .inputs.region >>"]
         - {type: local-exec, on_failure: continue, command: "echo << .self.outputs.absent >>"}
         - {type: local-exec, when: destroy, command: later}`, `"w"`, `"old"`)
-	now := blueprint.Scope{Self: jsonValues("host", `"h"`, "port", "2222"), Params: jsonValues("p", `"new"`)}
+	now := blueprint.Scope{Self: values{"host": plain(`"h"`), "port": plain("2222")}, Params: values{"p": plain(`"new"`)}}
 	steps, err := blueprint.RenderProvisioners(made.DeferredTemplates, now, false)
 	if err != nil || len(steps) != 3 {
 		t.Fatalf("got %d steps, and the error %v", len(steps), err)
@@ -91,7 +77,8 @@ func TestStepsReadTheGrainsOutputsAndFreshParametersOnlyToConnect(t *testing.T) 
 }
 
 func TestAProvisionersDigestFollowsItsWork(t *testing.T) {
-	const spec = `provisioners: [{type: remote-exec, inline: ["x << .inputs.word >> << .self.outputs.a >>"], connection: {host: h, password: "<< .params.p >>"}}]`
+	const spec = `provisioners: [{type: remote-exec, inline: ["x << .inputs.region >> << .self.outputs.a >>"],
+        connection: {host: h, password: "<< .params.p >>"}}]`
 	first := provisioningOf(t, spec, `"a"`, `"1"`)
 	for name, c := range map[string]struct {
 		made        blueprint.Provisioning
@@ -109,9 +96,7 @@ func TestAProvisionersDigestFollowsItsWork(t *testing.T) {
 }
 
 func TestAnUnknownInterpreterGetsNoValue(t *testing.T) {
-	source := provisioned(`provisioners: [{type: local-exec, interpreter: [python3, -c], command: "print('<< .inputs.word >>')"}]`)
-	_, err := mustParse(t, source).Grains[0].RenderPartial(blueprint.Scope{Inputs: jsonValues("word", `"a"`)})
-	if !strings.Contains(fmt.Sprint(err), "put the value in `environment`") {
-		t.Errorf("got the error %v", err)
-	}
+	source := withSpec(`provisioners: [{type: local-exec, interpreter: [python3, -c], command: "print('<< .inputs.region >>')"}]`)
+	_, err := mustParse(t, source).Grains[2].RenderPartial(testScope())
+	wantError(t, err, "put the value in `environment`")
 }

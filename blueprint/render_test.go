@@ -2,6 +2,7 @@ package blueprint_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,6 +36,20 @@ func testScope() blueprint.Scope {
 	}
 }
 
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantEqual[T any](t *testing.T, want, got T, err error, options ...cmp.Option) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, options...); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -49,18 +64,25 @@ func wantJSON(t *testing.T, name string, value blueprint.Value) {
 	}
 }
 
+// renderApp renders the grain app of a source that begins with the preamble.
+func renderApp(t *testing.T, source string) (blueprint.Spec, error) {
+	t.Helper()
+	return mustParse(t, source).Grains[2].Render(testScope())
+}
+
 // renderValue renders a template in which @ is short for the outputs of the grain db.
 func renderValue(t *testing.T, template string) (blueprint.Value, error) {
 	t.Helper()
-	b := mustParse(t, withValue(strings.ReplaceAll(template, "@", ".grains.db.outputs")))
-	spec, err := b.Grains[2].Render(testScope())
+	spec, err := renderApp(t, withValue(strings.ReplaceAll(template, "@", ".grains.db.outputs")))
 	return spec.Inputs["x"], err
 }
 
-var renderings = []struct {
+type rendering struct {
 	template string
 	want     blueprint.Value
-}{
+}
+
+var renderings = []rendering{
 	// One reference keeps its type.
 	{`<< @.big >>`, plain(`123456789012345678901234567890`)},
 	{`<<@.long>>`, plain(`900719925474099312`)},
@@ -108,7 +130,7 @@ var renderings = []struct {
 }
 
 func TestTemplates(t *testing.T) {
-	for _, c := range renderings {
+	for _, c := range slices.Concat(renderings, liquidRenderings) {
 		t.Run(c.template, func(t *testing.T) {
 			got, err := renderValue(t, c.template)
 			if err != nil || !cmp.Equal(got, c.want) {
@@ -154,6 +176,28 @@ func TestTemplateErrors(t *testing.T) {
 		`<< untilStep 9223372036854775800 9223372036854775807 5 >>`:          "limit of 1,000,000 loop steps",
 		`<< uniq (until 100000) >>`:                                          "limit on the work",
 		`<< $d := dict >><< $_ := set $d "d" $d >><< deepCopy $d | print >>`: "holds itself",
+
+		`a {{ .params.cuont | default: 1 }}`:            `b.yaml:15:15: unknown parameter "cuont"`,
+		`{% if @.nope %}{% endif %}`:                    `b.yaml:15:13: unknown output "nope" of grain "db"`,
+		`{{ @.object.k.m | upcase }}`:                   `b.yaml:15:13: the object has no key "m"`,
+		`{% if false %}{% elsif @.none.x %}{% endif %}`: `b.yaml:15:27: null has no key "x"`,
+		`{{ @.list[3] }}`:                               "a list of 3 has no item 3",
+		`a-{{ @.prot | strip }}`:                        `b.yaml:15:15: unknown output "prot" of grain "db"`,
+		`{{ @.list | map: "k" }}`:                       `no item has the key "k"`,
+		`{{ inputs.region | key_access: "k" }}`:         "key_access needs an object",
+		`{{ envId | plus: 1 }}`:                         `plus: "k3x" is not a number`,
+		`{{ 1 | modulo: 0 }}`:                           "divide by zero",
+		`{{ envId | slice: "a" }}`:                      "argument 1 of slice must be a whole number, not text",
+		`{{ "now" | date: "yyyy" }}`:                    "has no field",
+		`{{ "/w==" | base64_decode }}`:                  "not valid UTF-8",
+		`{% if envId > 1 %}{% endif %}`:                 "cannot compare text with a whole number",
+		`{{ (1..envId) }}`:                              "a range needs a whole number, not text",
+		`{{ .inputs.secret | plus: 1 }}`:                "details are hidden",
+		`{{ .inputs.secret | date }}`:                   "details are hidden",
+		`{{ .params[.inputs.secret] }}`:                 "details are hidden",
+		`{{ @.list[.inputs.secret] }}`:                  "details are hidden",
+		`{{ @.object | key_access: .inputs.secret }}`:   "details are hidden",
+		`{{ @.login.user }}`:                            `has no key "user"`,
 	} {
 		t.Run(template, func(t *testing.T) {
 			_, err := renderValue(t, template)
@@ -172,7 +216,7 @@ func TestScalarsKeepWhatWasTyped(t *testing.T) {
 
 		`{z: << .grains.db.outputs.port >>, << .envId >>: [a-<< .envId >>], 1: {}}`: `{"z":5432,"k3x":["a-k3x"],"1":{}}`,
 	} {
-		spec, err := mustParse(t, withSpec("inputs:", "- x: "+typed)).Grains[2].Render(testScope())
+		spec, err := renderApp(t, withSpec("inputs:", "- x: "+typed))
 		if got := string(spec.Inputs["x"].JSON); err != nil || got != want {
 			t.Errorf("%s became %s, %v; want %s", typed, got, err, want)
 		}
@@ -215,21 +259,18 @@ func TestRenderAndRenderPartial(t *testing.T) {
 			Arguments: []blueprint.Value{plain(`"eu-west-1"`), plain(`"3"`)},
 		}},
 	}
-	check := func(got blueprint.Spec, err error) {
-		t.Helper()
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Error(err, diff)
-		}
-	}
-	check(b.Grains[0].Render(scope))
+	got, err := b.Grains[0].Render(scope)
+	wantEqual(t, want, got, err)
 	delete(want.Inputs, "vpc_id")
-	check(b.Grains[0].RenderPartial(scope))
+	got, err = b.Grains[0].RenderPartial(scope)
+	wantEqual(t, want, got, err)
 
 	want = blueprint.Spec{
 		Source: blueprint.Source{Path: ".", Position: at(34, 27)}, Engine: "opentofu", AutoApprove: true, State: "auto",
 		Inputs: values{}, EnvVars: values{}, Hooks: map[string]blueprint.Hook{},
 	}
-	check(b.Grains[2].Render(blueprint.Scope{}))
+	got, err = b.Grains[2].Render(blueprint.Scope{})
+	wantEqual(t, want, got, err)
 }
 
 func TestRenderPartialLeavesOutWhatIsNotKnownYet(t *testing.T) {
@@ -262,8 +303,13 @@ func TestSettingsAreCheckedAfterRendering(t *testing.T) {
 		"env-vars: {eu: a, << .inputs.region >>: b}":                        `duplicate variable "eu"`,
 		"inputs: {x: {eu: a, << .inputs.region >>: b}}":                     "the same as another",
 		`env-vars: {A: "\0"}`:                                               "cannot hold a NUL",
+
+		`command-options: {plan: ['<< "-out" | lower >>=a']}`:           "-out is refused",
+		`backend: {type: '<< "s3" | lower >>'}`:                         `needs a value for "bucket"`,
+		`backend: {type: s3, bucket: '<< "" | lower >>'}`:               `needs a value for "bucket"`,
+		`backend: {type: s3, bucket: '<< .grains.db.outputs.login >>'}`: "cannot be made from a sensitive value",
 	} {
-		_, err := mustParse(t, withSpec(line)).Grains[2].Render(testScope())
+		_, err := renderApp(t, withSpec(line))
 		wantError(t, err, want)
 	}
 }
@@ -276,9 +322,11 @@ func TestHookArguments(t *testing.T) {
 		`<< .ownerEmail >> << if .envId >>a b<< end >> c`:      `"" "a b" "c"`,
 		`<< .grains.db.outputs.port >> << .inputs.secret >> *`: `"5432" "hunter2"! "*"`,
 		`[a b, 007, << .envId >>]`:                             `"a b" "007" "k3x"`,
+
+		`'{{ .params.[\"A B\"] }} "x {{ envId | append: " y" }}" {% if true %}a b{% endif %} ` +
+			`{% raw %}{{.A}} c{% endraw %}'`: `"a b" "x k3x y" "a b" "{{.A}}" "c"`,
 	} {
-		b := mustParse(t, withSpec("scripts:", "  post-tf-plan:", "    source: {path: a}", "    arguments: "+arguments))
-		spec, err := b.Grains[2].Render(testScope())
+		spec, err := renderApp(t, withSpec("scripts:", "  post-tf-plan:", "    source: {path: a}", "    arguments: "+arguments))
 		var words []string
 		for _, argument := range spec.Hooks["post-tf-plan"].Arguments {
 			words = append(words, string(argument.JSON)+map[bool]string{true: "!"}[argument.Sensitive])
@@ -293,9 +341,7 @@ func TestRenderOutputsReturnsThoseThatWork(t *testing.T) {
 	b := mustParse(t, preamble+"outputs:\n  a: {value: << .grains.db.outputs.login >>}\n  b: {value: << .params.absent >>}\n  c: {value: 1.10}")
 	got, err := b.RenderOutputs(testScope())
 	wantError(t, err, `b.yaml:16:14: unknown parameter "absent"`)
-	if diff := cmp.Diff(values{"a": sensitive(`{"hunter2":"hunter2"}`), "c": plain(`"1.10"`)}, got); diff != "" {
-		t.Error(diff)
-	}
+	wantEqual(t, values{"a": sensitive(`{"hunter2":"hunter2"}`), "c": plain(`"1.10"`)}, got, nil)
 }
 
 func TestRenderingChangesNothingThatIsShared(t *testing.T) {
@@ -308,13 +354,63 @@ func TestRenderingChangesNothingThatIsShared(t *testing.T) {
 	for range 8 {
 		group.Go(func() {
 			spec, err := g.Render(scope)
-			if diff := cmp.Diff(want, spec.Inputs); err != nil || diff != "" {
-				t.Error(err, diff)
-			}
+			wantEqual(t, want, spec.Inputs, err)
 		})
 	}
 	group.Wait()
-	if diff := cmp.Diff(testScope(), scope); diff != "" {
-		t.Error(diff)
+	wantEqual(t, testScope(), scope, nil)
+}
+
+func TestAnOutputThatSomeInstancesLack(t *testing.T) {
+	const grains = `spec_version: 2
+grains:
+  site: {kind: blueprint, matrix: {zone: [a, b]}, spec: {source: {path: site}}}
+  app: {kind: terraform, spec: {source: {path: app}, inputs: [caches: << .grains.site.outputs.cache >>]}}
+`
+	scope := blueprint.Scope{Grains: map[string]blueprint.GrainScope{"site": {Active: true, Instances: map[string]blueprint.GrainScope{
+		"a": {Active: true, Outputs: values{"cache": plain(`"c"`)}},
+		"b": {Active: true, Outputs: values{}},
+	}}}}
+	b := mustParse(t, grains+"outputs: {all: {value: << .grains.site.outputs.cache >>}, one: {value: << .grains.site.outputs.a.cache >>}}")
+	got, err := b.RenderOutputs(scope)
+	wantEqual(t, values{"one": plain(`"c"`)}, got, err)
+	_, err = b.Grains[1].Render(scope)
+	wantError(t, err, `site[b] has no output "cache", which other instances have`)
+
+	_, err = mustParse(t, grains+"outputs: {slip: {value: << .grains.site.outputs.queue >>}}").RenderOutputs(scope)
+	wantError(t, err, `unknown instance or output "queue"`)
+}
+
+const policyText = `" {\"a\":1}"`
+
+func TestOnlyAnOutputThatIsHandedOnIsVerbatim(t *testing.T) {
+	t.Parallel()
+	outputs := values{"policy": plain(policyText), "id": plain(`"i-1"`), "all": plain(`{"x":` + policyText + `}`)}
+	scope := blueprint.Scope{
+		Inputs: values{"answer": plain(policyText), "handed": {JSON: []byte(policyText), Verbatim: true}},
+		Grains: map[string]blueprint.GrainScope{"db": {Active: true, Outputs: outputs}},
+	}
+	for inputs, want := range map[string]bool{
+		`x: << .grains.db.outputs.policy >>`:         true,
+		`x: << .grains.db.outputs.all.x >>`:          true,
+		`x: << index .grains.db.outputs "policy" >>`: true,
+		`x: [<< .grains.db.outputs.policy >>]`:       true,
+		`_: << .grains.db.outputs.all >>`:            true,
+		`x: << .inputs.handed >>`:                    true,
+		`x: << index .inputs "handed" >>`:            true,
+		`x: << .inputs.answer >>`:                    false,
+		`x: << index .inputs "answer" >>`:            false,
+		`x: << .grains.db.outputs.id >>`:             false,
+		`x: << .grains.db.outputs.policy | trim >>`:  false,
+		`x: '[<< .grains.db.outputs.policy >>]'`:     false,
+		`x: '{{ .grains.db.outputs.policy }}'`:       false,
+		`x: '{{ .inputs.handed }}'`:                  false,
+		`x: '{"a": 1}'`:                              false,
+	} {
+		source := strings.Replace(withSpec("inputs:", "  "+inputs), "region: {default: eu}", "answer: {}\n  handed: {}", 1)
+		spec, err := mustParse(t, source).Grains[2].Render(scope)
+		if got := spec.Inputs["x"]; err != nil || got.JSON == nil || got.Verbatim != want {
+			t.Errorf("%s: got %s, verbatim %t, %v; want verbatim %t", inputs, got.JSON, got.Verbatim, err, want)
+		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,13 +19,9 @@ import (
 func compileSchema(t *testing.T) *jsonschema.Schema {
 	t.Helper()
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(blueprint.Schema()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	compiler := jsonschema.NewCompiler()
-	if err := compiler.AddResource("blueprint.json", document); err != nil {
-		t.Fatal(err)
-	}
+	check(t, compiler.AddResource("blueprint.json", document))
 	return compiler.MustCompile("blueprint.json")
 }
 
@@ -34,16 +29,11 @@ func compileSchema(t *testing.T) *jsonschema.Schema {
 func validate(t *testing.T, schema *jsonschema.Schema, source []byte) error {
 	t.Helper()
 	var value any
-	if err := yaml.Unmarshal(source, &value); err != nil {
-		t.Fatal(err)
-	}
+	check(t, yaml.Unmarshal(source, &value))
 	encoded, err := json.Marshal(value)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if value, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded)); err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
+	value, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded))
+	check(t, err)
 	return schema.Validate(value)
 }
 
@@ -118,7 +108,7 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 			if strings.Contains(p.around, "{activities:") || strings.Contains(p.around, "{files:") {
 				source = strings.Replace(source, "{spec:", "{kind: shell, spec:", 1)
 			}
-			_, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+			_, diagnostics := parse(source)
 			if inSchema := p.schema.Properties[name] != nil; inSchema == hasStrayKey(diagnostics) {
 				t.Errorf("%s: in the schema: %t, but the parser says:\n%s", source, inSchema, diagnostics)
 			}
@@ -127,10 +117,7 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 }
 
 func TestTheReferenceNamesEveryKey(t *testing.T) {
-	page, err := os.ReadFile("../docs/blueprints.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	page := mustRead(t, "../docs/blueprints.md")
 	// One sentence covers the snake_case and camelCase forms of a key.
 	separators := strings.NewReplacer("-", "", "_", "")
 	letters := func(text string) string { return strings.ToLower(separators.Replace(text)) }
@@ -161,7 +148,7 @@ func TestSchemaRefusesWhatTheParserDoes(t *testing.T) {
 		withSpec("inputs: [a=b]"),
 		withSpec("scripts: {pre-tf-init: {arguments: a}}"),
 	} {
-		_, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+		_, diagnostics := parse(source)
 		if err := validate(t, schema, []byte(source)); err == nil || !diagnostics.HasErrors() {
 			t.Errorf("%s\nthe schema says %v, and the parser says:\n%s", source, err, diagnostics)
 		}

@@ -50,16 +50,14 @@ func TestSourcesAreReadInEveryForm(t *testing.T) {
 		source := withGrain(fmt.Sprintf(`{kind: terraform, spec: {source: {%s}, scripts: {pre-tf-init: {source: {%[1]s}}},
       workspace-directories: [{source: {name: D, %[1]s}}]}}
   b: {kind: shell, spec: {activities: {deploy: {commands: [ls]}}, files: [{%s}]}}`, written, strings.Replace(written, "store", "source", 1)))
-		b, diagnostics := blueprint.Parse("b.yaml", []byte(source))
+		b, diagnostics := parse(source)
 		if len(diagnostics) > 0 {
 			t.Errorf("%s:\n%s", written, diagnostics)
 			continue
 		}
 		module, _ := b.Grains[0].Render(blueprint.Scope{EnvID: "r"})
 		shell, err := b.Grains[1].Render(blueprint.Scope{EnvID: "r"})
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		for _, got := range []blueprint.Source{module.Source, module.Hooks["pre-tf-init"].Source, module.Directories["D"], shell.Files[0].Source} {
 			if diff := cmp.Diff(want, got, ignorePositions); diff != "" {
 				t.Errorf("%s: %s", written, diff)
@@ -80,7 +78,7 @@ func TestAPasswordInAnAddressIsNeverShown(t *testing.T) {
 		"path: a, branch: 'https://me:hunter2@git.test/r.git'",
 		"path: 'https://me:hunter2@git.test/r.git",
 	} {
-		b, diagnostics := blueprint.Parse("b.yaml", []byte(withGrain("{kind: terraform, spec: {source: {"+written+"}}}")))
+		b, diagnostics := parse(withGrain("{kind: terraform, spec: {source: {" + written + "}}}"))
 		shown := diagnostics.String()
 		for _, g := range b.Grains {
 			spec, _ := g.Render(blueprint.Scope{})

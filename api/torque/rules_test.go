@@ -2,6 +2,7 @@ package torque_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"path"
 	"strings"
 	"testing"
@@ -129,4 +130,12 @@ func TestLimitsReadAsTheyHold(t *testing.T) {
 	_, err := c.engine.Catalog.ChangePolicy(t.Context(), c.admin, catalog.BlueprintRef{Name: "web"}, catalog.PolicyChange{MaxDuration: new("1d10m")})
 	check(t, err)
 	c.call(200, "GET "+space+"/blueprints").has("0.policies.max_duration", "PT24H10M")
+}
+
+func TestABitbucketRepositoryIsAddedWithItsTokenAlone(t *testing.T) {
+	c, repo := newClient(t), gittest.New(t)
+	repo.Commit(nil)
+	remote := gittest.ServeHTTPAs(t, "x-token-auth", "ATCTT3x").Remote(repo)
+	c.call(200, "POST "+space+"/repositories",
+		fmt.Sprintf(`{"repository_name": "other", "repository_type": "bitbucket", "repository_url": %q, "access_token": %q}`, remote.URL, remote.Token))
 }
