@@ -58,12 +58,8 @@ func yamlInputs(name string, source []byte) (map[string]json.RawMessage, error) 
 	if mistakes != nil {
 		return nil, errors.Join(mistakes...)
 	}
-	maps := []*document.Node{doc.Root}
-	if doc.Root.Kind == document.List {
-		maps = doc.Root.Items // pairs, as a grain's inputs are written
-	}
 	inputs := newAnswers(name)
-	for _, m := range maps {
+	for _, m := range doc.Root.AsList() { // a list holds pairs, as a grain's inputs are written
 		if m.Kind != document.Map && !m.IsNull() {
 			return nil, fmt.Errorf(`%s: an inputs file must be a map of "name: value" pairs, not %s`, f.position(m.Place), m.Kind)
 		}

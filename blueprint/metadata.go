@@ -83,18 +83,13 @@ func (p *parser) icon(n *document.Node) Source {
 
 // labels reads a map, or a list of pairs, of {key, value} maps and of names alone.
 func (p *parser) labels(n *document.Node) []label {
-	items := []*document.Node{given(n)}
-	if n != nil && n.Kind == document.List {
-		items = n.Items
-	}
 	var labels []label
 	first := len(p.texts)
 	add := func(key, value *document.Node) {
 		labels = append(labels, label{readSetting(p, key, "a label", parseName), readSetting(p, given(value), "a label", anyText)})
 	}
-	for _, item := range items {
+	for _, item := range given(n).AsList() {
 		switch {
-		case item == nil:
 		case item.Kind != document.Map:
 			add(item, nil)
 		case item != n && len(item.Pairs) == 2 && item.Get("key") != nil && item.Get("value") != nil:

@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,21 +83,15 @@ func inputTypeName(input *document.Node) string {
 	return ""
 }
 
+var oldInputTypes = map[string]InputType{"boolean": InputBool, "execution-host": InputAgent}
+
 func (p *parser) inputType(n *document.Node) InputType {
 	if n != nil && slices.Contains(unsupportedInputTypes, n.Text) {
 		p.refuse(n.Place, fmt.Sprintf("inputs of type %q", n.Text))
 		return InputString
 	}
-	switch name := literal(p, n, "type", oneOf(inputTypes...)); name {
-	case "":
-		return InputString
-	case "boolean":
-		return InputBool
-	case "execution-host":
-		return InputAgent
-	default:
-		return InputType(name)
-	}
+	name := literal(p, n, "type", oneOf(inputTypes...))
+	return cmp.Or(oldInputTypes[name], InputType(name), InputString)
 }
 
 func (p *parser) inputStyle(n *document.Node, of InputType) InputStyle {

@@ -183,16 +183,9 @@ func (p *parser) mapOrList(n *document.Node, what string) []*document.Node {
 
 // assignments reads names and values, given as a map or as a list of pairs.
 func (p *parser) assignments(n *document.Node, what string) []document.Pair {
-	if n == nil || n.IsNull() {
-		return nil
-	}
-	items := []*document.Node{n}
-	if n.Kind == document.List {
-		items = n.Items
-	}
 	var pairs []document.Pair
 	lines := map[string]int{}
-	for _, item := range items {
+	for _, item := range n.AsList() {
 		if item.Kind != document.Map && !item.IsNull() {
 			p.errorf(item.Place, `%s takes "name: value" pairs, not %s`, what, item.Kind)
 		}

@@ -94,7 +94,7 @@ func (r *rendering) forProcess(value Value, at Position) Value {
 }
 
 func (r *rendering) canRender(t *text) bool {
-	if r.budget.Spent() || len(r.errs) >= maxDiagnostics {
+	if r.budget.Spent || len(r.errs) >= maxDiagnostics {
 		return false // already reported
 	}
 	if r.mode == inputsOnly && slices.ContainsFunc(t.References, needsEnvironment) {

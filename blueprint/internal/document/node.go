@@ -63,6 +63,16 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
+// AsList returns a list's items, any other node as a list of one, and nothing for nil.
+func (n *Node) AsList() []*Node {
+	if n == nil {
+		return nil
+	} else if n.Kind == List {
+		return n.Items
+	}
+	return []*Node{n}
+}
+
 type expander struct {
 	nodes, text, anchors int
 	stopped              bool
@@ -166,12 +176,8 @@ func (e *expander) pairs(from *yaml.Node, depth int) []Pair {
 }
 
 func (e *expander) merged(key *yaml.Node, value *Node) []Pair {
-	sources := []*Node{value}
-	if value.Kind == List {
-		sources = value.Items
-	}
 	var pairs []Pair
-	for _, source := range sources {
+	for _, source := range value.AsList() {
 		if source.Kind != Map {
 			e.report(key, "the merge key << takes a map, or a list of maps")
 		}

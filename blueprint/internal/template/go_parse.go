@@ -26,7 +26,8 @@ func (t *Template) compileGo() []Problem {
 		}
 		switch word := leadingWord(p.text); {
 		case word == "define" || word == "template" || word == "block":
-			return []Problem{{Offset: p.offset, Message: fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)}}
+			message := fmt.Sprintf("%q is not available in a blueprint; use a YAML anchor to share text", word)
+			return []Problem{{Offset: p.offset, Message: message}}
 		case Go.nesting(p) > 0:
 			open = append(open, p)
 		case Go.nesting(p) < 0 && len(open) > 0:

@@ -43,11 +43,9 @@ var errTooLarge = errors.New("the rendered value is larger than the limit of 8 M
 type Budget struct {
 	steps, operations, memory, cryptoCalls int
 	deadline                               time.Time
-	spent                                  bool
+	// Spent says that a template has failed for passing one of the limits, as any further one would.
+	Spent bool
 }
-
-// Spent reports whether a template has failed for passing one of the budget's limits, as any further one would.
-func (b *Budget) Spent() bool { return b.spent }
 
 func (r *run) checkBudget() {
 	b := r.budget
@@ -67,7 +65,7 @@ func (r *run) checkBudget() {
 	default:
 		return
 	}
-	b.spent = true
+	b.Spent = true
 	r.fail("the template is past the limit of %s", limit)
 }
 

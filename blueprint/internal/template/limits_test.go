@@ -70,7 +70,7 @@ func TestAPassedDeadlineSpendsTheBudget(t *testing.T) {
 	for _, source := range []string{`<< range 9 >><< end >>`, `<< upper "a" >>`, `{% if 1 < 2 %}{% endif %}`} {
 		budget := &Budget{deadline: time.Now().Add(-time.Second)}
 		_, problem := mustCompile(t, source).Render(testScope(), budget)
-		if problem == nil || !strings.Contains(problem.Message, "limit of 3 seconds") || !budget.Spent() {
+		if problem == nil || !strings.Contains(problem.Message, "limit of 3 seconds") || !budget.Spent {
 			t.Errorf("%s: got %v", source, problem)
 		}
 	}

@@ -38,7 +38,7 @@ type Template struct {
 	IsReference bool
 	// Varies says that the template can give another result from the same values.
 	Varies bool
-	// MemoName names the template in a [Memo], to tell it from an equal one elsewhere.
+	// MemoName names the template in a memo, to tell it from an equal one elsewhere.
 	// It is set before any rendering.
 	MemoName string
 
