@@ -33,7 +33,7 @@ func (s Spec) StateChange(next Spec) string {
 		return "backend"
 	case movesState(s.BackendConfig, next.BackendConfig):
 		return "backend-config"
-	case s.workspace() != next.workspace():
+	case s.NamedWorkspace() != next.NamedWorkspace():
 		return "workspace"
 	case s.State != next.State:
 		return "state"
@@ -45,7 +45,8 @@ func (s Spec) StateChange(next Spec) string {
 	return ""
 }
 
-func (s Spec) workspace() string {
+// NamedWorkspace is the grain's `workspace`, or "" if that is unset or the default one.
+func (s Spec) NamedWorkspace() string {
 	if s.Workspace == "default" {
 		return ""
 	}

@@ -209,37 +209,28 @@ func (v Value) Text() string {
 }
 
 // Secrets lists the sensitive values that the spec holds.
-func (s Spec) Secrets() []json.RawMessage {
-	var secrets []json.RawMessage
-	add := func(value Value) {
+func (s Spec) Secrets() (secrets []json.RawMessage) {
+	var values []Value
+	for _, named := range []map[string]Value{s.Inputs, s.EnvVars, s.Values} {
+		values = slices.AppendSeq(values, maps.Values(named))
+	}
+	for _, hook := range s.Hooks {
+		values = append(values, hook.Arguments...)
+	}
+	for _, command := range slices.Concat(s.Deploy.Commands, s.Destroy.Commands) {
+		values = append(values, command.Values...)
+	}
+	for _, file := range slices.Concat(s.VarFiles, s.BackendConfig) {
+		values = append(values, file.Content)
+	}
+	for _, options := range s.Options {
+		values = append(values, options...)
+	}
+	for _, value := range append(values, s.Backend.Token) {
 		if value.Sensitive {
 			secrets = append(secrets, value.JSON)
 		}
 	}
-	for _, named := range []map[string]Value{s.Inputs, s.EnvVars, s.Values} {
-		for _, value := range named {
-			add(value)
-		}
-	}
-	for _, hook := range s.Hooks {
-		for _, value := range hook.Arguments {
-			add(value)
-		}
-	}
-	for _, command := range slices.Concat(s.Deploy.Commands, s.Destroy.Commands) {
-		for _, value := range command.Values {
-			add(value)
-		}
-	}
-	for _, file := range slices.Concat(s.VarFiles, s.BackendConfig) {
-		add(file.Content)
-	}
-	for _, options := range s.Options {
-		for _, value := range options {
-			add(value)
-		}
-	}
-	add(s.Backend.Token)
 	return secrets
 }
 

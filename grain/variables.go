@@ -11,8 +11,8 @@ const ProviderHostSwitch = "TORQ_PROVIDER_HOST"
 
 // reservedVariables would move a run's files or state, or change its commands, behind torq's back.
 var reservedVariables = []struct {
-	name *regexp.Regexp
-	mend string
+	name   *regexp.Regexp
+	advice string
 }{
 	{regexp.MustCompile(`^TF_DATA_DIR$`), "each run has a data folder of its own, so leave it out"},
 	{regexp.MustCompile(`^TF_WORKSPACE$`), "use the grain's `workspace` key"},
@@ -32,7 +32,7 @@ func CheckVariable(name string) error {
 	}
 	for _, reserved := range reservedVariables {
 		if reserved.name.MatchString(name) {
-			return fmt.Errorf("torq owns %s: %s", name, reserved.mend)
+			return fmt.Errorf("torq owns %s: %s", name, reserved.advice)
 		}
 	}
 	return nil

@@ -98,7 +98,8 @@ func (a *Agent) Run(claiming, running context.Context) error {
 		if err != nil && claiming.Err() == nil {
 			return err
 		} else if err != nil {
-			if lease = a.withdraw(running, requestID); lease.Token == "" {
+			lease = a.withdraw(running, requestID)
+			if lease.Token == "" {
 				return nil //nolint:nilerr // told to stop
 			}
 		}

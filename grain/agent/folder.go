@@ -45,7 +45,9 @@ func createFolder(dir string, lease grain.Lease) (*folder, error) {
 	if err != nil || earlier.Token != "" {
 		return nil, fmt.Errorf("%s is left from an earlier run, and may hold its state; restart the agent to deliver that", dir)
 	}
-	if err := errors.Join(earlier.remove(), os.Mkdir(dir, 0o700)); err != nil {
+	if err := earlier.remove(); err != nil {
+		return nil, err
+	} else if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
 	f := &folder{dir: dir}

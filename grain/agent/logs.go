@@ -39,7 +39,8 @@ func (b *logBuffer) add(stream grain.Stream, text string) {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.written += len(text); b.written <= logHead {
+	b.written += len(text)
+	if b.written <= logHead {
 		b.queue(stream, text)
 		return
 	}

@@ -66,7 +66,8 @@ func (j *job) newestState(known shippedState) (data []byte, found shippedState, 
 		if err == nil && file == known.file && info.ModTime().Equal(known.modified) {
 			break
 		} else if err == nil {
-			if found = (shippedState{}); time.Since(info.ModTime()) > settleTime {
+			found = shippedState{}
+			if time.Since(info.ModTime()) > settleTime {
 				found = shippedState{file: file, modified: info.ModTime()}
 			}
 			data, err = j.folder.read(file)

@@ -92,7 +92,8 @@ func (w *worker) connect(start starter) error {
 	}
 	defer stderr.Close()
 	r := w.runner
-	if err = start(w, []string{workerName, w.dir, r.Executable, r.Tools.Dir(), strconv.FormatBool(r.Sandbox.Means().HidesSockets())}, theirs, stderr); err == nil {
+	args := []string{workerName, w.dir, r.Executable, r.Tools.Dir(), strconv.FormatBool(r.Sandbox.Means().HidesSockets())}
+	if err = start(w, args, theirs, stderr); err == nil {
 		w.conn, err = net.FileConn(ours)
 	}
 	if err != nil {
@@ -104,7 +105,8 @@ func (w *worker) connect(start starter) error {
 	}
 	r.serveCaches(w.peer)
 	w.tasks.Go(func() {
-		w.peer.Serve()()
+		waitForHandlers := w.peer.Serve()
+		waitForHandlers()
 		// The worker may have been stopped by a signal, and so never close its end.
 		_ = fromStderr.SetReadDeadline(time.Now().Add(process.Linger))
 	})
@@ -141,10 +143,10 @@ func (w *worker) execute(ctx context.Context, run grain.Run) grain.Result {
 	w.stop()
 	if err != nil {
 		// Its tools are stopping, as after the death of an agent. The room stays until they have.
-		var lookErr error
-		result, lookErr = w.runner.Recover(context.WithoutCancel(ctx), w.dir)
+		var recoverErr error
+		result, recoverErr = w.runner.Recover(context.WithoutCancel(ctx), w.dir)
 		reason := "the run's process ended without a result: " + cmp.Or(strings.TrimSpace(w.stderr.String()), "it was killed")
-		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || lookErr != nil, workspace.Shorten(reason)
+		result.Outcome, result.Killed, result.Reason = grain.Failed, result.Killed || recoverErr != nil, workspace.Shorten(reason)
 		w.host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
 	}
 	if w.room.Close() != nil {
@@ -176,7 +178,8 @@ func (r *Runner) Recover(ctx context.Context, dir string) (grain.Result, error) 
 		return grain.Result{}, err
 	}
 	result, err := callRecover.Call(ctx, w.peer, rpc.None{})
-	if w.stop(); err == nil {
+	w.stop()
+	if err == nil {
 		_ = w.room.Close()
 	}
 	return result, err

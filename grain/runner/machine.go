@@ -18,7 +18,7 @@ var warned = struct {
 	by map[[2]string]string
 }{by: map[[2]string]string{}}
 
-func isFirstToWarn(w workspace.Warning) bool {
+func (localMachine) IsFirstToWarn(w workspace.Warning) bool {
 	const remembered = 1000
 	key := [2]string{w.EnvID, w.Text}
 	warned.Lock()
@@ -36,8 +36,6 @@ type localMachine struct{ tools *tool.Cache }
 func (m localMachine) FindTool(ctx context.Context, request tool.Request) (tool.Tool, error) {
 	return m.tools.Ensure(ctx, request)
 }
-
-func (localMachine) IsFirstToWarn(w workspace.Warning) bool { return isFirstToWarn(w) }
 
 func (localMachine) Unpack(archive io.Reader, digest, dir string) error {
 	return source.Unpack(archive, digest, dir)

@@ -37,8 +37,6 @@ type Runner struct {
 	fetcher providercache.Fetcher
 	// agent is set in a worker.
 	agent *workerMachine
-	// socketsExposed is true in a worker whose sandbox lets other runs reach its sockets.
-	socketsExposed bool
 }
 
 // Run carries out a run in dir, which only its owner may read. When ctx ends, as it must by the
@@ -54,7 +52,7 @@ func (r *Runner) Run(ctx context.Context, dir string, run grain.Run, host worksp
 func (r *Runner) providers() providercache.Cache {
 	cache := providercache.Cache{Dir: filepath.Join(r.Tools.Dir(), "providers"), Executable: r.Executable, Sandbox: r.Sandbox, Environ: r.inherited(), Fetcher: &r.fetcher}
 	if r.agent != nil {
-		cache.Agent, cache.SocketsExposed = r.agent.peer, r.socketsExposed
+		cache.Agent, cache.SocketsExposed = r.agent.peer, r.agent.socketsExposed
 	}
 	return cache
 }

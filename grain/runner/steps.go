@@ -61,7 +61,8 @@ func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspac
 	if err = d.Prepare(ctx); err == nil {
 		result, err = drive(ctx, d, k.Traits(), w)
 	}
-	if result.Outcome, err = outcomeOf(ctx, result.Outcome, err); err == nil {
+	result.Outcome, err = outcomeOf(ctx, result.Outcome, err)
+	if err == nil {
 		result.Outputs = w.MarkedOutputs()
 	}
 	err = d.Finish(ctx, &result, err)

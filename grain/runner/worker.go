@@ -57,9 +57,9 @@ func runWorker(dir, executable, toolsDir string, hidesSockets bool) error {
 		return err
 	}
 	peer := rpc.New(conn)
-	r, host := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newWorkerMachine(peer), socketsExposed: !hidesSockets}, agentHost{peer}
+	r := &Runner{Tools: tools, Executable: executable, Environ: os.Environ(), agent: newWorkerMachine(peer, !hidesSockets)}
 	callRun.Handle(peer, func(ctx context.Context, request timedRun) (grain.Result, error) {
-		return r.runUntil(ctx, request.Deadline, dir, request.Run, host), nil
+		return r.runUntil(ctx, request.Deadline, dir, request.Run, agentHost{peer}), nil
 	})
 	callRecover.Handle(peer, func(ctx context.Context, _ rpc.None) (grain.Result, error) { return recoverRun(ctx, dir) })
 	peer.Serve()

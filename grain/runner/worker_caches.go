@@ -31,12 +31,14 @@ type toolRequest struct {
 type workerMachine struct {
 	localMachine
 	peer *rpc.Peer
+	// socketsExposed is true if the sandbox lets other runs reach this one's sockets.
+	socketsExposed bool
 	// progress is that of the install under way. A run has one at a time.
 	progress atomic.Pointer[func(tool.Progress)]
 }
 
-func newWorkerMachine(peer *rpc.Peer) *workerMachine {
-	m := &workerMachine{peer: peer}
+func newWorkerMachine(peer *rpc.Peer, socketsExposed bool) *workerMachine {
+	m := &workerMachine{peer: peer, socketsExposed: socketsExposed}
 	callInstalling.Handle(peer, func(_ context.Context, progress tool.Progress) (rpc.None, error) {
 		(*m.progress.Load())(progress)
 		return rpc.None{}, nil
@@ -76,5 +78,7 @@ func (r *Runner) serveCaches(peer *rpc.Peer) {
 		given, ok := engines[engine.Path]
 		return ok && given == engine
 	})
-	callFirstToWarn.Handle(peer, func(_ context.Context, w workspace.Warning) (bool, error) { return isFirstToWarn(w), nil })
+	callFirstToWarn.Handle(peer, func(_ context.Context, w workspace.Warning) (bool, error) {
+		return localMachine{}.IsFirstToWarn(w), nil
+	})
 }

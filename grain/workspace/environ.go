@@ -22,8 +22,11 @@ func (w *Workspace) gatherEnviron() error {
 		With(w.Environ).With(w.Shell)
 	maps.DeleteFunc(w.Environ, func(name, _ string) bool { return grain.CheckVariable(name) != nil })
 	w.MaskSecretVariables(w.Environ)
-	if err := w.useCredentials(); err != nil {
-		return err
+	for i, credential := range w.Credentials {
+		// The files lie outside the run's sources, so that no saved plan takes them along.
+		if err := w.useCredential(credential, filepath.Join(w.Dir, "credentials", fmt.Sprint(i))); err != nil {
+			return fmt.Errorf("the credential %s: %w", credential.Name, err)
+		}
 	}
 
 	own := process.Environ{}
@@ -59,17 +62,6 @@ func (w *Workspace) MaskSecretVariables(variables process.Environ) {
 // RunEnviron tells a script which run it is part of.
 func (w *Workspace) RunEnviron(phase string) process.Environ {
 	return process.Environ{"TORQ_PHASE": phase, "TORQ_ENV_ID": w.EnvID, "TORQ_GRAIN": w.Grain}
-}
-
-// useCredentials gives the run its credentials, each over those before it. Their files lie in the run's
-// folder, outside its sources, so that no saved plan takes them along.
-func (w *Workspace) useCredentials() error {
-	for i, credential := range w.Credentials {
-		if err := w.useCredential(credential, filepath.Join(w.Dir, "credentials", fmt.Sprint(i))); err != nil {
-			return fmt.Errorf("the credential %s: %w", credential.Name, err)
-		}
-	}
-	return nil
 }
 
 func (w *Workspace) useCredential(credential grain.Credential, dir string) error {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/hook"
+	"github.com/torq-env/torq/grain/internal/shortlist"
 	"github.com/torq-env/torq/grain/mask"
 )
 
@@ -54,7 +56,8 @@ func (w *Workspace) Note(format string, args ...any) {
 
 // Warn is a note that stays with the grain.
 func (w *Workspace) Warn(text string) {
-	if text = w.Mask.Hide(text); !slices.Contains(w.warnings, text) {
+	text = w.Mask.Hide(text)
+	if !slices.Contains(w.warnings, text) {
 		w.warnings = append(w.warnings, text)
 		w.Note("warning: %s", text)
 	}
@@ -75,23 +78,14 @@ func (w *Workspace) Progress(progress grain.Progress) {
 // WarnLeftBehind warns of something that no teardown will remove. The ended environment says so too.
 func (w *Workspace) WarnLeftBehind(format string, args ...any) {
 	clause := w.Mask.Hide(fmt.Sprintf(format, args...))
-	if w.Warn(clause); !slices.Contains(w.LeftBehind, clause) {
+	w.Warn(clause)
+	if !slices.Contains(w.LeftBehind, clause) {
 		w.LeftBehind = append(w.LeftBehind, clause)
 	}
 }
 
-// SomeOf keeps a message readable however many names there are.
-func SomeOf(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return ListOrNone(names)
-}
+// SomeOf is ListOrNone for a list that may be long: it shows ten names, and counts the rest.
+func SomeOf(names []string) string { return cmp.Or(shortlist.First(10, names), "none") }
 
-func ListOrNone(names []string) string {
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(names, ", ")
-}
+// ListOrNone joins names for a message, or returns "none".
+func ListOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }

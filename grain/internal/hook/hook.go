@@ -107,7 +107,7 @@ func shebang(text []byte) []string {
 	words := strings.Fields(rest)
 	if len(words) > 1 && filepath.Base(words[0]) == "env" {
 		program := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "-S" })
-		if len(program) > 0 && !strings.ContainsAny(program[0][:1], "-") && !strings.Contains(program[0], "=") {
+		if len(program) > 0 && !strings.HasPrefix(program[0], "-") && !strings.Contains(program[0], "=") {
 			return program
 		}
 	}

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"errors"
 	"os"
 	"slices"
 
@@ -63,11 +62,16 @@ func (h Hook) prepareBash(command *process.Command, text []byte) (restore func()
 	command.Environ = command.Environ.With(process.Environ{
 		"BASH_ENV": "${TORQ_ENV}" + startupSuffix, "TORQ_BASH_ENV": command.Environ["BASH_ENV"],
 	})
-	err = errors.Join(os.WriteFile(startup, []byte(restoreStartup+prologue), 0o600), h.rewrite(append(text, epilogue...)))
-	return func() error { return h.rewrite(text) }, err
+	if err := os.WriteFile(startup, []byte(restoreStartup+prologue), 0o600); err != nil {
+		return nil, err
+	}
+	return func() error { return h.rewrite(text) }, h.rewrite(append(text, epilogue...))
 }
 
 // rewrite changes the script, which is the run's own copy.
 func (h Hook) rewrite(text []byte) error {
-	return errors.Join(os.Chmod(h.Script, 0o700), os.WriteFile(h.Script, text, 0o700))
+	if err := os.Chmod(h.Script, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(h.Script, text, 0o700)
 }

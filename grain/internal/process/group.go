@@ -49,7 +49,7 @@ func (g *Group) Run(ctx context.Context, c Command) error {
 		err = cmd.Run()
 	}
 	_, _ = stdout.Close(), stderr.Close()
-	linger(&drained)
+	WaitAtMost(Linger, &drained)
 	return err
 }
 
@@ -60,7 +60,7 @@ func (g *Group) Close() {
 	}
 	deadline := time.Now().Add(Linger)
 	_ = g.signal(syscall.SIGTERM)
-	linger(&g.copying)
+	WaitAtMost(Linger, &g.copying)
 	if !g.emptiesBy(deadline) {
 		_ = g.signal(syscall.SIGKILL)
 	}
@@ -151,7 +151,8 @@ func (g *Group) pipeTo(w io.Writer, drained *sync.WaitGroup) (*os.File, error) {
 		lines := &lineWriter{to: w}
 		_, err := io.Copy(lines, from)
 		// An unfinished line would be held back, and joined to the next command's first.
-		if reading.ended = err == nil; reading.ended && lines.unfinished {
+		reading.ended = err == nil
+		if reading.ended && lines.unfinished {
 			_, _ = io.WriteString(w, "\n")
 		}
 	})
@@ -171,8 +172,8 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	return w.to.Write(p)
 }
 
-// linger waits for tasks, but no longer than Linger.
-func linger(tasks *sync.WaitGroup) {
+// WaitAtMost waits for tasks, but no longer than timeout.
+func WaitAtMost(timeout time.Duration, tasks *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
 		tasks.Wait()
@@ -180,6 +181,6 @@ func linger(tasks *sync.WaitGroup) {
 	}()
 	select {
 	case <-done:
-	case <-time.After(Linger):
+	case <-time.After(timeout):
 	}
 }

@@ -5,6 +5,7 @@ package process
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os/exec"
@@ -79,4 +80,14 @@ func (c Command) Run(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// RunQuietly runs cmd, and adds the end of its stderr to any error, on one line.
+func RunQuietly(cmd *exec.Cmd) error {
+	var stderr Tail
+	cmd.Stderr = &stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
+	}
+	return nil
 }

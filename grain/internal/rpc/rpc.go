@@ -5,6 +5,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -138,7 +139,8 @@ func (p *Peer) Serve() (wait func()) {
 		p.mu.Lock()
 		if f.Kind == request {
 			call, stop := context.WithCancelCause(ctx)
-			if p.serving[f.ID] = stop; f.Error != "" {
+			p.serving[f.ID] = stop
+			if f.Error != "" {
 				stop(errors.New(f.Error))
 			}
 			handlers.Go(func() {
@@ -166,14 +168,12 @@ func (p *Peer) answer(ctx context.Context, f frame) {
 	p.send(frame{Kind: reply, ID: f.ID, Body: body, Error: textOf(err)})
 }
 
+// textOf is empty only for a nil error.
 func textOf(err error) string {
-	switch {
-	case err == nil:
+	if err == nil {
 		return ""
-	case err.Error() == "":
-		return "it failed"
 	}
-	return err.Error()
+	return cmp.Or(err.Error(), "it failed")
 }
 
 // Notify makes a call that has no result.

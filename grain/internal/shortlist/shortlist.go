@@ -6,9 +6,11 @@ import (
 	"strings"
 )
 
-// Of joins the first few names, and counts the rest.
-func Of(names []string) string {
-	const shown = 12
+// Of joins the first dozen names, and counts the rest.
+func Of(names []string) string { return First(12, names) }
+
+// First joins at most shown names, and counts the rest.
+func First(shown int, names []string) string {
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}

@@ -117,7 +117,9 @@ func restore(root *os.Root, file string, entry *zip.File) error {
 		return err
 	}
 	defer content.Close()
-	if err := errors.Join(root.MkdirAll(path.Dir(file), 0o755), root.RemoveAll(file)); err != nil {
+	if err := root.MkdirAll(path.Dir(file), 0o755); err != nil {
+		return err
+	} else if err := root.RemoveAll(file); err != nil {
 		return err
 	}
 	if entry.Mode()&fs.ModeSymlink != 0 {

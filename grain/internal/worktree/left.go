@@ -52,7 +52,9 @@ func Left(dir string, maxBytes int64) (archive []byte, dropped []string, err err
 	text, err := os.ReadFile(filepath.Join(dir, applyFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
-	} else if err := errors.Join(err, json.Unmarshal(text, &apply)); err != nil {
+	} else if err != nil {
+		return nil, nil, err
+	} else if err := json.Unmarshal(text, &apply); err != nil {
 		return nil, nil, err
 	}
 	all, err := apply.Tree.Scan()
@@ -66,7 +68,9 @@ func Left(dir string, maxBytes int64) (archive []byte, dropped []string, err err
 	kept, dropped := apply.Tree.fit(all, left, maxBytes)
 	var packed bytes.Buffer
 	writer := zip.NewWriter(&packed)
-	if err := errors.Join(apply.Tree.Pack(writer, zip.Deflate, kept), writer.SetComment(apply.Origin), writer.Close()); err != nil {
+	if err := writer.SetComment(apply.Origin); err != nil {
+		return nil, nil, err
+	} else if err := errors.Join(apply.Tree.Pack(writer, zip.Deflate, kept), writer.Close()); err != nil {
 		return nil, nil, err
 	}
 	return packed.Bytes(), dropped, nil

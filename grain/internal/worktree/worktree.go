@@ -92,7 +92,8 @@ func (t Tree) scan(name string, files *[]File) error {
 
 func (t Tree) add(name string, files *[]File) error {
 	file, err := stat(filepath.Join(t.Root, name))
-	if file.Path = name; err == nil {
+	if err == nil {
+		file.Path = name
 		*files = append(*files, file)
 	}
 	return skipUnreadable(err)
@@ -143,4 +144,14 @@ func Replace(name string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	return os.WriteFile(name, content, mode)
+}
+
+// Link makes name a symbolic link to target, in place of whatever is there.
+func Link(target, name string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	} else if err := os.RemoveAll(name); err != nil {
+		return err
+	}
+	return os.Symlink(target, name)
 }

@@ -18,13 +18,11 @@ import (
 
 // commandRun is a run of a shell grain: the commands of one activity, in one working folder.
 type commandRun struct {
-	*workspace.Workspace
+	*driver
 	activity grain.Activity
 	inputs   map[string]grain.Value
 	phase    string
 	folder   string
-	// killed is true if a deploy command died by a signal before it had set its outputs.
-	killed bool
 	// unexported are the inputs and outputs that cannot be environment variables.
 	unexported map[string]string
 }

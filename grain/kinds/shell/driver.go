@@ -9,10 +9,9 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// driver runs a shell grain.
 type driver struct {
 	*workspace.Workspace
-	// killed is as in a shellRun.
+	// killed is true if a deploy command died by a signal before it had set its outputs.
 	killed bool
 }
 
@@ -43,14 +42,13 @@ func (d *driver) Apply(ctx context.Context, _ kind.Plan) error {
 	} else if d.Action == grain.Destroy {
 		return d.destroy(ctx)
 	}
-	c := &commandRun{Workspace: d.Workspace, activity: d.Spec.Deploy, inputs: d.Spec.Inputs, phase: "apply"}
+	c := &commandRun{driver: d, activity: d.Spec.Deploy, inputs: d.Spec.Inputs, phase: "apply"}
 	if err := c.setUp(ctx, d.Dir, nil); err != nil {
 		return err
 	} else if err := d.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {
 		return err
 	}
 	err := c.runCommands(ctx)
-	d.killed = c.killed
 	if err == nil && d.Scripts.Release() {
 		d.Note("a process that the commands started lives on; what it prints is no longer logged")
 	}

@@ -63,7 +63,7 @@ func (d *driver) destroyOne(ctx context.Context, r destroyRun, index, of int) er
 		d.Environ[name] = value.Text()
 	}
 	d.MaskSecretVariables(d.Environ)
-	c := &commandRun{Workspace: d.Workspace, activity: r.Destroy, inputs: r.Inputs, phase: "destroy"}
+	c := &commandRun{driver: d, activity: r.Destroy, inputs: r.Inputs, phase: "destroy"}
 	if err := c.setUp(ctx, dir, r.Outputs); err != nil {
 		return err
 	} else if err := d.BeginApply(ctx, grain.Intent{NoChanges: true}); err != nil {

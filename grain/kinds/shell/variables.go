@@ -12,6 +12,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
@@ -107,10 +108,8 @@ func holdsSecretOf(command grain.Command, text string) bool {
 	})
 }
 
+// jsonString leaves <, > and & unescaped, as json.Marshal would not.
 func jsonString(text string) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)
-	return bytes.TrimSpace(encoded.Bytes())
+	encoded, _ := protocol.Encode(text)
+	return bytes.TrimSpace(encoded)
 }

@@ -46,16 +46,19 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	}
 	if stale := failedWith(applyErr, "Saved plan is stale"); stale || failedWith(applyErr, "Error acquiring the state lock") {
 		// Terraform never began, and whoever got in first is not to have their state taken for the grain's.
-		r.work.disowned = first
+		if first {
+			r.work.ending = stateDisowned
+		}
 		if stale && r.Action == grain.Apply {
 			return kind.ErrStale
 		}
 		return applyErr
 	}
 	state, err := r.refreshState(ctx, call)
-	if r.work.complete = err == nil; err != nil {
+	if err != nil {
 		return cmp.Or(applyErr, err)
 	}
+	r.work.ending = stateComplete
 	return r.checkApply(ctx, state, applyErr)
 }
 

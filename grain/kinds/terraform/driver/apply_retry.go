@@ -19,7 +19,7 @@ var errRetried = kind.Stale("the unit retries this error, so the grain is planne
 // mayRetry is true if the last apply failed by itself, and left a state that is known.
 func (r *run) mayRetry() bool {
 	approvable := r.Action == grain.Apply || r.Action == grain.Destroy || !r.Spec.Gated
-	return r.failure != nil && r.work.complete && approvable && !r.providerDied && !standin.Killed(r.Dir)
+	return r.failure != nil && r.work.ending == stateComplete && approvable && !r.providerDied && !standin.Killed(r.Dir)
 }
 
 func (r *run) onRetry(ctx context.Context, call *standin.Call) error {
@@ -32,7 +32,7 @@ func (r *run) onRetry(ctx context.Context, call *standin.Call) error {
 	if err := r.onPlan(ctx, call.As(*r.lastPlan)); err != nil {
 		return err
 	}
-	r.failure, r.work.complete = nil, false
+	r.failure, r.work.ending = nil, stateUnknown
 	var hookErr error
 	if r.Action == grain.Deploy {
 		// The hook may call the stand-in, and has its exports kept under the lock.

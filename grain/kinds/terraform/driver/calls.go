@@ -47,7 +47,8 @@ func (r *run) answer(ctx context.Context, call *standin.Call) error {
 // answerOwn handles a call for the grain's own unit, and keeps what went wrong.
 func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 	if chosen := call.Environ["TF_WORKSPACE"]; chosen != "" && r.Spec.Workspace != "" {
-		if delete(call.Environ, "TF_WORKSPACE"); chosen != r.Spec.Workspace {
+		delete(call.Environ, "TF_WORKSPACE")
+		if chosen != r.Spec.Workspace {
 			r.Warn("the unit sets TF_WORKSPACE, which is ignored: the grain's `workspace` beats it")
 		}
 	}

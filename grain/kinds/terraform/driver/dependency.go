@@ -13,7 +13,6 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/backend"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/terragrunt"
-	"github.com/torq-env/torq/grain/tfconfig"
 )
 
 // answerDependency handles a call for another unit, whose outputs Terragrunt wants. That unit never
@@ -103,7 +102,7 @@ func (r *run) answeredFolders() (dirs []string) {
 
 // readRemoteUnit carries out an init, or returns the outputs.
 func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs map[string]grain.Output, err error) {
-	root := tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine)
+	root := r.readModule(call.Dir)
 	if !root.HasRemoteBackend() {
 		return nil, errors.New("no grain that this one depends on deploys it, and it has no remote backend to read. " +
 			"Deploy it with a grain, and name that grain in depends-on; torq never uses mock outputs")
@@ -166,22 +165,22 @@ func (r *run) printOutputs(ctx context.Context, call *standin.Call, outputs map[
 		return err
 	}
 	defer os.RemoveAll(dir)
-	state, err := json.Marshal(struct {
-		Version int                     `json:"version"`
-		Outputs map[string]grain.Output `json:"outputs"`
-	}{4, outputs})
-	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "terraform.tfstate"), state, 0o600)); err != nil {
+	encoded, err := json.Marshal(outputs)
+	if err != nil {
+		return err
+	}
+	state := fmt.Appendf(nil, `{"version":4,"outputs":%s}`, encoded)
+	if err := os.WriteFile(filepath.Join(dir, "terraform.tfstate"), state, 0o600); err != nil {
 		return err
 	}
 	program := r.Program(append([]string{"-chdir=" + dir}, call.Args...)...)
 	program.Environ["TF_WORKSPACE"] = "default"
 	// Whoever asked judges a failure, as it would bare.
-	if err := call.Run(ctx, program); errors.As(err, new(*standin.Failure)) {
+	err = call.Run(ctx, program)
+	if errors.As(err, new(*standin.Failure)) {
 		return callFailure{err}
-	} else if err != nil {
-		return err
 	}
-	return nil
+	return err
 }
 
 // callFailure fails a call of the stand-in, and not the run.

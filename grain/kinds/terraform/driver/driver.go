@@ -22,6 +22,7 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/toolchain"
 	"github.com/torq-env/torq/grain/kinds/terraform/providercache"
+	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
@@ -68,7 +69,11 @@ func (r *run) Prepare(ctx context.Context) error {
 func (r *run) Plan(ctx context.Context) (kind.Plan, error) {
 	if err := r.beforePlan(ctx); err != nil {
 		return kind.Plan{}, err
-	} else if err := r.plan(); err != nil {
+	}
+	err := r.runFrontend("plan", func(ctx context.Context) error {
+		return r.frontend.Plan(ctx, r.planFile(), r.PlansRemoval())
+	})
+	if err != nil {
 		return r.planFailed(ctx, err)
 	}
 	var hookErr error
@@ -161,12 +166,6 @@ func (r *run) prepareTree(ctx context.Context) error {
 	return r.mark(&r.files.toolBegan)
 }
 
-func (r *run) plan() error {
-	return r.runFrontend("plan", func(ctx context.Context) error {
-		return r.frontend.Plan(ctx, r.planFile(), r.PlansRemoval())
-	})
-}
-
 // runFrontend has the kind take one step. The kind's own success proves nothing: Terragrunt may ignore an
 // error, fall back on a mock, or skip the unit.
 func (r *run) runFrontend(command string, step func(context.Context) error) error {
@@ -192,6 +191,10 @@ func (r *run) runFrontend(command string, step func(context.Context) error) erro
 			r.Spec.Kind, command)
 	}
 	return nil
+}
+
+func (r *run) readModule(dir string) tfconfig.Module {
+	return tfconfig.Read(tfconfig.Disk{}, dir, r.Spec.Engine)
 }
 
 func (r *run) planFile() string     { return filepath.Join(r.Dir, "plan.tfplan") }

@@ -36,8 +36,9 @@ var configuration = regexp.MustCompile(`\.(tf|tofu|auto\.tfvars)(\.json)?$`)
 func (r *run) tree() worktree.Tree {
 	tree := worktree.Tree{Root: r.Root, Unit: r.InRepository(r.SourceDir)}
 	if r.work != nil {
-		if tree.Work = r.InRepository(r.work.dir); r.frontend.Copy(r.work.dir) != "" {
-			tree.Copy = r.InRepository(r.frontend.Copy(r.work.dir))
+		tree.Work = r.InRepository(r.work.dir)
+		if copied := r.frontend.Copy(r.work.dir); copied != "" {
+			tree.Copy = r.InRepository(copied)
 		}
 	}
 	return tree
@@ -76,7 +77,8 @@ func (r *run) madeByPlanning() (made []string, err error) {
 		if !r.files.postPlanBegan.IsZero() && !file.Changed.Before(r.files.postPlanBegan) && tree.Copied(file.Path) != "" {
 			r.bundle.AfterPlan = append(r.bundle.AfterPlan, file.Path)
 		}
-		if made = append(made, file.Path); r.files.known[tree.Copied(file.Path)] {
+		made = append(made, file.Path)
+		if r.files.known[tree.Copied(file.Path)] {
 			made = append(made, tree.Copied(file.Path))
 		}
 	}

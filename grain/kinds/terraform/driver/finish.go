@@ -37,7 +37,8 @@ func (r *run) Finish(ctx context.Context, result *grain.Result, err error) error
 		r.Warn(warning)
 	}
 	if r.work != nil {
-		result.Disown, result.StateComplete, result.Unwritten = r.work.disowned, r.work.complete, r.work.unwritten
+		end := r.work.ending
+		result.Disown, result.StateComplete, result.Unwritten = end == stateDisowned, end == stateComplete, end == stateUnwritten
 	}
 	result.Vetoed = r.vetoed
 	switch {

@@ -10,7 +10,6 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/terragrunt"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/toolchain"
-	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -36,7 +35,7 @@ func (r *run) newFrontend(ctx context.Context) (frontend, error) {
 		return r.newTerragrunt(ctx)
 	}
 	module := &bare.Module{Dir: r.SourceDir, StandIn: r.StandIn, Environ: r.ChildEnviron, Stdout: r.Stdout, Stderr: r.Stderr}
-	return module, r.ChooseTerraform(ctx, tfconfig.Read(tfconfig.Disk{}, r.SourceDir, r.Spec.Engine).RequiredVersions)
+	return module, r.ChooseTerraform(ctx, r.readModule(r.SourceDir).RequiredVersions)
 }
 
 func (r *run) newTerragrunt(ctx context.Context) (frontend, error) {
@@ -49,7 +48,7 @@ func (r *run) newTerragrunt(ctx context.Context) (frontend, error) {
 		return nil, err
 	}
 	r.Versions.Terragrunt = binary.Version
-	if err := r.ChooseTerraform(ctx, append(needs.Terraform, tfconfig.Read(tfconfig.Disk{}, needs.Module, r.Spec.Engine).RequiredVersions...)); err != nil {
+	if err := r.ChooseTerraform(ctx, append(needs.Terraform, r.readModule(needs.Module).RequiredVersions...)); err != nil {
 		return nil, err
 	}
 	unit := &terragrunt.Unit{

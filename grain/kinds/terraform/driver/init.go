@@ -19,8 +19,6 @@ import (
 	"github.com/torq-env/torq/grain/tfconfig"
 )
 
-const lockFile = providers.LockFile
-
 // workdir is the initialised module of the grain's own unit.
 type workdir struct {
 	dir    string
@@ -34,18 +32,27 @@ type workdir struct {
 	hasGlobalIDs bool
 	// inherited are the sorted addresses that earlier environments left under the grain's provisioner-id.
 	inherited []string
-	// disowned is true if the grain's first apply found the state in somebody else's hands.
-	disowned bool
-	// complete is true once the state has been read as the apply left it.
-	complete bool
-	// unwritten is true if the apply could not write its last state where that belongs.
-	unwritten bool
+	ending    applyEnding
 }
+
+// applyEnding is what the run's last apply did with the state.
+type applyEnding int
+
+const (
+	// stateUnknown: no apply has ended, or the state could not be read after it.
+	stateUnknown applyEnding = iota
+	// stateComplete: the state has been read as the apply left it.
+	stateComplete
+	// stateUnwritten: the apply could not write its last state to the backend.
+	stateUnwritten
+	// stateDisowned: the grain's first apply found the state locked or changed, so it is somebody else's.
+	stateDisowned
+)
 
 // isInitialised is true if another init would change nothing.
 func (r *run) isInitialised(call *standin.Call, root tfconfig.Module, args []string) bool {
-	_, undone := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
-	return undone == nil && call.Dir == r.work.dir && root.Fingerprint == r.work.module.Fingerprint && slices.Equal(args, r.work.flags)
+	_, err := backend.Identify(call.Dir, r.statesDir(call.Dir), call.Environ)
+	return err == nil && call.Dir == r.work.dir && root.Fingerprint == r.work.module.Fingerprint && slices.Equal(args, r.work.flags)
 }
 
 // onInit initialises the unit. Terragrunt may ask any number of times, but the stored state is put
@@ -69,11 +76,12 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 		}
 	}
 	r.Step("init")
-	if r.keepVariableFlags(root, flags); r.variables != nil {
+	r.keepVariableFlags(root, flags)
+	if r.variables != nil {
 		flags = append(flags.Without("var", "var-file"), r.variables...)
 	}
 	if err := r.initInWorkspace(ctx, call, root, flags); errors.Is(err, errNoWorkspace) && first && !r.Owned {
-		r.Note("the workspace %s does not exist yet, so the plan starts from an empty state", cmp.Or(r.workspace(), backend.Workspace(call.Dir, nil)))
+		r.Note("the workspace %s does not exist yet, so the plan starts from an empty state", cmp.Or(r.Spec.NamedWorkspace(), backend.Workspace(call.Dir, nil)))
 		r.noWorkspace = true
 		if err := backend.Forget(call.Dir); err != nil {
 			return err
@@ -82,7 +90,7 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	} else if err != nil {
 		return err
 	}
-	locked, err := os.ReadFile(filepath.Join(call.Dir, lockFile))
+	locked, err := os.ReadFile(filepath.Join(call.Dir, providers.LockFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	} else if err := r.packCode(ctx, call.Dir); err != nil {
@@ -122,7 +130,7 @@ func (r *run) afterFirstInit(ctx context.Context, call *standin.Call, work *work
 // chooseBackend overrides the backend of a module whose state torq manages, or whose grain has a
 // backend of its own, and returns the module with the flags to init it by.
 func (r *run) chooseBackend(call *standin.Call) (tfconfig.Module, standin.Flags, error) {
-	root := tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine)
+	root := r.readModule(call.Dir)
 	// Nothing is ever migrated: the folder is fresh, and the state is where it belongs.
 	flags := append(call.Flags(), r.settings.Options("init")...).Without("no-color", "migrate-state", "force-copy")
 	if r.Versions.Providers != "" || len(r.Code.Modules) > 0 {
@@ -146,7 +154,7 @@ func (r *run) chooseBackend(call *standin.Call) (tfconfig.Module, standin.Flags,
 	if err := backend.Override(call.Dir, root.Files, override); err != nil {
 		return root, nil, fmt.Errorf("override the backend: %w", err)
 	}
-	root, err := r.nameWorkspace(call.Dir, tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine))
+	root, err := r.nameWorkspace(call.Dir, r.readModule(call.Dir))
 	return root, own, err
 }
 
@@ -162,7 +170,7 @@ func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *tfc
 		return err
 	}
 	if r.Versions.Providers != "" {
-		if err := worktree.Replace(filepath.Join(call.Dir, lockFile), []byte(r.Versions.Providers), 0o644); err != nil {
+		if err := worktree.Replace(filepath.Join(call.Dir, providers.LockFile), []byte(r.Versions.Providers), 0o644); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root tfconfig.Mod
 			return err
 		}
 	}
-	lock, _ := os.ReadFile(filepath.Join(call.Dir, lockFile))
+	lock, _ := os.ReadFile(filepath.Join(call.Dir, providers.LockFile))
 	if len(flags.Only("upgrade")) > 0 {
 		lock = nil
 	}
@@ -40,7 +40,7 @@ func (r *run) install(ctx context.Context, call *standin.Call, root tfconfig.Mod
 
 // preferCommittedLock forgets the recorded providers if the source has a lock file of its own.
 func (r *run) preferCommittedLock(dir string) {
-	if _, err := os.Stat(filepath.Join(dir, lockFile)); err == nil && r.MayBeUpdate() {
+	if _, err := os.Stat(filepath.Join(dir, providers.LockFile)); err == nil && r.MayBeUpdate() {
 		r.Versions.Providers = ""
 	}
 }
@@ -58,7 +58,7 @@ func (r *run) installOwn(ctx context.Context, call *standin.Call, root tfconfig.
 		}
 		r.Note("the module no longer allows the recorded version of %s, so that is chosen afresh", workspace.ListOrNone(outgrown))
 		r.Versions.Providers = rest
-		if err := worktree.Replace(filepath.Join(call.Dir, lockFile), []byte(rest), 0o644); err != nil {
+		if err := worktree.Replace(filepath.Join(call.Dir, providers.LockFile), []byte(rest), 0o644); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,8 @@ func (r *run) withHost(ctx context.Context, call *standin.Call, program standin.
 		r.bundle.HostFailed = true
 		obstacle = fmt.Errorf("%s runs again, as %s", program.Args[0], failure.HostFault)
 	}
-	if r.hosting = hostingGivenUp; ctx.Err() == nil {
+	r.hosting = hostingGivenUp
+	if ctx.Err() == nil {
 		r.Note("the providers are not hosted: %s", workspace.Shorten(r.Mask.Hide(obstacle.Error())))
 	}
 	return attempt(ctx, program)
@@ -118,7 +119,7 @@ func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, mo
 	switch program.Args[0] {
 	case "plan":
 		// Terraform does not hold a hosted provider's version against the module's constraints, so that rests on init.
-		if tfconfig.Read(tfconfig.Disk{}, call.Dir, r.Spec.Engine).Fingerprint != r.work.module.Fingerprint {
+		if r.readModule(call.Dir).Fingerprint != r.work.module.Fingerprint {
 			return errors.New("the module's files have changed since init")
 		}
 	case "apply":

@@ -65,7 +65,8 @@ func (r *run) forgetOthersResources(ctx context.Context, call *standin.Call) err
 				return other == resource || other.ID != "" && other.ID == resource.ID && other.Provider == resource.Provider
 			})
 		}))
-		if spared = append(spared, attached...); r.Action == grain.Destroy {
+		spared = append(spared, attached...)
+		if r.Action == grain.Destroy {
 			r.WarnLeftBehind("%s belongs to %s, and was left alone", workspace.SomeOf(attached), holder)
 		} else {
 			r.Note("%s belongs to %s, and is left alone", workspace.SomeOf(attached), holder)

@@ -108,7 +108,8 @@ func (r *run) takeOver(ctx context.Context, work *workdir, state grain.State) er
 	if err != nil {
 		return err
 	}
-	if work.inherited = left.Resources; left.Encrypted {
+	work.inherited = left.Resources
+	if left.Encrypted {
 		work.inherited = state.Resources
 	}
 	if added := notAmong(work.inherited, state.Resources); len(added) > 0 {
@@ -130,7 +131,8 @@ func (r *run) inherit(ctx context.Context, state grain.State) error {
 	for _, secret := range left.Secrets {
 		r.AddSecret(secret)
 	}
-	if r.Access = left.Access; r.Access == nil {
+	r.Access = left.Access
+	if r.Access == nil {
 		// No apply of torq's has a claim to be compared with.
 		r.Access = r.access
 	}

@@ -69,7 +69,8 @@ func (r *run) watchLock(ctx context.Context, call *standin.Call, program standin
 		}
 		return err
 	}
-	if <-told; !stuck && !died {
+	<-told
+	if !stuck && !died {
 		r.Host.HoldLock(grain.Lock{})
 	}
 	return err

@@ -26,7 +26,8 @@ func (r *run) keepUnwritten(applyErr error) error {
 	} else if _, err := os.Stat(backend.ErroredFile(r.work.dir)); err != nil {
 		return nil //nolint:nilerr // the state was written
 	}
-	if r.work.unwritten = true; r.work.claim.Backend.Type == grain.ManagedBackend {
+	r.work.ending = stateUnwritten
+	if r.work.claim.Backend.Type == grain.ManagedBackend {
 		return fmt.Errorf("the state could not be written to the agent's disk, so torq took it from Terraform directly.\n%w", applyErr)
 	}
 	return fmt.Errorf("%s was not written, so torq kept what it should hold. No run can go on without that: once the backend works, "+

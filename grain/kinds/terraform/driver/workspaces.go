@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,31 +29,23 @@ var (
 	missingInCloud  = regexp.MustCompile(`failed\s+to\s+find\s+workspace\s+\S+\s+in\s+organization`)
 )
 
-// workspace is the grain's own, or "".
-func (r *run) workspace() string {
-	if r.Spec.Workspace == "default" {
-		return ""
-	}
-	return r.Spec.Workspace
-}
-
 // nameWorkspace writes the grain's workspace into a cloud block that has none. Through TF_WORKSPACE, it would have to exist.
 func (r *run) nameWorkspace(dir string, root tfconfig.Module) (tfconfig.Module, error) {
-	if root.Backend != "cloud" || r.workspace() == "" {
+	if root.Backend != "cloud" || r.Spec.NamedWorkspace() == "" {
 		return root, nil
 	}
 	switch cloud := root.Cloud; {
 	case cloud.Open():
-		err := backend.Override(dir, root.Files, cloud.Named(r.workspace()))
-		return tfconfig.Read(tfconfig.Disk{}, dir, r.Spec.Engine), err
-	case cloud.Name != "" && cloud.Name != r.workspace():
+		err := backend.Override(dir, root.Files, cloud.Named(r.Spec.NamedWorkspace()))
+		return r.readModule(dir), err
+	case cloud.Name != "" && cloud.Name != r.Spec.NamedWorkspace():
 		return root, r.twoWorkspaces(cloud.Name)
 	}
 	return root, nil
 }
 
 func (r *run) twoWorkspaces(named string) error {
-	return fmt.Errorf("the cloud block names the workspace %s, and the grain %s; leave out one of them", named, r.workspace())
+	return fmt.Errorf("the cloud block names the workspace %s, and the grain %s; leave out one of them", named, r.Spec.NamedWorkspace())
 }
 
 // initInWorkspace runs init. The first leaves the folder in the grain's workspace, which it creates if need be.
@@ -62,7 +55,7 @@ func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root tfco
 		return r.installOwn(ctx, call, root, flags)
 	case root.Backend == "cloud":
 		return r.initCloud(ctx, call, root, flags)
-	case r.workspace() == "":
+	case r.Spec.NamedWorkspace() == "":
 		return r.installOwn(ctx, call, root, flags)
 	case root.Backend == "remote":
 		return r.initRemote(ctx, call, root, flags)
@@ -76,7 +69,7 @@ func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root tfco
 // initRemote is for the remote backend. Without the workspace, init fails but sets the backend up; or, if the prefix has just
 // one other, it takes that.
 func (r *run) initRemote(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
-	name := r.workspace()
+	name := r.Spec.NamedWorkspace()
 	if err := backend.Select(call.Dir, name); err != nil {
 		return err
 	}
@@ -98,14 +91,11 @@ func (r *run) initRemote(ctx context.Context, call *standin.Call, root tfconfig.
 // initCloud is for a cloud block. Init creates the workspace that a block names, and under tags may take another for a missing one.
 // With TF_WORKSPACE it does neither.
 func (r *run) initCloud(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
-	cloud, name := root.Cloud, r.workspace()
-	if name == "" {
-		name = cloud.Name
-	}
-	if name == "" || !cloud.Tagged() && !r.Action.Inspects() {
+	name := cmp.Or(r.Spec.NamedWorkspace(), root.Cloud.Name)
+	if name == "" || !root.Cloud.Tagged() && !r.Action.Inspects() {
 		err := r.installOwn(ctx, call, root, flags)
 		// OpenTofu may take the block's name from a variable.
-		if chosen := backend.Workspace(call.Dir, nil); err == nil && r.workspace() != "" && chosen != name {
+		if chosen := backend.Workspace(call.Dir, nil); err == nil && r.Spec.NamedWorkspace() != "" && chosen != name {
 			return r.twoWorkspaces(chosen)
 		}
 		return err
@@ -153,7 +143,8 @@ func (r *run) initWithInput(ctx context.Context, call *standin.Call, flags stand
 	cmd.Dir, cmd.Env = call.Dir, call.Environ.With(private).With(process.Environ{"TF_INPUT": "1"}).List()
 	cmd.Stdin, cmd.Stderr = strings.NewReader(answer+"\n"), &stderr
 	cmd.SysProcAttr, cmd.WaitDelay = process.OwnGroup(syscall.SIGKILL), process.Linger
-	if err = cmd.Run(); ctx.Err() != nil {
+	err = cmd.Run()
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
 		return &standin.Failure{Code: exit.ExitCode(), Stderr: stderr.String()}
@@ -163,7 +154,7 @@ func (r *run) initWithInput(ctx context.Context, call *standin.Call, flags stand
 
 // selectWorkspace follows an init that has set the backend up.
 func (r *run) selectWorkspace(ctx context.Context, call *standin.Call, root tfconfig.Module) error {
-	name := r.workspace()
+	name := r.Spec.NamedWorkspace()
 	_, err := r.output(ctx, call, r.ownCommand("workspace select", name))
 	switch {
 	case err == nil || !strings.Contains(err.Error(), "doesn't exist"):

@@ -69,11 +69,12 @@ func (c Client) installUnconfined(ctx context.Context, call *standin.Call, req R
 
 // installConfined has the agent fill the cache. Whatever goes wrong with that, the init downloads for itself, and has the last word.
 func (c Client) installConfined(ctx context.Context, call *standin.Call, req Request) error {
-	request := providers.NewFetchRequest(req.Engine, call.Dir, call.Environ)
-	cache := request.Cache(c.Cache.Dir).WithoutMirrored(call.Dir, call.Environ)
-	if request.Fetch = cache.Missing(req.Needs); len(request.Fetch) > 0 {
-		c.Note("fetching for the shared cache: %s", workspace.ListOrNone(request.Fetch.Sources()))
-		if err := rpc.Notify(ctx, c.Cache.Agent, callFetch, request); err != nil && ctx.Err() == nil {
+	fetch := providers.NewFetchRequest(req.Engine, call.Dir, call.Environ)
+	cache := fetch.Cache(c.Cache.Dir).WithoutMirrored(call.Dir, call.Environ)
+	fetch.Fetch = cache.Missing(req.Needs)
+	if len(fetch.Fetch) > 0 {
+		c.Note("fetching for the shared cache: %s", workspace.ListOrNone(fetch.Fetch.Sources()))
+		if err := rpc.Notify(ctx, c.Cache.Agent, callFetch, fetch); err != nil && ctx.Err() == nil {
 			c.Note("the agent could not fetch those, so this grain fetches its own: %s", workspace.Shorten(err.Error()))
 		}
 	}
@@ -81,8 +82,8 @@ func (c Client) installConfined(ctx context.Context, call *standin.Call, req Req
 		return err
 	}
 	// The agent takes no package from a run. It fetches for itself what this one had to.
-	request.Used, request.Fetch = InstalledIn(call.Dir), cache.Missing(providers.Downloaded(c.PrivateDir()))
-	_ = rpc.Notify(ctx, c.Cache.Agent, callFetch, request)
+	fetch.Used, fetch.Fetch = InstalledIn(call.Dir), cache.Missing(providers.Downloaded(c.PrivateDir()))
+	_ = rpc.Notify(ctx, c.Cache.Agent, callFetch, fetch)
 	return nil
 }
 

@@ -3,7 +3,6 @@ package providercache
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -88,15 +87,11 @@ func (c Cache) isCached(dir string) bool {
 func (c Cache) readSchema(ctx context.Context, memo providers.Memo, request schemaRequest) (string, error) {
 	return memo.SchemaFile(ctx, request.Package, request.Variables, func(ctx context.Context, provider string, w io.Writer) error {
 		return c.inEmptyFolder(func(dir string, confine func(*exec.Cmd)) error {
-			var stderr process.Tail
 			cmd := providerhost.SchemaCommand(ctx, c.Executable, provider, request.Variables.With(process.Environ{"HOME": dir, "TMPDIR": dir, "PATH": "/usr/bin:/bin"}))
 			// Not the file itself, which the provider could then hold open and change.
-			cmd.Dir, cmd.Stdout, cmd.Stderr = dir, struct{ io.Writer }{w}, &stderr
+			cmd.Dir, cmd.Stdout = dir, struct{ io.Writer }{w}
 			confine(cmd)
-			if err := cmd.Run(); err != nil {
-				return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
-			}
-			return nil
+			return process.RunQuietly(cmd)
 		})
 	})
 }

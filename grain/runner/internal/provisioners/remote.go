@@ -95,7 +95,9 @@ func (p *provisionRun) uploadContent(ctx context.Context, host remote.Host, step
 		return err
 	}
 	file := filepath.Join(dir, path.Base(destination))
-	if err := errors.Join(os.WriteFile(file, []byte(step.Content), mode), os.Chmod(file, mode)); err != nil {
+	if err := os.WriteFile(file, []byte(step.Content), mode); err != nil {
+		return err
+	} else if err := os.Chmod(file, mode); err != nil {
 		return err
 	}
 	// As a folder's content, it cannot slip inside a folder that has the destination's name.

@@ -87,7 +87,8 @@ func Read(text []byte) (Review, error) {
 	}
 	review.Providers = providerSettings(doc.Configuration.Providers, review.Variables)
 	for name, output := range doc.OutputChanges {
-		if review.texts[grain.Value{JSON: output.After}.Text()] = true; !output.Actions.NoOp() {
+		review.texts[grain.Value{JSON: output.After}.Text()] = true
+		if !output.Actions.NoOp() {
 			review.Changes = append(review.Changes, grain.Change{Action: "output", Address: name})
 		}
 		if declared.Outputs[name].Sensitive && output.After != nil {
@@ -115,7 +116,8 @@ func (r *Review) addResource(resource *tfjson.ResourceChange) {
 	} else if resource.Change.Before != nil {
 		r.Existing = append(r.Existing, resource.Address)
 	}
-	if r.addTexts(resource.Change.After); resource.Change.Before != nil && resource.PreviousAddress != "" {
+	r.addTexts(resource.Change.After)
+	if resource.Change.Before != nil && resource.PreviousAddress != "" {
 		r.found[resource.PreviousAddress] = ""
 	}
 	if slices.Contains(resource.Change.Actions, tfjson.ActionForget) {

@@ -22,7 +22,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
@@ -105,16 +104,8 @@ func (h *Host) Close() {
 			stopping.Go(started.stop)
 		}
 	}
-	stopped := make(chan struct{})
-	go func() {
-		stopping.Wait()
-		close(stopped)
-	}()
-	select {
-	case <-stopped:
-	case <-time.After(2 * process.Linger):
-		// What a provider left running may hold its streams.
-	}
+	// A process that a provider left running may hold its streams for ever.
+	process.WaitAtMost(2*process.Linger, &stopping)
 }
 
 // Crashes is what Terraform would print of the providers that panicked. It follows Close.

@@ -64,7 +64,8 @@ func (l launch) start(ctx context.Context) *plugin {
 		if connected, p.err = p.client.Client(); p.err != nil {
 			return
 		}
-		if p.conn = connected.(*goplugin.GRPCClient).Conn; l.askSchema {
+		p.conn = connected.(*goplugin.GRPCClient).Conn
+		if l.askSchema {
 			_, p.err = p.ask(ctx, p.protocol().schema)
 		}
 	}()

@@ -41,7 +41,8 @@ func (s storedSchema) check() error {
 	for diagnostics, answer := range map[protowire.Number][]byte{schemaDiagnostics: s.Schemas, identityDiagnostics: s.Identities} {
 		size := 0
 		for f := range fields(answer) {
-			if size += len(f.whole); f.number == diagnostics && string(fieldOf(f.value, severity)) == isError {
+			size += len(f.whole)
+			if f.number == diagnostics && string(fieldOf(f.value, severity)) == isError {
 				return fmt.Errorf("it reports an error: %q", fieldOf(f.value, 2))
 			}
 		}
@@ -119,7 +120,8 @@ func fields(encoded []byte) iter.Seq[field] {
 			if kind == protowire.BytesType {
 				f.value, _ = protowire.ConsumeBytes(f.value)
 			}
-			if rest = rest[size:]; !yield(f) {
+			rest = rest[size:]
+			if !yield(f) {
 				return
 			}
 		}

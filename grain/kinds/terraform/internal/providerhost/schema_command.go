@@ -54,7 +54,8 @@ func printSchema(executable string) error {
 	}
 	p := launch{executable: executable, environ: environ, socketDir: sockets, useTLS: true}.start(ctx)
 	defer p.stop()
-	if <-p.ready; p.err != nil {
+	<-p.ready
+	if p.err != nil {
 		return p.err
 	}
 	s := storedSchema{Protocol: p.client.NegotiatedVersion(), TakesSocketDir: filepath.Dir(p.client.ReattachConfig().Addr.String()) == sockets}
@@ -62,7 +63,8 @@ func printSchema(executable string) error {
 		return err
 	}
 	s.Identities, err = p.ask(ctx, identitiesCall)
-	if s.HasIdentities = err == nil; err != nil && status.Code(err) != codes.Unimplemented {
+	s.HasIdentities = err == nil
+	if err != nil && status.Code(err) != codes.Unimplemented {
 		return err
 	} else if err := s.check(); err != nil {
 		return err

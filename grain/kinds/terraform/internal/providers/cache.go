@@ -26,6 +26,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/internal/worktree"
 	"github.com/torq-env/torq/grain/tool"
 )
 
@@ -142,7 +143,7 @@ func (c Cache) Adopt(private, runDir string) (err error) {
 		// It may be a link into a mirror that has gone.
 		_, _ = syscall.Unlink(to), os.MkdirAll(filepath.Dir(to), 0o755)
 		if move(from, to) == nil {
-			adopted, err = true, errors.Join(err, os.RemoveAll(from), os.Symlink(to, from))
+			adopted, err = true, errors.Join(err, worktree.Link(to, from))
 		}
 	}
 	if adopted {
@@ -163,7 +164,9 @@ func move(from, to string) error {
 		return err
 	}
 	defer os.RemoveAll(part)
-	if err := errors.Join(os.CopyFS(part, os.DirFS(from)), os.Chmod(part, 0o755)); err != nil {
+	if err := os.CopyFS(part, os.DirFS(from)); err != nil {
+		return err
+	} else if err := os.Chmod(part, 0o755); err != nil {
 		return err
 	}
 	return os.Rename(part, to)

@@ -55,7 +55,9 @@ func (f *Fetcher) Fetch(ctx context.Context, root string, request FetchRequest, 
 	}
 	stage := filepath.Join(cache.home, stageName)
 	defer os.RemoveAll(stage)
-	if err := errors.Join(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
+	if err := os.RemoveAll(stage); err != nil {
+		return err
+	} else if err := os.Mkdir(stage, 0o700); err != nil {
 		return err
 	}
 	err = confiner(stage, func(private string, confine func(*exec.Cmd)) error {
@@ -117,7 +119,11 @@ func (c Cache) moveStaged() error {
 	present, fetched := Installed(c.packages()), unpacked(filepath.Join(c.home, stageName))
 	for _, pkg := range fetched {
 		if to := filepath.Join(packagesName, pkg); !slices.Contains(present, pkg) {
-			err = errors.Join(err, home.MkdirAll(filepath.Dir(to), 0o755), home.Rename(filepath.Join(stageName, pkg), to))
+			moveErr := home.MkdirAll(filepath.Dir(to), 0o755)
+			if moveErr == nil {
+				moveErr = home.Rename(filepath.Join(stageName, pkg), to)
+			}
+			err = errors.Join(err, moveErr)
 		}
 	}
 	c.Touch(fetched)
@@ -126,16 +132,19 @@ func (c Cache) moveStaged() error {
 
 // fetch downloads into stage.
 func (r FetchRequest) fetch(ctx context.Context, stage, private string, environ process.Environ, confine func(*exec.Cmd)) error {
-	err := errors.Join(os.Mkdir(filepath.Join(private, ".terraform.d"), 0o700), os.WriteFile(filepath.Join(private, "main.tf.json"), r.Fetch.module(), 0o600))
+	if err := os.Mkdir(filepath.Join(private, ".terraform.d"), 0o700); err != nil {
+		return err
+	} else if err := os.WriteFile(filepath.Join(private, "main.tf.json"), r.Fetch.module(), 0o600); err != nil {
+		return err
+	}
 	for i, text := range r.Settings {
 		name := fmt.Sprintf(".terraform.d/%03d.tfrc", i)
 		if i == 0 {
 			name = ".terraformrc"
 		}
-		err = errors.Join(err, os.WriteFile(filepath.Join(private, name), []byte(text), 0o600))
-	}
-	if err != nil {
-		return err
+		if err := os.WriteFile(filepath.Join(private, name), []byte(text), 0o600); err != nil {
+			return err
+		}
 	}
 	maps.DeleteFunc(environ, func(name, _ string) bool {
 		return strings.HasPrefix(name, "XDG_") || name == "TERRAFORM_CONFIG" || strings.HasPrefix(name, "TF_") && !strings.HasPrefix(name, "TF_REGISTRY_")
@@ -145,15 +154,11 @@ func (r FetchRequest) fetch(ctx context.Context, stage, private string, environ 
 			environ[name] = token
 		}
 	}
-	var stderr process.Tail
 	cmd := exec.CommandContext(ctx, r.Engine.Path, "init", "-no-color", "-input=false", "-backend=false")
 	cmd.Env = environ.With(process.Environ{"HOME": private, "TMPDIR": private, cacheVariable: stage, "CHECKPOINT_DISABLE": "1"}).List()
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = private, &stderr, process.OwnGroup(syscall.SIGKILL), process.Linger
+	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = private, process.OwnGroup(syscall.SIGKILL), process.Linger
 	confine(cmd)
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
-	}
-	return nil
+	return process.RunQuietly(cmd)
 }
 
 // module is one that needs the providers, in JSON, so that no name can be more than a name.

@@ -127,7 +127,8 @@ func keepNewest(dir string, maxBytes int64) {
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, info := range files {
-		if maxBytes -= info.Size(); maxBytes < 0 {
+		maxBytes -= info.Size()
+		if maxBytes < 0 {
 			_ = os.Remove(filepath.Join(dir, info.Name()))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/mod/sumdb/dirhash"
 
+	"github.com/torq-env/torq/grain/internal/hook"
 	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/internal/worktree"
 )
@@ -60,7 +61,8 @@ func (p *PluginCache) Prepare() (environ process.Environ, unverifiable []string,
 		}
 		var checksum string
 		if entry.Version == version && len(entry.Hashes) > 0 {
-			if checksum, _ = p.Checksum(shared); !entry.allows(checksum) {
+			checksum, _ = p.Checksum(shared)
+			if !entry.allows(checksum) {
 				unverifiable = append(unverifiable, source)
 				continue
 			}
@@ -73,7 +75,8 @@ func (p *PluginCache) Prepare() (environ process.Environ, unverifiable []string,
 		}
 	}
 	p.preexisting = Installed(p.Private)
-	if p.patchedLock = []byte(patched); !bytes.Equal(p.patchedLock, p.lock) {
+	p.patchedLock = []byte(patched)
+	if !bytes.Equal(p.patchedLock, p.lock) {
 		err = worktree.Replace(filepath.Join(p.Dir, LockFile), p.patchedLock, 0o644)
 	}
 	return process.Environ{cacheVariable: p.Private, trustVariable: "1"}, unverifiable, err
@@ -87,12 +90,17 @@ func (p *PluginCache) add(pkg string) (checksum string, err error) {
 	if err != nil {
 		return "", nil //nolint:nilerr // the init fetches a sound one
 	} else if !p.Stubs {
-		return "", errors.Join(os.MkdirAll(filepath.Dir(own), 0o700), os.Symlink(shared, own))
+		return "", worktree.Link(shared, own)
 	}
-	s := stub{pkg: pkg, file: filepath.Join(own, name), script: "#!/bin/sh\nexec '" + strings.ReplaceAll(filepath.Join(shared, name), "'", `'\''`) + "' \"$@\"\n"}
+	s := stub{pkg: pkg, file: filepath.Join(own, name), script: "#!/bin/sh\nexec " + hook.Quote(filepath.Join(shared, name)) + " \"$@\"\n"}
 	s.checksum, err = dirhash.Hash1([]string{name}, func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(s.script)), nil })
+	if err != nil {
+		return "", err
+	} else if err := os.MkdirAll(own, 0o700); err != nil {
+		return "", err
+	}
 	p.stubs = append(p.stubs, s)
-	return s.checksum, errors.Join(err, os.MkdirAll(own, 0o700), os.WriteFile(s.file, []byte(s.script), 0o700))
+	return s.checksum, os.WriteFile(s.file, []byte(s.script), 0o700)
 }
 
 // Finish leaves the folder as an init with the real packages would have. What a failed one downloaded may be half
@@ -113,7 +121,7 @@ func (p *PluginCache) Finish(succeeded bool) error {
 	for _, s := range p.stubs {
 		shared, own := filepath.Join(p.Cache.packages(), s.pkg), filepath.Join(p.Private, s.pkg)
 		if info, statErr := os.Lstat(s.file); statErr == nil && info.Size() == int64(len(s.script)) {
-			err = errors.Join(err, os.RemoveAll(own), os.Symlink(shared, own))
+			err = errors.Join(err, worktree.Link(shared, own))
 		}
 		if bytes.Contains(settled, []byte(s.checksum)) {
 			checksum, sumErr := p.Checksum(shared)

@@ -46,7 +46,8 @@ func (c Cache) evict(maxBytes int64) {
 	slices.SortFunc(packages, func(a, b usage) int { return int((a.idle - b.idle).Seconds()) })
 	var size int64
 	for _, p := range packages {
-		if size += sizeOf(p.path); p.idle > maxAge || size > maxBytes && p.idle > inUse {
+		size += sizeOf(p.path)
+		if p.idle > maxAge || size > maxBytes && p.idle > inUse {
 			// Terraform would trust a package that a crash left half removed.
 			trash := filepath.Join(c.home, "trash")
 			_, _, _ = os.RemoveAll(trash), os.Rename(p.path, trash), os.RemoveAll(trash)

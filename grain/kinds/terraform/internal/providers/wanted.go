@@ -27,7 +27,8 @@ func Needs(engine tool.Name, declared map[string][]string, ofState []string, loc
 	wanted := Wanted{}
 	add := func(source string, constraints []string) {
 		parts := strings.Split(strings.ToLower(source), "/")
-		if source = strings.Join(append([]string{registry, "hashicorp"}[:max(3-len(parts), 0)], parts...), "/"); !strings.HasPrefix(source, "terraform.io/builtin/") {
+		source = strings.Join(append([]string{registry, "hashicorp"}[:max(3-len(parts), 0)], parts...), "/")
+		if !strings.HasPrefix(source, "terraform.io/builtin/") {
 			wanted[source] = append(wanted[source], constraints...)
 		}
 	}

@@ -20,29 +20,33 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/workspace"
 )
-
-// Server stores the packages, as snapshots.
-type Server interface {
-	protocol.Sender
-	Snapshot(ctx context.Context, digest string) (io.ReadCloser, error)
-}
 
 // Keeper holds one run's remote code. It is safe for concurrent use.
 type Keeper struct {
-	server Server
+	server workspace.Host
 	// dir is a private folder, outside the run's tree.
 	dir string
 
 	mu sync.Mutex
 	// stored is what the server has for the run, and code what the run has.
 	stored, code grain.Code
-	// fetching is true while the unit's source is downloaded. settled is true once Terraform has been called in it.
-	fetching, settled bool
+	phase        sourcePhase
 }
 
+// sourcePhase is how far Terragrunt has come with the unit's source.
+type sourcePhase int
+
+const (
+	sourceIdle sourcePhase = iota
+	sourceDownloading
+	// sourceInUse begins with the first call of Terraform in it. Later downloads are ignored.
+	sourceInUse
+)
+
 // New returns a keeper that begins with what earlier runs fetched.
-func New(server Server, dir string, stored grain.Code) *Keeper {
+func New(server workspace.Host, dir string, stored grain.Code) *Keeper {
 	code := stored
 	code.Applied, code.Earlier, code.Stacks = "", nil, maps.Clone(stored.Stacks)
 	return &Keeper{server: server, dir: dir, stored: stored, code: code}

@@ -37,9 +37,12 @@ func (k *Keeper) RestoreSource(ctx context.Context, cache string) error {
 func (k *Keeper) BeginSource(cache string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.phase == sourceInUse {
+		return nil
+	}
+	k.phase = sourceDownloading
 	stored := k.code.Source
-	k.fetching = !k.settled
-	if k.settled || stored.Snapshot == "" {
+	if stored.Snapshot == "" {
 		return nil
 	}
 	k.code.Source = grain.Download{}
@@ -50,10 +53,10 @@ func (k *Keeper) BeginSource(cache string) error {
 func (k *Keeper) PackSource(ctx context.Context, cache string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !k.fetching {
+	if k.phase != sourceDownloading {
 		return nil
 	}
-	k.fetching = false
+	k.phase = sourceIdle
 	entries, err := os.ReadDir(cache)
 	if err != nil || len(entries) != 1 {
 		return fmt.Errorf("the unit's source is not alone in %s, so torq cannot store it; "+
@@ -75,7 +78,7 @@ func (k *Keeper) PackSource(ctx context.Context, cache string) error {
 func (k *Keeper) FinishSource(copied string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.settled = true
+	k.phase = sourceInUse
 	if copied == "" || filepath.Base(copied) != k.code.Source.Folder {
 		k.code.Source = grain.Download{}
 		return nil

@@ -82,7 +82,8 @@ func (s *Settings) generateBackend() error {
 }
 
 func (s *Settings) readSettingsFile(ctx context.Context, file grain.SettingsFile) (text []byte, values map[string]json.RawMessage, err error) {
-	if text = []byte(file.Content.Text()); !file.Inline() {
+	text = []byte(file.Content.Text())
+	if !file.Inline() {
 		found, err := s.Locate(ctx, file.Source)
 		if err != nil {
 			return nil, nil, err

@@ -3,7 +3,6 @@ package standin
 import (
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -95,7 +94,7 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	if err != nil {
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)
 	}
-	var result done
+	var result Failure
 	replied := make(chan error, 1)
 	go func() { replied <- c.replies.Decode(&result) }()
 	select {
@@ -108,7 +107,8 @@ func (c *Call) Run(ctx context.Context, program Program) error {
 	case err != nil:
 		return fmt.Errorf("the stand-in for Terraform died: %w", err)
 	case result.Code != 0:
-		return &Failure{Code: result.Code, Stderr: result.Stderr, State: result.State, HostFault: result.HostFault, shown: !program.Quiet}
+		result.shown = !program.Quiet
+		return &result
 	}
 	return nil
 }
@@ -126,7 +126,9 @@ func Output(dir string, program Program, run func(Program) error) ([]byte, error
 	}
 	defer os.Remove(file.Name())
 	program.StdoutFile, program.Quiet = file.Name(), true
-	if err := errors.Join(file.Close(), run(program)); err != nil {
+	if err := file.Close(); err != nil {
+		return nil, err
+	} else if err := run(program); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(file.Name())

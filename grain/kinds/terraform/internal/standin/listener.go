@@ -18,9 +18,6 @@ import (
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
-// Handler answers one call. Its error makes the stand-in fail.
-type Handler func(*Call) error
-
 // Listener is the run's end of the socket.
 type Listener struct {
 	// Path is the link to call in place of terraform.
@@ -34,18 +31,13 @@ type Listener struct {
 }
 
 // Listen links the torq executable into dir, and hands every call of that link to handle.
-func Listen(dir, executable string, handle Handler) (*Listener, error) {
+func Listen(dir, executable string, handle func(*Call) error) (*Listener, error) {
 	private, err := process.SocketDir()
 	if err != nil {
 		return nil, fmt.Errorf("make the stand-in's socket: %w", err)
 	}
 	l := &Listener{Path: filepath.Join(dir, linkName), dir: dir, key: rand.Text()}
-	address := filepath.Join(private, "socket")
-	err = errors.Join(os.Symlink(address, filepath.Join(dir, socketLink)), os.Symlink(executable, l.Path), os.WriteFile(filepath.Join(dir, keyFile), []byte(l.key), 0o600))
-	if err == nil {
-		l.socket, err = net.Listen("unix", address)
-	}
-	if err != nil {
+	if l.socket, err = l.listen(filepath.Join(private, "socket"), executable); err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the stand-in: %w", err), os.Remove(private))
 	}
 	var closed context.CancelFunc
@@ -57,7 +49,18 @@ func Listen(dir, executable string, handle Handler) (*Listener, error) {
 	return l, nil
 }
 
-func (l *Listener) accept(handle Handler) {
+func (l *Listener) listen(address, executable string) (net.Listener, error) {
+	if err := os.Symlink(address, filepath.Join(l.dir, socketLink)); err != nil {
+		return nil, err
+	} else if err := os.Symlink(executable, l.Path); err != nil {
+		return nil, err
+	} else if err := os.WriteFile(filepath.Join(l.dir, keyFile), []byte(l.key), 0o600); err != nil {
+		return nil, err
+	}
+	return net.Listen("unix", address)
+}
+
+func (l *Listener) accept(handle func(*Call) error) {
 	for {
 		conn, err := l.socket.Accept()
 		if err != nil {
@@ -114,7 +117,7 @@ func PrintedState(dir string) bool {
 	return err == nil
 }
 
-func (l *Listener) answer(conn net.Conn, handle Handler) {
+func (l *Listener) answer(conn net.Conn, handle func(*Call) error) {
 	defer conn.Close()
 	call := &Call{instructions: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}
 	var opening hello

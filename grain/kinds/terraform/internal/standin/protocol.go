@@ -42,14 +42,3 @@ type exit struct {
 	Failed         bool
 	Stdout, Stderr string
 }
-
-// done answers an order to start a program.
-type done struct {
-	Code int
-	// Stderr is the end of the program's stderr.
-	Stderr string
-	// State is one that a guarded program printed there. It is no part of Stderr.
-	State []byte
-	// HostFault is [Failure.HostFault].
-	HostFault string
-}

@@ -12,7 +12,8 @@ import (
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
-func (s *standIn) supervise(program Program) done {
+// supervise runs a program, and returns how it ended. The Code is 0 if it succeeded.
+func (s *standIn) supervise(program Program) Failure {
 	var stderr process.Tail
 	cmd := exec.Command(program.Path, program.Args...)
 	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = program.Environ.List(), process.OwnGroup(syscall.SIGINT), process.Linger
@@ -23,7 +24,7 @@ func (s *standIn) supervise(program Program) done {
 	if program.StdoutFile != "" {
 		file, err := os.OpenFile(program.StdoutFile, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 		if err != nil {
-			return done{Code: 1, Stderr: err.Error()}
+			return Failure{Code: 1, Stderr: err.Error()}
 		}
 		defer file.Close()
 		cmd.Stdout = io.MultiWriter(cmd.Stdout, file)
@@ -33,7 +34,7 @@ func (s *standIn) supervise(program Program) done {
 	if program.Guarded {
 		cmd.Stderr = dump
 		if err := os.WriteFile(running, nil, 0o600); err != nil {
-			return done{Code: 1, Stderr: err.Error()}
+			return Failure{Code: 1, Stderr: err.Error()}
 		}
 	}
 	var hostFault, err error
@@ -47,13 +48,13 @@ func (s *standIn) supervise(program Program) done {
 			_ = os.Remove(running)
 		}
 		if err != nil {
-			return done{Code: 1, Stderr: err.Error()}
+			return Failure{Code: 1, Stderr: err.Error()}
 		}
-		return done{Code: 1, HostFault: hostFault.Error()}
+		return Failure{Code: 1, HostFault: hostFault.Error()}
 	}
 	state := dump.release()
 	if !cmd.ProcessState.Exited() {
-		return done{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
+		return Failure{Code: -1, Stderr: stderr.String() + "\n" + filepath.Base(program.Path) + " died: " + cmd.ProcessState.String()}
 	}
 	if state != nil {
 		// A full disk may have no room for a new file.
@@ -61,7 +62,7 @@ func (s *standIn) supervise(program Program) done {
 	} else if program.Guarded {
 		_ = os.Remove(running)
 	}
-	return done{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
+	return Failure{Code: cmd.ProcessState.ExitCode(), Stderr: stderr.String(), State: state}
 }
 
 // wait passes on one interrupt at most, however many arrive: a second makes Terraform drop its state.

@@ -3,7 +3,6 @@ package toolchain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/internal/worktree"
 	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/terragrunt"
@@ -86,8 +86,7 @@ func (t *Toolchain) putOnPath(chosen tool.Tool) error {
 	if chosen.Name == tool.Terragrunt {
 		link = onPath
 	}
-	err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link), os.Symlink(chosen.Path, link))
-	if err != nil || link == onPath {
+	if err := worktree.Link(chosen.Path, link); err != nil || link == onPath {
 		return err
 	}
 	return os.WriteFile(onPath, []byte(guard), 0o700)
