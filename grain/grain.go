@@ -3,3 +3,29 @@
 //
 // Specs, tools and outputs are stored as JSON, so their field tags never change.
 package grain
+
+// Blueprint is the kind of a nested blueprint. It is part of the language, and has no runs: its grains do.
+const Blueprint = "blueprint"
+
+// Traits are what the server needs to know of a kind of grain. Code asks for a trait, and never for a kind's name.
+type Traits uint8
+
+const (
+	// HasSource is for a kind that deploys the folder in its `source`.
+	HasSource Traits = 1 << iota
+	// Plans is for a kind that can say what it would change. Its runs claim what they are about to change, and a gate
+	// approves a plan. The gate of any other kind comes before its start.
+	Plans
+	// Rerunnable is for a kind whose apply may be repeated, and then finishes what an earlier one began. Each apply of
+	// any other kind may make something new, so torq keeps the outputs of every one for the teardown.
+	Rerunnable
+	// DetectsDrift is for a kind whose plan shows what has changed since its last apply.
+	DetectsDrift
+	// TerraformState is for a kind that ends in Terraform or OpenTofu, whose state torq keeps.
+	TerraformState
+	// ReadsUpstream is for a kind whose own files may read the outputs of the grains that it depends on.
+	ReadsUpstream
+)
+
+// Has reports whether the trait is among them.
+func (t Traits) Has(trait Traits) bool { return t&trait != 0 }

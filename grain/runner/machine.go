@@ -5,7 +5,10 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
+	"github.com/torq-env/torq/grain/internal/process"
+	"github.com/torq-env/torq/grain/internal/rpc"
 	"github.com/torq-env/torq/grain/runner/internal/gitaccess"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
@@ -42,3 +45,75 @@ func (localMachine) Unpack(archive io.Reader, digest, dir string) error {
 }
 
 func (localMachine) LendGitAccess(w *workspace.Workspace) error { return gitaccess.Lend(w) }
+
+// A worker can only read what runs share, so it asks its agent for the rest. This file has both ends of those calls.
+
+const (
+	callEnsure      rpc.Method[toolRequest, tool.Tool]  = "ensure"
+	callInstalling  rpc.Method[tool.Progress, rpc.None] = "installing"
+	callFirstToWarn rpc.Method[workspace.Warning, bool] = "first to warn"
+)
+
+// toolRequest is a [tool.Request]. Of the run's variables it has only the PATH, to look for the tool on.
+type toolRequest struct {
+	Name         tool.Name
+	Constraints  []string
+	PreferTested bool
+	Path         string
+}
+
+// workerMachine is the worker's end, and its Machine.
+type workerMachine struct {
+	localMachine
+	peer *rpc.Peer
+	// socketsExposed is true if the sandbox lets other runs reach this one's sockets.
+	socketsExposed bool
+	// progress is that of the install under way. A run has one at a time.
+	progress atomic.Pointer[func(tool.Progress)]
+}
+
+func newWorkerMachine(peer *rpc.Peer, socketsExposed bool) *workerMachine {
+	m := &workerMachine{peer: peer, socketsExposed: socketsExposed}
+	callInstalling.Handle(peer, func(_ context.Context, progress tool.Progress) (rpc.None, error) {
+		(*m.progress.Load())(progress)
+		return rpc.None{}, nil
+	})
+	return m
+}
+
+func (m *workerMachine) FindTool(ctx context.Context, request tool.Request) (tool.Tool, error) {
+	m.progress.Store(&request.Progress)
+	return callEnsure.Call(ctx, m.peer, toolRequest{request.Name, request.Constraints, request.PreferTested, process.ParseEnviron(request.Environ)["PATH"]})
+}
+
+func (m *workerMachine) IsFirstToWarn(w workspace.Warning) bool {
+	first, _ := callFirstToWarn.Call(context.Background(), m.peer, w)
+	return first
+}
+
+// serveCaches is the agent's end.
+func (r *Runner) serveCaches(peer *rpc.Peer) {
+	var mu sync.Mutex
+	engines := map[string]tool.Tool{}
+	callEnsure.Handle(peer, func(ctx context.Context, request toolRequest) (tool.Tool, error) {
+		chosen, err := r.Tools.Ensure(ctx, tool.Request{
+			Name: request.Name, Constraints: request.Constraints, PreferTested: request.PreferTested, Environ: append(r.inherited(), "PATH="+request.Path),
+			Progress: func(progress tool.Progress) { _ = rpc.Notify(ctx, peer, callInstalling, progress) },
+		})
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil && chosen.Name != tool.Terragrunt {
+			engines[chosen.Path] = chosen
+		}
+		return chosen, err
+	})
+	r.providers().Serve(peer, func(engine tool.Tool) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		given, ok := engines[engine.Path]
+		return ok && given == engine
+	})
+	callFirstToWarn.Handle(peer, func(_ context.Context, w workspace.Warning) (bool, error) {
+		return localMachine{}.IsFirstToWarn(w), nil
+	})
+}

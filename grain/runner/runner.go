@@ -9,14 +9,20 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/kinds/terraform/driver"
 	"github.com/torq-env/torq/grain/kinds/terraform/providercache"
+	"github.com/torq-env/torq/grain/runner/internal/provisioners"
 	"github.com/torq-env/torq/grain/sandbox"
 	"github.com/torq-env/torq/grain/tool"
 	"github.com/torq-env/torq/grain/workspace"
@@ -68,4 +74,103 @@ func recoverRun(ctx context.Context, dir string) (grain.Result, error) {
 	}
 	err := driver.Recover(ctx, dir, &result)
 	return result, err
+}
+
+func (r *Runner) runUntil(ctx context.Context, deadline time.Time, dir string, run grain.Run, host workspace.Host) grain.Result {
+	k := kinds.Find(run.Spec.Kind)
+	if k == nil {
+		return grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("this agent does not know the kind %q; upgrade it", run.Spec.Kind)}
+	}
+	var machine workspace.Machine = localMachine{r.Tools}
+	if r.agent != nil {
+		machine = r.agent
+	}
+	w := workspace.New(run, dir, r.Environ, host, machine)
+	w.Deadline, w.CheckFolder = deadline, func(dir string) error { return checkFolder(k, w.Spec, dir) }
+
+	result, err := r.execute(ctx, k, w)
+	w.Close(&result)
+	if err != nil {
+		result.Reason = workspace.Shorten(w.Mask.Hide(err.Error()))
+		w.Note("%s: %s", result.Outcome, result.Reason)
+	}
+	return result
+}
+
+func checkFolder(k kind.Kind, spec grain.Spec, dir string) error {
+	folder := kind.Folder{Path: spec.Source.Path, Engine: spec.Engine}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		folder.Names = append(folder.Names, entry.Name())
+	}
+	if err = cmp.Or(err, k.Check(folder)); err != nil {
+		return fmt.Errorf("%s %w", folder.Path, err)
+	}
+	return nil
+}
+
+func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspace) (result grain.Result, err error) {
+	if w.Action.Provisions() {
+		result.Outcome, err = outcomeOf(ctx, grain.Succeeded, provisioners.Run(ctx, w))
+		return result, err
+	}
+	d := k.Driver(w)
+	if k.Traits().Has(grain.TerraformState) {
+		d = driver.New(w, r.providers())
+	}
+	if err = d.Prepare(ctx); err == nil {
+		result, err = drive(ctx, d, k.Traits(), w)
+	}
+	result.Outcome, err = outcomeOf(ctx, result.Outcome, err)
+	if err == nil {
+		result.Outputs = w.MarkedOutputs()
+	}
+	err = d.Finish(ctx, &result, err)
+	return result, err
+}
+
+// outcomeOf gives a run's error its outcome.
+func outcomeOf(ctx context.Context, outcome grain.Outcome, err error) (grain.Outcome, error) {
+	switch {
+	case err == nil:
+		return outcome, nil
+	case errors.Is(err, kind.ErrUnchanged):
+		return grain.Unchanged, nil
+	case errors.As(err, new(kind.Stale)):
+		return grain.Stale, err
+	}
+	return grain.Failed, cmp.Or(context.Cause(ctx), err)
+}
+
+// drive takes a driver through the steps of the run's action. The gate is here, and so is the same for every kind.
+func drive(ctx context.Context, d kind.Driver, traits grain.Traits, w *workspace.Workspace) (grain.Result, error) {
+	succeeded, planned := grain.Result{Outcome: grain.Succeeded}, grain.Result{Outcome: grain.Planned}
+	discoverer, discovers := d.(kind.Discoverer)
+	changes := w.Action == grain.Deploy || w.Action == grain.Destroy
+	switch {
+	case w.Action == grain.Discover && discovers:
+		units, err := discoverer.Discover(ctx)
+		return grain.Result{Outcome: grain.Succeeded, Units: units}, err
+	case changes && !traits.Has(grain.Plans):
+		return succeeded, d.Apply(ctx, kind.Plan{})
+	case w.Action == grain.Apply && traits.Has(grain.Plans):
+		return succeeded, d.Apply(ctx, kind.Plan{Plan: grain.Plan{Digest: w.PlanDigest, Bundle: w.Approved}})
+	case !changes && !w.Action.Inspects() || !traits.Has(grain.Plans):
+		return grain.Result{}, fmt.Errorf("this agent does not know the action %q for a %s grain; upgrade it", w.Action, w.Spec.Kind)
+	}
+	plan, err := d.Plan(ctx)
+	saved, waits := plan.Plan, err == nil && w.WaitsAtGate(plan.NoChanges)
+	if !waits {
+		saved.Bundle = nil
+	}
+	if saved.Digest != "" {
+		err = errors.Join(err, w.SavePlan(ctx, saved))
+	}
+	if err != nil || w.Action.Inspects() {
+		return planned, err
+	} else if waits {
+		w.Note("the plan %s waits for approval", plan.Digest)
+		return planned, nil
+	}
+	return succeeded, d.Apply(ctx, plan)
 }

@@ -3,14 +3,17 @@
 package process
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -90,4 +93,46 @@ func RunQuietly(cmd *exec.Cmd) error {
 		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	return nil
+}
+
+const tailSize = 32 << 10
+
+// Tail keeps the last whole lines written to it, to explain a failure.
+type Tail struct {
+	mu   sync.Mutex
+	text []byte
+	cut  bool
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	if len(t.text) > 2*tailSize {
+		t.text, t.cut = bytes.Clone(t.text[len(t.text)-tailSize:]), true
+	}
+	return len(p), nil
+}
+
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.cut {
+		return string(t.text)
+	}
+	// The first line may begin with the end of a secret, which masking would not know.
+	_, whole, _ := bytes.Cut(t.text, []byte("\n"))
+	return string(whole)
+}
+
+// maxTempDir leaves room in the 104 bytes that a socket's path may have.
+const maxTempDir = 64
+
+// SocketDir makes a private folder whose path is short enough for sockets.
+func SocketDir() (string, error) {
+	temp := os.TempDir()
+	if len(temp) > maxTempDir {
+		temp = "/tmp"
+	}
+	return os.MkdirTemp(temp, "torq-")
 }

@@ -6,11 +6,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
+	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/process"
@@ -141,4 +147,152 @@ func cleanURL(text string) string {
 	maps.DeleteFunc(query, func(name string, _ []string) bool { return credential.MatchString(name) })
 	u.RawQuery = query.Encode()
 	return u.String()
+}
+
+var (
+	connectionPlace   = regexp.MustCompile(`\b(host|port|dbname)=\S+`)
+	connectionSetting = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:\\.|[^'\\])*)'|(\S+))`)
+)
+
+// postgresAddress names the server, the database, the schema and the table.
+func postgresAddress(l lookup) string {
+	connection := l.first("conn_str", "$PG_CONN_STR")
+	given := connectionSettings(connection)
+	if u, err := url.Parse(connection); err == nil && u.Query().Has("sslkey") {
+		// The key file's path may differ in every run.
+		query := u.Query()
+		query.Del("sslkey")
+		u.RawQuery = query.Encode()
+		connection = u.String()
+	}
+	// What the string leaves out comes from variables, and a database is named after its user by default.
+	place := postgresDatabase(connection, l)
+	if given["host"] == "" && cleanConnection(connection) != "" {
+		place += qualifier("host", l.first("$PGHOST"), "")
+	}
+	if given["port"] == "" {
+		place += qualifier("port", l.first("$PGPORT"), "5432")
+	}
+	if given["dbname"] == "" && (cleanConnection(connection) != "" || l.first("$PGDATABASE") == "") {
+		place += qualifier("dbname", cmp.Or(l.first("$PGDATABASE"), given["user"], l.first("$PGUSER")), "")
+	}
+	place += qualifier("service", cmp.Or(given["service"], l.first("$PGSERVICE")), "")
+	return strings.TrimSpace(place) + "#" + path.Join(postgresSchema(l), postgresTable(l))
+}
+
+func postgresDatabase(connection string, l lookup) string {
+	return cmp.Or(cleanConnection(connection), path.Join(l.first("$PGHOST"), l.first("$PGDATABASE")))
+}
+
+func postgresSchema(l lookup) string {
+	return cmp.Or(l.first("schema_name", "$PG_SCHEMA_NAME"), "terraform_remote_state")
+}
+
+// postgresTable is empty for the default. Only OpenTofu has the setting, and reads its variable.
+func postgresTable(l lookup) string {
+	_, has := l.config["table_name"]
+	if table := l.first("table_name", "$PG_TABLE_NAME"); has && table != "states" {
+		return table
+	}
+	return ""
+}
+
+// cleanConnection keeps the server and database of a PostgreSQL connection string, in either form.
+func cleanConnection(text string) string {
+	if strings.Contains(text, "://") {
+		return cleanURL(text)
+	}
+	return strings.Join(connectionPlace.FindAllString(text, -1), " ")
+}
+
+// connectionSettings reads a connection string, in either form.
+func connectionSettings(text string) map[string]string {
+	given := map[string]string{}
+	if !strings.Contains(text, "://") {
+		for _, match := range connectionSetting.FindAllStringSubmatch(text, -1) {
+			given[match[1]] = match[2] + match[3]
+		}
+	} else if u, err := url.Parse(text); err == nil {
+		given["host"], given["port"], given["dbname"], given["user"] = u.Hostname(), u.Port(), strings.TrimPrefix(u.Path, "/"), u.User.Username()
+		for name, values := range u.Query() {
+			given[name] = values[0]
+		}
+	}
+	return given
+}
+
+func kubernetesSecret(l lookup) string {
+	return path.Join(cmp.Or(l.first("namespace", "$KUBE_NAMESPACE"), "default"), l.first("secret_suffix"))
+}
+
+// kubernetesServer finds the API server as the backend does. A kubeconfig's path and its contexts' names do not
+// identify a cluster: they differ between agents, and two clusters may share them.
+func kubernetesServer(l lookup) string {
+	if host := l.first("host", "$KUBE_HOST"); host != "" {
+		return host
+	}
+	inCluster, _ := strconv.ParseBool(cmp.Or(l.config.literal("in_cluster_config"), l.first("$KUBE_IN_CLUSTER_CONFIG")))
+	if !inCluster {
+		if server := kubeconfigServer(l); server != "" {
+			return server
+		}
+	}
+	if host := l.first("$KUBERNETES_SERVICE_HOST"); host != "" {
+		return "https://" + net.JoinHostPort(host, cmp.Or(l.first("$KUBERNETES_SERVICE_PORT"), "443"))
+	}
+	return ""
+}
+
+// literal reads a setting that is true, false or a number.
+func (s settings) literal(name string) string {
+	if text := string(s[name]); text != "null" {
+		return text
+	}
+	return ""
+}
+
+type kubeconfig struct {
+	Current  string `yaml:"current-context"`
+	Contexts []struct {
+		Name    string
+		Context struct{ Cluster string }
+	}
+	Clusters []struct {
+		Name    string
+		Cluster struct{ Server string }
+	}
+}
+
+// kubeconfigServer merges the files as kubectl does: the first to give a value wins.
+func kubeconfigServer(l lookup) string {
+	current := l.first("config_context", "$KUBE_CTX")
+	clusters, servers := map[string]string{}, map[string]string{}
+	for _, file := range kubeconfigFiles(l) {
+		if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
+			file = filepath.Join(l.first("$HOME"), rest)
+		} else if !filepath.IsAbs(file) {
+			file = filepath.Join(l.dir, file)
+		}
+		var config kubeconfig
+		if text, err := os.ReadFile(file); err != nil || yaml.Unmarshal(text, &config) != nil {
+			continue
+		}
+		current = cmp.Or(current, config.Current)
+		for _, entry := range config.Contexts {
+			clusters[entry.Name] = cmp.Or(clusters[entry.Name], entry.Context.Cluster)
+		}
+		for _, entry := range config.Clusters {
+			servers[entry.Name] = cmp.Or(servers[entry.Name], entry.Cluster.Server)
+		}
+	}
+	return servers[cmp.Or(l.first("config_context_cluster", "$KUBE_CTX_CLUSTER"), clusters[current])]
+}
+
+func kubeconfigFiles(l lookup) (files []string) {
+	if file := l.first("config_path", "$KUBE_CONFIG_PATH"); file != "" {
+		return []string{file}
+	} else if json.Unmarshal(l.config["config_paths"], &files) == nil && len(files) > 0 {
+		return files
+	}
+	return filepath.SplitList(l.first("$KUBE_CONFIG_PATHS"))
 }

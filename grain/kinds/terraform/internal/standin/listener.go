@@ -18,6 +18,9 @@ import (
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
+// Handler answers one call. Its error makes the stand-in fail.
+type Handler func(*Call) error
+
 // Listener is the run's end of the socket.
 type Listener struct {
 	// Path is the link to call in place of terraform.
@@ -31,7 +34,7 @@ type Listener struct {
 }
 
 // Listen links the torq executable into dir, and hands every call of that link to handle.
-func Listen(dir, executable string, handle func(*Call) error) (*Listener, error) {
+func Listen(dir, executable string, handle Handler) (*Listener, error) {
 	private, err := process.SocketDir()
 	if err != nil {
 		return nil, fmt.Errorf("make the stand-in's socket: %w", err)
@@ -60,7 +63,7 @@ func (l *Listener) listen(address, executable string) (net.Listener, error) {
 	return net.Listen("unix", address)
 }
 
-func (l *Listener) accept(handle func(*Call) error) {
+func (l *Listener) accept(handle Handler) {
 	for {
 		conn, err := l.socket.Accept()
 		if err != nil {
@@ -117,7 +120,7 @@ func PrintedState(dir string) bool {
 	return err == nil
 }
 
-func (l *Listener) answer(conn net.Conn, handle func(*Call) error) {
+func (l *Listener) answer(conn net.Conn, handle Handler) {
 	defer conn.Close()
 	call := &Call{instructions: gob.NewEncoder(conn), replies: gob.NewDecoder(conn)}
 	var opening hello

@@ -1,14 +1,20 @@
 package terragrunt
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tgconfig"
 )
@@ -150,4 +156,107 @@ func (c config) mayHaveModule() bool {
 		_, hasSource := f.Source()
 		return hasSource || f.Body.Attributes["generate"] != nil || len(tfconfig.NativeBlocks(f.Body, "generate")) > 0
 	})
+}
+
+var (
+	dotLine = regexp.MustCompile(`(?m)^\s*"(.+?)"(?: -> "(.+)")? ?(?:\[.*\])?;$`)
+	// suppressed finds an error's text, and in that its file and line, if it names them.
+	suppressed = regexp.MustCompile(`Suppress(?:ed parsing errors|ing parse error for) ((?:(.+?):(\d+),)?.*(?:\n\n\* .*)?)`)
+)
+
+// graph holds the folders that each folder depends on.
+type graph map[string][]string
+
+// readGraph asks Terragrunt for the edges of these units, in one call that fetches no outputs. It edits the tree, which
+// is then unfit for a plan. It avoids `find`, which misses `dependencies` blocks in some versions.
+func (u *Unit) readGraph(ctx context.Context, units []string) (graph, error) {
+	// Starting from a unit that depends on them all keeps Terragrunt from treating other files as units.
+	start := u.at(u.Root, u.marker("all"), process.Environ{
+		"TG_QUEUE_INCLUDE_EXTERNAL": "true", "TERRAGRUNT_INCLUDE_EXTERNAL_DEPENDENCIES": "true",
+		"TG_LOG_LEVEL": "debug", "TG_LOG_FORMAT": "pretty",
+	})
+	paths := make([]string, len(units))
+	for i, dir := range units {
+		paths[i] = tfconfig.Quote(dir)
+	}
+	if err := writeEmptyUnit(start.Dir, "dependencies {\n  paths = ["+strings.Join(paths, ", ")+"]\n}\n"); err != nil {
+		return nil, err
+	} else if err := u.addMarkers(units); err != nil {
+		return nil, err
+	}
+	args := []string{"dag", "graph"}
+	if !u.hasCommand(ctx, "dag") {
+		args = []string{"graph-dependencies"}
+	}
+	var printed, log bytes.Buffer
+	start.Stderr = &log
+	if err := start.command(ctx, &printed, args...); err != nil {
+		back, _ := filepath.Rel(start.Dir, u.Root)
+		return nil, errors.New(strings.NewReplacer(". -> "+back+"/", "", back+"/", "").Replace(err.Error()))
+	}
+	if err := u.suppressedError(log.String()); err != nil {
+		return nil, err
+	}
+	edges := parseGraph(printed.String(), start.Dir)
+	if strings.Contains(log.String(), "Cycle detected") {
+		// Newer versions only warn, and leave out units until no cycle is left.
+		var left []string
+		for _, dir := range units {
+			if _, listed := edges[dir]; !listed {
+				left = append(left, u.inRepository(dir))
+			}
+		}
+		return nil, fmt.Errorf("the units depend on each other in a cycle; follow the dependencies of %s",
+			cmp.Or(strings.Join(left, ", "), "the units outside the grain"))
+	}
+	return edges, u.checkGraph(edges, units)
+}
+
+func parseGraph(dot, dir string) graph {
+	edges := graph{}
+	for _, line := range dotLine.FindAllStringSubmatch(dot, -1) {
+		from := tfconfig.Join(dir, line[1])
+		if line[2] != "" {
+			edges[from] = append(edges[from], tfconfig.Join(dir, strings.TrimSuffix(strings.TrimSuffix(line[2], "/"+tgconfig.UnitFile+".json"), "/"+tgconfig.UnitFile)))
+		} else if edges[from] == nil {
+			edges[from] = []string{}
+		}
+	}
+	return edges
+}
+
+// checkGraph finds the mistakes that some versions do not report.
+func (u *Unit) checkGraph(edges graph, units []string) error {
+	for _, dir := range units {
+		if !slices.Contains(edges[dir], u.marker(witness)) {
+			return fmt.Errorf("this version of Terragrunt did not read the dependencies of %s; "+
+				"if that has a %s.json, write it as %[2]s", u.inRepository(dir), tgconfig.UnitFile)
+		}
+		for _, needed := range edges[dir] {
+			if !tgconfig.IsUnit(disk, needed) {
+				return fmt.Errorf("the unit %s depends on %s, which has no %s", u.inRepository(dir), u.inRepository(needed), tgconfig.UnitFile)
+			}
+		}
+	}
+	return nil
+}
+
+// suppressedError returns the first error in the debug log that affects edges. Newer versions only log those, and then
+// print a graph that lacks the edges.
+func (u *Unit) suppressedError(log string) error {
+	for _, found := range suppressed.FindAllStringSubmatch(log, -1) {
+		if line, _ := strconv.Atoi(found[3]); line == 0 || affectsEdges(found[2], line) {
+			return errors.New(strings.ReplaceAll(found[1], u.Root+string(filepath.Separator), ""))
+		}
+	}
+	return nil
+}
+
+func affectsEdges(file string, line int) bool {
+	for _, block := range parseFile(file).Blocks {
+		if where := block.Range(); where.Start.Line <= line && line <= where.End.Line {
+			return slices.Contains([]string{"include", "locals", "feature", "dependency", "dependencies"}, block.Type)
+		}
+	}
+	return true
 }

@@ -4,9 +4,16 @@ package plan
 
 import (
 	"cmp"
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -147,4 +154,63 @@ func Text(printed string) string {
 		printed = printed[:at]
 	}
 	return strings.TrimRight(printed, "─\n ") + "\n"
+}
+
+// UsesContent reports whether a value that the plan would set is a file's text, or one of the checksums that Terraform's functions make of it.
+func (r Review) UsesContent(content []byte) bool {
+	md5Sum, sha1Sum, sha256Sum, sha512Sum := md5.Sum(content), sha1.Sum(content), sha256.Sum256(content), sha512.Sum512(content)
+	forms := []string{string(content), base64.StdEncoding.EncodeToString(content)}
+	for _, sum := range [][]byte{md5Sum[:], sha1Sum[:], sha256Sum[:], sha512Sum[:]} {
+		forms = append(forms, hex.EncodeToString(sum), base64.StdEncoding.EncodeToString(sum))
+	}
+	return slices.ContainsFunc(forms, func(form string) bool { return r.texts[form] })
+}
+
+// addTexts notes the strings in a value that terraform-json has decoded.
+func (r *Review) addTexts(value any) {
+	switch value := value.(type) {
+	case string:
+		r.texts[value] = true
+	case []any:
+		for _, item := range value {
+			r.addTexts(item)
+		}
+	case map[string]any:
+		for _, member := range value {
+			r.addTexts(member)
+		}
+	}
+}
+
+type providerBlock struct {
+	// Module is empty for a block of the root module.
+	Module      string                     `json:"module_address"`
+	Expressions map[string]json.RawMessage `json:"expressions"`
+}
+
+var reference = regexp.MustCompile(`"(var|local)\.([\w-]+)`)
+
+// providerSettings spells each block with the values of the variables that it reads. A plan does not tell which those are for
+// a local value or in a child module, so there all of them count.
+func providerSettings(blocks map[string]providerBlock, variables map[string]json.RawMessage) map[string]string {
+	settings := map[string]string{}
+	for name, block := range blocks {
+		delete(block.Expressions, "default_tags")
+		delete(block.Expressions, "default_labels")
+		if len(block.Expressions) == 0 {
+			continue
+		}
+		expressions, _ := json.Marshal(block.Expressions)
+		read := map[string]json.RawMessage{}
+		for _, match := range reference.FindAllSubmatch(expressions, -1) {
+			if variable := string(match[2]); string(match[1]) == "var" && block.Module == "" {
+				read[variable] = variables[variable]
+			} else {
+				maps.Copy(read, variables)
+			}
+		}
+		values, _ := json.Marshal(read)
+		settings[name] = string(expressions) + string(values)
+	}
+	return settings
 }
